@@ -1,0 +1,35 @@
+PG_CONFIG ?= pg_config
+
+export SYNCUNIT_PG_CONFIG := $(PG_CONFIG)
+export PGRX_PG_CONFIG_PATH := $(CURDIR)/scripts/pg_config
+export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
+
+# Extensions that the tests compare the types of, and sudo, through which pgrx leaves root.
+TEST_PACKAGES = postgresql-15-postgis-3 sudo
+
+.PHONY: demo test bench install lint
+
+demo:
+	@scripts/setup
+	@scripts/with-servers dev psql -X -q -f examples/demo.sql
+
+# ONLY=name runs just the tests between two servers whose names hold it.
+test:
+	@scripts/setup $(TEST_PACKAGES)
+	@scripts/with-servers dev scripts/test $(ONLY)
+
+bench:
+	@scripts/setup
+	@cargo build --quiet --package syncunit-bench
+	@SHARED_BUFFERS=1GB scripts/with-servers release cargo run --quiet --package syncunit-bench -- $(ONLY)
+
+install:
+	@scripts/setup
+	cargo pgrx install --package syncunit --release --pg-config "$$PGRX_PG_CONFIG_PATH" \
+	    $$(test -w "$$("$(PG_CONFIG)" --pkglibdir)" || echo --sudo)
+
+lint:
+	@scripts/setup shellcheck
+	cargo fmt --all --check
+	cargo clippy --workspace --all-targets --features pg_test -- -D warnings
+	shellcheck scripts/* .ci/run

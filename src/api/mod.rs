@@ -1,0 +1,35 @@
+//! The functions that `src/install/functions.sql` declares: arguments in, rows out.
+
+mod run;
+mod setup;
+
+use crate::error::Result;
+use crate::model::Word;
+use crate::pg::Call;
+use crate::source::Origin;
+
+crate::export! {
+    syncunit_add_entity => setup::add_entity,
+    syncunit_add_schema => setup::add_schema,
+    syncunit_set_entity => setup::set_entity,
+    syncunit_set_table => setup::set_table,
+    syncunit_add_reference => setup::add_reference,
+    syncunit_remove_reference => setup::remove_reference,
+    syncunit_remove_entity => setup::remove_entity,
+    syncunit_check => setup::check,
+    syncunit_compare => run::compare,
+    syncunit_verify => run::verify,
+    syncunit_diff => run::diff,
+    syncunit_plan => run::plan,
+    syncunit_script => run::script,
+    syncunit_last_run => run::last_run,
+    syncunit_apply => run::apply,
+}
+
+fn word<W: Word>(call: &Call) -> Result<W> {
+    W::parse(call.text(W::ARGUMENT)?.as_deref())
+}
+
+fn origin(call: &Call) -> Result<Origin> {
+    Ok(Origin { server: call.text("source")?, schema: call.text("source_schema")? })
+}

@@ -1,0 +1,57 @@
+//! Compare, review and apply.
+
+use super::{origin, word};
+use crate::error::Result;
+use crate::flow::{self, verify::Verify};
+use crate::model::{Method, OnStale, Pick};
+use crate::pg::{Call, Output, Spool};
+
+fn pick(call: &Call) -> Result<Pick> {
+    Ok(Pick {
+        units: call.ids("units")?.unwrap_or_default(),
+        pull: word(call)?,
+        on_blocked: word(call)?,
+        except_changes: call.ids("except_changes")?.unwrap_or_default(),
+    })
+}
+
+fn rows(spool: Option<Spool>) -> Output {
+    Output::Rows(spool.into_iter().collect())
+}
+
+pub fn compare(call: &Call) -> Result<Output> {
+    let (Method::Auto | Method::Merge) = word(call)?;
+    flow::compare::compare(call.text("entity")?.as_deref(), call.literal("keys")?.as_deref(), &origin(call)?)
+        .map(Output::Rows)
+}
+
+pub fn verify(call: &Call) -> Result<Output> {
+    let (Method::Auto | Method::Merge) = word(call)?;
+    let options = Verify {
+        origin: origin(call)?,
+        max_keys: call.int("max_keys")?.unwrap_or(10),
+        recheck: call.literal("recheck")?,
+    };
+    flow::verify::verify(call.text("entity")?.as_deref(), &options).map(Output::Rows)
+}
+
+pub fn diff(call: &Call) -> Result<Output> {
+    flow::review::diff(&pick(call)?).map(rows)
+}
+
+pub fn plan(call: &Call) -> Result<Output> {
+    flow::review::plan(&pick(call)?).map(rows)
+}
+
+pub fn script(call: &Call) -> Result<Output> {
+    flow::review::script(&pick(call)?, call.boolean("reverse")?.unwrap_or(false)).map(rows)
+}
+
+pub fn last_run(call: &Call) -> Result<Output> {
+    flow::review::last_run(call.text("entity")?.as_deref()).map(Output::Int)
+}
+
+pub fn apply(call: &Call) -> Result<Output> {
+    let OnStale::Error = word(call)?;
+    flow::apply::apply(&pick(call)?).map(rows)
+}

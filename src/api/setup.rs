@@ -1,0 +1,98 @@
+//! Set-up.
+
+use super::{origin, word};
+use crate::error::{Code, Error, Result};
+use crate::flow;
+use crate::flow::options::{self, EntityOptions, TableOptions};
+use crate::flow::register::{self, NewEntity, NewSchema};
+use crate::model::ReferenceConfig;
+use crate::pg::{Call, Output};
+use crate::source::Origin;
+
+fn new_origin(call: &Call) -> Result<Origin> {
+    let Origin { server, schema } = origin(call)?;
+    Ok(Origin {
+        server: server.filter(|name| !name.is_empty()),
+        schema: schema.filter(|name| !name.is_empty()),
+    })
+}
+
+pub fn add_entity(call: &Call) -> Result<Output> {
+    let entity = NewEntity {
+        name: call.required("entity", Call::text)?,
+        origin: new_origin(call)?,
+        main_table: call.table("main_table")?,
+        children: call.tables("children")?,
+        source_table: call.text("source_table")?,
+        label: call.text("label")?,
+        ignore: call.texts("ignore")?.unwrap_or_default(),
+    };
+    register::add_entity(&entity).map(Output::Rows)
+}
+
+pub fn add_schema(call: &Call) -> Result<Output> {
+    let schema = NewSchema {
+        schema: call.required("schema", Call::text)?,
+        origin: new_origin(call)?,
+        tables: call.tables("tables")?,
+        exclude: call.tables("exclude")?.unwrap_or_default(),
+        ignore: call.texts("ignore")?.unwrap_or_default(),
+    };
+    register::add_schema(&schema).map(Output::Rows)
+}
+
+pub fn set_entity(call: &Call) -> Result<Output> {
+    let options = EntityOptions {
+        origin: origin(call)?,
+        children: call.tables("children")?,
+        label: call.text("label")?,
+        warnings: call.text("warnings")?.map(|_| word(call)).transpose()?,
+    };
+    options::set_entity(&call.required("entity", Call::text)?, &options).map(|()| Output::Nothing)
+}
+
+pub fn set_table(call: &Call) -> Result<Output> {
+    if call.text("version_column")?.is_some_and(|column| !column.is_empty()) {
+        return Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, "version_column is not supported")
+            .hint("Leave it out: every compare reads whole rows."));
+    }
+    let options = TableOptions {
+        key: call.texts("key")?,
+        ignore: call.texts("ignore")?,
+        insert_only: call.texts("insert_only")?,
+        filter: call.text("filter")?,
+        deletes: call.boolean("deletes")?,
+        sequences: call.boolean("sequences")?,
+        source_table: call.text("source_table")?,
+    };
+    let (entity, table) = (call.required("entity", Call::text)?, call.required("table_name", Call::table)?);
+    options::set_table(&entity, table, &options).map(|()| Output::Nothing)
+}
+
+fn reference(call: &Call) -> Result<ReferenceConfig> {
+    let (from_table, to_table) =
+        (call.required("from_table", Call::table)?, call.required("to_table", Call::table)?);
+    Ok(ReferenceConfig {
+        owner: options::reference_owner(from_table, to_table)?,
+        from_table,
+        from_columns: call.required("from_columns", Call::texts)?,
+        to_table,
+        to_columns: call.texts("to_columns")?.unwrap_or_default(),
+    })
+}
+
+pub fn add_reference(call: &Call) -> Result<Output> {
+    options::add_reference(reference(call)?).map(|()| Output::Nothing)
+}
+
+pub fn remove_reference(call: &Call) -> Result<Output> {
+    options::remove_reference(&reference(call)?).map(|()| Output::Nothing)
+}
+
+pub fn remove_entity(call: &Call) -> Result<Output> {
+    register::remove_entity(&call.required("entity", Call::text)?).map(|()| Output::Nothing)
+}
+
+pub fn check(call: &Call) -> Result<Output> {
+    flow::check::check(call.text("entity")?.as_deref()).map(Output::Rows)
+}

@@ -1,0 +1,111 @@
+//! Which tables are an entity's children, and which parent each has.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+use serde::Deserialize;
+
+use crate::error::Result;
+use crate::model::Config;
+
+/// A reference that could link a child with its parent.
+#[derive(Clone, Deserialize)]
+pub struct ForeignKey {
+    pub name: String,
+    pub table: u32,
+    pub columns: Vec<String>,
+    pub parent: u32,
+    pub parent_columns: Vec<String>,
+    /// Whether the table's primary key starts with it.
+    pub leads_key: bool,
+    not_null: bool,
+    cascades: bool,
+}
+
+pub struct Child {
+    pub link: ForeignKey,
+    pub listed: bool,
+}
+
+/// Parents come before their children.
+#[derive(Default)]
+pub struct Family {
+    pub children: Vec<Child>,
+    /// Listed tables that no reference connects with the others.
+    pub strays: Vec<u32>,
+}
+
+/// By the referenced table.
+pub fn foreign_keys(config: &Config) -> Result<HashMap<u32, Vec<ForeignKey>>> {
+    let mut keys: Vec<ForeignKey> = sql!(include_str!("foreign_keys.sql")).rows()?;
+    keys.extend(config.references.iter().filter(|r| r.from_table != r.to_table).map(|reference| {
+        ForeignKey {
+            name: "a declared reference".to_owned(),
+            table: reference.from_table,
+            columns: reference.from_columns.clone(),
+            parent: reference.to_table,
+            parent_columns: reference.to_columns.clone(),
+            leads_key: false,
+            not_null: false,
+            cascades: false,
+        }
+    }));
+    Ok(keys.into_iter().into_group_map_by(|key| key.parent))
+}
+
+/// The tables that reference `main` or, in turn, one of those, through keys that `follow` accepts.
+pub fn candidates(
+    keys: &HashMap<u32, Vec<ForeignKey>>,
+    main: u32,
+    follow: impl Fn(&ForeignKey) -> bool,
+) -> Vec<u32> {
+    let (mut found, mut seen) = (vec![main], HashSet::from([main]));
+    let mut next = 0;
+    while let Some(parent) = found.get(next) {
+        let below =
+            keys.get(parent).into_iter().flatten().filter(|key| follow(key) && seen.insert(key.table));
+        found.extend(below.map(|key| key.table).collect::<Vec<_>>());
+        next += 1;
+    }
+    found.split_off(1)
+}
+
+impl Family {
+    /// Gives each of `tables` the parent that it most plainly belongs to.
+    pub fn arrange(keys: &HashMap<u32, Vec<ForeignKey>>, main: u32, tables: &[u32], listed: bool) -> Self {
+        let members = || std::iter::once(&main).chain(tables);
+        let mut links: Vec<_> = members()
+            .flat_map(|parent| keys.get(parent).into_iter().flatten())
+            .filter(|key| key.table != main && tables.contains(&key.table) && (listed || key.leads_key))
+            .collect();
+        links.sort_by_key(|key| {
+            std::cmp::Reverse((key.leads_key, key.not_null, key.cascades, key.columns.len()))
+        });
+        let mut family = Self::default();
+        let mut placed = HashSet::from([main]);
+        loop {
+            links.retain(|key| !placed.contains(&key.table));
+            let possible = |key: &&&ForeignKey| placed.contains(&key.parent);
+            // Only a cycle makes a table settle for less than its best link.
+            let best = links
+                .iter()
+                .unique_by(|key| key.table)
+                .find(possible)
+                .or_else(|| links.iter().find(possible));
+            let Some(&link) = best else { break };
+            placed.insert(link.table);
+            family.children.push(Child { link: link.clone(), listed });
+        }
+        family.strays = tables.iter().filter(|table| !placed.contains(table)).copied().collect();
+        family
+    }
+}
+
+impl Child {
+    pub fn why(&self) -> String {
+        match self.listed {
+            true => format!("listed, and linked by {}", self.link.name),
+            false => format!("its primary key starts with {}", self.link.name),
+        }
+    }
+}

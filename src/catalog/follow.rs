@@ -1,0 +1,157 @@
+//! Brings the configuration up to date with tables that were altered or dropped since the last call.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use super::Relations;
+use crate::error::{Code, Error, Result};
+use crate::model::{Config, KnownColumn, Relation, TableConfig};
+use crate::pg::expression::{Purpose, follow_renames};
+use crate::pg::subtransaction;
+use crate::sql::Sql;
+
+/// A migration often drops a table and creates another of the same name. That one takes its place.
+pub fn adopt_recreated(config: &mut Config) -> Result<()> {
+    let mut successors = HashMap::new();
+    let registered: HashSet<_> = config.tables.iter().map(|table| table.table_name).collect();
+    sql!(
+        "SELECT t.oid, c.oid::int8
+         FROM unnest({oids}, {names}) t(oid, name)
+         JOIN pg_namespace n ON n.nspname = (parse_ident(t.name))[1]
+         JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = (parse_ident(t.name))[2] AND c.relkind IN ('r', 'p')
+         WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = t.oid::oid)",
+        oids = Sql::ints(config.tables.iter().map(|table| table.table_name)),
+        names = Sql::texts(config.tables.iter().map(|table| &table.known_as))
+    )
+    .each(|row| {
+        successors.insert(row.id(0) as u32, row.id(1) as u32);
+        Ok(())
+    })?;
+    successors.retain(|_, new| !registered.contains(new));
+    let replace = |oid: &mut u32| *oid = successors.get(oid).copied().unwrap_or(*oid);
+    config.entities.iter_mut().for_each(|entity| replace(&mut entity.main_table));
+    for table in &mut config.tables {
+        replace(&mut table.table_name);
+        table.parent.iter_mut().for_each(replace);
+    }
+    for reference in &mut config.references {
+        replace(&mut reference.from_table);
+        replace(&mut reference.to_table);
+    }
+    Ok(())
+}
+
+/// Follows the tables in `watched`, of which `relations` has those that still exist. Returns what
+/// the user should hear of.
+pub fn follow(config: &mut Config, watched: &[u32], relations: &Relations) -> Result<Vec<Error>> {
+    let mut warnings = Vec::new();
+    for oid in watched {
+        match relations.get(oid) {
+            Some(relation) => follow_columns(config, relation)?,
+            None => warnings.extend(forget(config, *oid)),
+        }
+    }
+    let tables = config.tables.iter().map(|table| table.table_name);
+    let used: HashSet<_> =
+        tables.chain(config.references.iter().flat_map(|r| [r.from_table, r.to_table])).collect();
+    config.numbers.retain(|table, _| used.contains(table));
+    Ok(warnings)
+}
+
+fn forget(config: &mut Config, dropped: u32) -> Option<Error> {
+    config.references.retain(|reference| reference.from_table != dropped && reference.to_table != dropped);
+    let table = config.table(dropped)?.clone();
+    let lost: Vec<_> = config.remove_family(dropped).into_iter().map(|table| table.known_as).collect();
+    let message = match table.parent {
+        None => format!("entity \"{}\" is removed, since its main table was dropped", table.entity),
+        Some(_) => format!("entity \"{}\" lost table {}, which was dropped", table.entity, table.known_as),
+    };
+    Some(
+        Error::new(Code::ERRCODE_WARNING, message)
+            .detail(format!("No longer compared: {}.", lost.join(", "))),
+    )
+}
+
+fn follow_columns(config: &mut Config, relation: &Relation) -> Result<()> {
+    let now: BTreeMap<_, _> =
+        relation.columns.iter().map(|column| (column.name.clone(), column.number)).collect();
+    let before = config.numbers.insert(relation.oid, now).unwrap_or_default();
+    let new_names: HashMap<_, _> =
+        relation.columns.iter().map(|column| (column.number, &column.name)).collect();
+    let renamed: HashMap<String, String> = before
+        .iter()
+        .filter_map(|(old, number)| Some((old.clone(), (*new_names.get(number)?).clone())))
+        .filter(|(old, new)| old != new)
+        .collect();
+    if !renamed.is_empty() {
+        rename(config, relation, &renamed)?;
+    }
+    if let Some(table) = config.table_mut(relation.oid) {
+        // A column that was dropped and added again holds other values.
+        let was_dropped =
+            |name: &String| before.get(name).is_some_and(|number| !new_names.contains_key(number));
+        table.columns.retain(|known| !was_dropped(&known.name));
+        for known in &mut table.columns {
+            known.name = renamed.get(&known.name).unwrap_or(&known.name).clone();
+        }
+        line_up(table, relation);
+    }
+    Ok(())
+}
+
+fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, String>) -> Result<()> {
+    let oid = relation.oid;
+    let in_list = |names: &mut Vec<String>| {
+        names.iter_mut().for_each(|name| *name = renamed.get(name).unwrap_or(name).clone());
+    };
+    // A new column may have taken an old name; its stand-in must not.
+    let old_name = |name: &String| match renamed.iter().find(|(_, new)| *new == name) {
+        Some((old, _)) => old.clone(),
+        None if renamed.contains_key(name) => format!("new {name}"),
+        None => name.clone(),
+    };
+    let old_names: Vec<_> = relation.columns.iter().map(|column| old_name(&column.name)).collect();
+    // An expression that has lost a column stays as it is, and fails by name where it is used.
+    let in_expression = |text: &mut Option<String>, purpose| -> Result<()> {
+        if let Some(old) = text
+            && let Ok(new) = subtransaction(|| follow_renames(oid, old, &old_names, purpose))?
+        {
+            *old = new;
+        }
+        Ok(())
+    };
+    for table in &mut config.tables {
+        if table.table_name == oid {
+            [&mut table.link, &mut table.key, &mut table.ignore, &mut table.insert_only]
+                .into_iter()
+                .for_each(in_list);
+            in_expression(&mut table.filter, Purpose::Filter)?;
+        } else if table.parent == Some(oid) {
+            in_list(&mut table.parent_columns);
+        }
+    }
+    for entity in config.entities.iter_mut().filter(|entity| entity.main_table == oid) {
+        in_expression(&mut entity.label, Purpose::Label)?;
+    }
+    for reference in &mut config.references {
+        if reference.from_table == oid {
+            in_list(&mut reference.from_columns);
+        }
+        if reference.to_table == oid {
+            in_list(&mut reference.to_columns);
+        }
+    }
+    Ok(())
+}
+
+/// Puts the known columns in the table's order, and gives new ones an id.
+fn line_up(table: &mut TableConfig, relation: &Relation) {
+    let mut known: HashMap<_, _> = table.columns.drain(..).map(|known| (known.name.clone(), known)).collect();
+    for column in &relation.columns {
+        table.columns.push(known.remove(&column.name).unwrap_or_else(|| {
+            table.last_column_id += 1;
+            KnownColumn { id: table.last_column_id, name: column.name.clone(), delta_name: String::new() }
+        }));
+    }
+    table.insert_only.retain(|name| relation.position(name).is_some());
+    table.known_as = relation.name.sql().as_str().to_owned();
+}

@@ -1,0 +1,16 @@
+//! In: the stored configuration and PostgreSQL's catalogs. Out: a `Catalog` for one call.
+
+mod children;
+mod config;
+mod constraints;
+mod follow;
+mod names;
+mod relations;
+mod resolve;
+
+pub use children::{Child, Family, ForeignKey, candidates, foreign_keys};
+pub use config::{load, lock_config, owner_of_table, save};
+pub use follow::{adopt_recreated, follow};
+pub use names::{by_owner, exact_entity, find_table, matching, require_member, role_name};
+pub use relations::{Relations, describe, in_schema, neighbourhood};
+pub use resolve::resolve;

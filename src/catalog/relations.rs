@@ -1,0 +1,68 @@
+//! Finds and describes tables of the destination.
+
+use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
+
+use petgraph::unionfind::UnionFind;
+
+use crate::error::{Code, Error, Result};
+use crate::model::{Config, Relation};
+use crate::sql::Sql;
+
+pub type Relations = HashMap<u32, Rc<Relation>>;
+
+/// A table that no longer exists is left out.
+pub fn describe(tables: impl IntoIterator<Item = u32>) -> Result<Relations> {
+    let wanted = sql!("c.oid = ANY ({tables}::oid[])", tables = Sql::ints(tables));
+    let relations: Vec<Relation> = Relation::query(&wanted).rows()?;
+    Ok(relations.into_iter().map(|relation| (relation.oid, Rc::new(relation))).collect())
+}
+
+/// The users' tables of a schema, without partitions.
+pub fn in_schema(schema: &str) -> Result<Vec<u32>> {
+    let name = Sql::text(schema);
+    if !sql!("SELECT FROM pg_namespace WHERE nspname::text = {name}", name).exists()? {
+        return Err(Error::new(
+            Code::ERRCODE_INVALID_SCHEMA_NAME,
+            format!("schema \"{schema}\" does not exist"),
+        )
+        .hint("Pass the name of a schema of this database, without quotes."));
+    }
+    let tables = sql!(
+        "SELECT c.oid::int8 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+         WHERE n.nspname::text = {name} AND c.relkind IN ('r', 'p') AND NOT c.relispartition
+           AND NOT EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = (c.tableoid, c.oid, 'e'))
+         ORDER BY c.relname",
+        name
+    );
+    Ok(tables.column_of_ints()?.into_iter().map(|oid| oid as u32).collect())
+}
+
+/// The named entities and all that references connect with them. A call locks and reads no more,
+/// so that trouble with an unrelated table does not stop it.
+pub fn neighbourhood(config: &Config, entities: &[String]) -> Result<HashSet<String>> {
+    let places: HashMap<_, _> =
+        config.entities.iter().enumerate().map(|(i, e)| (e.entity.as_str(), i)).collect();
+    let entity_of: HashMap<_, _> =
+        config.tables.iter().map(|t| (t.table_name, places[t.entity.as_str()])).collect();
+    let mut groups = UnionFind::new(places.len());
+    let mut connect = |from: u32, to: u32| {
+        if let (Some(&from), Some(&to)) = (entity_of.get(&from), entity_of.get(&to)) {
+            groups.union(from, to);
+        }
+    };
+    config.references.iter().for_each(|reference| connect(reference.from_table, reference.to_table));
+    sql!(
+        "SELECT coalesce(pg_partition_root(conrelid), conrelid)::int8,
+                coalesce(pg_partition_root(confrelid), confrelid)::int8
+         FROM pg_constraint WHERE contype = 'f' AND conparentid = 0"
+    )
+    .each(|row| {
+        connect(row.id(0) as u32, row.id(1) as u32);
+        Ok(())
+    })?;
+    let named = entities.iter().filter_map(|name| places.get(name.as_str()));
+    let wanted: HashSet<_> = named.map(|&place| groups.find(place)).collect();
+    let near = places.into_iter().filter(|(_, place)| wanted.contains(&groups.find(*place)));
+    Ok(near.map(|(name, _)| name.to_owned()).collect())
+}

@@ -1,0 +1,95 @@
+//! The sink that counts changes and spools their rows.
+
+use std::cmp::Ordering;
+
+use super::merge::{ChangeSink, Rules};
+use crate::error::Result;
+use crate::model::{Changes, Op, Roles, SourceRow, Word};
+use crate::pg::{self, Row, RowCodec, Value};
+
+#[derive(Clone, Copy, Default)]
+pub struct Counts {
+    pub inserts: i64,
+    pub updates: i64,
+    pub deletes: i64,
+}
+
+pub struct Collector {
+    pub changes: Changes,
+    pub counts: Counts,
+    first_id: i64,
+    /// Changes past this many are only counted.
+    limit: i64,
+    with_deletes: bool,
+}
+
+impl Counts {
+    pub fn total(self) -> i64 {
+        self.inserts + self.updates + self.deletes
+    }
+}
+
+impl Collector {
+    /// Changes are numbered from `first_id`.
+    pub fn new(roles: &Roles, first_id: i64, limit: i64, with_deletes: bool) -> Result<Self> {
+        let old = roles.no_rows().to_spool()?;
+        let changes = Changes { roles: roles.clone(), new: old.empty_copy(), old };
+        Ok(Self { changes, counts: Counts::default(), first_id, limit, with_deletes })
+    }
+
+    /// Counts a change, and returns what its rows start with if they are to be kept.
+    fn count(&mut self, op: Op) -> Option<[Value<'static>; 2]> {
+        pg::check_interrupts();
+        let before = self.counts.total();
+        match op {
+            Op::Insert => self.counts.inserts += 1,
+            Op::Update => self.counts.updates += 1,
+            Op::Delete => self.counts.deletes += 1,
+        }
+        (before < self.limit).then(|| [Value::Int(self.first_id + before), Value::Text(op.word())])
+    }
+}
+
+impl ChangeSink<RowCodec> for Collector {
+    fn insert(&mut self, codec: &RowCodec, source: SourceRow) -> Result<()> {
+        self.count(Op::Insert).map_or(Ok(()), |head| codec.store(&self.changes.new, &head, source))
+    }
+
+    fn update(&mut self, codec: &RowCodec, source: SourceRow, row: &Row) -> Result<()> {
+        let Some(head) = self.count(Op::Update) else { return Ok(()) };
+        codec.store(&self.changes.new, &head, source)?;
+        self.changes.old.push_before(&head, row)
+    }
+
+    fn delete(&mut self, row: &Row) -> Result<()> {
+        let head = self.with_deletes.then(|| self.count(Op::Delete)).flatten();
+        head.map_or(Ok(()), |head| self.changes.old.push_before(&head, row))
+    }
+
+    fn restart(&mut self) {
+        self.changes.old = self.changes.old.empty_copy();
+        self.changes.new = self.changes.new.empty_copy();
+        self.counts = Counts::default();
+    }
+}
+
+impl Rules for RowCodec {
+    type Row = Row;
+
+    #[inline]
+    fn identical(&self, source: SourceRow, row: &Row) -> bool {
+        self.identical(source, row)
+    }
+
+    fn order(&self, source: SourceRow, row: &Row) -> Result<Ordering> {
+        self.order(source, row)
+    }
+
+    fn order_at_source(&self, first: SourceRow, second: SourceRow) -> Result<Ordering> {
+        self.order_at_source(first, second)
+    }
+
+    fn same(&self, source: SourceRow, row: &Row) -> Result<bool> {
+        self.same(source, row)
+    }
+}

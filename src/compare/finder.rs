@@ -1,0 +1,194 @@
+//! Decides which rows are worth merging.
+
+use std::rc::Rc;
+
+use crate::error::{Error, Result};
+use crate::model::{Keys, Selection, Side, Source, Table, numbered};
+use crate::pg::Spool;
+use crate::sql::Sql;
+
+/// Past either limit an entity is compared whole, which by then costs less than asking by key.
+const MAX_KEYS: usize = 100_000;
+const MAX_ROUNDS: usize = 32;
+
+pub trait Finder {
+    fn find(&self) -> Result<Selection>;
+}
+
+/// The instances of an entity that a run compares. The set only grows.
+pub struct Instances {
+    main: Rc<Table>,
+    /// Their keys as `u1, u2, ...`. `None` is all of them.
+    keys: Option<Spool>,
+    rounds: usize,
+}
+
+/// The distinct rows of a query with the columns `u1, u2, ...`. `None` if they are too many, or
+/// one has a NULL, which no key would match.
+pub fn keys_of(rows: &Sql, width: usize) -> Result<Option<Keys>> {
+    let arrays = text_arrays(rows, width).column_of_texts()?;
+    Ok((!arrays.is_empty()).then(|| Keys(arrays.iter().map(|array| text_array(array)).collect())))
+}
+
+fn text_array(literal: &str) -> Sql {
+    sql!("{literal}::text[]", literal = Sql::text(literal))
+}
+
+/// A row for each column, or none where `keys_of` has `None`. Any server can run it.
+fn text_arrays(rows: &Sql, width: usize) -> Sql {
+    let names = || numbered("", "u", width);
+    sql!(
+        "SELECT unnest(arrays) FROM (
+             SELECT ARRAY[{arrays}] AS arrays
+             FROM (SELECT DISTINCT {texts}, {any_null} AS any_null FROM ({rows}) r LIMIT {limit} + 1) r
+             HAVING count(*) <= {limit} AND bool_or(any_null) IS NOT TRUE) r",
+        arrays = Sql::list(names().map(|name| sql!("coalesce(array_agg({name}), '{}')::text", name))),
+        texts = Sql::list(names().map(|name| sql!("concat({name}) COLLATE \"C\" AS {name}", name))),
+        any_null = Sql::any(names().map(|name| sql!("num_nulls({name}) = 1", name))),
+        rows,
+        limit = MAX_KEYS
+    )
+}
+
+impl Instances {
+    pub fn all(main: &Rc<Table>) -> Self {
+        Self { main: main.clone(), keys: None, rounds: 0 }
+    }
+
+    pub fn none(main: &Rc<Table>) -> Result<Self> {
+        let mut instances = Self::all(main);
+        instances.keys =
+            Some(instances.typed(&sql!("(SELECT {nulls} LIMIT 0)", nulls = instances.nulls())).to_spool()?);
+        Ok(instances)
+    }
+
+    fn nulls(&self) -> Sql {
+        Sql::list(numbered("", "u", self.main.key.len()).map(|name| sql!("NULL AS {name}", name)))
+    }
+
+    /// The rows of `from`, with the key's types.
+    fn typed(&self, from: &Sql) -> Sql {
+        let columns =
+            self.main.key.iter().zip(numbered("", "u", self.main.key.len())).map(|(&column, name)| {
+                let column = &self.main.columns()[column];
+                sql!("r.{name}::{ty}{collate} AS {name}", name, ty = column.ty.bare, collate = column.collate)
+            });
+        sql!("SELECT {columns} FROM {from} r", columns = Sql::list(columns), from)
+    }
+
+    /// Reads the argument `keys`, into rows for `add`.
+    pub fn parse(main: &Table, json: &str) -> Result<Spool> {
+        let names = main.names(&main.key);
+        if names.is_empty() {
+            return Err(Error::invalid(format!("table {} has no key to pick instances by", main.shown()))
+                .hint("Leave out keys, or declare a key with syncunit_set_table."));
+        }
+        let example =
+            names.iter().map(|name| format!("{}: ...", serde_json::Value::from(*name))).collect::<Vec<_>>();
+        let hint = format!("Pass an array of objects such as [{{{}}}].", example.join(", "));
+        let message = format!("invalid keys for entity \"{}\"", main.config.entity);
+        // One object stands for an array of one.
+        let array = sql!("jsonb_path_query_array({json}::jsonb, '$[*]')", json = Sql::text(json));
+        let misfit = sql!(
+            "SELECT left(k::text, 200) FROM jsonb_array_elements({array}) k
+             WHERE CASE jsonb_typeof(k) WHEN 'object' THEN NOT k ?& {names} OR k - {names} <> '{}' ELSE true END LIMIT 1",
+            array,
+            names = Sql::texts(&names)
+        );
+        if let Some(misfit) = misfit.first_text()? {
+            return Err(Error::invalid(message)
+                .detail(format!("{misfit} is not a key of table {}.", main.shown()))
+                .hint(hint));
+        }
+        let columns = main.key.iter().map(|&column| &main.columns()[column]);
+        let typed = columns.map(|c| {
+            sql!("{name} {ty}{collate}", name = Sql::name(&c.name), ty = c.ty.bare, collate = c.collate)
+        });
+        sql!(
+            "SELECT * FROM (SELECT * FROM jsonb_to_recordset({array}) k({typed})) k({names})",
+            array,
+            typed = Sql::list(typed),
+            names = Sql::list(numbered("", "u", names.len()))
+        )
+        .to_spool()
+        .map_err(|error| error.during(message).or_hint(hint))
+    }
+
+    pub fn is_all(&self) -> bool {
+        self.keys.is_none()
+    }
+
+    /// Adds the keys `u1, u2, ...` that a query returns, and says whether any was new.
+    pub fn add(&mut self, rows: &Sql) -> Result<bool> {
+        let Some(known) = &self.keys else { return Ok(false) };
+        if self.main.key.is_empty() {
+            return Ok(rows.exists()? && self.take_all());
+        }
+        let found = self.typed(&sql!("({rows})", rows));
+        let all =
+            sql!("SELECT * FROM {known} UNION {found} LIMIT {limit} + 1", known, found, limit = MAX_KEYS)
+                .to_spool()?;
+        let any_null =
+            Sql::any(numbered("", "u", self.main.key.len()).map(|name| sql!("num_nulls({name}) = 1", name)));
+        if all.len() > MAX_KEYS || sql!("SELECT FROM {all} WHERE {any_null}", all, any_null).exists()? {
+            return Ok(self.take_all());
+        }
+        let grew = all.len() > known.len();
+        self.keys = Some(all);
+        Ok(grew)
+    }
+
+    /// Adds the instances of the source's rows that have one of `values` in these columns.
+    pub fn add_from_source(
+        &mut self,
+        source: &dyn Source,
+        side: &Side,
+        columns: &[usize],
+        values: &Sql,
+    ) -> Result<bool> {
+        if self.is_all() || !side.has(columns) {
+            return Ok(false);
+        }
+        let Some(keys) = keys_of(values, columns.len())?.filter(|_| !self.main.key.is_empty()) else {
+            return Ok(self.take_all());
+        };
+        let rows = side.to_instances(sql!(
+            "SELECT 0 AS id, {upward} FROM {from} t WHERE {found}",
+            upward = side.values(side.table.upward(), "u"),
+            from = side.from,
+            found = side.has_any(columns, &keys)
+        ));
+        let arrays = source.texts(&text_arrays(&rows, self.main.key.len()));
+        let arrays = arrays.map_err(|e| {
+            e.during(format!("could not read table {} from {}", side.table.shown(), source.shown()))
+        })?;
+        if arrays.is_empty() {
+            return Ok(self.take_all());
+        }
+        self.add(&sql!(
+            "SELECT * FROM unnest({arrays}) k({names})",
+            arrays = Sql::list(arrays.iter().map(|array| text_array(array))),
+            names = Sql::list(numbered("", "u", arrays.len()))
+        ))
+    }
+
+    fn take_all(&mut self) -> bool {
+        self.keys.take().is_some()
+    }
+
+    /// Call before each comparison. A long chain of references would need one for each link.
+    pub fn start_round(&mut self) {
+        self.rounds += 1;
+        if self.rounds > MAX_ROUNDS {
+            self.take_all();
+        }
+    }
+}
+
+impl Finder for Instances {
+    fn find(&self) -> Result<Selection> {
+        let keys =
+            self.keys.as_ref().map(|keys| keys_of(&sql!("SELECT * FROM {keys}", keys), self.main.key.len()));
+        Ok(keys.transpose()?.flatten().map_or(Selection::All, Selection::Instances))
+    }
+}

@@ -1,0 +1,110 @@
+//! Reads a pair's source: counts what arrives, and lets no value through that was cut or rounded.
+
+use itertools::Itertools;
+
+use crate::error::{Code, Error, Result};
+use crate::model::{Batch, Selection, Source, SourceRows, TablePair};
+use crate::pg::RowCodec;
+use crate::sql::Sql;
+
+#[derive(Clone, Copy, Default)]
+pub struct Traffic {
+    pub rows: i64,
+    pub bytes: i64,
+}
+
+pub struct Reader<'a> {
+    pair: &'a TablePair,
+    source: &'a dyn Source,
+    codec: &'a RowCodec,
+    rows: Box<dyn SourceRows + 'a>,
+    traffic: &'a mut Traffic,
+}
+
+/// The readings, and then, if a conversion can lose something, the column where it did.
+pub fn query(pair: &TablePair, selection: &Selection, sorted: bool) -> Sql {
+    let losses = pair.readings.iter().filter_map(|reading| {
+        Some(sql!("WHEN {loses} THEN {column}", loses = reading.loses.as_ref()?, column = reading.column))
+    });
+    let losses: Vec<_> = losses.collect();
+    let order =
+        |&column: &usize| pair.readings.iter().find(|reading| reading.column == column).map(|r| &r.order);
+    let order = Sql::list(pair.table().key.iter().filter_map(order));
+    sql!(
+        "SELECT {sent}{loss} FROM {from} t WHERE {condition}{order}",
+        sent = Sql::list(pair.readings.iter().map(|reading| &reading.sent)),
+        loss = Sql::more((!losses.is_empty()).then(|| sql!("CASE {all} END", all = Sql::join(" ", &losses)))),
+        from = pair.source.from,
+        condition = pair.source.condition(selection),
+        order = if sorted { sql!(" ORDER BY {order}", order) } else { Sql::default() }
+    )
+}
+
+/// Says which table could not be read, and what may have caused it.
+pub fn failure(pair: &TablePair, source: &dyn Source, error: Error) -> Error {
+    let converted = pair.readings.iter().filter_map(|reading| {
+        let (column, from) = (pair.roles.column(reading.column), reading.converted_from.as_ref()?);
+        Some(format!("column \"{}\" from {} to {}", column.name, from.as_str(), column.ty.name.as_str()))
+    });
+    let converted = converted.format(", ").to_string();
+    let hint = if error.is_of_class(&["22"]) && !converted.is_empty() {
+        format!("A value may not fit. These are converted: {converted}.")
+    } else if error.is(Code::ERRCODE_UNTRANSLATABLE_CHARACTER) {
+        "Change the value, or leave its column out with ignore.".to_owned()
+    } else if error.is(Code::ERRCODE_INSUFFICIENT_PRIVILEGE) {
+        "The role that reads the source needs SELECT on the table, and must see all of its rows.".to_owned()
+    } else {
+        "Nothing was stored. syncunit_check tests the source and the set-up.".to_owned()
+    };
+    error
+        .during(format!("could not read table {} from {}", pair.table().shown(), source.shown()))
+        .or_hint(hint)
+}
+
+impl<'a> Reader<'a> {
+    pub fn open(
+        pair: &'a TablePair,
+        source: &'a dyn Source,
+        codec: &'a RowCodec,
+        query: Sql,
+        traffic: &'a mut Traffic,
+    ) -> Result<Box<Self>> {
+        traffic.rows = 0;
+        let rows = source.read(query).map_err(|error| failure(pair, source, error))?;
+        Ok(Box::new(Self { pair, source, codec, rows, traffic }))
+    }
+
+    fn check_losses(&self, batch: &Batch) -> Result<()> {
+        let field = self.pair.readings.len();
+        let Some(row) = (0..batch.len()).map(|row| batch.row(row)).find(|row| row.field(field).is_some())
+        else {
+            return Ok(());
+        };
+        let column =
+            row.field(field).into_iter().flatten().fold(0, |all, &byte| all << 8 | usize::from(byte));
+        let (column, table) = (self.pair.roles.column(column), self.pair.table().shown());
+        let key = self.codec.show_key(row)?;
+        let place = if key.is_empty() { "It".to_owned() } else { format!("In row ({key}) it") };
+        let message = format!("a source value does not fit column \"{}\" of table {table}", column.name);
+        Err(Error::new(Code::ERRCODE_DATA_EXCEPTION, message)
+            .detail(format!("{place} would be cut or rounded to {}.", column.ty.name.as_str()))
+            .hint("Change the value or the column's type, or leave the column out with ignore."))
+    }
+}
+
+impl SourceRows for Reader<'_> {
+    fn next(&mut self, batch: &mut Batch) -> Result<()> {
+        self.rows.next(batch).map_err(|error| failure(self.pair, self.source, error))?;
+        self.traffic.rows += batch.len() as i64;
+        self.traffic.bytes += batch.wire_size() as i64;
+        if self.pair.readings.iter().any(|reading| reading.loses.is_some()) {
+            self.check_losses(batch)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn close(self: Box<Self>) -> Result<()> {
+        self.rows.close().map_err(|error| failure(self.pair, self.source, error))
+    }
+}

@@ -1,0 +1,217 @@
+//! Feeds the merge with both sides of a table, in key order.
+
+use pgrx::pg_sys::{C_COLLATION_OID, INT8OID, TEXTOID};
+
+use super::merge::{ChangeSink, Fault, Merge};
+use super::reader::{self, Reader, Traffic};
+use crate::error::{Code, Error, Result};
+use crate::model::{
+    Batch, Role, Roles, Selection, Side, Source, SourceRows, TablePair, numbered, shown, to_text,
+};
+use crate::pg::{self, Cursor, Field, RowCodec, Spool, Value};
+use crate::sql::Sql;
+
+/// The source sorts, so that both servers work at once. If it sorts in another way than this
+/// server, or the table has no key, its rows are spooled and sorted here.
+pub fn compare(
+    pair: &TablePair,
+    source: &dyn Source,
+    selection: &Selection,
+    sink: &mut dyn ChangeSink<RowCodec>,
+) -> Result<Traffic> {
+    let roles = &pair.roles;
+    let mut traffic = Traffic::default();
+    let codec = codec(pair, false)?;
+    let destination = sql!(
+        "(SELECT NULL::int8 AS nth{row} FROM {from} t WHERE {condition})",
+        row = roles.table_row(),
+        from = pair.destination.from,
+        condition = pair.destination.condition(selection)
+    );
+    let destination = sorted(roles, &destination, |nth, text| {
+        sql!("{nth}{row}{text}", nth, row = roles.whole_row("s"), text = Sql::more(text))
+    });
+    if !roles.is_keyless() {
+        if !roles.table.key_enforced {
+            refuse_duplicates(&pair.destination, selection, "here", |query| query.column_of_texts())?;
+        }
+        let rows = Reader::open(pair, source, &codec, reader::query(pair, selection, true), &mut traffic)?;
+        if merge(pair, &codec, &destination, rows, sink)? {
+            return Ok(traffic);
+        }
+        sink.restart();
+    }
+    let rows = Reader::open(pair, source, &codec, reader::query(pair, selection, false), &mut traffic)?;
+    let spool = spool(roles, &codec, rows)?;
+    let sent = Sql::list(pair.readings.iter().map(|reading| {
+        let value = sql!("s.c{n}", n = reading.column + 1);
+        if reading.binary { value } else { to_text(&value, &roles.column(reading.column).ty) }
+    }));
+    let query = sorted(roles, &sql!("{spool}", spool), |nth, text| {
+        sql!("{sent}{key}", sent, key = Sql::more(text.map(|text| [text, nth]).into_iter().flatten()))
+    });
+    let codec = self::codec(pair, roles.is_keyless())?;
+    match merge(pair, &codec, &destination, Box::new(Cursor::open(query)?), sink)? {
+        true => Ok(traffic),
+        false => Err(Error::new(
+            Code::ERRCODE_INDEX_CORRUPTED,
+            format!("the key of table {} has no consistent order", roles.table.shown()),
+        )),
+    }
+}
+
+/// Without a key, rows are ordered by their text, and equal ones are numbered. `select` gets that
+/// number and that text.
+fn sorted(roles: &Roles, rows: &Sql, select: impl Fn(Sql, Option<Sql>) -> Sql) -> Sql {
+    if !roles.is_keyless() {
+        let order = Sql::list(roles.of_row("s", &roles.table.key));
+        return sql!(
+            "SELECT {select} FROM {rows} s ORDER BY {order}",
+            select = select(sql!("s.nth"), None),
+            rows,
+            order
+        );
+    }
+    sql!(
+        "SELECT {select} FROM (SELECT s.*, {text} AS text, row_number() OVER (PARTITION BY {text}) AS copy FROM {rows} s) s
+         ORDER BY s.text, s.copy",
+        select = select(sql!("s.copy"), Some(sql!("s.text"))),
+        text = roles.row_text("s"),
+        rows
+    )
+}
+
+/// The destination's row is `nth, c1, c2, ...`, and then its text if that is the key.
+fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
+    let table = pair.table();
+    let fields = pair.readings.iter().map(|reading| {
+        let column = pair.roles.column(reading.column);
+        Field {
+            name: format!("column \"{}\" of table {}", column.name, table.shown()),
+            column: reading.column + 1,
+            ty: column.ty.oid,
+            typmod: column.ty.typmod,
+            collation: column.collation,
+            binary: reading.binary,
+            verbatim: reading.verbatim,
+            compared: pair.roles.of[reading.column] == Role::Synced,
+        }
+    });
+    let mut fields: Vec<_> = fields.collect();
+    let mut key: Vec<_> =
+        table.key.iter().filter_map(|&column| fields.iter().position(|f| f.column == column + 1)).collect();
+    for (column, ty) in [(table.columns().len() + 1, TEXTOID), (0, INT8OID)].into_iter().filter(|_| by_text) {
+        key.push(fields.len());
+        let (name, collation) = (format!("table {}", table.shown()), C_COLLATION_OID.into());
+        fields.push(Field {
+            name,
+            column,
+            ty: ty.into(),
+            typmod: -1,
+            collation,
+            binary: true,
+            verbatim: false,
+            compared: false,
+        });
+    }
+    RowCodec::new(fields, &key)
+}
+
+/// False if the source's rows were out of order.
+fn merge(
+    pair: &TablePair,
+    codec: &RowCodec,
+    destination: &Sql,
+    mut rows: Box<dyn SourceRows + '_>,
+    sink: &mut dyn ChangeSink<RowCodec>,
+) -> Result<bool> {
+    let mut merge = Merge::new(codec, &mut *rows, sink);
+    let mut merged = Ok(true);
+    let scanned = destination.scan(|row| {
+        merged = merge.push(row);
+        merged.clone()
+    });
+    merged?;
+    scanned.map_err(|error| unreadable(pair, error))?;
+    merge.finish()?;
+    let fault = merge.fault;
+    if fault == Some(Fault::DuplicateKey) {
+        return Err(duplicate(
+            &pair.source,
+            &format!("({})", codec.show_key(merge.current())?),
+            "at the source",
+        ));
+    }
+    rows.close()?;
+    Ok(fault.is_none())
+}
+
+fn spool(roles: &Roles, codec: &RowCodec, mut rows: Box<dyn SourceRows + '_>) -> Result<Spool> {
+    let spool = roles.no_rows().to_spool()?;
+    let mut batch = Batch::default();
+    loop {
+        pg::check_interrupts();
+        rows.next(&mut batch)?;
+        if batch.is_empty() {
+            return rows.close().map(|()| spool);
+        }
+        (0..batch.len()).try_for_each(|row| codec.store(&spool, &[Value::Null; 2], batch.row(row)))?;
+    }
+}
+
+fn unreadable(pair: &TablePair, error: Error) -> Error {
+    let hint = match error.is(Code::ERRCODE_INSUFFICIENT_PRIVILEGE) {
+        true => "The entity's owner needs SELECT on the table, and must see all of its rows.",
+        false => "Check the table's filter, and syncunit_check.",
+    };
+    let mut error = error.during(format!("could not read table {}", pair.table().shown()));
+    // PostgreSQL's own hint, about FORCE ROW LEVEL SECURITY, only fits a table's owner.
+    error.0.hint.take();
+    error.or_hint(hint)
+}
+
+/// Runs both sides' queries for no row, so that what is wrong with them shows at set-up.
+pub fn try_queries(pair: &TablePair, source: &dyn Source) -> Result<()> {
+    codec(pair, false)?;
+    let condition = pair.destination.condition(&Selection::All);
+    let here =
+        sql!("SELECT t.* FROM {from} t WHERE {condition} LIMIT 0", from = pair.destination.from, condition);
+    here.run().map_err(|error| unreadable(pair, error))?;
+    let query = reader::query(pair, &Selection::All, !pair.roles.is_keyless());
+    let there = source.texts(&sql!("SELECT '' FROM ({query} LIMIT 0) t", query));
+    there.map(drop).map_err(|error| reader::failure(pair, source, error))
+}
+
+/// Looks for a duplicate on both sides, in a key that no index enforces.
+pub fn check_key(pair: &TablePair, source: &dyn Source) -> Result<()> {
+    if pair.roles.is_keyless() || pair.table().key_enforced {
+        return Ok(());
+    }
+    refuse_duplicates(&pair.destination, &Selection::All, "here", |query| query.column_of_texts())?;
+    refuse_duplicates(&pair.source, &Selection::All, "at the source", |query| source.texts(query))
+}
+
+fn refuse_duplicates(
+    side: &Side,
+    selection: &Selection,
+    place: &str,
+    run: impl Fn(&Sql) -> Result<Vec<String>>,
+) -> Result<()> {
+    let key = || numbered("", "v", side.table.key.len());
+    let found = run(&sql!(
+        "SELECT {shown} FROM (SELECT {values} FROM {from} t WHERE {condition}) t GROUP BY {key} HAVING count(*) > 1 LIMIT 1",
+        shown = shown(key()),
+        values = side.values(&side.table.key, "v"),
+        from = side.from,
+        condition = side.condition(selection),
+        key = Sql::list(key())
+    ))?;
+    found.first().map_or(Ok(()), |key| Err(duplicate(side, key, place)))
+}
+
+fn duplicate(side: &Side, key: &str, place: &str) -> Error {
+    let table = &side.table;
+    Error::new(Code::ERRCODE_UNIQUE_VIOLATION, format!("table {} has a duplicate key {place}", table.shown()))
+        .detail(format!("Key ({})={key} occurs more than once.", table.names(&table.key).join(", ")))
+        .hint("Remove the duplicate, or choose another key with syncunit_set_table.")
+}

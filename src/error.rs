@@ -1,0 +1,103 @@
+//! The one error type, in the shape of a PostgreSQL report.
+//!
+//! An error that PostgreSQL raised leaves the backend waiting for a rollback, so an `Err` is
+//! always passed up. Only `pg::subtransaction` may swallow one.
+
+pub use pgrx::PgSqlErrorCode as Code;
+
+pub type Result<T> = std::result::Result<T, Error>;
+
+#[derive(Clone, Debug, Default)]
+pub struct Report {
+    pub state: i32,
+    pub message: String,
+    pub detail: Option<String>,
+    pub hint: Option<String>,
+    pub context: Option<String>,
+    pub schema: Option<String>,
+    pub table: Option<String>,
+    pub column: Option<String>,
+    pub constraint: Option<String>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Error(pub Box<Report>);
+
+impl Error {
+    pub fn new(code: Code, message: impl Into<String>) -> Self {
+        Self::with_state(code as i32, message)
+    }
+
+    pub fn with_state(state: i32, message: impl Into<String>) -> Self {
+        Self(Box::new(Report { state, message: message.into(), ..Report::default() }))
+    }
+
+    pub fn invalid(message: impl Into<String>) -> Self {
+        Self::new(Code::ERRCODE_INVALID_PARAMETER_VALUE, message)
+    }
+
+    /// A broken invariant of ours.
+    pub fn internal(message: impl Into<String>) -> Self {
+        Self::new(Code::ERRCODE_INTERNAL_ERROR, message)
+    }
+
+    pub fn detail(mut self, detail: impl Into<String>) -> Self {
+        self.0.detail = Some(detail.into());
+        self
+    }
+
+    pub fn hint(mut self, hint: impl Into<String>) -> Self {
+        self.0.hint = Some(hint.into());
+        self
+    }
+
+    /// Says what was being done. The SQLSTATE stays, and the cause moves to the DETAIL.
+    pub fn during(mut self, message: impl Into<String>) -> Self {
+        if !self.is_interrupt() {
+            let cause = std::mem::replace(&mut self.0.message, message.into());
+            self.0.detail = Some(match self.0.detail.take() {
+                Some(detail) => format!("{cause}\n{detail}"),
+                None => cause,
+            });
+        }
+        self
+    }
+
+    /// Adds a hint unless the cause came with a better one.
+    pub fn or_hint(self, hint: impl Into<String>) -> Self {
+        if self.0.hint.is_some() || self.is_interrupt() { self } else { self.hint(hint) }
+    }
+
+    /// The message and its DETAIL on one line, for a result column.
+    pub fn summary(&self) -> String {
+        let detail = self.detail.iter().flat_map(|detail| detail.lines()).map(str::trim);
+        std::iter::once(self.message.as_str()).chain(detail).collect::<Vec<_>>().join(": ")
+    }
+
+    pub fn is(&self, code: Code) -> bool {
+        self.0.state == code as i32
+    }
+
+    /// A cancel or a timeout, which no retry or fallback may hide.
+    pub fn is_interrupt(&self) -> bool {
+        self.is(Code::ERRCODE_QUERY_CANCELED)
+    }
+
+    /// Whether the SQLSTATE is of one of these two-character classes.
+    pub fn is_of_class(&self, classes: &[&str]) -> bool {
+        classes.iter().any(|class| self.0.state & 0xfff == pack_state(class))
+    }
+}
+
+/// Packs a SQLSTATE, or its first characters, as `MAKE_SQLSTATE` does.
+pub fn pack_state(state: &str) -> i32 {
+    state.bytes().take(5).rev().fold(0, |all, c| all << 6 | i32::from(c.wrapping_sub(b'0') & 0x3f))
+}
+
+impl std::ops::Deref for Error {
+    type Target = Report;
+
+    fn deref(&self) -> &Report {
+        &self.0
+    }
+}

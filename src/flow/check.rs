@@ -1,0 +1,177 @@
+//! Lists what would stop, limit or slow a compare or an apply. Writes nothing.
+
+use super::{as_owner, open, rows_of, table_or_null, text_or_null};
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, Entity, Role, Table, TablePair};
+use crate::pg::{self, Snapshot, Spool};
+use crate::source::{Origin, Sources};
+use crate::sql::Sql;
+use crate::{catalog, compare};
+
+#[derive(Default)]
+struct Problems(Vec<Vec<Sql>>);
+
+impl Problems {
+    fn add(&mut self, entity: &str, table: Option<u32>, severity: &str, problem: &Error) {
+        let hint = text_or_null(problem.hint.as_deref());
+        self.0.push(vec![
+            Sql::text(entity),
+            table_or_null(table),
+            Sql::text(severity),
+            Sql::text(&problem.summary()),
+            hint,
+        ]);
+    }
+
+    fn about(&mut self, table: &Table, severity: &str, problem: String, hint: impl Into<String>) {
+        self.add(
+            &table.config.entity,
+            Some(table.oid()),
+            severity,
+            &Error::new(Code::ERRCODE_WARNING, problem).hint(hint),
+        );
+    }
+}
+
+pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
+    let mut problems = Problems::default();
+    for (owner, names) in catalog::by_owner(entity)? {
+        as_owner(owner, || {
+            if let Ok(catalog) = pg::subtransaction(|| open::look(&names))? {
+                return check_all(&catalog, &names, &mut problems);
+            }
+            // One of them cannot be opened. The others are still worth checking.
+            for name in names.chunks(1) {
+                match pg::subtransaction(|| open::look(name))? {
+                    Ok(catalog) => check_all(&catalog, name, &mut problems)?,
+                    Err(error) => problems.add(&name[0], None, "error", &error),
+                }
+            }
+            Ok(())
+        })?;
+    }
+    rows_of("text, regclass, text, text, text", problems.0)
+}
+
+fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Result<()> {
+    let sources = Sources::new(catalog, Origin::default())?;
+    Snapshot::pin(|| {
+        for name in names {
+            match catalog.entity(name) {
+                Some(entity) => check_entity(catalog, &sources, entity, problems)?,
+                None => {
+                    let problem = Error::new(Code::ERRCODE_UNDEFINED_TABLE, "its main table was dropped");
+                    problems.add(
+                        name,
+                        None,
+                        "error",
+                        &problem.hint("Remove the entity with syncunit_remove_entity."),
+                    );
+                }
+            }
+        }
+        Ok(())
+    })
+}
+
+fn check_entity(
+    catalog: &Catalog,
+    sources: &Sources,
+    entity: &Entity,
+    problems: &mut Problems,
+) -> Result<()> {
+    let source = pg::subtransaction(|| sources.source(entity))?.map(drop);
+    if let Err(error) = &source {
+        problems.add(entity.name(), None, "error", error);
+    }
+    for table in &entity.tables {
+        let tried = source.is_ok().then(|| {
+            pg::subtransaction(|| {
+                let (pair, source) = (sources.pair(entity, table)?, sources.source(entity)?);
+                let tried =
+                    compare::try_queries(&pair, &*source).and_then(|()| compare::check_key(&pair, &*source));
+                tried.inspect_err(|_| sources.discard(entity)).map(|()| pair)
+            })
+        });
+        match tried.transpose()? {
+            Some(Ok(pair)) => check_columns(&pair, problems),
+            Some(Err(error)) => problems.add(entity.name(), Some(table.oid()), "error", &error),
+            None => {}
+        }
+        check_table(catalog, table, problems)?;
+    }
+    Ok(())
+}
+
+fn check_columns(pair: &TablePair, problems: &mut Problems) {
+    let table = pair.table();
+    pair.notes.iter().for_each(|note| problems.add(&table.config.entity, Some(table.oid()), "warning", note));
+    for column in pair.roles.with(&[Role::Kept]).into_iter().map(|column| pair.roles.column(column)) {
+        if column.not_null && !column.has_default {
+            let problem =
+                format!("column \"{}\" is NOT NULL, has no default and is not written", column.name);
+            problems.about(
+                table,
+                "warning",
+                problem,
+                "Inserts will fail unless a trigger sets it. Give it a default.",
+            );
+        }
+    }
+    for reading in &pair.readings {
+        let (column, Some(from)) = (pair.roles.column(reading.column), &reading.converted_from) else {
+            continue;
+        };
+        let problem = format!(
+            "column \"{}\" is converted from {} to {}",
+            column.name,
+            from.as_str(),
+            column.ty.name.as_str()
+        );
+        problems.about(table, "info", problem, "A value that does not fit is an error.");
+    }
+}
+
+fn check_table(catalog: &Catalog, table: &Table, problems: &mut Problems) -> Result<()> {
+    let missing = sql!(
+        "SELECT string_agg(p, ', ') FROM unnest(ARRAY['INSERT', 'UPDATE', {delete}]) p WHERE NOT has_table_privilege({table}::oid, p)",
+        delete = table.config.deletes.then_some("'DELETE'"),
+        table = table.oid()
+    );
+    if let Some(missing) = missing.first_text()? {
+        let hint = format!(
+            "To apply changes: GRANT {missing} ON {} TO {}.",
+            table.shown(),
+            catalog::role_name(pg::current_role())?
+        );
+        problems.about(table, "warning", format!("the entity's owner lacks {missing}"), hint);
+    }
+    if table.key.is_empty() {
+        let hint =
+            "A changed row is a delete and an insert. Declare a key with syncunit_set_table if it has one.";
+        problems.about(table, "info", "it has no key, so whole rows are matched".to_owned(), hint);
+    } else if !table.key_enforced {
+        problems.about(
+            table,
+            "info",
+            "no unique index enforces its key".to_owned(),
+            "With one, a compare would not have to look for duplicates.",
+        );
+    }
+    for reference in catalog
+        .references
+        .iter()
+        .filter(|reference| reference.to.table == Some(table.index) && !reference.indexed)
+    {
+        let from = &reference.from;
+        let columns = Sql::list(from.columns.iter().map(|column| Sql::name(column)));
+        let problem = format!("{} references it by {} without an index", from.shown, reference.name);
+        problems.about(
+            table,
+            "warning",
+            problem,
+            format!("Deletes will scan that table: CREATE INDEX ON {} ({}).", from.shown, columns.as_str()),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,184 @@
+//! A run: compares, follows the changes into other entities, judges them and stores them.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+use super::{as_owner, open};
+use crate::compare::{self, Collector, Finder, Instances};
+use crate::error::{Error, Result};
+use crate::graph::{self, Checks, Edges, Probe, Units};
+use crate::model::{Catalog, ChangeSet, Entity, Selection, Status, TablePair};
+use crate::pg::{self, Snapshot, Spool};
+use crate::source::{Origin, Sources};
+use crate::store::{self, Found, TableRun};
+use crate::{catalog, plan};
+
+pub fn compare(entity: Option<&str>, keys: Option<&str>, origin: &Origin) -> Result<Vec<Spool>> {
+    let owners = catalog::by_owner(entity)?;
+    if keys.is_some() && owners.values().flatten().count() != 1 {
+        return Err(Error::invalid("keys belong to one entity").hint("Name that entity alone."));
+    }
+    let caller = pg::current_role();
+    owners.iter().map(|(&owner, entities)| as_owner(owner, || run(entities, keys, origin, caller))).collect()
+}
+
+fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller: u32) -> Result<Spool> {
+    let catalog = open::open(names)?;
+    let sources = Sources::new(&catalog, origin.clone())?;
+    let asked: Vec<_> = names.iter().filter_map(|name| catalog.entity(name)).collect();
+    let keys =
+        keys.zip(asked.first()).map(|(json, entity)| Instances::parse(entity.main(), json)).transpose()?;
+
+    let (search, units, edges, schedule) = Snapshot::pin(|| {
+        let mut search = Search::new(&catalog, &sources, &asked, keys.as_ref())?;
+        search.run()?;
+        let mut units = Units::new()?;
+        let is_asked = |entity: &Entity| asked.iter().any(|asked| asked.index() == entity.index());
+        for entity in asked.iter().copied().chain(catalog.entities.iter().filter(|entity| !is_asked(entity)))
+        {
+            units.add(
+                entity,
+                &search.changes,
+                is_asked(entity),
+                keys.as_ref().filter(|_| is_asked(entity)),
+            )?;
+        }
+        let mut edges = Edges::build(&catalog, &search.changes, units.take_nodes(), Checks::Warnings)?;
+        let active: Vec<_> =
+            graph::verdicts(&edges.graph).iter().map(|verdict| verdict.status != Status::Blocked).collect();
+        let schedule = plan::schedule(&catalog, &search.changes, &edges.graph, &active)?;
+        edges.block(&schedule.stuck)?;
+        Ok((search, units, edges, schedule))
+    })?;
+
+    let Search { changes, tables, pairs, .. } = search;
+    pairs.into_values().flatten().flat_map(|pair| pair.notes).for_each(pg::warning);
+    let servers = sources.servers();
+    drop(sources);
+    store::save_run(&Found {
+        entities: names,
+        run_by: caller,
+        sources: servers,
+        tables: &tables,
+        changes: &changes,
+        graph: &edges.graph,
+        edges: &edges.rows,
+        verdicts: &graph::verdicts(&edges.graph),
+        schedule: &schedule,
+        unit_heads: &units.heads,
+        asked: &units.asked,
+    })
+}
+
+/// Compares the instances that were asked for, and then those that their changes may depend on,
+/// until none is new.
+struct Search<'a> {
+    catalog: &'a Catalog,
+    sources: &'a Sources,
+    /// What has been or is about to be compared of each entity. One that is missing: nothing.
+    instances: BTreeMap<usize, Instances>,
+    /// The entities whose instances have grown since they were compared.
+    due: BTreeSet<usize>,
+    pairs: BTreeMap<usize, Vec<TablePair>>,
+    changes: ChangeSet,
+    tables: BTreeMap<usize, TableRun>,
+    next_id: i64,
+}
+
+impl<'a> Search<'a> {
+    fn new(
+        catalog: &'a Catalog,
+        sources: &'a Sources,
+        asked: &[&Entity],
+        keys: Option<&Spool>,
+    ) -> Result<Self> {
+        let mut instances = BTreeMap::new();
+        for entity in asked {
+            let mut wanted = Instances::all(entity.main());
+            if let Some(keys) = keys {
+                wanted = Instances::none(entity.main())?;
+                wanted.add(&sql!("TABLE {keys}", keys))?;
+            }
+            instances.insert(entity.index(), wanted);
+        }
+        let due = instances.keys().copied().collect();
+        let (pairs, changes, tables) = Default::default();
+        Ok(Self { catalog, sources, instances, due, pairs, changes, tables, next_id: 0 })
+    }
+
+    fn run(&mut self) -> Result<()> {
+        while !self.due.is_empty() {
+            let mut fresh = ChangeSet::new();
+            for entity in std::mem::take(&mut self.due) {
+                self.compare(&self.catalog.entities[entity], &mut fresh)?;
+            }
+            let is_whole = |entity: usize| self.instances.get(&entity).is_some_and(Instances::is_all);
+            for probe in graph::probes(self.catalog, &fresh, |table| !is_whole(table.entity))? {
+                self.follow(probe)?;
+            }
+            self.changes.extend(fresh);
+        }
+        for changes in self.changes.values_mut().filter(|changes| !changes.table().config.deletes) {
+            changes.old = sql!("SELECT * FROM {old} WHERE op <> 'delete'", old = changes.old).to_spool()?;
+        }
+        Ok(())
+    }
+
+    fn resolve_pairs(&mut self, entity: &Entity) -> Result<()> {
+        if !self.pairs.contains_key(&entity.index()) {
+            self.pairs.insert(entity.index(), self.sources.pairs(entity)?);
+        }
+        Ok(())
+    }
+
+    /// Compares all of the entity's instances so far anew, so that a row that moved between two
+    /// of them is one update.
+    fn compare(&mut self, entity: &Entity, fresh: &mut ChangeSet) -> Result<()> {
+        self.resolve_pairs(entity)?;
+        let source = self.sources.source(entity)?;
+        let instances = self.instances.get_mut(&entity.index()).expect("what is due has instances");
+        instances.start_round();
+        let selection = instances.find()?;
+        let whole = matches!(selection, Selection::All);
+        for pair in &self.pairs[&entity.index()] {
+            let (table, start) = (pair.table(), Instant::now());
+            // Within some instances, what looks like a delete may be a move.
+            let mut collector =
+                Collector::new(&pair.roles, self.next_id, i64::MAX, table.config.deletes || !whole)?;
+            let traffic = compare::compare(pair, &*source, &selection, &mut collector)?;
+            self.next_id += collector.counts.total();
+            fresh.insert(table.index, graph::as_they_will_stand(collector.changes)?);
+            let earlier =
+                self.tables.remove(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();
+            let run = TableRun {
+                whole,
+                source_table: pair.source_table.clone(),
+                notes: pair.notes.iter().map(|note| note.message.clone()).collect(),
+                bytes: earlier.0 + traffic.bytes,
+                elapsed: earlier.1 + start.elapsed(),
+            };
+            self.tables.insert(table.index, run);
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, probe: Probe) -> Result<()> {
+        let (Probe::Destination { table, .. } | Probe::Source { table, .. }) = &probe;
+        let entity = self.catalog.entity_of(table);
+        let mut instances =
+            self.instances.remove(&entity.index()).map_or_else(|| Instances::none(entity.main()), Ok)?;
+        let grew = match &probe {
+            Probe::Destination { instances: query, .. } => instances.add(query)?,
+            Probe::Source { columns, values, .. } => {
+                values.exists()? && {
+                    self.resolve_pairs(entity)?;
+                    let side = &self.pairs[&entity.index()][table.index - entity.main().index].source;
+                    instances.add_from_source(&*self.sources.source(entity)?, side, columns, values)?
+                }
+            }
+        };
+        self.instances.insert(entity.index(), instances);
+        self.due.extend(grew.then_some(entity.index()));
+        Ok(())
+    }
+}

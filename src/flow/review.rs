@@ -1,0 +1,138 @@
+//! Shows what a stored run would do. Only `script` looks at the destination's rows.
+
+use std::collections::BTreeMap;
+
+use super::apply::prepare;
+use super::{as_owner, open};
+use crate::error::{Code, Error, Result};
+use crate::graph::{Checks, Edges};
+use crate::model::{Catalog, Changes, Graph, Kind, Node, OnBlocked, Op, Pick, Roles, Word};
+use crate::pg::{Snapshot, Spool};
+use crate::sql::Sql;
+use crate::store::{self, StoredRun};
+use crate::{apply, catalog, plan};
+
+/// A stored run with its tables as they are now.
+pub(super) struct Opened {
+    pub run: StoredRun,
+    pub catalog: Catalog,
+    pub tables: BTreeMap<usize, Roles>,
+}
+
+impl Opened {
+    /// The current role is the run's owner.
+    pub fn new(run: StoredRun) -> Result<Self> {
+        let catalog = open::open(&run.entities)?;
+        Ok(Self { tables: run.fit(&catalog)?, catalog, run })
+    }
+}
+
+/// The run of the picked units, if the caller may see it. `None` if nothing is picked.
+pub(super) fn run_of(pick: &Pick) -> Result<Option<StoredRun>> {
+    let run = (!pick.units.is_empty())
+        .then(|| StoredRun::of_units(&pick.units, &pick.except_changes))
+        .transpose()?;
+    run.as_ref().map(StoredRun::require_readable).transpose()?;
+    Ok(run)
+}
+
+fn opened(pick: &Pick) -> Result<Option<Opened>> {
+    run_of(pick)?.map(|run| as_owner(run.owner, || Opened::new(run))).transpose()
+}
+
+pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
+    let Some(Opened { run, tables, .. }) = opened(pick)? else { return Ok(None) };
+    let stored = run.graph(&tables, Some(&pick.units))?;
+    store::plan(&run, &stored, &plan::choose(&stored.graph, &stored.blocked, pick)).map(Some)
+}
+
+pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
+    let Some(Opened { run, tables, .. }) = opened(pick)? else { return Ok(None) };
+    let stored = run.graph(&tables, Some(&pick.units))?;
+    let choice = plan::choose(&stored.graph, &vec![false; stored.blocked.len()], pick);
+    store::diff(&run, &stored, &choice, &run.changes(&tables, &stored, &choice.written)?).map(Some)
+}
+
+pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
+    let Some(run) = run_of(pick)? else { return Ok(None) };
+    catalog::require_member(run.owner, &format!("run {}", run.id))?;
+    as_owner(run.owner, || {
+        let opened = Opened::new(run)?;
+        if reverse {
+            return reverse_script(&opened, pick).map(Some);
+        }
+        let prepared = prepare(&opened, pick, false)?;
+        apply::script(&prepared.changes(), &prepared.graph, &prepared.schedule, None).map(Some)
+    })
+}
+
+/// The inverse changes have their own edges. What blocks a change here says nothing about the
+/// source, whose own constraints will have the last word.
+fn reverse_script(Opened { run, catalog, tables }: &Opened, pick: &Pick) -> Result<Spool> {
+    let stored = run.graph(tables, None)?;
+    let inverse = |op| match op {
+        Op::Insert => Op::Delete,
+        Op::Update => Op::Update,
+        Op::Delete => Op::Insert,
+    };
+    let turned = |rows: &Spool, roles: &Roles| {
+        let op = Sql::join(
+            " ",
+            Op::ALL.iter().map(|&op| sql!("WHEN {op} THEN {inverse}", op, inverse = inverse(op))),
+        );
+        sql!(
+            "SELECT s.id, CASE s.op {op} END AS op, s.nth{row} FROM {rows} s",
+            op,
+            row = roles.whole_row("s"),
+            rows
+        )
+        .to_spool()
+    };
+    let mut all = run.changes(tables, &stored, &vec![true; stored.blocked.len()])?;
+    for changes in all.values_mut() {
+        let Changes { roles, old, new } = &*changes;
+        (changes.old, changes.new) = (turned(new, roles)?, turned(old, roles)?);
+    }
+    let nodes = stored.graph.nodes.iter().map(|node| Node { op: inverse(node.op), ..*node }).collect();
+    Snapshot::pin(|| {
+        let Edges { graph, rows } = Edges::build(catalog, &all, nodes, Checks::None)?;
+        let choice = plan::choose(
+            &graph,
+            &vec![false; graph.nodes.len()],
+            &Pick { on_blocked: OnBlocked::Error, ..pick.clone() },
+        );
+        let schedule = plan::schedule(catalog, &all, &graph, &choice.written)?;
+        let blocks =
+            graph.edges.iter().filter(|edge| edge.kind == Kind::Blocks && choice.written[edge.from as usize]);
+        if let Some(edge) = schedule.stuck.iter().map(|&edge| &graph.edges[edge]).chain(blocks).next() {
+            return Err(no_order(&graph, edge.from, &rows)?);
+        }
+        let source_table = |roles: &Roles| {
+            run.tables.iter().find(|table| table.oid == roles.table.oid()).map(|t| t.source_table.clone())
+        };
+        let targets =
+            tables.iter().filter_map(|(&index, roles)| Some((index, Sql::from_server(source_table(roles)?))));
+        apply::script(&all, &graph, &schedule, Some(&targets.collect()))
+    })
+}
+
+fn no_order(graph: &Graph, node: u32, edges: &Spool) -> Result<Error> {
+    let node = graph.node(node);
+    let reason = sql!(
+        "SELECT reason FROM {edges} WHERE id = {id} ORDER BY kind = 'blocks' DESC, timing DESC",
+        edges,
+        id = node.id
+    );
+    Ok(Error::new(
+        Code::ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION,
+        format!("unit {} cannot be written in reverse", node.unit),
+    )
+    .detail(format!("No order of writes works where {}.", reason.first_text()?.unwrap_or_default()))
+    .hint(format!("Leave the row out with except_changes => '{{{}}}'.", node.id)))
+}
+
+pub fn last_run(entity: Option<&str>) -> Result<Option<i64>> {
+    let named = entity.map(|_| catalog::matching(entity, |_| true)).transpose()?;
+    let names = named.map(|named| named.into_iter().map(|named| named.entity).collect::<Vec<_>>());
+    store::last_run(names.as_deref())
+}

@@ -1,0 +1,139 @@
+//! Says for each table whether it equals its source. Writes nothing.
+
+use super::{as_owner, open, rows_of, table_or_null, text_or_null};
+use crate::catalog;
+use crate::compare::{self, Collector, Counts};
+use crate::error::{Error, Result};
+use crate::model::{Catalog, Changes, Selection, Table};
+use crate::pg::{self, Snapshot, Spool};
+use crate::source::{Origin, Sources};
+use crate::sql::Sql;
+
+pub struct Verify {
+    pub origin: Origin,
+    pub max_keys: i32,
+    /// An interval, as text.
+    pub recheck: Option<String>,
+}
+
+const MAX_KEYS: i32 = 100_000;
+
+struct Outcome {
+    rows: i64,
+    counts: Counts,
+    /// The first of them.
+    changes: Changes,
+}
+
+pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
+    if !(0..=MAX_KEYS).contains(&options.max_keys) {
+        return Err(Error::invalid(format!("invalid value for max_keys: {}", options.max_keys))
+            .hint(format!("Use 0 to {MAX_KEYS}.")));
+    }
+    let mut rows = Vec::new();
+    for (owner, names) in catalog::by_owner(entity)? {
+        as_owner(owner, || {
+            let catalog = open::look(&names)?;
+            let tables: Vec<_> = names
+                .iter()
+                .filter_map(|name| catalog.entity(name))
+                .flat_map(|entity| &entity.tables)
+                .collect();
+            let limit = if options.recheck.is_some() { MAX_KEYS } else { options.max_keys };
+            let mut outcomes =
+                pass(&catalog, options, limit, tables.iter().map(|table| Ok((&***table, Selection::All))))?;
+            if let Some(interval) = &options.recheck {
+                recheck(&catalog, options, interval, &mut outcomes)?;
+            }
+            for (table, outcome) in tables.into_iter().zip(outcomes) {
+                rows.push(row(table, outcome, options.max_keys)?);
+            }
+            Ok(())
+        })?;
+    }
+    rows_of("text, regclass, text, int8, int8, int8, int8, jsonb, text", rows)
+}
+
+/// One snapshot of each side. A table's error is its outcome, and does not stop the others.
+fn pass<'a>(
+    catalog: &Catalog,
+    options: &Verify,
+    limit: i32,
+    tables: impl Iterator<Item = Result<(&'a Table, Selection)>>,
+) -> Result<Vec<Result<Outcome>>> {
+    let sources = Sources::new(catalog, options.origin.clone())?;
+    let outcome = |wanted: Result<(&Table, Selection)>| {
+        let (table, selection) = wanted?;
+        let entity = catalog.entity_of(table);
+        let outcome = pg::subtransaction(|| {
+            let pair = sources.pair(entity, &catalog.tables[table.index])?;
+            let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
+            let traffic = compare::compare(&pair, &*sources.source(entity)?, &selection, &mut collector);
+            let traffic = traffic.inspect_err(|_| sources.discard(entity))?;
+            pair.notes.into_iter().filter(|_| matches!(selection, Selection::All)).for_each(pg::warning);
+            Ok(Outcome { rows: traffic.rows, counts: collector.counts, changes: collector.changes })
+        })?;
+        Ok(outcome)
+    };
+    Snapshot::pin(|| tables.map(outcome).collect())
+}
+
+/// Waits, and looks at the rows that differed again. Where they cannot be asked for by key, it
+/// looks at their whole table.
+fn recheck(
+    catalog: &Catalog,
+    options: &Verify,
+    interval: &str,
+    outcomes: &mut [Result<Outcome>],
+) -> Result<()> {
+    let differing: Vec<_> =
+        outcomes.iter_mut().filter(|outcome| outcome.as_ref().is_ok_and(|o| o.counts.total() > 0)).collect();
+    if differing.is_empty() {
+        return Ok(());
+    }
+    sql!("SELECT pg_sleep_for({interval})", interval = Sql::text(interval)).run()?;
+    let selections =
+        differing.iter().flat_map(|outcome| outcome.as_ref()).map(|Outcome { counts, changes, .. }| {
+            let table = changes.table();
+            let key = changes
+                .roles
+                .of_row("s", &table.key)
+                .into_iter()
+                .zip(1_usize..)
+                .map(|(value, n)| sql!("{value} AS u{n}", value, n));
+            let rows = sql!("SELECT {key} FROM {rows} s", key = Sql::list(key), rows = changes.rows());
+            let by_key = counts.total() <= MAX_KEYS.into() && !table.key.is_empty();
+            let keys = by_key.then(|| compare::keys_of(&rows, table.key.len())).transpose()?.flatten();
+            Ok((&**table, keys.map_or(Selection::All, Selection::Rows)))
+        });
+    let again = pass(catalog, options, options.max_keys, selections)?;
+    for (outcome, again) in differing.into_iter().zip(again) {
+        let rows = outcome.as_ref().map_or(0, |outcome| outcome.rows);
+        *outcome = again.map(|again| Outcome { rows, ..again });
+    }
+    Ok(())
+}
+
+fn row(table: &Table, outcome: Result<Outcome>, max_keys: i32) -> Result<Vec<Sql>> {
+    let mut row = vec![Sql::text(&table.config.entity), table_or_null(Some(table.oid()))];
+    match outcome {
+        Err(error) => {
+            row.push(Sql::text("error"));
+            row.extend(std::iter::repeat_n(sql!("NULL"), 5));
+            row.push(Sql::text(&error.summary()));
+        }
+        Ok(Outcome { rows, counts, changes }) => {
+            let roles = &changes.roles;
+            let keys = sql!(
+                "SELECT coalesce(jsonb_agg({key} ORDER BY id), '[]')::text FROM {rows} s WHERE id < {max_keys}",
+                key = roles.json_key(roles.of_row("s", &roles.key())),
+                rows = changes.rows(),
+                max_keys
+            );
+            row.push(Sql::text(if counts.total() == 0 { "equal" } else { "different" }));
+            row.extend([rows, counts.inserts, counts.updates, counts.deletes].map(|n| sql!("{n}", n)));
+            row.extend([text_or_null(keys.first_text()?.as_deref()), sql!("NULL")]);
+        }
+    }
+    Ok(row)
+}

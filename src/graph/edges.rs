@@ -1,0 +1,230 @@
+//! Collects the edges that each constraint gives.
+
+use super::moves::{Moves, some};
+use super::{references, uniques};
+use crate::error::Result;
+use crate::model::{
+    Catalog, Cause, ChangeSet, Changes, Graph, Kind, Node, Projection, Role, Timing, same_form,
+};
+use crate::pg::{self, Spool, Value};
+use crate::sql::Sql;
+
+/// How far the destination's own rows are looked at.
+#[derive(Clone, Copy, PartialEq, PartialOrd)]
+pub enum Checks {
+    /// Only the edges between changes.
+    None,
+    /// Also what blocks.
+    Blocks,
+    /// Also what warns.
+    Warnings,
+}
+
+pub struct Edges {
+    pub graph: Graph,
+    /// `id, needs, kind, timing, cause, constraint_name, reason`.
+    pub rows: Spool,
+}
+
+pub(super) struct Builder<'a> {
+    pub catalog: &'a Catalog,
+    pub moves: Moves<'a>,
+    pub checks: Checks,
+    rows: Spool,
+    /// Edges that only hold between two units.
+    between_units: Spool,
+}
+
+/// One row of the dependency table. A reason shows no value but those of the change's own row.
+pub(super) struct Rule<'a> {
+    pub kind: Kind,
+    pub timing: Timing,
+    pub cause: Cause,
+    pub constraint: Option<&'a str>,
+    pub reason: Sql,
+    pub between_units: bool,
+}
+
+impl<'a> Rule<'a> {
+    pub fn new(kind: Kind, constraint: &'a str, reason: Sql) -> Self {
+        Self {
+            kind,
+            timing: Timing::With,
+            cause: Cause::Other,
+            constraint: Some(constraint),
+            reason,
+            between_units: false,
+        }
+    }
+}
+
+impl Edges {
+    pub fn build(catalog: &Catalog, changes: &ChangeSet, nodes: Vec<Node>, checks: Checks) -> Result<Self> {
+        let rows = Spool::of(
+            "id int8, needs int8, kind text, timing int8, cause int8, constraint_name text, reason text",
+        )?;
+        let builder =
+            Builder { catalog, moves: Moves::new(changes), checks, between_units: rows.empty_copy(), rows };
+        (0..catalog.references.len()).try_for_each(|reference| references::add(&builder, reference))?;
+        (0..catalog.uniques.len()).try_for_each(|unique| uniques::add(&builder, unique))?;
+        changes.values().try_for_each(|changes| builder.identities(changes))?;
+
+        let mut graph = Graph { nodes, edges: Vec::new() };
+        let unit = |id: i64| graph.place(id).map(|place| graph.node(place).unit);
+        sql!("SELECT * FROM {edges}", edges = builder.between_units).scan(|row| {
+            if unit(row.id(0)) != unit(row.id(1)) {
+                builder.rows.push_before(&[], row)?;
+            }
+            Ok(true)
+        })?;
+        sql!("SELECT id, needs, kind, timing, cause FROM {rows}", rows = builder.rows).each(|row| {
+            graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(3), row.id(4));
+            Ok(())
+        })?;
+        Ok(Self { graph, rows: builder.rows })
+    }
+
+    /// The first change that references a row which is not there, and the reason that says so.
+    pub fn lost_target(&self) -> Result<Option<(i64, String)>> {
+        let mut lost = None;
+        sql!(
+            "SELECT id, reason FROM {rows} WHERE cause = {cause} ORDER BY id LIMIT 1",
+            rows = self.rows,
+            cause = Cause::NoTarget.code()
+        )
+        .each(|row| {
+            lost = row.text(1)?.map(|reason| (row.id(0), reason));
+            Ok(())
+        })?;
+        Ok(lost)
+    }
+
+    /// Blocks the changes that start these edges, which no order of writes can meet.
+    pub fn block(&mut self, stuck: &[usize]) -> Result<()> {
+        let pairs = Spool::of("id int8, needs int8")?;
+        for &edge in stuck {
+            let mut edge = self.graph.edges[edge];
+            let id = |place: u32| self.graph.node(place).id;
+            pairs.push(&[Value::Int(id(edge.from)), edge.to.map(id).into()])?;
+            (edge.to, edge.kind) = (None, Kind::Blocks);
+            self.graph.edges.push(edge);
+        }
+        let blocks = sql!(
+            "SELECT DISTINCT id, NULL::int8, 'blocks', 0::int8, 0::int8, constraint_name,
+                    reason || ', and no order of writes can do that' || CASE timing
+                        WHEN {before} THEN ': make the constraint DEFERRABLE, or free a value by hand'
+                        ELSE ': make its action NO ACTION' END
+             FROM {rows} JOIN {pairs} USING (id, needs) WHERE timing >= {before}",
+            before = Timing::Before as i64,
+            rows = self.rows,
+            pairs
+        );
+        self.rows.extend(&sql!("SELECT * FROM {blocks}", blocks = blocks.join_spools()?))
+    }
+}
+
+impl Builder<'_> {
+    /// Adds an edge from `p.id` to `q.id` for each row of `from`, which joins spools alone.
+    pub fn link(&self, rule: Rule, from: &Sql) -> Result<()> {
+        self.add(rule, "q.id", from)
+    }
+
+    /// The same for edges whose other end is no change.
+    pub fn mark(&self, rule: Rule, from: &Sql) -> Result<()> {
+        self.add(rule, "NULL::int8", from)
+    }
+
+    fn add(&self, rule: Rule, needs: &'static str, from: &Sql) -> Result<()> {
+        let edges = sql!(
+            "SELECT p.id, {needs}, {kind}, {timing}::int8, ({cause})::int8, {name}::text, {reason} FROM {from}",
+            needs,
+            kind = rule.kind,
+            timing = rule.timing as i64,
+            cause = rule.cause.code(),
+            name = rule.constraint.map(Sql::text),
+            reason = rule.reason,
+            from
+        );
+        let spool = if rule.between_units { &self.between_units } else { &self.rows };
+        pg::with_settings(&[(c"enable_nestloop", c"off")], || spool.extend(&edges))
+    }
+
+    /// Runs a query that reads the projection's table.
+    pub fn look_up(&self, projection: &Projection, query: &Sql) -> Result<Option<Spool>> {
+        let found = match projection.reader {
+            Some(owner) => pg::as_foreign_key_check(owner, || query.to_spool()),
+            None => query.to_spool(),
+        };
+        found
+            .map(some)
+            .map_err(|error| error.during(format!("could not look up rows of table {}", projection.shown)))
+    }
+
+    /// The rows `p` of `values` that more rows `r` of the table meet than `leaving` accounts for.
+    /// `leaving` has an `id` of `values` for each such row that a change takes away.
+    pub fn still_met(
+        &self,
+        values: &Spool,
+        table: &Projection,
+        meets: &Sql,
+        leaving: Option<&Spool>,
+    ) -> Result<Option<Spool>> {
+        let rows = table.rows();
+        let Some(leaving) = leaving else {
+            return self.look_up(
+                table,
+                &sql!(
+                    "SELECT * FROM {values} p WHERE EXISTS (SELECT FROM ({rows}) r WHERE {meets})",
+                    values,
+                    rows,
+                    meets
+                ),
+            );
+        };
+        let counts = sql!(
+            "SELECT p.id, count(*) AS n FROM {values} p JOIN ({rows}) r ON {meets} GROUP BY p.id",
+            values,
+            rows,
+            meets
+        );
+        let Some(counts) = self.look_up(table, &counts)? else { return Ok(None) };
+        let left = sql!(
+            "SELECT * FROM {values} WHERE id IN (
+                 SELECT id FROM (SELECT id, n FROM {counts} UNION ALL SELECT id, -1 FROM {leaving}) c
+                 GROUP BY id HAVING sum(n) > 0)",
+            values,
+            counts,
+            leaving
+        );
+        left.join_spools().map(some)
+    }
+
+    /// No UPDATE can set a column that is GENERATED ALWAYS AS IDENTITY.
+    fn identities(&self, changes: &Changes) -> Result<()> {
+        let roles = &changes.roles;
+        let identities =
+            roles.with(&[Role::Synced]).into_iter().filter(|&column| roles.column(column).identity_always);
+        for column in identities.filter(|column| !roles.table.key.contains(column) && !changes.old.is_empty())
+        {
+            let rest = format!(
+                " differs in \"{}\", which is GENERATED ALWAYS and cannot be updated",
+                roles.column(column).name
+            );
+            let reason = sql!(
+                "{table} || ' ' || {key} || {rest}",
+                table = Sql::text(roles.table.shown()),
+                key = roles.shown_key("p"),
+                rest = Sql::text(&rest)
+            );
+            let same = same_form(roles.of_row("p", &[column]), roles.of_row("o", &[column]));
+            let from = sql!(
+                "{new} p JOIN {old} o USING (id) WHERE NOT {same}",
+                new = changes.new,
+                old = changes.old,
+                same
+            );
+            self.mark(Rule { constraint: None, ..Rule::new(Kind::Blocks, "", reason) }, &from)?;
+        }
+        Ok(())
+    }
+}

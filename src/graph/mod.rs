@@ -1,0 +1,16 @@
+//! In: changed rows. Out: their units, the edges between them, and what is blocked.
+
+mod edges;
+mod moves;
+mod probes;
+mod references;
+mod standing;
+mod status;
+mod uniques;
+mod units;
+
+pub use edges::{Checks, Edges};
+pub use probes::{Probe, probes};
+pub use standing::as_they_will_stand;
+pub use status::verdicts;
+pub use units::Units;

@@ -1,0 +1,70 @@
+//! The values that changes bring and give up, as a constraint sees them.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use crate::error::Result;
+use crate::model::{ChangeSet, Projection, numbered, same_form};
+use crate::pg::Spool;
+use crate::sql::Sql;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Move {
+    /// The new row has the value, and the old row had not.
+    Brings,
+    /// The other way round. A change of the stored form counts, since it fires referential actions.
+    GivesUp,
+    /// An update leaves the value as it is.
+    Keeps,
+}
+
+pub struct Moves<'a> {
+    pub changes: &'a ChangeSet,
+    /// Many references point to the same columns.
+    known: RefCell<HashMap<(Move, usize, String), Option<Spool>>>,
+}
+
+impl<'a> Moves<'a> {
+    pub fn new(changes: &'a ChangeSet) -> Self {
+        Self { changes, known: RefCell::default() }
+    }
+
+    /// `id, op, key, v1, v2, ...`, where `key` is the row's key for a message. `None` for no rows.
+    pub fn of(&self, kind: Move, projection: &Projection) -> Result<Option<Spool>> {
+        let Some(changes) = projection.table.and_then(|table| self.changes.get(&table)) else {
+            return Ok(None);
+        };
+        let (these, those) =
+            if kind == Move::Brings { (&changes.new, &changes.old) } else { (&changes.old, &changes.new) };
+        if these.is_empty() || (kind == Move::Keeps && those.is_empty()) {
+            return Ok(None);
+        }
+        let name = (kind, changes.table().index, projection.rows().as_str().to_owned());
+        if let Some(known) = self.known.borrow().get(&name) {
+            return Ok(known.clone());
+        }
+        let values = |rows: &Spool| {
+            sql!(
+                "SELECT s.id, s.op, {key} AS key, x.* FROM {rows} s, LATERAL ({values}) x",
+                key = changes.roles.shown_key("s"),
+                rows,
+                values = projection.select(&Sql::default(), &changes.roles.as_table("s"))
+            )
+        };
+        let width = projection.values.len();
+        let found = sql!(
+            "SELECT * FROM ({these}) a WHERE {not} EXISTS (SELECT FROM ({those}) b WHERE b.id = a.id AND {same})",
+            these = values(these),
+            not = if kind == Move::Keeps { "" } else { "NOT" },
+            those = values(those),
+            same = same_form(numbered("a.", "v", width), numbered("b.", "v", width))
+        );
+        let found = some(found.join_spools()?);
+        self.known.borrow_mut().insert(name, found.clone());
+        Ok(found)
+    }
+}
+
+pub fn some(spool: Spool) -> Option<Spool> {
+    (!spool.is_empty()).then_some(spool)
+}

@@ -1,0 +1,66 @@
+//! The edges that a unique index or an exclusion constraint gives.
+
+use super::edges::{Builder, Checks, Rule};
+use super::moves::{Move, some};
+use crate::error::Result;
+use crate::model::{Catalog, Cause, Kind, Timing, Unique, numbered, shown};
+use crate::sql::Sql;
+
+/// Whether rows that differ in their keys cannot collide on it. Outside a filter, though, there
+/// may be a row with the very key.
+pub fn follows_from_key(catalog: &Catalog, unique: &Unique) -> bool {
+    unique.on.table.map(|table| &catalog.tables[table]).is_none_or(|table| {
+        let covers = |name: &&str| unique.on.columns.iter().any(|column| column == name);
+        unique.plain
+            && !table.key.is_empty()
+            && !table.is_filtered()
+            && table.names(&table.key).iter().all(covers)
+    })
+}
+
+pub fn add(edges: &Builder, place: usize) -> Result<()> {
+    let unique = &edges.catalog.uniques[place];
+    if follows_from_key(edges.catalog, unique) {
+        return Ok(());
+    }
+    let Some(brought) = edges.moves.of(Move::Brings, &unique.on)? else { return Ok(()) };
+    let rule = |kind, more: &str| {
+        let reason = sql!(
+            "{table} || p.key || {columns} || {values} || {rest}",
+            table = Sql::text(&format!("{} ", unique.on.shown)),
+            columns = Sql::text(&format!(" takes ({})=", unique.shown_values)),
+            values = shown(numbered("p.", "v", unique.on.values.len())),
+            rest = Sql::text(&format!(" under {}{more}", unique.name))
+        );
+        Rule::new(kind, &unique.name, reason)
+    };
+    let conflict = unique.conflict("p", "q");
+
+    let mut leaving = None;
+    if let Some(given_up) = edges.moves.of(Move::GivesUp, &unique.on)? {
+        let pairs = sql!(
+            "SELECT p.*, q.id AS needs FROM {brought} p JOIN {given_up} q ON {conflict}",
+            brought,
+            given_up,
+            conflict
+        )
+        .join_spools()?;
+        let timing = if unique.deferrable { Timing::With } else { Timing::Before };
+        let rule =
+            Rule { timing, cause: Cause::Unique(place as u32), ..rule(Kind::Requires, " from another row") };
+        edges.link(rule, &sql!("{pairs} p, LATERAL (SELECT p.needs AS id) q WHERE p.id <> q.id", pairs))?;
+        leaving = some(pairs);
+    }
+    if edges.checks == Checks::None {
+        return Ok(());
+    }
+    if let Some(held) = edges.still_met(&brought, &unique.on, &unique.conflict("p", "r"), leaving.as_ref())? {
+        edges.mark(rule(Kind::Blocks, ", but another row keeps it"), &sql!("{held} p", held))?;
+    }
+    let twins = sql!(
+        "{brought} p WHERE EXISTS (SELECT FROM {brought} q WHERE {conflict} AND p.id <> q.id)",
+        brought,
+        conflict
+    );
+    edges.mark(rule(Kind::Blocks, ", but so does another change"), &twins)
+}

@@ -1,0 +1,174 @@
+-- Only the extension's owner writes these tables. They have no foreign keys, which would cost a
+-- query for each stored row.
+
+DO $$
+BEGIN
+    IF pg_catalog.current_schema() <> 'syncunit' THEN
+        CREATE SCHEMA syncunit;
+    END IF;
+END
+$$;
+CREATE SCHEMA syncunit_delta;
+CREATE SCHEMA syncunit_before;
+
+CREATE SEQUENCE syncunit.table_id AS int;
+CREATE SEQUENCE syncunit.run_id;
+CREATE SEQUENCE syncunit.unit_id;
+CREATE SEQUENCE syncunit.change_id;
+CREATE SEQUENCE syncunit.apply_id;
+
+CREATE TABLE syncunit.entity (
+    entity        text PRIMARY KEY,
+    owner         regrole NOT NULL,
+    main_table    regclass NOT NULL,
+    source        text,
+    source_schema text,
+    label         text,
+    warnings      text NOT NULL,
+    ignore        text[] NOT NULL
+);
+
+CREATE TABLE syncunit.entity_table (
+    entity         text NOT NULL,
+    table_name     regclass NOT NULL UNIQUE,
+    parent         regclass,
+    link           text[] NOT NULL,
+    parent_columns text[] NOT NULL,
+    key            text[] NOT NULL,
+    ignore         text[] NOT NULL,
+    insert_only    text[] NOT NULL,
+    filter         text,
+    deletes        boolean NOT NULL,
+    sequences      boolean NOT NULL,
+    source_table   text,
+    delta_table    regclass NOT NULL,
+    before_table   regclass NOT NULL,
+    table_id       int PRIMARY KEY
+);
+
+CREATE TABLE syncunit.reference (
+    owner        regrole NOT NULL,
+    from_table   regclass NOT NULL,
+    from_columns text[] NOT NULL,
+    to_table     regclass NOT NULL,
+    to_columns   text[] NOT NULL,
+    PRIMARY KEY (owner, from_table, from_columns, to_table)
+);
+
+-- A table's columns as the last call saw them. A column keeps its id until its type changes.
+CREATE TABLE syncunit.known_table (
+    table_id       int PRIMARY KEY,
+    known_as       text NOT NULL,
+    columns        jsonb NOT NULL,
+    last_column_id int NOT NULL
+);
+
+-- What tells a renamed column from a new one. Not dumped, since a restore renumbers columns.
+CREATE TABLE syncunit.column_numbers (
+    owner      regrole NOT NULL,
+    table_name regclass NOT NULL,
+    numbers    jsonb NOT NULL,
+    PRIMARY KEY (owner, table_name)
+);
+
+CREATE TABLE syncunit.run (
+    run_id     bigint PRIMARY KEY,
+    entities   text[] NOT NULL,
+    owner      regrole NOT NULL,
+    run_by     text NOT NULL,
+    started_at timestamptz NOT NULL,
+    sources    text[] NOT NULL,
+    session    text NOT NULL
+);
+
+CREATE TABLE syncunit.run_table (
+    run_id         bigint NOT NULL,
+    table_name     regclass NOT NULL,
+    method         text NOT NULL,
+    inserts        bigint NOT NULL,
+    updates        bigint NOT NULL,
+    deletes        bigint NOT NULL,
+    bytes_received bigint NOT NULL,
+    elapsed        interval NOT NULL,
+    entity         text NOT NULL,
+    whole          boolean NOT NULL,
+    source_table   text NOT NULL,
+    notes          text[] NOT NULL,
+    table_id       int NOT NULL,
+    columns        jsonb NOT NULL,
+    PRIMARY KEY (run_id, table_id)
+);
+
+CREATE TABLE syncunit.stored_unit (
+    unit_id  bigint PRIMARY KEY,
+    run_id   bigint NOT NULL,
+    entity   text NOT NULL,
+    key      jsonb NOT NULL,
+    label    text,
+    change   text NOT NULL,
+    inserts  bigint NOT NULL,
+    updates  bigint NOT NULL,
+    deletes  bigint NOT NULL,
+    requires bigint[] NOT NULL,
+    status   text NOT NULL,
+    reason   text
+);
+CREATE INDEX ON syncunit.stored_unit (run_id);
+
+CREATE TABLE syncunit.stored_change (
+    change_id  bigint PRIMARY KEY,
+    run_id     bigint NOT NULL,
+    unit_id    bigint NOT NULL,
+    table_name regclass NOT NULL,
+    op         text NOT NULL,
+    key        jsonb NOT NULL,
+    status     text NOT NULL,
+    reason     text,
+    step       bigint,
+    -- Which of several equal rows this is, in a table without a key.
+    nth        bigint
+);
+CREATE INDEX ON syncunit.stored_change (run_id, unit_id);
+
+CREATE TABLE syncunit.dependency (
+    run_id          bigint NOT NULL,
+    change_id       bigint NOT NULL,
+    needs_change_id bigint,
+    kind            text NOT NULL,
+    constraint_name text,
+    reason          text NOT NULL,
+    unit_id         bigint NOT NULL,
+    table_name      regclass NOT NULL
+);
+CREATE INDEX ON syncunit.dependency (run_id, unit_id);
+
+CREATE TABLE syncunit.apply (
+    apply_id   bigint PRIMARY KEY,
+    run_id     bigint NOT NULL,
+    applied_by text NOT NULL,
+    applied_at timestamptz NOT NULL,
+    units      bigint[] NOT NULL
+);
+
+-- The changes that an apply wrote or found in place. Statuses derive from it, so that an apply
+-- updates no stored row and never waits for another one here.
+CREATE TABLE syncunit.applied_change (
+    run_id    bigint NOT NULL,
+    unit_id   bigint NOT NULL,
+    change_id bigint NOT NULL,
+    apply_id  bigint NOT NULL
+);
+CREATE INDEX ON syncunit.applied_change (unit_id, change_id);
+
+DO $$
+DECLARE
+    dumped oid;
+BEGIN
+    FOR dumped IN
+        SELECT oid FROM pg_catalog.pg_class
+        WHERE relnamespace = 'syncunit'::regnamespace AND relkind IN ('r', 'S') AND relname <> 'column_numbers'
+    LOOP
+        PERFORM pg_catalog.pg_extension_config_dump(dumped, '');
+    END LOOP;
+END
+$$;

@@ -1,0 +1,30 @@
+//! syncunit compares this database with a source and applies the part that a DBA picks.
+//! `docs/architecture.md` is the map.
+
+#[macro_use]
+mod sql;
+
+mod api;
+mod apply;
+mod catalog;
+mod compare;
+mod error;
+mod flow;
+mod graph;
+mod model;
+mod pg;
+mod plan;
+mod source;
+mod store;
+
+pgrx::pg_module_magic!(name, version);
+
+pgrx::extension_sql_file!("install/tables.sql", name = "tables", bootstrap);
+pgrx::extension_sql_file!("install/functions.sql", name = "functions");
+pgrx::extension_sql_file!("install/rights.sql", name = "rights", finalize);
+
+#[cfg(any(test, feature = "pg_test"))]
+#[path = "../pg_test/mod.rs"]
+mod in_server;
+#[cfg(test)]
+use in_server::pg_test;

@@ -1,0 +1,117 @@
+//! References and unique constraints: what makes one change depend on another.
+
+use serde::Deserialize;
+
+use super::numbered;
+use crate::sql::Sql;
+
+/// The values that a constraint sees in a table's rows.
+#[derive(Clone, Deserialize)]
+pub struct Projection {
+    /// The table, or the one that it is a partition of.
+    pub root: u32,
+    /// Its place in `Catalog::tables`. A production table has none.
+    #[serde(skip)]
+    pub table: Option<usize>,
+    pub from: Sql,
+    pub shown: String,
+    /// Whose rights look rows up. `None` is the entity's owner.
+    pub reader: Option<u32>,
+    /// The columns that the values depend on.
+    pub columns: Vec<String>,
+    /// Expressions over the bare column names.
+    pub values: Vec<Sql>,
+    /// For each value: empty, or the ` COLLATE name` under which it is looked up.
+    pub collations: Vec<Sql>,
+    /// Which rows count: those of a partial index, or of one partition.
+    pub condition: Option<Sql>,
+    /// Whether a row with a NULL counts.
+    pub nulls_count: bool,
+}
+
+/// A foreign key or a declared reference, alike.
+#[derive(Deserialize)]
+pub struct Reference {
+    pub name: String,
+    pub from: Projection,
+    pub to: Projection,
+    /// For each column, with the referenced value on the left.
+    pub operators: Vec<Sql>,
+    /// `pg_constraint`'s letters: `a` is NO ACTION, `c` is CASCADE.
+    pub on_delete: char,
+    pub on_update: char,
+    pub indexed: bool,
+}
+
+/// A unique index or an exclusion constraint.
+#[derive(Deserialize)]
+pub struct Unique {
+    pub name: String,
+    pub on: Projection,
+    /// Two rows conflict if all of these hold.
+    pub operators: Vec<Sql>,
+    /// As the index shows its columns.
+    pub shown_values: String,
+    pub deferrable: bool,
+    /// Plain columns of every row, under their types' equality.
+    pub plain: bool,
+}
+
+impl Projection {
+    /// `v1, v2, ...` and then `more`, of the rows of `from` that count. `from` is called `t`.
+    pub fn select(&self, more: &Sql, from: &Sql) -> Sql {
+        let values = numbered("", "v", self.values.len()).zip(&self.values);
+        // IS NOT NULL would look inside a composite value.
+        let present = self.values.iter().filter(|_| !self.nulls_count);
+        let present = present.map(|value| sql!("({value}) IS DISTINCT FROM NULL", value));
+        sql!(
+            "SELECT {values}{more} FROM {from} t WHERE {condition}",
+            values = Sql::list(values.map(|(name, value)| sql!("{value} AS {name}", value, name))),
+            more,
+            from,
+            condition = Sql::all(self.condition.iter().cloned().chain(present))
+        )
+    }
+
+    /// The values at the destination.
+    pub fn rows(&self) -> Sql {
+        self.select(&Sql::default(), &self.from)
+    }
+
+    fn related(&self, operators: &[Sql], left: &'static str, right: &'static str) -> Sql {
+        Sql::all(operators.iter().zip(&self.collations).zip(1_usize..).map(|((operator, collate), n)| {
+            let template = if self.nulls_count {
+                // Arrays treat NULLs as equal, and unlike IS NOT DISTINCT FROM they can be hashed.
+                "ARRAY[{left}.v{n}{collate}] = ARRAY[{right}.v{n}{collate}]
+                 AND num_nulls({left}.v{n}) = num_nulls({right}.v{n})"
+            } else {
+                "{left}.v{n}{collate} {operator} {right}.v{n}{collate}"
+            };
+            sql!(template, left, right, n, operator, collate)
+        }))
+    }
+}
+
+impl Reference {
+    /// Whether the values `from` reference the values `to`, in a form that the referenced
+    /// table's index serves.
+    pub fn finds_target(&self, from: &'static str, to: &'static str) -> Sql {
+        self.to.related(&self.operators, to, from)
+    }
+
+    /// The same, in a form that the referencing table's index serves.
+    pub fn finds_user(&self, from: &'static str, to: &'static str) -> Sql {
+        self.from.related(&self.operators, to, from)
+    }
+
+    /// Whether two referenced values are equal.
+    pub fn same_target(&self, a: &'static str, b: &'static str) -> Sql {
+        self.to.related(&self.operators, a, b)
+    }
+}
+
+impl Unique {
+    pub fn conflict(&self, a: &'static str, b: &'static str) -> Sql {
+        self.on.related(&self.operators, a, b)
+    }
+}

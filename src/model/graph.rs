@@ -1,0 +1,144 @@
+//! Changes and their dependencies as bare ids, which is all that choosing and ordering need.
+
+use petgraph::graph::DiGraph;
+
+use super::{Kind, Op, Status};
+
+#[derive(Default)]
+pub struct Graph {
+    /// Sorted by id. Everything else refers to a change by its place here.
+    pub nodes: Vec<Node>,
+    pub edges: Vec<Edge>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Node {
+    pub id: i64,
+    pub unit: i64,
+    pub table: u32,
+    pub op: Op,
+}
+
+/// `from` needs `to`.
+#[derive(Clone, Copy)]
+pub struct Edge {
+    pub from: u32,
+    pub to: Option<u32>,
+    pub kind: Kind,
+    pub timing: Timing,
+    pub cause: Cause,
+}
+
+#[derive(Clone, Copy)]
+pub struct Verdict {
+    pub status: Status,
+    /// The blocked change that it requires, unless an edge of its own blocks it.
+    pub blocked_by: Option<u32>,
+}
+
+/// When the needed change must be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Timing {
+    /// In the same statement at the latest: foreign keys are checked at its end.
+    With = 0,
+    /// Earlier, if only within the statement: a unique index is checked row by row.
+    Before = 1,
+    /// In an earlier statement: a referential action fires at the end of its own.
+    EarlierStatement = 2,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Cause {
+    Other,
+    /// The row that `from` references is not there.
+    NoTarget,
+    /// `to` gives up a value of this unique constraint.
+    Unique(u32),
+    /// `from` gives up a value to which rows point by this reference.
+    Referenced(u32),
+}
+
+impl Cause {
+    /// As one number, for a spool.
+    pub fn code(self) -> i64 {
+        match self {
+            Self::Other => 0,
+            Self::NoTarget => 1,
+            Self::Unique(unique) => i64::from(unique) + 2,
+            Self::Referenced(reference) => -i64::from(reference) - 1,
+        }
+    }
+
+    fn from_code(code: i64) -> Self {
+        match code {
+            0 => Self::Other,
+            1 => Self::NoTarget,
+            2.. => Self::Unique(code as u32 - 2),
+            _ => Self::Referenced(-code as u32 - 1),
+        }
+    }
+}
+
+impl Graph {
+    /// Adds an edge that a spool gave as numbers, unless one of its ends is not in the graph.
+    pub fn add_edge(&mut self, from: i64, to: Option<i64>, kind: Kind, timing: i64, cause: i64) {
+        let timing = [Timing::With, Timing::Before, Timing::EarlierStatement][timing as usize];
+        let to = to.map_or(Some(None), |to| self.place(to).map(Some));
+        if let (Some(from), Some(to)) = (self.place(from), to) {
+            self.edges.push(Edge { from, to, kind, timing, cause: Cause::from_code(cause) });
+        }
+    }
+
+    pub fn place(&self, id: i64) -> Option<u32> {
+        self.nodes.binary_search_by_key(&id, |node| node.id).ok().map(|place| place as u32)
+    }
+
+    pub fn node(&self, place: u32) -> &Node {
+        &self.nodes[place as usize]
+    }
+
+    /// `(from, to)` of each `requires` edge.
+    pub fn requirements(&self) -> impl Iterator<Item = (u32, u32)> {
+        let required = self.edges.iter().filter(|edge| edge.kind == Kind::Requires);
+        required.filter_map(|edge| Some((edge.from, edge.to?)))
+    }
+
+    pub fn network(size: usize, edges: impl IntoIterator<Item = (u32, u32)>) -> DiGraph<(), ()> {
+        let mut network = DiGraph::with_capacity(size, 0);
+        for _ in 0..size {
+            network.add_node(());
+        }
+        network.extend_with_edges(edges);
+        network
+    }
+
+    /// Searches breadth first from all `starts`, so that each node is reached by a shortest way.
+    /// Returns the node that each was reached from; for a start, that is itself.
+    pub fn reach(
+        size: usize,
+        edges: impl IntoIterator<Item = (u32, u32)>,
+        starts: impl IntoIterator<Item = u32>,
+    ) -> Vec<Option<u32>> {
+        let mut reached = vec![None; size];
+        let mut queue: std::collections::VecDeque<_> = starts.into_iter().collect();
+        if queue.is_empty() {
+            return reached;
+        }
+        queue.iter().for_each(|&start| reached[start as usize] = Some(start));
+        let network = Self::network(size, edges);
+        while let Some(node) = queue.pop_front() {
+            for next in network.neighbors(node.into()) {
+                if reached[next.index()].is_none() {
+                    reached[next.index()] = Some(node);
+                    queue.push_back(next.index() as u32);
+                }
+            }
+        }
+        reached
+    }
+
+    /// `starts` and all that requires them.
+    pub fn dependents(&self, starts: impl IntoIterator<Item = u32>) -> Vec<Option<u32>> {
+        Self::reach(self.nodes.len(), self.requirements().map(|(from, to)| (to, from)), starts)
+    }
+}

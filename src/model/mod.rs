@@ -1,0 +1,45 @@
+//! The types that the steps share. They build SQL, and run none.
+
+mod batch;
+mod changes;
+mod choice;
+mod config;
+mod constraint;
+mod graph;
+mod pair;
+mod relation;
+mod schedule;
+mod side;
+mod source;
+mod table;
+mod words;
+
+use std::ffi::CStr;
+
+pub use batch::{Batch, SourceRow};
+pub use changes::{ChangeSet, Changes, Role, Roles, numbered, same_form, shown, to_text};
+pub use choice::{Choice, Pick};
+pub use config::{Config, EntityConfig, KnownColumn, ReferenceConfig, TableConfig};
+pub use constraint::{Projection, Reference, Unique};
+pub use graph::{Cause, Graph, Node, Timing, Verdict};
+pub use pair::{Reading, TablePair};
+pub use relation::{Column, Relation, RelationName, Type};
+pub use schedule::{Park, Schedule, Write};
+pub use side::{Keys, Selection, Side, SideColumn};
+pub use source::{Source, SourceRows};
+pub use table::{Catalog, Entity, Link, Table};
+pub use words::{Kind, Method, OnBlocked, OnStale, Op, Pull, Status, Warnings, Word};
+
+/// Set on both sides, so that a value has one text form and no query waits for a compiler.
+pub const FIXED_SETTINGS: [(&CStr, &CStr); 10] = [
+    (c"TimeZone", c"UTC"),
+    (c"DateStyle", c"ISO, MDY"),
+    (c"IntervalStyle", c"postgres"),
+    (c"extra_float_digits", c"3"),
+    (c"bytea_output", c"hex"),
+    (c"lc_monetary", c"C"),
+    (c"standard_conforming_strings", c"on"),
+    (c"array_nulls", c"on"),
+    (c"quote_all_identifiers", c"off"),
+    (c"jit", c"off"),
+];

@@ -1,0 +1,126 @@
+//! A table or view as a catalog describes it, at the destination or at a source.
+
+use serde::Deserialize;
+
+use crate::error::{Code, Error, Result};
+use crate::sql::Sql;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+pub struct RelationName {
+    pub schema: String,
+    pub name: String,
+}
+
+#[derive(Deserialize)]
+pub struct Relation {
+    pub oid: u32,
+    #[serde(flatten)]
+    pub name: RelationName,
+    /// For messages: quoted where needed, and with its schema unless that is `public`.
+    pub shown: String,
+    pub kind: char,
+    pub is_partition: bool,
+    pub is_temporary: bool,
+    /// Whether tables inherit from it. Partitions do not count.
+    pub has_heirs: bool,
+    pub readable: bool,
+    pub columns: Vec<Column>,
+    /// The columns of each unique index that can serve as a key, the best first.
+    pub keys: Vec<Vec<String>>,
+}
+
+#[derive(Deserialize)]
+pub struct Column {
+    pub number: i16,
+    pub name: String,
+    /// The type that values are held in: the column's own, without its domains.
+    #[serde(rename = "type")]
+    pub ty: Type,
+    pub declared_type: Sql,
+    pub collation: u32,
+    /// Empty, or ` COLLATE name`.
+    pub collate: Sql,
+    pub not_null: bool,
+    pub has_default: bool,
+    pub generated: bool,
+    pub identity_always: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Type {
+    pub oid: u32,
+    pub typmod: i32,
+    pub name: Sql,
+    /// Without length or precision.
+    pub bare: Sql,
+    /// The same, for any `search_path`.
+    pub qualified: Sql,
+    /// Without its schema, which may differ between servers.
+    pub short_name: String,
+    pub category: char,
+    /// Whether its OID and its binary form are the same on every server.
+    pub portable: bool,
+    pub equals: Sql,
+}
+
+impl RelationName {
+    pub fn sql(&self) -> Sql {
+        Sql::qualified(&self.schema, &self.name)
+    }
+}
+
+impl Relation {
+    /// The query whose rows are the relations `c`, in schemas `n`, that meet the condition.
+    pub fn query(wanted: &Sql) -> Sql {
+        sql!(include_str!("relations.sql"), wanted)
+    }
+
+    pub fn position(&self, column: &str) -> Option<usize> {
+        self.columns.iter().position(|candidate| candidate.name == column)
+    }
+
+    pub fn positions(&self, columns: &[String]) -> Result<Vec<usize>> {
+        let find = |column: &String| {
+            self.position(column).ok_or_else(|| {
+                let message = format!("column \"{column}\" of table {} does not exist", self.shown);
+                let names: Vec<_> = self.columns.iter().map(|column| column.name.as_str()).collect();
+                Error::new(Code::ERRCODE_UNDEFINED_COLUMN, message)
+                    .hint(format!("Its columns are: {}.", names.join(", ")))
+            })
+        };
+        columns.iter().map(find).collect()
+    }
+
+    /// Its own rows: with those of its partitions, but without those of its heirs.
+    pub fn own_rows(&self) -> Sql {
+        let only = if self.kind == 'p' { "" } else { "ONLY " };
+        sql!("{only}{name}", only, name = self.name.sql())
+    }
+}
+
+impl Column {
+    /// Its value in the row `t`.
+    pub fn value(&self) -> Sql {
+        let value = sql!("t.{name}", name = Sql::name(&self.name));
+        if self.declared_type == self.ty.name {
+            value
+        } else {
+            sql!("{value}::{ty}", value, ty = self.ty.qualified)
+        }
+    }
+
+    /// `value` with this column's type and collation.
+    pub fn cast(&self, value: &Sql) -> Sql {
+        sql!("({value})::{ty}{collate}", value, ty = self.ty.name, collate = self.collate)
+    }
+}
+
+impl Type {
+    pub fn is_integer(&self) -> bool {
+        matches!(self.bare.as_str(), "smallint" | "integer" | "bigint")
+    }
+
+    pub fn is_xml(&self) -> bool {
+        self.bare.as_str() == "xml"
+    }
+}

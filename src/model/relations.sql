@@ -1,0 +1,76 @@
+-- Describes the relations that a condition picks. It runs on sources too, from PostgreSQL 13 on.
+WITH RECURSIVE relation AS MATERIALIZED (
+    SELECT c.oid, c.relname, c.relkind, c.relispartition, c.relpersistence, c.relnamespace, n.nspname
+    FROM pg_class c
+    JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE {wanted}
+), attribute AS MATERIALIZED (
+    SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attcollation,
+           a.attnotnull, a.atthasdef, a.attidentity, a.attgenerated
+    FROM relation r
+    JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
+), layer(declared, declared_typmod, type, typmod, not_null, depth) AS (
+    SELECT DISTINCT atttypid, atttypmod, atttypid, atttypmod, false, 0 FROM attribute
+    UNION ALL
+    -- Peels off a domain, or the domain inside an array.
+    SELECT l.declared, l.declared_typmod,
+           CASE t.typtype WHEN 'd' THEN t.typbasetype ELSE coalesce(nullif(b.typarray, 0), e.typbasetype) END,
+           CASE t.typtype WHEN 'd' THEN t.typtypmod ELSE e.typtypmod END,
+           l.not_null OR t.typnotnull, l.depth + 1
+    FROM layer l
+    JOIN pg_type t ON t.oid = l.type
+    LEFT JOIN pg_type e ON e.oid = t.typelem AND e.typtype = 'd'
+    LEFT JOIN pg_type b ON b.oid = e.typbasetype AND b.typarray <> 0
+    WHERE t.typtype = 'd' OR b.oid IS NOT NULL
+), base AS MATERIALIZED (
+    SELECT DISTINCT ON (l.declared, l.declared_typmod) l.declared, l.declared_typmod, l.not_null,
+           json_build_object(
+               'oid', t.oid::int8, 'typmod', l.typmod, 'category', t.typcategory,
+               'name', format_type(t.oid, l.typmod), 'bare', format_type(t.oid, -1), 'short_name', t.typname,
+               'qualified', format('%s.%I', t.typnamespace::regnamespace, t.typname),
+               'portable', t.oid < 10000 AND e.typsend::oid <> 0 AND e.typname !~ '^reg|^xml$',
+               'equals', coalesce((
+                   SELECT format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname)
+                   FROM pg_opclass c
+                   JOIN pg_amop m ON (m.amopfamily, m.amoplefttype, m.amoprighttype, m.amopstrategy)
+                                   = (c.opcfamily, t.oid, t.oid, 3)
+                   JOIN pg_operator o ON o.oid = m.amopopr
+                   WHERE c.opcintype = t.oid AND c.opcdefault
+                     AND c.opcmethod = (SELECT oid FROM pg_am WHERE amname = 'btree')
+               ), 'OPERATOR(pg_catalog.=)')) AS type
+    FROM layer l
+    JOIN pg_type t ON t.oid = l.type
+    JOIN pg_type e ON e.oid = CASE t.typcategory WHEN 'A' THEN t.typelem ELSE t.oid END
+    ORDER BY l.declared, l.declared_typmod, l.depth DESC
+), described AS (
+    SELECT a.attrelid, json_agg(json_build_object(
+               'number', a.attnum, 'name', a.attname, 'type', b.type,
+               'declared_type', format_type(a.atttypid, a.atttypmod),
+               'collation', a.attcollation::int8,
+               'collate', coalesce((SELECT format(' COLLATE %s.%I', collnamespace::regnamespace, collname)
+                                    FROM pg_collation WHERE oid = a.attcollation), ''),
+               'not_null', a.attnotnull OR b.not_null,
+               'has_default', a.atthasdef OR a.attidentity <> ''
+                              OR (SELECT typdefaultbin IS NOT NULL FROM pg_type WHERE oid = a.atttypid),
+               'generated', a.attgenerated <> '', 'identity_always', a.attidentity = 'a'
+           ) ORDER BY a.attnum) AS columns
+    FROM attribute a
+    JOIN base b ON (b.declared, b.declared_typmod) = (a.atttypid, a.atttypmod)
+    GROUP BY a.attrelid
+)
+SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
+       CASE r.nspname WHEN 'public' THEN '' ELSE quote_ident(r.nspname) || '.' END || quote_ident(r.relname) AS shown,
+       r.relkind AS kind, r.relispartition AS is_partition, r.relpersistence = 't' AS is_temporary,
+       r.relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = r.oid) AS has_heirs,
+       has_schema_privilege(r.relnamespace, 'USAGE') AND has_table_privilege(r.oid, 'SELECT') AS readable,
+       coalesce(d.columns, '[]') AS columns,
+       (SELECT coalesce(json_agg(k.names ORDER BY i.indisprimary DESC, i.indnkeyatts, k.names), '[]')
+        FROM pg_index i, LATERAL (
+            SELECT array_agg(a.attname::text ORDER BY n) AS names, bool_and(a.attnotnull) AS not_null
+            FROM unnest(i.indkey) WITH ORDINALITY u(attnum, n)
+            JOIN pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, u.attnum)
+            WHERE n <= i.indnkeyatts) k
+        WHERE i.indrelid = r.oid AND i.indisunique AND i.indisvalid
+          AND i.indpred IS NULL AND i.indexprs IS NULL AND k.not_null) AS keys
+FROM relation r
+LEFT JOIN described d ON d.attrelid = r.oid

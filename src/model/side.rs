@@ -1,0 +1,160 @@
+//! One side of a table's comparison, and which of its rows to read.
+
+use std::rc::Rc;
+
+use super::{Table, numbered};
+use crate::sql::Sql;
+
+/// Values to match, as one `text[]` literal for each column, so that any server can take them.
+#[derive(Clone)]
+pub struct Keys(pub Vec<Sql>);
+
+#[derive(Clone)]
+pub enum Selection {
+    All,
+    /// The rows of the instances with these keys.
+    Instances(Keys),
+    /// The rows with these keys of their own.
+    Rows(Keys),
+}
+
+/// The rows are called `t`.
+pub struct Side {
+    pub table: Rc<Table>,
+    pub from: Sql,
+    /// For each column of the destination's table, if this side has it.
+    pub columns: Vec<Option<SideColumn>>,
+    pub parent: Option<Rc<Side>>,
+}
+
+/// How to match a column with a value.
+#[derive(Clone)]
+pub struct SideColumn {
+    pub value: Sql,
+    pub ty: Sql,
+    pub equals: Sql,
+    /// Empty, or the ` COLLATE name` to match under.
+    pub collate: Sql,
+}
+
+impl Side {
+    pub fn destination(table: &Rc<Table>) -> Rc<Self> {
+        let columns = table.columns().iter().map(|column| {
+            Some(SideColumn {
+                value: column.value(),
+                ty: column.ty.bare.clone(),
+                equals: column.ty.equals.clone(),
+                collate: column.collate.clone(),
+            })
+        });
+        Rc::new(Self {
+            table: table.clone(),
+            from: table.relation.own_rows(),
+            columns: columns.collect(),
+            parent: table.link.as_ref().map(|link| Self::destination(&link.parent)),
+        })
+    }
+
+    fn column(&self, column: usize) -> &SideColumn {
+        self.columns[column].as_ref().expect("keys and links are on both sides")
+    }
+
+    pub fn has(&self, columns: &[usize]) -> bool {
+        columns.iter().all(|&column| self.columns[column].is_some())
+    }
+
+    /// These columns as `v1, v2, ...`, for the letter `"v"`.
+    pub fn values(&self, columns: &[usize], letter: &'static str) -> Sql {
+        let named = columns.iter().zip(numbered("", letter, columns.len()));
+        Sql::list(
+            named.map(|(&column, name)| sql!("{value} AS {name}", value = self.column(column).value, name)),
+        )
+    }
+
+    /// Whether `a` and `b`, each with a value for each of `columns`, are equal.
+    pub fn equal(
+        &self,
+        columns: &[usize],
+        a: impl Iterator<Item = Sql>,
+        b: impl Iterator<Item = Sql>,
+    ) -> Sql {
+        Sql::all(columns.iter().zip(a.zip(b)).map(|(&column, (a, b))| {
+            let SideColumn { equals, collate, .. } = self.column(column);
+            sql!("{a} {equals} {b}{collate}", a, equals, b, collate)
+        }))
+    }
+
+    /// Whether `t` has one of the keys in these columns.
+    pub fn has_any(&self, columns: &[usize], keys: &Keys) -> Sql {
+        let ours = columns.iter().map(|&column| self.column(column).value.clone());
+        let theirs = columns.iter().zip(numbered("k.", "v", columns.len()));
+        let theirs = theirs.map(|(&column, key)| sql!("{key}::{ty}", key, ty = self.column(column).ty));
+        sql!(
+            "EXISTS (SELECT FROM unnest({arrays}) k({names}) WHERE {equal})",
+            arrays = Sql::list(&keys.0),
+            names = Sql::list(numbered("", "v", columns.len())),
+            equal = self.equal(columns, ours, theirs)
+        )
+    }
+
+    /// Whether `t` is inside the filters and the selection. Child rows follow their parent.
+    pub fn condition(&self, selection: &Selection) -> Sql {
+        let mut conditions = Vec::from_iter(self.table.filter());
+        let mut for_parent = &Selection::All;
+        match (selection, self.table.instance_columns()) {
+            (Selection::All, _) => {}
+            (Selection::Rows(keys), _) => conditions.push(self.has_any(&self.table.key, keys)),
+            (Selection::Instances(keys), Some(columns)) => conditions.push(self.has_any(&columns, keys)),
+            (Selection::Instances(_), None) => for_parent = selection,
+        }
+        if let (Some(parent), Some(link)) = (&self.parent, &self.table.link)
+            && (parent.table.is_filtered() || matches!(for_parent, Selection::Instances(_)))
+        {
+            let ours = link.columns.iter().map(|&column| self.column(column).value.clone());
+            conditions.push(sql!(
+                "EXISTS (SELECT FROM (SELECT {values} FROM {from} t WHERE {condition}) p WHERE {equal})",
+                values = parent.values(&link.parent_columns, "v"),
+                from = parent.from,
+                condition = parent.condition(for_parent),
+                equal = parent.equal(&link.parent_columns, numbered("p.", "v", link.columns.len()), ours)
+            ));
+        }
+        Sql::all(conditions)
+    }
+
+    /// Climbs one level. `rows` has `id` and this table's upward columns as `u1, u2, ...`; so has
+    /// the result, for the parent. A row without a parent gets NULLs.
+    pub fn to_parent(&self, rows: &Sql) -> Option<(&Self, Sql)> {
+        let (parent, link) = self.parent.as_deref().zip(self.table.link.as_ref())?;
+        let upward = parent.table.upward();
+        let query = match link.places(upward) {
+            Some(places) => {
+                let named = places.into_iter().zip(1_usize..);
+                let values = named.map(|(place, n)| sql!("r.u{place} AS u{n}", place = place + 1, n));
+                sql!("SELECT r.id{values} FROM ({rows}) r", values = Sql::more(values), rows)
+            }
+            None => sql!(
+                "SELECT r.id{upward} FROM ({rows}) r LEFT JOIN (SELECT {linked}, {values} FROM {from} t) p ON {equal}",
+                upward = Sql::more(numbered("p.", "u", upward.len())),
+                rows,
+                linked = parent.values(&link.parent_columns, "v"),
+                values = parent.values(upward, "u"),
+                from = parent.from,
+                equal = parent.equal(
+                    &link.parent_columns,
+                    numbered("p.", "v", link.columns.len()),
+                    numbered("r.", "u", link.columns.len())
+                )
+            ),
+        };
+        Some((parent, query))
+    }
+
+    /// Climbs to the top, where `u1, u2, ...` are the instance's key.
+    pub fn to_instances(&self, rows: Sql) -> Sql {
+        match self.to_parent(&rows) {
+            Some((parent, rows)) => parent.to_instances(rows),
+            None => rows,
+        }
+    }
+}

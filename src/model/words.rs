@@ -1,0 +1,57 @@
+//! The fixed words of the interface: option values, operations and statuses.
+
+use itertools::Itertools;
+
+use crate::error::{Error, Result};
+use crate::sql::{Fragment, Sql};
+
+pub trait Word: Copy + 'static {
+    const ARGUMENT: &'static str;
+    /// The default comes first.
+    const ALL: &'static [Self];
+
+    fn word(self) -> &'static str;
+
+    fn parse(text: Option<&str>) -> Result<Self> {
+        let Some(text) = text else { return Ok(Self::ALL[0]) };
+        let found = Self::ALL.iter().find(|value| value.word().eq_ignore_ascii_case(text.trim()));
+        found.copied().ok_or_else(|| {
+            let words = Self::ALL.iter().map(|value| value.word()).join(", ");
+            Error::invalid(format!("invalid value for {}: \"{text}\"", Self::ARGUMENT))
+                .hint(format!("Use one of: {words}."))
+        })
+    }
+}
+
+macro_rules! words {
+    ($($name:ident($argument:literal) { $($value:ident = $word:literal),* })*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        pub enum $name { $(#[serde(rename = $word)] $value),* }
+
+        impl Word for $name {
+            const ARGUMENT: &'static str = $argument;
+            const ALL: &'static [Self] = &[$(Self::$value),*];
+
+            fn word(self) -> &'static str {
+                match self { $(Self::$value => $word),* }
+            }
+        }
+
+        impl Fragment for $name {
+            fn add_to(&self, sql: &mut Sql) {
+                sql!("'{word}'::text", word = self.word()).add_to(sql);
+            }
+        }
+    )*};
+}
+
+words! {
+    Method("method") { Auto = "auto", Merge = "merge" }
+    Pull("pull") { Rows = "rows", Entities = "entities" }
+    OnBlocked("on_blocked") { Error = "error", Skip = "skip", Partial = "partial" }
+    OnStale("on_stale") { Error = "error" }
+    Warnings("warnings") { Report = "report", Enforce = "enforce", Ignore = "ignore" }
+    Op("op") { Insert = "insert", Update = "update", Delete = "delete" }
+    Status("status") { Ready = "ready", Warning = "warning", Blocked = "blocked" }
+    Kind("kind") { Requires = "requires", Warns = "warns", Blocks = "blocks", Orders = "orders" }
+}

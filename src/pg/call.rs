@@ -1,0 +1,190 @@
+//! The boundary of a SQL function: its arguments and its result.
+//!
+//! The functions are declared by hand in `src/install/`, and read their arguments here by name,
+//! so that text works in any server encoding and `jsonb` keeps its numbers.
+
+use std::ffi::CStr;
+
+use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
+
+use super::guard::raise;
+use super::row::{attributes, payload};
+use super::session::during_call;
+use super::spool::Spool;
+use super::text::from_server;
+use crate::error::{Code, Error, Result};
+
+/// Exports `$function`, a `fn(&Call) -> Result<Output>`, as the C function `$symbol`.
+#[macro_export]
+macro_rules! export {
+    ($($symbol:ident => $function:path),* $(,)?) => {$(
+        #[allow(unsafe_code)]
+        const _: () = {
+            #[unsafe(export_name = concat!("pg_finfo_", stringify!($symbol)))]
+            extern "C" fn info() -> &'static pgrx::pg_sys::Pg_finfo_record {
+                &pgrx::pg_sys::Pg_finfo_record { api_version: 1 }
+            }
+
+            #[unsafe(export_name = stringify!($symbol))]
+            extern "C-unwind" fn function(call: pgrx::pg_sys::FunctionCallInfo) -> pgrx::pg_sys::Datum {
+                // SAFETY: PostgreSQL is the caller.
+                unsafe { $crate::pg::entry(call, $function) }
+            }
+        };
+    )*};
+}
+
+pub enum Output {
+    Nothing,
+    Int(Option<i64>),
+    Rows(Vec<Spool>),
+}
+
+pub struct Call {
+    info: FunctionCallInfo,
+    /// Each argument's name and type.
+    arguments: Vec<(String, Oid)>,
+}
+
+/// # Safety
+/// Called straight from a V1 function, with its `fcinfo`.
+pub unsafe fn entry(info: FunctionCallInfo, function: fn(&Call) -> Result<Output>) -> Datum {
+    let result = during_call(|| {
+        // SAFETY: by the caller.
+        let call = unsafe { Call::new(info) };
+        call.finish(function(&call)?)
+    });
+    match result {
+        Ok(datum) => datum,
+        // SAFETY: everything of the call has been dropped.
+        Err(error) => unsafe { raise(error) },
+    }
+}
+
+impl Call {
+    unsafe fn new(info: FunctionCallInfo) -> Self {
+        // SAFETY: the function exists, and its input arguments come first and have names.
+        unsafe {
+            let cache = pg_sys::SysCacheIdentifier::PROCOID as i32;
+            let function = pg_sys::SearchSysCache1(cache, (*(*info).flinfo).fn_oid.into());
+            let (mut types, mut names, mut modes) = Default::default();
+            pg_sys::get_func_arg_info(function, &raw mut types, &raw mut names, &raw mut modes);
+            pg_sys::ReleaseSysCache(function);
+            let argument = |i| (CStr::from_ptr(*names.add(i)).to_string_lossy().into(), *types.add(i));
+            Self { info, arguments: (0..(*info).nargs as usize).map(argument).collect() }
+        }
+    }
+
+    /// NULL, and an argument that the function does not have, are `None`.
+    fn datum(&self, name: &str, types: &[Oid]) -> Option<Datum> {
+        let position = self.arguments.iter().position(|argument| argument.0 == name)?;
+        assert!(types.contains(&self.arguments[position].1), "argument {name} has another type");
+        // SAFETY: there is a value for each argument.
+        let argument = unsafe { (*self.info).args.as_slice(self.arguments.len())[position] };
+        (!argument.isnull).then_some(argument.value)
+    }
+
+    pub fn required<T>(&self, name: &str, get: impl Fn(&Self, &str) -> Result<Option<T>>) -> Result<T> {
+        get(self, name)?.ok_or_else(|| {
+            Error::new(Code::ERRCODE_NULL_VALUE_NOT_ALLOWED, format!("{name} must not be NULL"))
+                .hint(format!("Pass a value for {name}."))
+        })
+    }
+
+    pub fn text(&self, name: &str) -> Result<Option<String>> {
+        // SAFETY: the datum is text.
+        let text = |datum| from_server(unsafe { payload(datum) });
+        self.datum(name, &[pg_sys::TEXTOID]).map(text).transpose()
+    }
+
+    /// A `jsonb` or `interval` argument as text.
+    pub fn literal(&self, name: &str) -> Result<Option<String>> {
+        let argument = self.arguments.iter().find(|argument| argument.0 == name);
+        let datum = self.datum(name, &[pg_sys::JSONBOID, pg_sys::INTERVALOID]);
+        // SAFETY: the datum is of the type whose output function is called.
+        let text = |((_, ty), datum): (&(String, Oid), Datum)| unsafe {
+            let (mut output, mut varlena) = Default::default();
+            pg_sys::getTypeOutputInfo(*ty, &raw mut output, &raw mut varlena);
+            from_server(CStr::from_ptr(pg_sys::OidOutputFunctionCall(output, datum)).to_bytes())
+        };
+        argument.zip(datum).map(text).transpose()
+    }
+
+    pub fn boolean(&self, name: &str) -> Result<Option<bool>> {
+        Ok(self.datum(name, &[pg_sys::BOOLOID]).map(|datum| datum.value() != 0))
+    }
+
+    pub fn int(&self, name: &str) -> Result<Option<i32>> {
+        Ok(self.datum(name, &[pg_sys::INT4OID]).map(|datum| datum.value() as i32))
+    }
+
+    pub fn table(&self, name: &str) -> Result<Option<u32>> {
+        Ok(self.datum(name, &[pg_sys::REGCLASSOID]).map(|datum| datum.value() as u32))
+    }
+
+    pub fn tables(&self, name: &str) -> Result<Option<Vec<u32>>> {
+        self.array(name, pg_sys::REGCLASSARRAYOID, |datum| Ok(datum.value() as u32))
+    }
+
+    pub fn ids(&self, name: &str) -> Result<Option<Vec<i64>>> {
+        self.array(name, pg_sys::INT8ARRAYOID, |datum| Ok(datum.value() as i64))
+    }
+
+    pub fn texts(&self, name: &str) -> Result<Option<Vec<String>>> {
+        // SAFETY: the element is text.
+        self.array(name, pg_sys::TEXTARRAYOID, |datum| from_server(unsafe { payload(datum) }))
+    }
+
+    fn array<T>(&self, name: &str, ty: Oid, read: impl Fn(Datum) -> Result<T>) -> Result<Option<Vec<T>>> {
+        let Some(datum) = self.datum(name, &[ty]) else { return Ok(None) };
+        let mut elements = Vec::new();
+        // SAFETY: the datum is an array, and the iterator ends with the call's memory.
+        unsafe {
+            let array = pg_sys::pg_detoast_datum(datum.cast_mut_ptr()).cast();
+            let iterator = pg_sys::array_create_iterator(array, 0, std::ptr::null_mut());
+            let (mut element, mut null) = (Datum::null(), false);
+            while pg_sys::array_iterate(iterator, &raw mut element, &raw mut null) {
+                if null {
+                    let message = format!("{name} must not contain NULL");
+                    return Err(Error::new(Code::ERRCODE_NULL_VALUE_NOT_ALLOWED, message)
+                        .hint(format!("Pass array_remove({name}, NULL).")));
+                }
+                elements.push(read(element)?);
+            }
+        }
+        Ok(Some(elements))
+    }
+
+    fn finish(&self, output: Output) -> Result<Datum> {
+        match output {
+            Output::Nothing => {}
+            Output::Int(Some(value)) => return Ok(value.into()),
+            // SAFETY: the call is still running.
+            Output::Int(None) => unsafe { (*self.info).isnull = true },
+            Output::Rows(spools) => self.return_rows(&spools)?,
+        }
+        Ok(Datum::null())
+    }
+
+    fn return_rows(&self, spools: &[Spool]) -> Result<()> {
+        // SAFETY: the function is declared to return a set, so the executor passed a
+        // ReturnSetInfo. Rows are copied only after their types matched the declared ones.
+        unsafe {
+            let memory = pg_sys::CurrentMemoryContext;
+            pg_sys::InitMaterializedSRF(self.info, pg_sys::MAT_SRF_USE_EXPECTED_DESC);
+            pg_sys::CurrentMemoryContext = memory;
+            let result = (*self.info).resultinfo.cast::<pg_sys::ReturnSetInfo>();
+            let declared = attributes((*result).setDesc).iter().map(|column| column.atttypid);
+            for spool in spools {
+                if !spool.columns().iter().map(|column| column.atttypid).eq(declared.clone()) {
+                    return Err(Error::internal("the result differs from the function's declaration"));
+                }
+                sql!("SELECT * FROM {spool}", spool).scan(|row| {
+                    pg_sys::tuplestore_puttupleslot((*result).setResult, row.0);
+                    Ok(true)
+                })?;
+            }
+        }
+        Ok(())
+    }
+}

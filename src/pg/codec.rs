@@ -1,0 +1,274 @@
+//! Compares rows from a source, which are bytes, with rows of this server, which are datums.
+
+use std::cell::{Cell, RefCell};
+use std::cmp::Ordering;
+use std::ffi::{CStr, CString};
+
+use pgrx::pg_sys::{self, Datum, FmgrInfo, Oid};
+
+use super::encoder::{Encoder, function, in_server_encoding};
+use super::guard::catch;
+use super::memory::Memory;
+use super::row::{Row, attributes};
+use super::spool::{Spool, Value};
+use super::text::from_server;
+use crate::error::{Code, Error, Result};
+use crate::model::SourceRow;
+
+/// One value of a source row.
+pub struct Field {
+    /// For messages: `column "weight" of table question`.
+    pub name: String,
+    /// Its column in the destination's row.
+    pub column: usize,
+    pub ty: u32,
+    pub typmod: i32,
+    pub collation: u32,
+    pub binary: bool,
+    /// Text that must read back as it was sent, or it was cut or rounded on the way in.
+    pub verbatim: bool,
+    pub compared: bool,
+}
+
+struct Codec {
+    field: Field,
+    encoder: Encoder,
+    decoder: *mut FmgrInfo,
+    parameter: Oid,
+}
+
+pub struct RowCodec {
+    codecs: Vec<Codec>,
+    /// The key's fields, each with its type's comparison function.
+    key: Vec<(usize, *mut FmgrInfo)>,
+    /// The compared fields outside the key.
+    others: Vec<usize>,
+    checked: Cell<pg_sys::TupleDesc>,
+    buffer: RefCell<Vec<u8>>,
+    scratch: Memory,
+    _memory: Memory,
+}
+
+impl Codec {
+    fn new(field: Field) -> Self {
+        let ty = Oid::from(field.ty);
+        let (mut decoder, mut parameter) = Default::default();
+        // SAFETY: catalog look-ups that raise an error for a missing type.
+        unsafe {
+            if field.binary {
+                pg_sys::getTypeBinaryInputInfo(ty, &raw mut decoder, &raw mut parameter);
+            } else {
+                pg_sys::getTypeInputInfo(ty, &raw mut decoder, &raw mut parameter);
+            }
+        }
+        Self { encoder: Encoder::new(ty, field.binary), decoder: function(decoder), parameter, field }
+    }
+
+    /// The type's own function checks the bytes. The datum is in the current context.
+    fn decode(&self, bytes: &[u8]) -> Result<Datum> {
+        let decode = || if self.field.binary { self.receive(bytes) } else { self.input(bytes) };
+        catch(decode).map_err(|error| {
+            error
+                .during(format!("a source value does not fit {}", self.field.name))
+                .or_hint("Change the value or the column's type, or leave the column out with ignore.")
+        })
+    }
+
+    fn receive(&self, bytes: &[u8]) -> Result<Datum> {
+        // SAFETY: the buffer is a StringInfo of its own, which the function may write to.
+        unsafe {
+            let buffer = pg_sys::makeStringInfo();
+            pg_sys::appendBinaryStringInfo(buffer, bytes.as_ptr().cast(), bytes.len() as i32);
+            let datum = in_server_encoding(|| {
+                pg_sys::ReceiveFunctionCall(self.decoder, buffer, self.parameter, self.field.typmod)
+            });
+            if (*buffer).cursor == (*buffer).len { Ok(datum) } else { Err(malformed()) }
+        }
+    }
+
+    fn input(&self, bytes: &[u8]) -> Result<Datum> {
+        let text = CString::new(bytes).map_err(|_| malformed())?;
+        // SAFETY: the text is valid in the database's encoding, and the datum of the field's type.
+        unsafe {
+            pg_sys::pg_verifymbstr(text.as_ptr(), bytes.len() as i32, false);
+            let text = pg_sys::pstrdup(text.as_ptr());
+            let datum = pg_sys::InputFunctionCall(self.decoder, text, self.parameter, self.field.typmod);
+            if self.field.verbatim && !self.encoder.matches(datum, bytes, &mut Vec::new()) {
+                return Err(Error::new(Code::ERRCODE_DATA_EXCEPTION, "It would be cut or rounded."));
+            }
+            Ok(datum)
+        }
+    }
+
+    /// # Safety
+    /// The datum is of the field's type.
+    #[inline]
+    unsafe fn matches(&self, sent: Option<&[u8]>, datum: Option<Datum>, buffer: &mut Vec<u8>) -> bool {
+        match (sent, datum) {
+            // SAFETY: by the caller.
+            (Some(sent), Some(datum)) => unsafe { self.encoder.matches(datum, sent, buffer) },
+            (sent, datum) => sent.is_none() && datum.is_none(),
+        }
+    }
+
+    /// A second look at bytes that differ: whether they read as the same value after all.
+    ///
+    /// # Safety
+    /// The datum is of the field's type.
+    #[cold]
+    unsafe fn reads_the_same(&self, sent: Option<&[u8]>, datum: Option<Datum>) -> Result<bool> {
+        let (Some(sent), Some(datum), false) = (sent, datum, self.encoder.is_exact()) else {
+            return Ok(false);
+        };
+        let (mut ours, mut theirs) = (Vec::new(), Vec::new());
+        // SAFETY: all three datums are of the field's type.
+        unsafe {
+            self.encoder.encode(self.decode(sent)?, &mut theirs);
+            self.encoder.encode(datum, &mut ours);
+            Ok(self.encoder.matches(self.decode(&ours)?, &theirs, &mut Vec::new()))
+        }
+    }
+}
+
+fn malformed() -> Error {
+    Error::new(Code::ERRCODE_INVALID_BINARY_REPRESENTATION, "The value is malformed.")
+}
+
+impl RowCodec {
+    /// `key` holds positions in `fields`.
+    pub fn new(fields: Vec<Field>, key: &[usize]) -> Result<Self> {
+        let memory = Memory::new();
+        let (codecs, ordered) = memory.within(|| {
+            let ordered: Result<_> = key.iter().map(|&i| Ok((i, comparison(&fields[i])?))).collect();
+            (fields.into_iter().map(Codec::new).collect::<Vec<_>>(), ordered)
+        });
+        let others = (0..codecs.len()).filter(|i| codecs[*i].field.compared && !key.contains(i));
+        Ok(Self {
+            others: others.collect(),
+            codecs,
+            key: ordered?,
+            checked: Cell::new(std::ptr::null_mut()),
+            buffer: RefCell::default(),
+            scratch: Memory::new(),
+            _memory: memory,
+        })
+    }
+
+    /// What makes every later use of the row's datums safe.
+    #[inline]
+    fn check(&self, row: &Row) {
+        if self.checked.replace(row.description()) != row.description() {
+            // SAFETY: the description lives as long as the row.
+            let columns = unsafe { attributes(row.description()) };
+            let fits = |Codec { field, .. }: &Codec| columns[field.column].atttypid == field.ty.into();
+            assert!(self.codecs.iter().all(fits), "the scan returns other types than planned");
+        }
+    }
+
+    /// Whether the rows are byte for byte the same, key and all. Nearly all rows end here.
+    #[inline]
+    pub fn identical(&self, source: SourceRow, row: &Row) -> bool {
+        self.check(row);
+        let buffer = &mut *self.buffer.borrow_mut();
+        let mut fields = self.key.iter().map(|key| &key.0).chain(&self.others);
+        self.scratch.briefly(|| {
+            fields.all(|&i| {
+                let codec = &self.codecs[i];
+                // SAFETY: `check` has seen the types.
+                unsafe { codec.matches(source.field(i), row.datum(codec.field.column), buffer) }
+            })
+        })
+    }
+
+    /// Whether all compared values have the same stored form.
+    pub fn same(&self, source: SourceRow, row: &Row) -> Result<bool> {
+        self.check(row);
+        self.scratch.briefly(|| {
+            for (i, codec) in self.codecs.iter().enumerate().filter(|(_, codec)| codec.field.compared) {
+                let (sent, datum) = (source.field(i), row.datum(codec.field.column));
+                // SAFETY: `check` has seen the types.
+                if !unsafe {
+                    codec.matches(sent, datum, &mut Vec::new()) || codec.reads_the_same(sent, datum)?
+                } {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        })
+    }
+
+    pub fn order(&self, source: SourceRow, row: &Row) -> Result<Ordering> {
+        self.check(row);
+        self.order_by_key(source, |_, codec| Ok(row.datum(codec.field.column)))
+    }
+
+    pub fn order_at_source(&self, first: SourceRow, second: SourceRow) -> Result<Ordering> {
+        self.order_by_key(first, |i, codec| second.field(i).map(|bytes| codec.decode(bytes)).transpose())
+    }
+
+    /// As `ORDER BY` would have it here, NULLs last.
+    fn order_by_key(
+        &self,
+        source: SourceRow,
+        other: impl Fn(usize, &Codec) -> Result<Option<Datum>>,
+    ) -> Result<Ordering> {
+        self.scratch.briefly(|| {
+            for &(i, compare) in &self.key {
+                let codec = &self.codecs[i];
+                let order = match (source.field(i), other(i, codec)?) {
+                    // SAFETY: both datums are of the type that the function compares.
+                    (Some(sent), Some(datum)) => unsafe {
+                        let collation = codec.field.collation.into();
+                        let sign = pg_sys::FunctionCall2Coll(compare, collation, codec.decode(sent)?, datum);
+                        (sign.value() as i32).cmp(&0)
+                    },
+                    (sent, datum) => sent.is_none().cmp(&datum.is_none()),
+                };
+                if order.is_ne() {
+                    return Ok(order);
+                }
+            }
+            Ok(Ordering::Equal)
+        })
+    }
+
+    /// Adds `values` and then the source row, each field in its column and NULL in the others.
+    pub fn store(&self, spool: &Spool, values: &[Value], source: SourceRow) -> Result<()> {
+        self.scratch.briefly(|| {
+            let mut row = vec![None; spool.columns().len() - values.len()];
+            for (i, codec) in self.codecs.iter().enumerate() {
+                if let (Some(place), Some(bytes)) = (row.get_mut(codec.field.column), source.field(i)) {
+                    *place = Some((codec.field.ty.into(), codec.decode(bytes)?));
+                }
+            }
+            spool.push_with(values, row)
+        })
+    }
+
+    /// The key's values for a message: `9, 1, 4`.
+    pub fn show_key(&self, source: SourceRow) -> Result<String> {
+        let show = |&(i, _): &(usize, _)| {
+            let Some(bytes) = source.field(i) else { return Ok("null".into()) };
+            let (mut output, mut varlena) = Default::default();
+            // SAFETY: the datum is of the type whose output function is called.
+            unsafe {
+                pg_sys::getTypeOutputInfo(self.codecs[i].field.ty.into(), &raw mut output, &raw mut varlena);
+                let text = pg_sys::OidOutputFunctionCall(output, self.codecs[i].decode(bytes)?);
+                from_server(CStr::from_ptr(text).to_bytes())
+            }
+        };
+        self.scratch.briefly(|| Ok(self.key.iter().map(show).collect::<Result<Vec<_>>>()?.join(", ")))
+    }
+}
+
+fn comparison(field: &Field) -> Result<*mut FmgrInfo> {
+    // SAFETY: the type cache returns an entry or raises an error.
+    let oid =
+        unsafe { (*pg_sys::lookup_type_cache(field.ty.into(), pg_sys::TYPECACHE_CMP_PROC as i32)).cmp_proc };
+    if oid == pg_sys::InvalidOid {
+        let message = format!("{} cannot be part of a key, since its type has no order", field.name);
+        return Err(Error::new(Code::ERRCODE_UNDEFINED_FUNCTION, message)
+            .hint("Choose other columns with syncunit_set_table(key => ...)."));
+    }
+    Ok(function(oid))
+}

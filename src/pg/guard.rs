@@ -1,0 +1,159 @@
+//! Carries errors between PostgreSQL's `longjmp` and Rust's `Result`.
+
+use std::ffi::{c_char, c_int};
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use pgrx::pg_sys::{self, panic::CaughtError};
+
+use super::text::{from_server_lossy, to_server_lossy};
+use crate::error::{Error, Report, Result};
+
+unsafe extern "C-unwind" {
+    fn ThrowErrorData(data: *mut pg_sys::ErrorData);
+}
+
+/// `PG_TRY` around a call that pgrx does not guard. Unlike pgrx's own guard it keeps every
+/// SQLSTATE, the constraint's name and text that is not UTF-8.
+///
+/// # Safety
+/// `call` is left by `longjmp`: it must not panic, nor own anything with a destructor.
+pub(super) unsafe fn attempt<T>(call: impl FnOnce() -> T) -> Result<T> {
+    // SAFETY: the stacks are saved and restored as PG_TRY and PG_CATCH do it.
+    unsafe {
+        let memory = pg_sys::CurrentMemoryContext;
+        let handler = pg_sys::PG_exception_stack;
+        let callbacks = pg_sys::error_context_stack;
+        let mut result = None;
+        let jumped = cee_scape::call_with_sigsetjmp(false, |buffer| {
+            pg_sys::PG_exception_stack = std::ptr::from_ref(buffer).cast_mut().cast();
+            result = Some(call());
+            0
+        });
+        pg_sys::PG_exception_stack = handler;
+        pg_sys::error_context_stack = callbacks;
+        match result {
+            Some(value) if jumped == 0 => Ok(value),
+            _ => {
+                pg_sys::CurrentMemoryContext = memory;
+                Err(take_error())
+            }
+        }
+    }
+}
+
+#[cold]
+unsafe fn take_error() -> Error {
+    // SAFETY: an error is pending, and its copy holds C strings or nulls.
+    unsafe {
+        let data = pg_sys::CopyErrorData();
+        pg_sys::FlushErrorState();
+        let text = |field: *mut c_char| (!field.is_null()).then(|| from_server_lossy(field));
+        let report = Report {
+            state: (*data).sqlerrcode,
+            message: text((*data).message).unwrap_or_default(),
+            detail: text((*data).detail),
+            hint: text((*data).hint),
+            context: text((*data).context).and_then(|context| without_our_statement(&context)),
+            schema: text((*data).schema_name),
+            table: text((*data).table_name),
+            column: text((*data).column_name),
+            constraint: text((*data).constraint_name),
+        };
+        pg_sys::FreeErrorData(data);
+        Error(Box::new(report))
+    }
+}
+
+/// Keeps the frames of users' triggers. Our generated statement and the caller's frames, which
+/// PostgreSQL adds again, start at the marker that every statement of ours carries.
+fn without_our_statement(context: &str) -> Option<String> {
+    let marker = context.find(super::query::MARKER)?;
+    context[..marker].rsplit_once('\n').map(|(inner, _)| inner.to_owned())
+}
+
+/// Turns a panic, which is how pgrx passes an error on, into an `Err`.
+pub(super) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
+        Err(match payload.downcast_ref::<CaughtError>() {
+            Some(CaughtError::PostgresError(report) | CaughtError::ErrorReport(report)) => {
+                let mut error = Error::new(report.sql_error_code(), report.message());
+                error.0.detail = report.detail().map(str::to_owned);
+                error.0.hint = report.hint().map(str::to_owned);
+                error
+            }
+            _ => {
+                let text = payload.downcast_ref::<String>().map(String::as_str);
+                let text = text.or(payload.downcast_ref::<&str>().copied());
+                Error::internal(format!("syncunit failed: {}", text.unwrap_or("panic")))
+            }
+        })
+    })
+}
+
+/// Runs `work` so that its failure is rolled back and can be handled. The outer `Err` is a cancel.
+pub fn subtransaction<T>(work: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
+    // SAFETY: the same sequence as a PL/pgSQL block with an EXCEPTION clause.
+    let result = unsafe {
+        let memory = pg_sys::CurrentMemoryContext;
+        let owner = pg_sys::CurrentResourceOwner;
+        pg_sys::BeginInternalSubTransaction(std::ptr::null());
+        pg_sys::CurrentMemoryContext = memory;
+        let result = catch(work);
+        match result {
+            Ok(_) => pg_sys::ReleaseCurrentSubTransaction(),
+            Err(_) => pg_sys::RollbackAndReleaseCurrentSubTransaction(),
+        }
+        pg_sys::CurrentMemoryContext = memory;
+        pg_sys::CurrentResourceOwner = owner;
+        result
+    };
+    match result {
+        Err(error) if error.is_interrupt() => Err(error),
+        other => Ok(other),
+    }
+}
+
+pub fn check_interrupts() {
+    pgrx::check_for_interrupts!();
+}
+
+pub fn notice(report: Error) {
+    say(report, pg_sys::NOTICE);
+}
+
+pub fn warning(report: Error) {
+    say(report, pg_sys::WARNING);
+}
+
+fn say(report: Error, level: u32) {
+    let mut data = error_data(report, level as c_int);
+    // SAFETY: the report is complete. pgrx guards the call, which may process a cancel.
+    unsafe { pg_sys::ThrowErrorData(&raw mut data) }
+}
+
+/// # Safety
+/// Jumps out: no frame between here and PostgreSQL may own anything with a destructor.
+pub(super) unsafe fn raise(error: Error) -> ! {
+    let mut data = error_data(error, pg_sys::PGERROR as c_int);
+    // SAFETY: the report is complete and `error` is dropped.
+    unsafe { ThrowErrorData(&raw mut data) };
+    unreachable!("an ERROR does not return")
+}
+
+fn error_data(error: Error, level: c_int) -> pg_sys::ErrorData {
+    let text = |text: &Option<String>| text.as_deref().map_or(std::ptr::null_mut(), to_server_lossy);
+    pg_sys::ErrorData {
+        elevel: level,
+        sqlerrcode: error.state,
+        filename: c"syncunit".as_ptr(),
+        message: to_server_lossy(&error.message),
+        detail: text(&error.detail),
+        hint: text(&error.hint),
+        context: text(&error.context),
+        schema_name: text(&error.schema),
+        table_name: text(&error.table),
+        column_name: text(&error.column),
+        constraint_name: text(&error.constraint),
+        ..Default::default()
+    }
+}

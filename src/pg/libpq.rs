@@ -1,0 +1,243 @@
+//! A libpq connection that never blocks the backend, with several statements in flight.
+
+use std::ffi::{CStr, CString, c_char, c_int};
+use std::ptr::{null, null_mut};
+use std::time::{Duration, Instant};
+
+use pgrx::pg_sys;
+use pq_sys::{ConnStatusType, ExecStatusType, PostgresPollingStatusType as Polling};
+
+use super::query::statement_text;
+use super::text::{from_server, from_server_lossy};
+use crate::error::{Code, Error, Result, pack_state};
+use crate::model::Batch;
+use crate::sql::Sql;
+
+/// Dropping it ends the remote transaction. No error can skip that, since none jumps over Rust.
+pub struct Connection {
+    raw: *mut pq_sys::PGconn,
+    /// Statements that were sent and whose result has not been read.
+    pending: usize,
+}
+
+struct Reply(*mut pq_sys::PGresult);
+
+/// Whether libpq knows the option, and postgres_fdw would pass it on.
+pub(super) fn is_option(name: &CStr) -> bool {
+    // SAFETY: the array ends with a null keyword.
+    unsafe {
+        let options = pq_sys::PQconndefaults();
+        assert!(!options.is_null(), "out of memory");
+        let mut known = (0..).map(|i| &*options.add(i)).take_while(|option| !option.keyword.is_null());
+        let found = known.any(|option| {
+            CStr::from_ptr(option.keyword) == name
+                && !CStr::from_ptr(option.dispchar).to_bytes().contains(&b'D')
+        });
+        pq_sys::PQconninfoFree(options);
+        found
+    }
+}
+
+impl Connection {
+    /// Of two options with one name, the later wins.
+    pub(super) fn open(options: &[(CString, CString)], timeout: Option<Duration>) -> Result<Self> {
+        let names: Vec<_> = options.iter().map(|o| o.0.as_ptr()).chain([null()]).collect();
+        let values: Vec<_> = options.iter().map(|o| o.1.as_ptr()).chain([null()]).collect();
+        let deadline = timeout.map(|timeout| Instant::now() + timeout);
+        let unable = Code::ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION;
+        // SAFETY: both arrays end with a null, and libpq accepts a null connection everywhere.
+        unsafe {
+            pg_sys::ReserveExternalFD();
+            let this =
+                Self { raw: pq_sys::PQconnectStartParams(names.as_ptr(), values.as_ptr(), 0), pending: 0 };
+            let mut state = Polling::PGRES_POLLING_WRITING;
+            while state != Polling::PGRES_POLLING_OK {
+                if pq_sys::PQstatus(this.raw) == ConnStatusType::CONNECTION_BAD {
+                    return Err(this.failure(unable));
+                }
+                let reading = state == Polling::PGRES_POLLING_READING;
+                let event = if reading { pg_sys::WL_SOCKET_READABLE } else { pg_sys::WL_SOCKET_WRITEABLE };
+                if this.wait(event, deadline) {
+                    state = pq_sys::PQconnectPoll(this.raw);
+                } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                    return Err(Error::new(unable, "The server did not answer within connect_timeout."));
+                }
+            }
+            pq_sys::PQsetNoticeProcessor(this.raw, Some(ignore_notice), null_mut());
+            if pq_sys::PQsetnonblocking(this.raw, 1) != 0 || pq_sys::PQenterPipelineMode(this.raw) != 1 {
+                return Err(this.failure(unable));
+            }
+            Ok(this)
+        }
+    }
+
+    pub(super) fn used_password(&self) -> bool {
+        // SAFETY: the connection is open.
+        unsafe { pq_sys::PQconnectionUsedPassword(self.raw) == 1 }
+    }
+
+    /// Sleeps until the socket is ready, and says whether it is. A cancel ends the sleep.
+    fn wait(&self, events: u32, deadline: Option<Instant>) -> bool {
+        let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
+        let timeout = if left.is_some() { pg_sys::WL_TIMEOUT } else { 0 };
+        let wanted = events | timeout | pg_sys::WL_LATCH_SET | pg_sys::WL_EXIT_ON_PM_DEATH;
+        let milliseconds = left.map_or(-1, |left| left.as_millis().min(60_000) as i64 + 1);
+        // SAFETY: the latch is this backend's, and the socket is open.
+        let happened = unsafe {
+            let (latch, socket) = (pg_sys::MyLatch, pq_sys::PQsocket(self.raw));
+            let happened = pg_sys::WaitLatchOrSocket(
+                latch,
+                wanted as c_int,
+                socket,
+                milliseconds,
+                pg_sys::PG_WAIT_EXTENSION,
+            );
+            pg_sys::ResetLatch(latch);
+            happened as u32
+        };
+        super::guard::check_interrupts();
+        happened & events != 0
+    }
+
+    fn failure(&self, code: Code) -> Error {
+        // SAFETY: libpq returns a C string.
+        Error::new(code, unsafe { from_server_lossy(pq_sys::PQerrorMessage(self.raw)) }.trim_end())
+    }
+
+    fn check(&self, succeeded: bool) -> Result<()> {
+        if succeeded { Ok(()) } else { Err(self.failure(Code::ERRCODE_CONNECTION_FAILURE)) }
+    }
+
+    /// Queues one statement, whose rows will come in binary form.
+    pub fn send(&mut self, statement: &Sql) -> Result<()> {
+        let text = statement_text(statement)?;
+        // SAFETY: the connection is open, and libpq copies the text.
+        self.check(unsafe {
+            pq_sys::PQsendQueryParams(self.raw, text.as_ptr(), 0, null(), null(), null(), null(), 1) == 1
+                && pq_sys::PQpipelineSync(self.raw) == 1
+        })?;
+        self.pending += 1;
+        Ok(())
+    }
+
+    /// Ends the transaction without waiting for the answer, which keeps the source's log clean.
+    pub fn say_goodbye(&mut self) {
+        // SAFETY: the connection is open. If the statement does not get out, closing it rolls back.
+        unsafe {
+            pq_sys::PQsendQueryParams(self.raw, c"ROLLBACK".as_ptr(), 0, null(), null(), null(), null(), 1);
+            pq_sys::PQpipelineSync(self.raw);
+        }
+    }
+
+    fn next_reply(&mut self) -> Result<Option<Reply>> {
+        // SAFETY: the connection is open, and `PQgetResult` is only called once it cannot block.
+        unsafe {
+            while pq_sys::PQisBusy(self.raw) == 1 {
+                let unsent = pq_sys::PQflush(self.raw);
+                self.check(unsent >= 0 && pq_sys::PQsocket(self.raw) >= 0)?;
+                // A flush that has to wait also reads.
+                if pq_sys::PQisBusy(self.raw) == 1 {
+                    let writing = if unsent == 1 { pg_sys::WL_SOCKET_WRITEABLE } else { 0 };
+                    self.wait(pg_sys::WL_SOCKET_READABLE | writing, None);
+                    self.check(pq_sys::PQconsumeInput(self.raw) == 1)?;
+                }
+            }
+            let reply = pq_sys::PQgetResult(self.raw);
+            Ok((!reply.is_null()).then(|| Reply(reply)))
+        }
+    }
+
+    /// The rows of the oldest statement in flight.
+    pub fn receive(&mut self, batch: &mut Batch) -> Result<()> {
+        let lost = || Error::new(Code::ERRCODE_CONNECTION_FAILURE, "The server's reply was cut short.");
+        self.pending -= 1;
+        let reply = self.next_reply()?.ok_or_else(lost)?;
+        match reply.status() {
+            ExecStatusType::PGRES_TUPLES_OK | ExecStatusType::PGRES_COMMAND_OK => reply.copy_to(batch),
+            _ => return Err(reply.error().unwrap_or_else(|| self.failure(Code::ERRCODE_CONNECTION_FAILURE))),
+        }
+        // The end of the statement's results, and then its sync.
+        match (self.next_reply()?, self.next_reply()?) {
+            (None, Some(sync)) if sync.status() == ExecStatusType::PGRES_PIPELINE_SYNC => Ok(()),
+            _ => Err(lost()),
+        }
+    }
+
+    /// Reads and forgets results until only the newest `keep` statements are in flight.
+    pub fn skip(&mut self, keep: usize) -> Result<()> {
+        while self.pending > keep {
+            self.receive(&mut Batch::default())?;
+        }
+        Ok(())
+    }
+
+    /// Runs a query with one column of text, after whatever is in flight. NULLs are left out.
+    pub fn texts(&mut self, query: &Sql) -> Result<Vec<String>> {
+        let mut batch = Batch::default();
+        self.send(query)?;
+        self.skip(1)?;
+        self.receive(&mut batch)?;
+        (0..batch.len()).filter_map(|i| batch.row(i).field(0)).map(from_server).collect()
+    }
+}
+
+extern "C" fn ignore_notice(_: *mut std::ffi::c_void, _: *const c_char) {}
+
+impl Reply {
+    fn status(&self) -> ExecStatusType {
+        // SAFETY: the result is alive.
+        unsafe { pq_sys::PQresultStatus(self.0) }
+    }
+
+    fn copy_to(&self, batch: &mut Batch) {
+        // SAFETY: rows and fields stay within the counts, and each value within its length.
+        unsafe {
+            let width = pq_sys::PQnfields(self.0);
+            batch.reset(width as usize);
+            for row in 0..pq_sys::PQntuples(self.0) {
+                for field in 0..width {
+                    let length = pq_sys::PQgetlength(self.0, row, field) as usize;
+                    if length == 0 && pq_sys::PQgetisnull(self.0, row, field) == 1 {
+                        batch.write_null();
+                    } else {
+                        let value = pq_sys::PQgetvalue(self.0, row, field).cast::<u8>();
+                        batch.write(|out| out.extend_from_slice(std::slice::from_raw_parts(value, length)));
+                    }
+                }
+            }
+        }
+    }
+
+    /// The server's own report, if it sent one.
+    fn error(&self) -> Option<Error> {
+        // SAFETY: the result is alive, and a field is a C string or null.
+        let field = |code: u8| unsafe {
+            let text = pq_sys::PQresultErrorField(self.0, code.into());
+            (!text.is_null()).then(|| from_server_lossy(text))
+        };
+        let mut error = Error::with_state(pack_state(&field(b'C')?), field(b'M')?);
+        error.0.detail = field(b'D');
+        // The source's cancel or shutdown is, to this session, a source that failed.
+        if error.is_of_class(&["57"]) {
+            error.0.state = Code::ERRCODE_CONNECTION_FAILURE as i32;
+        }
+        Some(error)
+    }
+}
+
+impl Drop for Reply {
+    fn drop(&mut self) {
+        // SAFETY: the result is ours.
+        unsafe { pq_sys::PQclear(self.0) }
+    }
+}
+
+impl Drop for Connection {
+    fn drop(&mut self) {
+        // SAFETY: the connection is ours, and neither call can raise an error.
+        unsafe {
+            pq_sys::PQfinish(self.raw);
+            pg_sys::ReleaseExternalFD();
+        }
+    }
+}

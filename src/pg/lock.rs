@@ -1,0 +1,41 @@
+//! Locks that SQL cannot take: without a privilege check, without a snapshot, or for a moment.
+
+use pgrx::pg_sys::{self, LOCKMODE, List, Oid};
+
+use crate::error::Result;
+
+unsafe extern "C-unwind" {
+    fn find_all_inheritors(parent: Oid, mode: LOCKMODE, parents: *mut *mut List) -> *mut List;
+}
+
+/// Keeps a table and its partitions from being altered or truncated. Blocks no writer.
+pub fn for_reading(table: u32) -> Result<()> {
+    lock_tree(table, pg_sys::AccessShareLock)
+}
+
+/// Also keeps new foreign keys away.
+pub fn for_writing(table: u32) -> Result<()> {
+    lock_tree(table, pg_sys::RowExclusiveLock)
+}
+
+fn lock_tree(table: u32, mode: u32) -> Result<()> {
+    let (table, mode) = (Oid::from(table), mode as LOCKMODE);
+    // SAFETY: both calls take any OID.
+    unsafe {
+        pg_sys::LockRelationOid(table, mode);
+        super::guard::attempt(|| find_all_inheritors(table, mode, std::ptr::null_mut()))?;
+    }
+    Ok(())
+}
+
+/// Runs `work` while no other session does so for the same relation.
+pub fn briefly<T>(relation: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (class, mode) = (pg_sys::RelationRelationId, pg_sys::ExclusiveLock as LOCKMODE);
+    // SAFETY: PostgreSQL takes no object lock on a relation, so this one is ours alone.
+    unsafe {
+        pg_sys::LockDatabaseObject(class, relation.into(), 0, mode);
+        let result = work()?;
+        pg_sys::UnlockDatabaseObject(class, relation.into(), 0, mode);
+        Ok(result)
+    }
+}

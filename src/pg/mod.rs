@@ -1,0 +1,35 @@
+//! All `unsafe` code: PostgreSQL's C interface and libpq, behind safe types.
+#![allow(unsafe_code)]
+
+mod call;
+mod codec;
+mod cursor;
+mod depend;
+mod encoder;
+pub mod expression;
+mod guard;
+mod libpq;
+pub mod lock;
+mod memory;
+mod numeric;
+mod query;
+mod row;
+mod server;
+mod session;
+mod spool;
+mod text;
+
+pub use call::{Call, Output, entry};
+pub use codec::{Field, RowCodec};
+pub use cursor::Cursor;
+pub use depend::drop_with_extension;
+pub use guard::{check_interrupts, notice, subtransaction, warning};
+pub use libpq::Connection;
+pub use row::Row;
+pub use server::connect;
+pub use session::{
+    Snapshot, as_foreign_key_check, as_keeper, as_role, current_role, is_member, session_id,
+    with_caller_settings, with_settings,
+};
+pub use spool::{Spool, Value};
+pub use text::split_name;

@@ -1,0 +1,138 @@
+//! Runs `Sql` in this backend: under the pinned snapshot if there is one, else as any statement.
+
+use std::ffi::{CString, c_char, c_int};
+
+use pgrx::pg_sys;
+use serde::de::DeserializeOwned;
+
+use super::guard::attempt;
+use super::memory::Memory;
+use super::row::{Callback, Receiver, Row};
+use super::session::{is_pinned, with_settings};
+use super::spool::{Spool, register_spools};
+use super::text::to_server;
+use crate::error::{Error, Result};
+use crate::sql::Sql;
+
+/// Starts each of our statements, in logs and in error contexts.
+pub(super) const MARKER: &str = "/* syncunit */ ";
+
+unsafe extern "C-unwind" {
+    fn SPI_execute_extended(sql: *const c_char, options: *const pg_sys::SPIExecuteOptions) -> c_int;
+}
+
+pub(super) fn statement_text(sql: &Sql) -> Result<CString> {
+    to_server(&[MARKER, sql.as_str()].concat())
+}
+
+/// Runs `work` inside an SPI connection. After an error, the rollback closes it.
+pub(super) fn with_spi<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    // SAFETY: connect and finish are paired, and the context is restored on both paths.
+    unsafe {
+        let memory = pg_sys::CurrentMemoryContext;
+        pg_sys::SPI_connect();
+        let result = work();
+        if result.is_ok() {
+            pg_sys::SPI_finish();
+        }
+        pg_sys::CurrentMemoryContext = memory;
+        result
+    }
+}
+
+impl Sql {
+    fn execute(&self, start: &mut dyn FnMut(pg_sys::TupleDesc), each: Callback) -> Result<()> {
+        let text = statement_text(self)?;
+        with_spi(|| {
+            register_spools(self);
+            let mut receiver = Receiver::new(start, each);
+            let options = pg_sys::SPIExecuteOptions {
+                read_only: is_pinned(),
+                dest: receiver.as_ptr(),
+                ..Default::default()
+            };
+            // SAFETY: the text, the receiver and the spools outlive the call.
+            let status = unsafe { attempt(|| SPI_execute_extended(text.as_ptr(), &options)) };
+            receiver.finish()?;
+            match status? {
+                0.. => Ok(()),
+                code => Err(Error::internal(format!("SPI failed with code {code}"))),
+            }
+        })
+    }
+
+    pub fn run(&self) -> Result<()> {
+        self.scan(|_| Ok(true))
+    }
+
+    /// Calls `each` for every row until it returns false. `each` must free what it pallocs.
+    pub fn scan(&self, mut each: impl FnMut(&Row) -> Result<bool>) -> Result<()> {
+        self.execute(&mut |_| (), &mut each)
+    }
+
+    pub fn each(&self, mut each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        let memory = Memory::new();
+        self.scan(|row| memory.briefly(|| each(row)).map(|()| true))
+    }
+
+    /// The rows as structs with the columns' names. For small results.
+    pub fn rows<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        let mut rows = Vec::new();
+        let query =
+            sql!("WITH result AS ({query}\n) SELECT to_json(result.*)::text FROM result", query = self);
+        query.each(|row| {
+            let json = row.text(0)?.unwrap_or_default();
+            let parsed = serde_json::from_str(&json);
+            rows.push(parsed.map_err(|error| Error::internal(format!("unexpected row: {error}")))?);
+            Ok(())
+        })?;
+        Ok(rows)
+    }
+
+    /// The first column, of integers, without its NULLs.
+    pub fn column_of_ints(&self) -> Result<Vec<i64>> {
+        let mut values = Vec::new();
+        self.each(|row| {
+            values.extend(row.int(0));
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
+    /// The first column, of text, without its NULLs.
+    pub fn column_of_texts(&self) -> Result<Vec<String>> {
+        let mut values = Vec::new();
+        self.each(|row| {
+            values.extend(row.text(0)?);
+            Ok(())
+        })?;
+        Ok(values)
+    }
+
+    pub fn first_int(&self) -> Result<Option<i64>> {
+        Ok(self.column_of_ints()?.into_iter().next())
+    }
+
+    pub fn first_text(&self) -> Result<Option<String>> {
+        Ok(self.column_of_texts()?.into_iter().next())
+    }
+
+    pub fn exists(&self) -> Result<bool> {
+        Ok(sql!("SELECT 1 WHERE EXISTS ({query})", query = self).first_int()?.is_some())
+    }
+
+    pub fn to_spool(&self) -> Result<Spool> {
+        let spool = std::cell::OnceCell::new();
+        self.execute(&mut |description| drop(spool.set(Spool::like(description))), &mut |row| {
+            spool.get().inspect(|spool| spool.push_row(row));
+            Ok(true)
+        })?;
+        spool.into_inner().ok_or_else(|| Error::internal("the statement returns no rows"))
+    }
+
+    /// `to_spool` for joins of spools alone. They have no index and no statistics, so a nested
+    /// loop over them is only ever a misestimate.
+    pub fn join_spools(&self) -> Result<Spool> {
+        with_settings(&[(c"enable_nestloop", c"off")], || self.to_spool())
+    }
+}

@@ -1,0 +1,154 @@
+//! Rows as the executor hands them over, one at a time and without a copy.
+
+use pgrx::pg_sys::{self, Datum, TupleTableSlot};
+
+use super::guard::catch;
+use super::text::from_server;
+use crate::error::{Error, Result};
+use crate::model::Word;
+
+/// Only ever lent: the slot moves on when the callback returns.
+pub struct Row(pub(super) *mut TupleTableSlot);
+
+impl Row {
+    /// # Safety
+    /// The slot holds a tuple for as long as the row lives.
+    pub(super) unsafe fn new(slot: *mut TupleTableSlot) -> Self {
+        // SAFETY: by the caller.
+        unsafe {
+            let width = (*(*slot).tts_tupleDescriptor).natts;
+            if i32::from((*slot).tts_nvalid) < width {
+                pg_sys::slot_getsomeattrs_int(slot, width);
+            }
+        }
+        Self(slot)
+    }
+
+    pub(super) fn description(&self) -> pg_sys::TupleDesc {
+        // SAFETY: the slot is alive.
+        unsafe { (*self.0).tts_tupleDescriptor }
+    }
+
+    #[inline]
+    pub(super) fn datum(&self, column: usize) -> Option<Datum> {
+        // SAFETY: `new` made all `tts_nvalid` values valid.
+        unsafe {
+            assert!(column < (*self.0).tts_nvalid as usize, "no such column");
+            (!*(*self.0).tts_isnull.add(column)).then(|| *(*self.0).tts_values.add(column))
+        }
+    }
+
+    fn type_of(&self, column: usize) -> pg_sys::Oid {
+        // SAFETY: the description is alive.
+        unsafe { attributes(self.description())[column].atttypid }
+    }
+
+    pub fn int(&self, column: usize) -> Option<i64> {
+        let value = self.datum(column)?.value();
+        match self.type_of(column) {
+            pg_sys::INT8OID => Some(value as i64),
+            pg_sys::INT4OID => Some(i64::from(value as i32)),
+            other => panic!("column {column} is of type {other:?}, not an integer"),
+        }
+    }
+
+    /// A column of integers that is never NULL.
+    pub fn id(&self, column: usize) -> i64 {
+        self.int(column).expect("the column is never NULL")
+    }
+
+    /// A column of text that holds one of the words.
+    pub fn word<W: Word>(&self, column: usize) -> Result<W> {
+        W::parse(self.text(column)?.as_deref())
+    }
+
+    pub fn text(&self, column: usize) -> Result<Option<String>> {
+        assert_eq!(self.type_of(column), pg_sys::TEXTOID, "column {column} is not text");
+        // SAFETY: the datum is text.
+        self.datum(column).map(|datum| from_server(unsafe { payload(datum) })).transpose()
+    }
+}
+
+/// # Safety
+/// The description outlives the slice.
+pub(super) unsafe fn attributes<'a>(row: pg_sys::TupleDesc) -> &'a [pg_sys::FormData_pg_attribute] {
+    // SAFETY: by the caller.
+    unsafe { (*row).attrs.as_slice((*row).natts as usize) }
+}
+
+/// The bytes of a variable-length value, unpacked into the current context if they must be.
+///
+/// # Safety
+/// The datum is a varlena. It and the current context outlive the slice.
+#[inline]
+pub(super) unsafe fn payload<'a>(datum: Datum) -> &'a [u8] {
+    // SAFETY: by the caller.
+    unsafe {
+        let mut value = datum.cast_mut_ptr::<pg_sys::varlena>();
+        if pgrx::varatt_is_1b_e(value) || pgrx::varatt_is_4b_c(value) {
+            value = pg_sys::pg_detoast_datum_packed(value);
+        }
+        pgrx::varlena_to_byte_slice(value)
+    }
+}
+
+/// Returns whether it wants more rows.
+pub(super) type Callback<'a> = &'a mut dyn FnMut(&Row) -> Result<bool>;
+
+/// A `DestReceiver` that calls Rust. An error stops the executor and waits here.
+#[repr(C)]
+pub(super) struct Receiver<'a> {
+    base: pg_sys::DestReceiver,
+    start: &'a mut dyn FnMut(pg_sys::TupleDesc),
+    callback: Callback<'a>,
+    error: Option<Error>,
+}
+
+impl<'a> Receiver<'a> {
+    pub fn new(start: &'a mut dyn FnMut(pg_sys::TupleDesc), callback: Callback<'a>) -> Self {
+        let base = pg_sys::DestReceiver {
+            receiveSlot: Some(Self::receive),
+            rStartup: Some(Self::startup),
+            rShutdown: Some(Self::nothing),
+            rDestroy: Some(Self::nothing),
+            mydest: pg_sys::CommandDest::DestTuplestore,
+        };
+        Self { base, start, callback, error: None }
+    }
+
+    pub fn as_ptr(&mut self) -> *mut pg_sys::DestReceiver {
+        std::ptr::from_mut(self).cast()
+    }
+
+    pub fn finish(self) -> Result<()> {
+        self.error.map_or(Ok(()), Err)
+    }
+
+    unsafe extern "C-unwind" fn startup(
+        this: *mut pg_sys::DestReceiver,
+        _: i32,
+        description: pg_sys::TupleDesc,
+    ) {
+        // SAFETY: `this` came from `as_ptr`.
+        let this = unsafe { &mut *this.cast::<Self>() };
+        let start = || {
+            (this.start)(description);
+            Ok(())
+        };
+        this.error = catch(start).err();
+    }
+
+    unsafe extern "C-unwind" fn receive(slot: *mut TupleTableSlot, this: *mut pg_sys::DestReceiver) -> bool {
+        // SAFETY: `this` came from `as_ptr`.
+        let this = unsafe { &mut *this.cast::<Self>() };
+        // SAFETY: the executor keeps the tuple until we return.
+        let receive = || (this.callback)(&unsafe { Row::new(slot) });
+        this.error.is_none()
+            && catch(receive).unwrap_or_else(|error| {
+                this.error = Some(error);
+                false
+            })
+    }
+
+    unsafe extern "C-unwind" fn nothing(_: *mut pg_sys::DestReceiver) {}
+}

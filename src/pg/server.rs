@@ -1,0 +1,124 @@
+//! Connects through a foreign server and a user mapping, by postgres_fdw's own rules.
+
+use std::ffi::{CStr, CString};
+use std::time::Duration;
+
+use pgrx::pg_sys;
+
+use super::guard::catch;
+use super::libpq::{Connection, is_option};
+use crate::error::{Code, Error, Result};
+use crate::sql::Sql;
+
+type Options = Vec<(CString, CString)>;
+
+/// The server's OID, if it is a postgres_fdw server that the current role may use.
+fn server_id(name: &str) -> Result<u32> {
+    #[derive(serde::Deserialize)]
+    struct Server {
+        id: u32,
+        usable: bool,
+        is_postgres: bool,
+    }
+    let query = sql!(
+        "SELECT s.oid::int8 AS id, has_server_privilege(s.oid, 'USAGE') AS usable,
+                p.prosrc IS NOT DISTINCT FROM 'postgres_fdw_handler' AS is_postgres
+         FROM pg_foreign_server s
+         JOIN pg_foreign_data_wrapper w ON w.oid = s.srvfdw
+         LEFT JOIN pg_proc p ON p.oid = w.fdwhandler
+         WHERE s.srvname::text = {name}",
+        name = Sql::text(name)
+    );
+    match query.rows::<Server>()?.pop() {
+        None => Err(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("server \"{name}\" does not exist"))
+            .hint("Create it with CREATE SERVER ... FOREIGN DATA WRAPPER postgres_fdw. For a schema of this database, pass source_schema alone.")),
+        Some(Server { usable: false, .. }) => {
+            Err(Error::new(Code::ERRCODE_INSUFFICIENT_PRIVILEGE, format!("permission denied for server \"{name}\""))
+                .hint("The entity's owner needs GRANT USAGE ON FOREIGN SERVER."))
+        }
+        Some(Server { is_postgres: false, .. }) => {
+            Err(Error::new(Code::ERRCODE_WRONG_OBJECT_TYPE, format!("server \"{name}\" is not a postgres_fdw server"))
+                .hint("Put its foreign tables in a schema, and pass that as source_schema without a source."))
+        }
+        Some(server) => Ok(server.id),
+    }
+}
+
+/// Connects as the current role.
+pub fn connect(name: &str) -> Result<Connection> {
+    let server = pg_sys::Oid::from(server_id(name)?);
+    let failed = |error: Error| error.during(format!("could not connect to source \"{name}\""));
+    // SAFETY: both look-ups return a struct with a list of options, or raise an error.
+    let (mut options, mapping) = catch(|| unsafe {
+        let mapping = pg_sys::GetUserMapping(pg_sys::GetUserId(), server);
+        Ok((read((*pg_sys::GetForeignServer(server)).options), read((*mapping).options)))
+    })
+    .map_err(|error| {
+        failed(error).or_hint("The entity's owner needs a CREATE USER MAPPING for the server.")
+    })?;
+
+    // Without a password of the role's own, it would borrow the identity of this server's process.
+    let waived = value(&mapping, c"password_required").is_some_and(|value| {
+        ["false", "off"].iter().any(|no| value.to_bytes().eq_ignore_ascii_case(no.as_bytes()))
+    });
+    // SAFETY: reads the current role.
+    let needs_password = !waived && !unsafe { pg_sys::superuser() };
+    options.extend(mapping);
+    if needs_password && value(&options, c"password").is_none_or(CStr::is_empty) {
+        return Err(password_required(
+            name,
+            "A role that is no superuser must give a password in its user mapping.",
+        ));
+    }
+
+    options.retain(|(name, _)| is_option(name));
+    // SAFETY: the name is a static C string.
+    let encoding = unsafe { CStr::from_ptr(pg_sys::GetDatabaseEncodingName()) };
+    options.push((c"client_encoding".into(), encoding.into()));
+    options.push((c"fallback_application_name".into(), c"syncunit".into()));
+    // libpq leaves this option to the caller when it does not block.
+    let seconds =
+        value(&options, c"connect_timeout").and_then(|value| value.to_str().ok()?.trim().parse::<u32>().ok());
+    let timeout = seconds.filter(|&seconds| seconds > 0).map(|seconds| Duration::from_secs(seconds.into()));
+
+    let connection = Connection::open(&options, timeout).map_err(|error| {
+        failed(error)
+            .hint("Check that the server is up, and the options of the foreign server and the user mapping.")
+    })?;
+    if needs_password && !connection.used_password() {
+        return Err(password_required(
+            name,
+            "A role that is no superuser cannot use a server that asks for no password.",
+        ));
+    }
+    Ok(connection)
+}
+
+fn password_required(server: &str, detail: &str) -> Error {
+    Error::new(
+        Code::ERRCODE_S_R_E_PROHIBITED_SQL_STATEMENT_ATTEMPTED,
+        format!("source \"{server}\" needs a password"),
+    )
+    .detail(detail)
+    .hint(
+        "Use password authentication, or have a superuser set password_required 'false' on the user mapping.",
+    )
+}
+
+fn value<'a>(options: &'a Options, name: &CStr) -> Option<&'a CStr> {
+    options.iter().rfind(|option| option.0.as_c_str() == name).map(|option| option.1.as_c_str())
+}
+
+/// # Safety
+/// `list` is a list of `DefElem`, or null.
+unsafe fn read(list: *mut pg_sys::List) -> Options {
+    // SAFETY: by the caller.
+    unsafe {
+        let length = if list.is_null() { 0 } else { (*list).length as usize };
+        let option = |i| {
+            let option = (*(*list).elements.add(i)).ptr_value.cast::<pg_sys::DefElem>();
+            (CStr::from_ptr((*option).defname).into(), CStr::from_ptr(pg_sys::defGetString(option)).into())
+        };
+        (0..length).map(option).collect()
+    }
+}

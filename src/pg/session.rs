@@ -1,0 +1,159 @@
+//! Who a statement runs as, under which settings and in which snapshot.
+//!
+//! Each scope here is restored when its work succeeds. After an error, the rollback does it.
+
+use std::cell::{Cell, RefCell};
+use std::ffi::{CStr, CString};
+
+use pgrx::pg_sys;
+
+use crate::error::{Error, Result};
+use crate::model::FIXED_SETTINGS;
+
+const SEARCH_PATH: (&CStr, &CStr) = (c"search_path", c"pg_catalog, pg_temp");
+
+/// Beyond `FIXED_SETTINGS`, for the destination alone.
+const LOCAL_SETTINGS: [(&CStr, &CStr); 4] = [
+    SEARCH_PATH,
+    (c"xmloption", c"content"),
+    (c"transform_null_equals", c"off"),
+    // A user's table is read whole or not at all.
+    (c"row_security", c"off"),
+];
+
+#[derive(Default)]
+struct Caller {
+    /// The extension's owner, who alone writes its tables.
+    keeper: u32,
+    settings: Vec<(&'static CStr, CString)>,
+}
+
+thread_local! {
+    static CALLER: RefCell<Caller> = RefCell::default();
+    static PINNED: Cell<bool> = const { Cell::new(false) };
+}
+
+/// Runs one call of a SQL function. A user's trigger may start another inside it.
+pub(super) fn during_call<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let fixed: Vec<_> = FIXED_SETTINGS.into_iter().chain(LOCAL_SETTINGS).collect();
+    // SAFETY: these settings exist, so each has a value.
+    let value = |name: &CStr| unsafe { CStr::from_ptr(pg_sys::GetConfigOption(name.as_ptr(), false, false)) };
+    let settings = fixed.iter().map(|&(name, _)| (name, value(name).to_owned())).collect();
+    let outer = CALLER.replace(Caller { keeper: 0, settings });
+    let was_pinned = PINNED.replace(false);
+    let result = super::guard::catch(|| {
+        with_settings(&fixed, || {
+            let owner = sql!("SELECT extowner::int8 FROM pg_extension WHERE extname = 'syncunit'");
+            let keeper = owner.first_int()?.ok_or_else(|| Error::internal("syncunit is not installed"))?;
+            CALLER.with_borrow_mut(|caller| caller.keeper = keeper as u32);
+            work()
+        })
+    });
+    PINNED.set(was_pinned);
+    CALLER.set(outer);
+    result
+}
+
+pub fn with_settings<T>(settings: &[(&CStr, &CStr)], work: impl FnOnce() -> Result<T>) -> Result<T> {
+    // SAFETY: as a function's SET clauses do it.
+    unsafe {
+        let level = pg_sys::NewGUCNestLevel();
+        for (name, value) in settings {
+            pg_sys::set_config_option(
+                name.as_ptr(),
+                value.as_ptr(),
+                pg_sys::GucContext::PGC_USERSET,
+                pg_sys::GucSource::PGC_S_SESSION,
+                pg_sys::GucAction::GUC_ACTION_SAVE,
+                true,
+                0,
+                false,
+            );
+        }
+        let result = work()?;
+        pg_sys::AtEOXact_GUC(true, level);
+        Ok(result)
+    }
+}
+
+/// Gives back those of the caller's settings that `wanted` picks: users' triggers and the names
+/// that users type depend on them.
+pub fn with_caller_settings<T>(
+    wanted: impl Fn(&CStr) -> bool,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let saved = CALLER.with_borrow(|caller| caller.settings.clone());
+    let settings = saved.iter().map(|(name, value)| (*name, value.as_c_str()));
+    with_settings(&settings.filter(|(name, _)| wanted(name)).collect::<Vec<_>>(), work)
+}
+
+fn switch_role<T>(role: u32, flags: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (mut user, mut context) = (pg_sys::InvalidOid, 0);
+    // SAFETY: as a SECURITY DEFINER function does it.
+    unsafe {
+        pg_sys::GetUserIdAndSecContext(&raw mut user, &raw mut context);
+        let flags = (flags | pg_sys::SECURITY_LOCAL_USERID_CHANGE) as i32;
+        pg_sys::SetUserIdAndSecContext(role.into(), context | flags);
+        // Set anew each time: one role's function could have changed it for the next role.
+        let result = with_settings(&[SEARCH_PATH], work)?;
+        pg_sys::SetUserIdAndSecContext(user, context);
+        Ok(result)
+    }
+}
+
+pub fn as_role<T>(role: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    switch_role(role, 0, work)
+}
+
+/// For syncunit's own tables. The keeper is a superuser, so `work` must not touch a user's table
+/// or expression, nor cast or sort a user's type.
+pub fn as_keeper<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    switch_role(CALLER.with_borrow(|caller| caller.keeper), 0, work)
+}
+
+/// Sees every row of the tables that `owner` owns, as PostgreSQL's own foreign key checks do.
+pub fn as_foreign_key_check<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    switch_role(owner, pg_sys::SECURITY_NOFORCE_RLS | pg_sys::SECURITY_RESTRICTED_OPERATION, work)
+}
+
+pub fn current_role() -> u32 {
+    // SAFETY: reads a global.
+    unsafe { pg_sys::GetUserId() }.into()
+}
+
+pub fn is_member(of: u32) -> bool {
+    // SAFETY: a catalog look-up, which takes any OID.
+    unsafe { pg_sys::is_member_of_role(pg_sys::GetUserId(), of.into()) }
+}
+
+/// Tells this session from every other one, past or present.
+pub fn session_id() -> String {
+    // SAFETY: reads two globals.
+    let (start, pid) = unsafe { (pg_sys::MyStartTimestamp, pg_sys::MyProcPid) };
+    format!("{start:x}.{pid:x}")
+}
+
+pub(super) fn is_pinned() -> bool {
+    PINNED.get()
+}
+
+pub struct Snapshot;
+
+impl Snapshot {
+    /// Runs `work`, which only reads, in one snapshot taken now. Under REPEATABLE READ that is
+    /// newer than the transaction's, which predates our locks and so could miss a constraint, a
+    /// referencing row, or all rows of a table that was truncated and reloaded.
+    pub fn pin<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+        // SAFETY: push and pop are paired.
+        unsafe {
+            pg_sys::CommandCounterIncrement();
+            pg_sys::PushActiveSnapshot(pg_sys::GetLatestSnapshot());
+            let was_pinned = PINNED.replace(true);
+            let result = super::guard::catch(work);
+            PINNED.set(was_pinned);
+            let result = result?;
+            pg_sys::PopActiveSnapshot();
+            Ok(result)
+        }
+    }
+}

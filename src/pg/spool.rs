@@ -1,0 +1,221 @@
+//! Rows held for the length of a call, which SQL can read like a table.
+//!
+//! A spool spills to disk, writes no table and no WAL, and tells the planner its exact size. It
+//! needs no privileges, so it also carries rows from one role's statement to another's.
+
+use std::cell::Cell;
+use std::ffi::CString;
+use std::rc::Rc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use pgrx::pg_sys::{self, Datum};
+
+use super::guard::attempt;
+use super::memory::Memory;
+use super::row::{Row, attributes};
+use super::text::to_server;
+use crate::error::Result;
+use crate::sql::{Fragment, Sql};
+
+/// A run has several spools for each table, so each stays well under `work_mem`.
+const MEMORY_KB: i32 = 512;
+
+unsafe extern "C-unwind" {
+    fn tuplestore_end(store: *mut pg_sys::Tuplestorestate);
+}
+
+#[derive(Clone)]
+pub struct Spool(Rc<Store>);
+
+struct Store {
+    number: u64,
+    store: *mut pg_sys::Tuplestorestate,
+    description: pg_sys::TupleDesc,
+    rows: Cell<usize>,
+    /// The slot of `take`, made at its first use.
+    slot: Cell<*mut pg_sys::TupleTableSlot>,
+    scratch: Memory,
+    memory: Memory,
+}
+
+#[derive(Clone, Copy)]
+pub enum Value<'a> {
+    Null,
+    Int(i64),
+    Text(&'a str),
+}
+
+impl Spool {
+    /// An empty spool with these columns: `"id int8, op text"`.
+    pub fn of(columns: &'static str) -> Result<Self> {
+        let columns = columns.split(", ").filter_map(|column| column.split_once(' '));
+        let columns = Sql::list(columns.map(|(name, ty)| sql!("NULL::{ty} AS {name}", ty, name)));
+        sql!("SELECT {columns} LIMIT 0", columns).to_spool()
+    }
+
+    pub fn of_ids(ids: impl IntoIterator<Item = i64>) -> Result<Self> {
+        let spool = Self::of("id int8")?;
+        ids.into_iter().try_for_each(|id| spool.push(&[Value::Int(id)]))?;
+        Ok(spool)
+    }
+
+    pub(super) fn like(description: pg_sys::TupleDesc) -> Self {
+        static NEXT: AtomicU64 = AtomicU64::new(1);
+        let memory = Memory::new();
+        // SAFETY: the store's files belong to the transaction, so that no subtransaction closes
+        // them behind `Drop`'s back.
+        let (store, description) = memory.within(|| unsafe {
+            let owner = pg_sys::CurrentResourceOwner;
+            pg_sys::CurrentResourceOwner = pg_sys::TopTransactionResourceOwner;
+            let store = pg_sys::tuplestore_begin_heap(false, false, MEMORY_KB);
+            pg_sys::CurrentResourceOwner = owner;
+            (store, pg_sys::CreateTupleDescCopy(description))
+        });
+        Self(Rc::new(Store {
+            number: NEXT.fetch_add(1, Ordering::Relaxed),
+            store,
+            description,
+            rows: Cell::new(0),
+            slot: Cell::new(std::ptr::null_mut()),
+            scratch: Memory::new(),
+            memory,
+        }))
+    }
+
+    pub fn empty_copy(&self) -> Self {
+        Self::like(self.0.description)
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.rows.get()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(super) fn columns(&self) -> &[pg_sys::FormData_pg_attribute] {
+        // SAFETY: the description lives as long as the spool.
+        unsafe { attributes(self.0.description) }
+    }
+
+    pub fn push(&self, values: &[Value]) -> Result<()> {
+        self.push_with(values, [])
+    }
+
+    /// Adds `values` followed by as many columns of `row` as there is room for.
+    pub fn push_before(&self, values: &[Value], row: &Row) -> Result<()> {
+        // SAFETY: the description lives as long as the row.
+        let columns = unsafe { attributes(row.description()) }.iter().enumerate();
+        self.push_with(values, columns.map(|(i, column)| row.datum(i).map(|d| (column.atttypid, d))))
+    }
+
+    pub(super) fn push_with(
+        &self,
+        values: &[Value],
+        rest: impl IntoIterator<Item = Option<(pg_sys::Oid, Datum)>>,
+    ) -> Result<()> {
+        self.0.scratch.briefly(|| {
+            let columns = self.columns();
+            let mut datums = Vec::with_capacity(columns.len());
+            let mut nulls = Vec::with_capacity(columns.len());
+            let all = values.iter().map(Value::datum).chain(rest.into_iter().map(Ok));
+            for (column, value) in columns.iter().zip(all) {
+                let value = value?;
+                assert!(value.is_none_or(|(ty, _)| ty == column.atttypid), "wrong type for spool");
+                datums.push(value.map_or(Datum::null(), |(_, datum)| datum));
+                nulls.push(value.is_none());
+            }
+            assert_eq!(datums.len(), columns.len(), "too few values for spool");
+            let Store { store, description, rows, .. } = &*self.0;
+            // SAFETY: there is a value of the right type for each column.
+            unsafe {
+                pg_sys::tuplestore_putvalues(*store, *description, datums.as_mut_ptr(), nulls.as_mut_ptr());
+            }
+            rows.set(rows.get() + 1);
+            Ok(())
+        })
+    }
+
+    /// The row must have the spool's columns.
+    pub(super) fn push_row(&self, row: &Row) {
+        // SAFETY: the store copies the slot's tuple.
+        unsafe { pg_sys::tuplestore_puttupleslot(self.0.store, row.0) };
+        self.0.rows.set(self.len() + 1);
+    }
+
+    /// Adds the rows of a query with the same columns.
+    pub fn extend(&self, query: &Sql) -> Result<()> {
+        query.scan(|row| self.push_before(&[], row).map(|()| true))
+    }
+
+    /// Copies the next `count` rows to a new spool. Each call goes on where the last one stopped.
+    pub fn take(&self, count: usize) -> Self {
+        let Store { store, description, slot, memory, .. } = &*self.0;
+        let part = self.empty_copy();
+        // SAFETY: read pointer 0 is ours alone, since each scan by SQL allocates its own.
+        memory.within(|| unsafe {
+            if slot.get().is_null() {
+                let kind = &raw const pg_sys::TTSOpsMinimalTuple;
+                slot.set(pg_sys::MakeSingleTupleTableSlot(*description, kind));
+            }
+            pg_sys::tuplestore_select_read_pointer(*store, 0);
+            while part.len() < count && pg_sys::tuplestore_gettupleslot(*store, true, true, slot.get()) {
+                part.push_row(&Row(slot.get()));
+            }
+        });
+        part
+    }
+}
+
+impl Value<'_> {
+    fn datum(&self) -> Result<Option<(pg_sys::Oid, Datum)>> {
+        Ok(match *self {
+            Self::Null => None,
+            Self::Int(value) => Some((pg_sys::INT8OID, Datum::from(value))),
+            Self::Text(text) => {
+                let text = to_server(text)?;
+                // SAFETY: copies a C string.
+                let text = unsafe { pg_sys::cstring_to_text(text.as_ptr()) };
+                Some((pg_sys::TEXTOID, Datum::from(text)))
+            }
+        })
+    }
+}
+
+impl From<Option<i64>> for Value<'_> {
+    fn from(value: Option<i64>) -> Self {
+        value.map_or(Self::Null, Self::Int)
+    }
+}
+
+impl Fragment for Spool {
+    fn add_to(&self, sql: &mut Sql) {
+        Sql::spool(self.0.number, self.0.clone()).add_to(sql);
+    }
+}
+
+/// Makes the statement's spools known to the open SPI connection, in the current context.
+pub(super) fn register_spools(sql: &Sql) {
+    for spool in sql.spools().iter().filter_map(|spool| spool.downcast_ref::<Store>()) {
+        let name = CString::new(format!("spool_{}", spool.number)).unwrap_or_default();
+        // SAFETY: `sql` keeps the store alive. A spool that is named twice is refused harmlessly.
+        unsafe {
+            let relation: pg_sys::EphemeralNamedRelation =
+                pg_sys::palloc0(size_of::<pg_sys::EphemeralNamedRelationData>()).cast();
+            (*relation).md.name = pg_sys::pstrdup(name.as_ptr());
+            (*relation).md.tupdesc = spool.description;
+            (*relation).md.enrtuples = spool.rows.get() as f64;
+            (*relation).reldata = spool.store.cast();
+            pg_sys::SPI_register_relation(relation);
+        }
+    }
+}
+
+impl Drop for Store {
+    fn drop(&mut self) {
+        // SAFETY: no statement that names the spool is running. Closing flushes the file, which
+        // fails again after a full disk; that error is already on its way.
+        drop(unsafe { attempt(|| tuplestore_end(self.store)) });
+    }
+}

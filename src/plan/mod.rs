@@ -1,0 +1,20 @@
+//! In: the graph and what the DBA picked. Out: which changes to write, and in which order.
+
+mod choose;
+mod order;
+mod park;
+
+pub use choose::choose;
+
+use crate::error::Result;
+use crate::model::{Catalog, ChangeSet, Graph, Schedule};
+
+/// Orders the `active` changes, and parks values where that untangles them.
+pub fn schedule(catalog: &Catalog, changes: &ChangeSet, graph: &Graph, active: &[bool]) -> Result<Schedule> {
+    let mut order = order::order(graph, active, &[]);
+    let (parks, parked) = park::find(catalog, changes, graph, &order.worth_parking)?;
+    if !parked.is_empty() {
+        order = order::order(graph, active, &parked);
+    }
+    Ok(Schedule { writes: order.writes, parks, stuck: order.stuck })
+}

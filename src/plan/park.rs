@@ -1,0 +1,185 @@
+//! Finds spare values for rows that must make way before they can take their own new value.
+
+use std::collections::HashSet;
+
+use super::order::Parked;
+use crate::error::Result;
+use crate::model::{Catalog, Cause, ChangeSet, Changes, Column, Graph, Park, Projection, Role, Unique};
+use crate::pg::{Spool, subtransaction};
+use crate::sql::Sql;
+
+#[derive(serde::Deserialize)]
+struct Limits {
+    checks: Vec<Sql>,
+    /// The columns that decide a row's partition.
+    fixed: Vec<String>,
+}
+
+/// `wanted` holds a unique constraint and a change, sorted. Not each finds a value.
+pub fn find(
+    catalog: &Catalog,
+    all: &ChangeSet,
+    graph: &Graph,
+    wanted: &[(u32, u32)],
+) -> Result<(Vec<Park>, Vec<Parked>)> {
+    let (mut parks, mut parked) = (Vec::<Park>::new(), Vec::new());
+    let referenced: HashSet<_> =
+        graph.edges.iter().filter(|_| !wanted.is_empty()).map(|edge| (edge.from, edge.cause)).collect();
+    for wanted in wanted.chunk_by(|a, b| a.0 == b.0) {
+        let unique = wanted[0].0;
+        let changes = &all[&(graph.node(wanted[0].1).table as usize)];
+        let (roles, table) = (&changes.roles, changes.table());
+        let limits: Limits = sql!(include_str!("limits.sql"), table = table.oid()).rows()?.remove(0);
+        let mut waiting: HashSet<_> = wanted.iter().map(|wanted| wanted.1).collect();
+        for column in table.relation.positions(&catalog.uniques[unique as usize].on.columns)? {
+            let described = roles.column(column);
+            let is_free = roles.of[column] == Role::Synced
+                && !described.identity_always
+                && !roles.key().contains(&column);
+            if !is_free || limits.fixed.contains(&described.name) {
+                continue;
+            }
+            let uses =
+                |end: &Projection| end.table == Some(table.index) && end.columns.contains(&described.name);
+            // Rows that point to the value would follow it, or be cut loose.
+            let pointing: Vec<_> = (0..)
+                .zip(&catalog.references)
+                .filter(|(_, r)| uses(&r.to))
+                .map(|(i, _)| Cause::Referenced(i))
+                .collect();
+            let can_move = |node: &&u32| !pointing.iter().any(|&cause| referenced.contains(&(**node, cause)));
+            let only_null = catalog.references.iter().any(|reference| uses(&reference.from));
+            let uniques: Vec<_> = catalog.uniques.iter().filter(|unique| uses(&unique.on)).collect();
+            for value in spare_values(described, only_null) {
+                let ids = Spool::of_ids(waiting.iter().filter(can_move).map(|&node| graph.node(node).id))?;
+                if ids.is_empty() {
+                    break;
+                }
+                let earlier = parks.iter().filter(|park| park.table == table.index).map(|park| &park.rows);
+                let taken: Vec<_> = earlier.chain([&changes.new]).collect();
+                // A value that its type or domain refuses is simply not one to use.
+                let Ok(rows) = subtransaction(|| {
+                    unused(changes, candidates(changes, column, value, &ids, &limits)?, &uniques, &taken)
+                })?
+                else {
+                    continue;
+                };
+                for node in sql!("SELECT id FROM {rows}", rows)
+                    .column_of_ints()?
+                    .into_iter()
+                    .filter_map(|id| graph.place(id))
+                {
+                    waiting.remove(&node);
+                    parked.push(Parked { node, unique, park: parks.len() as u32 });
+                }
+                parks.extend((!rows.is_empty()).then_some(Park { table: table.index, column, rows }));
+            }
+        }
+    }
+    Ok((parks, parked))
+}
+
+/// Values to try, as templates: `{v}` is the old value, `{max}` and `{min}` are the column's
+/// extremes, and `s.k` numbers the rows.
+fn spare_values(column: &Column, only_null: bool) -> Vec<&'static str> {
+    let by_type: &[_] = match (column.ty.category, column.ty.bare.as_str()) {
+        _ if only_null => &[],
+        ('N', _) => &["{max} + s.k", "{min} - s.k", "{max} + 1", "{min} - 1", "{v} + 1", "{v} - 1"],
+        ('S', _) => &["{random}", "{letters}", "lower({letters})", "'x' || s.k || {v}", "{v} || s.k"],
+        ('D', _) => &["{max} + s.k * interval '1 day'", "{max} + s.k * interval '1 second'"],
+        ('T', _) => &["{max} + s.k * interval '1 day'"],
+        ('B', _) => &["NOT {v}"],
+        ('E', _) => &["{unused_label}"],
+        ('R', _) => &["'empty'"],
+        ('I', _) => &["{max} + s.k"],
+        (_, "uuid") => &["{random}"],
+        (_, "bytea") => &["decode({random}, 'hex')"],
+        _ => &[],
+    };
+    (!column.not_null).then_some("NULL").into_iter().chain(by_type.iter().copied()).collect()
+}
+
+/// The old rows with the spare value in their column, if the table's CHECK constraints allow it.
+fn candidates(
+    changes: &Changes,
+    column: usize,
+    template: &'static str,
+    ids: &Spool,
+    limits: &Limits,
+) -> Result<Spool> {
+    let roles = &changes.roles;
+    let (described, n) = (roles.column(column), column + 1);
+    let used = sql!(
+        "(SELECT {value} FROM {from} t UNION ALL SELECT c{n} FROM {new}) u(v)",
+        value = described.value(),
+        from = roles.table.relation.own_rows(),
+        n,
+        new = changes.new
+    );
+    // Not by chance, so that the apply finds what the compare found.
+    let random = sql!("md5('syncunit' || s.c{n}::text || s.k)", n);
+    let value = sql!(
+        template,
+        v = sql!("s.c{n}", n),
+        max = sql!("(SELECT max(v) FROM {used})", used),
+        min = sql!("(SELECT min(v) FROM {used})", used),
+        letters = sql!("translate({random}, '0123456789abcdef', 'ABCDEFGHIJKLMNOP')", random),
+        random,
+        unused_label = sql!(
+            "(SELECT unnest(enum_range(NULL::{ty})) EXCEPT SELECT v FROM {used} ORDER BY 1 LIMIT 1)",
+            ty = described.ty.bare,
+            used
+        )
+    );
+    let value = described.cast(&sql!("({value})::{declared}", value, declared = described.declared_type));
+    let row =
+        roles.row_of(|other| if other == column { value.clone() } else { sql!("s.c{n}", n = other + 1) });
+    let rows = sql!(
+        "SELECT s.id, s.op, s.nth{row} FROM (SELECT *, row_number() OVER (ORDER BY id) AS k FROM {old} JOIN {ids} USING (id)) s",
+        row,
+        old = changes.old,
+        ids
+    )
+    .join_spools()?;
+    sql!(
+        "SELECT * FROM {rows} s WHERE (s.c{n} IS DISTINCT FROM NULL OR NOT {not_null}) AND (SELECT {allowed} FROM {named} t)",
+        rows,
+        n,
+        not_null = described.not_null,
+        allowed = Sql::all(limits.checks.iter().map(|check| sql!("({check}) IS NOT FALSE", check))),
+        named = roles.as_table("s")
+    )
+    .to_spool()
+}
+
+/// The candidates that collide with no row that is or will be there, nor with each other.
+fn unused(changes: &Changes, mut rows: Spool, uniques: &[&Unique], taken: &[&Spool]) -> Result<Spool> {
+    for unique in uniques {
+        let values = |rows: &Spool| {
+            let values = unique.on.select(&Sql::default(), &changes.roles.as_table("s"));
+            sql!("SELECT s.id, x.* FROM {rows} s, LATERAL ({values}) x", rows, values).to_spool()
+        };
+        let (ours, conflict) = (values(&rows)?, unique.conflict("p", "q"));
+        let hits = |others: Sql, more: &'static str| {
+            sql!(
+                "SELECT id FROM {ours} p WHERE EXISTS (SELECT FROM ({others}) q WHERE {conflict}{more})",
+                ours,
+                others,
+                conflict,
+                more
+            )
+        };
+        let colliding = hits(unique.on.rows(), "").to_spool()?;
+        colliding.extend(&hits(sql!("TABLE {ours}", ours), " AND q.id < p.id"))?;
+        for others in taken {
+            colliding.extend(&hits(sql!("TABLE {others}", others = values(others)?), ""))?;
+        }
+        rows = sql!(
+            "SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {colliding} c WHERE c.id = s.id)",
+            rows,
+            colliding
+        )
+        .join_spools()?;
+    }
+    Ok(rows)
+}

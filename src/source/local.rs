@@ -1,0 +1,26 @@
+//! A schema of this database, read in the pinned snapshot.
+
+use crate::error::Result;
+use crate::model::{Source, SourceRows};
+use crate::pg::Cursor;
+use crate::sql::Sql;
+
+pub struct Local;
+
+impl Source for Local {
+    fn shown(&self) -> String {
+        "this database".to_owned()
+    }
+
+    fn run(&self, statement: &Sql) -> Result<()> {
+        statement.run()
+    }
+
+    fn texts(&self, query: &Sql) -> Result<Vec<String>> {
+        query.column_of_texts()
+    }
+
+    fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
+        Ok(Box::new(Cursor::open(query)?))
+    }
+}

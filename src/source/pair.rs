@@ -1,0 +1,101 @@
+//! Matches a table's columns with its source's, by name.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::convert;
+use crate::error::{Code, Error, Result};
+use crate::model::{Relation, Role, Roles, Side, Table, TablePair};
+
+pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -> Result<TablePair> {
+    let config = &table.config;
+    let essential = |column| table.key.contains(&column) || table.upward().contains(&column);
+    let (mut roles, mut columns, mut readings, mut only_here) =
+        (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    for (i, column) in table.columns().iter().enumerate() {
+        let theirs = source.position(&column.name).map(|place| &source.columns[place]);
+        let ignored = config.ignore.contains(&column.name);
+        let role = match theirs {
+            _ if column.generated => Role::Generated,
+            Some(_) if ignored => Role::Kept,
+            Some(_) if config.insert_only.contains(&column.name) && !table.key.contains(&i) => {
+                Role::InsertOnly
+            }
+            Some(_) => Role::Synced,
+            None => Role::Kept,
+        };
+        if essential(i) && (theirs.is_none() || ignored) {
+            return Err(missing(table, source, &column.name, ignored));
+        }
+        if role == Role::Kept && !ignored {
+            only_here.push(&column.name);
+        }
+        let is_read = essential(i) || matches!(role, Role::Synced | Role::InsertOnly);
+        match theirs.map(|theirs| (theirs, convert::reading(i, column, theirs))) {
+            Some((_, Some((reading, matched)))) => {
+                columns.push(Some(matched));
+                readings.extend(is_read.then_some(reading));
+            }
+            Some((theirs, None)) if is_read => {
+                let message =
+                    format!("column \"{}\" of table {} cannot be converted", column.name, table.shown());
+                let (from, to) = (theirs.ty.name.as_str(), column.ty.name.as_str());
+                return Err(Error::new(Code::ERRCODE_DATATYPE_MISMATCH, message)
+                    .detail(format!("It is {from} at the source and {to} here."))
+                    .hint("Change one of the types, read the source through a view, or leave the column out with ignore."));
+            }
+            _ => columns.push(None),
+        }
+        roles.push(role);
+    }
+    if !roles.contains(&Role::Synced) && table.key.is_empty() {
+        let message = format!("table {} has no column to compare with its source", table.shown());
+        return Err(Error::new(Code::ERRCODE_UNDEFINED_COLUMN, message).hint("Columns are matched by name."));
+    }
+    if let (Some(parent), Some(link)) = (&parent, &table.link)
+        && let Some(&column) = link.parent_columns.iter().find(|&&column| !parent.has(&[column]))
+    {
+        return Err(missing(&link.parent, source, &link.parent.columns()[column].name, false));
+    }
+
+    let only_there = source.columns.iter().map(|column| &column.name);
+    let only_there =
+        only_there.filter(|name| table.relation.position(name).is_none() && !config.ignore.contains(name));
+    let mut notes = Vec::from_iter(one_sided(table, "here", &only_here));
+    notes.extend(one_sided(table, "at the source", &only_there.collect::<Vec<_>>()));
+    // Heirs are tables of their own only where they are so here too.
+    let from = if table.relation.has_heirs { source.own_rows() } else { source.name.sql() };
+    Ok(TablePair {
+        roles: Roles { table: table.clone(), of: roles.into() },
+        destination: Side::destination(table),
+        source: Rc::new(Side { table: table.clone(), from, columns, parent }),
+        source_table: source.name.sql().as_str().to_owned(),
+        source_columns: source.columns.iter().map(|column| column.name.clone()).collect(),
+        readings,
+        notes,
+    })
+}
+
+fn missing(table: &Table, source: &Relation, column: &str, ignored: bool) -> Error {
+    let state = if ignored { "ignored" } else { "missing at the source" };
+    Error::new(
+        Code::ERRCODE_UNDEFINED_COLUMN,
+        format!("column \"{column}\" of table {} is {state}", table.shown()),
+    )
+    .detail(format!("Without it, rows cannot be matched with those of {}.", source.shown))
+    .hint("A column of the key, or of the link with a parent, must be compared.")
+}
+
+fn one_sided(table: &Table, side: &str, columns: &[&String]) -> Option<Error> {
+    let names = columns.iter().map(|name| format!("\"{name}\"")).join(", ");
+    let what = match columns.len() {
+        0 => return None,
+        1 => format!("column {names} of table {} exists only {side} and is", table.shown()),
+        _ => format!("columns {names} of table {} exist only {side} and are", table.shown()),
+    };
+    Some(
+        Error::new(Code::ERRCODE_WARNING, format!("{what} not compared"))
+            .hint("If that is intended, list it in ignore."),
+    )
+}

@@ -1,0 +1,103 @@
+//! A postgres_fdw server, read through cursors in one read-only transaction.
+
+use std::cell::{RefCell, RefMut};
+use std::collections::VecDeque;
+
+use crate::error::Result;
+use crate::model::{Batch, FIXED_SETTINGS, Source, SourceRows};
+use crate::pg::{self, Connection};
+use crate::sql::Sql;
+
+/// With the next fetches already waiting, the source never waits for us.
+const FETCHES_IN_FLIGHT: usize = 3;
+
+pub struct Remote {
+    name: String,
+    connection: RefCell<Connection>,
+}
+
+impl Remote {
+    pub fn connect(name: &str) -> Result<Self> {
+        Ok(Self { name: name.to_owned(), connection: RefCell::new(pg::connect(name)?) })
+    }
+
+    /// The snapshot is taken by the first query after this. Every setting is local to the
+    /// transaction, so a pooler may hand the session on.
+    pub fn begin(&self) -> Result<()> {
+        self.run(&sql!("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"))?;
+        self.run(&sql!("SET LOCAL search_path = pg_catalog, pg_temp"))?;
+        let ours = [(c"row_security", c"off"), (c"cursor_tuple_fraction", c"1")];
+        for (name, value) in FIXED_SETTINGS.into_iter().chain(ours) {
+            let (name, value) = (Sql::name(&name.to_string_lossy()), Sql::text(&value.to_string_lossy()));
+            self.run(&sql!("SET LOCAL {name} = {value}", name, value))?;
+        }
+        Ok(())
+    }
+}
+
+impl Source for Remote {
+    fn shown(&self) -> String {
+        format!("source \"{}\"", self.name)
+    }
+
+    fn run(&self, statement: &Sql) -> Result<()> {
+        self.connection.borrow_mut().send(statement)
+    }
+
+    fn texts(&self, query: &Sql) -> Result<Vec<String>> {
+        self.connection.borrow_mut().texts(query)
+    }
+
+    fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
+        self.run(&sql!("DECLARE rows NO SCROLL CURSOR FOR {query}", query))?;
+        let mut rows =
+            Rows { connection: self.connection.borrow_mut(), asked: VecDeque::new(), ended: false };
+        rows.ask(Batch::FIRST_FETCH)?;
+        Ok(Box::new(rows))
+    }
+}
+
+struct Rows<'a> {
+    connection: RefMut<'a, Connection>,
+    /// The size of each fetch in flight.
+    asked: VecDeque<usize>,
+    ended: bool,
+}
+
+impl Rows<'_> {
+    fn ask(&mut self, rows: usize) -> Result<()> {
+        while self.asked.len() < FETCHES_IN_FLIGHT {
+            self.connection.send(&sql!("FETCH {rows} FROM rows", rows))?;
+            self.asked.push_back(rows);
+        }
+        Ok(())
+    }
+}
+
+impl SourceRows for Rows<'_> {
+    fn next(&mut self, batch: &mut Batch) -> Result<()> {
+        if self.ended {
+            batch.reset(0);
+            return Ok(());
+        }
+        self.connection.skip(self.asked.len())?;
+        self.connection.receive(batch)?;
+        // Only a complete reply with too few rows is the end. A broken link is an error.
+        self.ended = self.asked.pop_front() != Some(batch.len());
+        if self.ended { Ok(()) } else { self.ask(batch.next_fetch()) }
+    }
+
+    fn close(mut self: Box<Self>) -> Result<()> {
+        if !self.ended {
+            // Their errors belong to this read.
+            self.connection.skip(0)?;
+        }
+        self.connection.send(&sql!("CLOSE rows"))
+    }
+}
+
+impl Drop for Remote {
+    fn drop(&mut self) {
+        self.connection.get_mut().say_goodbye();
+    }
+}

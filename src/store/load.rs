@@ -1,0 +1,290 @@
+//! Reads a stored run back.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::delta;
+use crate::error::{Code, Error, Result};
+use crate::model::{
+    Catalog, ChangeSet, Changes, Column, Graph, KnownColumn, Node, Op, Role, Roles, Status, Table,
+};
+use crate::pg::{self, Spool, Value, as_keeper};
+use crate::sql::Sql;
+
+/// What a run did with a table's columns, by their ids.
+#[derive(Serialize, Deserialize)]
+pub(super) struct StoredColumns {
+    roles: BTreeMap<i32, Role>,
+    key: Vec<i32>,
+}
+
+#[derive(Deserialize)]
+pub struct StoredTable {
+    pub oid: u32,
+    pub source_table: String,
+    table_id: i32,
+    columns: StoredColumns,
+}
+
+#[derive(Deserialize)]
+pub struct StoredRun {
+    pub id: i64,
+    pub owner: u32,
+    /// Those with changes, as are the tables.
+    pub entities: Vec<String>,
+    pub tables: Vec<StoredTable>,
+}
+
+/// A part of a run's graph.
+pub struct StoredGraph {
+    pub graph: Graph,
+    pub blocked: Vec<bool>,
+    /// Which copy each change of a table without a key is.
+    copies: HashMap<i64, i64>,
+}
+
+impl StoredColumns {
+    pub fn of(roles: &Roles) -> Self {
+        let known = &roles.table.config.columns;
+        let key = roles.table.key.iter().map(|&column| known[column].id).collect();
+        Self { roles: known.iter().map(|known| known.id).zip(roles.of.iter().copied()).collect(), key }
+    }
+
+    /// `None` if the table has changed so that the run would not write what was reviewed.
+    fn fit(&self, table: &Rc<Table>) -> Option<Roles> {
+        let role = |(known, column): (&KnownColumn, &Column)| match self.roles.get(&known.id) {
+            _ if column.generated => Role::Generated,
+            None | Some(Role::Generated) => Role::Kept,
+            Some(&role) => role,
+        };
+        let roles = Roles {
+            table: table.clone(),
+            of: table.config.columns.iter().zip(table.columns()).map(role).collect(),
+        };
+        let now = Self::of(&roles);
+        let mut written =
+            self.roles.iter().filter(|(_, role)| matches!(role, Role::Synced | Role::InsertOnly));
+        (now.key == self.key && written.all(|(id, role)| now.roles.get(id) == Some(role))).then_some(roles)
+    }
+}
+
+/// Holds for at least these ids, in a form that an index serves.
+pub(super) fn among(column: &'static str, ids: &[i64]) -> Sql {
+    match (ids.iter().min(), ids.iter().max()) {
+        (Some(low), Some(high)) if ids.len() > 1000 => {
+            sql!("{column} BETWEEN {low} AND {high}", column, low, high)
+        }
+        _ => sql!("{column} = ANY ({ids})", column, ids = Sql::ints(ids.iter().copied())),
+    }
+}
+
+impl StoredRun {
+    /// The run of these units, of which there is at least one.
+    pub fn of_units(units: &[i64], except_changes: &[i64]) -> Result<Self> {
+        as_keeper(|| {
+            let runs = sql!(
+                "SELECT min(id), run_id FROM {ids} i LEFT JOIN syncunit.stored_unit ON unit_id = id GROUP BY run_id ORDER BY run_id NULLS FIRST",
+                ids = Spool::of_ids(units.iter().copied())?
+            );
+            let mut found = Vec::new();
+            runs.each(|row| {
+                found.push((row.id(0), row.int(1)));
+                Ok(())
+            })?;
+            let run = match found[..] {
+                [(_, Some(run))] => run,
+                [(a, Some(first)), (b, Some(second)), ..] => {
+                    return Err(Error::invalid("the units belong to different runs")
+                        .detail(format!("Unit {a} is of run {first}, and unit {b} of run {second}."))
+                        .hint("Pass units of one syncunit_compare call."));
+                }
+                _ => {
+                    return Err(Error::new(
+                        Code::ERRCODE_UNDEFINED_OBJECT,
+                        format!("unit {} does not exist", found[0].0),
+                    )
+                    .hint("Take unit ids from syncunit_compare or syncunit.unit."));
+                }
+            };
+            let stray = sql!(
+                "SELECT min(id) FROM {ids} i WHERE NOT EXISTS (SELECT FROM syncunit.stored_change WHERE change_id = id AND run_id = {run} OFFSET 0)",
+                ids = Spool::of_ids(except_changes.iter().copied())?,
+                run
+            );
+            if let Some(change) = stray.first_int()? {
+                return Err(Error::new(
+                    Code::ERRCODE_UNDEFINED_OBJECT,
+                    format!("run {run} has no change {change}"),
+                )
+                .hint("Take the ids for except_changes from syncunit_plan or syncunit_diff."));
+            }
+            let query = sql!(
+                "SELECT run_id AS id, owner::int8, array_agg(DISTINCT entity) AS entities,
+                        json_agg(json_build_object('oid', table_name::int8, 'source_table', source_table,
+                                                   'table_id', table_id, 'columns', columns) ORDER BY table_name) AS tables
+                 FROM syncunit.run JOIN syncunit.run_table USING (run_id)
+                 WHERE run_id = {run} AND inserts + updates + deletes > 0 GROUP BY run_id",
+                run
+            );
+            query.rows()?.pop().ok_or_else(|| Error::internal(format!("run {run} is incomplete")))
+        })
+    }
+
+    /// Stored rows are shown only to those who could select their tables.
+    pub fn require_readable(&self) -> Result<()> {
+        let tables = Sql::ints(self.tables.iter().map(|table| table.oid));
+        let hidden = sql!(
+            "SELECT c.oid::regclass::text FROM pg_class c WHERE c.oid = ANY ({tables}::oid[])
+               AND (NOT has_table_privilege(c.oid, 'SELECT') OR NOT has_schema_privilege(c.relnamespace, 'USAGE') OR row_security_active(c.oid))",
+            tables
+        );
+        hidden.first_text()?.map_or(Ok(()), |table| {
+            Err(Error::new(
+                Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
+                format!("permission denied for run {}", self.id),
+            )
+            .detail(format!("It holds rows of table {table}."))
+            .hint("It takes SELECT on every row of the run's tables."))
+        })
+    }
+
+    /// Each table's roles, by the table's index.
+    pub fn fit(&self, catalog: &Catalog) -> Result<BTreeMap<usize, Roles>> {
+        let tables: HashMap<_, _> =
+            catalog.tables.iter().map(|table| (table.config.table_id, table)).collect();
+        let fit = |stored: &StoredTable| {
+            let table = tables.get(&stored.table_id).filter(|table| table.oid() == stored.oid);
+            let roles = table.and_then(|table| stored.columns.fit(table)).ok_or_else(|| {
+                let detail = match table {
+                    Some(table) => format!(
+                        "A column of table {} was dropped or retyped, or its key changed.",
+                        table.shown()
+                    ),
+                    None => "One of its tables was dropped.".to_owned(),
+                };
+                Error::new(
+                    Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+                    format!("run {} no longer fits its tables", self.id),
+                )
+                .detail(detail)
+                .hint("Compare again.")
+            })?;
+            Ok((roles.table.index, roles))
+        };
+        self.tables.iter().map(fit).collect()
+    }
+
+    /// At least the changes of `units` and of all that they require; with `None`, the whole run.
+    pub fn graph(&self, tables: &BTreeMap<usize, Roles>, units: Option<&[i64]>) -> Result<StoredGraph> {
+        let index: HashMap<_, _> =
+            tables.values().map(|roles| (i64::from(roles.table.oid()), roles.table.index as u32)).collect();
+        as_keeper(|| {
+            let wanted = units
+                .map_or(Ok(sql!("true")), |units| required(units).map(|units| among("unit_id", &units)))?;
+            let (mut graph, mut blocked, mut copies) = (Graph::default(), Vec::new(), HashMap::new());
+            sql!(
+                "SELECT change_id, unit_id, table_name::int8, op, status, nth FROM syncunit.stored_change
+                 WHERE run_id = {run} AND {wanted} ORDER BY change_id + 0",
+                run = self.id,
+                wanted
+            )
+            .each(|row| {
+                graph.nodes.push(Node {
+                    id: row.id(0),
+                    unit: row.id(1),
+                    table: index[&row.id(2)],
+                    op: row.word(3)?,
+                });
+                blocked.push(row.word::<Status>(4)? == Status::Blocked);
+                copies.extend(row.int(5).map(|nth| (row.id(0), nth)));
+                Ok(())
+            })?;
+            sql!(
+                "SELECT change_id, needs_change_id, kind FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'",
+                run = self.id,
+                wanted
+            )
+            .each(|row| {
+                graph.add_edge(row.id(0), row.int(1), row.word(2)?, 0, 0);
+                Ok(())
+            })?;
+            Ok(StoredGraph { graph, blocked, copies })
+        })
+    }
+
+    /// The stored rows of the `wanted` changes. A table without any has no entry.
+    pub fn changes(
+        &self,
+        tables: &BTreeMap<usize, Roles>,
+        stored: &StoredGraph,
+        wanted: &[bool],
+    ) -> Result<ChangeSet> {
+        let template = Spool::of("id int8, nth int8")?;
+        let mut members = BTreeMap::<_, (Spool, Vec<_>, usize)>::new();
+        for (node, _) in stored.graph.nodes.iter().zip(wanted).filter(|(_, wanted)| **wanted) {
+            let (ids, units, rows) =
+                members.entry(node.table as usize).or_insert_with(|| (template.empty_copy(), Vec::new(), 0));
+            *rows += if node.op == Op::Update { 2 } else { 1 };
+            ids.push(&[Value::Int(node.id), stored.copies.get(&node.id).copied().into()])?;
+            units.extend((units.last() != Some(&node.unit)).then_some(node.unit));
+        }
+        let load = |(table, (ids, units, expected)): (usize, (Spool, Vec<i64>, usize))| {
+            let roles = tables[&table].clone();
+            let config = &roles.table.config;
+            let row = roles.row_of(|column| {
+                sql!(
+                    "d.{name}{collate}",
+                    name = Sql::name(&config.columns[column].delta_name),
+                    collate = roles.column(column).collate
+                )
+            });
+            let rows = |delta: u32, op: &'static str| -> Result<Sql> {
+                Ok(sql!(
+                    "SELECT m.id, d._op AS op, m.nth{row} FROM {delta} d JOIN {ids} m ON m.id = d._change_id
+                     WHERE d._run_id = {run} AND {units} AND d._op {op}",
+                    row,
+                    delta = delta::name(delta)?,
+                    ids,
+                    run = self.id,
+                    units = among("d._unit_id", &units),
+                    op
+                ))
+            };
+            let new = rows(config.delta_table, "<> 'delete'")?;
+            let old = [rows(config.delta_table, "= 'delete'")?, rows(config.before_table, "= 'update'")?];
+            let (old, new) =
+                as_keeper(|| Ok((Sql::join(" UNION ALL ", old).join_spools()?, new.join_spools()?)))?;
+            if old.len() + new.len() != expected {
+                let message = format!("run {} has lost rows of table {}", self.id, roles.table.shown());
+                return Err(Error::new(Code::ERRCODE_DATA_CORRUPTED, message).hint("Compare again."));
+            }
+            Ok((table, Changes { roles, old, new }))
+        };
+        members.into_iter().map(load).collect()
+    }
+}
+
+fn required(units: &[i64]) -> Result<Vec<i64>> {
+    sql!(
+        "WITH RECURSIVE needed(id) AS (
+             TABLE {ids}
+             UNION
+             SELECT unnest(requires) FROM needed, LATERAL (SELECT requires FROM syncunit.stored_unit WHERE unit_id = id OFFSET 0) u)
+         TABLE needed",
+        ids = Spool::of_ids(units.iter().copied())?
+    )
+    .column_of_ints()
+}
+
+/// This session's newest run of one of the entities, else anyone's, among those that the caller can see.
+pub fn last_run(entities: Option<&[String]>) -> Result<Option<i64>> {
+    let query = sql!(
+        "SELECT run_id FROM syncunit.run WHERE {wanted} ORDER BY session = {session} DESC, run_id DESC LIMIT 1",
+        wanted = entities
+            .map_or(sql!("true"), |entities| sql!("entities && {entities}", entities = Sql::texts(entities))),
+        session = Sql::text(&pg::session_id())
+    );
+    pg::with_settings(&[(c"row_security", c"on")], || query.first_int())
+}

@@ -1,0 +1,15 @@
+SELECT CASE WHEN c.step IS NOT NULL THEN dense_rank() OVER (ORDER BY c.step) END AS step,
+       c.unit_id, c.change_id, c.table_name, c.op, c.key,
+       CASE WHEN a.change_id IS NULL THEN c.status ELSE 'applied' END,
+       concat_ws('; ',
+           CASE WHEN d.reason IS NOT NULL THEN 'required by unit ' || m.pulling_unit || ': ' || d.reason
+                WHEN m.pulled_by IS NOT NULL THEN 'its unit is required by unit ' || m.pulling_unit
+                WHEN c.reason IS NULL THEN 'selected' END,
+           c.reason)
+FROM {members} m
+JOIN (SELECT * FROM syncunit.stored_change WHERE {concerned}) c ON c.change_id = m.id
+LEFT JOIN (SELECT DISTINCT change_id FROM syncunit.applied_change WHERE {concerned}) a ON a.change_id = m.id
+LEFT JOIN (SELECT change_id, needs_change_id, min(reason) AS reason
+           FROM syncunit.dependency WHERE {concerned} AND kind = 'requires'
+           GROUP BY 1, 2) d ON (d.change_id, d.needs_change_id) = (m.pulled_by, m.id)
+ORDER BY c.step, c.change_id

@@ -1,0 +1,100 @@
+//! Shows stored changes: as a plan, column by column, or as the reason for refusing them.
+
+use super::load::{StoredGraph, StoredRun, among};
+use crate::error::{Code, Error, Result};
+use crate::model::{ChangeSet, Choice, Graph, Kind, Role, same_form, to_text};
+use crate::pg::{self, Spool, Value, as_keeper};
+use crate::sql::Sql;
+
+fn shown(choice: &Choice) -> impl Iterator<Item = usize> {
+    (0..choice.written.len()).filter(|&node| choice.written[node] || choice.blocked[node])
+}
+
+/// The changes to show, and a condition that the stored rows about them meet.
+fn members(run: &StoredRun, graph: &Graph, choice: &Choice) -> Result<(Spool, Sql)> {
+    let members = Spool::of("id int8, pulled_by int8, pulling_unit int8")?;
+    let mut units = Vec::new();
+    for node in shown(choice) {
+        let cause = choice.pulled_by[node].map(|cause| graph.node(cause));
+        members.push(&[
+            Value::Int(graph.nodes[node].id),
+            cause.map(|c| c.id).into(),
+            cause.map(|c| c.unit).into(),
+        ])?;
+        units.push(graph.nodes[node].unit);
+    }
+    units.sort_unstable();
+    units.dedup();
+    Ok((members, sql!("run_id = {run} AND {units}", run = run.id, units = among("unit_id", &units))))
+}
+
+pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice) -> Result<Spool> {
+    let (members, concerned) = members(run, &stored.graph, choice)?;
+    as_keeper(|| sql!(include_str!("plan.sql"), members, concerned).join_spools())
+}
+
+/// An insert or a delete shows every column that it compares, an update those that differ.
+pub fn diff(run: &StoredRun, stored: &StoredGraph, choice: &Choice, all: &ChangeSet) -> Result<Spool> {
+    let values = Spool::of("id int8, place int8, column_name text, old_value text, new_value text")?;
+    for changes in all.values() {
+        let roles = &changes.roles;
+        let columns = roles.with(&[Role::Synced, Role::InsertOnly]).into_iter().map(|column| {
+            let (old, new) = (roles.of_row("o", &[column]), roles.of_row("n", &[column]));
+            let ty = &roles.column(column).ty;
+            sql!(
+                "({column}::int8, {name}, {old}, {new}, {same})",
+                column,
+                name = Sql::text(&roles.column(column).name),
+                old = to_text(&old[0], ty),
+                new = to_text(&new[0], ty),
+                same = same_form(old, new)
+            )
+        });
+        let query = sql!(
+            "SELECT id, v.place, v.name, v.old, v.new
+             FROM {old} o FULL JOIN {new} n USING (id), LATERAL (VALUES {columns}) v(place, name, old, new, same)
+             WHERE o.op IS NULL OR n.op IS NULL OR NOT v.same",
+            old = changes.old,
+            new = changes.new,
+            columns = Sql::list(columns)
+        );
+        pg::with_caller_settings(|name| name == c"TimeZone", || values.extend(&query))?;
+    }
+    let (_, concerned) = members(run, &stored.graph, choice)?;
+    let query = sql!(
+        "SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_value
+         FROM syncunit.stored_change JOIN {values} ON id = change_id WHERE {concerned} ORDER BY unit_id, change_id, place",
+        values,
+        concerned
+    );
+    as_keeper(|| query.join_spools())
+}
+
+/// The error for a choice that holds blocked changes. `fresh` has the edges that block since the compare.
+pub fn blocked_error(run: &StoredRun, stored: &StoredGraph, choice: &Choice, fresh: &Spool) -> Result<Error> {
+    let graph = &stored.graph;
+    let mut node = choice.blocked.iter().position(|&blocked| blocked).unwrap_or_default() as u32;
+    let starts = graph.edges.iter().filter(|edge| edge.kind == Kind::Blocks).map(|edge| edge.from);
+    let causes = graph.dependents(starts);
+    let mut picked = node;
+    while let Some(puller) = choice.pulled_by[picked as usize] {
+        picked = puller;
+    }
+    while let Some(cause) = causes[node as usize].filter(|&cause| cause != node) {
+        node = cause;
+    }
+    let (unit, cause) = (graph.node(picked).unit, graph.node(node));
+    let reason = sql!(
+        "SELECT reason FROM {fresh} WHERE id = {id}
+         UNION ALL SELECT reason FROM syncunit.stored_change WHERE change_id = {id} AND run_id = {run}",
+        fresh,
+        id = cause.id,
+        run = run.id
+    );
+    let reason = as_keeper(|| reason.first_text())?.unwrap_or_default();
+    let place =
+        if cause.unit == unit { "It".to_owned() } else { format!("It requires unit {}, which", cause.unit) };
+    Ok(Error::new(Code::ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION, format!("unit {unit} is blocked"))
+        .detail(format!("{place} cannot be applied because {reason}."))
+        .hint(format!("Leave it out with on_blocked => 'skip', or see syncunit_plan('{{{unit}}}').")))
+}
