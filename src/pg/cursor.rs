@@ -1,77 +1,68 @@
 //! A query of this server, read in batches of bytes like a remote one.
+//!
+//! It drives the executor itself: a portal that reads spools ends with its SPI connection.
 
-use std::ffi::c_long;
+use std::ffi::c_int;
+use std::ptr::{null, null_mut};
 
-use pgrx::pg_sys;
+use pgrx::pg_sys::{self, QueryDesc};
 
 use super::encoder::Encoder;
-use super::guard::attempt;
+use super::guard::{attempt, catch};
 use super::memory::Memory;
-use super::query::{statement_text, with_spi};
+use super::query::statement_text;
 use super::row::{Receiver, Row, attributes};
-use super::spool::register_spools;
+use super::spool::relations;
 use crate::error::Result;
 use crate::model::{Batch, SourceRows};
 use crate::sql::Sql;
 
 unsafe extern "C-unwind" {
-    fn SPI_cursor_parse_open(
-        name: *const std::ffi::c_char,
-        sql: *const std::ffi::c_char,
-        options: *const pg_sys::SPIParseOpenOptions,
-    ) -> pg_sys::Portal;
-    fn PortalRunFetch(
-        portal: pg_sys::Portal,
-        direction: pg_sys::FetchDirection::Type,
-        count: c_long,
-        receiver: *mut pg_sys::DestReceiver,
-    ) -> u64;
+    fn ExecutorRun(query: *mut QueryDesc, direction: pg_sys::ScanDirection::Type, count: u64, once: bool);
 }
 
 /// Ends with `close`, or with the rollback after an error.
 pub struct Cursor {
-    portal: pg_sys::Portal,
+    running: *mut QueryDesc,
     encoders: Vec<Encoder>,
+    /// How many rows to fetch next, or 0 after the last one.
     fetch: usize,
     scratch: Memory,
-    /// The portal points into both.
-    _memory: Memory,
+    /// The executor points into both.
+    memory: Memory,
     _query: Sql,
 }
 
 impl Cursor {
-    /// Reads in the pinned snapshot.
+    /// Reads one SELECT in the pinned snapshot.
     pub fn open(query: Sql) -> Result<Self> {
         let text = statement_text(&query)?;
         let memory = Memory::new();
-        let options = pg_sys::SPIParseOpenOptions {
-            cursorOptions: pg_sys::CURSOR_OPT_NO_SCROLL as i32,
-            read_only: true,
-            ..Default::default()
+        // SAFETY: a SELECT parses to one statement, and is rewritten to one query.
+        let start = || unsafe {
+            let only = |list: *mut pg_sys::List| (*(*list).elements).ptr_value;
+            let (text, spools) = (pg_sys::pstrdup(text.as_ptr()), pg_sys::create_queryEnv());
+            relations(&query).for_each(|relation| pg_sys::register_ENR(spools, relation));
+            let parsed = only(pg_sys::pg_parse_query(text)).cast();
+            let analyzed = only(pg_sys::pg_analyze_and_rewrite_fixedparams(parsed, text, null(), 0, spools));
+            let plan = pg_sys::pg_plan_query(analyzed.cast(), text, pg_sys::CURSOR_OPT_NO_SCROLL as c_int, null_mut());
+            let (snapshot, nowhere) = (pg_sys::GetActiveSnapshot(), pg_sys::None_Receiver);
+            let running = pg_sys::CreateQueryDesc(plan, text, snapshot, null_mut(), nowhere, null_mut(), spools, 0);
+            pg_sys::ExecutorStart(running, 0);
+            let columns = attributes((*running).tupDesc).iter();
+            Ok((running, columns.map(|column| Encoder::new(column.atttypid, true)).collect()))
         };
-        let portal = with_spi(|| {
-            memory.within(|| register_spools(&query));
-            // SAFETY: the portal copies the text.
-            unsafe { attempt(|| SPI_cursor_parse_open(std::ptr::null(), text.as_ptr(), &options)) }
-        })?;
-        // SAFETY: the portal of a SELECT has a description.
-        let columns = unsafe { attributes((*portal).tupDesc) };
-        let encoders = memory.within(|| columns.iter().map(|c| Encoder::new(c.atttypid, true)).collect());
-        Ok(Self {
-            portal,
-            encoders,
-            fetch: Batch::FIRST_FETCH,
-            scratch: Memory::new(),
-            _memory: memory,
-            _query: query,
-        })
+        let (running, encoders) = memory.within(|| catch(start))?;
+        Ok(Self { running, encoders, fetch: Batch::FIRST_FETCH, scratch: Memory::new(), memory, _query: query })
     }
 }
 
 impl SourceRows for Cursor {
     fn next(&mut self, batch: &mut Batch) -> Result<()> {
-        let rows = self.fetch;
         batch.reset(self.encoders.len());
+        if self.fetch == 0 {
+            return Ok(());
+        }
         let mut add = |row: &Row| {
             self.scratch.briefly(|| {
                 for (i, encoder) in self.encoders.iter().enumerate() {
@@ -86,18 +77,24 @@ impl SourceRows for Cursor {
         };
         let mut start = |_| ();
         let mut receiver = Receiver::new(&mut start, &mut add);
-        let (portal, forward) = (self.portal, pg_sys::FetchDirection::FETCH_FORWARD);
-        let destination = receiver.as_ptr();
-        // SAFETY: the portal is open, and the receiver outlives the call.
-        let fetched = unsafe { attempt(|| PortalRunFetch(portal, forward, rows as c_long, destination)) };
+        let (running, count) = (self.running, self.fetch as u64);
+        // SAFETY: the query is started, its snapshot is the active one, and the receiver outlives the call.
+        let fetched = unsafe {
+            (*running).dest = receiver.as_ptr();
+            attempt(|| ExecutorRun(running, pg_sys::ScanDirection::ForwardScanDirection, count, false))
+        };
         receiver.finish()?;
-        self.fetch = batch.next_fetch();
-        fetched.map(drop)
+        self.fetch = if batch.len() < self.fetch { 0 } else { batch.next_fetch() };
+        fetched
     }
 
     fn close(self: Box<Self>) -> Result<()> {
-        // SAFETY: the portal is open and not running.
-        unsafe { pg_sys::SPI_cursor_close(self.portal) };
+        // SAFETY: the query is started and not running.
+        self.memory.within(|| unsafe {
+            pg_sys::ExecutorFinish(self.running);
+            pg_sys::ExecutorEnd(self.running);
+            pg_sys::FreeQueryDesc(self.running);
+        });
         Ok(())
     }
 }

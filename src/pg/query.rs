@@ -9,7 +9,7 @@ use super::guard::attempt;
 use super::memory::Memory;
 use super::row::{Callback, Receiver, Row};
 use super::session::{is_pinned, with_settings};
-use super::spool::{Spool, register_spools};
+use super::spool::{Spool, relations};
 use super::text::to_server;
 use crate::error::{Error, Result};
 use crate::sql::Sql;
@@ -26,7 +26,7 @@ pub(super) fn statement_text(sql: &Sql) -> Result<CString> {
 }
 
 /// Runs `work` inside an SPI connection. After an error, the rollback closes it.
-pub(super) fn with_spi<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn with_spi<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     // SAFETY: connect and finish are paired, and the context is restored on both paths.
     unsafe {
         let memory = pg_sys::CurrentMemoryContext;
@@ -44,7 +44,10 @@ impl Sql {
     fn execute(&self, start: &mut dyn FnMut(pg_sys::TupleDesc), each: Callback) -> Result<()> {
         let text = statement_text(self)?;
         with_spi(|| {
-            register_spools(self);
+            for relation in relations(self) {
+                // SAFETY: SPI is connected.
+                unsafe { pg_sys::SPI_register_relation(relation) };
+            }
             let mut receiver = Receiver::new(start, each);
             let options = pg_sys::SPIExecuteOptions {
                 read_only: is_pinned(),

@@ -8,6 +8,7 @@ use std::ffi::CString;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use itertools::Itertools;
 use pgrx::pg_sys::{self, Datum};
 
 use super::guard::attempt;
@@ -195,11 +196,12 @@ impl Fragment for Spool {
     }
 }
 
-/// Makes the statement's spools known to the open SPI connection, in the current context.
-pub(super) fn register_spools(sql: &Sql) {
-    for spool in sql.spools().iter().filter_map(|spool| spool.downcast_ref::<Store>()) {
+/// The statement's spools as PostgreSQL's named relations, made in the current context.
+pub(super) fn relations(sql: &Sql) -> impl Iterator<Item = pg_sys::EphemeralNamedRelation> {
+    let spools = sql.spools().iter().filter_map(|spool| spool.downcast_ref::<Store>());
+    spools.unique_by(|spool| spool.number).map(|spool| {
         let name = CString::new(format!("spool_{}", spool.number)).unwrap_or_default();
-        // SAFETY: `sql` keeps the store alive. A spool that is named twice is refused harmlessly.
+        // SAFETY: `sql` keeps the store alive.
         unsafe {
             let relation: pg_sys::EphemeralNamedRelation =
                 pg_sys::palloc0(size_of::<pg_sys::EphemeralNamedRelationData>()).cast();
@@ -207,9 +209,9 @@ pub(super) fn register_spools(sql: &Sql) {
             (*relation).md.tupdesc = spool.description;
             (*relation).md.enrtuples = spool.rows.get() as f64;
             (*relation).reldata = spool.store.cast();
-            pg_sys::SPI_register_relation(relation);
+            relation
         }
-    }
+    })
 }
 
 impl Drop for Store {

@@ -1,0 +1,4 @@
+//! Tests between two real servers, run as an ordinary role.
+
+mod forms;
+mod random;

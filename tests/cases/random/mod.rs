@@ -1,0 +1,202 @@
+//! Random schemas, random edits on both sides and random selections.
+
+mod oracle;
+mod rows;
+mod schema;
+
+use fastrand::Rng;
+use oracle::Change;
+use rows::Rows;
+use schema::Schema;
+use syncunit_tests::Sides;
+
+/// `CASES` seeds from `FIRST_SEED` on. Both have a default, so a plain run is always the same.
+pub fn seeds(cases: u64) -> std::ops::Range<u64> {
+    let number = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
+    let first = number("FIRST_SEED", 0);
+    first..first + number("CASES", cases)
+}
+
+#[derive(Debug, Default)]
+struct Tally {
+    cases: usize,
+    changes: usize,
+    written: usize,
+    blocked: usize,
+    converged: usize,
+}
+
+#[test]
+fn random_schemas() {
+    let mut tally = Tally::default();
+    // Dropped tables bloat the catalogs, so each stretch gets new databases.
+    for seeds in seeds(60).collect::<Vec<_>>().chunks(100) {
+        let mut sides = Sides::new("CREATE TYPE mood AS ENUM ('sad', 'glad')");
+        for &seed in seeds {
+            let rng = &mut Rng::with_seed(seed);
+            let schema = Schema::random(rng);
+            let base = Rows::random(rng, &schema);
+            let [source, destination] = [25, 6].map(|most| rng.usize(..most)).map(|edits| base.edited(rng, &schema, edits));
+            let setup = schema.create(&destination.inserts(&schema, true), true) + &schema.register();
+            let mut case = Case { sides: &mut sides, schema: &schema, source: &source, rng, tally: &mut tally, seed, setup };
+            case.run();
+        }
+    }
+    println!("{tally:?}");
+    assert!(tally.cases < 20 || (tally.blocked > 0 && tally.converged > 0 && tally.written > tally.changes / 2), "too tame: {tally:?}");
+}
+
+struct Case<'a> {
+    sides: &'a mut Sides,
+    schema: &'a Schema,
+    source: &'a Rows,
+    rng: &'a mut Rng,
+    tally: &'a mut Tally,
+    seed: u64,
+    setup: String,
+}
+
+impl Drop for Case<'_> {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            println!("FIRST_SEED={} CASES=1\n{}\n-- at the source:\n{}", self.seed, self.setup, self.source.inserts(self.schema, false));
+        }
+    }
+}
+
+impl Case<'_> {
+    fn run(&mut self) {
+        self.sides.here.run("SELECT syncunit_remove_entity(entity) FROM syncunit.entity");
+        self.sides.source.run(&self.schema.create(&self.source.inserts(self.schema, false), false));
+        self.sides.here.run(&self.setup);
+        self.tally.cases += 1;
+        self.tally.changes += self.expected().len();
+
+        self.compare_a_part();
+        self.apply_some();
+
+        self.compare_all();
+        let mut blocked = self.changes("syncunit.change WHERE run_id = syncunit_last_run() AND status = 'blocked'");
+        self.assert_blocks_have_cause();
+        self.apply_some();
+        self.apply_some();
+        let all = self.units("true");
+        self.apply(&format!("'{{{}}}', on_blocked => 'partial'", all.join(",")), &all, false);
+        self.tally.blocked += blocked.len();
+        self.tally.converged += usize::from(blocked.is_empty());
+
+        // What is left is what was blocked. Under a filter, rows may have come into sight or left it.
+        self.compare_all();
+        if self.schema.0.iter().all(|table| table.filter.is_none()) {
+            blocked.sort();
+            assert_eq!(self.expected(), blocked);
+        }
+    }
+
+    fn destination(&mut self) -> Rows {
+        Rows((0..self.schema.0.len()).map(|t| self.sides.here.table(&format!("TABLE t{t}"))).collect())
+    }
+
+    fn expected(&mut self) -> Vec<Change> {
+        oracle::expected(self.schema, &self.destination(), self.source)
+    }
+
+    /// The changes in a from-item with `table_name, op, key`. Their keys are read from the delta tables.
+    fn changes(&mut self, from: &str) -> Vec<Change> {
+        let ids = self.sides.here.rows(&format!("SELECT change_id FROM {from}")).join(",");
+        let mut changes = Vec::new();
+        for (t, table) in self.schema.0.iter().enumerate().filter(|(_, table)| !table.production) {
+            let key = table.names(&oracle::key(self.schema, t));
+            let rows = self.sides.here.table(&format!("SELECT _op, {key} FROM syncunit_delta.t{t} WHERE _change_id = ANY ('{{{ids}}}')"));
+            changes.extend(rows.into_iter().map(|mut row| (t, row.remove(0).unwrap(), row)));
+        }
+        changes.sort();
+        changes
+    }
+
+    fn units(&mut self, condition: &str) -> Vec<String> {
+        self.sides.here.rows(&format!("SELECT unit_id FROM syncunit.unit WHERE run_id = syncunit_last_run() AND {condition} ORDER BY 1"))
+    }
+
+    fn compare_all(&mut self) {
+        self.sides.compare();
+        assert_eq!(self.changes("syncunit.change WHERE run_id = syncunit_last_run()"), self.expected());
+    }
+
+    /// Whatever a compare of one entity, or of some of its instances, says of a change or of a
+    /// listed unit, a compare of everything says too.
+    fn compare_a_part(&mut self) {
+        let units = "SELECT entity, key, change, inserts, updates, deletes, status, cardinality(requires) FROM";
+        let all = self.sides.here.rows(&format!("{units} syncunit_compare()"));
+        let main = self.schema.main(self.rng.usize(..2));
+        let mut wanted = format!("entity = 't{main}'");
+        let mut arguments = format!("'t{main}'");
+        if !self.schema.0[main].key.is_empty() && self.rng.bool() {
+            let some = self.units(&wanted).into_iter().filter(|_| self.rng.bool()).collect::<Vec<_>>().join(",");
+            wanted = format!("unit_id = ANY ('{{{some}}}')");
+            arguments += &format!(", keys => (SELECT coalesce(jsonb_agg(key), '[]') FROM syncunit.unit WHERE {wanted})");
+        }
+        let asked = self.sides.here.rows(&format!("{units} syncunit.unit WHERE run_id = syncunit_last_run() AND {wanted}"));
+        let listed = self.sides.here.rows(&format!("{units} syncunit_compare({arguments})"));
+        assert!(asked.iter().all(|unit| listed.contains(unit)), "{arguments}\nasked {asked:#?}\nlisted {listed:#?}");
+        assert!(listed.iter().all(|unit| all.contains(unit)), "{arguments}\nlisted {listed:#?}\nall {all:#?}");
+    }
+
+    /// Where every row follows a source that meets the same constraints, only an action other than
+    /// NO ACTION can block.
+    fn assert_blocks_have_cause(&mut self) {
+        if self.schema.0.iter().all(|table| table.is_plain()) {
+            let needless = self.sides.here.rows(
+                "SELECT reason FROM syncunit.dependency d WHERE run_id = syncunit_last_run() AND kind = 'blocks'
+                   AND reason NOT LIKE '%no order of writes%'
+                   AND NOT EXISTS (SELECT FROM pg_constraint WHERE conname = constraint_name AND contype = 'f'
+                                   AND confrelid = d.table_name AND (confdeltype, confupdtype) <> ('a', 'a'))",
+            );
+            assert_eq!(needless, [""; 0]);
+        }
+    }
+
+    fn apply_some(&mut self) {
+        let (condition, options) = match self.rng.u32(..5) {
+            0 => ("true", ", on_blocked => 'skip'"),
+            1 => ("true", ", on_blocked => 'partial'"),
+            2 => ("true", ", on_blocked => 'skip', pull => 'entities'"),
+            _ => ("unit_id NOT IN (SELECT unit_id FROM syncunit.change WHERE status = 'blocked')", ""),
+        };
+        let units: Vec<_> = self.units(condition).into_iter().filter(|_| self.rng.u32(..3) == 0).collect();
+        let by_script = self.rng.u32(..4) == 0;
+        self.apply(&format!("'{{{}}}'{options}", units.join(",")), &units, by_script);
+    }
+
+    /// Exactly the planned rows change, and each of them is in a selected unit or reachable from one.
+    fn apply(&mut self, arguments: &str, units: &[String], by_script: bool) {
+        let planned = self.changes(&format!("syncunit_plan({arguments}) WHERE status IN ('ready', 'warning')"));
+        let needless = self.sides.here.rows(&format!(
+            "WITH RECURSIVE reached AS (
+                 SELECT change_id FROM syncunit.change WHERE unit_id = ANY ('{{{}}}')
+                 UNION
+                 SELECT c.change_id FROM reached JOIN syncunit.dependency d USING (change_id)
+                 JOIN syncunit.change n ON n.change_id = d.needs_change_id AND d.kind = 'requires'
+                 JOIN syncunit.change c ON c.unit_id = n.unit_id AND ({} OR c.change_id = n.change_id))
+             SELECT change_id FROM syncunit_plan({arguments}) EXCEPT TABLE reached",
+            units.join(","),
+            arguments.contains("entities")
+        ));
+        assert_eq!(needless, [""; 0], "{arguments}");
+
+        let before = self.destination();
+        let check = |case: &mut Self| {
+            let after = case.destination();
+            assert_eq!(oracle::written(case.schema, &before, &after), planned, "{arguments}");
+            oracle::assert_values(case.schema, &planned, &before, case.source, &after);
+        };
+        if by_script && let Some((_commit, statements)) = self.sides.here.rows(&format!("SELECT syncunit_script({arguments})")).split_last() {
+            self.sides.here.run(&statements.concat());
+            check(self);
+            self.sides.here.run("ROLLBACK");
+        }
+        self.sides.here.run(&format!("SELECT syncunit_apply({arguments})"));
+        check(self);
+        self.tally.written += planned.len();
+    }
+}

@@ -1,0 +1,147 @@
+//! A fresh database on each server, owned by an ordinary role, with the foreign server `design`.
+
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use crate::{Database, Server};
+
+pub struct Sides {
+    pub source: Database,
+    pub here: Database,
+}
+
+impl Sides {
+    pub fn new(schema: &str) -> Self {
+        let mut sides = Self::with_options("", "");
+        sides.both(schema);
+        sides
+    }
+
+    /// Takes options of `CREATE DATABASE`. Only the destination gets the extension.
+    pub fn with_options(source: &str, destination: &str) -> Self {
+        static NEXT: AtomicU32 = AtomicU32::new(0);
+        let name = format!("test_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
+        let password = Server::password();
+        let [source, here] = [(Server::Source, source), (Server::Destination, destination)].map(|(server, options)| {
+            let mut admin = server.connect("postgres", "postgres");
+            admin.run(&format!("CREATE ROLE {name} LOGIN PASSWORD '{password}'"));
+            admin.run(&format!("CREATE DATABASE {name} OWNER {name} TEMPLATE template0 {options}"));
+            server.connect(&name, &name)
+        });
+        let mut sides = Self { source, here };
+        sides.here.superuser().run(&format!(
+            "CREATE EXTENSION syncunit CASCADE;
+             CREATE SERVER design FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '{}', dbname '{name}');
+             GRANT USAGE ON FOREIGN SERVER design TO {name};
+             SELECT syncunit_grant('{name}')",
+            Server::Source.port()
+        ));
+        sides.here.run(&format!("CREATE USER MAPPING FOR CURRENT_USER SERVER design OPTIONS (user '{name}', password '{password}')"));
+        sides
+    }
+
+    /// The forms example, registered, with production tables and the source's tables in schema `remote`.
+    pub fn forms(forms: u32) -> Self {
+        let mut sides = Self::new(include_str!("../../examples/forms/schema.sql"));
+        std::thread::scope(|scope| {
+            for side in [&mut sides.source, &mut sides.here] {
+                scope.spawn(move || side.psql(&[("forms", forms)], include_str!("../../examples/forms/fill.sql")));
+            }
+        });
+        sides.here.run(include_str!("../../examples/forms/production.sql"));
+        sides.here.run(
+            "SELECT syncunit_add_entity('form', source => 'design', label => 'name');
+             SELECT syncunit_add_entity('product', source => 'design', label => 'name');
+             CREATE SCHEMA remote;
+             IMPORT FOREIGN SCHEMA public FROM SERVER design INTO remote",
+        );
+        sides
+    }
+
+    #[track_caller]
+    pub fn both(&mut self, sql: &str) {
+        self.source.run(sql);
+        self.here.run(sql);
+    }
+
+    pub fn add_extension(&self, name: &str) {
+        for side in [&self.source, &self.here] {
+            side.superuser().run(&format!("CREATE EXTENSION {name}"));
+        }
+    }
+
+    /// Another ordinary role at the destination.
+    pub fn new_role(&self, suffix: &str) -> Database {
+        let role = format!("{}_{suffix}", self.here.role);
+        self.here.superuser().run(&format!("CREATE ROLE {role} LOGIN PASSWORD '{}'", Server::password()));
+        self.here.session_as(&role)
+    }
+
+    #[track_caller]
+    pub fn register_all(&mut self) {
+        self.here.run("SELECT syncunit_add_schema('public', source => 'design')");
+    }
+
+    /// Compares everything, and returns the units as an argument.
+    #[track_caller]
+    pub fn compare(&mut self) -> String {
+        format!("'{}'::bigint[]", self.here.value("SELECT coalesce(array_agg(unit_id), '{}') FROM syncunit_compare()"))
+    }
+
+    /// `table op key status` of each change of the last run, with the key's values alone.
+    pub fn changes(&mut self) -> Vec<String> {
+        self.here.rows(
+            "SELECT concat_ws(' ', table_name, op, (SELECT string_agg(value, ',') FROM jsonb_each_text(key)), nullif(status, 'ready'))
+             FROM syncunit.change WHERE run_id = (SELECT syncunit_last_run()) ORDER BY table_name::text, change_id",
+        )
+    }
+
+    /// Compares, and applies all of it. The next compare must be empty, and the oracle must agree.
+    /// First the same is asked of the script, and rolled back.
+    #[track_caller]
+    pub fn converge(&mut self) {
+        let units = self.compare();
+        let script = self.here.rows(&format!("SELECT * FROM syncunit_script({units})"));
+        if let Some((_commit, statements)) = script.split_last() {
+            // Sequences do not roll back, and it is the apply that must move them.
+            let statements = statements.iter().filter(|statement| !statement.starts_with("SELECT pg_catalog.setval"));
+            self.here.run(&statements.map(String::as_str).collect::<String>());
+            self.assert_equal();
+            self.here.run("ROLLBACK");
+        }
+        self.here.run(&format!("SELECT syncunit_apply({units})"));
+        self.assert_in_sync();
+    }
+
+    #[track_caller]
+    pub fn assert_in_sync(&mut self) {
+        assert_eq!(self.here.rows("SELECT entity, key, change, reason FROM syncunit_compare()"), [""; 0]);
+        self.assert_equal();
+    }
+
+    /// The oracle: each registered table has the same bag of rows on both sides, as text, in the
+    /// columns that both have and that are not ignored. It takes nothing but names from syncunit.
+    #[track_caller]
+    pub fn assert_equal(&mut self) {
+        let queries = self.here.rows(
+            "SELECT format('SELECT md5(convert_to(ROW(%s)::text, ''UTF8'')), left(ROW(%1$s)::text, 200) FROM %s ORDER BY 1',
+                           string_agg(quote_ident(attname) || CASE atttypid WHEN 'xml'::regtype THEN '::text' ELSE '' END, ', '), table_name)
+             FROM syncunit.entity_table JOIN pg_attribute ON attrelid = table_name
+             WHERE attnum > 0 AND NOT attisdropped AND attname <> ALL (ignore) GROUP BY table_name",
+        );
+        let settings = "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';
+                        SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex';";
+        for query in queries {
+            let [theirs, ours] = [&mut self.source, &mut self.here].map(|side| side.rows(&format!("{settings} {query}")));
+            let first = theirs.iter().zip(&ours).find(|(a, b)| a != b);
+            assert!(theirs == ours, "{query}\n{} rows there, {} here; first difference: {first:?}", theirs.len(), ours.len());
+        }
+    }
+}
+
+impl Drop for Sides {
+    fn drop(&mut self) {
+        for server in [Server::Source, Server::Destination].into_iter().filter(|_| !std::thread::panicking()) {
+            server.connect("postgres", "postgres").run(&format!("DROP DATABASE {} WITH (FORCE)", self.here.name));
+        }
+    }
+}
