@@ -34,7 +34,7 @@ fn reached(changes: &Changes) -> Result<Vec<(Sequence, i64)>> {
     if !table.config.sequences || changes.new.is_empty() {
         return Ok(reached);
     }
-    for sequence in sql!(include_str!("sequences.sql"), table = table.oid()).rows::<Sequence>()? {
+    for sequence in sql!(include_str!("sequences.sql"), table = table.oid()).catalog_rows::<Sequence>()? {
         let is_written = |&column: &usize| matches!(roles.of[column], Role::Synced | Role::InsertOnly);
         let Some(column) = table.relation.position(&sequence.column).filter(is_written) else { continue };
         let furthest = sql!(

@@ -37,7 +37,7 @@ pub struct Family {
 
 /// By the referenced table.
 pub fn foreign_keys(config: &Config) -> Result<HashMap<u32, Vec<ForeignKey>>> {
-    let mut keys: Vec<ForeignKey> = sql!(include_str!("foreign_keys.sql")).rows()?;
+    let mut keys: Vec<ForeignKey> = sql!(include_str!("foreign_keys.sql")).catalog_rows()?;
     keys.extend(config.references.iter().filter(|r| r.from_table != r.to_table).map(|reference| {
         ForeignKey {
             name: "a declared reference".to_owned(),

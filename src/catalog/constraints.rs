@@ -20,7 +20,7 @@ pub fn references(
     relations: &Relations,
 ) -> Result<Vec<Reference>> {
     let query = sql!(include_str!("references.sql"), tables = Sql::ints(tables.keys().copied()));
-    let mut references: Vec<Reference> = query.rows()?;
+    let mut references: Vec<Reference> = query.catalog_rows()?;
     for config in
         declared.iter().filter(|r| tables.contains_key(&r.from_table) || tables.contains_key(&r.to_table))
     {
@@ -74,7 +74,7 @@ fn declare(config: &ReferenceConfig, from: &Relation, to: &Relation) -> Result<R
 
 pub fn uniques(tables: &Tables) -> Result<Vec<Unique>> {
     let query = sql!(include_str!("uniques.sql"), tables = Sql::ints(tables.keys().copied()));
-    let mut uniques: Vec<Unique> = query.rows()?;
+    let mut uniques: Vec<Unique> = query.catalog_rows()?;
     uniques.iter_mut().for_each(|unique| locate(&mut unique.on, tables));
     // A key is unique by declaration. Without this, a row outside the filter could get a twin.
     let mut declared: Vec<_> =

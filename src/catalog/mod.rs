@@ -13,4 +13,4 @@ pub use config::{load, lock_config, owner_of_table, save};
 pub use follow::{adopt_recreated, follow};
 pub use names::{by_owner, exact_entity, find_table, matching, require_member, role_name};
 pub use relations::{Relations, describe, in_schema, neighbourhood};
-pub use resolve::resolve;
+pub use resolve::{Depth, resolve};

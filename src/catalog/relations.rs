@@ -13,8 +13,12 @@ pub type Relations = HashMap<u32, Rc<Relation>>;
 
 /// A table that no longer exists is left out.
 pub fn describe(tables: impl IntoIterator<Item = u32>) -> Result<Relations> {
+    let mut tables = tables.into_iter().peekable();
+    if tables.peek().is_none() {
+        return Ok(Relations::new());
+    }
     let wanted = sql!("c.oid = ANY ({tables}::oid[])", tables = Sql::ints(tables));
-    let relations: Vec<Relation> = Relation::query(&wanted).rows()?;
+    let relations: Vec<Relation> = Relation::query(&wanted).catalog_rows()?;
     Ok(relations.into_iter().map(|relation| (relation.oid, Rc::new(relation))).collect())
 }
 

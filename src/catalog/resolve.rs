@@ -7,8 +7,20 @@ use super::{Relations, constraints};
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Config, Entity, Link, Table, TableConfig};
 
+/// How much of the catalog a call needs.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Depth {
+    Tables,
+    Constraints,
+}
+
 /// The configuration must have followed `relations`.
-pub fn resolve(config: &Config, wanted: &HashSet<String>, relations: &Relations) -> Result<Catalog> {
+pub fn resolve(
+    config: &Config,
+    wanted: &HashSet<String>,
+    relations: &Relations,
+    depth: Depth,
+) -> Result<Catalog> {
     let configs: HashMap<_, _> = config.tables.iter().map(|table| (table.table_name, table)).collect();
     let mut resolved = HashMap::<u32, Rc<Table>>::new();
     let (mut entities, mut tables) = (Vec::new(), Vec::new());
@@ -22,9 +34,12 @@ pub fn resolve(config: &Config, wanted: &HashSet<String>, relations: &Relations)
         }
         entities.push(Entity { config: entity.clone(), tables: tables[first..].to_vec() });
     }
-    let references = constraints::references(&resolved, &config.references, relations)?;
-    let uniques = constraints::uniques(&resolved)?;
-    Ok(Catalog { entities, tables, references, uniques })
+    let mut catalog = Catalog { entities, tables, references: Vec::new(), uniques: Vec::new() };
+    if depth == Depth::Constraints {
+        catalog.references = constraints::references(&resolved, &config.references, relations)?;
+        catalog.uniques = constraints::uniques(&resolved)?;
+    }
+    Ok(catalog)
 }
 
 fn table(

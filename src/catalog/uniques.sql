@@ -18,10 +18,11 @@ SELECT x.relname AS name, NOT i.indimmediate AS deferrable, v.operators, v.shown
                ORDER BY a.attnum),
            'values', v.values, 'collations', v.collations,
            'nulls_count', coalesce((to_jsonb(i) ->> 'indnullsnotdistinct')::bool, false)) AS on
-FROM pg_index i
+FROM unnest({tables}::oid[]) root
+CROSS JOIN LATERAL (SELECT root UNION SELECT relid FROM pg_partition_tree(root)) tree(oid)
+JOIN pg_index i ON i.indrelid = tree.oid
 JOIN pg_class x ON x.oid = i.indexrelid
 JOIN pg_class c ON c.oid = i.indrelid
-CROSS JOIN LATERAL (SELECT coalesce(pg_partition_root(c.oid), c.oid)::oid AS root) r
 LEFT JOIN pg_constraint k ON k.conindid = i.indexrelid AND k.conrelid = c.oid AND k.contype = 'x'
 CROSS JOIN LATERAL (
     SELECT array_agg('(' || pg_get_indexdef(x.oid, n, false) || ')' || CASE
@@ -39,5 +40,5 @@ CROSS JOIN LATERAL (
         WHERE (amopfamily, amoplefttype, amoprighttype, amopstrategy) = (class.opcfamily, class.opcintype, class.opcintype, 3)))
     LEFT JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.oid, i.indkey[n - 1])
     LEFT JOIN pg_type own ON own.oid = a.atttypid) v
-WHERE root = ANY ({tables}::oid[]) AND (i.indisunique OR i.indisexclusion) AND i.indisready AND NOT x.relispartition
+WHERE (i.indisunique OR i.indisexclusion) AND i.indisready AND NOT x.relispartition
 ORDER BY x.relname, c.oid::regclass::text

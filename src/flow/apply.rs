@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::as_owner;
 use super::review::{Opened, run_of};
 use crate::apply::{self, Pending};
+use crate::catalog::Depth;
 use crate::error::{Error, Result};
 use crate::graph::{self, Checks, Edges};
 use crate::model::{ChangeSet, Choice, Graph, Kind, OnBlocked, Pick, Schedule};
@@ -19,7 +20,7 @@ pub fn apply(pick: &Pick) -> Result<Option<Spool>> {
     as_owner(run.owner, || {
         // Before the constraints are read, so that none can be added behind our back.
         run.tables.iter().try_for_each(|table| lock::for_writing(table.oid))?;
-        let opened = Opened::new(run)?;
+        let opened = Opened::new(run, Depth::Constraints)?;
         let prepared = prepare(&opened, pick, true)?;
         let Prepared { stored, choice, fresh_blocks, pending, graph, schedule } = &prepared;
         apply::write(pending, graph, schedule)?;

@@ -1,6 +1,7 @@
 //! Lists what would stop, limit or slow a compare or an apply. Writes nothing.
 
 use super::{as_owner, open, rows_of, table_or_null, text_or_null};
+use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Entity, Role, Table, TablePair};
 use crate::pg::{self, Snapshot, Spool};
@@ -37,12 +38,12 @@ pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
     let mut problems = Problems::default();
     for (owner, names) in catalog::by_owner(entity)? {
         as_owner(owner, || {
-            if let Ok(catalog) = pg::subtransaction(|| open::look(&names))? {
+            if let Ok(catalog) = pg::subtransaction(|| open::look(&names, Depth::Constraints))? {
                 return check_all(&catalog, &names, &mut problems);
             }
             // One of them cannot be opened. The others are still worth checking.
             for name in names.chunks(1) {
-                match pg::subtransaction(|| open::look(name))? {
+                match pg::subtransaction(|| open::look(name, Depth::Constraints))? {
                     Ok(catalog) => check_all(&catalog, name, &mut problems)?,
                     Err(error) => problems.add(&name[0], None, "error", &error),
                 }

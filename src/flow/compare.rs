@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use super::{as_owner, open};
+use crate::catalog::Depth;
 use crate::compare::{self, Collector, Finder, Instances};
 use crate::error::{Error, Result};
 use crate::graph::{self, Checks, Edges, Probe, Units};
@@ -23,7 +24,7 @@ pub fn compare(entity: Option<&str>, keys: Option<&str>, origin: &Origin) -> Res
 }
 
 fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller: u32) -> Result<Spool> {
-    let catalog = open::open(names)?;
+    let catalog = open::open(names, Depth::Constraints)?;
     let sources = Sources::new(&catalog, origin.clone())?;
     let asked: Vec<_> = names.iter().filter_map(|name| catalog.entity(name)).collect();
     let keys =

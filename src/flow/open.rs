@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::catalog::{self, Relations};
+use crate::catalog::{self, Depth, Relations};
 use crate::error::{Error, Result};
 use crate::model::{Catalog, Config};
 use crate::pg::{self, Snapshot, lock};
@@ -36,9 +36,9 @@ fn follow(mut config: Config, entities: &[String]) -> Result<Followed> {
 }
 
 impl Followed {
-    fn resolve(self) -> Result<Catalog> {
+    fn resolve(self, depth: Depth) -> Result<Catalog> {
         self.warnings.into_iter().for_each(pg::warning);
-        Snapshot::pin(|| catalog::resolve(&self.config, &self.entities, &self.relations))
+        Snapshot::pin(|| catalog::resolve(&self.config, &self.entities, &self.relations, depth))
     }
 
     fn deltas(&self) -> Result<HashMap<u32, delta::Actual>> {
@@ -70,12 +70,12 @@ fn load() -> Result<Config> {
 }
 
 /// The current role's entities of these names, and their neighbours. Writes nothing.
-pub fn look(entities: &[String]) -> Result<Catalog> {
-    follow(load()?, entities)?.resolve()
+pub fn look(entities: &[String], depth: Depth) -> Result<Catalog> {
+    follow(load()?, entities)?.resolve(depth)
 }
 
 /// The same, with delta tables that are up to date.
-pub fn open(entities: &[String]) -> Result<Catalog> {
+pub fn open(entities: &[String], depth: Depth) -> Result<Catalog> {
     let stored = load()?;
     let followed = follow(stored.clone(), entities)?;
     let actual = followed.deltas()?;
@@ -83,24 +83,29 @@ pub fn open(entities: &[String]) -> Result<Catalog> {
     if followed.config == stored
         && tables.all(|table| delta::is_current(table, &followed.relations[&table.table_name], &actual))
     {
-        return followed.resolve();
+        return followed.resolve(depth);
     }
-    change(entities, |_| Ok(entities.to_vec()))
+    caught_up(entities)?.resolve(depth)
+}
+
+fn caught_up(entities: &[String]) -> Result<Followed> {
+    catalog::lock_config()?;
+    let stored = load()?;
+    let mut followed = follow(stored.clone(), entities)?;
+    followed.save(&stored)?;
+    Ok(followed)
 }
 
 /// Lets `edit` change the configuration, once that has followed the tables of `entities`. It returns
 /// the entities to open afterwards.
 pub fn change(entities: &[String], edit: impl FnOnce(&mut Config) -> Result<Vec<String>>) -> Result<Catalog> {
-    catalog::lock_config()?;
-    let stored = load()?;
-    let mut before = follow(stored.clone(), entities)?;
-    before.save(&stored)?;
+    let before = caught_up(entities)?;
     let mut config = before.config.clone();
     let entities = edit(&mut config)?;
     let mut after = follow(config, &entities)?;
     after.save(&before.config)?;
     after.warnings.extend(before.warnings);
-    after.resolve()
+    after.resolve(Depth::Tables)
 }
 
 /// Takes an entity out without looking at its tables, so that it works whatever became of them.

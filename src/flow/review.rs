@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::apply::prepare;
 use super::{as_owner, open};
+use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
 use crate::graph::{Checks, Edges};
 use crate::model::{Catalog, Changes, Graph, Kind, Node, OnBlocked, Op, Pick, Roles, Word};
@@ -21,8 +22,8 @@ pub(super) struct Opened {
 
 impl Opened {
     /// The current role is the run's owner.
-    pub fn new(run: StoredRun) -> Result<Self> {
-        let catalog = open::open(&run.entities)?;
+    pub fn new(run: StoredRun, depth: Depth) -> Result<Self> {
+        let catalog = open::open(&run.entities, depth)?;
         Ok(Self { tables: run.fit(&catalog)?, catalog, run })
     }
 }
@@ -37,7 +38,7 @@ pub(super) fn run_of(pick: &Pick) -> Result<Option<StoredRun>> {
 }
 
 fn opened(pick: &Pick) -> Result<Option<Opened>> {
-    run_of(pick)?.map(|run| as_owner(run.owner, || Opened::new(run))).transpose()
+    run_of(pick)?.map(|run| as_owner(run.owner, || Opened::new(run, Depth::Tables))).transpose()
 }
 
 pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
@@ -57,7 +58,7 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
     let Some(run) = run_of(pick)? else { return Ok(None) };
     catalog::require_member(run.owner, &format!("run {}", run.id))?;
     as_owner(run.owner, || {
-        let opened = Opened::new(run)?;
+        let opened = Opened::new(run, Depth::Constraints)?;
         if reverse {
             return reverse_script(&opened, pick).map(Some);
         }

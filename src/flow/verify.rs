@@ -1,7 +1,7 @@
 //! Says for each table whether it equals its source. Writes nothing.
 
 use super::{as_owner, open, rows_of, table_or_null, text_or_null};
-use crate::catalog;
+use crate::catalog::{self, Depth};
 use crate::compare::{self, Collector, Counts};
 use crate::error::{Error, Result};
 use crate::model::{Catalog, Changes, Selection, Table};
@@ -33,7 +33,7 @@ pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
     let mut rows = Vec::new();
     for (owner, names) in catalog::by_owner(entity)? {
         as_owner(owner, || {
-            let catalog = open::look(&names)?;
+            let catalog = open::look(&names, Depth::Tables)?;
             let tables: Vec<_> = names
                 .iter()
                 .filter_map(|name| catalog.entity(name))

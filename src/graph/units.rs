@@ -77,13 +77,10 @@ impl Units {
         members: &Spool,
         keys: &Spool,
     ) -> Result<()> {
-        let key = &main.roles.table.key;
-        let values = |alias| numbered(alias, "u", key.len()).collect::<Vec<_>>();
-        let is_asked = sql!(
-            "EXISTS (SELECT FROM {keys} k WHERE {equal})",
-            keys,
-            equal = main.roles.equal(key, &values("i."), &values("k."))
-        );
+        // Rows of no instance have a key of NULLs, which can be asked for like any other.
+        let same = |n: usize| sql!("ARRAY[i.u{n}] = ARRAY[k.u{n}]", n);
+        let same = Sql::all((1..=main.table().key.len()).map(same));
+        let is_asked = sql!("EXISTS (SELECT FROM {keys} k WHERE {same})", keys, same);
         let mut units =
             sql!("SELECT unit FROM {members} i WHERE {is_asked}", members, is_asked).join_spools()?;
         for changes in changed {
@@ -191,7 +188,16 @@ fn instances(all: &ChangeSet, main: &Roles, changes: &Changes, rows: &Sql, new: 
         return Ok(select(named(vec![key]), sql!("{rows} s", rows)));
     }
     if let Some(columns) = table.instance_columns() {
-        return Ok(select(typed(roles.of_row("s", &columns)), sql!("{rows} s", rows)));
+        let mut key = roles.of_row("s", &columns);
+        if let Some(link) = &table.link {
+            // A link with a NULL in it leads to no instance.
+            let link = Sql::list(roles.of_row("s", &link.columns));
+            key = key
+                .into_iter()
+                .map(|value| sql!("CASE num_nulls({link}) WHEN 0 THEN {value} END", link, value))
+                .collect();
+        }
+        return Ok(select(typed(key), sql!("{rows} s", rows)));
     }
     let start = Side::destination(table);
     let mut side = &*start;

@@ -43,3 +43,13 @@ pub const FIXED_SETTINGS: [(&CStr, &CStr); 10] = [
     (c"quote_all_identifiers", c"off"),
     (c"jit", c"off"),
 ];
+
+/// For the catalog queries, which are written in a good join order. By index they take time in
+/// proportion to the tables asked for, whatever the catalogs' statistics say.
+pub const CATALOG_SETTINGS: [(&CStr, &CStr); 5] = [
+    (c"enable_seqscan", c"off"),
+    (c"enable_hashjoin", c"off"),
+    (c"enable_mergejoin", c"off"),
+    (c"join_collapse_limit", c"1"),
+    (c"from_collapse_limit", c"1"),
+];

@@ -4,13 +4,10 @@ WITH RECURSIVE relation AS MATERIALIZED (
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE {wanted}
-), attribute AS MATERIALIZED (
-    SELECT a.attrelid, a.attnum, a.attname, a.atttypid, a.atttypmod, a.attcollation,
-           a.attnotnull, a.atthasdef, a.attidentity, a.attgenerated
+), layer(declared, declared_typmod, type, typmod, not_null, depth) AS (
+    SELECT DISTINCT atttypid, atttypmod, atttypid, atttypmod, false, 0
     FROM relation r
     JOIN pg_attribute a ON a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped
-), layer(declared, declared_typmod, type, typmod, not_null, depth) AS (
-    SELECT DISTINCT atttypid, atttypmod, atttypid, atttypmod, false, 0 FROM attribute
     UNION ALL
     -- Peels off a domain, or the domain inside an array.
     SELECT l.declared, l.declared_typmod,
@@ -42,8 +39,13 @@ WITH RECURSIVE relation AS MATERIALIZED (
     JOIN pg_type t ON t.oid = l.type
     JOIN pg_type e ON e.oid = CASE t.typcategory WHEN 'A' THEN t.typelem ELSE t.oid END
     ORDER BY l.declared, l.declared_typmod, l.depth DESC
-), described AS (
-    SELECT a.attrelid, json_agg(json_build_object(
+)
+SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
+       CASE r.nspname WHEN 'public' THEN '' ELSE quote_ident(r.nspname) || '.' END || quote_ident(r.relname) AS shown,
+       r.relkind AS kind, r.relispartition AS is_partition, r.relpersistence = 't' AS is_temporary,
+       r.relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = r.oid) AS has_heirs,
+       has_schema_privilege(r.relnamespace, 'USAGE') AND has_table_privilege(r.oid, 'SELECT') AS readable,
+       (SELECT coalesce(json_agg(json_build_object(
                'number', a.attnum, 'name', a.attname, 'type', b.type,
                'declared_type', format_type(a.atttypid, a.atttypmod),
                'collation', a.attcollation::int8,
@@ -53,17 +55,10 @@ WITH RECURSIVE relation AS MATERIALIZED (
                'has_default', a.atthasdef OR a.attidentity <> ''
                               OR (SELECT typdefaultbin IS NOT NULL FROM pg_type WHERE oid = a.atttypid),
                'generated', a.attgenerated <> '', 'identity_always', a.attidentity = 'a'
-           ) ORDER BY a.attnum) AS columns
-    FROM attribute a
-    JOIN base b ON (b.declared, b.declared_typmod) = (a.atttypid, a.atttypmod)
-    GROUP BY a.attrelid
-)
-SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
-       CASE r.nspname WHEN 'public' THEN '' ELSE quote_ident(r.nspname) || '.' END || quote_ident(r.relname) AS shown,
-       r.relkind AS kind, r.relispartition AS is_partition, r.relpersistence = 't' AS is_temporary,
-       r.relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = r.oid) AS has_heirs,
-       has_schema_privilege(r.relnamespace, 'USAGE') AND has_table_privilege(r.oid, 'SELECT') AS readable,
-       coalesce(d.columns, '[]') AS columns,
+           ) ORDER BY a.attnum), '[]')
+        FROM pg_attribute a
+        JOIN base b ON (b.declared, b.declared_typmod) = (a.atttypid, a.atttypmod)
+        WHERE a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped) AS columns,
        (SELECT coalesce(json_agg(k.names ORDER BY i.indisprimary DESC, i.indnkeyatts, k.names), '[]')
         FROM pg_index i, LATERAL (
             SELECT array_agg(a.attname::text ORDER BY n) AS names, bool_and(a.attnotnull) AS not_null
@@ -73,4 +68,3 @@ SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
         WHERE i.indrelid = r.oid AND i.indisunique AND i.indisvalid
           AND i.indpred IS NULL AND i.indexprs IS NULL AND k.not_null) AS keys
 FROM relation r
-LEFT JOIN described d ON d.attrelid = r.oid

@@ -130,7 +130,15 @@ impl Side {
         let query = match link.places(upward) {
             Some(places) => {
                 let named = places.into_iter().zip(1_usize..);
-                let values = named.map(|(place, n)| sql!("r.u{place} AS u{n}", place = place + 1, n));
+                let link = Sql::list(numbered("r.", "u", link.columns.len()));
+                let values = named.map(|(place, n)| {
+                    sql!(
+                        "CASE num_nulls({link}) WHEN 0 THEN r.u{place} END AS u{n}",
+                        link,
+                        place = place + 1,
+                        n
+                    )
+                });
                 sql!("SELECT r.id{values} FROM ({rows}) r", values = Sql::more(values), rows)
             }
             None => sql!(

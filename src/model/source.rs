@@ -15,6 +15,9 @@ pub trait Source {
     /// The values of a small query with one column of text, without its NULLs.
     fn texts(&self, query: &Sql) -> Result<Vec<String>>;
 
+    /// The same for a query over the catalogs.
+    fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>>;
+
     /// The rows of a query, in binary form.
     fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>>;
 }

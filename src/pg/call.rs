@@ -7,7 +7,8 @@ use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
 
-use super::guard::raise;
+use super::guard::{catch, raise};
+use super::memo::{self, Moment};
 use super::row::{attributes, payload};
 use super::session::during_call;
 use super::spool::Spool;
@@ -49,10 +50,13 @@ pub struct Call {
 /// # Safety
 /// Called straight from a V1 function, with its `fcinfo`.
 pub unsafe fn entry(info: FunctionCallInfo, function: fn(&Call) -> Result<Output>) -> Datum {
-    let result = during_call(|| {
+    let result = catch(|| {
         // SAFETY: by the caller.
         let call = unsafe { Call::new(info) };
-        call.finish(function(&call)?)
+        match call.moment()? {
+            Some(moment) => call.finish(memo::once(moment, || during_call(|| function(&call)))?),
+            None => during_call(|| call.finish(function(&call)?)),
+        }
     });
     match result {
         Ok(datum) => datum,
@@ -73,6 +77,17 @@ impl Call {
             let argument = |i| (CStr::from_ptr(*names.add(i)).to_string_lossy().into(), *types.add(i));
             Self { info, arguments: (0..(*info).nargs as usize).map(argument).collect() }
         }
+    }
+
+    /// Set for a STABLE function. Its arguments are all text.
+    fn moment(&self) -> Result<Option<Moment>> {
+        // SAFETY: the function exists.
+        let (function, stable) = unsafe {
+            let function = (*(*self.info).flinfo).fn_oid;
+            (function, pg_sys::func_volatile(function) as u8 == pg_sys::PROVOLATILE_STABLE)
+        };
+        let arguments = || self.arguments.iter().map(|(name, _)| self.text(name)).collect::<Result<_>>();
+        stable.then(|| Ok(Moment::now(function, arguments()?))).transpose()
     }
 
     /// NULL, and an argument that the function does not have, are `None`.

@@ -45,15 +45,28 @@ impl Cursor {
             relations(&query).for_each(|relation| pg_sys::register_ENR(spools, relation));
             let parsed = only(pg_sys::pg_parse_query(text)).cast();
             let analyzed = only(pg_sys::pg_analyze_and_rewrite_fixedparams(parsed, text, null(), 0, spools));
-            let plan = pg_sys::pg_plan_query(analyzed.cast(), text, pg_sys::CURSOR_OPT_NO_SCROLL as c_int, null_mut());
+            let plan = pg_sys::pg_plan_query(
+                analyzed.cast(),
+                text,
+                pg_sys::CURSOR_OPT_NO_SCROLL as c_int,
+                null_mut(),
+            );
             let (snapshot, nowhere) = (pg_sys::GetActiveSnapshot(), pg_sys::None_Receiver);
-            let running = pg_sys::CreateQueryDesc(plan, text, snapshot, null_mut(), nowhere, null_mut(), spools, 0);
+            let running =
+                pg_sys::CreateQueryDesc(plan, text, snapshot, null_mut(), nowhere, null_mut(), spools, 0);
             pg_sys::ExecutorStart(running, 0);
             let columns = attributes((*running).tupDesc).iter();
             Ok((running, columns.map(|column| Encoder::new(column.atttypid, true)).collect()))
         };
         let (running, encoders) = memory.within(|| catch(start))?;
-        Ok(Self { running, encoders, fetch: Batch::FIRST_FETCH, scratch: Memory::new(), memory, _query: query })
+        Ok(Self {
+            running,
+            encoders,
+            fetch: Batch::FIRST_FETCH,
+            scratch: Memory::new(),
+            memory,
+            _query: query,
+        })
     }
 }
 

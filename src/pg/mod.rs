@@ -10,6 +10,7 @@ pub mod expression;
 mod guard;
 mod libpq;
 pub mod lock;
+mod memo;
 mod memory;
 mod numeric;
 mod query;

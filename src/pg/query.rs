@@ -12,6 +12,7 @@ use super::session::{is_pinned, with_settings};
 use super::spool::{Spool, relations};
 use super::text::to_server;
 use crate::error::{Error, Result};
+use crate::model::CATALOG_SETTINGS;
 use crate::sql::Sql;
 
 /// Starts each of our statements, in logs and in error contexts.
@@ -90,6 +91,11 @@ impl Sql {
             Ok(())
         })?;
         Ok(rows)
+    }
+
+    /// `rows` for a query over PostgreSQL's catalogs.
+    pub fn catalog_rows<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
+        with_settings(&CATALOG_SETTINGS, || self.rows())
     }
 
     /// The first column, of integers, without its NULLs.

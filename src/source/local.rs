@@ -1,8 +1,8 @@
 //! A schema of this database, read in the pinned snapshot.
 
 use crate::error::Result;
-use crate::model::{Source, SourceRows};
-use crate::pg::Cursor;
+use crate::model::{CATALOG_SETTINGS, Source, SourceRows};
+use crate::pg::{self, Cursor};
 use crate::sql::Sql;
 
 pub struct Local;
@@ -18,6 +18,10 @@ impl Source for Local {
 
     fn texts(&self, query: &Sql) -> Result<Vec<String>> {
         query.column_of_texts()
+    }
+
+    fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>> {
+        pg::with_settings(&CATALOG_SETTINGS, || self.texts(query))
     }
 
     fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {

@@ -2,9 +2,10 @@
 
 use std::cell::{RefCell, RefMut};
 use std::collections::VecDeque;
+use std::ffi::CStr;
 
 use crate::error::Result;
-use crate::model::{Batch, FIXED_SETTINGS, Source, SourceRows};
+use crate::model::{Batch, CATALOG_SETTINGS, FIXED_SETTINGS, Source, SourceRows};
 use crate::pg::{self, Connection};
 use crate::sql::Sql;
 
@@ -27,7 +28,11 @@ impl Remote {
         self.run(&sql!("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"))?;
         self.run(&sql!("SET LOCAL search_path = pg_catalog, pg_temp"))?;
         let ours = [(c"row_security", c"off"), (c"cursor_tuple_fraction", c"1")];
-        for (name, value) in FIXED_SETTINGS.into_iter().chain(ours) {
+        self.set(FIXED_SETTINGS.into_iter().chain(ours))
+    }
+
+    fn set(&self, settings: impl IntoIterator<Item = (&'static CStr, &'static CStr)>) -> Result<()> {
+        for (name, value) in settings {
             let (name, value) = (Sql::name(&name.to_string_lossy()), Sql::text(&value.to_string_lossy()));
             self.run(&sql!("SET LOCAL {name} = {value}", name, value))?;
         }
@@ -46,6 +51,14 @@ impl Source for Remote {
 
     fn texts(&self, query: &Sql) -> Result<Vec<String>> {
         self.connection.borrow_mut().texts(query)
+    }
+
+    fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>> {
+        self.run(&sql!("SAVEPOINT settings"))?;
+        self.set(CATALOG_SETTINGS)?;
+        let texts = self.texts(query)?;
+        self.run(&sql!("ROLLBACK TO settings"))?;
+        Ok(texts)
     }
 
     fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {

@@ -152,7 +152,10 @@ fn open(server: &Server, names: &[RelationName]) -> Result<Open> {
 
 fn named(names: &[RelationName]) -> Sql {
     sql!(
-        "(n.nspname, c.relname) IN (SELECT * FROM unnest({schemas}::name[], {names}::name[]))
+        "c.oid = ANY (ARRAY(
+             SELECT (SELECT oid FROM pg_class WHERE relname = w.name
+                     AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = w.schema))
+             FROM unnest({schemas}::name[], {names}::name[]) w(schema, name)))
          AND c.relkind IN ('r', 'p', 'v', 'm', 'f')",
         schemas = Sql::texts(names.iter().map(|name| &name.schema)),
         names = Sql::texts(names.iter().map(|name| &name.name))
@@ -161,7 +164,7 @@ fn named(names: &[RelationName]) -> Sql {
 
 /// A missing or forbidden table is no error until the call needs it.
 fn lockable(source: &dyn Source, names: &[RelationName]) -> Result<Vec<String>> {
-    source.texts(&sql!(
+    source.catalog_texts(&sql!(
         "SELECT format('%I.%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
          WHERE {named} AND c.relkind IN ('r', 'p', 'v')
            AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
@@ -185,5 +188,5 @@ fn describe(source: &dyn Source, names: &[RelationName]) -> Result<HashMap<Relat
             serde_json::from_str(&json).map_err(|error| Error::internal(error.to_string()))?;
         Ok((relation.name.clone(), Rc::new(relation)))
     };
-    source.texts(&query)?.into_iter().map(parse).collect()
+    source.catalog_texts(&query)?.into_iter().map(parse).collect()
 }

@@ -33,7 +33,7 @@ pub fn describe<'a>(tables: impl Iterator<Item = &'a TableConfig>) -> Result<Has
          WHERE c.oid = ANY ({oids}::oid[]) AND c.relnamespace IN ('syncunit_delta'::regnamespace, 'syncunit_before'::regnamespace)",
         oids = Sql::ints(tables.flat_map(|table| [table.delta_table, table.before_table]))
     )
-    .rows()?;
+    .catalog_rows()?;
     Ok(found.into_iter().map(|actual| (actual.oid, actual)).collect())
 }
 

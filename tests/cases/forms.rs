@@ -32,10 +32,16 @@ fn edit(rng: &mut Rng) -> String {
         0 => format!("INSERT INTO product VALUES ({p}, 'Product {n}', 1, now())"),
         1 => format!("UPDATE product SET premium = premium + 1 WHERE product_id = {p}"),
         2 => format!("UPDATE product SET name = 'Product {f}' WHERE product_id = {p}"),
-        3 => format!("UPDATE form SET product_id = {f} WHERE product_id = {p}; DELETE FROM product WHERE product_id = {p}"),
-        4 => format!("INSERT INTO form VALUES ({f}, {p}, 'Form {n}', now()); INSERT INTO form_group VALUES ({f}, 1, '', now())"),
+        3 => format!(
+            "UPDATE form SET product_id = {f} WHERE product_id = {p}; DELETE FROM product WHERE product_id = {p}"
+        ),
+        4 => format!(
+            "INSERT INTO form VALUES ({f}, {p}, 'Form {n}', now()); INSERT INTO form_group VALUES ({f}, 1, '', now())"
+        ),
         5 => format!("UPDATE form SET product_id = {p} WHERE form_id = {f}"),
-        6 => ["question", "form_group", "form"].map(|table| format!("DELETE FROM {table} WHERE form_id = {f};")).concat(),
+        6 => ["question", "form_group", "form"]
+            .map(|table| format!("DELETE FROM {table} WHERE form_id = {f};"))
+            .concat(),
         7 => format!("INSERT INTO form_group VALUES ({f}, {g}, 'Group {n}', now())"),
         8 => format!("INSERT INTO question VALUES ({f}, {g}, {q}, 'Why {n}?', NULL, true, 1, now())"),
         9 => format!("UPDATE question SET help = CASE WHEN help IS NULL THEN '' END WHERE {question}"),
@@ -68,19 +74,29 @@ fn random_edits_converge_but_for_what_is_blocked() {
         let changes = "SELECT table_name::text, op, key FROM syncunit.change WHERE run_id = syncunit_last_run() ORDER BY 1, 3";
         assert_eq!(sides.here.rows(changes), sides.here.rows(&full_join("public", "remote")));
 
-        let free = sides.here.rows(&format!("SELECT unit_id FROM syncunit.unit WHERE unit_id = ANY ({all}) AND status <> 'blocked'"));
-        let were_blocked = sides.here.rows(&format!("SELECT entity, key FROM syncunit.unit WHERE unit_id = ANY ({all}) AND status = 'blocked'"));
+        let free = sides.here.rows(&format!(
+            "SELECT unit_id FROM syncunit.unit WHERE unit_id = ANY ({all}) AND status <> 'blocked'"
+        ));
+        let were_blocked = sides.here.rows(&format!(
+            "SELECT entity, key FROM syncunit.unit WHERE unit_id = ANY ({all}) AND status = 'blocked'"
+        ));
         let some = free.iter().filter(|_| rng.bool()).cloned().collect::<Vec<_>>().join(",");
-        let copies = TABLES.map(|(table, _)| format!("CREATE TABLE earlier.{table} AS TABLE {table};")).concat();
+        let copies =
+            TABLES.map(|(table, _)| format!("CREATE TABLE earlier.{table} AS TABLE {table};")).concat();
         sides.here.run(&format!("DROP SCHEMA IF EXISTS earlier CASCADE; CREATE SCHEMA earlier; {copies}"));
-        let plan = sides.here.rows(&format!("SELECT table_name::text, op, key FROM syncunit_plan('{{{some}}}') ORDER BY 1, 3"));
+        let plan = sides.here.rows(&format!(
+            "SELECT table_name::text, op, key FROM syncunit_plan('{{{some}}}') ORDER BY 1, 3"
+        ));
         sides.here.run(&format!("SELECT syncunit_apply('{{{some}}}')"));
         assert_eq!(sides.here.rows(&full_join("earlier", "public")), plan);
 
         sides.here.run(&format!("SELECT syncunit_apply({all}, on_blocked => 'skip')"));
         let left = sides.here.rows("SELECT entity, key FROM syncunit_compare() WHERE status = 'blocked'");
         assert_eq!(left, were_blocked);
-        assert_eq!(sides.here.value("SELECT count(*) FROM syncunit.unit WHERE run_id = syncunit_last_run()"), left.len().to_string());
+        assert_eq!(
+            sides.here.value("SELECT count(*) FROM syncunit.unit WHERE run_id = syncunit_last_run()"),
+            left.len().to_string()
+        );
         (applied, blocked) = (applied + plan.len(), blocked + left.len());
     }
     assert!(applied > 0 && blocked > 0, "the edits are too tame: {applied} applied, {blocked} blocked");

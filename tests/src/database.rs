@@ -71,7 +71,9 @@ impl Database {
             None => panic!("{sql}\nlost the connection: {error}"),
         })?;
         let rows = messages.into_iter().filter_map(|message| match message {
-            SimpleQueryMessage::Row(row) => Some((0..row.len()).map(|i| row.get(i).map(str::to_owned)).collect()),
+            SimpleQueryMessage::Row(row) => {
+                Some((0..row.len()).map(|i| row.get(i).map(str::to_owned)).collect())
+            }
             _ => None,
         });
         Ok(rows.collect())
@@ -93,7 +95,9 @@ impl Database {
     /// As `psql -At` prints them.
     #[track_caller]
     pub fn rows(&mut self, sql: &str) -> Vec<String> {
-        let line = |row: Vec<Option<String>>| row.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>().join("|");
+        let line = |row: Vec<Option<String>>| {
+            row.into_iter().map(Option::unwrap_or_default).collect::<Vec<_>>().join("|")
+        };
         self.table(sql).into_iter().map(line).collect()
     }
 

@@ -21,12 +21,13 @@ impl Sides {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         let name = format!("test_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
         let password = Server::password();
-        let [source, here] = [(Server::Source, source), (Server::Destination, destination)].map(|(server, options)| {
-            let mut admin = server.connect("postgres", "postgres");
-            admin.run(&format!("CREATE ROLE {name} LOGIN PASSWORD '{password}'"));
-            admin.run(&format!("CREATE DATABASE {name} OWNER {name} TEMPLATE template0 {options}"));
-            server.connect(&name, &name)
-        });
+        let [source, here] =
+            [(Server::Source, source), (Server::Destination, destination)].map(|(server, options)| {
+                let mut admin = server.connect("postgres", "postgres");
+                admin.run(&format!("CREATE ROLE {name} LOGIN PASSWORD '{password}'"));
+                admin.run(&format!("CREATE DATABASE {name} OWNER {name} TEMPLATE template0 {options}"));
+                server.connect(&name, &name)
+            });
         let mut sides = Self { source, here };
         sides.here.superuser().run(&format!(
             "CREATE EXTENSION syncunit CASCADE;
@@ -44,7 +45,9 @@ impl Sides {
         let mut sides = Self::new(include_str!("../../examples/forms/schema.sql"));
         std::thread::scope(|scope| {
             for side in [&mut sides.source, &mut sides.here] {
-                scope.spawn(move || side.psql(&[("forms", forms)], include_str!("../../examples/forms/fill.sql")));
+                scope.spawn(move || {
+                    side.psql(&[("forms", forms)], include_str!("../../examples/forms/fill.sql"))
+                });
             }
         });
         sides.here.run(include_str!("../../examples/forms/production.sql"));
@@ -84,7 +87,10 @@ impl Sides {
     /// Compares everything, and returns the units as an argument.
     #[track_caller]
     pub fn compare(&mut self) -> String {
-        format!("'{}'::bigint[]", self.here.value("SELECT coalesce(array_agg(unit_id), '{}') FROM syncunit_compare()"))
+        format!(
+            "'{}'::bigint[]",
+            self.here.value("SELECT coalesce(array_agg(unit_id), '{}') FROM syncunit_compare()")
+        )
     }
 
     /// `table op key status` of each change of the last run, with the key's values alone.
@@ -103,7 +109,8 @@ impl Sides {
         let script = self.here.rows(&format!("SELECT * FROM syncunit_script({units})"));
         if let Some((_commit, statements)) = script.split_last() {
             // Sequences do not roll back, and it is the apply that must move them.
-            let statements = statements.iter().filter(|statement| !statement.starts_with("SELECT pg_catalog.setval"));
+            let statements =
+                statements.iter().filter(|statement| !statement.starts_with("SELECT pg_catalog.setval"));
             self.here.run(&statements.map(String::as_str).collect::<String>());
             self.assert_equal();
             self.here.run("ROLLBACK");
@@ -128,20 +135,30 @@ impl Sides {
              FROM syncunit.entity_table JOIN pg_attribute ON attrelid = table_name
              WHERE attnum > 0 AND NOT attisdropped AND attname <> ALL (ignore) GROUP BY table_name",
         );
-        let settings = "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';
+        let settings =
+            "SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = 'ISO'; SET LOCAL IntervalStyle = 'postgres';
                         SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = 'hex';";
         for query in queries {
-            let [theirs, ours] = [&mut self.source, &mut self.here].map(|side| side.rows(&format!("{settings} {query}")));
+            let [theirs, ours] =
+                [&mut self.source, &mut self.here].map(|side| side.rows(&format!("{settings} {query}")));
             let first = theirs.iter().zip(&ours).find(|(a, b)| a != b);
-            assert!(theirs == ours, "{query}\n{} rows there, {} here; first difference: {first:?}", theirs.len(), ours.len());
+            assert!(
+                theirs == ours,
+                "{query}\n{} rows there, {} here; first difference: {first:?}",
+                theirs.len(),
+                ours.len()
+            );
         }
     }
 }
 
 impl Drop for Sides {
     fn drop(&mut self) {
-        for server in [Server::Source, Server::Destination].into_iter().filter(|_| !std::thread::panicking()) {
-            server.connect("postgres", "postgres").run(&format!("DROP DATABASE {} WITH (FORCE)", self.here.name));
+        for server in [Server::Source, Server::Destination].into_iter().filter(|_| !std::thread::panicking())
+        {
+            server
+                .connect("postgres", "postgres")
+                .run(&format!("DROP DATABASE {} WITH (FORCE)", self.here.name));
         }
     }
 }

@@ -26,24 +26,43 @@ struct Tally {
     converged: usize,
 }
 
+/// Registering costs as much as the rest of a case, so this many share a schema.
+const CASES_OF_A_SCHEMA: u64 = 5;
+
 #[test]
 fn random_schemas() {
     let mut tally = Tally::default();
     // Dropped tables bloat the catalogs, so each stretch gets new databases.
-    for seeds in seeds(60).collect::<Vec<_>>().chunks(100) {
+    for seeds in seeds(100).collect::<Vec<_>>().chunks(100) {
         let mut sides = Sides::new("CREATE TYPE mood AS ENUM ('sad', 'glad')");
-        for &seed in seeds {
-            let rng = &mut Rng::with_seed(seed);
-            let schema = Schema::random(rng);
-            let base = Rows::random(rng, &schema);
-            let [source, destination] = [25, 6].map(|most| rng.usize(..most)).map(|edits| base.edited(rng, &schema, edits));
-            let setup = schema.create(&destination.inserts(&schema, true), true) + &schema.register();
-            let mut case = Case { sides: &mut sides, schema: &schema, source: &source, rng, tally: &mut tally, seed, setup };
-            case.run();
+        for seeds in seeds.chunk_by(|a, b| a / CASES_OF_A_SCHEMA == b / CASES_OF_A_SCHEMA) {
+            let schema = Schema::random(&mut Rng::with_seed(!(seeds[0] / CASES_OF_A_SCHEMA)));
+            sides.here.run("SELECT syncunit_remove_entity(entity) FROM syncunit.entity");
+            sides.source.run(&schema.create(false));
+            sides.here.run(&(schema.create(true) + &schema.register()));
+            for &seed in seeds {
+                let rng = &mut Rng::with_seed(seed);
+                let base = Rows::random(rng, &schema);
+                let [source, start] =
+                    [25, 6].map(|most| rng.usize(..most)).map(|edits| base.edited(rng, &schema, edits));
+                Case {
+                    sides: &mut sides,
+                    schema: &schema,
+                    source: &source,
+                    start: &start,
+                    rng,
+                    tally: &mut tally,
+                    seed,
+                }
+                .run();
+            }
         }
     }
     println!("{tally:?}");
-    assert!(tally.cases < 20 || (tally.blocked > 0 && tally.converged > 0 && tally.written > tally.changes / 2), "too tame: {tally:?}");
+    assert!(
+        tally.cases < 20 || (tally.blocked > 0 && tally.converged > 0 && tally.written > tally.changes / 2),
+        "too tame: {tally:?}"
+    );
 }
 
 struct Case<'a> {
@@ -53,22 +72,24 @@ struct Case<'a> {
     rng: &'a mut Rng,
     tally: &'a mut Tally,
     seed: u64,
-    setup: String,
+    start: &'a Rows,
 }
 
 impl Drop for Case<'_> {
     fn drop(&mut self) {
         if std::thread::panicking() {
-            println!("FIRST_SEED={} CASES=1\n{}\n-- at the source:\n{}", self.seed, self.setup, self.source.inserts(self.schema, false));
+            let (start, source) =
+                (self.start.replace(self.schema, true), self.source.replace(self.schema, false));
+            let schema = self.schema.create(true) + &self.schema.register();
+            println!("FIRST_SEED={} CASES=1\n{schema}{start}\n-- at the source:\n{source}", self.seed);
         }
     }
 }
 
 impl Case<'_> {
     fn run(&mut self) {
-        self.sides.here.run("SELECT syncunit_remove_entity(entity) FROM syncunit.entity");
-        self.sides.source.run(&self.schema.create(&self.source.inserts(self.schema, false), false));
-        self.sides.here.run(&self.setup);
+        self.sides.source.run(&self.source.replace(self.schema, false));
+        self.sides.here.run(&self.start.replace(self.schema, true));
         self.tally.cases += 1;
         self.tally.changes += self.expected().len();
 
@@ -76,9 +97,9 @@ impl Case<'_> {
         self.apply_some();
 
         self.compare_all();
-        let mut blocked = self.changes("syncunit.change WHERE run_id = syncunit_last_run() AND status = 'blocked'");
+        let blocked =
+            self.changes("syncunit.change WHERE run_id = syncunit_last_run() AND status = 'blocked'");
         self.assert_blocks_have_cause();
-        self.apply_some();
         self.apply_some();
         let all = self.units("true");
         self.apply(&format!("'{{{}}}', on_blocked => 'partial'", all.join(",")), &all, false);
@@ -88,7 +109,6 @@ impl Case<'_> {
         // What is left is what was blocked. Under a filter, rows may have come into sight or left it.
         self.compare_all();
         if self.schema.0.iter().all(|table| table.filter.is_none()) {
-            blocked.sort();
             assert_eq!(self.expected(), blocked);
         }
     }
@@ -107,7 +127,9 @@ impl Case<'_> {
         let mut changes = Vec::new();
         for (t, table) in self.schema.0.iter().enumerate().filter(|(_, table)| !table.production) {
             let key = table.names(&oracle::key(self.schema, t));
-            let rows = self.sides.here.table(&format!("SELECT _op, {key} FROM syncunit_delta.t{t} WHERE _change_id = ANY ('{{{ids}}}')"));
+            let rows = self.sides.here.table(&format!(
+                "SELECT _op, {key} FROM syncunit_delta.t{t} WHERE _change_id = ANY ('{{{ids}}}')"
+            ));
             changes.extend(rows.into_iter().map(|mut row| (t, row.remove(0).unwrap(), row)));
         }
         changes.sort();
@@ -115,7 +137,9 @@ impl Case<'_> {
     }
 
     fn units(&mut self, condition: &str) -> Vec<String> {
-        self.sides.here.rows(&format!("SELECT unit_id FROM syncunit.unit WHERE run_id = syncunit_last_run() AND {condition} ORDER BY 1"))
+        self.sides.here.rows(&format!(
+            "SELECT unit_id FROM syncunit.unit WHERE run_id = syncunit_last_run() AND {condition} ORDER BY 1"
+        ))
     }
 
     fn compare_all(&mut self) {
@@ -126,20 +150,33 @@ impl Case<'_> {
     /// Whatever a compare of one entity, or of some of its instances, says of a change or of a
     /// listed unit, a compare of everything says too.
     fn compare_a_part(&mut self) {
-        let units = "SELECT entity, key, change, inserts, updates, deletes, status, cardinality(requires) FROM";
+        let units =
+            "SELECT entity, key, change, inserts, updates, deletes, status, cardinality(requires) FROM";
         let all = self.sides.here.rows(&format!("{units} syncunit_compare()"));
         let main = self.schema.main(self.rng.usize(..2));
         let mut wanted = format!("entity = 't{main}'");
         let mut arguments = format!("'t{main}'");
         if !self.schema.0[main].key.is_empty() && self.rng.bool() {
-            let some = self.units(&wanted).into_iter().filter(|_| self.rng.bool()).collect::<Vec<_>>().join(",");
+            let some =
+                self.units(&wanted).into_iter().filter(|_| self.rng.bool()).collect::<Vec<_>>().join(",");
             wanted = format!("unit_id = ANY ('{{{some}}}')");
-            arguments += &format!(", keys => (SELECT coalesce(jsonb_agg(key), '[]') FROM syncunit.unit WHERE {wanted})");
+            arguments += &format!(
+                ", keys => (SELECT coalesce(jsonb_agg(key), '[]') FROM syncunit.unit WHERE {wanted})"
+            );
         }
-        let asked = self.sides.here.rows(&format!("{units} syncunit.unit WHERE run_id = syncunit_last_run() AND {wanted}"));
+        let asked = self
+            .sides
+            .here
+            .rows(&format!("{units} syncunit.unit WHERE run_id = syncunit_last_run() AND {wanted}"));
         let listed = self.sides.here.rows(&format!("{units} syncunit_compare({arguments})"));
-        assert!(asked.iter().all(|unit| listed.contains(unit)), "{arguments}\nasked {asked:#?}\nlisted {listed:#?}");
-        assert!(listed.iter().all(|unit| all.contains(unit)), "{arguments}\nlisted {listed:#?}\nall {all:#?}");
+        assert!(
+            asked.iter().all(|unit| listed.contains(unit)),
+            "{arguments}\nasked {asked:#?}\nlisted {listed:#?}"
+        );
+        assert!(
+            listed.iter().all(|unit| all.contains(unit)),
+            "{arguments}\nlisted {listed:#?}\nall {all:#?}"
+        );
     }
 
     /// Where every row follows a source that meets the same constraints, only an action other than
@@ -170,7 +207,9 @@ impl Case<'_> {
 
     /// Exactly the planned rows change, and each of them is in a selected unit or reachable from one.
     fn apply(&mut self, arguments: &str, units: &[String], by_script: bool) {
-        let planned = self.changes(&format!("syncunit_plan({arguments}) WHERE status IN ('ready', 'warning')"));
+        let plan = self.sides.here.value(&format!("SELECT coalesce(json_agg(p), '[]') FROM (SELECT change_id, status FROM syncunit_plan({arguments})) p"));
+        let plan = format!("json_to_recordset('{plan}') p(change_id bigint, status text)");
+        let planned = self.changes(&format!("{plan} WHERE status IN ('ready', 'warning')"));
         let needless = self.sides.here.rows(&format!(
             "WITH RECURSIVE reached AS (
                  SELECT change_id FROM syncunit.change WHERE unit_id = ANY ('{{{}}}')
@@ -178,7 +217,7 @@ impl Case<'_> {
                  SELECT c.change_id FROM reached JOIN syncunit.dependency d USING (change_id)
                  JOIN syncunit.change n ON n.change_id = d.needs_change_id AND d.kind = 'requires'
                  JOIN syncunit.change c ON c.unit_id = n.unit_id AND ({} OR c.change_id = n.change_id))
-             SELECT change_id FROM syncunit_plan({arguments}) EXCEPT TABLE reached",
+             SELECT change_id FROM {plan} EXCEPT TABLE reached",
             units.join(","),
             arguments.contains("entities")
         ));
@@ -190,7 +229,10 @@ impl Case<'_> {
             assert_eq!(oracle::written(case.schema, &before, &after), planned, "{arguments}");
             oracle::assert_values(case.schema, &planned, &before, case.source, &after);
         };
-        if by_script && let Some((_commit, statements)) = self.sides.here.rows(&format!("SELECT syncunit_script({arguments})")).split_last() {
+        if by_script
+            && let Some((_commit, statements)) =
+                self.sides.here.rows(&format!("SELECT syncunit_script({arguments})")).split_last()
+        {
             self.sides.here.run(&statements.concat());
             check(self);
             self.sides.here.run("ROLLBACK");

@@ -12,7 +12,9 @@ pub fn columns(schema: &Schema, t: usize, wanted: impl Fn(Use) -> bool) -> Vec<u
 
 /// The key, or else all that is compared.
 pub fn key(schema: &Schema, t: usize) -> Vec<usize> {
-    Some(schema.0[t].key.clone()).filter(|key| !key.is_empty()).unwrap_or_else(|| columns(schema, t, |usage| usage == Use::Compared))
+    Some(schema.0[t].key.clone())
+        .filter(|key| !key.is_empty())
+        .unwrap_or_else(|| columns(schema, t, |usage| usage == Use::Compared))
 }
 
 fn is_filtered(schema: &Schema, t: usize) -> bool {
@@ -21,10 +23,13 @@ fn is_filtered(schema: &Schema, t: usize) -> bool {
 
 fn is_inside(schema: &Schema, rows: &Rows, t: usize, row: &Row) -> bool {
     let table = &schema.0[t];
-    let link = table.link.map(|link| &table.foreign_keys[link]).filter(|link| is_filtered(schema, link.target));
+    let link =
+        table.link.map(|link| &table.foreign_keys[link]).filter(|link| is_filtered(schema, link.target));
     table.filter.is_none_or(|column| row[column].as_deref() != Some("0"))
         && link.is_none_or(|link| {
-            let mut parents = rows.0[link.target].iter().filter(|parent| project(parent, &link.target_columns) == project(row, &link.columns));
+            let mut parents = rows.0[link.target]
+                .iter()
+                .filter(|parent| project(parent, &link.target_columns) == project(row, &link.columns));
             parents.any(|parent| is_inside(schema, rows, link.target, parent))
         })
 }
@@ -32,10 +37,15 @@ fn is_inside(schema: &Schema, rows: &Rows, t: usize, row: &Row) -> bool {
 fn join(t: usize, key: &[usize], compared: &[usize], mut old: Vec<&Row>, new: Vec<&Row>) -> Vec<Change> {
     let mut changes = Vec::new();
     for row in new {
-        let partner = old.iter().position(|old| project(old, key) == project(row, key)).map(|place| old.swap_remove(place));
+        let partner = old
+            .iter()
+            .position(|old| project(old, key) == project(row, key))
+            .map(|place| old.swap_remove(place));
         match partner {
             None => changes.push((t, "insert".to_owned(), project(row, key))),
-            Some(old) if project(old, compared) != project(row, compared) => changes.push((t, "update".to_owned(), project(row, key))),
+            Some(old) if project(old, compared) != project(row, compared) => {
+                changes.push((t, "update".to_owned(), project(row, key)))
+            }
             Some(_) => {}
         }
     }
@@ -47,7 +57,8 @@ fn join(t: usize, key: &[usize], compared: &[usize], mut old: Vec<&Row>, new: Ve
 pub fn expected(schema: &Schema, destination: &Rows, source: &Rows) -> Vec<Change> {
     let mut changes = Vec::new();
     for (t, table) in schema.0.iter().enumerate().filter(|(_, table)| !table.production) {
-        let [old, new] = [destination, source].map(|rows| rows.0[t].iter().filter(|row| is_inside(schema, rows, t, row)).collect());
+        let [old, new] = [destination, source]
+            .map(|rows| rows.0[t].iter().filter(|row| is_inside(schema, rows, t, row)).collect());
         let found = join(t, &key(schema, t), &columns(schema, t, |usage| usage == Use::Compared), old, new);
         changes.extend(found.into_iter().filter(|change| !table.keeps_rows || change.1 != "delete"));
     }
@@ -60,7 +71,13 @@ pub fn written(schema: &Schema, before: &Rows, after: &Rows) -> Vec<Change> {
     let mut changes = Vec::new();
     for t in 0..schema.0.len() {
         let compared = if schema.0[t].key.is_empty() { key(schema, t) } else { columns(schema, t, |_| true) };
-        changes.extend(join(t, &key(schema, t), &compared, before.0[t].iter().collect(), after.0[t].iter().collect()));
+        changes.extend(join(
+            t,
+            &key(schema, t),
+            &compared,
+            before.0[t].iter().collect(),
+            after.0[t].iter().collect(),
+        ));
     }
     changes.sort();
     changes
@@ -68,12 +85,16 @@ pub fn written(schema: &Schema, before: &Rows, after: &Rows) -> Vec<Change> {
 
 /// A written row has the source's values, but for those that it must keep or leave to their default.
 pub fn assert_values(schema: &Schema, changes: &[Change], before: &Rows, source: &Rows, after: &Rows) {
-    for (t, op, values) in changes.iter().filter(|(t, op, _)| op != "delete" && !schema.0[*t].key.is_empty()) {
-        let find = |rows: &Rows| rows.0[*t].iter().find(|row| project(row, &schema.0[*t].key) == *values).cloned();
-        let wanted = schema.0[*t].columns.iter().enumerate().map(|(column, described)| match (described.usage, op.as_str()) {
-            (Use::Compared, _) | (Use::InsertOnly, "insert") => find(source).unwrap()[column].clone(),
-            (Use::Ignored, "insert") => None,
-            _ => find(before).unwrap()[column].clone(),
+    for (t, op, values) in changes.iter().filter(|(t, op, _)| op != "delete" && !schema.0[*t].key.is_empty())
+    {
+        let find =
+            |rows: &Rows| rows.0[*t].iter().find(|row| project(row, &schema.0[*t].key) == *values).cloned();
+        let wanted = schema.0[*t].columns.iter().enumerate().map(|(column, described)| {
+            match (described.usage, op.as_str()) {
+                (Use::Compared, _) | (Use::InsertOnly, "insert") => find(source).unwrap()[column].clone(),
+                (Use::Ignored, "insert") => None,
+                _ => find(before).unwrap()[column].clone(),
+            }
         });
         assert_eq!(find(after), Some(wanted.collect()), "t{t}");
     }

@@ -37,7 +37,8 @@ fn value(ty: &str, n: u32) -> String {
 
 fn random_value(rng: &mut Rng, table: &Table, column: usize) -> Option<String> {
     let range = if table.filter == Some(column) { 3 } else { VALUES };
-    (table.columns[column].not_null || rng.u32(..4) > 0).then(|| value(table.columns[column].ty, rng.u32(..range)))
+    (table.columns[column].not_null || rng.u32(..4) > 0)
+        .then(|| value(table.columns[column].ty, rng.u32(..range)))
 }
 
 fn random_row(rng: &mut Rng, table: &Table) -> Row {
@@ -46,7 +47,8 @@ fn random_row(rng: &mut Rng, table: &Table) -> Row {
 
 impl Rows {
     pub fn random(rng: &mut Rng, schema: &Schema) -> Self {
-        let rows = schema.0.iter().map(|table| (0..rng.usize(1..7)).map(|_| random_row(rng, table)).collect());
+        let rows =
+            schema.0.iter().map(|table| (0..rng.usize(1..7)).map(|_| random_row(rng, table)).collect());
         Self(rows.collect()).repaired(rng, schema)
     }
 
@@ -55,12 +57,15 @@ impl Rows {
         for _ in 0..edits {
             let t = rng.usize(..schema.0.len());
             let (table, rows) = (&schema.0[t], &mut edited.0[t]);
-            let (a, b, column) = (rng.usize(..rows.len()), rng.usize(..rows.len()), rng.usize(..table.columns.len()));
+            let (a, b, column) =
+                (rng.usize(..rows.len()), rng.usize(..rows.len()), rng.usize(..table.columns.len()));
             match rng.u32(..7) {
                 0 if rows.len() < 7 => rows.push(random_row(rng, table)),
                 1 if rows.len() < 7 && table.key.is_empty() => rows.push(rows[a].clone()),
                 2 if rows.len() > 1 => drop(rows.remove(a)),
-                3 | 4 => (rows[a][column], rows[b][column]) = (rows[b][column].clone(), rows[a][column].clone()),
+                3 | 4 => {
+                    (rows[a][column], rows[b][column]) = (rows[b][column].clone(), rows[a][column].clone())
+                }
                 _ => rows[a][column] = random_value(rng, table, column),
             }
         }
@@ -88,7 +93,8 @@ impl Rows {
 
     fn repoint(&mut self, rng: &mut Rng, schema: &Schema, t: usize, wanted: impl Fn(&[usize]) -> bool) {
         for key in schema.0[t].foreign_keys.iter().filter(|key| wanted(&key.columns)) {
-            let targets: Vec<_> = self.0[key.target].iter().map(|row| project(row, &key.target_columns)).collect();
+            let targets: Vec<_> =
+                self.0[key.target].iter().map(|row| project(row, &key.target_columns)).collect();
             for row in &mut self.0[t] {
                 let values = project(row, &key.columns);
                 if !values.contains(&None) && !targets.contains(&values) {
@@ -99,10 +105,19 @@ impl Rows {
         }
     }
 
-    pub fn inserts(&self, schema: &Schema, with_production: bool) -> String {
-        let literal = |value: &Option<String>| value.as_ref().map_or("NULL".to_owned(), |value| format!("'{}'", value.replace('\'', "''")));
+    /// Makes these the only rows. Tables that reference each other need one statement.
+    pub fn replace(&self, schema: &Schema, with_production: bool) -> String {
+        let literal = |value: &Option<String>| {
+            value.as_ref().map_or("NULL".to_owned(), |value| format!("'{}'", value.replace('\'', "''")))
+        };
         let row = |row: &Row| format!("({})", row.iter().map(literal).collect::<Vec<_>>().join(", "));
         let tables = self.0.iter().enumerate().filter(|(t, _)| with_production || !schema.0[*t].production);
-        tables.map(|(t, rows)| format!("INSERT INTO t{t} VALUES {};\n", rows.iter().map(row).collect::<Vec<_>>().join(", "))).collect()
+        let (deletes, inserts): (Vec<_>, Vec<_>) = tables
+            .map(|(t, rows)| {
+                let rows = rows.iter().map(row).collect::<Vec<_>>().join(", ");
+                (format!("w{t} AS (DELETE FROM t{t})"), format!("w{t} AS (INSERT INTO t{t} VALUES {rows})"))
+            })
+            .unzip();
+        format!("WITH {} SELECT; WITH {} SELECT;", deletes.join(", "), inserts.join(",\n"))
     }
 }

@@ -64,7 +64,8 @@ impl Table {
     }
 
     pub fn is_plain(&self) -> bool {
-        let follows = |key: &ForeignKey| key.columns.iter().all(|&column| self.columns[column].usage == Use::Compared);
+        let follows =
+            |key: &ForeignKey| key.columns.iter().all(|&column| self.columns[column].usage == Use::Compared);
         !self.production && self.filter.is_none() && !self.keeps_rows && self.foreign_keys.iter().all(follows)
     }
 }
@@ -79,8 +80,13 @@ impl Schema {
         let targets: Vec<_> = (0..synced).filter(|&table| !schema.0[table].key.is_empty()).collect();
         for table in 0..synced {
             for _ in 0..rng.usize(0..3) {
-                let usage = if with_options { pick(rng, [Use::Compared, Use::Compared, Use::Compared, Use::Ignored, Use::InsertOnly]) } else { Use::Compared };
-                let (target, not_null) = (targets[rng.usize(..targets.len())], usage != Use::Ignored && rng.bool());
+                let usage = if with_options {
+                    pick(rng, [Use::Compared, Use::Compared, Use::Compared, Use::Ignored, Use::InsertOnly])
+                } else {
+                    Use::Compared
+                };
+                let (target, not_null) =
+                    (targets[rng.usize(..targets.len())], usage != Use::Ignored && rng.bool());
                 let key = schema.add_foreign_key(rng, table, target, not_null, usage, true);
                 if schema.0[table].link.is_none() && target < table && usage == Use::Compared && rng.bool() {
                     schema.0[table].link = Some(key);
@@ -99,7 +105,9 @@ impl Schema {
     fn add_table(&mut self, rng: &mut Rng, with_options: bool) {
         let index = self.0.len();
         self.0.push(Table::default());
-        let parent = (index > 0).then(|| rng.usize(..index)).filter(|&parent| !self.0[parent].key.is_empty() && rng.u32(..3) == 0);
+        let parent = (index > 0)
+            .then(|| rng.usize(..index))
+            .filter(|&parent| !self.0[parent].key.is_empty() && rng.u32(..3) == 0);
         if let Some(parent) = parent {
             let link = self.add_foreign_key(rng, index, parent, true, Use::Compared, false);
             self.0[index].key = self.0[index].foreign_keys[link].columns.clone();
@@ -117,22 +125,37 @@ impl Schema {
             let kind = rng.u32(..6);
             table.code = table.code.or((kind < 3).then_some(column));
             table.columns[column].not_null = kind < 3 || rng.bool();
-            table.uniques.push((column, match kind {
-                0..3 => format!("ALTER TABLE @ ADD UNIQUE (c{column})"),
-                3 => format!("ALTER TABLE @ ADD UNIQUE (c{column}) DEFERRABLE"),
-                4 => format!("CREATE UNIQUE INDEX ON @ (c{column}) WHERE c{column} IS NOT NULL"),
-                _ => format!("CREATE UNIQUE INDEX ON @ (coalesce(c{column}, NULL))"),
-            }));
+            table.uniques.push((
+                column,
+                match kind {
+                    0..3 => format!("ALTER TABLE @ ADD UNIQUE (c{column})"),
+                    3 => format!("ALTER TABLE @ ADD UNIQUE (c{column}) DEFERRABLE"),
+                    4 => format!("CREATE UNIQUE INDEX ON @ (c{column}) WHERE c{column} IS NOT NULL"),
+                    _ => format!("CREATE UNIQUE INDEX ON @ (coalesce(c{column}, NULL))"),
+                },
+            ));
         }
         table.add(pick(rng, VALUE_TYPES), false, Use::Compared);
         if with_options {
-            table.add(pick(rng, VALUE_TYPES), false, pick(rng, [Use::Compared, Use::Ignored, Use::InsertOnly]));
+            table.add(
+                pick(rng, VALUE_TYPES),
+                false,
+                pick(rng, [Use::Compared, Use::Ignored, Use::InsertOnly]),
+            );
             table.filter = (rng.u32(..4) == 0).then(|| table.add("int", true, Use::Compared));
             table.keeps_rows = rng.u32(..8) == 0;
         }
     }
 
-    fn add_foreign_key(&mut self, rng: &mut Rng, table: usize, target: usize, not_null: bool, usage: Use, any_target: bool) -> usize {
+    fn add_foreign_key(
+        &mut self,
+        rng: &mut Rng,
+        table: usize,
+        target: usize,
+        not_null: bool,
+        usage: Use,
+        any_target: bool,
+    ) -> usize {
         let code = self.0[target].code.filter(|_| any_target && rng.bool());
         let mut target_columns = code.map_or(self.0[target].key.clone(), |code| vec![code]);
         rng.shuffle(&mut target_columns);
@@ -152,19 +175,31 @@ impl Schema {
         self.parent(table).map_or(table, |parent| self.main(parent))
     }
 
-    /// The tables with these rows, and then their constraints.
-    pub fn create(&self, inserts: &str, with_production: bool) -> String {
+    /// The tables, with their unique constraints and links.
+    pub fn create(&self, with_production: bool) -> String {
         let (mut tables, mut uniques, mut foreign_keys) = (Vec::new(), Vec::new(), Vec::new());
-        for (t, table) in self.0.iter().enumerate().filter(|(_, table)| with_production || !table.production) {
-            let columns = table.columns.iter().map(|c| format!("{} {}{}", c.name, c.ty, if c.not_null { " NOT NULL" } else { "" }));
+        for (t, table) in self.0.iter().enumerate().filter(|(_, table)| with_production || !table.production)
+        {
+            let columns = table
+                .columns
+                .iter()
+                .map(|c| format!("{} {}{}", c.name, c.ty, if c.not_null { " NOT NULL" } else { "" }));
             let key = (!table.key.is_empty()).then(|| format!("PRIMARY KEY ({})", table.names(&table.key)));
-            tables.push(format!("CREATE TABLE r.t{t} ({});\n", columns.chain(key).collect::<Vec<_>>().join(", ")));
-            uniques.extend(table.uniques.iter().map(|(_, unique)| format!("{};\n", unique.replace('@', &format!("r.t{t}")))));
+            tables.push(format!(
+                "CREATE TABLE r.t{t} ({});\n",
+                columns.chain(key).collect::<Vec<_>>().join(", ")
+            ));
+            uniques.extend(
+                table
+                    .uniques
+                    .iter()
+                    .map(|(_, unique)| format!("{};\n", unique.replace('@', &format!("r.t{t}")))),
+            );
             // The link first, and the others after registering, so that it is the link that is taken.
             foreign_keys.extend(table.link.map(|link| self.foreign_key(t, link)));
         }
         let start = "DROP SCHEMA IF EXISTS r CASCADE; CREATE SCHEMA r; SET search_path = r, public;\n";
-        [start, &tables.concat(), inserts, &uniques.concat(), &foreign_keys.concat()].concat()
+        [start, &tables.concat(), &uniques.concat(), &foreign_keys.concat()].concat()
     }
 
     fn foreign_key(&self, t: usize, k: usize) -> String {
@@ -181,11 +216,21 @@ impl Schema {
         let mut calls = Vec::new();
         let synced = || self.0.iter().enumerate().filter(|(_, table)| !table.production);
         for (main, _) in synced().filter(|(_, table)| table.link.is_none()) {
-            let children = synced().filter(|&(t, _)| t != main && self.main(t) == main).map(|(t, _)| format!("t{t}"));
-            calls.push(format!("SELECT syncunit_add_entity('t{main}', 'design', children => '{{{}}}');\n", children.collect::<Vec<_>>().join(",")));
+            let children =
+                synced().filter(|&(t, _)| t != main && self.main(t) == main).map(|(t, _)| format!("t{t}"));
+            calls.push(format!(
+                "SELECT syncunit_add_entity('t{main}', 'design', children => '{{{}}}');\n",
+                children.collect::<Vec<_>>().join(",")
+            ));
         }
         for (t, table) in synced() {
-            let used = |usage| table.names(&(0..table.columns.len()).filter(|&c| table.columns[c].usage == usage).collect::<Vec<_>>());
+            let used = |usage| {
+                table.names(
+                    &(0..table.columns.len())
+                        .filter(|&c| table.columns[c].usage == usage)
+                        .collect::<Vec<_>>(),
+                )
+            };
             let (ignore, insert_only) = (used(Use::Ignored), used(Use::InsertOnly));
             let filter = table.filter.map(|column| format!("c{column} <> 0")).unwrap_or_default();
             if table.keeps_rows || [&ignore, &insert_only, &filter].iter().any(|option| !option.is_empty()) {
@@ -197,7 +242,11 @@ impl Schema {
             }
         }
         for (t, table) in self.0.iter().enumerate() {
-            calls.extend((0..table.foreign_keys.len()).filter(|&k| table.link != Some(k)).map(|k| self.foreign_key(t, k)));
+            calls.extend(
+                (0..table.foreign_keys.len())
+                    .filter(|&k| table.link != Some(k))
+                    .map(|k| self.foreign_key(t, k)),
+            );
         }
         calls.concat()
     }
