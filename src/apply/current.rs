@@ -98,18 +98,25 @@ pub fn inspect(changes: &Changes, locked: Option<&Spool>, graph: &Graph) -> Resu
     let roles = &changes.roles;
     let current = current_rows(changes)?;
     let compared = roles.with(&[Role::Synced]);
-    let is = |alias| same_form(roles.of_row("c", &compared), roles.of_row(alias, &compared));
+    let against = |rows: &Spool| {
+        let same = same_form(roles.of_row("c", &compared), roles.of_row("s", &compared));
+        sql!(
+            "SELECT id, s.op, {same} AS same FROM {rows} s LEFT JOIN {current} c USING (id)",
+            same,
+            rows,
+            current
+        )
+        .join_spools()
+    };
     let unlocked = locked.map_or(sql!("SELECT NULL::int8 AS id LIMIT 0"), |locked| {
         sql!("SELECT id FROM {current} c WHERE NOT EXISTS (SELECT FROM {locked} l WHERE (l.rel, l.tid) = (c.rel, c.tid))", current, locked)
     });
     let states = sql!(
         include_str!("states.sql"),
-        old = changes.old,
-        new = changes.new,
+        old = against(&changes.old)?,
+        new = against(&changes.new)?,
         current,
-        unlocked,
-        is_old = is("o"),
-        is_new = is("n")
+        unlocked
     )
     .join_spools()?;
 

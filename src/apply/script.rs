@@ -37,11 +37,14 @@ pub fn script(
             Some(park) => (&park.rows, vec![]),
             None => (&changes.new, parked),
         };
+        // One join at a time: the old and the new row together may be too wide for a tuple.
+        let old = sql!("SELECT * FROM {turns} LEFT JOIN {old} USING (id)", turns, old = changes.old)
+            .join_spools()?;
+        let clause = clause(changes, op, &name, &forced);
         let query = sql!(
-            "SELECT turn, statement, {clause} FROM {turns} LEFT JOIN {old} o USING (id) LEFT JOIN {new} n USING (id)",
-            clause = clause(changes, op, &name, &forced),
-            turns,
-            old = changes.old,
+            "SELECT turn, statement, {clause} FROM {old} o LEFT JOIN {new} n USING (id)",
+            clause,
+            old,
             new
         );
         clauses.extend(&sql!("TABLE {rows}", rows = query.join_spools()?))?;
@@ -94,7 +97,7 @@ fn clause(changes: &Changes, op: Op, table: &Sql, forced: &[usize]) -> Sql {
     let fixed = |sql: Sql| Sql::text(sql.as_str());
     let name = |column: usize| Sql::name(&roles.column(column).name);
     let target =
-        sql!("{only}{table}", only = if roles.table.relation.has_heirs { "ONLY " } else { "" }, table);
+        sql!("{only}{table}", only = if roles.table.relation.heirs.is_empty() { "" } else { "ONLY " }, table);
     let same_row = joined(
         " AND ",
         roles.key().into_iter().map(|column| {

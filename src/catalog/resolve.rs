@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::{Relations, constraints};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Config, Entity, Link, Table, TableConfig};
+use crate::model::{Catalog, Config, Entity, Link, Relation, Table, TableConfig};
 
 /// How much of the catalog a call needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -28,7 +28,7 @@ pub fn resolve(
         let first = tables.len();
         for oid in config.family(entity.main_table) {
             let parent = configs[&oid].parent.map(|parent| resolved[&parent].clone());
-            let table = Rc::new(table(configs[&oid], relations, parent, tables.len(), entities.len())?);
+            let table = Rc::new(table(&configs, &relations[&oid], parent, tables.len(), entities.len())?);
             resolved.insert(oid, table.clone());
             tables.push(table);
         }
@@ -43,13 +43,14 @@ pub fn resolve(
 }
 
 fn table(
-    config: &TableConfig,
-    relations: &Relations,
+    configs: &HashMap<u32, &TableConfig>,
+    relation: &Rc<Relation>,
     parent: Option<Rc<Table>>,
     index: usize,
     entity: usize,
 ) -> Result<Table> {
-    let relation = relations[&config.table_name].clone();
+    let (config, relation) = (configs[&relation.oid], relation.clone());
+    let has_unregistered_heirs = relation.heirs.iter().any(|heir| !configs.contains_key(heir));
     let names = Some(&config.key).filter(|key| !key.is_empty()).or(relation.keys.first());
     let key = relation.positions(names.map_or(&[], Vec::as_slice)).map_err(|error| {
         error.hint(format!(
@@ -76,5 +77,14 @@ fn table(
             parent,
         })
     });
-    Ok(Table { index, entity, config: config.clone(), link: link.transpose()?, relation, key, key_enforced })
+    Ok(Table {
+        index,
+        entity,
+        config: config.clone(),
+        link: link.transpose()?,
+        relation,
+        key,
+        key_enforced,
+        has_unregistered_heirs,
+    })
 }

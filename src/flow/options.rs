@@ -110,7 +110,7 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
         })?;
         let concerns_source =
             options.origin.server.is_some() || options.origin.schema.is_some() || options.children.is_some();
-        if concerns_source { validate(&catalog, &names, &[], false) } else { Ok(()) }
+        if concerns_source { validate(&catalog, catalog.tables_of(&names), &[], false) } else { Ok(()) }
     })
 }
 
@@ -118,7 +118,7 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
     let names = [name.to_owned()];
     as_owner(owner_of(name)?, || {
         let relation = describe(oid)?;
-        let mut catalog = open::change(&names, |config| {
+        let catalog = open::change(&names, |config| {
             let main = main_table(config, name)?;
             // A child that has another name at the source can be neither discovered nor listed.
             if config.table(oid).is_none() && options.source_table.is_some() {
@@ -158,9 +158,8 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
             Ok(names.to_vec())
         })?;
         // One table at a time, so that each of several broken ones can be mended.
-        catalog.entities.iter_mut().for_each(|entity| entity.tables.retain(|table| table.oid() == oid));
-        catalog.entities.retain(|entity| !entity.tables.is_empty());
-        validate(&catalog, &names, options.ignore.as_deref().unwrap_or_default(), options.key.is_some())
+        let table = catalog.tables.iter().filter(|table| table.oid() == oid);
+        validate(&catalog, table, options.ignore.as_deref().unwrap_or_default(), options.key.is_some())
     })
 }
 

@@ -1,6 +1,7 @@
 //! Registers entities, one by one or for a whole schema.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use itertools::Itertools;
 
@@ -9,7 +10,7 @@ use super::{open, rows_of, table_or_null, text_or_null};
 use crate::catalog::{self, Child, Family, ForeignKey, Relations};
 use crate::compare;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Config, EntityConfig, Relation, TableConfig, Warnings};
+use crate::model::{Catalog, Config, EntityConfig, Relation, Table, TableConfig, Warnings};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{Origin, Sources};
 use crate::sql::Sql;
@@ -90,7 +91,7 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
         }
         Ok(names.to_vec())
     })?;
-    validate(&catalog, names, &new.ignore, false)?;
+    validate(&catalog, catalog.tables_of(names), &new.ignore, false)?;
 
     let entity = catalog.entity(&new.name).expect("just added");
     if !others.is_empty() {
@@ -170,7 +171,7 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
         }
         Ok(names.clone())
     })?;
-    validate(&catalog, &names, &new.ignore, false)?;
+    validate(&catalog, catalog.tables_of(&names), &new.ignore, false)?;
     if !reasons.is_empty() {
         pg::notice(
             Error::new(
@@ -337,26 +338,25 @@ pub(super) fn set_children(config: &mut Config, name: &str, children: &[Child]) 
     }
 }
 
-/// Raises now what a compare of these entities would raise. Each of `ignored` must be a column
+/// Raises now what a compare of these tables would raise. Each of `ignored` must be a column
 /// somewhere.
-pub(super) fn validate(
+pub(super) fn validate<'a>(
     catalog: &Catalog,
-    entities: &[String],
+    tables: impl Iterator<Item = &'a Rc<Table>>,
     ignored: &[String],
     keys_too: bool,
 ) -> Result<()> {
     let sources = Sources::new(catalog, Origin::default())?;
     Snapshot::pin(|| {
         let mut pairs = Vec::new();
-        for entity in entities.iter().filter_map(|name| catalog.entity(name)) {
-            for pair in sources.pairs(entity)? {
-                let source = sources.source(entity)?;
-                compare::try_queries(&pair, &*source)?;
-                if keys_too {
-                    compare::check_key(&pair, &*source)?;
-                }
-                pairs.push(pair);
+        for table in tables {
+            let entity = catalog.entity_of(table);
+            let (pair, source) = (sources.pair(entity, table)?, sources.source(entity)?);
+            compare::try_queries(&pair, &*source)?;
+            if keys_too {
+                compare::check_key(&pair, &*source)?;
             }
+            pairs.push(pair);
         }
         require_columns(&pairs, ignored)?;
         pairs.into_iter().flat_map(|pair| pair.notes).for_each(pg::warning);
@@ -366,8 +366,7 @@ pub(super) fn validate(
 
 /// `entity, table_name, parent, key, why`.
 fn described(catalog: &Catalog, entities: &[String], reasons: &Reasons) -> impl Iterator<Item = Vec<Sql>> {
-    let tables = entities.iter().filter_map(|name| catalog.entity(name)).flat_map(|entity| &entity.tables);
-    tables.map(|table| {
+    catalog.tables_of(entities).map(|table| {
         let mut why = reasons.get(&table.oid()).cloned().unwrap_or_default();
         why.push_str(if table.key.is_empty() { "; it has no key, so whole rows are matched" } else { "" });
         let key = if table.key.is_empty() { sql!("NULL") } else { Sql::texts(table.names(&table.key)) };

@@ -34,11 +34,7 @@ pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
     for (owner, names) in catalog::by_owner(entity)? {
         as_owner(owner, || {
             let catalog = open::look(&names, Depth::Tables)?;
-            let tables: Vec<_> = names
-                .iter()
-                .filter_map(|name| catalog.entity(name))
-                .flat_map(|entity| &entity.tables)
-                .collect();
+            let tables: Vec<_> = catalog.tables_of(&names).collect();
             let limit = if options.recheck.is_some() { MAX_KEYS } else { options.max_keys };
             let mut outcomes =
                 pass(&catalog, options, limit, tables.iter().map(|table| Ok((&***table, Selection::All))))?;

@@ -21,8 +21,8 @@ pub struct Relation {
     pub kind: char,
     pub is_partition: bool,
     pub is_temporary: bool,
-    /// Whether tables inherit from it. Partitions do not count.
-    pub has_heirs: bool,
+    /// The tables that inherit from it. Partitions do not count.
+    pub heirs: Vec<u32>,
     pub readable: bool,
     pub columns: Vec<Column>,
     /// The columns of each unique index that can serve as a key, the best first.

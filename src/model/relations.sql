@@ -43,7 +43,7 @@ WITH RECURSIVE relation AS MATERIALIZED (
 SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
        CASE r.nspname WHEN 'public' THEN '' ELSE quote_ident(r.nspname) || '.' END || quote_ident(r.relname) AS shown,
        r.relkind AS kind, r.relispartition AS is_partition, r.relpersistence = 't' AS is_temporary,
-       r.relkind <> 'p' AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = r.oid) AS has_heirs,
+       ARRAY(SELECT inhrelid::int8 FROM pg_inherits WHERE inhparent = r.oid AND r.relkind <> 'p') AS heirs,
        has_schema_privilege(r.relnamespace, 'USAGE') AND has_table_privilege(r.oid, 'SELECT') AS readable,
        (SELECT coalesce(json_agg(json_build_object(
                'number', a.attnum, 'name', a.attname, 'type', b.type,

@@ -31,6 +31,7 @@ pub struct Table {
     pub key: Vec<usize>,
     /// Whether an index keeps the key unique.
     pub key_enforced: bool,
+    pub has_unregistered_heirs: bool,
 }
 
 /// How a child row finds its parent.
@@ -43,6 +44,10 @@ pub struct Link {
 impl Catalog {
     pub fn entity(&self, name: &str) -> Option<&Entity> {
         self.entities.iter().find(|entity| entity.config.entity == name)
+    }
+
+    pub fn tables_of(&self, entities: &[String]) -> impl Iterator<Item = &Rc<Table>> {
+        entities.iter().filter_map(|name| self.entity(name)).flat_map(|entity| &entity.tables)
     }
 
     pub fn entity_of(&self, table: &Table) -> &Entity {

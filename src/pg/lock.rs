@@ -20,10 +20,12 @@ pub fn for_writing(table: u32) -> Result<()> {
 
 fn lock_tree(table: u32, mode: u32) -> Result<()> {
     let (table, mode) = (Oid::from(table), mode as LOCKMODE);
-    // SAFETY: both calls take any OID.
+    // SAFETY: the lock takes any OID, and keeps a table that is still there from going.
     unsafe {
         pg_sys::LockRelationOid(table, mode);
-        super::guard::attempt(|| find_all_inheritors(table, mode, std::ptr::null_mut()))?;
+        if pg_sys::get_rel_relkind(table) != 0 {
+            super::guard::attempt(|| find_all_inheritors(table, mode, std::ptr::null_mut()))?;
+        }
     }
     Ok(())
 }

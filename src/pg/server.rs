@@ -32,7 +32,7 @@ fn server_id(name: &str) -> Result<u32> {
     match query.rows::<Server>()?.pop() {
         None => Err(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("server \"{name}\" does not exist"))
             .hint("Create it with CREATE SERVER ... FOREIGN DATA WRAPPER postgres_fdw. For a schema of this database, pass source_schema alone.")),
-        Some(Server { usable: false, .. }) => {
+        Some(Server { usable: false, is_postgres: true, .. }) => {
             Err(Error::new(Code::ERRCODE_INSUFFICIENT_PRIVILEGE, format!("permission denied for server \"{name}\""))
                 .hint("The entity's owner needs GRANT USAGE ON FOREIGN SERVER."))
         }

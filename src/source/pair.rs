@@ -65,7 +65,11 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
     let mut notes = Vec::from_iter(one_sided(table, "here", &only_here));
     notes.extend(one_sided(table, "at the source", &only_there.collect::<Vec<_>>()));
     // Heirs are tables of their own only where they are so here too.
-    let from = if table.relation.has_heirs { source.own_rows() } else { source.name.sql() };
+    let from = if table.relation.heirs.is_empty() { source.name.sql() } else { source.own_rows() };
+    if table.has_unregistered_heirs {
+        let message = format!("rows of the tables that inherit from {} are not compared", table.shown());
+        notes.push(Error::new(Code::ERRCODE_WARNING, message).hint("Register those tables too."));
+    }
     Ok(TablePair {
         roles: Roles { table: table.clone(), of: roles.into() },
         destination: Side::destination(table),
