@@ -60,8 +60,8 @@ impl Batch {
     /// How many rows like these to fetch next: enough to keep the source busy, and few enough
     /// that large values do not pile up.
     pub fn next_fetch(&self) -> usize {
-        const BYTES: usize = 256 * 1024;
-        (BYTES * self.rows / self.wire_size().max(1)).clamp(1, 1000)
+        const BYTES: usize = 512 * 1024;
+        (BYTES * self.rows / self.wire_size().max(1)).clamp(1, 3000)
     }
 
     #[inline]

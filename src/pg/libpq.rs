@@ -13,11 +13,15 @@ use crate::error::{Code, Error, Result, pack_state};
 use crate::model::Batch;
 use crate::sql::Sql;
 
+const NAP: Duration = Duration::from_micros(700);
+
 /// Dropping it ends the remote transaction. No error can skip that, since none jumps over Rust.
 pub struct Connection {
     raw: *mut pq_sys::PGconn,
     /// Statements that were sent and whose result has not been read.
     pending: usize,
+    /// Set while many rows are on their way.
+    pub streaming: bool,
 }
 
 struct Reply(*mut pq_sys::PGresult);
@@ -48,8 +52,11 @@ impl Connection {
         // SAFETY: both arrays end with a null, and libpq accepts a null connection everywhere.
         unsafe {
             pg_sys::ReserveExternalFD();
-            let this =
-                Self { raw: pq_sys::PQconnectStartParams(names.as_ptr(), values.as_ptr(), 0), pending: 0 };
+            let this = Self {
+                raw: pq_sys::PQconnectStartParams(names.as_ptr(), values.as_ptr(), 0),
+                pending: 0,
+                streaming: false,
+            };
             let mut state = Polling::PGRES_POLLING_WRITING;
             while state != Polling::PGRES_POLLING_OK {
                 if pq_sys::PQstatus(this.raw) == ConnStatusType::CONNECTION_BAD {
@@ -129,6 +136,22 @@ impl Connection {
         }
     }
 
+    /// Says whether there is input, after a nap if need be. A server sends every 8 kB, and waking
+    /// a reader each time costs it more than the sending.
+    fn let_rows_gather(&self) -> bool {
+        // SAFETY: the connection is open, and the array has the one element.
+        let has_input = || unsafe {
+            let mut socket =
+                libc::pollfd { fd: pq_sys::PQsocket(self.raw), events: libc::POLLIN, revents: 0 };
+            libc::poll(&raw mut socket, 1, 0) > 0
+        };
+        super::guard::check_interrupts();
+        has_input() || {
+            std::thread::sleep(NAP);
+            has_input()
+        }
+    }
+
     fn next_reply(&mut self) -> Result<Option<Reply>> {
         // SAFETY: the connection is open, and `PQgetResult` is only called once it cannot block.
         unsafe {
@@ -138,7 +161,9 @@ impl Connection {
                 // A flush that has to wait also reads.
                 if pq_sys::PQisBusy(self.raw) == 1 {
                     let writing = if unsent == 1 { pg_sys::WL_SOCKET_WRITEABLE } else { 0 };
-                    self.wait(pg_sys::WL_SOCKET_READABLE | writing, None);
+                    if !(self.streaming && unsent == 0 && self.let_rows_gather()) {
+                        self.wait(pg_sys::WL_SOCKET_READABLE | writing, None);
+                    }
                     self.check(pq_sys::PQconsumeInput(self.raw) == 1)?;
                 }
             }

@@ -10,7 +10,9 @@ use crate::pg::{self, Connection};
 use crate::sql::Sql;
 
 /// With the next fetches already waiting, the source never waits for us.
-const FETCHES_IN_FLIGHT: usize = 3;
+const FETCHES_IN_FLIGHT: usize = 4;
+/// Replies larger than this come in many packets.
+const STREAM_BYTES: usize = 32 * 1024;
 
 pub struct Remote {
     name: String,
@@ -97,10 +99,12 @@ impl SourceRows for Rows<'_> {
         self.connection.receive(batch)?;
         // Only a complete reply with too few rows is the end. A broken link is an error.
         self.ended = self.asked.pop_front() != Some(batch.len());
+        self.connection.streaming = !self.ended && batch.wire_size() > STREAM_BYTES;
         if self.ended { Ok(()) } else { self.ask(batch.next_fetch()) }
     }
 
     fn close(mut self: Box<Self>) -> Result<()> {
+        self.connection.streaming = false;
         if !self.ended {
             // Their errors belong to this read.
             self.connection.skip(0)?;

@@ -211,7 +211,7 @@ fn empty_tables() {
     sides.register_all();
     sides.assert_in_sync();
     // Each size ends exactly on a fetch, or next to one.
-    for rows in [1, 49, 50, 51, 150, 1150] {
+    for rows in [1, 49, 50, 51, 200, 3200] {
         sides.source.run(&format!("INSERT INTO t SELECT generate_series(1, {rows}); INSERT INTO u TABLE t"));
         sides.converge();
         sides.source.run("TRUNCATE t, u");

@@ -43,11 +43,12 @@ impl Sides {
     /// The forms example, registered, with production tables and the source's tables in schema `remote`.
     pub fn forms(forms: u32) -> Self {
         let mut sides = Self::new(include_str!("../../examples/forms/schema.sql"));
+        // Checking its foreign keys would take most of the benchmark's time.
+        let fill =
+            concat!("SET session_replication_role = replica;", include_str!("../../examples/forms/fill.sql"));
         std::thread::scope(|scope| {
             for side in [&mut sides.source, &mut sides.here] {
-                scope.spawn(move || {
-                    side.psql(&[("forms", forms)], include_str!("../../examples/forms/fill.sql"))
-                });
+                scope.spawn(move || side.superuser().psql(&[("forms", forms)], fill));
             }
         });
         sides.here.run(include_str!("../../examples/forms/production.sql"));

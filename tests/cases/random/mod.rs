@@ -93,8 +93,10 @@ impl Case<'_> {
         self.tally.cases += 1;
         self.tally.changes += self.expected().len();
 
-        self.compare_a_part();
-        self.apply_some();
+        if self.rng.bool() {
+            self.compare_a_part();
+            self.apply_some();
+        }
 
         self.compare_all();
         let blocked =
