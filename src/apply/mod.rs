@@ -22,10 +22,12 @@ fn updated_columns(changes: &Changes) -> Result<Vec<usize>> {
     let roles = &changes.roles;
     let differs = roles.with(&[Role::Synced]).into_iter().map(|column| {
         let same = same_form(roles.of_row("o", &[column]), roles.of_row("n", &[column]));
-        sql!("CASE WHEN bool_or(NOT {same}) THEN {column} END", same, column)
+        sql!("CASE WHEN NOT {same} THEN {column} END", same, column)
     });
     let query = sql!(
-        "SELECT unnest(ARRAY[{differs}]::int[]) FROM {old} o JOIN {new} n USING (id)",
+        "SELECT DISTINCT unnest(differing) FROM (
+             SELECT array_remove(ARRAY[{differs}]::int[], NULL) FROM {old} o JOIN {new} n USING (id) OFFSET 0) d(differing)
+         ORDER BY 1",
         differs = Sql::list(differs),
         old = changes.old,
         new = changes.new

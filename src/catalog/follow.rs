@@ -57,6 +57,12 @@ pub fn follow(config: &mut Config, watched: &[u32], relations: &Relations) -> Re
     Ok(warnings)
 }
 
+/// For a call that is left with nothing to work on. An empty result would read as "in sync".
+pub fn main_table_dropped(entity: &str) -> Error {
+    Error::new(Code::ERRCODE_UNDEFINED_TABLE, format!("the main table of entity \"{entity}\" was dropped"))
+        .hint("Remove the entity with syncunit_remove_entity.")
+}
+
 fn forget(config: &mut Config, dropped: u32) -> Option<Error> {
     config.references.retain(|reference| reference.from_table != dropped && reference.to_table != dropped);
     let table = config.table(dropped)?.clone();

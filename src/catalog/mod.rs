@@ -10,7 +10,7 @@ mod resolve;
 
 pub use children::{Child, Family, ForeignKey, candidates, foreign_keys};
 pub use config::{load, lock_config, owner_of_table, save};
-pub use follow::{adopt_recreated, follow};
+pub use follow::{adopt_recreated, follow, main_table_dropped};
 pub use names::{by_owner, exact_entity, find_table, matching, require_member, role_name};
 pub use relations::{Relations, describe, in_schema, neighbourhood};
 pub use resolve::{Depth, resolve};

@@ -60,15 +60,7 @@ fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Re
         for name in names {
             match catalog.entity(name) {
                 Some(entity) => check_entity(catalog, &sources, entity, problems)?,
-                None => {
-                    let problem = Error::new(Code::ERRCODE_UNDEFINED_TABLE, "its main table was dropped");
-                    problems.add(
-                        name,
-                        None,
-                        "error",
-                        &problem.hint("Remove the entity with syncunit_remove_entity."),
-                    );
-                }
+                None => problems.add(name, None, "error", &catalog::main_table_dropped(name)),
             }
         }
         Ok(())

@@ -27,6 +27,9 @@ fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller: u32) -> Re
     let catalog = open::open(names, Depth::Constraints)?;
     let sources = Sources::new(&catalog, origin.clone())?;
     let asked: Vec<_> = names.iter().filter_map(|name| catalog.entity(name)).collect();
+    if asked.is_empty() {
+        return Err(catalog::main_table_dropped(&names[0]));
+    }
     let keys =
         keys.zip(asked.first()).map(|(json, entity)| Instances::parse(entity.main(), json)).transpose()?;
 

@@ -49,10 +49,7 @@ fn describe(table: u32) -> Result<std::rc::Rc<Relation>> {
 }
 
 fn main_table(config: &mut Config, name: &str) -> Result<u32> {
-    config.entity_mut(name).map(|entity| entity.main_table).ok_or_else(|| {
-        Error::new(Code::ERRCODE_UNDEFINED_TABLE, format!("the main table of entity \"{name}\" was dropped"))
-            .hint("Remove the entity with syncunit_remove_entity.")
-    })
+    config.entity_mut(name).map(|entity| entity.main_table).ok_or_else(|| catalog::main_table_dropped(name))
 }
 
 /// A column's name as it stands, or an expression.

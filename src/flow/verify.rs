@@ -35,6 +35,9 @@ pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
         as_owner(owner, || {
             let catalog = open::look(&names, Depth::Tables)?;
             let tables: Vec<_> = catalog.tables_of(&names).collect();
+            if tables.is_empty() {
+                return Err(catalog::main_table_dropped(&names[0]));
+            }
             let limit = if options.recheck.is_some() { MAX_KEYS } else { options.max_keys };
             let mut outcomes =
                 pass(&catalog, options, limit, tables.iter().map(|table| Ok((&***table, Selection::All))))?;

@@ -110,9 +110,13 @@ fn dropped_tables_leave_and_recreated_ones_stay() {
     sides.compare();
     assert!(sides.here.heard().contains("entity \"a\" lost table"));
     assert_eq!(sides.changes(), ["a update 1"]);
-    sides.here.run("DROP TABLE a");
+    sides.both("CREATE TABLE other (id int PRIMARY KEY)");
+    sides.here.run("SELECT syncunit_add_entity('other', 'design'); DROP TABLE a");
+    sides.here.fails("SELECT syncunit_compare('a')", "42P01", "was dropped");
+    sides.here.heard();
     sides.compare();
     assert!(sides.here.heard().contains("entity \"a\" is removed"));
+    sides.here.run("SELECT syncunit_remove_entity('other')");
     let left = "SELECT (SELECT count(*) FROM syncunit.entity), (SELECT count(*) FROM syncunit.run), count(*) FROM pg_tables WHERE schemaname ~ '^syncunit_'";
     assert_eq!(sides.here.value(left), "0|0|0");
 }
