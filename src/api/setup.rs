@@ -73,7 +73,7 @@ fn reference(call: &Call) -> Result<ReferenceConfig> {
     let (from_table, to_table) =
         (call.required("from_table", Call::table)?, call.required("to_table", Call::table)?);
     Ok(ReferenceConfig {
-        owner: options::reference_owner(from_table, to_table)?,
+        owner: flow::references::reference_owner(from_table, to_table)?,
         from_table,
         from_columns: call.required("from_columns", Call::texts)?,
         to_table,
@@ -82,11 +82,11 @@ fn reference(call: &Call) -> Result<ReferenceConfig> {
 }
 
 pub fn add_reference(call: &Call) -> Result<Output> {
-    options::add_reference(reference(call)?).map(|()| Output::Nothing)
+    flow::references::add_reference(reference(call)?).map(|()| Output::Nothing)
 }
 
 pub fn remove_reference(call: &Call) -> Result<Output> {
-    options::remove_reference(&reference(call)?).map(|()| Output::Nothing)
+    flow::references::remove_reference(&reference(call)?).map(|()| Output::Nothing)
 }
 
 pub fn remove_entity(call: &Call) -> Result<Output> {

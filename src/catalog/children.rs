@@ -22,6 +22,9 @@ pub struct ForeignKey {
     cascades: bool,
 }
 
+/// By the referenced table.
+pub type ForeignKeys = HashMap<u32, Vec<ForeignKey>>;
+
 pub struct Child {
     pub link: ForeignKey,
     pub listed: bool,
@@ -35,8 +38,7 @@ pub struct Family {
     pub strays: Vec<u32>,
 }
 
-/// By the referenced table.
-pub fn foreign_keys(config: &Config) -> Result<HashMap<u32, Vec<ForeignKey>>> {
+pub fn foreign_keys(config: &Config) -> Result<ForeignKeys> {
     let mut keys: Vec<ForeignKey> = sql!(include_str!("foreign_keys.sql")).catalog_rows()?;
     keys.extend(config.references.iter().filter(|r| r.from_table != r.to_table).map(|reference| {
         ForeignKey {
@@ -54,11 +56,7 @@ pub fn foreign_keys(config: &Config) -> Result<HashMap<u32, Vec<ForeignKey>>> {
 }
 
 /// The tables that reference `main` or, in turn, one of those, through keys that `follow` accepts.
-pub fn candidates(
-    keys: &HashMap<u32, Vec<ForeignKey>>,
-    main: u32,
-    follow: impl Fn(&ForeignKey) -> bool,
-) -> Vec<u32> {
+pub fn candidates(keys: &ForeignKeys, main: u32, follow: impl Fn(&ForeignKey) -> bool) -> Vec<u32> {
     let (mut found, mut seen) = (vec![main], HashSet::from([main]));
     let mut next = 0;
     while let Some(parent) = found.get(next) {
@@ -72,7 +70,7 @@ pub fn candidates(
 
 impl Family {
     /// Gives each of `tables` the parent that it most plainly belongs to.
-    pub fn arrange(keys: &HashMap<u32, Vec<ForeignKey>>, main: u32, tables: &[u32], listed: bool) -> Self {
+    pub fn arrange(keys: &ForeignKeys, main: u32, tables: &[u32], listed: bool) -> Self {
         let members = || std::iter::once(&main).chain(tables);
         let mut links: Vec<_> = members()
             .flat_map(|parent| keys.get(parent).into_iter().flatten())

@@ -8,9 +8,9 @@ mod names;
 mod relations;
 mod resolve;
 
-pub use children::{Child, Family, ForeignKey, candidates, foreign_keys};
+pub use children::{Child, Family, ForeignKeys, candidates, foreign_keys};
 pub use config::{load, lock_config, owner_of_table, save};
 pub use follow::{adopt_recreated, follow, main_table_dropped};
 pub use names::{by_owner, exact_entity, find_table, matching, require_member, role_name};
-pub use relations::{Relations, describe, in_schema, neighbourhood};
+pub use relations::{Relations, describe, describe_one, in_schema, neighbourhood, no_such_table};
 pub use resolve::{Depth, resolve};

@@ -70,3 +70,12 @@ pub fn neighbourhood(config: &Config, entities: &[String]) -> Result<HashSet<Str
     let near = places.into_iter().filter(|(_, place)| wanted.contains(&groups.find(*place)));
     Ok(near.map(|(name, _)| name.to_owned()).collect())
 }
+
+pub fn describe_one(table: u32) -> Result<Rc<Relation>> {
+    describe([table])?.remove(&table).ok_or_else(|| no_such_table(table))
+}
+
+pub fn no_such_table(oid: u32) -> Error {
+    Error::new(Code::ERRCODE_UNDEFINED_TABLE, format!("table with OID {oid} does not exist"))
+        .hint("Pass the table by name.")
+}

@@ -64,7 +64,9 @@ fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Re
             }
         }
         Ok(())
-    })
+    })?;
+    sources.finish();
+    Ok(())
 }
 
 fn check_entity(

@@ -57,8 +57,7 @@ fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller: u32) -> Re
 
     let Search { changes, tables, pairs, .. } = search;
     pairs.into_values().flatten().flat_map(|pair| pair.notes).for_each(pg::warning);
-    let servers = sources.servers();
-    drop(sources);
+    let servers = sources.finish();
     store::save_run(&Found {
         entities: names,
         run_by: caller,

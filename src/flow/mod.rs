@@ -3,10 +3,13 @@
 pub mod apply;
 pub mod check;
 pub mod compare;
+mod members;
 mod open;
 pub mod options;
+pub mod references;
 pub mod register;
 pub mod review;
+mod validate;
 pub mod verify;
 
 use crate::error::{Code, Error, Result};

@@ -74,7 +74,9 @@ fn pass<'a>(
         })?;
         Ok(outcome)
     };
-    Snapshot::pin(|| tables.map(outcome).collect())
+    let outcomes = Snapshot::pin(|| tables.map(outcome).collect())?;
+    sources.finish();
+    Ok(outcomes)
 }
 
 /// Waits, and looks at the rows that differed again. Where they cannot be asked for by key, it

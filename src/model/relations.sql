@@ -37,7 +37,7 @@ WITH RECURSIVE relation AS MATERIALIZED (
                ), 'OPERATOR(pg_catalog.=)')) AS type
     FROM layer l
     JOIN pg_type t ON t.oid = l.type
-    JOIN pg_type e ON e.oid = CASE t.typcategory WHEN 'A' THEN t.typelem ELSE t.oid END
+    JOIN pg_type e ON e.oid = CASE WHEN t.typcategory = 'A' AND t.typelem <> 0 THEN t.typelem ELSE t.oid END
     ORDER BY l.declared, l.declared_typmod, l.depth DESC
 )
 SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,

@@ -18,6 +18,9 @@ pub trait Source {
     /// The same for a query over the catalogs.
     fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>>;
 
+    /// Ends the snapshot. Just dropping a source does so too, but leaves a complaint in its log.
+    fn finish(&self) {}
+
     /// The rows of a query, in binary form.
     fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>>;
 }

@@ -127,15 +127,6 @@ impl Connection {
         Ok(())
     }
 
-    /// Ends the transaction without waiting for the answer, which keeps the source's log clean.
-    pub fn say_goodbye(&mut self) {
-        // SAFETY: the connection is open. If the statement does not get out, closing it rolls back.
-        unsafe {
-            pq_sys::PQsendQueryParams(self.raw, c"ROLLBACK".as_ptr(), 0, null(), null(), null(), null(), 1);
-            pq_sys::PQpipelineSync(self.raw);
-        }
-    }
-
     /// Says whether there is input, after a nap if need be. A server sends every 8 kB, and waking
     /// a reader each time costs it more than the sending.
     fn let_rows_gather(&self) -> bool {

@@ -63,6 +63,12 @@ impl Source for Remote {
         Ok(texts)
     }
 
+    fn finish(&self) {
+        let mut connection = self.connection.borrow_mut();
+        // All was read, so a link that breaks now has done no harm.
+        drop(connection.send(&sql!("COMMIT")).and_then(|()| connection.skip(0)));
+    }
+
     fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
         self.run(&sql!("DECLARE rows NO SCROLL CURSOR FOR {query}", query))?;
         let mut rows =
@@ -110,11 +116,5 @@ impl SourceRows for Rows<'_> {
             self.connection.skip(0)?;
         }
         self.connection.send(&sql!("CLOSE rows"))
-    }
-}
-
-impl Drop for Remote {
-    fn drop(&mut self) {
-        self.connection.get_mut().say_goodbye();
     }
 }

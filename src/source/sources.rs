@@ -76,7 +76,9 @@ impl Sources {
 
     /// Which of these names a source has.
     pub fn existing(server: &Server, names: &[RelationName]) -> Result<Vec<RelationName>> {
-        Ok(open(server, names)?.relations.into_keys().collect())
+        let open = open(server, names)?;
+        open.source.finish();
+        Ok(open.relations.into_keys().collect())
     }
 
     fn open(&self, entity: &Entity) -> Result<Rc<Open>> {
@@ -96,9 +98,11 @@ impl Sources {
         self.open.borrow_mut().retain(|name, open| *name != server || open.is_err());
     }
 
-    /// The servers that were read.
-    pub fn servers(&self) -> Vec<String> {
-        self.open.borrow().keys().flatten().cloned().collect()
+    /// Disconnects, and returns the servers that were read.
+    pub fn finish(self) -> Vec<String> {
+        let open = self.open.into_inner();
+        open.values().flatten().for_each(|open| open.source.finish());
+        open.into_keys().flatten().collect()
     }
 
     pub fn pairs(&self, entity: &Entity) -> Result<Vec<TablePair>> {

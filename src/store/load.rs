@@ -1,24 +1,15 @@
 //! Reads a stored run back.
 
 use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
+use super::columns::StoredColumns;
 use super::delta;
 use crate::error::{Code, Error, Result};
-use crate::model::{
-    Catalog, ChangeSet, Changes, Column, Graph, KnownColumn, Node, Op, Role, Roles, Status, Table,
-};
+use crate::model::{Catalog, ChangeSet, Changes, Graph, Node, Op, Roles, Status};
 use crate::pg::{self, Spool, Value, as_keeper};
 use crate::sql::Sql;
-
-/// What a run did with a table's columns, by their ids.
-#[derive(Serialize, Deserialize)]
-pub(super) struct StoredColumns {
-    roles: BTreeMap<i32, Role>,
-    key: Vec<i32>,
-}
 
 #[derive(Deserialize)]
 pub struct StoredTable {
@@ -43,31 +34,6 @@ pub struct StoredGraph {
     pub blocked: Vec<bool>,
     /// Which copy each change of a table without a key is.
     copies: HashMap<i64, i64>,
-}
-
-impl StoredColumns {
-    pub fn of(roles: &Roles) -> Self {
-        let known = &roles.table.config.columns;
-        let key = roles.table.key.iter().map(|&column| known[column].id).collect();
-        Self { roles: known.iter().map(|known| known.id).zip(roles.of.iter().copied()).collect(), key }
-    }
-
-    /// `None` if the table has changed so that the run would not write what was reviewed.
-    fn fit(&self, table: &Rc<Table>) -> Option<Roles> {
-        let role = |(known, column): (&KnownColumn, &Column)| match self.roles.get(&known.id) {
-            _ if column.generated => Role::Generated,
-            None | Some(Role::Generated) => Role::Kept,
-            Some(&role) => role,
-        };
-        let roles = Roles {
-            table: table.clone(),
-            of: table.config.columns.iter().zip(table.columns()).map(role).collect(),
-        };
-        let now = Self::of(&roles);
-        let mut written =
-            self.roles.iter().filter(|(_, role)| matches!(role, Role::Synced | Role::InsertOnly));
-        (now.key == self.key && written.all(|(id, role)| now.roles.get(id) == Some(role))).then_some(roles)
-    }
 }
 
 /// Holds for at least these ids, in a form that an index serves.

@@ -3,6 +3,7 @@
 //! Everything here that touches those tables runs as the keeper. Whatever needs a user's types to
 //! be cast or printed happens before or after, in a spool.
 
+mod columns;
 pub mod delta;
 mod load;
 mod outcome;

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use super::columns::StoredColumns;
 use super::delta;
-use super::load::StoredColumns;
 use crate::error::Result;
 use crate::model::{ChangeSet, Changes, Graph, Op, Schedule, Status, Verdict, Word};
 use crate::pg::{self, Spool, Value, as_keeper, lock};

@@ -36,17 +36,28 @@ fn random_schemas() {
     for seeds in seeds(100).collect::<Vec<_>>().chunks(100) {
         let mut sides = Sides::new("CREATE TYPE mood AS ENUM ('sad', 'glad')");
         for seeds in seeds.chunk_by(|a, b| a / CASES_OF_A_SCHEMA == b / CASES_OF_A_SCHEMA) {
-            let schema = Schema::random(&mut Rng::with_seed(!(seeds[0] / CASES_OF_A_SCHEMA)));
+            let schema_seed = seeds[0] / CASES_OF_A_SCHEMA;
+            let schema = Schema::random(&mut Rng::with_seed(!schema_seed));
             sides.here.run("SELECT syncunit_remove_entity(entity) FROM syncunit.entity");
-            sides.source.run(&schema.create(false));
-            sides.here.run(&(schema.create(true) + &schema.register()));
+            // Every other schema has its source in the same database.
+            let (there, server) = if schema_seed.is_multiple_of(2) {
+                (&sides.source, "'design'")
+            } else {
+                (&sides.here, "NULL")
+            };
+            let mut there = there.session_as(&there.role);
+            there.run(&schema.create("s", false));
+            let setup = schema.create("r", true) + &schema.register(server);
+            sides.here.run(&setup);
             for &seed in seeds {
                 let rng = &mut Rng::with_seed(seed);
                 let base = Rows::random(rng, &schema);
                 let [source, start] =
                     [25, 6].map(|most| rng.usize(..most)).map(|edits| base.edited(rng, &schema, edits));
+                there.run(&source.replace(&schema, false));
                 Case {
                     sides: &mut sides,
+                    setup: &setup,
                     schema: &schema,
                     source: &source,
                     start: &start,
@@ -72,6 +83,7 @@ struct Case<'a> {
     rng: &'a mut Rng,
     tally: &'a mut Tally,
     seed: u64,
+    setup: &'a str,
     start: &'a Rows,
 }
 
@@ -80,7 +92,7 @@ impl Drop for Case<'_> {
         if std::thread::panicking() {
             let (start, source) =
                 (self.start.replace(self.schema, true), self.source.replace(self.schema, false));
-            let schema = self.schema.create(true) + &self.schema.register();
+            let schema = self.setup;
             println!("FIRST_SEED={} CASES=1\n{schema}{start}\n-- at the source:\n{source}", self.seed);
         }
     }
@@ -88,7 +100,6 @@ impl Drop for Case<'_> {
 
 impl Case<'_> {
     fn run(&mut self) {
-        self.sides.source.run(&self.source.replace(self.schema, false));
         self.sides.here.run(&self.start.replace(self.schema, true));
         self.tally.cases += 1;
         self.tally.changes += self.expected().len();

@@ -176,7 +176,7 @@ impl Schema {
     }
 
     /// The tables, with their unique constraints and links.
-    pub fn create(&self, with_production: bool) -> String {
+    pub fn create(&self, name: &str, with_production: bool) -> String {
         let (mut tables, mut uniques, mut foreign_keys) = (Vec::new(), Vec::new(), Vec::new());
         for (t, table) in self.0.iter().enumerate().filter(|(_, table)| with_production || !table.production)
         {
@@ -186,20 +186,22 @@ impl Schema {
                 .map(|c| format!("{} {}{}", c.name, c.ty, if c.not_null { " NOT NULL" } else { "" }));
             let key = (!table.key.is_empty()).then(|| format!("PRIMARY KEY ({})", table.names(&table.key)));
             tables.push(format!(
-                "CREATE TABLE r.t{t} ({});\n",
+                "CREATE TABLE t{t} ({});\n",
                 columns.chain(key).collect::<Vec<_>>().join(", ")
             ));
             uniques.extend(
                 table
                     .uniques
                     .iter()
-                    .map(|(_, unique)| format!("{};\n", unique.replace('@', &format!("r.t{t}")))),
+                    .map(|(_, unique)| format!("{};\n", unique.replace('@', &format!("t{t}")))),
             );
             // The link first, and the others after registering, so that it is the link that is taken.
             foreign_keys.extend(table.link.map(|link| self.foreign_key(t, link)));
         }
-        let start = "DROP SCHEMA IF EXISTS r CASCADE; CREATE SCHEMA r; SET search_path = r, public;\n";
-        [start, &tables.concat(), &uniques.concat(), &foreign_keys.concat()].concat()
+        let start = format!(
+            "DROP SCHEMA IF EXISTS {name} CASCADE; CREATE SCHEMA {name}; SET search_path = {name}, public;\n"
+        );
+        [start, tables.concat(), uniques.concat(), foreign_keys.concat()].concat()
     }
 
     fn foreign_key(&self, t: usize, k: usize) -> String {
@@ -212,14 +214,14 @@ impl Schema {
     }
 
     /// The calls that register it, and then its remaining foreign keys.
-    pub fn register(&self) -> String {
+    pub fn register(&self, source: &str) -> String {
         let mut calls = Vec::new();
         let synced = || self.0.iter().enumerate().filter(|(_, table)| !table.production);
         for (main, _) in synced().filter(|(_, table)| table.link.is_none()) {
             let children =
                 synced().filter(|&(t, _)| t != main && self.main(t) == main).map(|(t, _)| format!("t{t}"));
             calls.push(format!(
-                "SELECT syncunit_add_entity('t{main}', 'design', children => '{{{}}}');\n",
+                "SELECT syncunit_add_entity('t{main}', source => {source}, source_schema => 's', children => '{{{}}}');\n",
                 children.collect::<Vec<_>>().join(",")
             ));
         }

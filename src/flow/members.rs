@@ -1,0 +1,133 @@
+//! Which tables an entity may take, and putting them into it.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+
+use crate::catalog::{self, Child, Family, ForeignKeys, Relations};
+use crate::error::{Code, Error, Result};
+use crate::model::{Config, EntityConfig, Relation, TableConfig, Warnings};
+use crate::pg;
+use crate::source::{Origin, Sources};
+
+fn new_table(entity: &EntityConfig, table: u32) -> TableConfig {
+    TableConfig {
+        entity: entity.entity.clone(),
+        table_name: table,
+        ignore: entity.ignore.clone(),
+        deletes: true,
+        sequences: true,
+        known_as: "new.table".to_owned(),
+        ..TableConfig::default()
+    }
+}
+
+pub fn start_entity(config: &mut Config, name: &str, main: u32, origin: &Origin, ignore: &[String]) {
+    let entity = EntityConfig {
+        entity: name.to_owned(),
+        owner: config.owner,
+        main_table: main,
+        source: origin.server.clone(),
+        source_schema: origin.schema.clone(),
+        label: None,
+        warnings: Warnings::Report,
+        ignore: ignore.to_vec(),
+    };
+    config.tables.push(new_table(&entity, main));
+    config.entities.push(entity);
+}
+
+/// Describes tables, and refuses those that the current role cannot register.
+pub fn admit(tables: &[u32]) -> Result<Relations> {
+    let (relations, owners) = (catalog::describe(tables.iter().copied())?, catalog::owner_of_table(tables)?);
+    for table in tables {
+        let relation = relations.get(table).ok_or_else(|| catalog::no_such_table(*table))?;
+        let wrong = Code::ERRCODE_WRONG_OBJECT_TYPE;
+        let denied = Code::ERRCODE_INSUFFICIENT_PRIVILEGE;
+        let is_system = relation.name.schema.starts_with("pg_")
+            || ["syncunit", "syncunit_delta", "syncunit_before"].contains(&relation.name.schema.as_str());
+        let (code, problem, hint) = match relation.kind {
+            'r' | 'p' if relation.is_partition => {
+                (wrong, "is a partition", "Register the partitioned table, with a filter if need be.")
+            }
+            'r' | 'p' if relation.is_temporary || is_system => {
+                (wrong, "is a temporary or system table", "Register a permanent table of your own.")
+            }
+            'r' | 'p' if !relation.readable => {
+                (denied, "cannot be read by the entity's owner", "Grant that role SELECT on it.")
+            }
+            'r' | 'p' if owners.get(table).is_some_and(|&owner| owner != pg::current_role()) => {
+                (denied, "belongs to an entity of another role", "That role must remove it first.")
+            }
+            'r' | 'p' => continue,
+            _ => (wrong, "is not a table", "Views and foreign tables can only be sources."),
+        };
+        return Err(Error::new(code, format!("{} {problem}", relation.shown)).hint(hint));
+    }
+    Ok(relations)
+}
+
+/// Those of the tables that the source has too.
+pub fn at_source(origin: &Origin, tables: Vec<u32>) -> Result<Relations> {
+    if origin.server.is_none() && origin.schema.is_none() {
+        return Err(Error::invalid("no source is given, so the tables would be compared with themselves")
+            .hint("Pass a foreign server as source, or a schema of this database as source_schema."));
+    }
+    let mut relations = catalog::describe(tables)?;
+    let name = |relation: &Relation| origin.names(&relation.name, None).map(|mut names| names.remove(0));
+    let names: HashMap<_, _> =
+        relations.values().map(|relation| Ok((relation.oid, name(relation)?))).collect::<Result<_>>()?;
+    let existing: HashSet<_> =
+        Sources::existing(&origin.server, &names.values().cloned().collect_vec())?.into_iter().collect();
+    relations.retain(|table, _| existing.contains(&names[table]));
+    Ok(relations)
+}
+
+pub fn discover(keys: &ForeignKeys, main: u32, is_free: impl Fn(u32) -> bool) -> Result<Vec<Child>> {
+    let found = catalog::candidates(keys, main, |key| key.leads_key && is_free(key.table));
+    admit(&found)?;
+    Ok(Family::arrange(keys, main, &found, false).children)
+}
+
+/// A listed table that leaves another entity brings its own children along.
+pub fn listed_children(config: &Config, keys: &ForeignKeys, main: u32, listed: &[u32]) -> Result<Vec<Child>> {
+    let own = config.family(main);
+    let along = |&table: &u32| if own.contains(&table) { vec![table] } else { config.family(table) };
+    let tables = listed.iter().filter(|&&table| table != main).flat_map(along).unique().collect_vec();
+    let relations = admit(&tables)?;
+    let family = Family::arrange(keys, main, &tables, true);
+    match family.strays.first() {
+        None => Ok(family.children),
+        Some(stray) => {
+            let message = format!(
+                "table {} has no foreign key that leads to the entity's main table",
+                relations[stray].shown
+            );
+            Err(Error::new(Code::ERRCODE_INVALID_FOREIGN_KEY, message)
+                .hint("List the tables in between too, or declare the link with syncunit_add_reference."))
+        }
+    }
+}
+
+/// Makes these the entity's only children. A table keeps its options when it moves.
+pub fn set_children(config: &mut Config, name: &str, children: &[Child]) {
+    let entity = config.entity_mut(name).expect("the entity exists").clone();
+    let wanted: HashSet<_> =
+        children.iter().map(|child| child.link.table).chain([entity.main_table]).collect();
+    config.tables.retain(|table| table.entity != name || wanted.contains(&table.table_name));
+    for other in
+        config.entities.extract_if(.., |other| other.entity != name && wanted.contains(&other.main_table))
+    {
+        let message = format!("entity \"{}\" is now a part of entity \"{name}\"", other.entity);
+        pg::notice(Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, message));
+    }
+    for Child { link, .. } in children {
+        if config.table(link.table).is_none() {
+            config.tables.push(new_table(&entity, link.table));
+        }
+        let table = config.table_mut(link.table).expect("just added");
+        table.entity = name.to_owned();
+        (table.parent, table.link, table.parent_columns) =
+            (Some(link.parent), link.columns.clone(), link.parent_columns.clone());
+    }
+}
