@@ -104,7 +104,7 @@ impl Case<'_> {
         self.tally.cases += 1;
         self.tally.changes += self.expected().len();
 
-        if self.rng.bool() {
+        if self.rng.u32(..3) == 0 {
             self.compare_a_part();
             self.apply_some();
         }
