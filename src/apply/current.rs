@@ -94,7 +94,12 @@ pub fn lock_rows(catalog: &Catalog, changes: &Changes) -> Result<Spool> {
 }
 
 /// Leaves out the changes that are in place already. A stale one is an error.
-pub fn inspect(changes: &Changes, locked: Option<&Spool>, graph: &Graph) -> Result<Pending> {
+pub fn inspect(
+    changes: &Changes,
+    locked: Option<&Spool>,
+    rewritten: &Spool,
+    graph: &Graph,
+) -> Result<Pending> {
     let roles = &changes.roles;
     let current = current_rows(changes)?;
     let compared = roles.with(&[Role::Synced]);
@@ -116,7 +121,8 @@ pub fn inspect(changes: &Changes, locked: Option<&Spool>, graph: &Graph) -> Resu
         old = against(&changes.old)?,
         new = against(&changes.new)?,
         current,
-        unlocked
+        unlocked,
+        rewritten
     )
     .join_spools()?;
 

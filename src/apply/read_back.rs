@@ -3,7 +3,7 @@
 use super::current::current_rows;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Changes, Graph, Role, same_form};
-use crate::pg;
+use crate::pg::{self, Spool};
 use crate::sql::Sql;
 
 #[derive(serde::Deserialize)]
@@ -16,7 +16,8 @@ struct Surprise {
     count: i64,
 }
 
-pub fn read_back(catalog: &Catalog, changes: &Changes, graph: &Graph) -> Result<()> {
+/// Adds the changes whose rows came out different, but harmlessly so, to `rewritten`.
+pub fn read_back(catalog: &Catalog, changes: &Changes, graph: &Graph, rewritten: &Spool) -> Result<()> {
     let (roles, table) = (&changes.roles, changes.table());
     let compared = roles.with(&[Role::Synced]);
     let same = |columns: &[usize]| same_form(roles.of_row("s", columns), roles.of_row("c", columns));
@@ -78,5 +79,5 @@ pub fn read_back(catalog: &Catalog, changes: &Changes, graph: &Graph) -> Result<
         .detail(detail)
         .hint("Nothing was applied. A trigger or a rule may have changed or redirected the write."));
     }
-    Ok(())
+    rewritten.extend(&sql!("SELECT id FROM {wrong}", wrong))
 }

@@ -114,6 +114,10 @@ fn clause(changes: &Changes, op: Op, table: &Sql, forced: &[usize]) -> Sql {
                     sql!("pg_catalog.record_image_eq(ROW({value}), ROW(", value),
                     sql!("::{ty}))", ty = described.ty.name),
                 ),
+                // An untyped literal does not become a composite by itself.
+                false if described.ty.category == 'C' => {
+                    (sql!("{value} = ", value), sql!("::{ty}", ty = described.ty.name))
+                }
                 false => (sql!("{value} {equals} ", value, equals), Sql::default()),
             };
             sql!(

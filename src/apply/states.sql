@@ -4,6 +4,7 @@ SELECT id,
             WHEN c.op IS NULL THEN
                 CASE WHEN o.op IS NULL THEN 'pending' WHEN n.op IS NULL THEN 'in place' ELSE 'was deleted here' END
             WHEN n.op IS NOT NULL AND n.same THEN 'in place'
+            WHEN r.id IS NOT NULL AND o.same IS NOT TRUE THEN 'in place'
             WHEN o.op IS NULL THEN 'was inserted here with other values'
             WHEN NOT o.same THEN 'was changed here'
             WHEN NOT c.inside THEN 'has left the filter'
@@ -14,3 +15,4 @@ FROM {old} o
 FULL JOIN {new} n USING (id)
 LEFT JOIN (SELECT id, op, inside, count(*) OVER (PARTITION BY id) AS copies FROM {current}) c USING (id)
 LEFT JOIN (SELECT id, true AS unlocked FROM ({unlocked}) u) u USING (id)
+LEFT JOIN {rewritten} r USING (id)

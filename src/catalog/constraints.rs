@@ -103,6 +103,7 @@ fn declared_key(table: &Table) -> Unique {
         on,
         operators: columns.iter().map(|column| column.ty.equals.clone()).collect(),
         shown_values: table.config.key.join(", "),
+        range: None,
         deferrable: true,
         plain: true,
     }

@@ -66,6 +66,16 @@ fn table(
             return Err(Error::new(Code::ERRCODE_INVALID_TABLE_DEFINITION, message)
                 .hint("Give it a primary key, or declare one with syncunit_set_table(key => ...)."));
         }
+        if let Some(column) =
+            config.parent_columns.iter().find(|column| parent.config.ignore.contains(column))
+        {
+            return Err(Error::invalid(format!(
+                "column \"{column}\" of table {} cannot be ignored",
+                parent.shown()
+            ))
+            .detail(format!("The rows of {} find their parent by it.", relation.shown))
+            .hint("It must mean the same row on both sides, and so be compared."));
+        }
         let hint = |error: Error| {
             error.hint(
                 "It links a child table with its parent. List the children again with syncunit_set_entity.",

@@ -1,5 +1,5 @@
 -- The unique indexes and exclusion constraints of some tables, or of single partitions.
-SELECT x.relname AS name, NOT i.indimmediate AS deferrable, v.operators, v.shown_values,
+SELECT x.relname AS name, NOT i.indimmediate AS deferrable, v.operators, v.shown_values, v.range,
        i.indisunique AND i.indpred IS NULL AND i.indexprs IS NULL AND v.plain AND NOT c.relispartition AS plain,
        json_build_object(
            'root', root::int8,
@@ -32,6 +32,8 @@ CROSS JOIN LATERAL (
            array_agg(CASE WHEN i.indcollation[n - 1] = 0 THEN ''
                           ELSE ' COLLATE ' || i.indcollation[n - 1]::regcollation END ORDER BY n) AS collations,
            array_agg(format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname) ORDER BY n) AS operators,
+           min(n) FILTER (WHERE o.oid = '&&(anyrange, anyrange)'::regoperator
+                            AND (SELECT atttypid < 10000 FROM pg_attribute WHERE (attrelid, attnum) = (x.oid, n))) AS range,
            bool_and(class.opcdefault AND i.indcollation[n - 1] = a.attcollation) AS plain
     FROM generate_series(1, i.indnkeyatts) n
     JOIN pg_opclass class ON class.oid = i.indclass[n - 1]

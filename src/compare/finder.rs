@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
-use crate::model::{Keys, Selection, Side, Source, Table, numbered};
+use crate::model::{Keys, Selection, Side, Source, Table, TablePair, numbered};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -149,7 +149,9 @@ impl Instances {
         if self.is_all() || !side.has(columns) {
             return Ok(false);
         }
-        let Some(keys) = keys_of(values, columns.len())?.filter(|_| !self.main.key.is_empty()) else {
+        let Some(keys) = keys_of(values, columns.len())?
+            .filter(|_| !self.main.key.is_empty() && side.matches_exactly(columns) && side.can_select())
+        else {
             return Ok(self.take_all());
         };
         let rows = side.to_instances(sql!(
@@ -177,9 +179,9 @@ impl Instances {
     }
 
     /// Call before each comparison. A long chain of references would need one for each link.
-    pub fn start_round(&mut self) {
+    pub fn start_round(&mut self, pairs: &[TablePair]) {
         self.rounds += 1;
-        if self.rounds > MAX_ROUNDS {
+        if self.rounds > MAX_ROUNDS || !pairs.iter().all(|pair| pair.source.can_select()) {
             self.take_all();
         }
     }

@@ -24,10 +24,20 @@ pub fn apply(pick: &Pick) -> Result<Option<Spool>> {
         let prepared = prepare(&opened, pick, true)?;
         let Prepared { stored, choice, fresh_blocks, pending, graph, schedule } = &prepared;
         apply::write(pending, graph, schedule)?;
+        let rewritten = Spool::of_ids([])?;
         Snapshot::pin(|| {
-            pending.values().try_for_each(|table| apply::read_back(&opened.catalog, &table.changes, graph))
+            pending
+                .values()
+                .try_for_each(|table| apply::read_back(&opened.catalog, &table.changes, graph, &rewritten))
         })?;
-        let applied = Applied { by: caller, units: &pick.units, choice, written: graph, fresh_blocks };
+        let applied = Applied {
+            by: caller,
+            units: &pick.units,
+            choice,
+            written: graph,
+            rewritten: &rewritten,
+            fresh_blocks,
+        };
         let outcomes = store::record_apply(&opened.run, stored, &applied)?;
         pending.values().try_for_each(|table| apply::advance_sequences(&table.changes))?;
         Ok(Some(outcomes))
@@ -77,7 +87,7 @@ pub(super) fn prepare(opened: &Opened, pick: &Pick, with_locks: bool) -> Result<
         let (pending, edges, schedule) = Snapshot::pin(|| {
             let (mut pending, mut nodes) = (BTreeMap::new(), Vec::new());
             for (index, changes) in &wanted {
-                let mut table = apply::inspect(changes, locked.get(index), &stored.graph)?;
+                let mut table = apply::inspect(changes, locked.get(index), &stored.rewritten, &stored.graph)?;
                 table.changes = graph::as_they_will_stand(table.changes)?;
                 nodes.extend(
                     table

@@ -37,7 +37,7 @@ fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller: u32) -> Re
         let mut search = Search::new(&catalog, &sources, &asked, keys.as_ref())?;
         search.run()?;
         let mut units = Units::new()?;
-        let is_asked = |entity: &Entity| asked.iter().any(|asked| asked.index() == entity.index());
+        let is_asked = |entity: &Entity| asked.iter().any(|asked| asked.place() == entity.place());
         for entity in asked.iter().copied().chain(catalog.entities.iter().filter(|entity| !is_asked(entity)))
         {
             units.add(
@@ -102,7 +102,7 @@ impl<'a> Search<'a> {
                 wanted = Instances::none(entity.main())?;
                 wanted.add(&sql!("TABLE {keys}", keys))?;
             }
-            instances.insert(entity.index(), wanted);
+            instances.insert(entity.place(), wanted);
         }
         let due = instances.keys().copied().collect();
         let (pairs, changes, tables) = Default::default();
@@ -128,8 +128,8 @@ impl<'a> Search<'a> {
     }
 
     fn resolve_pairs(&mut self, entity: &Entity) -> Result<()> {
-        if !self.pairs.contains_key(&entity.index()) {
-            self.pairs.insert(entity.index(), self.sources.pairs(entity)?);
+        if !self.pairs.contains_key(&entity.place()) {
+            self.pairs.insert(entity.place(), self.sources.pairs(entity)?);
         }
         Ok(())
     }
@@ -139,11 +139,11 @@ impl<'a> Search<'a> {
     fn compare(&mut self, entity: &Entity, fresh: &mut ChangeSet) -> Result<()> {
         self.resolve_pairs(entity)?;
         let source = self.sources.source(entity)?;
-        let instances = self.instances.get_mut(&entity.index()).expect("what is due has instances");
-        instances.start_round();
+        let instances = self.instances.get_mut(&entity.place()).expect("what is due has instances");
+        instances.start_round(&self.pairs[&entity.place()]);
         let selection = instances.find()?;
         let whole = matches!(selection, Selection::All);
-        for pair in &self.pairs[&entity.index()] {
+        for pair in &self.pairs[&entity.place()] {
             let (table, start) = (pair.table(), Instant::now());
             // Within some instances, what looks like a delete may be a move.
             let mut collector =
@@ -169,19 +169,19 @@ impl<'a> Search<'a> {
         let (Probe::Destination { table, .. } | Probe::Source { table, .. }) = &probe;
         let entity = self.catalog.entity_of(table);
         let mut instances =
-            self.instances.remove(&entity.index()).map_or_else(|| Instances::none(entity.main()), Ok)?;
+            self.instances.remove(&entity.place()).map_or_else(|| Instances::none(entity.main()), Ok)?;
         let grew = match &probe {
             Probe::Destination { instances: query, .. } => instances.add(query)?,
             Probe::Source { columns, values, .. } => {
                 values.exists()? && {
                     self.resolve_pairs(entity)?;
-                    let side = &self.pairs[&entity.index()][table.index - entity.main().index].source;
+                    let side = &self.pairs[&entity.place()][table.index - entity.main().index].source;
                     instances.add_from_source(&*self.sources.source(entity)?, side, columns, values)?
                 }
             }
         };
-        self.instances.insert(entity.index(), instances);
-        self.due.extend(grew.then_some(entity.index()));
+        self.instances.insert(entity.place(), instances);
+        self.due.extend(grew.then_some(entity.place()));
         Ok(())
     }
 }

@@ -66,7 +66,7 @@ fn check_reference(
     for (user, target) in
         users.into_iter().map(|i| &from.columns[i]).zip(targets.into_iter().map(|i| &to.columns[i]))
     {
-        if !can_cast(user.ty.oid, target.ty.oid) {
+        if user.ty.category != target.ty.category || !can_cast(user.ty.oid, target.ty.oid) {
             let (a, b) = (user.ty.name.as_str(), target.ty.name.as_str());
             return invalid(
                 format!("Column \"{}\" is {a}, and \"{}\" is {b}.", user.name, target.name),

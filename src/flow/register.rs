@@ -134,6 +134,7 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
                 // A listed table is an error instead, further on.
                 None if new.tables.is_some() => continue,
                 None if owners.contains_key(&table) => "in an entity of another role".to_owned(),
+                None if relations[&table].columns.is_empty() => "it has no columns".to_owned(),
                 None if !shared.contains_key(&table) => "not at the source".to_owned(),
                 None => continue,
             };

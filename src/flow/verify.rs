@@ -66,6 +66,7 @@ fn pass<'a>(
         let entity = catalog.entity_of(table);
         let outcome = pg::subtransaction(|| {
             let pair = sources.pair(entity, &catalog.tables[table.index])?;
+            let selection = if pair.source.can_select() { selection } else { Selection::All };
             let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
             let traffic = compare::compare(&pair, &*sources.source(entity)?, &selection, &mut collector);
             let traffic = traffic.inspect_err(|_| sources.discard(entity))?;

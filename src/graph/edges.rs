@@ -67,7 +67,9 @@ impl Edges {
             Builder { catalog, moves: Moves::new(changes), checks, between_units: rows.empty_copy(), rows };
         (0..catalog.references.len()).try_for_each(|reference| references::add(&builder, reference))?;
         (0..catalog.uniques.len()).try_for_each(|unique| uniques::add(&builder, unique))?;
-        changes.values().try_for_each(|changes| builder.identities(changes))?;
+        changes
+            .values()
+            .try_for_each(|changes| builder.identities(changes).and_then(|()| builder.copies(changes)))?;
 
         let mut graph = Graph { nodes, edges: Vec::new() };
         let unit = |id: i64| graph.place(id).map(|place| graph.node(place).unit);
@@ -151,10 +153,7 @@ impl Builder<'_> {
 
     /// Runs a query that reads the projection's table.
     pub fn look_up(&self, projection: &Projection, query: &Sql) -> Result<Option<Spool>> {
-        let found = match projection.reader {
-            Some(owner) => pg::as_foreign_key_check(owner, || query.to_spool()),
-            None => query.to_spool(),
-        };
+        let found = pg::as_foreign_key_check(projection.reader, || query.to_spool());
         found
             .map(some)
             .map_err(|error| error.during(format!("could not look up rows of table {}", projection.shown)))
@@ -197,6 +196,22 @@ impl Builder<'_> {
             leaving
         );
         left.join_spools().map(some)
+    }
+
+    /// Equal rows are known by their number, so they are added from the first and removed from the last.
+    fn copies(&self, changes: &Changes) -> Result<()> {
+        let roles = &changes.roles;
+        if !roles.is_keyless() || changes.is_empty() {
+            return Ok(());
+        }
+        let from = sql!(
+            "(SELECT s.id, lag(s.id) OVER (PARTITION BY s.op, {text} ORDER BY CASE s.op WHEN 'delete' THEN -s.nth ELSE s.nth END) AS needs
+              FROM {rows} s) p, LATERAL (SELECT p.needs AS id) q WHERE q.id IS NOT NULL",
+            text = roles.row_text("s"),
+            rows = changes.rows()
+        );
+        let reason = Sql::text(&format!("equal rows of {} are written in turn", roles.table.shown()));
+        self.link(Rule { constraint: None, ..Rule::new(Kind::Requires, "", reason) }, &from)
     }
 
     /// No UPDATE can set a column that is GENERATED ALWAYS AS IDENTITY.

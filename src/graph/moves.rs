@@ -59,7 +59,11 @@ impl<'a> Moves<'a> {
             those = values(those),
             same = same_form(numbered("a.", "v", width), numbered("b.", "v", width))
         );
-        let found = some(found.join_spools()?);
+        let found = some(found.join_spools().map_err(|error| {
+            error
+                .during(format!("could not work out what a constraint of table {} sees in the changed rows", projection.shown))
+                .hint("A function in an index must not rely on the session's search_path: give it a SET search_path.")
+        })?);
         self.known.borrow_mut().insert(name, found.clone());
         Ok(found)
     }

@@ -10,7 +10,7 @@ use crate::sql::Sql;
 struct Rules<'a> {
     edges: &'a Builder<'a>,
     reference: &'a Reference,
-    place: u32,
+
     brought: Option<Spool>,
     given_up: Option<Spool>,
 }
@@ -21,8 +21,9 @@ pub fn add(edges: &Builder, place: usize) -> Result<()> {
         (edges.moves.of(Move::Brings, &reference.from)?, edges.moves.of(Move::GivesUp, &reference.to)?);
     let brought =
         if set.is_some() || given_up.is_some() { edges.moves.of(Move::Brings, &reference.to)? } else { None };
-    let rules = Rules { edges, reference, place: place as u32, brought, given_up };
+    let rules = Rules { edges, reference, brought, given_up };
     if let Some(set) = &set {
+        rules.target_is_ignored(set)?;
         rules.needs_target(set)?;
         rules.waits_for_action(set)?;
         rules.target_is_updated(set)?;
@@ -127,6 +128,24 @@ impl Rules<'_> {
         )
     }
 
+    /// A value that is not compared may stand for another row here than at the source.
+    fn target_is_ignored(&self, set: &Spool) -> Result<()> {
+        let Reference { from, to, .. } = self.reference;
+        let ignores = |end: &Projection, column: &String| {
+            end.table.is_some_and(|table| self.edges.catalog.tables[table].config.ignore.contains(column))
+        };
+        let Some((_, column)) = from
+            .columns
+            .iter()
+            .zip(&to.columns)
+            .find(|(user, target)| ignores(to, target) && !ignores(from, user))
+        else {
+            return Ok(());
+        };
+        let reason = self.uses(&format!(", but \"{column}\" is ignored, so that may be another row here"));
+        self.edges.mark(self.rule(Kind::Blocks, reason), &sql!("{set} p", set))
+    }
+
     /// An action fires on every row that points to the value at the end of the statement, so a
     /// row may point to the value's next holder only after that. Only a cascade within one row,
     /// from `1.0` to `1.00`, does no harm.
@@ -171,8 +190,7 @@ impl Rules<'_> {
     /// A change that gives up a value requires the changes that stop pointing to it.
     fn needs_release(&self, given_up: &Spool) -> Result<()> {
         let from = &self.reference.from;
-        let required =
-            || Rule { cause: Cause::Referenced(self.place), ..self.rule(Kind::Requires, self.is_used("")) };
+        let required = || self.rule(Kind::Requires, self.is_used(""));
         let mut leaving = None;
         if let Some(dropped) = self.edges.moves.of(Move::GivesUp, from)? {
             let finds = self.reference.finds_user("q", "p");

@@ -4,6 +4,7 @@ use super::edges::{Builder, Checks, Rule};
 use super::moves::{Move, some};
 use crate::error::Result;
 use crate::model::{Catalog, Cause, Kind, Timing, Unique, numbered, shown};
+use crate::pg::Spool;
 use crate::sql::Sql;
 
 /// Whether rows that differ in their keys cannot collide on it. Outside a filter, though, there
@@ -34,10 +35,13 @@ pub fn add(edges: &Builder, place: usize) -> Result<()> {
         );
         Rule::new(kind, &unique.name, reason)
     };
-    let conflict = unique.conflict("p", "q");
+    let (brought, given_up) = islands(unique, brought, edges.moves.of(Move::GivesUp, &unique.on)?)?;
+    let conflict = Sql::all(
+        [unique.conflict("p", "q")].into_iter().chain(unique.range.map(|_| sql!("p.island = q.island"))),
+    );
 
     let mut leaving = None;
-    if let Some(given_up) = edges.moves.of(Move::GivesUp, &unique.on)? {
+    if let Some(given_up) = given_up {
         let pairs = sql!(
             "SELECT p.*, q.id AS needs FROM {brought} p JOIN {given_up} q ON {conflict}",
             brought,
@@ -63,4 +67,26 @@ pub fn add(edges: &Builder, place: usize) -> Result<()> {
         conflict
     );
     edges.mark(rule(Kind::Blocks, ", but so does another change"), &twins)
+}
+
+/// Spools have no index to find overlaps with. So ranges get the number of their island, a stretch
+/// without a gap, and a hash join on that spares it trying every pair.
+fn islands(unique: &Unique, brought: Spool, given_up: Option<Spool>) -> Result<(Spool, Option<Spool>)> {
+    let Some(n) = unique.range else { return Ok((brought, given_up)) };
+    let given_up = given_up.unwrap_or_else(|| brought.empty_copy());
+    let all = sql!(
+        "SELECT *, count(*) FILTER (WHERE starts) OVER (ORDER BY v{n}) AS island FROM (
+             SELECT *, NOT bool_or(upper_inf(v{n})) OVER earlier AND CASE WHEN bool_or(upper_inc(v{n})) OVER earlier
+                           THEN lower(v{n}) > max(upper(v{n})) OVER earlier
+                           ELSE lower(v{n}) >= max(upper(v{n})) OVER earlier END AS starts
+             FROM (SELECT *, true AS is_brought FROM {brought} UNION ALL SELECT *, false FROM {given_up}) r
+             WINDOW earlier AS (ORDER BY v{n} ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)) r",
+        n,
+        brought,
+        given_up
+    )
+    .to_spool()?;
+    let part =
+        |brought: bool| sql!("SELECT * FROM {all} WHERE is_brought = {brought}", all, brought).to_spool();
+    Ok((part(true)?, some(part(false)?)))
 }

@@ -156,7 +156,9 @@ CREATE TABLE syncunit.applied_change (
     run_id    bigint NOT NULL,
     unit_id   bigint NOT NULL,
     change_id bigint NOT NULL,
-    apply_id  bigint NOT NULL
+    apply_id  bigint NOT NULL,
+    -- A trigger changed the row, so it will never equal the stored one.
+    rewritten boolean NOT NULL
 );
 CREATE INDEX ON syncunit.applied_change (unit_id, change_id);
 

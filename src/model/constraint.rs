@@ -52,6 +52,8 @@ pub struct Unique {
     pub operators: Vec<Sql>,
     /// As the index shows its columns.
     pub shown_values: String,
+    /// Which of its values, from 1, is a built-in range that must not overlap.
+    pub range: Option<usize>,
     pub deferrable: bool,
     /// Plain columns of every row, under their types' equality.
     pub plain: bool,

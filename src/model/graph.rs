@@ -54,8 +54,6 @@ pub enum Cause {
     NoTarget,
     /// `to` gives up a value of this unique constraint.
     Unique(u32),
-    /// `from` gives up a value to which rows point by this reference.
-    Referenced(u32),
 }
 
 impl Cause {
@@ -65,7 +63,6 @@ impl Cause {
             Self::Other => 0,
             Self::NoTarget => 1,
             Self::Unique(unique) => i64::from(unique) + 2,
-            Self::Referenced(reference) => -i64::from(reference) - 1,
         }
     }
 
@@ -73,8 +70,7 @@ impl Cause {
         match code {
             0 => Self::Other,
             1 => Self::NoTarget,
-            2.. => Self::Unique(code as u32 - 2),
-            _ => Self::Referenced(-code as u32 - 1),
+            _ => Self::Unique(code as u32 - 2),
         }
     }
 }

@@ -40,6 +40,8 @@ pub struct Column {
     pub collation: u32,
     /// Empty, or ` COLLATE name`.
     pub collate: Sql,
+    /// False under a collation that finds different strings equal.
+    pub deterministic: bool,
     pub not_null: bool,
     pub has_default: bool,
     pub generated: bool,

@@ -51,6 +51,7 @@ SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
                'collation', a.attcollation::int8,
                'collate', coalesce((SELECT format(' COLLATE %s.%I', collnamespace::regnamespace, collname)
                                     FROM pg_collation WHERE oid = a.attcollation), ''),
+               'deterministic', (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation) IS NOT FALSE,
                'not_null', a.attnotnull OR b.not_null,
                'has_default', a.atthasdef OR a.attidentity <> ''
                               OR (SELECT typdefaultbin IS NOT NULL FROM pg_type WHERE oid = a.atttypid),

@@ -35,6 +35,8 @@ pub struct SideColumn {
     pub equals: Sql,
     /// Empty, or the ` COLLATE name` to match under.
     pub collate: Sql,
+    /// Whether that finds just what the destination's column would.
+    pub exact: bool,
 }
 
 impl Side {
@@ -45,6 +47,7 @@ impl Side {
                 ty: column.ty.bare.clone(),
                 equals: column.ty.equals.clone(),
                 collate: column.collate.clone(),
+                exact: true,
             })
         });
         Rc::new(Self {
@@ -61,6 +64,19 @@ impl Side {
 
     pub fn has(&self, columns: &[usize]) -> bool {
         columns.iter().all(|&column| self.columns[column].is_some())
+    }
+
+    pub fn matches_exactly(&self, columns: &[usize]) -> bool {
+        columns.iter().all(|&column| self.column(column).exact)
+    }
+
+    /// Whether a selection by key picks the same rows here as at the destination.
+    pub fn can_select(&self) -> bool {
+        let link = self.table.link.as_ref().zip(self.parent.as_ref());
+        self.matches_exactly(&self.table.key)
+            && link.is_none_or(|(link, parent)| {
+                self.matches_exactly(&link.columns) && parent.matches_exactly(&link.parent_columns)
+            })
     }
 
     /// These columns as `v1, v2, ...`, for the letter `"v"`.

@@ -64,7 +64,8 @@ impl Entity {
         &self.tables[0]
     }
 
-    pub fn index(&self) -> usize {
+    /// Its place in `Catalog::entities`.
+    pub fn place(&self) -> usize {
         self.main().entity
     }
 }

@@ -1,5 +1,6 @@
 //! Expressions over one table's row, read and written back by PostgreSQL's own parser.
 
+use std::collections::BTreeSet;
 use std::ffi::CStr;
 
 use pgrx::pg_sys::{self, Node, NodeTag, Oid};
@@ -28,7 +29,30 @@ pub fn normalize(table: u32, text: &str, purpose: Purpose) -> Result<String> {
             let message = "It calls a volatile function, so it could pick other rows on each side.";
             return Err(Error::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message));
         }
-        deparse(table, node)
+        let normal = deparse(table, node)?;
+        let again = parse(table, &normal, pg_sys::makeAlias(c"t".as_ptr(), std::ptr::null_mut()), purpose)?;
+        if operators(node) != operators(again) {
+            let message = "IS DISTINCT FROM, NULLIF or CASE would use another = than in this session.";
+            return Err(Error::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message)
+                .hint("Write it with =, <> and IS NULL."));
+        }
+        let zone = with_caller_settings(
+            |_| true,
+            || Ok(CStr::from_ptr(pg_sys::pg_get_timezone_name(pg_sys::session_timezone))),
+        )?;
+        if purpose == Purpose::Filter
+            && !zone.to_bytes().ends_with(b"UTC")
+            && pg_sys::contain_mutable_functions(node)
+        {
+            let warning = Error::new(
+                Code::ERRCODE_WARNING,
+                "the filter is evaluated in UTC, and not in this session's time zone",
+            );
+            super::guard::warning(
+                warning.hint("If it turns a timestamptz into a date or a local time, use AT TIME ZONE."),
+            );
+        }
+        Ok(normal)
     })
 }
 
@@ -63,7 +87,7 @@ unsafe fn parse(table: u32, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
         let nodes = [select.whereClause, select.havingClause, select.limitCount, select.limitOffset];
         let target = (!select.targetList.is_null() && (*select.targetList).length == 1)
             .then(|| &*first(select.targetList).cast::<pg_sys::ResTarget>())
-            .filter(|target| target.name.is_null())
+            .filter(|target| target.name.is_null() && !is_star(target.val))
             .filter(|_| lists.iter().all(|list| list.is_null()) && nodes.iter().all(|node| node.is_null()))
             .ok_or_else(|| Error::new(Code::ERRCODE_SYNTAX_ERROR, "It is not a single expression."))?;
 
@@ -75,10 +99,30 @@ unsafe fn parse(table: u32, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
         if purpose == Purpose::Filter {
             node = pg_sys::coerce_to_boolean(state, node, c"filter".as_ptr());
         }
+        if purpose == Purpose::Label && (*state).p_hasSubLinks {
+            let message = "It has a subquery, whose values would be shown to all who can read this table.";
+            return Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, message));
+        }
         pg_sys::assign_expr_collations(state, node);
         pg_sys::relation_close(relation, pg_sys::NoLock as pg_sys::LOCKMODE);
         Ok(node)
     }
+}
+
+/// A bare `*` is only ever expanded, and `transformExpr` crashes on it.
+unsafe fn is_star(node: *mut Node) -> bool {
+    // SAFETY: a column reference has at least one field.
+    unsafe {
+        let first = || (*(*(*node.cast::<pg_sys::ColumnRef>()).fields).elements).ptr_value.cast::<Node>();
+        (*node).type_ == NodeTag::T_ColumnRef && (*first()).type_ == NodeTag::T_A_Star
+    }
+}
+
+/// The OIDs of the operators in an expression.
+unsafe fn operators(node: *mut Node) -> BTreeSet<String> {
+    // SAFETY: returns a C string.
+    let tree = unsafe { CStr::from_ptr(pg_sys::nodeToString(node.cast())) }.to_string_lossy();
+    tree.split(" :opno").skip(1).filter_map(|rest| rest.split(" :").next()).map(str::to_owned).collect()
 }
 
 unsafe fn deparse(table: u32, node: *mut Node) -> Result<String> {

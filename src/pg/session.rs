@@ -111,9 +111,12 @@ pub fn as_keeper<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     switch_role(CALLER.with_borrow(|caller| caller.keeper), 0, work)
 }
 
-/// Sees every row of the tables that `owner` owns, as PostgreSQL's own foreign key checks do.
-pub fn as_foreign_key_check<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    switch_role(owner, pg_sys::SECURITY_NOFORCE_RLS | pg_sys::SECURITY_RESTRICTED_OPERATION, work)
+/// Sees every row of the tables that `owner` owns, as PostgreSQL's own foreign key checks do, and in
+/// the time zone that they will run in. `None` is the current role, with its own rights.
+pub fn as_foreign_key_check<T>(owner: Option<u32>, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let Some(owner) = owner else { return work() };
+    let flags = pg_sys::SECURITY_NOFORCE_RLS | pg_sys::SECURITY_RESTRICTED_OPERATION;
+    switch_role(owner, flags, || with_caller_settings(|name| name == c"TimeZone", work))
 }
 
 pub fn current_role() -> u32 {

@@ -4,14 +4,16 @@ use std::collections::HashSet;
 
 use super::order::Parked;
 use crate::error::Result;
-use crate::model::{Catalog, Cause, ChangeSet, Changes, Column, Graph, Park, Projection, Role, Unique};
-use crate::pg::{Spool, subtransaction};
+use crate::model::{
+    Catalog, ChangeSet, Changes, Column, Graph, Park, Projection, Reference, Role, Unique, same_form,
+};
+use crate::pg::{Spool, as_foreign_key_check, subtransaction};
 use crate::sql::Sql;
 
 #[derive(serde::Deserialize)]
 struct Limits {
     checks: Vec<Sql>,
-    /// The columns that decide a row's partition.
+    /// The columns in which a spare value would have consequences that we cannot check.
     fixed: Vec<String>,
 }
 
@@ -23,8 +25,6 @@ pub fn find(
     wanted: &[(u32, u32)],
 ) -> Result<(Vec<Park>, Vec<Parked>)> {
     let (mut parks, mut parked) = (Vec::<Park>::new(), Vec::new());
-    let referenced: HashSet<_> =
-        graph.edges.iter().filter(|_| !wanted.is_empty()).map(|edge| (edge.from, edge.cause)).collect();
     for wanted in wanted.chunk_by(|a, b| a.0 == b.0) {
         let unique = wanted[0].0;
         let changes = &all[&(graph.node(wanted[0].1).table as usize)];
@@ -41,13 +41,15 @@ pub fn find(
             }
             let uses =
                 |end: &Projection| end.table == Some(table.index) && end.columns.contains(&described.name);
-            // Rows that point to the value would follow it, or be cut loose.
-            let pointing: Vec<_> = (0..)
-                .zip(&catalog.references)
-                .filter(|(_, r)| uses(&r.to))
-                .map(|(i, _)| Cause::Referenced(i))
-                .collect();
-            let can_move = |node: &&u32| !pointing.iter().any(|&cause| referenced.contains(&(**node, cause)));
+            let pointing: Vec<_> =
+                catalog.references.iter().filter(|reference| uses(&reference.to)).collect();
+            let free = unreferenced(
+                changes,
+                column,
+                &pointing,
+                Spool::of_ids(waiting.iter().map(|&node| graph.node(node).id))?,
+            )?;
+            let can_move = |node: &&u32| free.contains(&graph.node(**node).id);
             let only_null = catalog.references.iter().any(|reference| uses(&reference.from));
             let uniques: Vec<_> = catalog.uniques.iter().filter(|unique| uses(&unique.on)).collect();
             for value in spare_values(described, only_null) {
@@ -77,6 +79,47 @@ pub fn find(
         }
     }
     Ok((parks, parked))
+}
+
+/// Those of `ids` whose column can hold another value unnoticed. A row that points to it would follow
+/// or be cut loose, and one may come to point to it at any step unless the update gives it up anyway.
+fn unreferenced(
+    changes: &Changes,
+    column: usize,
+    pointing: &[&Reference],
+    mut ids: Spool,
+) -> Result<HashSet<i64>> {
+    let roles = &changes.roles;
+    if !pointing.is_empty() {
+        let same = same_form(roles.of_row("o", &[column]), roles.of_row("n", &[column]));
+        let (old, new) = (&changes.old, &changes.new);
+        ids = sql!(
+            "SELECT id FROM {old} o JOIN {new} n USING (id) WHERE NOT {same} INTERSECT TABLE {ids}",
+            old,
+            new,
+            same,
+            ids
+        )
+        .join_spools()?;
+    }
+    for reference in pointing {
+        let values = reference.to.select(&Sql::default(), &roles.as_table("s"));
+        let values = sql!(
+            "SELECT id, x.* FROM {ids} JOIN {old} s USING (id), LATERAL ({values}) x",
+            ids,
+            old = changes.old,
+            values
+        );
+        let unused = sql!(
+            "TABLE {ids} EXCEPT SELECT id FROM {values} p WHERE EXISTS (SELECT FROM ({rows}) r WHERE {finds})",
+            ids,
+            values = values.join_spools()?,
+            rows = reference.from.rows(),
+            finds = reference.finds_user("r", "p")
+        );
+        ids = as_foreign_key_check(reference.from.reader, || unused.to_spool())?;
+    }
+    Ok(sql!("TABLE {ids}", ids).column_of_ints()?.into_iter().collect())
 }
 
 /// Values to try, as templates: `{v}` is the old value, `{max}` and `{min}` are the column's

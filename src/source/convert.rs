@@ -17,6 +17,7 @@ pub fn reading(place: usize, column: &Column, source: &Column) -> Option<(Readin
         ty: ty.clone(),
         equals: equals.clone(),
         collate: Sql::default(),
+        exact: column.deterministic && source.deterministic,
     };
     let mut reading = Reading {
         column: place,
@@ -37,7 +38,7 @@ pub fn reading(place: usize, column: &Column, source: &Column) -> Option<(Readin
         let matched = if native {
             matched(&value, &from.bare, &from.equals)
         } else {
-            matched(&text, &sql!("text"), &sql!("="))
+            SideColumn { exact: to.category == 'E', ..matched(&text, &sql!("text"), &sql!("=")) }
         };
         reading.sent = text;
         return Some((reading, matched));
@@ -60,14 +61,24 @@ pub fn reading(place: usize, column: &Column, source: &Column) -> Option<(Readin
 fn loses(raw: &Sql, converted: &Sql, from: &Type, to: &Type) -> Option<Option<Sql>> {
     let is_float = matches!(to.bare.as_str(), "real" | "double precision");
     let is_text = !from.portable || from.category == 'S';
+    let check = |template| Some(Some(sql!(template, converted, raw)));
     // The type in which both can be compared without loss.
     let wide = match to.bare.as_str() {
-        _ if to.category == 'S' && to.typmod < 0 => return Some(None),
-        _ if to.category == 'S' && !is_text => {
-            return Some(Some(sql!("({converted})::text <> ({raw})::text", converted, raw)));
+        "text" | "character varying" | "bpchar" if to.typmod < 0 => return Some(None),
+        "money" if is_text => {
+            return check(
+                "abs(({converted})::numeric) <> regexp_replace({raw}, '[^0-9.]', '', 'g')::numeric",
+            );
+        }
+        // Its input skips a date and a zone.
+        "time without time zone" if is_text => {
+            return check("{converted} <> ({raw})::time OR {raw} !~* '^[0-9:. ]+([ap]m)? *$'");
+        }
+        name if (to.category == 'S' && !is_text) || (is_text && matches!(name, "name" | "\"char\"")) => {
+            return check("({converted})::text <> ({raw})::text COLLATE \"C\"");
         }
         _ if is_text && is_float => sql!("numeric"),
-        "date" if is_text => sql!("timestamp"),
+        "date" | "timestamp without time zone" if is_text => sql!("timestamptz"),
         _ if is_text && (to.typmod < 0 || !has_equality(to.oid)) => return Some(None),
         _ if is_text => to.bare.clone(),
         _ if !can_cast(to.oid, from.oid) => return None,

@@ -13,6 +13,7 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
     let essential = |column| table.key.contains(&column) || table.upward().contains(&column);
     let (mut roles, mut columns, mut readings, mut only_here) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+    let mut generated_here = Vec::new();
     for (i, column) in table.columns().iter().enumerate() {
         let theirs = source.position(&column.name).map(|place| &source.columns[place]);
         let ignored = config.ignore.contains(&column.name);
@@ -30,6 +31,9 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
         }
         if role == Role::Kept && !ignored {
             only_here.push(&column.name);
+        }
+        if role == Role::Generated && !ignored && theirs.is_some_and(|theirs| !theirs.generated) {
+            generated_here.push(&column.name);
         }
         let is_read = essential(i) || matches!(role, Role::Synced | Role::InsertOnly);
         match theirs.map(|theirs| (theirs, convert::reading(i, column, theirs))) {
@@ -64,6 +68,13 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
         only_there.filter(|name| table.relation.position(name).is_none() && !config.ignore.contains(name));
     let mut notes = Vec::from_iter(one_sided(table, "here", &only_here));
     notes.extend(one_sided(table, "at the source", &only_there.collect::<Vec<_>>()));
+    notes.extend(one_sided(table, "here as generated", &generated_here));
+    if source.kind == 'p' && !table.relation.heirs.is_empty() {
+        let message =
+            format!("tables inherit from {} here, but it is partitioned at the source", table.shown());
+        return Err(Error::new(Code::ERRCODE_WRONG_OBJECT_TYPE, message)
+            .hint("Pass the partition with its own rows as source_table."));
+    }
     // Heirs are tables of their own only where they are so here too.
     let from = if table.relation.heirs.is_empty() { source.name.sql() } else { source.own_rows() };
     if table.has_unregistered_heirs {

@@ -32,6 +32,8 @@ pub struct StoredRun {
 pub struct StoredGraph {
     pub graph: Graph,
     pub blocked: Vec<bool>,
+    /// The `id` of the changes that were applied, and that a trigger changed on the way.
+    pub rewritten: Spool,
     /// Which copy each change of a table without a key is.
     copies: HashMap<i64, i64>,
 }
@@ -176,7 +178,12 @@ impl StoredRun {
                 graph.add_edge(row.id(0), row.int(1), row.word(2)?, 0, 0);
                 Ok(())
             })?;
-            Ok(StoredGraph { graph, blocked, copies })
+            let rewritten = sql!(
+                "SELECT DISTINCT change_id AS id FROM syncunit.applied_change WHERE run_id = {run} AND {wanted} AND rewritten",
+                run = self.id,
+                wanted
+            );
+            Ok(StoredGraph { graph, blocked, rewritten: rewritten.to_spool()?, copies })
         })
     }
 

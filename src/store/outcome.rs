@@ -12,6 +12,8 @@ pub struct Applied<'a> {
     pub choice: &'a Choice,
     /// The changes that were written. The rest of the choice was in place already.
     pub written: &'a Graph,
+    /// The `id` of those that a trigger changed.
+    pub rewritten: &'a Spool,
     /// `id, reason` of what blocks since the compare.
     pub fresh_blocks: &'a Spool,
 }
@@ -63,12 +65,14 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
             sql!(include_str!("outcome.sql"), apply, changes, concerned, fresh = applied.fresh_blocks)
                 .join_spools()?;
         sql!(
-            "INSERT INTO syncunit.applied_change SELECT {run}, unit, id, {apply} FROM {changes} WHERE fate IN ('written', 'in place')",
+            "INSERT INTO syncunit.applied_change
+             SELECT {run}, unit, id, {apply}, r.id IS NOT NULL FROM {changes} LEFT JOIN {rewritten} r USING (id)
+             WHERE fate IN ('written', 'in place')",
             run = run.id,
             apply,
-            changes
-        )
-        .run()?;
+            changes,
+            rewritten = applied.rewritten
+        ).run()?;
         Ok(outcomes)
     })
 }

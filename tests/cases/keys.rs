@@ -218,3 +218,42 @@ fn empty_tables() {
         sides.converge();
     }
 }
+
+#[test]
+fn keys_that_the_source_would_match_otherwise_are_still_one_row() {
+    for ty in ["citext", "text COLLATE any_case"] {
+        let mut sides = Sides::new(
+            "CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
+        );
+        sides.add_extension("citext");
+        sides.source.run("CREATE TABLE t (k text PRIMARY KEY); INSERT INTO t VALUES ('ABC'), ('x')");
+        sides.here.run(&format!("CREATE TABLE t (k {ty} PRIMARY KEY); INSERT INTO t VALUES ('abc')"));
+        sides.register_all();
+        assert_eq!(
+            sides.here.rows("SELECT change FROM syncunit_compare('t', keys => '[{\"k\": \"abc\"}]')"),
+            ["update"]
+        );
+        sides.converge();
+    }
+}
+
+#[test]
+fn a_key_of_a_composite_type() {
+    let mut sides = Sides::new(
+        "CREATE TYPE xy AS (x int, y int); CREATE TABLE t (k xy PRIMARY KEY, v int); INSERT INTO t VALUES ('(1,2)'), ('(1,)')",
+    );
+    sides.source.run("UPDATE t SET v = 1");
+    sides.register_all();
+    sides.converge();
+}
+
+#[test]
+fn some_of_several_equal_rows_can_be_left_out() {
+    let mut sides = Sides::new("CREATE TABLE t (v int)");
+    sides.source.run("INSERT INTO t VALUES (1), (1), (1)");
+    sides.register_all();
+    let units = sides.compare();
+    sides.here.run(&format!("SELECT syncunit_apply({units}, except_changes => '{{2}}')"));
+    assert_eq!(sides.here.value("SELECT count(*) FROM t"), "1");
+    sides.converge();
+}

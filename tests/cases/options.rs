@@ -74,6 +74,7 @@ fn a_filter_is_one_expression() {
         ("true, false", "42601"),
         ("true UNION SELECT true", "42601"),
         ("true /*", "42601"),
+        ("*", "42601"),
         ("id = $1", "42P02"),
         ("nothing = 1", "42703"),
         ("id", "42804"),
@@ -106,9 +107,9 @@ fn insert_only_and_ignored_columns() {
         ["1|north||z", "4|east||"]
     );
     sides.here.fails(
-        "SELECT syncunit_set_table('shop', 'shop', ignore => '{id}')",
+        "SELECT syncunit_set_table('shop', 'shelf', ignore => '{id}')",
         "42703",
-        "\"id\" of table shop is ignored",
+        "\"id\" of table shelf is ignored",
     );
     sides.here.fails(
         "SELECT syncunit_set_table('shop', 'shop', ignore => '{opend}')",
@@ -219,4 +220,60 @@ fn a_recheck_looks_at_the_differing_rows_alone() {
         let rows = sides.here.rows("SELECT status, rows, keys FROM syncunit_verify(recheck => '2 s')");
         assert_eq!(rows, ["equal|3|[]", r#"different|3|[{"id": 20}]"#]);
     });
+}
+
+#[test]
+fn an_expression_that_would_change_its_meaning_or_leak_is_refused_or_warned_of() {
+    let mut sides = Sides::new("");
+    sides.add_extension("citext");
+    sides.both("CREATE TABLE t (id int PRIMARY KEY, kind citext, code varchar(5), at timestamptz)");
+    sides.here.run("INSERT INTO t VALUES (1, 'LOCAL', 'a')");
+    sides.register_all();
+    let set = |filter: &str| format!("SELECT syncunit_set_table('t', 't', filter => $${filter}$$)");
+    for filter in [
+        "kind IS DISTINCT FROM 'local'",
+        "CASE kind WHEN 'local' THEN false END",
+        "nullif(kind, 'local') IS NULL",
+    ] {
+        sides.here.fails(&set(filter), "42P17", "would use another =");
+    }
+    sides.here.run(&set("kind <> 'local' AND code IN ('a', 'b') AND id IS DISTINCT FROM 2"));
+    assert_eq!(sides.compare(), "'{}'::bigint[]");
+    sides.here.run(&format!("SET TimeZone = 'Europe/Berlin'; {}", set("at::date < '2024-01-01'")));
+    assert!(sides.here.heard().contains("evaluated in UTC"));
+    sides.here.fails("SELECT syncunit_set_entity('t', label => '*')", "42601", "invalid label");
+    sides.here.fails("SELECT syncunit_set_entity('t', label => '(SELECT 1)')", "0A000", "subquery");
+}
+
+#[test]
+fn nothing_points_to_an_ignored_column() {
+    let mut sides = Sides::new(SHOP);
+    let by_name = "SELECT syncunit_set_table('shop', 'shop', key => '{name}', ignore => '{id}')";
+    sides.register_all();
+    sides.here.run(by_name);
+    sides.source.run("INSERT INTO shelf VALUES (11, 1)");
+    assert!(
+        sides
+            .here
+            .value("SELECT status, reason FROM syncunit_compare()")
+            .ends_with("is ignored, so that may be another row here")
+    );
+    sides.here.fails(
+        "SELECT syncunit_set_entity('shop', children => '{shelf}')",
+        "22023",
+        "\"id\" of table shop cannot be ignored",
+    );
+}
+
+#[test]
+fn odd_tables_do_not_stop_a_schema() {
+    let mut sides = Sides::new(
+        "CREATE TABLE p (code text UNIQUE); CREATE TABLE c (code text PRIMARY KEY REFERENCES p (code)); CREATE TABLE z ()",
+    );
+    assert_eq!(
+        sides.here.rows("SELECT entity, table_name FROM syncunit_add_schema('public', 'design')"),
+        ["c|c", "p|p", "|z"]
+    );
+    sides.source.run("INSERT INTO p VALUES ('a'); INSERT INTO c VALUES ('a')");
+    sides.converge();
 }

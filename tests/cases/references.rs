@@ -366,3 +366,74 @@ fn an_exclusion_constraint_blocks_and_orders() {
     sides.here.run(&format!("SELECT syncunit_apply({units}, on_blocked => 'skip')"));
     assert_eq!(sides.here.rows("SELECT during FROM t ORDER BY 1"), ["[1,3)", "[3,6)", "[10,20)"]);
 }
+
+#[test]
+fn parking_never_touches_a_value_that_rows_point_to() {
+    for action in ACTIONS {
+        let mut sides = registered(
+            "CREATE TABLE t (id int PRIMARY KEY, tenant int NOT NULL, pos int NOT NULL, UNIQUE (tenant, pos), UNIQUE (tenant, id))",
+        );
+        sides.source.run("INSERT INTO t VALUES (1, 7, 2), (2, 7, 1)");
+        sides.here.run(&format!(
+            "INSERT INTO t VALUES (1, 7, 1), (2, 7, 2);
+             CREATE TABLE live (tenant int, t int, FOREIGN KEY (tenant, t) REFERENCES t (tenant, id) ON UPDATE {action});
+             INSERT INTO live VALUES (7, 1), (7, 2)"
+        ));
+        let before = sides.here.rows("SELECT xmin, * FROM live");
+        sides.converge();
+        assert_eq!(sides.here.rows("SELECT xmin, * FROM live"), before, "{action}");
+    }
+}
+
+#[test]
+fn nothing_is_parked_where_it_would_have_side_effects() {
+    for (columns, more) in [
+        (
+            ", g text GENERATED ALWAYS AS (left(a, 1)) STORED, UNIQUE (a), UNIQUE (id, g)",
+            "CREATE TABLE live (id int, g text, FOREIGN KEY (id, g) REFERENCES t (id, g) ON UPDATE SET NULL); INSERT INTO live VALUES (1, 'Z')",
+        ),
+        (", g text NOT NULL GENERATED ALWAYS AS (lower(a)) STORED, UNIQUE (a)", ""),
+        (
+            ", UNIQUE (a, b)",
+            "CREATE TABLE p AS SELECT a, b FROM t; ALTER TABLE p ADD UNIQUE (a, b); ALTER TABLE t ADD FOREIGN KEY (a, b) REFERENCES p (a, b) MATCH FULL",
+        ),
+    ] {
+        let mut sides =
+            registered(&format!("CREATE TABLE t (id int PRIMARY KEY, a text, b int DEFAULT 0 {columns})"));
+        sides.source.run("INSERT INTO t VALUES (1, 'Z2'), (2, 'Z1')");
+        sides.here.run(&format!("INSERT INTO t VALUES (1, 'Z1'), (2, 'Z2'); {more}"));
+        sides.compare();
+        assert_eq!(sides.changes(), ["t update 1 blocked", "t update 2 blocked"], "{columns}");
+    }
+}
+
+#[test]
+fn a_foreign_key_is_looked_up_in_the_time_zone_of_the_write() {
+    let mut sides = registered("CREATE TABLE t (at timestamptz PRIMARY KEY)");
+    sides.here.run(
+        "SET TimeZone = 'Europe/Berlin'; CREATE TABLE live (day date REFERENCES t ON DELETE CASCADE);
+         INSERT INTO t VALUES ('2024-01-01'); INSERT INTO live VALUES ('2024-01-01')",
+    );
+    assert_eq!(sides.here.value("SELECT status FROM syncunit_compare()"), "blocked");
+}
+
+#[test]
+fn ranges_collide_exactly_where_they_overlap() {
+    let mut sides = registered("CREATE TABLE t (id int PRIMARY KEY, r numrange)");
+    sides.here.run("ALTER TABLE t ADD EXCLUDE USING gist (r WITH &&)");
+    for (bounds, more) in
+        [("'[)'", "'empty'"), ("CASE WHEN n % 3 = 0 THEN '[]' ELSE '[)' END", "'(,5)'"), ("'()'", "'[900,)'")]
+    {
+        sides.source.run(&format!(
+            "TRUNCATE t; INSERT INTO t VALUES (0, {more});
+             INSERT INTO t SELECT n, numrange(low, low + 1 + n % 4, {bounds}) FROM generate_series(1, 300) n, abs(hashint4(n) % 1000) low"
+        ));
+        let colliding = sides.source.rows(
+            "SELECT id FROM t a WHERE EXISTS (SELECT FROM t b WHERE a.r && b.r AND a.id <> b.id) ORDER BY 1",
+        );
+        assert_eq!(
+            sides.here.rows("SELECT key ->> 'id' FROM syncunit_compare() WHERE status = 'blocked'"),
+            colliding
+        );
+    }
+}

@@ -93,8 +93,7 @@ fn only_members_of_the_owner_change_or_run_an_entity() {
 fn a_superuser_lends_nothing() {
     let (mut sides, _, _) = start();
     sides.here.run(
-        "CREATE FUNCTION who() RETURNS text LANGUAGE sql RETURN current_user || ' ' || current_setting('is_superuser');
-         CREATE FUNCTION peek() RETURNS text LANGUAGE sql AS 'SELECT min(rolpassword) FROM pg_authid';
+        "CREATE FUNCTION peek() RETURNS text LANGUAGE sql AS 'SELECT min(rolpassword) FROM pg_authid';
          SELECT syncunit_set_entity('product', label => 'current_user')",
     );
     let mut admin = sides.here.superuser();

@@ -133,6 +133,7 @@ fn triggers_and_rules_that_change_the_write_are_noticed() {
         } else {
             sides.here.run(&apply);
             assert!(sides.here.heard().contains("column \"v\" of table t came out different"));
+            assert!(sides.here.rows(&apply).iter().all(|row| row.contains("unchanged")));
             assert_eq!(sides.here.value("TABLE log"), "1");
         }
     }
@@ -264,4 +265,17 @@ fn row_security_is_an_error_on_either_side() {
     sides.here.run(hide);
     sides.here.fails("SELECT syncunit_compare()", "42501", "row-level security");
     sides.here.fails(&format!("SELECT syncunit_apply({units})"), "42501", "permission denied for run");
+}
+
+#[test]
+fn a_sequence_behind_a_domain_moves_and_a_column_generated_only_here_is_said_aloud() {
+    let mut sides = Sides::new(
+        "CREATE SEQUENCE q; CREATE DOMAIN d AS int DEFAULT nextval('q'); CREATE TABLE t (id d PRIMARY KEY)",
+    );
+    sides.source.run("ALTER TABLE t ADD g int; INSERT INTO t VALUES (5, 6)");
+    sides.here.run("ALTER TABLE t ADD g int GENERATED ALWAYS AS (id + 1) STORED");
+    sides.register_all();
+    sides.converge();
+    assert!(sides.here.heard().contains("\"g\" of table t exists only here as generated"));
+    assert_eq!(sides.here.value("INSERT INTO t DEFAULT VALUES RETURNING id"), "6");
 }

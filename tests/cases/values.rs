@@ -181,6 +181,11 @@ fn no_value_is_cut_or_rounded_silently() {
         ("numeric[]", "numeric(5,2)[]", "{1.5}", "{1.234}"),
         ("varbit", "varbit(2)", "10", "101"),
         ("text", "short", "ab", "abc"),
+        ("text", "name", "ab", &"a".repeat(70)),
+        ("text", "\"char\"", "h", "hello"),
+        ("text", "money", "-$1,000.20", "1.239"),
+        ("text", "timestamp", "2020-01-01 10:00", "2020-01-01 10:00+05"),
+        ("text", "time", "10:00", "2020-01-01 10:00"),
     ] {
         println!("{source} to {here}");
         let mut sides = Sides::new("CREATE DOMAIN short AS varchar(2)");
