@@ -74,6 +74,14 @@ impl Error {
         std::iter::once(self.message.as_str()).chain(detail).collect::<Vec<_>>().join(": ")
     }
 
+    /// The same with the hint, for where nobody sees the error itself.
+    pub fn in_full(&self) -> String {
+        match &self.hint {
+            Some(hint) => format!("{}. {hint}", self.summary().trim_end_matches('.')),
+            None => self.summary(),
+        }
+    }
+
     pub fn is(&self, code: Code) -> bool {
         self.0.state == code as i32
     }

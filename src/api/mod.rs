@@ -2,6 +2,7 @@
 
 mod run;
 mod setup;
+mod unattended;
 
 use crate::error::Result;
 use crate::model::Word;
@@ -24,6 +25,13 @@ crate::export! {
     syncunit_script => run::script,
     syncunit_last_run => run::last_run,
     syncunit_apply => run::apply,
+    syncunit_undo => run::undo,
+    syncunit_sync => unattended::sync,
+    syncunit_batches => unattended::batches,
+    syncunit_sync_batch => unattended::sync_batch,
+    syncunit_pin => unattended::pin,
+    syncunit_purge => unattended::purge,
+    syncunit_drop_with_extension => setup::drop_with_extension,
 }
 
 fn word<W: Word>(call: &Call) -> Result<W> {

@@ -3,7 +3,7 @@
 use super::{origin, word};
 use crate::error::Result;
 use crate::flow::{self, verify::Verify};
-use crate::model::{Method, OnStale, Pick};
+use crate::model::{Method, Pick};
 use crate::pg::{Call, Output, Spool};
 
 fn pick(call: &Call) -> Result<Pick> {
@@ -11,6 +11,8 @@ fn pick(call: &Call) -> Result<Pick> {
         units: call.ids("units")?.unwrap_or_default(),
         pull: word(call)?,
         on_blocked: word(call)?,
+        on_stale: word(call)?,
+        withheld: Vec::new(),
         except_changes: call.ids("except_changes")?.unwrap_or_default(),
     })
 }
@@ -52,6 +54,9 @@ pub fn last_run(call: &Call) -> Result<Output> {
 }
 
 pub fn apply(call: &Call) -> Result<Output> {
-    let OnStale::Error = word(call)?;
     flow::apply::apply(&pick(call)?).map(rows)
+}
+
+pub fn undo(call: &Call) -> Result<Output> {
+    flow::undo::undo(call.required("apply_id", Call::bigint)?, word(call)?, word(call)?).map(rows)
 }

@@ -6,7 +6,7 @@ use crate::flow;
 use crate::flow::options::{self, EntityOptions, TableOptions};
 use crate::flow::register::{self, NewEntity, NewSchema};
 use crate::model::ReferenceConfig;
-use crate::pg::{Call, Output};
+use crate::pg::{self, Call, Output};
 use crate::source::Origin;
 
 fn new_origin(call: &Call) -> Result<Origin> {
@@ -95,4 +95,9 @@ pub fn remove_entity(call: &Call) -> Result<Output> {
 
 pub fn check(call: &Call) -> Result<Output> {
     flow::check::check(call.text("entity")?.as_deref()).map(Output::Rows)
+}
+
+pub fn drop_with_extension(call: &Call) -> Result<Output> {
+    pg::drop_with_extension(call.required("table_name", Call::table)?);
+    Ok(Output::Nothing)
 }

@@ -1,12 +1,16 @@
 //! In: changes and their order. Out: the written rows, checked before and after, or a script.
 
 mod current;
+mod deferred;
+mod locks;
 mod read_back;
 mod script;
 mod sequences;
 mod write;
 
-pub use current::{Pending, inspect, lock_rows, stale_error};
+pub use current::inspect;
+pub use deferred::Deferred;
+pub use locks::RowLocks;
 pub use read_back::read_back;
 pub use script::script;
 pub use sequences::advance_sequences;

@@ -16,8 +16,10 @@ struct Surprise {
     count: i64,
 }
 
-/// Adds the changes whose rows came out different, but harmlessly so, to `rewritten`.
-pub fn read_back(catalog: &Catalog, changes: &Changes, graph: &Graph, rewritten: &Spool) -> Result<()> {
+/// Returns the rows as they came out, in the shape of `Changes`. Adds the changes whose rows are
+/// different, but harmlessly so, to `rewritten`.
+pub fn read_back(catalog: &Catalog, changes: &Changes, graph: &Graph, rewritten: &Spool) -> Result<Spool> {
+    let current = current_rows(changes)?;
     let (roles, table) = (&changes.roles, changes.table());
     let compared = roles.with(&[Role::Synced]);
     let same = |columns: &[usize]| same_form(roles.of_row("s", columns), roles.of_row("c", columns));
@@ -32,7 +34,7 @@ pub fn read_back(catalog: &Catalog, changes: &Changes, graph: &Graph, rewritten:
         key = roles.shown_key("s"),
         differing = Sql::list(differing),
         rows = changes.rows(),
-        current = current_rows(changes)?,
+        current,
         same = same(&compared)
     )
     .join_spools()?;
@@ -79,5 +81,6 @@ pub fn read_back(catalog: &Catalog, changes: &Changes, graph: &Graph, rewritten:
         .detail(detail)
         .hint("Nothing was applied. A trigger or a rule may have changed or redirected the write."));
     }
-    rewritten.extend(&sql!("SELECT id FROM {wrong}", wrong))
+    rewritten.extend(&sql!("SELECT id FROM {wrong}", wrong))?;
+    Ok(current)
 }

@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::{Pending, one_statement, updated_columns};
+use super::{one_statement, updated_columns};
 use crate::error::{Error, Result};
-use crate::model::{Graph, Op, Role, Roles, Schedule, Word, Write};
+use crate::model::{Graph, Op, Pending, Role, Roles, Schedule, Word, Write};
 use crate::pg::{self, Spool, Value, subtransaction};
 use crate::sql::Sql;
 
@@ -17,12 +17,19 @@ struct Writer<'a> {
     schedule: &'a Schedule,
     /// What an update sets, for each table.
     updated: BTreeMap<usize, Vec<usize>>,
+    can_except: bool,
 }
 
 /// Rows that one clause can write together: of one table, one operation and one park.
 type Lot = (usize, Op, Option<u32>);
 
-pub fn write(tables: &BTreeMap<usize, Pending>, graph: &Graph, schedule: &Schedule) -> Result<()> {
+/// `can_except` says whether the caller has an `except_changes` to hint at.
+pub fn write(
+    tables: &BTreeMap<usize, Pending>,
+    graph: &Graph,
+    schedule: &Schedule,
+    can_except: bool,
+) -> Result<()> {
     let mut updated = BTreeMap::new();
     for (&table, pending) in tables {
         let mut columns = updated_columns(&pending.changes)?;
@@ -31,7 +38,7 @@ pub fn write(tables: &BTreeMap<usize, Pending>, graph: &Graph, schedule: &Schedu
         columns.dedup();
         updated.insert(table, columns);
     }
-    let writer = Writer { tables, graph, schedule, updated };
+    let writer = Writer { tables, graph, schedule, updated, can_except };
     let mut done = 0;
     match subtransaction(|| writer.run(&schedule.writes, &mut done))? {
         Ok(()) => Ok(()),
@@ -54,8 +61,7 @@ impl Writer<'_> {
                 self.clause(lot, &queues[&lot].take(clause.len()))
             });
             let statement = one_statement(&clauses.collect::<Vec<_>>());
-            // Users' triggers expect the session's settings, its search_path above all.
-            pg::with_caller_settings(|_| true, || statement.run())?;
+            pg::for_triggers(|| statement.run())?;
             *done += step.len();
         }
         Ok(())
@@ -167,9 +173,12 @@ impl Writer<'_> {
         let key = key.first_text()?.unwrap_or_default();
         let message =
             format!("unit {} could not {} {} {key}", node.unit, node.op.word(), roles.table.shown());
-        Ok(error.during(message).or_hint(format!(
-            "Nothing was applied. Leave the row out with except_changes => '{{{}}}'.",
-            node.id
-        )))
+        let hint = match self.can_except && !node.is_cascaded() {
+            true => {
+                format!("Nothing was applied. Leave the row out with except_changes => '{{{}}}'.", node.id)
+            }
+            false => "Nothing was applied. Remove the cause, and try again.".to_owned(),
+        };
+        Ok(error.during(message).or_hint(hint))
     }
 }

@@ -69,6 +69,7 @@ fn declare(config: &ReferenceConfig, from: &Relation, to: &Relation) -> Result<R
         on_delete: 'a',
         on_update: 'a',
         indexed: indexed.exists()?,
+        declared: true,
     })
 }
 

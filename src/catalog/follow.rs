@@ -9,6 +9,45 @@ use crate::pg::expression::{Purpose, follow_renames};
 use crate::pg::subtransaction;
 use crate::sql::Sql;
 
+/// A table that was dropped before a dump is restored as its bare OID, which may be another table's by
+/// now. It gets an OID that none has.
+pub fn disown_strangers(config: &mut Config) -> Result<()> {
+    let restored = config
+        .tables
+        .iter()
+        .filter(|t| t.known_oid == t.table_name && !config.numbers.contains_key(&t.table_name));
+    let restored: Vec<_> = restored.collect();
+    if restored.is_empty() {
+        return Ok(());
+    }
+    let strangers = sql!(
+        "SELECT t.id FROM unnest({ids}, {oids}, {names}) t(id, oid, name) JOIN pg_class c ON c.oid = t.oid::oid
+         WHERE parse_ident(c.relnamespace::regnamespace::text) || c.relname::text <> parse_ident(t.name)",
+        ids = Sql::ints(restored.iter().map(|table| table.table_id)),
+        oids = Sql::ints(restored.iter().map(|table| table.table_name)),
+        names = Sql::texts(restored.iter().map(|table| &table.known_as))
+    ).column_of_ints()?;
+    for id in strangers {
+        let Some(table) = config.tables.iter_mut().find(|table| i64::from(table.table_id) == id) else {
+            continue;
+        };
+        let none = u32::MAX - table.table_id as u32;
+        let (stranger, entity) = (std::mem::replace(&mut table.table_name, none), table.entity.clone());
+        let children = config
+            .tables
+            .iter_mut()
+            .filter(|table| table.entity == entity)
+            .flat_map(|table| &mut table.parent);
+        let main = config
+            .entities
+            .iter_mut()
+            .filter(|other| other.entity == entity)
+            .map(|entity| &mut entity.main_table);
+        children.chain(main).filter(|oid| **oid == stranger).for_each(|oid| *oid = none);
+    }
+    Ok(())
+}
+
 /// A migration often drops a table and creates another of the same name. That one takes its place.
 pub fn adopt_recreated(config: &mut Config) -> Result<()> {
     let mut successors = HashMap::new();
@@ -159,5 +198,5 @@ fn line_up(table: &mut TableConfig, relation: &Relation) {
         }));
     }
     table.insert_only.retain(|name| relation.position(name).is_some());
-    table.known_as = relation.name.sql().as_str().to_owned();
+    (table.known_as, table.known_oid) = (relation.name.sql().as_str().to_owned(), relation.oid);
 }

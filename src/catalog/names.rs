@@ -13,11 +13,12 @@ use crate::sql::Sql;
 pub struct Named {
     pub entity: String,
     pub owner: u32,
+    pub source: Option<String>,
 }
 
 fn like(pattern: &Sql) -> Result<Vec<Named>> {
     let query = sql!(
-        "SELECT entity, owner::int8 FROM syncunit.entity WHERE entity LIKE {pattern} ORDER BY 1",
+        "SELECT entity, owner::int8, source FROM syncunit.entity WHERE entity LIKE {pattern} ORDER BY 1",
         pattern
     );
     as_keeper(|| query.rows())
@@ -51,11 +52,19 @@ pub fn matching(wanted: Option<&str>, eligible: impl Fn(u32) -> bool) -> Result<
     Ok(found.into_iter().unique_by(|named| named.entity.clone()).collect())
 }
 
-/// The entities that the current role means and may run, for each owner.
+/// The entities that the current role means, all of which it may run.
+pub fn runnable(wanted: Option<&str>) -> Result<Vec<Named>> {
+    let found = matching(wanted, is_member)?;
+    found
+        .iter()
+        .try_for_each(|named| require_member(named.owner, &format!("entity \"{}\"", named.entity)))?;
+    Ok(found)
+}
+
+/// The same for each owner.
 pub fn by_owner(wanted: Option<&str>) -> Result<BTreeMap<u32, Vec<String>>> {
     let mut owners = BTreeMap::<_, Vec<_>>::new();
-    for Named { entity, owner } in matching(wanted, is_member)? {
-        require_member(owner, &format!("entity \"{entity}\""))?;
+    for Named { entity, owner, .. } in runnable(wanted)? {
         owners.entry(owner).or_default().push(entity);
     }
     Ok(owners)

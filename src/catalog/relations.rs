@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
+use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 
 use crate::error::{Code, Error, Result};
@@ -42,6 +43,35 @@ pub fn in_schema(schema: &str) -> Result<Vec<u32>> {
     Ok(tables.column_of_ints()?.into_iter().map(|oid| oid as u32).collect())
 }
 
+/// `(from, to)` of every foreign key and declared reference, between whole tables.
+fn links(config: &Config) -> Result<Vec<(u32, u32)>> {
+    let mut links: Vec<_> =
+        config.references.iter().map(|reference| (reference.from_table, reference.to_table)).collect();
+    sql!(
+        "SELECT coalesce(pg_partition_root(conrelid), conrelid)::int8, coalesce(pg_partition_root(confrelid), confrelid)::int8
+         FROM pg_constraint WHERE contype = 'f' AND conparentid = 0"
+    )
+    .each(|row| {
+        links.push((row.id(0) as u32, row.id(1) as u32));
+        Ok(())
+    })?;
+    Ok(links)
+}
+
+/// The production tables that reference one of `tables`, directly or through each other.
+pub fn production_tables(config: &Config, tables: &[u32]) -> Result<Vec<u32>> {
+    let users = links(config)?.into_iter().map(|(from, to)| (to, from)).into_group_map();
+    let mut seen: HashSet<_> = config.tables.iter().map(|table| table.table_name).collect();
+    let (mut due, mut found) = (tables.to_vec(), Vec::new());
+    while let Some(table) = due.pop() {
+        for &user in users.get(&table).into_iter().flatten().filter(|&&user| seen.insert(user)) {
+            due.push(user);
+            found.push(user);
+        }
+    }
+    Ok(found)
+}
+
 /// The named entities and all that references connect with them. A call locks and reads no more,
 /// so that trouble with an unrelated table does not stop it.
 pub fn neighbourhood(config: &Config, entities: &[String]) -> Result<HashSet<String>> {
@@ -55,16 +85,7 @@ pub fn neighbourhood(config: &Config, entities: &[String]) -> Result<HashSet<Str
             groups.union(from, to);
         }
     };
-    config.references.iter().for_each(|reference| connect(reference.from_table, reference.to_table));
-    sql!(
-        "SELECT coalesce(pg_partition_root(conrelid), conrelid)::int8,
-                coalesce(pg_partition_root(confrelid), confrelid)::int8
-         FROM pg_constraint WHERE contype = 'f' AND conparentid = 0"
-    )
-    .each(|row| {
-        connect(row.id(0) as u32, row.id(1) as u32);
-        Ok(())
-    })?;
+    links(config)?.into_iter().for_each(|(from, to)| connect(from, to));
     let named = entities.iter().filter_map(|name| places.get(name.as_str()));
     let wanted: HashSet<_> = named.map(|&place| groups.find(place)).collect();
     let near = places.into_iter().filter(|(_, place)| wanted.contains(&groups.find(*place)));

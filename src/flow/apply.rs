@@ -1,128 +1,98 @@
-//! An apply: chooses, locks, checks everything again, writes and reads back.
+//! An apply: waits its turn, prepares, writes, reads back and records.
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::as_owner;
+use super::prepare::{Prepared, Purpose};
 use super::review::{Opened, run_of};
-use crate::apply::{self, Pending};
-use crate::catalog::Depth;
-use crate::error::{Error, Result};
-use crate::graph::{self, Checks, Edges};
-use crate::model::{ChangeSet, Choice, Graph, Kind, OnBlocked, Pick, Schedule};
+use crate::apply::{self, Deferred};
+use crate::catalog;
+use crate::error::Result;
+use crate::model::{Pending, Pick};
 use crate::pg::{self, Snapshot, Spool, lock};
-use crate::store::{self, Applied, StoredGraph};
-use crate::{catalog, plan};
+use crate::store::{self, Applied, Recorded, StoredApply, StoredRun};
+
+/// For whom and how the changes are written.
+#[derive(Clone, Copy)]
+pub(super) struct Manner<'a> {
+    pub caller: u32,
+    pub keep_undo: bool,
+    /// Nobody is there to see a commit fail.
+    pub unattended: bool,
+    pub undoes: Option<&'a StoredApply>,
+}
+
+impl Manner<'_> {
+    /// Before the switch to the owner.
+    pub fn by_hand() -> Self {
+        Self { caller: pg::current_role(), keep_undo: true, unattended: false, undoes: None }
+    }
+}
 
 pub fn apply(pick: &Pick) -> Result<Option<Spool>> {
     let Some(run) = run_of(pick)? else { return Ok(None) };
     catalog::require_member(run.owner, &format!("run {}", run.id))?;
-    let caller = pg::current_role();
-    as_owner(run.owner, || {
-        // Before the constraints are read, so that none can be added behind our back.
-        run.tables.iter().try_for_each(|table| lock::for_writing(table.oid))?;
-        let opened = Opened::new(run, Depth::Constraints)?;
-        let prepared = prepare(&opened, pick, true)?;
-        let Prepared { stored, choice, fresh_blocks, pending, graph, schedule } = &prepared;
-        apply::write(pending, graph, schedule)?;
-        let rewritten = Spool::of_ids([])?;
-        Snapshot::pin(|| {
-            pending
-                .values()
-                .try_for_each(|table| apply::read_back(&opened.catalog, &table.changes, graph, &rewritten))
-        })?;
-        let applied = Applied {
-            by: caller,
-            units: &pick.units,
-            choice,
-            written: graph,
-            rewritten: &rewritten,
-            fresh_blocks,
+    let manner = Manner::by_hand();
+    as_owner(run.owner, || Ok(Some(apply_run(run, pick, manner)?.outcomes)))
+}
+
+/// The current role is the run's owner.
+pub(super) fn apply_run(run: StoredRun, pick: &Pick, manner: Manner) -> Result<Recorded> {
+    let opened = open_locked(run, pick, &[])?;
+    write(&opened, &opened.prepare(pick, Purpose::Apply)?, pick, manner)
+}
+
+/// The tables are locked before their constraints are read, so that none can be added behind our back.
+pub(super) fn open_locked(run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Opened> {
+    let tables = run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).sorted().collect_vec();
+    tables.iter().copied().for_each(lock::take_turn);
+    store::hold_run(run.id)?;
+    tables.into_iter().try_for_each(lock::for_writing)?;
+    Opened::for_writing(run, pick, more)
+}
+
+pub(super) fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: Manner) -> Result<Recorded> {
+    let Prepared { stored, choice, setbacks, pending, graph, schedule } = prepared;
+    let deferred = (manner.unattended || manner.caller != opened.run.owner)
+        .then(Deferred::before_writing)
+        .transpose()?;
+    apply::write(pending, graph, schedule, !manner.unattended && manner.undoes.is_none())?;
+    deferred.map_or(Ok(()), Deferred::fire)?;
+
+    let rewritten = Spool::of_ids([])?;
+    let read_back = |(&index, table): (&usize, &Pending)| {
+        Ok((index, apply::read_back(&opened.catalog, &table.changes, graph, &rewritten)?))
+    };
+    let came_out: BTreeMap<_, _> = Snapshot::pin(|| pending.iter().map(read_back).collect())?;
+    let applied = Applied {
+        by: manner.caller,
+        pick,
+        undoes: manner.undoes,
+        keep_undo: manner.keep_undo,
+        catalog: &opened.catalog,
+        choice,
+        written: graph,
+        rewritten: &rewritten,
+        setbacks,
+    };
+    let recorded = store::record_apply(&opened.run, stored, &applied)?;
+    for (index, table) in pending.iter().filter(|(_, table)| manner.keep_undo && !table.changes.is_empty()) {
+        let unforeseen = match manner.undoes {
+            Some(_) => sql!("SELECT id FROM {rows} s", rows = table.changes.rows()),
+            None => sql!("TABLE {edited} UNION TABLE {rewritten}", edited = table.unforeseen, rewritten),
         };
-        let outcomes = store::record_apply(&opened.run, stored, &applied)?;
+        store::keep_rows(
+            opened.run.id,
+            recorded.apply,
+            &table.changes,
+            &came_out[index],
+            &unforeseen.to_spool()?,
+        )?;
+    }
+    if manner.undoes.is_none() {
         pending.values().try_for_each(|table| apply::advance_sequences(&table.changes))?;
-        Ok(Some(outcomes))
-    })
-}
-
-/// What is to be written, checked against the rows as they are now.
-pub(super) struct Prepared {
-    stored: StoredGraph,
-    choice: Choice,
-    /// `id, reason` of what blocks since the compare.
-    fresh_blocks: Spool,
-    pending: BTreeMap<usize, Pending>,
-    pub graph: Graph,
-    pub schedule: Schedule,
-}
-
-impl Prepared {
-    pub fn changes(&self) -> ChangeSet {
-        changes_of(&self.pending)
     }
-}
-
-fn changes_of(pending: &BTreeMap<usize, Pending>) -> ChangeSet {
-    pending.iter().map(|(&table, pending)| (table, pending.changes.clone())).collect()
-}
-
-/// Chooses again for as long as the check finds changes that have become blocked.
-pub(super) fn prepare(opened: &Opened, pick: &Pick, with_locks: bool) -> Result<Prepared> {
-    let Opened { run, catalog, tables } = opened;
-    let mut stored = run.graph(tables, Some(&pick.units))?;
-    let fresh_blocks = Spool::of("id int8, reason text")?;
-    loop {
-        let choice = plan::choose(&stored.graph, &stored.blocked, pick);
-        if pick.on_blocked == OnBlocked::Error && choice.blocked.contains(&true) {
-            return Err(store::blocked_error(run, &stored, &choice, &fresh_blocks)?);
-        }
-        let wanted = run.changes(tables, &stored, &choice.written)?;
-        let mut locked = BTreeMap::new();
-        for (table, changes) in wanted.iter().filter(|_| with_locks) {
-            let denied = |error: Error| {
-                error.during(format!("could not lock rows of table {}", changes.table().shown()))
-            };
-            locked.insert(table, apply::lock_rows(catalog, changes).map_err(denied)?);
-        }
-        // The snapshot is newer than the locks, so it holds every row that references a locked one.
-        let (pending, edges, schedule) = Snapshot::pin(|| {
-            let (mut pending, mut nodes) = (BTreeMap::new(), Vec::new());
-            for (index, changes) in &wanted {
-                let mut table = apply::inspect(changes, locked.get(index), &stored.rewritten, &stored.graph)?;
-                table.changes = graph::as_they_will_stand(table.changes)?;
-                nodes.extend(
-                    table
-                        .ids
-                        .drain(..)
-                        .filter_map(|id| stored.graph.place(id))
-                        .map(|place| *stored.graph.node(place)),
-                );
-                pending.insert(*index, table);
-            }
-            nodes.sort_unstable_by_key(|node| node.id);
-            let changes = changes_of(&pending);
-            let mut edges = Edges::build(catalog, &changes, nodes, Checks::Blocks)?;
-            let schedule =
-                plan::schedule(catalog, &changes, &edges.graph, &vec![true; edges.graph.nodes.len()])?;
-            edges.block(&schedule.stuck)?;
-            Ok((pending, edges, schedule))
-        })?;
-        if edges.graph.edges.iter().all(|edge| edge.kind != Kind::Blocks) {
-            return Ok(Prepared { stored, choice, fresh_blocks, pending, graph: edges.graph, schedule });
-        }
-        if let Some((change, reason)) = edges.lost_target()? {
-            return Err(apply::stale_error(
-                &stored.graph,
-                change,
-                &format!("a row that it needs has gone: {reason}"),
-            ));
-        }
-        fresh_blocks
-            .extend(&sql!("SELECT id, reason FROM {edges} WHERE kind = 'blocks'", edges = edges.rows))?;
-        for edge in edges.graph.edges.iter().filter(|edge| edge.kind == Kind::Blocks) {
-            stored.graph.add_edge(edges.graph.node(edge.from).id, None, Kind::Blocks, 0, 0);
-        }
-        let blocks = stored.graph.edges.iter().filter(|edge| edge.kind == Kind::Blocks).map(|edge| edge.from);
-        let spread = stored.graph.dependents(blocks);
-        stored.blocked.iter_mut().zip(spread).for_each(|(blocked, cause)| *blocked |= cause.is_some());
-    }
+    Ok(recorded)
 }

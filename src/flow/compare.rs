@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use super::{as_owner, open};
+use super::{as_owner, open, retention};
 use crate::catalog::Depth;
 use crate::compare::{self, Collector, Finder, Instances};
 use crate::error::{Error, Result};
@@ -11,7 +11,7 @@ use crate::graph::{self, Checks, Edges, Probe, Units};
 use crate::model::{Catalog, ChangeSet, Entity, Selection, Status, TablePair};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{Origin, Sources};
-use crate::store::{self, Found, TableRun};
+use crate::store::{self, Found, Saved, TableRun};
 use crate::{catalog, plan};
 
 pub fn compare(entity: Option<&str>, keys: Option<&str>, origin: &Origin) -> Result<Vec<Spool>> {
@@ -20,10 +20,13 @@ pub fn compare(entity: Option<&str>, keys: Option<&str>, origin: &Origin) -> Res
         return Err(Error::invalid("keys belong to one entity").hint("Name that entity alone."));
     }
     let caller = pg::current_role();
-    owners.iter().map(|(&owner, entities)| as_owner(owner, || run(entities, keys, origin, caller))).collect()
+    let compare =
+        |(&owner, entities): (&u32, &Vec<String>)| as_owner(owner, || run(entities, keys, origin, caller));
+    owners.iter().map(|owned| Ok(compare(owned)?.units)).collect()
 }
 
-fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller: u32) -> Result<Spool> {
+/// The current role is the entities' owner.
+pub(super) fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller: u32) -> Result<Saved> {
     let catalog = open::open(names, Depth::Constraints)?;
     let sources = Sources::new(&catalog, origin.clone())?;
     let asked: Vec<_> = names.iter().filter_map(|name| catalog.entity(name)).collect();
@@ -58,7 +61,7 @@ fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller: u32) -> Re
     let Search { changes, tables, pairs, .. } = search;
     pairs.into_values().flatten().flat_map(|pair| pair.notes).for_each(pg::warning);
     let servers = sources.finish();
-    store::save_run(&Found {
+    let saved = store::save_run(&Found {
         entities: names,
         run_by: caller,
         sources: servers,
@@ -70,7 +73,9 @@ fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller: u32) -> Re
         schedule: &schedule,
         unit_heads: &units.heads,
         asked: &units.asked,
-    })
+    })?;
+    retention::after_compare(names, saved.run)?;
+    Ok(saved)
 }
 
 /// Compares the instances that were asked for, and then those that their changes may depend on,

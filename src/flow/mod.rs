@@ -3,12 +3,17 @@
 pub mod apply;
 pub mod check;
 pub mod compare;
+mod losses;
 mod members;
 mod open;
 pub mod options;
+mod prepare;
 pub mod references;
 pub mod register;
+pub mod retention;
 pub mod review;
+pub mod sync;
+pub mod undo;
 mod validate;
 pub mod verify;
 

@@ -2,10 +2,14 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
+
+use super::members::start_entity;
 use crate::catalog::{self, Depth, Relations};
 use crate::error::{Error, Result};
-use crate::model::{Catalog, Config};
+use crate::model::{Catalog, Config, Warnings};
 use crate::pg::{self, Snapshot, lock};
+use crate::source::Origin;
 use crate::store::delta;
 
 /// A configuration that has followed its tables, in memory only.
@@ -18,6 +22,7 @@ struct Followed {
 
 fn follow(mut config: Config, entities: &[String]) -> Result<Followed> {
     let entities = Snapshot::pin(|| {
+        catalog::disown_strangers(&mut config)?;
         catalog::adopt_recreated(&mut config)?;
         catalog::neighbourhood(&config, entities)
     })?;
@@ -76,6 +81,45 @@ pub fn look(entities: &[String], depth: Depth) -> Result<Catalog> {
 
 /// The same, with delta tables that are up to date.
 pub fn open(entities: &[String], depth: Depth) -> Result<Catalog> {
+    current(entities)?.resolve(depth)
+}
+
+/// The same for a write that reaches into production tables: those of `tables`, and with `cascade` all
+/// that lead to them. Each joins the catalog as an entity that has no source.
+pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Result<Catalog> {
+    let followed = current(entities)?;
+    let mut production: Vec<_> =
+        tables.iter().copied().filter(|&table| followed.config.table(table).is_none()).collect();
+    if cascade {
+        production.extend(Snapshot::pin(|| catalog::production_tables(&followed.config, tables))?);
+    }
+    let mut entities = entities.to_vec();
+    entities.extend(tables.iter().filter_map(|&table| Some(followed.config.table(table)?.entity.clone())));
+    if production.is_empty() && entities.iter().all(|entity| followed.entities.contains(entity)) {
+        return followed.resolve(Depth::Constraints);
+    }
+    let Followed { mut config, warnings, .. } = followed;
+    for table in production.into_iter().sorted().dedup() {
+        lock::for_writing(table)?;
+        // No name that a user can type.
+        let name = format!("\0{table}");
+        start_entity(&mut config, &name, table, &Origin::default(), &[]);
+        config.entities.last_mut().expect("just added").warnings = Warnings::Ignore;
+        let table = config.tables.last_mut().expect("just added");
+        (table.is_production, table.deletes) = (true, false);
+        entities.push(name);
+    }
+    Followed { warnings, ..follow(config, &entities)? }.resolve(Depth::Constraints)
+}
+
+/// Lets the applies to the entities' tables that came first finish, and keeps later ones waiting.
+pub fn take_turn(entities: &[String]) -> Result<()> {
+    let tables = load()?.tables.into_iter().filter(|table| entities.contains(&table.entity));
+    tables.map(|table| table.table_name).sorted().for_each(lock::take_turn);
+    Ok(())
+}
+
+fn current(entities: &[String]) -> Result<Followed> {
     let stored = load()?;
     let followed = follow(stored.clone(), entities)?;
     let actual = followed.deltas()?;
@@ -83,9 +127,9 @@ pub fn open(entities: &[String], depth: Depth) -> Result<Catalog> {
     if followed.config == stored
         && tables.all(|table| delta::is_current(table, &followed.relations[&table.table_name], &actual))
     {
-        return followed.resolve(depth);
+        return Ok(followed);
     }
-    caught_up(entities)?.resolve(depth)
+    caught_up(entities)
 }
 
 fn caught_up(entities: &[String]) -> Result<Followed> {

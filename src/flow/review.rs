@@ -1,13 +1,13 @@
-//! Shows what a stored run would do. Only `script` looks at the destination's rows.
+//! Shows what a stored run would do. Only a script and a cascade look at the destination's rows.
 
 use std::collections::BTreeMap;
 
-use super::apply::prepare;
+use super::prepare::{Prepared, Purpose, prepare};
 use super::{as_owner, open};
 use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
 use crate::graph::{Checks, Edges};
-use crate::model::{Catalog, Changes, Graph, Kind, Node, OnBlocked, Op, Pick, Roles, Word};
+use crate::model::{Catalog, Graph, Kind, Node, OnBlocked, Pick, Roles};
 use crate::pg::{Snapshot, Spool};
 use crate::sql::Sql;
 use crate::store::{self, StoredRun};
@@ -22,9 +22,23 @@ pub(super) struct Opened {
 
 impl Opened {
     /// The current role is the run's owner.
-    pub fn new(run: StoredRun, depth: Depth) -> Result<Self> {
-        let catalog = open::open(&run.entities, depth)?;
+    pub fn new(run: StoredRun) -> Result<Self> {
+        let catalog = open::open(&run.entities, Depth::Tables)?;
         Ok(Self { tables: run.fit(&catalog)?, catalog, run })
+    }
+
+    /// With the constraints too, and with the production tables that are in `more` or that the pick may
+    /// cascade into.
+    pub fn for_writing(run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Self> {
+        let tables: Vec<_> = run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).collect();
+        let catalog = open::with_production(&run.entities, &tables, pick.on_blocked == OnBlocked::Cascade)?;
+        Ok(Self { tables: run.fit(&catalog)?, catalog, run })
+    }
+
+    /// What applying the pick would write now.
+    pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
+        let stored = self.run.graph(&self.tables, Some(&pick.units))?;
+        prepare(self, stored, pick, purpose, |stored, chosen| self.run.changes(&self.tables, stored, chosen))
     }
 }
 
@@ -38,10 +52,17 @@ pub(super) fn run_of(pick: &Pick) -> Result<Option<StoredRun>> {
 }
 
 fn opened(pick: &Pick) -> Result<Option<Opened>> {
-    run_of(pick)?.map(|run| as_owner(run.owner, || Opened::new(run, Depth::Tables))).transpose()
+    run_of(pick)?.map(|run| as_owner(run.owner, || Opened::new(run))).transpose()
 }
 
 pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
+    if pick.on_blocked == OnBlocked::Cascade {
+        return preview(pick, |opened| {
+            let prepared = opened.prepare(pick, Purpose::Plan)?;
+            let plan = store::plan(&opened.run, &prepared.stored, &prepared.choice)?;
+            store::cascading_plan(&plan, &prepared.changes(), &prepared.graph, &prepared.schedule)
+        });
+    }
     let Some(Opened { run, tables, .. }) = opened(pick)? else { return Ok(None) };
     let stored = run.graph(&tables, Some(&pick.units))?;
     store::plan(&run, &stored, &plan::choose(&stored.graph, &stored.blocked, pick)).map(Some)
@@ -54,16 +75,20 @@ pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
     store::diff(&run, &stored, &choice, &run.changes(&tables, &stored, &choice.written)?).map(Some)
 }
 
-pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
+/// For what looks at the destination's rows, which takes the owner's rights.
+fn preview(pick: &Pick, show: impl FnOnce(&Opened) -> Result<Spool>) -> Result<Option<Spool>> {
     let Some(run) = run_of(pick)? else { return Ok(None) };
     catalog::require_member(run.owner, &format!("run {}", run.id))?;
-    as_owner(run.owner, || {
-        let opened = Opened::new(run, Depth::Constraints)?;
+    as_owner(run.owner, || show(&Opened::for_writing(run, pick, &[])?).map(Some))
+}
+
+pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
+    preview(pick, |opened| {
         if reverse {
-            return reverse_script(&opened, pick).map(Some);
+            return reverse_script(opened, pick);
         }
-        let prepared = prepare(&opened, pick, false)?;
-        apply::script(&prepared.changes(), &prepared.graph, &prepared.schedule, None).map(Some)
+        let prepared = opened.prepare(pick, Purpose::Script)?;
+        apply::script(&prepared.changes(), &prepared.graph, &prepared.schedule, None)
     })
 }
 
@@ -71,30 +96,11 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
 /// source, whose own constraints will have the last word.
 fn reverse_script(Opened { run, catalog, tables }: &Opened, pick: &Pick) -> Result<Spool> {
     let stored = run.graph(tables, None)?;
-    let inverse = |op| match op {
-        Op::Insert => Op::Delete,
-        Op::Update => Op::Update,
-        Op::Delete => Op::Insert,
-    };
-    let turned = |rows: &Spool, roles: &Roles| {
-        let op = Sql::join(
-            " ",
-            Op::ALL.iter().map(|&op| sql!("WHEN {op} THEN {inverse}", op, inverse = inverse(op))),
-        );
-        sql!(
-            "SELECT s.id, CASE s.op {op} END AS op, s.nth{row} FROM {rows} s",
-            op,
-            row = roles.whole_row("s"),
-            rows
-        )
-        .to_spool()
-    };
     let mut all = run.changes(tables, &stored, &vec![true; stored.blocked.len()])?;
     for changes in all.values_mut() {
-        let Changes { roles, old, new } = &*changes;
-        (changes.old, changes.new) = (turned(new, roles)?, turned(old, roles)?);
+        *changes = changes.with_rows(changes.inverse())?;
     }
-    let nodes = stored.graph.nodes.iter().map(|node| Node { op: inverse(node.op), ..*node }).collect();
+    let nodes = stored.graph.nodes.iter().map(|node| Node { op: node.op.inverse(), ..*node }).collect();
     Snapshot::pin(|| {
         let Edges { graph, rows } = Edges::build(catalog, &all, nodes, Checks::None)?;
         let choice = plan::choose(

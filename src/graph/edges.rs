@@ -86,19 +86,14 @@ impl Edges {
         Ok(Self { graph, rows: builder.rows })
     }
 
-    /// The first change that references a row which is not there, and the reason that says so.
-    pub fn lost_target(&self) -> Result<Option<(i64, String)>> {
-        let mut lost = None;
+    /// `id, reason` of the changes that reference a row which is not there.
+    pub fn lost_targets(&self) -> Result<Spool> {
         sql!(
-            "SELECT id, reason FROM {rows} WHERE cause = {cause} ORDER BY id LIMIT 1",
+            "SELECT id, 'a row that it needs has gone: ' || reason AS reason FROM {rows} WHERE cause = {cause}",
             rows = self.rows,
             cause = Cause::NoTarget.code()
         )
-        .each(|row| {
-            lost = row.text(1)?.map(|reason| (row.id(0), reason));
-            Ok(())
-        })?;
-        Ok(lost)
+        .to_spool()
     }
 
     /// Blocks the changes that start these edges, which no order of writes can meet.

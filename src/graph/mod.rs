@@ -1,5 +1,6 @@
 //! In: changed rows. Out: their units, the edges between them, and what is blocked.
 
+mod cascade;
 mod edges;
 mod moves;
 mod probes;
@@ -9,6 +10,7 @@ mod status;
 mod uniques;
 mod units;
 
+pub use cascade::rows_in_the_way;
 pub use edges::{Checks, Edges};
 pub use probes::{Probe, probes};
 pub use standing::as_they_will_stand;

@@ -128,8 +128,12 @@ impl Rules<'_> {
         )
     }
 
-    /// A value that is not compared may stand for another row here than at the source.
+    /// A value that is not compared may stand for another row here than at the source. The compare
+    /// has settled that for an apply, and an undo writes this database's own values.
     fn target_is_ignored(&self, set: &Spool) -> Result<()> {
+        if self.edges.checks == Checks::Blocks {
+            return Ok(());
+        }
         let Reference { from, to, .. } = self.reference;
         let ignores = |end: &Projection, column: &String| {
             end.table.is_some_and(|table| self.edges.catalog.tables[table].config.ignore.contains(column))
@@ -227,7 +231,8 @@ impl Rules<'_> {
                     .join_spools()?;
             held = without(&held, &passed)?;
         }
-        self.edges.mark(self.rule(Kind::Blocks, self.is_used("")), &sql!("{held} p", held))
+        let cause = if self.edges.catalog.is_production(from) { Cause::Production } else { Cause::Other };
+        self.edges.mark(Rule { cause, ..self.rule(Kind::Blocks, self.is_used("")) }, &sql!("{held} p", held))
     }
 
     /// Those of the values still in use that another row may take over: the action is NO ACTION,
@@ -256,7 +261,8 @@ impl Rules<'_> {
 
     fn production_sees_update(&self) -> Result<()> {
         let Reference { from, to, .. } = self.reference;
-        let Some(kind) = self.warning(to, Kind::Blocks).filter(|_| from.table.is_none()) else {
+        let Some(kind) = self.warning(to, Kind::Blocks).filter(|_| self.edges.catalog.is_production(from))
+        else {
             return Ok(());
         };
         let Some(updated) = self.edges.moves.of(Move::Keeps, to)? else { return Ok(()) };

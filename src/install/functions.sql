@@ -89,3 +89,108 @@ RETURNS TABLE (
     apply_id bigint, unit_id bigint, entity text, key jsonb, outcome text,
     inserts bigint, updates bigint, deletes bigint, reason text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_undo(apply_id bigint, on_blocked text DEFAULT 'error', on_stale text DEFAULT 'error')
+RETURNS TABLE (
+    apply_id bigint, unit_id bigint, entity text, key jsonb, outcome text,
+    inserts bigint, updates bigint, deletes bigint, reason text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_sync(entity text, max_deletes bigint DEFAULT NULL, keep_undo boolean DEFAULT true)
+RETURNS TABLE (
+    entity text, run_id bigint, apply_id bigint,
+    inserts bigint, updates bigint, deletes bigint, skipped bigint, error text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_pin(run_id bigint, pinned boolean DEFAULT true)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_purge(keep_runs int DEFAULT NULL, keep_applied interval DEFAULT NULL)
+RETURNS bigint
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+-- The two halves of syncunit_sync, for the procedure that commits between batches.
+CREATE FUNCTION syncunit.batches(entity text)
+RETURNS SETOF text[]
+AS 'MODULE_PATHNAME', 'syncunit_batches' LANGUAGE c;
+
+CREATE FUNCTION syncunit.sync_batch(entities text[], max_deletes bigint, keep_undo boolean)
+RETURNS TABLE (
+    entity text, run_id bigint, apply_id bigint,
+    inserts bigint, updates bigint, deletes bigint, skipped bigint, error text)
+AS 'MODULE_PATHNAME', 'syncunit_sync_batch' LANGUAGE c;
+
+-- A procedure that commits cannot set its search_path, so every name in it is qualified.
+CREATE PROCEDURE syncunit_sync_job(entity text, max_deletes bigint DEFAULT NULL, keep_undo boolean DEFAULT true)
+LANGUAGE plpgsql AS $$
+DECLARE
+    batch    pg_catalog.text[];
+    result   pg_catalog.record;
+    failed   pg_catalog.text[];
+    failures pg_catalog.text[];
+BEGIN
+    FOR batch IN SELECT * FROM syncunit.batches(entity) LOOP
+        FOR result IN SELECT * FROM syncunit.sync_batch(batch, max_deletes, keep_undo) s WHERE s.error IS NOT NULL LOOP
+            failed := pg_catalog.array_append(failed, result.entity);
+            failures := pg_catalog.array_append(failures, pg_catalog.concat(result.entity, ': ', result.error));
+        END LOOP;
+        COMMIT;
+    END LOOP;
+    IF failed IS NOT NULL THEN
+        RAISE USING
+            MESSAGE = pg_catalog.concat('could not sync ', pg_catalog.array_to_string(failed, ', ')),
+            DETAIL = pg_catalog.array_to_string(failures, E'\n'),
+            HINT = 'The other entities are committed. See syncunit.entity_status.';
+    END IF;
+END
+$$;
+
+CREATE FUNCTION syncunit.drop_with_extension(table_name regclass)
+RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_drop_with_extension' LANGUAGE c;
+
+CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keeper   regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
+    schemas  text := 'syncunit, syncunit_delta, syncunit_before';
+    deltas   text := 'syncunit_delta, syncunit_before';
+    tables   text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
+                     'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
+                     'syncunit.entity_status';
+    verb     text := CASE access WHEN 'none' THEN 'REVOKE' ELSE 'GRANT' END;
+    grantee  text := CASE access WHEN 'none' THEN 'FROM ' ELSE 'TO ' END || role;
+    function record;
+BEGIN
+    IF role IS NULL OR access IS NULL OR access NOT IN ('read', 'operate', 'none') THEN
+        RAISE invalid_parameter_value USING
+            MESSAGE = CASE WHEN role IS NULL THEN 'role must not be NULL'
+                           ELSE format('invalid value for access: "%s"', access) END,
+            HINT = 'Pass a role, and read, operate or none.';
+    END IF;
+    IF NOT pg_has_role(keeper, 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = 'permission denied to grant access to syncunit',
+            HINT = format('Ask %s, who owns the extension.', keeper);
+    END IF;
+
+    EXECUTE format('%s USAGE ON SCHEMA %s %s', verb, schemas, grantee);
+    EXECUTE format('%s SELECT ON %s %s', verb, tables, grantee);
+    EXECUTE format('%s SELECT ON ALL TABLES IN SCHEMA %s %s', verb, deltas, grantee);
+    EXECUTE format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s %s SELECT ON TABLES %s',
+                   keeper, deltas, verb, grantee);
+    FOR function IN
+        SELECT p.oid::regprocedure AS name,
+               p.proname IN ('can_select', 'syncunit_diff', 'syncunit_plan', 'syncunit_last_run') AS reads
+        FROM pg_proc p
+        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
+        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
+        WHERE p.proname NOT IN ('syncunit_grant', 'drop_with_extension', 'tie_delta_tables')
+    LOOP
+        EXECUTE format(CASE WHEN access = 'operate' OR access = 'read' AND function.reads
+                            THEN 'GRANT EXECUTE ON ROUTINE %s TO %s'
+                            ELSE 'REVOKE EXECUTE ON ROUTINE %s FROM %s' END, function.name, role);
+    END LOOP;
+END
+$$;

@@ -30,7 +30,7 @@ CREATE TABLE syncunit.entity (
 
 CREATE TABLE syncunit.entity_table (
     entity         text NOT NULL,
-    table_name     regclass NOT NULL UNIQUE,
+    table_name     regclass NOT NULL,
     parent         regclass,
     link           text[] NOT NULL,
     parent_columns text[] NOT NULL,
@@ -45,6 +45,8 @@ CREATE TABLE syncunit.entity_table (
     before_table   regclass NOT NULL,
     table_id       int PRIMARY KEY
 );
+-- Not unique: a dropped table is dumped as its bare OID, which a restore may give to another one.
+CREATE INDEX ON syncunit.entity_table (table_name);
 
 CREATE TABLE syncunit.reference (
     owner        regrole NOT NULL,
@@ -59,6 +61,7 @@ CREATE TABLE syncunit.reference (
 CREATE TABLE syncunit.known_table (
     table_id       int PRIMARY KEY,
     known_as       text NOT NULL,
+    known_oid      bigint NOT NULL,
     columns        jsonb NOT NULL,
     last_column_id int NOT NULL
 );
@@ -78,7 +81,8 @@ CREATE TABLE syncunit.run (
     run_by     text NOT NULL,
     started_at timestamptz NOT NULL,
     sources    text[] NOT NULL,
-    session    text NOT NULL
+    session    text NOT NULL,
+    pinned     boolean NOT NULL DEFAULT false
 );
 
 CREATE TABLE syncunit.run_table (
@@ -138,17 +142,33 @@ CREATE TABLE syncunit.dependency (
     constraint_name text,
     reason          text NOT NULL,
     unit_id         bigint NOT NULL,
-    table_name      regclass NOT NULL
+    table_name      regclass NOT NULL,
+    -- Production rows are what blocks, so a cascade gets past it.
+    production      boolean NOT NULL
 );
 CREATE INDEX ON syncunit.dependency (run_id, unit_id);
 
+-- The audit trail. Its rows outlive their runs.
 CREATE TABLE syncunit.apply (
     apply_id   bigint PRIMARY KEY,
     run_id     bigint NOT NULL,
     applied_by text NOT NULL,
     applied_at timestamptz NOT NULL,
-    units      bigint[] NOT NULL
+    units      bigint[] NOT NULL,
+    undoes     bigint,
+    entities   text[] NOT NULL,
+    owner      regrole NOT NULL,
+    on_blocked text NOT NULL,
+    on_stale   text NOT NULL,
+    inserts    bigint NOT NULL,
+    updates    bigint NOT NULL,
+    deletes    bigint NOT NULL,
+    cascaded   bigint NOT NULL,
+    can_undo   boolean NOT NULL,
+    -- It takes the run's changes back, as an undo does and the undo of an undo does not.
+    reverts    boolean NOT NULL
 );
+CREATE INDEX ON syncunit.apply (run_id);
 
 -- The changes that an apply wrote or found in place. Statuses derive from it, so that an apply
 -- updates no stored row and never waits for another one here.
@@ -157,20 +177,38 @@ CREATE TABLE syncunit.applied_change (
     unit_id   bigint NOT NULL,
     change_id bigint NOT NULL,
     apply_id  bigint NOT NULL,
+    written   boolean NOT NULL,
     -- A trigger changed the row, so it will never equal the stored one.
-    rewritten boolean NOT NULL
+    rewritten boolean NOT NULL,
+    reverts   boolean NOT NULL
 );
-CREATE INDEX ON syncunit.applied_change (unit_id, change_id);
+CREATE INDEX ON syncunit.applied_change (run_id, unit_id, change_id);
 
-DO $$
-DECLARE
-    dumped oid;
-BEGIN
-    FOR dumped IN
-        SELECT oid FROM pg_catalog.pg_class
-        WHERE relnamespace = 'syncunit'::regnamespace AND relkind IN ('r', 'S') AND relname <> 'column_numbers'
-    LOOP
-        PERFORM pg_catalog.pg_extension_config_dump(dumped, '');
-    END LOOP;
-END
-$$;
+-- The tables that an apply wrote, with the columns that they had then.
+CREATE TABLE syncunit.applied_table (
+    run_id     bigint NOT NULL,
+    apply_id   bigint NOT NULL,
+    table_name regclass NOT NULL,
+    shape      jsonb NOT NULL
+);
+CREATE INDEX ON syncunit.applied_table (run_id, apply_id);
+
+-- The rows of an apply that its run does not hold as they were: those of a cascade or an undo, and
+-- those that were edited before the write or by a trigger. Text, since any table can be cascaded into.
+CREATE TABLE syncunit.applied_row (
+    run_id     bigint NOT NULL,
+    apply_id   bigint NOT NULL,
+    table_name regclass NOT NULL,
+    change_id  bigint NOT NULL,
+    nth        bigint,
+    old        text[],
+    new        text[]
+);
+CREATE INDEX ON syncunit.applied_row (run_id, apply_id);
+
+-- The entities whose last sync failed.
+CREATE TABLE syncunit.failure (
+    entity    text PRIMARY KEY,
+    failed_at timestamptz NOT NULL,
+    error     text NOT NULL
+);

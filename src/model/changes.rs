@@ -6,6 +6,7 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::{Column, Table, Type};
+use crate::error::Result;
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -20,6 +21,16 @@ pub struct Changes {
     pub old: Spool,
     /// The rows as they will stand, of inserts and updates.
     pub new: Spool,
+}
+
+/// The changes of one table that are about to be written.
+pub struct Pending {
+    /// Its old rows are the rows as they are now.
+    pub changes: Changes,
+    /// `id, rel, tid` of the old rows.
+    pub places: Spool,
+    /// The `id` of the changes whose row is not quite the one that the run stored.
+    pub unforeseen: Spool,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -75,6 +86,12 @@ pub fn shown(values: impl IntoIterator<Item = Sql>) -> Sql {
 }
 
 impl Roles {
+    /// Every column that can be written is compared.
+    pub fn whole(table: &Rc<Table>) -> Self {
+        let role = |column: &Column| if column.generated { Role::Generated } else { Role::Synced };
+        Self { table: table.clone(), of: table.columns().iter().map(role).collect() }
+    }
+
     pub fn with(&self, roles: &[Role]) -> Vec<usize> {
         (0..self.of.len()).filter(|&column| roles.contains(&self.of[column])).collect()
     }
@@ -177,12 +194,30 @@ impl Roles {
 }
 
 impl Changes {
+    /// Changes of the same table, from queries over spools for the old and the new rows.
+    pub fn with_rows(&self, [old, new]: [Sql; 2]) -> Result<Self> {
+        Ok(Self { roles: self.roles.clone(), old: old.join_spools()?, new: new.join_spools()? })
+    }
+
     pub fn table(&self) -> &Rc<Table> {
         &self.roles.table
     }
 
     pub fn is_empty(&self) -> bool {
         self.old.is_empty() && self.new.is_empty()
+    }
+
+    /// Queries for the old and the new rows of the changes that take these back.
+    pub fn inverse(&self) -> [Sql; 2] {
+        [&self.new, &self.old].map(|rows| sql!(
+        "SELECT s.id, CASE s.op WHEN 'insert' THEN 'delete' WHEN 'delete' THEN 'insert' ELSE s.op END AS op, s.nth{row}
+                 FROM {rows} s",
+        row = self.roles.whole_row("s"), rows))
+    }
+
+    /// Queries for the old and the new rows of the changes with these `id`s.
+    pub fn among(&self, ids: &Spool) -> [Sql; 2] {
+        [&self.old, &self.new].map(|rows| sql!("SELECT s.* FROM {rows} s JOIN {ids} USING (id)", rows, ids))
     }
 
     /// One row for each change: the new one, or the old one of a delete.
@@ -192,5 +227,16 @@ impl Changes {
             new = self.new,
             old = self.old
         )
+    }
+}
+
+impl Pending {
+    /// Adds deletes of the same table.
+    pub fn append(&self, deletes: &Self) -> Result<()> {
+        let ours = [&self.changes.old, &self.places, &self.unforeseen];
+        let theirs = [&deletes.changes.old, &deletes.places, &deletes.unforeseen];
+        ours.into_iter()
+            .zip(theirs)
+            .try_for_each(|(ours, theirs)| ours.extend(&sql!("TABLE {theirs}", theirs)))
     }
 }

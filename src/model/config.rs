@@ -49,6 +49,11 @@ pub struct TableConfig {
     pub delta_table: u32,
     pub before_table: u32,
     pub known_as: String,
+    /// `table_name` as a bare number, which a restore does not translate.
+    pub known_oid: u32,
+    /// A production table, which joins the configuration for one cascade and is never stored.
+    #[serde(skip)]
+    pub is_production: bool,
     /// In the table's order, once the configuration has followed the table.
     pub columns: Vec<KnownColumn>,
     pub last_column_id: i32,

@@ -41,6 +41,9 @@ pub struct Reference {
     pub on_delete: char,
     pub on_update: char,
     pub indexed: bool,
+    /// No constraint stands behind it, so locking a row keeps no new reference away.
+    #[serde(default)]
+    pub declared: bool,
 }
 
 /// A unique index or an exclusion constraint.

@@ -52,8 +52,17 @@ pub enum Cause {
     Other,
     /// The row that `from` references is not there.
     NoTarget,
+    /// Production rows reference what `from` gives up.
+    Production,
     /// `to` gives up a value of this unique constraint.
     Unique(u32),
+}
+
+impl Node {
+    /// Whether it stands for a production row, which no run has a change for.
+    pub fn is_cascaded(&self) -> bool {
+        self.id < 0
+    }
 }
 
 impl Cause {
@@ -62,7 +71,8 @@ impl Cause {
         match self {
             Self::Other => 0,
             Self::NoTarget => 1,
-            Self::Unique(unique) => i64::from(unique) + 2,
+            Self::Production => 2,
+            Self::Unique(unique) => i64::from(unique) + 3,
         }
     }
 
@@ -70,7 +80,8 @@ impl Cause {
         match code {
             0 => Self::Other,
             1 => Self::NoTarget,
-            _ => Self::Unique(code as u32 - 2),
+            2 => Self::Production,
+            _ => Self::Unique(code as u32 - 3),
         }
     }
 }
@@ -131,6 +142,23 @@ impl Graph {
             }
         }
         reached
+    }
+
+    /// Turns what `reach` returns into the start that each node was reached from in the end.
+    pub fn origins(mut reached: Vec<Option<u32>>) -> Vec<Option<u32>> {
+        let mut path = Vec::new();
+        for mut node in 0..reached.len() as u32 {
+            while let Some(earlier) = reached[node as usize].filter(|&earlier| earlier != node) {
+                path.push(std::mem::replace(&mut node, earlier));
+            }
+            path.drain(..).for_each(|step| reached[step as usize] = Some(node));
+        }
+        reached
+    }
+
+    /// The changes that an edge of their own blocks.
+    pub fn blocks(&self) -> impl Iterator<Item = u32> {
+        self.edges.iter().filter(|edge| edge.kind == Kind::Blocks).map(|edge| edge.from)
     }
 
     /// `starts` and all that requires them.

@@ -1,4 +1,4 @@
-//! The types that the steps share. They build SQL, and run none.
+//! The types that the steps share. They build SQL, and read no table.
 
 mod batch;
 mod changes;
@@ -17,7 +17,7 @@ mod words;
 use std::ffi::CStr;
 
 pub use batch::{Batch, SourceRow};
-pub use changes::{ChangeSet, Changes, Role, Roles, numbered, same_form, shown, to_text};
+pub use changes::{ChangeSet, Changes, Pending, Role, Roles, numbered, same_form, shown, to_text};
 pub use choice::{Choice, Pick};
 pub use config::{Config, EntityConfig, KnownColumn, ReferenceConfig, TableConfig};
 pub use constraint::{Projection, Reference, Unique};

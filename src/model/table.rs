@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Column, EntityConfig, Reference, Relation, TableConfig, Unique};
+use super::{Column, EntityConfig, Projection, Reference, Relation, TableConfig, Unique};
 use crate::sql::Sql;
 
 /// The entities that a call may touch, and every constraint that concerns them.
@@ -48,6 +48,11 @@ impl Catalog {
 
     pub fn tables_of(&self, entities: &[String]) -> impl Iterator<Item = &Rc<Table>> {
         entities.iter().filter_map(|name| self.entity(name)).flat_map(|entity| &entity.tables)
+    }
+
+    /// Whether this end of a reference is a production table.
+    pub fn is_production(&self, end: &Projection) -> bool {
+        end.table.is_none_or(|table| self.tables[table].config.is_production)
     }
 
     pub fn entity_of(&self, table: &Table) -> &Entity {

@@ -48,10 +48,20 @@ macro_rules! words {
 words! {
     Method("method") { Auto = "auto", Merge = "merge" }
     Pull("pull") { Rows = "rows", Entities = "entities" }
-    OnBlocked("on_blocked") { Error = "error", Skip = "skip", Partial = "partial" }
-    OnStale("on_stale") { Error = "error" }
+    OnBlocked("on_blocked") { Error = "error", Skip = "skip", Partial = "partial", Cascade = "cascade" }
+    OnStale("on_stale") { Error = "error", Skip = "skip", Overwrite = "overwrite" }
     Warnings("warnings") { Report = "report", Enforce = "enforce", Ignore = "ignore" }
     Op("op") { Insert = "insert", Update = "update", Delete = "delete" }
     Status("status") { Ready = "ready", Warning = "warning", Blocked = "blocked" }
     Kind("kind") { Requires = "requires", Warns = "warns", Blocks = "blocks", Orders = "orders" }
+}
+
+impl Op {
+    pub fn inverse(self) -> Self {
+        match self {
+            Self::Insert => Self::Delete,
+            Self::Update => Self::Update,
+            Self::Delete => Self::Insert,
+        }
+    }
 }

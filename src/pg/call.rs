@@ -133,6 +133,10 @@ impl Call {
         Ok(self.datum(name, &[pg_sys::INT4OID]).map(|datum| datum.value() as i32))
     }
 
+    pub fn bigint(&self, name: &str) -> Result<Option<i64>> {
+        Ok(self.datum(name, &[pg_sys::INT8OID]).map(|datum| datum.value() as i64))
+    }
+
     pub fn table(&self, name: &str) -> Result<Option<u32>> {
         Ok(self.datum(name, &[pg_sys::REGCLASSOID]).map(|datum| datum.value() as u32))
     }

@@ -1,5 +1,6 @@
 //! A libpq connection that never blocks the backend, with several statements in flight.
 
+use std::collections::VecDeque;
 use std::ffi::{CStr, CString, c_char, c_int};
 use std::ptr::{null, null_mut};
 use std::time::{Duration, Instant};
@@ -18,8 +19,8 @@ const NAP: Duration = Duration::from_micros(700);
 /// Dropping it ends the remote transaction. No error can skip that, since none jumps over Rust.
 pub struct Connection {
     raw: *mut pq_sys::PGconn,
-    /// Statements that were sent and whose result has not been read.
-    pending: usize,
+    /// For each statement that was sent and whose result has not been read: whether it may fail.
+    pending: VecDeque<bool>,
     /// Set while many rows are on their way.
     pub streaming: bool,
 }
@@ -54,7 +55,7 @@ impl Connection {
             pg_sys::ReserveExternalFD();
             let this = Self {
                 raw: pq_sys::PQconnectStartParams(names.as_ptr(), values.as_ptr(), 0),
-                pending: 0,
+                pending: VecDeque::new(),
                 streaming: false,
             };
             let mut state = Polling::PGRES_POLLING_WRITING;
@@ -123,8 +124,21 @@ impl Connection {
             pq_sys::PQsendQueryParams(self.raw, text.as_ptr(), 0, null(), null(), null(), null(), 1) == 1
                 && pq_sys::PQpipelineSync(self.raw) == 1
         })?;
-        self.pending += 1;
+        self.pending.push_back(false);
         Ok(())
+    }
+
+    /// The same for a statement that the server may refuse.
+    pub fn try_send(&mut self, statement: &Sql) -> Result<()> {
+        self.send(statement)?;
+        self.pending.back_mut().into_iter().for_each(|may_fail| *may_fail = true);
+        Ok(())
+    }
+
+    /// As `server_version_num` has it.
+    pub fn version(&self) -> i32 {
+        // SAFETY: the connection is open.
+        unsafe { pq_sys::PQserverVersion(self.raw) }
     }
 
     /// Says whether there is input, after a nap if need be. A server sends every 8 kB, and waking
@@ -166,10 +180,11 @@ impl Connection {
     /// The rows of the oldest statement in flight.
     pub fn receive(&mut self, batch: &mut Batch) -> Result<()> {
         let lost = || Error::new(Code::ERRCODE_CONNECTION_FAILURE, "The server's reply was cut short.");
-        self.pending -= 1;
+        let may_fail = self.pending.pop_front() == Some(true);
         let reply = self.next_reply()?.ok_or_else(lost)?;
         match reply.status() {
             ExecStatusType::PGRES_TUPLES_OK | ExecStatusType::PGRES_COMMAND_OK => reply.copy_to(batch),
+            _ if may_fail && reply.error().is_some() => batch.reset(0),
             _ => return Err(reply.error().unwrap_or_else(|| self.failure(Code::ERRCODE_CONNECTION_FAILURE))),
         }
         // The end of the statement's results, and then its sync.
@@ -181,7 +196,7 @@ impl Connection {
 
     /// Reads and forgets results until only the newest `keep` statements are in flight.
     pub fn skip(&mut self, keep: usize) -> Result<()> {
-        while self.pending > keep {
+        while self.pending.len() > keep {
             self.receive(&mut Batch::default())?;
         }
         Ok(())

@@ -18,6 +18,39 @@ pub fn for_writing(table: u32) -> Result<()> {
     lock_tree(table, pg_sys::RowExclusiveLock)
 }
 
+/// Keeps all writers away until the transaction ends.
+pub fn against_writers(table: u32) -> Result<()> {
+    lock_tree(table, pg_sys::ShareRowExclusiveLock)
+}
+
+/// Waits for the transactions that have written the table, and holds up nobody.
+pub fn after_writers(table: u32) {
+    let tag = pg_sys::LOCKTAG {
+        // SAFETY: reads a global.
+        locktag_field1: unsafe { pg_sys::MyDatabaseId }.into(),
+        locktag_field2: table,
+        locktag_type: pg_sys::LockTagType::LOCKTAG_RELATION as u8,
+        locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
+        ..Default::default()
+    };
+    // SAFETY: the tag is that of a relation, which need not exist.
+    unsafe { pg_sys::WaitForLockers(tag, pg_sys::ShareLock as LOCKMODE, false) }
+}
+
+/// Waits until no other transaction applies changes to the table, and keeps the next one waiting.
+/// The application's own writes never notice.
+pub fn take_turn(table: u32) {
+    // SAFETY: PostgreSQL takes no object lock on a relation, so this one is ours alone.
+    unsafe {
+        pg_sys::LockDatabaseObject(
+            pg_sys::RelationRelationId,
+            table.into(),
+            0,
+            pg_sys::ExclusiveLock as LOCKMODE,
+        )
+    }
+}
+
 fn lock_tree(table: u32, mode: u32) -> Result<()> {
     let (table, mode) = (Oid::from(table), mode as LOCKMODE);
     // SAFETY: the lock takes any OID, and keeps a table that is still there from going.

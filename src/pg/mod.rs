@@ -17,6 +17,7 @@ mod query;
 mod row;
 mod server;
 mod session;
+mod settings;
 mod spool;
 mod text;
 
@@ -29,8 +30,8 @@ pub use libpq::Connection;
 pub use row::Row;
 pub use server::connect;
 pub use session::{
-    Snapshot, as_foreign_key_check, as_keeper, as_role, current_role, is_member, session_id,
-    with_caller_settings, with_settings,
+    Snapshot, as_foreign_key_check, as_keeper, as_role, current_role, for_triggers, has_pending_triggers,
+    is_member, session_id, with_caller_settings, with_settings,
 };
 pub use spool::{Spool, Value};
 pub use text::split_name;

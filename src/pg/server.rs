@@ -10,6 +10,16 @@ use super::libpq::{Connection, is_option};
 use crate::error::{Code, Error, Result};
 use crate::sql::Sql;
 
+/// Unless the server's options say otherwise, a source that has vanished is given up on within two
+/// minutes, so that an unattended job gets on to the next one.
+const DEFAULTS: [(&CStr, &CStr); 5] = [
+    (c"connect_timeout", c"30"),
+    (c"keepalives_idle", c"60"),
+    (c"keepalives_interval", c"10"),
+    (c"keepalives_count", c"6"),
+    (c"tcp_user_timeout", c"120000"),
+];
+
 type Options = Vec<(CString, CString)>;
 
 /// The server's OID, if it is a postgres_fdw server that the current role may use.
@@ -63,6 +73,7 @@ pub fn connect(name: &str) -> Result<Connection> {
     });
     // SAFETY: reads the current role.
     let needs_password = !waived && !unsafe { pg_sys::superuser() };
+    options.splice(..0, DEFAULTS.map(|(name, value)| (name.into(), value.into())));
     options.extend(mapping);
     if needs_password && value(&options, c"password").is_none_or(CStr::is_empty) {
         return Err(password_required(

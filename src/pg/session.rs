@@ -10,6 +10,8 @@ use pgrx::pg_sys;
 use crate::error::{Error, Result};
 use crate::model::FIXED_SETTINGS;
 
+const RESTRICTED: i32 = pg_sys::SECURITY_RESTRICTED_OPERATION as i32;
+
 const SEARCH_PATH: (&CStr, &CStr) = (c"search_path", c"pg_catalog, pg_temp");
 
 /// Beyond `FIXED_SETTINGS`, for the destination alone.
@@ -25,6 +27,8 @@ const LOCAL_SETTINGS: [(&CStr, &CStr); 4] = [
 struct Caller {
     /// The extension's owner, who alone writes its tables.
     keeper: u32,
+    /// Whether the call itself is part of a security-restricted operation.
+    restricted: bool,
     settings: Vec<(&'static CStr, CString)>,
 }
 
@@ -39,7 +43,8 @@ pub(super) fn during_call<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     // SAFETY: these settings exist, so each has a value.
     let value = |name: &CStr| unsafe { CStr::from_ptr(pg_sys::GetConfigOption(name.as_ptr(), false, false)) };
     let settings = fixed.iter().map(|&(name, _)| (name, value(name).to_owned())).collect();
-    let outer = CALLER.replace(Caller { keeper: 0, settings });
+    let outer =
+        CALLER.replace(Caller { keeper: 0, restricted: security_context() & RESTRICTED != 0, settings });
     let was_pinned = PINNED.replace(false);
     let result = super::guard::catch(|| {
         with_settings(&fixed, || {
@@ -87,22 +92,53 @@ pub fn with_caller_settings<T>(
     with_settings(&settings.filter(|(name, _)| wanted(name)).collect::<Vec<_>>(), work)
 }
 
-fn switch_role<T>(role: u32, flags: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn security_context() -> i32 {
     let (mut user, mut context) = (pg_sys::InvalidOid, 0);
+    // SAFETY: reads two globals.
+    unsafe { pg_sys::GetUserIdAndSecContext(&raw mut user, &raw mut context) };
+    context
+}
+
+fn in_context<T>(role: u32, context: i32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (outer_role, outer) = (current_role(), security_context());
     // SAFETY: as a SECURITY DEFINER function does it.
     unsafe {
-        pg_sys::GetUserIdAndSecContext(&raw mut user, &raw mut context);
-        let flags = (flags | pg_sys::SECURITY_LOCAL_USERID_CHANGE) as i32;
-        pg_sys::SetUserIdAndSecContext(role.into(), context | flags);
-        // Set anew each time: one role's function could have changed it for the next role.
-        let result = with_settings(&[SEARCH_PATH], work)?;
-        pg_sys::SetUserIdAndSecContext(user, context);
+        pg_sys::SetUserIdAndSecContext(role.into(), context);
+        let result = work()?;
+        pg_sys::SetUserIdAndSecContext(outer_role.into(), outer);
         Ok(result)
     }
 }
 
+/// Another role's code must leave nothing behind that this session would later run or obey: no
+/// deferred trigger, held cursor, temporary table or setting. `ANALYZE` guards itself in the same way.
+fn switch_role<T>(role: u32, flags: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let is_other = role != current_role();
+    let flags = (flags | pg_sys::SECURITY_LOCAL_USERID_CHANGE) as i32 | if is_other { RESTRICTED } else { 0 };
+    // SAFETY: the level is closed here, or by the rollback.
+    let level = unsafe { pg_sys::NewGUCNestLevel() };
+    // Set anew each time: one role's function could have changed it for the next role.
+    let result = in_context(role, security_context() | flags, || with_settings(&[SEARCH_PATH], work))?;
+    // SAFETY: as above.
+    unsafe { pg_sys::AtEOXact_GUC(!is_other, level) };
+    Ok(result)
+}
+
 pub fn as_role<T>(role: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
     switch_role(role, 0, work)
+}
+
+/// For writes to users' tables. Their triggers expect the session's settings, its `search_path` above
+/// all, and may defer or use temporary tables.
+pub fn for_triggers<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let lifted = if CALLER.with_borrow(|caller| caller.restricted) { 0 } else { RESTRICTED };
+    in_context(current_role(), security_context() & !lifted, || with_caller_settings(|_| true, work))
+}
+
+/// Whether triggers of the table wait for the end of the transaction.
+pub fn has_pending_triggers(table: u32) -> bool {
+    // SAFETY: walks this backend's own queue, and takes any OID.
+    unsafe { pg_sys::AfterTriggerPendingOnRel(table.into()) }
 }
 
 /// For syncunit's own tables. The keeper is a superuser, so `work` must not touch a user's table

@@ -16,6 +16,7 @@ use super::memory::Memory;
 use super::row::{Row, attributes};
 use super::text::to_server;
 use crate::error::Result;
+
 use crate::sql::{Fragment, Sql};
 
 /// A run has several spools for each table, so each stays well under `work_mem`.

@@ -1,6 +1,6 @@
 //! Follows the picked units to all that they require.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::model::{Choice, Graph, OnBlocked, Pick, Pull};
 
@@ -28,7 +28,14 @@ pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {
             .chain(whole_units.map(|(from, to)| (from, unit_of[to as usize])))
             .chain(graph.requirements())
     };
-    let picked = || pick.units.iter().filter_map(|unit| units.get(unit).copied());
+    let backwards = || needs().map(|(from, to)| (to, from));
+    let withheld: HashSet<_> = pick.withheld.iter().collect();
+    let withheld = (0..changes as u32).filter(|&change| withheld.contains(&graph.node(change).unit));
+    let held_by = Graph::origins(Graph::reach(size, backwards(), withheld));
+    let held_by = |unit: &i64| Some(graph.node(held_by[*units.get(unit)? as usize]?).unit);
+    let picked = || {
+        pick.units.iter().filter(|unit| held_by(unit).is_none()).filter_map(|unit| units.get(unit).copied())
+    };
     let is_blocked = |node: u32| blocked.get(node as usize) == Some(&true);
 
     let wanted = Graph::reach(size, needs(), picked());
@@ -36,10 +43,10 @@ pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {
         || (0..changes as u32).filter(|&change| is_blocked(change) && wanted[change as usize].is_some());
     let written = match pick.on_blocked {
         _ if in_the_way().next().is_none() => wanted.clone(),
-        OnBlocked::Error => wanted.clone(),
+        OnBlocked::Error | OnBlocked::Cascade => wanted.clone(),
         OnBlocked::Partial => Graph::reach(size, needs().filter(|&(_, to)| !is_blocked(to)), picked()),
         OnBlocked::Skip => {
-            let spoiled = Graph::reach(size, needs().map(|(from, to)| (to, from)), in_the_way());
+            let spoiled = Graph::reach(size, backwards(), in_the_way());
             Graph::reach(size, needs(), picked().filter(|&unit| spoiled[unit as usize].is_none()))
         }
     };
@@ -55,5 +62,6 @@ pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {
         written: (0..changes).map(|change| written[change].is_some() && !blocked[change]).collect(),
         blocked: (0..changes).map(|change| wanted[change].is_some() && blocked[change]).collect(),
         pulled_by: (0..changes).map(pulled_by).collect(),
+        held_back: pick.units.iter().filter_map(|unit| Some((*unit, held_by(unit)?))).collect(),
     }
 }

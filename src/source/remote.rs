@@ -14,6 +14,14 @@ const FETCHES_IN_FLIGHT: usize = 4;
 /// Replies larger than this come in many packets.
 const STREAM_BYTES: usize = 32 * 1024;
 
+const SOURCE_SETTINGS: [(&CStr, &CStr); 4] = [
+    (c"row_security", c"off"),
+    (c"cursor_tuple_fraction", c"1"),
+    // If the link goes silent, the source must not keep our snapshot and locks for hours.
+    (c"tcp_keepalives_idle", c"60"),
+    (c"tcp_keepalives_interval", c"10"),
+];
+
 pub struct Remote {
     name: String,
     connection: RefCell<Connection>,
@@ -29,8 +37,22 @@ impl Remote {
     pub fn begin(&self) -> Result<()> {
         self.run(&sql!("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"))?;
         self.run(&sql!("SET LOCAL search_path = pg_catalog, pg_temp"))?;
-        let ours = [(c"row_security", c"off"), (c"cursor_tuple_fraction", c"1")];
-        self.set(FIXED_SETTINGS.into_iter().chain(ours))
+        self.set(FIXED_SETTINGS.into_iter().chain(SOURCE_SETTINGS))?;
+        self.stop_when_we_leave()
+    }
+
+    /// Has the source watch the socket while it works or waits for a lock, so that its query ends with
+    /// our connection, however that ends. Some platforms refuse the setting; the second savepoint is then
+    /// not made, and the rollback goes to the first.
+    fn stop_when_we_leave(&self) -> Result<()> {
+        let mut connection = self.connection.borrow_mut();
+        if connection.version() < 140_000 {
+            return Ok(());
+        }
+        connection.send(&sql!("SAVEPOINT watch"))?;
+        connection.try_send(&sql!("SET LOCAL client_connection_check_interval = '250ms'"))?;
+        connection.try_send(&sql!("SAVEPOINT watch"))?;
+        connection.send(&sql!("ROLLBACK TO watch"))
     }
 
     fn set(&self, settings: impl IntoIterator<Item = (&'static CStr, &'static CStr)>) -> Result<()> {

@@ -4,9 +4,10 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
+use super::runs::delete_runs;
 use crate::error::Result;
 use crate::model::{Column, Config, Relation, TableConfig};
-use crate::pg::{self, as_keeper, subtransaction};
+use crate::pg::{as_keeper, subtransaction};
 use crate::sql::Sql;
 
 const OWN_COLUMNS: [&str; 4] = ["_run_id", "_unit_id", "_change_id", "_op"];
@@ -192,7 +193,6 @@ fn create(table: &mut TableConfig, relation: &Relation, actual: &HashMap<u32, Ac
         *oid = sql!("SELECT {delta}::regclass::int8", delta = Sql::text(delta.as_str()))
             .first_int()?
             .unwrap_or_default() as u32;
-        pg::drop_with_extension(*oid);
     }
     Ok(())
 }
@@ -203,9 +203,10 @@ pub fn forget(old: &Config, new: &Config) -> Result<()> {
     let gone: Vec<_> = old.tables.iter().filter(|table| !kept.contains(&table.table_id)).collect();
     let kept: HashSet<_> = new.entities.iter().map(|entity| &entity.entity).collect();
     let entities = old.entities.iter().map(|entity| &entity.entity).filter(|entity| !kept.contains(entity));
-    let runs =
-        sql!("SELECT run_id FROM syncunit.run WHERE entities && {entities}", entities = Sql::texts(entities));
+    let entities = Sql::texts(entities);
+    let runs = sql!("SELECT run_id FROM syncunit.run WHERE entities && {entities}", entities);
     as_keeper(|| {
+        sql!("DELETE FROM syncunit.failure WHERE entity = ANY ({entities})", entities).run()?;
         delete_runs(&runs.column_of_ints()?)?;
         drop_tables(&gone, &describe(gone.iter().copied())?)
     })
@@ -228,29 +229,6 @@ fn drop_tables(tables: &[&TableConfig], actual: &HashMap<u32, Actual>) -> Result
         .filter(|oid| actual.contains_key(oid))
     {
         sql!("DROP TABLE IF EXISTS {delta}", delta = name(oid)?).run()?;
-    }
-    Ok(())
-}
-
-fn delete_runs(runs: &[i64]) -> Result<()> {
-    if runs.is_empty() {
-        return Ok(());
-    }
-    let runs = Sql::ints(runs.iter().copied());
-    let deltas = sql!(
-        "SELECT DISTINCT c.oid::regclass::text
-         FROM syncunit.run_table r JOIN syncunit.entity_table t USING (table_id)
-         JOIN pg_class c ON c.oid IN (t.delta_table, t.before_table)
-         WHERE r.run_id = ANY ({runs}) AND r.inserts + r.updates + r.deletes > 0",
-        runs
-    );
-    for delta in deltas.column_of_texts()? {
-        sql!("DELETE FROM {delta} WHERE _run_id = ANY ({runs})", delta = Sql::from_server(delta), runs)
-            .run()?;
-    }
-    for table in ["applied_change", "apply", "dependency", "stored_change", "stored_unit", "run_table", "run"]
-    {
-        sql!("DELETE FROM syncunit.{table} WHERE run_id = ANY ({runs})", table, runs).run()?;
     }
     Ok(())
 }

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::columns::StoredColumns;
 use super::delta;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, ChangeSet, Changes, Graph, Node, Op, Roles, Status};
+use crate::model::{Catalog, Cause, ChangeSet, Changes, Graph, Node, Op, Roles, Status};
 use crate::pg::{self, Spool, Value, as_keeper};
 use crate::sql::Sql;
 
@@ -48,6 +48,18 @@ pub(super) fn among(column: &'static str, ids: &[i64]) -> Sql {
     }
 }
 
+impl StoredGraph {
+    /// A graph that no run holds. `rewritten` is as in the struct.
+    pub fn of(graph: Graph, rewritten: Spool) -> Self {
+        Self { blocked: vec![false; graph.nodes.len()], graph, rewritten, copies: HashMap::new() }
+    }
+
+    /// Works out what is blocked anew, after the edges have changed.
+    pub fn spread_blocks(&mut self) {
+        self.blocked = self.graph.dependents(self.graph.blocks()).iter().map(Option::is_some).collect();
+    }
+}
+
 impl StoredRun {
     /// The run of these units, of which there is at least one.
     pub fn of_units(units: &[i64], except_changes: &[i64]) -> Result<Self> {
@@ -73,7 +85,7 @@ impl StoredRun {
                         Code::ERRCODE_UNDEFINED_OBJECT,
                         format!("unit {} does not exist", found[0].0),
                     )
-                    .hint("Take unit ids from syncunit_compare or syncunit.unit."));
+                    .hint("Take unit ids from syncunit_compare or syncunit.unit. Old runs are purged unless syncunit_pin keeps them."));
                 }
             };
             let stray = sql!(
@@ -88,24 +100,28 @@ impl StoredRun {
                 )
                 .hint("Take the ids for except_changes from syncunit_plan or syncunit_diff."));
             }
-            let query = sql!(
-                "SELECT run_id AS id, owner::int8, array_agg(DISTINCT entity) AS entities,
-                        json_agg(json_build_object('oid', table_name::int8, 'source_table', source_table,
-                                                   'table_id', table_id, 'columns', columns) ORDER BY table_name) AS tables
-                 FROM syncunit.run JOIN syncunit.run_table USING (run_id)
-                 WHERE run_id = {run} AND inserts + updates + deletes > 0 GROUP BY run_id",
-                run
-            );
-            query.rows()?.pop().ok_or_else(|| Error::internal(format!("run {run} is incomplete")))
+            Self::load(run)
         })
+    }
+
+    /// The run must have changes.
+    pub(super) fn load(run: i64) -> Result<Self> {
+        let query = sql!(
+            "SELECT run_id AS id, owner::int8, array_agg(DISTINCT entity) AS entities,
+                    json_agg(json_build_object('oid', table_name::int8, 'source_table', source_table,
+                                               'table_id', table_id, 'columns', columns) ORDER BY table_name) AS tables
+             FROM syncunit.run JOIN syncunit.run_table USING (run_id)
+             WHERE run_id = {run} AND inserts + updates + deletes > 0 GROUP BY run_id",
+            run
+        );
+        as_keeper(|| query.rows())?.pop().ok_or_else(|| super::runs::no_such_run(run))
     }
 
     /// Stored rows are shown only to those who could select their tables.
     pub fn require_readable(&self) -> Result<()> {
         let tables = Sql::ints(self.tables.iter().map(|table| table.oid));
         let hidden = sql!(
-            "SELECT c.oid::regclass::text FROM pg_class c WHERE c.oid = ANY ({tables}::oid[])
-               AND (NOT has_table_privilege(c.oid, 'SELECT') OR NOT has_schema_privilege(c.relnamespace, 'USAGE') OR row_security_active(c.oid))",
+            "SELECT oid::regclass::text FROM pg_class WHERE oid = ANY ({tables}::oid[]) AND NOT syncunit.can_select(oid)",
             tables
         );
         hidden.first_text()?.map_or(Ok(()), |table| {
@@ -170,16 +186,18 @@ impl StoredRun {
                 Ok(())
             })?;
             sql!(
-                "SELECT change_id, needs_change_id, kind FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'",
+                "SELECT change_id, needs_change_id, kind, production::int FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'",
                 run = self.id,
                 wanted
             )
             .each(|row| {
-                graph.add_edge(row.id(0), row.int(1), row.word(2)?, 0, 0);
+                let cause = if row.id(3) == 1 { Cause::Production } else { Cause::Other };
+graph.add_edge(row.id(0), row.int(1), row.word(2)?, 0, cause.code());
                 Ok(())
             })?;
             let rewritten = sql!(
-                "SELECT DISTINCT change_id AS id FROM syncunit.applied_change WHERE run_id = {run} AND {wanted} AND rewritten",
+                "SELECT change_id AS id FROM syncunit.last_applied
+                 WHERE run_id = {run} AND {wanted} AND rewritten AND NOT reverts",
                 run = self.id,
                 wanted
             );

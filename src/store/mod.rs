@@ -5,12 +5,18 @@
 
 mod columns;
 pub mod delta;
+mod failures;
 mod load;
 mod outcome;
 mod review;
+mod runs;
 mod save;
+mod undo;
 
+pub use failures::record_failures;
 pub use load::{StoredGraph, StoredRun, last_run};
-pub use outcome::{Applied, record_apply};
-pub use review::{blocked_error, diff, plan};
-pub use save::{Found, TableRun, save_run};
+pub use outcome::{Applied, Recorded, record_apply};
+pub use review::{blocked_error, cascading_plan, diff, plan};
+pub use runs::{Retention, hold_run, owner_of_run, owners_of_runs, pin, purge, units_of};
+pub use save::{Found, Saved, TableRun, save_run};
+pub use undo::{StoredApply, keep_rows};

@@ -1,78 +1,144 @@
 //! Records an apply, and says what became of each unit.
 
+use itertools::Itertools;
+
 use super::load::{StoredGraph, StoredRun, among};
+use super::undo::StoredApply;
 use crate::error::Result;
-use crate::model::{Choice, Graph, Word};
+use crate::model::{Catalog, Choice, Graph, Node, Op, Pick, Word};
 use crate::pg::{Spool, Value, as_keeper};
 use crate::sql::Sql;
 
 pub struct Applied<'a> {
     pub by: u32,
-    pub units: &'a [i64],
+    pub pick: &'a Pick,
+    pub undoes: Option<&'a StoredApply>,
+    pub keep_undo: bool,
+    pub catalog: &'a Catalog,
     pub choice: &'a Choice,
     /// The changes that were written. The rest of the choice was in place already.
     pub written: &'a Graph,
     /// The `id` of those that a trigger changed.
     pub rewritten: &'a Spool,
-    /// `id, reason` of what blocks since the compare.
-    pub fresh_blocks: &'a Spool,
+    /// `id, reason` of the changes that turned out to be blocked or stale.
+    pub setbacks: &'a Spool,
 }
 
-pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) -> Result<Spool> {
-    let choice = applied.choice;
-    let mut units: Vec<_> = applied.units.to_vec();
-    units.extend(
-        stored
-            .graph
-            .nodes
-            .iter()
-            .zip(&choice.written)
-            .filter(|(_, chosen)| **chosen)
-            .map(|(node, _)| node.unit),
-    );
-    units.sort_unstable();
-    units.dedup();
+pub struct Recorded {
+    pub apply: i64,
+    /// The result of `syncunit_apply`.
+    pub outcomes: Spool,
+}
+
+pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) -> Result<Recorded> {
+    let Applied { pick, choice, written, .. } = *applied;
+    let chosen = stored.graph.nodes.iter().zip(&choice.written).filter(|(_, chosen)| **chosen);
+    let units = pick
+        .units
+        .iter()
+        .copied()
+        .chain(chosen.map(|(node, _)| node.unit))
+        .sorted_unstable()
+        .dedup()
+        .collect_vec();
 
     let changes = Spool::of("id int8, unit int8, op text, fate text")?;
-    for (place, node) in
-        stored.graph.nodes.iter().enumerate().filter(|(_, node)| units.binary_search(&node.unit).is_ok())
-    {
-        let fate = match (choice.written[place], choice.blocked[place]) {
-            (true, _) if applied.written.place(node.id).is_some() => "written",
-            (true, _) => "in place",
-            (false, true) => "blocked",
-            (false, false) => "left out",
-        };
+    let add = |node: &Node, fate| {
         changes.push(&[
             Value::Int(node.id),
             Value::Int(node.unit),
             Value::Text(node.op.word()),
             Value::Text(fate),
-        ])?;
+        ])
+    };
+    written.nodes.iter().try_for_each(|node| add(node, "written"))?;
+    for (place, node) in stored.graph.nodes.iter().enumerate() {
+        match (choice.written[place], choice.blocked[place]) {
+            _ if written.place(node.id).is_some() || units.binary_search(&node.unit).is_err() => {}
+            (true, _) => add(node, "in place")?,
+            (false, true) => add(node, "blocked")?,
+            (false, false) => add(node, "left out")?,
+        }
     }
+    let reverts = applied.undoes.is_some_and(|undone| !undone.reverts);
     let concerned = sql!("run_id = {run} AND {units}", run = run.id, units = among("unit_id", &units));
+    let notes = notes(applied)?;
     as_keeper(|| {
-        let apply = sql!(
-            "INSERT INTO syncunit.apply
-             VALUES (nextval('syncunit.apply_id'), {run}, pg_get_userbyid({by}::oid), statement_timestamp(), {units})
-             RETURNING apply_id",
-            run = run.id,
-            by = applied.by,
-            units = Sql::ints(applied.units.iter().copied())
-        )
-        .first_int()?;
-        let outcomes =
-            sql!(include_str!("outcome.sql"), apply, changes, concerned, fresh = applied.fresh_blocks)
-                .join_spools()?;
-        sql!(
-            "INSERT INTO syncunit.applied_change
-             SELECT {run}, unit, id, {apply}, r.id IS NOT NULL FROM {changes} LEFT JOIN {rewritten} r USING (id)
-             WHERE fate IN ('written', 'in place')",
-            run = run.id,
+        let apply = audit(run, applied, reverts)?;
+        let outcomes = sql!(
+            include_str!("outcome.sql"),
             apply,
             changes,
-            rewritten = applied.rewritten
-        ).run()?;
-        Ok(outcomes)
+            concerned,
+            reverts,
+            setbacks = applied.setbacks,
+            notes
+        )
+        .join_spools()?;
+        sql!(
+            "INSERT INTO syncunit.applied_change
+             SELECT {run}, unit, id, {apply}, fate = 'written', r.id IS NOT NULL, {reverts}
+             FROM {changes} LEFT JOIN {rewritten} r USING (id) WHERE fate IN ('written', 'in place')",
+            run = run.id,
+            apply,
+            reverts,
+            changes,
+            rewritten = sql!(
+                "(TABLE {now} UNION SELECT id FROM {earlier} JOIN {changes} USING (id) WHERE fate = 'in place')",
+                now = applied.rewritten,
+                earlier = stored.rewritten,
+                changes
+            )
+        )
+        .run()?;
+        Ok(Recorded { apply, outcomes })
     })
+}
+
+/// `unit, note`: what a unit did to production rows, or which other unit held it back.
+fn notes(applied: &Applied) -> Result<Spool> {
+    let notes = Spool::of("unit int8, note text")?;
+    let cascaded = applied
+        .written
+        .nodes
+        .iter()
+        .filter(|node| node.is_cascaded())
+        .map(|node| (node.unit, node.table, node.op));
+    for ((unit, table, op), count) in cascaded.counts() {
+        let done = if op == Op::Delete { "deleted" } else { "restored" };
+        let rows = if count == 1 { "row" } else { "rows" };
+        let note = format!("{done} {count} {rows} of {}", applied.catalog.tables[table as usize].shown());
+        notes.push(&[Value::Int(unit), Value::Text(&note)])?;
+    }
+    for (unit, cause) in applied.choice.held_back.iter().filter(|(unit, cause)| unit != cause) {
+        notes
+            .push(&[Value::Int(*unit), Value::Text(&format!("it requires unit {cause}, which is stale"))])?;
+    }
+    Ok(notes)
+}
+
+fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
+    let (cascaded, own): (Vec<&Node>, Vec<_>) =
+        applied.written.nodes.iter().partition(|node| node.is_cascaded());
+    let tables =
+        own.iter().map(|node| node.table).unique().map(|table| &applied.catalog.tables[table as usize]);
+    let apply = sql!(
+        "INSERT INTO syncunit.apply
+         VALUES (nextval('syncunit.apply_id'), {run}, pg_get_userbyid({by}::oid), clock_timestamp(), {units}, {undoes},
+                 {entities}, {owner}::oid, {on_blocked}, {on_stale}, {counts}, {cascaded}, {can_undo}, {reverts})
+         RETURNING apply_id",
+        run = run.id,
+        by = applied.by,
+        units = Sql::ints(applied.pick.units.iter().copied()),
+        undoes = applied.undoes.map(|undone| undone.id),
+        entities = Sql::texts(tables.map(|table| &table.config.entity).sorted().dedup()),
+        owner = run.owner,
+        on_blocked = applied.pick.on_blocked,
+        on_stale = applied.pick.on_stale,
+        counts = Sql::list(Op::ALL.iter().map(|&op| own.iter().filter(|node| node.op == op).count())),
+        cascaded = cascaded.len(),
+        can_undo = applied.keep_undo && !applied.written.nodes.is_empty(),
+        reverts
+    );
+    Ok(apply.first_int()?.unwrap_or_default())
 }

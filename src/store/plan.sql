@@ -8,7 +8,7 @@ SELECT CASE WHEN c.step IS NOT NULL THEN dense_rank() OVER (ORDER BY c.step) END
            c.reason)
 FROM {members} m
 JOIN (SELECT * FROM syncunit.stored_change WHERE {concerned}) c ON c.change_id = m.id
-LEFT JOIN (SELECT DISTINCT change_id FROM syncunit.applied_change WHERE {concerned}) a ON a.change_id = m.id
+LEFT JOIN (SELECT change_id FROM syncunit.last_applied WHERE {concerned} AND NOT reverts) a ON a.change_id = m.id
 LEFT JOIN (SELECT change_id, needs_change_id, min(reason) AS reason
            FROM syncunit.dependency WHERE {concerned} AND kind = 'requires'
            GROUP BY 1, 2) d ON (d.change_id, d.needs_change_id) = (m.pulled_by, m.id)

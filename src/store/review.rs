@@ -2,7 +2,7 @@
 
 use super::load::{StoredGraph, StoredRun, among};
 use crate::error::{Code, Error, Result};
-use crate::model::{ChangeSet, Choice, Graph, Kind, Role, same_form, to_text};
+use crate::model::{ChangeSet, Changes, Choice, Graph, Role, Schedule, same_form, to_text};
 use crate::pg::{self, Spool, Value, as_keeper};
 use crate::sql::Sql;
 
@@ -31,6 +31,27 @@ fn members(run: &StoredRun, graph: &Graph, choice: &Choice) -> Result<(Spool, Sq
 pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice) -> Result<Spool> {
     let (members, concerned) = members(run, &stored.graph, choice)?;
     as_keeper(|| sql!(include_str!("plan.sql"), members, concerned).join_spools())
+}
+
+/// The plan with the steps of a `schedule` that also deletes production rows.
+pub fn cascading_plan(plan: &Spool, all: &ChangeSet, graph: &Graph, schedule: &Schedule) -> Result<Spool> {
+    let steps = Spool::of("id int8, unit int8, step int8")?;
+    for write in schedule.writes.iter().filter(|write| write.park.is_none()) {
+        let node = graph.node(write.node);
+        steps.push(&[Value::Int(node.id), Value::Int(node.unit), Value::Int(write.step.into())])?;
+    }
+    let mut parts = vec![sql!(
+        "SELECT s.step, unit_id, change_id, table_name, op, key,
+                CASE WHEN s.step IS NOT NULL AND status = 'blocked' THEN 'warning' ELSE status END AS status, why
+         FROM {plan} LEFT JOIN {steps} s ON s.id = change_id",
+        plan, steps
+    )];
+    parts.extend(all.values().filter(|changes| changes.table().config.is_production).map(|Changes { roles, old, .. }| sql!(
+        "SELECT step, unit, NULL::int8, {table}::oid::regclass, op, {key}, 'warning', 'a production row in the way of the cascade'
+         FROM {old} s JOIN {steps} USING (id)",
+        table = roles.table.oid(), key = roles.json_key(roles.of_row("s", &roles.key())), old, steps
+    )));
+    sql!("{parts} ORDER BY step, change_id, key", parts = Sql::join(" UNION ALL ", parts)).join_spools()
 }
 
 /// An insert or a delete shows every column that it compares, an update those that differ.
@@ -71,11 +92,16 @@ pub fn diff(run: &StoredRun, stored: &StoredGraph, choice: &Choice, all: &Change
 }
 
 /// The error for a choice that holds blocked changes. `fresh` has the edges that block since the compare.
-pub fn blocked_error(run: &StoredRun, stored: &StoredGraph, choice: &Choice, fresh: &Spool) -> Result<Error> {
+pub fn blocked_error(
+    run: &StoredRun,
+    stored: &StoredGraph,
+    choice: &Choice,
+    fresh: &Spool,
+    is_undo: bool,
+) -> Result<Error> {
     let graph = &stored.graph;
     let mut node = choice.blocked.iter().position(|&blocked| blocked).unwrap_or_default() as u32;
-    let starts = graph.edges.iter().filter(|edge| edge.kind == Kind::Blocks).map(|edge| edge.from);
-    let causes = graph.dependents(starts);
+    let causes = graph.dependents(graph.blocks());
     let mut picked = node;
     while let Some(puller) = choice.pulled_by[picked as usize] {
         picked = puller;
@@ -86,7 +112,9 @@ pub fn blocked_error(run: &StoredRun, stored: &StoredGraph, choice: &Choice, fre
     let (unit, cause) = (graph.node(picked).unit, graph.node(node));
     let reason = sql!(
         "SELECT reason FROM {fresh} WHERE id = {id}
-         UNION ALL SELECT reason FROM syncunit.stored_change WHERE change_id = {id} AND run_id = {run}",
+         UNION ALL (SELECT reason FROM syncunit.dependency WHERE (run_id, unit_id, change_id, kind) = ({run}, {unit}, {id}, 'blocks')
+                    ORDER BY production, constraint_name COLLATE \"C\", reason COLLATE \"C\")",
+unit = cause.unit,
         fresh,
         id = cause.id,
         run = run.id
@@ -94,7 +122,11 @@ pub fn blocked_error(run: &StoredRun, stored: &StoredGraph, choice: &Choice, fre
     let reason = as_keeper(|| reason.first_text())?.unwrap_or_default();
     let place =
         if cause.unit == unit { "It".to_owned() } else { format!("It requires unit {}, which", cause.unit) };
+    let (done, see) = match is_undo {
+        true => ("undone", "undo the later applies first".to_owned()),
+        false => ("applied", format!("see syncunit_plan('{{{unit}}}')")),
+    };
     Ok(Error::new(Code::ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION, format!("unit {unit} is blocked"))
-        .detail(format!("{place} cannot be applied because {reason}."))
-        .hint(format!("Leave it out with on_blocked => 'skip', or see syncunit_plan('{{{unit}}}').")))
+        .detail(format!("{place} cannot be {done} because {reason}."))
+        .hint(format!("Leave it out with on_blocked => 'skip', or {see}.")))
 }

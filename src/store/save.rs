@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::columns::StoredColumns;
 use super::delta;
 use crate::error::Result;
-use crate::model::{ChangeSet, Changes, Graph, Op, Schedule, Status, Verdict, Word};
+use crate::model::{Cause, ChangeSet, Changes, Graph, Op, Schedule, Status, Verdict, Word};
 use crate::pg::{self, Spool, Value, as_keeper, lock};
 use crate::sql::Sql;
 
@@ -42,8 +42,13 @@ struct Ids {
     change: i64,
 }
 
-/// Returns the units that were asked for, and those that they require.
-pub fn save_run(found: &Found) -> Result<Spool> {
+pub struct Saved {
+    pub run: i64,
+    /// The units that were asked for, and those that they require.
+    pub units: Spool,
+}
+
+pub fn save_run(found: &Found) -> Result<Saved> {
     let graph = found.graph;
     let unit = |node: u32| graph.node(node).unit as u32;
     let asked = || (0..).zip(found.asked).filter(|(_, asked)| **asked).map(|(unit, _)| unit);
@@ -118,7 +123,8 @@ pub fn save_run(found: &Found) -> Result<Spool> {
         keys,
         reasons,
         edges = found.edges,
-        units
+        units,
+        production = Cause::Production.code()
     );
     as_keeper(|| pg::with_settings(&[(c"enable_nestloop", c"off")], || store.run()))?;
 
@@ -127,6 +133,7 @@ pub fn save_run(found: &Found) -> Result<Spool> {
     )?;
     sql!("SELECT u.* FROM {units} u JOIN {listed} l ON l.id = u.unit_id ORDER BY u.unit_id", units, listed)
         .join_spools()
+        .map(|units| Saved { run: ids.run, units })
 }
 
 /// The first of `count` consecutive ids.

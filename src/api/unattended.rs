@@ -1,0 +1,37 @@
+//! Syncs and retention.
+
+use crate::error::{Error, Result};
+use crate::flow::sync::Options;
+use crate::flow::{self, retention};
+use crate::pg::{Call, Output};
+
+fn options(call: &Call) -> Result<Options> {
+    let max_deletes = call.bigint("max_deletes")?;
+    if let Some(negative @ ..0) = max_deletes {
+        return Err(Error::invalid(format!("invalid value for max_deletes: {negative}"))
+            .hint("Pass the most rows that an entity may lose, or leave it out."));
+    }
+    Ok(Options { max_deletes, keep_undo: call.boolean("keep_undo")?.unwrap_or(true) })
+}
+
+pub fn sync(call: &Call) -> Result<Output> {
+    flow::sync::sync(call.text("entity")?.as_deref(), options(call)?).map(Output::Rows)
+}
+
+pub fn batches(call: &Call) -> Result<Output> {
+    flow::sync::batch_names(call.text("entity")?.as_deref()).map(Output::Rows)
+}
+
+pub fn sync_batch(call: &Call) -> Result<Output> {
+    flow::sync::sync_named(&call.required("entities", Call::texts)?, options(call)?).map(Output::Rows)
+}
+
+pub fn pin(call: &Call) -> Result<Output> {
+    let pinned = call.boolean("pinned")?.unwrap_or(true);
+    retention::pin(call.required("run_id", Call::bigint)?, pinned).map(|()| Output::Nothing)
+}
+
+pub fn purge(call: &Call) -> Result<Output> {
+    retention::purge(call.int("keep_runs")?, call.literal("keep_applied")?)
+        .map(|runs| Output::Int(Some(runs)))
+}

@@ -1,0 +1,106 @@
+//! Locks the rows that changes concern, so that what was checked stays true until the commit.
+
+use std::collections::BTreeMap;
+
+use super::updated_columns;
+use crate::error::{Error, Result};
+use crate::model::{Catalog, Changes, OnStale, Pending, Reference, Role};
+use crate::pg::{Spool, lock};
+use crate::sql::Sql;
+
+/// The `rel, tid` of the locked rows, for each table.
+#[derive(Default)]
+pub struct RowLocks(BTreeMap<usize, Spool>);
+
+impl RowLocks {
+    /// A row that gives up a referenced value is locked so that no new reference to it can be made; the
+    /// others let the application go on referencing them. An overwrite may give up any value.
+    pub fn take(&mut self, catalog: &Catalog, changes: &Changes, on_stale: OnStale) -> Result<()> {
+        self.lock(catalog, changes, on_stale == OnStale::Overwrite).map_err(|error: Error| {
+            let hint = match error.is_of_class(&["42"]) {
+                true => "The entity's owner needs SELECT, UPDATE and DELETE on the table, and must see all of its rows.",
+                false => "Nothing was applied. Try again.",
+            };
+            error.during(format!("could not lock rows of table {}", changes.table().shown())).or_hint(hint)
+        })
+    }
+
+    fn lock(&mut self, catalog: &Catalog, changes: &Changes, overwrite: bool) -> Result<()> {
+        let (roles, table) = (&changes.roles, changes.table());
+        let (mut deleted, mut updated, mut columns) = (changes.old.clone(), changes.new.clone(), roles.all());
+        if !overwrite {
+            if changes.old.is_empty() {
+                return Ok(());
+            }
+            updated = sql!("SELECT * FROM {old} WHERE op = 'update'", old = changes.old).to_spool()?;
+            columns = [updated_columns(changes)?, roles.with(&[Role::Generated])].concat();
+        }
+        deleted = sql!("SELECT * FROM {deleted} WHERE op = 'delete'", deleted).to_spool()?;
+        let names = table.names(&columns);
+        let pointing =
+            || catalog.references.iter().filter(|reference| reference.to.table == Some(table.index));
+        // Any update may take a row out of a referenced partition.
+        let update_gives_up = |reference: &Reference| {
+            let to = &reference.to;
+            !updated.is_empty()
+                && (to.condition.is_some()
+                    || to.columns.iter().any(|column| names.contains(&column.as_str())))
+        };
+        pointing()
+            .filter(|reference| reference.declared && (!deleted.is_empty() || update_gives_up(reference)))
+            .try_for_each(|reference| lock_users(reference.from.root))?;
+
+        let same_row = match roles.is_keyless() {
+            true => sql!(
+                "ROW({values})::text COLLATE \"C\" = {text}",
+                values = Sql::list(roles.key().into_iter().map(|column| roles.column(column).value())),
+                text = roles.row_text("s")
+            ),
+            false => roles.has_key_of("s"),
+        };
+        let locked = match self.0.get(&table.index) {
+            Some(locked) => locked.clone(),
+            None => Spool::of("rel oid, tid tid")?,
+        };
+        let update = if pointing().any(update_gives_up) { "UPDATE" } else { "NO KEY UPDATE" };
+        for (rows, strength) in
+            [(&deleted, "UPDATE"), (&updated, update)].into_iter().filter(|(rows, _)| !rows.is_empty())
+        {
+            locked.extend(&sql!(
+                "SELECT t.tableoid, t.ctid FROM {from} t WHERE EXISTS (SELECT FROM {rows} s WHERE {same_row}) FOR {strength} OF t",
+                from = table.relation.own_rows(),
+                rows,
+                same_row,
+                strength
+            ))?;
+        }
+        self.0.insert(table.index, locked);
+        Ok(())
+    }
+
+    /// False if a row was written between the lock and the look at it, or was not there to be locked.
+    pub fn cover(&self, pending: &Pending) -> Result<bool> {
+        let places = &pending.places;
+        let Some(locked) = self.0.get(&pending.changes.table().index).filter(|_| !places.is_empty()) else {
+            return Ok(places.is_empty());
+        };
+        let unlocked = sql!(
+            "SELECT id FROM {places} p WHERE NOT EXISTS (SELECT FROM {locked} l WHERE (l.rel, l.tid) = (p.rel, p.tid))",
+            places,
+            locked
+        );
+        Ok(unlocked.join_spools()?.is_empty())
+    }
+}
+
+/// Stands in for the row locks that a foreign key's users would take. Declaring a reference takes only
+/// SELECT, which must not give a role the means to stop a table's writers.
+fn lock_users(table: u32) -> Result<()> {
+    if sql!("SELECT WHERE has_table_privilege({table}::oid, 'UPDATE, DELETE, TRUNCATE')", table).exists()? {
+        return lock::against_writers(table);
+    }
+    let tree =
+        sql!("SELECT {table}::int8 UNION SELECT relid::int8 FROM pg_partition_tree({table}::oid)", table);
+    tree.column_of_ints()?.into_iter().for_each(|table| lock::after_writers(table as u32));
+    Ok(())
+}

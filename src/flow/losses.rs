@@ -1,0 +1,63 @@
+//! The guard against mass deletes: a source that was emptied by mistake must not empty its destinations.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::review::Opened;
+use crate::error::{Code, Error, Result};
+use crate::model::{Op, Pick, Selection, Side, Table};
+use crate::plan;
+
+/// By default a table may lose this many rows, or this part of them if that is more.
+const FEW_ROWS: usize = 100;
+const PART: usize = 10;
+
+/// The entities that the pick would take too many rows from, each with the error that says so.
+pub fn too_great(opened: &Opened, pick: &Pick, max_deletes: Option<i64>) -> Result<BTreeMap<String, Error>> {
+    let stored = opened.run.graph(&opened.tables, None)?;
+    let choice = plan::choose(&stored.graph, &stored.blocked, pick);
+    let deletes = || stored.graph.nodes.iter().zip(&choice.written).filter(|(node, _)| node.op == Op::Delete);
+    let missing = deletes().map(|(node, _)| node.table as usize).counts();
+    let lost = deletes().filter(|(_, written)| **written).map(|(node, _)| node.table as usize).counts();
+    let lost = |table: &Table| lost.get(&table.index).copied().unwrap_or(0);
+
+    let mut refused = BTreeMap::new();
+    for entity in &opened.catalog.entities {
+        let total: usize = entity.tables.iter().map(|table| lost(table)).sum();
+        let mut problem = max_deletes
+            .filter(|&max| total as i64 > max)
+            .map(|max| format!("that is more than max_deletes, {max}"));
+        for table in entity.tables.iter().filter(|_| max_deletes.is_none() && total > 0) {
+            let has_more_than = |rows: usize| {
+                let side = Side::destination(table);
+                let inside = side.condition(&Selection::All);
+                sql!("SELECT FROM {from} t WHERE {inside} OFFSET {rows}", from = side.from, inside, rows)
+                    .exists()
+            };
+            // Blocked deletes count here: the rest of an emptied table is no safer for them.
+            if table.link.is_none() && lost(table) > 0 && !has_more_than(missing[&table.index])? {
+                problem = Some(format!("the source has none of the rows of table {}", table.shown()));
+            } else if lost(table) > FEW_ROWS && !has_more_than(lost(table) * PART - 1)? {
+                problem = Some(format!("that is over a tenth of table {}", table.shown()));
+            }
+            if problem.is_some() {
+                break;
+            }
+        }
+        if let Some(problem) = problem {
+            let rows = if total == 1 { "row" } else { "rows" };
+            let error = Error::new(
+                Code::ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION,
+                format!("entity \"{}\" would lose {total} {rows}", entity.name()),
+            )
+            .detail(problem)
+            .hint(format!(
+                "Review run {}, and if that is intended pass max_deletes => {total}.",
+                opened.run.id
+            ));
+            refused.insert(entity.name().to_owned(), error);
+        }
+    }
+    Ok(refused)
+}

@@ -1,0 +1,243 @@
+//! Works out what to write: chooses, locks, and checks everything again against the rows as they are.
+
+use std::collections::BTreeMap;
+
+use super::review::Opened;
+use crate::apply::{self, RowLocks};
+use crate::error::{Code, Error, Result};
+use crate::graph::{self, Checks, Edges};
+use crate::model::{
+    Catalog, Cause, ChangeSet, Choice, Graph, Kind, Node, OnBlocked, OnStale, Pending, Pick, Schedule,
+};
+use crate::pg::{Snapshot, Spool, Value};
+use crate::plan;
+use crate::sql::Sql;
+use crate::store::{self, StoredGraph};
+
+/// How often to lock again what other sessions wrote between the lock and the check. Under REPEATABLE
+/// READ a row that is newer than the transaction can never be locked.
+const MAX_RELOCKS: usize = 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Takes no lock, and shows what is blocked instead of failing.
+    Plan,
+    /// Takes no lock.
+    Script,
+    Apply,
+    Undo,
+}
+
+pub struct Prepared {
+    pub stored: StoredGraph,
+    pub choice: Choice,
+    /// `id, reason` of the changes that turned out to be blocked or stale.
+    pub setbacks: Spool,
+    pub pending: BTreeMap<usize, Pending>,
+    /// Of the pending changes.
+    pub graph: Graph,
+    pub schedule: Schedule,
+}
+
+/// What one look at the rows comes to.
+enum Finding {
+    /// Not all of these rows are locked, so the look proves nothing.
+    Unlocked(ChangeSet),
+    /// `id, reason`.
+    Stale(Spool),
+    Blocked(Edges),
+    Ready(BTreeMap<usize, Pending>, Graph, Schedule),
+}
+
+impl Prepared {
+    pub fn changes(&self) -> ChangeSet {
+        changes_of(&self.pending)
+    }
+}
+
+fn changes_of(pending: &BTreeMap<usize, Pending>) -> ChangeSet {
+    pending.iter().map(|(&table, pending)| (table, pending.changes.clone())).collect()
+}
+
+/// Chooses again for as long as the check finds changes that have become blocked or stale. `rows`
+/// returns those of the chosen changes.
+pub fn prepare(
+    Opened { run, catalog, .. }: &Opened,
+    mut stored: StoredGraph,
+    pick: &Pick,
+    purpose: Purpose,
+    rows: impl Fn(&StoredGraph, &[bool]) -> Result<ChangeSet>,
+) -> Result<Prepared> {
+    let mut pick = pick.clone();
+    if pick.on_blocked == OnBlocked::Cascade {
+        stored.graph.edges.retain(|edge| edge.cause != Cause::Production);
+        stored.spread_blocks();
+    }
+    let refuses =
+        matches!(pick.on_blocked, OnBlocked::Error | OnBlocked::Cascade) && purpose != Purpose::Plan;
+    let since = if purpose == Purpose::Undo { "the apply" } else { "the compare" };
+    let setbacks = Spool::of("id int8, reason text")?;
+    let (mut cascaded, mut relocks) = (ChangeSet::new(), 0);
+    loop {
+        let choice = plan::choose(&stored.graph, &stored.blocked, &pick);
+        if refuses && choice.blocked.contains(&true) {
+            return Err(store::blocked_error(run, &stored, &choice, &setbacks, purpose == Purpose::Undo)?);
+        }
+        let wanted = rows(&stored, &choice.written)?;
+        let mut locks = matches!(purpose, Purpose::Apply | Purpose::Undo).then(RowLocks::default);
+        if let Some(locks) = &mut locks {
+            wanted
+                .values()
+                .chain(cascaded.values())
+                .try_for_each(|changes| locks.take(catalog, changes, pick.on_stale))?;
+        }
+        // The snapshot is newer than the locks, so it holds every row that references a locked one.
+        match Snapshot::pin(|| look(catalog, &stored, &wanted, &pick, locks.as_ref()))? {
+            Finding::Ready(pending, graph, schedule) => {
+                return Ok(Prepared { stored, choice, setbacks, pending, graph, schedule });
+            }
+            Finding::Unlocked(_) if relocks == MAX_RELOCKS => {
+                return Err(Error::new(
+                    Code::ERRCODE_T_R_SERIALIZATION_FAILURE,
+                    "could not lock rows that other transactions have written",
+                )
+                .hint("Nothing was applied. Try again, in a new transaction."));
+            }
+            Finding::Unlocked(found) => (cascaded, relocks) = (found, relocks + 1),
+            Finding::Stale(stale) if pick.on_stale == OnStale::Skip => {
+                let ids = sql!("SELECT id FROM {stale}", stale).column_of_ints()?;
+                pick.withheld.extend(ids.into_iter().map(|id| unit_of(&stored.graph, id)));
+                let start = Sql::text(&format!("it is stale: since {since}, "));
+                setbacks.extend(&sql!("SELECT id, {start} || reason FROM {stale}", start, stale))?;
+            }
+            Finding::Stale(stale) => return Err(stale_error(&stored.graph, &stale, since, pick.on_stale)?),
+            Finding::Blocked(edges) => learn_blocks(&mut stored, &edges, &setbacks)?,
+        }
+    }
+}
+
+fn look(
+    catalog: &Catalog,
+    stored: &StoredGraph,
+    wanted: &ChangeSet,
+    pick: &Pick,
+    locks: Option<&RowLocks>,
+) -> Result<Finding> {
+    let stale = Spool::of("id int8, reason text")?;
+    let mut pending = BTreeMap::new();
+    for (&index, changes) in wanted {
+        let mut table = apply::inspect(changes, pick.on_stale, &stored.rewritten, &stale)?;
+        table.changes = graph::as_they_will_stand(table.changes)?;
+        pending.insert(index, table);
+    }
+    if !stale.is_empty() {
+        return Ok(Finding::Stale(stale));
+    }
+    let mut cascaded = BTreeMap::new();
+    if pick.on_blocked == OnBlocked::Cascade {
+        cascaded = graph::rows_in_the_way(
+            catalog,
+            &pending,
+            stored.graph.nodes.first().map_or(0, |node| node.id.min(0)),
+        )?;
+    }
+    for table in pending.values().chain(cascaded.values()) {
+        if !locks.map_or(Ok(true), |locks| locks.cover(table))? {
+            return Ok(Finding::Unlocked(changes_of(&cascaded)));
+        }
+    }
+    for (index, deletes) in cascaded {
+        match pending.get(&index) {
+            Some(table) => table.append(&deletes)?,
+            None => drop(pending.insert(index, deletes)),
+        }
+    }
+
+    let changes = changes_of(&pending);
+    let mut edges = Edges::build(
+        catalog,
+        &changes,
+        nodes_of(&changes, |id| unit_of(&stored.graph, id))?,
+        Checks::Blocks,
+    )?;
+    let lost = edges.lost_targets()?;
+    if !lost.is_empty() {
+        return Ok(Finding::Stale(lost));
+    }
+    let schedule = plan::schedule(catalog, &changes, &edges.graph, &vec![true; edges.graph.nodes.len()])?;
+    edges.block(&schedule.stuck)?;
+    if edges.graph.blocks().next().is_some() {
+        return Ok(Finding::Blocked(edges));
+    }
+    let mut graph = edges.graph;
+    for (node, cause) in causes(&stored.graph, &graph).into_iter().enumerate() {
+        graph.nodes[node].unit = graph.node(cause).unit;
+    }
+    Ok(Finding::Ready(pending, graph, schedule))
+}
+
+fn unit_of(graph: &Graph, change: i64) -> i64 {
+    graph.place(change).map_or(0, |place| graph.node(place).unit)
+}
+
+pub fn nodes_of(changes: &ChangeSet, unit_of: impl Fn(i64) -> i64) -> Result<Vec<Node>> {
+    let mut nodes = Vec::new();
+    for (&table, changes) in changes {
+        sql!("SELECT id, op FROM {rows} s", rows = changes.rows()).each(|row| {
+            nodes.push(Node {
+                id: row.id(0),
+                unit: unit_of(row.id(0)),
+                table: table as u32,
+                op: row.word(1)?,
+            });
+            Ok(())
+        })?;
+    }
+    nodes.sort_unstable_by_key(|node| node.id);
+    Ok(nodes)
+}
+
+/// For each change of `fresh`: itself, or for a row that the cascade added, the change that it is in the way of.
+fn causes(stored: &Graph, fresh: &Graph) -> Vec<u32> {
+    let all = || 0..fresh.nodes.len() as u32;
+    if fresh.nodes.first().is_none_or(|node| !node.is_cascaded()) {
+        return all().collect();
+    }
+    let known = all().filter(|&node| stored.place(fresh.node(node).id).is_some());
+    let origins = Graph::origins(Graph::reach(fresh.nodes.len(), fresh.requirements(), known));
+    origins
+        .into_iter()
+        .map(|origin| origin.expect("a row is cascaded only for a change that requires it"))
+        .collect()
+}
+
+/// The fresh requirements come along, so that one more choice leaves out all that a block spreads to.
+fn learn_blocks(stored: &mut StoredGraph, edges: &Edges, setbacks: &Spool) -> Result<()> {
+    let fresh = &edges.graph;
+    let causes = causes(&stored.graph, fresh);
+    let cause = |node: u32| fresh.node(causes[node as usize]).id;
+    sql!("SELECT id, reason FROM {edges} WHERE kind = 'blocks'", edges = edges.rows).each(|row| {
+        let (id, reason) = (fresh.place(row.id(0)).map(cause), row.text(1)?.unwrap_or_default());
+        setbacks.push(&[id.into(), Value::Text(&reason)])
+    })?;
+    fresh.blocks().for_each(|node| stored.graph.add_edge(cause(node), None, Kind::Blocks, 0, 0));
+    for (from, to) in fresh.requirements() {
+        stored.graph.add_edge(cause(from), Some(cause(to)), Kind::Requires, 0, 0);
+    }
+    stored.spread_blocks();
+    Ok(())
+}
+
+fn stale_error(graph: &Graph, stale: &Spool, since: &str, on_stale: OnStale) -> Result<Error> {
+    let first = |column: &'static str| {
+        sql!("SELECT {column} FROM {stale} ORDER BY id, reason LIMIT 1", column, stale)
+    };
+    let unit = unit_of(graph, first("id").first_int()?.unwrap_or_default());
+    let hint = match on_stale {
+        OnStale::Overwrite => "No overwrite can mend that. Compare again, or pass on_stale => 'skip'.",
+        _ => "Compare again and review the new units, or pass on_stale => 'skip' or 'overwrite'.",
+    };
+    Ok(Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, format!("unit {unit} is stale"))
+        .detail(format!("Since {since}, {}.", first("reason").first_text()?.unwrap_or_default()))
+        .hint(hint))
+}

@@ -1,0 +1,43 @@
+//! Pins runs, and purges the old ones.
+
+use crate::catalog;
+use crate::error::{Error, Result};
+use crate::pg;
+use crate::sql::Sql;
+use crate::store::{self, Retention};
+
+pub fn pin(run: i64, pinned: bool) -> Result<()> {
+    catalog::require_member(store::owner_of_run(run)?, &format!("run {run}"))?;
+    store::pin(run, pinned)
+}
+
+/// Purges the runs of every owner that the caller is a member of, and returns how many.
+pub fn purge(keep_runs: Option<i32>, keep_applied: Option<String>) -> Result<i64> {
+    let negative =
+        |name: &str| Err(Error::invalid(format!("{name} must not be negative")).hint("Pass 0 to keep none."));
+    if keep_runs.is_some_and(|runs| runs < 0) {
+        return negative("keep_runs");
+    }
+    if let Some(interval) = &keep_applied
+        && sql!("SELECT WHERE {interval}::interval < '0'", interval = Sql::text(interval)).exists()?
+    {
+        return negative("keep_applied");
+    }
+    let retention = Retention { keep_runs, keep_applied, entities: None, spare: None };
+    store::owners_of_runs()?
+        .into_iter()
+        .filter(|&owner| pg::is_member(owner))
+        .map(|owner| store::purge(owner, &retention))
+        .sum()
+}
+
+/// The current role is the entities' owner.
+pub(super) fn after_compare(entities: &[String], run: i64) -> Result<()> {
+    let retention =
+        Retention { keep_runs: None, keep_applied: None, entities: Some(entities), spare: Some(run) };
+    match pg::subtransaction(|| store::purge(pg::current_role(), &retention))? {
+        // Another session got there first, which is no reason to lose this run.
+        Err(error) if error.is_of_class(&["40"]) => Ok(()),
+        purged => purged.map(drop),
+    }
+}

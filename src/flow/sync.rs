@@ -1,0 +1,202 @@
+//! A sync: a compare and an apply with nobody there to review. The entities of one owner and one server
+//! are a batch, which shares a connection, a snapshot and a run. When a step fails, the halves of the
+//! batch try it alone, so that only the entities at fault are left out.
+
+use std::collections::{BTreeMap, HashSet};
+
+use itertools::Itertools;
+
+use super::apply::{Manner, apply_run};
+use super::review::Opened;
+use super::{as_owner, compare, losses, open, rows_of, text_or_null};
+use crate::catalog::{self, Named};
+use crate::error::{Error, Result};
+use crate::model::{OnBlocked, OnStale, Pick};
+use crate::pg::{self, Spool};
+use crate::source::{Origin, Sources};
+use crate::sql::Sql;
+use crate::store::{self, Saved, StoredRun};
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub max_deletes: Option<i64>,
+    pub keep_undo: bool,
+}
+
+#[derive(Default)]
+struct Outcome {
+    run: Option<i64>,
+    apply: Option<i64>,
+    /// Inserts, updates and deletes.
+    written: [i64; 3],
+    /// The units that were found and are not applied yet.
+    waiting: HashSet<i64>,
+    error: Option<Error>,
+}
+
+struct Job {
+    max_deletes: Option<i64>,
+    manner: Manner<'static>,
+    /// Also of the entities that were not asked for, but that rows were pulled from.
+    outcomes: BTreeMap<String, Outcome>,
+}
+
+type Batches = BTreeMap<(u32, Option<String>), Vec<String>>;
+
+fn batches(entities: Vec<Named>) -> Batches {
+    let mut batches = Batches::new();
+    entities
+        .into_iter()
+        .for_each(|named| batches.entry((named.owner, named.source)).or_default().push(named.entity));
+    batches
+}
+
+pub fn batch_names(entity: Option<&str>) -> Result<Vec<Spool>> {
+    rows_of("text[]", batches(catalog::runnable(entity)?).into_values().map(|names| vec![Sql::texts(names)]))
+}
+
+pub fn sync(entity: Option<&str>, options: Options) -> Result<Vec<Spool>> {
+    sync_batches(batches(catalog::runnable(entity)?), options)
+}
+
+/// Takes the names as they stand, and leaves out those that the caller may not run.
+pub fn sync_named(names: &[String], options: Options) -> Result<Vec<Spool>> {
+    let mut entities = catalog::runnable(None)?;
+    entities.retain(|named| names.contains(&named.entity));
+    sync_batches(batches(entities), options)
+}
+
+fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -> Result<Vec<Spool>> {
+    let manner = Manner { keep_undo, unattended: true, ..Manner::by_hand() };
+    let mut job = Job { max_deletes, manner, outcomes: BTreeMap::new() };
+    for ((owner, server), names) in &batches {
+        match pg::subtransaction(|| as_owner(*owner, || open::take_turn(names)))? {
+            Ok(()) => as_owner(*owner, || job.compare(names, server))?,
+            Err(error) => job.fail(names, &error),
+        }
+    }
+    let error = |name: &String| job.outcomes.get(name)?.error.as_ref().map(Error::in_full);
+    store::record_failures(batches.values().flatten().map(|name| (name.as_str(), error(name))))?;
+    let rows = job.outcomes.iter().map(|(name, outcome)| {
+        let mut row =
+            vec![Sql::text(name), sql!("{run}", run = outcome.run), sql!("{apply}", apply = outcome.apply)];
+        row.extend(outcome.written.into_iter().chain([outcome.waiting.len() as i64]).map(|n| sql!("{n}", n)));
+        row.push(text_or_null(error(name).as_deref()));
+        row
+    });
+    rows_of("text, int8, int8, int8, int8, int8, int8, text", rows)
+}
+
+fn halves(names: &[String]) -> impl Iterator<Item = &[String]> {
+    names.chunks(names.len().div_ceil(2))
+}
+
+impl Job {
+    fn outcome(&mut self, entity: &str) -> &mut Outcome {
+        self.outcomes.entry(entity.to_owned()).or_default()
+    }
+
+    fn fail(&mut self, names: &[String], error: &Error) {
+        names.iter().for_each(|name| self.outcome(name).error = Some(error.clone()));
+    }
+
+    fn has_failed(&self, entity: &str) -> bool {
+        self.outcomes.get(entity).is_some_and(|outcome| outcome.error.is_some())
+    }
+
+    fn compare(&mut self, names: &[String], server: &Option<String>) -> Result<()> {
+        let error =
+            match pg::subtransaction(|| compare::run(names, None, &Origin::default(), self.manner.caller))? {
+                Ok(saved) => return self.review(names, &saved),
+                Err(error) => error,
+            };
+        // A source that is down is not waited for once for each of its entities.
+        if names.len() == 1 || pg::subtransaction(|| Sources::existing(server, &[]))?.is_err() {
+            self.fail(names, &error);
+            return Ok(());
+        }
+        halves(names).try_for_each(|half| self.compare(half, server))
+    }
+
+    /// Stands in for the DBA: fails the entities that would lose too much, and applies the others.
+    fn review(&mut self, names: &[String], Saved { run, units }: &Saved) -> Result<()> {
+        let registered = catalog::load(pg::current_role())?.entities;
+        for name in names {
+            self.outcome(name).run = Some(*run);
+            if registered.iter().all(|entity| entity.entity != *name) {
+                self.outcome(name).error = Some(catalog::main_table_dropped(name));
+            }
+        }
+        let mut ready = BTreeMap::<_, Vec<_>>::new();
+        sql!(
+            "SELECT unit_id, entity, (status = 'blocked')::int FROM {units} WHERE entity = ANY ({names})",
+            units,
+            names = Sql::texts(names)
+        )
+        .each(|row| {
+            let entity = row.text(1)?.unwrap_or_default();
+            self.outcome(&entity).waiting.insert(row.id(0));
+            ready.entry(entity).or_default().extend((row.id(2) == 0).then_some(row.id(0)));
+            Ok(())
+        })?;
+        let pick = Pick::new(ready.values().flatten().copied().collect(), OnBlocked::Skip, OnStale::Skip);
+        if !pick.units.is_empty() && sql!("SELECT FROM {units} WHERE deletes > 0", units).exists()? {
+            let guard = || {
+                losses::too_great(
+                    &Opened::new(StoredRun::of_units(&pick.units, &[])?)?,
+                    &pick,
+                    self.max_deletes,
+                )
+            };
+            match pg::subtransaction(guard)? {
+                Ok(refused) => refused.into_iter().for_each(|(entity, error)| self.fail(&[entity], &error)),
+                Err(error) => self.fail(names, &error),
+            }
+        }
+        self.apply(*run, names, &ready)
+    }
+
+    fn apply(&mut self, run: i64, names: &[String], ready: &BTreeMap<String, Vec<i64>>) -> Result<()> {
+        let has_work = |name: &&String| {
+            !self.has_failed(name) && ready.get(*name).is_some_and(|units| !units.is_empty())
+        };
+        let names = names.iter().filter(has_work).cloned().collect_vec();
+        if names.is_empty() {
+            return Ok(());
+        }
+        let pick = Pick {
+            withheld: store::units_of(run, self.outcomes.keys().filter(|name| self.has_failed(name)))?,
+            ..Pick::new(
+                names.iter().flat_map(|name| &ready[name]).copied().collect(),
+                OnBlocked::Skip,
+                OnStale::Skip,
+            )
+        };
+        let recorded = match pg::subtransaction(|| {
+            apply_run(StoredRun::of_units(&pick.units, &[])?, &pick, self.manner)
+        })? {
+            Ok(recorded) => recorded,
+            Err(_) if names.len() > 1 => {
+                return halves(&names).try_for_each(|half| self.apply(run, half, ready));
+            }
+            Err(error) => {
+                self.fail(&names, &error);
+                return Ok(());
+            }
+        };
+        let outcomes = sql!(
+            "SELECT entity, unit_id, (outcome <> 'partial')::int, inserts, updates, deletes FROM {outcomes} WHERE outcome <> 'skipped'",
+            outcomes = recorded.outcomes
+        );
+        outcomes.each(|row| {
+            let outcome = self.outcome(&row.text(0)?.unwrap_or_default());
+            outcome.run.get_or_insert(run);
+            outcome.apply = Some(recorded.apply);
+            if row.id(2) == 1 {
+                outcome.waiting.remove(&row.id(1));
+            }
+            outcome.written.iter_mut().zip(3..).for_each(|(count, column)| *count += row.id(column));
+            Ok(())
+        })
+    }
+}

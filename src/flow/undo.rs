@@ -1,0 +1,48 @@
+//! An undo: an apply of the inverse changes, in the same units.
+
+use itertools::Itertools;
+
+use super::apply::{Manner, open_locked, write};
+use super::as_owner;
+use super::prepare::{Purpose, nodes_of, prepare};
+use crate::catalog;
+use crate::error::Result;
+use crate::graph::{Checks, Edges};
+use crate::model::{ChangeSet, Kind, OnBlocked, OnStale, Pick};
+use crate::pg::{Snapshot, Spool};
+use crate::store::{StoredApply, StoredGraph};
+
+/// `None` if the apply wrote nothing.
+pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Option<Spool>> {
+    let apply = StoredApply::load(apply)?;
+    catalog::require_member(apply.owner, &format!("apply {}", apply.id))?;
+    let Some(run) = apply.run()? else { return Ok(None) };
+    let manner = Manner { undoes: Some(&apply), ..Manner::by_hand() };
+    as_owner(apply.owner, || {
+        let mut pick = Pick::new(Vec::new(), on_blocked, on_stale);
+        let opened = open_locked(run, &pick, &apply.tables().collect_vec())?;
+        let units = apply.units()?;
+        let mut all = apply.changes(&opened.run, &opened.catalog, &opened.tables, &units)?;
+        for changes in all.values_mut() {
+            *changes = changes.with_rows(changes.inverse())?;
+        }
+        let nodes = nodes_of(&all, |change| units[&change])?;
+        pick.units = nodes.iter().map(|node| node.unit).sorted().dedup().collect();
+        // Only what requires what. Whether anything blocks is for the rows as they are to say.
+        let mut graph = Snapshot::pin(|| Edges::build(&opened.catalog, &all, nodes, Checks::None))?.graph;
+        graph.edges.retain(|edge| edge.kind == Kind::Requires);
+
+        let stored = StoredGraph::of(graph, apply.rewritten_by_undo()?);
+        let prepared =
+            prepare(&opened, stored, &pick, Purpose::Undo, |stored, chosen| only(&all, stored, chosen))?;
+        Ok(Some(write(&opened, &prepared, &pick, manner)?.outcomes))
+    })
+}
+
+fn only(all: &ChangeSet, stored: &StoredGraph, chosen: &[bool]) -> Result<ChangeSet> {
+    let nodes = stored.graph.nodes.iter().zip(chosen).filter(|(_, chosen)| **chosen).map(|(node, _)| node);
+    let ids = nodes.map(|node| (node.table as usize, node.id)).into_group_map();
+    ids.into_iter()
+        .map(|(table, ids)| Ok((table, all[&table].with_rows(all[&table].among(&Spool::of_ids(ids)?))?)))
+        .collect()
+}

@@ -1,0 +1,70 @@
+-- From here on, nothing that others have put into the extension's schema can stand in for a built-in.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+CREATE FUNCTION syncunit.can_select(table_name regclass) RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN EXISTS (
+    SELECT FROM pg_class c
+    WHERE c.oid = table_name
+      AND has_table_privilege(c.oid, 'SELECT')
+      AND has_schema_privilege(c.relnamespace, 'USAGE')
+      AND NOT row_security_active(c.oid));
+
+-- The last word on each change that was ever applied.
+CREATE VIEW syncunit.last_applied AS
+SELECT DISTINCT ON (run_id, unit_id, change_id) *
+FROM syncunit.applied_change
+ORDER BY run_id, unit_id, change_id, apply_id DESC;
+
+-- A unit's label and reason can come from any table of its entity. Cascaded rows have negative ids.
+CREATE VIEW syncunit.unit WITH (security_barrier) AS
+SELECT u.unit_id, u.run_id, u.entity, u.key, u.label, u.change, u.inserts, u.updates, u.deletes, u.requires,
+       (SELECT CASE count(*)
+                   WHEN 0 THEN u.status
+                   WHEN u.inserts + u.updates + u.deletes THEN 'applied'
+                   ELSE 'partial'
+               END
+        FROM syncunit.last_applied a
+        WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts) AS status,
+       u.reason
+FROM syncunit.stored_unit u
+WHERE NOT EXISTS (
+    SELECT FROM syncunit.run_table t
+    WHERE (t.run_id, t.entity) = (u.run_id, u.entity) AND NOT syncunit.can_select(t.table_name));
+
+CREATE VIEW syncunit.change WITH (security_barrier) AS
+SELECT c.change_id, c.run_id, c.unit_id, c.table_name, c.op, c.key,
+       CASE WHEN (SELECT NOT a.reverts FROM syncunit.last_applied a
+                  WHERE (a.run_id, a.unit_id, a.change_id) = (c.run_id, c.unit_id, c.change_id))
+            THEN 'applied' ELSE c.status END AS status,
+       c.reason
+FROM syncunit.stored_change c
+WHERE c.table_name::oid = ANY (ARRAY(
+    SELECT t.table_name::oid FROM syncunit.entity_table t WHERE syncunit.can_select(t.table_name)));
+
+-- Units are counted in the last run that read the whole entity: one of some keys proves nothing.
+-- An error can quote a row of any table of the owner.
+CREATE VIEW syncunit.entity_status WITH (security_barrier) AS
+SELECT e.entity, r.run_id AS last_run_id, r.started_at AS last_compare,
+       a.apply_id AS last_apply_id, a.applied_at AS last_apply,
+       CASE WHEN f.error IS NULL OR pg_has_role(e.owner, 'MEMBER') OR NOT EXISTS (
+                SELECT FROM syncunit.entity o JOIN syncunit.entity_table t USING (entity)
+                WHERE o.owner = e.owner AND NOT syncunit.can_select(t.table_name))
+            THEN f.error ELSE 'the sync failed; members of ' || e.owner::text || ' can see why' END AS last_error,
+       f.failed_at AS last_error_at, u.units_waiting, u.units_blocked
+FROM syncunit.entity e
+LEFT JOIN syncunit.failure f USING (entity)
+LEFT JOIN LATERAL (
+    SELECT r.run_id, r.started_at FROM syncunit.run r JOIN syncunit.run_table t USING (run_id)
+    WHERE e.entity = ANY (r.entities) AND t.table_name = e.main_table AND t.whole
+    ORDER BY r.run_id DESC LIMIT 1) r ON true
+LEFT JOIN LATERAL (
+    SELECT apply_id, applied_at FROM syncunit.apply WHERE e.entity = ANY (entities)
+    ORDER BY apply_id DESC LIMIT 1) a ON true
+LEFT JOIN LATERAL (
+    SELECT count(*) FILTER (WHERE s.status <> 'blocked') AS units_waiting,
+           count(*) FILTER (WHERE s.status = 'blocked') AS units_blocked
+    FROM syncunit.unit u JOIN syncunit.stored_unit s USING (unit_id)
+    WHERE (u.run_id, u.entity) = (r.run_id, e.entity) AND u.status <> 'applied') u ON r.run_id IS NOT NULL
+WHERE pg_has_role(e.owner, 'MEMBER') OR NOT EXISTS (
+    SELECT FROM syncunit.entity_table t WHERE t.entity = e.entity AND NOT syncunit.can_select(t.table_name));

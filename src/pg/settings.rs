@@ -1,0 +1,81 @@
+//! Declares the `syncunit.*` settings. SQL reads them, with `current_setting`.
+
+use std::ffi::{c_char, c_int, c_void};
+use std::ptr::null_mut;
+
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, Datum, GucContext::PGC_USERSET};
+
+use super::guard::attempt;
+
+unsafe extern "C-unwind" {
+    fn interval_in(call: pg_sys::FunctionCallInfo) -> Datum;
+    fn DirectFunctionCall3Coll(
+        function: pg_sys::PGFunction,
+        collation: pg_sys::Oid,
+        a: Datum,
+        b: Datum,
+        c: Datum,
+    ) -> Datum;
+}
+
+static mut KEEP_RUNS: c_int = 20;
+static mut KEEP_APPLIED: *mut c_char = null_mut();
+
+#[pg_guard]
+pub extern "C-unwind" fn _PG_init() {
+    // SAFETY: the texts and the variables are static, and only PostgreSQL touches the variables.
+    unsafe {
+        pg_sys::DefineCustomIntVariable(
+            c"syncunit.keep_runs".as_ptr(),
+            c"How many runs are kept for each entity.".as_ptr(),
+            null_mut(),
+            &raw mut KEEP_RUNS,
+            KEEP_RUNS,
+            0,
+            c_int::MAX,
+            PGC_USERSET,
+            0,
+            None,
+            None,
+            None,
+        );
+        pg_sys::DefineCustomStringVariable(
+            c"syncunit.keep_applied".as_ptr(),
+            c"For how long an apply can be undone, as an interval.".as_ptr(),
+            null_mut(),
+            &raw mut KEEP_APPLIED,
+            c"30 days".as_ptr(),
+            PGC_USERSET,
+            0,
+            Some(is_duration),
+            None,
+            None,
+        );
+        pg_sys::MarkGUCPrefixReserved(c"syncunit".as_ptr());
+    }
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn is_duration(
+    value: *mut *mut c_char,
+    _extra: *mut *mut c_void,
+    _source: pg_sys::GucSource::Type,
+) -> bool {
+    // SAFETY: the value is a C string. The parser holds nothing, so its error needs no rollback.
+    unsafe {
+        let text = Datum::from(*value);
+        let parsed = attempt(|| {
+            DirectFunctionCall3Coll(Some(interval_in), pg_sys::InvalidOid, text, 0.into(), (-1).into())
+        });
+        let valid = parsed.is_ok_and(|interval| {
+            let interval = &*interval.cast_mut_ptr::<pg_sys::Interval>();
+            interval.month >= 0 && interval.day >= 0 && interval.time >= 0
+        });
+        if !valid {
+            pg_sys::GUC_check_errhint_string =
+                pg_sys::pstrdup(c"Use an interval that is not negative, such as '30 days'.".as_ptr());
+        }
+        valid
+    }
+}

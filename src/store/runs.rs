@@ -1,0 +1,118 @@
+//! Keeps runs, or deletes them with all that was stored for them.
+
+use crate::error::{Code, Error, Result};
+use crate::pg::{Snapshot, as_keeper};
+use crate::sql::Sql;
+
+/// A limit that is `None` is taken from its setting.
+pub struct Retention<'a> {
+    pub keep_runs: Option<i32>,
+    /// An interval, as text.
+    pub keep_applied: Option<String>,
+    /// Only runs of these entities are purged.
+    pub entities: Option<&'a [String]>,
+    /// A run that stays in any case.
+    pub spare: Option<i64>,
+}
+
+pub(super) fn no_such_run(run: i64) -> Error {
+    Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("run {run} does not exist"))
+        .hint("See syncunit.run. Old runs are purged unless syncunit_pin keeps them.")
+}
+
+/// The first column of a statement about one run, which must exist.
+fn of_run(run: i64, statement: &Sql) -> Result<i64> {
+    as_keeper(|| statement.first_int())?.ok_or_else(|| no_such_run(run))
+}
+
+pub fn owner_of_run(run: i64) -> Result<u32> {
+    Ok(of_run(run, &sql!("SELECT owner::int8 FROM syncunit.run WHERE run_id = {run}", run))? as u32)
+}
+
+pub fn owners_of_runs() -> Result<Vec<u32>> {
+    let owners = as_keeper(|| sql!("SELECT DISTINCT owner::int8 FROM syncunit.run").column_of_ints())?;
+    Ok(owners.into_iter().map(|owner| owner as u32).collect())
+}
+
+pub fn units_of<'a>(run: i64, entities: impl Iterator<Item = &'a String>) -> Result<Vec<i64>> {
+    let entities = Sql::texts(entities);
+    let query = sql!(
+        "SELECT unit_id FROM syncunit.stored_unit WHERE run_id = {run} AND entity = ANY ({entities})",
+        run,
+        entities
+    );
+    as_keeper(|| query.column_of_ints())
+}
+
+/// Keeps the run from being purged until the transaction ends.
+pub fn hold_run(run: i64) -> Result<()> {
+    of_run(run, &sql!("SELECT run_id FROM syncunit.run WHERE run_id = {run} FOR KEY SHARE", run)).map(drop)
+}
+
+pub fn pin(run: i64, pinned: bool) -> Result<()> {
+    of_run(
+        run,
+        &sql!("UPDATE syncunit.run SET pinned = {pinned} WHERE run_id = {run} RETURNING run_id", run, pinned),
+    )
+    .map(drop)
+}
+
+/// Returns how many of the owner's runs it deleted. It waits for nobody: a run in use stays.
+pub fn purge(owner: u32, retention: &Retention) -> Result<i64> {
+    let old = sql!(
+        include_str!("old_runs.sql"),
+        owner,
+        keep_runs = retention.keep_runs,
+        keep_applied = retention.keep_applied.as_deref().map(Sql::text),
+        entities = retention.entities.map(Sql::texts),
+        spare = retention.spare
+    );
+    as_keeper(|| {
+        let old_runs = || Snapshot::pin(|| old.to_spool());
+        let found = old_runs()?;
+        if found.is_empty() {
+            return Ok(0);
+        }
+        let locked = sql!(
+            "SELECT run_id FROM syncunit.run WHERE run_id IN (TABLE {found}) FOR UPDATE SKIP LOCKED",
+            found
+        )
+        .to_spool()?;
+        // An apply may have committed between the look and the lock.
+        let runs =
+            sql!("TABLE {locked} INTERSECT TABLE {still}", locked, still = old_runs()?).column_of_ints()?;
+        delete_runs(&runs).map(|()| runs.len() as i64)
+    })
+}
+
+pub(super) fn delete_runs(runs: &[i64]) -> Result<()> {
+    if runs.is_empty() {
+        return Ok(());
+    }
+    let runs = Sql::ints(runs.iter().copied());
+    // First, so that an apply under way ends before its rows are looked for.
+    sql!("DELETE FROM syncunit.run WHERE run_id = ANY ({runs})", runs).run()?;
+    let deltas = sql!(
+        "SELECT DISTINCT c.oid::regclass::text FROM syncunit.run_table r JOIN syncunit.entity_table t USING (table_id)
+         JOIN pg_class c ON c.oid IN (t.delta_table, t.before_table)
+         WHERE r.run_id = ANY ({runs}) AND r.inserts + r.updates + r.deletes > 0
+           AND c.relnamespace IN ('syncunit_delta'::regnamespace, 'syncunit_before'::regnamespace)",
+        runs
+    );
+    for delta in deltas.column_of_texts()? {
+        sql!("DELETE FROM {delta} WHERE _run_id = ANY ({runs})", delta = Sql::from_server(delta), runs)
+            .run()?;
+    }
+    for table in [
+        "applied_row",
+        "applied_table",
+        "applied_change",
+        "dependency",
+        "stored_change",
+        "stored_unit",
+        "run_table",
+    ] {
+        sql!("DELETE FROM syncunit.{table} WHERE run_id = ANY ({runs})", table, runs).run()?;
+    }
+    sql!("UPDATE syncunit.apply SET can_undo = false WHERE run_id = ANY ({runs}) AND can_undo", runs).run()
+}

@@ -1,0 +1,300 @@
+//! What an undo needs. Most rows of an apply are just as its run stored them, so only the others are
+//! kept a second time.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::load::StoredRun;
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, ChangeSet, Changes, Column, Role, Roles, Table, to_text};
+use crate::pg::{Spool, as_keeper};
+use crate::sql::Sql;
+
+#[derive(Deserialize)]
+pub struct StoredApply {
+    pub id: i64,
+    pub owner: u32,
+    pub reverts: bool,
+    run_id: i64,
+    is_undo: bool,
+    wrote: bool,
+    can_undo: bool,
+    tables: Vec<AppliedTable>,
+}
+
+#[derive(Deserialize)]
+struct AppliedTable {
+    oid: u32,
+    is_dropped: bool,
+    shape: Shape,
+}
+
+/// A table as an apply found it.
+#[derive(Serialize, Deserialize)]
+struct Shape {
+    name: String,
+    /// Zero for a production table.
+    table_id: i32,
+    /// In the order of the kept values.
+    columns: Vec<ShapeColumn>,
+    is_keyless: bool,
+}
+
+#[derive(Serialize, Deserialize)]
+struct ShapeColumn {
+    id: i32,
+    name: String,
+    ty: String,
+    role: Role,
+}
+
+impl Shape {
+    fn of(roles: &Roles) -> Self {
+        let table = &roles.table;
+        let columns = table.columns().iter().zip(&table.config.columns).zip(&*roles.of).map(
+            |((column, known), &role)| ShapeColumn {
+                id: known.id,
+                name: column.name.clone(),
+                ty: column.ty.name.as_str().to_owned(),
+                // A deleted row comes back whole, but an update takes back only what it set.
+                role: if role == Role::Kept { Role::InsertOnly } else { role },
+            },
+        );
+        Self {
+            name: table.shown().to_owned(),
+            table_id: table.config.table_id,
+            columns: columns.collect(),
+            is_keyless: roles.is_keyless(),
+        }
+    }
+
+    /// The roles, and for each column of the table the place of its kept value. Only a registered
+    /// table's columns are followed through a rename.
+    fn fit(&self, table: &Rc<Table>) -> std::result::Result<(Roles, Vec<Option<usize>>), String> {
+        let by_id = self.table_id != 0 && self.table_id == table.config.table_id;
+        let places: Vec<_> = table
+            .columns()
+            .iter()
+            .zip(&table.config.columns)
+            .map(|(column, known)| {
+                self.columns.iter().position(|old| {
+                    if by_id {
+                        old.id == known.id
+                    } else {
+                        old.name == column.name && old.ty == column.ty.name.as_str()
+                    }
+                })
+            })
+            .collect();
+        let gone = self
+            .columns
+            .iter()
+            .enumerate()
+            .find(|(place, old)| old.role != Role::Generated && !places.contains(&Some(*place)));
+        if let Some((_, old)) = gone {
+            return Err(format!(
+                "Table {} no longer has its column \"{}\" of type {}.",
+                table.shown(),
+                old.name,
+                old.ty
+            ));
+        }
+        if !(by_id || places.iter().flatten().is_sorted()) || self.is_keyless != table.key.is_empty() {
+            return Err(format!("Columns of table {} have traded names, or its key changed.", table.shown()));
+        }
+        let role =
+            |(column, place): (&Column, &Option<usize>)| match place.map(|place| self.columns[place].role) {
+                _ if column.generated => Role::Generated,
+                None => Role::Kept,
+                Some(Role::Generated) => Role::InsertOnly,
+                Some(role) => role,
+            };
+        Ok((
+            Roles { table: table.clone(), of: table.columns().iter().zip(&places).map(role).collect() },
+            places,
+        ))
+    }
+}
+
+/// Notes the table's columns, and keeps the rows of the `unforeseen` changes. `came_out` has the rows
+/// as they were read back.
+pub fn keep_rows(
+    run: i64,
+    apply: i64,
+    changes: &Changes,
+    came_out: &Spool,
+    unforeseen: &Spool,
+) -> Result<()> {
+    let (roles, table) = (&changes.roles, changes.table().oid());
+    let shape = Sql::text(&serde_json::json!(Shape::of(roles)).to_string());
+    let note = sql!(
+        "INSERT INTO syncunit.applied_table VALUES ({run}, {apply}, {table}::oid, {shape})",
+        run,
+        apply,
+        table,
+        shape
+    );
+    as_keeper(|| note.run())?;
+    if unforeseen.is_empty() {
+        return Ok(());
+    }
+    let texts = |rows: &Spool| {
+        let values = roles.of_row("s", &roles.all()).into_iter().zip(roles.table.columns());
+        let values = Sql::list(values.map(|(value, column)| to_text(&value, &column.ty)));
+        sql!(
+            "SELECT id, s.nth, ARRAY[{values}] AS row FROM {rows} s JOIN {unforeseen} USING (id)",
+            values,
+            rows,
+            unforeseen
+        )
+        .join_spools()
+    };
+    let keep = sql!(
+        "INSERT INTO syncunit.applied_row
+         SELECT {run}, {apply}, {table}::oid, id, coalesce(o.nth, n.nth), o.row, n.row FROM {old} o FULL JOIN {new} n USING (id)",
+        run, apply, table, old = texts(&changes.old)?, new = texts(came_out)?
+    );
+    as_keeper(|| keep.run())
+}
+
+impl StoredApply {
+    pub fn load(id: i64) -> Result<Self> {
+        let query = sql!(
+            "SELECT apply_id AS id, owner::int8, reverts, run_id, undoes IS NOT NULL AS is_undo,
+                    inserts + updates + deletes + cascaded > 0 AS wrote, can_undo,
+                    ARRAY(SELECT json_build_object('oid', table_name::int8, 'shape', shape, 'is_dropped', NOT EXISTS (
+                              SELECT FROM pg_class WHERE oid = table_name AND relkind IN ('r', 'p')))
+                          FROM syncunit.applied_table t
+                          WHERE (t.run_id, t.apply_id) = (a.run_id, a.apply_id)) AS tables
+             FROM syncunit.apply a WHERE apply_id = {id}",
+            id
+        );
+        as_keeper(|| query.rows())?.pop().ok_or_else(|| {
+            Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("apply {id} does not exist"))
+                .hint("Take the id from syncunit_apply or syncunit.apply.")
+        })
+    }
+
+    /// `None` if there is nothing to undo.
+    pub fn run(&self) -> Result<Option<StoredRun>> {
+        if self.wrote && !self.can_undo {
+            return Err(self.refusal("Its rows are not kept: its run was purged or removed, or it was made with keep_undo => false.")
+                .hint("Compare with a source that has the earlier rows, such as a restored backup."));
+        }
+        if let Some(AppliedTable { shape, .. }) = self.tables.iter().find(|table| table.is_dropped) {
+            return Err(self
+                .refusal(format!("Table {} was dropped.", shape.name))
+                .hint("Restore the rows from a backup."));
+        }
+        self.wrote.then(|| StoredRun::load(self.run_id)).transpose()
+    }
+
+    fn refusal(&self, detail: impl Into<String>) -> Error {
+        Error::new(
+            Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+            format!("apply {} cannot be undone", self.id),
+        )
+        .detail(detail)
+    }
+
+    pub fn tables(&self) -> impl Iterator<Item = u32> {
+        self.tables.iter().map(|table| table.oid)
+    }
+
+    fn is_ours(&self) -> Sql {
+        sql!("(run_id, apply_id) = ({run}, {apply})", run = self.run_id, apply = self.id)
+    }
+
+    /// The unit of each change that it wrote.
+    pub fn units(&self) -> Result<HashMap<i64, i64>> {
+        let mut units = HashMap::new();
+        let query = sql!(
+            "SELECT change_id, unit_id FROM syncunit.applied_change WHERE {ours} AND written",
+            ours = self.is_ours()
+        );
+        as_keeper(|| {
+            query.each(|row| {
+                units.insert(row.id(0), row.id(1));
+                Ok(())
+            })
+        })?;
+        Ok(units)
+    }
+
+    /// The `id` of its changes that an undo has taken back, and that a trigger changed on the way.
+    pub fn rewritten_by_undo(&self) -> Result<Spool> {
+        let query = sql!(
+            "SELECT change_id AS id FROM syncunit.last_applied
+             WHERE run_id = {run} AND rewritten AND apply_id IN (SELECT apply_id FROM syncunit.apply WHERE (run_id, undoes) = ({run}, {apply}))",
+            run = self.run_id,
+            apply = self.id
+        );
+        as_keeper(|| query.to_spool())
+    }
+
+    /// What it wrote, with the whole rows as they were before and after.
+    pub fn changes(
+        &self,
+        run: &StoredRun,
+        catalog: &Catalog,
+        tables: &BTreeMap<usize, Roles>,
+        units: &HashMap<i64, i64>,
+    ) -> Result<ChangeSet> {
+        let mut foreseen = ChangeSet::new();
+        if !self.is_undo {
+            let stored = run.graph(tables, Some(&units.values().copied().collect::<Vec<_>>()))?;
+            let written: Vec<_> =
+                stored.graph.nodes.iter().map(|node| units.contains_key(&node.id)).collect();
+            foreseen = run.changes(tables, &stored, &written)?;
+        }
+        let mut all = ChangeSet::new();
+        for AppliedTable { oid, shape, .. } in &self.tables {
+            let table = catalog.tables.iter().find(|table| table.oid() == *oid);
+            let (roles, places) = table
+                .map_or_else(|| Err(format!("Table {} was dropped.", shape.name)), |table| shape.fit(table))
+                .map_err(|detail| {
+                    self.refusal(detail)
+                        .hint("If the column was only renamed, give it its old name for the undo.")
+                })?;
+            all.insert(
+                roles.table.index,
+                self.rows(foreseen.get(&roles.table.index), roles.clone(), &places)?,
+            );
+        }
+        let count =
+            |changes: &Changes| sql!("SELECT count(*) FROM {rows} s", rows = changes.rows()).first_int();
+        if all.values().map(count).sum::<Result<Option<i64>>>()? != Some(units.len() as i64) {
+            return Err(Error::new(Code::ERRCODE_DATA_CORRUPTED, format!("apply {} has lost rows", self.id))
+                .hint("Restore them from a backup."));
+        }
+        Ok(all)
+    }
+
+    fn rows(&self, foreseen: Option<&Changes>, roles: Roles, places: &[Option<usize>]) -> Result<Changes> {
+        let kept = sql!(
+            "SELECT change_id AS id, CASE WHEN old IS NULL THEN 'insert' WHEN new IS NULL THEN 'delete' ELSE 'update' END AS op, nth, old, new
+             FROM syncunit.applied_row WHERE {ours} AND table_name = {table}::oid",
+            ours = self.is_ours(),
+            table = roles.table.oid()
+        );
+        let kept = as_keeper(|| kept.to_spool())?;
+        let side = |side: &'static str, foreseen: Option<&Spool>| {
+            let value = |column: usize| places[column].map(|place| sql!("{side}[{n}]", side, n = place + 1));
+            let row =
+                roles.row_of(|column| roles.column(column).cast(&sql!("{value}", value = value(column))));
+            let typed = sql!("SELECT id, op, nth{row} FROM {kept} WHERE {side} IS NOT NULL", row, kept, side);
+            let others = foreseen.map(|rows| {
+                sql!(
+                    "SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {kept} k WHERE k.id = s.id)",
+                    rows,
+                    kept
+                )
+            });
+            Sql::join(" UNION ALL ", [typed].into_iter().chain(others)).join_spools()
+        };
+        let (old, new) = (side("old", foreseen.map(|c| &c.old))?, side("new", foreseen.map(|c| &c.new))?);
+        Ok(Changes { roles, old, new })
+    }
+}
