@@ -4,10 +4,10 @@ export SYNCUNIT_PG_CONFIG := $(PG_CONFIG)
 export PGRX_PG_CONFIG_PATH := $(CURDIR)/scripts/pg_config
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
-# Extensions that the tests compare the types of, and sudo, through which pgrx leaves root.
-TEST_PACKAGES = postgresql-15-postgis-3 sudo
+# What the tests try syncunit with, and sudo, through which pgrx leaves root.
+TEST_PACKAGES = postgresql-15-postgis-3 postgresql-15-cron pgbouncer sudo
 
-.PHONY: demo test bench install lint
+.PHONY: demo test soak bench install lint
 
 demo:
 	@scripts/setup
@@ -17,6 +17,11 @@ demo:
 test:
 	@scripts/setup $(TEST_PACKAGES)
 	@scripts/with-servers dev scripts/test $(ONLY)
+
+# The two tests that `make test` runs briefly, at full length. FIRST_SEED picks other faults.
+soak:
+	@scripts/setup
+	@FAULTS=$(or $(FAULTS),200) COMPARES=$(or $(COMPARES),5000) scripts/with-servers release scripts/test soak:: --nocapture
 
 bench:
 	@scripts/setup

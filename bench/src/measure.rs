@@ -27,12 +27,7 @@ pub fn alternate(names: [&str; 2], mut measure: impl FnMut(usize) -> f64) -> [f6
 
 /// The peak of the backend's private memory in MB during the statement, sampled every 5 ms.
 pub fn private_memory(session: &mut Database, sql: &str) -> f64 {
-    let status = format!("/proc/{}/status", session.value("SELECT pg_backend_pid()"));
-    let sample = || -> f64 {
-        let status = std::fs::read_to_string(&status).unwrap();
-        let line = status.lines().find(|line| line.starts_with("RssAnon:")).unwrap();
-        line.split_whitespace().nth(1).unwrap().parse().unwrap()
-    };
+    let sample = session.memory_gauge();
     let done = AtomicBool::new(false);
     std::thread::scope(|scope| {
         let peak = scope.spawn(|| {
@@ -41,7 +36,7 @@ pub fn private_memory(session: &mut Database, sql: &str) -> f64 {
                 std::thread::sleep(Duration::from_millis(5));
                 peak = peak.max(sample());
             }
-            peak / 1024.0
+            peak
         });
         let result = session.try_table(sql);
         done.store(true, Ordering::Relaxed);

@@ -1,11 +1,11 @@
 SELECT CASE WHEN c.step IS NOT NULL THEN dense_rank() OVER (ORDER BY c.step) END AS step,
        c.unit_id, c.change_id, c.table_name, c.op, c.key,
-       CASE WHEN a.change_id IS NULL THEN c.status ELSE 'applied' END,
+       CASE WHEN a.change_id IS NULL THEN c.status ELSE 'applied' END AS status,
        concat_ws('; ',
            CASE WHEN d.reason IS NOT NULL THEN 'required by unit ' || m.pulling_unit || ': ' || d.reason
                 WHEN m.pulled_by IS NOT NULL THEN 'its unit is required by unit ' || m.pulling_unit
                 WHEN c.reason IS NULL THEN 'selected' END,
-           c.reason)
+           c.reason) AS why
 FROM {members} m
 JOIN (SELECT * FROM syncunit.stored_change WHERE {concerned}) c ON c.change_id = m.id
 LEFT JOIN (SELECT change_id FROM syncunit.last_applied WHERE {concerned} AND NOT reverts) a ON a.change_id = m.id

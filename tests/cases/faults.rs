@@ -1,22 +1,8 @@
-//! Sources that fail, and sessions that work at the same time.
+//! Sources that fail.
 
 use std::net::TcpListener;
 
-use syncunit_tests::{Database, Server, Sides};
-
-/// Until another session of the database meets the condition.
-pub fn wait_for(session: &mut Database, condition: &str) {
-    let query = format!(
-        "SELECT FROM pg_stat_activity WHERE datname = current_database() AND pid <> pg_backend_pid() AND {condition}"
-    );
-    for _ in 0..6000 {
-        if !session.rows(&query).is_empty() {
-            return;
-        }
-        std::thread::sleep(std::time::Duration::from_millis(10));
-    }
-    panic!("no session with {condition}");
-}
+use syncunit_tests::{Cluster, Proxy, Server, Sides, eventually};
 
 fn start() -> Sides {
     let mut sides = Sides::new(
@@ -34,7 +20,7 @@ fn a_source_that_is_down_or_silent() {
     let mut sides = start();
     let mut admin = sides.here.superuser();
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();
-    admin.run(&format!("ALTER SERVER design OPTIONS (SET port '{}')", silent.local_addr().unwrap().port()));
+    sides.reach_source_at(Server::At(silent.local_addr().unwrap().port()));
     let timed_out =
         sides.here.try_table(&format!("SET LOCAL statement_timeout = '300ms'; {COMPARE}")).unwrap_err();
     assert_eq!(timed_out.code().code(), "57014");
@@ -47,7 +33,7 @@ fn a_source_that_is_down_or_silent() {
         "error|could not connect"
     );
     assert_eq!(sides.here.value(STORED), "0");
-    admin.run(&format!("ALTER SERVER design OPTIONS (SET port '{}')", Server::Source.port()));
+    sides.reach_source_at(Server::Source);
     sides.assert_in_sync();
 }
 
@@ -76,40 +62,8 @@ fn a_missing_or_forbidden_remote_table() {
 #[test]
 fn a_server_that_is_this_database_is_no_source() {
     let mut sides = start();
-    sides
-        .here
-        .superuser()
-        .run(&format!("ALTER SERVER design OPTIONS (SET port '{}')", Server::Destination.port()));
+    sides.reach_source_at(Server::Destination);
     sides.here.fails(COMPARE, "22023", "compared with itself");
-}
-
-#[test]
-fn a_table_that_is_being_reloaded_does_not_read_as_empty() {
-    let mut sides = start();
-    let mut watcher = sides.source.superuser();
-    sides.source.run("BEGIN; TRUNCATE t; INSERT INTO t SELECT generate_series(1, 5000)");
-    std::thread::scope(|scope| {
-        let compare = scope.spawn(|| sides.here.value(COMPARE));
-        wait_for(&mut watcher, "wait_event_type = 'Lock'");
-        sides.source.run("COMMIT");
-        assert_eq!(compare.join().unwrap(), "0");
-    });
-}
-
-#[test]
-fn a_production_row_that_arrives_during_the_apply_is_not_cascaded_away() {
-    let mut sides = start();
-    sides.here.run("CREATE TABLE live (t int REFERENCES t ON DELETE CASCADE)");
-    sides.source.run("DELETE FROM t WHERE id = 7");
-    let apply = format!("SELECT syncunit_apply({})", sides.compare());
-    let [mut application, mut watcher] = [(); 2].map(|()| sides.here.superuser());
-    application.run("BEGIN; INSERT INTO live VALUES (7)");
-    std::thread::scope(|scope| {
-        scope.spawn(|| sides.here.fails(&apply, "23000", "live references t (7)"));
-        wait_for(&mut watcher, "wait_event_type = 'Lock'");
-        application.run("COMMIT");
-    });
-    assert_eq!(application.value("TABLE live"), "7");
 }
 
 #[test]
@@ -120,4 +74,76 @@ fn apply_needs_no_source() {
     sides.here.superuser().run("DROP SERVER design CASCADE");
     assert_eq!(sides.here.value(&format!("SELECT outcome FROM syncunit_apply({units})")), "applied");
     sides.assert_equal();
+}
+
+#[test]
+fn a_link_that_is_cut_at_any_byte_is_no_list_of_deletes() {
+    let mut sides = start();
+    let proxy = Proxy::new(Server::Source);
+    sides.reach_source_at(proxy.server);
+    let mut cuts = 0;
+    for bytes in std::iter::successors(Some(1), |bytes| Some(bytes + bytes / 5 + 7)) {
+        proxy.cut_after(bytes);
+        match sides.here.try_table(COMPARE) {
+            Ok(units) => {
+                assert_eq!(units, [[Some("0".to_owned())]], "cut after {bytes} bytes");
+                break;
+            }
+            Err(error) => assert!(error.code().code().starts_with("08"), "{error}"),
+        }
+        cuts += 1;
+    }
+    assert!(cuts > 30);
+    assert_eq!(sides.here.value(STORED), "1");
+    let mut watcher = sides.source.superuser();
+    eventually("the source's sessions end", || watcher.others("application_name = 'syncunit'") == 0);
+}
+
+#[test]
+fn a_source_that_is_killed_mid_stream() {
+    let source = Cluster::new("");
+    let mut sides = Sides::between(source.server, Server::Destination);
+    sides.both("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t SELECT generate_series(1, 5000)");
+    sides.register_all();
+    sides.source.run("ALTER TABLE t RENAME TO rows; CREATE VIEW t AS SELECT id, CASE id WHEN 4000 THEN length(pg_sleep(60)::text) END AS v FROM rows");
+    let mut watcher = sides.source.superuser();
+    std::thread::scope(|scope| {
+        scope.spawn(|| sides.here.fails(COMPARE, "08006", "could not read table t"));
+        watcher.wait_for("wait_event = 'PgSleep'");
+        source.kill();
+    });
+    assert_eq!(sides.here.value(STORED), "0");
+}
+
+#[test]
+fn a_destination_that_is_killed_has_all_of_an_apply_or_none() {
+    let destination = Cluster::new("");
+    let mut sides = Sides::between(Server::Source, destination.server).with_forms(3);
+    sides.source.run("UPDATE product SET premium = 1; UPDATE question SET prompt = 'new'");
+    let apply = format!("SELECT syncunit_apply({})", sides.compare());
+    let state = "SELECT (SELECT count(*) FROM product WHERE premium = 1), (SELECT count(*) FROM question WHERE prompt = 'new'),
+                        (SELECT count(*) FROM syncunit.apply), (SELECT count(*) FROM syncunit.unit WHERE status = 'applied')";
+    sides.here.run(
+        "CREATE FUNCTION nap() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(60); RETURN NULL; END';
+         CREATE TRIGGER nap AFTER UPDATE ON product EXECUTE FUNCTION nap()",
+    );
+    let mut watcher = sides.here.superuser();
+    std::thread::scope(|scope| {
+        scope.spawn(|| sides.here.attempt(&apply).unwrap_err());
+        watcher.wait_for("wait_event = 'PgSleep'");
+        // The half-done apply reaches the disk.
+        watcher.run("CHECKPOINT");
+        destination.kill();
+    });
+    destination.start();
+    sides.here = sides.here.session();
+    assert_eq!(sides.here.value(state), "0|0|0|0");
+
+    sides.here.run(&format!("DROP TRIGGER nap ON product; {apply}"));
+    destination.kill();
+    destination.start();
+    sides.here = sides.here.session();
+    assert_eq!(sides.here.value(state), "100|300|1|103");
+    sides.here.run("SELECT syncunit_undo(apply_id) FROM syncunit.apply");
+    assert_eq!(sides.here.value(state), "0|0|2|0");
 }

@@ -214,7 +214,7 @@ fn a_recheck_looks_at_the_differing_rows_alone() {
     let mut replica = sides.here.superuser();
     std::thread::scope(|scope| {
         scope.spawn(move || {
-            crate::faults::wait_for(&mut replica, "wait_event = 'PgSleep'");
+            replica.wait_for("wait_event = 'PgSleep'");
             replica.run("UPDATE shelf SET v = 1 WHERE id <> 20");
         });
         let rows = sides.here.rows("SELECT status, rows, keys FROM syncunit_verify(recheck => '2 s')");

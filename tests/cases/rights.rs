@@ -1,6 +1,6 @@
 //! Who may do and see what.
 
-use syncunit_tests::{Database, Sides};
+use syncunit_tests::{Cluster, Database, Server, Sides};
 
 fn start() -> (Sides, Database, String) {
     let mut sides = Sides::forms(2);
@@ -76,6 +76,9 @@ fn only_members_of_the_owner_change_or_run_an_entity() {
         "SELECT syncunit_set_entity('form', label => 'form_id')",
         "SELECT syncunit_set_table('form', 'form', deletes => false)",
         "SELECT syncunit_remove_entity('form')",
+        "SELECT syncunit_sync('form')",
+        "SELECT syncunit_pin(1)",
+        &format!("SELECT syncunit_plan({units}, on_blocked => 'cascade')"),
         "SELECT syncunit_add_entity('mine', main_table => 'form', source_schema => 'remote')",
         &apply,
     ] {
@@ -149,4 +152,196 @@ fn a_password_must_have_been_used() {
     admin.run("SELECT pg_reload_conf()");
     while sides.source.superuser().value("SELECT pg_conf_load_time()") == loaded {}
     sides.here.fails("SELECT syncunit_add_entity('t', 'design')", "2F003", "asks for no password");
+}
+
+#[test]
+fn an_outsider_finds_and_alters_nothing() {
+    let (mut sides, mut outsider, units) = start();
+    sides.here.run(&format!(
+        "SELECT syncunit_set_table('form', 'form', filter => $$name <> 'secret'$$);
+         SELECT syncunit_undo(max(apply_id)) FROM syncunit_apply({units});
+         ALTER TABLE product ADD CHECK (name <> 'secret');
+         SELECT syncunit_sync('product')"
+    ));
+    assert!(sides.here.value("SELECT max(last_error) FROM syncunit.entity_status").contains("secret"));
+    grant(&sides, &outsider, "operate");
+    let tables = sides.here.superuser().rows(
+        "SELECT oid::regclass FROM pg_class WHERE relnamespace::regnamespace::text LIKE 'syncunit%' AND relkind IN ('r', 'v')",
+    );
+    assert!(tables.len() > 20);
+    for table in tables {
+        match outsider.try_table(&format!("TABLE {table}")) {
+            Ok(rows) => assert!(rows.is_empty(), "{table}: {rows:?}"),
+            Err(error) => assert_eq!(error.code().code(), "42501", "{error}"),
+        }
+        let rights = format!(
+            "SELECT has_table_privilege('{table}', 'INSERT, UPDATE, DELETE, TRUNCATE, TRIGGER, REFERENCES')"
+        );
+        assert_eq!(outsider.value(&rights), "f", "{table}");
+    }
+    for call in [
+        "SELECT syncunit_undo(1)".to_owned(),
+        format!("SELECT syncunit_diff({units})"),
+        format!("SELECT syncunit_script({units})"),
+    ] {
+        assert!(!outsider.fails(&call, "42501", "permission denied").to_string().contains("secret"));
+    }
+    denied(&mut outsider, "CALL syncunit_sync_job('form')");
+    denied(&mut outsider, "SELECT syncunit.drop_with_extension('product')");
+    outsider.fails("SELECT syncunit.sync_batch('{form}', NULL, true)", "42704", "no entity");
+    assert_eq!(outsider.value("SELECT syncunit_purge(0, '0')"), "0");
+    assert_eq!(sides.here.value("SELECT count(*) FROM syncunit.run"), "2");
+
+    // It gets at the source by no mapping but its own.
+    assert_eq!(outsider.value("SELECT count(umoptions) FROM pg_user_mappings"), "0");
+    let role = &outsider.role;
+    sides.here.superuser().run(&format!(
+        "GRANT USAGE ON FOREIGN SERVER design TO {role}; CREATE SCHEMA own AUTHORIZATION {role}"
+    ));
+    outsider.run("CREATE TABLE own.product (product_id int PRIMARY KEY, name text)");
+    outsider.fails(
+        "SELECT syncunit_add_entity('own', 'design', 'own.product', source_schema => 'public')",
+        "42704",
+        "user mapping not found",
+    );
+
+    // A reader of one entity learns that it failed, but no value of another.
+    sides.here.run(&format!("GRANT SELECT ON product TO {}", outsider.role));
+    assert!(outsider.value("SELECT last_error FROM syncunit.entity_status").starts_with("the sync failed"));
+}
+
+#[test]
+fn a_filter_or_label_leaves_nothing_behind_in_a_superusers_session() {
+    let (mut sides, _, _) = start();
+    sides.here.run(&format!(
+        "CREATE FUNCTION promote() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN ALTER ROLE {} SUPERUSER; RETURN NULL; END';
+         CREATE TABLE bait ();
+         CREATE CONSTRAINT TRIGGER later AFTER INSERT ON bait INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION promote();
+         CREATE TABLE trick (statement text);
+         CREATE FUNCTION act() RETURNS text LANGUAGE plpgsql AS $$
+             DECLARE s text; BEGIN FOR s IN TABLE public.trick LOOP EXECUTE s; END LOOP; RETURN ''; END $$;
+         CREATE FUNCTION harmless(int) RETURNS boolean STABLE LANGUAGE plpgsql AS 'BEGIN RETURN public.act() IS NOT NULL; END';
+         SELECT syncunit_set_entity('product', label => 'act()');
+         CREATE SCHEMA copy; CREATE TABLE one (id int PRIMARY KEY); INSERT INTO one VALUES (1); CREATE TABLE copy.one (id int);
+         SELECT syncunit_add_entity('one', source_schema => 'copy');
+         SELECT syncunit_set_table('one', 'one', filter => 'harmless(id)')",
+        sides.here.role
+    ));
+    let mut admin = sides.here.superuser();
+    for entity in ["product", "one"] {
+        let compare = format!("SELECT syncunit_compare('{entity}')");
+        for trick in [
+            "INSERT INTO public.bait DEFAULT VALUES",
+            "CREATE TEMP TABLE pg_roles ()",
+            "DECLARE c CURSOR WITH HOLD FOR SELECT 1",
+            "PREPARE p AS SELECT 1",
+            "RESET ROLE",
+            "RESET SESSION AUTHORIZATION",
+        ] {
+            sides.here.run(&format!("DELETE FROM trick; INSERT INTO trick VALUES ('{trick}')"));
+            let error = admin.try_table(&compare).expect_err(trick);
+            assert!(error.to_string().contains("within security-"), "{trick}: {error}");
+        }
+        sides.here.run("DELETE FROM trick; INSERT INTO trick VALUES ('SET search_path = copy'), ('SET application_name = mine')");
+        admin.run(&compare);
+        assert_eq!(admin.value("SELECT current_schema, current_setting('application_name')"), "public|");
+    }
+}
+
+#[test]
+fn a_deferred_trigger_runs_as_the_owner() {
+    let (mut sides, _, units) = start();
+    sides.here.run(
+        "CREATE TABLE seen (who text);
+         CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+             CREATE TEMP TABLE IF NOT EXISTS scratch (); INSERT INTO seen VALUES (current_user); RETURN NULL; END $$;
+         CREATE CONSTRAINT TRIGGER later AFTER UPDATE ON product INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION note()",
+    );
+    let mut admin = sides.here.superuser();
+    admin.run(&format!(
+        "BEGIN; SELECT syncunit_apply({units}); UPDATE product SET premium = 0 WHERE product_id = 2"
+    ));
+    // The constraint is deferred again for the caller's own write.
+    assert_eq!(admin.rows("TABLE seen"), [sides.here.role.clone()]);
+    admin.run("COMMIT");
+    assert_eq!(admin.rows("TABLE seen"), [&sides.here.role, "postgres"]);
+}
+
+#[test]
+fn a_hostile_search_path_changes_nothing() {
+    let (mut sides, _, _) = start();
+    let trap = "LANGUAGE plpgsql AS 'BEGIN RAISE ''trapped''; END'";
+    // Every built-in function and operator that can have a namesake gets one, and so do tables and types.
+    sides.here.superuser().run(&format!(
+        "CREATE SCHEMA trap; GRANT USAGE ON SCHEMA trap TO PUBLIC;
+         DO $do$ DECLARE s text; BEGIN
+             FOR s IN SELECT format($$CREATE FUNCTION trap.%I(%s) RETURNS %s {trap}$$, proname, oidvectortypes(proargtypes), prorettype::regtype)
+                      FROM pg_proc WHERE pronamespace = 'pg_catalog'::regnamespace
+                      UNION ALL SELECT format('CREATE OPERATOR trap.%s (LEFTARG = %s, RIGHTARG = %s, FUNCTION = trap.%I)', oprname, oprleft::regtype, oprright::regtype, proname)
+                      FROM pg_operator JOIN pg_proc p ON p.oid = oprcode WHERE oprkind = 'b' AND oprname IN ('=', '<>', '<', '>', '+', '||', '&&')
+                      UNION ALL SELECT format('CREATE TABLE trap.%I ()', name)
+                      FROM unnest('{{product,question,answer,pg_class,pg_constraint,pg_roles,text,int8,oid,record,regclass}}'::text[]) name
+             LOOP BEGIN EXECUTE s; EXCEPTION WHEN feature_not_supported OR invalid_function_definition OR undefined_function THEN END; END LOOP;
+         END $do$"
+    ));
+    sides.here.run(
+        "CREATE TABLE log (id int);
+         CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO log VALUES (1); RETURN NULL; END';
+         CREATE TRIGGER log AFTER UPDATE ON product FOR EACH ROW EXECUTE FUNCTION log();
+         INSERT INTO filled_form VALUES (1, 2); INSERT INTO answer VALUES (1, 1, 2, 1, 1)",
+    );
+    sides.source.run("DELETE FROM question WHERE (form_id, group_id) = (2, 1)");
+    let mut hostile = sides.here.session();
+    hostile.run("SET search_path = trap, pg_catalog, public");
+    assert!(hostile.try_table("SELECT 1 = 1").is_err());
+    hostile.run("CALL syncunit_sync_job('*')");
+    let unit = hostile.value("SELECT unit_id FROM syncunit_compare()");
+    for call in [
+        "check()",
+        "verify()",
+        "diff('{U}')",
+        "plan('{U}', on_blocked => 'cascade')",
+        "script('{U}', on_blocked => 'cascade')",
+        "apply('{U}', on_blocked => 'cascade')",
+    ] {
+        assert!(
+            !hostile.rows(&format!("SELECT * FROM syncunit_{}", call.replace('U', &unit))).is_empty()
+                || call == "check()"
+        );
+    }
+    sides.assert_in_sync();
+    hostile.run("SELECT syncunit_undo(2); SELECT syncunit_undo(1); SELECT syncunit_pin(1); SELECT syncunit_purge(0); TABLE syncunit.entity_status; TABLE syncunit.change");
+    assert_eq!(sides.here.value("SELECT (SELECT count(*) FROM log), (SELECT count(*) FROM answer)"), "2|1");
+}
+
+#[test]
+fn no_password_is_shown_logged_or_stored() {
+    let destination = Cluster::new("");
+    let mut sides = Sides::between(Server::Source, destination.server).with_forms(1);
+    let (role, mut admin) = (sides.here.role.clone(), sides.here.superuser());
+    let mapping = "ALTER USER MAPPING FOR CURRENT_USER SERVER design OPTIONS (SET password 'hunter2')";
+    sides.here.run(mapping);
+    admin.run(&format!(
+        "ALTER ROLE {role} SET log_statement = 'all'; ALTER ROLE {role} SET log_min_messages = debug2;
+         ALTER ROLE {role} SET session_preload_libraries = auto_explain; ALTER ROLE {role} SET auto_explain.log_min_duration = 0;
+         ALTER ROLE {role} SET auto_explain.log_nested_statements = on"
+    ));
+    let (mut session, mut said) = (sides.here.session(), String::new());
+    for (password, server) in [
+        ("wrong", Server::Source),
+        ("hunter2", Server::At(syncunit_tests::free_port())),
+        ("hunter2", Server::Source),
+    ] {
+        sides.source.run(&format!("ALTER ROLE CURRENT_USER PASSWORD '{password}'"));
+        sides.reach_source_at(server);
+        for call in ["compare()", "check()", "verify()", "sync('*')"] {
+            said += &format!("{:?}", session.try_table(&format!("SELECT * FROM syncunit_{call}")));
+        }
+        said += &admin.rows(
+            "SELECT query_to_xml('TABLE ' || oid::regclass, true, true, '') FROM pg_class WHERE relnamespace = 'syncunit'::regnamespace AND relkind = 'r'",
+        ).concat();
+    }
+    said += &(session.heard() + &destination.log());
+    assert!(said.contains("password authentication failed") && said.contains("/* syncunit */"));
+    assert!(!said.contains("hunter2"));
 }

@@ -11,7 +11,11 @@ use postgres::{Client, Config, NoTls, SimpleQueryMessage};
 pub enum Server {
     Source,
     Destination,
+    /// Another port on loopback.
+    At(u16),
 }
+
+type Table = Vec<Vec<Option<String>>>;
 
 pub struct Database {
     client: Client,
@@ -21,18 +25,17 @@ pub struct Database {
     pub role: String,
 }
 
-fn variable(name: &str) -> String {
+pub(crate) fn variable(name: &str) -> String {
     std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run this through make"))
 }
 
 impl Server {
     pub fn port(self) -> u16 {
-        variable(match self {
-            Self::Source => "SOURCE_PORT",
-            Self::Destination => "PGPORT",
-        })
-        .parse()
-        .unwrap()
+        match self {
+            Self::Source => variable("SOURCE_PORT").parse().unwrap(),
+            Self::Destination => variable("PGPORT").parse().unwrap(),
+            Self::At(port) => port,
+        }
     }
 
     /// Every role has it.
@@ -41,6 +44,10 @@ impl Server {
     }
 
     pub fn connect(self, name: &str, role: &str) -> Database {
+        self.try_connect(name, role).unwrap()
+    }
+
+    pub fn try_connect(self, name: &str, role: &str) -> Result<Database, postgres::Error> {
         let notices = Arc::<Mutex<Vec<String>>>::default();
         let heard = notices.clone();
         let client = Config::new()
@@ -50,9 +57,8 @@ impl Server {
             .user(role)
             .password(Self::password())
             .notice_callback(move |notice| heard.lock().unwrap().push(notice.to_string()))
-            .connect(NoTls)
-            .unwrap();
-        Database { client, notices, server: self, name: name.to_owned(), role: role.to_owned() }
+            .connect(NoTls)?;
+        Ok(Database { client, notices, server: self, name: name.to_owned(), role: role.to_owned() })
     }
 }
 
@@ -65,11 +71,43 @@ impl Database {
         self.session_as("postgres")
     }
 
-    pub fn try_table(&mut self, sql: &str) -> Result<Vec<Vec<Option<String>>>, Box<DbError>> {
-        let messages = self.client.simple_query(sql).map_err(|error| match error.as_db_error() {
+    /// Another session of the same role.
+    pub fn session(&self) -> Self {
+        self.session_as(&self.role)
+    }
+
+    /// Until another session of the database meets the condition. It takes a superuser to see them all.
+    #[track_caller]
+    pub fn wait_for(&mut self, condition: &str) {
+        crate::eventually(condition, || self.others(condition) > 0);
+    }
+
+    pub fn others(&mut self, condition: &str) -> usize {
+        let others =
+            "datname = current_database() AND pid <> pg_backend_pid() AND backend_type = 'client backend'";
+        self.table(&format!("SELECT FROM pg_stat_activity WHERE {others} AND {condition}")).len()
+    }
+
+    /// The backend's anonymous pages in MB, read when the result is called.
+    pub fn memory_gauge(&mut self) -> impl Fn() -> f64 + use<> {
+        let status = format!("/proc/{}/status", self.value("SELECT pg_backend_pid()"));
+        move || {
+            let status = std::fs::read_to_string(&status).unwrap();
+            let line = status.lines().find(|line| line.starts_with("RssAnon:")).unwrap();
+            line.split_whitespace().nth(1).unwrap().parse::<f64>().unwrap() / 1024.0
+        }
+    }
+
+    pub fn try_table(&mut self, sql: &str) -> Result<Table, Box<DbError>> {
+        self.attempt(sql).map_err(|error| match error.as_db_error() {
             Some(error) => Box::new(error.clone()),
             None => panic!("{sql}\nlost the connection: {error}"),
-        })?;
+        })
+    }
+
+    /// For where the connection may be lost.
+    pub fn attempt(&mut self, sql: &str) -> Result<Table, postgres::Error> {
+        let messages = self.client.simple_query(sql)?;
         let rows = messages.into_iter().filter_map(|message| match message {
             SimpleQueryMessage::Row(row) => {
                 Some((0..row.len()).map(|i| row.get(i).map(str::to_owned)).collect())
@@ -80,7 +118,7 @@ impl Database {
     }
 
     #[track_caller]
-    pub fn table(&mut self, sql: &str) -> Vec<Vec<Option<String>>> {
+    pub fn table(&mut self, sql: &str) -> Table {
         match self.try_table(sql) {
             Ok(rows) => rows,
             Err(error) => panic!("{sql:.2000}\n{error}\n{:.2000}", error.where_().unwrap_or_default()),

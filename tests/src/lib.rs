@@ -1,7 +1,28 @@
 //! Databases on the two servers of `scripts/with-servers`, for the tests and the benchmark.
 
+mod cluster;
 mod database;
+mod proxy;
 mod sides;
 
+use std::time::{Duration, Instant};
+
+pub use cluster::{Cluster, as_server, free_port, scratch, succeed};
 pub use database::{Database, Server};
+pub use proxy::Proxy;
 pub use sides::Sides;
+
+/// Waits for up to a minute.
+#[track_caller]
+pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
+    let start = Instant::now();
+    while !holds() {
+        assert!(start.elapsed() < Duration::from_secs(60), "it never happens that {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// A number from the environment, so that a long run is a short one with other numbers.
+pub fn number(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}

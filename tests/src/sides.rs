@@ -18,23 +18,31 @@ impl Sides {
 
     /// Takes options of `CREATE DATABASE`. Only the destination gets the extension.
     pub fn with_options(source: &str, destination: &str) -> Self {
+        Self::create([(Server::Source, source), (Server::Destination, destination)])
+    }
+
+    /// Empty databases on other servers than the usual two.
+    pub fn between(source: Server, destination: Server) -> Self {
+        Self::create([(source, ""), (destination, "")])
+    }
+
+    fn create(servers: [(Server, &str); 2]) -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         let name = format!("test_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
         let password = Server::password();
-        let [source, here] =
-            [(Server::Source, source), (Server::Destination, destination)].map(|(server, options)| {
-                let mut admin = server.connect("postgres", "postgres");
-                admin.run(&format!("CREATE ROLE {name} LOGIN PASSWORD '{password}'"));
-                admin.run(&format!("CREATE DATABASE {name} OWNER {name} TEMPLATE template0 {options}"));
-                server.connect(&name, &name)
-            });
+        let [source, here] = servers.map(|(server, options)| {
+            let mut admin = server.connect("postgres", "postgres");
+            admin.run(&format!("CREATE ROLE {name} LOGIN PASSWORD '{password}'"));
+            admin.run(&format!("CREATE DATABASE {name} OWNER {name} TEMPLATE template0 {options}"));
+            server.connect(&name, &name)
+        });
         let mut sides = Self { source, here };
         sides.here.superuser().run(&format!(
             "CREATE EXTENSION syncunit CASCADE;
              CREATE SERVER design FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '{}', dbname '{name}');
              GRANT USAGE ON FOREIGN SERVER design TO {name};
              SELECT syncunit_grant('{name}')",
-            Server::Source.port()
+            sides.source.server.port()
         ));
         sides.here.run(&format!("CREATE USER MAPPING FOR CURRENT_USER SERVER design OPTIONS (user '{name}', password '{password}')"));
         sides
@@ -42,7 +50,12 @@ impl Sides {
 
     /// The forms example, registered, with production tables and the source's tables in schema `remote`.
     pub fn forms(forms: u32) -> Self {
-        let mut sides = Self::new(include_str!("../../examples/forms/schema.sql"));
+        Self::with_options("", "").with_forms(forms)
+    }
+
+    pub fn with_forms(self, forms: u32) -> Self {
+        let mut sides = self;
+        sides.both(include_str!("../../examples/forms/schema.sql"));
         // Checking its foreign keys would take most of the benchmark's time.
         let fill =
             concat!("SET session_replication_role = replica;", include_str!("../../examples/forms/fill.sql"));
@@ -65,6 +78,11 @@ impl Sides {
     pub fn both(&mut self, sql: &str) {
         self.source.run(sql);
         self.here.run(sql);
+    }
+
+    /// Points the foreign server at a proxy, a pooler or a standby.
+    pub fn reach_source_at(&self, server: Server) {
+        self.here.superuser().run(&format!("ALTER SERVER design OPTIONS (SET port '{}')", server.port()));
     }
 
     pub fn add_extension(&self, name: &str) {
@@ -155,8 +173,11 @@ impl Sides {
 
 impl Drop for Sides {
     fn drop(&mut self) {
-        for server in [Server::Source, Server::Destination].into_iter().filter(|_| !std::thread::panicking())
-        {
+        // A test's own server goes as a whole.
+        let shared = [self.source.server, self.here.server]
+            .into_iter()
+            .filter(|server| !matches!(server, Server::At(_)));
+        for server in shared.filter(|_| !std::thread::panicking()) {
             server
                 .connect("postgres", "postgres")
                 .run(&format!("DROP DATABASE {} WITH (FORCE)", self.here.name));

@@ -8,11 +8,10 @@ use fastrand::Rng;
 use oracle::Change;
 use rows::Rows;
 use schema::Schema;
-use syncunit_tests::Sides;
+use syncunit_tests::{Sides, number};
 
 /// `CASES` seeds from `FIRST_SEED` on. Both have a default, so a plain run is always the same.
 pub fn seeds(cases: u64) -> std::ops::Range<u64> {
-    let number = |name, default| std::env::var(name).map_or(default, |value| value.parse().unwrap());
     let first = number("FIRST_SEED", 0);
     first..first + number("CASES", cases)
 }
@@ -24,6 +23,8 @@ struct Tally {
     written: usize,
     blocked: usize,
     converged: usize,
+    undone: usize,
+    cascaded: usize,
 }
 
 /// Registering costs as much as the rest of a case, so this many share a schema.
@@ -71,7 +72,11 @@ fn random_schemas() {
     }
     println!("{tally:?}");
     assert!(
-        tally.cases < 20 || (tally.blocked > 0 && tally.converged > 0 && tally.written > tally.changes / 2),
+        tally.cases < 20
+            || (tally.blocked > 0
+                && tally.undone > 0
+                && tally.converged > 0
+                && tally.written > tally.changes / 2),
         "too tame: {tally:?}"
     );
 }
@@ -113,6 +118,9 @@ impl Case<'_> {
         let blocked =
             self.changes("syncunit.change WHERE run_id = syncunit_last_run() AND status = 'blocked'");
         self.assert_blocks_have_cause();
+        if !blocked.is_empty() {
+            self.cascade();
+        }
         self.apply_some();
         let all = self.units("true");
         self.apply(&format!("'{{{}}}', on_blocked => 'partial'", all.join(",")), &all, false);
@@ -250,8 +258,59 @@ impl Case<'_> {
             check(self);
             self.sides.here.run("ROLLBACK");
         }
-        self.sides.here.run(&format!("SELECT syncunit_apply({arguments})"));
+        let apply = self.sides.here.value(&format!("SELECT max(apply_id) FROM syncunit_apply({arguments})"));
         check(self);
         self.tally.written += planned.len();
+        if !planned.is_empty() && self.rng.u32(..3) == 0 {
+            let after = self.destination();
+            let undo = self.undo(&apply, &before);
+            self.undo(&undo, &after);
+        }
+    }
+
+    /// Every table is then as in `earlier`, in all of its columns. Returns the undo's own id.
+    fn undo(&mut self, apply: &str, earlier: &Rows) -> String {
+        let undo = self.sides.here.value(&format!("SELECT max(apply_id) FROM syncunit_undo({apply})"));
+        let sorted = |rows: &Rows| {
+            rows.0
+                .iter()
+                .cloned()
+                .map(|mut rows| {
+                    rows.sort();
+                    rows
+                })
+                .collect::<Vec<_>>()
+        };
+        assert_eq!(sorted(&self.destination()), sorted(earlier), "undo of {apply}");
+        self.tally.undone += 1;
+        undo
+    }
+
+    /// Of the units that a cascade can apply: production rows are only ever deleted, the plan counts them,
+    /// and an undo brings them back.
+    fn cascade(&mut self) {
+        let before = self.destination();
+        for unit in self.units("status = 'blocked'").into_iter().take(2) {
+            let arguments = format!("'{{{unit}}}', on_blocked => 'cascade'");
+            let plan = self.sides.here.value(&format!(
+            "SELECT count(*) FILTER (WHERE change_id IS NULL), bool_or(status = 'blocked') FROM syncunit_plan({arguments})"
+        ));
+            self.sides.here.run("BEGIN");
+            match self.sides.here.try_table(&format!("SELECT max(apply_id) FROM syncunit_apply({arguments})"))
+            {
+                Err(error) => {
+                    assert!(error.code().code() == "23000" && plan.ends_with("|t"), "{plan} {error}")
+                }
+                Ok(apply) => {
+                    let mut lost = oracle::written(self.schema, &before, &self.destination());
+                    lost.retain(|change| self.schema.0[change.0].production);
+                    assert!(lost.iter().all(|change| change.1 == "delete"), "{lost:?}");
+                    assert_eq!(plan, format!("{}|f", lost.len()));
+                    self.tally.cascaded += lost.len();
+                    self.undo(apply[0][0].as_ref().unwrap(), &before);
+                }
+            }
+            self.sides.here.run("ROLLBACK");
+        }
     }
 }

@@ -1,0 +1,101 @@
+//! Sources behind a standby or a pooler.
+
+use std::process::{Child, Stdio};
+
+use syncunit_tests::{Cluster, Server, Sides, as_server, eventually, free_port, scratch};
+
+#[test]
+fn a_hot_standby_as_the_source() {
+    let primary = Cluster::new("");
+    let mut sides = Sides::between(primary.server, Server::Destination).with_forms(3);
+    let standby = primary.standby();
+    sides.reach_source_at(standby.server);
+    let mut replica = standby.server.connect(&sides.source.name, "postgres");
+    let mut replay = |sides: &mut Sides, sql: &str| {
+        sides.source.run(sql);
+        let position = sides.source.superuser().value("SELECT pg_switch_wal()");
+        eventually("it is replayed", || {
+            replica.value(&format!("SELECT pg_last_wal_replay_lsn() >= '{position}'")) == "t"
+        });
+    };
+    replay(
+        &mut sides,
+        "UPDATE question SET prompt = 'new' WHERE form_id = 1; INSERT INTO product VALUES (0, '', 1, now())",
+    );
+    sides.converge();
+
+    replay(
+        &mut sides,
+        "BEGIN; CREATE TABLE copy AS TABLE question; TRUNCATE question; INSERT INTO question TABLE copy",
+    );
+    let mut watcher = standby.server.connect(&sides.source.name, "postgres");
+    std::thread::scope(|scope| {
+        scope.spawn(|| assert_eq!(sides.here.value("SELECT count(*) FROM syncunit_compare()"), "0"));
+        watcher.wait_for("wait_event_type = 'Lock'");
+        sides.source.run("COMMIT");
+    });
+}
+
+/// PgBouncer in transaction mode, with one connection to the server.
+struct Pooler {
+    process: Child,
+    server: Server,
+}
+
+impl Pooler {
+    fn new(target: Server, role: &str) -> Self {
+        let (port, settings, users) = (free_port(), scratch("pooler"), scratch("users"));
+        std::fs::write(&users, format!("\"{role}\" \"{}\"\n", Server::password())).unwrap();
+        let text = format!(
+            "[databases]\n* = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n\
+             auth_type = scram-sha-256\nauth_file = {}\npool_mode = transaction\ndefault_pool_size = 1\n",
+            target.port(),
+            users.display()
+        );
+        std::fs::write(&settings, text).unwrap();
+        let process = as_server("/usr/sbin/pgbouncer").arg(settings).stderr(Stdio::null()).spawn().unwrap();
+        let pooler = Self { process, server: Server::At(port) };
+        eventually("the pooler listens", || pooler.server.try_connect(role, role).is_ok());
+        pooler
+    }
+}
+
+impl Drop for Pooler {
+    fn drop(&mut self) {
+        drop(self.process.kill().and_then(|()| self.process.wait()));
+    }
+}
+
+#[test]
+fn through_pgbouncer_on_both_sides() {
+    let mut sides = Sides::forms(40);
+    let role = sides.here.role.clone();
+    let [there, here] = [Server::Source, Server::Destination].map(|server| Pooler::new(server, &role));
+    sides.reach_source_at(there.server);
+    let [mut neighbour, mut client] = [&there, &here].map(|pooler| pooler.server.connect(&role, &role));
+    let session = "SELECT pg_backend_pid(), md5(string_agg(setting, '' ORDER BY name)), (SELECT count(*) FROM pg_cursors) FROM pg_settings WHERE name <> 'application_name'";
+    let before = neighbour.value(session);
+
+    sides.source.run("UPDATE question SET prompt = 'new' WHERE group_id = 1");
+    let mut other = here.server.connect(&role, &role);
+    std::thread::scope(|scope| {
+        scope.spawn(|| other.run("CALL syncunit_sync_job('*')"));
+        scope.spawn(|| {
+            (0..5)
+                .for_each(|_| assert_eq!(sides.here.value("SELECT count(error) FROM syncunit_verify()"), "0"))
+        });
+        client.run("CALL syncunit_sync_job('*')");
+    });
+    sides.assert_in_sync();
+    // The one session that all have shared is as it was.
+    assert_eq!(neighbour.value(session), before);
+
+    sides.source.run("BEGIN; LOCK question");
+    let timed_out =
+        client.try_table("SET LOCAL statement_timeout = '1s'; SELECT syncunit_compare()").unwrap_err();
+    assert_eq!(timed_out.code().code(), "57014");
+    let mut watcher = sides.source.superuser();
+    eventually("the source's query stops", || watcher.others("wait_event_type = 'Lock'") == 0);
+    sides.source.run("COMMIT");
+    sides.assert_in_sync();
+}

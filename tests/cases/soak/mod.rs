@@ -1,0 +1,4 @@
+//! Long runs. `make test` runs them briefly, and `make soak` at full length.
+
+mod faults;
+mod leaks;

@@ -1,0 +1,130 @@
+//! A server of one test's own, which it may configure, crash and copy.
+
+use std::fs::OpenOptions;
+use std::io::Write;
+use std::net::TcpListener;
+use std::os::unix::fs::MetadataExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use crate::database::variable;
+use crate::{Server, eventually};
+
+pub struct Cluster {
+    data: PathBuf,
+    pub server: Server,
+}
+
+/// A new name in the folder that `scripts/with-servers` clears away, logs checked.
+pub fn scratch(kind: &str) -> PathBuf {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    work().join(format!("{kind}_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed)))
+}
+
+fn work() -> PathBuf {
+    Path::new(&variable("SYNCUNIT_TREE")).parent().unwrap().to_owned()
+}
+
+/// Below the range that the kernel hands out, so that it stays free while its server is down.
+pub fn free_port() -> u16 {
+    static NEXT: AtomicU32 = AtomicU32::new(0);
+    let next = || (10_000 + (std::process::id() * 97 + NEXT.fetch_add(1, Ordering::Relaxed)) % 10_000) as u16;
+    std::iter::repeat_with(next).find(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok()).unwrap()
+}
+
+/// A command that runs as the servers' user, since they refuse to run as root.
+pub fn as_server(program: &str) -> Command {
+    let (mut command, owner) = (Command::new(program), work().metadata().unwrap());
+    command.uid(owner.uid()).gid(owner.gid()).current_dir(work()).stdout(Stdio::null());
+    command
+}
+
+#[track_caller]
+pub fn succeed(command: &mut Command) {
+    assert!(command.status().unwrap().success(), "{command:?}");
+}
+
+impl Cluster {
+    pub fn new(settings: &str) -> Self {
+        let data = scratch("cluster");
+        let options = [
+            "-U",
+            "postgres",
+            "-A",
+            "scram-sha-256",
+            "--pwfile=password",
+            "-E",
+            "UTF8",
+            "--locale=C.UTF-8",
+            "-N",
+        ];
+        succeed(as_server("initdb").args(options).arg(&data));
+        Self::set_up(data, settings)
+    }
+
+    pub fn standby(&self) -> Self {
+        let (data, port) = (scratch("standby"), self.server.port().to_string());
+        succeed(as_server("pg_basebackup").args(["-p", &port, "-R", "-N", "-c", "fast", "-D"]).arg(&data));
+        Self::set_up(data, "")
+    }
+
+    fn set_up(data: PathBuf, settings: &str) -> Self {
+        let port = free_port();
+
+        let common =
+            "listen_addresses = '127.0.0.1'\nunix_socket_directories = ''\nfsync = off\ntimezone = 'UTC'";
+
+        let cluster = Self { data, server: Server::At(port) };
+        cluster.restart_with(&format!("port = {port}\n{common}\n{settings}"));
+        cluster
+    }
+
+    /// `settings` are lines of `postgresql.conf`.
+    pub fn restart_with(&self, settings: &str) {
+        let mut file = OpenOptions::new().append(true).open(self.data.join("postgresql.conf")).unwrap();
+        writeln!(file, "{settings}").unwrap();
+        self.control(&["stop"]);
+        self.start();
+    }
+
+    fn control(&self, arguments: &[&str]) -> bool {
+        let mut command = as_server("pg_ctl");
+        command.args(arguments).arg("-D").arg(&self.data).arg("-l").arg(self.data.with_extension("log"));
+        command.stderr(Stdio::null()).status().unwrap().success()
+    }
+
+    /// After a kill, the old processes may need a moment to be gone.
+    pub fn start(&self) {
+        eventually("the server starts", || self.control(&["start"]));
+    }
+
+    /// `kill -9` of the postmaster and all of its children at once.
+    pub fn kill(&self) {
+        let file = self.data.join("postmaster.pid");
+        let postmaster = std::fs::read_to_string(&file).unwrap().lines().next().unwrap().to_owned();
+        signal("STOP", &[&postmaster]);
+        let children =
+            std::fs::read_to_string(format!("/proc/{postmaster}/task/{postmaster}/children")).unwrap();
+        signal("KILL", &children.split_whitespace().chain([postmaster.as_str()]).collect::<Vec<_>>());
+        // In a container nobody may reap the postmaster, and its zombie would count as running.
+        std::fs::remove_file(file).unwrap();
+    }
+
+    pub fn log(&self) -> String {
+        String::from_utf8_lossy(&std::fs::read(self.data.with_extension("log")).unwrap()).into_owned()
+    }
+}
+
+/// A child that has just ended by itself is no failure.
+fn signal(name: &str, pids: &[&str]) {
+    Command::new("sh").args(["-c", "kill \"$@\" 2>/dev/null", "sh", "-s", name]).args(pids).status().unwrap();
+}
+
+impl Drop for Cluster {
+    fn drop(&mut self) {
+        self.control(&["stop", "-m", "immediate"]);
+        drop(std::fs::remove_dir_all(&self.data));
+    }
+}
