@@ -28,6 +28,12 @@ pub enum Purpose {
     Undo,
 }
 
+impl Purpose {
+    fn last_look(self) -> &'static str {
+        if self == Self::Undo { "the apply" } else { "the compare" }
+    }
+}
+
 pub struct Prepared {
     pub stored: StoredGraph,
     pub choice: Choice,
@@ -43,13 +49,26 @@ pub struct Prepared {
 enum Finding {
     /// Not all of these rows are locked, so the look proves nothing.
     Unlocked(ChangeSet),
-    /// `id, reason`.
-    Stale(Spool),
+    /// `id, reason`, and whether an overwrite could get past them.
+    Stale(Spool, bool),
     Blocked(Edges),
     Ready(BTreeMap<usize, Pending>, Graph, Schedule),
 }
 
 impl Prepared {
+    /// `id, reason` of the blocked changes. Only those that the check found have a reason.
+    pub fn blocked(&self) -> Result<Spool> {
+        let blocked =
+            self.stored.graph.nodes.iter().zip(&self.choice.blocked).filter(|(_, blocked)| **blocked);
+        let ids = Spool::of_ids(blocked.map(|(node, _)| node.id))?;
+        sql!(
+            "SELECT id, min(reason) AS reason FROM {ids} LEFT JOIN {setbacks} USING (id) GROUP BY id",
+            ids,
+            setbacks = self.setbacks
+        )
+        .join_spools()
+    }
+
     pub fn changes(&self) -> ChangeSet {
         changes_of(&self.pending)
     }
@@ -75,7 +94,7 @@ pub fn prepare(
     }
     let refuses =
         matches!(pick.on_blocked, OnBlocked::Error | OnBlocked::Cascade) && purpose != Purpose::Plan;
-    let since = if purpose == Purpose::Undo { "the apply" } else { "the compare" };
+
     let setbacks = Spool::of("id int8, reason text")?;
     let (mut cascaded, mut relocks) = (ChangeSet::new(), 0);
     loop {
@@ -104,13 +123,15 @@ pub fn prepare(
                 .hint("Nothing was applied. Try again, in a new transaction."));
             }
             Finding::Unlocked(found) => (cascaded, relocks) = (found, relocks + 1),
-            Finding::Stale(stale) if pick.on_stale == OnStale::Skip => {
+            Finding::Stale(stale, _) if pick.on_stale == OnStale::Skip => {
                 let ids = sql!("SELECT id FROM {stale}", stale).column_of_ints()?;
                 pick.withheld.extend(ids.into_iter().map(|id| unit_of(&stored.graph, id)));
-                let start = Sql::text(&format!("it is stale: since {since}, "));
+                let start = Sql::text(&format!("it is stale: since {}, ", purpose.last_look()));
                 setbacks.extend(&sql!("SELECT id, {start} || reason FROM {stale}", start, stale))?;
             }
-            Finding::Stale(stale) => return Err(stale_error(&stored.graph, &stale, since, pick.on_stale)?),
+            Finding::Stale(stale, can_overwrite) => {
+                return Err(stale_error(&stored.graph, &stale, purpose, can_overwrite)?);
+            }
             Finding::Blocked(edges) => learn_blocks(&mut stored, &edges, &setbacks)?,
         }
     }
@@ -131,7 +152,7 @@ fn look(
         pending.insert(index, table);
     }
     if !stale.is_empty() {
-        return Ok(Finding::Stale(stale));
+        return Ok(Finding::Stale(stale, pick.on_stale != OnStale::Overwrite));
     }
     let mut cascaded = BTreeMap::new();
     if pick.on_blocked == OnBlocked::Cascade {
@@ -162,7 +183,7 @@ fn look(
     )?;
     let lost = edges.lost_targets()?;
     if !lost.is_empty() {
-        return Ok(Finding::Stale(lost));
+        return Ok(Finding::Stale(lost, false));
     }
     let schedule = plan::schedule(catalog, &changes, &edges.graph, &vec![true; edges.graph.nodes.len()])?;
     edges.block(&schedule.stuck)?;
@@ -228,14 +249,16 @@ fn learn_blocks(stored: &mut StoredGraph, edges: &Edges, setbacks: &Spool) -> Re
     Ok(())
 }
 
-fn stale_error(graph: &Graph, stale: &Spool, since: &str, on_stale: OnStale) -> Result<Error> {
+fn stale_error(graph: &Graph, stale: &Spool, purpose: Purpose, can_overwrite: bool) -> Result<Error> {
     let first = |column: &'static str| {
         sql!("SELECT {column} FROM {stale} ORDER BY id, reason LIMIT 1", column, stale)
     };
     let unit = unit_of(graph, first("id").first_int()?.unwrap_or_default());
-    let hint = match on_stale {
-        OnStale::Overwrite => "No overwrite can mend that. Compare again, or pass on_stale => 'skip'.",
-        _ => "Compare again and review the new units, or pass on_stale => 'skip' or 'overwrite'.",
+    let (since, or) = (purpose.last_look(), if can_overwrite { " or 'overwrite'" } else { "" });
+    let hint = match purpose {
+        Purpose::Undo => format!("Undo the later applies first, or pass on_stale => 'skip'{or}."),
+        Purpose::Plan | Purpose::Script => "Compare again, and review the new units.".to_owned(),
+        _ => format!("Compare again and review the new units, or pass on_stale => 'skip'{or}."),
     };
     Ok(Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, format!("unit {unit} is stale"))
         .detail(format!("Since {since}, {}.", first("reason").first_text()?.unwrap_or_default()))

@@ -60,7 +60,13 @@ pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
         return preview(pick, |opened| {
             let prepared = opened.prepare(pick, Purpose::Plan)?;
             let plan = store::plan(&opened.run, &prepared.stored, &prepared.choice)?;
-            store::cascading_plan(&plan, &prepared.changes(), &prepared.graph, &prepared.schedule)
+            store::cascading_plan(
+                &plan,
+                &prepared.blocked()?,
+                &prepared.changes(),
+                &prepared.graph,
+                &prepared.schedule,
+            )
         });
     }
     let Some(Opened { run, tables, .. }) = opened(pick)? else { return Ok(None) };

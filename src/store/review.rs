@@ -33,8 +33,15 @@ pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice) -> Result<Sp
     as_keeper(|| sql!(include_str!("plan.sql"), members, concerned).join_spools())
 }
 
-/// The plan with the steps of a `schedule` that also deletes production rows.
-pub fn cascading_plan(plan: &Spool, all: &ChangeSet, graph: &Graph, schedule: &Schedule) -> Result<Spool> {
+/// The plan with the steps of a `schedule` that also deletes production rows. `blocked` has
+/// `id, reason` of what even that leaves blocked.
+pub fn cascading_plan(
+    plan: &Spool,
+    blocked: &Spool,
+    all: &ChangeSet,
+    graph: &Graph,
+    schedule: &Schedule,
+) -> Result<Spool> {
     let steps = Spool::of("id int8, unit int8, step int8")?;
     for write in schedule.writes.iter().filter(|write| write.park.is_none()) {
         let node = graph.node(write.node);
@@ -42,10 +49,11 @@ pub fn cascading_plan(plan: &Spool, all: &ChangeSet, graph: &Graph, schedule: &S
     }
     let mut parts = vec![sql!(
         "SELECT s.step, unit_id, change_id, table_name, op, key,
-                CASE WHEN s.step IS NOT NULL AND status = 'blocked' THEN 'warning' ELSE status END AS status, why
-         FROM {plan} LEFT JOIN {steps} s ON s.id = change_id",
-        plan, steps
-    )];
+                CASE WHEN b.id IS NOT NULL THEN 'blocked' WHEN status = 'blocked' THEN 'warning' ELSE status END AS status,
+                CASE WHEN b.id IS NOT NULL THEN coalesce(b.reason, why)
+                     WHEN status = 'blocked' THEN 'the cascade clears its way' ELSE why END AS why
+         FROM {plan} LEFT JOIN {steps} s ON s.id = change_id LEFT JOIN {blocked} b ON b.id = change_id",
+        plan, steps, blocked)];
     parts.extend(all.values().filter(|changes| changes.table().config.is_production).map(|Changes { roles, old, .. }| sql!(
         "SELECT step, unit, NULL::int8, {table}::oid::regclass, op, {key}, 'warning', 'a production row in the way of the cascade'
          FROM {old} s JOIN {steps} USING (id)",
