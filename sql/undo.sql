@@ -1,5 +1,6 @@
-\ir include/forms.sql
-SELECT count(*) FROM syncunit_add_schema('public', source_schema => 'draft', tables => '{product,form,form_group,question}');
+\set ECHO none
+\i sql/include/forms.sql
+SELECT count(*) FROM syncunit_add_schema('public', source_schema => 'draft');
 
 -- An answer blocks the delete of its form. A cascade deletes the answer too, and its plan says so.
 DELETE FROM draft.question WHERE form_id = 9;
