@@ -1,3 +1,4 @@
+\set ECHO none
 \i sql/include/forms.sql
 SELECT count(*) FROM syncunit_add_schema('public', source_schema => 'draft');
 

@@ -68,7 +68,9 @@ pub fn read_back(catalog: &Catalog, changes: &Changes, graph: &Graph, rewritten:
                     Error::new(Code::ERRCODE_WARNING, message)
                         .detail(format!("Rows affected: {count}, the first being {key} of unit {unit}."))
                         .hint(
-                            "If a trigger sets it, list it in ignore, or every compare will show it again.",
+                            match table.config.is_production {
+true => "A trigger may have set it. Check the restored rows.",
+false => "If a trigger sets it, list it in ignore, or every compare will show it again.", }
                         ),
                 );
                 continue;

@@ -47,7 +47,7 @@ pub(super) fn apply_run(run: StoredRun, pick: &Pick, manner: Manner) -> Result<R
 /// The tables are locked before their constraints are read, so that none can be added behind our back.
 pub(super) fn open_locked(run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Opened> {
     let tables = run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).sorted().collect_vec();
-    tables.iter().copied().for_each(lock::take_turn);
+    tables.iter().copied().try_for_each(lock::take_turn)?;
     store::hold_run(run.id)?;
     tables.into_iter().try_for_each(lock::for_writing)?;
     Opened::for_writing(run, pick, more)

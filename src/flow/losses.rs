@@ -1,8 +1,6 @@
 //! The guard against mass deletes: a source that was emptied by mistake must not empty its destinations.
 
-use std::collections::BTreeMap;
-
-use itertools::Itertools;
+use std::collections::{BTreeMap, HashMap};
 
 use super::review::Opened;
 use crate::error::{Code, Error, Result};
@@ -17,10 +15,21 @@ const PART: usize = 10;
 pub fn too_great(opened: &Opened, pick: &Pick, max_deletes: Option<i64>) -> Result<BTreeMap<String, Error>> {
     let stored = opened.run.graph(&opened.tables, None)?;
     let choice = plan::choose(&stored.graph, &stored.blocked, pick);
-    let deletes = || stored.graph.nodes.iter().zip(&choice.written).filter(|(node, _)| node.op == Op::Delete);
-    let missing = deletes().map(|(node, _)| node.table as usize).counts();
-    let lost = deletes().filter(|(_, written)| **written).map(|(node, _)| node.table as usize).counts();
-    let lost = |table: &Table| lost.get(&table.index).copied().unwrap_or(0);
+    // How many rows each table lacks at the source, and how many of them it would lose.
+    let mut counts = HashMap::<_, [i64; 2]>::new();
+    for (node, &written) in stored.graph.nodes.iter().zip(&choice.written) {
+        let sign = match node.op {
+            Op::Delete => 1,
+            // Without a key, that is the other half of an edited row.
+            Op::Insert if opened.catalog.tables[node.table as usize].key.is_empty() => -1,
+            _ => continue,
+        };
+        let [missing, lost] = counts.entry(node.table as usize).or_default();
+        (*missing, *lost) = (*missing + sign, *lost + sign * i64::from(written));
+    }
+    let count =
+        |table: &Table, which: usize| counts.get(&table.index).map_or(0, |both| both[which].max(0) as usize);
+    let (missing, lost) = (|table: &Table| count(table, 0), |table: &Table| count(table, 1));
 
     let mut refused = BTreeMap::new();
     for entity in &opened.catalog.entities {
@@ -36,7 +45,7 @@ pub fn too_great(opened: &Opened, pick: &Pick, max_deletes: Option<i64>) -> Resu
                     .exists()
             };
             // Blocked deletes count here: the rest of an emptied table is no safer for them.
-            if table.link.is_none() && lost(table) > 0 && !has_more_than(missing[&table.index])? {
+            if table.link.is_none() && lost(table) > 0 && !has_more_than(missing(table))? {
                 problem = Some(format!("the source has none of the rows of table {}", table.shown()));
             } else if lost(table) > FEW_ROWS && !has_more_than(lost(table) * PART - 1)? {
                 problem = Some(format!("that is over a tenth of table {}", table.shown()));

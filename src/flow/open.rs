@@ -115,8 +115,7 @@ pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Re
 /// Lets the applies to the entities' tables that came first finish, and keeps later ones waiting.
 pub fn take_turn(entities: &[String]) -> Result<()> {
     let tables = load()?.tables.into_iter().filter(|table| entities.contains(&table.entity));
-    tables.map(|table| table.table_name).sorted().for_each(lock::take_turn);
-    Ok(())
+    tables.map(|table| table.table_name).sorted().try_for_each(lock::take_turn)
 }
 
 fn current(entities: &[String]) -> Result<Followed> {

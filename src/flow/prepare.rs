@@ -152,7 +152,8 @@ fn look(
         pending.insert(index, table);
     }
     if !stale.is_empty() {
-        return Ok(Finding::Stale(stale, pick.on_stale != OnStale::Overwrite));
+        let firm = sql!("SELECT FROM {stale} WHERE reason ~ '(the filter|the same key)$'", stale).exists()?;
+        return Ok(Finding::Stale(stale, !firm));
     }
     let mut cascaded = BTreeMap::new();
     if pick.on_blocked == OnBlocked::Cascade {

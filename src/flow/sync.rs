@@ -41,6 +41,12 @@ struct Job {
     outcomes: BTreeMap<String, Outcome>,
 }
 
+/// A run, with the units that are not blocked for each entity that it was made for.
+struct Run {
+    id: i64,
+    ready: BTreeMap<String, Vec<i64>>,
+}
+
 type Batches = BTreeMap<(u32, Option<String>), Vec<String>>;
 
 fn batches(entities: Vec<Named>) -> Batches {
@@ -70,13 +76,15 @@ fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -
     let manner = Manner { keep_undo, unattended: true, ..Manner::by_hand() };
     let mut job = Job { max_deletes, manner, outcomes: BTreeMap::new() };
     for ((owner, server), names) in &batches {
-        match pg::subtransaction(|| as_owner(*owner, || open::take_turn(names)))? {
-            Ok(()) => as_owner(*owner, || job.compare(names, server))?,
+        match pg::subtransaction(|| as_owner(*owner, || Ok(())))? {
+            Ok(()) => as_owner(*owner, || job.sync(names, server))?,
             Err(error) => job.fail(names, &error),
         }
     }
     let error = |name: &String| job.outcomes.get(name)?.error.as_ref().map(Error::in_full);
-    store::record_failures(batches.values().flatten().map(|name| (name.as_str(), error(name))))?;
+    let asked: HashSet<_> = batches.values().flatten().collect();
+    let judged = job.outcomes.keys().filter(|name| asked.contains(name) || job.has_failed(name));
+    store::record_failures(judged.map(|name| (name.as_str(), error(name))))?;
     let rows = job.outcomes.iter().map(|(name, outcome)| {
         let mut row =
             vec![Sql::text(name), sql!("{run}", run = outcome.run), sql!("{apply}", apply = outcome.apply)];
@@ -104,22 +112,45 @@ impl Job {
         self.outcomes.get(entity).is_some_and(|outcome| outcome.error.is_some())
     }
 
-    fn compare(&mut self, names: &[String], server: &Option<String>) -> Result<()> {
-        let error =
-            match pg::subtransaction(|| compare::run(names, None, &Origin::default(), self.manner.caller))? {
-                Ok(saved) => return self.review(names, &saved),
-                Err(error) => error,
-            };
-        // A source that is down is not waited for once for each of its entities.
-        if names.len() == 1 || pg::subtransaction(|| Sources::existing(server, &[]))?.is_err() {
-            self.fail(names, &error);
-            return Ok(());
+    /// Nothing is applied before all is judged, so that no rows are pulled from an entity that fails the guard.
+    fn sync(&mut self, names: &[String], server: &Option<String>) -> Result<()> {
+        let mut runs = Vec::new();
+        self.compare(names, server, &mut runs)?;
+        let sound = names.iter().filter(|name| !self.has_failed(name)).cloned().collect_vec();
+        for run in &runs {
+            self.apply(run, &run.ready.keys().cloned().collect_vec())?;
         }
-        halves(names).try_for_each(|half| self.compare(half, server))
+        // An entity may have failed only for the rows that it pulled from another, which are withheld now.
+        let failed = sound.into_iter().filter(|name| self.has_failed(name)).collect_vec();
+        for name in failed.chunks(1) {
+            if failed.iter().any(|other| *other != name[0] && self.has_failed(other)) {
+                self.outcome(&name[0]).error = None;
+                runs.iter().try_for_each(|run| self.apply(run, name))?;
+            }
+        }
+        Ok(())
     }
 
-    /// Stands in for the DBA: fails the entities that would lose too much, and applies the others.
-    fn review(&mut self, names: &[String], Saved { run, units }: &Saved) -> Result<()> {
+    fn compare(&mut self, names: &[String], server: &Option<String>, runs: &mut Vec<Run>) -> Result<()> {
+        let compare = || {
+            open::take_turn(names)?;
+            compare::run(names, None, &Origin::default(), self.manner.caller)
+        };
+        match pg::subtransaction(compare)? {
+            Ok(saved) => runs.push(self.review(names, &saved)?),
+            // A source that is down is not waited for once for each of its entities.
+            Err(error)
+                if names.len() == 1 || pg::subtransaction(|| Sources::existing(server, &[]))?.is_err() =>
+            {
+                self.fail(names, &error)
+            }
+            Err(_) => halves(names).try_for_each(|half| self.compare(half, server, runs))?,
+        }
+        Ok(())
+    }
+
+    /// Stands in for the DBA: fails the entities that would lose too much.
+    fn review(&mut self, names: &[String], Saved { run, units }: &Saved) -> Result<Run> {
         let registered = catalog::load(pg::current_role())?.entities;
         for name in names {
             self.outcome(name).run = Some(*run);
@@ -153,10 +184,11 @@ impl Job {
                 Err(error) => self.fail(names, &error),
             }
         }
-        self.apply(*run, names, &ready)
+        Ok(Run { id: *run, ready })
     }
 
-    fn apply(&mut self, run: i64, names: &[String], ready: &BTreeMap<String, Vec<i64>>) -> Result<()> {
+    fn apply(&mut self, run: &Run, names: &[String]) -> Result<()> {
+        let ready = &run.ready;
         let has_work = |name: &&String| {
             !self.has_failed(name) && ready.get(*name).is_some_and(|units| !units.is_empty())
         };
@@ -165,7 +197,7 @@ impl Job {
             return Ok(());
         }
         let pick = Pick {
-            withheld: store::units_of(run, self.outcomes.keys().filter(|name| self.has_failed(name)))?,
+            withheld: store::units_of(run.id, self.outcomes.keys().filter(|name| self.has_failed(name)))?,
             ..Pick::new(
                 names.iter().flat_map(|name| &ready[name]).copied().collect(),
                 OnBlocked::Skip,
@@ -177,7 +209,7 @@ impl Job {
         })? {
             Ok(recorded) => recorded,
             Err(_) if names.len() > 1 => {
-                return halves(&names).try_for_each(|half| self.apply(run, half, ready));
+                return halves(&names).try_for_each(|half| self.apply(run, half));
             }
             Err(error) => {
                 self.fail(&names, &error);
@@ -190,7 +222,7 @@ impl Job {
         );
         outcomes.each(|row| {
             let outcome = self.outcome(&row.text(0)?.unwrap_or_default());
-            outcome.run.get_or_insert(run);
+            outcome.run.get_or_insert(run.id);
             outcome.apply = Some(recorded.apply);
             if row.id(2) == 1 {
                 outcome.waiting.remove(&row.id(1));

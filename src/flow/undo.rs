@@ -6,7 +6,7 @@ use super::apply::{Manner, open_locked, write};
 use super::as_owner;
 use super::prepare::{Purpose, nodes_of, prepare};
 use crate::catalog;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::graph::{Checks, Edges};
 use crate::model::{ChangeSet, Kind, OnBlocked, OnStale, Pick};
 use crate::pg::{Snapshot, Spool};
@@ -20,7 +20,14 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
     let manner = Manner { undoes: Some(&apply), ..Manner::by_hand() };
     as_owner(apply.owner, || {
         let mut pick = Pick::new(Vec::new(), on_blocked, on_stale);
-        let opened = open_locked(run, &pick, &apply.tables().collect_vec())?;
+        let opened = open_locked(run, &pick, &apply.tables().collect_vec()).map_err(|error| {
+            match error.is(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE) {
+                true => error.during(format!("apply {} cannot be undone", apply.id)).hint(
+                    "Its earlier rows are still in syncunit_before, and for deletes in syncunit_delta.",
+                ),
+                false => error,
+            }
+        })?;
         let units = apply.units()?;
         let mut all = apply.changes(&opened.run, &opened.catalog, &opened.tables, &units)?;
         for changes in all.values_mut() {

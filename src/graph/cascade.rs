@@ -77,9 +77,11 @@ fn users(references: &[&Reference], moves: &Moves) -> Result<Option<Spool>> {
     Ok(all.filter(|all| !all.is_empty()))
 }
 
-/// Follows the table's references to itself in one query, however deep they go.
+/// Follows the table's references to itself in one query, however deep they go. With an index it goes
+/// row by row, lest a long chain cost a scan for each link.
 fn with_descendants(references: &[&Reference], places: &Spool) -> Result<Spool> {
-    let steps = references.iter().filter(|reference| reference.to.table == reference.from.table).map(|reference| {
+    let own = || references.iter().filter(|reference| reference.to.table == reference.from.table);
+    let steps = own().map(|reference| {
         sql!(
             "SELECT r.rel, r.tid FROM ({targets}) p JOIN ({users}) r ON {finds} WHERE (p.rel, p.tid) = (f.rel, f.tid)",
             targets = placed(&reference.to),
@@ -92,7 +94,8 @@ fn with_descendants(references: &[&Reference], places: &Spool) -> Result<Spool> 
         return Ok(places.clone());
     }
     sql!(
-        "WITH RECURSIVE found AS (TABLE {places} UNION SELECT n.* FROM found f, LATERAL ({steps} OFFSET 0) n) TABLE found",
+        "WITH RECURSIVE found AS (TABLE {places} UNION SELECT n.* FROM found f, LATERAL ({steps}{by_row}) n) TABLE found",
+by_row = if own().all(|reference| reference.indexed) { " OFFSET 0" } else { "" },
         places,
         steps = Sql::join(" UNION ALL ", steps)
     )

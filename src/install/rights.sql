@@ -26,7 +26,7 @@ USING (pg_has_role(owner, 'MEMBER') OR run_id IN (SELECT run_id FROM syncunit.ru
 
 ALTER TABLE syncunit.apply ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON syncunit.apply FOR SELECT
-USING (pg_has_role(owner, 'MEMBER') OR entities && ARRAY(SELECT entity FROM syncunit.entity));
+USING (pg_has_role(owner, 'MEMBER') OR EXISTS (SELECT FROM syncunit.entity e WHERE e.owner = apply.owner AND e.entity = ANY (entities)));
 
 -- Takes away what PUBLIC, or the installer's default privileges, gave to others.
 DO $$

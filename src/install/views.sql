@@ -43,28 +43,29 @@ WHERE c.table_name::oid = ANY (ARRAY(
     SELECT t.table_name::oid FROM syncunit.entity_table t WHERE syncunit.can_select(t.table_name)));
 
 -- Units are counted in the last run that read the whole entity: one of some keys proves nothing.
--- An error can quote a row of any table of the owner.
+-- An error can quote a row of any table that a trigger writes.
 CREATE VIEW syncunit.entity_status WITH (security_barrier) AS
 SELECT e.entity, r.run_id AS last_run_id, r.started_at AS last_compare,
        a.apply_id AS last_apply_id, a.applied_at AS last_apply,
-       CASE WHEN f.error IS NULL OR pg_has_role(e.owner, 'MEMBER') OR NOT EXISTS (
-                SELECT FROM syncunit.entity o JOIN syncunit.entity_table t USING (entity)
-                WHERE o.owner = e.owner AND NOT syncunit.can_select(t.table_name))
-            THEN f.error ELSE 'the sync failed; members of ' || e.owner::text || ' can see why' END AS last_error,
+       CASE WHEN f.error IS NULL OR pg_has_role(e.owner, 'MEMBER') THEN f.error
+            ELSE 'the sync failed; members of ' || e.owner::text || ' can see why' END AS last_error,
        f.failed_at AS last_error_at, u.units_waiting, u.units_blocked
 FROM syncunit.entity e
 LEFT JOIN syncunit.failure f USING (entity)
 LEFT JOIN LATERAL (
     SELECT r.run_id, r.started_at FROM syncunit.run r JOIN syncunit.run_table t USING (run_id)
-    WHERE e.entity = ANY (r.entities) AND t.table_name = e.main_table AND t.whole
+    WHERE e.entity = ANY (r.entities) AND t.whole
+      AND t.table_id = (SELECT min(table_id) FROM syncunit.entity_table WHERE table_name = e.main_table)
     ORDER BY r.run_id DESC LIMIT 1) r ON true
 LEFT JOIN LATERAL (
-    SELECT apply_id, applied_at FROM syncunit.apply WHERE e.entity = ANY (entities)
+    SELECT apply_id, applied_at FROM syncunit.apply WHERE e.entity = ANY (entities) AND owner = e.owner
     ORDER BY apply_id DESC LIMIT 1) a ON true
 LEFT JOIN LATERAL (
-    SELECT count(*) FILTER (WHERE s.status <> 'blocked') AS units_waiting,
-           count(*) FILTER (WHERE s.status = 'blocked') AS units_blocked
-    FROM syncunit.unit u JOIN syncunit.stored_unit s USING (unit_id)
-    WHERE (u.run_id, u.entity) = (r.run_id, e.entity) AND u.status <> 'applied') u ON r.run_id IS NOT NULL
+    SELECT count(*) FILTER (WHERE u.status <> 'blocked') AS units_waiting,
+           count(*) FILTER (WHERE u.status = 'blocked') AS units_blocked
+    FROM syncunit.stored_unit u
+    WHERE (u.run_id, u.entity) = (r.run_id, e.entity) AND u.inserts + u.updates + u.deletes > (
+        SELECT count(*) FROM syncunit.last_applied a
+        WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts)) u ON r.run_id IS NOT NULL
 WHERE pg_has_role(e.owner, 'MEMBER') OR NOT EXISTS (
     SELECT FROM syncunit.entity_table t WHERE t.entity = e.entity AND NOT syncunit.can_select(t.table_name));

@@ -39,16 +39,25 @@ pub fn after_writers(table: u32) {
 
 /// Waits until no other transaction applies changes to the table, and keeps the next one waiting.
 /// The application's own writes never notice.
-pub fn take_turn(table: u32) {
+pub fn take_turn(table: u32) -> Result<()> {
     // SAFETY: PostgreSQL takes no object lock on a relation, so this one is ours alone.
-    unsafe {
+    let lock = || unsafe {
         pg_sys::LockDatabaseObject(
             pg_sys::RelationRelationId,
             table.into(),
             0,
             pg_sys::ExclusiveLock as LOCKMODE,
         )
-    }
+    };
+    super::guard::catch(|| {
+        lock();
+        Ok(())
+    })
+    .map_err(|error| {
+        error
+            .during("another apply or sync is at work on the same tables")
+            .or_hint("Try again when it has ended.")
+    })
 }
 
 fn lock_tree(table: u32, mode: u32) -> Result<()> {

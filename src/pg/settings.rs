@@ -1,6 +1,6 @@
 //! Declares the `syncunit.*` settings. SQL reads them, with `current_setting`.
 
-use std::ffi::{c_char, c_int, c_void};
+use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
 use pgrx::pg_guard;
@@ -68,13 +68,18 @@ unsafe extern "C-unwind" fn is_duration(
         let parsed = attempt(|| {
             DirectFunctionCall3Coll(Some(interval_in), pg_sys::InvalidOid, text, 0.into(), (-1).into())
         });
-        let valid = parsed.is_ok_and(|interval| {
-            let interval = &*interval.cast_mut_ptr::<pg_sys::Interval>();
-            interval.month >= 0 && interval.day >= 0 && interval.time >= 0
-        });
+        // A bare number would be seconds, where days are likely meant.
+        let has_no_unit =
+            CStr::from_ptr(*value).to_string_lossy().trim().parse().is_ok_and(|number: f64| number != 0.0);
+        let valid = !has_no_unit
+            && parsed.is_ok_and(|interval| {
+                let interval = &*interval.cast_mut_ptr::<pg_sys::Interval>();
+                interval.month >= 0 && interval.day >= 0 && interval.time >= 0
+            });
         if !valid {
-            pg_sys::GUC_check_errhint_string =
-                pg_sys::pstrdup(c"Use an interval that is not negative, such as '30 days'.".as_ptr());
+            pg_sys::GUC_check_errhint_string = pg_sys::pstrdup(
+                c"Use an interval that has a unit and is not negative, such as '30 days'.".as_ptr(),
+            );
         }
         valid
     }

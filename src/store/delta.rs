@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde::Deserialize;
 
-use super::runs::delete_runs;
+use super::runs;
 use crate::error::Result;
 use crate::model::{Column, Config, Relation, TableConfig};
 use crate::pg::{as_keeper, subtransaction};
@@ -203,12 +203,10 @@ pub fn forget(old: &Config, new: &Config) -> Result<()> {
     let gone: Vec<_> = old.tables.iter().filter(|table| !kept.contains(&table.table_id)).collect();
     let kept: HashSet<_> = new.entities.iter().map(|entity| &entity.entity).collect();
     let entities = old.entities.iter().map(|entity| &entity.entity).filter(|entity| !kept.contains(entity));
-    let entities = Sql::texts(entities);
-    let runs = sql!("SELECT run_id FROM syncunit.run WHERE entities && {entities}", entities);
+    let entities: Vec<_> = entities.collect();
     as_keeper(|| {
-        sql!("DELETE FROM syncunit.failure WHERE entity = ANY ({entities})", entities).run()?;
-        delete_runs(&runs.column_of_ints()?)?;
-        drop_tables(&gone, &describe(gone.iter().copied())?)
+        drop_tables(&gone, &describe(gone.iter().copied())?)?;
+        runs::forget_entities(&entities)
     })
 }
 
@@ -216,13 +214,7 @@ fn drop_tables(tables: &[&TableConfig], actual: &HashMap<u32, Actual>) -> Result
     if tables.is_empty() {
         return Ok(());
     }
-    let ids = Sql::ints(tables.iter().map(|table| table.table_id));
-    let runs = sql!(
-        "SELECT DISTINCT run_id FROM syncunit.run_table WHERE table_id = ANY ({ids}) AND inserts + updates + deletes > 0",
-        ids
-    );
-    delete_runs(&runs.column_of_ints()?)?;
-    sql!("DELETE FROM syncunit.run_table WHERE table_id = ANY ({ids})", ids).run()?;
+    runs::forget_tables(&Sql::ints(tables.iter().map(|table| table.table_id)))?;
     for oid in tables
         .iter()
         .flat_map(|table| [table.delta_table, table.before_table])

@@ -15,6 +15,7 @@ use crate::sql::Sql;
 pub struct StoredTable {
     pub oid: u32,
     pub source_table: String,
+    entity: String,
     table_id: i32,
     columns: StoredColumns,
 }
@@ -108,13 +109,19 @@ impl StoredRun {
     pub(super) fn load(run: i64) -> Result<Self> {
         let query = sql!(
             "SELECT run_id AS id, owner::int8, array_agg(DISTINCT entity) AS entities,
-                    json_agg(json_build_object('oid', table_name::int8, 'source_table', source_table,
+                    json_agg(json_build_object('oid', table_name::int8, 'source_table', source_table, 'entity', entity,
                                                'table_id', table_id, 'columns', columns) ORDER BY table_name) AS tables
              FROM syncunit.run JOIN syncunit.run_table USING (run_id)
              WHERE run_id = {run} AND inserts + updates + deletes > 0 GROUP BY run_id",
             run
         );
         as_keeper(|| query.rows())?.pop().ok_or_else(|| super::runs::no_such_run(run))
+    }
+
+    /// Leaves out the other tables, so that what became of them does not matter.
+    pub(super) fn narrow(&mut self, is_wanted: impl Fn(u32) -> bool) {
+        self.tables.retain(|table| is_wanted(table.oid));
+        self.entities.retain(|entity| self.tables.iter().any(|table| table.entity == *entity));
     }
 
     /// Stored rows are shown only to those who could select their tables.
@@ -146,7 +153,7 @@ impl StoredRun {
                         "A column of table {} was dropped or retyped, or its key changed.",
                         table.shown()
                     ),
-                    None => "One of its tables was dropped.".to_owned(),
+                    None => "One of its tables was dropped, or is no longer registered.".to_owned(),
                 };
                 Error::new(
                     Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
@@ -170,8 +177,7 @@ impl StoredRun {
             let (mut graph, mut blocked, mut copies) = (Graph::default(), Vec::new(), HashMap::new());
             sql!(
                 "SELECT change_id, unit_id, table_name::int8, op, status, nth FROM syncunit.stored_change
-                 WHERE run_id = {run} AND {wanted} ORDER BY change_id + 0",
-                run = self.id,
+                 WHERE run_id = {run} AND {wanted} AND table_name::int8 = ANY ({tables}) ORDER BY change_id + 0", run = self.id, tables = Sql::ints(index.keys().copied()),
                 wanted
             )
             .each(|row| {

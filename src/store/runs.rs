@@ -1,7 +1,7 @@
 //! Keeps runs, or deletes them with all that was stored for them.
 
 use crate::error::{Code, Error, Result};
-use crate::pg::{Snapshot, as_keeper};
+use crate::pg::{self, Snapshot, as_keeper};
 use crate::sql::Sql;
 
 /// A limit that is `None` is taken from its setting.
@@ -85,7 +85,56 @@ pub fn purge(owner: u32, retention: &Retention) -> Result<i64> {
     })
 }
 
-pub(super) fn delete_runs(runs: &[i64]) -> Result<()> {
+/// A run with changes of these tables can no longer be applied. It stays only for the undo of applies
+/// that wrote none of them.
+pub(super) fn forget_tables(ids: &Sql) -> Result<()> {
+    let lost = sql!(
+        "UPDATE syncunit.apply SET can_undo = false
+         WHERE can_undo AND apply_id IN (SELECT apply_id FROM syncunit.applied_table WHERE (shape -> 'table_id')::int = ANY ({ids}))
+         RETURNING apply_id",
+        ids
+    );
+    if let Some(newest) = lost.column_of_ints()?.into_iter().max() {
+        pg::warning(
+            Error::new(
+                Code::ERRCODE_WARNING,
+                "applies that wrote a table which is no longer registered cannot be undone",
+            )
+            .detail(format!("The newest is apply {newest}.")),
+        );
+    }
+    let changed = sql!("table_id = ANY ({ids}) AND inserts + updates + deletes > 0", ids);
+    delete_unless_undoable(&sql!("SELECT run_id FROM syncunit.run_table WHERE {changed}", changed))?;
+    for table in ["stored_change", "dependency"] {
+        let gone = sql!("SELECT run_id, table_name FROM syncunit.run_table WHERE {changed}", changed);
+        sql!("DELETE FROM syncunit.{table} WHERE (run_id, table_name) IN ({gone})", table, gone).run()?;
+    }
+    sql!("DELETE FROM syncunit.run_table WHERE table_id = ANY ({ids}) AND NOT ({changed})", ids, changed)
+        .run()
+}
+
+pub(super) fn forget_entities(entities: &[&String]) -> Result<()> {
+    if entities.is_empty() {
+        return Ok(());
+    }
+    let entities = Sql::texts(entities);
+    delete_unless_undoable(&sql!("SELECT run_id FROM syncunit.run WHERE entities && {entities}", entities))?;
+    sql!(
+        "DELETE FROM syncunit.failure WHERE entity = ANY ({entities});
+         DELETE FROM syncunit.stored_unit
+         WHERE entity = ANY ({entities}) AND run_id IN (SELECT run_id FROM syncunit.run_table WHERE entity = ANY ({entities}))",
+        entities
+    )
+    .run()
+}
+
+fn delete_unless_undoable(runs: &Sql) -> Result<()> {
+    delete_runs(
+        &sql!("{runs} EXCEPT SELECT run_id FROM syncunit.apply WHERE can_undo", runs).column_of_ints()?,
+    )
+}
+
+fn delete_runs(runs: &[i64]) -> Result<()> {
     if runs.is_empty() {
         return Ok(());
     }

@@ -101,8 +101,11 @@ impl Shape {
                 old.ty
             ));
         }
-        if !(by_id || places.iter().flatten().is_sorted()) || self.is_keyless != table.key.is_empty() {
-            return Err(format!("Columns of table {} have traded names, or its key changed.", table.shown()));
+        if !(by_id || places.iter().flatten().is_sorted()) || (table.key.is_empty() && !self.is_keyless) {
+            return Err(format!(
+                "Columns of table {} have traded names, or it has lost its key.",
+                table.shown()
+            ));
         }
         let role =
             |(column, place): (&Column, &Option<usize>)| match place.map(|place| self.columns[place].role) {
@@ -188,7 +191,9 @@ impl StoredApply {
                 .refusal(format!("Table {} was dropped.", shape.name))
                 .hint("Restore the rows from a backup."));
         }
-        self.wrote.then(|| StoredRun::load(self.run_id)).transpose()
+        let mut run = self.wrote.then(|| StoredRun::load(self.run_id)).transpose()?;
+        run.iter_mut().for_each(|run| run.narrow(|table| self.tables().any(|written| written == table)));
+        Ok(run)
     }
 
     fn refusal(&self, detail: impl Into<String>) -> Error {
@@ -256,7 +261,7 @@ impl StoredApply {
                 .map_or_else(|| Err(format!("Table {} was dropped.", shape.name)), |table| shape.fit(table))
                 .map_err(|detail| {
                     self.refusal(detail)
-                        .hint("If the column was only renamed, give it its old name for the undo.")
+                        .hint("Put the table back as it was. A superuser can also read the kept rows in syncunit.applied_row.")
                 })?;
             all.insert(
                 roles.table.index,

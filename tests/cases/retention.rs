@@ -52,6 +52,7 @@ fn bad_limits_are_refused() {
     sides.here.fails("SELECT syncunit_purge(keep_applied => '1 day ago')", "22023", "keep_applied");
     sides.here.fails("SET syncunit.keep_applied = 'a month'", "22023", "30 days");
     sides.here.fails("SET syncunit.keep_applied = '-1 day'", "22023", "30 days");
+    sides.here.fails("SET syncunit.keep_applied = 30", "22023", "unit");
     sides.here.fails("SELECT syncunit_pin(1)", "42704", "run 1 does not exist");
 }
 

@@ -205,7 +205,7 @@ fn an_outsider_finds_and_alters_nothing() {
         "user mapping not found",
     );
 
-    // A reader of one entity learns that it failed, but no value of another.
+    // A reader learns that a sync failed, but no value that its error quotes.
     sides.here.run(&format!("GRANT SELECT ON product TO {}", outsider.role));
     assert!(outsider.value("SELECT last_error FROM syncunit.entity_status").starts_with("the sync failed"));
 }

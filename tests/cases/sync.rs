@@ -155,3 +155,32 @@ fn under_pg_cron() {
     assert_eq!(sides.here.rows(ended)[0], "failed|ERROR:  could not sync down");
     assert_eq!(sides.here.rows(STATUS), ["a|t|t||0|0", "b|t|t||0|0", "down|f|f|could not connect||"]);
 }
+
+#[test]
+fn no_rows_are_pulled_from_an_entity_that_fails_the_guard() {
+    let mut sides = Sides::new(
+        "CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE aa (id int PRIMARY KEY); CREATE TABLE b (id int PRIMARY KEY, a int REFERENCES a);
+         CREATE TABLE keyless (v text); INSERT INTO keyless VALUES ('a'); INSERT INTO a VALUES (1), (2); INSERT INTO b VALUES (1, 1), (2, 2)",
+    );
+    sides.register_all();
+    sides.source.run("DELETE FROM b; DELETE FROM a WHERE id = 1; DROP TABLE aa; UPDATE keyless SET v = 'b'");
+    assert_eq!(
+        sides.here.rows("SELECT entity, deletes, skipped, error IS NULL FROM syncunit_sync('*')"),
+        ["a|0|1|t", "aa|0|0|f", "b|0|2|f", "keyless|1|0|t"]
+    );
+}
+
+#[test]
+fn a_refused_row_or_a_busy_table_fails_its_own_entity() {
+    let mut sides = Sides::new(
+        "CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE f (id int PRIMARY KEY, p int REFERENCES p); CREATE TABLE busy (id int PRIMARY KEY)",
+    );
+    sides.register_all();
+    sides.source.run("INSERT INTO p VALUES (-1); INSERT INTO f VALUES (1, NULL), (2, -1)");
+    let mut other = sides.here.session();
+    other.run("ALTER TABLE p ADD CHECK (id > 0); COMMIT; BEGIN; SELECT syncunit_sync('busy')");
+    assert_eq!(
+        sides.here.rows("SET lock_timeout = '100ms'; SELECT entity, inserts, skipped, left(error, 21) FROM syncunit_sync('*')"),
+        ["busy|0|0|another apply or sync", "f|1|1|", "p|0|1|unit 4 could not inse"]
+    );
+}

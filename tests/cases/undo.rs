@@ -151,3 +151,32 @@ fn a_rename_is_followed_and_other_changes_refuse() {
     sides.here.fails("SELECT syncunit_undo(99)", "42704", "apply 99 does not exist");
     sides.here.fails("SELECT syncunit_undo(NULL)", "22004", "apply_id");
 }
+
+#[test]
+fn what_becomes_of_other_tables_of_the_run_does_not_matter() {
+    for change in [
+        "ALTER TABLE z ALTER id TYPE bigint",
+        "DROP TABLE zc; SELECT syncunit_compare('z')",
+        "SELECT syncunit_set_entity('z', children => '{}')",
+        "SELECT syncunit_remove_entity('z')",
+    ] {
+        let mut sides = Sides::new(
+            "CREATE TABLE a (id int PRIMARY KEY); INSERT INTO a VALUES (1);
+             CREATE TABLE z (id int PRIMARY KEY); CREATE TABLE zc (id int PRIMARY KEY REFERENCES z)",
+        );
+        sides.register_all();
+        sides.source.run("DELETE FROM a; INSERT INTO z VALUES (1); INSERT INTO zc VALUES (1)");
+        sides.here.run(&format!("SELECT syncunit_compare(); SELECT syncunit_apply('{{1}}'); SELECT syncunit_apply('{{2}}'); {change}"));
+        assert!(
+            sides.here.heard().contains("The newest is apply 2") || change.starts_with("ALTER"),
+            "{change}"
+        );
+        sides.here.fails("SELECT syncunit_undo(2)", "55000", "apply 2 cannot be undone");
+        sides.here.fails("SELECT syncunit_apply('{1}')", "55000", "no longer fits");
+        assert_eq!(
+            sides.here.rows("SELECT outcome FROM syncunit_undo(1); TABLE a"),
+            ["applied", "1"],
+            "{change}"
+        );
+    }
+}
