@@ -22,6 +22,7 @@ pgrx::pg_module_magic!(name, version);
 pgrx::extension_sql_file!("install/tables.sql", name = "tables", bootstrap);
 pgrx::extension_sql_file!("install/functions.sql", name = "functions");
 pgrx::extension_sql_file!("install/views.sql", name = "views", requires = ["functions"]);
+pgrx::extension_sql_file!("install/sketch.sql", name = "sketch", requires = ["views"]);
 pgrx::extension_sql_file!("install/dump.sql", name = "dump", requires = ["views"]);
 pgrx::extension_sql_file!("install/rights.sql", name = "rights", finalize);
 

@@ -25,6 +25,7 @@ crate::export! {
     syncunit_script => run::script,
     syncunit_last_run => run::last_run,
     syncunit_apply => run::apply,
+    syncunit_calls => run::calls,
     syncunit_undo => run::undo,
     syncunit_sync => unattended::sync,
     syncunit_batches => unattended::batches,

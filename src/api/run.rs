@@ -3,7 +3,7 @@
 use super::{origin, word};
 use crate::error::Result;
 use crate::flow::{self, verify::Verify};
-use crate::model::{Method, Pick};
+use crate::model::Pick;
 use crate::pg::{Call, Output, Spool};
 
 fn pick(call: &Call) -> Result<Pick> {
@@ -22,14 +22,18 @@ fn rows(spool: Option<Spool>) -> Output {
 }
 
 pub fn compare(call: &Call) -> Result<Output> {
-    let (Method::Auto | Method::Merge) = word(call)?;
-    flow::compare::compare(call.text("entity")?.as_deref(), call.literal("keys")?.as_deref(), &origin(call)?)
-        .map(Output::Rows)
+    flow::compare::compare(
+        call.text("entity")?.as_deref(),
+        call.literal("keys")?.as_deref(),
+        &origin(call)?,
+        word(call)?,
+    )
+    .map(Output::Rows)
 }
 
 pub fn verify(call: &Call) -> Result<Output> {
-    let (Method::Auto | Method::Merge) = word(call)?;
     let options = Verify {
+        method: word(call)?,
         origin: origin(call)?,
         max_keys: call.int("max_keys")?.unwrap_or(10),
         recheck: call.literal("recheck")?,
@@ -59,4 +63,8 @@ pub fn apply(call: &Call) -> Result<Output> {
 
 pub fn undo(call: &Call) -> Result<Output> {
     flow::undo::undo(call.required("apply_id", Call::bigint)?, word(call)?, word(call)?).map(rows)
+}
+
+pub fn calls(_: &Call) -> Result<Output> {
+    flow::progress::calls().map(Output::Rows)
 }

@@ -1,7 +1,7 @@
 //! Set-up.
 
 use super::{origin, word};
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::flow;
 use crate::flow::options::{self, EntityOptions, TableOptions};
 use crate::flow::register::{self, NewEntity, NewSchema};
@@ -52,10 +52,6 @@ pub fn set_entity(call: &Call) -> Result<Output> {
 }
 
 pub fn set_table(call: &Call) -> Result<Output> {
-    if call.text("version_column")?.is_some_and(|column| !column.is_empty()) {
-        return Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, "version_column is not supported")
-            .hint("Leave it out: every compare reads whole rows."));
-    }
     let options = TableOptions {
         key: call.texts("key")?,
         ignore: call.texts("ignore")?,
@@ -63,6 +59,7 @@ pub fn set_table(call: &Call) -> Result<Output> {
         filter: call.text("filter")?,
         deletes: call.boolean("deletes")?,
         sequences: call.boolean("sequences")?,
+        version_column: call.text("version_column")?,
         source_table: call.text("source_table")?,
     };
     let (entity, table) = (call.required("entity", Call::text)?, call.required("table_name", Call::table)?);

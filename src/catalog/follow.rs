@@ -169,6 +169,8 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
             [&mut table.link, &mut table.key, &mut table.ignore, &mut table.insert_only]
                 .into_iter()
                 .for_each(in_list);
+            table.version_column =
+                table.version_column.take().map(|name| renamed.get(&name).cloned().unwrap_or(name));
             in_expression(&mut table.filter, Purpose::Filter)?;
         } else if table.parent == Some(oid) {
             in_list(&mut table.parent_columns);
@@ -197,6 +199,7 @@ fn line_up(table: &mut TableConfig, relation: &Relation) {
             KnownColumn { id: table.last_column_id, name: column.name.clone(), delta_name: String::new() }
         }));
     }
+    table.version_column.take_if(|name| relation.position(name).is_none());
     table.insert_only.retain(|name| relation.position(name).is_some());
     (table.known_as, table.known_oid) = (relation.name.sql().as_str().to_owned(), relation.oid);
 }

@@ -12,6 +12,8 @@ pub struct Counts {
     pub inserts: i64,
     pub updates: i64,
     pub deletes: i64,
+    /// Rows that only the destination has, and that stay.
+    pub kept: i64,
 }
 
 pub struct Collector {
@@ -62,6 +64,7 @@ impl ChangeSink<RowCodec> for Collector {
     }
 
     fn delete(&mut self, row: &Row) -> Result<()> {
+        self.counts.kept += i64::from(!self.with_deletes);
         let head = self.with_deletes.then(|| self.count(Op::Delete)).flatten();
         head.map_or(Ok(()), |head| self.changes.old.push_before(&head, row))
     }

@@ -2,11 +2,13 @@
 //! Nothing here writes a table.
 
 mod collector;
-mod finder;
+mod find;
+mod instances;
 mod merge;
 mod reader;
 mod scan;
 
 pub use collector::{Collector, Counts};
-pub use finder::{Finder, Instances, keys_of};
-pub use scan::{check_key, compare, try_queries};
+pub use find::{Wish, compare, keys_of, taken_on_trust};
+pub use instances::Instances;
+pub use scan::{check_key, try_queries};

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
 use crate::model::{Batch, Selection, Source, SourceRows, TablePair};
-use crate::pg::RowCodec;
+use crate::pg::{RowCodec, progress};
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, Default)]
@@ -21,19 +21,24 @@ pub struct Reader<'a> {
     traffic: &'a mut Traffic,
 }
 
-/// The readings, and then, if a conversion can lose something, the column where it did.
-pub fn query(pair: &TablePair, selection: &Selection, sorted: bool) -> Sql {
+/// If a conversion can lose something: the column where it did, or NULL.
+pub fn loss(pair: &TablePair) -> Option<Sql> {
     let losses = pair.readings.iter().filter_map(|reading| {
         Some(sql!("WHEN {loses} THEN {column}", loses = reading.loses.as_ref()?, column = reading.column))
     });
     let losses: Vec<_> = losses.collect();
+    (!losses.is_empty()).then(|| sql!("CASE {all} END", all = Sql::join(" ", &losses)))
+}
+
+/// The readings, and then their `loss`.
+pub fn query(pair: &TablePair, selection: &Selection, sorted: bool) -> Sql {
     let order =
         |&column: &usize| pair.readings.iter().find(|reading| reading.column == column).map(|r| &r.order);
     let order = Sql::list(pair.table().key.iter().filter_map(order));
     sql!(
         "SELECT {sent}{loss} FROM {from} t WHERE {condition}{order}",
         sent = Sql::list(pair.readings.iter().map(|reading| &reading.sent)),
-        loss = Sql::more((!losses.is_empty()).then(|| sql!("CASE {all} END", all = Sql::join(" ", &losses)))),
+        loss = Sql::more(loss(pair)),
         from = pair.source.from,
         condition = pair.source.condition(selection),
         order = if sorted { sql!(" ORDER BY {order}", order) } else { Sql::default() }
@@ -95,6 +100,7 @@ impl<'a> Reader<'a> {
 impl SourceRows for Reader<'_> {
     fn next(&mut self, batch: &mut Batch) -> Result<()> {
         self.rows.next(batch).map_err(|error| failure(self.pair, self.source, error))?;
+        progress::advance(batch.len() as i64);
         self.traffic.rows += batch.len() as i64;
         self.traffic.bytes += batch.wire_size() as i64;
         if self.pair.readings.iter().any(|reading| reading.loses.is_some()) {

@@ -13,7 +13,7 @@ use crate::sql::Sql;
 
 /// The source sorts, so that both servers work at once. If it sorts in another way than this
 /// server, or the table has no key, its rows are spooled and sorted here.
-pub fn compare(
+pub fn merge_table(
     pair: &TablePair,
     source: &dyn Source,
     selection: &Selection,
@@ -32,9 +32,6 @@ pub fn compare(
         sql!("{nth}{row}{text}", nth, row = roles.whole_row("s"), text = Sql::more(text))
     });
     if !roles.is_keyless() {
-        if !roles.table.key_enforced {
-            refuse_duplicates(&pair.destination, selection, "here", |query| query.column_of_texts())?;
-        }
         let rows = Reader::open(pair, source, &codec, reader::query(pair, selection, true), &mut traffic)?;
         if merge(pair, &codec, &destination, rows, sink)? {
             return Ok(traffic);
@@ -82,7 +79,7 @@ fn sorted(roles: &Roles, rows: &Sql, select: impl Fn(Sql, Option<Sql>) -> Sql) -
 }
 
 /// The destination's row is `nth, c1, c2, ...`, and then its text if that is the key.
-fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
+pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
     let table = pair.table();
     let fields = pair.readings.iter().map(|reading| {
         let column = pair.roles.column(reading.column);
@@ -159,7 +156,7 @@ fn spool(roles: &Roles, codec: &RowCodec, mut rows: Box<dyn SourceRows + '_>) ->
     }
 }
 
-fn unreadable(pair: &TablePair, error: Error) -> Error {
+pub fn unreadable(pair: &TablePair, error: Error) -> Error {
     let hint = match error.is(Code::ERRCODE_INSUFFICIENT_PRIVILEGE) {
         true => "The entity's owner needs SELECT on the table, and must see all of its rows.",
         false => "Check the table's filter, and syncunit_check.",
@@ -187,8 +184,16 @@ pub fn check_key(pair: &TablePair, source: &dyn Source) -> Result<()> {
     if pair.roles.is_keyless() || pair.table().key_enforced {
         return Ok(());
     }
-    refuse_duplicates(&pair.destination, &Selection::All, "here", |query| query.column_of_texts())?;
+    refuse_duplicates_here(pair, &Selection::All)?;
     refuse_duplicates(&pair.source, &Selection::All, "at the source", |query| source.texts(query))
+}
+
+/// The merge notices the source's by itself.
+pub fn refuse_duplicates_here(pair: &TablePair, selection: &Selection) -> Result<()> {
+    if pair.roles.is_keyless() || pair.table().key_enforced {
+        return Ok(());
+    }
+    refuse_duplicates(&pair.destination, selection, "here", |query| query.column_of_texts())
 }
 
 fn refuse_duplicates(

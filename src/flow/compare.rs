@@ -1,43 +1,57 @@
 //! A run: compares, follows the changes into other entities, judges them and stores them.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::time::Instant;
 
 use super::{as_owner, open, retention};
 use crate::catalog::Depth;
-use crate::compare::{self, Collector, Finder, Instances};
+use crate::compare::{self, Collector, Instances, Wish};
 use crate::error::{Error, Result};
 use crate::graph::{self, Checks, Edges, Probe, Units};
-use crate::model::{Catalog, ChangeSet, Entity, Selection, Status, TablePair};
+use crate::model::{Catalog, ChangeSet, Entity, Method, Selection, Status, Table, TablePair};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{Origin, Sources};
 use crate::store::{self, Found, Saved, TableRun};
 use crate::{catalog, plan};
 
-pub fn compare(entity: Option<&str>, keys: Option<&str>, origin: &Origin) -> Result<Vec<Spool>> {
+pub fn compare(
+    entity: Option<&str>,
+    keys: Option<&str>,
+    origin: &Origin,
+    method: Method,
+) -> Result<Vec<Spool>> {
     let owners = catalog::by_owner(entity)?;
     if keys.is_some() && owners.values().flatten().count() != 1 {
         return Err(Error::invalid("keys belong to one entity").hint("Name that entity alone."));
     }
     let caller = pg::current_role();
-    let compare =
-        |(&owner, entities): (&u32, &Vec<String>)| as_owner(owner, || run(entities, keys, origin, caller));
+    let compare = |(&owner, entities): (&u32, &Vec<String>)| {
+        as_owner(owner, || run(entities, keys, origin, method, caller))
+    };
     owners.iter().map(|owned| Ok(compare(owned)?.units)).collect()
 }
 
 /// The current role is the entities' owner.
-pub(super) fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller: u32) -> Result<Saved> {
+pub(super) fn run(
+    names: &[String],
+    keys: Option<&str>,
+    origin: &Origin,
+    method: Method,
+    caller: u32,
+) -> Result<Saved> {
     let catalog = open::open(names, Depth::Constraints)?;
     let sources = Sources::new(&catalog, origin.clone())?;
     let asked: Vec<_> = names.iter().filter_map(|name| catalog.entity(name)).collect();
     if asked.is_empty() {
         return Err(catalog::main_table_dropped(&names[0]));
     }
+    require_version(catalog.tables_of(names), method)?;
     let keys =
         keys.zip(asked.first()).map(|(json, entity)| Instances::parse(entity.main(), json)).transpose()?;
 
     let (search, units, edges, schedule) = Snapshot::pin(|| {
-        let mut search = Search::new(&catalog, &sources, &asked, keys.as_ref())?;
+        let mut search = Search::new(&catalog, &sources, &asked, keys.as_ref(), method)?;
         search.run()?;
         let mut units = Units::new()?;
         let is_asked = |entity: &Entity| asked.iter().any(|asked| asked.place() == entity.place());
@@ -78,11 +92,24 @@ pub(super) fn run(names: &[String], keys: Option<&str>, origin: &Origin, caller:
     Ok(saved)
 }
 
+/// Tables without a version column are compared exactly, but if none has one that is a slip.
+pub(super) fn require_version<'a>(
+    mut tables: impl Iterator<Item = &'a Rc<Table>>,
+    method: Method,
+) -> Result<()> {
+    if method != Method::Version || tables.any(|table| table.config.version_column.is_some()) {
+        return Ok(());
+    }
+    Err(Error::invalid("none of the tables has a version column")
+        .hint("Name one with syncunit_set_table(version_column => ...), or use another method."))
+}
+
 /// Compares the instances that were asked for, and then those that their changes may depend on,
 /// until none is new.
 struct Search<'a> {
     catalog: &'a Catalog,
     sources: &'a Sources,
+    method: Method,
     /// What has been or is about to be compared of each entity. One that is missing: nothing.
     instances: BTreeMap<usize, Instances>,
     /// The entities whose instances have grown since they were compared.
@@ -99,6 +126,7 @@ impl<'a> Search<'a> {
         sources: &'a Sources,
         asked: &[&Entity],
         keys: Option<&Spool>,
+        method: Method,
     ) -> Result<Self> {
         let mut instances = BTreeMap::new();
         for entity in asked {
@@ -111,7 +139,7 @@ impl<'a> Search<'a> {
         }
         let due = instances.keys().copied().collect();
         let (pairs, changes, tables) = Default::default();
-        Ok(Self { catalog, sources, instances, due, pairs, changes, tables, next_id: 0 })
+        Ok(Self { catalog, sources, method, instances, due, pairs, changes, tables, next_id: 0 })
     }
 
     fn run(&mut self) -> Result<()> {
@@ -146,15 +174,21 @@ impl<'a> Search<'a> {
         let source = self.sources.source(entity)?;
         let instances = self.instances.get_mut(&entity.place()).expect("what is due has instances");
         instances.start_round(&self.pairs[&entity.place()]);
-        let selection = instances.find()?;
+        let selection = instances.selection()?;
         let whole = matches!(selection, Selection::All);
-        for pair in &self.pairs[&entity.place()] {
-            let (table, start) = (pair.table(), Instant::now());
+        for pair in self.pairs.get_mut(&entity.place()).into_iter().flatten() {
+            let (table, start) = (pair.table().clone(), Instant::now());
             // Within some instances, what looks like a delete may be a move.
             let mut collector =
                 Collector::new(&pair.roles, self.next_id, i64::MAX, table.config.deletes || !whole)?;
-            let traffic = compare::compare(pair, &*source, &selection, &mut collector)?;
+            let wish =
+                Wish { method: self.method, exact: false, expected: &|| store::expected_differences(&table) };
+            let compared = compare::compare(pair, &*source, &selection, &wish, &mut collector)?;
+            if compared.method == Method::Version {
+                pair.notes.push(compare::taken_on_trust(pair));
+            }
             self.next_id += collector.counts.total();
+            let kept = collector.counts.kept;
             fresh.insert(table.index, graph::as_they_will_stand(collector.changes)?);
             let earlier =
                 self.tables.remove(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();
@@ -162,7 +196,10 @@ impl<'a> Search<'a> {
                 whole,
                 source_table: pair.source_table.clone(),
                 notes: pair.notes.iter().map(|note| note.message.clone()).collect(),
-                bytes: earlier.0 + traffic.bytes,
+                method: compared.method,
+                why: compared.why,
+                kept,
+                bytes: earlier.0 + compared.bytes,
                 elapsed: earlier.1 + start.elapsed(),
             };
             self.tables.insert(table.index, run);

@@ -8,6 +8,7 @@ mod members;
 mod open;
 pub mod options;
 mod prepare;
+pub mod progress;
 pub mod references;
 pub mod register;
 pub mod retention;

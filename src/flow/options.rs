@@ -27,6 +27,7 @@ pub struct TableOptions {
     pub filter: Option<String>,
     pub deletes: Option<bool>,
     pub sequences: Option<bool>,
+    pub version_column: Option<String>,
     pub source_table: Option<String>,
 }
 
@@ -118,6 +119,10 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
                 })?;
             }
             table.ignore = options.ignore.clone().unwrap_or(table.ignore.clone());
+            if let Some(name) = &options.version_column {
+                table.version_column = Some(name.clone()).filter(|name| !name.is_empty());
+                relation.positions(table.version_column.as_slice())?;
+            }
             table.deletes = options.deletes.unwrap_or(table.deletes);
             table.sequences = options.sequences.unwrap_or(table.sequences);
             table.source_table =

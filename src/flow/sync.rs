@@ -11,7 +11,7 @@ use super::review::Opened;
 use super::{as_owner, compare, losses, open, rows_of, text_or_null};
 use crate::catalog::{self, Named};
 use crate::error::{Error, Result};
-use crate::model::{OnBlocked, OnStale, Pick};
+use crate::model::{Method, OnBlocked, OnStale, Pick};
 use crate::pg::{self, Spool};
 use crate::source::{Origin, Sources};
 use crate::sql::Sql;
@@ -134,7 +134,7 @@ impl Job {
     fn compare(&mut self, names: &[String], server: &Option<String>, runs: &mut Vec<Run>) -> Result<()> {
         let compare = || {
             open::take_turn(names)?;
-            compare::run(names, None, &Origin::default(), self.manner.caller)
+            compare::run(names, None, &Origin::default(), Method::Auto, self.manner.caller)
         };
         match pg::subtransaction(compare)? {
             Ok(saved) => runs.push(self.review(names, &saved)?),

@@ -2,14 +2,16 @@
 
 use super::{as_owner, open, rows_of, table_or_null, text_or_null};
 use crate::catalog::{self, Depth};
-use crate::compare::{self, Collector, Counts};
+use crate::compare::{self, Collector, Counts, Wish};
 use crate::error::{Error, Result};
-use crate::model::{Catalog, Changes, Selection, Table};
+use crate::model::{Catalog, Changes, Method, Selection, Table, renamed};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{Origin, Sources};
 use crate::sql::Sql;
+use crate::store;
 
 pub struct Verify {
+    pub method: Method,
     pub origin: Origin,
     pub max_keys: i32,
     /// An interval, as text.
@@ -38,6 +40,7 @@ pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
             if tables.is_empty() {
                 return Err(catalog::main_table_dropped(&names[0]));
             }
+            super::compare::require_version(tables.iter().copied(), options.method)?;
             let limit = if options.recheck.is_some() { MAX_KEYS } else { options.max_keys };
             let mut outcomes =
                 pass(&catalog, options, limit, tables.iter().map(|table| Ok((&***table, Selection::All))))?;
@@ -68,10 +71,19 @@ fn pass<'a>(
             let pair = sources.pair(entity, &catalog.tables[table.index])?;
             let selection = if pair.source.can_select() { selection } else { Selection::All };
             let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
-            let traffic = compare::compare(&pair, &*sources.source(entity)?, &selection, &mut collector);
-            let traffic = traffic.inspect_err(|_| sources.discard(entity))?;
+            let wish = Wish {
+                method: options.method,
+                exact: true,
+                expected: &|| store::expected_differences(table),
+            };
+            let compared =
+                compare::compare(&pair, &*sources.source(entity)?, &selection, &wish, &mut collector);
+            let compared = compared.inspect_err(|_| sources.discard(entity))?;
+            if compared.method == Method::Version {
+                pg::warning(compare::taken_on_trust(&pair));
+            }
             pair.notes.into_iter().filter(|_| matches!(selection, Selection::All)).for_each(pg::warning);
-            Ok(Outcome { rows: traffic.rows, counts: collector.counts, changes: collector.changes })
+            Ok(Outcome { rows: compared.rows, counts: collector.counts, changes: collector.changes })
         })?;
         Ok(outcome)
     };
@@ -97,15 +109,13 @@ fn recheck(
     let selections =
         differing.iter().flat_map(|outcome| outcome.as_ref()).map(|Outcome { counts, changes, .. }| {
             let table = changes.table();
-            let key = changes
-                .roles
-                .of_row("s", &table.key)
-                .into_iter()
-                .zip(1_usize..)
-                .map(|(value, n)| sql!("{value} AS u{n}", value, n));
-            let rows = sql!("SELECT {key} FROM {rows} s", key = Sql::list(key), rows = changes.rows());
+            let key = renamed(changes.roles.of_row("s", &table.key));
+            let rows = sql!("SELECT {key} FROM {rows} s", key, rows = changes.rows());
             let by_key = counts.total() <= MAX_KEYS.into() && !table.key.is_empty();
-            let keys = by_key.then(|| compare::keys_of(&rows, table.key.len())).transpose()?.flatten();
+            let keys = by_key
+                .then(|| compare::keys_of(&rows, table.key.len(), MAX_KEYS as usize))
+                .transpose()?
+                .flatten();
             Ok((&**table, keys.map_or(Selection::All, Selection::Rows)))
         });
     let again = pass(catalog, options, options.max_keys, selections)?;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::moves::{Move, Moves};
 use super::uniques::follows_from_key;
 use crate::error::Result;
-use crate::model::{Catalog, ChangeSet, Changes, Projection, Side, Table, numbered};
+use crate::model::{Catalog, ChangeSet, Changes, Projection, Side, Table, numbered, renamed};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -75,10 +75,6 @@ fn at_destination(table: &Rc<Table>, end: &Projection, values: &Spool, meets: &S
             meets
         )
     })
-}
-
-fn renamed(values: impl IntoIterator<Item = Sql>) -> Sql {
-    Sql::list(values.into_iter().zip(1_usize..).map(|(value, n)| sql!("{value} AS u{n}", value, n)))
 }
 
 fn at_source(table: &Rc<Table>, end: &Projection, values: &Spool) -> Result<Probe> {

@@ -1,7 +1,7 @@
 //! Rolls changes up to their instances.
 
 use crate::error::Result;
-use crate::model::{ChangeSet, Changes, Entity, Node, Roles, Selection, Side, numbered};
+use crate::model::{ChangeSet, Changes, Entity, Node, Roles, Selection, Side, numbered, renamed};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -162,9 +162,7 @@ fn only(rows: &Spool, op: &'static str) -> Sql {
 /// ancestors count as they will stand.
 fn instances(all: &ChangeSet, main: &Roles, changes: &Changes, rows: &Sql, new: bool) -> Result<Sql> {
     let (roles, table) = (&changes.roles, changes.table());
-    let named = |values: Vec<Sql>| {
-        Sql::more(values.into_iter().zip(1_usize..).map(|(value, n)| sql!("{value} AS u{n}", value, n)))
-    };
+    let named = |values: Vec<Sql>| Sql::more((!values.is_empty()).then(|| renamed(values)));
     let typed = |values: Vec<Sql>| {
         named(
             main.table

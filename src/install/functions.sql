@@ -146,6 +146,10 @@ BEGIN
 END
 $$;
 
+CREATE FUNCTION syncunit.calls()
+RETURNS TABLE (pid int, role regrole, phase text, table_name regclass, rows_done bigint, rows_expected bigint)
+AS 'MODULE_PATHNAME', 'syncunit_calls' LANGUAGE c;
+
 CREATE FUNCTION syncunit.drop_with_extension(table_name regclass)
 RETURNS void
 AS 'MODULE_PATHNAME', 'syncunit_drop_with_extension' LANGUAGE c;
@@ -158,7 +162,7 @@ DECLARE
     deltas   text := 'syncunit_delta, syncunit_before';
     tables   text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
-                     'syncunit.entity_status';
+                     'syncunit.entity_status, syncunit.progress';
     verb     text := CASE access WHEN 'none' THEN 'REVOKE' ELSE 'GRANT' END;
     grantee  text := CASE access WHEN 'none' THEN 'FROM ' ELSE 'TO ' END || role;
     function record;
@@ -182,7 +186,8 @@ BEGIN
                    keeper, deltas, verb, grantee);
     FOR function IN
         SELECT p.oid::regprocedure AS name,
-               p.proname IN ('can_select', 'syncunit_diff', 'syncunit_plan', 'syncunit_last_run') AS reads
+               p.proname IN ('can_select', 'syncunit_diff', 'syncunit_plan', 'syncunit_last_run', 'calls',
+                             'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') AS reads
         FROM pg_proc p
         JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
         JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'

@@ -41,6 +41,7 @@ CREATE TABLE syncunit.entity_table (
     deletes        boolean NOT NULL,
     sequences      boolean NOT NULL,
     source_table   text,
+    version_column text,
     delta_table    regclass NOT NULL,
     before_table   regclass NOT NULL,
     table_id       int PRIMARY KEY
@@ -100,6 +101,8 @@ CREATE TABLE syncunit.run_table (
     notes          text[] NOT NULL,
     table_id       int NOT NULL,
     columns        jsonb NOT NULL,
+    why            text NOT NULL,
+    kept           bigint NOT NULL,
     PRIMARY KEY (run_id, table_id)
 );
 

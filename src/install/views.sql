@@ -69,3 +69,5 @@ LEFT JOIN LATERAL (
         WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts)) u ON r.run_id IS NOT NULL
 WHERE pg_has_role(e.owner, 'MEMBER') OR NOT EXISTS (
     SELECT FROM syncunit.entity_table t WHERE t.entity = e.entity AND NOT syncunit.can_select(t.table_name));
+
+CREATE VIEW syncunit.progress AS SELECT * FROM syncunit.calls();

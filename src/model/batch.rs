@@ -52,6 +52,12 @@ impl Batch {
         self.rows == 0
     }
 
+    /// A field of a result that has one row.
+    pub fn only(&self, field: usize) -> Option<&[u8]> {
+        assert_eq!(self.rows, 1, "the query returns one row");
+        self.row(0).field(field)
+    }
+
     /// The size of these rows in PostgreSQL's protocol.
     pub fn wire_size(&self) -> usize {
         self.bytes.len() + 4 * self.fields.len() + 7 * self.rows

@@ -55,6 +55,11 @@ pub fn numbered(alias: &'static str, letter: &'static str, count: usize) -> impl
     (1..=count).map(move |n| sql!("{alias}{letter}{n}", alias, letter, n))
 }
 
+/// `value AS u1, ...`.
+pub fn renamed(values: impl IntoIterator<Item = Sql>) -> Sql {
+    Sql::list(values.into_iter().zip(1_usize..).map(|(value, n)| sql!("{value} AS u{n}", value, n)))
+}
+
 /// Whether two lists of values have the same stored form. It needs no `=`, and NULL equals NULL.
 pub fn same_form(a: impl IntoIterator<Item = Sql>, b: impl IntoIterator<Item = Sql>) -> Sql {
     sql!("record_image_eq(ROW({a}), ROW({b}))", a = Sql::list(a), b = Sql::list(b))

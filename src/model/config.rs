@@ -46,6 +46,7 @@ pub struct TableConfig {
     pub deletes: bool,
     pub sequences: bool,
     pub source_table: Option<String>,
+    pub version_column: Option<String>,
     pub delta_table: u32,
     pub before_table: u32,
     pub known_as: String,

@@ -10,6 +10,7 @@ mod pair;
 mod relation;
 mod schedule;
 mod side;
+mod sketch;
 mod source;
 mod table;
 mod words;
@@ -17,18 +18,21 @@ mod words;
 use std::ffi::CStr;
 
 pub use batch::{Batch, SourceRow};
-pub use changes::{ChangeSet, Changes, Pending, Role, Roles, numbered, same_form, shown, to_text};
+pub use changes::{ChangeSet, Changes, Pending, Role, Roles, numbered, renamed, same_form, shown, to_text};
 pub use choice::{Choice, Pick};
 pub use config::{Config, EntityConfig, KnownColumn, ReferenceConfig, TableConfig};
 pub use constraint::{Projection, Reference, Unique};
 pub use graph::{Cause, Graph, Node, Timing, Verdict};
 pub use pair::{Reading, TablePair};
-pub use relation::{Column, Relation, RelationName, Type};
+pub use relation::{Column, Relation, RelationName, Size, Type};
 pub use schedule::{Park, Schedule, Write};
 pub use side::{Keys, Selection, Side, SideColumn};
-pub use source::{Source, SourceRows};
+pub use sketch::{Element, Shape, Sketch};
+pub use source::{Sketching, Source, SourceRows, Traits};
 pub use table::{Catalog, Entity, Link, Table};
-pub use words::{Kind, Method, OnBlocked, OnStale, Op, Pull, Status, Warnings, Word};
+pub use words::{Kind, Method, OnBlocked, OnStale, Op, Phase, Pull, Status, Warnings, Word};
+
+pub type Settings = [(&'static CStr, &'static CStr)];
 
 /// Set on both sides, so that a value has one text form and no query waits for a compiler.
 pub const FIXED_SETTINGS: [(&CStr, &CStr); 10] = [

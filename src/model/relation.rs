@@ -24,9 +24,17 @@ pub struct Relation {
     /// The tables that inherit from it. Partitions do not count.
     pub heirs: Vec<u32>,
     pub readable: bool,
+    pub size: Size,
     pub columns: Vec<Column>,
     /// The columns of each unique index that can serve as a key, the best first.
     pub keys: Vec<Vec<String>>,
+}
+
+/// With its partitions and its values out of line. The rows are an estimate.
+#[derive(Clone, Copy, Deserialize)]
+pub struct Size {
+    pub rows: i64,
+    pub bytes: i64,
 }
 
 #[derive(Deserialize)]
@@ -63,6 +71,8 @@ pub struct Type {
     /// Whether its OID and its binary form are the same on every server.
     pub portable: bool,
     pub equals: Sql,
+    /// The function that gives its binary form.
+    pub send: Sql,
 }
 
 impl RelationName {

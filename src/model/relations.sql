@@ -23,7 +23,7 @@ WITH RECURSIVE relation AS MATERIALIZED (
     SELECT DISTINCT ON (l.declared, l.declared_typmod) l.declared, l.declared_typmod, l.not_null,
            json_build_object(
                'oid', t.oid::int8, 'typmod', l.typmod, 'category', t.typcategory,
-               'name', format_type(t.oid, l.typmod), 'bare', format_type(t.oid, -1), 'short_name', t.typname,
+               'name', format_type(t.oid, l.typmod), 'bare', format_type(t.oid, -1), 'short_name', t.typname, 'send', t.typsend::text,
                'qualified', format('%s.%I', t.typnamespace::regnamespace, t.typname),
                'portable', t.oid < 10000 AND e.typsend::oid <> 0 AND e.typname !~ '^reg|^xml$',
                'equals', coalesce((
@@ -45,6 +45,12 @@ SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
        r.relkind AS kind, r.relispartition AS is_partition, r.relpersistence = 't' AS is_temporary,
        ARRAY(SELECT inhrelid::int8 FROM pg_inherits WHERE inhparent = r.oid AND r.relkind <> 'p') AS heirs,
        has_schema_privilege(r.relnamespace, 'USAGE') AND has_table_privilege(r.oid, 'SELECT') AS readable,
+       (SELECT json_build_object(
+                   'bytes', coalesce(sum(pg_table_size(p.oid)), 0),
+                   'rows', coalesce(sum(pg_relation_size(p.oid) * CASE WHEN p.reltuples > 0 AND p.relpages > 0
+                       THEN p.reltuples / p.relpages / current_setting('block_size')::int ELSE 0.0125 END), 0)::int8)
+        FROM (SELECT r.oid UNION SELECT relid FROM pg_partition_tree(r.oid) WHERE r.relkind = 'p') tree
+        JOIN pg_class p ON p.oid = tree.oid AND p.relkind IN ('r', 'm')) AS size,
        (SELECT coalesce(json_agg(json_build_object(
                'number', a.attnum, 'name', a.attname, 'type', b.type,
                'declared_type', format_type(a.atttypid, a.atttypmod),

@@ -16,10 +16,14 @@ pub enum Selection {
     Instances(Keys),
     /// The rows with these keys of their own.
     Rows(Keys),
+    /// The rows that meet a condition, one for each side.
+    Matching([Sql; 2]),
 }
 
 /// The rows are called `t`.
 pub struct Side {
+    /// 0 is the destination, and 1 the source.
+    pub place: usize,
     pub table: Rc<Table>,
     pub from: Sql,
     /// For each column of the destination's table, if this side has it.
@@ -51,6 +55,7 @@ impl Side {
             })
         });
         Rc::new(Self {
+            place: 0,
             table: table.clone(),
             from: table.relation.own_rows(),
             columns: columns.collect(),
@@ -60,6 +65,10 @@ impl Side {
 
     fn column(&self, column: usize) -> &SideColumn {
         self.columns[column].as_ref().expect("keys and links are on both sides")
+    }
+
+    pub fn value(&self, column: usize) -> &Sql {
+        &self.column(column).value
     }
 
     pub fn has(&self, columns: &[usize]) -> bool {
@@ -119,6 +128,7 @@ impl Side {
         let mut for_parent = &Selection::All;
         match (selection, self.table.instance_columns()) {
             (Selection::All, _) => {}
+            (Selection::Matching(both), _) => conditions.push(both[self.place].clone()),
             (Selection::Rows(keys), _) => conditions.push(self.has_any(&self.table.key, keys)),
             (Selection::Instances(keys), Some(columns)) => conditions.push(self.has_any(&columns, keys)),
             (Selection::Instances(_), None) => for_parent = selection,

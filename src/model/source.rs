@@ -1,8 +1,28 @@
 //! Where changes come from.
 
-use super::Batch;
+use super::{Batch, Settings};
 use crate::error::Result;
 use crate::sql::Sql;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Sketching {
+    Ready,
+    Missing,
+    Denied,
+    OtherVersion,
+}
+
+/// What decides which methods are possible.
+#[derive(Clone, Copy)]
+pub struct Traits {
+    pub sketching: Sketching,
+    /// Under two encodings, equal bytes are not equal text.
+    pub same_encoding: bool,
+}
+
+impl Traits {
+    pub const OF_THIS_DATABASE: Self = Self { sketching: Sketching::Ready, same_encoding: true };
+}
 
 /// One snapshot of one server.
 pub trait Source {
@@ -17,6 +37,20 @@ pub trait Source {
 
     /// The same for a query over the catalogs.
     fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>>;
+
+    /// The binary rows of a query with a small result. It may get parallel workers, and on another server
+    /// it runs while `meanwhile` does.
+    fn beside(
+        &self,
+        settings: &Settings,
+        query: &Sql,
+        meanwhile: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Batch>;
+
+    fn traits(&self) -> Traits;
+
+    /// Whether the link, and not the servers, would set the pace of a merge. The first call measures it.
+    fn is_slow(&self) -> Result<bool>;
 
     /// Ends the snapshot. Just dropping a source does so too, but leaves a complaint in its log.
     fn finish(&self) {}

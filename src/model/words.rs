@@ -46,7 +46,11 @@ macro_rules! words {
 }
 
 words! {
-    Method("method") { Auto = "auto", Merge = "merge" }
+    Method("method") { Auto = "auto", Merge = "merge", Checksum = "checksum", Sketch = "sketch", Version = "version" }
+    Phase("phase") {
+        Wait = "wait", Connect = "connect", Find = "find", Merge = "merge", Graph = "graph", Store = "store",
+        Load = "load", Lock = "lock", Check = "check", Write = "write", ReadBack = "read back", Record = "record"
+    }
     Pull("pull") { Rows = "rows", Entities = "entities" }
     OnBlocked("on_blocked") { Error = "error", Skip = "skip", Partial = "partial", Cascade = "cascade" }
     OnStale("on_stale") { Error = "error", Skip = "skip", Overwrite = "overwrite" }

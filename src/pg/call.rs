@@ -15,10 +15,10 @@ use super::spool::Spool;
 use super::text::from_server;
 use crate::error::{Code, Error, Result};
 
-/// Exports `$function`, a `fn(&Call) -> Result<Output>`, as the C function `$symbol`.
+/// Exports a function of `fcinfo` as the C function `$symbol`.
 #[macro_export]
-macro_rules! export {
-    ($($symbol:ident => $function:path),* $(,)?) => {$(
+macro_rules! v1_function {
+    ($symbol:ident, |$call:ident| $body:block) => {
         #[allow(unsafe_code)]
         const _: () = {
             #[unsafe(export_name = concat!("pg_finfo_", stringify!($symbol)))]
@@ -27,11 +27,19 @@ macro_rules! export {
             }
 
             #[unsafe(export_name = stringify!($symbol))]
-            extern "C-unwind" fn function(call: pgrx::pg_sys::FunctionCallInfo) -> pgrx::pg_sys::Datum {
-                // SAFETY: PostgreSQL is the caller.
-                unsafe { $crate::pg::entry(call, $function) }
-            }
+            extern "C-unwind" fn function($call: pgrx::pg_sys::FunctionCallInfo) -> pgrx::pg_sys::Datum $body
         };
+    };
+}
+
+/// Exports `$function`, a `fn(&Call) -> Result<Output>`, as the C function `$symbol`.
+#[macro_export]
+macro_rules! export {
+    ($($symbol:ident => $function:path),* $(,)?) => {$(
+        $crate::v1_function!($symbol, |call| {
+            // SAFETY: PostgreSQL is the caller.
+            unsafe { $crate::pg::entry(call, $function) }
+        });
     )*};
 }
 

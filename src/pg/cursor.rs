@@ -77,15 +77,8 @@ impl SourceRows for Cursor {
             return Ok(());
         }
         let mut add = |row: &Row| {
-            self.scratch.briefly(|| {
-                for (i, encoder) in self.encoders.iter().enumerate() {
-                    match row.datum(i) {
-                        // SAFETY: the encoder was made for this column's type.
-                        Some(datum) => batch.write(|out| unsafe { encoder.encode(datum, out) }),
-                        None => batch.write_null(),
-                    }
-                }
-            });
+            // SAFETY: the encoders were made for this query.
+            self.scratch.briefly(|| unsafe { Encoder::write_row(&self.encoders, row, batch) });
             Ok(true)
         };
         let mut start = |_| ();

@@ -5,7 +5,8 @@ use std::ffi::{CStr, c_int};
 use pgrx::pg_sys::{self, Datum, FmgrInfo, Oid};
 
 use super::numeric;
-use super::row::payload;
+use super::row::{Row, payload};
+use crate::model::Batch;
 
 /// The common types are read in place. All others go through their own function.
 #[derive(Clone, Copy, PartialEq)]
@@ -35,7 +36,7 @@ pub(super) fn function(oid: Oid) -> *mut FmgrInfo {
 }
 
 /// Send and receive functions speak the client's encoding, but a source speaks the database's.
-pub(super) fn in_server_encoding<T>(work: impl FnOnce() -> T) -> T {
+pub fn in_server_encoding<T>(work: impl FnOnce() -> T) -> T {
     struct Restore(c_int);
     impl Drop for Restore {
         fn drop(&mut self) {
@@ -83,6 +84,27 @@ impl Encoder {
         Self { layout, function: function(oid) }
     }
 
+    /// The size of what it writes, unless that varies.
+    pub fn width(&self) -> Option<usize> {
+        match self.layout {
+            Layout::Word(size) => Some(size),
+            Layout::Uuid => Some(16),
+            _ => None,
+        }
+    }
+
+    /// # Safety
+    /// The row is of these encoders' types. The current context is a short-lived one.
+    pub unsafe fn write_row(encoders: &[Self], row: &Row, batch: &mut Batch) {
+        for (i, encoder) in encoders.iter().enumerate() {
+            match row.datum(i) {
+                // SAFETY: the encoder was made for this column's type.
+                Some(datum) => batch.write(|out| unsafe { encoder.encode(datum, out) }),
+                None => batch.write_null(),
+            }
+        }
+    }
+
     /// Whether different bytes always mean different values. An array's, say, also tell whether
     /// it once held a NULL.
     pub fn is_exact(&self) -> bool {
@@ -91,10 +113,13 @@ impl Encoder {
 
     /// # Safety
     /// The datum is of the encoder's type. The current context is a short-lived one.
+    #[inline]
     pub unsafe fn encode(&self, datum: Datum, out: &mut Vec<u8>) {
         // SAFETY: by the caller.
         unsafe {
             match self.layout {
+                Layout::Word(4) => out.extend((datum.value() as u32).to_be_bytes()),
+                Layout::Word(8) => out.extend((datum.value() as u64).to_be_bytes()),
                 Layout::Word(size) => out.extend(&(datum.value() as u64).to_be_bytes()[8 - size..]),
                 Layout::Bytes => out.extend(payload(datum)),
                 Layout::Uuid => out.extend(*datum.cast_mut_ptr::<[u8; 16]>()),
@@ -128,4 +153,9 @@ impl Encoder {
             }
         }
     }
+}
+
+/// The size of a type's binary form, if it is one of the common types whose size is fixed.
+pub fn sent_width(ty: u32) -> Option<usize> {
+    Encoder::new(ty.into(), true).width()
 }

@@ -9,7 +9,7 @@ use pgrx::pg_sys;
 use pq_sys::{ConnStatusType, ExecStatusType, PostgresPollingStatusType as Polling};
 
 use super::query::statement_text;
-use super::text::{from_server, from_server_lossy};
+use super::text::from_server_lossy;
 use crate::error::{Code, Error, Result, pack_state};
 use crate::model::Batch;
 use crate::sql::Sql;
@@ -202,13 +202,25 @@ impl Connection {
         Ok(())
     }
 
-    /// Runs a query with one column of text, after whatever is in flight. NULLs are left out.
-    pub fn texts(&mut self, query: &Sql) -> Result<Vec<String>> {
+    /// The rows of the newest statement in flight.
+    pub fn last(&mut self) -> Result<Batch> {
         let mut batch = Batch::default();
-        self.send(query)?;
         self.skip(1)?;
-        self.receive(&mut batch)?;
-        (0..batch.len()).filter_map(|i| batch.row(i).field(0)).map(from_server).collect()
+        self.receive(&mut batch).map(|()| batch)
+    }
+
+    /// Returns when all that was queued is on its way, so that the server can work while we do.
+    pub fn flush(&mut self) -> Result<()> {
+        // SAFETY: the connection is open.
+        unsafe {
+            loop {
+                match pq_sys::PQflush(self.raw) {
+                    1 => self.wait(pg_sys::WL_SOCKET_READABLE | pg_sys::WL_SOCKET_WRITEABLE, None),
+                    status => return self.check(status == 0),
+                };
+                self.check(pq_sys::PQconsumeInput(self.raw) == 1)?;
+            }
+        }
     }
 }
 

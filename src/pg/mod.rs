@@ -13,11 +13,14 @@ pub mod lock;
 mod memo;
 mod memory;
 mod numeric;
+pub mod progress;
 mod query;
 mod row;
+mod row_hash;
 mod server;
 mod session;
 mod settings;
+mod sketching;
 mod spool;
 mod text;
 
@@ -25,13 +28,14 @@ pub use call::{Call, Output, entry};
 pub use codec::{Field, RowCodec};
 pub use cursor::Cursor;
 pub use depend::drop_with_extension;
+pub use encoder::{in_server_encoding, sent_width};
 pub use guard::{check_interrupts, notice, subtransaction, warning};
 pub use libpq::Connection;
 pub use row::Row;
 pub use server::connect;
 pub use session::{
     Snapshot, as_foreign_key_check, as_keeper, as_role, current_role, for_triggers, has_pending_triggers,
-    is_member, session_id, with_caller_settings, with_settings,
+    is_member, random, session_id, with_caller_settings, with_settings,
 };
 pub use spool::{Spool, Value};
-pub use text::split_name;
+pub use text::{split_name, texts};

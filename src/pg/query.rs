@@ -5,14 +5,15 @@ use std::ffi::{CString, c_char, c_int};
 use pgrx::pg_sys;
 use serde::de::DeserializeOwned;
 
+use super::encoder::Encoder;
 use super::guard::attempt;
 use super::memory::Memory;
-use super::row::{Callback, Receiver, Row};
+use super::row::{Callback, Receiver, Row, attributes};
 use super::session::{is_pinned, with_settings};
 use super::spool::{Spool, relations};
 use super::text::to_server;
 use crate::error::{Error, Result};
-use crate::model::CATALOG_SETTINGS;
+use crate::model::{Batch, CATALOG_SETTINGS};
 use crate::sql::Sql;
 
 /// Starts each of our statements, in logs and in error contexts.
@@ -128,6 +129,24 @@ impl Sql {
 
     pub fn exists(&self) -> Result<bool> {
         Ok(sql!("SELECT 1 WHERE EXISTS ({query})", query = self).first_int()?.is_some())
+    }
+
+    /// The rows in binary form, as a source would send them. For small results.
+    pub fn to_batch(&self) -> Result<Batch> {
+        let (mut batch, mut encoders, memory) = (Batch::default(), Vec::new(), Memory::new());
+        self.each(|row| {
+            if batch.is_empty() {
+                // SAFETY: the description lives as long as the row.
+                let columns = unsafe { attributes(row.description()) };
+                encoders = memory
+                    .within(|| columns.iter().map(|column| Encoder::new(column.atttypid, true)).collect());
+                batch.reset(columns.len());
+            }
+            // SAFETY: the encoders were made for this query.
+            unsafe { Encoder::write_row(&encoders, row, &mut batch) };
+            Ok(())
+        })?;
+        Ok(batch)
     }
 
     pub fn to_spool(&self) -> Result<Spool> {

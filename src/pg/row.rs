@@ -80,11 +80,21 @@ pub(super) unsafe fn attributes<'a>(row: pg_sys::TupleDesc) -> &'a [pg_sys::Form
 ///
 /// # Safety
 /// The datum is a varlena. It and the current context outlive the slice.
-#[inline]
+#[inline(always)]
 pub(super) unsafe fn payload<'a>(datum: Datum) -> &'a [u8] {
     // SAFETY: by the caller.
     unsafe {
-        let mut value = datum.cast_mut_ptr::<pg_sys::varlena>();
+        let value = datum.cast_mut_ptr::<pg_sys::varlena>();
+        if pgrx::varatt_is_1b(value) && !pgrx::varatt_is_1b_e(value) {
+            return std::slice::from_raw_parts(value.cast::<u8>().add(1), pgrx::varsize_1b(value) - 1);
+        }
+        long_payload(value)
+    }
+}
+
+unsafe fn long_payload<'a>(mut value: *mut pg_sys::varlena) -> &'a [u8] {
+// SAFETY: as for `payload`.
+unsafe {
         if pgrx::varatt_is_1b_e(value) || pgrx::varatt_is_4b_c(value) {
             value = pg_sys::pg_detoast_datum_packed(value);
         }

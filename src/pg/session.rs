@@ -45,7 +45,7 @@ pub(super) fn during_call<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     let settings = fixed.iter().map(|&(name, _)| (name, value(name).to_owned())).collect();
     let outer =
         CALLER.replace(Caller { keeper: 0, restricted: security_context() & RESTRICTED != 0, settings });
-    let was_pinned = PINNED.replace(false);
+    let (was_pinned, progress) = (PINNED.replace(false), super::progress::current());
     let result = super::guard::catch(|| {
         with_settings(&fixed, || {
             let owner = sql!("SELECT extowner::int8 FROM pg_extension WHERE extname = 'syncunit'");
@@ -56,6 +56,7 @@ pub(super) fn during_call<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     });
     PINNED.set(was_pinned);
     CALLER.set(outer);
+    super::progress::publish(progress);
     result
 }
 
@@ -163,6 +164,14 @@ pub fn current_role() -> u32 {
 pub fn is_member(of: u32) -> bool {
     // SAFETY: a catalog look-up, which takes any OID.
     unsafe { pg_sys::is_member_of_role(pg_sys::GetUserId(), of.into()) }
+}
+
+/// Unlike `random()`, it neither follows nor disturbs the session's `setseed`.
+pub fn random() -> Result<i64> {
+    let mut value = 0_i64;
+    // SAFETY: it fills the eight bytes.
+    let filled = unsafe { pg_sys::pg_strong_random((&raw mut value).cast(), size_of::<i64>()) };
+    filled.then_some(value).ok_or_else(|| Error::internal("could not generate a random seed"))
 }
 
 /// Tells this session from every other one, past or present.

@@ -6,6 +6,7 @@ use pgrx::pg_sys;
 
 use super::guard::attempt;
 use crate::error::{Code, Error, Result};
+use crate::model::Batch;
 
 const UTF8: c_int = pg_sys::pg_enc::PG_UTF8 as c_int;
 
@@ -78,4 +79,9 @@ pub fn split_name(name: &str) -> Result<Option<Vec<String>>> {
             .map(|part| from_server(CStr::from_ptr(part.ptr_value.cast()).to_bytes()).map(Some))
             .collect()
     }
+}
+
+/// The first column of rows of text, without its NULLs.
+pub fn texts(batch: &Batch) -> Result<Vec<String>> {
+    (0..batch.len()).filter_map(|i| batch.row(i).field(0)).map(from_server).collect()
 }

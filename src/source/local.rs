@@ -1,7 +1,7 @@
 //! A schema of this database, read in the pinned snapshot.
 
 use crate::error::Result;
-use crate::model::{CATALOG_SETTINGS, Source, SourceRows};
+use crate::model::{Batch, CATALOG_SETTINGS, Settings, Source, SourceRows, Traits};
 use crate::pg::{self, Cursor};
 use crate::sql::Sql;
 
@@ -22,6 +22,24 @@ impl Source for Local {
 
     fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>> {
         pg::with_settings(&CATALOG_SETTINGS, || self.texts(query))
+    }
+
+    fn beside(
+        &self,
+        settings: &Settings,
+        query: &Sql,
+        meanwhile: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Batch> {
+        meanwhile()?;
+        pg::with_settings(settings, || query.to_batch())
+    }
+
+    fn traits(&self) -> Traits {
+        Traits::OF_THIS_DATABASE
+    }
+
+    fn is_slow(&self) -> Result<bool> {
+        Ok(false)
     }
 
     fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {

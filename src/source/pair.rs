@@ -57,6 +57,18 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
         let message = format!("table {} has no column to compare with its source", table.shown());
         return Err(Error::new(Code::ERRCODE_UNDEFINED_COLUMN, message).hint("Columns are matched by name."));
     }
+    if let Some(name) = &config.version_column
+        && table.relation.position(name).is_none_or(|column| {
+            roles[column] != Role::Synced || table.key.is_empty() || table.key.contains(&column)
+        })
+    {
+        return Err(Error::invalid(format!(
+            "column \"{name}\" cannot be the version column of table {}",
+            table.shown()
+        ))
+        .detail("The table must have a key, and the column must be compared and outside that key.")
+        .hint("Set another version_column with syncunit_set_table, or '' for none."));
+    }
     if let (Some(parent), Some(link)) = (&parent, &table.link)
         && let Some(&column) = link.parent_columns.iter().find(|&&column| !parent.has(&[column]))
     {
@@ -84,9 +96,16 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
     Ok(TablePair {
         roles: Roles { table: table.clone(), of: roles.into() },
         destination: Side::destination(table),
-        source: Rc::new(Side { table: table.clone(), from, columns, parent }),
+        source: Rc::new(Side { place: 1, table: table.clone(), from, columns, parent }),
         source_table: source.name.sql().as_str().to_owned(),
         source_columns: source.columns.iter().map(|column| column.name.clone()).collect(),
+        source_size: matches!(source.kind, 'r' | 'p' | 'm').then_some(source.size),
+        source_leads: source
+            .keys
+            .iter()
+            .map(|key| key[0].clone())
+            .filter(|name| source.position(name).is_some_and(|i| source.columns[i].ty.is_integer()))
+            .collect(),
         readings,
         notes,
     })

@@ -1,11 +1,14 @@
 //! A postgres_fdw server, read through cursors in one read-only transaction.
 
-use std::cell::{RefCell, RefMut};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::VecDeque;
 use std::ffi::CStr;
+use std::time::{Duration, Instant};
 
 use crate::error::Result;
-use crate::model::{Batch, CATALOG_SETTINGS, FIXED_SETTINGS, Source, SourceRows};
+use crate::model::{
+    Batch, CATALOG_SETTINGS, FIXED_SETTINGS, Settings, Sketching, Source, SourceRows, Traits,
+};
 use crate::pg::{self, Connection};
 use crate::sql::Sql;
 
@@ -22,14 +25,24 @@ const SOURCE_SETTINGS: [(&CStr, &CStr); 4] = [
     (c"tcp_keepalives_interval", c"10"),
 ];
 
+/// In bytes a second: about a quarter of what a merge moves on loopback.
+const SLOW_LINK: f64 = 30e6;
+
 pub struct Remote {
     name: String,
     connection: RefCell<Connection>,
+    pub traits: Traits,
+    is_slow: Cell<Option<bool>>,
 }
 
 impl Remote {
     pub fn connect(name: &str) -> Result<Self> {
-        Ok(Self { name: name.to_owned(), connection: RefCell::new(pg::connect(name)?) })
+        Ok(Self {
+            name: name.to_owned(),
+            connection: RefCell::new(pg::connect(name)?),
+            traits: Traits { sketching: Sketching::Missing, same_encoding: false },
+            is_slow: None.into(),
+        })
     }
 
     /// The snapshot is taken by the first query after this. Every setting is local to the
@@ -74,15 +87,58 @@ impl Source for Remote {
     }
 
     fn texts(&self, query: &Sql) -> Result<Vec<String>> {
-        self.connection.borrow_mut().texts(query)
+        pg::texts(&self.beside(&[], query, &mut || Ok(()))?)
     }
 
     fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>> {
-        self.run(&sql!("SAVEPOINT settings"))?;
-        self.set(CATALOG_SETTINGS)?;
-        let texts = self.texts(query)?;
-        self.run(&sql!("ROLLBACK TO settings"))?;
-        Ok(texts)
+        pg::texts(&self.beside(&CATALOG_SETTINGS, query, &mut || Ok(()))?)
+    }
+
+    fn beside(
+        &self,
+        settings: &Settings,
+        query: &Sql,
+        meanwhile: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Batch> {
+        let around = |statements: &[&'static str]| {
+            statements
+                .iter()
+                .filter(|_| !settings.is_empty())
+                .try_for_each(|statement| self.run(&sql!(statement)))
+        };
+        around(&["SAVEPOINT settings"])?;
+        self.set(settings.iter().copied())?;
+        self.run(query)?;
+        self.connection.borrow_mut().flush()?;
+        meanwhile()?;
+        let batch = self.connection.borrow_mut().last()?;
+        around(&["ROLLBACK TO settings", "RELEASE settings"]).map(|()| batch)
+    }
+
+    fn traits(&self) -> Traits {
+        self.traits
+    }
+
+    /// Times an empty reply against a small one, and only if that was quick against a large one.
+    fn is_slow(&self) -> Result<bool> {
+        let time = |bytes: usize| {
+            let start = Instant::now();
+            self.texts(&sql!("SELECT repeat('x', {bytes})", bytes)).map(|_| start.elapsed())
+        };
+        let measure = || {
+            let round_trip = time(0)?.min(time(0)?);
+            let is_late = |bytes: usize| -> Result<bool> {
+                Ok(time(bytes)?
+                    > round_trip
+                        + Duration::from_millis(10)
+                        + Duration::from_secs_f64(bytes as f64 / SLOW_LINK))
+            };
+            // Twice, since a busy server is late too.
+            Ok((is_late(16 << 10)? && is_late(16 << 10)?) || (is_late(512 << 10)? && is_late(512 << 10)?))
+        };
+        let is_slow = self.is_slow.get().map_or_else(measure, Ok)?;
+        self.is_slow.set(Some(is_slow));
+        Ok(is_slow)
     }
 
     fn finish(&self) {
@@ -96,6 +152,7 @@ impl Source for Remote {
         let mut rows =
             Rows { connection: self.connection.borrow_mut(), asked: VecDeque::new(), ended: false };
         rows.ask(Batch::FIRST_FETCH)?;
+        rows.connection.flush()?;
         Ok(Box::new(rows))
     }
 }

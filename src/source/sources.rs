@@ -8,8 +8,10 @@ use super::local::Local;
 use super::pair;
 use super::remote::Remote;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Entity, EntityConfig, Relation, RelationName, Source, Table, TablePair};
-use crate::pg;
+use crate::model::{
+    Catalog, Entity, EntityConfig, Phase, Relation, RelationName, Sketching, Source, Table, TablePair, Traits,
+};
+use crate::pg::{self, progress};
 use crate::sql::Sql;
 
 /// Where an entity's tables are read. As an override, an empty string means "none".
@@ -137,8 +139,9 @@ fn open(server: &Server, names: &[RelationName]) -> Result<Open> {
             is_this_database: true,
         });
     };
-    let remote = Remote::connect(name)?;
-    let identity = sql!("SELECT pg_postmaster_start_time() || current_database()");
+    progress::start(Phase::Connect, None, None);
+    let mut remote = Remote::connect(name)?;
+    let identity = sql!(include_str!("traits.sql"), version = Sql::text(env!("CARGO_PKG_VERSION")));
     let start = || {
         // Locks come before the snapshot, or a table that is truncated and reloaded in between
         // would read as empty. Asking what to lock takes a snapshot, hence two transactions.
@@ -151,7 +154,15 @@ fn open(server: &Server, names: &[RelationName]) -> Result<Open> {
     };
     let (relations, theirs) =
         start().map_err(|error: Error| error.during(format!("could not read {}", remote.shown())))?;
-    Ok(Open { relations, is_this_database: theirs == Local.texts(&identity)?, source: Rc::new(remote) })
+    let ours = Local.texts(&identity)?;
+    let sketching = match theirs[2].as_str() {
+        "ready" => Sketching::Ready,
+        "missing" => Sketching::Missing,
+        "denied" => Sketching::Denied,
+        _ => Sketching::OtherVersion,
+    };
+    remote.traits = Traits { sketching, same_encoding: theirs[1] == ours[1] };
+    Ok(Open { relations, is_this_database: theirs[0] == ours[0], source: Rc::new(remote) })
 }
 
 fn named(names: &[RelationName]) -> Sql {

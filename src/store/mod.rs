@@ -17,6 +17,8 @@ pub use failures::record_failures;
 pub use load::{StoredGraph, StoredRun, last_run};
 pub use outcome::{Applied, Recorded, record_apply};
 pub use review::{blocked_error, cascading_plan, diff, plan};
-pub use runs::{Retention, hold_run, owner_of_run, owners_of_runs, pin, purge, units_of};
+pub use runs::{
+    Retention, expected_differences, hold_run, owner_of_run, owners_of_runs, pin, purge, units_of,
+};
 pub use save::{Found, Saved, TableRun, save_run};
 pub use undo::{StoredApply, keep_rows};

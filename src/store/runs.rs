@@ -1,6 +1,7 @@
 //! Keeps runs, or deletes them with all that was stored for them.
 
 use crate::error::{Code, Error, Result};
+use crate::model::Table;
 use crate::pg::{self, Snapshot, as_keeper};
 use crate::sql::Sql;
 
@@ -42,6 +43,20 @@ pub fn units_of<'a>(run: i64, entities: impl Iterator<Item = &'a String>) -> Res
         entities
     );
     as_keeper(|| query.column_of_ints())
+}
+
+/// How many rows one side is likely to have and the other not, going by the runs that read the whole table.
+/// What the last one found is still there unless it was applied; then only a habit of two runs counts.
+pub fn expected_differences(table: &Table) -> Result<i64> {
+    let query = sql!(
+        "SELECT CASE WHEN (SELECT NOT reverts FROM syncunit.apply a WHERE a.run_id = t.run_id ORDER BY apply_id DESC LIMIT 1)
+                     THEN least(found, coalesce(lead(found) OVER (ORDER BY run_id DESC), 0)) ELSE found END + kept
+         FROM (SELECT run_id, inserts + 2 * updates + deletes AS found, kept FROM syncunit.run_table
+               WHERE table_id = {id} AND whole ORDER BY run_id DESC LIMIT 2) t
+         ORDER BY run_id DESC",
+        id = table.config.table_id
+    );
+    Ok(as_keeper(|| query.first_int())?.unwrap_or(0))
 }
 
 /// Keeps the run from being purged until the transaction ends.

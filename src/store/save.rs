@@ -6,12 +6,15 @@ use std::time::Duration;
 use super::columns::StoredColumns;
 use super::delta;
 use crate::error::Result;
-use crate::model::{Cause, ChangeSet, Changes, Graph, Op, Schedule, Status, Verdict, Word};
+use crate::model::{Cause, ChangeSet, Changes, Graph, Method, Op, Schedule, Status, Verdict, Word};
 use crate::pg::{self, Spool, Value, as_keeper, lock};
 use crate::sql::Sql;
 
 /// How one table was compared.
 pub struct TableRun {
+    pub method: Method,
+    pub why: String,
+    pub kept: i64,
     pub whole: bool,
     pub source_table: String,
     pub notes: Vec<String>,
@@ -152,7 +155,7 @@ fn save_tables(found: &Found, ids: Ids, counts: impl Fn(usize) -> [i64; 3]) -> R
         let table = &roles.table;
         let counts = counts(index);
         sql!(
-            "({run}, {oid}::oid, 'merge', {counts}, {bytes}, {elapsed} * interval '1 microsecond', {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb)",
+            "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond', {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb, {why}, {kept})", method = run.method, why = Sql::text(&run.why), kept = run.kept,
             run = ids.run,
             oid = table.oid(),
             counts = Sql::list([Op::Insert, Op::Update, Op::Delete].map(|op| counts[op as usize])),

@@ -1,9 +1,10 @@
-//! Decides which rows are worth merging.
+//! The instances of an entity that a run compares, where that is not all of them.
 
 use std::rc::Rc;
 
+use super::find::{keys_of, text_array, text_arrays};
 use crate::error::{Error, Result};
-use crate::model::{Keys, Selection, Side, Source, Table, TablePair, numbered};
+use crate::model::{Selection, Side, Source, Table, TablePair, numbered};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -11,43 +12,12 @@ use crate::sql::Sql;
 const MAX_KEYS: usize = 100_000;
 const MAX_ROUNDS: usize = 32;
 
-pub trait Finder {
-    fn find(&self) -> Result<Selection>;
-}
-
 /// The instances of an entity that a run compares. The set only grows.
 pub struct Instances {
     main: Rc<Table>,
     /// Their keys as `u1, u2, ...`. `None` is all of them.
     keys: Option<Spool>,
     rounds: usize,
-}
-
-/// The distinct rows of a query with the columns `u1, u2, ...`. `None` if they are too many, or
-/// one has a NULL, which no key would match.
-pub fn keys_of(rows: &Sql, width: usize) -> Result<Option<Keys>> {
-    let arrays = text_arrays(rows, width).column_of_texts()?;
-    Ok((!arrays.is_empty()).then(|| Keys(arrays.iter().map(|array| text_array(array)).collect())))
-}
-
-fn text_array(literal: &str) -> Sql {
-    sql!("{literal}::text[]", literal = Sql::text(literal))
-}
-
-/// A row for each column, or none where `keys_of` has `None`. Any server can run it.
-fn text_arrays(rows: &Sql, width: usize) -> Sql {
-    let names = || numbered("", "u", width);
-    sql!(
-        "SELECT unnest(arrays) FROM (
-             SELECT ARRAY[{arrays}] AS arrays
-             FROM (SELECT DISTINCT {texts}, {any_null} AS any_null FROM ({rows}) r LIMIT {limit} + 1) r
-             HAVING count(*) <= {limit} AND bool_or(any_null) IS NOT TRUE) r",
-        arrays = Sql::list(names().map(|name| sql!("coalesce(array_agg({name}), '{}')::text", name))),
-        texts = Sql::list(names().map(|name| sql!("concat({name}) COLLATE \"C\" AS {name}", name))),
-        any_null = Sql::any(names().map(|name| sql!("num_nulls({name}) = 1", name))),
-        rows,
-        limit = MAX_KEYS
-    )
 }
 
 impl Instances {
@@ -149,7 +119,7 @@ impl Instances {
         if self.is_all() || !side.has(columns) {
             return Ok(false);
         }
-        let Some(keys) = keys_of(values, columns.len())?
+        let Some(keys) = keys_of(values, columns.len(), MAX_KEYS)?
             .filter(|_| !self.main.key.is_empty() && side.matches_exactly(columns) && side.can_select())
         else {
             return Ok(self.take_all());
@@ -160,7 +130,7 @@ impl Instances {
             from = side.from,
             found = side.has_any(columns, &keys)
         ));
-        let arrays = source.texts(&text_arrays(&rows, self.main.key.len()));
+        let arrays = source.texts(&text_arrays(&rows, self.main.key.len(), MAX_KEYS));
         let arrays = arrays.map_err(|e| {
             e.during(format!("could not read table {} from {}", side.table.shown(), source.shown()))
         })?;
@@ -185,12 +155,12 @@ impl Instances {
             self.take_all();
         }
     }
-}
 
-impl Finder for Instances {
-    fn find(&self) -> Result<Selection> {
-        let keys =
-            self.keys.as_ref().map(|keys| keys_of(&sql!("SELECT * FROM {keys}", keys), self.main.key.len()));
+    pub fn selection(&self) -> Result<Selection> {
+        let keys = self
+            .keys
+            .as_ref()
+            .map(|keys| keys_of(&sql!("SELECT * FROM {keys}", keys), self.main.key.len(), MAX_KEYS));
         Ok(keys.transpose()?.flatten().map_or(Selection::All, Selection::Instances))
     }
 }

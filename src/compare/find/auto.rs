@@ -1,0 +1,119 @@
+//! Chooses a table's method from what the source has, the table's size, the link and earlier runs.
+
+use super::checksum;
+use crate::error::{Code, Error, Result};
+use crate::model::{Method, Selection, Sketching, Source, TablePair};
+
+/// A table this small is merged, which takes one round trip.
+const SMALL_BYTES: i64 = 256 * 1024;
+
+/// Rows this wide lie mostly outside the table, where a look at their version need not go.
+const WIDE_BYTES: i64 = 2048;
+
+/// A sketch has room for this part of the rows, unless more are expected. A larger one slows every row down.
+const USUAL_PART: i64 = 24;
+
+/// Past this part of the rows, fetching them by key takes longer than merging all: on a fast link, and
+/// on a slow one. An update counts twice.
+const SKETCH_PART: [i64; 2] = [8, 2];
+const CHECKSUM_PART: [i64; 2] = [400, 4];
+
+pub struct Wish<'a> {
+    pub method: Method,
+    /// Rules out what takes its input on trust, unless that was asked for.
+    pub exact: bool,
+    /// How many rows the earlier runs suggest that one side has and the other has not.
+    pub expected: &'a dyn Fn() -> Result<i64>,
+}
+
+pub struct Choice {
+    pub method: Method,
+    pub why: String,
+    /// How many differing rows a sketch should have room for.
+    pub room: usize,
+}
+
+pub fn choose(pair: &TablePair, source: &dyn Source, selection: &Selection, wish: &Wish) -> Result<Choice> {
+    let (table, traits) = (pair.table(), source.traits());
+    let size = table.relation.size;
+    let choice = |method, why: &str, expected: i64| {
+        Ok(Choice {
+            method,
+            why: why.to_owned(),
+            room: (size.rows / USUAL_PART).max(2 * expected).max(4096) as usize,
+        })
+    };
+    if wish.method == Method::Sketch {
+        require_sketches(source)?;
+    }
+    let can_sketch = traits.sketching == Sketching::Ready && traits.same_encoding;
+    let has_version = table.config.version_column.is_some();
+    let is_small = size.bytes < SMALL_BYTES;
+    let expected = || if is_small { Ok(0) } else { (wish.expected)() };
+    let mut start = "";
+    match wish.method {
+        Method::Merge => return choice(Method::Merge, "asked for", 0),
+        _ if !matches!(selection, Selection::All) => {
+            return choice(Method::Merge, "only some rows are compared", 0);
+        }
+        Method::Sketch if can_sketch => return choice(Method::Sketch, "asked for", expected()?),
+        Method::Checksum if traits.same_encoding => return choice(Method::Checksum, "asked for", 0),
+        Method::Version if has_version => return choice(Method::Version, "asked for", 0),
+        Method::Sketch | Method::Checksum if !traits.same_encoding => {
+            start = "the source has another encoding; "
+        }
+        Method::Sketch => start = "the source has another version of syncunit; ",
+        Method::Version => start = "it has no version column; ",
+        Method::Checksum | Method::Auto => {}
+    }
+    let choice = |method, why: &str, expected| choice(method, &format!("{start}{why}"), expected);
+    if is_small {
+        return choice(Method::Merge, "the table is small here", 0);
+    }
+    // Statistics are rough, so only a gross difference in size counts.
+    let gap = pair.source_size.map_or(0, |theirs| (theirs.rows - size.rows).abs() - size.rows / 2);
+    let expected = expected()?.max(if table.is_filtered() { 0 } else { gap });
+    // The link is only measured where it decides.
+    let are_few = |[fast, slow]: [i64; 2]| -> Result<bool> {
+        Ok(expected <= size.rows / fast || (expected <= size.rows / slow && source.is_slow()?))
+    };
+    let may_trust = has_version && !wish.exact && wish.method == Method::Auto && are_few(SKETCH_PART)?;
+    if may_trust && size.bytes / size.rows.max(1) >= WIDE_BYTES {
+        return choice(Method::Version, "its rows are wide", 0);
+    }
+    if can_sketch && are_few(SKETCH_PART)? {
+        return choice(Method::Sketch, "both sides have syncunit", expected);
+    }
+    let can_sum = traits.same_encoding && are_few(CHECKSUM_PART)?;
+    if can_sum && (may_trust || !checksum::is_quick(pair)) && source.is_slow()? {
+        return choice(Method::Checksum, "the link is slow", 0);
+    }
+    match () {
+        () if may_trust => choice(Method::Version, "it has a version column", 0),
+        () if can_sum && checksum::is_quick(pair) => {
+            choice(Method::Checksum, "its rows are quicker to sum than to send", 0)
+        }
+        () if can_sum => choice(Method::Merge, "its rows are quicker to send than to sum", 0),
+        () if traits.same_encoding => choice(Method::Merge, "many rows are expected to differ", 0),
+        () => choice(Method::Merge, "no other method is possible", 0),
+    }
+}
+
+fn require_sketches(source: &dyn Source) -> Result<()> {
+    let (code, detail, hint) = match source.traits().sketching {
+        Sketching::Ready | Sketching::OtherVersion => return Ok(()),
+        Sketching::Missing => (
+            Code::ERRCODE_UNDEFINED_OBJECT,
+            "The extension is not installed in that database.",
+            "Run CREATE EXTENSION syncunit CASCADE there",
+        ),
+        Sketching::Denied => (
+            Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
+            "The role that reads it has no access to syncunit.",
+            "Run syncunit_grant(role, 'read') there",
+        ),
+    };
+    Err(Error::new(code, format!("{} cannot make a sketch", source.shown()))
+        .detail(detail)
+        .hint(format!("{hint}, or use another method.")))
+}

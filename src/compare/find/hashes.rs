@@ -1,0 +1,103 @@
+//! What goes into a row's hash, and the hash in plain SQL.
+
+use crate::compare::reader;
+use crate::model::{Role, Side, TablePair, Type, to_text};
+use crate::sql::Sql;
+
+/// A value as the merge would compare it: in the destination's type, or as text where the stored form
+/// of that type is a server's own.
+pub struct Value<'a> {
+    /// At the destination and at the source.
+    pub sides: [Sql; 2],
+    /// `None` is text.
+    pub ty: Option<&'a Type>,
+    not_null: bool,
+}
+
+/// The key's values come first. A conversion that loses something makes its row differ, so that the
+/// merge gets to refuse it.
+pub fn values(pair: &TablePair) -> Vec<Value<'_>> {
+    let key = &pair.table().key;
+    let others = pair.roles.with(&[Role::Synced]).into_iter().filter(|column| !key.contains(column));
+    let readings = key
+        .iter()
+        .copied()
+        .chain(others)
+        .filter_map(|column| pair.readings.iter().find(|reading| reading.column == column));
+    let values = readings.map(|reading| {
+        let column = pair.roles.column(reading.column);
+        let ours = if reading.binary { column.value() } else { to_text(&column.value(), &column.ty) };
+        Value {
+            sides: [ours, reading.sent.clone()],
+            ty: reading.binary.then_some(&column.ty),
+            not_null: column.not_null,
+        }
+    });
+    let loss = reader::loss(pair).map(|loss| Value {
+        sides: [sql!("NULL::text"), sql!("({loss})::text", loss)],
+        ty: None,
+        not_null: false,
+    });
+    values.chain(loss).collect()
+}
+
+impl Value<'_> {
+    fn type_name(&self) -> &str {
+        self.ty.map_or("text", |ty| ty.bare.as_str())
+    }
+
+    /// Whether it is hashed without being copied or printed first.
+    pub fn is_plain(&self) -> bool {
+        matches!(
+            self.type_name(),
+            "smallint" | "integer" | "bigint" | "boolean" | "text" | "character varying" | "bytea"
+        )
+    }
+
+    /// The types' own hash functions follow equality, which misses a scale, a sign or trailing blanks, and
+    /// fold 64 bits into 32. So most types are hashed as they would be sent.
+    fn hash(&self, side: &Side, seed: &Sql) -> Sql {
+        let template = match self.type_name() {
+            "smallint" | "integer" | "boolean" => "hashint4extended(({value})::int4, {seed})",
+            "bigint" => "hashint4extended(0, ({seed}) # ({value}))",
+            "text" | "character varying" | "numeric" | "json" => {
+                "hashtextextended(({value})::text COLLATE \"C\", {seed})"
+            }
+            "bytea" => "CASE WHEN ({value}) IS NOT NULL THEN hash_array_extended(ARRAY[{value}], {seed}) END",
+            _ if self.not_null => "hash_array_extended(ARRAY[{send}({value})], {seed})",
+            _ => {
+                "CASE num_nulls({value}) WHEN 0 THEN hash_array_extended(ARRAY[{send}({value})], {seed}) END"
+            }
+        };
+        sql!(template, value = self.sides[side.place], seed, send = self.ty.map(|ty| &ty.send))
+    }
+}
+
+/// A 64-bit hash of the values that is never NULL. Each hash seeds the next, but one that may be NULL has a
+/// seed of its own. A NULL where the destination allows none gives each side a different hash.
+pub fn plain_hash(values: &[Value], side: &Side, seed: i64) -> Sql {
+    let number = |n: usize| {
+        sql!("'{n}'::int8", n = xxhash_rust::xxh3::xxh3_64_with_seed(&n.to_le_bytes(), seed as u64) as i64)
+    };
+    let nullable = values.iter().zip(1..).filter(|(value, _)| !value.not_null);
+    let terms = nullable.map(|(value, n)| {
+        sql!("coalesce({hash}, {null})", hash = value.hash(side, &number(2 * n)), null = number(2 * n + 1))
+    });
+    let start = Sql::join(" # ", [number(0)].into_iter().chain(terms));
+    let hash = match values.iter().any(|value| value.not_null) {
+        true => {
+            values.iter().filter(|value| value.not_null).fold(start, |seed, value| value.hash(side, &seed))
+        }
+        false => sql!("hashint4extended(0, {start})", start),
+    };
+    sql!("coalesce({hash}, {place})", hash, place = side.place)
+}
+
+/// Whether an expression has one of these values, by a hash join on any version.
+pub fn is_among(expression: &Sql, values: &[i64]) -> Sql {
+    sql!(
+        "({expression}) IN (SELECT unnest({values}))",
+        expression,
+        values = Sql::ints(values.iter().copied())
+    )
+}

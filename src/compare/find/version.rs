@@ -1,0 +1,29 @@
+//! The method that trusts a column which every change moves: the merge, on keys and versions alone.
+
+use super::{Finding, Search, TOO_MANY, keys};
+use crate::compare::{Collector, scan};
+use crate::error::Result;
+use crate::model::{Role, Roles, Selection, TablePair};
+
+pub fn find(search: &Search) -> Result<Finding> {
+    let (pair, table) = (search.pair, search.pair.table());
+    let version = table.config.version_column.as_ref().and_then(|name| table.relation.position(name));
+    let is_read = |column: usize| table.key.contains(&column) || Some(column) == version;
+    let roles = pair
+        .roles
+        .all()
+        .into_iter()
+        .map(|column| if is_read(column) { pair.roles.of[column] } else { Role::Kept });
+    let mut narrow = TablePair { roles: Roles { table: table.clone(), of: roles.collect() }, ..pair.clone() };
+    narrow.readings.retain(|reading| is_read(reading.column));
+
+    let mut collector = Collector::new(&narrow.roles, 0, keys::MAX_FOUND as i64, table.config.deletes)?;
+    let traffic = scan::merge_table(&narrow, search.source, &Selection::All, &mut collector)?;
+    search.rows.set(traffic.rows);
+    search.bytes.set(traffic.bytes);
+    match collector.counts.total() as usize {
+        0 => Ok(Finding::Equal),
+        ..=keys::MAX_FOUND => keys::of_changes(pair, &collector.changes.rows()),
+        _ => Ok(TOO_MANY),
+    }
+}

@@ -1,0 +1,100 @@
+//! Tells other sessions how far a call is.
+//!
+//! Every backend has twenty numbers in shared memory for the progress of `VACUUM` and the like. We use the
+//! last six, and declare no command, so nothing has to be preloaded and no built-in view shows them.
+
+use std::cell::Cell;
+
+use pgrx::pg_sys;
+
+use crate::model::{Phase, Word};
+
+const FIRST_SLOT: usize = 14;
+
+#[derive(Clone, Copy, Default)]
+pub struct Progress {
+    pub pid: i32,
+    pub role: u32,
+    /// `None` between calls, and in a parallel worker.
+    pub phase: Option<Phase>,
+    pub table: u32,
+    pub done: i64,
+    /// Negative if it is not known.
+    pub expected: i64,
+}
+
+thread_local! {
+    static OURS: Cell<Progress> = Cell::default();
+}
+
+/// The numbers outlast their backend, and others write them too. This says that they are this one's.
+fn stamp(backend: &pg_sys::PgBackendStatus) -> i64 {
+    backend.st_proc_start_timestamp ^ 0x7379_6e63_756e_6974
+}
+
+pub(super) fn current() -> Progress {
+    OURS.get()
+}
+
+pub(super) fn publish(progress: Progress) {
+    OURS.set(progress);
+    // SAFETY: the entries are this backend's and its leader's, and the slots are within the twenty.
+    unsafe {
+        let Some(backend) = pg_sys::MyBEEntry.as_ref() else { return };
+        let leader =
+            (*pg_sys::MyProc).lockGroupLeader.as_ref().map_or(pg_sys::MyProcPid, |leader| leader.pid);
+        let phase = progress.phase.map_or(-1, |phase| phase as i64);
+        let values =
+            [stamp(backend), leader.into(), phase, progress.table.into(), progress.done, progress.expected];
+        let slots: [i32; 6] = std::array::from_fn(|i| (FIRST_SLOT + i) as i32);
+        pg_sys::pgstat_progress_update_multi_param(6, slots.as_ptr(), values.as_ptr());
+    }
+}
+
+pub fn start(phase: Phase, table: Option<u32>, expected: Option<i64>) {
+    publish(Progress {
+        phase: Some(phase),
+        table: table.unwrap_or(0),
+        expected: expected.unwrap_or(-1),
+        ..Progress::default()
+    });
+}
+
+/// Goes on to another table, in the same phase and with the same count.
+pub fn turn_to(table: u32) {
+    publish(Progress { table, ..current() });
+}
+
+pub fn advance(rows: i64) {
+    let progress = current();
+    publish(Progress { done: progress.done + rows, ..progress });
+}
+
+/// The calls under way in this database, with the rows of their parallel workers.
+pub fn all() -> Vec<Progress> {
+    // SAFETY: these read this transaction's copy of the entries, which are numbered from 1.
+    let (backends, database) = unsafe {
+        let backends = (1..=pg_sys::pgstat_fetch_stat_numbackends())
+            .filter_map(|n| pg_sys::pgstat_fetch_stat_beentry(n).as_ref());
+        (backends.collect::<Vec<_>>(), pg_sys::MyDatabaseId)
+    };
+    let ours = || {
+        backends.iter().filter(|backend| {
+            backend.st_databaseid == database && backend.st_progress_param[FIRST_SLOT] == stamp(backend)
+        })
+    };
+    let calls = ours().filter_map(|backend| {
+        let [_, _, phase, table, _, expected] = backend.st_progress_param[FIRST_SLOT..] else { return None };
+        let group =
+            ours().filter(|other| other.st_progress_param[FIRST_SLOT + 1] == i64::from(backend.st_procpid));
+        Some(Progress {
+            pid: backend.st_procpid,
+            role: backend.st_userid.into(),
+            phase: Some(*Phase::ALL.get(usize::try_from(phase).ok()?)?),
+            table: table as u32,
+            done: group.map(|member| member.st_progress_param[FIRST_SLOT + 4]).sum(),
+            expected,
+        })
+    });
+    calls.collect()
+}
