@@ -75,8 +75,8 @@ impl Sql {
         Self { text, spools: Vec::new() }
     }
 
-    pub fn spool(number: u64, spool: Rc<dyn Any>) -> Self {
-        Self { text: format!("spool_{number}"), spools: vec![spool] }
+    pub fn spool(name: String, spool: Rc<dyn Any>) -> Self {
+        Self { text: name, spools: vec![spool] }
     }
 
     pub fn join<T: Fragment>(separator: &'static str, parts: impl IntoIterator<Item = T>) -> Self {

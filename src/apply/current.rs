@@ -1,23 +1,23 @@
 //! Checks that the rows that changes concern are still as the run saw them.
 
 use crate::error::Result;
-use crate::model::{Changes, OnStale, Pending, Role, Selection, Side, same_form};
-use crate::pg::Spool;
+use crate::model::{Changes, OnStale, Op, Pending, Role, Roles, Selection, Side, Word};
+use crate::pg::{Reader, Spool, Value, progress};
 use crate::sql::Sql;
 
-/// The destination's row for each change that has one: a `Changes` row, then `rel, tid, inside`.
-pub(super) fn current_rows(changes: &Changes) -> Result<Spool> {
-    let roles = &changes.roles;
+/// The destination's row for each of `rows` that has one: a `Changes` row, then `rel, tid, inside`.
+/// `lock` is empty, or a locking clause for the row `t`.
+pub(super) fn current_rows(roles: &Roles, rows: &Sql, lock: &Sql) -> Result<Spool> {
     let side = Side::destination(&roles.table);
     let inside = side.condition(&Selection::All);
     let query = if roles.is_keyless() {
         sql!(
-            "SELECT s.id, s.op, s.nth{row}, t.rel, t.tid, true AS inside FROM {rows} s JOIN (
+            "SELECT s.id, s.op, s.nth{row}, t.rel, t.tid, 1 AS inside FROM {rows} s JOIN (
                  SELECT t.*, {theirs} AS text, row_number() OVER (PARTITION BY {theirs} ORDER BY t.rel, t.tid) AS nth
                  FROM (SELECT t.tableoid AS rel, t.ctid AS tid{columns} FROM {from} t WHERE {inside}) t
                  WHERE {theirs} IN (SELECT {ours} FROM {rows} s)) t ON t.text = {ours} AND t.nth = s.nth",
             row = roles.whole_row("t"),
-            rows = changes.rows(),
+            rows,
             theirs = roles.row_text("t"),
             ours = roles.row_text("s"),
             columns = roles.table_row(),
@@ -25,63 +25,138 @@ pub(super) fn current_rows(changes: &Changes) -> Result<Spool> {
             inside
         )
     } else {
+        let key = &roles.table.key;
         sql!(
             "SELECT s.id, s.op, s.nth{row}, t.rel, t.tid, t.inside FROM {rows} s
-             JOIN (SELECT t.tableoid AS rel, t.ctid AS tid, {inside} IS TRUE AS inside{columns} FROM {from} t) t ON {same_key}",
+             JOIN (SELECT t.tableoid AS rel, t.ctid AS tid, ({inside} IS TRUE)::int AS inside{columns} FROM {from} t) t ON {same_key} {lock}",
             row = roles.whole_row("t"),
-            rows = changes.rows(),
+            rows,
             inside,
             columns = roles.table_row(),
             from = side.from,
-            same_key = roles.equal(&roles.table.key, &roles.of_row("t", &roles.table.key), &roles.of_row("s", &roles.table.key))
+            same_key = roles.equal(key, &roles.of_row("t", key), &roles.of_row("s", key)),
+            lock
         )
     };
-    query.to_spool()
+    query.to_spool()?.sorted()
+}
+
+enum State {
+    /// With whether its row is just the one that the run stored.
+    Pending(Op, bool),
+    InPlace,
+    Stale(&'static str),
 }
 
 /// Leaves out the changes that are in place already, and adds `id, reason` of the stale ones to `stale`.
-/// An overwrite is an insert or an update, whichever its row now needs.
-pub fn inspect(changes: &Changes, on_stale: OnStale, rewritten: &Spool, stale: &Spool) -> Result<Pending> {
+/// An overwrite is an insert or an update, whichever its row now needs. `locked` has those of the
+/// current rows that came with their locks.
+pub fn inspect(
+    changes: &Changes,
+    locked: &[Spool],
+    on_stale: OnStale,
+    rewritten: &Spool,
+    stale: &Spool,
+) -> Result<Pending> {
     let roles = &changes.roles;
-    let current = current_rows(changes)?;
-    let same = |columns: &[usize]| same_form(roles.of_row("c", columns), roles.of_row("s", columns));
-    let against = |rows: &Spool| {
-        sql!(
-            "SELECT id, s.op, {same} AS same, {rest} AS same_otherwise FROM {rows} s LEFT JOIN {current} c USING (id)",
-            same = same(&roles.with(&[Role::Synced])),
-            rest = same(&roles.with(&[Role::InsertOnly, Role::Kept])),
-            rows,
-            current
-        )
-        .join_spools()
+    let late = match locked.iter().map(Spool::len).sum::<usize>() {
+        rows if rows == changes.old.len() && rows > 0 && on_stale != OnStale::Overwrite => {
+            changes.to_look_up(&[Op::Insert])
+        }
+        0 => changes.to_look_up(Op::ALL),
+        _ => {
+            let missed = locked
+                .iter()
+                .map(|locked| sql!("NOT EXISTS (SELECT FROM {locked} l WHERE l.id = s.id)", locked));
+            let rest = sql!(
+                "SELECT * FROM {rows} s WHERE {missed}",
+                rows = changes.rows(),
+                missed = Sql::all(missed)
+            )
+            .join_spools()?;
+            (!rest.is_empty()).then(|| rest.to_look_up(rest.len()))
+        }
     };
-    let states = sql!(
-        include_str!("states.sql"),
-        old = against(&changes.old)?,
-        new = against(&changes.new)?,
-        current,
-        overwrite = on_stale == OnStale::Overwrite,
-        rewritten
-    )
-    .join_spools()?;
-    let found = sql!(
-        "SELECT id, {table} || ' ' || {key} || ' ' || state FROM {states} JOIN {rows} s USING (id)
-         WHERE state NOT IN ('pending', 'in place')",
-        table = Sql::text(roles.table.shown()),
-        key = roles.shown_key("s"),
-        states,
-        rows = changes.rows()
-    );
-    stale.extend(&sql!("TABLE {found}", found = found.join_spools()?))?;
+    let late = late.map(|rows| current_rows(roles, &rows, &Sql::default())).transpose()?;
+    let mut currents: Vec<_> = locked.iter().chain(&late).map(Spool::reader).collect();
+    let (mut old, mut new, mut rewritten) =
+        (changes.old.reader(), changes.new.reader(), rewritten.sorted()?.reader());
 
-    let pending = sql!("SELECT id, op, foreseen FROM {states} WHERE state = 'pending'", states).to_spool()?;
-    let of_pending = |select: Sql, rows: &Spool| {
-        sql!("SELECT s.id{select} FROM {rows} s JOIN {pending} p USING (id)", select, rows, pending)
-    };
-    let row = || sql!(", p.op, s.nth{row}", row = roles.whole_row("s"));
-    Ok(Pending {
-        changes: changes.with_rows([of_pending(row(), &current), of_pending(row(), &changes.new)])?,
-        places: of_pending(sql!(", s.rel, s.tid"), &current).join_spools()?,
-        unforeseen: sql!("SELECT id FROM {pending} WHERE NOT foreseen", pending).to_spool()?,
-    })
+    let (kept_old, kept_new) = (changes.old.empty_copy(), changes.new.empty_copy());
+    let (places, setbacks) = (Spool::of("id int8, rel oid, tid tid")?, Spool::of("id int8, state text")?);
+    let (unsure, unforeseen) = (places.empty_copy(), Spool::of_ids([])?);
+    let (compared, others, width) = (
+        roles.with(&[Role::Synced]),
+        roles.with(&[Role::InsertOnly, Role::Kept]),
+        Changes::FIRST_VALUE + roles.of.len(),
+    );
+    let overwrite = on_stale == OnStale::Overwrite;
+    while let Some(id) = old.id().into_iter().chain(new.id()).min() {
+        let (o, n) = (old.seek(id).then_some(&old), new.seek(id).then_some(&new));
+        let found = currents.iter_mut().position(|current| current.seek(id));
+        let current = found.map(|found| &currents[found]);
+        let same = |row: Option<&Reader>, columns: &[usize]| {
+            row.zip(current).is_some_and(|(row, current)| {
+                columns.iter().all(|column| row.same(current, Changes::FIRST_VALUE + column))
+            })
+        };
+        let state = match current.and_then(Reader::row) {
+            None if n.is_none() => State::InPlace,
+            None if o.is_none() || overwrite => State::Pending(Op::Insert, o.is_none()),
+            None => State::Stale("was deleted here"),
+            Some(_) if same(n, &compared) => State::InPlace,
+            Some(row) => match same(o, &compared) {
+                false if !overwrite && rewritten.seek(id) => State::InPlace,
+                false if !overwrite => State::Stale(if o.is_none() {
+                    "was inserted here with other values"
+                } else {
+                    "was changed here"
+                }),
+                _ if row.id(width + 2) == 0 => State::Stale("has left the filter"),
+                as_seen => State::Pending(
+                    if n.is_none() { Op::Delete } else { Op::Update },
+                    as_seen && same(o, &others),
+                ),
+            },
+        };
+        match state {
+            State::InPlace => {}
+            State::Stale(how) => setbacks.push(&[Value::Int(id), Value::Text(how)])?,
+            State::Pending(op, foreseen) => {
+                let head = [Value::Int(id), Value::Text(op.word())];
+                n.and_then(Reader::row).map_or(Ok(()), |row| kept_new.push_from(&head, row, head.len()))?;
+                if let Some(row) = current.and_then(Reader::row) {
+                    kept_old.push_from(&head, row, head.len())?;
+                    places.push_from(&head[..1], row, width)?;
+                    if found == Some(locked.len()) {
+                        unsure.push_from(&head[..1], row, width)?;
+                    }
+                }
+                if !foreseen {
+                    unforeseen.push(&head[..1])?;
+                }
+            }
+        }
+        if let Some(found) = found {
+            currents[found].advance();
+            if currents[found].id() == Some(id) {
+                setbacks.push(&[Value::Int(id), Value::Text("has got a twin with the same key")])?;
+            }
+        }
+        old.seek(id + 1);
+        new.seek(id + 1);
+        progress::advance(1);
+    }
+
+    if !setbacks.is_empty() {
+        let found = sql!(
+            "SELECT id, {table} || ' ' || {key} || ' ' || state FROM {setbacks} JOIN {rows} s USING (id)",
+            table = Sql::text(roles.table.shown()),
+            key = roles.shown_key("s"),
+            setbacks,
+            rows = changes.rows()
+        );
+        stale.extend(&sql!("TABLE {found}", found = found.join_spools()?))?;
+    }
+    Ok(Pending { changes: Changes::new(roles.clone(), kept_old, kept_new)?, places, unsure, unforeseen })
 }

@@ -2,15 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use super::updated_columns;
+use super::current::current_rows;
 use crate::error::{Error, Result};
-use crate::model::{Catalog, Changes, OnStale, Pending, Reference, Role};
-use crate::pg::{Spool, lock};
+use crate::model::{Catalog, Changes, OnStale, Op, Pending, Reference, Role};
+use crate::pg::{Spool, lock, progress};
 use crate::sql::Sql;
 
-/// The `rel, tid` of the locked rows, for each table.
+/// What was locked, for each table.
 #[derive(Default)]
-pub struct RowLocks(BTreeMap<usize, Spool>);
+pub struct RowLocks {
+    /// The rows themselves, where a locked row says all that there is to check. They need no second look.
+    rows: BTreeMap<usize, Vec<Spool>>,
+    /// Otherwise their `rel, tid`.
+    places: BTreeMap<usize, Spool>,
+}
 
 impl RowLocks {
     /// A row that gives up a referenced value is locked so that no new reference to it can be made; the
@@ -27,27 +32,26 @@ impl RowLocks {
 
     fn lock(&mut self, catalog: &Catalog, changes: &Changes, overwrite: bool) -> Result<()> {
         let (roles, table) = (&changes.roles, changes.table());
-        let (mut deleted, mut updated, mut columns) = (changes.old.clone(), changes.new.clone(), roles.all());
-        if !overwrite {
-            if changes.old.is_empty() {
-                return Ok(());
-            }
-            updated = sql!("SELECT * FROM {old} WHERE op = 'update'", old = changes.old).to_spool()?;
-            columns = [updated_columns(changes)?, roles.with(&[Role::Generated])].concat();
-        }
-        deleted = sql!("SELECT * FROM {deleted} WHERE op = 'delete'", deleted).to_spool()?;
+        let updates: &[Op] = if overwrite { &[Op::Insert, Op::Update] } else { &[Op::Update] };
+        let (deleted, updated) = (changes.to_look_up(&[Op::Delete]), changes.to_look_up(updates));
+        let columns = if overwrite {
+            roles.all()
+        } else {
+            [changes.updated_columns(), &roles.with(&[Role::Generated])].concat()
+        };
         let names = table.names(&columns);
+        progress::turn_to(table.oid());
         let pointing =
             || catalog.references.iter().filter(|reference| reference.to.table == Some(table.index));
         // Any update may take a row out of a referenced partition.
         let update_gives_up = |reference: &Reference| {
             let to = &reference.to;
-            !updated.is_empty()
+            updated.is_some()
                 && (to.condition.is_some()
                     || to.columns.iter().any(|column| names.contains(&column.as_str())))
         };
         pointing()
-            .filter(|reference| reference.declared && (!deleted.is_empty() || update_gives_up(reference)))
+            .filter(|reference| reference.declared && (deleted.is_some() || update_gives_up(reference)))
             .try_for_each(|reference| lock_users(reference.from.root))?;
 
         let same_row = match roles.is_keyless() {
@@ -58,30 +62,40 @@ impl RowLocks {
             ),
             false => roles.has_key_of("s"),
         };
-        let locked = match self.0.get(&table.index) {
-            Some(locked) => locked.clone(),
-            None => Spool::of("rel oid, tid tid")?,
-        };
+        // A twin or a parent could come later, and a production row is numbered anew each time.
+        let is_settled = table.key_enforced && !table.is_filtered() && !table.config.is_production;
         let update = if pointing().any(update_gives_up) { "UPDATE" } else { "NO KEY UPDATE" };
-        for (rows, strength) in
-            [(&deleted, "UPDATE"), (&updated, update)].into_iter().filter(|(rows, _)| !rows.is_empty())
-        {
-            locked.extend(&sql!(
-                "SELECT t.tableoid, t.ctid FROM {from} t WHERE EXISTS (SELECT FROM {rows} s WHERE {same_row}) FOR {strength} OF t",
-                from = table.relation.own_rows(),
-                rows,
-                same_row,
-                strength
-            ))?;
+        for (rows, strength) in [(deleted, "UPDATE"), (updated, update)] {
+            let Some(rows) = rows else { continue };
+            let lock = sql!("FOR {strength} OF t", strength);
+            if is_settled {
+                let locked = current_rows(roles, &rows, &lock)?;
+                progress::advance(locked.len() as i64);
+                self.rows.entry(table.index).or_default().push(locked);
+                continue;
+            }
+            let locked = sql!(
+                "SELECT t.tableoid AS rel, t.ctid AS tid FROM {from} t WHERE EXISTS (SELECT FROM {rows} s WHERE {same_row}) {lock}",
+                from = table.relation.own_rows(), rows, same_row, lock
+            ).to_spool()?;
+            progress::advance(locked.len() as i64);
+            self.places
+                .entry(table.index)
+                .or_insert_with(|| locked.empty_copy())
+                .extend(&sql!("TABLE {locked}", locked))?;
         }
-        self.0.insert(table.index, locked);
         Ok(())
+    }
+
+    pub fn rows(&self, table: usize) -> &[Spool] {
+        self.rows.get(&table).map_or(&[], Vec::as_slice)
     }
 
     /// False if a row was written between the lock and the look at it, or was not there to be locked.
     pub fn cover(&self, pending: &Pending) -> Result<bool> {
-        let places = &pending.places;
-        let Some(locked) = self.0.get(&pending.changes.table().index).filter(|_| !places.is_empty()) else {
+        let places = &pending.unsure;
+        let Some(locked) = self.places.get(&pending.changes.table().index).filter(|_| !places.is_empty())
+        else {
             return Ok(places.is_empty());
         };
         let unlocked = sql!(

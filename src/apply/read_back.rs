@@ -2,8 +2,8 @@
 
 use super::current::current_rows;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Changes, Graph, Role, same_form};
-use crate::pg::{self, Spool};
+use crate::model::{Catalog, Changes, Graph, Op, Role};
+use crate::pg::{self, Spool, Value, progress};
 use crate::sql::Sql;
 
 #[derive(serde::Deserialize)]
@@ -18,29 +18,51 @@ struct Surprise {
 
 /// Returns the rows as they came out, in the shape of `Changes`. Adds the changes whose rows are
 /// different, but harmlessly so, to `rewritten`.
-pub fn read_back(catalog: &Catalog, changes: &Changes, graph: &Graph, rewritten: &Spool) -> Result<Spool> {
-    let current = current_rows(changes)?;
+pub fn read_back(
+    catalog: &Catalog,
+    changes: &Changes,
+    graph: &Graph,
+    rewritten: &Spool,
+) -> Result<Vec<Spool>> {
     let (roles, table) = (&changes.roles, changes.table());
-    let compared = roles.with(&[Role::Synced]);
-    let same = |columns: &[usize]| same_form(roles.of_row("s", columns), roles.of_row("c", columns));
-    let differing = compared
-        .iter()
-        .map(|&column| sql!("CASE WHEN NOT {same} THEN {column} END", same = same(&[column]), column));
+    let (compared, none) = (roles.with(&[Role::Synced]), Sql::default());
+    let look_up =
+        |ops: &[Op]| changes.to_look_up(ops).map(|rows| current_rows(roles, &rows, &none)).transpose();
+    // `place` is NULL for a row that is missing, or still there.
+    let wrong = Spool::of("id int8, place int8")?;
+    if let Some(left) = look_up(&[Op::Delete])? {
+        wrong.extend(&sql!("SELECT id, NULL::int8 FROM {left}", left))?;
+    }
+    // Each by itself, so that the rows come in order.
+    let came_out: Vec<_> = [look_up(&[Op::Insert])?, look_up(&[Op::Update])?].into_iter().flatten().collect();
+    let (mut new, mut currents) =
+        (changes.new.reader(), came_out.iter().map(Spool::reader).collect::<Vec<_>>());
+    while let Some(id) = new.id() {
+        match currents.iter_mut().position(|current| current.seek(id)) {
+            None => wrong.push(&[Value::Int(id), Value::Null])?,
+            Some(found) => {
+                let mut differing = compared
+                    .iter()
+                    .filter(|&column| !new.same(&currents[found], Changes::FIRST_VALUE + column));
+                differing.try_for_each(|&column| wrong.push(&[Value::Int(id), Value::Int(column as i64)]))?;
+            }
+        }
+        new.advance();
+    }
+    progress::advance((changes.new.len() + changes.count(Op::Delete)) as i64);
+    if wrong.is_empty() {
+        return Ok(came_out);
+    }
     let wrong = sql!(
-        "SELECT id, {key} AS key, s.op,
-                CASE WHEN c.op IS NULL OR s.op = 'delete' THEN '{NULL}' ELSE array_remove(ARRAY[{differing}]::int[], NULL) END AS places
-         FROM {rows} s LEFT JOIN {current} c USING (id)
-         WHERE CASE WHEN s.op = 'delete' THEN c.op IS NOT NULL ELSE c.op IS NULL OR NOT {same} END",
+        "SELECT id, {key} AS key, s.op, place FROM {wrong} JOIN {rows} s USING (id)",
         key = roles.shown_key("s"),
-        differing = Sql::list(differing),
-        rows = changes.rows(),
-        current,
-        same = same(&compared)
+        wrong,
+        rows = changes.rows()
     )
     .join_spools()?;
     let surprises = sql!(
         "SELECT DISTINCT ON (place) id, key, op, place, count(*) OVER (PARTITION BY place)
-         FROM {wrong}, unnest(places) place ORDER BY place NULLS FIRST, id",
+         FROM {wrong} ORDER BY place NULLS FIRST, id",
         wrong
     );
     let is_vital = |column: usize| {
@@ -83,6 +105,6 @@ false => "If a trigger sets it, list it in ignore, or every compare will show it
         .detail(detail)
         .hint("Nothing was applied. A trigger or a rule may have changed or redirected the write."));
     }
-    rewritten.extend(&sql!("SELECT id FROM {wrong}", wrong))?;
-    Ok(current)
+    rewritten.extend(&sql!("SELECT DISTINCT id FROM {wrong}", wrong))?;
+    Ok(came_out)
 }

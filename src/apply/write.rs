@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::{one_statement, updated_columns};
+use super::one_statement;
 use crate::error::{Error, Result};
-use crate::model::{Graph, Op, Pending, Role, Roles, Schedule, Word, Write};
-use crate::pg::{self, Spool, Value, subtransaction};
+use crate::model::{Graph, Op, Pending, Phase, Role, Roles, Schedule, Word, Write};
+use crate::pg::{self, Spool, Value, progress, subtransaction};
 use crate::sql::Sql;
 
 /// Errors that come from the server or from other sessions, and from no row.
 const NOT_OF_A_ROW: [&str; 9] = ["08", "25", "40", "42", "53", "54", "55", "58", "XX"];
+
+const LONG_STEP: usize = 1000;
 
 struct Writer<'a> {
     tables: &'a BTreeMap<usize, Pending>,
@@ -32,7 +34,9 @@ pub fn write(
 ) -> Result<()> {
     let mut updated = BTreeMap::new();
     for (&table, pending) in tables {
-        let mut columns = updated_columns(&pending.changes)?;
+        // Only these are set, so that no trigger on another column fires.
+        let mut columns = pending.changes.updated_columns().to_vec();
+        columns.retain(|&column| pending.changes.roles.of[column] == Role::Synced);
         columns.extend(schedule.parks.iter().filter(|park| park.table == table).map(|park| park.column));
         columns.sort_unstable();
         columns.dedup();
@@ -54,14 +58,29 @@ impl Writer<'_> {
 
     /// Counts the writes of each finished step into `done`.
     fn run(&self, writes: &[Write], done: &mut usize) -> Result<()> {
+        progress::start(Phase::Write, None, Some(writes.len() as i64));
         let queues = self.queues(writes)?;
         for step in writes.chunk_by(|a, b| a.step == b.step) {
             let clauses = step.chunk_by(|a, b| a.clause == b.clause).map(|clause| {
                 let lot = self.lot(&clause[0]);
                 self.clause(lot, &queues[&lot].take(clause.len()))
             });
-            let statement = one_statement(&clauses.collect::<Vec<_>>());
-            pg::for_triggers(|| statement.run())?;
+            let clauses: Vec<_> = clauses.collect();
+            let statement = one_statement(&clauses);
+            let table = self.tables[&self.lot(&step[0]).0].changes.table();
+            progress::turn_to(table.oid());
+            // A long statement reports its rows as it goes, unless a rule could refuse that.
+            if clauses.len() == 1 && step.len() >= LONG_STEP && !table.relation.has_rules {
+                pg::for_triggers(|| {
+                    sql!("{statement} RETURNING 1", statement).scan(|_| {
+                        progress::advance(1);
+                        Ok(true)
+                    })
+                })?;
+            } else {
+                pg::for_triggers(|| statement.run())?;
+                progress::advance(step.len() as i64);
+            }
             *done += step.len();
         }
         Ok(())
@@ -76,11 +95,17 @@ impl Writer<'_> {
             lot.push(&[Value::Int(self.graph.node(write.node).id), Value::Int(turn)])?;
         }
         let queue = |(lot, turns): (Lot, Spool)| {
+            let pending = &self.tables[&lot.0];
             let query = sql!(
-                "SELECT s.*, p.rel, p.tid FROM {turns} JOIN {rows} s USING (id) LEFT JOIN {places} p USING (id) ORDER BY turn",
+                match pending.changes.roles.is_keyless() {
+                    true =>
+                        "SELECT s.*, p.rel, p.tid FROM {turns} JOIN {rows} s USING (id) LEFT JOIN {places} p USING (id) ORDER BY {order}",
+                    false => "SELECT s.* FROM {turns} JOIN {rows} s USING (id) ORDER BY {order}",
+                },
                 turns,
                 rows = self.rows(lot),
-                places = self.tables[&lot.0].places
+                places = pending.places,
+                order = if turns.is_sorted() { "s.id" } else { "turn" }
             );
             Ok((lot, query.join_spools()?))
         };
@@ -99,6 +124,7 @@ impl Writer<'_> {
     /// It runs under the caller's `search_path`, so every name in it is qualified.
     fn clause(&self, (table, op, park): Lot, rows: &Spool) -> Sql {
         let roles: &Roles = &self.tables[&table].changes.roles;
+        let rows = rows.to_look_up(rows.len());
         let name = |&column: &usize| Sql::name(&roles.column(column).name);
         let same_row = match roles.is_keyless() {
             true => sql!("t.tableoid OPERATOR(pg_catalog.=) s.rel AND t.ctid OPERATOR(pg_catalog.=) s.tid"),

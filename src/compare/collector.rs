@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use super::merge::{ChangeSink, Rules};
 use crate::error::Result;
 use crate::model::{Changes, Op, Roles, SourceRow, Word};
-use crate::pg::{self, Row, RowCodec, Value};
+use crate::pg::{self, Row, RowCodec, Spool, Value};
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
@@ -17,7 +17,9 @@ pub struct Counts {
 }
 
 pub struct Collector {
-    pub changes: Changes,
+    roles: Roles,
+    old: Spool,
+    new: Spool,
     pub counts: Counts,
     first_id: i64,
     /// Changes past this many are only counted.
@@ -35,8 +37,19 @@ impl Collector {
     /// Changes are numbered from `first_id`.
     pub fn new(roles: &Roles, first_id: i64, limit: i64, with_deletes: bool) -> Result<Self> {
         let old = roles.no_rows().to_spool()?;
-        let changes = Changes { roles: roles.clone(), new: old.empty_copy(), old };
-        Ok(Self { changes, counts: Counts::default(), first_id, limit, with_deletes })
+        Ok(Self {
+            roles: roles.clone(),
+            new: old.empty_copy(),
+            old,
+            counts: Counts::default(),
+            first_id,
+            limit,
+            with_deletes,
+        })
+    }
+
+    pub fn changes(self) -> Result<Changes> {
+        Changes::new(self.roles, self.old, self.new)
     }
 
     /// Counts a change, and returns what its rows start with if they are to be kept.
@@ -54,24 +67,24 @@ impl Collector {
 
 impl ChangeSink<RowCodec> for Collector {
     fn insert(&mut self, codec: &RowCodec, source: SourceRow) -> Result<()> {
-        self.count(Op::Insert).map_or(Ok(()), |head| codec.store(&self.changes.new, &head, source))
+        self.count(Op::Insert).map_or(Ok(()), |head| codec.store(&self.new, &head, source))
     }
 
     fn update(&mut self, codec: &RowCodec, source: SourceRow, row: &Row) -> Result<()> {
         let Some(head) = self.count(Op::Update) else { return Ok(()) };
-        codec.store(&self.changes.new, &head, source)?;
-        self.changes.old.push_before(&head, row)
+        codec.store(&self.new, &head, source)?;
+        self.old.push_from(&head, row, 0)
     }
 
     fn delete(&mut self, row: &Row) -> Result<()> {
         self.counts.kept += i64::from(!self.with_deletes);
         let head = self.with_deletes.then(|| self.count(Op::Delete)).flatten();
-        head.map_or(Ok(()), |head| self.changes.old.push_before(&head, row))
+        head.map_or(Ok(()), |head| self.old.push_from(&head, row, 0))
     }
 
     fn restart(&mut self) {
-        self.changes.old = self.changes.old.empty_copy();
-        self.changes.new = self.changes.new.empty_copy();
+        self.old = self.old.empty_copy();
+        self.new = self.new.empty_copy();
         self.counts = Counts::default();
     }
 }

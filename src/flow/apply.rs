@@ -10,8 +10,8 @@ use super::review::{Opened, run_of};
 use crate::apply::{self, Deferred};
 use crate::catalog;
 use crate::error::Result;
-use crate::model::{Pending, Pick};
-use crate::pg::{self, Snapshot, Spool, lock};
+use crate::model::{Pending, Phase, Pick};
+use crate::pg::{self, Snapshot, Spool, lock, progress};
 use crate::store::{self, Applied, Recorded, StoredApply, StoredRun};
 
 /// For whom and how the changes are written.
@@ -47,6 +47,7 @@ pub(super) fn apply_run(run: StoredRun, pick: &Pick, manner: Manner) -> Result<R
 /// The tables are locked before their constraints are read, so that none can be added behind our back.
 pub(super) fn open_locked(run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Opened> {
     let tables = run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).sorted().collect_vec();
+    progress::start(Phase::Wait, None, None);
     tables.iter().copied().try_for_each(lock::take_turn)?;
     store::hold_run(run.id)?;
     tables.into_iter().try_for_each(lock::for_writing)?;
@@ -65,7 +66,9 @@ pub(super) fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: M
     let read_back = |(&index, table): (&usize, &Pending)| {
         Ok((index, apply::read_back(&opened.catalog, &table.changes, graph, &rewritten)?))
     };
+    progress::start(Phase::ReadBack, None, Some(graph.nodes.len() as i64));
     let came_out: BTreeMap<_, _> = Snapshot::pin(|| pending.iter().map(read_back).collect())?;
+    progress::start(Phase::Record, None, Some(graph.nodes.len() as i64));
     let applied = Applied {
         by: manner.caller,
         pick,

@@ -9,8 +9,8 @@ use crate::catalog::Depth;
 use crate::compare::{self, Collector, Instances, Wish};
 use crate::error::{Error, Result};
 use crate::graph::{self, Checks, Edges, Probe, Units};
-use crate::model::{Catalog, ChangeSet, Entity, Method, Selection, Status, Table, TablePair};
-use crate::pg::{self, Snapshot, Spool};
+use crate::model::{Catalog, ChangeSet, Entity, Method, Phase, Selection, Table, TablePair};
+use crate::pg::{self, Snapshot, Spool, progress};
 use crate::source::{Origin, Sources};
 use crate::store::{self, Found, Saved, TableRun};
 use crate::{catalog, plan};
@@ -40,6 +40,7 @@ pub(super) fn run(
     method: Method,
     caller: u32,
 ) -> Result<Saved> {
+    progress::start(Phase::Wait, None, None);
     let catalog = open::open(names, Depth::Constraints)?;
     let sources = Sources::new(&catalog, origin.clone())?;
     let asked: Vec<_> = names.iter().filter_map(|name| catalog.entity(name)).collect();
@@ -50,9 +51,10 @@ pub(super) fn run(
     let keys =
         keys.zip(asked.first()).map(|(json, entity)| Instances::parse(entity.main(), json)).transpose()?;
 
-    let (search, units, edges, schedule) = Snapshot::pin(|| {
+    let (search, units, edges, blocked) = Snapshot::pin(|| {
         let mut search = Search::new(&catalog, &sources, &asked, keys.as_ref(), method)?;
         search.run()?;
+        progress::start(Phase::Graph, None, None);
         let mut units = Units::new()?;
         let is_asked = |entity: &Entity| asked.iter().any(|asked| asked.place() == entity.place());
         for entity in asked.iter().copied().chain(catalog.entities.iter().filter(|entity| !is_asked(entity)))
@@ -64,15 +66,19 @@ pub(super) fn run(
                 keys.as_ref().filter(|_| is_asked(entity)),
             )?;
         }
-        let mut edges = Edges::build(&catalog, &search.changes, units.take_nodes(), Checks::Warnings)?;
-        let active: Vec<_> =
-            graph::verdicts(&edges.graph).iter().map(|verdict| verdict.status != Status::Blocked).collect();
-        let schedule = plan::schedule(&catalog, &search.changes, &edges.graph, &active)?;
-        edges.block(&schedule.stuck)?;
-        Ok((search, units, edges, schedule))
+        units.members = units.members.sorted()?;
+        let edges = Edges::build(&catalog, &search.changes, || Ok(units.members.clone()), Checks::Warnings)?;
+        let mut blocked = edges.blocked()?;
+        if let Some(mut graph) = edges.tangled(&units.members, &blocked)? {
+            let stuck =
+                plan::schedule(&catalog, &search.changes, &graph, &vec![true; graph.nodes.len()])?.stuck;
+            edges.block(&mut graph, &stuck)?;
+            blocked = edges.blocked()?;
+        }
+        Ok((search, units, edges, blocked))
     })?;
 
-    let Search { changes, tables, pairs, .. } = search;
+    let Search { changes, tables, pairs, next_id, .. } = search;
     pairs.into_values().flatten().flat_map(|pair| pair.notes).for_each(pg::warning);
     let servers = sources.finish();
     let saved = store::save_run(&Found {
@@ -81,12 +87,13 @@ pub(super) fn run(
         sources: servers,
         tables: &tables,
         changes: &changes,
-        graph: &edges.graph,
+        next_id,
+        members: &units.members,
         edges: &edges.rows,
-        verdicts: &graph::verdicts(&edges.graph),
-        schedule: &schedule,
+        blocked: &blocked,
         unit_heads: &units.heads,
-        asked: &units.asked,
+        kept: &edges.units_reached(&units.members, &units.asked, false)?,
+        listed: &edges.units_reached(&units.members, &units.asked, true)?,
     })?;
     retention::after_compare(names, saved.run)?;
     Ok(saved)
@@ -189,7 +196,7 @@ impl<'a> Search<'a> {
             }
             self.next_id += collector.counts.total();
             let kept = collector.counts.kept;
-            fresh.insert(table.index, graph::as_they_will_stand(collector.changes)?);
+            fresh.insert(table.index, graph::as_they_will_stand(collector.changes()?)?);
             let earlier =
                 self.tables.remove(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();
             let run = TableRun {

@@ -7,9 +7,10 @@ use crate::apply::{self, RowLocks};
 use crate::error::{Code, Error, Result};
 use crate::graph::{self, Checks, Edges};
 use crate::model::{
-    Catalog, Cause, ChangeSet, Choice, Graph, Kind, Node, OnBlocked, OnStale, Pending, Pick, Schedule,
+    Catalog, Cause, ChangeSet, Choice, Graph, Kind, Node, OnBlocked, OnStale, Op, Pending, Phase, Pick,
+    Schedule, Word,
 };
-use crate::pg::{Snapshot, Spool, Value};
+use crate::pg::{Snapshot, Spool, Value, progress};
 use crate::plan;
 use crate::sql::Sql;
 use crate::store::{self, StoredGraph};
@@ -51,7 +52,7 @@ enum Finding {
     Unlocked(ChangeSet),
     /// `id, reason`, and whether an overwrite could get past them.
     Stale(Spool, bool),
-    Blocked(Edges),
+    Blocked(Edges, Graph),
     Ready(BTreeMap<usize, Pending>, Graph, Schedule),
 }
 
@@ -105,6 +106,7 @@ pub fn prepare(
         let wanted = rows(&stored, &choice.written)?;
         let mut locks = matches!(purpose, Purpose::Apply | Purpose::Undo).then(RowLocks::default);
         if let Some(locks) = &mut locks {
+            progress::start(Phase::Lock, None, Some(count(&wanted, &[Op::Update, Op::Delete])));
             wanted
                 .values()
                 .chain(cascaded.values())
@@ -132,7 +134,7 @@ pub fn prepare(
             Finding::Stale(stale, can_overwrite) => {
                 return Err(stale_error(&stored.graph, &stale, purpose, can_overwrite)?);
             }
-            Finding::Blocked(edges) => learn_blocks(&mut stored, &edges, &setbacks)?,
+            Finding::Blocked(edges, fresh) => learn_blocks(&mut stored, &edges, &fresh, &setbacks)?,
         }
     }
 }
@@ -146,8 +148,16 @@ fn look(
 ) -> Result<Finding> {
     let stale = Spool::of("id int8, reason text")?;
     let mut pending = BTreeMap::new();
+    progress::start(Phase::Check, None, Some(count(wanted, Op::ALL)));
     for (&index, changes) in wanted {
-        let mut table = apply::inspect(changes, pick.on_stale, &stored.rewritten, &stale)?;
+        progress::turn_to(changes.table().oid());
+        let mut table = apply::inspect(
+            changes,
+            locks.map_or(&[], |locks| locks.rows(index)),
+            pick.on_stale,
+            &stored.rewritten,
+            &stale,
+        )?;
         table.changes = graph::as_they_will_stand(table.changes)?;
         pending.insert(index, table);
     }
@@ -169,14 +179,15 @@ fn look(
         }
     }
     for (index, deletes) in cascaded {
-        match pending.get(&index) {
-            Some(table) => table.append(&deletes)?,
+        match pending.get_mut(&index) {
+            Some(table) => table.append(&deletes).and_then(|()| table.sort())?,
             None => drop(pending.insert(index, deletes)),
         }
     }
 
     let changes = changes_of(&pending);
-    let mut edges = Edges::build(
+    progress::start(Phase::Graph, None, None);
+    let (edges, mut graph) = Edges::with_graph(
         catalog,
         &changes,
         nodes_of(&changes, |id| unit_of(&stored.graph, id))?,
@@ -186,16 +197,19 @@ fn look(
     if !lost.is_empty() {
         return Ok(Finding::Stale(lost, false));
     }
-    let schedule = plan::schedule(catalog, &changes, &edges.graph, &vec![true; edges.graph.nodes.len()])?;
-    edges.block(&schedule.stuck)?;
-    if edges.graph.blocks().next().is_some() {
-        return Ok(Finding::Blocked(edges));
+    let schedule = plan::schedule(catalog, &changes, &graph, &vec![true; graph.nodes.len()])?;
+    edges.block(&mut graph, &schedule.stuck)?;
+    if graph.blocks().next().is_some() {
+        return Ok(Finding::Blocked(edges, graph));
     }
-    let mut graph = edges.graph;
     for (node, cause) in causes(&stored.graph, &graph).into_iter().enumerate() {
         graph.nodes[node].unit = graph.node(cause).unit;
     }
     Ok(Finding::Ready(pending, graph, schedule))
+}
+
+pub fn count(all: &ChangeSet, ops: &[Op]) -> i64 {
+    all.values().flat_map(|changes| ops.iter().map(|&op| changes.count(op) as i64)).sum()
 }
 
 fn unit_of(graph: &Graph, change: i64) -> i64 {
@@ -234,8 +248,7 @@ fn causes(stored: &Graph, fresh: &Graph) -> Vec<u32> {
 }
 
 /// The fresh requirements come along, so that one more choice leaves out all that a block spreads to.
-fn learn_blocks(stored: &mut StoredGraph, edges: &Edges, setbacks: &Spool) -> Result<()> {
-    let fresh = &edges.graph;
+fn learn_blocks(stored: &mut StoredGraph, edges: &Edges, fresh: &Graph, setbacks: &Spool) -> Result<()> {
     let causes = causes(&stored.graph, fresh);
     let cause = |node: u32| fresh.node(causes[node as usize]).id;
     sql!("SELECT id, reason FROM {edges} WHERE kind = 'blocks'", edges = edges.rows).each(|row| {

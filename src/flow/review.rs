@@ -59,7 +59,7 @@ pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
     if pick.on_blocked == OnBlocked::Cascade {
         return preview(pick, |opened| {
             let prepared = opened.prepare(pick, Purpose::Plan)?;
-            let plan = store::plan(&opened.run, &prepared.stored, &prepared.choice)?;
+            let plan = store::plan(&opened.run, &prepared.stored, &prepared.choice, &[])?;
             store::cascading_plan(
                 &plan,
                 &prepared.blocked()?,
@@ -71,7 +71,8 @@ pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
     }
     let Some(Opened { run, tables, .. }) = opened(pick)? else { return Ok(None) };
     let stored = run.graph(&tables, Some(&pick.units))?;
-    store::plan(&run, &stored, &plan::choose(&stored.graph, &stored.blocked, pick)).map(Some)
+    let choice = plan::choose(&stored.graph, &stored.blocked, pick);
+    store::plan(&run, &stored, &choice, &plan::steps(&stored.graph, &choice.written)).map(Some)
 }
 
 pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
@@ -108,7 +109,7 @@ fn reverse_script(Opened { run, catalog, tables }: &Opened, pick: &Pick) -> Resu
     }
     let nodes = stored.graph.nodes.iter().map(|node| Node { op: node.op.inverse(), ..*node }).collect();
     Snapshot::pin(|| {
-        let Edges { graph, rows } = Edges::build(catalog, &all, nodes, Checks::None)?;
+        let (Edges { rows }, graph) = Edges::with_graph(catalog, &all, nodes, Checks::None)?;
         let choice = plan::choose(
             &graph,
             &vec![false; graph.nodes.len()],

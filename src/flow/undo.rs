@@ -36,7 +36,7 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
         let nodes = nodes_of(&all, |change| units[&change])?;
         pick.units = nodes.iter().map(|node| node.unit).sorted().dedup().collect();
         // Only what requires what. Whether anything blocks is for the rows as they are to say.
-        let mut graph = Snapshot::pin(|| Edges::build(&opened.catalog, &all, nodes, Checks::None))?.graph;
+        let mut graph = Snapshot::pin(|| Edges::with_graph(&opened.catalog, &all, nodes, Checks::None))?.1;
         graph.edges.retain(|edge| edge.kind == Kind::Requires);
 
         let stored = StoredGraph::of(graph, apply.rewritten_by_undo()?);

@@ -83,7 +83,7 @@ fn pass<'a>(
                 pg::warning(compare::taken_on_trust(&pair));
             }
             pair.notes.into_iter().filter(|_| matches!(selection, Selection::All)).for_each(pg::warning);
-            Ok(Outcome { rows: compared.rows, counts: collector.counts, changes: collector.changes })
+            Ok(Outcome { rows: compared.rows, counts: collector.counts, changes: collector.changes()? })
         })?;
         Ok(outcome)
     };

@@ -50,6 +50,7 @@ pub fn rows_in_the_way(
         }
         frontier = next;
     }
+    found.values_mut().try_for_each(Pending::sort)?;
     Ok(found)
 }
 
@@ -105,7 +106,7 @@ by_row = if own().all(|reference| reference.indexed) { " OFFSET 0" } else { "" }
 fn unseen(places: &Spool, seen: &mut HashSet<(i64, i64)>) -> Result<Spool> {
     let fresh = Spool::of("rel oid, tid tid")?;
     sql!("SELECT rel, tid, rel::int8, ((tid::text::point)[0] * 65536 + (tid::text::point)[1])::int8 FROM {places}", places)
-        .each(|row| if seen.insert((row.id(2), row.id(3))) { fresh.push_before(&[], row) } else { Ok(()) })?;
+        .each(|row| if seen.insert((row.id(2), row.id(3))) { fresh.push_from(&[], row, 0) } else { Ok(()) })?;
     Ok(fresh)
 }
 
@@ -128,5 +129,6 @@ fn deletes(table: &Rc<Table>, places: &Spool, below: i64) -> Result<Pending> {
     )
     .to_spool()?;
     let unforeseen = sql!("SELECT id FROM {places}", places).to_spool()?;
-    Ok(Pending { changes: Changes { roles, new: old.empty_copy(), old }, places, unforeseen })
+    let unsure = sql!("TABLE {places}", places).to_spool()?;
+    Ok(Pending { changes: Changes::new(roles, old.clone(), old.empty_copy())?, places, unsure, unforeseen })
 }

@@ -21,7 +21,6 @@ pub enum Checks {
 }
 
 pub struct Edges {
-    pub graph: Graph,
     /// `id, needs, kind, timing, cause, constraint_name, reason`.
     pub rows: Spool,
 }
@@ -59,7 +58,13 @@ impl<'a> Rule<'a> {
 }
 
 impl Edges {
-    pub fn build(catalog: &Catalog, changes: &ChangeSet, nodes: Vec<Node>, checks: Checks) -> Result<Self> {
+    /// `units` returns the `id, unit` of each change, and is seldom called.
+    pub fn build(
+        catalog: &Catalog,
+        changes: &ChangeSet,
+        units: impl FnOnce() -> Result<Spool>,
+        checks: Checks,
+    ) -> Result<Self> {
         let rows = Spool::of(
             "id int8, needs int8, kind text, timing int8, cause int8, constraint_name text, reason text",
         )?;
@@ -71,19 +76,42 @@ impl Edges {
             .values()
             .try_for_each(|changes| builder.identities(changes).and_then(|()| builder.copies(changes)))?;
 
+        if !builder.between_units.is_empty() {
+            let between = sql!(
+                "SELECT e.* FROM {edges} e JOIN {units} p ON p.id = e.id JOIN {units} q ON q.id = e.needs WHERE p.unit <> q.unit",
+                edges = builder.between_units,
+                units = units()?
+            );
+            pg::joining_spools(|| builder.rows.extend(&between))?;
+        }
+        Ok(Self { rows: builder.rows })
+    }
+
+    /// The edges and a graph in memory, of changes whose `nodes` are sorted by id.
+    pub fn with_graph(
+        catalog: &Catalog,
+        changes: &ChangeSet,
+        nodes: Vec<Node>,
+        checks: Checks,
+    ) -> Result<(Self, Graph)> {
+        let units = || {
+            let units = Spool::of("id int8, unit int8")?;
+            nodes
+                .iter()
+                .try_for_each(|node| units.push(&[Value::Int(node.id), Value::Int(node.unit)]))
+                .map(|()| units)
+        };
+        let edges = Self::build(catalog, changes, units, checks)?;
+        edges.graph(nodes).map(|graph| (edges, graph))
+    }
+
+    pub(super) fn graph(&self, nodes: Vec<Node>) -> Result<Graph> {
         let mut graph = Graph { nodes, edges: Vec::new() };
-        let unit = |id: i64| graph.place(id).map(|place| graph.node(place).unit);
-        sql!("SELECT * FROM {edges}", edges = builder.between_units).scan(|row| {
-            if unit(row.id(0)) != unit(row.id(1)) {
-                builder.rows.push_before(&[], row)?;
-            }
-            Ok(true)
-        })?;
-        sql!("SELECT id, needs, kind, timing, cause FROM {rows}", rows = builder.rows).each(|row| {
+        sql!("SELECT id, needs, kind, timing, cause FROM {rows}", rows = self.rows).each(|row| {
             graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(3), row.id(4));
             Ok(())
         })?;
-        Ok(Self { graph, rows: builder.rows })
+        Ok(graph)
     }
 
     /// `id, reason` of the changes that reference a row which is not there.
@@ -97,14 +125,17 @@ impl Edges {
     }
 
     /// Blocks the changes that start these edges, which no order of writes can meet.
-    pub fn block(&mut self, stuck: &[usize]) -> Result<()> {
+    pub fn block(&self, graph: &mut Graph, stuck: &[usize]) -> Result<()> {
+        if stuck.is_empty() {
+            return Ok(());
+        }
         let pairs = Spool::of("id int8, needs int8")?;
         for &edge in stuck {
-            let mut edge = self.graph.edges[edge];
-            let id = |place: u32| self.graph.node(place).id;
+            let mut edge = graph.edges[edge];
+            let id = |place: u32| graph.node(place).id;
             pairs.push(&[Value::Int(id(edge.from)), edge.to.map(id).into()])?;
             (edge.to, edge.kind) = (None, Kind::Blocks);
-            self.graph.edges.push(edge);
+            graph.edges.push(edge);
         }
         let blocks = sql!(
             "SELECT DISTINCT id, NULL::int8, 'blocks', 0::int8, 0::int8, constraint_name,
@@ -139,11 +170,17 @@ impl Builder<'_> {
             timing = rule.timing as i64,
             cause = rule.cause.code(),
             name = rule.constraint.map(Sql::text),
-            reason = rule.reason,
+            // An apply shows no reason for a plain requirement, of which there may be one for each row.
+            reason =
+                if (self.checks, rule.kind, rule.timing) == (Checks::Blocks, Kind::Requires, Timing::With) {
+                    sql!("NULL::text")
+                } else {
+                    rule.reason
+                },
             from
         );
         let spool = if rule.between_units { &self.between_units } else { &self.rows };
-        pg::with_settings(&[(c"enable_nestloop", c"off")], || spool.extend(&edges))
+        pg::joining_spools(|| spool.extend(&edges))
     }
 
     /// Runs a query that reads the projection's table.

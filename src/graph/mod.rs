@@ -4,9 +4,10 @@ mod cascade;
 mod edges;
 mod moves;
 mod probes;
+mod reach;
 mod references;
 mod standing;
-mod status;
+
 mod uniques;
 mod units;
 
@@ -14,5 +15,5 @@ pub use cascade::rows_in_the_way;
 pub use edges::{Checks, Edges};
 pub use probes::{Probe, probes};
 pub use standing::as_they_will_stand;
-pub use status::verdicts;
+
 pub use units::Units;

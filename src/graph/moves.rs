@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use crate::error::Result;
-use crate::model::{ChangeSet, Projection, numbered, same_form};
+use crate::model::{ChangeSet, Changes, Op, Projection, numbered, same_form, shown};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -29,14 +29,36 @@ impl<'a> Moves<'a> {
         Self { changes, known: RefCell::default() }
     }
 
-    /// `id, op, key, v1, v2, ...`, where `key` is the row's key for a message. `None` for no rows.
+    /// The key of the row `p` of this projection's moves, for a message.
+    pub fn shown_key(&self, projection: &Projection) -> Sql {
+        shown(
+            projection
+                .table
+                .and_then(|table| self.changes.get(&table))
+                .into_iter()
+                .flat_map(|changes| key_names("p.", changes)),
+        )
+    }
+
+    /// `id, op, k1, k2, ..., v1, v2, ...`, where the `k` are for `shown_key`. `None` for no rows.
     pub fn of(&self, kind: Move, projection: &Projection) -> Result<Option<Spool>> {
         let Some(changes) = projection.table.and_then(|table| self.changes.get(&table)) else {
             return Ok(None);
         };
         let (these, those) =
             if kind == Move::Brings { (&changes.new, &changes.old) } else { (&changes.old, &changes.new) };
-        if these.is_empty() || (kind == Move::Keeps && those.is_empty()) {
+        // Mostly no update touches the columns at all, and then the operation says what a change does.
+        let names = changes.table().names(changes.updated_columns());
+        let is_touched = changes.count(Op::Update) > 0
+            && (projection.condition.is_some()
+                || projection.columns.is_empty()
+                || projection.columns.iter().any(|column| names.contains(&column.as_str())));
+        let op = match kind {
+            Move::Brings => Op::Insert,
+            Move::GivesUp => Op::Delete,
+            Move::Keeps => Op::Update,
+        };
+        if changes.count(op) == 0 && (kind == Move::Keeps || !is_touched) {
             return Ok(None);
         }
         let name = (kind, changes.table().index, projection.rows().as_str().to_owned());
@@ -45,15 +67,27 @@ impl<'a> Moves<'a> {
         }
         let values = |rows: &Spool| {
             sql!(
-                "SELECT s.id, s.op, {key} AS key, x.* FROM {rows} s, LATERAL ({values}) x",
-                key = changes.roles.shown_key("s"),
+                "SELECT s.id, s.op, {key}, x.* FROM {rows} s, LATERAL ({values}) x",
+                key = Sql::list(
+                    changes
+                        .roles
+                        .of_row("s", &changes.roles.key())
+                        .into_iter()
+                        .zip(key_names("", changes))
+                        .map(|(value, name)| sql!("{value} AS {name}", value, name))
+                ),
                 rows,
                 values = projection.select(&Sql::default(), &changes.roles.as_table("s"))
             )
         };
         let width = projection.values.len();
         let found = sql!(
-            "SELECT * FROM ({these}) a WHERE {not} EXISTS (SELECT FROM ({those}) b WHERE b.id = a.id AND {same})",
+            match is_touched {
+                true =>
+                    "SELECT * FROM ({these}) a WHERE {not} EXISTS (SELECT FROM ({those}) b WHERE b.id = a.id AND {same})",
+                false => "SELECT * FROM ({these}) a WHERE op = {op}",
+            },
+            op,
             these = values(these),
             not = if kind == Move::Keeps { "" } else { "NOT" },
             those = values(those),
@@ -67,6 +101,11 @@ impl<'a> Moves<'a> {
         self.known.borrow_mut().insert(name, found.clone());
         Ok(found)
     }
+}
+
+/// As many as a message shows.
+fn key_names(alias: &'static str, changes: &Changes) -> impl Iterator<Item = Sql> + use<> {
+    numbered(alias, "k", changes.roles.key().len().min(32))
 }
 
 pub fn some(spool: Spool) -> Option<Spool> {

@@ -86,7 +86,7 @@ fn at_source(table: &Rc<Table>, end: &Projection, values: &Spool) -> Result<Prob
 
 /// What looks like an insert or a delete may be a row that moved from or to another instance.
 fn moved_rows(changes: &Changes) -> Vec<Probe> {
-    let Changes { roles, old, new } = changes;
+    let Changes { roles, old, new, .. } = changes;
     let table = &roles.table;
     let is_fixed = table
         .instance_columns()

@@ -43,7 +43,8 @@ impl Rules<'_> {
     fn uses(&self, more: &str) -> Sql {
         let Reference { name, from, to, .. } = self.reference;
         sql!(
-            "{from} || p.key || {to} || {values} || {rest}",
+            "{from} || {key} || {to} || {values} || {rest}",
+            key = self.edges.moves.shown_key(from),
             from = Sql::text(&format!("{} ", from.shown)),
             to = Sql::text(&format!(" references {} ", to.shown)),
             values = shown(numbered("p.", "v", to.values.len())),
@@ -55,7 +56,8 @@ impl Rules<'_> {
     fn is_used(&self, more: &str) -> Sql {
         let Reference { name, from, to, .. } = self.reference;
         sql!(
-            "{start} || p.key || {rest}",
+            "{start} || {key} || {rest}",
+            key = self.edges.moves.shown_key(to),
             start = Sql::text(&format!("{} references {} ", from.shown, to.shown)),
             rest = Sql::text(&format!(" by {name}{more}"))
         )
@@ -199,7 +201,7 @@ impl Rules<'_> {
         if let Some(dropped) = self.edges.moves.of(Move::GivesUp, from)? {
             let finds = self.reference.finds_user("q", "p");
             let pairs = sql!(
-                "SELECT p.id, p.key, q.id AS needs FROM {given_up} p JOIN {dropped} q ON {finds}",
+                "SELECT p.*, q.id AS needs FROM {given_up} p JOIN {dropped} q ON {finds}",
                 given_up,
                 dropped,
                 finds

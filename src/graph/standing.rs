@@ -8,10 +8,10 @@ use crate::sql::Sql;
 /// Columns that are not written keep their value or take their default, and generated columns are
 /// computed. A default that cannot be known beforehand, such as `nextval`, stands as NULL.
 pub fn as_they_will_stand(changes: Changes) -> Result<Changes> {
-    let Changes { roles, old, mut new } = changes;
-    if new.is_empty() || roles.of.iter().all(|&role| role == Role::Synced) {
-        return Ok(Changes { roles, old, new });
+    if changes.new.is_empty() || changes.roles.of.iter().all(|&role| role == Role::Synced) {
+        return Ok(changes);
     }
+    let Changes { roles, old, mut new, .. } = changes;
     let default = |column: usize| match roles.of[column] {
         Role::Kept | Role::Generated => default_of(roles.table.oid(), roles.column(column).number),
         Role::Synced | Role::InsertOnly => Ok(None),
@@ -50,5 +50,5 @@ pub fn as_they_will_stand(changes: Changes) -> Result<Changes> {
         )
         .to_spool()?;
     }
-    Ok(Changes { roles, old, new })
+    Changes::new(roles, old, new)
 }

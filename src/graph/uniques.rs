@@ -27,7 +27,8 @@ pub fn add(edges: &Builder, place: usize) -> Result<()> {
     let Some(brought) = edges.moves.of(Move::Brings, &unique.on)? else { return Ok(()) };
     let rule = |kind, more: &str| {
         let reason = sql!(
-            "{table} || p.key || {columns} || {values} || {rest}",
+            "{table} || {key} || {columns} || {values} || {rest}",
+            key = edges.moves.shown_key(&unique.on),
             table = Sql::text(&format!("{} ", unique.on.shown)),
             columns = Sql::text(&format!(" takes ({})=", unique.shown_values)),
             values = shown(numbered("p.", "v", unique.on.values.len())),

@@ -1,14 +1,14 @@
 //! Rolls changes up to their instances.
 
 use crate::error::Result;
-use crate::model::{ChangeSet, Changes, Entity, Node, Roles, Selection, Side, numbered, renamed};
-use crate::pg::Spool;
+use crate::model::{ChangeSet, Changes, Entity, Op, Roles, Selection, Side, numbered, renamed};
+use crate::pg::{Spool, Value};
 use crate::sql::Sql;
 
 pub struct Units {
-    /// Units are numbered from 0.
-    nodes: Vec<Node>,
-    /// `unit, entity, key, label, change`.
+    /// `id, unit, table_index, op` of each change. Units are numbered from 0.
+    pub members: Spool,
+    /// `unit, entity, key, label, change, inserts, updates, deletes`.
     pub heads: Spool,
     /// Whether the caller asked for each unit, or the graph did.
     pub asked: Vec<bool>,
@@ -16,13 +16,14 @@ pub struct Units {
 
 impl Units {
     pub fn new() -> Result<Self> {
-        let heads = Spool::of("unit int8, entity text, key jsonb, label text, change text")?;
-        Ok(Self { nodes: Vec::new(), heads, asked: Vec::new() })
-    }
-
-    pub fn take_nodes(&mut self) -> Vec<Node> {
-        self.nodes.sort_unstable_by_key(|node| node.id);
-        std::mem::take(&mut self.nodes)
+        let heads = Spool::of(
+            "unit int8, entity text, key jsonb, label text, change text, inserts int8, updates int8, deletes int8",
+        )?;
+        Ok(Self {
+            members: Spool::of("id int8, unit int8, table_index int8, op text")?,
+            heads,
+            asked: Vec::new(),
+        })
     }
 
     /// Adds an entity's units, in key order. Of an entity that was `asked` for, `keys` narrows
@@ -41,31 +42,44 @@ impl Units {
         let key = || numbered("", "u", main.roles.table.key.len().max(1));
         let mut parts = Vec::new();
         for changes in &changed {
-            parts.push(instances(all, &main.roles, changes, &sql!("{new}", new = changes.new), true)?);
-            parts.push(instances(all, &main.roles, changes, &only(&changes.old, "delete"), false)?);
+            if !changes.new.is_empty() {
+                parts.push(instances(all, &main.roles, changes, &sql!("{new}", new = changes.new), true)?);
+            }
+            if changes.count(Op::Delete) > 0 {
+                parts.push(instances(all, &main.roles, changes, &only(&changes.old, "delete"), false)?);
+            }
         }
+        // The main table has the lowest index, so its row is the first of its unit.
         let members = sql!(
-            "SELECT {first} + dense_rank() OVER (ORDER BY {key}) - 1 AS unit, * FROM ({parts}) m",
+            "SELECT {first} + dense_rank() OVER (ORDER BY {key}) - 1 AS unit, id, table_index, op, {key}
+             FROM (SELECT * FROM ({parts}) m ORDER BY {key}, table_index, id) m",
             first = self.asked.len(),
             key = Sql::list(key()),
             parts = Sql::join(" UNION ALL ", parts)
-        )
-        .to_spool()?;
-        sql!("SELECT id, unit, table_index, op FROM {members}", members).each(|row| {
-            self.nodes.push(Node {
-                id: row.id(0),
-                unit: row.id(1),
-                table: row.id(2) as u32,
-                op: row.word(3)?,
-            });
-            Ok(())
+        );
+        let (heads, counts) = (
+            sql!("{members} LIMIT 0", members).to_spool()?,
+            Spool::of("unit int8, inserts int8, updates int8, deletes int8")?,
+        );
+        let mut open: Option<[i64; 4]> = None;
+        let close = |counted: Option<[i64; 4]>| {
+            counted.map_or(Ok(()), |counted| counts.push(&counted.map(Value::Int)))
+        };
+        members.each(|row| {
+            let unit = row.id(0);
+            if open.is_none_or(|open| open[0] != unit) {
+                close(open.replace([unit, 0, 0, 0]))?;
+                heads.push_from(&[], row, 0)?;
+            }
+            open.iter_mut().try_for_each(|open| row.word::<Op>(3).map(|op| open[1 + op as usize] += 1))?;
+            self.members.push_from(&[Value::Int(row.id(1)), Value::Int(unit)], row, 2)
         })?;
-        let count = self.nodes.last().map_or(0, |node| node.unit as usize + 1);
-        self.asked.resize(count, asked && keys.is_none());
+        close(open)?;
+        self.asked.resize(self.asked.len() + heads.len(), asked && keys.is_none());
         if let Some(keys) = keys {
-            self.mark_asked(all, &changed, main, &members, keys)?;
+            self.mark_asked(all, &changed, main, &heads, keys)?;
         }
-        self.add_heads(entity, main, &members)
+        self.add_heads(entity, main, &heads, &counts)
     }
 
     /// A row that moves is asked for by either of its instances.
@@ -74,15 +88,14 @@ impl Units {
         all: &ChangeSet,
         changed: &[&Changes],
         main: &Changes,
-        members: &Spool,
+        heads: &Spool,
         keys: &Spool,
     ) -> Result<()> {
         // Rows of no instance have a key of NULLs, which can be asked for like any other.
         let same = |n: usize| sql!("ARRAY[i.u{n}] = ARRAY[k.u{n}]", n);
         let same = Sql::all((1..=main.table().key.len()).map(same));
         let is_asked = sql!("EXISTS (SELECT FROM {keys} k WHERE {same})", keys, same);
-        let mut units =
-            sql!("SELECT unit FROM {members} i WHERE {is_asked}", members, is_asked).join_spools()?;
+        let mut units = sql!("SELECT unit FROM {heads} i WHERE {is_asked}", heads, is_asked).join_spools()?;
         for changes in changed {
             let before = instances(all, &main.roles, changes, &only(&changes.old, "update"), false)?;
             let left =
@@ -90,7 +103,7 @@ impl Units {
             units = sql!(
                 "TABLE {units} UNION SELECT unit FROM {members} JOIN {left} USING (id)",
                 units,
-                members,
+                members = self.members,
                 left
             )
             .join_spools()?;
@@ -102,15 +115,9 @@ impl Units {
         Ok(())
     }
 
-    fn add_heads(&self, entity: &Entity, main: &Changes, members: &Spool) -> Result<()> {
+    fn add_heads(&self, entity: &Entity, main: &Changes, heads: &Spool, counts: &Spool) -> Result<()> {
         let roles = &main.roles;
         let table = &roles.table;
-        let heads = sql!(
-            "SELECT DISTINCT ON (unit) *, table_index = {main} AS is_main FROM {members} ORDER BY unit, is_main DESC, id",
-            main = table.index,
-            members
-        )
-        .to_spool()?;
         let values: Vec<_> = numbered("h.", "u", table.key.len()).collect();
         let labels = Spool::of("unit int8, label text")?;
         if let Some(label) = entity.config.label.clone().map(Sql::from_server) {
@@ -125,7 +132,8 @@ impl Units {
             let side = Side::destination(table);
             let unchanged = sql!(
                 "SELECT h.unit, t.label FROM {heads} h JOIN (SELECT {label} AS label, {key} FROM {from} t WHERE {inside}) t ON {equal}",
-                heads = sql!("SELECT * FROM {heads} WHERE NOT is_main", heads).to_spool()?,
+                heads = sql!("SELECT * FROM {heads} WHERE table_index <> {main}", heads, main = table.index)
+                    .to_spool()?,
                 label,
                 key = side.values(&table.key, "u"),
                 from = side.from,
@@ -143,8 +151,9 @@ impl Units {
             })?;
         }
         let heads = sql!(
-            "SELECT unit, {entity}::text AS entity, {key} AS key, l.label, CASE WHEN h.is_main THEN h.op ELSE 'children' END
-             FROM {heads} h LEFT JOIN {labels} l USING (unit)",
+            "SELECT unit, {entity}::text AS entity, {key} AS key, l.label, CASE table_index WHEN {main} THEN h.op ELSE 'children' END,
+                    inserts, updates, deletes
+             FROM {heads} h JOIN {counts} USING (unit) LEFT JOIN {labels} l USING (unit)", main = table.index, counts,
             entity = Sql::text(entity.name()),
             key = if roles.is_keyless() { sql!("h.u1::jsonb") } else { roles.json_key(values) },
             heads,

@@ -131,7 +131,7 @@ CREATE TABLE syncunit.stored_change (
     key        jsonb NOT NULL,
     status     text NOT NULL,
     reason     text,
-    step       bigint,
+    
     -- Which of several equal rows this is, in a table without a key.
     nth        bigint
 );
@@ -150,6 +150,16 @@ CREATE TABLE syncunit.dependency (
     production      boolean NOT NULL
 );
 CREATE INDEX ON syncunit.dependency (run_id, unit_id);
+
+-- The edges that want the other change written earlier, and how much so. They give a plan its steps.
+CREATE TABLE syncunit.ordering (
+    run_id          bigint NOT NULL,
+    unit_id         bigint NOT NULL,
+    change_id       bigint NOT NULL,
+    needs_change_id bigint NOT NULL,
+    timing          bigint NOT NULL
+);
+CREATE INDEX ON syncunit.ordering (run_id, unit_id);
 
 -- The audit trail. Its rows outlive their runs.
 CREATE TABLE syncunit.apply (

@@ -1,11 +1,12 @@
 //! Changed rows, and the SQL that reads them.
 
+use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Table, Type};
+use super::{Column, Op, Table, Type};
 use crate::error::Result;
 use crate::pg::Spool;
 use crate::sql::Sql;
@@ -13,7 +14,8 @@ use crate::sql::Sql;
 /// By the table's index. Each table that was read has an entry.
 pub type ChangeSet = BTreeMap<usize, Changes>;
 
-/// One table's changes. Each spool has `id, op, nth, c1, c2, ...`, with every column of the table.
+/// One table's changes. Each spool has `id, op, nth, c1, c2, ...`, with every column of the table, in
+/// the order of `id`.
 #[derive(Clone)]
 pub struct Changes {
     pub roles: Roles,
@@ -21,6 +23,13 @@ pub struct Changes {
     pub old: Spool,
     /// The rows as they will stand, of inserts and updates.
     pub new: Spool,
+    /// Worked out when it is first asked for.
+    updates: Rc<OnceCell<Updates>>,
+}
+
+struct Updates {
+    count: usize,
+    columns: Vec<usize>,
 }
 
 /// The changes of one table that are about to be written.
@@ -29,6 +38,8 @@ pub struct Pending {
     pub changes: Changes,
     /// `id, rel, tid` of the old rows.
     pub places: Spool,
+    /// The same of those that were read after the locks were taken, and may not be locked.
+    pub unsure: Spool,
     /// The `id` of the changes whose row is not quite the one that the run stored.
     pub unforeseen: Spool,
 }
@@ -199,9 +210,62 @@ impl Roles {
 }
 
 impl Changes {
+    /// Where `c1` is among a spool's columns.
+    pub const FIRST_VALUE: usize = 3;
+
+    pub fn new(roles: Roles, old: Spool, new: Spool) -> Result<Self> {
+        Ok(Self { roles, old: old.sorted()?, new: new.sorted()?, updates: Rc::default() })
+    }
+
+    fn updates(&self) -> &Updates {
+        self.updates.get_or_init(|| {
+            let (mut count, mut same, mut columns) = (0, self.roles.all(), Vec::new());
+            let (mut old, mut new) = (self.old.reader(), self.new.reader());
+            while let (Some(a), Some(b)) = (old.id(), new.id()) {
+                if a == b {
+                    count += 1;
+                    columns
+                        .extend(same.extract_if(.., |column| !old.same(&new, Self::FIRST_VALUE + *column)));
+                }
+                if a <= b { old.advance() } else { new.advance() }
+            }
+            columns.sort_unstable();
+            Updates { count, columns }
+        })
+    }
+
+    /// The columns in which at least one update differs.
+    pub fn updated_columns(&self) -> &[usize] {
+        &self.updates().columns
+    }
+
+    pub fn count(&self, op: Op) -> usize {
+        let updates = self.updates().count;
+        match op {
+            Op::Insert => self.new.len() - updates,
+            Op::Update => updates,
+            Op::Delete => self.old.len() - updates,
+        }
+    }
+
+    /// One row for each change with one of these operations, for a join with the table. `None` for no rows.
+    pub fn to_look_up(&self, ops: &[Op]) -> Option<Sql> {
+        let parts = ops.iter().filter(|&&op| self.count(op) > 0).map(|&op| {
+            // With <> the planner expects nearly all rows to pass, and so keeps the number that it is given.
+            let (rows, other) = match op {
+                Op::Insert => (&self.new, Op::Update),
+                Op::Update => (&self.new, Op::Insert),
+                Op::Delete => (&self.old, Op::Update),
+            };
+            sql!("SELECT * FROM {rows} WHERE op <> {other}", rows = rows.to_look_up(self.count(op)), other)
+        });
+        let parts: Vec<_> = parts.collect();
+        (!parts.is_empty()).then(|| sql!("({parts})", parts = Sql::join(" UNION ALL ", parts)))
+    }
+
     /// Changes of the same table, from queries over spools for the old and the new rows.
     pub fn with_rows(&self, [old, new]: [Sql; 2]) -> Result<Self> {
-        Ok(Self { roles: self.roles.clone(), old: old.join_spools()?, new: new.join_spools()? })
+        Self::new(self.roles.clone(), old.join_spools()?, new.join_spools()?)
     }
 
     pub fn table(&self) -> &Rc<Table> {
@@ -227,19 +291,26 @@ impl Changes {
 
     /// One row for each change: the new one, or the old one of a delete.
     pub fn rows(&self) -> Sql {
-        sql!(
-            "(SELECT * FROM {new} UNION ALL SELECT * FROM {old} WHERE op = 'delete')",
-            new = self.new,
-            old = self.old
-        )
+        let template = match self.count(Op::Delete) {
+            0 => "{new}",
+            _ if self.new.is_empty() => "{old}",
+            _ => "(SELECT * FROM {new} UNION ALL SELECT * FROM {old} WHERE op <> 'update')",
+        };
+        sql!(template, new = self.new, old = self.old)
     }
 }
 
 impl Pending {
-    /// Adds deletes of the same table.
+    pub fn sort(&mut self) -> Result<()> {
+        let Changes { roles, old, new, .. } = self.changes.clone();
+        self.changes = Changes::new(roles, old, new)?;
+        Ok(())
+    }
+
+    /// Adds deletes of the same table. That leaves the rows out of order, until `sort`.
     pub fn append(&self, deletes: &Self) -> Result<()> {
-        let ours = [&self.changes.old, &self.places, &self.unforeseen];
-        let theirs = [&deletes.changes.old, &deletes.places, &deletes.unforeseen];
+        let ours = [&self.changes.old, &self.places, &self.unsure, &self.unforeseen];
+        let theirs = [&deletes.changes.old, &deletes.places, &deletes.unsure, &deletes.unforeseen];
         ours.into_iter()
             .zip(theirs)
             .try_for_each(|(ours, theirs)| ours.extend(&sql!("TABLE {theirs}", theirs)))

@@ -2,7 +2,7 @@
 
 use petgraph::graph::DiGraph;
 
-use super::{Kind, Op, Status};
+use super::{Kind, Op};
 
 #[derive(Default)]
 pub struct Graph {
@@ -27,13 +27,6 @@ pub struct Edge {
     pub kind: Kind,
     pub timing: Timing,
     pub cause: Cause,
-}
-
-#[derive(Clone, Copy)]
-pub struct Verdict {
-    pub status: Status,
-    /// The blocked change that it requires, unless an edge of its own blocks it.
-    pub blocked_by: Option<u32>,
 }
 
 /// When the needed change must be written.

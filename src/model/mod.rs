@@ -22,7 +22,7 @@ pub use changes::{ChangeSet, Changes, Pending, Role, Roles, numbered, renamed, s
 pub use choice::{Choice, Pick};
 pub use config::{Config, EntityConfig, KnownColumn, ReferenceConfig, TableConfig};
 pub use constraint::{Projection, Reference, Unique};
-pub use graph::{Cause, Graph, Node, Timing, Verdict};
+pub use graph::{Cause, Graph, Node, Timing};
 pub use pair::{Reading, TablePair};
 pub use relation::{Column, Relation, RelationName, Size, Type};
 pub use schedule::{Park, Schedule, Write};
@@ -30,7 +30,7 @@ pub use side::{Keys, Selection, Side, SideColumn};
 pub use sketch::{Element, Shape, Sketch};
 pub use source::{Sketching, Source, SourceRows, Traits};
 pub use table::{Catalog, Entity, Link, Table};
-pub use words::{Kind, Method, OnBlocked, OnStale, Op, Phase, Pull, Status, Warnings, Word};
+pub use words::{Kind, Method, OnBlocked, OnStale, Op, Phase, Pull, Warnings, Word};
 
 pub type Settings = [(&'static CStr, &'static CStr)];
 

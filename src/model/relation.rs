@@ -21,6 +21,7 @@ pub struct Relation {
     pub kind: char,
     pub is_partition: bool,
     pub is_temporary: bool,
+    pub has_rules: bool,
     /// The tables that inherit from it. Partitions do not count.
     pub heirs: Vec<u32>,
     pub readable: bool,

@@ -1,6 +1,6 @@
 -- Describes the relations that a condition picks. It runs on sources too, from PostgreSQL 13 on.
 WITH RECURSIVE relation AS MATERIALIZED (
-    SELECT c.oid, c.relname, c.relkind, c.relispartition, c.relpersistence, c.relnamespace, n.nspname
+    SELECT c.oid, c.relname, c.relkind, c.relispartition, c.relpersistence, c.relhasrules, c.relnamespace, n.nspname
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE {wanted}
@@ -42,7 +42,7 @@ WITH RECURSIVE relation AS MATERIALIZED (
 )
 SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
        CASE r.nspname WHEN 'public' THEN '' ELSE quote_ident(r.nspname) || '.' END || quote_ident(r.relname) AS shown,
-       r.relkind AS kind, r.relispartition AS is_partition, r.relpersistence = 't' AS is_temporary,
+       r.relkind AS kind, r.relispartition AS is_partition, r.relpersistence = 't' AS is_temporary, r.relhasrules AS has_rules,
        ARRAY(SELECT inhrelid::int8 FROM pg_inherits WHERE inhparent = r.oid AND r.relkind <> 'p') AS heirs,
        has_schema_privilege(r.relnamespace, 'USAGE') AND has_table_privilege(r.oid, 'SELECT') AS readable,
        (SELECT json_build_object(

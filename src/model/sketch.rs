@@ -5,14 +5,15 @@
 //! sum of its rows' words: two of hash, some of key, and one of check bits and count. Sums, unlike
 //! exclusive or, do not lose a row that comes twice.
 
-
-
 const PARTS: usize = 3;
 
 /// Starts a sketch's bytes, in the server's own byte order. It changes with anything that two servers
 /// must do alike, the hashing of rows included.
 const FORMAT: u64 = 0x7379_6e63_0001_0000 + usize::BITS as u64;
 const HEADER: usize = 4;
+
+/// A sketch larger than this is taken not to fit the cache.
+const CACHED_WORDS: usize = 64 * 1024;
 
 const HAS_KEY: u64 = 1 << 32;
 
@@ -85,10 +86,10 @@ impl Shape {
 #[inline]
 fn check(hash: u64, key: &[u64]) -> u64 {
     let mix = |state: u64, word: &u64| {
-    let product = u128::from(state ^ word) * u128::from(ODD[0]);
-    product as u64 ^ (product >> 64) as u64
-};
-key.iter().fold(hash, mix) << 33
+        let product = u128::from(state ^ word) * u128::from(ODD[0]);
+        product as u64 ^ (product >> 64) as u64
+    };
+    key.iter().fold(hash, mix) << 33
 }
 
 impl Sketch {
@@ -110,6 +111,14 @@ impl Sketch {
 
     /// Takes many rows at a time, so that their cells come from memory side by side.
     pub fn add(&mut self, rows: &[Element]) {
+        if self.words.len() > CACHED_WORDS {
+            let cells = rows.iter().flat_map(|row| self.starts(row.hash as u64));
+            std::hint::black_box(
+                cells.fold(0, |all, start| {
+                    all ^ self.words[start] ^ self.words[start + self.shape.width() - 1]
+                }),
+            );
+        }
         // With the width known, a cell is a few vector instructions.
         match self.shape.width() {
             4 => self.add_words::<4>(rows, 4),

@@ -1,4 +1,4 @@
-//! The fixed words of the interface: option values, operations and statuses.
+//! The fixed words of the interface: option values, operations and phases.
 
 use itertools::Itertools;
 
@@ -56,7 +56,7 @@ words! {
     OnStale("on_stale") { Error = "error", Skip = "skip", Overwrite = "overwrite" }
     Warnings("warnings") { Report = "report", Enforce = "enforce", Ignore = "ignore" }
     Op("op") { Insert = "insert", Update = "update", Delete = "delete" }
-    Status("status") { Ready = "ready", Warning = "warning", Blocked = "blocked" }
+
     Kind("kind") { Requires = "requires", Warns = "warns", Blocks = "blocks", Orders = "orders" }
 }
 

@@ -66,6 +66,12 @@ impl Codec {
 
     /// The type's own function checks the bytes. The datum is in the current context.
     fn decode(&self, bytes: &[u8]) -> Result<Datum> {
+        // Any bits of the right length are a value of these.
+        match (Oid::from(self.field.ty), bytes.try_into(), bytes.try_into()) {
+            (pg_sys::INT4OID, Ok(bytes), _) => return Ok(i32::from_be_bytes(bytes).into()),
+            (pg_sys::INT8OID, _, Ok(bytes)) => return Ok(i64::from_be_bytes(bytes).into()),
+            _ => {}
+        }
         let decode = || if self.field.binary { self.receive(bytes) } else { self.input(bytes) };
         catch(decode).map_err(|error| {
             error
@@ -77,12 +83,14 @@ impl Codec {
     fn receive(&self, bytes: &[u8]) -> Result<Datum> {
         // SAFETY: the buffer is a StringInfo of its own, which the function may write to.
         unsafe {
-            let buffer = pg_sys::makeStringInfo();
-            pg_sys::appendBinaryStringInfo(buffer, bytes.as_ptr().cast(), bytes.len() as i32);
+            let (data, len) = (pg_sys::palloc(bytes.len() + 1).cast::<u8>(), bytes.len() as i32);
+            data.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+            data.add(bytes.len()).write(0);
+            let buffer = &mut pg_sys::StringInfoData { data: data.cast(), len, maxlen: len + 1, cursor: 0 };
             let datum = in_server_encoding(|| {
                 pg_sys::ReceiveFunctionCall(self.decoder, buffer, self.parameter, self.field.typmod)
             });
-            if (*buffer).cursor == (*buffer).len { Ok(datum) } else { Err(malformed()) }
+            if buffer.cursor == buffer.len { Ok(datum) } else { Err(malformed()) }
         }
     }
 
@@ -184,12 +192,11 @@ impl RowCodec {
     pub fn same(&self, source: SourceRow, row: &Row) -> Result<bool> {
         self.check(row);
         self.scratch.briefly(|| {
+            let buffer = &mut *self.buffer.borrow_mut();
             for (i, codec) in self.codecs.iter().enumerate().filter(|(_, codec)| codec.field.compared) {
                 let (sent, datum) = (source.field(i), row.datum(codec.field.column));
                 // SAFETY: `check` has seen the types.
-                if !unsafe {
-                    codec.matches(sent, datum, &mut Vec::new()) || codec.reads_the_same(sent, datum)?
-                } {
+                if !unsafe { codec.matches(sent, datum, buffer) || codec.reads_the_same(sent, datum)? } {
                     return Ok(false);
                 }
             }

@@ -1,6 +1,7 @@
 //! All `unsafe` code: PostgreSQL's C interface and libpq, behind safe types.
 #![allow(unsafe_code)]
 
+mod bulk;
 mod call;
 mod codec;
 mod cursor;
@@ -13,8 +14,10 @@ pub mod lock;
 mod memo;
 mod memory;
 mod numeric;
+mod planner;
 pub mod progress;
 mod query;
+mod reader;
 mod row;
 mod row_hash;
 mod server;
@@ -31,6 +34,8 @@ pub use depend::drop_with_extension;
 pub use encoder::{in_server_encoding, sent_width};
 pub use guard::{check_interrupts, notice, subtransaction, warning};
 pub use libpq::Connection;
+pub use query::joining_spools;
+pub use reader::Reader;
 pub use row::Row;
 pub use server::connect;
 pub use session::{
@@ -39,3 +44,9 @@ pub use session::{
 };
 pub use spool::{Spool, Value};
 pub use text::{split_name, texts};
+
+#[pgrx::pg_guard]
+pub extern "C-unwind" fn _PG_init() {
+    settings::declare();
+    planner::install();
+}

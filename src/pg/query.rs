@@ -158,9 +158,13 @@ impl Sql {
         spool.into_inner().ok_or_else(|| Error::internal("the statement returns no rows"))
     }
 
-    /// `to_spool` for joins of spools alone. They have no index and no statistics, so a nested
-    /// loop over them is only ever a misestimate.
+    /// `to_spool` for joins of spools alone.
     pub fn join_spools(&self) -> Result<Spool> {
-        with_settings(&[(c"enable_nestloop", c"off")], || self.to_spool())
+        joining_spools(|| self.to_spool())
     }
+}
+
+/// Spools have no index and next to no statistics, so a nested loop over them is only ever a misestimate.
+pub fn joining_spools<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    with_settings(&[(c"enable_nestloop", c"off")], work)
 }

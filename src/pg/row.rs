@@ -59,7 +59,11 @@ impl Row {
 
     /// A column of text that holds one of the words.
     pub fn word<W: Word>(&self, column: usize) -> Result<W> {
-        W::parse(self.text(column)?.as_deref())
+        assert_eq!(self.type_of(column), pg_sys::TEXTOID, "column {column} is not text");
+        // SAFETY: the datum is text.
+        let text = self.datum(column).map(|datum| unsafe { payload(datum) });
+        let found = W::ALL.iter().find(|value| Some(value.word().as_bytes()) == text);
+        found.copied().ok_or_else(|| Error::internal(format!("unknown {}", W::ARGUMENT)))
     }
 
     pub fn text(&self, column: usize) -> Result<Option<String>> {
@@ -93,8 +97,8 @@ pub(super) unsafe fn payload<'a>(datum: Datum) -> &'a [u8] {
 }
 
 unsafe fn long_payload<'a>(mut value: *mut pg_sys::varlena) -> &'a [u8] {
-// SAFETY: as for `payload`.
-unsafe {
+    // SAFETY: as for `payload`.
+    unsafe {
         if pgrx::varatt_is_1b_e(value) || pgrx::varatt_is_4b_c(value) {
             value = pg_sys::pg_detoast_datum_packed(value);
         }

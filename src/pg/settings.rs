@@ -22,8 +22,7 @@ unsafe extern "C-unwind" {
 static mut KEEP_RUNS: c_int = 20;
 static mut KEEP_APPLIED: *mut c_char = null_mut();
 
-#[pg_guard]
-pub extern "C-unwind" fn _PG_init() {
+pub(super) fn declare() {
     // SAFETY: the texts and the variables are static, and only PostgreSQL touches the variables.
     unsafe {
         pg_sys::DefineCustomIntVariable(

@@ -99,7 +99,7 @@ unsafe fn leave_to<T>(context: pg_sys::MemoryContext, value: T) -> *mut T {
             pg_sys::MemoryContextAllocZero(context, size_of::<pg_sys::MemoryContextCallback>()).cast();
         let value = Box::into_raw(Box::new(value));
         (*callback).func = Some(free::<T>);
-(*callback).arg = value.cast();
+        (*callback).arg = value.cast();
         pg_sys::MemoryContextRegisterResetCallback(context, callback);
         value
     }
@@ -129,16 +129,21 @@ unsafe fn start(call: FunctionCallInfo) -> Result<*mut State> {
         let outer = pg_sys::MemoryContextSwitchTo(context);
         let encoders: Vec<_> = key.iter().map(|&ty| Encoder::new(ty, true)).collect();
         pg_sys::MemoryContextSwitchTo(outer);
-        let words = encoders.iter().map(|encoder| encoder.width().filter(|&width| width <= 8)).collect::<Option<Vec<_>>>();
-let words = words.filter(|widths| widths.iter().sum::<usize>() <= 16.min(8 * shape.key_words));
-let rows = Rows {
+        let words = encoders
+            .iter()
+            .map(|encoder| encoder.width().filter(|&width| width <= 8))
+            .collect::<Option<Vec<_>>>();
+        let words = words.filter(|widths| widths.iter().sum::<usize>() <= 16.min(8 * shape.key_words));
+        let rows = Rows {
             hasher: RowHasher::new(number(1)? as u64, &types)?,
             encoders,
-            words, key: Vec::new(), waiting: Vec::new(),
+            words,
+            key: Vec::new(),
+            waiting: Vec::new(),
         };
         let sketch = Sketch::new(shape);
-ask_for_huge_pages(sketch.words());
-Ok(leave_to(context, State { sketch, rows: Some(rows) }))
+        ask_for_huge_pages(sketch.words());
+        Ok(leave_to(context, State { sketch, rows: Some(rows) }))
     }
 }
 
@@ -174,7 +179,10 @@ impl Rows {
                 free -= 8 * width;
                 key |= u128::from(value.value.value() as u64 & u64::MAX >> (64 - 8 * width)) << free;
             }
-            words.iter_mut().zip([(key >> 64) as u64, key as u64]).for_each(|(word, half)| *word = half.to_be());
+            words
+                .iter_mut()
+                .zip([(key >> 64) as u64, key as u64])
+                .for_each(|(word, half)| *word = half.to_be());
             return true;
         }
         self.key.clear();
@@ -188,7 +196,10 @@ impl Rows {
                 self.key[start] = (self.key.len() - start - 1) as u8;
             }
         }
-        bytemuck::cast_slice_mut(words).get_mut(..self.key.len()).map(|room| room.copy_from_slice(&self.key)).is_some()
+        bytemuck::cast_slice_mut(words)
+            .get_mut(..self.key.len())
+            .map(|room| room.copy_from_slice(&self.key))
+            .is_some()
     }
 
     fn flush(&mut self, sketch: &mut Sketch) {
@@ -315,7 +326,8 @@ unsafe fn count_row(call: FunctionCallInfo) -> Answer {
     // SAFETY: `fn_extra` is ours, and holds a count here.
     let count = unsafe { &mut (*(*call).flinfo).fn_extra };
     *count = count.wrapping_byte_add(1);
-    if count.addr().is_multiple_of(TICK) { progress::advance(TICK as i64);
+    if count.addr().is_multiple_of(TICK) {
+        progress::advance(TICK as i64);
     }
     Ok(Some(true.into()))
 }

@@ -3,7 +3,7 @@
 //! A spool spills to disk, writes no table and no WAL, and tells the planner its exact size. It
 //! needs no privileges, so it also carries rows from one role's statement to another's.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::ffi::CString;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -13,6 +13,7 @@ use pgrx::pg_sys::{self, Datum};
 
 use super::guard::attempt;
 use super::memory::Memory;
+use super::planner::{self, Order};
 use super::row::{Row, attributes};
 use super::text::to_server;
 use crate::error::Result;
@@ -34,10 +35,33 @@ struct Store {
     store: *mut pg_sys::Tuplestorestate,
     description: pg_sys::TupleDesc,
     rows: Cell<usize>,
+    order: Cell<Order>,
+    /// The first column of the last row, while there is an order.
+    last: Cell<i64>,
+    /// Reused for each row.
+    buffers: RefCell<(Vec<Datum>, Vec<bool>)>,
     /// The slot of `take`, made at its first use.
     slot: Cell<*mut pg_sys::TupleTableSlot>,
     scratch: Memory,
     memory: Memory,
+}
+
+/// A spool under another name, with another estimate.
+struct Few {
+    store: Rc<Store>,
+    rows: usize,
+}
+
+impl Store {
+    fn name(&self) -> String {
+        format!("syncunit_spool_{}", self.number)
+    }
+}
+
+impl Few {
+    fn name(&self) -> String {
+        format!("{}_of_{}", self.store.name(), self.rows)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -78,6 +102,13 @@ impl Spool {
             store,
             description,
             rows: Cell::new(0),
+            // SAFETY: the description is alive.
+            order: Cell::new(match unsafe { attributes(description) }.first() {
+                Some(first) if first.atttypid == pg_sys::INT8OID => Order::Unique,
+                _ => Order::None,
+            }),
+            last: Cell::new(0),
+            buffers: RefCell::default(),
             slot: Cell::new(std::ptr::null_mut()),
             scratch: Memory::new(),
             memory,
@@ -105,10 +136,10 @@ impl Spool {
         self.push_with(values, [])
     }
 
-    /// Adds `values` followed by as many columns of `row` as there is room for.
-    pub fn push_before(&self, values: &[Value], row: &Row) -> Result<()> {
+    /// Adds `values` followed by as many columns of `row`, from `first` on, as there is room for.
+    pub fn push_from(&self, values: &[Value], row: &Row, first: usize) -> Result<()> {
         // SAFETY: the description lives as long as the row.
-        let columns = unsafe { attributes(row.description()) }.iter().enumerate();
+        let columns = unsafe { attributes(row.description()) }.iter().enumerate().skip(first);
         self.push_with(values, columns.map(|(i, column)| row.datum(i).map(|d| (column.atttypid, d))))
     }
 
@@ -119,8 +150,9 @@ impl Spool {
     ) -> Result<()> {
         self.0.scratch.briefly(|| {
             let columns = self.columns();
-            let mut datums = Vec::with_capacity(columns.len());
-            let mut nulls = Vec::with_capacity(columns.len());
+            let (datums, nulls) = &mut *self.0.buffers.borrow_mut();
+            datums.clear();
+            nulls.clear();
             let all = values.iter().map(Value::datum).chain(rest.into_iter().map(Ok));
             for (column, value) in columns.iter().zip(all) {
                 let value = value?;
@@ -129,30 +161,69 @@ impl Spool {
                 nulls.push(value.is_none());
             }
             assert_eq!(datums.len(), columns.len(), "too few values for spool");
-            let Store { store, description, rows, .. } = &*self.0;
+            let Store { store, description, .. } = &*self.0;
             // SAFETY: there is a value of the right type for each column.
             unsafe {
                 pg_sys::tuplestore_putvalues(*store, *description, datums.as_mut_ptr(), nulls.as_mut_ptr());
             }
-            rows.set(rows.get() + 1);
+            self.count(datums.first().copied().filter(|_| !nulls[0]));
             Ok(())
         })
     }
 
     /// The row must have the spool's columns.
     pub(super) fn push_row(&self, row: &Row) {
+        // First, since copying the tuple may empty the slot's values.
+        self.count(self.columns().first().and_then(|_| row.datum(0)));
         // SAFETY: the store copies the slot's tuple.
         unsafe { pg_sys::tuplestore_puttupleslot(self.0.store, row.0) };
-        self.0.rows.set(self.len() + 1);
+    }
+
+    fn count(&self, first: Option<Datum>) {
+        let Store { rows, order, last, .. } = &*self.0;
+        match first.map(|first| first.value() as i64).map(|first| (first, last.replace(first))) {
+            Some((first, last)) if first > last || rows.get() == 0 => {}
+            Some((first, last)) if first == last && order.get() != Order::None => order.set(Order::Sorted),
+            _ => order.set(Order::None),
+        }
+        rows.set(rows.get() + 1);
+    }
+
+    /// Whether it is in the order of its first column, a `bigint`.
+    pub fn is_sorted(&self) -> bool {
+        self.0.order.get() != Order::None
+    }
+
+    pub fn sorted(&self) -> Result<Self> {
+        if self.is_sorted() {
+            Ok(self.clone())
+        } else {
+            sql!("SELECT * FROM {rows} ORDER BY 1", rows = self).to_spool()
+        }
+    }
+
+    /// For a join that looks `rows` of these up in a table. The planner takes every look-up for a read from
+    /// disk, but keys that come in order share their pages, so it is told of fewer. They stay too many for a
+    /// nested loop without an index.
+    pub fn to_look_up(&self, rows: usize) -> Sql {
+        let few = Few { store: self.0.clone(), rows: (rows / 32).max(rows.min(500)) };
+        Sql::spool(few.name(), Rc::new(few))
+    }
+
+    pub(super) fn parts(&self) -> (*mut pg_sys::Tuplestorestate, pg_sys::TupleDesc) {
+        (self.0.store, self.0.description)
     }
 
     /// Adds the rows of a query with the same columns.
     pub fn extend(&self, query: &Sql) -> Result<()> {
-        query.scan(|row| self.push_before(&[], row).map(|()| true))
+        query.scan(|row| self.push_from(&[], row, 0).map(|()| true))
     }
 
     /// Copies the next `count` rows to a new spool. Each call goes on where the last one stopped.
     pub fn take(&self, count: usize) -> Self {
+        if count == self.len() {
+            return self.clone();
+        }
         let Store { store, description, slot, memory, .. } = &*self.0;
         let part = self.empty_copy();
         // SAFETY: read pointer 0 is ours alone, since each scan by SQL allocates its own.
@@ -163,7 +234,8 @@ impl Spool {
             }
             pg_sys::tuplestore_select_read_pointer(*store, 0);
             while part.len() < count && pg_sys::tuplestore_gettupleslot(*store, true, true, slot.get()) {
-                part.push_row(&Row(slot.get()));
+                super::guard::check_interrupts();
+                part.push_row(&Row::new(slot.get()));
             }
         });
         part
@@ -175,6 +247,13 @@ impl Value<'_> {
         Ok(match *self {
             Self::Null => None,
             Self::Int(value) => Some((pg_sys::INT8OID, Datum::from(value))),
+            // Every server encoding contains ASCII.
+            Self::Text(text) if text.bytes().all(|byte| (1..128).contains(&byte)) => {
+                // SAFETY: copies that many bytes.
+                let text =
+                    unsafe { pg_sys::cstring_to_text_with_len(text.as_ptr().cast(), text.len() as i32) };
+                Some((pg_sys::TEXTOID, Datum::from(text)))
+            }
             Self::Text(text) => {
                 let text = to_server(text)?;
                 // SAFETY: copies a C string.
@@ -193,22 +272,28 @@ impl From<Option<i64>> for Value<'_> {
 
 impl Fragment for Spool {
     fn add_to(&self, sql: &mut Sql) {
-        Sql::spool(self.0.number, self.0.clone()).add_to(sql);
+        Sql::spool(self.0.name(), self.0.clone()).add_to(sql);
     }
 }
 
 /// The statement's spools as PostgreSQL's named relations, made in the current context.
 pub(super) fn relations(sql: &Sql) -> impl Iterator<Item = pg_sys::EphemeralNamedRelation> {
-    let spools = sql.spools().iter().filter_map(|spool| spool.downcast_ref::<Store>());
-    spools.unique_by(|spool| spool.number).map(|spool| {
-        let name = CString::new(format!("spool_{}", spool.number)).unwrap_or_default();
+    let spools = sql.spools().iter().filter_map(|spool| match spool.downcast_ref::<Store>() {
+        Some(spool) => {
+            planner::declare(CString::new(spool.name()).ok()?, spool.order.get());
+            Some((spool.name(), spool, spool.rows.get()))
+        }
+        None => spool.downcast_ref::<Few>().map(|few| (few.name(), &*few.store, few.rows)),
+    });
+    spools.unique_by(|spool| spool.0.clone()).map(|(name, spool, rows)| {
+        let name = CString::new(name).unwrap_or_default();
         // SAFETY: `sql` keeps the store alive.
         unsafe {
             let relation: pg_sys::EphemeralNamedRelation =
                 pg_sys::palloc0(size_of::<pg_sys::EphemeralNamedRelationData>()).cast();
             (*relation).md.name = pg_sys::pstrdup(name.as_ptr());
             (*relation).md.tupdesc = spool.description;
-            (*relation).md.enrtuples = spool.rows.get() as f64;
+            (*relation).md.enrtuples = rows as f64;
             (*relation).reldata = spool.store.cast();
             relation
         }
@@ -217,6 +302,8 @@ pub(super) fn relations(sql: &Sql) -> impl Iterator<Item = pg_sys::EphemeralName
 
 impl Drop for Store {
     fn drop(&mut self) {
+        planner::declare(CString::new(self.name()).unwrap_or_default(), Order::None);
+
         // SAFETY: no statement that names the spool is running. Closing flushes the file, which
         // fails again after a full disk; that error is already on its way.
         drop(unsafe { attempt(|| tuplestore_end(self.store)) });

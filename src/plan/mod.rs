@@ -9,6 +9,16 @@ pub use choose::choose;
 use crate::error::Result;
 use crate::model::{Catalog, ChangeSet, Graph, Schedule};
 
+/// The step of each `active` change, as far as the edges alone can tell: no value is parked.
+pub fn steps(graph: &Graph, active: &[bool]) -> Vec<Option<u32>> {
+    let mut steps = vec![None; graph.nodes.len()];
+    order::order(graph, active, &[])
+        .writes
+        .iter()
+        .for_each(|write| steps[write.node as usize] = Some(write.step));
+    steps
+}
+
 /// Orders the `active` changes, and parks values where that untangles them.
 pub fn schedule(catalog: &Catalog, changes: &ChangeSet, graph: &Graph, active: &[bool]) -> Result<Schedule> {
     let mut order = order::order(graph, active, &[]);

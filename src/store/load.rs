@@ -7,8 +7,8 @@ use serde::Deserialize;
 use super::columns::StoredColumns;
 use super::delta;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Cause, ChangeSet, Changes, Graph, Node, Op, Roles, Status};
-use crate::pg::{self, Spool, Value, as_keeper};
+use crate::model::{Catalog, Cause, ChangeSet, Changes, Graph, Node, Op, Phase, Roles, Word};
+use crate::pg::{self, Spool, Value, as_keeper, progress};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
@@ -174,10 +174,12 @@ impl StoredRun {
         as_keeper(|| {
             let wanted = units
                 .map_or(Ok(sql!("true")), |units| required(units).map(|units| among("unit_id", &units)))?;
-            let (mut graph, mut blocked, mut copies) = (Graph::default(), Vec::new(), HashMap::new());
+            let (mut graph, mut copies) = (Graph::default(), HashMap::new());
             sql!(
-                "SELECT change_id, unit_id, table_name::int8, op, status, nth FROM syncunit.stored_change
-                 WHERE run_id = {run} AND {wanted} AND table_name::int8 = ANY ({tables}) ORDER BY change_id + 0", run = self.id, tables = Sql::ints(index.keys().copied()),
+                "SELECT change_id, unit_id, table_name::int8, op, nth FROM syncunit.stored_change
+                 WHERE run_id = {run} AND {wanted} AND table_name::int8 = ANY ({tables}) ",
+                run = self.id,
+                tables = Sql::ints(index.keys().copied()),
                 wanted
             )
             .each(|row| {
@@ -187,18 +189,19 @@ impl StoredRun {
                     table: index[&row.id(2)],
                     op: row.word(3)?,
                 });
-                blocked.push(row.word::<Status>(4)? == Status::Blocked);
-                copies.extend(row.int(5).map(|nth| (row.id(0), nth)));
+                copies.extend(row.int(4).map(|nth| (row.id(0), nth)));
                 Ok(())
             })?;
+            graph.nodes.sort_unstable_by_key(|node| node.id);
             sql!(
-                "SELECT change_id, needs_change_id, kind, production::int FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'",
+                "SELECT change_id, needs_change_id, kind, production::int, 0::int8 FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'
+                 UNION ALL SELECT change_id, needs_change_id, 'orders', 0, timing FROM syncunit.ordering WHERE run_id = {run} AND {wanted}",
                 run = self.id,
                 wanted
             )
             .each(|row| {
                 let cause = if row.id(3) == 1 { Cause::Production } else { Cause::Other };
-graph.add_edge(row.id(0), row.int(1), row.word(2)?, 0, cause.code());
+graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
                 Ok(())
             })?;
             let rewritten = sql!(
@@ -207,7 +210,9 @@ graph.add_edge(row.id(0), row.int(1), row.word(2)?, 0, cause.code());
                 run = self.id,
                 wanted
             );
-            Ok(StoredGraph { graph, blocked, rewritten: rewritten.to_spool()?, copies })
+            let mut stored = StoredGraph { copies, ..StoredGraph::of(graph, rewritten.to_spool()?) };
+            stored.spread_blocks();
+            Ok(stored)
         })
     }
 
@@ -218,46 +223,59 @@ graph.add_edge(row.id(0), row.int(1), row.word(2)?, 0, cause.code());
         stored: &StoredGraph,
         wanted: &[bool],
     ) -> Result<ChangeSet> {
-        let template = Spool::of("id int8, nth int8")?;
-        let mut members = BTreeMap::<_, (Spool, Vec<_>, usize)>::new();
+        let mut members = BTreeMap::<_, (Vec<_>, [usize; 3])>::new();
         for (node, _) in stored.graph.nodes.iter().zip(wanted).filter(|(_, wanted)| **wanted) {
-            let (ids, units, rows) =
-                members.entry(node.table as usize).or_insert_with(|| (template.empty_copy(), Vec::new(), 0));
-            *rows += if node.op == Op::Update { 2 } else { 1 };
-            ids.push(&[Value::Int(node.id), stored.copies.get(&node.id).copied().into()])?;
+            let (units, counts) = members.entry(node.table as usize).or_default();
+            counts[node.op as usize] += 1;
             units.extend((units.last() != Some(&node.unit)).then_some(node.unit));
         }
-        let load = |(table, (ids, units, expected)): (usize, (Spool, Vec<i64>, usize))| {
+        let expected = |[inserts, updates, deletes]: [usize; 3]| inserts + 2 * updates + deletes;
+        progress::start(
+            Phase::Load,
+            None,
+            Some(members.values().map(|table| expected(table.1) as i64).sum()),
+        );
+        let load = |(table, (units, counts)): (usize, (Vec<i64>, [usize; 3]))| {
             let roles = tables[&table].clone();
             let config = &roles.table.config;
-            let row = roles.row_of(|column| {
-                sql!(
-                    "d.{name}{collate}",
-                    name = Sql::name(&config.columns[column].delta_name),
-                    collate = roles.column(column).collate
-                )
-            });
-            let rows = |delta: u32, op: &'static str| -> Result<Sql> {
-                Ok(sql!(
-                    "SELECT m.id, d._op AS op, m.nth{row} FROM {delta} d JOIN {ids} m ON m.id = d._change_id
-                     WHERE d._run_id = {run} AND {units} AND d._op {op}",
-                    row,
+            progress::turn_to(roles.table.oid());
+            let new = roles.no_rows().to_spool()?;
+            let (deleted, before) = (new.empty_copy(), new.empty_copy());
+            let read = |delta: u32, standing: &Spool| {
+                let query = sql!(
+                    "SELECT _change_id, _op{row} FROM {delta} WHERE _run_id = {run} AND {units}",
+                    row = Sql::more(config.columns.iter().map(|column| Sql::name(&column.delta_name))),
                     delta = delta::name(delta)?,
-                    ids,
                     run = self.id,
-                    units = among("d._unit_id", &units),
-                    op
-                ))
+                    units = among("_unit_id", &units)
+                );
+                query.each(|row| {
+                    let (id, op) = (row.id(0), row.word::<Op>(1)?);
+                    if !stored.graph.place(id).is_some_and(|place| wanted[place as usize]) {
+                        return Ok(());
+                    }
+                    progress::advance(1);
+                    let head =
+                        [Value::Int(id), Value::Text(op.word()), stored.copies.get(&id).copied().into()];
+                    if op == Op::Delete { &deleted } else { standing }.push_from(&head, row, 2)
+                })
             };
-            let new = rows(config.delta_table, "<> 'delete'")?;
-            let old = [rows(config.delta_table, "= 'delete'")?, rows(config.before_table, "= 'update'")?];
-            let (old, new) =
-                as_keeper(|| Ok((Sql::join(" UNION ALL ", old).join_spools()?, new.join_spools()?)))?;
-            if old.len() + new.len() != expected {
+            as_keeper(|| {
+                read(config.delta_table, &new)?;
+                if counts[Op::Update as usize] > 0 { read(config.before_table, &before) } else { Ok(()) }
+            })?;
+            if deleted.len() + before.len() + new.len() != expected(counts) {
                 let message = format!("run {} has lost rows of table {}", self.id, roles.table.shown());
                 return Err(Error::new(Code::ERRCODE_DATA_CORRUPTED, message).hint("Compare again."));
             }
-            Ok((table, Changes { roles, old, new }))
+            let old = match (deleted.is_empty(), before.is_empty()) {
+                (true, _) => before,
+                (_, true) => deleted,
+                _ => {
+                    sql!("TABLE {deleted} UNION ALL TABLE {before} ORDER BY 1", deleted, before).to_spool()?
+                }
+            };
+            Ok((table, Changes::new(roles, old, new)?))
         };
         members.into_iter().map(load).collect()
     }
@@ -267,8 +285,7 @@ fn required(units: &[i64]) -> Result<Vec<i64>> {
     sql!(
         "WITH RECURSIVE needed(id) AS (
              TABLE {ids}
-             UNION
-             SELECT unnest(requires) FROM needed, LATERAL (SELECT requires FROM syncunit.stored_unit WHERE unit_id = id OFFSET 0) u)
+             UNION SELECT unnest(requires) FROM needed, LATERAL (SELECT requires FROM syncunit.stored_unit WHERE unit_id = id OFFSET 0) u)
          TABLE needed",
         ids = Spool::of_ids(units.iter().copied())?
     )

@@ -51,10 +51,12 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
             Value::Text(fate),
         ])
     };
-    written.nodes.iter().try_for_each(|node| add(node, "written"))?;
+    let is_stored = |node: &&Node| stored.graph.place(node.id).is_some();
+    written.nodes.iter().take_while(|node| !is_stored(node)).try_for_each(|node| add(node, "written"))?;
     for (place, node) in stored.graph.nodes.iter().enumerate() {
         match (choice.written[place], choice.blocked[place]) {
-            _ if written.place(node.id).is_some() || units.binary_search(&node.unit).is_err() => {}
+            _ if let Some(place) = written.place(node.id) => add(written.node(place), "written")?,
+            _ if units.binary_search(&node.unit).is_err() => {}
             (true, _) => add(node, "in place")?,
             (false, true) => add(node, "blocked")?,
             (false, false) => add(node, "left out")?,
@@ -76,8 +78,8 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
         )
         .join_spools()?;
         sql!(
-            "INSERT INTO syncunit.applied_change
-             SELECT {run}, unit, id, {apply}, fate = 'written', r.id IS NOT NULL, {reverts}
+            "SELECT {run}::int8 AS run_id, unit AS unit_id, id AS change_id, {apply}::int8 AS apply_id,
+                    fate = 'written' AS written, r.id IS NOT NULL AS rewritten, {reverts} AS reverts
              FROM {changes} LEFT JOIN {rewritten} r USING (id) WHERE fate IN ('written', 'in place')",
             run = run.id,
             apply,
@@ -89,8 +91,7 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
                 earlier = stored.rewritten,
                 changes
             )
-        )
-        .run()?;
+        ).insert_into(super::save::own("applied_change")?)?;
         Ok(Recorded { apply, outcomes })
     })
 }

@@ -1,4 +1,4 @@
-SELECT CASE WHEN c.step IS NOT NULL THEN dense_rank() OVER (ORDER BY c.step) END AS step,
+SELECT m.step,
        c.unit_id, c.change_id, c.table_name, c.op, c.key,
        CASE WHEN a.change_id IS NULL THEN c.status ELSE 'applied' END AS status,
        concat_ws('; ',
@@ -12,4 +12,4 @@ LEFT JOIN (SELECT change_id FROM syncunit.last_applied WHERE {concerned} AND NOT
 LEFT JOIN (SELECT change_id, needs_change_id, min(reason) AS reason
            FROM syncunit.dependency WHERE {concerned} AND kind = 'requires'
            GROUP BY 1, 2) d ON (d.change_id, d.needs_change_id) = (m.pulled_by, m.id)
-ORDER BY c.step, c.change_id
+ORDER BY m.step, c.change_id

@@ -11,8 +11,8 @@ fn shown(choice: &Choice) -> impl Iterator<Item = usize> {
 }
 
 /// The changes to show, and a condition that the stored rows about them meet.
-fn members(run: &StoredRun, graph: &Graph, choice: &Choice) -> Result<(Spool, Sql)> {
-    let members = Spool::of("id int8, pulled_by int8, pulling_unit int8")?;
+fn members(run: &StoredRun, graph: &Graph, choice: &Choice, steps: &[Option<u32>]) -> Result<(Spool, Sql)> {
+    let members = Spool::of("id int8, pulled_by int8, pulling_unit int8, step int8")?;
     let mut units = Vec::new();
     for node in shown(choice) {
         let cause = choice.pulled_by[node].map(|cause| graph.node(cause));
@@ -20,6 +20,7 @@ fn members(run: &StoredRun, graph: &Graph, choice: &Choice) -> Result<(Spool, Sq
             Value::Int(graph.nodes[node].id),
             cause.map(|c| c.id).into(),
             cause.map(|c| c.unit).into(),
+            steps.get(node).copied().flatten().map(i64::from).into(),
         ])?;
         units.push(graph.nodes[node].unit);
     }
@@ -28,8 +29,8 @@ fn members(run: &StoredRun, graph: &Graph, choice: &Choice) -> Result<(Spool, Sq
     Ok((members, sql!("run_id = {run} AND {units}", run = run.id, units = among("unit_id", &units))))
 }
 
-pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice) -> Result<Spool> {
-    let (members, concerned) = members(run, &stored.graph, choice)?;
+pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice, steps: &[Option<u32>]) -> Result<Spool> {
+    let (members, concerned) = members(run, &stored.graph, choice, steps)?;
     as_keeper(|| sql!(include_str!("plan.sql"), members, concerned).join_spools())
 }
 
@@ -89,7 +90,7 @@ pub fn diff(run: &StoredRun, stored: &StoredGraph, choice: &Choice, all: &Change
         );
         pg::with_caller_settings(|name| name == c"TimeZone", || values.extend(&query))?;
     }
-    let (_, concerned) = members(run, &stored.graph, choice)?;
+    let (_, concerned) = members(run, &stored.graph, choice, &[])?;
     let query = sql!(
         "SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_value
          FROM syncunit.stored_change JOIN {values} ON id = change_id WHERE {concerned} ORDER BY unit_id, change_id, place",

@@ -171,6 +171,7 @@ fn delete_runs(runs: &[i64]) -> Result<()> {
         "applied_row",
         "applied_table",
         "applied_change",
+        "ordering",
         "dependency",
         "stored_change",
         "stored_unit",

@@ -3,11 +3,12 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use itertools::Itertools;
+
 use super::columns::StoredColumns;
-use super::delta;
 use crate::error::Result;
-use crate::model::{Cause, ChangeSet, Changes, Graph, Method, Op, Schedule, Status, Verdict, Word};
-use crate::pg::{self, Spool, Value, as_keeper, lock};
+use crate::model::{Cause, ChangeSet, Changes, Method, Op, Phase};
+use crate::pg::{self, Spool, as_keeper, lock, progress};
 use crate::sql::Sql;
 
 /// How one table was compared.
@@ -29,12 +30,19 @@ pub struct Found<'a> {
     pub sources: Vec<String>,
     pub tables: &'a BTreeMap<usize, TableRun>,
     pub changes: &'a ChangeSet,
-    pub graph: &'a Graph,
+    /// Above every change's id.
+    pub next_id: i64,
+    /// `id, unit, table_index, op`.
+    pub members: &'a Spool,
     pub edges: &'a Spool,
-    pub verdicts: &'a [Verdict],
-    pub schedule: &'a Schedule,
+    /// `id, blocked_by`.
+    pub blocked: &'a Spool,
     pub unit_heads: &'a Spool,
-    pub asked: &'a [bool],
+    /// For each unit. An instance that was only looked at, and that nothing turned out to need, is no part
+    /// of the run.
+    pub kept: &'a [bool],
+    /// The units that were asked for, and those that they require.
+    pub listed: &'a [bool],
 }
 
 /// What to add to the run's own numbers.
@@ -47,96 +55,74 @@ struct Ids {
 
 pub struct Saved {
     pub run: i64,
-    /// The units that were asked for, and those that they require.
+    /// The listed ones.
     pub units: Spool,
 }
 
+/// One of syncunit's own tables or sequences.
+pub(super) fn own(name: &'static str) -> Result<u32> {
+    Ok(as_keeper(|| sql!("SELECT 'syncunit.{name}'::regclass::int8", name).first_int())?.unwrap_or_default()
+        as u32)
+}
+
 pub fn save_run(found: &Found) -> Result<Saved> {
-    let graph = found.graph;
-    let unit = |node: u32| graph.node(node).unit as u32;
-    let asked = || (0..).zip(found.asked).filter(|(_, asked)| **asked).map(|(unit, _)| unit);
-    let edges = graph.edges.iter().filter_map(|edge| Some((unit(edge.from), unit(edge.to?))));
-    // An instance that was only looked at, and that nothing turned out to need, is no part of the run.
-    let kept = Graph::reach(found.asked.len(), edges, asked());
-    let listed = Graph::reach(
-        found.asked.len(),
-        graph.requirements().map(|(from, to)| (unit(from), unit(to))),
-        asked(),
-    );
-
-    let ids = as_keeper(|| {
-        Ok(Ids {
-            run: reserve("run_id", 1)?,
-            unit: reserve("unit_id", found.asked.len() as i64)?,
-            change: reserve("change_id", graph.nodes.last().map_or(0, |node| node.id + 1))?,
-        })
+    let ids = Ids {
+        run: reserve("run_id", 1)?,
+        unit: reserve("unit_id", found.kept.len() as i64)?,
+        change: reserve("change_id", found.next_id)?,
+    };
+    let members = only(found.members, "unit", 0, found.kept)?.sorted()?;
+    let mut counts = BTreeMap::<_, [i64; 3]>::new();
+    sql!("SELECT table_index, op, count(*) FROM {members} GROUP BY 1, 2", members).each(|row| {
+        counts.entry(row.id(0) as usize).or_default()[row.word::<Op>(1)? as usize] = row.id(2);
+        Ok(())
     })?;
-    let mut steps = vec![None; graph.nodes.len()];
-    found.schedule.writes.iter().for_each(|write| steps[write.node as usize] = Some(i64::from(write.step)));
+    save_tables(found, ids, &counts)?;
 
-    let all = Spool::of(
-        "id int8, unit int8, status text, step int8, blocked_by int8, blocking_unit int8, op text, table_name int8",
-    )?;
-    let mut tables = BTreeMap::<_, (Spool, [i64; 3])>::new();
-    for ((node, verdict), step) in graph.nodes.iter().zip(found.verdicts).zip(steps) {
-        if kept[node.unit as usize].is_none() {
-            continue;
+    let edges = found.edges;
+    let reasons =
+        sql!(include_str!("reasons.sql"), members, edges, blocked = found.blocked, first = ids.unit)
+            .join_spools()?;
+    let heads = only(found.unit_heads, "unit", 0, found.kept)?;
+    let units =
+        sql!(include_str!("units.sql"), members, edges, reasons, heads, run = ids.run, first = ids.unit)
+            .join_spools()?;
+    let updates: i64 = counts.values().map(|counts| counts[Op::Update as usize]).sum();
+    progress::start(
+        Phase::Store,
+        None,
+        Some((2 * members.len() + units.len() + edges.len()) as i64 + updates),
+    );
+    if !members.is_empty() {
+        sql!("TABLE {units}", units).insert_into(own("stored_unit")?)?;
+        // A table's ids follow each other, so each takes its own stretch.
+        let first_id = |changes: &Changes| {
+            [&changes.old, &changes.new].into_iter().filter_map(|rows| rows.reader().id()).min()
+        };
+        let stored_change = own("stored_change")?;
+        for (table, counts) in
+            counts.iter().sorted_by_cached_key(|(table, _)| first_id(&found.changes[table]))
+        {
+            save_rows(
+                &found.changes[table],
+                &members.take(counts.iter().sum::<i64>() as usize),
+                &reasons,
+                ids,
+                stored_change,
+            )?;
         }
-        let cause = verdict.blocked_by.map(|cause| graph.node(cause));
-        let row = [
-            Value::Int(node.id),
-            Value::Int(ids.unit + node.unit),
-            Value::Text(verdict.status.word()),
-            step.filter(|_| verdict.status != Status::Blocked).into(),
-            cause.map(|cause| cause.id).into(),
-            cause.map(|cause| ids.unit + cause.unit).into(),
-            Value::Text(node.op.word()),
-            Value::Int(found.changes[&(node.table as usize)].table().oid().into()),
-        ];
-        let (spool, counts) = tables.entry(node.table as usize).or_insert_with(|| (all.empty_copy(), [0; 3]));
-        counts[node.op as usize] += 1;
-        spool.push(&row)?;
-        all.push(&row)?;
+        save_edges(found, &members, ids)?;
     }
+    Ok(Saved { run: ids.run, units: only(&units, "unit_id", ids.unit, found.listed)?.sorted()? })
+}
 
-    save_tables(found, ids, |table| tables.get(&table).map_or([0; 3], |table| table.1))?;
-    let reasons = sql!(include_str!("reasons.sql"), all, edges = found.edges).join_spools()?;
-    let keys = Spool::of("id int8, nth int8, key jsonb")?;
-    for (table, (members, _)) in &tables {
-        let changes = &found.changes[table];
-        let key = changes.roles.json_key(changes.roles.of_row("s", &changes.roles.key()));
-        keys.extend(&sql!("SELECT id, nth, {key} FROM {rows} s", key, rows = changes.rows()))?;
-        save_rows(changes, members, ids)?;
+/// The rows whose unit is `wanted`.
+fn only(rows: &Spool, unit: &'static str, first: i64, wanted: &[bool]) -> Result<Spool> {
+    if !wanted.contains(&false) {
+        return Ok(rows.clone());
     }
-    let units = sql!(
-        include_str!("units.sql"),
-        all,
-        edges = found.edges,
-        reasons,
-        heads = found.unit_heads,
-        run = ids.run,
-        first = ids.unit
-    );
-    let units = units.join_spools()?;
-    let store = sql!(
-        include_str!("save.sql"),
-        run = ids.run,
-        first = ids.change,
-        all,
-        keys,
-        reasons,
-        edges = found.edges,
-        units,
-        production = Cause::Production.code()
-    );
-    as_keeper(|| pg::with_settings(&[(c"enable_nestloop", c"off")], || store.run()))?;
-
-    let listed = Spool::of_ids(
-        (0..).zip(listed).filter(|(_, listed)| listed.is_some()).map(|(unit, _)| ids.unit + unit),
-    )?;
-    sql!("SELECT u.* FROM {units} u JOIN {listed} l ON l.id = u.unit_id ORDER BY u.unit_id", units, listed)
-        .join_spools()
-        .map(|units| Saved { run: ids.run, units })
+    let wanted = Spool::of_ids((first..).zip(wanted).filter(|(_, wanted)| **wanted).map(|(unit, _)| unit))?;
+    sql!("SELECT r.* FROM {rows} r JOIN {wanted} w ON w.id = r.{unit}", rows, wanted, unit).join_spools()
 }
 
 /// The first of `count` consecutive ids.
@@ -144,21 +130,22 @@ fn reserve(sequence: &'static str, count: i64) -> Result<i64> {
     if count == 0 {
         return Ok(0);
     }
-    let oid = sql!("SELECT 'syncunit.{sequence}'::regclass::int8", sequence).first_int()?.unwrap_or_default();
+    let oid = own(sequence)?;
     let take = sql!("SELECT setval({oid}::oid, nextval({oid}::oid) + {count} - 1) - {count} + 1", oid, count);
-    Ok(lock::briefly(oid as u32, || take.first_int())?.unwrap_or_default())
+    Ok(as_keeper(|| lock::briefly(oid, || take.first_int()))?.unwrap_or_default())
 }
 
-fn save_tables(found: &Found, ids: Ids, counts: impl Fn(usize) -> [i64; 3]) -> Result<()> {
-    let rows = found.tables.iter().map(|(&index, run)| {
-        let roles = &found.changes[&index].roles;
+fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> Result<()> {
+    let rows = found.tables.iter().map(|(index, run)| {
+        let roles = &found.changes[index].roles;
         let table = &roles.table;
-        let counts = counts(index);
         sql!(
-            "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond', {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb, {why}, {kept})", method = run.method, why = Sql::text(&run.why), kept = run.kept,
+            "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
+              {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb, {why}, {kept})",
             run = ids.run,
             oid = table.oid(),
-            counts = Sql::list([Op::Insert, Op::Update, Op::Delete].map(|op| counts[op as usize])),
+            method = run.method,
+            counts = Sql::list(counts.get(index).unwrap_or(&[0; 3])),
             bytes = run.bytes,
             elapsed = run.elapsed.as_micros() as i64,
             entity = Sql::text(&table.config.entity),
@@ -166,12 +153,13 @@ fn save_tables(found: &Found, ids: Ids, counts: impl Fn(usize) -> [i64; 3]) -> R
             source = Sql::text(&run.source_table),
             notes = Sql::texts(&run.notes),
             id = table.config.table_id,
-            columns = Sql::text(&serde_json::json!(StoredColumns::of(roles)).to_string())
+            columns = Sql::text(&serde_json::json!(StoredColumns::of(roles)).to_string()),
+            why = Sql::text(&run.why),
+            kept = run.kept
         )
     });
     let run = sql!(
-        "INSERT INTO syncunit.run
-         VALUES ({run}, {entities}, {owner}::oid, pg_get_userbyid({run_by}::oid), statement_timestamp(), {sources}, {session})",
+        "INSERT INTO syncunit.run VALUES ({run}, {entities}, {owner}::oid, pg_get_userbyid({run_by}::oid), statement_timestamp(), {sources}, {session})",
         run = ids.run,
         entities = Sql::texts(found.entities),
         owner = pg::current_role(),
@@ -183,22 +171,65 @@ fn save_tables(found: &Found, ids: Ids, counts: impl Fn(usize) -> [i64; 3]) -> R
     as_keeper(|| run.run().and_then(|()| if found.tables.is_empty() { Ok(()) } else { tables.run() }))
 }
 
-fn save_rows(changes: &Changes, members: &Spool, ids: Ids) -> Result<()> {
-    let config = &changes.table().config;
-    let before = sql!("(SELECT * FROM {old} WHERE op = 'update')", old = changes.old);
-    for (delta, rows) in [(config.delta_table, changes.rows()), (config.before_table, before)] {
-        let insert = sql!(
-            "INSERT INTO {delta} (_run_id, _unit_id, _change_id, _op{columns})
-             SELECT {run}, m.unit, {first} + s.id, s.op{row} FROM {rows} s JOIN {members} m USING (id)",
-            delta = delta::name(delta)?,
-            columns = Sql::more(config.columns.iter().map(|column| Sql::name(&column.delta_name))),
-            run = ids.run,
-            first = ids.change,
-            row = changes.roles.whole_row("s"),
-            rows,
-            members
+fn save_rows(
+    changes: &Changes,
+    members: &Spool,
+    reasons: &Spool,
+    ids: Ids,
+    stored_change: u32,
+) -> Result<()> {
+    let (roles, config) = (&changes.roles, &changes.table().config);
+    let (run, first, first_unit) = (ids.run, ids.change, ids.unit);
+    progress::turn_to(roles.table.oid());
+    let columns = roles.of_row("s", &roles.all()).into_iter().zip(&config.columns);
+    let columns = Sql::more(
+        columns.map(|(value, column)| sql!("{value} AS {name}", value, name = Sql::name(&column.delta_name))),
+    );
+    let before = (changes.count(Op::Update) > 0)
+        .then(|| sql!("(SELECT * FROM {old} WHERE op <> 'delete')", old = changes.old));
+    for (delta, rows) in [(config.delta_table, Some(changes.rows())), (config.before_table, before)] {
+        let Some(rows) = rows else { continue };
+        let query = sql!(
+            "SELECT {run}::int8 AS _run_id, {first_unit} + m.unit AS _unit_id, {first} + s.id AS _change_id, s.op AS _op{columns}
+             FROM {rows} s JOIN {members} m USING (id)",
+            run, first_unit, first, columns, rows, members
         );
-        as_keeper(|| pg::with_settings(&[(c"enable_nestloop", c"off")], || insert.run()))?;
+        pg::joining_spools(|| query.insert_into(delta))?;
     }
-    Ok(())
+    let query = sql!(
+        "SELECT {first} + s.id AS change_id, {run}::int8 AS run_id, {first_unit} + m.unit AS unit_id, {table}::oid::regclass AS table_name,
+                s.op, {key} AS key, coalesce(r.status, 'ready') AS status, r.reason, s.nth
+         FROM {rows} s JOIN {members} m USING (id) LEFT JOIN {reasons} r USING (id)",
+        first, run, first_unit,
+        table = roles.table.oid(),
+        key = roles.json_key(roles.of_row("s", &roles.key())),
+        rows = changes.rows(),
+        members,
+        reasons
+    );
+    pg::joining_spools(|| query.insert_into(stored_change))
+}
+
+fn save_edges(found: &Found, members: &Spool, ids: Ids) -> Result<()> {
+    if found.edges.is_empty() {
+        return Ok(());
+    }
+    let last = found.changes.keys().max().copied().unwrap_or_default();
+    let tables = (0..=last).map(|index| found.changes.get(&index).map_or(0, |changes| changes.table().oid()));
+    let edges = |columns: Sql, condition: &'static str| {
+        sql!(
+            "SELECT {run}::int8 AS run_id, {first} + e.id AS change_id, {first} + e.needs AS needs_change_id, {first_unit} + m.unit AS unit_id, {columns}
+             FROM {edges} e JOIN {members} m USING (id) WHERE {condition}",
+            run = ids.run, first = ids.change, first_unit = ids.unit, columns, edges = found.edges, members, condition
+        )
+    };
+    let shown = sql!(
+        "e.kind, e.constraint_name, e.reason, ({tables})[m.table_index + 1]::oid::regclass AS table_name, e.cause = {production} AS production",
+        tables = Sql::ints(tables),
+        production = Cause::Production.code()
+    );
+    pg::joining_spools(|| {
+        edges(shown, "e.kind <> 'orders'").insert_into(own("dependency")?)?;
+        edges(sql!("e.timing"), "e.timing > 0").insert_into(own("ordering")?)
+    })
 }

@@ -127,7 +127,7 @@ pub fn keep_rows(
     run: i64,
     apply: i64,
     changes: &Changes,
-    came_out: &Spool,
+    came_out: &[Spool],
     unforeseen: &Spool,
 ) -> Result<()> {
     let (roles, table) = (&changes.roles, changes.table().oid());
@@ -154,10 +154,12 @@ pub fn keep_rows(
         )
         .join_spools()
     };
+    let new = texts(&changes.new.empty_copy())?;
+    came_out.iter().try_for_each(|rows| new.extend(&sql!("TABLE {part}", part = texts(rows)?)))?;
     let keep = sql!(
         "INSERT INTO syncunit.applied_row
          SELECT {run}, {apply}, {table}::oid, id, coalesce(o.nth, n.nth), o.row, n.row FROM {old} o FULL JOIN {new} n USING (id)",
-        run, apply, table, old = texts(&changes.old)?, new = texts(came_out)?
+        run, apply, table, old = texts(&changes.old)?, new
     );
     as_keeper(|| keep.run())
 }
@@ -300,6 +302,6 @@ impl StoredApply {
             Sql::join(" UNION ALL ", [typed].into_iter().chain(others)).join_spools()
         };
         let (old, new) = (side("old", foreseen.map(|c| &c.old))?, side("new", foreseen.map(|c| &c.new))?);
-        Ok(Changes { roles, old, new })
+        Changes::new(roles, old, new)
     }
 }

@@ -10,12 +10,13 @@ const SMALL_BYTES: i64 = 256 * 1024;
 /// Rows this wide lie mostly outside the table, where a look at their version need not go.
 const WIDE_BYTES: i64 = 2048;
 
-/// A sketch has room for this part of the rows, unless more are expected. A larger one slows every row down.
-const USUAL_PART: i64 = 24;
+/// The rows that a sketch has room for, unless more are expected. That much fits the processor's cache, and a
+/// larger one slows every row down.
+const USUAL_ROOM: i64 = 4096;
 
 /// Past this part of the rows, fetching them by key takes longer than merging all: on a fast link, and
 /// on a slow one. An update counts twice.
-const SKETCH_PART: [i64; 2] = [8, 2];
+pub const SKETCH_PART: [i64; 2] = [8, 2];
 const CHECKSUM_PART: [i64; 2] = [400, 4];
 
 pub struct Wish<'a> {
@@ -37,11 +38,7 @@ pub fn choose(pair: &TablePair, source: &dyn Source, selection: &Selection, wish
     let (table, traits) = (pair.table(), source.traits());
     let size = table.relation.size;
     let choice = |method, why: &str, expected: i64| {
-        Ok(Choice {
-            method,
-            why: why.to_owned(),
-            room: (size.rows / USUAL_PART).max(2 * expected).max(4096) as usize,
-        })
+        Ok(Choice { method, why: why.to_owned(), room: USUAL_ROOM.max(expected * 3 / 2) as usize })
     };
     if wish.method == Method::Sketch {
         require_sketches(source)?;
@@ -73,10 +70,8 @@ pub fn choose(pair: &TablePair, source: &dyn Source, selection: &Selection, wish
     // Statistics are rough, so only a gross difference in size counts.
     let gap = pair.source_size.map_or(0, |theirs| (theirs.rows - size.rows).abs() - size.rows / 2);
     let expected = expected()?.max(if table.is_filtered() { 0 } else { gap });
-    // The link is only measured where it decides.
-    let are_few = |[fast, slow]: [i64; 2]| -> Result<bool> {
-        Ok(expected <= size.rows / fast || (expected <= size.rows / slow && source.is_slow()?))
-    };
+
+    let are_few = |part| are_few(expected, part, pair, source);
     let may_trust = has_version && !wish.exact && wish.method == Method::Auto && are_few(SKETCH_PART)?;
     if may_trust && size.bytes / size.rows.max(1) >= WIDE_BYTES {
         return choice(Method::Version, "its rows are wide", 0);
@@ -97,6 +92,17 @@ pub fn choose(pair: &TablePair, source: &dyn Source, selection: &Selection, wish
         () if traits.same_encoding => choice(Method::Merge, "many rows are expected to differ", 0),
         () => choice(Method::Merge, "no other method is possible", 0),
     }
+}
+
+/// The link is only measured where it decides.
+pub fn are_few(
+    differing: i64,
+    [fast, slow]: [i64; 2],
+    pair: &TablePair,
+    source: &dyn Source,
+) -> Result<bool> {
+    let rows = pair.table().relation.size.rows;
+    Ok(differing <= rows / fast || (differing <= rows / slow && source.is_slow()?))
 }
 
 fn require_sketches(source: &dyn Source) -> Result<()> {

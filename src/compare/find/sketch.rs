@@ -2,11 +2,11 @@
 //! spare, and the source sends only as much of its own as the difference turns out to need.
 
 use super::hashes::{self, Value, is_among};
-use super::{Finding, Search, TOO_MANY, keys};
+use super::{Finding, Search, TOO_MANY, auto, keys};
 use crate::compare::scan;
 use crate::error::Result;
-use crate::model::{Batch, Selection, Shape, Side, Sketch, Type};
-use crate::pg::{self, Spool};
+use crate::model::{Batch, Phase, Selection, Shape, Side, Sketch, Type};
+use crate::pg::{self, Spool, progress};
 use crate::sql::Sql;
 
 /// Enough to decode a few dozen rows, and to estimate how many there are if not.
@@ -27,7 +27,13 @@ struct Sketches<'a> {
     shape: Shape,
 }
 
-/// What a difference holds.
+enum Difference {
+    Decoded(Decoded),
+    /// About this many rows.
+    TooLarge(usize),
+    Foreign,
+}
+
 struct Decoded {
     /// Rows of `Changes` with their key alone.
     keys: Spool,
@@ -47,10 +53,26 @@ pub fn find(search: &Search, room: usize) -> Result<Finding> {
     if key.len() > DIRECT_VALUES {
         key.clear();
     }
-    let sketches =
+    let mut sketches =
         Sketches { search, shape: Shape::new(room, words(&key).min(Shape::MAX_KEY_WORDS)), values, key };
 
-    let Some(decoded) = sketches.difference()? else { return Ok(TOO_MANY) };
+    let decoded = loop {
+        let estimate = match sketches.difference()? {
+            Difference::Decoded(decoded) => break decoded,
+            Difference::Foreign => {
+                return Ok(Finding::Unknown("the source makes its sketches in another way"));
+            }
+            Difference::TooLarge(estimate) => estimate,
+        };
+        // Another scan with a sketch of the right size still costs less than the merge.
+        let larger = Shape::new(estimate * 3 / 2, sketches.shape.key_words);
+        let fits =
+            larger.size > sketches.shape.size * 5 / 4 && estimate <= larger.capacity().min(keys::MAX_FOUND);
+        if !fits || !auto::are_few(estimate as i64, auto::SKETCH_PART, search.pair, search.source)? {
+            return Ok(TOO_MANY);
+        }
+        sketches.shape = larger;
+    };
     let hash_differs = |side: &Side| is_among(&sketches.call("row_hash", &sql!(""), side), &decoded.hashes);
     if decoded.hashes.is_empty() {
         Ok(Finding::Equal)
@@ -94,10 +116,10 @@ impl Sketches<'_> {
         reply.only(0).map_or_else(|| Some(Sketch::new(self.shape).fold(size)), Sketch::from_bytes)
     }
 
-    /// `None` if it is too large.
-    fn difference(&self) -> Result<Option<Decoded>> {
+    fn difference(&self) -> Result<Difference> {
         let Search { source, pair, .. } = *self.search;
         let Shape { size: full, key_words } = self.shape;
+        progress::start(Phase::Find, Some(pair.table().oid()), Some(pair.table().relation.size.rows));
         let shape = sql!(", {full}, {columns}, {key_words}", full, columns = self.key.len(), key_words);
         let [ours, mut reply] = self.search.both(&[], |side| {
             let template = if side.place == 0 {
@@ -112,13 +134,15 @@ impl Sketches<'_> {
                 rows = all_rows(side)
             )
         })?;
-        let (Some(ours), mut size) = (self.parse(&{ ours }, full), FIRST_SIZE) else { return Ok(None) };
+        let (Some(ours), mut size) = (self.parse(&{ ours }, full), FIRST_SIZE) else {
+            return Ok(Difference::Foreign);
+        };
         let codec = scan::codec(pair, false)?;
         loop {
-            let Some(mut difference) = self.parse(&{ reply }, size) else { return Ok(None) };
+            let Some(mut difference) = self.parse(&{ reply }, size) else { return Ok(Difference::Foreign) };
             self.search.rows.set(difference.rows());
             if !difference.combine(&ours.fold(size), -1) {
-                return Ok(None);
+                return Ok(Difference::Foreign);
             }
             let estimate = difference.estimate();
             let mut decoded =
@@ -134,11 +158,11 @@ impl Sketches<'_> {
                 }
             })?;
             if is_complete {
-                return Ok(Some(decoded));
+                return Ok(Difference::Decoded(decoded));
             }
             // The first estimate may be a third too high.
             if size == full || estimate * 3 / 4 > self.shape.capacity() {
-                return Ok(None);
+                return Ok(Difference::TooLarge(estimate));
             }
             size = Shape::size_for(estimate * if size == FIRST_SIZE { 12 } else { 11 } / 10)
                 .max(size * 4 / 3)

@@ -1,0 +1,105 @@
+//! Follows the edges of a compare, which has no graph in memory. They are only loaded when something is
+//! blocked or must go in a set order, and then as two numbers each.
+
+use super::edges::Edges;
+use crate::error::Result;
+use crate::model::{Graph, Node};
+use crate::pg::{self, Spool, Value};
+use crate::sql::Sql;
+
+/// Searches breadth first along the pairs that `links` returns, of numbers from 0. `found` gets each
+/// number once, with the one that it was reached from unless it is a start.
+pub fn reach(
+    links: &Sql,
+    starts: impl IntoIterator<Item = i64>,
+    mut found: impl FnMut(i64, Option<i64>) -> Result<()>,
+) -> Result<()> {
+    let mut seen = Vec::new();
+    let mut is_new = |number: u32| {
+        seen.resize(seen.len().max(number as usize + 1), false);
+        !std::mem::replace(&mut seen[number as usize], true)
+    };
+    let mut queue: std::collections::VecDeque<_> =
+        starts.into_iter().map(|start| start as u32).filter(|&start| is_new(start)).collect();
+    if queue.is_empty() {
+        return Ok(());
+    }
+    queue.iter().try_for_each(|&start| found(start.into(), None))?;
+    let mut pairs = Vec::new();
+    links.each(|row| {
+        pairs.push((row.id(0) as u32, row.id(1) as u32));
+        Ok(())
+    })?;
+    pairs.sort_unstable();
+    while let Some(from) = queue.pop_front() {
+        pg::check_interrupts();
+        let first = pairs.partition_point(|pair| pair.0 < from);
+        for &(_, to) in pairs[first..].iter().take_while(|pair| pair.0 == from).filter(|pair| is_new(pair.1))
+        {
+            found(to.into(), Some(from.into()))?;
+            queue.push_back(to);
+        }
+    }
+    Ok(())
+}
+
+impl Edges {
+    /// `id, blocked_by` of what is blocked. The second is the blocked change that it requires, unless an edge
+    /// of its own blocks it.
+    pub fn blocked(&self) -> Result<Spool> {
+        let blocked = Spool::of("id int8, blocked_by int8")?;
+        reach(
+            &sql!("SELECT needs, id FROM {edges} WHERE kind = 'requires'", edges = self.rows),
+            sql!("SELECT DISTINCT id FROM {edges} WHERE kind = 'blocks' ORDER BY 1", edges = self.rows)
+                .column_of_ints()?,
+            |id, cause| blocked.push(&[Value::Int(id), cause.into()]),
+        )?;
+        blocked.sorted()
+    }
+
+    /// The part of the graph for which there may be no order of writes: what edges that want an earlier
+    /// write lead to. `members` has `id, unit, table_index, op`.
+    pub fn tangled(&self, members: &Spool, blocked: &Spool) -> Result<Option<Graph>> {
+        let ids = Spool::of_ids([])?;
+        reach(
+            &sql!("SELECT id, needs FROM {edges} WHERE kind IN ('requires', 'orders')", edges = self.rows),
+            sql!("SELECT id FROM {edges} WHERE timing > 0", edges = self.rows).column_of_ints()?,
+            |id, _| ids.push(&[Value::Int(id)]),
+        )?;
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let open = sql!(
+            "SELECT m.* FROM {members} m JOIN {ids} USING (id) WHERE NOT EXISTS (SELECT FROM {blocked} b WHERE b.id = m.id) ORDER BY id",
+            members,
+            ids = ids.sorted()?,
+            blocked
+        );
+        let mut nodes = Vec::new();
+        sql!("TABLE {open}", open = open.join_spools()?).each(|row| {
+            nodes.push(Node { id: row.id(0), unit: row.id(1), table: row.id(2) as u32, op: row.word(3)? });
+            Ok(())
+        })?;
+        self.graph(nodes).map(Some)
+    }
+
+    /// Adds the units that the `asked` ones lead to, by any edge or by requirements alone.
+    pub fn units_reached(&self, members: &Spool, asked: &[bool], only_required: bool) -> Result<Vec<bool>> {
+        let mut reached = asked.to_vec();
+        if asked.contains(&false) {
+            let links = sql!(
+                "SELECT DISTINCT p.unit, q.unit FROM {edges} e JOIN {members} p ON p.id = e.id JOIN {members} q ON q.id = e.needs
+                 WHERE p.unit <> q.unit AND (e.kind = 'requires' OR NOT {only_required})",
+                edges = self.rows,
+                members,
+                only_required
+            );
+            let starts = (0..).zip(asked).filter(|(_, asked)| **asked).map(|(unit, _)| unit);
+            reach(&sql!("TABLE {links}", links = links.join_spools()?), starts, |unit, _| {
+                reached[unit as usize] = true;
+                Ok(())
+            })?;
+        }
+        Ok(reached)
+    }
+}
