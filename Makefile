@@ -23,8 +23,11 @@ soak:
 	@scripts/setup
 	@FAULTS=$(or $(FAULTS),200) COMPARES=$(or $(COMPARES),5000) scripts/with-servers release scripts/test soak:: --nocapture
 
+# ONLY='normal tables' runs just those parts.
+bench: export RELADIFF = $(CURDIR)/target/reladiff/bin/reladiff
 bench:
-	@scripts/setup
+	@scripts/setup postgresql-comparator python3-venv
+	@test -x $(RELADIFF) || (python3 -m venv target/reladiff && target/reladiff/bin/pip -q install reladiff==0.6.0 psycopg2-binary)
 	@cargo build --quiet --package syncunit-bench
 	@SHARED_BUFFERS=1GB scripts/with-servers release cargo run --quiet --package syncunit-bench -- $(ONLY)
 

@@ -6,7 +6,7 @@ use syncunit_tests::{Database, Sides, eventually};
 
 use crate::measure::seconds;
 
-const MOMENTS: u32 = 12;
+const MOMENTS: u32 = 8;
 
 /// Returns the longest wait here, and the longest until the source had stopped too.
 fn worst(session: &mut Database, source: &mut Database, sql: &str) -> [f64; 2] {

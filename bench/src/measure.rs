@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use syncunit_tests::Database;
 
-pub const ROUNDS: usize = 5;
+const ROUNDS: usize = 3;
 
 pub fn seconds(session: &mut Database, sql: &str) -> f64 {
     let start = Instant::now();
@@ -13,15 +13,13 @@ pub fn seconds(session: &mut Database, sql: &str) -> f64 {
     start.elapsed().as_secs_f64()
 }
 
-/// Runs two measurements in turn, and prints and returns their medians.
-pub fn alternate(names: [&str; 2], mut measure: impl FnMut(usize) -> f64) -> [f64; 2] {
-    let rounds: Vec<_> = (0..ROUNDS).map(|_| [measure(0), measure(1)]).collect();
-    [0, 1].map(|which| {
-        let mut times: Vec<_> = rounds.iter().map(|round| round[which]).collect();
-        times.sort_by(f64::total_cmp);
-        let median = times[ROUNDS / 2];
-        println!("{:<34} {median:7.2} s  ({:.2} to {:.2})", names[which], times[0], times[ROUNDS - 1]);
-        median
+/// Each round takes all the measurements in turn, so that a slow spell of the machine hits them alike.
+pub fn medians<const N: usize>(mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
+    let rounds = [(); ROUNDS].map(|()| round());
+    std::array::from_fn(|which| {
+        let mut values = rounds.map(|round| round[which]);
+        values.sort_by(f64::total_cmp);
+        values[ROUNDS / 2]
     })
 }
 

@@ -2,7 +2,7 @@
 
 use syncunit_tests::Sides;
 
-use crate::measure::{alternate, seconds};
+use crate::measure::{medians, seconds};
 
 const SIZES: [usize; 2] = [50, 500];
 const REGISTER: &str = "SELECT count(*) FROM syncunit_add_schema('public', source => 'design')";
@@ -33,27 +33,27 @@ fn sessions(sides: &mut Sides) -> u64 {
 
 pub fn growth() {
     let mut all = SIZES.map(schema);
-    let register = alternate(["register 50 tables", "register 500 tables"], |which| {
-        let here = &mut all[which].here;
-        here.run("BEGIN");
-        let time = seconds(here, REGISTER);
-        here.run("ROLLBACK");
-        time
+    let register = medians(|| {
+        [0, 1].map(|which| {
+            let here = &mut all[which].here;
+            here.run("BEGIN");
+            let time = seconds(here, REGISTER);
+            here.run("ROLLBACK");
+            time
+        })
     });
     all.iter_mut().for_each(|sides| sides.here.run(REGISTER));
-    let compare = alternate(["compare 50 tables", "compare 500 tables"], |which| {
+    let compare = medians(|| {
+        [0, 1].map(|which| {
         let here = &mut all[which].here;
         let time = seconds(here, "SELECT count(*) FROM syncunit_compare()");
         let found = here.value("SELECT count(*), sum(cardinality(requires)) FROM syncunit.unit WHERE run_id = syncunit_last_run()");
         assert_eq!(found, format!("{}|{}", SIZES[which], SIZES[which] - 1));
         time
+    })
     });
     let before = sessions(&mut all[1]);
     all[1].compare();
     println!("connections for a compare of 500 tables: {}", sessions(&mut all[1]) - before);
-    println!(
-        "ten times the tables: register {:.1} times as long, compare {:.1}",
-        register[1] / register[0],
-        compare[1] / compare[0]
-    );
+    println!("50 and 500 tables, seconds: register {register:.2?}, compare {compare:.2?}");
 }

@@ -171,7 +171,7 @@ impl Spool {
         })
     }
 
-    /// The row must have the spool's columns.
+    /// The row must have the spool's columns, and is of no use afterwards.
     pub(super) fn push_row(&self, row: &Row) {
         // First, since copying the tuple may empty the slot's values.
         self.count(self.columns().first().and_then(|_| row.datum(0)));

@@ -268,13 +268,7 @@ graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
                 let message = format!("run {} has lost rows of table {}", self.id, roles.table.shown());
                 return Err(Error::new(Code::ERRCODE_DATA_CORRUPTED, message).hint("Compare again."));
             }
-            let old = match (deleted.is_empty(), before.is_empty()) {
-                (true, _) => before,
-                (_, true) => deleted,
-                _ => {
-                    sql!("TABLE {deleted} UNION ALL TABLE {before} ORDER BY 1", deleted, before).to_spool()?
-                }
-            };
+            let old = before.merged(&deleted)?;
             Ok((table, Changes::new(roles, old, new)?))
         };
         members.into_iter().map(load).collect()

@@ -185,29 +185,43 @@ fn save_rows(
     let columns = Sql::more(
         columns.map(|(value, column)| sql!("{value} AS {name}", value, name = Sql::name(&column.delta_name))),
     );
-    let before = (changes.count(Op::Update) > 0)
-        .then(|| sql!("(SELECT * FROM {old} WHERE op <> 'delete')", old = changes.old));
-    for (delta, rows) in [(config.delta_table, Some(changes.rows())), (config.before_table, before)] {
-        let Some(rows) = rows else { continue };
-        let query = sql!(
-            "SELECT {run}::int8 AS _run_id, {first_unit} + m.unit AS _unit_id, {first} + s.id AS _change_id, s.op AS _op{columns}
-             FROM {rows} s JOIN {members} m USING (id)",
-            run, first_unit, first, columns, rows, members
-        );
-        pg::joining_spools(|| query.insert_into(delta))?;
-    }
-    let query = sql!(
-        "SELECT {first} + s.id AS change_id, {run}::int8 AS run_id, {first_unit} + m.unit AS unit_id, {table}::oid::regclass AS table_name,
-                s.op, {key} AS key, coalesce(r.status, 'ready') AS status, r.reason, s.nth
-         FROM {rows} s JOIN {members} m USING (id) LEFT JOIN {reasons} r USING (id)",
-        first, run, first_unit,
-        table = roles.table.oid(),
-        key = roles.json_key(roles.of_row("s", &roles.key())),
-        rows = changes.rows(),
-        members,
-        reasons
+    // Each part is in the order of its ids and so streams, which their union would not.
+    let old = |other: Op| sql!("(SELECT * FROM {old} WHERE op <> {other})", old = changes.old, other);
+    let new = (!changes.new.is_empty()).then(|| sql!("{new}", new = changes.new));
+    let (deleted, before) = (
+        (changes.count(Op::Delete) > 0).then(|| old(Op::Update)),
+        (changes.count(Op::Update) > 0).then(|| old(Op::Delete)),
     );
-    pg::joining_spools(|| query.insert_into(stored_change))
+    let write = |table: u32, rows: &Sql, select: Sql, more: Sql| {
+        let query = sql!(
+            "SELECT {select} FROM {rows} s JOIN {members} m USING (id){more}",
+            select,
+            rows,
+            members,
+            more
+        );
+        pg::joining_spools(|| query.insert_into(table))
+    };
+    for (delta, rows) in
+        [(config.delta_table, &new), (config.delta_table, &deleted), (config.before_table, &before)]
+    {
+        let select = sql!(
+            "{run}::int8 AS _run_id, {first_unit} + m.unit AS _unit_id, {first} + s.id AS _change_id, s.op AS _op{columns}",
+            run,
+            first_unit,
+            first,
+            columns
+        );
+        rows.as_ref().map_or(Ok(()), |rows| write(delta, rows, select, Sql::default()))?;
+    }
+    [new, deleted].iter().flatten().try_for_each(|rows| {
+        let select = sql!(
+            "{first} + s.id AS change_id, {run}::int8 AS run_id, {first_unit} + m.unit AS unit_id, {table}::oid::regclass AS table_name,
+             s.op, {key} AS key, coalesce(r.status, 'ready') AS status, r.reason, s.nth",
+            first, run, first_unit, table = roles.table.oid(), key = roles.json_key(roles.of_row("s", &roles.key()))
+        );
+        write(stored_change, rows, select, sql!(" LEFT JOIN {reasons} r USING (id)", reasons))
+    })
 }
 
 fn save_edges(found: &Found, members: &Spool, ids: Ids) -> Result<()> {

@@ -25,9 +25,9 @@ fn a_source_that_is_down_or_silent() {
         sides.here.try_table(&format!("SET LOCAL statement_timeout = '300ms'; {COMPARE}")).unwrap_err();
     assert_eq!(timed_out.code().code(), "57014");
     admin.run("ALTER SERVER design OPTIONS (ADD connect_timeout '1')");
-    sides.here.fails(COMPARE, "08001", "connect_timeout");
+    sides.refuses("08001", "connect_timeout");
     drop(silent);
-    sides.here.fails(COMPARE, "08001", "could not connect to source \"design\"");
+    sides.refuses("08001", "could not connect to source \"design\"");
     assert_eq!(
         sides.here.value("SELECT severity, left(problem, 17) FROM syncunit_check()"),
         "error|could not connect"
@@ -44,7 +44,7 @@ fn a_source_that_fails_half_way_is_no_list_of_deletes() {
     {
         let mut sides = start();
         sides.source.run(&format!("ALTER TABLE t RENAME TO rows; CREATE VIEW t AS SELECT id, CASE id WHEN 3000 THEN {failure} END AS v FROM rows"));
-        sides.here.fails(COMPARE, state, "could not read table t from source \"design\"");
+        sides.refuses(state, "could not read table t from source \"design\"");
         assert_eq!(sides.here.value(STORED), "0");
     }
 }
@@ -53,9 +53,9 @@ fn a_source_that_fails_half_way_is_no_list_of_deletes() {
 fn a_missing_or_forbidden_remote_table() {
     let mut sides = start();
     sides.source.run("REVOKE SELECT ON t FROM CURRENT_USER");
-    sides.here.fails(COMPARE, "42501", "permission denied for table t");
+    sides.refuses("42501", "permission denied for table t");
     sides.source.run("DROP TABLE t");
-    sides.here.fails(COMPARE, "42P01", "table \"public.t\" does not exist in source \"design\"");
+    sides.refuses("42P01", "table \"public.t\" does not exist in source \"design\"");
     assert_eq!(sides.here.value(STORED), "0");
 }
 
@@ -63,7 +63,7 @@ fn a_missing_or_forbidden_remote_table() {
 fn a_server_that_is_this_database_is_no_source() {
     let mut sides = start();
     sides.reach_source_at(Server::Destination);
-    sides.here.fails(COMPARE, "22023", "compared with itself");
+    sides.refuses("22023", "compared with itself");
 }
 
 #[test]

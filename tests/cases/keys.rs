@@ -45,7 +45,7 @@ fn encodings_differ() {
         check(&mut sides, ["ARRAY['ü']", "ARRAY['é', 'a', 'Ä', 'ÿ']", "ARRAY['ñ', 'z']"]);
         if here == latin {
             sides.source.run("INSERT INTO t VALUES ('€', 0)");
-            sides.here.fails("SELECT syncunit_compare()", "22P05", "could not read table t");
+            sides.refuses("22P05", "could not read table t");
             sides.here.fails("SELECT syncunit_compare('größe')", "42704", "\"größe\" does not exist");
         }
     }
@@ -122,7 +122,7 @@ fn integers_of_two_widths() {
         sides.converge();
         if source == "bigint" {
             sides.source.run("INSERT INTO t VALUES (2147483648, 0)");
-            sides.here.fails("SELECT syncunit_compare()", "22003", "column \"id\" from bigint to integer");
+            sides.refuses("22003", "column \"id\" from bigint to integer");
         }
     }
 }
@@ -196,13 +196,9 @@ fn a_duplicate_in_a_declared_key_is_shown() {
     );
     sides.here.run("SELECT syncunit_set_table('t', 't', key => '{b}')");
     sides.source.run("INSERT INTO t VALUES (9, 2)");
-    sides.here.fails(
-        "SELECT syncunit_compare()",
-        "23505",
-        "duplicate key at the source\nDETAIL: Key (b)=(2)",
-    );
+    sides.refuses("23505", "duplicate key at the source\nDETAIL: Key (b)=(2)");
     sides.here.run("INSERT INTO t VALUES (9, 3)");
-    sides.here.fails("SELECT syncunit_compare()", "23505", "duplicate key here\nDETAIL: Key (b)=(3)");
+    sides.refuses("23505", "duplicate key here\nDETAIL: Key (b)=(3)");
 }
 
 #[test]

@@ -85,14 +85,14 @@ fn a_run_whose_columns_no_longer_fit_is_refused() {
 fn a_dropped_column_of_the_set_up_is_a_clear_error_that_can_be_mended() {
     let mut sides = start();
     sides.both("ALTER TABLE a DROP x");
-    sides.here.fails("SELECT syncunit_compare()", "42703", "column \"x\" does not exist");
+    sides.refuses("42703", "column \"x\" does not exist");
     sides.here.run("SELECT syncunit_set_table('a', 'a', filter => '')");
-    sides.here.fails("SELECT syncunit_compare()", "42703", "the label of entity \"a\" failed");
+    sides.refuses("42703", "the label of entity \"a\" failed");
     sides
         .here
         .run("SELECT syncunit_set_entity('a', label => ''), syncunit_set_table('a', 'a', key => '{id, n}')");
     sides.both("ALTER TABLE a DROP n");
-    sides.here.fails("SELECT syncunit_compare()", "42703", "column \"n\" of table a does not exist");
+    sides.refuses("42703", "column \"n\" of table a does not exist");
     sides.here.run("SELECT syncunit_set_table('a', 'a', key => '{}')");
     sides.converge();
 }

@@ -50,7 +50,7 @@ fn a_csv_file() {
         sides.here.fails("SELECT syncunit_add_entity('t', 'files')", "42809", "not a postgres_fdw server");
         check(&mut sides);
         admin.run(&format!("ALTER FOREIGN TABLE s.t OPTIONS (SET filename '{file}.gone')"));
-        sides.here.fails("SELECT syncunit_compare()", "58P01", "could not read table t");
+        sides.refuses("58P01", "could not read table t");
     }
 }
 

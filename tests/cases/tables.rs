@@ -259,11 +259,11 @@ fn row_security_is_an_error_on_either_side() {
     sides.register_all();
     let hide = "ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY";
     sides.source.run(hide);
-    sides.here.fails("SELECT syncunit_compare()", "42501", "row-level security");
+    sides.refuses("42501", "row-level security");
     sides.source.run("ALTER TABLE t DISABLE ROW LEVEL SECURITY; DELETE FROM t");
     let units = sides.compare();
     sides.here.run(hide);
-    sides.here.fails("SELECT syncunit_compare()", "42501", "row-level security");
+    sides.refuses("42501", "row-level security");
     sides.here.fails(&format!("SELECT syncunit_apply({units})"), "42501", "permission denied for run");
 }
 

@@ -202,11 +202,7 @@ fn no_value_is_cut_or_rounded_silently() {
         );
         assert_eq!(sides.compare(), "'{}'::bigint[]");
         sides.source.run(&format!("UPDATE t SET v = '{too_much}' WHERE id = 1"));
-        sides.here.fails(
-            "SELECT syncunit_compare()",
-            "22000",
-            "column \"v\" of table t\nDETAIL: In row (1) it would be cut or rounded",
-        );
+        sides.refuses("22000", "column \"v\" of table t\nDETAIL: In row (1) it would be cut or rounded");
     }
 }
 
@@ -218,9 +214,9 @@ fn users_types_that_differ_are_errors_too() {
     sides.both("CREATE TABLE t (id int PRIMARY KEY, e e, c c)");
     sides.register_all();
     sides.source.run("INSERT INTO t VALUES (1, 'b', NULL)");
-    sides.here.fails("SELECT syncunit_compare()", "22P02", "column \"e\" of table t");
+    sides.refuses("22P02", "column \"e\" of table t");
     sides.source.run("UPDATE t SET e = 'a', c = ROW(1.25)");
-    sides.here.fails("SELECT syncunit_compare()", "22000", "column \"c\" of table t");
+    sides.refuses("22000", "column \"c\" of table t");
 }
 
 #[test]

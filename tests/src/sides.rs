@@ -16,12 +16,19 @@ impl Sides {
         sides
     }
 
-    /// Takes options of `CREATE DATABASE`. Only the destination gets the extension.
+    /// Takes options of `CREATE DATABASE`. Both sides get the extension, so that every method can be tried.
     pub fn with_options(source: &str, destination: &str) -> Self {
-        Self::create([(Server::Source, source), (Server::Destination, destination)])
+        let sides = Self::create([(Server::Source, source), (Server::Destination, destination)]);
+        sides.install_at_source();
+        sides
     }
 
-    /// Empty databases on other servers than the usual two.
+    pub fn install_at_source(&self) {
+        self.source.superuser().run(&format!(
+"CREATE SCHEMA IF NOT EXISTS tools; CREATE EXTENSION IF NOT EXISTS syncunit SCHEMA tools CASCADE; SELECT tools.syncunit_grant('{}', 'read')", self.source.role));
+    }
+
+    /// Empty databases on any two servers, with nothing installed at the source.
     pub fn between(source: Server, destination: Server) -> Self {
         Self::create([(source, ""), (destination, "")])
     }
@@ -50,7 +57,7 @@ impl Sides {
 
     /// The forms example, registered, with production tables and the source's tables in schema `remote`.
     pub fn forms(forms: u32) -> Self {
-        Self::with_options("", "").with_forms(forms)
+        Self::between(Server::Source, Server::Destination).with_forms(forms)
     }
 
     pub fn with_forms(self, forms: u32) -> Self {
@@ -124,6 +131,7 @@ impl Sides {
     /// First the same is asked of the script, and rolled back.
     #[track_caller]
     pub fn converge(&mut self) {
+        self.assert_methods_agree();
         let units = self.compare();
         let script = self.here.rows(&format!("SELECT * FROM syncunit_script({units})"));
         if let Some((_commit, statements)) = script.split_last() {
@@ -136,6 +144,31 @@ impl Sides {
         }
         self.here.run(&format!("SELECT syncunit_apply({units})"));
         self.assert_in_sync();
+        self.assert_methods_agree();
+    }
+
+    /// The methods that the source allows find the same rows. A verify uses up no ids.
+    #[track_caller]
+    pub fn assert_methods_agree(&mut self) {
+        let mut found = |method: &str| {
+            self.here.rows(&format!(
+        "SELECT table_name, status, rows, inserts, updates, deletes, md5(keys::text), error FROM syncunit_verify(method => '{method}', max_keys => 1000)"))
+        };
+        let merged = found("merge");
+        assert_eq!(found("checksum"), merged);
+        let sketched = found("sketch");
+        assert!(
+            sketched == merged || sketched.iter().all(|table| table.contains("is not installed")),
+            "{sketched:?}\n{merged:?}"
+        );
+    }
+
+    /// A compare of everything fails in this way, by every method.
+    #[track_caller]
+    pub fn refuses(&mut self, state: &str, text: &str) {
+        for method in ["merge", "checksum", "sketch"] {
+            self.here.fails(&format!("SELECT syncunit_compare(method => '{method}')"), state, text);
+        }
     }
 
     #[track_caller]

@@ -16,7 +16,7 @@ const USUAL_ROOM: i64 = 4096;
 
 /// Past this part of the rows, fetching them by key takes longer than merging all: on a fast link, and
 /// on a slow one. An update counts twice.
-pub const SKETCH_PART: [i64; 2] = [8, 2];
+pub const SKETCH_PART: [i64; 2] = [20, 2];
 const CHECKSUM_PART: [i64; 2] = [400, 4];
 
 pub struct Wish<'a> {

@@ -164,7 +164,8 @@ impl Case<'_> {
     }
 
     fn compare_all(&mut self) {
-        self.sides.compare();
+        let method = ["merge", "checksum", "sketch"][self.rng.usize(..3)];
+        self.sides.here.run(&format!("SELECT syncunit_compare(method => '{method}')"));
         assert_eq!(self.changes("syncunit.change WHERE run_id = syncunit_last_run()"), self.expected());
     }
 
