@@ -110,7 +110,7 @@ fn each_value_that_a_types_own_hash_misses_is_found() {
 #[test]
 fn a_view_at_the_source_may_hold_anything() {
     for (extra, outcome) in [
-        ("(NULL, 'x', 0)", "insert"),
+        ("(NULL::int, 'x', 0)", "insert"),
         ("(7, 'twin', 0)", "23505"),
         ("(7, md5('7'), 0), (7, md5('7'), 0)", "23505"),
         ("(-1, '', 0), (-1, '', 0)", "23505"),
