@@ -51,6 +51,7 @@ pub(super) fn run(
     let keys =
         keys.zip(asked.first()).map(|(json, entity)| Instances::parse(entity.main(), json)).transpose()?;
 
+    let parked = Spool::of_ids([])?;
     let (search, units, edges, blocked) = Snapshot::pin(|| {
         let mut search = Search::new(&catalog, &sources, &asked, keys.as_ref(), method)?;
         search.run()?;
@@ -70,9 +71,12 @@ pub(super) fn run(
         let edges = Edges::build(&catalog, &search.changes, || Ok(units.members.clone()), Checks::Warnings)?;
         let mut blocked = edges.blocked()?;
         if let Some(mut graph) = edges.tangled(&units.members, &blocked)? {
-            let stuck =
-                plan::schedule(&catalog, &search.changes, &graph, &vec![true; graph.nodes.len()])?.stuck;
-            edges.block(&mut graph, &stuck)?;
+            let schedule = plan::schedule(&catalog, &search.changes, &graph, &vec![true; graph.nodes.len()])?;
+            schedule
+                .parks
+                .iter()
+                .try_for_each(|park| parked.extend(&sql!("SELECT id FROM {rows}", rows = park.rows)))?;
+            edges.block(&mut graph, &schedule.stuck)?;
             blocked = edges.blocked()?;
         }
         Ok((search, units, edges, blocked))
@@ -91,6 +95,7 @@ pub(super) fn run(
         members: &units.members,
         edges: &edges.rows,
         blocked: &blocked,
+        parked: &parked,
         unit_heads: &units.heads,
         kept: &edges.units_reached(&units.members, &units.asked, false)?,
         listed: &edges.units_reached(&units.members, &units.asked, true)?,

@@ -195,7 +195,7 @@ impl Sketch {
             1 => {}
             copies @ 2.. if self.shape.key_words == 0 => {
                 let high = row[2] / copies;
-                (row[0], row[2]) = (high << 32 | row[0].wrapping_sub(row[2] << 32) / copies, high);
+                (row[0], row[2]) = ((high << 32) | (row[0].wrapping_sub(row[2] << 32) / copies), high);
                 let is_sum = (check(row[0], &row[2..last]) | 1).wrapping_mul(copies) == row[last];
                 return (is_sum && self.starts(row[0]).contains(&start)).then_some(row[0]);
             }

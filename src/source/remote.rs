@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use std::ffi::CStr;
 use std::time::{Duration, Instant};
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{
     Batch, CATALOG_SETTINGS, FIXED_SETTINGS, Settings, Sketching, Source, SourceRows, Traits,
 };
@@ -136,7 +136,11 @@ impl Source for Remote {
             // Twice, since a busy server is late too.
             Ok((is_late(16 << 10)? && is_late(16 << 10)?) || (is_late(512 << 10)? && is_late(512 << 10)?))
         };
-        let is_slow = self.is_slow.get().map_or_else(measure, Ok)?;
+        let is_slow = self.is_slow.get().map_or_else(measure, Ok).map_err(|error: Error| {
+            error
+                .during(format!("could not read {}", self.shown()))
+                .or_hint("Nothing was stored. syncunit_check tests the source.")
+        })?;
         self.is_slow.set(Some(is_slow));
         Ok(is_slow)
     }

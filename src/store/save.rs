@@ -37,6 +37,8 @@ pub struct Found<'a> {
     pub edges: &'a Spool,
     /// `id, blocked_by`.
     pub blocked: &'a Spool,
+    /// The `id` of the changes that give up their unique value ahead of time, so that none waits for them.
+    pub parked: &'a Spool,
     pub unit_heads: &'a Spool,
     /// For each unit. An instance that was only looked at, and that nothing turned out to need, is no part
     /// of the run.
@@ -230,7 +232,7 @@ fn save_edges(found: &Found, members: &Spool, ids: Ids) -> Result<()> {
     }
     let last = found.changes.keys().max().copied().unwrap_or_default();
     let tables = (0..=last).map(|index| found.changes.get(&index).map_or(0, |changes| changes.table().oid()));
-    let edges = |columns: Sql, condition: &'static str| {
+    let edges = |columns: Sql, condition: Sql| {
         sql!(
             "SELECT {run}::int8 AS run_id, {first} + e.id AS change_id, {first} + e.needs AS needs_change_id, {first_unit} + m.unit AS unit_id, {columns}
              FROM {edges} e JOIN {members} m USING (id) WHERE {condition}",
@@ -243,7 +245,11 @@ fn save_edges(found: &Found, members: &Spool, ids: Ids) -> Result<()> {
         production = Cause::Production.code()
     );
     pg::joining_spools(|| {
-        edges(shown, "e.kind <> 'orders'").insert_into(own("dependency")?)?;
-        edges(sql!("e.timing"), "e.timing > 0").insert_into(own("ordering")?)
+        edges(shown, sql!("e.kind <> 'orders'")).insert_into(own("dependency")?)?;
+        let waits = sql!(
+            "e.timing > 0 AND NOT EXISTS (SELECT FROM {parked} p WHERE p.id = e.needs AND e.kind = 'requires')",
+            parked = found.parked
+        );
+        edges(sql!("e.timing"), waits).insert_into(own("ordering")?)
     })
 }

@@ -23,7 +23,7 @@ pub fn find(search: &Search) -> Result<Finding> {
     search.bytes.set(traffic.bytes);
     match collector.counts.total() as usize {
         0 => Ok(Finding::Equal),
-        ..=keys::MAX_FOUND => keys::of_changes(pair, &collector.changes()?.rows()),
+        1..=keys::MAX_FOUND => keys::of_changes(pair, &collector.changes()?.rows()),
         _ => Ok(TOO_MANY),
     }
 }
