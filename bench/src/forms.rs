@@ -65,6 +65,9 @@ impl Forms {
     pub fn drift(&mut self, wanted: Drift) {
         let (server, name) = (self.sides.source.server, self.sides.here.name.clone());
         let copy = format!("{name}_drifted");
+        // A database with a session cannot be copied.
+        self.sides.here.run("SELECT postgres_fdw_disconnect_all()");
+        self.baseline.run("SELECT postgres_fdw_disconnect_all()");
         self.sides.source = server.connect("postgres", "postgres");
         self.sides.source.run(&format!("DROP DATABASE IF EXISTS {copy} WITH (FORCE)"));
         self.sides

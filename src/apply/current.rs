@@ -5,14 +5,14 @@ use crate::model::{Changes, OnStale, Op, Pending, Role, Roles, Selection, Side, 
 use crate::pg::{Reader, Spool, Value, progress};
 use crate::sql::Sql;
 
-/// The destination's row for each of `rows` that has one: a `Changes` row, then `rel, tid, inside`.
+/// The destination's row for each of `rows` that has one: a `Changes` row, then `rel, tid`.
 /// `lock` is empty, or a locking clause for the row `t`.
 pub(super) fn current_rows(roles: &Roles, rows: &Sql, lock: &Sql) -> Result<Spool> {
     let side = Side::destination(&roles.table);
-    let inside = side.condition(&Selection::All);
+
     let query = if roles.is_keyless() {
         sql!(
-            "SELECT s.id, s.op, s.nth{row}, t.rel, t.tid, 1 AS inside FROM {rows} s JOIN (
+            "SELECT s.id, s.op, s.nth{row}, t.rel, t.tid FROM {rows} s JOIN (
                  SELECT t.*, {theirs} AS text, row_number() OVER (PARTITION BY {theirs} ORDER BY t.rel, t.tid) AS nth
                  FROM (SELECT t.tableoid AS rel, t.ctid AS tid{columns} FROM {from} t WHERE {inside}) t
                  WHERE {theirs} IN (SELECT {ours} FROM {rows} s)) t ON t.text = {ours} AND t.nth = s.nth",
@@ -21,24 +21,44 @@ pub(super) fn current_rows(roles: &Roles, rows: &Sql, lock: &Sql) -> Result<Spoo
             theirs = roles.row_text("t"),
             ours = roles.row_text("s"),
             columns = roles.table_row(),
-            from = side.from,
-            inside
-        )
+            from = side.from, inside = side.unestimated(&Selection::All))
     } else {
         let key = &roles.table.key;
         sql!(
-            "SELECT s.id, s.op, s.nth{row}, t.rel, t.tid, t.inside FROM {rows} s
-             JOIN (SELECT t.tableoid AS rel, t.ctid AS tid, ({inside} IS TRUE)::int AS inside{columns} FROM {from} t) t ON {same_key} {lock}",
+            "SELECT s.id, s.op, s.nth{row}, t.rel, t.tid FROM {rows} s
+             JOIN (SELECT t.tableoid AS rel, t.ctid AS tid{columns} FROM {from} t) t ON {same_key} {lock}",
             row = roles.whole_row("t"),
             rows,
-            inside,
             columns = roles.table_row(),
             from = side.from,
             same_key = roles.equal(key, &roles.of_row("t", key), &roles.of_row("s", key)),
             lock
         )
     };
-    query.to_spool()?.sorted()
+    join(&query, roles.table.key_enforced)
+}
+
+/// Without an index, a nested loop is only ever a misestimate.
+fn join(query: &Sql, is_indexed: bool) -> Result<Spool> {
+    if is_indexed { query.to_spool() } else { query.join_spools() }?.sorted()
+}
+
+/// The `id` of those of `rows` whose row is inside the filters. `None` if that is all of them.
+fn inside(roles: &Roles, rows: &Sql) -> Result<Option<Spool>> {
+    let (table, side) = (&roles.table, Side::destination(&roles.table));
+    if !table.is_filtered() || roles.is_keyless() {
+        return Ok(None);
+    }
+    let query = sql!(
+        "SELECT s.id FROM {rows} s JOIN (SELECT NULL{columns} FROM {from} t WHERE {inside}) t ON {same_key}",
+        rows,
+        columns = roles.table_row(),
+        from = side.from,
+        inside = side.unestimated(&Selection::All),
+        same_key = roles.equal(&table.key, &roles.of_row("t", &table.key), &roles.of_row("s", &table.key))
+    );
+    let mut family = std::iter::successors(Some(table), |table| table.link.as_ref().map(|link| &link.parent));
+    join(&query, family.all(|table| table.key_enforced)).map(Some)
 }
 
 enum State {
@@ -77,6 +97,9 @@ pub fn inspect(
             (!rest.is_empty()).then(|| rest.to_look_up(rest.len()))
         }
     };
+    // No row of a filtered table comes with its lock, so these are all.
+    let mut inside =
+        late.as_ref().map(|rows| inside(roles, rows)).transpose()?.flatten().map(|ids| ids.reader());
     let late = late.map(|rows| current_rows(roles, &rows, &Sql::default())).transpose()?;
     let mut currents: Vec<_> = locked.iter().chain(&late).map(Spool::reader).collect();
     let (mut old, mut new, mut rewritten) =
@@ -105,14 +128,16 @@ pub fn inspect(
             None if o.is_none() || overwrite => State::Pending(Op::Insert, o.is_none()),
             None => State::Stale("was deleted here"),
             Some(_) if same(n, &compared) => State::InPlace,
-            Some(row) => match same(o, &compared) {
+            Some(_) => match same(o, &compared) {
                 false if !overwrite && rewritten.seek(id) => State::InPlace,
                 false if !overwrite => State::Stale(if o.is_none() {
                     "was inserted here with other values"
                 } else {
                     "was changed here"
                 }),
-                _ if row.id(width + 2) == 0 => State::Stale("has left the filter"),
+                _ if inside.as_mut().is_some_and(|inside| !inside.seek(id)) => {
+                    State::Stale("has left the filter")
+                }
                 as_seen => State::Pending(
                     if n.is_none() { Op::Delete } else { Op::Update },
                     as_seen && same(o, &others),

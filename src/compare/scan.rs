@@ -91,7 +91,7 @@ pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
             collation: column.collation,
             binary: reading.binary,
             verbatim: reading.verbatim,
-            compared: pair.roles.of[reading.column] == Role::Synced,
+            compared: pair.roles.of[reading.column] == Role::Synced && !by_text,
         }
     });
     let mut fields: Vec<_> = fields.collect();

@@ -28,7 +28,7 @@ pub use relation::{Column, Relation, RelationName, Size, Type};
 pub use schedule::{Park, Schedule, Write};
 pub use side::{Keys, Selection, Side, SideColumn};
 pub use sketch::{Element, Shape, Sketch};
-pub use source::{Sketching, Source, SourceRows, Traits};
+pub use source::{Attempt, Sketching, Source, SourceRows, Traits};
 pub use table::{Catalog, Entity, Link, Table};
 pub use words::{Kind, Method, OnBlocked, OnStale, Op, Phase, Pull, Warnings, Word};
 

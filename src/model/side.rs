@@ -124,7 +124,18 @@ impl Side {
 
     /// Whether `t` is inside the filters and the selection. Child rows follow their parent.
     pub fn condition(&self, selection: &Selection) -> Sql {
-        let mut conditions = Vec::from_iter(self.table.filter());
+        self.conditions(selection, !matches!(selection, Selection::All))
+    }
+
+    /// The same for a join with keys. The planner is kept from estimating the filters: where it expects one row
+    /// to pass, it goes through all the keys for each row that does.
+    pub fn unestimated(&self, selection: &Selection) -> Sql {
+        self.conditions(selection, true)
+    }
+
+    fn conditions(&self, selection: &Selection, unestimated: bool) -> Sql {
+        let template = if unestimated { "coalesce({filter}, false)" } else { "{filter}" };
+        let mut conditions = Vec::from_iter(self.table.filter().map(|filter| sql!(template, filter)));
         let mut for_parent = &Selection::All;
         match (selection, self.table.instance_columns()) {
             (Selection::All, _) => {}
@@ -141,7 +152,7 @@ impl Side {
                 "EXISTS (SELECT FROM (SELECT {values} FROM {from} t WHERE {condition}) p WHERE {equal})",
                 values = parent.values(&link.parent_columns, "v"),
                 from = parent.from,
-                condition = parent.condition(for_parent),
+                condition = parent.conditions(for_parent, unestimated),
                 equal = parent.equal(&link.parent_columns, numbered("p.", "v", link.columns.len()), ours)
             ));
         }

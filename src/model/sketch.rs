@@ -39,6 +39,8 @@ pub struct Sketch {
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Entry<'a> {
     pub hash: u64,
+    /// Whether it was added more often than taken away.
+    pub is_surplus: bool,
     /// Padded with zeros. `None` if it had no room.
     pub key: Option<&'a [u8]>,
 }
@@ -218,7 +220,11 @@ impl Sketch {
                 let Some(hash) = self.single(start, &mut row).filter(|_| allowance > 0) else { continue };
                 allowance -= 1;
                 let has_key = self.shape.key_words > 0 && row[width - 1] & HAS_KEY != 0;
-                found(Entry { hash, key: has_key.then(|| bytemuck::cast_slice(&row[2..width - 1])) })?;
+                found(Entry {
+                    hash,
+                    is_surplus: self.words[start + width - 1] as i32 > 0,
+                    key: has_key.then(|| bytemuck::cast_slice(&row[2..width - 1])),
+                })?;
                 cell.copy_from_slice(&self.words[start..][..width]);
                 for other in self.starts(hash) {
                     add(&mut self.words[other..][..width], &cell, -1);

@@ -24,6 +24,9 @@ impl Traits {
     pub const OF_THIS_DATABASE: Self = Self { sketching: Sketching::Ready, same_encoding: true };
 }
 
+/// It returns why it gave up, if it did.
+pub type Attempt<'a> = &'a mut dyn FnMut() -> Result<Option<&'static str>>;
+
 /// One snapshot of one server.
 pub trait Source {
     /// For messages: `source "design"`.
@@ -46,6 +49,10 @@ pub trait Source {
         query: &Sql,
         meanwhile: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Batch>;
+
+    /// Runs `work` so that both sides keep their snapshots if it fails. The outer `Err` is a cancel, or
+    /// a failure that has cost the connection.
+    fn attempt(&self, work: Attempt) -> Result<Result<Option<&'static str>>>;
 
     fn traits(&self) -> Traits;
 

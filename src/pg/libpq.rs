@@ -135,6 +135,12 @@ impl Connection {
         Ok(())
     }
 
+    /// Whatever is in flight may fail.
+    pub fn forgive(&mut self) {
+        self.streaming = false;
+        self.pending.iter_mut().for_each(|may_fail| *may_fail = true);
+    }
+
     /// As `server_version_num` has it.
     pub fn version(&self) -> i32 {
         // SAFETY: the connection is open.
@@ -182,16 +188,23 @@ impl Connection {
         let lost = || Error::new(Code::ERRCODE_CONNECTION_FAILURE, "The server's reply was cut short.");
         let may_fail = self.pending.pop_front() == Some(true);
         let reply = self.next_reply()?.ok_or_else(lost)?;
-        match reply.status() {
-            ExecStatusType::PGRES_TUPLES_OK | ExecStatusType::PGRES_COMMAND_OK => reply.copy_to(batch),
-            _ if may_fail && reply.error().is_some() => batch.reset(0),
-            _ => return Err(reply.error().unwrap_or_else(|| self.failure(Code::ERRCODE_CONNECTION_FAILURE))),
-        }
-        // The end of the statement's results, and then its sync.
-        match (self.next_reply()?, self.next_reply()?) {
-            (None, Some(sync)) if sync.status() == ExecStatusType::PGRES_PIPELINE_SYNC => Ok(()),
-            _ => Err(lost()),
-        }
+        let outcome = match (reply.status(), reply.error()) {
+            (ExecStatusType::PGRES_TUPLES_OK | ExecStatusType::PGRES_COMMAND_OK, _) => {
+                reply.copy_to(batch);
+                Ok(())
+            }
+            (_, Some(_)) if may_fail => Ok(()),
+            (_, Some(error)) => Err(error),
+            (_, None) => return Err(self.failure(Code::ERRCODE_CONNECTION_FAILURE)),
+        };
+        // The end of the statement's results, and then its sync. The server's last word outranks their loss.
+        let mut is_synced = || {
+            Ok(
+                matches!((self.next_reply()?, self.next_reply()?), (None, Some(sync)) if sync.status() == ExecStatusType::PGRES_PIPELINE_SYNC),
+            )
+        };
+        let is_synced: Result<bool> = is_synced();
+        outcome.and_then(|()| if is_synced? { Ok(()) } else { Err(lost()) })
     }
 
     /// Reads and forgets results until only the newest `keep` statements are in flight.

@@ -20,7 +20,7 @@ enum Layout {
 }
 
 pub(super) struct RowHasher {
-    seed: u64,
+    pub seed: u64,
     layouts: Vec<Layout>,
     /// Has room for a tag and `SHORT` bytes of every value.
     buffer: Vec<u8>,

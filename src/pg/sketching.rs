@@ -317,7 +317,9 @@ unsafe fn row_hash(call: FunctionCallInfo) -> Answer {
             )
             .cast();
         }
-        Ok(Some(((*function.fn_extra.cast::<RowHasher>()).hash(&arguments[1..]) as i64).into()))
+        let hasher = &mut *function.fn_extra.cast::<RowHasher>();
+        hasher.seed = arguments[0].value.value() as u64;
+        Ok((!arguments[0].isnull).then(|| (hasher.hash(&arguments[1..]) as i64).into()))
     }
 }
 

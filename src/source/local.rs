@@ -1,7 +1,7 @@
 //! A schema of this database, read in the pinned snapshot.
 
 use crate::error::Result;
-use crate::model::{Batch, CATALOG_SETTINGS, Settings, Source, SourceRows, Traits};
+use crate::model::{Attempt, Batch, CATALOG_SETTINGS, Settings, Source, SourceRows, Traits};
 use crate::pg::{self, Cursor};
 use crate::sql::Sql;
 
@@ -32,6 +32,10 @@ impl Source for Local {
     ) -> Result<Batch> {
         meanwhile()?;
         pg::with_settings(settings, || query.to_batch())
+    }
+
+    fn attempt(&self, work: Attempt) -> Result<Result<Option<&'static str>>> {
+        pg::subtransaction(work)
     }
 
     fn traits(&self) -> Traits {

@@ -103,6 +103,7 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
         source_leads: source
             .keys
             .iter()
+            .filter(|_| source.heirs.is_empty() || !table.relation.heirs.is_empty())
             .map(|key| key[0].clone())
             .filter(|name| source.position(name).is_some_and(|i| source.columns[i].ty.is_integer()))
             .collect(),

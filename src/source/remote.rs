@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
 use crate::model::{
-    Batch, CATALOG_SETTINGS, FIXED_SETTINGS, Settings, Sketching, Source, SourceRows, Traits,
+    Attempt, Batch, CATALOG_SETTINGS, FIXED_SETTINGS, Settings, Sketching, Source, SourceRows, Traits,
 };
 use crate::pg::{self, Connection};
 use crate::sql::Sql;
@@ -113,6 +113,20 @@ impl Source for Remote {
         meanwhile()?;
         let batch = self.connection.borrow_mut().last()?;
         around(&["ROLLBACK TO settings", "RELEASE settings"]).map(|()| batch)
+    }
+
+    fn attempt(&self, work: Attempt) -> Result<Result<Option<&'static str>>> {
+        self.run(&sql!("SAVEPOINT attempt"))?;
+        let outcome = pg::subtransaction(work)?;
+        if let Err(error) = &outcome {
+            let mut connection = self.connection.borrow_mut();
+            connection.forgive();
+            connection
+                .send(&sql!("ROLLBACK TO attempt"))
+                .and_then(|()| connection.skip(0))
+                .map_err(|_| error.clone())?;
+        }
+        self.run(&sql!("RELEASE attempt")).map(|()| outcome)
     }
 
     fn traits(&self) -> Traits {

@@ -316,3 +316,93 @@ fn two_snapshots_without_an_index() {
         );
     }
 }
+
+#[test]
+fn a_key_that_would_be_cut_or_rounded() {
+    for (here, there, edit) in [
+        ("varchar(5)", "text", "INSERT INTO t VALUES ('too long')"),
+        ("numeric(9, 1)", "numeric", "UPDATE t SET id = 7.01 WHERE id = 7"),
+        ("numeric(9, 1)", "numeric", "INSERT INTO t VALUES (7.01)"),
+    ] {
+        let mut sides = Sides::new("");
+        for (side, ty) in [(&mut sides.here, here), (&mut sides.source, there)] {
+            side.run(&format!(
+                "CREATE TABLE t (id {ty} PRIMARY KEY); INSERT INTO t SELECT generate_series(1, 99)"
+            ));
+        }
+        sides.register_all();
+        sides.source.run(edit);
+        sides.refuses("22000", "does not fit column \"id\"");
+    }
+}
+
+#[test]
+fn copies_that_print_alike_and_are_stored_otherwise() {
+    for method in ["merge", "checksum", "sketch"] {
+        let mut sides =
+            Sides::new("CREATE TABLE t (a int[], f float8); INSERT INTO t VALUES ('{1,2}', 'NaN')");
+        sides.register_all();
+        sides
+            .source
+            .run("INSERT INTO t VALUES ('{1,NULL}', 'NaN'); UPDATE t SET a[2] = 2 WHERE a[2] IS NULL");
+        assert_eq!(how(&mut sides, method), format!("{method}|1"));
+        sides.here.run("SELECT syncunit_apply('{1}')");
+        sides.assert_in_sync();
+    }
+}
+
+#[test]
+fn what_the_merge_can_read_every_method_can() {
+    let mut sides = large(20_000);
+    let (role, mut admin) = (sides.source.role.clone(), sides.source.superuser());
+    sides.here.run("SELECT syncunit_set_table('t', 't', ignore => '{version}')");
+    admin.run(&format!("UPDATE t SET v = '' WHERE id = 1; ALTER TABLE t OWNER TO postgres; GRANT SELECT (id, v) ON t TO {role}"));
+    assert_eq!(["checksum", "sketch"].map(|method| how(&mut sides, method)), ["checksum|1", "sketch|1"]);
+
+    admin.run("REVOKE EXECUTE ON FUNCTION int8send FROM PUBLIC");
+    assert_eq!(how(&mut sides, "checksum"), "merge|1");
+    assert!(sides.here.heard().contains("checksum failed on table t"));
+
+    let mut sides = Sides::with_options("ENCODING SQL_ASCII LOCALE 'C'", "ENCODING SQL_ASCII LOCALE 'C'");
+    sides.both("CREATE TABLE t (id text PRIMARY KEY, v int); INSERT INTO t VALUES (E'\\351', 1)");
+    sides.register_all();
+    sides.source.run("UPDATE t SET v = 2");
+    assert_eq!(["checksum", "sketch"].map(|method| how(&mut sides, method)), ["merge|1"; 2]);
+}
+
+/// No step may go through every pair of rows. The plans' own counts show that without a clock.
+#[test]
+fn a_filter_that_the_planner_underestimates() {
+    let mut sides = Sides::new(
+        "CREATE TABLE p (id int, a int); INSERT INTO p SELECT n, n FROM generate_series(1, 30000) n;
+         CREATE TABLE c (id int, v int); INSERT INTO c SELECT id, 0 FROM p; ANALYZE",
+    );
+    sides.here.run(
+        "SELECT syncunit_add_entity('p', 'design'); SELECT syncunit_set_table('p', 'p', key => '{id}', filter => 'a / 1000000 = 0 AND id / 1000000 = 0');
+         SELECT syncunit_add_reference('c', '{id}', 'p'); SELECT syncunit_set_entity('p',  children => '{c}')",
+    );
+    let mut admin = sides.here.superuser();
+    for key in ["{}", "{id}"] {
+        sides.here.run(&format!("SELECT syncunit_set_table('p', 'c', key => '{key}')"));
+        sides
+            .source
+            .run("UPDATE c SET v = v + 1 WHERE id % 20 = 0; UPDATE p SET a = a + 1 WHERE id % 20 = 1");
+        admin.run(
+            "LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0; SET auto_explain.log_nested_statements = on;
+             SET auto_explain.log_analyze = on; SET auto_explain.log_timing = off; SET auto_explain.log_level = notice;
+             SELECT count(*) FROM syncunit_compare(method => 'checksum');
+             SELECT syncunit_apply(array_agg(unit_id)) FROM syncunit_compare(method => 'sketch')",
+        );
+        let plans = admin.heard();
+        let steps = plans
+            .split("(actual rows=")
+            .skip(1)
+            .filter_map(|step| step.split_once(')')?.0.split_once(" loops="));
+        let most = steps
+            .map(|(rows, loops)| rows.parse::<u64>().unwrap() * loops.parse::<u64>().unwrap())
+            .max()
+            .unwrap();
+        assert!((30_000..200_000).contains(&most), "{most} rows in one step of a plan");
+        sides.assert_equal();
+    }
+}

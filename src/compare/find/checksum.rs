@@ -77,7 +77,7 @@ pub fn find(search: &Search) -> Result<Finding> {
     let Some((hashes, buckets)) = sums.open(&differing, all)? else { return Ok(TOO_MANY) };
     let hash_differs = |side: &Side| is_among(&sums.hash(side), &hashes);
     if search.pair.roles.is_keyless() {
-        return Ok(Finding::Within(Selection::Matching(search.pair.sides().map(hash_differs))));
+        return Ok(search.copies(hash_differs));
     }
     keys::of_rows(search, |side| {
         sql!(
@@ -139,12 +139,13 @@ impl Sums<'_> {
         match (buckets, &self.buckets) {
             (Some(buckets), Buckets::Range { shift, .. }) if buckets.len() * 2 <= all => sql!(
                 "(SELECT t.* FROM unnest({starts}) r(start), LATERAL (
-                     SELECT t.* FROM {from} t WHERE {key} BETWEEN r.start AND r.start + {rest} AND {inside} OFFSET 0) t) t WHERE true",
+                     SELECT {columns} FROM {from} t WHERE {key} BETWEEN r.start AND r.start + {rest} AND {inside} OFFSET 0) t) t WHERE true",
                 starts = Sql::ints(buckets.iter().map(|bucket| bucket << shift)),
                 from,
-                key = side.value(side.table.key[0]),
-                rest = i64::MAX >> (63 - shift),
-                inside
+                // The role may have been granted only these.
+columns = Sql::list(self.search.pair.readings.iter().map(|reading| Sql::name(&side.table.columns()[reading.column].name))),
+key = side.value(side.table.key[0]),
+                rest = i64::MAX >> (63 - shift), inside = side.unestimated(&Selection::All)
             ),
             (Some(buckets), _) => sql!("{from} t WHERE {inside} AND {opened}", from, inside, opened = is_among(&self.bucket(side), buckets)),
             (None, _) => sql!("{from} t WHERE {inside}{counted}", from, inside, counted = if side.place == 0 { " AND syncunit.count_row()" } else { "" }),
@@ -175,7 +176,7 @@ impl Sums<'_> {
 
     /// The hashes that one side has more often, and their buckets. `None` if they are too many.
     fn open(&self, buckets: &[i64], all: usize) -> Result<Option<(Vec<i64>, Vec<i64>)>> {
-        let Search { pair, source, .. } = *self.search;
+        let Search { pair, source, ref at_least, .. } = *self.search;
         // A bucket comes in slices by the hash's first bits if it may be too large to hold.
         let slices = pair.expected_rows() / all as i64 > 10_000
             || matches!(self.buckets, Buckets::Range { .. }) && all < 16;
@@ -198,10 +199,10 @@ impl Sums<'_> {
             let bucket = pair.as_ref().reduce(|a, _| a).0.0;
             let (a, b) = pair.map_any(|slice| slice.1, |slice| slice.1).or_default();
             let before = hashes.len();
+            let unmatched = a.into_iter().merge_join_by(b, i64::cmp).filter(|hash| !hash.is_both());
             hashes.extend(
-                a.into_iter()
-                    .merge_join_by(b, i64::cmp)
-                    .filter(|hash| !hash.is_both())
+                unmatched
+                    .inspect(|hash| at_least.update(|rows| rows + i64::from(hash.is_right())))
                     .map(EitherOrBoth::into_left)
                     .dedup(),
             );

@@ -26,12 +26,11 @@ pub fn values(pair: &TablePair) -> Vec<Value<'_>> {
         .filter_map(|column| pair.readings.iter().find(|reading| reading.column == column));
     let values = readings.map(|reading| {
         let column = pair.roles.column(reading.column);
-        let ours = if reading.binary { column.value() } else { to_text(&column.value(), &column.ty) };
-        Value {
-            sides: [ours, reading.sent.clone()],
-            ty: reading.binary.then_some(&column.ty),
-            not_null: column.not_null,
-        }
+        // Without a key, rows that print alike are copies of each other.
+        let by_text = !reading.binary || (key.is_empty() && !has_one_form(&column.ty));
+        let text = |value: Sql, wanted: bool| if wanted { to_text(&value, &column.ty) } else { value };
+        let sides = [text(column.value(), by_text), text(reading.sent.clone(), by_text && reading.binary)];
+        Value { sides, ty: (!by_text).then_some(&column.ty), not_null: column.not_null }
     });
     let loss = reader::loss(pair).map(|loss| Value {
         sides: [sql!("NULL::text"), sql!("({loss})::text", loss)],
@@ -39,6 +38,11 @@ pub fn values(pair: &TablePair) -> Vec<Value<'_>> {
         not_null: false,
     });
     values.chain(loss).collect()
+}
+
+/// Whether each text of the type is stored in one way. That of a NaN or an array is not.
+fn has_one_form(ty: &Type) -> bool {
+    ty.is_integer() || matches!(ty.category, 'B' | 'D' | 'S') || matches!(ty.bare.as_str(), "uuid" | "bytea")
 }
 
 impl Value<'_> {
@@ -93,10 +97,11 @@ pub fn plain_hash(values: &[Value], side: &Side, seed: i64) -> Sql {
     sql!("coalesce({hash}, {place})", hash, place = side.place)
 }
 
-/// Whether an expression has one of these values, by a hash join on any version.
+/// Whether an expression has one of these values. Written so, it is a hashed subplan on every version,
+/// whatever the planner expects of the rows or of the list.
 pub fn is_among(expression: &Sql, values: &[i64]) -> Sql {
     sql!(
-        "({expression}) IN (SELECT unnest({values}))",
+        "(({expression}) IN (SELECT unnest((SELECT {values})))) IS TRUE",
         expression,
         values = Sql::ints(values.iter().copied())
     )

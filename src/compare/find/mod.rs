@@ -50,6 +50,8 @@ struct Search<'a> {
     is_auto: bool,
     rows: Cell<i64>,
     bytes: Cell<i64>,
+    /// How many of the source's rows are known to differ. A selection that brings fewer has missed one.
+    at_least: Cell<i64>,
 }
 
 pub fn compare(
@@ -59,50 +61,46 @@ pub fn compare(
     wish: &Wish,
     sink: &mut dyn ChangeSink<RowCodec>,
 ) -> Result<Compared> {
-    let table = pair.table();
     let choice = auto::choose(pair, source, selection, wish)?;
     scan::refuse_duplicates_here(pair, selection)?;
+    let is_auto = wish.method != choice.method;
     let search = Search {
         pair,
         source,
         seed: pg::random()?,
-        is_auto: wish.method != choice.method,
+        is_auto,
         rows: 0.into(),
         bytes: 0.into(),
+        at_least: 0.into(),
     };
-    progress::start(Phase::Find, Some(table.oid()), Some(table.relation.size.rows));
-    let finding = match choice.method {
-        Method::Auto | Method::Merge => Finding::Within(selection.clone()),
-        Method::Sketch => sketch::find(&search, choice.room)?,
-        Method::Checksum => pg::in_server_encoding(|| checksum::find(&search))?,
-        Method::Version => version::find(&search)?,
-    };
-    let mut compared = Compared {
-        method: choice.method,
-        why: choice.why,
-        rows: search.rows.get(),
-        bytes: search.bytes.get(),
-    };
-    let selection = match finding {
-        Finding::Equal => return Ok(compared),
-        Finding::Within(selection) => selection,
-        Finding::Unknown(why) => {
-            (compared.method, compared.why) =
-                (Method::Merge, format!("{} gave up: {why}", choice.method.word()));
-            Selection::All
-        }
-    };
-    progress::start(
-        Phase::Merge,
-        Some(table.oid()),
-        matches!(selection, Selection::All).then(|| pair.expected_rows()),
-    );
-    let traffic = scan::merge_table(pair, source, &selection, sink)?;
-    compared.bytes += traffic.bytes;
-    if compared.method == Method::Merge {
-        compared.rows = traffic.rows;
+    let mut why = choice.why.clone();
+    if choice.method != Method::Merge {
+        // A source may allow the merge alone, by its timeout for one. A real fault comes up again below.
+        let cause = match source.attempt(&mut || search.narrow(&choice, sink))? {
+            Ok(None) => {
+                return Ok(Compared {
+                    method: choice.method,
+                    why,
+                    rows: search.rows.get(),
+                    bytes: search.bytes.get(),
+                });
+            }
+            Ok(Some(cause)) => cause,
+            Err(error) => {
+                let message = format!(
+                    "{} failed on table {}, which is merged instead",
+                    choice.method.word(),
+                    pair.table().shown()
+                );
+                pg::notice(Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, message).detail(error.summary()));
+                "its query failed"
+            }
+        };
+        why = format!("{} gave up: {cause}", choice.method.word());
+        sink.restart();
     }
-    Ok(compared)
+    let traffic = search.merge(selection, sink)?;
+    Ok(Compared { method: Method::Merge, why, rows: traffic.rows, bytes: search.bytes.get() })
 }
 
 /// The warning for a table that was compared by its version column.
@@ -117,6 +115,45 @@ pub fn taken_on_trust(pair: &TablePair) -> Error {
 }
 
 impl Search<'_> {
+    /// Merges the rows that the method finds, or says why all must be merged after all.
+    fn narrow(
+        &self,
+        choice: &auto::Choice,
+        sink: &mut dyn ChangeSink<RowCodec>,
+    ) -> Result<Option<&'static str>> {
+        let table = self.pair.table();
+        progress::start(Phase::Find, Some(table.oid()), Some(table.relation.size.rows));
+        let finding = match choice.method {
+            Method::Sketch => sketch::find(self, choice.room)?,
+            Method::Checksum => pg::in_server_encoding(|| checksum::find(self))?,
+            _ => version::find(self)?,
+        };
+        Ok(match finding {
+            Finding::Equal => None,
+            Finding::Within(selection) => {
+                (self.merge(&selection, sink)?.rows < self.at_least.get()).then_some(keys::NO_KEYS)
+            }
+            Finding::Unknown(cause) => Some(cause),
+        })
+    }
+
+    fn merge(&self, selection: &Selection, sink: &mut dyn ChangeSink<RowCodec>) -> Result<reader::Traffic> {
+        let expected = matches!(selection, Selection::All).then(|| self.pair.expected_rows());
+        progress::start(Phase::Merge, Some(self.pair.table().oid()), expected);
+        let traffic = scan::merge_table(self.pair, self.source, selection, sink)?;
+        self.bytes.set(self.bytes.get() + traffic.bytes);
+        Ok(traffic)
+    }
+
+    /// For a table without a key: the rows that meet a condition on their hash. Those must be all the copies
+    /// of a row, which does not hold where the source may spell one value in several ways.
+    fn copies(&self, condition: impl Fn(&Side) -> Sql) -> Finding {
+        match self.pair.readings.iter().all(|reading| reading.binary || reading.verbatim) {
+            true => Finding::Within(Selection::Matching(self.pair.sides().map(condition))),
+            false => Finding::Unknown(keys::NO_KEYS),
+        }
+    }
+
     fn failure(&self, error: Error) -> Error {
         reader::failure(self.pair, self.source, error)
     }

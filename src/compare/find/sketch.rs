@@ -5,7 +5,7 @@ use super::hashes::{self, Value, is_among};
 use super::{Finding, Search, TOO_MANY, auto, keys};
 use crate::compare::scan;
 use crate::error::Result;
-use crate::model::{Batch, Phase, Selection, Shape, Side, Sketch, Type};
+use crate::model::{Batch, Phase, Reading, Selection, Shape, Side, Sketch, Type};
 use crate::pg::{self, Spool, progress};
 use crate::sql::Sql;
 
@@ -50,7 +50,10 @@ pub fn find(search: &Search, room: usize) -> Result<Finding> {
     let words = |key: &[Option<usize>]| {
         key.iter().map(|width| width.unwrap_or(VARYING_BYTES)).sum::<usize>().div_ceil(8)
     };
-    if key.len() > DIRECT_VALUES {
+    // A key that was cut or rounded on its way into a cell would find another row, or none.
+    let is_lossy =
+        |reading: &Reading| reading.loses.is_some() && search.pair.table().key.contains(&reading.column);
+    if key.len() > DIRECT_VALUES || search.pair.readings.iter().any(is_lossy) {
         key.clear();
     }
     let mut sketches =
@@ -77,7 +80,7 @@ pub fn find(search: &Search, room: usize) -> Result<Finding> {
     if decoded.hashes.is_empty() {
         Ok(Finding::Equal)
     } else if search.pair.roles.is_keyless() {
-        Ok(Finding::Within(Selection::Matching(search.pair.sides().map(hash_differs))))
+        Ok(search.copies(hash_differs))
     } else if decoded.has_all_keys {
         keys::of_changes(search.pair, &sql!("{keys}", keys = decoded.keys))
     } else {
@@ -147,9 +150,10 @@ impl Sketches<'_> {
             let estimate = difference.estimate();
             let mut decoded =
                 Decoded { keys: pair.roles.no_rows().to_spool()?, hashes: Vec::new(), has_all_keys: true };
-            let mut row = Batch::default();
+            let (mut row, mut at_source) = (Batch::default(), 0);
             let is_complete = difference.decode(|entry| {
                 decoded.hashes.push(entry.hash as i64);
+                at_source += i64::from(entry.is_surplus);
                 decoded.has_all_keys &= entry.key.is_some_and(|key| self.read_key(key, &mut row));
                 if decoded.has_all_keys {
                     codec.store(&decoded.keys, &[pg::Value::Null; 2], row.row(0))
@@ -158,6 +162,7 @@ impl Sketches<'_> {
                 }
             })?;
             if is_complete {
+                self.search.at_least.set(at_source);
                 return Ok(Difference::Decoded(decoded));
             }
             // The first estimate may be a third too high.
