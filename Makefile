@@ -23,7 +23,7 @@ soak:
 	@scripts/setup
 	@FAULTS=$(or $(FAULTS),200) COMPARES=$(or $(COMPARES),5000) scripts/with-servers release scripts/test soak:: --nocapture
 
-# ONLY='normal tables' runs just those parts.
+# ONLY='normal tables' runs just those parts, and ROUNDS=1 each measurement once.
 bench: export RELADIFF = $(CURDIR)/target/reladiff/bin/reladiff
 bench:
 	@scripts/setup postgresql-comparator python3-venv

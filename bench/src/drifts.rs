@@ -1,18 +1,18 @@
 //! Every method and the FULL JOIN on each drift, and the apply of the large ones.
 
-use crate::forms::{Drift, Forms, IN_SYNC, LIGHT, MANY, SOME, TABLES};
+use crate::forms::{Drift, Forms, MANY, TABLES};
 use crate::measure::{medians, private_memory};
 
 const COMPARE: &str = "SELECT count(*) FROM syncunit_compare()";
 const APPLY: &str = "SELECT count(*) FROM syncunit_apply(ARRAY(SELECT unit_id FROM syncunit.unit WHERE run_id = (SELECT syncunit_last_run())))";
 
-pub fn all(size: u32) {
+pub fn measure(size: u32, drifts: &[Drift]) {
     let mut forms = Forms::new(size);
     println!("{} rows; seconds", size * 111 + 100);
     println!(
         "| drift | changes | scan | FULL JOIN | merge | checksum | sketch | auto, first | auto, again | auto, plain source | MB |"
     );
-    for drift in [IN_SYNC, LIGHT].into_iter().chain(SOME).chain(MANY) {
+    for &drift in drifts {
         forms.drift(drift);
         compare(&mut forms, drift);
         if MANY.contains(&drift) {

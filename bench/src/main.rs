@@ -8,11 +8,14 @@ mod measure;
 mod shapes;
 mod tables;
 
+use forms::{IN_SYNC, LIGHT, MANY, SOME};
+
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 9] = [
-        ("normal", || drifts::all(3_000)),
-        ("tenfold", || drifts::all(30_000)),
+    let benchmarks: [(&str, fn()); 10] = [
+        ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
+        ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
+        ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
         ("peers", light::all),
         ("references", shapes::references),
         ("load", shapes::first_load),

@@ -5,8 +5,6 @@ use std::time::{Duration, Instant};
 
 use syncunit_tests::Database;
 
-const ROUNDS: usize = 3;
-
 pub fn seconds(session: &mut Database, sql: &str) -> f64 {
     let start = Instant::now();
     session.run(sql);
@@ -15,11 +13,11 @@ pub fn seconds(session: &mut Database, sql: &str) -> f64 {
 
 /// Each round takes all the measurements in turn, so that a slow spell of the machine hits them alike.
 pub fn medians<const N: usize>(mut round: impl FnMut() -> [f64; N]) -> [f64; N] {
-    let rounds = [(); ROUNDS].map(|()| round());
+    let rounds: Vec<_> = (0..syncunit_tests::number("ROUNDS", 3)).map(|_| round()).collect();
     std::array::from_fn(|which| {
-        let mut values = rounds.map(|round| round[which]);
+        let mut values: Vec<_> = rounds.iter().map(|round| round[which]).collect();
         values.sort_by(f64::total_cmp);
-        values[ROUNDS / 2]
+        values[values.len() / 2]
     })
 }
 

@@ -225,3 +225,10 @@ CREATE TABLE syncunit.failure (
     failed_at timestamptz NOT NULL,
     error     text NOT NULL
 );
+
+-- Under a publication FOR ALL TABLES, no row could be deleted from a table without a key.
+ALTER TABLE syncunit.dependency REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.ordering REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.applied_change REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.applied_table REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.applied_row REPLICA IDENTITY FULL;

@@ -182,7 +182,7 @@ fn create(table: &mut TableConfig, relation: &Relation, actual: &HashMap<u32, Ac
         sql!(
             "CREATE TABLE {delta} (_run_id bigint, _unit_id bigint, _change_id bigint, _op text{columns});
              CREATE INDEX {index} ON {delta} (_run_id, _unit_id);
-             ALTER TABLE {delta} ENABLE ROW LEVEL SECURITY;
+             ALTER TABLE {delta} ENABLE ROW LEVEL SECURITY, REPLICA IDENTITY FULL;
              CREATE POLICY readers ON {delta} FOR SELECT USING (EXISTS (SELECT FROM syncunit.entity_table WHERE table_id = {id}))",
             delta,
             columns,

@@ -16,6 +16,8 @@ fn start() -> Sides {
 #[test]
 fn the_newest_the_pinned_and_the_applied_stay() {
     let mut sides = start();
+    // It refuses deletes from a table that has no replica identity.
+    sides.here.superuser().run("CREATE PUBLICATION everything FOR ALL TABLES");
     assert_eq!(sides.here.rows("SHOW syncunit.keep_runs; SHOW syncunit.keep_applied"), ["20", "30 days"]);
     sides.here.run(
         "SET syncunit.keep_runs = 2;
