@@ -8,28 +8,32 @@ mod constraint;
 mod graph;
 mod pair;
 mod relation;
+mod roles;
 mod schedule;
 mod side;
 mod sketch;
 mod source;
 mod table;
+mod values;
 mod words;
 
 use std::ffi::CStr;
 
 pub use batch::{Batch, SourceRow};
-pub use changes::{ChangeSet, Changes, Pending, Role, Roles, numbered, renamed, same_form, shown, to_text};
+pub use changes::{ChangeSet, Changes, Pending};
 pub use choice::{Choice, Pick};
 pub use config::{Config, EntityConfig, KnownColumn, ReferenceConfig, TableConfig};
 pub use constraint::{Projection, Reference, Unique};
 pub use graph::{Cause, Graph, Node, Timing};
 pub use pair::{Reading, TablePair};
 pub use relation::{Column, Relation, RelationName, Size, Type};
+pub use roles::{Role, Roles};
 pub use schedule::{Park, Schedule, Write};
 pub use side::{Keys, Selection, Side, SideColumn};
 pub use sketch::{Element, Shape, Sketch};
 pub use source::{Attempt, Sketching, Source, SourceRows, Traits};
 pub use table::{Catalog, Entity, Link, Table};
+pub use values::{numbered, renamed, same_form, shown, to_text};
 pub use words::{Kind, Method, OnBlocked, OnStale, Op, Phase, Pull, Warnings, Word};
 
 pub type Settings = [(&'static CStr, &'static CStr)];

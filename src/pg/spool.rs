@@ -17,7 +17,6 @@ use super::planner::{self, Order};
 use super::row::{Row, attributes};
 use super::text::to_server;
 use crate::error::Result;
-
 use crate::sql::{Fragment, Sql};
 
 /// A run has several spools for each table, so each stays well under `work_mem`.

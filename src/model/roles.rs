@@ -1,0 +1,133 @@
+//! What a run does with each column of a table, and the SQL for a row of those columns.
+
+use std::rc::Rc;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Column, Table, shown};
+use crate::sql::Sql;
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Synced,
+    InsertOnly,
+    /// Ignored, or at the destination only.
+    Kept,
+    Generated,
+}
+
+/// What a run does with each column of a table.
+#[derive(Clone)]
+pub struct Roles {
+    pub table: Rc<Table>,
+    pub of: Rc<[Role]>,
+}
+
+impl Roles {
+    /// Every column that can be written is compared.
+    pub fn whole(table: &Rc<Table>) -> Self {
+        let role = |column: &Column| if column.generated { Role::Generated } else { Role::Synced };
+        Self { table: table.clone(), of: table.columns().iter().map(role).collect() }
+    }
+
+    pub fn with(&self, roles: &[Role]) -> Vec<usize> {
+        (0..self.of.len()).filter(|&column| roles.contains(&self.of[column])).collect()
+    }
+
+    pub fn all(&self) -> Vec<usize> {
+        (0..self.of.len()).collect()
+    }
+
+    pub fn column(&self, column: usize) -> &Column {
+        &self.table.columns()[column]
+    }
+
+    pub fn is_keyless(&self) -> bool {
+        self.table.key.is_empty()
+    }
+
+    /// The columns that identify a row.
+    pub fn key(&self) -> Vec<usize> {
+        if self.is_keyless() { self.with(&[Role::Synced]) } else { self.table.key.clone() }
+    }
+
+    /// These columns of the spooled row `alias`.
+    pub fn of_row(&self, alias: &'static str, columns: &[usize]) -> Vec<Sql> {
+        columns.iter().map(|column| sql!("{alias}.c{n}", alias, n = column + 1)).collect()
+    }
+
+    /// Every column of the spooled row `alias`, to continue a select list.
+    pub fn whole_row(&self, alias: &'static str) -> Sql {
+        Sql::more(self.of_row(alias, &self.all()))
+    }
+
+    /// `value(column) AS c1, ...`, to continue a select list.
+    pub fn row_of(&self, value: impl Fn(usize) -> Sql) -> Sql {
+        Sql::more(
+            (0..self.of.len()).map(|column| sql!("{value} AS c{n}", value = value(column), n = column + 1)),
+        )
+    }
+
+    /// Every column of the destination's row `t`, to continue a select list.
+    pub fn table_row(&self) -> Sql {
+        self.row_of(|column| self.column(column).value())
+    }
+
+    /// A query for the columns of a `Changes` spool, with no rows.
+    pub fn no_rows(&self) -> Sql {
+        let columns = self.row_of(|column| self.column(column).cast(&sql!("NULL")));
+        sql!("SELECT NULL::int8 AS id, NULL::text AS op, NULL::int8 AS nth{columns} LIMIT 0", columns)
+    }
+
+    /// The spooled row `alias` under the table's own column names, for the table's expressions.
+    pub fn as_table(&self, alias: &'static str) -> Sql {
+        let columns = self.of_row(alias, &self.all()).into_iter().zip(self.table.columns());
+        let columns =
+            columns.map(|(value, column)| sql!("{value} AS {name}", value, name = Sql::name(&column.name)));
+        sql!("(SELECT {columns})", columns = Sql::list(columns))
+    }
+
+    /// What stands for the key in a table without one.
+    pub fn row_text(&self, alias: &'static str) -> Sql {
+        sql!("(ROW({columns})::text COLLATE \"C\")", columns = Sql::list(self.of_row(alias, &self.key())))
+    }
+
+    pub fn shown_key(&self, alias: &'static str) -> Sql {
+        shown(self.of_row(alias, &self.key()))
+    }
+
+    /// The key as an object, given its values.
+    pub fn json_key(&self, values: impl IntoIterator<Item = Sql>) -> Sql {
+        let names = self.table.names(&self.key()).into_iter().map(Sql::text);
+        let pairs: Vec<_> =
+            names.zip(values).map(|(name, value)| sql!("{name}, {value}", name, value)).collect();
+        // A function takes at most 100 arguments.
+        let objects =
+            pairs.chunks(50).map(|pairs| sql!("jsonb_build_object({pairs})", pairs = Sql::list(pairs)));
+        sql!("({objects})", objects = Sql::join(" || ", objects))
+    }
+
+    /// Whether two lists of values for `columns` are equal as keys. It reads the same under any
+    /// `search_path`.
+    pub fn equal(&self, columns: &[usize], a: &[Sql], b: &[Sql]) -> Sql {
+        Sql::all(columns.iter().zip(a.iter().zip(b)).map(|(&column, (a, b))| {
+            let column = self.column(column);
+            let template = if column.not_null {
+                "{a} {equals} {b}{collate}"
+            } else {
+                // Arrays treat NULLs as equal, and unlike IS NOT DISTINCT FROM they can be hashed.
+                "ARRAY[{a}] OPERATOR(pg_catalog.=) ARRAY[{b}{collate}]
+                 AND pg_catalog.num_nulls({a}) OPERATOR(pg_catalog.=) pg_catalog.num_nulls({b})"
+            };
+            sql!(template, a, b, equals = column.ty.equals, collate = column.collate)
+        }))
+    }
+
+    /// Whether the destination's row `t` has the key of the spooled row `alias`.
+    pub fn has_key_of(&self, alias: &'static str) -> Sql {
+        let key = &self.table.key;
+        let ours: Vec<_> = key.iter().map(|&column| self.column(column).value()).collect();
+        self.equal(key, &ours, &self.of_row(alias, key))
+    }
+}

@@ -1,0 +1,44 @@
+//! SQL for lists of values: their names, their text, and whether they are the same.
+
+use super::Type;
+use crate::sql::Sql;
+
+/// `s.v1, s.v2, ...` for the alias `"s."` and the letter `"v"`.
+pub fn numbered(alias: &'static str, letter: &'static str, count: usize) -> impl Iterator<Item = Sql> {
+    (1..=count).map(move |n| sql!("{alias}{letter}{n}", alias, letter, n))
+}
+
+/// `value AS u1, ...`.
+pub fn renamed(values: impl IntoIterator<Item = Sql>) -> Sql {
+    Sql::list(values.into_iter().zip(1_usize..).map(|(value, n)| sql!("{value} AS u{n}", value, n)))
+}
+
+/// Whether two lists of values have the same stored form. It needs no `=`, and NULL equals NULL.
+pub fn same_form(a: impl IntoIterator<Item = Sql>, b: impl IntoIterator<Item = Sql>) -> Sql {
+    sql!("record_image_eq(ROW({a}), ROW({b}))", a = Sql::list(a), b = Sql::list(b))
+}
+
+/// A value's text, which its type reads back. A cast to text is not always that.
+pub fn to_text(value: &Sql, ty: &Type) -> Sql {
+    let template = if ty.is_xml() {
+        "({value})::text"
+    } else {
+        "(CASE WHEN num_nulls({value}) = 0 THEN concat({value}) END COLLATE \"default\")"
+    };
+    sql!(template, value)
+}
+
+/// Values for a message: `(9, 1, 4)`.
+pub fn shown(values: impl IntoIterator<Item = Sql>) -> Sql {
+    // PostgreSQL's own messages cut long values too.
+    let show = |value| {
+        sql!(
+            "CASE WHEN num_nulls({value}) = 0 THEN left(concat({value}), 64) COLLATE \"default\" ELSE 'null' END",
+            value
+        )
+    };
+    sql!(
+        "('(' || {values} || ')')",
+        values = Sql::join(" || ', ' || ", values.into_iter().take(32).map(show))
+    )
+}
