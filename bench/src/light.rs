@@ -103,6 +103,8 @@ fn peers(forms: &mut Forms) {
             "-j",
             "2",
         ]);
+        // It wraps its lines otherwise.
+        command.env("COLUMNS", "10000");
         command.args(key.split(", ").flat_map(|column| ["-k", column]));
         command
     };
