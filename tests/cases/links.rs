@@ -36,6 +36,21 @@ fn a_hot_standby_as_the_source() {
     });
 }
 
+#[test]
+fn a_standby_of_the_destination_verifies() {
+    let primary = Cluster::new("");
+    let mut sides = Sides::between(Server::Source, primary.server).with_forms(3);
+    sides.install_at_source();
+    let standby = primary.standby();
+    sides.here = standby.server.connect(&sides.here.name, &sides.here.role);
+    sides.source.run("UPDATE question SET prompt = 'new' WHERE form_id = 1");
+    sides.assert_methods_agree();
+    assert_eq!(
+        sides.here.value("SELECT table_name, updates FROM syncunit_verify() WHERE status <> 'equal'"),
+        "question|100"
+    );
+}
+
 /// PgBouncer in transaction mode, with one connection to the server.
 struct Pooler {
     process: Child,

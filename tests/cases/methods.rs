@@ -1,7 +1,7 @@
 //! What is particular to each method, and how `auto` chooses. `Sides` also tries them all on every hard case.
 
 use fastrand::Rng;
-use syncunit_tests::{Proxy, Server, Sides};
+use syncunit_tests::{Proxy, Server, Sides, eventually};
 
 use crate::random::seeds;
 
@@ -193,6 +193,19 @@ fn parallel_workers_and_partitions_give_the_same_sketch() {
     assert_ne!(sides.here.value(&sketch.replace("(1,", "(2,")), alone);
     sides.source.run("UPDATE t SET v = '' WHERE id % 500 = 0");
     assert_eq!(["sketch", "checksum"].map(|method| how(&mut sides, method)), ["sketch|40", "checksum|40"]);
+
+    // Only a worker sees any row, so a side that scans by itself would differ.
+    sides.source.run("UPDATE t SET v = id");
+    sides.both(
+        "CREATE FUNCTION in_worker(int) RETURNS boolean STABLE PARALLEL SAFE LANGUAGE plpgsql
+         AS 'BEGIN RETURN inet_client_port() IS NULL; END'",
+    );
+    sides.here.run("SELECT syncunit_set_table('t', 't', filter => 'in_worker(id)')");
+    for method in ["sketch", "checksum"] {
+        let verify = format!("SELECT status, rows FROM syncunit_verify(method => '{method}')");
+        // Other tests may hold all the workers for a moment.
+        eventually("both sides use workers", || sides.here.value(&verify) == "equal|20000");
+    }
 
     for call in [
         "sketch(1, 0, 1, 1, id)",

@@ -128,7 +128,8 @@ impl Sketches<'_> {
             let template = if side.place == 0 {
                 "SELECT {sketch} FROM {rows}"
             } else {
-                "SELECT syncunit.keep_sketch({sketch}, {first}) FROM {rows}"
+                // Beside the aggregate, that function would keep it from running in parallel.
+                "SELECT syncunit.keep_sketch(sketch, {first}) FROM (SELECT {sketch} AS sketch FROM {rows}) s"
             };
             sql!(
                 template,
