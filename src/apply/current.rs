@@ -105,12 +105,14 @@ pub fn inspect(
     let (mut old, mut new, mut rewritten) =
         (changes.old.reader(), changes.new.reader(), rewritten.sorted()?.reader());
 
-    let (kept_old, kept_new) = (changes.old.empty_copy(), changes.new.empty_copy());
+    // Nearly all rows are as the run stored them, so only the others are copied.
+    let (other_old, other_new, withdrawn) =
+        (changes.old.empty_copy(), changes.new.empty_copy(), Spool::of_ids([])?);
     let (places, setbacks) = (Spool::of("id int8, rel oid, tid tid")?, Spool::of("id int8, state text")?);
     let (unsure, unforeseen) = (places.empty_copy(), Spool::of_ids([])?);
     let (compared, others, width) = (
         roles.with(&[Role::Synced]),
-        roles.with(&[Role::InsertOnly, Role::Kept]),
+        roles.with(&[Role::InsertOnly, Role::Kept, Role::Generated]),
         Changes::FIRST_VALUE + roles.of.len(),
     );
     let overwrite = on_stale == OnStale::Overwrite;
@@ -144,14 +146,16 @@ pub fn inspect(
                 ),
             },
         };
+        if !matches!(state, State::Pending(_, true)) {
+            withdrawn.push(&[Value::Int(id)])?;
+        }
         match state {
             State::InPlace => {}
             State::Stale(how) => setbacks.push(&[Value::Int(id), Value::Text(how)])?,
             State::Pending(op, foreseen) => {
                 let head = [Value::Int(id), Value::Text(op.word())];
-                n.and_then(Reader::row).map_or(Ok(()), |row| kept_new.push_from(&head, row, head.len()))?;
+
                 if let Some(row) = current.and_then(Reader::row) {
-                    kept_old.push_from(&head, row, head.len())?;
                     places.push_from(&head[..1], row, width)?;
                     if found == Some(locked.len()) {
                         unsure.push_from(&head[..1], row, width)?;
@@ -159,6 +163,10 @@ pub fn inspect(
                 }
                 if !foreseen {
                     unforeseen.push(&head[..1])?;
+                    for (row, rows) in [(current, &other_old), (n, &other_new)] {
+                        row.and_then(Reader::row)
+                            .map_or(Ok(()), |row| rows.push_from(&head, row, head.len()))?;
+                    }
                 }
             }
         }
@@ -183,5 +191,9 @@ pub fn inspect(
         );
         stale.extend(&sql!("TABLE {found}", found = found.join_spools()?))?;
     }
-    Ok(Pending { changes: Changes::new(roles.clone(), kept_old, kept_new)?, places, unsure, unforeseen })
+    let replaced = [(&changes.old, other_old), (&changes.new, other_new)].map(|(rows, others)| {
+sql!("SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {withdrawn} w WHERE w.id = s.id) UNION ALL TABLE {others}", rows, withdrawn, others)
+});
+    let changes = if withdrawn.is_empty() { changes.clone() } else { changes.with_rows(replaced)? };
+    Ok(Pending { changes, places, unsure, unforeseen })
 }

@@ -59,11 +59,13 @@ impl Writer<'_> {
     /// Counts the writes of each finished step into `done`.
     fn run(&self, writes: &[Write], done: &mut usize) -> Result<()> {
         progress::start(Phase::Write, None, Some(writes.len() as i64));
-        let queues = self.queues(writes)?;
+        let clauses = writes.chunk_by(|a, b| (a.step, a.clause) == (b.step, b.clause));
+        let queues = self.queues(clauses.filter(|clause| self.whole_lot(clause).is_none()).flatten())?;
         for step in writes.chunk_by(|a, b| a.step == b.step) {
             let clauses = step.chunk_by(|a, b| a.clause == b.clause).map(|clause| {
                 let lot = self.lot(&clause[0]);
-                self.clause(lot, &queues[&lot].take(clause.len()))
+                let queued = || queues[&lot].take(clause.len()).to_look_up(clause.len());
+                self.clause(lot, &self.whole_lot(clause).unwrap_or_else(queued))
             });
             let clauses: Vec<_> = clauses.collect();
             let statement = one_statement(&clauses);
@@ -86,8 +88,18 @@ impl Writer<'_> {
         Ok(())
     }
 
+    /// The rows of a clause that needs no queue, since it takes all of its lot as they lie.
+    fn whole_lot(&self, clause: &[Write]) -> Option<Sql> {
+        let (table, op, park) = self.lot(&clause[0]);
+        let changes = &self.tables[&table].changes;
+        let is_whole = park.is_none()
+            && clause.len() == changes.count(op)
+            && clause.is_sorted_by_key(|write| write.node);
+        (is_whole && !changes.roles.is_keyless()).then(|| changes.to_look_up(&[op])).flatten()
+    }
+
     /// Each lot's rows in the order of writing, so that a step costs no more than its own rows.
-    fn queues(&self, writes: &[Write]) -> Result<BTreeMap<Lot, Spool>> {
+    fn queues<'w>(&self, writes: impl Iterator<Item = &'w Write>) -> Result<BTreeMap<Lot, Spool>> {
         let template = Spool::of("id int8, turn int8")?;
         let mut turns = BTreeMap::new();
         for (turn, write) in (0..).zip(writes) {
@@ -122,9 +134,9 @@ impl Writer<'_> {
     }
 
     /// It runs under the caller's `search_path`, so every name in it is qualified.
-    fn clause(&self, (table, op, park): Lot, rows: &Spool) -> Sql {
+    fn clause(&self, (table, op, park): Lot, rows: &Sql) -> Sql {
         let roles: &Roles = &self.tables[&table].changes.roles;
-        let rows = rows.to_look_up(rows.len());
+
         let name = |&column: &usize| Sql::name(&roles.column(column).name);
         let same_row = match roles.is_keyless() {
             true => sql!("t.tableoid OPERATOR(pg_catalog.=) s.rel AND t.ctid OPERATOR(pg_catalog.=) s.tid"),

@@ -71,12 +71,8 @@ impl Prepared {
     }
 
     pub fn changes(&self) -> ChangeSet {
-        changes_of(&self.pending)
+        Pending::changes_of(&self.pending)
     }
-}
-
-fn changes_of(pending: &BTreeMap<usize, Pending>) -> ChangeSet {
-    pending.iter().map(|(&table, pending)| (table, pending.changes.clone())).collect()
 }
 
 /// Chooses again for as long as the check finds changes that have become blocked or stale. `rows`
@@ -175,17 +171,17 @@ fn look(
     }
     for table in pending.values().chain(cascaded.values()) {
         if !locks.map_or(Ok(true), |locks| locks.cover(table))? {
-            return Ok(Finding::Unlocked(changes_of(&cascaded)));
+            return Ok(Finding::Unlocked(Pending::changes_of(&cascaded)));
         }
     }
     for (index, deletes) in cascaded {
         match pending.get_mut(&index) {
-            Some(table) => table.append(&deletes).and_then(|()| table.sort())?,
+            Some(table) => table.add(&deletes)?,
             None => drop(pending.insert(index, deletes)),
         }
     }
 
-    let changes = changes_of(&pending);
+    let changes = Pending::changes_of(&pending);
     progress::start(Phase::Graph, None, None);
     let (edges, mut graph) = Edges::with_graph(
         catalog,

@@ -21,8 +21,7 @@ pub fn rows_in_the_way(
         unseen(&table.places, &mut seen)?;
     }
     let mut found = BTreeMap::<_, Pending>::new();
-    let mut frontier: ChangeSet =
-        pending.iter().map(|(&table, pending)| (table, pending.changes.clone())).collect();
+    let mut frontier: ChangeSet = Pending::changes_of(pending);
     while !frontier.is_empty() {
         let (moves, mut next) = (Moves::new(&frontier), ChangeSet::new());
         for table in catalog.tables.iter().filter(|table| table.config.is_production) {

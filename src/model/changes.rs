@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Op, Roles, Table};
+use super::{Op, Roles, Table, Word};
 use crate::error::Result;
 use crate::pg::Spool;
 use crate::sql::Sql;
@@ -90,7 +90,11 @@ impl Changes {
                 Op::Update => (&self.new, Op::Insert),
                 Op::Delete => (&self.old, Op::Update),
             };
-            sql!("SELECT * FROM {rows} WHERE op <> {other}", rows = rows.to_look_up(self.count(op)), other)
+            sql!(
+                "SELECT * FROM {rows} WHERE op OPERATOR(pg_catalog.<>) '{other}'",
+                rows = rows.to_look_up(self.count(op)),
+                other = other.word()
+            )
         });
         let parts: Vec<_> = parts.collect();
         (!parts.is_empty()).then(|| sql!("({parts})", parts = Sql::join(" UNION ALL ", parts)))
@@ -134,10 +138,20 @@ impl Changes {
 }
 
 impl Pending {
+    pub fn changes_of(all: &BTreeMap<usize, Self>) -> ChangeSet {
+        all.iter().map(|(&table, pending)| (table, pending.changes.clone())).collect()
+    }
+
     pub fn sort(&mut self) -> Result<()> {
         let Changes { roles, old, new, .. } = self.changes.clone();
         self.changes = Changes::new(roles, old, new)?;
         Ok(())
+    }
+
+    /// `append` and `sort`, where the old rows may be shared with the stored changes.
+    pub fn add(&mut self, deletes: &Self) -> Result<()> {
+        self.changes.old = sql!("TABLE {old}", old = self.changes.old).to_spool()?;
+        self.append(deletes).and_then(|()| self.sort())
     }
 
     /// Adds deletes of the same table. That leaves the rows out of order, until `sort`.

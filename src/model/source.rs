@@ -1,7 +1,8 @@
 //! Where changes come from.
 
-use super::{Batch, Settings};
+use super::{Batch, CATALOG_SETTINGS, Settings};
 use crate::error::Result;
+use crate::pg;
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -36,10 +37,14 @@ pub trait Source {
     fn run(&self, statement: &Sql) -> Result<()>;
 
     /// The values of a small query with one column of text, without its NULLs.
-    fn texts(&self, query: &Sql) -> Result<Vec<String>>;
+    fn texts(&self, query: &Sql) -> Result<Vec<String>> {
+        pg::texts(&self.beside(&[], query, &mut || Ok(()))?)
+    }
 
     /// The same for a query over the catalogs.
-    fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>>;
+    fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>> {
+        pg::texts(&self.beside(&CATALOG_SETTINGS, query, &mut || Ok(()))?)
+    }
 
     /// The binary rows of a query with a small result. It may get parallel workers, and on another server
     /// it runs while `meanwhile` does.

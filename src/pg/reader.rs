@@ -5,7 +5,6 @@ use pgrx::pg_sys;
 use super::memory::Memory;
 use super::row::{Row, attributes, payload};
 use super::spool::Spool;
-use crate::error::Result;
 
 pub struct Reader {
     row: Option<Row>,
@@ -17,21 +16,6 @@ pub struct Reader {
 }
 
 impl Spool {
-    /// The rows of both, in order.
-    pub fn merged(&self, other: &Self) -> Result<Self> {
-        if self.is_empty() || other.is_empty() {
-            return if self.is_empty() { other.sorted() } else { self.sorted() };
-        }
-        let (all, mut readers) = (self.empty_copy(), [self.sorted()?.reader(), other.sorted()?.reader()]);
-        while let Some(next) =
-            readers.iter_mut().filter(|reader| reader.row.is_some()).min_by_key(|reader| reader.id())
-        {
-            next.row.iter().for_each(|row| all.push_row(row));
-            next.advance();
-        }
-        Ok(all)
-    }
-
     /// Stands on the first row. The spool must not grow while it is read.
     pub fn reader(&self) -> Reader {
         let (memory, (store, description)) = (Memory::new(), self.parts());

@@ -1,7 +1,7 @@
 //! A schema of this database, read in the pinned snapshot.
 
 use crate::error::Result;
-use crate::model::{Attempt, Batch, CATALOG_SETTINGS, Settings, Source, SourceRows, Traits};
+use crate::model::{Attempt, Batch, Settings, Source, SourceRows, Traits};
 use crate::pg::{self, Cursor};
 use crate::sql::Sql;
 
@@ -14,14 +14,6 @@ impl Source for Local {
 
     fn run(&self, statement: &Sql) -> Result<()> {
         statement.run()
-    }
-
-    fn texts(&self, query: &Sql) -> Result<Vec<String>> {
-        query.column_of_texts()
-    }
-
-    fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>> {
-        pg::with_settings(&CATALOG_SETTINGS, || self.texts(query))
     }
 
     fn beside(

@@ -6,9 +6,7 @@ use std::ffi::CStr;
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::model::{
-    Attempt, Batch, CATALOG_SETTINGS, FIXED_SETTINGS, Settings, Sketching, Source, SourceRows, Traits,
-};
+use crate::model::{Attempt, Batch, FIXED_SETTINGS, Settings, Sketching, Source, SourceRows, Traits};
 use crate::pg::{self, Connection};
 use crate::sql::Sql;
 
@@ -84,14 +82,6 @@ impl Source for Remote {
 
     fn run(&self, statement: &Sql) -> Result<()> {
         self.connection.borrow_mut().send(statement)
-    }
-
-    fn texts(&self, query: &Sql) -> Result<Vec<String>> {
-        pg::texts(&self.beside(&[], query, &mut || Ok(()))?)
-    }
-
-    fn catalog_texts(&self, query: &Sql) -> Result<Vec<String>> {
-        pg::texts(&self.beside(&CATALOG_SETTINGS, query, &mut || Ok(()))?)
     }
 
     fn beside(

@@ -2,13 +2,14 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::columns::StoredColumns;
 use super::delta;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Cause, ChangeSet, Changes, Graph, Node, Op, Phase, Roles, Word};
-use crate::pg::{self, Spool, Value, as_keeper, progress};
+use crate::pg::{self, Row, Spool, Value, as_keeper, progress};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
@@ -239,17 +240,27 @@ graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
             let roles = tables[&table].clone();
             let config = &roles.table.config;
             progress::turn_to(roles.table.oid());
-            let new = roles.no_rows().to_spool()?;
-            let (deleted, before) = (new.empty_copy(), new.empty_copy());
-            let read = |delta: u32, standing: &Spool| {
+            let part = |delta: u32, ops: &[Op]| {
                 let query = sql!(
-                    "SELECT _change_id, _op{row} FROM {delta} WHERE _run_id = {run} AND {units}",
+                    "SELECT _change_id, _op{row} FROM {delta} WHERE _run_id = {run} AND {units} AND _op IN ({ops})",
                     row = Sql::more(config.columns.iter().map(|column| Sql::name(&column.delta_name))),
                     delta = delta::name(delta)?,
                     run = self.id,
-                    units = among("_unit_id", &units)
+                    units = among("_unit_id", &units),
+                    ops = Sql::list(ops)
                 );
-                query.each(|row| {
+                Ok(ops.iter().any(|&op| counts[op as usize] > 0).then_some(query))
+            };
+            let read = |parts: Vec<Result<Option<Sql>>>| {
+                let (rows, parts) = (
+                    roles.no_rows().to_spool()?,
+                    parts.into_iter().flatten_ok().collect::<Result<Vec<_>>>()?,
+                );
+                if parts.is_empty() {
+                    return Ok(rows);
+                }
+                let query = sql!("{parts} ORDER BY 1", parts = Sql::join(" UNION ALL ", parts));
+                let add = |row: &Row| {
                     let (id, op) = (row.id(0), row.word::<Op>(1)?);
                     if !stored.graph.place(id).is_some_and(|place| wanted[place as usize]) {
                         return Ok(());
@@ -257,18 +268,19 @@ graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
                     progress::advance(1);
                     let head =
                         [Value::Int(id), Value::Text(op.word()), stored.copies.get(&id).copied().into()];
-                    if op == Op::Delete { &deleted } else { standing }.push_from(&head, row, 2)
-                })
+                    rows.push_from(&head, row, 2)
+                };
+                as_keeper(|| query.each(add)).map(|()| rows.clone())
             };
-            as_keeper(|| {
-                read(config.delta_table, &new)?;
-                if counts[Op::Update as usize] > 0 { read(config.before_table, &before) } else { Ok(()) }
-            })?;
-            if deleted.len() + before.len() + new.len() != expected(counts) {
+            let old = read(vec![
+                part(config.before_table, &[Op::Update]),
+                part(config.delta_table, &[Op::Delete]),
+            ])?;
+            let new = read(vec![part(config.delta_table, &[Op::Insert, Op::Update])])?;
+            if old.len() + new.len() != expected(counts) {
                 let message = format!("run {} has lost rows of table {}", self.id, roles.table.shown());
                 return Err(Error::new(Code::ERRCODE_DATA_CORRUPTED, message).hint("Compare again."));
             }
-            let old = before.merged(&deleted)?;
             Ok((table, Changes::new(roles, old, new)?))
         };
         members.into_iter().map(load).collect()
