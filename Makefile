@@ -5,18 +5,34 @@ export PGRX_PG_CONFIG_PATH := $(CURDIR)/scripts/pg_config
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
 # What the tests try syncunit with, and sudo, through which pgrx leaves root.
-TEST_PACKAGES = postgresql-15-postgis-3 postgresql-15-cron pgbouncer sudo
+TEST_PACKAGES = postgresql-MAJOR-postgis-3 postgresql-MAJOR-cron pgbouncer graphviz chromium sudo
+FEATURES = --no-default-features --features syncunit/pg$$("$(PG_CONFIG)" --version | grep -oE '[0-9]+' | head -1)
 
-.PHONY: demo test soak bench install lint
+.PHONY: all install package demo test test-upgrade soak bench lint
+
+all:
+	@scripts/setup
+	cargo build --package syncunit --release $(FEATURES)
+
+package:
+	@scripts/setup
+	@scripts/package
 
 demo:
 	@scripts/setup
 	@scripts/with-servers dev psql -X -q -f examples/demo.sql
 
 # ONLY=name runs just the tests between two servers whose names hold it.
-test:
+# SOURCE_PG_CONFIG gives them a source of another version.
+test: $(if $(ONLY),,node_modules)
 	@scripts/setup $(TEST_PACKAGES)
 	@scripts/with-servers dev scripts/test $(ONLY)
+
+# From PG_CONFIG's server to that of NEW_PG_CONFIG.
+test-upgrade:
+	@scripts/setup
+	@SOURCE_PG_CONFIG="$(or $(NEW_PG_CONFIG),$(error Set NEW_PG_CONFIG to the pg_config of a later version))" \
+	    scripts/with-servers dev scripts/test pg_upgrade --ignored
 
 # The two tests that `make test` runs briefly, at full length. FIRST_SEED picks other faults.
 soak:
@@ -36,8 +52,15 @@ install:
 	cargo pgrx install --package syncunit --release --pg-config "$$PGRX_PG_CONFIG_PATH" \
 	    $$(test -w "$$("$(PG_CONFIG)" --pkglibdir)" || echo --sudo)
 
-lint:
+lint: node_modules
 	@scripts/setup shellcheck
 	cargo fmt --all --check
-	cargo clippy --workspace --all-targets --features pg_test -- -D warnings
+	cargo clippy --workspace --all-targets $(FEATURES),syncunit/pg_test -- -D warnings
 	shellcheck scripts/* .ci/run
+	npm run lint --silent
+
+# The browser and the linters of the report's script. Nothing of it goes into the extension.
+node_modules: package-lock.json
+	@command -v npm >/dev/null || scripts/setup npm
+	npm ci --silent --no-audit --no-fund
+	@touch node_modules

@@ -1,7 +1,7 @@
 -- What `make demo` runs: a release of forms from a design database to production.
 \set ON_ERROR_STOP on
-\getenv source_port SOURCE_PORT
-\getenv password PGPASSWORD
+\set source_port `echo "$SOURCE_PORT"`
+\set password `echo "$PGPASSWORD"`
 \set destination_port :PORT
 \set forms 10
 
@@ -43,6 +43,9 @@ SELECT table_name, key, column_name, old_value, new_value FROM syncunit_diff('{1
 
 \echo '== What would be written, in which order, and why?'
 SELECT step, unit_id, table_name, op, status, why FROM syncunit_plan('{1,2,3}');
+
+\echo '== The same as a page for a browser: open target/demo.html.'
+SELECT syncunit_report(syncunit_last_run()) \g (format=unaligned tuples_only) target/demo.html
 
 \echo '== Apply all that is not blocked. The product comes along, and the answer stays.'
 SELECT unit_id, entity, key, outcome, inserts, updates, deletes FROM syncunit_apply('{1,2,3}', on_blocked => 'skip');

@@ -14,6 +14,7 @@ mod graph;
 mod model;
 mod pg;
 mod plan;
+mod report;
 mod source;
 mod store;
 
@@ -24,6 +25,7 @@ pgrx::extension_sql_file!("install/functions.sql", name = "functions");
 pgrx::extension_sql_file!("install/views.sql", name = "views", requires = ["functions"]);
 pgrx::extension_sql_file!("install/sketch.sql", name = "sketch", requires = ["views"]);
 pgrx::extension_sql_file!("install/dump.sql", name = "dump", requires = ["views"]);
+pgrx::extension_sql_file!("install/comments.sql", name = "comments", requires = ["sketch", "dump"]);
 pgrx::extension_sql_file!("install/rights.sql", name = "rights", finalize);
 
 #[cfg(any(test, feature = "pg_test"))]

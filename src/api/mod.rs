@@ -4,6 +4,7 @@ mod run;
 mod setup;
 mod unattended;
 
+use crate::catalog;
 use crate::error::Result;
 use crate::model::Word;
 use crate::pg::Call;
@@ -23,6 +24,8 @@ crate::export! {
     syncunit_diff => run::diff,
     syncunit_plan => run::plan,
     syncunit_script => run::script,
+    syncunit_report => run::report,
+    syncunit_graph => run::graph,
     syncunit_last_run => run::last_run,
     syncunit_apply => run::apply,
     syncunit_calls => run::calls,
@@ -32,6 +35,7 @@ crate::export! {
     syncunit_sync_batch => unattended::sync_batch,
     syncunit_pin => unattended::pin,
     syncunit_purge => unattended::purge,
+    syncunit_spell_access => setup::spell_access,
     syncunit_drop_with_extension => setup::drop_with_extension,
 }
 
@@ -40,5 +44,6 @@ fn word<W: Word>(call: &Call) -> Result<W> {
 }
 
 fn origin(call: &Call) -> Result<Origin> {
-    Ok(Origin { server: call.text("source")?, schema: call.text("source_schema")? })
+    let server = call.text("source")?.map(|name| catalog::server_name(&name)).transpose()?;
+    Ok(Origin { server, schema: call.text("source_schema")? })
 }

@@ -53,6 +53,15 @@ pub fn script(call: &Call) -> Result<Output> {
     flow::review::script(&pick(call)?, call.boolean("reverse")?.unwrap_or(false)).map(rows)
 }
 
+pub fn report(call: &Call) -> Result<Output> {
+    flow::report::report(call.required("run_id", Call::bigint)?, call.ids("units")?.as_deref())
+        .map(Output::Text)
+}
+
+pub fn graph(call: &Call) -> Result<Output> {
+    flow::report::graph(&call.ids("units")?.unwrap_or_default(), word(call)?).map(Output::Text)
+}
+
 pub fn last_run(call: &Call) -> Result<Output> {
     flow::review::last_run(call.text("entity")?.as_deref()).map(Output::Int)
 }

@@ -2,12 +2,12 @@
 
 use super::{origin, word};
 use crate::error::Result;
-use crate::flow;
 use crate::flow::options::{self, EntityOptions, TableOptions};
 use crate::flow::register::{self, NewEntity, NewSchema};
-use crate::model::ReferenceConfig;
+use crate::model::{Access, ReferenceConfig, Word};
 use crate::pg::{self, Call, Output};
 use crate::source::Origin;
+use crate::{catalog, flow};
 
 fn new_origin(call: &Call) -> Result<Origin> {
     let Origin { server, schema } = origin(call)?;
@@ -32,7 +32,7 @@ pub fn add_entity(call: &Call) -> Result<Output> {
 
 pub fn add_schema(call: &Call) -> Result<Output> {
     let schema = NewSchema {
-        schema: call.required("schema", Call::text)?,
+        schema: catalog::schema_name(&call.required("schema", Call::text)?)?,
         origin: new_origin(call)?,
         tables: call.tables("tables")?,
         exclude: call.tables("exclude")?.unwrap_or_default(),
@@ -66,24 +66,29 @@ pub fn set_table(call: &Call) -> Result<Output> {
     options::set_table(&entity, table, &options).map(|()| Output::Nothing)
 }
 
-fn reference(call: &Call) -> Result<ReferenceConfig> {
+fn reference(call: &Call, must_exist: bool) -> Result<ReferenceConfig> {
     let (from_table, to_table) =
         (call.required("from_table", Call::table)?, call.required("to_table", Call::table)?);
+    let columns = |table: u32, typed: Vec<String>| match catalog::describe_one(table)?.spelled(&typed) {
+        // A reference outlives its dropped column.
+        Err(_) if !must_exist => Ok(typed),
+        spelled => spelled,
+    };
     Ok(ReferenceConfig {
         owner: flow::references::reference_owner(from_table, to_table)?,
         from_table,
-        from_columns: call.required("from_columns", Call::texts)?,
+        from_columns: columns(from_table, call.required("from_columns", Call::texts)?)?,
         to_table,
-        to_columns: call.texts("to_columns")?.unwrap_or_default(),
+        to_columns: columns(to_table, call.texts("to_columns")?.unwrap_or_default())?,
     })
 }
 
 pub fn add_reference(call: &Call) -> Result<Output> {
-    flow::references::add_reference(reference(call)?).map(|()| Output::Nothing)
+    flow::references::add_reference(reference(call, true)?).map(|()| Output::Nothing)
 }
 
 pub fn remove_reference(call: &Call) -> Result<Output> {
-    flow::references::remove_reference(&reference(call)?).map(|()| Output::Nothing)
+    flow::references::remove_reference(&reference(call, false)?).map(|()| Output::Nothing)
 }
 
 pub fn remove_entity(call: &Call) -> Result<Output> {
@@ -97,4 +102,8 @@ pub fn check(call: &Call) -> Result<Output> {
 pub fn drop_with_extension(call: &Call) -> Result<Output> {
     pg::drop_with_extension(call.required("table_name", Call::table)?);
     Ok(Output::Nothing)
+}
+
+pub fn spell_access(call: &Call) -> Result<Output> {
+    Ok(Output::Text(word::<Access>(call)?.word().to_owned()))
 }

@@ -11,7 +11,10 @@ mod resolve;
 pub use children::{Child, Family, ForeignKeys, candidates, foreign_keys};
 pub use config::{load, lock_config, owner_of_table, save};
 pub use follow::{adopt_recreated, disown_strangers, follow, main_table_dropped};
-pub use names::{Named, by_owner, exact_entity, find_table, matching, require_member, role_name, runnable};
+pub use names::{
+    Named, by_owner, exact_entity, find_table, matching, one_entity, require_member, role_name, runnable,
+    schema_name, server_name,
+};
 pub use relations::{
     Relations, describe, describe_one, in_schema, neighbourhood, no_such_table, production_tables,
 };

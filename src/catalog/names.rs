@@ -6,7 +6,8 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::{Code, Error, Result};
-use crate::pg::{as_keeper, is_member, subtransaction, with_caller_settings};
+use crate::model::{Miss, listed, meant};
+use crate::pg::{self, as_keeper, is_member, subtransaction, with_caller_settings};
 use crate::sql::Sql;
 
 #[derive(Clone, Deserialize)]
@@ -16,34 +17,48 @@ pub struct Named {
     pub source: Option<String>,
 }
 
-fn like(pattern: &Sql) -> Result<Vec<Named>> {
+fn entities(condition: &Sql) -> Result<Vec<Named>> {
     let query = sql!(
-        "SELECT entity, owner::int8, source FROM syncunit.entity WHERE entity LIKE {pattern} ORDER BY 1",
-        pattern
+        "SELECT entity, owner::int8, source FROM syncunit.entity WHERE {condition} ORDER BY 1",
+        condition
     );
     as_keeper(|| query.rows())
 }
 
-fn escape(name: &str) -> String {
-    name.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_")
-}
-
 /// The entity of exactly this name, whoever owns it.
 pub fn exact_entity(name: &str) -> Result<Option<Named>> {
-    Ok(like(&Sql::text(&escape(name)))?.pop())
+    Ok(entities(&sql!("entity = {name}", name = Sql::text(name)))?.pop())
+}
+
+/// The same however the name is spelled, if nothing else could be meant.
+pub fn one_entity(typed: &str) -> Result<Option<Named>> {
+    if let Some(exact) = exact_entity(typed)? {
+        return Ok(Some(exact));
+    }
+    let all = entities(&sql!("true"))?;
+    let name = meant(typed, all.iter().map(|named| named.entity.as_str())).ok();
+    Ok(all.iter().find(|named| Some(named.entity.as_str()) == name).cloned())
 }
 
 /// The entities that a name, a list or a pattern means. NULL and patterns mean only those of
 /// owners that `eligible` accepts.
 pub fn matching(wanted: Option<&str>, eligible: impl Fn(u32) -> bool) -> Result<Vec<Named>> {
     let wanted = wanted.unwrap_or("*");
-    if let Some(entity) = exact_entity(wanted)?.filter(|_| wanted != "*") {
+    if let Some(entity) = one_entity(wanted)?.filter(|_| wanted != "*") {
         return Ok(vec![entity]);
     }
+    let like = |like: &'static str, pattern: &str| -> Result<Vec<Named>> {
+        let pattern = pattern.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_").replace('*', "%");
+        let found = entities(&sql!("entity {like} {pattern}", like, pattern = Sql::text(&pattern)))?;
+        Ok(found.into_iter().filter(|entity| eligible(entity.owner)).collect())
+    };
     let mut found = Vec::new();
     for part in wanted.split(',').map(str::trim) {
-        let mut entities = like(&Sql::text(&escape(part).replace('*', "%")))?;
-        entities.retain(|entity| !part.contains('*') || eligible(entity.owner));
+        let mut entities =
+            if part.contains('*') { like("LIKE", part)? } else { Vec::from_iter(one_entity(part)?) };
+        if entities.is_empty() && part.contains('*') {
+            entities = like("ILIKE", part)?;
+        }
         if entities.is_empty() {
             return Err(unknown_entity(part)?);
         }
@@ -71,18 +86,19 @@ pub fn by_owner(wanted: Option<&str>) -> Result<BTreeMap<u32, Vec<String>>> {
 }
 
 fn unknown_entity(name: &str) -> Result<Error> {
-    let known = like(&Sql::text("%"))?.into_iter().filter(|entity| is_member(entity.owner));
-    let known: Vec<_> = known.map(|named| named.entity).take(21).collect();
+    let all = entities(&sql!("true"))?;
+    let known =
+        all.iter().filter(|named| is_member(named.owner)).map(|named| named.entity.as_str()).collect_vec();
     let message = match name {
         "*" => "no entity is registered".to_owned(),
         _ if name.contains('*') => format!("no entity matches \"{name}\""),
         _ => format!("entity \"{name}\" does not exist"),
     };
-    Ok(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, message).hint(match known.len() {
-        0 => "Register one with syncunit_add_entity.".to_owned(),
-        1..=20 => format!("The entities are: {}.", known.join(", ")),
-        _ => "See syncunit.entity for the entities.".to_owned(),
-    }))
+    let miss = meant(name, known.iter().copied()).map_or_else(|miss| miss, |name| Miss::Unknown(Some(name)));
+    Ok(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, message).hint(miss.hint(|| match known.is_empty() {
+        true => "Register one with syncunit_add_entity.".to_owned(),
+        false => format!("The entities are: {}.", listed(known.iter().copied())),
+    })))
 }
 
 pub fn role_name(role: u32) -> Result<String> {
@@ -107,6 +123,34 @@ pub fn find_table(name: &str) -> Result<u32> {
             return Ok(oid as u32);
         }
     }
-    Err(Error::new(Code::ERRCODE_UNDEFINED_TABLE, format!("table \"{name}\" does not exist"))
-        .hint("Name the entity after a table on the search_path, or pass main_table."))
+    let visible = sql!(
+"SELECT relname::pg_catalog.text FROM pg_catalog.pg_class
+         WHERE pg_catalog.pg_table_is_visible(oid) AND pg_catalog.strpos('rp', relkind::pg_catalog.text) OPERATOR(pg_catalog.>) 0");
+    let visible = with_caller_settings(|_| true, || visible.column_of_texts())?;
+    match meant(name, visible.iter().map(String::as_str)) {
+        Ok(other) if other != name => find_table(other),
+        missed => Err(Error::new(Code::ERRCODE_UNDEFINED_TABLE, format!("table \"{name}\" does not exist"))
+            .hint(missed.err().unwrap_or(Miss::Unknown(None)).hint(|| {
+                "Name the entity after a table on the search_path, or pass main_table.".to_owned()
+            }))),
+    }
+}
+
+/// The foreign server that is meant. An empty name stands for none.
+pub fn server_name(typed: &str) -> Result<String> {
+    let servers =
+        sql!("SELECT srvname::text FROM pg_foreign_server UNION ALL SELECT ''").column_of_texts()?;
+    meant(typed, servers.iter().map(String::as_str)).map(str::to_owned).map_err(|miss| {
+        let error = pg::no_such_server(typed);
+        let hint = miss.hint(|| error.hint.clone().unwrap_or_default());
+        error.hint(hint)
+    })
+}
+
+pub fn schema_name(typed: &str) -> Result<String> {
+    let schemas = sql!("SELECT nspname::text FROM pg_namespace").column_of_texts()?;
+    meant(typed, schemas.iter().map(String::as_str)).map(str::to_owned).map_err(|miss| {
+        Error::new(Code::ERRCODE_INVALID_SCHEMA_NAME, format!("schema \"{typed}\" does not exist"))
+            .hint(miss.hint(|| "Pass the name of a schema of this database.".to_owned()))
+    })
 }

@@ -1,6 +1,8 @@
 -- The foreign keys from or to some tables, or their partitions.
 WITH key AS MATERIALIZED (
-    SELECT * FROM (
+    -- One that is NOT ENFORCED counts as a declared reference.
+    SELECT *, (SELECT to_jsonb(c) -> 'conenforced' FROM pg_constraint c WHERE c.oid = k.oid) IS NOT DISTINCT FROM 'false' AS declared
+    FROM (
         SELECT oid, conname, conrelid, confrelid, conkey, confkey, conpfeqop, confdeltype, confupdtype,
                coalesce(pg_partition_root(conrelid), conrelid)::oid AS from_root,
                coalesce(pg_partition_root(confrelid), confrelid)::oid AS to_root
@@ -8,7 +10,9 @@ WITH key AS MATERIALIZED (
         WHERE contype = 'f' AND conparentid = 0) k
     WHERE from_root = ANY ({tables}::oid[]) OR to_root = ANY ({tables}::oid[])
 )
-SELECT k.conname AS name, k.confdeltype AS on_delete, k.confupdtype AS on_update,
+SELECT k.conname AS name, k.declared,
+       CASE WHEN k.declared THEN 'a' ELSE k.confdeltype END AS on_delete,
+       CASE WHEN k.declared THEN 'a' ELSE k.confupdtype END AS on_update,
        ARRAY(SELECT format('OPERATOR(%s.%s)', o.oprnamespace::regnamespace, o.oprname)
              FROM unnest(k.conpfeqop) WITH ORDINALITY u(oid, n) JOIN pg_operator o USING (oid)
              ORDER BY n) AS operators,

@@ -26,13 +26,6 @@ pub fn describe(tables: impl IntoIterator<Item = u32>) -> Result<Relations> {
 /// The users' tables of a schema, without partitions.
 pub fn in_schema(schema: &str) -> Result<Vec<u32>> {
     let name = Sql::text(schema);
-    if !sql!("SELECT FROM pg_namespace WHERE nspname::text = {name}", name).exists()? {
-        return Err(Error::new(
-            Code::ERRCODE_INVALID_SCHEMA_NAME,
-            format!("schema \"{schema}\" does not exist"),
-        )
-        .hint("Pass the name of a schema of this database, without quotes."));
-    }
     let tables = sql!(
         "SELECT c.oid::int8 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
          WHERE n.nspname::text = {name} AND c.relkind IN ('r', 'p') AND NOT c.relispartition

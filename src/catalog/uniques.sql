@@ -1,6 +1,6 @@
 -- The unique indexes and exclusion constraints of some tables, or of single partitions.
 SELECT x.relname AS name, NOT i.indimmediate AS deferrable, v.operators, v.shown_values, v.range,
-       i.indisunique AND i.indpred IS NULL AND i.indexprs IS NULL AND v.plain AND NOT c.relispartition AS plain,
+       NOT i.indisexclusion AND i.indpred IS NULL AND i.indexprs IS NULL AND v.plain AND NOT c.relispartition AS plain,
        json_build_object(
            'root', root::int8,
            'from', CASE c.relkind WHEN 'p' THEN '' ELSE 'ONLY ' END || c.oid::regclass,
@@ -23,7 +23,7 @@ CROSS JOIN LATERAL (SELECT root UNION SELECT relid FROM pg_partition_tree(root))
 JOIN pg_index i ON i.indrelid = tree.oid
 JOIN pg_class x ON x.oid = i.indexrelid
 JOIN pg_class c ON c.oid = i.indrelid
-LEFT JOIN pg_constraint k ON k.conindid = i.indexrelid AND k.conrelid = c.oid AND k.contype = 'x'
+LEFT JOIN pg_constraint k ON k.conindid = i.indexrelid AND k.conrelid = c.oid AND k.conexclop IS NOT NULL
 CROSS JOIN LATERAL (
     SELECT array_agg('(' || pg_get_indexdef(x.oid, n, false) || ')' || CASE
                          WHEN own.typtype = 'd' THEN '::' || format_type(own.typbasetype, -1) ELSE ''

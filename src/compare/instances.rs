@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::find::{keys_of, text_array, text_arrays};
 use crate::error::{Error, Result};
-use crate::model::{Selection, Side, Source, Table, TablePair, numbered};
+use crate::model::{Selection, Side, Source, Table, TablePair, meant, numbered};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -59,6 +59,26 @@ impl Instances {
         let message = format!("invalid keys for entity \"{}\"", main.config.entity);
         // One object stands for an array of one.
         let array = sql!("jsonb_path_query_array({json}::jsonb, '$[*]')", json = Sql::text(json));
+        let typed = sql!(
+            "SELECT DISTINCT jsonb_object_keys(k) FROM jsonb_array_elements({array}) k WHERE jsonb_typeof(k) = 'object'",
+            array
+        );
+        let mut spellings = serde_json::Map::new();
+        for typed in typed.column_of_texts()? {
+            let name = meant(&typed, names.iter().copied()).map_err(|miss| {
+                Error::invalid(&message)
+                    .detail(format!("\"{typed}\" is no column of the key of table {}.", main.shown()))
+                    .hint(miss.hint(|| hint.clone()))
+            })?;
+            spellings.insert(typed, name.into());
+        }
+        // An object that has a column in two spellings stays as it is, and is refused below.
+        let array = sql!(
+            "(SELECT jsonb_agg(coalesce(CASE jsonb_typeof(k) WHEN 'object' THEN (
+                  SELECT jsonb_object_agg(name, value) FROM (SELECT {spellings}::jsonb ->> key AS name, value FROM jsonb_each(k)) e
+                  HAVING count(*) = count(DISTINCT name)) END, k))
+              FROM jsonb_array_elements({array}) k)",
+            spellings = Sql::text(&serde_json::Value::from(spellings).to_string()), array);
         let misfit = sql!(
             "SELECT left(k::text, 200) FROM jsonb_array_elements({array}) k
              WHERE CASE jsonb_typeof(k) WHEN 'object' THEN NOT k ?& {names} OR k - {names} <> '{}' ELSE true END LIMIT 1",

@@ -3,6 +3,7 @@
 pub mod apply;
 pub mod check;
 pub mod compare;
+mod ignored;
 mod losses;
 mod members;
 mod open;
@@ -11,6 +12,7 @@ mod prepare;
 pub mod progress;
 pub mod references;
 pub mod register;
+pub mod report;
 pub mod retention;
 pub mod review;
 pub mod sync;

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::members::{listed_children, set_children};
 use super::validate::validate;
-use super::{as_owner, open};
+use super::{as_owner, ignored, open};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, Relation, Warnings};
+use crate::model::{Config, Miss, Relation, Warnings, meant};
 use crate::pg::expression::{Purpose, normalize};
 use crate::source::Origin;
 use crate::sql::Sql;
@@ -31,15 +31,15 @@ pub struct TableOptions {
     pub source_table: Option<String>,
 }
 
-/// The owner of the one entity of this name, if the caller may change it.
-pub(super) fn owner_of(name: &str) -> Result<u32> {
-    let found = catalog::matching(Some(name), |_| true)?.into_iter().find(|found| found.entity == name);
-    let found = found.ok_or_else(|| {
-        Error::invalid(format!("\"{name}\" is not the name of one entity"))
-            .hint("Call this once for each entity.")
-    })?;
-    catalog::require_member(found.owner, &format!("entity \"{name}\""))?;
-    Ok(found.owner)
+/// The name and the owner of the one entity that is meant, if the caller may change it.
+pub(super) fn one_entity(typed: &str) -> Result<(String, u32)> {
+    let Some(found) = catalog::one_entity(typed)? else {
+        catalog::matching(Some(typed), |_| true)?;
+        return Err(Error::invalid(format!("\"{typed}\" is not the name of one entity"))
+            .hint("Call this once for each entity."));
+    };
+    catalog::require_member(found.owner, &format!("entity \"{}\"", found.entity))?;
+    Ok((found.entity, found.owner))
 }
 
 fn main_table(config: &mut Config, name: &str) -> Result<u32> {
@@ -49,19 +49,23 @@ fn main_table(config: &mut Config, name: &str) -> Result<u32> {
 /// A column's name as it stands, or an expression.
 pub(super) fn label_expression(main: &Relation, label: Option<&str>) -> Result<Option<String>> {
     let Some(label) = label.filter(|label| !label.trim().is_empty()) else { return Ok(None) };
-    let quoted = main.position(label).map(|_| Sql::name(label));
+    let quoted = meant(label, main.names()).ok().map(Sql::name);
     normalize(main.oid, quoted.as_ref().map_or(label, Sql::as_str), Purpose::Label).map(Some).map_err(
         |error| {
-            error
-                .during(format!("invalid label for table {}", main.shown))
-                .or_hint("Pass a column's name, or one expression over its columns.")
+            error.during(format!("invalid label for table {}", main.shown)).or_hint(
+                meant(label, main.names())
+                    .err()
+                    .unwrap_or(Miss::Unknown(None))
+                    .hint(|| "Pass a column's name, or one expression over its columns.".to_owned()),
+            )
         },
     )
 }
 
 pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
-    let names = [name.to_owned()];
-    as_owner(owner_of(name)?, || {
+    let (name, owner) = one_entity(name)?;
+    let (name, names) = (name.as_str(), [name.clone()]);
+    as_owner(owner, || {
         let catalog = open::change(&names, |config| {
             let main = main_table(config, name)?;
             if let Some(listed) = &options.children {
@@ -78,13 +82,14 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
         })?;
         let concerns_source =
             options.origin.server.is_some() || options.origin.schema.is_some() || options.children.is_some();
-        if concerns_source { validate(&catalog, catalog.tables_of(&names), &[], false) } else { Ok(()) }
+        if concerns_source { validate(&catalog, catalog.tables_of(&names), false) } else { Ok(()) }
     })
 }
 
 pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
-    let names = [name.to_owned()];
-    as_owner(owner_of(name)?, || {
+    let (name, owner) = one_entity(name)?;
+    let (name, names) = (name.as_str(), [name.clone()]);
+    as_owner(owner, || {
         let relation = catalog::describe_one(oid)?;
         let catalog = open::change(&names, |config| {
             let main = main_table(config, name)?;
@@ -105,8 +110,7 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
                 [(&mut table.key, &options.key), (&mut table.insert_only, &options.insert_only)]
             {
                 if let Some(names) = names {
-                    relation.positions(names)?;
-                    *list = names.iter().cloned().unique().collect();
+                    *list = relation.spelled(names)?.into_iter().unique().collect();
                 }
             }
             if let Some(filter) = &options.filter {
@@ -120,8 +124,8 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
             }
             table.ignore = options.ignore.clone().unwrap_or(table.ignore.clone());
             if let Some(name) = &options.version_column {
-                table.version_column = Some(name.clone()).filter(|name| !name.is_empty());
-                relation.positions(table.version_column.as_slice())?;
+                table.version_column =
+                    relation.spelled(Some(name.clone()).filter(|name| !name.is_empty()).as_slice())?.pop();
             }
             table.deletes = options.deletes.unwrap_or(table.deletes);
             table.sequences = options.sequences.unwrap_or(table.sequences);
@@ -129,8 +133,10 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
                 options.source_table.clone().or(table.source_table.take()).filter(|name| !name.is_empty());
             Ok(names.to_vec())
         })?;
+        let catalog =
+            ignored::respell(catalog, &names, Some(oid), options.ignore.as_deref().unwrap_or_default())?;
         // One table at a time, so that each of several broken ones can be mended.
         let table = catalog.tables.iter().filter(|table| table.oid() == oid);
-        validate(&catalog, table, options.ignore.as_deref().unwrap_or_default(), options.key.is_some())
+        validate(&catalog, table, options.key.is_some())
     })
 }

@@ -90,7 +90,8 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
         }
         Ok(names.to_vec())
     })?;
-    validate(&catalog, catalog.tables_of(names), &new.ignore, false)?;
+    let catalog = super::ignored::respell(catalog, names, None, &new.ignore)?;
+    validate(&catalog, catalog.tables_of(names), false)?;
 
     let entity = catalog.entity(&new.name).expect("just added");
     if !others.is_empty() {
@@ -171,7 +172,8 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
         }
         Ok(names.clone())
     })?;
-    validate(&catalog, catalog.tables_of(&names), &new.ignore, false)?;
+    let catalog = super::ignored::respell(catalog, &names, None, &new.ignore)?;
+    validate(&catalog, catalog.tables_of(&names), false)?;
     if !reasons.is_empty() {
         pg::notice(
             Error::new(
@@ -190,7 +192,8 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
 }
 
 pub fn remove_entity(name: &str) -> Result<()> {
-    open::remove(super::options::owner_of(name)?, name)
+    let (name, owner) = super::options::one_entity(name)?;
+    open::remove(owner, &name)
 }
 
 fn free_name(config: &Config, main: &Relation) -> Result<String> {

@@ -79,7 +79,8 @@ pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
     let Some(Opened { run, tables, .. }) = opened(pick)? else { return Ok(None) };
     let stored = run.graph(&tables, Some(&pick.units))?;
     let choice = plan::choose(&stored.graph, &vec![false; stored.blocked.len()], pick);
-    store::diff(&run, &stored, &choice, &run.changes(&tables, &stored, &choice.written)?).map(Some)
+    store::diff(&run, &stored.graph, &choice.written, &run.changes(&tables, &stored, &choice.written)?)
+        .map(Some)
 }
 
 /// For what looks at the destination's rows, which takes the owner's rights.

@@ -3,17 +3,16 @@
 use std::rc::Rc;
 
 use crate::compare;
-use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Table, TablePair};
+use crate::error::Result;
+use crate::model::{Catalog, Table};
 use crate::pg::{self, Snapshot};
 use crate::source::{Origin, Sources};
 
-/// Raises now what a compare of these tables would raise. Each of `ignored` must be a column
-/// somewhere.
+/// Raises now what a compare of these tables would raise.
 pub fn validate<'a>(
     catalog: &Catalog,
     tables: impl Iterator<Item = &'a Rc<Table>>,
-    ignored: &[String],
+
     keys_too: bool,
 ) -> Result<()> {
     let sources = Sources::new(catalog, Origin::default())?;
@@ -28,33 +27,10 @@ pub fn validate<'a>(
             }
             pairs.push(pair);
         }
-        require_columns(&pairs, ignored)?;
+
         pairs.into_iter().flat_map(|pair| pair.notes).for_each(pg::warning);
         Ok(())
     })?;
     sources.finish();
     Ok(())
-}
-
-/// A name in `ignore` that no table has on either side is a slip of the pen.
-fn require_columns(pairs: &[TablePair], names: &[String]) -> Result<()> {
-    let has = |pair: &TablePair, name: &String| {
-        pair.table().relation.position(name).is_some() || pair.source_columns.contains(name)
-    };
-    match names.iter().find(|name| !pairs.is_empty() && !pairs.iter().any(|pair| has(pair, name))) {
-        None => Ok(()),
-        Some(name) => {
-            let table = pairs[0].table().shown();
-            let place = if pairs.len() == 1 {
-                format!("table {table}")
-            } else {
-                format!("table {table} or the other tables")
-            };
-            Err(Error::new(
-                Code::ERRCODE_UNDEFINED_COLUMN,
-                format!("column \"{name}\" does not exist in {place}"),
-            )
-            .hint("Spell the names in ignore as the table has them, without quotes."))
-        }
-    }
 }

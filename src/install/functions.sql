@@ -78,6 +78,14 @@ CREATE FUNCTION syncunit_script(
 RETURNS SETOF text
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
+CREATE FUNCTION syncunit_report(run_id bigint, units bigint[] DEFAULT NULL)
+RETURNS text
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_graph(units bigint[], format text DEFAULT 'dot')
+RETURNS text
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
 CREATE FUNCTION syncunit_last_run(entity text DEFAULT NULL)
 RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE c STABLE;
@@ -154,6 +162,10 @@ CREATE FUNCTION syncunit.drop_with_extension(table_name regclass)
 RETURNS void
 AS 'MODULE_PATHNAME', 'syncunit_drop_with_extension' LANGUAGE c;
 
+CREATE FUNCTION syncunit.spell_access(access text)
+RETURNS text
+AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
+
 CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
@@ -163,14 +175,13 @@ DECLARE
     tables   text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
                      'syncunit.entity_status, syncunit.progress';
-    verb     text := CASE access WHEN 'none' THEN 'REVOKE' ELSE 'GRANT' END;
-    grantee  text := CASE access WHEN 'none' THEN 'FROM ' ELSE 'TO ' END || role;
+    verb     text;
+    grantee  text;
     function record;
 BEGIN
-    IF role IS NULL OR access IS NULL OR access NOT IN ('read', 'operate', 'none') THEN
+    IF role IS NULL OR access IS NULL THEN
         RAISE invalid_parameter_value USING
-            MESSAGE = CASE WHEN role IS NULL THEN 'role must not be NULL'
-                           ELSE format('invalid value for access: "%s"', access) END,
+            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
             HINT = 'Pass a role, and read, operate or none.';
     END IF;
     IF NOT pg_has_role(keeper, 'USAGE') THEN
@@ -179,6 +190,9 @@ BEGIN
             HINT = format('Ask %s, who owns the extension.', keeper);
     END IF;
 
+    access := syncunit.spell_access(access);
+    verb := CASE access WHEN 'none' THEN 'REVOKE' ELSE 'GRANT' END;
+    grantee := CASE access WHEN 'none' THEN 'FROM ' ELSE 'TO ' END || role;
     EXECUTE format('%s USAGE ON SCHEMA %s %s', verb, schemas, grantee);
     EXECUTE format('%s SELECT ON %s %s', verb, tables, grantee);
     EXECUTE format('%s SELECT ON ALL TABLES IN SCHEMA %s %s', verb, deltas, grantee);
@@ -186,12 +200,14 @@ BEGIN
                    keeper, deltas, verb, grantee);
     FOR function IN
         SELECT p.oid::regprocedure AS name,
-               p.proname IN ('can_select', 'syncunit_diff', 'syncunit_plan', 'syncunit_last_run', 'calls',
+               p.proname IN ('can_select', 'is_member', 'calls', 'syncunit_diff', 'syncunit_plan',
+                             'syncunit_report', 'syncunit_graph', 'syncunit_last_run',
                              'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') AS reads
         FROM pg_proc p
         JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
         JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
-        WHERE p.proname NOT IN ('syncunit_grant', 'drop_with_extension', 'tie_delta_tables')
+        WHERE p.proname NOT IN ('syncunit_grant', 'spell_access', 'drop_with_extension', 'tie_delta_tables',
+                                'comment_on_delta')
     LOOP
         EXECUTE format(CASE WHEN access = 'operate' OR access = 'read' AND function.reads
                             THEN 'GRANT EXECUTE ON ROUTINE %s TO %s'

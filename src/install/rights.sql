@@ -2,7 +2,7 @@
 
 ALTER TABLE syncunit.entity ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON syncunit.entity FOR SELECT
-USING (pg_has_role(owner, 'MEMBER') OR syncunit.can_select(main_table));
+USING (syncunit.is_member(owner) OR syncunit.can_select(main_table));
 
 ALTER TABLE syncunit.entity_table ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON syncunit.entity_table FOR SELECT
@@ -10,7 +10,7 @@ USING (syncunit.can_select(table_name));
 
 ALTER TABLE syncunit.reference ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON syncunit.reference FOR SELECT
-USING (pg_has_role(owner, 'MEMBER') OR syncunit.can_select(to_table));
+USING (syncunit.is_member(owner) OR syncunit.can_select(to_table));
 
 ALTER TABLE syncunit.run_table ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON syncunit.run_table FOR SELECT
@@ -22,11 +22,11 @@ USING (table_name IN (SELECT table_name FROM syncunit.entity_table));
 
 ALTER TABLE syncunit.run ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON syncunit.run FOR SELECT
-USING (pg_has_role(owner, 'MEMBER') OR run_id IN (SELECT run_id FROM syncunit.run_table));
+USING (syncunit.is_member(owner) OR run_id IN (SELECT run_id FROM syncunit.run_table));
 
 ALTER TABLE syncunit.apply ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON syncunit.apply FOR SELECT
-USING (pg_has_role(owner, 'MEMBER') OR EXISTS (SELECT FROM syncunit.entity e WHERE e.owner = apply.owner AND e.entity = ANY (entities)));
+USING (syncunit.is_member(owner) OR EXISTS (SELECT FROM syncunit.entity e WHERE e.owner = apply.owner AND e.entity = ANY (entities)));
 
 -- Takes away what PUBLIC, or the installer's default privileges, gave to others.
 DO $$

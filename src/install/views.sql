@@ -10,6 +10,12 @@ RETURN EXISTS (
       AND has_schema_privilege(c.relnamespace, 'USAGE')
       AND NOT row_security_active(c.oid));
 
+-- From PostgreSQL 16 on, a role can be a member in name only, as whoever created the other one is.
+CREATE FUNCTION syncunit.is_member(role regrole) RETURNS boolean
+LANGUAGE sql STABLE PARALLEL SAFE
+RETURN pg_has_role(role, 'USAGE')
+    OR pg_has_role(role, CASE WHEN current_setting('server_version_num')::int < 160000 THEN 'MEMBER' ELSE 'SET' END);
+
 -- The last word on each change that was ever applied.
 CREATE VIEW syncunit.last_applied AS
 SELECT DISTINCT ON (run_id, unit_id, change_id) *
@@ -47,7 +53,7 @@ WHERE c.table_name::oid = ANY (ARRAY(
 CREATE VIEW syncunit.entity_status WITH (security_barrier) AS
 SELECT e.entity, r.run_id AS last_run_id, r.started_at AS last_compare,
        a.apply_id AS last_apply_id, a.applied_at AS last_apply,
-       CASE WHEN f.error IS NULL OR pg_has_role(e.owner, 'MEMBER') THEN f.error
+       CASE WHEN f.error IS NULL OR syncunit.is_member(e.owner) THEN f.error
             ELSE 'the sync failed; members of ' || e.owner::text || ' can see why' END AS last_error,
        f.failed_at AS last_error_at, u.units_waiting, u.units_blocked
 FROM syncunit.entity e
@@ -67,7 +73,7 @@ LEFT JOIN LATERAL (
     WHERE (u.run_id, u.entity) = (r.run_id, e.entity) AND u.inserts + u.updates + u.deletes > (
         SELECT count(*) FROM syncunit.last_applied a
         WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts)) u ON r.run_id IS NOT NULL
-WHERE pg_has_role(e.owner, 'MEMBER') OR NOT EXISTS (
+WHERE syncunit.is_member(e.owner) OR NOT EXISTS (
     SELECT FROM syncunit.entity_table t WHERE t.entity = e.entity AND NOT syncunit.can_select(t.table_name));
 
 CREATE VIEW syncunit.progress AS SELECT * FROM syncunit.calls();

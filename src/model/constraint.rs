@@ -42,7 +42,6 @@ pub struct Reference {
     pub on_update: char,
     pub indexed: bool,
     /// No constraint stands behind it, so locking a row keeps no new reference away.
-    #[serde(default)]
     pub declared: bool,
 }
 

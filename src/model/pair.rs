@@ -14,7 +14,6 @@ pub struct TablePair {
     pub source: Rc<Side>,
     /// The source table's name, quoted.
     pub source_table: String,
-    pub source_columns: Vec<String>,
     /// `None` for a view or a foreign table.
     pub source_size: Option<Size>,
     /// The first column of each of the source's keys, if it is an integer.

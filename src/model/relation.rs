@@ -2,6 +2,7 @@
 
 use serde::Deserialize;
 
+use super::{Miss, listed, meant};
 use crate::error::{Code, Error, Result};
 use crate::sql::Sql;
 
@@ -94,14 +95,29 @@ impl Relation {
 
     pub fn positions(&self, columns: &[String]) -> Result<Vec<usize>> {
         let find = |column: &String| {
-            self.position(column).ok_or_else(|| {
-                let message = format!("column \"{column}\" of table {} does not exist", self.shown);
-                let names: Vec<_> = self.columns.iter().map(|column| column.name.as_str()).collect();
-                Error::new(Code::ERRCODE_UNDEFINED_COLUMN, message)
-                    .hint(format!("Its columns are: {}.", names.join(", ")))
-            })
+            self.position(column).ok_or_else(|| self.no_column(column, &Miss::Unknown(None)))
         };
         columns.iter().map(find).collect()
+    }
+
+    /// The names of the columns that a user means.
+    pub fn spelled(&self, typed: &[String]) -> Result<Vec<String>> {
+        let spell = |name: &String| {
+            meant(name, self.names()).map(str::to_owned).map_err(|miss| self.no_column(name, &miss))
+        };
+        typed.iter().map(spell).collect()
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.columns.iter().map(|column| column.name.as_str())
+    }
+
+    fn no_column(&self, name: &str, miss: &Miss) -> Error {
+        Error::new(
+            Code::ERRCODE_UNDEFINED_COLUMN,
+            format!("column \"{name}\" of table {} does not exist", self.shown),
+        )
+        .hint(miss.hint(|| format!("Its columns are: {}.", listed(self.names()))))
     }
 
     /// Its own rows: with those of its partitions, but without those of its heirs.

@@ -1,6 +1,8 @@
 -- Describes the relations that a condition picks. It runs on sources too, from PostgreSQL 13 on.
 WITH RECURSIVE relation AS MATERIALIZED (
-    SELECT c.oid, c.relname, c.relkind, c.relispartition, c.relpersistence, c.relhasrules, c.relnamespace, n.nspname
+    SELECT c.oid, c.relname, c.relkind, c.relispartition, c.relpersistence, c.relhasrules, c.relnamespace, n.nspname,
+           -- A NOT NULL that is NOT VALID leaves the old NULLs in place.
+           ARRAY(SELECT conkey[1] FROM pg_constraint WHERE conrelid = c.oid AND contype = 'n' AND NOT convalidated) AS unproven
     FROM pg_class c
     JOIN pg_namespace n ON n.oid = c.relnamespace
     WHERE {wanted}
@@ -58,7 +60,7 @@ SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
                'collate', coalesce((SELECT format(' COLLATE %s.%I', collnamespace::regnamespace, collname)
                                     FROM pg_collation WHERE oid = a.attcollation), ''),
                'deterministic', (SELECT collisdeterministic FROM pg_collation WHERE oid = a.attcollation) IS NOT FALSE,
-               'not_null', a.attnotnull OR b.not_null,
+               'not_null', a.attnotnull AND a.attnum <> ALL (r.unproven) OR b.not_null,
                'has_default', a.atthasdef OR a.attidentity <> ''
                               OR (SELECT typdefaultbin IS NOT NULL FROM pg_type WHERE oid = a.atttypid),
                'generated', a.attgenerated <> '', 'identity_always', a.attidentity = 'a'
@@ -68,7 +70,7 @@ SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
         WHERE a.attrelid = r.oid AND a.attnum > 0 AND NOT a.attisdropped) AS columns,
        (SELECT coalesce(json_agg(k.names ORDER BY i.indisprimary DESC, i.indnkeyatts, k.names), '[]')
         FROM pg_index i, LATERAL (
-            SELECT array_agg(a.attname::text ORDER BY n) AS names, bool_and(a.attnotnull) AS not_null
+            SELECT array_agg(a.attname::text ORDER BY n) AS names, bool_and(a.attnotnull AND a.attnum <> ALL (r.unproven)) AS not_null
             FROM unnest(i.indkey) WITH ORDINALITY u(attnum, n)
             JOIN pg_attribute a ON (a.attrelid, a.attnum) = (i.indrelid, u.attnum)
             WHERE n <= i.indnkeyatts) k

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::meant;
 use crate::error::{Error, Result};
 use crate::sql::{Fragment, Sql};
 
@@ -14,12 +15,13 @@ pub trait Word: Copy + 'static {
 
     fn parse(text: Option<&str>) -> Result<Self> {
         let Some(text) = text else { return Ok(Self::ALL[0]) };
-        let found = Self::ALL.iter().find(|value| value.word().eq_ignore_ascii_case(text.trim()));
-        found.copied().ok_or_else(|| {
-            let words = Self::ALL.iter().map(|value| value.word()).join(", ");
+        let words = || Self::ALL.iter().map(|value| value.word());
+        let word = meant(text, words()).map_err(|miss| {
+            let hint = format!("{} Use one of: {}.", miss.hint(String::new), words().join(", "));
             Error::invalid(format!("invalid value for {}: \"{text}\"", Self::ARGUMENT))
-                .hint(format!("Use one of: {words}."))
-        })
+                .hint(hint.trim_start())
+        })?;
+        Ok(*Self::ALL.iter().find(|value| value.word() == word).expect("it is one of them"))
     }
 }
 
@@ -55,6 +57,9 @@ words! {
     OnBlocked("on_blocked") { Error = "error", Skip = "skip", Partial = "partial", Cascade = "cascade" }
     OnStale("on_stale") { Error = "error", Skip = "skip", Overwrite = "overwrite" }
     Warnings("warnings") { Report = "report", Enforce = "enforce", Ignore = "ignore" }
+    Access("access") { Operate = "operate", Read = "read", None = "none" }
+    Format("format") { Dot = "dot", Mermaid = "mermaid" }
+    Status("status") { Ready = "ready", Warning = "warning", Blocked = "blocked", Partial = "partial", Applied = "applied" }
     Op("op") { Insert = "insert", Update = "update", Delete = "delete" }
 
     Kind("kind") { Requires = "requires", Warns = "warns", Blocks = "blocks", Orders = "orders" }

@@ -117,15 +117,7 @@ impl Writer {
                 pg_sys::ffi::pg_guard_ffi_boundary(|| insert(self.relation, start, count, command, 0, none));
             }
             for &slot in &*slots {
-                pg_sys::ExecInsertIndexTuples(
-                    self.target,
-                    slot,
-                    self.state,
-                    false,
-                    false,
-                    std::ptr::null_mut(),
-                    std::ptr::null_mut(),
-                );
+                super::versions::index_row(self.target, slot, self.state);
             }
             if let Some(context) = (*self.state).es_per_tuple_exprcontext.as_ref() {
                 pg_sys::MemoryContextReset(context.ecxt_per_tuple_memory);

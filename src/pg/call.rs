@@ -5,6 +5,7 @@
 
 use std::ffi::CStr;
 
+use pgrx::pg_sys::SetFunctionReturnMode::{SFRM_Materialize, SFRM_Materialize_Random};
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
 
 use super::guard::{catch, raise};
@@ -12,7 +13,7 @@ use super::memo::{self, Moment};
 use super::row::{attributes, payload};
 use super::session::during_call;
 use super::spool::Spool;
-use super::text::from_server;
+use super::text::{from_server, to_server};
 use crate::error::{Code, Error, Result};
 
 /// Exports a function of `fcinfo` as the C function `$symbol`.
@@ -46,6 +47,7 @@ macro_rules! export {
 pub enum Output {
     Nothing,
     Int(Option<i64>),
+    Text(String),
     Rows(Vec<Spool>),
 }
 
@@ -188,6 +190,11 @@ impl Call {
             Output::Int(Some(value)) => return Ok(value.into()),
             // SAFETY: the call is still running.
             Output::Int(None) => unsafe { (*self.info).isnull = true },
+            Output::Text(text) => {
+                let text = to_server(&text)?;
+                // SAFETY: copies a C string.
+                return Ok(unsafe { pg_sys::cstring_to_text(text.as_ptr()) }.into());
+            }
             Output::Rows(spools) => self.return_rows(&spools)?,
         }
         Ok(Datum::null())
@@ -197,10 +204,22 @@ impl Call {
         // SAFETY: the function is declared to return a set, so the executor passed a
         // ReturnSetInfo. Rows are copied only after their types matched the declared ones.
         unsafe {
-            let memory = pg_sys::CurrentMemoryContext;
-            pg_sys::InitMaterializedSRF(self.info, pg_sys::MAT_SRF_USE_EXPECTED_DESC);
-            pg_sys::CurrentMemoryContext = memory;
             let result = (*self.info).resultinfo.cast::<pg_sys::ReturnSetInfo>();
+            let modes = result.as_ref().map_or(0, |result| result.allowedModes as u32);
+            let allows = |mode: u32| modes & mode != 0;
+            if !allows(SFRM_Materialize) || (*result).expectedDesc.is_null() {
+                return Err(Error::new(
+                    Code::ERRCODE_FEATURE_NOT_SUPPORTED,
+                    "a set of rows cannot be returned here",
+                )
+                .hint("Call the function in FROM."));
+            }
+            let memory = pg_sys::MemoryContextSwitchTo((*(*result).econtext).ecxt_per_query_memory);
+            (*result).returnMode = SFRM_Materialize;
+            (*result).setDesc = pg_sys::CreateTupleDescCopy((*result).expectedDesc);
+            (*result).setResult =
+                pg_sys::tuplestore_begin_heap(allows(SFRM_Materialize_Random), false, pg_sys::work_mem);
+            pg_sys::CurrentMemoryContext = memory;
             let declared = attributes((*result).setDesc).iter().map(|column| column.atttypid);
             for spool in spools {
                 if !spool.columns().iter().map(|column| column.atttypid).eq(declared.clone()) {

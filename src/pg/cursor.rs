@@ -3,7 +3,7 @@
 //! It drives the executor itself: a portal that reads spools ends with its SPI connection.
 
 use std::ffi::c_int;
-use std::ptr::{null, null_mut};
+use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, QueryDesc};
 
@@ -13,13 +13,10 @@ use super::memory::Memory;
 use super::query::statement_text;
 use super::row::{Receiver, Row, attributes};
 use super::spool::relations;
+use super::versions;
 use crate::error::Result;
 use crate::model::{Batch, SourceRows};
 use crate::sql::Sql;
-
-unsafe extern "C-unwind" {
-    fn ExecutorRun(query: *mut QueryDesc, direction: pg_sys::ScanDirection::Type, count: u64, once: bool);
-}
 
 /// Ends with `close`, or with the rollback after an error.
 pub struct Cursor {
@@ -44,7 +41,7 @@ impl Cursor {
             let (text, spools) = (pg_sys::pstrdup(text.as_ptr()), pg_sys::create_queryEnv());
             relations(&query).for_each(|relation| pg_sys::register_ENR(spools, relation));
             let parsed = only(pg_sys::pg_parse_query(text)).cast();
-            let analyzed = only(pg_sys::pg_analyze_and_rewrite_fixedparams(parsed, text, null(), 0, spools));
+            let analyzed = only(versions::analyze(parsed, text, spools));
             let plan = pg_sys::pg_plan_query(
                 analyzed.cast(),
                 text,
@@ -87,7 +84,7 @@ impl SourceRows for Cursor {
         // SAFETY: the query is started, its snapshot is the active one, and the receiver outlives the call.
         let fetched = unsafe {
             (*running).dest = receiver.as_ptr();
-            attempt(|| ExecutorRun(running, pg_sys::ScanDirection::ForwardScanDirection, count, false))
+            attempt(|| versions::fetch(running, count))
         };
         receiver.finish()?;
         self.fetch = if batch.len() < self.fetch { 0 } else { batch.next_fetch() };

@@ -32,7 +32,7 @@ impl Moment {
                 arguments,
                 role: pg_sys::GetUserId(),
                 statement: pg_sys::GetCurrentStatementStartTimestamp(),
-                transaction: ((*pg_sys::MyProc).lxid, pg_sys::GetCurrentSubTransactionId()),
+                transaction: (super::versions::local_transaction(), pg_sys::GetCurrentSubTransactionId()),
                 command: pg_sys::GetCurrentCommandId(false),
             }
         }

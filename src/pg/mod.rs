@@ -26,6 +26,7 @@ mod settings;
 mod sketching;
 mod spool;
 mod text;
+mod versions;
 
 pub use call::{Call, Output, entry};
 pub use codec::{Field, RowCodec};
@@ -37,13 +38,14 @@ pub use libpq::Connection;
 pub use query::joining_spools;
 pub use reader::Reader;
 pub use row::Row;
-pub use server::connect;
+pub use server::{connect, no_such_server};
 pub use session::{
     Snapshot, as_foreign_key_check, as_keeper, as_role, current_role, for_triggers, has_pending_triggers,
-    is_member, random, session_id, with_caller_settings, with_settings,
+    random, session_id, with_caller_settings, with_settings,
 };
 pub use spool::{Spool, Value};
 pub use text::{split_name, texts};
+pub use versions::is_member;
 
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {

@@ -57,16 +57,8 @@ unsafe extern "C-unwind" fn paths(
     // SAFETY: as the planner itself does it for a function's WITH ORDINALITY. The list holds paths.
     unsafe {
         if order(entry) >= Order::Sorted && !(*relation).pathlist.is_null() {
-            let first = pg_sys::makeVar(index as i32, 1, pg_sys::INT8OID, -1, pg_sys::InvalidOid, 0);
-            let less = pg_sys::Int8LessOperator.into();
-            let keys = pg_sys::build_expression_pathkey(
-                root,
-                first.cast(),
-                std::ptr::null_mut(),
-                less,
-                (*relation).relids,
-                false,
-            );
+            let first = pg_sys::makeVar(index as _, 1, pg_sys::INT8OID, -1, pg_sys::InvalidOid, 0);
+            let keys = super::versions::ascending(root, relation, first.cast());
             let list = &*(*relation).pathlist;
             for path in std::slice::from_raw_parts(list.elements, list.length as usize) {
                 (*path.ptr_value.cast::<pg_sys::Path>()).pathkeys = keys;

@@ -72,12 +72,8 @@ pub fn advance(rows: i64) {
 
 /// The calls under way in this database, with the rows of their parallel workers.
 pub fn all() -> Vec<Progress> {
-    // SAFETY: these read this transaction's copy of the entries, which are numbered from 1.
-    let (backends, database) = unsafe {
-        let backends = (1..=pg_sys::pgstat_fetch_stat_numbackends())
-            .filter_map(|n| pg_sys::pgstat_fetch_stat_beentry(n).as_ref());
-        (backends.collect::<Vec<_>>(), pg_sys::MyDatabaseId)
-    };
+    // SAFETY: the entries are only used here.
+    let (backends, database) = unsafe { (super::versions::backends(), pg_sys::MyDatabaseId) };
     let ours = || {
         backends.iter().filter(|backend| {
             backend.st_databaseid == database && backend.st_progress_param[FIRST_SLOT] == stamp(backend)

@@ -77,7 +77,7 @@ impl Row {
 /// The description outlives the slice.
 pub(super) unsafe fn attributes<'a>(row: pg_sys::TupleDesc) -> &'a [pg_sys::FormData_pg_attribute] {
     // SAFETY: by the caller.
-    unsafe { (*row).attrs.as_slice((*row).natts as usize) }
+    unsafe { std::slice::from_raw_parts(super::versions::first_attribute(row), (*row).natts as usize) }
 }
 
 /// The bytes of a variable-length value, unpacked into the current context if they must be.

@@ -22,6 +22,11 @@ const DEFAULTS: [(&CStr, &CStr); 5] = [
 
 type Options = Vec<(CString, CString)>;
 
+pub fn no_such_server(name: &str) -> Error {
+    Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("server \"{name}\" does not exist"))
+        .hint("Create it with CREATE SERVER. For a schema of this database, pass source_schema alone.")
+}
+
 /// The server's OID, if it is a postgres_fdw server that the current role may use.
 fn server_id(name: &str) -> Result<u32> {
     #[derive(serde::Deserialize)]
@@ -40,16 +45,17 @@ fn server_id(name: &str) -> Result<u32> {
         name = Sql::text(name)
     );
     match query.rows::<Server>()?.pop() {
-        None => Err(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("server \"{name}\" does not exist"))
-            .hint("Create it with CREATE SERVER ... FOREIGN DATA WRAPPER postgres_fdw. For a schema of this database, pass source_schema alone.")),
-        Some(Server { usable: false, is_postgres: true, .. }) => {
-            Err(Error::new(Code::ERRCODE_INSUFFICIENT_PRIVILEGE, format!("permission denied for server \"{name}\""))
-                .hint("The entity's owner needs GRANT USAGE ON FOREIGN SERVER."))
-        }
-        Some(Server { is_postgres: false, .. }) => {
-            Err(Error::new(Code::ERRCODE_WRONG_OBJECT_TYPE, format!("server \"{name}\" is not a postgres_fdw server"))
-                .hint("Put its foreign tables in a schema, and pass that as source_schema without a source."))
-        }
+        None => Err(no_such_server(name)),
+        Some(Server { usable: false, is_postgres: true, .. }) => Err(Error::new(
+            Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
+            format!("permission denied for server \"{name}\""),
+        )
+        .hint("The entity's owner needs GRANT USAGE ON FOREIGN SERVER.")),
+        Some(Server { is_postgres: false, .. }) => Err(Error::new(
+            Code::ERRCODE_WRONG_OBJECT_TYPE,
+            format!("server \"{name}\" is not a postgres_fdw server"),
+        )
+        .hint("Put its foreign tables in a schema, and pass that as source_schema without a source.")),
         Some(server) => Ok(server.id),
     }
 }

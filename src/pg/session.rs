@@ -161,11 +161,6 @@ pub fn current_role() -> u32 {
     unsafe { pg_sys::GetUserId() }.into()
 }
 
-pub fn is_member(of: u32) -> bool {
-    // SAFETY: a catalog look-up, which takes any OID.
-    unsafe { pg_sys::is_member_of_role(pg_sys::GetUserId(), of.into()) }
-}
-
 /// Unlike `random()`, it neither follows nor disturbs the session's `setseed`.
 pub fn random() -> Result<i64> {
     let mut value = 0_i64;

@@ -51,8 +51,8 @@ pub(super) fn declare() {
             None,
             None,
         );
-        pg_sys::MarkGUCPrefixReserved(c"syncunit".as_ptr());
     }
+    super::versions::reserve_settings(c"syncunit");
 }
 
 #[pg_guard]

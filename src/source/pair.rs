@@ -98,7 +98,6 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
         destination: Side::destination(table),
         source: Rc::new(Side { place: 1, table: table.clone(), from, columns, parent }),
         source_table: source.name.sql().as_str().to_owned(),
-        source_columns: source.columns.iter().map(|column| column.name.clone()).collect(),
         source_size: matches!(source.kind, 'r' | 'p' | 'm').then_some(source.size),
         source_leads: source
             .keys

@@ -111,7 +111,8 @@ impl Sources {
         entity.tables.iter().map(|table| self.pair(entity, table)).collect()
     }
 
-    pub fn pair(&self, entity: &Entity, table: &Rc<Table>) -> Result<TablePair> {
+    /// What the table is compared with.
+    pub fn relation(&self, entity: &Entity, table: &Table) -> Result<Rc<Relation>> {
         let open = self.open(entity)?;
         let origin = self.overrides.over(&entity.config);
         let names = origin.names(&table.relation.name, table.config.source_table.as_deref())?;
@@ -126,6 +127,11 @@ impl Sources {
             return Err(Error::invalid(format!("table {} would be compared with itself", table.shown()))
                 .hint("Pass a foreign server of another database as source, or another schema as source_schema."));
         }
+        Ok(relation.clone())
+    }
+
+    pub fn pair(&self, entity: &Entity, table: &Rc<Table>) -> Result<TablePair> {
+        let relation = &self.relation(entity, table)?;
         let parent = table.link.as_ref().map(|link| self.pair(entity, &link.parent)).transpose()?;
         pair::resolve(table, relation, parent.map(|pair| pair.source))
     }

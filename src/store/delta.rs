@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::runs;
 use crate::error::Result;
 use crate::model::{Column, Config, Relation, TableConfig};
-use crate::pg::{as_keeper, subtransaction};
+use crate::pg::{as_keeper, drop_with_extension, subtransaction};
 use crate::sql::Sql;
 
 const OWN_COLUMNS: [&str; 4] = ["_run_id", "_unit_id", "_change_id", "_op"];
@@ -17,6 +17,8 @@ const OWN_COLUMNS: [&str; 4] = ["_run_id", "_unit_id", "_change_id", "_op"];
 pub struct Actual {
     oid: u32,
     name: String,
+    /// Whether it goes with the extension, which `pg_upgrade` forgets.
+    is_tied: bool,
     /// Each column's type and its modifier.
     columns: HashMap<String, (u32, i32)>,
 }
@@ -28,6 +30,7 @@ pub fn name(oid: u32) -> Result<Sql> {
 pub fn describe<'a>(tables: impl Iterator<Item = &'a TableConfig>) -> Result<HashMap<u32, Actual>> {
     let found: Vec<Actual> = sql!(
         "SELECT c.oid::int8, c.relname AS name,
+                EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = (c.tableoid, c.oid, 'x')) AS is_tied,
                 (SELECT json_object_agg(attname, ARRAY[atttypid::int8, atttypmod]) FROM pg_attribute
                  WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns
          FROM pg_class c
@@ -58,7 +61,8 @@ pub fn is_current(table: &TableConfig, relation: &Relation, actual: &HashMap<u32
     [table.delta_table, table.before_table].iter().all(|oid| {
         actual.get(oid).is_some_and(|actual| {
             let mut columns = table.columns.iter().zip(&relation.columns).zip(delta_names(relation));
-            actual.columns.len() == OWN_COLUMNS.len() + relation.columns.len()
+            actual.is_tied
+                && actual.columns.len() == OWN_COLUMNS.len() + relation.columns.len()
                 && columns
                     .all(|((known, column), name)| known.delta_name == name && has(actual, &name, column))
         })
@@ -79,6 +83,9 @@ pub fn catch_up(
         };
         for actual in [delta, before] {
             alter(table, relation, actual)?;
+            if !actual.is_tied {
+                drop_with_extension(actual.oid);
+            }
         }
         for ((known, column), name) in
             table.columns.iter_mut().zip(&relation.columns).zip(delta_names(relation))
@@ -102,6 +109,10 @@ pub fn catch_up(
 
 fn definition(name: &str, column: &Column) -> Sql {
     sql!("{name} {ty}{collate}", name = Sql::name(name), ty = column.ty.name, collate = column.collate)
+}
+
+fn comment(delta: &Sql) -> Result<()> {
+    sql!("SELECT syncunit.comment_on_delta({delta})", delta = Sql::text(delta.as_str())).run()
 }
 
 fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<()> {
@@ -146,7 +157,7 @@ fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<()
             rename(&aside(known.id), &name)?;
         }
     }
-    Ok(())
+    comment(&delta)
 }
 
 /// The table's own name if that is free, else with its schema, else with a number.
@@ -190,6 +201,7 @@ fn create(table: &mut TableConfig, relation: &Relation, actual: &HashMap<u32, Ac
             id = table.table_id
         )
         .run()?;
+        comment(&delta)?;
         *oid = sql!("SELECT {delta}::regclass::int8", delta = Sql::text(delta.as_str()))
             .first_int()?
             .unwrap_or_default() as u32;

@@ -107,7 +107,7 @@ impl StoredRun {
     }
 
     /// The run must have changes.
-    pub(super) fn load(run: i64) -> Result<Self> {
+    pub fn load(run: i64) -> Result<Self> {
         let query = sql!(
             "SELECT run_id AS id, owner::int8, array_agg(DISTINCT entity) AS entities,
                     json_agg(json_build_object('oid', table_name::int8, 'source_table', source_table, 'entity', entity,
@@ -125,21 +125,8 @@ impl StoredRun {
         self.entities.retain(|entity| self.tables.iter().any(|table| table.entity == *entity));
     }
 
-    /// Stored rows are shown only to those who could select their tables.
     pub fn require_readable(&self) -> Result<()> {
-        let tables = Sql::ints(self.tables.iter().map(|table| table.oid));
-        let hidden = sql!(
-            "SELECT oid::regclass::text FROM pg_class WHERE oid = ANY ({tables}::oid[]) AND NOT syncunit.can_select(oid)",
-            tables
-        );
-        hidden.first_text()?.map_or(Ok(()), |table| {
-            Err(Error::new(
-                Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
-                format!("permission denied for run {}", self.id),
-            )
-            .detail(format!("It holds rows of table {table}."))
-            .hint("It takes SELECT on every row of the run's tables."))
-        })
+        require_readable(self.id, self.tables.iter().map(|table| table.oid))
     }
 
     /// Each table's roles, by the table's index.
@@ -170,11 +157,20 @@ impl StoredRun {
 
     /// At least the changes of `units` and of all that they require; with `None`, the whole run.
     pub fn graph(&self, tables: &BTreeMap<usize, Roles>, units: Option<&[i64]>) -> Result<StoredGraph> {
+        let wanted =
+            units.map_or(Ok(sql!("true")), |units| required(units).map(|units| among("unit_id", &units)))?;
+        self.part(tables, &wanted)
+    }
+
+    /// At least the changes of `units`. What other units block does not show as blocked.
+    pub fn graph_of(&self, tables: &BTreeMap<usize, Roles>, units: &[i64]) -> Result<StoredGraph> {
+        self.part(tables, &among("unit_id", units))
+    }
+
+    fn part(&self, tables: &BTreeMap<usize, Roles>, wanted: &Sql) -> Result<StoredGraph> {
         let index: HashMap<_, _> =
             tables.values().map(|roles| (i64::from(roles.table.oid()), roles.table.index as u32)).collect();
         as_keeper(|| {
-            let wanted = units
-                .map_or(Ok(sql!("true")), |units| required(units).map(|units| among("unit_id", &units)))?;
             let (mut graph, mut copies) = (Graph::default(), HashMap::new());
             sql!(
                 "SELECT change_id, unit_id, table_name::int8, op, nth FROM syncunit.stored_change
@@ -287,15 +283,16 @@ graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
     }
 }
 
-fn required(units: &[i64]) -> Result<Vec<i64>> {
-    sql!(
+/// These units, and all that they require in the end.
+pub fn required(units: &[i64]) -> Result<Vec<i64>> {
+    let query = sql!(
         "WITH RECURSIVE needed(id) AS (
              TABLE {ids}
              UNION SELECT unnest(requires) FROM needed, LATERAL (SELECT requires FROM syncunit.stored_unit WHERE unit_id = id OFFSET 0) u)
          TABLE needed",
         ids = Spool::of_ids(units.iter().copied())?
-    )
-    .column_of_ints()
+    );
+    as_keeper(|| query.column_of_ints())
 }
 
 /// This session's newest run of one of the entities, else anyone's, among those that the caller can see.
@@ -307,4 +304,18 @@ pub fn last_run(entities: Option<&[String]>) -> Result<Option<i64>> {
         session = Sql::text(&pg::session_id())
     );
     pg::with_settings(&[(c"row_security", c"on")], || query.first_int())
+}
+
+/// Stored rows are shown only to those who could select their tables.
+pub(super) fn require_readable(run: i64, tables: impl Iterator<Item = u32>) -> Result<()> {
+    let tables = Sql::ints(tables);
+    let hidden = sql!(
+        "SELECT oid::regclass::text FROM pg_class WHERE oid = ANY ({tables}::oid[]) AND NOT syncunit.can_select(oid)",
+        tables
+    );
+    hidden.first_text()?.map_or(Ok(()), |table| {
+        Err(Error::new(Code::ERRCODE_INSUFFICIENT_PRIVILEGE, format!("permission denied for run {run}"))
+            .detail(format!("It holds rows of table {table}."))
+            .hint("It takes SELECT on every row of the run's tables."))
+    })
 }

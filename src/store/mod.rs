@@ -8,14 +8,16 @@ pub mod delta;
 mod failures;
 mod load;
 mod outcome;
+mod overview;
 mod review;
 mod runs;
 mod save;
 mod undo;
 
 pub use failures::record_failures;
-pub use load::{StoredGraph, StoredRun, last_run};
+pub use load::{StoredGraph, StoredRun, last_run, required};
 pub use outcome::{Applied, Recorded, record_apply};
+pub use overview::{Statuses, add_needs, add_units, change_heads, run_head};
 pub use review::{blocked_error, cascading_plan, diff, plan};
 pub use runs::{
     Retention, expected_differences, hold_run, owner_of_run, owners_of_runs, pin, purge, units_of,

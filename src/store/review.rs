@@ -1,8 +1,10 @@
 //! Shows stored changes: as a plan, column by column, or as the reason for refusing them.
 
+use itertools::Itertools;
+
 use super::load::{StoredGraph, StoredRun, among};
 use crate::error::{Code, Error, Result};
-use crate::model::{ChangeSet, Changes, Choice, Graph, Role, Schedule, same_form, to_text};
+use crate::model::{ChangeSet, Changes, Choice, Graph, Node, Role, Schedule, same_form, to_text};
 use crate::pg::{self, Spool, Value, as_keeper};
 use crate::sql::Sql;
 
@@ -10,10 +12,15 @@ fn shown(choice: &Choice) -> impl Iterator<Item = usize> {
     (0..choice.written.len()).filter(|&node| choice.written[node] || choice.blocked[node])
 }
 
-/// The changes to show, and a condition that the stored rows about them meet.
-fn members(run: &StoredRun, graph: &Graph, choice: &Choice, steps: &[Option<u32>]) -> Result<(Spool, Sql)> {
-    let members = Spool::of("id int8, pulled_by int8, pulling_unit int8, step int8")?;
-    let mut units = Vec::new();
+/// A condition that the stored rows about these changes meet.
+fn concerning<'a>(run: &StoredRun, changes: impl Iterator<Item = &'a Node>) -> Sql {
+    let units = changes.map(|node| node.unit).sorted_unstable().dedup().collect_vec();
+    sql!("run_id = {run} AND {units}", run = run.id, units = among("unit_id", &units))
+}
+
+pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice, steps: &[Option<u32>]) -> Result<Spool> {
+    let (graph, members) =
+        (&stored.graph, Spool::of("id int8, pulled_by int8, pulling_unit int8, step int8")?);
     for node in shown(choice) {
         let cause = choice.pulled_by[node].map(|cause| graph.node(cause));
         members.push(&[
@@ -22,15 +29,8 @@ fn members(run: &StoredRun, graph: &Graph, choice: &Choice, steps: &[Option<u32>
             cause.map(|c| c.unit).into(),
             steps.get(node).copied().flatten().map(i64::from).into(),
         ])?;
-        units.push(graph.nodes[node].unit);
     }
-    units.sort_unstable();
-    units.dedup();
-    Ok((members, sql!("run_id = {run} AND {units}", run = run.id, units = among("unit_id", &units))))
-}
-
-pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice, steps: &[Option<u32>]) -> Result<Spool> {
-    let (members, concerned) = members(run, &stored.graph, choice, steps)?;
+    let concerned = concerning(run, shown(choice).map(|node| &graph.nodes[node]));
     as_keeper(|| sql!(include_str!("plan.sql"), members, concerned).join_spools())
 }
 
@@ -64,7 +64,7 @@ pub fn cascading_plan(
 }
 
 /// An insert or a delete shows every column that it compares, an update those that differ.
-pub fn diff(run: &StoredRun, stored: &StoredGraph, choice: &Choice, all: &ChangeSet) -> Result<Spool> {
+pub fn diff(run: &StoredRun, graph: &Graph, wanted: &[bool], all: &ChangeSet) -> Result<Spool> {
     let values = Spool::of("id int8, place int8, column_name text, old_value text, new_value text")?;
     for changes in all.values() {
         let roles = &changes.roles;
@@ -90,7 +90,8 @@ pub fn diff(run: &StoredRun, stored: &StoredGraph, choice: &Choice, all: &Change
         );
         pg::with_caller_settings(|name| name == c"TimeZone", || values.extend(&query))?;
     }
-    let (_, concerned) = members(run, &stored.graph, choice, &[])?;
+    let concerned =
+        concerning(run, graph.nodes.iter().zip(wanted).filter(|(_, wanted)| **wanted).map(|(node, _)| node));
     let query = sql!(
         "SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_value
          FROM syncunit.stored_change JOIN {values} ON id = change_id WHERE {concerned} ORDER BY unit_id, change_id, place",

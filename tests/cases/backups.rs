@@ -41,9 +41,14 @@ fn sorted(mut rows: Vec<String>) -> Vec<String> {
     rows
 }
 
-#[test]
-fn everything_survives_each_form_of_dump() {
-    let mut sides = Sides::forms(3);
+/// The rows before an apply, the call that undoes it, and the units of a later run.
+struct Work {
+    original: Vec<String>,
+    undo: String,
+    units: String,
+}
+
+fn work(sides: &mut Sides) -> Work {
     // A restore renumbers the columns after a dropped one.
     sides.both("ALTER TABLE question DROP help");
     sides.here.run(
@@ -54,10 +59,17 @@ fn everything_survives_each_form_of_dump() {
     );
     let original = contents(&mut sides.here);
     sides.source.run("DELETE FROM question WHERE (form_id, group_id) = (1, 1); UPDATE form SET name = 'new'");
-    let undo = apply(&mut sides, ", on_blocked => 'cascade'");
+    let undo = apply(sides, ", on_blocked => 'cascade'");
     sides.source.run("UPDATE question SET weight = 0 WHERE form_id = 2");
     let units = sides.compare();
     sides.here.run("SELECT syncunit_pin(syncunit_last_run())");
+    Work { original, undo, units }
+}
+
+#[test]
+fn everything_survives_each_form_of_dump() {
+    let mut sides = Sides::forms(3);
+    let Work { original, undo, units } = work(&mut sides);
     let (stored, rows) = (sorted(sides.here.rows(STORED)), contents(&mut sides.here));
 
     let elsewhere = Cluster::new("");
@@ -142,4 +154,32 @@ fn dropping_the_extension_leaves_the_users_schema_as_it_was() {
     sides.here.superuser().run("DROP EXTENSION syncunit");
     assert!(before.contains("CREATE TABLE public.t"));
     assert_eq!((schema(&sides.here), sides.here.value("TABLE t")), (before, "1|b".to_owned()));
+}
+
+/// `make test-upgrade` runs it, with a source of the new version.
+#[test]
+#[ignore]
+fn everything_survives_pg_upgrade() {
+    let old = Cluster::new("");
+    let mut sides = Sides::between(Server::Source, old.server).with_forms(3);
+    assert!(sides.here.version() < sides.source.version());
+    let Work { original, undo, units } = work(&mut sides);
+    let stored = sorted(sides.here.rows(STORED));
+
+    let new = old.upgraded();
+    sides.here = new.server.connect(&sides.here.name, &sides.here.role);
+    assert_eq!(sides.here.version(), sides.source.version());
+    assert_eq!(sorted(sides.here.rows(STORED)), stored);
+    assert!(sides.here.value("SELECT syncunit_report(2)").contains("100 changes in 1 unit"));
+    sides.here.run(&format!("BEGIN; SELECT {undo})"));
+    assert_eq!(contents(&mut sides.here), original);
+    assert_eq!(
+        sides.here.value(&format!("ROLLBACK; SELECT apply_id > 1, updates FROM syncunit_apply({units})")),
+        "t|100"
+    );
+    sides.install_at_source();
+    sides.both("ALTER TABLE form RENAME name TO title");
+    sides.source.run("UPDATE form SET title = 'newer'");
+    sides.converge();
+    sides.here.superuser().run("DROP EXTENSION syncunit");
 }

@@ -1,6 +1,6 @@
 //! Hard cases of references and unique values.
 
-use syncunit_tests::Sides;
+use syncunit_tests::{Server, Sides};
 
 fn registered(schema: &str) -> Sides {
     let mut sides = Sides::new(schema);
@@ -231,6 +231,11 @@ fn every_kind_of_unique_index_is_ordered() {
         ("int4range NOT NULL", "ALTER TABLE t ADD EXCLUDE USING gist (v WITH &&)", "'[1,5)'", "'[5,9)'"),
     ] {
         println!("{ty} {constraint}");
+        if constraint.contains("NULLS NOT DISTINCT")
+            && Server::Destination.connect("postgres", "postgres").version() < 15
+        {
+            continue;
+        }
         let mut sides = Sides::new(&format!(
             "CREATE TYPE size AS ENUM ('S', 'M', 'L'); CREATE DOMAIN small AS int CHECK (VALUE < 10);
              CREATE TABLE t (id int PRIMARY KEY, v {ty}); {constraint}"

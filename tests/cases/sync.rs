@@ -136,6 +136,9 @@ fn the_job_commits_what_it_can_and_records_the_rest() {
 
 #[test]
 fn under_pg_cron() {
+    if !Server::Destination.connect("postgres", "postgres").can_add("pg_cron") {
+        return;
+    }
     let destination = Cluster::new("");
     let mut sides = Sides::between(Server::Source, destination.server);
     two_sources(&mut sides);

@@ -92,14 +92,17 @@ fn every_difference_is_found_and_copied_whatever_the_settings() {
     // The two sides' types get different OIDs.
     sides.source.run("CREATE TYPE filler AS ENUM ('x')");
     sides.both(TYPES);
-    sides.add_extension("postgis");
+    let has_postgis = sides.can_add("postgis");
+    if has_postgis {
+        sides.add_extension("postgis");
+    }
     sides.source.run(
         "ALTER ROLE CURRENT_USER SET TimeZone = 'Asia/Kathmandu'; ALTER ROLE CURRENT_USER SET DateStyle = 'SQL, DMY';
          ALTER ROLE CURRENT_USER SET IntervalStyle = 'sql_standard'; ALTER ROLE CURRENT_USER SET extra_float_digits = -3;
          ALTER ROLE CURRENT_USER SET bytea_output = 'escape'",
     );
     sides.here.run("SET TimeZone = 'America/St_Johns'; SET DateStyle = 'German'; SET IntervalStyle = 'iso_8601'; SET extra_float_digits = 0");
-    for (ty, values) in VALUES {
+    for (ty, values) in VALUES.iter().filter(|(ty, _)| has_postgis || *ty != "geometry") {
         all_pairs(&mut sides, ty, values);
     }
 }

@@ -13,6 +13,8 @@ use crate::database::variable;
 use crate::{Server, eventually};
 
 pub struct Cluster {
+    /// Empty for the programs on the PATH.
+    bin: PathBuf,
     data: PathBuf,
     pub server: Server,
 }
@@ -35,7 +37,7 @@ pub fn free_port() -> u16 {
 }
 
 /// A command that runs as the servers' user, since they refuse to run as root.
-pub fn as_server(program: &str) -> Command {
+pub fn as_server(program: impl AsRef<std::ffi::OsStr>) -> Command {
     let (mut command, owner) = (Command::new(program), work().metadata().unwrap());
     command.uid(owner.uid()).gid(owner.gid()).current_dir(work()).stdout(Stdio::null());
     command
@@ -46,37 +48,65 @@ pub fn succeed(command: &mut Command) {
     assert!(command.status().unwrap().success(), "{command:?}");
 }
 
+fn initdb(bin: &Path, more: &[&str]) -> PathBuf {
+    let data = scratch("cluster");
+    let options = [
+        "-U",
+        "postgres",
+        "-A",
+        "scram-sha-256",
+        "--pwfile=password",
+        "-E",
+        "UTF8",
+        "--locale=C.UTF-8",
+        "-N",
+    ];
+    succeed(as_server(bin.join("initdb")).args(options).args(more).arg(&data));
+    data
+}
+
 impl Cluster {
     pub fn new(settings: &str) -> Self {
-        let data = scratch("cluster");
-        let options = [
-            "-U",
-            "postgres",
-            "-A",
-            "scram-sha-256",
-            "--pwfile=password",
-            "-E",
-            "UTF8",
-            "--locale=C.UTF-8",
-            "-N",
-        ];
-        succeed(as_server("initdb").args(options).arg(&data));
-        Self::set_up(data, settings)
+        Self::set_up(PathBuf::new(), initdb(Path::new(""), &[]), settings)
+    }
+
+    /// Stops it, and has `pg_upgrade` take it to the version of the source server.
+    pub fn upgraded(self) -> Self {
+        let bin = PathBuf::from(variable("SOURCE_BIN"));
+        // The two must agree, and the default changed in PostgreSQL 18.
+        let has_checksums = self.server.connect("postgres", "postgres").value("SHOW data_checksums") == "on";
+        let turns_off = !has_checksums && Server::Source.connect("postgres", "postgres").version() >= 18;
+        let data = initdb(&bin, if turns_off { &["--no-data-checksums"] } else { &[] });
+        let old_bin =
+            std::env::split_paths(&variable("PATH")).find(|folder| folder.join("postgres").exists()).unwrap();
+        self.control(&["stop"]);
+        let mut upgrade = as_server(bin.join("pg_upgrade"));
+        upgrade
+            .arg("-b")
+            .arg(old_bin)
+            .arg("-d")
+            .arg(&self.data)
+            .arg("-D")
+            .arg(&data)
+            .env_remove("PGHOST")
+            .env_remove("PGPORT");
+        succeed(upgrade.stdout(Stdio::inherit()));
+        Self::set_up(bin, data, "")
     }
 
     pub fn standby(&self) -> Self {
         let (data, port) = (scratch("standby"), self.server.port().to_string());
         succeed(as_server("pg_basebackup").args(["-p", &port, "-R", "-N", "-c", "fast", "-D"]).arg(&data));
-        Self::set_up(data, "")
+        Self::set_up(self.bin.clone(), data, "")
     }
 
-    fn set_up(data: PathBuf, settings: &str) -> Self {
+    fn set_up(bin: PathBuf, data: PathBuf, settings: &str) -> Self {
         let port = free_port();
 
         let common =
             "listen_addresses = '127.0.0.1'\nunix_socket_directories = ''\nfsync = off\ntimezone = 'UTC'";
 
-        let cluster = Self { data, server: Server::At(port) };
+        let cluster = Self { bin, data, server: Server::At(port) };
         cluster.restart_with(&format!("port = {port}\n{common}\n{settings}"));
         cluster
     }
@@ -90,7 +120,9 @@ impl Cluster {
     }
 
     fn control(&self, arguments: &[&str]) -> bool {
-        let mut command = as_server("pg_ctl");
+        let mut command = as_server(self.bin.join("pg_ctl"));
+        // A foreign server without a port then means this one, as it does on the default port.
+        command.env("PGPORT", self.server.port().to_string());
         command.args(arguments).arg("-D").arg(&self.data).arg("-l").arg(self.data.with_extension("log"));
         command.stderr(Stdio::null()).status().unwrap().success()
     }

@@ -76,6 +76,29 @@ impl Database {
         self.session_as(&self.role)
     }
 
+    /// The server's major version.
+    pub fn version(&mut self) -> u32 {
+        self.value("SHOW server_version_num").parse::<u32>().unwrap() / 10_000
+    }
+
+    pub fn can_add(&mut self, extension: &str) -> bool {
+        let is_there =
+            !self.rows(&format!("SELECT FROM pg_available_extensions WHERE name = '{extension}'")).is_empty();
+        if !is_there {
+            #[expect(
+                clippy::explicit_write,
+                reason = "past the runner's capture, so that no skip is silent"
+            )]
+            writeln!(
+                std::io::stderr(),
+                "skipping what needs {extension}, which PostgreSQL {} here lacks",
+                self.version()
+            )
+            .unwrap();
+        }
+        is_there
+    }
+
     /// Until another session of the database meets the condition. It takes a superuser to see them all.
     #[track_caller]
     pub fn wait_for(&mut self, condition: &str) {

@@ -23,7 +23,11 @@ impl Sides {
         sides
     }
 
+    /// Unless it is a PostgreSQL 13.
     pub fn install_at_source(&self) {
+        if self.source.superuser().version() < 14 {
+            return;
+        }
         self.source.superuser().run(&format!(
 "CREATE SCHEMA IF NOT EXISTS tools; CREATE EXTENSION IF NOT EXISTS syncunit SCHEMA tools CASCADE; SELECT tools.syncunit_grant('{}', 'read')", self.source.role));
     }
@@ -90,6 +94,11 @@ impl Sides {
     /// Points the foreign server at a proxy, a pooler or a standby.
     pub fn reach_source_at(&self, server: Server) {
         self.here.superuser().run(&format!("ALTER SERVER design OPTIONS (SET port '{}')", server.port()));
+    }
+
+    /// Whether both servers have it. Those of Debian are given all that the tests use.
+    pub fn can_add(&mut self, extension: &str) -> bool {
+        [&mut self.source, &mut self.here].into_iter().all(|side| side.can_add(extension))
     }
 
     pub fn add_extension(&self, name: &str) {
@@ -166,7 +175,8 @@ impl Sides {
     /// A compare of everything fails in this way, by every method.
     #[track_caller]
     pub fn refuses(&mut self, state: &str, text: &str) {
-        for method in ["merge", "checksum", "sketch"] {
+        let can_sketch = self.source.version() >= 14;
+        for method in ["merge", "checksum"].into_iter().chain(can_sketch.then_some("sketch")) {
             self.here.fails(&format!("SELECT syncunit_compare(method => '{method}')"), state, text);
         }
     }

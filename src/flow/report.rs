@@ -1,0 +1,115 @@
+//! Gathers as much of a run as a page or a drawing can hold.
+
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+
+use super::as_owner;
+use super::review::Opened;
+use crate::error::{Code, Error, Result};
+use crate::model::{Format, UnitGraph};
+use crate::report::{self, Page, Rows};
+use crate::store::{self, Statuses, StoredGraph, StoredRun};
+
+/// A page holds this much and still opens at once.
+const MAX_UNITS: usize = 500;
+const MAX_CHANGES: usize = 3000;
+/// Graphviz takes minutes to lay out more.
+const MAX_DRAWN: usize = 5000;
+
+pub fn report(run: i64, units: Option<&[i64]>) -> Result<String> {
+    let head = store::run_head(run)?;
+    if let Some(units) = units.filter(|units| !units.is_empty()) {
+        let other = StoredRun::of_units(units, &[])?.id;
+        if other != run {
+            return Err(Error::invalid(format!("the units belong to run {other}, and not to run {run}"))
+                .hint(format!("Pass run_id => {other}.")));
+        }
+    }
+    let statuses = Statuses::of(run)?;
+    let shown = statuses.sample(units, MAX_UNITS)?;
+    let mut graph = UnitGraph::default();
+    let mut next = shown.clone();
+    store::add_units(&mut graph, &next)?;
+    for _ in 0..report::DRAWN_DEPTH {
+        store::add_needs(&mut graph, run, &next, report::DRAWN_UNITS)?;
+        let needed = next.iter().flat_map(|&unit| graph.needs_of(unit)).map(|need| need.needs);
+        next = needed.filter(|unit| !graph.units.contains_key(unit)).unique().take(MAX_DRAWN).collect();
+        store::add_units(&mut graph, &next)?;
+    }
+    let rows = if shown.is_empty() { Rows::default() } else { rows(run, &shown)? };
+    Ok(report::page(&Page { head, totals: statuses.totals()?, shown, graph, rows }))
+}
+
+fn rows(run: i64, units: &[i64]) -> Result<Rows> {
+    let run = StoredRun::load(run)?;
+    let Opened { run, tables, .. } = as_owner(run.owner, || Opened::new(run))?;
+    let stored = run.graph_of(&tables, units)?;
+    let wanted = fair_share(&stored, units);
+    let ids = stored.graph.nodes.iter().zip(&wanted).filter(|(_, wanted)| **wanted);
+    let mut heads = HashMap::new();
+    for (table, ids) in ids.map(|(node, _)| (node.table as usize, node.id)).into_group_map() {
+        heads.extend(store::change_heads(&tables[&table], &ids)?.into_iter().map(|head| (head.id, head)));
+    }
+    let values = store::diff(&run, &stored.graph, &wanted, &run.changes(&tables, &stored, &wanted)?)?;
+    let mut rows = Rows::expecting(heads.len());
+    sql!("SELECT change_id, column_name, old_value, new_value FROM {values}", values).each(|row| {
+        if let Some(head) = heads.remove(&row.id(0)) {
+            rows.start(head);
+        }
+        rows.add(
+            row.id(0),
+            row.text(1)?.unwrap_or_default(),
+            row.text(2)?.as_deref(),
+            row.text(3)?.as_deref(),
+        );
+        Ok(())
+    })?;
+    Ok(rows)
+}
+
+/// Small units are shown whole, and the large ones share what is left. Within a unit the blocked changes come
+/// first, and then each table and operation in turn.
+fn fair_share(StoredGraph { graph, blocked, .. }: &StoredGraph, units: &[i64]) -> Vec<bool> {
+    let mut members: BTreeMap<_, _> = units.iter().map(|&unit| (unit, Vec::new())).collect();
+    let mut seen = HashMap::new();
+    for (place, node) in graph.nodes.iter().enumerate() {
+        if let Some(members) = members.get_mut(&node.unit) {
+            let turn = seen.entry((node.unit, node.table, node.op, blocked[place])).or_insert(0);
+            *turn += 1;
+            members.extend((*turn <= MAX_CHANGES).then_some((*turn, !blocked[place], place)));
+        }
+    }
+    let (mut wanted, mut room) = (vec![false; graph.nodes.len()], MAX_CHANGES);
+    for (done, members) in members.into_values().sorted_by_key(Vec::len).enumerate() {
+        let share = members.len().min(room / (units.len() - done));
+        members.into_iter().k_smallest(share).for_each(|(.., place)| wanted[place] = true);
+        room -= share;
+    }
+    wanted
+}
+
+pub fn graph(units: &[i64], format: Format) -> Result<String> {
+    let mut graph = UnitGraph::default();
+    if !units.is_empty() {
+        let run = store::run_head(StoredRun::of_units(units, &[])?.id)?.id;
+        let too_many = |what: &str| {
+            Error::new(Code::ERRCODE_PROGRAM_LIMIT_EXCEEDED, format!("too many {what} to draw"))
+                .detail(format!("A drawing holds at most {MAX_DRAWN} units and {} edges.", 4 * MAX_DRAWN))
+                .hint("Pass fewer units, or query syncunit.dependency.")
+        };
+        let all = store::required(units)?;
+        if all.len() > MAX_DRAWN {
+            return Err(too_many("units"));
+        }
+        store::add_units(&mut graph, &all)?;
+        if graph.units.values().map(|unit| unit.requires).sum::<usize>() > 4 * MAX_DRAWN {
+            return Err(too_many("edges"));
+        }
+        store::add_needs(&mut graph, run, &all, MAX_DRAWN)?;
+    }
+    Ok(match format {
+        Format::Dot => report::dot(&graph),
+        Format::Mermaid => report::mermaid(&graph),
+    })
+}

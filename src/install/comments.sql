@@ -1,0 +1,238 @@
+-- What \df+, \dt+ and \d+ show. Each comment fits beside its name in a terminal.
+
+COMMENT ON SCHEMA syncunit IS 'syncunit''s set-up, runs and applies';
+COMMENT ON SCHEMA syncunit_delta IS 'The changed rows of each run, table by table';
+COMMENT ON SCHEMA syncunit_before IS 'The earlier values of the updated rows';
+
+CREATE FUNCTION syncunit.comment_on_delta(delta regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    is_before boolean := (SELECT relnamespace FROM pg_class WHERE oid = delta) = 'syncunit_before'::regnamespace;
+BEGIN
+    EXECUTE format('COMMENT ON TABLE %s IS %L;', delta, CASE WHEN is_before
+        THEN 'The rows that runs would update, as they were here'
+        ELSE 'The rows that runs would insert, update or delete' END)
+    || (SELECT string_agg(format('COMMENT ON COLUMN %s.%I IS %L', delta, attname, CASE
+                   WHEN attname = '_run_id' THEN 'The run that found the change'
+                   WHEN attname = '_unit_id' THEN 'The unit that holds the change'
+                   WHEN attname = '_change_id' THEN 'The change, as in syncunit.change'
+                   WHEN attname = '_op' THEN 'insert, update or delete'
+                   WHEN is_before THEN 'The value before the update'
+                   ELSE 'The new value, or the old one of a delete' END), ';')
+        FROM pg_attribute WHERE attrelid = delta AND attnum > 0 AND NOT attisdropped);
+END
+$$;
+
+DO $$
+DECLARE
+    routines jsonb := '{
+        "syncunit_add_entity": "Registers a table with its child tables",
+        "syncunit_add_schema": "Registers all tables that a schema shares with the source",
+        "syncunit_set_entity": "Changes an entity''s source, children, label or warnings",
+        "syncunit_set_table": "Changes how one table is compared and written",
+        "syncunit_add_reference": "Declares a reference that has no foreign key",
+        "syncunit_remove_reference": "Forgets a declared reference",
+        "syncunit_remove_entity": "Forgets an entity and its runs",
+        "syncunit_check": "Lists the problems of the set-up",
+        "syncunit_grant": "Lets a role read or operate syncunit, or neither",
+        "syncunit_compare": "Compares, stores a run and lists its units",
+        "syncunit_verify": "Says whether each table equals its source; stores nothing",
+        "syncunit_diff": "Shows the old and new values of units",
+        "syncunit_plan": "Lists the rows that an apply would write, in order",
+        "syncunit_script": "Returns the SQL that an apply would amount to",
+        "syncunit_report": "Returns a run as one HTML page",
+        "syncunit_graph": "Returns what units require, as dot or mermaid",
+        "syncunit_last_run": "Returns the newest run, this session''s first",
+        "syncunit_apply": "Writes units, and the rows that they require",
+        "syncunit_undo": "Takes an apply back",
+        "syncunit_sync": "Compares, and applies all that is not blocked",
+        "syncunit_sync_job": "Syncs, commits source by source, and raises failures",
+        "syncunit_pin": "Keeps a run from being purged",
+        "syncunit_purge": "Deletes old runs",
+        "batches": "Internal: groups entities by owner and source",
+        "sync_batch": "Internal: syncs one such group",
+        "calls": "Internal: the rows of syncunit.progress",
+        "can_select": "Internal: whether you can select all of a table",
+        "is_member": "Internal: whether you can act as a role",
+        "spell_access": "Internal: reads the access of syncunit_grant",
+        "comment_on_delta": "Internal: comments on a delta table",
+        "drop_with_extension": "Internal: ties a delta table to the extension",
+        "tie_delta_tables": "Internal: ties new and restored delta tables",
+        "sketch": "Internal: folds rows into a sketch",
+        "sketch_add": "Internal: adds a row to a sketch",
+        "sketch_combine": "Internal: adds a worker''s sketch to another",
+        "sketch_write": "Internal: a sketch as bytes",
+        "sketch_read": "Internal: bytes as a sketch",
+        "keep_sketch": "Internal: holds a sketch for this transaction",
+        "kept_sketch": "Internal: the held sketch, folded to a size",
+        "row_hash": "Internal: the hash by which a sketch knows a row",
+        "count_row": "Internal: counts a row as progress"
+    }';
+    relations jsonb := '{
+        "entity": "The registered entities",
+        "entity_table": "The tables of each entity, and their options",
+        "reference": "The declared references",
+        "entity_status": "Each entity''s last compare, apply and error",
+        "run": "The stored compares",
+        "run_table": "How each run compared each table",
+        "unit": "The changed instances of each run",
+        "change": "The changed rows of each run",
+        "dependency": "What each change requires, or is warned or blocked by",
+        "apply": "The audit trail of applies and undos",
+        "progress": "The calls under way in this database",
+        "known_table": "Internal: each table as the last call saw it",
+        "column_numbers": "Internal: tells renamed columns from new ones",
+        "stored_unit": "Internal: behind syncunit.unit",
+        "stored_change": "Internal: behind syncunit.change",
+        "ordering": "Internal: which changes are written before which",
+        "applied_change": "Internal: the changes of each apply",
+        "last_applied": "Internal: the last apply of each change",
+        "applied_table": "Internal: the tables that each apply wrote",
+        "applied_row": "Internal: the rows that an undo needs beyond its run",
+        "failure": "Internal: the entities whose last sync failed",
+        "table_id": "Internal: numbers the tables",
+        "run_id": "Internal: numbers the runs",
+        "unit_id": "Internal: numbers the units",
+        "change_id": "Internal: numbers the changes",
+        "apply_id": "Internal: numbers the applies"
+    }';
+    -- A bare name holds for every table that says nothing else. The stored_ tables follow their views.
+    columns jsonb := '{
+        "apply_id": "The apply or undo",
+        "change_id": "The change: one row to write",
+        "deletes": "Rows to delete",
+        "entity": "The entity''s name",
+        "inserts": "Rows to insert",
+        "key": "The key, as an object",
+        "needs_change_id": "The change that this one needs",
+        "nth": "Which of several equal rows, without a key",
+        "owner": "The role whose rights the work runs with",
+        "reason": "Why it is blocked or has a warning",
+        "reverts": "Whether it takes the run''s changes back",
+        "rewritten": "Whether a trigger changed the row",
+        "run_id": "The run: one stored compare",
+        "table_id": "syncunit''s own number for the table",
+        "table_name": "The table at the destination",
+        "unit_id": "The unit: the changes of one instance",
+        "updates": "Rows to update",
+        "written": "False if it was in place already",
+
+        "entity.main_table": "The table at the top",
+        "entity.source": "The foreign server; NULL for this database",
+        "entity.source_schema": "The schema at the source",
+        "entity.label": "The expression that names a unit",
+        "entity.warnings": "report, enforce or ignore",
+        "entity.ignore": "Columns ignored in each of its tables",
+
+        "entity_table.parent": "The table above; NULL for the main one",
+        "entity_table.link": "The columns that point to the parent",
+        "entity_table.parent_columns": "The columns that they point to",
+        "entity_table.key": "The declared key; empty for the default",
+        "entity_table.ignore": "Columns neither compared nor written",
+        "entity_table.insert_only": "Columns written on insert alone",
+        "entity_table.filter": "The condition that compared rows meet",
+        "entity_table.deletes": "Whether rows that the source lacks go",
+        "entity_table.sequences": "Whether an apply moves its sequences",
+        "entity_table.source_table": "Its name at the source, if another",
+        "entity_table.version_column": "The column that every change moves",
+        "entity_table.delta_table": "Holds its changed rows",
+        "entity_table.before_table": "Holds the earlier values of updates",
+
+        "reference.from_table": "The referencing table",
+        "reference.from_columns": "The referencing columns",
+        "reference.to_table": "The referenced table",
+        "reference.to_columns": "The referenced columns",
+
+        "entity_status.last_run_id": "The last run of the whole entity",
+        "entity_status.last_compare": "When that run started",
+        "entity_status.last_apply_id": "The last apply or undo that wrote it",
+        "entity_status.last_apply": "When that was",
+        "entity_status.last_error": "Why its last sync failed",
+        "entity_status.last_error_at": "When that was",
+        "entity_status.units_waiting": "Units of that run not yet applied",
+        "entity_status.units_blocked": "Units of that run that are blocked",
+
+        "run.entities": "The entities that were asked for",
+        "run.run_by": "Who compared",
+        "run.started_at": "When the call started",
+        "run.sources": "The foreign servers that were read",
+        "run.session": "Tells syncunit_last_run whose it is",
+        "run.pinned": "Whether it is kept from purges",
+
+        "run_table.method": "merge, checksum, sketch or version",
+        "run_table.why": "Why that method was used",
+        "run_table.bytes_received": "Bytes that the source sent",
+        "run_table.elapsed": "How long the table took",
+        "run_table.whole": "False if only some instances were read",
+        "run_table.source_table": "What it was compared with",
+        "run_table.notes": "What was left out or taken on trust",
+        "run_table.columns": "Internal: what the run did with each column",
+        "run_table.kept": "Rows that deletes => false left",
+
+        "unit.label": "The instance''s label",
+        "unit.change": "The main row''s op, or children",
+        "unit.requires": "The units that it needs directly",
+        "unit.status": "ready, warning, blocked, partial or applied",
+
+        "change.op": "insert, update or delete",
+        "change.status": "ready, warning, blocked or applied",
+
+        "dependency.kind": "requires, warns or blocks",
+        "dependency.constraint_name": "The constraint or reference behind it",
+        "dependency.reason": "The same in words",
+        "dependency.production": "Whether a cascade would lift the block",
+
+        "apply.applied_by": "Who applied",
+        "apply.applied_at": "When",
+        "apply.units": "The units that were picked",
+        "apply.undoes": "The apply that this one takes back",
+        "apply.entities": "The entities that it wrote",
+        "apply.on_blocked": "As it was passed",
+        "apply.on_stale": "As it was passed",
+        "apply.inserts": "Rows inserted",
+        "apply.updates": "Rows updated",
+        "apply.deletes": "Rows deleted",
+        "apply.cascaded": "Production rows deleted or restored",
+        "apply.can_undo": "Whether its rows are still kept",
+
+        "progress.pid": "The backend, as in pg_stat_activity",
+        "progress.role": "The role of its session",
+        "progress.phase": "What the call is doing",
+        "progress.rows_done": "Rows so far in this phase",
+        "progress.rows_expected": "An estimate of all, or NULL",
+
+        "known_table.known_as": "Its name then",
+        "known_table.known_oid": "Its OID then, which a restore changes",
+        "known_table.columns": "Its columns, each with a lasting id",
+        "known_table.last_column_id": "The highest id given out",
+        "column_numbers.numbers": "Each column''s attnum",
+        "ordering.timing": "1: earlier in the statement; 2: before it",
+        "applied_table.shape": "Its columns at the time",
+        "applied_row.old": "The values before, as text",
+        "applied_row.new": "The values after, as text",
+        "failure.failed_at": "When the sync failed",
+        "failure.error": "Why"
+    }';
+BEGIN
+    EXECUTE (
+        WITH member AS (
+            SELECT d.classid, d.objid
+            FROM pg_depend d
+            JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
+            WHERE d.deptype = 'e'
+        ), commented(classid, objid, number, comment) AS (
+            SELECT m.*, 0, routines ->> p.proname
+            FROM member m JOIN pg_proc p ON (p.tableoid, p.oid) = (m.classid, m.objid)
+            UNION ALL
+            SELECT m.*, 0, relations ->> c.relname
+            FROM member m JOIN pg_class c ON (c.tableoid, c.oid) = (m.classid, m.objid)
+            UNION ALL
+            SELECT m.*, a.attnum,
+                   coalesce(columns ->> concat(replace(c.relname, 'stored_', ''), '.', a.attname), columns ->> a.attname)
+            FROM member m JOIN pg_class c ON (c.tableoid, c.oid) = (m.classid, m.objid) AND c.relkind <> 'S'
+            JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0
+        )
+        SELECT string_agg(format('COMMENT ON %s %s IS %L', CASE WHEN number > 0 THEN 'COLUMN' WHEN o.type = 'aggregate' THEN 'ROUTINE' ELSE o.type END, o.identity, comment), ';')
+        FROM commented, pg_identify_object(classid, objid, number) o);
+END
+$$;

@@ -1,0 +1,97 @@
+//! A stored run as people see it, in a report or a drawing.
+
+use std::collections::BTreeMap;
+
+use serde::Deserialize;
+
+use super::{Op, Status};
+
+/// By `Op`.
+pub type Counts = [i64; 3];
+
+#[derive(Deserialize)]
+pub struct RunHead {
+    pub id: i64,
+    pub database: String,
+    pub sources: Vec<String>,
+    pub entities: Vec<String>,
+    pub run_by: String,
+    pub started_at: String,
+    pub now: String,
+    pub tables: Vec<TableHead>,
+}
+
+#[derive(Deserialize)]
+pub struct TableHead {
+    pub oid: u32,
+    pub name: String,
+    pub entity: String,
+    pub counts: Counts,
+    pub whole: bool,
+    pub kept: i64,
+    pub notes: Vec<String>,
+}
+
+/// The units of one entity that have one status.
+#[derive(Deserialize)]
+pub struct Total {
+    pub entity: String,
+    pub status: Status,
+    pub units: i64,
+}
+
+#[derive(Deserialize)]
+pub struct UnitHead {
+    pub id: i64,
+    pub entity: String,
+    /// `form_id 7`.
+    pub key: String,
+    pub label: Option<String>,
+    /// What happens to its main row.
+    pub op: Option<Op>,
+    pub counts: Counts,
+    pub status: Status,
+    pub reason: Option<String>,
+    /// How many units it requires directly.
+    pub requires: usize,
+}
+
+/// `unit` requires `needs`.
+#[derive(Deserialize)]
+pub struct Need {
+    pub unit: i64,
+    pub needs: i64,
+    pub constraints: String,
+    /// That of one of the rows.
+    pub reason: String,
+}
+
+/// Units and what they require, as far as it was read.
+#[derive(Default)]
+pub struct UnitGraph {
+    pub units: BTreeMap<i64, UnitHead>,
+    pub needs: BTreeMap<i64, Vec<Need>>,
+}
+
+#[derive(Deserialize)]
+pub struct ChangeHead {
+    pub id: i64,
+    pub unit: i64,
+    pub table: u32,
+    pub op: Op,
+    pub key: String,
+    pub status: Status,
+    pub reason: Option<String>,
+}
+
+impl UnitHead {
+    pub fn name(&self) -> &str {
+        self.label.as_deref().filter(|label| !label.trim().is_empty()).unwrap_or(&self.key)
+    }
+}
+
+impl UnitGraph {
+    pub fn needs_of(&self, unit: i64) -> &[Need] {
+        self.needs.get(&unit).map_or(&[], Vec::as_slice)
+    }
+}

@@ -1,0 +1,77 @@
+//! Draws what one unit requires, as SVG: the unit on the left, and a column for each step away from it.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::text::line;
+use crate::model::{UnitGraph, UnitHead, Word};
+
+/// A drawing has at most so many required units, at most so many steps away.
+pub const DRAWN_UNITS: usize = 10;
+pub const DRAWN_DEPTH: usize = 3;
+
+const WIDTH: usize = 190;
+const HEIGHT: usize = 42;
+const ACROSS: usize = WIDTH + 60;
+const DOWN: usize = HEIGHT + 16;
+/// Edges that lead back run through this margin, and between the rows.
+const MARGIN: usize = 8;
+
+struct Placed<'a> {
+    unit: &'a UnitHead,
+    x: usize,
+    y: usize,
+}
+
+fn place<'a>(graph: &'a UnitGraph, unit: &'a UnitHead) -> Vec<Placed<'a>> {
+    let (mut placed, mut column) = (Vec::<Placed>::new(), vec![unit]);
+    for depth in 0..=DRAWN_DEPTH {
+        placed.extend(column.iter().enumerate().map(|(row, &unit)| Placed {
+            unit,
+            x: 1 + depth * ACROSS,
+            y: 1 + row * DOWN,
+        }));
+        let needed = column.iter().flat_map(|unit| graph.needs_of(unit.id)).map(|need| need.needs).unique();
+        let fresh = needed.filter(|&id| placed.iter().all(|known| known.unit.id != id));
+        column = fresh.filter_map(|id| graph.units.get(&id)).take(DRAWN_UNITS + 1 - placed.len()).collect();
+    }
+    placed
+}
+
+fn edge(from: &Placed, to: &Placed) -> String {
+    let (x, y, end_y) = (from.x + WIDTH, from.y + HEIGHT / 2, to.y + HEIGHT / 2);
+    if to.x > from.x {
+        return format!("M{x} {y}C{0} {y} {0} {end_y} {1} {end_y}", x.midpoint(to.x), to.x);
+    }
+    let (y, lane) = (y + MARGIN, to.y + HEIGHT + MARGIN + 4);
+    format!("M{x} {y}h{MARGIN}V{lane}H{}V{}", to.x + WIDTH / 2, to.y + HEIGHT)
+}
+
+/// `is_listed` says which units the page can link to.
+pub fn drawing(graph: &UnitGraph, unit: &UnitHead, is_listed: impl Fn(i64) -> bool) -> Markup {
+    let placed = place(graph, unit);
+    let targets = |from: &Placed| {
+        let find = |id| placed.iter().find(|to| to.unit.id == id);
+        graph.needs_of(from.unit.id).iter().filter_map(|need| Some((need, find(need.needs)?))).collect_vec()
+    };
+    let width = placed.iter().map(|node| node.x).max().unwrap_or(0) + WIDTH + 2 * MARGIN;
+    let height = placed.iter().map(|node| node.y).max().unwrap_or(0) + DOWN;
+    html! {
+        svg.needs width=(width) viewBox={ "0 0 " (width) " " (height) } role="group" aria-label={ "What unit " (unit.id) " requires" } {
+            @for from in &placed {
+                @for (need, to) in targets(from) { path d=(edge(from, to)) { title { (line(&need.reason, 300)) } } }
+            }
+            @for &Placed { unit: node, x, y } in &placed {
+                a.(node.status.word()) href=[(node.id != unit.id && is_listed(node.id)).then(|| format!("#unit-{}", node.id))] {
+                    title { (line(node.name(), 300)) }
+                    rect x=(x) y=(y) width=(WIDTH) height=(HEIGHT) rx="5" {}
+                    text.name x=(x + 8) y=(y + 17) { (line(node.name(), 23)) }
+                    text x=(x + 8) y=(y + 34) { (line(&format!("{} {}, {}", node.id, node.status.word(), node.entity), 27)) }
+                }
+            }
+        }
+        @if placed.iter().any(|node| targets(node).len() < node.unit.requires) {
+            p.left-out { "It requires more than is drawn. " code { "syncunit_graph('{" (unit.id) "}')" } " has it all." }
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! The changed rows of a page: updates as old beside new, inserts and deletes as a grid.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::marks::{Piece, marked, unmarked};
+use super::text::{changed_text, counted, text};
+use crate::model::{ChangeHead, Op, RunHead, Status, Word};
+
+/// Wide rows are thinned out evenly to this much markup. The first of a unit, and those with a remark, may
+/// take it to twice that.
+const MAX_BYTES: usize = 2 << 20;
+/// What a cell costs the browser, counted as bytes.
+const CELL_BYTES: usize = 50;
+
+#[derive(Default)]
+pub struct Rows {
+    by_unit: BTreeMap<i64, Vec<Row>>,
+    /// The change whose values are being added, and its unit.
+    open: Option<(i64, i64)>,
+    bytes: usize,
+    /// What each row adds to the `allowance`.
+    share: usize,
+    allowance: usize,
+}
+
+struct Row {
+    head: ChangeHead,
+    /// Each column's name, and its cells: old and new for an update, else the one.
+    columns: Vec<(String, Markup)>,
+}
+
+impl Rows {
+    pub fn expecting(rows: usize) -> Self {
+        Self { share: MAX_BYTES / rows.max(1), ..Self::default() }
+    }
+
+    pub fn start(&mut self, head: ChangeHead) {
+        let rows = self.by_unit.entry(head.unit).or_default();
+        // A unit does not pay for the ones before it.
+        self.allowance = self.allowance.max(if rows.is_empty() { self.bytes } else { 0 }) + self.share;
+        let is_telling = rows.is_empty() || matches!(head.status, Status::Blocked | Status::Warning);
+        if self.bytes < 2 * MAX_BYTES && (is_telling || self.bytes < self.allowance) {
+            self.open = Some((head.id, head.unit));
+            rows.push(Row { head, columns: Vec::new() });
+        }
+    }
+
+    pub fn add(&mut self, change: i64, column: String, old: Option<&str>, new: Option<&str>) {
+        let open = self.open.filter(|open| open.0 == change);
+        let Some(row) = open.and_then(|(_, unit)| self.by_unit.get_mut(&unit)?.last_mut()) else { return };
+        let cells = match (row.head.op, old, new) {
+            (Op::Update, ..) => {
+                // Against NULL, all of a value is new.
+                let [old_pieces, new_pieces] = marked(old.unwrap_or_default(), new.unwrap_or_default());
+                html! { td.old { (value(old.map(|_| old_pieces))) } td.new { (value(new.map(|_| new_pieces))) } }
+            }
+            _ => html! { td { (value(old.or(new).map(unmarked))) } },
+        };
+        self.bytes += cells.0.len() + CELL_BYTES;
+        row.columns.push((column, cells));
+    }
+
+    pub fn count(&self) -> i64 {
+        self.by_unit.values().map(|rows| rows.len() as i64).sum()
+    }
+
+    pub(super) fn count_of(&self, unit: i64) -> i64 {
+        self.by_unit.get(&unit).map_or(0, |rows| rows.len() as i64)
+    }
+
+    /// A table for each table and operation, in the order of the run's tables.
+    pub(super) fn of(&self, unit: i64, run: &RunHead) -> Markup {
+        let place = |row: &Row| run.tables.iter().position(|table| table.oid == row.head.table);
+        let lots =
+            self.by_unit.get(&unit).into_iter().flatten().into_group_map_by(|row| (place(row), row.head.op));
+        html! {
+            @for ((place, op), rows) in lots.into_iter().sorted_by_key(|lot| lot.0) {
+                @let name = place.map_or("", |place| &run.tables[place].name);
+                div.scroll {
+                    table.rows.(op.word()) {
+                        caption { span.op.(op.word()) { (op.word()) } " " b { (text(name)) } }
+                        @if op == Op::Update { (updates(&rows)) } @else { (grid(&rows)) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn value(pieces: Option<Vec<Piece>>) -> Markup {
+    let Some(pieces) = pieces else { return html! { i { "NULL" } } };
+    html! {
+        @if pieces.iter().all(|piece| *piece == Piece::Same(String::new())) { i { "empty" } }
+        @for piece in pieces {
+            @match piece {
+                Piece::Same(part) => (text(&part)),
+                Piece::Changed(part) => mark { (changed_text(&part)) },
+                Piece::SameGap(count) => i { " [" (counted(count as i64, "equal character")) "] " },
+                Piece::Rest(count) => i { " [" (counted(count as i64, "more character")) "] " },
+            }
+        }
+    }
+}
+
+fn updates(rows: &[&Row]) -> Markup {
+    html! {
+        thead { tr { th { "Row" } th { "Column" } th { "Old (here)" } th { "New (source)" } } }
+        @for row in rows {
+            tbody {
+                @for (place, (column, cells)) in row.columns.iter().enumerate() {
+                    tr {
+                        @if place == 0 { th scope="rowgroup" rowspan=(row.columns.len()) { (text(&row.head.key)) } }
+                        th scope="row" { (text(column)) }
+                        (cells)
+                    }
+                }
+                (remark(&row.head, 4))
+            }
+        }
+    }
+}
+
+fn grid(rows: &[&Row]) -> Markup {
+    html! {
+        thead { tr { @for (column, _) in &rows[0].columns { th { (text(column)) } } } }
+        @for row in rows {
+            tbody {
+                tr { @for (_, cell) in &row.columns { (cell) } }
+                (remark(&row.head, row.columns.len()))
+            }
+        }
+    }
+}
+
+fn remark(change: &ChangeHead, width: usize) -> Markup {
+    html! {
+        @if change.status != Status::Ready {
+            tr { td.remark colspan=(width) {
+                span.status.(change.status.word()) { (change.status.word()) }
+                " Change " (change.id)
+                @if let Some(reason) = change.reason.as_ref().filter(|_| change.status != Status::Applied) { ": " (text(reason)) }
+            } }
+        }
+    }
+}

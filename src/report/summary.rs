@@ -1,0 +1,110 @@
+//! The top of the page: what the whole run comes to, and what it or the page leaves out.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::Page;
+use super::text::{counted, line, number, operations, text};
+use crate::model::{Counts, Op, RunHead, Status, TableHead, Total, Word};
+
+fn counts(head: &RunHead) -> Counts {
+    std::array::from_fn(|op| head.tables.iter().map(|table| table.counts[op]).sum())
+}
+
+fn units<'a>(totals: impl IntoIterator<Item = &'a Total>, wanted: impl Fn(Status) -> bool) -> i64 {
+    totals.into_iter().filter(|total| wanted(total.status)).map(|total| total.units).sum()
+}
+
+pub fn summary(page: &Page) -> Markup {
+    let Page { head, totals, .. } = page;
+    let (all, changes) = (units(totals, |_| true), counts(head).iter().sum::<i64>());
+    let caveats = head.tables.iter().flat_map(|table| caveats(head, table)).unique().collect_vec();
+    html! {
+        header {
+            h1 {
+                "Run " (head.id) ": "
+                @if all > 0 { (counted(changes, "change")) " in " (counted(all, "unit")) }
+                @else if caveats.is_empty() { "no differences" }
+                @else { "no differences in what was compared" }
+            }
+            p.about {
+                "What would change in " b { (text(&head.database)) } " to match " b { (text(&head.sources.join(", "))) } ", for " (text(&line(&head.entities.join(", "), 200))) "."
+                br;
+                "Compared by " (text(&head.run_by)) " at " (head.started_at) ". "
+                "Statuses as of " (head.now) "."
+            }
+            p.tally {
+                @for (op, count) in operations(counts(head)) { span.op.(op.word()) { (count) } " " }
+                @for &status in Status::ALL {
+                    @let count = units(totals, |other| other == status);
+                    @if count > 0 { span.status.(status.word()) { (status.word()) ": " (counted(count, "unit")) } " " }
+                }
+            }
+        }
+        @if !caveats.is_empty() {
+            section.notice #caveats { h2 { "Not compared in full" } ul { @for caveat in &caveats { li { (text(caveat)) } } } }
+        }
+        @if page.rows.count() < changes {
+            section.notice #left-out {
+                h2 { "This page leaves out " (counted(all - page.shown.len() as i64, "unit")) " and " (counted(changes - page.rows.count(), "change")) }
+                p {
+                    "The totals count everything, and a ticked unit is applied whole. Filters and ticks reach only what is listed. "
+                    "For other units, call "
+                    code { "syncunit_report(" (head.id) ", units => ...)" } " with ids from " code { "syncunit.unit" } "."
+                }
+            }
+        }
+        div.totals { @if all > 0 { (by_entity(totals)) } (by_table(head)) }
+    }
+}
+
+fn caveats(head: &RunHead, table: &TableHead) -> Vec<String> {
+    let some = (!table.whole && head.entities.contains(&table.entity))
+        .then(|| format!("only some instances of entity \"{}\" were compared", table.entity));
+    let kept = (table.kept > 0)
+        .then(|| format!("table {} keeps {} that the source lacks", table.name, counted(table.kept, "row")));
+    some.into_iter().chain(kept).chain(table.notes.iter().cloned()).collect()
+}
+
+fn cell(count: i64, kind: &str) -> Markup {
+    html! { td.(if count == 0 { "none" } else { kind }) { (number(count)) } }
+}
+
+fn by_entity(totals: &[Total]) -> Markup {
+    let is_shown =
+        |status: &&Status| **status <= Status::Blocked || totals.iter().any(|total| total.status == **status);
+    let statuses = Status::ALL.iter().filter(is_shown).collect_vec();
+    html! {
+        table #by-entity {
+            caption { "Units by entity" }
+            thead { tr { th { "Entity" } @for status in &statuses { th { (status.word()) } } } }
+            tbody {
+                @for entity in totals.chunk_by(|a, b| a.entity == b.entity) {
+                    tr {
+                        th scope="row" { (text(&entity[0].entity)) }
+                        @for &&status in &statuses { (cell(units(entity, |other| other == status), status.word())) }
+                    }
+                }
+            }
+        }
+    }
+}
+
+fn by_table(head: &RunHead) -> Markup {
+    let (changed, same): (Vec<_>, Vec<_>) = head.tables.iter().partition(|table| table.counts != [0; 3]);
+    // The others were only looked into for rows that a change might need.
+    let same =
+        same.iter().filter(|table| head.entities.contains(&table.entity)).map(|table| &table.name).join(", ");
+    html! {
+        table #by-table {
+            caption { "Rows by table" }
+            thead { tr { th { "Table" } @for op in Op::ALL { th { (op.word()) "s" } } } }
+            tbody {
+                @for table in changed {
+                    tr { th scope="row" { (text(&table.name)) } @for (op, count) in Op::ALL.iter().zip(table.counts) { (cell(count, op.word())) } }
+                }
+                @if !same.is_empty() { tr { td.same colspan="4" { "No changes in " (text(&line(&same, 400))) } } }
+            }
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Users' text and numbers, for the eye.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use crate::model::{Counts, Op, Word};
+
+/// Controls, and what would turn the text after it round.
+fn is_hostile(c: char) -> bool {
+    c.is_control() && !matches!(c, '\n' | '\t')
+        || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
+}
+
+/// Fine in running text, but as the changed part it would look like no change.
+fn is_unseen(c: char) -> bool {
+    c.is_whitespace() && c != ' '
+        || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{fe0f}' | '\u{feff}')
+}
+
+fn with_codes(text: &str, needs_code: impl Fn(char) -> bool) -> Markup {
+    html! {
+        @for part in text.split_inclusive(&needs_code) {
+            @match part.chars().next_back().filter(|&last| needs_code(last)) {
+                None => (part),
+                Some(last) => {
+                    (part[..part.len() - last.len_utf8()])
+                    span.code {
+                        @if matches!(last, '\n' | '\r' | '\t') { (last.escape_default()) }
+                        @else { (format!("U+{:04X}", u32::from(last))) }
+                    }
+                    @if last == '\n' { "\n" }
+                }
+            }
+        }
+    }
+}
+
+pub fn text(text: &str) -> Markup {
+    with_codes(text, is_hostile)
+}
+
+pub fn changed_text(text: &str) -> Markup {
+    with_codes(text, |c| is_hostile(c) || is_unseen(c))
+}
+
+/// One line of at most `width` characters, for where there is no markup.
+pub fn line(text: &str, width: usize) -> String {
+    let is_cut = text.chars().nth(width).is_some();
+    let kept = text.chars().take(if is_cut { width - 3 } else { width });
+    let plain = kept.map(|c| if c.is_control() || is_hostile(c) { ' ' } else { c });
+    plain.chain(if is_cut { "..." } else { "" }.chars()).collect()
+}
+
+/// `1,234`.
+pub fn number(number: i64) -> String {
+    number.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
+}
+
+/// `1 unit`, `2 units`.
+pub fn counted(count: i64, noun: &str) -> String {
+    format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
+}
+
+/// `2 inserts`, `1 delete`.
+pub fn operations(counts: Counts) -> impl Iterator<Item = (Op, String)> {
+    Op::ALL
+        .iter()
+        .zip(counts)
+        .filter(|(_, count)| *count > 0)
+        .map(|(&op, count)| (op, counted(count, op.word())))
+}

@@ -1,0 +1,58 @@
+//! One unit of the page.
+
+use itertools::Itertools;
+use maud::{Markup, html};
+
+use super::Page;
+use super::drawing::drawing;
+use super::text::{counted, operations, text};
+use crate::model::{Op, Status, UnitHead, Word};
+
+/// `entity` is its place in the filter's list.
+pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Markup {
+    let needs = page.graph.needs_of(unit.id);
+    let is_listed = |id| page.shown.contains(&id);
+    let left_out = unit.counts.iter().sum::<i64>() - page.rows.count_of(unit.id);
+    let status = unit.status.word();
+    html! {
+        article id={ "unit-" (unit.id) } data-entity=(entity) data-status=(status)
+            data-ops=(operations(unit.counts).map(|(op, _)| op.word()).join(" "))
+            data-requires=(needs.iter().map(|need| need.needs).join(" "))
+        {
+            input.scripted type="checkbox" value=(unit.id) autocomplete="off" aria-label={ "Tick unit " (unit.id) };
+            details open[is_open] {
+                summary {
+                    span.id { "#" (unit.id) } " "
+                    span.entity { (text(&unit.entity)) } " "
+                    bdi.name { (text(unit.name())) } " "
+                    @if unit.name() != unit.key { span.key { (text(&unit.key)) } " " }
+                    @match unit.op {
+                        Some(Op::Insert) => span.op.insert { "new" },
+                        Some(Op::Delete) => span.op.delete { "removed" },
+                        _ => {}
+                    }
+                    span.counts {
+                        @for (op, count) in operations(unit.counts) { " " span.op.(op.word()) { (count) } }
+                        " " span.status.(status) { (status) }
+                    }
+                    @if let Some(reason) = unit.reason.as_ref().filter(|_| unit.status != Status::Applied) {
+                        span.reason { b { @if unit.status == Status::Warning { "Warning: " } @else { "Blocked: " } } (text(reason)) }
+                    }
+                }
+                @if !needs.is_empty() {
+                    h3 { "Requires" }
+                    (drawing(&page.graph, unit, is_listed))
+                    ul.reasons {
+                        @for need in needs {
+                            li { a href=[is_listed(need.needs).then(|| format!("#unit-{}", need.needs))] { "Unit " (need.needs) } ": " (text(&need.reason)) }
+                        }
+                    }
+                }
+                (page.rows.of(unit.id, &page.head))
+                @if left_out > 0 {
+                    p.left-out { "Left out: " (counted(left_out, "more change")) ". " code { "syncunit_diff('{" (unit.id) "}')" } " has them all." }
+                }
+            }
+        }
+    }
+}

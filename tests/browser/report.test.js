@@ -1,0 +1,160 @@
+// The report in Chromium, inside scripts/with-servers. Screenshots land in target/report.
+
+import assert from "node:assert/strict";
+import { execFileSync } from "node:child_process";
+import { mkdirSync, statSync, writeFileSync } from "node:fs";
+import { resolve } from "node:path";
+import { after, before, test } from "node:test";
+import { pathToFileURL } from "node:url";
+
+import { chromium } from "playwright-core";
+
+const DATABASE = "insurance";
+const HOSTILE = `</script><svg onload=alert(1)>"'&amp; <!-- é 😀`;
+const folder = resolve("target/report");
+
+/** @type {import("playwright-core").Browser} */
+let browser;
+
+/** @type {(...options: string[]) => string} */
+const psql = (...options) =>
+  execFileSync("psql", ["-XAtq", "-v", "ON_ERROR_STOP=1", "-d", DATABASE, ...options], {
+    encoding: "utf8",
+    env: { ...process.env, PGCLIENTENCODING: "UTF8", PGOPTIONS: "-c client_min_messages=warning" },
+    maxBuffer: 1 << 26,
+  }).trim();
+
+/**
+ * Opens a run's page. Any request, dialog or script error fails the test.
+ * @param {import("node:test").TestContext} t
+ * @param {number} run
+ * @param {import("playwright-core").BrowserContextOptions} [options]
+ * @returns {Promise<import("playwright-core").Page>}
+ */
+async function open(t, run, options = {}) {
+  const file = `${folder}/run-${run}.html`;
+  writeFileSync(file, psql("-c", `SELECT syncunit_report(${run})`));
+  const page = await browser.newPage({ viewport: { width: 1100, height: 900 }, ...options });
+  /** @type {string[]} */
+  const faults = [];
+  page.on("request", (request) => request.url() === pathToFileURL(file).href || faults.push(request.url()));
+  page.on("dialog", (dialog) => faults.push(dialog.message()) && dialog.dismiss());
+  page.on("pageerror", (error) => faults.push(error.message));
+  page.on("console", (message) => faults.push(message.text()));
+  t.after(() => page.close().then(() => assert.deepEqual(faults, [])));
+  await page.goto(pathToFileURL(file).href);
+  return page;
+}
+
+/** @type {(page: import("playwright-core").Page, selector: string) => Promise<string[]>} */
+const texts = async (page, selector) =>
+  (await page.locator(`${selector}:visible`).allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
+
+before(async () => {
+  mkdirSync(folder, { recursive: true });
+  execFileSync("createdb", [DATABASE]);
+  psql("-v", `hostile=${HOSTILE}`, "-f", "tests/browser/release.sql");
+  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
+  browser = await chromium.launch({ executablePath });
+});
+
+after(async () => {
+  await browser?.close();
+  execFileSync("dropdb", [DATABASE]);
+});
+
+test("says what a release changes, also without its script", async (t) => {
+  const page = await open(t, 1, { javaScriptEnabled: false });
+  assert.deepEqual(await texts(page, "h1"), ["Run 1: 6 changes in 4 units"]);
+  assert.deepEqual(await texts(page, "#by-entity tr"), ["Entity ready warning blocked", "form 2 0 1", "product 1 0 0"]);
+  assert.ok((await texts(page, "#by-table tr")).includes("question 1 1 1"));
+  assert.deepEqual(await texts(page, "summary .name"), ["Form 9", "Car claim", "Drone claim", "Drones"]);
+  assert.deepEqual(await texts(page, ".reason"), ["Blocked: answer references question (9, 1, 4) by answer_question_fkey"]);
+  assert.deepEqual(await texts(page, ".old mark"), ["driving", "0.63"]);
+  assert.deepEqual(await texts(page, ".new mark"), ["steering", "2.00"]);
+  assert.deepEqual(await page.locator("#unit-3 svg .name").allTextContents(), ["Drone claim", "Drones"]);
+  assert.deepEqual(await texts(page, ":is(input, button, .notice, .left-out)"), []);
+});
+
+test("filters, and follows a link to a unit that is filtered out", async (t) => {
+  const page = await open(t, 1);
+  const listed = () => texts(page, "summary .name");
+  await page.keyboard.type("/STEERING car");
+  assert.deepEqual(await listed(), ["Car claim"]);
+  await page.fill("#search", "");
+  await page.selectOption("#status", "blocked");
+  assert.deepEqual(await listed(), ["Form 9"]);
+  await page.selectOption("#status", "");
+  await page.selectOption("#op", "insert");
+  await page.selectOption("#entity", { label: "form" });
+  assert.deepEqual(await listed(), ["Drone claim"]);
+  await page.click("#unit-3 svg a[href]");
+  assert.equal((await listed()).length, 4);
+});
+
+test("reads in light, in dark, on a phone and in print", async (t) => {
+  const page = await open(t, 1);
+  const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
+  await page.setViewportSize({ width: 1100, height: 1130 });
+  await page.click("#tick");
+  await page.screenshot({ path: `${folder}/light.png` });
+  const light = await background();
+  await page.emulateMedia({ colorScheme: "dark" });
+  await page.screenshot({ path: `${folder}/dark.png` });
+  assert.notEqual(await background(), light);
+
+  await page.setViewportSize({ width: 400, height: 800 });
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400);
+
+  await page.click("#close");
+  assert.deepEqual(await texts(page, "mark"), []);
+  await page.evaluate(() => addEventListener("beforeprint", () => (document.title = `${document.querySelectorAll("[open]").length} open`)));
+  await page.pdf({ path: `${folder}/print.pdf` });
+  assert.equal(await page.title(), "4 open");
+  await page.emulateMedia({ media: "print" });
+  assert.equal(await background(), light);
+  assert.deepEqual(await texts(page, "button"), []);
+});
+
+test("ticking by keyboard gives calls that work", async (t) => {
+  const page = await open(t, 1, { permissions: ["clipboard-read", "clipboard-write"] });
+  /** @type {(selector: string, key: string) => Promise<void>} */
+  const tabTo = async (selector, key) => {
+    for (let presses = 0; (await page.locator(`${selector}:focus`).count()) === 0; presses++) {
+      assert.ok(presses < 40, `Tab does not reach ${selector}`);
+      await page.keyboard.press("Tab");
+    }
+    await page.keyboard.press(key);
+  };
+  await tabTo("#unit-2 > input", "Space");
+  await tabTo("#unit-3 > input", "Space");
+  assert.match(await page.innerText("#ticked"), /^2 of 4 ticked.*unit 4\.$/);
+  await tabTo("#on-blocked", "ArrowDown");
+  await tabTo("#copy-apply", "Enter");
+  await page.getByText("Copied").waitFor();
+  const call = await page.evaluate(() => navigator.clipboard.readText());
+  assert.equal(call, "SELECT * FROM syncunit_apply('{2,3}', on_blocked => 'skip');");
+  assert.equal(psql("-c", await page.innerText("#plan")).split("\n").length, 5);
+  assert.deepEqual(psql("-c", call).match(/skipped|applied/g), ["skipped", "applied", "applied"]);
+  assert.deepEqual(await texts(await open(t, 1), "summary .status"), ["blocked", "ready", "applied", "applied"]);
+});
+
+test("values are text, and an unseen change shows", async (t) => {
+  const page = await open(t, 2);
+  await page.screenshot({ path: `${folder}/hostile.png`, fullPage: true });
+  assert.equal(await page.locator("img, [onload], script").count(), 1);
+  assert.ok((await texts(page, "summary .name")).includes(HOSTILE));
+  assert.equal((await texts(page, "td")).filter((text) => text === HOSTILE).length, 3);
+  assert.ok((await texts(page, "td")).includes("U+202Eturned"));
+  assert.deepEqual(await texts(page, ":is(.old, .new)"), ["NULL", "empty", "a b", "aU+00A0b"]);
+  assert.equal(await page.locator("svg.needs path").count(), 4);
+});
+
+test("a run of 100,000 changes is a small page that says what it leaves out", async (t) => {
+  const page = await open(t, 3);
+  await page.screenshot({ path: `${folder}/large.png` });
+  assert.deepEqual(await texts(page, "h1"), ["Run 3: 100,000 changes in 100,000 units"]);
+  assert.deepEqual(await texts(page, "#left-out h2"), ["This page leaves out 99,500 units and 99,500 changes"]);
+  assert.equal(await page.locator("article").count(), 500);
+  assert.ok(statSync(`${folder}/run-3.html`).size < 1e6);
+});
