@@ -412,7 +412,7 @@ fn a_filter_that_the_planner_underestimates() {
             .skip(1)
             .filter_map(|step| step.split_once(')')?.0.split_once(" loops="));
         let most = steps
-            .map(|(rows, loops)| rows.parse::<u64>().unwrap() * loops.parse::<u64>().unwrap())
+            .map(|(rows, loops)| (rows.parse::<f64>().unwrap() * loops.parse::<f64>().unwrap()) as u64)
             .max()
             .unwrap();
         assert!((30_000..200_000).contains(&most), "{most} rows in one step of a plan");
