@@ -191,9 +191,16 @@ pub fn inspect(
         );
         stale.extend(&sql!("TABLE {found}", found = found.join_spools()?))?;
     }
-    let replaced = [(&changes.old, other_old), (&changes.new, other_new)].map(|(rows, others)| {
-sql!("SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {withdrawn} w WHERE w.id = s.id) UNION ALL TABLE {others}", rows, withdrawn, others)
-});
+    let replace = |rows: &Spool, others: Spool| {
+        sql!(
+            "SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {withdrawn} w WHERE w.id = s.id)
+              UNION ALL TABLE {others}",
+            rows,
+            withdrawn,
+            others
+        )
+    };
+    let replaced = [replace(&changes.old, other_old), replace(&changes.new, other_new)];
     let changes = if withdrawn.is_empty() { changes.clone() } else { changes.with_rows(replaced)? };
     Ok(Pending { changes, places, unsure, unforeseen })
 }

@@ -25,8 +25,11 @@ pub fn rows_in_the_way(
     while !frontier.is_empty() {
         let (moves, mut next) = (Moves::new(&frontier), ChangeSet::new());
         for table in catalog.tables.iter().filter(|table| table.config.is_production) {
-            let references: Vec<_> =
-                catalog.references.iter().filter(|r| r.from.table == Some(table.index)).collect();
+            let references: Vec<_> = catalog
+                .references
+                .iter()
+                .filter(|r| r.from.table == Some(table.index) && r.is_exact())
+                .collect();
             let mut find = || {
                 let Some(places) = users(&references, &moves)? else { return Ok(None) };
                 let places = unseen(&with_descendants(&references, &places)?, &mut seen)?;

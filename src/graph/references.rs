@@ -233,7 +233,11 @@ impl Rules<'_> {
                     .join_spools()?;
             held = without(&held, &passed)?;
         }
-        let cause = if self.edges.catalog.is_production(from) { Cause::Production } else { Cause::Other };
+        let cause = if self.edges.catalog.is_production(from) && self.reference.is_exact() {
+            Cause::Production
+        } else {
+            Cause::Other
+        };
         self.edges.mark(Rule { cause, ..self.rule(Kind::Blocks, self.is_used("")) }, &sql!("{held} p", held))
     }
 

@@ -167,6 +167,8 @@ DECLARE
         "run_table.source_table": "What it was compared with",
         "run_table.notes": "What was left out or taken on trust",
         "run_table.columns": "Internal: what the run did with each column",
+        "run_table.filter": "The filter at the time",
+        "run_table.ignored": "Its ignore and insert_only columns",
         "run_table.kept": "Rows that deletes => false left",
 
         "unit.label": "The instance''s label",

@@ -103,6 +103,8 @@ CREATE TABLE syncunit.run_table (
     columns        jsonb NOT NULL,
     why            text NOT NULL,
     kept           bigint NOT NULL,
+    filter         text,
+    ignored        text[] NOT NULL,
     PRIMARY KEY (run_id, table_id)
 );
 

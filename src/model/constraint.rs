@@ -97,6 +97,11 @@ impl Projection {
 }
 
 impl Reference {
+    /// With a PERIOD, a row that overlaps a value may be covered by its successor too, so it need not be in the way.
+    pub fn is_exact(&self) -> bool {
+        !self.operators.iter().any(|operator| operator.as_str().ends_with(".&&)"))
+    }
+
     /// Whether the values `from` reference the values `to`, in a form that the referenced
     /// table's index serves.
     pub fn finds_target(&self, from: &'static str, to: &'static str) -> Sql {

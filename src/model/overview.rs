@@ -28,7 +28,10 @@ pub struct TableHead {
     pub entity: String,
     pub counts: Counts,
     pub whole: bool,
+    pub is_dropped: bool,
     pub kept: i64,
+    pub filter: Option<String>,
+    pub ignored: Vec<String>,
     pub notes: Vec<String>,
 }
 

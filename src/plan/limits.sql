@@ -14,7 +14,9 @@ fixed(oid, number) AS (
     FROM tree
     JOIN pg_attribute g ON g.attrelid = tree.oid AND g.attgenerated <> ''
     JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (tree.oid, g.attnum)
-    JOIN pg_depend d ON (d.classid, d.objid, d.refobjid) = (f.tableoid, f.oid, tree.oid)
+    -- PostgreSQL 14 records that for the column, and later versions for its expression.
+    JOIN pg_depend d ON (d.refclassid, d.refobjid) = ('pg_class'::regclass, tree.oid)
+     AND (d.classid, d.objid, d.objsubid) IN ((f.tableoid, f.oid, 0), (d.refclassid, tree.oid, g.attnum))
     WHERE g.attnotnull
        OR (SELECT typtype = 'd' FROM pg_type WHERE oid = g.atttypid)
        OR EXISTS (SELECT FROM pg_depend u

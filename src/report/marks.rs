@@ -1,36 +1,41 @@
 //! Finds the changed part of a value, and cuts a long one down to that.
 
-use similar::{Algorithm, DiffTag, capture_diff_slices};
+use std::time::{Duration, Instant};
 
-/// In bytes: how much of a value is shown, and how much of what a long one has in common with the other.
+use itertools::Itertools;
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
+
+/// In bytes: how much of a value is shown, how much of an equal stretch on each side of a change, and how far
+/// from the first change others are looked for.
 const MAX_SHOWN: usize = 1000;
 const CONTEXT: usize = 60;
+const MAX_COMPARED: usize = 16_000;
+/// After this long, what is left of two very different values is marked whole.
+const PATIENCE: Duration = Duration::from_millis(50);
 /// A longer run of letters and digits is no word, and is compared letter by letter.
 const MAX_WORD: usize = 40;
 
+/// A gap is so many characters that are left out.
 #[derive(Debug, PartialEq)]
 pub enum Piece {
     Same(String),
     Changed(String),
-    /// So many characters are left out, which are the same on both sides.
     SameGap(usize),
-    /// So many more follow, about which nothing is said.
+    ChangedGap(usize),
+    /// The end of a value that has no other to differ from.
     Rest(usize),
 }
 
-/// A value that has no other to differ from.
 pub fn unmarked(value: &str) -> Vec<Piece> {
-    let (shown, rest) = cut(value);
-    [Piece::Same(shown.to_owned())].into_iter().chain(rest).collect()
-}
-
-fn cut(value: &str) -> (&str, Option<Piece>) {
     let (shown, rest) = value.split_at(value.floor_char_boundary(MAX_SHOWN));
-    (shown, (!rest.is_empty()).then(|| Piece::Rest(rest.chars().count())))
+    [Piece::Same(shown.to_owned())]
+        .into_iter()
+        .chain((!rest.is_empty()).then(|| Piece::Rest(rest.chars().count())))
+        .collect()
 }
 
 pub fn marked(old: &str, new: &str) -> [Vec<Piece>; 2] {
-    let hidden = |common: usize| if common > 3 * CONTEXT { common - CONTEXT } else { 0 };
+    // Less a word, so that the one which changes is seen whole.
     let prefix = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
     let suffix = old
         .bytes()
@@ -39,15 +44,15 @@ pub fn marked(old: &str, new: &str) -> [Vec<Piece>; 2] {
         .zip(new.bytes().skip(prefix).rev())
         .take_while(|(a, b)| a == b)
         .count();
-    let start = old.floor_char_boundary(hidden(prefix));
-    let end = old.len() - old.ceil_char_boundary(old.len() - hidden(suffix));
-    let gap = |text: &str| (!text.is_empty()).then(|| Piece::SameGap(text.chars().count()));
+    let start = old.floor_char_boundary(prefix.saturating_sub(2 * MAX_WORD));
+    let end = old.len() - old.ceil_char_boundary(old.len() - suffix.saturating_sub(2 * MAX_WORD));
+    let middles = [old, new].map(|value| &value[start..value.len() - end]);
 
-    let [(old_part, old_rest), (new_part, new_rest)] =
-        [old, new].map(|value| cut(&value[start..value.len() - end]));
-    let words = [words(old_part), words(new_part)];
+    let words = middles.map(|middle| words(&middle[..middle.floor_char_boundary(MAX_COMPARED)]));
     let mut flags = words.each_ref().map(|words| vec![false; words.len()]);
-    for op in capture_diff_slices(Algorithm::Myers, &words[0], &words[1]) {
+    for op in
+        capture_diff_slices_deadline(Algorithm::Myers, &words[0], &words[1], Some(Instant::now() + PATIENCE))
+    {
         let (tag, old_range, new_range) = op.as_tag_tuple();
         // A lone blank or sign between two changes reads better as part of them.
         let is_between = old_range.start > 0 && old_range.end < words[0].len();
@@ -57,18 +62,42 @@ pub fn marked(old: &str, new: &str) -> [Vec<Piece>; 2] {
         flags[0][old_range].fill(is_changed);
         flags[1][new_range].fill(is_changed);
     }
-    [(0, old_rest), (1, new_rest)].map(|(side, rest)| {
-        let mut pieces = Vec::from_iter(gap(&old[..start]));
-        for (&word, &is_changed) in words[side].iter().zip(&flags[side]) {
-            match (pieces.last_mut(), is_changed) {
-                (Some(Piece::Changed(text)), true) | (Some(Piece::Same(text)), false) => text.push_str(word),
-                (_, true) => pieces.push(Piece::Changed(word.to_owned())),
-                (_, false) => pieces.push(Piece::Same(word.to_owned())),
-            }
-        }
-        pieces.extend(rest.into_iter().chain(gap(&old[old.len() - end..])));
-        pieces
+    [(0, old), (1, new)].map(|(side, value)| {
+        let compared = words[side].iter().map(|word| word.len()).zip(flags[side].iter().copied());
+        let beyond = middles[side].len() - middles[side].floor_char_boundary(MAX_COMPARED);
+        pieces(value, [(start, false)].into_iter().chain(compared).chain([(beyond, true), (end, false)]))
     })
+}
+
+/// `stretches` cover the value: each one's length, and whether it is changed.
+fn pieces(mut value: &str, stretches: impl Iterator<Item = (usize, bool)>) -> Vec<Piece> {
+    let joined = stretches
+        .filter(|stretch| stretch.0 > 0)
+        .coalesce(|a, b| if a.1 == b.1 { Ok((a.0 + b.0, a.1)) } else { Err((a, b)) });
+    let (mut pieces, mut room) = (Vec::new(), MAX_SHOWN);
+    for (length, is_changed) in joined {
+        let (text, rest) = value.split_at(length);
+        if is_changed {
+            let (shown, hidden) = value.split_at(text.floor_char_boundary(room));
+            pieces.extend((!shown.is_empty()).then(|| Piece::Changed(shown.to_owned())));
+            if shown.len() < length {
+                pieces.push(Piece::ChangedGap(hidden.chars().count()));
+                break;
+            }
+            room -= length;
+        } else if length <= 4 * CONTEXT {
+            pieces.push(Piece::Same(text.to_owned()));
+            room = room.saturating_sub(length);
+        } else {
+            let from = if pieces.is_empty() { 0 } else { text.floor_char_boundary(CONTEXT) };
+            let to = if rest.is_empty() { length } else { text.ceil_char_boundary(length - CONTEXT) };
+            let [before, after] = [&text[..from], &text[to..]].map(|part| Piece::Same(part.to_owned()));
+            pieces.extend([before, Piece::SameGap(text[from..to].chars().count()), after]);
+            room = room.saturating_sub(2 * CONTEXT);
+        }
+        value = rest;
+    }
+    pieces
 }
 
 fn words(text: &str) -> Vec<&str> {

@@ -8,7 +8,7 @@ fn shown(pieces: &[Piece]) -> String {
         Piece::Same(text) => text.clone(),
         Piece::Changed(text) => format!("[{text}]"),
         Piece::SameGap(count) => format!("<{count}>"),
-        Piece::Rest(count) => format!("<{count} more>"),
+        Piece::ChangedGap(count) | Piece::Rest(count) => format!("[<{count}>]"),
     };
     pieces.iter().map(show).collect()
 }
@@ -32,6 +32,17 @@ fn a_change_deep_in_a_long_value_is_shown() {
     assert_eq!(shown(&new), format!("<49970>{context}[b]{context}<49970>"));
 }
 
+#[test]
+fn a_later_change_is_shown_or_announced() {
+    let ends = |words: usize| {
+        let filler = "word ".repeat(words);
+        shown(&marked(&format!("lorem {filler}pay 100"), &format!("Lorem {filler}pay 999"))[1])
+    };
+    assert!(ends(200).starts_with("[Lorem] word") && ends(200).ends_with("word pay [999]"));
+    assert!(ends(200).len() < 200);
+    assert!(ends(10_000).ends_with(">]"), "{}", ends(10_000));
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(0), failure_persistence: None, ..Config::default() })]
 
@@ -46,7 +57,7 @@ proptest! {
             for piece in pieces {
                 match piece {
                     Piece::Same(text) | Piece::Changed(text) => prop_assert!(rest.by_ref().take(text.chars().count()).eq(text.chars())),
-                    Piece::SameGap(count) | Piece::Rest(count) => prop_assert_eq!(rest.by_ref().take(*count).count(), *count),
+                    Piece::SameGap(count) | Piece::ChangedGap(count) | Piece::Rest(count) => prop_assert_eq!(rest.by_ref().take(*count).count(), *count),
                 }
             }
             prop_assert_eq!(rest.next(), None);

@@ -67,7 +67,7 @@ function showCalls() {
     ids.length === 0
       ? "Tick units to get the calls that plan and apply them."
       : `${ids.length} of ${document.body.dataset.units} ticked${unseen > 0 ? `, ${unseen} of them out of view` : ""}.` +
-        (pulled.length > 0 ? ` Required rows come along, as the plan shows: see unit ${pulled.slice(0, 8).join(", ")}.` : "");
+        (pulled.length > 0 ? ` Rows of other units come along, such as #${pulled.slice(0, 3).join(", #")}; the plan lists them all.` : "");
   part("blocked").hidden = !anyBlocked;
   part("untick").hidden = ids.length === 0;
   const option = anyBlocked && chosen("on-blocked") ? `, on_blocked => '${chosen("on-blocked")}'` : "";

@@ -12,6 +12,8 @@ use crate::model::{ChangeHead, Op, RunHead, Status, Word};
 /// Wide rows are thinned out evenly to this much markup. The first of a unit, and those with a remark, may
 /// take it to twice that.
 const MAX_BYTES: usize = 2 << 20;
+/// A row with more columns would not fit a sheet of paper, so they go one below the other.
+const MAX_ACROSS: usize = 10;
 /// What a cell costs the browser, counted as bytes.
 const CELL_BYTES: usize = 50;
 
@@ -80,9 +82,10 @@ impl Rows {
             @for ((place, op), rows) in lots.into_iter().sorted_by_key(|lot| lot.0) {
                 @let name = place.map_or("", |place| &run.tables[place].name);
                 div.scroll {
-                    table.rows.(op.word()) {
+                    @let is_grid = op != Op::Update && rows[0].columns.len() <= MAX_ACROSS;
+                    table.rows.pairs[!is_grid] {
                         caption { span.op.(op.word()) { (op.word()) } " " b { (text(name)) } }
-                        @if op == Op::Update { (updates(&rows)) } @else { (grid(&rows)) }
+                        @if is_grid { (grid(&rows)) } @else { (pairs(op, &rows)) }
                     }
                 }
             }
@@ -99,15 +102,18 @@ fn value(pieces: Option<Vec<Piece>>) -> Markup {
                 Piece::Same(part) => (text(&part)),
                 Piece::Changed(part) => mark { (changed_text(&part)) },
                 Piece::SameGap(count) => i { " [" (counted(count as i64, "equal character")) "] " },
+                Piece::ChangedGap(count) => mark { " [" (counted(count as i64, "more character")) ", with further changes: see syncunit_diff] " },
                 Piece::Rest(count) => i { " [" (counted(count as i64, "more character")) "] " },
             }
         }
     }
 }
 
-fn updates(rows: &[&Row]) -> Markup {
+fn pairs(op: Op, rows: &[&Row]) -> Markup {
+    let sides =
+        [(Op::Insert, "Old (here)"), (Op::Delete, "New (source)")].into_iter().filter(|side| side.0 != op);
     html! {
-        thead { tr { th { "Row" } th { "Column" } th { "Old (here)" } th { "New (source)" } } }
+        thead { tr { th { "Row" } th { "Column" } @for (_, name) in sides { th { (name) } } } }
         @for row in rows {
             tbody {
                 @for (place, (column, cells)) in row.columns.iter().enumerate() {
@@ -117,7 +123,7 @@ fn updates(rows: &[&Row]) -> Markup {
                         (cells)
                     }
                 }
-                (remark(&row.head, 4))
+                (remark(&row.head, if op == Op::Update { 4 } else { 3 }))
             }
         }
     }

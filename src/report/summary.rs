@@ -18,17 +18,18 @@ fn units<'a>(totals: impl IntoIterator<Item = &'a Total>, wanted: impl Fn(Status
 pub fn summary(page: &Page) -> Markup {
     let Page { head, totals, .. } = page;
     let (all, changes) = (units(totals, |_| true), counts(head).iter().sum::<i64>());
-    let caveats = head.tables.iter().flat_map(|table| caveats(head, table)).unique().collect_vec();
+    let caveats = caveats(head);
+    let is_done = all > 0 && units(totals, |status| status == Status::Applied) == all;
     html! {
         header {
             h1 {
                 "Run " (head.id) ": "
-                @if all > 0 { (counted(changes, "change")) " in " (counted(all, "unit")) }
+                @if changes > 0 { (counted(changes, "change")) " in " (counted(all, "unit")) @if is_done { ", all applied" } }
                 @else if caveats.is_empty() { "no differences" }
                 @else { "no differences in what was compared" }
             }
             p.about {
-                "What would change in " b { (text(&head.database)) } " to match " b { (text(&head.sources.join(", "))) } ", for " (text(&line(&head.entities.join(", "), 200))) "."
+                @if is_done { "What was changed in " } @else { "What would change in " } b { (text(&head.database)) } " to match " b { (text(&head.sources.join(", "))) } ", for " (text(&line(&head.entities.join(", "), 200))) "."
                 br;
                 "Compared by " (text(&head.run_by)) " at " (head.started_at) ". "
                 "Statuses as of " (head.now) "."
@@ -58,12 +59,29 @@ pub fn summary(page: &Page) -> Markup {
     }
 }
 
-fn caveats(head: &RunHead, table: &TableHead) -> Vec<String> {
-    let some = (!table.whole && head.entities.contains(&table.entity))
-        .then(|| format!("only some instances of entity \"{}\" were compared", table.entity));
-    let kept = (table.kept > 0)
-        .then(|| format!("table {} keeps {} that the source lacks", table.name, counted(table.kept, "row")));
-    some.into_iter().chain(kept).chain(table.notes.iter().cloned()).collect()
+fn caveats(head: &RunHead) -> Vec<String> {
+    let of_table = |table: &TableHead| {
+        let some = (!table.whole && head.entities.contains(&table.entity))
+            .then(|| format!("only some instances of entity \"{}\" were compared", table.entity));
+        let filter = table
+            .filter
+            .as_ref()
+            .map(|filter| format!("table {} was compared only where {}", table.name, line(filter, 300)));
+        let kept = (table.kept > 0).then(|| {
+            format!("table {} keeps {} that the source lacks", table.name, counted(table.kept, "row"))
+        });
+        [some, filter, kept].into_iter().flatten().chain(table.notes.clone())
+    };
+    // One column is often ignored in every table.
+    let ignored = head
+        .tables
+        .iter()
+        .flat_map(|table| table.ignored.iter().map(|column| (column, &table.name)))
+        .into_group_map();
+    let ignored = ignored.into_iter().sorted().map(|(column, tables)| {
+        format!("column \"{column}\" was not compared in {}", line(&tables.into_iter().join(", "), 300))
+    });
+    head.tables.iter().flat_map(of_table).unique().chain(ignored).collect()
 }
 
 fn cell(count: i64, kind: &str) -> Markup {

@@ -36,7 +36,7 @@ pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Marku
                         " " span.status.(status) { (status) }
                     }
                     @if let Some(reason) = unit.reason.as_ref().filter(|_| unit.status != Status::Applied) {
-                        span.reason { b { @if unit.status == Status::Warning { "Warning: " } @else { "Blocked: " } } (text(reason)) }
+                        span.reason { b { @if unit.status == Status::Blocked { "Blocked: " } @else { "Warning: " } } (text(reason)) }
                     }
                 }
                 @if !needs.is_empty() {

@@ -143,12 +143,7 @@ impl StoredRun {
                     ),
                     None => "One of its tables was dropped, or is no longer registered.".to_owned(),
                 };
-                Error::new(
-                    Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-                    format!("run {} no longer fits its tables", self.id),
-                )
-                .detail(detail)
-                .hint("Compare again.")
+                misfit(self.id, detail)
             })?;
             Ok((roles.table.index, roles))
         };
@@ -318,4 +313,10 @@ pub(super) fn require_readable(run: i64, tables: impl Iterator<Item = u32>) -> R
             .detail(format!("It holds rows of table {table}."))
             .hint("It takes SELECT on every row of the run's tables."))
     })
+}
+
+pub(super) fn misfit(run: i64, detail: impl Into<String>) -> Error {
+    Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, format!("run {run} no longer fits its tables"))
+        .detail(detail)
+        .hint("Compare again.")
 }

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::load::require_readable;
+use super::load::{misfit, require_readable};
 use super::runs::no_such_run;
 use crate::error::Result;
 use crate::model::{ChangeHead, Need, Roles, RunHead, Total, UnitGraph, UnitHead};
@@ -18,24 +18,41 @@ pub fn run_head(run: i64) -> Result<RunHead> {
                 to_char(started_at, {time}) AS started_at, to_char(statement_timestamp(), {time}) AS now,
                 ARRAY(SELECT json_build_object(
                           'oid', table_name::int8, 'name', regexp_replace(table_name::text, '^public[.]', ''), 'entity', entity,
-                          'counts', ARRAY[inserts, updates, deletes], 'whole', whole, 'kept', kept, 'notes', notes)
+                          'counts', ARRAY[inserts, updates, deletes], 'whole', whole, 'kept', kept, 'notes', notes,
+                          'filter', filter, 'ignored', ignored, 'is_dropped', NOT EXISTS (SELECT FROM pg_class WHERE oid = table_name))
                       FROM syncunit.run_table t WHERE t.run_id = r.run_id ORDER BY entity, table_id) AS tables
          FROM syncunit.run r WHERE run_id = {run}",
         time = "'YYYY-MM-DD HH24:MI TZ'",
         run
     );
     let read = || pg::with_caller_settings(|name| name == c"TimeZone", || query.rows());
-    let head: RunHead = as_keeper(read)?.pop().ok_or_else(|| no_such_run(run))?;
-    require_readable(run, head.tables.iter().map(|table| table.oid)).map(|()| head)
+    let mut head: RunHead = as_keeper(read)?.pop().ok_or_else(|| no_such_run(run))?;
+    require_readable(run, head.tables.iter().map(|table| table.oid))?;
+    // Nobody can select a dropped table, so the units of its entity would seem not to exist.
+    let has_units =
+        |entity: &str| head.tables.iter().any(|table| table.entity == entity && table.counts != [0; 3]);
+    if head.tables.iter().any(|table| table.is_dropped && has_units(&table.entity)) {
+        return Err(misfit(run, "One of its tables was dropped."));
+    }
+    head.tables.retain(|table| !table.is_dropped);
+    Ok(head)
 }
 
-/// `unit_id, entity, status` of each unit.
+/// `syncunit.unit`, but one whose remaining rows are blocked counts as blocked, and not as partial.
+const UNITS: &str = "(
+    SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, reason,
+           coalesce(nullif(status, 'partial'), (
+               SELECT CASE s.status WHEN 'blocked' THEN s.status ELSE 'partial' END FROM syncunit.stored_unit s WHERE s.unit_id = u.unit_id)) AS status
+    FROM syncunit.unit u)";
+
+/// `unit_id, entity, status, ops` of each unit.
 pub struct Statuses(Spool);
 
 impl Statuses {
     pub fn of(run: i64) -> Result<Self> {
         as_keeper(|| {
-            sql!("SELECT unit_id, entity, status FROM syncunit.unit WHERE run_id = {run}", run).to_spool()
+            sql!("SELECT unit_id, entity, status, (inserts > 0)::int + 2 * (updates > 0)::int + 4 * (deletes > 0)::int AS ops
+                 FROM {units} u WHERE run_id = {run}", units = UNITS, run).to_spool()
         })
         .map(Self)
     }
@@ -45,12 +62,12 @@ impl Statuses {
             .rows()
     }
 
-    /// Up to `limit` units, from each entity and status in turn.
+    /// Up to `limit` units, from each entity, status and mix of operations in turn.
     pub fn sample(&self, among: Option<&[i64]>, limit: usize) -> Result<Vec<i64>> {
         let among = among.map(|ids| Spool::of_ids(ids.iter().copied())).transpose()?;
         sql!(
             "SELECT unit_id FROM {units} WHERE {wanted}
-             ORDER BY row_number() OVER (PARTITION BY entity, status ORDER BY unit_id), status <> 'blocked', unit_id LIMIT {limit}",
+             ORDER BY row_number() OVER (PARTITION BY entity, status, ops ORDER BY unit_id), status <> 'blocked', ops DESC, unit_id LIMIT {limit}",
             units = self.0,
             wanted = among.map_or(sql!("true"), |ids| sql!("unit_id IN (TABLE {ids})", ids)),
             limit
@@ -74,7 +91,8 @@ pub fn add_units(graph: &mut UnitGraph, units: &[i64]) -> Result<()> {
     let query = sql!(
         "SELECT unit_id AS id, entity, {key} AS key, label, nullif(change, 'children') AS op,
                 ARRAY[inserts, updates, deletes] AS counts, status, reason, cardinality(requires) AS requires
-         FROM syncunit.unit u WHERE unit_id = ANY ({units})",
+         FROM {all} u WHERE unit_id = ANY ({units})",
+        all = UNITS,
         key = shown_key(&sql!(
             "(SELECT t.key FROM syncunit.entity_table t WHERE t.entity = u.entity AND parent IS NULL LIMIT 1)"
         )),

@@ -143,7 +143,7 @@ fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> R
         let table = &roles.table;
         sql!(
             "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
-              {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb, {why}, {kept})",
+              {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb, {why}, {kept}, {filter}, {ignored})",
             run = ids.run,
             oid = table.oid(),
             method = run.method,
@@ -157,7 +157,9 @@ fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> R
             id = table.config.table_id,
             columns = Sql::text(&serde_json::json!(StoredColumns::of(roles)).to_string()),
             why = Sql::text(&run.why),
-            kept = run.kept
+            kept = run.kept,
+filter = table.config.filter.as_deref().map(Sql::text),
+ignored = Sql::texts(table.config.ignore.iter().chain(&table.config.insert_only).filter(|name| table.relation.position(name).is_some()))
         )
     });
     let run = sql!(

@@ -128,7 +128,7 @@ test("ticking by keyboard gives calls that work", async (t) => {
   };
   await tabTo("#unit-2 > input", "Space");
   await tabTo("#unit-3 > input", "Space");
-  assert.match(await page.innerText("#ticked"), /^2 of 4 ticked.*unit 4\.$/);
+  assert.match(await page.innerText("#ticked"), /^2 of 4 ticked.*such as #4;/);
   await tabTo("#on-blocked", "ArrowDown");
   await tabTo("#copy-apply", "Enter");
   await page.getByText("Copied").waitFor();

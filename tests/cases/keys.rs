@@ -24,6 +24,9 @@ fn check(sides: &mut Sides, keys: [&str; 3]) {
 
 #[test]
 fn collations_differ() {
+    if !Sides::have_icu() {
+        return;
+    }
     let collations = ["\"C\"", "\"en-US-x-icu\"", "\"sv-x-icu\"", "\"C.utf8\""];
     for (i, source) in collations.iter().enumerate() {
         let mut sides = Sides::new("");
@@ -217,10 +220,12 @@ fn empty_tables() {
 
 #[test]
 fn keys_that_the_source_would_match_otherwise_are_still_one_row() {
-    for ty in ["citext", "text COLLATE any_case"] {
-        let mut sides = Sides::new(
-            "CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)",
-        );
+    let any_case =
+        "CREATE COLLATION any_case (provider = icu, locale = 'und-u-ks-level2', deterministic = false)";
+    for (ty, schema) in
+        [("citext", "")].into_iter().chain(Sides::have_icu().then_some(("text COLLATE any_case", any_case)))
+    {
+        let mut sides = Sides::new(schema);
         sides.add_extension("citext");
         sides.source.run("CREATE TABLE t (k text PRIMARY KEY); INSERT INTO t VALUES ('ABC'), ('x')");
         sides.here.run(&format!("CREATE TABLE t (k {ty} PRIMARY KEY); INSERT INTO t VALUES ('abc')"));

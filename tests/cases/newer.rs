@@ -80,4 +80,18 @@ fn periods_are_split_under_the_rows_that_reference_them() {
     sides.source.run("DELETE FROM rate WHERE id = '[2,3)'");
     sides.compare();
     assert_eq!(sides.changes(), ["rate delete [2,3),[0,10) blocked"]);
+
+    // A longer period covers the production row too, which no cascade may take, early or late.
+    sides.source.run("INSERT INTO rate VALUES ('[2,3)', '[0,20)', 1)");
+    let early = sides.compare();
+    sides.here.run("CREATE TEMP TABLE kept AS TABLE live; DELETE FROM live");
+    let late = sides.compare();
+    sides.here.run("INSERT INTO live TABLE kept");
+    for units in [early, late] {
+        sides.here.fails(
+            &format!("SELECT syncunit_apply({units}, on_blocked => 'cascade')"),
+            "23000",
+            "live references rate",
+        );
+    }
 }

@@ -101,10 +101,18 @@ fn no_differences_is_only_said_of_what_was_compared() {
     sides.compare();
     assert!(sides.here.value(REPORT).contains("<h1>Run 1: no differences</h1>"));
     sides.source.run("ALTER TABLE form ADD extra int");
+    sides
+        .here
+        .run("SELECT syncunit_set_table('form', 'question', ignore => '{help}', filter => 'weight > 1')");
     sides.here.run(r#"SELECT syncunit_compare('form', '{"form_id": 1}')"#);
     let page = sides.here.value(REPORT);
-    for text in ["no differences in what was compared", "only some instances of entity", "&quot;extra&quot;"]
-    {
+    for text in [
+        "no differences in what was compared",
+        "only some instances of entity",
+        "&quot;extra&quot;",
+        "help&quot; was not compared in question",
+        "question was compared only where (weight &gt;",
+    ] {
         assert!(page.contains(text), "{text}");
     }
 }
@@ -139,4 +147,43 @@ fn the_page_is_ascii_in_any_encoding() {
     sides.compare();
     let page = sides.here.value(REPORT);
     assert!(page.is_ascii() && page.contains("<th>gr&#246;&#223;e</th>") && page.contains("<td>&#233;</td>"));
+}
+
+#[test]
+fn a_run_that_has_lost_a_table_is_refused() {
+    for changed in ["UPDATE question SET weight = 0", "UPDATE form SET name = 'new'"] {
+        let mut sides = Sides::forms(1);
+        sides.source.run(changed);
+        sides.compare();
+        sides.here.run("DROP TABLE question CASCADE");
+        for call in ["syncunit_report(1)", "syncunit_graph('{1}')"] {
+            sides.here.fails(&format!("SELECT {call}"), "55000", "no longer fits its tables");
+        }
+    }
+}
+
+#[test]
+fn a_rare_delete_is_listed_and_a_wide_row_goes_down_the_page() {
+    let columns: String = (1..=20).map(|n| format!(", c{n} int")).collect();
+    let mut sides = Sides::new(&format!(
+        "CREATE TABLE t (id int PRIMARY KEY{columns}); INSERT INTO t SELECT generate_series(1, 900)"
+    ));
+    sides.source.run("UPDATE t SET c1 = 1; DELETE FROM t WHERE id = 800");
+    sides.register_all();
+    sides.compare();
+    let page = sides.here.value(REPORT);
+    assert_eq!(page.matches(r#"data-ops="delete""#).count(), 1);
+    assert!(page.contains(r#"rowspan="21">id 800</th>"#));
+}
+
+#[test]
+fn a_partly_applied_unit_stays_blocked_until_all_is_applied() {
+    let mut sides = Sides::forms(1);
+    sides.here.run("INSERT INTO filled_form VALUES (1, 1); INSERT INTO answer VALUES (1, 1, 1, 1, 1)");
+    sides.source.run("DELETE FROM question WHERE group_id = 1");
+    sides.compare();
+    sides.here.run("SELECT syncunit_apply('{1}', on_blocked => 'partial')");
+    assert!(sides.here.value(REPORT).contains("blocked: 1 unit"));
+    sides.here.run("SELECT syncunit_apply('{1}', on_blocked => 'cascade')");
+    assert!(sides.here.value(REPORT).contains("10 changes in 1 unit, all applied"));
 }

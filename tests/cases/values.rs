@@ -146,18 +146,19 @@ fn an_array_that_once_held_a_null_equals_one_that_did_not() {
 #[test]
 fn large_values_are_equal_however_they_are_stored() {
     let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY, v text)");
-    let store = |id, storage| {
+    let lz4 = "pg_settings WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)";
+    let [ours, theirs] = [&mut sides.here, &mut sides.source].map(|side| match side.has("lz4", lz4) {
+        true => ["COMPRESSION pglz", "COMPRESSION lz4", "STORAGE external"],
+        false => ["STORAGE main", "STORAGE extended", "STORAGE external"],
+    });
+    let store = |(id, storage)| {
         format!(
             "ALTER TABLE t ALTER v SET {storage}; INSERT INTO t VALUES ({id}, repeat(md5('{id}'), {}));",
             if id == 1 { 1_600_000 } else { 500 }
         )
     };
-    sides.here.run(
-        &[store(1, "COMPRESSION pglz"), store(2, "COMPRESSION lz4"), store(3, "STORAGE external")].concat(),
-    );
-    sides.source.run(
-        &[store(3, "COMPRESSION pglz"), store(1, "COMPRESSION lz4"), store(2, "STORAGE external")].concat(),
-    );
+    sides.here.run(&[1, 2, 3].into_iter().zip(ours).map(store).collect::<String>());
+    sides.source.run(&[3, 1, 2].into_iter().zip(theirs).map(store).collect::<String>());
     sides.register_all();
     assert_eq!(sides.compare(), "'{}'::bigint[]");
     sides.source.run("UPDATE t SET v = v || '!' WHERE id = 1");

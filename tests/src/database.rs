@@ -82,8 +82,12 @@ impl Database {
     }
 
     pub fn can_add(&mut self, extension: &str) -> bool {
-        let is_there =
-            !self.rows(&format!("SELECT FROM pg_available_extensions WHERE name = '{extension}'")).is_empty();
+        self.has(extension, &format!("pg_available_extensions WHERE name = '{extension}'"))
+    }
+
+    /// Whether the server's build has something, which `rows` show. They are what follows FROM.
+    pub fn has(&mut self, what: &str, rows: &str) -> bool {
+        let is_there = !self.rows(&format!("SELECT FROM {rows} LIMIT 1")).is_empty();
         if !is_there {
             #[expect(
                 clippy::explicit_write,
@@ -91,7 +95,7 @@ impl Database {
             )]
             writeln!(
                 std::io::stderr(),
-                "skipping what needs {extension}, which PostgreSQL {} here lacks",
+                "skipping what needs {what}, which this PostgreSQL {} lacks",
                 self.version()
             )
             .unwrap();

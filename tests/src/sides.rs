@@ -101,6 +101,12 @@ impl Sides {
         [&mut self.source, &mut self.here].into_iter().all(|side| side.can_add(extension))
     }
 
+    pub fn have_icu() -> bool {
+        [Server::Source, Server::Destination].into_iter().all(|server| {
+            server.connect("postgres", "postgres").has("ICU", "pg_collation WHERE collprovider = 'i'")
+        })
+    }
+
     pub fn add_extension(&self, name: &str) {
         for side in [&self.source, &self.here] {
             side.superuser().run(&format!("CREATE EXTENSION {name}"));
