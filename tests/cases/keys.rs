@@ -76,6 +76,8 @@ fn keys_of_many_types() {
             sides.both("CREATE DOMAIN ints AS int[]");
         }
         let ty = if ty == "int[]" { "ints" } else { ty };
+        // PostgreSQL 13 has no infinite numeric.
+        let there = if ty == "numeric" && sides.source.version() < 14 { "1.10" } else { there };
         sides.both(&format!("CREATE TABLE t (id {ty} PRIMARY KEY, v int)"));
         check(
             &mut sides,

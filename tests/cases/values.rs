@@ -103,7 +103,11 @@ fn every_difference_is_found_and_copied_whatever_the_settings() {
     );
     sides.here.run("SET TimeZone = 'America/St_Johns'; SET DateStyle = 'German'; SET IntervalStyle = 'iso_8601'; SET extra_float_digits = 0");
     for (ty, values) in VALUES.iter().filter(|(ty, _)| has_postgis || *ty != "geometry") {
-        all_pairs(&mut sides, ty, values);
+        // PostgreSQL 13 has no infinite numeric.
+        let is_finite = *ty == "numeric" && sides.source.version() < 14;
+        let values: Vec<_> =
+            values.iter().copied().filter(|value| !(is_finite && *value == "Infinity")).collect();
+        all_pairs(&mut sides, ty, &values);
     }
 }
 
