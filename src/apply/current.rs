@@ -154,7 +154,6 @@ pub fn inspect(
             State::Stale(how) => setbacks.push(&[Value::Int(id), Value::Text(how)])?,
             State::Pending(op, foreseen) => {
                 let head = [Value::Int(id), Value::Text(op.word())];
-
                 if let Some(row) = current.and_then(Reader::row) {
                     places.push_from(&head[..1], row, width)?;
                     if found == Some(locked.len()) {

@@ -136,7 +136,6 @@ impl Writer<'_> {
     /// It runs under the caller's `search_path`, so every name in it is qualified.
     fn clause(&self, (table, op, park): Lot, rows: &Sql) -> Sql {
         let roles: &Roles = &self.tables[&table].changes.roles;
-
         let name = |&column: &usize| Sql::name(&roles.column(column).name);
         let same_row = match roles.is_keyless() {
             true => sql!("t.tableoid OPERATOR(pg_catalog.=) s.rel AND t.ctid OPERATOR(pg_catalog.=) s.tid"),

@@ -68,8 +68,8 @@ fn rows(run: i64, units: &[i64]) -> Result<Rows> {
     Ok(rows)
 }
 
-/// Small units are shown whole, and the large ones share what is left. Within a unit the blocked changes come
-/// first, and then each table and operation in turn.
+/// Small units are shown whole, and the large ones share what is left. Within a unit, each table and operation
+/// has its turn, and its blocked changes have one of their own.
 fn fair_share(StoredGraph { graph, blocked, .. }: &StoredGraph, units: &[i64]) -> Vec<bool> {
     let mut members: BTreeMap<_, _> = units.iter().map(|&unit| (unit, Vec::new())).collect();
     let mut seen = HashMap::new();

@@ -12,7 +12,6 @@ use crate::source::{Origin, Sources};
 pub fn validate<'a>(
     catalog: &Catalog,
     tables: impl Iterator<Item = &'a Rc<Table>>,
-
     keys_too: bool,
 ) -> Result<()> {
     let sources = Sources::new(catalog, Origin::default())?;

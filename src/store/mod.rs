@@ -12,10 +12,11 @@ mod overview;
 mod review;
 mod runs;
 mod save;
+mod stored_graph;
 mod undo;
 
 pub use failures::record_failures;
-pub use load::{StoredGraph, StoredRun, last_run, required};
+pub use load::{StoredRun, last_run};
 pub use outcome::{Applied, Recorded, record_apply};
 pub use overview::{Statuses, add_needs, add_units, change_heads, run_head};
 pub use review::{blocked_error, cascading_plan, diff, plan};
@@ -23,4 +24,5 @@ pub use runs::{
     Retention, expected_differences, hold_run, owner_of_run, owners_of_runs, pin, purge, units_of,
 };
 pub use save::{Found, Saved, TableRun, save_run};
+pub use stored_graph::{StoredGraph, required};
 pub use undo::{StoredApply, keep_rows};

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::load::{StoredGraph, StoredRun, among};
+use super::load::StoredRun;
+use super::stored_graph::{StoredGraph, among};
 use super::undo::StoredApply;
 use crate::error::Result;
 use crate::model::{Catalog, Choice, Graph, Node, Op, Pick, Word};

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::load::{StoredGraph, StoredRun, among};
+use super::load::StoredRun;
+use super::stored_graph::{StoredGraph, among};
 use crate::error::{Code, Error, Result};
 use crate::model::{ChangeSet, Changes, Choice, Graph, Node, Role, Schedule, same_form, to_text};
 use crate::pg::{self, Spool, Value, as_keeper};
