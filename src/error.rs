@@ -18,6 +18,8 @@ pub struct Report {
     pub table: Option<String>,
     pub column: Option<String>,
     pub constraint: Option<String>,
+    /// A mapping could mend it. Those are set one by one, so at a set-up it is only a warning.
+    pub awaits_mapping: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +53,11 @@ impl Error {
         self
     }
 
+    pub fn awaiting_mapping(mut self) -> Self {
+        self.0.awaits_mapping = true;
+        self
+    }
+
     /// Says what was being done. The SQLSTATE stays, and the cause moves to the DETAIL.
     pub fn during(mut self, message: impl Into<String>) -> Self {
         if !self.is_interrupt() {
@@ -71,7 +78,9 @@ impl Error {
     /// The message and its DETAIL on one line, for a result column.
     pub fn summary(&self) -> String {
         let detail = self.detail.iter().flat_map(|detail| detail.lines()).map(str::trim);
-        std::iter::once(self.message.as_str()).chain(detail).collect::<Vec<_>>().join(": ")
+        detail.fold(self.message.clone(), |all, line| {
+            format!("{all}{} {line}", if all.ends_with('.') { "" } else { ":" })
+        })
     }
 
     /// The same with the hint, for where nobody sees the error itself.

@@ -1,5 +1,6 @@
 //! `make bench`. Each figure is a median of alternating rounds, and each result is checked.
 
+mod dealers;
 mod drifts;
 mod forms;
 mod interrupts;
@@ -12,7 +13,7 @@ use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 10] = [
+    let benchmarks: [(&str, fn()); 11] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -22,6 +23,7 @@ fn main() {
         ("snapshots", shapes::snapshots),
         ("surrogate", shapes::surrogate_keys),
         ("tables", tables::growth),
+        ("dealers", dealers::many_sources),
         ("interrupts", interrupts::latency),
     ];
     let names = benchmarks.map(|(name, _)| name);

@@ -4,7 +4,7 @@ use super::{origin, word};
 use crate::error::Result;
 use crate::flow::options::{self, EntityOptions, TableOptions};
 use crate::flow::register::{self, NewEntity, NewSchema};
-use crate::model::{Access, ReferenceConfig, Word};
+use crate::model::{Access, ColumnMapping, ReferenceConfig, Word};
 use crate::pg::{self, Call, Output};
 use crate::source::Origin;
 use crate::{catalog, flow};
@@ -26,6 +26,8 @@ pub fn add_entity(call: &Call) -> Result<Output> {
         source_table: call.text("source_table")?,
         label: call.text("label")?,
         ignore: call.texts("ignore")?.unwrap_or_default(),
+        scope: call.literal("scope")?,
+        inserts: call.boolean("inserts")?,
     };
     register::add_entity(&entity).map(Output::Rows)
 }
@@ -61,9 +63,38 @@ pub fn set_table(call: &Call) -> Result<Output> {
         sequences: call.boolean("sequences")?,
         version_column: call.text("version_column")?,
         source_table: call.text("source_table")?,
+        source_filter: call.text("source_filter")?,
+        local_id: call.text("local_id")?,
+        inserts: call.boolean("inserts")?,
     };
     let (entity, table) = (call.required("entity", Call::text)?, call.required("table_name", Call::table)?);
     options::set_table(&entity, table, &options).map(|()| Output::Nothing)
+}
+
+pub fn map_column(call: &Call) -> Result<Output> {
+    let (entity, table) = (call.required("entity", Call::text)?, call.required("table_name", Call::table)?);
+    let mapping =
+        ColumnMapping { expression: call.text("expression")?, dictionary: call.text("dictionary")? };
+    flow::mapping::map_column(&entity, table, &call.required("column_name", Call::text)?, &mapping)
+        .map(|()| Output::Nothing)
+}
+
+pub fn map_value(call: &Call) -> Result<Output> {
+    let (dictionary, source_value) =
+        (call.required("dictionary", Call::text)?, call.required("source_value", Call::text)?);
+    flow::mapping::map_value(&dictionary, source_value, call.text("value")?).map(|()| Output::Nothing)
+}
+
+pub fn require_dictionaries(call: &Call) -> Result<Output> {
+    catalog::require_dictionaries(&call.required("dictionaries", Call::texts)?).map(|()| Output::Nothing)
+}
+
+pub fn export_config(call: &Call) -> Result<Output> {
+    flow::transfer::export(call.text("entity")?.as_deref()).map(Output::Json)
+}
+
+pub fn import_config(call: &Call) -> Result<Output> {
+    flow::transfer::import(&call.required("config", Call::literal)?).map(Output::Rows)
 }
 
 fn reference(call: &Call, must_exist: bool) -> Result<ReferenceConfig> {

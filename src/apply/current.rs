@@ -57,8 +57,7 @@ fn inside(roles: &Roles, rows: &Sql) -> Result<Option<Spool>> {
         inside = side.unestimated(&Selection::All),
         same_key = roles.equal(&table.key, &roles.of_row("t", &table.key), &roles.of_row("s", &table.key))
     );
-    let mut family = std::iter::successors(Some(table), |table| table.link.as_ref().map(|link| &link.parent));
-    join(&query, family.all(|table| table.key_enforced)).map(Some)
+    join(&query, table.lineage().all(|table| table.key_enforced)).map(Some)
 }
 
 enum State {
@@ -129,6 +128,8 @@ pub fn inspect(
             None if n.is_none() => State::InPlace,
             None if o.is_none() || overwrite => State::Pending(Op::Insert, o.is_none()),
             None => State::Stale("was deleted here"),
+            // Other changes may reference the id that the run knew.
+            Some(_) if !same(n.or(o), roles.table.local_id.as_slice()) => State::Stale("has got another id"),
             Some(_) if same(n, &compared) => State::InPlace,
             Some(_) => match same(o, &compared) {
                 false if !overwrite && rewritten.seek(id) => State::InPlace,

@@ -41,8 +41,7 @@ impl RowLocks {
         };
         let names = table.names(&columns);
         progress::turn_to(table.oid());
-        let pointing =
-            || catalog.references.iter().filter(|reference| reference.to.table == Some(table.index));
+        let pointing = || catalog.references.iter().filter(|reference| reference.to.root == table.oid());
         // Any update may take a row out of a referenced partition.
         let update_gives_up = |reference: &Reference| {
             let to = &reference.to;
@@ -79,10 +78,7 @@ impl RowLocks {
                 from = table.relation.own_rows(), rows, same_row, lock
             ).to_spool()?;
             progress::advance(locked.len() as i64);
-            self.places
-                .entry(table.index)
-                .or_insert_with(|| locked.empty_copy())
-                .extend(&sql!("TABLE {locked}", locked))?;
+            self.places.entry(table.index).or_insert_with(|| locked.empty_copy()).append(&locked)?;
         }
         Ok(())
     }

@@ -68,8 +68,7 @@ pub fn read_back(
     let is_vital = |column: usize| {
         let mut ends = catalog.references.iter().flat_map(|reference| [&reference.from, &reference.to]);
         roles.key().contains(&column)
-            || ends
-                .any(|end| end.table == Some(table.index) && end.columns.contains(&roles.column(column).name))
+            || ends.any(|end| end.root == table.oid() && end.columns.contains(&roles.column(column).name))
     };
     for Surprise { id, key, op, place, count } in surprises.rows()? {
         let unit = graph.place(id).map_or(0, |place| graph.node(place).unit);

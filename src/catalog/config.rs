@@ -3,10 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
-use crate::model::{Config, ReferenceConfig};
+use crate::model::{Config, ReferenceConfig, TableConfig};
 use crate::pg::as_keeper;
 use crate::sql::Sql;
 
@@ -24,16 +25,17 @@ pub fn lock_config() -> Result<()> {
 pub fn load(owner: u32) -> Result<Config> {
     as_keeper(|| {
         let entities = sql!(
-            "SELECT entity, owner::int8, main_table::int8, source, source_schema, label, warnings, ignore
+            "SELECT entity, owner::int8, main_table::int8, source, source_schema, label, warnings, ignore, scope
              FROM syncunit.entity WHERE owner = {owner}::oid ORDER BY entity",
             owner
         );
         let tables = sql!(
             "SELECT table_id, entity, table_name::int8, parent::int8, link, parent_columns, key, t.ignore,
                     insert_only, filter, deletes, sequences, source_table, version_column, delta_table::int8,
-                    before_table::int8, known_as, known_oid, columns, last_column_id
+                    before_table::int8, known_as, known_oid, columns, last_column_id,
+                    inserts, source_filter, local_id, mappings, owns, mapped_against
              FROM syncunit.entity_table t JOIN syncunit.entity USING (entity) JOIN syncunit.known_table USING (table_id)
-             WHERE owner = {owner}::oid ORDER BY table_id",
+             WHERE owner = {owner}::oid ORDER BY table_id, entity",
             owner
         );
         let references = sql!(
@@ -72,18 +74,35 @@ pub fn owner_of_table(tables: &[u32]) -> Result<HashMap<u32, u32>> {
     Ok(owners)
 }
 
+/// Writes what a set-up has found at the table's source.
+pub fn save_findings(table: &TableConfig) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.entity_table SET owns = {owns}, mapped_against = {against} WHERE (table_id, entity) = ({id}, {entity})",
+        owns = Sql::texts(&table.owns),
+        id = table.table_id,
+        entity = Sql::text(&table.entity),
+        against =
+            table.mapped_against.as_ref().map(|schemas| Sql::text(&serde_json::json!(schemas).to_string()))
+    );
+    as_keeper(|| update.run())
+}
+
 /// Writes the rows that differ.
 pub fn save(old: &Config, new: &Config) -> Result<()> {
     let numbers = |config: &Config| -> Vec<_> {
         let numbers = config.numbers.iter();
         numbers.map(|(&table_name, numbers)| Numbers { table_name, numbers: numbers.clone() }).collect()
     };
+    let known =
+        |config: &Config| config.tables.iter().unique_by(|table| table.table_id).cloned().collect_vec();
     let reference = |r: &ReferenceConfig| (r.from_table, r.from_columns.clone(), r.to_table);
     let owner = new.owner;
     as_keeper(|| {
         replace("entity", "entity", owner, &old.entities, &new.entities, |entity| entity.entity.clone())?;
-        replace("entity_table", "table_id", owner, &old.tables, &new.tables, |table| table.table_id)?;
-        replace("known_table", "table_id", owner, &old.tables, &new.tables, |table| table.table_id)?;
+        replace("entity_table", "table_id, entity", owner, &old.tables, &new.tables, |table| {
+            (table.table_id, table.entity.clone())
+        })?;
+        replace("known_table", "table_id", owner, &known(old), &known(new), |table| table.table_id)?;
         let key = "owner, from_table, from_columns, to_table";
         replace("reference", key, owner, &old.references, &new.references, reference)?;
         replace("column_numbers", "owner, table_name", owner, &numbers(old), &numbers(new), |n| n.table_name)

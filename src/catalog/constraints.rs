@@ -8,10 +8,10 @@ use crate::error::Result;
 use crate::model::{Column, Projection, Reference, ReferenceConfig, Relation, Table, Unique};
 use crate::sql::Sql;
 
-type Tables = HashMap<u32, Rc<Table>>;
+type Tables = HashMap<u32, Vec<Rc<Table>>>;
 
 fn locate(projection: &mut Projection, tables: &Tables) {
-    projection.table = tables.get(&projection.root).map(|table| table.index);
+    projection.tables = tables.get(&projection.root).into_iter().flatten().map(|table| table.index).collect();
 }
 
 pub fn references(
@@ -46,7 +46,7 @@ fn declare(config: &ReferenceConfig, from: &Relation, to: &Relation) -> Result<R
     };
     let projection = |relation: &Relation, columns: &[&Column]| Projection {
         root: relation.oid,
-        table: None,
+        tables: Vec::new(),
         from: relation.own_rows(),
         shown: relation.shown.clone(),
         reader: None,
@@ -78,8 +78,11 @@ pub fn uniques(tables: &Tables) -> Result<Vec<Unique>> {
     let mut uniques: Vec<Unique> = query.catalog_rows()?;
     uniques.iter_mut().for_each(|unique| locate(&mut unique.on, tables));
     // A key is unique by declaration. Without this, a row outside the filter could get a twin.
-    let mut declared: Vec<_> =
-        tables.values().filter(|t| !t.key.is_empty() && !t.key_enforced && t.is_filtered()).collect();
+    let mut declared: Vec<_> = tables
+        .values()
+        .flatten()
+        .filter(|t| !t.key.is_empty() && !t.key_enforced && t.is_filtered())
+        .collect();
     declared.sort_by_key(|table| table.index);
     uniques.extend(declared.into_iter().map(|table| declared_key(table)));
     Ok(uniques)
@@ -89,7 +92,7 @@ fn declared_key(table: &Table) -> Unique {
     let columns: Vec<_> = table.key.iter().map(|&column| &table.columns()[column]).collect();
     let on = Projection {
         root: table.oid(),
-        table: Some(table.index),
+        tables: vec![table.index],
         from: table.relation.own_rows(),
         shown: table.shown().to_owned(),
         reader: None,

@@ -27,23 +27,22 @@ pub fn disown_strangers(config: &mut Config) -> Result<()> {
         oids = Sql::ints(restored.iter().map(|table| table.table_name)),
         names = Sql::texts(restored.iter().map(|table| &table.known_as))
     ).column_of_ints()?;
-    for id in strangers {
-        let Some(table) = config.tables.iter_mut().find(|table| i64::from(table.table_id) == id) else {
-            continue;
-        };
-        let none = u32::MAX - table.table_id as u32;
-        let (stranger, entity) = (std::mem::replace(&mut table.table_name, none), table.entity.clone());
-        let children = config
-            .tables
-            .iter_mut()
-            .filter(|table| table.entity == entity)
-            .flat_map(|table| &mut table.parent);
+    for table in config
+        .tables
+        .iter()
+        .filter(|table| strangers.contains(&table.table_id.into()))
+        .cloned()
+        .collect::<Vec<_>>()
+    {
+        let (stranger, none) = (table.table_name, u32::MAX - table.table_id as u32);
+        let own = config.tables.iter_mut().filter(|other| other.entity == table.entity);
+        let own = own.flat_map(|table| table.parent.iter_mut().chain([&mut table.table_name]));
         let main = config
             .entities
             .iter_mut()
-            .filter(|other| other.entity == entity)
+            .filter(|other| other.entity == table.entity)
             .map(|entity| &mut entity.main_table);
-        children.chain(main).filter(|oid| **oid == stranger).for_each(|oid| *oid = none);
+        own.chain(main).filter(|oid| **oid == stranger).for_each(|oid| *oid = none);
     }
     Ok(())
 }
@@ -86,7 +85,7 @@ pub fn follow(config: &mut Config, watched: &[u32], relations: &Relations) -> Re
     for oid in watched {
         match relations.get(oid) {
             Some(relation) => follow_columns(config, relation)?,
-            None => warnings.extend(forget(config, *oid)),
+            None => warnings.extend(std::iter::from_fn(|| forget(config, *oid))),
         }
     }
     let tables = config.tables.iter().map(|table| table.table_name);
@@ -105,7 +104,8 @@ pub fn main_table_dropped(entity: &str) -> Error {
 fn forget(config: &mut Config, dropped: u32) -> Option<Error> {
     config.references.retain(|reference| reference.from_table != dropped && reference.to_table != dropped);
     let table = config.table(dropped)?.clone();
-    let lost: Vec<_> = config.remove_family(dropped).into_iter().map(|table| table.known_as).collect();
+    let lost: Vec<_> =
+        config.remove_family(&table.entity, dropped).into_iter().map(|table| table.known_as).collect();
     let message = match table.parent {
         None => format!("entity \"{}\" is removed, since its main table was dropped", table.entity),
         Some(_) => format!("entity \"{}\" lost table {}, which was dropped", table.entity, table.known_as),
@@ -130,7 +130,7 @@ fn follow_columns(config: &mut Config, relation: &Relation) -> Result<()> {
     if !renamed.is_empty() {
         rename(config, relation, &renamed)?;
     }
-    if let Some(table) = config.table_mut(relation.oid) {
+    for table in config.tables.iter_mut().filter(|table| table.table_name == relation.oid) {
         // A column that was dropped and added again holds other values.
         let was_dropped =
             |name: &String| before.get(name).is_some_and(|number| !new_names.contains_key(number));
@@ -145,9 +145,8 @@ fn follow_columns(config: &mut Config, relation: &Relation) -> Result<()> {
 
 fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, String>) -> Result<()> {
     let oid = relation.oid;
-    let in_list = |names: &mut Vec<String>| {
-        names.iter_mut().for_each(|name| *name = renamed.get(name).unwrap_or(name).clone());
-    };
+    let new_name = |name: &String| renamed.get(name).unwrap_or(name).clone();
+    let in_list = |names: &mut Vec<String>| names.iter_mut().for_each(|name| *name = new_name(name));
     // A new column may have taken an old name; its stand-in must not.
     let old_name = |name: &String| match renamed.iter().find(|(_, new)| *new == name) {
         Some((old, _)) => old.clone(),
@@ -166,11 +165,21 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
     };
     for table in &mut config.tables {
         if table.table_name == oid {
-            [&mut table.link, &mut table.key, &mut table.ignore, &mut table.insert_only]
+            [&mut table.link, &mut table.key, &mut table.ignore, &mut table.insert_only, &mut table.owns]
                 .into_iter()
                 .for_each(in_list);
-            table.version_column =
-                table.version_column.take().map(|name| renamed.get(&name).cloned().unwrap_or(name));
+            [&mut table.version_column, &mut table.local_id]
+                .into_iter()
+                .flatten()
+                .for_each(|name| *name = new_name(name));
+            let mappings = std::mem::take(&mut table.mappings).into_iter().map(|(name, mut mapping)| {
+                // The source's column keeps its name.
+                if renamed.contains_key(&name) {
+                    mapping.expression.get_or_insert_with(|| Sql::name(&name).as_str().to_owned());
+                }
+                (new_name(&name), mapping)
+            });
+            table.mappings = mappings.collect();
             in_expression(&mut table.filter, Purpose::Filter)?;
         } else if table.parent == Some(oid) {
             in_list(&mut table.parent_columns);
@@ -178,6 +187,7 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
     }
     for entity in config.entities.iter_mut().filter(|entity| entity.main_table == oid) {
         in_expression(&mut entity.label, Purpose::Label)?;
+        entity.scope = entity.scope.iter().map(|(name, value)| (new_name(name), value.clone())).collect();
     }
     for reference in &mut config.references {
         if reference.from_table == oid {

@@ -1,21 +1,24 @@
 //! In: the stored configuration and PostgreSQL's catalogs. Out: a `Catalog` for one call.
 
 mod children;
+mod company;
 mod config;
 mod constraints;
+mod dictionary;
 mod follow;
+mod local_ids;
 mod names;
 mod relations;
 mod resolve;
 
 pub use children::{Child, Family, ForeignKeys, candidates, foreign_keys};
-pub use config::{load, lock_config, owner_of_table, save};
+pub use company::{neighbourhood, runs};
+pub use config::{load, lock_config, owner_of_table, save, save_findings};
+pub use dictionary::{dictionaries, dictionary_name, entries, require_dictionaries, set_entries};
 pub use follow::{adopt_recreated, disown_strangers, follow, main_table_dropped};
 pub use names::{
     Named, by_owner, exact_entity, find_table, matching, one_entity, require_member, role_name, runnable,
     schema_name, server_name,
 };
-pub use relations::{
-    Relations, describe, describe_one, in_schema, neighbourhood, no_such_table, production_tables,
-};
+pub use relations::{Relations, describe, describe_one, in_schema, no_such_table, production_tables};
 pub use resolve::{Depth, resolve};

@@ -15,11 +15,16 @@ pub struct Named {
     pub entity: String,
     pub owner: u32,
     pub source: Option<String>,
+    pub is_scoped: bool,
+    /// It only writes some columns of rows that are there.
+    pub is_guest: bool,
 }
 
 fn entities(condition: &Sql) -> Result<Vec<Named>> {
     let query = sql!(
-        "SELECT entity, owner::int8, source FROM syncunit.entity WHERE {condition} ORDER BY 1",
+        "SELECT entity, owner::int8, source, scope <> '{}' AS is_scoped,
+                entity IN (SELECT entity FROM syncunit.entity_table WHERE NOT (inserts OR deletes)) AS is_guest
+         FROM syncunit.entity WHERE {condition} ORDER BY 1",
         condition
     );
     as_keeper(|| query.rows())

@@ -4,7 +4,6 @@ use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
-use petgraph::unionfind::UnionFind;
 
 use crate::error::{Code, Error, Result};
 use crate::model::{Config, Relation};
@@ -37,7 +36,7 @@ pub fn in_schema(schema: &str) -> Result<Vec<u32>> {
 }
 
 /// `(from, to)` of every foreign key and declared reference, between whole tables.
-fn links(config: &Config) -> Result<Vec<(u32, u32)>> {
+pub(super) fn links(config: &Config) -> Result<Vec<(u32, u32)>> {
     let mut links: Vec<_> =
         config.references.iter().map(|reference| (reference.from_table, reference.to_table)).collect();
     sql!(
@@ -63,26 +62,6 @@ pub fn production_tables(config: &Config, tables: &[u32]) -> Result<Vec<u32>> {
         }
     }
     Ok(found)
-}
-
-/// The named entities and all that references connect with them. A call locks and reads no more,
-/// so that trouble with an unrelated table does not stop it.
-pub fn neighbourhood(config: &Config, entities: &[String]) -> Result<HashSet<String>> {
-    let places: HashMap<_, _> =
-        config.entities.iter().enumerate().map(|(i, e)| (e.entity.as_str(), i)).collect();
-    let entity_of: HashMap<_, _> =
-        config.tables.iter().map(|t| (t.table_name, places[t.entity.as_str()])).collect();
-    let mut groups = UnionFind::new(places.len());
-    let mut connect = |from: u32, to: u32| {
-        if let (Some(&from), Some(&to)) = (entity_of.get(&from), entity_of.get(&to)) {
-            groups.union(from, to);
-        }
-    };
-    links(config)?.into_iter().for_each(|(from, to)| connect(from, to));
-    let named = entities.iter().filter_map(|name| places.get(name.as_str()));
-    let wanted: HashSet<_> = named.map(|&place| groups.find(place)).collect();
-    let near = places.into_iter().filter(|(_, place)| wanted.contains(&groups.find(*place)));
-    Ok(near.map(|(name, _)| name.to_owned()).collect())
 }
 
 pub fn describe_one(table: u32) -> Result<Rc<Relation>> {

@@ -1,11 +1,15 @@
 //! Joins the configuration with the tables as they are now.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
+use itertools::Itertools;
+
+use super::local_ids::LocalIds;
 use super::{Relations, constraints};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Config, Entity, Link, Relation, Table, TableConfig};
+use crate::model::{Catalog, Config, Entity, EntityConfig, Link, Miss, Relation, Table, TableConfig};
+use crate::sql::Sql;
 
 /// How much of the catalog a call needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,45 +25,59 @@ pub fn resolve(
     relations: &Relations,
     depth: Depth,
 ) -> Result<Catalog> {
-    let configs: HashMap<_, _> = config.tables.iter().map(|table| (table.table_name, table)).collect();
-    let mut resolved = HashMap::<u32, Rc<Table>>::new();
-    let (mut entities, mut tables) = (Vec::new(), Vec::new());
-    for entity in config.entities.iter().filter(|entity| wanted.contains(&entity.entity)) {
-        let first = tables.len();
-        for oid in config.family(entity.main_table) {
-            let parent = configs[&oid].parent.map(|parent| resolved[&parent].clone());
-            let table = Rc::new(table(&configs, &relations[&oid], parent, tables.len(), entities.len())?);
-            resolved.insert(oid, table.clone());
-            tables.push(table);
+    let configs: HashMap<_, _> =
+        config.tables.iter().map(|table| ((&table.entity, table.table_name), table)).collect();
+    let entities = || config.entities.iter().filter(|entity| wanted.contains(&entity.entity));
+    let members = entities().flat_map(|entity| {
+        config.family(&entity.entity, entity.main_table).into_iter().map(move |oid| (entity, oid))
+    });
+    let members = members.map(|(entity, oid)| (entity, configs[&(&entity.entity, oid)])).collect_vec();
+    let registered: HashSet<_> = config.tables.iter().map(|table| table.table_name).collect();
+    let guests = config.tables.iter().filter(|table| !table.owns.is_empty());
+    let guests = guests.filter_map(|table| Some((config.entity(&table.entity)?, table))).collect_vec();
+    let local_ids = LocalIds::find(config)?;
+
+    let (mut entities, mut tables) = (Vec::new(), Vec::<Rc<Table>>::new());
+    for family in members.chunk_by(|a, b| a.0.entity == b.0.entity) {
+        let (first, entity) = (tables.len(), family[0].0);
+        for (_, config) in family {
+            let relation = &relations[&config.table_name];
+            let parent = tables[first..].iter().find(|table| Some(table.oid()) == config.parent).cloned();
+            let rivals = guests.iter().filter(|(other, theirs)| {
+                theirs.table_name == relation.oid
+                    && other.entity != entity.entity
+                    && !other.is_apart_from(entity)
+            });
+            let taken = rivals.flat_map(|(other, theirs)| {
+                theirs.owns.iter().filter_map(|name| Some((relation.position(name)?, other.entity.clone())))
+            });
+            tables.push(Rc::new(Table {
+                index: tables.len(),
+                entity: entities.len(),
+                has_unregistered_heirs: relation.heirs.iter().any(|heir| !registered.contains(heir)),
+                translated: local_ids.of(entity, relation, &members),
+                taken: taken.collect(),
+                ..table(entity, config, relation, parent)?
+            }));
         }
         entities.push(Entity { config: entity.clone(), tables: tables[first..].to_vec() });
     }
     let mut catalog = Catalog { entities, tables, references: Vec::new(), uniques: Vec::new() };
     if depth == Depth::Constraints {
+        let resolved = catalog.tables.iter().cloned().into_group_map_by(|table| table.oid());
         catalog.references = constraints::references(&resolved, &config.references, relations)?;
         catalog.uniques = constraints::uniques(&resolved)?;
     }
     Ok(catalog)
 }
 
+/// As far as its own set-up tells.
 fn table(
-    configs: &HashMap<u32, &TableConfig>,
+    entity: &EntityConfig,
+    config: &TableConfig,
     relation: &Rc<Relation>,
     parent: Option<Rc<Table>>,
-    index: usize,
-    entity: usize,
 ) -> Result<Table> {
-    let (config, relation) = (configs[&relation.oid], relation.clone());
-    let has_unregistered_heirs = relation.heirs.iter().any(|heir| !configs.contains_key(heir));
-    let names = Some(&config.key).filter(|key| !key.is_empty()).or(relation.keys.first());
-    let key = relation.positions(names.map_or(&[], Vec::as_slice)).map_err(|error| {
-        error.hint(format!(
-            "It is in the table's key. Set another with syncunit_set_table('{}', ...).",
-            config.entity
-        ))
-    })?;
-    let key_enforced =
-        names.is_some_and(|names| relation.keys.iter().any(|index| index.iter().all(|c| names.contains(c))));
     let link = parent.map(|parent| {
         if parent.key.is_empty() {
             let message = format!("table {} has no key, so it cannot have child tables", parent.shown());
@@ -87,14 +105,84 @@ fn table(
             parent,
         })
     });
+    let link = link.transpose()?;
+    let scope = scope(entity, relation, link.as_ref())?;
+    let local_id = relation
+        .positions(config.local_id.as_slice())
+        .map_err(|error| {
+            error.hint("It is the table's local_id. Set another with syncunit_set_table, or '' for none.")
+        })?
+        .pop();
+    let key = key(config, relation, &scope.iter().map(|part| part.0).collect_vec())?;
+    let covers =
+        |index: &Vec<String>| index.iter().all(|name| key.iter().any(|&c| relation.columns[c].name == *name));
+    let is_own_id = |&column: &usize| {
+        relation.columns[column].has_default
+            && !key.contains(&column)
+            && local_id != Some(column)
+            && !config.mappings.contains_key(&relation.columns[column].name)
+    };
+    let primary = relation.keys.first().filter(|index| index.len() == 1 && !entity.scope.is_empty());
     Ok(Table {
-        index,
-        entity,
+        index: 0,
+        entity: 0,
         config: config.clone(),
-        link: link.transpose()?,
-        relation,
+        link,
+        relation: relation.clone(),
+        key_enforced: relation.keys.iter().any(covers),
+        own_id: primary.and_then(|index| relation.position(&index[0])).filter(is_own_id),
         key,
-        key_enforced,
-        has_unregistered_heirs,
+        has_unregistered_heirs: false,
+        follows_scope: scope.len() < entity.scope.len(),
+        scope,
+        local_id,
+        translated: BTreeMap::new(),
+        taken: BTreeMap::new(),
     })
+}
+
+/// A child has a column of its parent's scope in its link, or else under the same name.
+fn scope(entity: &EntityConfig, relation: &Relation, link: Option<&Link>) -> Result<Vec<(usize, Sql)>> {
+    let Some(link) = link else {
+        let part = |(name, value): (&String, &serde_json::Value)| {
+            let column = relation.position(name).ok_or_else(|| {
+                relation.no_column(name, &Miss::Unknown(None)).hint(format!(
+                    "It is in the scope of entity \"{}\". Remove the entity, and register it again.",
+                    entity.entity
+                ))
+            })?;
+            let text = value.as_str().map_or_else(|| value.to_string(), str::to_owned);
+            Ok((column, Sql::text(&text)))
+        };
+        return entity.scope.iter().map(part).collect();
+    };
+    let parts = link.parent.scope.iter().filter_map(|(column, value)| {
+        let linked = link.places(&[*column]).map(|places| link.columns[places[0]]);
+        let column = linked.or_else(|| relation.position(&link.parent.columns()[*column].name))?;
+        Some((column, value.clone()))
+    });
+    Ok(parts.collect())
+}
+
+/// The declared key, else the best unique index that holds the scope and not the local id. It gets the
+/// scope's columns if it lacks them.
+fn key(config: &TableConfig, relation: &Relation, scope: &[usize]) -> Result<Vec<usize>> {
+    let hint = format!("Set a key with syncunit_set_table('{}', ...).", config.entity);
+    let is_natural = |names: &&Vec<String>| config.local_id.as_ref().is_none_or(|id| !names.contains(id));
+    let indexes = || relation.keys.iter().filter(is_natural);
+    let holds_scope =
+        |names: &&Vec<String>| scope.iter().all(|&column| names.contains(&relation.columns[column].name));
+    let declared = Some(&config.key).filter(|key| !key.is_empty());
+    let Some(names) =
+        declared.or_else(|| indexes().find(holds_scope)).or_else(|| indexes().next()).filter(is_natural)
+    else {
+        return config.local_id.as_ref().map_or(Ok(Vec::new()), |id| {
+            Err(Error::invalid(format!("table {} needs a key without its local id \"{id}\"", relation.shown))
+                .detail("Rows are matched by what means the same on both sides, such as a code or a name.")
+                .hint(hint))
+        });
+    };
+    let key =
+        relation.positions(names).map_err(|error| error.hint(format!("It is in the table's key. {hint}")))?;
+    Ok(scope.iter().filter(|column| !key.contains(column)).chain(&key).copied().collect())
 }

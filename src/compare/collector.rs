@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::merge::{ChangeSink, Rules};
 use crate::error::Result;
-use crate::model::{Changes, Op, Roles, SourceRow, Word};
+use crate::model::{Changes, Flaw, Op, Roles, SourceRow, Word};
 use crate::pg::{self, Row, RowCodec, Spool, Value};
 
 #[derive(Clone, Copy, Default)]
@@ -14,12 +14,16 @@ pub struct Counts {
     pub deletes: i64,
     /// Rows that only the destination has, and that stay.
     pub kept: i64,
+    /// Rows that only the source has, and that do not come.
+    pub passed: i64,
 }
 
 pub struct Collector {
     roles: Roles,
     old: Spool,
     new: Spool,
+    /// `id, flaw` of the changes whose source row could not be mapped.
+    pub flaws: Spool,
     pub counts: Counts,
     first_id: i64,
     /// Changes past this many are only counted.
@@ -41,6 +45,7 @@ impl Collector {
             roles: roles.clone(),
             new: old.empty_copy(),
             old,
+            flaws: Spool::of("id int8, flaw text")?,
             counts: Counts::default(),
             first_id,
             limit,
@@ -50,6 +55,14 @@ impl Collector {
 
     pub fn changes(self) -> Result<Changes> {
         Changes::new(self.roles, self.old, self.new)
+    }
+
+    /// Keeps a new row, and its flaw unless that is past `worst`.
+    fn keep(&self, head: &[Value; 2], codec: &RowCodec, source: SourceRow, worst: Flaw) -> Result<()> {
+        if has_flaw(codec, source, worst) {
+            self.flaws.push(&[head[0], Value::Text(&codec.flaw_text(source)?.unwrap_or_default())])?;
+        }
+        codec.store(&self.new, head, source)
     }
 
     /// Counts a change, and returns what its rows start with if they are to be kept.
@@ -67,12 +80,16 @@ impl Collector {
 
 impl ChangeSink<RowCodec> for Collector {
     fn insert(&mut self, codec: &RowCodec, source: SourceRow) -> Result<()> {
-        self.count(Op::Insert).map_or(Ok(()), |head| codec.store(&self.new, &head, source))
+        if !self.roles.table.config.inserts && !has_flaw(codec, source, Flaw::Key) {
+            self.counts.passed += 1;
+            return Ok(());
+        }
+        self.count(Op::Insert).map_or(Ok(()), |head| self.keep(&head, codec, source, Flaw::Insert))
     }
 
     fn update(&mut self, codec: &RowCodec, source: SourceRow, row: &Row) -> Result<()> {
         let Some(head) = self.count(Op::Update) else { return Ok(()) };
-        codec.store(&self.new, &head, source)?;
+        self.keep(&head, codec, source, Flaw::Value)?;
         self.old.push_from(&head, row, 0)
     }
 
@@ -85,27 +102,39 @@ impl ChangeSink<RowCodec> for Collector {
     fn restart(&mut self) {
         self.old = self.old.empty_copy();
         self.new = self.new.empty_copy();
+        self.flaws = self.flaws.empty_copy();
         self.counts = Counts::default();
     }
 }
 
+/// Whether the row has that flaw, or a worse one.
+#[inline]
+fn has_flaw(codec: &RowCodec, source: SourceRow, worst: Flaw) -> bool {
+    codec.flaw.and_then(|field| source.field(field)?.first()).is_some_and(|&letter| letter <= worst as u8)
+}
+
+/// A row with a flaw equals none, and one without a key comes after all others.
 impl Rules for RowCodec {
     type Row = Row;
 
     #[inline]
     fn identical(&self, source: SourceRow, row: &Row) -> bool {
-        self.identical(source, row)
+        self.identical(source, row) && !has_flaw(self, source, Flaw::Value)
     }
 
     fn order(&self, source: SourceRow, row: &Row) -> Result<Ordering> {
-        self.order(source, row)
+        if has_flaw(self, source, Flaw::Key) { Ok(Ordering::Greater) } else { self.order(source, row) }
     }
 
     fn order_at_source(&self, first: SourceRow, second: SourceRow) -> Result<Ordering> {
-        self.order_at_source(first, second)
+        match [first, second].map(|row| has_flaw(self, row, Flaw::Key)) {
+            [_, true] => Ok(Ordering::Less),
+            [true, false] => Ok(Ordering::Greater),
+            [false, false] => self.order_at_source(first, second),
+        }
     }
 
     fn same(&self, source: SourceRow, row: &Row) -> Result<bool> {
-        self.same(source, row)
+        Ok(!has_flaw(self, source, Flaw::Value) && self.same(source, row)?)
     }
 }

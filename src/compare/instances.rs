@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::find::{keys_of, text_array, text_arrays};
 use crate::error::{Error, Result};
-use crate::model::{Selection, Side, Source, Table, TablePair, meant, numbered};
+use crate::model::{Selection, Table, TablePair, meant, numbered};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -79,6 +79,15 @@ impl Instances {
                   HAVING count(*) = count(DISTINCT name)) END, k))
               FROM jsonb_array_elements({array}) k)",
             spellings = Sql::text(&serde_json::Value::from(spellings).to_string()), array);
+        // The scope goes without saying.
+        let scope = main.scope.iter().map(|(column, value)| {
+            sql!("{name}, {value}", name = Sql::text(&main.columns()[*column].name), value)
+        });
+        let array = sql!(
+            "(SELECT jsonb_agg(CASE jsonb_typeof(k) WHEN 'object' THEN {scope} || k ELSE k END) FROM jsonb_array_elements({array}) k)",
+            scope = sql!("jsonb_object(ARRAY[{scope}]::text[])", scope = Sql::list(scope)),
+            array
+        );
         let misfit = sql!(
             "SELECT left(k::text, 200) FROM jsonb_array_elements({array}) k
              WHERE CASE jsonb_typeof(k) WHEN 'object' THEN NOT k ?& {names} OR k - {names} <> '{}' ELSE true END LIMIT 1",
@@ -129,13 +138,8 @@ impl Instances {
     }
 
     /// Adds the instances of the source's rows that have one of `values` in these columns.
-    pub fn add_from_source(
-        &mut self,
-        source: &dyn Source,
-        side: &Side,
-        columns: &[usize],
-        values: &Sql,
-    ) -> Result<bool> {
+    pub fn add_from_source(&mut self, pair: &TablePair, columns: &[usize], values: &Sql) -> Result<bool> {
+        let (side, source) = (&pair.source, &pair.server);
         if self.is_all() || !side.has(columns) {
             return Ok(false);
         }

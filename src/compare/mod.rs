@@ -1,8 +1,9 @@
-//! In: a `TablePair`, a `Source` and a `Selection`. Out: the rows that differ, to a `ChangeSink`.
+//! In: a `TablePair` and a `Selection`. Out: the rows that differ, to a `ChangeSink`.
 //! Nothing here writes a table.
 
 mod collector;
 mod find;
+mod flaws;
 mod instances;
 mod merge;
 mod reader;
@@ -10,5 +11,6 @@ mod scan;
 
 pub use collector::{Collector, Counts};
 pub use find::{Wish, compare, keys_of, taken_on_trust};
+pub use flaws::unfounded;
 pub use instances::Instances;
 pub use scan::{check_key, try_queries};

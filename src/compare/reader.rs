@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Batch, Selection, Source, SourceRows, TablePair};
+use crate::model::{Batch, Flaw, Selection, SourceRows, TablePair};
 use crate::pg::{RowCodec, progress};
 use crate::sql::Sql;
 
@@ -15,7 +15,7 @@ pub struct Traffic {
 
 pub struct Reader<'a> {
     pair: &'a TablePair,
-    source: &'a dyn Source,
+
     codec: &'a RowCodec,
     rows: Box<dyn SourceRows + 'a>,
     traffic: &'a mut Traffic,
@@ -30,15 +30,20 @@ pub fn loss(pair: &TablePair) -> Option<Sql> {
     (!losses.is_empty()).then(|| sql!("CASE {all} END", all = Sql::join(" ", &losses)))
 }
 
-/// The readings, and then their `loss`.
+/// The readings, then their `loss`, and then the row's flaw.
 pub fn query(pair: &TablePair, selection: &Selection, sorted: bool) -> Sql {
     let order =
         |&column: &usize| pair.readings.iter().find(|reading| reading.column == column).map(|r| &r.order);
-    let order = Sql::list(pair.table().key.iter().filter_map(order));
+    let has_key = |column: &usize| pair.table().key.contains(column);
+    let last = pair
+        .flaw()
+        .filter(|_| pair.lookups.iter().any(|lookup| has_key(&lookup.0)))
+        .map(|flaw| Flaw::Key.is(&flaw));
+    let order = Sql::list(last.iter().chain(pair.table().key.iter().filter_map(order)));
     sql!(
         "SELECT {sent}{loss} FROM {from} t WHERE {condition}{order}",
         sent = Sql::list(pair.readings.iter().map(|reading| &reading.sent)),
-        loss = Sql::more(loss(pair)),
+        loss = Sql::more(loss(pair).into_iter().chain(pair.flaw())),
         from = pair.source.from,
         condition = pair.source.condition(selection),
         order = if sorted { sql!(" ORDER BY {order}", order) } else { Sql::default() }
@@ -46,7 +51,7 @@ pub fn query(pair: &TablePair, selection: &Selection, sorted: bool) -> Sql {
 }
 
 /// Says which table could not be read, and what may have caused it.
-pub fn failure(pair: &TablePair, source: &dyn Source, error: Error) -> Error {
+pub fn failure(pair: &TablePair, error: Error) -> Error {
     let converted = pair.readings.iter().filter_map(|reading| {
         let (column, from) = (pair.roles.column(reading.column), reading.converted_from.as_ref()?);
         Some(format!("column \"{}\" from {} to {}", column.name, from.as_str(), column.ty.name.as_str()))
@@ -62,21 +67,21 @@ pub fn failure(pair: &TablePair, source: &dyn Source, error: Error) -> Error {
         "Nothing was stored. syncunit_check tests the source and the set-up.".to_owned()
     };
     error
-        .during(format!("could not read table {} from {}", pair.table().shown(), source.shown()))
+        .during(format!("could not read table {} from {}", pair.table().shown(), pair.server.shown()))
         .or_hint(hint)
 }
 
 impl<'a> Reader<'a> {
     pub fn open(
         pair: &'a TablePair,
-        source: &'a dyn Source,
+
         codec: &'a RowCodec,
         query: Sql,
         traffic: &'a mut Traffic,
     ) -> Result<Box<Self>> {
         traffic.rows = 0;
-        let rows = source.read(query).map_err(|error| failure(pair, source, error))?;
-        Ok(Box::new(Self { pair, source, codec, rows, traffic }))
+        let rows = pair.server.read(query).map_err(|error| failure(pair, error))?;
+        Ok(Box::new(Self { pair, codec, rows, traffic }))
     }
 
     fn check_losses(&self, batch: &Batch) -> Result<()> {
@@ -99,7 +104,7 @@ impl<'a> Reader<'a> {
 
 impl SourceRows for Reader<'_> {
     fn next(&mut self, batch: &mut Batch) -> Result<()> {
-        self.rows.next(batch).map_err(|error| failure(self.pair, self.source, error))?;
+        self.rows.next(batch).map_err(|error| failure(self.pair, error))?;
         progress::advance(batch.len() as i64);
         self.traffic.rows += batch.len() as i64;
         self.traffic.bytes += batch.wire_size() as i64;
@@ -111,6 +116,6 @@ impl SourceRows for Reader<'_> {
     }
 
     fn close(self: Box<Self>) -> Result<()> {
-        self.rows.close().map_err(|error| failure(self.pair, self.source, error))
+        self.rows.close().map_err(|error| failure(self.pair, error))
     }
 }

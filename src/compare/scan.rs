@@ -6,7 +6,7 @@ use super::merge::{ChangeSink, Fault, Merge};
 use super::reader::{self, Reader, Traffic};
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    Batch, Role, Roles, Selection, Side, Source, SourceRows, TablePair, numbered, shown, to_text,
+    Batch, Flaw, Role, Roles, Selection, Side, SourceRows, TablePair, numbered, shown, to_text,
 };
 use crate::pg::{self, Cursor, Field, RowCodec, Spool, Value};
 use crate::sql::Sql;
@@ -15,39 +15,47 @@ use crate::sql::Sql;
 /// server, or the table has no key, its rows are spooled and sorted here.
 pub fn merge_table(
     pair: &TablePair,
-    source: &dyn Source,
     selection: &Selection,
     sink: &mut dyn ChangeSink<RowCodec>,
 ) -> Result<Traffic> {
     let roles = &pair.roles;
     let mut traffic = Traffic::default();
-    let codec = codec(pair, false)?;
+    let mut codec = codec(pair, false)?;
+    codec.flaw = pair.flaw().map(|_| pair.readings.len() + usize::from(reader::loss(pair).is_some()));
     let destination = sql!(
         "(SELECT NULL::int8 AS nth{row} FROM {from} t WHERE {condition})",
         row = roles.table_row(),
         from = pair.destination.from,
         condition = pair.destination.condition(selection)
     );
-    let destination = sorted(roles, &destination, |nth, text| {
+    let destination = sorted(roles, &destination, None, |nth, text| {
         sql!("{nth}{row}{text}", nth, row = roles.whole_row("s"), text = Sql::more(text))
     });
     if !roles.is_keyless() {
-        let rows = Reader::open(pair, source, &codec, reader::query(pair, selection, true), &mut traffic)?;
+        let rows = Reader::open(pair, &codec, reader::query(pair, selection, true), &mut traffic)?;
         if merge(pair, &codec, &destination, rows, sink)? {
             return Ok(traffic);
         }
         sink.restart();
     }
-    let rows = Reader::open(pair, source, &codec, reader::query(pair, selection, false), &mut traffic)?;
+    let rows = Reader::open(pair, &codec, reader::query(pair, selection, false), &mut traffic)?;
     let spool = spool(roles, &codec, rows)?;
     let sent = Sql::list(pair.readings.iter().map(|reading| {
         let value = sql!("s.c{n}", n = reading.column + 1);
         if reading.binary { value } else { to_text(&value, &roles.column(reading.column).ty) }
     }));
-    let query = sorted(roles, &sql!("{spool}", spool), |nth, text| {
-        sql!("{sent}{key}", sent, key = Sql::more(text.map(|text| [text, nth]).into_iter().flatten()))
-    });
-    let codec = self::codec(pair, roles.is_keyless())?;
+    let flaw = codec.flaw.map(|_| sql!("s.op"));
+    let query =
+        sorted(roles, &sql!("{spool}", spool), flaw.as_ref().map(|flaw| Flaw::Key.is(flaw)), |nth, text| {
+            sql!(
+                "{sent}{key}{flaw}",
+                sent,
+                flaw = Sql::more(&flaw),
+                key = Sql::more(text.map(|text| [text, nth]).into_iter().flatten())
+            )
+        });
+    let mut codec = self::codec(pair, roles.is_keyless())?;
+    codec.flaw = flaw.map(|_| pair.readings.len() + 2 * usize::from(roles.is_keyless()));
     match merge(pair, &codec, &destination, Box::new(Cursor::open(query)?), sink)? {
         true => Ok(traffic),
         false => Err(Error::new(
@@ -58,20 +66,22 @@ pub fn merge_table(
 }
 
 /// Without a key, rows are ordered by their text, and equal ones are numbered. `select` gets that
-/// number and that text.
-fn sorted(roles: &Roles, rows: &Sql, select: impl Fn(Sql, Option<Sql>) -> Sql) -> Sql {
+/// number and that text. The rows that meet `last` come after the others.
+fn sorted(roles: &Roles, rows: &Sql, last: Option<Sql>, select: impl Fn(Sql, Option<Sql>) -> Sql) -> Sql {
+    let last = last.map_or_else(Sql::default, |last| sql!("{last}, ", last));
     if !roles.is_keyless() {
         let order = Sql::list(roles.of_row("s", &roles.table.key));
         return sql!(
-            "SELECT {select} FROM {rows} s ORDER BY {order}",
+            "SELECT {select} FROM {rows} s ORDER BY {last}{order}",
             select = select(sql!("s.nth"), None),
+            last,
             rows,
             order
         );
     }
     sql!(
-        "SELECT {select} FROM (SELECT s.*, {text} AS text, row_number() OVER (PARTITION BY {text}) AS copy FROM {rows} s) s
-         ORDER BY s.text, s.copy",
+        "SELECT {select} FROM (SELECT s.*, {text} AS text, row_number() OVER (PARTITION BY {last}{text}) AS copy FROM {rows} s) s
+         ORDER BY {last}s.text, s.copy", last,
         select = select(sql!("s.copy"), Some(sql!("s.text"))),
         text = roles.row_text("s"),
         rows
@@ -152,7 +162,14 @@ fn spool(roles: &Roles, codec: &RowCodec, mut rows: Box<dyn SourceRows + '_>) ->
         if batch.is_empty() {
             return rows.close().map(|()| spool);
         }
-        (0..batch.len()).try_for_each(|row| codec.store(&spool, &[Value::Null; 2], batch.row(row)))?;
+        for row in (0..batch.len()).map(|row| batch.row(row)) {
+            // The flaw takes the place of the operation.
+            codec.store(
+                &spool,
+                &[Value::Null, codec.flaw_text(row)?.as_deref().map_or(Value::Null, Value::Text)],
+                row,
+            )?;
+        }
     }
 }
 
@@ -168,24 +185,27 @@ pub fn unreadable(pair: &TablePair, error: Error) -> Error {
 }
 
 /// Runs both sides' queries for no row, so that what is wrong with them shows at set-up.
-pub fn try_queries(pair: &TablePair, source: &dyn Source) -> Result<()> {
+pub fn try_queries(pair: &TablePair) -> Result<()> {
     codec(pair, false)?;
     let condition = pair.destination.condition(&Selection::All);
     let here =
         sql!("SELECT t.* FROM {from} t WHERE {condition} LIMIT 0", from = pair.destination.from, condition);
     here.run().map_err(|error| unreadable(pair, error))?;
     let query = reader::query(pair, &Selection::All, !pair.roles.is_keyless());
-    let there = source.texts(&sql!("SELECT '' FROM ({query} LIMIT 0) t", query));
-    there.map(drop).map_err(|error| reader::failure(pair, source, error))
+    let there = pair.server.texts(&sql!("SELECT '' FROM ({query} LIMIT 0) t", query));
+    there.map(drop).map_err(|error| reader::failure(pair, error))
 }
 
 /// Looks for a duplicate on both sides, in a key that no index enforces.
-pub fn check_key(pair: &TablePair, source: &dyn Source) -> Result<()> {
-    if pair.roles.is_keyless() || pair.table().key_enforced {
+pub fn check_key(pair: &TablePair) -> Result<()> {
+    if pair.roles.is_keyless() || (pair.table().key_enforced && !pair.table().is_mapped()) {
         return Ok(());
     }
     refuse_duplicates_here(pair, &Selection::All)?;
-    refuse_duplicates(&pair.source, &Selection::All, "at the source", |query| source.texts(query))
+    let has_key = pair.flaw().map(|flaw| sql!("NOT {lacks}", lacks = Flaw::Key.is(&flaw)));
+    let rows = Selection::Matching([Sql::default(), Sql::all(has_key)]);
+    let side = Side { adrift: None, ..(*pair.source).clone() };
+    refuse_duplicates(&side, &rows, "at the source", |query| pair.server.texts(query))
 }
 
 /// The merge notices the source's by itself.
@@ -218,5 +238,15 @@ fn duplicate(side: &Side, key: &str, place: &str) -> Error {
     let table = &side.table;
     Error::new(Code::ERRCODE_UNIQUE_VIOLATION, format!("table {} has a duplicate key {place}", table.shown()))
         .detail(format!("Key ({})={key} occurs more than once.", table.names(&table.key).join(", ")))
-        .hint("Remove the duplicate, or choose another key with syncunit_set_table.")
+        .hint(
+            match side.place == 1
+                && table
+                    .key
+                    .iter()
+                    .any(|&column| table.config.mappings.contains_key(&table.columns()[column].name))
+            {
+                true => "The key's mapping may send two source keys to one. syncunit_check shows which.",
+                false => "Remove the duplicate, or choose another key with syncunit_set_table.",
+            },
+        )
 }

@@ -46,7 +46,8 @@ pub(super) fn apply_run(run: StoredRun, pick: &Pick, manner: Manner) -> Result<R
 
 /// The tables are locked before their constraints are read, so that none can be added behind our back.
 pub(super) fn open_locked(run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Opened> {
-    let tables = run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).sorted().collect_vec();
+    let tables =
+        run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).sorted().dedup().collect_vec();
     progress::start(Phase::Wait, None, None);
     tables.iter().copied().try_for_each(lock::take_turn)?;
     store::hold_run(run.id)?;
@@ -87,7 +88,7 @@ pub(super) fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: M
             None => sql!("TABLE {edited} UNION TABLE {rewritten}", edited = table.unforeseen, rewritten),
         };
         store::keep_rows(
-            opened.run.id,
+            &opened.run,
             recorded.apply,
             &table.changes,
             &came_out[index],

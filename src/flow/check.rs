@@ -5,7 +5,7 @@ use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Entity, Role, Table, TablePair};
 use crate::pg::{self, Snapshot, Spool};
-use crate::source::{Origin, Sources};
+use crate::source::{Origin, Sources, Use};
 use crate::sql::Sql;
 use crate::{catalog, compare};
 
@@ -36,7 +36,7 @@ impl Problems {
 
 pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
     let mut problems = Problems::default();
-    for (owner, names) in catalog::by_owner(entity)? {
+    for (owner, names) in super::runs(entity)? {
         as_owner(owner, || {
             if let Ok(catalog) = pg::subtransaction(|| open::look(&names, Depth::Constraints))? {
                 return check_all(&catalog, &names, &mut problems);
@@ -55,7 +55,7 @@ pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
 }
 
 fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Result<()> {
-    let sources = Sources::new(catalog, Origin::default())?;
+    let sources = super::sources(catalog, &Origin::default(), Use::Look)?;
     Snapshot::pin(|| {
         for name in names {
             match catalog.entity(name) {
@@ -75,26 +75,41 @@ fn check_entity(
     entity: &Entity,
     problems: &mut Problems,
 ) -> Result<()> {
-    let source = pg::subtransaction(|| sources.source(entity))?.map(drop);
+    let source = pg::subtransaction(|| sources.connect(entity))?;
     if let Err(error) = &source {
         problems.add(entity.name(), None, "error", error);
     }
     for table in &entity.tables {
-        let tried = source.is_ok().then(|| {
-            pg::subtransaction(|| {
-                let (pair, source) = (sources.pair(entity, table)?, sources.source(entity)?);
-                let tried =
-                    compare::try_queries(&pair, &*source).and_then(|()| compare::check_key(&pair, &*source));
-                tried.inspect_err(|_| sources.discard(entity)).map(|()| pair)
-            })
-        });
-        match tried.transpose()? {
-            Some(Ok(pair)) => check_columns(&pair, problems),
-            Some(Err(error)) => problems.add(entity.name(), Some(table.oid()), "error", &error),
-            None => {}
+        if source.is_ok()
+            && let Err(error) = pg::subtransaction(|| check_source(sources, entity, table, problems))?
+        {
+            problems.add(entity.name(), Some(table.oid()), "error", &error);
         }
         check_table(catalog, table, problems)?;
     }
+    sources.release(entity);
+    Ok(())
+}
+
+fn check_source(sources: &Sources, entity: &Entity, table: &Table, problems: &mut Problems) -> Result<()> {
+    let mut add = |severity, all: Vec<Error>| {
+        all.iter().for_each(|problem| problems.add(entity.name(), Some(table.oid()), severity, problem))
+    };
+    add("warning", sources.attempt(entity, || sources.column_problems(table))??);
+    if table.is_mapped() {
+        let found = sources.attempt(entity, || sources.monitor(table))??;
+        let is_sound = found.errors.is_empty();
+        add("error", found.errors);
+        add("warning", found.warnings);
+        if !is_sound {
+            return Ok(());
+        }
+    }
+    let pair = sources.attempt(entity, || {
+        let pair = sources.pair(table)?;
+        compare::try_queries(&pair).and_then(|()| compare::check_key(&pair)).map(|()| pair)
+    })??;
+    check_columns(&pair, problems);
     Ok(())
 }
 
@@ -102,7 +117,7 @@ fn check_columns(pair: &TablePair, problems: &mut Problems) {
     let table = pair.table();
     pair.notes.iter().for_each(|note| problems.add(&table.config.entity, Some(table.oid()), "warning", note));
     for column in pair.roles.with(&[Role::Kept]).into_iter().map(|column| pair.roles.column(column)) {
-        if column.not_null && !column.has_default {
+        if column.not_null && !column.has_default && table.config.inserts {
             let problem =
                 format!("column \"{}\" is NOT NULL, has no default and is not written", column.name);
             problems.about(
@@ -129,7 +144,8 @@ fn check_columns(pair: &TablePair, problems: &mut Problems) {
 
 fn check_table(catalog: &Catalog, table: &Table, problems: &mut Problems) -> Result<()> {
     let missing = sql!(
-        "SELECT string_agg(p, ', ') FROM unnest(ARRAY['INSERT', 'UPDATE', {delete}]) p WHERE NOT has_table_privilege({table}::oid, p)",
+        "SELECT string_agg(p, ', ') FROM unnest(ARRAY[{insert}, 'UPDATE', {delete}]) p WHERE NOT has_table_privilege({table}::oid, p)",
+        insert = table.config.inserts.then_some("'INSERT'"),
         delete = table.config.deletes.then_some("'DELETE'"),
         table = table.oid()
     );
@@ -153,10 +169,8 @@ fn check_table(catalog: &Catalog, table: &Table, problems: &mut Problems) -> Res
             "With one, a compare would not have to look for duplicates.",
         );
     }
-    for reference in catalog
-        .references
-        .iter()
-        .filter(|reference| reference.to.table == Some(table.index) && !reference.indexed)
+    for reference in
+        catalog.references.iter().filter(|reference| reference.to.root == table.oid() && !reference.indexed)
     {
         let from = &reference.from;
         let columns = Sql::list(from.columns.iter().map(|column| Sql::name(column)));

@@ -8,7 +8,7 @@ use super::open;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, listed, meant};
 use crate::pg::Snapshot;
-use crate::source::{Origin, Sources};
+use crate::source::{Origin, Use};
 
 /// Stores the names as the tables spell them, and returns the catalog with that. `only` is the one table that
 /// they were given for; otherwise they are the entities'.
@@ -26,9 +26,9 @@ pub fn respell(
         return Ok(catalog);
     }
     // A name that only the source has must not be taken for a look-alike here.
-    let sources = Sources::new(&catalog, Origin::default())?;
+    let sources = super::sources(&catalog, &Origin::default(), Use::Trial)?;
     for table in &tables {
-        let relation = Snapshot::pin(|| sources.relation(catalog.entity_of(table), table))?;
+        let relation = Snapshot::pin(|| sources.relation(table))?;
         known.extend(relation.columns.iter().map(|column| column.name.clone()));
     }
     sources.finish();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use super::review::Opened;
 use crate::error::{Code, Error, Result};
 use crate::model::{Op, Pick, Selection, Side, Table};
-use crate::plan;
+use crate::{plan, store};
 
 /// By default a table may lose this many rows, or this part of them if that is more.
 const FEW_ROWS: usize = 100;
@@ -13,22 +13,27 @@ const PART: usize = 10;
 
 /// The entities that the pick would take too many rows from, each with the error that says so.
 pub fn too_great(opened: &Opened, pick: &Pick, max_deletes: Option<i64>) -> Result<BTreeMap<String, Error>> {
-    let stored = opened.run.graph(&opened.tables, None)?;
+    let stored = opened.run.graph(None)?;
     let choice = plan::choose(&stored.graph, &stored.blocked, pick);
     // How many rows each table lacks at the source, and how many of them it would lose.
     let mut counts = HashMap::<_, [i64; 2]>::new();
+    let entities = store::entities_that_delete(opened.run.id)?;
     for (node, &written) in stored.graph.nodes.iter().zip(&choice.written) {
+        let table = &opened.catalog.tables[node.table as usize];
         let sign = match node.op {
             Op::Delete => 1,
             // Without a key, that is the other half of an edited row.
-            Op::Insert if opened.catalog.tables[node.table as usize].key.is_empty() => -1,
+            Op::Insert if table.key.is_empty() => -1,
             _ => continue,
         };
-        let [missing, lost] = counts.entry(node.table as usize).or_default();
+        let [missing, lost] = counts
+            .entry((entities.get(&node.unit).unwrap_or(&table.config.entity), table.oid()))
+            .or_default();
         (*missing, *lost) = (*missing + sign, *lost + sign * i64::from(written));
     }
-    let count =
-        |table: &Table, which: usize| counts.get(&table.index).map_or(0, |both| both[which].max(0) as usize);
+    let count = |table: &Table, which: usize| {
+        counts.get(&(&table.config.entity, table.oid())).map_or(0, |both| both[which].max(0) as usize)
+    };
     let (missing, lost) = (|table: &Table| count(table, 0), |table: &Table| count(table, 1));
 
     let mut refused = BTreeMap::new();

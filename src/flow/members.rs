@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::catalog::{self, Child, Family, ForeignKeys, Relations};
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, EntityConfig, Relation, TableConfig, Warnings};
+use crate::model::{Config, EntityConfig, Relation, Scope, TableConfig, Warnings};
 use crate::pg;
 use crate::source::{Origin, Sources};
 
@@ -15,6 +15,7 @@ fn new_table(entity: &EntityConfig, table: u32) -> TableConfig {
         entity: entity.entity.clone(),
         table_name: table,
         ignore: entity.ignore.clone(),
+        inserts: true,
         deletes: true,
         sequences: true,
         known_as: "new.table".to_owned(),
@@ -32,6 +33,7 @@ pub fn start_entity(config: &mut Config, name: &str, main: u32, origin: &Origin,
         label: None,
         warnings: Warnings::Report,
         ignore: ignore.to_vec(),
+        scope: Scope::new(),
     };
     config.tables.push(new_table(&entity, main));
     config.entities.push(entity);
@@ -89,10 +91,31 @@ pub fn discover(keys: &ForeignKeys, main: u32, is_free: impl Fn(u32) -> bool) ->
     Ok(Family::arrange(keys, main, &found, false).children)
 }
 
+/// The entity that a table leaves when this one lists it. Tables of a scope, or of one that only writes some
+/// columns, are shared instead.
+fn giver<'a>(config: &'a Config, name: &str, table: u32) -> Option<&'a String> {
+    let is_sole = |entity: &str| {
+        config.entity(entity).is_some_and(|entity| {
+            entity.scope.is_empty()
+                && config
+                    .all_of(entity.main_table)
+                    .any(|main| main.entity == entity.entity && main.owns_rows())
+        })
+    };
+    let holder = config.all_of(table).exactly_one().ok().map(|table| &table.entity);
+    holder.filter(|holder| *holder != name && is_sole(holder) && is_sole(name))
+}
+
 /// A listed table that leaves another entity brings its own children along.
-pub fn listed_children(config: &Config, keys: &ForeignKeys, main: u32, listed: &[u32]) -> Result<Vec<Child>> {
-    let own = config.family(main);
-    let along = |&table: &u32| if own.contains(&table) { vec![table] } else { config.family(table) };
+pub fn listed_children(
+    config: &Config,
+    keys: &ForeignKeys,
+    name: &str,
+    listed: &[u32],
+) -> Result<Vec<Child>> {
+    let main = config.entity(name).expect("the entity exists").main_table;
+    let along =
+        |&table: &u32| giver(config, name, table).map_or(vec![table], |giver| config.family(giver, table));
     let tables = listed.iter().filter(|&&table| table != main).flat_map(along).unique().collect_vec();
     let relations = admit(&tables)?;
     let family = Family::arrange(keys, main, &tables, true);
@@ -115,18 +138,32 @@ pub fn set_children(config: &mut Config, name: &str, children: &[Child]) {
     let wanted: HashSet<_> =
         children.iter().map(|child| child.link.table).chain([entity.main_table]).collect();
     config.tables.retain(|table| table.entity != name || wanted.contains(&table.table_name));
+    let moved: HashSet<_> = children
+        .iter()
+        .filter_map(|child| Some((giver(config, name, child.link.table)?.clone(), child.link.table)))
+        .collect();
     for other in
-        config.entities.extract_if(.., |other| other.entity != name && wanted.contains(&other.main_table))
+        config.entities.extract_if(.., |other| moved.contains(&(other.entity.clone(), other.main_table)))
     {
         let message = format!("entity \"{}\" is now a part of entity \"{name}\"", other.entity);
         pg::notice(Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, message));
     }
-    for Child { link, .. } in children {
-        if config.table(link.table).is_none() {
-            config.tables.push(new_table(&entity, link.table));
-        }
-        let table = config.table_mut(link.table).expect("just added");
+    for table in
+        config.tables.iter_mut().filter(|table| moved.contains(&(table.entity.clone(), table.table_name)))
+    {
         table.entity = name.to_owned();
+    }
+    let owns_rows = config.table_mut(name, entity.main_table).is_some_and(|main| main.owns_rows());
+    for Child { link, .. } in children {
+        if config.table_mut(name, link.table).is_none() {
+            let owns_rows = owns_rows || config.rivals(&entity, link.table).all(|rival| !rival.owns_rows());
+            config.tables.push(TableConfig {
+                inserts: owns_rows,
+                deletes: owns_rows,
+                ..new_table(&entity, link.table)
+            });
+        }
+        let table = config.table_mut(name, link.table).expect("just added");
         (table.parent, table.link, table.parent_columns) =
             (Some(link.parent), link.columns.clone(), link.parent_columns.clone());
     }

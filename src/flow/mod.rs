@@ -5,6 +5,7 @@ pub mod check;
 pub mod compare;
 mod ignored;
 mod losses;
+pub mod mapping;
 mod members;
 mod open;
 pub mod options;
@@ -15,13 +16,20 @@ pub mod register;
 pub mod report;
 pub mod retention;
 pub mod review;
+mod search;
+mod sharing;
 pub mod sync;
+pub mod transfer;
 pub mod undo;
 mod validate;
 pub mod verify;
 
+use itertools::Itertools;
+
 use crate::error::{Code, Error, Result};
+use crate::model::Catalog;
 use crate::pg;
+use crate::source::{Origin, Sources, Use};
 use crate::sql::Sql;
 
 /// Runs `work` with an entity owner's rights and user mapping, and none of the caller's.
@@ -34,6 +42,18 @@ fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
         .hint("Have a superuser call syncunit_remove_entity, and register it again."));
     }
     pg::as_role(owner, work)
+}
+
+fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use<'a>) -> Result<Sources<'a>> {
+    Sources::new(catalog, overrides.clone(), purpose, crate::catalog::entries)
+}
+
+/// The runs that the entities which the caller means take: each with its owner.
+fn runs(entity: Option<&str>) -> Result<Vec<(u32, Vec<String>)>> {
+    let of_owner = |(owner, names): (u32, Vec<String>)| {
+        Ok(open::runs(owner, &names)?.into_iter().map(move |names| (owner, names)))
+    };
+    crate::catalog::by_owner(entity)?.into_iter().map(of_owner).flatten_ok().collect()
 }
 
 /// A result with these rows, whose columns are cast as `types` says: `"text, regclass"`.

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::members::start_entity;
 use crate::catalog::{self, Depth, Relations};
 use crate::error::{Error, Result};
-use crate::model::{Catalog, Config, Warnings};
+use crate::model::{Catalog, Config, TableConfig, Warnings};
 use crate::pg::{self, Snapshot, lock};
 use crate::source::Origin;
 use crate::store::delta;
@@ -48,7 +48,13 @@ impl Followed {
 
     fn deltas(&self) -> Result<HashMap<u32, delta::Actual>> {
         Snapshot::pin(|| {
-            delta::describe(self.config.tables.iter().filter(|table| self.entities.contains(&table.entity)))
+            delta::describe(
+                self.config
+                    .tables
+                    .iter()
+                    .filter(|table| self.relations.contains_key(&table.table_name))
+                    .unique_by(|table| table.table_id),
+            )
         })
     }
 
@@ -58,12 +64,29 @@ impl Followed {
         let actual = self.deltas()?;
         let names: HashMap<_, _> =
             stored.tables.iter().map(|table| (table.table_id, &table.known_as)).collect();
-        for table in self.config.tables.iter_mut().filter(|table| self.entities.contains(&table.entity)) {
+        let open: HashSet<_> = self
+            .config
+            .tables
+            .iter()
+            .filter(|table| self.entities.contains(&table.entity))
+            .map(|table| table.table_name)
+            .collect();
+        let mut tables =
+            self.config.tables.iter_mut().filter(|table| open.contains(&table.table_name)).collect_vec();
+        // Of the entities that share a table, one that had it before speaks for all.
+        tables.sort_by_key(|table| table.table_id == 0);
+        let mut done = HashMap::<u32, &TableConfig>::new();
+        for table in tables {
+            if let Some(first) = done.get(&table.table_name) {
+                table.share(first);
+                continue;
+            }
             let relation = &self.relations[&table.table_name];
             let renamed = names.get(&table.table_id).is_some_and(|name| **name != table.known_as);
             if renamed || !delta::is_current(table, relation, &actual) {
                 delta::catch_up(table, relation, &actual, renamed)?;
             }
+            done.insert(table.table_name, table);
         }
         catalog::save(stored, &self.config)
     }
@@ -79,7 +102,20 @@ pub fn look(entities: &[String], depth: Depth) -> Result<Catalog> {
     follow(load()?, entities)?.resolve(depth)
 }
 
-/// The same, with delta tables that are up to date.
+/// The current role's configuration, as it is once it has followed the tables of these entities.
+pub fn config(entities: &[String]) -> Result<Config> {
+    Ok(follow(load()?, entities)?.config)
+}
+
+/// Splits an owner's entities so that no two of one run write the same rows.
+pub fn runs(owner: u32, entities: &[String]) -> Result<Vec<Vec<String>>> {
+    match entities {
+        [_] => Ok(vec![entities.to_vec()]),
+        _ => Ok(catalog::runs(&Snapshot::pin(|| catalog::load(owner))?, entities)),
+    }
+}
+
+/// `look`, with delta tables that are up to date.
 pub fn open(entities: &[String], depth: Depth) -> Result<Catalog> {
     current(entities)?.resolve(depth)
 }
@@ -94,7 +130,14 @@ pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Re
         production.extend(Snapshot::pin(|| catalog::production_tables(&followed.config, tables))?);
     }
     let mut entities = entities.to_vec();
-    entities.extend(tables.iter().filter_map(|&table| Some(followed.config.table(table)?.entity.clone())));
+    let is_open =
+        |table: &&u32| followed.config.all_of(**table).any(|table| followed.entities.contains(&table.entity));
+    entities.extend(
+        tables
+            .iter()
+            .filter(|table| !is_open(table))
+            .filter_map(|&table| Some(followed.config.table(table)?.entity.clone())),
+    );
     if production.is_empty() && entities.iter().all(|entity| followed.entities.contains(entity)) {
         return followed.resolve(Depth::Constraints);
     }
@@ -115,7 +158,7 @@ pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Re
 /// Lets the applies to the entities' tables that came first finish, and keeps later ones waiting.
 pub fn take_turn(entities: &[String]) -> Result<()> {
     let tables = load()?.tables.into_iter().filter(|table| entities.contains(&table.entity));
-    tables.map(|table| table.table_name).sorted().try_for_each(lock::take_turn)
+    tables.map(|table| table.table_name).sorted().dedup().try_for_each(lock::take_turn)
 }
 
 fn current(entities: &[String]) -> Result<Followed> {

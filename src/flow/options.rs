@@ -2,13 +2,14 @@
 
 use itertools::Itertools;
 
+use super::mapping::{self, Part, Wanted};
 use super::members::{listed_children, set_children};
-use super::validate::validate;
-use super::{as_owner, ignored, open};
+use super::validate::{Care, validate};
+use super::{as_owner, ignored, open, sharing};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, Miss, Relation, Warnings, meant};
-use crate::pg::expression::{Purpose, normalize};
+use crate::model::{Config, Miss, Relation, TableConfig, Warnings, meant};
+use crate::pg::expression::{Over, Purpose, normalize};
 use crate::source::Origin;
 use crate::sql::Sql;
 
@@ -29,6 +30,9 @@ pub struct TableOptions {
     pub sequences: Option<bool>,
     pub version_column: Option<String>,
     pub source_table: Option<String>,
+    pub source_filter: Option<String>,
+    pub local_id: Option<String>,
+    pub inserts: Option<bool>,
 }
 
 /// The name and the owner of the one entity that is meant, if the caller may change it.
@@ -50,16 +54,16 @@ fn main_table(config: &mut Config, name: &str) -> Result<u32> {
 pub(super) fn label_expression(main: &Relation, label: Option<&str>) -> Result<Option<String>> {
     let Some(label) = label.filter(|label| !label.trim().is_empty()) else { return Ok(None) };
     let quoted = meant(label, main.names()).ok().map(Sql::name);
-    normalize(main.oid, quoted.as_ref().map_or(label, Sql::as_str), Purpose::Label).map(Some).map_err(
-        |error| {
+    normalize(Over::Table(main.oid), quoted.as_ref().map_or(label, Sql::as_str), Purpose::Label)
+        .map(Some)
+        .map_err(|error| {
             error.during(format!("invalid label for table {}", main.shown)).or_hint(
                 meant(label, main.names())
                     .err()
                     .unwrap_or(Miss::Unknown(None))
                     .hint(|| "Pass a column's name, or one expression over its columns.".to_owned()),
             )
-        },
-    )
+        })
 }
 
 pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
@@ -69,8 +73,9 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
         let catalog = open::change(&names, |config| {
             let main = main_table(config, name)?;
             if let Some(listed) = &options.children {
-                let children = listed_children(config, &catalog::foreign_keys(config)?, main, listed)?;
+                let children = listed_children(config, &catalog::foreign_keys(config)?, name, listed)?;
                 set_children(config, name, &children);
+                sharing::refuse_rivals(config, name)?;
             }
             let entity = config.entity_mut(name).expect("its main table was found");
             Origin { server: entity.source, schema: entity.source_schema } = options.origin.over(entity);
@@ -82,7 +87,7 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
         })?;
         let concerns_source =
             options.origin.server.is_some() || options.origin.schema.is_some() || options.children.is_some();
-        if concerns_source { validate(&catalog, catalog.tables_of(&names), false) } else { Ok(()) }
+        if concerns_source { validate(&catalog, catalog.tables_of(&names), Care::Notes) } else { Ok(()) }
     })
 }
 
@@ -94,49 +99,76 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
         let catalog = open::change(&names, |config| {
             let main = main_table(config, name)?;
             // A child that has another name at the source can be neither discovered nor listed.
-            if config.table(oid).is_none() && options.source_table.is_some() {
-                let listed = [config.family(main), vec![oid]].concat();
-                let children = listed_children(config, &catalog::foreign_keys(config)?, main, &listed)?;
+            let is_free = config.all_of(oid).all(|table| {
+                table.entity != name
+                    && config.entity(&table.entity).is_some_and(|other| other.main_table == main)
+            });
+            if is_free && options.source_table.is_some() {
+                let listed = [config.family(name, main), vec![oid]].concat();
+                let children = listed_children(config, &catalog::foreign_keys(config)?, name, &listed)?;
                 set_children(config, name, &children);
             }
-            let table = config.table_mut(oid).filter(|table| table.entity == name).ok_or_else(|| {
-                Error::new(
-                    Code::ERRCODE_UNDEFINED_TABLE,
-                    format!("table {} is no part of entity \"{name}\"", relation.shown),
-                )
-                .hint("See syncunit.entity_table, or list it in syncunit_set_entity(children => ...).")
-            })?;
-            for (list, names) in
-                [(&mut table.key, &options.key), (&mut table.insert_only, &options.insert_only)]
-            {
-                if let Some(names) = names {
-                    *list = relation.spelled(names)?.into_iter().unique().collect();
-                }
-            }
-            if let Some(filter) = &options.filter {
-                let parsed =
-                    (!filter.trim().is_empty()).then(|| normalize(oid, filter, Purpose::Filter)).transpose();
-                table.filter = parsed.map_err(|error| {
-                    error
-                        .during(format!("invalid filter for table {}", relation.shown))
-                        .or_hint("Pass one condition, as it would follow WHERE.")
-                })?;
-            }
-            table.ignore = options.ignore.clone().unwrap_or(table.ignore.clone());
-            if let Some(name) = &options.version_column {
-                table.version_column =
-                    relation.spelled(Some(name.clone()).filter(|name| !name.is_empty()).as_slice())?.pop();
-            }
-            table.deletes = options.deletes.unwrap_or(table.deletes);
-            table.sequences = options.sequences.unwrap_or(table.sequences);
-            table.source_table =
-                options.source_table.clone().or(table.source_table.take()).filter(|name| !name.is_empty());
+            let table = config.table_mut(name, oid).ok_or_else(|| no_part(&relation, name))?;
+            options.apply(table, &relation)?;
+            sharing::refuse_rivals(config, name)?;
             Ok(names.to_vec())
         })?;
         let catalog =
             ignored::respell(catalog, &names, Some(oid), options.ignore.as_deref().unwrap_or_default())?;
+        let catalog = match &options.source_filter {
+            Some(filter) => mapping::set(
+                &catalog,
+                &names,
+                &[Wanted { entity: name, table: oid, part: Part::Filter(filter) }],
+            )?,
+            None => catalog,
+        };
         // One table at a time, so that each of several broken ones can be mended.
-        let table = catalog.tables.iter().filter(|table| table.oid() == oid);
-        validate(&catalog, table, options.key.is_some())
+        let table = catalog.tables_of(&names).filter(|table| table.oid() == oid);
+        validate(&catalog, table, if options.key.is_some() { Care::Keys } else { Care::Notes })
     })
+}
+
+pub(super) fn no_part(table: &Relation, entity: &str) -> Error {
+    Error::new(
+        Code::ERRCODE_UNDEFINED_TABLE,
+        format!("table {} is no part of entity \"{entity}\"", table.shown),
+    )
+    .hint("See syncunit.entity_table, or list it in syncunit_set_entity(children => ...).")
+}
+
+impl TableOptions {
+    /// All but the `source_filter`, which takes the source's columns to read.
+    pub(super) fn apply(&self, table: &mut TableConfig, relation: &Relation) -> Result<()> {
+        for (list, names) in [(&mut table.key, &self.key), (&mut table.insert_only, &self.insert_only)] {
+            if let Some(names) = names {
+                *list = relation.spelled(names)?.into_iter().unique().collect();
+            }
+        }
+        if let Some(filter) = &self.filter {
+            let parsed = (!filter.trim().is_empty())
+                .then(|| normalize(Over::Table(relation.oid), filter, Purpose::Filter))
+                .transpose();
+            table.filter = parsed.map_err(|error| {
+                error
+                    .during(format!("invalid filter for table {}", relation.shown))
+                    .or_hint("Pass one condition, as it would follow WHERE.")
+            })?;
+        }
+        table.ignore = self.ignore.clone().unwrap_or(table.ignore.clone());
+        for (column, name) in
+            [(&mut table.version_column, &self.version_column), (&mut table.local_id, &self.local_id)]
+        {
+            if let Some(name) = name {
+                *column =
+                    relation.spelled(Some(name.clone()).filter(|name| !name.is_empty()).as_slice())?.pop();
+            }
+        }
+        table.inserts = self.inserts.unwrap_or(table.inserts);
+        table.deletes = self.deletes.unwrap_or(table.deletes);
+        table.sequences = self.sequences.unwrap_or(table.sequences);
+        table.source_table =
+            self.source_table.clone().or(table.source_table.take()).filter(|name| !name.is_empty());
+        Ok(())
+    }
 }

@@ -12,16 +12,20 @@ pub fn add_reference(mut reference: ReferenceConfig) -> Result<()> {
     let (from, to) =
         (catalog::describe_one(reference.from_table)?, catalog::describe_one(reference.to_table)?);
     edit_references(&reference.clone(), |config| {
-        let declared = config.table(to.oid).map(|table| &table.key).filter(|key| !key.is_empty());
-        let keys: Vec<_> = declared.into_iter().chain(&to.keys).collect();
+        let declared = config.all_of(to.oid).map(|table| &table.key).filter(|key| !key.is_empty());
+        let keys: Vec<_> = declared.chain(&to.keys).collect();
         if reference.to_columns.is_empty() {
             reference.to_columns = keys.first().map(|key| (*key).clone()).unwrap_or_default();
         }
         check_reference(&reference, &from, &to, &keys)?;
-        config.references.retain(|other| !same_start(other, &reference));
-        config.references.push(reference);
+        put(config, reference);
         Ok(())
     })
+}
+
+pub(super) fn put(config: &mut Config, reference: ReferenceConfig) {
+    config.references.retain(|other| !same_start(other, &reference));
+    config.references.push(reference);
 }
 
 fn check_reference(

@@ -1,16 +1,17 @@
 //! Registers entities, one by one or for a whole schema.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::members::{admit, at_source, discover, listed_children, set_children, start_entity};
 use super::options::label_expression;
-use super::validate::validate;
-use super::{open, rows_of, table_or_null, text_or_null};
+use super::validate::{Care, validate};
+use super::{open, rows_of, sharing, table_or_null, text_or_null};
 use crate::catalog::{self, Family};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Config, Relation};
+use crate::model::{Catalog, Config, Relation, TableConfig};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::Origin;
 use crate::sql::Sql;
@@ -23,6 +24,9 @@ pub struct NewEntity {
     pub source_table: Option<String>,
     pub label: Option<String>,
     pub ignore: Vec<String>,
+    /// As JSON.
+    pub scope: Option<String>,
+    pub inserts: Option<bool>,
 }
 
 pub struct NewSchema {
@@ -40,13 +44,11 @@ const MAIN: &str = "main table";
 const MAX_NAME: usize = 200;
 
 pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
-    if new.name.trim().is_empty() || new.name.len() > MAX_NAME {
-        return Err(Error::invalid("invalid name for an entity").hint(format!("Use 1 to {MAX_NAME} bytes.")));
-    }
+    check_name(&new.name)?;
     let main = new.main_table.map_or_else(|| catalog::find_table(&new.name), Ok)?;
     let names = std::slice::from_ref(&new.name);
     let mut reasons = Reasons::from([(main, MAIN.to_owned())]);
-    let mut others = Vec::new();
+    let (mut others, mut owner_of_rows) = (Vec::new(), None);
     let catalog = open::change(names, |config| {
         if Snapshot::pin(|| catalog::exact_entity(&new.name))?.is_some() {
             return Err(Error::new(
@@ -55,14 +57,22 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
             )
             .hint("Change it with syncunit_set_entity, or remove it first."));
         }
-        let relation = admit(&[main])?.remove(&main).expect("admit returns every table");
-        if let Some(table) = config.table(main) {
-            let message = format!("table {} already belongs to entity \"{}\"", relation.shown, table.entity);
-            return Err(
-                Error::new(Code::ERRCODE_DUPLICATE_OBJECT, message).hint("Take it out of that entity first.")
-            );
-        }
-        start_entity(config, &new.name, main, &new.origin, &new.ignore);
+        let relation = start(config, &new.name, main, &new.origin, new.scope.as_deref())?;
+        let entity = config.entities.last_mut().expect("just added");
+        entity.ignore = new.ignore.clone();
+        let entity = entity.clone();
+        // With a scope, a second entity for the same rows is more likely a slip than a wish.
+        let is_main = |rival: &&TableConfig| rival.parent.is_none() && entity.scope.is_empty();
+        owner_of_rows = config
+            .rivals(&entity, main)
+            .filter(is_main)
+            .find(|rival| rival.owns_rows())
+            .map(|rival| rival.entity.clone());
+        let owns_rows = new.inserts.unwrap_or(owner_of_rows.is_none());
+        let table = config.tables.last_mut().expect("just added");
+        (table.inserts, table.deletes, table.ignore) = (owns_rows, owns_rows, new.ignore.clone());
+        table.key = sharing::nullable_key(&relation, &entity.scope)?;
+        sharing::refuse_rivals(config, &new.name)?;
         config.entities.last_mut().expect("just added").label =
             label_expression(&relation, new.label.as_deref())?;
         config.tables.last_mut().expect("just added").source_table =
@@ -70,16 +80,23 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
         let keys = catalog::foreign_keys(config)?;
         let shared = at_source(&new.origin, catalog::candidates(&keys, main, |_| true))?;
         let children = match &new.children {
-            Some(listed) => listed_children(config, &keys, main, listed)?,
+            Some(listed) => listed_children(config, &keys, &new.name, listed)?,
+            None if !owns_rows => Vec::new(),
             None => {
                 let taken = catalog::owner_of_table(&shared.keys().copied().collect_vec())?;
-                discover(&keys, main, |table| shared.contains_key(&table) && !taken.contains_key(&table))?
+                let is_sibling = |table: &TableConfig| {
+                    config.entity(&table.entity).is_some_and(|other| other.main_table == main)
+                };
+                let is_free =
+                    |table: u32| !taken.contains_key(&table) || config.table(table).is_some_and(is_sibling);
+                discover(&keys, main, |table| shared.contains_key(&table) && is_free(table))?
             }
         };
         reasons.extend(children.iter().map(|child| (child.link.table, child.why())));
         set_children(config, &new.name, &children);
-        if new.children.is_none() {
-            let members = config.family(main);
+        sharing::refuse_rivals(config, &new.name)?;
+        if new.children.is_none() && owns_rows {
+            let members = config.family(&new.name, main);
             let near = members.iter().flat_map(|member| keys.get(member)).flatten().map(|key| key.table);
             let near = near.unique().filter(|table| config.table(*table).is_none());
             others = near
@@ -91,7 +108,14 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
         Ok(names.to_vec())
     })?;
     let catalog = super::ignored::respell(catalog, names, None, &new.ignore)?;
-    validate(&catalog, catalog.tables_of(names), false)?;
+    validate(&catalog, catalog.tables_of(names), Care::Notes)?;
+    if let Some(owner) = owner_of_rows.filter(|_| new.inserts.is_none()) {
+        let message = format!(
+            "entity \"{}\" writes only its own columns, since entity \"{owner}\" inserts and deletes the rows",
+            new.name
+        );
+        pg::notice(Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, message));
+    }
 
     let entity = catalog.entity(&new.name).expect("just added");
     if !others.is_empty() {
@@ -117,6 +141,28 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
     }
     let rows = described(&catalog, names, &reasons).map(|row| row[1..].to_vec());
     rows_of("regclass, regclass, text[], text", rows)
+}
+
+pub(super) fn check_name(name: &str) -> Result<()> {
+    if name.trim().is_empty() || name.len() > MAX_NAME {
+        return Err(Error::invalid("invalid name for an entity").hint(format!("Use 1 to {MAX_NAME} bytes.")));
+    }
+    Ok(())
+}
+
+/// Adds an entity that has only its main table yet.
+pub(super) fn start(
+    config: &mut Config,
+    name: &str,
+    main: u32,
+    origin: &Origin,
+    scope: Option<&str>,
+) -> Result<Rc<Relation>> {
+    let relation = admit(&[main])?.remove(&main).expect("admit returns every table");
+    let scope = scope.map(|json| sharing::scope(config, &relation, json)).transpose()?;
+    start_entity(config, name, main, origin, &[]);
+    config.entities.last_mut().expect("just added").scope = scope.unwrap_or_default();
+    Ok(relation)
 }
 
 pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
@@ -173,7 +219,7 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
         Ok(names.clone())
     })?;
     let catalog = super::ignored::respell(catalog, &names, None, &new.ignore)?;
-    validate(&catalog, catalog.tables_of(&names), false)?;
+    validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
     if !reasons.is_empty() {
         pg::notice(
             Error::new(

@@ -44,7 +44,7 @@ pub fn report(run: i64, units: Option<&[i64]>) -> Result<String> {
 fn rows(run: i64, units: &[i64]) -> Result<Rows> {
     let run = StoredRun::load(run)?;
     let Opened { run, tables, .. } = as_owner(run.owner, || Opened::new(run))?;
-    let stored = run.graph_of(&tables, units)?;
+    let stored = run.graph_of(units)?;
     let wanted = fair_share(&stored, units);
     let ids = stored.graph.nodes.iter().zip(&wanted).filter(|(_, wanted)| **wanted);
     let mut heads = HashMap::new();

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::prepare::{Prepared, Purpose, prepare};
 use super::{as_owner, open};
 use crate::catalog::Depth;
@@ -22,22 +24,23 @@ pub(super) struct Opened {
 
 impl Opened {
     /// The current role is the run's owner.
-    pub fn new(run: StoredRun) -> Result<Self> {
+    pub fn new(mut run: StoredRun) -> Result<Self> {
         let catalog = open::open(&run.entities, Depth::Tables)?;
         Ok(Self { tables: run.fit(&catalog)?, catalog, run })
     }
 
     /// With the constraints too, and with the production tables that are in `more` or that the pick may
     /// cascade into.
-    pub fn for_writing(run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Self> {
-        let tables: Vec<_> = run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).collect();
+    pub fn for_writing(mut run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Self> {
+        let tables: Vec<_> =
+            run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).unique().collect();
         let catalog = open::with_production(&run.entities, &tables, pick.on_blocked == OnBlocked::Cascade)?;
         Ok(Self { tables: run.fit(&catalog)?, catalog, run })
     }
 
     /// What applying the pick would write now.
     pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
-        let stored = self.run.graph(&self.tables, Some(&pick.units))?;
+        let stored = self.run.graph(Some(&pick.units))?;
         prepare(self, stored, pick, purpose, |stored, chosen| self.run.changes(&self.tables, stored, chosen))
     }
 }
@@ -69,15 +72,15 @@ pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
             )
         });
     }
-    let Some(Opened { run, tables, .. }) = opened(pick)? else { return Ok(None) };
-    let stored = run.graph(&tables, Some(&pick.units))?;
+    let Some(Opened { run, .. }) = opened(pick)? else { return Ok(None) };
+    let stored = run.graph(Some(&pick.units))?;
     let choice = plan::choose(&stored.graph, &stored.blocked, pick);
     store::plan(&run, &stored, &choice, &plan::steps(&stored.graph, &choice.written)).map(Some)
 }
 
 pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
     let Some(Opened { run, tables, .. }) = opened(pick)? else { return Ok(None) };
-    let stored = run.graph(&tables, Some(&pick.units))?;
+    let stored = run.graph(Some(&pick.units))?;
     let choice = plan::choose(&stored.graph, &vec![false; stored.blocked.len()], pick);
     store::diff(&run, &stored.graph, &choice.written, &run.changes(&tables, &stored, &choice.written)?)
         .map(Some)
@@ -103,7 +106,15 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
 /// The inverse changes have their own edges. What blocks a change here says nothing about the
 /// source, whose own constraints will have the last word.
 fn reverse_script(Opened { run, catalog, tables }: &Opened, pick: &Pick) -> Result<Spool> {
-    let stored = run.graph(tables, None)?;
+    if let Some(mapped) = run.tables.iter().find(|table| table.is_mapped) {
+        return Err(Error::new(
+            Code::ERRCODE_FEATURE_NOT_SUPPORTED,
+            format!("run {} cannot be written in reverse", run.id),
+        )
+        .detail(format!("It read {} through a mapping, which has no inverse.", mapped.source_table))
+        .hint("See syncunit_diff for the values here, and change the source by hand."));
+    }
+    let stored = run.graph(None)?;
     let mut all = run.changes(tables, &stored, &vec![true; stored.blocked.len()])?;
     for changes in all.values_mut() {
         *changes = changes.with_rows(changes.inverse())?;

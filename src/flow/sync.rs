@@ -1,6 +1,7 @@
 //! A sync: a compare and an apply with nobody there to review. The entities of one owner and one server
 //! are a batch, which shares a connection, a snapshot and a run. When a step fails, the halves of the
-//! batch try it alone, so that only the entities at fault are left out.
+//! batch try it alone, so that only the entities at fault are left out. An owner's entities with a scope are one
+//! batch whatever their servers, since there may be hundreds that fill one table.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -8,6 +9,7 @@ use itertools::Itertools;
 
 use super::apply::{Manner, apply_run};
 use super::review::Opened;
+use super::search::Failures;
 use super::{as_owner, compare, losses, open, rows_of, text_or_null};
 use crate::catalog::{self, Named};
 use crate::error::{Error, Result};
@@ -47,13 +49,25 @@ struct Run {
     ready: BTreeMap<String, Vec<i64>>,
 }
 
-type Batches = BTreeMap<(u32, Option<String>), Vec<String>>;
+/// In the order of syncing: rows must be there before others write their columns.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Batch {
+    is_guest: bool,
+    is_scoped: bool,
+    owner: u32,
+    server: Option<String>,
+}
+
+type Batches = BTreeMap<Batch, Vec<String>>;
 
 fn batches(entities: Vec<Named>) -> Batches {
     let mut batches = Batches::new();
-    entities
-        .into_iter()
-        .for_each(|named| batches.entry((named.owner, named.source)).or_default().push(named.entity));
+    for Named { entity, owner, source, is_scoped, is_guest } in entities {
+        batches
+            .entry(Batch { is_guest, is_scoped, owner, server: source.filter(|_| !is_scoped) })
+            .or_default()
+            .push(entity);
+    }
     batches
 }
 
@@ -75,9 +89,11 @@ pub fn sync_named(names: &[String], options: Options) -> Result<Vec<Spool>> {
 fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -> Result<Vec<Spool>> {
     let manner = Manner { keep_undo, unattended: true, ..Manner::by_hand() };
     let mut job = Job { max_deletes, manner, outcomes: BTreeMap::new() };
-    for ((owner, server), names) in &batches {
+    for (Batch { owner, server, .. }, names) in &batches {
         match pg::subtransaction(|| as_owner(*owner, || Ok(())))? {
-            Ok(()) => as_owner(*owner, || job.sync(names, server))?,
+            Ok(()) => as_owner(*owner, || {
+                open::runs(*owner, names)?.iter().try_for_each(|names| job.sync(names, server))
+            })?,
             Err(error) => job.fail(names, &error),
         }
     }
@@ -132,12 +148,25 @@ impl Job {
     }
 
     fn compare(&mut self, names: &[String], server: &Option<String>, runs: &mut Vec<Run>) -> Result<()> {
+        let mut failures = Failures::new();
         let compare = || {
             open::take_turn(names)?;
-            compare::run(names, None, &Origin::default(), Method::Auto, self.manner.caller)
+            compare::run(
+                names,
+                None,
+                &Origin::default(),
+                Method::Auto,
+                self.manner.caller,
+                Some(&mut failures),
+            )
         };
         match pg::subtransaction(compare)? {
-            Ok(saved) => runs.push(self.review(names, &saved)?),
+            Ok(saved) => {
+                let compared =
+                    names.iter().filter(|name| !failures.contains_key(*name)).cloned().collect_vec();
+                failures.into_iter().for_each(|(name, error)| self.fail(&[name], &error));
+                runs.push(self.review(&compared, &saved)?);
+            }
             // A source that is down is not waited for once for each of its entities.
             Err(error)
                 if names.len() == 1 || pg::subtransaction(|| Sources::existing(server, &[]))?.is_err() =>

@@ -2,34 +2,108 @@
 
 use std::rc::Rc;
 
-use crate::compare;
-use crate::error::Result;
-use crate::model::{Catalog, Table};
-use crate::pg::{self, Snapshot};
-use crate::source::{Origin, Sources};
+use itertools::Itertools;
 
-/// Raises now what a compare of these tables would raise.
+use super::open;
+use crate::catalog::{self, Depth};
+use crate::compare;
+use crate::error::{Code, Result};
+use crate::model::{Catalog, Role, Table, TableConfig, TablePair};
+use crate::pg::{self, Snapshot};
+use crate::source::{Origin, Sources, Use};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Care {
+    /// Says nothing of what is still to be mapped.
+    Quiet,
+    Notes,
+    /// Also reads the rows, for duplicate keys.
+    Keys,
+}
+
+/// Raises now what a compare of these tables would raise, and notes what the set-up rests on.
 pub fn validate<'a>(
     catalog: &Catalog,
     tables: impl Iterator<Item = &'a Rc<Table>>,
-    keys_too: bool,
+    care: Care,
 ) -> Result<()> {
-    let sources = Sources::new(catalog, Origin::default())?;
+    let [trial, look] =
+        [Use::Trial, Use::Look].map(|purpose| super::sources(catalog, &Origin::default(), purpose));
+    let (trial, look) = (trial?, look?);
+    let (mut warnings, mut changed) = (Vec::new(), Vec::new());
     Snapshot::pin(|| {
-        let mut pairs = Vec::new();
-        for table in tables {
-            let entity = catalog.entity_of(table);
-            let (pair, source) = (sources.pair(entity, table)?, sources.source(entity)?);
-            compare::try_queries(&pair, &*source)?;
-            if keys_too {
-                compare::check_key(&pair, &*source)?;
+        for (entity, tables) in &tables.chunk_by(|table| table.entity) {
+            let entity = &catalog.entities[entity];
+            for table in tables {
+                let pair = match trial.attempt(entity, || trial.pair(table))? {
+                    Err(error) if error.awaits_mapping => {
+                        warnings.push(error);
+                        continue;
+                    }
+                    pair => pair?,
+                };
+                compare::try_queries(&pair)?;
+                if care == Care::Keys {
+                    look.explained(entity, || {
+                        if table.is_mapped() {
+                            compare::check_key(&look.pair(table)?)
+                        } else {
+                            compare::check_key(&pair)
+                        }
+                    })?;
+                }
+                warnings.extend(pair.warnings());
+                changed.extend(Some(settled(&trial, &pair)?).filter(|config| *config != table.config));
             }
-            pairs.push(pair);
+            [&trial, &look].iter().for_each(|sources| sources.release(entity));
         }
-
-        pairs.into_iter().flat_map(|pair| pair.notes).for_each(pg::warning);
         Ok(())
     })?;
+    trial.finish();
+    look.finish();
+    changed.iter().try_for_each(catalog::save_findings)?;
+    changed.iter().filter(|table| !table.owns.is_empty()).try_for_each(ask_rivals)?;
+    warnings
+        .into_iter()
+        .filter(|_| care != Care::Quiet)
+        .unique_by(|warning| warning.message.clone())
+        .for_each(pg::warning);
+    Ok(())
+}
+
+fn settled(sources: &Sources, pair: &TablePair) -> Result<TableConfig> {
+    let table = pair.table();
+    let mut owns = pair.roles.with(&[Role::Synced]);
+    owns.retain(|&column| !table.config.owns_rows() && !table.is_essential(column));
+    Ok(TableConfig {
+        owns: table.names(&owns).into_iter().map(str::to_owned).collect(),
+        mapped_against: table
+            .is_mapped()
+            .then_some([table.relation.types(), sources.relation(table)?.types()]),
+        ..table.config.clone()
+    })
+}
+
+/// Only their own sources tell whether the other entities of these rows write one of its columns. One that
+/// cannot be asked now refuses at its next compare.
+fn ask_rivals(table: &TableConfig) -> Result<()> {
+    let config = open::config(&[])?;
+    let entity = config.entity(&table.entity).expect("it has just been set up");
+    let rivals = config.rivals(entity, table.table_name).map(|rival| rival.entity.clone()).collect_vec();
+    let catalog = open::look(&rivals, Depth::Tables)?;
+    let sources = super::sources(&catalog, &Origin::default(), Use::Trial)?;
+    for rival in catalog.tables_of(&rivals).filter(|rival| rival.oid() == table.table_name) {
+        let entity = catalog.entity_of(rival);
+        let tried = pg::subtransaction(|| {
+            Snapshot::pin(|| sources.attempt(entity, || sources.pair(rival).map(drop))?)
+        })?;
+        if let Err(error) = tried
+            && error.is(Code::ERRCODE_DUPLICATE_OBJECT)
+        {
+            return Err(error);
+        }
+        sources.release(entity);
+    }
     sources.finish();
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::compare::{self, Collector, Counts, Wish};
 use crate::error::{Error, Result};
 use crate::model::{Catalog, Changes, Method, Selection, Table, renamed};
 use crate::pg::{self, Snapshot, Spool};
-use crate::source::{Origin, Sources};
+use crate::source::{Origin, Use};
 use crate::sql::Sql;
 use crate::store;
 
@@ -33,7 +33,7 @@ pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
             .hint(format!("Use 0 to {MAX_KEYS}.")));
     }
     let mut rows = Vec::new();
-    for (owner, names) in catalog::by_owner(entity)? {
+    for (owner, names) in super::runs(entity)? {
         as_owner(owner, || {
             let catalog = open::look(&names, Depth::Tables)?;
             let tables: Vec<_> = catalog.tables_of(&names).collect();
@@ -63,28 +63,30 @@ fn pass<'a>(
     limit: i32,
     tables: impl Iterator<Item = Result<(&'a Table, Selection)>>,
 ) -> Result<Vec<Result<Outcome>>> {
-    let sources = Sources::new(catalog, options.origin.clone())?;
+    let sources = super::sources(catalog, &options.origin, Use::Look)?;
     let outcome = |wanted: Result<(&Table, Selection)>| {
         let (table, selection) = wanted?;
         let entity = catalog.entity_of(table);
-        let outcome = pg::subtransaction(|| {
-            let pair = sources.pair(entity, &catalog.tables[table.index])?;
-            let selection = if pair.source.can_select() { selection } else { Selection::All };
+        let look = || {
+            let pair = sources.pair(table)?;
+            let selection = if pair.source.can_select() { &selection } else { &Selection::All };
             let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
             let wish = Wish {
                 method: options.method,
                 exact: true,
                 expected: &|| store::expected_differences(table),
             };
-            let compared =
-                compare::compare(&pair, &*sources.source(entity)?, &selection, &wish, &mut collector);
-            let compared = compared.inspect_err(|_| sources.discard(entity))?;
+            let compared = compare::compare(&pair, selection, &wish, &mut collector)?;
             if compared.method == Method::Version {
                 pg::warning(compare::taken_on_trust(&pair));
             }
-            pair.notes.into_iter().filter(|_| matches!(selection, Selection::All)).for_each(pg::warning);
+            pair.warnings().filter(|_| matches!(selection, Selection::All)).for_each(pg::warning);
             Ok(Outcome { rows: compared.rows, counts: collector.counts, changes: collector.changes()? })
-        })?;
+        };
+        let outcome = pg::subtransaction(|| sources.explained(entity, || sources.attempt(entity, look)?))?;
+        if entity.tables.last().is_some_and(|last| last.index == table.index) {
+            sources.release(entity);
+        }
         Ok(outcome)
     };
     let outcomes = Snapshot::pin(|| tables.map(outcome).collect())?;

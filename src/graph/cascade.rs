@@ -25,11 +25,8 @@ pub fn rows_in_the_way(
     while !frontier.is_empty() {
         let (moves, mut next) = (Moves::new(&frontier), ChangeSet::new());
         for table in catalog.tables.iter().filter(|table| table.config.is_production) {
-            let references: Vec<_> = catalog
-                .references
-                .iter()
-                .filter(|r| r.from.table == Some(table.index) && r.is_exact())
-                .collect();
+            let references: Vec<_> =
+                catalog.references.iter().filter(|r| r.from.root == table.oid() && r.is_exact()).collect();
             let mut find = || {
                 let Some(places) = users(&references, &moves)? else { return Ok(None) };
                 let places = unseen(&with_descendants(&references, &places)?, &mut seen)?;
@@ -73,7 +70,7 @@ fn users(references: &[&Reference], moves: &Moves) -> Result<Option<Spool>> {
         );
         let found = pg::as_foreign_key_check(reference.from.reader, || query.to_spool())?;
         match &all {
-            Some(all) => all.extend(&sql!("TABLE {found}", found))?,
+            Some(all) => all.append(&found)?,
             None => all = Some(found),
         }
     }
@@ -83,7 +80,7 @@ fn users(references: &[&Reference], moves: &Moves) -> Result<Option<Spool>> {
 /// Follows the table's references to itself in one query, however deep they go. With an index it goes
 /// row by row, lest a long chain cost a scan for each link.
 fn with_descendants(references: &[&Reference], places: &Spool) -> Result<Spool> {
-    let own = || references.iter().filter(|reference| reference.to.table == reference.from.table);
+    let own = || references.iter().filter(|reference| reference.to.root == reference.from.root);
     let steps = own().map(|reference| {
         sql!(
             "SELECT r.rel, r.tid FROM ({targets}) p JOIN ({users}) r ON {finds} WHERE (p.rel, p.tid) = (f.rel, f.tid)",

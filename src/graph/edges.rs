@@ -114,6 +114,14 @@ impl Edges {
         Ok(graph)
     }
 
+    /// Blocks the changes in `reasons`, which has `id, reason`.
+    pub fn refuse(&self, reasons: &Spool) -> Result<()> {
+        self.rows.extend(&sql!(
+            "SELECT id, NULL::int8, 'blocks', 0::int8, 0::int8, NULL::text, reason FROM {reasons}",
+            reasons
+        ))
+    }
+
     /// `id, reason` of the changes that reference a row which is not there.
     pub fn lost_targets(&self) -> Result<Spool> {
         sql!(

@@ -3,6 +3,8 @@
 use std::cell::RefCell;
 use std::collections::HashMap;
 
+use itertools::Itertools;
+
 use crate::error::Result;
 use crate::model::{ChangeSet, Changes, Op, Projection, numbered, same_form, shown};
 use crate::pg::Spool;
@@ -31,20 +33,27 @@ impl<'a> Moves<'a> {
 
     /// The key of the row `p` of this projection's moves, for a message.
     pub fn shown_key(&self, projection: &Projection) -> Sql {
-        shown(
-            projection
-                .table
-                .and_then(|table| self.changes.get(&table))
-                .into_iter()
-                .flat_map(|changes| key_names("p.", changes)),
-        )
+        shown(self.changes_at(projection).next().into_iter().flat_map(|changes| key_names("p.", changes)))
     }
 
     /// `id, op, k1, k2, ..., v1, v2, ...`, where the `k` are for `shown_key`. `None` for no rows.
     pub fn of(&self, kind: Move, projection: &Projection) -> Result<Option<Spool>> {
-        let Some(changes) = projection.table.and_then(|table| self.changes.get(&table)) else {
-            return Ok(None);
-        };
+        let parts = self.changes_at(projection).map(|changes| self.of_table(kind, projection, changes));
+        let mut parts: Vec<_> = parts.flatten_ok().collect::<Result<_>>()?;
+        if parts.len() <= 1 {
+            return Ok(parts.pop());
+        }
+        let all = parts[0].empty_copy();
+        parts.iter().try_for_each(|part| all.append(part))?;
+        Ok(Some(all))
+    }
+
+    /// The entities that share a table have the same key.
+    fn changes_at(&self, projection: &Projection) -> impl Iterator<Item = &Changes> {
+        projection.tables.iter().filter_map(|table| self.changes.get(table))
+    }
+
+    fn of_table(&self, kind: Move, projection: &Projection, changes: &Changes) -> Result<Option<Spool>> {
         let (these, those) =
             if kind == Move::Brings { (&changes.new, &changes.old) } else { (&changes.old, &changes.new) };
         // Mostly no update touches the columns at all, and then the operation says what a change does.

@@ -23,12 +23,11 @@ pub fn probes(
     is_partial: impl Fn(&Table) -> bool,
 ) -> Result<Vec<Probe>> {
     let moves = Moves::new(changes);
-    let partial =
-        |end: &Projection| end.table.map(|table| &catalog.tables[table]).filter(|table| is_partial(table));
+    let partial = |end| catalog.tables_at(end).filter(|table| is_partial(table));
     let mut probes = Vec::new();
     for reference in &catalog.references {
         let (from, to) = (&reference.from, &reference.to);
-        if let Some(table) = partial(to) {
+        for table in partial(to) {
             if let Some(set) = moves.of(Move::Brings, from)? {
                 probes.push(at_destination(table, to, &set, &reference.finds_target("p", "r")));
                 probes.push(at_source(table, to, &set)?);
@@ -37,17 +36,17 @@ pub fn probes(
                 probes.push(at_source(table, to, &given_up)?);
             }
         }
-        if let Some(table) = partial(from)
-            && let Some(given_up) = moves.of(Move::GivesUp, to)?
-        {
-            probes.push(at_destination(table, from, &given_up, &reference.finds_user("r", "p")));
+        for table in partial(from) {
+            if let Some(given_up) = moves.of(Move::GivesUp, to)? {
+                probes.push(at_destination(table, from, &given_up, &reference.finds_user("r", "p")));
+            }
         }
     }
     for unique in catalog.uniques.iter().filter(|unique| !follows_from_key(catalog, unique)) {
-        if let Some(table) = partial(&unique.on)
-            && let Some(brought) = moves.of(Move::Brings, &unique.on)?
-        {
-            probes.push(at_destination(table, &unique.on, &brought, &unique.conflict("p", "r")));
+        for table in partial(&unique.on) {
+            if let Some(brought) = moves.of(Move::Brings, &unique.on)? {
+                probes.push(at_destination(table, &unique.on, &brought, &unique.conflict("p", "r")));
+            }
         }
     }
     for changes in changes.values().filter(|changes| is_partial(changes.table()) && !changes.is_empty()) {

@@ -1,9 +1,13 @@
 //! The edges that a reference gives. `p` is the change that needs, and `q` the one that is needed.
 
+use std::rc::Rc;
+
 use super::edges::{Builder, Checks, Rule};
 use super::moves::{Move, some};
 use crate::error::Result;
-use crate::model::{Cause, Kind, Projection, Reference, Selection, Side, Timing, Warnings, numbered, shown};
+use crate::model::{
+    Cause, Kind, Projection, Reference, Selection, Side, Table, Timing, Warnings, numbered, shown,
+};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -79,7 +83,9 @@ impl Rules<'_> {
     /// What a warning about a change of this table comes to, if it is looked for at all.
     fn warning(&self, end: &Projection, enforced: Kind) -> Option<Kind> {
         let catalog = self.edges.catalog;
-        match catalog.entity_of(&catalog.tables[end.table?]).config.warnings {
+        // Of entities that share the table, the strictest counts.
+        let wishes = catalog.tables_at(end).map(|table| catalog.entity_of(table).config.warnings);
+        match wishes.max_by_key(|&wish| (wish == Warnings::Enforce, wish == Warnings::Report))? {
             Warnings::Enforce if self.edges.checks >= Checks::Blocks => Some(enforced),
             Warnings::Report if self.edges.checks == Checks::Warnings => Some(Kind::Warns),
             _ => None,
@@ -137,14 +143,18 @@ impl Rules<'_> {
             return Ok(());
         }
         let Reference { from, to, .. } = self.reference;
-        let ignores = |end: &Projection, column: &String| {
-            end.table.is_some_and(|table| self.edges.catalog.tables[table].config.ignore.contains(column))
+        let catalog = self.edges.catalog;
+        let is_ignored = |column: &String| {
+            !to.tables.is_empty() && catalog.tables_at(to).all(|table| table.ignores(column))
         };
-        let Some((_, column)) = from
-            .columns
-            .iter()
-            .zip(&to.columns)
-            .find(|(user, target)| ignores(to, target) && !ignores(from, user))
+        // A mapping is its author's word that the value is one of this database.
+        let is_copied = |column: &String| {
+            catalog
+                .tables_at(from)
+                .any(|table| !table.ignores(column) && !table.config.mappings.contains_key(column))
+        };
+        let Some((_, column)) =
+            from.columns.iter().zip(&to.columns).find(|(user, target)| is_ignored(target) && is_copied(user))
         else {
             return Ok(());
         };
@@ -245,8 +255,13 @@ impl Rules<'_> {
     /// and only synchronized rows use them.
     fn may_pass_on(&self, held: &Spool) -> Result<Option<Spool>> {
         let from = &self.reference.from;
-        let Some(table) =
-            from.table.map(|table| &self.edges.catalog.tables[table]).filter(|table| table.config.deletes)
+        let is_whole = |table: &Rc<Table>| {
+            // Other scopes' rows are not synchronized by this one.
+            let scope = table.scope.iter().map(|part| &table.columns()[part.0].name);
+            table.config.deletes && scope.into_iter().all(|name| from.columns.contains(name))
+        };
+        let tables = || self.edges.catalog.tables_at(from);
+        let Some(table) = tables().max_by_key(|table| table.is_filtered()).filter(|_| tables().all(is_whole))
         else {
             return Ok(None);
         };
@@ -277,7 +292,7 @@ impl Rules<'_> {
         else {
             return Ok(());
         };
-        for unique in self.edges.catalog.uniques.iter().filter(|unique| unique.on.table == to.table) {
+        for unique in self.edges.catalog.uniques.iter().filter(|unique| unique.on.root == to.root) {
             let Some(renamed) = self.edges.moves.of(Move::GivesUp, &unique.on)? else { continue };
             let more = format!(
                 ", and its unique ({}) changes: these may be two different things under one id",

@@ -10,7 +10,7 @@ use crate::sql::Sql;
 /// Whether rows that differ in their keys cannot collide on it. Outside a filter, though, there
 /// may be a row with the very key.
 pub fn follows_from_key(catalog: &Catalog, unique: &Unique) -> bool {
-    unique.on.table.map(|table| &catalog.tables[table]).is_none_or(|table| {
+    catalog.tables_at(&unique.on).all(|table| {
         let covers = |name: &&str| unique.on.columns.iter().any(|column| column == name);
         unique.plain
             && !table.key.is_empty()

@@ -27,8 +27,15 @@ impl Units {
     }
 
     /// Adds an entity's units, in key order. Of an entity that was `asked` for, `keys` narrows
-    /// that to some instances.
-    pub fn add(&mut self, entity: &Entity, all: &ChangeSet, asked: bool, keys: Option<&Spool>) -> Result<()> {
+    /// that to some instances. `pooled` has the entities whose changes are kept with its own, each with its first id.
+    pub fn add(
+        &mut self,
+        entity: &Entity,
+        pooled: &[(i64, &str)],
+        all: &ChangeSet,
+        asked: bool,
+        keys: Option<&Spool>,
+    ) -> Result<()> {
         let changed: Vec<_> = entity
             .tables
             .iter()
@@ -79,7 +86,12 @@ impl Units {
         if let Some(keys) = keys {
             self.mark_asked(all, &changed, main, &heads, keys)?;
         }
-        self.add_heads(entity, main, &heads, &counts)
+        let name = sql!(
+            "({names})[width_bucket(h.id, {starts}) + 1]",
+            names = Sql::texts([entity.name()].into_iter().chain(pooled.iter().map(|other| other.1))),
+            starts = Sql::ints(pooled.iter().map(|other| other.0))
+        );
+        self.add_heads(entity, &name, main, &heads, &counts)
     }
 
     /// A row that moves is asked for by either of its instances.
@@ -115,7 +127,14 @@ impl Units {
         Ok(())
     }
 
-    fn add_heads(&self, entity: &Entity, main: &Changes, heads: &Spool, counts: &Spool) -> Result<()> {
+    fn add_heads(
+        &self,
+        entity: &Entity,
+        name: &Sql,
+        main: &Changes,
+        heads: &Spool,
+        counts: &Spool,
+    ) -> Result<()> {
         let roles = &main.roles;
         let table = &roles.table;
         let values: Vec<_> = numbered("h.", "u", table.key.len()).collect();
@@ -138,7 +157,7 @@ impl Units {
                 label,
                 key = side.values(&table.key, "u"),
                 from = side.from,
-                inside = side.condition(&Selection::All),
+                inside = if table.is_filtered() { side.condition(&Selection::All) } else { sql!("true") },
                 equal = side.equal(&table.key, numbered("t.", "u", values.len()), values.iter().cloned())
             );
             let find = || {
@@ -152,10 +171,10 @@ impl Units {
             })?;
         }
         let heads = sql!(
-            "SELECT unit, {entity}::text AS entity, {key} AS key, l.label, CASE table_index WHEN {main} THEN h.op ELSE 'children' END,
+            "SELECT unit, {name} AS entity, {key} AS key, l.label, CASE table_index WHEN {main} THEN h.op ELSE 'children' END,
                     inserts, updates, deletes
              FROM {heads} h JOIN {counts} USING (unit) LEFT JOIN {labels} l USING (unit)", main = table.index, counts,
-            entity = Sql::text(entity.name()),
+            name,
             key = if roles.is_keyless() { sql!("h.u1::jsonb") } else { roles.json_key(values) },
             heads,
             labels

@@ -1,7 +1,8 @@
 CREATE FUNCTION syncunit_add_entity(
     entity text, source text DEFAULT NULL, main_table regclass DEFAULT NULL,
     children regclass[] DEFAULT NULL, source_schema text DEFAULT NULL, source_table text DEFAULT NULL,
-    label text DEFAULT NULL, ignore text[] DEFAULT NULL)
+    label text DEFAULT NULL, ignore text[] DEFAULT NULL,
+    scope jsonb DEFAULT NULL, inserts boolean DEFAULT NULL)
 RETURNS TABLE (table_name regclass, parent regclass, key text[], why text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
@@ -20,9 +21,27 @@ AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION syncunit_set_table(
     entity text, table_name regclass, key text[] DEFAULT NULL, ignore text[] DEFAULT NULL,
     insert_only text[] DEFAULT NULL, filter text DEFAULT NULL, deletes boolean DEFAULT NULL,
-    sequences boolean DEFAULT NULL, version_column text DEFAULT NULL, source_table text DEFAULT NULL)
+    sequences boolean DEFAULT NULL, version_column text DEFAULT NULL, source_table text DEFAULT NULL,
+    source_filter text DEFAULT NULL, local_id text DEFAULT NULL, inserts boolean DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_map_column(
+    entity text, table_name regclass, column_name text, expression text DEFAULT NULL, dictionary text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_map_value(dictionary text, source_value text, value text) RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_export_config(entity text DEFAULT NULL) RETURNS jsonb
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_import_config(config jsonb) RETURNS TABLE (entity text, outcome text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit.require_dictionaries(dictionaries text[]) RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_require_dictionaries' LANGUAGE c;
 
 CREATE FUNCTION syncunit_add_reference(
     from_table regclass, from_columns text[], to_table regclass, to_columns text[] DEFAULT NULL)
@@ -195,6 +214,8 @@ BEGIN
     grantee := CASE access WHEN 'none' THEN 'FROM ' ELSE 'TO ' END || role;
     EXECUTE format('%s USAGE ON SCHEMA %s %s', verb, schemas, grantee);
     EXECUTE format('%s SELECT ON %s %s', verb, tables, grantee);
+    EXECUTE format(CASE access WHEN 'operate' THEN 'GRANT %s TO %s' ELSE 'REVOKE %s FROM %s' END,
+                   'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary', role);
     EXECUTE format('%s SELECT ON ALL TABLES IN SCHEMA %s %s', verb, deltas, grantee);
     EXECUTE format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s %s SELECT ON TABLES %s',
                    keeper, deltas, verb, grantee);
@@ -206,8 +227,8 @@ BEGIN
         FROM pg_proc p
         JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
         JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
-        WHERE p.proname NOT IN ('syncunit_grant', 'spell_access', 'drop_with_extension', 'tie_delta_tables',
-                                'comment_on_delta')
+        WHERE p.proname NOT IN ('syncunit_grant', 'spell_access', 'drop_with_extension', 'tie_delta_tables', 'comment_on_delta',
+                                'guard_dictionaries')
     LOOP
         EXECUTE format(CASE WHEN access = 'operate' OR access = 'read' AND function.reads
                             THEN 'GRANT EXECUTE ON ROUTINE %s TO %s'

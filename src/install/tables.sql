@@ -1,4 +1,4 @@
--- Only the extension's owner writes these tables. They have no foreign keys, which would cost a
+-- The extension's owner writes these tables. They have no foreign keys, which would cost a
 -- query for each stored row.
 
 DO $$
@@ -25,7 +25,8 @@ CREATE TABLE syncunit.entity (
     source_schema text,
     label         text,
     warnings      text NOT NULL,
-    ignore        text[] NOT NULL
+    ignore        text[] NOT NULL,
+    scope         jsonb NOT NULL
 );
 
 CREATE TABLE syncunit.entity_table (
@@ -44,10 +45,37 @@ CREATE TABLE syncunit.entity_table (
     version_column text,
     delta_table    regclass NOT NULL,
     before_table   regclass NOT NULL,
-    table_id       int PRIMARY KEY
+    table_id       int NOT NULL,
+    inserts        boolean NOT NULL,
+    source_filter  text,
+    local_id       text,
+    mappings       jsonb NOT NULL,
+    owns           text[] NOT NULL,
+    mapped_against jsonb,
+    -- The entities that share a table share its id and its delta tables.
+    PRIMARY KEY (table_id, entity)
 );
 -- Not unique: a dropped table is dumped as its bare OID, which a restore may give to another one.
 CREATE INDEX ON syncunit.entity_table (table_name);
+
+CREATE INDEX ON syncunit.entity_table (entity);
+
+-- The one table that users write. It has no row security, which would rule out COPY.
+CREATE TABLE syncunit.dictionary (
+    dictionary   text,
+    source_value text,
+    value        text,
+    PRIMARY KEY (dictionary, source_value)
+);
+
+-- The local ids drawn for rows that are not here yet, so that each compare gives a row the same one.
+CREATE TABLE syncunit.reserved_id (
+    table_id int NOT NULL,
+    entity   text NOT NULL,
+    key      text NOT NULL,
+    id       text NOT NULL
+);
+CREATE INDEX ON syncunit.reserved_id (table_id, entity);
 
 CREATE TABLE syncunit.reference (
     owner        regrole NOT NULL,
@@ -105,7 +133,10 @@ CREATE TABLE syncunit.run_table (
     kept           bigint NOT NULL,
     filter         text,
     ignored        text[] NOT NULL,
-    PRIMARY KEY (run_id, table_id)
+    is_mapped      boolean NOT NULL,
+    -- Alike entities that share a table have their changes in one pool, which is written together.
+    pool           int NOT NULL,
+    PRIMARY KEY (run_id, entity, table_id)
 );
 
 CREATE TABLE syncunit.stored_unit (
@@ -135,7 +166,8 @@ CREATE TABLE syncunit.stored_change (
     reason     text,
     
     -- Which of several equal rows this is, in a table without a key.
-    nth        bigint
+    nth        bigint,
+    pool       int NOT NULL
 );
 CREATE INDEX ON syncunit.stored_change (run_id, unit_id);
 
@@ -217,7 +249,8 @@ CREATE TABLE syncunit.applied_row (
     change_id  bigint NOT NULL,
     nth        bigint,
     old        text[],
-    new        text[]
+    new        text[],
+    pool       int
 );
 CREATE INDEX ON syncunit.applied_row (run_id, apply_id);
 
@@ -229,6 +262,7 @@ CREATE TABLE syncunit.failure (
 );
 
 -- Under a publication FOR ALL TABLES, no row could be deleted from a table without a key.
+ALTER TABLE syncunit.reserved_id REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.dependency REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.ordering REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_change REPLICA IDENTITY FULL;

@@ -60,7 +60,7 @@ FROM syncunit.entity e
 LEFT JOIN syncunit.failure f USING (entity)
 LEFT JOIN LATERAL (
     SELECT r.run_id, r.started_at FROM syncunit.run r JOIN syncunit.run_table t USING (run_id)
-    WHERE e.entity = ANY (r.entities) AND t.whole
+    WHERE t.entity = e.entity AND e.entity = ANY (r.entities) AND t.whole
       AND t.table_id = (SELECT min(table_id) FROM syncunit.entity_table WHERE table_name = e.main_table)
     ORDER BY r.run_id DESC LIMIT 1) r ON true
 LEFT JOIN LATERAL (

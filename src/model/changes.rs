@@ -158,8 +158,6 @@ impl Pending {
     pub fn append(&self, deletes: &Self) -> Result<()> {
         let ours = [&self.changes.old, &self.places, &self.unsure, &self.unforeseen];
         let theirs = [&deletes.changes.old, &deletes.places, &deletes.unsure, &deletes.unforeseen];
-        ours.into_iter()
-            .zip(theirs)
-            .try_for_each(|(ours, theirs)| ours.extend(&sql!("TABLE {theirs}", theirs)))
+        ours.into_iter().zip(theirs).try_for_each(|(ours, theirs)| ours.append(theirs))
     }
 }

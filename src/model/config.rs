@@ -1,6 +1,6 @@
 //! The configuration as it is stored: names and OIDs, not yet checked against the tables.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -28,11 +28,32 @@ pub struct EntityConfig {
     pub warnings: Warnings,
     /// For the tables that join it later.
     pub ignore: Vec<String>,
+    pub scope: Scope,
 }
+
+/// Columns of the main table, each with the value that it has in all of the entity's rows. Equal values
+/// are spelled alike.
+pub type Scope = BTreeMap<String, serde_json::Value>;
+
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ColumnMapping {
+    /// Over the source's columns. `None` is the one of the same name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub expression: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub dictionary: Option<String>,
+}
+
+/// Of a dictionary.
+pub type Entries = BTreeMap<String, Option<String>>;
+
+/// The type of each column, at the destination and at the source.
+pub type Schemas = [BTreeMap<String, String>; 2];
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TableConfig {
-    /// Zero until it is stored.
+    /// Zero until it is stored. Entities that share a table share its id, delta tables and known columns.
     pub table_id: i32,
     pub entity: String,
     pub table_name: u32,
@@ -47,6 +68,14 @@ pub struct TableConfig {
     pub sequences: bool,
     pub source_table: Option<String>,
     pub version_column: Option<String>,
+    pub inserts: bool,
+    pub source_filter: Option<String>,
+    pub local_id: Option<String>,
+    pub mappings: BTreeMap<String, ColumnMapping>,
+    /// The columns that it writes, if it neither inserts nor deletes.
+    pub owns: Vec<String>,
+    /// As the last set-up of a mapped table saw them.
+    pub mapped_against: Option<Schemas>,
     pub delta_table: u32,
     pub before_table: u32,
     pub known_as: String,
@@ -77,35 +106,82 @@ pub struct ReferenceConfig {
     pub to_columns: Vec<String>,
 }
 
+impl EntityConfig {
+    /// Whether their scopes give them no row in common.
+    pub fn is_apart_from(&self, other: &Self) -> bool {
+        let differs =
+            |(column, value)| other.scope.get::<String>(column).is_some_and(|theirs| theirs != value);
+        self.main_table == other.main_table && self.scope.iter().any(differs)
+    }
+}
+
+impl TableConfig {
+    pub fn owns_rows(&self) -> bool {
+        self.inserts || self.deletes
+    }
+
+    /// Takes over what the entities of one table have in common.
+    pub fn share(&mut self, other: &Self) {
+        (self.table_id, self.delta_table, self.before_table) =
+            (other.table_id, other.delta_table, other.before_table);
+        (self.known_as, self.known_oid) = (other.known_as.clone(), other.known_oid);
+        (self.columns, self.last_column_id) = (other.columns.clone(), other.last_column_id);
+    }
+}
+
 impl Config {
+    pub fn entity(&self, name: &str) -> Option<&EntityConfig> {
+        self.entities.iter().find(|entity| entity.entity == name)
+    }
+
     pub fn entity_mut(&mut self, name: &str) -> Option<&mut EntityConfig> {
         self.entities.iter_mut().find(|entity| entity.entity == name)
     }
 
+    /// The table in each entity that has it.
+    pub fn all_of(&self, oid: u32) -> impl Iterator<Item = &TableConfig> {
+        self.tables.iter().filter(move |table| table.table_name == oid)
+    }
+
+    /// The table in any entity.
     pub fn table(&self, oid: u32) -> Option<&TableConfig> {
-        self.tables.iter().find(|table| table.table_name == oid)
+        self.all_of(oid).next()
     }
 
-    pub fn table_mut(&mut self, oid: u32) -> Option<&mut TableConfig> {
-        self.tables.iter_mut().find(|table| table.table_name == oid)
+    pub fn table_mut(&mut self, entity: &str, oid: u32) -> Option<&mut TableConfig> {
+        self.tables.iter_mut().find(|table| table.table_name == oid && table.entity == entity)
     }
 
-    /// The table and all below it, parents first.
-    pub fn family(&self, oid: u32) -> Vec<u32> {
+    /// The table in the other entities that may have the same rows of it.
+    pub fn rivals<'a>(&'a self, entity: &'a EntityConfig, oid: u32) -> impl Iterator<Item = &'a TableConfig> {
+        let near = self
+            .entities
+            .iter()
+            .filter(|other| other.entity != entity.entity && !other.is_apart_from(entity));
+        let near: HashSet<_> = near.map(|other| &other.entity).collect();
+        self.all_of(oid).filter(move |table| near.contains(&table.entity))
+    }
+
+    /// The table and all below it in that entity, parents first.
+    pub fn family(&self, entity: &str, oid: u32) -> Vec<u32> {
+        let tables: Vec<_> = self.tables.iter().filter(|table| table.entity == entity).collect();
         let mut family = vec![oid];
         let mut next = 0;
         while let Some(&parent) = family.get(next) {
-            let children = self.tables.iter().filter(|table| table.parent == Some(parent));
-            family.extend(children.map(|table| table.table_name));
+            family.extend(
+                tables.iter().filter(|table| table.parent == Some(parent)).map(|table| table.table_name),
+            );
             next += 1;
         }
         family
     }
 
-    /// Takes out the table and all below it, and the entity if it was the main table.
-    pub fn remove_family(&mut self, oid: u32) -> Vec<TableConfig> {
-        let family = self.family(oid);
-        self.entities.retain(|entity| entity.main_table != oid);
-        self.tables.extract_if(.., |table| family.contains(&table.table_name)).collect()
+    /// Takes the table and all below it out of the entity, and the entity too if it was the main table.
+    pub fn remove_family(&mut self, entity: &str, oid: u32) -> Vec<TableConfig> {
+        let family = self.family(entity, oid);
+        self.entities.retain(|other| other.entity != entity || other.main_table != oid);
+        self.tables
+            .extract_if(.., |table| table.entity == entity && family.contains(&table.table_name))
+            .collect()
     }
 }

@@ -10,9 +10,9 @@ use crate::sql::Sql;
 pub struct Projection {
     /// The table, or the one that it is a partition of.
     pub root: u32,
-    /// Its place in `Catalog::tables`. A production table has none.
+    /// Its places in `Catalog::tables`, one for each entity that has it. A production table has none.
     #[serde(skip)]
-    pub table: Option<usize>,
+    pub tables: Vec<usize>,
     pub from: Sql,
     pub shown: String,
     /// Whose rights look rows up. `None` is the entity's owner.

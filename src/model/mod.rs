@@ -24,18 +24,20 @@ use std::ffi::CStr;
 pub use batch::{Batch, SourceRow};
 pub use changes::{ChangeSet, Changes, Pending};
 pub use choice::{Choice, Pick};
-pub use config::{Config, EntityConfig, KnownColumn, ReferenceConfig, TableConfig};
+pub use config::{
+    ColumnMapping, Config, EntityConfig, Entries, KnownColumn, ReferenceConfig, Scope, TableConfig,
+};
 pub use constraint::{Projection, Reference, Unique};
 pub use graph::{Cause, Graph, Node, Timing};
 pub use overview::{ChangeHead, Counts, Need, RunHead, TableHead, Total, UnitGraph, UnitHead};
-pub use pair::{Reading, TablePair};
+pub use pair::{Flaw, Reading, TablePair, one_sided};
 pub use relation::{Column, Relation, RelationName, Size, Type};
 pub use roles::{Role, Roles};
 pub use schedule::{Park, Schedule, Write};
 pub use side::{Keys, Selection, Side, SideColumn};
 pub use sketch::{Element, Shape, Sketch};
 pub use source::{Attempt, Sketching, Source, SourceRows, Traits};
-pub use spelling::{Miss, listed, meant};
+pub use spelling::{Miss, likeliest, listed, meant};
 pub use table::{Catalog, Entity, Link, Table};
 pub use values::{numbered, renamed, same_form, shown, to_text};
 pub use words::{Access, Format, Kind, Method, OnBlocked, OnStale, Op, Phase, Pull, Status, Warnings, Word};

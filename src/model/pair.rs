@@ -2,8 +2,10 @@
 
 use std::rc::Rc;
 
-use super::{Roles, Side, Size, Table};
-use crate::error::Error;
+use itertools::Itertools;
+
+use super::{Role, Roles, Side, Size, Source, Table};
+use crate::error::{Code, Error};
 use crate::sql::Sql;
 
 /// Nothing else builds SQL from a source table's name.
@@ -12,16 +14,35 @@ pub struct TablePair {
     pub roles: Roles,
     pub destination: Rc<Side>,
     pub source: Rc<Side>,
+    /// Where the source's side is read. That is this database if the rows had to come here to be mapped.
+    pub server: Rc<dyn Source>,
+    pub is_staged: bool,
     /// The source table's name, quoted.
     pub source_table: String,
     /// `None` for a view or a foreign table.
     pub source_size: Option<Size>,
-    /// The first column of each of the source's keys, if it is an integer.
-    pub source_leads: Vec<String>,
+    /// The place in the key of its first column past the scope, if that is an integer of which an index on each
+    /// side finds a range.
+    pub lead: Option<usize>,
     /// The values that the source sends, in the order of their columns.
     pub readings: Vec<Reading>,
     /// What the comparison leaves out.
     pub notes: Vec<Error>,
+    /// The source's columns that nothing reads or ignores.
+    pub unmapped: Vec<String>,
+    /// The columns whose values are looked up, each with the text that says why that failed in the row `t`.
+    pub lookups: Vec<(usize, Sql)>,
+}
+
+/// What it means for a source row that a value cannot be looked up. The worst comes first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[repr(u8)]
+pub enum Flaw {
+    /// It matches no row, and any row that the source seems to lack may be it.
+    Key = b'k',
+    Value = b'l',
+    /// It matters only if the row is new.
+    Insert = b'm',
 }
 
 /// How one column's value comes from the source's row `t`.
@@ -51,17 +72,71 @@ impl TablePair {
         self.source_size.unwrap_or(self.table().relation.size).rows
     }
 
-    /// Whether an index on each side finds a range of the key's first column, and that is an integer.
-    pub fn leads_with_indexed_integer(&self) -> bool {
-        let table = self.table();
-        table.key.first().map(|&column| &table.columns()[column]).is_some_and(|first| {
-            first.ty.is_integer()
-                && table.relation.keys.iter().any(|key| key[0] == first.name)
-                && self.source_leads.contains(&first.name)
-        })
+    /// How much a compare reads here. A scope's share of the table is taken to be as large as its source.
+    pub fn size(&self) -> Size {
+        self.source_size.filter(|_| self.table().is_scoped()).unwrap_or(self.table().relation.size)
+    }
+
+    /// NULL, or the letter of the source row's worst `Flaw` and then the reason.
+    pub fn flaw(&self) -> Option<Sql> {
+        let kind = |column: usize| match self.roles.of[column] {
+            _ if self.roles.key().contains(&column) => Flaw::Key,
+            Role::Synced => Flaw::Value,
+            _ => Flaw::Insert,
+        };
+        let is_read = |column: usize| self.readings.iter().any(|reading| reading.column == column);
+        let flaws =
+            self.lookups.iter().filter(|lookup| is_read(lookup.0)).map(|(column, why)| (kind(*column), why));
+        let flaws = flaws
+            .sorted_by_key(|flaw| flaw.0)
+            .map(|(kind, why)| sql!("{kind} || {why}", kind = kind.letter(), why))
+            .collect_vec();
+        (!flaws.is_empty()).then(|| sql!("coalesce({flaws})", flaws = Sql::list(flaws)))
+    }
+
+    /// What a run's notes say of the source's rows that the set-up leaves out. `passed` were not to be inserted.
+    pub fn rows_left_out(&self, passed: i64) -> impl Iterator<Item = String> {
+        let (table, source) = (self.table(), &self.source_table);
+        let picked = table
+            .config
+            .source_filter
+            .iter()
+            .map(move |filter| format!("{source} was read only where {filter}"));
+        let passed = (passed > 0)
+            .then(|| format!("table {} does not get {passed} of the rows of {source}", table.shown()));
+        picked.chain(passed)
+    }
+
+    /// All that the comparison leaves out.
+    pub fn warnings(&self) -> impl Iterator<Item = Error> + use<> {
+        self.notes.clone().into_iter().chain(one_sided(self.table(), "at the source", &self.unmapped))
     }
 
     pub fn table(&self) -> &Rc<Table> {
         &self.roles.table
     }
+}
+
+impl Flaw {
+    pub fn letter(self) -> Sql {
+        Sql::text(&char::from(self as u8).to_string())
+    }
+
+    /// Whether a flaw's text is of this kind, as a condition that is never NULL.
+    pub fn is(self, flaw: &Sql) -> Sql {
+        sql!("(starts_with({flaw}, {letter}) IS TRUE)", flaw, letter = self.letter())
+    }
+}
+
+pub fn one_sided(table: &Table, side: &str, columns: &[String]) -> Option<Error> {
+    let names = columns.iter().map(|name| format!("\"{name}\"")).join(", ");
+    let what = match columns.len() {
+        0 => return None,
+        1 => format!("column {names} of table {} exists only {side} and is", table.shown()),
+        _ => format!("columns {names} of table {} exist only {side} and are", table.shown()),
+    };
+    Some(
+        Error::new(Code::ERRCODE_WARNING, format!("{what} not compared"))
+            .hint("If that is intended, list it in ignore. Otherwise see syncunit_map_column."),
+    )
 }

@@ -1,5 +1,7 @@
 //! A table or view as a catalog describes it, at the destination or at a source.
 
+use std::collections::BTreeMap;
+
 use serde::Deserialize;
 
 use super::{Miss, listed, meant};
@@ -39,7 +41,7 @@ pub struct Size {
     pub bytes: i64,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Column {
     pub number: i16,
     pub name: String,
@@ -55,10 +57,11 @@ pub struct Column {
     pub not_null: bool,
     pub has_default: bool,
     pub generated: bool,
+    pub is_identity: bool,
     pub identity_always: bool,
 }
 
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Type {
     pub oid: u32,
     pub typmod: i32,
@@ -112,7 +115,14 @@ impl Relation {
         self.columns.iter().map(|column| column.name.as_str())
     }
 
-    fn no_column(&self, name: &str, miss: &Miss) -> Error {
+    pub fn types(&self) -> BTreeMap<String, String> {
+        self.columns
+            .iter()
+            .map(|column| (column.name.clone(), column.declared_type.as_str().to_owned()))
+            .collect()
+    }
+
+    pub fn no_column(&self, name: &str, miss: &Miss) -> Error {
         Error::new(
             Code::ERRCODE_UNDEFINED_COLUMN,
             format!("column \"{name}\" of table {} does not exist", self.shown),
@@ -138,6 +148,11 @@ impl Column {
         }
     }
 
+    /// The same column, with another type.
+    pub fn with_type(&self, ty: Type) -> Self {
+        Self { declared_type: ty.name.clone(), ty, ..self.clone() }
+    }
+
     /// `value` with this column's type and collation.
     pub fn cast(&self, value: &Sql) -> Sql {
         sql!("({value})::{ty}{collate}", value, ty = self.ty.name, collate = self.collate)
@@ -145,6 +160,26 @@ impl Column {
 }
 
 impl Type {
+    pub fn text() -> Self {
+        Self {
+            oid: pgrx::pg_sys::TEXTOID.into(),
+            typmod: -1,
+            name: sql!("text"),
+            bare: sql!("text"),
+            qualified: sql!("pg_catalog.text"),
+            short_name: "text".to_owned(),
+            category: 'S',
+            portable: true,
+            equals: sql!("OPERATOR(pg_catalog.=)"),
+            send: sql!("textsend"),
+        }
+    }
+
+    /// Whether a cast to it would cut a value that is too long.
+    pub fn cuts(&self) -> bool {
+        ["character", "bit"].iter().any(|start| self.name.as_str().starts_with(start))
+    }
+
     pub fn is_integer(&self) -> bool {
         matches!(self.bare.as_str(), "smallint" | "integer" | "bigint")
     }

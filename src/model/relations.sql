@@ -63,7 +63,8 @@ SELECT r.oid::int8 AS oid, r.nspname AS schema, r.relname AS name,
                'not_null', a.attnotnull AND a.attnum <> ALL (r.unproven) OR b.not_null,
                'has_default', a.atthasdef OR a.attidentity <> ''
                               OR (SELECT typdefaultbin IS NOT NULL FROM pg_type WHERE oid = a.atttypid),
-               'generated', a.attgenerated <> '', 'identity_always', a.attidentity = 'a'
+               'generated', a.attgenerated <> '', 'is_identity', a.attidentity <> '',
+                'identity_always', a.attidentity = 'a'
            ) ORDER BY a.attnum), '[]')
         FROM pg_attribute a
         JOIN base b ON (b.declared, b.declared_typmod) = (a.atttypid, a.atttypmod)

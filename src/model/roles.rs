@@ -111,9 +111,9 @@ impl Roles {
     /// Whether two lists of values for `columns` are equal as keys. It reads the same under any
     /// `search_path`.
     pub fn equal(&self, columns: &[usize], a: &[Sql], b: &[Sql]) -> Sql {
-        Sql::all(columns.iter().zip(a.iter().zip(b)).map(|(&column, (a, b))| {
-            let column = self.column(column);
-            let template = if column.not_null {
+        Sql::all(columns.iter().zip(a.iter().zip(b)).map(|(&place, (a, b))| {
+            let column = self.column(place);
+            let template = if column.not_null || self.table.scope_value(place).is_some() {
                 "{a} {equals} {b}{collate}"
             } else {
                 // Arrays treat NULLs as equal, and unlike IS NOT DISTINCT FROM they can be hashed.

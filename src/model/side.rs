@@ -1,5 +1,6 @@
 //! One side of a table's comparison, and which of its rows to read.
 
+use std::iter::once;
 use std::rc::Rc;
 
 use super::{Table, numbered};
@@ -21,6 +22,7 @@ pub enum Selection {
 }
 
 /// The rows are called `t`.
+#[derive(Clone)]
 pub struct Side {
     /// 0 is the destination, and 1 the source.
     pub place: usize,
@@ -29,6 +31,9 @@ pub struct Side {
     /// For each column of the destination's table, if this side has it.
     pub columns: Vec<Option<SideColumn>>,
     pub parent: Option<Rc<Side>>,
+    /// Holds for the source's rows that lack a value by which they would be picked. Every selection has them,
+    /// lest their rows here be taken for deletes.
+    pub adrift: Option<Sql>,
 }
 
 /// How to match a column with a value.
@@ -60,6 +65,7 @@ impl Side {
             from: table.relation.own_rows(),
             columns: columns.collect(),
             parent: table.link.as_ref().map(|link| Self::destination(&link.parent)),
+            adrift: None,
         })
     }
 
@@ -122,7 +128,15 @@ impl Side {
         )
     }
 
-    /// Whether `t` is inside the filters and the selection. Child rows follow their parent.
+    /// The conditions of the table's own scope. The source's rows meet them as they come.
+    pub fn in_scope(&self) -> impl Iterator<Item = Sql> {
+        self.table.scope.iter().filter(|_| self.place == 0).map(|(column, value)| {
+            let value = sql!("{value}::{ty}", value, ty = self.column(*column).ty);
+            self.equal(&[*column], once(self.value(*column).clone()), once(value))
+        })
+    }
+
+    /// Whether `t` is inside the scope, the filters and the selection. Child rows follow their parent.
     pub fn condition(&self, selection: &Selection) -> Sql {
         self.conditions(selection, !matches!(selection, Selection::All))
     }
@@ -136,6 +150,7 @@ impl Side {
     fn conditions(&self, selection: &Selection, unestimated: bool) -> Sql {
         let template = if unestimated { "coalesce({filter}, false)" } else { "{filter}" };
         let mut conditions = Vec::from_iter(self.table.filter().map(|filter| sql!(template, filter)));
+        conditions.extend(self.in_scope());
         let mut for_parent = &Selection::All;
         match (selection, self.table.instance_columns()) {
             (Selection::All, _) => {}
@@ -145,7 +160,9 @@ impl Side {
             (Selection::Instances(_), None) => for_parent = selection,
         }
         if let (Some(parent), Some(link)) = (&self.parent, &self.table.link)
-            && (parent.table.is_filtered() || matches!(for_parent, Selection::Instances(_)))
+            && (parent.table.is_filtered()
+                || self.table.follows_scope
+                || matches!(for_parent, Selection::Instances(_)))
         {
             let ours = link.columns.iter().map(|&column| self.column(column).value.clone());
             conditions.push(sql!(
@@ -156,7 +173,10 @@ impl Side {
                 equal = parent.equal(&link.parent_columns, numbered("p.", "v", link.columns.len()), ours)
             ));
         }
-        Sql::all(conditions)
+        match &self.adrift {
+            Some(adrift) if !conditions.is_empty() => Sql::any([&Sql::all(conditions), adrift]),
+            _ => Sql::all(conditions),
+        }
     }
 
     /// Climbs one level. `rows` has `id` and this table's upward columns as `u1, u2, ...`; so has

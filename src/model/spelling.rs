@@ -49,6 +49,18 @@ pub fn meant<'a>(typed: &str, known: impl IntoIterator<Item = &'a str>) -> Resul
     }
 }
 
+/// The name that has most in common with another, if any has much. It is a suggestion, never a decision.
+pub fn likeliest<'a>(name: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let name = folded(name);
+    let likeness = |other: &str| {
+        let other = folded(other);
+        // Shared pairs of letters find `power_hp` in `engine_power`, and edits find `color` in `colour`.
+        strsim::sorensen_dice(&name, &other).max(strsim::normalized_damerau_levenshtein(&name, &other))
+    };
+    let scored = known.into_iter().map(|other| (likeness(other), other)).filter(|scored| scored.0 >= 0.3);
+    scored.max_by(|a, b| a.0.total_cmp(&b.0).then(b.1.cmp(a.1))).map(|best| best.1)
+}
+
 impl Miss<'_> {
     /// `otherwise` is the hint where no name is near.
     pub fn hint(&self, otherwise: impl FnOnce() -> String) -> String {

@@ -1,5 +1,6 @@
 //! Entities and their tables, resolved against the catalog for one call.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use super::{Column, EntityConfig, Projection, Reference, Relation, TableConfig, Unique};
@@ -32,6 +33,18 @@ pub struct Table {
     /// Whether an index keeps the key unique.
     pub key_enforced: bool,
     pub has_unregistered_heirs: bool,
+    /// Those of the scope's columns that it has itself, each with its value as a literal without a type.
+    pub scope: Vec<(usize, Sql)>,
+    /// It lacks some of them, and is in the scope where its parent is.
+    pub follows_scope: bool,
+    pub local_id: Option<usize>,
+    /// The serial id of a table that several sources fill. It is ignored unless the set-up says otherwise.
+    pub own_id: Option<usize>,
+    /// The columns that reference a local id, each with the place in `Catalog::tables` of the table that
+    /// has it. `None` if that is filled from another source.
+    pub translated: BTreeMap<usize, Option<usize>>,
+    /// The columns that other entities write in its rows, each with that entity.
+    pub taken: BTreeMap<usize, String>,
 }
 
 /// How a child row finds its parent.
@@ -52,7 +65,11 @@ impl Catalog {
 
     /// Whether this end of a reference is a production table.
     pub fn is_production(&self, end: &Projection) -> bool {
-        end.table.is_none_or(|table| self.tables[table].config.is_production)
+        self.tables_at(end).all(|table| table.config.is_production)
+    }
+
+    pub fn tables_at(&self, end: &Projection) -> impl Iterator<Item = &Rc<Table>> {
+        end.tables.iter().map(|&table| &self.tables[table])
     }
 
     pub fn entity_of(&self, table: &Table) -> &Entity {
@@ -69,6 +86,23 @@ impl Entity {
         &self.tables[0]
     }
 
+    /// Whether the two differ in nothing that counts after the compare, since their scopes are in every key.
+    pub fn is_like(&self, other: &Self) -> bool {
+        let is_like = |(a, b): (&Rc<Table>, &Rc<Table>)| {
+            let options = |TableConfig { table_name, link, deletes, sequences, ignore, .. }: &TableConfig| {
+                (*table_name, link.clone(), *deletes, *sequences, ignore.clone())
+            };
+            [a, b]
+                .iter()
+                .all(|table| !table.scope.is_empty() && !table.is_filtered() && !table.key.is_empty())
+                && (&a.key, a.local_id, a.own_id, options(&a.config))
+                    == (&b.key, b.local_id, b.own_id, options(&b.config))
+        };
+        (&self.config.label, self.config.warnings, self.tables.len())
+            == (&other.config.label, other.config.warnings, other.tables.len())
+            && self.tables.iter().zip(&other.tables).all(is_like)
+    }
+
     /// Its place in `Catalog::entities`.
     pub fn place(&self) -> usize {
         self.main().entity
@@ -76,6 +110,41 @@ impl Entity {
 }
 
 impl Table {
+    pub fn ignores(&self, column: &str) -> bool {
+        self.config.ignore.iter().any(|name| name == column)
+            || self.own_id.is_some_and(|id| self.columns()[id].name == column)
+    }
+
+    pub fn scope_value(&self, column: usize) -> Option<&Sql> {
+        self.scope.iter().find(|part| part.0 == column).map(|part| &part.1)
+    }
+
+    /// Whether rows cannot be matched without the column.
+    pub fn is_essential(&self, column: usize) -> bool {
+        self.key.contains(&column)
+            || self.upward().contains(&column)
+            || self.local_id == Some(column)
+            || self.scope_value(column).is_some()
+    }
+
+    pub fn is_scoped(&self) -> bool {
+        self.follows_scope || !self.scope.is_empty()
+    }
+
+    /// Whether its source's rows are other than its own.
+    pub fn is_mapped(&self) -> bool {
+        !self.config.mappings.is_empty()
+            || self.config.source_filter.is_some()
+            || !self.scope.is_empty()
+            || self.local_id.is_some()
+            || !self.translated.is_empty()
+    }
+
+    /// The table and its ancestors.
+    pub fn lineage(&self) -> impl Iterator<Item = &Self> {
+        std::iter::successors(Some(self), |table| table.link.as_ref().map(|link| &*link.parent))
+    }
+
     pub fn oid(&self) -> u32 {
         self.relation.oid
     }
@@ -96,9 +165,9 @@ impl Table {
         self.config.filter.clone().map(Sql::from_server)
     }
 
-    /// Whether its own filter or an ancestor's leaves rows out.
+    /// Whether a row with one of its keys may be none of its rows. A scope of its own is part of the key.
     pub fn is_filtered(&self) -> bool {
-        self.config.filter.is_some() || self.link.as_ref().is_some_and(|link| link.parent.is_filtered())
+        self.lineage().any(|table| table.config.filter.is_some() || table.follows_scope)
     }
 
     /// The columns that lead to the instance: the link, or the main table's key.

@@ -50,7 +50,7 @@ macro_rules! words {
 words! {
     Method("method") { Auto = "auto", Merge = "merge", Checksum = "checksum", Sketch = "sketch", Version = "version" }
     Phase("phase") {
-        Wait = "wait", Connect = "connect", Find = "find", Merge = "merge", Graph = "graph", Store = "store",
+        Wait = "wait", Connect = "connect", Stage = "stage", Find = "find", Merge = "merge", Graph = "graph", Store = "store",
         Load = "load", Lock = "lock", Check = "check", Write = "write", ReadBack = "read back", Record = "record"
     }
     Pull("pull") { Rows = "rows", Entities = "entities" }

@@ -48,6 +48,7 @@ pub enum Output {
     Nothing,
     Int(Option<i64>),
     Text(String),
+    Json(serde_json::Value),
     Rows(Vec<Spool>),
 }
 
@@ -194,6 +195,18 @@ impl Call {
                 let text = to_server(&text)?;
                 // SAFETY: copies a C string.
                 return Ok(unsafe { pg_sys::cstring_to_text(text.as_ptr()) }.into());
+            }
+            Output::Json(json) => {
+                let text = to_server(&json.to_string())?;
+                // SAFETY: the input function takes a C string.
+                return Ok(unsafe {
+                    pg_sys::OidInputFunctionCall(
+                        pg_sys::F_JSONB_IN.into(),
+                        text.as_ptr().cast_mut(),
+                        pg_sys::InvalidOid,
+                        -1,
+                    )
+                });
             }
             Output::Rows(spools) => self.return_rows(&spools)?,
         }

@@ -43,6 +43,8 @@ pub struct RowCodec {
     key: Vec<(usize, *mut FmgrInfo)>,
     /// The compared fields outside the key.
     others: Vec<usize>,
+    /// The field that says why a row cannot be mapped, if there can be such rows.
+    pub flaw: Option<usize>,
     checked: Cell<pg_sys::TupleDesc>,
     buffer: RefCell<Vec<u8>>,
     scratch: Memory,
@@ -155,6 +157,7 @@ impl RowCodec {
             others: others.collect(),
             codecs,
             key: ordered?,
+            flaw: None,
             checked: Cell::new(std::ptr::null_mut()),
             buffer: RefCell::default(),
             scratch: Memory::new(),
@@ -250,6 +253,11 @@ impl RowCodec {
             }
             spool.push_with(values, row)
         })
+    }
+
+    /// The source row's flaw, with the letter of its `Flaw`.
+    pub fn flaw_text(&self, source: SourceRow) -> Result<Option<String>> {
+        self.flaw.and_then(|field| source.field(field)).map(super::text::from_server).transpose()
     }
 
     /// The key's values for a message: `9, 1, 4`.

@@ -1,7 +1,8 @@
-//! Expressions over one table's row, read and written back by PostgreSQL's own parser.
+//! Expressions over one row, read and written back by PostgreSQL's own parser.
 
 use std::collections::BTreeSet;
 use std::ffi::CStr;
+use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Node, NodeTag, Oid};
 
@@ -9,6 +10,7 @@ use super::guard::catch;
 use super::session::with_caller_settings;
 use super::text::{from_server, to_server};
 use crate::error::{Code, Error, Result};
+use crate::model::Column;
 use crate::sql::Sql;
 
 const LOCK: pg_sys::LOCKMODE = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
@@ -17,21 +19,45 @@ const LOCK: pg_sys::LOCKMODE = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
 pub enum Purpose {
     Filter,
     Label,
+    SourceFilter,
+    /// With the type of a literal that stands alone.
+    Mapping(u32),
+}
+
+/// Whose columns an expression reads.
+#[derive(Clone, Copy)]
+pub enum Over<'a> {
+    Table(u32),
+    /// Those of a source, whose table may be on another server.
+    Columns(&'a [Column]),
+}
+
+/// An expression over a source's columns.
+pub struct Formula {
+    pub sql: Sql,
+    pub ty: u32,
+    /// The places of the columns that it reads.
+    pub reads: Vec<usize>,
+    pub is_column: bool,
+    /// Whether any server has its functions, operators, types and collations.
+    pub is_built_in: bool,
+}
+
+struct Parsed {
+    node: *mut Node,
+    /// What `deparse_expression` needs for it.
+    context: *mut pg_sys::List,
 }
 
 /// Reads what a user typed, with the user's settings. The result means the same under any
 /// settings, and calls the table `t`.
-pub fn normalize(table: u32, text: &str, purpose: Purpose) -> Result<String> {
+pub fn normalize(over: Over, text: &str, purpose: Purpose) -> Result<String> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
-        let node = with_caller_settings(|_| true, || parse(table, text, std::ptr::null_mut(), purpose))?;
-        if purpose == Purpose::Filter && pg_sys::contain_volatile_functions(node) {
-            let message = "It calls a volatile function, so it could pick other rows on each side.";
-            return Err(Error::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message));
-        }
-        let normal = deparse(table, node)?;
-        let again = parse(table, &normal, pg_sys::makeAlias(c"t".as_ptr(), std::ptr::null_mut()), purpose)?;
-        if operators(node) != operators(again) {
+        let parsed = with_caller_settings(|_| true, || parse(over, text, null_mut(), purpose))?;
+        let normal = parsed.text()?;
+        let again = parse(over, &normal, pg_sys::makeAlias(c"t".as_ptr(), null_mut()), purpose)?;
+        if parsed.oids(|field| field == "opno") != again.oids(|field| field == "opno") {
             let message = "IS DISTINCT FROM, NULLIF or CASE would use another = than in this session.";
             return Err(Error::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message)
                 .hint("Write it with =, <> and IS NULL."));
@@ -40,9 +66,9 @@ pub fn normalize(table: u32, text: &str, purpose: Purpose) -> Result<String> {
             |_| true,
             || Ok(CStr::from_ptr(pg_sys::pg_get_timezone_name(pg_sys::session_timezone))),
         )?;
-        if purpose == Purpose::Filter
+        if purpose.is_condition()
             && !zone.to_bytes().ends_with(b"UTC")
-            && pg_sys::contain_mutable_functions(node)
+            && pg_sys::contain_mutable_functions(parsed.node)
         {
             let warning = Error::new(
                 Code::ERRCODE_WARNING,
@@ -56,20 +82,51 @@ pub fn normalize(table: u32, text: &str, purpose: Purpose) -> Result<String> {
     })
 }
 
+/// Reads a normalized expression against the columns as they are now.
+pub fn formula(columns: &[Column], text: &str, purpose: Purpose) -> Result<Formula> {
+    // SAFETY: the expression has the one range table entry.
+    catch(|| unsafe {
+        let parsed = parse(Over::Columns(columns), text, null_mut(), purpose)?;
+        let mut numbers = null_mut();
+        pg_sys::pull_varattnos(parsed.node, 1, &raw mut numbers);
+        let reads = |number: usize| {
+            pg_sys::bms_is_member(number as i32 - pg_sys::FirstLowInvalidHeapAttributeNumber, numbers)
+        };
+        if reads(0) {
+            return Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, "It reads the whole row.")
+                .hint("Name the columns."));
+        }
+        let oids = parsed.oids(|field| ["id", "opno", "type"].iter().any(|end| field.ends_with(end)));
+        Ok(Formula {
+            sql: Sql::from_server(parsed.text()?),
+            ty: pg_sys::exprType(parsed.node).into(),
+            reads: (0..columns.len()).filter(|place| reads(place + 1)).collect(),
+            is_column: (*parsed.node).type_ == NodeTag::T_Var,
+            is_built_in: oids.last().is_none_or(|&oid| oid < pg_sys::FirstGenbkiObjectId),
+        })
+    })
+}
+
+impl Purpose {
+    fn is_condition(self) -> bool {
+        matches!(self, Self::Filter | Self::SourceFilter)
+    }
+}
+
 /// Rewrites a normalized expression from the days when the table's columns had `old_names`.
 pub fn follow_renames(table: u32, text: &str, old_names: &[String], purpose: Purpose) -> Result<String> {
     // SAFETY: the alias is a list of String nodes.
     catch(|| unsafe {
-        let mut names = std::ptr::null_mut();
+        let mut names = null_mut();
         for name in old_names {
             names =
                 pg_sys::lappend(names, pg_sys::makeString(pg_sys::pstrdup(to_server(name)?.as_ptr())).cast());
         }
-        deparse(table, parse(table, text, pg_sys::makeAlias(c"t".as_ptr(), names), purpose)?)
+        parse(Over::Table(table), text, pg_sys::makeAlias(c"t".as_ptr(), names), purpose)?.text()
     })
 }
 
-unsafe fn parse(table: u32, text: &str, alias: *mut pg_sys::Alias, purpose: Purpose) -> Result<*mut Node> {
+unsafe fn parse(over: Over, text: &str, alias: *mut pg_sys::Alias, purpose: Purpose) -> Result<Parsed> {
     let text = to_server(text)?;
     // SAFETY: this mode yields one SELECT statement without its keyword, or a syntax error.
     unsafe {
@@ -91,21 +148,87 @@ unsafe fn parse(table: u32, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
             .filter(|_| lists.iter().all(|list| list.is_null()) && nodes.iter().all(|node| node.is_null()))
             .ok_or_else(|| Error::new(Code::ERRCODE_SYNTAX_ERROR, "It is not a single expression."))?;
 
-        let state = pg_sys::make_parsestate(std::ptr::null_mut());
-        let relation = pg_sys::relation_open(table.into(), LOCK);
-        let item = pg_sys::addRangeTableEntryForRelation(state, relation, LOCK, alias, false, true);
-        pg_sys::addNSItemToQuery(state, item, false, true, true);
+        let state = pg_sys::make_parsestate(null_mut());
+        let context = enter(state, over, alias)?;
         let mut node = pg_sys::transformExpr(state, target.val, pg_sys::ParseExprKind::EXPR_KIND_WHERE);
-        if purpose == Purpose::Filter {
-            node = pg_sys::coerce_to_boolean(state, node, c"filter".as_ptr());
+        match purpose {
+            _ if purpose.is_condition() => node = pg_sys::coerce_to_boolean(state, node, c"filter".as_ptr()),
+            Purpose::Mapping(ty) if pg_sys::exprType(node) == pg_sys::UNKNOWNOID => {
+                node = pg_sys::coerce_to_specific_type(state, node, ty.into(), c"mapping".as_ptr());
+            }
+            _ => {}
         }
-        if purpose == Purpose::Label && (*state).p_hasSubLinks {
-            let message = "It has a subquery, whose values would be shown to all who can read this table.";
-            return Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, message));
+        let unsupported = |message| Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, message);
+        match purpose {
+            Purpose::Label if (*state).p_hasSubLinks => {
+                return Err(unsupported(
+                    "It has a subquery, whose values would be shown to all who can read this table.",
+                ));
+            }
+            Purpose::SourceFilter | Purpose::Mapping(_) if (*state).p_hasSubLinks => {
+                return Err(unsupported("It has a subquery.")
+                    .hint("Join other tables in a view at the source, or use a dictionary."));
+            }
+            _ if purpose != Purpose::Label && pg_sys::contain_volatile_functions(node) => {
+                let effect = if purpose == Purpose::Filter {
+                    "pick other rows on each side"
+                } else {
+                    "have another result each time"
+                };
+                let message = format!("It calls a volatile function, so it could {effect}.");
+                return Err(Error::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message));
+            }
+            _ => pg_sys::assign_expr_collations(state, node),
         }
-        pg_sys::assign_expr_collations(state, node);
-        pg_sys::relation_close(relation, pg_sys::NoLock as pg_sys::LOCKMODE);
-        Ok(node)
+        Ok(Parsed { node, context })
+    }
+}
+
+/// Makes the columns known to the parser, and returns the context in which to write them back.
+unsafe fn enter(
+    state: *mut pg_sys::ParseState,
+    over: Over,
+    alias: *mut pg_sys::Alias,
+) -> Result<*mut pg_sys::List> {
+    // SAFETY: the lists of a VALUES entry have an element for each column.
+    unsafe {
+        let (item, context) = match over {
+            Over::Table(table) => {
+                let relation = pg_sys::relation_open(table.into(), LOCK);
+                let item = pg_sys::addRangeTableEntryForRelation(state, relation, LOCK, alias, false, true);
+                pg_sys::relation_close(relation, pg_sys::NoLock as pg_sys::LOCKMODE);
+                (item, pg_sys::deparse_context_for(c"t".as_ptr(), table.into()))
+            }
+            Over::Columns(columns) => {
+                let [mut names, mut row, mut types, mut typmods, mut collations] = [null_mut(); 5];
+                for Column { name, ty, .. } in columns {
+                    let (oid, collation) = (ty.oid.into(), pg_sys::get_typcollation(ty.oid.into()));
+                    names = pg_sys::lappend(
+                        names,
+                        pg_sys::makeString(pg_sys::pstrdup(to_server(name)?.as_ptr())).cast(),
+                    );
+                    row = pg_sys::lappend(row, pg_sys::makeNullConst(oid, ty.typmod, collation).cast());
+                    types = pg_sys::lappend_oid(types, oid);
+                    typmods = pg_sys::lappend_int(typmods, ty.typmod);
+                    collations = pg_sys::lappend_oid(collations, collation);
+                }
+                let (rows, alias) =
+                    (pg_sys::lappend(null_mut(), row.cast()), pg_sys::makeAlias(c"t".as_ptr(), names));
+                let item = pg_sys::addRangeTableEntryForValues(
+                    state, rows, types, typmods, collations, alias, false, true,
+                );
+                let plan = &mut pg_sys::PlannedStmt { rtable: (*state).p_rtable, ..Default::default() };
+                (
+                    item,
+                    pg_sys::deparse_context_for_plan_tree(
+                        plan,
+                        pg_sys::lappend(null_mut(), (*alias).aliasname.cast()),
+                    ),
+                )
+            }
+        };
+        pg_sys::addNSItemToQuery(state, item, false, true, true);
+        Ok(context)
     }
 }
 
@@ -118,45 +241,70 @@ unsafe fn is_star(node: *mut Node) -> bool {
     }
 }
 
-/// The OIDs of the operators in an expression.
-unsafe fn operators(node: *mut Node) -> BTreeSet<String> {
-    // SAFETY: returns a C string.
-    let tree = unsafe { CStr::from_ptr(pg_sys::nodeToString(node.cast())) }.to_string_lossy();
-    tree.split(" :opno").skip(1).filter_map(|rest| rest.split(" :").next()).map(str::to_owned).collect()
-}
+impl Parsed {
+    /// The numbers in those fields of its nodes that `wanted` picks.
+    fn oids(&self, wanted: impl Fn(&str) -> bool) -> BTreeSet<u32> {
+        // SAFETY: returns a C string.
+        let tree = unsafe { CStr::from_ptr(pg_sys::nodeToString(self.node.cast())) }
+            .to_string_lossy()
+            .to_lowercase();
+        let fields =
+            tree.split(" :").filter_map(|field| field.split_once(' ')).filter(|field| wanted(field.0));
+        fields.filter_map(|(_, value)| value.split(['}', ' ']).next()?.parse().ok()).collect()
+    }
 
-unsafe fn deparse(table: u32, node: *mut Node) -> Result<String> {
-    // SAFETY: the node refers to this table alone.
-    unsafe {
-        let context = pg_sys::deparse_context_for(c"t".as_ptr(), table.into());
-        from_server(CStr::from_ptr(pg_sys::deparse_expression(node, context, false, false)).to_bytes())
+    fn text(&self) -> Result<String> {
+        // SAFETY: the context is that of the node.
+        from_server(
+            unsafe { CStr::from_ptr(pg_sys::deparse_expression(self.node, self.context, false, false)) }
+                .to_bytes(),
+        )
     }
 }
 
 /// A column's default or generation expression, if its value can be known before the write.
 pub fn default_of(table: u32, number: i16) -> Result<Option<Sql>> {
+    default_if(table, number, false)
+}
+
+/// A column's default, if it has another value each time.
+pub fn generator_of(table: u32, number: i16) -> Result<Option<Sql>> {
+    default_if(table, number, true)
+}
+
+fn default_if(table: u32, number: i16, volatile: bool) -> Result<Option<Sql>> {
     // SAFETY: the caller holds a lock on the table, and the number is one of its columns'.
     unsafe {
         let relation = pg_sys::relation_open(table.into(), LOCK);
         let node = pg_sys::build_column_default(relation, number.into());
         pg_sys::relation_close(relation, LOCK);
-        if node.is_null()
-            || (*node).type_ == NodeTag::T_NextValueExpr
-            || pg_sys::contain_volatile_functions(node)
-        {
+        if node.is_null() || volatile != pg_sys::contain_volatile_functions(node) {
             return Ok(None);
         }
-        deparse(table, node).map(|text| Some(Sql::from_server(text)))
+        let context = pg_sys::deparse_context_for(c"t".as_ptr(), table.into());
+        Parsed { node, context }.text().map(|text| Some(Sql::from_server(text)))
     }
 }
 
 /// Whether PostgreSQL has an explicit cast from one type to the other.
 pub fn can_cast(from: u32, to: u32) -> bool {
+    can_coerce(from, to, pg_sys::CoercionContext::COERCION_EXPLICIT)
+}
+
+/// Whether an INSERT would take the one type for the other.
+pub fn can_assign(from: u32, to: u32) -> bool {
+    can_coerce(from, to, pg_sys::CoercionContext::COERCION_ASSIGNMENT)
+}
+
+fn can_coerce(from: u32, to: u32, context: pg_sys::CoercionContext::Type) -> bool {
     let (from, to) = (Oid::from(from), Oid::from(to));
     // SAFETY: each array has the one element.
-    unsafe {
-        pg_sys::can_coerce_type(1, &raw const from, &raw const to, pg_sys::CoercionContext::COERCION_EXPLICIT)
-    }
+    unsafe { pg_sys::can_coerce_type(1, &raw const from, &raw const to, context) }
+}
+
+pub fn is_string(ty: u32) -> bool {
+    // SAFETY: raises an error for a missing type.
+    unsafe { pg_sys::TypeCategory(ty.into()) as u8 == b'S' }
 }
 
 pub fn has_equality(ty: u32) -> bool {

@@ -5,6 +5,7 @@ use pgrx::pg_sys;
 use super::memory::Memory;
 use super::row::{Row, attributes, payload};
 use super::spool::Spool;
+use crate::error::Result;
 
 pub struct Reader {
     row: Option<Row>,
@@ -30,6 +31,16 @@ impl Spool {
             Reader { row: None, slot, pointer, scratch: Memory::new(), memory, spool: self.clone() };
         reader.advance();
         reader
+    }
+
+    /// Adds the rows of another spool with the same columns.
+    pub fn append(&self, other: &Self) -> Result<()> {
+        let mut reader = other.reader();
+        while let Some(row) = reader.row() {
+            self.push_from(&[], row, 0)?;
+            reader.advance();
+        }
+        Ok(())
     }
 }
 

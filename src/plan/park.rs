@@ -2,6 +2,8 @@
 
 use std::collections::HashSet;
 
+use itertools::Itertools;
+
 use super::order::Parked;
 use crate::error::Result;
 use crate::model::{
@@ -25,7 +27,8 @@ pub fn find(
     wanted: &[(u32, u32)],
 ) -> Result<(Vec<Park>, Vec<Parked>)> {
     let (mut parks, mut parked) = (Vec::<Park>::new(), Vec::new());
-    for wanted in wanted.chunk_by(|a, b| a.0 == b.0) {
+    let lot = |&(unique, node): &(u32, u32)| (unique, graph.node(node).table);
+    for wanted in wanted.iter().copied().sorted_by_key(lot).collect_vec().chunk_by(|a, b| lot(a) == lot(b)) {
         let unique = wanted[0].0;
         let changes = &all[&(graph.node(wanted[0].1).table as usize)];
         let (roles, table) = (&changes.roles, changes.table());
@@ -39,8 +42,7 @@ pub fn find(
             if !is_free || limits.fixed.contains(&described.name) {
                 continue;
             }
-            let uses =
-                |end: &Projection| end.table == Some(table.index) && end.columns.contains(&described.name);
+            let uses = |end: &Projection| end.root == table.oid() && end.columns.contains(&described.name);
             let pointing: Vec<_> =
                 catalog.references.iter().filter(|reference| uses(&reference.to)).collect();
             let free = unreferenced(
@@ -57,8 +59,10 @@ pub fn find(
                 if ids.is_empty() {
                     break;
                 }
-                let earlier = parks.iter().filter(|park| park.table == table.index).map(|park| &park.rows);
-                let taken: Vec<_> = earlier.chain([&changes.new]).collect();
+                let is_here = |other: usize| catalog.tables[other].oid() == table.oid();
+                let earlier = parks.iter().filter(|park| is_here(park.table)).map(|park| &park.rows);
+                let coming = all.iter().filter(|other| is_here(*other.0)).map(|other| &other.1.new);
+                let taken: Vec<_> = earlier.chain(coming).collect();
                 // A value that its type or domain refuses is simply not one to use.
                 let Ok(rows) = subtransaction(|| {
                     unused(changes, candidates(changes, column, value, &ids, &limits)?, &uniques, &taken)

@@ -42,3 +42,41 @@ impl Source for Local {
         Ok(Box::new(Cursor::open(query)?))
     }
 }
+
+/// The same for rows that were brought here to be mapped, and so lie in spools.
+pub struct Staged(pub String);
+
+impl Source for Staged {
+    fn shown(&self) -> String {
+        self.0.clone()
+    }
+
+    fn run(&self, statement: &Sql) -> Result<()> {
+        Local.run(statement)
+    }
+
+    fn beside(
+        &self,
+        settings: &Settings,
+        query: &Sql,
+        meanwhile: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Batch> {
+        pg::joining_spools(|| Local.beside(settings, query, meanwhile))
+    }
+
+    fn attempt(&self, work: Attempt) -> Result<Result<Option<&'static str>>> {
+        Local.attempt(work)
+    }
+
+    fn traits(&self) -> Traits {
+        Local.traits()
+    }
+
+    fn is_slow(&self) -> Result<bool> {
+        Local.is_slow()
+    }
+
+    fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
+        pg::joining_spools(|| Local.read(query))
+    }
+}

@@ -1,9 +1,17 @@
-//! In: entities and where their sources are. Out: an open `Source` and a `TablePair` for each table.
+//! In: entities and where their sources are. Out: a `TablePair` for each table, with an open `Source`.
 
 mod convert;
+mod drift;
 mod local;
+mod local_ids;
+mod mapping;
+mod misfits;
+mod monitor;
 mod pair;
 mod remote;
+mod route;
+mod server;
 mod sources;
+mod typed;
 
-pub use sources::{Origin, Sources};
+pub use sources::{Origin, Sources, Use};

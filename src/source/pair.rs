@@ -1,25 +1,34 @@
-//! Matches a table's columns with its source's, by name.
+//! Gives each of a table's columns its role, by what its source has.
 
 use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::convert;
+use super::mapping::{Mapping, Value, View, flaw_name, is_in_filter};
 use crate::error::{Code, Error, Result};
-use crate::model::{Relation, Role, Roles, Side, Table, TablePair};
+use crate::model::{Relation, Role, Roles, Side, Source, Table, TablePair, one_sided};
+use crate::sql::Sql;
 
-pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -> Result<TablePair> {
+pub fn resolve(
+    mapping: &Mapping,
+    view: View,
+    parent: Option<Rc<Side>>,
+    server: Rc<dyn Source>,
+    is_staged: bool,
+) -> Result<TablePair> {
+    let Mapping { table, source, .. } = mapping;
     let config = &table.config;
-    let essential = |column| table.key.contains(&column) || table.upward().contains(&column);
+    let essential = |column| table.is_essential(column);
     let (mut roles, mut columns, mut readings, mut only_here) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut generated_here = Vec::new();
     for (i, column) in table.columns().iter().enumerate() {
-        let theirs = source.position(&column.name).map(|place| &source.columns[place]);
-        let ignored = config.ignore.contains(&column.name);
+        let (theirs, ignored) = (view.columns[i].as_ref(), table.ignores(&column.name));
         let role = match theirs {
             _ if column.generated => Role::Generated,
             Some(_) if ignored => Role::Kept,
+            Some(_) if table.local_id == Some(i) => Role::InsertOnly,
             Some(_) if config.insert_only.contains(&column.name) && !table.key.contains(&i) => {
                 Role::InsertOnly
             }
@@ -27,13 +36,20 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
             None => Role::Kept,
         };
         if essential(i) && (theirs.is_none() || ignored) {
-            return Err(missing(table, source, &column.name, ignored));
+            return Err(missing(table, source, i));
         }
-        if role == Role::Kept && !ignored {
-            only_here.push(&column.name);
+        if let Some(owner) = table.taken.get(&i)
+            && matches!(role, Role::Synced | Role::InsertOnly)
+            && (config.owns_rows() || !essential(i))
+        {
+            return Err(overlap(table, owner, &column.name));
+        }
+        // Who writes only some columns has no use for the others.
+        if role == Role::Kept && !ignored && config.owns_rows() && !table.taken.contains_key(&i) {
+            only_here.push(column.name.clone());
         }
         if role == Role::Generated && !ignored && theirs.is_some_and(|theirs| !theirs.generated) {
-            generated_here.push(&column.name);
+            generated_here.push(column.name.clone());
         }
         let is_read = essential(i) || matches!(role, Role::Synced | Role::InsertOnly);
         match theirs.map(|theirs| (theirs, convert::reading(i, column, theirs))) {
@@ -47,7 +63,8 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
                 let (from, to) = (theirs.ty.name.as_str(), column.ty.name.as_str());
                 return Err(Error::new(Code::ERRCODE_DATATYPE_MISMATCH, message)
                     .detail(format!("It is {from} at the source and {to} here."))
-                    .hint("Change one of the types, read the source through a view, or leave the column out with ignore."));
+                    .hint("Map it with syncunit_map_column, or leave it out with ignore.")
+                    .awaiting_mapping());
             }
             _ => columns.push(None),
         }
@@ -55,7 +72,9 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
     }
     if !roles.contains(&Role::Synced) && table.key.is_empty() {
         let message = format!("table {} has no column to compare with its source", table.shown());
-        return Err(Error::new(Code::ERRCODE_UNDEFINED_COLUMN, message).hint("Columns are matched by name."));
+        return Err(Error::new(Code::ERRCODE_UNDEFINED_COLUMN, message)
+            .hint("Columns are matched by name, or by syncunit_map_column.")
+            .awaiting_mapping());
     }
     if let Some(name) = &config.version_column
         && table.relation.position(name).is_none_or(|column| {
@@ -70,16 +89,16 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
         .hint("Set another version_column with syncunit_set_table, or '' for none."));
     }
     if let (Some(parent), Some(link)) = (&parent, &table.link)
-        && let Some(&column) = link.parent_columns.iter().find(|&&column| !parent.has(&[column]))
+        && let Some(&column) = link
+            .parent_columns
+            .iter()
+            .find(|&&column| !parent.has(&[column]) || link.parent.own_id == Some(column))
     {
-        return Err(missing(&link.parent, source, &link.parent.columns()[column].name, false));
+        return Err(missing(&link.parent, source, column));
     }
 
-    let only_there = source.columns.iter().map(|column| &column.name);
-    let only_there =
-        only_there.filter(|name| table.relation.position(name).is_none() && !config.ignore.contains(name));
     let mut notes = Vec::from_iter(one_sided(table, "here", &only_here));
-    notes.extend(one_sided(table, "at the source", &only_there.collect::<Vec<_>>()));
+
     notes.extend(one_sided(table, "here as generated", &generated_here));
     if source.kind == 'p' && !table.relation.heirs.is_empty() {
         let message =
@@ -87,49 +106,86 @@ pub fn resolve(table: &Rc<Table>, source: &Relation, parent: Option<Rc<Side>>) -
         return Err(Error::new(Code::ERRCODE_WRONG_OBJECT_TYPE, message)
             .hint("Pass the partition with its own rows as source_table."));
     }
-    // Heirs are tables of their own only where they are so here too.
-    let from = if table.relation.heirs.is_empty() { source.name.sql() } else { source.own_rows() };
     if table.has_unregistered_heirs {
         let message = format!("rows of the tables that inherit from {} are not compared", table.shown());
         notes.push(Error::new(Code::ERRCODE_WARNING, message).hint("Register those tables too."));
     }
+    let lookups =
+        view.lookups.iter().map(|&column| (column, sql!("t.{flaw}", flaw = flaw_name(column)))).collect_vec();
+    let picks = |column: usize| {
+        table.key.contains(&column) || table.upward().contains(&column) || is_in_filter(table, column)
+    };
+    let adrift = lookups
+        .iter()
+        .filter(|lookup| picks(lookup.0))
+        .map(|(_, flaw)| sql!("{flaw} IS NOT NULL", flaw))
+        .collect_vec();
+    let adrift = (!adrift.is_empty()).then(|| Sql::any(adrift));
     Ok(TablePair {
         roles: Roles { table: table.clone(), of: roles.into() },
         destination: Side::destination(table),
-        source: Rc::new(Side { place: 1, table: table.clone(), from, columns, parent }),
+        source: Rc::new(Side { place: 1, table: table.clone(), from: view.from, columns, parent, adrift }),
+        server,
+        is_staged,
         source_table: source.name.sql().as_str().to_owned(),
         source_size: matches!(source.kind, 'r' | 'p' | 'm').then_some(source.size),
-        source_leads: source
-            .keys
-            .iter()
-            .filter(|_| source.heirs.is_empty() || !table.relation.heirs.is_empty())
-            .map(|key| key[0].clone())
-            .filter(|name| source.position(name).is_some_and(|i| source.columns[i].ty.is_integer()))
-            .collect(),
+        lead: lead(mapping),
         readings,
         notes,
+        unmapped: mapping.unmapped(),
+        lookups,
     })
 }
 
-fn missing(table: &Table, source: &Relation, column: &str, ignored: bool) -> Error {
-    let state = if ignored { "ignored" } else { "missing at the source" };
-    Error::new(
-        Code::ERRCODE_UNDEFINED_COLUMN,
-        format!("column \"{column}\" of table {} is {state}", table.shown()),
-    )
-    .detail(format!("Without it, rows cannot be matched with those of {}.", source.shown))
-    .hint("A column of the key, or of the link with a parent, must be compared.")
+fn lead(Mapping { table, source, values, .. }: &Mapping) -> Option<usize> {
+    let is_free = |column: &usize| table.scope_value(*column).is_none();
+    let (lead, &column) = table.key.iter().find_position(|column| is_free(column))?;
+    let theirs = match values[column].as_ref()? {
+        Value::Same(place) => &source.columns[*place],
+        Value::Formula(formula, None) if formula.is_column => &source.columns[formula.reads[0]],
+        _ => return None,
+    };
+    let leads = |key: &Vec<String>| {
+        key.iter().filter_map(|name| table.relation.position(name)).find(is_free) == Some(column)
+    };
+    let here = table.columns()[column].ty.is_integer() && table.relation.keys.iter().any(leads);
+    let there = theirs.ty.is_integer() && source.keys.iter().any(|key| key[0] == theirs.name);
+    (here && there && (source.heirs.is_empty() || !table.relation.heirs.is_empty())).then_some(lead)
 }
 
-fn one_sided(table: &Table, side: &str, columns: &[&String]) -> Option<Error> {
-    let names = columns.iter().map(|name| format!("\"{name}\"")).join(", ");
-    let what = match columns.len() {
-        0 => return None,
-        1 => format!("column {names} of table {} exists only {side} and is", table.shown()),
-        _ => format!("columns {names} of table {} exist only {side} and are", table.shown()),
+pub fn missing(table: &Table, source: &Relation, column: usize) -> Error {
+    let name = &table.columns()[column].name;
+    let must = "A column of the key, or of the link with a parent, must be compared.";
+    let error = |state: &str| {
+        Error::new(
+            Code::ERRCODE_UNDEFINED_COLUMN,
+            format!("column \"{name}\" of table {} is {state}", table.shown()),
+        )
+        .detail(format!("Without it, rows cannot be matched with those of {}.", source.shown))
     };
-    Some(
-        Error::new(Code::ERRCODE_WARNING, format!("{what} not compared"))
-            .hint("If that is intended, list it in ignore."),
+    if table.own_id == Some(column) {
+        let hint = format!(
+            "Have its references translated: syncunit_set_table(..., local_id => {}).",
+            Sql::text(name).as_str()
+        );
+        error("this database's own id").hint(hint).awaiting_mapping()
+    } else if table.ignores(name) {
+        error("ignored").hint(must)
+    } else {
+        error("missing at the source")
+            .hint(format!("{must} Map it with syncunit_map_column, or set another key."))
+            .awaiting_mapping()
+    }
+}
+
+fn overlap(table: &Table, owner: &str, column: &str) -> Error {
+    Error::new(
+        Code::ERRCODE_DUPLICATE_OBJECT,
+        format!("column \"{column}\" of table {} would have two sources", table.shown()),
     )
+    .detail(format!(
+        "Entities \"{}\" and \"{owner}\" would both write it in the same rows.",
+        table.config.entity
+    ))
+    .hint("List it in the ignore of one of them, or give each its own rows with scope.")
 }

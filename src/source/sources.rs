@@ -1,17 +1,17 @@
 //! The sources of one call: each is opened once, and only when it is needed.
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
-use super::local::Local;
-use super::pair;
-use super::remote::Remote;
+use itertools::Itertools;
+
+use super::mapping::Dictionary;
+use super::server::{self, Open, Server};
 use crate::error::{Code, Error, Result};
-use crate::model::{
-    Catalog, Entity, EntityConfig, Phase, Relation, RelationName, Sketching, Source, Table, TablePair, Traits,
-};
-use crate::pg::{self, progress};
+use crate::model::{Catalog, Entity, EntityConfig, Entries, Relation, RelationName, Table};
+use crate::pg::{self, Spool};
 use crate::sql::Sql;
 
 /// Where an entity's tables are read. As an override, an empty string means "none".
@@ -21,19 +21,40 @@ pub struct Origin {
     pub schema: Option<String>,
 }
 
-struct Open {
-    source: Rc<dyn Source>,
-    relations: HashMap<RelationName, Rc<Relation>>,
-    is_this_database: bool,
+/// Gives an id to each new row of a table with local ids: from a spool of `key`, one of `key, id`, all text.
+pub type NewIds<'a> = &'a dyn Fn(&Table, &Spool) -> Result<Spool>;
+
+/// What the sources are read for.
+#[derive(Clone, Copy)]
+pub enum Use<'a> {
+    /// To try the queries, for no rows.
+    Trial,
+    /// To look, so that new rows need no real ids.
+    Look,
+    Run(NewIds<'a>),
 }
 
-type Server = Option<String>;
-
-pub struct Sources {
+pub struct Sources<'a> {
+    pub(super) catalog: &'a Catalog,
+    pub(super) purpose: Use<'a>,
     overrides: Origin,
     /// Every table that the call may read from each server.
     wanted: BTreeMap<Server, Vec<RelationName>>,
-    open: RefCell<BTreeMap<Server, Result<Rc<Open>>>>,
+    /// The entities that each server may still be read for.
+    readers: RefCell<BTreeMap<Server, HashSet<usize>>>,
+    open: RefCell<BTreeMap<Server, Result<Rc<Visit>>>>,
+    /// The servers that have been read and closed.
+    done: RefCell<Vec<String>>,
+    read_dictionary: fn(&str) -> Result<Entries>,
+    dictionaries: RefCell<HashMap<String, Rc<Dictionary>>>,
+}
+
+/// An open source, with what has been worked out from its rows, by the table's index.
+pub(super) struct Visit {
+    pub open: Open,
+    pub staged: RefCell<HashMap<usize, Sql>>,
+    /// `None` while it is being made.
+    pub id_maps: RefCell<HashMap<usize, Option<Spool>>>,
 }
 
 impl Origin {
@@ -61,59 +82,106 @@ impl Origin {
     }
 }
 
-impl Sources {
+impl<'a> Sources<'a> {
     /// Locks the local sources' tables, so it must come before the snapshot is pinned.
-    pub fn new(catalog: &Catalog, overrides: Origin) -> Result<Self> {
-        let mut wanted = BTreeMap::<_, Vec<_>>::new();
+    pub fn new(
+        catalog: &'a Catalog,
+        overrides: Origin,
+        purpose: Use<'a>,
+        read_dictionary: fn(&str) -> Result<Entries>,
+    ) -> Result<Self> {
+        let (mut wanted, mut readers) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, HashSet<_>>::new());
         for table in &catalog.tables {
             let origin = overrides.over(&catalog.entity_of(table).config);
             let names = origin.names(&table.relation.name, table.config.source_table.as_deref())?;
+            readers.entry(origin.server.clone()).or_default().insert(table.entity);
             wanted.entry(origin.server).or_default().extend(names);
         }
-        if let Some(names) = wanted.get(&None) {
-            lock(&Local, &lockable(&Local, names)?)?;
-        }
-        Ok(Self { overrides, wanted, open: RefCell::default() })
+        wanted.get(&None).map_or(Ok(()), |names| server::lock_local(names))?;
+        let (open, done, dictionaries) = Default::default();
+        Ok(Self {
+            catalog,
+            purpose,
+            overrides,
+            wanted,
+            readers: readers.into(),
+            open,
+            done,
+            read_dictionary,
+            dictionaries,
+        })
     }
 
     /// Which of these names a source has.
     pub fn existing(server: &Server, names: &[RelationName]) -> Result<Vec<RelationName>> {
-        let open = open(server, names)?;
+        let open = server::open(server, names)?;
         open.source.finish();
         Ok(open.relations.into_keys().collect())
     }
 
-    fn open(&self, entity: &Entity) -> Result<Rc<Open>> {
-        let server = self.overrides.over(&entity.config).server;
-        let mut all = self.open.borrow_mut();
-        all.entry(server).or_insert_with_key(|server| open(server, &self.wanted[server]).map(Rc::new)).clone()
+    pub(super) fn server(&self, entity: usize) -> Server {
+        self.overrides.over(&self.catalog.entities[entity].config).server
     }
 
-    pub fn source(&self, entity: &Entity) -> Result<Rc<dyn Source>> {
-        Ok(self.open(entity)?.source.clone())
+    pub(super) fn visit(&self, entity: usize) -> Result<Rc<Visit>> {
+        let visit = |server: &Server| {
+            let open = server::open(server, &self.wanted[server])?;
+            Ok(Rc::new(Visit { open, staged: RefCell::default(), id_maps: RefCell::default() }))
+        };
+        self.open.borrow_mut().entry(self.server(entity)).or_insert_with_key(visit).clone()
     }
 
-    /// After an error its transaction is dead, so the next use connects again. A source that
-    /// could not be opened is not tried twice.
-    pub fn discard(&self, entity: &Entity) {
-        let server = self.overrides.over(&entity.config).server;
-        self.open.borrow_mut().retain(|name, open| *name != server || open.is_err());
+    pub fn connect(&self, entity: &Entity) -> Result<()> {
+        self.visit(entity.place()).map(drop)
+    }
+
+    /// Runs `work` so that the entity's source keeps its snapshot if it fails. After the outer `Err` the connection
+    /// is lost, and the next use makes another. A source that could not be opened is not tried twice.
+    pub fn attempt<T>(&self, entity: &Entity, mut work: impl FnMut() -> Result<T>) -> Result<Result<T>> {
+        let mut result = None;
+        let tried = self.visit(entity.place())?.open.source.attempt(&mut || {
+            result = Some(work()?);
+            Ok(None)
+        });
+        let tried =
+            tried.inspect_err(|_| drop(self.open.borrow_mut().remove(&self.server(entity.place()))))?;
+        Ok(tried.map(|_| result.expect("the work succeeded")))
+    }
+
+    /// Says that the entity will not be read again. Its server is let go with its last entity, lest a call
+    /// over hundreds hold them all.
+    pub fn release(&self, entity: &Entity) {
+        let server = self.server(entity.place());
+        let mut readers = self.readers.borrow_mut();
+        let readers = readers.entry(server.clone()).or_default();
+        if readers.remove(&entity.place())
+            && readers.is_empty()
+            && let Some(Ok(visit)) = self.open.borrow_mut().remove(&server)
+        {
+            visit.open.source.finish();
+            self.done.borrow_mut().extend(server);
+        }
     }
 
     /// Disconnects, and returns the servers that were read.
     pub fn finish(self) -> Vec<String> {
         let open = self.open.into_inner();
-        open.values().flatten().for_each(|open| open.source.finish());
-        open.into_keys().flatten().collect()
+        open.values().flatten().for_each(|visit| visit.open.source.finish());
+        open.into_keys().flatten().chain(self.done.into_inner()).sorted().collect()
     }
 
-    pub fn pairs(&self, entity: &Entity) -> Result<Vec<TablePair>> {
-        entity.tables.iter().map(|table| self.pair(entity, table)).collect()
+    pub(super) fn dictionary(&self, name: &str) -> Result<Rc<Dictionary>> {
+        Ok(match self.dictionaries.borrow_mut().entry(name.to_owned()) {
+            Entry::Occupied(known) => known.get().clone(),
+            Entry::Vacant(new) => {
+                new.insert(Rc::new(Dictionary::new(name, (self.read_dictionary)(name)?))).clone()
+            }
+        })
     }
 
     /// What the table is compared with.
-    pub fn relation(&self, entity: &Entity, table: &Table) -> Result<Rc<Relation>> {
-        let open = self.open(entity)?;
+    pub fn relation(&self, table: &Table) -> Result<Rc<Relation>> {
+        let (entity, Visit { open, .. }) = (self.catalog.entity_of(table), &*self.visit(table.entity)?);
         let origin = self.overrides.over(&entity.config);
         let names = origin.names(&table.relation.name, table.config.source_table.as_deref())?;
         let Some(relation) = names.iter().find_map(|name| open.relations.get(name)) else {
@@ -129,85 +197,4 @@ impl Sources {
         }
         Ok(relation.clone())
     }
-
-    pub fn pair(&self, entity: &Entity, table: &Rc<Table>) -> Result<TablePair> {
-        let relation = &self.relation(entity, table)?;
-        let parent = table.link.as_ref().map(|link| self.pair(entity, &link.parent)).transpose()?;
-        pair::resolve(table, relation, parent.map(|pair| pair.source))
-    }
-}
-
-fn open(server: &Server, names: &[RelationName]) -> Result<Open> {
-    let Some(name) = server else {
-        return Ok(Open {
-            relations: describe(&Local, names)?,
-            source: Rc::new(Local),
-            is_this_database: true,
-        });
-    };
-    progress::start(Phase::Connect, None, None);
-    let mut remote = Remote::connect(name)?;
-    let identity = sql!(include_str!("traits.sql"), version = Sql::text(env!("CARGO_PKG_VERSION")));
-    let start = || {
-        // Locks come before the snapshot, or a table that is truncated and reloaded in between
-        // would read as empty. Asking what to lock takes a snapshot, hence two transactions.
-        remote.begin()?;
-        let tables = lockable(&remote, names)?;
-        remote.run(&sql!("COMMIT"))?;
-        remote.begin()?;
-        lock(&remote, &tables)?;
-        Ok((describe(&remote, names)?, remote.texts(&identity)?))
-    };
-    let (relations, theirs) =
-        start().map_err(|error: Error| error.during(format!("could not read {}", remote.shown())))?;
-    let ours = Local.texts(&identity)?;
-    let sketching = match theirs[2].as_str() {
-        "ready" => Sketching::Ready,
-        "missing" => Sketching::Missing,
-        "denied" => Sketching::Denied,
-        _ => Sketching::OtherVersion,
-    };
-    remote.traits = Traits { sketching, same_encoding: theirs[1] == ours[1] };
-    Ok(Open { relations, is_this_database: theirs[0] == ours[0], source: Rc::new(remote) })
-}
-
-fn named(names: &[RelationName]) -> Sql {
-    sql!(
-        "c.oid = ANY (ARRAY(
-             SELECT (SELECT oid FROM pg_class WHERE relname = w.name
-                     AND relnamespace = (SELECT oid FROM pg_namespace WHERE nspname = w.schema))
-             FROM unnest({schemas}::name[], {names}::name[]) w(schema, name)))
-         AND c.relkind IN ('r', 'p', 'v', 'm', 'f')",
-        schemas = Sql::texts(names.iter().map(|name| &name.schema)),
-        names = Sql::texts(names.iter().map(|name| &name.name))
-    )
-}
-
-/// A missing or forbidden table is no error until the call needs it.
-fn lockable(source: &dyn Source, names: &[RelationName]) -> Result<Vec<String>> {
-    source.catalog_texts(&sql!(
-        "SELECT format('%I.%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
-         WHERE {named} AND c.relkind IN ('r', 'p', 'v')
-           AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
-         ORDER BY c.oid",
-        named = named(names)
-    ))
-}
-
-fn lock(source: &dyn Source, tables: &[String]) -> Result<()> {
-    if tables.is_empty() {
-        return Ok(());
-    }
-    let tables = Sql::list(tables.iter().cloned().map(Sql::from_server));
-    source.run(&sql!("LOCK {tables} IN ACCESS SHARE MODE", tables))
-}
-
-fn describe(source: &dyn Source, names: &[RelationName]) -> Result<HashMap<RelationName, Rc<Relation>>> {
-    let query = sql!("SELECT to_json(r.*)::text FROM ({query}) r", query = Relation::query(&named(names)));
-    let parse = |json: String| {
-        let relation: Relation =
-            serde_json::from_str(&json).map_err(|error| Error::internal(error.to_string()))?;
-        Ok((relation.name.clone(), Rc::new(relation)))
-    };
-    source.catalog_texts(&query)?.into_iter().map(parse).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::runs;
@@ -212,13 +213,24 @@ fn create(table: &mut TableConfig, relation: &Relation, actual: &HashMap<u32, Ac
 /// Drops the delta tables of the tables that `new` no longer has, and the runs that cannot do without.
 pub fn forget(old: &Config, new: &Config) -> Result<()> {
     let kept: HashSet<_> = new.tables.iter().map(|table| table.table_id).collect();
-    let gone: Vec<_> = old.tables.iter().filter(|table| !kept.contains(&table.table_id)).collect();
+    let (staying, gone): (Vec<_>, Vec<_>) =
+        old.tables.iter().partition(|table| kept.contains(&table.table_id));
     let kept: HashSet<_> = new.entities.iter().map(|entity| &entity.entity).collect();
     let entities = old.entities.iter().map(|entity| &entity.entity).filter(|entity| !kept.contains(entity));
     let entities: Vec<_> = entities.collect();
+    // An entity that has become a part of another has taken its table along.
+    let moved = |table: &&TableConfig| {
+        new.all_of(table.table_name)
+            .any(|now| old.all_of(table.table_name).all(|then| then.entity != now.entity))
+    };
+    let sharing: Vec<_> = staying
+        .into_iter()
+        .filter(|table| !kept.contains(&table.entity) && !moved(table))
+        .map(|table| &table.entity)
+        .collect();
     as_keeper(|| {
         drop_tables(&gone, &describe(gone.iter().copied())?)?;
-        runs::forget_entities(&entities)
+        runs::forget_entities(&entities, &sharing)
     })
 }
 
@@ -230,6 +242,7 @@ fn drop_tables(tables: &[&TableConfig], actual: &HashMap<u32, Actual>) -> Result
     for oid in tables
         .iter()
         .flat_map(|table| [table.delta_table, table.before_table])
+        .unique()
         .filter(|oid| actual.contains_key(oid))
     {
         sql!("DROP TABLE IF EXISTS {delta}", delta = name(oid)?).run()?;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::columns::StoredColumns;
@@ -14,6 +15,11 @@ use crate::sql::Sql;
 pub struct StoredTable {
     pub oid: u32,
     pub source_table: String,
+    pub is_mapped: bool,
+    pub(super) pool: i32,
+    /// The place in the catalog of the table that stands for its pool, once the run is fitted.
+    #[serde(skip)]
+    pub(super) index: usize,
     entity: String,
     table_id: i32,
     columns: StoredColumns,
@@ -77,7 +83,8 @@ impl StoredRun {
         let query = sql!(
             "SELECT run_id AS id, owner::int8, array_agg(DISTINCT entity) AS entities,
                     json_agg(json_build_object('oid', table_name::int8, 'source_table', source_table, 'entity', entity,
-                                               'table_id', table_id, 'columns', columns) ORDER BY table_name) AS tables
+                                               'table_id', table_id, 'columns', columns,
+                                               'pool', pool, 'is_mapped', is_mapped) ORDER BY table_name, entity) AS tables
              FROM syncunit.run JOIN syncunit.run_table USING (run_id)
              WHERE run_id = {run} AND inserts + updates + deletes > 0 GROUP BY run_id",
             run
@@ -86,21 +93,33 @@ impl StoredRun {
     }
 
     /// Leaves out the other tables, so that what became of them does not matter.
-    pub(super) fn narrow(&mut self, is_wanted: impl Fn(u32) -> bool) {
-        self.tables.retain(|table| is_wanted(table.oid));
+    pub(super) fn narrow(&mut self, pools: &[i32], entities: &[String]) {
+        self.tables.retain(|table| pools.contains(&table.pool) && entities.contains(&table.entity));
         self.entities.retain(|entity| self.tables.iter().any(|table| table.entity == *entity));
+    }
+
+    /// `None` for a production table.
+    pub fn pool_of(&self, index: usize) -> Option<i32> {
+        self.tables.iter().find(|table| table.index == index).map(|table| table.pool)
     }
 
     pub fn require_readable(&self) -> Result<()> {
         require_readable(self.id, self.tables.iter().map(|table| table.oid))
     }
 
-    /// Each table's roles, by the table's index.
-    pub fn fit(&self, catalog: &Catalog) -> Result<BTreeMap<usize, Roles>> {
-        let tables: HashMap<_, _> =
-            catalog.tables.iter().map(|table| (table.config.table_id, table)).collect();
-        let fit = |stored: &StoredTable| {
-            let table = tables.get(&stored.table_id).filter(|table| table.oid() == stored.oid);
+    /// Each pool's roles, by the index of the table that stands for it.
+    pub fn fit(&mut self, catalog: &Catalog) -> Result<BTreeMap<usize, Roles>> {
+        let tables = catalog.tables.iter().into_group_map_by(|table| table.config.table_id);
+        let mut pools = HashMap::<_, Roles>::new();
+        for stored in &mut self.tables {
+            // A table may have moved to another entity.
+            let table = tables.get(&stored.table_id).and_then(|all| match all[..] {
+                [only] if only.config.entity == stored.entity || !(stored.is_mapped || only.is_scoped()) => {
+                    Some(only)
+                }
+                _ => all.iter().copied().find(|table| table.config.entity == stored.entity),
+            });
+            let table = table.filter(|table| table.oid() == stored.oid);
             let roles = table.and_then(|table| stored.columns.fit(table)).ok_or_else(|| {
                 let detail = match table {
                     Some(table) => format!(
@@ -111,9 +130,9 @@ impl StoredRun {
                 };
                 misfit(self.id, detail)
             })?;
-            Ok((roles.table.index, roles))
-        };
-        self.tables.iter().map(fit).collect()
+            stored.index = pools.entry(stored.pool).or_insert(roles).table.index;
+        }
+        Ok(pools.into_values().map(|roles| (roles.table.index, roles)).collect())
     }
 }
 

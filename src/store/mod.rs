@@ -9,6 +9,7 @@ mod failures;
 mod load;
 mod outcome;
 mod overview;
+mod reserved;
 mod review;
 mod runs;
 mod save;
@@ -19,9 +20,11 @@ pub use failures::record_failures;
 pub use load::{StoredRun, last_run};
 pub use outcome::{Applied, Recorded, record_apply};
 pub use overview::{Statuses, add_needs, add_units, change_heads, run_head};
+pub use reserved::Reservations;
 pub use review::{blocked_error, cascading_plan, diff, plan};
 pub use runs::{
-    Retention, expected_differences, hold_run, owner_of_run, owners_of_runs, pin, purge, units_of,
+    Retention, entities_that_delete, expected_differences, hold_run, owner_of_run, owners_of_runs, pin,
+    purge, units_of,
 };
 pub use save::{Found, Saved, TableRun, save_run};
 pub use stored_graph::{StoredGraph, required};

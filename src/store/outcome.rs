@@ -122,8 +122,12 @@ fn notes(applied: &Applied) -> Result<Spool> {
 fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
     let (cascaded, own): (Vec<&Node>, Vec<_>) =
         applied.written.nodes.iter().partition(|node| node.is_cascaded());
-    let tables =
-        own.iter().map(|node| node.table).unique().map(|table| &applied.catalog.tables[table as usize]);
+    // A pool's changes are of several entities, and only their units tell which.
+    let units = Spool::of_ids(own.iter().map(|node| node.unit).sorted_unstable().dedup())?;
+    let entities = sql!(
+        "ARRAY(SELECT DISTINCT entity COLLATE \"C\" FROM {units} JOIN syncunit.stored_unit ON unit_id = id ORDER BY 1)",
+        units
+    );
     let apply = sql!(
         "INSERT INTO syncunit.apply
          VALUES (nextval('syncunit.apply_id'), {run}, pg_get_userbyid({by}::oid), clock_timestamp(), {units}, {undoes},
@@ -133,7 +137,7 @@ fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
         by = applied.by,
         units = Sql::ints(applied.pick.units.iter().copied()),
         undoes = applied.undoes.map(|undone| undone.id),
-        entities = Sql::texts(tables.map(|table| &table.config.entity).sorted().dedup()),
+        entities,
         owner = run.owner,
         on_blocked = applied.pick.on_blocked,
         on_stale = applied.pick.on_stale,

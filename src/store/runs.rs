@@ -1,5 +1,7 @@
 //! Keeps runs, or deletes them with all that was stored for them.
 
+use std::collections::HashMap;
+
 use crate::error::{Code, Error, Result};
 use crate::model::Table;
 use crate::pg::{self, Snapshot, as_keeper};
@@ -45,6 +47,20 @@ pub fn units_of<'a>(run: i64, entities: impl Iterator<Item = &'a String>) -> Res
     as_keeper(|| query.column_of_ints())
 }
 
+/// The entity of each unit that deletes rows.
+pub fn entities_that_delete(run: i64) -> Result<HashMap<i64, String>> {
+    let mut entities = HashMap::new();
+    let query =
+        sql!("SELECT unit_id, entity FROM syncunit.stored_unit WHERE run_id = {run} AND deletes > 0", run);
+    as_keeper(|| {
+        query.each(|row| {
+            entities.insert(row.id(0), row.text(1)?.unwrap_or_default());
+            Ok(())
+        })
+    })?;
+    Ok(entities)
+}
+
 /// How many rows one side is likely to have and the other not, going by the runs that read the whole table.
 /// What the last one found is still there unless it was applied; then only a habit of two runs counts.
 pub fn expected_differences(table: &Table) -> Result<i64> {
@@ -52,9 +68,9 @@ pub fn expected_differences(table: &Table) -> Result<i64> {
         "SELECT CASE WHEN (SELECT NOT reverts FROM syncunit.apply a WHERE a.run_id = t.run_id ORDER BY apply_id DESC LIMIT 1)
                      THEN least(found, coalesce(lead(found) OVER (ORDER BY run_id DESC), 0)) ELSE found END + kept
          FROM (SELECT run_id, inserts + 2 * updates + deletes AS found, kept FROM syncunit.run_table
-               WHERE table_id = {id} AND whole ORDER BY run_id DESC LIMIT 2) t
+               WHERE (table_id, entity) = ({id}, {entity}) AND whole ORDER BY run_id DESC LIMIT 2) t
          ORDER BY run_id DESC",
-        id = table.config.table_id
+        id = table.config.table_id, entity = Sql::text(&table.config.entity)
     );
     Ok(as_keeper(|| query.first_int())?.unwrap_or(0))
 }
@@ -103,21 +119,14 @@ pub fn purge(owner: u32, retention: &Retention) -> Result<i64> {
 /// A run with changes of these tables can no longer be applied. It stays only for the undo of applies
 /// that wrote none of them.
 pub(super) fn forget_tables(ids: &Sql) -> Result<()> {
-    let lost = sql!(
-        "UPDATE syncunit.apply SET can_undo = false
-         WHERE can_undo AND apply_id IN (SELECT apply_id FROM syncunit.applied_table WHERE (shape -> 'table_id')::int = ANY ({ids}))
-         RETURNING apply_id",
-        ids
-    );
-    if let Some(newest) = lost.column_of_ints()?.into_iter().max() {
-        pg::warning(
-            Error::new(
-                Code::ERRCODE_WARNING,
-                "applies that wrote a table which is no longer registered cannot be undone",
-            )
-            .detail(format!("The newest is apply {newest}.")),
-        );
-    }
+    lose_undo(
+        &sql!(
+            "apply_id IN (SELECT apply_id FROM syncunit.applied_table WHERE (shape -> 'table_id')::int = ANY ({ids}))",
+            ids
+        ),
+        "a table",
+    )?;
+    sql!("DELETE FROM syncunit.reserved_id WHERE table_id = ANY ({ids})", ids).run()?;
     let changed = sql!("table_id = ANY ({ids}) AND inserts + updates + deletes > 0", ids);
     delete_unless_undoable(&sql!("SELECT run_id FROM syncunit.run_table WHERE {changed}", changed))?;
     for table in ["stored_change", "dependency"] {
@@ -128,14 +137,31 @@ pub(super) fn forget_tables(ids: &Sql) -> Result<()> {
         .run()
 }
 
-pub(super) fn forget_entities(entities: &[&String]) -> Result<()> {
+fn lose_undo(applies: &Sql, written: &str) -> Result<()> {
+    let lost = sql!(
+        "UPDATE syncunit.apply SET can_undo = false WHERE can_undo AND {applies} RETURNING apply_id",
+        applies
+    );
+    if let Some(newest) = lost.column_of_ints()?.into_iter().max() {
+        let message = format!("applies that wrote {written} which is no longer registered cannot be undone");
+        pg::warning(
+            Error::new(Code::ERRCODE_WARNING, message).detail(format!("The newest is apply {newest}.")),
+        );
+    }
+    Ok(())
+}
+
+/// `sharing` are those of them whose tables stay with other entities.
+pub(super) fn forget_entities(entities: &[&String], sharing: &[&String]) -> Result<()> {
     if entities.is_empty() {
         return Ok(());
     }
     let entities = Sql::texts(entities);
+    lose_undo(&sql!("entities && {sharing}", sharing = Sql::texts(sharing)), "an entity")?;
     delete_unless_undoable(&sql!("SELECT run_id FROM syncunit.run WHERE entities && {entities}", entities))?;
     sql!(
         "DELETE FROM syncunit.failure WHERE entity = ANY ({entities});
+         DELETE FROM syncunit.reserved_id WHERE entity = ANY ({entities});
          DELETE FROM syncunit.stored_unit
          WHERE entity = ANY ({entities}) AND run_id IN (SELECT run_id FROM syncunit.run_table WHERE entity = ANY ({entities}))",
         entities

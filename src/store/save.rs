@@ -3,16 +3,19 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use itertools::Itertools;
-
 use super::columns::StoredColumns;
 use crate::error::Result;
-use crate::model::{Cause, ChangeSet, Changes, Method, Op, Phase};
+use crate::model::{Cause, ChangeSet, Changes, Method, Op, Phase, Roles};
 use crate::pg::{self, Spool, as_keeper, lock, progress};
 use crate::sql::Sql;
 
 /// How one table was compared.
 pub struct TableRun {
+    pub roles: Roles,
+    /// The index of the table whose changes its own are kept with: mostly itself.
+    pub pool: usize,
+    /// By `Op`, if all of its changes are part of the run.
+    pub counts: Option<[i64; 3]>,
     pub method: Method,
     pub why: String,
     pub kept: i64,
@@ -74,10 +77,10 @@ pub fn save_run(found: &Found) -> Result<Saved> {
         change: reserve("change_id", found.next_id)?,
     };
     let members = only(found.members, "unit", 0, found.kept)?.sorted()?;
-    let mut counts = BTreeMap::<_, [i64; 3]>::new();
-    sql!("SELECT table_index, op, count(*) FROM {members} GROUP BY 1, 2", members).each(|row| {
-        counts.entry(row.id(0) as usize).or_default()[row.word::<Op>(1)? as usize] = row.id(2);
-        Ok(())
+    let (mut counts, mut of_table) = (BTreeMap::<_, [i64; 3]>::new(), BTreeMap::new());
+    sql!("TABLE {members}", members).each(|row| {
+        counts.entry(row.id(2) as usize).or_default()[row.word::<Op>(3)? as usize] += 1;
+        of_table.entry(row.id(2) as usize).or_insert_with(|| members.empty_copy()).push_from(&[], row, 0)
     })?;
     save_tables(found, ids, &counts)?;
 
@@ -97,21 +100,9 @@ pub fn save_run(found: &Found) -> Result<Saved> {
     );
     if !members.is_empty() {
         sql!("TABLE {units}", units).insert_into(own("stored_unit")?)?;
-        // A table's ids follow each other, so each takes its own stretch.
-        let first_id = |changes: &Changes| {
-            [&changes.old, &changes.new].into_iter().filter_map(|rows| rows.reader().id()).min()
-        };
         let stored_change = own("stored_change")?;
-        for (table, counts) in
-            counts.iter().sorted_by_cached_key(|(table, _)| first_id(&found.changes[table]))
-        {
-            save_rows(
-                &found.changes[table],
-                &members.take(counts.iter().sum::<i64>() as usize),
-                &reasons,
-                ids,
-                stored_change,
-            )?;
+        for (table, members) in &of_table {
+            save_rows(&found.changes[table], members, &reasons, ids, stored_change)?;
         }
         save_edges(found, &members, ids)?;
     }
@@ -139,15 +130,16 @@ fn reserve(sequence: &'static str, count: i64) -> Result<i64> {
 
 fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> Result<()> {
     let rows = found.tables.iter().map(|(index, run)| {
-        let roles = &found.changes[index].roles;
+        let roles = &run.roles;
         let table = &roles.table;
         sql!(
             "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
-              {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb, {why}, {kept}, {filter}, {ignored})",
+              {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb, {why}, {kept}, {filter}, {ignored},
+              {is_mapped}, {pool})", is_mapped = table.is_mapped(), pool = run.pool,
             run = ids.run,
             oid = table.oid(),
             method = run.method,
-            counts = Sql::list(counts.get(index).unwrap_or(&[0; 3])),
+            counts = Sql::list(run.counts.as_ref().or(counts.get(index)).unwrap_or(&[0; 3])),
             bytes = run.bytes,
             elapsed = run.elapsed.as_micros() as i64,
             entity = Sql::text(&table.config.entity),
@@ -221,7 +213,7 @@ fn save_rows(
     [new, deleted].iter().flatten().try_for_each(|rows| {
         let select = sql!(
             "{first} + s.id AS change_id, {run}::int8 AS run_id, {first_unit} + m.unit AS unit_id, {table}::oid::regclass AS table_name,
-             s.op, {key} AS key, coalesce(r.status, 'ready') AS status, r.reason, s.nth",
+             s.op, {key} AS key, coalesce(r.status, 'ready') AS status, r.reason, s.nth, {pool} AS pool", pool = roles.table.index,
             first, run, first_unit, table = roles.table.oid(), key = roles.json_key(roles.of_row("s", &roles.key()))
         );
         write(stored_change, rows, select, sql!(" LEFT JOIN {reasons} r USING (id)", reasons))

@@ -45,27 +45,27 @@ impl StoredGraph {
 
 impl StoredRun {
     /// At least the changes of `units` and of all that they require; with `None`, the whole run.
-    pub fn graph(&self, tables: &BTreeMap<usize, Roles>, units: Option<&[i64]>) -> Result<StoredGraph> {
+    pub fn graph(&self, units: Option<&[i64]>) -> Result<StoredGraph> {
         let wanted =
             units.map_or(Ok(sql!("true")), |units| required(units).map(|units| among("unit_id", &units)))?;
-        self.part(tables, &wanted)
+        self.part(&wanted)
     }
 
     /// At least the changes of `units`. What other units block does not show as blocked.
-    pub fn graph_of(&self, tables: &BTreeMap<usize, Roles>, units: &[i64]) -> Result<StoredGraph> {
-        self.part(tables, &among("unit_id", units))
+    pub fn graph_of(&self, units: &[i64]) -> Result<StoredGraph> {
+        self.part(&among("unit_id", units))
     }
 
-    fn part(&self, tables: &BTreeMap<usize, Roles>, wanted: &Sql) -> Result<StoredGraph> {
+    fn part(&self, wanted: &Sql) -> Result<StoredGraph> {
         let index: HashMap<_, _> =
-            tables.values().map(|roles| (i64::from(roles.table.oid()), roles.table.index as u32)).collect();
+            self.tables.iter().map(|table| (i64::from(table.pool), table.index as u32)).collect();
         as_keeper(|| {
             let (mut graph, mut copies) = (Graph::default(), HashMap::new());
             sql!(
-                "SELECT change_id, unit_id, table_name::int8, op, nth FROM syncunit.stored_change
-                 WHERE run_id = {run} AND {wanted} AND table_name::int8 = ANY ({tables}) ",
+                "SELECT change_id, unit_id, pool, op, nth FROM syncunit.stored_change
+                 WHERE run_id = {run} AND {wanted} AND pool = ANY ({pools}) ",
                 run = self.id,
-                tables = Sql::ints(index.keys().copied()),
+                pools = Sql::ints(index.keys().copied()),
                 wanted
             )
             .each(|row| {
@@ -147,7 +147,9 @@ graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
                 let query = sql!("{parts} ORDER BY 1", parts = Sql::join(" UNION ALL ", parts));
                 let add = |row: &Row| {
                     let (id, op) = (row.id(0), row.word::<Op>(1)?);
-                    if !stored.graph.place(id).is_some_and(|place| wanted[place as usize]) {
+                    if !stored.graph.place(id).is_some_and(|place| {
+                        wanted[place as usize] && stored.graph.node(place).table as usize == table
+                    }) {
                         return Ok(());
                     }
                     progress::advance(1);

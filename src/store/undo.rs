@@ -21,6 +21,7 @@ pub struct StoredApply {
     is_undo: bool,
     wrote: bool,
     can_undo: bool,
+    entities: Vec<String>,
     tables: Vec<AppliedTable>,
 }
 
@@ -37,6 +38,7 @@ struct Shape {
     name: String,
     /// Zero for a production table.
     table_id: i32,
+    pool: Option<i32>,
     /// In the order of the kept values.
     columns: Vec<ShapeColumn>,
     is_keyless: bool,
@@ -51,7 +53,7 @@ struct ShapeColumn {
 }
 
 impl Shape {
-    fn of(roles: &Roles) -> Self {
+    fn of(roles: &Roles, pool: Option<i32>) -> Self {
         let table = &roles.table;
         let columns = table.columns().iter().zip(&table.config.columns).zip(&*roles.of).map(
             |((column, known), &role)| ShapeColumn {
@@ -65,6 +67,7 @@ impl Shape {
         Self {
             name: table.shown().to_owned(),
             table_id: table.config.table_id,
+            pool,
             columns: columns.collect(),
             is_keyless: roles.is_keyless(),
         }
@@ -124,14 +127,15 @@ impl Shape {
 /// Notes the table's columns, and keeps the rows of the `unforeseen` changes. `came_out` has the rows
 /// as they were read back.
 pub fn keep_rows(
-    run: i64,
+    run: &StoredRun,
     apply: i64,
     changes: &Changes,
     came_out: &[Spool],
     unforeseen: &Spool,
 ) -> Result<()> {
     let (roles, table) = (&changes.roles, changes.table().oid());
-    let shape = Sql::text(&serde_json::json!(Shape::of(roles)).to_string());
+    let (run, pool) = (run.id, run.pool_of(roles.table.index));
+    let shape = Sql::text(&serde_json::json!(Shape::of(roles, pool)).to_string());
     let note = sql!(
         "INSERT INTO syncunit.applied_table VALUES ({run}, {apply}, {table}::oid, {shape})",
         run,
@@ -158,8 +162,8 @@ pub fn keep_rows(
     came_out.iter().try_for_each(|rows| new.extend(&sql!("TABLE {part}", part = texts(rows)?)))?;
     let keep = sql!(
         "INSERT INTO syncunit.applied_row
-         SELECT {run}, {apply}, {table}::oid, id, coalesce(o.nth, n.nth), o.row, n.row FROM {old} o FULL JOIN {new} n USING (id)",
-        run, apply, table, old = texts(&changes.old)?, new
+         SELECT {run}, {apply}, {table}::oid, id, coalesce(o.nth, n.nth), o.row, n.row, {pool}::int FROM {old} o FULL JOIN {new} n USING (id)",
+        run, apply, table, pool, old = texts(&changes.old)?, new
     );
     as_keeper(|| keep.run())
 }
@@ -168,7 +172,7 @@ impl StoredApply {
     pub fn load(id: i64) -> Result<Self> {
         let query = sql!(
             "SELECT apply_id AS id, owner::int8, reverts, run_id, undoes IS NOT NULL AS is_undo,
-                    inserts + updates + deletes + cascaded > 0 AS wrote, can_undo,
+                    inserts + updates + deletes + cascaded > 0 AS wrote, can_undo, entities,
                     ARRAY(SELECT json_build_object('oid', table_name::int8, 'shape', shape, 'is_dropped', NOT EXISTS (
                               SELECT FROM pg_class WHERE oid = table_name AND relkind IN ('r', 'p')))
                           FROM syncunit.applied_table t
@@ -194,7 +198,8 @@ impl StoredApply {
                 .hint("Restore the rows from a backup."));
         }
         let mut run = self.wrote.then(|| StoredRun::load(self.run_id)).transpose()?;
-        run.iter_mut().for_each(|run| run.narrow(|table| self.tables().any(|written| written == table)));
+        let pools: Vec<_> = self.tables.iter().filter_map(|table| table.shape.pool).collect();
+        run.iter_mut().for_each(|run| run.narrow(&pools, &self.entities));
         Ok(run)
     }
 
@@ -251,14 +256,17 @@ impl StoredApply {
     ) -> Result<ChangeSet> {
         let mut foreseen = ChangeSet::new();
         if !self.is_undo {
-            let stored = run.graph(tables, Some(&units.values().copied().collect::<Vec<_>>()))?;
+            let stored = run.graph(Some(&units.values().copied().collect::<Vec<_>>()))?;
             let written: Vec<_> =
                 stored.graph.nodes.iter().map(|node| units.contains_key(&node.id)).collect();
             foreseen = run.changes(tables, &stored, &written)?;
         }
         let mut all = ChangeSet::new();
         for AppliedTable { oid, shape, .. } in &self.tables {
-            let table = catalog.tables.iter().find(|table| table.oid() == *oid);
+            let table = match run.tables.iter().find(|table| Some(table.pool) == shape.pool) {
+                Some(pooled) => Some(&catalog.tables[pooled.index]),
+                None => catalog.tables.iter().find(|table| table.oid() == *oid),
+            };
             let (roles, places) = table
                 .map_or_else(|| Err(format!("Table {} was dropped.", shape.name)), |table| shape.fit(table))
                 .map_err(|detail| {
@@ -267,7 +275,7 @@ impl StoredApply {
                 })?;
             all.insert(
                 roles.table.index,
-                self.rows(foreseen.get(&roles.table.index), roles.clone(), &places)?,
+                self.rows(foreseen.get(&roles.table.index), roles.clone(), &places, shape.pool)?,
             );
         }
         let count =
@@ -279,11 +287,16 @@ impl StoredApply {
         Ok(all)
     }
 
-    fn rows(&self, foreseen: Option<&Changes>, roles: Roles, places: &[Option<usize>]) -> Result<Changes> {
+    fn rows(
+        &self,
+        foreseen: Option<&Changes>,
+        roles: Roles,
+        places: &[Option<usize>],
+        pool: Option<i32>,
+    ) -> Result<Changes> {
         let kept = sql!(
             "SELECT change_id AS id, CASE WHEN old IS NULL THEN 'insert' WHEN new IS NULL THEN 'delete' ELSE 'update' END AS op, nth, old, new
-             FROM syncunit.applied_row WHERE {ours} AND table_name = {table}::oid",
-            ours = self.is_ours(),
+             FROM syncunit.applied_row WHERE {ours} AND table_name = {table}::oid AND pool IS NOT DISTINCT FROM {pool}", pool, ours = self.is_ours(),
             table = roles.table.oid()
         );
         let kept = as_keeper(|| kept.to_spool())?;

@@ -134,6 +134,17 @@ impl Sides {
         )
     }
 
+    /// Syncs everything, which must leave nothing out.
+    #[track_caller]
+    pub fn sync(&mut self) {
+        assert_eq!(
+            self.here.rows(
+                "SELECT entity, skipped, error FROM syncunit_sync('*') WHERE skipped > 0 OR error IS NOT NULL"
+            ),
+            [""; 0]
+        );
+    }
+
     /// `table op key status` of each change of the last run, with the key's values alone.
     pub fn changes(&mut self) -> Vec<String> {
         self.here.rows(

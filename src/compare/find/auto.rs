@@ -34,9 +34,9 @@ pub struct Choice {
     pub room: usize,
 }
 
-pub fn choose(pair: &TablePair, source: &dyn Source, selection: &Selection, wish: &Wish) -> Result<Choice> {
-    let (table, traits) = (pair.table(), source.traits());
-    let size = table.relation.size;
+pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Choice> {
+    let (table, source, size) = (pair.table(), &*pair.server, pair.size());
+    let traits = source.traits();
     let choice = |method, why: &str, expected: i64| {
         Ok(Choice { method, why: why.to_owned(), room: USUAL_ROOM.max(expected * 3 / 2) as usize })
     };
@@ -50,6 +50,7 @@ pub fn choose(pair: &TablePair, source: &dyn Source, selection: &Selection, wish
     let mut start = "";
     match wish.method {
         Method::Merge => return choice(Method::Merge, "asked for", 0),
+        _ if pair.is_staged => return choice(Method::Merge, "its mapping runs here", 0),
         _ if !matches!(selection, Selection::All) => {
             return choice(Method::Merge, "only some rows are compared", 0);
         }
@@ -71,7 +72,7 @@ pub fn choose(pair: &TablePair, source: &dyn Source, selection: &Selection, wish
     let gap = pair.source_size.map_or(0, |theirs| (theirs.rows - size.rows).abs() - size.rows / 2);
     let expected = expected()?.max(if table.is_filtered() { 0 } else { gap });
 
-    let are_few = |part| are_few(expected, part, pair, source);
+    let are_few = |part| are_few(expected, part, pair);
     let may_trust = has_version && !wish.exact && wish.method == Method::Auto && are_few(SKETCH_PART)?;
     if may_trust && size.bytes / size.rows.max(1) >= WIDE_BYTES {
         return choice(Method::Version, "its rows are wide", 0);
@@ -95,14 +96,9 @@ pub fn choose(pair: &TablePair, source: &dyn Source, selection: &Selection, wish
 }
 
 /// The link is only measured where it decides.
-pub fn are_few(
-    differing: i64,
-    [fast, slow]: [i64; 2],
-    pair: &TablePair,
-    source: &dyn Source,
-) -> Result<bool> {
-    let rows = pair.table().relation.size.rows;
-    Ok(differing <= rows / fast || (differing <= rows / slow && source.is_slow()?))
+pub fn are_few(differing: i64, [fast, slow]: [i64; 2], pair: &TablePair) -> Result<bool> {
+    let rows = pair.size().rows;
+    Ok(differing <= rows / fast || (differing <= rows / slow && pair.server.is_slow()?))
 }
 
 fn require_sketches(source: &dyn Source) -> Result<()> {

@@ -28,7 +28,7 @@ const SETTINGS: &Settings = &[(c"work_mem", c"32MB"), (c"enable_sort", c"off")];
 const NO_BUCKET: i64 = i64::MIN;
 
 enum Buckets {
-    /// The key's first column, an integer, without this many bits. An index opens such a bucket.
+    /// The key's leading integer, without this many bits. An index opens such a bucket.
     Range { shift: u32, first: i64, last: i64 },
     /// The key's hash, under this mask.
     Hash(i64),
@@ -44,8 +44,7 @@ struct Sums<'a> {
 /// printed costs about as much to hash as to send, and buckets by hash cost more than they save.
 pub fn is_quick(pair: &TablePair) -> bool {
     let values = hashes::values(pair);
-    pair.leads_with_indexed_integer()
-        && values.iter().filter(|value| !value.is_plain()).count() * 2 <= values.len()
+    pair.lead.is_some() && values.iter().filter(|value| !value.is_plain()).count() * 2 <= values.len()
 }
 
 pub fn find(search: &Search) -> Result<Finding> {
@@ -90,11 +89,12 @@ pub fn find(search: &Search) -> Result<Finding> {
 
 fn buckets(pair: &TablePair) -> Result<Buckets> {
     let (table, wanted) = (pair.table(), pair.expected_rows() / ROWS_IN_A_BUCKET + 1);
-    if pair.leads_with_indexed_integer() {
-        let column = table.columns()[table.key[0]].value();
+    if let Some(lead) = pair.lead {
+        let column = table.columns()[table.key[lead]].value();
         let ends = sql!(
-            "SELECT unnest(ARRAY[min({column}), max({column})]::int8[]) FROM {from} t",
+            "SELECT unnest(ARRAY[min({column}), max({column})]::int8[]) FROM {from} t WHERE {scope}",
             column,
+            scope = Sql::all(pair.destination.in_scope()),
             from = pair.destination.from
         );
         if let [low, high] = ends.column_of_ints()?[..] {
@@ -120,11 +120,11 @@ impl Sums<'_> {
     }
 
     fn bucket(&self, side: &Side) -> Sql {
-        let key = self.search.pair.table().key.len();
+        let (key, lead) = (self.search.pair.table().key.len(), self.search.pair.lead.unwrap_or(0));
         match self.buckets {
-            Buckets::Range { shift: 0, .. } => self.values[0].sides[side.place].clone(),
+            Buckets::Range { shift: 0, .. } => self.values[lead].sides[side.place].clone(),
             Buckets::Range { shift, .. } => {
-                sql!("({value})::int8 >> {shift}", value = self.values[0].sides[side.place], shift)
+                sql!("({value})::int8 >> {shift}", value = self.values[lead].sides[side.place], shift)
             }
             Buckets::Hash(mask) => {
                 let key = if key == 0 { &self.values } else { &self.values[..key] };
@@ -143,8 +143,11 @@ impl Sums<'_> {
                 starts = Sql::ints(buckets.iter().map(|bucket| bucket << shift)),
                 from,
                 // The role may have been granted only these.
-columns = Sql::list(self.search.pair.readings.iter().map(|reading| Sql::name(&side.table.columns()[reading.column].name))),
-key = side.value(side.table.key[0]),
+columns = match side.place == 1 && side.table.is_mapped() {
+                    true => sql!("t.*"),
+                    false => Sql::list(self.search.pair.readings.iter().map(|reading| Sql::name(&side.table.columns()[reading.column].name))),
+                },
+key = side.value(side.table.key[self.search.pair.lead.unwrap_or(0)]),
                 rest = i64::MAX >> (63 - shift), inside = side.unestimated(&Selection::All)
             ),
             (Some(buckets), _) => sql!("{from} t WHERE {inside} AND {opened}", from, inside, opened = is_among(&self.bucket(side), buckets)),

@@ -15,7 +15,7 @@ pub struct Value<'a> {
 }
 
 /// The key's values come first. A conversion that loses something makes its row differ, so that the
-/// merge gets to refuse it.
+/// merge gets to refuse it, and so does a value that cannot be looked up.
 pub fn values(pair: &TablePair) -> Vec<Value<'_>> {
     let key = &pair.table().key;
     let others = pair.roles.with(&[Role::Synced]).into_iter().filter(|column| !key.contains(column));
@@ -32,7 +32,7 @@ pub fn values(pair: &TablePair) -> Vec<Value<'_>> {
         let sides = [text(column.value(), by_text), text(reading.sent.clone(), by_text && reading.binary)];
         Value { sides, ty: (!by_text).then_some(&column.ty), not_null: column.not_null }
     });
-    let loss = reader::loss(pair).map(|loss| Value {
+    let loss = reader::loss(pair).into_iter().chain(pair.flaw()).map(|loss| Value {
         sides: [sql!("NULL::text"), sql!("({loss})::text", loss)],
         ty: None,
         not_null: false,

@@ -56,12 +56,12 @@ struct Search<'a> {
 
 pub fn compare(
     pair: &TablePair,
-    source: &dyn Source,
     selection: &Selection,
     wish: &Wish,
     sink: &mut dyn ChangeSink<RowCodec>,
 ) -> Result<Compared> {
-    let choice = auto::choose(pair, source, selection, wish)?;
+    let source = &*pair.server;
+    let choice = auto::choose(pair, selection, wish)?;
     scan::refuse_duplicates_here(pair, selection)?;
     let is_auto = wish.method != choice.method;
     let search = Search {
@@ -122,7 +122,7 @@ impl Search<'_> {
         sink: &mut dyn ChangeSink<RowCodec>,
     ) -> Result<Option<&'static str>> {
         let table = self.pair.table();
-        progress::start(Phase::Find, Some(table.oid()), Some(table.relation.size.rows));
+        progress::start(Phase::Find, Some(table.oid()), Some(self.pair.size().rows));
         let finding = match choice.method {
             Method::Sketch => sketch::find(self, choice.room)?,
             Method::Checksum => pg::in_server_encoding(|| checksum::find(self))?,
@@ -140,7 +140,7 @@ impl Search<'_> {
     fn merge(&self, selection: &Selection, sink: &mut dyn ChangeSink<RowCodec>) -> Result<reader::Traffic> {
         let expected = matches!(selection, Selection::All).then(|| self.pair.expected_rows());
         progress::start(Phase::Merge, Some(self.pair.table().oid()), expected);
-        let traffic = scan::merge_table(self.pair, self.source, selection, sink)?;
+        let traffic = scan::merge_table(self.pair, selection, sink)?;
         self.bytes.set(self.bytes.get() + traffic.bytes);
         Ok(traffic)
     }
@@ -155,7 +155,7 @@ impl Search<'_> {
     }
 
     fn failure(&self, error: Error) -> Error {
-        reader::failure(self.pair, self.source, error)
+        reader::failure(self.pair, error)
     }
 
     /// The destination's and the source's small results. Both servers work at once.

@@ -71,7 +71,7 @@ pub fn find(search: &Search, room: usize) -> Result<Finding> {
         let larger = Shape::new(estimate * 3 / 2, sketches.shape.key_words);
         let fits =
             larger.size > sketches.shape.size * 5 / 4 && estimate <= larger.capacity().min(keys::MAX_FOUND);
-        if !fits || !auto::are_few(estimate as i64, auto::SKETCH_PART, search.pair, search.source)? {
+        if !fits || !auto::are_few(estimate as i64, auto::SKETCH_PART, search.pair)? {
             return Ok(TOO_MANY);
         }
         sketches.shape = larger;
@@ -122,7 +122,7 @@ impl Sketches<'_> {
     fn difference(&self) -> Result<Difference> {
         let Search { source, pair, .. } = *self.search;
         let Shape { size: full, key_words } = self.shape;
-        progress::start(Phase::Find, Some(pair.table().oid()), Some(pair.table().relation.size.rows));
+        progress::start(Phase::Find, Some(pair.table().oid()), Some(pair.size().rows));
         let shape = sql!(", {full}, {columns}, {key_words}", full, columns = self.key.len(), key_words);
         let [ours, mut reply] = self.search.both(&[], |side| {
             let template = if side.place == 0 {

@@ -18,7 +18,7 @@ pub fn find(search: &Search) -> Result<Finding> {
     narrow.readings.retain(|reading| is_read(reading.column));
 
     let mut collector = Collector::new(&narrow.roles, 0, keys::MAX_FOUND as i64, table.config.deletes)?;
-    let traffic = scan::merge_table(&narrow, search.source, &Selection::All, &mut collector)?;
+    let traffic = scan::merge_table(&narrow, &Selection::All, &mut collector)?;
     search.rows.set(traffic.rows);
     search.bytes.set(traffic.bytes);
     match collector.counts.total() as usize {

@@ -1,0 +1,76 @@
+//! Which columns hold a local id of another row.
+
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+use serde::Deserialize;
+
+use crate::error::Result;
+use crate::model::{Config, EntityConfig, Relation, TableConfig};
+
+/// A table and one of its columns.
+type Place = (u32, String);
+
+#[derive(Deserialize)]
+struct Pointer {
+    from: Place,
+    to: Place,
+}
+
+/// For each column that leads to a local id, over however many references: where that is.
+#[derive(Default)]
+pub struct LocalIds(HashMap<Place, Place>);
+
+impl LocalIds {
+    pub fn find(config: &Config) -> Result<Self> {
+        let ids = config.tables.iter().filter_map(|table| Some((table.table_name, table.local_id.clone()?)));
+        let mut due = ids.unique().map(|id| (id.clone(), id)).collect_vec();
+        let mut found = Self::default();
+        if due.is_empty() {
+            return Ok(found);
+        }
+        let mut pointers: Vec<Pointer> = sql!(
+            "SELECT json_build_array(coalesce(pg_partition_root(conrelid), conrelid)::int8, a.attname) AS from,
+                    json_build_array(coalesce(pg_partition_root(confrelid), confrelid)::int8, p.attname) AS to
+             FROM pg_constraint, unnest(conkey, confkey) u(number, target), pg_attribute a, pg_attribute p
+             WHERE contype = 'f' AND conparentid = 0
+               AND (a.attrelid, a.attnum, p.attrelid, p.attnum) = (conrelid, number, confrelid, target)"
+        ).catalog_rows()?;
+        for reference in &config.references {
+            pointers.extend(reference.from_columns.iter().zip(&reference.to_columns).map(|(from, to)| {
+                Pointer { from: (reference.from_table, from.clone()), to: (reference.to_table, to.clone()) }
+            }));
+        }
+        let mut users = pointers.into_iter().map(|pointer| (pointer.to, pointer.from)).into_group_map();
+        while let Some((column, id)) = due.pop() {
+            for user in users.remove(&column).into_iter().flatten().filter(|user| *user != id) {
+                found.0.insert(user.clone(), id.clone());
+                due.push((user, id.clone()));
+            }
+        }
+        Ok(found)
+    }
+
+    /// For `Table::translated`. `catalog` has each table of the call, in the order of their places.
+    pub fn of(
+        &self,
+        entity: &EntityConfig,
+        relation: &Relation,
+        catalog: &[(&EntityConfig, &TableConfig)],
+    ) -> BTreeMap<usize, Option<usize>> {
+        let translation = |name: &str| {
+            let (table, id) = self.0.get(&(relation.oid, name.to_owned()))?;
+            let holders = catalog.iter().positions(|(other, theirs)| {
+                theirs.table_name == *table
+                    && other.source == entity.source
+                    && (other.scope.is_empty() || other.scope == entity.scope)
+            });
+            match holders.min_by_key(|&place| catalog[place].0.entity != entity.entity) {
+                // This source's ids are copied as they are.
+                Some(place) if catalog[place].1.local_id.as_ref() != Some(id) => None,
+                holder => Some(holder),
+            }
+        };
+        relation.names().enumerate().filter_map(|(column, name)| Some((column, translation(name)?))).collect()
+    }
+}

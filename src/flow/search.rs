@@ -1,0 +1,251 @@
+//! Compares the instances that were asked for, and then those that their changes may depend on, until none
+//! is new.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::time::Instant;
+
+use crate::compare::{self, Collector, Counts, Instances, Wish};
+use crate::error::{Error, Result};
+use crate::graph::{self, Probe};
+use crate::model::{Catalog, ChangeSet, Changes, Entity, Method, Selection, TablePair};
+use crate::pg::{self, Spool};
+use crate::source::Sources;
+use crate::store::{self, TableRun};
+
+pub type Failures = BTreeMap<String, Error>;
+
+/// Entities are known by their place in the catalog, and tables by their index.
+pub struct Search<'a> {
+    catalog: &'a Catalog,
+    sources: &'a Sources<'a>,
+    method: Method,
+    pub asked: BTreeSet<usize>,
+    has_keys: bool,
+    /// What has been or is about to be compared of each entity. One that is missing: nothing.
+    instances: BTreeMap<usize, Instances>,
+    /// The entities whose instances have grown since they were compared.
+    due: BTreeSet<usize>,
+    /// Of the entities that may be read again.
+    pairs: BTreeMap<usize, Vec<TablePair>>,
+    /// Hundreds of sources may fill one table. The changes of those that are alike go with the first one's, so
+    /// that all that follows is done once. This has the others, each with its first id.
+    pub pools: BTreeMap<usize, Vec<(i64, &'a str)>>,
+    pub changes: ChangeSet,
+    /// `id, reason` of the changes that rest on a value which could not be looked up.
+    pub unfounded: Spool,
+    pub tables: BTreeMap<usize, TableRun>,
+    pub warnings: BTreeMap<usize, Vec<Error>>,
+    pub next_id: i64,
+}
+
+/// What the compare of one table comes to.
+struct Outcome {
+    changes: Changes,
+    unfounded: Spool,
+    run: TableRun,
+    warnings: Vec<Error>,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        catalog: &'a Catalog,
+        sources: &'a Sources,
+        asked: &[&Entity],
+        keys: Option<&Spool>,
+        method: Method,
+    ) -> Result<Self> {
+        let mut instances = BTreeMap::new();
+        for entity in asked {
+            let mut wanted = Instances::all(entity.main());
+            if let Some(keys) = keys {
+                wanted = Instances::none(entity.main())?;
+                wanted.add(&sql!("TABLE {keys}", keys))?;
+            }
+            instances.insert(entity.place(), wanted);
+        }
+        let asked: BTreeSet<_> = instances.keys().copied().collect();
+        let (pairs, pools, changes, tables, warnings) = Default::default();
+        let (due, unfounded) = (asked.clone(), Spool::of("id int8, reason text")?);
+        Ok(Self {
+            catalog,
+            sources,
+            method,
+            asked,
+            has_keys: keys.is_some(),
+            instances,
+            due,
+            pairs,
+            pools,
+            changes,
+            unfounded,
+            tables,
+            warnings,
+            next_id: 0,
+        })
+    }
+
+    pub fn run(&mut self, mut failures: Option<&mut Failures>) -> Result<()> {
+        let (catalog, sources) = (self.catalog, self.sources);
+        while !self.due.is_empty() {
+            let mut fresh = ChangeSet::new();
+            let due = std::mem::take(&mut self.due);
+
+            for entity in due.into_iter().map(|entity| &catalog.entities[entity]) {
+                let (first_id, can_fail) =
+                    (self.next_id, self.asked.contains(&entity.place()) && entity.main().is_scoped());
+                let mut compare = || sources.explained(entity, || self.compare(entity));
+                match failures.as_mut().filter(|_| can_fail) {
+                    Some(failures) => match pg::subtransaction(compare)? {
+                        Ok(outcomes) => self.keep(entity, first_id, outcomes, &mut fresh)?,
+                        Err(error) => drop(failures.insert(entity.name().to_owned(), error)),
+                    },
+                    None => {
+                        compare().and_then(|outcomes| self.keep(entity, first_id, outcomes, &mut fresh))?
+                    }
+                }
+                if self.is_whole(entity.place()) {
+                    self.pairs.remove(&entity.place());
+                    sources.release(entity);
+                }
+            }
+            for changes in fresh.values_mut() {
+                *changes = graph::as_they_will_stand(changes.clone())?;
+            }
+            for probe in graph::probes(catalog, &fresh, |table| !self.is_whole(table.entity))? {
+                self.follow(probe)?;
+            }
+            self.changes.extend(fresh);
+        }
+        self.pairs.clear();
+        for changes in self.changes.values_mut().filter(|changes| !changes.table().config.deletes) {
+            changes.old = sql!("SELECT * FROM {old} WHERE op <> 'delete'", old = changes.old).to_spool()?;
+        }
+        Ok(())
+    }
+
+    fn is_whole(&self, entity: usize) -> bool {
+        self.instances.get(&entity).is_some_and(Instances::is_all)
+    }
+
+    /// Whether it is compared once, and every change is part of the run.
+    fn is_all_kept(&self, entity: &Entity) -> bool {
+        self.asked.contains(&entity.place()) && !self.has_keys
+    }
+
+    fn resolve_pairs(&mut self, entity: &Entity) -> Result<()> {
+        if !self.pairs.contains_key(&entity.place()) {
+            self.pairs.insert(entity.place(), self.sources.pairs(entity)?);
+        }
+        Ok(())
+    }
+
+    /// Compares all of the entity's instances so far anew, so that a row that moved between two
+    /// of them is one update.
+    fn compare(&mut self, entity: &Entity) -> Result<Vec<Outcome>> {
+        self.resolve_pairs(entity)?;
+        let pairs = &self.pairs[&entity.place()];
+        let instances = self.instances.get_mut(&entity.place()).expect("what is due has instances");
+        instances.start_round(pairs);
+        let selection = instances.selection()?;
+        let whole = matches!(selection, Selection::All);
+        let mut outcomes = Vec::new();
+        for pair in pairs {
+            let (table, start) = (pair.table(), Instant::now());
+            // Within some instances, what looks like a delete may be a move.
+            let mut collector =
+                Collector::new(&pair.roles, self.next_id, i64::MAX, table.config.deletes || !whole)?;
+            let wish =
+                Wish { method: self.method, exact: false, expected: &|| store::expected_differences(table) };
+            let compared = compare::compare(pair, &selection, &wish, &mut collector)?;
+            let trust = (compared.method == Method::Version).then(|| compare::taken_on_trust(pair));
+            let warnings: Vec<_> = pair.warnings().chain(trust).collect();
+            let (Counts { inserts, updates, deletes, kept, passed }, flaws) =
+                (collector.counts, collector.flaws.clone());
+            self.next_id += collector.counts.total();
+            let changes = collector.changes()?;
+            let earlier =
+                self.tables.get(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();
+            let notes =
+                warnings.iter().map(|warning| warning.message.clone()).chain(pair.rows_left_out(passed));
+            let run = TableRun {
+                roles: pair.roles.clone(),
+                pool: table.index,
+                counts: self.is_all_kept(entity).then_some([inserts, updates, deletes]),
+                whole,
+                source_table: pair.source_table.clone(),
+                notes: notes.collect(),
+                method: compared.method,
+                why: compared.why,
+                kept,
+                bytes: earlier.0 + compared.bytes,
+                elapsed: earlier.1 + start.elapsed(),
+            };
+            outcomes.push(Outcome {
+                unfounded: compare::unfounded(pair, &changes, &flaws)?,
+                changes,
+                run,
+                warnings,
+            });
+        }
+        Ok(outcomes)
+    }
+
+    fn keep(
+        &mut self,
+        entity: &'a Entity,
+        first_id: i64,
+        outcomes: Vec<Outcome>,
+        fresh: &mut ChangeSet,
+    ) -> Result<()> {
+        let mut first = entity;
+        if self.is_all_kept(entity) && entity.is_like(entity) {
+            let has_its_roles = |other: &&Entity| {
+                other
+                    .tables
+                    .iter()
+                    .zip(&outcomes)
+                    .all(|(table, ours)| self.tables[&table.index].roles.of == ours.run.roles.of)
+            };
+            let mut firsts = self.pools.keys().map(|&other| &self.catalog.entities[other]);
+            first = firsts.find(|other| other.is_like(entity) && has_its_roles(other)).unwrap_or(entity);
+            let others = self.pools.entry(first.place()).or_default();
+            others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
+        }
+        for (Outcome { changes, unfounded, run, warnings }, pool) in outcomes.into_iter().zip(&first.tables) {
+            let index = changes.table().index;
+            match fresh.get(&pool.index) {
+                Some(pool) => pool.old.append(&changes.old).and_then(|()| pool.new.append(&changes.new))?,
+                None => drop(fresh.insert(index, changes)),
+            }
+            self.unfounded.append(&unfounded)?;
+            self.tables.insert(index, TableRun { pool: pool.index, ..run });
+            self.warnings.insert(index, warnings);
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, probe: Probe) -> Result<()> {
+        let (Probe::Destination { table, .. } | Probe::Source { table, .. }) = &probe;
+        let (entity, sources) = (self.catalog.entity_of(table), self.sources);
+        let mut instances =
+            self.instances.remove(&entity.place()).map_or_else(|| Instances::none(entity.main()), Ok)?;
+        let grew = match &probe {
+            Probe::Destination { instances: query, .. } => instances.add(query)?,
+            Probe::Source { columns, values, .. } => {
+                values.exists()?
+                    && !instances.is_all()
+                    && sources.explained(entity, || {
+                        self.resolve_pairs(entity)?;
+                        instances.add_from_source(
+                            &self.pairs[&entity.place()][table.index - entity.main().index],
+                            columns,
+                            values,
+                        )
+                    })?
+            }
+        };
+        self.instances.insert(entity.place(), instances);
+        self.due.extend(grew.then_some(entity.place()));
+        Ok(())
+    }
+}

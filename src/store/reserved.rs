@@ -1,0 +1,171 @@
+//! Draws the local ids of rows that are not here yet, and keeps them for the next compare.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+
+use crate::error::{Code, Error, Result};
+use crate::model::{Column, Table};
+use crate::pg::expression::generator_of;
+use crate::pg::{self, Spool, as_keeper};
+use crate::sql::Sql;
+
+/// A sequence may be behind the table's ids. Each try that finds too few free ones draws twice as many.
+const MAX_TRIES: u32 = 24;
+
+/// The `key, id` that a compare has handed out, by table and entity.
+#[derive(Default)]
+pub struct Reservations(RefCell<BTreeMap<(i32, String), Spool>>);
+
+impl Reservations {
+    /// `key, id` for each `key`, all as text.
+    pub fn ids(&self, table: &Table, keys: &Spool) -> Result<Spool> {
+        let (config, id) =
+            (&table.config, &table.columns()[table.local_id.expect("only local ids are drawn")]);
+        let (mut all, ids) = (self.0.borrow_mut(), Spool::of("key text, id text")?);
+        let given =
+            all.entry((config.table_id, config.entity.clone())).or_insert_with(|| ids.empty_copy()).clone();
+        if keys.is_empty() {
+            return Ok(ids);
+        }
+        // An id of the column's earlier type is of no use.
+        let tag = Sql::text(&format!("{} ", id.ty.short_name));
+        let stored = sql!(
+            "SELECT entity, key, id FROM syncunit.reserved_id WHERE table_id = {id}",
+            id = config.table_id
+        );
+        let stored = as_keeper(|| stored.to_spool())?;
+        let known = sql!(
+            "SELECT DISTINCT ON (id) * FROM (
+                 SELECT DISTINCT ON (k.key) k.key COLLATE \"default\", r.id FROM {keys} k
+                 JOIN (TABLE {given} UNION ALL SELECT key, id FROM {stored} WHERE entity = {entity}) r ON r.key = {tag} || k.key) r",
+            keys, given, stored, entity = Sql::text(&config.entity), tag).join_spools()?;
+        ids.append(&unused(table, id, &known)?)?;
+
+        let new = sql!(
+            "SELECT key, n FROM (SELECT key, row_number() OVER () AS n FROM {keys}) k
+                        WHERE NOT EXISTS (SELECT FROM {ids} i WHERE i.key = k.key)",
+            keys,
+            ids
+        )
+        .join_spools()?;
+        if !new.is_empty() {
+            let taken = all.iter().filter(|(owner, _)| owner.0 == config.table_id).map(|(_, given)| given);
+            let taken = Sql::join(
+                " UNION ALL ",
+                taken.chain([&stored]).map(|rows| sql!("SELECT id FROM {rows}", rows)),
+            );
+            let drawn = draw(table, id, new.len(), &taken.to_spool()?).map_err(|error| {
+                error.during(format!("could not draw ids for new rows of table {}", table.shown())).or_hint(
+                    format!(
+                        "The entity's owner must be able to insert rows with the default of \"{}\".",
+                        id.name
+                    ),
+                )
+            })?;
+            let paired = sql!(
+                "SELECT key, id FROM (SELECT key, row_number() OVER (ORDER BY n) FROM {new}) k
+                 JOIN (SELECT id, row_number() OVER () FROM {drawn}) d USING (row_number)",
+                new,
+                drawn
+            );
+            ids.append(&paired.join_spools()?)?;
+        }
+        given.extend(&sql!("SELECT {tag} || key, id FROM {ids}", tag, ids))?;
+        Ok(ids)
+    }
+
+    /// Keeps just what was handed out. It waits for nobody: an id that is kept too long does no harm.
+    pub fn save(&self) -> Result<()> {
+        for ((table, entity), given) in &*self.0.borrow() {
+            let ours = sql!("(table_id, entity) = ({table}, {entity})", table, entity = Sql::text(entity));
+            let add = sql!(
+                "INSERT INTO syncunit.reserved_id SELECT {table}, {entity}, * FROM
+                 (TABLE {given} EXCEPT SELECT key, id FROM syncunit.reserved_id WHERE {ours}) r",
+                table,
+                entity = Sql::text(entity),
+                given,
+                ours
+            );
+            let forget = sql!(
+                "DELETE FROM syncunit.reserved_id WHERE ctid = ANY (ARRAY(
+                     SELECT ctid FROM syncunit.reserved_id r
+                     WHERE {ours} AND NOT EXISTS (SELECT FROM {given} g WHERE (g.key, g.id) = (r.key, r.id))
+                     FOR UPDATE SKIP LOCKED))",
+                ours,
+                given
+            );
+            as_keeper(|| match pg::subtransaction(|| pg::joining_spools(|| forget.run()))? {
+                Err(error) if !error.is_of_class(&["40"]) => Err(error),
+                _ => add.run(),
+            })?;
+        }
+        Ok(())
+    }
+}
+
+/// Those of `rows` whose `id` no row of the table has.
+fn unused(table: &Table, id: &Column, rows: &Spool) -> Result<Spool> {
+    sql!(
+        "SELECT * FROM {rows} r WHERE NOT EXISTS (SELECT FROM {from} t WHERE {value} {equals} r.id::{ty})",
+        rows,
+        from = table.relation.own_rows(),
+        value = id.value(),
+        equals = id.ty.equals,
+        ty = id.ty.bare
+    )
+    .to_spool()
+}
+
+/// At least `count` of `id`, from the column's default. Without one, numbers go on from the highest.
+fn draw(table: &Table, id: &Column, count: usize, taken: &Spool) -> Result<Spool> {
+    let next = match (generator_of(table.oid(), id.number)?, id.ty.category) {
+        (Some(default), _) => default,
+        (None, 'N') => {
+            let highest = sql!(
+                "SELECT floor(greatest(0, (SELECT max({id})::numeric FROM {from} t),
+                                       (SELECT max(id::numeric) FROM {taken} WHERE id ~ '^[0-9]+$')))::text",
+                id = id.value(),
+                from = table.relation.own_rows(),
+                taken
+            );
+            sql!(
+                "{highest} OPERATOR(pg_catalog.+) n",
+                highest = Sql::from_server(highest.first_text()?.unwrap_or_default())
+            )
+        }
+        _ if id.ty.short_name == "uuid" => sql!("pg_catalog.gen_random_uuid()"),
+        _ => {
+            return Err(Error::new(
+                Code::ERRCODE_INVALID_TABLE_DEFINITION,
+                "Its local id has no default that gives a new value each time.",
+            )
+            .hint("Give the column such a default."));
+        }
+    };
+    // An insert needs no right to an identity's sequence, so neither does this.
+    let is_lent = id.is_identity
+        && sql!("SELECT WHERE has_any_column_privilege({table}::oid, 'INSERT')", table = table.oid())
+            .exists()?;
+    let free = Spool::of("id text")?;
+    for tries in 0..MAX_TRIES {
+        let query = sql!(
+            "SELECT {next} AS id FROM pg_catalog.generate_series(1, {count}) n",
+            next,
+            count = (count - free.len()).max(1 << tries)
+        );
+        let drawn = if is_lent {
+            as_keeper(|| query.to_spool())
+        } else {
+            pg::with_caller_settings(|_| true, || query.to_spool())
+        }?;
+        let fresh = sql!(
+            "SELECT id FROM (SELECT id::{ty}::text FROM {drawn}) d WHERE NOT EXISTS (SELECT FROM {taken} t WHERE t.id = d.id)
+             ORDER BY id::{ty}", ty = id.ty.name, drawn, taken);
+        free.append(&unused(table, id, &fresh.join_spools()?)?)?;
+        if free.len() >= count {
+            return Ok(free);
+        }
+    }
+    Err(Error::new(Code::ERRCODE_UNIQUE_VIOLATION, "Its default gives only ids that are in use.")
+        .hint("Move the sequence past the table's ids."))
+}
