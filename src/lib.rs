@@ -25,7 +25,12 @@ pgrx::extension_sql_file!("install/functions.sql", name = "functions");
 pgrx::extension_sql_file!("install/views.sql", name = "views", requires = ["functions"]);
 pgrx::extension_sql_file!("install/sketch.sql", name = "sketch", requires = ["views"]);
 pgrx::extension_sql_file!("install/dump.sql", name = "dump", requires = ["views"]);
-pgrx::extension_sql_file!("install/comments.sql", name = "comments", requires = ["sketch", "dump"]);
+pgrx::extension_sql_file!("install/dictionary.sql", name = "dictionary", requires = ["views"]);
+pgrx::extension_sql_file!(
+    "install/comments.sql",
+    name = "comments",
+    requires = ["sketch", "dump", "dictionary"]
+);
 pgrx::extension_sql_file!("install/rights.sql", name = "rights", finalize);
 
 #[cfg(any(test, feature = "pg_test"))]

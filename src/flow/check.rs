@@ -56,6 +56,7 @@ pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
 
 fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Result<()> {
     let sources = super::sources(catalog, &Origin::default(), Use::Look)?;
+    sources.expect(catalog.tables_of(names).map(|table| table.entity));
     Snapshot::pin(|| {
         for name in names {
             match catalog.entity(name) {

@@ -44,6 +44,7 @@ pub fn map_value(dictionary: &str, source_value: String, value: Option<String>) 
 /// Reads each part against its source's columns, and stores it. Those of an entity follow each other.
 pub(super) fn set(catalog: &Catalog, entities: &[String], all: &[Wanted]) -> Result<Catalog> {
     let sources = super::sources(catalog, &Origin::default(), Use::Trial)?;
+    sources.expect(all.iter().filter_map(|wanted| Some(catalog.entity(wanted.entity)?.place())));
     let mut edits = Vec::new();
     for all in all.chunk_by(|a, b| a.entity == b.entity) {
         let entity =

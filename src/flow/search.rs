@@ -86,6 +86,7 @@ impl<'a> Search<'a> {
 
     pub fn run(&mut self, mut failures: Option<&mut Failures>) -> Result<()> {
         let (catalog, sources) = (self.catalog, self.sources);
+        sources.expect(self.due.iter().copied());
         while !self.due.is_empty() {
             let mut fresh = ChangeSet::new();
             let due = std::mem::take(&mut self.due);

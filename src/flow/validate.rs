@@ -30,9 +30,11 @@ pub fn validate<'a>(
     let [trial, look] =
         [Use::Trial, Use::Look].map(|purpose| super::sources(catalog, &Origin::default(), purpose));
     let (trial, look) = (trial?, look?);
+    let tables = tables.collect_vec();
+    trial.expect(tables.iter().map(|table| table.entity));
     let (mut warnings, mut changed) = (Vec::new(), Vec::new());
     Snapshot::pin(|| {
-        for (entity, tables) in &tables.chunk_by(|table| table.entity) {
+        for (entity, tables) in &tables.into_iter().chunk_by(|table| table.entity) {
             let entity = &catalog.entities[entity];
             for table in tables {
                 let pair = match trial.attempt(entity, || trial.pair(table))? {

@@ -64,6 +64,8 @@ fn pass<'a>(
     tables: impl Iterator<Item = Result<(&'a Table, Selection)>>,
 ) -> Result<Vec<Result<Outcome>>> {
     let sources = super::sources(catalog, &options.origin, Use::Look)?;
+    let tables: Vec<_> = tables.collect();
+    sources.expect(tables.iter().flatten().map(|(table, _)| table.entity));
     let outcome = |wanted: Result<(&Table, Selection)>| {
         let (table, selection) = wanted?;
         let entity = catalog.entity_of(table);
@@ -89,7 +91,7 @@ fn pass<'a>(
         }
         Ok(outcome)
     };
-    let outcomes = Snapshot::pin(|| tables.map(outcome).collect())?;
+    let outcomes = Snapshot::pin(|| tables.into_iter().map(outcome).collect())?;
     sources.finish();
     Ok(outcomes)
 }

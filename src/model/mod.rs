@@ -36,7 +36,7 @@ pub use roles::{Role, Roles};
 pub use schedule::{Park, Schedule, Write};
 pub use side::{Keys, Selection, Side, SideColumn};
 pub use sketch::{Element, Shape, Sketch};
-pub use source::{Attempt, Sketching, Source, SourceRows, Traits};
+pub use source::{Attempt, Sketching, Source, SourceRows};
 pub use spelling::{Miss, likeliest, listed, meant};
 pub use table::{Catalog, Entity, Link, Table};
 pub use values::{numbered, renamed, same_form, shown, to_text};

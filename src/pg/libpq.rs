@@ -43,42 +43,67 @@ pub(super) fn is_option(name: &CStr) -> bool {
     }
 }
 
-impl Connection {
+/// A connection that is being made.
+pub(super) struct Attempt {
+    connection: Connection,
+    state: Polling,
+}
+
+const UNABLE: Code = Code::ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION;
+
+impl Attempt {
     /// Of two options with one name, the later wins.
-    pub(super) fn open(options: &[(CString, CString)], timeout: Option<Duration>) -> Result<Self> {
+    pub fn start(options: &[(CString, CString)]) -> Self {
         let names: Vec<_> = options.iter().map(|o| o.0.as_ptr()).chain([null()]).collect();
         let values: Vec<_> = options.iter().map(|o| o.1.as_ptr()).chain([null()]).collect();
-        let deadline = timeout.map(|timeout| Instant::now() + timeout);
-        let unable = Code::ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION;
         // SAFETY: both arrays end with a null, and libpq accepts a null connection everywhere.
-        unsafe {
+        let raw = unsafe {
             pg_sys::ReserveExternalFD();
-            let this = Self {
-                raw: pq_sys::PQconnectStartParams(names.as_ptr(), values.as_ptr(), 0),
-                pending: VecDeque::new(),
-                streaming: false,
-            };
-            let mut state = Polling::PGRES_POLLING_WRITING;
-            while state != Polling::PGRES_POLLING_OK {
-                if pq_sys::PQstatus(this.raw) == ConnStatusType::CONNECTION_BAD {
-                    return Err(this.failure(unable));
-                }
-                let reading = state == Polling::PGRES_POLLING_READING;
-                let event = if reading { pg_sys::WL_SOCKET_READABLE } else { pg_sys::WL_SOCKET_WRITEABLE };
-                if this.wait(event, deadline) {
-                    state = pq_sys::PQconnectPoll(this.raw);
-                } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                    return Err(Error::new(unable, "The server did not answer within connect_timeout."));
-                }
-            }
-            pq_sys::PQsetNoticeProcessor(this.raw, Some(ignore_notice), null_mut());
-            if pq_sys::PQsetnonblocking(this.raw, 1) != 0 || pq_sys::PQenterPipelineMode(this.raw) != 1 {
-                return Err(this.failure(unable));
-            }
-            Ok(this)
+            pq_sys::PQconnectStartParams(names.as_ptr(), values.as_ptr(), 0)
+        };
+        Self {
+            connection: Connection { raw, pending: VecDeque::new(), streaming: false },
+            state: Polling::PGRES_POLLING_WRITING,
         }
     }
 
+    /// Goes on until it is connected, or would have to wait past the deadline. Says which.
+    pub fn advance(&mut self, deadline: Option<Instant>) -> Result<bool> {
+        let this = &self.connection;
+        while self.state != Polling::PGRES_POLLING_OK {
+            // SAFETY: the connection has been started.
+            if unsafe { pq_sys::PQstatus(this.raw) } == ConnStatusType::CONNECTION_BAD {
+                return Err(this.failure(UNABLE));
+            }
+            let reading = self.state == Polling::PGRES_POLLING_READING;
+            if this.wait(
+                if reading { pg_sys::WL_SOCKET_READABLE } else { pg_sys::WL_SOCKET_WRITEABLE },
+                deadline,
+            ) {
+                // SAFETY: as above.
+                self.state = unsafe { pq_sys::PQconnectPoll(this.raw) };
+            } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    pub fn finish(mut self, timeout: Option<Duration>) -> Result<Connection> {
+        if !self.advance(timeout.map(|timeout| Instant::now() + timeout))? {
+            return Err(Error::new(UNABLE, "The server did not answer within connect_timeout."));
+        }
+        let this = self.connection;
+        // SAFETY: the connection is open.
+        let is_set = unsafe {
+            pq_sys::PQsetNoticeProcessor(this.raw, Some(ignore_notice), null_mut());
+            pq_sys::PQsetnonblocking(this.raw, 1) == 0 && pq_sys::PQenterPipelineMode(this.raw) == 1
+        };
+        if is_set { Ok(this) } else { Err(this.failure(UNABLE)) }
+    }
+}
+
+impl Connection {
     pub(super) fn used_password(&self) -> bool {
         // SAFETY: the connection is open.
         unsafe { pq_sys::PQconnectionUsedPassword(self.raw) == 1 }
@@ -89,7 +114,7 @@ impl Connection {
         let left = deadline.map(|deadline| deadline.saturating_duration_since(Instant::now()));
         let timeout = if left.is_some() { pg_sys::WL_TIMEOUT } else { 0 };
         let wanted = events | timeout | pg_sys::WL_LATCH_SET | pg_sys::WL_EXIT_ON_PM_DEATH;
-        let milliseconds = left.map_or(-1, |left| left.as_millis().min(60_000) as i64 + 1);
+        let milliseconds = left.map_or(-1, |left| left.as_micros().div_ceil(1000).min(60_000) as i64);
         // SAFETY: the latch is this backend's, and the socket is open.
         let happened = unsafe {
             let (latch, socket) = (pg_sys::MyLatch, pq_sys::PQsocket(self.raw));

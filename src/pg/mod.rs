@@ -38,7 +38,7 @@ pub use libpq::Connection;
 pub use query::joining_spools;
 pub use reader::Reader;
 pub use row::Row;
-pub use server::{connect, no_such_server};
+pub use server::{Dialing, dial, no_such_server};
 pub use session::{
     Snapshot, as_foreign_key_check, as_keeper, as_role, current_role, for_triggers, has_pending_triggers,
     random, session_id, with_caller_settings, with_settings,

@@ -1,12 +1,12 @@
 //! Connects through a foreign server and a user mapping, by postgres_fdw's own rules.
 
 use std::ffi::{CStr, CString};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pgrx::pg_sys;
 
 use super::guard::catch;
-use super::libpq::{Connection, is_option};
+use super::libpq::{Attempt, Connection, is_option};
 use crate::error::{Code, Error, Result};
 use crate::sql::Sql;
 
@@ -60,17 +60,29 @@ fn server_id(name: &str) -> Result<u32> {
     }
 }
 
-/// Connects as the current role.
-pub fn connect(name: &str) -> Result<Connection> {
+/// A connection that is being made.
+pub struct Dialing {
+    name: String,
+    attempt: Attempt,
+    timeout: Option<Duration>,
+    needs_password: bool,
+}
+
+fn failed(name: &str, error: Error) -> Error {
+    error.during(format!("could not connect to source \"{name}\""))
+}
+
+/// Starts to connect as the current role.
+pub fn dial(name: &str) -> Result<Dialing> {
     let server = pg_sys::Oid::from(server_id(name)?);
-    let failed = |error: Error| error.during(format!("could not connect to source \"{name}\""));
+
     // SAFETY: both look-ups return a struct with a list of options, or raise an error.
     let (mut options, mapping) = catch(|| unsafe {
         let mapping = pg_sys::GetUserMapping(pg_sys::GetUserId(), server);
         Ok((read((*pg_sys::GetForeignServer(server)).options), read((*mapping).options)))
     })
     .map_err(|error| {
-        failed(error).or_hint("The entity's owner needs a CREATE USER MAPPING for the server.")
+        failed(name, error).or_hint("The entity's owner needs a CREATE USER MAPPING for the server.")
     })?;
 
     // Without a password of the role's own, it would borrow the identity of this server's process.
@@ -98,17 +110,31 @@ pub fn connect(name: &str) -> Result<Connection> {
         value(&options, c"connect_timeout").and_then(|value| value.to_str().ok()?.trim().parse::<u32>().ok());
     let timeout = seconds.filter(|&seconds| seconds > 0).map(|seconds| Duration::from_secs(seconds.into()));
 
-    let connection = Connection::open(&options, timeout).map_err(|error| {
-        failed(error)
-            .hint("Check that the server is up, and the options of the foreign server and the user mapping.")
-    })?;
-    if needs_password && !connection.used_password() {
-        return Err(password_required(
-            name,
-            "A role that is no superuser cannot use a server that asks for no password.",
-        ));
+    Ok(Dialing { name: name.to_owned(), attempt: Attempt::start(&options), timeout, needs_password })
+}
+
+impl Dialing {
+    /// Goes on as far as it can without waiting, and says whether `finish` would return at once.
+    pub fn is_over(&mut self) -> bool {
+        self.attempt.advance(Some(Instant::now())).unwrap_or(true)
     }
-    Ok(connection)
+
+    pub fn finish(self) -> Result<Connection> {
+        let Self { name, attempt, timeout, needs_password } = self;
+        let name = &name;
+        let connection = attempt.finish(timeout).map_err(|error| {
+            failed(name, error).hint(
+                "Check that the server is up, and the options of the foreign server and the user mapping.",
+            )
+        })?;
+        if needs_password && !connection.used_password() {
+            return Err(password_required(
+                name,
+                "A role that is no superuser cannot use a server that asks for no password.",
+            ));
+        }
+        Ok(connection)
+    }
 }
 
 fn password_required(server: &str, detail: &str) -> Error {

@@ -8,6 +8,7 @@ mod mapping;
 mod misfits;
 mod monitor;
 mod pair;
+mod queue;
 mod remote;
 mod route;
 mod server;

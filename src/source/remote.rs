@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::model::{Attempt, Batch, FIXED_SETTINGS, Settings, Sketching, Source, SourceRows, Traits};
+use crate::model::{Attempt, Batch, FIXED_SETTINGS, Settings, Sketching, Source, SourceRows};
 use crate::pg::{self, Connection};
 use crate::sql::Sql;
 
@@ -29,18 +29,48 @@ const SLOW_LINK: f64 = 30e6;
 pub struct Remote {
     name: String,
     connection: RefCell<Connection>,
-    pub traits: Traits,
+    pub has_our_encoding: bool,
+    sketching: Cell<Option<Sketching>>,
     is_slow: Cell<Option<bool>>,
 }
 
 impl Remote {
-    pub fn connect(name: &str) -> Result<Self> {
-        Ok(Self {
+    pub fn new(name: &str, connection: Connection) -> Self {
+        Self {
             name: name.to_owned(),
-            connection: RefCell::new(pg::connect(name)?),
-            traits: Traits { sketching: Sketching::Missing, same_encoding: false },
+            connection: connection.into(),
+            has_our_encoding: false,
+            sketching: None.into(),
             is_slow: None.into(),
-        })
+        }
+    }
+
+    /// Runs a statement that returns nothing. Its error may only come with the next answer.
+    pub fn run(&self, statement: &Sql) -> Result<()> {
+        self.connection.borrow_mut().send(statement)
+    }
+
+    /// Has the source start on a query with a small result. `answer` must come next.
+    pub fn ask(&self, settings: &Settings, query: &Sql) -> Result<()> {
+        if !settings.is_empty() {
+            self.run(&sql!("SAVEPOINT settings"))?;
+        }
+        self.set(settings.iter().copied())?;
+        self.run(query)?;
+        self.connection.borrow_mut().flush()
+    }
+
+    pub fn answer(&self, settings: &Settings) -> Result<Batch> {
+        let batch = self.connection.borrow_mut().last()?;
+        let mut restore =
+            ["ROLLBACK TO settings", "RELEASE settings"].into_iter().filter(|_| !settings.is_empty());
+        restore.try_for_each(|statement| self.run(&sql!(statement))).map(|()| batch)
+    }
+
+    fn unreadable(&self, error: Error) -> Error {
+        error
+            .during(format!("could not read {}", self.shown()))
+            .or_hint("Nothing was stored. syncunit_check tests the source.")
     }
 
     /// The snapshot is taken by the first query after this. Every setting is local to the
@@ -80,29 +110,15 @@ impl Source for Remote {
         format!("source \"{}\"", self.name)
     }
 
-    fn run(&self, statement: &Sql) -> Result<()> {
-        self.connection.borrow_mut().send(statement)
-    }
-
     fn beside(
         &self,
         settings: &Settings,
         query: &Sql,
         meanwhile: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Batch> {
-        let around = |statements: &[&'static str]| {
-            statements
-                .iter()
-                .filter(|_| !settings.is_empty())
-                .try_for_each(|statement| self.run(&sql!(statement)))
-        };
-        around(&["SAVEPOINT settings"])?;
-        self.set(settings.iter().copied())?;
-        self.run(query)?;
-        self.connection.borrow_mut().flush()?;
+        self.ask(settings, query)?;
         meanwhile()?;
-        let batch = self.connection.borrow_mut().last()?;
-        around(&["ROLLBACK TO settings", "RELEASE settings"]).map(|()| batch)
+        self.answer(settings)
     }
 
     fn attempt(&self, work: Attempt) -> Result<Result<Option<&'static str>>> {
@@ -119,8 +135,24 @@ impl Source for Remote {
         self.run(&sql!("RELEASE attempt")).map(|()| outcome)
     }
 
-    fn traits(&self) -> Traits {
-        self.traits
+    fn has_our_encoding(&self) -> bool {
+        self.has_our_encoding
+    }
+
+    fn sketching(&self) -> Result<Sketching> {
+        let ask = || {
+            let query = sql!(include_str!("sketching.sql"), version = Sql::text(env!("CARGO_PKG_VERSION")));
+            Ok(
+                match self.texts(&query).map_err(|error| self.unreadable(error))?.first().map(String::as_str)
+                {
+                    None => Sketching::Missing,
+                    Some("ready") => Sketching::Ready,
+                    Some("denied") => Sketching::Denied,
+                    Some(_) => Sketching::OtherVersion,
+                },
+            )
+        };
+        self.sketching.get().map_or_else(ask, Ok).inspect(|&known| self.sketching.set(Some(known)))
     }
 
     /// Times an empty reply against a small one, and only if that was quick against a large one.
@@ -140,11 +172,7 @@ impl Source for Remote {
             // Twice, since a busy server is late too.
             Ok((is_late(16 << 10)? && is_late(16 << 10)?) || (is_late(512 << 10)? && is_late(512 << 10)?))
         };
-        let is_slow = self.is_slow.get().map_or_else(measure, Ok).map_err(|error: Error| {
-            error
-                .during(format!("could not read {}", self.shown()))
-                .or_hint("Nothing was stored. syncunit_check tests the source.")
-        })?;
+        let is_slow = self.is_slow.get().map_or_else(measure, Ok).map_err(|error| self.unreadable(error))?;
         self.is_slow.set(Some(is_slow));
         Ok(is_slow)
     }

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::local::Staged;
+use super::local::Local;
 use super::mapping::{Mapping, View};
 use super::pair;
 use super::sources::{Sources, Use};
@@ -38,13 +38,13 @@ impl Sources<'_> {
     pub(super) fn routed(&self, table: &Table, here: bool) -> Result<TablePair> {
         let mappings: Vec<_> = table.lineage().map(|table| self.mapping(table)).try_collect()?;
         let source = self.visit(table.entity)?.open.source.clone();
-        let (is_remote, same_encoding) = (self.server(table.entity).is_some(), source.traits().same_encoding);
+        let (is_remote, same_encoding) = (self.server(table.entity).is_some(), source.has_our_encoding());
         // Under another encoding, a query could not hold all of our text.
         let must_stay =
             |mapping: &Mapping| !mapping.runs_anywhere() || (mapping.table.is_mapped() && !same_encoding);
         let is_staged =
             here || mappings.iter().any(|mapping| mapping.has_ids() || (is_remote && must_stay(mapping)));
-        let server: Rc<dyn Source> = if is_staged { Rc::new(Staged(source.shown())) } else { source };
+        let server: Rc<dyn Source> = if is_staged { Rc::new(Local::Staged(source.shown())) } else { source };
         let mut pair: Option<TablePair> = None;
         for mapping in mappings.iter().rev() {
             if is_staged && is_remote && !here {
@@ -78,8 +78,7 @@ impl Sources<'_> {
             return Ok(known.clone());
         }
         let source = &visit.open.source;
-        let picks_there =
-            mapping.filter.iter().all(|filter| filter.is_built_in) && source.traits().same_encoding;
+        let picks_there = mapping.filter.iter().all(|filter| filter.is_built_in) && source.has_our_encoding();
         let query = sql!(
             "SELECT * FROM {rows} t WHERE {condition}{limit}",
             rows,

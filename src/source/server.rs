@@ -3,58 +3,105 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
+use serde::Deserialize;
+
 use super::local::Local;
 use super::remote::Remote;
 use crate::error::{Error, Result};
-use crate::model::{Phase, Relation, RelationName, Sketching, Source, Traits};
-use crate::pg::progress;
+use crate::model::{Batch, CATALOG_SETTINGS, Phase, Relation, RelationName, Source};
+use crate::pg::{self, Dialing, progress};
 use crate::sql::Sql;
 
 /// `None` is this database.
 pub type Server = Option<String>;
 
+type Relations = HashMap<RelationName, Rc<Relation>>;
+
 pub struct Open {
     pub source: Rc<dyn Source>,
-    pub relations: HashMap<RelationName, Rc<Relation>>,
+    pub relations: Relations,
     pub is_this_database: bool,
 }
 
+/// A server on its way to being open. It works on each step while we do something else.
+pub enum Opening {
+    Dialing(Dialing),
+    /// It has been asked what to lock.
+    Listing(Remote),
+    Describing(Remote),
+}
+
+#[derive(Deserialize)]
+struct Description {
+    identity: [String; 2],
+    relations: Vec<Relation>,
+}
+
+/// Which database this is, and its encoding.
+const IDENTITY: &str =
+    "ARRAY[concat(pg_postmaster_start_time(), current_database()), current_setting('server_encoding')]";
+
 pub fn lock_local(names: &[RelationName]) -> Result<()> {
-    lock(&Local, &lockable(&Local, names)?)
+    lock(&here(&lockable(names))?)?.map_or(Ok(()), |lock| lock.run())
 }
 
 pub fn open(server: &Server, names: &[RelationName]) -> Result<Open> {
-    let Some(name) = server else {
-        return Ok(Open {
-            relations: describe(&Local, names)?,
-            source: Rc::new(Local),
+    match server {
+        Some(name) => Opening::Dialing(pg::dial(name)?).finish(name, names),
+        None => Ok(Open {
+            relations: described(&here(&describe(names))?)?.1,
+            source: Rc::new(Local::Schema),
             is_this_database: true,
-        });
-    };
-    progress::start(Phase::Connect, None, None);
-    let mut remote = Remote::connect(name)?;
-    let identity = sql!(include_str!("traits.sql"), version = Sql::text(env!("CARGO_PKG_VERSION")));
-    let start = || {
+        }),
+    }
+}
+
+fn here(query: &Sql) -> Result<Batch> {
+    pg::with_settings(&CATALOG_SETTINGS, || query.to_batch())
+}
+
+impl Opening {
+    /// Waits for the step under way, and starts the next.
+    pub fn step(self, name: &str, names: &[RelationName]) -> Result<Self> {
         // Locks come before the snapshot, or a table that is truncated and reloaded in between
         // would read as empty. Asking what to lock takes a snapshot, hence two transactions.
-        remote.begin()?;
-        let tables = lockable(&remote, names)?;
-        remote.run(&sql!("COMMIT"))?;
-        remote.begin()?;
-        lock(&remote, &tables)?;
-        Ok((describe(&remote, names)?, remote.texts(&identity)?))
-    };
-    let (relations, theirs) =
-        start().map_err(|error: Error| error.during(format!("could not read {}", remote.shown())))?;
-    let ours = Local.texts(&identity)?;
-    let sketching = match theirs[2].as_str() {
-        "ready" => Sketching::Ready,
-        "missing" => Sketching::Missing,
-        "denied" => Sketching::Denied,
-        _ => Sketching::OtherVersion,
-    };
-    remote.traits = Traits { sketching, same_encoding: theirs[1] == ours[1] };
-    Ok(Open { relations, is_this_database: theirs[0] == ours[0], source: Rc::new(remote) })
+        let list = |remote: Remote| {
+            remote.begin()?;
+            remote.ask(&CATALOG_SETTINGS, &lockable(names)).map(|()| Self::Listing(remote))
+        };
+        let start = |remote: Remote| {
+            let lock = lock(&remote.answer(&[])?)?;
+            remote.run(&sql!("COMMIT"))?;
+            remote.begin()?;
+            lock.map_or(Ok(()), |lock| remote.run(&lock))?;
+            remote.ask(&CATALOG_SETTINGS, &describe(names)).map(|()| Self::Describing(remote))
+        };
+        match self {
+            Self::Dialing(dialing) => list(Remote::new(name, dialing.finish()?)),
+            Self::Listing(remote) => start(remote),
+            Self::Describing(_) => Ok(self),
+        }
+        .map_err(|error| unreadable(name, error))
+    }
+
+    pub fn finish(mut self, name: &str, names: &[RelationName]) -> Result<Open> {
+        progress::start(Phase::Connect, None, None);
+        let mut remote = loop {
+            match self {
+                Self::Describing(remote) => break remote,
+                _ => self = self.step(name, names)?,
+            }
+        };
+        let (theirs, relations) =
+            described(&remote.answer(&CATALOG_SETTINGS).map_err(|error| unreadable(name, error))?)?;
+        let ours = sql!("SELECT unnest({identity})", identity = IDENTITY).column_of_texts()?;
+        remote.has_our_encoding = theirs[1] == ours[1];
+        Ok(Open { relations, is_this_database: theirs[0] == ours[0], source: Rc::new(remote) })
+    }
+}
+
+fn unreadable(name: &str, error: Error) -> Error {
+    error.during(format!("could not read source \"{name}\""))
 }
 
 fn named(names: &[RelationName]) -> Sql {
@@ -70,30 +117,31 @@ fn named(names: &[RelationName]) -> Sql {
 }
 
 /// A missing or forbidden table is no error until the call needs it.
-fn lockable(source: &dyn Source, names: &[RelationName]) -> Result<Vec<String>> {
-    source.catalog_texts(&sql!(
+fn lockable(names: &[RelationName]) -> Sql {
+    sql!(
         "SELECT format('%I.%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
          WHERE {named} AND c.relkind IN ('r', 'p', 'v')
            AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
          ORDER BY c.oid",
         named = named(names)
-    ))
+    )
 }
 
-fn lock(source: &dyn Source, tables: &[String]) -> Result<()> {
-    if tables.is_empty() {
-        return Ok(());
-    }
-    let tables = Sql::list(tables.iter().cloned().map(Sql::from_server));
-    source.run(&sql!("LOCK {tables} IN ACCESS SHARE MODE", tables))
+fn lock(lockable: &Batch) -> Result<Option<Sql>> {
+    let tables = Sql::list(pg::texts(lockable)?.into_iter().map(Sql::from_server));
+    Ok((!lockable.is_empty()).then(|| sql!("LOCK {tables} IN ACCESS SHARE MODE", tables)))
 }
 
-fn describe(source: &dyn Source, names: &[RelationName]) -> Result<HashMap<RelationName, Rc<Relation>>> {
-    let query = sql!("SELECT to_json(r.*)::text FROM ({query}) r", query = Relation::query(&named(names)));
-    let parse = |json: String| {
-        let relation: Relation =
-            serde_json::from_str(&json).map_err(|error| Error::internal(error.to_string()))?;
-        Ok((relation.name.clone(), Rc::new(relation)))
-    };
-    source.catalog_texts(&query)?.into_iter().map(parse).collect()
+fn describe(names: &[RelationName]) -> Sql {
+    sql!(
+        "SELECT json_build_object('identity', {identity}, 'relations', ARRAY(SELECT r FROM ({relations}) r))::text",
+        identity = IDENTITY,
+        relations = Relation::query(&named(names))
+    )
+}
+
+fn described(answer: &Batch) -> Result<([String; 2], Relations)> {
+    let Description { identity, relations } = serde_json::from_str(&pg::texts(answer)?.concat())
+        .map_err(|error| Error::internal(error.to_string()))?;
+    Ok((identity, relations.into_iter().map(|relation| (relation.name.clone(), Rc::new(relation))).collect()))
 }

@@ -8,6 +8,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::mapping::Dictionary;
+use super::queue::Queue;
 use super::server::{self, Open, Server};
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Entity, EntityConfig, Entries, Relation, RelationName, Table};
@@ -43,6 +44,7 @@ pub struct Sources<'a> {
     /// The entities that each server may still be read for.
     readers: RefCell<BTreeMap<Server, HashSet<usize>>>,
     open: RefCell<BTreeMap<Server, Result<Rc<Visit>>>>,
+    queue: RefCell<Queue>,
     /// The servers that have been read and closed.
     done: RefCell<Vec<String>>,
     read_dictionary: fn(&str) -> Result<Entries>,
@@ -98,7 +100,7 @@ impl<'a> Sources<'a> {
             wanted.entry(origin.server).or_default().extend(names);
         }
         wanted.get(&None).map_or(Ok(()), |names| server::lock_local(names))?;
-        let (open, done, dictionaries) = Default::default();
+        let (open, queue, done, dictionaries) = Default::default();
         Ok(Self {
             catalog,
             purpose,
@@ -106,6 +108,7 @@ impl<'a> Sources<'a> {
             wanted,
             readers: readers.into(),
             open,
+            queue,
             done,
             read_dictionary,
             dictionaries,
@@ -125,10 +128,20 @@ impl<'a> Sources<'a> {
 
     pub(super) fn visit(&self, entity: usize) -> Result<Rc<Visit>> {
         let visit = |server: &Server| {
-            let open = server::open(server, &self.wanted[server])?;
+            let open = match server {
+                Some(name) => self.queue.borrow_mut().open(name, &self.wanted[server]),
+                None => server::open(server, &self.wanted[server]),
+            }?;
             Ok(Rc::new(Visit { open, staged: RefCell::default(), id_maps: RefCell::default() }))
         };
         self.open.borrow_mut().entry(self.server(entity)).or_insert_with_key(visit).clone()
+    }
+
+    /// Says which entities will be read, in that order.
+    pub fn expect(&self, entities: impl IntoIterator<Item = usize>) {
+        let servers = entities.into_iter().map(|entity| self.server(entity)).unique();
+        let tables = |server: Server| Some((server.clone()?, self.wanted[&server].clone()));
+        self.queue.replace(Queue::of(servers.filter_map(tables)));
     }
 
     pub fn connect(&self, entity: &Entity) -> Result<()> {

@@ -183,3 +183,23 @@ fn everything_survives_pg_upgrade() {
     sides.converge();
     sides.here.superuser().run("DROP EXTENSION syncunit");
 }
+
+#[test]
+fn mappings_dictionaries_and_drawn_ids_survive_a_dump() {
+    let mut sides = Sides::new("CREATE TABLE part (id serial PRIMARY KEY, code text NOT NULL UNIQUE)");
+    sides.here.run(include_str!("../../examples/dealers.sql"));
+    sides.source.run("INSERT INTO part VALUES (70, 'wheel')");
+    sides.here.run(
+        "SELECT syncunit_add_entity('part', 'design'); SELECT syncunit_set_table('part', 'part', local_id => 'id');
+         UPDATE x1.stock SET paint = 'Navy' WHERE no = 1",
+    );
+    sides.compare();
+    let mut restored = restore(&sides.here, Server::Destination, "custom", "");
+    let config = "SELECT syncunit_export_config()";
+    assert_eq!(restored.value(config), sides.here.value(config));
+    assert_eq!(
+        restored.rows("SELECT entity, inserts, updates, error FROM syncunit_sync('*')"),
+        ["part|1|0|", "x1|0|1|", "x2|0|0|"]
+    );
+    assert_eq!(restored.value("SELECT part.id, colour FROM part, car WHERE hits = 11"), "1|Blue");
+}

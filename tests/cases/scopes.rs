@@ -1,6 +1,6 @@
 //! Several sources for one table: each with its own rows, or with its own columns.
 
-use syncunit_tests::Sides;
+use syncunit_tests::{Server, Sides};
 
 /// Dealer `n` has the schema `dn` at the source, with the cars 1 to 3.
 fn dealers(count: u32) -> Sides {
@@ -211,4 +211,24 @@ fn sources_own_different_columns_of_the_same_rows() {
     assert_eq!(units.len(), 2);
     units.iter().for_each(|unit| sides.here.run(&format!("SELECT syncunit_apply('{{{unit}}}')")));
     assert_eq!(sides.here.rows("TABLE item ORDER BY 1"), ["1|A|11", "2|b|"]);
+}
+
+#[test]
+fn sources_that_are_connected_ahead_need_no_spare_slots() {
+    let mut sides = Sides::new("");
+    sides.source.run("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1)");
+    sides.here.run("CREATE TABLE t (shop int, id int, PRIMARY KEY (shop, id))");
+    let (role, port, password) = (sides.here.role.clone(), sides.source.server.port(), Server::password());
+    for shop in 1..=20 {
+        sides.here.superuser().run(&format!(
+            "CREATE SERVER s{shop} FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '{port}', dbname '{role}');
+             GRANT USAGE ON FOREIGN SERVER s{shop} TO {role};
+             CREATE USER MAPPING FOR {role} SERVER s{shop} OPTIONS (user '{role}', password '{password}')"));
+        sides.here.run(&format!(
+            "SELECT syncunit_add_entity('s{shop}', 's{shop}', 't', scope => '{{\"shop\": {shop}}}')"
+        ));
+    }
+    sides.source.superuser().run(&format!("ALTER ROLE {role} CONNECTION LIMIT 4"));
+    sides.sync();
+    assert_eq!(sides.here.value("SELECT count(DISTINCT shop) FROM t"), "20");
 }

@@ -228,15 +228,13 @@ fn users_types_that_differ_are_errors_too() {
 }
 
 #[test]
-fn types_that_cannot_be_converted_are_refused_at_set_up() {
+fn types_that_cannot_be_converted_must_be_mapped_or_ignored() {
     let mut sides = Sides::new("");
     sides.source.run("CREATE TABLE t (id int PRIMARY KEY, v point)");
     sides.here.run("CREATE TABLE t (id int PRIMARY KEY, v date)");
-    sides.here.fails(
-        "SELECT syncunit_add_entity('t', 'design')",
-        "42804",
-        "column \"v\" of table t cannot be converted",
-    );
-    sides.here.run("SELECT syncunit_add_entity('t', 'design', ignore => '{v}')");
+    sides.here.run("SELECT syncunit_add_entity('t', 'design')");
+    assert!(sides.here.heard().contains("column \"v\" of table t cannot be converted"));
+    sides.refuses("42804", "column \"v\" of table t cannot be converted");
+    sides.here.run("SELECT syncunit_set_table('t', 't', ignore => '{v}')");
     sides.assert_in_sync();
 }

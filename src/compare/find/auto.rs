@@ -36,14 +36,14 @@ pub struct Choice {
 
 pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Choice> {
     let (table, source, size) = (pair.table(), &*pair.server, pair.size());
-    let traits = source.traits();
+    let same_encoding = source.has_our_encoding();
     let choice = |method, why: &str, expected: i64| {
         Ok(Choice { method, why: why.to_owned(), room: USUAL_ROOM.max(expected * 3 / 2) as usize })
     };
     if wish.method == Method::Sketch {
         require_sketches(source)?;
     }
-    let can_sketch = traits.sketching == Sketching::Ready && traits.same_encoding;
+    let can_sketch = || Ok::<_, Error>(same_encoding && source.sketching()? == Sketching::Ready);
     let has_version = table.config.version_column.is_some();
     let is_small = size.bytes < SMALL_BYTES;
     let expected = || if is_small { Ok(0) } else { (wish.expected)() };
@@ -54,12 +54,10 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Ch
         _ if !matches!(selection, Selection::All) => {
             return choice(Method::Merge, "only some rows are compared", 0);
         }
-        Method::Sketch if can_sketch => return choice(Method::Sketch, "asked for", expected()?),
-        Method::Checksum if traits.same_encoding => return choice(Method::Checksum, "asked for", 0),
+        Method::Sketch if can_sketch()? => return choice(Method::Sketch, "asked for", expected()?),
+        Method::Checksum if same_encoding => return choice(Method::Checksum, "asked for", 0),
         Method::Version if has_version => return choice(Method::Version, "asked for", 0),
-        Method::Sketch | Method::Checksum if !traits.same_encoding => {
-            start = "the source has another encoding; "
-        }
+        Method::Sketch | Method::Checksum if !same_encoding => start = "the source has another encoding; ",
         Method::Sketch => start = "the source has another version of syncunit; ",
         Method::Version => start = "it has no version column; ",
         Method::Checksum | Method::Auto => {}
@@ -77,10 +75,10 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Ch
     if may_trust && size.bytes / size.rows.max(1) >= WIDE_BYTES {
         return choice(Method::Version, "its rows are wide", 0);
     }
-    if can_sketch && are_few(SKETCH_PART)? {
+    if can_sketch()? && are_few(SKETCH_PART)? {
         return choice(Method::Sketch, "both sides have syncunit", expected);
     }
-    let can_sum = traits.same_encoding && are_few(CHECKSUM_PART)?;
+    let can_sum = same_encoding && are_few(CHECKSUM_PART)?;
     if can_sum && (may_trust || !checksum::is_quick(pair)) && source.is_slow()? {
         return choice(Method::Checksum, "the link is slow", 0);
     }
@@ -90,7 +88,7 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Ch
             choice(Method::Checksum, "its rows are quicker to sum than to send", 0)
         }
         () if can_sum => choice(Method::Merge, "its rows are quicker to send than to sum", 0),
-        () if traits.same_encoding => choice(Method::Merge, "many rows are expected to differ", 0),
+        () if same_encoding => choice(Method::Merge, "many rows are expected to differ", 0),
         () => choice(Method::Merge, "no other method is possible", 0),
     }
 }
@@ -102,7 +100,7 @@ pub fn are_few(differing: i64, [fast, slow]: [i64; 2], pair: &TablePair) -> Resu
 }
 
 fn require_sketches(source: &dyn Source) -> Result<()> {
-    let (code, detail, hint) = match source.traits().sketching {
+    let (code, detail, hint) = match source.sketching()? {
         Sketching::Ready | Sketching::OtherVersion => return Ok(()),
         Sketching::Missing => (
             Code::ERRCODE_UNDEFINED_OBJECT,
