@@ -126,6 +126,9 @@ pub fn inspect(
         };
         let state = match current.and_then(Reader::row) {
             None if n.is_none() => State::InPlace,
+            None if o.is_some() && !roles.table.config.inserts => {
+                State::Stale("was deleted here, and its entity does not insert")
+            }
             None if o.is_none() || overwrite => State::Pending(Op::Insert, o.is_none()),
             None => State::Stale("was deleted here"),
             // Other changes may reference the id that the run knew.

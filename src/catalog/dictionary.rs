@@ -76,8 +76,16 @@ pub fn dictionary_name(typed: &str) -> Result<String> {
     }
 }
 
-/// A dictionary in use belongs to the owner of an entity that uses it.
+/// A dictionary in use belongs to the owner of an entity that uses it. A name that only a misread file gives is
+/// refused.
 pub fn require_dictionaries(names: &[String]) -> Result<()> {
+    if let Some(name) = names
+        .iter()
+        .find(|name| name.trim() != *name || name.starts_with('\u{feff}') || *name == "dictionary")
+    {
+        return Err(Error::invalid(format!("invalid name for a dictionary: {name:?}"))
+  .hint("In a file, leave out blanks round the fields and any byte order mark, and pass HEADER if it has one."));
+    }
     let mut owners = BTreeMap::<_, Vec<_>>::new();
     let query = sql!(
         "SELECT DISTINCT dictionary, owner::int8 FROM {uses} u JOIN syncunit.entity USING (entity)

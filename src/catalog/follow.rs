@@ -165,9 +165,16 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
     };
     for table in &mut config.tables {
         if table.table_name == oid {
-            [&mut table.link, &mut table.key, &mut table.ignore, &mut table.insert_only, &mut table.owns]
-                .into_iter()
-                .for_each(in_list);
+            [
+                &mut table.link,
+                &mut table.key,
+                &mut table.ignore,
+                &mut table.insert_only,
+                &mut table.owns,
+                &mut table.translated,
+            ]
+            .into_iter()
+            .for_each(in_list);
             [&mut table.version_column, &mut table.local_id]
                 .into_iter()
                 .flatten()

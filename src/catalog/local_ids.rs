@@ -1,6 +1,6 @@
 //! Which columns hold a local id of another row.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 use serde::Deserialize;
@@ -51,15 +51,51 @@ impl LocalIds {
         Ok(found)
     }
 
+    /// Notes which columns are translated. If the reference or its table's entity goes, the source's ids
+    /// must not be taken for ours.
+    pub fn remember(config: &mut Config) -> Result<()> {
+        let found = Self::find(config)?;
+        let source = |table: &TableConfig| config.entity(&table.entity).map(|entity| entity.source.clone());
+        let holders = config.tables.iter().filter(|table| table.local_id.is_some());
+        let holders: HashSet<_> = holders.map(|table| (table.table_name, source(table))).collect();
+        let is_held = |table: &TableConfig, name: &String| {
+            let id = found.0.get(&(table.table_name, name.clone()));
+            id.is_some_and(|id| holders.contains(&(id.0, source(table))))
+        };
+        let new = config.tables.iter().map(|table| {
+            let names = table.columns.iter().map(|column| &column.name);
+            names
+                .filter(|name| is_held(table, name) && !table.translated.contains(name))
+                .cloned()
+                .collect_vec()
+        });
+        for (new, table) in new.collect_vec().into_iter().zip(&mut config.tables) {
+            table.translated.extend(new);
+        }
+        Ok(())
+    }
+
+    /// For a table whose ids are to be copied from now on.
+    pub fn forget(config: &mut Config, target: u32) -> Result<()> {
+        let found = Self::find(config)?;
+        for table in &mut config.tables {
+            let id = |name: &String| found.0.get(&(table.table_name, name.clone()));
+            table.translated.retain(|name| id(name).is_none_or(|id| id.0 != target));
+        }
+        Ok(())
+    }
+
     /// For `Table::translated`. `catalog` has each table of the call, in the order of their places.
     pub fn of(
         &self,
-        entity: &EntityConfig,
+        (entity, config): (&EntityConfig, &TableConfig),
         relation: &Relation,
         catalog: &[(&EntityConfig, &TableConfig)],
     ) -> BTreeMap<usize, Option<usize>> {
         let translation = |name: &str| {
-            let (table, id) = self.0.get(&(relation.oid, name.to_owned()))?;
+            let Some((table, id)) = self.0.get(&(relation.oid, name.to_owned())) else {
+                return config.translated.iter().any(|once| once == name).then_some(None);
+            };
             let holders = catalog.iter().positions(|(other, theirs)| {
                 theirs.table_name == *table
                     && other.source == entity.source

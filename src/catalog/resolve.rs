@@ -35,7 +35,7 @@ pub fn resolve(
     let registered: HashSet<_> = config.tables.iter().map(|table| table.table_name).collect();
     let guests = config.tables.iter().filter(|table| !table.owns.is_empty());
     let guests = guests.filter_map(|table| Some((config.entity(&table.entity)?, table))).collect_vec();
-    let local_ids = LocalIds::find(config)?;
+    let (local_ids, all) = (LocalIds::find(config)?, config);
 
     let (mut entities, mut tables) = (Vec::new(), Vec::<Rc<Table>>::new());
     for family in members.chunk_by(|a, b| a.0.entity == b.0.entity) {
@@ -51,14 +51,25 @@ pub fn resolve(
             let taken = rivals.flat_map(|(other, theirs)| {
                 theirs.owns.iter().filter_map(|name| Some((relation.position(name)?, other.entity.clone())))
             });
-            tables.push(Rc::new(Table {
+            let mut table = Table {
                 index: tables.len(),
                 entity: entities.len(),
                 has_unregistered_heirs: relation.heirs.iter().any(|heir| !registered.contains(heir)),
-                translated: local_ids.of(entity, relation, &members),
+                translated: local_ids.of((entity, config), relation, &members),
                 taken: taken.collect(),
                 ..table(entity, config, relation, parent)?
-            }));
+            };
+            if !config.owns_rows() && config.local_id.is_none() {
+                let id = all
+                    .rivals(entity, relation.oid)
+                    .find_map(|rival| relation.position(rival.local_id.as_ref()?));
+                // Another entity's local id means nothing at this one's source.
+                match id {
+                    Some(id) if table.key.contains(&id) => drop(table.translated.insert(id, None)),
+                    _ => table.own_id = id.or(table.own_id),
+                }
+            }
+            tables.push(Rc::new(table));
         }
         entities.push(Entity { config: entity.clone(), tables: tables[first..].to_vec() });
     }

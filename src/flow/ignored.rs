@@ -6,20 +6,26 @@ use itertools::Itertools;
 
 use super::open;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, listed, meant};
+use crate::model::{Catalog, TableConfig, listed, meant};
 use crate::pg::Snapshot;
 use crate::source::{Origin, Use};
 
-/// Stores the names as the tables spell them, and returns the catalog with that. `only` is the one table that
-/// they were given for; otherwise they are the entities'.
-pub fn respell(
-    catalog: Catalog,
-    entities: &[String],
-    only: Option<u32>,
-    typed: &[String],
-) -> Result<Catalog> {
-    let is_concerned = |table: u32| only.is_none_or(|only| only == table);
-    let tables = catalog.tables_of(entities).filter(|table| is_concerned(table.oid())).cloned().collect_vec();
+/// The tables that names were given for.
+#[derive(Clone, Copy)]
+pub enum Among<'a> {
+    All,
+    Entity(&'a str),
+    Table(u32),
+}
+
+/// Stores the names as the tables spell them, and returns the catalog of the entities with that.
+pub fn respell(catalog: Catalog, entities: &[String], among: Among, typed: &[String]) -> Result<Catalog> {
+    let is_concerned = |table: &TableConfig| match among {
+        Among::All => entities.contains(&table.entity),
+        Among::Entity(entity) => table.entity == entity,
+        Among::Table(oid) => table.table_name == oid && entities.contains(&table.entity),
+    };
+    let tables = catalog.tables.iter().filter(|table| is_concerned(&table.config)).cloned().collect_vec();
     let mut known =
         tables.iter().flat_map(|table| table.columns()).map(|column| column.name.clone()).collect_vec();
     if tables.is_empty() || typed.iter().all(|name| known.contains(name)) {
@@ -43,13 +49,15 @@ pub fn respell(
         Ok((name.clone(), found.to_owned()))
     };
     let spelled: HashMap<_, _> = typed.iter().map(spell).collect::<Result<_>>()?;
+    if spelled.iter().all(|(typed, name)| typed == name) {
+        return Ok(catalog);
+    }
     open::change(entities, |config| {
-        let of_entities =
-            config.entities.iter_mut().filter(|entity| only.is_none() && entities.contains(&entity.entity));
-        let of_tables = config
-            .tables
-            .iter_mut()
-            .filter(|table| entities.contains(&table.entity) && is_concerned(table.table_name));
+        let is_meant = |name: &String| {
+            !matches!(among, Among::Table(_)) && tables.iter().any(|table| table.config.entity == *name)
+        };
+        let of_entities = config.entities.iter_mut().filter(|entity| is_meant(&entity.entity));
+        let of_tables = config.tables.iter_mut().filter(|table| is_concerned(table));
         for names in
             of_entities.map(|entity| &mut entity.ignore).chain(of_tables.map(|table| &mut table.ignore))
         {

@@ -37,6 +37,7 @@ fn follow(mut config: Config, entities: &[String]) -> Result<Followed> {
     watched.iter().try_for_each(|&table| lock::for_reading(table))?;
     let relations = Snapshot::pin(|| catalog::describe(watched.iter().copied()))?;
     let warnings = catalog::follow(&mut config, &watched, &relations)?;
+    Snapshot::pin(|| catalog::LocalIds::remember(&mut config))?;
     Ok(Followed { config, entities, relations, warnings })
 }
 

@@ -108,13 +108,20 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
                 let children = listed_children(config, &catalog::foreign_keys(config)?, name, &listed)?;
                 set_children(config, name, &children);
             }
+            if options.local_id.as_deref() == Some("") {
+                catalog::LocalIds::forget(config, oid)?;
+            }
             let table = config.table_mut(name, oid).ok_or_else(|| no_part(&relation, name))?;
             options.apply(table, &relation)?;
             sharing::refuse_rivals(config, name)?;
             Ok(names.to_vec())
         })?;
-        let catalog =
-            ignored::respell(catalog, &names, Some(oid), options.ignore.as_deref().unwrap_or_default())?;
+        let catalog = ignored::respell(
+            catalog,
+            &names,
+            ignored::Among::Table(oid),
+            options.ignore.as_deref().unwrap_or_default(),
+        )?;
         let catalog = match &options.source_filter {
             Some(filter) => mapping::set(
                 &catalog,

@@ -158,8 +158,11 @@ fn look(
         pending.insert(index, table);
     }
     if !stale.is_empty() {
-        let firm = sql!("SELECT FROM {stale} WHERE reason ~ '(the filter|the same key|another id)$'", stale)
-            .exists()?;
+        let firm = sql!(
+            "SELECT FROM {stale} WHERE reason ~ '(the filter|the same key|another id|not insert)$'",
+            stale
+        )
+        .exists()?;
         return Ok(Finding::Stale(stale, !firm));
     }
     let mut cascaded = BTreeMap::new();

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::ignored::{self, Among};
 use super::members::{admit, at_source, discover, listed_children, set_children, start_entity};
 use super::options::label_expression;
 use super::validate::{Care, validate};
@@ -68,10 +69,12 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
             .filter(is_main)
             .find(|rival| rival.owns_rows())
             .map(|rival| rival.entity.clone());
+        let rivals_key =
+            config.rivals(&entity, main).find(|rival| rival.owns_rows()).map(|rival| rival.key.clone());
         let owns_rows = new.inserts.unwrap_or(owner_of_rows.is_none());
         let table = config.tables.last_mut().expect("just added");
         (table.inserts, table.deletes, table.ignore) = (owns_rows, owns_rows, new.ignore.clone());
-        table.key = sharing::nullable_key(&relation, &entity.scope)?;
+        table.key = rivals_key.map_or_else(|| sharing::nullable_key(&relation, &entity.scope), Ok)?;
         sharing::refuse_rivals(config, &new.name)?;
         config.entities.last_mut().expect("just added").label =
             label_expression(&relation, new.label.as_deref())?;
@@ -107,7 +110,7 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
         }
         Ok(names.to_vec())
     })?;
-    let catalog = super::ignored::respell(catalog, names, None, &new.ignore)?;
+    let catalog = ignored::respell(catalog, names, Among::All, &new.ignore)?;
     validate(&catalog, catalog.tables_of(names), Care::Notes)?;
     if let Some(owner) = owner_of_rows.filter(|_| new.inserts.is_none()) {
         let message = format!(
@@ -218,7 +221,7 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
         }
         Ok(names.clone())
     })?;
-    let catalog = super::ignored::respell(catalog, &names, None, &new.ignore)?;
+    let catalog = ignored::respell(catalog, &names, Among::All, &new.ignore)?;
     validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
     if !reasons.is_empty() {
         pg::notice(

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::ignored::{self, Among};
 use super::mapping::{self, Part, Wanted};
 use super::members::{listed_children, set_children};
 use super::options::{TableOptions, label_expression};
@@ -23,7 +24,7 @@ use crate::sql::Sql;
 const VERSION: u64 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object")]
 struct File {
     version: u64,
     entities: Vec<EntityFile>,
@@ -34,7 +35,7 @@ struct File {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
 struct EntityFile {
     entity: String,
     source: Option<String>,
@@ -48,12 +49,14 @@ struct EntityFile {
 }
 
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
 struct TableFile {
     table: String,
     source_table: Option<String>,
     key: Vec<String>,
     local_id: Option<String>,
+    translated: Vec<String>,
+    /// Beyond the entity's.
     ignore: Vec<String>,
     insert_only: Vec<String>,
     filter: Option<String>,
@@ -66,12 +69,18 @@ struct TableFile {
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object")]
 struct ReferenceFile {
     from_table: String,
     from_columns: Vec<String>,
     to_table: String,
     to_columns: Vec<String>,
+}
+
+fn invalid(detail: String) -> Error {
+    Error::invalid("invalid configuration")
+        .detail(detail)
+        .hint("Nothing was imported. syncunit_export_config shows the form.")
 }
 
 fn table_name(table: u32) -> Result<String> {
@@ -120,8 +129,10 @@ impl File {
                 tables.push((table.parent.is_some(), TableFile::of(table)?));
             }
             tables.sort_by(|a, b| (a.0, &a.1.table).cmp(&(b.0, &b.1.table)));
-            let EntityConfig { entity, source, source_schema, label, warnings, ignore, scope, .. } =
+            let EntityConfig { entity, source, source_schema, label, warnings, mut ignore, scope, .. } =
                 entity.clone();
+            ignore.retain(|name| tables.iter().all(|table| table.1.ignore.contains(name)));
+            tables.iter_mut().for_each(|table| table.1.ignore.retain(|name| !ignore.contains(name)));
             let warnings = (warnings != Warnings::Report).then(|| warnings.word().to_owned());
             let tables = tables.into_iter().map(|table| table.1).collect();
             self.entities.push(EntityFile {
@@ -150,14 +161,12 @@ impl File {
     }
 
     fn parse(json: &str) -> Result<Self> {
-        let invalid = |detail: String| {
-            Error::invalid("invalid configuration")
-                .detail(detail)
-                .hint("Nothing was imported. syncunit_export_config shows the form.")
-        };
         let json: Value = serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
         match json.get("version") {
             Some(version) if *version == VERSION => {}
+            Some(version) if !version.is_u64() => {
+                return Err(invalid(format!("Its \"version\" must be a whole number, and is {version}.")));
+            }
             Some(version) => {
                 return Err(Error::new(
                     Code::ERRCODE_FEATURE_NOT_SUPPORTED,
@@ -180,6 +189,15 @@ impl File {
                     entity.entity
                 )));
             }
+            let mut columns = entity.tables.iter().flat_map(|table| &table.columns);
+            if let Some((name, _)) = columns.find(|(_, mapping)| {
+                mapping.expression.iter().chain(&mapping.dictionary).all(|text| text.trim().is_empty())
+            }) {
+                return Err(invalid(format!(
+                    "Column \"{name}\" of entity \"{}\" has neither \"expression\" nor \"dictionary\".",
+                    entity.entity
+                )));
+            }
         }
         Ok(file)
     }
@@ -192,6 +210,7 @@ impl TableFile {
             source_table,
             key,
             local_id,
+            translated,
             ignore,
             insert_only,
             filter,
@@ -205,6 +224,7 @@ impl TableFile {
             source_table,
             key,
             local_id,
+            translated,
             ignore,
             insert_only,
             filter,
@@ -218,12 +238,12 @@ impl TableFile {
     }
 
     /// What the file leaves out is reset.
-    fn options(&self) -> TableOptions {
+    fn options(&self, entity: &EntityFile) -> TableOptions {
         let text = |text: &Option<String>| Some(text.clone().unwrap_or_default());
         let on = |on: Option<bool>| Some(on.unwrap_or(true));
         TableOptions {
             key: Some(self.key.clone()),
-            ignore: Some(self.ignore.clone()),
+            ignore: Some(entity.ignore.iter().chain(&self.ignore).unique().cloned().collect()),
             insert_only: Some(self.insert_only.clone()),
             filter: text(&self.filter),
             inserts: on(self.inserts),
@@ -263,6 +283,9 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
         })?;
         let tables: Vec<_> =
             entity.tables.iter().map(|table| catalog::find_table(&table.table)).try_collect()?;
+        if !tables.iter().all_unique() {
+            return Err(invalid(format!("Entity \"{}\" has a table twice.", entity.entity)));
+        }
         owners.entry(owner.unwrap_or_else(pg::current_role)).or_default().push((entity, tables));
         rows.push(vec![
             Sql::text(&entity.entity),
@@ -271,6 +294,12 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
     }
     for (owner, entities) in &owners {
         as_owner(*owner, || import_entities(entities, &references))?;
+    }
+    let is_imported = |table: u32| owners.values().flatten().any(|(_, tables)| tables.contains(&table));
+    for reference in references.into_iter().filter(|r| !is_imported(r.from_table) && !is_imported(r.to_table))
+    {
+        let owner = references::reference_owner(reference.from_table, reference.to_table)?;
+        references::add_reference(ReferenceConfig { owner, ..reference })?;
     }
     rows_of("text, text", rows)
 }
@@ -283,7 +312,7 @@ fn import_entities(entities: &[(&EntityFile, Vec<u32>)], references: &[Reference
     let references = references
         .map(|reference| ReferenceConfig { owner: pg::current_role(), ..reference.clone() })
         .collect_vec();
-    let catalog = open::change(&names, |config| {
+    let mut catalog = open::change(&names, |config| {
         // Children may be linked by them, but they may rest on keys that are not set yet.
         references.iter().for_each(|reference| references::put(config, reference.clone()));
         let keys = catalog::foreign_keys(config)?;
@@ -297,7 +326,9 @@ fn import_entities(entities: &[(&EntityFile, Vec<u32>)], references: &[Reference
     })?;
     references.into_iter().try_for_each(references::add_reference)?;
     let mut wanted = Vec::new();
-    for (EntityFile { entity, tables, .. }, oids) in entities {
+    for (EntityFile { entity, tables, ignore, .. }, oids) in entities {
+        let typed = ignore.iter().chain(tables.iter().flat_map(|table| &table.ignore)).cloned().collect_vec();
+        catalog = ignored::respell(catalog, &names, Among::Entity(entity), &typed)?;
         for (file, &table) in tables.iter().zip(oids) {
             let columns = file.columns.iter().map(|(name, mapping)| Part::Column(name, mapping));
             let parts = columns.chain(file.source_filter.as_deref().map(Part::Filter));
@@ -337,8 +368,9 @@ impl EntityFile {
         for (place, (file, &oid)) in self.tables.iter().zip(tables).enumerate() {
             let table =
                 config.table_mut(name, oid).expect("the main table is there, and has taken the others");
-            file.options().apply(table, &*catalog::describe_one(oid)?)?;
+            file.options(self).apply(table, &*catalog::describe_one(oid)?)?;
             (table.mappings, table.source_filter) = Default::default();
+            table.translated = catalog::describe_one(oid)?.spelled(&file.translated)?;
             // Whether the main table owns its rows decides whether the others are taken or shared.
             if place == 0 {
                 let children = listed_children(config, keys, name, tables)?;

@@ -150,6 +150,7 @@ DECLARE
         "entity_table.local_id": "The id that each side hands out itself",
         "entity_table.mappings": "Each mapped column''s expression and dictionary",
         "entity_table.owns": "The columns that it writes in others'' rows",
+        "entity_table.translated": "The columns that reference a local id",
         "entity_table.mapped_against": "Internal: both sides'' columns at the set-up",
         "entity_table.delta_table": "Holds its changed rows",
         "entity_table.before_table": "Holds the earlier values of updates",

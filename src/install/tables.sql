@@ -51,6 +51,7 @@ CREATE TABLE syncunit.entity_table (
     local_id       text,
     mappings       jsonb NOT NULL,
     owns           text[] NOT NULL,
+    translated     text[] NOT NULL,
     mapped_against jsonb,
     -- The entities that share a table share its id and its delta tables.
     PRIMARY KEY (table_id, entity)

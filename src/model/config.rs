@@ -36,7 +36,7 @@ pub struct EntityConfig {
 pub type Scope = BTreeMap<String, serde_json::Value>;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(deny_unknown_fields)]
+#[serde(deny_unknown_fields, expecting = "an object")]
 pub struct ColumnMapping {
     /// Over the source's columns. `None` is the one of the same name.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -74,6 +74,8 @@ pub struct TableConfig {
     pub mappings: BTreeMap<String, ColumnMapping>,
     /// The columns that it writes, if it neither inserts nor deletes.
     pub owns: Vec<String>,
+    /// The columns that have been seen to reference a local id.
+    pub translated: Vec<String>,
     /// As the last set-up of a mapped table saw them.
     pub mapped_against: Option<Schemas>,
     pub delta_table: u32,

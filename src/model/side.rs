@@ -162,6 +162,7 @@ impl Side {
         if let (Some(parent), Some(link)) = (&self.parent, &self.table.link)
             && (parent.table.is_filtered()
                 || self.table.follows_scope
+                || (self.place == 1 && parent.table.is_picked())
                 || matches!(for_parent, Selection::Instances(_)))
         {
             let ours = link.columns.iter().map(|&column| self.column(column).value.clone());

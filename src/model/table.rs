@@ -170,6 +170,11 @@ impl Table {
         self.lineage().any(|table| table.config.filter.is_some() || table.follows_scope)
     }
 
+    /// Whether a `source_filter` leaves out some of its source's rows, or their ancestors.
+    pub fn is_picked(&self) -> bool {
+        self.lineage().any(|table| table.config.source_filter.is_some())
+    }
+
     /// The columns that lead to the instance: the link, or the main table's key.
     pub fn upward(&self) -> &[usize] {
         self.link.as_ref().map_or(&self.key, |link| &link.columns)

@@ -20,7 +20,7 @@ impl Sources<'_> {
             return Ok(View { from, columns, lookups });
         }
         let mut list = lookups.iter().map(|&column| sql!("t.{flaw}", flaw = flaw_name(column))).collect_vec();
-        let mut joins = Vec::new();
+        let (mut joins, mut picked) = (Vec::new(), Vec::new());
         for (n, (column, value)) in mapping.table.columns().iter().zip(&mapping.values).enumerate() {
             let name = Sql::name(&column.name);
             let Some(Value::Id(_, target)) = value else {
@@ -28,6 +28,16 @@ impl Sources<'_> {
                 continue;
             };
             let target = &self.catalog.tables[*target];
+            let is_link = mapping.table.link.as_ref().is_some_and(|link| link.columns.contains(&n));
+            if let Some(id) = target.local_id.filter(|_| is_link && target.config.source_filter.is_some()) {
+                // A child follows its parent out, which is no flaw.
+                picked.push(sql!(
+                    "EXISTS (SELECT FROM {rows} p WHERE p.{id} = t.{name})",
+                    rows = self.view_here(&self.mapping(target)?, &Sql::default())?.from,
+                    id = Sql::name(&target.columns()[id].name),
+                    name
+                ));
+            }
             joins.push(sql!(
                 " LEFT JOIN {map} m{n} ON m{n}.theirs = t.{name}",
                 map = self.id_map(target)?,
@@ -46,7 +56,8 @@ impl Sources<'_> {
             lookups.push(n);
         }
         let rows = sql!(
-            "SELECT {list} FROM {from} t{joins}",
+            "SELECT {list} FROM {from} t{joins} WHERE {picked}",
+            picked = Sql::all(picked),
             list = Sql::list(list),
             from,
             joins = Sql::join("", joins)
@@ -189,11 +200,12 @@ impl Sources<'_> {
     }
 }
 
-/// Ids that no row has, for a look that must draw none. Fewer than `given` have been made before.
+/// Ids that no row has, for a look that must draw none. A filter may read them, so they are like the real ones.
+/// Fewer than `given` have been made before.
 fn stand_ins(table: &Table, id: &Column, keys: &Spool, given: usize) -> Result<Spool> {
     let template = match id.ty.category {
         'N' => {
-            "SELECT key, ((SELECT least(min({id}), 0) FROM {from} t) - {given} - row_number() OVER ())::text AS id FROM {keys}"
+            "SELECT key, ((SELECT greatest(max({id}), 0) FROM {from} t) + {given} + row_number() OVER ())::text AS id FROM {keys}"
         }
         _ => "SELECT key, gen_random_uuid()::text AS id FROM {keys}",
     };

@@ -210,9 +210,9 @@ impl Mapping {
             Some(None) if mapping.is_none() => {
                 return Err(Error::new(
                     Code::ERRCODE_UNDEFINED_OBJECT,
-                    "It references a local id, and no entity of this source tells which row that is.",
+                    "It holds a local id, and no entity of this source tells which row that is.",
                 )
-                .hint("Register the referenced table for this source too, or map or ignore the column."));
+                .hint("It needs a reference to a table that is registered for this source. Otherwise match by another key, ignore the column, or map it to copy it as it is."));
             }
             _ => Value::Formula(self.typed(formula, column)?, None),
         }))

@@ -45,7 +45,8 @@ pub fn resolve(
             return Err(overlap(table, owner, &column.name));
         }
         // Who writes only some columns has no use for the others.
-        if role == Role::Kept && !ignored && config.owns_rows() && !table.taken.contains_key(&i) {
+        let is_ours = config.owns_rows() || config.owns.contains(&column.name);
+        if role == Role::Kept && !ignored && is_ours && !table.taken.contains_key(&i) {
             only_here.push(column.name.clone());
         }
         if role == Role::Generated && !ignored && theirs.is_some_and(|theirs| !theirs.generated) {

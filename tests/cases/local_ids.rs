@@ -113,7 +113,13 @@ fn a_reference_that_cannot_be_translated_blocks() {
         sides
             .here
             .value("SELECT count(*) FROM syncunit_check() WHERE problem ~ 'cannot be translated in 1 row'"),
-        "2"
+        "1"
+    );
+    assert!(
+        sides
+            .changes()
+            .iter()
+            .any(|change| change.starts_with("variant delete") && !change.ends_with("blocked"))
     );
 
     // Under a filter, the row is still known by its key.
@@ -217,4 +223,47 @@ fn random_edits_on_both_sides_converge_and_are_undone() {
             assert_eq!(sides.here.rows(MEANING), before);
         }
     }
+}
+
+#[test]
+fn a_translation_is_never_lost_in_silence() {
+    let mut sides = Sides::new(
+        "CREATE TABLE make (id serial PRIMARY KEY, code text NOT NULL UNIQUE);
+         CREATE TABLE model (name text PRIMARY KEY, make int CONSTRAINT made_by REFERENCES make)",
+    );
+    sides.source.run("INSERT INTO make (code) VALUES ('VW'), ('Fiat'); INSERT INTO model VALUES ('Golf', 1)");
+    sides.here.run("INSERT INTO make (code) VALUES ('Fiat')");
+    sides.register_all();
+    sides.here.run(
+        "SELECT syncunit_set_table('make', 'make', key => '{code}', local_id => 'id', filter => 'id > 0')",
+    );
+    assert_eq!(sides.here.value("SELECT keys FROM syncunit_verify('make')"), r#"[{"code": "VW"}]"#);
+    let import = "CREATE TEMP TABLE c AS SELECT syncunit_export_config('model') AS c;
+                  SELECT syncunit_remove_entity('model'), syncunit_remove_entity('make'); SELECT syncunit_import_config(c) FROM c";
+    for loss in ["SELECT syncunit_remove_entity('make')", "ALTER TABLE model DROP CONSTRAINT made_by", import]
+    {
+        sides.here.run(&format!("BEGIN; {loss}"));
+        sides.here.fails("SELECT syncunit_compare('model')", "42704", "It holds a local id");
+        sides.here.run("ROLLBACK");
+    }
+    sides.here.run("SELECT syncunit_set_table('make', 'make', key => '{}', local_id => '', filter => '')");
+    sides.converge();
+}
+
+#[test]
+fn who_writes_some_columns_does_not_match_by_the_local_id() {
+    let mut sides = shop();
+    sides.source.run(
+        "INSERT INTO product (code) VALUES ('b'), ('a');
+         CREATE TABLE price AS SELECT id, code, id * 10 AS price FROM product",
+    );
+    sides.here.run(
+        "INSERT INTO product (code) VALUES ('a'), ('b');
+         SELECT syncunit_set_table('product', 'product', ignore => '{price}');
+         SELECT syncunit_add_entity('price', 'design', 'product', source_table => 'price')",
+    );
+    sides.sync();
+    assert_eq!(sides.here.rows("SELECT id, code, price FROM product ORDER BY 1"), ["1|a|20", "2|b|10"]);
+    sides.here.run("SELECT syncunit_set_table('price', 'product', key => '{id}', ignore => '{code}')");
+    sides.here.fails("SELECT syncunit_compare('price')", "42704", "It holds a local id");
 }

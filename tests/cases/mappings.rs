@@ -348,3 +348,63 @@ fn a_set_up_travels_as_json() {
     assert_eq!(sides.here.value("SELECT syncunit_export_config()"), config);
     assert_eq!(sides.here.value(&format!("SELECT sum(deletes) FROM syncunit_undo({apply})")), "10");
 }
+
+#[test]
+fn children_follow_a_source_filter() {
+    let mut sides = Sides::new(
+        "CREATE TABLE o (no int PRIMARY KEY, sold boolean); CREATE TABLE line (no int REFERENCES o, n int, PRIMARY KEY (no, n))",
+    );
+    sides
+        .source
+        .run("INSERT INTO o VALUES (1, false), (2, false), (3, true); INSERT INTO line SELECT no, 1 FROM o");
+    sides.register_all();
+    sides.here.run("SELECT syncunit_set_table('o', 'o', source_filter => 'NOT sold')");
+    sides.sync();
+    sides.source.run("UPDATE o SET sold = true WHERE no = 2");
+    sides.assert_methods_agree();
+    sides.sync();
+    assert_eq!(sides.here.rows("TABLE line"), ["1|1"]);
+}
+
+#[test]
+fn a_changed_dictionary_reaches_rows_whose_version_stands_still() {
+    let mut sides = Sides::new(
+        "CREATE TABLE t (id int PRIMARY KEY, c text, v int, pad text);
+         INSERT INTO t SELECT n, 'a', 1, repeat('x', 600) FROM generate_series(1, 2000) n; ANALYZE t",
+    );
+    sides.source.superuser().run("DROP EXTENSION IF EXISTS syncunit");
+    sides.register_all();
+    sides.here.run(
+        "SELECT syncunit_set_table('t', 't', version_column => 'v'), syncunit_map_value('d', 'a', 'b');
+         SELECT syncunit_map_column('t', 't', 'c', dictionary => 'd')",
+    );
+    assert_eq!(sides.here.value("SELECT updates FROM syncunit_sync('t')"), "2000");
+}
+
+#[test]
+fn files_as_people_write_them_are_read_right_or_refused() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY, hits int); INSERT INTO t VALUES (1, 0)");
+    sides.here.run("UPDATE t SET hits = 500");
+    let import = |entity: &str| {
+        format!(
+            r#"SELECT syncunit_import_config('{{"version": 1, "entities": [{{"entity": "t", "source": "design", {entity}}}]}}')"#
+        )
+    };
+    sides.here.run(&import(r#""ignore": [" HITS "], "tables": [{"table": "t"}]"#));
+    sides.assert_in_sync();
+    for (entity, state, text) in [
+        (r#""ignore": ["hats"], "tables": [{"table": "t"}]"#, "42703", "Did you mean \"hits\""),
+        (r#""tables": [{"table": "t", "deletes": false}, {"table": "public.t"}]"#, "22023", "a table twice"),
+        (r#""tables": [{"table": "t", "columns": {"hits": {}}}]"#, "22023", "has neither"),
+        (r#""tables": [{"table": "t", "columns": {"hits": "id"}}]"#, "22023", "expected an object"),
+    ] {
+        sides.here.fails(&import(entity), state, text);
+    }
+    for name in ["\u{feff}colours", "colours ", "dictionary"] {
+        sides.here.fails(
+            &format!("INSERT INTO syncunit.dictionary VALUES ('{name}', 'a', 'b')"),
+            "22023",
+            "invalid name",
+        );
+    }
+}

@@ -232,3 +232,21 @@ fn sources_that_are_connected_ahead_need_no_spare_slots() {
     sides.sync();
     assert_eq!(sides.here.value("SELECT count(DISTINCT shop) FROM t"), "20");
 }
+
+#[test]
+fn who_writes_some_columns_neither_inserts_nor_loses_one_in_silence() {
+    let mut sides =
+        Sides::new("CREATE TABLE item (id int PRIMARY KEY, price int); INSERT INTO item VALUES (1, 1)");
+    sides.source.run("UPDATE item SET price = 2");
+    sides.here.run("SELECT syncunit_add_entity('item', 'design', inserts => false)");
+    let units = sides.compare();
+    sides.here.run("DELETE FROM item");
+    sides.here.fails(
+        &format!("SELECT syncunit_apply({units}, on_stale => 'overwrite')"),
+        "55000",
+        "does not insert",
+    );
+    sides.source.run("ALTER TABLE item DROP price");
+    sides.compare();
+    assert!(sides.here.heard().contains("column \"price\" of table item exists only here"));
+}

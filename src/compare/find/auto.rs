@@ -71,7 +71,12 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Ch
     let expected = expected()?.max(if table.is_filtered() { 0 } else { gap });
 
     let are_few = |part| are_few(expected, part, pair);
-    let may_trust = has_version && !wish.exact && wish.method == Method::Auto && are_few(SKETCH_PART)?;
+    // A new formula or dictionary entry moves no version.
+    let may_trust = has_version
+        && table.config.mappings.is_empty()
+        && !wish.exact
+        && wish.method == Method::Auto
+        && are_few(SKETCH_PART)?;
     if may_trust && size.bytes / size.rows.max(1) >= WIDE_BYTES {
         return choice(Method::Version, "its rows are wide", 0);
     }
