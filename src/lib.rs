@@ -6,6 +6,7 @@ mod sql;
 
 mod api;
 mod apply;
+mod capture;
 mod catalog;
 mod compare;
 mod error;

@@ -61,6 +61,19 @@ impl Sql {
         Self::from_server(format!("{prefix}'{}'", value.replace('\\', "\\\\").replace('\'', "''")))
     }
 
+    /// A function's body, in dollar quotes that it does not hold.
+    pub fn body(code: &Self) -> Self {
+        let tag = (0..)
+            .map(|n| format!("${}$", "_".repeat(n)))
+            .find(|tag| !code.text.contains(tag))
+            .unwrap_or_default();
+        Self::from_server(format!("{tag}\n{}\n{tag}", code.text.trim()))
+    }
+
+    pub fn json(value: &impl serde::Serialize) -> Self {
+        sql!("{json}::jsonb", json = Self::text(&serde_json::json!(value).to_string()))
+    }
+
     pub fn texts<T: AsRef<str>>(values: impl IntoIterator<Item = T>) -> Self {
         let values = Self::list(values.into_iter().map(|value| Self::text(value.as_ref())));
         sql!("ARRAY[{values}]::text[]", values)

@@ -23,6 +23,9 @@ crate::export! {
     syncunit_add_reference => setup::add_reference,
     syncunit_remove_reference => setup::remove_reference,
     syncunit_remove_entity => setup::remove_entity,
+    syncunit_capture => setup::capture,
+    syncunit_stop_capture => setup::stop_capture,
+    syncunit_capture_script => setup::capture_script,
     syncunit_check => setup::check,
     syncunit_compare => run::compare,
     syncunit_verify => run::verify,
@@ -46,6 +49,11 @@ crate::export! {
 
 fn word<W: Word>(call: &Call) -> Result<W> {
     W::parse(call.text(W::ARGUMENT)?.as_deref())
+}
+
+/// `None` where NULL means "as it is".
+fn given<W: Word>(call: &Call) -> Result<Option<W>> {
+    call.text(W::ARGUMENT)?.map(|_| word(call)).transpose()
 }
 
 fn origin(call: &Call) -> Result<Origin> {

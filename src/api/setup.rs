@@ -1,6 +1,6 @@
 //! Set-up.
 
-use super::{origin, word};
+use super::{given, origin, word};
 use crate::error::Result;
 use crate::flow::options::{self, EntityOptions, TableOptions};
 use crate::flow::register::{self, NewEntity, NewSchema};
@@ -48,7 +48,8 @@ pub fn set_entity(call: &Call) -> Result<Output> {
         origin: origin(call)?,
         children: call.tables("children")?,
         label: call.text("label")?,
-        warnings: call.text("warnings")?.map(|_| word(call)).transpose()?,
+        warnings: given(call)?,
+        local_edits: given(call)?,
     };
     options::set_entity(&call.required("entity", Call::text)?, &options).map(|()| Output::Nothing)
 }
@@ -124,6 +125,19 @@ pub fn remove_reference(call: &Call) -> Result<Output> {
 
 pub fn remove_entity(call: &Call) -> Result<Output> {
     register::remove_entity(&call.required("entity", Call::text)?).map(|()| Output::Nothing)
+}
+
+pub fn capture(call: &Call) -> Result<Output> {
+    flow::capture::start(call.text("entity")?.as_deref(), given(call)?).map(|()| Output::Nothing)
+}
+
+pub fn stop_capture(call: &Call) -> Result<Output> {
+    flow::capture::stop(call.text("entity")?.as_deref()).map(|()| Output::Nothing)
+}
+
+pub fn capture_script(call: &Call) -> Result<Output> {
+    let stops = call.boolean("stop")?.unwrap_or(false);
+    flow::capture::script(call.text("entity")?.as_deref(), given(call)?, stops).map(Output::Rows)
 }
 
 pub fn check(call: &Call) -> Result<Output> {

@@ -25,7 +25,8 @@ pub fn lock_config() -> Result<()> {
 pub fn load(owner: u32) -> Result<Config> {
     as_keeper(|| {
         let entities = sql!(
-            "SELECT entity, owner::int8, main_table::int8, source, source_schema, label, warnings, ignore, scope
+            "SELECT entity, owner::int8, main_table::int8, source, source_schema, label, warnings, ignore, scope,
+                    capture, local_edits
              FROM syncunit.entity WHERE owner = {owner}::oid ORDER BY entity",
             owner
         );

@@ -18,12 +18,14 @@ pub struct Named {
     pub is_scoped: bool,
     /// It only writes some columns of rows that are there.
     pub is_guest: bool,
+    pub is_watched: bool,
 }
 
 fn entities(condition: &Sql) -> Result<Vec<Named>> {
     let query = sql!(
         "SELECT entity, owner::int8, source, scope <> '{}' AS is_scoped,
-                entity IN (SELECT entity FROM syncunit.entity_table WHERE NOT (inserts OR deletes)) AS is_guest
+                entity IN (SELECT entity FROM syncunit.entity_table WHERE NOT (inserts OR deletes)) AS is_guest,
+                (capture IS NOT NULL OR local_edits <> 'ignore') IS TRUE AS is_watched
          FROM syncunit.entity WHERE {condition} ORDER BY 1",
         condition
     );

@@ -10,7 +10,7 @@ mod reader;
 mod scan;
 
 pub use collector::{Collector, Counts};
-pub use find::{Wish, compare, keys_of, taken_on_trust};
+pub use find::{MAX_FOUND, Wish, compare, keys_of, logged, taken_on_trust};
 pub use flaws::unfounded;
 pub use instances::Instances;
 pub use scan::{check_key, try_queries};

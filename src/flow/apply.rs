@@ -60,8 +60,10 @@ pub(super) fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: M
     let deferred = (manner.unattended || manner.caller != opened.run.owner)
         .then(Deferred::before_writing)
         .transpose()?;
-    apply::write(pending, graph, schedule, !manner.unattended && manner.undoes.is_none())?;
-    deferred.map_or(Ok(()), Deferred::fire)?;
+    pg::applying(|| {
+        apply::write(pending, graph, schedule, !manner.unattended && manner.undoes.is_none())?;
+        deferred.map_or(Ok(()), Deferred::fire)
+    })?;
 
     let rewritten = Spool::of_ids([])?;
     let read_back = |(&index, table): (&usize, &Pending)| {

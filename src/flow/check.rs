@@ -1,5 +1,6 @@
 //! Lists what would stop, limit or slow a compare or an apply. Writes nothing.
 
+use super::watching::assess;
 use super::{as_owner, open, rows_of, table_or_null, text_or_null};
 use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
@@ -7,7 +8,8 @@ use crate::model::{Catalog, Entity, Role, Table, TablePair};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{Origin, Sources, Use};
 use crate::sql::Sql;
-use crate::{catalog, compare};
+use crate::store::watches::{self, Captured};
+use crate::{capture, catalog, compare};
 
 #[derive(Default)]
 struct Problems(Vec<Vec<Sql>>);
@@ -58,13 +60,14 @@ fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Re
     let sources = super::sources(catalog, &Origin::default(), Use::Look)?;
     sources.expect(catalog.tables_of(names).map(|table| table.entity));
     Snapshot::pin(|| {
+        let captured = watches::captured(pg::current_role())?;
         for name in names {
             match catalog.entity(name) {
-                Some(entity) => check_entity(catalog, &sources, entity, problems)?,
+                Some(entity) => check_entity(catalog, &sources, &captured, entity, problems)?,
                 None => problems.add(name, None, "error", &catalog::main_table_dropped(name)),
             }
         }
-        Ok(())
+        check_feeds(&captured, names, problems)
     })?;
     sources.finish();
     Ok(())
@@ -73,6 +76,7 @@ fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Re
 fn check_entity(
     catalog: &Catalog,
     sources: &Sources,
+    captured: &Captured,
     entity: &Entity,
     problems: &mut Problems,
 ) -> Result<()> {
@@ -82,7 +86,8 @@ fn check_entity(
     }
     for table in &entity.tables {
         if source.is_ok()
-            && let Err(error) = pg::subtransaction(|| check_source(sources, entity, table, problems))?
+            && let Err(error) =
+                pg::subtransaction(|| check_source(sources, captured, entity, table, problems))?
         {
             problems.add(entity.name(), Some(table.oid()), "error", &error);
         }
@@ -92,7 +97,13 @@ fn check_entity(
     Ok(())
 }
 
-fn check_source(sources: &Sources, entity: &Entity, table: &Table, problems: &mut Problems) -> Result<()> {
+fn check_source(
+    sources: &Sources,
+    captured: &Captured,
+    entity: &Entity,
+    table: &Table,
+    problems: &mut Problems,
+) -> Result<()> {
     let mut add = |severity, all: Vec<Error>| {
         all.iter().for_each(|problem| problems.add(entity.name(), Some(table.oid()), severity, problem))
     };
@@ -110,7 +121,54 @@ fn check_source(sources: &Sources, entity: &Entity, table: &Table, problems: &mu
         let pair = sources.pair(table)?;
         compare::try_queries(&pair).and_then(|()| compare::check_key(&pair)).map(|()| pair)
     })??;
+    if entity.config.is_watched()
+        && let Err(why) = sources.attempt(entity, || assess(captured, sources, &entity.config, &pair))??
+    {
+        match why.is(Code::ERRCODE_SUCCESSFUL_COMPLETION) {
+            true => add(
+                "info",
+                vec![
+                    why.during("it is always compared in full").hint("The capture serves the other tables."),
+                ],
+            ),
+            false => add("warning", vec![why]),
+        }
+    }
     check_columns(&pair, problems);
+    Ok(())
+}
+
+/// Each under the first entity that reads it. One that none reads grows without end.
+fn check_feeds(captured: &Captured, names: &[String], problems: &mut Problems) -> Result<()> {
+    let registered = catalog::load(pg::current_role())?;
+    for feed in &captured.feeds {
+        let readers = || captured.watches.iter().filter(|watch| feed.has(watch)).map(|watch| &watch.entity);
+        if readers().all(|entity| registered.entity(entity).is_none()) {
+            let problem = Error::new(
+                Code::ERRCODE_WARNING,
+                format!("source \"{}\" still captures for an entity that has gone", feed.source),
+            );
+            problems.add(
+                &names[0],
+                None,
+                "warning",
+                &problem.hint("Any set-up call ends that, such as syncunit_set_table(entity, table)."),
+            );
+        } else if let Some(entity) = readers().find(|entity| names.contains(entity)) {
+            match pg::subtransaction(|| Sources::briefly(&feed.source, |source| capture::lag(feed, source)))?
+            {
+                Ok((is_large, lag)) => {
+                    problems.add(entity, None, if is_large { "warning" } else { "info" }, &lag)
+                }
+                Err(error) => problems.add(
+                    entity,
+                    None,
+                    "warning",
+                    &error.during("the capture cannot be read").or_hint("Call syncunit_capture again."),
+                ),
+            }
+        }
+    }
     Ok(())
 }
 

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::refresh::{Refresh, require_capture};
 use super::search::{Failures, Search};
 use super::{as_owner, open, retention};
 use crate::catalog::{self, Depth};
@@ -53,12 +54,17 @@ pub(super) fn run(
         return Err(catalog::main_table_dropped(&names[0]));
     }
     require_version(catalog.tables_of(names), method)?;
+    require_capture(asked.iter().copied(), method)?;
     let keys =
         keys.zip(asked.first()).map(|(json, entity)| Instances::parse(entity.main(), json)).transpose()?;
 
     let parked = Spool::of_ids([])?;
+    let mut refresh =
+        Refresh::new(&catalog, if keys.is_none() && origin.is_none() { &asked } else { &[] }, method);
+    refresh.hold()?;
     let (search, units, edges, blocked) = Snapshot::pin(|| {
-        let mut search = Search::new(&catalog, &sources, &asked, keys.as_ref(), method)?;
+        refresh.open()?;
+        let mut search = Search::new(&catalog, &sources, &refresh, &asked, keys.as_ref(), method)?;
         search.run(failures)?;
         progress::start(Phase::Graph, None, None);
         let mut units = Units::new()?;
@@ -76,6 +82,7 @@ pub(super) fn run(
         units.members = units.members.sorted()?;
         let edges = Edges::build(&catalog, &search.changes, || Ok(units.members.clone()), Checks::Warnings)?;
         edges.refuse(&search.unfounded)?;
+        edges.guard_edits(&search.reverts)?;
         let mut blocked = edges.blocked()?;
         if let Some(mut graph) = edges.tangled(&units.members, &blocked)? {
             let schedule = plan::schedule(&catalog, &search.changes, &graph, &vec![true; graph.nodes.len()])?;
@@ -86,12 +93,13 @@ pub(super) fn run(
             edges.block(&mut graph, &schedule.stuck)?;
             blocked = edges.blocked()?;
         }
-        Ok((search, units, edges, blocked))
+        let Search { changes, tables, warnings, next_id, settled, .. } = search;
+        Ok(((changes, tables, warnings, next_id, settled), units, edges, blocked))
     })?;
-
-    let Search { changes, tables, warnings, next_id, .. } = search;
+    let (changes, tables, warnings, next_id, settled) = search;
     warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
     reservations.save()?;
+    refresh.save(&settled)?;
     let servers = sources.finish();
     let is_read = |entity: &&&Entity| tables.contains_key(&entity.main().index);
     let saved = store::save_run(&Found {

@@ -1,8 +1,9 @@
 //! Sets how a table's rows and columns come from its source's.
 
+use super::design::Occasion;
 use super::options::{no_part, one_entity};
 use super::validate::{Care, validate};
-use super::{as_owner, open};
+use super::{as_owner, capture, open};
 use crate::catalog::{self, Depth};
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, ColumnMapping, Entries, Table, TableConfig, meant};
@@ -33,7 +34,8 @@ pub fn map_column(entity: &str, table: u32, column: &str, mapping: &ColumnMappin
     as_owner(owner, || {
         let wanted = Wanted { entity: &names[0], table, part: Part::Column(column, mapping) };
         let catalog = set(&open::look(&names, Depth::Tables)?, &names, &[wanted])?;
-        validate(&catalog, catalog.tables_of(&names).filter(|mapped| mapped.oid() == table), Care::Quiet)
+        validate(&catalog, catalog.tables_of(&names).filter(|mapped| mapped.oid() == table), Care::Quiet)?;
+        capture::follow(owner, &names, Occasion::Change)
     })
 }
 

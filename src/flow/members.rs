@@ -34,6 +34,8 @@ pub fn start_entity(config: &mut Config, name: &str, main: u32, origin: &Origin,
         warnings: Warnings::Report,
         ignore: ignore.to_vec(),
         scope: Scope::new(),
+        capture: None,
+        local_edits: None,
     };
     config.tables.push(new_table(&entity, main));
     config.entities.push(entity);
@@ -71,7 +73,7 @@ pub fn admit(tables: &[u32]) -> Result<Relations> {
 
 /// Those of the tables that the source has too.
 pub fn at_source(origin: &Origin, tables: Vec<u32>) -> Result<Relations> {
-    if origin.server.is_none() && origin.schema.is_none() {
+    if origin.is_none() {
         return Err(Error::invalid("no source is given, so the tables would be compared with themselves")
             .hint("Pass a foreign server as source, or a schema of this database as source_schema."));
     }

@@ -1,8 +1,10 @@
 //! Puts the steps in sequence. No other code does.
 
 pub mod apply;
+pub mod capture;
 pub mod check;
 pub mod compare;
+mod design;
 mod ignored;
 mod losses;
 pub mod mapping;
@@ -12,6 +14,7 @@ pub mod options;
 mod prepare;
 pub mod progress;
 pub mod references;
+mod refresh;
 pub mod register;
 pub mod report;
 pub mod retention;
@@ -23,6 +26,7 @@ pub mod transfer;
 pub mod undo;
 mod validate;
 pub mod verify;
+mod watching;
 
 use itertools::Itertools;
 
@@ -34,7 +38,7 @@ use crate::sql::Sql;
 
 /// Runs `work` with an entity owner's rights and user mapping, and none of the caller's.
 fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    if !sql!("SELECT FROM pg_roles WHERE oid = {owner}::oid", owner).exists()? {
+    if !role_exists(owner)? {
         return Err(Error::new(
             Code::ERRCODE_UNDEFINED_OBJECT,
             "the role that owned the entity no longer exists",
@@ -42,6 +46,10 @@ fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
         .hint("Have a superuser call syncunit_remove_entity, and register it again."));
     }
     pg::as_role(owner, work)
+}
+
+fn role_exists(role: u32) -> Result<bool> {
+    sql!("SELECT FROM pg_roles WHERE oid = {role}::oid", role).exists()
 }
 
 fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use<'a>) -> Result<Sources<'a>> {

@@ -2,13 +2,14 @@
 
 use itertools::Itertools;
 
+use super::design::Occasion;
 use super::mapping::{self, Part, Wanted};
 use super::members::{listed_children, set_children};
 use super::validate::{Care, validate};
-use super::{as_owner, ignored, open, sharing};
+use super::{as_owner, capture, ignored, open, sharing};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, Miss, Relation, TableConfig, Warnings, meant};
+use crate::model::{Config, LocalEdits, Miss, Relation, TableConfig, Warnings, meant};
 use crate::pg::expression::{Over, Purpose, normalize};
 use crate::source::Origin;
 use crate::sql::Sql;
@@ -19,6 +20,7 @@ pub struct EntityOptions {
     pub children: Option<Vec<u32>>,
     pub label: Option<String>,
     pub warnings: Option<Warnings>,
+    pub local_edits: Option<LocalEdits>,
 }
 
 pub struct TableOptions {
@@ -83,11 +85,19 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
                 entity.label = label_expression(&*catalog::describe_one(main)?, options.label.as_deref())?;
             }
             entity.warnings = options.warnings.unwrap_or(entity.warnings);
+            entity.local_edits = options.local_edits.or(entity.local_edits);
             Ok(names.to_vec())
         })?;
         let concerns_source =
             options.origin.server.is_some() || options.origin.schema.is_some() || options.children.is_some();
-        if concerns_source { validate(&catalog, catalog.tables_of(&names), Care::Notes) } else { Ok(()) }
+        if concerns_source {
+            validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
+        }
+        match options.local_edits {
+            Some(_) => capture::follow(owner, &names, Occasion::LocalEdits),
+            None if concerns_source => capture::follow(owner, &names, Occasion::Change),
+            None => Ok(()),
+        }
     })
 }
 
@@ -132,7 +142,8 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
         };
         // One table at a time, so that each of several broken ones can be mended.
         let table = catalog.tables_of(&names).filter(|table| table.oid() == oid);
-        validate(&catalog, table, if options.key.is_some() { Care::Keys } else { Care::Notes })
+        validate(&catalog, table, if options.key.is_some() { Care::Keys } else { Care::Notes })?;
+        capture::follow(owner, &names, Occasion::Change)
     })
 }
 

@@ -85,8 +85,12 @@ pub fn prepare(
     rows: impl Fn(&StoredGraph, &[bool]) -> Result<ChangeSet>,
 ) -> Result<Prepared> {
     let mut pick = pick.clone();
-    if pick.on_blocked == OnBlocked::Cascade {
-        stored.graph.edges.retain(|edge| edge.cause != Cause::Production);
+    let lifted = [
+        (pick.on_blocked == OnBlocked::Cascade, Cause::Production),
+        (pick.on_stale == OnStale::Overwrite, Cause::LocalEdit),
+    ];
+    for (_, cause) in lifted.into_iter().filter(|lifted| lifted.0) {
+        stored.graph.edges.retain(|edge| edge.cause != cause);
         stored.spread_blocks();
     }
     let refuses =

@@ -5,11 +5,12 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::design::Occasion;
 use super::ignored::{self, Among};
 use super::members::{admit, at_source, discover, listed_children, set_children, start_entity};
 use super::options::label_expression;
 use super::validate::{Care, validate};
-use super::{open, rows_of, sharing, table_or_null, text_or_null};
+use super::{capture, open, rows_of, sharing, table_or_null, text_or_null};
 use crate::catalog::{self, Family};
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Config, Relation, TableConfig};
@@ -112,6 +113,8 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
     })?;
     let catalog = ignored::respell(catalog, names, Among::All, &new.ignore)?;
     validate(&catalog, catalog.tables_of(names), Care::Notes)?;
+    // It may have taken tables from an entity that is captured.
+    capture::follow(pg::current_role(), &[], Occasion::Change)?;
     if let Some(owner) = owner_of_rows.filter(|_| new.inserts.is_none()) {
         let message = format!(
             "entity \"{}\" writes only its own columns, since entity \"{owner}\" inserts and deletes the rows",
@@ -242,7 +245,9 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
 
 pub fn remove_entity(name: &str) -> Result<()> {
     let (name, owner) = super::options::one_entity(name)?;
-    open::remove(owner, &name)
+    open::remove(owner, &name)?;
+    let follow = || capture::follow(owner, &[], Occasion::Change);
+    if super::role_exists(owner)? { pg::as_role(owner, follow) } else { follow() }
 }
 
 fn free_name(config: &Config, main: &Relation) -> Result<String> {

@@ -4,12 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
+use super::refresh::Refresh;
 use crate::compare::{self, Collector, Counts, Instances, Wish};
 use crate::error::{Error, Result};
 use crate::graph::{self, Probe};
 use crate::model::{Catalog, ChangeSet, Changes, Entity, Method, Selection, TablePair};
 use crate::pg::{self, Spool};
 use crate::source::Sources;
+use crate::store::watches::Settled;
 use crate::store::{self, TableRun};
 
 pub type Failures = BTreeMap<String, Error>;
@@ -18,6 +20,7 @@ pub type Failures = BTreeMap<String, Error>;
 pub struct Search<'a> {
     catalog: &'a Catalog,
     sources: &'a Sources<'a>,
+    refresh: &'a Refresh<'a>,
     method: Method,
     pub asked: BTreeSet<usize>,
     has_keys: bool,
@@ -33,6 +36,9 @@ pub struct Search<'a> {
     pub changes: ChangeSet,
     /// `id, reason` of the changes that rest on a value which could not be looked up.
     pub unfounded: Spool,
+    /// `id, kind, reason` of those that would revert an edit made here.
+    pub reverts: Spool,
+    pub settled: Vec<Settled>,
     pub tables: BTreeMap<usize, TableRun>,
     pub warnings: BTreeMap<usize, Vec<Error>>,
     pub next_id: i64,
@@ -42,6 +48,8 @@ pub struct Search<'a> {
 struct Outcome {
     changes: Changes,
     unfounded: Spool,
+    reverts: Option<Spool>,
+    settled: Option<Settled>,
     run: TableRun,
     warnings: Vec<Error>,
 }
@@ -50,6 +58,7 @@ impl<'a> Search<'a> {
     pub fn new(
         catalog: &'a Catalog,
         sources: &'a Sources,
+        refresh: &'a Refresh,
         asked: &[&Entity],
         keys: Option<&Spool>,
         method: Method,
@@ -69,6 +78,9 @@ impl<'a> Search<'a> {
         Ok(Self {
             catalog,
             sources,
+            refresh,
+            reverts: Spool::of("id int8, kind text, reason text")?,
+            settled: Vec::new(),
             method,
             asked,
             has_keys: keys.is_some(),
@@ -152,29 +164,40 @@ impl<'a> Search<'a> {
         let mut outcomes = Vec::new();
         for pair in pairs {
             let (table, start) = (pair.table(), Instant::now());
-            // Within some instances, what looks like a delete may be a move.
-            let mut collector =
-                Collector::new(&pair.roles, self.next_id, i64::MAX, table.config.deletes || !whole)?;
-            let wish =
-                Wish { method: self.method, exact: false, expected: &|| store::expected_differences(table) };
+            let look = self.refresh.look(self.sources, pair)?;
+            // Within some instances, what looks like a delete may be a move. A row that stays keeps its mark.
+            let with_deletes = table.config.deletes || !whole || look.marks.is_some();
+            let mut collector = Collector::new(&pair.roles, self.next_id, i64::MAX, with_deletes)?;
+            let wish = Wish {
+                method: self.method,
+                exact: entity.config.is_watched(),
+                logged: look.logged.as_ref(),
+                expected: &|| store::expected_differences(table),
+            };
             let compared = compare::compare(pair, &selection, &wish, &mut collector)?;
             let trust = (compared.method == Method::Version).then(|| compare::taken_on_trust(pair));
             let warnings: Vec<_> = pair.warnings().chain(trust).collect();
             let (Counts { inserts, updates, deletes, kept, passed }, flaws) =
                 (collector.counts, collector.flaws.clone());
+            let (deletes, kept) =
+                if whole && !table.config.deletes { (0, kept + deletes) } else { (deletes, kept) };
             self.next_id += collector.counts.total();
             let changes = collector.changes()?;
+            let (reverts, settled) = self.refresh.judge(look, pair, &changes, compared.method)?;
             let earlier =
                 self.tables.get(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();
             let notes =
                 warnings.iter().map(|warning| warning.message.clone()).chain(pair.rows_left_out(passed));
+            let by_log = (compared.method == Method::Log).then(|| {
+                format!("rows of table {} with no captured write are taken to be equal", table.shown())
+            });
             let run = TableRun {
                 roles: pair.roles.clone(),
                 pool: table.index,
                 counts: self.is_all_kept(entity).then_some([inserts, updates, deletes]),
                 whole,
                 source_table: pair.source_table.clone(),
-                notes: notes.collect(),
+                notes: notes.chain(by_log).collect(),
                 method: compared.method,
                 why: compared.why,
                 kept,
@@ -183,6 +206,8 @@ impl<'a> Search<'a> {
             };
             outcomes.push(Outcome {
                 unfounded: compare::unfounded(pair, &changes, &flaws)?,
+                reverts,
+                settled,
                 changes,
                 run,
                 warnings,
@@ -212,13 +237,17 @@ impl<'a> Search<'a> {
             let others = self.pools.entry(first.place()).or_default();
             others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
         }
-        for (Outcome { changes, unfounded, run, warnings }, pool) in outcomes.into_iter().zip(&first.tables) {
+        for (Outcome { changes, unfounded, reverts, settled, run, warnings }, pool) in
+            outcomes.into_iter().zip(&first.tables)
+        {
             let index = changes.table().index;
             match fresh.get(&pool.index) {
                 Some(pool) => pool.old.append(&changes.old).and_then(|()| pool.new.append(&changes.new))?,
                 None => drop(fresh.insert(index, changes)),
             }
             self.unfounded.append(&unfounded)?;
+            reverts.map_or(Ok(()), |reverts| self.reverts.append(&reverts))?;
+            self.settled.extend(settled);
             self.tables.insert(index, TableRun { pool: pool.index, ..run });
             self.warnings.insert(index, warnings);
         }

@@ -62,7 +62,7 @@ type Batches = BTreeMap<Batch, Vec<String>>;
 
 fn batches(entities: Vec<Named>) -> Batches {
     let mut batches = Batches::new();
-    for Named { entity, owner, source, is_scoped, is_guest } in entities {
+    for Named { entity, owner, source, is_scoped, is_guest, .. } in entities {
         batches
             .entry(Batch { is_guest, is_scoped, owner, server: source.filter(|_| !is_scoped) })
             .or_default()

@@ -6,16 +6,18 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::design::Occasion;
 use super::ignored::{self, Among};
 use super::mapping::{self, Part, Wanted};
 use super::members::{listed_children, set_children};
 use super::options::{TableOptions, label_expression};
 use super::validate::{Care, validate};
-use super::{as_owner, open, references, register, rows_of, sharing};
+use super::{as_owner, capture, open, references, register, rows_of, sharing};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    ColumnMapping, Config, EntityConfig, Entries, ReferenceConfig, Scope, TableConfig, Warnings, Word,
+    ColumnMapping, Config, EntityConfig, Entries, LocalEdits, ReferenceConfig, Scope, TableConfig, Warnings,
+    Word,
 };
 use crate::pg::{self, Spool};
 use crate::source::Origin;
@@ -42,6 +44,7 @@ struct EntityFile {
     source_schema: Option<String>,
     label: Option<String>,
     warnings: Option<String>,
+    local_edits: Option<String>,
     ignore: Vec<String>,
     scope: Scope,
     /// The main table first.
@@ -129,8 +132,17 @@ impl File {
                 tables.push((table.parent.is_some(), TableFile::of(table)?));
             }
             tables.sort_by(|a, b| (a.0, &a.1.table).cmp(&(b.0, &b.1.table)));
-            let EntityConfig { entity, source, source_schema, label, warnings, mut ignore, scope, .. } =
-                entity.clone();
+            let EntityConfig {
+                entity,
+                source,
+                source_schema,
+                label,
+                warnings,
+                local_edits,
+                mut ignore,
+                scope,
+                ..
+            } = entity.clone();
             ignore.retain(|name| tables.iter().all(|table| table.1.ignore.contains(name)));
             tables.iter_mut().for_each(|table| table.1.ignore.retain(|name| !ignore.contains(name)));
             let warnings = (warnings != Warnings::Report).then(|| warnings.word().to_owned());
@@ -141,6 +153,7 @@ impl File {
                 source_schema,
                 label,
                 warnings,
+                local_edits: local_edits.map(|word| word.word().to_owned()),
                 ignore,
                 scope,
                 tables,
@@ -336,7 +349,8 @@ fn import_entities(entities: &[(&EntityFile, Vec<u32>)], references: &[Reference
         }
     }
     let catalog = mapping::set(&catalog, &names, &wanted)?;
-    validate(&catalog, catalog.tables_of(&names), Care::Notes)
+    validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
+    capture::follow(pg::current_role(), &names, Occasion::Change)
 }
 
 impl EntityFile {
@@ -365,6 +379,8 @@ impl EntityFile {
             (origin.server, origin.schema, self.ignore.clone());
         (entity.label, entity.warnings) =
             (label_expression(&main, self.label.as_deref())?, Warnings::parse(self.warnings.as_deref())?);
+        entity.local_edits =
+            self.local_edits.as_deref().map(|word| LocalEdits::parse(Some(word))).transpose()?;
         for (place, (file, &oid)) in self.tables.iter().zip(tables).enumerate() {
             let table =
                 config.table_mut(name, oid).expect("the main table is there, and has taken the others");

@@ -1,5 +1,6 @@
 //! Says for each table whether it equals its source. Writes nothing.
 
+use super::refresh::{Refresh, require_capture};
 use super::{as_owner, open, rows_of, table_or_null, text_or_null};
 use crate::catalog::{self, Depth};
 use crate::compare::{self, Collector, Counts, Wish};
@@ -41,6 +42,7 @@ pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
                 return Err(catalog::main_table_dropped(&names[0]));
             }
             super::compare::require_version(tables.iter().copied(), options.method)?;
+            require_capture(names.iter().filter_map(|name| catalog.entity(name)), options.method)?;
             let limit = if options.recheck.is_some() { MAX_KEYS } else { options.max_keys };
             let mut outcomes =
                 pass(&catalog, options, limit, tables.iter().map(|table| Ok((&***table, Selection::All))))?;
@@ -66,16 +68,22 @@ fn pass<'a>(
     let sources = super::sources(catalog, &options.origin, Use::Look)?;
     let tables: Vec<_> = tables.collect();
     sources.expect(tables.iter().flatten().map(|(table, _)| table.entity));
-    let outcome = |wanted: Result<(&Table, Selection)>| {
+    let whole = tables.iter().flatten().filter(|(_, selection)| matches!(selection, Selection::All));
+    let by_log = options.method == Method::Log && options.origin.is_none();
+    let whole: Vec<_> = whole.filter(|_| by_log).map(|(table, _)| catalog.entity_of(table)).collect();
+    let mut refresh = Refresh::new(catalog, &whole, options.method);
+    let outcome = |refresh: &Refresh, wanted: Result<(&Table, Selection)>| {
         let (table, selection) = wanted?;
         let entity = catalog.entity_of(table);
         let look = || {
             let pair = sources.pair(table)?;
             let selection = if pair.source.can_select() { &selection } else { &Selection::All };
             let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
+            let logged = refresh.look(&sources, &pair)?.logged;
             let wish = Wish {
                 method: options.method,
                 exact: true,
+                logged: logged.as_ref(),
                 expected: &|| store::expected_differences(table),
             };
             let compared = compare::compare(&pair, selection, &wish, &mut collector)?;
@@ -91,7 +99,13 @@ fn pass<'a>(
         }
         Ok(outcome)
     };
-    let outcomes = Snapshot::pin(|| tables.into_iter().map(outcome).collect())?;
+    let outcomes = Snapshot::pin(|| {
+        if by_log {
+            refresh.open()?;
+        }
+        tables.into_iter().map(|table| outcome(&refresh, table)).collect()
+    })?;
+    refresh.tell();
     sources.finish();
     Ok(outcomes)
 }

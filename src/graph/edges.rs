@@ -122,6 +122,15 @@ impl Edges {
         ))
     }
 
+    /// Warns of the changes in `reverts`, which has `id, kind, reason`, or blocks them.
+    pub fn guard_edits(&self, reverts: &Spool) -> Result<()> {
+        self.rows.extend(&sql!(
+            "SELECT id, NULL::int8, kind, 0::int8, {cause}::int8, NULL::text, reason FROM {reverts}",
+            cause = Cause::LocalEdit.code(),
+            reverts
+        ))
+    }
+
     /// `id, reason` of the changes that reference a row which is not there.
     pub fn lost_targets(&self) -> Result<Spool> {
         sql!(

@@ -2,6 +2,7 @@
 
 COMMENT ON SCHEMA syncunit IS 'syncunit''s set-up, runs and applies';
 COMMENT ON SCHEMA syncunit_delta IS 'The changed rows of each run, table by table';
+COMMENT ON SCHEMA syncunit_tap IS 'The functions of the capture''s triggers';
 COMMENT ON SCHEMA syncunit_before IS 'The earlier values of the updated rows';
 
 CREATE FUNCTION syncunit.comment_on_delta(delta regclass) RETURNS void
@@ -28,7 +29,7 @@ DECLARE
     routines jsonb := '{
         "syncunit_add_entity": "Registers a table with its child tables",
         "syncunit_add_schema": "Registers all tables that a schema shares with the source",
-        "syncunit_set_entity": "Changes an entity''s source, children, label or warnings",
+        "syncunit_set_entity": "Changes an entity''s source, children, label or guards",
         "syncunit_set_table": "Changes how one table is compared and written",
         "syncunit_map_column": "Says how a column comes from the source''s row",
         "syncunit_map_value": "Sets one entry of a dictionary",
@@ -37,6 +38,9 @@ DECLARE
         "syncunit_add_reference": "Declares a reference that has no foreign key",
         "syncunit_remove_reference": "Forgets a declared reference",
         "syncunit_remove_entity": "Forgets an entity and its runs",
+        "syncunit_capture": "Starts to record which rows are written, on both sides",
+        "syncunit_stop_capture": "Ends that, and removes what it made",
+        "syncunit_capture_script": "Returns the SQL of either, for the source''s DBA",
         "syncunit_check": "Lists the problems of the set-up",
         "syncunit_grant": "Lets a role read or operate syncunit, or neither",
         "syncunit_compare": "Compares, stores a run and lists its units",
@@ -98,6 +102,11 @@ DECLARE
         "applied_table": "Internal: the tables that each apply wrote",
         "applied_row": "Internal: the rows that an undo needs beyond its run",
         "failure": "Internal: the entities whose last sync failed",
+        "log": "Internal: the captured writes of this database",
+        "feed": "Internal: how far each source''s capture has been read",
+        "watch": "Internal: the captured tables",
+        "pending": "Internal: the captured rows that are still to look at",
+        "log_n_seq": "Internal: numbers the captured writes",
         "table_id": "Internal: numbers the tables",
         "run_id": "Internal: numbers the runs",
         "unit_id": "Internal: numbers the units",
@@ -107,13 +116,18 @@ DECLARE
     -- A bare name holds for every table that says nothing else. The stored_ tables follow their views.
     columns jsonb := '{
         "apply_id": "The apply or undo",
+        "at": "When the row was written",
+        "by": "Who edited it",
         "change_id": "The change: one row to write",
         "deletes": "Rows to delete",
         "entity": "The entity''s name",
+        "feed": "The name of the slot or reader at the source",
         "inserts": "Rows to insert",
         "key": "The key, as an object",
+        "n": "The write''s number",
         "needs_change_id": "The change that this one needs",
         "nth": "Which of several equal rows, without a key",
+        "old": "The values before the edit",
         "owner": "The role whose rights the work runs with",
         "pool": "Internal: which changes are written together",
         "reason": "Why it is blocked or has a warning",
@@ -134,6 +148,9 @@ DECLARE
         "entity.ignore": "Columns ignored in each of its tables",
 
         "entity.scope": "The values that mark its rows in a shared table",
+        "entity.capture": "trigger or wal, if its source is captured",
+        "entity.local_edits": "warn, block or ignore; NULL for the default",
+
         "entity_table.parent": "The table above; NULL for the main one",
         "entity_table.link": "The columns that point to the parent",
         "entity_table.parent_columns": "The columns that they point to",
@@ -182,7 +199,7 @@ DECLARE
         "run.session": "Tells syncunit_last_run whose it is",
         "run.pinned": "Whether it is kept from purges",
 
-        "run_table.method": "merge, checksum, sketch or version",
+        "run_table.method": "merge, checksum, sketch, version or log",
         "run_table.why": "Why that method was used",
         "run_table.bytes_received": "Bytes that the source sent",
         "run_table.elapsed": "How long the table took",
@@ -207,6 +224,24 @@ DECLARE
         "dependency.constraint_name": "The constraint or reference behind it",
         "dependency.reason": "The same in words",
         "dependency.production": "Whether a cascade would lift the block",
+
+        "dependency.local_edit": "Whether it is about an edit made here",
+
+        "log.tap": "The trigger that recorded it",
+        "log.txid": "Its transaction",
+        "log.op": "insert, update, delete, truncate, apply or effect",
+        "log.key": "The row''s key, as texts",
+        "feed.source": "The foreign server",
+        "feed.via": "trigger or wal",
+        "feed.position": "How far it has been read",
+        "feed.committed": "The same before the transaction that stored it",
+        "feed.stored_by": "That transaction",
+        "watch.own_tap": "What is recorded here",
+        "watch.source_tap": "What is recorded at the source",
+        "watch.seen": "How far this database''s log has been read",
+        "watch.basis": "What the last exact compare rested on",
+        "pending.op": "here, source or gap; or the first edit''s",
+        "pending.key": "The row''s key, or the reason for a gap",
 
         "apply.applied_by": "Who applied",
         "apply.applied_at": "When",

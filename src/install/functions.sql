@@ -14,7 +14,9 @@ AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_set_entity(
     entity text, source text DEFAULT NULL, source_schema text DEFAULT NULL,
-    children regclass[] DEFAULT NULL, label text DEFAULT NULL, warnings text DEFAULT NULL)
+    children regclass[] DEFAULT NULL, label text DEFAULT NULL,
+    warnings text DEFAULT NULL,
+    local_edits text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
@@ -55,6 +57,18 @@ AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_remove_entity(entity text)
 RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_capture(entity text DEFAULT NULL, via text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_stop_capture(entity text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_capture_script(entity text DEFAULT NULL, via text DEFAULT NULL, stop boolean DEFAULT false)
+RETURNS SETOF text
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_check(entity text DEFAULT NULL)

@@ -10,6 +10,7 @@ END
 $$;
 CREATE SCHEMA syncunit_delta;
 CREATE SCHEMA syncunit_before;
+CREATE SCHEMA syncunit_tap;
 
 CREATE SEQUENCE syncunit.table_id AS int;
 CREATE SEQUENCE syncunit.run_id;
@@ -26,7 +27,9 @@ CREATE TABLE syncunit.entity (
     label         text,
     warnings      text NOT NULL,
     ignore        text[] NOT NULL,
-    scope         jsonb NOT NULL
+    scope         jsonb NOT NULL,
+    capture       text,
+    local_edits   text
 );
 
 CREATE TABLE syncunit.entity_table (
@@ -182,7 +185,9 @@ CREATE TABLE syncunit.dependency (
     unit_id         bigint NOT NULL,
     table_name      regclass NOT NULL,
     -- Production rows are what blocks, so a cascade gets past it.
-    production      boolean NOT NULL
+    production      boolean NOT NULL,
+    -- An edit made here is, so an overwrite does.
+    local_edit      boolean NOT NULL
 );
 CREATE INDEX ON syncunit.dependency (run_id, unit_id);
 
@@ -262,6 +267,55 @@ CREATE TABLE syncunit.failure (
     error     text NOT NULL
 );
 
+-- What the capture's triggers in this database record. A source's log has the same columns.
+CREATE TABLE syncunit.log (
+    tap  bigint NOT NULL,
+    txid bigint NOT NULL DEFAULT pg_catalog.txid_current(),
+    n    bigserial,
+    at   timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+    op   text NOT NULL,
+    key  text[],
+    old  jsonb,
+    by   text
+);
+CREATE INDEX ON syncunit.log (tap, txid);
+
+-- A source is told a position only once that is committed. Until then, the one before it counts.
+CREATE TABLE syncunit.feed (
+    feed      text PRIMARY KEY,
+    owner     regrole NOT NULL,
+    source    text NOT NULL,
+    via       text NOT NULL,
+    position  jsonb,
+    committed jsonb,
+    stored_by bigint
+);
+
+CREATE TABLE syncunit.watch (
+    entity     text,
+    table_id   int,
+    owner      regrole NOT NULL,
+    own_tap    jsonb NOT NULL,
+    source_tap jsonb,
+    feed       text,
+    seen       jsonb NOT NULL,
+    basis      jsonb,
+    PRIMARY KEY (entity, table_id)
+);
+
+-- The rows that the next run must look at. Those with an "n" are the marks of edits made here.
+CREATE TABLE syncunit.pending (
+    entity   text NOT NULL,
+    table_id int NOT NULL,
+    op       text NOT NULL,
+    key      text NOT NULL,
+    n        bigint,
+    old      jsonb,
+    at       timestamptz,
+    by       text
+);
+CREATE INDEX ON syncunit.pending (entity, table_id);
+
 -- Under a publication FOR ALL TABLES, no row could be deleted from a table without a key.
 ALTER TABLE syncunit.reserved_id REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.dependency REPLICA IDENTITY FULL;
@@ -269,3 +323,5 @@ ALTER TABLE syncunit.ordering REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_change REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_table REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_row REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.log REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.pending REPLICA IDENTITY FULL;

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::Warnings;
+use super::{LocalEdits, Via, Warnings};
 
 /// What one role has registered.
 #[derive(Clone, Default, PartialEq)]
@@ -29,6 +29,9 @@ pub struct EntityConfig {
     /// For the tables that join it later.
     pub ignore: Vec<String>,
     pub scope: Scope,
+    pub capture: Option<Via>,
+    /// `None` is the default, which depends on `capture`.
+    pub local_edits: Option<LocalEdits>,
 }
 
 /// Columns of the main table, each with the value that it has in all of the entity's rows. Equal values
@@ -109,6 +112,15 @@ pub struct ReferenceConfig {
 }
 
 impl EntityConfig {
+    pub fn local_edits(&self) -> LocalEdits {
+        self.local_edits.unwrap_or(if self.capture.is_some() { LocalEdits::Warn } else { LocalEdits::Ignore })
+    }
+
+    /// Whether the writes to its tables here are recorded.
+    pub fn is_watched(&self) -> bool {
+        self.capture.is_some() || self.local_edits() != LocalEdits::Ignore
+    }
+
     /// Whether their scopes give them no row in common.
     pub fn is_apart_from(&self, other: &Self) -> bool {
         let differs =

@@ -47,6 +47,8 @@ pub enum Cause {
     NoTarget,
     /// Production rows reference what `from` gives up.
     Production,
+    /// `from` would revert an edit that was made here.
+    LocalEdit,
     /// `to` gives up a value of this unique constraint.
     Unique(u32),
 }
@@ -65,7 +67,8 @@ impl Cause {
             Self::Other => 0,
             Self::NoTarget => 1,
             Self::Production => 2,
-            Self::Unique(unique) => i64::from(unique) + 3,
+            Self::LocalEdit => 3,
+            Self::Unique(unique) => i64::from(unique) + 4,
         }
     }
 
@@ -74,7 +77,8 @@ impl Cause {
             0 => Self::Other,
             1 => Self::NoTarget,
             2 => Self::Production,
-            _ => Self::Unique(code as u32 - 3),
+            3 => Self::LocalEdit,
+            _ => Self::Unique(code as u32 - 4),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The types that the steps share. They build SQL, and read no table.
 
 mod batch;
+mod capture;
 mod changes;
 mod choice;
 mod config;
@@ -22,6 +23,9 @@ mod words;
 use std::ffi::CStr;
 
 pub use batch::{Batch, SourceRow};
+pub use capture::{
+    Basis, Feed, Footing, Logged, Position, Seen, Tap, Tapping, Watch, Witness, Writes, digest,
+};
 pub use changes::{ChangeSet, Changes, Pending};
 pub use choice::{Choice, Pick};
 pub use config::{
@@ -36,11 +40,14 @@ pub use roles::{Role, Roles};
 pub use schedule::{Park, Schedule, Write};
 pub use side::{Keys, Selection, Side, SideColumn};
 pub use sketch::{Element, Shape, Sketch};
-pub use source::{Attempt, Sketching, Source, SourceRows};
+pub use source::{Attempt, Json, Sketching, Source, SourceRows};
 pub use spelling::{Miss, likeliest, listed, meant};
 pub use table::{Catalog, Entity, Link, Table};
-pub use values::{numbered, renamed, same_form, shown, to_text};
-pub use words::{Access, Format, Kind, Method, OnBlocked, OnStale, Op, Phase, Pull, Status, Warnings, Word};
+pub use values::{key_text, numbered, output, renamed, same_form, shown, to_text};
+pub use words::{
+    Access, Format, Kind, LocalEdits, Method, OnBlocked, OnStale, Op, Phase, Pull, Status, Via, Warnings,
+    Word,
+};
 
 pub type Settings = [(&'static CStr, &'static CStr)];
 

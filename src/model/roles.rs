@@ -52,6 +52,12 @@ impl Roles {
         if self.is_keyless() { self.with(&[Role::Synced]) } else { self.table.key.clone() }
     }
 
+    /// The compared columns that an update can change.
+    pub fn outside_key(&self) -> Vec<usize> {
+        let key = self.key();
+        self.with(&[Role::Synced]).into_iter().filter(|column| !key.contains(column)).collect()
+    }
+
     /// These columns of the spooled row `alias`.
     pub fn of_row(&self, alias: &'static str, columns: &[usize]) -> Vec<Sql> {
         columns.iter().map(|column| sql!("{alias}.c{n}", alias, n = column + 1)).collect()

@@ -1,7 +1,7 @@
 //! Where changes come from.
 
 use super::{Batch, Settings};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::pg;
 use crate::sql::Sql;
 
@@ -24,6 +24,11 @@ pub trait Source {
     /// The values of a small query with one column of text, without its NULLs.
     fn texts(&self, query: &Sql) -> Result<Vec<String>> {
         pg::texts(&self.beside(&[], query, &mut || Ok(()))?)
+    }
+
+    /// The one value of such a query, which is JSON.
+    fn json(&self, query: &Sql) -> Result<Json> {
+        self.texts(query).map(|texts| Json(texts.concat()))
     }
 
     /// The binary rows of a query with a small result. It may get parallel workers, and on another server
@@ -66,4 +71,12 @@ pub trait SourceRows {
 
     /// Ends the read, at its end or before.
     fn close(self: Box<Self>) -> Result<()>;
+}
+
+pub struct Json(pub String);
+
+impl Json {
+    pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
+        serde_json::from_str(&self.0).map_err(|error| Error::internal(format!("unexpected answer: {error}")))
+    }
 }

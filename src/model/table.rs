@@ -165,6 +165,12 @@ impl Table {
         self.config.filter.clone().map(Sql::from_server)
     }
 
+    /// It may find the name in a string too, which only costs time.
+    pub fn is_in_filter(&self, column: usize) -> bool {
+        let name = self.columns()[column].name.replace('"', "\"\"");
+        self.config.filter.as_ref().is_some_and(|filter| filter.contains(&name))
+    }
+
     /// Whether a row with one of its keys may be none of its rows. A scope of its own is part of the key.
     pub fn is_filtered(&self) -> bool {
         self.lineage().any(|table| table.config.filter.is_some() || table.follows_scope)

@@ -20,12 +20,20 @@ pub fn same_form(a: impl IntoIterator<Item = Sql>, b: impl IntoIterator<Item = S
 
 /// A value's text, which its type reads back. A cast to text is not always that.
 pub fn to_text(value: &Sql, ty: &Type) -> Sql {
-    let template = if ty.is_xml() {
-        "({value})::text"
-    } else {
-        "(CASE WHEN num_nulls({value}) = 0 THEN concat({value}) END COLLATE \"default\")"
-    };
-    sql!(template, value)
+    if ty.is_xml() { sql!("({value})::text", value) } else { output(value) }
+}
+
+/// What the type's output function makes of a value. No user's cast can stand in for that.
+pub fn output(value: &Sql) -> Sql {
+    sql!("(CASE WHEN num_nulls({value}) = 0 THEN concat({value}) END COLLATE \"default\")", value)
+}
+
+/// A key as a log has it: the text of an array.
+pub fn key_text(values: impl IntoIterator<Item = Sql>) -> Sql {
+    sql!(
+        "(ARRAY[{values}]::text[]::text)",
+        values = Sql::list(values.into_iter().map(|value| output(&value)))
+    )
 }
 
 /// Values for a message: `(9, 1, 4)`.

@@ -48,7 +48,9 @@ macro_rules! words {
 }
 
 words! {
-    Method("method") { Auto = "auto", Merge = "merge", Checksum = "checksum", Sketch = "sketch", Version = "version" }
+    Method("method") { Auto = "auto", Merge = "merge", Checksum = "checksum", Sketch = "sketch", Version = "version", Log = "log" }
+    Via("via") { Trigger = "trigger", Wal = "wal" }
+    LocalEdits("local_edits") { Warn = "warn", Block = "block", Ignore = "ignore" }
     Phase("phase") {
         Wait = "wait", Connect = "connect", Stage = "stage", Find = "find", Merge = "merge", Graph = "graph", Store = "store",
         Load = "load", Lock = "lock", Check = "check", Write = "write", ReadBack = "read back", Record = "record"

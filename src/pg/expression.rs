@@ -15,6 +15,28 @@ use crate::sql::Sql;
 
 const LOCK: pg_sys::LOCKMODE = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
 
+/// How the names of those built-in functions start that are only STABLE for settings which we fix.
+const OF_SETTINGS: [&str; 18] = [
+    "anytextcat",
+    "array_to_",
+    "concat",
+    "date",
+    "extract",
+    "format",
+    "interval",
+    "json",
+    "make_time",
+    "money",
+    "quote_",
+    "textanycat",
+    "time",
+    "to_char",
+    "to_date",
+    "to_json",
+    "to_number",
+    "to_timestamp",
+];
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
     Filter,
@@ -41,6 +63,8 @@ pub struct Formula {
     pub is_column: bool,
     /// Whether any server has its functions, operators, types and collations.
     pub is_built_in: bool,
+    /// Whether its value depends on nothing but the row.
+    pub is_steady: bool,
 }
 
 struct Parsed {
@@ -103,6 +127,7 @@ pub fn formula(columns: &[Column], text: &str, purpose: Purpose) -> Result<Formu
             reads: (0..columns.len()).filter(|place| reads(place + 1)).collect(),
             is_column: (*parsed.node).type_ == NodeTag::T_Var,
             is_built_in: oids.last().is_none_or(|&oid| oid < pg_sys::FirstGenbkiObjectId),
+            is_steady: parsed.is_steady(),
         })
     })
 }
@@ -242,12 +267,26 @@ unsafe fn is_star(node: *mut Node) -> bool {
 }
 
 impl Parsed {
+    fn tree(&self) -> String {
+        // SAFETY: returns a C string.
+        unsafe { CStr::from_ptr(pg_sys::nodeToString(self.node.cast())) }.to_string_lossy().to_lowercase()
+    }
+
+    fn is_steady(&self) -> bool {
+        // SAFETY: the function exists, and so has a name.
+        let is_steady = |&function: &u32| unsafe {
+            let name = CStr::from_ptr(pg_sys::get_func_name(function.into())).to_string_lossy();
+            pg_sys::func_volatile(function.into()) as u8 == pg_sys::PROVOLATILE_IMMUTABLE
+                || (function < pg_sys::FirstGenbkiObjectId
+                    && OF_SETTINGS.iter().any(|start| name.starts_with(start)))
+        };
+        !self.tree().contains("{sqlvaluefunction")
+            && self.oids(|field| field.ends_with("funcid")).range(1..).all(is_steady)
+    }
+
     /// The numbers in those fields of its nodes that `wanted` picks.
     fn oids(&self, wanted: impl Fn(&str) -> bool) -> BTreeSet<u32> {
-        // SAFETY: returns a C string.
-        let tree = unsafe { CStr::from_ptr(pg_sys::nodeToString(self.node.cast())) }
-            .to_string_lossy()
-            .to_lowercase();
+        let tree = self.tree();
         let fields =
             tree.split(" :").filter_map(|field| field.split_once(' ')).filter(|field| wanted(field.0));
         fields.filter_map(|(_, value)| value.split(['}', ' ']).next()?.parse().ok()).collect()

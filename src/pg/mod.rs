@@ -43,8 +43,9 @@ pub use session::{
     Snapshot, as_foreign_key_check, as_keeper, as_role, current_role, for_triggers, has_pending_triggers,
     random, session_id, with_caller_settings, with_settings,
 };
+pub use settings::applying;
 pub use spool::{Spool, Value};
-pub use text::{split_name, texts};
+pub use text::{from_server, split_name, texts};
 pub use versions::is_member;
 
 #[pgrx::pg_guard]

@@ -7,6 +7,7 @@ use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Datum, GucContext::PGC_USERSET};
 
 use super::guard::attempt;
+use crate::error::Result;
 
 unsafe extern "C-unwind" {
     fn interval_in(call: pg_sys::FunctionCallInfo) -> Datum;
@@ -21,6 +22,14 @@ unsafe extern "C-unwind" {
 
 static mut KEEP_RUNS: c_int = 20;
 static mut KEEP_APPLIED: *mut c_char = null_mut();
+
+static mut APPLYING: *mut c_char = null_mut();
+
+/// Runs `work` with `syncunit.applying` at the depth at which the triggers of its own statements fire.
+pub fn applying<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    let depth = sql!("SELECT (pg_trigger_depth() + 1)::text").first_text()?.unwrap_or_default();
+    super::with_settings(&[(c"syncunit.applying", &super::text::to_server(&depth)?)], work)
+}
 
 pub(super) fn declare() {
     // SAFETY: the texts and the variables are static, and only PostgreSQL touches the variables.
@@ -48,6 +57,18 @@ pub(super) fn declare() {
             PGC_USERSET,
             0,
             Some(is_duration),
+            None,
+            None,
+        );
+        pg_sys::DefineCustomStringVariable(
+            c"syncunit.applying".as_ptr(),
+            c"Tells the capture's triggers an apply from an edit.".as_ptr(),
+            null_mut(),
+            &raw mut APPLYING,
+            c"".as_ptr(),
+            PGC_USERSET,
+            (pg_sys::GUC_NO_SHOW_ALL | pg_sys::GUC_DISALLOW_IN_FILE) as c_int,
+            None,
             None,
             None,
         );

@@ -41,7 +41,7 @@ pub(super) fn to_server(text: &str) -> Result<CString> {
         .map_err(|_| Error::new(Code::ERRCODE_UNTRANSLATABLE_CHARACTER, "text holds a zero byte"))
 }
 
-pub(super) fn from_server(bytes: &[u8]) -> Result<String> {
+pub fn from_server(bytes: &[u8]) -> Result<String> {
     String::from_utf8(convert(bytes, pg_server_to_any)?)
         .map_err(|_| Error::new(Code::ERRCODE_CHARACTER_NOT_IN_REPERTOIRE, "text is not valid"))
 }

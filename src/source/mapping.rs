@@ -58,7 +58,7 @@ pub fn flaw_name(column: usize) -> Sql {
     sql!("\"syncunit flaw {column}\"", column)
 }
 
-fn same_name(column: usize) -> Sql {
+pub fn same_name(column: usize) -> Sql {
     sql!("\"syncunit {column}\"", column)
 }
 
@@ -194,7 +194,7 @@ impl Mapping {
         };
         if table.ignores(&column.name) && (mapping.is_none() || table.own_id != Some(place)) {
             // Only a filter can have a use for it, and the source may not let us read it.
-            return Ok(same.filter(|_| !table.is_mapped() || is_in_filter(table, place)).map(Value::Same));
+            return Ok(same.filter(|_| !table.is_mapped() || table.is_in_filter(place)).map(Value::Same));
         }
         if mapping.is_none() && (target.is_none() || same.is_none()) {
             return Ok(same.map(Value::Same));
@@ -234,7 +234,7 @@ impl Mapping {
             .hint("Cast the expression, or use a dictionary."))
     }
 
-    fn formulas(&self) -> impl Iterator<Item = &Formula> {
+    pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
         self.values.iter().flatten().filter_map(Value::formula).chain(&self.filter)
     }
 
@@ -247,7 +247,7 @@ impl Mapping {
         let is_text_there = |(place, value): (usize, &Option<Value>)| {
             matches!(value, Some(Value::Formula(..) | Value::Scope(_)))
                 && !self.table.columns()[place].ty.portable
-                && is_in_filter(&self.table, place)
+                && self.table.is_in_filter(place)
         };
         self.formulas().all(|formula| formula.is_built_in)
             && !self.values.iter().enumerate().any(is_text_there)
@@ -386,12 +386,6 @@ impl Mapping {
 /// What a literal that stands alone in a column's mapping is read as.
 pub fn literal_type(column: &Column, has_dictionary: bool) -> u32 {
     if has_dictionary || !column.ty.portable { Type::text().oid } else { column.ty.oid }
-}
-
-/// It may find the name in a string too, which only costs time.
-pub fn is_in_filter(table: &Table, column: usize) -> bool {
-    let name = table.columns()[column].name.replace('"', "\"\"");
-    table.config.filter.as_ref().is_some_and(|filter| filter.contains(&name))
 }
 
 /// Rounds as the column would, but leaves a value that is too long for the merge to refuse. Another server

@@ -13,6 +13,8 @@ mod remote;
 mod route;
 mod server;
 mod sources;
+mod tap;
 mod typed;
 
+pub use local::Local;
 pub use sources::{Origin, Sources, Use};

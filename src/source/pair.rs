@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::convert;
-use super::mapping::{Mapping, Value, View, flaw_name, is_in_filter};
+use super::mapping::{Mapping, Value, View, flaw_name};
 use crate::error::{Code, Error, Result};
 use crate::model::{Relation, Role, Roles, Side, Source, Table, TablePair, one_sided};
 use crate::sql::Sql;
@@ -114,7 +114,7 @@ pub fn resolve(
     let lookups =
         view.lookups.iter().map(|&column| (column, sql!("t.{flaw}", flaw = flaw_name(column)))).collect_vec();
     let picks = |column: usize| {
-        table.key.contains(&column) || table.upward().contains(&column) || is_in_filter(table, column)
+        table.key.contains(&column) || table.upward().contains(&column) || table.is_in_filter(column)
     };
     let adrift = lookups
         .iter()

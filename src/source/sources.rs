@@ -11,7 +11,7 @@ use super::mapping::Dictionary;
 use super::queue::Queue;
 use super::server::{self, Open, Server};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Entity, EntityConfig, Entries, Relation, RelationName, Table};
+use crate::model::{Catalog, Entity, EntityConfig, Entries, Relation, RelationName, Source, Table};
 use crate::pg::{self, Spool};
 use crate::sql::Sql;
 
@@ -60,6 +60,10 @@ pub(super) struct Visit {
 }
 
 impl Origin {
+    pub fn is_none(&self) -> bool {
+        self.server.is_none() && self.schema.is_none()
+    }
+
     /// The entity's origin, with what is set here in its place.
     pub fn over(&self, entity: &EntityConfig) -> Self {
         let pick = |ours: &Option<String>, its: &Option<String>| {
@@ -113,6 +117,12 @@ impl<'a> Sources<'a> {
             read_dictionary,
             dictionaries,
         })
+    }
+
+    /// For a look at a server, and at none of its tables.
+    pub fn briefly<T>(server: &str, look: impl FnOnce(&dyn Source) -> Result<T>) -> Result<T> {
+        let source = server::open(&Some(server.to_owned()), &[])?.source;
+        look(&*source).inspect(|_| source.finish())
     }
 
     /// Which of these names a source has.

@@ -15,6 +15,7 @@ mod runs;
 mod save;
 mod stored_graph;
 mod undo;
+pub mod watches;
 
 pub use failures::record_failures;
 pub use load::{StoredRun, last_run};

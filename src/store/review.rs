@@ -5,7 +5,9 @@ use itertools::Itertools;
 use super::load::StoredRun;
 use super::stored_graph::{StoredGraph, among};
 use crate::error::{Code, Error, Result};
-use crate::model::{ChangeSet, Changes, Choice, Graph, Node, Role, Schedule, same_form, to_text};
+use crate::model::{
+    Cause, ChangeSet, Changes, Choice, Graph, Kind, Node, Role, Schedule, same_form, to_text,
+};
 use crate::pg::{self, Spool, Value, as_keeper};
 use crate::sql::Sql;
 
@@ -124,7 +126,7 @@ pub fn blocked_error(
     let reason = sql!(
         "SELECT reason FROM {fresh} WHERE id = {id}
          UNION ALL (SELECT reason FROM syncunit.dependency WHERE (run_id, unit_id, change_id, kind) = ({run}, {unit}, {id}, 'blocks')
-                    ORDER BY production, constraint_name COLLATE \"C\", reason COLLATE \"C\")",
+                    ORDER BY local_edit, production, constraint_name COLLATE \"C\", reason COLLATE \"C\")",
 unit = cause.unit,
         fresh,
         id = cause.id,
@@ -135,6 +137,15 @@ unit = cause.unit,
         if cause.unit == unit { "It".to_owned() } else { format!("It requires unit {}, which", cause.unit) };
     let (done, see) = match is_undo {
         true => ("undone", "undo the later applies first".to_owned()),
+        false
+            if graph
+                .edges
+                .iter()
+                .filter(|edge| edge.from == node && edge.kind == Kind::Blocks)
+                .all(|edge| edge.cause == Cause::LocalEdit) =>
+        {
+            ("applied", "revert the edit with on_stale => 'overwrite'".to_owned())
+        }
         false => ("applied", format!("see syncunit_plan('{{{unit}}}')")),
     };
     Ok(Error::new(Code::ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION, format!("unit {unit} is blocked"))

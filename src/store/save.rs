@@ -234,7 +234,8 @@ fn save_edges(found: &Found, members: &Spool, ids: Ids) -> Result<()> {
         )
     };
     let shown = sql!(
-        "e.kind, e.constraint_name, e.reason, ({tables})[m.table_index + 1]::oid::regclass AS table_name, e.cause = {production} AS production",
+        "e.kind, e.constraint_name, e.reason, ({tables})[m.table_index + 1]::oid::regclass AS table_name, e.cause = {production} AS production,
+         e.cause = {local_edit} AS local_edit", local_edit = Cause::LocalEdit.code(),
         tables = Sql::ints(tables),
         production = Cause::Production.code()
     );

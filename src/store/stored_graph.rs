@@ -80,13 +80,13 @@ impl StoredRun {
             })?;
             graph.nodes.sort_unstable_by_key(|node| node.id);
             sql!(
-                "SELECT change_id, needs_change_id, kind, production::int, 0::int8 FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'
+                "SELECT change_id, needs_change_id, kind, production::int + 2 * local_edit::int, 0::int8 FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'
                  UNION ALL SELECT change_id, needs_change_id, 'orders', 0, timing FROM syncunit.ordering WHERE run_id = {run} AND {wanted}",
                 run = self.id,
                 wanted
             )
             .each(|row| {
-                let cause = if row.id(3) == 1 { Cause::Production } else { Cause::Other };
+                let cause = [Cause::Other, Cause::Production, Cause::LocalEdit][row.id(3) as usize];
 graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
                 Ok(())
             })?;

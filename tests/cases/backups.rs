@@ -203,3 +203,21 @@ fn mappings_dictionaries_and_drawn_ids_survive_a_dump() {
     );
     assert_eq!(restored.value("SELECT part.id, colour FROM part, car WHERE hits = 11"), "1|Blue");
 }
+
+#[test]
+fn capture_and_its_marks_survive_a_dump() {
+    let mut sides =
+        Sides::new("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)");
+    sides.register_all();
+    sides.here.run("SELECT syncunit_capture(); UPDATE t SET v = 0 WHERE id = 1; SELECT syncunit_compare()");
+    sides.here.run("UPDATE t SET v = 0 WHERE id = 2");
+    let elsewhere = Cluster::new("");
+    add_role(elsewhere.server, &sides.here.role);
+    let mut restored = restore(&sides.here, elsewhere.server, "custom", "");
+    let compare = "SELECT string_agg(status, ' ') FROM syncunit_compare(); SELECT split_part(why, ';', 1) FROM syncunit.run_table WHERE run_id = syncunit_last_run()";
+    assert_eq!(restored.rows(compare), ["warning warning", "the database was restored or moved here"]);
+    restored.run("UPDATE t SET v = 0 WHERE id = 3");
+    assert_eq!(restored.rows(compare), ["warning warning warning", "its changes are captured"]);
+    assert_eq!(restored.superuser().value("SELECT count(*) FROM syncunit.log"), "0");
+    restored.superuser().run("DROP EXTENSION syncunit; UPDATE t SET v = 1");
+}

@@ -70,6 +70,26 @@ impl Cluster {
         Self::set_up(PathBuf::new(), initdb(Path::new(""), &[]), settings)
     }
 
+    /// Of the source server's version.
+    pub fn for_source(settings: &str) -> Self {
+        let bin = PathBuf::from(variable("SOURCE_BIN"));
+        Self::set_up(bin.clone(), initdb(&bin, &[]), settings)
+    }
+
+    /// Copies its files while it is stopped, and returns what puts them back.
+    pub fn backup(&self) -> impl Fn() {
+        let copy = scratch("backup");
+        self.control(&["stop"]);
+        succeed(as_server("cp").arg("-a").args([&self.data, &copy]));
+        self.start();
+        move || {
+            self.control(&["stop"]);
+            std::fs::remove_dir_all(&self.data).unwrap();
+            std::fs::rename(&copy, &self.data).unwrap();
+            self.start();
+        }
+    }
+
     /// Stops it, and has `pg_upgrade` take it to the version of the source server.
     pub fn upgraded(self) -> Self {
         let bin = PathBuf::from(variable("SOURCE_BIN"));

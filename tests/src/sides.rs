@@ -37,6 +37,18 @@ impl Sides {
         Self::create([(source, ""), (destination, "")])
     }
 
+    /// One more empty destination for the same source.
+    pub fn another(&self) -> Self {
+        let mut other = Self::between(self.source.server, self.here.server);
+        let name = &self.source.name;
+        other.here.superuser().run(&format!("ALTER SERVER design OPTIONS (SET dbname '{name}')"));
+        other
+            .here
+            .run(&format!("ALTER USER MAPPING FOR CURRENT_USER SERVER design OPTIONS (SET user '{name}')"));
+        other.source = self.source.session();
+        other
+    }
+
     fn create(servers: [(Server, &str); 2]) -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         let name = format!("test_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));

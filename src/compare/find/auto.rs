@@ -2,7 +2,7 @@
 
 use super::checksum;
 use crate::error::{Code, Error, Result};
-use crate::model::{Method, Selection, Sketching, Source, TablePair};
+use crate::model::{Logged, Method, Selection, Sketching, Source, TablePair};
 
 /// A table this small is merged, which takes one round trip.
 const SMALL_BYTES: i64 = 256 * 1024;
@@ -23,6 +23,8 @@ pub struct Wish<'a> {
     pub method: Method,
     /// Rules out what takes its input on trust, unless that was asked for.
     pub exact: bool,
+    /// What the capture knows, if the table has one.
+    pub logged: Option<&'a Logged>,
     /// How many rows the earlier runs suggest that one side has and the other has not.
     pub expected: &'a dyn Fn() -> Result<i64>,
 }
@@ -47,7 +49,13 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Ch
     let has_version = table.config.version_column.is_some();
     let is_small = size.bytes < SMALL_BYTES;
     let expected = || if is_small { Ok(0) } else { (wish.expected)() };
-    let mut start = "";
+    let mut start = String::new();
+    match wish.logged.filter(|_| matches!(wish.method, Method::Auto | Method::Log)) {
+        Some(Logged::Gap(why)) => start = format!("{why}; "),
+        Some(_) => return choice(Method::Log, "its changes are captured", 0),
+        None if wish.method == Method::Log => start = "its changes are not captured; ".to_owned(),
+        None => {}
+    }
     match wish.method {
         Method::Merge => return choice(Method::Merge, "asked for", 0),
         _ if pair.is_staged => return choice(Method::Merge, "its mapping runs here", 0),
@@ -57,10 +65,10 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Ch
         Method::Sketch if can_sketch()? => return choice(Method::Sketch, "asked for", expected()?),
         Method::Checksum if same_encoding => return choice(Method::Checksum, "asked for", 0),
         Method::Version if has_version => return choice(Method::Version, "asked for", 0),
-        Method::Sketch | Method::Checksum if !same_encoding => start = "the source has another encoding; ",
-        Method::Sketch => start = "the source has another version of syncunit; ",
-        Method::Version => start = "it has no version column; ",
-        Method::Checksum | Method::Auto => {}
+        Method::Sketch | Method::Checksum if !same_encoding => start += "the source has another encoding; ",
+        Method::Sketch => start += "the source has another version of syncunit; ",
+        Method::Version => start += "it has no version column; ",
+        Method::Checksum | Method::Auto | Method::Log => {}
     }
     let choice = |method, why: &str, expected| choice(method, &format!("{start}{why}"), expected);
     if is_small {

@@ -5,19 +5,21 @@ mod auto;
 mod checksum;
 mod hashes;
 mod keys;
+mod log;
 mod sketch;
 mod version;
 
 use std::cell::Cell;
 
 pub use auto::Wish;
-pub use keys::{keys_of, text_array, text_arrays};
+pub use keys::{MAX_FOUND, keys_of, text_array, text_arrays};
+pub use log::logged;
 
 use super::merge::ChangeSink;
 use super::reader;
 use super::scan;
 use crate::error::{Code, Error, Result};
-use crate::model::{Batch, Method, Phase, Selection, Settings, Side, Source, TablePair, Word};
+use crate::model::{Batch, Logged, Method, Phase, Selection, Settings, Side, Source, TablePair, Word};
 use crate::pg::{self, RowCodec, progress};
 use crate::sql::Sql;
 
@@ -62,7 +64,12 @@ pub fn compare(
 ) -> Result<Compared> {
     let source = &*pair.server;
     let choice = auto::choose(pair, selection, wish)?;
-    scan::refuse_duplicates_here(pair, selection)?;
+    let logged = match wish.logged.filter(|_| choice.method == Method::Log) {
+        Some(Logged::Keys(keys)) => Some(Selection::Rows(keys.clone())),
+        Some(_) => return Ok(Compared { method: Method::Log, why: choice.why, rows: 0, bytes: 0 }),
+        None => None,
+    };
+    scan::refuse_duplicates_here(pair, logged.as_ref().unwrap_or(selection))?;
     let is_auto = wish.method != choice.method;
     let search = Search {
         pair,
@@ -76,7 +83,7 @@ pub fn compare(
     let mut why = choice.why.clone();
     if choice.method != Method::Merge {
         // A source may allow the merge alone, by its timeout for one. A real fault comes up again below.
-        let cause = match source.attempt(&mut || search.narrow(&choice, sink))? {
+        let cause = match source.attempt(&mut || search.narrow(&choice, logged.as_ref(), sink))? {
             Ok(None) => {
                 return Ok(Compared {
                     method: choice.method,
@@ -119,11 +126,13 @@ impl Search<'_> {
     fn narrow(
         &self,
         choice: &auto::Choice,
+        logged: Option<&Selection>,
         sink: &mut dyn ChangeSink<RowCodec>,
     ) -> Result<Option<&'static str>> {
         let table = self.pair.table();
         progress::start(Phase::Find, Some(table.oid()), Some(self.pair.size().rows));
         let finding = match choice.method {
+            _ if let Some(selection) = logged => Finding::Within(selection.clone()),
             Method::Sketch => sketch::find(self, choice.room)?,
             Method::Checksum => pg::in_server_encoding(|| checksum::find(self))?,
             _ => version::find(self)?,
@@ -131,7 +140,9 @@ impl Search<'_> {
         Ok(match finding {
             Finding::Equal => None,
             Finding::Within(selection) => {
-                (self.merge(&selection, sink)?.rows < self.at_least.get()).then_some(keys::NO_KEYS)
+                let rows = self.merge(&selection, sink)?.rows;
+                self.rows.set(self.rows.get().max(rows));
+                (rows < self.at_least.get()).then_some(keys::NO_KEYS)
             }
             Finding::Unknown(cause) => Some(cause),
         })

@@ -1,0 +1,60 @@
+//! Reads a log that triggers write, here or at a source.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use crate::error::Result;
+use crate::model::{Json, Seen, Settings, Source, Writes};
+use crate::pg;
+use crate::sql::Sql;
+
+pub const LOCAL_LOG: &str = "syncunit.log";
+
+/// A log fills and empties faster than its statistics follow.
+const BY_INDEX: &Settings = &[(c"enable_seqscan", c"off"), (c"enable_bitmapscan", c"off")];
+
+/// Of this database's log, in the pinned snapshot.
+pub fn local_position() -> Result<Seen> {
+    let own = sql!(
+        "(SELECT ARRAY[own, last_value - (NOT is_called)::int]
+          FROM txid_current_if_assigned() own, syncunit.log_n_seq WHERE own IS NOT NULL)"
+    );
+    Json(pg::as_keeper(|| Seen::query(&own).column_of_texts())?.concat()).parse()
+}
+
+/// The net keys of the entries that meet `unread`, for each tap that has at most so many entries.
+pub fn writes(
+    source: &dyn Source,
+    log: &'static str,
+    unread: &Sql,
+    taps: &[(i64, usize)],
+) -> Result<HashMap<i64, Writes>> {
+    let query = sql!(
+        "SELECT w.tap::text, k.key
+         FROM unnest({taps}, {limits}) w(tap, most),
+         LATERAL (SELECT count(*) FROM (SELECT FROM {log} l WHERE l.tap = w.tap AND {unread} LIMIT w.most + 1) l) size,
+         LATERAL (SELECT 'flood' WHERE size.count > w.most
+                  UNION ALL
+                  SELECT DISTINCT coalesce(l.key::text, l.op) COLLATE \"C\" FROM {log} l
+                  WHERE l.tap = w.tap AND {unread} AND size.count <= w.most) k(key)",
+        taps = Sql::ints(taps.iter().map(|tap| tap.0)),
+        limits = Sql::ints(taps.iter().map(|tap| tap.1 as i64)),
+        log,
+        unread
+    );
+    let (rows, mut all) = (source.beside(BY_INDEX, &query, &mut || Ok(()))?, HashMap::new());
+    for row in (0..rows.len()).map(|row| rows.row(row)) {
+        let text = |field| pg::from_server(row.field(field).unwrap_or_default());
+        let writes = match all.entry(Json(text(0)?).parse()?) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(Writes::new()?),
+        };
+        match text(1)?.as_str() {
+            key if key.starts_with('{') => writes.add(key)?,
+            "flood" => writes.miss(Writes::TOO_MANY),
+            "truncate" => writes.miss("it was truncated"),
+            _ => writes.miss("its trigger could not read a key"),
+        }
+    }
+    Ok(all)
+}

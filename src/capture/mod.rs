@@ -1,0 +1,97 @@
+//! In: the taps that tables need. Out: the SQL that sets them, and the keys that they have recorded.
+//!
+//! Nothing here decides what a change is. Whatever is in doubt is a gap, which costs a full compare.
+
+mod decode;
+mod edits;
+mod line;
+mod log;
+mod pgoutput;
+mod reader;
+mod script;
+mod slot;
+mod standing;
+mod trigger;
+
+use std::collections::HashMap;
+
+pub use edits::{marks, reverts};
+
+pub use log::{LOCAL_LOG, local_position, writes};
+pub use script::{Plan, additions, removals, try_slot};
+pub use slot::SafePoint;
+pub use standing::{Recorder, Standing, standing};
+pub use trigger::{remove_here, set_here};
+
+use crate::error::{Code, Error, Result};
+use crate::model::{Feed, Position, Source, Tap, Via, Watch, Writes};
+
+/// What a feed has recorded since its position, as far as the source's snapshot has it.
+#[derive(Default)]
+pub struct Drained {
+    /// By tap. One that has recorded nothing may be missing.
+    pub writes: HashMap<i64, Writes>,
+    /// Why all of them may have missed writes.
+    pub gap: Option<Error>,
+    /// `None` if it must stay where it is.
+    pub position: Option<Position>,
+}
+
+impl Drained {
+    pub fn of(&self, watch: &Watch) -> Result<Writes> {
+        let known = watch.source_tap.as_ref().and_then(|tap| self.writes.get(&tap.id));
+        let mut writes = known.cloned().map_or_else(Writes::new, Ok)?;
+        writes.gap = self.gap.as_ref().map(Error::summary).or(writes.gap);
+        Ok(writes)
+    }
+}
+
+/// What to read of one tap.
+pub struct Wanted<'a> {
+    pub tap: &'a Tap,
+    pub leaves: &'a [u32],
+    /// Past this many entries, it has a gap.
+    pub most: usize,
+}
+
+pub struct Reading<'a> {
+    pub feed: &'a Feed,
+    pub source: &'a dyn Source,
+    pub wanted: Vec<Wanted<'a>>,
+    /// Whether the new position will be stored. Otherwise the source is told nothing.
+    pub moves: bool,
+    pub safe_point: Option<SafePoint>,
+}
+
+/// Comes before the source's snapshot. With more WAL than `most_bytes`, it gets ready to skip it.
+pub fn prepare(feed: &Feed, most_bytes: i64) -> Result<Option<SafePoint>> {
+    (feed.via == Via::Wal).then(|| slot::prepare(feed, most_bytes)).transpose()
+}
+
+pub fn drain(reading: &Reading) -> Result<Drained> {
+    match reading.feed.via {
+        Via::Trigger => reader::drain(reading),
+        Via::Wal => slot::drain(reading),
+    }
+}
+
+/// How far a feed is behind, and what that costs its source. With whether a DBA should act.
+pub fn lag(feed: &Feed, source: &dyn Source) -> Result<(bool, Error)> {
+    match feed.via {
+        Via::Trigger => reader::lag(feed, source),
+        Via::Wal => slot::lag(feed, source),
+    }
+}
+
+pub const FIRST_RUN: &str = "this is the first run under capture";
+const RESTORED: &str = "the source was restored from a backup";
+
+/// One that the full compare mends.
+pub fn gap(why: impl Into<String>) -> Error {
+    Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, why)
+}
+
+/// One that lasts until a DBA acts.
+pub fn fault(why: impl Into<String>) -> Error {
+    Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, why).hint("Call syncunit_capture again.")
+}

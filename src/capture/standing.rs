@@ -1,0 +1,106 @@
+//! Whether a table's tap is in place, and what else could have changed its rows.
+
+use serde::Deserialize;
+
+use super::{fault, trigger};
+use crate::error::{Code, Error, Result};
+use crate::model::{CATALOG_SETTINGS, Feed, Footing, Json, Source, Tap, Tapping, Via};
+use crate::pg;
+use crate::sql::Sql;
+
+/// What records a table's writes.
+#[derive(Clone, Copy)]
+pub enum Recorder<'a> {
+    /// A trigger that writes this database's log.
+    Here,
+    Of(&'a Feed),
+}
+
+/// Tables are named as SQL needs them.
+#[derive(Deserialize)]
+pub struct Standing {
+    pub footing: Footing,
+    /// The table, and its heirs. Partitions follow it by themselves.
+    pub(super) roots: Vec<Sql>,
+    /// Those of them that lack the tap.
+    pub(super) lacking: Vec<Sql>,
+    pub(super) is_on: bool,
+    pub(super) has_function: bool,
+    not_a_table: Option<String>,
+    unlogged: Option<String>,
+    without_identity: Option<String>,
+}
+
+/// Whether the updates and deletes of the table `c` can be published, and tell the old values of these columns.
+pub(super) fn has_identity(key: &[String]) -> Sql {
+    sql!(include_str!("identity.sql"), key = Sql::texts(key))
+}
+
+/// Of `tap`, which may be an earlier one than the table needs.
+pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recorder) -> Result<Standing> {
+    let name = trigger::name(tap.id);
+    let (schema, publication) = match recorder {
+        Recorder::Here => ("syncunit_tap", None),
+        Recorder::Of(feed) => ("syncunit_capture", (feed.via == Via::Wal).then_some(&feed.feed)),
+    };
+    // A row's xmin tells if it was turned off and on again.
+    let found = match publication {
+        None => sql!(
+            "SELECT concat_ws(' ', t.oid, t.xmin, p.xmin), t.tgenabled = 'A'
+             FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid WHERE t.tgrelid = c.oid AND t.tgname = '{name}'",
+            name
+        ),
+        Some(publication) => sql!(
+            "SELECT concat_ws(' ', r.oid, p.xmin), p.pubinsert AND p.pubupdate AND p.pubdelete AND NOT p.pubviaroot
+                        AND coalesce(to_json(r) ->> 'prqual', to_json(r) ->> 'prattrs') IS NULL
+             FROM pg_publication p JOIN pg_publication_rel r ON (r.prpubid, r.prrelid) = (p.oid, c.oid)
+             WHERE p.pubname = {publication}",
+            publication = Sql::text(publication)
+        ),
+    };
+    let query = sql!(
+        include_str!("standing.sql"),
+        table = table.oid,
+        with_heirs = table.with_heirs,
+        has_identity = if publication.is_some() { has_identity(&tap.key) } else { sql!("true") },
+        recorder = found,
+        is_wal = publication.is_some(),
+        name,
+        schema
+    );
+    Json(pg::texts(&source.beside(&CATALOG_SETTINGS, &query, &mut || Ok(()))?)?.concat()).parse()
+}
+
+impl Standing {
+    /// Why no tap can record all of its changes. `side` is where it is.
+    pub fn obstacle(&self, side: &str) -> Option<Error> {
+        let error = |code, why: String, hint: String| Some(Error::new(code, why).hint(hint));
+        let state = Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE;
+        match self {
+            Self { not_a_table: Some(name), .. } => error(
+                Code::ERRCODE_WRONG_OBJECT_TYPE,
+                format!("{name} {side} is a view or a foreign table"),
+                "Only the writes to tables can be captured. Compare this entity without capture.".to_owned(),
+            ),
+            Self { unlogged: Some(name), .. } => error(
+                state,
+                format!("{name} {side} is unlogged, so a crash would empty it without a record"),
+                format!("Run {side}: ALTER TABLE {name} SET LOGGED;"),
+            ),
+            Self { without_identity: Some(name), .. } => error(
+                state,
+                format!("{name} {side} has no replica identity that holds its key"),
+                format!("Run {side}: ALTER TABLE {name} REPLICA IDENTITY FULL; or pass via => 'trigger'."),
+            ),
+            _ => None,
+        }
+    }
+
+    /// Why its tap does not record them now.
+    pub fn fault(&self, side: &str) -> Option<Error> {
+        self.obstacle(side).or_else(|| match self.lacking.first() {
+            Some(name) => Some(fault(format!("the writes to {} {side} are not captured", name.as_str()))),
+            None => (!self.is_on).then(|| fault(format!("its capture was disabled {side}"))),
+        })
+    }
+}

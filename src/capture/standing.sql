@@ -1,0 +1,43 @@
+-- How a table and its partitions or heirs stand with their tap. It runs on sources too, from PostgreSQL 13 on.
+WITH RECURSIVE tree(oid, link) AS (
+    SELECT {table}::oid, ''
+    UNION ALL
+    SELECT i.inhrelid, i.xmin::text COLLATE "default" FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid WHERE {with_heirs}
+), member AS MATERIALIZED (
+    SELECT c.oid, c.relkind, c.relpersistence, c.relfilenode, tree.link, c.oid::regclass::text AS name,
+           c.oid = {table}::oid OR NOT c.relispartition AS is_root, r.recorder, r.is_on, {has_identity} AS has_identity
+    FROM tree JOIN pg_class c ON c.oid = tree.oid LEFT JOIN LATERAL ({recorder}) r(recorder, is_on) ON true
+), own_type(oid) AS (
+    -- A renamed label or an added attribute changes values too.
+    SELECT atttypid FROM pg_attribute WHERE attrelid = {table}::oid AND atttypid >= 16384
+    UNION
+    SELECT unnest(ARRAY[t.typbasetype, t.typelem]
+                  || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0))
+    FROM own_type JOIN pg_type t ON t.oid = own_type.oid
+)
+SELECT json_build_object(
+    'footing', json_build_object(
+        'system', (SELECT system_identifier::text FROM pg_control_system()),
+        'columns', md5(concat(
+            (SELECT string_agg(concat_ws(' ', attnum, attname, atttypid, atttypmod, attcollation, (
+                        SELECT adbin FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum) AND attgenerated <> '')),
+                    ',' ORDER BY attnum)
+             FROM pg_attribute WHERE attrelid = {table}::oid AND attnum > 0),
+            (SELECT string_agg(concat(
+                        ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),
+                        ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid ORDER BY attnum)),
+                    ',' ORDER BY t.oid)
+             FROM own_type JOIN pg_type t ON t.oid = own_type.oid))),
+        -- TRUNCATE, and an ALTER TABLE that rewrites values, give a table a new file.
+        'storage', md5(string_agg(concat_ws(' ', oid, relfilenode, link), ',' ORDER BY oid)),
+        'recorder', md5(string_agg(concat(recorder, is_on), ',' ORDER BY oid)),
+        'leaves', coalesce(array_agg(oid::int8 ORDER BY oid) FILTER (WHERE relkind = 'r'), '{}')),
+    'roots', array_agg(name) FILTER (WHERE is_root),
+    'lacking', coalesce(array_agg(name) FILTER (WHERE is_root AND recorder IS NULL), '{}'),
+    'is_on', bool_and(coalesce(is_on, NOT is_root AND {is_wal})),
+    'not_a_table', min(name) FILTER (WHERE relkind NOT IN ('r', 'p')),
+    'unlogged', min(name) FILTER (WHERE relpersistence <> 'p'),
+    'without_identity', min(name) FILTER (WHERE relkind = 'r' AND NOT has_identity),
+    'has_function', EXISTS (SELECT FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
+                            WHERE p.proname = '{name}' AND n.nspname = '{schema}'))::text
+FROM member

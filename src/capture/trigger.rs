@@ -1,0 +1,159 @@
+//! A tap as a trigger. It is plain PL/pgSQL on both sides, so that no write depends on our library.
+
+use super::line::{BRIEFLY, patiently};
+use super::log::LOCAL_LOG;
+use super::standing::Standing;
+use crate::error::Result;
+use crate::model::{FIXED_SETTINGS, Tap, output};
+use crate::pg;
+use crate::sql::Sql;
+
+/// The settings that a value's text depends on come first.
+const TEXT_SETTINGS: usize = 7;
+
+/// The schema of the functions, and the table that they write.
+#[derive(Clone, Copy)]
+pub struct Home {
+    schema: &'static str,
+    log: &'static str,
+}
+
+pub const AT_SOURCE: Home = Home { schema: "syncunit_capture", log: "syncunit_capture.log" };
+const HERE: Home = Home { schema: "syncunit_tap", log: LOCAL_LOG };
+
+/// Of its row trigger and its function.
+pub fn name(tap: i64) -> Sql {
+    sql!("syncunit_{tap}", tap)
+}
+
+fn texts(row: &'static str, columns: &[String]) -> Sql {
+    let values = columns.iter().map(|name| output(&sql!("{row}.{name}", row, name = Sql::name(name))));
+    sql!("ARRAY[{values}]::text[]", values = Sql::list(values))
+}
+
+/// Columns are only named in here, where they stand in the way of no `ALTER TABLE`.
+fn body(tap: &Tap, home: Home) -> Sql {
+    let restore = tap.unread.iter().map(|name| sql!(" probe.{name} := OLD.{name};", name = Sql::name(name)));
+    let unread = (!tap.unread.is_empty()).then(|| {
+        sql!(
+            "
+        IF TG_OP = 'UPDATE' THEN
+            probe := NEW;{restore}
+            IF record_image_eq(probe, OLD) THEN RETURN NULL; END IF;
+        END IF;",
+            restore = Sql::join("", restore)
+        )
+    });
+    let outside = tap.condition.clone().map(Sql::from_server);
+    let outside = outside.map(|inside| sql!("\n        IF NOT {inside} THEN RETURN NULL; END IF;", inside));
+    let screens: Vec<_> = unread.into_iter().chain(outside).collect();
+    let mut screen = match screens.is_empty() {
+        true => Sql::default(),
+        false => sql!(
+            "\n    BEGIN{all}\n    EXCEPTION WHEN OTHERS THEN NULL;\n    END;",
+            all = Sql::join("", screens)
+        ),
+    };
+    let mut keep = Sql::default();
+    if let Some(old) = &tap.old {
+        screen = sql!(
+            "{screen}
+    -- What an apply writes is no edit, and nor is what it makes other triggers write.
+    applying := nullif(current_setting('syncunit.applying', true), '');
+    IF applying IS NULL THEN
+        editor := concat(session_user, ' as ' || nullif(current_setting('role'), 'none'));
+    ELSE
+        applying := CASE applying WHEN pg_trigger_depth()::text THEN 'apply' ELSE 'effect' END;
+    END IF;",
+            screen
+        );
+        keep = sql!(
+            "\n        IF applying IS NULL AND TG_OP <> 'INSERT' THEN kept := jsonb_object({names}, {values}); END IF;",
+            names = Sql::texts(old),
+            values = texts("OLD", old)
+        );
+    }
+    sql!(
+        include_str!("tap.sql"),
+        log = home.log,
+        id = tap.id,
+        screen,
+        old_key = texts("OLD", &tap.key),
+        new_key = texts("NEW", &tap.key),
+        keep
+    )
+}
+
+/// What the tap still lacks.
+pub fn statements(tap: &Tap, standing: &Standing, home: Home) -> Vec<Sql> {
+    let (name, mut statements) = (name(tap.id), Vec::new());
+    let function = sql!("{schema}.{name}()", schema = home.schema, name);
+    if !standing.has_function {
+        let settings = FIXED_SETTINGS[..TEXT_SETTINGS].iter().map(|(name, value)| {
+            let (name, value) = (Sql::name(&name.to_string_lossy()), Sql::text(&value.to_string_lossy()));
+            sql!(" SET {name} = {value}", name, value)
+        });
+        statements.push(sql!(
+            "CREATE FUNCTION {function} RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+SET search_path = pg_catalog, pg_temp{settings} AS {body}",
+            function,
+            settings = Sql::join("", settings),
+            body = Sql::body(&body(tap, home))
+        ));
+        // Whoever adds a partition needs it, and nobody can name it without a right to its schema.
+        statements.push(sql!("GRANT EXECUTE ON FUNCTION {function} TO PUBLIC", function));
+    }
+    for table in &standing.lacking {
+        statements.extend([
+            // The condition keeps the log from being dropped without the trigger.
+            sql!(
+                "CREATE TRIGGER {name} AFTER INSERT OR UPDATE OR DELETE ON {table}
+FOR EACH ROW WHEN ('{log}'::regclass IS NOT NULL) EXECUTE FUNCTION {function}",
+                name,
+                table,
+                log = home.log,
+                function
+            ),
+            sql!("DROP TRIGGER IF EXISTS {name}_truncate ON {table}", name, table),
+            sql!(
+                "CREATE TRIGGER {name}_truncate AFTER TRUNCATE ON {table}
+WHEN ('{log}'::regclass IS NOT NULL) EXECUTE FUNCTION {function}",
+                name,
+                table,
+                log = home.log,
+                function
+            ),
+        ]);
+    }
+    // Otherwise it would miss what logical replication and restores write.
+    let enable = |table| sql!("ALTER TABLE {table} ENABLE ALWAYS TRIGGER {name}", table, name);
+    statements.extend(standing.roots.iter().filter(|_| !standing.is_on).map(enable));
+    statements
+}
+
+fn run_here(statements: &[Sql]) -> Result<()> {
+    let patience = std::ffi::CString::new(BRIEFLY).unwrap_or_default();
+    let settings = [(c"lock_timeout", patience.as_c_str()), (c"client_min_messages", c"warning")];
+    patiently(|| pg::as_keeper(|| pg::with_settings(&settings, || statements.iter().try_for_each(Sql::run))))
+}
+
+/// It goes with the extension.
+pub fn set_here(tap: &Tap, standing: &Standing) -> Result<()> {
+    let (name, mut statements) = (name(tap.id), statements(tap, standing, HERE));
+    let function =
+        (!standing.has_function).then(|| sql!("FUNCTION {schema}.{name}()", schema = HERE.schema, name));
+    let triggers = standing.lacking.iter().flat_map(|table| {
+        ["", "_truncate"].map(|end| sql!("TRIGGER {name}{end} ON {table}", name, end, table))
+    });
+    statements.extend(
+        function.into_iter().chain(triggers).map(|it| sql!("ALTER {it} DEPENDS ON EXTENSION syncunit", it)),
+    );
+    run_here(&statements)
+}
+
+pub fn remove_here(tap: i64) -> Result<()> {
+    run_here(&[
+        sql!("DROP FUNCTION IF EXISTS {schema}.{name}() CASCADE", schema = HERE.schema, name = name(tap)),
+        sql!("DELETE FROM {log} WHERE tap = {tap}", log = HERE.log, tap),
+    ])
+}

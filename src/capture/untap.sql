@@ -1,0 +1,13 @@
+-- The last reader of a tap takes it along, and the last of all the log.
+BEGIN
+    IF to_regclass('syncunit_capture.reader') IS NULL THEN RETURN; END IF;
+    LOCK syncunit_capture.reader IN EXCLUSIVE MODE;
+    DELETE FROM syncunit_capture.reader WHERE name = {text} AND tap = {tap};
+    IF NOT EXISTS (SELECT FROM syncunit_capture.reader WHERE tap = {tap}) THEN
+        DROP FUNCTION IF EXISTS syncunit_capture.{name}() CASCADE;
+        DELETE FROM syncunit_capture.log WHERE tap = {tap};
+    END IF;
+    IF NOT EXISTS (SELECT FROM syncunit_capture.reader) THEN
+        DROP SCHEMA syncunit_capture CASCADE;
+    END IF;
+END
