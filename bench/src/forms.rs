@@ -48,7 +48,10 @@ pub fn settle(side: &Database) {
 
 impl Forms {
     pub fn new(forms: u32) -> Self {
-        let sides = Sides::forms(forms);
+        Self::of(Sides::forms(forms))
+    }
+
+    pub fn of(sides: Sides) -> Self {
         std::thread::scope(|scope| {
             [sides.source.superuser(), sides.here.superuser()]
                 .map(|side| scope.spawn(move || settle(&side)))

@@ -1,5 +1,6 @@
 //! `make bench`. Each figure is a median of alternating rounds, and each result is checked.
 
+mod capture;
 mod dealers;
 mod drifts;
 mod forms;
@@ -13,7 +14,7 @@ use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 11] = [
+    let benchmarks: [(&str, fn()); 13] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -24,6 +25,8 @@ fn main() {
         ("surrogate", shapes::surrogate_keys),
         ("tables", tables::growth),
         ("dealers", dealers::many_sources),
+        ("capture", capture::refreshes),
+        ("writers", capture::writers),
         ("interrupts", interrupts::latency),
     ];
     let names = benchmarks.map(|(name, _)| name);

@@ -17,7 +17,8 @@ pub fn transaction(patience: &'static str, statements: impl IntoIterator<Item = 
     let start = [
         sql!("BEGIN ISOLATION LEVEL READ COMMITTED, READ WRITE"),
         sql!("SET LOCAL search_path = pg_catalog, pg_temp"),
-        sql!("SET LOCAL client_min_messages = warning"), sql!("SET LOCAL lock_timeout = '{patience}'", patience),
+        sql!("SET LOCAL client_min_messages = warning"),
+        sql!("SET LOCAL lock_timeout = '{patience}'", patience),
     ];
     start.into_iter().chain(statements).chain([sql!("COMMIT")]).collect()
 }

@@ -178,7 +178,9 @@ fn dropping_a_published_key_is_a_gap_and_not_an_outage() {
     assert!(sides.here.heard().contains("dropping the key of a captured table"));
     run_script(&mut sides, "");
     sides.compare();
-    sides.source.run("ALTER TABLE part DROP CONSTRAINT part_pkey; DELETE FROM part WHERE (item, place) = (1, 1)");
+    sides
+        .source
+        .run("ALTER TABLE part DROP CONSTRAINT part_pkey; DELETE FROM part WHERE (item, place) = (1, 1)");
     assert_eq!(found(&mut sides), ["part delete 1,1"]);
     sides.source.run("ALTER TABLE part ADD PRIMARY KEY (item, place)");
     start(&mut sides, "wal");
