@@ -7,16 +7,17 @@ use crate::pg::{self, Spool};
 use crate::sql::Sql;
 
 /// `key, n, op, old, at, by` of each row that was edited since an apply last wrote it: what the first edit found,
-/// and who made the last. `unread` picks the log's entries that the stored marks lack.
+/// and who made the last. `unread` picks the log's entries that the stored marks lack. The key is empty if the
+/// trigger could not read it.
 pub fn marks(watch: &Watch, unread: &Sql) -> Result<Spool> {
     let query = sql!(
         "WITH entry AS NOT MATERIALIZED (
              SELECT key, n, op, old, at, by FROM syncunit.pending WHERE (entity, table_id) = ({entity}, {table}) AND n IS NOT NULL
              UNION ALL
-             SELECT key::text, n, op, old, at, by FROM {log} WHERE tap = {tap} AND {unread} AND key IS NOT NULL)
+             SELECT coalesce(key::text, ''), n, op, old, at, by FROM {log} WHERE tap = {tap} AND {unread})
          SELECT DISTINCT ON (key COLLATE \"C\") key, n, first_value(op) OVER edits AS op, first_value(old) OVER edits AS old, at, by
          FROM entry e
-         WHERE by IS NOT NULL AND NOT EXISTS (SELECT FROM entry a WHERE a.op = 'apply' AND a.key = e.key AND a.n > e.n)
+         WHERE by IS NOT NULL AND NOT EXISTS (SELECT FROM entry a WHERE a.op = 'apply' AND a.key = e.key AND a.n > e.n AND e.key <> '')
          WINDOW edits AS (PARTITION BY key COLLATE \"C\" ORDER BY n)
          ORDER BY key COLLATE \"C\", n DESC",
         entity = Sql::text(&watch.entity),
@@ -74,6 +75,7 @@ pub fn reverts(changes: &Changes, marks: &Spool) -> Result<Spool> {
         part(Op::Insert, sql!("{new} s", new), "'deleted'", sql!("m.op <> 'insert'")),
         part(Op::Update, sql!("{old} s JOIN {new} n USING (id)", old, new), made, any_edited(true)),
         part(Op::Delete, sql!("{old} s", old), made, any_edited(false)),
-    ];
+sql!("SELECT s.id, {start} || m.by || ' at ' || date_trunc('second', m.at) || ', and this may revert that', m.*
+             FROM {rows} s, {marks} m WHERE m.key = ''", start = Sql::text(&format!("a row of {} whose key could not be recorded was edited here by ", roles.table.shown())), rows = changes.rows(), marks), ];
     Sql::join(" UNION ALL ", parts).join_spools()
 }

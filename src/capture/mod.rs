@@ -21,7 +21,7 @@ pub use log::{LOCAL_LOG, local_position, writes};
 pub use script::{Plan, additions, removals, try_slot};
 pub use slot::SafePoint;
 pub use standing::{Recorder, Standing, standing};
-pub use trigger::{remove_here, set_here};
+pub use trigger::{lock_here, remove_here, set_here};
 
 use crate::error::{Code, Error, Result};
 use crate::model::{Feed, Position, Source, Tap, Via, Watch, Writes};

@@ -194,7 +194,7 @@ fn decode(source: &dyn Source, query: Sql, decoder: &mut Decoder) -> Result<()> 
 pub(super) fn unguarded() -> Error {
     Error::new(
         Code::ERRCODE_WARNING,
-        "dropping the key of a captured table would make its updates and deletes fail at the source",
+        "a captured table or new partition without a replica identity would refuse updates and deletes at the source",
     )
     .detail(
         "Only a superuser there can add the event trigger that takes such a table out of the publication.",

@@ -19,6 +19,7 @@ SELECT json_build_object(
     'footing', json_build_object(
         'system', (SELECT system_identifier::text FROM pg_control_system()),
         'columns', md5(concat(
+            has_table_privilege({table}::oid, 'SELECT'), row_security_active({table}::oid),
             (SELECT string_agg(concat_ws(' ', attnum, attname, atttypid, atttypmod, attcollation, (
                         SELECT adbin FROM pg_attrdef WHERE (adrelid, adnum) = (attrelid, attnum) AND attgenerated <> '')),
                     ',' ORDER BY attnum)

@@ -7,6 +7,7 @@ use crate::error::Result;
 use crate::model::{FIXED_SETTINGS, Tap, output};
 use crate::pg;
 use crate::sql::Sql;
+use std::ffi::CString;
 
 /// The settings that a value's text depends on come first.
 const TEXT_SETTINGS: usize = 7;
@@ -34,7 +35,7 @@ fn texts(row: &'static str, columns: &[String]) -> Sql {
 /// Columns are only named in here, where they stand in the way of no `ALTER TABLE`.
 fn body(tap: &Tap, home: Home) -> Sql {
     let restore = tap.unread.iter().map(|name| sql!(" probe.{name} := OLD.{name};", name = Sql::name(name)));
-    let unread = (!tap.unread.is_empty()).then(|| {
+    let unread = (!tap.unread.is_empty() || tap.old.is_some()).then(|| {
         sql!(
             "
         IF TG_OP = 'UPDATE' THEN
@@ -67,8 +68,18 @@ fn body(tap: &Tap, home: Home) -> Sql {
     END IF;",
             screen
         );
+        let row = |row: &'static str| {
+            Sql::list(tap.key.iter().chain(old).map(|name| sql!("{row}.{name}", row, name = Sql::name(name))))
+        };
         keep = sql!(
-            "\n        IF applying IS NULL AND TG_OP <> 'INSERT' THEN kept := jsonb_object({names}, {values}); END IF;",
+            "
+        IF applying IS NULL AND TG_OP <> 'INSERT' THEN
+            kept := jsonb_object({names}, {values});
+        ELSIF applying = 'apply' AND TG_OP = 'UPDATE' AND record_image_eq(ROW({before}), ROW({after})) THEN
+            applying := 'effect';  -- It is that of an entity with other columns.
+        END IF;",
+            before = row("OLD"),
+            after = row("NEW"),
             names = Sql::texts(old),
             values = texts("OLD", old)
         );
@@ -132,9 +143,45 @@ WHEN ('{log}'::regclass IS NOT NULL) EXECUTE FUNCTION {function}",
 }
 
 fn run_here(statements: &[Sql]) -> Result<()> {
-    let patience = std::ffi::CString::new(BRIEFLY).unwrap_or_default();
-    let settings = [(c"lock_timeout", patience.as_c_str()), (c"client_min_messages", c"warning")];
-    patiently(|| pg::as_keeper(|| pg::with_settings(&settings, || statements.iter().try_for_each(Sql::run))))
+    pg::as_keeper(|| {
+        pg::with_settings(&[(c"client_min_messages", c"warning")], || {
+            statements.iter().try_for_each(Sql::run)
+        })
+    })
+}
+
+/// Locks all the tables whose triggers are to change, or none. While it holds one it hardly waits for another,
+/// so that no application is held up for long, or ended for a deadlock with us.
+pub fn lock_here<'a>(
+    set: impl Iterator<Item = &'a Standing>,
+    dropped: impl Iterator<Item = i64>,
+) -> Result<()> {
+    let names = Sql::texts(dropped.map(|tap| name(tap).as_str().to_owned()));
+    let dropped = sql!(
+        "SELECT DISTINCT tgrelid::regclass::text FROM pg_trigger WHERE tgname = ANY ({names}::name[])",
+        names
+    )
+    .column_of_texts()?;
+    let dropped = dropped.into_iter().map(|table| sql!("LOCK {table}", table = Sql::from_server(table)));
+    let set = set.filter(|standing| !standing.is_on).flat_map(|standing| &standing.roots);
+    let mut locks: Vec<_> =
+        dropped.chain(set.map(|table| sql!("LOCK {table} IN SHARE ROW EXCLUSIVE MODE", table))).collect();
+    let hardly = format!("{}ms", 1 + 300 / locks.len().max(1));
+    patiently(|| {
+        for place in 0..locks.len() {
+            let patience = CString::new(if place == 0 { BRIEFLY } else { &hardly }).unwrap_or_default();
+            let locked =
+                pg::as_keeper(|| pg::with_settings(&[(c"lock_timeout", &patience)], || locks[place].run()));
+            // The next try starts with the one that is busy.
+            locked.inspect_err(|_| locks.rotate_left(place))?;
+        }
+        Ok(())
+    })
+    .map_err(|error| {
+        error
+            .during("could not lock the tables to change their triggers")
+            .or_hint("Try again when their open transactions have ended.")
+    })
 }
 
 /// It goes with the extension.

@@ -90,9 +90,11 @@ fn bring_about(owner: u32, names: &[String], occasion: Occasion) -> Result<()> {
             && (done.is_ok() || !error.is_of_class(&["42"]))
         {
             let message =
-                format!("source \"{}\" still captures what this database no longer reads", feed.source);
-            let hint =
-                format!("Its log or WAL grows until this is run there:\n{}", by_hand.statements().join("\n"));
+                format!("source \"{}\" may still capture what this database no longer reads", feed.source);
+            let hint = format!(
+                "A log or slot that is left there keeps growing. Run there:\n{}",
+                by_hand.statements().join("\n")
+            );
             pg::warning(Error::new(Code::ERRCODE_WARNING, message).detail(error.summary()).hint(hint));
         }
     }
@@ -122,10 +124,10 @@ fn add_at_sources(design: &mut Design, occasion: Occasion) -> Result<()> {
         let Err(error) = pg::subtransaction(add)? else { continue };
         let hint = match () {
             () if error.is(Code::ERRCODE_INSUFFICIENT_PRIVILEGE) && feed.via == Via::Wal => {
-                "The role of the user mapping needs REPLICATION. It also needs to own the tables and CREATE on the database, unless the source's DBA runs what syncunit_capture_script returns."
+                "The role of the user mapping needs REPLICATION. It also needs to own the tables and the publication, and CREATE on the database, unless the source's DBA runs what syncunit_capture_script returns."
             }
             () if error.is(Code::ERRCODE_INSUFFICIENT_PRIVILEGE) => {
-                "The role of the user mapping needs to own the tables and CREATE on the database, unless the source's DBA runs what syncunit_capture_script returns."
+                "The role of the user mapping needs to own the tables and what an earlier script made, and CREATE on the database, unless the source's DBA runs what syncunit_capture_script returns."
             }
             () if error.is(Code::ERRCODE_LOCK_NOT_AVAILABLE) => {
                 "It waits for the source's open transactions, this one too if that is the same server. Try again when they have ended."
@@ -151,6 +153,15 @@ fn set_here(owner: u32, design: &Design, occasion: Occasion) -> Result<()> {
         })?;
     }
     watches::hold_for_set_up(owner, design.watches.iter().flat_map(Watch::local_taps).map(|tap| tap.id))?;
+    let kept = design.watches.iter().flat_map(Watch::local_taps).map(|tap| tap.id).collect_vec();
+    let dropped = design
+        .old
+        .watches
+        .iter()
+        .flat_map(Watch::local_taps)
+        .map(|tap| tap.id)
+        .filter(|tap| !kept.contains(tap));
+    capture::lock_here(design.here.iter().map(|(_, standing)| standing), dropped)?;
     design.here.iter().try_for_each(|(tap, standing)| capture::set_here(tap, standing))?;
     // A run may have moved them on meanwhile.
     let (mut new, mut carried) = (design.watches.clone(), Vec::new());
@@ -160,7 +171,7 @@ fn set_here(owner: u32, design: &Design, occasion: Occasion) -> Result<()> {
             let old = old.iter().find(|old| old.is_of(&watch.entity, watch.table_id));
             watch.basis = old.and_then(|old| old.basis.clone()).filter(|_| watch.source_tap.is_some());
             watch.seen = old.map_or(&now, |old| &old.seen).clone();
-            if let Some(old) = old.filter(|old| old.own_tap.id != watch.own_tap.id) {
+            if let Some(old) = old.filter(|old| !old.records_as(watch)) {
                 let marks = Some(capture::marks(old, &old.unread(Some(&now)))?);
                 let (entity, table_id, basis) = (watch.entity.clone(), watch.table_id, watch.basis.clone());
                 let mut differing = Writes::new()?;

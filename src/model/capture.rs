@@ -179,6 +179,11 @@ impl Watch {
         (self.entity.as_str(), self.table_id) == (entity, table_id)
     }
 
+    /// Otherwise writes may have passed unrecorded in between, even if it is changed back.
+    pub fn records_as(&self, other: &Self) -> bool {
+        (self.own_tap.id, &self.source_tap, &self.feed) == (other.own_tap.id, &other.source_tap, &other.feed)
+    }
+
     /// Picks the entries of this database's log that it has not read. After a move to another server, that may be any.
     pub fn unread(&self, now: Option<&Seen>) -> Sql {
         Sql::all(now.filter(|now| now.system == self.seen.system).map(|_| self.seen.lacks_entry()))
@@ -226,7 +231,7 @@ impl Basis {
             Some(format!("{what} {}", ["here", "at the source"][side]))
         };
         differs(|footing| &footing.system, "the database was restored or moved")
-            .or_else(|| differs(|footing| &footing.columns, "its columns have changed"))
+            .or_else(|| differs(|footing| &footing.columns, "its columns or rights have changed"))
             .or_else(|| differs(|footing| &footing.storage, "it was truncated, rewritten or repartitioned"))
             .or_else(|| (self.set_up != earlier.set_up).then(|| "the set-up has changed".to_owned()))
             .or_else(|| differs(|footing| &footing.recorder, "its capture was interrupted"))

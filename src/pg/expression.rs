@@ -276,9 +276,16 @@ impl Parsed {
         // SAFETY: the function exists, and so has a name.
         let is_steady = |&function: &u32| unsafe {
             let name = CStr::from_ptr(pg_sys::get_func_name(function.into())).to_string_lossy();
-            pg_sys::func_volatile(function.into()) as u8 == pg_sys::PROVOLATILE_IMMUTABLE
-                || (function < pg_sys::FirstGenbkiObjectId
-                    && OF_SETTINGS.iter().any(|start| name.starts_with(start)))
+            let is_immutable = pg_sys::func_volatile(function.into()) as u8 == pg_sys::PROVOLATILE_IMMUTABLE;
+            match function < pg_sys::FirstNormalObjectId {
+                true => is_immutable || OF_SETTINGS.iter().any(|start| name.starts_with(start)),
+                // A user's own function may be replaced at any time.
+                false => {
+                    is_immutable
+                        && pg_sys::getExtensionOfObject(pg_sys::ProcedureRelationId, function.into())
+                            != pg_sys::InvalidOid
+                }
+            }
         };
         !self.tree().contains("{sqlvaluefunction")
             && self.oids(|field| field.ends_with("funcid")).range(1..).all(is_steady)

@@ -26,7 +26,9 @@ impl Sources<'_> {
             let is_steady = table.config.filter.is_none()
                 || filter(table, table.columns())?.is_some_and(|filter| filter.is_steady);
             if !is_steady || !self.mapping(table)?.formulas().all(|formula| formula.is_steady) {
-                return Ok(Err("a filter or mapping depends on more than the row"));
+                return Ok(Err(
+                    "a filter or mapping reads the time or another table, or calls a function of yours",
+                ));
             }
         }
         let mapping = self.mapping(table)?;

@@ -55,7 +55,7 @@ pub fn logged(pair: &TablePair, mut parts: Vec<Sql>, parent: Option<&Logged>, mo
         0 => Logged::Nothing,
         count if count > most => Logged::Gap(Writes::TOO_MANY.to_owned()),
         _ => keys_of(&sql!("TABLE {rows}", rows), width, most)?
-            .map_or(Logged::Gap(NO_KEYS.to_owned()), Logged::Keys),
+            .map_or(Logged::Gap("a written key holds a NULL".to_owned()), Logged::Keys),
     })
 }
 

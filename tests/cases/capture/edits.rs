@@ -128,3 +128,21 @@ fn a_row_that_stays_or_has_no_key_keeps_its_mark() {
     sides.source.run("INSERT INTO item VALUES (30, 'theirs')");
     assert_eq!(compared(&mut sides), [bag[0], bag[1], "item update 30 blocked"]);
 }
+
+#[test]
+fn neither_another_entity_nor_a_renamed_key_lets_a_hotfix_through() {
+    let mut sides = Sides::new(
+        "CREATE TABLE o (id int PRIMARY KEY, a int, b int, g int GENERATED ALWAYS AS (a + 1) STORED); INSERT INTO o VALUES (1, 1, 1), (2, 2, 2)",
+    );
+    sides.source.run("CREATE TABLE o2 AS SELECT id, 7 AS b FROM o");
+    sides.here.run(
+        "SELECT syncunit_add_entity('o', 'design', ignore => '{b}'); SELECT syncunit_add_entity('o2', 'design', 'o', source_table => 'o2');
+         SELECT syncunit_set_entity('o', local_edits => 'block'); UPDATE o SET a = 99 WHERE id = 1; SELECT syncunit_sync('o2')",
+    );
+    assert_eq!(compared(&mut sides), [""; 0], "the last run is that of o2");
+    sides.here.run("SELECT syncunit_compare('o')");
+    assert_eq!(sides.changes(), ["o update 1 blocked"]);
+    sides.both("ALTER TABLE o RENAME id TO no");
+    sides.here.run("UPDATE o SET a = 99 WHERE no = 2; SELECT syncunit_set_entity('o', local_edits => 'block'); SELECT syncunit_compare('o')");
+    assert_eq!(sides.changes(), ["o update 1 blocked", "o update 2 blocked"]);
+}

@@ -30,9 +30,9 @@ fn changes_that_write_no_row() {
         has_gap(sides, "it was truncated, rewritten or repartitioned here", 20, "");
         sides.source.run("ALTER TABLE part ADD extra int DEFAULT 1");
         sides.here.run("ALTER TABLE part ADD extra int DEFAULT 2");
-        has_gap(sides, "its columns have changed at the source", 20, "");
+        has_gap(sides, "its columns or rights have changed at the source", 20, "");
         sides.here.run("ALTER TYPE size RENAME VALUE 's' TO 'small'; ALTER TYPE size ADD VALUE 's'");
-        has_gap(sides, "its columns have changed here", 23, "");
+        has_gap(sides, "its columns or rights have changed here", 23, "");
         sides.source.run("TRUNCATE part; INSERT INTO part VALUES (1, 1, 'new')");
         has_gap(sides, "it was truncated, rewritten or repartitioned at the source", 19, "");
 
@@ -141,4 +141,31 @@ fn a_log_larger_than_its_table_is_passed_over() {
             has_gap(sides, "the source has written more WAL than is worth reading", 1, "");
         }
     });
+}
+
+#[test]
+fn a_set_up_that_was_changed_back_or_a_function_that_was_replaced() {
+    let (_source, mut sides) = logical(SHOP, Server::Destination);
+    sides.here.run("CREATE TABLE twin (LIKE item INCLUDING ALL); SELECT syncunit_add_entity('twin', 'design', source_table => 'item')");
+    start(&mut sides, "trigger");
+    sides.here.run("SELECT syncunit_capture('item', 'wal')");
+    sides.source.run("UPDATE item SET price = 0 WHERE id = 7");
+    sides.here.run("SELECT syncunit_sync('twin'); SELECT syncunit_capture('item', 'trigger')");
+    assert_eq!(found(&mut sides), ["item update 7"]);
+    // Only the child's trigger was dropped meanwhile.
+    assert_eq!(gaps(&mut sides), ["its capture was interrupted at the source", "the set-up has changed"]);
+
+    let keep = |limit| {
+        format!(
+            "CREATE OR REPLACE FUNCTION keep(int) RETURNS bool IMMUTABLE LANGUAGE sql AS 'SELECT $1 < {limit}'"
+        )
+    };
+    sides.both(&keep(5));
+    sides
+        .here
+        .run("SELECT syncunit_set_table('item', 'item', filter => 'keep(id)'); SELECT syncunit_compare()");
+    sides.both(&keep(9));
+    assert_eq!(found(&mut sides), ["item update 7"]);
+    sides.source.run("ALTER TABLE item ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY");
+    sides.here.fails("SELECT syncunit_compare('twin')", "42501", "could not read table twin");
 }

@@ -123,7 +123,7 @@ fn a_dba_runs_the_script_for_a_role_that_may_only_read() {
         assert_eq!(by_log(sides), ["item update 1"]);
 
         sides.here.run("BEGIN; SELECT syncunit_stop_capture(); ROLLBACK");
-        assert!(sides.here.heard().contains("still captures what this database no longer reads"));
+        assert!(sides.here.heard().contains("may still capture what this database no longer reads"));
         run_script(sides, "stop => true");
         sides.here.run("SELECT syncunit_stop_capture()");
         assert_eq!((sides.here.heard(), traces(sides)), (String::new(), vec![]));
@@ -175,7 +175,7 @@ fn no_write_fails_whatever_becomes_of_the_table() {
 fn dropping_a_published_key_is_a_gap_and_not_an_outage() {
     let (_source, mut sides) = logical(SHOP, Server::Destination);
     sides.here.run("SELECT syncunit_capture(via => 'wal')");
-    assert!(sides.here.heard().contains("dropping the key of a captured table"));
+    assert!(sides.here.heard().contains("would refuse updates and deletes"));
     run_script(&mut sides, "");
     sides.compare();
     sides
@@ -185,4 +185,19 @@ fn dropping_a_published_key_is_a_gap_and_not_an_outage() {
     sides.source.run("ALTER TABLE part ADD PRIMARY KEY (item, place)");
     start(&mut sides, "wal");
     assert_eq!(by_log(&mut sides), ["part delete 1,1"]);
+}
+
+#[test]
+fn a_start_that_waits_for_one_table_holds_no_other() {
+    let mut sides = Sides::new(SHOP);
+    sides.register_all();
+    let (mut app, mut starter) = (sides.here.session(), sides.here.session());
+    app.run("BEGIN; UPDATE part SET note = ''");
+    std::thread::scope(|scope| {
+        scope.spawn(move || starter.run("SELECT syncunit_set_entity('item', local_edits => 'warn')"));
+        sides.here.superuser().wait_for("wait_event = 'PgSleep'");
+        sides.here.superuser().wait_for("wait_event = 'relation'");
+        app.run("LOCK item IN ROW EXCLUSIVE MODE NOWAIT; COMMIT");
+    });
+    assert_eq!(sides.here.rows(OWN_TRACES).len(), 6);
 }

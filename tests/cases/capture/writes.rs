@@ -169,7 +169,10 @@ fn children_follow_their_parent_into_and_out_of_a_filter() {
         );
         sides.compare();
         sides.compare();
-        assert_eq!(gaps(sides), ["a filter or mapping depends on more than the row"]);
+        assert_eq!(
+            gaps(sides),
+            ["a filter or mapping reads the time or another table, or calls a function of yours"]
+        );
     });
 }
 
