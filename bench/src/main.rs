@@ -9,12 +9,13 @@ mod light;
 mod measure;
 mod shapes;
 mod tables;
+mod views;
 
 use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 13] = [
+    let benchmarks: [(&str, fn()); 14] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -27,6 +28,7 @@ fn main() {
         ("dealers", dealers::many_sources),
         ("capture", capture::refreshes),
         ("writers", capture::writers),
+        ("views", views::refreshes),
         ("interrupts", interrupts::latency),
     ];
     let names = benchmarks.map(|(name, _)| name);

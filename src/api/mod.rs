@@ -13,6 +13,7 @@ use crate::source::Origin;
 crate::export! {
     syncunit_add_entity => setup::add_entity,
     syncunit_add_schema => setup::add_schema,
+    syncunit_add_view => setup::add_view,
     syncunit_set_entity => setup::set_entity,
     syncunit_set_table => setup::set_table,
     syncunit_map_column => setup::map_column,

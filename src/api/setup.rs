@@ -43,6 +43,18 @@ pub fn add_schema(call: &Call) -> Result<Output> {
     register::add_schema(&schema).map(Output::Rows)
 }
 
+pub fn add_view(call: &Call) -> Result<Output> {
+    let view = flow::views::NewView {
+        entity: call.required("entity", Call::text)?,
+        query: call.required("query", Call::text)?,
+        source: new_origin(call)?.server,
+        key: call.texts("key")?.unwrap_or_default(),
+        append: call.boolean("append")?.unwrap_or(false),
+        table: None,
+    };
+    flow::views::add_view(&view).map(Output::Rows)
+}
+
 pub fn set_entity(call: &Call) -> Result<Output> {
     let options = EntityOptions {
         origin: origin(call)?,
@@ -67,6 +79,7 @@ pub fn set_table(call: &Call) -> Result<Output> {
         source_filter: call.text("source_filter")?,
         local_id: call.text("local_id")?,
         inserts: call.boolean("inserts")?,
+        target: given(call)?,
     };
     let (entity, table) = (call.required("entity", Call::text)?, call.required("table_name", Call::table)?);
     options::set_table(&entity, table, &options).map(|()| Output::Nothing)

@@ -8,38 +8,41 @@ use itertools::Itertools;
 use super::Wanted;
 use super::pgoutput::{Field, Message, Tuple, parse};
 use crate::error::{Error, Result};
-use crate::model::{Seen, Witness, Writes};
-use crate::pg;
+use crate::model::{Events, Op, Seen, Witness, Word, Writes};
+use crate::pg::{self, Value};
 
 /// Who wants a table, and where its replica identity has their key, if it does.
 type Interest<'a> = (&'a Wanted<'a>, Option<Vec<usize>>);
 
 pub struct Decoder<'a> {
     wanted: &'a [Wanted<'a>],
-    snapshot: &'a Seen,
-    /// What committed before this has been read.
-    from: i64,
+    /// It takes what the second has and the first lacks, and so each transaction once.
+    snapshots: [&'a Seen; 2],
     /// The transactions to look out for, until they come.
     pub awaited: [Option<Witness>; 2],
     /// Where the first transaction committed that the snapshot lacks. The next run must start there.
     pub next: Option<i64>,
     pub writes: HashMap<i64, Writes>,
+    pub events: HashMap<i64, Events>,
     tables: HashMap<u32, Vec<Interest<'a>>>,
-    is_wanted: bool,
+    /// Where and when the current transaction committed, if it is taken.
+    commit: Option<(i64, i64)>,
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(wanted: &'a [Wanted], snapshot: &'a Seen, from: i64, awaited: [Option<Witness>; 2]) -> Self {
-        let (writes, tables) = Default::default();
-        Self { wanted, snapshot, from, awaited, next: None, writes, tables, is_wanted: false }
+    pub fn new(wanted: &'a [Wanted], snapshots: [&'a Seen; 2], awaited: [Option<Witness>; 2]) -> Self {
+        let (writes, events, tables) = Default::default();
+        Self { wanted, snapshots, awaited, next: None, writes, events, tables, commit: None }
     }
 
     pub fn take(&mut self, message: &[u8]) -> Result<()> {
         match parse(message).ok_or_else(|| Error::internal("the slot sent a malformed message"))? {
             Message::Begin { lsn, time, xid } => {
-                let xmax = self.snapshot.xmax;
-                let is_seen = self.snapshot.has(xmax + i64::from(xid.wrapping_sub(xmax as u32) as i32));
-                self.is_wanted = is_seen && lsn >= self.from;
+                let xmax = self.snapshots[1].xmax;
+                let [was_seen, is_seen] = self
+                    .snapshots
+                    .map(|seen| seen.has(xmax + i64::from(xid.wrapping_sub(xmax as u32) as i32)));
+                self.commit = (is_seen && !was_seen).then_some((lsn, time));
                 self.next = self.next.or((!is_seen).then_some(lsn));
                 for awaited in &mut self.awaited {
                     awaited.take_if(|witness| {
@@ -57,16 +60,36 @@ impl<'a> Decoder<'a> {
                 let wanted = wanted.map(|wanted| (wanted, wanted.tap.key.iter().map(place).collect()));
                 self.tables.insert(table, wanted.collect());
             }
-            Message::Write { table, old, new } if self.is_wanted => {
+            Message::Write { table, old, new } if let Some((lsn, at)) = self.commit => {
                 for (wanted, places) in self.tables.get(&table).into_iter().flatten() {
                     let writes = match self.writes.entry(wanted.tap.id) {
                         Entry::Occupied(known) => known.into_mut(),
                         Entry::Vacant(new) => new.insert(Writes::new()?),
                     };
+                    let values = |row: &Tuple| {
+                        places
+                            .as_ref()
+                            .and_then(|places| values(places, row, old.as_ref()).transpose())
+                            .transpose()
+                    };
+                    if wanted.is_history {
+                        let rows = [&old, &new].map(|row| row.as_ref().map(values));
+                        if rows.iter().any(|row| matches!(row, Some(Ok(None)))) {
+                            writes.miss("the WAL lacks the values of a row");
+                            continue;
+                        }
+                        let events = match self.events.entry(wanted.tap.id) {
+                            Entry::Occupied(known) => known.into_mut(),
+                            Entry::Vacant(new) => new.insert(Events::new()?),
+                        };
+                        let [old, new] = rows.map(|row| row.transpose().map(Option::flatten));
+                        add_event(events, &wanted.tap.key, (lsn, at), [old?, new?])?;
+                        continue;
+                    }
                     for row in old.iter().chain(&new) {
-                        match places.as_ref().and_then(|places| key(places, row, old.as_ref())) {
+                        match values(row)? {
                             _ if writes.keys.len() >= wanted.most => writes.miss(Writes::TOO_MANY),
-                            Some(key) => writes.add(&pg::from_server(&key)?)?,
+                            Some(key) => writes.add(&array(&key), Some(at))?,
                             None => writes.miss("the WAL lacks the key of a row"),
                         }
                     }
@@ -78,26 +101,43 @@ impl<'a> Decoder<'a> {
     }
 }
 
-/// As the text of an array. In no server encoding is a quote or a backslash part of another character.
-fn key(places: &[usize], row: &Tuple, old: Option<&Tuple>) -> Option<Vec<u8>> {
-    let mut text = vec![b'{'];
-    for &place in places {
-        text.extend((text.len() > 1).then_some(b','));
-        match [Some(row), old]
-            .into_iter()
-            .flatten()
-            .filter_map(|row| row.get(place))
-            .find(|field| **field != Field::Unchanged)?
-        {
-            Field::Text(value) => {
-                let escaped = value.iter().flat_map(|&byte| {
-                    matches!(byte, b'"' | b'\\').then_some(b'\\').into_iter().chain([byte])
-                });
-                text.extend([b'"'].into_iter().chain(escaped).chain([b'"']));
-            }
-            _ => text.extend(b"NULL"),
-        }
-    }
-    text.push(b'}');
-    Some(text)
+type Values = Vec<Option<String>>;
+
+/// `None` if one is not sent.
+fn values(places: &[usize], row: &Tuple, old: Option<&Tuple>) -> Result<Option<Values>> {
+    let value = |&place: &usize| match [Some(row), old]
+        .into_iter()
+        .flatten()
+        .filter_map(|row| row.get(place))
+        .find(|field| **field != Field::Unchanged)?
+    {
+        Field::Text(value) => Some(pg::from_server(value).map(Some)),
+        _ => Some(Ok(None)),
+    };
+    places.iter().map(value).collect::<Option<Result<_>>>().transpose()
+}
+
+/// The text of an array.
+fn array(values: &Values) -> String {
+    let quoted = |value: &String| format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""));
+    format!("{{{}}}", values.iter().map(|value| value.as_ref().map_or("NULL".to_owned(), quoted)).join(","))
+}
+
+/// An update that changed none of the columns is no change.
+fn add_event(
+    events: &Events,
+    names: &[String],
+    (lsn, at): (i64, i64),
+    rows: [Option<Values>; 2],
+) -> Result<()> {
+    let op = match &rows {
+        [old, new] if old == new => return Ok(()),
+        [None, _] => Op::Insert,
+        [_, None] => Op::Delete,
+        _ => Op::Update,
+    };
+    let rows = rows
+        .map(|row| row.map(|row| serde_json::Value::from_iter(names.iter().cloned().zip(row)).to_string()));
+    let [old, new] = rows.each_ref().map(|row| row.as_deref().map_or(Value::Null, Value::Text));
+    events.add(op.word(), Some(lsn), at, [old, new, Value::Null])
 }

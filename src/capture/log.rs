@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use crate::error::Result;
-use crate::model::{Json, Seen, Settings, Source, Writes};
+use crate::model::{Json, Seen, Settings, Source, Writes, micros_of};
 use crate::pg;
 use crate::sql::Sql;
 
@@ -25,18 +25,18 @@ pub fn local_position() -> Result<Seen> {
 /// The net keys of the entries that meet `unread`, for each tap that has at most so many entries.
 pub fn writes(
     source: &dyn Source,
-    log: &'static str,
+    log: &Sql,
     unread: &Sql,
     taps: &[(i64, usize)],
 ) -> Result<HashMap<i64, Writes>> {
     let query = sql!(
-        "SELECT w.tap::text, k.key
+        "SELECT w.tap::text, k.key, coalesce(k.at, 0)::text
          FROM unnest({taps}, {limits}) w(tap, most),
          LATERAL (SELECT count(*) FROM (SELECT FROM {log} l WHERE l.tap = w.tap AND {unread} LIMIT w.most + 1) l) size,
-         LATERAL (SELECT 'flood' WHERE size.count > w.most
+         LATERAL (SELECT 'flood', NULL WHERE size.count > w.most
                   UNION ALL
-                  SELECT DISTINCT coalesce(l.key::text, l.op) COLLATE \"C\" FROM {log} l
-                  WHERE l.tap = w.tap AND {unread} AND size.count <= w.most) k(key)",
+                  SELECT coalesce(l.key::text, l.op) COLLATE \"C\", {at} FROM {log} l
+                  WHERE l.tap = w.tap AND {unread} AND size.count <= w.most GROUP BY 1) k(key, at)", at = micros_of("max(l.at)"),
         taps = Sql::ints(taps.iter().map(|tap| tap.0)),
         limits = Sql::ints(taps.iter().map(|tap| tap.1 as i64)),
         log,
@@ -50,7 +50,7 @@ pub fn writes(
             Entry::Vacant(new) => new.insert(Writes::new()?),
         };
         match text(1)?.as_str() {
-            key if key.starts_with('{') => writes.add(key)?,
+            key if key.starts_with('{') => writes.add(key, Some(Json(text(2)?).parse()?))?,
             "flood" => writes.miss(Writes::TOO_MANY),
             "truncate" => writes.miss("it was truncated"),
             _ => writes.miss("its trigger could not read a key"),

@@ -2,6 +2,7 @@
 //!
 //! Nothing here decides what a change is. Whatever is in doubt is a gap, which costs a full compare.
 
+mod condensed;
 mod decode;
 mod edits;
 mod line;
@@ -24,13 +25,15 @@ pub use standing::{Recorder, Standing, standing};
 pub use trigger::{lock_here, remove_here, set_here};
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Feed, Position, Source, Tap, Via, Watch, Writes};
+use crate::model::{Events, Feed, Position, Source, Tap, Via, Writes};
 
 /// What a feed has recorded since its position, as far as the source's snapshot has it.
 #[derive(Default)]
 pub struct Drained {
     /// By tap. One that has recorded nothing may be missing.
     pub writes: HashMap<i64, Writes>,
+    /// By tap, of those that want them.
+    pub events: HashMap<i64, Events>,
     /// Why all of them may have missed writes.
     pub gap: Option<Error>,
     /// `None` if it must stay where it is.
@@ -38,9 +41,8 @@ pub struct Drained {
 }
 
 impl Drained {
-    pub fn of(&self, watch: &Watch) -> Result<Writes> {
-        let known = watch.source_tap.as_ref().and_then(|tap| self.writes.get(&tap.id));
-        let mut writes = known.cloned().map_or_else(Writes::new, Ok)?;
+    pub fn of(&self, tap: &Tap) -> Result<Writes> {
+        let mut writes = self.writes.get(&tap.id).cloned().map_or_else(Writes::new, Ok)?;
         writes.gap = self.gap.as_ref().map(Error::summary).or(writes.gap);
         Ok(writes)
     }
@@ -52,6 +54,8 @@ pub struct Wanted<'a> {
     pub leaves: &'a [u32],
     /// Past this many entries, it has a gap.
     pub most: usize,
+    /// It wants each write as an event, and not its key.
+    pub is_history: bool,
 }
 
 pub struct Reading<'a> {
@@ -72,14 +76,16 @@ pub fn drain(reading: &Reading) -> Result<Drained> {
     match reading.feed.via {
         Via::Trigger => reader::drain(reading),
         Via::Wal => slot::drain(reading),
+        Via::Condensed => condensed::drain(reading),
     }
 }
 
 /// How far a feed is behind, and what that costs its source. With whether a DBA should act.
-pub fn lag(feed: &Feed, source: &dyn Source) -> Result<(bool, Error)> {
+pub fn lag(feed: &Feed, source: &dyn Source) -> Result<Option<(bool, Error)>> {
     match feed.via {
-        Via::Trigger => reader::lag(feed, source),
-        Via::Wal => slot::lag(feed, source),
+        Via::Trigger => reader::lag(feed, source).map(Some),
+        Via::Wal => slot::lag(feed, source).map(Some),
+        Via::Condensed => Ok(None),
     }
 }
 

@@ -54,7 +54,7 @@ pub fn drain(Reading { feed, source, wanted, moves, .. }: &Reading) -> Result<Dr
         Some(position) if !is_intact(&position) => drained.gap = Some(gap(RESTORED)),
         Some((seen, _)) => {
             let taps: Vec<_> = wanted.iter().map(|wanted| (wanted.tap.id, wanted.most)).unique().collect();
-            drained.writes = log::writes(*source, LOG, &seen.lacks_entry(), &taps)?;
+            drained.writes = log::writes(*source, &sql!(LOG), &seen.lacks_entry(), &taps)?;
             for (tap, _) in taps {
                 let why = match readers.iter().find(|reader| reader.tap == tap) {
                     Some(reader) if reader.pruned > seen.xmin => {

@@ -48,6 +48,7 @@ pub fn additions(feed: &Feed, source: &dyn Source, taps: &[(&Tap, &Standing)]) -
     let taps = taps.iter().copied().unique_by(|(tap, _)| tap.id).collect_vec();
     let mut plan = match feed.via {
         Via::Trigger => triggers(feed, source, &taps)?,
+        Via::Condensed => Vec::new(),
         Via::Wal => publication(feed, &source.json(&slot::state(feed))?.parse()?, &taps)?,
     };
     // Those with nothing in them.
@@ -144,6 +145,9 @@ END",
 pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[&Tap]) -> Result<Plan> {
     let (name, text) = (Sql::name(&feed.feed), Sql::text(&feed.feed));
     let run = |body: Sql| transaction(BRIEFLY, [sql!("DO {body}", body = Sql::body(&body))]);
+    if feed.via == Via::Condensed {
+        return Ok(Plan::default());
+    }
     if feed.via == Via::Trigger {
         let had = match source.map(log).transpose()?.zip(source) {
             Some((Log { is_open: true, .. }, source)) => {

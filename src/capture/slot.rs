@@ -6,13 +6,9 @@ use super::decode::Decoder;
 use super::line::{Line, transaction};
 use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap};
 use crate::error::{Code, Error, Result};
-use crate::model::{Batch, Feed, Position, Seen, Source, Witness};
+use crate::model::{Batch, Feed, Position, Seen, Source, Witness, micros_of};
 use crate::pg;
 use crate::sql::Sql;
-
-/// Microseconds, as a commit record has them.
-const CLOCK: &str =
-    "(extract(epoch FROM clock_timestamp() - timestamptz '2000-01-01 00:00+00') * 1000000)::int8";
 
 #[derive(Deserialize)]
 pub(super) struct State {
@@ -69,7 +65,7 @@ WHERE slot_name = {name} AND database = current_database()",
 
 fn parts(position: &Option<Position>) -> Option<(i64, Witness)> {
     match position {
-        Some(Position::Wal { lsn, witness }) => Some((*lsn, *witness)),
+        Some(Position::Wal { lsn, witness, .. }) => Some((*lsn, *witness)),
         _ => None,
     }
 }
@@ -109,10 +105,11 @@ fn witness(feed: &Feed) -> Result<Witness> {
     let mut line = Line::open(&feed.source)?;
     let emit = sql!(
         "SELECT json_build_array(txid_current(), {clock})::text FROM pg_logical_emit_message(true, 'syncunit', ''::text)",
-        clock = CLOCK
+        clock = micros_of("clock_timestamp()")
     );
     let [txid, after]: [i64; 2] = line.ask(emit)?.parse()?;
-    let before: i64 = line.ask(sql!("SELECT {clock}::text", clock = CLOCK))?.parse()?;
+    let before: i64 =
+        line.ask(sql!("SELECT {clock}::text", clock = micros_of("clock_timestamp()")))?.parse()?;
     Ok(Witness { xid: txid as u32, after: after - 1, before: before + 1 })
 }
 
@@ -137,7 +134,7 @@ pub fn drain(reading: &Reading) -> Result<Drained> {
     let skip = |point: SafePoint, why| {
         Ok(Drained {
             gap: Some(why),
-            position: Some(Position::Wal { lsn: point.lsn, witness }),
+            position: Some(Position::Wal { lsn: point.lsn, witness, seen: snapshot.clone() }),
             ..Drained::default()
         })
     };
@@ -146,8 +143,11 @@ pub fn drain(reading: &Reading) -> Result<Drained> {
     }
     let position = parts(&feed.position);
     let awaited = [position.map(|position| position.1), Some(witness)];
-    let mut decoder =
-        Decoder::new(&reading.wanted, &snapshot, position.map_or(i64::MAX, |position| position.0), awaited);
+    let earlier = match &feed.position {
+        Some(Position::Wal { seen, .. }) => seen,
+        _ => &snapshot,
+    };
+    let mut decoder = Decoder::new(&reading.wanted, [earlier, &snapshot], awaited);
     match (
         source.attempt(&mut || decode(source, peek(feed, &before), &mut decoder).map(|()| None))?,
         safe_point,
@@ -172,10 +172,12 @@ pub fn drain(reading: &Reading) -> Result<Drained> {
         }
         Some(_) => decoder.awaited[0].map(|_| RESTORED),
     };
+    let Decoder { writes, events, .. } = decoder;
     Ok(Drained {
-        writes: decoder.writes,
+        writes,
+        events,
         gap: why.map(gap),
-        position: Some(Position::Wal { lsn: next, witness }),
+        position: Some(Position::Wal { lsn: next, witness, seen: snapshot }),
     })
 }
 

@@ -1,8 +1,8 @@
-CREATE SCHEMA syncunit_capture;
+CREATE SCHEMA IF NOT EXISTS syncunit_capture;
 
 COMMENT ON SCHEMA syncunit_capture IS 'The keys of changed rows, for databases that follow this one by syncunit';
 
-CREATE TABLE syncunit_capture.log (
+CREATE TABLE IF NOT EXISTS syncunit_capture.log (
     tap  bigint NOT NULL,
     txid bigint NOT NULL DEFAULT txid_current(),
     n    bigint GENERATED ALWAYS AS IDENTITY,
@@ -13,12 +13,12 @@ CREATE TABLE syncunit_capture.log (
     by   text
 );
 
-CREATE INDEX ON syncunit_capture.log (tap, txid);
+CREATE INDEX IF NOT EXISTS log_index ON syncunit_capture.log (tap, txid);
 
 ALTER TABLE syncunit_capture.log REPLICA IDENTITY FULL;
 
 -- A reader has all entries of the transactions before its horizon. Those before "pruned" are gone.
-CREATE TABLE syncunit_capture.reader (
+CREATE TABLE IF NOT EXISTS syncunit_capture.reader (
     name    text,
     tap     bigint,
     role    name NOT NULL,
@@ -30,12 +30,12 @@ CREATE TABLE syncunit_capture.reader (
     PRIMARY KEY (name, tap)
 );
 
-CREATE VIEW syncunit_capture.entry WITH (security_barrier) AS
+CREATE OR REPLACE VIEW syncunit_capture.entry WITH (security_barrier) AS
 SELECT * FROM syncunit_capture.log
 WHERE tap = ANY (ARRAY(SELECT tap FROM syncunit_capture.reader WHERE role = current_user));
 
 -- Keeps a token of this reading, and prunes the log behind its slowest reader.
-CREATE FUNCTION syncunit_capture.acknowledge(reader_name text, has bigint, wants bigint, old_token bigint, new_token bigint)
+CREATE OR REPLACE FUNCTION syncunit_capture.acknowledge(reader_name text, has bigint, wants bigint, old_token bigint, new_token bigint)
 RETURNS void LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     slowest record;

@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use super::{fault, trigger};
 use crate::error::{Code, Error, Result};
-use crate::model::{CATALOG_SETTINGS, Feed, Footing, Json, Source, Tap, Tapping, Via};
+use crate::model::{CATALOG_SETTINGS, Feed, Footing, Json, Source, Tap, Tapping, Via, stamp};
 use crate::pg;
 use crate::sql::Sql;
 
@@ -38,7 +38,10 @@ pub(super) fn has_identity(key: &[String]) -> Sql {
 
 /// Of `tap`, which may be an earlier one than the table needs.
 pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recorder) -> Result<Standing> {
-    let name = trigger::name(tap.id);
+    let name = match recorder {
+        Recorder::Of(Feed { via: Via::Condensed, .. }) => sql!(stamp::TRIGGER),
+        _ => trigger::name(tap.id),
+    };
     let (schema, publication) = match recorder {
         Recorder::Here => ("syncunit_tap", None),
         Recorder::Of(feed) => ("syncunit_capture", (feed.via == Via::Wal).then_some(&feed.feed)),

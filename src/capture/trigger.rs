@@ -105,7 +105,7 @@ pub fn statements(tap: &Tap, standing: &Standing, home: Home) -> Vec<Sql> {
             sql!(" SET {name} = {value}", name, value)
         });
         statements.push(sql!(
-            "CREATE FUNCTION {function} RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
+            "CREATE OR REPLACE FUNCTION {function} RETURNS trigger LANGUAGE plpgsql SECURITY DEFINER
 SET search_path = pg_catalog, pg_temp{settings} AS {body}",
             function,
             settings = Sql::join("", settings),
@@ -116,6 +116,8 @@ SET search_path = pg_catalog, pg_temp{settings} AS {body}",
     }
     for table in &standing.lacking {
         statements.extend([
+            // Another destination's script may have run since this one was made.
+            sql!("DROP TRIGGER IF EXISTS {name} ON {table}", name, table),
             // The condition keeps the log from being dropped without the trigger.
             sql!(
                 "CREATE TRIGGER {name} AFTER INSERT OR UPDATE OR DELETE ON {table}

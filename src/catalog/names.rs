@@ -19,14 +19,19 @@ pub struct Named {
     /// It only writes some columns of rows that are there.
     pub is_guest: bool,
     pub is_watched: bool,
+    /// The entities whose tables it reads, if it is a view over this database.
+    pub reads: Vec<String>,
 }
 
 fn entities(condition: &Sql) -> Result<Vec<Named>> {
     let query = sql!(
         "SELECT entity, owner::int8, source, scope <> '{}' AS is_scoped,
                 entity IN (SELECT entity FROM syncunit.entity_table WHERE NOT (inserts OR deletes)) AS is_guest,
-                (capture IS NOT NULL OR local_edits <> 'ignore') IS TRUE AS is_watched
-         FROM syncunit.entity WHERE {condition} ORDER BY 1",
+                (capture IS NOT NULL OR local_edits <> 'ignore') IS TRUE AS is_watched,
+                ARRAY(SELECT b.entity FROM syncunit.entity_table v, jsonb_array_elements(v.view -> 'tables') t, syncunit.entity_table b
+                      WHERE source IS NULL AND v.entity = e.entity
+                        AND b.table_name = to_regclass(format('%I.%I', t -> 0 ->> 'schema', t -> 0 ->> 'name'))) AS reads
+         FROM syncunit.entity e WHERE {condition} ORDER BY 1",
         condition
     );
     as_keeper(|| query.rows())

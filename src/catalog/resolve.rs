@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::local_ids::LocalIds;
 use super::{Relations, constraints};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Config, Entity, EntityConfig, Link, Miss, Relation, Table, TableConfig};
+use crate::model::{Catalog, Config, Entity, EntityConfig, Link, Miss, Relation, Table, TableConfig, stamp};
 use crate::sql::Sql;
 
 /// How much of the catalog a call needs.
@@ -117,7 +117,16 @@ fn table(
         })
     });
     let link = link.transpose()?;
-    let scope = scope(entity, relation, link.as_ref())?;
+    let mut scope = scope(entity, relation, link.as_ref())?;
+    if config.view.as_ref().is_some_and(|view| view.append) {
+        // Each refresh has rows of its own, as an entity with a scope has.
+        let now = sql!("SELECT clock_timestamp()::text").first_text()?.unwrap_or_default();
+        scope.push((relation.positions(&[stamp::REFRESHED.to_owned()])?[0], Sql::text(&now)));
+    }
+    let stamps = config.target.columns().iter().map(|(name, _)| (*name).to_owned()).collect_vec();
+    relation
+        .positions(&stamps)
+        .map_err(|error| error.hint("Its target needs it. Pass that to syncunit_set_table again."))?;
     let local_id = relation
         .positions(config.local_id.as_slice())
         .map_err(|error| {

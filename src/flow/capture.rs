@@ -146,9 +146,10 @@ fn add_at_sources(design: &mut Design, occasion: Occasion) -> Result<()> {
 
 fn set_here(owner: u32, design: &Design, occasion: Occasion) -> Result<()> {
     if let Occasion::Start(_) | Occasion::Stop = occasion {
-        open::change(&design.names, |config| {
-            let named = config.entities.iter_mut().filter(|entity| design.names.contains(&entity.entity));
-            named.for_each(|entity| occasion.edit(entity));
+        open::change(&design.captures.keys().cloned().collect_vec(), |config| {
+            for entity in &mut config.entities {
+                entity.capture = design.captures.get(&entity.entity).copied().unwrap_or(entity.capture);
+            }
             Ok(Vec::new())
         })?;
     }
@@ -169,14 +170,14 @@ fn set_here(owner: u32, design: &Design, occasion: Occasion) -> Result<()> {
         let (now, old) = (capture::local_position()?, watches::captured(owner)?.watches);
         for watch in &mut new {
             let old = old.iter().find(|old| old.is_of(&watch.entity, watch.table_id));
-            watch.basis = old.and_then(|old| old.basis.clone()).filter(|_| watch.source_tap.is_some());
+            watch.basis = old.and_then(|old| old.basis.clone()).filter(|_| !watch.source_taps.is_empty());
             watch.seen = old.map_or(&now, |old| &old.seen).clone();
             if let Some(old) = old.filter(|old| !old.records_as(watch)) {
                 let marks = Some(capture::marks(old, &old.unread(Some(&now)))?);
                 let (entity, table_id, basis) = (watch.entity.clone(), watch.table_id, watch.basis.clone());
                 let mut differing = Writes::new()?;
                 basis.iter().for_each(|_| differing.miss("the set-up has changed"));
-                carried.push(Settled { entity, table_id, basis, differing, marks });
+                carried.push(Settled { entity, table_id, basis, differing, marks, events: None });
             }
         }
         Ok(now)

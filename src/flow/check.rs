@@ -108,7 +108,7 @@ fn check_source(
         all.iter().for_each(|problem| problems.add(entity.name(), Some(table.oid()), severity, problem))
     };
     add("warning", sources.attempt(entity, || sources.column_problems(table))??);
-    if table.is_mapped() {
+    if table.is_mapped() && !table.is_history() {
         let found = sources.attempt(entity, || sources.monitor(table))??;
         let is_sound = found.errors.is_empty();
         add("error", found.errors);
@@ -157,7 +157,8 @@ fn check_feeds(captured: &Captured, names: &[String], problems: &mut Problems) -
         } else if let Some(entity) = readers().find(|entity| names.contains(entity)) {
             match pg::subtransaction(|| Sources::briefly(&feed.source, |source| capture::lag(feed, source)))?
             {
-                Ok((is_large, lag)) => {
+                Ok(None) => {}
+                Ok(Some((is_large, lag))) => {
                     problems.add(entity, None, if is_large { "warning" } else { "info" }, &lag)
                 }
                 Err(error) => problems.add(

@@ -1,6 +1,6 @@
 //! Works out which taps an owner's entities need, and what each side lacks for them.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
@@ -10,7 +10,7 @@ use crate::capture::{self, Plan, Recorder, Standing};
 use crate::catalog::{self, Depth};
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    Catalog, EntityConfig, Feed, Seen, Source, Table, Tap, Tapping, Via, Watch, Word, digest,
+    Catalog, Entity, EntityConfig, Feed, Seen, Source, Table, Tap, Tapping, Via, Watch, digest,
 };
 use crate::pg::{self, Snapshot};
 use crate::source::{Local, Origin, Sources, Use};
@@ -27,7 +27,8 @@ pub enum Occasion {
 }
 
 pub struct Design {
-    pub names: Vec<String>,
+    /// Of the entities that it is for.
+    pub captures: HashMap<String, Option<Via>>,
     pub old: Captured,
     /// All of the owner's.
     pub watches: Vec<Watch>,
@@ -36,16 +37,6 @@ pub struct Design {
     /// The taps that write this database's log.
     pub here: Vec<(Tap, Standing)>,
     pub notices: Vec<Error>,
-}
-
-impl Occasion {
-    pub fn edit(self, entity: &mut EntityConfig) {
-        match self {
-            Self::Start(via) => entity.capture = via.or(entity.capture).or(Some(Via::Trigger)),
-            Self::Stop => entity.capture = None,
-            Self::Change | Self::LocalEdits => {}
-        }
-    }
 }
 
 /// The work on one design.
@@ -70,10 +61,10 @@ impl Design {
                 !names.contains(&watch.entity) && tables.contains(&(&watch.entity, watch.table_id))
             };
             let watches = old.watches.iter().filter(stays).cloned().collect();
-            let (feeds, here, notices) = Default::default();
-            let design = Self { names: names.to_vec(), old, watches, feeds, here, notices };
+            let (captures, feeds, here, notices) = Default::default();
+            let design = Self { captures, old, watches, feeds, here, notices };
             let now = capture::local_position()?;
-            Draft { design, sources: &sources, occasion, now, there: Vec::new() }.finish(&catalog)
+            Draft { design, sources: &sources, occasion, now, there: Vec::new() }.finish(&catalog, names)
         })?;
         sources.finish();
         Ok(design)
@@ -90,8 +81,8 @@ impl Design {
                 .watches
                 .iter()
                 .find(|old| old.is_of(&watch.entity, watch.table_id) && old.feed == watch.feed);
-            (watch.source_tap, watch.feed) =
-                old.map(|old| (old.source_tap.clone(), old.feed.clone())).unwrap_or_default();
+            (watch.source_taps, watch.feed) =
+                old.map(|old| (old.source_taps.clone(), old.feed.clone())).unwrap_or_default();
         }
         pg::warning(error);
         Ok(())
@@ -123,20 +114,20 @@ impl Design {
 }
 
 impl Draft<'_> {
-    fn finish(mut self, catalog: &Catalog) -> Result<Design> {
-        for name in self.design.names.clone() {
-            let Some(entity) = catalog.entity(&name) else { continue };
+    fn finish(mut self, catalog: &Catalog, names: &[String]) -> Result<Design> {
+        for name in names {
+            let Some(entity) = catalog.entity(name) else { continue };
             let mut config = entity.config.clone();
-            self.occasion.edit(&mut config);
+
             let failed = |error: Error| error.during(format!("could not capture entity \"{name}\""));
-            if config.capture == Some(Via::Wal) && config.source.is_none() {
-                let error = Error::new(
-                    Code::ERRCODE_FEATURE_NOT_SUPPORTED,
-                    "Its source is a schema of this database.",
-                );
-                return Err(failed(error.hint("Capture it with via => 'trigger'.")));
-            }
-            let (notices, watches) = (self.design.notices.len(), self.design.watches.len());
+            config.capture = match self.occasion {
+                Occasion::Stop => None,
+                Occasion::Start(via) => Some(self.via(entity, via.or(config.capture)).map_err(failed)?),
+                _ if config.capture == Some(Via::Condensed) && !entity.main().is_history() => config.capture,
+                _ => config.capture.map(|via| self.via(entity, Some(via))).transpose().map_err(failed)?,
+            };
+            self.design.captures.insert(name.clone(), config.capture);
+            let (here, watches) = (self.design.here.len(), self.design.watches.len());
             for table in entity.tables.iter().filter(|_| config.is_watched()) {
                 let watch = self.watch(&config, table).map_err(failed)?;
                 self.design.watches.extend(watch);
@@ -144,21 +135,20 @@ impl Draft<'_> {
             self.sources.release(entity);
             match (self.occasion, &config.source) {
                 (Occasion::Start(_), _)
-                    if self.design.watches[watches..].iter().all(|watch| watch.source_tap.is_none()) =>
+                    if self.design.watches[watches..].iter().all(|watch| watch.source_taps.is_empty())
+                        && entity.config.local_edits.is_none()
+                        && entity.main().config.view.is_some() =>
                 {
-                    let error = Error::new(
-                        Code::ERRCODE_FEATURE_NOT_SUPPORTED,
-                        self.design.notices[notices].summary(),
-                    );
-                    return Err(failed(
-                        error.hint("Compare it without capture. local_edits works all the same."),
-                    ));
+                    // Its triggers here would serve nothing.
+                    self.design.watches.truncate(watches);
+                    self.design.here.truncate(here);
+                    self.design.captures.insert(name.clone(), None);
                 }
                 // A call that was rolled back has left its part at the source.
                 (Occasion::Stop, Some(source)) => {
-                    Via::ALL
-                        .iter()
-                        .try_for_each(|&via| self.design.feed(source, via, &self.now).map(drop))?;
+                    [Via::Trigger, Via::Wal]
+                        .into_iter()
+                        .try_for_each(|via| self.design.feed(source, via, &self.now).map(drop))?;
                 }
                 _ => {}
             }
@@ -193,7 +183,7 @@ impl Draft<'_> {
             (self.design.old.watch(table).cloned(), matches!(self.occasion, Occasion::Start(_)));
         // It must work with the source gone.
         if self.occasion == Occasion::Stop {
-            return Ok(old.map(|old| Watch { source_tap: None, feed: None, ..old }));
+            return Ok(old.map(|old| Watch { source_taps: Vec::new(), feed: None, ..old }));
         }
         let pair = match pg::subtransaction(|| self.sources.pair(table))? {
             Err(error) if error.awaits_mapping && !is_asked => return Ok(old),
@@ -207,13 +197,14 @@ impl Draft<'_> {
             entity: entity.entity.clone(),
             table_id: table.config.table_id,
             own_tap: own.tap,
-            source_tap: None,
+            source_taps: Vec::new(),
             feed: None,
+            is_history: table.is_history(),
             seen: self.now.clone(),
             basis: None,
         };
         let Some(via) = entity.capture else { return Ok(Some(watch)) };
-        let theirs = match self.sources.tapping(&pair)? {
+        let theirs = match self.sources.tappings(&pair)? {
             Ok(theirs) => theirs,
             Err(why) => {
                 let message = format!("table {} is always compared in full, since {why}", table.shown());
@@ -224,19 +215,57 @@ impl Draft<'_> {
         let feed =
             entity.source.as_ref().map(|source| self.design.feed(source, via, &self.now)).transpose()?;
         watch.feed = feed.as_ref().map(|feed| feed.feed.clone());
-        let is_set = old.is_some_and(|old| {
-            old.feed == watch.feed && old.source_tap.is_some_and(|tap| tap.id == theirs.tap.id)
-        });
-        match feed {
-            _ if is_set && !is_asked => {}
-            None => self.add_here(&theirs, THERE)?,
-            Some(feed) => {
-                let standing = capture::standing(&*pair.server, &theirs, &theirs.tap, Recorder::Of(&feed))?;
-                standing.obstacle(THERE).map_or(Ok(()), Err)?;
-                self.there.push((feed.feed, theirs.tap.clone(), standing));
+        let set =
+            old.filter(|old| old.feed == watch.feed && !is_asked).map_or(Vec::new(), |old| old.source_taps);
+        for theirs in theirs {
+            match &feed {
+                _ if set.iter().any(|tap| tap.id == theirs.tap.id) => {}
+                None => self.add_here(&theirs, THERE)?,
+                Some(feed) => {
+                    let standing = capture::standing(
+                        &*self.sources.source(table)?,
+                        &theirs,
+                        &theirs.tap,
+                        Recorder::Of(feed),
+                    )?;
+                    standing.obstacle(THERE).map_or(Ok(()), Err)?;
+                    self.there.push((feed.feed.clone(), theirs.tap.clone(), standing));
+                }
             }
+            watch.source_taps.push(theirs.tap);
         }
-        Ok(Some(Watch { source_tap: Some(theirs.tap), ..watch }))
+        Ok(Some(watch))
+    }
+
+    /// The way that was asked for, if it fits the entity; else the one that does.
+    fn via(&self, entity: &Entity, asked: Option<Via>) -> Result<Via> {
+        let (is_history, is_local) = (entity.main().is_history(), entity.config.source.is_none());
+        let is_condensed = || {
+            entity
+                .tables
+                .iter()
+                .map(|table| self.sources.is_condensed(table))
+                .process_results(|mut all| all.all(|is| is))
+        };
+        let (why, hint) = match asked {
+            _ if is_history && is_local => {
+                ("A history needs the WAL of a foreign server.", "Reach this database through one.")
+            }
+            None if is_history => return Ok(Via::Wal),
+            None => return Ok(if is_condensed()? { Via::Condensed } else { Via::Trigger }),
+            Some(Via::Trigger | Via::Condensed) if is_history => {
+                ("Only the WAL has the commit order that a history needs.", "Capture it with via => 'wal'.")
+            }
+            Some(Via::Wal) if is_local => {
+                ("Its source is a schema of this database.", "Capture it with via => 'trigger'.")
+            }
+            Some(Via::Condensed) if !is_condensed()? => (
+                "Its source is not a server with condensed tables of the same keys.",
+                "Capture it with via => 'trigger' or 'wal'.",
+            ),
+            Some(via) => return Ok(via),
+        };
+        Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, why).hint(hint))
     }
 
     /// The keeper sets the trigger, for an owner who could have set one.

@@ -22,10 +22,12 @@ pub mod review;
 mod search;
 mod sharing;
 pub mod sync;
+mod targets;
 pub mod transfer;
 pub mod undo;
 mod validate;
 pub mod verify;
+pub mod views;
 mod watching;
 
 use itertools::Itertools;

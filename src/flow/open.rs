@@ -190,6 +190,7 @@ pub fn change(entities: &[String], edit: impl FnOnce(&mut Config) -> Result<Vec<
     let mut config = before.config.clone();
     let entities = edit(&mut config)?;
     let mut after = follow(config, &entities)?;
+    entities.iter().try_for_each(|entity| super::targets::check(&after.config, entity))?;
     after.save(&before.config)?;
     after.warnings.extend(before.warnings);
     after.resolve(Depth::Tables)

@@ -6,10 +6,10 @@ use super::design::Occasion;
 use super::mapping::{self, Part, Wanted};
 use super::members::{listed_children, set_children};
 use super::validate::{Care, validate};
-use super::{as_owner, capture, ignored, open, sharing};
+use super::{as_owner, capture, ignored, open, sharing, targets};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, LocalEdits, Miss, Relation, TableConfig, Warnings, meant};
+use crate::model::{Config, LocalEdits, Miss, Relation, TableConfig, Target, Warnings, meant};
 use crate::pg::expression::{Over, Purpose, normalize};
 use crate::source::Origin;
 use crate::sql::Sql;
@@ -35,6 +35,7 @@ pub struct TableOptions {
     pub source_filter: Option<String>,
     pub local_id: Option<String>,
     pub inserts: Option<bool>,
+    pub target: Option<Target>,
 }
 
 /// The name and the owner of the one entity that is meant, if the caller may change it.
@@ -105,6 +106,7 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
     let (name, owner) = one_entity(name)?;
     let (name, names) = (name.as_str(), [name.clone()]);
     as_owner(owner, || {
+        options.target.map_or(Ok(()), |target| targets::reshape(oid, target))?;
         let relation = catalog::describe_one(oid)?;
         let catalog = open::change(&names, |config| {
             let main = main_table(config, name)?;
@@ -182,6 +184,7 @@ impl TableOptions {
                     relation.spelled(Some(name.clone()).filter(|name| !name.is_empty()).as_slice())?.pop();
             }
         }
+        table.target = self.target.unwrap_or(table.target);
         table.inserts = self.inserts.unwrap_or(table.inserts);
         table.deletes = self.deletes.unwrap_or(table.deletes);
         table.sequences = self.sequences.unwrap_or(table.sequences);

@@ -40,7 +40,7 @@ pub struct NewSchema {
 }
 
 /// Why each table was taken or left out.
-type Reasons = HashMap<u32, String>;
+pub(super) type Reasons = HashMap<u32, String>;
 
 const MAIN: &str = "main table";
 const MAX_NAME: usize = 200;
@@ -52,13 +52,7 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
     let mut reasons = Reasons::from([(main, MAIN.to_owned())]);
     let (mut others, mut owner_of_rows) = (Vec::new(), None);
     let catalog = open::change(names, |config| {
-        if Snapshot::pin(|| catalog::exact_entity(&new.name))?.is_some() {
-            return Err(Error::new(
-                Code::ERRCODE_DUPLICATE_OBJECT,
-                format!("entity \"{}\" already exists", new.name),
-            )
-            .hint("Change it with syncunit_set_entity, or remove it first."));
-        }
+        refuse_known(&new.name)?;
         let relation = start(config, &new.name, main, &new.origin, new.scope.as_deref())?;
         let entity = config.entities.last_mut().expect("just added");
         entity.ignore = new.ignore.clone();
@@ -147,6 +141,14 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
     }
     let rows = described(&catalog, names, &reasons).map(|row| row[1..].to_vec());
     rows_of("regclass, regclass, text[], text", rows)
+}
+
+pub(super) fn refuse_known(name: &str) -> Result<()> {
+    if Snapshot::pin(|| catalog::exact_entity(name))?.is_some() {
+        return Err(Error::new(Code::ERRCODE_DUPLICATE_OBJECT, format!("entity \"{name}\" already exists"))
+            .hint("Change it with syncunit_set_entity, or remove it first."));
+    }
+    Ok(())
 }
 
 pub(super) fn check_name(name: &str) -> Result<()> {
@@ -266,10 +268,18 @@ fn free_name(config: &Config, main: &Relation) -> Result<String> {
 }
 
 /// `entity, table_name, parent, key, why`.
-fn described(catalog: &Catalog, entities: &[String], reasons: &Reasons) -> impl Iterator<Item = Vec<Sql>> {
+pub(super) fn described(
+    catalog: &Catalog,
+    entities: &[String],
+    reasons: &Reasons,
+) -> impl Iterator<Item = Vec<Sql>> {
     catalog.tables_of(entities).map(|table| {
         let mut why = reasons.get(&table.oid()).cloned().unwrap_or_default();
-        why.push_str(if table.key.is_empty() { "; it has no key, so whole rows are matched" } else { "" });
+        why.push_str(if table.key.is_empty() && table.config.view.is_none() {
+            "; it has no key, so whole rows are matched"
+        } else {
+            ""
+        });
         let key = if table.key.is_empty() { sql!("NULL") } else { Sql::texts(table.names(&table.key)) };
         vec![
             Sql::text(&table.config.entity),

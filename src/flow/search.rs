@@ -4,7 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
-use super::refresh::Refresh;
+use super::refresh::{Refresh, Verdict};
 use crate::compare::{self, Collector, Counts, Instances, Wish};
 use crate::error::{Error, Result};
 use crate::graph::{self, Probe};
@@ -38,6 +38,8 @@ pub struct Search<'a> {
     pub unfounded: Spool,
     /// `id, kind, reason` of those that would revert an edit made here.
     pub reverts: Spool,
+    /// `id, at` of the changes whose target keeps their time.
+    times: Spool,
     pub settled: Vec<Settled>,
     pub tables: BTreeMap<usize, TableRun>,
     pub warnings: BTreeMap<usize, Vec<Error>>,
@@ -48,8 +50,7 @@ pub struct Search<'a> {
 struct Outcome {
     changes: Changes,
     unfounded: Spool,
-    reverts: Option<Spool>,
-    settled: Option<Settled>,
+    verdict: Verdict,
     run: TableRun,
     warnings: Vec<Error>,
 }
@@ -80,6 +81,7 @@ impl<'a> Search<'a> {
             sources,
             refresh,
             reverts: Spool::of("id int8, kind text, reason text")?,
+            times: Spool::of("id int8, at int8")?,
             settled: Vec::new(),
             method,
             asked,
@@ -133,6 +135,14 @@ impl<'a> Search<'a> {
         for changes in self.changes.values_mut().filter(|changes| !changes.table().config.deletes) {
             changes.old = sql!("SELECT * FROM {old} WHERE op <> 'delete'", old = changes.old).to_spool()?;
         }
+        for (index, changes) in
+            self.changes.iter_mut().filter(|(_, changes)| changes.table().config.target.is_stamped())
+        {
+            *changes = compare::stamped(changes, &self.times)?;
+            self.tables
+                .entry(*index)
+                .and_modify(|run| (run.roles, run.counts) = (changes.roles.clone(), None));
+        }
         Ok(())
     }
 
@@ -165,8 +175,10 @@ impl<'a> Search<'a> {
         for pair in pairs {
             let (table, start) = (pair.table(), Instant::now());
             let look = self.refresh.look(self.sources, pair)?;
+            let pair = look.history.as_ref().map_or(pair, |history| &history.0);
             // Within some instances, what looks like a delete may be a move. A row that stays keeps its mark.
-            let with_deletes = table.config.deletes || !whole || look.marks.is_some();
+            let with_deletes =
+                (table.config.deletes && !table.is_history()) || !whole || look.marks.is_some();
             let mut collector = Collector::new(&pair.roles, self.next_id, i64::MAX, with_deletes)?;
             let wish = Wish {
                 method: self.method,
@@ -183,7 +195,7 @@ impl<'a> Search<'a> {
                 if whole && !table.config.deletes { (0, kept + deletes) } else { (deletes, kept) };
             self.next_id += collector.counts.total();
             let changes = collector.changes()?;
-            let (reverts, settled) = self.refresh.judge(look, pair, &changes, compared.method)?;
+            let verdict = self.refresh.judge(&look, pair, &changes, compared.method)?;
             let earlier =
                 self.tables.get(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();
             let notes =
@@ -206,8 +218,7 @@ impl<'a> Search<'a> {
             };
             outcomes.push(Outcome {
                 unfounded: compare::unfounded(pair, &changes, &flaws)?,
-                reverts,
-                settled,
+                verdict,
                 changes,
                 run,
                 warnings,
@@ -237,7 +248,7 @@ impl<'a> Search<'a> {
             let others = self.pools.entry(first.place()).or_default();
             others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
         }
-        for (Outcome { changes, unfounded, reverts, settled, run, warnings }, pool) in
+        for (Outcome { changes, unfounded, verdict, run, warnings }, pool) in
             outcomes.into_iter().zip(&first.tables)
         {
             let index = changes.table().index;
@@ -246,8 +257,9 @@ impl<'a> Search<'a> {
                 None => drop(fresh.insert(index, changes)),
             }
             self.unfounded.append(&unfounded)?;
-            reverts.map_or(Ok(()), |reverts| self.reverts.append(&reverts))?;
-            self.settled.extend(settled);
+            verdict.reverts.map_or(Ok(()), |reverts| self.reverts.append(&reverts))?;
+            verdict.times.map_or(Ok(()), |times| self.times.append(&times))?;
+            self.settled.extend(verdict.settled);
             self.tables.insert(index, TableRun { pool: pool.index, ..run });
             self.warnings.insert(index, warnings);
         }

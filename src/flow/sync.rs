@@ -3,7 +3,7 @@
 //! batch try it alone, so that only the entities at fault are left out. An owner's entities with a scope are one
 //! batch whatever their servers, since there may be hundreds that fill one table.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 
@@ -49,9 +49,10 @@ struct Run {
     ready: BTreeMap<String, Vec<i64>>,
 }
 
-/// In the order of syncing: rows must be there before others write their columns.
+/// In the order of syncing: rows must be there before views read them, or others write their columns.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct Batch {
+    depth: usize,
     is_guest: bool,
     is_scoped: bool,
     owner: u32,
@@ -62,9 +63,21 @@ type Batches = BTreeMap<Batch, Vec<String>>;
 
 fn batches(entities: Vec<Named>) -> Batches {
     let mut batches = Batches::new();
-    for Named { entity, owner, source, is_scoped, is_guest, .. } in entities {
+    let mut depths: HashMap<_, _> = entities.iter().map(|named| (&named.entity, 0)).collect();
+    let views = entities.iter().filter(|named| !named.reads.is_empty()).collect_vec();
+    for view in views.iter().cycle().take(views.len() * views.len()) {
+        let below = view.reads.iter().filter_map(|entity| depths.get(entity)).max();
+        depths.insert(&view.entity, below.map_or(0, |below| below + 1));
+    }
+    for Named { entity, owner, source, is_scoped, is_guest, .. } in entities.iter().cloned() {
         batches
-            .entry(Batch { is_guest, is_scoped, owner, server: source.filter(|_| !is_scoped) })
+            .entry(Batch {
+                depth: depths[&entity],
+                is_guest,
+                is_scoped,
+                owner,
+                server: source.filter(|_| !is_scoped),
+            })
             .or_default()
             .push(entity);
     }

@@ -12,12 +12,13 @@ use super::mapping::{self, Part, Wanted};
 use super::members::{listed_children, set_children};
 use super::options::{TableOptions, label_expression};
 use super::validate::{Care, validate};
-use super::{as_owner, capture, open, references, register, rows_of, sharing};
+use super::views::{self, NewView};
+use super::{as_owner, capture, open, references, register, rows_of, sharing, targets};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    ColumnMapping, Config, EntityConfig, Entries, LocalEdits, ReferenceConfig, Scope, TableConfig, Warnings,
-    Word,
+    ColumnMapping, Config, EntityConfig, Entries, LocalEdits, ReferenceConfig, Scope, TableConfig, Target,
+    Warnings, Word,
 };
 use crate::pg::{self, Spool};
 use crate::source::Origin;
@@ -68,6 +69,10 @@ struct TableFile {
     deletes: Option<bool>,
     sequences: Option<bool>,
     version_column: Option<String>,
+    target: Option<String>,
+    /// Of a view.
+    query: Option<String>,
+    append: Option<bool>,
     columns: BTreeMap<String, ColumnMapping>,
 }
 
@@ -246,15 +251,19 @@ impl TableFile {
             deletes: off(table.deletes),
             sequences: off(table.sequences),
             version_column,
+            target: (table.target != Target::Copy).then(|| table.target.word().to_owned()),
+            query: table.view.as_ref().map(|view| view.query.trim_end().to_owned()),
+            append: table.view.as_ref().and_then(|view| view.append.then_some(true)),
             columns: mappings,
         })
     }
 
     /// What the file leaves out is reset.
-    fn options(&self, entity: &EntityFile) -> TableOptions {
+    fn options(&self, entity: &EntityFile) -> Result<TableOptions> {
         let text = |text: &Option<String>| Some(text.clone().unwrap_or_default());
         let on = |on: Option<bool>| Some(on.unwrap_or(true));
-        TableOptions {
+        Ok(TableOptions {
+            target: Some(Target::parse(self.target.as_deref())?),
             key: Some(self.key.clone()),
             ignore: Some(entity.ignore.iter().chain(&self.ignore).unique().cloned().collect()),
             insert_only: Some(self.insert_only.clone()),
@@ -266,7 +275,7 @@ impl TableFile {
             source_table: text(&self.source_table),
             local_id: text(&self.local_id),
             source_filter: None,
-        }
+        })
     }
 }
 
@@ -288,12 +297,16 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
         })
     };
     let references: Vec<_> = file.references.iter().map(reference).collect::<Result<_>>()?;
-    let (mut owners, mut rows) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
+    let (mut owners, mut rows, mut added) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
     for entity in &file.entities {
         let owner = catalog::exact_entity(&entity.entity)?.map(|named| named.owner);
         owner.map_or(Ok(()), |owner| {
             catalog::require_member(owner, &format!("entity \"{}\"", entity.entity))
         })?;
+        if owner.is_none() {
+            entity.add_view()?;
+            added.push(entity.entity.clone());
+        }
         let tables: Vec<_> =
             entity.tables.iter().map(|table| catalog::find_table(&table.table)).try_collect()?;
         if !tables.iter().all_unique() {
@@ -306,7 +319,7 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
         ]);
     }
     for (owner, entities) in &owners {
-        as_owner(*owner, || import_entities(entities, &references))?;
+        as_owner(*owner, || import_entities(entities, &references, &added))?;
     }
     let is_imported = |table: u32| owners.values().flatten().any(|(_, tables)| tables.contains(&table));
     for reference in references.into_iter().filter(|r| !is_imported(r.from_table) && !is_imported(r.to_table))
@@ -317,7 +330,11 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
     rows_of("text, text", rows)
 }
 
-fn import_entities(entities: &[(&EntityFile, Vec<u32>)], references: &[ReferenceConfig]) -> Result<()> {
+fn import_entities(
+    entities: &[(&EntityFile, Vec<u32>)],
+    references: &[ReferenceConfig],
+    added: &[String],
+) -> Result<()> {
     let names = entities.iter().map(|(entity, _)| entity.entity.clone()).collect_vec();
     let is_ours = |table: u32| entities.iter().any(|(_, tables)| tables.contains(&table));
     let references =
@@ -325,13 +342,16 @@ fn import_entities(entities: &[(&EntityFile, Vec<u32>)], references: &[Reference
     let references = references
         .map(|reference| ReferenceConfig { owner: pg::current_role(), ..reference.clone() })
         .collect_vec();
+    for (file, &table) in entities.iter().flat_map(|(entity, tables)| entity.tables.iter().zip(tables)) {
+        targets::reshape(table, Target::parse(file.target.as_deref())?)?;
+    }
     let mut catalog = open::change(&names, |config| {
         // Children may be linked by them, but they may rest on keys that are not set yet.
         references.iter().for_each(|reference| references::put(config, reference.clone()));
         let keys = catalog::foreign_keys(config)?;
         for (entity, tables) in entities {
             entity
-                .put(config, &keys, tables)
+                .put(config, &keys, tables, added.contains(&entity.entity))
                 .map_err(|error| error.during(format!("could not import entity \"{}\"", entity.entity)))?;
         }
         names.iter().try_for_each(|name| sharing::refuse_rivals(config, name))?;
@@ -354,8 +374,30 @@ fn import_entities(entities: &[(&EntityFile, Vec<u32>)], references: &[Reference
 }
 
 impl EntityFile {
+    /// A view comes with its table.
+    fn add_view(&self) -> Result<()> {
+        let TableFile { table, query: Some(query), key, append, .. } = &self.tables[0] else { return Ok(()) };
+        let source =
+            self.source.as_deref().filter(|name| !name.is_empty()).map(catalog::server_name).transpose()?;
+        let view = NewView {
+            entity: self.entity.clone(),
+            query: query.clone(),
+            source,
+            key: key.clone(),
+            append: append.unwrap_or(false),
+            table: Some(table.clone()),
+        };
+        views::add_view(&view).map(drop)
+    }
+
     /// All but the expressions over the source's columns.
-    fn put(&self, config: &mut Config, keys: &catalog::ForeignKeys, tables: &[u32]) -> Result<()> {
+    fn put(
+        &self,
+        config: &mut Config,
+        keys: &catalog::ForeignKeys,
+        tables: &[u32],
+        is_new: bool,
+    ) -> Result<()> {
         let (name, scope) = (&self.entity, serde_json::json!(self.scope).to_string());
         let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
         let server = given(&self.source).map(|name| catalog::server_name(&name)).transpose()?;
@@ -384,7 +426,16 @@ impl EntityFile {
         for (place, (file, &oid)) in self.tables.iter().zip(tables).enumerate() {
             let table =
                 config.table_mut(name, oid).expect("the main table is there, and has taken the others");
-            file.options(self).apply(table, &*catalog::describe_one(oid)?)?;
+            let mut options = file.options(self)?;
+            options.key.take_if(|key| key.is_empty() && file.query.is_some());
+            options.apply(table, &*catalog::describe_one(oid)?)?;
+            if table.view.as_ref().map(|view| (view.query.trim_end(), view.append))
+                != file.query.as_ref().map(|query| (query.trim_end(), file.append.unwrap_or(false)))
+                && !is_new
+            {
+                return Err(Error::new(Code::ERRCODE_DUPLICATE_OBJECT, "It exists with another query.")
+                    .hint("Remove it with syncunit_remove_entity, and drop its table first."));
+            }
             (table.mappings, table.source_filter) = Default::default();
             table.translated = catalog::describe_one(oid)?.spelled(&file.translated)?;
             // Whether the main table owns its rows decides whether the others are taken or shared.

@@ -4,7 +4,7 @@ use super::refresh::{Refresh, require_capture};
 use super::{as_owner, open, rows_of, table_or_null, text_or_null};
 use crate::catalog::{self, Depth};
 use crate::compare::{self, Collector, Counts, Wish};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Changes, Method, Selection, Table, renamed};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{Origin, Use};
@@ -76,6 +76,12 @@ fn pass<'a>(
         let (table, selection) = wanted?;
         let entity = catalog.entity_of(table);
         let look = || {
+            if table.is_history() {
+                return Err(Error::new(
+                    Code::ERRCODE_FEATURE_NOT_SUPPORTED,
+                    "a history has no source to be equal to",
+                ));
+            }
             let pair = sources.pair(table)?;
             let selection = if pair.source.can_select() { &selection } else { &Selection::All };
             let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;

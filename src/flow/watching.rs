@@ -34,28 +34,39 @@ pub fn assess(
     if entity.capture.is_none() {
         return Ok(Ok(None));
     }
-    let theirs = match sources.tapping(pair)? {
-        Ok(tapping) => tapping,
+    let theirs = match sources.tappings(pair)? {
+        Ok(tappings) => tappings,
         Err(why) => return Ok(Err(gap(why))),
     };
     let feed = captured.feed(watch);
-    let is_its_source = feed.map(|feed| &feed.source) == entity.source.as_ref();
-    let Some(tap) = watch.source_tap.as_ref().filter(|tap| is_its_source && theirs.is_met_by(tap)) else {
+    let is_met = theirs.len() == watch.source_taps.len()
+        && theirs.iter().zip(&watch.source_taps).all(|(wanted, set)| wanted.is_met_by(set));
+    if !is_met
+        || feed.map(|feed| &feed.source) != entity.source.as_ref()
+        || watch.is_history != pair.table().is_history()
+    {
         return outdated();
-    };
-    let there = capture::standing(&*pair.server, &theirs, tap, feed.map_or(Recorder::Here, Recorder::Of))?;
-    if let Some(fault) = there.fault(THERE) {
-        return Ok(Err(fault));
+    }
+    let (source, mut there) = (sources.source(pair.table())?, Vec::new());
+    for (table, tap) in theirs.iter().zip(&watch.source_taps) {
+        let standing = capture::standing(&*source, table, tap, feed.map_or(Recorder::Here, Recorder::Of))?;
+        if let Some(fault) = standing.fault(THERE) {
+            return Ok(Err(fault));
+        }
+        there.push(standing.footing);
     }
     let table = pair.table();
     let queries = pair.sides().map(|side| [side.from.clone(), side.condition(&Selection::All)]);
     let queries = queries.iter().flatten().chain(pair.readings.iter().map(|reading| &reading.sent));
     let set_up = digest(&(
-        queries.map(|query| query.as_str()).collect::<Vec<_>>(),
+        // A history's queries name the events of one run.
+        queries.filter(|_| !table.is_history()).map(|query| query.as_str()).collect::<Vec<_>>(),
         (&pair.roles.of, &table.key, table.config.inserts, table.config.deletes),
-        (watch.own_tap.id, tap.id, &watch.feed),
+        (watch.own_tap.id, &watch.source_taps, &watch.feed),
     ));
-    Ok(Ok(Some(Basis { set_up, footings: [here.footing, there.footing], bytes: pair.size().bytes })))
+    let (rows, bytes) =
+        (theirs.iter().map(|table| table.size.rows).sum(), theirs.iter().map(|table| table.size.bytes).sum());
+    Ok(Ok(Some(Basis { set_up, here: here.footing, there, rows, bytes })))
 }
 
 fn restart_hint(entity: &EntityConfig, error: Error) -> Error {

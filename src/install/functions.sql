@@ -12,6 +12,15 @@ CREATE FUNCTION syncunit_add_schema(
 RETURNS TABLE (entity text, table_name regclass, parent regclass, key text[], why text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
+CREATE FUNCTION syncunit_add_view(
+    entity text,
+    query text,
+    source text DEFAULT NULL,
+    key text[] DEFAULT NULL,
+    append boolean DEFAULT false)
+RETURNS TABLE (table_name regclass, parent regclass, key text[], why text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
 CREATE FUNCTION syncunit_set_entity(
     entity text, source text DEFAULT NULL, source_schema text DEFAULT NULL,
     children regclass[] DEFAULT NULL, label text DEFAULT NULL,
@@ -24,7 +33,9 @@ CREATE FUNCTION syncunit_set_table(
     entity text, table_name regclass, key text[] DEFAULT NULL, ignore text[] DEFAULT NULL,
     insert_only text[] DEFAULT NULL, filter text DEFAULT NULL, deletes boolean DEFAULT NULL,
     sequences boolean DEFAULT NULL, version_column text DEFAULT NULL, source_table text DEFAULT NULL,
-    source_filter text DEFAULT NULL, local_id text DEFAULT NULL, inserts boolean DEFAULT NULL)
+    source_filter text DEFAULT NULL, local_id text DEFAULT NULL,
+    inserts boolean DEFAULT NULL,
+    target text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
@@ -195,6 +206,19 @@ CREATE FUNCTION syncunit.drop_with_extension(table_name regclass)
 RETURNS void
 AS 'MODULE_PATHNAME', 'syncunit_drop_with_extension' LANGUAGE c;
 
+-- On a condensed table. Its readers find what is new by the transaction, and would not notice a row that has gone.
+CREATE FUNCTION syncunit.stamp() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF TG_OP OPERATOR(pg_catalog.=) 'DELETE' THEN
+        RAISE restrict_violation USING
+            MESSAGE = pg_catalog.format('rows of the condensed table %I are never deleted', TG_TABLE_NAME),
+            HINT = 'To purge old marks, disable trigger syncunit_stamp meanwhile, and then ENABLE ALWAYS.';
+    END IF;
+    NEW.sync_txid := pg_catalog.txid_current();
+    RETURN NEW;
+END
+$$;
+
 CREATE FUNCTION syncunit.spell_access(access text)
 RETURNS text
 AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
@@ -242,7 +266,7 @@ BEGIN
         JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
         JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
         WHERE p.proname NOT IN ('syncunit_grant', 'spell_access', 'drop_with_extension', 'tie_delta_tables', 'comment_on_delta',
-                                'guard_dictionaries')
+                                'guard_dictionaries', 'stamp')
     LOOP
         EXECUTE format(CASE WHEN access = 'operate' OR access = 'read' AND function.reads
                             THEN 'GRANT EXECUTE ON ROUTINE %s TO %s'

@@ -17,6 +17,7 @@ CREATE SEQUENCE syncunit.run_id;
 CREATE SEQUENCE syncunit.unit_id;
 CREATE SEQUENCE syncunit.change_id;
 CREATE SEQUENCE syncunit.apply_id;
+CREATE SEQUENCE syncunit.event_id;
 
 CREATE TABLE syncunit.entity (
     entity        text PRIMARY KEY,
@@ -56,6 +57,8 @@ CREATE TABLE syncunit.entity_table (
     owns           text[] NOT NULL,
     translated     text[] NOT NULL,
     mapped_against jsonb,
+    target         text NOT NULL,
+    view           jsonb,
     -- The entities that share a table share its id and its delta tables.
     PRIMARY KEY (table_id, entity)
 );
@@ -296,7 +299,8 @@ CREATE TABLE syncunit.watch (
     table_id   int,
     owner      regrole NOT NULL,
     own_tap    jsonb NOT NULL,
-    source_tap jsonb,
+    source_taps jsonb NOT NULL,
+    is_history boolean NOT NULL,
     feed       text,
     seen       jsonb NOT NULL,
     basis      jsonb,
@@ -312,9 +316,24 @@ CREATE TABLE syncunit.pending (
     n        bigint,
     old      jsonb,
     at       timestamptz,
-    by       text
+    by       text,
+    tap      bigint
 );
 CREATE INDEX ON syncunit.pending (entity, table_id);
+
+-- The changes that a history's capture has brought, until they are in its table. "at" is in microseconds.
+CREATE TABLE syncunit.event (
+    entity   text,
+    table_id int,
+    seq      bigint,
+    op       text NOT NULL,
+    lsn      bigint,
+    at       bigint NOT NULL,
+    old      text,
+    new      text,
+    note     text,
+    PRIMARY KEY (entity, table_id, seq)
+);
 
 -- Under a publication FOR ALL TABLES, no row could be deleted from a table without a key.
 ALTER TABLE syncunit.reserved_id REPLICA IDENTITY FULL;

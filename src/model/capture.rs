@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Keys, Role, TablePair, Via};
+use super::{Keys, Relation, Role, Size, TablePair, Via, stamp};
 use crate::error::Result;
 use crate::pg::{Spool, Value};
 use crate::sql::Sql;
@@ -29,6 +29,7 @@ pub struct Tapping {
     /// Whether the rows of its partitions or heirs count as its own.
     pub with_heirs: bool,
     pub columns: Vec<String>,
+    pub size: Size,
 }
 
 /// One table of an entity whose writes are followed.
@@ -37,7 +38,10 @@ pub struct Watch {
     pub entity: String,
     pub table_id: i32,
     pub own_tap: Tap,
-    pub source_tap: Option<Tap>,
+    /// A view has one for each of its tables.
+    pub source_taps: Vec<Tap>,
+    /// Its writes are kept whole and in order.
+    pub is_history: bool,
     /// `None` if the source's writes go to this database's log, or are not captured.
     pub feed: Option<String>,
     /// Of this database's log.
@@ -62,7 +66,8 @@ pub struct Feed {
 #[serde(rename_all = "snake_case")]
 pub enum Position {
     Trigger { seen: Seen, token: i64 },
-    Wal { lsn: i64, witness: Witness },
+    Wal { lsn: i64, witness: Witness, seen: Seen },
+    Condensed { seen: Seen, started: String },
 }
 
 /// A transaction of ours in the source's WAL. The times are microseconds.
@@ -88,9 +93,11 @@ pub struct Seen {
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Basis {
     pub set_up: u64,
-    /// Here, and at the source.
-    pub footings: [Footing; 2],
-    /// The table's size here.
+    pub here: Footing,
+    /// For each of the source's taps.
+    pub there: Vec<Footing>,
+    /// Of the source's tables.
+    pub rows: i64,
     pub bytes: i64,
 }
 
@@ -108,11 +115,15 @@ pub struct Footing {
 /// What a log has for one tap.
 #[derive(Clone)]
 pub struct Writes {
-    /// `key`, as the text of an array. They may repeat.
+    /// `key`, as the text of an array, and `at` if it is known. They may repeat.
     pub keys: Spool,
     /// Why those are not all.
     pub gap: Option<String>,
 }
+
+/// What a history is to get, in order: `seq, op, lsn, at, old, new, note`. The rows are JSON objects of texts.
+#[derive(Clone)]
+pub struct Events(pub Spool);
 
 /// The rows that can differ, by the capture.
 #[derive(Clone)]
@@ -125,11 +136,13 @@ pub enum Logged {
 
 impl Tapping {
     /// `types` are those of the key. A session that has run a trigger cannot run it on others.
-    pub fn new(mut tap: Tap, oid: u32, with_heirs: bool, columns: Vec<String>, types: &[u32]) -> Self {
+    pub fn new(mut tap: Tap, table: &Relation, with_heirs: bool, types: &[u32]) -> Self {
+        tap.table = table.name.sql().as_str().to_owned();
+        let (oid, size) = (table.oid, table.size);
         let Tap { key, unread, condition, old, .. } = &tap;
         // Short enough for a name.
         tap.id = (digest(&(oid, key, types, unread, condition, old)) >> 14) as i64;
-        Self { tap, oid, with_heirs, columns }
+        Self { tap, oid, with_heirs, columns: table.names().map(str::to_owned).collect(), size }
     }
 
     /// For the destination's own writes. Its filter screens nothing out: an edit can move a row past it.
@@ -139,16 +152,20 @@ impl Tapping {
         let mut unread = roles.with(&[Role::Kept, Role::InsertOnly]);
         // A virtual column changes with those that it is made of, and a trigger does not see it.
         let can_screen = roles.with(&[Role::Generated]).is_empty();
-        unread.retain(|&column| can_screen && !table.is_essential(column) && !table.is_in_filter(column));
+        unread.retain(|&column| {
+            can_screen
+                && !table.is_essential(column)
+                && !table.is_in_filter(column)
+                && table.stamp(stamp::OP) != Some(column)
+        });
         let tap = Tap {
-            table: table.relation.name.sql().as_str().to_owned(),
             key: names(&roles.key()),
             unread: names(&unread),
             old: keeps_edits.then(|| names(&roles.outside_key())),
             ..Tap::default()
         };
         let types: Vec<_> = roles.all().into_iter().map(|column| roles.column(column).ty.oid).collect();
-        Self::new(tap, table.oid(), table.relation.kind == 'p', names(&roles.all()), &types)
+        Self::new(tap, &table.relation, table.relation.kind == 'p', &types)
     }
 
     /// Whether a tap that was set earlier records at least as much.
@@ -170,7 +187,7 @@ impl Feed {
     }
 
     pub fn taps<'a>(&self, watches: &'a [Watch]) -> Vec<&'a Tap> {
-        watches.iter().filter(|watch| self.has(watch)).flat_map(|watch| &watch.source_tap).collect()
+        watches.iter().filter(|watch| self.has(watch)).flat_map(|watch| &watch.source_taps).collect()
     }
 }
 
@@ -181,7 +198,8 @@ impl Watch {
 
     /// Otherwise writes may have passed unrecorded in between, even if it is changed back.
     pub fn records_as(&self, other: &Self) -> bool {
-        (self.own_tap.id, &self.source_tap, &self.feed) == (other.own_tap.id, &other.source_tap, &other.feed)
+        (self.own_tap.id, &self.source_taps, &self.feed)
+            == (other.own_tap.id, &other.source_taps, &other.feed)
     }
 
     /// Picks the entries of this database's log that it has not read. After a move to another server, that may be any.
@@ -191,7 +209,7 @@ impl Watch {
 
     /// Those that write to this database's log.
     pub fn local_taps(&self) -> impl Iterator<Item = &Tap> {
-        self.source_tap.iter().filter(|_| self.feed.is_none()).chain([&self.own_tap])
+        self.source_taps.iter().filter(|_| self.feed.is_none()).chain([&self.own_tap])
     }
 }
 
@@ -227,8 +245,9 @@ impl Basis {
     /// Why what was found on the `earlier` one no longer holds.
     pub fn breach(&self, earlier: &Self) -> Option<String> {
         let differs = |part: fn(&Footing) -> &String, what: &str| {
-            let side = (0..2).rfind(|&side| part(&self.footings[side]) != part(&earlier.footings[side]))?;
-            Some(format!("{what} {}", ["here", "at the source"][side]))
+            let there = self.there.iter().zip(&earlier.there).any(|(now, then)| part(now) != part(then));
+            (there || part(&self.here) != part(&earlier.here))
+                .then(|| format!("{what} {}", if there { "at the source" } else { "here" }))
         };
         differs(|footing| &footing.system, "the database was restored or moved")
             .or_else(|| differs(|footing| &footing.columns, "its columns or rights have changed"))
@@ -242,11 +261,11 @@ impl Writes {
     pub const TOO_MANY: &str = "too many rows were written";
 
     pub fn new() -> Result<Self> {
-        Ok(Self { keys: Spool::of("key text")?, gap: None })
+        Ok(Self { keys: Spool::of("key text, at int8")?, gap: None })
     }
 
-    pub fn add(&self, key: &str) -> Result<()> {
-        self.keys.push(&[Value::Text(key)])
+    pub fn add(&self, key: &str, at: Option<i64>) -> Result<()> {
+        self.keys.push(&[Value::Text(key), at.into()])
     }
 
     pub fn miss(&mut self, why: impl Into<String>) {
@@ -256,4 +275,24 @@ impl Writes {
     pub fn is_empty(&self) -> bool {
         self.keys.is_empty() && self.gap.is_none()
     }
+}
+
+impl Events {
+    pub fn new() -> Result<Self> {
+        Spool::of("seq int8, op text, lsn int8, at int8, old text, new text, note text").map(Self)
+    }
+
+    /// It gets its number later.
+    pub fn add(&self, op: &str, lsn: Option<i64>, at: i64, [old, new, note]: [Value; 3]) -> Result<()> {
+        self.0.push(&[Value::Null, Value::Text(op), lsn.into(), Value::Int(at), old, new, note])
+    }
+}
+
+/// A time as a commit record has it: microseconds since 2000.
+pub fn micros_of(time: &'static str) -> Sql {
+    sql!("(extract(epoch FROM {time} - timestamptz '2000-01-01 00:00+00') * 1000000)::int8", time)
+}
+
+pub fn time_of(micros: &'static str) -> Sql {
+    sql!("(timestamptz '2000-01-01 00:00+00' + {micros} * interval '1 microsecond')", micros)
 }

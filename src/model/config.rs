@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{LocalEdits, Via, Warnings};
+use super::{LocalEdits, RelationName, Target, Via, Warnings};
 
 /// What one role has registered.
 #[derive(Clone, Default, PartialEq)]
@@ -81,6 +81,9 @@ pub struct TableConfig {
     pub translated: Vec<String>,
     /// As the last set-up of a mapped table saw them.
     pub mapped_against: Option<Schemas>,
+    pub target: Target,
+    /// In place of a source table.
+    pub view: Option<ViewConfig>,
     pub delta_table: u32,
     pub before_table: u32,
     pub known_as: String,
@@ -92,6 +95,30 @@ pub struct TableConfig {
     /// In the table's order, once the configuration has followed the table.
     pub columns: Vec<KnownColumn>,
     pub last_column_id: i32,
+}
+
+/// A query over a source's tables.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct ViewConfig {
+    /// Its tables are named with their schemas.
+    pub query: String,
+    /// The schemas in which it finds its functions, operators and types.
+    pub path: Vec<String>,
+    pub append: bool,
+    pub columns: Vec<ViewColumn>,
+    /// Each with the types of the columns that it reads.
+    pub tables: Vec<(RelationName, BTreeMap<String, String>)>,
+    /// Those of its functions that are aggregates, and those that depend on more than their arguments.
+    pub aggregates: Vec<String>,
+    pub unsteady: Vec<String>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct ViewColumn {
+    pub name: String,
+    pub ty: String,
+    /// The source has it in a type that this database lacks.
+    pub is_foreign: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

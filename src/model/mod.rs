@@ -7,6 +7,7 @@ mod choice;
 mod config;
 mod constraint;
 mod graph;
+mod outline;
 mod overview;
 mod pair;
 mod relation;
@@ -17,6 +18,7 @@ mod sketch;
 mod source;
 mod spelling;
 mod table;
+mod target;
 mod values;
 mod words;
 
@@ -24,15 +26,18 @@ use std::ffi::CStr;
 
 pub use batch::{Batch, SourceRow};
 pub use capture::{
-    Basis, Feed, Footing, Logged, Position, Seen, Tap, Tapping, Watch, Witness, Writes, digest,
+    Basis, Events, Feed, Footing, Logged, Position, Seen, Tap, Tapping, Watch, Witness, Writes, digest,
+    micros_of, time_of,
 };
 pub use changes::{ChangeSet, Changes, Pending};
 pub use choice::{Choice, Pick};
 pub use config::{
     ColumnMapping, Config, EntityConfig, Entries, KnownColumn, ReferenceConfig, Scope, TableConfig,
+    ViewColumn, ViewConfig,
 };
 pub use constraint::{Projection, Reference, Unique};
 pub use graph::{Cause, Graph, Node, Timing};
+pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};
 pub use overview::{ChangeHead, Counts, Need, RunHead, TableHead, Total, UnitGraph, UnitHead};
 pub use pair::{Flaw, Reading, TablePair, one_sided};
 pub use relation::{Column, Relation, RelationName, Size, Type};
@@ -43,13 +48,14 @@ pub use sketch::{Element, Shape, Sketch};
 pub use source::{Attempt, Json, Sketching, Source, SourceRows};
 pub use spelling::{Miss, likeliest, listed, meant};
 pub use table::{Catalog, Entity, Link, Table};
+pub use target::stamp;
 pub use values::{key_text, numbered, output, renamed, same_form, shown, to_text};
 pub use words::{
-    Access, Format, Kind, LocalEdits, Method, OnBlocked, OnStale, Op, Phase, Pull, Status, Via, Warnings,
-    Word,
+    Access, Format, Kind, LocalEdits, Method, OnBlocked, OnStale, Op, Phase, Pull, Status, Target, Via,
+    Warnings, Word,
 };
 
-pub type Settings = [(&'static CStr, &'static CStr)];
+pub type Settings<'a> = [(&'a CStr, &'a CStr)];
 
 /// Set on both sides, so that a value has one text form and no query waits for a compiler.
 pub const FIXED_SETTINGS: [(&CStr, &CStr); 10] = [

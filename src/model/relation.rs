@@ -8,7 +8,7 @@ use super::{Miss, listed, meant};
 use crate::error::{Code, Error, Result};
 use crate::sql::Sql;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, Deserialize)]
 pub struct RelationName {
     pub schema: String,
     pub name: String,
@@ -32,6 +32,9 @@ pub struct Relation {
     pub columns: Vec<Column>,
     /// The columns of each unique index that can serve as a key, the best first.
     pub keys: Vec<Vec<String>>,
+    /// Set if it is no relation of a catalog, and has this in parentheses for its rows.
+    #[serde(skip)]
+    pub query: Option<Sql>,
 }
 
 /// With its partitions and its values out of line. The rows are an estimate.
@@ -90,6 +93,25 @@ impl Relation {
     /// The query whose rows are the relations `c`, in schemas `n`, that meet the condition.
     pub fn query(wanted: &Sql) -> Sql {
         sql!(include_str!("relations.sql"), wanted)
+    }
+
+    /// A query, as if it were a view.
+    pub fn of_query(name: &Self, query: Sql, columns: Vec<Column>) -> Self {
+        Self {
+            oid: 0,
+            name: name.name.clone(),
+            shown: format!("the source of {}", name.shown),
+            kind: 'v',
+            is_partition: false,
+            is_temporary: false,
+            has_rules: false,
+            heirs: Vec::new(),
+            readable: true,
+            size: name.size,
+            columns,
+            keys: Vec::new(),
+            query: Some(sql!("({query})", query)),
+        }
     }
 
     pub fn position(&self, column: &str) -> Option<usize> {

@@ -34,6 +34,10 @@ pub struct Side {
     /// Holds for the source's rows that lack a value by which they would be picked. Every selection has them,
     /// lest their rows here be taken for deletes.
     pub adrift: Option<Sql>,
+    /// Leaves out the rows that a target keeps beyond its source's.
+    pub only: Option<Sql>,
+    /// Its rows are groups. A join with keys would make them all first.
+    pub is_grouped: bool,
 }
 
 /// How to match a column with a value.
@@ -66,6 +70,8 @@ impl Side {
             columns: columns.collect(),
             parent: table.link.as_ref().map(|link| Self::destination(&link.parent)),
             adrift: None,
+            only: None,
+            is_grouped: false,
         })
     }
 
@@ -120,8 +126,17 @@ impl Side {
         let ours = columns.iter().map(|&column| self.column(column).value.clone());
         let theirs = columns.iter().zip(numbered("k.", "v", columns.len()));
         let theirs = theirs.map(|(&column, key)| sql!("{key}::{ty}", key, ty = self.column(column).ty));
+        let among = columns
+            .iter()
+            .zip(&keys.0)
+            .filter(|(column, _)| self.is_grouped && self.table.columns()[**column].ty.category != 'A');
+        let among = among.map(|(&column, keys)| {
+            let SideColumn { value, ty, equals, .. } = self.column(column);
+            sql!("{value} {equals} ANY ({keys}::{ty}[]) AND ", value, equals, keys, ty)
+        });
         sql!(
-            "EXISTS (SELECT FROM unnest({arrays}) k({names}) WHERE {equal})",
+            "({among}EXISTS (SELECT FROM unnest({arrays}) k({names}) WHERE {equal}))",
+            among = Sql::join("", among),
             arrays = Sql::list(&keys.0),
             names = Sql::list(numbered("", "v", columns.len())),
             equal = self.equal(columns, ours, theirs)
@@ -150,7 +165,7 @@ impl Side {
     fn conditions(&self, selection: &Selection, unestimated: bool) -> Sql {
         let template = if unestimated { "coalesce({filter}, false)" } else { "{filter}" };
         let mut conditions = Vec::from_iter(self.table.filter().map(|filter| sql!(template, filter)));
-        conditions.extend(self.in_scope());
+        conditions.extend(self.in_scope().filter(|_| !self.table.appends()).chain(self.only.clone()));
         let mut for_parent = &Selection::All;
         match (selection, self.table.instance_columns()) {
             (Selection::All, _) => {}

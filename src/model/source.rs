@@ -4,6 +4,7 @@ use super::{Batch, Settings};
 use crate::error::{Error, Result};
 use crate::pg;
 use crate::sql::Sql;
+use std::ffi::CStr;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sketching {
@@ -62,7 +63,12 @@ pub trait Source {
     fn finish(&self) {}
 
     /// The rows of a query, in binary form.
-    fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>>;
+    fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
+        self.read_on(None, query)
+    }
+
+    /// The same, with its names looked up on another `search_path`.
+    fn read_on(&self, path: Option<&CStr>, query: Sql) -> Result<Box<dyn SourceRows + '_>>;
 }
 
 pub trait SourceRows {

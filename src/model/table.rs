@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Column, EntityConfig, Projection, Reference, Relation, TableConfig, Unique};
+use super::{Column, EntityConfig, Projection, Reference, Relation, TableConfig, Target, Unique};
 use crate::sql::Sql;
 
 /// The entities that a call may touch, and every constraint that concerns them.
@@ -92,11 +92,14 @@ impl Entity {
             let options = |TableConfig { table_name, link, deletes, sequences, ignore, .. }: &TableConfig| {
                 (*table_name, link.clone(), *deletes, *sequences, ignore.clone())
             };
-            [a, b]
-                .iter()
-                .all(|table| !table.scope.is_empty() && !table.is_filtered() && !table.key.is_empty())
-                && (&a.key, a.local_id, a.own_id, options(&a.config))
-                    == (&b.key, b.local_id, b.own_id, options(&b.config))
+            [a, b].iter().all(|table| {
+                !table.scope.is_empty()
+                    && !table.is_filtered()
+                    && !table.key.is_empty()
+                    && table.config.target == Target::Copy
+                    && table.config.view.is_none()
+            }) && (&a.key, a.local_id, a.own_id, options(&a.config))
+                == (&b.key, b.local_id, b.own_id, options(&b.config))
         };
         (&self.config.label, self.config.warnings, self.tables.len())
             == (&other.config.label, other.config.warnings, other.tables.len())
@@ -113,6 +116,7 @@ impl Table {
     pub fn ignores(&self, column: &str) -> bool {
         self.config.ignore.iter().any(|name| name == column)
             || self.own_id.is_some_and(|id| self.columns()[id].name == column)
+            || (self.config.target.is_stamped() && self.config.target.has(column))
     }
 
     pub fn scope_value(&self, column: usize) -> Option<&Sql> {
@@ -135,6 +139,8 @@ impl Table {
     pub fn is_mapped(&self) -> bool {
         !self.config.mappings.is_empty()
             || self.config.source_filter.is_some()
+            || self.config.view.is_some()
+            || self.is_history()
             || !self.scope.is_empty()
             || self.local_id.is_some()
             || !self.translated.is_empty()

@@ -49,7 +49,8 @@ macro_rules! words {
 
 words! {
     Method("method") { Auto = "auto", Merge = "merge", Checksum = "checksum", Sketch = "sketch", Version = "version", Log = "log" }
-    Via("via") { Trigger = "trigger", Wal = "wal" }
+    Via("via") { Trigger = "trigger", Wal = "wal", Condensed = "condensed" }
+    Target("target") { Copy = "copy", PointInTime = "point_in_time", History = "history", Condensed = "condensed" }
     LocalEdits("local_edits") { Warn = "warn", Block = "block", Ignore = "ignore" }
     Phase("phase") {
         Wait = "wait", Connect = "connect", Stage = "stage", Find = "find", Merge = "merge", Graph = "graph", Store = "store",
@@ -74,5 +75,11 @@ impl Op {
             Self::Update => Self::Update,
             Self::Delete => Self::Insert,
         }
+    }
+}
+
+impl Default for Target {
+    fn default() -> Self {
+        Self::ALL[0]
     }
 }

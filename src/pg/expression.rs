@@ -16,7 +16,7 @@ use crate::sql::Sql;
 const LOCK: pg_sys::LOCKMODE = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
 
 /// How the names of those built-in functions start that are only STABLE for settings which we fix.
-const OF_SETTINGS: [&str; 18] = [
+pub const OF_SETTINGS: [&str; 19] = [
     "anytextcat",
     "array_to_",
     "concat",
@@ -25,6 +25,7 @@ const OF_SETTINGS: [&str; 18] = [
     "format",
     "interval",
     "json",
+    "length",
     "make_time",
     "money",
     "quote_",

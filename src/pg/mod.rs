@@ -20,6 +20,7 @@ mod query;
 mod reader;
 mod row;
 mod row_hash;
+mod select;
 mod server;
 mod session;
 mod settings;
@@ -38,6 +39,7 @@ pub use libpq::Connection;
 pub use query::joining_spools;
 pub use reader::Reader;
 pub use row::Row;
+pub use select::outline;
 pub use server::{Dialing, dial, no_such_server};
 pub use session::{
     Snapshot, as_foreign_key_check, as_keeper, as_role, current_role, for_triggers, has_pending_triggers,
@@ -45,7 +47,7 @@ pub use session::{
 };
 pub use settings::applying;
 pub use spool::{Spool, Value};
-pub use text::{from_server, split_name, texts};
+pub use text::{from_server, split_name, texts, to_server};
 pub use versions::is_member;
 
 #[pgrx::pg_guard]

@@ -36,7 +36,7 @@ fn convert(bytes: &[u8], function: Convert) -> Result<Vec<u8>> {
     }
 }
 
-pub(super) fn to_server(text: &str) -> Result<CString> {
+pub fn to_server(text: &str) -> Result<CString> {
     CString::new(convert(text.as_bytes(), pg_any_to_server)?)
         .map_err(|_| Error::new(Code::ERRCODE_UNTRANSLATABLE_CHARACTER, "text holds a zero byte"))
 }

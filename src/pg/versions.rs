@@ -149,3 +149,15 @@ pub fn is_member(of: u32) -> bool {
             || can_become(pg_sys::GetUserId(), of.into())
     }
 }
+
+/// # Safety
+/// It is a `String` node.
+pub unsafe fn string_of(node: *mut pg_sys::Node) -> *const c_char {
+    // SAFETY: by the caller.
+    unsafe {
+        cfg_select! {
+            feature = "pg14" => (*node.cast::<pg_sys::Value>()).val.str_,
+            _ => (*node.cast::<pg_sys::String>()).sval,
+        }
+    }
+}

@@ -39,7 +39,9 @@ impl Sources<'_> {
             }));
         }
         // If it is invalid, trying it will say so.
-        if let Ok(mapping) = subtransaction(|| self.mapping(table))? {
+        if !table.is_history()
+            && let Ok(mapping) = subtransaction(|| self.mapping(table))?
+        {
             let unmapped = mapping.unmapped();
             // One call ignores all that have no match, since each call replaces the list.
             let strays = unmapped.iter().filter(|name| likely_column(&mapping, name).is_none());

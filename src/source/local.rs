@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::model::{Attempt, Batch, Settings, Source, SourceRows};
 use crate::pg::{self, Cursor};
 use crate::sql::Sql;
+use std::ffi::CStr;
 
 pub enum Local {
     Schema,
@@ -39,7 +40,8 @@ impl Source for Local {
         pg::subtransaction(work)
     }
 
-    fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
-        Ok(Box::new(self.planned(|| Cursor::open(query))?))
+    fn read_on(&self, path: Option<&CStr>, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
+        let path = path.map(|path| (c"search_path", path));
+        Ok(Box::new(self.planned(|| pg::with_settings(path.as_slice(), || Cursor::open(query)))?))
     }
 }

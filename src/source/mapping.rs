@@ -7,7 +7,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, ColumnMapping, Entries, Relation, Table, Type, listed, meant, to_text};
+use crate::model::{Column, ColumnMapping, Entries, Relation, Table, Target, Type, listed, meant, to_text};
 use crate::pg::expression::{Formula, Purpose, can_assign, formula, is_string};
 use crate::sql::Sql;
 
@@ -267,12 +267,30 @@ impl Mapping {
             .names()
             .enumerate()
             .filter(|(place, name)| !read.contains(place) && !self.table.ignores(name));
+        let left = left.filter(|(_, name)| !(self.hides_marks() && Target::Condensed.has(name)));
         left.map(|(_, name)| name.to_owned()).collect()
     }
 
     /// The source's own rows. Heirs are tables of their own only where they are so here too.
     fn own_rows(&self) -> Sql {
-        if self.table.relation.heirs.is_empty() { self.source.name.sql() } else { self.source.own_rows() }
+        let rows = if self.table.relation.heirs.is_empty() {
+            self.source.name.sql()
+        } else {
+            self.source.own_rows()
+        };
+        match &self.source.query {
+            Some(query) => query.clone(),
+            None if self.hides_marks() => {
+                sql!("(SELECT * FROM {rows} t WHERE {is_live})", rows, is_live = Target::is_live())
+            }
+            None => rows,
+        }
+    }
+
+    /// The marks of a condensed source stand for rows that it lacks, unless the table copies them as they are.
+    pub fn hides_marks(&self) -> bool {
+        self.source.is_condensed()
+            && (self.table.config.target == Target::Condensed || !self.table.relation.is_condensed())
     }
 
     /// What the mapping reads of the source's row: its value there, and its name and type afterwards. A value

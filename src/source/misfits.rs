@@ -19,7 +19,7 @@ impl Sources<'_> {
     /// Runs `work`, which reads the entity's source. If that fails on a mapping, the error says where, and
     /// the source keeps its snapshot.
     pub fn explained<T>(&self, entity: &Entity, mut work: impl FnMut() -> Result<T>) -> Result<T> {
-        if !entity.tables.iter().any(|table| table.is_mapped()) {
+        if !entity.tables.iter().any(|table| table.is_mapped() && !table.is_history()) {
             return work();
         }
         let error = match self.attempt(entity, &mut work)? {

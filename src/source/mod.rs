@@ -2,11 +2,13 @@
 
 mod convert;
 mod drift;
+mod history;
 mod local;
 mod local_ids;
 mod mapping;
 mod misfits;
 mod monitor;
+mod on_path;
 mod pair;
 mod queue;
 mod remote;
@@ -15,6 +17,8 @@ mod server;
 mod sources;
 mod tap;
 mod typed;
+mod view;
 
 pub use local::Local;
 pub use sources::{Origin, Sources, Use};
+pub use view::{Definition, define};

@@ -125,7 +125,16 @@ pub fn resolve(
     Ok(TablePair {
         roles: Roles { table: table.clone(), of: roles.into() },
         destination: Side::destination(table),
-        source: Rc::new(Side { place: 1, table: table.clone(), from: view.from, columns, parent, adrift }),
+        source: Rc::new(Side {
+            place: 1,
+            table: table.clone(),
+            from: view.from,
+            columns,
+            parent,
+            adrift,
+            only: None,
+            is_grouped: false,
+        }),
         server,
         is_staged,
         source_table: source.name.sql().as_str().to_owned(),

@@ -23,6 +23,7 @@ const SOURCE_SETTINGS: [(&CStr, &CStr); 4] = [
     (c"tcp_keepalives_interval", c"10"),
 ];
 
+const OWN_PATH: &str = "SET LOCAL search_path = pg_catalog, pg_temp";
 /// In bytes a second: about a quarter of what a merge moves on loopback.
 const SLOW_LINK: f64 = 30e6;
 
@@ -77,7 +78,7 @@ impl Remote {
     /// transaction, so a pooler may hand the session on.
     pub fn begin(&self) -> Result<()> {
         self.run(&sql!("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"))?;
-        self.run(&sql!("SET LOCAL search_path = pg_catalog, pg_temp"))?;
+        self.run(&sql!(OWN_PATH))?;
         self.set(FIXED_SETTINGS.into_iter().chain(SOURCE_SETTINGS))?;
         self.stop_when_we_leave()
     }
@@ -96,10 +97,12 @@ impl Remote {
         connection.send(&sql!("ROLLBACK TO watch"))
     }
 
-    fn set(&self, settings: impl IntoIterator<Item = (&'static CStr, &'static CStr)>) -> Result<()> {
+    fn set<'a>(&self, settings: impl IntoIterator<Item = (&'a CStr, &'a CStr)>) -> Result<()> {
         for (name, value) in settings {
-            let (name, value) = (Sql::name(&name.to_string_lossy()), Sql::text(&value.to_string_lossy()));
-            self.run(&sql!("SET LOCAL {name} = {value}", name, value))?;
+            let value = pg::from_server(value.to_bytes())?;
+            // A list is not one string, and `OnPath` has quoted its names.
+            let value = if name == c"search_path" { Sql::from_server(value) } else { Sql::text(&value) };
+            self.run(&sql!("SET LOCAL {name} = {value}", name = Sql::name(&name.to_string_lossy()), value))?;
         }
         Ok(())
     }
@@ -183,8 +186,10 @@ impl Source for Remote {
         drop(connection.send(&sql!("COMMIT")).and_then(|()| connection.skip(0)));
     }
 
-    fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
+    fn read_on(&self, path: Option<&CStr>, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
+        self.set(path.map(|path| (c"search_path", path)))?;
         self.run(&sql!("DECLARE rows NO SCROLL CURSOR FOR {query}", query))?;
+        path.map_or(Ok(()), |_| self.run(&sql!(OWN_PATH)))?;
         let mut rows =
             Rows { connection: self.connection.borrow_mut(), asked: VecDeque::new(), ended: false };
         rows.ask(Batch::FIRST_FETCH)?;

@@ -8,8 +8,9 @@ use super::local::Local;
 use super::mapping::{Mapping, View};
 use super::pair;
 use super::sources::{Sources, Use};
+use super::view::{self, Parts};
 use crate::error::{Code, Error, Result};
-use crate::model::{Batch, Entity, Phase, Source, Table, TablePair};
+use crate::model::{Batch, Entity, Events, Phase, Side, Source, Table, TablePair, Target};
 use crate::pg::{self, Field, RowCodec, progress};
 use crate::sql::Sql;
 
@@ -19,7 +20,7 @@ impl Sources<'_> {
     }
 
     pub fn pair(&self, table: &Table) -> Result<TablePair> {
-        self.routed(table, false)
+        if table.is_history() { self.history_pair(table, &Events::new()?) } else { self.routed(table, false) }
     }
 
     pub(super) fn blank_mapping(&self, table: &Table) -> Result<Mapping> {
@@ -37,7 +38,7 @@ impl Sources<'_> {
     /// A child's query names its parent's rows, so they are read on one server.
     pub(super) fn routed(&self, table: &Table, here: bool) -> Result<TablePair> {
         let mappings: Vec<_> = table.lineage().map(|table| self.mapping(table)).try_collect()?;
-        let source = self.visit(table.entity)?.open.source.clone();
+        let source = self.reader(table)?;
         let (is_remote, same_encoding) = (self.server(table.entity).is_some(), source.has_our_encoding());
         // Under another encoding, a query could not hold all of our text.
         let must_stay =
@@ -59,7 +60,22 @@ impl Sources<'_> {
                 is_staged,
             )?);
         }
-        Ok(pair.expect("a table is in its own lineage"))
+        let pair = pair.expect("a table is in its own lineage");
+        let is_grouped = self.parts(table)?.is_some_and(|parts| parts.is_grouped());
+        let only = (table.config.target == Target::Condensed).then(Target::is_live);
+        let only = only.or_else(|| table.appends().then(|| Sql::all(pair.destination.in_scope())));
+        Ok(TablePair {
+            source: Rc::new(Side { is_grouped, ..(*pair.source).clone() }),
+            destination: Rc::new(Side { only, ..(*pair.destination).clone() }),
+            ..pair
+        })
+    }
+
+    /// `None` unless it is a view.
+    pub(super) fn parts<'t>(&self, table: &'t Table) -> Result<Option<Parts<'t>>> {
+        let parts =
+            |config| Parts::new(config, view::tables(table, config, &self.visit(table.entity)?.open)?);
+        table.config.view.as_ref().map(parts).transpose()
     }
 
     pub(super) fn view_here(&self, mapping: &Mapping, more: &Sql) -> Result<View> {
@@ -70,14 +86,14 @@ impl Sources<'_> {
     pub(super) fn staged(&self, mapping: &Mapping) -> Result<Sql> {
         let (table, rows) = (&mapping.table, mapping.input_rows(true));
         let limit = if matches!(self.purpose, Use::Trial) { " LIMIT 0" } else { "" };
-        if self.server(table.entity).is_none() {
+        if self.server(table.entity).is_none() && table.config.view.is_none() {
             return Ok(sql!("(SELECT * FROM {rows} t{limit})", rows, limit));
         }
         let visit = self.visit(table.entity)?;
         if let Some(known) = visit.staged.borrow().get(&table.index) {
             return Ok(known.clone());
         }
-        let source = &visit.open.source;
+        let source = &self.reader(table)?;
         let picks_there = mapping.filter.iter().all(|filter| filter.is_built_in) && source.has_our_encoding();
         let query = sql!(
             "SELECT * FROM {rows} t WHERE {condition}{limit}",

@@ -8,8 +8,10 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::mapping::Dictionary;
+use super::on_path::OnPath;
 use super::queue::Queue;
 use super::server::{self, Open, Server};
+use super::view;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Entity, EntityConfig, Entries, Relation, RelationName, Source, Table};
 use crate::pg::{self, Spool};
@@ -99,7 +101,10 @@ impl<'a> Sources<'a> {
         let (mut wanted, mut readers) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, HashSet<_>>::new());
         for table in &catalog.tables {
             let origin = overrides.over(&catalog.entity_of(table).config);
-            let names = origin.names(&table.relation.name, table.config.source_table.as_deref())?;
+            let names = match &table.config.view {
+                Some(view) => view.tables.iter().map(|table| table.0.clone()).collect(),
+                None => origin.names(&table.relation.name, table.config.source_table.as_deref())?,
+            };
             readers.entry(origin.server.clone()).or_default().insert(table.entity);
             wanted.entry(origin.server).or_default().extend(names);
         }
@@ -202,9 +207,24 @@ impl<'a> Sources<'a> {
         })
     }
 
+    /// The server itself, in this call's snapshot.
+    pub fn source(&self, table: &Table) -> Result<Rc<dyn Source>> {
+        Ok(self.visit(table.entity)?.open.source.clone())
+    }
+
+    /// The same for the table's own queries.
+    pub(super) fn reader(&self, table: &Table) -> Result<Rc<dyn Source>> {
+        let source = self.source(table)?;
+        let Some(view) = &table.config.view else { return Ok(source) };
+        Ok(Rc::new(OnPath::new(source, &view.path)?))
+    }
+
     /// What the table is compared with.
     pub fn relation(&self, table: &Table) -> Result<Rc<Relation>> {
         let (entity, Visit { open, .. }) = (self.catalog.entity_of(table), &*self.visit(table.entity)?);
+        if let Some(view) = &table.config.view {
+            return view::relation(table, view, open).map(Rc::new);
+        }
         let origin = self.overrides.over(&entity.config);
         let names = origin.names(&table.relation.name, table.config.source_table.as_deref())?;
         let Some(relation) = names.iter().find_map(|name| open.relations.get(name)) else {

@@ -4,18 +4,26 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
+use super::history;
 use super::mapping::{Mapping, Value, same_name};
 use super::sources::Sources;
 use crate::error::Result;
-use crate::model::{Column, Role, Table, TablePair, Tap, Tapping, output};
+use crate::model::{Column, Relation, Role, Table, TablePair, Tap, Tapping, output, renamed, stamp};
 use crate::pg::expression::{Formula, Purpose, formula};
 use crate::pg::{Spool, subtransaction};
 use crate::sql::Sql;
+use std::rc::Rc;
+
+const AT: &str = "\"syncunit at\"";
 
 impl Sources<'_> {
     /// The inner `Err` says why no record of writes can tell which of the table's rows differ.
-    pub fn tapping(&self, pair: &TablePair) -> Result<std::result::Result<Tapping, &'static str>> {
+    pub fn tappings(&self, pair: &TablePair) -> Result<std::result::Result<Vec<Tapping>, &'static str>> {
         let table = pair.table();
+        if table.is_history() {
+            let source = self.relation(table)?;
+            return Ok(Ok(vec![tapping(&source, history::recorded(table, &source), |_| true, true)]));
+        }
         if pair.is_staged {
             return Ok(Err("its mapping runs here"));
         }
@@ -31,6 +39,17 @@ impl Sources<'_> {
                 ));
             }
         }
+        if let Some(parts) = self.parts(table)? {
+            let key = table.names(&table.key);
+            let why = parts
+                .obstacle(&key)
+                .or((!table.config.mappings.is_empty()).then_some("it is a view with a mapping"));
+            let tapping = |(place, source): (usize, &Rc<Relation>)| {
+                let read = parts.read(place);
+                tapping(source, parts.recorded(place, &key), |name| read.contains(name), true)
+            };
+            return Ok(why.map_or_else(|| Ok(parts.tables.iter().enumerate().map(tapping).collect()), Err));
+        }
         let mapping = self.mapping(table)?;
         let source = &mapping.source;
         let is_read = |&(column, _): &(usize, &Option<Value>)| {
@@ -41,23 +60,58 @@ impl Sources<'_> {
             .flat_map(Value::reads)
             .chain(mapping.filter.iter().flat_map(|filter| &filter.reads))
             .collect();
-        // A trigger does not see a virtual column.
-        let can_screen = !source.columns.iter().any(|column| column.generated);
-        let unread = (0..source.columns.len()).filter(|place| can_screen && !read.contains(place));
-        let (key, name) = (key_inputs(&mapping), |place: usize| source.columns[place].name.clone());
-        let tap = Tap {
-            table: pair.source_table.clone(),
-            key: key.iter().copied().map(name).collect(),
-            unread: unread.map(name).collect(),
-            condition: condition(&mapping)?.filter(|_| can_screen && pair.server.has_our_encoding()),
-            ..Tap::default()
+        let is_read = |name: &str| {
+            name == stamp::OP || source.position(name).is_some_and(|place| read.contains(&place))
         };
-        let types = key.iter().map(|&place| source.columns[place].ty.oid).collect_vec();
+        let key = key_inputs(&mapping).into_iter().map(|place| source.columns[place].name.clone()).collect();
         let with_heirs = source.kind == 'p' || table.relation.heirs.is_empty();
-        Ok(Ok(Tapping::new(tap, source.oid, with_heirs, source.names().map(str::to_owned).collect(), &types)))
+        let mut tapping = tapping(source, key, is_read, with_heirs);
+        if can_screen(source) && pair.server.has_our_encoding() {
+            let tap = Tap { condition: condition(&mapping)?, ..tapping.tap };
+            tapping = with_types(tap, source, with_heirs);
+        }
+        Ok(Ok(vec![tapping]))
     }
 
-    /// Turns the `key` of what the source's tap recorded into the destination's, as the texts `u1, u2, ...`.
+    /// Whether a feed can read the source's tables themselves, with no log.
+    pub fn is_condensed(&self, table: &Table) -> Result<bool> {
+        let mapping = self.mapping(table)?;
+        let key =
+            key_inputs(&mapping).into_iter().map(|place| &mapping.source.columns[place].name).collect_vec();
+        // Any other column may have had another value, which the table no longer tells.
+        let is_own_key = mapping
+            .source
+            .keys
+            .first()
+            .is_some_and(|own| !key.is_empty() && key.iter().all(|name| own.contains(name)));
+        Ok(mapping.source.is_condensed() && is_own_key && self.server(table.entity).is_some())
+    }
+
+    /// Has the source run `keys_of` over the keys of a view's rows that these writes to its tables can have touched.
+    pub fn keys_of_view(
+        &self,
+        pair: &TablePair,
+        written: &[Spool],
+        keys_of: impl Fn(&Sql) -> Sql,
+    ) -> Result<Vec<String>> {
+        let (table, parts) = (pair.table(), self.parts(pair.table())?.expect("it is a view"));
+        let texts = |keys: &Spool| {
+            let all =
+                sql!("SELECT array_agg(DISTINCT key COLLATE \"C\")::text FROM {keys}", keys).first_text()?;
+            Ok(all.map(|all| sql!("{all}::text[]", all = Sql::text(&all))))
+        };
+        let written: Vec<_> = written.iter().map(texts).collect::<Result<_>>()?;
+        let key = table.names(&table.key);
+        let rows = sql!(
+            "SELECT {key} FROM ({touched}) v",
+            key = renamed(key.iter().map(|name| Sql::name(name))),
+            touched = parts.touched(&key, &written)
+        );
+        pair.server.texts(&keys_of(&rows))
+    }
+
+    /// Turns the `key` of what the source's tap recorded into the destination's, as the texts `u1, u2, ...`,
+    /// and then its `at`.
     pub fn keys_here(&self, table: &Table, written: &Spool) -> Result<Sql> {
         let mut mapping = self.mapping(table)?;
         mapping.filter = None;
@@ -75,16 +129,38 @@ impl Sources<'_> {
             )
         });
         let inputs = sql!(
-            "(SELECT {inputs} FROM (SELECT key::text[] FROM {written}) w)",
+            "(SELECT {inputs}, at AS {at} FROM (SELECT key::text[], at FROM {written}) w)",
+            at = AT,
             inputs = Sql::list(inputs),
             written
         );
         let key = table.key.iter().map(|&column| &table.columns()[column]).map(|column| {
             output(&sql!("t.{name}::{ty}", name = Sql::name(&column.name), ty = column.ty.bare))
         });
-        let from = mapping.view(&inputs, true, &Sql::default()).from;
-        Ok(sql!("SELECT {key} FROM {from} t", key = crate::model::renamed(key), from))
+        let from = mapping.view(&inputs, true, &sql!(", {at}", at = AT)).from;
+        Ok(sql!("SELECT {key}, {at} AS at FROM {from} t", key = renamed(key), at = AT, from))
     }
+}
+
+/// A trigger does not see a virtual column.
+fn can_screen(source: &Relation) -> bool {
+    !source.columns.iter().any(|column| column.generated)
+}
+
+fn tapping(source: &Relation, key: Vec<String>, is_read: impl Fn(&str) -> bool, with_heirs: bool) -> Tapping {
+    let unread =
+        source.names().filter(|name| can_screen(source) && !is_read(name)).map(str::to_owned).collect();
+    with_types(Tap { key, unread, ..Tap::default() }, source, with_heirs)
+}
+
+fn with_types(tap: Tap, source: &Relation, with_heirs: bool) -> Tapping {
+    let types = source
+        .columns
+        .iter()
+        .filter(|column| tap.key.contains(&column.name))
+        .map(|column| column.ty.oid)
+        .collect_vec();
+    Tapping::new(tap, source, with_heirs, &types)
 }
 
 /// The places of the source's columns that the key is made of.

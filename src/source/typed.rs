@@ -36,7 +36,7 @@ impl Sources<'_> {
         if !formula.is_column || can_assign(formula.ty, column.ty.oid) {
             return Ok(());
         }
-        let sample = self.visit(mapping.table.entity)?.open.source.texts(&sql!(
+        let sample = self.reader(&mapping.table)?.texts(&sql!(
             "SELECT ({value})::text FROM {rows} t WHERE ({value})::text <> '' LIMIT {most}",
             value = formula.sql,
             rows = mapping.input_rows(false),

@@ -3,12 +3,15 @@
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::{Basis, Feed, Position, Seen, Table, Watch, Writes};
+use crate::model::{Basis, Events, Feed, Position, Seen, Table, Watch, Writes, micros_of, time_of};
 use crate::pg::{self, Spool, as_keeper};
 use crate::sql::Sql;
 
 /// Of the source's keys that wait for an entity which is not compared.
 const MAX_WAITING: usize = 200_000;
+
+/// Of a watch.
+const LOCAL_TAPS: &str = "ARRAY(SELECT (t -> 'id')::int8 FROM jsonb_array_elements(CASE WHEN feed IS NULL THEN source_taps ELSE '[]' END || own_tap) t)";
 
 /// What one owner has captured.
 #[derive(Default)]
@@ -26,6 +29,8 @@ pub struct Settled {
     pub differing: Writes,
     /// `key, n, op, old, at, by`.
     pub marks: Option<Spool>,
+    /// Those that a history still lacks.
+    pub events: Option<Events>,
 }
 
 fn of(entity: &str, table_id: i32) -> Sql {
@@ -66,6 +71,12 @@ pub struct Held {
     pub watches: Vec<(String, i32)>,
 }
 
+impl Held {
+    pub fn has(&self, watch: &Watch) -> bool {
+        self.watches.iter().any(|(entity, table)| watch.is_of(entity, *table))
+    }
+}
+
 /// Locks them for this transaction. It waits for nobody: who finds them taken reads them, and stores nothing.
 pub fn hold(entities: &[String]) -> Result<Held> {
     let query = sql!(
@@ -86,8 +97,9 @@ pub fn hold_for_set_up(owner: u32, taps: impl Iterator<Item = i64>) -> Result<()
     let lock = sql!(
         "SELECT FROM syncunit.feed WHERE owner = {owner}::oid FOR UPDATE;
          SELECT FROM syncunit.watch
-         WHERE owner = {owner}::oid OR ARRAY[own_tap -> 'id', source_tap -> 'id']::int8[] && {taps} FOR UPDATE",
+         WHERE owner = {owner}::oid OR {local} && {taps} FOR UPDATE",
         owner,
+        local = LOCAL_TAPS,
         taps = Sql::ints(taps)
     );
     as_keeper(|| lock.run())
@@ -96,10 +108,7 @@ pub fn hold_for_set_up(owner: u32, taps: impl Iterator<Item = i64>) -> Result<()
 /// Makes these the owner's only watches, drops the feeds that are left without one, and returns the
 /// local taps that are.
 pub fn save_watches(owner: u32, watches: &[Watch], feeds: &[Feed]) -> Result<Vec<i64>> {
-    let taps = sql!(
-        "SELECT (own_tap -> 'id')::int8 FROM syncunit.watch
-         UNION SELECT (source_tap -> 'id')::int8 FROM syncunit.watch WHERE feed IS NULL"
-    );
+    let taps = sql!("SELECT DISTINCT unnest({local}) FROM syncunit.watch", local = LOCAL_TAPS);
     let save = sql!(
         "DELETE FROM syncunit.watch w WHERE owner = {owner}::oid AND NOT EXISTS (
              SELECT FROM jsonb_array_elements({watches}) j WHERE j = to_jsonb(w) - 'owner');
@@ -110,7 +119,8 @@ pub fn save_watches(owner: u32, watches: &[Watch], feeds: &[Feed]) -> Result<Vec
          DELETE FROM syncunit.feed f WHERE owner = {owner}::oid AND NOT EXISTS (SELECT FROM syncunit.watch w WHERE w.feed = f.feed);
          DELETE FROM syncunit.pending p WHERE NOT EXISTS (
              SELECT FROM syncunit.watch w
-             WHERE (w.entity, w.table_id) = (p.entity, p.table_id) AND (p.n IS NOT NULL OR w.source_tap IS NOT NULL))",
+             WHERE (w.entity, w.table_id) = (p.entity, p.table_id) AND (p.n IS NOT NULL OR w.source_taps <> '[]'));
+         DELETE FROM syncunit.event WHERE (entity, table_id) NOT IN (SELECT entity, table_id FROM syncunit.entity_table)",
         owner,
         watches = Sql::json(&watches),
         feeds = Sql::json(&feeds)
@@ -124,40 +134,77 @@ pub fn save_watches(owner: u32, watches: &[Watch], feeds: &[Feed]) -> Result<Vec
     })
 }
 
-/// What earlier runs have left to look at: keys here, and keys at the source.
-pub fn waiting(watch: &Watch) -> Result<[Writes; 2]> {
-    let mut both = [Writes::new()?, Writes::new()?];
-    let query =
-        sql!("SELECT op, key FROM syncunit.pending WHERE {ours}", ours = of(&watch.entity, watch.table_id));
+/// What earlier runs have left to look at: keys here, and what each of the source's taps recorded.
+pub fn waiting(watch: &Watch) -> Result<(Writes, Vec<Writes>)> {
+    let (mut here, there) =
+        (Writes::new()?, watch.source_taps.iter().map(|_| Writes::new()).collect::<Result<Vec<_>>>()?);
+    let query = sql!(
+        "SELECT op, key, tap, CASE WHEN n IS NULL THEN {at} END FROM syncunit.pending WHERE {ours}",
+        at = micros_of("at"),
+        ours = of(&watch.entity, watch.table_id)
+    );
     as_keeper(|| {
         query.each(|row| {
-            let key = row.text(1)?.unwrap_or_default();
-            match row.text(0)?.as_deref() {
-                Some("gap") => both[0].miss(key),
-                op => both[usize::from(op == Some("source"))].add(&key)?,
+            let (key, tap) = (row.text(1)?.unwrap_or_default(), row.int(2));
+            match watch.source_taps.iter().position(|known| Some(known.id) == tap) {
+                _ if row.text(0)?.as_deref() == Some("gap") => here.miss(key),
+                Some(place) => there[place].add(&key, row.int(3))?,
+                None if tap.is_some() => here.miss("the set-up has changed"),
+                None => here.add(&key, row.int(3))?,
             }
             Ok(())
         })
     })?;
-    Ok(both)
+    Ok((here, there))
 }
 
-fn add_waiting(entity: &str, table_id: i32, side: &'static str, writes: &Writes) -> Result<()> {
+/// Without a `tap`, they are keys of this database.
+fn add_waiting(entity: &str, table_id: i32, tap: Option<i64>, writes: &Writes) -> Result<()> {
     let rows = match &writes.gap {
-        Some(why) => sql!("SELECT 'gap', {why}", why = Sql::text(why)),
-        None => sql!("SELECT DISTINCT '{side}', key COLLATE \"C\" FROM {keys}", side, keys = writes.keys),
+        Some(why) => sql!("SELECT 'gap', {why}, NULL::timestamptz", why = Sql::text(why)),
+        None => sql!(
+            "SELECT 'look', key COLLATE \"C\", {at} FROM {keys} GROUP BY 2",
+            at = time_of("max(at)"),
+            keys = writes.keys
+        ),
     };
-    sql!(
-        "INSERT INTO syncunit.pending (entity, table_id, op, key) SELECT {entity}, {table_id}, * FROM ({rows}) r",
+    sql!("INSERT INTO syncunit.pending (entity, table_id, tap, op, key, at) SELECT {entity}, {table_id}, {tap}, * FROM ({rows}) r", entity = Sql::text(entity), table_id, tap, rows).run()
+}
+
+/// The events that a history's earlier runs have brought, and then these, which get their numbers.
+pub fn events(table: &Table, new: &Events) -> Result<Events> {
+    let query = sql!(
+        "(SELECT seq, op, lsn, at, old, new, note FROM syncunit.event WHERE {ours} ORDER BY seq)
+         UNION ALL SELECT nextval('syncunit.event_id'), op, lsn, at, old, new, note FROM {new}",
+        ours = of(&table.config.entity, table.config.table_id),
+        new = new.0
+    );
+    as_keeper(|| query.to_spool()).map(Events)
+}
+
+pub fn add_events(entity: &str, table_id: i32, events: &Events) -> Result<()> {
+    let insert = sql!(
+        "INSERT INTO syncunit.event SELECT {entity}, {table_id}, coalesce(seq, nextval('syncunit.event_id')), op, lsn, at, old, new, note FROM {events}",
         entity = Sql::text(entity),
         table_id,
-        rows
-    )
-    .run()
+        events = events.0
+    );
+    as_keeper(|| insert.run())
+}
+
+/// So that new events come after these rows.
+pub fn number_events_past(last: i64) -> Result<()> {
+    as_keeper(|| {
+        sql!(
+            "SELECT setval('syncunit.event_id', {last}) FROM syncunit.event_id WHERE last_value <= {last}",
+            last
+        )
+        .run()
+    })
 }
 
 /// Keeps what a feed had for a table that the run did not compare.
-pub fn put_by(watch: &Watch, mut writes: Writes) -> Result<()> {
+pub fn put_by(watch: &Watch, tap: i64, mut writes: Writes) -> Result<()> {
     let ours =
         sql!("FROM syncunit.pending WHERE {ours} AND n IS NULL", ours = of(&watch.entity, watch.table_id));
     as_keeper(|| {
@@ -168,12 +215,15 @@ pub fn put_by(watch: &Watch, mut writes: Writes) -> Result<()> {
             writes.miss(Writes::TOO_MANY);
         }
         writes.gap.as_ref().map_or(Ok(()), |_| sql!("DELETE {ours}", ours).run())?;
-        add_waiting(&watch.entity, watch.table_id, "source", &writes)
+        add_waiting(&watch.entity, watch.table_id, Some(tap), &writes)
     })
 }
 
 /// Replaces all that waits for the table.
-pub fn settle(Settled { entity, table_id, basis, differing, marks }: &Settled, seen: &Seen) -> Result<()> {
+pub fn settle(
+    Settled { entity, table_id, basis, differing, marks, events }: &Settled,
+    seen: &Seen,
+) -> Result<()> {
     let ours = of(entity, *table_id);
     as_keeper(|| {
         sql!(
@@ -184,7 +234,11 @@ pub fn settle(Settled { entity, table_id, basis, differing, marks }: &Settled, s
         )
         .run()?;
         if !differing.is_empty() {
-            add_waiting(entity, *table_id, "here", differing)?;
+            add_waiting(entity, *table_id, None, differing)?;
+        }
+        if let Some(events) = events {
+            sql!("DELETE FROM syncunit.event WHERE {ours}", ours).run()?;
+            add_events(entity, *table_id, events)?;
         }
         marks.iter().try_for_each(|marks| {
             sql!(
@@ -214,13 +268,13 @@ pub fn prune_log(taps: &[i64], now: &Seen) -> Result<()> {
     let prune = sql!(
         "WITH slowest AS MATERIALIZED (
              SELECT tap, min(CASE seen ->> 'system' WHEN {system} THEN (seen -> 'xmin')::int8 ELSE 0 END) AS horizon
-             FROM syncunit.watch, unnest(ARRAY[own_tap -> 'id', CASE WHEN feed IS NULL THEN source_tap -> 'id' END]::int8[]) tap
+             FROM syncunit.watch, unnest({local}) tap
              WHERE tap = ANY ({taps}) GROUP BY tap HAVING pg_try_advisory_xact_lock(tap)
          ), ahead AS (
              UPDATE syncunit.log l SET txid = txid_current() FROM slowest s
              WHERE l.tap = s.tap AND l.txid > greatest(txid_current(), txid_snapshot_xmax(txid_current_snapshot()) - 1))
          DELETE FROM syncunit.log l USING slowest s WHERE l.tap = s.tap AND l.txid < s.horizon",
-        system = Sql::text(&now.system),
+        system = Sql::text(&now.system), local = LOCAL_TAPS,
         taps = Sql::ints(taps.iter().copied())
     );
     as_keeper(|| prune.run())

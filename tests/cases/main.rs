@@ -31,3 +31,4 @@ mod sync;
 mod tables;
 mod undo;
 mod values;
+mod views;

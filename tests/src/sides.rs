@@ -39,13 +39,22 @@ impl Sides {
 
     /// One more empty destination for the same source.
     pub fn another(&self) -> Self {
+        self.reading(&self.source)
+    }
+
+    /// An empty destination whose source is this one's destination.
+    pub fn below(&self) -> Self {
+        self.reading(&self.here)
+    }
+
+    fn reading(&self, source: &Database) -> Self {
         let mut other = Self::between(self.source.server, self.here.server);
-        let name = &self.source.name;
+        let name = &source.name;
+        other.reach_source_at(source.server);
         other.here.superuser().run(&format!("ALTER SERVER design OPTIONS (SET dbname '{name}')"));
         other
             .here
             .run(&format!("ALTER USER MAPPING FOR CURRENT_USER SERVER design OPTIONS (SET user '{name}')"));
-        other.source = self.source.session();
         other
     }
 

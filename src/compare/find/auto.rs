@@ -58,6 +58,7 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Ch
     }
     match wish.method {
         Method::Merge => return choice(Method::Merge, "asked for", 0),
+        _ if table.is_history() => return choice(Method::Merge, "it gets the captured changes", 0),
         _ if pair.is_staged => return choice(Method::Merge, "its mapping runs here", 0),
         _ if !matches!(selection, Selection::All) => {
             return choice(Method::Merge, "only some rows are compared", 0);

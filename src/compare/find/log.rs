@@ -7,7 +7,7 @@ use crate::error::Result;
 use crate::model::{Keys, Logged, Side, TablePair, Writes, numbered};
 use crate::sql::Sql;
 
-/// `parts` are queries for keys, as the texts `u1, u2, ...`. A child whose rows follow their parent in and out of
+/// `parts` are queries for keys, as the texts `u1, u2, ...` and an `at`. A child whose rows follow their parent in and out of
 /// a filter also needs the `parent`'s.
 pub fn logged(pair: &TablePair, mut parts: Vec<Sql>, parent: Option<&Logged>, most: usize) -> Result<Logged> {
     let (table, width) = (pair.table(), pair.table().key.len());
@@ -21,13 +21,8 @@ pub fn logged(pair: &TablePair, mut parts: Vec<Sql>, parent: Option<&Logged>, mo
         Some(Logged::Keys(keys)) => {
             let ours = below(&pair.destination, keys, most).column_of_texts()?;
             for arrays in [ours, pair.server.texts(&below(&pair.source, keys, most))?] {
-                if arrays.is_empty() {
-                    return Ok(Logged::Gap(NO_KEYS.to_owned()));
-                }
-                parts.push(sql!(
-                    "SELECT * FROM unnest({arrays})",
-                    arrays = Sql::list(arrays.iter().map(|array| text_array(array)))
-                ));
+                let Some(part) = unnested(&arrays) else { return Ok(Logged::Gap(NO_KEYS.to_owned())) };
+                parts.push(part);
             }
         }
         _ => {}
@@ -57,6 +52,12 @@ pub fn logged(pair: &TablePair, mut parts: Vec<Sql>, parent: Option<&Logged>, mo
         _ => keys_of(&sql!("TABLE {rows}", rows), width, most)?
             .map_or(Logged::Gap("a written key holds a NULL".to_owned()), Logged::Keys),
     })
+}
+
+/// A part for `logged`, from what `text_arrays` returns.
+pub fn unnested(arrays: &[String]) -> Option<Sql> {
+    let list = Sql::list(arrays.iter().map(|array| text_array(array)));
+    (!arrays.is_empty()).then(|| sql!("SELECT *, NULL::int8 FROM unnest({list})", list))
 }
 
 /// The keys of one side's rows whose parent has one of these keys.

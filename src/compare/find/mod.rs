@@ -13,7 +13,7 @@ use std::cell::Cell;
 
 pub use auto::Wish;
 pub use keys::{MAX_FOUND, keys_of, text_array, text_arrays};
-pub use log::logged;
+pub use log::{logged, unnested};
 
 use super::merge::ChangeSink;
 use super::reader;

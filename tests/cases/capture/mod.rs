@@ -15,23 +15,25 @@ const SHOP: &str = "
     INSERT INTO part SELECT id, n FROM item, generate_series(1, 2) n WHERE id <= 10";
 
 /// A source of its own, whose role may read a slot.
-fn logical(schema: &str, destination: Server) -> (Cluster, Sides) {
+pub fn logical(schema: &str, destination: Server) -> (Cluster, Sides) {
     let cluster = Cluster::for_source("wal_level = logical");
     let mut sides = Sides::between(cluster.server, destination);
     sides.source.superuser().run(&format!("ALTER ROLE {} REPLICATION", sides.source.role));
     sides.both(schema);
-    sides.register_all();
+    if !schema.is_empty() {
+        sides.register_all();
+    }
     (cluster, sides)
 }
 
 /// Captures everything, and makes the first run.
-fn start(sides: &mut Sides, via: &str) {
+pub fn start(sides: &mut Sides, via: &str) {
     sides.here.run(&format!("SELECT syncunit_capture(via => '{via}')"));
     sides.compare();
     sides.here.heard();
 }
 
-fn each_way(schema: &str, test: impl Fn(&Cluster, &mut Sides, &str)) {
+pub fn each_way(schema: &str, test: impl Fn(&Cluster, &mut Sides, &str)) {
     for via in ["trigger", "wal"] {
         println!("via {via}");
         let (cluster, mut sides) = logical(schema, Server::Destination);
@@ -40,7 +42,7 @@ fn each_way(schema: &str, test: impl Fn(&Cluster, &mut Sides, &str)) {
 }
 
 /// Why the last run's tables were not compared by their log.
-fn gaps(sides: &mut Sides) -> Vec<String> {
+pub fn gaps(sides: &mut Sides) -> Vec<String> {
     sides.here.rows(
         "SELECT DISTINCT split_part(why, ';', 1) FROM syncunit.run_table
          WHERE run_id = (SELECT syncunit_last_run()) AND method <> 'log' ORDER BY 1",
@@ -49,7 +51,7 @@ fn gaps(sides: &mut Sides) -> Vec<String> {
 
 /// Compares, and returns the changes. A merge must find the same.
 #[track_caller]
-fn found(sides: &mut Sides) -> Vec<String> {
+pub fn found(sides: &mut Sides) -> Vec<String> {
     sides.compare();
     let logged = sides.here.rows(
         "SELECT table_name::text, inserts, updates, deletes FROM syncunit.run_table
@@ -61,7 +63,7 @@ fn found(sides: &mut Sides) -> Vec<String> {
 }
 
 #[track_caller]
-fn by_log(sides: &mut Sides) -> Vec<String> {
+pub fn by_log(sides: &mut Sides) -> Vec<String> {
     let changes = found(sides);
     assert_eq!(gaps(sides), [""; 0]);
     changes

@@ -255,7 +255,7 @@ fn destinations_share_a_log_that_is_pruned_behind_the_slowest() {
     fast.source.run("UPDATE item SET price = 0 WHERE id = 3");
     assert_eq!(by_log(&mut slow).len(), 3);
     slow.here.run("SELECT syncunit_stop_capture()");
-    assert_eq!(traces(&slow), NONE);
+    assert_eq!(traces(&fast), NONE);
 }
 
 #[test]

@@ -1,0 +1,67 @@
+//! Gathers the events that a history is to get.
+
+use super::{Look, Refresh};
+use crate::error::{Code, Error, Result};
+use crate::flow::watching::assess;
+use crate::model::{Events, TablePair, Watch, micros_of};
+use crate::pg::{self, Value};
+use crate::source::Sources;
+
+use crate::store::watches::{self};
+
+impl Refresh<'_> {
+    /// Where changes are lost, it says so and starts again from the source's rows. It never goes on without its log.
+    pub(super) fn history(&self, sources: &Sources, pair: &TablePair, watch: Option<&Watch>) -> Result<Look> {
+        let (table, entity) = (pair.table(), self.catalog.entity_of(pair.table()));
+        let fail = |error: Error| {
+            Err(error.during(format!("history {} cannot be brought up to date", table.shown())))
+        };
+        let state = |why: &str| Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, why);
+        let Some((watch, feed)) = watch.and_then(|watch| Some((watch, watch.feed.as_ref()?))) else {
+            return fail(state("It is not captured.").hint("Call syncunit_capture with via => 'wal'."));
+        };
+        if !self.whole.contains(&entity.place()) || !self.held.feeds.contains(feed) || !self.held.has(watch) {
+            return fail(
+                state("Only a whole run with its own source reads its log, and only one at a time.")
+                    .hint("Compare or sync it when other runs of that source have ended."),
+            );
+        }
+        let basis = match assess(&self.captured, sources, &entity.config, pair)? {
+            Ok(basis) => basis.expect("it is captured"),
+            Err(error) => return fail(error),
+        };
+        let (written, new) = (self.written(sources, table, Some(watch))?, Events::new()?);
+        let all = self.drained.borrow();
+        let drained = &all[feed].1;
+        let why = match written {
+            Err(error) if drained.position.is_none() || drained.gap.is_none() => return fail(error),
+            Err(gap) => Some(gap.summary()),
+            Ok(written) => {
+                drained
+                    .events
+                    .get(&watch.source_taps[0].id)
+                    .map_or(Ok(()), |events| new.0.append(&events.0))?;
+                Self::breach(watch, &basis, &watches::waiting(watch)?.0, &written)
+            }
+        };
+        if let Some(why) = why {
+            let now =
+                sql!("SELECT {now}", now = micros_of("clock_timestamp()")).first_int()?.unwrap_or_default();
+            if watch.basis.is_some()
+                || sql!("TABLE {table}", table = table.relation.name.sql()).exists()?
+                || !watches::events(table, &Events::new()?)?.0.is_empty()
+            {
+                new.add("gap", None, now, [Value::Null, Value::Null, Value::Text(&why)])?;
+                let message = format!("history {} has a gap, and goes on from a new snapshot", table.shown());
+                pg::warning(Error::new(Code::ERRCODE_WARNING, message).detail(why));
+            }
+            sources.add_snapshot(table, &new, now)?;
+        }
+        let events = watches::events(table, &new)?;
+        Ok(Look {
+            basis: Some(Some(basis)),
+            history: Some((sources.history_pair(table, &events)?, events)),
+            ..Look::default()
+        })
+    }
+}

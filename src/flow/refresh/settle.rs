@@ -1,0 +1,133 @@
+//! What a compare leaves for the next run.
+
+use std::collections::HashMap;
+
+use super::{Look, Refresh};
+use crate::capture::{self, Drained};
+use crate::compare::{self};
+use crate::error::Result;
+use crate::model::{Changes, Events, Kind, LocalEdits, Method, TablePair, Watch, Writes, key_text};
+use crate::pg::{self, Spool};
+
+use crate::store::watches::{self, Settled};
+
+/// What the capture makes of a table's changes.
+#[derive(Default)]
+pub struct Verdict {
+    /// `id, kind, reason` of those that would revert an edit.
+    pub reverts: Option<Spool>,
+    /// `id, at`, if its target keeps times.
+    pub times: Option<Spool>,
+    pub settled: Option<Settled>,
+}
+
+impl Refresh<'_> {
+    pub fn judge(&self, look: &Look, pair: &TablePair, changes: &Changes, method: Method) -> Result<Verdict> {
+        let (table, roles) = (pair.table(), &pair.roles);
+        let entity = &self.catalog.entity_of(table).config;
+        let marks = look.marks.as_ref().map(|marks| capture::reverts(changes, marks)).transpose()?;
+        let kind = if entity.local_edits() == LocalEdits::Block { Kind::Blocks } else { Kind::Warns };
+        let reverts = marks
+            .as_ref()
+            .map(|marks| sql!("SELECT id, {kind} AS kind, reason FROM {marks}", kind, marks).to_spool())
+            .transpose()?;
+        let times = table
+            .config
+            .target
+            .is_stamped()
+            .then(|| compare::times(changes, look.written.as_deref()))
+            .transpose()?;
+        let Some(basis) = look.basis.clone().filter(|_| method != Method::Version) else {
+            return Ok(Verdict { reverts, times, settled: None });
+        };
+        let (mut differing, mut events) = (Writes::new()?, None);
+        if let Some((_, all)) = &look.history {
+            let lacking = sql!(
+                "SELECT * FROM {all} WHERE seq IN (SELECT {seq} FROM {new} s)",
+                all = all.0,
+                seq = roles.of_row("s", &table.key)[0],
+                new = changes.new
+            );
+            events = Some(Events(lacking.join_spools()?));
+        } else if basis.is_none() {
+            entity
+                .capture
+                .iter()
+                .for_each(|_| differing.miss("its capture was not in order at the last run"));
+        } else if changes.old.len().max(changes.new.len()) > self.most_keys(pair.size().rows) {
+            differing.miss("the last run found too many changes to keep their keys");
+        } else if !changes.is_empty() {
+            let keys = sql!(
+                "SELECT {key}, at FROM {rows} s LEFT JOIN {times} USING (id) WHERE {deletes} OR op <> 'delete'",
+                key = key_text(roles.of_row("s", &table.key)),
+                rows = changes.rows(),
+                times = times.clone().map_or_else(|| Spool::of("id int8, at int8"), Ok)?,
+                deletes = table.config.deletes
+            );
+            pg::joining_spools(|| differing.keys.extend(&keys))?;
+        }
+        let (entity, table_id) = (table.config.entity.clone(), table.config.table_id);
+        Ok(Verdict {
+            reverts,
+            times,
+            settled: Some(Settled { entity, table_id, basis, differing, marks, events }),
+        })
+    }
+
+    pub fn save(self, settled: &[Settled]) -> Result<()> {
+        self.tell();
+        if self.held.watches.is_empty() && self.held.feeds.is_empty() {
+            return Ok(());
+        }
+        match pg::subtransaction(|| self.store(settled))? {
+            // The next run reads the same again, which is no reason to lose this one.
+            Err(error) if error.is_of_class(&["40"]) => Ok(()),
+            stored => stored,
+        }
+    }
+
+    fn store(&self, settled: &[Settled]) -> Result<()> {
+        let (now, drained) = (self.now.as_ref().expect("what is held is watched"), self.drained.borrow());
+        let settled: HashMap<_, _> =
+            settled.iter().map(|table| ((&table.entity, table.table_id), table)).collect();
+        let mut taps = Vec::new();
+        for watch in &self.captured.watches {
+            if watch.feed.as_ref().is_some_and(|feed| !self.held.feeds.contains(feed)) {
+                continue;
+            }
+
+            let moved = watch
+                .feed
+                .as_ref()
+                .and_then(|feed| drained.get(feed))
+                .filter(|feed| feed.1.position.is_some());
+            match (settled.get(&(&watch.entity, watch.table_id)).filter(|_| self.held.has(watch)), moved) {
+                (Some(settled), _) => {
+                    watches::settle(settled, now)?;
+                    taps.extend(watch.local_taps().map(|tap| tap.id));
+                }
+                (None, Some((_, drained))) if watch.basis.is_some() => put_by(watch, drained)?,
+                _ => {}
+            }
+        }
+        for feed in self.captured.feeds.iter().filter(|feed| self.held.feeds.contains(&feed.feed)) {
+            let position = drained.get(&feed.feed).and_then(|feed| feed.1.position.as_ref());
+            position.map_or(Ok(()), |position| watches::move_feed(feed, position))?;
+        }
+        watches::prune_log(&taps, now)
+    }
+}
+
+/// Keeps what a feed had for a table that the run did not compare.
+fn put_by(watch: &Watch, drained: &Drained) -> Result<()> {
+    for tap in &watch.source_taps {
+        let mut writes = drained.of(tap)?;
+        if watch.is_history {
+            let events = drained.events.get(&tap.id).filter(|_| drained.gap.is_none());
+            events.map_or(Ok(()), |events| watches::add_events(&watch.entity, watch.table_id, events))?;
+            writes.keys = writes.keys.empty_copy();
+        }
+        watches::put_by(watch, tap.id, writes)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,130 @@
+//! Gives a table the columns and the constraints that its kind of target needs.
+
+use crate::catalog;
+use crate::error::{Code, Error, Result};
+use crate::model::{Config, Relation, TableConfig, Target, Word, stamp};
+use crate::pg::{self, as_keeper};
+use crate::sql::Sql;
+use crate::store::watches;
+
+fn refusal(table: &Relation, target: Target, why: &str) -> Error {
+    Error::new(
+        Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        format!("table {} cannot be a {} target", table.shown, target.word()),
+    )
+    .detail(why)
+}
+
+/// The columns of an earlier target stay.
+pub fn reshape(oid: u32, target: Target) -> Result<()> {
+    let table = catalog::describe_one(oid)?;
+    let (name, types) = (table.name.sql(), table.types());
+    let mut changes = Vec::new();
+    for &(column, ty) in target.columns() {
+        match types.get(column) {
+            None => changes.push(sql!("ADD {column} {ty}", column, ty)),
+            Some(found) if found == ty => {}
+            Some(found) => {
+                return Err(refusal(
+                    &table,
+                    target,
+                    &format!("Its column \"{column}\" is {found}, and must be {ty}."),
+                )
+                .hint("Rename that column."));
+            }
+        }
+    }
+    let is_keyed = table.keys.iter().any(|key| *key == [stamp::SEQ]);
+    if target == Target::History && !is_keyed {
+        if sql!("TABLE {name}", name).exists()? {
+            return Err(refusal(&table, target, "It has rows.")
+                .hint("Start with an empty table. The first run appends the source's rows."));
+        }
+        // A key comes again with each change, and a gap has no values.
+        let constraints = sql!(
+            "SELECT conname::text FROM pg_constraint WHERE conrelid = {oid}::oid AND contype IN ('p', 'u', 'x', 'f')",
+            oid
+        );
+        changes.extend(
+            constraints
+                .column_of_texts()?
+                .iter()
+                .map(|name| sql!("DROP CONSTRAINT {name}", name = Sql::name(name))),
+        );
+        for column in table.columns.iter().filter(|column| column.not_null) {
+            let column = Sql::name(&column.name);
+            changes.extend(
+                ["IDENTITY IF EXISTS", "NOT NULL"]
+                    .map(|what| sql!("ALTER {column} DROP {what}", column, what)),
+            );
+        }
+        changes.push(sql!("ADD PRIMARY KEY ({seq})", seq = stamp::SEQ));
+        let message =
+            format!("table {} has lost its keys and NOT NULLs, and has the key {}", table.shown, stamp::SEQ);
+        pg::notice(Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, message));
+    }
+    let mut statements: Vec<_> =
+        changes.iter().map(|change| sql!("ALTER TABLE {name} {change}", name, change)).collect();
+    let is_stamped = sql!(
+        "SELECT FROM pg_trigger WHERE tgrelid = {oid}::oid AND tgname = '{trigger}'",
+        oid,
+        trigger = stamp::TRIGGER
+    )
+    .exists()?;
+    let keepers: &[_] = match (target == Target::Condensed, is_stamped) {
+        (true, false) => {
+            statements.push(sql!("CREATE INDEX ON {name} ({txid})", name, txid = stamp::TXID));
+            &[
+                "CREATE TRIGGER {trigger} BEFORE INSERT OR UPDATE OR DELETE ON {name} FOR EACH ROW EXECUTE FUNCTION syncunit.stamp()",
+                "ALTER TRIGGER {trigger} ON {name} DEPENDS ON EXTENSION syncunit",
+                "ALTER TABLE {name} ENABLE ALWAYS TRIGGER {trigger}",
+            ]
+        }
+        (false, true) => &["DROP TRIGGER {trigger} ON {name}"],
+        _ => &[],
+    };
+    pg::with_settings(&[(c"client_min_messages", c"warning")], || statements.iter().try_for_each(Sql::run))
+        .map_err(|error| {
+        error
+            .during(format!("could not make table {} a {} target", table.shown, target.word()))
+            .or_hint("The entity's owner must own the table.")
+    })?;
+    as_keeper(|| {
+        keepers.iter().try_for_each(|statement| sql!(statement, name, trigger = stamp::TRIGGER).run())
+    })?;
+    if target == Target::History {
+        let last = sql!("SELECT max({seq}) FROM {name}", seq = stamp::SEQ, name).first_int()?;
+        last.map_or(Ok(()), watches::number_events_past)?;
+    }
+    Ok(())
+}
+
+/// Refuses what an entity's targets cannot be combined with.
+pub fn check(config: &Config, entity: &str) -> Result<()> {
+    let tables: Vec<_> = config.tables.iter().filter(|table| table.entity == entity).collect();
+    let is_scoped = config.entity(entity).is_some_and(|entity| !entity.scope.is_empty());
+    for table in tables.iter().filter(|table| table.target != Target::Copy) {
+        let relation = catalog::describe_one(table.table_name)?;
+        let TableConfig { mappings, filter, source_filter, local_id, view, key, .. } = table;
+        let is_plain = mappings.is_empty()
+            && [filter, source_filter, local_id].iter().all(|part| part.is_none())
+            && view.is_none()
+            && key.is_empty();
+        let (why, hint) = match table.target {
+            Target::History if tables.len() > 1 => (
+                "Its entity has other tables.",
+                "Register each as an entity of its own, with children => '{}'.",
+            ),
+            Target::History if !is_plain || is_scoped || !table.inserts => (
+                "A history takes no key, filter, mapping, scope, local id or view.",
+                "Keep a plain history, and add a view over that.",
+            ),
+            Target::Condensed if key.is_empty() && relation.keys.is_empty() => {
+                ("It has no key.", "Give it one.")
+            }
+            _ => continue,
+        };
+        return Err(refusal(&relation, table.target, why).hint(hint));
+    }
+    Ok(())
+}

@@ -1,0 +1,74 @@
+//! The columns that a kind of target has beyond its source's.
+
+use super::{Relation, Table, Target};
+use crate::sql::Sql;
+
+pub mod stamp {
+    pub const OP: &str = "sync_op";
+    pub const TIME: &str = "sync_time";
+    pub const TXID: &str = "sync_txid";
+    pub const SEQ: &str = "sync_seq";
+    pub const LSN: &str = "sync_lsn";
+    pub const BEFORE: &str = "sync_before";
+    pub const NOTE: &str = "sync_note";
+    /// Of a view that appends.
+    pub const REFRESHED: &str = "refreshed_at";
+    /// On a condensed table.
+    pub const TRIGGER: &str = "syncunit_stamp";
+}
+
+impl Target {
+    /// Each with its type.
+    pub fn columns(self) -> &'static [(&'static str, &'static str)] {
+        const TIME: (&str, &str) = (stamp::TIME, "timestamp with time zone");
+        match self {
+            Self::Copy => &[],
+            Self::PointInTime => &[TIME],
+            Self::Condensed => &[(stamp::OP, "text"), TIME, (stamp::TXID, "bigint")],
+            Self::History => &[
+                (stamp::SEQ, "bigint"),
+                (stamp::OP, "text"),
+                TIME,
+                (stamp::LSN, "pg_lsn"),
+                (stamp::BEFORE, "jsonb"),
+                (stamp::NOTE, "text"),
+            ],
+        }
+    }
+
+    pub fn has(self, column: &str) -> bool {
+        self.columns().iter().any(|(name, _)| *name == column)
+    }
+
+    /// Whether its changes get their time after the compare.
+    pub fn is_stamped(self) -> bool {
+        matches!(self, Self::PointInTime | Self::Condensed)
+    }
+
+    /// Whether the condensed row `t` is no mark of a delete.
+    pub fn is_live() -> Sql {
+        sql!("t.{op} IS DISTINCT FROM 'delete'", op = stamp::OP)
+    }
+}
+
+impl Relation {
+    pub fn is_condensed(&self) -> bool {
+        Target::Condensed.columns().iter().all(|(name, _)| self.position(name).is_some())
+    }
+}
+
+impl Table {
+    /// The place of one of its target's columns.
+    pub fn stamp(&self, column: &str) -> Option<usize> {
+        self.relation.position(column).filter(|_| self.config.target.has(column))
+    }
+
+    /// Its scope is then the time of this call, which means nothing to a later one.
+    pub fn appends(&self) -> bool {
+        self.config.view.as_ref().is_some_and(|view| view.append)
+    }
+
+    pub fn is_history(&self) -> bool {
+        self.config.target == Target::History
+    }
+}
