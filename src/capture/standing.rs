@@ -29,6 +29,7 @@ pub struct Standing {
     not_a_table: Option<String>,
     unlogged: Option<String>,
     without_identity: Option<String>,
+    generated: Option<String>,
 }
 
 /// Whether the updates and deletes of the table `c` can be published, and tell the old values of these columns.
@@ -68,6 +69,7 @@ pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recor
         has_identity = if publication.is_some() { has_identity(&tap.key) } else { sql!("true") },
         recorder = found,
         is_wal = publication.is_some(),
+        key = Sql::texts(&tap.key),
         name,
         schema
     );
@@ -89,6 +91,11 @@ impl Standing {
                 state,
                 format!("{name} {side} is unlogged, so a crash would empty it without a record"),
                 format!("Run {side}: ALTER TABLE {name} SET LOGGED;"),
+            ),
+            Self { generated: Some(name), .. } => error(
+                state,
+                format!("the WAL lacks the generated column \"{name}\" {side}"),
+                "Pass via => 'trigger'.".to_owned(),
             ),
             Self { without_identity: Some(name), .. } => error(
                 state,

@@ -39,6 +39,8 @@ SELECT json_build_object(
     'not_a_table', min(name) FILTER (WHERE relkind NOT IN ('r', 'p')),
     'unlogged', min(name) FILTER (WHERE relpersistence <> 'p'),
     'without_identity', min(name) FILTER (WHERE relkind = 'r' AND NOT has_identity),
+    'generated', (SELECT min(attname::text) FROM pg_attribute
+                  WHERE {is_wal} AND attrelid = {table}::oid AND attgenerated <> '' AND attname = ANY ({key})),
     'has_function', EXISTS (SELECT FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
                             WHERE p.proname = '{name}' AND n.nspname = '{schema}'))::text
 FROM member

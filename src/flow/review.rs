@@ -111,7 +111,10 @@ fn reverse_script(Opened { run, catalog, tables }: &Opened, pick: &Pick) -> Resu
             Code::ERRCODE_FEATURE_NOT_SUPPORTED,
             format!("run {} cannot be written in reverse", run.id),
         )
-        .detail(format!("It read {} through a mapping, which has no inverse.", mapped.source_table))
+        .detail(format!(
+            "It read {} through a mapping, view or kind of target, which has no inverse.",
+            mapped.source_table
+        ))
         .hint("See syncunit_diff for the values here, and change the source by hand."));
     }
     let stored = run.graph(None)?;

@@ -19,7 +19,7 @@ fn refusal(table: &Relation, target: Target, why: &str) -> Error {
 pub fn reshape(oid: u32, target: Target) -> Result<()> {
     let table = catalog::describe_one(oid)?;
     let (name, types) = (table.name.sql(), table.types());
-    let mut changes = Vec::new();
+    let (mut changes, mut statements) = (Vec::new(), Vec::new());
     for &(column, ty) in target.columns() {
         match types.get(column) {
             None => changes.push(sql!("ADD {column} {ty}", column, ty)),
@@ -42,7 +42,7 @@ pub fn reshape(oid: u32, target: Target) -> Result<()> {
         }
         // A key comes again with each change, and a gap has no values.
         let constraints = sql!(
-            "SELECT conname::text FROM pg_constraint WHERE conrelid = {oid}::oid AND contype IN ('p', 'u', 'x', 'f')",
+            "SELECT conname::text FROM pg_constraint WHERE conrelid = {oid}::oid AND contype IN ('p', 'u', 'x', 'f', 'c')",
             oid
         );
         changes.extend(
@@ -50,6 +50,17 @@ pub fn reshape(oid: u32, target: Target) -> Result<()> {
                 .column_of_texts()?
                 .iter()
                 .map(|name| sql!("DROP CONSTRAINT {name}", name = Sql::name(name))),
+        );
+        let indexes = sql!(
+            "SELECT indexrelid::regclass::text FROM pg_index WHERE indrelid = {oid}::oid AND indisunique
+             AND NOT EXISTS (SELECT FROM pg_constraint WHERE (conrelid, conindid) = (indrelid, indexrelid))",
+            oid
+        );
+        statements.extend(
+            indexes
+                .column_of_texts()?
+                .into_iter()
+                .map(|index| sql!("DROP INDEX {index}", index = Sql::from_server(index))),
         );
         for column in table.columns.iter().filter(|column| column.not_null) {
             let column = Sql::name(&column.name);
@@ -60,11 +71,10 @@ pub fn reshape(oid: u32, target: Target) -> Result<()> {
         }
         changes.push(sql!("ADD PRIMARY KEY ({seq})", seq = stamp::SEQ));
         let message =
-            format!("table {} has lost its keys and NOT NULLs, and has the key {}", table.shown, stamp::SEQ);
+            format!("table {} has lost its constraints, and has the key {}", table.shown, stamp::SEQ);
         pg::notice(Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, message));
     }
-    let mut statements: Vec<_> =
-        changes.iter().map(|change| sql!("ALTER TABLE {name} {change}", name, change)).collect();
+    statements.extend(changes.iter().map(|change| sql!("ALTER TABLE {name} {change}", name, change)));
     let is_stamped = sql!(
         "SELECT FROM pg_trigger WHERE tgrelid = {oid}::oid AND tgname = '{trigger}'",
         oid,
@@ -80,7 +90,18 @@ pub fn reshape(oid: u32, target: Target) -> Result<()> {
                 "ALTER TABLE {name} ENABLE ALWAYS TRIGGER {trigger}",
             ]
         }
-        (false, true) => &["DROP TRIGGER {trigger} ON {name}"],
+        (false, true)
+            if sql!("SELECT FROM {name} t WHERE NOT {is_live}", name, is_live = Target::is_live())
+                .exists()? =>
+        {
+            return Err(refusal(&table, target, "It holds marks of deletes.")
+                .hint("Disable its trigger syncunit_stamp, and delete the rows whose sync_op is 'delete'."));
+        }
+        (false, true) => {
+            // Its readers know a condensed table by its columns.
+            statements.push(sql!("ALTER TABLE {name} DROP IF EXISTS {txid}", name, txid = stamp::TXID));
+            &["DROP TRIGGER {trigger} ON {name}"]
+        }
         _ => &[],
     };
     pg::with_settings(&[(c"client_min_messages", c"warning")], || statements.iter().try_for_each(Sql::run))
@@ -116,7 +137,7 @@ pub fn check(config: &Config, entity: &str) -> Result<()> {
                 "Register each as an entity of its own, with children => '{}'.",
             ),
             Target::History if !is_plain || is_scoped || !table.inserts => (
-                "A history takes no key, filter, mapping, scope, local id or view.",
+                "A history takes no key, filter, mapping, scope, local id or view, and must insert.",
                 "Keep a plain history, and add a view over that.",
             ),
             Target::Condensed if key.is_empty() && relation.keys.is_empty() => {

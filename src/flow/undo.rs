@@ -6,10 +6,10 @@ use super::apply::{Manner, open_locked, write};
 use super::as_owner;
 use super::prepare::{Purpose, nodes_of, prepare};
 use crate::catalog;
-use crate::error::{Code, Result};
+use crate::error::{Code, Error, Result};
 use crate::graph::{Checks, Edges};
-use crate::model::{ChangeSet, Kind, OnBlocked, OnStale, Pick};
-use crate::pg::{Snapshot, Spool};
+use crate::model::{ChangeSet, Changes, Kind, OnBlocked, OnStale, Pick};
+use crate::pg::{self, Snapshot, Spool};
 use crate::store::{StoredApply, StoredGraph};
 
 /// `None` if the apply wrote nothing.
@@ -30,6 +30,20 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
         })?;
         let units = apply.units()?;
         let mut all = apply.changes(&opened.run, &opened.catalog, &opened.tables, &units)?;
+        let histories = all
+            .extract_if(.., |_, changes| changes.table().is_history())
+            .filter(|(_, changes)| !changes.is_empty());
+        for (_, changes) in histories.collect_vec() {
+            let stays = Error::new(
+                Code::ERRCODE_FEATURE_NOT_SUPPORTED,
+                format!("the rows of history {} cannot be taken back", changes.table().shown()),
+            )
+            .hint("It would lack them with no gap to say so.");
+            if all.values().all(Changes::is_empty) {
+                return Err(stays);
+            }
+            pg::warning(Error::new(Code::ERRCODE_WARNING, &stays.message));
+        }
         for changes in all.values_mut() {
             *changes = changes.with_rows(changes.inverse())?;
         }

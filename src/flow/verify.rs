@@ -76,10 +76,10 @@ fn pass<'a>(
         let (table, selection) = wanted?;
         let entity = catalog.entity_of(table);
         let look = || {
-            if table.is_history() {
+            if table.is_history() || table.appends() {
                 return Err(Error::new(
                     Code::ERRCODE_FEATURE_NOT_SUPPORTED,
-                    "a history has no source to be equal to",
+                    "it is only appended to, and never equals its source",
                 ));
             }
             let pair = sources.pair(table)?;

@@ -207,14 +207,23 @@ RETURNS void
 AS 'MODULE_PATHNAME', 'syncunit_drop_with_extension' LANGUAGE c;
 
 -- On a condensed table. Its readers find what is new by the transaction, and would not notice a row that has gone.
-CREATE FUNCTION syncunit.stamp() RETURNS trigger LANGUAGE plpgsql AS $$
+CREATE FUNCTION syncunit.stamp() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    stays boolean := TG_OP <> 'DELETE';
 BEGIN
-    IF TG_OP OPERATOR(pg_catalog.=) 'DELETE' THEN
+    IF TG_OP = 'UPDATE' AND coalesce(current_setting('syncunit.applying', true), '') = '' THEN
+        EXECUTE (SELECT format('SELECT record_image_eq(ROW(%s), ROW(%s))',
+                               string_agg(format('($1).%I', attname), ', '), string_agg(format('($2).%I', attname), ', '))
+                 FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
+                 WHERE indrelid = TG_RELID AND indisprimary)
+        INTO stays USING OLD, NEW;
+    END IF;
+    IF NOT stays THEN
         RAISE restrict_violation USING
-            MESSAGE = pg_catalog.format('rows of the condensed table %I are never deleted', TG_TABLE_NAME),
+            MESSAGE = format('rows of the condensed table %I are never deleted, nor given another key', TG_TABLE_NAME),
             HINT = 'To purge old marks, disable trigger syncunit_stamp meanwhile, and then ENABLE ALWAYS.';
     END IF;
-    NEW.sync_txid := pg_catalog.txid_current();
+    NEW.sync_txid := txid_current();
     RETURN NEW;
 END
 $$;

@@ -44,6 +44,7 @@ pub struct Item {
 pub struct Uses {
     pub columns: Vec<ColumnUse>,
     pub functions: Vec<String>,
+    pub operators: Vec<String>,
 }
 
 #[derive(Clone)]

@@ -68,6 +68,13 @@ pub fn outline(query: &str) -> Result<Outline> {
                 ..Outline::default()
             },
         )?;
+        let is_time = |token: &String| {
+            let literal = token.split('\'').nth(1).unwrap_or_default().trim().to_lowercase();
+            ["now", "today", "tomorrow", "yesterday"].contains(&literal.split(' ').next().unwrap_or_default())
+        };
+        if reader.outline.tokens.iter().any(is_time) {
+            reader.outline.obstacle.get_or_insert("it may read the time");
+        }
         reader.tables(&all)?;
         elements(select.fromClause).into_iter().try_for_each(|item| reader.join(item, false))?;
         reader.clauses(select)?;
@@ -282,6 +289,9 @@ unsafe fn uses(root: *mut Node) -> Result<Uses> {
                     let mut parts = parts((*node.cast::<pg_sys::ColumnRef>()).fields)?;
                     let name = parts.pop().flatten();
                     uses.columns.push(ColumnUse { name, table: parts.pop().flatten() });
+                }
+                NodeTag::T_A_Expr => {
+                    uses.operators.extend(parts((*node.cast::<pg_sys::A_Expr>()).name)?.pop().flatten())
                 }
                 NodeTag::T_FuncCall => {
                     uses.functions.extend(parts((*node.cast::<pg_sys::FuncCall>()).funcname)?.pop().flatten())

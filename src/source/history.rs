@@ -16,7 +16,15 @@ pub(super) fn recorded(table: &Table, source: &Relation) -> Vec<String> {
     let is_kept = |name: &&str| {
         table.relation.position(name).is_some() && !table.ignores(name) && table.stamp(name).is_none()
     };
-    source.names().filter(is_kept).map(str::to_owned).collect()
+    // The WAL has no generated column.
+    source
+        .columns
+        .iter()
+        .filter(|column| !column.generated)
+        .map(|column| column.name.as_str())
+        .filter(is_kept)
+        .map(str::to_owned)
+        .collect()
 }
 
 impl Sources<'_> {
@@ -70,6 +78,32 @@ impl Sources<'_> {
                 .collect(),
             ..pair
         })
+    }
+
+    /// Events from before a change of columns may no longer fit the table. They then keep their values in their note.
+    pub fn refit(&self, table: &Table, events: Events) -> Result<Events> {
+        let pair = self.history_pair(table, &events)?;
+        let values = Sql::list(pair.readings.iter().map(|reading| {
+            sql!(
+                "({value})::{ty}",
+                value = reading.sent,
+                ty = pair.roles.column(reading.column).declared_type
+            )
+        }));
+        let fits = pg::subtransaction(|| {
+            sql!("SELECT {values} FROM {from} t", values, from = pair.source.from).run()
+        })?
+        .is_ok();
+        let query = sql!(
+            "SELECT seq, op, lsn, at, old, CASE WHEN {fits} THEN new ELSE '{}' END AS new,
+                CASE WHEN {fits} AND coalesce(new, old)::jsonb - {names} = '{}' THEN note
+                     ELSE coalesce(note, 'as it was captured: ' || coalesce(new, old)) END AS note
+         FROM {events}",
+            fits,
+            names = Sql::texts(recorded(table, &*self.relation(table)?)),
+            events = events.0
+        );
+        query.to_spool().map(Events)
     }
 
     /// Adds the source's rows as they are, for a history to start from.

@@ -135,7 +135,7 @@ fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> R
         sql!(
             "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
               {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb, {why}, {kept}, {filter}, {ignored},
-              {is_mapped}, {pool})", is_mapped = table.is_mapped(), pool = run.pool,
+              {is_mapped}, {pool})", is_mapped = table.is_mapped() || table.config.target.is_stamped(), pool = run.pool,
             run = ids.run,
             oid = table.oid(),
             method = run.method,

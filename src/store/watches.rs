@@ -29,7 +29,7 @@ pub struct Settled {
     pub differing: Writes,
     /// `key, n, op, old, at, by`.
     pub marks: Option<Spool>,
-    /// Those that a history still lacks.
+    /// Those that a history lacked.
     pub events: Option<Events>,
 }
 
@@ -174,9 +174,16 @@ fn add_waiting(entity: &str, table_id: i32, tap: Option<i64>, writes: &Writes) -
 /// The events that a history's earlier runs have brought, and then these, which get their numbers.
 pub fn events(table: &Table, new: &Events) -> Result<Events> {
     let query = sql!(
-        "(SELECT seq, op, lsn, at, old, new, note FROM syncunit.event WHERE {ours} ORDER BY seq)
-         UNION ALL SELECT nextval('syncunit.event_id'), op, lsn, at, old, new, note FROM {new}",
-        ours = of(&table.config.entity, table.config.table_id),
+        "SELECT seq, op, lsn, at, old, new, note FROM syncunit.event WHERE {ours} ORDER BY seq",
+        ours = of(&table.config.entity, table.config.table_id)
+    );
+    let all = as_keeper(|| query.to_spool())?;
+    all.append(&numbered(new)?.0).map(|()| Events(all))
+}
+
+pub fn numbered(new: &Events) -> Result<Events> {
+    let query = sql!(
+        "SELECT nextval('syncunit.event_id') AS seq, op, lsn, at, old, new, note FROM {new}",
         new = new.0
     );
     as_keeper(|| query.to_spool()).map(Events)

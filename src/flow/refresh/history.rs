@@ -3,7 +3,7 @@
 use super::{Look, Refresh};
 use crate::error::{Code, Error, Result};
 use crate::flow::watching::assess;
-use crate::model::{Events, TablePair, Watch, micros_of};
+use crate::model::{Events, TablePair, Watch, micros_of, stamp};
 use crate::pg::{self, Value};
 use crate::source::Sources;
 
@@ -44,20 +44,32 @@ impl Refresh<'_> {
                 Self::breach(watch, &basis, &watches::waiting(watch)?.0, &written)
             }
         };
+        let earlier = watches::events(table, &new)?;
+        let is_first = watch.basis.is_none()
+            && earlier.0.is_empty()
+            && !sql!("TABLE {table}", table = table.relation.name.sql()).exists()?;
+        // What is in the table is never looked at again.
+        let lacking = sql!(
+            "SELECT * FROM {events} e WHERE NOT EXISTS (SELECT FROM {table} t WHERE t.{seq} = e.seq) ORDER BY seq",
+            events = earlier.0,
+            table = table.relation.own_rows(),
+            seq = stamp::SEQ
+        );
+        let mut events = Events(lacking.to_spool()?);
         if let Some(why) = why {
-            let now =
-                sql!("SELECT {now}", now = micros_of("clock_timestamp()")).first_int()?.unwrap_or_default();
-            if watch.basis.is_some()
-                || sql!("TABLE {table}", table = table.relation.name.sql()).exists()?
-                || !watches::events(table, &Events::new()?)?.0.is_empty()
-            {
-                new.add("gap", None, now, [Value::Null, Value::Null, Value::Text(&why)])?;
+            let (now, restart) = (
+                sql!("SELECT {now}", now = micros_of("clock_timestamp()")).first_int()?.unwrap_or_default(),
+                Events::new()?,
+            );
+            if !is_first {
+                restart.add("gap", None, now, [Value::Null, Value::Null, Value::Text(&why)])?;
                 let message = format!("history {} has a gap, and goes on from a new snapshot", table.shown());
                 pg::warning(Error::new(Code::ERRCODE_WARNING, message).detail(why));
             }
-            sources.add_snapshot(table, &new, now)?;
+            sources.add_snapshot(table, &restart, now)?;
+            events = sources.refit(table, events)?;
+            events.0.append(&watches::numbered(&restart)?.0)?;
         }
-        let events = watches::events(table, &new)?;
         Ok(Look {
             basis: Some(Some(basis)),
             history: Some((sources.history_pair(table, &events)?, events)),

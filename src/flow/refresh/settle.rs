@@ -6,7 +6,7 @@ use super::{Look, Refresh};
 use crate::capture::{self, Drained};
 use crate::compare::{self};
 use crate::error::Result;
-use crate::model::{Changes, Events, Kind, LocalEdits, Method, TablePair, Watch, Writes, key_text};
+use crate::model::{Changes, Kind, LocalEdits, Method, TablePair, Watch, Writes, key_text};
 use crate::pg::{self, Spool};
 
 use crate::store::watches::{self, Settled};
@@ -42,13 +42,7 @@ impl Refresh<'_> {
         };
         let (mut differing, mut events) = (Writes::new()?, None);
         if let Some((_, all)) = &look.history {
-            let lacking = sql!(
-                "SELECT * FROM {all} WHERE seq IN (SELECT {seq} FROM {new} s)",
-                all = all.0,
-                seq = roles.of_row("s", &table.key)[0],
-                new = changes.new
-            );
-            events = Some(Events(lacking.join_spools()?));
+            events = Some(all.clone());
         } else if basis.is_none() {
             entity
                 .capture

@@ -114,14 +114,19 @@ fn table_names(source: &dyn Source, outline: &Outline) -> Result<Vec<RelationNam
     source.texts(&query)?.into_iter().map(|name| Json(name).parse()).collect()
 }
 
-/// Of several with one name, the least reliable counts.
+/// Of several with one name, the least reliable counts. Those behind operators count too, unless one of that name is
+/// built in.
 fn functions(source: &dyn Source, outline: &Outline) -> Result<Vec<Function>> {
     let query = sql!(
         "SELECT coalesce(json_agg(f), '[]')::text FROM (
              SELECT proname AS name, bool_or(prokind = 'a') AS is_aggregate, bool_or(provolatile = 'v') AS is_volatile,
                     bool_and(oid < 16384) AS is_built_in, bool_and(provolatile = 'i' AND (oid < 16384 OR EXISTS (
                         SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')))) AS is_immutable
-             FROM pg_proc p WHERE proname = ANY ({names}::name[]) GROUP BY proname) f",
+             FROM pg_proc p
+             WHERE proname = ANY ({names}::name[]) OR oid IN (
+                 SELECT oprcode FROM pg_operator
+                 WHERE oprname = ANY ({operators}::name[]) AND oprname NOT IN (SELECT oprname FROM pg_operator WHERE oid < 16384))
+             GROUP BY proname) f", operators = Sql::texts(&outline.whole.operators),
         names = Sql::texts(&outline.whole.functions)
     );
     source.json(&query)?.parse()

@@ -161,7 +161,9 @@ impl<'a> Parts<'a> {
             _ if self.tables.iter().any(|table| !matches!(table.kind, 'r' | 'p')) => {
                 Some("it reads a view or a foreign table")
             }
-            _ if self.outline.whole.columns.iter().any(is_odd) => Some("it reads a system column"),
+            _ if self.outline.whole.columns.iter().any(is_odd) => {
+                Some("it reads a system column, or a function as if it were a column")
+            }
             _ if key.is_empty() => Some("it has no key"),
             None => Some("a column of its key has no name of its own"),
             Some(items) if items.iter().any(|(item, _)| self.is_aggregate(item)) => {

@@ -127,3 +127,30 @@ fn a_view_that_appends_keeps_each_result_with_its_time() {
     );
     assert_eq!(sides.here.rows("SELECT count FROM total ORDER BY refreshed_at"), ["40", "36"]);
 }
+
+#[test]
+fn what_depends_on_more_than_the_rows_is_not_refreshed_by_parts() {
+    let mut sides = trade();
+    sides.source.run(
+        "CREATE FUNCTION f(int, int) RETURNS int STABLE LANGUAGE sql AS 'SELECT count(*)::int FROM public.shop';
+         CREATE OPERATOR <#> (leftarg = int, rightarg = int, function = f)",
+    );
+    for (n, more) in ["id <#> 1", "f(id, 1)", "date 'Today'", "'now'::timestamptz", "current_date", "now()"]
+        .iter()
+        .enumerate()
+    {
+        let why = add_view(
+            &mut sides,
+            &format!("v{n}"),
+            &format!("SELECT id, {more} AS x FROM sale"),
+            ", 'design', '{id}'",
+        );
+        assert!(why.contains("by a full compare"), "{more}: {why}");
+    }
+    sides.source.run("ALTER FUNCTION f VOLATILE");
+    sides.here.fails(
+        "SELECT syncunit_add_view('v', 'SELECT id <#> 1 AS x FROM sale', 'design')",
+        "42P17",
+        "volatile",
+    );
+}

@@ -175,8 +175,44 @@ fn a_condensed_table_feeds_further_tiers() {
     middle.here.run(&format!("SELECT syncunit_undo({apply})"));
     assert_eq!(middle.here.value("SELECT updates FROM syncunit_sync('sale')"), "1");
     middle.here.fails("DELETE FROM sale WHERE sync_op = 'delete'", "23001", "never deleted");
+    middle.here.fails("UPDATE sale SET id = id + 1000", "23001", "another key");
+    middle.here.run("UPDATE sale SET id = id");
+    middle.here.fails(
+        "SELECT syncunit_set_table('sale', 'sale', target => 'copy')",
+        "55000",
+        "It holds marks",
+    );
     middle.here.run("ALTER TABLE sale DISABLE TRIGGER syncunit_stamp; DELETE FROM sale WHERE sync_op = 'delete'; ALTER TABLE sale ENABLE ALWAYS TRIGGER syncunit_stamp");
     sync(&mut tiers[1], "*");
     assert_eq!(tiers[1].here.rows("TABLE sale ORDER BY 1"), middle.source.rows("TABLE sale ORDER BY 1"));
     middle.here.superuser().run("DROP EXTENSION syncunit; DELETE FROM sale");
+}
+
+#[test]
+fn a_history_is_only_ever_appended_to() {
+    let table =
+        "CREATE TABLE t (id int PRIMARY KEY, v text, n int, g int GENERATED ALWAYS AS (id * 2) STORED);
+                 CREATE UNIQUE INDEX ON t (v); ALTER TABLE t REPLICA IDENTITY FULL";
+    let (_source, mut sides) = logical(table, Server::Destination);
+    sides.source.run("INSERT INTO t VALUES (1, 'a', 1)");
+    sides.here.run("SELECT syncunit_set_table('t', 't', target => 'history'); SELECT syncunit_capture()");
+    sync(&mut sides, "t");
+    sides.source.run("UPDATE t SET n = 2");
+    let apply = sides.here.value("SELECT apply_id FROM syncunit_sync('t')");
+    sides.here.fails(&format!("SELECT syncunit_undo({apply})"), "0A000", "cannot be taken back");
+    sides.source.run("UPDATE t SET n = 7");
+    sides.compare();
+    sides.both("ALTER TABLE t RENAME v TO w; ALTER TABLE t ALTER n TYPE bool USING n > 1");
+    sides.here.run("SELECT syncunit_capture()");
+    sync(&mut sides, "t");
+    assert_eq!(
+        sides.here.rows("SELECT sync_op, w, n, g, sync_note FROM t ORDER BY sync_seq"),
+        [
+            "snapshot|a|f|2|",
+            "update|a|t|2|",
+            r#"update||||as it was captured: {"id":"1","n":"7","v":"a"}"#,
+            "gap||||its columns or rights have changed at the source",
+            "snapshot|a|t|2|"
+        ]
+    );
 }
