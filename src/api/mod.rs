@@ -37,6 +37,8 @@ crate::export! {
     syncunit_graph => run::graph,
     syncunit_last_run => run::last_run,
     syncunit_apply => run::apply,
+    syncunit_export_units => run::export_units,
+    syncunit_import_units => run::import_units,
     syncunit_calls => run::calls,
     syncunit_undo => run::undo,
     syncunit_sync => unattended::sync,

@@ -74,6 +74,14 @@ pub fn undo(call: &Call) -> Result<Output> {
     flow::undo::undo(call.required("apply_id", Call::bigint)?, word(call)?, word(call)?).map(rows)
 }
 
+pub fn export_units(call: &Call) -> Result<Output> {
+    flow::release::export_units(call.ids("units")?.unwrap_or_default()).map(Output::Bytes)
+}
+
+pub fn import_units(call: &Call) -> Result<Output> {
+    flow::release::import_units(call.required("bundle", Call::bytes)?).map(Output::Rows)
+}
+
 pub fn calls(_: &Call) -> Result<Output> {
     flow::progress::calls().map(Output::Rows)
 }

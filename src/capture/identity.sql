@@ -1,4 +1,4 @@
-(c.relreplident = 'f' OR EXISTS (
+(c.relreplident = 'f' AND NOT EXISTS (SELECT FROM pg_attribute WHERE attrelid = c.oid AND attgenerated = 'v') OR EXISTS (
     SELECT FROM pg_index i
     WHERE i.indrelid = c.oid AND i.indisvalid AND i.indimmediate
       AND CASE c.relreplident WHEN 'd' THEN i.indisprimary WHEN 'i' THEN i.indisreplident END

@@ -104,10 +104,18 @@ fn publication(feed: &Feed, state: &State, taps: &[(&Tap, &Standing)]) -> Result
         .hint("Run ALTER SYSTEM SET wal_level = logical there and restart it, or pass via => 'trigger'."));
     }
     let (name, text) = (Sql::name(&feed.feed), Sql::text(&feed.feed));
+    // From PostgreSQL 18 on, a table refuses updates if its replica identity has a column that is not published.
+    let generated = if state.version >= 180_000 { ", publish_generated_columns = stored" } else { "" };
+    let options = sql!(
+        "publish = 'insert, update, delete, truncate', publish_via_partition_root = false{generated}",
+        generated
+    );
     // A slot cannot decode what was written before its publication was there.
     let needs_slot = state.confirmed.is_none() || !state.has_publication;
     let mut first = Vec::from_iter((needs_slot && state.has_slot).then(|| slot::remove(feed)));
-    first.extend((!state.has_publication).then(|| sql!("CREATE PUBLICATION {name}", name)));
+    first.extend(
+        (!state.has_publication).then(|| sql!("CREATE PUBLICATION {name} WITH ({options})", name, options)),
+    );
     let guard = sql!(
         "BEGIN
     CREATE SCHEMA IF NOT EXISTS {name};
@@ -123,10 +131,7 @@ END",
     first.extend((!state.has_guard).then(|| sql!("DO {guard}", guard = Sql::body(&guard))));
     let mut plan = vec![transaction(BRIEFLY, first)];
     let altered = taps.iter().any(|(_, standing)| standing.lacking.is_empty() && !standing.is_on);
-    let reset = sql!(
-        "ALTER PUBLICATION {name} SET (publish = 'insert, update, delete, truncate', publish_via_partition_root = false)",
-        name
-    );
+    let reset = sql!("ALTER PUBLICATION {name} SET ({options})", name, options);
     plan.push(transaction(BRIEFLY, altered.then_some(reset)));
     for table in taps.iter().flat_map(|(_, standing)| &standing.lacking).unique_by(|table| table.as_str()) {
         // What an open transaction has written before would never be decoded.

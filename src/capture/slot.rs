@@ -20,7 +20,7 @@ pub(super) struct State {
     /// `None` unless the slot can be read.
     pub confirmed: Option<i64>,
     current: i64,
-    version: i32,
+    pub version: i32,
 }
 
 /// All that committed before `lsn` is in a snapshot that has every transaction up to `txid`.

@@ -56,6 +56,7 @@ pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recor
         ),
         Some(publication) => sql!(
             "SELECT concat_ws(' ', r.oid, p.xmin), p.pubinsert AND p.pubupdate AND p.pubdelete AND NOT p.pubviaroot
+                        AND to_json(p) ->> 'pubgencols' IS DISTINCT FROM 'n'
                         AND coalesce(to_json(r) ->> 'prqual', to_json(r) ->> 'prattrs') IS NULL
              FROM pg_publication p JOIN pg_publication_rel r ON (r.prpubid, r.prrelid) = (p.oid, c.oid)
              WHERE p.pubname = {publication}",

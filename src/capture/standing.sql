@@ -40,7 +40,8 @@ SELECT json_build_object(
     'unlogged', min(name) FILTER (WHERE relpersistence <> 'p'),
     'without_identity', min(name) FILTER (WHERE relkind = 'r' AND NOT has_identity),
     'generated', (SELECT min(attname::text) FROM pg_attribute
-                  WHERE {is_wal} AND attrelid = {table}::oid AND attgenerated <> '' AND attname = ANY ({key})),
+                  WHERE {is_wal} AND attrelid = {table}::oid AND attgenerated <> ''
+                    AND (attname = ANY ({key}) OR attgenerated = 'v' AND NOT (SELECT bool_and(has_identity) FROM member))),
     'has_function', EXISTS (SELECT FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
                             WHERE p.proname = '{name}' AND n.nspname = '{schema}'))::text
 FROM member

@@ -4,12 +4,12 @@ use std::rc::Rc;
 
 use super::find::{keys_of, text_array, text_arrays};
 use crate::error::{Error, Result};
-use crate::model::{Selection, Table, TablePair, meant, numbered};
+use crate::model::{Roles, Selection, Table, TablePair, meant, numbered};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
 /// Past either limit an entity is compared whole, which by then costs less than asking by key.
-const MAX_KEYS: usize = 100_000;
+pub const MAX_KEYS: usize = 100_000;
 const MAX_ROUNDS: usize = 32;
 
 /// The instances of an entity that a run compares. The set only grows.
@@ -111,6 +111,13 @@ impl Instances {
         )
         .to_spool()
         .map_err(|error| error.during(message).or_hint(hint))
+    }
+
+    /// Its keys, as `parse` reads them. `None` for all.
+    pub fn to_json(&self) -> Result<Option<String>> {
+        let Some(keys) = &self.keys else { return Ok(None) };
+        let key = Roles::whole(&self.main).json_key(numbered("", "u", self.main.key.len()));
+        sql!("SELECT coalesce(jsonb_agg({key}), '[]')::text FROM {keys}", key, keys).first_text()
     }
 
     pub fn is_all(&self) -> bool {

@@ -5,17 +5,18 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::refresh::{Refresh, require_capture};
-use super::search::{Failures, Search};
+use super::search::{Failures, Search, Wanted};
 use super::{as_owner, open, retention};
 use crate::catalog::{self, Depth};
 use crate::compare::Instances;
 use crate::error::{Error, Result};
 use crate::graph::{Checks, Edges, Units};
-use crate::model::{Entity, Method, Phase, Table};
+use crate::model::{Catalog, Entity, Method, Phase, Table};
 use crate::pg::{self, Snapshot, Spool, progress};
 use crate::plan;
-use crate::source::{Origin, Use};
+use crate::source::{Origin, Sources, Use};
 use crate::store::{self, Found, Reservations, Saved};
+use std::collections::BTreeMap;
 
 pub fn compare(
     entity: Option<&str>,
@@ -58,67 +59,102 @@ pub(super) fn run(
     let keys =
         keys.zip(asked.first()).map(|(json, entity)| Instances::parse(entity.main(), json)).transpose()?;
 
-    let parked = Spool::of_ids([])?;
-    let mut refresh =
-        Refresh::new(&catalog, if keys.is_none() && origin.is_none() { &asked } else { &[] }, method);
-    refresh.hold()?;
-    let (search, units, edges, blocked) = Snapshot::pin(|| {
-        refresh.open()?;
-        let mut search = Search::new(&catalog, &sources, &refresh, &asked, keys.as_ref(), method)?;
-        search.run(failures)?;
-        progress::start(Phase::Graph, None, None);
-        let mut units = Units::new()?;
-        let is_asked = |entity: &Entity| search.asked.contains(&entity.place());
-        for entity in asked.iter().copied().chain(catalog.entities.iter().filter(|entity| !is_asked(entity)))
-        {
-            units.add(
-                entity,
-                search.pools.get(&entity.place()).map_or(&[], Vec::as_slice),
-                &search.changes,
-                is_asked(entity),
-                keys.as_ref().filter(|_| is_asked(entity)),
-            )?;
-        }
-        units.members = units.members.sorted()?;
-        let edges = Edges::build(&catalog, &search.changes, || Ok(units.members.clone()), Checks::Warnings)?;
-        edges.refuse(&search.unfounded)?;
-        edges.guard_edits(&search.reverts)?;
-        let mut blocked = edges.blocked()?;
-        if let Some(mut graph) = edges.tangled(&units.members, &blocked)? {
-            let schedule = plan::schedule(&catalog, &search.changes, &graph, &vec![true; graph.nodes.len()])?;
-            schedule
-                .parks
-                .iter()
-                .try_for_each(|park| parked.extend(&sql!("SELECT id FROM {rows}", rows = park.rows)))?;
-            edges.block(&mut graph, &schedule.stuck)?;
-            blocked = edges.blocked()?;
-        }
-        let Search { changes, tables, warnings, next_id, settled, .. } = search;
-        Ok(((changes, tables, warnings, next_id, settled), units, edges, blocked))
-    })?;
-    let (changes, tables, warnings, next_id, settled) = search;
-    warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
-    reservations.save()?;
-    refresh.save(&settled)?;
-    let servers = sources.finish();
-    let is_read = |entity: &&&Entity| tables.contains_key(&entity.main().index);
-    let saved = store::save_run(&Found {
-        entities: &asked.iter().filter(is_read).map(|entity| entity.name().to_owned()).collect_vec(),
-        run_by: caller,
-        sources: servers,
-        tables: &tables,
-        changes: &changes,
-        next_id,
-        members: &units.members,
-        edges: &edges.rows,
-        blocked: &blocked,
-        parked: &parked,
-        unit_heads: &units.heads,
-        kept: &edges.units_reached(&units.members, &units.asked, false)?,
-        listed: &edges.units_reached(&units.members, &units.asked, true)?,
-    })?;
-    retention::after_compare(names, saved.run)?;
-    Ok(saved)
+    let keys = keys.map(|keys| (asked[0].place(), keys)).into_iter().collect::<BTreeMap<_, _>>();
+    let refresh =
+        Refresh::new(&catalog, if keys.is_empty() && origin.is_none() { &asked } else { &[] }, method);
+    let job = Job {
+        catalog: &catalog,
+        wanted: Wanted { asked, keys, known: None },
+        method,
+        caller,
+        reservations: &reservations,
+    };
+    job.run(sources, refresh, failures)
+}
+
+/// A run whose entities and sources are open.
+pub(super) struct Job<'a> {
+    pub catalog: &'a Catalog,
+    pub wanted: Wanted<'a>,
+    pub method: Method,
+    pub caller: u32,
+    pub reservations: &'a Reservations,
+}
+
+impl Job<'_> {
+    pub fn run(
+        self,
+        sources: Sources,
+        mut refresh: Refresh,
+        failures: Option<&mut Failures>,
+    ) -> Result<Saved> {
+        let Self { catalog, wanted, method, caller, reservations } = self;
+        let (asked, parked) = (&wanted.asked, Spool::of_ids([])?);
+        refresh.hold()?;
+        let (search, units, edges, blocked) = Snapshot::pin(|| {
+            refresh.open()?;
+            let mut search = Search::new(catalog, &sources, &refresh, &wanted, method)?;
+            search.run(failures)?;
+            progress::start(Phase::Graph, None, None);
+            let mut units = Units::new()?;
+            let is_asked = |entity: &Entity| search.asked.contains(&entity.place());
+            for entity in
+                asked.iter().copied().chain(catalog.entities.iter().filter(|entity| !is_asked(entity)))
+            {
+                units.add(
+                    entity,
+                    search.pools.get(&entity.place()).map_or(&[], Vec::as_slice),
+                    &search.changes,
+                    is_asked(entity),
+                    wanted.keys.get(&entity.place()),
+                )?;
+            }
+            units.members = units.members.sorted()?;
+            let edges =
+                Edges::build(catalog, &search.changes, || Ok(units.members.clone()), Checks::Warnings)?;
+            edges.refuse(&search.unfounded)?;
+            edges.guard_edits(&search.reverts)?;
+            let mut blocked = edges.blocked()?;
+            if let Some(mut graph) = edges.tangled(&units.members, &blocked)? {
+                let schedule =
+                    plan::schedule(catalog, &search.changes, &graph, &vec![true; graph.nodes.len()])?;
+                schedule
+                    .parks
+                    .iter()
+                    .try_for_each(|park| parked.extend(&sql!("SELECT id FROM {rows}", rows = park.rows)))?;
+                edges.block(&mut graph, &schedule.stuck)?;
+                blocked = edges.blocked()?;
+            }
+            let Search { changes, tables, warnings, next_id, settled, .. } = search;
+            Ok(((changes, tables, warnings, next_id, settled), units, edges, blocked))
+        })?;
+        let (changes, tables, warnings, next_id, settled) = search;
+        warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
+        reservations.save()?;
+        refresh.save(&settled)?;
+        let servers = sources.finish();
+        let is_read = |entity: &&&Entity| tables.contains_key(&entity.main().index);
+        let saved = store::save_run(&Found {
+            entities: &asked.iter().filter(is_read).map(|entity| entity.name().to_owned()).collect_vec(),
+            run_by: caller,
+            sources: servers,
+            tables: &tables,
+            changes: &changes,
+            next_id,
+            members: &units.members,
+            edges: &edges.rows,
+            blocked: &blocked,
+            parked: &parked,
+            unit_heads: &units.heads,
+            kept: &edges.units_reached(&units.members, &units.asked, false)?,
+            listed: &edges.units_reached(&units.members, &units.asked, true)?,
+        })?;
+        retention::after_compare(
+            &asked.iter().map(|entity| entity.name().to_owned()).collect_vec(),
+            saved.run,
+        )?;
+        Ok(saved)
+    }
 }
 
 /// Tables without a version column are compared exactly, but if none has one that is a slip.

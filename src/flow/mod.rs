@@ -16,6 +16,7 @@ pub mod progress;
 pub mod references;
 mod refresh;
 pub mod register;
+pub mod release;
 pub mod report;
 pub mod retention;
 pub mod review;

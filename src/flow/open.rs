@@ -121,6 +121,21 @@ pub fn open(entities: &[String], depth: Depth) -> Result<Catalog> {
     current(entities)?.resolve(depth)
 }
 
+/// The same for rows that come in a bundle, and so are as this database has them already.
+pub fn without_sources(entities: &[String]) -> Result<Catalog> {
+    let mut followed = current(entities)?;
+    followed
+        .config
+        .entities
+        .iter_mut()
+        .for_each(|entity| (entity.source, entity.source_schema) = (None, None));
+    for table in &mut followed.config.tables {
+        (table.mappings, table.source_filter, table.source_table, table.version_column) = Default::default();
+        table.view.take_if(|view| !view.append);
+    }
+    followed.resolve(Depth::Constraints)
+}
+
 /// The same for a write that reaches into production tables: those of `tables`, and with `cascade` all
 /// that lead to them. Each joins the catalog as an entity that has no source.
 pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Result<Catalog> {

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
 use super::refresh::{Refresh, Verdict};
-use crate::compare::{self, Collector, Counts, Instances, Wish};
-use crate::error::{Error, Result};
+use crate::compare::{self, Collector, Counts, Instances, MAX_KEYS, Wish};
+use crate::error::{Code, Error, Result};
 use crate::graph::{self, Probe};
 use crate::model::{Catalog, ChangeSet, Changes, Entity, Method, Selection, TablePair};
 use crate::pg::{self, Spool};
@@ -16,6 +16,15 @@ use crate::store::{self, TableRun};
 
 pub type Failures = BTreeMap<String, Error>;
 
+/// The instances that a run is for.
+pub struct Wanted<'a> {
+    pub asked: Vec<&'a Entity>,
+    /// By the entity's place. One that is missing is asked for whole.
+    pub keys: BTreeMap<usize, Spool>,
+    /// Set if the source has only these instances, and says nothing of any other.
+    pub known: Option<BTreeMap<usize, Spool>>,
+}
+
 /// Entities are known by their place in the catalog, and tables by their index.
 pub struct Search<'a> {
     catalog: &'a Catalog,
@@ -24,6 +33,7 @@ pub struct Search<'a> {
     method: Method,
     pub asked: BTreeSet<usize>,
     has_keys: bool,
+    is_bounded: bool,
     /// What has been or is about to be compared of each entity. One that is missing: nothing.
     instances: BTreeMap<usize, Instances>,
     /// The entities whose instances have grown since they were compared.
@@ -60,22 +70,19 @@ impl<'a> Search<'a> {
         catalog: &'a Catalog,
         sources: &'a Sources,
         refresh: &'a Refresh,
-        asked: &[&Entity],
-        keys: Option<&Spool>,
+        wanted: &Wanted,
         method: Method,
     ) -> Result<Self> {
-        let mut instances = BTreeMap::new();
-        for entity in asked {
-            let mut wanted = Instances::all(entity.main());
-            if let Some(keys) = keys {
-                wanted = Instances::none(entity.main())?;
-                wanted.add(&sql!("TABLE {keys}", keys))?;
-            }
-            instances.insert(entity.place(), wanted);
-        }
+        let mut instances: BTreeMap<_, _> =
+            wanted.asked.iter().map(|entity| (entity.place(), Instances::all(entity.main()))).collect();
         let asked: BTreeSet<_> = instances.keys().copied().collect();
+        for (&entity, keys) in wanted.known.as_ref().unwrap_or(&wanted.keys) {
+            let mut some = Instances::none(catalog.entities[entity].main())?;
+            some.add(&sql!("TABLE {keys}", keys))?;
+            instances.insert(entity, some);
+        }
         let (pairs, pools, changes, tables, warnings) = Default::default();
-        let (due, unfounded) = (asked.clone(), Spool::of("id int8, reason text")?);
+        let (due, unfounded) = (instances.keys().copied().collect(), Spool::of("id int8, reason text")?);
         Ok(Self {
             catalog,
             sources,
@@ -85,7 +92,8 @@ impl<'a> Search<'a> {
             settled: Vec::new(),
             method,
             asked,
-            has_keys: keys.is_some(),
+            has_keys: !wanted.keys.is_empty(),
+            is_bounded: wanted.known.is_some(),
             instances,
             due,
             pairs,
@@ -126,7 +134,9 @@ impl<'a> Search<'a> {
             for changes in fresh.values_mut() {
                 *changes = graph::as_they_will_stand(changes.clone())?;
             }
-            for probe in graph::probes(catalog, &fresh, |table| !self.is_whole(table.entity))? {
+            for probe in
+                graph::probes(catalog, &fresh, |table| !self.is_bounded && !self.is_whole(table.entity))?
+            {
                 self.follow(probe)?;
             }
             self.changes.extend(fresh);
@@ -171,6 +181,10 @@ impl<'a> Search<'a> {
         instances.start_round(pairs);
         let selection = instances.selection()?;
         let whole = matches!(selection, Selection::All);
+        if whole && self.is_bounded {
+            return Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, format!("the instances of entity \"{}\" cannot be picked by their keys", entity.name()))
+  .detail(format!("They are over {MAX_KEYS}, one holds a NULL, or its keys have another type or a nondeterministic collation.")).hint("Compare it with its source instead."));
+        }
         let mut outcomes = Vec::new();
         for pair in pairs {
             let (table, start) = (pair.table(), Instant::now());

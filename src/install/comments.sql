@@ -45,6 +45,8 @@ DECLARE
         "syncunit_check": "Lists the problems of the set-up",
         "syncunit_grant": "Lets a role read or operate syncunit, or neither",
         "syncunit_compare": "Compares, stores a run and lists its units",
+        "syncunit_export_units": "Freezes the instances of units into a bundle",
+        "syncunit_import_units": "Compares such a bundle, and lists the units",
         "syncunit_verify": "Says whether each table equals its source; stores nothing",
         "syncunit_diff": "Shows the old and new values of units",
         "syncunit_plan": "Lists the rows that an apply would write, in order",

@@ -94,6 +94,16 @@ RETURNS TABLE (
     inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
+CREATE FUNCTION syncunit_export_units(units bigint[])
+RETURNS bytea
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_import_units(bundle bytea)
+RETURNS TABLE (
+    unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
+    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
 CREATE FUNCTION syncunit_verify(
     entity text DEFAULT NULL, method text DEFAULT 'auto', source text DEFAULT NULL,
     source_schema text DEFAULT NULL, max_keys int DEFAULT 10, recheck interval DEFAULT NULL)

@@ -1,6 +1,7 @@
 //! The types that the steps share. They build SQL, and read no table.
 
 mod batch;
+mod bundle;
 mod capture;
 mod changes;
 mod choice;
@@ -25,6 +26,7 @@ mod words;
 use std::ffi::CStr;
 
 pub use batch::{Batch, SourceRow};
+pub use bundle::{Bundle, FrozenColumn, FrozenEntity, FrozenTable, MAX_UNPACKED, Release, Unfit};
 pub use capture::{
     Basis, Events, Feed, Footing, Logged, Position, Seen, Tap, Tapping, Watch, Witness, Writes, digest,
     micros_of, time_of,

@@ -114,6 +114,10 @@ impl Relation {
         }
     }
 
+    pub fn empty_like(table: &Self) -> Self {
+        Self::of_query(table, sql!("TABLE {name} LIMIT 0", name = table.name.sql()), table.columns.clone())
+    }
+
     pub fn position(&self, column: &str) -> Option<usize> {
         self.columns.iter().position(|candidate| candidate.name == column)
     }

@@ -49,6 +49,7 @@ pub enum Output {
     Int(Option<i64>),
     Text(String),
     Json(serde_json::Value),
+    Bytes(Vec<u8>),
     Rows(Vec<Spool>),
 }
 
@@ -110,7 +111,11 @@ impl Call {
         (!argument.isnull).then_some(argument.value)
     }
 
-    pub fn required<T>(&self, name: &str, get: impl Fn(&Self, &str) -> Result<Option<T>>) -> Result<T> {
+    pub fn required<'a, T>(
+        &'a self,
+        name: &str,
+        get: impl Fn(&'a Self, &str) -> Result<Option<T>>,
+    ) -> Result<T> {
         get(self, name)?.ok_or_else(|| {
             Error::new(Code::ERRCODE_NULL_VALUE_NOT_ALLOWED, format!("{name} must not be NULL"))
                 .hint(format!("Pass a value for {name}."))
@@ -134,6 +139,11 @@ impl Call {
             from_server(CStr::from_ptr(pg_sys::OidOutputFunctionCall(output, datum)).to_bytes())
         };
         argument.zip(datum).map(text).transpose()
+    }
+
+    pub fn bytes(&self, name: &str) -> Result<Option<&[u8]>> {
+        // SAFETY: the datum is a bytea, which lives as long as the call.
+        Ok(self.datum(name, &[pg_sys::BYTEAOID]).map(|datum| unsafe { payload(datum) }))
     }
 
     pub fn boolean(&self, name: &str) -> Result<Option<bool>> {
@@ -195,6 +205,12 @@ impl Call {
                 let text = to_server(&text)?;
                 // SAFETY: copies a C string.
                 return Ok(unsafe { pg_sys::cstring_to_text(text.as_ptr()) }.into());
+            }
+            Output::Bytes(bytes) => {
+                // SAFETY: copies that many bytes, and a bytea is laid out like a text.
+                let copy =
+                    unsafe { pg_sys::cstring_to_text_with_len(bytes.as_ptr().cast(), bytes.len() as i32) };
+                return Ok(copy.into());
             }
             Output::Json(json) => {
                 let text = to_server(&json.to_string())?;

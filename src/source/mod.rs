@@ -2,6 +2,7 @@
 
 mod convert;
 mod drift;
+mod frozen;
 mod history;
 mod local;
 mod local_ids;
@@ -19,6 +20,7 @@ mod tap;
 mod typed;
 mod view;
 
+pub use frozen::thaw;
 pub use local::Local;
 pub use sources::{Origin, Sources, Use};
 pub use view::{Definition, define};

@@ -7,6 +7,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::local::Local;
 use super::mapping::Dictionary;
 use super::on_path::OnPath;
 use super::queue::Queue;
@@ -51,6 +52,8 @@ pub struct Sources<'a> {
     done: RefCell<Vec<String>>,
     read_dictionary: fn(&str) -> Result<Entries>,
     dictionaries: RefCell<HashMap<String, Rc<Dictionary>>>,
+    /// A bundle's name, and its tables by their index. They stand in for every source.
+    frozen: Option<(String, HashMap<usize, Rc<Relation>>)>,
 }
 
 /// An open source, with what has been worked out from its rows, by the table's index.
@@ -121,7 +124,13 @@ impl<'a> Sources<'a> {
             done,
             read_dictionary,
             dictionaries,
+            frozen: None,
         })
+    }
+
+    /// The catalog's entities must have no source of their own.
+    pub fn with_frozen(self, name: String, tables: HashMap<usize, Rc<Relation>>) -> Self {
+        Self { frozen: Some((name, tables)), ..self }
     }
 
     /// For a look at a server, and at none of its tables.
@@ -145,6 +154,11 @@ impl<'a> Sources<'a> {
         let visit = |server: &Server| {
             let open = match server {
                 Some(name) => self.queue.borrow_mut().open(name, &self.wanted[server]),
+                None if let Some((name, _)) = &self.frozen => Ok(Open {
+                    source: Rc::new(Local::Staged(name.clone())),
+                    relations: HashMap::new(),
+                    is_this_database: false,
+                }),
                 None => server::open(server, &self.wanted[server]),
             }?;
             Ok(Rc::new(Visit { open, staged: RefCell::default(), id_maps: RefCell::default() }))
@@ -195,7 +209,12 @@ impl<'a> Sources<'a> {
     pub fn finish(self) -> Vec<String> {
         let open = self.open.into_inner();
         open.values().flatten().for_each(|visit| visit.open.source.finish());
-        open.into_keys().flatten().chain(self.done.into_inner()).sorted().collect()
+        open.into_keys()
+            .flatten()
+            .chain(self.done.into_inner())
+            .chain(self.frozen.map(|frozen| frozen.0))
+            .sorted()
+            .collect()
     }
 
     pub(super) fn dictionary(&self, name: &str) -> Result<Rc<Dictionary>> {
@@ -222,6 +241,12 @@ impl<'a> Sources<'a> {
     /// What the table is compared with.
     pub fn relation(&self, table: &Table) -> Result<Rc<Relation>> {
         let (entity, Visit { open, .. }) = (self.catalog.entity_of(table), &*self.visit(table.entity)?);
+        if let Some((_, tables)) = &self.frozen {
+            return tables
+                .get(&table.index)
+                .cloned()
+                .ok_or_else(|| Error::internal("the bundle lacks a table"));
+        }
         if let Some(view) = &table.config.view {
             return view::relation(table, view, open).map(Rc::new);
         }

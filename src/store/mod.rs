@@ -3,6 +3,7 @@
 //! Everything here that touches those tables runs as the keeper. Whatever needs a user's types to
 //! be cast or printed happens before or after, in a spool.
 
+mod approved;
 mod columns;
 pub mod delta;
 mod failures;
@@ -17,6 +18,7 @@ mod stored_graph;
 mod undo;
 pub mod watches;
 
+pub use approved::{Approved, approved, kept_columns};
 pub use failures::record_failures;
 pub use load::{StoredRun, last_run};
 pub use outcome::{Applied, Recorded, record_apply};

@@ -19,6 +19,7 @@ mod options;
 mod progress;
 mod random;
 mod references;
+mod releases;
 mod report;
 mod retention;
 mod rights;

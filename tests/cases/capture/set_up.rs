@@ -201,3 +201,20 @@ fn a_start_that_waits_for_one_table_holds_no_other() {
     });
     assert_eq!(sides.here.rows(OWN_TRACES).len(), 6);
 }
+
+#[test]
+fn generated_columns_in_a_full_replica_identity_refuse_no_update() {
+    let (_source, mut sides) = logical(
+        "CREATE TABLE t (id int PRIMARY KEY, v int); ALTER TABLE t REPLICA IDENTITY FULL; INSERT INTO t VALUES (1, 1)",
+        Server::Destination,
+    );
+    run_script(&mut sides, "via => 'wal'");
+    start(&mut sides, "wal");
+    let kinds = if sides.source.version() >= 18 { &["STORED", "VIRTUAL"][..] } else { &["STORED"] };
+    for kind in kinds {
+        sides.source.run(&format!(
+            "ALTER TABLE t ADD \"{kind}\" int GENERATED ALWAYS AS (v * 2) {kind}; UPDATE t SET v = v + 1"
+        ));
+        assert_eq!(found(&mut sides), ["t update 1"]);
+    }
+}

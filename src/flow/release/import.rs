@@ -1,0 +1,110 @@
+//! Compares a bundle's instances with this database's, as a run like any other.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::{admit, refusal};
+use crate::catalog;
+use crate::compare::Instances;
+use crate::error::{Code, Error, Result};
+use crate::flow::compare::Job;
+use crate::flow::refresh::Refresh;
+use crate::flow::search::Wanted;
+use crate::flow::{as_owner, open, sources};
+use crate::model::{Bundle, Entity, FrozenEntity, Method, Relation, RelationName, Release, Table};
+use crate::pg::{self, Spool};
+use crate::source::{self, Origin, Use};
+use crate::store::Reservations;
+
+fn misfit(entity: &str, detail: String) -> Error {
+    Error::new(
+        Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
+        format!("the release does not fit entity \"{entity}\""),
+    )
+    .detail(detail)
+    .hint("Set the entity up as it is where the release was made. syncunit_export_config shows that.")
+}
+
+pub fn import_units(bundle: &[u8]) -> Result<Vec<Spool>> {
+    let Bundle::Release(release) = Bundle::unpack(bundle).map_err(refusal)?;
+    let mut chosen = Vec::new();
+    for FrozenEntity { entity, .. } in release.entities.iter().filter(|frozen| frozen.chosen != "[]") {
+        let named = catalog::exact_entity(entity)?
+            .ok_or_else(|| misfit(entity, "It is not registered here.".to_owned()))?;
+        catalog::require_member(named.owner, &format!("entity \"{entity}\""))?;
+        chosen.push(named);
+    }
+    let (caller, mut units) = (pg::current_role(), Vec::new());
+    for (owner, names) in
+        chosen.into_iter().map(|named| (named.owner, named.entity)).into_group_map().into_iter().sorted()
+    {
+        for names in open::runs(owner, &names)? {
+            units.push(as_owner(owner, || run(&release, &names, caller))?);
+        }
+    }
+    Ok(units)
+}
+
+/// An entity that was not chosen, and is not registered here, holds production rows.
+fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
+    let catalog = open::without_sources(names)?;
+    let (mut tables, mut known) = (HashMap::new(), BTreeMap::new());
+    let mut wanted = Wanted { asked: Vec::new(), keys: BTreeMap::new(), known: None };
+    for frozen in &release.entities {
+        let Some(entity) = catalog.entity(&frozen.entity) else { continue };
+        admit(entity)?;
+        tables.extend(thaw(entity, frozen)?);
+        let keys = |json: &str| {
+            Instances::parse(entity.main(), json).map_err(|error| misfit(entity.name(), error.summary()))
+        };
+        known.insert(entity.place(), keys(&frozen.instances)?);
+        if names.contains(&frozen.entity) {
+            wanted.asked.push(entity);
+            wanted.keys.insert(entity.place(), keys(&frozen.chosen)?);
+        }
+    }
+    if let Some(name) = names.iter().find(|name| catalog.entity(name).is_none()) {
+        return Err(catalog::main_table_dropped(name));
+    }
+    // What a local id is looked up in may have no instance in the release.
+    for table in &catalog.tables {
+        tables.entry(table.index).or_insert_with(|| Rc::new(Relation::empty_like(&table.relation)));
+    }
+    let reservations = Reservations::default();
+    let new_ids = |table: &Table, keys: &Spool| reservations.ids(table, keys);
+    let name = format!("the release of run {} in database \"{}\"", release.run, release.database);
+    let sources = sources(&catalog, &Origin::default(), Use::Run(&new_ids))?.with_frozen(name, tables);
+    let wanted = Wanted { known: Some(known), ..wanted };
+    let job = Job { catalog: &catalog, wanted, method: Method::Auto, caller, reservations: &reservations };
+    Ok(job.run(sources, Refresh::new(&catalog, &[], Method::Auto), None)?.units)
+}
+
+/// With a table or a filter more on either side, rows would be lost or deleted unseen.
+fn thaw(entity: &Entity, frozen: &FrozenEntity) -> Result<Vec<(usize, Rc<Relation>)>> {
+    let shown = |name: &RelationName| format!("{}.{}", name.schema, name.name);
+    let ours = entity.tables.iter().map(|table| &table.relation.name).sorted().collect_vec();
+    let theirs = frozen.tables.iter().map(|table| &table.table).sorted().collect_vec();
+    if ours != theirs {
+        let [ours, theirs] = [ours, theirs].map(|names| names.into_iter().map(shown).join(", "));
+        return Err(misfit(entity.name(), format!("It has the tables {theirs}, and the entity {ours}.")));
+    }
+    let thaw = |table: &Rc<Table>| {
+        let frozen = frozen
+            .tables
+            .iter()
+            .find(|frozen| frozen.table == table.relation.name)
+            .expect("they have the same tables");
+        if frozen.filter != table.config.filter {
+            return Err(misfit(entity.name(), format!("Table {} has another filter.", table.shown())));
+        }
+        let relation = source::thaw(table, frozen).map_err(|error| {
+            error
+                .during(format!("could not read table {} from the release", table.shown()))
+                .or_hint("Nothing was stored. Its types may differ here.")
+        })?;
+        Ok((table.index, Rc::new(relation)))
+    };
+    entity.tables.iter().map(thaw).collect()
+}

@@ -1,0 +1,58 @@
+//! Releases: approved instances, frozen into a bundle that is the source of a run elsewhere.
+
+mod export;
+mod import;
+
+pub use export::export_units;
+pub use import::import_units;
+
+use crate::error::{Code, Error, Result};
+use crate::model::{Entity, MAX_UNPACKED, Target, Unfit};
+
+/// An instance must be known by a key that means the same in both databases, and be no more than its rows.
+fn admit(entity: &Entity) -> Result<()> {
+    let main = entity.main();
+    let why = match () {
+        () if main.key.is_empty() => "Its main table has no key.",
+        () if main.key.iter().any(|column| main.translated.contains_key(column)) => {
+            "Its key holds a local id."
+        }
+        () if !entity.config.scope.is_empty() => "It has a scope.",
+        () if entity.tables.iter().any(|table| table.config.target != Target::Copy || table.appends()) => {
+            "It is no plain copy."
+        }
+        () => return Ok(()),
+    };
+    Err(Error::new(
+        Code::ERRCODE_FEATURE_NOT_SUPPORTED,
+        format!("entity \"{}\" cannot be part of a release", entity.name()),
+    )
+    .detail(why)
+    .hint("Compare it with its source instead."))
+}
+
+fn refusal(unfit: Unfit) -> Error {
+    let again = "Nothing was stored. Copy or export it again.";
+    let damaged = |message: &str| Error::new(Code::ERRCODE_DATA_CORRUPTED, message).hint(again);
+    match unfit {
+        Unfit::NoBundle => Error::invalid("this is no bundle of syncunit")
+            .hint("Pass the bytes themselves. If it travelled as text, decode that first."),
+        Unfit::Format(format) => Error::new(
+            Code::ERRCODE_FEATURE_NOT_SUPPORTED,
+            format!("the bundle has the unknown format {format}"),
+        )
+        .hint("It may be from a newer syncunit. Upgrade this one."),
+        Unfit::Size(has, should) if has < should => damaged("the bundle is cut short")
+            .detail(format!("It has {has} bytes, and needs at least {should}.")),
+        Unfit::Size(has, should) => {
+            damaged("the bundle was altered").detail(format!("It has {has} bytes, and should have {should}."))
+        }
+        Unfit::Altered => damaged("the bundle was altered").detail("Its checksum does not match."),
+        Unfit::Malformed(why) => damaged("the bundle is malformed").detail(why),
+        Unfit::TooLarge => Error::new(
+            Code::ERRCODE_PROGRAM_LIMIT_EXCEEDED,
+            format!("the bundle holds over {} MB", MAX_UNPACKED >> 20),
+        )
+        .hint("Export fewer units at a time."),
+    }
+}
