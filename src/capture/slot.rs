@@ -6,8 +6,7 @@ use super::decode::Decoder;
 use super::line::{Line, transaction};
 use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap};
 use crate::error::{Code, Error, Result};
-use crate::model::{Batch, Feed, Position, Seen, Source, Witness, micros_of};
-use crate::pg;
+use crate::model::{Feed, Position, Seen, Source, Witness, each_batch, micros_of};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
@@ -182,15 +181,9 @@ pub fn drain(reading: &Reading) -> Result<Drained> {
 }
 
 fn decode(source: &dyn Source, query: Sql, decoder: &mut Decoder) -> Result<()> {
-    let (mut rows, mut batch) = (source.read(query)?, Batch::default());
-    loop {
-        pg::check_interrupts();
-        rows.next(&mut batch)?;
-        if batch.is_empty() {
-            return rows.close();
-        }
-        (0..batch.len()).try_for_each(|row| decoder.take(batch.row(row).field(0).unwrap_or_default()))?;
-    }
+    each_batch(source.read(query)?, |batch| {
+        (0..batch.len()).try_for_each(|row| decoder.take(batch.row(row).field(0).unwrap_or_default()))
+    })
 }
 
 pub(super) fn unguarded() -> Error {

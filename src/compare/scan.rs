@@ -6,9 +6,10 @@ use super::merge::{ChangeSink, Fault, Merge};
 use super::reader::{self, Reader, Traffic};
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    Batch, Flaw, Role, Roles, Selection, Side, SourceRows, TablePair, numbered, shown, to_text,
+    Flaw, Role, Roles, Selection, Side, SourceRow, SourceRows, TablePair, each_batch, numbered, shown,
+    to_text,
 };
-use crate::pg::{self, Cursor, Field, RowCodec, Spool, Value};
+use crate::pg::{Cursor, Field, RowCodec, Spool, Value};
 use crate::sql::Sql;
 
 /// The source sorts, so that both servers work at once. If it sorts in another way than this
@@ -153,24 +154,18 @@ fn merge(
     Ok(fault.is_none())
 }
 
-fn spool(roles: &Roles, codec: &RowCodec, mut rows: Box<dyn SourceRows + '_>) -> Result<Spool> {
+fn spool(roles: &Roles, codec: &RowCodec, rows: Box<dyn SourceRows + '_>) -> Result<Spool> {
     let spool = roles.no_rows().to_spool()?;
-    let mut batch = Batch::default();
-    loop {
-        pg::check_interrupts();
-        rows.next(&mut batch)?;
-        if batch.is_empty() {
-            return rows.close().map(|()| spool);
-        }
-        for row in (0..batch.len()).map(|row| batch.row(row)) {
-            // The flaw takes the place of the operation.
-            codec.store(
-                &spool,
-                &[Value::Null, codec.flaw_text(row)?.as_deref().map_or(Value::Null, Value::Text)],
-                row,
-            )?;
-        }
-    }
+    // The flaw takes the place of the operation.
+    let store = |row: SourceRow| {
+        codec.store(
+            &spool,
+            &[Value::Null, codec.flaw_text(row)?.as_deref().map_or(Value::Null, Value::Text)],
+            row,
+        )
+    };
+    each_batch(rows, |batch| (0..batch.len()).try_for_each(|row| store(batch.row(row))))?;
+    Ok(spool)
 }
 
 pub fn unreadable(pair: &TablePair, error: Error) -> Error {

@@ -5,7 +5,7 @@ use crate::error::{Code, Error, Result};
 use crate::model::{Config, Relation, TableConfig, Target, Word, stamp};
 use crate::pg::{self, as_keeper};
 use crate::sql::Sql;
-use crate::store::watches;
+use crate::store::events;
 
 fn refusal(table: &Relation, target: Target, why: &str) -> Error {
     Error::new(
@@ -115,7 +115,7 @@ pub fn reshape(oid: u32, target: Target) -> Result<()> {
     })?;
     if target == Target::History {
         let last = sql!("SELECT max({seq}) FROM {name}", seq = stamp::SEQ, name).first_int()?;
-        last.map_or(Ok(()), watches::number_events_past)?;
+        last.map_or(Ok(()), events::number_past)?;
     }
     Ok(())
 }

@@ -47,7 +47,7 @@ pub use roles::{Role, Roles};
 pub use schedule::{Park, Schedule, Write};
 pub use side::{Keys, Selection, Side, SideColumn};
 pub use sketch::{Element, Shape, Sketch};
-pub use source::{Attempt, Json, Sketching, Source, SourceRows};
+pub use source::{Attempt, Json, Sketching, Source, SourceRows, each_batch};
 pub use spelling::{Miss, likeliest, listed, meant};
 pub use table::{Catalog, Entity, Link, Table};
 pub use target::stamp;

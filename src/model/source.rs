@@ -79,6 +79,22 @@ pub trait SourceRows {
     fn close(self: Box<Self>) -> Result<()>;
 }
 
+/// Reads them to their end.
+pub fn each_batch(
+    mut rows: Box<dyn SourceRows + '_>,
+    mut each: impl FnMut(&Batch) -> Result<()>,
+) -> Result<()> {
+    let mut batch = Batch::default();
+    loop {
+        pg::check_interrupts();
+        rows.next(&mut batch)?;
+        if batch.is_empty() {
+            return rows.close();
+        }
+        each(&batch)?;
+    }
+}
+
 pub struct Json(pub String);
 
 impl Json {

@@ -7,7 +7,9 @@ use super::mapping::Mapping;
 use super::pair;
 use super::sources::Sources;
 use crate::error::Result;
-use crate::model::{Batch, Column, Events, Relation, Side, Table, TablePair, Type, output, stamp, time_of};
+use crate::model::{
+    Column, Events, Relation, Side, Table, TablePair, Type, each_batch, output, stamp, time_of,
+};
 use crate::pg::{self, Value};
 use crate::sql::Sql;
 
@@ -117,16 +119,8 @@ impl Sources<'_> {
             values = Sql::list(values),
             from = relation.name.sql()
         );
-        let (mut rows, mut batch) = (source.read(query)?, Batch::default());
-        loop {
-            pg::check_interrupts();
-            rows.next(&mut batch)?;
-            if batch.is_empty() {
-                return rows.close();
-            }
-            for row in pg::texts(&batch)? {
-                events.add("snapshot", None, at, [Value::Null, Value::Text(&row), Value::Null])?;
-            }
-        }
+        let add =
+            |row: &String| events.add("snapshot", None, at, [Value::Null, Value::Text(row), Value::Null]);
+        each_batch(source.read(query)?, |batch| pg::texts(batch)?.iter().try_for_each(add))
     }
 }

@@ -10,8 +10,8 @@ use super::pair;
 use super::sources::{Sources, Use};
 use super::view::{self, Parts};
 use crate::error::{Code, Error, Result};
-use crate::model::{Batch, Entity, Events, Phase, Side, Source, Table, TablePair, Target};
-use crate::pg::{self, Field, RowCodec, progress};
+use crate::model::{Entity, Events, Phase, Side, Source, Table, TablePair, Target, each_batch};
+use crate::pg::{Field, RowCodec, progress};
 use crate::sql::Sql;
 
 impl Sources<'_> {
@@ -126,17 +126,12 @@ fn copy(mapping: &Mapping, source: &dyn Source, query: Sql) -> Result<Sql> {
         verbatim: false,
         compared: false,
     });
-    let (codec, mut rows, mut batch) =
-        (RowCodec::new(fields.collect(), &[])?, source.read(query)?, Batch::default());
-    loop {
-        pg::check_interrupts();
-        rows.next(&mut batch)?;
-        if batch.is_empty() {
-            return rows.close().map(|()| sql!("{spool}", spool));
-        }
-        (0..batch.len()).try_for_each(|row| codec.store(&spool, &[], batch.row(row)))?;
+    let codec = RowCodec::new(fields.collect(), &[])?;
+    each_batch(source.read(query)?, |batch| {
         progress::advance(batch.len() as i64);
-    }
+        (0..batch.len()).try_for_each(|row| codec.store(&spool, &[], batch.row(row)))
+    })?;
+    Ok(sql!("{spool}", spool))
 }
 
 /// It would read this database's tables where it means the source's.

@@ -6,6 +6,7 @@
 mod approved;
 mod columns;
 pub mod delta;
+pub mod events;
 mod failures;
 mod load;
 mod outcome;

@@ -33,7 +33,7 @@ pub struct Settled {
     pub events: Option<Events>,
 }
 
-fn of(entity: &str, table_id: i32) -> Sql {
+pub(super) fn of(entity: &str, table_id: i32) -> Sql {
     sql!("(entity, table_id) = ({entity}, {table_id})", entity = Sql::text(entity), table_id)
 }
 
@@ -171,45 +171,6 @@ fn add_waiting(entity: &str, table_id: i32, tap: Option<i64>, writes: &Writes) -
     sql!("INSERT INTO syncunit.pending (entity, table_id, tap, op, key, at) SELECT {entity}, {table_id}, {tap}, * FROM ({rows}) r", entity = Sql::text(entity), table_id, tap, rows).run()
 }
 
-/// The events that a history's earlier runs have brought, and then these, which get their numbers.
-pub fn events(table: &Table, new: &Events) -> Result<Events> {
-    let query = sql!(
-        "SELECT seq, op, lsn, at, old, new, note FROM syncunit.event WHERE {ours} ORDER BY seq",
-        ours = of(&table.config.entity, table.config.table_id)
-    );
-    let all = as_keeper(|| query.to_spool())?;
-    all.append(&numbered(new)?.0).map(|()| Events(all))
-}
-
-pub fn numbered(new: &Events) -> Result<Events> {
-    let query = sql!(
-        "SELECT nextval('syncunit.event_id') AS seq, op, lsn, at, old, new, note FROM {new}",
-        new = new.0
-    );
-    as_keeper(|| query.to_spool()).map(Events)
-}
-
-pub fn add_events(entity: &str, table_id: i32, events: &Events) -> Result<()> {
-    let insert = sql!(
-        "INSERT INTO syncunit.event SELECT {entity}, {table_id}, coalesce(seq, nextval('syncunit.event_id')), op, lsn, at, old, new, note FROM {events}",
-        entity = Sql::text(entity),
-        table_id,
-        events = events.0
-    );
-    as_keeper(|| insert.run())
-}
-
-/// So that new events come after these rows.
-pub fn number_events_past(last: i64) -> Result<()> {
-    as_keeper(|| {
-        sql!(
-            "SELECT setval('syncunit.event_id', {last}) FROM syncunit.event_id WHERE last_value <= {last}",
-            last
-        )
-        .run()
-    })
-}
-
 /// Keeps what a feed had for a table that the run did not compare.
 pub fn put_by(watch: &Watch, tap: i64, mut writes: Writes) -> Result<()> {
     let ours =
@@ -245,7 +206,7 @@ pub fn settle(
         }
         if let Some(events) = events {
             sql!("DELETE FROM syncunit.event WHERE {ours}", ours).run()?;
-            add_events(entity, *table_id, events)?;
+            super::events::add(entity, *table_id, events)?;
         }
         marks.iter().try_for_each(|marks| {
             sql!(

@@ -7,6 +7,7 @@ use crate::model::{Events, TablePair, Watch, micros_of, stamp};
 use crate::pg::{self, Value};
 use crate::source::Sources;
 
+use crate::store::events;
 use crate::store::watches::{self};
 
 impl Refresh<'_> {
@@ -44,7 +45,7 @@ impl Refresh<'_> {
                 Self::breach(watch, &basis, &watches::waiting(watch)?.0, &written)
             }
         };
-        let earlier = watches::events(table, &new)?;
+        let earlier = events::waiting(table, &new)?;
         let is_first = watch.basis.is_none()
             && earlier.0.is_empty()
             && !sql!("TABLE {table}", table = table.relation.name.sql()).exists()?;
@@ -68,7 +69,7 @@ impl Refresh<'_> {
             }
             sources.add_snapshot(table, &restart, now)?;
             events = sources.refit(table, events)?;
-            events.0.append(&watches::numbered(&restart)?.0)?;
+            events.0.append(&events::numbered(&restart)?.0)?;
         }
         Ok(Look {
             basis: Some(Some(basis)),

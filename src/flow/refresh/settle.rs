@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::model::{Changes, Kind, LocalEdits, Method, TablePair, Watch, Writes, key_text};
 use crate::pg::{self, Spool};
 
+use crate::store::events;
 use crate::store::watches::{self, Settled};
 
 /// What the capture makes of a table's changes.
@@ -118,7 +119,7 @@ fn put_by(watch: &Watch, drained: &Drained) -> Result<()> {
         let mut writes = drained.of(tap)?;
         if watch.is_history {
             let events = drained.events.get(&tap.id).filter(|_| drained.gap.is_none());
-            events.map_or(Ok(()), |events| watches::add_events(&watch.entity, watch.table_id, events))?;
+            events.map_or(Ok(()), |events| events::add(&watch.entity, watch.table_id, events))?;
             writes.keys = writes.keys.empty_copy();
         }
         watches::put_by(watch, tap.id, writes)?;

@@ -1,89 +1,25 @@
-//! A set-up as JSON, out and in. Servers and tables are only named, so it holds no password.
+//! Reads a set-up from JSON, and makes it so.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::design::Occasion;
-use super::ignored::{self, Among};
-use super::mapping::{self, Part, Wanted};
-use super::members::{listed_children, set_children};
-use super::options::{TableOptions, label_expression};
-use super::validate::{Care, validate};
-use super::views::{self, NewView};
-use super::{as_owner, capture, open, references, register, rows_of, sharing, targets};
+use super::{EntityFile, File, ReferenceFile, TableFile, VERSION};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{
-    ColumnMapping, Config, EntityConfig, Entries, LocalEdits, ReferenceConfig, Scope, TableConfig, Target,
-    Warnings, Word,
-};
+use crate::flow::design::Occasion;
+use crate::flow::ignored::{self, Among};
+use crate::flow::mapping::{self, Part, Wanted};
+use crate::flow::members::{listed_children, set_children};
+use crate::flow::options::{TableOptions, label_expression};
+use crate::flow::validate::{Care, validate};
+use crate::flow::views::{self, NewView};
+use crate::flow::{as_owner, capture, open, references, register, rows_of, sharing, targets};
+use crate::model::{Config, LocalEdits, ReferenceConfig, Target, Warnings, Word};
 use crate::pg::{self, Spool};
 use crate::source::Origin;
 use crate::sql::Sql;
-
-const VERSION: u64 = 1;
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object")]
-struct File {
-    version: u64,
-    entities: Vec<EntityFile>,
-    #[serde(default)]
-    references: Vec<ReferenceFile>,
-    #[serde(default)]
-    dictionaries: BTreeMap<String, Entries>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "an object")]
-struct EntityFile {
-    entity: String,
-    source: Option<String>,
-    source_schema: Option<String>,
-    label: Option<String>,
-    warnings: Option<String>,
-    local_edits: Option<String>,
-    ignore: Vec<String>,
-    scope: Scope,
-    /// The main table first.
-    tables: Vec<TableFile>,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "an object")]
-struct TableFile {
-    table: String,
-    source_table: Option<String>,
-    key: Vec<String>,
-    local_id: Option<String>,
-    translated: Vec<String>,
-    /// Beyond the entity's.
-    ignore: Vec<String>,
-    insert_only: Vec<String>,
-    filter: Option<String>,
-    source_filter: Option<String>,
-    inserts: Option<bool>,
-    deletes: Option<bool>,
-    sequences: Option<bool>,
-    version_column: Option<String>,
-    target: Option<String>,
-    /// Of a view.
-    query: Option<String>,
-    append: Option<bool>,
-    columns: BTreeMap<String, ColumnMapping>,
-}
-
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object")]
-struct ReferenceFile {
-    from_table: String,
-    from_columns: Vec<String>,
-    to_table: String,
-    to_columns: Vec<String>,
-}
 
 fn invalid(detail: String) -> Error {
     Error::invalid("invalid configuration")
@@ -91,93 +27,7 @@ fn invalid(detail: String) -> Error {
         .hint("Nothing was imported. syncunit_export_config shows the form.")
 }
 
-fn table_name(table: u32) -> Result<String> {
-    Ok(sql!("SELECT {table}::oid::regclass::text", table).first_text()?.unwrap_or_default())
-}
-
-pub fn export(entity: Option<&str>) -> Result<Value> {
-    let mut file = File { version: VERSION, ..File::default() };
-    for (owner, names) in catalog::by_owner(entity)? {
-        as_owner(owner, || file.add(&open::config(&names)?, &names))?;
-    }
-    file.references.sort();
-    file.references.dedup();
-    let mut json = serde_json::json!(file);
-    tidy(&mut json["entities"]);
-    Ok(json)
-}
-
-/// Leaves out what is not set.
-fn tidy(json: &mut Value) {
-    match json {
-        Value::Array(all) => all.iter_mut().for_each(tidy),
-        Value::Object(fields) => {
-            fields.retain(|_, value| {
-                !(value.is_null() || *value == serde_json::json!([]) || *value == serde_json::json!({}))
-            });
-            fields.values_mut().for_each(tidy);
-        }
-        _ => {}
-    }
-}
-
 impl File {
-    fn add(&mut self, config: &Config, names: &[String]) -> Result<()> {
-        let mut oids = HashSet::new();
-        for name in names {
-            let entity = config.entity(name).ok_or_else(|| catalog::main_table_dropped(name))?;
-            let mut tables = Vec::new();
-            for table in config.tables.iter().filter(|table| table.entity == *name) {
-                oids.insert(table.table_name);
-                for name in table.mappings.values().filter_map(|mapping| mapping.dictionary.as_ref()) {
-                    if !self.dictionaries.contains_key(name) {
-                        self.dictionaries.insert(name.clone(), catalog::entries(name)?);
-                    }
-                }
-                tables.push((table.parent.is_some(), TableFile::of(table)?));
-            }
-            tables.sort_by(|a, b| (a.0, &a.1.table).cmp(&(b.0, &b.1.table)));
-            let EntityConfig {
-                entity,
-                source,
-                source_schema,
-                label,
-                warnings,
-                local_edits,
-                mut ignore,
-                scope,
-                ..
-            } = entity.clone();
-            ignore.retain(|name| tables.iter().all(|table| table.1.ignore.contains(name)));
-            tables.iter_mut().for_each(|table| table.1.ignore.retain(|name| !ignore.contains(name)));
-            let warnings = (warnings != Warnings::Report).then(|| warnings.word().to_owned());
-            let tables = tables.into_iter().map(|table| table.1).collect();
-            self.entities.push(EntityFile {
-                entity,
-                source,
-                source_schema,
-                label,
-                warnings,
-                local_edits: local_edits.map(|word| word.word().to_owned()),
-                ignore,
-                scope,
-                tables,
-            });
-        }
-        for reference in
-            config.references.iter().filter(|r| oids.contains(&r.from_table) || oids.contains(&r.to_table))
-        {
-            let ReferenceConfig { from_table, from_columns, to_table, to_columns, .. } = reference.clone();
-            self.references.push(ReferenceFile {
-                from_table: table_name(from_table)?,
-                from_columns,
-                to_table: table_name(to_table)?,
-                to_columns,
-            });
-        }
-        Ok(())
-    }
-
     fn parse(json: &str) -> Result<Self> {
         let json: Value = serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
         match json.get("version") {
@@ -222,42 +72,6 @@ impl File {
 }
 
 impl TableFile {
-    fn of(table: &TableConfig) -> Result<Self> {
-        let off = |on: bool| (!on).then_some(false);
-        let TableConfig {
-            source_table,
-            key,
-            local_id,
-            translated,
-            ignore,
-            insert_only,
-            filter,
-            source_filter,
-            version_column,
-            mappings,
-            ..
-        } = table.clone();
-        Ok(Self {
-            table: table_name(table.table_name)?,
-            source_table,
-            key,
-            local_id,
-            translated,
-            ignore,
-            insert_only,
-            filter,
-            source_filter,
-            inserts: off(table.inserts),
-            deletes: off(table.deletes),
-            sequences: off(table.sequences),
-            version_column,
-            target: (table.target != Target::Copy).then(|| table.target.word().to_owned()),
-            query: table.view.as_ref().map(|view| view.query.trim_end().to_owned()),
-            append: table.view.as_ref().and_then(|view| view.append.then_some(true)),
-            columns: mappings,
-        })
-    }
-
     /// What the file leaves out is reset.
     fn options(&self, entity: &EntityFile) -> Result<TableOptions> {
         let text = |text: &Option<String>| Some(text.clone().unwrap_or_default());
