@@ -1,4 +1,4 @@
-//! Says which changes rest on a value that could not be looked up.
+//! Says which changes rest on a value that could not be looked up, or on a row that was not.
 
 use crate::error::Result;
 use crate::model::{Changes, Flaw, TablePair};
@@ -28,4 +28,20 @@ pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<S
         more = Sql::more(&groups), is_in_key = Flaw::Key.is(&sql!("flaw")),
         same = roles.equal(&sure, &groups, &roles.of_row("u", &sure))
     ).join_spools()
+}
+
+/// `id, reason` of the inserts whose key a row has that was not compared, since it is of another instance.
+pub fn taken_keys(changes: &Changes) -> Result<Spool> {
+    let (roles, table) = (&changes.roles, changes.table());
+    sql!(
+        "SELECT s.id, {table} || {key} || ' is here already, in an instance outside the release' FROM {new} s
+         WHERE s.op = 'insert' AND {has_key} AND EXISTS (SELECT FROM {from} t WHERE {same_key})",
+        table = Sql::text(&format!("{} ", table.shown())),
+        key = roles.shown_key("s"),
+        new = changes.new,
+        has_key = !roles.is_keyless(),
+        from = table.relation.own_rows(),
+        same_key = roles.has_key_of("s")
+    )
+    .to_spool()
 }

@@ -12,7 +12,7 @@ mod stamps;
 
 pub use collector::{Collector, Counts};
 pub use find::{MAX_FOUND, Wish, compare, keys_of, logged, taken_on_trust, text_arrays, unnested};
-pub use flaws::unfounded;
+pub use flaws::{taken_keys, unfounded};
 pub use instances::{Instances, MAX_KEYS};
 pub use scan::{check_key, try_queries};
 pub use stamps::{stamped, times};

@@ -209,6 +209,9 @@ impl<'a> Search<'a> {
                 if whole && !table.config.deletes { (0, kept + deletes) } else { (deletes, kept) };
             self.next_id += collector.counts.total();
             let changes = collector.changes()?;
+            if self.is_bounded {
+                self.unfounded.append(&compare::taken_keys(&changes)?)?;
+            }
             let verdict = self.refresh.judge(&look, pair, &changes, compared.method)?;
             let earlier =
                 self.tables.get(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
 use super::RelationName;
+use std::collections::BTreeMap;
 
 const MAGIC: &[u8] = b"SYNCUNIT";
 const FORMAT: u16 = 1;
@@ -45,8 +46,8 @@ pub struct FrozenEntity {
 #[serde(deny_unknown_fields)]
 pub struct FrozenTable {
     pub table: RelationName,
-    /// It is only ever compared with the importer's, as text.
-    pub filter: Option<String>,
+    /// The options that the importer's must equal. They are only ever compared.
+    pub set_up: BTreeMap<String, Vec<String>>,
     pub columns: Vec<FrozenColumn>,
 }
 

@@ -19,7 +19,7 @@ mod stored_graph;
 mod undo;
 pub mod watches;
 
-pub use approved::{Approved, approved, kept_columns};
+pub use approved::{Approved, approved, earlier_links, given_columns};
 pub use failures::record_failures;
 pub use load::{StoredRun, last_run};
 pub use outcome::{Applied, Recorded, record_apply};

@@ -126,7 +126,8 @@ fn what_cannot_be_released_or_read_is_refused() {
         ("SELECT syncunit_remove_entity('form')", "55000", "not registered here"),
         ("SELECT syncunit_set_entity('form', children => '{form_group}')", "55000", "It has the tables"),
         ("SELECT syncunit_set_table('form', 'question', filter => 'required')", "55000", "another filter"),
-        ("SELECT syncunit_set_table('form', 'form', key => '{name}')", "55000", "no column of the key"),
+        ("SELECT syncunit_set_table('form', 'form', key => '{name}')", "55000", "another key"),
+        ("ALTER TABLE question DROP help", "55000", "lacks its column \"help\""),
         ("ALTER TABLE question ALTER weight TYPE numeric(6, 1)", "22000", "cut or rounded"),
     ] {
         live.here.run(&format!("BEGIN; {change}"));
@@ -148,5 +149,53 @@ fn what_cannot_be_released_or_read_is_refused() {
         &format!("SELECT syncunit_export_units({first})"),
         "55000",
         "Apply 1 has written its instance",
+    );
+    test.here.run("SELECT syncunit_pin(1); SELECT syncunit_purge(0, '0')");
+    test.here.fails(&format!("SELECT syncunit_export_units({first})"), "55000", "its run is purged");
+}
+
+fn invoices() -> Sides {
+    let mut sides = Sides::new(
+        "CREATE TABLE inv (id int PRIMARY KEY, name text); CREATE TABLE line (id int PRIMARY KEY, inv int REFERENCES inv, v text);
+         INSERT INTO inv VALUES (1, 'a'), (2, 'b'), (3, 'c'); INSERT INTO line VALUES (10, 1, 'x'), (20, 2, 'y'), (30, 3, 'z')",
+    );
+    sides.here.run("SELECT syncunit_add_entity('inv', 'design', children => '{line}', label => 'name')");
+    sides
+}
+
+#[test]
+fn a_row_that_moves_is_neither_lost_nor_taken_from_another_instance() {
+    let (mut test, mut live) = (invoices(), invoices());
+    test.source.run("UPDATE line SET inv = 2 WHERE id = 10; UPDATE inv SET name = 'A' WHERE id = 1; INSERT INTO line VALUES (40, 2, 'new')");
+    test.compare();
+    apply_last(&mut test, "true");
+    test.here.fails("SELECT syncunit_export_units('{1}')", "55000", "unit 2 has moved a row of table line");
+    let bundle = export(&mut test, "unit_id = 2");
+    live.here.run("BEGIN; INSERT INTO line VALUES (40, 3, 'ours')");
+    assert_eq!(import(&mut live, &bundle), ["inv|b|children|blocked"]);
+    live.here.run("ROLLBACK");
+    assert_eq!(import(&mut live, &bundle), ["inv|b|children|ready"]);
+    apply_last(&mut live, "true");
+    assert_eq!(
+        live.here.rows("SELECT id, inv FROM line ORDER BY 1; SELECT name FROM inv WHERE id = 1"),
+        ["10|2", "20|2", "30|3", "40|2", "a"]
+    );
+}
+
+#[test]
+fn nothing_that_was_not_approved_travels() {
+    let (mut test, mut live) = (invoices(), invoices());
+    test.here.run("CREATE TABLE paid (line int REFERENCES line); INSERT INTO paid VALUES (30)");
+    test.source.run("UPDATE line SET v = 'rejected' WHERE id = 10; UPDATE inv SET name = 'ok' WHERE id <= 2; DELETE FROM line WHERE id = 30");
+    test.compare();
+    test.here.run("SELECT syncunit_apply('{1}', except_changes => ARRAY(SELECT change_id FROM syncunit_diff('{1}') WHERE new_value = 'rejected'))");
+    test.here.fails("SELECT syncunit_export_units('{3}')", "55000", "unit 3 is blocked");
+    test.here.run("ALTER TABLE inv ADD note text DEFAULT 'test'");
+    live.here.run("ALTER TABLE inv ADD note text DEFAULT 'live'");
+    import(&mut live, &export(&mut test, "unit_id <= 2"));
+    apply_last(&mut live, "true");
+    assert_eq!(
+        live.here.rows("SELECT name, note, v FROM inv JOIN line ON inv = inv.id ORDER BY inv"),
+        ["ok|live|x", "ok|live|y", "c|live|z"]
     );
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::{admit, refusal};
+use super::{admit, refusal, set_up};
 use crate::catalog;
 use crate::compare::{Instances, MAX_KEYS};
 use crate::error::{Code, Error, Result};
@@ -13,9 +13,9 @@ use crate::flow::review::{Opened, run_of};
 use crate::graph::{self, Probe};
 use crate::model::{
     Bundle, ChangeSet, Changes, Entity, FrozenColumn, FrozenEntity, FrozenTable, MAX_UNPACKED, OnBlocked,
-    OnStale, Pick, Release, Roles, Selection, Side, Table, Unfit, to_text,
+    OnStale, Pick, Release, Roles, Selection, Side, Table, Unfit, numbered, to_text,
 };
-use crate::pg::Snapshot;
+use crate::pg::{self, Snapshot, Spool};
 use crate::sql::Sql;
 use crate::store::{self, Approved};
 use std::rc::Rc;
@@ -36,6 +36,10 @@ pub fn export_units(units: Vec<i64>) -> Result<Vec<u8>> {
     Bundle::Release(release).pack().map_err(refusal)
 }
 
+fn state(message: String) -> Error {
+    Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)
+}
+
 struct Freezer<'a> {
     opened: &'a Opened,
     approved: Vec<Approved>,
@@ -51,17 +55,34 @@ impl<'a> Freezer<'a> {
         let Opened { run, catalog, tables } = opened;
         let mut all = store::required(chosen)?;
         all.sort_unstable();
-        let stored = run.graph(Some(chosen))?;
-        let wanted =
-            stored.graph.nodes.iter().map(|node| all.binary_search(&node.unit).is_ok()).collect_vec();
+        let (stored, approved) = (run.graph(Some(chosen))?, store::approved(chosen, &all)?);
+        // What was left out of an apply has not been approved.
+        let partial: BTreeSet<_> = approved.iter().flat_map(|approved| &approved.partial).collect();
+        let wanted = stored
+            .graph
+            .nodes
+            .iter()
+            .map(|node| all.binary_search(&node.unit).is_ok() && !partial.contains(&node.unit))
+            .collect_vec();
         let (changes, (instances, due)) = (run.changes(tables, &stored, &wanted)?, Default::default());
         let mut this = Self { opened, approved: Vec::new(), changes, instances, due };
-        for approved in store::approved(chosen, &all)? {
+        for approved in approved {
             let entity = catalog
                 .entity(&approved.entity)
                 .ok_or_else(|| catalog::main_table_dropped(&approved.entity))?;
             admit(entity)?;
-            let state = |message: String| Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message);
+            if let Some(unit) = approved.blocked {
+                return Err(state(format!("unit {unit} is blocked"))
+                    .hint("Leave it out, or apply what is to go of it and export it then."));
+            }
+            if let Some(apply) = approved.purged {
+                return Err(state(format!("run {} may no longer be as it was reviewed", run.id))
+                    .detail(format!(
+                        "Apply {apply} has written entity \"{}\" since, and its run is purged.",
+                        entity.name()
+                    ))
+                    .hint("Export units soon after their review."));
+            }
             if let Some([unit, apply]) = approved.overtaken {
                 return Err(state(format!("unit {unit} is no longer as it was reviewed"))
                     .detail(format!("Apply {apply} has written its instance since."))
@@ -77,10 +98,51 @@ impl<'a> Freezer<'a> {
                     .hint("Apply the units here, and export them then."));
                 }
             }
-            this.add(entity, &sql!("TABLE {keys}", keys = Instances::parse(entity.main(), &approved.keys)?))?;
+            let keys = Instances::parse(entity.main(), &approved.keys)?;
+            this.add(entity, &sql!("TABLE {keys}", keys))?;
+            this.bind_moves(entity, &all, &keys)?;
             this.approved.push(approved);
         }
         Ok(this)
+    }
+
+    /// A row that moves is a delete to one instance alone, and an insert to the other alone.
+    fn bind_moves(&mut self, entity: &Entity, units: &[i64], keys: &Spool) -> Result<()> {
+        let (main, key) =
+            (Side::destination(entity.main()), |alias| numbered(alias, "u", entity.main().key.len()));
+        for table in entity.tables[1..]
+            .iter()
+            .filter(|table| !table.upward().iter().all(|column| table.key.contains(column)))
+        {
+            let links = store::earlier_links(self.opened.run.id, units, table)?;
+            let left = Side::destination(table).to_instances(sql!("TABLE {links}", links)).to_spool()?;
+            let is_exported = sql!("id = ANY ({units})", units = Sql::ints(units.iter().copied()));
+            let stranger = sql!(
+                "SELECT min(id) FROM {left} l JOIN {keys} k ON {same} WHERE NOT {is_exported}",
+                left,
+                keys,
+                same = main.equal(&entity.main().key, key("l."), key("k.")),
+                is_exported
+            );
+            if let Some(unit) = pg::joining_spools(|| stranger.first_int())? {
+                return Err(state(format!(
+                    "unit {unit} has moved a row of table {} out of an instance of the release",
+                    table.shown()
+                ))
+                .detail("Without it, the row would be deleted.")
+                .hint("Export both together, from one run."));
+            }
+            self.add(
+                entity,
+                &sql!(
+                    "SELECT {key} FROM {left} WHERE {is_exported} AND num_nulls({key}) = 0",
+                    key = Sql::list(key("")),
+                    left,
+                    is_exported
+                ),
+            )?;
+        }
+        Ok(())
     }
 
     fn add(&mut self, entity: &Entity, keys: &Sql) -> Result<()> {
@@ -93,7 +155,7 @@ impl<'a> Freezer<'a> {
                 format!("cannot freeze the instances of entity \"{}\"", entity.name()),
             )
             .detail(format!("They are over {MAX_KEYS}, or the key of one holds a NULL."))
-            .hint("Export fewer units at a time."));
+            .hint("Export fewer units at a time, and none with such a key."));
         }
         self.instances.insert(entity.place(), instances);
         Ok(())
@@ -164,11 +226,15 @@ impl<'a> Freezer<'a> {
             else {
                 continue;
             };
+            let tables: Vec<_> =
+                tables.into_iter().map(|rows| columns(run.id, rows, &mut room)).try_collect()?;
+            // No run tells which columns of this neighbour are the source's.
+            let Some(tables) = tables.into_iter().collect() else { continue };
             entities.push(FrozenEntity {
                 entity: entity.name().to_owned(),
                 chosen: approved.map_or("[]", |approved| &approved.chosen).to_owned(),
                 instances: instances.to_json()?.unwrap_or_default(),
-                tables: tables.into_iter().map(|rows| columns(run.id, rows, &mut room)).try_collect()?,
+                tables,
             });
         }
         let database = sql!("SELECT current_database()::text").first_text()?.unwrap_or_default();
@@ -177,11 +243,12 @@ impl<'a> Freezer<'a> {
 }
 
 /// Those that a source gives: what is this database's own stays here.
-fn columns(run: i64, rows: &Changes, room: &mut i64) -> Result<FrozenTable> {
-    let (table, kept) = (rows.table(), store::kept_columns(run, rows.table())?);
+fn columns(run: i64, rows: &Changes, room: &mut i64) -> Result<Option<FrozenTable>> {
+    let table = rows.table();
+    let Some(given) = store::given_columns(run, table)? else { return Ok(None) };
     let mut columns = Vec::new();
     for (place, column) in table.columns().iter().enumerate() {
-        let is_ours = column.generated || kept.contains(&place) || table.ignores(&column.name);
+        let is_ours = !given.contains(&place) || table.ignores(&column.name);
         if is_ours && !table.is_essential(place) && !table.is_in_filter(place) {
             continue;
         }
@@ -200,5 +267,5 @@ fn columns(run: i64, rows: &Changes, room: &mut i64) -> Result<FrozenTable> {
             values: values.unwrap_or_default(),
         });
     }
-    Ok(FrozenTable { table: table.relation.name.clone(), filter: table.config.filter.clone(), columns })
+    Ok(Some(FrozenTable { table: table.relation.name.clone(), set_up: set_up(table), columns }))
 }

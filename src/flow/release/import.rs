@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{admit, refusal};
+use super::{admit, refusal, set_up};
 use crate::catalog;
 use crate::compare::Instances;
 use crate::error::{Code, Error, Result};
@@ -90,21 +90,33 @@ fn thaw(entity: &Entity, frozen: &FrozenEntity) -> Result<Vec<(usize, Rc<Relatio
         let [ours, theirs] = [ours, theirs].map(|names| names.into_iter().map(shown).join(", "));
         return Err(misfit(entity.name(), format!("It has the tables {theirs}, and the entity {ours}.")));
     }
-    let thaw = |table: &Rc<Table>| {
-        let frozen = frozen
-            .tables
-            .iter()
-            .find(|frozen| frozen.table == table.relation.name)
-            .expect("they have the same tables");
-        if frozen.filter != table.config.filter {
-            return Err(misfit(entity.name(), format!("Table {} has another filter.", table.shown())));
-        }
-        let relation = source::thaw(table, frozen).map_err(|error| {
-            error
-                .during(format!("could not read table {} from the release", table.shown()))
-                .or_hint("Nothing was stored. Its types may differ here.")
-        })?;
-        Ok((table.index, Rc::new(relation)))
-    };
+    let thaw =
+        |table: &Rc<Table>| {
+            let frozen = frozen
+                .tables
+                .iter()
+                .find(|frozen| frozen.table == table.relation.name)
+                .expect("they have the same tables");
+            if let Some((option, _)) =
+                set_up(table).into_iter().find(|(option, ours)| frozen.set_up.get(option) != Some(ours))
+            {
+                return Err(misfit(entity.name(), format!("Table {} has another {option}.", table.shown())));
+            }
+            if let Some(column) = frozen.columns.iter().find(|column| {
+                table.relation.position(&column.name).is_none() && !table.ignores(&column.name)
+            }) {
+                return Err(misfit(
+                    entity.name(),
+                    format!("Table {} lacks its column \"{}\".", table.shown(), column.name),
+                )
+                .hint("Add the column, or list it in ignore."));
+            }
+            let relation = source::thaw(table, frozen).map_err(|error| {
+                error.during(format!("could not read table {} from the release", table.shown())).or_hint(
+                    "Nothing was stored. Its types or this database's encoding may not hold the values.",
+                )
+            })?;
+            Ok((table.index, Rc::new(relation)))
+        };
     entity.tables.iter().map(thaw).collect()
 }

@@ -7,7 +7,9 @@ pub use export::export_units;
 pub use import::import_units;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Entity, MAX_UNPACKED, Target, Unfit};
+use crate::model::{Entity, MAX_UNPACKED, Table, Target, Unfit};
+use itertools::Itertools;
+use std::collections::BTreeMap;
 
 /// An instance must be known by a key that means the same in both databases, and be no more than its rows.
 fn admit(entity: &Entity) -> Result<()> {
@@ -29,6 +31,26 @@ fn admit(entity: &Entity) -> Result<()> {
     )
     .detail(why)
     .hint("Compare it with its source instead."))
+}
+
+/// Under other options than these, the same rows would mean other changes.
+fn set_up(table: &Table) -> BTreeMap<String, Vec<String>> {
+    let names = |wanted: &dyn Fn(usize, &String) -> bool| {
+        let columns =
+            table.columns().iter().enumerate().filter(|(place, column)| wanted(*place, &column.name));
+        columns.map(|(_, column)| column.name.clone()).sorted().collect()
+    };
+    let options = [
+        ("key", names(&|place, _| table.key.contains(&place))),
+        (
+            "local_id",
+            names(&|place, _| table.local_id == Some(place) || table.translated.contains_key(&place)),
+        ),
+        ("insert_only", names(&|_, name| table.config.insert_only.contains(name))),
+        ("filter", Vec::from_iter(table.config.filter.clone())),
+        ("ignore", names(&|place, name| table.ignores(name) && table.is_in_filter(place))),
+    ];
+    options.into_iter().map(|(option, values)| (option.to_owned(), values)).collect()
 }
 
 fn refusal(unfit: Unfit) -> Error {
