@@ -163,6 +163,7 @@ fn everything_survives_pg_upgrade() {
     let old = Cluster::new("");
     let mut sides = Sides::between(Server::Source, old.server).with_forms(3);
     assert!(sides.here.version() < sides.source.version());
+    sides.here.run("SELECT syncunit_capture('product')");
     let Work { original, undo, units } = work(&mut sides);
     let stored = sorted(sides.here.rows(STORED));
 
@@ -181,6 +182,9 @@ fn everything_survives_pg_upgrade() {
     sides.both("ALTER TABLE form RENAME name TO title");
     sides.source.run("UPDATE form SET title = 'newer'");
     sides.converge();
+    sides.here.run("UPDATE product SET premium = 0 WHERE product_id = 9");
+    let hotfix = "SELECT status FROM syncunit_compare('product'); SELECT method FROM syncunit.run_table WHERE run_id = syncunit_last_run()";
+    assert_eq!(sides.here.rows(hotfix), ["warning", "log"]);
     sides.here.superuser().run("DROP EXTENSION syncunit");
 }
 
