@@ -1,12 +1,12 @@
 //! A feed from condensed tables. Each row says which transaction last wrote it, so the table is its own log.
 
-use super::{Drained, FIRST_RUN, Reading, gap, log};
+use super::{Drained, FIRST_RUN, Reading, gap, log, snapshot};
 use crate::error::Result;
-use crate::model::{Position, Seen, output, stamp};
+use crate::model::{Position, output, stamp};
 use crate::sql::Sql;
 
 pub fn drain(Reading { feed, source, wanted, .. }: &Reading) -> Result<Drained> {
-    let mut now: Seen = source.json(&Seen::query(&sql!("NULL")))?.parse()?;
+    let mut now = snapshot(*source)?;
     let server = sql!("SELECT json_build_array(pg_postmaster_start_time(), pg_is_in_recovery())::text");
     let (started, is_standby): (String, bool) = source.json(&server)?.parse()?;
     // A standby's snapshot does not list the open transactions.

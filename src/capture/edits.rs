@@ -75,7 +75,16 @@ pub fn reverts(changes: &Changes, marks: &Spool) -> Result<Spool> {
         part(Op::Insert, sql!("{new} s", new), "'deleted'", sql!("m.op <> 'insert'")),
         part(Op::Update, sql!("{old} s JOIN {new} n USING (id)", old, new), made, any_edited(true)),
         part(Op::Delete, sql!("{old} s", old), made, any_edited(false)),
-sql!("SELECT s.id, {start} || m.by || ' at ' || date_trunc('second', m.at) || ', and this may revert that', m.*
-             FROM {rows} s, {marks} m WHERE m.key = ''", start = Sql::text(&format!("a row of {} whose key could not be recorded was edited here by ", roles.table.shown())), rows = changes.rows(), marks), ];
+        sql!(
+            "SELECT s.id, {start} || m.by || ' at ' || date_trunc('second', m.at) || ', and this may revert that', m.*
+             FROM {rows} s, {marks} m WHERE m.key = ''",
+            start = Sql::text(&format!(
+                "a row of {} whose key could not be recorded was edited here by ",
+                roles.table.shown()
+            )),
+            rows = changes.rows(),
+            marks
+        ),
+    ];
     Sql::join(" UNION ALL ", parts).join_spools()
 }

@@ -36,7 +36,8 @@ pub fn writes(
          LATERAL (SELECT 'flood', NULL WHERE size.count > w.most
                   UNION ALL
                   SELECT coalesce(l.key::text, l.op) COLLATE \"C\", {at} FROM {log} l
-                  WHERE l.tap = w.tap AND {unread} AND size.count <= w.most GROUP BY 1) k(key, at)", at = micros_of("max(l.at)"),
+                  WHERE l.tap = w.tap AND {unread} AND size.count <= w.most GROUP BY 1) k(key, at)",
+        at = micros_of("max(l.at)"),
         taps = Sql::ints(taps.iter().map(|tap| tap.0)),
         limits = Sql::ints(taps.iter().map(|tap| tap.1 as i64)),
         log,

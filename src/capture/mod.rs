@@ -25,7 +25,7 @@ pub use standing::{Recorder, Standing, standing};
 pub use trigger::{lock_here, remove_here, set_here};
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Events, Feed, Position, Source, Tap, Via, Writes};
+use crate::model::{Events, Feed, Position, Seen, Source, Tap, Via, Writes};
 
 /// What a feed has recorded since its position, as far as the source's snapshot has it.
 #[derive(Default)]
@@ -87,6 +87,14 @@ pub fn lag(feed: &Feed, source: &dyn Source) -> Result<Option<(bool, Error)>> {
         Via::Wal => slot::lag(feed, source).map(Some),
         Via::Condensed => Ok(None),
     }
+}
+
+fn snapshot(source: &dyn Source) -> Result<Seen> {
+    source.json(&Seen::query(&sql!("NULL")))?.parse()
+}
+
+fn is_standby(source: &dyn Source) -> Result<bool> {
+    Ok(!source.texts(&sql!("SELECT '' WHERE pg_is_in_recovery()"))?.is_empty())
 }
 
 pub const FIRST_RUN: &str = "this is the first run under capture";

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::line::Line;
-use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, log};
+use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, is_standby, log, snapshot};
 use crate::error::{Code, Error, Result};
 use crate::model::{Feed, Position, Seen, Source, Writes};
 use crate::pg;
@@ -36,10 +36,9 @@ fn parts(position: &Option<Position>) -> Option<(&Seen, i64)> {
 }
 
 pub fn drain(Reading { feed, source, wanted, moves, .. }: &Reading) -> Result<Drained> {
-    let (readers, now): (_, Seen) =
-        (readers(feed, *source)?, source.json(&Seen::query(&sql!("NULL")))?.parse()?);
+    let (readers, now) = (readers(feed, *source)?, snapshot(*source)?);
     // A standby's snapshot does not list the open transactions.
-    if !source.texts(&sql!("SELECT '' WHERE pg_is_in_recovery()"))?.is_empty() {
+    if is_standby(*source)? {
         return Err(fault("the source is a standby").hint("Point the foreign server at its primary."));
     }
     if readers.is_empty() {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::line::{BRIEFLY, Line, patiently, transaction};
 use super::slot::{self, State};
 use super::standing::{Standing, has_identity};
-use super::{reader, trigger};
+use super::{is_standby, reader, trigger};
 use crate::error::{Code, Error, Result};
 use crate::model::{Feed, Source, Tap, Via};
 use crate::pg;
@@ -26,7 +26,7 @@ struct Log {
 }
 
 fn log(source: &dyn Source) -> Result<Log> {
-    if !source.texts(&sql!("SELECT '' WHERE pg_is_in_recovery()"))?.is_empty() {
+    if is_standby(source)? {
         return Err(standby());
     }
     let query = sql!(
@@ -49,7 +49,7 @@ pub fn additions(feed: &Feed, source: &dyn Source, taps: &[(&Tap, &Standing)]) -
     let mut plan = match feed.via {
         Via::Trigger => triggers(feed, source, &taps)?,
         Via::Condensed => Vec::new(),
-        Via::Wal => publication(feed, &source.json(&slot::state(feed))?.parse()?, &taps)?,
+        Via::Wal => publication(feed, &State::of(feed, source)?, &taps)?,
     };
     // Those with nothing in them.
     plan.retain(|statements| statements.len() > transaction(BRIEFLY, []).len());
@@ -175,7 +175,7 @@ pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[
             is_narrower.then(|| run(sql!(include_str!("unpublish.sql"), text, tables))),
         )));
     }
-    let state: Option<State> = source.map(|source| source.json(&slot::state(feed))?.parse()).transpose()?;
+    let state = source.map(|source| State::of(feed, source)).transpose()?;
     let has = |part: fn(&State) -> bool| state.as_ref().is_none_or(part);
     let statements = [
         has(|state| state.has_slot).then(|| slot::remove(feed)),

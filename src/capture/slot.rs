@@ -4,9 +4,9 @@ use serde::Deserialize;
 
 use super::decode::Decoder;
 use super::line::{Line, transaction};
-use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap};
+use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, snapshot};
 use crate::error::{Code, Error, Result};
-use crate::model::{Feed, Position, Seen, Source, Witness, each_batch, micros_of};
+use crate::model::{Feed, Position, Source, Witness, each_batch, micros_of};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
@@ -20,6 +20,12 @@ pub(super) struct State {
     pub confirmed: Option<i64>,
     current: i64,
     pub version: i32,
+}
+
+impl State {
+    pub fn of(feed: &Feed, source: &dyn Source) -> Result<Self> {
+        source.json(&state(feed))?.parse()
+    }
 }
 
 /// All that committed before `lsn` is in a snapshot that has every transaction up to `txid`.
@@ -124,11 +130,11 @@ fn peek(feed: &Feed, state: &State) -> Sql {
 
 pub fn drain(reading: &Reading) -> Result<Drained> {
     let Reading { feed, source, .. } = *reading;
-    let before: State = source.json(&state(feed))?.parse()?;
+    let before = State::of(feed, source)?;
     if before.confirmed.is_none() || !before.has_publication {
         return Err(fault("its slot or publication at the source was dropped"));
     }
-    let (snapshot, witness): (Seen, _) = (source.json(&Seen::query(&sql!("NULL")))?.parse()?, witness(feed)?);
+    let (snapshot, witness) = (snapshot(source)?, witness(feed)?);
     let safe_point = reading.safe_point.filter(|point| snapshot.xmin > point.txid);
     let skip = |point: SafePoint, why| {
         Ok(Drained {
@@ -163,7 +169,7 @@ pub fn drain(reading: &Reading) -> Result<Drained> {
     let (Some(next), None) = (decoder.next, decoder.awaited[1]) else {
         return Err(Error::internal("the slot's changes end too early"));
     };
-    let after: State = source.json(&state(feed))?.parse()?;
+    let after = State::of(feed, source)?;
     let why = match position {
         None => Some(FIRST_RUN),
         Some((lsn, _)) if after.confirmed.is_none_or(|confirmed| confirmed > lsn) => {
@@ -198,7 +204,7 @@ pub(super) fn unguarded() -> Error {
 }
 
 pub fn lag(feed: &Feed, source: &dyn Source) -> Result<(bool, Error)> {
-    let state: State = source.json(&state(feed))?.parse()?;
+    let state = State::of(feed, source)?;
     let Some(from) =
         parts(&feed.position).map(|(lsn, _)| lsn).max(state.confirmed).filter(|_| state.confirmed.is_some())
     else {

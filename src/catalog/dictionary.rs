@@ -84,7 +84,7 @@ pub fn require_dictionaries(names: &[String]) -> Result<()> {
         .find(|name| name.trim() != *name || name.starts_with('\u{feff}') || *name == "dictionary")
     {
         return Err(Error::invalid(format!("invalid name for a dictionary: {name:?}"))
-  .hint("In a file, leave out blanks round the fields and any byte order mark, and pass HEADER if it has one."));
+            .hint("In a file, leave out blanks round the fields and any byte order mark, and pass HEADER if it has one."));
     }
     let mut owners = BTreeMap::<_, Vec<_>>::new();
     let query = sql!(

@@ -153,8 +153,8 @@ fn set_here(owner: u32, design: &Design, occasion: Occasion) -> Result<()> {
             Ok(Vec::new())
         })?;
     }
-    watches::hold_for_set_up(owner, design.watches.iter().flat_map(Watch::local_taps).map(|tap| tap.id))?;
     let kept = design.watches.iter().flat_map(Watch::local_taps).map(|tap| tap.id).collect_vec();
+    watches::hold_for_set_up(owner, kept.iter().copied())?;
     let dropped = design
         .old
         .watches

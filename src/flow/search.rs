@@ -182,8 +182,14 @@ impl<'a> Search<'a> {
         let selection = instances.selection()?;
         let whole = matches!(selection, Selection::All);
         if whole && self.is_bounded {
-            return Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, format!("the instances of entity \"{}\" cannot be picked by their keys", entity.name()))
-  .detail(format!("They are over {MAX_KEYS}, one holds a NULL, or its keys have another type or a nondeterministic collation.")).hint("Compare it with its source instead."));
+            return Err(Error::new(
+                Code::ERRCODE_FEATURE_NOT_SUPPORTED,
+                format!("the instances of entity \"{}\" cannot be picked by their keys", entity.name()),
+            )
+            .detail(format!(
+                "They are over {MAX_KEYS}, one holds a NULL, or its keys have another type or a nondeterministic collation."
+            ))
+            .hint("Compare it with its source instead."));
         }
         let mut outcomes = Vec::new();
         for pair in pairs {

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::local::Local;
 use super::remote::Remote;
 use crate::error::{Error, Result};
-use crate::model::{Batch, CATALOG_SETTINGS, Phase, Relation, RelationName, Source};
+use crate::model::{Batch, CATALOG_SETTINGS, Json, Phase, Relation, RelationName, Source};
 use crate::pg::{self, Dialing, progress};
 use crate::sql::Sql;
 
@@ -141,7 +141,6 @@ fn describe(names: &[RelationName]) -> Sql {
 }
 
 fn described(answer: &Batch) -> Result<([String; 2], Relations)> {
-    let Description { identity, relations } = serde_json::from_str(&pg::texts(answer)?.concat())
-        .map_err(|error| Error::internal(error.to_string()))?;
+    let Description { identity, relations } = Json(pg::texts(answer)?.concat()).parse()?;
     Ok((identity, relations.into_iter().map(|relation| (relation.name.clone(), Rc::new(relation))).collect()))
 }

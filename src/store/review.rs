@@ -127,7 +127,7 @@ pub fn blocked_error(
         "SELECT reason FROM {fresh} WHERE id = {id}
          UNION ALL (SELECT reason FROM syncunit.dependency WHERE (run_id, unit_id, change_id, kind) = ({run}, {unit}, {id}, 'blocks')
                     ORDER BY local_edit, production, constraint_name COLLATE \"C\", reason COLLATE \"C\")",
-unit = cause.unit,
+        unit = cause.unit,
         fresh,
         id = cause.id,
         run = run.id

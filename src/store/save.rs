@@ -135,7 +135,9 @@ fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> R
         sql!(
             "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
               {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb, {why}, {kept}, {filter}, {ignored},
-              {is_mapped}, {pool})", is_mapped = table.is_mapped() || table.config.target.is_stamped(), pool = run.pool,
+              {is_mapped}, {pool})",
+            is_mapped = table.is_mapped() || table.config.target.is_stamped(),
+            pool = run.pool,
             run = ids.run,
             oid = table.oid(),
             method = run.method,
@@ -235,7 +237,8 @@ fn save_edges(found: &Found, members: &Spool, ids: Ids) -> Result<()> {
     };
     let shown = sql!(
         "e.kind, e.constraint_name, e.reason, ({tables})[m.table_index + 1]::oid::regclass AS table_name, e.cause = {production} AS production,
-         e.cause = {local_edit} AS local_edit", local_edit = Cause::LocalEdit.code(),
+         e.cause = {local_edit} AS local_edit",
+        local_edit = Cause::LocalEdit.code(),
         tables = Sql::ints(tables),
         production = Cause::Production.code()
     );

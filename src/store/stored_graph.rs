@@ -87,7 +87,7 @@ impl StoredRun {
             )
             .each(|row| {
                 let cause = [Cause::Other, Cause::Production, Cause::LocalEdit][row.id(3) as usize];
-graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
+                graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
                 Ok(())
             })?;
             let rewritten = sql!(

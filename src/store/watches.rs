@@ -242,7 +242,8 @@ pub fn prune_log(taps: &[i64], now: &Seen) -> Result<()> {
              UPDATE syncunit.log l SET txid = txid_current() FROM slowest s
              WHERE l.tap = s.tap AND l.txid > greatest(txid_current(), txid_snapshot_xmax(txid_current_snapshot()) - 1))
          DELETE FROM syncunit.log l USING slowest s WHERE l.tap = s.tap AND l.txid < s.horizon",
-        system = Sql::text(&now.system), local = LOCAL_TAPS,
+        system = Sql::text(&now.system),
+        local = LOCAL_TAPS,
         taps = Sql::ints(taps.iter().copied())
     );
     as_keeper(|| prune.run())

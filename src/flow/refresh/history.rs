@@ -8,7 +8,7 @@ use crate::pg::{self, Value};
 use crate::source::Sources;
 
 use crate::store::events;
-use crate::store::watches::{self};
+use crate::store::watches;
 
 impl Refresh<'_> {
     /// Where changes are lost, it says so and starts again from the source's rows. It never goes on without its log.

@@ -4,14 +4,14 @@ use itertools::Itertools;
 
 use super::Refresh;
 use crate::capture::{self, FIRST_RUN, LOCAL_LOG};
-use crate::compare::{self};
+use crate::compare;
 use crate::error::Result;
 use crate::model::{Basis, Logged, TablePair, Watch, Writes};
 use crate::pg::{self, Spool};
 use crate::source::{Local, Sources};
 
 use crate::sql::Sql;
-use crate::store::watches::{self};
+use crate::store::watches;
 
 impl Refresh<'_> {
     /// Why the writes since the last run are not all known.

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{Look, Refresh};
 use crate::capture::{self, Drained};
-use crate::compare::{self};
+use crate::compare;
 use crate::error::Result;
 use crate::model::{Changes, Kind, LocalEdits, Method, TablePair, Watch, Writes, key_text};
 use crate::pg::{self, Spool};

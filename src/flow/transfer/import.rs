@@ -242,7 +242,8 @@ impl EntityFile {
                 config.table_mut(name, oid).expect("the main table is there, and has taken the others");
             let mut options = file.options(self)?;
             options.key.take_if(|key| key.is_empty() && file.query.is_some());
-            options.apply(table, &*catalog::describe_one(oid)?)?;
+            let relation = catalog::describe_one(oid)?;
+            options.apply(table, &relation)?;
             if table.view.as_ref().map(|view| (view.query.trim_end(), view.append))
                 != file.query.as_ref().map(|query| (query.trim_end(), file.append.unwrap_or(false)))
                 && !is_new
@@ -251,7 +252,7 @@ impl EntityFile {
                     .hint("Remove it with syncunit_remove_entity, and drop its table first."));
             }
             (table.mappings, table.source_filter) = Default::default();
-            table.translated = catalog::describe_one(oid)?.spelled(&file.translated)?;
+            table.translated = relation.spelled(&file.translated)?;
             // Whether the main table owns its rows decides whether the others are taken or shared.
             if place == 0 {
                 let children = listed_children(config, keys, name, tables)?;

@@ -126,7 +126,8 @@ fn functions(source: &dyn Source, outline: &Outline) -> Result<Vec<Function>> {
              WHERE proname = ANY ({names}::name[]) OR oid IN (
                  SELECT oprcode FROM pg_operator
                  WHERE oprname = ANY ({operators}::name[]) AND oprname NOT IN (SELECT oprname FROM pg_operator WHERE oid < 16384))
-             GROUP BY proname) f", operators = Sql::texts(&outline.whole.operators),
+             GROUP BY proname) f",
+        operators = Sql::texts(&outline.whole.operators),
         names = Sql::texts(&outline.whole.functions)
     );
     source.json(&query)?.parse()
