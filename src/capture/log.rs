@@ -43,7 +43,7 @@ pub fn writes(
         log,
         unread
     );
-    let (rows, mut all) = (source.beside(BY_INDEX, &query, &mut || Ok(()))?, HashMap::new());
+    let (rows, mut all) = (source.rows(BY_INDEX, &query)?, HashMap::new());
     for row in (0..rows.len()).map(|row| rows.row(row)) {
         let text = |field| pg::from_server(row.field(field).unwrap_or_default());
         let writes = match all.entry(Json(text(0)?).parse()?) {

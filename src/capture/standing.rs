@@ -4,8 +4,7 @@ use serde::Deserialize;
 
 use super::{fault, trigger};
 use crate::error::{Code, Error, Result};
-use crate::model::{CATALOG_SETTINGS, Feed, Footing, Json, Source, Tap, Tapping, Via, stamp};
-use crate::pg;
+use crate::model::{CATALOG_SETTINGS, Feed, Footing, Source, Tap, Tapping, Via, stamp};
 use crate::sql::Sql;
 
 /// What records a table's writes.
@@ -74,7 +73,7 @@ pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recor
         name,
         schema
     );
-    Json(pg::texts(&source.beside(&CATALOG_SETTINGS, &query, &mut || Ok(()))?)?.concat()).parse()
+    source.json_under(&CATALOG_SETTINGS, &query)?.parse()
 }
 
 impl Standing {

@@ -6,7 +6,8 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, Relation};
+use crate::model::{Config, Description, Relation};
+use crate::pg;
 use crate::sql::Sql;
 
 pub type Relations = HashMap<u32, Rc<Relation>>;
@@ -18,7 +19,7 @@ pub fn describe(tables: impl IntoIterator<Item = u32>) -> Result<Relations> {
         return Ok(Relations::new());
     }
     let wanted = sql!("c.oid = ANY ({tables}::oid[])", tables = Sql::ints(tables));
-    let relations: Vec<Relation> = Relation::query(&wanted).catalog_rows()?;
+    let relations = Description::complete(Description::query(&wanted, pg::VERSION).catalog_rows()?, None)?;
     Ok(relations.into_iter().map(|relation| (relation.oid, Rc::new(relation))).collect())
 }
 

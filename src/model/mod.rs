@@ -7,6 +7,7 @@ mod changes;
 mod choice;
 mod config;
 mod constraint;
+mod description;
 mod graph;
 mod outline;
 mod overview;
@@ -38,6 +39,7 @@ pub use config::{
     ViewColumn, ViewConfig,
 };
 pub use constraint::{Projection, Reference, Unique};
+pub use description::Description;
 pub use graph::{Cause, Graph, Node, Timing};
 pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};
 pub use overview::{ChangeHead, Counts, Need, RunHead, TableHead, Total, UnitGraph, UnitHead};

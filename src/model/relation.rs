@@ -14,10 +14,8 @@ pub struct RelationName {
     pub name: String,
 }
 
-#[derive(Deserialize)]
 pub struct Relation {
     pub oid: u32,
-    #[serde(flatten)]
     pub name: RelationName,
     /// For messages: quoted where needed, and with its schema unless that is `public`.
     pub shown: String,
@@ -33,23 +31,21 @@ pub struct Relation {
     /// The columns of each unique index that can serve as a key, the best first.
     pub keys: Vec<Vec<String>>,
     /// Set if it is no relation of a catalog, and has this in parentheses for its rows.
-    #[serde(skip)]
     pub query: Option<Sql>,
 }
 
 /// With its partitions and its values out of line. The rows are an estimate.
-#[derive(Clone, Copy, Deserialize)]
+#[derive(Clone, Copy, Default, Deserialize)]
 pub struct Size {
     pub rows: i64,
     pub bytes: i64,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone)]
 pub struct Column {
     pub number: i16,
     pub name: String,
     /// The type that values are held in: the column's own, without its domains.
-    #[serde(rename = "type")]
     pub ty: Type,
     pub declared_type: Sql,
     pub collation: u32,
@@ -90,11 +86,6 @@ impl RelationName {
 }
 
 impl Relation {
-    /// The query whose rows are the relations `c`, in schemas `n`, that meet the condition.
-    pub fn query(wanted: &Sql) -> Sql {
-        sql!(include_str!("relations.sql"), wanted)
-    }
-
     /// A query, as if it were a view.
     pub fn of_query(name: &Self, query: Sql, columns: Vec<Column>) -> Self {
         Self {

@@ -1,10 +1,11 @@
 //! Where changes come from.
 
+use std::ffi::CStr;
+
 use super::{Batch, Settings};
 use crate::error::{Error, Result};
 use crate::pg;
 use crate::sql::Sql;
-use std::ffi::CStr;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Sketching {
@@ -24,16 +25,24 @@ pub trait Source {
 
     /// The values of a small query with one column of text, without its NULLs.
     fn texts(&self, query: &Sql) -> Result<Vec<String>> {
-        pg::texts(&self.beside(&[], query, &mut || Ok(()))?)
+        pg::texts(&self.rows(&[], query)?)
     }
 
     /// The one value of such a query, which is JSON.
     fn json(&self, query: &Sql) -> Result<Json> {
-        self.texts(query).map(|texts| Json(texts.concat()))
+        self.json_under(&[], query)
     }
 
-    /// The binary rows of a query with a small result. It may get parallel workers, and on another server
-    /// it runs while `meanwhile` does.
+    fn json_under(&self, settings: &Settings, query: &Sql) -> Result<Json> {
+        Ok(Json(pg::texts(&self.rows(settings, query)?)?.concat()))
+    }
+
+    /// The binary rows of a query with a small result. It may get parallel workers.
+    fn rows(&self, settings: &Settings, query: &Sql) -> Result<Batch> {
+        self.beside(settings, query, &mut || Ok(()))
+    }
+
+    /// The same, but on another server it runs while `meanwhile` does.
     fn beside(
         &self,
         settings: &Settings,

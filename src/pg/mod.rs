@@ -48,7 +48,7 @@ pub use session::{
 pub use settings::applying;
 pub use spool::{Spool, Value};
 pub use text::{from_server, split_name, texts, to_server};
-pub use versions::is_member;
+pub use versions::{VERSION, is_member};
 
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {

@@ -5,6 +5,9 @@ use std::ptr::{null, null_mut};
 
 use pgrx::pg_sys::{self, ScanDirection};
 
+/// As `server_version_num` has it.
+pub const VERSION: i32 = pg_sys::PG_VERSION_NUM as i32;
+
 unsafe extern "C-unwind" {
     #[cfg(not(feature = "pg18"))]
     fn ExecutorRun(query: *mut pg_sys::QueryDesc, direction: ScanDirection::Type, count: u64, once: bool);

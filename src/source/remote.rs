@@ -46,6 +46,10 @@ impl Remote {
         }
     }
 
+    pub fn version(&self) -> i32 {
+        self.connection.borrow().version()
+    }
+
     /// Runs a statement that returns nothing. Its error may only come with the next answer.
     pub fn run(&self, statement: &Sql) -> Result<()> {
         self.connection.borrow_mut().send(statement)

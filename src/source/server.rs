@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::local::Local;
 use super::remote::Remote;
 use crate::error::{Error, Result};
-use crate::model::{Batch, CATALOG_SETTINGS, Json, Phase, Relation, RelationName, Source};
+use crate::model::{Batch, CATALOG_SETTINGS, Description, Json, Phase, Relation, RelationName, Source};
 use crate::pg::{self, Dialing, progress};
 use crate::sql::Sql;
 
@@ -32,9 +32,9 @@ pub enum Opening {
 }
 
 #[derive(Deserialize)]
-struct Description {
+struct Answer {
     identity: [String; 2],
-    relations: Vec<Relation>,
+    relations: Vec<Description>,
 }
 
 /// Which database this is, and its encoding.
@@ -49,7 +49,7 @@ pub fn open(server: &Server, names: &[RelationName]) -> Result<Open> {
     match server {
         Some(name) => Opening::Dialing(pg::dial(name)?).finish(name, names),
         None => Ok(Open {
-            relations: described(&here(&describe(names))?)?.1,
+            relations: described(&here(&describe(names, pg::VERSION))?, None)?.1,
             source: Rc::new(Local::Schema),
             is_this_database: true,
         }),
@@ -74,7 +74,9 @@ impl Opening {
             remote.run(&sql!("COMMIT"))?;
             remote.begin()?;
             lock.map_or(Ok(()), |lock| remote.run(&lock))?;
-            remote.ask(&CATALOG_SETTINGS, &describe(names)).map(|()| Self::Describing(remote))
+            remote
+                .ask(&CATALOG_SETTINGS, &describe(names, remote.version()))
+                .map(|()| Self::Describing(remote))
         };
         match self {
             Self::Dialing(dialing) => list(Remote::new(name, dialing.finish()?)),
@@ -92,8 +94,10 @@ impl Opening {
                 _ => self = self.step(name, names)?,
             }
         };
-        let (theirs, relations) =
-            described(&remote.answer(&CATALOG_SETTINGS).map_err(|error| unreadable(name, error))?)?;
+        let (theirs, relations) = remote
+            .answer(&CATALOG_SETTINGS)
+            .and_then(|answer| described(&answer, Some(&remote)))
+            .map_err(|error| unreadable(name, error))?;
         let ours = sql!("SELECT unnest({identity})", identity = IDENTITY).column_of_texts()?;
         remote.has_our_encoding = theirs[1] == ours[1];
         Ok(Open { relations, is_this_database: theirs[0] == ours[0], source: Rc::new(remote) })
@@ -132,15 +136,16 @@ fn lock(lockable: &Batch) -> Result<Option<Sql>> {
     Ok((!lockable.is_empty()).then(|| sql!("LOCK {tables} IN ACCESS SHARE MODE", tables)))
 }
 
-fn describe(names: &[RelationName]) -> Sql {
+fn describe(names: &[RelationName], version: i32) -> Sql {
     sql!(
         "SELECT json_build_object('identity', {identity}, 'relations', ARRAY(SELECT r FROM ({relations}) r))::text",
         identity = IDENTITY,
-        relations = Relation::query(&named(names))
+        relations = Description::query(&named(names), version)
     )
 }
 
-fn described(answer: &Batch) -> Result<([String; 2], Relations)> {
-    let Description { identity, relations } = Json(pg::texts(answer)?.concat()).parse()?;
+fn described(answer: &Batch, source: Option<&dyn Source>) -> Result<([String; 2], Relations)> {
+    let Answer { identity, relations } = Json(pg::texts(answer)?.concat()).parse()?;
+    let relations = Description::complete(relations, source)?;
     Ok((identity, relations.into_iter().map(|relation| (relation.name.clone(), Rc::new(relation))).collect()))
 }

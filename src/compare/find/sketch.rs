@@ -174,7 +174,7 @@ impl Sketches<'_> {
                 .max(size * 4 / 3)
                 .min(full);
             let fetch = sql!("SELECT syncunit.kept_sketch({size})", size);
-            reply = self.search.received(source.beside(&[], &fetch, &mut || Ok(())))?;
+            reply = self.search.received(source.rows(&[], &fetch))?;
         }
     }
 

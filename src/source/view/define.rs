@@ -93,7 +93,7 @@ fn path(server: &Server, source: &dyn Source) -> Result<Vec<String>> {
                 "SELECT s::text FROM pg_settings, set_config(name, reset_val, true) path,
                         unnest(CASE WHEN path IS NOT NULL THEN current_schemas(false) END) s WHERE name = 'search_path'"
             );
-            pg::texts(&source.beside(&[(c"jit", c"off")], &reset, &mut || Ok(()))?)?
+            pg::texts(&source.rows(&[(c"jit", c"off")], &reset)?)?
         }
     };
     path.retain(|schema| !schema.starts_with("pg_"));
