@@ -34,10 +34,11 @@ test-upgrade:
 	@SOURCE_PG_CONFIG="$(or $(NEW_PG_CONFIG),$(error Set NEW_PG_CONFIG to the pg_config of a later version))" \
 	    scripts/with-servers dev scripts/test pg_upgrade --ignored
 
-# The two tests that `make test` runs briefly, at full length. FIRST_SEED picks other faults.
+# The tests that `make test` runs briefly, at full length. FIRST_SEED picks other faults and edits.
 soak:
 	@scripts/setup
-	@FAULTS=$(or $(FAULTS),200) COMPARES=$(or $(COMPARES),5000) scripts/with-servers release scripts/test soak:: --nocapture
+	@FAULTS=$(or $(FAULTS),200) COMPARES=$(or $(COMPARES),5000) CHANGES=$(or $(CHANGES),200000) TREES=1 FORGERIES=3000 \
+	    scripts/with-servers release scripts/test $(or $(ONLY),soak:: tree::simulation tree::fuzz) --nocapture
 
 # ONLY='normal tables' runs just those parts, and ROUNDS=1 each measurement once.
 bench: export RELADIFF = $(CURDIR)/target/reladiff/bin/reladiff

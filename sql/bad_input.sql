@@ -6,7 +6,8 @@ SELECT syncunit_add_entity(NULL);
 SELECT syncunit_add_entity('from', source_schema => 'draft'); \echo :SQLSTATE
 SELECT syncunit_add_entity('form', source => 'nowhere'); \echo :SQLSTATE
 SELECT syncunit_add_entity('form', source_schema => 'drafts'); \echo :SQLSTATE
-SELECT syncunit_add_entity('form'); \echo :SQLSTATE
+BEGIN; SELECT FROM syncunit_add_entity('form'); SELECT syncunit_compare('form'); \echo :SQLSTATE
+ROLLBACK;
 SELECT syncunit_add_entity('form', source_schema => 'public'); \echo :SQLSTATE
 SELECT syncunit_add_entity('form', source_schema => 'draft', label => 'title'); \echo :SQLSTATE
 SELECT syncunit_add_entity('form', source_schema => 'draft', ignore => '{changed}'); \echo :SQLSTATE

@@ -16,6 +16,7 @@ mod model;
 mod pg;
 mod plan;
 mod report;
+mod route;
 mod source;
 mod store;
 
@@ -23,7 +24,8 @@ pgrx::pg_module_magic!(name, version);
 
 pgrx::extension_sql_file!("install/tables.sql", name = "tables", bootstrap);
 pgrx::extension_sql_file!("install/functions.sql", name = "functions");
-pgrx::extension_sql_file!("install/views.sql", name = "views", requires = ["functions"]);
+pgrx::extension_sql_file!("install/tree.sql", name = "tree", requires = ["functions"]);
+pgrx::extension_sql_file!("install/views.sql", name = "views", requires = ["tree"]);
 pgrx::extension_sql_file!("install/sketch.sql", name = "sketch", requires = ["views"]);
 pgrx::extension_sql_file!("install/dump.sql", name = "dump", requires = ["views"]);
 pgrx::extension_sql_file!("install/dictionary.sql", name = "dictionary", requires = ["views"]);

@@ -9,13 +9,14 @@ mod light;
 mod measure;
 mod shapes;
 mod tables;
+mod tree;
 mod views;
 
 use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 14] = [
+    let benchmarks: [(&str, fn()); 16] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -29,6 +30,8 @@ fn main() {
         ("capture", capture::refreshes),
         ("writers", capture::writers),
         ("views", views::refreshes),
+        ("shop", tree::shop),
+        ("first_copy", tree::first_copy),
         ("interrupts", interrupts::latency),
     ];
     let names = benchmarks.map(|(name, _)| name);

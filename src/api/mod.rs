@@ -2,6 +2,7 @@
 
 mod run;
 mod setup;
+mod tree;
 mod unattended;
 
 use crate::catalog;
@@ -46,6 +47,17 @@ crate::export! {
     syncunit_sync_batch => unattended::sync_batch,
     syncunit_pin => unattended::pin,
     syncunit_purge => unattended::purge,
+    syncunit_add_node => tree::add_node,
+    syncunit_set_node => tree::set_node,
+    syncunit_remove_node => tree::remove_node,
+    syncunit_route => tree::route,
+    syncunit_remove_route => tree::remove_route,
+    syncunit_export => tree::export,
+    syncunit_import => tree::import,
+    syncunit_answer => tree::answer,
+    syncunit_exchange_round => tree::exchange_round,
+    syncunit_start_repair => tree::start_repair,
+    syncunit_resolve => tree::resolve,
     syncunit_spell_access => setup::spell_access,
     syncunit_drop_with_extension => setup::drop_with_extension,
 }

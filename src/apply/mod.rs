@@ -3,6 +3,7 @@
 mod current;
 mod deferred;
 mod locks;
+mod ranges;
 mod read_back;
 mod script;
 mod sequences;
@@ -11,6 +12,7 @@ mod write;
 pub use current::inspect;
 pub use deferred::Deferred;
 pub use locks::RowLocks;
+pub use ranges::ranges;
 pub use read_back::read_back;
 pub use script::script;
 pub use sequences::advance_sequences;

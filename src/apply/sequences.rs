@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::{Changes, Role};
+use crate::model::{Changes, Role, Table};
 use crate::pg::as_keeper;
 use crate::sql::Sql;
 
@@ -12,19 +12,32 @@ use crate::sql::Sql;
 const SMALL_GAP: i128 = 100_000;
 
 #[derive(Deserialize)]
-struct Sequence {
-    name: String,
-    column: String,
-    increment: i64,
-    min: i64,
-    max: i64,
+pub(super) struct Sequence {
+    pub name: String,
+    pub column: String,
+    pub increment: i64,
+    pub min: i64,
+    pub max: i64,
+    pub bytes: i16,
     cache: i64,
 }
 
 #[derive(Deserialize)]
-struct State {
-    last_value: i64,
-    is_called: bool,
+pub(super) struct State {
+    pub last_value: i64,
+    pub is_called: bool,
+}
+
+pub(super) fn sequences_of(table: &Table) -> Result<Vec<Sequence>> {
+    sql!(include_str!("sequences.sql"), table = table.oid()).catalog_rows()
+}
+
+impl Sequence {
+    pub fn state(&self) -> Result<State> {
+        let state =
+            sql!("SELECT last_value, is_called FROM {name}", name = Sql::from_server(self.name.clone()));
+        Ok(as_keeper(|| state.rows())?.remove(0))
+    }
 }
 
 /// Each sequence behind a written column, with the furthest written value in its range.
@@ -34,7 +47,7 @@ fn reached(changes: &Changes) -> Result<Vec<(Sequence, i64)>> {
     if !table.config.sequences || changes.new.is_empty() {
         return Ok(reached);
     }
-    for sequence in sql!(include_str!("sequences.sql"), table = table.oid()).catalog_rows::<Sequence>()? {
+    for sequence in sequences_of(table)? {
         let is_written = |&column: &usize| matches!(roles.of[column], Role::Synced | Role::InsertOnly);
         let Some(column) = table.relation.position(&sequence.column).filter(is_written) else { continue };
         let furthest = sql!(
@@ -55,9 +68,7 @@ fn reached(changes: &Changes) -> Result<Vec<(Sequence, i64)>> {
 /// A sequence does not roll back, so this comes last.
 pub fn advance_sequences(changes: &Changes) -> Result<()> {
     for (sequence, key) in reached(changes)? {
-        let state =
-            sql!("SELECT last_value, is_called FROM {name}", name = Sql::from_server(sequence.name.clone()));
-        let State { last_value, is_called } = as_keeper(|| state.rows())?.remove(0);
+        let State { last_value, is_called } = sequence.state()?;
         let increment = i128::from(sequence.increment);
         let next = i128::from(last_value) + increment * i128::from(is_called);
         let behind = (i128::from(key) - next) * increment.signum();

@@ -1,6 +1,7 @@
 -- The sequences behind a table's identities and defaults, its domains' too, whoever owns them.
 SELECT DISTINCT s.seqrelid::regclass::text AS name, a.attname AS column,
-       s.seqincrement AS increment, s.seqmin AS min, s.seqmax AS max, s.seqcache AS cache
+       s.seqincrement AS increment, s.seqmin AS min, s.seqmax AS max, s.seqcache AS cache,
+       (SELECT typlen FROM pg_type WHERE oid = s.seqtypid) AS bytes
 FROM (SELECT d.objid, d.refobjsubid FROM pg_depend d
       WHERE (d.classid, d.refclassid, d.refobjid, d.deptype) = ('pg_class'::regclass, 'pg_class'::regclass, {table}::oid, 'i')
       UNION

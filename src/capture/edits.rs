@@ -17,9 +17,9 @@ pub fn marks(watch: &Watch, unread: &Sql) -> Result<Spool> {
              SELECT coalesce(key::text, ''), n, op, old, at, by FROM {log} WHERE tap = {tap} AND {unread})
          SELECT DISTINCT ON (key COLLATE \"C\") key, n, first_value(op) OVER edits AS op, first_value(old) OVER edits AS old, at, by
          FROM entry e
-         WHERE by IS NOT NULL AND NOT EXISTS (SELECT FROM entry a WHERE a.op = 'apply' AND a.key = e.key AND a.n > e.n AND e.key <> '')
-         WINDOW edits AS (PARTITION BY key COLLATE \"C\" ORDER BY n)
-         ORDER BY key COLLATE \"C\", n DESC",
+         WHERE by IS NOT NULL AND NOT EXISTS (SELECT FROM entry a WHERE a.op = 'apply' AND a.key = e.key AND (a.at, a.n) > (e.at, e.n) AND e.key <> '')
+         WINDOW edits AS (PARTITION BY key COLLATE \"C\" ORDER BY at, n)
+         ORDER BY key COLLATE \"C\", at DESC, n DESC",
         entity = Sql::text(&watch.entity),
         table = watch.table_id,
         log = LOCAL_LOG,

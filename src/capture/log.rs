@@ -16,8 +16,8 @@ const BY_INDEX: &Settings = &[(c"enable_seqscan", c"off"), (c"enable_bitmapscan"
 /// Of this database's log, in the pinned snapshot.
 pub fn local_position() -> Result<Seen> {
     let own = sql!(
-        "(SELECT ARRAY[own, last_value - (NOT is_called)::int]
-          FROM txid_current_if_assigned() own, syncunit.log_n_seq WHERE own IS NOT NULL)"
+        "(SELECT ARRAY[own, (pg_current_wal_insert_lsn() - '0/1')::int8]
+          FROM txid_current_if_assigned() own WHERE own IS NOT NULL)"
     );
     Json(pg::as_keeper(|| Seen::query(&own).column_of_texts())?.concat()).parse()
 }

@@ -5,7 +5,6 @@ COMMENT ON SCHEMA syncunit_capture IS 'The keys of changed rows, for databases t
 CREATE TABLE IF NOT EXISTS syncunit_capture.log (
     tap  bigint NOT NULL,
     txid bigint NOT NULL DEFAULT txid_current(),
-    n    bigint GENERATED ALWAYS AS IDENTITY,
     at   timestamptz NOT NULL DEFAULT clock_timestamp(),
     op   text NOT NULL,
     key  text[],

@@ -106,6 +106,10 @@ impl Standing {
         }
     }
 
+    pub fn is_lacking(&self) -> bool {
+        !self.lacking.is_empty()
+    }
+
     /// Why its tap does not record them now.
     pub fn fault(&self, side: &str) -> Option<Error> {
         self.obstacle(side).or_else(|| match self.lacking.first() {

@@ -70,6 +70,12 @@ pub fn neighbourhood(config: &Config, entities: &[String]) -> Result<HashSet<Str
         members(config).into_iter().partition(|member| names.contains(&member.0.entity));
     let scopes: HashSet<_> = named.iter().map(|member| &member.0.scope).collect();
     others.retain(|(entity, _)| entity.scope.is_empty() || scopes.contains(&entity.scope));
+    // So do the rows of an entity without a source, unless the call itself needs none.
+    let has_source =
+        |(entity, tables): &Member| entity.has_origin() || tables.iter().any(|it| it.view.is_some());
+    if named.iter().all(has_source) {
+        others.retain(has_source);
+    }
 
     let mut places = HashMap::new();
     let mut groups = UnionFind::new(named.len() + others.len());

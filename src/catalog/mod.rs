@@ -18,8 +18,8 @@ pub use dictionary::{dictionaries, dictionary_name, entries, require_dictionarie
 pub use follow::{adopt_recreated, disown_strangers, follow, main_table_dropped};
 pub use local_ids::LocalIds;
 pub use names::{
-    Named, by_owner, exact_entity, find_table, matching, one_entity, require_member, role_name, runnable,
-    schema_name, server_name,
+    Named, by_owner, exact_entity, find_table, matching, one_entity, owners, require_member, role_name,
+    runnable, schema_name, server_name, with_source,
 };
 pub use relations::{Relations, describe, describe_one, in_schema, no_such_table, production_tables};
 pub use resolve::{Depth, resolve};

@@ -15,6 +15,7 @@ pub struct Named {
     pub entity: String,
     pub owner: u32,
     pub source: Option<String>,
+    pub has_source: bool,
     pub is_scoped: bool,
     /// It only writes some columns of rows that are there.
     pub is_guest: bool,
@@ -26,6 +27,8 @@ pub struct Named {
 fn entities(condition: &Sql) -> Result<Vec<Named>> {
     let query = sql!(
         "SELECT entity, owner::int8, source, scope <> '{}' AS is_scoped,
+                num_nonnulls(source, source_schema) > 0
+                    OR entity IN (SELECT entity FROM syncunit.entity_table WHERE view IS NOT NULL) AS has_source,
                 entity IN (SELECT entity FROM syncunit.entity_table WHERE NOT (inserts OR deletes)) AS is_guest,
                 (capture IS NOT NULL OR local_edits <> 'ignore') IS TRUE AS is_watched,
                 ARRAY(SELECT b.entity FROM syncunit.entity_table v, jsonb_array_elements(v.view -> 'tables') t, syncunit.entity_table b
@@ -88,13 +91,24 @@ pub fn runnable(wanted: Option<&str>) -> Result<Vec<Named>> {
     Ok(found)
 }
 
-/// The same for each owner.
-pub fn by_owner(wanted: Option<&str>) -> Result<BTreeMap<u32, Vec<String>>> {
-    let mut owners = BTreeMap::<_, Vec<_>>::new();
-    for Named { entity, owner, .. } in runnable(wanted)? {
-        owners.entry(owner).or_default().push(entity);
+/// The same to read from their sources. A pattern passes over those that have none, unless the call gives one.
+pub fn with_source(wanted: Option<&str>, is_given: bool) -> Result<Vec<Named>> {
+    let mut found = runnable(wanted)?;
+    if !is_given
+        && wanted.is_none_or(|wanted| wanted.contains('*'))
+        && found.iter().any(|named| named.has_source)
+    {
+        found.retain(|named| named.has_source);
     }
-    Ok(owners)
+    Ok(found)
+}
+
+pub fn by_owner(wanted: Option<&str>) -> Result<BTreeMap<u32, Vec<String>>> {
+    runnable(wanted).map(owners)
+}
+
+pub fn owners(entities: Vec<Named>) -> BTreeMap<u32, Vec<String>> {
+    entities.into_iter().map(|named| (named.owner, named.entity)).into_group_map().into_iter().collect()
 }
 
 fn unknown_entity(name: &str) -> Result<Error> {

@@ -20,7 +20,7 @@ pub fn start(entity: Option<&str>, via: Option<Via>) -> Result<()> {
     let start = |(owner, names): (u32, Vec<String>)| {
         as_owner(owner, || bring_about(owner, &names, Occasion::Start(via)))
     };
-    catalog::by_owner(entity)?.into_iter().try_for_each(start)
+    catalog::owners(catalog::with_source(entity, false)?).into_iter().try_for_each(start)
 }
 
 pub fn stop(entity: Option<&str>) -> Result<()> {
@@ -53,7 +53,7 @@ pub(super) fn follow(owner: u32, names: &[String], occasion: Occasion) -> Result
 
 pub fn script(entity: Option<&str>, via: Option<Via>, stops: bool) -> Result<Vec<Spool>> {
     let mut lines = Vec::new();
-    for (owner, names) in catalog::by_owner(entity)? {
+    for (owner, names) in catalog::owners(catalog::with_source(entity, false)?) {
         as_owner(owner, || {
             let design =
                 Design::new(owner, &names, if stops { Occasion::Stop } else { Occasion::Start(via) })?;

@@ -1,7 +1,7 @@
 //! Lists what would stop, limit or slow a compare or an apply. Writes nothing.
 
 use super::watching::assess;
-use super::{as_owner, open, rows_of, table_or_null, text_or_null};
+use super::{as_owner, open, rows_of, table_or_null, text_or_null, tree};
 use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Entity, Role, Table, TablePair};
@@ -38,7 +38,7 @@ impl Problems {
 
 pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
     let mut problems = Problems::default();
-    for (owner, names) in super::runs(entity)? {
+    for (owner, names) in super::runs(catalog::runnable(entity)?)? {
         as_owner(owner, || {
             if let Ok(catalog) = pg::subtransaction(|| open::look(&names, Depth::Constraints))? {
                 return check_all(&catalog, &names, &mut problems);
@@ -80,6 +80,23 @@ fn check_entity(
     entity: &Entity,
     problems: &mut Problems,
 ) -> Result<()> {
+    let routed = tree::problems(catalog, entity)?;
+    for (table, severity, problem) in routed.iter().flatten() {
+        problems.add(entity.name(), *table, severity, problem);
+    }
+    if !entity.has_source() {
+        if routed.is_none() {
+            let hint =
+                "It takes releases. For more, call syncunit_route, or give it one with syncunit_set_entity.";
+            problems.about(
+                entity.main(),
+                "warning",
+                "the entity has neither a source nor a route".to_owned(),
+                hint,
+            );
+        }
+        return entity.tables.iter().try_for_each(|table| check_table(catalog, table, problems));
+    }
     let source = pg::subtransaction(|| sources.connect(entity))?;
     if let Err(error) = &source {
         problems.add(entity.name(), None, "error", error);

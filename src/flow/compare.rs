@@ -1,11 +1,12 @@
 //! A run: compares, follows the changes into other entities, judges them and stores them.
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::refresh::{Refresh, require_capture};
-use super::search::{Failures, Search, Wanted};
+use super::search::{Bound, Failures, Search, Wanted};
 use super::{as_owner, open, retention};
 use crate::catalog::{self, Depth};
 use crate::compare::Instances;
@@ -16,7 +17,6 @@ use crate::pg::{self, Snapshot, Spool, progress};
 use crate::plan;
 use crate::source::{Origin, Sources, Use};
 use crate::store::{self, Found, Reservations, Saved};
-use std::collections::BTreeMap;
 
 pub fn compare(
     entity: Option<&str>,
@@ -24,7 +24,7 @@ pub fn compare(
     origin: &Origin,
     method: Method,
 ) -> Result<Vec<Spool>> {
-    let runs = super::runs(entity)?;
+    let runs = super::runs(catalog::with_source(entity, !origin.is_none())?)?;
     if keys.is_some() && runs.iter().flat_map(|run| &run.1).count() != 1 {
         return Err(Error::invalid("keys belong to one entity").hint("Name that entity alone."));
     }
@@ -64,7 +64,7 @@ pub(super) fn run(
         Refresh::new(&catalog, if keys.is_empty() && origin.is_none() { &asked } else { &[] }, method);
     let job = Job {
         catalog: &catalog,
-        wanted: Wanted { asked, keys, known: None },
+        wanted: Wanted { asked, keys, bound: Bound::None },
         method,
         caller,
         reservations: &reservations,

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::open;
-use super::watching::{HERE, THERE, own_tapping};
+use super::watching::{HERE, THERE, own_tapping, require_trigger_right};
 use crate::capture::{self, Plan, Recorder, Standing};
 use crate::catalog::{self, Depth};
 use crate::error::{Code, Error, Result};
@@ -268,21 +268,13 @@ impl Draft<'_> {
         Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, why).hint(hint))
     }
 
-    /// The keeper sets the trigger, for an owner who could have set one.
     fn add_here(&mut self, table: &Tapping, side: &str) -> Result<()> {
         if self.design.here.iter().any(|(known, _)| known.id == table.tap.id) {
             return Ok(());
         }
         let standing = capture::standing(&Local::Schema, table, &table.tap, Recorder::Here)?;
         standing.obstacle(side).map_or(Ok(()), Err)?;
-        if !sql!("SELECT WHERE has_table_privilege({table}::oid, 'TRIGGER')", table = table.oid).exists()? {
-            let (name, role) = (&table.tap.table, catalog::role_name(pg::current_role())?);
-            return Err(Error::new(
-                Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
-                format!("permission denied to set a trigger on {name}"),
-            )
-            .hint(format!("GRANT TRIGGER ON {name} TO {role};")));
-        }
+        require_trigger_right(table)?;
         self.design.here.push((table.tap.clone(), standing));
         Ok(())
     }

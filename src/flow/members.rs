@@ -71,13 +71,19 @@ pub fn admit(tables: &[u32]) -> Result<Relations> {
     Ok(relations)
 }
 
-/// Those of the tables that the source has too.
+/// Those of the tables that the source has too: all, if there is none.
 pub fn at_source(origin: &Origin, tables: Vec<u32>) -> Result<Relations> {
-    if origin.is_none() {
-        return Err(Error::invalid("no source is given, so the tables would be compared with themselves")
-            .hint("Pass a foreign server as source, or a schema of this database as source_schema."));
-    }
     let mut relations = catalog::describe(tables)?;
+    if origin.is_none() {
+        let notice = Error::new(
+            Code::ERRCODE_SUCCESSFUL_COMPLETION,
+            "no source is given, so rows can only come in bundles",
+        );
+        pg::notice(
+            notice.hint("Call syncunit_route, or pass source or source_schema to syncunit_set_entity."),
+        );
+        return Ok(relations);
+    }
     let name = |relation: &Relation| origin.names(&relation.name, None).map(|mut names| names.remove(0));
     let names: HashMap<_, _> =
         relations.values().map(|relation| Ok((relation.oid, name(relation)?))).collect::<Result<_>>()?;

@@ -1,6 +1,7 @@
 //! Puts the steps in sequence. No other code does.
 
 pub mod apply;
+mod bundles;
 pub mod capture;
 pub mod check;
 pub mod compare;
@@ -25,6 +26,7 @@ mod sharing;
 pub mod sync;
 mod targets;
 pub mod transfer;
+pub mod tree;
 pub mod undo;
 mod validate;
 pub mod verify;
@@ -59,12 +61,12 @@ fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use<'a>) -> Re
     Sources::new(catalog, overrides.clone(), purpose, crate::catalog::entries)
 }
 
-/// The runs that the entities which the caller means take: each with its owner.
-fn runs(entity: Option<&str>) -> Result<Vec<(u32, Vec<String>)>> {
+/// The runs that the entities take: each with its owner.
+fn runs(entities: Vec<crate::catalog::Named>) -> Result<Vec<(u32, Vec<String>)>> {
     let of_owner = |(owner, names): (u32, Vec<String>)| {
         Ok(open::runs(owner, &names)?.into_iter().map(move |names| (owner, names)))
     };
-    crate::catalog::by_owner(entity)?.into_iter().map(of_owner).flatten_ok().collect()
+    crate::catalog::owners(entities).into_iter().map(of_owner).flatten_ok().collect()
 }
 
 /// A result with these rows, whose columns are cast as `types` says: `"text, regclass"`.

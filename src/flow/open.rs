@@ -208,7 +208,8 @@ pub fn change(entities: &[String], edit: impl FnOnce(&mut Config) -> Result<Vec<
     entities.iter().try_for_each(|entity| super::targets::check(&after.config, entity))?;
     after.save(&before.config)?;
     after.warnings.extend(before.warnings);
-    after.resolve(Depth::Tables)
+    let catalog = after.resolve(Depth::Tables)?;
+    super::tree::admit_routed(&catalog, &entities).map(|()| catalog)
 }
 
 /// Takes an entity out without looking at its tables, so that it works whatever became of them.

@@ -248,6 +248,7 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
 pub fn remove_entity(name: &str) -> Result<()> {
     let (name, owner) = super::options::one_entity(name)?;
     open::remove(owner, &name)?;
+    super::tree::tidy()?;
     let follow = || capture::follow(owner, &[], Occasion::Change);
     if super::role_exists(owner)? { pg::as_role(owner, follow) } else { follow() }
 }

@@ -23,6 +23,9 @@ pub fn purge(keep_runs: Option<i32>, keep_applied: Option<String>) -> Result<i64
     {
         return negative("keep_applied");
     }
+    if store::tree::nodes::load()?.is_some_and(|tree| pg::is_member(tree.owner)) {
+        store::tree::conflicts::purge(keep_applied.as_deref())?;
+    }
     let retention = Retention { keep_runs, keep_applied, entities: None, spare: None };
     store::owners_of_runs()?
         .into_iter()

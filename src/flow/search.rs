@@ -8,7 +8,7 @@ use super::refresh::{Refresh, Verdict};
 use crate::compare::{self, Collector, Counts, Instances, MAX_KEYS, Wish};
 use crate::error::{Code, Error, Result};
 use crate::graph::{self, Probe};
-use crate::model::{Catalog, ChangeSet, Changes, Entity, Method, Selection, TablePair};
+use crate::model::{Catalog, ChangeSet, Changes, Entity, Keys, Method, Selection, TablePair};
 use crate::pg::{self, Spool};
 use crate::source::Sources;
 use crate::store::watches::Settled;
@@ -21,8 +21,16 @@ pub struct Wanted<'a> {
     pub asked: Vec<&'a Entity>,
     /// By the entity's place. One that is missing is asked for whole.
     pub keys: BTreeMap<usize, Spool>,
-    /// Set if the source has only these instances, and says nothing of any other.
-    pub known: Option<BTreeMap<usize, Spool>>,
+    pub bound: Bound,
+}
+
+/// What a bundle has. It says nothing of any other row.
+pub enum Bound {
+    None,
+    /// By the entity's place.
+    Instances(BTreeMap<usize, Spool>),
+    /// For each table of the entities that are asked for, by its index.
+    Rows(BTreeMap<usize, Keys>),
 }
 
 /// Entities are known by their place in the catalog, and tables by their index.
@@ -33,7 +41,7 @@ pub struct Search<'a> {
     method: Method,
     pub asked: BTreeSet<usize>,
     has_keys: bool,
-    is_bounded: bool,
+    bound: &'a Bound,
     /// What has been or is about to be compared of each entity. One that is missing: nothing.
     instances: BTreeMap<usize, Instances>,
     /// The entities whose instances have grown since they were compared.
@@ -70,13 +78,14 @@ impl<'a> Search<'a> {
         catalog: &'a Catalog,
         sources: &'a Sources,
         refresh: &'a Refresh,
-        wanted: &Wanted,
+        wanted: &'a Wanted,
         method: Method,
     ) -> Result<Self> {
         let mut instances: BTreeMap<_, _> =
             wanted.asked.iter().map(|entity| (entity.place(), Instances::all(entity.main()))).collect();
         let asked: BTreeSet<_> = instances.keys().copied().collect();
-        for (&entity, keys) in wanted.known.as_ref().unwrap_or(&wanted.keys) {
+        let known = if let Bound::Instances(known) = &wanted.bound { known } else { &wanted.keys };
+        for (&entity, keys) in known {
             let mut some = Instances::none(catalog.entities[entity].main())?;
             some.add(&sql!("TABLE {keys}", keys))?;
             instances.insert(entity, some);
@@ -93,7 +102,7 @@ impl<'a> Search<'a> {
             method,
             asked,
             has_keys: !wanted.keys.is_empty(),
-            is_bounded: wanted.known.is_some(),
+            bound: &wanted.bound,
             instances,
             due,
             pairs,
@@ -134,9 +143,9 @@ impl<'a> Search<'a> {
             for changes in fresh.values_mut() {
                 *changes = graph::as_they_will_stand(changes.clone())?;
             }
-            for probe in
-                graph::probes(catalog, &fresh, |table| !self.is_bounded && !self.is_whole(table.entity))?
-            {
+            for probe in graph::probes(catalog, &fresh, |table| {
+                matches!(self.bound, Bound::None) && !self.is_whole(table.entity)
+            })? {
                 self.follow(probe)?;
             }
             self.changes.extend(fresh);
@@ -180,8 +189,9 @@ impl<'a> Search<'a> {
         let instances = self.instances.get_mut(&entity.place()).expect("what is due has instances");
         instances.start_round(pairs);
         let selection = instances.selection()?;
-        let whole = matches!(selection, Selection::All);
-        if whole && self.is_bounded {
+        let is_release = matches!(self.bound, Bound::Instances(_));
+        let whole = matches!(selection, Selection::All) && !matches!(self.bound, Bound::Rows(_));
+        if whole && is_release {
             return Err(Error::new(
                 Code::ERRCODE_FEATURE_NOT_SUPPORTED,
                 format!("the instances of entity \"{}\" cannot be picked by their keys", entity.name()),
@@ -206,7 +216,13 @@ impl<'a> Search<'a> {
                 logged: look.logged.as_ref(),
                 expected: &|| store::expected_differences(table),
             };
-            let compared = compare::compare(pair, &selection, &wish, &mut collector)?;
+            let rows = if let Bound::Rows(keys) = self.bound {
+                Some(Selection::Rows(keys[&table.index].clone()))
+            } else {
+                None
+            };
+            let compared =
+                compare::compare(pair, rows.as_ref().unwrap_or(&selection), &wish, &mut collector)?;
             let trust = (compared.method == Method::Version).then(|| compare::taken_on_trust(pair));
             let warnings: Vec<_> = pair.warnings().chain(trust).collect();
             let (Counts { inserts, updates, deletes, kept, passed }, flaws) =
@@ -215,7 +231,7 @@ impl<'a> Search<'a> {
                 if whole && !table.config.deletes { (0, kept + deletes) } else { (deletes, kept) };
             self.next_id += collector.counts.total();
             let changes = collector.changes()?;
-            if self.is_bounded {
+            if is_release {
                 self.unfounded.append(&compare::taken_keys(&changes)?)?;
             }
             let verdict = self.refresh.judge(&look, pair, &changes, compared.method)?;

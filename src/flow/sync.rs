@@ -85,11 +85,14 @@ fn batches(entities: Vec<Named>) -> Batches {
 }
 
 pub fn batch_names(entity: Option<&str>) -> Result<Vec<Spool>> {
-    rows_of("text[]", batches(catalog::runnable(entity)?).into_values().map(|names| vec![Sql::texts(names)]))
+    rows_of(
+        "text[]",
+        batches(catalog::with_source(entity, false)?).into_values().map(|names| vec![Sql::texts(names)]),
+    )
 }
 
 pub fn sync(entity: Option<&str>, options: Options) -> Result<Vec<Spool>> {
-    sync_batches(batches(catalog::runnable(entity)?), options)
+    sync_batches(batches(catalog::with_source(entity, false)?), options)
 }
 
 /// Takes the names as they stand, and leaves out those that the caller may not run.

@@ -30,7 +30,7 @@ pub fn validate<'a>(
     let [trial, look] =
         [Use::Trial, Use::Look].map(|purpose| super::sources(catalog, &Origin::default(), purpose));
     let (trial, look) = (trial?, look?);
-    let tables = tables.collect_vec();
+    let tables = tables.filter(|table| catalog.entity_of(table).has_source()).collect_vec();
     trial.expect(tables.iter().map(|table| table.entity));
     let (mut warnings, mut changed) = (Vec::new(), Vec::new());
     Snapshot::pin(|| {

@@ -34,7 +34,7 @@ pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
             .hint(format!("Use 0 to {MAX_KEYS}.")));
     }
     let mut rows = Vec::new();
-    for (owner, names) in super::runs(entity)? {
+    for (owner, names) in super::runs(catalog::with_source(entity, !options.origin.is_none())?)? {
         as_owner(owner, || {
             let catalog = open::look(&names, Depth::Tables)?;
             let tables: Vec<_> = catalog.tables_of(&names).collect();

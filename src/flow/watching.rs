@@ -1,11 +1,11 @@
 //! Says whether a table's capture can be trusted as it stands.
 
 use crate::capture::{self, Recorder, fault, gap};
-use crate::error::{Error, Result};
-use crate::model::Selection;
-use crate::model::{Basis, EntityConfig, LocalEdits, TablePair, Tapping, digest};
+use crate::error::{Code, Error, Result};
+use crate::model::{Basis, EntityConfig, LocalEdits, Selection, TablePair, Tapping, digest};
 use crate::source::{Local, Sources};
 use crate::store::watches::Captured;
+use crate::{catalog, pg};
 
 pub const HERE: &str = "here";
 pub const THERE: &str = "at the source";
@@ -76,4 +76,17 @@ fn restart_hint(entity: &EntityConfig, error: Error) -> Error {
             error.hint("Edits made here may go unnoticed. Pass local_edits to syncunit_set_entity again.")
         }
     }
+}
+
+/// The keeper sets a trigger here, for an owner who could have set one.
+pub fn require_trigger_right(table: &Tapping) -> Result<()> {
+    if !sql!("SELECT WHERE has_table_privilege({table}::oid, 'TRIGGER')", table = table.oid).exists()? {
+        let (name, role) = (&table.tap.table, catalog::role_name(pg::current_role())?);
+        return Err(Error::new(
+            Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
+            format!("permission denied to set a trigger on {name}"),
+        )
+        .hint(format!("GRANT TRIGGER ON {name} TO {role};")));
+    }
+    Ok(())
 }

@@ -250,7 +250,8 @@ DECLARE
     deltas   text := 'syncunit_delta, syncunit_before';
     tables   text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
-                     'syncunit.entity_status, syncunit.progress';
+                     'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
+                     'syncunit.waiting, syncunit.conflict';
     verb     text;
     grantee  text;
     function record;

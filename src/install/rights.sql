@@ -28,6 +28,14 @@ ALTER TABLE syncunit.apply ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON syncunit.apply FOR SELECT
 USING (syncunit.is_member(owner) OR EXISTS (SELECT FROM syncunit.entity e WHERE e.owner = apply.owner AND e.entity = ANY (entities)));
 
+ALTER TABLE syncunit.conflict ENABLE ROW LEVEL SECURITY;
+CREATE POLICY readers ON syncunit.conflict FOR SELECT
+USING (syncunit.can_select(table_name));
+
+ALTER TABLE syncunit.route ENABLE ROW LEVEL SECURITY;
+CREATE POLICY readers ON syncunit.route FOR SELECT
+USING (entity IN (SELECT entity FROM syncunit.entity));
+
 -- Takes away what PUBLIC, or the installer's default privileges, gave to others.
 DO $$
 DECLARE

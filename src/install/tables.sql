@@ -270,11 +270,12 @@ CREATE TABLE syncunit.failure (
     error     text NOT NULL
 );
 
--- What the capture's triggers in this database record. A source's log has the same columns.
+-- What the capture's triggers in this database record. A source's log has the same columns but "n", which is no
+-- serial, since that would become the writer's lastval().
 CREATE TABLE syncunit.log (
     tap  bigint NOT NULL,
     txid bigint NOT NULL DEFAULT pg_catalog.txid_current(),
-    n    bigserial,
+    n    bigint NOT NULL DEFAULT pg_catalog.pg_wal_lsn_diff(pg_catalog.pg_current_wal_insert_lsn(), '0/0'),
     at   timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
     op   text NOT NULL,
     key  text[],

@@ -77,3 +77,24 @@ WHERE syncunit.is_member(e.owner) OR NOT EXISTS (
     SELECT FROM syncunit.entity_table t WHERE t.entity = e.entity AND NOT syncunit.can_select(t.table_name));
 
 CREATE VIEW syncunit.progress AS SELECT * FROM syncunit.calls();
+
+-- The capture's log is sorted by neighbour at each export and import. Until then, its keys count for all that
+-- they may go to.
+CREATE VIEW syncunit.neighbour AS
+SELECT l.node, l.is_parent, n.server, l.sent, l.acknowledged,
+       (SELECT count(*) FROM (
+            SELECT o.table_id, o.key FROM syncunit.outgoing o WHERE o.link_id = l.link_id AND o.intent <> 'mute'
+            UNION
+            SELECT t.table_id, g.key::text
+            FROM syncunit.route r JOIN syncunit.routed_table t USING (entity) JOIN syncunit.log g USING (tap)
+            WHERE r.direction <> CASE WHEN l.is_parent THEN 'down' ELSE 'up' END) k) AS waiting,
+       l.received,
+       (SELECT count(*) FROM syncunit.incoming i WHERE i.link_id = l.link_id AND NOT i.is_held) AS waiting_here,
+       (SELECT count(*) FROM syncunit.incoming i WHERE i.link_id = l.link_id AND i.is_held) AS held,
+       l.last_export, l.last_import
+FROM syncunit.link l JOIN syncunit.node n USING (node);
+
+CREATE VIEW syncunit.waiting WITH (security_barrier) AS
+SELECT l.node, t.entity, t.table_name, i.shown_key AS key, i.version, i.arrived_at, i.reason
+FROM syncunit.incoming i JOIN syncunit.link l USING (link_id) JOIN syncunit.entity_table t USING (table_id)
+WHERE NOT i.is_held AND syncunit.can_select(t.table_name);

@@ -3,11 +3,12 @@
 //! A bundle is `SYNCUNIT`, the format in two bytes, the packed and the unpacked size in four each, a zstd frame of
 //! JSON, and the XXH3-128 of all before it. Numbers have their high byte first.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 
-use super::RelationName;
-use std::collections::BTreeMap;
+use super::{Parcel, RelationName};
 
 const MAGIC: &[u8] = b"SYNCUNIT";
 const FORMAT: u16 = 1;
@@ -21,6 +22,7 @@ const LEVEL: i32 = 6;
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Bundle {
     Release(Release),
+    Parcel(Parcel),
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]

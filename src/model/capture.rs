@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Keys, Relation, Role, Size, TablePair, Via, stamp};
+use super::{Keys, Relation, Role, Size, Table, TablePair, Via, stamp};
 use crate::error::Result;
 use crate::pg::{Spool, Value};
 use crate::sql::Sql;
@@ -166,6 +166,14 @@ impl Tapping {
         };
         let types: Vec<_> = roles.all().into_iter().map(|column| roles.column(column).ty.oid).collect();
         Self::new(tap, &table.relation, table.relation.kind == 'p', &types)
+    }
+
+    /// For a routed table. No watch shares it, so its one reader may delete what it has read.
+    pub fn of_route(table: &Table) -> Self {
+        let key = table.names(&table.key).into_iter().map(str::to_owned).collect();
+        let types: Vec<_> =
+            table.key.iter().map(|&column| table.columns()[column].ty.oid).chain([0]).collect();
+        Self::new(Tap { key, ..Tap::default() }, &table.relation, table.relation.kind == 'p', &types)
     }
 
     /// Whether a tap that was set earlier records at least as much.

@@ -139,6 +139,11 @@ pub struct ReferenceConfig {
 }
 
 impl EntityConfig {
+    /// A view of this database has a source without one.
+    pub fn has_origin(&self) -> bool {
+        self.source.is_some() || self.source_schema.is_some()
+    }
+
     pub fn local_edits(&self) -> LocalEdits {
         self.local_edits.unwrap_or(if self.capture.is_some() { LocalEdits::Warn } else { LocalEdits::Ignore })
     }

@@ -12,8 +12,10 @@ mod graph;
 mod outline;
 mod overview;
 mod pair;
+mod parcel;
 mod relation;
 mod roles;
+mod routed;
 mod schedule;
 mod side;
 mod sketch;
@@ -21,6 +23,7 @@ mod source;
 mod spelling;
 mod table;
 mod target;
+mod tree;
 mod values;
 mod words;
 
@@ -44,8 +47,12 @@ pub use graph::{Cause, Graph, Node, Timing};
 pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};
 pub use overview::{ChangeHead, Counts, Need, RunHead, TableHead, Total, UnitGraph, UnitHead};
 pub use pair::{Flaw, Reading, TablePair, one_sided};
+pub use parcel::{
+    LinkState, Load, MAX_PARCEL_ROWS, Marks, Neighbour, Parcel, ParcelTable, Reception, Repair,
+};
 pub use relation::{Column, Relation, RelationName, Size, Type};
 pub use roles::{Role, Roles};
+pub use routed::{Agreed, Due, Routed};
 pub use schedule::{Park, Schedule, Write};
 pub use side::{Keys, Selection, Side, SideColumn};
 pub use sketch::{Element, Shape, Sketch};
@@ -53,10 +60,11 @@ pub use source::{Attempt, Json, Sketching, Source, SourceRows, each_batch};
 pub use spelling::{Miss, likeliest, listed, meant};
 pub use table::{Catalog, Entity, Link, Table};
 pub use target::stamp;
+pub use tree::{MAX_NODE_NUMBER, Route, Tree, TreeNode};
 pub use values::{key_text, numbered, output, renamed, same_form, shown, to_text};
 pub use words::{
-    Access, Format, Kind, LocalEdits, Method, OnBlocked, OnStale, Op, Phase, Pull, Status, Target, Via,
-    Warnings, Word,
+    Access, Direction, Format, Intent, Keep, Kind, LocalEdits, Method, OnBlocked, OnConflict, OnStale, Op,
+    Phase, Pull, Status, Target, Via, Warnings, Way, Word,
 };
 
 pub type Settings<'a> = [(&'a CStr, &'a CStr)];

@@ -82,6 +82,10 @@ impl Entity {
         &self.config.entity
     }
 
+    pub fn has_source(&self) -> bool {
+        self.config.has_origin() || self.main().config.view.is_some()
+    }
+
     pub fn main(&self) -> &Rc<Table> {
         &self.tables[0]
     }

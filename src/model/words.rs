@@ -64,7 +64,15 @@ words! {
     Format("format") { Dot = "dot", Mermaid = "mermaid" }
     Status("status") { Ready = "ready", Warning = "warning", Blocked = "blocked", Partial = "partial", Applied = "applied" }
     Op("op") { Insert = "insert", Update = "update", Delete = "delete" }
-
+    Direction("direction") { Both = "both", Up = "up", Down = "down" }
+    Way("direction") { Both = "both", Pull = "pull", Push = "push" }
+    OnConflict("on_conflict") { Root = "root", Hold = "hold" }
+    Keep("keep") { Here = "here", There = "there" }
+    // Why a row goes to a neighbour, the weakest first. docs/architecture.md has what each means.
+    Intent("intent") {
+        Mute = "mute", Probe = "probe", Doubt = "doubt", Change = "change", Mend = "mend", Correction = "correction",
+        Crossed = "crossed", Implied = "implied", Resolved = "resolved"
+    }
     Kind("kind") { Requires = "requires", Warns = "warns", Blocks = "blocks", Orders = "orders" }
 }
 

@@ -46,6 +46,7 @@ macro_rules! export {
 
 pub enum Output {
     Nothing,
+    Bool(bool),
     Int(Option<i64>),
     Text(String),
     Json(serde_json::Value),
@@ -162,6 +163,10 @@ impl Call {
         Ok(self.datum(name, &[pg_sys::REGCLASSOID]).map(|datum| datum.value() as u32))
     }
 
+    pub fn role(&self, name: &str) -> Result<Option<u32>> {
+        Ok(self.datum(name, &[pg_sys::REGROLEOID]).map(|datum| datum.value() as u32))
+    }
+
     pub fn tables(&self, name: &str) -> Result<Option<Vec<u32>>> {
         self.array(name, pg_sys::REGCLASSARRAYOID, |datum| Ok(datum.value() as u32))
     }
@@ -198,6 +203,7 @@ impl Call {
     fn finish(&self, output: Output) -> Result<Datum> {
         match output {
             Output::Nothing => {}
+            Output::Bool(value) => return Ok(value.into()),
             Output::Int(Some(value)) => return Ok(value.into()),
             // SAFETY: the call is still running.
             Output::Int(None) => unsafe { (*self.info).isnull = true },

@@ -143,10 +143,21 @@ impl Connection {
 
     /// Queues one statement, whose rows will come in binary form.
     pub fn send(&mut self, statement: &Sql) -> Result<()> {
-        let text = statement_text(statement)?;
-        // SAFETY: the connection is open, and libpq copies the text.
+        self.queue(statement, None)
+    }
+
+    /// The same with a `bytea` as `$1`, which as text would be twice as long.
+    pub fn send_with(&mut self, statement: &Sql, bytes: &[u8]) -> Result<()> {
+        self.queue(statement, Some(bytes))
+    }
+
+    fn queue(&mut self, statement: &Sql, bytes: Option<&[u8]>) -> Result<()> {
+        let (text, count, bytes) =
+            (statement_text(statement)?, bytes.is_some().into(), bytes.unwrap_or_default());
+        let (ty, value, length) = (u32::from(pg_sys::BYTEAOID), bytes.as_ptr().cast(), bytes.len() as c_int);
+        // SAFETY: the connection is open, each array has its one element, and libpq copies all.
         self.check(unsafe {
-            pq_sys::PQsendQueryParams(self.raw, text.as_ptr(), 0, null(), null(), null(), null(), 1) == 1
+            pq_sys::PQsendQueryParams(self.raw, text.as_ptr(), count, &ty, &value, &length, &1, 1) == 1
                 && pq_sys::PQpipelineSync(self.raw) == 1
         })?;
         self.pending.push_back(false);

@@ -6,6 +6,11 @@ use crate::error::{Code, Error, Result};
 use crate::model::{Column, FrozenColumn, FrozenTable, Relation, Table, Type, numbered};
 use crate::sql::Sql;
 
+/// The column without its length or precision, so that the compare notices a value that does not fit.
+pub fn unbounded(column: &Column) -> Column {
+    column.with_type(Type { typmod: -1, name: column.ty.bare.clone(), ..column.ty.clone() })
+}
+
 /// A column of another type stays text, and is converted like any source's.
 pub fn thaw(table: &Table, frozen: &FrozenTable) -> Result<Relation> {
     let arrays = frozen
@@ -23,7 +28,7 @@ pub fn thaw(table: &Table, frozen: &FrozenTable) -> Result<Relation> {
     let describe = |FrozenColumn { name, ty, .. }: &FrozenColumn| {
         let ours = table.relation.position(name).map(|place| &table.columns()[place]);
         let column = match ours.filter(|ours| ours.ty.short_name == *ty) {
-            Some(ours) => ours.with_type(Type { typmod: -1, name: ours.ty.bare.clone(), ..ours.ty.clone() }),
+            Some(ours) => unbounded(ours),
             None => Column {
                 collate: Sql::default(),
                 deterministic: true,

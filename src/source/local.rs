@@ -1,10 +1,11 @@
 //! Rows of this database, read in the pinned snapshot.
 
+use std::ffi::CStr;
+
 use crate::error::Result;
 use crate::model::{Attempt, Batch, Settings, Source, SourceRows};
 use crate::pg::{self, Cursor};
 use crate::sql::Sql;
-use std::ffi::CStr;
 
 pub enum Local {
     Schema,

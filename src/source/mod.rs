@@ -20,7 +20,7 @@ mod tap;
 mod typed;
 mod view;
 
-pub use frozen::thaw;
+pub use frozen::{thaw, unbounded};
 pub use local::Local;
 pub use sources::{Origin, Sources, Use};
 pub use view::{Definition, define};

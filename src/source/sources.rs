@@ -251,6 +251,11 @@ impl<'a> Sources<'a> {
             return view::relation(table, view, open).map(Rc::new);
         }
         let origin = self.overrides.over(&entity.config);
+        if origin.is_none() {
+            return Err(Error::invalid(format!("entity \"{}\" has no source", entity.name()))
+                .detail(format!("Table {} would be compared with itself.", table.shown()))
+                .hint("Pass a foreign server as source, or a schema of this database as source_schema."));
+        }
         let names = origin.names(&table.relation.name, table.config.source_table.as_deref())?;
         let Some(relation) = names.iter().find_map(|name| open.relations.get(name)) else {
             let RelationName { schema, name } = &names[names.len() - 1];

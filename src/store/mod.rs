@@ -4,6 +4,7 @@
 //! be cast or printed happens before or after, in a spool.
 
 mod approved;
+mod changes;
 mod columns;
 pub mod delta;
 pub mod events;
@@ -16,10 +17,12 @@ mod review;
 mod runs;
 mod save;
 mod stored_graph;
+pub mod tree;
 mod undo;
 pub mod watches;
 
 pub use approved::{Approved, approved, earlier_links, given_columns};
+pub use changes::{ChangeOfRun, applied_changes, changes_of};
 pub use failures::record_failures;
 pub use load::{StoredRun, last_run};
 pub use outcome::{Applied, Recorded, record_apply};

@@ -100,6 +100,30 @@ fn everything_survives_each_form_of_dump() {
 }
 
 #[test]
+fn a_node_goes_on_after_a_dump_with_all_that_was_under_way() {
+    let mut nodes = crate::tree::pair();
+    nodes["hq"].run("INSERT INTO customer VALUES (1, 'a'), (2, 'b')");
+    nodes.settle();
+    nodes["shop"].run("DELETE FROM customer WHERE id = 1; SELECT syncunit_export('hq'); INSERT INTO sale (note) VALUES ('logged')");
+    let elsewhere = Cluster::new("");
+    add_role(elsewhere.server, &nodes["shop"].role);
+    let mut restored = restore(&nodes["shop"], elsewhere.server, "custom", "");
+    restored.run("INSERT INTO sale (note) VALUES ('restored')");
+    restored.run("CALL syncunit_exchange('hq')");
+    assert_eq!(
+        nodes["hq"].rows("TABLE customer; SELECT id, note FROM sale ORDER BY 1; TABLE syncunit.conflict"),
+        ["2|b", "1000000000001|logged", "1000000000002|restored"]
+    );
+    assert_eq!(
+        restored.value(
+            "SELECT count(*) FROM pg_trigger WHERE tgrelid = 'sale'::regclass AND tgname ~ '^syncunit'"
+        ),
+        "2"
+    );
+    restored.superuser().run("DROP EXTENSION syncunit; INSERT INTO sale DEFAULT VALUES");
+}
+
+#[test]
 fn a_dropped_table_is_not_mistaken_for_the_one_that_gets_its_oid() {
     let [before, after] = [(); 2].map(|()| Cluster::new(""));
     let mut sides = Sides::between(Server::Source, before.server);

@@ -30,6 +30,7 @@ mod sources;
 mod stale;
 mod sync;
 mod tables;
+mod tree;
 mod undo;
 mod values;
 mod views;

@@ -2,6 +2,7 @@
 
 mod cluster;
 mod database;
+mod nodes;
 mod proxy;
 mod sides;
 
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 
 pub use cluster::{Cluster, as_server, free_port, scratch, succeed};
 pub use database::{Database, Server};
+pub use nodes::Nodes;
 pub use proxy::Proxy;
 pub use sides::Sides;
 

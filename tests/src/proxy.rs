@@ -8,9 +8,8 @@ use std::time::{Duration, Instant};
 
 use crate::Server;
 
-/// The slow link, in each direction.
-const BYTES_A_SECOND: f64 = 500_000.0;
-const LATENCY: Duration = Duration::from_millis(15);
+/// Bytes a second and the latency, in each direction.
+type Pace = (f64, Duration);
 
 pub struct Proxy {
     pub server: Server,
@@ -25,16 +24,21 @@ struct Link {
     /// How many more bytes the server may send before the link is cut.
     allowance: AtomicI64,
     bytes: AtomicU64,
-    is_slow: bool,
+    pace: Option<Pace>,
 }
 
 impl Proxy {
     pub fn new(target: Server) -> Self {
-        Self::start(target, false)
+        Self::start(target, None)
     }
 
     pub fn slow(target: Server) -> Self {
-        Self::start(target, true)
+        Self::start(target, Some((500_000.0, Duration::from_millis(15))))
+    }
+
+    /// 56 kbit/s, of which a tenth is left to the headers of TCP and the line.
+    pub fn modem(target: Server) -> Self {
+        Self::start(target, Some((6_300.0, Duration::from_millis(100))))
     }
 
     /// So far, in both directions.
@@ -42,10 +46,10 @@ impl Proxy {
         self.link.bytes.load(Relaxed)
     }
 
-    fn start(target: Server, is_slow: bool) -> Self {
+    fn start(target: Server, pace: Option<Pace>) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Server::At(listener.local_addr().unwrap().port());
-        let link = Arc::new(Link { allowance: i64::MAX.into(), is_slow, ..Link::default() });
+        let link = Arc::new(Link { allowance: i64::MAX.into(), pace, ..Link::default() });
         let shared = link.clone();
         std::thread::spawn(move || {
             for client in listener.incoming().flatten().take_while(|_| !shared.closed.load(Relaxed)) {
@@ -97,11 +101,14 @@ impl Link {
                 [from, to].into_iter().for_each(|socket| drop(socket.shutdown(Shutdown::Both)));
             });
             let (mut buffer, mut sent) =
-                (vec![0; if self.is_slow { 4096 } else { 64 * 1024 }], Instant::now());
+                (vec![0; if self.pace.is_some() { 4096 } else { 64 * 1024 }], Instant::now());
             while let Ok(size @ 1..) = from.read(&mut buffer) {
                 self.bytes.fetch_add(size as u64, Relaxed);
-                sent = sent.max(Instant::now()) + Duration::from_secs_f64(size as f64 / BYTES_A_SECOND);
-                if queue.send((self.is_slow.then_some(sent + LATENCY), buffer[..size].to_vec())).is_err() {
+                let due = self.pace.map(|(bytes_a_second, latency)| {
+                    sent = sent.max(Instant::now()) + Duration::from_secs_f64(size as f64 / bytes_a_second);
+                    sent + latency
+                });
+                if queue.send((due, buffer[..size].to_vec())).is_err() {
                     break;
                 }
             }

@@ -4,11 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::{admit, refusal, set_up};
+use super::{admit, set_up};
 use crate::catalog;
 use crate::compare::{Instances, MAX_KEYS};
 use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
+use crate::flow::bundles::refusal;
 use crate::flow::review::{Opened, run_of};
 use crate::graph::{self, Probe};
 use crate::model::{

@@ -5,14 +5,14 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{admit, refusal, set_up};
+use super::{admit, set_up};
 use crate::catalog;
 use crate::compare::Instances;
 use crate::error::{Code, Error, Result};
 use crate::flow::compare::Job;
 use crate::flow::refresh::Refresh;
-use crate::flow::search::Wanted;
-use crate::flow::{as_owner, open, sources};
+use crate::flow::search::{Bound, Wanted};
+use crate::flow::{as_owner, bundles, open, sources};
 use crate::model::{Bundle, Entity, FrozenEntity, Method, Relation, RelationName, Release, Table};
 use crate::pg::{self, Spool};
 use crate::source::{self, Origin, Use};
@@ -28,7 +28,9 @@ fn misfit(entity: &str, detail: String) -> Error {
 }
 
 pub fn import_units(bundle: &[u8]) -> Result<Vec<Spool>> {
-    let Bundle::Release(release) = Bundle::unpack(bundle).map_err(refusal)?;
+    let Bundle::Release(release) = bundles::unpack(bundle)? else {
+        return Err(Error::invalid("the bundle is from a node of a tree").hint("Pass it to syncunit_import."));
+    };
     let mut chosen = Vec::new();
     for FrozenEntity { entity, .. } in release.entities.iter().filter(|frozen| frozen.chosen != "[]") {
         let named = catalog::exact_entity(entity)?
@@ -51,7 +53,7 @@ pub fn import_units(bundle: &[u8]) -> Result<Vec<Spool>> {
 fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
     let catalog = open::without_sources(names)?;
     let (mut tables, mut known) = (HashMap::new(), BTreeMap::new());
-    let mut wanted = Wanted { asked: Vec::new(), keys: BTreeMap::new(), known: None };
+    let mut wanted = Wanted { asked: Vec::new(), keys: BTreeMap::new(), bound: Bound::None };
     for frozen in &release.entities {
         let Some(entity) = catalog.entity(&frozen.entity) else { continue };
         admit(entity)?;
@@ -76,7 +78,7 @@ fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
     let new_ids = |table: &Table, keys: &Spool| reservations.ids(table, keys);
     let name = format!("the release of run {} in database \"{}\"", release.run, release.database);
     let sources = sources(&catalog, &Origin::default(), Use::Run(&new_ids))?.with_frozen(name, tables);
-    let wanted = Wanted { known: Some(known), ..wanted };
+    let wanted = Wanted { bound: Bound::Instances(known), ..wanted };
     let job = Job { catalog: &catalog, wanted, method: Method::Auto, caller, reservations: &reservations };
     Ok(job.run(sources, Refresh::new(&catalog, &[], Method::Auto), None)?.units)
 }

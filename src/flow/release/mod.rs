@@ -6,10 +6,12 @@ mod import;
 pub use export::export_units;
 pub use import::import_units;
 
-use crate::error::{Code, Error, Result};
-use crate::model::{Entity, MAX_UNPACKED, Table, Target, Unfit};
-use itertools::Itertools;
 use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use crate::error::{Code, Error, Result};
+use crate::model::{Entity, Table, Target};
 
 /// An instance must be known by a key that means the same in both databases, and be no more than its rows.
 fn admit(entity: &Entity) -> Result<()> {
@@ -51,30 +53,4 @@ fn set_up(table: &Table) -> BTreeMap<String, Vec<String>> {
         ("ignore", names(&|place, name| table.ignores(name) && table.is_in_filter(place))),
     ];
     options.into_iter().map(|(option, values)| (option.to_owned(), values)).collect()
-}
-
-fn refusal(unfit: Unfit) -> Error {
-    let again = "Nothing was stored. Copy or export it again.";
-    let damaged = |message: &str| Error::new(Code::ERRCODE_DATA_CORRUPTED, message).hint(again);
-    match unfit {
-        Unfit::NoBundle => Error::invalid("this is no bundle of syncunit")
-            .hint("Pass the bytes themselves. If it travelled as text, decode that first."),
-        Unfit::Format(format) => Error::new(
-            Code::ERRCODE_FEATURE_NOT_SUPPORTED,
-            format!("the bundle has the unknown format {format}"),
-        )
-        .hint("It may be from a newer syncunit. Upgrade this one."),
-        Unfit::Size(has, should) if has < should => damaged("the bundle is cut short")
-            .detail(format!("It has {has} bytes, and needs at least {should}.")),
-        Unfit::Size(has, should) => {
-            damaged("the bundle was altered").detail(format!("It has {has} bytes, and should have {should}."))
-        }
-        Unfit::Altered => damaged("the bundle was altered").detail("Its checksum does not match."),
-        Unfit::Malformed(why) => damaged("the bundle is malformed").detail(why),
-        Unfit::TooLarge => Error::new(
-            Code::ERRCODE_PROGRAM_LIMIT_EXCEEDED,
-            format!("the bundle holds over {} MB", MAX_UNPACKED >> 20),
-        )
-        .hint("Export fewer units at a time."),
-    }
 }

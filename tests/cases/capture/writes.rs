@@ -269,3 +269,15 @@ fn a_schema_of_this_database_is_captured_by_triggers() {
     sides.here.run("DELETE FROM draft.item WHERE id = 20; COMMIT");
     assert_eq!(by_log(&mut sides), ["item update 1", "item delete 20"]);
 }
+
+#[test]
+fn a_writer_s_lastval_stays_its_own() {
+    let mut sides = syncunit_tests::Sides::new(
+        "CREATE TABLE item (id serial PRIMARY KEY); SELECT setval('item_id_seq', 70)",
+    );
+    sides.register_all();
+    start(&mut sides, "trigger");
+    for side in [&mut sides.source, &mut sides.here] {
+        assert_eq!(side.value("INSERT INTO item DEFAULT VALUES; SELECT lastval()"), "71");
+    }
+}

@@ -1,0 +1,66 @@
+//! A tree of servers.
+
+use super::{given, word};
+use crate::catalog;
+use crate::error::Result;
+use crate::flow::tree;
+use crate::pg::{Call, Output};
+
+fn node(call: &Call) -> Result<String> {
+    call.required("node", Call::text)
+}
+
+fn nothing((): ()) -> Output {
+    Output::Nothing
+}
+
+pub fn add_node(call: &Call) -> Result<Output> {
+    let server = call.text("server")?.map(|name| catalog::server_name(&name)).transpose()?;
+    tree::add_node(&node(call)?, call.text("parent")?.as_deref(), server.as_deref(), call.role("login")?)
+        .map(nothing)
+}
+
+pub fn set_node(call: &Call) -> Result<Output> {
+    tree::set_node(&node(call)?).map(nothing)
+}
+
+pub fn remove_node(call: &Call) -> Result<Output> {
+    tree::remove_node(&node(call)?).map(nothing)
+}
+
+pub fn route(call: &Call) -> Result<Output> {
+    call.required("direction", Call::text)?;
+    let (entity, node_column) = (call.required("entity", Call::text)?, call.text("node_column")?);
+    tree::route(&entity, word(call)?, node_column.as_deref(), given(call)?).map(nothing)
+}
+
+pub fn remove_route(call: &Call) -> Result<Output> {
+    tree::remove_route(&call.required("entity", Call::text)?).map(nothing)
+}
+
+pub fn export(call: &Call) -> Result<Output> {
+    tree::export(&node(call)?, call.int("max_bytes")?).map(Output::Bytes)
+}
+
+pub fn import(call: &Call) -> Result<Output> {
+    tree::import(call.required("bundle", Call::bytes)?).map(Output::Rows)
+}
+
+pub fn answer(call: &Call) -> Result<Output> {
+    tree::answer(call.required("bundle", Call::bytes)?, call.required("max_bytes", Call::int)?)
+        .map(Output::Bytes)
+}
+
+pub fn exchange_round(call: &Call) -> Result<Output> {
+    tree::exchange_round(&node(call)?, word(call)?, call.required("is_first", Call::boolean)?)
+        .map(Output::Bool)
+}
+
+pub fn start_repair(call: &Call) -> Result<Output> {
+    tree::start_repair(&node(call)?).map(Output::Bool)
+}
+
+pub fn resolve(call: &Call) -> Result<Output> {
+    call.required("keep", Call::text)?;
+    tree::resolve(call.required("conflict_id", Call::bigint)?, word(call)?).map(nothing)
+}

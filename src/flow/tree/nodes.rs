@@ -1,0 +1,118 @@
+//! Changes the table of nodes.
+
+use super::station::{Care, Station};
+use super::{own_tree, routes, unready};
+use crate::error::{Code, Error, Result};
+use crate::flow::as_owner;
+use crate::model::{MAX_NODE_NUMBER, Tree, TreeNode, listed, meant};
+use crate::store::tree::{links, nodes};
+
+const MAX_NAME: usize = 200;
+
+fn known<'a>(tree: &'a Tree, typed: &str) -> Result<&'a TreeNode> {
+    let names = || tree.live().map(|node| node.node.as_str());
+    let name = meant(typed, names()).map_err(|miss| {
+        Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("node \"{typed}\" does not exist")).hint(
+            miss.hint(|| match tree.root() {
+                None => "Add the root first: syncunit_add_node, without a parent.".to_owned(),
+                Some(_) => format!("Add it with syncunit_add_node. The nodes are: {}.", listed(names())),
+            }),
+        )
+    })?;
+    Ok(tree.find(name).expect("it is one of them"))
+}
+
+fn new_name(typed: &str) -> Result<String> {
+    match typed.trim() {
+        name if (1..=MAX_NAME).contains(&name.len()) => Ok(name.to_owned()),
+        _ => Err(Error::invalid("invalid name for a node").hint(format!("Use 1 to {MAX_NAME} bytes."))),
+    }
+}
+
+/// Stores the tree, and gives a new neighbour its share of the rows.
+fn settle(before: &Tree, mut tree: Tree) -> Result<()> {
+    if tree.node.as_deref() == tree.root() {
+        tree.nodes.iter_mut().for_each(|node| node.listed = true);
+    }
+    nodes::save(&tree)?;
+    links::follow(&tree)?;
+    if before.this() == tree.this() && before.neighbours().eq(tree.neighbours()) {
+        return Ok(());
+    }
+    let caller = crate::pg::current_role();
+    as_owner(tree.owner, || Station::open(tree, caller, Care::SetUp).map(drop))
+}
+
+pub fn add_node(typed: &str, parent: Option<&str>, server: Option<&str>, login: Option<u32>) -> Result<()> {
+    let before = own_tree()?;
+    let parent = parent.filter(|name| !name.is_empty()).map(|name| known(&before, name)).transpose()?;
+    let parent = parent.map(|parent| parent.node.clone());
+    let spelled = meant(typed, before.nodes.iter().map(|node| node.node.as_str()));
+    let (mut tree, name) = (before.clone(), new_name(spelled.unwrap_or(typed))?);
+    let number = tree.next_number();
+    match tree.nodes.iter_mut().find(|node| node.node == name) {
+        Some(node) if node.parent != parent && (parent.is_some() || node.removed) => {
+            let place =
+                node.parent.as_ref().map_or("is the root".to_owned(), |it| format!("is below \"{it}\""));
+            return Err(Error::new(Code::ERRCODE_DUPLICATE_OBJECT, format!("node \"{name}\" {place}"))
+                .hint("A node cannot move. Remove it, and add it under another name."));
+        }
+        Some(node) => node.removed = false,
+        None if parent.is_none() && number > 0 => {
+            let message = format!("the tree has a root already, \"{}\"", before.root().unwrap_or_default());
+            return Err(Error::invalid(message).hint(format!("Pass the parent of \"{name}\".")));
+        }
+        None if number > MAX_NODE_NUMBER => {
+            let message = format!("a tree has at most {MAX_NODE_NUMBER} nodes below its root");
+            return Err(Error::new(Code::ERRCODE_PROGRAM_LIMIT_EXCEEDED, message)
+                .hint("Removed ones count too, since their keys stay. Start another tree."));
+        }
+        None => {
+            tree.nodes.push(TreeNode { node: name.clone(), parent, number, listed: false, removed: false })
+        }
+    }
+    if tree.node.as_ref().is_some_and(|this| tree.find(this).is_none() && meant(this, [&*name]).is_ok()) {
+        tree.node = Some(name.clone());
+    }
+    settle(&before, tree).and_then(|()| nodes::set_access(&name, server, login))
+}
+
+/// With no node listed, the first bundle brings them.
+pub fn set_node(typed: &str) -> Result<()> {
+    let before = own_tree()?;
+    let name = if before.nodes.is_empty() { new_name(typed)? } else { known(&before, typed)?.node.clone() };
+    if let Some(this) = before.this().filter(|this| this.node != name) {
+        return Err(unready(format!("this database is node \"{}\"", this.node)).hint(
+            "To make it another, first take it out of the tree: pass that name to syncunit_remove_node.",
+        ));
+    }
+    settle(&before, Tree { node: Some(name), ..before.clone() })
+}
+
+/// This node itself leaves the tree, and keeps its tables as they are.
+pub fn remove_node(typed: &str) -> Result<()> {
+    let before = own_tree()?;
+    if before.node.as_deref().is_some_and(|this| meant(typed, [this]).is_ok()) {
+        links::follow(&Tree { node: None, ..before })?;
+        return routes::remove_all().and_then(|()| nodes::forget());
+    }
+    let name = &known(&before, typed)?.node;
+    if let Some(child) = before.children_of(name).next() {
+        return Err(Error::new(
+            Code::ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST,
+            format!("node \"{name}\" has nodes below it"),
+        )
+        .hint(format!("Remove those first, such as \"{child}\".")));
+    }
+    let mut tree = before.clone();
+    tree.nodes.iter_mut().filter(|node| node.node == *name).for_each(|node| node.removed = true);
+    let has_others = tree.live().next().is_some();
+    match has_others {
+        true => settle(&before, tree),
+        false if tree.nodes.len() == 1 => nodes::forget_nodes(),
+        false => {
+            Err(unready("the root cannot be removed")
+                .hint("Pass this database's own name to leave the tree."))
+        }
+    }
+}

@@ -1,0 +1,213 @@
+//! This node, opened for one call: its routed tables have their triggers, their ranges of keys and a current ledger.
+
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+use petgraph::graph::DiGraph;
+
+use super::collect::Extra;
+use super::routes::{admit, tidy};
+use crate::capture::{self, Recorder, Standing};
+use crate::error::{Code, Error, Result};
+use crate::flow::open;
+use crate::flow::watching::{HERE, require_trigger_right};
+use crate::model::{Catalog, KnownColumn, Neighbour, Route, Routed, Tapping, Tree, digest};
+use crate::pg::{self, Snapshot};
+use crate::source::Local;
+use crate::store::tree::routes::{self, LedgerBasis, RoutedTable};
+use crate::store::tree::{incoming, links};
+use crate::{apply, route};
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Care {
+    /// What cannot be put right is an error, and a trigger that is off is turned on.
+    SetUp,
+    Exchange,
+}
+
+/// Why all of a table's rows must be looked at.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Scan {
+    Doubt,
+    /// Every digest is another now, which is no change of the rows.
+    Reshaped,
+}
+
+pub struct Station {
+    pub tree: Tree,
+    pub caller: u32,
+    pub neighbours: Vec<Neighbour>,
+    pub catalog: Catalog,
+    /// Each after those that it references.
+    pub tables: Vec<Routed>,
+    /// By the table's id.
+    pub taps: HashMap<i32, i64>,
+}
+
+/// The catalog's routed tables, each after those that it references.
+pub fn routed_tables(catalog: &Catalog, routes: &[Route]) -> Vec<Routed> {
+    let references =
+        catalog.references.iter().flat_map(|it| it.from.tables.iter().cartesian_product(&it.to.tables));
+    let parents =
+        catalog.tables.iter().filter_map(|table| Some((&table.index, &table.link.as_ref()?.parent.index)));
+    let all = catalog.tables.iter().map(|table| (&table.index, &table.index));
+    let edges = references.chain(parents).chain(all).map(|(&from, &to)| (from as u32, to as u32));
+    let cycles = petgraph::algo::kosaraju_scc(&DiGraph::<(), ()>::from_edges(edges));
+    let routed = |index: usize| {
+        let table = &catalog.tables[index];
+        routes.iter().find(|route| route.entity == table.config.entity).map(|route| Routed::new(table, route))
+    };
+    cycles
+        .into_iter()
+        .flat_map(|cycle| cycle.into_iter().sorted())
+        .filter_map(|node| routed(node.index()))
+        .collect()
+}
+
+pub fn standing(routed: &Routed) -> Result<(Tapping, Standing)> {
+    let tapping = Tapping::of_route(routed.table());
+    capture::standing(&Local::Schema, &tapping, &tapping.tap, Recorder::Here)
+        .map(|standing| (tapping, standing))
+}
+
+impl Station {
+    /// The current role is the tree's owner.
+    pub fn open(tree: Tree, caller: u32, care: Care) -> Result<Self> {
+        let routes = routes::load()?;
+        let catalog = open::without_sources(&routes.iter().map(|route| route.entity.clone()).collect_vec())?;
+        routes
+            .iter()
+            .try_for_each(|route| catalog.entity(&route.entity).map_or(Ok(()), |it| admit(it, route)))?;
+        tidy()?;
+        let (tables, neighbours) = (routed_tables(&catalog, &routes), links::load()?);
+        let mut station = Self { tree, caller, neighbours, catalog, tables, taps: HashMap::new() };
+        let known: HashMap<_, _> =
+            routes::tables()?.into_iter().map(|table| (table.table_id, table)).collect();
+        let standings = station.set_triggers(&known, care)?;
+        let (mut scans, mut changed) = (HashMap::new(), Vec::new());
+        for (routed, (tapping, standing)) in station.tables.iter().zip(standings) {
+            station.taps.insert(routed.id(), tapping.tap.id);
+            let (table_id, entity, basis) =
+                (routed.id(), routed.route.entity.clone(), station.basis(routed, standing));
+            let (old, new) =
+                (known.get(&table_id), RoutedTable { table_id, entity, tap: tapping.tap.id, basis });
+            if old != Some(&new) || new.basis.footing.is_none() {
+                scans.insert(table_id, follow(routed, old, &new)?);
+                changed.push(routed);
+            }
+        }
+        let tables = if care == Care::SetUp { station.tables.iter().collect() } else { changed };
+        station.set_ranges(&tables, care)?;
+        station.collect(&Extra { scans, ..Extra::default() })?;
+        Ok(station)
+    }
+
+    pub fn neighbour(&self, link: i32) -> &Neighbour {
+        self.neighbours
+            .iter()
+            .find(|neighbour| neighbour.link_id == link)
+            .expect("entries go with their link")
+    }
+
+    pub fn neighbour_mut(&mut self, link: i32) -> &mut Neighbour {
+        self.neighbours.iter_mut().find(|neighbour| neighbour.link_id == link).expect("it is one of them")
+    }
+
+    /// A renamed key column or a restored dump calls for another trigger.
+    fn set_triggers(
+        &self,
+        known: &HashMap<i32, RoutedTable>,
+        care: Care,
+    ) -> Result<Vec<(Tapping, Standing)>> {
+        let look = || Snapshot::pin(|| self.tables.iter().map(standing).collect::<Result<Vec<_>>>());
+        let standings = look()?;
+        standings.iter().try_for_each(|(_, standing)| standing.obstacle(HERE).map_or(Ok(()), Err))?;
+        let is_due = |it: &Standing| it.is_lacking() || (care == Care::SetUp && it.fault(HERE).is_some());
+        let due = standings.iter().filter(|(_, standing)| is_due(standing)).collect_vec();
+        if due.is_empty() {
+            return Ok(standings);
+        }
+        let wanted = standings.iter().map(|(tapping, _)| tapping.tap.id).collect_vec();
+        let dropped = known.values().map(|table| table.tap).filter(|tap| !wanted.contains(tap)).collect_vec();
+        due.iter().try_for_each(|(tapping, _)| require_trigger_right(tapping))?;
+        capture::lock_here(due.iter().map(|(_, standing)| standing), dropped.iter().copied())?;
+        due.iter().try_for_each(|(tapping, standing)| capture::set_here(&tapping.tap, standing))?;
+        dropped.into_iter().try_for_each(capture::remove_here)?;
+        look()
+    }
+
+    fn basis(&self, routed: &Routed, standing: Standing) -> LedgerBasis {
+        let known = |places: &[usize]| {
+            places.iter().map(|&place| routed.table().config.columns[place].clone()).collect()
+        };
+        let Route { direction, node_column, .. } = &routed.route;
+        let branches =
+            node_column.as_ref().map(|_| self.tree.branches().into_iter().collect::<BTreeMap<_, _>>());
+        let links = self.neighbours.iter().map(|neighbour| neighbour.link_id).collect_vec();
+        let number = self.tree.this().map(|this| this.number);
+        LedgerBasis {
+            key: known(&routed.table().key),
+            columns: known(&routed.sent),
+            shape: digest(&routed.compared().map(|it| (&it.name, it.ty.name.as_str())).collect_vec()),
+            shares: digest(&(direction, node_column, links, branches, number, routed.parent_id())),
+            footing: standing.fault(HERE).is_none().then_some(standing.footing),
+        }
+    }
+
+    fn set_ranges(&self, tables: &[&Routed], care: Care) -> Result<()> {
+        let Some(this) = self.tree.this().filter(|_| !tables.is_empty()) else { return Ok(()) };
+        let ranges = apply::ranges(self.tables.iter().map(|routed| &**routed.table()), this.number)?;
+        for range in ranges.iter().filter(|range| tables.iter().any(|it| it.table().oid() == range.table)) {
+            match pg::subtransaction(|| range.set())? {
+                Err(error) if care == Care::Exchange => pg::warning(error),
+                done => done?,
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Carries what is stored of a table's rows over to its new basis.
+fn follow(routed: &Routed, old: Option<&RoutedTable>, new: &RoutedTable) -> Result<Scan> {
+    let is_same = |(a, b): (&KnownColumn, &KnownColumn)| a.id == b.id || a.name == b.name;
+    let scan = match old.map(|old| &old.basis) {
+        None => Scan::Doubt,
+        Some(old)
+            if old.key.len() != new.basis.key.len() || !old.key.iter().zip(&new.basis.key).all(is_same) =>
+        {
+            let message =
+                format!("table {} has another key, so all of its rows are sent anew", routed.table().shown());
+            let hint =
+                "Its deletes that were on their way are lost. Call syncunit_repair for each neighbour.";
+            pg::warning(Error::new(Code::ERRCODE_WARNING, message).hint(hint));
+            routes::forget_table(new.table_id)?;
+            Scan::Doubt
+        }
+        Some(old) => {
+            if old.columns != new.basis.columns {
+                follow_columns(routed, &old.columns, &new.basis.columns)?;
+            }
+            if old.shape == new.basis.shape { Scan::Doubt } else { Scan::Reshaped }
+        }
+    };
+    routes::save_table(new).map(|()| scan)
+}
+
+/// The rows that wait get a new column's value as it is here.
+fn follow_columns(routed: &Routed, old: &[KnownColumn], new: &[KnownColumn]) -> Result<()> {
+    let waiting = incoming::load(routed.id())?;
+    if waiting.is_empty() {
+        return Ok(());
+    }
+    let renamed =
+        old.iter().cartesian_product(new).filter(|(old, new)| old.id == new.id && old.name != new.name);
+    incoming::rename(
+        routed.id(),
+        &renamed.map(|(old, new)| (old.name.clone(), new.name.clone().into())).collect(),
+    )?;
+    incoming::complete(
+        routed.id(),
+        &route::rows::versions(routed, &waiting)?,
+        &route::rows::defaults(routed)?,
+    )
+}

@@ -1,0 +1,312 @@
+//! Works through the rows that have arrived: settles their conflicts, and has the others written.
+
+use std::collections::{HashMap, HashSet};
+
+use itertools::Itertools;
+
+use super::collect::Extra;
+use super::station::{Care, Station};
+use super::write::{Fate, Taken};
+use super::{no_tree, unready};
+use crate::catalog;
+use crate::error::{Code, Error, Result};
+use crate::flow::as_owner;
+use crate::model::{Agreed, Due, Intent, Keep, Routed};
+use crate::pg::{self, Snapshot, Spool, Value};
+use crate::route::{self, Arrival, Case, Sorter, Verdict, rows};
+use crate::store::tree::incoming::{self, Offer};
+use crate::store::tree::outgoing::{self, Queue};
+use crate::store::tree::{conflicts, nodes};
+
+/// One for each level of an entity is enough. What is left waits for the next import.
+const MAX_PASSES: usize = 16;
+
+#[derive(Default)]
+pub struct Tally {
+    /// By `Op`.
+    pub written: [i64; 3],
+    pub conflicts: i64,
+}
+
+/// One round over all that waits.
+struct Pass<'a> {
+    station: &'a Station,
+    sorter: Sorter<'a>,
+    arrivals: HashMap<i32, HashMap<String, Arrival>>,
+    conflicts: i64,
+    has_implied: bool,
+    /// Two neighbours have sent one row.
+    has_skipped: bool,
+}
+
+/// What a pass decides on one table's entries. The spools have `link_id, key`.
+struct Decisions {
+    taken: Vec<Offer>,
+    ended: Spool,
+    withdrawn: Spool,
+    /// With `outcome, reason`.
+    conflicts: Spool,
+    queue: Queue,
+}
+
+/// The keys of the child rows that each row would leave behind, with their table.
+type Orphans<'a> = HashMap<String, Vec<(&'a Routed, String)>>;
+
+pub fn resolve(id: i64, keep: Keep) -> Result<()> {
+    let (tree, caller) = (nodes::take_turn()?.ok_or_else(no_tree)?, pg::current_role());
+    catalog::require_member(tree.owner, "the tree")?;
+    as_owner(tree.owner, || {
+        let station = Station::open(tree, caller, Care::Exchange)?;
+        let conflict = conflicts::find(id)?.ok_or_else(|| {
+            Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("conflict {id} does not exist"))
+                .hint("Take its id from syncunit.conflict, on the node that holds it.")
+        })?;
+        let Some((link, table_id, key)) = conflict.entry else {
+            return Err(unready(format!("conflict {id} is not held"))
+                .detail(format!("Its outcome is \"{}\".", conflict.outcome))
+                .hint("To have other values, just write them."));
+        };
+        conflicts::resolve(id, keep, caller)?;
+        if keep == Keep::Here {
+            let queue = Queue::new()?;
+            queue.add(table_id, &key, Due { link, intent: Intent::Correction, old: Agreed::ABSENT })?;
+            queue.save()?;
+        }
+        station.take().map(drop)
+    })
+}
+
+fn entry(offer: &Offer) -> [Value<'_>; 2] {
+    [Value::Int(offer.link.into()), Value::Text(&offer.key)]
+}
+
+impl Station {
+    pub fn take(&self) -> Result<Tally> {
+        let mut tally = Tally::default();
+        for _ in 0..MAX_PASSES {
+            let ids = incoming::tables()?.into_iter().map(|id| id as i32);
+            let keys: HashMap<_, _> = ids.map(|id| Ok((id, incoming::load(id)?))).collect::<Result<_>>()?;
+            if keys.is_empty() {
+                break;
+            }
+            // An edit that passed the triggers by shows here, against the old values.
+            let mut extra = Extra { keys, ..Extra::default() };
+            self.collect(&extra)?;
+            let (sorter, arrivals) = (Sorter::new(&self.tree, &self.neighbours), HashMap::new());
+            let mut pass = Pass {
+                station: self,
+                sorter,
+                arrivals,
+                conflicts: 0,
+                has_implied: false,
+                has_skipped: false,
+            };
+            let mut taken = Vec::new();
+            for routed in &self.tables {
+                let Some(entries) = extra.keys.get(&routed.id()) else { continue };
+                let offers = pass.screen(routed, entries)?;
+                taken.extend((!offers.is_empty()).then_some(Taken { routed, entries, offers }));
+            }
+            let fates = self.write(&taken, &mut tally.written)?;
+            taken.iter().zip(fates).try_for_each(|(taken, fates)| pass.close(taken, fates))?;
+            let Pass { arrivals, conflicts, has_implied, has_skipped, .. } = pass;
+            // A conflict may have taken away the entry of a child row.
+            let is_over = !has_implied && conflicts == 0 && (!has_skipped || arrivals.is_empty());
+            (extra.arrivals, tally.conflicts) = (arrivals, tally.conflicts + conflicts);
+            self.collect(&extra)?;
+            if is_over {
+                break;
+            }
+        }
+        Ok(tally)
+    }
+}
+
+impl<'a> Pass<'a> {
+    /// Returns the entries to write: one for a row at most.
+    fn screen(&mut self, routed: &'a Routed, entries: &Spool) -> Result<Vec<Offer>> {
+        let offered = Snapshot::pin(|| rows::offered(routed, entries)).map_err(|error| {
+            error.during(format!("could not read the rows that came for table {}", routed.table().shown())).or_hint(
+                "Nothing was applied. Its types may not hold the values: make them as they are on the other node.",
+            )
+        })?;
+        let mut orphans = self.orphans(routed, entries)?;
+        let keys = || Spool::of("link_id int8, key text");
+        let conflicts = Spool::of("link_id int8, key text, outcome text, reason text")?;
+        let mut decisions = Decisions {
+            taken: Vec::new(),
+            ended: keys()?,
+            withdrawn: keys()?,
+            conflicts,
+            queue: Queue::new()?,
+        };
+        let (mut occupied, mut implied) = (HashSet::new(), HashMap::<_, Vec<_>>::new());
+        for offer in incoming::offers(routed.id(), routed.parent_id(), &offered)? {
+            let case = self.case(routed, &offer, orphans.contains_key(&offer.key));
+            let verdict = route::screen(&routed.route, &case);
+            if matches!(verdict, Verdict::Same | Verdict::Take(_)) && !occupied.insert(offer.key.clone()) {
+                self.has_skipped = true;
+                continue;
+            }
+            if matches!(verdict, Verdict::Take(_)) && case.leaves_children && offer.intent != Intent::Mend {
+                for (child, key) in orphans.remove(&offer.key).unwrap_or_default() {
+                    implied.entry((offer.link, child.id())).or_default().push(key);
+                }
+            }
+            self.decide(routed, offer, &case, verdict, &mut decisions)?;
+        }
+        implied.into_iter().try_for_each(|((link, child), keys)| self.imply_deletes(link, child, &keys))?;
+        let Decisions { taken, ended, withdrawn, conflicts, queue } = decisions;
+        if !conflicts.is_empty() {
+            let here = Snapshot::pin(|| rows::versions(routed, &conflicts))?;
+            let found = sql!(
+                "SELECT c.*, h.version AS here FROM {conflicts} c LEFT JOIN {here} h USING (key)",
+                conflicts,
+                here
+            );
+            self.conflicts += conflicts::record(routed, &found.join_spools()?)?;
+        }
+        outgoing::withdraw(routed.id(), &withdrawn)?;
+        incoming::remove(routed.id(), &ended)?;
+        queue.save().map(|()| taken)
+    }
+
+    /// Of the rows that are to be deleted: the child rows that no entry deletes or moves.
+    fn orphans(&self, routed: &Routed, entries: &Spool) -> Result<Orphans<'a>> {
+        let mut orphans = Orphans::new();
+        let children =
+            self.station.tables.iter().filter(|child| child.parent_id() == Some(routed.id())).collect_vec();
+        let deleted = sql!("SELECT key FROM {entries} WHERE version IS NULL", entries).to_spool()?;
+        for child in children.into_iter().filter(|_| !deleted.is_empty()) {
+            let left =
+                incoming::without_entry(child.id(), &Snapshot::pin(|| rows::children(child, &deleted))?)?;
+            sql!("SELECT parent, key FROM {left}", left).each(|row| {
+                let [parent, key] = [row.text(0)?, row.text(1)?].map(Option::unwrap_or_default);
+                orphans.entry(parent).or_default().push((child, key));
+                Ok(())
+            })?;
+        }
+        Ok(orphans)
+    }
+
+    fn has_foreign_parent(&self, routed: &Routed, offer: &Offer) -> bool {
+        offer.foreign_parent.as_ref().is_some_and(|key| {
+            let arrival = routed.parent_id().and_then(|id| self.arrivals.get(&id)?.get(key));
+            routed.route.direction.leads(false) || arrival.is_none_or(|adopted| adopted.link != offer.link)
+        })
+    }
+
+    fn case(&self, routed: &Routed, offer: &Offer, has_children: bool) -> Case {
+        let from = self.station.neighbour(offer.link);
+        let is_strange = (offer.ours.is_some() && !offer.is_shared) || self.has_foreign_parent(routed, offer);
+        // A restored node has forgotten whose its rows are.
+        let is_trusted =
+            from.is_parent || from.state.is_behind || offer.unacknowledged.is_some_and(Intent::is_change);
+        // Until a neighbour has sent all, the child rows' own deletes may be still to come.
+        let is_all = from.state.has_all || matches!(offer.intent, Intent::Resolved | Intent::Implied);
+        Case {
+            from_parent: from.is_parent,
+            intent: offer.intent,
+            ours: offer.ours,
+            theirs: offer.digest,
+            is_shared: offer.is_shared,
+            unacknowledged: offer.unacknowledged,
+            is_outdated: offer.is_outdated,
+            is_foreign: is_strange && !is_trusted,
+            is_held: offer.is_held,
+            leaves_children: offer.digest.is_none() && has_children && is_all,
+        }
+    }
+
+    fn decide(
+        &mut self,
+        routed: &Routed,
+        offer: Offer,
+        case: &Case,
+        verdict: Verdict,
+        to: &mut Decisions,
+    ) -> Result<()> {
+        let [link, key] = entry(&offer);
+        let conflict = |outcome, why| to.conflicts.push(&[link, key, Value::Text(outcome), Value::Text(why)]);
+        let send = |intent| {
+            to.queue.add(routed.id(), &offer.key, Due { link: offer.link, intent, old: Agreed::ABSENT })
+        };
+        // A parent's own change stays under way: the child may have been given an earlier one.
+        let gives_way = |ours: Intent| ours == Intent::Mute || (case.from_parent && ours.is_change());
+        if matches!(verdict, Verdict::Same | Verdict::Take(_)) && offer.unacknowledged.is_some_and(gives_way)
+        {
+            to.withdrawn.push(&[link, key])?;
+        }
+        match verdict {
+            Verdict::Hold(why) => return conflict("held", why),
+            Verdict::Take(why) => {
+                why.map_or(Ok(()), |why| conflict("there", why))?;
+                to.taken.push(offer);
+                return Ok(());
+            }
+            Verdict::Keep(why) => {
+                conflict("here", why)?;
+                if offer.intent == Intent::Crossed || !offer.unacknowledged.is_some_and(Intent::is_change) {
+                    send(Intent::Correction)?;
+                }
+            }
+            Verdict::Defer => send(Intent::Crossed)?,
+            Verdict::Same if case.is_foreign && !self.may_adopt(routed, &offer) => {}
+            Verdict::Same => self.arrive(routed, &offer, false, offer.is_kept && !case.is_foreign),
+        }
+        to.ended.push(&[link, key])
+    }
+
+    /// Whether a row that a child has just as we do counts as the child's too. Where rows go down, it is told if not.
+    fn may_adopt(&self, routed: &Routed, offer: &Offer) -> bool {
+        match (&routed.route.node_column, routed.parent_id()) {
+            _ if routed.route.direction.leads(false) => true,
+            (_, Some(_)) => !self.has_foreign_parent(routed, offer),
+            (Some(_), None) => self.sorter.leads_to(offer.link, offer.address.as_deref()),
+            (None, None) => true,
+        }
+    }
+
+    fn arrive(&mut self, routed: &Routed, offer: &Offer, is_written: bool, is_kept: bool) {
+        let is_kept = is_kept && !self.station.neighbour(offer.link).is_parent;
+        let arrival = Arrival {
+            link: offer.link,
+            is_written,
+            is_kept,
+            is_correction: offer.intent == Intent::Correction,
+        };
+        self.arrivals.entry(routed.id()).or_default().insert(offer.key.clone(), arrival);
+    }
+
+    fn imply_deletes(&mut self, link: i32, child: i32, keys: &[String]) -> Result<()> {
+        let child = self.station.tables.iter().find(|routed| routed.id() == child).expect("it is routed");
+        let spool = Spool::of("key text")?;
+        keys.iter().try_for_each(|key| spool.push(&[Value::Text(key)]))?;
+        let entries = sql!(
+            "SELECT key, {intent} AS intent, NULL::jsonb AS version, false AS is_kept, NULL::int8[] AS digests FROM {spool}",
+            intent = Intent::Implied,
+            spool
+        );
+        self.has_implied = true;
+        incoming::add(link, child.id(), &rows::with_shown_keys(child, &entries.to_spool()?)?).map(drop)
+    }
+
+    fn close(&mut self, Taken { routed, offers, .. }: &Taken, fates: Vec<Fate>) -> Result<()> {
+        let (ended, reasons) =
+            (Spool::of("link_id int8, key text")?, Spool::of("link_id int8, key text, reason text")?);
+        for (offer, fate) in offers.iter().zip(fates) {
+            let [link, key] = entry(offer);
+            match fate {
+                Fate::Waits(why) => reasons.push(&[link, key, Value::Text(&why)])?,
+                Fate::Written | Fate::InPlace => {
+                    // The neighbour may have an implied one waiting, so that goes to it like an edit made here.
+                    if offer.intent != Intent::Implied {
+                        self.arrive(routed, offer, fate == Fate::Written, offer.is_kept);
+                    }
+                    ended.push(&[link, key])?;
+                }
+            }
+        }
+        incoming::remove(routed.id(), &ended).and_then(|()| incoming::explain(routed.id(), &reasons))
+    }
+}

@@ -1,0 +1,183 @@
+-- This database as a node of a tree. Only the extension's owner writes these tables.
+
+-- At most one row. Each call that touches the tree updates it first, and so takes its turn.
+CREATE TABLE syncunit.tree (
+    is_one     boolean PRIMARY KEY DEFAULT true CHECK (is_one),
+    owner      regrole NOT NULL,
+    node       text,
+    nodes_seen bigint NOT NULL DEFAULT 0
+);
+
+CREATE TABLE syncunit.node (
+    node    text PRIMARY KEY,
+    parent  text,
+    number  int NOT NULL,
+    listed  boolean NOT NULL,
+    removed boolean NOT NULL,
+    -- These two do not travel.
+    server  text,
+    login   regrole
+);
+
+CREATE TABLE syncunit.route (
+    entity      text PRIMARY KEY,
+    direction   text NOT NULL,
+    node_column text,
+    on_conflict text NOT NULL
+);
+
+CREATE TABLE syncunit.routed_table (
+    table_id int PRIMARY KEY,
+    entity   text NOT NULL,
+    tap      bigint NOT NULL,
+    basis    jsonb NOT NULL
+);
+
+CREATE SEQUENCE syncunit.link_id AS int;
+CREATE SEQUENCE syncunit.outgoing_turn;
+CREATE SEQUENCE syncunit.conflict_id;
+
+CREATE TABLE syncunit.link (
+    link_id      int PRIMARY KEY,
+    node         text NOT NULL,
+    is_parent    boolean NOT NULL,
+    state        jsonb NOT NULL,
+    sent         bigint NOT NULL DEFAULT 0,
+    acknowledged bigint NOT NULL DEFAULT 0,
+    received     bigint NOT NULL DEFAULT 0,
+    last_export  timestamptz,
+    last_import  timestamptz
+);
+
+-- A row for each row of the routed tables. Its digest stands for the old values.
+CREATE TABLE syncunit.routed_row (
+    table_id int,
+    key      text COLLATE "C",
+    digest   bigint NOT NULL,
+    size     bigint NOT NULL,
+    address  text,
+    holders  int[] NOT NULL,
+    keepers  int[] NOT NULL,
+    PRIMARY KEY (table_id, key)
+);
+
+-- The rows that a neighbour has not acknowledged. Their values are read when they are sent.
+CREATE TABLE syncunit.outgoing (
+    link_id  int,
+    table_id int,
+    key      text COLLATE "C",
+    turn     bigint NOT NULL,
+    intent   text NOT NULL,
+    number   bigint,
+    digests  bigint[] NOT NULL,
+    PRIMARY KEY (link_id, table_id, key)
+);
+CREATE INDEX ON syncunit.outgoing (link_id, number, turn) WHERE intent <> 'mute';
+
+-- The rows that have arrived and are not in their tables yet.
+CREATE TABLE syncunit.incoming (
+    link_id     int,
+    table_id    int,
+    key         text COLLATE "C",
+    shown_key   jsonb NOT NULL,
+    intent      text NOT NULL,
+    version     jsonb,
+    is_kept     boolean NOT NULL,
+    digests     bigint[],
+    arrived_at  timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+    is_held     boolean NOT NULL DEFAULT false,
+    conflict_id bigint,
+    reason      text,
+    PRIMARY KEY (table_id, key, link_id)
+);
+
+CREATE TABLE syncunit.conflict (
+    conflict_id bigint PRIMARY KEY,
+    entity      text NOT NULL,
+    table_name  regclass NOT NULL,
+    key         jsonb NOT NULL,
+    node        text NOT NULL,
+    here        jsonb,
+    there       jsonb,
+    outcome     text NOT NULL,
+    reason      text NOT NULL,
+    detected_at timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+    resolved_at timestamptz,
+    resolved_by text
+);
+
+CREATE FUNCTION syncunit_add_node(node text, parent text DEFAULT NULL, server text DEFAULT NULL, login regrole DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_set_node(node text)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_remove_node(node text)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_route(entity text, direction text, node_column text DEFAULT NULL, on_conflict text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_remove_route(entity text)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_export(node text, max_bytes int DEFAULT NULL)
+RETURNS bytea
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_import(bundle bytea)
+RETURNS TABLE (
+    node text, outcome text, inserts bigint, updates bigint, deletes bigint, conflicts bigint, waiting bigint, more boolean)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_resolve(conflict_id bigint, keep text)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+-- What a neighbour's exchange calls: an import and an export.
+CREATE FUNCTION syncunit.answer(bundle bytea, max_bytes int)
+RETURNS bytea
+AS 'MODULE_PATHNAME', 'syncunit_answer' LANGUAGE c;
+
+-- Sends the bundle that the last round made, takes the answer, and makes the next. Says whether there is one.
+CREATE FUNCTION syncunit.exchange_round(node text, direction text, is_first boolean)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'syncunit_exchange_round' LANGUAGE c;
+
+-- Says whether a foreign server reaches the node.
+CREATE FUNCTION syncunit.start_repair(node text)
+RETURNS boolean
+AS 'MODULE_PATHNAME', 'syncunit_start_repair' LANGUAGE c;
+
+-- A bundle leaves only once it is committed.
+CREATE PROCEDURE syncunit_exchange(node text, direction text DEFAULT 'both')
+LANGUAGE plpgsql AS $$
+DECLARE
+    is_first pg_catalog.bool := true;
+BEGIN
+    WHILE syncunit.exchange_round(node, direction, is_first) LOOP
+        is_first := false;
+        COMMIT;
+    END LOOP;
+END
+$$;
+
+CREATE PROCEDURE syncunit_repair(node text)
+LANGUAGE plpgsql AS $$
+DECLARE
+    is_first pg_catalog.bool := true;
+BEGIN
+    IF NOT syncunit.start_repair(node) THEN
+        RETURN;
+    END IF;
+    WHILE syncunit.exchange_round(node, 'both', is_first) LOOP
+        is_first := false;
+        COMMIT;
+    END LOOP;
+END
+$$;

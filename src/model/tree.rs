@@ -1,0 +1,116 @@
+//! A tree of servers, as one of its nodes sees it. It knows nothing of PostgreSQL.
+
+use std::collections::{HashMap, HashSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::{Direction, OnConflict, digest};
+
+/// The last one's `bigint` keys are still exact in a `float8`, and so in JavaScript.
+pub const MAX_NODE_NUMBER: i32 = 9000;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct TreeNode {
+    pub node: String,
+    pub parent: Option<String>,
+    /// It picks the range of keys, and is never given out twice.
+    pub number: i32,
+    /// Whether the root has it.
+    pub listed: bool,
+    pub removed: bool,
+}
+
+#[derive(Clone, Deserialize)]
+pub struct Tree {
+    pub owner: u32,
+    /// This database.
+    pub node: Option<String>,
+    /// The digest of the table of nodes that the parent last sent.
+    pub nodes_seen: i64,
+    /// By number, which puts parents first.
+    pub nodes: Vec<TreeNode>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Route {
+    pub entity: String,
+    pub direction: Direction,
+    pub node_column: Option<String>,
+    pub on_conflict: OnConflict,
+}
+
+impl Tree {
+    pub fn root(&self) -> Option<&str> {
+        self.nodes.first().map(|root| root.node.as_str())
+    }
+
+    pub fn live(&self) -> impl Iterator<Item = &TreeNode> {
+        self.nodes.iter().filter(|node| !node.removed)
+    }
+
+    pub fn find(&self, name: &str) -> Option<&TreeNode> {
+        self.live().find(|node| node.node == name)
+    }
+
+    pub fn this(&self) -> Option<&TreeNode> {
+        self.find(self.node.as_ref()?)
+    }
+
+    pub fn parent(&self) -> Option<&str> {
+        self.this()?.parent.as_deref()
+    }
+
+    pub fn children_of<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a str> {
+        self.live().filter(move |node| node.parent.as_deref() == Some(name)).map(|node| node.node.as_str())
+    }
+
+    pub fn neighbours(&self) -> impl Iterator<Item = &str> {
+        self.parent().into_iter().chain(self.this().into_iter().flat_map(|this| self.children_of(&this.node)))
+    }
+
+    /// Each node below this one, with the child that leads to it.
+    pub fn branches(&self) -> HashMap<&str, &str> {
+        let mut branches = HashMap::new();
+        for TreeNode { node, parent, .. } in self.live().filter(|node| node.parent.is_some()) {
+            let above = parent.as_deref().and_then(|parent| branches.get(parent).copied());
+            let branch = if *parent == self.node { Some(node.as_str()) } else { above };
+            branches.extend(branch.map(|branch| (node.as_str(), branch)));
+        }
+        branches
+    }
+
+    pub fn nodes_digest(&self) -> i64 {
+        digest(&self.nodes) as i64
+    }
+
+    pub fn next_number(&self) -> i32 {
+        self.nodes.last().map_or(0, |last| last.number + 1)
+    }
+
+    /// Takes the parent's table of nodes, if that is a tree. The nodes that it lacks stay, behind its own.
+    pub fn adopt(&mut self, theirs: &[TreeNode]) -> bool {
+        let mut names = HashSet::new();
+        let is_tree = theirs.iter().all(|node| {
+            node.parent.as_ref().map_or(node.number == 0, |parent| names.contains(parent))
+                && node.number <= MAX_NODE_NUMBER
+                && names.insert(&node.node)
+        });
+        if !is_tree || !theirs.is_sorted_by(|a, b| a.number < b.number) {
+            return false;
+        }
+        let ours = std::mem::replace(&mut self.nodes, theirs.to_vec());
+        self.nodes_seen = self.nodes_digest();
+        for node in ours.into_iter().filter(|node| !names.contains(&node.node)) {
+            self.nodes.push(TreeNode { number: node.number.max(self.next_number()), listed: false, ..node });
+        }
+        true
+    }
+}
+
+impl Direction {
+    /// Whether rows go from this node to its parent, or else to a child.
+    pub fn leads(self, to_parent: bool) -> bool {
+        self == Self::Both || self == if to_parent { Self::Up } else { Self::Down }
+    }
+}

@@ -1,0 +1,61 @@
+//! Says what becomes of a row that a neighbour has sent. It knows nothing of PostgreSQL.
+//!
+//! Both ends of a link may notice a conflict, and each comes to the same end: the parent's row stands. Only a parent
+//! holds one.
+
+use crate::model::{Intent, OnConflict, Route};
+
+pub struct Case {
+    pub from_parent: bool,
+    pub intent: Intent,
+    /// The digests of the two versions.
+    pub ours: Option<i64>,
+    pub theirs: Option<i64>,
+    /// Whether the neighbour was known to have our row.
+    pub is_shared: bool,
+    /// What we have yet to get through to it about this row.
+    pub unacknowledged: Option<Intent>,
+    /// The neighbour was restored, and changed other values than we have.
+    pub is_outdated: bool,
+    /// It is not the neighbour's to write.
+    pub is_foreign: bool,
+    pub is_held: bool,
+    /// It is a delete that would leave child rows behind.
+    pub leaves_children: bool,
+}
+
+/// With why it is a conflict.
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    Same,
+    Take(Option<&'static str>),
+    Keep(&'static str),
+    Hold(&'static str),
+    /// Our version goes to the parent, to be held there.
+    Defer,
+}
+
+pub fn screen(route: &Route, case: &Case) -> Verdict {
+    let is_mend = case.intent == Intent::Mend;
+    let is_crossed = case.intent == Intent::Crossed
+        || case.unacknowledged.is_some_and(|ours| ours.is_change() || (ours == Intent::Mute && !is_mend));
+    let why = match case.intent {
+        _ if case.ours == case.theirs => return Verdict::Same,
+        Intent::Resolved => return Verdict::Take(None),
+        Intent::Implied => return Verdict::Take(Some("its parent row was deleted")),
+        _ if case.is_foreign => return Verdict::Hold("it is not routed from that node"),
+        _ if is_crossed => "both nodes changed it",
+        _ if case.is_outdated => "that node changed values from before its restore",
+        Intent::Change if case.leaves_children => "that node deleted it, and it has other child rows here",
+        _ if case.is_held => "both nodes changed it",
+        Intent::Mend => return Verdict::Take(case.ours.and(Some("a repair found it to differ"))),
+        _ if case.from_parent && case.ours.is_some() && !case.is_shared => "both nodes have written it",
+        _ => return Verdict::Take(None),
+    };
+    match (case.from_parent, route.on_conflict == OnConflict::Hold) {
+        (true, true) if route.direction.leads(true) => Verdict::Defer,
+        (true, _) => Verdict::Take(Some(why)),
+        (false, false) if !case.is_held => Verdict::Keep(why),
+        (false, _) => Verdict::Hold(why),
+    }
+}

@@ -1,0 +1,181 @@
+//! The rows that have arrived, until they are in their tables or have lost a conflict.
+
+use super::ledger::row_of;
+use super::{by_index, look_up, outgoing};
+use crate::error::Result;
+use crate::model::Intent;
+use crate::pg::{Spool, as_keeper};
+use crate::sql::{Fragment, Sql};
+
+/// An entry, with all that is known of its row here.
+pub struct Offer {
+    pub link: i32,
+    pub key: String,
+    pub shown_key: String,
+    pub intent: Intent,
+    pub digest: Option<i64>,
+    pub address: Option<String>,
+    pub is_kept: bool,
+    pub is_held: bool,
+    /// It says which old values it changed, and they are not ours.
+    pub is_outdated: bool,
+    pub ours: Option<i64>,
+    pub is_shared: bool,
+    pub unacknowledged: Option<Intent>,
+    /// The key of its parent row, if that is here and the neighbour has no share in it.
+    pub foreign_parent: Option<String>,
+}
+
+pub(super) fn entry_of(link: impl Fragment, table_id: impl Fragment, key: &'static str) -> Sql {
+    look_up(
+        "incoming",
+        "i",
+        sql!("(i.table_id, i.key, i.link_id) = ({table_id}, {key}, {link})", link, table_id, key),
+    )
+}
+
+/// Picks the entries that `keys` has as `link_id, key`.
+fn among(table_id: i32, keys: &Spool) -> Sql {
+    let entry = entry_of("k.link_id::int", table_id, "k.key");
+    sql!("ctid = ANY (ARRAY(SELECT i.ctid FROM {keys} k {entry}))", keys, entry)
+}
+
+/// `entries` has `key, shown_key, intent, version, is_kept, digests`. Each takes the place of an earlier one for its row,
+/// whose claims it inherits. Returns how many they were.
+pub fn add(link: i32, table_id: i32, entries: &Spool) -> Result<usize> {
+    let add = sql!(
+        "WITH added AS (
+             INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, version, is_kept, digests)
+             SELECT {link}, {table_id}, key, shown_key, intent, version, is_kept, digests FROM {entries}
+             WHERE intent NOT IN ('probe', 'doubt')
+             ON CONFLICT (table_id, key, link_id) DO UPDATE
+             SET intent = CASE WHEN excluded.intent = 'change' AND i.intent IN ('mend', 'correction') THEN i.intent ELSE excluded.intent END,
+                 version = excluded.version, is_kept = excluded.is_kept,
+                 digests = CASE WHEN i.digests IS NOT NULL THEN i.digests || excluded.digests END,
+                 conflict_id = CASE WHEN i.is_held THEN i.conflict_id END
+             RETURNING 1)
+         SELECT count(*) FROM added",
+        link,
+        table_id,
+        entries
+    );
+    Ok(by_index(|| add.first_int())?.unwrap_or_default() as usize)
+}
+
+/// The ids of the tables that have entries.
+pub fn tables() -> Result<Vec<i64>> {
+    let tables = sql!(
+        "SELECT table_id::int8 FROM syncunit.routed_table t WHERE (SELECT true FROM syncunit.incoming WHERE table_id = t.table_id LIMIT 1)"
+    );
+    by_index(|| tables.column_of_ints())
+}
+
+/// `link_id, key, version` and more.
+pub fn load(table_id: i32) -> Result<Spool> {
+    let entries = sql!(
+        "SELECT link_id::int8, key, version, shown_key, intent, is_kept, is_held, digests, arrived_at
+         FROM syncunit.incoming WHERE table_id = {table_id}",
+        table_id
+    );
+    by_index(|| entries.to_spool())
+}
+
+/// `offered` is what `load` returned, with each version's `digest, address, parent`. The newest come first.
+pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<Vec<Offer>> {
+    let query = sql!(
+        "SELECT k.link_id, k.key, k.shown_key::text, k.intent, k.digest, k.address, k.is_kept::int, k.is_held::int,
+                (coalesce(r.digest, 0) <> ALL (k.digests))::int, r.digest, (k.link_id = ANY (r.holders))::int, o.intent,
+                CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END
+         FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
+        row = row_of("r", table_id, "k.key"),
+        parent = row_of("p", parent_id, "k.parent"),
+        entry = outgoing::entry_of("k.link_id::int", table_id, "k.key"),
+        offered
+    );
+    let mut offers = Vec::new();
+    by_index(|| {
+        query.each(|row| {
+            let is = |column| row.int(column) == Some(1);
+            offers.push(Offer {
+                link: row.id(0) as i32,
+                key: row.text(1)?.unwrap_or_default(),
+                shown_key: row.text(2)?.unwrap_or_default(),
+                intent: row.word(3)?,
+                digest: row.int(4),
+                address: row.text(5)?,
+                is_kept: is(6),
+                is_held: is(7),
+                is_outdated: is(8),
+                ours: row.int(9),
+                is_shared: is(10),
+                unacknowledged: row.text(11)?.map(|_| row.word(11)).transpose()?,
+                foreign_parent: row.text(12)?,
+            });
+            Ok(())
+        })
+    })?;
+    Ok(offers)
+}
+
+/// Those of `rows` whose `key` has no entry of any link.
+pub fn without_entry(table_id: i32, rows: &Spool) -> Result<Spool> {
+    let entry = look_up("incoming", "i", sql!("(i.table_id, i.key) = ({table_id}, k.key)", table_id));
+    by_index(|| sql!("SELECT k.* FROM {rows} k {entry} WHERE i.key IS NULL", rows, entry).to_spool())
+}
+
+/// `keys` has `link_id, key`. A conflict that one of them was held in has ended with both sides equal.
+pub fn remove(table_id: i32, keys: &Spool) -> Result<()> {
+    let delete = sql!(
+        "WITH done AS (DELETE FROM syncunit.incoming WHERE {among} RETURNING conflict_id, is_held)
+         UPDATE syncunit.conflict SET outcome = 'equal', resolved_at = clock_timestamp()
+         WHERE conflict_id = ANY (ARRAY(SELECT conflict_id FROM done WHERE is_held))",
+        among = among(table_id, keys)
+    );
+    if keys.is_empty() { Ok(()) } else { by_index(|| delete.run()) }
+}
+
+/// `reasons` has `link_id, key, reason`.
+pub fn explain(table_id: i32, reasons: &Spool) -> Result<()> {
+    let update = sql!(
+        "INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, is_kept, reason)
+         SELECT link_id, {table_id}, key, 'null', '', false, reason FROM {reasons}
+         ON CONFLICT (table_id, key, link_id) DO UPDATE SET reason = excluded.reason WHERE i.reason IS DISTINCT FROM excluded.reason",
+        table_id,
+        reasons
+    );
+    if reasons.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+}
+
+/// How many of the link's rows wait for others, and how many are held.
+pub fn counts(link: i32) -> Result<[i64; 2]> {
+    let counts = sql!(
+        "SELECT unnest(ARRAY[count(*) FILTER (WHERE NOT is_held), count(*) FILTER (WHERE is_held)]) FROM syncunit.incoming WHERE link_id = {link}",
+        link
+    );
+    let counts = as_keeper(|| counts.column_of_ints())?;
+    Ok([counts[0], counts[1]])
+}
+
+/// Keeps the versions' values with their renamed columns.
+pub fn rename(table_id: i32, names: &serde_json::Map<String, serde_json::Value>) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.incoming SET version = (SELECT jsonb_object_agg(coalesce({names} ->> key, key), value) FROM jsonb_each(version))
+         WHERE table_id = {table_id}",
+        names = Sql::json(names),
+        table_id
+    );
+    if names.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+}
+
+/// Gives each version the columns that it lacks: from `rows`, which has `key, version`, or else from `blank`.
+pub fn complete(table_id: i32, rows: &Spool, blank: &Spool) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.incoming i SET version = coalesce(r.version, (TABLE {blank})) || i.version
+         FROM (SELECT key FROM syncunit.incoming WHERE table_id = {table_id}) k LEFT JOIN {rows} r USING (key)
+         WHERE (i.table_id, i.key) = ({table_id}, k.key)",
+        table_id,
+        rows,
+        blank
+    );
+    as_keeper(|| crate::pg::joining_spools(|| update.run()))
+}

@@ -1,0 +1,160 @@
+//! What is agreed on each routed row.
+
+use itertools::Itertools;
+
+use super::{by_index, links_of, look_up};
+use crate::error::Result;
+use crate::model::{Agreed, Routed};
+use crate::pg::{Row, Spool, Value};
+use crate::sql::Sql;
+
+/// A row of a table, or of its ledger, or of both.
+pub struct Entry {
+    pub key: String,
+    pub is_logged: bool,
+    pub before: Option<Agreed>,
+    /// Without holders and keepers.
+    pub now: Option<Agreed>,
+    /// The holders of its parent row.
+    pub above: Option<Vec<i32>>,
+}
+
+/// The changes to one table's ledger.
+pub struct Amendments {
+    table_id: i32,
+    rows: Spool,
+    gone: Spool,
+}
+
+pub(super) fn row_of(alias: &'static str, table_id: impl crate::sql::Fragment, key: &'static str) -> Sql {
+    look_up(
+        "routed_row",
+        alias,
+        sql!("({alias}.table_id, {alias}.key) = ({table_id}, {key})", alias, table_id, key),
+    )
+}
+
+/// Calls `each` for the `logged` keys, the rows of a `look`, and with `is_whole` all of the ledger.
+pub fn each(
+    routed: &Routed,
+    logged: &Spool,
+    look: &Spool,
+    is_whole: bool,
+    mut each: impl FnMut(Entry) -> Result<()>,
+) -> Result<()> {
+    let table_id = routed.id();
+    let all = sql!(
+        "SELECT key FROM syncunit.routed_row WHERE table_id = {table_id} AND {is_whole}",
+        table_id,
+        is_whole
+    );
+    let keys = sql!(
+        "SELECT key, k.is_logged IS TRUE AS is_logged, digest, size, address, parent
+         FROM (SELECT key, bool_or(is_logged) AS is_logged
+               FROM (SELECT key, true AS is_logged FROM {logged} UNION ALL SELECT key, false FROM {all}) k GROUP BY key) k
+         FULL JOIN {look} USING (key) ORDER BY turn, key",
+        all = by_index(|| all.to_spool())?,
+        logged,
+        look
+    );
+    let entries = sql!(
+        "SELECT k.key, k.is_logged::int, r.digest, r.size, r.address, r.holders::text, r.keepers::text,
+                k.digest, k.size, k.address, p.holders::text
+         FROM {keys} k {before} {parent}",
+        keys = keys.join_spools()?,
+        before = row_of("r", table_id, "k.key"),
+        parent = row_of("p", routed.parent_id(), "k.parent")
+    );
+    let links = |row: &Row, column| Ok(row.text(column)?.as_deref().map(links_of));
+    let agreed = |row: &Row, first: usize| -> Result<_> {
+        let Some(digest) = row.int(first) else { return Ok(None) };
+        Ok(Some(Agreed {
+            digest,
+            size: row.id(first + 1),
+            address: row.text(first + 2)?,
+            ..Agreed::default()
+        }))
+    };
+    by_index(|| {
+        entries.each(|row| {
+            let [holders, keepers, above]: [Result<_>; 3] = [5, 6, 10].map(|column| links(row, column));
+            let (holders, keepers) = (holders?.unwrap_or_default(), keepers?.unwrap_or_default());
+            each(Entry {
+                key: row.text(0)?.unwrap_or_default(),
+                is_logged: row.id(1) == 1,
+                before: agreed(row, 2)?.map(|agreed| Agreed { holders, keepers, ..agreed }),
+                now: agreed(row, 7)?,
+                above: above?,
+            })
+        })
+    })
+}
+
+/// Calls `each` with the key and the digest of each row that the link's other end has.
+pub fn each_shared(table_id: i32, link: i32, mut each: impl FnMut(&str, i64) -> Result<()>) -> Result<()> {
+    let shared = sql!(
+        "SELECT key, digest FROM syncunit.routed_row WHERE table_id = {table_id} AND {link} = ANY (holders)",
+        table_id,
+        link
+    );
+    by_index(|| shared.each(|row| each(&row.text(0)?.unwrap_or_default(), row.id(1))))
+}
+
+/// The addresses that name no node, each with its number of rows.
+pub fn strays(table_id: i32) -> Result<Vec<String>> {
+    let strays = sql!(
+        "SELECT format('%s to \"%s\"', count(*), left(address, 64)) FROM syncunit.routed_row
+         WHERE table_id = {table_id} AND address NOT IN (SELECT node FROM syncunit.node) GROUP BY address ORDER BY address LIMIT 10",
+        table_id
+    );
+    by_index(|| strays.column_of_texts())
+}
+
+/// The rows with these keys were sent with other values than are agreed, so the next look must find them changed.
+pub fn unsettle(table_id: i32, keys: &Spool) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.routed_row SET digest = {absent} WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {keys} k {row}))",
+        absent = Agreed::ABSENT,
+        row = row_of("r", table_id, "k.key"),
+        keys
+    );
+    if keys.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+}
+
+impl Amendments {
+    pub fn new(table_id: i32) -> Result<Self> {
+        let rows = Spool::of("key text, digest int8, size int8, address text, holders text, keepers text")?;
+        Ok(Self { table_id, rows, gone: Spool::of("key text")? })
+    }
+
+    pub fn set(&self, key: &str, row: Option<&Agreed>) -> Result<()> {
+        let Some(row) = row else { return self.gone.push(&[Value::Text(key)]) };
+        let [holders, keepers] =
+            [&row.holders, &row.keepers].map(|links| format!("{{{}}}", links.iter().join(",")));
+        let address = row.address.as_deref().map_or(Value::Null, Value::Text);
+        let (digest, size) = (Value::Int(row.digest), Value::Int(row.size));
+        self.rows.push(&[
+            Value::Text(key),
+            digest,
+            size,
+            address,
+            Value::Text(&holders),
+            Value::Text(&keepers),
+        ])
+    }
+
+    pub fn save(self) -> Result<()> {
+        let Self { table_id, rows, gone } = self;
+        let save = sql!(
+            "INSERT INTO syncunit.routed_row SELECT {table_id}, key, digest, size, address, holders::int[], keepers::int[] FROM {rows}
+             ON CONFLICT (table_id, key) DO UPDATE
+             SET (digest, size, address, holders, keepers) = (excluded.digest, excluded.size, excluded.address, excluded.holders, excluded.keepers);
+             DELETE FROM syncunit.routed_row WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {gone} k {row}))",
+            row = row_of("r", table_id, "k.key"),
+            table_id,
+            rows,
+            gone
+        );
+        if rows.is_empty() && gone.is_empty() { Ok(()) } else { by_index(|| save.run()) }
+    }
+}

@@ -1,0 +1,34 @@
+//! Keeps what a node of a tree knows: the nodes, its routes and links, and the rows on their way.
+//!
+//! These tables fill and empty faster than their statistics follow, so each look-up is held to its index.
+
+pub mod conflicts;
+pub mod incoming;
+pub mod ledger;
+pub mod links;
+pub mod nodes;
+pub mod outgoing;
+pub mod routes;
+
+use crate::error::Result;
+use crate::pg::{self, as_keeper};
+use crate::sql::Sql;
+
+fn by_index<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    as_keeper(|| pg::with_settings(&[(c"enable_seqscan", c"off"), (c"enable_bitmapscan", c"off")], work))
+}
+
+/// A join with the one row `alias` of a table that meets the condition, if there is one.
+fn look_up(table: &'static str, alias: &'static str, condition: Sql) -> Sql {
+    sql!(
+        "LEFT JOIN LATERAL (SELECT ctid, * FROM syncunit.{table} {alias} WHERE {condition} LIMIT 1) {alias} ON true",
+        table,
+        alias,
+        condition
+    )
+}
+
+/// The elements of an `int[]`'s text.
+fn links_of(text: &str) -> Vec<i32> {
+    text.split(['{', ',', '}']).filter_map(|link| link.parse().ok()).collect()
+}

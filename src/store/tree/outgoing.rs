@@ -1,0 +1,201 @@
+//! The rows that each neighbour is to be told of.
+//!
+//! An entry is *suspended* while that neighbour's own version of the row has not gone in. The parcel that took it would
+//! acknowledge that version, and so pass for a change made on top of it.
+
+use super::ledger::row_of;
+use super::{by_index, look_up};
+use crate::error::Result;
+use crate::model::{Due, Intent, MAX_PARCEL_ROWS, Word};
+use crate::pg::{Spool, Value};
+use crate::sql::{Fragment, Sql};
+
+const IS_SUSPENDED: &str = "(SELECT true FROM syncunit.incoming i
+    WHERE (i.table_id, i.key, i.link_id) = (o.table_id, o.key, o.link_id)) IS NOT NULL";
+
+/// Entries to add, in the order of sending. It holds a row once for each link.
+pub struct Queue(Spool);
+
+/// What goes into one parcel.
+pub struct Selection {
+    /// `entry, table_id, key, intent, number`, and what the ledger says: `state, digest, digests, has_values`.
+    pub entries: Spool,
+    /// How many of them have the new number, and how many of those are no probes.
+    pub new: usize,
+    pub changes: usize,
+    pub more: bool,
+}
+
+pub(super) fn entry_of(link: impl Fragment, table_id: impl Fragment, key: &'static str) -> Sql {
+    look_up(
+        "outgoing",
+        "o",
+        sql!("(o.link_id, o.table_id, o.key) = ({link}, {table_id}, {key})", link, table_id, key),
+    )
+}
+
+impl Queue {
+    pub fn new() -> Result<Self> {
+        Spool::of("link_id int8, table_id int8, key text, intent text, old int8").map(Self)
+    }
+
+    pub fn add(&self, table_id: i32, key: &str, Due { link, intent, old }: Due) -> Result<()> {
+        let [link, table_id] = [link, table_id].map(|id| Value::Int(id.into()));
+        self.0.push(&[link, table_id, Value::Text(key), Value::Text(intent.word()), Value::Int(old)])
+    }
+
+    /// Of two intents the stronger stays. A row that was sent since may have either version as its old one.
+    pub fn save(self) -> Result<()> {
+        let rank = |intent: &'static str| {
+            sql!("array_position(ARRAY[{all}], {intent})", all = Sql::list(Intent::ALL), intent)
+        };
+        let save = sql!(
+            "INSERT INTO syncunit.outgoing AS o
+             SELECT link_id, table_id, key, nextval('syncunit.outgoing_turn'), intent, NULL, ARRAY[old] FROM {rows}
+             ON CONFLICT (link_id, table_id, key) DO UPDATE
+             SET number = NULL, intent = CASE WHEN {new} > {old} THEN excluded.intent ELSE o.intent END,
+                 digests = CASE WHEN o.intent IN ('probe', 'doubt') THEN excluded.digests
+                                WHEN o.number IS NULL THEN o.digests ELSE o.digests || excluded.digests END
+             WHERE excluded.intent NOT IN ('probe', 'doubt') OR {new} > {old}",
+            rows = self.0,
+            new = rank("excluded.intent"),
+            old = rank("o.intent")
+        );
+        if self.0.is_empty() { Ok(()) } else { by_index(|| save.run()) }
+    }
+}
+
+/// Returns how many rows that were.
+pub fn acknowledge(link: i32, received: i64) -> Result<usize> {
+    let delete = sql!(
+        "WITH done AS (DELETE FROM syncunit.outgoing WHERE link_id = {link} AND intent <> 'mute' AND number <= {received} RETURNING intent)
+         SELECT count(*) FROM done WHERE intent NOT IN ('probe', 'doubt')",
+        link,
+        received
+    );
+    Ok(by_index(|| delete.first_int())?.unwrap_or_default() as usize)
+}
+
+/// For a repair, which finds again the edits that do not travel.
+pub fn restart(link: i32) -> Result<()> {
+    let restart = sql!(
+        "DELETE FROM syncunit.outgoing WHERE link_id = {link} AND intent IN ('mute', 'probe', 'doubt');
+         UPDATE syncunit.outgoing SET number = NULL WHERE link_id = {link} AND number IS NOT NULL",
+        link
+    );
+    by_index(|| restart.run())
+}
+
+/// Those of a table whose route has changed.
+pub fn redirect(table_id: i32, link: i32, is_open: bool) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.outgoing SET intent = {to}, number = NULL WHERE (link_id, table_id) = ({link}, {table_id}) AND intent = {from}",
+        from = if is_open { Intent::Mute } else { Intent::Change },
+        to = if is_open { Intent::Change } else { Intent::Mute },
+        link,
+        table_id
+    );
+    by_index(|| update.run())
+}
+
+/// Whether anything could be sent.
+pub fn is_due(link: i32) -> Result<bool> {
+    let due = sql!(
+        "SELECT FROM syncunit.outgoing o WHERE link_id = {link} AND intent <> 'mute' AND NOT {suspended}",
+        suspended = IS_SUSPENDED,
+        link
+    );
+    by_index(|| due.exists())
+}
+
+/// `keys` has `link_id, key`.
+pub fn withdraw(table_id: i32, keys: &Spool) -> Result<()> {
+    let delete = sql!(
+        "DELETE FROM syncunit.outgoing WHERE ctid = ANY (ARRAY(SELECT o.ctid FROM {keys} k {entry}))",
+        entry = entry_of("k.link_id::int", table_id, "k.key"),
+        keys
+    );
+    if keys.is_empty() { Ok(()) } else { by_index(|| delete.run()) }
+}
+
+/// Picks the entries that have a number, and then as many others as fit, which get `number`. It takes the number from
+/// those that it leaves out, since an acknowledgement is for all up to one.
+pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Selection> {
+    let candidates = sql!(
+        "SELECT o.number, o.is_suspended::int, CASE WHEN s.has_values THEN r.size ELSE 32 + octet_length(o.key)::int8 END,
+                o.ctid AS entry, o.table_id, o.key, o.intent, coalesce(o.number, {number}) AS number,
+                CASE WHEN NOT s.is_shared THEN 'gone' WHEN r.keepers = '{}' THEN 'row' ELSE 'kept' END AS state,
+                CASE WHEN s.is_shared THEN r.digest END AS digest, o.digests, s.has_values
+         FROM (SELECT ctid, *, {suspended} AS is_suspended FROM syncunit.outgoing o
+               WHERE link_id = {link} AND intent <> 'mute' ORDER BY number, turn) o {row},
+              LATERAL (SELECT is_shared, is_shared AND o.intent NOT IN ('probe', 'doubt') AS has_values
+                       FROM (SELECT ({link} = ANY (r.holders)) IS TRUE AS is_shared) s) s",
+        suspended = IS_SUSPENDED,
+        row = row_of("r", "o.table_id", "o.key"),
+        link,
+        number
+    );
+    let entries = Spool::of(
+        "entry tid, table_id int, key text, intent text, number int8, state text, digest int8, digests int8[], has_values bool",
+    )?;
+    let (left_out, mut room, mut new, mut more) = (Spool::of("entry tid")?, max_bytes, 0, false);
+    by_index(|| {
+        candidates.scan(|row| {
+            let (has_number, is_suspended) = (row.int(0).is_some(), row.id(1) == 1);
+            more |= !is_suspended
+                && !entries.is_empty()
+                && (row.id(2) > room || entries.len() == MAX_PARCEL_ROWS);
+            if !(more || is_suspended) {
+                (room, new) = (room - row.id(2), new + usize::from(!has_number));
+                entries.push_from(&[], row, 3)?;
+            } else if has_number {
+                left_out.push_from(&[], row, 3)?;
+            }
+            Ok(has_number || !more)
+        })
+    })?;
+    let update = sql!(
+        "UPDATE syncunit.outgoing SET number = NULL WHERE ctid = ANY (ARRAY(TABLE {left_out}));
+         UPDATE syncunit.outgoing SET number = {number} WHERE ctid = ANY (ARRAY(SELECT entry FROM {entries} WHERE number = {number}))",
+        left_out,
+        entries,
+        number
+    );
+    by_index(|| update.run())?;
+    let changes = sql!(
+        "SELECT count(*) FROM {entries} WHERE number = {number} AND intent NOT IN ('probe', 'doubt')",
+        entries,
+        number
+    );
+    Ok(Selection { changes: changes.first_int()?.unwrap_or_default() as usize, entries, new, more })
+}
+
+/// Takes the number from the entries with these `key`s.
+pub fn postpone(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.outgoing SET number = NULL WHERE ctid = ANY (ARRAY(SELECT o.ctid FROM {keys} k {entry}))",
+        entry = entry_of(link, table_id, "k.key"),
+        keys
+    );
+    if keys.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+}
+
+/// Answers the probes among a parcel's entries whose row is another here, unless more is under way for it.
+pub fn answer_probes(link: i32, table_id: i32, entries: &Spool, can_mend: bool) -> Result<()> {
+    let answers = sql!(
+        "SELECT {link}::int8 AS link_id, {table_id}::int8 AS table_id, k.key,
+                CASE k.intent WHEN 'probe' THEN 'doubt' ELSE 'mend' END AS intent, coalesce(r.digest, 0) AS old
+         FROM {entries} k {row} {entry} {arrived}
+         WHERE (k.intent = 'probe' OR k.intent = 'doubt' AND {can_mend}) AND i.key IS NULL
+           AND coalesce(o.intent IN ('mute', 'probe', 'doubt'), true)
+           AND k.digests[1] IS DISTINCT FROM CASE WHEN {link} = ANY (r.holders) THEN r.digest END",
+        row = row_of("r", table_id, "k.key"),
+        entry = entry_of(link, table_id, "k.key"),
+        arrived = super::incoming::entry_of(link, table_id, "k.key"),
+        link,
+        table_id,
+        entries,
+        can_mend
+    );
+    Queue(by_index(|| answers.to_spool())?).save()
+}

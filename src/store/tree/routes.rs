@@ -1,0 +1,103 @@
+//! The routes, and how their tables' writes are captured.
+
+use serde::{Deserialize, Serialize};
+
+use super::by_index;
+use crate::error::Result;
+use crate::model::{Footing, KnownColumn, Route};
+use crate::pg::{Spool, as_keeper};
+use crate::sql::Sql;
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct RoutedTable {
+    pub table_id: i32,
+    pub entity: String,
+    pub tap: i64,
+    pub basis: LedgerBasis,
+}
+
+/// While it stays the same, only captured writes can set a table apart from its ledger.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct LedgerBasis {
+    pub key: Vec<KnownColumn>,
+    pub columns: Vec<KnownColumn>,
+    /// A digest of the names and types that go into a row's digest.
+    pub shape: u64,
+    /// One of all that decides who has a share in a row.
+    pub shares: u64,
+    /// `None` while its trigger is off.
+    pub footing: Option<Footing>,
+}
+
+/// Of the entities that are still registered.
+pub fn load() -> Result<Vec<Route>> {
+    as_keeper(|| {
+        sql!("SELECT r.* FROM syncunit.route r JOIN syncunit.entity USING (entity) ORDER BY 1").rows()
+    })
+}
+
+pub fn save(route: &Route) -> Result<()> {
+    remove(Some(&route.entity))?;
+    let insert = sql!(
+        "INSERT INTO syncunit.route SELECT * FROM jsonb_populate_record(NULL::syncunit.route, {route})",
+        route = Sql::json(route)
+    );
+    as_keeper(|| insert.run())
+}
+
+/// Those of entities that have gone go too.
+pub fn remove(entity: Option<&str>) -> Result<()> {
+    let delete = sql!(
+        "DELETE FROM syncunit.route WHERE entity = {entity} OR entity NOT IN (SELECT entity FROM syncunit.entity)",
+        entity = entity.map(Sql::text)
+    );
+    as_keeper(|| delete.run())
+}
+
+pub fn tables() -> Result<Vec<RoutedTable>> {
+    as_keeper(|| sql!("TABLE syncunit.routed_table").rows())
+}
+
+/// The ids of the tables that are in a routed entity.
+pub fn wanted_tables() -> Result<Vec<i64>> {
+    as_keeper(|| {
+        sql!("SELECT table_id::int8 FROM syncunit.entity_table JOIN syncunit.route USING (entity)")
+            .column_of_ints()
+    })
+}
+
+pub fn save_table(table: &RoutedTable) -> Result<()> {
+    let save = sql!(
+        "INSERT INTO syncunit.routed_table SELECT * FROM jsonb_populate_record(NULL::syncunit.routed_table, {table})
+         ON CONFLICT (table_id) DO UPDATE SET (entity, tap, basis) = (excluded.entity, excluded.tap, excluded.basis)",
+        table = Sql::json(table)
+    );
+    as_keeper(|| save.run())
+}
+
+/// With all that is known of its rows.
+pub fn forget_table(table_id: i32) -> Result<()> {
+    let forget = sql!(
+        "DELETE FROM syncunit.routed_table WHERE table_id = {table_id}; DELETE FROM syncunit.routed_row WHERE table_id = {table_id};
+         DELETE FROM syncunit.outgoing WHERE table_id = {table_id};
+         WITH i AS (DELETE FROM syncunit.incoming WHERE table_id = {table_id} RETURNING conflict_id, is_held)
+         UPDATE syncunit.conflict SET outcome = 'here' WHERE conflict_id IN (SELECT conflict_id FROM i WHERE is_held)",
+        table_id
+    );
+    as_keeper(|| forget.run())
+}
+
+/// `entry, key` of what the tap has recorded. A NULL key stands for any row.
+pub fn logged(tap: i64) -> Result<Spool> {
+    by_index(|| {
+        sql!("SELECT ctid AS entry, key::text COLLATE \"C\" FROM syncunit.log WHERE tap = {tap}", tap)
+            .to_spool()
+    })
+}
+
+/// The tap has no other reader. What commits later is in the log the next time.
+pub fn consume(logged: &Spool) -> Result<()> {
+    let delete =
+        sql!("DELETE FROM syncunit.log WHERE ctid = ANY (ARRAY(SELECT entry FROM {logged}))", logged);
+    if logged.is_empty() { Ok(()) } else { by_index(|| delete.run()) }
+}

@@ -1,0 +1,135 @@
+//! Two nodes change one row.
+
+use syncunit_tests::Nodes;
+
+use super::{NONE, assert_everywhere, company, pair};
+
+const CONFLICTS: &str = "SELECT table_name, node, here ->> 'name', there ->> 'name', outcome FROM syncunit.conflict ORDER BY conflict_id";
+
+fn with_customer(mut nodes: Nodes, on_conflict: &str) -> Nodes {
+    nodes.everywhere(&format!(
+        "SELECT syncunit_route('customer, transfer', 'both', on_conflict => '{on_conflict}')"
+    ));
+    nodes["hq"].run("INSERT INTO customer VALUES (1, 'old'); INSERT INTO transfer VALUES (1, 'shop'); INSERT INTO line VALUES (1, 1)");
+    nodes.settle();
+    nodes
+}
+
+fn rename(nodes: &mut Nodes, writers: &[&str]) {
+    writers.iter().for_each(|node| nodes[node].run(&format!("UPDATE customer SET name = '{node}'")));
+}
+
+#[test]
+fn the_node_nearer_the_root_wins() {
+    let mut nodes = with_customer(company(), "root");
+    rename(&mut nodes, &["oslo", "hq"]);
+    nodes.settle();
+    assert_everywhere(&mut nodes, "SELECT name FROM customer", "hq");
+    assert_eq!(nodes.all(CONFLICTS), ["hq: customer|north|hq|oslo|here"]);
+}
+
+#[test]
+fn bundles_that_cross_come_to_the_same_end() {
+    let mut nodes = with_customer(pair(), "root");
+    rename(&mut nodes, &["shop", "hq"]);
+    let (up, down) = (nodes.export("shop", "hq"), nodes.export("hq", "shop"));
+    // Changed back, it has the old values again, and still the shop has been given others.
+    nodes["hq"].run("UPDATE customer SET name = 'old'");
+    assert_eq!(
+        [nodes.import("hq", &up), nodes.import("shop", &down)],
+        ["imported|0|0|0|1|0", "imported|0|1|0|1|0"]
+    );
+    nodes.settle();
+    assert_everywhere(&mut nodes, "SELECT name FROM customer", "old");
+    assert_eq!(nodes.all(CONFLICTS), ["hq: customer|shop|old|shop|here", "shop: customer|hq|shop|hq|there"]);
+}
+
+#[test]
+fn a_held_row_awaits_the_dba_and_holds_up_no_other() {
+    for (keep, name) in [("here", "hq"), ("there", "again")] {
+        let mut nodes = with_customer(pair(), "hold");
+        rename(&mut nodes, &["shop", "hq"]);
+        nodes.carry("hq", "shop");
+        nodes.settle();
+        nodes["shop"].run("UPDATE customer SET name = 'again'; INSERT INTO customer VALUES (2, 'other')");
+        nodes.settle();
+        assert_eq!(nodes.all("SELECT name FROM customer ORDER BY id"), ["hq: hq other", "shop: again other"]);
+        assert_eq!(nodes.all(CONFLICTS), ["hq: customer|shop|hq|again|held"]);
+        assert!(
+            nodes["hq"]
+                .rows("SELECT problem FROM syncunit_check('customer')")
+                .concat()
+                .contains("held in a conflict: 1")
+        );
+
+        nodes["hq"].fails("SELECT syncunit_resolve(1, 'mine')", "22023", "invalid value for keep");
+        nodes["hq"].fails("SELECT syncunit_resolve(2, 'here')", "42704", "conflict 2 does not exist");
+        nodes["hq"].run(&format!("SELECT syncunit_resolve(1, '{keep}')"));
+        nodes.settle();
+        assert_everywhere(&mut nodes, "SELECT name FROM customer WHERE id = 1", name);
+        assert_eq!(
+            nodes["hq"].value("SELECT outcome, resolved_by = current_user FROM syncunit.conflict"),
+            format!("{keep}|t")
+        );
+        nodes["hq"].fails("SELECT syncunit_resolve(1, 'here')", "55000", "is not held");
+    }
+}
+
+#[test]
+fn an_edit_against_the_route_stays_until_the_row_comes_again() {
+    let mut nodes = company();
+    nodes["hq"].run("INSERT INTO product (name) VALUES ('tea')");
+    nodes["oslo"].run("INSERT INTO sale (note) VALUES ('sold')");
+    nodes.settle();
+    nodes["oslo"].run("UPDATE product SET name = 'chai'");
+    nodes["hq"].run("UPDATE sale SET note = 'booked'");
+    nodes.settle();
+    assert_eq!(
+        [nodes["hq"].value("SELECT name FROM product"), nodes["oslo"].value("SELECT note FROM sale")],
+        ["tea", "sold"]
+    );
+
+    nodes["hq"].run("UPDATE product SET price = 1");
+    nodes["oslo"].run("UPDATE sale SET note = 'returned'");
+    nodes.settle();
+    assert_everywhere(&mut nodes, "SELECT name, price FROM product", "tea|1.00");
+    assert_eq!(nodes.all("SELECT note FROM sale"), ["hq: booked", "north: booked", "oslo: booked"]);
+    assert_eq!(nodes.all(CONFLICTS), ["hq: sale|north|||here", "oslo: product|north|chai|tea|there"]);
+}
+
+#[test]
+fn a_new_child_row_under_a_deleted_one_is_a_conflict() {
+    let delete = "DELETE FROM line; DELETE FROM transfer";
+    for (at_root, at_shop, rows) in [
+        (delete, "INSERT INTO line VALUES (1, 2)", vec![]),
+        ("UPDATE transfer SET shop = 'hq'", "INSERT INTO line VALUES (1, 2)", vec!["hq: 1|1"]),
+        ("INSERT INTO line VALUES (1, 2)", delete, vec!["hq: 1|2", "shop: 1|2"]),
+    ] {
+        let mut nodes = with_customer(pair(), "root");
+        nodes["hq"].run(at_root);
+        nodes["shop"].run(at_shop);
+        nodes.settle();
+        assert_eq!(nodes.all("SELECT id, n FROM transfer LEFT JOIN line ON transfer = id"), rows);
+        assert_eq!(nodes.having("syncunit.incoming"), NONE);
+        assert_ne!(nodes.all(CONFLICTS), NONE);
+    }
+}
+
+#[test]
+fn an_edit_made_during_an_import_is_not_overwritten() {
+    let mut nodes = with_customer(pair(), "root");
+    rename(&mut nodes, &["shop"]);
+    let (bundle, mut writer, mut importer) =
+        (nodes.export("shop", "hq"), nodes["hq"].session(), nodes["hq"].session());
+    writer.run("BEGIN; UPDATE customer SET name = 'hq'");
+    std::thread::scope(|scope| {
+        let import = scope
+            .spawn(|| importer.value(&format!("SELECT updates, waiting FROM syncunit_import({bundle})")));
+        nodes["hq"].superuser().wait_for("wait_event_type = 'Lock'");
+        writer.run("COMMIT");
+        assert_eq!(import.join().unwrap(), "0|1");
+    });
+    nodes.settle();
+    assert_everywhere(&mut nodes, "SELECT name FROM customer", "hq");
+    assert_eq!(nodes.all(CONFLICTS), ["hq: customer|shop|hq|shop|here"]);
+}

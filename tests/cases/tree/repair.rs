@@ -1,0 +1,105 @@
+//! Restores from a backup, and other drift.
+
+use syncunit_tests::Nodes;
+
+use super::{NONE, SET_UP, assert_everywhere, pair};
+
+const ALL: &str = "SELECT 'p', name FROM product WHERE id < 9 UNION ALL SELECT 'c', name FROM customer UNION ALL SELECT 's', note FROM sale
+    UNION ALL SELECT 't', note FROM transfer WHERE shop = 'shop' ORDER BY 1, 2";
+
+/// With a backup of the node, after which both have written more.
+fn with_backup(node: &str) -> Nodes {
+    let mut nodes = pair();
+    nodes["hq"].run(
+        "INSERT INTO product (id, name) SELECT n, 'p' || n FROM generate_series(10, 999) n UNION VALUES (1, 'tea');
+         INSERT INTO customer VALUES (1, 'ann'), (2, 'bob'), (3, 'cy'); INSERT INTO transfer VALUES (1, 'hq', 'secret')",
+    );
+    nodes["shop"].run("INSERT INTO sale (note) VALUES ('first')");
+    nodes.settle();
+    nodes.back_up(node);
+    nodes["hq"].run("UPDATE product SET name = 'chai' WHERE id = 1; DELETE FROM customer WHERE id = 2; INSERT INTO transfer VALUES (2, 'shop', 'sent')");
+    nodes["shop"]
+        .run("INSERT INTO sale (note) VALUES ('second'); UPDATE customer SET name = 'anne' WHERE id = 1");
+    nodes.settle();
+    nodes.restore(node);
+    nodes
+}
+
+#[test]
+fn a_restored_child_gets_back_what_it_had_and_keeps_its_new_edits() {
+    let mut nodes = with_backup("shop");
+    nodes["shop"].run(
+        "UPDATE customer SET name = 'cyrus' WHERE id = 3; UPDATE customer SET name = 'stale' WHERE id = 1",
+    );
+    nodes["shop"].fails("CALL syncunit_exchange('hq')", "55000", "node \"shop\" has forgotten bundles");
+    nodes["shop"].run("CALL syncunit_repair('hq')");
+    assert_everywhere(&mut nodes, ALL, "c|anne c|cyrus p|chai s|first s|second t|sent");
+    assert_eq!(nodes["shop"].value("SELECT count(*) FROM transfer"), "1");
+    assert_eq!(
+        nodes["hq"].value("SELECT there ->> 'name', reason FROM syncunit.conflict"),
+        "stale|that node changed values from before its restore"
+    );
+    // Its sequence is past the keys that came back.
+    nodes["shop"].run("INSERT INTO sale (note) VALUES ('third')");
+    nodes.settle();
+    assert_eq!(nodes["hq"].value("SELECT count(*) FROM sale"), "3");
+    assert_eq!(
+        nodes.having("syncunit.link WHERE state -> 'is_behind' = 'true' OR state -> 'repair' <> 'null'"),
+        NONE
+    );
+}
+
+#[test]
+fn a_restored_parent_gets_back_what_may_go_up_and_a_repair_travels_by_file() {
+    let mut nodes = with_backup("hq");
+    let bundle = nodes.export("shop", "hq");
+    nodes["hq"].fails(
+        &format!("SELECT syncunit_import({bundle})"),
+        "55000",
+        "node \"hq\" has forgotten bundles",
+    );
+    nodes["hq"].run("CALL syncunit_repair('shop')");
+    for _ in 0..4 {
+        for (from, to) in [("hq", "shop"), ("shop", "hq")] {
+            let (_lost, twice) = (nodes.export(from, to), nodes.export(from, to));
+            nodes.import(to, &twice);
+            nodes.import(to, &twice);
+        }
+    }
+    assert_everywhere(&mut nodes, ALL, "c|anne c|cy p|tea s|first s|second t|sent");
+    assert_eq!(
+        nodes["shop"].value("SELECT here ->> 'name', reason FROM syncunit.conflict"),
+        "chai|a repair found it to differ"
+    );
+}
+
+#[test]
+fn drift_against_the_routes_is_mended() {
+    let mut nodes = with_backup("shop");
+    nodes["shop"].run("CALL syncunit_repair('hq')");
+    nodes["shop"].run("DELETE FROM product WHERE id = 500; UPDATE product SET name = 'x' WHERE id = 1; INSERT INTO product VALUES (2, 'stray')");
+    nodes["hq"].run("DELETE FROM sale WHERE note = 'first'; UPDATE sale SET note = 'x'");
+    nodes.settle();
+    let before = nodes["shop"].value("SELECT received FROM syncunit.neighbour");
+    nodes["shop"].run("CALL syncunit_repair('hq')");
+    assert_everywhere(&mut nodes, ALL, "c|anne c|cy p|chai s|first s|second t|sent");
+    assert_everywhere(&mut nodes, "SELECT count(*) FROM product", "991");
+    assert_eq!(nodes["shop"].value(&format!("SELECT received - {before} FROM syncunit.neighbour")), "3");
+}
+
+#[test]
+fn a_node_that_has_lost_all_gets_its_own_rows_back() {
+    let mut nodes = with_backup("shop");
+    nodes["shop"].run(&format!(
+        "SELECT syncunit_remove_node('shop'), syncunit_remove_entity(entity) FROM syncunit.entity LIMIT 1;
+         SELECT syncunit_remove_entity(entity) FROM syncunit.entity; DROP TABLE product, customer, sale, transfer, line;
+         SELECT syncunit_add_node('hq', server => 'up'), syncunit_add_node('shop', 'hq'), syncunit_set_node('shop'); {SET_UP}"
+    ));
+    nodes["shop"].run("CALL syncunit_repair('hq')");
+    assert_everywhere(&mut nodes, ALL, "c|anne c|cy p|chai s|first s|second t|sent");
+    assert_everywhere(
+        &mut nodes,
+        "SELECT count(*), (SELECT count(*) FROM syncunit.conflict) FROM product",
+        "991|0",
+    );
+}
