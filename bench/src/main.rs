@@ -3,6 +3,7 @@
 mod capture;
 mod dealers;
 mod drifts;
+mod files;
 mod forms;
 mod interrupts;
 mod light;
@@ -16,7 +17,7 @@ use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 16] = [
+    let benchmarks: [(&str, fn()); 17] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -32,6 +33,7 @@ fn main() {
         ("views", views::refreshes),
         ("shop", tree::shop),
         ("first_copy", tree::first_copy),
+        ("files", files::copies),
         ("interrupts", interrupts::latency),
     ];
     let names = benchmarks.map(|(name, _)| name);

@@ -1,5 +1,6 @@
 //! The functions that `src/install/functions.sql` declares: arguments in, rows out.
 
+mod files;
 mod run;
 mod setup;
 mod tree;
@@ -47,6 +48,12 @@ crate::export! {
     syncunit_sync_batch => unattended::sync_batch,
     syncunit_pin => unattended::pin,
     syncunit_purge => unattended::purge,
+    syncunit_link_files => files::link_files,
+    syncunit_unlink_files => files::unlink_files,
+    syncunit_map_files => files::map_files,
+    syncunit_unmap_files => files::unmap_files,
+    syncunit_file_stats => files::file_stats,
+    syncunit_file_chunk => files::file_chunk,
     syncunit_add_node => tree::add_node,
     syncunit_set_node => tree::set_node,
     syncunit_remove_node => tree::remove_node,

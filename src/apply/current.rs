@@ -69,12 +69,12 @@ enum State {
 
 /// Leaves out the changes that are in place already, and adds `id, reason` of the stale ones to `stale`.
 /// An overwrite is an insert or an update, whichever its row now needs. `locked` has those of the
-/// current rows that came with their locks.
+/// current rows that came with their locks. An update that comes `with_files` is written even if its row is in place.
 pub fn inspect(
     changes: &Changes,
     locked: &[Spool],
     on_stale: OnStale,
-    rewritten: &Spool,
+    [rewritten, with_files]: [&Spool; 2],
     stale: &Spool,
 ) -> Result<Pending> {
     let roles = &changes.roles;
@@ -103,6 +103,8 @@ pub fn inspect(
     let mut currents: Vec<_> = locked.iter().chain(&late).map(Spool::reader).collect();
     let (mut old, mut new, mut rewritten) =
         (changes.old.reader(), changes.new.reader(), rewritten.sorted()?.reader());
+
+    let mut with_files = with_files.reader();
 
     // Nearly all rows are as the run stored them, so only the others are copied.
     let (other_old, other_new, withdrawn) =
@@ -133,6 +135,9 @@ pub fn inspect(
             None => State::Stale("was deleted here"),
             // Other changes may reference the id that the run knew.
             Some(_) if !same(n.or(o), roles.table.local_id.as_slice()) => State::Stale("has got another id"),
+            Some(_) if same(n, &compared) && o.is_some() && with_files.seek(id) => {
+                State::Pending(Op::Update, same(o, &compared) && same(o, &others))
+            }
             Some(_) if same(n, &compared) => State::InPlace,
             Some(_) => match same(o, &compared) {
                 false if !overwrite && rewritten.seek(id) => State::InPlace,

@@ -38,6 +38,12 @@ pub fn write(
         let mut columns = pending.changes.updated_columns().to_vec();
         columns.retain(|&column| pending.changes.roles.of[column] == Role::Synced);
         columns.extend(schedule.parks.iter().filter(|park| park.table == table).map(|park| park.column));
+        if columns.is_empty() {
+            // Only files differ.
+            let roles = &pending.changes.roles;
+            let linked = roles.table.linked_columns().map(|(column, _)| column);
+            columns.extend(linked.chain(roles.outside_key()).chain(roles.key()).next());
+        }
         columns.sort_unstable();
         columns.dedup();
         updated.insert(table, columns);

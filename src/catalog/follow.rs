@@ -187,6 +187,7 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
                 (new_name(&name), mapping)
             });
             table.mappings = mappings.collect();
+            table.files = table.files.iter().map(|(name, option)| (new_name(name), *option)).collect();
             in_expression(&mut table.filter, Purpose::Filter)?;
         } else if table.parent == Some(oid) {
             in_list(&mut table.parent_columns);
@@ -218,5 +219,6 @@ fn line_up(table: &mut TableConfig, relation: &Relation) {
     }
     table.version_column.take_if(|name| relation.position(name).is_none());
     table.insert_only.retain(|name| relation.position(name).is_some());
+    table.files.retain(|name, _| relation.position(name).is_some());
     (table.known_as, table.known_oid) = (relation.name.sql().as_str().to_owned(), relation.oid);
 }

@@ -56,7 +56,8 @@ pub(super) fn open_locked(run: StoredRun, pick: &Pick, more: &[u32]) -> Result<O
 }
 
 pub(super) fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: Manner) -> Result<Recorded> {
-    let Prepared { stored, choice, setbacks, pending, graph, schedule } = prepared;
+    let Prepared { stored, choice, setbacks, pending, graph, schedule, shipment } = prepared;
+    let replaced = shipment.place()?;
     let deferred = (manner.unattended || manner.caller != opened.run.owner)
         .then(Deferred::before_writing)
         .transpose()?;
@@ -96,6 +97,9 @@ pub(super) fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: M
             &came_out[index],
             &unforeseen.to_spool()?,
         )?;
+    }
+    if manner.keep_undo {
+        store::files::save_apply(opened.run.id, recorded.apply, &replaced)?;
     }
     if manner.undoes.is_none() {
         pending.values().try_for_each(|table| apply::advance_sequences(&table.changes))?;

@@ -1,7 +1,7 @@
 //! Lists what would stop, limit or slow a compare or an apply. Writes nothing.
 
 use super::watching::assess;
-use super::{as_owner, open, rows_of, table_or_null, text_or_null, tree};
+use super::{as_owner, files, open, rows_of, table_or_null, text_or_null, tree};
 use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Entity, Role, Table, TablePair};
@@ -100,6 +100,12 @@ fn check_entity(
     let source = pg::subtransaction(|| sources.connect(entity))?;
     if let Err(error) = &source {
         problems.add(entity.name(), None, "error", error);
+    }
+    for mapping in entity.config.file_mappings.iter().filter(|_| source.is_ok()) {
+        let tried = pg::subtransaction(|| {
+            sources.attempt(entity, || files::try_roots(sources, entity, [mapping].into_iter()))?
+        })?;
+        tried.unwrap_or_else(|error| problems.add(entity.name(), None, "error", &error));
     }
     for table in &entity.tables {
         if source.is_ok()

@@ -47,6 +47,7 @@ pub(super) fn run(
 ) -> Result<Saved> {
     progress::start(Phase::Wait, None, None);
     let catalog = open::open(names, Depth::Constraints)?;
+    super::files::catch_up(&catalog)?;
     let reservations = Reservations::default();
     let new_ids = |table: &Table, keys: &Spool| reservations.ids(table, keys);
     let sources = super::sources(&catalog, origin, Use::Run(&new_ids))?;
@@ -125,10 +126,10 @@ impl Job<'_> {
                 edges.block(&mut graph, &schedule.stuck)?;
                 blocked = edges.blocked()?;
             }
-            let Search { changes, tables, warnings, next_id, settled, .. } = search;
-            Ok(((changes, tables, warnings, next_id, settled), units, edges, blocked))
+            let Search { changes, tables, warnings, next_id, settled, files, .. } = search;
+            Ok(((changes, tables, warnings, next_id, settled, files), units, edges, blocked))
         })?;
-        let (changes, tables, warnings, next_id, settled) = search;
+        let (changes, tables, warnings, next_id, settled, files) = search;
         warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
         reservations.save()?;
         refresh.save(&settled)?;
@@ -140,6 +141,7 @@ impl Job<'_> {
             sources: servers,
             tables: &tables,
             changes: &changes,
+            files: &files,
             next_id,
             members: &units.members,
             edges: &edges.rows,

@@ -36,6 +36,7 @@ pub fn start_entity(config: &mut Config, name: &str, main: u32, origin: &Origin,
         scope: Scope::new(),
         capture: None,
         local_edits: None,
+        file_mappings: Vec::new(),
     };
     config.tables.push(new_table(&entity, main));
     config.entities.push(entity);

@@ -6,6 +6,7 @@ pub mod capture;
 pub mod check;
 pub mod compare;
 mod design;
+pub mod files;
 mod ignored;
 mod losses;
 pub mod mapping;

@@ -209,6 +209,7 @@ pub fn change(entities: &[String], edit: impl FnOnce(&mut Config) -> Result<Vec<
     after.save(&before.config)?;
     after.warnings.extend(before.warnings);
     let catalog = after.resolve(Depth::Tables)?;
+    entities.iter().filter_map(|name| catalog.entity(name)).try_for_each(super::files::admit)?;
     super::tree::admit_routed(&catalog, &entities).map(|()| catalog)
 }
 

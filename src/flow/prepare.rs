@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::files::Shipment;
 use super::review::Opened;
 use crate::apply::{self, RowLocks};
 use crate::error::{Code, Error, Result};
@@ -44,6 +45,7 @@ pub struct Prepared {
     /// Of the pending changes.
     pub graph: Graph,
     pub schedule: Schedule,
+    pub shipment: Shipment,
 }
 
 /// What one look at the rows comes to.
@@ -82,6 +84,7 @@ pub fn prepare(
     mut stored: StoredGraph,
     pick: &Pick,
     purpose: Purpose,
+    mut shipment: Shipment,
     rows: impl Fn(&StoredGraph, &[bool]) -> Result<ChangeSet>,
 ) -> Result<Prepared> {
     let mut pick = pick.clone();
@@ -103,19 +106,25 @@ pub fn prepare(
         if refuses && choice.blocked.contains(&true) {
             return Err(store::blocked_error(run, &stored, &choice, &setbacks, purpose == Purpose::Undo)?);
         }
-        let wanted = rows(&stored, &choice.written)?;
-        let mut locks = matches!(purpose, Purpose::Apply | Purpose::Undo).then(RowLocks::default);
-        if let Some(locks) = &mut locks {
-            progress::start(Phase::Lock, None, Some(count(&wanted, &[Op::Update, Op::Delete])));
-            wanted
-                .values()
-                .chain(cascaded.values())
-                .try_for_each(|changes| locks.take(catalog, changes, pick.on_stale))?;
-        }
-        // The snapshot is newer than the locks, so it holds every row that references a locked one.
-        match Snapshot::pin(|| look(catalog, &stored, &wanted, &pick, locks.as_ref()))? {
+        // Before the locks, which a long transfer would hold.
+        let stale = match purpose {
+            Purpose::Apply | Purpose::Undo => Some(shipment.stage(&stored.graph, &choice.written)?),
+            Purpose::Script => shipment.refuse(&stored.graph, &choice.written).map(|()| None)?,
+            Purpose::Plan => None,
+        };
+        let finding = match stale.filter(|stale| !stale.is_empty()) {
+            Some(stale) => Finding::Stale(stale, false),
+            None => {
+                let (wanted, with_files) = (rows(&stored, &choice.written)?, shipment.changes()?);
+                let writes = matches!(purpose, Purpose::Apply | Purpose::Undo);
+                let locks = writes.then(|| lock(catalog, &wanted, &cascaded, pick.on_stale)).transpose()?;
+                // The snapshot is newer than the locks, so it holds every row that references a locked one.
+                Snapshot::pin(|| look(catalog, &stored, &wanted, &pick, locks.as_ref(), &with_files))?
+            }
+        };
+        match finding {
             Finding::Ready(pending, graph, schedule) => {
-                return Ok(Prepared { stored, choice, setbacks, pending, graph, schedule });
+                return Ok(Prepared { stored, choice, setbacks, pending, graph, schedule, shipment });
             }
             Finding::Unlocked(_) if relocks == MAX_RELOCKS => {
                 return Err(Error::new(
@@ -139,12 +148,23 @@ pub fn prepare(
     }
 }
 
+fn lock(catalog: &Catalog, wanted: &ChangeSet, cascaded: &ChangeSet, on_stale: OnStale) -> Result<RowLocks> {
+    let mut locks = RowLocks::default();
+    progress::start(Phase::Lock, None, Some(count(wanted, &[Op::Update, Op::Delete])));
+    wanted
+        .values()
+        .chain(cascaded.values())
+        .try_for_each(|changes| locks.take(catalog, changes, on_stale))?;
+    Ok(locks)
+}
+
 fn look(
     catalog: &Catalog,
     stored: &StoredGraph,
     wanted: &ChangeSet,
     pick: &Pick,
     locks: Option<&RowLocks>,
+    with_files: &Spool,
 ) -> Result<Finding> {
     let stale = Spool::of("id int8, reason text")?;
     let mut pending = BTreeMap::new();
@@ -155,7 +175,7 @@ fn look(
             changes,
             locks.map_or(&[], |locks| locks.rows(index)),
             pick.on_stale,
-            &stored.rewritten,
+            [&stored.rewritten, with_files],
             &stale,
         )?;
         table.changes = graph::as_they_will_stand(table.changes)?;

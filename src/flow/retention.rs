@@ -27,11 +27,12 @@ pub fn purge(keep_runs: Option<i32>, keep_applied: Option<String>) -> Result<i64
         store::tree::conflicts::purge(keep_applied.as_deref())?;
     }
     let retention = Retention { keep_runs, keep_applied, entities: None, spare: None };
-    store::owners_of_runs()?
+    let runs = store::owners_of_runs()?
         .into_iter()
         .filter(|&owner| pg::is_member(owner))
         .map(|owner| store::purge(owner, &retention))
-        .sum()
+        .sum::<Result<_>>()?;
+    super::files::purge().map(|()| runs)
 }
 
 /// The current role is the entities' owner.

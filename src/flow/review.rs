@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::files::Shipment;
 use super::prepare::{Prepared, Purpose, prepare};
 use super::{as_owner, open};
 use crate::catalog::Depth;
@@ -41,7 +42,10 @@ impl Opened {
     /// What applying the pick would write now.
     pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
         let stored = self.run.graph(Some(&pick.units))?;
-        prepare(self, stored, pick, purpose, |stored, chosen| self.run.changes(&self.tables, stored, chosen))
+        let shipment = Shipment::of(store::files::of_run(self.run.id, &stored.graph.nodes)?);
+        prepare(self, stored, pick, purpose, shipment, |stored, chosen| {
+            self.run.changes(&self.tables, stored, chosen)
+        })
     }
 }
 

@@ -4,6 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::time::Instant;
 
+use super::files::Survey;
 use super::refresh::{Refresh, Verdict};
 use crate::compare::{self, Collector, Counts, Instances, MAX_KEYS, Wish};
 use crate::error::{Code, Error, Result};
@@ -58,6 +59,8 @@ pub struct Search<'a> {
     pub reverts: Spool,
     /// `id, at` of the changes whose target keeps their time.
     times: Spool,
+    /// `id, file` of the files that changes need.
+    pub files: Spool,
     pub settled: Vec<Settled>,
     pub tables: BTreeMap<usize, TableRun>,
     pub warnings: BTreeMap<usize, Vec<Error>>,
@@ -68,6 +71,7 @@ pub struct Search<'a> {
 struct Outcome {
     changes: Changes,
     unfounded: Spool,
+    files: Spool,
     verdict: Verdict,
     run: TableRun,
     warnings: Vec<Error>,
@@ -98,6 +102,7 @@ impl<'a> Search<'a> {
             refresh,
             reverts: Spool::of("id int8, kind text, reason text")?,
             times: Spool::of("id int8, at int8")?,
+            files: Spool::of("id int8, file text")?,
             settled: Vec::new(),
             method,
             asked,
@@ -204,6 +209,8 @@ impl<'a> Search<'a> {
         let mut outcomes = Vec::new();
         for pair in pairs {
             let (table, start) = (pair.table(), Instant::now());
+            let (survey, renamed) = Survey::new(self.sources, entity, pair, &selection, false)?;
+            let pair = renamed.as_ref().unwrap_or(pair);
             let look = self.refresh.look(self.sources, pair)?;
             let pair = look.history.as_ref().map_or(pair, |history| &history.0);
             // Within some instances, what looks like a delete may be a move. A row that stays keeps its mark.
@@ -235,6 +242,10 @@ impl<'a> Search<'a> {
                 self.unfounded.append(&compare::taken_keys(&changes)?)?;
             }
             let verdict = self.refresh.judge(&look, pair, &changes, compared.method)?;
+            let unfounded = compare::unfounded(pair, &changes, &flaws)?;
+            let (changes, for_files) = survey.add_updates(pair, &selection, changes, self.next_id)?;
+            let (files, updates) = (survey.attach(&changes, &unfounded)?, updates + for_files);
+            self.next_id += for_files;
             let earlier =
                 self.tables.get(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();
             let notes =
@@ -255,13 +266,7 @@ impl<'a> Search<'a> {
                 bytes: earlier.0 + compared.bytes,
                 elapsed: earlier.1 + start.elapsed(),
             };
-            outcomes.push(Outcome {
-                unfounded: compare::unfounded(pair, &changes, &flaws)?,
-                verdict,
-                changes,
-                run,
-                warnings,
-            });
+            outcomes.push(Outcome { unfounded, files, verdict, changes, run, warnings });
         }
         Ok(outcomes)
     }
@@ -287,7 +292,7 @@ impl<'a> Search<'a> {
             let others = self.pools.entry(first.place()).or_default();
             others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
         }
-        for (Outcome { changes, unfounded, verdict, run, warnings }, pool) in
+        for (Outcome { changes, unfounded, files, verdict, run, warnings }, pool) in
             outcomes.into_iter().zip(&first.tables)
         {
             let index = changes.table().index;
@@ -296,6 +301,7 @@ impl<'a> Search<'a> {
                 None => drop(fresh.insert(index, changes)),
             }
             self.unfounded.append(&unfounded)?;
+            self.files.append(&files)?;
             verdict.reverts.map_or(Ok(()), |reverts| self.reverts.append(&reverts))?;
             verdict.times.map_or(Ok(()), |times| self.times.append(&times))?;
             self.settled.extend(verdict.settled);

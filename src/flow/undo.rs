@@ -4,13 +4,14 @@ use itertools::Itertools;
 
 use super::apply::{Manner, open_locked, write};
 use super::as_owner;
+use super::files::Shipment;
 use super::prepare::{Purpose, nodes_of, prepare};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::graph::{Checks, Edges};
 use crate::model::{ChangeSet, Changes, Kind, OnBlocked, OnStale, Pick};
 use crate::pg::{self, Snapshot, Spool};
-use crate::store::{StoredApply, StoredGraph};
+use crate::store::{self, StoredApply, StoredGraph};
 
 /// `None` if the apply wrote nothing.
 pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Option<Spool>> {
@@ -54,8 +55,12 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
         graph.edges.retain(|edge| edge.kind == Kind::Requires);
 
         let stored = StoredGraph::of(graph, apply.rewritten_by_undo()?);
-        let prepared =
-            prepare(&opened, stored, &pick, Purpose::Undo, |stored, chosen| only(&all, stored, chosen))?;
+        let files = store::files::of_apply(apply.id)?.into_iter();
+        let shipment =
+            Shipment::of(files.filter_map(|(change, file)| Some((change, file.inverse()?))).collect());
+        let prepared = prepare(&opened, stored, &pick, Purpose::Undo, shipment, |stored, chosen| {
+            only(&all, stored, chosen)
+        })?;
         Ok(Some(write(&opened, &prepared, &pick, manner)?.outcomes))
     })
 }

@@ -84,6 +84,10 @@ fn pass<'a>(
             }
             let pair = sources.pair(table)?;
             let selection = if pair.source.can_select() { &selection } else { &Selection::All };
+            let (survey, renamed) = super::files::Survey::new(&sources, entity, &pair, selection, true)?;
+            let pair = renamed.unwrap_or(pair);
+            // A row whose file differs too must not count twice.
+            let limit = if table.config.files.is_empty() { limit } else { i32::MAX };
             let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
             let logged = refresh.look(&sources, &pair)?.logged;
             let wish = Wish {
@@ -97,7 +101,11 @@ fn pass<'a>(
                 pg::warning(compare::taken_on_trust(&pair));
             }
             pair.warnings().filter(|_| matches!(selection, Selection::All)).for_each(pg::warning);
-            Ok(Outcome { rows: compared.rows, counts: collector.counts, changes: collector.changes()? })
+            let mut counts = collector.counts;
+            let (changes, for_files) =
+                survey.add_updates(&pair, selection, collector.changes()?, counts.total())?;
+            counts.updates += for_files;
+            Ok(Outcome { rows: compared.rows, counts, changes })
         };
         let outcome = pg::subtransaction(|| sources.explained(entity, || sources.attempt(entity, look)?))?;
         if entity.tables.last().is_some_and(|last| last.index == table.index) {

@@ -94,7 +94,14 @@ DECLARE
         "syncunit_resolve": "Ends a conflict that is held",
         "answer": "Internal: the other end of a neighbour''s exchange",
         "exchange_round": "Internal: one round of an exchange",
-        "start_repair": "Internal: sums the rows shared with a neighbour"
+        "start_repair": "Internal: sums the rows shared with a neighbour",
+
+        "syncunit_link_files": "Marks a column as a reference to a file",
+        "syncunit_unlink_files": "Makes it a plain column again",
+        "syncunit_map_files": "Says how references are mapped, and where files lie",
+        "syncunit_unmap_files": "Forgets the mapping of a prefix",
+        "file_stats": "Internal: the sizes, times and hashes of files",
+        "file_chunk": "Internal: a part of a file"
     }';
     relations jsonb := '{
         "entity": "The registered entities",
@@ -145,7 +152,12 @@ DECLARE
         "waiting": "The rows that have come and wait for others",
         "link_id": "Internal: numbers the links",
         "outgoing_turn": "Internal: orders the rows to send",
-        "conflict_id": "Numbers the conflicts"
+        "conflict_id": "Numbers the conflicts",
+
+        "file": "The files that changes need",
+        "stored_file": "Internal: behind syncunit.file",
+        "applied_file": "Internal: the files that applies replaced",
+        "brought_file": "Internal: the files that syncunit put in place"
     }';
     -- A bare name holds for every table that says nothing else. The stored_ tables follow their views.
     columns jsonb := '{
@@ -370,7 +382,19 @@ DECLARE
         "conflict.resolved_by": "Who called syncunit_resolve",
         "neighbour.waiting": "Rows to send or unacknowledged, at most",
         "neighbour.waiting_here": "Its rows in syncunit.waiting",
-        "neighbour.held": "Its rows that are held in a conflict"
+        "neighbour.held": "Its rows that are held in a conflict",
+
+        "entity.file_mappings": "The prefixes and roots of its files",
+        "entity_table.files": "Its columns that point to files",
+        "file": "All that is known of the file",
+        "hash": "The XXH3-128 of its content",
+        "brought_file.location": "Its path on this host",
+        "file.column_name": "The column that points to it",
+        "file.reference": "As this database will have it",
+        "file.action": "copy, replace or keep",
+        "file.size": "In bytes",
+        "file.old_size": "Of the file that is here",
+        "file.old_hash": "Of the file that is here"
     }';
 BEGIN
     EXECUTE (

@@ -251,7 +251,7 @@ DECLARE
     tables   text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
                      'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
-                     'syncunit.waiting, syncunit.conflict';
+                     'syncunit.waiting, syncunit.conflict, syncunit.file';
     verb     text;
     grantee  text;
     function record;
@@ -281,7 +281,7 @@ BEGIN
         SELECT p.oid::regprocedure AS name,
                p.proname IN ('can_select', 'is_member', 'calls', 'syncunit_diff', 'syncunit_plan',
                              'syncunit_report', 'syncunit_graph', 'syncunit_last_run',
-                             'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') AS reads
+                             'sketch', 'keep_sketch', 'kept_sketch', 'row_hash', 'file_stats', 'file_chunk') AS reads
         FROM pg_proc p
         JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
         JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'

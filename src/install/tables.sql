@@ -30,7 +30,8 @@ CREATE TABLE syncunit.entity (
     ignore        text[] NOT NULL,
     scope         jsonb NOT NULL,
     capture       text,
-    local_edits   text
+    local_edits   text,
+    file_mappings jsonb NOT NULL
 );
 
 CREATE TABLE syncunit.entity_table (
@@ -59,6 +60,7 @@ CREATE TABLE syncunit.entity_table (
     mapped_against jsonb,
     target         text NOT NULL,
     view           jsonb,
+    files          jsonb NOT NULL,
     -- The entities that share a table share its id and its delta tables.
     PRIMARY KEY (table_id, entity)
 );

@@ -98,3 +98,13 @@ CREATE VIEW syncunit.waiting WITH (security_barrier) AS
 SELECT l.node, t.entity, t.table_name, i.shown_key AS key, i.version, i.arrived_at, i.reason
 FROM syncunit.incoming i JOIN syncunit.link l USING (link_id) JOIN syncunit.entity_table t USING (table_id)
 WHERE NOT i.is_held AND syncunit.can_select(t.table_name);
+
+CREATE VIEW syncunit.file WITH (security_barrier) AS
+SELECT f.run_id, f.unit_id, f.change_id, c.table_name, f.file ->> 'column' AS column_name,
+       f.file #>> '{place,reference}' AS reference,
+       CASE WHEN f.file -> 'old' = 'null' THEN 'copy' WHEN f.file #> '{old,hash}' = f.file #> '{wanted,hash}' THEN 'keep'
+            ELSE 'replace' END AS action,
+       (f.file #> '{wanted,size}')::bigint AS size, f.file #>> '{wanted,hash}' AS hash,
+       (f.file #>> '{old,size}')::bigint AS old_size, f.file #>> '{old,hash}' AS old_hash
+FROM syncunit.stored_file f JOIN syncunit.stored_change c USING (change_id)
+WHERE syncunit.can_select(c.table_name);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{LocalEdits, RelationName, Target, Via, Warnings};
+use super::{FileMapping, LocalEdits, OnCollision, RelationName, Target, Via, Warnings};
 
 /// What one role has registered.
 #[derive(Clone, Default, PartialEq)]
@@ -32,6 +32,7 @@ pub struct EntityConfig {
     pub capture: Option<Via>,
     /// `None` is the default, which depends on `capture`.
     pub local_edits: Option<LocalEdits>,
+    pub file_mappings: Vec<FileMapping>,
 }
 
 /// Columns of the main table, each with the value that it has in all of the entity's rows. Equal values
@@ -84,6 +85,8 @@ pub struct TableConfig {
     pub target: Target,
     /// In place of a source table.
     pub view: Option<ViewConfig>,
+    /// The columns that point to files.
+    pub files: BTreeMap<String, OnCollision>,
     pub delta_table: u32,
     pub before_table: u32,
     pub known_as: String,

@@ -8,6 +8,7 @@ mod choice;
 mod config;
 mod constraint;
 mod description;
+mod files;
 mod graph;
 mod outline;
 mod overview;
@@ -43,6 +44,9 @@ pub use config::{
 };
 pub use constraint::{Projection, Reference, Unique};
 pub use description::Description;
+pub use files::{
+    Brought, FileMapping, Found, LinkedFile, Place, STORE, Stat, file_name, location, paths, renamed_file,
+};
 pub use graph::{Cause, Graph, Node, Timing};
 pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};
 pub use overview::{ChangeHead, Counts, Need, RunHead, TableHead, Total, UnitGraph, UnitHead};
@@ -63,8 +67,8 @@ pub use target::stamp;
 pub use tree::{MAX_NODE_NUMBER, Route, Tree, TreeNode};
 pub use values::{key_text, numbered, output, renamed, same_form, shown, to_text};
 pub use words::{
-    Access, Direction, Format, Intent, Keep, Kind, LocalEdits, Method, OnBlocked, OnConflict, OnStale, Op,
-    Phase, Pull, Status, Target, Via, Warnings, Way, Word,
+    Access, Direction, Format, Intent, Keep, Kind, LocalEdits, Method, OnBlocked, OnCollision, OnConflict,
+    OnStale, Op, Phase, Pull, Status, Target, Via, Warnings, Way, Word,
 };
 
 pub type Settings<'a> = [(&'a CStr, &'a CStr)];

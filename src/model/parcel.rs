@@ -93,6 +93,8 @@ pub struct LinkState {
     pub repair: Option<Repair>,
     /// This end was restored, and its repair is not over.
     pub is_behind: bool,
+    /// Why rows may differ with no change on its way, until the next repair.
+    pub doubt: Option<String>,
 }
 
 /// What a parcel is to the end that gets it.
@@ -149,6 +151,16 @@ impl LinkState {
             _ if lost.contains(&true) => Reception::Lost(lost),
             _ => Reception::Next,
         }
+    }
+}
+
+impl Neighbour {
+    /// The message of a warning.
+    pub fn doubt(&self) -> Option<String> {
+        self.state
+            .doubt
+            .as_ref()
+            .map(|why| format!("rows may differ from those of node \"{}\", since {why}", self.node))
     }
 }
 

@@ -3,7 +3,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Column, EntityConfig, Projection, Reference, Relation, TableConfig, Target, Unique};
+use super::{
+    Column, EntityConfig, OnCollision, Projection, Reference, Relation, TableConfig, Target, Unique,
+};
 use crate::sql::Sql;
 
 /// The entities that a call may touch, and every constraint that concerns them.
@@ -102,6 +104,7 @@ impl Entity {
                     && !table.key.is_empty()
                     && table.config.target == Target::Copy
                     && table.config.view.is_none()
+                    && table.config.files.is_empty()
             }) && (&a.key, a.local_id, a.own_id, options(&a.config))
                 == (&b.key, b.local_id, b.own_id, options(&b.config))
         };
@@ -145,9 +148,15 @@ impl Table {
             || self.config.source_filter.is_some()
             || self.config.view.is_some()
             || self.is_history()
+            || !self.config.files.is_empty()
             || !self.scope.is_empty()
             || self.local_id.is_some()
             || !self.translated.is_empty()
+    }
+
+    /// The places of the columns that point to files.
+    pub fn linked_columns(&self) -> impl Iterator<Item = (usize, OnCollision)> {
+        self.config.files.iter().filter_map(|(name, option)| Some((self.relation.position(name)?, *option)))
     }
 
     /// The table and its ancestors.

@@ -54,7 +54,7 @@ words! {
     LocalEdits("local_edits") { Warn = "warn", Block = "block", Ignore = "ignore" }
     Phase("phase") {
         Wait = "wait", Connect = "connect", Stage = "stage", Find = "find", Merge = "merge", Graph = "graph", Store = "store",
-        Load = "load", Lock = "lock", Check = "check", Write = "write", ReadBack = "read back", Record = "record"
+        Load = "load", Fetch = "fetch", Lock = "lock", Check = "check", Write = "write", ReadBack = "read back", Record = "record"
     }
     Pull("pull") { Rows = "rows", Entities = "entities" }
     OnBlocked("on_blocked") { Error = "error", Skip = "skip", Partial = "partial", Cascade = "cascade" }
@@ -64,6 +64,7 @@ words! {
     Format("format") { Dot = "dot", Mermaid = "mermaid" }
     Status("status") { Ready = "ready", Warning = "warning", Blocked = "blocked", Partial = "partial", Applied = "applied" }
     Op("op") { Insert = "insert", Update = "update", Delete = "delete" }
+    OnCollision("on_collision") { Block = "block", Rename = "rename" }
     Direction("direction") { Both = "both", Up = "up", Down = "down" }
     Way("direction") { Both = "both", Pull = "pull", Push = "push" }
     OnConflict("on_conflict") { Root = "root", Hold = "hold" }
@@ -71,7 +72,7 @@ words! {
     // Why a row goes to a neighbour, the weakest first. docs/architecture.md has what each means.
     Intent("intent") {
         Mute = "mute", Probe = "probe", Doubt = "doubt", Change = "change", Mend = "mend", Correction = "correction",
-        Crossed = "crossed", Implied = "implied", Resolved = "resolved"
+        Crossed = "crossed", Implied = "implied", Resolved = "resolved", Overruled = "overruled"
     }
     Kind("kind") { Requires = "requires", Warns = "warns", Blocks = "blocks", Orders = "orders" }
 }

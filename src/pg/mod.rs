@@ -4,6 +4,7 @@
 mod bulk;
 mod call;
 mod codec;
+mod commit;
 mod cursor;
 mod depend;
 mod encoder;
@@ -31,6 +32,7 @@ mod versions;
 
 pub use call::{Call, Output, entry};
 pub use codec::{Field, RowCodec};
+pub use commit::after_commit;
 pub use cursor::Cursor;
 pub use depend::drop_with_extension;
 pub use encoder::{in_server_encoding, sent_width};
@@ -45,7 +47,7 @@ pub use session::{
     Snapshot, as_foreign_key_check, as_keeper, as_role, current_role, for_triggers, has_pending_triggers,
     random, session_id, with_caller_settings, with_settings,
 };
-pub use settings::applying;
+pub use settings::{applying, file_roots};
 pub use spool::{Spool, Value};
 pub use text::{from_server, split_name, texts, to_server};
 pub use versions::{VERSION, is_member};
@@ -54,4 +56,5 @@ pub use versions::{VERSION, is_member};
 pub extern "C-unwind" fn _PG_init() {
     settings::declare();
     planner::install();
+    commit::install();
 }

@@ -22,13 +22,18 @@ unsafe extern "C-unwind" {
 
 static mut KEEP_RUNS: c_int = 20;
 static mut KEEP_APPLIED: *mut c_char = null_mut();
-
+static mut FILE_ROOTS: *mut c_char = null_mut();
 static mut APPLYING: *mut c_char = null_mut();
 
 /// Runs `work` with `syncunit.applying` at the depth at which the triggers of its own statements fire.
 pub fn applying<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     let depth = sql!("SELECT (pg_trigger_depth() + 1)::text").first_text()?.unwrap_or_default();
     super::with_settings(&[(c"syncunit.applying", &super::text::to_server(&depth)?)], work)
+}
+
+pub fn file_roots() -> Result<String> {
+    // SAFETY: PostgreSQL keeps it a C string, from the loading of this library on.
+    super::text::from_server(unsafe { CStr::from_ptr(FILE_ROOTS) }.to_bytes())
 }
 
 pub(super) fn declare() {
@@ -57,6 +62,18 @@ pub(super) fn declare() {
             PGC_USERSET,
             0,
             Some(is_duration),
+            None,
+            None,
+        );
+        pg_sys::DefineCustomStringVariable(
+            c"syncunit.file_roots".as_ptr(),
+            c"The directories at or under which linked files may lie, with commas between them.".as_ptr(),
+            null_mut(),
+            &raw mut FILE_ROOTS,
+            c"".as_ptr(),
+            pg_sys::GucContext::PGC_SUSET,
+            0,
+            None,
             None,
             None,
         );

@@ -59,7 +59,7 @@ impl Rows {
                 let [old_pieces, new_pieces] = marked(old.unwrap_or_default(), new.unwrap_or_default());
                 html! { td.old { (value(old.map(|_| old_pieces))) } td.new { (value(new.map(|_| new_pieces))) } }
             }
-            _ => html! { td { (value(old.or(new).map(unmarked))) } },
+            _ => html! { td { (value(new.or(old).map(unmarked))) } },
         };
         self.bytes += cells.0.len() + CELL_BYTES;
         row.columns.push((column, cells));
@@ -130,12 +130,18 @@ fn pairs(op: Op, rows: &[&Row]) -> Markup {
 }
 
 fn grid(rows: &[&Row]) -> Markup {
+    // Only some rows may have a file.
+    let columns = rows.iter().flat_map(|row| &row.columns).map(|(name, _)| name).unique().collect_vec();
     html! {
-        thead { tr { @for (column, _) in &rows[0].columns { th { (text(column)) } } } }
+        thead { tr { @for column in &columns { th { (text(column)) } } } }
         @for row in rows {
             tbody {
-                tr { @for (_, cell) in &row.columns { (cell) } }
-                (remark(&row.head, row.columns.len()))
+                tr {
+                    @for column in &columns {
+                        @match row.columns.iter().find(|(name, _)| name == *column) { Some((_, cell)) => (cell), None => td {} }
+                    }
+                }
+                (remark(&row.head, columns.len()))
             }
         }
     }

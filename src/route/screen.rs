@@ -22,6 +22,8 @@ pub struct Case {
     pub is_held: bool,
     /// It is a delete that would leave child rows behind.
     pub leaves_children: bool,
+    /// It is a delete, and so was that of its parent row, which has lost a conflict or gone up to be held.
+    pub follows_parent: bool,
 }
 
 /// With why it is a conflict.
@@ -29,7 +31,7 @@ pub struct Case {
 pub enum Verdict {
     Same,
     Take(Option<&'static str>),
-    Keep(&'static str),
+    Keep(Option<&'static str>),
     Hold(&'static str),
     /// Our version goes to the parent, to be held there.
     Defer,
@@ -42,20 +44,26 @@ pub fn screen(route: &Route, case: &Case) -> Verdict {
     let why = match case.intent {
         _ if case.ours == case.theirs => return Verdict::Same,
         Intent::Resolved => return Verdict::Take(None),
+        Intent::Overruled => return Verdict::Keep(None),
         Intent::Implied => return Verdict::Take(Some("its parent row was deleted")),
         _ if case.is_foreign => return Verdict::Hold("it is not routed from that node"),
+        _ if case.follows_parent && !case.from_parent => return Verdict::Keep(Some("its parent row stays")),
+        _ if case.follows_parent => return Verdict::Defer,
         _ if is_crossed => "both nodes changed it",
         _ if case.is_outdated => "that node changed values from before its restore",
         Intent::Change if case.leaves_children => "that node deleted it, and it has other child rows here",
         _ if case.is_held => "both nodes changed it",
         Intent::Mend => return Verdict::Take(case.ours.and(Some("a repair found it to differ"))),
-        _ if case.from_parent && case.ours.is_some() && !case.is_shared => "both nodes have written it",
+        _ if case.ours.is_some() && !case.is_shared && case.from_parent => "both nodes have written it",
+        _ if case.ours.is_some() && !case.is_shared => {
+            return Verdict::Take(Some("a repair found it to differ"));
+        }
         _ => return Verdict::Take(None),
     };
     match (case.from_parent, route.on_conflict == OnConflict::Hold) {
         (true, true) if route.direction.leads(true) => Verdict::Defer,
         (true, _) => Verdict::Take(Some(why)),
-        (false, false) if !case.is_held => Verdict::Keep(why),
+        (false, false) if !case.is_held => Verdict::Keep(Some(why)),
         (false, _) => Verdict::Hold(why),
     }
 }

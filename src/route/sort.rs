@@ -28,7 +28,7 @@ pub struct Arrival {
     /// It was written, and so is locked. Otherwise any difference is an edit made here.
     pub is_written: bool,
     pub is_kept: bool,
-    pub is_correction: bool,
+    pub intent: Intent,
 }
 
 impl<'a> Sorter<'a> {
@@ -85,10 +85,12 @@ impl<'a> Sorter<'a> {
             holders.extend(has.then_some(link));
             let is_writer = writer.is_some_and(|writer| writer.link == link);
             if if is_writer { now.is_some() && !has } else { had != has || (has && is_changed) } {
-                let intent = match route.direction.leads(to.is_parent) {
-                    true => Intent::Change,
-                    false if writer.is_some_and(|writer| writer.is_correction) => Intent::Correction,
-                    false => Intent::Mute,
+                let intent = match (route.direction.leads(to.is_parent), writer.map(|writer| writer.intent)) {
+                    // Its writer's word counts above a restored node too.
+                    (true, Some(Intent::Mend)) if route.direction == Direction::Up => Intent::Mend,
+                    (true, _) => Intent::Change,
+                    (false, Some(Intent::Correction)) => Intent::Correction,
+                    (false, _) => Intent::Mute,
                 };
                 let old = before.filter(|_| had).map_or(Agreed::ABSENT, |row| row.digest);
                 due.push(Due { link, intent, old });

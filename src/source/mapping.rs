@@ -1,13 +1,16 @@
 //! Makes a source's table look like the destination's: one query over its rows, which runs at the source
 //! or over a copy of them here.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, ColumnMapping, Entries, Relation, Table, Target, Type, listed, meant, to_text};
+use crate::model::{
+    Column, ColumnMapping, Entries, FileMapping, Relation, Table, Target, Type, file_name, listed, meant,
+    to_text,
+};
 use crate::pg::expression::{Formula, Purpose, can_assign, formula, is_string};
 use crate::sql::Sql;
 
@@ -36,7 +39,12 @@ pub struct Mapping {
     /// For each column of the table.
     pub values: Vec<Option<Value>>,
     pub filter: Option<Formula>,
+    pub file_mappings: Vec<FileMapping>,
+    pub file_renames: Renames,
 }
+
+/// For each linked column, by its place: the source's references whose files get another name, each with ours.
+pub type Renames = BTreeMap<usize, BTreeMap<String, String>>;
 
 /// Rows `t` with the names of the table's columns.
 pub struct View {
@@ -92,6 +100,8 @@ impl Mapping {
             inputs,
             values: table.columns().iter().map(|_| None).collect(),
             filter: None,
+            file_mappings: Vec::new(),
+            file_renames: Renames::new(),
         }
     }
 
@@ -341,6 +351,19 @@ impl Mapping {
         }
     }
 
+    /// A reference to a file, as this database has it.
+    fn reference(&self, column: usize, theirs: &Sql) -> Sql {
+        let renamed = self
+            .file_renames
+            .get(&column)
+            .map(|names| sql!("{names} ->> {theirs}", names = Sql::json(names), theirs));
+        sql!(
+            "coalesce({renamed}, {mapped}) COLLATE \"default\"",
+            renamed,
+            mapped = FileMapping::sql(&self.file_mappings, theirs)
+        )
+    }
+
     /// The view for the source's own server.
     pub fn view_there(&self) -> View {
         if self.table.is_mapped() {
@@ -386,6 +409,14 @@ impl Mapping {
                     sql!("({value})::text COLLATE \"C\"", value = formula.sql),
                     column.with_type(Type::text()),
                 ),
+            };
+            let (sql, described) = match self.table.config.files.contains_key(&column.name) {
+                true => {
+                    let theirs = sql!("(({sql})::text COLLATE \"C\")", sql);
+                    list.push(sql!("{theirs} AS {name}", theirs, name = file_name(place)));
+                    converted(&self.reference(place, &theirs), column, is_here)
+                }
+                false => (sql, described),
             };
             list.push(sql!("{sql} AS {name}", sql, name = Sql::name(&column.name)));
             columns.push(Some(Column { name: column.name.clone(), ..described }));

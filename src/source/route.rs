@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::local::Local;
-use super::mapping::{Mapping, View};
+use super::mapping::{Mapping, Renames, View};
 use super::pair;
 use super::sources::{Sources, Use};
 use super::view::{self, Parts};
@@ -23,6 +23,13 @@ impl Sources<'_> {
         if table.is_history() { self.history_pair(table, &Events::new()?) } else { self.routed(table, false) }
     }
 
+    /// For the table's pairs from now on. Says whether those will be others than before.
+    pub fn rename_files(&self, table: &Table, renames: Renames) -> bool {
+        let is_needed = !renames.is_empty();
+        let before = self.file_renames.borrow_mut().insert(table.index, renames);
+        is_needed || before.is_some_and(|before| !before.is_empty())
+    }
+
     pub(super) fn blank_mapping(&self, table: &Table) -> Result<Mapping> {
         Ok(Mapping::blank(
             &self.catalog.tables[table.index],
@@ -32,7 +39,10 @@ impl Sources<'_> {
     }
 
     pub(super) fn mapping(&self, table: &Table) -> Result<Mapping> {
-        self.blank_mapping(table)?.fill(matches!(self.purpose, Use::Trial), |name| self.dictionary(name))
+        let file_mappings = self.catalog.entity_of(table).config.file_mappings.clone();
+        let file_renames = self.file_renames.borrow().get(&table.index).cloned().unwrap_or_default();
+        Mapping { file_mappings, file_renames, ..self.blank_mapping(table)? }
+            .fill(matches!(self.purpose, Use::Trial), |name| self.dictionary(name))
     }
 
     /// A child's query names its parent's rows, so they are read on one server.

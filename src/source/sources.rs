@@ -8,7 +8,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::local::Local;
-use super::mapping::Dictionary;
+use super::mapping::{Dictionary, Renames};
 use super::on_path::OnPath;
 use super::queue::Queue;
 use super::server::{self, Open, Server};
@@ -52,6 +52,8 @@ pub struct Sources<'a> {
     done: RefCell<Vec<String>>,
     read_dictionary: fn(&str) -> Result<Entries>,
     dictionaries: RefCell<HashMap<String, Rc<Dictionary>>>,
+    /// By the table's index.
+    pub(super) file_renames: RefCell<HashMap<usize, Renames>>,
     /// A bundle's name, and its tables by their index. They stand in for every source.
     frozen: Option<(String, HashMap<usize, Rc<Relation>>)>,
 }
@@ -124,6 +126,7 @@ impl<'a> Sources<'a> {
             done,
             read_dictionary,
             dictionaries,
+            file_renames: RefCell::default(),
             frozen: None,
         })
     }
@@ -144,6 +147,10 @@ impl<'a> Sources<'a> {
         let open = server::open(server, names)?;
         open.source.finish();
         Ok(open.relations.into_keys().collect())
+    }
+
+    pub fn origin(&self, entity: &Entity) -> Origin {
+        self.overrides.over(&entity.config)
     }
 
     pub(super) fn server(&self, entity: usize) -> Server {

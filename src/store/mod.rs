@@ -9,6 +9,7 @@ mod columns;
 pub mod delta;
 pub mod events;
 mod failures;
+pub mod files;
 mod load;
 mod outcome;
 mod overview;

@@ -95,12 +95,10 @@ pub fn diff(run: &StoredRun, graph: &Graph, wanted: &[bool], all: &ChangeSet) ->
     }
     let concerned =
         concerning(run, graph.nodes.iter().zip(wanted).filter(|(_, wanted)| **wanted).map(|(node, _)| node));
-    let query = sql!(
-        "SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_value
-         FROM syncunit.stored_change JOIN {values} ON id = change_id WHERE {concerned} ORDER BY unit_id, change_id, place",
-        values,
-        concerned
-    );
+    let ids = Spool::of_ids(
+        graph.nodes.iter().zip(wanted).filter(|(_, wanted)| **wanted).map(|(node, _)| node.id),
+    )?;
+    let query = sql!(include_str!("diff.sql"), values, ids, concerned);
     as_keeper(|| query.join_spools())
 }
 

@@ -194,6 +194,8 @@ fn delete_runs(runs: &[i64]) -> Result<()> {
             .run()?;
     }
     for table in [
+        "applied_file",
+        "stored_file",
         "applied_row",
         "applied_table",
         "applied_change",

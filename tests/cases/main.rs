@@ -5,6 +5,7 @@ mod capture;
 mod cascade;
 mod concurrency;
 mod faults;
+mod files;
 mod forms;
 mod interrupts;
 mod keys;

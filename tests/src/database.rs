@@ -89,16 +89,7 @@ impl Database {
     pub fn has(&mut self, what: &str, rows: &str) -> bool {
         let is_there = !self.rows(&format!("SELECT FROM {rows} LIMIT 1")).is_empty();
         if !is_there {
-            #[expect(
-                clippy::explicit_write,
-                reason = "past the runner's capture, so that no skip is silent"
-            )]
-            writeln!(
-                std::io::stderr(),
-                "skipping what needs {what}, which this PostgreSQL {} lacks",
-                self.version()
-            )
-            .unwrap();
+            crate::skip(&format!("{what}, which this PostgreSQL {} lacks", self.version()));
         }
         is_there
     }

@@ -2,14 +2,17 @@
 
 mod cluster;
 mod database;
+mod folders;
 mod nodes;
 mod proxy;
 mod sides;
 
+use std::io::Write;
 use std::time::{Duration, Instant};
 
 pub use cluster::{Cluster, as_server, free_port, scratch, succeed};
 pub use database::{Database, Server};
+pub use folders::Folder;
 pub use nodes::Nodes;
 pub use proxy::Proxy;
 pub use sides::Sides;
@@ -27,4 +30,9 @@ pub fn eventually(what: &str, mut holds: impl FnMut() -> bool) {
 /// A number from the environment, so that a long run is a short one with other numbers.
 pub fn number(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |value| value.parse().unwrap())
+}
+
+#[expect(clippy::explicit_write, reason = "past the runner's capture, so that no skip is silent")]
+pub fn skip(what: &str) {
+    writeln!(std::io::stderr(), "skipping what needs {what}").unwrap();
 }

@@ -25,6 +25,9 @@ fn admit(entity: &Entity) -> Result<()> {
         () if entity.tables.iter().any(|table| table.config.target != Target::Copy || table.appends()) => {
             "It is no plain copy."
         }
+        () if entity.tables.iter().any(|table| !table.config.files.is_empty()) => {
+            "It points to files, which bundles do not carry."
+        }
         () => return Ok(()),
     };
     Err(Error::new(

@@ -65,6 +65,7 @@ impl File {
                 local_edits,
                 mut ignore,
                 scope,
+                file_mappings,
                 ..
             } = entity.clone();
             ignore.retain(|name| tables.iter().all(|table| table.1.ignore.contains(name)));
@@ -80,6 +81,7 @@ impl File {
                 local_edits: local_edits.map(|word| word.word().to_owned()),
                 ignore,
                 scope,
+                file_mappings,
                 tables,
             });
         }
@@ -132,6 +134,11 @@ impl TableFile {
             query: table.view.as_ref().map(|view| view.query.trim_end().to_owned()),
             append: table.view.as_ref().and_then(|view| view.append.then_some(true)),
             columns: mappings,
+            files: table
+                .files
+                .iter()
+                .map(|(name, option)| (name.clone(), option.word().to_owned()))
+                .collect(),
         })
     }
 }

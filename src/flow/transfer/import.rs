@@ -15,8 +15,8 @@ use crate::flow::members::{listed_children, set_children};
 use crate::flow::options::{TableOptions, label_expression};
 use crate::flow::validate::{Care, validate};
 use crate::flow::views::{self, NewView};
-use crate::flow::{as_owner, capture, open, references, register, rows_of, sharing, targets};
-use crate::model::{Config, LocalEdits, ReferenceConfig, Target, Warnings, Word};
+use crate::flow::{as_owner, capture, files, open, references, register, rows_of, sharing, targets};
+use crate::model::{Config, LocalEdits, OnCollision, ReferenceConfig, Target, Warnings, Word};
 use crate::pg::{self, Spool};
 use crate::source::Origin;
 use crate::sql::Sql;
@@ -237,6 +237,8 @@ impl EntityFile {
             (label_expression(&main, self.label.as_deref())?, Warnings::parse(self.warnings.as_deref())?);
         entity.local_edits =
             self.local_edits.as_deref().map(|word| LocalEdits::parse(Some(word))).transpose()?;
+        entity.file_mappings.clear();
+        self.file_mappings.iter().try_for_each(|mapping| files::set_mapping(entity, mapping.clone()))?;
         for (place, (file, &oid)) in self.tables.iter().zip(tables).enumerate() {
             let table =
                 config.table_mut(name, oid).expect("the main table is there, and has taken the others");
@@ -252,6 +254,13 @@ impl EntityFile {
                     .hint("Remove it with syncunit_remove_entity, and drop its table first."));
             }
             (table.mappings, table.source_filter) = Default::default();
+            let link = |(name, option): (&String, &String)| {
+                Ok((
+                    relation.spelled(std::slice::from_ref(name))?.remove(0),
+                    OnCollision::parse(Some(option))?,
+                ))
+            };
+            table.files = file.files.iter().map(link).collect::<Result<_>>()?;
             table.translated = relation.spelled(&file.translated)?;
             // Whether the main table owns its rows decides whether the others are taken or shared.
             if place == 0 {

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{ColumnMapping, Entries, Scope};
+use crate::model::{ColumnMapping, Entries, FileMapping, Scope};
 
 pub use export::export;
 pub use import::import;
@@ -36,6 +36,7 @@ struct EntityFile {
     local_edits: Option<String>,
     ignore: Vec<String>,
     scope: Scope,
+    file_mappings: Vec<FileMapping>,
     /// The main table first.
     tables: Vec<TableFile>,
 }
@@ -62,6 +63,8 @@ struct TableFile {
     query: Option<String>,
     append: Option<bool>,
     columns: BTreeMap<String, ColumnMapping>,
+    /// Each linked column, with its `on_collision`.
+    files: BTreeMap<String, String>,
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]

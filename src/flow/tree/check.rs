@@ -6,8 +6,8 @@ use super::station::{routed_tables, standing};
 use crate::apply;
 use crate::error::{Code, Error, Result};
 use crate::flow::watching::HERE;
-use crate::model::{Catalog, Entity};
-use crate::store::tree::{conflicts, ledger, nodes, routes};
+use crate::model::{Catalog, Entity, Neighbour, TreeNode};
+use crate::store::tree::{incoming, ledger, links, nodes, routes};
 
 /// A table if it is about one, a severity, and the problem.
 pub type Problem = (Option<u32>, &'static str, Error);
@@ -25,14 +25,9 @@ pub fn problems(catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem
     }
     let tree = nodes::load()?.ok_or_else(no_tree)?;
     let Some(this) = tree.this() else { return Ok(Some(vec![(None, "warning", no_tree())])) };
-    let mut problems = Vec::new();
-    if !this.listed {
-        let problem = format!(
-            "the root has not confirmed node \"{}\", so its range of keys may be another's",
-            this.node
-        );
-        problems.push(warning(None, problem, "Add it at the root, and exchange from there down to here."));
-    }
+    let of_node =
+        unlisted(this).into_iter().chain(links::load()?.iter().filter_map(doubt).collect::<Vec<_>>());
+    let mut problems: Vec<_> = of_node.map(|it| (None, "warning", it)).collect();
     routes.retain(|route| catalog.entity(&route.entity).is_some_and(|entity| admit(entity, route).is_ok()));
     let tables = routed_tables(catalog, &routes);
     let ranges = apply::ranges(tables.iter().map(|routed| &**routed.table()), this.number)?;
@@ -54,10 +49,35 @@ pub fn problems(catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem
                 "They only go up. An address must be spelled as in syncunit.node.",
             ));
         }
-        if let held @ 1.. = conflicts::held(routed.id())? {
-            let hint = "See syncunit.conflict, and call syncunit_resolve.";
-            problems.push(warning(table, format!("rows are held in a conflict: {held}"), hint));
-        }
+        problems.extend(
+            leftovers(incoming::counts_of_table(routed.id())?, String::new())
+                .map(|it| (table, "warning", it)),
+        );
     }
     Ok(Some(problems))
+}
+
+/// Of the rows that have come, `whence`.
+pub fn leftovers([waiting, held]: [i64; 2], whence: String) -> impl Iterator<Item = Error> {
+    let all = [
+        (waiting, "wait for others", "See syncunit.waiting."),
+        (held, "are held in a conflict", "See syncunit.conflict, and call syncunit_resolve."),
+    ];
+    let problem = move |(rows, state, hint)| {
+        Error::new(Code::ERRCODE_WARNING, format!("rows{whence} {state}: {rows}")).hint(hint)
+    };
+    all.into_iter().filter(|leftover| leftover.0 > 0).map(problem)
+}
+
+pub fn doubt(with: &Neighbour) -> Option<Error> {
+    let hint = "Once both nodes are set up alike, call syncunit_repair.";
+    with.doubt().map(|message| Error::new(Code::ERRCODE_WARNING, message).hint(hint))
+}
+
+pub fn unlisted(this: &TreeNode) -> Option<Error> {
+    let message =
+        format!("the root has not confirmed node \"{}\", so its range of keys may be another's", this.node);
+    let hint =
+        "Unless all nodes were added in the root's order, exchange with its parent before the first insert.";
+    (!this.listed).then(|| Error::new(Code::ERRCODE_WARNING, message).hint(hint))
 }

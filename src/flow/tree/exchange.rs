@@ -6,11 +6,11 @@ use std::time::{Duration, Instant};
 use super::export::{MAX_BYTES, USUAL_BYTES};
 use super::import::{Delivery, Imported};
 use super::station::{Care, Station};
-use super::{link_with, no_tree, unready};
+use super::{check, link_with, no_tree, unready};
 use crate::catalog;
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::flow::{as_owner, bundles};
-use crate::model::{Batch, Bundle, Parcel, Way};
+use crate::model::{Batch, Bundle, Neighbour, Parcel, Way};
 use crate::pg::{self, Connection};
 use crate::store::tree::{incoming, nodes, outgoing};
 
@@ -114,7 +114,7 @@ impl Exchange {
         as_owner(owner, || {
             let Imported { mut station, link, .. } = delivery.import()?;
             if !self.is_due(&station, link, &delivery.parcel)? {
-                return warn_of_leftovers(&self.node, link).map(|()| None);
+                return warn_of_leftovers(station.neighbour(link)).map(|()| None);
             }
             match self.has_more || delivery.parcel.has_more() {
                 true if elapsed < QUICK => self.max_bytes = (self.max_bytes * 2).min(USUAL_BYTES),
@@ -160,13 +160,9 @@ impl Exchange {
     }
 }
 
-fn warn_of_leftovers(node: &str, link: i32) -> Result<()> {
-    let [waiting, held] = incoming::counts(link)?;
+fn warn_of_leftovers(with: &Neighbour) -> Result<()> {
     let leftovers =
-        [(waiting, "wait for others", "See syncunit.waiting."), (held, "are held", "See syncunit.conflict.")];
-    for (rows, state, hint) in leftovers.into_iter().filter(|leftover| leftover.0 > 0) {
-        let message = format!("rows from node \"{node}\" {state}: {rows}");
-        pg::warning(Error::new(Code::ERRCODE_WARNING, message).hint(hint));
-    }
+        check::leftovers(incoming::counts_of_link(with.link_id)?, format!(" from node \"{}\"", with.node));
+    leftovers.chain(check::doubt(with)).for_each(pg::warning);
     Ok(())
 }

@@ -35,7 +35,8 @@ pub fn import(bundle: &[u8]) -> Result<Vec<Spool>> {
     let delivery = Delivery::of(bundle)?;
     let Imported { link, tally, .. } = as_owner(delivery.tree.owner, || delivery.import())?;
     let outcome = Sql::text(if tally.is_some() { "imported" } else { "outdated" });
-    let (Tally { written, conflicts }, [waiting, _]) = (tally.unwrap_or_default(), incoming::counts(link)?);
+    let (Tally { written, conflicts }, [waiting, _]) =
+        (tally.unwrap_or_default(), incoming::counts_of_link(link)?);
     let mut row = vec![Sql::text(&delivery.parcel.from), outcome];
     row.extend(written.into_iter().chain([conflicts, waiting]).map(|n| sql!("{n}", n)));
     row.push(sql!("{more}", more = delivery.parcel.has_more()));
@@ -132,6 +133,7 @@ impl Delivery {
         links::save_state(&from)?;
 
         let mut station = Station::open(tree, self.caller, Care::Exchange)?;
+        from = station.neighbour(link).clone();
         if let Some(repair) = parcel.repair.as_ref().filter(|_| reception != Reception::Next) {
             station.join_repair(&mut from, &parcel.marks, repair)?;
         }

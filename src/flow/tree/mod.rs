@@ -8,6 +8,7 @@ mod export;
 mod import;
 mod nodes;
 mod repair;
+mod resolve;
 mod routes;
 mod station;
 mod take;
@@ -19,9 +20,9 @@ pub use export::export;
 pub use import::import;
 pub use nodes::{add_node, remove_node, set_node};
 pub use repair::start_repair;
+pub use resolve::resolve;
 pub(super) use routes::{admit_routed, tidy};
 pub use routes::{remove_route, route};
-pub use take::resolve;
 
 use crate::catalog;
 use crate::error::{Code, Error, Result};

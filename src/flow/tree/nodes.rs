@@ -1,10 +1,11 @@
 //! Changes the table of nodes.
 
 use super::station::{Care, Station};
-use super::{own_tree, routes, unready};
+use super::{check, own_tree, routes, unready};
 use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
 use crate::model::{MAX_NODE_NUMBER, Tree, TreeNode, listed, meant};
+use crate::pg;
 use crate::store::tree::{links, nodes};
 
 const MAX_NAME: usize = 200;
@@ -39,7 +40,12 @@ fn settle(before: &Tree, mut tree: Tree) -> Result<()> {
     if before.this() == tree.this() && before.neighbours().eq(tree.neighbours()) {
         return Ok(());
     }
-    let caller = crate::pg::current_role();
+    tree.this()
+        .filter(|_| before.this().is_none())
+        .and_then(check::unlisted)
+        .into_iter()
+        .for_each(pg::notice);
+    let caller = pg::current_role();
     as_owner(tree.owner, || Station::open(tree, caller, Care::SetUp).map(drop))
 }
 

@@ -20,6 +20,7 @@ pub fn start_repair(node: &str) -> Result<bool> {
     catalog::require_member(tree.owner, "the tree")?;
     as_owner(tree.owner, || {
         let station = Station::open(tree, caller, Care::Exchange)?;
+        with = station.neighbour(with.link_id).clone();
         if with.state.repair.is_some() {
             return Ok(());
         }
@@ -93,6 +94,7 @@ impl Station {
             }
         };
         with.state.marks.restart(epoch);
+        with.state.doubt = None;
         (with.state.is_behind, with.state.has_all) = (with.state.is_behind || lost[0], false);
         outgoing::restart(with.link_id)?;
         let queue = Queue::new()?;

@@ -24,6 +24,7 @@ pub(super) fn admit(entity: &Entity, route: &Route) -> Result<()> {
             () if table.local_id.is_some() || !table.translated.is_empty() => {
                 "has local ids, or references some"
             }
+            () if !config.files.is_empty() => "points to files, which bundles do not carry",
             () if config.target != Target::Copy || table.appends() => "is no plain copy",
             () if !(config.inserts && config.deletes && table.taken.is_empty()) => {
                 "leaves rows or columns to others"
@@ -92,7 +93,11 @@ pub fn route(
 pub fn remove_route(entity: &str) -> Result<()> {
     let named = catalog::runnable(Some(entity))?;
     nodes::take_turn()?;
-    named.iter().try_for_each(|named| routes::remove(Some(&named.entity)))?;
+    for route in routes::load()?.iter().filter(|route| named.iter().any(|named| named.entity == route.entity))
+    {
+        routes::remove(Some(&route.entity))?;
+        links::cast_doubt(&format!("the route of entity \"{}\" was removed", route.entity))?;
+    }
     tidy()
 }
 

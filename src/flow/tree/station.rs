@@ -8,7 +8,7 @@ use petgraph::graph::DiGraph;
 use super::collect::Extra;
 use super::routes::{admit, tidy};
 use crate::capture::{self, Recorder, Standing};
-use crate::error::{Code, Error, Result};
+use crate::error::Result;
 use crate::flow::open;
 use crate::flow::watching::{HERE, require_trigger_right};
 use crate::model::{Catalog, KnownColumn, Neighbour, Route, Routed, Tapping, Tree, digest};
@@ -96,6 +96,9 @@ impl Station {
                 changed.push(routed);
             }
         }
+        if !scans.is_empty() {
+            station.neighbours = links::load()?;
+        }
         let tables = if care == Care::SetUp { station.tables.iter().collect() } else { changed };
         station.set_ranges(&tables, care)?;
         station.collect(&Extra { scans, ..Extra::default() })?;
@@ -175,11 +178,7 @@ fn follow(routed: &Routed, old: Option<&RoutedTable>, new: &RoutedTable) -> Resu
         Some(old)
             if old.key.len() != new.basis.key.len() || !old.key.iter().zip(&new.basis.key).all(is_same) =>
         {
-            let message =
-                format!("table {} has another key, so all of its rows are sent anew", routed.table().shown());
-            let hint =
-                "Its deletes that were on their way are lost. Call syncunit_repair for each neighbour.";
-            pg::warning(Error::new(Code::ERRCODE_WARNING, message).hint(hint));
+            links::cast_doubt(&format!("table {} has got another key", routed.table().shown()))?;
             routes::forget_table(new.table_id)?;
             Scan::Doubt
         }
@@ -187,7 +186,12 @@ fn follow(routed: &Routed, old: Option<&RoutedTable>, new: &RoutedTable) -> Resu
             if old.columns != new.basis.columns {
                 follow_columns(routed, &old.columns, &new.basis.columns)?;
             }
-            if old.shape == new.basis.shape { Scan::Doubt } else { Scan::Reshaped }
+            if old.shape == new.basis.shape {
+                Scan::Doubt
+            } else {
+                links::cast_doubt(&format!("the columns of table {} were altered", routed.table().shown()))?;
+                Scan::Reshaped
+            }
         }
     };
     routes::save_table(new).map(|()| scan)

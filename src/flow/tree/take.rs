@@ -5,18 +5,15 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 
 use super::collect::Extra;
-use super::station::{Care, Station};
+use super::station::Station;
 use super::write::{Fate, Taken};
-use super::{no_tree, unready};
-use crate::catalog;
-use crate::error::{Code, Error, Result};
-use crate::flow::as_owner;
-use crate::model::{Agreed, Due, Intent, Keep, Routed};
-use crate::pg::{self, Snapshot, Spool, Value};
+use crate::error::Result;
+use crate::model::{Agreed, Due, Intent, Neighbour, Routed};
+use crate::pg::{Snapshot, Spool, Value};
 use crate::route::{self, Arrival, Case, Sorter, Verdict, rows};
+use crate::store::tree::conflicts;
 use crate::store::tree::incoming::{self, Offer};
 use crate::store::tree::outgoing::{self, Queue};
-use crate::store::tree::{conflicts, nodes};
 
 /// One for each level of an entity is enough. What is left waits for the next import.
 const MAX_PASSES: usize = 16;
@@ -34,6 +31,8 @@ struct Pass<'a> {
     sorter: Sorter<'a>,
     arrivals: HashMap<i32, HashMap<String, Arrival>>,
     conflicts: i64,
+    /// By the table's id: the child rows of those whose delete has not gone through, with its link, and whether it is held.
+    spared: HashMap<i32, HashMap<String, (i32, bool)>>,
     has_implied: bool,
     /// Two neighbours have sent one row.
     has_skipped: bool,
@@ -51,30 +50,6 @@ struct Decisions {
 
 /// The keys of the child rows that each row would leave behind, with their table.
 type Orphans<'a> = HashMap<String, Vec<(&'a Routed, String)>>;
-
-pub fn resolve(id: i64, keep: Keep) -> Result<()> {
-    let (tree, caller) = (nodes::take_turn()?.ok_or_else(no_tree)?, pg::current_role());
-    catalog::require_member(tree.owner, "the tree")?;
-    as_owner(tree.owner, || {
-        let station = Station::open(tree, caller, Care::Exchange)?;
-        let conflict = conflicts::find(id)?.ok_or_else(|| {
-            Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("conflict {id} does not exist"))
-                .hint("Take its id from syncunit.conflict, on the node that holds it.")
-        })?;
-        let Some((link, table_id, key)) = conflict.entry else {
-            return Err(unready(format!("conflict {id} is not held"))
-                .detail(format!("Its outcome is \"{}\".", conflict.outcome))
-                .hint("To have other values, just write them."));
-        };
-        conflicts::resolve(id, keep, caller)?;
-        if keep == Keep::Here {
-            let queue = Queue::new()?;
-            queue.add(table_id, &key, Due { link, intent: Intent::Correction, old: Agreed::ABSENT })?;
-            queue.save()?;
-        }
-        station.take().map(drop)
-    })
-}
 
 fn entry(offer: &Offer) -> [Value<'_>; 2] {
     [Value::Int(offer.link.into()), Value::Text(&offer.key)]
@@ -98,6 +73,7 @@ impl Station {
                 sorter,
                 arrivals,
                 conflicts: 0,
+                spared: HashMap::new(),
                 has_implied: false,
                 has_skipped: false,
             };
@@ -107,7 +83,7 @@ impl Station {
                 let offers = pass.screen(routed, entries)?;
                 taken.extend((!offers.is_empty()).then_some(Taken { routed, entries, offers }));
             }
-            let fates = self.write(&taken, &mut tally.written)?;
+            let fates = self.write_what_can_be(&taken, &mut tally.written)?;
             taken.iter().zip(fates).try_for_each(|(taken, fates)| pass.close(taken, fates))?;
             let Pass { arrivals, conflicts, has_implied, has_skipped, .. } = pass;
             // A conflict may have taken away the entry of a child row.
@@ -141,9 +117,22 @@ impl<'a> Pass<'a> {
             queue: Queue::new()?,
         };
         let (mut occupied, mut implied) = (HashSet::new(), HashMap::<_, Vec<_>>::new());
+        let (mut stays, reasons) = (HashMap::new(), Spool::of("link_id int8, key text, reason text")?);
         for offer in incoming::offers(routed.id(), routed.parent_id(), &offered)? {
             let case = self.case(routed, &offer, orphans.contains_key(&offer.key));
-            let verdict = route::screen(&routed.route, &case);
+            let (verdict, awaits_parent) =
+                (route::screen(&routed.route, &case), self.is_spared(routed, &offer) == Some(true));
+            if offer.digest.is_none() && !matches!(verdict, Verdict::Same | Verdict::Take(_)) {
+                stays.insert(
+                    offer.key.clone(),
+                    (offer.link, awaits_parent || matches!(verdict, Verdict::Hold(_))),
+                );
+            }
+            if awaits_parent && matches!(verdict, Verdict::Keep(_)) {
+                let [link, key] = entry(&offer);
+                reasons.push(&[link, key, Value::Text("its parent row is held in a conflict")])?;
+                continue;
+            }
             if matches!(verdict, Verdict::Same | Verdict::Take(_)) && !occupied.insert(offer.key.clone()) {
                 self.has_skipped = true;
                 continue;
@@ -156,6 +145,10 @@ impl<'a> Pass<'a> {
             self.decide(routed, offer, &case, verdict, &mut decisions)?;
         }
         implied.into_iter().try_for_each(|((link, child), keys)| self.imply_deletes(link, child, &keys))?;
+        if !stays.is_empty() {
+            self.spare_children(routed, &stays)?;
+        }
+        incoming::explain(routed.id(), &reasons)?;
         let Decisions { taken, ended, withdrawn, conflicts, queue } = decisions;
         if !conflicts.is_empty() {
             let here = Snapshot::pin(|| rows::versions(routed, &conflicts))?;
@@ -189,6 +182,35 @@ impl<'a> Pass<'a> {
         Ok(orphans)
     }
 
+    /// Whether another child has the row, or its parent row.
+    fn is_anothers(&self, offer: &Offer) -> bool {
+        let is_other_child =
+            |it: &Neighbour| !it.is_parent && it.link_id != offer.link && offer.holders.contains(&it.link_id);
+        self.station.neighbours.iter().any(is_other_child)
+    }
+
+    /// `Some` for the delete of a row whose parent row's delete has not gone through, with whether that is held.
+    fn is_spared(&self, routed: &Routed, offer: &Offer) -> Option<bool> {
+        let &(link, is_held) = self.spared.get(&routed.id())?.get(&offer.key)?;
+        (link == offer.link && offer.digest.is_none() && offer.intent == Intent::Change).then_some(is_held)
+    }
+
+    /// An instance that stays, stays whole.
+    fn spare_children(&mut self, routed: &Routed, parents: &HashMap<String, (i32, bool)>) -> Result<()> {
+        let keys = Spool::of("key text")?;
+        parents.keys().try_for_each(|key| keys.push(&[Value::Text(key)]))?;
+        for child in self.station.tables.iter().filter(|child| child.parent_id() == Some(routed.id())) {
+            let spared = self.spared.entry(child.id()).or_default();
+            sql!("SELECT parent, key FROM {rows}", rows = Snapshot::pin(|| rows::children(child, &keys))?)
+                .each(|row| {
+                    let [parent, key] = [row.text(0)?, row.text(1)?].map(Option::unwrap_or_default);
+                    spared.extend(parents.get(&parent).map(|fate| (key, *fate)));
+                    Ok(())
+                })?;
+        }
+        Ok(())
+    }
+
     fn has_foreign_parent(&self, routed: &Routed, offer: &Offer) -> bool {
         offer.foreign_parent.as_ref().is_some_and(|key| {
             let arrival = routed.parent_id().and_then(|id| self.arrivals.get(&id)?.get(key));
@@ -200,8 +222,11 @@ impl<'a> Pass<'a> {
         let from = self.station.neighbour(offer.link);
         let is_strange = (offer.ours.is_some() && !offer.is_shared) || self.has_foreign_parent(routed, offer);
         // A restored node has forgotten whose its rows are.
-        let is_trusted =
-            from.is_parent || from.state.is_behind || offer.unacknowledged.is_some_and(Intent::is_change);
+        let may_be_its =
+            !self.is_anothers(offer) || (offer.ours == offer.digest && routed.route.direction.leads(false));
+        let is_trusted = from.is_parent
+            || (from.state.is_behind && may_be_its)
+            || offer.unacknowledged.is_some_and(Intent::is_change);
         // Until a neighbour has sent all, the child rows' own deletes may be still to come.
         let is_all = from.state.has_all || matches!(offer.intent, Intent::Resolved | Intent::Implied);
         Case {
@@ -214,6 +239,7 @@ impl<'a> Pass<'a> {
             is_outdated: offer.is_outdated,
             is_foreign: is_strange && !is_trusted,
             is_held: offer.is_held,
+            follows_parent: self.is_spared(routed, offer).is_some(),
             leaves_children: offer.digest.is_none() && has_children && is_all,
         }
     }
@@ -245,8 +271,10 @@ impl<'a> Pass<'a> {
                 return Ok(());
             }
             Verdict::Keep(why) => {
-                conflict("here", why)?;
-                if offer.intent == Intent::Crossed || !offer.unacknowledged.is_some_and(Intent::is_change) {
+                why.map_or(Ok(()), |why| conflict("here", why))?;
+                if matches!(offer.intent, Intent::Crossed | Intent::Overruled)
+                    || !offer.unacknowledged.is_some_and(Intent::is_change)
+                {
                     send(Intent::Correction)?;
                 }
             }
@@ -263,18 +291,13 @@ impl<'a> Pass<'a> {
             _ if routed.route.direction.leads(false) => true,
             (_, Some(_)) => !self.has_foreign_parent(routed, offer),
             (Some(_), None) => self.sorter.leads_to(offer.link, offer.address.as_deref()),
-            (None, None) => true,
+            (None, None) => !self.is_anothers(offer),
         }
     }
 
     fn arrive(&mut self, routed: &Routed, offer: &Offer, is_written: bool, is_kept: bool) {
         let is_kept = is_kept && !self.station.neighbour(offer.link).is_parent;
-        let arrival = Arrival {
-            link: offer.link,
-            is_written,
-            is_kept,
-            is_correction: offer.intent == Intent::Correction,
-        };
+        let arrival = Arrival { link: offer.link, is_written, is_kept, intent: offer.intent };
         self.arrivals.entry(routed.id()).or_default().insert(offer.key.clone(), arrival);
     }
 

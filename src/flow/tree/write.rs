@@ -14,7 +14,7 @@ use crate::flow::refresh::Refresh;
 use crate::flow::search::{Bound, Wanted};
 use crate::flow::{open, sources};
 use crate::model::{Method, OnBlocked, OnStale, Op, Pick, Relation, Routed, renamed};
-use crate::pg::{Snapshot, Spool, Value};
+use crate::pg::{self, Snapshot, Spool, Value};
 use crate::route::rows;
 use crate::source::{self, Origin, Use};
 use crate::store::tree::incoming::Offer;
@@ -30,7 +30,7 @@ pub struct Taken<'a> {
     pub offers: Vec<Offer>,
 }
 
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub enum Fate {
     Written,
     InPlace,
@@ -71,8 +71,43 @@ impl Taken<'_> {
 }
 
 impl Station {
-    /// Adds to the counts of `written`, and returns what became of each offer.
-    pub fn write(&self, taken: &[Taken], written: &mut [i64; 3]) -> Result<Vec<Vec<Fate>>> {
+    /// Adds to the counts of `written`, and returns what became of each offer. A row that was acknowledged earlier
+    /// fails no import: if it is refused, those of its link go on waiting.
+    pub fn write_what_can_be<'a>(
+        &self,
+        taken: &[Taken<'a>],
+        written: &mut [i64; 3],
+    ) -> Result<Vec<Vec<Fate>>> {
+        let lot_of = |offer: &Offer| offer.has_waited.then_some(offer.link);
+        let lots = taken.iter().flat_map(|it| &it.offers).map(lot_of).sorted().dedup().collect_vec();
+        if lots.iter().all(Option::is_none) {
+            return self.write(taken, written);
+        }
+        if let Ok(fates) = pg::subtransaction(|| self.write(taken, written))? {
+            return Ok(fates);
+        }
+        let mut fates = taken.iter().map(|it| vec![Fate::InPlace; it.offers.len()]).collect_vec();
+        for lot in lots {
+            let part = |it: &Taken<'a>| Taken {
+                offers: it.offers.iter().filter(|it| lot_of(it) == lot).cloned().collect(),
+                ..*it
+            };
+            let parts = taken.iter().map(part).collect_vec();
+            let outcome = pg::subtransaction(|| self.write(&parts, written))?;
+            for (table, it) in taken.iter().enumerate() {
+                for (n, place) in it.offers.iter().positions(|offer| lot_of(offer) == lot).enumerate() {
+                    fates[table][place] = match &outcome {
+                        Ok(fates) => fates[table][n].clone(),
+                        Err(error) if lot.is_some() => Fate::Waits(error.message.clone()),
+                        Err(error) => return Err(error.clone()),
+                    };
+                }
+            }
+        }
+        Ok(fates)
+    }
+
+    fn write(&self, taken: &[Taken], written: &mut [i64; 3]) -> Result<Vec<Vec<Fate>>> {
         if taken.is_empty() {
             return Ok(Vec::new());
         }

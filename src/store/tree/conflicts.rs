@@ -1,20 +1,11 @@
 //! The conflicts, each with both versions of its row.
 
-use serde::Deserialize;
-
 use super::by_index;
 use super::incoming::entry_of;
 use crate::error::Result;
-use crate::model::{Keep, Routed};
+use crate::model::{Intent, Keep, Routed};
 use crate::pg::{Spool, as_keeper};
 use crate::sql::Sql;
-
-#[derive(Deserialize)]
-pub struct Conflict {
-    pub outcome: String,
-    /// Its entry's link, table and key, while it is held.
-    pub entry: Option<(i32, i32, String)>,
-}
 
 /// `found` has `link_id, key, outcome, reason`, and this node's version `here`. An entry that was in a conflict before
 /// stays in that one. Returns how many are new.
@@ -44,33 +35,22 @@ pub fn record(routed: &Routed, found: &Spool) -> Result<i64> {
     Ok(by_index(|| record.first_int())?.unwrap_or_default())
 }
 
-pub fn find(id: i64) -> Result<Option<Conflict>> {
-    let query = sql!(
-        "SELECT outcome, (SELECT json_build_array(link_id, table_id, key) FROM syncunit.incoming WHERE conflict_id = {id} AND is_held) AS entry
-         FROM syncunit.conflict WHERE conflict_id = {id}",
-        id
-    );
-    Ok(as_keeper(|| query.rows())?.pop())
+pub fn outcome(id: i64) -> Result<Option<String>> {
+    as_keeper(|| sql!("SELECT outcome FROM syncunit.conflict WHERE conflict_id = {id}", id).first_text())
 }
 
-/// The neighbour's version is dropped, or offered again with the DBA's word.
+/// The neighbour's version is offered again, with the DBA's word.
 pub fn resolve(id: i64, keep: Keep, by: u32) -> Result<()> {
     let resolve = sql!(
         "UPDATE syncunit.conflict SET outcome = {keep}, resolved_at = clock_timestamp(), resolved_by = pg_get_userbyid({by}::oid)
          WHERE conflict_id = {id};
-         DELETE FROM syncunit.incoming WHERE conflict_id = {id} AND {keep} = 'here';
-         UPDATE syncunit.incoming SET intent = 'resolved', is_held = false, conflict_id = NULL WHERE conflict_id = {id}",
+         UPDATE syncunit.incoming SET intent = {intent}, is_held = false, conflict_id = NULL, reason = NULL WHERE conflict_id = {id}",
+        intent = if keep == Keep::Here { Intent::Overruled } else { Intent::Resolved },
         keep,
         by,
         id
     );
     as_keeper(|| resolve.run())
-}
-
-pub fn held(table_id: i32) -> Result<i64> {
-    let count =
-        sql!("SELECT count(*) FROM syncunit.incoming WHERE table_id = {table_id} AND is_held", table_id);
-    Ok(as_keeper(|| count.first_int())?.unwrap_or_default())
 }
 
 /// Deletes those that ended longer ago than applies are kept.

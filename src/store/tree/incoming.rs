@@ -1,13 +1,14 @@
 //! The rows that have arrived, until they are in their tables or have lost a conflict.
 
 use super::ledger::row_of;
-use super::{by_index, look_up, outgoing};
+use super::{by_index, links_of, look_up, outgoing};
 use crate::error::Result;
 use crate::model::Intent;
 use crate::pg::{Spool, as_keeper};
 use crate::sql::{Fragment, Sql};
 
 /// An entry, with all that is known of its row here.
+#[derive(Clone)]
 pub struct Offer {
     pub link: i32,
     pub key: String,
@@ -24,6 +25,10 @@ pub struct Offer {
     pub unacknowledged: Option<Intent>,
     /// The key of its parent row, if that is here and the neighbour has no share in it.
     pub foreign_parent: Option<String>,
+    /// The links whose other end has the row or its parent row.
+    pub holders: Vec<i32>,
+    /// An earlier import could not write it.
+    pub has_waited: bool,
 }
 
 pub(super) fn entry_of(link: impl Fragment, table_id: impl Fragment, key: &'static str) -> Sql {
@@ -50,7 +55,7 @@ pub fn add(link: i32, table_id: i32, entries: &Spool) -> Result<usize> {
              WHERE intent NOT IN ('probe', 'doubt')
              ON CONFLICT (table_id, key, link_id) DO UPDATE
              SET intent = CASE WHEN excluded.intent = 'change' AND i.intent IN ('mend', 'correction') THEN i.intent ELSE excluded.intent END,
-                 version = excluded.version, is_kept = excluded.is_kept,
+                 version = excluded.version, is_kept = excluded.is_kept, reason = NULL,
                  digests = CASE WHEN i.digests IS NOT NULL THEN i.digests || excluded.digests END,
                  conflict_id = CASE WHEN i.is_held THEN i.conflict_id END
              RETURNING 1)
@@ -73,7 +78,7 @@ pub fn tables() -> Result<Vec<i64>> {
 /// `link_id, key, version` and more.
 pub fn load(table_id: i32) -> Result<Spool> {
     let entries = sql!(
-        "SELECT link_id::int8, key, version, shown_key, intent, is_kept, is_held, digests, arrived_at
+        "SELECT link_id::int8, key, version, shown_key, intent, is_kept, is_held, digests, arrived_at, reason
          FROM syncunit.incoming WHERE table_id = {table_id}",
         table_id
     );
@@ -85,7 +90,7 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
     let query = sql!(
         "SELECT k.link_id, k.key, k.shown_key::text, k.intent, k.digest, k.address, k.is_kept::int, k.is_held::int,
                 (coalesce(r.digest, 0) <> ALL (k.digests))::int, r.digest, (k.link_id = ANY (r.holders))::int, o.intent,
-                CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END
+                CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END, (r.holders || p.holders)::text, (k.reason IS NOT NULL)::int
          FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
         row = row_of("r", table_id, "k.key"),
         parent = row_of("p", parent_id, "k.parent"),
@@ -110,6 +115,8 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
                 is_shared: is(10),
                 unacknowledged: row.text(11)?.map(|_| row.word(11)).transpose()?,
                 foreign_parent: row.text(12)?,
+                holders: links_of(&row.text(13)?.unwrap_or_default()),
+                has_waited: is(14),
             });
             Ok(())
         })
@@ -146,14 +153,22 @@ pub fn explain(table_id: i32, reasons: &Spool) -> Result<()> {
     if reasons.is_empty() { Ok(()) } else { by_index(|| update.run()) }
 }
 
-/// How many of the link's rows wait for others, and how many are held.
-pub fn counts(link: i32) -> Result<[i64; 2]> {
+fn counts(condition: Sql) -> Result<[i64; 2]> {
     let counts = sql!(
-        "SELECT unnest(ARRAY[count(*) FILTER (WHERE NOT is_held), count(*) FILTER (WHERE is_held)]) FROM syncunit.incoming WHERE link_id = {link}",
-        link
+        "SELECT unnest(ARRAY[count(*) FILTER (WHERE NOT is_held), count(*) FILTER (WHERE is_held)]) FROM syncunit.incoming WHERE {condition}",
+        condition
     );
     let counts = as_keeper(|| counts.column_of_ints())?;
     Ok([counts[0], counts[1]])
+}
+
+/// How many rows wait for others, and how many are held.
+pub fn counts_of_link(link: i32) -> Result<[i64; 2]> {
+    counts(sql!("link_id = {link}", link))
+}
+
+pub fn counts_of_table(table_id: i32) -> Result<[i64; 2]> {
+    counts(sql!("table_id = {table_id}", table_id))
 }
 
 /// Keeps the versions' values with their renamed columns.

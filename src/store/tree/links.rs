@@ -39,6 +39,15 @@ pub fn follow(tree: &Tree) -> Result<()> {
     as_keeper(|| follow.run())
 }
 
+/// For the links over which rows have gone.
+pub fn cast_doubt(why: &str) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.link SET state = state || jsonb_build_object('doubt', {why}) WHERE sent + received > 0",
+        why = Sql::text(why)
+    );
+    as_keeper(|| update.run())
+}
+
 /// `moment` is the column that gets the time.
 fn save(link: &Neighbour, traffic: &Traffic, moment: &'static str) -> Result<()> {
     let update = sql!(

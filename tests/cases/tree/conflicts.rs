@@ -103,13 +103,14 @@ fn a_new_child_row_under_a_deleted_one_is_a_conflict() {
     for (at_root, at_shop, rows) in [
         (delete, "INSERT INTO line VALUES (1, 2)", vec![]),
         ("UPDATE transfer SET shop = 'hq'", "INSERT INTO line VALUES (1, 2)", vec!["hq: 1|1"]),
-        ("INSERT INTO line VALUES (1, 2)", delete, vec!["hq: 1|2", "shop: 1|2"]),
+        ("INSERT INTO line VALUES (1, 2)", delete, vec!["hq: 1|1 1|2", "shop: 1|1 1|2"]),
+        ("UPDATE transfer SET note = 'edited'", delete, vec!["hq: 1|1", "shop: 1|1"]),
     ] {
         let mut nodes = with_customer(pair(), "root");
         nodes["hq"].run(at_root);
         nodes["shop"].run(at_shop);
         nodes.settle();
-        assert_eq!(nodes.all("SELECT id, n FROM transfer LEFT JOIN line ON transfer = id"), rows);
+        assert_eq!(nodes.all("SELECT id, n FROM transfer LEFT JOIN line ON transfer = id ORDER BY n"), rows);
         assert_eq!(nodes.having("syncunit.incoming"), NONE);
         assert_ne!(nodes.all(CONFLICTS), NONE);
     }
@@ -132,4 +133,22 @@ fn an_edit_made_during_an_import_is_not_overwritten() {
     nodes.settle();
     assert_everywhere(&mut nodes, "SELECT name FROM customer", "hq");
     assert_eq!(nodes.all(CONFLICTS), ["hq: customer|shop|hq|shop|here"]);
+}
+
+#[test]
+fn child_rows_share_the_fate_of_a_delete_that_is_held() {
+    for (keep, rows) in [("here", vec!["hq: 1|1", "shop: 1|1"]), ("there", vec![])] {
+        let mut nodes = with_customer(pair(), "hold");
+        nodes["hq"].run("UPDATE transfer SET note = 'edited'");
+        nodes["shop"].run("DELETE FROM line; DELETE FROM transfer");
+        nodes.settle();
+        assert_eq!(
+            nodes["hq"].value("SELECT table_name, reason FROM syncunit.waiting"),
+            "line|its parent row is held in a conflict"
+        );
+        nodes["hq"].run(&format!("SELECT syncunit_resolve(1, '{keep}')"));
+        nodes.settle();
+        assert_eq!(nodes.all("SELECT id, n FROM transfer LEFT JOIN line ON transfer = id"), rows);
+        assert_eq!(nodes.having("syncunit.incoming"), NONE);
+    }
 }

@@ -137,3 +137,45 @@ fn a_login_speaks_for_its_node_alone() {
         (1, 0)
     );
 }
+
+#[test]
+fn neither_an_equal_copy_nor_a_feigned_restore_makes_a_row_a_neighbour_s_own() {
+    let mut nodes = Nodes::new("hq a:hq b:hq", SET_UP);
+    for shop in ["a", "b"] {
+        nodes[shop].run("INSERT INTO sale OVERRIDING SYSTEM VALUE VALUES (1, NULL, 'a'), (2, NULL, 'a')");
+        nodes.settle();
+    }
+    nodes["b"].run("DELETE FROM sale WHERE id = 1");
+    nodes.settle();
+    let unrecorded = nodes["hq"].value(
+        "BEGIN; INSERT INTO product VALUES (1, 'tea'); SELECT quote_literal(syncunit_export('b')); ROLLBACK",
+    );
+    nodes.import("b", &unrecorded);
+    nodes["b"].run("UPDATE sale SET note = 'b'");
+    nodes["b"].run("CALL syncunit_repair('hq')");
+    assert_eq!(
+        nodes["hq"].rows("SELECT note FROM sale; SELECT outcome FROM syncunit.conflict"),
+        ["a", "a", "held", "held"]
+    );
+}
+
+#[test]
+fn a_waiting_row_that_is_refused_later_holds_up_no_link() {
+    let mut nodes = Nodes::new("hq a:hq b:hq", SET_UP);
+    nodes["hq"].run("ALTER TABLE sale ADD CHECK (note <> 'bad')");
+    nodes["a"]
+        .run("INSERT INTO product VALUES (1, 'tea'); INSERT INTO sale (product, note) VALUES (1, 'bad')");
+    nodes.settle();
+    nodes["hq"].run("INSERT INTO product VALUES (1, 'tea')");
+    nodes["b"].run("INSERT INTO sale (note) VALUES ('b')");
+    nodes.settle();
+    assert!(nodes["hq"].value("SELECT reason FROM syncunit.waiting").contains("could not insert sale"));
+    assert!(
+        nodes["hq"]
+            .rows("SELECT problem FROM syncunit_check('sale')")
+            .contains(&"rows wait for others: 1".to_owned())
+    );
+    nodes["a"].run("UPDATE sale SET note = 'good'");
+    nodes.settle();
+    assert_eq!(nodes["hq"].rows("SELECT note FROM sale ORDER BY 1"), ["b", "good"]);
+}

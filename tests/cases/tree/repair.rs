@@ -103,3 +103,43 @@ fn a_node_that_has_lost_all_gets_its_own_rows_back() {
         "991|0",
     );
 }
+
+#[test]
+fn a_shop_s_newest_row_passes_a_restored_region_in_either_order() {
+    for order in [["shop", "region"], ["region", "shop"]] {
+        let mut nodes = Nodes::new("hq region:hq shop:region", SET_UP);
+        nodes["shop"].run("INSERT INTO sale (note) VALUES ('first')");
+        nodes.settle();
+        nodes.back_up("region");
+        nodes["shop"].run("UPDATE sale SET note = 'second'");
+        nodes.settle();
+        nodes["shop"].run("UPDATE sale SET note = 'third'");
+        nodes.exchange("shop");
+        nodes.restore("region");
+        for node in order {
+            let parent = nodes.parent(node);
+            nodes[node].run(&format!("CALL syncunit_repair('{parent}')"));
+        }
+        nodes.settle();
+        assert_everywhere(&mut nodes, "SELECT note FROM sale", "third");
+    }
+}
+
+#[test]
+fn what_may_have_set_nodes_apart_is_said_until_a_repair() {
+    let mut nodes = pair();
+    nodes["hq"].run("INSERT INTO customer VALUES (1, 'a'), (2, 'b')");
+    nodes.settle();
+    for change in [
+        "ALTER TABLE customer ADD luck float8 DEFAULT random()",
+        "SELECT syncunit_remove_route('customer'); DELETE FROM customer WHERE id = 1 AND current_database() ~ 'shop$'; SELECT syncunit_route('customer', 'both')",
+    ] {
+        nodes.everywhere(change);
+        nodes.exchange("shop");
+        assert!(nodes["shop"].heard().contains("rows may differ from those of node \"hq\""));
+        nodes["shop"].run("CALL syncunit_repair('hq')");
+        let rows = nodes["hq"].rows("TABLE customer ORDER BY 1").join(" ");
+        assert_everywhere(&mut nodes, "TABLE customer ORDER BY 1", &rows);
+        assert_eq!(nodes.all("SELECT problem FROM syncunit_check() WHERE problem ~ 'may differ'"), NONE);
+    }
+}

@@ -1,0 +1,25 @@
+//! Ends a conflict that is held.
+
+use super::station::{Care, Station};
+use super::{no_tree, unready};
+use crate::error::{Code, Error, Result};
+use crate::flow::as_owner;
+use crate::model::Keep;
+use crate::store::tree::{conflicts, nodes};
+use crate::{catalog, pg};
+
+pub fn resolve(id: i64, keep: Keep) -> Result<()> {
+    let (tree, caller) = (nodes::take_turn()?.ok_or_else(no_tree)?, pg::current_role());
+    catalog::require_member(tree.owner, "the tree")?;
+    as_owner(tree.owner, || {
+        let station = Station::open(tree, caller, Care::Exchange)?;
+        match conflicts::outcome(id)?.as_deref() {
+            Some("held") => conflicts::resolve(id, keep, caller).and_then(|()| station.take()).map(drop),
+            Some(outcome) => Err(unready(format!("conflict {id} is not held"))
+                .detail(format!("Its outcome is \"{outcome}\"."))
+                .hint("To have other values, just write them.")),
+            None => Err(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("conflict {id} does not exist"))
+                .hint("Take its id from syncunit.conflict, on the node that holds it.")),
+        }
+    })
+}

@@ -1,0 +1,48 @@
+//! Work that must wait until the transaction has committed.
+
+use std::cell::RefCell;
+use std::ffi::c_void;
+
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, TransactionId, XactEvent};
+
+use super::guard::{catch, warning};
+use crate::error::Result;
+
+type Work = Box<dyn FnOnce() -> Result<()>>;
+
+thread_local! {
+    /// Each with the subtransaction that asked for it.
+    static WAITING: RefCell<Vec<(TransactionId, Work)>> = RefCell::default();
+}
+
+pub(super) fn install() {
+    // SAFETY: the function is static, and takes no argument of ours.
+    unsafe { pg_sys::RegisterXactCallback(Some(at_end), std::ptr::null_mut()) }
+}
+
+/// `work` cannot use the database, and its error is a warning. It is dropped by a rollback, also to a savepoint, by a
+/// crash and by PREPARE TRANSACTION.
+pub fn after_commit(work: impl FnOnce() -> Result<()> + 'static) {
+    // SAFETY: a transaction is under way.
+    let transaction = unsafe {
+        pg_sys::ForceSyncCommit();
+        pg_sys::GetCurrentTransactionId()
+    };
+    WAITING.with_borrow_mut(|waiting| waiting.push((transaction, Box::new(work))));
+}
+
+#[pg_guard]
+unsafe extern "C-unwind" fn at_end(event: XactEvent::Type, _argument: *mut c_void) {
+    if ![XactEvent::XACT_EVENT_COMMIT, XactEvent::XACT_EVENT_ABORT, XactEvent::XACT_EVENT_PREPARE]
+        .contains(&event)
+    {
+        return;
+    }
+    for (transaction, work) in WAITING.take().into_iter().filter(|_| event == XactEvent::XACT_EVENT_COMMIT) {
+        // SAFETY: the commit is recorded by now, with those of the subtransactions that were not rolled back.
+        if unsafe { pg_sys::TransactionIdDidCommit(transaction) } {
+            catch(work).unwrap_or_else(warning);
+        }
+    }
+}
