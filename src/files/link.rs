@@ -2,7 +2,10 @@
 //!
 //! A chunk starts with a byte that says whether the rest is packed.
 
+use std::cell::RefCell;
 use std::io::{Read, Seek, SeekFrom};
+
+use zstd::bulk::Compressor;
 
 use super::root::{BUFFER, Root};
 use crate::error::{Code, Error, Result};
@@ -13,6 +16,14 @@ const RAW: u8 = 0;
 const PACKED: u8 = 1;
 /// A chunk is packed if this much from its middle shrinks by a tenth.
 const SAMPLE: usize = 4096;
+
+thread_local! {
+    static PACKER: RefCell<Compressor<'static>> = RefCell::new(Compressor::new(1).expect("that level exists"));
+}
+
+fn pack(bytes: &[u8]) -> std::io::Result<Vec<u8>> {
+    PACKER.with_borrow_mut(|packer| packer.compress(bytes))
+}
 
 pub fn stats_here(root: &str, paths: &[String], with_hashes: bool) -> Result<Vec<Found>> {
     let root = Root::open(root)?;
@@ -28,16 +39,17 @@ pub fn chunk(root: &str, path: &str, start: u64) -> Result<Option<Vec<u8>>> {
     let root = Root::open(root)?;
     let Ok((mut file, _)) = root.file(path)? else { return Ok(None) };
     let mut read = || {
-        let mut chunk = Vec::with_capacity(1 + BUFFER);
+        // Room that is never touched. Once malloc has seen so large a block, it keeps the heap between two chunks.
+        let mut chunk = Vec::with_capacity(32 * BUFFER);
         chunk.push(RAW);
         file.seek(SeekFrom::Start(start))?;
         file.by_ref().take(BUFFER as u64).read_to_end(&mut chunk)?;
         let (bytes, size) = (&chunk[1..], SAMPLE.min(chunk.len() - 1));
         let sample = &bytes[(bytes.len() - size) / 2..][..size];
-        if zstd::bulk::compress(sample, 1)?.len() * 10 > size * 9 {
+        if pack(sample)?.len() * 10 > size * 9 {
             return Ok(chunk);
         }
-        Ok([&[PACKED][..], &zstd::bulk::compress(bytes, 1)?].concat())
+        Ok([&[PACKED][..], &pack(bytes)?].concat())
     };
     read().map(Some).map_err(|error| root.failed("read", path, &error))
 }

@@ -6,11 +6,12 @@ use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
 use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use rustix::fs::{Access, AtFlags, accessat};
 use xxhash_rust::xxh3::Xxh3;
 
 use super::failed;
 use crate::error::{Code, Error, Result};
-use crate::model::{Found, STORE, Stat};
+use crate::model::{Found, STORE, Stat, location};
 use crate::pg;
 
 pub(super) const BUFFER: usize = 256 << 10;
@@ -100,6 +101,24 @@ impl Root {
         let hash = known.map_or_else(|| hash_of(file).map(|hasher| hex(&hasher)), Ok);
         let hash = hash.map_err(|error| self.failed("read", path, &error))?;
         Ok(Found::File(Stat { hash: Some(hash), ..stat }))
+    }
+
+    /// Whether the nearest folder on the way to it that exists can be written.
+    pub fn can_write(&self, path: &str) -> bool {
+        let mut folders = Path::new(path).ancestors().skip(1).map(|folder| Path::new(".").join(folder));
+        let nearest = folders.find(|folder| self.dir.symlink_metadata(folder).is_ok());
+        let nearest = nearest.and_then(|folder| self.dir.open_dir(folder).ok());
+        nearest.is_some_and(|folder| {
+            accessat(folder, ".", Access::WRITE_OK | Access::EXEC_OK, AtFlags::empty()).is_ok()
+        })
+    }
+
+    /// The location of a path, with its symbolic links resolved if it exists.
+    pub fn resolved(&self, path: &str) -> String {
+        location(
+            &self.name,
+            &self.dir.canonicalize(path).map_or(path.to_owned(), |it| it.to_string_lossy().into_owned()),
+        )
     }
 
     pub(super) fn failed(&self, doing: &str, path: &str, error: &io::Error) -> Error {

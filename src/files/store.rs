@@ -20,11 +20,14 @@ use crate::error::Result;
 use crate::model::{Brought, Found, STORE, Stat};
 
 const JOURNAL: &str = "journal.";
+const STAGED: &str = "next.";
 const KEPT: &str = "kept.";
 
 pub struct Store {
     pub root: Root,
     folder: String,
+    /// 0 if this one has written nothing yet.
+    transaction: i64,
 }
 
 /// A file that is being written.
@@ -50,8 +53,8 @@ fn folder_of(path: &str) -> &str {
 
 impl Store {
     /// It is made when it is first written.
-    pub fn new(root: Root, database: &str) -> Self {
-        Self { root, folder: format!("{STORE}/{:016x}", xxh3_64(database.as_bytes())) }
+    pub fn new(root: Root, database: &str, transaction: i64) -> Self {
+        Self { root, transaction, folder: format!("{STORE}/{:016x}", xxh3_64(database.as_bytes())) }
     }
 
     /// As a path below the root.
@@ -68,10 +71,18 @@ impl Store {
         format!("part.{:016x}.{}", xxh3_64(path.as_bytes()), stat.hash())
     }
 
+    /// For the `n`th file of a journal, until the commit.
+    pub fn staged_name(transaction: i64, token: i64, n: usize) -> String {
+        format!("{STAGED}{transaction}.{token:x}.{n}")
+    }
+
     /// Where the content of a file is, as this transaction has it.
     pub fn content_of(&self, path: &str, known: Option<&Brought>) -> String {
-        let staged = known.and_then(|known| known.replaces.as_ref()).map(|(name, _)| self.path(name));
-        staged.filter(|staged| self.root.dir.exists(staged)).unwrap_or_else(|| path.to_owned())
+        let staged = known.and_then(|known| known.replaces.as_ref()).map(|(name, _)| name);
+        let own = staged.filter(|name| name.starts_with(&format!("{STAGED}{}.", self.transaction)));
+        own.map(|name| self.path(name))
+            .filter(|own| self.root.dir.exists(own))
+            .unwrap_or_else(|| path.to_owned())
     }
 
     fn io<T>(&self, doing: &str, path: &str, work: impl FnOnce() -> io::Result<T>) -> Result<T> {
@@ -174,6 +185,10 @@ impl Store {
     /// Whether it is a version that was replaced, and of which hash.
     pub fn kept_hash(name: &str) -> Option<&str> {
         name.strip_prefix(KEPT)
+    }
+
+    pub fn is_staged(name: &str) -> bool {
+        name.starts_with(STAGED)
     }
 
     pub fn is_journal(name: &str) -> bool {

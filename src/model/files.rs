@@ -48,7 +48,7 @@ pub struct Place {
     pub root: String,
     pub path: String,
     pub reference: String,
-    /// The source, and the reference as that has it.
+    /// The source, and the prefix and the path there.
     pub origin: String,
     pub table_id: i32,
     pub column_id: i32,
@@ -138,7 +138,7 @@ pub fn file_name(column: usize) -> Sql {
     sql!("\"syncunit file {column}\"", column)
 }
 
-fn is_url(reference: &str) -> bool {
+pub fn is_url(reference: &str) -> bool {
     reference.contains("://") || reference.starts_with("//")
 }
 

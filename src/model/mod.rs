@@ -45,7 +45,8 @@ pub use config::{
 pub use constraint::{Projection, Reference, Unique};
 pub use description::Description;
 pub use files::{
-    Brought, FileMapping, Found, LinkedFile, Place, STORE, Stat, file_name, location, paths, renamed_file,
+    Brought, FileMapping, Found, LinkedFile, Place, STORE, Stat, file_name, is_url, location, paths,
+    renamed_file,
 };
 pub use graph::{Cause, Graph, Node, Timing};
 pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};

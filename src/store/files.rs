@@ -103,6 +103,10 @@ pub fn brought_with<'a>(hashes: impl IntoIterator<Item = &'a str>) -> Result<Has
     brought_where(&sql!("hash = ANY ({hashes})", hashes = Sql::texts(hashes)))
 }
 
+pub fn brought_below<'a>(roots: impl IntoIterator<Item = &'a String>) -> Result<HashMap<String, Brought>> {
+    brought_where(&sql!("file #>> '{place,root}' = ANY ({roots})", roots = Sql::texts(roots)))
+}
+
 pub fn brought_for(table_id: i32, column_id: i32) -> Result<HashMap<String, Brought>> {
     brought_where(&sql!(
         "file -> 'place' @> jsonb_build_object('table_id', {table_id}, 'column_id', {column_id})",

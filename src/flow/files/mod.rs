@@ -25,7 +25,8 @@ use crate::store::files;
 
 fn open_store(root: &str) -> Result<Rc<Store>> {
     let database = sql!("SELECT current_database()::text").first_text()?.unwrap_or_default();
-    Ok(Rc::new(Store::new(Root::open(root)?, &database)))
+    let transaction = sql!("SELECT txid_current_if_assigned()").first_int()?.unwrap_or_default();
+    Ok(Rc::new(Store::new(Root::open(root)?, &database, transaction)))
 }
 
 fn transaction() -> Result<i64> {
@@ -64,8 +65,11 @@ fn recover(store: &Rc<Store>) -> Result<()> {
                 (Some(_), None) => {}
             }
         }
-        store.replace(&committed)?;
         files::save_brought(left.into_iter())?;
+        if let Err(error) = store.replace(&committed) {
+            pg::warning(error);
+            continue;
+        }
         let store = store.clone();
         pg::after_commit(move || store.remove(&journal.name));
     }

@@ -1,21 +1,28 @@
 //! Removes the files that syncunit brought and that neither a row nor an undo needs, and clears the stores.
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, HashMap, HashSet};
+use std::iter::repeat;
 use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::{open_store, take_turn, transaction};
 use crate::catalog::Depth;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::files::Store;
 use crate::flow::{as_owner, open};
-use crate::model::{Brought, Catalog, location, output, paths};
+use crate::model::{Brought, Catalog, Table, output, paths};
 use crate::pg::{self, Snapshot};
 use crate::store::files;
 
 /// By the root as it was typed.
 type Stores = HashMap<String, Rc<Store>>;
+
+thread_local! {
+    /// The transaction of the last purge.
+    static LAST_PURGE: Cell<i64> = const { Cell::new(0) };
+}
 
 /// For the entities of the owners that the caller is a member of. Every owner's rows count as references.
 pub fn purge() -> Result<()> {
@@ -52,15 +59,22 @@ pub fn purge() -> Result<()> {
             }
         }
         unused.retain(|_, file| own.contains_key(&file.place.root));
-        catalogs.iter().try_for_each(|(owner, catalog)| {
-            as_owner(*owner, || strike_used(catalog, &stores, &mut unused))
-        })?;
+        for (owner, catalog) in &catalogs {
+            for (table, (column, _)) in
+                catalog.tables.iter().flat_map(|table| repeat(table).zip(table.linked_columns()))
+            {
+                as_owner(*owner, || strike_used(catalog, table, column, &stores, &mut unused))?;
+            }
+        }
         Ok((unused, files::undoable_hashes()?.into_iter().collect::<HashSet<_>>()))
     })?;
+    LAST_PURGE.set(transaction()?);
     files::forget_brought(unused.keys().cloned())?;
     let mut unused = unused.into_values().into_group_map_by(|file| file.place.root.clone());
     for (root, store) in own {
         let mut litter = store.names()?;
+        // A replacement that has failed so far is still to come.
+        litter.retain(|name| !Store::is_staged(name));
         litter.retain(|name| {
             !Store::is_journal(name) && Store::kept_hash(name).is_none_or(|hash| !kept.contains(hash))
         });
@@ -85,39 +99,72 @@ pub fn purge() -> Result<()> {
     Ok(())
 }
 
-/// A reference counts as it was written, and in every spelling that the mappings allow.
-fn strike_used(catalog: &Catalog, stores: &Stores, unused: &mut HashMap<String, Brought>) -> Result<()> {
-    let by_reference = unused
-        .iter()
-        .map(|(location, file)| (file.place.reference.clone(), location.clone()))
-        .into_group_map();
-    for table in catalog.tables.iter().filter(|_| !by_reference.is_empty()) {
-        let mappings = &catalog.entity_of(table).config.file_mappings;
-        for (column, _) in table.linked_columns() {
-            let references = sql!(
-                "SELECT {value} FROM {rows} t UNION ALL TABLE {undoable}",
-                value = output(&sql!("{value}::text", value = table.columns()[column].value())),
-                rows = table.relation.name.sql(),
-                undoable = files::undoable_references(table, column)?
-            );
-            references.each(|row| {
-                let Some(reference) = row.text(0)? else { return Ok(()) };
-                by_reference
-                    .get(&reference)
-                    .into_iter()
-                    .flatten()
-                    .for_each(|location| drop(unused.remove(location)));
-                for mapping in mappings.iter().filter(|mapping| reference.starts_with(&mapping.prefix)) {
-                    let Some(store) = mapping.root.as_ref().and_then(|root| stores.get(root)) else {
-                        continue;
-                    };
-                    for path in paths(&mapping.prefix, &reference).unwrap_or_default() {
-                        unused.remove(&location(&store.root.name, &path));
-                    }
-                }
-                Ok(())
-            })?;
-        }
+/// Its removals come at the commit, and would take what an apply has since found in place.
+pub(super) fn refuse_after_purge() -> Result<()> {
+    if LAST_PURGE.get() != transaction()? {
+        return Ok(());
     }
-    Ok(())
+    Err(Error::new(
+        Code::ERRCODE_ACTIVE_SQL_TRANSACTION,
+        "files cannot be applied after a purge in the same transaction",
+    )
+    .hint("Commit first, or purge last."))
+}
+
+/// No purge will see this column's references any more, so its files are no longer syncunit's to remove.
+pub(super) fn release(catalog: &Catalog, table: &Table, column: usize) -> Result<()> {
+    let mut stores = Stores::new();
+    for root in catalog.entity_of(table).config.file_mappings.iter().filter_map(|it| it.root.as_ref()) {
+        stores.extend(pg::subtransaction(|| open_store(root))?.map(|store| (root.clone(), store)));
+    }
+    let all = files::brought_below(stores.values().map(|store| &store.root.name))?;
+    let mut unused = all.clone();
+    Snapshot::pin(|| strike_used(catalog, table, column, &stores, &mut unused))?;
+    files::forget_brought(all.into_keys().filter(|location| !unused.contains_key(location)))
+}
+
+/// A reference counts as it was written, in every spelling that the mappings allow, and through symbolic links.
+fn strike_used(
+    catalog: &Catalog,
+    table: &Table,
+    column: usize,
+    stores: &Stores,
+    unused: &mut HashMap<String, Brought>,
+) -> Result<()> {
+    let names = unused.iter().flat_map(|(location, Brought { place, .. })| {
+        let resolved = stores
+            .values()
+            .find(|store| store.root.name == place.root)
+            .map(|store| store.root.resolved(&place.path));
+        resolved.into_iter().chain([place.reference.clone()]).map(|name| (name, location.clone()))
+    });
+    let (by_name, mappings) = (names.into_group_map(), &catalog.entity_of(table).config.file_mappings);
+    let references = sql!(
+        "SELECT {value} FROM {rows} t UNION TABLE {undoable}",
+        value = output(&sql!("{value}::text", value = table.columns()[column].value())),
+        rows = table.relation.name.sql(),
+        undoable = files::undoable_references(table, column)?
+    );
+    if by_name.is_empty() {
+        return Ok(());
+    }
+    references.each(|row| {
+        let Some(reference) = row.text(0)? else { return Ok(()) };
+        let mut names = vec![reference.clone()];
+        for mapping in mappings.iter().filter(|mapping| reference.starts_with(&mapping.prefix)) {
+            let Some(store) = mapping.root.as_ref().and_then(|root| stores.get(root)) else { continue };
+            names.extend(
+                paths(&mapping.prefix, &reference)
+                    .unwrap_or_default()
+                    .iter()
+                    .map(|path| store.root.resolved(path)),
+            );
+        }
+        names
+            .iter()
+            .filter_map(|name| by_name.get(name))
+            .flatten()
+            .for_each(|location| drop(unused.remove(location)));
+        Ok(())
+    })
 }

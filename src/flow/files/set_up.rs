@@ -28,7 +28,16 @@ pub fn link(entity: &str, table: u32, typed: &str, on_collision: Option<OnCollis
             meant(typed, relation.names()).map_err(|miss| relation.no_column(typed, &miss))?.to_owned();
         match on_collision {
             Some(on_collision) => files.insert(column, on_collision),
-            None => files.remove(&column),
+            None => {
+                let catalog = open::open(&[name.to_owned()], Depth::Tables)?;
+                let linked = catalog.tables.iter().find(|it| it.oid() == table && it.config.entity == name);
+                if let Some((linked, place)) =
+                    linked.zip(relation.position(&column)).filter(|_| files.contains_key(&column))
+                {
+                    super::purge::release(&catalog, linked, place)?;
+                }
+                files.remove(&column)
+            }
         };
         Ok(())
     })

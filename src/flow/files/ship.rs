@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{open_store, stage, take_turn, transaction};
+use super::{open_store, purge, stage, take_turn, transaction};
 use crate::error::{Code, Error, Result};
 use crate::files::Store;
 use crate::model::{Brought, Found, Graph, LinkedFile, Stat};
@@ -58,6 +58,7 @@ impl Shipment {
         if chosen.is_empty() {
             return Ok(stale);
         }
+        purge::refuse_after_purge()?;
         for root in chosen.iter().map(|(_, file)| &file.place.root).sorted().dedup() {
             if !self.stores.contains_key(root) {
                 let store = self.stores.entry(root.clone()).or_insert(open_store(root)?);
@@ -132,13 +133,13 @@ impl Shipment {
             .unique_by(|due| due.file.place.location())
             .into_group_map_by(|due| &due.file.place.root)
         {
-            let (store, token) = (self.stores[root].clone(), pg::random()?);
+            let (store, transaction, token) = (self.stores[root].clone(), transaction()?, pg::random()?);
             let brought = due.iter().enumerate().map(|(n, Due { file, .. })| Brought {
                 place: file.place.clone(),
                 stat: file.wanted.clone(),
-                replaces: file.old.clone().map(|old| (format!("next.{token:x}.{n}"), old)),
+                replaces: file.old.clone().map(|old| (Store::staged_name(transaction, token, n), old)),
             });
-            let journal = store.write_journal(transaction()?, token, brought.collect())?;
+            let journal = store.write_journal(transaction, token, brought.collect())?;
             store.place(&journal, &due.iter().map(|due| due.content.clone()).collect_vec())?;
             files::save_brought(journal.files.iter())?;
             pg::after_commit(move || {

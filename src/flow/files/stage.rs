@@ -36,7 +36,9 @@ fn stage_all<'a>(stores: &Stores, files: &[&'a LinkedFile]) -> Result<Vec<&'a Li
         .values()
         .map(|file| (file.stat.hash(), (&file.place.root, file.place.path.clone())))
         .collect();
-    let (mut whole, mut lacking) = (Vec::new(), files.to_vec());
+    let (mut lacking, theirs): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.source.is_none());
+    lacking.extend(at_each_source(theirs, unchanged)?);
+    let mut whole = Vec::new();
     // Of equal files one is fetched, and then the others have a copy.
     while !lacking.is_empty() {
         let mut remote = Vec::new();
@@ -55,24 +57,50 @@ fn stage_all<'a>(stores: &Stores, files: &[&'a LinkedFile]) -> Result<Vec<&'a Li
         let mut hashes = std::collections::HashSet::new();
         let first: Vec<_>;
         (first, lacking) = remote.into_iter().partition(|file| hashes.insert(file.wanted.hash()));
-        let origin = |file: &&'a LinkedFile| file.source.as_ref().map(|(server, root, _)| (server, root));
-        for (origin, files) in first.into_iter().into_group_map_by(origin) {
-            let (server, root) = origin.expect("they have a source");
-            let fetch = |source: &dyn Source| fetch(stores, source, root, files);
-            let fetched = match server {
-                Some(server) => Sources::briefly(server, fetch)?,
-                None => Snapshot::pin(|| fetch(&Local::Schema))?,
-            };
-            for file in fetched {
-                copies.insert(
-                    file.wanted.hash(),
-                    (&file.place.root, stores[&file.place.root].path(&name(file))),
-                );
-                whole.push(file);
-            }
+        for file in at_each_source(first, |source, root, files| fetch(stores, source, root, files))? {
+            copies.insert(file.wanted.hash(), (&file.place.root, stores[&file.place.root].path(&name(file))));
+            whole.push(file);
         }
     }
     Ok(whole)
+}
+
+/// Calls `pick` with each source and root, and returns all that it has picked.
+fn at_each_source<'a>(
+    files: Vec<&'a LinkedFile>,
+    pick: impl Fn(&dyn Source, &str, Vec<&'a LinkedFile>) -> Result<Vec<&'a LinkedFile>>,
+) -> Result<Vec<&'a LinkedFile>> {
+    let origin = |file: &&'a LinkedFile| file.source.as_ref().map(|(server, root, _)| (server, root));
+    let pick = |(origin, files): (Option<(&Option<String>, &String)>, Vec<_>)| match origin
+        .expect("they have a source")
+    {
+        (Some(server), root) => Sources::briefly(server, |source| pick(source, root, files)),
+        (None, root) => Snapshot::pin(|| pick(&Local::Schema, root, files)),
+    };
+    files.into_iter().into_group_map_by(origin).into_iter().map(pick).flatten_ok().collect()
+}
+
+/// Those that are at the source as the compare saw them: by size and time, or else by their hash.
+fn unchanged<'a>(
+    source: &dyn Source,
+    root: &str,
+    mut files: Vec<&'a LinkedFile>,
+) -> Result<Vec<&'a LinkedFile>> {
+    let mut same = Vec::new();
+    for with_hashes in [false, true] {
+        let paths = files.iter().map(|file| path_there(file)).collect_vec();
+        let found =
+            if paths.is_empty() { Vec::new() } else { files::stats(source, root, &paths, with_hashes)? };
+        for (file, found) in std::mem::take(&mut files).into_iter().zip(found) {
+            match found {
+                Found::File(now) if now.looks_like(&file.wanted) || now.hash == file.wanted.hash => {
+                    same.push(file)
+                }
+                _ => files.push(file),
+            }
+        }
+    }
+    Ok(same)
 }
 
 fn path_there(file: &LinkedFile) -> &str {
@@ -84,16 +112,8 @@ fn fetch<'a>(
     stores: &Stores,
     source: &dyn Source,
     root: &str,
-    files: Vec<&'a LinkedFile>,
+    mut files: Vec<&'a LinkedFile>,
 ) -> Result<Vec<&'a LinkedFile>> {
-    let stats = |files: &[&'a LinkedFile], with_hashes| {
-        files::stats(source, root, &files.iter().map(|file| path_there(file)).collect_vec(), with_hashes)
-    };
-    // One that has grown would still have its first bytes right. If only its time has changed, the hash will tell.
-    let is_as_large = |(file, found): (&&'a LinkedFile, Found)| {
-        matches!(found, Found::File(now) if now.size == file.wanted.size).then_some(*file)
-    };
-    let mut files = files.iter().zip(stats(&files, false)?).filter_map(is_as_large).collect_vec();
     let mut whole = Vec::new();
     while !files.is_empty() {
         let store = |file: &LinkedFile| &stores[&file.place.root];

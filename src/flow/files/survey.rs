@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::files::{self, Store};
 use crate::model::{
     Brought, Changes, Entity, FileMapping, Found, Json, LinkedFile, OnCollision, Place, Role, Selection,
-    Source, Stat, TablePair, each_batch, file_name, location, paths, renamed_file,
+    Source, Stat, TablePair, each_batch, file_name, is_url, location, paths, renamed_file,
 };
 use crate::pg::{self, Spool, Value};
 use crate::source::{Origin, Sources};
@@ -269,7 +269,7 @@ impl Surveyor<'_> {
         for theirs in self.at_source(mapping, source_root, doubtful, true)? {
             let (reference, known) = (theirs.reference, known(&theirs.path));
             let file = self.file(mapping, &store, theirs);
-            self.judge(&store, reference, file, known)?;
+            self.judge(mapping, &store, reference, file, known)?;
         }
         Ok(())
     }
@@ -286,7 +286,7 @@ impl Surveyor<'_> {
             place: Place {
                 root: store.root.name.clone(),
                 reference: mapping.mapped(reference),
-                origin: serde_json::json!([server, schema, reference]).to_string(),
+                origin: serde_json::json!([server, schema, mapping.source_prefix, path]).to_string(),
                 table_id: table.config.table_id,
                 column_id: table.config.columns[self.column].id,
                 path,
@@ -332,6 +332,7 @@ impl Surveyor<'_> {
 
     fn judge(
         &mut self,
+        mapping: &FileMapping,
         store: &Store,
         theirs: &str,
         mut file: LinkedFile,
@@ -344,7 +345,17 @@ impl Surveyor<'_> {
             self.renames.insert(theirs.to_owned(), reference.clone());
             claim = self.claim(store, &mut file, None)?;
         }
+        let Place { reference, path, .. } = &file.place;
+        let meant = paths(&mapping.prefix, reference).unwrap_or_default();
+        // A name that has become part of a URL is read as one.
+        let likely = if is_url(reference) && !is_url(theirs) { 1 } else { meant.len() };
         match claim {
+            Ok(true) if !meant.iter().take(likely).any(|meant| meant == path) => {
+                self.block(reference, theirs, &format!("as \"{reference}\" would mean another file"))
+            }
+            Ok(true) if !file.is_in_place() && !store.root.can_write(path) => {
+                self.block(reference, theirs, "here lies in no folder that can be written")
+            }
             Ok(true) => self.add(&file),
             Ok(false) => {
                 let why = format!("would overwrite another file here, \"{}\"", file.place.location());

@@ -137,3 +137,24 @@ fn a_full_disk_leaves_all_as_it_was() {
     assert!(error.contains("No space left on device"), "{error}");
     assert_eq!(left, [NONE; 3]);
 }
+
+#[test]
+fn a_replacement_that_fails_after_the_commit_shows_until_it_is_made() {
+    let mut shop = Shop::new();
+    shop.add(1, "x/a", "old");
+    shop.converge();
+    shop.there.write("x/a", "new");
+    shop.compare();
+    let folder = shop.here.0.join("x");
+    let chmod =
+        |mode: &str| syncunit_tests::succeed(syncunit_tests::as_server("chmod").arg(mode).arg(&folder));
+    chmod("555");
+    shop.apply("");
+    assert!(shop.sides.here.heard().contains("could not replace"));
+    assert_eq!(shop.sides.here.value("SELECT status FROM syncunit_verify()"), "different");
+    assert!(shop.compare()[0].contains("blocked"));
+    shop.sides.here.run("SELECT syncunit_purge()");
+    chmod("755");
+    assert_eq!(shop.compare(), NONE);
+    assert_eq!(shop.here.files(), ["x/a=new"]);
+}

@@ -120,3 +120,27 @@ fn what_cannot_carry_files_is_refused() {
     shop.sides.converge();
     assert_eq!(shop.here.files(), NONE);
 }
+
+#[test]
+fn a_name_that_cannot_be_had_here_blocks_its_unit_alone() {
+    let mut shop = Shop::new();
+    let (there, here) = (shop.there.to_string(), shop.here.to_string());
+    shop.sides
+        .here
+        .run(&format!("SELECT syncunit_map_files('product', '', 'https://live/', '{there}', '{here}')"));
+    ["good", "gone/a", "shut/a", "a#1"].into_iter().zip(1..).for_each(|(path, id)| shop.add(id, path, path));
+    symlink("nowhere", shop.here.0.join("gone")).unwrap();
+    shop.here.write("shut/.keep", "");
+    succeed(as_server("chmod").arg("555").arg(shop.here.0.join("shut")));
+    let units = shop.compare();
+    for (unit, why) in units.iter().zip([
+        "ready",
+        "no folder that can be written",
+        "no folder that can be written",
+        "would mean another file",
+    ]) {
+        assert!(unit.contains(why), "{unit}");
+    }
+    assert_eq!(shop.apply(", on_blocked => 'skip'"), ["applied", "skipped", "skipped", "skipped"]);
+    succeed(as_server("chmod").arg("755").arg(shop.here.0.join("shut")));
+}

@@ -230,3 +230,44 @@ fn files_go_with_child_rows_a_local_source_capture_and_an_exported_set_up() {
         ["log"]
     );
 }
+
+#[test]
+fn a_purge_spares_what_is_reached_by_a_link_or_an_unlinked_column_or_a_later_apply() {
+    let mut shop = Shop::new();
+    shop.add(1, "real/a", "a");
+    shop.add(2, "b", "b");
+    shop.add(3, "c", "c");
+    shop.sides.here.run("SELECT syncunit_link_files('product', 'product', 'name')");
+    shop.converge();
+    [&shop.there, &shop.here]
+        .iter()
+        .for_each(|root| std::os::unix::fs::symlink("real", root.0.join("now")).unwrap());
+    shop.sides.source.run(
+        "UPDATE product SET picture = 'now/a', name = 'b' WHERE id = 1; DELETE FROM product WHERE id > 1",
+    );
+    shop.converge();
+    shop.sides.here.run("SELECT syncunit_unlink_files('product', 'product', 'name')");
+
+    shop.sides.source.run("INSERT INTO product VALUES (4, 'c')");
+    let both = format!("SELECT syncunit_purge(0, '0'); SELECT syncunit_compare(); {}", Shop::apply_call(""));
+    shop.sides.here.fails(&both, "25001", "after a purge");
+    shop.sides.here.run("SELECT syncunit_purge(0, '0')");
+    assert_eq!(shop.here.files(), ["b=b", "now=", "real/a=a"]);
+}
+
+#[test]
+fn a_new_query_is_the_same_reference_and_a_copy_here_hides_no_change_there() {
+    let mut shop = Shop::new();
+    shop.there.write("a", "one");
+    shop.sides.source.run("INSERT INTO product VALUES (1, 'a?v=1')");
+    shop.converge();
+    shop.there.write("a", "two");
+    shop.sides.source.run("UPDATE product SET picture = 'a?v=2'");
+    shop.converge();
+    assert_eq!(shop.here.files(), ["a=two"]);
+
+    shop.add(2, "twin", "two");
+    shop.compare();
+    shop.there.write("twin", "owt");
+    shop.sides.here.fails(&Shop::apply_call(""), "55000", "has changed at the source");
+}
