@@ -13,12 +13,14 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use cap_std::fs::OpenOptions;
+use rustix::fs::{Advice, fadvise};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::root::{Root, each_block, hash_of, hex};
 use crate::error::Result;
 use crate::model::{Brought, Found, STORE, Stat};
 
+const FLUSH_BYTES: i64 = 8 << 20;
 const JOURNAL: &str = "journal.";
 const STAGED: &str = "next.";
 const KEPT: &str = "kept.";
@@ -288,6 +290,11 @@ impl Part {
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.hasher.update(bytes);
         self.size += bytes.len() as i64;
-        self.file.write_all(bytes)
+        self.file.write_all(bytes)?;
+        if self.size / FLUSH_BYTES > (self.size - bytes.len() as i64) / FLUSH_BYTES {
+            // Starts the write to disk while more arrives, and leaves the cache to the database.
+            fadvise(&self.file, 0, None, Advice::DontNeed)?;
+        }
+        Ok(())
     }
 }

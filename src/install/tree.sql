@@ -57,7 +57,7 @@ CREATE TABLE syncunit.routed_row (
     size     bigint NOT NULL,
     address  text,
     holders  int[] NOT NULL,
-    keepers  int[] NOT NULL,
+    keepers  text NOT NULL,
     PRIMARY KEY (table_id, key)
 );
 
@@ -82,7 +82,7 @@ CREATE TABLE syncunit.incoming (
     shown_key   jsonb NOT NULL,
     intent      text NOT NULL,
     version     jsonb,
-    is_kept     boolean NOT NULL,
+    keepers     text,
     digests     bigint[],
     arrived_at  timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
     is_held     boolean NOT NULL DEFAULT false,

@@ -38,8 +38,8 @@ pub struct ParcelTable {
     pub key: Vec<String>,
     pub numbers: String,
     pub intents: String,
-    /// `row`, `kept` for one that its writer keeps, or `gone`.
-    pub states: String,
+    /// A JSON array of the nodes that keep the row, or NULL where there is no row.
+    pub keepers: String,
     /// Of a probe's row, or of the old values of a change that a restored node has made.
     pub digests: String,
     pub columns: Vec<FrozenColumn>,

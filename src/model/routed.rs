@@ -24,8 +24,9 @@ pub struct Agreed {
     pub address: Option<String>,
     /// The links whose other end has it.
     pub holders: Vec<i32>,
-    /// Those that lead to a node which addressed it to another, and `Agreed::HERE` if this node did.
-    pub keepers: Vec<i32>,
+    /// The nodes that addressed it to another branch. They travel with it, so that a conflict which brings a deleted
+    /// row back brings it to them too.
+    pub keepers: Vec<String>,
 }
 
 /// A row that a neighbour is to be told of.
@@ -38,7 +39,6 @@ pub struct Due {
 }
 
 impl Agreed {
-    pub const HERE: i32 = 0;
     /// In place of a digest.
     pub const ABSENT: i64 = 0;
 }

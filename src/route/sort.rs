@@ -22,12 +22,11 @@ pub struct Sighting {
 }
 
 /// A neighbour's version of the row, which this node now has too.
-#[derive(Clone, Copy)]
 pub struct Arrival {
     pub link: i32,
     /// It was written, and so is locked. Otherwise any difference is an edit made here.
     pub is_written: bool,
-    pub is_kept: bool,
+    pub keepers: Vec<String>,
     pub intent: Intent,
 }
 
@@ -42,13 +41,21 @@ impl<'a> Sorter<'a> {
         address.and_then(|address| self.branches.get(address)) == Some(&link)
     }
 
-    fn has_share(&self, route: &Route, to: &Neighbour, row: &Sighting, had: bool, keepers: &[i32]) -> bool {
+    fn has_share(
+        &self,
+        route: &Route,
+        to: &Neighbour,
+        row: &Sighting,
+        had: bool,
+        keepers: &[String],
+    ) -> bool {
         match (route.direction.leads(to.is_parent), &route.node_column) {
             // A leaf's own rows in a table that comes from above go nowhere, and so are drift.
             (false, None) if route.direction == Direction::Down && self.branches.is_empty() => true,
             (false, _) => had,
             (true, Some(_)) if !to.is_parent && row.is_main => {
-                self.leads_to(to.link_id, row.address.as_deref()) || keepers.contains(&to.link_id)
+                self.leads_to(to.link_id, row.address.as_deref())
+                    || keepers.iter().any(|keeper| self.leads_to(to.link_id, Some(keeper)))
             }
             (true, Some(_)) if !to.is_parent => row.above.as_ref().map_or(had, |it| it.contains(&to.link_id)),
             (true, _) => true,
@@ -61,17 +68,17 @@ impl<'a> Sorter<'a> {
         route: &Route,
         before: Option<&Agreed>,
         now: Option<Sighting>,
-        arrival: Option<Arrival>,
+        arrival: Option<&Arrival>,
     ) -> (Option<Agreed>, Vec<Due>) {
         let is_changed = before.map(|row| row.digest) != now.as_ref().map(|row| row.digest);
         let writer = arrival.filter(|arrival| arrival.is_written);
         let mut keepers = before.map(|row| row.keepers.clone()).unwrap_or_default();
-        keepers.extend(arrival.filter(|arrival| arrival.is_kept).map(|arrival| arrival.link));
+        keepers.extend(arrival.into_iter().flat_map(|arrival| arrival.keepers.iter().cloned()));
         if let Some(row) = now.as_ref().filter(|row| row.is_main && route.node_column.is_some()) {
             let address = row.address.as_deref();
             let is_away = address != self.this && address.is_none_or(|it| !self.branches.contains_key(it));
             let is_addressed_here = writer.is_none() && before.is_none_or(|it| it.address != row.address);
-            keepers.extend((is_away && is_addressed_here).then_some(Agreed::HERE));
+            keepers.extend(self.this.filter(|_| is_away && is_addressed_here).map(str::to_owned));
         }
         keepers.sort_unstable();
         keepers.dedup();

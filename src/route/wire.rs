@@ -42,7 +42,8 @@ pub fn with_values(routed: &Routed, entries: &Spool) -> Result<Spool> {
 pub fn pack(routed: &Routed, entries: &Spool) -> Result<ParcelTable> {
     let order = Sql::list(routed.key_values("key"));
     let entries =
-        sql!("SELECT * FROM {entries} ORDER BY number, intent, state, {order}", entries, order).to_spool()?;
+        sql!("SELECT * FROM {entries} ORDER BY number, intent, has_values, {order}", entries, order)
+            .to_spool()?;
     let array = |value: Sql| {
         sql!("SELECT ARRAY(SELECT {value} FROM {entries})::text", value, entries)
             .first_text()
@@ -59,7 +60,7 @@ pub fn pack(routed: &Routed, entries: &Spool) -> Result<ParcelTable> {
         key: routed.key_names(),
         numbers: array(sql!("number"))?,
         intents: array(sql!("intent"))?,
-        states: array(sql!("state"))?,
+        keepers: array(sql!("keepers"))?,
         digests: array(sql!("digests::text"))?,
         columns: routed
             .sent
@@ -85,11 +86,11 @@ pub fn misfit(routed: &Routed, theirs: &ParcelTable) -> Option<String> {
     extra.map(|it| format!("column \"{}\" is missing or ignored here", it.name)).or(differing).or(key)
 }
 
-/// `key, intent, version, is_kept, digests` of the entries that are numbered above `received`. The table fits.
+/// `key, intent, version, keepers, digests` of the entries that are numbered above `received`. The table fits.
 pub fn unpack(routed: &Routed, table: &ParcelTable, received: i64) -> Result<Spool> {
     let malformed = |why: &str| Error::new(Code::ERRCODE_DATA_CORRUPTED, why);
     let columns = table.columns.iter().sorted_by_key(|column| &column.name).map(|column| &column.values);
-    let arrays = [&table.numbers, &table.intents, &table.states, &table.digests].into_iter().chain(columns);
+    let arrays = [&table.numbers, &table.intents, &table.keepers, &table.digests].into_iter().chain(columns);
     let arrays = arrays.map(|text| sql!("{text}::text[]", text = Sql::text(text))).collect_vec();
     let is_even = sql!(
         "SELECT FROM unnest(ARRAY[{sizes}]) size HAVING count(DISTINCT size) = 1 AND max(size) <= {most}",
@@ -103,10 +104,10 @@ pub fn unpack(routed: &Routed, table: &ParcelTable, received: i64) -> Result<Spo
     let text =
         |place: usize| names[routed.sent.iter().position(|&it| it == place).expect("keys travel")].clone();
     let entries = sql!(
-        "SELECT {key} AS key, intent, CASE WHEN state <> 'gone' THEN jsonb_object({columns}, ARRAY[{names}]) END AS version,
-                state = 'kept' AS is_kept, digests::int8[],
-                num_nulls(number, {key_texts}) = 0 AND intent = ANY ({intents}) AND state IN ('row', 'kept', 'gone') AS is_sound
-         FROM unnest({arrays}) u(number, intent, state, digests, {names}) WHERE (number::int8 > {received}) IS NOT FALSE",
+        "SELECT {key} AS key, intent, CASE WHEN keepers IS NOT NULL THEN jsonb_object({columns}, ARRAY[{names}]) END AS version,
+                keepers, digests::int8[],
+                num_nulls(number, {key_texts}) = 0 AND intent = ANY ({intents}) AS is_sound
+         FROM unnest({arrays}) u(number, intent, keepers, digests, {names}) WHERE (number::int8 > {received}) IS NOT FALSE",
         key = stored_key(routed, text),
         columns = Sql::texts(routed.columns().map(|column| &column.name)),
         key_texts = Sql::list(routed.table().key.iter().map(|&place| text(place))),

@@ -68,7 +68,7 @@ impl Station {
                         is_main,
                         above,
                     });
-                    let arrival = extra.arrivals.get(&id).and_then(|arrivals| arrivals.get(&key)).copied();
+                    let arrival = extra.arrivals.get(&id).and_then(|arrivals| arrivals.get(&key));
                     let (after, due) = sorter.sort(&routed.route, known.as_ref(), now, arrival);
                     for due in due {
                         let stays = after.as_ref().is_some_and(|row| row.holders.contains(&due.link));

@@ -63,7 +63,7 @@ impl Station {
         let tables = self.tables.iter().filter(|routed| ids.contains(&routed.id().into())).collect_vec();
         let read = |routed: &&Routed| {
             let entries = sql!(
-                "SELECT key, intent, number, state, digest, has_values,
+                "SELECT key, intent, number, keepers, digest, has_values,
                         CASE WHEN intent IN ('probe', 'doubt') THEN ARRAY[digest] WHEN intent = 'change' AND {is_behind} THEN digests END AS digests
                  FROM {entries} WHERE table_id = {id}",
                 is_behind = to.state.is_behind,

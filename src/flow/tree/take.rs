@@ -280,7 +280,7 @@ impl<'a> Pass<'a> {
             }
             Verdict::Defer => send(Intent::Crossed)?,
             Verdict::Same if case.is_foreign && !self.may_adopt(routed, &offer) => {}
-            Verdict::Same => self.arrive(routed, &offer, false, offer.is_kept && !case.is_foreign),
+            Verdict::Same => self.arrive(routed, &offer, false, !case.is_foreign),
         }
         to.ended.push(&[link, key])
     }
@@ -295,9 +295,10 @@ impl<'a> Pass<'a> {
         }
     }
 
-    fn arrive(&mut self, routed: &Routed, offer: &Offer, is_written: bool, is_kept: bool) {
-        let is_kept = is_kept && !self.station.neighbour(offer.link).is_parent;
-        let arrival = Arrival { link: offer.link, is_written, is_kept, intent: offer.intent };
+    fn arrive(&mut self, routed: &Routed, offer: &Offer, is_written: bool, is_trusted: bool) {
+        let is_keeper = |node: &&String| is_trusted && self.station.tree.find(node).is_some();
+        let keepers = offer.keepers.iter().filter(is_keeper).cloned().collect();
+        let arrival = Arrival { link: offer.link, is_written, keepers, intent: offer.intent };
         self.arrivals.entry(routed.id()).or_default().insert(offer.key.clone(), arrival);
     }
 
@@ -306,7 +307,7 @@ impl<'a> Pass<'a> {
         let spool = Spool::of("key text")?;
         keys.iter().try_for_each(|key| spool.push(&[Value::Text(key)]))?;
         let entries = sql!(
-            "SELECT key, {intent} AS intent, NULL::jsonb AS version, false AS is_kept, NULL::int8[] AS digests FROM {spool}",
+            "SELECT key, {intent} AS intent, NULL::jsonb AS version, NULL::text AS keepers, NULL::int8[] AS digests FROM {spool}",
             intent = Intent::Implied,
             spool
         );
@@ -324,7 +325,7 @@ impl<'a> Pass<'a> {
                 Fate::Written | Fate::InPlace => {
                     // The neighbour may have an implied one waiting, so that goes to it like an edit made here.
                     if offer.intent != Intent::Implied {
-                        self.arrive(routed, offer, fate == Fate::Written, offer.is_kept);
+                        self.arrive(routed, offer, fate == Fate::Written, true);
                     }
                     ended.push(&[link, key])?;
                 }

@@ -21,8 +21,8 @@ pub fn record(routed: &Routed, found: &Spool) -> Result<i64> {
              ON CONFLICT (conflict_id) DO UPDATE SET (here, there, outcome) = (excluded.here, excluded.there, excluded.outcome)
              WHERE (c.here, c.there, c.outcome) IS DISTINCT FROM (excluded.here, excluded.there, excluded.outcome)
          ), marked AS (
-             INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, is_kept, is_held, conflict_id)
-             SELECT link_id, {table_id}, key, shown_key, '', false, outcome = 'held', id FROM found
+             INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, is_held, conflict_id)
+             SELECT link_id, {table_id}, key, shown_key, '', outcome = 'held', id FROM found
              ON CONFLICT (table_id, key, link_id) DO UPDATE SET (is_held, conflict_id) = (excluded.is_held, excluded.conflict_id)
              WHERE (i.is_held, i.conflict_id) IS DISTINCT FROM (excluded.is_held, excluded.conflict_id))
          SELECT count(*) FROM found WHERE is_new",

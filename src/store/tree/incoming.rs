@@ -1,7 +1,7 @@
 //! The rows that have arrived, until they are in their tables or have lost a conflict.
 
 use super::ledger::row_of;
-use super::{by_index, links_of, look_up, outgoing};
+use super::{by_index, links_of, look_up, names_of, outgoing};
 use crate::error::Result;
 use crate::model::Intent;
 use crate::pg::{Spool, as_keeper};
@@ -16,7 +16,7 @@ pub struct Offer {
     pub intent: Intent,
     pub digest: Option<i64>,
     pub address: Option<String>,
-    pub is_kept: bool,
+    pub keepers: Vec<String>,
     pub is_held: bool,
     /// It says which old values it changed, and they are not ours.
     pub is_outdated: bool,
@@ -45,17 +45,17 @@ fn among(table_id: i32, keys: &Spool) -> Sql {
     sql!("ctid = ANY (ARRAY(SELECT i.ctid FROM {keys} k {entry}))", keys, entry)
 }
 
-/// `entries` has `key, shown_key, intent, version, is_kept, digests`. Each takes the place of an earlier one for its row,
+/// `entries` has `key, shown_key, intent, version, keepers, digests`. Each takes the place of an earlier one for its row,
 /// whose claims it inherits. Returns how many they were.
 pub fn add(link: i32, table_id: i32, entries: &Spool) -> Result<usize> {
     let add = sql!(
         "WITH added AS (
-             INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, version, is_kept, digests)
-             SELECT {link}, {table_id}, key, shown_key, intent, version, is_kept, digests FROM {entries}
+             INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, version, keepers, digests)
+             SELECT {link}, {table_id}, key, shown_key, intent, version, keepers, digests FROM {entries}
              WHERE intent NOT IN ('probe', 'doubt')
              ON CONFLICT (table_id, key, link_id) DO UPDATE
              SET intent = CASE WHEN excluded.intent = 'change' AND i.intent IN ('mend', 'correction') THEN i.intent ELSE excluded.intent END,
-                 version = excluded.version, is_kept = excluded.is_kept, reason = NULL,
+                 version = excluded.version, keepers = excluded.keepers, reason = NULL,
                  digests = CASE WHEN i.digests IS NOT NULL THEN i.digests || excluded.digests END,
                  conflict_id = CASE WHEN i.is_held THEN i.conflict_id END
              RETURNING 1)
@@ -78,7 +78,7 @@ pub fn tables() -> Result<Vec<i64>> {
 /// `link_id, key, version` and more.
 pub fn load(table_id: i32) -> Result<Spool> {
     let entries = sql!(
-        "SELECT link_id::int8, key, version, shown_key, intent, is_kept, is_held, digests, arrived_at, reason
+        "SELECT link_id::int8, key, version, shown_key, intent, keepers, is_held, digests, arrived_at, reason
          FROM syncunit.incoming WHERE table_id = {table_id}",
         table_id
     );
@@ -88,7 +88,7 @@ pub fn load(table_id: i32) -> Result<Spool> {
 /// `offered` is what `load` returned, with each version's `digest, address, parent`. The newest come first.
 pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<Vec<Offer>> {
     let query = sql!(
-        "SELECT k.link_id, k.key, k.shown_key::text, k.intent, k.digest, k.address, k.is_kept::int, k.is_held::int,
+        "SELECT k.link_id, k.key, k.shown_key::text, k.intent, k.digest, k.address, k.keepers, k.is_held::int,
                 (coalesce(r.digest, 0) <> ALL (k.digests))::int, r.digest, (k.link_id = ANY (r.holders))::int, o.intent,
                 CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END, (r.holders || p.holders)::text, (k.reason IS NOT NULL)::int
          FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
@@ -108,7 +108,7 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
                 intent: row.word(3)?,
                 digest: row.int(4),
                 address: row.text(5)?,
-                is_kept: is(6),
+                keepers: names_of(row.text(6)?),
                 is_held: is(7),
                 is_outdated: is(8),
                 ours: row.int(9),
@@ -144,8 +144,8 @@ pub fn remove(table_id: i32, keys: &Spool) -> Result<()> {
 /// `reasons` has `link_id, key, reason`.
 pub fn explain(table_id: i32, reasons: &Spool) -> Result<()> {
     let update = sql!(
-        "INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, is_kept, reason)
-         SELECT link_id, {table_id}, key, 'null', '', false, reason FROM {reasons}
+        "INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, reason)
+         SELECT link_id, {table_id}, key, 'null', '', reason FROM {reasons}
          ON CONFLICT (table_id, key, link_id) DO UPDATE SET reason = excluded.reason WHERE i.reason IS DISTINCT FROM excluded.reason",
         table_id,
         reasons

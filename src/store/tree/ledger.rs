@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{by_index, links_of, look_up};
+use super::{by_index, links_of, look_up, names_of};
 use crate::error::Result;
 use crate::model::{Agreed, Routed};
 use crate::pg::{Row, Spool, Value};
@@ -58,14 +58,14 @@ pub fn each(
         look
     );
     let entries = sql!(
-        "SELECT k.key, k.is_logged::int, r.digest, r.size, r.address, r.holders::text, r.keepers::text,
+        "SELECT k.key, k.is_logged::int, r.digest, r.size, r.address, r.holders::text, r.keepers,
                 k.digest, k.size, k.address, p.holders::text
          FROM {keys} k {before} {parent}",
         keys = keys.join_spools()?,
         before = row_of("r", table_id, "k.key"),
         parent = row_of("p", routed.parent_id(), "k.parent")
     );
-    let links = |row: &Row, column| Ok(row.text(column)?.as_deref().map(links_of));
+    let links = |row: &Row, column| row.text(column).map(|text| text.as_deref().map(links_of));
     let agreed = |row: &Row, first: usize| -> Result<_> {
         let Some(digest) = row.int(first) else { return Ok(None) };
         Ok(Some(Agreed {
@@ -77,14 +77,13 @@ pub fn each(
     };
     by_index(|| {
         entries.each(|row| {
-            let [holders, keepers, above]: [Result<_>; 3] = [5, 6, 10].map(|column| links(row, column));
-            let (holders, keepers) = (holders?.unwrap_or_default(), keepers?.unwrap_or_default());
+            let (holders, keepers) = (links(row, 5)?.unwrap_or_default(), names_of(row.text(6)?));
             each(Entry {
                 key: row.text(0)?.unwrap_or_default(),
                 is_logged: row.id(1) == 1,
                 before: agreed(row, 2)?.map(|agreed| Agreed { holders, keepers, ..agreed }),
                 now: agreed(row, 7)?,
-                above: above?,
+                above: links(row, 10)?,
             })
         })
     })
@@ -129,8 +128,8 @@ impl Amendments {
 
     pub fn set(&self, key: &str, row: Option<&Agreed>) -> Result<()> {
         let Some(row) = row else { return self.gone.push(&[Value::Text(key)]) };
-        let [holders, keepers] =
-            [&row.holders, &row.keepers].map(|links| format!("{{{}}}", links.iter().join(",")));
+        let holders = format!("{{{}}}", row.holders.iter().join(","));
+        let keepers = serde_json::json!(row.keepers).to_string();
         let address = row.address.as_deref().map_or(Value::Null, Value::Text);
         let (digest, size) = (Value::Int(row.digest), Value::Int(row.size));
         self.rows.push(&[
@@ -146,7 +145,7 @@ impl Amendments {
     pub fn save(self) -> Result<()> {
         let Self { table_id, rows, gone } = self;
         let save = sql!(
-            "INSERT INTO syncunit.routed_row SELECT {table_id}, key, digest, size, address, holders::int[], keepers::int[] FROM {rows}
+            "INSERT INTO syncunit.routed_row SELECT {table_id}, key, digest, size, address, holders::int[], keepers FROM {rows}
              ON CONFLICT (table_id, key) DO UPDATE
              SET (digest, size, address, holders, keepers) = (excluded.digest, excluded.size, excluded.address, excluded.holders, excluded.keepers);
              DELETE FROM syncunit.routed_row WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {gone} k {row}))",

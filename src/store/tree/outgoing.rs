@@ -18,7 +18,7 @@ pub struct Queue(Spool);
 
 /// What goes into one parcel.
 pub struct Selection {
-    /// `entry, table_id, key, intent, number`, and what the ledger says: `state, digest, digests, has_values`.
+    /// `entry, table_id, key, intent, number`, and what the ledger says: `keepers, digest, digests, has_values`.
     pub entries: Spool,
     /// How many of them have the new number, and how many of those are no probes.
     pub new: usize,
@@ -124,7 +124,7 @@ pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Selection> {
     let candidates = sql!(
         "SELECT o.number, o.is_suspended::int, CASE WHEN s.has_values THEN r.size ELSE 32 + octet_length(o.key)::int8 END,
                 o.ctid AS entry, o.table_id, o.key, o.intent, coalesce(o.number, {number}) AS number,
-                CASE WHEN NOT s.is_shared THEN 'gone' WHEN r.keepers = '{}' THEN 'row' ELSE 'kept' END AS state,
+                CASE WHEN s.has_values THEN r.keepers END AS keepers,
                 CASE WHEN s.is_shared THEN r.digest END AS digest, o.digests, s.has_values
          FROM (SELECT ctid, *, {suspended} AS is_suspended FROM syncunit.outgoing o
                WHERE link_id = {link} AND intent <> 'mute' ORDER BY number, turn) o {row},
@@ -136,7 +136,7 @@ pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Selection> {
         number
     );
     let entries = Spool::of(
-        "entry tid, table_id int, key text, intent text, number int8, state text, digest int8, digests int8[], has_values bool",
+        "entry tid, table_id int, key text, intent text, number int8, keepers text, digest int8, digests int8[], has_values bool",
     )?;
     let (left_out, mut room, mut new, mut more) = (Spool::of("entry tid")?, max_bytes, 0, false);
     by_index(|| {

@@ -152,3 +152,19 @@ fn child_rows_share_the_fate_of_a_delete_that_is_held() {
         assert_eq!(nodes.having("syncunit.incoming"), NONE);
     }
 }
+
+#[test]
+fn a_deleted_row_that_a_conflict_brings_back_returns_to_its_writer_too() {
+    let mut nodes = with_customer(company(), "hold");
+    nodes["oslo"].run("INSERT INTO transfer VALUES (2, 'rome')");
+    nodes.settle();
+    nodes["hq"].run("DELETE FROM transfer WHERE id = 2");
+    nodes["rome"].run("UPDATE transfer SET note = 'got'");
+    nodes.settle();
+    nodes["hq"].run("SELECT syncunit_resolve(1, 'there')");
+    nodes.settle();
+    assert_eq!(
+        nodes.all("SELECT note FROM transfer WHERE id = 2"),
+        ["hq: got", "north: got", "south: got", "oslo: got", "rome: got"]
+    );
+}
