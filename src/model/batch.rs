@@ -67,9 +67,7 @@ impl Batch {
     /// that large values do not pile up.
     pub fn next_fetch(&self) -> usize {
         const BYTES: usize = 512 * 1024;
-        let rows_in = |bytes: usize| bytes * self.rows / self.wire_size().max(1);
-        // A few large rows, or the source would wait for us.
-        rows_in(BYTES).max(rows_in(4 * BYTES).min(4)).clamp(1, 3000)
+        (BYTES * self.rows / self.wire_size().max(1)).clamp(1, 3000)
     }
 
     #[inline]
