@@ -5,8 +5,7 @@ mod tests {
     use pgrx::pg_test;
 
     use crate::error::Code;
-    use crate::model::{Batch, SourceRows};
-    use crate::pg::{self, Cursor, Snapshot, Spool, Value};
+    use crate::pg::{self, Batch, Cursor, Snapshot, SourceRows, Spool, Value};
     use crate::sql::Sql;
 
     /// Our encoders read the common types in place. PostgreSQL's send function is the oracle.

@@ -18,8 +18,10 @@ mod pg;
 mod plan;
 mod report;
 mod route;
+mod sketch;
 mod source;
 mod store;
+mod words;
 
 pgrx::pg_module_magic!(name, version);
 

@@ -2,8 +2,9 @@
 
 use super::word;
 use crate::error::{Error, Result};
-use crate::model::{FileMapping, OnCollision};
+use crate::model::FileMapping;
 use crate::pg::{Call, Output};
+use crate::words::OnCollision;
 use crate::{files, flow};
 
 fn link(call: &Call, on_collision: Option<OnCollision>) -> Result<Output> {

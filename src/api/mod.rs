@@ -8,9 +8,9 @@ mod unattended;
 
 use crate::catalog;
 use crate::error::Result;
-use crate::model::Word;
 use crate::pg::Call;
 use crate::source::Origin;
+use crate::words::Word;
 
 crate::export! {
     syncunit_add_entity => setup::add_entity,

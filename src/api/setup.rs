@@ -4,9 +4,10 @@ use super::{given, origin, word};
 use crate::error::Result;
 use crate::flow::options::{self, EntityOptions, TableOptions};
 use crate::flow::register::{self, NewEntity, NewSchema};
-use crate::model::{Access, ColumnMapping, ReferenceConfig, Word};
+use crate::model::{ColumnMapping, ReferenceConfig};
 use crate::pg::{self, Call, Output};
 use crate::source::Origin;
+use crate::words::{Access, Word};
 use crate::{catalog, flow};
 
 fn new_origin(call: &Call) -> Result<Origin> {

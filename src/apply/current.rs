@@ -1,9 +1,10 @@
 //! Checks that the rows that changes concern are still as the run saw them.
 
 use crate::error::Result;
-use crate::model::{Changes, OnStale, Op, Pending, Role, Roles, Selection, Side, Word};
+use crate::model::{Changes, Pending, Role, Roles, Selection, Side};
 use crate::pg::{Reader, Spool, Value, progress};
 use crate::sql::Sql;
+use crate::words::{OnStale, Op, Word};
 
 /// The destination's row for each of `rows` that has one: a `Changes` row, then `rel, tid`.
 /// `lock` is empty, or a locking clause for the row `t`.

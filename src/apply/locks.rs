@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::current::current_rows;
 use crate::error::{Error, Result};
-use crate::model::{Catalog, Changes, OnStale, Op, Pending, Reference, Role};
+use crate::model::{Catalog, Changes, Pending, Reference, Role};
 use crate::pg::{Spool, lock, progress};
 use crate::sql::Sql;
+use crate::words::{OnStale, Op};
 
 /// What was locked, for each table.
 #[derive(Default)]

@@ -2,9 +2,10 @@
 
 use super::current::current_rows;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Changes, Graph, Op, Role};
+use crate::model::{Catalog, Changes, Graph, Role};
 use crate::pg::{self, Spool, Value, progress};
 use crate::sql::Sql;
+use crate::words::Op;
 
 #[derive(serde::Deserialize)]
 struct Surprise {

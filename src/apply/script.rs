@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use super::{one_statement, sequences};
 use crate::error::Result;
-use crate::model::{ChangeSet, Changes, Graph, Op, Role, Roles, Schedule, same_form, to_text};
+use crate::model::{ChangeSet, Changes, Graph, Role, Roles, Schedule, same_form, to_text};
 use crate::pg::{Spool, Value};
 use crate::sql::Sql;
+use crate::words::Op;
 
 /// `targets` names the source's tables, for a script that runs there.
 pub fn script(

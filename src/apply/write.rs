@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::one_statement;
 use crate::error::{Error, Result};
-use crate::model::{Graph, Op, Pending, Phase, Role, Roles, Schedule, Word, Write};
+use crate::model::{Graph, Pending, Role, Roles, Schedule, Write};
 use crate::pg::{self, Spool, Value, progress, subtransaction};
 use crate::sql::Sql;
+use crate::words::{Op, Phase, Word};
 
 /// Errors that come from the server or from other sessions, and from no row.
 const NOT_OF_A_ROW: [&str; 9] = ["08", "25", "40", "42", "53", "54", "55", "58", "XX"];

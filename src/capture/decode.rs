@@ -8,8 +8,9 @@ use itertools::Itertools;
 use super::Wanted;
 use super::pgoutput::{Field, Message, Tuple, parse};
 use crate::error::{Error, Result};
-use crate::model::{Events, Op, Seen, Witness, Word, Writes};
+use crate::model::{Events, Seen, Witness, Writes};
 use crate::pg::{self, Value};
+use crate::words::{Op, Word};
 
 /// Who wants a table, and where its replica identity has their key, if it does.
 type Interest<'a> = (&'a Wanted<'a>, Option<Vec<usize>>);

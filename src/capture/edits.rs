@@ -2,9 +2,10 @@
 
 use super::log::LOCAL_LOG;
 use crate::error::Result;
-use crate::model::{Changes, Op, Watch, key_text, output};
+use crate::model::{Changes, Watch, key_text, output};
 use crate::pg::{self, Spool};
 use crate::sql::Sql;
+use crate::words::Op;
 
 /// `key, n, op, old, at, by` of each row that was edited since an apply last wrote it: what the first edit found,
 /// and who made the last. `unread` picks the log's entries that the stored marks lack. The key is empty if the

@@ -4,8 +4,9 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use crate::error::Result;
-use crate::model::{Json, Seen, Settings, Source, Writes, micros_of};
+use crate::model::{Json, Seen, Source, Writes, micros_of};
 use crate::pg;
+use crate::pg::Settings;
 use crate::sql::Sql;
 
 pub const LOCAL_LOG: &str = "syncunit.log";

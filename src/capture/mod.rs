@@ -25,7 +25,8 @@ pub use standing::{Recorder, Standing, standing};
 pub use trigger::{lock_here, remove_here, set_here};
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Events, Feed, Position, Seen, Source, Tap, Via, Writes};
+use crate::model::{Events, Feed, Position, Seen, Source, Tap, Writes};
+use crate::words::Via;
 
 /// What a feed has recorded since its position, as far as the source's snapshot has it.
 #[derive(Default)]

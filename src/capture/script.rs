@@ -10,9 +10,10 @@ use super::slot::{self, State};
 use super::standing::{Standing, has_identity};
 use super::{is_standby, reader, trigger};
 use crate::error::{Code, Error, Result};
-use crate::model::{Feed, Source, Tap, Via};
+use crate::model::{Feed, Source, Tap};
 use crate::pg;
 use crate::sql::Sql;
+use crate::words::Via;
 
 /// Transactions.
 #[derive(Default)]

@@ -6,7 +6,8 @@ use super::decode::Decoder;
 use super::line::{Line, transaction};
 use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, snapshot};
 use crate::error::{Code, Error, Result};
-use crate::model::{Feed, Position, Source, Witness, each_batch, micros_of};
+use crate::model::{Feed, Position, Source, Witness, micros_of};
+use crate::pg::each_batch;
 use crate::sql::Sql;
 
 #[derive(Deserialize)]

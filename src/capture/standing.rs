@@ -4,8 +4,10 @@ use serde::Deserialize;
 
 use super::{fault, trigger};
 use crate::error::{Code, Error, Result};
-use crate::model::{CATALOG_SETTINGS, Feed, Footing, Source, Tap, Tapping, Via, stamp};
+use crate::model::{Feed, Footing, Source, Tap, Tapping, stamp};
+use crate::pg::CATALOG_SETTINGS;
 use crate::sql::Sql;
+use crate::words::Via;
 
 /// What records a table's writes.
 #[derive(Clone, Copy)]

@@ -4,8 +4,9 @@ use super::line::{BRIEFLY, patiently};
 use super::log::LOCAL_LOG;
 use super::standing::Standing;
 use crate::error::Result;
-use crate::model::{FIXED_SETTINGS, Tap, output};
+use crate::model::{Tap, output};
 use crate::pg;
+use crate::pg::FIXED_SETTINGS;
 use crate::sql::Sql;
 use std::ffi::CString;
 

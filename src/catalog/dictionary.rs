@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use super::names::require_member;
 use crate::error::{Code, Error, Result};
-use crate::model::{Entries, Miss, meant};
+use crate::model::Entries;
 use crate::pg::{as_keeper, is_member};
 use crate::sql::Sql;
+use crate::words::{Miss, meant};
 
 /// A dictionary goes into the queries that use it.
 const MAX_ENTRIES: usize = 500_000;

@@ -6,9 +6,9 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Miss, listed, meant};
 use crate::pg::{self, as_keeper, is_member, subtransaction, with_caller_settings};
 use crate::sql::Sql;
+use crate::words::{Miss, listed, meant};
 
 #[derive(Clone, Deserialize)]
 pub struct Named {

@@ -8,8 +8,9 @@ use itertools::Itertools;
 use super::local_ids::LocalIds;
 use super::{Relations, constraints};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Config, Entity, EntityConfig, Link, Miss, Relation, Table, TableConfig, stamp};
+use crate::model::{Catalog, Config, Entity, EntityConfig, Link, Relation, Table, TableConfig, stamp};
 use crate::sql::Sql;
+use crate::words::Miss;
 
 /// How much of the catalog a call needs.
 #[derive(Clone, Copy, PartialEq)]

@@ -4,8 +4,9 @@ use std::cmp::Ordering;
 
 use super::merge::{ChangeSink, Rules};
 use crate::error::Result;
-use crate::model::{Changes, Flaw, Op, Roles, SourceRow, Word};
-use crate::pg::{self, Row, RowCodec, Spool, Value};
+use crate::model::{Changes, Flaw, Roles};
+use crate::pg::{self, Row, RowCodec, SourceRow, Spool, Value};
+use crate::words::{Op, Word};
 
 #[derive(Clone, Copy, Default)]
 pub struct Counts {

@@ -4,9 +4,10 @@ use std::rc::Rc;
 
 use super::find::{keys_of, text_array, text_arrays};
 use crate::error::{Error, Result};
-use crate::model::{Roles, Selection, Table, TablePair, meant, numbered};
+use crate::model::{Roles, Selection, Table, TablePair, numbered};
 use crate::pg::Spool;
 use crate::sql::Sql;
+use crate::words::meant;
 
 /// Past either limit an entity is compared whole, which by then costs less than asking by key.
 pub const MAX_KEYS: usize = 100_000;

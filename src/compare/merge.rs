@@ -6,7 +6,7 @@
 use std::cmp::Ordering;
 
 use crate::error::Result;
-use crate::model::{Batch, SourceRow, SourceRows};
+use crate::pg::{Batch, SourceRow, SourceRows};
 
 pub trait Rules {
     type Row;

@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Batch, Flaw, Selection, SourceRows, TablePair};
+use crate::model::{Flaw, Selection, TablePair};
+use crate::pg::{Batch, SourceRows};
 use crate::pg::{RowCodec, progress};
 use crate::sql::Sql;
 

@@ -5,11 +5,9 @@ use pgrx::pg_sys::{C_COLLATION_OID, INT8OID, TEXTOID};
 use super::merge::{ChangeSink, Fault, Merge};
 use super::reader::{self, Reader, Traffic};
 use crate::error::{Code, Error, Result};
-use crate::model::{
-    Flaw, Role, Roles, Selection, Side, SourceRow, SourceRows, TablePair, each_batch, numbered, shown,
-    to_text,
-};
+use crate::model::{Flaw, Role, Roles, Selection, Side, TablePair, numbered, shown, to_text};
 use crate::pg::{Cursor, Field, RowCodec, Spool, Value};
+use crate::pg::{SourceRow, SourceRows, each_batch};
 use crate::sql::Sql;
 
 /// The source sorts, so that both servers work at once. If it sorts in another way than this

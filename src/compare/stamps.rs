@@ -1,9 +1,10 @@
 //! Gives the changes of a `point_in_time` or `condensed` table their times, and turns the latter's deletes into marks.
 
 use crate::error::Result;
-use crate::model::{Changes, Role, Roles, Target, key_text, micros_of, numbered, stamp, time_of};
+use crate::model::{Changes, Role, Roles, key_text, micros_of, numbered, stamp, time_of};
 use crate::pg::Spool;
 use crate::sql::Sql;
+use crate::words::Target;
 
 /// `id, at` of each change. `written` is as `logged` takes it, if the capture has missed nothing. Where it knows
 /// no time, the run's is the best bound, but a row that was only edited here keeps its own.

@@ -9,7 +9,8 @@ use zstd::bulk::Compressor;
 
 use super::root::{BUFFER, Root};
 use crate::error::{Code, Error, Result};
-use crate::model::{Found, Source, each_batch};
+use crate::model::{Found, Source};
+use crate::pg::each_batch;
 use crate::sql::Sql;
 
 const RAW: u8 = 0;

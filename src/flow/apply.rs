@@ -10,9 +10,10 @@ use super::review::{Opened, run_of};
 use crate::apply::{self, Deferred};
 use crate::catalog;
 use crate::error::Result;
-use crate::model::{Pending, Phase, Pick};
+use crate::model::{Pending, Pick};
 use crate::pg::{self, Snapshot, Spool, lock, progress};
 use crate::store::{self, Applied, Recorded, StoredApply, StoredRun};
+use crate::words::Phase;
 
 /// For whom and how the changes are written.
 #[derive(Clone, Copy)]

@@ -10,11 +10,12 @@ use super::{as_owner, open, rows_of};
 use crate::capture::{self, Plan};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{Feed, Via, Watch, Writes};
+use crate::model::{Feed, Watch, Writes};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::Sources;
 use crate::sql::Sql;
 use crate::store::watches::{self, Settled};
+use crate::words::Via;
 
 pub fn start(entity: Option<&str>, via: Option<Via>) -> Result<()> {
     let start = |(owner, names): (u32, Vec<String>)| {

@@ -12,11 +12,12 @@ use crate::catalog::{self, Depth};
 use crate::compare::Instances;
 use crate::error::{Error, Result};
 use crate::graph::{Checks, Edges, Units};
-use crate::model::{Catalog, Entity, Method, Phase, Table};
+use crate::model::{Catalog, Entity, Table};
 use crate::pg::{self, Snapshot, Spool, progress};
 use crate::plan;
 use crate::source::{Origin, Sources, Use};
 use crate::store::{self, Found, Reservations, Saved};
+use crate::words::{Method, Phase};
 
 pub fn compare(
     entity: Option<&str>,

@@ -9,12 +9,11 @@ use super::watching::{HERE, THERE, own_tapping, require_trigger_right};
 use crate::capture::{self, Plan, Recorder, Standing};
 use crate::catalog::{self, Depth};
 use crate::error::{Code, Error, Result};
-use crate::model::{
-    Catalog, Entity, EntityConfig, Feed, Seen, Source, Table, Tap, Tapping, Via, Watch, digest,
-};
+use crate::model::{Catalog, Entity, EntityConfig, Feed, Seen, Source, Table, Tap, Tapping, Watch, digest};
 use crate::pg::{self, Snapshot};
 use crate::source::{Local, Origin, Sources, Use};
 use crate::store::watches::{self, Captured};
+use crate::words::Via;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Occasion {

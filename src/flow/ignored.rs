@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use super::open;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, TableConfig, listed, meant};
+use crate::model::{Catalog, TableConfig};
 use crate::pg::Snapshot;
 use crate::source::{Origin, Use};
+use crate::words::{listed, meant};
 
 /// The tables that names were given for.
 #[derive(Clone, Copy)]

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use super::review::Opened;
 use crate::error::{Code, Error, Result};
-use crate::model::{Op, Pick, Selection, Side, Table};
+use crate::model::{Pick, Selection, Side, Table};
+use crate::words::Op;
 use crate::{plan, store};
 
 /// By default a table may lose this many rows, or this part of them if that is more.

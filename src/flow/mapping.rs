@@ -6,9 +6,10 @@ use super::validate::{Care, validate};
 use super::{as_owner, capture, open};
 use crate::catalog::{self, Depth};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, ColumnMapping, Entries, Table, TableConfig, meant};
+use crate::model::{Catalog, ColumnMapping, Entries, Table, TableConfig};
 use crate::pg::{self, Snapshot};
 use crate::source::{Origin, Sources, Use};
+use crate::words::meant;
 
 pub struct Wanted<'a> {
     pub entity: &'a str,

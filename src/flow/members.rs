@@ -6,9 +6,10 @@ use itertools::Itertools;
 
 use crate::catalog::{self, Child, Family, ForeignKeys, Relations};
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, EntityConfig, Relation, Scope, TableConfig, Warnings};
+use crate::model::{Config, EntityConfig, Relation, Scope, TableConfig};
 use crate::pg;
 use crate::source::{Origin, Sources};
+use crate::words::Warnings;
 
 fn new_table(entity: &EntityConfig, table: u32) -> TableConfig {
     TableConfig {

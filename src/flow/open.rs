@@ -7,10 +7,11 @@ use itertools::Itertools;
 use super::members::start_entity;
 use crate::catalog::{self, Depth, Relations};
 use crate::error::{Error, Result};
-use crate::model::{Catalog, Config, TableConfig, Warnings};
+use crate::model::{Catalog, Config, TableConfig};
 use crate::pg::{self, Snapshot, lock};
 use crate::source::Origin;
 use crate::store::delta;
+use crate::words::Warnings;
 
 /// A configuration that has followed its tables, in memory only.
 struct Followed {

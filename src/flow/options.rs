@@ -9,10 +9,11 @@ use super::validate::{Care, validate};
 use super::{as_owner, capture, ignored, open, sharing, targets};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, LocalEdits, Miss, Relation, TableConfig, Target, Warnings, meant};
+use crate::model::{Config, Relation, TableConfig};
 use crate::pg::expression::{Over, Purpose, normalize};
 use crate::source::Origin;
 use crate::sql::Sql;
+use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
 
 /// What is `None` stays as it is.
 pub struct EntityOptions {

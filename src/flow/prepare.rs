@@ -7,14 +7,12 @@ use super::review::Opened;
 use crate::apply::{self, RowLocks};
 use crate::error::{Code, Error, Result};
 use crate::graph::{self, Checks, Edges};
-use crate::model::{
-    Catalog, Cause, ChangeSet, Choice, Graph, Kind, Node, OnBlocked, OnStale, Op, Pending, Phase, Pick,
-    Schedule, Word,
-};
+use crate::model::{Catalog, Cause, ChangeSet, Choice, Graph, Node, Pending, Pick, Schedule};
 use crate::pg::{Snapshot, Spool, Value, progress};
 use crate::plan;
 use crate::sql::Sql;
 use crate::store::{self, StoredGraph};
+use crate::words::{Kind, OnBlocked, OnStale, Op, Phase, Word};
 
 /// How often to lock again what other sessions wrote between the lock and the check. Under REPEATABLE
 /// READ a row that is newer than the transaction can never be locked.

@@ -7,9 +7,10 @@ use itertools::Itertools;
 use super::as_owner;
 use super::review::Opened;
 use crate::error::{Code, Error, Result};
-use crate::model::{Format, UnitGraph};
+use crate::model::UnitGraph;
 use crate::report::{self, Page, Rows};
 use crate::store::{self, Statuses, StoredGraph, StoredRun};
+use crate::words::Format;
 
 /// A page holds this much and still opens at once.
 const MAX_UNITS: usize = 500;

@@ -10,10 +10,11 @@ use super::{as_owner, open};
 use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
 use crate::graph::{Checks, Edges};
-use crate::model::{Catalog, Graph, Kind, Node, OnBlocked, Pick, Roles};
+use crate::model::{Catalog, Graph, Node, Pick, Roles};
 use crate::pg::{Snapshot, Spool};
 use crate::sql::Sql;
 use crate::store::{self, StoredRun};
+use crate::words::{Kind, OnBlocked};
 use crate::{apply, catalog, plan};
 
 /// A stored run with its tables as they are now.

@@ -9,11 +9,12 @@ use super::refresh::{Refresh, Verdict};
 use crate::compare::{self, Collector, Counts, Instances, MAX_KEYS, Wish};
 use crate::error::{Code, Error, Result};
 use crate::graph::{self, Probe};
-use crate::model::{Catalog, ChangeSet, Changes, Entity, Keys, Method, Selection, TablePair};
+use crate::model::{Catalog, ChangeSet, Changes, Entity, Keys, Selection, TablePair};
 use crate::pg::{self, Spool};
 use crate::source::Sources;
 use crate::store::watches::Settled;
 use crate::store::{self, TableRun};
+use crate::words::Method;
 
 pub type Failures = BTreeMap<String, Error>;
 

@@ -13,11 +13,12 @@ use super::search::Failures;
 use super::{as_owner, compare, losses, open, rows_of, text_or_null};
 use crate::catalog::{self, Named};
 use crate::error::{Error, Result};
-use crate::model::{Method, OnBlocked, OnStale, Pick};
+use crate::model::Pick;
 use crate::pg::{self, Spool};
 use crate::source::{Origin, Sources};
 use crate::sql::Sql;
 use crate::store::{self, Saved, StoredRun};
+use crate::words::{Method, OnBlocked, OnStale};
 
 #[derive(Clone, Copy)]
 pub struct Options {

@@ -2,10 +2,11 @@
 
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, Relation, TableConfig, Target, Word, stamp};
+use crate::model::{Config, Relation, TableConfig, stamp};
 use crate::pg::{self, as_keeper};
 use crate::sql::Sql;
 use crate::store::events;
+use crate::words::{Target, Word};
 
 fn refusal(table: &Relation, target: Target, why: &str) -> Error {
     Error::new(

@@ -9,9 +9,10 @@ use super::prepare::{Purpose, nodes_of, prepare};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::graph::{Checks, Edges};
-use crate::model::{ChangeSet, Changes, Kind, OnBlocked, OnStale, Pick};
+use crate::model::{ChangeSet, Changes, Pick};
 use crate::pg::{self, Snapshot, Spool};
 use crate::store::{self, StoredApply, StoredGraph};
+use crate::words::{Kind, OnBlocked, OnStale};
 
 /// `None` if the apply wrote nothing.
 pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Option<Spool>> {

@@ -5,11 +5,12 @@ use super::{as_owner, open, rows_of, table_or_null, text_or_null};
 use crate::catalog::{self, Depth};
 use crate::compare::{self, Collector, Counts, Wish};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Changes, Method, Selection, Table, renamed};
+use crate::model::{Catalog, Changes, Selection, Table, renamed};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{Origin, Use};
 use crate::sql::Sql;
 use crate::store;
+use crate::words::Method;
 
 pub struct Verify {
     pub method: Method,

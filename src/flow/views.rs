@@ -7,10 +7,11 @@ use super::validate::{Care, validate};
 use super::{open, rows_of};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{listed, meant, stamp};
+use crate::model::stamp;
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{self, Definition, Origin, Use};
 use crate::sql::Sql;
+use crate::words::{listed, meant};
 
 pub struct NewView {
     pub entity: String,

@@ -2,9 +2,10 @@
 
 use crate::capture::{self, Recorder, fault, gap};
 use crate::error::{Code, Error, Result};
-use crate::model::{Basis, EntityConfig, LocalEdits, Selection, TablePair, Tapping, digest};
+use crate::model::{Basis, EntityConfig, Selection, TablePair, Tapping, digest};
 use crate::source::{Local, Sources};
 use crate::store::watches::Captured;
+use crate::words::LocalEdits;
 use crate::{catalog, pg};
 
 pub const HERE: &str = "here";

@@ -3,11 +3,10 @@
 use super::moves::{Moves, some};
 use super::{references, uniques};
 use crate::error::Result;
-use crate::model::{
-    Catalog, Cause, ChangeSet, Changes, Graph, Kind, Node, Projection, Role, Timing, same_form,
-};
+use crate::model::{Catalog, Cause, ChangeSet, Changes, Graph, Node, Projection, Role, Timing, same_form};
 use crate::pg::{self, Spool, Value};
 use crate::sql::Sql;
+use crate::words::Kind;
 
 /// How far the destination's own rows are looked at.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

@@ -6,9 +6,10 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::{ChangeSet, Changes, Op, Projection, numbered, same_form, shown};
+use crate::model::{ChangeSet, Changes, Projection, numbered, same_form, shown};
 use crate::pg::Spool;
 use crate::sql::Sql;
+use crate::words::Op;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Move {

@@ -5,11 +5,10 @@ use std::rc::Rc;
 use super::edges::{Builder, Checks, Rule};
 use super::moves::{Move, some};
 use crate::error::Result;
-use crate::model::{
-    Cause, Kind, Projection, Reference, Selection, Side, Table, Timing, Warnings, numbered, shown,
-};
+use crate::model::{Cause, Projection, Reference, Selection, Side, Table, Timing, numbered, shown};
 use crate::pg::Spool;
 use crate::sql::Sql;
+use crate::words::{Kind, Warnings};
 
 struct Rules<'a> {
     edges: &'a Builder<'a>,

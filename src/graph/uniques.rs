@@ -3,9 +3,10 @@
 use super::edges::{Builder, Checks, Rule};
 use super::moves::{Move, some};
 use crate::error::Result;
-use crate::model::{Catalog, Cause, Kind, Timing, Unique, numbered, shown};
+use crate::model::{Catalog, Cause, Timing, Unique, numbered, shown};
 use crate::pg::Spool;
 use crate::sql::Sql;
+use crate::words::Kind;
 
 /// Whether rows that differ in their keys cannot collide on it. Outside a filter, though, there
 /// may be a row with the very key.

@@ -1,9 +1,10 @@
 //! Rolls changes up to their instances.
 
 use crate::error::Result;
-use crate::model::{ChangeSet, Changes, Entity, Op, Roles, Selection, Side, numbered, renamed};
+use crate::model::{ChangeSet, Changes, Entity, Roles, Selection, Side, numbered, renamed};
 use crate::pg::{Spool, Value};
 use crate::sql::Sql;
+use crate::words::Op;
 
 pub struct Units {
     /// `id, unit, table_index, op` of each change. Units are numbered from 0.

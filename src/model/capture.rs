@@ -2,10 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Keys, Relation, Role, Size, Table, TablePair, Via, stamp};
+use super::{Keys, Relation, Role, Size, Table, TablePair, stamp};
 use crate::error::Result;
 use crate::pg::{Spool, Value};
 use crate::sql::Sql;
+use crate::words::Via;
 
 /// What one trigger, or one table of a publication, records. Readers that want the same share it.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

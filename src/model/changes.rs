@@ -4,10 +4,11 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Op, Roles, Table, Word};
+use super::{Roles, Table};
 use crate::error::Result;
 use crate::pg::Spool;
 use crate::sql::Sql;
+use crate::words::{Op, Word};
 
 /// By the table's index. Each table that was read has an entry.
 pub type ChangeSet = BTreeMap<usize, Changes>;

@@ -1,6 +1,6 @@
 //! What a DBA picks, and what that comes to.
 
-use super::{OnBlocked, OnStale, Pull};
+use crate::words::{OnBlocked, OnStale, Pull};
 
 #[derive(Clone)]
 pub struct Pick {

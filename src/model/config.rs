@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileMapping, LocalEdits, OnCollision, RelationName, Target, Via, Warnings};
+use super::{FileMapping, RelationName};
+use crate::words::{LocalEdits, OnCollision, Target, Via, Warnings};
 
 /// What one role has registered.
 #[derive(Clone, Default, PartialEq)]

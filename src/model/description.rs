@@ -7,8 +7,9 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{CATALOG_SETTINGS, Column, Relation, RelationName, Size, Source, Type};
+use super::{Column, Relation, RelationName, Size, Source, Type};
 use crate::error::{Error, Result};
+use crate::pg::CATALOG_SETTINGS;
 use crate::sql::Sql;
 
 /// Below this, an OID means the same on every server that has it.

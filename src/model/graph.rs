@@ -2,7 +2,7 @@
 
 use petgraph::graph::DiGraph;
 
-use super::{Kind, Op};
+use crate::words::{Kind, Op};
 
 #[derive(Default)]
 pub struct Graph {

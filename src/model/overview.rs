@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Op, Status};
+use crate::words::{Op, Status};
 
 /// By `Op`.
 pub type Counts = [i64; 3];

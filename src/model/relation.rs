@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::{Miss, listed, meant};
 use crate::error::{Code, Error, Result};
+use crate::pg::expression::Input;
 use crate::sql::Sql;
+use crate::words::{Miss, listed, meant};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, Deserialize)]
 pub struct RelationName {
@@ -77,6 +78,13 @@ pub struct Type {
     pub equals: Sql,
     /// The function that gives its binary form.
     pub send: Sql,
+}
+
+impl Column {
+    /// As an expression sees them.
+    pub fn inputs(columns: &[Self]) -> Vec<Input<'_>> {
+        columns.iter().map(|it| Input { name: &it.name, ty: it.ty.oid, typmod: it.ty.typmod }).collect()
+    }
 }
 
 impl RelationName {

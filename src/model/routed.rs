@@ -4,8 +4,9 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{Column, Intent, Roles, Route, Table, key_text, to_text};
+use super::{Column, Roles, Route, Table, key_text, to_text};
 use crate::sql::Sql;
+use crate::words::Intent;
 
 /// Its rows are called `t`. A row is known by its key's text.
 pub struct Routed {

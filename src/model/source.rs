@@ -2,9 +2,8 @@
 
 use std::ffi::CStr;
 
-use super::{Batch, Settings};
 use crate::error::{Error, Result};
-use crate::pg;
+use crate::pg::{self, Batch, Settings, SourceRows};
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -78,30 +77,6 @@ pub trait Source {
 
     /// The same, with its names looked up on another `search_path`.
     fn read_on(&self, path: Option<&CStr>, query: Sql) -> Result<Box<dyn SourceRows + '_>>;
-}
-
-pub trait SourceRows {
-    /// Replaces the batch with the next rows. An empty one is the end.
-    fn next(&mut self, batch: &mut Batch) -> Result<()>;
-
-    /// Ends the read, at its end or before.
-    fn close(self: Box<Self>) -> Result<()>;
-}
-
-/// Reads them to their end.
-pub fn each_batch(
-    mut rows: Box<dyn SourceRows + '_>,
-    mut each: impl FnMut(&Batch) -> Result<()>,
-) -> Result<()> {
-    let mut batch = Batch::default();
-    loop {
-        pg::check_interrupts();
-        rows.next(&mut batch)?;
-        if batch.is_empty() {
-            return rows.close();
-        }
-        each(&batch)?;
-    }
 }
 
 pub struct Json(pub String);

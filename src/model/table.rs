@@ -3,10 +3,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{
-    Column, EntityConfig, OnCollision, Projection, Reference, Relation, TableConfig, Target, Unique,
-};
+use super::{Column, EntityConfig, Projection, Reference, Relation, TableConfig, Unique};
 use crate::sql::Sql;
+use crate::words::{OnCollision, Target};
 
 /// The entities that a call may touch, and every constraint that concerns them.
 pub struct Catalog {

@@ -1,7 +1,8 @@
 //! The columns that a kind of target has beyond its source's.
 
-use super::{Relation, Table, Target};
+use super::{Relation, Table};
 use crate::sql::Sql;
+use crate::words::Target;
 
 pub mod stamp {
     pub const OP: &str = "sync_op";

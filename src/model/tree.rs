@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Direction, OnConflict, digest};
+use super::digest;
+use crate::words::{Direction, OnConflict};
 
 /// The last one's `bigint` keys are still exact in a `float8`, and so in JavaScript.
 pub const MAX_NODE_NUMBER: i32 = 9000;

@@ -6,6 +6,7 @@ use std::ffi::{CStr, CString};
 
 use pgrx::pg_sys::{self, Datum, FmgrInfo, Oid};
 
+use super::SourceRow;
 use super::encoder::{Encoder, function, in_server_encoding};
 use super::guard::catch;
 use super::memory::Memory;
@@ -13,7 +14,6 @@ use super::row::{Row, attributes};
 use super::spool::{Spool, Value};
 use super::text::from_server;
 use crate::error::{Code, Error, Result};
-use crate::model::SourceRow;
 
 /// One value of a source row.
 pub struct Field {

@@ -14,8 +14,8 @@ use super::query::statement_text;
 use super::row::{Receiver, Row, attributes};
 use super::spool::relations;
 use super::versions;
+use super::{Batch, SourceRows};
 use crate::error::Result;
-use crate::model::{Batch, SourceRows};
 use crate::sql::Sql;
 
 /// Ends with `close`, or with the rollback after an error.

@@ -10,7 +10,6 @@ use super::guard::catch;
 use super::session::with_caller_settings;
 use super::text::{from_server, to_server};
 use crate::error::{Code, Error, Result};
-use crate::model::Column;
 use crate::sql::Sql;
 
 const LOCK: pg_sys::LOCKMODE = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
@@ -52,7 +51,13 @@ pub enum Purpose {
 pub enum Over<'a> {
     Table(u32),
     /// Those of a source, whose table may be on another server.
-    Columns(&'a [Column]),
+    Columns(&'a [Input<'a>]),
+}
+
+pub struct Input<'a> {
+    pub name: &'a str,
+    pub ty: u32,
+    pub typmod: i32,
 }
 
 /// An expression over a source's columns.
@@ -108,7 +113,7 @@ pub fn normalize(over: Over, text: &str, purpose: Purpose) -> Result<String> {
 }
 
 /// Reads a normalized expression against the columns as they are now.
-pub fn formula(columns: &[Column], text: &str, purpose: Purpose) -> Result<Formula> {
+pub fn formula(columns: &[Input], text: &str, purpose: Purpose) -> Result<Formula> {
     // SAFETY: the expression has the one range table entry.
     catch(|| unsafe {
         let parsed = parse(Over::Columns(columns), text, null_mut(), purpose)?;
@@ -227,15 +232,15 @@ unsafe fn enter(
             }
             Over::Columns(columns) => {
                 let [mut names, mut row, mut types, mut typmods, mut collations] = [null_mut(); 5];
-                for Column { name, ty, .. } in columns {
-                    let (oid, collation) = (ty.oid.into(), pg_sys::get_typcollation(ty.oid.into()));
+                for &Input { name, ty, typmod } in columns {
+                    let (oid, collation) = (ty.into(), pg_sys::get_typcollation(ty.into()));
                     names = pg_sys::lappend(
                         names,
                         pg_sys::makeString(pg_sys::pstrdup(to_server(name)?.as_ptr())).cast(),
                     );
-                    row = pg_sys::lappend(row, pg_sys::makeNullConst(oid, ty.typmod, collation).cast());
+                    row = pg_sys::lappend(row, pg_sys::makeNullConst(oid, typmod, collation).cast());
                     types = pg_sys::lappend_oid(types, oid);
-                    typmods = pg_sys::lappend_int(typmods, ty.typmod);
+                    typmods = pg_sys::lappend_int(typmods, typmod);
                     collations = pg_sys::lappend_oid(collations, collation);
                 }
                 let (rows, alias) =

@@ -8,10 +8,10 @@ use std::time::{Duration, Instant};
 use pgrx::pg_sys;
 use pq_sys::{ConnStatusType, ExecStatusType, PostgresPollingStatusType as Polling};
 
+use super::Batch;
 use super::query::statement_text;
 use super::text::from_server_lossy;
 use crate::error::{Code, Error, Result, pack_state};
-use crate::model::Batch;
 use crate::sql::Sql;
 
 const NAP: Duration = Duration::from_micros(700);

@@ -1,6 +1,7 @@
 //! All `unsafe` code: PostgreSQL's C interface and libpq, behind safe types.
 #![allow(unsafe_code)]
 
+mod batch;
 mod bulk;
 mod call;
 mod codec;
@@ -15,6 +16,7 @@ pub mod lock;
 mod memo;
 mod memory;
 mod numeric;
+mod outline;
 mod planner;
 pub mod progress;
 mod query;
@@ -30,6 +32,7 @@ mod spool;
 mod text;
 mod versions;
 
+pub use batch::{Batch, SourceRow, SourceRows, each_batch};
 pub use call::{Call, Output, entry};
 pub use codec::{Field, RowCodec};
 pub use commit::after_commit;
@@ -38,14 +41,16 @@ pub use depend::drop_with_extension;
 pub use encoder::{in_server_encoding, sent_width};
 pub use guard::{check_interrupts, notice, subtransaction, warning};
 pub use libpq::Connection;
+pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};
 pub use query::joining_spools;
 pub use reader::Reader;
 pub use row::Row;
 pub use select::outline;
 pub use server::{Dialing, dial, no_such_server};
 pub use session::{
-    Snapshot, as_foreign_key_check, as_keeper, as_role, current_role, for_triggers, has_pending_triggers,
-    random, session_id, with_caller_settings, with_settings,
+    CATALOG_SETTINGS, FIXED_SETTINGS, Settings, Snapshot, as_foreign_key_check, as_keeper, as_role,
+    current_role, for_triggers, has_pending_triggers, random, session_id, with_caller_settings,
+    with_settings,
 };
 pub use settings::{applying, file_roots};
 pub use spool::{Spool, Value};

@@ -7,7 +7,7 @@ use std::cell::Cell;
 
 use pgrx::pg_sys;
 
-use crate::model::{Phase, Word};
+use crate::words::{Phase, Word};
 
 const FIRST_SLOT: usize = 14;
 

@@ -12,8 +12,8 @@ use super::row::{Callback, Receiver, Row, attributes};
 use super::session::{is_pinned, with_settings};
 use super::spool::{Spool, relations};
 use super::text::to_server;
+use super::{Batch, CATALOG_SETTINGS};
 use crate::error::{Error, Result};
-use crate::model::{Batch, CATALOG_SETTINGS};
 use crate::sql::Sql;
 
 /// Starts each of our statements, in logs and in error contexts.

@@ -5,7 +5,7 @@ use pgrx::pg_sys::{self, Datum, TupleTableSlot};
 use super::guard::catch;
 use super::text::from_server;
 use crate::error::{Error, Result};
-use crate::model::Word;
+use crate::words::Word;
 
 /// Only ever lent: the slot moves on when the callback returns.
 pub struct Row(pub(super) *mut TupleTableSlot);

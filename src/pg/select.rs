@@ -8,8 +8,8 @@ use pgrx::pg_sys::{self, JoinType, List, Node, NodeTag};
 use super::guard::catch;
 use super::text::{from_server, to_server};
 use super::versions::string_of;
+use super::{ColumnUse, Item, Outline, TableUse, Uses};
 use crate::error::{Code, Error, Result};
-use crate::model::{ColumnUse, Item, Outline, TableUse, Uses};
 
 /// Far past any query that a person writes.
 const MAX_BYTES: usize = 1 << 20;

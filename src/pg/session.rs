@@ -8,7 +8,32 @@ use std::ffi::{CStr, CString};
 use pgrx::pg_sys;
 
 use crate::error::{Error, Result};
-use crate::model::FIXED_SETTINGS;
+
+pub type Settings<'a> = [(&'a CStr, &'a CStr)];
+
+/// Set on both sides, so that a value has one text form and no query waits for a compiler.
+pub const FIXED_SETTINGS: [(&CStr, &CStr); 10] = [
+    (c"TimeZone", c"UTC"),
+    (c"DateStyle", c"ISO, MDY"),
+    (c"IntervalStyle", c"postgres"),
+    (c"extra_float_digits", c"3"),
+    (c"bytea_output", c"hex"),
+    (c"lc_monetary", c"C"),
+    (c"standard_conforming_strings", c"on"),
+    (c"array_nulls", c"on"),
+    (c"quote_all_identifiers", c"off"),
+    (c"jit", c"off"),
+];
+
+/// For the catalog queries, which are written in a good join order. By index they take time in
+/// proportion to the tables asked for, whatever the catalogs' statistics say.
+pub const CATALOG_SETTINGS: [(&CStr, &CStr); 5] = [
+    (c"enable_seqscan", c"off"),
+    (c"enable_hashjoin", c"off"),
+    (c"enable_mergejoin", c"off"),
+    (c"join_collapse_limit", c"1"),
+    (c"from_collapse_limit", c"1"),
+];
 
 const RESTRICTED: i32 = pg_sys::SECURITY_RESTRICTED_OPERATION as i32;
 

@@ -12,7 +12,7 @@ use super::progress;
 use super::row::payload;
 use super::row_hash::RowHasher;
 use crate::error::{Error, Result};
-use crate::model::{Element, Shape, Sketch};
+use crate::sketch::{Element, Shape, Sketch};
 
 /// The aggregate's arguments before the row's values: state, seed, size, key columns, key words.
 const LEADING: usize = 5;

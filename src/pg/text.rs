@@ -4,9 +4,9 @@ use std::ffi::{CStr, CString, c_char, c_int};
 
 use pgrx::pg_sys;
 
+use super::Batch;
 use super::guard::attempt;
 use crate::error::{Code, Error, Result};
-use crate::model::Batch;
 
 const UTF8: c_int = pg_sys::pg_enc::PG_UTF8 as c_int;
 

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use crate::model::{Choice, Graph, OnBlocked, Pick, Pull};
+use crate::model::{Choice, Graph, Pick};
+use crate::words::{OnBlocked, Pull};
 
 /// `blocked` must already hold all that requires a blocked change.
 pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {

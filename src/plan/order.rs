@@ -5,7 +5,8 @@
 
 use petgraph::visit::{Dfs, DfsPostOrder, Reversed, VisitMap};
 
-use crate::model::{Cause, Graph, Kind, Op, Timing, Write};
+use crate::model::{Cause, Graph, Timing, Write};
+use crate::words::{Kind, Op};
 
 /// The most `WITH` clauses that must run one after another in a statement.
 const MAX_DEPTH: u32 = 64;

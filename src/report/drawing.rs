@@ -4,7 +4,8 @@ use itertools::Itertools;
 use maud::{Markup, html};
 
 use super::text::line;
-use crate::model::{UnitGraph, UnitHead, Word};
+use crate::model::{UnitGraph, UnitHead};
+use crate::words::Word;
 
 /// A drawing has at most so many required units, at most so many steps away.
 pub const DRAWN_UNITS: usize = 10;

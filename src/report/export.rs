@@ -3,7 +3,8 @@
 use itertools::Itertools;
 
 use super::text::{line, operations};
-use crate::model::{Status, UnitGraph, UnitHead, Word};
+use crate::model::{UnitGraph, UnitHead};
+use crate::words::{Status, Word};
 
 fn colour(status: Status) -> &'static str {
     match status {

@@ -7,7 +7,8 @@ use super::Rows;
 use super::summary::summary;
 use super::text::{line, number};
 use super::unit::unit;
-use crate::model::{Op, RunHead, Status, Total, UnitGraph, Word};
+use crate::model::{RunHead, Total, UnitGraph};
+use crate::words::{Op, Status, Word};
 
 /// Up to this many changes, every unit starts open.
 const FEW_CHANGES: i64 = 200;

@@ -7,7 +7,8 @@ use maud::{Markup, html};
 
 use super::marks::{Piece, marked, unmarked};
 use super::text::{changed_text, counted, text};
-use crate::model::{ChangeHead, Op, RunHead, Status, Word};
+use crate::model::{ChangeHead, RunHead};
+use crate::words::{Op, Status, Word};
 
 /// Wide rows are thinned out evenly to this much markup. The first of a unit, and those with a remark, may
 /// take it to twice that.

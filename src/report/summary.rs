@@ -5,7 +5,8 @@ use maud::{Markup, html};
 
 use super::Page;
 use super::text::{counted, line, number, operations, text};
-use crate::model::{Counts, Op, RunHead, Status, TableHead, Total, Word};
+use crate::model::{Counts, RunHead, TableHead, Total};
+use crate::words::{Op, Status, Word};
 
 fn counts(head: &RunHead) -> Counts {
     std::array::from_fn(|op| head.tables.iter().map(|table| table.counts[op]).sum())

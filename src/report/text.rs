@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use crate::model::{Counts, Op, Word};
+use crate::model::Counts;
+use crate::words::{Op, Word};
 
 /// Controls, and what would turn the text after it round.
 fn is_hostile(c: char) -> bool {

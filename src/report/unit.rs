@@ -6,7 +6,8 @@ use maud::{Markup, html};
 use super::Page;
 use super::drawing::drawing;
 use super::text::{counted, operations, text};
-use crate::model::{Op, Status, UnitHead, Word};
+use crate::model::UnitHead;
+use crate::words::{Op, Status, Word};
 
 /// `entity` is its place in the filter's list.
 pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Markup {

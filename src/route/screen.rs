@@ -3,7 +3,8 @@
 //! Both ends of a link may notice a conflict, and each comes to the same end: the parent's row stands. Only a parent
 //! holds one.
 
-use crate::model::{Intent, OnConflict, Route};
+use crate::model::Route;
+use crate::words::{Intent, OnConflict};
 
 pub struct Case {
     pub from_parent: bool,

@@ -2,7 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::model::{Agreed, Direction, Due, Intent, Neighbour, Route, Tree};
+use crate::model::{Agreed, Due, Neighbour, Route, Tree};
+use crate::words::{Direction, Intent};
 
 pub struct Sorter<'a> {
     this: Option<&'a str>,

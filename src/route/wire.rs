@@ -4,9 +4,10 @@ use itertools::Itertools;
 
 use super::rows::{stored_key, with_keys};
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, FrozenColumn, Intent, MAX_PARCEL_ROWS, ParcelTable, Routed, numbered, to_text};
+use crate::model::{Column, FrozenColumn, MAX_PARCEL_ROWS, ParcelTable, Routed, numbered, to_text};
 use crate::pg::Spool;
 use crate::sql::Sql;
+use crate::words::Intent;
 
 const SENT: [Intent; 6] =
     [Intent::Probe, Intent::Doubt, Intent::Change, Intent::Mend, Intent::Correction, Intent::Crossed];

@@ -5,10 +5,11 @@ use itertools::{EitherOrBoth, Itertools};
 use super::mapping::Mapping;
 use super::sources::Sources;
 use crate::error::{Code, Error, Result};
-use crate::model::{Table, likeliest, one_sided};
+use crate::model::{Table, one_sided};
 use crate::pg::expression::can_cast;
 use crate::pg::subtransaction;
 use crate::sql::Sql;
+use crate::words::likeliest;
 
 impl Sources<'_> {
     pub fn column_problems(&self, table: &Table) -> Result<Vec<Error>> {

@@ -7,9 +7,8 @@ use super::mapping::Mapping;
 use super::pair;
 use super::sources::Sources;
 use crate::error::Result;
-use crate::model::{
-    Column, Events, Relation, Side, Table, TablePair, Type, each_batch, output, stamp, time_of,
-};
+use crate::model::{Column, Events, Relation, Side, Table, TablePair, Type, output, stamp, time_of};
+use crate::pg::each_batch;
 use crate::pg::{self, Value};
 use crate::sql::Sql;
 

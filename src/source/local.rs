@@ -3,8 +3,9 @@
 use std::ffi::CStr;
 
 use crate::error::Result;
-use crate::model::{Attempt, Batch, Settings, Source, SourceRows};
+use crate::model::{Attempt, Source};
 use crate::pg::{self, Cursor};
+use crate::pg::{Batch, Settings, SourceRows};
 use crate::sql::Sql;
 
 pub enum Local {

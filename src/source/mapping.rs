@@ -7,12 +7,10 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{
-    Column, ColumnMapping, Entries, FileMapping, Relation, Table, Target, Type, file_name, listed, meant,
-    to_text,
-};
+use crate::model::{Column, ColumnMapping, Entries, FileMapping, Relation, Table, Type, file_name, to_text};
 use crate::pg::expression::{Formula, Purpose, can_assign, formula, is_string};
 use crate::sql::Sql;
+use crate::words::{Target, listed, meant};
 
 pub struct Dictionary {
     pub name: String,
@@ -170,7 +168,7 @@ impl Mapping {
     }
 
     fn parse(&self, text: &str, purpose: Purpose) -> Result<Formula> {
-        formula(&self.inputs, text, purpose).map_err(|error| self.with_columns(text, error))
+        formula(&Column::inputs(&self.inputs), text, purpose).map_err(|error| self.with_columns(text, error))
     }
 
     /// Hints at the source's columns, if the expression names another.

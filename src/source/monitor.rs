@@ -6,8 +6,9 @@ use super::mapping::{Dictionary, Mapping, Value, flaw_name};
 use super::misfits::shown_inputs;
 use super::sources::Sources;
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, Role, Selection, Table, TablePair, likeliest, shown};
+use crate::model::{Column, Role, Selection, Table, TablePair, shown};
 use crate::sql::Sql;
+use crate::words::likeliest;
 
 /// Of the rows that fail for one column.
 const MAX_MISFITS: usize = 20;

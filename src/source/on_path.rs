@@ -5,8 +5,9 @@ use std::ffi::{CStr, CString};
 use std::rc::Rc;
 
 use crate::error::Result;
-use crate::model::{Attempt, Batch, Settings, Sketching, Source, SourceRows};
+use crate::model::{Attempt, Sketching, Source};
 use crate::pg;
+use crate::pg::{Batch, Settings, SourceRows};
 use crate::sql::Sql;
 
 pub struct OnPath {

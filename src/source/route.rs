@@ -10,9 +10,10 @@ use super::pair;
 use super::sources::{Sources, Use};
 use super::view::{self, Parts};
 use crate::error::{Code, Error, Result};
-use crate::model::{Entity, Events, Phase, Side, Source, Table, TablePair, Target, each_batch};
-use crate::pg::{Field, RowCodec, progress};
+use crate::model::{Entity, Events, Side, Source, Table, TablePair};
+use crate::pg::{Field, RowCodec, each_batch, progress};
 use crate::sql::Sql;
+use crate::words::{Phase, Target};
 
 impl Sources<'_> {
     pub fn pairs(&self, entity: &Entity) -> Result<Vec<TablePair>> {

@@ -8,9 +8,10 @@ use serde::Deserialize;
 use super::local::Local;
 use super::remote::Remote;
 use crate::error::{Error, Result};
-use crate::model::{Batch, CATALOG_SETTINGS, Description, Json, Phase, Relation, RelationName, Source};
-use crate::pg::{self, Dialing, progress};
+use crate::model::{Description, Json, Relation, RelationName, Source};
+use crate::pg::{self, Batch, CATALOG_SETTINGS, Dialing, progress};
 use crate::sql::Sql;
+use crate::words::Phase;
 
 /// `None` is this database.
 pub type Server = Option<String>;

@@ -172,7 +172,7 @@ fn key_inputs(mapping: &Mapping) -> Vec<usize> {
 /// `None` if there is none, or it reads more than these columns.
 fn filter(table: &Table, columns: &[Column]) -> Result<Option<Formula>> {
     let Some(text) = &table.config.filter else { return Ok(None) };
-    Ok(subtransaction(|| formula(columns, text, Purpose::SourceFilter))?.ok())
+    Ok(subtransaction(|| formula(&Column::inputs(columns), text, Purpose::SourceFilter))?.ok())
 }
 
 /// The values pass through their text, so that whatever type a column gets later, no user's code runs with the

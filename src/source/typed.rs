@@ -3,10 +3,11 @@
 use super::mapping::{Mapping, Value, literal_type};
 use super::sources::Sources;
 use crate::error::{Code, Error, Result};
-use crate::model::{ColumnMapping, Table, meant};
+use crate::model::{Column, ColumnMapping, Table};
 use crate::pg::expression::{Over, Purpose, can_assign, normalize};
 use crate::pg::subtransaction;
 use crate::sql::Sql;
+use crate::words::meant;
 
 /// How many values tell whether a column of text holds another type's.
 const SAMPLE: usize = 20;
@@ -63,11 +64,14 @@ impl Sources<'_> {
 /// A column's name as it stands, or an expression.
 fn normal(mapping: &Mapping, typed: &str, purpose: Purpose) -> Result<String> {
     let quoted = meant(typed, mapping.source.names()).ok().map(Sql::name);
-    normalize(Over::Columns(&mapping.inputs), quoted.as_ref().map_or(typed, Sql::as_str), purpose).map_err(
-        |mut error| {
-            // PostgreSQL reads it as a WHERE clause, which would only puzzle.
-            error.0.message = error.message.replace(" in WHERE", " here");
-            mapping.with_columns(typed, error)
-        },
+    normalize(
+        Over::Columns(&Column::inputs(&mapping.inputs)),
+        quoted.as_ref().map_or(typed, Sql::as_str),
+        purpose,
     )
+    .map_err(|mut error| {
+        // PostgreSQL reads it as a WHERE clause, which would only puzzle.
+        error.0.message = error.message.replace(" in WHERE", " here");
+        mapping.with_columns(typed, error)
+    })
 }

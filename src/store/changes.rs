@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use crate::error::Result;
-use crate::model::Op;
 use crate::pg::as_keeper;
+use crate::words::Op;
 
 pub struct ChangeOfRun {
     pub id: i64,

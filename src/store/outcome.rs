@@ -6,9 +6,10 @@ use super::load::StoredRun;
 use super::stored_graph::{StoredGraph, among};
 use super::undo::StoredApply;
 use crate::error::Result;
-use crate::model::{Catalog, Choice, Graph, Node, Op, Pick, Word};
+use crate::model::{Catalog, Choice, Graph, Node, Pick};
 use crate::pg::{Spool, Value, as_keeper};
 use crate::sql::Sql;
+use crate::words::{Op, Word};
 
 pub struct Applied<'a> {
     pub by: u32,

@@ -5,11 +5,10 @@ use itertools::Itertools;
 use super::load::StoredRun;
 use super::stored_graph::{StoredGraph, among};
 use crate::error::{Code, Error, Result};
-use crate::model::{
-    Cause, ChangeSet, Changes, Choice, Graph, Kind, Node, Role, Schedule, same_form, to_text,
-};
+use crate::model::{Cause, ChangeSet, Changes, Choice, Graph, Node, Role, Schedule, same_form, to_text};
 use crate::pg::{self, Spool, Value, as_keeper};
 use crate::sql::Sql;
+use crate::words::Kind;
 
 fn shown(choice: &Choice) -> impl Iterator<Item = usize> {
     (0..choice.written.len()).filter(|&node| choice.written[node] || choice.blocked[node])

@@ -5,9 +5,10 @@ use std::time::Duration;
 
 use super::columns::StoredColumns;
 use crate::error::Result;
-use crate::model::{Cause, ChangeSet, Changes, Method, Op, Phase, Roles};
+use crate::model::{Cause, ChangeSet, Changes, Roles};
 use crate::pg::{self, Spool, as_keeper, lock, progress};
 use crate::sql::Sql;
+use crate::words::{Method, Op, Phase};
 
 /// How one table was compared.
 pub struct TableRun {

@@ -7,9 +7,10 @@ use itertools::Itertools;
 use super::delta;
 use super::load::StoredRun;
 use crate::error::{Code, Error, Result};
-use crate::model::{Cause, ChangeSet, Changes, Graph, Node, Op, Phase, Roles, Word};
+use crate::model::{Cause, ChangeSet, Changes, Graph, Node, Roles};
 use crate::pg::{Row, Spool, Value, as_keeper, progress};
 use crate::sql::Sql;
+use crate::words::{Op, Phase, Word};
 
 /// A part of a run's graph.
 pub struct StoredGraph {

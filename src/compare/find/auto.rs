@@ -2,7 +2,8 @@
 
 use super::checksum;
 use crate::error::{Code, Error, Result};
-use crate::model::{Logged, Method, Selection, Sketching, Source, TablePair};
+use crate::model::{Logged, Selection, Sketching, Source, TablePair};
+use crate::words::Method;
 
 /// A table this small is merged, which takes one round trip.
 const SMALL_BYTES: i64 = 256 * 1024;

@@ -8,8 +8,9 @@ use itertools::{EitherOrBoth, Itertools};
 use super::hashes::{self, Value, is_among, plain_hash};
 use super::{Finding, Search, TOO_MANY, keys};
 use crate::error::Result;
-use crate::model::{Batch, Selection, Settings, Side, SourceRows, TablePair};
+use crate::model::{Selection, Side, TablePair};
 use crate::pg::Cursor;
+use crate::pg::{Batch, Settings, SourceRows};
 use crate::sql::Sql;
 
 const ROWS_IN_A_BUCKET: i64 = 64;

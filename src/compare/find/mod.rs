@@ -19,9 +19,10 @@ use super::merge::ChangeSink;
 use super::reader;
 use super::scan;
 use crate::error::{Code, Error, Result};
-use crate::model::{Batch, Logged, Method, Phase, Selection, Settings, Side, Source, TablePair, Word};
-use crate::pg::{self, RowCodec, progress};
+use crate::model::{Logged, Selection, Side, Source, TablePair};
+use crate::pg::{self, Batch, RowCodec, Settings, progress};
 use crate::sql::Sql;
+use crate::words::{Method, Phase, Word};
 
 /// How a table was compared.
 pub struct Compared {

@@ -5,9 +5,11 @@ use super::hashes::{self, Value, is_among};
 use super::{Finding, Search, TOO_MANY, auto, keys};
 use crate::compare::scan;
 use crate::error::Result;
-use crate::model::{Batch, Phase, Reading, Selection, Shape, Side, Sketch, Type};
-use crate::pg::{self, Spool, progress};
+use crate::model::{Reading, Selection, Side, Type};
+use crate::pg::{self, Batch, Spool, progress};
+use crate::sketch::{Shape, Sketch};
 use crate::sql::Sql;
+use crate::words::Phase;
 
 /// Enough to decode a few dozen rows, and to estimate how many there are if not.
 const FIRST_SIZE: usize = 32;

@@ -6,9 +6,10 @@ use crate::files::{self, Root};
 use crate::flow::design::Occasion;
 use crate::flow::options::{no_part, one_entity};
 use crate::flow::{as_owner, capture, open, sources};
-use crate::model::{Config, Entity, EntityConfig, FileMapping, OnCollision, Target, meant};
+use crate::model::{Config, Entity, EntityConfig, FileMapping};
 use crate::pg::Snapshot;
 use crate::source::{Origin, Sources, Use};
+use crate::words::{OnCollision, Target, meant};
 
 fn change(entity: &str, edit: impl FnOnce(&mut Config, &str) -> Result<()>) -> Result<()> {
     let (name, owner) = one_entity(entity)?;

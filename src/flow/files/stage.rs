@@ -7,10 +7,11 @@ use itertools::Itertools;
 
 use crate::error::{Code, Result};
 use crate::files::{self, Part, Store};
-use crate::model::{Found, LinkedFile, Phase, Source};
+use crate::model::{Found, LinkedFile, Source};
 use crate::pg::{Snapshot, progress};
 use crate::source::{Local, Sources};
 use crate::store;
+use crate::words::Phase;
 
 type Stores = BTreeMap<String, Rc<Store>>;
 

@@ -9,13 +9,14 @@ use super::open_store;
 use crate::error::Result;
 use crate::files::{self, Store};
 use crate::model::{
-    Brought, Changes, Entity, FileMapping, Found, Json, LinkedFile, OnCollision, Place, Role, Selection,
-    Source, Stat, TablePair, each_batch, file_name, is_url, location, paths, renamed_file,
+    Brought, Changes, Entity, FileMapping, Found, Json, LinkedFile, Place, Role, Selection, Source, Stat,
+    TablePair, file_name, is_url, location, paths, renamed_file,
 };
-use crate::pg::{self, Spool, Value};
+use crate::pg::{self, Spool, Value, each_batch};
 use crate::source::{Origin, Sources};
 use crate::sql::Sql;
 use crate::store;
+use crate::words::OnCollision;
 
 const BATCH: usize = 2000;
 

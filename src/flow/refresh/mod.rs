@@ -20,12 +20,10 @@ use super::watching::assess;
 use crate::capture::{self, Drained, Reading, SafePoint, Wanted, gap};
 use crate::compare::MAX_FOUND;
 use crate::error::{Code, Error, Result};
-use crate::model::{
-    Basis, Catalog, Entity, Events, LocalEdits, Logged, Method, Seen, Source, Table, TablePair, Watch,
-    Writes, listed,
-};
+use crate::model::{Basis, Catalog, Entity, Events, Logged, Seen, Source, Table, TablePair, Watch, Writes};
 use crate::pg::{self, Spool};
 use crate::source::Sources;
+use crate::words::{LocalEdits, Method, listed};
 
 use crate::sql::Sql;
 use crate::store::watches::{self, Captured, Held};

@@ -6,8 +6,9 @@ use super::{Look, Refresh};
 use crate::capture::{self, Drained};
 use crate::compare;
 use crate::error::Result;
-use crate::model::{Changes, Kind, LocalEdits, Method, TablePair, Watch, Writes, key_text};
+use crate::model::{Changes, TablePair, Watch, Writes, key_text};
 use crate::pg::{self, Spool};
+use crate::words::{Kind, LocalEdits, Method};
 
 use crate::store::events;
 use crate::store::watches::{self, Settled};

@@ -13,12 +13,13 @@ use crate::flow::bundles::refusal;
 use crate::flow::review::{Opened, run_of};
 use crate::graph::{self, Probe};
 use crate::model::{
-    Bundle, ChangeSet, Changes, Entity, FrozenColumn, FrozenEntity, FrozenTable, MAX_UNPACKED, OnBlocked,
-    OnStale, Pick, Release, Roles, Selection, Side, Table, Unfit, numbered, to_text,
+    Bundle, ChangeSet, Changes, Entity, FrozenColumn, FrozenEntity, FrozenTable, MAX_UNPACKED, Pick, Release,
+    Roles, Selection, Side, Table, Unfit, numbered, to_text,
 };
 use crate::pg::{self, Snapshot, Spool};
 use crate::sql::Sql;
 use crate::store::{self, Approved};
+use crate::words::{OnBlocked, OnStale};
 use std::rc::Rc;
 
 /// References are followed this far. A row that is missing past that blocks its unit at the import.

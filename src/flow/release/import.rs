@@ -13,10 +13,11 @@ use crate::flow::compare::Job;
 use crate::flow::refresh::Refresh;
 use crate::flow::search::{Bound, Wanted};
 use crate::flow::{as_owner, bundles, open, sources};
-use crate::model::{Bundle, Entity, FrozenEntity, Method, Relation, RelationName, Release, Table};
+use crate::model::{Bundle, Entity, FrozenEntity, Relation, RelationName, Release, Table};
 use crate::pg::{self, Spool};
 use crate::source::{self, Origin, Use};
 use crate::store::Reservations;
+use crate::words::Method;
 
 fn misfit(entity: &str, detail: String) -> Error {
     Error::new(

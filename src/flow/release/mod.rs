@@ -11,7 +11,8 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Entity, Table, Target};
+use crate::model::{Entity, Table};
+use crate::words::Target;
 
 /// An instance must be known by a key that means the same in both databases, and be no more than its rows.
 fn admit(entity: &Entity) -> Result<()> {

@@ -8,7 +8,8 @@ use super::{EntityFile, File, ReferenceFile, TableFile, VERSION};
 use crate::catalog;
 use crate::error::Result;
 use crate::flow::{as_owner, open};
-use crate::model::{Config, EntityConfig, ReferenceConfig, TableConfig, Target, Warnings, Word};
+use crate::model::{Config, EntityConfig, ReferenceConfig, TableConfig};
+use crate::words::{Target, Warnings, Word};
 
 fn table_name(table: u32) -> Result<String> {
     Ok(sql!("SELECT {table}::oid::regclass::text", table).first_text()?.unwrap_or_default())

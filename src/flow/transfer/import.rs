@@ -16,10 +16,11 @@ use crate::flow::options::{TableOptions, label_expression};
 use crate::flow::validate::{Care, validate};
 use crate::flow::views::{self, NewView};
 use crate::flow::{as_owner, capture, files, open, references, register, rows_of, sharing, targets};
-use crate::model::{Config, LocalEdits, OnCollision, ReferenceConfig, Target, Warnings, Word};
+use crate::model::{Config, ReferenceConfig};
 use crate::pg::{self, Spool};
 use crate::source::Origin;
 use crate::sql::Sql;
+use crate::words::{LocalEdits, OnCollision, Target, Warnings, Word};
 
 fn invalid(detail: String) -> Error {
     Error::invalid("invalid configuration")

@@ -10,9 +10,10 @@ use super::{check, link_with, no_tree, unready};
 use crate::catalog;
 use crate::error::Result;
 use crate::flow::{as_owner, bundles};
-use crate::model::{Batch, Bundle, Neighbour, Parcel, Way};
-use crate::pg::{self, Connection};
+use crate::model::{Bundle, Neighbour, Parcel};
+use crate::pg::{self, Batch, Connection};
 use crate::store::tree::{incoming, nodes, outgoing};
+use crate::words::Way;
 
 /// A broken link loses one round at most, so the bundles grow only while a round is quick.
 const FIRST_BYTES: i64 = 512 << 10;

@@ -8,12 +8,13 @@ use super::{no_tree, require_courier, unready};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::flow::{as_owner, bundles, rows_of};
-use crate::model::{Bundle, Intent, Load, Neighbour, Parcel, Reception, RelationName, Repair, Routed, Tree};
+use crate::model::{Bundle, Load, Neighbour, Parcel, Reception, RelationName, Repair, Routed, Tree};
 use crate::pg::{self, Spool};
 use crate::route::{rows, wire};
 use crate::sql::Sql;
 use crate::store::tree::links::{self, Traffic};
 use crate::store::tree::{incoming, nodes, outgoing};
+use crate::words::Intent;
 
 const NOTHING: &str = "Nothing was applied.";
 

@@ -26,9 +26,10 @@ pub use routes::{remove_route, route};
 
 use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{Neighbour, Tree, listed, meant, micros_of};
+use crate::model::{Neighbour, Tree, micros_of};
 use crate::pg;
 use crate::store::tree::{links, nodes as stored};
+use crate::words::{listed, meant};
 
 fn unready(message: impl Into<String>) -> Error {
     Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)

@@ -4,9 +4,10 @@ use super::station::{Care, Station};
 use super::{check, own_tree, routes, unready};
 use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
-use crate::model::{MAX_NODE_NUMBER, Tree, TreeNode, listed, meant};
+use crate::model::{MAX_NODE_NUMBER, Tree, TreeNode};
 use crate::pg;
 use crate::store::tree::{links, nodes};
+use crate::words::{listed, meant};
 
 const MAX_NAME: usize = 200;
 

@@ -8,10 +8,11 @@ use super::station::{Care, Scan, Station};
 use super::{link_with, next_serial};
 use crate::error::{Code, Error, Result};
 use crate::flow::{as_owner, bundles};
-use crate::model::{Direction, Due, Intent, Marks, Neighbour, Repair, Routed};
+use crate::model::{Due, Marks, Neighbour, Repair, Routed};
 use crate::route::Buckets;
 use crate::store::tree::outgoing::{self, Queue};
 use crate::store::tree::{ledger, links};
+use crate::words::{Direction, Intent};
 use crate::{catalog, pg};
 
 /// Says whether a foreign server reaches the node. A repair that is under way just goes on.

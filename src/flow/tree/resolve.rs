@@ -4,8 +4,8 @@ use super::station::{Care, Station};
 use super::{no_tree, unready};
 use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
-use crate::model::Keep;
 use crate::store::tree::{conflicts, nodes};
+use crate::words::Keep;
 use crate::{catalog, pg};
 
 pub fn resolve(id: i64, keep: Keep) -> Result<()> {

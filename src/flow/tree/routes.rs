@@ -5,8 +5,9 @@ use super::{own_tree, unready};
 use crate::catalog::{self, Depth};
 use crate::error::{Code, Error, Result};
 use crate::flow::{as_owner, open};
-use crate::model::{Catalog, Direction, Entity, OnConflict, Route, Routed, Table, Target};
+use crate::model::{Catalog, Entity, Route, Routed, Table};
 use crate::store::tree::{links, nodes, outgoing, routes};
+use crate::words::{Direction, OnConflict, Target};
 use crate::{capture, pg};
 
 /// A row must have one key and one form on every node.

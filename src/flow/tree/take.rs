@@ -8,12 +8,13 @@ use super::collect::Extra;
 use super::station::Station;
 use super::write::{Fate, Taken};
 use crate::error::Result;
-use crate::model::{Agreed, Due, Intent, Neighbour, Routed};
+use crate::model::{Agreed, Due, Neighbour, Routed};
 use crate::pg::{Snapshot, Spool, Value};
 use crate::route::{self, Arrival, Case, Sorter, Verdict, rows};
 use crate::store::tree::conflicts;
 use crate::store::tree::incoming::{self, Offer};
 use crate::store::tree::outgoing::{self, Queue};
+use crate::words::Intent;
 
 /// One for each level of an entity is enough. What is left waits for the next import.
 const MAX_PASSES: usize = 16;

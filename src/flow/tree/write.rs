@@ -13,12 +13,13 @@ use crate::flow::compare::Job;
 use crate::flow::refresh::Refresh;
 use crate::flow::search::{Bound, Wanted};
 use crate::flow::{open, sources};
-use crate::model::{Method, OnBlocked, OnStale, Op, Pick, Relation, Routed, renamed};
+use crate::model::{Pick, Relation, Routed, renamed};
 use crate::pg::{self, Snapshot, Spool, Value};
 use crate::route::rows;
 use crate::source::{self, Origin, Use};
 use crate::store::tree::incoming::Offer;
 use crate::store::{self, Reservations, StoredRun};
+use crate::words::{Method, OnBlocked, OnStale, Op};
 
 const BUSY: &str = "it, or a row that it needs, was being written here";
 

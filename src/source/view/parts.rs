@@ -10,8 +10,9 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::{ColumnUse, Item, Outline, Relation, TableUse, ViewConfig};
+use crate::model::{Relation, ViewConfig};
 use crate::pg;
+use crate::pg::{ColumnUse, Item, Outline, TableUse};
 use crate::sql::Sql;
 
 const SYSTEM_COLUMNS: [&str; 6] = ["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"];

@@ -3,9 +3,10 @@
 use super::by_index;
 use super::incoming::entry_of;
 use crate::error::Result;
-use crate::model::{Intent, Keep, Routed};
+use crate::model::Routed;
 use crate::pg::{Spool, as_keeper};
 use crate::sql::Sql;
+use crate::words::{Intent, Keep};
 
 /// `found` has `link_id, key, outcome, reason`, and this node's version `here`. An entry that was in a conflict before
 /// stays in that one. Returns how many are new.

@@ -3,9 +3,9 @@
 use super::ledger::row_of;
 use super::{by_index, links_of, look_up, names_of, outgoing};
 use crate::error::Result;
-use crate::model::Intent;
 use crate::pg::{Spool, as_keeper};
 use crate::sql::{Fragment, Sql};
+use crate::words::Intent;
 
 /// An entry, with all that is known of its row here.
 #[derive(Clone)]

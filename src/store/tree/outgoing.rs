@@ -6,9 +6,10 @@
 use super::ledger::row_of;
 use super::{by_index, look_up};
 use crate::error::Result;
-use crate::model::{Due, Intent, MAX_PARCEL_ROWS, Word};
+use crate::model::{Due, MAX_PARCEL_ROWS};
 use crate::pg::{Spool, Value};
 use crate::sql::{Fragment, Sql};
+use crate::words::{Intent, Word};
 
 const IS_SUSPENDED: &str = "(SELECT true FROM syncunit.incoming i
     WHERE (i.table_id, i.key, i.link_id) = (o.table_id, o.key, o.link_id)) IS NOT NULL";

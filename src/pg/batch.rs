@@ -1,5 +1,8 @@
 //! Rows from a source, as the bytes that it sent.
 
+use super::check_interrupts;
+use crate::error::Result;
+
 /// Reused from one fetch to the next, so that a row costs no allocation.
 #[derive(Default)]
 pub struct Batch {
@@ -81,5 +84,29 @@ impl<'a> SourceRow<'a> {
     pub fn field(self, field: usize) -> Option<&'a [u8]> {
         let (start, end) = self.fields[field];
         self.bytes.get(start..end)
+    }
+}
+
+pub trait SourceRows {
+    /// Replaces the batch with the next rows. An empty one is the end.
+    fn next(&mut self, batch: &mut Batch) -> Result<()>;
+
+    /// Ends the read, at its end or before.
+    fn close(self: Box<Self>) -> Result<()>;
+}
+
+/// Reads them to their end.
+pub fn each_batch(
+    mut rows: Box<dyn SourceRows + '_>,
+    mut each: impl FnMut(&Batch) -> Result<()>,
+) -> Result<()> {
+    let mut batch = Batch::default();
+    loop {
+        check_interrupts();
+        rows.next(&mut batch)?;
+        if batch.is_empty() {
+            return rows.close();
+        }
+        each(&batch)?;
     }
 }

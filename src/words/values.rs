@@ -1,4 +1,4 @@
-//! The fixed words of the interface: option values, operations and phases.
+//! Option values, operations and phases.
 
 use itertools::Itertools;
 

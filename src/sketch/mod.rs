@@ -260,5 +260,4 @@ fn add(sums: &mut [u64], words: &[u64], times: i64) {
 }
 
 #[cfg(test)]
-#[path = "sketch_tests.rs"]
 mod tests;

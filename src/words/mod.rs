@@ -1,0 +1,10 @@
+//! The fixed words of the interface, and the way from a name as it was typed to the one that is meant.
+
+mod spelling;
+mod values;
+
+pub use spelling::{Miss, likeliest, listed, meant};
+pub use values::{
+    Access, Direction, Format, Intent, Keep, Kind, LocalEdits, Method, OnBlocked, OnCollision, OnConflict,
+    OnStale, Op, Phase, Pull, Status, Target, Via, Warnings, Way, Word,
+};
