@@ -13,6 +13,7 @@ use crate::source::Origin;
 use crate::words::Word;
 
 crate::export! {
+    Session:
     syncunit_add_entity => setup::add_entity,
     syncunit_add_schema => setup::add_schema,
     syncunit_add_view => setup::add_view,
@@ -53,7 +54,6 @@ crate::export! {
     syncunit_map_files => files::map_files,
     syncunit_unmap_files => files::unmap_files,
     syncunit_file_stats => files::file_stats,
-    syncunit_file_chunk => files::file_chunk,
     syncunit_add_node => tree::add_node,
     syncunit_set_node => tree::set_node,
     syncunit_remove_node => tree::remove_node,
@@ -68,6 +68,8 @@ crate::export! {
     syncunit_spell_access => setup::spell_access,
     syncunit_drop_with_extension => setup::drop_with_extension,
 }
+
+crate::export! { Bare: syncunit_file_chunk => files::file_chunk }
 
 fn word<W: Word>(call: &Call) -> Result<W> {
     W::parse(call.text(W::ARGUMENT)?.as_deref())

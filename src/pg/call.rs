@@ -33,15 +33,22 @@ macro_rules! v1_function {
     };
 }
 
-/// Exports `$function`, a `fn(&Call) -> Result<Output>`, as the C function `$symbol`.
+/// Exports `$function`, a `fn(&Call) -> Result<Output>`, as the C function `$symbol`, which starts in `$scope`.
 #[macro_export]
 macro_rules! export {
-    ($($symbol:ident => $function:path),* $(,)?) => {$(
+    ($scope:ident: $($symbol:ident => $function:path),* $(,)?) => {$(
         $crate::v1_function!($symbol, |call| {
             // SAFETY: PostgreSQL is the caller.
-            unsafe { $crate::pg::entry(call, $function) }
+            unsafe { $crate::pg::entry(call, $crate::pg::Scope::$scope, $function) }
         });
     )*};
+}
+
+pub enum Scope {
+    /// With the fixed settings and the keeper.
+    Session,
+    /// For one that runs no SQL, and is called too often to pay for those.
+    Bare,
 }
 
 pub enum Output {
@@ -62,13 +69,14 @@ pub struct Call {
 
 /// # Safety
 /// Called straight from a V1 function, with its `fcinfo`.
-pub unsafe fn entry(info: FunctionCallInfo, function: fn(&Call) -> Result<Output>) -> Datum {
+pub unsafe fn entry(info: FunctionCallInfo, scope: Scope, function: fn(&Call) -> Result<Output>) -> Datum {
     let result = catch(|| {
         // SAFETY: by the caller.
         let call = unsafe { Call::new(info) };
-        match call.moment()? {
-            Some(moment) => call.finish(memo::once(moment, || during_call(|| function(&call)))?),
-            None => during_call(|| call.finish(function(&call)?)),
+        match (scope, call.moment()?) {
+            (Scope::Bare, _) => call.finish(function(&call)?),
+            (_, Some(moment)) => call.finish(memo::once(moment, || during_call(|| function(&call)))?),
+            (_, None) => during_call(|| call.finish(function(&call)?)),
         }
     });
     match result {

@@ -33,7 +33,7 @@ mod text;
 mod versions;
 
 pub use batch::{Batch, SourceRow, SourceRows, each_batch};
-pub use call::{Call, Output, entry};
+pub use call::{Call, Output, Scope, entry};
 pub use codec::{Field, RowCodec};
 pub use commit::after_commit;
 pub use cursor::Cursor;
