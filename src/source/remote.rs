@@ -13,6 +13,8 @@ use crate::sql::Sql;
 
 /// With the next fetches already waiting, the source never waits for us.
 const FETCHES_IN_FLIGHT: usize = 4;
+/// Of single large rows. They cost the source so little that it would run dry while we write one out.
+const ROWS_IN_FLIGHT: usize = 16;
 /// Replies larger than this come in many packets.
 const STREAM_BYTES: usize = 32 * 1024;
 
@@ -212,7 +214,7 @@ struct Rows<'a> {
 
 impl Rows<'_> {
     fn ask(&mut self, rows: usize) -> Result<()> {
-        while self.asked.len() < FETCHES_IN_FLIGHT {
+        while self.asked.len() < if rows == 1 { ROWS_IN_FLIGHT } else { FETCHES_IN_FLIGHT } {
             self.connection.send(&sql!("FETCH {rows} FROM rows", rows))?;
             self.asked.push_back(rows);
         }
