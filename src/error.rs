@@ -38,6 +38,23 @@ impl Error {
         Self::new(Code::ERRCODE_INVALID_PARAMETER_VALUE, message)
     }
 
+    /// What the call needs is not in the state that it takes.
+    pub fn unready(message: impl Into<String>) -> Self {
+        Self::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)
+    }
+
+    pub fn unsupported(message: impl Into<String>) -> Self {
+        Self::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, message)
+    }
+
+    pub fn warning(message: impl Into<String>) -> Self {
+        Self::new(Code::ERRCODE_WARNING, message)
+    }
+
+    pub fn notice(message: impl Into<String>) -> Self {
+        Self::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, message)
+    }
+
     /// A broken invariant of ours.
     pub fn internal(message: impl Into<String>) -> Self {
         Self::new(Code::ERRCODE_INTERNAL_ERROR, message)
@@ -93,6 +110,15 @@ impl Error {
 
     pub fn is(&self, code: Code) -> bool {
         self.0.state == code as i32
+    }
+
+    pub fn is_notice(&self) -> bool {
+        self.is(Code::ERRCODE_SUCCESSFUL_COMPLETION)
+    }
+
+    /// A deadlock or a serialization failure.
+    pub fn is_race(&self) -> bool {
+        self.is_of_class(&["40"])
     }
 
     /// A cancel or a timeout, which no retry or fallback may hide.

@@ -1,6 +1,6 @@
 //! Linked files.
 
-use super::word;
+use super::{entity, nothing, table, word};
 use crate::error::{Error, Result};
 use crate::model::FileMapping;
 use crate::pg::{Call, Output};
@@ -8,9 +8,8 @@ use crate::words::OnCollision;
 use crate::{files, flow};
 
 fn link(call: &Call, on_collision: Option<OnCollision>) -> Result<Output> {
-    let (entity, column) = (call.required("entity", Call::text)?, call.required("column_name", Call::text)?);
-    flow::files::link(&entity, call.required("table_name", Call::table)?, &column, on_collision)
-        .map(|()| Output::Nothing)
+    let (entity, column) = (entity(call)?, call.required("column_name", Call::text)?);
+    flow::set_up::files::link(&entity, table(call)?, &column, on_collision).map(nothing)
 }
 
 pub fn link_files(call: &Call) -> Result<Output> {
@@ -30,12 +29,12 @@ pub fn map_files(call: &Call) -> Result<Output> {
         source_root: call.text("source_root")?,
         root: call.text("root")?,
     };
-    flow::files::map(&call.required("entity", Call::text)?, mapping).map(|()| Output::Nothing)
+    flow::set_up::files::map(&entity(call)?, mapping).map(nothing)
 }
 
 pub fn unmap_files(call: &Call) -> Result<Output> {
     let source_prefix = call.text("source_prefix")?.unwrap_or_default();
-    flow::files::unmap(&call.required("entity", Call::text)?, &source_prefix).map(|()| Output::Nothing)
+    flow::set_up::files::unmap(&entity(call)?, &source_prefix).map(nothing)
 }
 
 pub fn file_stats(call: &Call) -> Result<Output> {

@@ -1,36 +1,36 @@
-//! The functions that `src/install/functions.sql` declares: arguments in, rows out.
+//! The functions that `src/install/` declares: arguments in, rows out.
 
 mod files;
 mod run;
-mod setup;
+mod set_up;
 mod tree;
 mod unattended;
 
 use crate::catalog;
 use crate::error::Result;
-use crate::pg::Call;
-use crate::source::Origin;
+use crate::model::Origin;
+use crate::pg::{Call, Output, Spool};
 use crate::words::Word;
 
 crate::export! {
     Session:
-    syncunit_add_entity => setup::add_entity,
-    syncunit_add_schema => setup::add_schema,
-    syncunit_add_view => setup::add_view,
-    syncunit_set_entity => setup::set_entity,
-    syncunit_set_table => setup::set_table,
-    syncunit_map_column => setup::map_column,
-    syncunit_map_value => setup::map_value,
-    syncunit_export_config => setup::export_config,
-    syncunit_import_config => setup::import_config,
-    syncunit_require_dictionaries => setup::require_dictionaries,
-    syncunit_add_reference => setup::add_reference,
-    syncunit_remove_reference => setup::remove_reference,
-    syncunit_remove_entity => setup::remove_entity,
-    syncunit_capture => setup::capture,
-    syncunit_stop_capture => setup::stop_capture,
-    syncunit_capture_script => setup::capture_script,
-    syncunit_check => setup::check,
+    syncunit_add_entity => set_up::add_entity,
+    syncunit_add_schema => set_up::add_schema,
+    syncunit_add_view => set_up::add_view,
+    syncunit_set_entity => set_up::set_entity,
+    syncunit_set_table => set_up::set_table,
+    syncunit_map_column => set_up::map_column,
+    syncunit_map_value => set_up::map_value,
+    syncunit_export_config => set_up::export_config,
+    syncunit_import_config => set_up::import_config,
+    syncunit_require_dictionaries => set_up::require_dictionaries,
+    syncunit_add_reference => set_up::add_reference,
+    syncunit_remove_reference => set_up::remove_reference,
+    syncunit_remove_entity => set_up::remove_entity,
+    syncunit_capture => set_up::capture,
+    syncunit_stop_capture => set_up::stop_capture,
+    syncunit_capture_script => set_up::capture_script,
+    syncunit_check => set_up::check,
     syncunit_compare => run::compare,
     syncunit_verify => run::verify,
     syncunit_diff => run::diff,
@@ -65,8 +65,8 @@ crate::export! {
     syncunit_exchange_round => tree::exchange_round,
     syncunit_start_repair => tree::start_repair,
     syncunit_resolve => tree::resolve,
-    syncunit_spell_access => setup::spell_access,
-    syncunit_drop_with_extension => setup::drop_with_extension,
+    syncunit_spell_access => set_up::spell_access,
+    syncunit_drop_with_extension => set_up::drop_with_extension,
 }
 
 crate::export! { Bare: syncunit_file_chunk => files::file_chunk }
@@ -83,4 +83,20 @@ fn given<W: Word>(call: &Call) -> Result<Option<W>> {
 fn origin(call: &Call) -> Result<Origin> {
     let server = call.text("source")?.map(|name| catalog::server_name(&name)).transpose()?;
     Ok(Origin { server, schema: call.text("source_schema")? })
+}
+
+fn entity(call: &Call) -> Result<String> {
+    call.required("entity", Call::text)
+}
+
+fn table(call: &Call) -> Result<u32> {
+    call.required("table_name", Call::table)
+}
+
+fn nothing((): ()) -> Output {
+    Output::Nothing
+}
+
+fn rows(spools: impl IntoIterator<Item = Spool>) -> Output {
+    Output::Rows(spools.into_iter().collect())
 }

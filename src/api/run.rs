@@ -1,10 +1,11 @@
 //! Compare, review and apply.
 
-use super::{origin, word};
+use super::{origin, rows, word};
 use crate::error::Result;
-use crate::flow::{self, verify::Verify};
+use crate::flow;
+use crate::flow::compare::verify::Verify;
 use crate::model::Pick;
-use crate::pg::{Call, Output, Spool};
+use crate::pg::{Call, Output};
 
 fn pick(call: &Call) -> Result<Pick> {
     Ok(Pick {
@@ -17,10 +18,6 @@ fn pick(call: &Call) -> Result<Pick> {
     })
 }
 
-fn rows(spool: Option<Spool>) -> Output {
-    Output::Rows(spool.into_iter().collect())
-}
-
 pub fn compare(call: &Call) -> Result<Output> {
     flow::compare::compare(
         call.text("entity")?.as_deref(),
@@ -28,7 +25,7 @@ pub fn compare(call: &Call) -> Result<Output> {
         &origin(call)?,
         word(call)?,
     )
-    .map(Output::Rows)
+    .map(rows)
 }
 
 pub fn verify(call: &Call) -> Result<Output> {
@@ -38,7 +35,7 @@ pub fn verify(call: &Call) -> Result<Output> {
         max_keys: call.int("max_keys")?.unwrap_or(10),
         recheck: call.literal("recheck")?,
     };
-    flow::verify::verify(call.text("entity")?.as_deref(), &options).map(Output::Rows)
+    flow::compare::verify::verify(call.text("entity")?.as_deref(), &options).map(rows)
 }
 
 pub fn diff(call: &Call) -> Result<Output> {
@@ -71,7 +68,7 @@ pub fn apply(call: &Call) -> Result<Output> {
 }
 
 pub fn undo(call: &Call) -> Result<Output> {
-    flow::undo::undo(call.required("apply_id", Call::bigint)?, word(call)?, word(call)?).map(rows)
+    flow::apply::undo::undo(call.required("apply_id", Call::bigint)?, word(call)?, word(call)?).map(rows)
 }
 
 pub fn export_units(call: &Call) -> Result<Output> {
@@ -79,9 +76,9 @@ pub fn export_units(call: &Call) -> Result<Output> {
 }
 
 pub fn import_units(call: &Call) -> Result<Output> {
-    flow::release::import_units(call.required("bundle", Call::bytes)?).map(Output::Rows)
+    flow::release::import_units(call.required("bundle", Call::bytes)?).map(rows)
 }
 
 pub fn calls(_: &Call) -> Result<Output> {
-    flow::progress::calls().map(Output::Rows)
+    flow::progress::calls().map(rows)
 }

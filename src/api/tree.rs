@@ -1,6 +1,6 @@
 //! A tree of servers.
 
-use super::{given, word};
+use super::{entity, given, nothing, rows, word};
 use crate::catalog;
 use crate::error::Result;
 use crate::flow::tree;
@@ -8,10 +8,6 @@ use crate::pg::{Call, Output};
 
 fn node(call: &Call) -> Result<String> {
     call.required("node", Call::text)
-}
-
-fn nothing((): ()) -> Output {
-    Output::Nothing
 }
 
 pub fn add_node(call: &Call) -> Result<Output> {
@@ -30,12 +26,12 @@ pub fn remove_node(call: &Call) -> Result<Output> {
 
 pub fn route(call: &Call) -> Result<Output> {
     call.required("direction", Call::text)?;
-    let (entity, node_column) = (call.required("entity", Call::text)?, call.text("node_column")?);
+    let (entity, node_column) = (entity(call)?, call.text("node_column")?);
     tree::route(&entity, word(call)?, node_column.as_deref(), given(call)?).map(nothing)
 }
 
 pub fn remove_route(call: &Call) -> Result<Output> {
-    tree::remove_route(&call.required("entity", Call::text)?).map(nothing)
+    tree::remove_route(&entity(call)?).map(nothing)
 }
 
 pub fn export(call: &Call) -> Result<Output> {
@@ -43,7 +39,7 @@ pub fn export(call: &Call) -> Result<Output> {
 }
 
 pub fn import(call: &Call) -> Result<Output> {
-    tree::import(call.required("bundle", Call::bytes)?).map(Output::Rows)
+    tree::import(call.required("bundle", Call::bytes)?).map(rows)
 }
 
 pub fn answer(call: &Call) -> Result<Output> {

@@ -1,5 +1,6 @@
 //! Syncs and retention.
 
+use super::{nothing, rows};
 use crate::error::{Error, Result};
 use crate::flow::sync::Options;
 use crate::flow::{self, retention};
@@ -15,20 +16,20 @@ fn options(call: &Call) -> Result<Options> {
 }
 
 pub fn sync(call: &Call) -> Result<Output> {
-    flow::sync::sync(call.text("entity")?.as_deref(), options(call)?).map(Output::Rows)
+    flow::sync::sync(call.text("entity")?.as_deref(), options(call)?).map(rows)
 }
 
 pub fn batches(call: &Call) -> Result<Output> {
-    flow::sync::batch_names(call.text("entity")?.as_deref()).map(Output::Rows)
+    flow::sync::batch_names(call.text("entity")?.as_deref()).map(rows)
 }
 
 pub fn sync_batch(call: &Call) -> Result<Output> {
-    flow::sync::sync_named(&call.required("entities", Call::texts)?, options(call)?).map(Output::Rows)
+    flow::sync::sync_named(&call.required("entities", Call::texts)?, options(call)?).map(rows)
 }
 
 pub fn pin(call: &Call) -> Result<Output> {
     let pinned = call.boolean("pinned")?.unwrap_or(true);
-    retention::pin(call.required("run_id", Call::bigint)?, pinned).map(|()| Output::Nothing)
+    retention::pin(call.required("run_id", Call::bigint)?, pinned).map(nothing)
 }
 
 pub fn purge(call: &Call) -> Result<Output> {

@@ -65,10 +65,13 @@ enum State {
     /// With whether its row is just the one that the run stored.
     Pending(Op, bool),
     InPlace,
+    /// How, and an overwrite would get past it.
     Stale(&'static str),
+    /// The same where it would not.
+    Firm(&'static str),
 }
 
-/// Leaves out the changes that are in place already, and adds `id, reason` of the stale ones to `stale`.
+/// Leaves out the changes that are in place already, and adds `id, reason, is_firm` of the stale ones to `stale`.
 /// An overwrite is an insert or an update, whichever its row now needs. `locked` has those of the
 /// current rows that came with their locks. An update that comes `with_files` is written even if its row is in place.
 pub fn inspect(
@@ -110,13 +113,17 @@ pub fn inspect(
     // Nearly all rows are as the run stored them, so only the others are copied.
     let (other_old, other_new, withdrawn) =
         (changes.old.empty_copy(), changes.new.empty_copy(), Spool::of_ids([])?);
-    let (places, setbacks) = (Spool::of("id int8, rel oid, tid tid")?, Spool::of("id int8, state text")?);
+    let (places, setbacks) =
+        (Spool::of("id int8, rel oid, tid tid")?, Spool::of("id int8, state text, is_firm int8")?);
     let (unsure, unforeseen) = (places.empty_copy(), Spool::of_ids([])?);
     let (compared, others, width) = (
         roles.with(&[Role::Synced]),
         roles.with(&[Role::InsertOnly, Role::Kept, Role::Generated]),
         Changes::FIRST_VALUE + roles.of.len(),
     );
+    let set_back = |id, how, is_firm: bool| {
+        setbacks.push(&[Value::Int(id), Value::Text(how), Value::Int(is_firm.into())])
+    };
     let overwrite = on_stale == OnStale::Overwrite;
     while let Some(id) = old.id().into_iter().chain(new.id()).min() {
         let (o, n) = (old.seek(id).then_some(&old), new.seek(id).then_some(&new));
@@ -130,12 +137,12 @@ pub fn inspect(
         let state = match current.and_then(Reader::row) {
             None if n.is_none() => State::InPlace,
             None if o.is_some() && !roles.table.config.inserts => {
-                State::Stale("was deleted here, and its entity does not insert")
+                State::Firm("was deleted here, and its entity does not insert")
             }
             None if o.is_none() || overwrite => State::Pending(Op::Insert, o.is_none()),
             None => State::Stale("was deleted here"),
             // Other changes may reference the id that the run knew.
-            Some(_) if !same(n.or(o), roles.table.local_id.as_slice()) => State::Stale("has got another id"),
+            Some(_) if !same(n.or(o), roles.table.local_id.as_slice()) => State::Firm("has got another id"),
             Some(_) if same(n, &compared) && o.is_some() && with_files.seek(id) => {
                 State::Pending(Op::Update, same(o, &compared) && same(o, &others))
             }
@@ -148,7 +155,7 @@ pub fn inspect(
                     "was changed here"
                 }),
                 _ if inside.as_mut().is_some_and(|inside| !inside.seek(id)) => {
-                    State::Stale("has left the filter")
+                    State::Firm("has left the filter")
                 }
                 as_seen => State::Pending(
                     if n.is_none() { Op::Delete } else { Op::Update },
@@ -161,7 +168,8 @@ pub fn inspect(
         }
         match state {
             State::InPlace => {}
-            State::Stale(how) => setbacks.push(&[Value::Int(id), Value::Text(how)])?,
+            State::Stale(how) => set_back(id, how, false)?,
+            State::Firm(how) => set_back(id, how, true)?,
             State::Pending(op, foreseen) => {
                 let head = [Value::Int(id), Value::Text(op.word())];
                 if let Some(row) = current.and_then(Reader::row) {
@@ -182,7 +190,7 @@ pub fn inspect(
         if let Some(found) = found {
             currents[found].advance();
             if currents[found].id() == Some(id) {
-                setbacks.push(&[Value::Int(id), Value::Text("has got a twin with the same key")])?;
+                set_back(id, "has got a twin with the same key", true)?;
             }
         }
         old.seek(id + 1);
@@ -192,7 +200,7 @@ pub fn inspect(
 
     if !setbacks.is_empty() {
         let found = sql!(
-            "SELECT id, {table} || ' ' || {key} || ' ' || state FROM {setbacks} JOIN {rows} s USING (id)",
+            "SELECT id, {table} || ' ' || {key} || ' ' || state, is_firm FROM {setbacks} JOIN {rows} s USING (id)",
             table = Sql::text(roles.table.shown()),
             key = roles.shown_key("s"),
             setbacks,

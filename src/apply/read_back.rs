@@ -87,7 +87,7 @@ pub fn read_back(
                     table.shown()
                 );
                 pg::warning(
-                    Error::new(Code::ERRCODE_WARNING, message)
+                    Error::warning(message)
                         .detail(format!("Rows affected: {count}, the first being {key} of unit {unit}."))
                         .hint(
                             match table.config.is_production {

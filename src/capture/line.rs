@@ -27,7 +27,7 @@ pub fn transaction(patience: &'static str, statements: impl IntoIterator<Item = 
 pub fn patiently(mut work: impl FnMut() -> Result<()>) -> Result<()> {
     for _ in 1..TRIES {
         match pg::subtransaction(&mut work)? {
-            Err(error) if error.is(Code::ERRCODE_LOCK_NOT_AVAILABLE) || error.is_of_class(&["40"]) => {
+            Err(error) if error.is(Code::ERRCODE_LOCK_NOT_AVAILABLE) || error.is_race() => {
                 sql!("SELECT pg_sleep(0.3)").run()?;
             }
             done => return done,
@@ -45,11 +45,7 @@ impl Line {
     pub fn run(&mut self, transaction: &[Sql]) -> Result<Json> {
         self.0.forgive();
         transaction.iter().try_for_each(|statement| self.0.send(statement))?;
-        let mut answer = Default::default();
-        self.0.skip(2)?;
-        self.0.receive(&mut answer)?;
-        self.0.skip(0)?;
-        Ok(Json(pg::texts(&answer)?.concat()))
+        Ok(Json(pg::texts(&self.0.before_commit()?)?.concat()))
     }
 
     /// A query for one text, in a transaction that is on the source's own disk when this returns.

@@ -6,13 +6,10 @@ use std::collections::hash_map::Entry;
 use crate::error::Result;
 use crate::model::{Json, Seen, Source, Writes, micros_of};
 use crate::pg;
-use crate::pg::Settings;
+use crate::pg::BY_INDEX;
 use crate::sql::Sql;
 
 pub const LOCAL_LOG: &str = "syncunit.log";
-
-/// A log fills and empties faster than its statistics follow.
-const BY_INDEX: &Settings = &[(c"enable_seqscan", c"off"), (c"enable_bitmapscan", c"off")];
 
 /// Of this database's log, in the pinned snapshot.
 pub fn local_position() -> Result<Seen> {

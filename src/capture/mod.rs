@@ -17,14 +17,13 @@ mod trigger;
 use std::collections::HashMap;
 
 pub use edits::{marks, reverts};
-
 pub use log::{LOCAL_LOG, local_position, writes};
 pub use script::{Plan, additions, removals, try_slot};
 pub use slot::SafePoint;
 pub use standing::{Recorder, Standing, standing};
 pub use trigger::{lock_here, remove_here, set_here};
 
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::{Events, Feed, Position, Seen, Source, Tap, Writes};
 use crate::words::Via;
 
@@ -103,10 +102,10 @@ const RESTORED: &str = "the source was restored from a backup";
 
 /// One that the full compare mends.
 pub fn gap(why: impl Into<String>) -> Error {
-    Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, why)
+    Error::notice(why)
 }
 
 /// One that lasts until a DBA acts.
 pub fn fault(why: impl Into<String>) -> Error {
-    Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, why).hint("Call syncunit_capture again.")
+    Error::unready(why).hint("Call syncunit_capture again.")
 }

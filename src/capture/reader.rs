@@ -1,14 +1,14 @@
 //! A feed by triggers: one reader of the log that several destinations may share.
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::line::Line;
 use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, is_standby, log, snapshot};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::{Feed, Position, Seen, Source, Writes};
 use crate::pg;
 use crate::sql::Sql;
-use itertools::Itertools;
 
 const LOG: &str = "syncunit_capture.entry";
 
@@ -97,5 +97,5 @@ pub fn lag(feed: &Feed, source: &dyn Source) -> Result<(bool, Error)> {
         unread = Sql::all(parts(&feed.position).map(|(seen, _)| seen.lacks_entry()))
     );
     let (is_large, message, hint): (bool, String, Option<String>) = source.json(&query)?.parse()?;
-    Ok((is_large, Error::new(Code::ERRCODE_WARNING, message).hint(hint.unwrap_or_default())))
+    Ok((is_large, Error::warning(message).hint(hint.unwrap_or_default())))
 }

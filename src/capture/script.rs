@@ -98,11 +98,9 @@ fn publication(feed: &Feed, state: &State, taps: &[(&Tap, &Standing)]) -> Result
         return Err(standby());
     }
     if state.wal_level != "logical" {
-        return Err(Error::new(
-            Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-            format!("its wal_level is {}", state.wal_level),
-        )
-        .hint("Run ALTER SYSTEM SET wal_level = logical there and restart it, or pass via => 'trigger'."));
+        return Err(Error::unready(format!("its wal_level is {}", state.wal_level)).hint(
+            "Run ALTER SYSTEM SET wal_level = logical there and restart it, or pass via => 'trigger'.",
+        ));
     }
     let (name, text) = (Sql::name(&feed.feed), Sql::text(&feed.feed));
     // From PostgreSQL 18 on, a table refuses updates if its replica identity has a column that is not published.

@@ -194,9 +194,7 @@ fn decode(source: &dyn Source, query: Sql, decoder: &mut Decoder) -> Result<()> 
 }
 
 pub(super) fn unguarded() -> Error {
-    Error::new(
-        Code::ERRCODE_WARNING,
-        "a captured table or new partition without a replica identity would refuse updates and deletes at the source",
+    Error::warning("a captured table or new partition without a replica identity would refuse updates and deletes at the source",
     )
     .detail(
         "Only a superuser there can add the event trigger that takes such a table out of the publication.",
@@ -221,5 +219,5 @@ pub fn lag(feed: &Feed, source: &dyn Source) -> Result<(bool, Error)> {
     let (is_large, message): (bool, String) = source.json(&query)?.parse()?;
     let mut hint = "Each compare releases what the one before has read.".to_owned();
     hint.extend((!state.has_guard).then(|| format!(" Also, {}", unguarded().in_full())));
-    Ok((is_large, Error::new(Code::ERRCODE_WARNING, message).hint(hint)))
+    Ok((is_large, Error::warning(message).hint(hint)))
 }

@@ -1,5 +1,7 @@
 //! A tap as a trigger. It is plain PL/pgSQL on both sides, so that no write depends on our library.
 
+use std::ffi::CString;
+
 use super::line::{BRIEFLY, patiently};
 use super::log::LOCAL_LOG;
 use super::standing::Standing;
@@ -8,7 +10,6 @@ use crate::model::{Tap, output};
 use crate::pg;
 use crate::pg::FIXED_SETTINGS;
 use crate::sql::Sql;
-use std::ffi::CString;
 
 /// The settings that a value's text depends on come first.
 const TEXT_SETTINGS: usize = 7;

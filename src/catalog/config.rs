@@ -60,19 +60,12 @@ pub fn load(owner: u32) -> Result<Config> {
 
 /// The owner of the entity that has each of these tables.
 pub fn owner_of_table(tables: &[u32]) -> Result<HashMap<u32, u32>> {
-    let mut owners = HashMap::new();
     let query = sql!(
         "SELECT table_name::int8, owner::int8 FROM syncunit.entity_table JOIN syncunit.entity USING (entity)
          WHERE table_name::oid = ANY ({tables}::oid[])",
         tables = Sql::ints(tables.iter().copied())
     );
-    as_keeper(|| {
-        query.each(|row| {
-            owners.insert(row.id(0) as u32, row.id(1) as u32);
-            Ok(())
-        })
-    })?;
-    Ok(owners)
+    as_keeper(|| query.collect(|row| Ok(row.pair())))
 }
 
 /// Writes what a set-up has found at the table's source.
@@ -82,8 +75,7 @@ pub fn save_findings(table: &TableConfig) -> Result<()> {
         owns = Sql::texts(&table.owns),
         id = table.table_id,
         entity = Sql::text(&table.entity),
-        against =
-            table.mapped_against.as_ref().map(|schemas| Sql::text(&serde_json::json!(schemas).to_string()))
+        against = table.mapped_against.as_ref().map(Sql::json)
     );
     as_keeper(|| update.run())
 }

@@ -13,18 +13,12 @@ use crate::words::{Miss, meant};
 const MAX_ENTRIES: usize = 500_000;
 
 pub fn entries(dictionary: &str) -> Result<Entries> {
-    let mut entries = Entries::new();
     let query = sql!(
         "SELECT source_value, value FROM syncunit.dictionary WHERE dictionary = {name} LIMIT {most} + 1",
         name = Sql::text(dictionary),
         most = MAX_ENTRIES
     );
-    as_keeper(|| {
-        query.each(|row| {
-            entries.insert(row.text(0)?.unwrap_or_default(), row.text(1)?);
-            Ok(())
-        })
-    })?;
+    let entries: Entries = as_keeper(|| query.collect(|row| Ok((row.string(0)?, row.text(1)?))))?;
     match entries.len() {
         ..=MAX_ENTRIES => Ok(entries),
         _ => Err(Error::new(
@@ -43,7 +37,7 @@ pub fn set_entries(dictionary: &str, entries: &Entries) -> Result<()> {
          ON CONFLICT (dictionary, source_value) DO UPDATE SET value = excluded.value
          WHERE d.value IS DISTINCT FROM excluded.value",
         name = Sql::text(dictionary),
-        entries = Sql::text(&serde_json::json!(entries).to_string())
+        entries = Sql::json(entries)
     );
     as_keeper(|| upsert.run())
 }
@@ -96,7 +90,7 @@ pub fn require_dictionaries(names: &[String]) -> Result<()> {
     );
     as_keeper(|| {
         query.each(|row| {
-            owners.entry(row.text(0)?.unwrap_or_default()).or_default().push(row.id(1) as u32);
+            owners.entry(row.string(0)?).or_default().push(row.id(1) as u32);
             Ok(())
         })
     })?;

@@ -49,10 +49,8 @@ pub fn disown_strangers(config: &mut Config) -> Result<()> {
 
 /// A migration often drops a table and creates another of the same name. That one takes its place.
 pub fn adopt_recreated(config: &mut Config) -> Result<()> {
-    let mut successors = HashMap::new();
     let registered: HashSet<_> = config.tables.iter().map(|table| table.table_name).collect();
-    sql!(
-        "SELECT t.oid, c.oid::int8
+    let mut successors: HashMap<_, _> = sql!( "SELECT t.oid, c.oid::int8
          FROM unnest({oids}, {names}) t(oid, name)
          JOIN pg_namespace n ON n.nspname = (parse_ident(t.name))[1]
          JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = (parse_ident(t.name))[2] AND c.relkind IN ('r', 'p')
@@ -60,10 +58,7 @@ pub fn adopt_recreated(config: &mut Config) -> Result<()> {
         oids = Sql::ints(config.tables.iter().map(|table| table.table_name)),
         names = Sql::texts(config.tables.iter().map(|table| &table.known_as))
     )
-    .each(|row| {
-        successors.insert(row.id(0) as u32, row.id(1) as u32);
-        Ok(())
-    })?;
+    .collect(|row| Ok(row.pair()))?;
     successors.retain(|_, new| !registered.contains(new));
     let replace = |oid: &mut u32| *oid = successors.get(oid).copied().unwrap_or(*oid);
     config.entities.iter_mut().for_each(|entity| replace(&mut entity.main_table));
@@ -110,10 +105,7 @@ fn forget(config: &mut Config, dropped: u32) -> Option<Error> {
         None => format!("entity \"{}\" is removed, since its main table was dropped", table.entity),
         Some(_) => format!("entity \"{}\" lost table {}, which was dropped", table.entity, table.known_as),
     };
-    Some(
-        Error::new(Code::ERRCODE_WARNING, message)
-            .detail(format!("No longer compared: {}.", lost.join(", "))),
-    )
+    Some(Error::warning(message).detail(format!("No longer compared: {}.", lost.join(", "))))
 }
 
 fn follow_columns(config: &mut Config, relation: &Relation) -> Result<()> {

@@ -38,17 +38,13 @@ pub fn in_schema(schema: &str) -> Result<Vec<u32>> {
 
 /// `(from, to)` of every foreign key and declared reference, between whole tables.
 pub(super) fn links(config: &Config) -> Result<Vec<(u32, u32)>> {
-    let mut links: Vec<_> =
-        config.references.iter().map(|reference| (reference.from_table, reference.to_table)).collect();
-    sql!(
+    let declared = config.references.iter().map(|reference| (reference.from_table, reference.to_table));
+    let foreign_keys: Vec<_> = sql!(
         "SELECT coalesce(pg_partition_root(conrelid), conrelid)::int8, coalesce(pg_partition_root(confrelid), confrelid)::int8
          FROM pg_constraint WHERE contype = 'f' AND conparentid = 0"
     )
-    .each(|row| {
-        links.push((row.id(0) as u32, row.id(1) as u32));
-        Ok(())
-    })?;
-    Ok(links)
+    .collect(|row| Ok(row.pair()))?;
+    Ok(declared.chain(foreign_keys).collect())
 }
 
 /// The production tables that reference one of `tables`, directly or through each other.

@@ -2,8 +2,10 @@
 //! Nothing here writes a table.
 
 mod collector;
+mod duplicates;
 mod find;
 mod flaws;
+mod given_keys;
 mod instances;
 mod merge;
 mod reader;
@@ -11,8 +13,9 @@ mod scan;
 mod stamps;
 
 pub use collector::{Collector, Counts};
+pub use duplicates::check_key;
 pub use find::{MAX_FOUND, Wish, compare, keys_of, logged, taken_on_trust, text_arrays, unnested};
 pub use flaws::{taken_keys, unfounded};
 pub use instances::{Instances, MAX_KEYS};
-pub use scan::{check_key, try_queries};
+pub use scan::try_queries;
 pub use stamps::{stamped, times};

@@ -4,8 +4,7 @@ use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
 use crate::model::{Flaw, Selection, TablePair};
-use crate::pg::{Batch, SourceRows};
-use crate::pg::{RowCodec, progress};
+use crate::pg::{Batch, RowCodec, SourceRows, progress};
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, Default)]

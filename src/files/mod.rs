@@ -6,11 +6,11 @@ mod link;
 mod root;
 mod store;
 
+use std::io::{self, ErrorKind};
+
 pub use link::{chunk, fetch, stats, stats_here};
 pub use root::Root;
 pub use store::{Part, Store};
-
-use std::io::{self, ErrorKind};
 
 use crate::error::{Code, Error};
 

@@ -21,11 +21,8 @@ pub fn refusal(unfit: Unfit) -> Error {
     match unfit {
         Unfit::NoBundle => Error::invalid("this is no bundle of syncunit")
             .hint("Pass the bytes themselves. If it travelled as text, decode that first."),
-        Unfit::Format(format) => Error::new(
-            Code::ERRCODE_FEATURE_NOT_SUPPORTED,
-            format!("the bundle has the unknown format {format}"),
-        )
-        .hint("It may be from a newer syncunit. Upgrade this one."),
+        Unfit::Format(format) => Error::unsupported(format!("the bundle has the unknown format {format}"))
+            .hint("It may be from a newer syncunit. Upgrade this one."),
         Unfit::Size(has, should) if has < should => damaged("the bundle is cut short")
             .detail(format!("It has {has} bytes, and needs at least {should}.")),
         Unfit::Size(has, should) => {

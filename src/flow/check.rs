@@ -1,12 +1,13 @@
 //! Lists what would stop, limit or slow a compare or an apply. Writes nothing.
 
-use super::watching::assess;
-use super::{as_owner, files, open, rows_of, table_or_null, text_or_null, tree};
 use crate::catalog::Depth;
-use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Entity, Role, Table, TablePair};
+use crate::error::{Error, Result};
+use crate::flow::capture::watching::assess;
+use crate::flow::set_up::files;
+use crate::flow::{as_owner, open, rows_of, table_or_null, text_or_null, tree};
+use crate::model::{Catalog, Entity, Origin, Role, Table, TablePair};
 use crate::pg::{self, Snapshot, Spool};
-use crate::source::{Origin, Sources, Use};
+use crate::source::{Sources, Use};
 use crate::sql::Sql;
 use crate::store::watches::{self, Captured};
 use crate::{capture, catalog, compare};
@@ -27,18 +28,13 @@ impl Problems {
     }
 
     fn about(&mut self, table: &Table, severity: &str, problem: String, hint: impl Into<String>) {
-        self.add(
-            &table.config.entity,
-            Some(table.oid()),
-            severity,
-            &Error::new(Code::ERRCODE_WARNING, problem).hint(hint),
-        );
+        self.add(&table.config.entity, Some(table.oid()), severity, &Error::warning(problem).hint(hint));
     }
 }
 
 pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
     let mut problems = Problems::default();
-    for (owner, names) in super::runs(catalog::runnable(entity)?)? {
+    for (owner, names) in crate::flow::runs(catalog::runnable(entity)?)? {
         as_owner(owner, || {
             if let Ok(catalog) = pg::subtransaction(|| open::look(&names, Depth::Constraints))? {
                 return check_all(&catalog, &names, &mut problems);
@@ -57,7 +53,7 @@ pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
 }
 
 fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Result<()> {
-    let sources = super::sources(catalog, &Origin::default(), Use::Look)?;
+    let sources = crate::flow::sources(catalog, &Origin::default(), Use::Look)?;
     sources.expect(catalog.tables_of(names).map(|table| table.entity));
     Snapshot::pin(|| {
         let captured = watches::captured(pg::current_role())?;
@@ -147,7 +143,7 @@ fn check_source(
     if entity.config.is_watched()
         && let Err(why) = sources.attempt(entity, || assess(captured, sources, &entity.config, &pair))??
     {
-        match why.is(Code::ERRCODE_SUCCESSFUL_COMPLETION) {
+        match why.is_notice() {
             true => add(
                 "info",
                 vec![
@@ -167,10 +163,10 @@ fn check_feeds(captured: &Captured, names: &[String], problems: &mut Problems) -
     for feed in &captured.feeds {
         let readers = || captured.watches.iter().filter(|watch| feed.has(watch)).map(|watch| &watch.entity);
         if readers().all(|entity| registered.entity(entity).is_none()) {
-            let problem = Error::new(
-                Code::ERRCODE_WARNING,
-                format!("source \"{}\" still captures for an entity that has gone", feed.source),
-            );
+            let problem = Error::warning(format!(
+                "source \"{}\" still captures for an entity that has gone",
+                feed.source
+            ));
             problems.add(
                 &names[0],
                 None,

@@ -4,42 +4,26 @@ pub mod apply;
 mod bundles;
 pub mod capture;
 pub mod check;
+mod combinations;
 pub mod compare;
-mod design;
-pub mod files;
-mod ignored;
-mod losses;
-pub mod mapping;
-mod members;
+mod files;
 mod open;
-pub mod options;
-mod prepare;
 pub mod progress;
-pub mod references;
 mod refresh;
-pub mod register;
 pub mod release;
 pub mod report;
 pub mod retention;
 pub mod review;
-mod search;
-mod sharing;
+pub mod set_up;
 pub mod sync;
-mod targets;
-pub mod transfer;
 pub mod tree;
-pub mod undo;
-mod validate;
-pub mod verify;
-pub mod views;
-mod watching;
 
 use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
-use crate::model::Catalog;
+use crate::model::{Catalog, Origin, micros_of};
 use crate::pg;
-use crate::source::{Origin, Sources, Use};
+use crate::source::{Sources, Use};
 use crate::sql::Sql;
 
 /// Runs `work` with an entity owner's rights and user mapping, and none of the caller's.
@@ -56,6 +40,22 @@ fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 fn role_exists(role: u32) -> Result<bool> {
     sql!("SELECT FROM pg_roles WHERE oid = {role}::oid", role).exists()
+}
+
+/// In microseconds.
+fn now() -> Result<i64> {
+    Ok(sql!("SELECT {now}", now = micros_of("clock_timestamp()")).first_int()?.unwrap_or_default())
+}
+
+/// Of an entity or a node, which `what` says.
+fn check_name(name: &str, what: &str) -> Result<()> {
+    const MAX_NAME: usize = 200;
+    if name.trim().is_empty() || name.len() > MAX_NAME {
+        return Err(
+            Error::invalid(format!("invalid name for {what}")).hint(format!("Use 1 to {MAX_NAME} bytes."))
+        );
+    }
+    Ok(())
 }
 
 fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use<'a>) -> Result<Sources<'a>> {

@@ -4,12 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::members::start_entity;
 use crate::catalog::{self, Depth, Relations};
 use crate::error::{Error, Result};
-use crate::model::{Catalog, Config, TableConfig};
+use crate::flow::combinations;
+use crate::model::{Catalog, Config, Origin, TableConfig};
 use crate::pg::{self, Snapshot, lock};
-use crate::source::Origin;
 use crate::store::delta;
 use crate::words::Warnings;
 
@@ -163,7 +162,7 @@ pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Re
         lock::for_writing(table)?;
         // No name that a user can type.
         let name = format!("\0{table}");
-        start_entity(&mut config, &name, table, &Origin::default(), &[]);
+        config.start_entity(&name, table, &Origin::default(), &[]);
         config.entities.last_mut().expect("just added").warnings = Warnings::Ignore;
         let table = config.tables.last_mut().expect("just added");
         (table.is_production, table.deletes) = (true, false);
@@ -206,12 +205,11 @@ pub fn change(entities: &[String], edit: impl FnOnce(&mut Config) -> Result<Vec<
     let mut config = before.config.clone();
     let entities = edit(&mut config)?;
     let mut after = follow(config, &entities)?;
-    entities.iter().try_for_each(|entity| super::targets::check(&after.config, entity))?;
+    entities.iter().try_for_each(|entity| combinations::targets(&after.config, entity))?;
     after.save(&before.config)?;
     after.warnings.extend(before.warnings);
     let catalog = after.resolve(Depth::Tables)?;
-    entities.iter().filter_map(|name| catalog.entity(name)).try_for_each(super::files::admit)?;
-    super::tree::admit_routed(&catalog, &entities).map(|()| catalog)
+    combinations::admit(&catalog, &entities).map(|()| catalog)
 }
 
 /// Takes an entity out without looking at its tables, so that it works whatever became of them.

@@ -1,7 +1,7 @@
 //! Shows the calls that are under way.
 
-use super::{rows_of, table_or_null};
 use crate::error::Result;
+use crate::flow::{rows_of, table_or_null};
 use crate::pg::{Spool, progress};
 
 /// A table's name and size are only for those who can select it.

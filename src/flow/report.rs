@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
-use super::as_owner;
-use super::review::Opened;
 use crate::error::{Code, Error, Result};
+use crate::flow::apply::opened::Opened;
+use crate::flow::as_owner;
 use crate::model::UnitGraph;
 use crate::report::{self, Page, Rows};
 use crate::store::{self, Statuses, StoredGraph, StoredRun};
@@ -58,12 +58,7 @@ fn rows(run: i64, units: &[i64]) -> Result<Rows> {
         if let Some(head) = heads.remove(&row.id(0)) {
             rows.start(head);
         }
-        rows.add(
-            row.id(0),
-            row.text(1)?.unwrap_or_default(),
-            row.text(2)?.as_deref(),
-            row.text(3)?.as_deref(),
-        );
+        rows.add(row.id(0), row.string(1)?, row.text(2)?.as_deref(), row.text(3)?.as_deref());
         Ok(())
     })?;
     Ok(rows)

@@ -1,10 +1,9 @@
 //! Pins runs, and purges the old ones.
 
-use crate::catalog;
 use crate::error::{Error, Result};
-use crate::pg;
 use crate::sql::Sql;
 use crate::store::{self, Retention};
+use crate::{catalog, pg};
 
 pub fn pin(run: i64, pinned: bool) -> Result<()> {
     catalog::require_member(store::owner_of_run(run)?, &format!("run {run}"))?;
@@ -32,16 +31,13 @@ pub fn purge(keep_runs: Option<i32>, keep_applied: Option<String>) -> Result<i64
         .filter(|&owner| pg::is_member(owner))
         .map(|owner| store::purge(owner, &retention))
         .sum::<Result<_>>()?;
-    super::files::purge().map(|()| runs)
+    crate::flow::files::purge().map(|()| runs)
 }
 
 /// The current role is the entities' owner.
-pub(super) fn after_compare(entities: &[String], run: i64) -> Result<()> {
+pub fn after_compare(entities: &[String], run: i64) -> Result<()> {
     let retention =
         Retention { keep_runs: None, keep_applied: None, entities: Some(entities), spare: Some(run) };
-    match pg::subtransaction(|| store::purge(pg::current_role(), &retention))? {
-        // Another session got there first, which is no reason to lose this run.
-        Err(error) if error.is_of_class(&["40"]) => Ok(()),
-        purged => purged.map(drop),
-    }
+    // That another session got there first is no reason to lose this run.
+    pg::unless_raced(|| store::purge(pg::current_role(), &retention)).map(drop)
 }

@@ -1,63 +1,15 @@
 //! Shows what a stored run would do. Only a script and a cascade look at the destination's rows.
 
-use std::collections::BTreeMap;
-
-use itertools::Itertools;
-
-use super::files::Shipment;
-use super::prepare::{Prepared, Purpose, prepare};
-use super::{as_owner, open};
-use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
+use crate::flow::apply::opened::{Opened, run_of};
+use crate::flow::apply::prepare::Purpose;
+use crate::flow::as_owner;
 use crate::graph::{Checks, Edges};
-use crate::model::{Catalog, Graph, Node, Pick, Roles};
+use crate::model::{Graph, Node, Pick, Roles};
 use crate::pg::{Snapshot, Spool};
 use crate::sql::Sql;
-use crate::store::{self, StoredRun};
 use crate::words::{Kind, OnBlocked};
-use crate::{apply, catalog, plan};
-
-/// A stored run with its tables as they are now.
-pub(super) struct Opened {
-    pub run: StoredRun,
-    pub catalog: Catalog,
-    pub tables: BTreeMap<usize, Roles>,
-}
-
-impl Opened {
-    /// The current role is the run's owner.
-    pub fn new(mut run: StoredRun) -> Result<Self> {
-        let catalog = open::open(&run.entities, Depth::Tables)?;
-        Ok(Self { tables: run.fit(&catalog)?, catalog, run })
-    }
-
-    /// With the constraints too, and with the production tables that are in `more` or that the pick may
-    /// cascade into.
-    pub fn for_writing(mut run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Self> {
-        let tables: Vec<_> =
-            run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).unique().collect();
-        let catalog = open::with_production(&run.entities, &tables, pick.on_blocked == OnBlocked::Cascade)?;
-        Ok(Self { tables: run.fit(&catalog)?, catalog, run })
-    }
-
-    /// What applying the pick would write now.
-    pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
-        let stored = self.run.graph(Some(&pick.units))?;
-        let shipment = Shipment::of(store::files::of_run(self.run.id, &stored.graph.nodes)?);
-        prepare(self, stored, pick, purpose, shipment, |stored, chosen| {
-            self.run.changes(&self.tables, stored, chosen)
-        })
-    }
-}
-
-/// The run of the picked units, if the caller may see it. `None` if nothing is picked.
-pub(super) fn run_of(pick: &Pick) -> Result<Option<StoredRun>> {
-    let run = (!pick.units.is_empty())
-        .then(|| StoredRun::of_units(&pick.units, &pick.except_changes))
-        .transpose()?;
-    run.as_ref().map(StoredRun::require_readable).transpose()?;
-    Ok(run)
-}
+use crate::{apply, catalog, plan, store};
 
 fn opened(pick: &Pick) -> Result<Option<Opened>> {
     run_of(pick)?.map(|run| as_owner(run.owner, || Opened::new(run))).transpose()
@@ -112,15 +64,12 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
 /// source, whose own constraints will have the last word.
 fn reverse_script(Opened { run, catalog, tables }: &Opened, pick: &Pick) -> Result<Spool> {
     if let Some(mapped) = run.tables.iter().find(|table| table.is_mapped) {
-        return Err(Error::new(
-            Code::ERRCODE_FEATURE_NOT_SUPPORTED,
-            format!("run {} cannot be written in reverse", run.id),
-        )
-        .detail(format!(
-            "It read {} through a mapping, view or kind of target, which has no inverse.",
-            mapped.source_table
-        ))
-        .hint("See syncunit_diff for the values here, and change the source by hand."));
+        return Err(Error::unsupported(format!("run {} cannot be written in reverse", run.id))
+            .detail(format!(
+                "It read {} through a mapping, view or kind of target, which has no inverse.",
+                mapped.source_table
+            ))
+            .hint("See syncunit_diff for the values here, and change the source by hand."));
     }
     let stored = run.graph(None)?;
     let mut all = run.changes(tables, &stored, &vec![true; stored.blocked.len()])?;

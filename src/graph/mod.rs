@@ -15,5 +15,4 @@ pub use cascade::rows_in_the_way;
 pub use edges::{Checks, Edges};
 pub use probes::{Probe, probes};
 pub use standing::as_they_will_stand;
-
 pub use units::Units;

@@ -3,44 +3,25 @@
 
 use super::edges::Edges;
 use crate::error::Result;
-use crate::model::{Graph, Node};
+use crate::model::{Graph, Node, breadth_first};
 use crate::pg::{self, Spool, Value};
 use crate::sql::Sql;
 
-/// Searches breadth first along the pairs that `links` returns, of numbers from 0. `found` gets each
-/// number once, with the one that it was reached from unless it is a start.
+/// Searches along the pairs that `links` returns, of numbers from 0. `found` gets each number once, with the one
+/// that it was reached from unless it is a start.
 pub fn reach(
     links: &Sql,
     starts: impl IntoIterator<Item = i64>,
     mut found: impl FnMut(i64, Option<i64>) -> Result<()>,
 ) -> Result<()> {
-    let mut seen = Vec::new();
-    let mut is_new = |number: u32| {
-        seen.resize(seen.len().max(number as usize + 1), false);
-        !std::mem::replace(&mut seen[number as usize], true)
-    };
-    let mut queue: std::collections::VecDeque<_> =
-        starts.into_iter().map(|start| start as u32).filter(|&start| is_new(start)).collect();
-    if queue.is_empty() {
+    let mut starts = starts.into_iter().map(|start| start as u32).peekable();
+    if starts.peek().is_none() {
         return Ok(());
     }
-    queue.iter().try_for_each(|&start| found(start.into(), None))?;
-    let mut pairs = Vec::new();
-    links.each(|row| {
-        pairs.push((row.id(0) as u32, row.id(1) as u32));
-        Ok(())
-    })?;
-    pairs.sort_unstable();
-    while let Some(from) = queue.pop_front() {
+    breadth_first(links.collect(|row| Ok(row.pair()))?, starts).try_for_each(|(number, from)| {
         pg::check_interrupts();
-        let first = pairs.partition_point(|pair| pair.0 < from);
-        for &(_, to) in pairs[first..].iter().take_while(|pair| pair.0 == from).filter(|pair| is_new(pair.1))
-        {
-            found(to.into(), Some(from.into()))?;
-            queue.push_back(to);
-        }
-    }
-    Ok(())
+        found(number.into(), (from != number).then_some(from.into()))
+    })
 }
 
 impl Edges {
@@ -75,10 +56,8 @@ impl Edges {
             ids = ids.sorted()?,
             blocked
         );
-        let mut nodes = Vec::new();
-        sql!("TABLE {open}", open = open.join_spools()?).each(|row| {
-            nodes.push(Node { id: row.id(0), unit: row.id(1), table: row.id(2) as u32, op: row.word(3)? });
-            Ok(())
+        let nodes = sql!("TABLE {open}", open = open.join_spools()?).collect(|row| {
+            Ok(Node { id: row.id(0), unit: row.id(1), table: row.id(2) as u32, op: row.word(3)? })
         })?;
         self.graph(nodes).map(Some)
     }

@@ -1,10 +1,8 @@
-//! Change capture: what is recorded of a table's writes, and how far that has been read.
+//! Change capture: whose writes are recorded, and where.
 
 use serde::{Deserialize, Serialize};
 
-use super::{Keys, Relation, Role, Size, Table, TablePair, stamp};
-use crate::error::Result;
-use crate::pg::{Spool, Value};
+use super::{Basis, Position, Relation, Role, Seen, Size, Table, TablePair, stamp};
 use crate::sql::Sql;
 use crate::words::Via;
 
@@ -60,79 +58,6 @@ pub struct Feed {
     pub position: Option<Position>,
     /// The newest position that no rollback can take back.
     pub committed: Option<Position>,
-}
-
-/// Each holds a proof that the source still has all that it had then: a restore would take it away.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Position {
-    Trigger { seen: Seen, token: i64 },
-    Wal { lsn: i64, witness: Witness, seen: Seen },
-    Condensed { seen: Seen, started: String },
-}
-
-/// A transaction of ours in the source's WAL. The times are microseconds.
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub struct Witness {
-    pub xid: u32,
-    pub after: i64,
-    pub before: i64,
-}
-
-/// A snapshot. Unlike a counter, it knows of the transactions that commit late.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Seen {
-    pub system: String,
-    pub xmin: i64,
-    pub xmax: i64,
-    pub xip: Vec<i64>,
-    /// The reader's own transaction, and the last entry that it can have written by then.
-    pub own: Option<[i64; 2]>,
-}
-
-/// What an exact compare rested on. While it stays the same, only recorded writes make a difference.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Basis {
-    pub set_up: u64,
-    pub here: Footing,
-    /// For each of the source's taps.
-    pub there: Vec<Footing>,
-    /// Of the source's tables.
-    pub rows: i64,
-    pub bytes: i64,
-}
-
-/// Digests of all that can change a table's rows with no record of it.
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Footing {
-    pub system: String,
-    pub columns: String,
-    pub storage: String,
-    pub recorder: String,
-    /// The tables that hold its rows.
-    pub leaves: Vec<u32>,
-}
-
-/// What a log has for one tap.
-#[derive(Clone)]
-pub struct Writes {
-    /// `key`, as the text of an array, and `at` if it is known. They may repeat.
-    pub keys: Spool,
-    /// Why those are not all.
-    pub gap: Option<String>,
-}
-
-/// What a history is to get, in order: `seq, op, lsn, at, old, new, note`. The rows are JSON objects of texts.
-#[derive(Clone)]
-pub struct Events(pub Spool);
-
-/// The rows that can differ, by the capture.
-#[derive(Clone)]
-pub enum Logged {
-    Nothing,
-    Keys(Keys),
-    /// Any of them, for this reason.
-    Gap(String),
 }
 
 impl Tapping {
@@ -220,88 +145,4 @@ impl Watch {
     pub fn local_taps(&self) -> impl Iterator<Item = &Tap> {
         self.source_taps.iter().filter(|_| self.feed.is_none()).chain([&self.own_tap])
     }
-}
-
-impl Seen {
-    /// A query for one row of JSON, with the current snapshot. Any server can run it.
-    pub fn query(own: &Sql) -> Sql {
-        sql!(
-            "SELECT json_build_object('system', system_identifier::text, 'xmin', txid_snapshot_xmin(s),
-                 'xmax', txid_snapshot_xmax(s), 'xip', ARRAY(SELECT txid_snapshot_xip(s)), 'own', {own})::text
-             FROM txid_current_snapshot() s, pg_control_system()",
-            own
-        )
-    }
-
-    pub fn has(&self, txid: i64) -> bool {
-        txid < self.xmax && !self.xip.contains(&txid)
-    }
-
-    /// Whether a log's entry came later.
-    pub fn lacks_entry(&self) -> Sql {
-        let own = self.own.map(|[own, n]| sql!("WHEN txid = {own} THEN n > {n}", own, n));
-        sql!(
-            "txid >= {xmin} AND CASE {own} WHEN txid >= {xmax} THEN true ELSE txid = ANY ({xip}) END",
-            xmin = self.xmin,
-            own = own.unwrap_or_default(),
-            xmax = self.xmax,
-            xip = Sql::ints(self.xip.iter().copied())
-        )
-    }
-}
-
-impl Basis {
-    /// Why what was found on the `earlier` one no longer holds.
-    pub fn breach(&self, earlier: &Self) -> Option<String> {
-        let differs = |part: fn(&Footing) -> &String, what: &str| {
-            let there = self.there.iter().zip(&earlier.there).any(|(now, then)| part(now) != part(then));
-            (there || part(&self.here) != part(&earlier.here))
-                .then(|| format!("{what} {}", if there { "at the source" } else { "here" }))
-        };
-        differs(|footing| &footing.system, "the database was restored or moved")
-            .or_else(|| differs(|footing| &footing.columns, "its columns or rights have changed"))
-            .or_else(|| differs(|footing| &footing.storage, "it was truncated, rewritten or repartitioned"))
-            .or_else(|| (self.set_up != earlier.set_up).then(|| "the set-up has changed".to_owned()))
-            .or_else(|| differs(|footing| &footing.recorder, "its capture was interrupted"))
-    }
-}
-
-impl Writes {
-    pub const TOO_MANY: &str = "too many rows were written";
-
-    pub fn new() -> Result<Self> {
-        Ok(Self { keys: Spool::of("key text, at int8")?, gap: None })
-    }
-
-    pub fn add(&self, key: &str, at: Option<i64>) -> Result<()> {
-        self.keys.push(&[Value::Text(key), at.into()])
-    }
-
-    pub fn miss(&mut self, why: impl Into<String>) {
-        self.gap.get_or_insert_with(|| why.into());
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.keys.is_empty() && self.gap.is_none()
-    }
-}
-
-impl Events {
-    pub fn new() -> Result<Self> {
-        Spool::of("seq int8, op text, lsn int8, at int8, old text, new text, note text").map(Self)
-    }
-
-    /// It gets its number later.
-    pub fn add(&self, op: &str, lsn: Option<i64>, at: i64, [old, new, note]: [Value; 3]) -> Result<()> {
-        self.0.push(&[Value::Null, Value::Text(op), lsn.into(), Value::Int(at), old, new, note])
-    }
-}
-
-/// A time as a commit record has it: microseconds since 2000.
-pub fn micros_of(time: &'static str) -> Sql {
-    sql!("(extract(epoch FROM {time} - timestamptz '2000-01-01 00:00+00') * 1000000)::int8", time)
-}
-
-pub fn time_of(micros: &'static str) -> Sql {
-    sql!("(timestamptz '2000-01-01 00:00+00' + {micros} * interval '1 microsecond')", micros)
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileMapping, RelationName};
+use super::{FileMapping, Origin, RelationName};
 use crate::words::{LocalEdits, OnCollision, Target, Via, Warnings};
 
 /// What one role has registered.
@@ -166,6 +166,19 @@ impl EntityConfig {
 }
 
 impl TableConfig {
+    pub fn new(entity: &EntityConfig, table: u32) -> Self {
+        Self {
+            entity: entity.entity.clone(),
+            table_name: table,
+            ignore: entity.ignore.clone(),
+            inserts: true,
+            deletes: true,
+            sequences: true,
+            known_as: "new.table".to_owned(),
+            ..Self::default()
+        }
+    }
+
     pub fn owns_rows(&self) -> bool {
         self.inserts || self.deletes
     }
@@ -180,6 +193,26 @@ impl TableConfig {
 }
 
 impl Config {
+    /// Adds an entity that has only its main table yet.
+    pub fn start_entity(&mut self, name: &str, main: u32, origin: &Origin, ignore: &[String]) {
+        let entity = EntityConfig {
+            entity: name.to_owned(),
+            owner: self.owner,
+            main_table: main,
+            source: origin.server.clone(),
+            source_schema: origin.schema.clone(),
+            label: None,
+            warnings: Warnings::Report,
+            ignore: ignore.to_vec(),
+            scope: Scope::new(),
+            capture: None,
+            local_edits: None,
+            file_mappings: Vec::new(),
+        };
+        self.tables.push(TableConfig::new(&entity, main));
+        self.entities.push(entity);
+    }
+
     pub fn entity(&self, name: &str) -> Option<&EntityConfig> {
         self.entities.iter().find(|entity| entity.entity == name)
     }

@@ -1,6 +1,6 @@
 //! Changes and their dependencies as bare ids, which is all that choosing and ordering need.
 
-use petgraph::graph::DiGraph;
+use std::collections::VecDeque;
 
 use crate::words::{Kind, Op};
 
@@ -107,35 +107,16 @@ impl Graph {
         required.filter_map(|edge| Some((edge.from, edge.to?)))
     }
 
-    pub fn network(size: usize, edges: impl IntoIterator<Item = (u32, u32)>) -> DiGraph<(), ()> {
-        let mut network = DiGraph::with_capacity(size, 0);
-        for _ in 0..size {
-            network.add_node(());
-        }
-        network.extend_with_edges(edges);
-        network
-    }
-
-    /// Searches breadth first from all `starts`, so that each node is reached by a shortest way.
-    /// Returns the node that each was reached from; for a start, that is itself.
+    /// The node that `breadth_first` reaches each one from.
     pub fn reach(
         size: usize,
         edges: impl IntoIterator<Item = (u32, u32)>,
         starts: impl IntoIterator<Item = u32>,
     ) -> Vec<Option<u32>> {
-        let mut reached = vec![None; size];
-        let mut queue: std::collections::VecDeque<_> = starts.into_iter().collect();
-        if queue.is_empty() {
-            return reached;
-        }
-        queue.iter().for_each(|&start| reached[start as usize] = Some(start));
-        let network = Self::network(size, edges);
-        while let Some(node) = queue.pop_front() {
-            for next in network.neighbors(node.into()) {
-                if reached[next.index()].is_none() {
-                    reached[next.index()] = Some(node);
-                    queue.push_back(next.index() as u32);
-                }
+        let (mut reached, mut starts) = (vec![None; size], starts.into_iter().peekable());
+        if starts.peek().is_some() {
+            for (node, from) in breadth_first(edges.into_iter().collect(), starts) {
+                reached[node as usize] = Some(from);
             }
         }
         reached
@@ -162,4 +143,27 @@ impl Graph {
     pub fn dependents(&self, starts: impl IntoIterator<Item = u32>) -> Vec<Option<u32>> {
         Self::reach(self.nodes.len(), self.requirements().map(|(from, to)| (to, from)), starts)
     }
+}
+
+/// Each number that the edges lead to from the starts, once, with the one before it on a shortest way. For a start,
+/// that is itself.
+pub fn breadth_first(
+    mut edges: Vec<(u32, u32)>,
+    starts: impl IntoIterator<Item = u32>,
+) -> impl Iterator<Item = (u32, u32)> {
+    let mut seen = Vec::new();
+    let mut is_new = move |number: u32| {
+        seen.resize(seen.len().max(number as usize + 1), false);
+        !std::mem::replace(&mut seen[number as usize], true)
+    };
+    let mut queue: VecDeque<_> =
+        starts.into_iter().filter(|&start| is_new(start)).map(|start| (start, start)).collect();
+    edges.sort_unstable();
+    std::iter::from_fn(move || {
+        let reached @ (from, _) = queue.pop_front()?;
+        let leaving =
+            edges[edges.partition_point(|edge| edge.0 < from)..].iter().take_while(|edge| edge.0 == from);
+        queue.extend(leaving.filter(|edge| is_new(edge.1)).map(|edge| (edge.1, from)));
+        Some(reached)
+    })
 }

@@ -1,4 +1,4 @@
-//! The types that the steps share. They build SQL, and read no table.
+//! The types that the steps share. They build SQL, and read neither a user's table nor one of syncunit's.
 
 mod bundle;
 mod capture;
@@ -9,9 +9,11 @@ mod constraint;
 mod description;
 mod files;
 mod graph;
+mod origin;
 mod overview;
 mod pair;
 mod parcel;
+mod position;
 mod relation;
 mod roles;
 mod routed;
@@ -22,12 +24,10 @@ mod table;
 mod target;
 mod tree;
 mod values;
+mod writes;
 
 pub use bundle::{Bundle, FrozenColumn, FrozenEntity, FrozenTable, MAX_UNPACKED, Release, Unfit};
-pub use capture::{
-    Basis, Events, Feed, Footing, Logged, Position, Seen, Tap, Tapping, Watch, Witness, Writes, digest,
-    micros_of, time_of,
-};
+pub use capture::{Feed, Tap, Tapping, Watch, digest};
 pub use changes::{ChangeSet, Changes, Pending};
 pub use choice::{Choice, Pick};
 pub use config::{
@@ -40,12 +40,14 @@ pub use files::{
     Brought, FileMapping, Found, LinkedFile, Place, STORE, Stat, file_name, is_url, location, paths,
     renamed_file,
 };
-pub use graph::{Cause, Graph, Node, Timing};
+pub use graph::{Cause, Graph, Node, Timing, breadth_first};
+pub use origin::Origin;
 pub use overview::{ChangeHead, Counts, Need, RunHead, TableHead, Total, UnitGraph, UnitHead};
 pub use pair::{Flaw, Reading, TablePair, one_sided};
 pub use parcel::{
     LinkState, Load, MAX_PARCEL_ROWS, Marks, Neighbour, Parcel, ParcelTable, Reception, Repair,
 };
+pub use position::{Basis, Footing, Position, Seen, Witness};
 pub use relation::{Column, Relation, RelationName, Size, Type};
 pub use roles::{Role, Roles};
 pub use routed::{Agreed, Due, Routed};
@@ -56,3 +58,4 @@ pub use table::{Catalog, Entity, Link, Table};
 pub use target::stamp;
 pub use tree::{MAX_NODE_NUMBER, Route, Tree, TreeNode};
 pub use values::{key_text, numbered, output, renamed, same_form, shown, to_text};
+pub use writes::{Events, Logged, Writes, micros_of, time_of};

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::{Role, Roles, Side, Size, Source, Table};
-use crate::error::{Code, Error};
+use crate::error::Error;
 use crate::sql::Sql;
 
 /// Nothing else builds SQL from a source table's name.
@@ -136,7 +136,7 @@ pub fn one_sided(table: &Table, side: &str, columns: &[String]) -> Option<Error>
         _ => format!("columns {names} of table {} exist only {side} and are", table.shown()),
     };
     Some(
-        Error::new(Code::ERRCODE_WARNING, format!("{what} not compared"))
+        Error::warning(format!("{what} not compared"))
             .hint("If that is intended, list it in ignore. Otherwise see syncunit_map_column."),
     )
 }

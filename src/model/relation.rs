@@ -185,6 +185,11 @@ impl Column {
 }
 
 impl Type {
+    /// Without its length or precision, so that the compare notices a value that does not fit.
+    pub fn unbounded(&self) -> Self {
+        Self { typmod: -1, name: self.bare.clone(), ..self.clone() }
+    }
+
     pub fn text() -> Self {
         Self {
             oid: pgrx::pg_sys::TEXTOID.into(),

@@ -79,6 +79,11 @@ impl Catalog {
 }
 
 impl Entity {
+    /// Those of this database.
+    pub fn file_roots(&self) -> impl Iterator<Item = &String> {
+        self.config.file_mappings.iter().filter_map(|mapping| mapping.root.as_ref())
+    }
+
     pub fn name(&self) -> &str {
         &self.config.entity
     }

@@ -33,18 +33,18 @@ macro_rules! v1_function {
     };
 }
 
-/// Exports `$function`, a `fn(&Call) -> Result<Output>`, as the C function `$symbol`, which starts in `$scope`.
+/// Exports `$function`, a `fn(&Call) -> Result<Output>`, as the C function `$symbol`, which starts in `$frame`.
 #[macro_export]
 macro_rules! export {
-    ($scope:ident: $($symbol:ident => $function:path),* $(,)?) => {$(
+    ($frame:ident: $($symbol:ident => $function:path),* $(,)?) => {$(
         $crate::v1_function!($symbol, |call| {
             // SAFETY: PostgreSQL is the caller.
-            unsafe { $crate::pg::entry(call, $crate::pg::Scope::$scope, $function) }
+            unsafe { $crate::pg::entry(call, $crate::pg::Frame::$frame, $function) }
         });
     )*};
 }
 
-pub enum Scope {
+pub enum Frame {
     /// With the fixed settings and the keeper.
     Session,
     /// For one that runs no SQL, and is called too often to pay for those.
@@ -69,12 +69,12 @@ pub struct Call {
 
 /// # Safety
 /// Called straight from a V1 function, with its `fcinfo`.
-pub unsafe fn entry(info: FunctionCallInfo, scope: Scope, function: fn(&Call) -> Result<Output>) -> Datum {
+pub unsafe fn entry(info: FunctionCallInfo, frame: Frame, function: fn(&Call) -> Result<Output>) -> Datum {
     let result = catch(|| {
         // SAFETY: by the caller.
         let call = unsafe { Call::new(info) };
-        match (scope, call.moment()?) {
-            (Scope::Bare, _) => call.finish(function(&call)?),
+        match (frame, call.moment()?) {
+            (Frame::Bare, _) => call.finish(function(&call)?),
             (_, Some(moment)) => call.finish(memo::once(moment, || during_call(|| function(&call)))?),
             (_, None) => during_call(|| call.finish(function(&call)?)),
         }
@@ -251,11 +251,8 @@ impl Call {
             let modes = result.as_ref().map_or(0, |result| result.allowedModes as u32);
             let allows = |mode: u32| modes & mode != 0;
             if !allows(SFRM_Materialize) || (*result).expectedDesc.is_null() {
-                return Err(Error::new(
-                    Code::ERRCODE_FEATURE_NOT_SUPPORTED,
-                    "a set of rows cannot be returned here",
-                )
-                .hint("Call the function in FROM."));
+                return Err(Error::unsupported("a set of rows cannot be returned here")
+                    .hint("Call the function in FROM."));
             }
             let memory = pg_sys::MemoryContextSwitchTo((*(*result).econtext).ecxt_per_query_memory);
             (*result).returnMode = SFRM_Materialize;

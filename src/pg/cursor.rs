@@ -13,8 +13,7 @@ use super::memory::Memory;
 use super::query::statement_text;
 use super::row::{Receiver, Row, attributes};
 use super::spool::relations;
-use super::versions;
-use super::{Batch, SourceRows};
+use super::{Batch, SourceRows, versions};
 use crate::error::Result;
 use crate::sql::Sql;
 

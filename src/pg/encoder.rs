@@ -4,9 +4,8 @@ use std::ffi::{CStr, c_int};
 
 use pgrx::pg_sys::{self, Datum, FmgrInfo, Oid};
 
-use super::Batch;
-use super::numeric;
 use super::row::{Row, payload};
+use super::{Batch, numeric};
 
 /// The common types are read in place. All others go through their own function.
 #[derive(Clone, Copy, PartialEq)]

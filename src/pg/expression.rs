@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, Node, NodeTag, Oid};
+use pgrx::pg_sys::{self, Node, NodeTag};
 
 use super::guard::catch;
 use super::session::with_caller_settings;
@@ -100,10 +100,8 @@ pub fn normalize(over: Over, text: &str, purpose: Purpose) -> Result<String> {
             && !zone.to_bytes().ends_with(b"UTC")
             && pg_sys::contain_mutable_functions(parsed.node)
         {
-            let warning = Error::new(
-                Code::ERRCODE_WARNING,
-                "the filter is evaluated in UTC, and not in this session's time zone",
-            );
+            let warning =
+                Error::warning("the filter is evaluated in UTC, and not in this session's time zone");
             super::guard::warning(
                 warning.hint("If it turns a timestamptz into a date or a local time, use AT TIME ZONE."),
             );
@@ -123,8 +121,7 @@ pub fn formula(columns: &[Input], text: &str, purpose: Purpose) -> Result<Formul
             pg_sys::bms_is_member(number as i32 - pg_sys::FirstLowInvalidHeapAttributeNumber, numbers)
         };
         if reads(0) {
-            return Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, "It reads the whole row.")
-                .hint("Name the columns."));
+            return Err(Error::unsupported("It reads the whole row.").hint("Name the columns."));
         }
         let oids = parsed.oids(|field| ["id", "opno", "type"].iter().any(|end| field.ends_with(end)));
         Ok(Formula {
@@ -189,7 +186,7 @@ unsafe fn parse(over: Over, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
             }
             _ => {}
         }
-        let unsupported = |message| Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, message);
+        let unsupported = |message| Error::unsupported(message);
         match purpose {
             Purpose::Label if (*state).p_hasSubLinks => {
                 return Err(unsupported(
@@ -335,33 +332,5 @@ fn default_if(table: u32, number: i16, volatile: bool) -> Result<Option<Sql>> {
         }
         let context = pg_sys::deparse_context_for(c"t".as_ptr(), table.into());
         Parsed { node, context }.text().map(|text| Some(Sql::from_server(text)))
-    }
-}
-
-/// Whether PostgreSQL has an explicit cast from one type to the other.
-pub fn can_cast(from: u32, to: u32) -> bool {
-    can_coerce(from, to, pg_sys::CoercionContext::COERCION_EXPLICIT)
-}
-
-/// Whether an INSERT would take the one type for the other.
-pub fn can_assign(from: u32, to: u32) -> bool {
-    can_coerce(from, to, pg_sys::CoercionContext::COERCION_ASSIGNMENT)
-}
-
-fn can_coerce(from: u32, to: u32, context: pg_sys::CoercionContext::Type) -> bool {
-    let (from, to) = (Oid::from(from), Oid::from(to));
-    // SAFETY: each array has the one element.
-    unsafe { pg_sys::can_coerce_type(1, &raw const from, &raw const to, context) }
-}
-
-pub fn is_string(ty: u32) -> bool {
-    // SAFETY: raises an error for a missing type.
-    unsafe { pg_sys::TypeCategory(ty.into()) as u8 == b'S' }
-}
-
-pub fn has_equality(ty: u32) -> bool {
-    // SAFETY: the type cache returns an entry or raises an error.
-    unsafe {
-        (*pg_sys::lookup_type_cache(ty.into(), pg_sys::TYPECACHE_EQ_OPR as i32)).eq_opr != pg_sys::InvalidOid
     }
 }

@@ -3,7 +3,8 @@
 use std::ffi::{c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use pgrx::pg_sys::{self, panic::CaughtError};
+use pgrx::pg_sys;
+use pgrx::pg_sys::panic::CaughtError;
 
 use super::text::{from_server_lossy, to_server_lossy};
 use crate::error::{Error, Report, Result};
@@ -89,6 +90,14 @@ pub(super) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
             }
         })
     })
+}
+
+/// For work that can be done without. `None` if it met a deadlock or a serialization failure.
+pub fn unless_raced<T>(work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
+    match subtransaction(work)? {
+        Err(error) if error.is_race() => Ok(None),
+        done => done.map(Some),
+    }
 }
 
 /// Runs `work` so that its failure is rolled back and can be handled. The outer `Err` is a cancel.

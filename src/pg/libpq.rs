@@ -258,6 +258,14 @@ impl Connection {
         self.receive(&mut batch).map(|()| batch)
     }
 
+    /// The rows of the last statement but one, once the last one, a COMMIT, has gone through.
+    pub fn before_commit(&mut self) -> Result<Batch> {
+        let mut answer = Batch::default();
+        self.skip(2)?;
+        self.receive(&mut answer)?;
+        self.skip(0).map(|()| answer)
+    }
+
     /// Returns when all that was queued is on its way, so that the server can work while we do.
     pub fn flush(&mut self) -> Result<()> {
         // SAFETY: the connection is open.

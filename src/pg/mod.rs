@@ -10,6 +10,7 @@ mod cursor;
 mod depend;
 mod encoder;
 pub mod expression;
+mod facts;
 mod guard;
 mod libpq;
 pub mod lock;
@@ -28,18 +29,21 @@ mod server;
 mod session;
 mod settings;
 mod sketching;
+mod snapshot;
 mod spool;
 mod text;
+pub mod types;
 mod versions;
 
 pub use batch::{Batch, SourceRow, SourceRows, each_batch};
-pub use call::{Call, Output, Scope, entry};
+pub use call::{Call, Frame, Output, entry};
 pub use codec::{Field, RowCodec};
 pub use commit::after_commit;
 pub use cursor::Cursor;
 pub use depend::drop_with_extension;
 pub use encoder::{in_server_encoding, sent_width};
-pub use guard::{check_interrupts, notice, subtransaction, warning};
+pub use facts::{database_name, random, session_id, table_name};
+pub use guard::{check_interrupts, notice, subtransaction, unless_raced, warning};
 pub use libpq::Connection;
 pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};
 pub use query::joining_spools;
@@ -48,11 +52,11 @@ pub use row::Row;
 pub use select::outline;
 pub use server::{Dialing, dial, no_such_server};
 pub use session::{
-    CATALOG_SETTINGS, FIXED_SETTINGS, Settings, Snapshot, as_foreign_key_check, as_keeper, as_role,
-    current_role, for_triggers, has_pending_triggers, random, session_id, with_caller_settings,
-    with_settings,
+    BY_INDEX, CATALOG_SETTINGS, FIXED_SETTINGS, Settings, as_foreign_key_check, as_keeper, as_role,
+    current_role, for_triggers, has_pending_triggers, with_caller_settings, with_settings,
 };
 pub use settings::{applying, file_roots};
+pub use snapshot::Snapshot;
 pub use spool::{Spool, Value};
 pub use text::{from_server, split_name, texts, to_server};
 pub use versions::{VERSION, is_member};

@@ -9,7 +9,8 @@ use super::encoder::Encoder;
 use super::guard::attempt;
 use super::memory::Memory;
 use super::row::{Callback, Receiver, Row, attributes};
-use super::session::{is_pinned, with_settings};
+use super::session::with_settings;
+use super::snapshot::is_pinned;
 use super::spool::{Spool, relations};
 use super::text::to_server;
 use super::{Batch, CATALOG_SETTINGS};
@@ -80,18 +81,23 @@ impl Sql {
         self.scan(|row| memory.briefly(|| each(row)).map(|()| true))
     }
 
+    /// What `item` makes of each row.
+    pub fn collect<T, All: Default + Extend<T>>(
+        &self,
+        mut item: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<All> {
+        let mut all = All::default();
+        self.each(|row| item(row).map(|item| all.extend([item]))).map(|()| all)
+    }
+
     /// The rows as structs with the columns' names. For small results.
     pub fn rows<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
-        let mut rows = Vec::new();
         let query =
             sql!("WITH result AS ({query}\n) SELECT to_json(result.*)::text FROM result", query = self);
-        query.each(|row| {
-            let json = row.text(0)?.unwrap_or_default();
-            let parsed = serde_json::from_str(&json);
-            rows.push(parsed.map_err(|error| Error::internal(format!("unexpected row: {error}")))?);
-            Ok(())
-        })?;
-        Ok(rows)
+        query.collect(|row| {
+            serde_json::from_str(&row.string(0)?)
+                .map_err(|error| Error::internal(format!("unexpected row: {error}")))
+        })
     }
 
     /// `rows` for a query over PostgreSQL's catalogs.

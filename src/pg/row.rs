@@ -57,6 +57,16 @@ impl Row {
         self.int(column).expect("the column is never NULL")
     }
 
+    /// NULL reads as empty.
+    pub fn string(&self, column: usize) -> Result<String> {
+        Ok(self.text(column)?.unwrap_or_default())
+    }
+
+    /// The first two columns, which hold OIDs or places.
+    pub fn pair(&self) -> (u32, u32) {
+        (self.id(0) as u32, self.id(1) as u32)
+    }
+
     /// A column of text that holds one of the words.
     pub fn word<W: Word>(&self, column: usize) -> Result<W> {
         assert_eq!(self.type_of(column), pg_sys::TEXTOID, "column {column} is not text");

@@ -9,15 +9,13 @@ use super::guard::catch;
 use super::text::{from_server, to_server};
 use super::versions::string_of;
 use super::{ColumnUse, Item, Outline, TableUse, Uses};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 
 /// Far past any query that a person writes.
 const MAX_BYTES: usize = 1 << 20;
 
 pub fn outline(query: &str) -> Result<Outline> {
-    let refuse = |why: &str| {
-        Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, why).hint("Pass one SELECT that only reads."))
-    };
+    let refuse = |why: &str| Err(Error::unsupported(why).hint("Pass one SELECT that only reads."));
     if query.len() > MAX_BYTES {
         return refuse("It is longer than 1 MB.");
     }

@@ -1,8 +1,8 @@
-//! Who a statement runs as, under which settings and in which snapshot.
+//! Who a statement runs as, and under which settings.
 //!
 //! Each scope here is restored when its work succeeds. After an error, the rollback does it.
 
-use std::cell::{Cell, RefCell};
+use std::cell::RefCell;
 use std::ffi::{CStr, CString};
 
 use pgrx::pg_sys;
@@ -35,6 +35,9 @@ pub const CATALOG_SETTINGS: [(&CStr, &CStr); 5] = [
     (c"from_collapse_limit", c"1"),
 ];
 
+/// For our tables that fill and empty faster than their statistics follow.
+pub const BY_INDEX: &Settings = &[(c"enable_seqscan", c"off"), (c"enable_bitmapscan", c"off")];
+
 const RESTRICTED: i32 = pg_sys::SECURITY_RESTRICTED_OPERATION as i32;
 
 const SEARCH_PATH: (&CStr, &CStr) = (c"search_path", c"pg_catalog, pg_temp");
@@ -59,7 +62,7 @@ struct Caller {
 
 thread_local! {
     static CALLER: RefCell<Caller> = RefCell::default();
-    static PINNED: Cell<bool> = const { Cell::new(false) };
+
 }
 
 /// Runs one call of a SQL function. A user's trigger may start another inside it.
@@ -70,8 +73,8 @@ pub(super) fn during_call<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     let settings = fixed.iter().map(|&(name, _)| (name, value(name).to_owned())).collect();
     let outer =
         CALLER.replace(Caller { keeper: 0, restricted: security_context() & RESTRICTED != 0, settings });
-    let (was_pinned, progress) = (PINNED.replace(false), super::progress::current());
-    let result = super::guard::catch(|| {
+    let progress = super::progress::current();
+    let result = super::snapshot::with_pinned(false, || {
         with_settings(&fixed, || {
             let owner = sql!("SELECT extowner::int8 FROM pg_extension WHERE extname = 'syncunit'");
             let keeper = owner.first_int()?.ok_or_else(|| Error::internal("syncunit is not installed"))?;
@@ -79,7 +82,7 @@ pub(super) fn during_call<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
             work()
         })
     });
-    PINNED.set(was_pinned);
+
     CALLER.set(outer);
     super::progress::publish(progress);
     result
@@ -184,44 +187,4 @@ pub fn as_foreign_key_check<T>(owner: Option<u32>, work: impl FnOnce() -> Result
 pub fn current_role() -> u32 {
     // SAFETY: reads a global.
     unsafe { pg_sys::GetUserId() }.into()
-}
-
-/// Unlike `random()`, it neither follows nor disturbs the session's `setseed`.
-pub fn random() -> Result<i64> {
-    let mut value = 0_i64;
-    // SAFETY: it fills the eight bytes.
-    let filled = unsafe { pg_sys::pg_strong_random((&raw mut value).cast(), size_of::<i64>()) };
-    filled.then_some(value).ok_or_else(|| Error::internal("could not generate a random seed"))
-}
-
-/// Tells this session from every other one, past or present.
-pub fn session_id() -> String {
-    // SAFETY: reads two globals.
-    let (start, pid) = unsafe { (pg_sys::MyStartTimestamp, pg_sys::MyProcPid) };
-    format!("{start:x}.{pid:x}")
-}
-
-pub(super) fn is_pinned() -> bool {
-    PINNED.get()
-}
-
-pub struct Snapshot;
-
-impl Snapshot {
-    /// Runs `work`, which only reads, in one snapshot taken now. Under REPEATABLE READ that is
-    /// newer than the transaction's, which predates our locks and so could miss a constraint, a
-    /// referencing row, or all rows of a table that was truncated and reloaded.
-    pub fn pin<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-        // SAFETY: push and pop are paired.
-        unsafe {
-            pg_sys::CommandCounterIncrement();
-            pg_sys::PushActiveSnapshot(pg_sys::GetLatestSnapshot());
-            let was_pinned = PINNED.replace(true);
-            let result = super::guard::catch(work);
-            PINNED.set(was_pinned);
-            let result = result?;
-            pg_sys::PopActiveSnapshot();
-            Ok(result)
-        }
-    }
 }

@@ -4,7 +4,8 @@ use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
 use pgrx::pg_guard;
-use pgrx::pg_sys::{self, Datum, GucContext::PGC_USERSET};
+use pgrx::pg_sys::GucContext::PGC_USERSET;
+use pgrx::pg_sys::{self, Datum};
 
 use super::guard::attempt;
 use crate::error::Result;

@@ -78,6 +78,12 @@ impl Spool {
         sql!("SELECT {columns} LIMIT 0", columns).to_spool()
     }
 
+    /// With one column, `key`.
+    pub fn of_keys<'a>(keys: impl IntoIterator<Item = &'a String>) -> Result<Self> {
+        let spool = Self::of("key text")?;
+        keys.into_iter().try_for_each(|key| spool.push(&[Value::Text(key)])).map(|()| spool)
+    }
+
     pub fn of_ids(ids: impl IntoIterator<Item = i64>) -> Result<Self> {
         let spool = Self::of("id int8")?;
         ids.into_iter().try_for_each(|id| spool.push(&[Value::Int(id)]))?;

@@ -3,6 +3,7 @@
 //! Changes that need each other form a group, which one statement writes. Groups of one table and
 //! operation share a statement wherever their edges allow, so a long chain is one step.
 
+use petgraph::graph::DiGraph;
 use petgraph::visit::{Dfs, DfsPostOrder, Reversed, VisitMap};
 
 use crate::model::{Cause, Graph, Timing, Write};
@@ -138,7 +139,11 @@ fn groups(size: usize, arcs: &[Arc]) -> Vec<u32> {
     if arcs.is_empty() {
         return (0..size as u32).collect();
     }
-    let network = Graph::network(size, arcs.iter().map(|arc| (arc.from, arc.to)));
+    let mut network = DiGraph::<(), ()>::with_capacity(size, arcs.len());
+    for _ in 0..size {
+        network.add_node(());
+    }
+    network.extend_with_edges(arcs.iter().map(|arc| (arc.from, arc.to)));
     let mut finished = Vec::with_capacity(size);
     let mut backwards = DfsPostOrder::empty(&network);
     for root in network.node_indices().rev() {

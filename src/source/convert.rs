@@ -4,7 +4,7 @@
 //! something. Other types travel as text, since their binary form may hold a server's own OIDs.
 
 use crate::model::{Column, Reading, SideColumn, Type, to_text};
-use crate::pg::expression::{can_cast, has_equality};
+use crate::pg::types::{can_cast, has_equality};
 use crate::sql::Sql;
 
 /// `None` if the types cannot be converted.

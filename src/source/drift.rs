@@ -4,10 +4,10 @@ use itertools::{EitherOrBoth, Itertools};
 
 use super::mapping::Mapping;
 use super::sources::Sources;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::{Table, one_sided};
-use crate::pg::expression::can_cast;
 use crate::pg::subtransaction;
+use crate::pg::types::can_cast;
 use crate::sql::Sql;
 use crate::words::likeliest;
 
@@ -28,15 +28,12 @@ impl Sources<'_> {
                 });
             let changes = changes.collect_vec();
             problems.extend((!changes.is_empty()).then(|| {
-                Error::new(
-                    Code::ERRCODE_WARNING,
-                    format!("the columns {side} have changed since the mapping was set"),
-                )
-                .detail(changes.join(", "))
-                .hint(format!(
-                    "Review the mapping. This ends the warning: {}",
-                    call("syncunit_set_table", table, &Sql::default())
-                ))
+                Error::warning(format!("the columns {side} have changed since the mapping was set"))
+                    .detail(changes.join(", "))
+                    .hint(format!(
+                        "Review the mapping. This ends the warning: {}",
+                        call("syncunit_set_table", table, &Sql::default())
+                    ))
             }));
         }
         // If it is invalid, trying it will say so.

@@ -6,9 +6,8 @@ use crate::error::{Code, Error, Result};
 use crate::model::{Column, FrozenColumn, FrozenTable, Relation, Table, Type, numbered};
 use crate::sql::Sql;
 
-/// The column without its length or precision, so that the compare notices a value that does not fit.
 pub fn unbounded(column: &Column) -> Column {
-    column.with_type(Type { typmod: -1, name: column.ty.bare.clone(), ..column.ty.clone() })
+    column.with_type(column.ty.unbounded())
 }
 
 /// A column of another type stays text, and is converted like any source's.

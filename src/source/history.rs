@@ -7,9 +7,8 @@ use super::mapping::Mapping;
 use super::pair;
 use super::sources::Sources;
 use crate::error::Result;
-use crate::model::{Column, Events, Relation, Side, Table, TablePair, Type, output, stamp, time_of};
-use crate::pg::each_batch;
-use crate::pg::{self, Value};
+use crate::model::{Column, Events, Relation, Side, Table, TablePair, output, stamp, time_of};
+use crate::pg::{self, Value, each_batch};
 use crate::sql::Sql;
 
 /// The source's columns that the table keeps.
@@ -48,7 +47,7 @@ impl Sources<'_> {
                 _ => continue,
             };
             // Without its length, so that a value that does not fit is an error.
-            let ty = Type { typmod: -1, name: column.ty.bare.clone(), ..column.ty.clone() };
+            let ty = column.ty.unbounded();
             let column = Column { generated: false, ..column.with_type(ty) };
             values.push(sql!(
                 "{value} AS {name}",
@@ -66,7 +65,7 @@ impl Sources<'_> {
         let mapping = Mapping::blank(&self.catalog.tables[table.index], relation, false)
             .fill(true, |name| self.dictionary(name))?;
         let server = Rc::new(Local::Staged(self.source(table)?.shown()));
-        let pair = pair::resolve(&mapping, mapping.view_there(), None, server, true)?;
+        let pair = pair::resolve(&mapping, mapping.mapped_there(), None, server, true)?;
         let first = sql!("SELECT min(seq) FROM {events}", events = events.0).first_int()?;
         let only = Some(sql!("t.{seq} >= {first}", seq = stamp::SEQ, first));
         Ok(TablePair {

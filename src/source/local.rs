@@ -4,8 +4,7 @@ use std::ffi::CStr;
 
 use crate::error::Result;
 use crate::model::{Attempt, Source};
-use crate::pg::{self, Cursor};
-use crate::pg::{Batch, Settings, SourceRows};
+use crate::pg::{self, Batch, Cursor, Settings, SourceRows};
 use crate::sql::Sql;
 
 pub enum Local {

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::mapping::{Mapping, Value, View, flaw_name};
+use super::mapping::{Mapped, Mapping, Value, flaw_name};
 use super::sources::{Sources, Use};
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, Roles, Selection, Side, Table, Type, numbered};
+use crate::model::{Column, Roles, Selection, Side, Table, numbered};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -14,10 +14,10 @@ const MAX_LEVELS: usize = 100;
 
 impl Sources<'_> {
     /// The table's view here, with this database's ids.
-    pub(super) fn translated(&self, mapping: &Mapping) -> Result<View> {
-        let View { from, mut columns, mut lookups } = self.view_here(mapping, &Sql::default())?;
+    pub(super) fn translated(&self, mapping: &Mapping) -> Result<Mapped> {
+        let Mapped { from, mut columns, mut lookups } = self.mapped_here(mapping, &Sql::default())?;
         if !mapping.has_ids() {
-            return Ok(View { from, columns, lookups });
+            return Ok(Mapped { from, columns, lookups });
         }
         let mut list = lookups.iter().map(|&column| sql!("t.{flaw}", flaw = flaw_name(column))).collect_vec();
         let (mut joins, mut picked) = (Vec::new(), Vec::new());
@@ -33,7 +33,7 @@ impl Sources<'_> {
                 // A child follows its parent out, which is no flaw.
                 picked.push(sql!(
                     "EXISTS (SELECT FROM {rows} p WHERE p.{id} = t.{name})",
-                    rows = self.view_here(&self.mapping(target)?, &Sql::default())?.from,
+                    rows = self.mapped_here(&self.mapping(target)?, &Sql::default())?.from,
                     id = Sql::name(&target.columns()[id].name),
                     name
                 ));
@@ -51,7 +51,7 @@ impl Sources<'_> {
                 n, name, ty = column.ty.bare, flaw = flaw_name(n), is_own = mapping.table.local_id == Some(n),
                 start = Sql::text("the source's id "),
                 end = Sql::text(&format!(" in column \"{}\" stands for no single row of {}", column.name, target.shown()))));
-            let ty = Type { typmod: -1, name: column.ty.bare.clone(), ..column.ty.clone() };
+            let ty = column.ty.unbounded();
             columns[n] = Some(Column { generated: false, ..column.with_type(ty) });
             lookups.push(n);
         }
@@ -71,7 +71,7 @@ impl Sources<'_> {
                     .exists()?;
             flawed.extend(has_flaw.then_some(column));
         }
-        Ok(View { from: sql!("{rows}", rows), columns, lookups: flawed })
+        Ok(Mapped { from: sql!("{rows}", rows), columns, lookups: flawed })
     }
 
     /// `theirs, ours`: each of the source's ids as text, with the id here. One that is ambiguous is left out.
@@ -106,7 +106,7 @@ impl Sources<'_> {
             ty = table.columns()[id].ty.bare
         )
         .to_spool()?;
-        let view = self.view_here(mapping, &Sql::default())?;
+        let view = self.mapped_here(mapping, &Sql::default())?;
         let name = |column: usize| Sql::name(&table.columns()[column].name);
         let (mut key, mut joins, mut is_nested) = (Vec::new(), Vec::new(), false);
         let flaws = view.lookups.iter().filter(|column| table.key.contains(column));

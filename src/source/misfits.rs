@@ -116,7 +116,7 @@ fn first_misfit(
     start: usize,
 ) -> Result<Option<(usize, Error)>> {
     let (table, column) = (&mapping.table, &mapping.table.columns()[place]);
-    let view = mapping.view(&sql!("(TABLE {rows} OFFSET {start})", rows, start), true, &Sql::default());
+    let view = mapping.mapped(&sql!("(TABLE {rows} OFFSET {start})", rows, start), true, &Sql::default());
     let Some(theirs) = &view.columns[place] else { return Ok(None) };
     let (value, loses) = match (&mapping.values[place], convert::reading(place, column, theirs)) {
         (Some(Value::Id(..)), _) | (_, None) => (theirs.value(), None),

@@ -13,14 +13,14 @@ mod on_path;
 mod pair;
 mod queue;
 mod remote;
-mod route;
 mod server;
 mod sources;
+mod staging;
 mod tap;
 mod typed;
 mod view;
 
 pub use frozen::{thaw, unbounded};
 pub use local::Local;
-pub use sources::{Origin, Sources, Use};
+pub use sources::{Sources, Use};
 pub use view::{Definition, define};

@@ -55,7 +55,7 @@ impl Sources<'_> {
             }
         }
         if found.errors.is_empty() {
-            let pair = self.routed(table, true)?;
+            let pair = self.pair_at(table, true)?;
             found.errors.extend(self.collisions(&mapping)?);
             found.errors.extend(violations(&pair)?);
             for (column, flaw) in
@@ -64,7 +64,7 @@ impl Sources<'_> {
                 let rows =
                     group(flaw, &sql!("{from} t WHERE {flaw} IS NOT NULL", from = pair.source.from, flaw))?;
                 found.warnings.extend(rows.map(|rows| {
-                    Error::new(Code::ERRCODE_WARNING, format!("\"{}\" cannot be translated in {}", table.columns()[*column].name, rows.rows()))
+                    Error::warning(format!("\"{}\" cannot be translated in {}", table.columns()[*column].name, rows.rows()))
                         .detail(rows.example)
                         .hint("Such rows are blocked. The row that they mean must be at the source, with a key of its own.")
                 }));
@@ -79,7 +79,7 @@ impl Sources<'_> {
         if table.key.is_empty() {
             return Ok(None);
         }
-        let view = self.view_here(
+        let view = self.mapped_here(
             mapping,
             &sql!(", {inputs} AS \"syncunit inputs\"", inputs = shown_inputs(mapping, &table.key)),
         )?;
@@ -128,10 +128,10 @@ fn missing(column: &Column, dictionary: &Dictionary, values: &Sql) -> Result<Vec
     let targets = || entries.values().flatten().chain(&labels).map(String::as_str);
     let problem = |(n, group): (usize, &Group)| {
         if n == MAX_MISSING {
-            return Error::new(
-                Code::ERRCODE_WARNING,
-                format!("dictionary \"{name}\" lacks more values of column \"{}\"", column.name),
-            )
+            return Error::warning(format!(
+                "dictionary \"{name}\" lacks more values of column \"{}\"",
+                column.name
+            ))
             .hint("Add those above, and check again.");
         }
         let like = likeliest(&group.example, entries.keys().map(String::as_str).chain(targets()));
@@ -149,7 +149,7 @@ fn missing(column: &Column, dictionary: &Dictionary, values: &Sql) -> Result<Vec
             column.name,
             group.rows()
         );
-        Error::new(Code::ERRCODE_WARNING, message).hint(call.as_str())
+        Error::warning(message).hint(call.as_str())
     };
     Ok(groups.iter().enumerate().map(problem).collect())
 }

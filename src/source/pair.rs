@@ -5,14 +5,14 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::convert;
-use super::mapping::{Mapping, Value, View, flaw_name};
+use super::mapping::{Mapped, Mapping, Value, flaw_name};
 use crate::error::{Code, Error, Result};
 use crate::model::{Relation, Role, Roles, Side, Source, Table, TablePair, one_sided};
 use crate::sql::Sql;
 
 pub fn resolve(
     mapping: &Mapping,
-    view: View,
+    view: Mapped,
     parent: Option<Rc<Side>>,
     server: Rc<dyn Source>,
     is_staged: bool,
@@ -109,7 +109,7 @@ pub fn resolve(
     }
     if table.has_unregistered_heirs {
         let message = format!("rows of the tables that inherit from {} are not compared", table.shown());
-        notes.push(Error::new(Code::ERRCODE_WARNING, message).hint("Register those tables too."));
+        notes.push(Error::warning(message).hint("Register those tables too."));
     }
     let lookups =
         view.lookups.iter().map(|&column| (column, sql!("t.{flaw}", flaw = flaw_name(column)))).collect_vec();

@@ -7,8 +7,7 @@ use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
 use crate::model::{Attempt, Sketching, Source};
-use crate::pg::{self, Connection};
-use crate::pg::{Batch, FIXED_SETTINGS, Settings, SourceRows};
+use crate::pg::{self, Batch, Connection, FIXED_SETTINGS, Settings, SourceRows};
 use crate::sql::Sql;
 
 /// With the next fetches already waiting, the source never waits for us.

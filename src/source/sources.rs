@@ -14,16 +14,9 @@ use super::queue::Queue;
 use super::server::{self, Open, Server};
 use super::view;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Entity, EntityConfig, Entries, Relation, RelationName, Source, Table};
-use crate::pg::{self, Spool};
+use crate::model::{Catalog, Entity, Entries, Origin, Relation, RelationName, Source, Table};
+use crate::pg::Spool;
 use crate::sql::Sql;
-
-/// Where an entity's tables are read. As an override, an empty string means "none".
-#[derive(Clone, Default)]
-pub struct Origin {
-    pub server: Option<String>,
-    pub schema: Option<String>,
-}
 
 /// Gives an id to each new row of a table with local ids: from a spool of `key`, one of `key, id`, all text.
 pub type NewIds<'a> = &'a dyn Fn(&Table, &Spool) -> Result<Spool>;
@@ -64,35 +57,6 @@ pub(super) struct Visit {
     pub staged: RefCell<HashMap<usize, Sql>>,
     /// `None` while it is being made.
     pub id_maps: RefCell<HashMap<usize, Option<Spool>>>,
-}
-
-impl Origin {
-    pub fn is_none(&self) -> bool {
-        self.server.is_none() && self.schema.is_none()
-    }
-
-    /// The entity's origin, with what is set here in its place.
-    pub fn over(&self, entity: &EntityConfig) -> Self {
-        let pick = |ours: &Option<String>, its: &Option<String>| {
-            ours.clone().or(its.clone()).filter(|s| !s.is_empty())
-        };
-        Self { server: pick(&self.server, &entity.source), schema: pick(&self.schema, &entity.source_schema) }
-    }
-
-    /// The names that a table may have at the source, the likeliest first.
-    pub fn names(&self, table: &RelationName, source_table: Option<&str>) -> Result<Vec<RelationName>> {
-        let schema = self.schema.as_ref().unwrap_or(&table.schema);
-        let name =
-            |schema: &str, name: &str| RelationName { schema: schema.to_owned(), name: name.to_owned() };
-        let Some(typed) = source_table else { return Ok(vec![name(schema, &table.name)]) };
-        let mut names = vec![name(schema, typed)];
-        match pg::split_name(typed)?.as_deref() {
-            Some([table]) => names.push(name(schema, table)),
-            Some([schema, table]) => names.push(name(schema, table)),
-            _ => {}
-        }
-        Ok(names)
-    }
 }
 
 impl<'a> Sources<'a> {

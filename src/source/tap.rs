@@ -1,6 +1,7 @@
 //! Says which of a source's writes can change a table's mapped rows, and which rows those are.
 
 use std::collections::BTreeSet;
+use std::rc::Rc;
 
 use itertools::Itertools;
 
@@ -12,7 +13,6 @@ use crate::model::{Column, Relation, Role, Table, TablePair, Tap, Tapping, outpu
 use crate::pg::expression::{Formula, Purpose, formula};
 use crate::pg::{Spool, subtransaction};
 use crate::sql::Sql;
-use std::rc::Rc;
 
 const AT: &str = "\"syncunit at\"";
 
@@ -137,7 +137,7 @@ impl Sources<'_> {
         let key = table.key.iter().map(|&column| &table.columns()[column]).map(|column| {
             output(&sql!("t.{name}::{ty}", name = Sql::name(&column.name), ty = column.ty.bare))
         });
-        let from = mapping.view(&inputs, true, &sql!(", {at}", at = AT)).from;
+        let from = mapping.mapped(&inputs, true, &sql!(", {at}", at = AT)).from;
         Ok(sql!("SELECT {key}, {at} AS at FROM {from} t", key = renamed(key), at = AT, from))
     }
 }

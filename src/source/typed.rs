@@ -4,8 +4,9 @@ use super::mapping::{Mapping, Value, literal_type};
 use super::sources::Sources;
 use crate::error::{Code, Error, Result};
 use crate::model::{Column, ColumnMapping, Table};
-use crate::pg::expression::{Over, Purpose, can_assign, normalize};
+use crate::pg::expression::{Over, Purpose, normalize};
 use crate::pg::subtransaction;
+use crate::pg::types::can_assign;
 use crate::sql::Sql;
 use crate::words::meant;
 

@@ -23,33 +23,16 @@ pub fn changes_of(run: i64) -> Result<Vec<ChangeOfRun>> {
          FROM syncunit.stored_change WHERE run_id = {run}",
         run
     );
-    let mut changes = Vec::new();
     as_keeper(|| {
-        query.each(|row| {
+        query.collect(|row| {
             let (id, unit, table, op) = (row.id(0), row.id(1), row.id(2) as u32, row.word(3)?);
-            changes.push(ChangeOfRun {
-                id,
-                unit,
-                table,
-                op,
-                key: row.text(4)?.unwrap_or_default(),
-                block: row.text(5)?,
-            });
-            Ok(())
+            Ok(ChangeOfRun { id, unit, table, op, key: row.string(4)?, block: row.text(5)? })
         })
-    })?;
-    Ok(changes)
+    })
 }
 
 /// For each change that an apply has taken: whether it was written, or in place.
 pub fn applied_changes(run: i64) -> Result<HashMap<i64, bool>> {
     let query = sql!("SELECT change_id, written::int FROM syncunit.applied_change WHERE run_id = {run}", run);
-    let mut applied = HashMap::new();
-    as_keeper(|| {
-        query.each(|row| {
-            applied.insert(row.id(0), row.id(1) == 1);
-            Ok(())
-        })
-    })?;
-    Ok(applied)
+    as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1) == 1))))
 }

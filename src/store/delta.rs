@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::runs;
+use super::purge;
 use crate::error::Result;
 use crate::model::{Column, Config, Relation, TableConfig};
 use crate::pg::{as_keeper, drop_with_extension, subtransaction};
@@ -25,7 +25,7 @@ pub struct Actual {
 }
 
 pub fn name(oid: u32) -> Result<Sql> {
-    Ok(Sql::from_server(sql!("SELECT {oid}::oid::regclass::text", oid).first_text()?.unwrap_or_default()))
+    crate::pg::table_name(oid).map(Sql::from_server)
 }
 
 pub fn describe<'a>(tables: impl Iterator<Item = &'a TableConfig>) -> Result<HashMap<u32, Actual>> {
@@ -230,7 +230,7 @@ pub fn forget(old: &Config, new: &Config) -> Result<()> {
         .collect();
     as_keeper(|| {
         drop_tables(&gone, &describe(gone.iter().copied())?)?;
-        runs::forget_entities(&entities, &sharing)
+        purge::forget_entities(&entities, &sharing)
     })
 }
 
@@ -238,7 +238,7 @@ fn drop_tables(tables: &[&TableConfig], actual: &HashMap<u32, Actual>) -> Result
     if tables.is_empty() {
         return Ok(());
     }
-    runs::forget_tables(&Sql::ints(tables.iter().map(|table| table.table_id)))?;
+    purge::forget_tables(&Sql::ints(tables.iter().map(|table| table.table_id)))?;
     for oid in tables
         .iter()
         .flat_map(|table| [table.delta_table, table.before_table])

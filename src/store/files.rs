@@ -17,14 +17,7 @@ pub type Files = Vec<(i64, LinkedFile)>;
 
 /// From rows of an id and a JSON text.
 fn parsed<T: DeserializeOwned>(query: &Sql) -> Result<Vec<(i64, T)>> {
-    let mut all = Vec::new();
-    as_keeper(|| {
-        query.each(|row| {
-            all.push((row.id(0), Json(row.text(1)?.unwrap_or_default()).parse()?));
-            Ok(())
-        })
-    })?;
-    Ok(all)
+    as_keeper(|| query.collect(|row| Ok((row.id(0), Json(row.string(1)?).parse()?))))
 }
 
 fn spooled<'a, T: serde::Serialize + 'a>(all: impl Iterator<Item = (i64, &'a T)>) -> Result<Spool> {

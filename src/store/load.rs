@@ -42,11 +42,7 @@ impl StoredRun {
                 "SELECT min(id), run_id FROM {ids} i LEFT JOIN syncunit.stored_unit ON unit_id = id GROUP BY run_id ORDER BY run_id NULLS FIRST",
                 ids = Spool::of_ids(units.iter().copied())?
             );
-            let mut found = Vec::new();
-            runs.each(|row| {
-                found.push((row.id(0), row.int(1)));
-                Ok(())
-            })?;
+            let found: Vec<_> = runs.collect(|row| Ok((row.id(0), row.int(1))))?;
             let run = match found[..] {
                 [(_, Some(run))] => run,
                 [(a, Some(first)), (b, Some(second)), ..] => {
@@ -162,7 +158,5 @@ pub(super) fn require_readable(run: i64, tables: impl Iterator<Item = u32>) -> R
 }
 
 pub(super) fn misfit(run: i64, detail: impl Into<String>) -> Error {
-    Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, format!("run {run} no longer fits its tables"))
-        .detail(detail)
-        .hint("Compare again.")
+    Error::unready(format!("run {run} no longer fits its tables")).detail(detail).hint("Compare again.")
 }

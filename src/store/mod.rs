@@ -13,10 +13,13 @@ pub mod files;
 mod load;
 mod outcome;
 mod overview;
+pub mod pending;
+mod purge;
 mod reserved;
 mod review;
 mod runs;
 mod save;
+mod shape;
 mod stored_graph;
 pub mod tree;
 mod undo;
@@ -28,11 +31,11 @@ pub use failures::record_failures;
 pub use load::{StoredRun, last_run};
 pub use outcome::{Applied, Recorded, record_apply};
 pub use overview::{Statuses, add_needs, add_units, change_heads, run_head};
+pub use purge::{Retention, purge};
 pub use reserved::Reservations;
 pub use review::{blocked_error, cascading_plan, diff, plan};
 pub use runs::{
-    Retention, entities_that_delete, expected_differences, hold_run, owner_of_run, owners_of_runs, pin,
-    purge, units_of,
+    entities_that_delete, expected_differences, hold_run, owner_of_run, owners_of_runs, pin, units_of,
 };
 pub use save::{Found, Saved, TableRun, save_run};
 pub use stored_graph::{StoredGraph, required};

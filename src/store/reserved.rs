@@ -94,10 +94,7 @@ impl Reservations {
                 ours,
                 given
             );
-            as_keeper(|| match pg::subtransaction(|| pg::joining_spools(|| forget.run()))? {
-                Err(error) if !error.is_of_class(&["40"]) => Err(error),
-                _ => add.run(),
-            })?;
+            as_keeper(|| pg::unless_raced(|| pg::joining_spools(|| forget.run())).and_then(|_| add.run()))?;
         }
         Ok(())
     }

@@ -138,7 +138,7 @@ fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> R
         let table = &roles.table;
         sql!(
             "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
-              {entity}, {whole}, {source}, {notes}, {id}, {columns}::jsonb, {why}, {kept}, {filter}, {ignored},
+              {entity}, {whole}, {source}, {notes}, {id}, {columns}, {why}, {kept}, {filter}, {ignored},
               {is_mapped}, {pool})",
             is_mapped = table.is_mapped() || table.config.target.is_stamped(),
             pool = run.pool,
@@ -153,11 +153,18 @@ fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> R
             source = Sql::text(&run.source_table),
             notes = Sql::texts(&run.notes),
             id = table.config.table_id,
-            columns = Sql::text(&serde_json::json!(StoredColumns::of(roles)).to_string()),
+            columns = Sql::json(&StoredColumns::of(roles)),
             why = Sql::text(&run.why),
             kept = run.kept,
-filter = table.config.filter.as_deref().map(Sql::text),
-ignored = Sql::texts(table.config.ignore.iter().chain(&table.config.insert_only).filter(|name| table.relation.position(name).is_some()))
+            filter = table.config.filter.as_deref().map(Sql::text),
+            ignored = Sql::texts(
+                table
+                    .config
+                    .ignore
+                    .iter()
+                    .chain(&table.config.insert_only)
+                    .filter(|name| table.relation.position(name).is_some())
+            )
         )
     });
     let run = sql!(

@@ -2,13 +2,13 @@
 //! kept a second time.
 
 use std::collections::{BTreeMap, HashMap};
-use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
 
 use super::load::StoredRun;
+use super::shape::Shape;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, ChangeSet, Changes, Column, Role, Roles, Table, to_text};
+use crate::model::{Catalog, ChangeSet, Changes, Roles, to_text};
 use crate::pg::{Spool, as_keeper};
 use crate::sql::Sql;
 
@@ -32,98 +32,6 @@ struct AppliedTable {
     shape: Shape,
 }
 
-/// A table as an apply found it.
-#[derive(Serialize, Deserialize)]
-struct Shape {
-    name: String,
-    /// Zero for a production table.
-    table_id: i32,
-    pool: Option<i32>,
-    /// In the order of the kept values.
-    columns: Vec<ShapeColumn>,
-    is_keyless: bool,
-}
-
-#[derive(Serialize, Deserialize)]
-struct ShapeColumn {
-    id: i32,
-    name: String,
-    ty: String,
-    role: Role,
-}
-
-impl Shape {
-    fn of(roles: &Roles, pool: Option<i32>) -> Self {
-        let table = &roles.table;
-        let columns = table.columns().iter().zip(&table.config.columns).zip(&*roles.of).map(
-            |((column, known), &role)| ShapeColumn {
-                id: known.id,
-                name: column.name.clone(),
-                ty: column.ty.name.as_str().to_owned(),
-                // A deleted row comes back whole, but an update takes back only what it set.
-                role: if role == Role::Kept { Role::InsertOnly } else { role },
-            },
-        );
-        Self {
-            name: table.shown().to_owned(),
-            table_id: table.config.table_id,
-            pool,
-            columns: columns.collect(),
-            is_keyless: roles.is_keyless(),
-        }
-    }
-
-    /// The roles, and for each column of the table the place of its kept value. Only a registered
-    /// table's columns are followed through a rename.
-    fn fit(&self, table: &Rc<Table>) -> std::result::Result<(Roles, Vec<Option<usize>>), String> {
-        let by_id = self.table_id != 0 && self.table_id == table.config.table_id;
-        let places: Vec<_> = table
-            .columns()
-            .iter()
-            .zip(&table.config.columns)
-            .map(|(column, known)| {
-                self.columns.iter().position(|old| {
-                    if by_id {
-                        old.id == known.id
-                    } else {
-                        old.name == column.name && old.ty == column.ty.name.as_str()
-                    }
-                })
-            })
-            .collect();
-        let gone = self
-            .columns
-            .iter()
-            .enumerate()
-            .find(|(place, old)| old.role != Role::Generated && !places.contains(&Some(*place)));
-        if let Some((_, old)) = gone {
-            return Err(format!(
-                "Table {} no longer has its column \"{}\" of type {}.",
-                table.shown(),
-                old.name,
-                old.ty
-            ));
-        }
-        if !(by_id || places.iter().flatten().is_sorted()) || (table.key.is_empty() && !self.is_keyless) {
-            return Err(format!(
-                "Columns of table {} have traded names, or it has lost its key.",
-                table.shown()
-            ));
-        }
-        let role =
-            |(column, place): (&Column, &Option<usize>)| match place.map(|place| self.columns[place].role) {
-                _ if column.generated => Role::Generated,
-                None => Role::Kept,
-                Some(Role::Generated) => Role::InsertOnly,
-                Some(role) => role,
-            };
-        Ok((
-            Roles { table: table.clone(), of: table.columns().iter().zip(&places).map(role).collect() },
-            places,
-        ))
-    }
-}
-
 /// Notes the table's columns, and keeps the rows of the `unforeseen` changes. `came_out` has the rows
 /// as they were read back.
 pub fn keep_rows(
@@ -135,7 +43,7 @@ pub fn keep_rows(
 ) -> Result<()> {
     let (roles, table) = (&changes.roles, changes.table().oid());
     let (run, pool) = (run.id, run.pool_of(roles.table.index));
-    let shape = Sql::text(&serde_json::json!(Shape::of(roles, pool)).to_string());
+    let shape = Sql::json(&Shape::of(roles, pool));
     let note = sql!(
         "INSERT INTO syncunit.applied_table VALUES ({run}, {apply}, {table}::oid, {shape})",
         run,
@@ -204,11 +112,7 @@ impl StoredApply {
     }
 
     fn refusal(&self, detail: impl Into<String>) -> Error {
-        Error::new(
-            Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-            format!("apply {} cannot be undone", self.id),
-        )
-        .detail(detail)
+        Error::unready(format!("apply {} cannot be undone", self.id)).detail(detail)
     }
 
     pub fn tables(&self) -> impl Iterator<Item = u32> {
@@ -221,18 +125,11 @@ impl StoredApply {
 
     /// The unit of each change that it wrote.
     pub fn units(&self) -> Result<HashMap<i64, i64>> {
-        let mut units = HashMap::new();
         let query = sql!(
             "SELECT change_id, unit_id FROM syncunit.applied_change WHERE {ours} AND written",
             ours = self.is_ours()
         );
-        as_keeper(|| {
-            query.each(|row| {
-                units.insert(row.id(0), row.id(1));
-                Ok(())
-            })
-        })?;
-        Ok(units)
+        as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1)))))
     }
 
     /// The `id` of its changes that an undo has taken back, and that a trigger changed on the way.

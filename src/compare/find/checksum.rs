@@ -9,8 +9,7 @@ use super::hashes::{self, Value, is_among, plain_hash};
 use super::{Finding, Search, TOO_MANY, keys};
 use crate::error::Result;
 use crate::model::{Selection, Side, TablePair};
-use crate::pg::Cursor;
-use crate::pg::{Batch, Settings, SourceRows};
+use crate::pg::{Batch, Cursor, Settings, SourceRows};
 use crate::sql::Sql;
 
 const ROWS_IN_A_BUCKET: i64 = 64;

@@ -16,9 +16,8 @@ pub use keys::{MAX_FOUND, keys_of, text_array, text_arrays};
 pub use log::{logged, unnested};
 
 use super::merge::ChangeSink;
-use super::reader;
-use super::scan;
-use crate::error::{Code, Error, Result};
+use super::{reader, scan};
+use crate::error::{Error, Result};
 use crate::model::{Logged, Selection, Side, Source, TablePair};
 use crate::pg::{self, Batch, RowCodec, Settings, progress};
 use crate::sql::Sql;
@@ -70,7 +69,7 @@ pub fn compare(
         Some(_) => return Ok(Compared { method: Method::Log, why: choice.why, rows: 0, bytes: 0 }),
         None => None,
     };
-    scan::refuse_duplicates_here(pair, logged.as_ref().unwrap_or(selection))?;
+    super::duplicates::refuse_duplicates_here(pair, logged.as_ref().unwrap_or(selection))?;
     let is_auto = wish.method != choice.method;
     let search = Search {
         pair,
@@ -100,7 +99,7 @@ pub fn compare(
                     choice.method.word(),
                     pair.table().shown()
                 );
-                pg::notice(Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, message).detail(error.summary()));
+                pg::notice(Error::notice(message).detail(error.summary()));
                 "its query failed"
             }
         };
@@ -115,11 +114,8 @@ pub fn compare(
 pub fn taken_on_trust(pair: &TablePair) -> Error {
     let (table, column) =
         (pair.table().shown(), pair.table().config.version_column.as_deref().unwrap_or_default());
-    Error::new(
-        Code::ERRCODE_WARNING,
-        format!("rows of table {table} with the same \"{column}\" are taken to be equal"),
-    )
-    .hint("syncunit_verify compares every value.")
+    Error::warning(format!("rows of table {table} with the same \"{column}\" are taken to be equal"))
+        .hint("syncunit_verify compares every value.")
 }
 
 impl Search<'_> {

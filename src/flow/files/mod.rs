@@ -2,29 +2,26 @@
 //! its rows become updates that write the values which they have. An apply ships the files of the chosen changes.
 
 mod purge;
-mod set_up;
 mod ship;
 mod stage;
 mod survey;
-
-pub(super) use purge::purge;
-pub(super) use set_up::{admit, set_mapping, try_roots};
-pub use set_up::{link, map, unmap};
-pub(super) use ship::Shipment;
-pub(super) use survey::Survey;
+mod surveyor;
 
 use std::rc::Rc;
 
 use itertools::Itertools;
+pub use purge::{purge, release};
+pub use ship::Shipment;
+pub use survey::Survey;
 
 use crate::error::Result;
 use crate::files::{Root, Store};
-use crate::model::{Catalog, Found, digest};
+use crate::model::{Catalog, Entity, Found, digest};
 use crate::pg;
 use crate::store::files;
 
 fn open_store(root: &str) -> Result<Rc<Store>> {
-    let database = sql!("SELECT current_database()::text").first_text()?.unwrap_or_default();
+    let database = pg::database_name()?;
     let transaction = sql!("SELECT txid_current_if_assigned()").first_int()?.unwrap_or_default();
     Ok(Rc::new(Store::new(Root::open(root)?, &database, transaction)))
 }
@@ -77,9 +74,8 @@ fn recover(store: &Rc<Store>) -> Result<()> {
 }
 
 /// Before a compare. It waits for nobody, and a root that cannot be opened is for the compare to report.
-pub(super) fn catch_up(catalog: &Catalog) -> Result<()> {
-    let roots =
-        catalog.entities.iter().flat_map(|it| &it.config.file_mappings).filter_map(|it| it.root.as_ref());
+pub fn catch_up(catalog: &Catalog) -> Result<()> {
+    let roots = catalog.entities.iter().flat_map(Entity::file_roots);
     for root in roots.unique() {
         if let Ok(store) = pg::subtransaction(|| open_store(root))?
             && store.names()?.iter().any(|name| Store::is_journal(name))

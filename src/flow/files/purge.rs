@@ -7,12 +7,12 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{open_store, take_turn, transaction};
 use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
 use crate::files::Store;
+use crate::flow::files::{open_store, take_turn, transaction};
 use crate::flow::{as_owner, open};
-use crate::model::{Brought, Catalog, Table, output, paths};
+use crate::model::{Brought, Catalog, Entity, Table, output, paths};
 use crate::pg::{self, Snapshot};
 use crate::store::files;
 
@@ -33,9 +33,7 @@ pub fn purge() -> Result<()> {
     let (mut catalogs, mut stores, mut own) = (Vec::new(), Stores::new(), BTreeMap::new());
     for (owner, names) in linking {
         let catalog = as_owner(owner, || open::open(&names, Depth::Tables))?;
-        for root in
-            catalog.entities.iter().flat_map(|it| &it.config.file_mappings).filter_map(|it| it.root.as_ref())
-        {
+        for root in catalog.entities.iter().flat_map(Entity::file_roots) {
             match pg::subtransaction(|| open_store(root))? {
                 Ok(store) => {
                     own.extend(pg::is_member(owner).then(|| (store.root.name.clone(), store.clone())));
@@ -100,7 +98,7 @@ pub fn purge() -> Result<()> {
 }
 
 /// Its removals come at the commit, and would take what an apply has since found in place.
-pub(super) fn refuse_after_purge() -> Result<()> {
+pub fn refuse_after_purge() -> Result<()> {
     if LAST_PURGE.get() != transaction()? {
         return Ok(());
     }
@@ -112,9 +110,9 @@ pub(super) fn refuse_after_purge() -> Result<()> {
 }
 
 /// No purge will see this column's references any more, so its files are no longer syncunit's to remove.
-pub(super) fn release(catalog: &Catalog, table: &Table, column: usize) -> Result<()> {
+pub fn release(catalog: &Catalog, table: &Table, column: usize) -> Result<()> {
     let mut stores = Stores::new();
-    for root in catalog.entity_of(table).config.file_mappings.iter().filter_map(|it| it.root.as_ref()) {
+    for root in catalog.entity_of(table).file_roots() {
         stores.extend(pg::subtransaction(|| open_store(root))?.map(|store| (root.clone(), store)));
     }
     let all = files::brought_below(stores.values().map(|store| &store.root.name))?;

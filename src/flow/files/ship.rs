@@ -5,9 +5,9 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{open_store, purge, stage, take_turn, transaction};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::files::Store;
+use crate::flow::files::{open_store, purge, stage, take_turn, transaction};
 use crate::model::{Brought, Found, Graph, LinkedFile, Stat};
 use crate::pg::{self, Snapshot, Spool, Value};
 use crate::store::files::{self, Files};
@@ -44,7 +44,7 @@ impl Shipment {
         self.chosen(graph, chosen).iter().find(|(_, file)| !file.is_in_place()).map_or(
             Ok(()),
             |(change, file)| {
-                Err(Error::new(Code::ERRCODE_FEATURE_NOT_SUPPORTED, "a script cannot bring files")
+                Err(Error::unsupported("a script cannot bring files")
                     .detail(format!("Change {change} needs \"{}\".", file.place.reference))
                     .hint("Use syncunit_apply, or leave that change out with except_changes."))
             },

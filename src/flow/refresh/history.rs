@@ -1,29 +1,28 @@
 //! Gathers the events that a history is to get.
 
-use super::{Look, Refresh};
-use crate::error::{Code, Error, Result};
-use crate::flow::watching::assess;
-use crate::model::{Events, TablePair, Watch, micros_of, stamp};
+use crate::error::{Error, Result};
+use crate::flow::capture::watching::assess;
+use crate::flow::refresh::{Look, Refresh};
+use crate::model::{Events, TablePair, Watch, stamp};
 use crate::pg::{self, Value};
 use crate::source::Sources;
-
-use crate::store::events;
-use crate::store::watches;
+use crate::store::{events, pending};
 
 impl Refresh<'_> {
     /// Where changes are lost, it says so and starts again from the source's rows. It never goes on without its log.
-    pub(super) fn history(&self, sources: &Sources, pair: &TablePair, watch: Option<&Watch>) -> Result<Look> {
+    pub fn history(&self, sources: &Sources, pair: &TablePair, watch: Option<&Watch>) -> Result<Look> {
         let (table, entity) = (pair.table(), self.catalog.entity_of(pair.table()));
         let fail = |error: Error| {
             Err(error.during(format!("history {} cannot be brought up to date", table.shown())))
         };
-        let state = |why: &str| Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, why);
         let Some((watch, feed)) = watch.and_then(|watch| Some((watch, watch.feed.as_ref()?))) else {
-            return fail(state("It is not captured.").hint("Call syncunit_capture with via => 'wal'."));
+            return fail(
+                Error::unready("It is not captured.").hint("Call syncunit_capture with via => 'wal'."),
+            );
         };
         if !self.whole.contains(&entity.place()) || !self.held.feeds.contains(feed) || !self.held.has(watch) {
             return fail(
-                state("Only a whole run with its own source reads its log, and only one at a time.")
+                Error::unready("Only a whole run with its own source reads its log, and only one at a time.")
                     .hint("Compare or sync it when other runs of that source have ended."),
             );
         }
@@ -42,7 +41,7 @@ impl Refresh<'_> {
                     .events
                     .get(&watch.source_taps[0].id)
                     .map_or(Ok(()), |events| new.0.append(&events.0))?;
-                Self::breach(watch, &basis, &watches::waiting(watch)?.0, &written)
+                Self::breach(watch, &basis, &pending::waiting(watch)?.0, &written)
             }
         };
         let earlier = events::waiting(table, &new)?;
@@ -58,14 +57,11 @@ impl Refresh<'_> {
         );
         let mut events = Events(lacking.to_spool()?);
         if let Some(why) = why {
-            let (now, restart) = (
-                sql!("SELECT {now}", now = micros_of("clock_timestamp()")).first_int()?.unwrap_or_default(),
-                Events::new()?,
-            );
+            let (now, restart) = (crate::flow::now()?, Events::new()?);
             if !is_first {
                 restart.add("gap", None, now, [Value::Null, Value::Null, Value::Text(&why)])?;
                 let message = format!("history {} has a gap, and goes on from a new snapshot", table.shown());
-                pg::warning(Error::new(Code::ERRCODE_WARNING, message).detail(why));
+                pg::warning(Error::warning(message).detail(why));
             }
             sources.add_snapshot(table, &restart, now)?;
             events = sources.refit(table, events)?;

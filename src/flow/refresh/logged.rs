@@ -2,25 +2,19 @@
 
 use itertools::Itertools;
 
-use super::Refresh;
 use crate::capture::{self, FIRST_RUN, LOCAL_LOG};
 use crate::compare;
 use crate::error::Result;
+use crate::flow::refresh::Refresh;
 use crate::model::{Basis, Logged, TablePair, Watch, Writes};
 use crate::pg::{self, Spool};
 use crate::source::{Local, Sources};
-
 use crate::sql::Sql;
-use crate::store::watches;
+use crate::store::pending;
 
 impl Refresh<'_> {
     /// Why the writes since the last run are not all known.
-    pub(super) fn breach(
-        watch: &Watch,
-        basis: &Basis,
-        waiting: &Writes,
-        written: &[Writes],
-    ) -> Option<String> {
+    pub fn breach(watch: &Watch, basis: &Basis, waiting: &Writes, written: &[Writes]) -> Option<String> {
         let breach = match &watch.basis {
             Some(earlier) => basis.breach(earlier),
             None => Some(waiting.gap.clone().unwrap_or_else(|| FIRST_RUN.to_owned())),
@@ -28,7 +22,7 @@ impl Refresh<'_> {
         breach.or_else(|| [waiting].into_iter().chain(written).find_map(|writes| writes.gap.clone()))
     }
 
-    pub(super) fn logged(
+    pub fn logged(
         &self,
         sources: &Sources,
         pair: &TablePair,
@@ -36,7 +30,7 @@ impl Refresh<'_> {
         basis: &Basis,
         written: &[Writes],
     ) -> Result<(Logged, Vec<Sql>)> {
-        let (table, (here, there)) = (pair.table(), watches::waiting(watch)?);
+        let (table, (here, there)) = (pair.table(), pending::waiting(watch)?);
         let gap = |why: &str| Ok((Logged::Gap(why.to_owned()), Vec::new()));
         if let Some(why) = Self::breach(watch, basis, &here, written) {
             return gap(&why);

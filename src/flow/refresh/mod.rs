@@ -13,20 +13,18 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::{Rc, Weak};
 
 use itertools::Itertools;
-
 pub use settle::Verdict;
 
-use super::watching::assess;
 use crate::capture::{self, Drained, Reading, SafePoint, Wanted, gap};
 use crate::compare::MAX_FOUND;
 use crate::error::{Code, Error, Result};
+use crate::flow::capture::watching::assess;
 use crate::model::{Basis, Catalog, Entity, Events, Logged, Seen, Source, Table, TablePair, Watch, Writes};
 use crate::pg::{self, Spool};
 use crate::source::Sources;
-use crate::words::{LocalEdits, Method, listed};
-
 use crate::sql::Sql;
 use crate::store::watches::{self, Captured, Held};
+use crate::words::{LocalEdits, Method, listed};
 
 /// Past this part of its rows, but not so few, a table is quicker to compare whole than by key.
 const PART: i64 = 20;
@@ -159,7 +157,7 @@ impl<'a> Refresh<'a> {
         };
         let logged = logged.unwrap_or_else(|error| {
             let why = error.summary();
-            if wants_log || !error.is(Code::ERRCODE_SUCCESSFUL_COMPLETION) {
+            if wants_log || !error.is_notice() {
                 self.gaps
                     .borrow_mut()
                     .entry(why.clone())
@@ -233,11 +231,10 @@ impl<'a> Refresh<'a> {
     pub fn tell(&self) {
         for (why, (error, tables)) in self.gaps.take() {
             let tables = listed(tables.iter().map(String::as_str).unique());
-            let mut report =
-                Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, format!("compared in full: {tables}"))
-                    .detail(format!("The log cannot be used: {}.", why.trim_end_matches('.')));
+            let mut report = Error::notice(format!("compared in full: {tables}"))
+                .detail(format!("The log cannot be used: {}.", why.trim_end_matches('.')));
             report.0.hint = error.hint.clone();
-            if error.is(Code::ERRCODE_SUCCESSFUL_COMPLETION) {
+            if error.is_notice() {
                 pg::notice(report);
             } else {
                 report.0.state = Code::ERRCODE_WARNING as i32;
@@ -252,6 +249,6 @@ pub fn require_capture<'a>(mut entities: impl Iterator<Item = &'a Entity>, metho
     if method != Method::Log || entities.any(|entity| entity.config.capture.is_some()) {
         return Ok(());
     }
-    Err(Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, "none of the entities is captured")
+    Err(Error::unready("none of the entities is captured")
         .hint("Call syncunit_capture, or use another method."))
 }

@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::{Look, Refresh};
 use crate::capture::{self, Drained};
 use crate::compare;
 use crate::error::Result;
+use crate::flow::refresh::{Look, Refresh};
 use crate::model::{Changes, TablePair, Watch, Writes, key_text};
 use crate::pg::{self, Spool};
+use crate::store::pending::Settled;
+use crate::store::{events, pending, watches};
 use crate::words::{Kind, LocalEdits, Method};
-
-use crate::store::events;
-use crate::store::watches::{self, Settled};
 
 /// What the capture makes of a table's changes.
 #[derive(Default)]
@@ -75,11 +74,8 @@ impl Refresh<'_> {
         if self.held.watches.is_empty() && self.held.feeds.is_empty() {
             return Ok(());
         }
-        match pg::subtransaction(|| self.store(settled))? {
-            // The next run reads the same again, which is no reason to lose this one.
-            Err(error) if error.is_of_class(&["40"]) => Ok(()),
-            stored => stored,
-        }
+        // After a race the next run reads the same again, which is no reason to lose this one.
+        pg::unless_raced(|| self.store(settled)).map(drop)
     }
 
     fn store(&self, settled: &[Settled]) -> Result<()> {
@@ -99,7 +95,7 @@ impl Refresh<'_> {
                 .filter(|feed| feed.1.position.is_some());
             match (settled.get(&(&watch.entity, watch.table_id)).filter(|_| self.held.has(watch)), moved) {
                 (Some(settled), _) => {
-                    watches::settle(settled, now)?;
+                    pending::settle(settled, now)?;
                     taps.extend(watch.local_taps().map(|tap| tap.id));
                 }
                 (None, Some((_, drained))) if watch.basis.is_some() => put_by(watch, drained)?,
@@ -123,7 +119,7 @@ fn put_by(watch: &Watch, drained: &Drained) -> Result<()> {
             events.map_or(Ok(()), |events| events::add(&watch.entity, watch.table_id, events))?;
             writes.keys = writes.keys.empty_copy();
         }
-        watches::put_by(watch, tap.id, writes)?;
+        pending::put_by(watch, tap.id, writes)?;
     }
     Ok(())
 }

@@ -1,16 +1,17 @@
 //! Freezes instances as they stand here with their units applied.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{admit, set_up};
 use crate::catalog;
 use crate::compare::{Instances, MAX_KEYS};
 use crate::error::{Code, Error, Result};
-use crate::flow::as_owner;
+use crate::flow::apply::opened::{Opened, run_of};
 use crate::flow::bundles::refusal;
-use crate::flow::review::{Opened, run_of};
+use crate::flow::release::set_up;
+use crate::flow::{as_owner, combinations};
 use crate::graph::{self, Probe};
 use crate::model::{
     Bundle, ChangeSet, Changes, Entity, FrozenColumn, FrozenEntity, FrozenTable, MAX_UNPACKED, Pick, Release,
@@ -20,7 +21,6 @@ use crate::pg::{self, Snapshot, Spool};
 use crate::sql::Sql;
 use crate::store::{self, Approved};
 use crate::words::{OnBlocked, OnStale};
-use std::rc::Rc;
 
 /// References are followed this far. A row that is missing past that blocks its unit at the import.
 const MAX_ROUNDS: usize = 32;
@@ -36,10 +36,6 @@ pub fn export_units(units: Vec<i64>) -> Result<Vec<u8>> {
         Snapshot::pin(|| Freezer::new(&opened, &pick.units)?.finish())
     })?;
     Bundle::Release(release).pack().map_err(refusal)
-}
-
-fn state(message: String) -> Error {
-    Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)
 }
 
 struct Freezer<'a> {
@@ -72,13 +68,13 @@ impl<'a> Freezer<'a> {
             let entity = catalog
                 .entity(&approved.entity)
                 .ok_or_else(|| catalog::main_table_dropped(&approved.entity))?;
-            admit(entity)?;
+            combinations::release(entity)?;
             if let Some(unit) = approved.blocked {
-                return Err(state(format!("unit {unit} is blocked"))
+                return Err(Error::unready(format!("unit {unit} is blocked"))
                     .hint("Leave it out, or apply what is to go of it and export it then."));
             }
             if let Some(apply) = approved.purged {
-                return Err(state(format!("run {} may no longer be as it was reviewed", run.id))
+                return Err(Error::unready(format!("run {} may no longer be as it was reviewed", run.id))
                     .detail(format!(
                         "Apply {apply} has written entity \"{}\" since, and its run is purged.",
                         entity.name()
@@ -86,14 +82,14 @@ impl<'a> Freezer<'a> {
                     .hint("Export units soon after their review."));
             }
             if let Some([unit, apply]) = approved.overtaken {
-                return Err(state(format!("unit {unit} is no longer as it was reviewed"))
+                return Err(Error::unready(format!("unit {unit} is no longer as it was reviewed"))
                     .detail(format!("Apply {apply} has written its instance since."))
                     .hint("Export the unit of that apply instead."));
             }
             // Rows without a key cannot tell whether their change has been made.
             for table in entity.tables.iter().filter(|table| table.key.is_empty()) {
                 if this.changes.remove(&table.index).is_some() && !approved.is_applied {
-                    return Err(state(format!(
+                    return Err(Error::unready(format!(
                         "table {} has no key, so its changes must be applied first",
                         table.shown()
                     ))
@@ -127,7 +123,7 @@ impl<'a> Freezer<'a> {
                 is_exported
             );
             if let Some(unit) = pg::joining_spools(|| stranger.first_int())? {
-                return Err(state(format!(
+                return Err(Error::unready(format!(
                     "unit {unit} has moved a row of table {} out of an instance of the release",
                     table.shown()
                 ))
@@ -166,7 +162,9 @@ impl<'a> Freezer<'a> {
     /// Adds the instances that these changes bear on. The importer may lack what this database had already.
     fn follow(&mut self, changes: &ChangeSet) -> Result<()> {
         let catalog = &self.opened.catalog;
-        for probe in graph::probes(catalog, changes, |table| admit(catalog.entity_of(table)).is_ok())? {
+        for probe in
+            graph::probes(catalog, changes, |table| combinations::release(catalog.entity_of(table)).is_ok())?
+        {
             if let Probe::Destination { table, instances } = probe {
                 self.add(catalog.entity_of(&table), &instances)?;
             }
@@ -239,7 +237,7 @@ impl<'a> Freezer<'a> {
                 tables,
             });
         }
-        let database = sql!("SELECT current_database()::text").first_text()?.unwrap_or_default();
+        let database = pg::database_name()?;
         Ok(Release { database, run: run.id, entities })
     }
 }

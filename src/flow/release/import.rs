@@ -5,27 +5,24 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{admit, set_up};
 use crate::catalog;
 use crate::compare::Instances;
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::flow::compare::Job;
+use crate::flow::compare::search::{Bound, Wanted};
 use crate::flow::refresh::Refresh;
-use crate::flow::search::{Bound, Wanted};
-use crate::flow::{as_owner, bundles, open, sources};
-use crate::model::{Bundle, Entity, FrozenEntity, Relation, RelationName, Release, Table};
+use crate::flow::release::set_up;
+use crate::flow::{as_owner, bundles, combinations, open, sources};
+use crate::model::{Bundle, Entity, FrozenEntity, Origin, Relation, RelationName, Release, Table};
 use crate::pg::{self, Spool};
-use crate::source::{self, Origin, Use};
+use crate::source::{self, Use};
 use crate::store::Reservations;
 use crate::words::Method;
 
 fn misfit(entity: &str, detail: String) -> Error {
-    Error::new(
-        Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE,
-        format!("the release does not fit entity \"{entity}\""),
-    )
-    .detail(detail)
-    .hint("Set the entity up as it is where the release was made. syncunit_export_config shows that.")
+    Error::unready(format!("the release does not fit entity \"{entity}\""))
+        .detail(detail)
+        .hint("Set the entity up as it is where the release was made. syncunit_export_config shows that.")
 }
 
 pub fn import_units(bundle: &[u8]) -> Result<Vec<Spool>> {
@@ -57,7 +54,7 @@ fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
     let mut wanted = Wanted { asked: Vec::new(), keys: BTreeMap::new(), bound: Bound::None };
     for frozen in &release.entities {
         let Some(entity) = catalog.entity(&frozen.entity) else { continue };
-        admit(entity)?;
+        combinations::release(entity)?;
         tables.extend(thaw(entity, frozen)?);
         let keys = |json: &str| {
             Instances::parse(entity.main(), json).map_err(|error| misfit(entity.name(), error.summary()))

@@ -3,41 +3,13 @@
 mod export;
 mod import;
 
-pub use export::export_units;
-pub use import::import_units;
-
 use std::collections::BTreeMap;
 
+pub use export::export_units;
+pub use import::import_units;
 use itertools::Itertools;
 
-use crate::error::{Code, Error, Result};
-use crate::model::{Entity, Table};
-use crate::words::Target;
-
-/// An instance must be known by a key that means the same in both databases, and be no more than its rows.
-fn admit(entity: &Entity) -> Result<()> {
-    let main = entity.main();
-    let why = match () {
-        () if main.key.is_empty() => "Its main table has no key.",
-        () if main.key.iter().any(|column| main.translated.contains_key(column)) => {
-            "Its key holds a local id."
-        }
-        () if !entity.config.scope.is_empty() => "It has a scope.",
-        () if entity.tables.iter().any(|table| table.config.target != Target::Copy || table.appends()) => {
-            "It is no plain copy."
-        }
-        () if entity.tables.iter().any(|table| !table.config.files.is_empty()) => {
-            "It points to files, which bundles do not carry."
-        }
-        () => return Ok(()),
-    };
-    Err(Error::new(
-        Code::ERRCODE_FEATURE_NOT_SUPPORTED,
-        format!("entity \"{}\" cannot be part of a release", entity.name()),
-    )
-    .detail(why)
-    .hint("Compare it with its source instead."))
-}
+use crate::model::Table;
 
 /// Under other options than these, the same rows would mean other changes.
 fn set_up(table: &Table) -> BTreeMap<String, Vec<String>> {

@@ -1,11 +1,11 @@
 //! What `syncunit_check` says of routed entities. Writes nothing.
 
-use super::no_tree;
-use super::routes::admit;
-use super::station::{routed_tables, standing};
 use crate::apply;
-use crate::error::{Code, Error, Result};
-use crate::flow::watching::HERE;
+use crate::error::{Error, Result};
+use crate::flow::capture::watching::HERE;
+use crate::flow::combinations;
+use crate::flow::tree::no_tree;
+use crate::flow::tree::station::{routed_tables, standing};
 use crate::model::{Catalog, Entity, Neighbour, TreeNode};
 use crate::store::tree::{incoming, ledger, links, nodes, routes};
 
@@ -13,14 +13,14 @@ use crate::store::tree::{incoming, ledger, links, nodes, routes};
 pub type Problem = (Option<u32>, &'static str, Error);
 
 fn warning(table: Option<u32>, problem: String, hint: &str) -> Problem {
-    (table, "warning", Error::new(Code::ERRCODE_WARNING, problem).hint(hint))
+    (table, "warning", Error::warning(problem).hint(hint))
 }
 
 /// `None` if the entity is not routed.
 pub fn problems(catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem>>> {
     let mut routes = routes::load()?;
     let Some(route) = routes.iter().find(|route| route.entity == entity.name()) else { return Ok(None) };
-    if let Err(error) = admit(entity, route) {
+    if let Err(error) = combinations::route(entity, route) {
         return Ok(Some(vec![(None, "error", error)]));
     }
     let tree = nodes::load()?.ok_or_else(no_tree)?;
@@ -28,7 +28,9 @@ pub fn problems(catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem
     let of_node =
         unlisted(this).into_iter().chain(links::load()?.iter().filter_map(doubt).collect::<Vec<_>>());
     let mut problems: Vec<_> = of_node.map(|it| (None, "warning", it)).collect();
-    routes.retain(|route| catalog.entity(&route.entity).is_some_and(|entity| admit(entity, route).is_ok()));
+    routes.retain(|route| {
+        catalog.entity(&route.entity).is_some_and(|entity| combinations::route(entity, route).is_ok())
+    });
     let tables = routed_tables(catalog, &routes);
     let ranges = apply::ranges(tables.iter().map(|routed| &**routed.table()), this.number)?;
     for routed in tables.iter().filter(|routed| routed.table().entity == entity.place()) {
@@ -63,15 +65,14 @@ pub fn leftovers([waiting, held]: [i64; 2], whence: String) -> impl Iterator<Ite
         (waiting, "wait for others", "See syncunit.waiting."),
         (held, "are held in a conflict", "See syncunit.conflict, and call syncunit_resolve."),
     ];
-    let problem = move |(rows, state, hint)| {
-        Error::new(Code::ERRCODE_WARNING, format!("rows{whence} {state}: {rows}")).hint(hint)
-    };
+    let problem =
+        move |(rows, state, hint)| Error::warning(format!("rows{whence} {state}: {rows}")).hint(hint);
     all.into_iter().filter(|leftover| leftover.0 > 0).map(problem)
 }
 
 pub fn doubt(with: &Neighbour) -> Option<Error> {
     let hint = "Once both nodes are set up alike, call syncunit_repair.";
-    with.doubt().map(|message| Error::new(Code::ERRCODE_WARNING, message).hint(hint))
+    with.doubt().map(|message| Error::warning(message).hint(hint))
 }
 
 pub fn unlisted(this: &TreeNode) -> Option<Error> {
@@ -79,5 +80,5 @@ pub fn unlisted(this: &TreeNode) -> Option<Error> {
         format!("the root has not confirmed node \"{}\", so its range of keys may be another's", this.node);
     let hint =
         "Unless all nodes were added in the root's order, exchange with its parent before the first insert.";
-    (!this.listed).then(|| Error::new(Code::ERRCODE_WARNING, message).hint(hint))
+    (!this.listed).then(|| Error::warning(message).hint(hint))
 }

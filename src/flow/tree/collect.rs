@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::station::{Scan, Station};
 use crate::error::Result;
+use crate::flow::tree::station::{Scan, Station};
 use crate::model::{Agreed, Routed};
 use crate::pg::{Snapshot, Spool, Value};
 use crate::route::{Arrival, Sighting, Sorter, rows};

@@ -3,15 +3,15 @@
 use std::cell::Cell;
 use std::time::{Duration, Instant};
 
-use super::export::{MAX_BYTES, USUAL_BYTES};
-use super::import::{Delivery, Imported};
-use super::station::{Care, Station};
-use super::{check, link_with, no_tree, unready};
 use crate::catalog;
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::flow::tree::export::{MAX_BYTES, USUAL_BYTES};
+use crate::flow::tree::import::{Delivery, Imported};
+use crate::flow::tree::station::{Care, Station};
+use crate::flow::tree::{check, link_with, no_tree};
 use crate::flow::{as_owner, bundles};
 use crate::model::{Bundle, Neighbour, Parcel};
-use crate::pg::{self, Batch, Connection};
+use crate::pg::{self, Connection};
 use crate::store::tree::{incoming, nodes, outgoing};
 use crate::words::Way;
 
@@ -74,7 +74,7 @@ impl Exchange {
         let ((tree, with), caller) = (link_with(node)?, pg::current_role());
         catalog::require_member(tree.owner, "the tree")?;
         let server = with.server.ok_or_else(|| {
-            unready(format!("no foreign server reaches node \"{}\"", with.node))
+            Error::unready(format!("no foreign server reaches node \"{}\"", with.node))
                 .hint("Pass one to syncunit_add_node, start the exchange there, or use syncunit_export.")
         })?;
         as_owner(tree.owner, || {
@@ -106,7 +106,7 @@ impl Exchange {
         let elapsed = start.elapsed();
         let delivery = Delivery::of(&answer)?;
         if delivery.parcel.from != self.node {
-            return Err(unready(format!(
+            return Err(Error::unready(format!(
                 "server \"{}\" answers as node \"{}\"",
                 self.server, delivery.parcel.from
             ))
@@ -153,10 +153,7 @@ impl Exchange {
         connection.send(&sql!("BEGIN ISOLATION LEVEL READ COMMITTED"))?;
         connection.send_with(&sql!("SELECT syncunit.answer($1, {max_bytes})", max_bytes), &self.bundle)?;
         connection.send(&sql!("COMMIT"))?;
-        let mut answer = Batch::default();
-        connection.skip(2)?;
-        connection.receive(&mut answer)?;
-        connection.skip(0)?;
+        let answer = connection.before_commit()?;
         Ok((!answer.is_empty()).then(|| answer.row(0).field(0)).flatten().unwrap_or_default().to_vec())
     }
 }

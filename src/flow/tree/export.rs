@@ -2,9 +2,9 @@
 
 use itertools::Itertools;
 
-use super::station::{Care, Station};
-use super::{link_with, next_serial, require_courier};
 use crate::error::{Error, Result};
+use crate::flow::tree::station::{Care, Station};
+use crate::flow::tree::{link_with, next_serial, require_courier};
 use crate::flow::{as_owner, bundles};
 use crate::model::{Bundle, Load, Neighbour, Parcel, ParcelTable, Repair, Routed};
 use crate::pg::{self, Snapshot, Spool};

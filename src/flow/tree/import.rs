@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use super::station::{Care, Station};
-use super::take::Tally;
-use super::{no_tree, require_courier, unready};
 use crate::catalog;
 use crate::error::{Code, Error, Result};
+use crate::flow::tree::station::{Care, Station};
+use crate::flow::tree::take::Tally;
+use crate::flow::tree::{no_tree, require_courier};
 use crate::flow::{as_owner, bundles, rows_of};
 use crate::model::{Bundle, Load, Neighbour, Parcel, Reception, RelationName, Repair, Routed, Tree};
 use crate::pg::{self, Spool};
@@ -78,7 +78,7 @@ impl Delivery {
     fn sender(&self) -> Result<Neighbour> {
         let Parcel { from, to, .. } = &self.parcel;
         links::load()?.into_iter().find(|neighbour| neighbour.node == *from).ok_or_else(|| {
-            unready(format!("the bundle is from node \"{from}\", which is no neighbour of \"{to}\"")).hint(format!(
+            Error::unready(format!("the bundle is from node \"{from}\", which is no neighbour of \"{to}\"")).hint(format!(
                 "{NOTHING} If it is a new node, add it at the root, and exchange with the parent of \"{to}\" first."
             ))
         })
@@ -90,7 +90,7 @@ impl Delivery {
             || tree.root() != Some(&self.parcel.tree)
             || tree.parent() != Some(&self.parcel.from)
         {
-            return Err(unready(format!(
+            return Err(Error::unready(format!(
                 "node \"{}\" does not have this node as its child",
                 self.parcel.from
             ))
@@ -152,7 +152,7 @@ impl Delivery {
 
 fn restored(parcel: &Parcel, [is_this, _]: [bool; 2]) -> Error {
     let (node, other) = if is_this { (&parcel.to, &parcel.from) } else { (&parcel.from, &parcel.to) };
-    unready(format!("node \"{node}\" has forgotten bundles that it exchanged with \"{other}\""))
+    Error::unready(format!("node \"{node}\" has forgotten bundles that it exchanged with \"{other}\""))
         .detail("It was restored from a backup or set up anew, or an export was rolled back and sent all the same.")
         .hint(format!("{NOTHING} Call syncunit_repair on one of the two, with the other's name."))
 }
@@ -175,7 +175,7 @@ impl Station {
             let routed = self.routed(from, &table.table)?;
             let shown = routed.table().shown();
             if let Some(why) = wire::misfit(routed, table) {
-                return Err(unready(format!("table {shown} is another at node \"{}\"", from.node))
+                return Err(Error::unready(format!("table {shown} is another at node \"{}\"", from.node))
                     .detail(format!("The two differ: {why}."))
                     .hint(format!("{NOTHING} Alter it alike on both, or list the column in ignore.")));
             }

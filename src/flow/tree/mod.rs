@@ -14,29 +14,23 @@ mod station;
 mod take;
 mod write;
 
-pub(super) use check::problems;
+pub use check::problems;
 pub use exchange::{answer, exchange_round};
 pub use export::export;
 pub use import::import;
 pub use nodes::{add_node, remove_node, set_node};
 pub use repair::start_repair;
 pub use resolve::resolve;
-pub(super) use routes::{admit_routed, tidy};
-pub use routes::{remove_route, route};
+pub use routes::{remove_route, route, tidy};
 
-use crate::catalog;
 use crate::error::{Code, Error, Result};
-use crate::model::{Neighbour, Tree, micros_of};
-use crate::pg;
+use crate::model::{Neighbour, Tree};
 use crate::store::tree::{links, nodes as stored};
 use crate::words::{listed, meant};
-
-fn unready(message: impl Into<String>) -> Error {
-    Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)
-}
+use crate::{catalog, pg};
 
 fn no_tree() -> Error {
-    unready("this database is no node of a tree")
+    Error::unready("this database is no node of a tree")
         .hint("List the nodes with syncunit_add_node, and say which one this is with syncunit_set_node.")
 }
 
@@ -76,6 +70,5 @@ fn require_courier(tree: &Tree, neighbour: &Neighbour) -> Result<()> {
 
 /// The time, unless that is not past `last`.
 fn next_serial(last: i64) -> Result<i64> {
-    let now = sql!("SELECT {now}", now = micros_of("clock_timestamp()")).first_int()?;
-    Ok(now.unwrap_or_default().max(last.saturating_add(1)))
+    Ok(super::now()?.max(last.saturating_add(1)))
 }

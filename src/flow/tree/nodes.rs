@@ -1,15 +1,13 @@
 //! Changes the table of nodes.
 
-use super::station::{Care, Station};
-use super::{check, own_tree, routes, unready};
 use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
+use crate::flow::tree::station::{Care, Station};
+use crate::flow::tree::{check, own_tree, routes};
 use crate::model::{MAX_NODE_NUMBER, Tree, TreeNode};
 use crate::pg;
 use crate::store::tree::{links, nodes};
 use crate::words::{listed, meant};
-
-const MAX_NAME: usize = 200;
 
 fn known<'a>(tree: &'a Tree, typed: &str) -> Result<&'a TreeNode> {
     let names = || tree.live().map(|node| node.node.as_str());
@@ -25,10 +23,7 @@ fn known<'a>(tree: &'a Tree, typed: &str) -> Result<&'a TreeNode> {
 }
 
 fn new_name(typed: &str) -> Result<String> {
-    match typed.trim() {
-        name if (1..=MAX_NAME).contains(&name.len()) => Ok(name.to_owned()),
-        _ => Err(Error::invalid("invalid name for a node").hint(format!("Use 1 to {MAX_NAME} bytes."))),
-    }
+    crate::flow::check_name(typed.trim(), "a node").map(|()| typed.trim().to_owned())
 }
 
 /// Stores the tree, and gives a new neighbour its share of the rows.
@@ -89,7 +84,7 @@ pub fn set_node(typed: &str) -> Result<()> {
     let before = own_tree()?;
     let name = if before.nodes.is_empty() { new_name(typed)? } else { known(&before, typed)?.node.clone() };
     if let Some(this) = before.this().filter(|this| this.node != name) {
-        return Err(unready(format!("this database is node \"{}\"", this.node)).hint(
+        return Err(Error::unready(format!("this database is node \"{}\"", this.node)).hint(
             "To make it another, first take it out of the tree: pass that name to syncunit_remove_node.",
         ));
     }
@@ -117,9 +112,7 @@ pub fn remove_node(typed: &str) -> Result<()> {
     match has_others {
         true => settle(&before, tree),
         false if tree.nodes.len() == 1 => nodes::forget_nodes(),
-        false => {
-            Err(unready("the root cannot be removed")
-                .hint("Pass this database's own name to leave the tree."))
-        }
+        false => Err(Error::unready("the root cannot be removed")
+            .hint("Pass this database's own name to leave the tree.")),
     }
 }

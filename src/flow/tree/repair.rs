@@ -3,10 +3,10 @@
 //! For each table one of them is believed. It sends *probes* and the other *doubts*, and a probe that differs draws a
 //! doubt. A doubt that differs draws the row, which then travels like any change.
 
-use super::collect::Extra;
-use super::station::{Care, Scan, Station};
-use super::{link_with, next_serial};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
+use crate::flow::tree::collect::Extra;
+use crate::flow::tree::station::{Care, Scan, Station};
+use crate::flow::tree::{link_with, next_serial};
 use crate::flow::{as_owner, bundles};
 use crate::model::{Due, Marks, Neighbour, Repair, Routed};
 use crate::route::Buckets;
@@ -41,7 +41,7 @@ pub fn start_repair(node: &str) -> Result<bool> {
     })?;
     if with.server.is_none() {
         let message = format!("the repair goes on with the next bundles to and from node \"{}\"", with.node);
-        pg::notice(Error::new(Code::ERRCODE_SUCCESSFUL_COMPLETION, message));
+        pg::notice(Error::notice(message));
     }
     Ok(with.server.is_some())
 }

@@ -1,9 +1,9 @@
 //! Ends a conflict that is held.
 
-use super::station::{Care, Station};
-use super::{no_tree, unready};
 use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
+use crate::flow::tree::no_tree;
+use crate::flow::tree::station::{Care, Station};
 use crate::store::tree::{conflicts, nodes};
 use crate::words::Keep;
 use crate::{catalog, pg};
@@ -15,7 +15,7 @@ pub fn resolve(id: i64, keep: Keep) -> Result<()> {
         let station = Station::open(tree, caller, Care::Exchange)?;
         match conflicts::outcome(id)?.as_deref() {
             Some("held") => conflicts::resolve(id, keep, caller).and_then(|()| station.take()).map(drop),
-            Some(outcome) => Err(unready(format!("conflict {id} is not held"))
+            Some(outcome) => Err(Error::unready(format!("conflict {id} is not held"))
                 .detail(format!("Its outcome is \"{outcome}\"."))
                 .hint("To have other values, just write them.")),
             None => Err(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("conflict {id} does not exist"))

@@ -1,60 +1,14 @@
 //! Says where an entity's rows go.
 
-use super::station::{Care, Station};
-use super::{own_tree, unready};
 use crate::catalog::{self, Depth};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
+use crate::flow::tree::own_tree;
+use crate::flow::tree::station::{Care, Station};
 use crate::flow::{as_owner, open};
-use crate::model::{Catalog, Entity, Route, Routed, Table};
+use crate::model::Route;
 use crate::store::tree::{links, nodes, outgoing, routes};
-use crate::words::{Direction, OnConflict, Target};
+use crate::words::{Direction, OnConflict};
 use crate::{capture, pg};
-
-/// A row must have one key and one form on every node.
-pub(super) fn admit(entity: &Entity, route: &Route) -> Result<()> {
-    let obstacle = |table: &Table| {
-        let config = &table.config;
-        let why = match () {
-            () if table.key.is_empty() || !table.key_enforced => {
-                "has no primary key, nor a unique one that is NOT NULL"
-            }
-            () if table.key.iter().any(|&column| !table.columns()[column].not_null) => {
-                "has a key that can be NULL"
-            }
-            () if table.is_filtered() || table.is_scoped() => "has a filter or a scope",
-            () if table.local_id.is_some() || !table.translated.is_empty() => {
-                "has local ids, or references some"
-            }
-            () if !config.files.is_empty() => "points to files, which bundles do not carry",
-            () if config.target != Target::Copy || table.appends() => "is no plain copy",
-            () if !(config.inserts && config.deletes && table.taken.is_empty()) => {
-                "leaves rows or columns to others"
-            }
-            () => return None,
-        };
-        Some(format!("Table {} {why}.", table.shown()))
-    };
-    let main = Routed::new(entity.main(), route);
-    let column = route.node_column.iter().find(|name| main.compared().all(|column| column.name != **name));
-    let column = column
-        .map(|name| format!("Its node_column \"{name}\" is missing, ignored, insert-only or generated."));
-    entity.tables.iter().find_map(|table| obstacle(table)).or(column).map_or(Ok(()), |why| {
-        Err(Error::new(
-            Code::ERRCODE_FEATURE_NOT_SUPPORTED,
-            format!("entity \"{}\" cannot be routed", entity.name()),
-        )
-        .detail(why)
-        .hint("Change that, or the route: see syncunit_route and syncunit_remove_route."))
-    })
-}
-
-/// After a change of these entities' set-up.
-pub fn admit_routed(catalog: &Catalog, names: &[String]) -> Result<()> {
-    let routes = routes::load()?.into_iter().filter(|route| names.contains(&route.entity));
-    routes
-        .into_iter()
-        .try_for_each(|route| catalog.entity(&route.entity).map_or(Ok(()), |it| admit(it, &route)))
-}
 
 /// What is `None` stays as it is.
 pub fn route(
@@ -66,8 +20,11 @@ pub fn route(
     let (named, caller) = (catalog::runnable(Some(entity))?, pg::current_role());
     let tree = as_owner(named[0].owner, own_tree)?;
     if let Some(other) = named.iter().find(|named| named.owner != tree.owner) {
-        return Err(unready(format!("entity \"{}\" belongs to another role than the tree", other.entity))
-            .hint(format!("Register it as {}, who set the tree up.", catalog::role_name(tree.owner)?)));
+        return Err(Error::unready(format!(
+            "entity \"{}\" belongs to another role than the tree",
+            other.entity
+        ))
+        .hint(format!("Register it as {}, who set the tree up.", catalog::role_name(tree.owner)?)));
     }
     as_owner(tree.owner, || {
         let names: Vec<_> = named.into_iter().map(|named| named.entity).collect();
@@ -102,7 +59,7 @@ pub fn remove_route(entity: &str) -> Result<()> {
     tidy()
 }
 
-pub(super) fn remove_all() -> Result<()> {
+pub fn remove_all() -> Result<()> {
     routes::load()?.iter().try_for_each(|route| routes::remove(Some(&route.entity)))?;
     tidy()
 }

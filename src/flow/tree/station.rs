@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 use petgraph::graph::DiGraph;
 
-use super::collect::Extra;
-use super::routes::{admit, tidy};
 use crate::capture::{self, Recorder, Standing};
 use crate::error::Result;
-use crate::flow::open;
-use crate::flow::watching::{HERE, require_trigger_right};
+use crate::flow::capture::watching::{HERE, require_trigger_right};
+use crate::flow::tree::collect::Extra;
+use crate::flow::tree::routes::tidy;
+use crate::flow::{combinations, open};
 use crate::model::{Catalog, KnownColumn, Neighbour, Route, Routed, Tapping, Tree, digest};
 use crate::pg::{self, Snapshot};
 use crate::source::Local;
@@ -75,9 +75,9 @@ impl Station {
     pub fn open(tree: Tree, caller: u32, care: Care) -> Result<Self> {
         let routes = routes::load()?;
         let catalog = open::without_sources(&routes.iter().map(|route| route.entity.clone()).collect_vec())?;
-        routes
-            .iter()
-            .try_for_each(|route| catalog.entity(&route.entity).map_or(Ok(()), |it| admit(it, route)))?;
+        routes.iter().try_for_each(|route| {
+            catalog.entity(&route.entity).map_or(Ok(()), |it| combinations::route(it, route))
+        })?;
         tidy()?;
         let (tables, neighbours) = (routed_tables(&catalog, &routes), links::load()?);
         let mut station = Self { tree, caller, neighbours, catalog, tables, taps: HashMap::new() };

@@ -5,18 +5,18 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::station::Station;
 use crate::compare;
 use crate::error::{Error, Result};
 use crate::flow::apply::{Manner, apply_run};
 use crate::flow::compare::Job;
+use crate::flow::compare::search::{Bound, Wanted};
 use crate::flow::refresh::Refresh;
-use crate::flow::search::{Bound, Wanted};
+use crate::flow::tree::station::Station;
 use crate::flow::{open, sources};
-use crate::model::{Pick, Relation, Routed, renamed};
+use crate::model::{Origin, Pick, Relation, Routed, renamed};
 use crate::pg::{self, Snapshot, Spool, Value};
 use crate::route::rows;
-use crate::source::{self, Origin, Use};
+use crate::source::{self, Use};
 use crate::store::tree::incoming::Offer;
 use crate::store::{self, Reservations, StoredRun};
 use crate::words::{Method, OnBlocked, OnStale, Op};
@@ -49,15 +49,11 @@ impl Taken<'_> {
 
     /// The rows were screened before the compare read them. These are the ones that it may have seen otherwise.
     fn doubts(&self, chosen: &Spool) -> Result<Vec<Fate>> {
-        let mut now = HashMap::new();
-        sql!(
+        let mut now: HashMap<_, _> = sql!(
             "SELECT key, digest FROM {rows}",
             rows = Snapshot::pin(|| rows::look(self.routed, Some(chosen)))?
         )
-        .each(|row| {
-            now.insert(row.text(0)?.unwrap_or_default(), row.id(1));
-            Ok(())
-        })?;
+        .collect(|row| Ok((row.string(0)?, row.id(1))))?;
         let is_as_screened =
             self.offers.iter().map(|offer| now.remove(&offer.key) == offer.ours).collect_vec();
         let fate = |(offer, is_as_screened): (&Offer, bool)| match is_as_screened {

@@ -3,18 +3,17 @@
 mod define;
 mod parts;
 
+use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use itertools::Itertools;
-
 pub use define::{Definition, define};
+use itertools::Itertools;
 pub use parts::Parts;
 
 use super::server::Open;
 use crate::error::{Code, Error, Result};
 use crate::model::{Column, Relation, RelationName, Table, ViewColumn, ViewConfig, output};
 use crate::sql::Sql;
-use std::collections::BTreeMap;
 
 const AGAIN: &str = "Undo that, or remove the entity, drop its table and add the view again.";
 
@@ -62,7 +61,7 @@ pub fn relation(table: &Table, view: &ViewConfig, open: &Open) -> Result<Relatio
         let Some(column) = column.filter(|column| column.ty.name.as_str() == ty) else {
             let message =
                 format!("column \"{name}\" of table {} is no longer that of its view, {ty}", table.shown());
-            return Err(Error::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message).hint(AGAIN));
+            return Err(Error::unready(message).hint(AGAIN));
         };
         let value = sql!("v.{name}", name = Sql::name(name));
         let value = match () {

@@ -97,14 +97,13 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
         entry = outgoing::entry_of("k.link_id::int", table_id, "k.key"),
         offered
     );
-    let mut offers = Vec::new();
     by_index(|| {
-        query.each(|row| {
+        query.collect(|row| {
             let is = |column| row.int(column) == Some(1);
-            offers.push(Offer {
+            Ok(Offer {
                 link: row.id(0) as i32,
-                key: row.text(1)?.unwrap_or_default(),
-                shown_key: row.text(2)?.unwrap_or_default(),
+                key: row.string(1)?,
+                shown_key: row.string(2)?,
                 intent: row.word(3)?,
                 digest: row.int(4),
                 address: row.text(5)?,
@@ -115,13 +114,11 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
                 is_shared: is(10),
                 unacknowledged: row.text(11)?.map(|_| row.word(11)).transpose()?,
                 foreign_parent: row.text(12)?,
-                holders: links_of(&row.text(13)?.unwrap_or_default()),
+                holders: links_of(&row.string(13)?),
                 has_waited: is(14),
-            });
-            Ok(())
+            })
         })
-    })?;
-    Ok(offers)
+    })
 }
 
 /// Those of `rows` whose `key` has no entry of any link.

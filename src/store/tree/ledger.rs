@@ -79,7 +79,7 @@ pub fn each(
         entries.each(|row| {
             let (holders, keepers) = (links(row, 5)?.unwrap_or_default(), names_of(row.text(6)?));
             each(Entry {
-                key: row.text(0)?.unwrap_or_default(),
+                key: row.string(0)?,
                 is_logged: row.id(1) == 1,
                 before: agreed(row, 2)?.map(|agreed| Agreed { holders, keepers, ..agreed }),
                 now: agreed(row, 7)?,
@@ -96,7 +96,7 @@ pub fn each_shared(table_id: i32, link: i32, mut each: impl FnMut(&str, i64) -> 
         table_id,
         link
     );
-    by_index(|| shared.each(|row| each(&row.text(0)?.unwrap_or_default(), row.id(1))))
+    by_index(|| shared.each(|row| each(&row.string(0)?, row.id(1))))
 }
 
 /// The addresses that name no node, each with its number of rows.

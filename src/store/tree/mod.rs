@@ -15,7 +15,7 @@ use crate::pg::{self, as_keeper};
 use crate::sql::Sql;
 
 fn by_index<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    as_keeper(|| pg::with_settings(&[(c"enable_seqscan", c"off"), (c"enable_bitmapscan", c"off")], work))
+    as_keeper(|| pg::with_settings(pg::BY_INDEX, work))
 }
 
 /// A join with the one row `alias` of a table that meets the condition, if there is one.

@@ -1,0 +1,161 @@
+//! Set-up.
+
+use super::{entity, given, nothing, origin, rows, table, word};
+use crate::error::Result;
+use crate::flow::set_up::options::{self, EntityOptions, TableOptions};
+use crate::flow::set_up::references::{self, Typed};
+use crate::flow::set_up::register::{self, NewEntity};
+use crate::flow::set_up::schema::{self, NewSchema};
+use crate::flow::set_up::{mapping, transfer, views};
+use crate::model::{ColumnMapping, Origin};
+use crate::pg::{self, Call, Output};
+use crate::words::{Access, Word};
+use crate::{catalog, flow};
+
+fn new_origin(call: &Call) -> Result<Origin> {
+    let Origin { server, schema } = origin(call)?;
+    Ok(Origin {
+        server: server.filter(|name| !name.is_empty()),
+        schema: schema.filter(|name| !name.is_empty()),
+    })
+}
+
+pub fn add_entity(call: &Call) -> Result<Output> {
+    let entity = NewEntity {
+        name: entity(call)?,
+        origin: new_origin(call)?,
+        main_table: call.table("main_table")?,
+        children: call.tables("children")?,
+        source_table: call.text("source_table")?,
+        label: call.text("label")?,
+        ignore: call.texts("ignore")?.unwrap_or_default(),
+        scope: call.literal("scope")?,
+        inserts: call.boolean("inserts")?,
+    };
+    register::add_entity(&entity).map(rows)
+}
+
+pub fn add_schema(call: &Call) -> Result<Output> {
+    let new = NewSchema {
+        schema: catalog::schema_name(&call.required("schema", Call::text)?)?,
+        origin: new_origin(call)?,
+        tables: call.tables("tables")?,
+        exclude: call.tables("exclude")?.unwrap_or_default(),
+        ignore: call.texts("ignore")?.unwrap_or_default(),
+    };
+    schema::add_schema(&new).map(rows)
+}
+
+pub fn add_view(call: &Call) -> Result<Output> {
+    let view = views::NewView {
+        entity: entity(call)?,
+        query: call.required("query", Call::text)?,
+        source: new_origin(call)?.server,
+        key: call.texts("key")?.unwrap_or_default(),
+        append: call.boolean("append")?.unwrap_or(false),
+        table: None,
+    };
+    views::add_view(&view).map(rows)
+}
+
+pub fn set_entity(call: &Call) -> Result<Output> {
+    let options = EntityOptions {
+        origin: origin(call)?,
+        children: call.tables("children")?,
+        label: call.text("label")?,
+        warnings: given(call)?,
+        local_edits: given(call)?,
+    };
+    options::set_entity(&entity(call)?, &options).map(nothing)
+}
+
+pub fn set_table(call: &Call) -> Result<Output> {
+    let options = TableOptions {
+        key: call.texts("key")?,
+        ignore: call.texts("ignore")?,
+        insert_only: call.texts("insert_only")?,
+        filter: call.text("filter")?,
+        deletes: call.boolean("deletes")?,
+        sequences: call.boolean("sequences")?,
+        version_column: call.text("version_column")?,
+        source_table: call.text("source_table")?,
+        source_filter: call.text("source_filter")?,
+        local_id: call.text("local_id")?,
+        inserts: call.boolean("inserts")?,
+        target: given(call)?,
+    };
+    let (entity, table) = (entity(call)?, table(call)?);
+    options::set_table(&entity, table, &options).map(nothing)
+}
+
+pub fn map_column(call: &Call) -> Result<Output> {
+    let (entity, table) = (entity(call)?, table(call)?);
+    let mapping =
+        ColumnMapping { expression: call.text("expression")?, dictionary: call.text("dictionary")? };
+    mapping::map_column(&entity, table, &call.required("column_name", Call::text)?, &mapping).map(nothing)
+}
+
+pub fn map_value(call: &Call) -> Result<Output> {
+    let (dictionary, source_value) =
+        (call.required("dictionary", Call::text)?, call.required("source_value", Call::text)?);
+    mapping::map_value(&dictionary, source_value, call.text("value")?).map(nothing)
+}
+
+pub fn require_dictionaries(call: &Call) -> Result<Output> {
+    catalog::require_dictionaries(&call.required("dictionaries", Call::texts)?).map(nothing)
+}
+
+pub fn export_config(call: &Call) -> Result<Output> {
+    transfer::export(call.text("entity")?.as_deref()).map(Output::Json)
+}
+
+pub fn import_config(call: &Call) -> Result<Output> {
+    transfer::import(&call.required("config", Call::literal)?).map(rows)
+}
+
+fn reference(call: &Call) -> Result<Typed> {
+    Ok(Typed {
+        from_table: call.required("from_table", Call::table)?,
+        from_columns: call.required("from_columns", Call::texts)?,
+        to_table: call.required("to_table", Call::table)?,
+        to_columns: call.texts("to_columns")?.unwrap_or_default(),
+    })
+}
+
+pub fn add_reference(call: &Call) -> Result<Output> {
+    references::add_reference(reference(call)?).map(nothing)
+}
+
+pub fn remove_reference(call: &Call) -> Result<Output> {
+    references::remove_reference(reference(call)?).map(nothing)
+}
+
+pub fn remove_entity(call: &Call) -> Result<Output> {
+    register::remove_entity(&entity(call)?).map(nothing)
+}
+
+pub fn capture(call: &Call) -> Result<Output> {
+    flow::capture::start(call.text("entity")?.as_deref(), given(call)?).map(nothing)
+}
+
+pub fn stop_capture(call: &Call) -> Result<Output> {
+    flow::capture::stop(call.text("entity")?.as_deref()).map(nothing)
+}
+
+pub fn capture_script(call: &Call) -> Result<Output> {
+    let stops = call.boolean("stop")?.unwrap_or(false);
+    flow::capture::script(call.text("entity")?.as_deref(), given(call)?, stops).map(rows)
+}
+
+pub fn check(call: &Call) -> Result<Output> {
+    flow::check::check(call.text("entity")?.as_deref()).map(rows)
+}
+
+pub fn drop_with_extension(call: &Call) -> Result<Output> {
+    pg::drop_with_extension(table(call)?);
+    Ok(Output::Nothing)
+}
+
+pub fn spell_access(call: &Call) -> Result<Output> {
+    Ok(Output::Text(word::<Access>(call)?.word().to_owned()))
+}

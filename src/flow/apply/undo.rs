@@ -1,0 +1,77 @@
+//! An undo: an apply of the inverse changes, in the same units.
+
+use itertools::Itertools;
+
+use crate::catalog;
+use crate::error::{Code, Error, Result};
+use crate::flow::apply::opened::Opened;
+use crate::flow::apply::prepare::{Purpose, nodes_of, prepare};
+use crate::flow::apply::{Manner, write};
+use crate::flow::as_owner;
+use crate::flow::files::Shipment;
+use crate::graph::{Checks, Edges};
+use crate::model::{ChangeSet, Changes, Pick};
+use crate::pg::{self, Snapshot, Spool};
+use crate::store::{self, StoredApply, StoredGraph};
+use crate::words::{Kind, OnBlocked, OnStale};
+
+/// `None` if the apply wrote nothing.
+pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Option<Spool>> {
+    let apply = StoredApply::load(apply)?;
+    catalog::require_member(apply.owner, &format!("apply {}", apply.id))?;
+    let Some(run) = apply.run()? else { return Ok(None) };
+    let manner = Manner { undoes: Some(&apply), ..Manner::by_hand() };
+    as_owner(apply.owner, || {
+        let mut pick = Pick::new(Vec::new(), on_blocked, on_stale);
+        let opened =
+            Opened::locked(run, &pick, &apply.tables().collect_vec()).map_err(|error| {
+                match error.is(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE) {
+                    true => error.during(format!("apply {} cannot be undone", apply.id)).hint(
+                        "Its earlier rows are still in syncunit_before, and for deletes in syncunit_delta.",
+                    ),
+                    false => error,
+                }
+            })?;
+        let units = apply.units()?;
+        let mut all = apply.changes(&opened.run, &opened.catalog, &opened.tables, &units)?;
+        let histories = all
+            .extract_if(.., |_, changes| changes.table().is_history())
+            .filter(|(_, changes)| !changes.is_empty());
+        for (_, changes) in histories.collect_vec() {
+            let stays = Error::unsupported(format!(
+                "the rows of history {} cannot be taken back",
+                changes.table().shown()
+            ))
+            .hint("It would lack them with no gap to say so.");
+            if all.values().all(Changes::is_empty) {
+                return Err(stays);
+            }
+            pg::warning(Error::warning(&stays.message));
+        }
+        for changes in all.values_mut() {
+            *changes = changes.with_rows(changes.inverse())?;
+        }
+        let nodes = nodes_of(&all, |change| units[&change])?;
+        pick.units = nodes.iter().map(|node| node.unit).sorted().dedup().collect();
+        // Only what requires what. Whether anything blocks is for the rows as they are to say.
+        let mut graph = Snapshot::pin(|| Edges::with_graph(&opened.catalog, &all, nodes, Checks::None))?.1;
+        graph.edges.retain(|edge| edge.kind == Kind::Requires);
+
+        let stored = StoredGraph::of(graph, apply.rewritten_by_undo()?);
+        let files = store::files::of_apply(apply.id)?.into_iter();
+        let shipment =
+            Shipment::of(files.filter_map(|(change, file)| Some((change, file.inverse()?))).collect());
+        let prepared = prepare(&opened, stored, &pick, Purpose::Undo, shipment, |stored, chosen| {
+            only(&all, stored, chosen)
+        })?;
+        Ok(Some(write(&opened, &prepared, &pick, manner)?.outcomes))
+    })
+}
+
+fn only(all: &ChangeSet, stored: &StoredGraph, chosen: &[bool]) -> Result<ChangeSet> {
+    let nodes = stored.graph.nodes.iter().zip(chosen).filter(|(_, chosen)| **chosen).map(|(node, _)| node);
+    let ids = nodes.map(|node| (node.table as usize, node.id)).into_group_map();
+    ids.into_iter()
+        .map(|(table, ids)| Ok((table, all[&table].with_rows(all[&table].among(&Spool::of_ids(ids)?))?)))
+        .collect()
+}

@@ -1,0 +1,138 @@
+//! Which features go together. What does not is refused when either is set up, with the reason.
+
+use crate::catalog;
+use crate::error::{Error, Result};
+use crate::model::{Catalog, Config, Entity, Relation, Route, Routed, Table, TableConfig};
+use crate::store::tree::routes;
+use crate::words::{Target, Word};
+
+/// After a change of these entities' set-up.
+pub fn admit(catalog: &Catalog, names: &[String]) -> Result<()> {
+    let routes = routes::load()?;
+    for entity in names.iter().filter_map(|name| catalog.entity(name)) {
+        files(entity)?;
+        routes.iter().filter(|it| it.entity == entity.name()).try_for_each(|it| route(entity, it))?;
+    }
+    Ok(())
+}
+
+/// A row must have a key for its file's change to be an update.
+fn files(entity: &Entity) -> Result<()> {
+    for table in &entity.tables {
+        for (place, _) in table.linked_columns() {
+            let column = &table.columns()[place];
+            let why = match () {
+                () if column.ty.category != 'S' => "It holds no text.",
+                () if column.generated
+                    || table.ignores(&column.name)
+                    || table.scope_value(place).is_some() =>
+                {
+                    "It is generated, ignored or in the scope."
+                }
+                () if table.local_id == Some(place) || table.translated.contains_key(&place) => {
+                    "It holds a local id."
+                }
+                () if table.key.is_empty() => "The table has no key.",
+                () if table.config.target != Target::Copy || table.appends() => "The table is no plain copy.",
+                () => continue,
+            };
+            let message =
+                format!("column \"{}\" of table {} cannot point to files", column.name, table.shown());
+            return Err(Error::unsupported(message)
+                .detail(why)
+                .hint("Change that, or do without the link: see syncunit_unlink_files."));
+        }
+    }
+    Ok(())
+}
+
+pub fn no_target(table: &Relation, target: Target, why: &str) -> Error {
+    Error::unready(format!("table {} cannot be a {} target", table.shown, target.word())).detail(why)
+}
+
+/// It comes before the tables are resolved, which takes their keys.
+pub fn targets(config: &Config, entity: &str) -> Result<()> {
+    let tables: Vec<_> = config.tables.iter().filter(|table| table.entity == entity).collect();
+    let is_scoped = config.entity(entity).is_some_and(|entity| !entity.scope.is_empty());
+    for table in tables.iter().filter(|table| table.target != Target::Copy) {
+        let relation = catalog::describe_one(table.table_name)?;
+        let TableConfig { mappings, filter, source_filter, local_id, view, key, .. } = table;
+        let is_plain = mappings.is_empty()
+            && [filter, source_filter, local_id].iter().all(|part| part.is_none())
+            && view.is_none()
+            && key.is_empty();
+        let (why, hint) = match table.target {
+            Target::History if tables.len() > 1 => (
+                "Its entity has other tables.",
+                "Register each as an entity of its own, with children => '{}'.",
+            ),
+            Target::History if !is_plain || is_scoped || !table.inserts => (
+                "A history takes no key, filter, mapping, scope, local id or view, and must insert.",
+                "Keep a plain history, and add a view over that.",
+            ),
+            Target::Condensed if key.is_empty() && relation.keys.is_empty() => {
+                ("It has no key.", "Give it one.")
+            }
+            _ => continue,
+        };
+        return Err(no_target(&relation, table.target, why).hint(hint));
+    }
+    Ok(())
+}
+
+/// A row must have one key and one form on every node.
+pub fn route(entity: &Entity, route: &Route) -> Result<()> {
+    let obstacle = |table: &Table| {
+        let config = &table.config;
+        let why = match () {
+            () if table.key.is_empty() || !table.key_enforced => {
+                "has no primary key, nor a unique one that is NOT NULL"
+            }
+            () if table.key.iter().any(|&column| !table.columns()[column].not_null) => {
+                "has a key that can be NULL"
+            }
+            () if table.is_filtered() || table.is_scoped() => "has a filter or a scope",
+            () if table.local_id.is_some() || !table.translated.is_empty() => {
+                "has local ids, or references some"
+            }
+            () if !config.files.is_empty() => "points to files, which bundles do not carry",
+            () if config.target != Target::Copy || table.appends() => "is no plain copy",
+            () if !(config.inserts && config.deletes && table.taken.is_empty()) => {
+                "leaves rows or columns to others"
+            }
+            () => return None,
+        };
+        Some(format!("Table {} {why}.", table.shown()))
+    };
+    let main = Routed::new(entity.main(), route);
+    let column = route.node_column.iter().find(|name| main.compared().all(|column| column.name != **name));
+    let column = column
+        .map(|name| format!("Its node_column \"{name}\" is missing, ignored, insert-only or generated."));
+    entity.tables.iter().find_map(|table| obstacle(table)).or(column).map_or(Ok(()), |why| {
+        Err(Error::unsupported(format!("entity \"{}\" cannot be routed", entity.name()))
+            .detail(why)
+            .hint("Change that, or the route: see syncunit_route and syncunit_remove_route."))
+    })
+}
+
+/// An instance must be known by a key that means the same in both databases, and be no more than its rows.
+pub fn release(entity: &Entity) -> Result<()> {
+    let main = entity.main();
+    let why = match () {
+        () if main.key.is_empty() => "Its main table has no key.",
+        () if main.key.iter().any(|column| main.translated.contains_key(column)) => {
+            "Its key holds a local id."
+        }
+        () if !entity.config.scope.is_empty() => "It has a scope.",
+        () if entity.tables.iter().any(|table| table.config.target != Target::Copy || table.appends()) => {
+            "It is no plain copy."
+        }
+        () if entity.tables.iter().any(|table| !table.config.files.is_empty()) => {
+            "It points to files, which bundles do not carry."
+        }
+        () => return Ok(()),
+    };
+    Err(Error::unsupported(format!("entity \"{}\" cannot be part of a release", entity.name()))
+        .detail(why)
+        .hint("Compare it with its source instead."))
+}

@@ -1,0 +1,265 @@
+//! Compares the instances that were asked for, and then those that their changes may depend on, until none
+//! is new.
+
+mod table;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use table::Outcome;
+
+use crate::compare::{self, Instances, MAX_KEYS};
+use crate::error::{Error, Result};
+use crate::flow::refresh::Refresh;
+use crate::graph::{self, Probe};
+use crate::model::{Catalog, ChangeSet, Entity, Keys, Selection, TablePair};
+use crate::pg::{self, Spool};
+use crate::source::Sources;
+use crate::store::TableRun;
+use crate::store::pending::Settled;
+use crate::words::Method;
+
+pub type Failures = BTreeMap<String, Error>;
+
+/// The instances that a run is for.
+pub struct Wanted<'a> {
+    pub asked: Vec<&'a Entity>,
+    /// By the entity's place. One that is missing is asked for whole.
+    pub keys: BTreeMap<usize, Spool>,
+    pub bound: Bound,
+}
+
+/// What a bundle has. It says nothing of any other row.
+pub enum Bound {
+    None,
+    /// By the entity's place.
+    Instances(BTreeMap<usize, Spool>),
+    /// For each table of the entities that are asked for, by its index.
+    Rows(BTreeMap<usize, Keys>),
+}
+
+/// Entities are known by their place in the catalog, and tables by their index.
+pub struct Search<'a> {
+    catalog: &'a Catalog,
+    sources: &'a Sources<'a>,
+    refresh: &'a Refresh<'a>,
+    method: Method,
+    pub asked: BTreeSet<usize>,
+    has_keys: bool,
+    bound: &'a Bound,
+    /// What has been or is about to be compared of each entity. One that is missing: nothing.
+    instances: BTreeMap<usize, Instances>,
+    /// The entities whose instances have grown since they were compared.
+    due: BTreeSet<usize>,
+    /// Of the entities that may be read again.
+    pairs: BTreeMap<usize, Vec<TablePair>>,
+    /// Hundreds of sources may fill one table. The changes of those that are alike go with the first one's, so
+    /// that all that follows is done once. This has the others, each with its first id.
+    pub pools: BTreeMap<usize, Vec<(i64, &'a str)>>,
+    pub changes: ChangeSet,
+    /// `id, reason` of the changes that rest on a value which could not be looked up.
+    pub unfounded: Spool,
+    /// `id, kind, reason` of those that would revert an edit made here.
+    pub reverts: Spool,
+    /// `id, at` of the changes whose target keeps their time.
+    times: Spool,
+    /// `id, file` of the files that changes need.
+    pub files: Spool,
+    pub settled: Vec<Settled>,
+    pub tables: BTreeMap<usize, TableRun>,
+    pub warnings: BTreeMap<usize, Vec<Error>>,
+    pub next_id: i64,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        catalog: &'a Catalog,
+        sources: &'a Sources,
+        refresh: &'a Refresh,
+        wanted: &'a Wanted,
+        method: Method,
+    ) -> Result<Self> {
+        let mut instances: BTreeMap<_, _> =
+            wanted.asked.iter().map(|entity| (entity.place(), Instances::all(entity.main()))).collect();
+        let asked: BTreeSet<_> = instances.keys().copied().collect();
+        let known = if let Bound::Instances(known) = &wanted.bound { known } else { &wanted.keys };
+        for (&entity, keys) in known {
+            let mut some = Instances::none(catalog.entities[entity].main())?;
+            some.add(&sql!("TABLE {keys}", keys))?;
+            instances.insert(entity, some);
+        }
+        let (pairs, pools, changes, tables, warnings) = Default::default();
+        let (due, unfounded) = (instances.keys().copied().collect(), Spool::of("id int8, reason text")?);
+        Ok(Self {
+            catalog,
+            sources,
+            refresh,
+            reverts: Spool::of("id int8, kind text, reason text")?,
+            times: Spool::of("id int8, at int8")?,
+            files: Spool::of("id int8, file text")?,
+            settled: Vec::new(),
+            method,
+            asked,
+            has_keys: !wanted.keys.is_empty(),
+            bound: &wanted.bound,
+            instances,
+            due,
+            pairs,
+            pools,
+            changes,
+            unfounded,
+            tables,
+            warnings,
+            next_id: 0,
+        })
+    }
+
+    pub fn run(&mut self, mut failures: Option<&mut Failures>) -> Result<()> {
+        let (catalog, sources) = (self.catalog, self.sources);
+        sources.expect(self.due.iter().copied());
+        while !self.due.is_empty() {
+            let mut fresh = ChangeSet::new();
+            let due = std::mem::take(&mut self.due);
+
+            for entity in due.into_iter().map(|entity| &catalog.entities[entity]) {
+                let (first_id, can_fail) =
+                    (self.next_id, self.asked.contains(&entity.place()) && entity.main().is_scoped());
+                let mut compare = || sources.explained(entity, || self.compare(entity));
+                match failures.as_mut().filter(|_| can_fail) {
+                    Some(failures) => match pg::subtransaction(compare)? {
+                        Ok(outcomes) => self.keep(entity, first_id, outcomes, &mut fresh)?,
+                        Err(error) => drop(failures.insert(entity.name().to_owned(), error)),
+                    },
+                    None => {
+                        compare().and_then(|outcomes| self.keep(entity, first_id, outcomes, &mut fresh))?
+                    }
+                }
+                if self.is_whole(entity.place()) {
+                    self.pairs.remove(&entity.place());
+                    sources.release(entity);
+                }
+            }
+            for changes in fresh.values_mut() {
+                *changes = graph::as_they_will_stand(changes.clone())?;
+            }
+            for probe in graph::probes(catalog, &fresh, |table| {
+                matches!(self.bound, Bound::None) && !self.is_whole(table.entity)
+            })? {
+                self.follow(probe)?;
+            }
+            self.changes.extend(fresh);
+        }
+        self.pairs.clear();
+        for changes in self.changes.values_mut().filter(|changes| !changes.table().config.deletes) {
+            changes.old = sql!("SELECT * FROM {old} WHERE op <> 'delete'", old = changes.old).to_spool()?;
+        }
+        for (index, changes) in
+            self.changes.iter_mut().filter(|(_, changes)| changes.table().config.target.is_stamped())
+        {
+            *changes = compare::stamped(changes, &self.times)?;
+            self.tables
+                .entry(*index)
+                .and_modify(|run| (run.roles, run.counts) = (changes.roles.clone(), None));
+        }
+        Ok(())
+    }
+
+    fn is_whole(&self, entity: usize) -> bool {
+        self.instances.get(&entity).is_some_and(Instances::is_all)
+    }
+
+    /// Whether it is compared once, and every change is part of the run.
+    fn is_all_kept(&self, entity: &Entity) -> bool {
+        self.asked.contains(&entity.place()) && !self.has_keys
+    }
+
+    fn resolve_pairs(&mut self, entity: &Entity) -> Result<()> {
+        if !self.pairs.contains_key(&entity.place()) {
+            self.pairs.insert(entity.place(), self.sources.pairs(entity)?);
+        }
+        Ok(())
+    }
+
+    /// Compares all of the entity's instances so far anew, so that a row that moved between two
+    /// of them is one update.
+    fn compare(&mut self, entity: &Entity) -> Result<Vec<Outcome>> {
+        self.resolve_pairs(entity)?;
+        let pairs = &self.pairs[&entity.place()];
+        let instances = self.instances.get_mut(&entity.place()).expect("what is due has instances");
+        instances.start_round(pairs);
+        let selection = instances.selection()?;
+        if matches!((&selection, self.bound), (Selection::All, Bound::Instances(_))) {
+            return Err(Error::unsupported(format!("the instances of entity \"{}\" cannot be picked by their keys", entity.name()),
+            )
+            .detail(format!(
+                "They are over {MAX_KEYS}, one holds a NULL, or its keys have another type or a nondeterministic collation."
+            ))
+            .hint("Compare it with its source instead."));
+        }
+        pairs.clone().iter().map(|pair| self.compare_table(entity, pair, &selection)).collect()
+    }
+
+    fn keep(
+        &mut self,
+        entity: &'a Entity,
+        first_id: i64,
+        outcomes: Vec<Outcome>,
+        fresh: &mut ChangeSet,
+    ) -> Result<()> {
+        let mut first = entity;
+        if self.is_all_kept(entity) && entity.is_like(entity) {
+            let has_its_roles = |other: &&Entity| {
+                other
+                    .tables
+                    .iter()
+                    .zip(&outcomes)
+                    .all(|(table, ours)| self.tables[&table.index].roles.of == ours.run.roles.of)
+            };
+            let mut firsts = self.pools.keys().map(|&other| &self.catalog.entities[other]);
+            first = firsts.find(|other| other.is_like(entity) && has_its_roles(other)).unwrap_or(entity);
+            let others = self.pools.entry(first.place()).or_default();
+            others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
+        }
+        for (Outcome { changes, unfounded, files, verdict, run, warnings }, pool) in
+            outcomes.into_iter().zip(&first.tables)
+        {
+            let index = changes.table().index;
+            match fresh.get(&pool.index) {
+                Some(pool) => pool.old.append(&changes.old).and_then(|()| pool.new.append(&changes.new))?,
+                None => drop(fresh.insert(index, changes)),
+            }
+            self.unfounded.append(&unfounded)?;
+            self.files.append(&files)?;
+            verdict.reverts.map_or(Ok(()), |reverts| self.reverts.append(&reverts))?;
+            verdict.times.map_or(Ok(()), |times| self.times.append(&times))?;
+            self.settled.extend(verdict.settled);
+            self.tables.insert(index, TableRun { pool: pool.index, ..run });
+            self.warnings.insert(index, warnings);
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, probe: Probe) -> Result<()> {
+        let (Probe::Destination { table, .. } | Probe::Source { table, .. }) = &probe;
+        let (entity, sources) = (self.catalog.entity_of(table), self.sources);
+        let mut instances =
+            self.instances.remove(&entity.place()).map_or_else(|| Instances::none(entity.main()), Ok)?;
+        let grew = match &probe {
+            Probe::Destination { instances: query, .. } => instances.add(query)?,
+            Probe::Source { columns, values, .. } => {
+                values.exists()?
+                    && !instances.is_all()
+                    && sources.explained(entity, || {
+                        self.resolve_pairs(entity)?;
+                        instances.add_from_source(
+                            &self.pairs[&entity.place()][table.index - entity.main().index],
+                            columns,
+                            values,
+                        )
+                    })?
+            }
+        };
+        self.instances.insert(entity.place(), instances);
+        self.due.extend(grew.then_some(entity.place()));
+        Ok(())
+    }
+}

@@ -1,0 +1,103 @@
+//! Says which columns point to files, and where those lie.
+
+use crate::catalog::{self, Depth};
+use crate::error::{Code, Error, Result};
+use crate::files::{self, Root};
+use crate::flow::capture::design::Occasion;
+use crate::flow::set_up::options::{no_part, one_entity};
+use crate::flow::{as_owner, capture, open, sources};
+use crate::model::{Config, Entity, EntityConfig, FileMapping, Origin};
+use crate::pg::Snapshot;
+use crate::source::{Sources, Use};
+use crate::words::{OnCollision, meant};
+
+fn change(entity: &str, edit: impl FnOnce(&mut Config, &str) -> Result<()>) -> Result<()> {
+    let (name, owner) = one_entity(entity)?;
+    let names = [name];
+    as_owner(owner, || {
+        open::change(&names, |config| edit(config, &names[0]).map(|()| names.to_vec()))?;
+        capture::follow(owner, &names, Occasion::Change)
+    })
+}
+
+/// `None` takes the link away.
+pub fn link(entity: &str, table: u32, typed: &str, on_collision: Option<OnCollision>) -> Result<()> {
+    change(entity, |config, name| {
+        let relation = catalog::describe_one(table)?;
+        let files = &mut config.table_mut(name, table).ok_or_else(|| no_part(&relation, name))?.files;
+        let column =
+            meant(typed, relation.names()).map_err(|miss| relation.no_column(typed, &miss))?.to_owned();
+        match on_collision {
+            Some(on_collision) => files.insert(column, on_collision),
+            None => {
+                let catalog = open::open(&[name.to_owned()], Depth::Tables)?;
+                let linked = catalog.tables.iter().find(|it| it.oid() == table && it.config.entity == name);
+                if let Some((linked, place)) =
+                    linked.zip(relation.position(&column)).filter(|_| files.contains_key(&column))
+                {
+                    crate::flow::files::release(&catalog, linked, place)?;
+                }
+                files.remove(&column)
+            }
+        };
+        Ok(())
+    })
+}
+
+pub fn set_mapping(entity: &mut EntityConfig, mut mapping: FileMapping) -> Result<()> {
+    for root in [&mut mapping.source_root, &mut mapping.root] {
+        root.take_if(|root| root.is_empty());
+    }
+    if mapping.source_root.is_some() != mapping.root.is_some() {
+        return Err(Error::invalid("only one of source_root and root is given")
+            .hint("Pass both, or neither for references whose files do not travel."));
+    }
+    entity.file_mappings.retain(|other| other.source_prefix != mapping.source_prefix);
+    entity.file_mappings.push(mapping);
+    entity.file_mappings.sort_by(|a, b| a.source_prefix.cmp(&b.source_prefix));
+    Ok(())
+}
+
+pub fn map(entity: &str, mapping: FileMapping) -> Result<()> {
+    let (source_prefix, (name, owner)) = (mapping.source_prefix.clone(), one_entity(entity)?);
+    change(entity, |config, name| {
+        set_mapping(config.entity_mut(name).ok_or_else(|| catalog::main_table_dropped(name))?, mapping)
+    })?;
+    as_owner(owner, || {
+        let catalog = open::look(std::slice::from_ref(&name), Depth::Tables)?;
+        let entity = catalog.entity(&name).ok_or_else(|| catalog::main_table_dropped(&name))?;
+        let sources = sources(&catalog, &Origin::default(), Use::Trial)?;
+        let mappings = entity.config.file_mappings.iter().filter(|it| it.source_prefix == source_prefix);
+        Snapshot::pin(|| try_roots(&sources, entity, mappings))?;
+        sources.finish();
+        Ok(())
+    })
+}
+
+pub fn unmap(entity: &str, source_prefix: &str) -> Result<()> {
+    change(entity, |config, name| {
+        let mappings =
+            &mut config.entity_mut(name).ok_or_else(|| catalog::main_table_dropped(name))?.file_mappings;
+        match mappings.extract_if(.., |mapping| mapping.source_prefix == source_prefix).count() {
+            0 => Err(Error::new(
+                Code::ERRCODE_UNDEFINED_OBJECT,
+                format!("entity \"{name}\" does not map the prefix \"{source_prefix}\""),
+            )
+            .hint("See file_mappings in syncunit.entity.")),
+            _ => Ok(()),
+        }
+    })
+}
+
+/// Raises what a compare would, were there a file below each root.
+pub fn try_roots<'a>(
+    sources: &Sources,
+    entity: &Entity,
+    mappings: impl Iterator<Item = &'a FileMapping>,
+) -> Result<()> {
+    for (source_root, root) in mappings.filter_map(|it| it.source_root.as_ref().zip(it.root.as_ref())) {
+        Root::open(root)?;
+        files::stats(&*sources.source(entity.main())?, source_root, &[], false)?;
+    }
+    Ok(())
+}

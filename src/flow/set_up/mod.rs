@@ -1,0 +1,15 @@
+//! The calls that change the configuration. Each edits it, tries the result against its source, and has the capture follow.
+
+pub mod files;
+mod ignored;
+pub mod mapping;
+mod members;
+pub mod options;
+pub mod references;
+pub mod register;
+pub mod schema;
+mod sharing;
+mod targets;
+pub mod transfer;
+mod validate;
+pub mod views;

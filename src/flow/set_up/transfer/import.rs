@@ -1,0 +1,271 @@
+//! Reads a set-up from JSON, and makes it so.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use serde_json::Value;
+
+use crate::catalog;
+use crate::error::{Code, Error, Result};
+use crate::flow::capture::design::Occasion;
+use crate::flow::set_up::ignored::{self, Among};
+use crate::flow::set_up::mapping::{self, Part, Wanted};
+use crate::flow::set_up::members::{listed_children, set_children};
+use crate::flow::set_up::options::{TableOptions, label_expression};
+use crate::flow::set_up::transfer::{EntityFile, File, ReferenceFile, TableFile, VERSION};
+use crate::flow::set_up::validate::{Care, validate};
+use crate::flow::set_up::views::{self, NewView};
+use crate::flow::set_up::{files, references, register, sharing, targets};
+use crate::flow::{as_owner, capture, open, rows_of};
+use crate::model::{Config, Origin, ReferenceConfig};
+use crate::pg::{self, Spool};
+use crate::sql::Sql;
+use crate::words::{LocalEdits, OnCollision, Target, Warnings, Word};
+
+fn invalid(detail: String) -> Error {
+    Error::invalid("invalid configuration")
+        .detail(detail)
+        .hint("Nothing was imported. syncunit_export_config shows the form.")
+}
+
+impl File {
+    fn parse(json: &str) -> Result<Self> {
+        let json: Value = serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
+        match json.get("version") {
+            Some(version) if *version == VERSION => {}
+            Some(version) if !version.is_u64() => {
+                return Err(invalid(format!("Its \"version\" must be a whole number, and is {version}.")));
+            }
+            Some(version) => {
+                return Err(Error::unsupported(format!("unknown configuration version {version}"))
+                    .hint(format!("Nothing was imported. This syncunit reads version {VERSION}.")));
+            }
+            None => return Err(invalid("It is not an object with a \"version\".".to_owned())),
+        }
+        let file: Self =
+            serde_path_to_error::deserialize(json).map_err(|error| invalid(error.to_string()))?;
+        if let Some(name) = file.entities.iter().map(|entity| &entity.entity).duplicates().next() {
+            return Err(invalid(format!("It has entity \"{name}\" twice.")));
+        }
+        for entity in &file.entities {
+            register::check_name(&entity.entity)?;
+            if entity.tables.is_empty() || entity.tables.iter().any(|table| table.table.is_empty()) {
+                return Err(invalid(format!(
+                    "Entity \"{}\" needs \"tables\", each with a \"table\".",
+                    entity.entity
+                )));
+            }
+            let mut columns = entity.tables.iter().flat_map(|table| &table.columns);
+            if let Some((name, _)) = columns.find(|(_, mapping)| {
+                mapping.expression.iter().chain(&mapping.dictionary).all(|text| text.trim().is_empty())
+            }) {
+                return Err(invalid(format!(
+                    "Column \"{name}\" of entity \"{}\" has neither \"expression\" nor \"dictionary\".",
+                    entity.entity
+                )));
+            }
+        }
+        Ok(file)
+    }
+}
+
+impl TableFile {
+    /// What the file leaves out is reset.
+    fn options(&self, entity: &EntityFile) -> Result<TableOptions> {
+        let text = |text: &Option<String>| Some(text.clone().unwrap_or_default());
+        let on = |on: Option<bool>| Some(on.unwrap_or(true));
+        Ok(TableOptions {
+            target: Some(Target::parse(self.target.as_deref())?),
+            key: Some(self.key.clone()),
+            ignore: Some(entity.ignore.iter().chain(&self.ignore).unique().cloned().collect()),
+            insert_only: Some(self.insert_only.clone()),
+            filter: text(&self.filter),
+            inserts: on(self.inserts),
+            deletes: on(self.deletes),
+            sequences: on(self.sequences),
+            version_column: text(&self.version_column),
+            source_table: text(&self.source_table),
+            local_id: text(&self.local_id),
+            source_filter: None,
+        })
+    }
+}
+
+/// An entity that exists is changed in place, and keeps its owner and its runs.
+pub fn import(json: &str) -> Result<Vec<Spool>> {
+    let file = File::parse(json)?;
+    for (name, entries) in &file.dictionaries {
+        catalog::set_entries(&catalog::dictionary_name(name)?, entries)?;
+    }
+    let reference = |reference: &ReferenceFile| {
+        let (from_table, to_table) =
+            (catalog::find_table(&reference.from_table)?, catalog::find_table(&reference.to_table)?);
+        Ok(ReferenceConfig {
+            owner: pg::current_role(),
+            from_table,
+            to_table,
+            from_columns: catalog::describe_one(from_table)?.spelled(&reference.from_columns)?,
+            to_columns: catalog::describe_one(to_table)?.spelled(&reference.to_columns)?,
+        })
+    };
+    let references: Vec<_> = file.references.iter().map(reference).collect::<Result<_>>()?;
+    let (mut owners, mut rows, mut added) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
+    for entity in &file.entities {
+        let owner = catalog::exact_entity(&entity.entity)?.map(|named| named.owner);
+        owner.map_or(Ok(()), |owner| {
+            catalog::require_member(owner, &format!("entity \"{}\"", entity.entity))
+        })?;
+        if owner.is_none() {
+            entity.add_view()?;
+            added.push(entity.entity.clone());
+        }
+        let tables: Vec<_> =
+            entity.tables.iter().map(|table| catalog::find_table(&table.table)).try_collect()?;
+        if !tables.iter().all_unique() {
+            return Err(invalid(format!("Entity \"{}\" has a table twice.", entity.entity)));
+        }
+        owners.entry(owner.unwrap_or_else(pg::current_role)).or_default().push((entity, tables));
+        rows.push(vec![
+            Sql::text(&entity.entity),
+            Sql::text(if owner.is_some() { "replaced" } else { "added" }),
+        ]);
+    }
+    for (owner, entities) in &owners {
+        as_owner(*owner, || import_entities(entities, &references, &added))?;
+    }
+    let is_imported = |table: u32| owners.values().flatten().any(|(_, tables)| tables.contains(&table));
+    for reference in references.into_iter().filter(|r| !is_imported(r.from_table) && !is_imported(r.to_table))
+    {
+        let owner = references::reference_owner(reference.from_table, reference.to_table)?;
+        references::add(ReferenceConfig { owner, ..reference })?;
+    }
+    rows_of("text, text", rows)
+}
+
+fn import_entities(
+    entities: &[(&EntityFile, Vec<u32>)],
+    references: &[ReferenceConfig],
+    added: &[String],
+) -> Result<()> {
+    let names = entities.iter().map(|(entity, _)| entity.entity.clone()).collect_vec();
+    let is_ours = |table: u32| entities.iter().any(|(_, tables)| tables.contains(&table));
+    let references =
+        references.iter().filter(|reference| is_ours(reference.from_table) || is_ours(reference.to_table));
+    let references = references
+        .map(|reference| ReferenceConfig { owner: pg::current_role(), ..reference.clone() })
+        .collect_vec();
+    for (file, &table) in entities.iter().flat_map(|(entity, tables)| entity.tables.iter().zip(tables)) {
+        targets::reshape(table, Target::parse(file.target.as_deref())?)?;
+    }
+    let mut catalog = open::change(&names, |config| {
+        // Children may be linked by them, but they may rest on keys that are not set yet.
+        references.iter().for_each(|reference| references::put(config, reference.clone()));
+        let keys = catalog::foreign_keys(config)?;
+        for (entity, tables) in entities {
+            entity
+                .put(config, &keys, tables, added.contains(&entity.entity))
+                .map_err(|error| error.during(format!("could not import entity \"{}\"", entity.entity)))?;
+        }
+        names.iter().try_for_each(|name| sharing::refuse_rivals(config, name))?;
+        Ok(names.clone())
+    })?;
+    references.into_iter().try_for_each(references::add)?;
+    let mut wanted = Vec::new();
+    for (EntityFile { entity, tables, ignore, .. }, oids) in entities {
+        let typed = ignore.iter().chain(tables.iter().flat_map(|table| &table.ignore)).cloned().collect_vec();
+        catalog = ignored::respell(catalog, &names, Among::Entity(entity), &typed)?;
+        for (file, &table) in tables.iter().zip(oids) {
+            let columns = file.columns.iter().map(|(name, mapping)| Part::Column(name, mapping));
+            let parts = columns.chain(file.source_filter.as_deref().map(Part::Filter));
+            wanted.extend(parts.map(|part| Wanted { entity, table, part }));
+        }
+    }
+    let catalog = mapping::set(&catalog, &names, &wanted)?;
+    validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
+    capture::follow(pg::current_role(), &names, Occasion::Change)
+}
+
+impl EntityFile {
+    /// A view comes with its table.
+    fn add_view(&self) -> Result<()> {
+        let TableFile { table, query: Some(query), key, append, .. } = &self.tables[0] else { return Ok(()) };
+        let source =
+            self.source.as_deref().filter(|name| !name.is_empty()).map(catalog::server_name).transpose()?;
+        let view = NewView {
+            entity: self.entity.clone(),
+            query: query.clone(),
+            source,
+            key: key.clone(),
+            append: append.unwrap_or(false),
+            table: Some(table.clone()),
+        };
+        views::add_view(&view).map(drop)
+    }
+
+    /// All but the expressions over the source's columns.
+    fn put(
+        &self,
+        config: &mut Config,
+        keys: &catalog::ForeignKeys,
+        tables: &[u32],
+        is_new: bool,
+    ) -> Result<()> {
+        let (name, scope) = (&self.entity, serde_json::json!(self.scope).to_string());
+        let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
+        let server = given(&self.source).map(|name| catalog::server_name(&name)).transpose()?;
+        let origin = Origin { server, schema: given(&self.source_schema) };
+        let main = match config.entity(name) {
+            None => register::start(config, name, tables[0], &origin, Some(&scope))?,
+            Some(known) => {
+                let main = catalog::describe_one(tables[0])?;
+                if known.main_table != main.oid || known.scope != sharing::scope(config, &main, &scope)? {
+                    return Err(Error::new(
+                        Code::ERRCODE_DUPLICATE_OBJECT,
+                        "It exists with another main table or scope.",
+                    )
+                    .hint("Remove it with syncunit_remove_entity first."));
+                }
+                main
+            }
+        };
+        let entity = config.entity_mut(name).expect("just added");
+        (entity.source, entity.source_schema, entity.ignore) =
+            (origin.server, origin.schema, self.ignore.clone());
+        (entity.label, entity.warnings) =
+            (label_expression(&main, self.label.as_deref())?, Warnings::parse(self.warnings.as_deref())?);
+        entity.local_edits =
+            self.local_edits.as_deref().map(|word| LocalEdits::parse(Some(word))).transpose()?;
+        entity.file_mappings.clear();
+        self.file_mappings.iter().try_for_each(|mapping| files::set_mapping(entity, mapping.clone()))?;
+        for (place, (file, &oid)) in self.tables.iter().zip(tables).enumerate() {
+            let table =
+                config.table_mut(name, oid).expect("the main table is there, and has taken the others");
+            let mut options = file.options(self)?;
+            options.key.take_if(|key| key.is_empty() && file.query.is_some());
+            let relation = catalog::describe_one(oid)?;
+            options.apply(table, &relation)?;
+            if table.view.as_ref().map(|view| (view.query.trim_end(), view.append))
+                != file.query.as_ref().map(|query| (query.trim_end(), file.append.unwrap_or(false)))
+                && !is_new
+            {
+                return Err(Error::new(Code::ERRCODE_DUPLICATE_OBJECT, "It exists with another query.")
+                    .hint("Remove it with syncunit_remove_entity, and drop its table first."));
+            }
+            (table.mappings, table.source_filter) = Default::default();
+            let link = |(name, option): (&String, &String)| {
+                Ok((
+                    relation.spelled(std::slice::from_ref(name))?.remove(0),
+                    OnCollision::parse(Some(option))?,
+                ))
+            };
+            table.files = file.files.iter().map(link).collect::<Result<_>>()?;
+            table.translated = relation.spelled(&file.translated)?;
+            // Whether the main table owns its rows decides whether the others are taken or shared.
+            if place == 0 {
+                let children = listed_children(config, keys, name, tables)?;
+                set_children(config, name, &children);
+            }
+        }
+        Ok(())
+    }
+}

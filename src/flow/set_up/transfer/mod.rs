@@ -1,0 +1,76 @@
+//! A set-up as JSON, out and in. Servers and tables are only named, so it holds no password.
+
+mod export;
+mod import;
+
+use std::collections::BTreeMap;
+
+pub use export::export;
+pub use import::import;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{ColumnMapping, Entries, FileMapping, Scope};
+
+const VERSION: u64 = 1;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+struct File {
+    version: u64,
+    entities: Vec<EntityFile>,
+    #[serde(default)]
+    references: Vec<ReferenceFile>,
+    #[serde(default)]
+    dictionaries: BTreeMap<String, Entries>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
+struct EntityFile {
+    entity: String,
+    source: Option<String>,
+    source_schema: Option<String>,
+    label: Option<String>,
+    warnings: Option<String>,
+    local_edits: Option<String>,
+    ignore: Vec<String>,
+    scope: Scope,
+    file_mappings: Vec<FileMapping>,
+    /// The main table first.
+    tables: Vec<TableFile>,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields, expecting = "an object")]
+struct TableFile {
+    table: String,
+    source_table: Option<String>,
+    key: Vec<String>,
+    local_id: Option<String>,
+    translated: Vec<String>,
+    /// Beyond the entity's.
+    ignore: Vec<String>,
+    insert_only: Vec<String>,
+    filter: Option<String>,
+    source_filter: Option<String>,
+    inserts: Option<bool>,
+    deletes: Option<bool>,
+    sequences: Option<bool>,
+    version_column: Option<String>,
+    target: Option<String>,
+    /// Of a view.
+    query: Option<String>,
+    append: Option<bool>,
+    columns: BTreeMap<String, ColumnMapping>,
+    /// Each linked column, with its `on_collision`.
+    files: BTreeMap<String, String>,
+}
+
+#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, expecting = "an object")]
+struct ReferenceFile {
+    from_table: String,
+    from_columns: Vec<String>,
+    to_table: String,
+    to_columns: Vec<String>,
+}

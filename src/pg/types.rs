@@ -1,0 +1,31 @@
+//! What PostgreSQL can do with a type.
+
+use pgrx::pg_sys::{self, Oid};
+
+/// Whether PostgreSQL has an explicit cast from one type to the other.
+pub fn can_cast(from: u32, to: u32) -> bool {
+    can_coerce(from, to, pg_sys::CoercionContext::COERCION_EXPLICIT)
+}
+
+/// Whether an INSERT would take the one type for the other.
+pub fn can_assign(from: u32, to: u32) -> bool {
+    can_coerce(from, to, pg_sys::CoercionContext::COERCION_ASSIGNMENT)
+}
+
+fn can_coerce(from: u32, to: u32, context: pg_sys::CoercionContext::Type) -> bool {
+    let (from, to) = (Oid::from(from), Oid::from(to));
+    // SAFETY: each array has the one element.
+    unsafe { pg_sys::can_coerce_type(1, &raw const from, &raw const to, context) }
+}
+
+pub fn is_string(ty: u32) -> bool {
+    // SAFETY: raises an error for a missing type.
+    unsafe { pg_sys::TypeCategory(ty.into()) as u8 == b'S' }
+}
+
+pub fn has_equality(ty: u32) -> bool {
+    // SAFETY: the type cache returns an entry or raises an error.
+    unsafe {
+        (*pg_sys::lookup_type_cache(ty.into(), pg_sys::TYPECACHE_EQ_OPR as i32)).eq_opr != pg_sys::InvalidOid
+    }
+}

@@ -1,0 +1,191 @@
+//! The query by which a mapping reads the source's rows as the table's.
+
+use itertools::Itertools;
+
+use super::{Dictionary, Mapping, Value};
+use crate::model::{Column, FileMapping, Type, file_name, to_text};
+use crate::pg::expression::Formula;
+use crate::sql::Sql;
+use crate::words::Target;
+
+/// Rows `t` with the names of the table's columns.
+pub struct Mapped {
+    pub from: Sql,
+    /// For each column of the table, if they have it.
+    pub columns: Vec<Option<Column>>,
+    /// The columns whose values are looked up. Each has another beside it, called `flaw_name`.
+    pub lookups: Vec<usize>,
+}
+
+pub fn flaw_name(column: usize) -> Sql {
+    sql!("\"syncunit flaw {column}\"", column)
+}
+
+pub fn same_name(column: usize) -> Sql {
+    sql!("\"syncunit {column}\"", column)
+}
+
+impl Mapping {
+    /// The source's own rows. Heirs are tables of their own only where they are so here too.
+    fn own_rows(&self) -> Sql {
+        let rows = if self.table.relation.heirs.is_empty() {
+            self.source.name.sql()
+        } else {
+            self.source.own_rows()
+        };
+        match &self.source.query {
+            Some(query) => query.clone(),
+            None if self.hides_marks() => {
+                sql!("(SELECT * FROM {rows} t WHERE {is_live})", rows, is_live = Target::is_live())
+            }
+            None => rows,
+        }
+    }
+
+    /// What the mapping reads of the source's row: its value there, and its name and type afterwards. A value
+    /// that `travels` has a type that every server knows.
+    pub fn fields(&self, travels: bool) -> Vec<(Sql, Sql, &Type)> {
+        let field = |place: usize, name: Sql, as_input: bool| {
+            let (column, input) = (&self.source.columns[place], &self.inputs[place].ty);
+            match as_input && input.oid != column.ty.oid {
+                true => (to_text(&column.value(), &column.ty), name, input),
+                false => (column.value(), name, &column.ty),
+            }
+        };
+        let read = self.formulas().flat_map(|formula| &formula.reads).sorted().dedup();
+        let read = read.map(|&place| field(place, Sql::name(&self.inputs[place].name), true));
+        let same = self.values.iter().filter_map(|value| match value {
+            Some(Value::Same(place)) => Some(field(*place, same_name(*place), travels)),
+            _ => None,
+        });
+        read.chain(same).collect()
+    }
+
+    /// The source's input column at this place, in the rows that `input_rows` returns.
+    pub fn input(value: &Value, column: &Column, place: usize) -> Sql {
+        sql!(
+            "t.{name}",
+            name = if matches!(value, Value::Same(_)) { same_name(place) } else { Sql::name(&column.name) }
+        )
+    }
+
+    /// The `fields` of the source's rows, in parentheses.
+    pub fn input_rows(&self, travels: bool) -> Sql {
+        let fields =
+            self.fields(travels).into_iter().map(|(value, name, _)| sql!("{value} AS {name}", value, name));
+        sql!("(SELECT {fields} FROM {from} t)", fields = Sql::list(fields), from = self.own_rows())
+    }
+
+    pub fn condition(&self) -> Sql {
+        Sql::all(self.filter.iter().map(|filter| &filter.sql))
+    }
+
+    /// The planner may try a condition on the formula before the one that leaves out the rows it would fail on.
+    fn guarded(&self, formula: &Formula) -> Sql {
+        match &self.filter {
+            Some(filter) if !formula.is_column => {
+                sql!("CASE WHEN {picks} THEN {value} END", picks = filter.sql, value = formula.sql)
+            }
+            _ => formula.sql.clone(),
+        }
+    }
+
+    /// A reference to a file, as this database has it.
+    fn reference(&self, column: usize, theirs: &Sql) -> Sql {
+        let renamed = self
+            .file_renames
+            .get(&column)
+            .map(|names| sql!("{names} ->> {theirs}", names = Sql::json(names), theirs));
+        sql!(
+            "coalesce({renamed}, {mapped}) COLLATE \"default\"",
+            renamed,
+            mapped = FileMapping::sql(&self.file_mappings, theirs)
+        )
+    }
+
+    /// For the source's own server.
+    pub fn mapped_there(&self) -> Mapped {
+        if self.table.is_mapped() {
+            return self.mapped(&self.input_rows(false), false, &Sql::default());
+        }
+        let column =
+            |value: &Option<Value>| Some(self.source.columns[*value.as_ref()?.reads().first()?].clone());
+        Mapped {
+            from: self.own_rows(),
+            columns: self.values.iter().map(column).collect(),
+            lookups: Vec::new(),
+        }
+    }
+
+    /// Over `inputs`, with `more` columns. Ids are still the source's, as text.
+    pub fn mapped(&self, inputs: &Sql, is_here: bool, more: &Sql) -> Mapped {
+        let (mut list, mut columns, mut lookups) = (Vec::new(), Vec::new(), Vec::new());
+        for (place, (column, value)) in self.table.columns().iter().zip(&self.values).enumerate() {
+            let Some(value) = value else {
+                columns.push(None);
+                continue;
+            };
+            let (sql, described) = match value {
+                Value::Scope(literal) => converted(literal, column, is_here),
+                Value::Same(theirs) => {
+                    let (value, seen) =
+                        (sql!("t.{name}", name = same_name(*theirs)), &self.source.columns[*theirs]);
+                    match is_here && !seen.ty.portable {
+                        true if !column.ty.portable => converted(&sql!("{value}::text", value), column, true),
+                        true => (value, self.inputs[*theirs].clone()),
+                        false => (value, seen.with_type(seen.ty.clone())),
+                    }
+                }
+                Value::Formula(formula, None) => converted(&self.guarded(formula), column, is_here),
+                Value::Formula(formula, Some(dictionary)) => {
+                    let Dictionary { name, json, .. } = &**dictionary;
+                    let key = sql!("({value})::text", value = self.guarded(formula));
+                    lookups.push(place);
+                    list.push(sql!(
+                        "CASE WHEN NOT {json} ? {key} THEN {start} || quote_literal(left({key}, 64)) || {end} END AS {name}",
+                        json, key, name = flaw_name(place),
+                        start = Sql::text(&format!("dictionary \"{name}\" has no entry for ")),
+                        end = Sql::text(&format!(" in column \"{}\"", column.name))));
+                    converted(&sql!("{json} ->> {key}", json, key), column, is_here)
+                }
+                Value::Id(formula, _) => (
+                    sql!("({value})::text COLLATE \"C\"", value = formula.sql),
+                    column.with_type(Type::text()),
+                ),
+            };
+            let (sql, described) = match self.table.config.files.contains_key(&column.name) {
+                true => {
+                    let theirs = sql!("(({sql})::text COLLATE \"C\")", sql);
+                    list.push(sql!("{theirs} AS {name}", theirs, name = file_name(place)));
+                    converted(&self.reference(place, &theirs), column, is_here)
+                }
+                false => (sql, described),
+            };
+            list.push(sql!("{sql} AS {name}", sql, name = Sql::name(&column.name)));
+            columns.push(Some(Column { name: column.name.clone(), ..described }));
+        }
+        let from = sql!(
+            "(SELECT {list}{more} FROM {inputs} t WHERE {condition})",
+            list = Sql::list(list),
+            more,
+            inputs,
+            condition = self.condition()
+        );
+        Mapped { from, columns, lookups }
+    }
+}
+
+/// Rounds as the column would, but leaves a value that is too long for the merge to refuse. Another server
+/// sends text for a type that it may not have.
+fn converted(value: &Sql, column: &Column, is_here: bool) -> (Sql, Column) {
+    let ty = match &column.ty {
+        ty if !ty.portable && !is_here => Type::text(),
+        ty if !ty.portable || ty.cuts() => ty.unbounded(),
+        ty => ty.clone(),
+    };
+    let collate = if is_here { column.collate.clone() } else { Sql::default() };
+    (
+        sql!("({value})::{ty}{collate}", value, ty = ty.name, collate),
+        Column { generated: false, ..column.with_type(ty) },
+    )
+}
