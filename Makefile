@@ -8,7 +8,7 @@ export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 TEST_PACKAGES = postgresql-MAJOR-postgis-3 postgresql-MAJOR-cron pgbouncer graphviz chromium sudo
 FEATURES = --no-default-features --features syncunit/pg$$("$(PG_CONFIG)" --version | grep -oE '[0-9]+' | head -1)
 
-.PHONY: all install package demo test test-upgrade soak bench lint
+.PHONY: all install package demo test test-upgrade keep-release soak bench lint
 
 all:
 	@scripts/setup
@@ -33,6 +33,11 @@ test-upgrade:
 	@scripts/setup
 	@SOURCE_PG_CONFIG="$(or $(NEW_PG_CONFIG),$(error Set NEW_PG_CONFIG to the pg_config of a later version))" \
 	    scripts/with-servers dev scripts/test pg_upgrade --ignored
+
+# Writes the install script and the dump that later versions are tested with. See docs/architecture.md.
+keep-release:
+	@scripts/setup
+	@scripts/with-servers dev scripts/keep-release
 
 # The tests that `make test` runs briefly, at full length. FIRST_SEED picks other faults and edits.
 soak:

@@ -38,6 +38,10 @@ impl Error {
         Self::new(Code::ERRCODE_INVALID_PARAMETER_VALUE, message)
     }
 
+    pub fn out_of_range(argument: &str, value: impl std::fmt::Display, hint: impl Into<String>) -> Self {
+        Self::invalid(format!("invalid value for {argument}: {value}")).hint(hint)
+    }
+
     /// What the call needs is not in the state that it takes.
     pub fn unready(message: impl Into<String>) -> Self {
         Self::new(Code::ERRCODE_OBJECT_NOT_IN_PREREQUISITE_STATE, message)

@@ -27,9 +27,10 @@ pgrx::pg_module_magic!(name, version);
 
 pgrx::extension_sql_file!("install/tables.sql", name = "tables", bootstrap);
 pgrx::extension_sql_file!("install/functions.sql", name = "functions");
+pgrx::extension_sql_file!("install/grant.sql", name = "grant", requires = ["functions"]);
 pgrx::extension_sql_file!("install/tree.sql", name = "tree", requires = ["functions"]);
 pgrx::extension_sql_file!("install/files.sql", name = "files", requires = ["functions"]);
-pgrx::extension_sql_file!("install/views.sql", name = "views", requires = ["tree", "files"]);
+pgrx::extension_sql_file!("install/views.sql", name = "views", requires = ["grant", "tree", "files"]);
 pgrx::extension_sql_file!("install/sketch.sql", name = "sketch", requires = ["views"]);
 pgrx::extension_sql_file!("install/dump.sql", name = "dump", requires = ["views"]);
 pgrx::extension_sql_file!("install/dictionary.sql", name = "dictionary", requires = ["views"]);

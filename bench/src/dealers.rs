@@ -40,7 +40,7 @@ impl Dealers {
                  CREATE USER MAPPING FOR {name} SERVER d{n} OPTIONS (user '{name}', password '{password}')"));
             entities.push(format!(
                 r#"{{"entity": "d{n}", "source": "d{n}", "source_schema": "d{n}", "scope": {{"dealer": {n}}}, "tables": [{{
-                    "table": "car", "source_table": "stock", "ignore": ["hits"], "columns": {{
+                    "table_name": "car", "source_table": "stock", "ignore": ["hits"], "mappings": {{
                         "stock_no": {{"expression": "no"}}, "power_kw": {{"expression": "0.736 * power_hp"}},
                         "colour": {{"expression": "paint", "dictionary": "colours"}}}}}}]}}"#));
         }

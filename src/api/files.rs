@@ -1,23 +1,19 @@
 //! Linked files.
 
-use super::{entity, nothing, table, word};
+use super::{column, given};
+use super::{entity, nothing, table};
 use crate::error::{Error, Result};
 use crate::model::FileMapping;
 use crate::pg::{Call, Output};
-use crate::words::OnCollision;
+
 use crate::{files, flow};
 
-fn link(call: &Call, on_collision: Option<OnCollision>) -> Result<Output> {
-    let (entity, column) = (entity(call)?, call.required("column_name", Call::text)?);
-    flow::set_up::files::link(&entity, table(call)?, &column, on_collision).map(nothing)
-}
-
 pub fn link_files(call: &Call) -> Result<Output> {
-    link(call, Some(word(call)?))
+    flow::set_up::files::link(&entity(call)?, table(call)?, &column(call)?, given(call)?).map(nothing)
 }
 
 pub fn unlink_files(call: &Call) -> Result<Output> {
-    link(call, None)
+    flow::set_up::files::unlink(&entity(call)?, table(call)?, &column(call)?).map(nothing)
 }
 
 pub fn map_files(call: &Call) -> Result<Output> {
@@ -44,8 +40,9 @@ pub fn file_stats(call: &Call) -> Result<Output> {
 }
 
 pub fn file_chunk(call: &Call) -> Result<Output> {
-    let start = u64::try_from(call.required("start", Call::bigint)?)
-        .map_err(|_| Error::invalid("start must not be negative").hint("Pass 0 for the first chunk."))?;
+    let start = call.required("start", Call::bigint)?;
+    let start = u64::try_from(start)
+        .map_err(|_| Error::out_of_range("start", start, "Pass 0 for the first chunk."))?;
     let chunk =
         files::chunk(&call.required("root", Call::text)?, &call.required("path", Call::text)?, start)?;
     Ok(chunk.map_or(Output::Int(None), Output::Bytes))

@@ -75,9 +75,15 @@ fn word<W: Word>(call: &Call) -> Result<W> {
     W::parse(call.text(W::ARGUMENT)?.as_deref())
 }
 
-/// `None` where NULL means "as it is".
+/// `None` for NULL, which means "as it is", and `Some(None)` for an empty string, which resets.
+fn passed<W: Word>(call: &Call) -> Result<Option<Option<W>>> {
+    let word = |text: String| (!text.trim().is_empty()).then(|| word(call)).transpose();
+    call.text(W::ARGUMENT)?.map(word).transpose()
+}
+
+/// The same where a reset gives the first word.
 fn given<W: Word>(call: &Call) -> Result<Option<W>> {
-    call.text(W::ARGUMENT)?.map(|_| word(call)).transpose()
+    Ok(passed(call)?.map(|word| word.unwrap_or(W::ALL[0])))
 }
 
 fn origin(call: &Call) -> Result<Origin> {
@@ -91,6 +97,10 @@ fn entity(call: &Call) -> Result<String> {
 
 fn table(call: &Call) -> Result<u32> {
     call.required("table_name", Call::table)
+}
+
+fn column(call: &Call) -> Result<String> {
+    call.required("column_name", Call::text)
 }
 
 fn nothing((): ()) -> Output {

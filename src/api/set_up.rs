@@ -1,5 +1,7 @@
 //! Set-up.
 
+use super::column;
+use super::passed;
 use super::{entity, given, nothing, origin, rows, table, word};
 use crate::error::Result;
 use crate::flow::set_up::options::{self, EntityOptions, TableOptions};
@@ -30,7 +32,7 @@ pub fn add_entity(call: &Call) -> Result<Output> {
         label: call.text("label")?,
         ignore: call.texts("ignore")?.unwrap_or_default(),
         scope: call.literal("scope")?,
-        inserts: call.boolean("inserts")?,
+        owns_rows: call.boolean("owns_rows")?,
     };
     register::add_entity(&entity).map(rows)
 }
@@ -64,7 +66,7 @@ pub fn set_entity(call: &Call) -> Result<Output> {
         children: call.tables("children")?,
         label: call.text("label")?,
         warnings: given(call)?,
-        local_edits: given(call)?,
+        local_edits: passed(call)?,
     };
     options::set_entity(&entity(call)?, &options).map(nothing)
 }
@@ -92,7 +94,7 @@ pub fn map_column(call: &Call) -> Result<Output> {
     let (entity, table) = (entity(call)?, table(call)?);
     let mapping =
         ColumnMapping { expression: call.text("expression")?, dictionary: call.text("dictionary")? };
-    mapping::map_column(&entity, table, &call.required("column_name", Call::text)?, &mapping).map(nothing)
+    mapping::map_column(&entity, table, &column(call)?, &mapping).map(nothing)
 }
 
 pub fn map_value(call: &Call) -> Result<Output> {
@@ -135,7 +137,7 @@ pub fn remove_entity(call: &Call) -> Result<Output> {
 }
 
 pub fn capture(call: &Call) -> Result<Output> {
-    flow::capture::start(call.text("entity")?.as_deref(), given(call)?).map(nothing)
+    flow::capture::start(call.text("entity")?.as_deref(), passed(call)?.flatten()).map(nothing)
 }
 
 pub fn stop_capture(call: &Call) -> Result<Output> {
@@ -144,7 +146,7 @@ pub fn stop_capture(call: &Call) -> Result<Output> {
 
 pub fn capture_script(call: &Call) -> Result<Output> {
     let stops = call.boolean("stop")?.unwrap_or(false);
-    flow::capture::script(call.text("entity")?.as_deref(), given(call)?, stops).map(rows)
+    flow::capture::script(call.text("entity")?.as_deref(), passed(call)?.flatten(), stops).map(rows)
 }
 
 pub fn check(call: &Call) -> Result<Output> {

@@ -9,8 +9,11 @@ use crate::pg::{Call, Output};
 fn options(call: &Call) -> Result<Options> {
     let max_deletes = call.bigint("max_deletes")?;
     if let Some(negative @ ..0) = max_deletes {
-        return Err(Error::invalid(format!("invalid value for max_deletes: {negative}"))
-            .hint("Pass the most rows that an entity may lose, or leave it out."));
+        return Err(Error::out_of_range(
+            "max_deletes",
+            negative,
+            "Pass the most rows that an entity may lose, or leave it out.",
+        ));
     }
     Ok(Options { max_deletes, keep_undo: call.boolean("keep_undo")?.unwrap_or(true) })
 }

@@ -93,6 +93,11 @@ fn snapshot(source: &dyn Source) -> Result<Seen> {
     source.json(&Seen::query(&sql!("NULL")))?.parse()
 }
 
+fn standby() -> Error {
+    Error::unready("the source is a standby")
+        .hint("Point the foreign server at its primary, or compare without capture.")
+}
+
 fn is_standby(source: &dyn Source) -> Result<bool> {
     Ok(!source.texts(&sql!("SELECT '' WHERE pg_is_in_recovery()"))?.is_empty())
 }

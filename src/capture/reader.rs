@@ -1,5 +1,6 @@
 //! A feed by triggers: one reader of the log that several destinations may share.
 
+use super::standby;
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -39,7 +40,7 @@ pub fn drain(Reading { feed, source, wanted, moves, .. }: &Reading) -> Result<Dr
     let (readers, now) = (readers(feed, *source)?, snapshot(*source)?);
     // A standby's snapshot does not list the open transactions.
     if is_standby(*source)? {
-        return Err(fault("the source is a standby").hint("Point the foreign server at its primary."));
+        return Err(standby());
     }
     if readers.is_empty() {
         return Err(fault("the source's log no longer knows this database"));

@@ -2,6 +2,7 @@
 //!
 //! Each table has a transaction of its own, so that ours is never the one that an application deadlocks with.
 
+use super::standby;
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -9,7 +10,7 @@ use super::line::{BRIEFLY, Line, patiently, transaction};
 use super::slot::{self, State};
 use super::standing::{Standing, has_identity};
 use super::{is_standby, reader, trigger};
-use crate::error::{Code, Error, Result};
+use crate::error::{Error, Result};
 use crate::model::{Feed, Source, Tap};
 use crate::pg;
 use crate::sql::Sql;
@@ -37,11 +38,6 @@ fn log(source: &dyn Source) -> Result<Log> {
          LEFT JOIN pg_proc p ON p.pronamespace = n.oid AND p.proname = 'acknowledge'"
     );
     source.json(&query)?.parse()
-}
-
-fn standby() -> Error {
-    Error::new(Code::ERRCODE_READ_ONLY_SQL_TRANSACTION, "the source is a standby")
-        .hint("Point the foreign server at its primary, or compare without capture.")
 }
 
 /// What the source lacks for these taps.

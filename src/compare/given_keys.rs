@@ -29,7 +29,7 @@ impl Instances {
         for typed in typed.column_of_texts()? {
             let name = meant(&typed, names.iter().copied()).map_err(|miss| {
                 Error::invalid(&message)
-                    .detail(format!("\"{typed}\" is no column of the key of table {}.", main.shown()))
+                    .detail(format!("\"{typed}\" is not a column of the key of table {}.", main.shown()))
                     .hint(miss.hint(|| hint.clone()))
             })?;
             spellings.insert(typed, name.into());

@@ -60,7 +60,8 @@ pub fn merge_table(
         false => Err(Error::new(
             Code::ERRCODE_INDEX_CORRUPTED,
             format!("the key of table {} has no consistent order", roles.table.shown()),
-        )),
+        )
+        .hint("Check the key's operator class and collation, and REINDEX the table.")),
     }
 }
 

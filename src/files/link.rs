@@ -1,6 +1,7 @@
 //! Both ends of the two calls by which a destination reads a source's files.
 //!
-//! A chunk starts with a byte that says whether the rest is packed.
+//! A chunk has `BUFFER` bytes of a file, after one that says whether they are packed. The two ends may be of different
+//! versions, so another size or form takes new functions.
 
 use std::cell::RefCell;
 use std::io::{Read, Seek, SeekFrom};
@@ -58,7 +59,7 @@ pub fn chunk(root: &str, path: &str, start: u64) -> Result<Option<Vec<u8>>> {
 fn unreadable(source: &dyn Source, error: Error) -> Error {
     let hint = match error.is_of_class(&["3F", "42", "58"]) {
         true => {
-            "It needs the extension, syncunit_grant for the role that reads it, and the root within syncunit.file_roots."
+            "It needs the extension, syncunit_grant(role, 'source') for the role that reads it, and the root within syncunit.file_roots."
         }
         false => "Nothing was changed. Try again when the cause has gone.",
     };
@@ -90,7 +91,7 @@ pub fn fetch(
         ends = Sql::ints(files.iter().map(|file| file.2)),
         step = BUFFER
     );
-    let damaged = || Error::new(Code::ERRCODE_DATA_CORRUPTED, "A chunk is damaged.");
+    let damaged = || Error::new(Code::ERRCODE_PROTOCOL_VIOLATION, "A chunk is damaged.");
     let mut failure = None;
     let read = source.read(query).and_then(|rows| {
         each_batch(rows, |batch| {

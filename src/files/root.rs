@@ -40,7 +40,7 @@ impl Root {
         };
         let failure = |error| failed(format!("open directory \"{typed}\""), &error);
         if !Path::new(typed).is_absolute() {
-            return Err(Error::invalid(format!("root \"{typed}\" is no absolute path"))
+            return Err(Error::invalid(format!("root \"{typed}\" is not an absolute path"))
                 .hint("Start it with a slash."));
         }
         // What does not exist elsewhere is none of the caller's business.
@@ -84,7 +84,7 @@ impl Root {
         let data = file.metadata().map_err(|error| self.failed("open", path, &error))?;
         let modified = data.mtime().saturating_mul(1_000_000).saturating_add(data.mtime_nsec() / 1000);
         let stat = Stat { size: data.len() as i64, modified, mode: data.mode() & 0o777, hash: None };
-        if data.is_file() { Ok(Ok((file, stat))) } else { refused("is no regular file") }
+        if data.is_file() { Ok(Ok((file, stat))) } else { refused("is not a regular file") }
     }
 
     pub fn stat(&self, path: &str) -> Result<Found> {

@@ -17,9 +17,10 @@ pub fn malformed(why: &str) -> Error {
 
 pub fn refusal(unfit: Unfit) -> Error {
     let again = "Nothing of it was used. Copy or export it again.";
-    let damaged = |message: &str| Error::new(Code::ERRCODE_DATA_CORRUPTED, message).hint(again);
+    let damaged =
+        |message: &str| Error::new(Code::ERRCODE_INVALID_BINARY_REPRESENTATION, message).hint(again);
     match unfit {
-        Unfit::NoBundle => Error::invalid("this is no bundle of syncunit")
+        Unfit::NoBundle => Error::invalid("this is not a bundle of syncunit")
             .hint("Pass the bytes themselves. If it travelled as text, decode that first."),
         Unfit::Format(format) => Error::unsupported(format!("the bundle has the unknown format {format}"))
             .hint("It may be from a newer syncunit. Upgrade this one."),

@@ -33,7 +33,9 @@ fn files(entity: &Entity) -> Result<()> {
                     "It holds a local id."
                 }
                 () if table.key.is_empty() => "The table has no key.",
-                () if table.config.target != Target::Copy || table.appends() => "The table is no plain copy.",
+                () if table.config.target != Target::Copy || table.appends() => {
+                    "The table is not a plain copy."
+                }
                 () => continue,
             };
             let message =
@@ -96,7 +98,7 @@ pub fn route(entity: &Entity, route: &Route) -> Result<()> {
                 "has local ids, or references some"
             }
             () if !config.files.is_empty() => "points to files, which bundles do not carry",
-            () if config.target != Target::Copy || table.appends() => "is no plain copy",
+            () if config.target != Target::Copy || table.appends() => "is not a plain copy",
             () if !(config.inserts && config.deletes && table.taken.is_empty()) => {
                 "leaves rows or columns to others"
             }
@@ -125,7 +127,7 @@ pub fn release(entity: &Entity) -> Result<()> {
         }
         () if !entity.config.scope.is_empty() => "It has a scope.",
         () if entity.tables.iter().any(|table| table.config.target != Target::Copy || table.appends()) => {
-            "It is no plain copy."
+            "It is not a plain copy."
         }
         () if entity.tables.iter().any(|table| !table.config.files.is_empty()) => {
             "It points to files, which bundles do not carry."

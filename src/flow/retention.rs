@@ -12,15 +12,14 @@ pub fn pin(run: i64, pinned: bool) -> Result<()> {
 
 /// Purges the runs of every owner that the caller is a member of, and returns how many.
 pub fn purge(keep_runs: Option<i32>, keep_applied: Option<String>) -> Result<i64> {
-    let negative =
-        |name: &str| Err(Error::invalid(format!("{name} must not be negative")).hint("Pass 0 to keep none."));
-    if keep_runs.is_some_and(|runs| runs < 0) {
-        return negative("keep_runs");
+    const HINT: &str = "Pass 0 to keep none.";
+    if let Some(negative @ ..0) = keep_runs {
+        return Err(Error::out_of_range("keep_runs", negative, HINT));
     }
     if let Some(interval) = &keep_applied
         && sql!("SELECT WHERE {interval}::interval < '0'", interval = Sql::text(interval)).exists()?
     {
-        return negative("keep_applied");
+        return Err(Error::out_of_range("keep_applied", interval, HINT));
     }
     if store::tree::nodes::load()?.is_some_and(|tree| pg::is_member(tree.owner)) {
         store::tree::conflicts::purge(keep_applied.as_deref())?;

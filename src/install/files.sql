@@ -27,7 +27,8 @@ CREATE INDEX ON syncunit.brought_file (hash);
 ALTER TABLE syncunit.stored_file REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_file REPLICA IDENTITY FULL;
 
-CREATE FUNCTION syncunit_link_files(entity text, table_name regclass, column_name text, on_collision text DEFAULT 'block')
+CREATE FUNCTION syncunit_link_files(
+    entity text, table_name regclass, column_name text, on_collision text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
@@ -36,11 +37,12 @@ RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_map_files(
-    entity text, source_prefix text DEFAULT NULL, prefix text DEFAULT NULL, source_root text DEFAULT NULL, root text DEFAULT NULL)
+    entity text, source_prefix text DEFAULT NULL, prefix text DEFAULT NULL,
+    source_root text DEFAULT NULL, root text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
-CREATE FUNCTION syncunit_unmap_files(entity text, source_prefix text)
+CREATE FUNCTION syncunit_unmap_files(entity text, source_prefix text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 

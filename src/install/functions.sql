@@ -1,8 +1,8 @@
 CREATE FUNCTION syncunit_add_entity(
     entity text, source text DEFAULT NULL, main_table regclass DEFAULT NULL,
     children regclass[] DEFAULT NULL, source_schema text DEFAULT NULL, source_table text DEFAULT NULL,
-    label text DEFAULT NULL, ignore text[] DEFAULT NULL,
-    scope jsonb DEFAULT NULL, inserts boolean DEFAULT NULL)
+    label text DEFAULT NULL, ignore text[] DEFAULT NULL, scope jsonb DEFAULT NULL,
+    owns_rows boolean DEFAULT NULL)
 RETURNS TABLE (table_name regclass, parent regclass, key text[], why text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
@@ -13,18 +13,14 @@ RETURNS TABLE (entity text, table_name regclass, parent regclass, key text[], wh
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_add_view(
-    entity text,
-    query text,
-    source text DEFAULT NULL,
-    key text[] DEFAULT NULL,
+    entity text, query text, source text DEFAULT NULL, key text[] DEFAULT NULL,
     append boolean DEFAULT false)
 RETURNS TABLE (table_name regclass, parent regclass, key text[], why text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_set_entity(
     entity text, source text DEFAULT NULL, source_schema text DEFAULT NULL,
-    children regclass[] DEFAULT NULL, label text DEFAULT NULL,
-    warnings text DEFAULT NULL,
+    children regclass[] DEFAULT NULL, label text DEFAULT NULL, warnings text DEFAULT NULL,
     local_edits text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
@@ -33,27 +29,31 @@ CREATE FUNCTION syncunit_set_table(
     entity text, table_name regclass, key text[] DEFAULT NULL, ignore text[] DEFAULT NULL,
     insert_only text[] DEFAULT NULL, filter text DEFAULT NULL, deletes boolean DEFAULT NULL,
     sequences boolean DEFAULT NULL, version_column text DEFAULT NULL, source_table text DEFAULT NULL,
-    source_filter text DEFAULT NULL, local_id text DEFAULT NULL,
-    inserts boolean DEFAULT NULL,
+    source_filter text DEFAULT NULL, local_id text DEFAULT NULL, inserts boolean DEFAULT NULL,
     target text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_map_column(
-    entity text, table_name regclass, column_name text, expression text DEFAULT NULL, dictionary text DEFAULT NULL)
+    entity text, table_name regclass, column_name text, expression text DEFAULT NULL,
+    dictionary text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
-CREATE FUNCTION syncunit_map_value(dictionary text, source_value text, value text) RETURNS void
+CREATE FUNCTION syncunit_map_value(dictionary text, source_value text, value text)
+RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
-CREATE FUNCTION syncunit_export_config(entity text DEFAULT NULL) RETURNS jsonb
+CREATE FUNCTION syncunit_export_config(entity text DEFAULT NULL)
+RETURNS jsonb
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
-CREATE FUNCTION syncunit_import_config(config jsonb) RETURNS TABLE (entity text, outcome text)
+CREATE FUNCTION syncunit_import_config(config jsonb)
+RETURNS TABLE (entity text, outcome text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
-CREATE FUNCTION syncunit.require_dictionaries(dictionaries text[]) RETURNS void
+CREATE FUNCTION syncunit.require_dictionaries(dictionaries text[])
+RETURNS void
 AS 'MODULE_PATHNAME', 'syncunit_require_dictionaries' LANGUAGE c;
 
 CREATE FUNCTION syncunit_add_reference(
@@ -78,7 +78,8 @@ CREATE FUNCTION syncunit_stop_capture(entity text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
-CREATE FUNCTION syncunit_capture_script(entity text DEFAULT NULL, via text DEFAULT NULL, stop boolean DEFAULT false)
+CREATE FUNCTION syncunit_capture_script(
+    entity text DEFAULT NULL, via text DEFAULT NULL, stop boolean DEFAULT false)
 RETURNS SETOF text
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
@@ -235,62 +236,5 @@ BEGIN
     END IF;
     NEW.sync_txid := txid_current();
     RETURN NEW;
-END
-$$;
-
-CREATE FUNCTION syncunit.spell_access(access text)
-RETURNS text
-AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
-
-CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    keeper   regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
-    schemas  text := 'syncunit, syncunit_delta, syncunit_before';
-    deltas   text := 'syncunit_delta, syncunit_before';
-    tables   text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
-                     'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
-                     'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
-                     'syncunit.waiting, syncunit.conflict, syncunit.file';
-    verb     text;
-    grantee  text;
-    function record;
-BEGIN
-    IF role IS NULL OR access IS NULL THEN
-        RAISE invalid_parameter_value USING
-            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
-            HINT = 'Pass a role, and read, operate or none.';
-    END IF;
-    IF NOT pg_has_role(keeper, 'USAGE') THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = 'permission denied to grant access to syncunit',
-            HINT = format('Ask %s, who owns the extension.', keeper);
-    END IF;
-
-    access := syncunit.spell_access(access);
-    verb := CASE access WHEN 'none' THEN 'REVOKE' ELSE 'GRANT' END;
-    grantee := CASE access WHEN 'none' THEN 'FROM ' ELSE 'TO ' END || role;
-    EXECUTE format('%s USAGE ON SCHEMA %s %s', verb, schemas, grantee);
-    EXECUTE format('%s SELECT ON %s %s', verb, tables, grantee);
-    EXECUTE format(CASE access WHEN 'operate' THEN 'GRANT %s TO %s' ELSE 'REVOKE %s FROM %s' END,
-                   'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary', role);
-    EXECUTE format('%s SELECT ON ALL TABLES IN SCHEMA %s %s', verb, deltas, grantee);
-    EXECUTE format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s %s SELECT ON TABLES %s',
-                   keeper, deltas, verb, grantee);
-    FOR function IN
-        SELECT p.oid::regprocedure AS name,
-               p.proname IN ('can_select', 'is_member', 'calls', 'syncunit_diff', 'syncunit_plan',
-                             'syncunit_report', 'syncunit_graph', 'syncunit_last_run',
-                             'sketch', 'keep_sketch', 'kept_sketch', 'row_hash', 'file_stats', 'file_chunk') AS reads
-        FROM pg_proc p
-        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_proc'::regclass, p.oid, 'e')
-        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
-        WHERE p.proname NOT IN ('syncunit_grant', 'spell_access', 'drop_with_extension', 'tie_delta_tables', 'comment_on_delta',
-                                'guard_dictionaries', 'stamp')
-    LOOP
-        EXECUTE format(CASE WHEN access = 'operate' OR access = 'read' AND function.reads
-                            THEN 'GRANT EXECUTE ON ROUTINE %s TO %s'
-                            ELSE 'REVOKE EXECUTE ON ROUTINE %s FROM %s' END, function.name, role);
-    END LOOP;
 END
 $$;

@@ -141,7 +141,8 @@ CREATE TABLE syncunit.run_table (
     why            text NOT NULL,
     kept           bigint NOT NULL,
     filter         text,
-    ignored        text[] NOT NULL,
+    ignore         text[] NOT NULL,
+    insert_only    text[] NOT NULL,
     is_mapped      boolean NOT NULL,
     -- Alike entities that share a table have their changes in one pool, which is written together.
     pool           int NOT NULL,
@@ -173,7 +174,6 @@ CREATE TABLE syncunit.stored_change (
     key        jsonb NOT NULL,
     status     text NOT NULL,
     reason     text,
-    
     -- Which of several equal rows this is, in a table without a key.
     nth        bigint,
     pool       int NOT NULL

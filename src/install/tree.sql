@@ -45,8 +45,8 @@ CREATE TABLE syncunit.link (
     sent         bigint NOT NULL DEFAULT 0,
     acknowledged bigint NOT NULL DEFAULT 0,
     received     bigint NOT NULL DEFAULT 0,
-    last_export  timestamptz,
-    last_import  timestamptz
+    last_export_at  timestamptz,
+    last_import_at  timestamptz
 );
 
 -- A row for each row of the routed tables. Its digest stands for the old values.
@@ -106,7 +106,8 @@ CREATE TABLE syncunit.conflict (
     resolved_by text
 );
 
-CREATE FUNCTION syncunit_add_node(node text, parent text DEFAULT NULL, server text DEFAULT NULL, login regrole DEFAULT NULL)
+CREATE FUNCTION syncunit_add_node(
+    node text, parent text DEFAULT NULL, server text DEFAULT NULL, login regrole DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
@@ -118,7 +119,8 @@ CREATE FUNCTION syncunit_remove_node(node text)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
-CREATE FUNCTION syncunit_route(entity text, direction text, node_column text DEFAULT NULL, on_conflict text DEFAULT NULL)
+CREATE FUNCTION syncunit_route(
+    entity text, direction text, node_column text DEFAULT NULL, on_conflict text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
@@ -132,7 +134,7 @@ AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_import(bundle bytea)
 RETURNS TABLE (
-    node text, outcome text, inserts bigint, updates bigint, deletes bigint, conflicts bigint, waiting bigint, more boolean)
+    node text, outcome text, inserts bigint, updates bigint, deletes bigint, conflicts bigint, waiting_here bigint, more boolean)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_resolve(conflict_id bigint, keep text)
@@ -169,15 +171,9 @@ $$;
 
 CREATE PROCEDURE syncunit_repair(node text)
 LANGUAGE plpgsql AS $$
-DECLARE
-    is_first pg_catalog.bool := true;
 BEGIN
-    IF NOT syncunit.start_repair(node) THEN
-        RETURN;
+    IF syncunit.start_repair(node) THEN
+        CALL @extschema@.syncunit_exchange(node);
     END IF;
-    WHILE syncunit.exchange_round(node, 'both', is_first) LOOP
-        is_first := false;
-        COMMIT;
-    END LOOP;
 END
 $$;

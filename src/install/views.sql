@@ -51,8 +51,8 @@ WHERE c.table_name::oid = ANY (ARRAY(
 -- Units are counted in the last run that read the whole entity: one of some keys proves nothing.
 -- An error can quote a row of any table that a trigger writes.
 CREATE VIEW syncunit.entity_status WITH (security_barrier) AS
-SELECT e.entity, r.run_id AS last_run_id, r.started_at AS last_compare,
-       a.apply_id AS last_apply_id, a.applied_at AS last_apply,
+SELECT e.entity, r.run_id AS last_run_id, r.started_at AS last_compare_at,
+       a.apply_id AS last_apply_id, a.applied_at AS last_apply_at,
        CASE WHEN f.error IS NULL OR syncunit.is_member(e.owner) THEN f.error
             ELSE 'the sync failed; members of ' || e.owner::text || ' can see why' END AS last_error,
        f.failed_at AS last_error_at, u.units_waiting, u.units_blocked
@@ -91,12 +91,13 @@ SELECT l.node, l.is_parent, n.server, l.sent, l.acknowledged,
        l.received,
        (SELECT count(*) FROM syncunit.incoming i WHERE i.link_id = l.link_id AND NOT i.is_held) AS waiting_here,
        (SELECT count(*) FROM syncunit.incoming i WHERE i.link_id = l.link_id AND i.is_held) AS held,
-       l.last_export, l.last_import
+       l.last_export_at, l.last_import_at
 FROM syncunit.link l JOIN syncunit.node n USING (node);
 
-CREATE VIEW syncunit.waiting WITH (security_barrier) AS
-SELECT l.node, t.entity, t.table_name, i.shown_key AS key, i.version, i.arrived_at, i.reason
-FROM syncunit.incoming i JOIN syncunit.link l USING (link_id) JOIN syncunit.entity_table t USING (table_id)
+CREATE VIEW syncunit.waiting_here WITH (security_barrier) AS
+SELECT l.node, t.entity, t.table_name, i.shown_key AS key, i.version AS there, i.arrived_at, i.reason
+FROM syncunit.incoming i JOIN syncunit.link l USING (link_id)
+JOIN syncunit.routed_table r USING (table_id) JOIN syncunit.entity_table t USING (table_id, entity)
 WHERE NOT i.is_held AND syncunit.can_select(t.table_name);
 
 CREATE VIEW syncunit.file WITH (security_barrier) AS

@@ -13,7 +13,7 @@ pub mod stamp {
     pub const BEFORE: &str = "sync_before";
     pub const NOTE: &str = "sync_note";
     /// Of a view that appends.
-    pub const REFRESHED: &str = "refreshed_at";
+    pub const REFRESHED: &str = "sync_refreshed_at";
     /// On a condensed table.
     pub const TRIGGER: &str = "syncunit_stamp";
 }

@@ -48,7 +48,7 @@ fn server_id(name: &str) -> Result<u32> {
         None => Err(no_such_server(name)),
         Some(Server { usable: false, is_postgres: true, .. }) => Err(Error::new(
             Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
-            format!("permission denied for server \"{name}\""),
+            format!("permission denied for foreign server \"{name}\""),
         )
         .hint("The entity's owner needs GRANT USAGE ON FOREIGN SERVER.")),
         Some(Server { is_postgres: false, .. }) => Err(Error::new(
@@ -96,7 +96,7 @@ pub fn dial(name: &str) -> Result<Dialing> {
     if needs_password && value(&options, c"password").is_none_or(CStr::is_empty) {
         return Err(password_required(
             name,
-            "A role that is no superuser must give a password in its user mapping.",
+            "A role that is not a superuser must give a password in its user mapping.",
         ));
     }
 
@@ -130,7 +130,7 @@ impl Dialing {
         if needs_password && !connection.used_password() {
             return Err(password_required(
                 name,
-                "A role that is no superuser cannot use a server that asks for no password.",
+                "A role that is not a superuser cannot use a server that asks for no password.",
             ));
         }
         Ok(connection)

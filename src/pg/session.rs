@@ -7,7 +7,7 @@ use std::ffi::{CStr, CString};
 
 use pgrx::pg_sys;
 
-use crate::error::{Error, Result};
+use crate::error::Result;
 
 pub type Settings<'a> = [(&'a CStr, &'a CStr)];
 
@@ -76,9 +76,8 @@ pub(super) fn during_call<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     let progress = super::progress::current();
     let result = super::snapshot::with_pinned(false, || {
         with_settings(&fixed, || {
-            let owner = sql!("SELECT extowner::int8 FROM pg_extension WHERE extname = 'syncunit'");
-            let keeper = owner.first_int()?.ok_or_else(|| Error::internal("syncunit is not installed"))?;
-            CALLER.with_borrow_mut(|caller| caller.keeper = keeper as u32);
+            let keeper = super::extension::keeper()?;
+            CALLER.with_borrow_mut(|caller| caller.keeper = keeper);
             work()
         })
     });

@@ -89,7 +89,7 @@ pub fn misfit(routed: &Routed, theirs: &ParcelTable) -> Option<String> {
 
 /// `key, intent, version, keepers, digests` of the entries that are numbered above `received`. The table fits.
 pub fn unpack(routed: &Routed, table: &ParcelTable, received: i64) -> Result<Spool> {
-    let malformed = |why: &str| Error::new(Code::ERRCODE_DATA_CORRUPTED, why);
+    let malformed = |why: &str| Error::new(Code::ERRCODE_INVALID_BINARY_REPRESENTATION, why);
     let columns = table.columns.iter().sorted_by_key(|column| &column.name).map(|column| &column.values);
     let arrays = [&table.numbers, &table.intents, &table.keepers, &table.digests].into_iter().chain(columns);
     let arrays = arrays.map(|text| sql!("{text}::text[]", text = Sql::text(text))).collect_vec();

@@ -22,7 +22,7 @@ pub fn thaw(table: &Table, frozen: &FrozenTable) -> Result<Relation> {
         sizes = Sql::list(arrays.iter().map(|array| sql!("cardinality({array})", array)))
     );
     if !frozen.columns.iter().map(|column| &column.name).all_unique() || !is_even.exists()? {
-        return Err(Error::new(Code::ERRCODE_DATA_CORRUPTED, "Its columns do not make rows."));
+        return Err(Error::new(Code::ERRCODE_INVALID_BINARY_REPRESENTATION, "Its columns do not make rows."));
     }
     let describe = |FrozenColumn { name, ty, .. }: &FrozenColumn| {
         let ours = table.relation.position(name).map(|place| &table.columns()[place]);

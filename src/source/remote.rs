@@ -150,7 +150,7 @@ impl Source for Remote {
 
     fn sketching(&self) -> Result<Sketching> {
         let ask = || {
-            let query = sql!(include_str!("sketching.sql"), version = Sql::text(env!("CARGO_PKG_VERSION")));
+            let query = sql!(include_str!("sketching.sql"), version = Sql::text(crate::pg::LIBRARY_VERSION));
             Ok(
                 match self.texts(&query).map_err(|error| self.unreadable(error))?.first().map(String::as_str)
                 {

@@ -19,7 +19,7 @@ pub fn run_head(run: i64) -> Result<RunHead> {
                 ARRAY(SELECT json_build_object(
                           'oid', table_name::int8, 'name', regexp_replace(table_name::text, '^public[.]', ''), 'entity', entity,
                           'counts', ARRAY[inserts, updates, deletes], 'whole', whole, 'kept', kept, 'notes', notes,
-                          'filter', filter, 'ignored', ignored, 'is_dropped', NOT EXISTS (SELECT FROM pg_class WHERE oid = table_name))
+                          'filter', filter, 'ignored', ignore || insert_only, 'is_dropped', NOT EXISTS (SELECT FROM pg_class WHERE oid = table_name))
                       FROM syncunit.run_table t WHERE t.run_id = r.run_id ORDER BY entity, table_id) AS tables
          FROM syncunit.run r WHERE run_id = {run}",
         time = "'YYYY-MM-DD HH24:MI TZ'",

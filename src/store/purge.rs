@@ -71,7 +71,11 @@ fn lose_undo(applies: &Sql, written: &str) -> Result<()> {
     );
     if let Some(newest) = lost.column_of_ints()?.into_iter().max() {
         let message = format!("applies that wrote {written} which is no longer registered cannot be undone");
-        pg::warning(Error::warning(message).detail(format!("The newest is apply {newest}.")));
+        pg::warning(
+            Error::warning(message)
+                .detail(format!("The newest is apply {newest}."))
+                .hint("See can_undo in syncunit.apply."),
+        );
     }
     Ok(())
 }

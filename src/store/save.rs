@@ -136,9 +136,9 @@ fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> R
     let rows = found.tables.iter().map(|(index, run)| {
         let roles = &run.roles;
         let table = &roles.table;
-        sql!(
-            "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
-              {entity}, {whole}, {source}, {notes}, {id}, {columns}, {why}, {kept}, {filter}, {ignored},
+let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.relation.position(name).is_some()));
+ sql!( "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
+              {entity}, {whole}, {source}, {notes}, {id}, {columns}, {why}, {kept}, {filter}, {ignore}, {insert_only},
               {is_mapped}, {pool})",
             is_mapped = table.is_mapped() || table.config.target.is_stamped(),
             pool = run.pool,
@@ -157,14 +157,7 @@ fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> R
             why = Sql::text(&run.why),
             kept = run.kept,
             filter = table.config.filter.as_deref().map(Sql::text),
-            ignored = Sql::texts(
-                table
-                    .config
-                    .ignore
-                    .iter()
-                    .chain(&table.config.insert_only)
-                    .filter(|name| table.relation.position(name).is_some())
-            )
+            ignore = present(&table.config.ignore), insert_only = present(&table.config.insert_only)
         )
     });
     let run = sql!(

@@ -54,13 +54,13 @@ words! {
     LocalEdits("local_edits") { Warn = "warn", Block = "block", Ignore = "ignore" }
     Phase("phase") {
         Wait = "wait", Connect = "connect", Stage = "stage", Find = "find", Merge = "merge", Graph = "graph", Store = "store",
-        Load = "load", Fetch = "fetch", Lock = "lock", Check = "check", Write = "write", ReadBack = "read back", Record = "record"
+        Load = "load", Fetch = "fetch", Lock = "lock", Check = "check", Write = "write", ReadBack = "read_back", Record = "record"
     }
     Pull("pull") { Rows = "rows", Entities = "entities" }
     OnBlocked("on_blocked") { Error = "error", Skip = "skip", Partial = "partial", Cascade = "cascade" }
     OnStale("on_stale") { Error = "error", Skip = "skip", Overwrite = "overwrite" }
     Warnings("warnings") { Report = "report", Enforce = "enforce", Ignore = "ignore" }
-    Access("access") { Operate = "operate", Read = "read", None = "none" }
+    Access("access") { Operate = "operate", Read = "read", Source = "source", None = "none" }
     Format("format") { Dot = "dot", Mermaid = "mermaid" }
     Status("status") { Ready = "ready", Warning = "warning", Blocked = "blocked", Partial = "partial", Applied = "applied" }
     Op("op") { Insert = "insert", Update = "update", Delete = "delete" }

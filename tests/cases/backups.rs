@@ -6,7 +6,7 @@ use syncunit_tests::{Cluster, Database, Server, Sides, scratch, succeed};
 
 use crate::undo::{apply, contents};
 
-fn tool(name: &str, server: Server, database: &str) -> Command {
+pub fn tool(name: &str, server: Server, database: &str) -> Command {
     let mut command = Command::new(name);
     command.args(["-p", &server.port().to_string(), "-d", database]).stdout(Stdio::null());
     command
@@ -26,7 +26,7 @@ fn restore(from: &Database, into: Server, format: &str, prelude: &str) -> Databa
     into.connect(&name, &from.role)
 }
 
-fn add_role(server: Server, role: &str) {
+pub fn add_role(server: Server, role: &str) {
     server
         .connect("postgres", "postgres")
         .run(&format!("CREATE ROLE {role} LOGIN PASSWORD '{}'", Server::password()));

@@ -390,13 +390,17 @@ fn files_as_people_write_them_are_read_right_or_refused() {
             r#"SELECT syncunit_import_config('{{"version": 1, "entities": [{{"entity": "t", "source": "design", {entity}}}]}}')"#
         )
     };
-    sides.here.run(&import(r#""ignore": [" HITS "], "tables": [{"table": "t"}]"#));
+    sides.here.run(&import(r#""ignore": [" HITS "], "tables": [{"table_name": "t"}]"#));
     sides.assert_in_sync();
     for (entity, state, text) in [
-        (r#""ignore": ["hats"], "tables": [{"table": "t"}]"#, "42703", "Did you mean \"hits\""),
-        (r#""tables": [{"table": "t", "deletes": false}, {"table": "public.t"}]"#, "22023", "a table twice"),
-        (r#""tables": [{"table": "t", "columns": {"hits": {}}}]"#, "22023", "has neither"),
-        (r#""tables": [{"table": "t", "columns": {"hits": "id"}}]"#, "22023", "expected an object"),
+        (r#""ignore": ["hats"], "tables": [{"table_name": "t"}]"#, "42703", "Did you mean \"hits\""),
+        (
+            r#""tables": [{"table_name": "t", "deletes": false}, {"table_name": "public.t"}]"#,
+            "22023",
+            "a table twice",
+        ),
+        (r#""tables": [{"table_name": "t", "mappings": {"hits": {}}}]"#, "22023", "has neither"),
+        (r#""tables": [{"table_name": "t", "mappings": {"hits": "id"}}]"#, "22023", "expected an object"),
     ] {
         sides.here.fails(&import(entity), state, text);
     }

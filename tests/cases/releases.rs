@@ -113,9 +113,9 @@ fn what_cannot_be_released_or_read_is_refused() {
     let first = test.compare();
     let bundle = export(&mut test, "true");
     for (bytes, state, text) in [
-        (format!("substr({bundle}, 1, 100)"), "XX001", "cut short"),
-        (format!("set_byte({bundle}, 40, get_byte({bundle}, 40) # 1)"), "XX001", "was altered"),
-        (format!("{bundle} || '\\x0a'"), "XX001", "was altered"),
+        (format!("substr({bundle}, 1, 100)"), "22P03", "cut short"),
+        (format!("set_byte({bundle}, 40, get_byte({bundle}, 40) # 1)"), "22P03", "was altered"),
+        (format!("{bundle} || '\\x0a'"), "22P03", "was altered"),
         (format!("set_byte({bundle}, 9, 2)"), "0A000", "newer syncunit"),
         (format!("encode({bundle}, 'base64')::bytea"), "22023", "decode that first"),
         ("NULL".to_owned(), "22004", "must not be NULL"),
@@ -189,7 +189,7 @@ fn nothing_that_was_not_approved_travels() {
     test.source.run("UPDATE line SET v = 'rejected' WHERE id = 10; UPDATE inv SET name = 'ok' WHERE id <= 2; DELETE FROM line WHERE id = 30");
     test.compare();
     test.here.run("SELECT syncunit_apply('{1}', except_changes => ARRAY(SELECT change_id FROM syncunit_diff('{1}') WHERE new_value = 'rejected'))");
-    test.here.fails("SELECT syncunit_export_units('{3}')", "55000", "unit 3 is blocked");
+    test.here.fails("SELECT syncunit_export_units('{3}')", "23000", "unit 3 is blocked");
     test.here.run("ALTER TABLE inv ADD note text DEFAULT 'test'");
     live.here.run("ALTER TABLE inv ADD note text DEFAULT 'live'");
     import(&mut live, &export(&mut test, "unit_id <= 2"));

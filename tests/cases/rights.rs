@@ -138,7 +138,7 @@ fn the_rules_of_postgres_fdw_hold() {
     sides.here.run("DROP USER MAPPING FOR CURRENT_USER SERVER design");
     sides.here.fails(compare, "42704", "user mapping not found");
     admin.run(&format!("REVOKE USAGE ON FOREIGN SERVER design FROM {role}"));
-    sides.here.fails(compare, "42501", "permission denied for server");
+    sides.here.fails(compare, "42501", "permission denied for foreign server");
     assert_eq!(sides.here.value("SELECT count(*) FROM syncunit.run"), "1");
 }
 

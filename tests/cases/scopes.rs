@@ -193,7 +193,7 @@ fn sources_own_different_columns_of_the_same_rows() {
     sides.here.run("SELECT syncunit_set_table('item', 'item', ignore => '{price}')");
     sides.here.fails(&add("price", ", inserts => true"), "42710", "already belongs to entity \"item\"");
     sides.here.run(&add("price", ""));
-    sides.here.run(&add("stock", ", inserts => false"));
+    sides.here.run(&add("stock", ", owns_rows => false"));
     for overlap in [
         "syncunit_set_table('price', 'item', deletes => true)",
         "syncunit_set_table('item', 'item', ignore => '{}')",
@@ -238,7 +238,7 @@ fn who_writes_some_columns_neither_inserts_nor_loses_one_in_silence() {
     let mut sides =
         Sides::new("CREATE TABLE item (id int PRIMARY KEY, price int); INSERT INTO item VALUES (1, 1)");
     sides.source.run("UPDATE item SET price = 2");
-    sides.here.run("SELECT syncunit_add_entity('item', 'design', inserts => false)");
+    sides.here.run("SELECT syncunit_add_entity('item', 'design', owns_rows => false)");
     let units = sides.compare();
     sides.here.run("DELETE FROM item");
     sides.here.fails(

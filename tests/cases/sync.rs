@@ -3,7 +3,7 @@
 use syncunit_tests::{Cluster, Server, Sides, eventually, free_port};
 
 const SYNC: &str = "SELECT entity, inserts, updates, deletes, skipped, left(error, 60) FROM syncunit_sync";
-const STATUS: &str = "SELECT entity, last_compare IS NOT NULL, last_apply IS NOT NULL, left(last_error, 17), units_waiting, units_blocked FROM syncunit.entity_status ORDER BY 1";
+const STATUS: &str = "SELECT entity, last_compare_at IS NOT NULL, last_apply_at IS NOT NULL, left(last_error, 17), units_waiting, units_blocked FROM syncunit.entity_status ORDER BY 1";
 
 /// `a` and `b` from one source, and `down` from one that was there when it was registered.
 fn two_sources(sides: &mut Sides) {

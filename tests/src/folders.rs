@@ -16,6 +16,10 @@ impl Folder {
 
     /// A root on each side, which that side's database may use.
     pub fn pair(sides: &mut Sides) -> [Self; 2] {
+        sides
+            .source
+            .superuser()
+            .run(&format!("SELECT tools.syncunit_grant('{}', 'source')", sides.source.role));
         [&mut sides.source, &mut sides.here].map(|side| {
             let folder = Self::create();
             let setting = format!(

@@ -123,7 +123,7 @@ impl Nodes {
     #[track_caller]
     pub fn import(&mut self, to: &str, bundle: &str) -> String {
         self[to].value(&format!(
-            "SELECT outcome, inserts, updates, deletes, conflicts, waiting FROM syncunit_import({bundle})"
+            "SELECT outcome, inserts, updates, deletes, conflicts, waiting_here FROM syncunit_import({bundle})"
         ))
     }
 

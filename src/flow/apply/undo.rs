@@ -42,7 +42,8 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
                 "the rows of history {} cannot be taken back",
                 changes.table().shown()
             ))
-            .hint("It would lack them with no gap to say so.");
+            .detail("It would lack them with no gap to say so.")
+            .hint("Correct the rows at the source, and sync again.");
             if all.values().all(Changes::is_empty) {
                 return Err(stays);
             }

@@ -30,7 +30,7 @@ pub fn compare(
 ) -> Result<Vec<Spool>> {
     let runs = crate::flow::runs(catalog::with_source(entity, !origin.is_none())?)?;
     if keys.is_some() && runs.iter().flat_map(|run| &run.1).count() != 1 {
-        return Err(Error::invalid("keys belong to one entity").hint("Name that entity alone."));
+        return Err(Error::invalid("keys can only be passed for one entity").hint("Name that entity alone."));
     }
     let caller = pg::current_role();
     let compare = |(owner, entities): &(u32, Vec<String>)| {
@@ -168,6 +168,6 @@ pub fn require_version<'a>(mut tables: impl Iterator<Item = &'a Rc<Table>>, meth
     if method != Method::Version || tables.any(|table| table.config.version_column.is_some()) {
         return Ok(());
     }
-    Err(Error::invalid("none of the tables has a version column")
+    Err(Error::unready("none of the tables has a version column")
         .hint("Name one with syncunit_set_table(version_column => ...), or use another method."))
 }

@@ -31,8 +31,7 @@ struct Outcome {
 
 pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
     if !(0..=MAX_KEYS).contains(&options.max_keys) {
-        return Err(Error::invalid(format!("invalid value for max_keys: {}", options.max_keys))
-            .hint(format!("Use 0 to {MAX_KEYS}.")));
+        return Err(Error::out_of_range("max_keys", options.max_keys, format!("Use 0 to {MAX_KEYS}.")));
     }
     let mut rows = Vec::new();
     for (owner, names) in crate::flow::runs(catalog::with_source(entity, !options.origin.is_none())?)? {

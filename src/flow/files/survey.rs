@@ -2,12 +2,10 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use itertools::Itertools;
-
 use super::surveyor::Surveyor;
 use crate::error::Result;
 use crate::flow::files::open_store;
-use crate::model::{Changes, Entity, Found, Json, LinkedFile, Role, Selection, Source, TablePair};
+use crate::model::{Changes, Entity, Found, Json, LinkedFile, Role, Selection, TablePair};
 use crate::pg::{Spool, Value};
 use crate::source::Sources;
 use crate::sql::Sql;

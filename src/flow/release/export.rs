@@ -70,8 +70,12 @@ impl<'a> Freezer<'a> {
                 .ok_or_else(|| catalog::main_table_dropped(&approved.entity))?;
             combinations::release(entity)?;
             if let Some(unit) = approved.blocked {
-                return Err(Error::unready(format!("unit {unit} is blocked"))
-                    .hint("Leave it out, or apply what is to go of it and export it then."));
+                return Err(Error::new(
+                    Code::ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION,
+                    format!("unit {unit} is blocked"),
+                )
+                .detail("Its reason is in syncunit.unit.")
+                .hint("Leave it out, or apply what is to go of it and export it then."));
             }
             if let Some(apply) = approved.purged {
                 return Err(Error::unready(format!("run {} may no longer be as it was reviewed", run.id))

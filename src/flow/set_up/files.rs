@@ -6,10 +6,12 @@ use crate::files::{self, Root};
 use crate::flow::capture::design::Occasion;
 use crate::flow::set_up::options::{no_part, one_entity};
 use crate::flow::{as_owner, capture, open, sources};
+use crate::model::Relation;
 use crate::model::{Config, Entity, EntityConfig, FileMapping, Origin};
 use crate::pg::Snapshot;
 use crate::source::{Sources, Use};
 use crate::words::{OnCollision, meant};
+use std::collections::BTreeMap;
 
 fn change(entity: &str, edit: impl FnOnce(&mut Config, &str) -> Result<()>) -> Result<()> {
     let (name, owner) = one_entity(entity)?;
@@ -20,27 +22,39 @@ fn change(entity: &str, edit: impl FnOnce(&mut Config, &str) -> Result<()>) -> R
     })
 }
 
-/// `None` takes the link away.
+/// The column's real name, and the linked columns of its table.
+fn links<'a>(
+    config: &'a mut Config,
+    entity: &str,
+    table: &Relation,
+    typed: &str,
+) -> Result<(String, &'a mut BTreeMap<String, OnCollision>)> {
+    let files = &mut config.table_mut(entity, table.oid).ok_or_else(|| no_part(table, entity))?.files;
+    Ok((meant(typed, table.names()).map_err(|miss| table.no_column(typed, &miss))?.to_owned(), files))
+}
+
 pub fn link(entity: &str, table: u32, typed: &str, on_collision: Option<OnCollision>) -> Result<()> {
     change(entity, |config, name| {
-        let relation = catalog::describe_one(table)?;
-        let files = &mut config.table_mut(name, table).ok_or_else(|| no_part(&relation, name))?.files;
-        let column =
-            meant(typed, relation.names()).map_err(|miss| relation.no_column(typed, &miss))?.to_owned();
-        match on_collision {
-            Some(on_collision) => files.insert(column, on_collision),
-            None => {
-                let catalog = open::open(&[name.to_owned()], Depth::Tables)?;
-                let linked = catalog.tables.iter().find(|it| it.oid() == table && it.config.entity == name);
-                if let Some((linked, place)) =
-                    linked.zip(relation.position(&column)).filter(|_| files.contains_key(&column))
-                {
-                    crate::flow::files::release(&catalog, linked, place)?;
-                }
-                files.remove(&column)
-            }
-        };
+        let (column, files) = links(config, name, &*catalog::describe_one(table)?, typed)?;
+        let known = files.entry(column).or_insert(OnCollision::Block);
+        *known = on_collision.unwrap_or(*known);
         Ok(())
+    })
+}
+
+pub fn unlink(entity: &str, table: u32, typed: &str) -> Result<()> {
+    change(entity, |config, name| {
+        let relation = catalog::describe_one(table)?;
+        let (column, files) = links(config, name, &relation, typed)?;
+        if files.remove(&column).is_none() {
+            let message = format!("column \"{column}\" of table {} is not linked to files", relation.shown);
+            return Err(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, message)
+                .hint("See files in syncunit.entity_table."));
+        }
+        let catalog = open::open(&[name.to_owned()], Depth::Tables)?;
+        let linked = catalog.tables.iter().find(|it| it.oid() == table && it.config.entity == name);
+        let linked = linked.zip(relation.position(&column));
+        linked.map_or(Ok(()), |(linked, place)| crate::flow::files::release(&catalog, linked, place))
     })
 }
 

@@ -21,7 +21,8 @@ pub struct EntityOptions {
     pub children: Option<Vec<u32>>,
     pub label: Option<String>,
     pub warnings: Option<Warnings>,
-    pub local_edits: Option<LocalEdits>,
+    /// `Some(None)` is the default, which follows the capture.
+    pub local_edits: Option<Option<LocalEdits>>,
 }
 
 pub struct TableOptions {
@@ -87,7 +88,7 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
                 entity.label = label_expression(&*catalog::describe_one(main)?, options.label.as_deref())?;
             }
             entity.warnings = options.warnings.unwrap_or(entity.warnings);
-            entity.local_edits = options.local_edits.or(entity.local_edits);
+            entity.local_edits = options.local_edits.unwrap_or(entity.local_edits);
             Ok(names.to_vec())
         })?;
         let concerns_source =
@@ -153,7 +154,7 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
 pub fn no_part(table: &Relation, entity: &str) -> Error {
     Error::new(
         Code::ERRCODE_UNDEFINED_TABLE,
-        format!("table {} is no part of entity \"{entity}\"", table.shown),
+        format!("table {} is not part of entity \"{entity}\"", table.shown),
     )
     .hint("See syncunit.entity_table, or list it in syncunit_set_entity(children => ...).")
 }

@@ -119,8 +119,15 @@ pub fn remove_reference(typed: Typed) -> Result<()> {
                 && (reference.to_columns.is_empty() || other.to_columns == reference.to_columns)
         };
         match config.references.extract_if(.., is_meant).count() {
-            0 => Err(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, "no such reference is declared")
-                .hint("See syncunit.reference.")),
+            0 => Err(Error::new(
+                Code::ERRCODE_UNDEFINED_OBJECT,
+                format!(
+                    "no such reference from {} to {} is declared",
+                    catalog::describe_one(reference.from_table)?.shown,
+                    catalog::describe_one(reference.to_table)?.shown
+                ),
+            )
+            .hint("See syncunit.reference.")),
             _ => Ok(()),
         }
     })

@@ -28,7 +28,7 @@ pub struct NewEntity {
     pub ignore: Vec<String>,
     /// As JSON.
     pub scope: Option<String>,
-    pub inserts: Option<bool>,
+    pub owns_rows: Option<bool>,
 }
 
 /// Why each table was taken or left out.
@@ -57,7 +57,7 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
             .map(|rival| rival.entity.clone());
         let rivals_key =
             config.rivals(&entity, main).find(|rival| rival.owns_rows()).map(|rival| rival.key.clone());
-        let owns_rows = new.inserts.unwrap_or(owner_of_rows.is_none());
+        let owns_rows = new.owns_rows.unwrap_or(owner_of_rows.is_none());
         let table = config.tables.last_mut().expect("just added");
         (table.inserts, table.deletes, table.ignore) = (owns_rows, owns_rows, new.ignore.clone());
         table.key = rivals_key.map_or_else(|| sharing::nullable_key(&relation, &entity.scope), Ok)?;
@@ -100,7 +100,7 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
     validate(&catalog, catalog.tables_of(names), Care::Notes)?;
     // It may have taken tables from an entity that is captured.
     capture::follow(pg::current_role(), &[], Occasion::Change)?;
-    if let Some(owner) = owner_of_rows.filter(|_| new.inserts.is_none()) {
+    if let Some(owner) = owner_of_rows.filter(|_| new.owns_rows.is_none()) {
         let message = format!(
             "entity \"{}\" writes only its own columns, since entity \"{owner}\" inserts and deletes the rows",
             new.name

@@ -78,7 +78,7 @@ pub fn refuse_rivals(config: &Config, name: &str) -> Result<()> {
             let message = format!("table {shown} already belongs to entity \"{}\"", rival.entity);
             return Err(Error::new(Code::ERRCODE_DUPLICATE_OBJECT, message)
                 .detail(format!("Entity \"{name}\" would insert or delete the same rows."))
-                .hint("Take it out of that entity first, give each its own rows with scope, or let one write only some columns with inserts => false."));
+                .hint("Take it out of that entity first, give each its own rows with scope, or let one write only some columns with owns_rows => false."));
         }
     }
     Ok(())

@@ -62,7 +62,7 @@ pub fn problems(catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem
 /// Of the rows that have come, `whence`.
 pub fn leftovers([waiting, held]: [i64; 2], whence: String) -> impl Iterator<Item = Error> {
     let all = [
-        (waiting, "wait for others", "See syncunit.waiting."),
+        (waiting, "wait for others", "See syncunit.waiting_here."),
         (held, "are held in a conflict", "See syncunit.conflict, and call syncunit_resolve."),
     ];
     let problem =

@@ -19,8 +19,11 @@ pub const MAX_BYTES: i64 = 64 << 20;
 pub fn export(node: &str, max_bytes: Option<i32>) -> Result<Vec<u8>> {
     let max_bytes = max_bytes.map_or(USUAL_BYTES, i64::from);
     if !(0..=MAX_BYTES).contains(&max_bytes) {
-        return Err(Error::invalid(format!("invalid value for max_bytes: {max_bytes}"))
-            .hint(format!("Use 1 to {MAX_BYTES}, or 0 for a bundle that only acknowledges.")));
+        return Err(Error::out_of_range(
+            "max_bytes",
+            max_bytes,
+            format!("Use 1 to {MAX_BYTES}, or 0 for a bundle that only acknowledges."),
+        ));
     }
     let ((tree, neighbour), caller) = (link_with(node)?, pg::current_role());
     require_courier(&tree, &neighbour)?;

@@ -78,7 +78,7 @@ impl Delivery {
     fn sender(&self) -> Result<Neighbour> {
         let Parcel { from, to, .. } = &self.parcel;
         links::load()?.into_iter().find(|neighbour| neighbour.node == *from).ok_or_else(|| {
-            Error::unready(format!("the bundle is from node \"{from}\", which is no neighbour of \"{to}\"")).hint(format!(
+            Error::unready(format!("the bundle is from node \"{from}\", which is not a neighbour of \"{to}\"")).hint(format!(
                 "{NOTHING} If it is a new node, add it at the root, and exchange with the parent of \"{to}\" first."
             ))
         })

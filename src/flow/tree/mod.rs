@@ -30,7 +30,7 @@ use crate::words::{listed, meant};
 use crate::{catalog, pg};
 
 fn no_tree() -> Error {
-    Error::unready("this database is no node of a tree")
+    Error::unready("this database is not a node of a tree")
         .hint("List the nodes with syncunit_add_node, and say which one this is with syncunit_set_node.")
 }
 
@@ -48,13 +48,16 @@ fn link_with(typed: &str) -> Result<(Tree, Neighbour)> {
     let names = || all.iter().map(|neighbour| neighbour.node.as_str());
     let name = meant(typed, names()).map_err(|miss| {
         let this = tree.node.as_deref().unwrap_or_default();
-        Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("node \"{typed}\" is no neighbour of \"{this}\""))
-            .hint(miss.hint(|| match all.is_empty() {
-                true => "It has none yet. Add one with syncunit_add_node.".to_owned(),
-                false => {
-                    format!("Rows travel between parent and child. Its neighbours are: {}.", listed(names()))
-                }
-            }))
+        Error::new(
+            Code::ERRCODE_UNDEFINED_OBJECT,
+            format!("node \"{typed}\" is not a neighbour of \"{this}\""),
+        )
+        .hint(miss.hint(|| match all.is_empty() {
+            true => "It has none yet. Add one with syncunit_add_node.".to_owned(),
+            false => {
+                format!("Rows travel between parent and child. Its neighbours are: {}.", listed(names()))
+            }
+        }))
     })?;
     let neighbour = all.iter().find(|neighbour| neighbour.node == name).expect("it is one of them").clone();
     Ok((tree, neighbour))

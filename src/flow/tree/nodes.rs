@@ -62,7 +62,8 @@ pub fn add_node(typed: &str, parent: Option<&str>, server: Option<&str>, login: 
         Some(node) => node.removed = false,
         None if parent.is_none() && number > 0 => {
             let message = format!("the tree has a root already, \"{}\"", before.root().unwrap_or_default());
-            return Err(Error::invalid(message).hint(format!("Pass the parent of \"{name}\".")));
+            return Err(Error::new(Code::ERRCODE_DUPLICATE_OBJECT, message)
+                .hint(format!("Pass the parent of \"{name}\".")));
         }
         None if number > MAX_NODE_NUMBER => {
             let message = format!("a tree has at most {MAX_NODE_NUMBER} nodes below its root");

@@ -1,6 +1,7 @@
 //! Says where an entity's rows go.
 
 use crate::catalog::{self, Depth};
+use crate::error::Code;
 use crate::error::{Error, Result};
 use crate::flow::tree::own_tree;
 use crate::flow::tree::station::{Care, Station};
@@ -51,8 +52,13 @@ pub fn route(
 pub fn remove_route(entity: &str) -> Result<()> {
     let named = catalog::runnable(Some(entity))?;
     nodes::take_turn()?;
-    for route in routes::load()?.iter().filter(|route| named.iter().any(|named| named.entity == route.entity))
-    {
+    let mut gone = routes::load()?;
+    gone.retain(|route| named.iter().any(|named| named.entity == route.entity));
+    if gone.is_empty() {
+        return Err(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("entity \"{entity}\" has no route"))
+            .hint("See syncunit.route."));
+    }
+    for route in gone {
         routes::remove(Some(&route.entity))?;
         links::cast_doubt(&format!("the route of entity \"{}\" was removed", route.entity))?;
     }

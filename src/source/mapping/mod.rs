@@ -6,7 +6,6 @@ mod query;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use itertools::Itertools;
 pub use query::{Mapped, flaw_name, same_name};
 
 use crate::error::{Code, Error, Result};

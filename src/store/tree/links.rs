@@ -69,9 +69,9 @@ pub fn save_state(link: &Neighbour) -> Result<()> {
 }
 
 pub fn save_export(link: &Neighbour, traffic: &Traffic) -> Result<()> {
-    save(link, traffic, ", last_export = clock_timestamp()")
+    save(link, traffic, ", last_export_at = clock_timestamp()")
 }
 
 pub fn save_import(link: &Neighbour, traffic: &Traffic) -> Result<()> {
-    save(link, traffic, ", last_import = clock_timestamp()")
+    save(link, traffic, ", last_import_at = clock_timestamp()")
 }

@@ -146,3 +146,14 @@ fn neither_another_entity_nor_a_renamed_key_lets_a_hotfix_through() {
     sides.here.run("UPDATE o SET a = 99 WHERE no = 2; SELECT syncunit_set_entity('o', local_edits => 'block'); SELECT syncunit_compare('o')");
     assert_eq!(sides.changes(), ["o update 1 blocked", "o update 2 blocked"]);
 }
+
+#[test]
+fn an_empty_word_resets_its_option_and_takes_the_guard_away() {
+    let mut sides = shop("block");
+    let state = "SELECT warnings, local_edits, EXISTS (SELECT FROM pg_trigger WHERE tgname ~ '^syncunit' AND tgrelid = main_table)
+                 FROM syncunit.entity";
+    sides.here.run("SELECT syncunit_set_entity('item', warnings => 'enforce')");
+    assert_eq!(sides.here.value(state), "enforce|block|t");
+    sides.here.run("SELECT syncunit_set_entity('item', warnings => '', local_edits => '')");
+    assert_eq!(sides.here.value(state), "report||f");
+}

@@ -25,8 +25,8 @@ fn a_reference_that_leaves_its_root_or_has_no_file_blocks_its_unit_alone() {
         ("link".to_owned(), "at the source leaves its root by a symbolic link"),
         (format!("up/{name}/secret"), "at the source leaves its root by a symbolic link"),
         (".syncunit/x".to_owned(), "has a name that no file may have"),
-        ("pipe".to_owned(), "at the source is no regular file"),
-        ("out".to_owned(), "at the source is no regular file"),
+        ("pipe".to_owned(), "at the source is not a regular file"),
+        ("out".to_owned(), "at the source is not a regular file"),
         ("x".repeat(300), "cannot be opened"),
         ("missing".to_owned(), "is missing at the source"),
     ];
@@ -143,4 +143,25 @@ fn a_name_that_cannot_be_had_here_blocks_its_unit_alone() {
     }
     assert_eq!(shop.apply(", on_blocked => 'skip'"), ["applied", "skipped", "skipped", "skipped"]);
     succeed(as_server("chmod").arg("755").arg(shop.here.0.join("shut")));
+}
+
+#[test]
+fn a_reader_of_reports_gets_no_file() {
+    let mut shop = Shop::new();
+    shop.add(1, "a", "a");
+    let grant = format!("SELECT tools.syncunit_grant('{}', 'read')", shop.sides.source.role);
+    shop.sides.source.superuser().run(&grant);
+    shop.sides.here.fails("SELECT syncunit_compare()", "42501", "syncunit_grant(role, 'source')");
+    let chunk = shop.sides.source.try_table(&format!("SELECT syncunit.file_chunk('{}', 'a', 0)", shop.there));
+    assert_eq!(chunk.unwrap_err().code().code(), "42501");
+}
+
+#[test]
+fn linking_again_keeps_the_option_and_only_a_link_can_be_taken_away() {
+    let here = &mut Shop::new().sides.here;
+    for option in ["'rename'", "NULL"] {
+        here.run(&format!("SELECT syncunit_link_files('product', 'product', 'picture', {option})"));
+        assert_eq!(here.value("SELECT files ->> 'picture' FROM syncunit.entity_table"), "rename");
+    }
+    here.fails("SELECT syncunit_unlink_files('product', 'product', 'name')", "42704", "is not linked");
 }

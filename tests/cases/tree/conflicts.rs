@@ -124,8 +124,9 @@ fn an_edit_made_during_an_import_is_not_overwritten() {
         (nodes.export("shop", "hq"), nodes["hq"].session(), nodes["hq"].session());
     writer.run("BEGIN; UPDATE customer SET name = 'hq'");
     std::thread::scope(|scope| {
-        let import = scope
-            .spawn(|| importer.value(&format!("SELECT updates, waiting FROM syncunit_import({bundle})")));
+        let import = scope.spawn(|| {
+            importer.value(&format!("SELECT updates, waiting_here FROM syncunit_import({bundle})"))
+        });
         nodes["hq"].superuser().wait_for("wait_event_type = 'Lock'");
         writer.run("COMMIT");
         assert_eq!(import.join().unwrap(), "0|1");
@@ -143,7 +144,7 @@ fn child_rows_share_the_fate_of_a_delete_that_is_held() {
         nodes["shop"].run("DELETE FROM line; DELETE FROM transfer");
         nodes.settle();
         assert_eq!(
-            nodes["hq"].value("SELECT table_name, reason FROM syncunit.waiting"),
+            nodes["hq"].value("SELECT table_name, reason FROM syncunit.waiting_here"),
             "line|its parent row is held in a conflict"
         );
         nodes["hq"].run(&format!("SELECT syncunit_resolve(1, '{keep}')"));

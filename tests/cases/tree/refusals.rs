@@ -10,10 +10,10 @@ fn a_damaged_or_misdirected_bundle_is_refused_whole() {
     nodes["oslo"].run("INSERT INTO customer VALUES (1, 'a')");
     let (bundle, foreign) = (nodes.export("oslo", "north"), other.export("oslo", "north"));
     for (node, bundle, state, text) in [
-        ("north", format!("substr({bundle}, 1, 100)"), "XX001", "cut short"),
-        ("north", format!("set_byte({bundle}, 60, get_byte({bundle}, 60) # 1)"), "XX001", "was altered"),
+        ("north", format!("substr({bundle}, 1, 100)"), "22P03", "cut short"),
+        ("north", format!("set_byte({bundle}, 60, get_byte({bundle}, 60) # 1)"), "22P03", "was altered"),
         ("north", format!("set_byte({bundle}, 9, 2)"), "0A000", "unknown format 2"),
-        ("north", "'hello, this is a text'".to_owned(), "22023", "no bundle"),
+        ("north", "'hello, this is a text'".to_owned(), "22023", "not a bundle"),
         ("north", foreign, "22023", "is of tree \"rival\""),
         ("south", bundle.clone(), "22023", "is for node \"north\", and this is \"south\""),
     ] {
@@ -169,7 +169,7 @@ fn a_waiting_row_that_is_refused_later_holds_up_no_link() {
     nodes["hq"].run("INSERT INTO product VALUES (1, 'tea')");
     nodes["b"].run("INSERT INTO sale (note) VALUES ('b')");
     nodes.settle();
-    assert!(nodes["hq"].value("SELECT reason FROM syncunit.waiting").contains("could not insert sale"));
+    assert!(nodes["hq"].value("SELECT reason FROM syncunit.waiting_here").contains("could not insert sale"));
     assert!(
         nodes["hq"]
             .rows("SELECT problem FROM syncunit_check('sale')")

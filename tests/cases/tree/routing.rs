@@ -87,7 +87,7 @@ fn a_row_waits_visibly_for_the_one_that_it_requires() {
     assert_eq!(nodes.carry("shop", "hq"), "imported|1|0|0|0|1");
     assert_eq!(
         nodes["hq"]
-            .value("SELECT node, table_name, key, version ->> 'product', reason FROM syncunit.waiting"),
+            .value("SELECT node, table_name, key, there ->> 'product', reason FROM syncunit.waiting_here"),
         "shop|sale|{\"id\": 1000000000001}|7|sale (1000000000001) references product (7) by sale_product_fkey, but that row is not here and no change brings it"
     );
     // It keeps its values through a change of the table.
@@ -97,7 +97,10 @@ fn a_row_waits_visibly_for_the_one_that_it_requires() {
     nodes["hq"].run("INSERT INTO product (id, name) VALUES (7, 'local')");
     nodes.settle();
     assert_everywhere(&mut nodes, "SELECT item, paid FROM sale ORDER BY id", "7|t |t");
-    assert_eq!(nodes.all("SELECT 1 FROM syncunit.waiting UNION ALL SELECT 1 FROM syncunit.conflict"), NONE);
+    assert_eq!(
+        nodes.all("SELECT 1 FROM syncunit.waiting_here UNION ALL SELECT 1 FROM syncunit.conflict"),
+        NONE
+    );
 }
 
 #[test]
@@ -117,7 +120,8 @@ fn a_new_node_gets_its_first_copy_and_the_nodes_in_bounded_bundles() {
     let mut bundles = 0;
     loop {
         let bundle = nodes["shop"].value("SELECT quote_literal(syncunit_export('kiosk', max_bytes => 5000))");
-        let result = nodes["kiosk"].value(&format!("SELECT waiting, more FROM syncunit_import({bundle})"));
+        let result =
+            nodes["kiosk"].value(&format!("SELECT waiting_here, more FROM syncunit_import({bundle})"));
         nodes.carry("kiosk", "shop");
         bundles += 1;
         match result.as_str() {
@@ -184,7 +188,10 @@ fn odd_names_types_and_partitions_arrive_as_they_were() {
     assert_eq!((hq.len(), &hq), (6, &shop));
     assert!(hq[0].contains("|1.00|") && hq[0].contains("0.30000000000000004"), "{}", hq[0]);
     assert_eq!(nodes["hq"].value(r#"SELECT min(hits) FROM "we'ird {t}""#), "7");
-    assert_eq!(nodes.all("SELECT 1 FROM syncunit.waiting UNION ALL SELECT 1 FROM syncunit.conflict"), NONE);
+    assert_eq!(
+        nodes.all("SELECT 1 FROM syncunit.waiting_here UNION ALL SELECT 1 FROM syncunit.conflict"),
+        NONE
+    );
 }
 
 #[test]

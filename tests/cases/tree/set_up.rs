@@ -53,7 +53,7 @@ fn the_same_calls_again_are_harmless_and_others_are_refused() {
 
     nodes["hq"].run("SELECT syncunit_add_node('kiosk', 'shop'); CREATE TABLE bag (a int); SELECT syncunit_add_entity('bag')");
     for (call, state, text) in [
-        ("add_node('other')", "22023", "has a root already"),
+        ("add_node('other')", "42710", "has a root already"),
         ("add_node('x', 'shoq')", "42704", "\"shop\""),
         ("add_node('kiosk', 'hq')", "42710", "is below \"shop\""),
         ("add_node(' ', 'hq')", "22023", "invalid name"),
@@ -61,6 +61,7 @@ fn the_same_calls_again_are_harmless_and_others_are_refused() {
         ("set_node('shop')", "55000", "this database is node \"hq\""),
         ("remove_node('shop')", "2BP01", "has nodes below it"),
         ("route('sale', 'sideways')", "22023", "invalid value for direction"),
+        ("remove_route('bag')", "42704", "entity \"bag\" has no route"),
         ("route('sale', 'up', 'shop')", "42703", "column \"shop\""),
         ("route('bag', 'up')", "0A000", "has no primary key"),
         ("set_table('sale', 'sale', filter => 'id > 0')", "0A000", "has a filter"),

@@ -182,7 +182,7 @@ impl Simulation {
     }
 
     fn check(&mut self) -> usize {
-        assert_eq!(self.nodes.all("SELECT table_name, key, reason FROM syncunit.waiting"), NONE);
+        assert_eq!(self.nodes.all("SELECT table_name, key, reason FROM syncunit.waiting_here"), NONE);
         for node in self.names.clone() {
             let branch = self.branch(&node);
             let transfers = format!("SELECT id FROM transfer WHERE ARRAY[shop, keeper] && {branch}");

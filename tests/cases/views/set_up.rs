@@ -122,10 +122,12 @@ fn a_view_that_appends_keeps_each_result_with_its_time() {
     sides.source.run("DELETE FROM sale WHERE shop = 0");
     sides.here.run("BEGIN; SELECT syncunit_sync('*'); SELECT syncunit_sync('v'); COMMIT");
     assert_eq!(
-        sides.here.rows("SELECT dense_rank() OVER (ORDER BY refreshed_at), shop, count FROM v ORDER BY 1, 2"),
+        sides
+            .here
+            .rows("SELECT dense_rank() OVER (ORDER BY sync_refreshed_at), shop, count FROM v ORDER BY 1, 2"),
         ["1|0|4", "1|1|4", "2|1|4", "3|1|4"]
     );
-    assert_eq!(sides.here.rows("SELECT count FROM total ORDER BY refreshed_at"), ["40", "36"]);
+    assert_eq!(sides.here.rows("SELECT count FROM total ORDER BY sync_refreshed_at"), ["40", "36"]);
 }
 
 #[test]

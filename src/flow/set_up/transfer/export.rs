@@ -53,7 +53,7 @@ impl File {
                 }
                 tables.push((table.parent.is_some(), TableFile::of(table)?));
             }
-            tables.sort_by(|a, b| (a.0, &a.1.table).cmp(&(b.0, &b.1.table)));
+            tables.sort_by(|a, b| (a.0, &a.1.table_name).cmp(&(b.0, &b.1.table_name)));
             let EntityConfig {
                 entity,
                 source,
@@ -115,7 +115,7 @@ impl TableFile {
             ..
         } = table.clone();
         Ok(Self {
-            table: table_name(table.table_name)?,
+            table_name: table_name(table.table_name)?,
             source_table,
             key,
             local_id,
@@ -131,7 +131,7 @@ impl TableFile {
             target: (table.target != Target::Copy).then(|| table.target.word().to_owned()),
             query: table.view.as_ref().map(|view| view.query.trim_end().to_owned()),
             append: table.view.as_ref().and_then(|view| view.append.then_some(true)),
-            columns: mappings,
+            mappings,
             files: table
                 .files
                 .iter()

@@ -49,13 +49,13 @@ impl File {
         }
         for entity in &file.entities {
             register::check_name(&entity.entity)?;
-            if entity.tables.is_empty() || entity.tables.iter().any(|table| table.table.is_empty()) {
+            if entity.tables.is_empty() || entity.tables.iter().any(|table| table.table_name.is_empty()) {
                 return Err(invalid(format!(
-                    "Entity \"{}\" needs \"tables\", each with a \"table\".",
+                    "Entity \"{}\" needs \"tables\", each with a \"table_name\".",
                     entity.entity
                 )));
             }
-            let mut columns = entity.tables.iter().flat_map(|table| &table.columns);
+            let mut columns = entity.tables.iter().flat_map(|table| &table.mappings);
             if let Some((name, _)) = columns.find(|(_, mapping)| {
                 mapping.expression.iter().chain(&mapping.dictionary).all(|text| text.trim().is_empty())
             }) {
@@ -120,7 +120,7 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
             added.push(entity.entity.clone());
         }
         let tables: Vec<_> =
-            entity.tables.iter().map(|table| catalog::find_table(&table.table)).try_collect()?;
+            entity.tables.iter().map(|table| catalog::find_table(&table.table_name)).try_collect()?;
         if !tables.iter().all_unique() {
             return Err(invalid(format!("Entity \"{}\" has a table twice.", entity.entity)));
         }
@@ -175,7 +175,7 @@ fn import_entities(
         let typed = ignore.iter().chain(tables.iter().flat_map(|table| &table.ignore)).cloned().collect_vec();
         catalog = ignored::respell(catalog, &names, Among::Entity(entity), &typed)?;
         for (file, &table) in tables.iter().zip(oids) {
-            let columns = file.columns.iter().map(|(name, mapping)| Part::Column(name, mapping));
+            let columns = file.mappings.iter().map(|(name, mapping)| Part::Column(name, mapping));
             let parts = columns.chain(file.source_filter.as_deref().map(Part::Filter));
             wanted.extend(parts.map(|part| Wanted { entity, table, part }));
         }
@@ -188,7 +188,9 @@ fn import_entities(
 impl EntityFile {
     /// A view comes with its table.
     fn add_view(&self) -> Result<()> {
-        let TableFile { table, query: Some(query), key, append, .. } = &self.tables[0] else { return Ok(()) };
+        let TableFile { table_name: table, query: Some(query), key, append, .. } = &self.tables[0] else {
+            return Ok(());
+        };
         let source =
             self.source.as_deref().filter(|name| !name.is_empty()).map(catalog::server_name).transpose()?;
         let view = NewView {

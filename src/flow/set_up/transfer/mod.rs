@@ -43,7 +43,7 @@ struct EntityFile {
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "an object")]
 struct TableFile {
-    table: String,
+    table_name: String,
     source_table: Option<String>,
     key: Vec<String>,
     local_id: Option<String>,
@@ -61,7 +61,7 @@ struct TableFile {
     /// Of a view.
     query: Option<String>,
     append: Option<bool>,
-    columns: BTreeMap<String, ColumnMapping>,
+    mappings: BTreeMap<String, ColumnMapping>,
     /// Each linked column, with its `on_collision`.
     files: BTreeMap<String, String>,
 }

@@ -1,7 +1,5 @@
 //! Where an entry stands: whose row it is about, and whether its sender may say so.
 
-use itertools::Itertools;
-
 use super::Pass;
 use crate::model::{Neighbour, Routed};
 use crate::route::Case;

@@ -4,8 +4,6 @@ mod case;
 
 use std::collections::{HashMap, HashSet};
 
-use itertools::Itertools;
-
 use crate::error::Result;
 use crate::flow::tree::collect::Extra;
 use crate::flow::tree::station::Station;

@@ -1,0 +1,33 @@
+//! The extension as the catalog has it.
+
+use pgrx::pg_sys::{self, ObjectAddress};
+
+use crate::error::{Error, Result};
+
+pub const LIBRARY_VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// The extension's owner. Fails unless the extension's tables and functions are those that this library knows.
+pub(super) fn keeper() -> Result<u32> {
+    let query = sql!("SELECT extowner::int8, extversion FROM pg_extension WHERE extname = 'syncunit'");
+    let mut found: Vec<_> = query.collect(|row| Ok((row.id(0) as u32, row.string(1)?)))?;
+    let (owner, version) = found.pop().ok_or_else(|| Error::internal("syncunit is not installed"))?;
+    // SAFETY: reads a global. An update's scripts run under the versions that lie on its way.
+    if version == LIBRARY_VERSION || unsafe { pg_sys::creating_extension } {
+        return Ok(owner);
+    }
+    Err(Error::unready(format!("syncunit's library is version {LIBRARY_VERSION}, and this database has version {version}"))
+        .hint("Run ALTER EXTENSION syncunit UPDATE. If that is done, connect again: a session keeps the library that it has loaded."))
+}
+
+/// Ties a table to the extension's life without making it a member, which `pg_dump` would skip.
+pub fn drop_with_extension(table: u32) {
+    // SAFETY: both addresses name existing objects.
+    unsafe {
+        let extension = pg_sys::get_extension_oid(c"syncunit".as_ptr(), false);
+        pg_sys::recordDependencyOn(
+            &ObjectAddress { classId: pg_sys::RelationRelationId, objectId: table.into(), objectSubId: 0 },
+            &ObjectAddress { classId: pg_sys::ExtensionRelationId, objectId: extension, objectSubId: 0 },
+            pg_sys::DependencyType::DEPENDENCY_AUTO_EXTENSION,
+        );
+    }
+}
