@@ -2102,7 +2102,7 @@ COPY syncunit.applied_change (run_id, unit_id, change_id, apply_id, written, rew
 --
 
 COPY syncunit.applied_file (run_id, apply_id, change_id, file) FROM stdin;
-2	2	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798303619866253}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798303620144027}}
+2	2	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798312421903369}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798312422043369}}
 \.
 
 
@@ -2134,10 +2134,10 @@ COPY syncunit.applied_table (run_id, apply_id, table_name, shape) FROM stdin;
 --
 
 COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, entities, owner, on_blocked, on_stale, inserts, updates, deletes, cascaded, can_undo, reverts) FROM stdin;
-1	1	kept	2026-12-26 16:47:00.129232+00	{1,2,3}	\N	{product}	kept	skip	skip	5	0	0	0	t	f
-2	2	kept	2026-12-26 16:47:00.242923+00	{4,5}	\N	{product}	kept	cascade	error	0	2	2	1	t	f
-3	4	kept	2026-12-26 16:47:00.805248+00	{10,11}	\N	{rate}	kept	skip	skip	2	0	0	0	t	f
-4	7	kept	2026-12-26 16:47:01.215237+00	{13}	\N	{customer}	kept	partial	skip	1	0	0	0	f	f
+1	1	kept	2026-12-26 19:13:42.034433+00	{1,2,3}	\N	{product}	kept	skip	skip	5	0	0	0	t	f
+2	2	kept	2026-12-26 19:13:42.103495+00	{4,5}	\N	{product}	kept	cascade	error	0	2	2	1	t	f
+3	4	kept	2026-12-26 19:13:42.402055+00	{10,11}	\N	{rate}	kept	skip	skip	2	0	0	0	t	f
+4	7	kept	2026-12-26 19:13:42.587435+00	{13}	\N	{customer}	kept	partial	skip	1	0	0	0	f	f
 \.
 
 
@@ -2146,7 +2146,7 @@ COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, en
 --
 
 COPY syncunit.brought_file (location, hash, file) FROM stdin;
-/srv/kept/here/car.txt	29498254fb9ea0830a9d0713a59fe788	{"stat": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798303620144027}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "replaces": ["next.782.29597934a0de1029.0", {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798303619866253}]}
+/srv/kept/here/car.txt	29498254fb9ea0830a9d0713a59fe788	{"stat": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798312422043369}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "replaces": ["next.782.8293251fdb1ff325.0", {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798312421903369}]}
 \.
 
 
@@ -2167,7 +2167,7 @@ COPY syncunit.dependency (run_id, change_id, needs_change_id, kind, constraint_n
 1	5	2	requires	price_id_fkey	price (2, north) references product (2) by price_id_fkey	2	public.price	f	f
 2	6	9	requires	price_id_fkey	price references product (2) by price_id_fkey	5	public.product	f	f
 2	6	\N	blocks	sale_product_id_fkey	sale references product (2) by sale_product_id_fkey	5	public.product	t	f
-6	16	\N	warns	\N	rate (NOK) was changed here by postgres as kept at 2026-12-26 16:47:00+00, and this would revert that	12	public.rate	f	t
+6	16	\N	warns	\N	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:13:42+00, and this would revert that	12	public.rate	f	t
 \.
 
 
@@ -2232,7 +2232,7 @@ COPY syncunit.failure (entity, failed_at, error) FROM stdin;
 --
 
 COPY syncunit.feed (feed, owner, source, via, "position", committed, stored_by) FROM stdin;
-syncunit_2ee74ca27580760a	kept	self	trigger	{"trigger": {"seen": {"own": null, "xip": [], "xmax": 799, "xmin": 799, "system": "7723655228621316914"}, "token": -6750332762635704612}}	\N	799
+syncunit_ec964c4e7f2b070b	kept	self	trigger	{"trigger": {"seen": {"own": null, "xip": [], "xmax": 799, "xmin": 799, "system": "7723693035594490148"}, "token": -9133909165933888450}}	\N	799
 \.
 
 
@@ -2266,7 +2266,7 @@ COPY syncunit.known_table (table_id, known_as, known_oid, columns, last_column_i
 
 COPY syncunit.link (link_id, node, is_parent, state, sent, acknowledged, received, last_export_at, last_import_at) FROM stdin;
 2	kiosk	f	{"doubt": null, "heard": 0, "marks": {"epoch": 0, "serial": 0, "received": 0, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": false, "is_behind": false, "nodes_seen": 0}	0	0	0	\N	\N
-1	hq	t	{"doubt": null, "heard": 851618819616851, "marks": {"epoch": 0, "serial": 0, "received": 851618819616851, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": true, "is_behind": false, "nodes_seen": 0}	0	0	1	\N	2026-12-26 16:47:01.168567+00
+1	hq	t	{"doubt": null, "heard": 851627621791736, "marks": {"epoch": 0, "serial": 0, "received": 851627621791736, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": true, "is_behind": false, "nodes_seen": 0}	0	0	1	\N	2026-12-26 19:13:42.566941+00
 \.
 
 
@@ -2275,7 +2275,7 @@ COPY syncunit.link (link_id, node, is_parent, state, sent, acknowledged, receive
 --
 
 COPY syncunit.log (tap, txid, n, at, op, key, old, by) FROM stdin;
-904429029804027	820	34214136	2026-12-26 16:47:01.225464+00	insert	{1000000000001}	\N	\N
+904429029804027	820	34220616	2026-12-26 19:13:42.593313+00	insert	{1000000000001}	\N	\N
 \.
 
 
@@ -2313,7 +2313,7 @@ COPY syncunit.outgoing (link_id, table_id, key, turn, intent, number, digests) F
 
 COPY syncunit.pending (entity, table_id, op, key, n, old, at, by, tap) FROM stdin;
 rate	5	look	{NOK}	\N	\N	\N	\N	\N
-rate	5	update	{NOK}	34105680	{"value": "11"}	2026-12-26 16:47:00.92219+00	postgres as kept	\N
+rate	5	update	{NOK}	34111248	{"value": "11"}	2026-12-26 19:13:42.453334+00	postgres as kept	\N
 \.
 
 
@@ -2358,7 +2358,7 @@ COPY syncunit.routed_row (table_id, key, digest, size, address, holders, keepers
 --
 
 COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
-8	customer	904429029804027	{"key": [{"id": 1, "name": "id", "delta_name": "id"}], "shape": 10242711787879508349, "shares": 4124407136704110180, "columns": [{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}], "footing": {"leaves": [17314], "system": "7723655228621316914", "columns": "ba3932b4bf9ef97dc7ab5a0ac8029d4f", "storage": "77ffb2e9010e7a019bfab7a2bc616ff5", "recorder": "6d38445da111952b457af3c5a4979f0d"}}
+8	customer	904429029804027	{"key": [{"id": 1, "name": "id", "delta_name": "id"}], "shape": 10242711787879508349, "shares": 4124407136704110180, "columns": [{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}], "footing": {"leaves": [17314], "system": "7723693035594490148", "columns": "ba3932b4bf9ef97dc7ab5a0ac8029d4f", "storage": "77ffb2e9010e7a019bfab7a2bc616ff5", "recorder": "6d38445da111952b457af3c5a4979f0d"}}
 \.
 
 
@@ -2367,13 +2367,13 @@ COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
 --
 
 COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session, pinned) FROM stdin;
-1	{product}	kept	kept	2026-12-26 16:47:00.02733+00	{}	3068af53ab515.6374	f
-2	{product}	kept	kept	2026-12-26 16:47:00.150037+00	{}	3068af53ab515.6374	f
-3	{product,dealer,totals}	kept	kept	2026-12-26 16:47:00.372724+00	{}	3068af53ab515.6374	t
-4	{rate}	kept	kept	2026-12-26 16:47:00.723597+00	{}	3068af53ab515.6374	f
-5	{tariff}	kept	kept	2026-12-26 16:47:00.723597+00	{self}	3068af53ab515.6374	f
-6	{rate}	kept	kept	2026-12-26 16:47:00.92241+00	{}	3068af53ab515.6374	f
-7	{customer}	kept	kept	2026-12-26 16:47:01.136934+00	{"node \\"hq\\""}	3068af53ab515.6374	f
+1	{product}	kept	kept	2026-12-26 19:13:41.977955+00	{}	3068d01e0f51e.413f	f
+2	{product}	kept	kept	2026-12-26 19:13:42.046686+00	{}	3068d01e0f51e.413f	f
+3	{product,dealer,totals}	kept	kept	2026-12-26 19:13:42.184352+00	{}	3068d01e0f51e.413f	t
+4	{rate}	kept	kept	2026-12-26 19:13:42.366005+00	{}	3068d01e0f51e.413f	f
+5	{tariff}	kept	kept	2026-12-26 19:13:42.366005+00	{self}	3068d01e0f51e.413f	f
+6	{rate}	kept	kept	2026-12-26 19:13:42.453523+00	{}	3068d01e0f51e.413f	f
+7	{customer}	kept	kept	2026-12-26 19:13:42.553119+00	{"node \\"hq\\""}	3068d01e0f51e.413f	f
 \.
 
 
@@ -2382,18 +2382,18 @@ COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session
 --
 
 COPY syncunit.run_table (run_id, table_name, method, inserts, updates, deletes, bytes_received, elapsed, entity, whole, source_table, notes, table_id, columns, why, kept, filter, ignore, insert_only, is_mapped, pool) FROM stdin;
-1	public.product	merge	3	0	0	87	00:00:00.006665	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
-1	public.price	merge	2	0	0	76	00:00:00.001616	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
-2	public.product	merge	0	1	1	60	00:00:00.004761	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
-2	public.price	merge	0	1	1	40	00:00:00.00113	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
-3	public.car	merge	1	0	0	39	00:00:00.000784	dealer	t	"design"."stock"	{}	3	{"key": [2, 3], "roles": {"1": "insert_only", "2": "synced", "3": "synced", "4": "synced"}}	its mapping runs here	0	\N	{}	{}	t	0
-3	public.product	merge	1	1	0	100	00:00:00.004453	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	1
-3	public.price	merge	0	0	0	40	00:00:00.001227	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	2
-3	public.totals	merge	1	0	0	32	00:00:00.001051	totals	t	"public"."totals"	{}	4	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	the table is small here	0	\N	{}	{}	t	3
-4	public.rate	merge	2	0	0	56	00:00:00.011225	rate	t	"design"."rate"	{}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
-5	public.tariff	merge	0	0	0	0	00:00:00.037108	tariff	t	"design"."tariff"	{}	6	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
-6	public.rate	log	0	1	0	56	00:00:00.009696	rate	t	"design"."rate"	{"rows of table rate with no captured write are taken to be equal"}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	its changes are captured	0	\N	{}	{}	f	0
-7	public.customer	merge	1	0	0	26	00:00:00.00125	customer	f	"public"."customer"	{}	8	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	asked for	0	\N	{}	{}	f	0
+1	public.product	merge	3	0	0	87	00:00:00.003547	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
+1	public.price	merge	2	0	0	76	00:00:00.000737	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
+2	public.product	merge	0	1	1	60	00:00:00.002921	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
+2	public.price	merge	0	1	1	40	00:00:00.000705	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
+3	public.car	merge	1	0	0	39	00:00:00.000443	dealer	t	"design"."stock"	{}	3	{"key": [2, 3], "roles": {"1": "insert_only", "2": "synced", "3": "synced", "4": "synced"}}	its mapping runs here	0	\N	{}	{}	t	0
+3	public.product	merge	1	1	0	100	00:00:00.002926	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	1
+3	public.price	merge	0	0	0	40	00:00:00.000574	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	2
+3	public.totals	merge	1	0	0	32	00:00:00.000494	totals	t	"public"."totals"	{}	4	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	the table is small here	0	\N	{}	{}	t	3
+4	public.rate	merge	2	0	0	56	00:00:00.004733	rate	t	"design"."rate"	{}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
+5	public.tariff	merge	0	0	0	0	00:00:00.020373	tariff	t	"design"."tariff"	{}	6	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
+6	public.rate	log	0	1	0	56	00:00:00.005966	rate	t	"design"."rate"	{"rows of table rate with no captured write are taken to be equal"}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	its changes are captured	0	\N	{}	{}	f	0
+7	public.customer	merge	1	0	0	26	00:00:00.000733	customer	f	"public"."customer"	{}	8	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	asked for	0	\N	{}	{}	f	0
 \.
 
 
@@ -2417,7 +2417,7 @@ COPY syncunit.stored_change (change_id, run_id, unit_id, table_name, op, key, st
 13	3	9	public.totals	insert	{"region": "north"}	ready	\N	\N	3
 14	4	10	public.rate	insert	{"code": "EUR"}	ready	\N	\N	0
 15	4	11	public.rate	insert	{"code": "NOK"}	ready	\N	\N	0
-16	6	12	public.rate	update	{"code": "NOK"}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 16:47:00+00, and this would revert that	\N	0
+16	6	12	public.rate	update	{"code": "NOK"}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:13:42+00, and this would revert that	\N	0
 17	7	13	public.customer	insert	{"id": 1}	ready	\N	\N	0
 \.
 
@@ -2427,9 +2427,9 @@ COPY syncunit.stored_change (change_id, run_id, unit_id, table_name, op, key, st
 --
 
 COPY syncunit.stored_file (run_id, unit_id, change_id, file) FROM stdin;
-1	1	1	{"old": null, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798303619866253}}
-2	4	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798303619866253}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798303620144027}}
-3	7	12	{"old": null, "place": {"path": "drone.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"drone.txt\\"]", "table_id": 1, "column_id": 3, "reference": "drone.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "drone.txt"], "wanted": {"hash": "50858697797ba3d4afd580387304dca5", "mode": 384, "size": 5, "modified": 1798303620250253}}
+1	1	1	{"old": null, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798312421903369}}
+2	4	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798312421903369}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798312422043369}}
+3	7	12	{"old": null, "place": {"path": "drone.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"drone.txt\\"]", "table_id": 1, "column_id": 3, "reference": "drone.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "drone.txt"], "wanted": {"hash": "50858697797ba3d4afd580387304dca5", "mode": 384, "size": 5, "modified": 1798312422111369}}
 \.
 
 
@@ -2449,7 +2449,7 @@ COPY syncunit.stored_unit (unit_id, run_id, entity, key, label, change, inserts,
 9	3	totals	{"region": "north"}	\N	insert	1	0	0	{}	ready	\N
 10	4	rate	{"code": "EUR"}	\N	insert	1	0	0	{}	ready	\N
 11	4	rate	{"code": "NOK"}	\N	insert	1	0	0	{}	ready	\N
-12	6	rate	{"code": "NOK"}	\N	update	0	1	0	{}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 16:47:00+00, and this would revert that
+12	6	rate	{"code": "NOK"}	\N	update	0	1	0	{}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:13:42+00, and this would revert that
 13	7	customer	{"id": 1}	\N	insert	1	0	0	{}	ready	\N
 \.
 
@@ -2468,8 +2468,8 @@ t	kept	shop	-688409468989962425
 --
 
 COPY syncunit.watch (entity, table_id, owner, own_tap, source_taps, is_history, feed, seen, basis) FROM stdin;
-tariff	6	kept	{"id": 4476687737224, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"tariff\\"", "unread": [], "condition": null}	[{"id": 87911156668040, "key": ["code"], "old": null, "table": "\\"design\\".\\"tariff\\"", "unread": [], "condition": null}]	f	syncunit_2ee74ca27580760a	{"own": [799, 34103399], "xip": [], "xmax": 799, "xmin": 799, "system": "7723655228621316914"}	{"here": {"leaves": [17299], "system": "7723655228621316914", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "f8a97b4e5f13d4f68479e8e357d890ac", "recorder": "91c370a1c5fe209deea2c2a3a9bf0791"}, "rows": 0, "bytes": 8192, "there": [{"leaves": [17343], "system": "7723655228621316914", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "88c3348821e9c259382019b0870e6a38", "recorder": "bcd6a82b726ad4bde9c2a243d1705576"}], "set_up": 6438491580113426043}
-rate	5	kept	{"id": 220390179017510, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"rate\\"", "unread": [], "condition": null}	[{"id": 158651297559782, "key": ["code"], "old": null, "table": "\\"design\\".\\"rate\\"", "unread": [], "condition": null}]	f	\N	{"own": [810, 34106007], "xip": [], "xmax": 810, "xmin": 810, "system": "7723655228621316914"}	{"here": {"leaves": [17292], "system": "7723655228621316914", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "663e02eb1e5cd2df48996adb37738896", "recorder": "e37c8ce5a4b85e0eede04d11c58a7e33"}, "rows": 102, "bytes": 16384, "there": [{"leaves": [17336], "system": "7723655228621316914", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "ea375ee6742a7dec55ead2b7ab3ee3ad", "recorder": "2c69c7bc834ebc87663273297e1e9991"}], "set_up": 6287552688372423958}
+tariff	6	kept	{"id": 4476687737224, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"tariff\\"", "unread": [], "condition": null}	[{"id": 87911156668040, "key": ["code"], "old": null, "table": "\\"design\\".\\"tariff\\"", "unread": [], "condition": null}]	f	syncunit_ec964c4e7f2b070b	{"own": [799, 34108911], "xip": [], "xmax": 799, "xmin": 799, "system": "7723693035594490148"}	{"here": {"leaves": [17299], "system": "7723693035594490148", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "f8a97b4e5f13d4f68479e8e357d890ac", "recorder": "91c370a1c5fe209deea2c2a3a9bf0791"}, "rows": 0, "bytes": 8192, "there": [{"leaves": [17343], "system": "7723693035594490148", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "88c3348821e9c259382019b0870e6a38", "recorder": "bcd6a82b726ad4bde9c2a243d1705576"}], "set_up": 5849944010884249038}
+rate	5	kept	{"id": 220390179017510, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"rate\\"", "unread": [], "condition": null}	[{"id": 158651297559782, "key": ["code"], "old": null, "table": "\\"design\\".\\"rate\\"", "unread": [], "condition": null}]	f	\N	{"own": [810, 34111599], "xip": [], "xmax": 810, "xmin": 810, "system": "7723693035594490148"}	{"here": {"leaves": [17292], "system": "7723693035594490148", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "663e02eb1e5cd2df48996adb37738896", "recorder": "e37c8ce5a4b85e0eede04d11c58a7e33"}, "rows": 102, "bytes": 16384, "there": [{"leaves": [17336], "system": "7723693035594490148", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "ea375ee6742a7dec55ead2b7ab3ee3ad", "recorder": "2c69c7bc834ebc87663273297e1e9991"}], "set_up": 6287552688372423958}
 \.
 
 
@@ -2554,7 +2554,7 @@ COPY syncunit_capture.log (tap, txid, at, op, key, old, by) FROM stdin;
 --
 
 COPY syncunit_capture.reader (name, tap, role, since, horizon, pruned, tokens, read_at) FROM stdin;
-syncunit_2ee74ca27580760a	87911156668040	kept	795	795	795	{-6750332762635704612}	2026-12-26 16:47:00.890838+00
+syncunit_ec964c4e7f2b070b	87911156668040	kept	795	795	795	{-9133909165933888450}	2026-12-26 19:13:42.43544+00
 \.
 
 
@@ -2679,7 +2679,7 @@ COPY witness.rows_before (t) FROM stdin;
 --
 
 COPY witness.saved (config, release, bundle) FROM stdin;
-{"version": 1, "entities": [{"entity": "customer", "tables": [{"table_name": "public.customer"}]}, {"scope": {"dealer": 17}, "entity": "dealer", "tables": [{"local_id": "id", "mappings": {"colour": {"dictionary": "colours", "expression": "paint"}}, "table_name": "public.car", "source_table": "stock"}], "source_schema": "design"}, {"label": "name", "entity": "product", "ignore": ["hits"], "tables": [{"files": {"picture": "block"}, "filter": "(id < 100)", "table_name": "public.product"}, {"table_name": "public.price"}], "file_mappings": [{"root": "/srv/kept/here", "prefix": "", "source_root": "/srv/kept/there", "source_prefix": ""}], "source_schema": "design"}, {"entity": "rate", "tables": [{"table_name": "public.rate"}], "source_schema": "design"}, {"entity": "rule", "tables": [{"table_name": "public.rule"}]}, {"entity": "tariff", "source": "self", "tables": [{"table_name": "public.tariff"}], "source_schema": "design"}, {"entity": "totals", "tables": [{"key": ["region"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1", "sequences": false, "table_name": "public.totals"}]}], "references": [{"to_table": "public.product", "from_table": "public.review", "to_columns": ["id"], "from_columns": ["product_id"]}], "dictionaries": {"colours": {"Navy": "Blue"}}}	\\x53594e43554e49540001000000e20000016c28b52ffd606c00c50600124e281d70b5d501e66ae9ca26452416497e54216a3b4aff9ffb0df39c5755e104dda74f9f7edf20ac1698e2046c6ff04032f69b58de4202c70f7855e92a6fb1746ca5c74289ade3b9d267e1b0961ddcd26d36b6043d9ec2bc252f0530bc83d31d3b15b4c7275dc833dc1c299924b710c42ed32276abc79f2604e686d21b4b71f34dc792747caed76e7e580a7397caca9b47c27c5f3b3e20398218a92fe6e950ae6c5f0215203042e8983d6c78193813c2aa42fc39180b9f5a6ccf01d11c4e54323472745706b79558910408b36e98ce48ff540406fbc5ed0edc1120985bd179bf5c9b63723d6525	\\x53594e43554e4954000100000179000002ea28b52ffd60ea017d0b0006d43b214069ac0378318b72bb2f37ba8634b8991f98c6af6f536cc32205929f8c61180604320032003000de42b2b32074ef81140e0024c0481203318e24b929162fe51395f31a828e74329c0ec684d7078e93ff381d25b7afa82047014d25a03b8d734ad6e2118e3e6f6bf425cff7a8a048497ebf349067e0f35605fb7af42e6b1c0962288f326f983704f89ea502f331af6be464b998615692177fbcd5f10e4e4997538b3504859cacdc9dd5106a7a1fa163146c9129c8f048c81e63eb65b5d6a52ed5f57d60df1398099f5b5d0d6b9c36a5f03abef97c0b863d471b5c7b3814104cf986318bb28b02fdcfbe79ca59f33d35283042a594960711f05425e51424a97fd70ed0a6e940ed20aa11286df9ce8960290cc4b2f602381a973bdd287a181033b109594efae56a96c3ee50cf0166c0c15c50257d33693e025805eb1a141b39586e52505686e9503a689b01428643dc3d6924212d964150237160fa1f3c0e145540d16b0f9f740947c02197073b135b545b1d6f39e88ed7861f6205b5
+{"version": 1, "entities": [{"entity": "customer", "tables": [{"table_name": "public.customer"}]}, {"scope": {"dealer": 17}, "entity": "dealer", "tables": [{"local_id": "id", "mappings": {"colour": {"dictionary": "colours", "expression": "paint"}}, "table_name": "public.car", "source_table": "stock"}], "source_schema": "design"}, {"label": "name", "entity": "product", "ignore": ["hits"], "tables": [{"files": {"picture": "block"}, "filter": "(id < 100)", "table_name": "public.product"}, {"table_name": "public.price"}], "file_mappings": [{"root": "/srv/kept/here", "prefix": "", "source_root": "/srv/kept/there", "source_prefix": ""}], "source_schema": "design"}, {"entity": "rate", "tables": [{"table_name": "public.rate"}], "source_schema": "design"}, {"entity": "rule", "tables": [{"table_name": "public.rule"}]}, {"entity": "tariff", "source": "self", "tables": [{"table_name": "public.tariff"}], "source_schema": "design"}, {"entity": "totals", "tables": [{"key": ["region"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1", "sequences": false, "table_name": "public.totals"}]}], "references": [{"to_table": "public.product", "from_table": "public.review", "to_columns": ["id"], "from_columns": ["product_id"]}], "dictionaries": {"colours": {"Navy": "Blue"}}}	\\x53594e43554e49540001000000e20000016c28b52ffd606c00c50600124e281d70b5d501e66ae9ca26452416497e54216a3b4aff9ffb0df39c5755e104dda74f9f7edf20ac1698e2046c6ff04032f69b58de4202c70f7855e92a6fb1746ca5c74289ade3b9d267e1b0961ddcd26d36b6043d9ec2bc252f0530bc83d31d3b15b4c7275dc833dc1c299924b710c42ed32276abc79f2604e686d21b4b71f34dc792747caed76e7e580a7397caca9b47c27c5f3b3e20398218a92fe6e950ae6c5f0215203042e8983d6c78193813c2aa42fc39180b9f5a6ccf01d11c4e54323472745706b79558910408b36e98ce48ff540406fbc5ed0edc1120985bd179bf5c9b63723d6525	\\x53594e43554e495400010000017b000002ea28b52ffd60ea018d0b0016943c224069ac0378318b72bb2f37ba8634b8991f98c6af6f535401adcd00516f5414c50501330033003100ca6b48761684ee3d1224c080389043821c0e014472532c5eca272ae735041de964381d8c0baf131c27ff713a4a6e5f51418e02b2a90574a7714ec95abcc2d1e76d8dbee4f91e151429c9ef9708f20c7cdeca605f8fde650f00c93190288f326f983705f89e15eff331af6be464b9986156921b7fbcd5f10e4e4997538b3505859cacdc9dd5146a7a1fa163146c912908792464cfb1f501b5d6a52ed5f5bd60df23980b9f5b5d913d4e9b62781ddf7cbe06c39ea30dae4d240e0ca67cc39845d94581fe67df3ce5ac1935283042a594960711f05025652549eadfb503d0a6e9407d10dd08a4b674e724b1140662597b011c0dcaa56e143d0c8898d8822c27fd7235cb6177a8e702b3e0602ba890be95342f01ec87750d8a8d1c2c3729280bc3642805b4158080e11877471a4548836500d4481c98f60793034506f4bcf6f049977001bc7479589cd9a599aa514b0c0d79f495849dad
 \.
 
 
@@ -3028,6 +3028,8 @@ ALTER TABLE design.rate ENABLE ALWAYS TRIGGER syncunit_158651297559782;
 CREATE TRIGGER syncunit_158651297559782_truncate AFTER TRUNCATE ON design.rate FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_158651297559782();
 ALTER TRIGGER syncunit_158651297559782_truncate ON design.rate DEPENDS ON EXTENSION syncunit;
 
+ALTER TABLE design.rate ENABLE ALWAYS TRIGGER syncunit_158651297559782_truncate;
+
 
 --
 -- Name: tariff syncunit_87911156668040; Type: TRIGGER; Schema: design; Owner: kept
@@ -3043,6 +3045,8 @@ ALTER TABLE design.tariff ENABLE ALWAYS TRIGGER syncunit_87911156668040;
 --
 
 CREATE TRIGGER syncunit_87911156668040_truncate AFTER TRUNCATE ON design.tariff FOR EACH STATEMENT WHEN (('syncunit_capture.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_capture.syncunit_87911156668040();
+
+ALTER TABLE design.tariff ENABLE ALWAYS TRIGGER syncunit_87911156668040_truncate;
 
 
 --
@@ -3062,6 +3066,8 @@ ALTER TABLE public.rate ENABLE ALWAYS TRIGGER syncunit_220390179017510;
 CREATE TRIGGER syncunit_220390179017510_truncate AFTER TRUNCATE ON public.rate FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_220390179017510();
 ALTER TRIGGER syncunit_220390179017510_truncate ON public.rate DEPENDS ON EXTENSION syncunit;
 
+ALTER TABLE public.rate ENABLE ALWAYS TRIGGER syncunit_220390179017510_truncate;
+
 
 --
 -- Name: tariff syncunit_4476687737224; Type: TRIGGER; Schema: public; Owner: kept
@@ -3080,6 +3086,8 @@ ALTER TABLE public.tariff ENABLE ALWAYS TRIGGER syncunit_4476687737224;
 CREATE TRIGGER syncunit_4476687737224_truncate AFTER TRUNCATE ON public.tariff FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_4476687737224();
 ALTER TRIGGER syncunit_4476687737224_truncate ON public.tariff DEPENDS ON EXTENSION syncunit;
 
+ALTER TABLE public.tariff ENABLE ALWAYS TRIGGER syncunit_4476687737224_truncate;
+
 
 --
 -- Name: customer syncunit_904429029804027; Type: TRIGGER; Schema: public; Owner: kept
@@ -3097,6 +3105,8 @@ ALTER TABLE public.customer ENABLE ALWAYS TRIGGER syncunit_904429029804027;
 
 CREATE TRIGGER syncunit_904429029804027_truncate AFTER TRUNCATE ON public.customer FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_904429029804027();
 ALTER TRIGGER syncunit_904429029804027_truncate ON public.customer DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.customer ENABLE ALWAYS TRIGGER syncunit_904429029804027_truncate;
 
 
 --

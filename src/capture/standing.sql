@@ -5,7 +5,11 @@ WITH RECURSIVE tree(oid, link) AS (
     SELECT i.inhrelid, i.xmin::text COLLATE "default" FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid WHERE {with_heirs}
 ), member AS MATERIALIZED (
     SELECT c.oid, c.relkind, c.relpersistence, c.relfilenode, tree.link, c.oid::regclass::text AS name,
-           c.oid = {table}::oid OR NOT c.relispartition AS is_root, r.recorder, r.is_on, {has_identity} AS has_identity
+           c.oid = {table}::oid OR NOT c.relispartition AS is_root, r.recorder, r.is_on, {has_identity} AS has_identity,
+           -- A file that this transaction made is truncated in place, and a partition has no trigger for that.
+           CASE WHEN c.relispartition AND age(c.xmin) <= 0 THEN (
+               SELECT min(clock_timestamp()) FROM pg_locks
+               WHERE (pid, relation, mode) = (pg_backend_pid(), c.oid, 'AccessExclusiveLock')) END AS moment
     FROM tree JOIN pg_class c ON c.oid = tree.oid LEFT JOIN LATERAL ({recorder}) r(recorder, is_on) ON true
 ), own_type(oid) AS (
     -- A renamed label or an added attribute changes values too.
@@ -30,7 +34,7 @@ SELECT json_build_object(
                     ',' ORDER BY t.oid)
              FROM own_type JOIN pg_type t ON t.oid = own_type.oid))),
         -- TRUNCATE, and an ALTER TABLE that rewrites values, give a table a new file.
-        'storage', md5(string_agg(concat_ws(' ', oid, relfilenode, link), ',' ORDER BY oid)),
+        'storage', md5(string_agg(concat_ws(' ', oid, relfilenode, link, moment), ',' ORDER BY oid)),
         'recorder', md5(string_agg(concat(recorder, is_on), ',' ORDER BY oid)),
         'leaves', coalesce(array_agg(oid::int8 ORDER BY oid) FILTER (WHERE relkind = 'r'), '{}')),
     'roots', array_agg(name) FILTER (WHERE is_root),

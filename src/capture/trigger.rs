@@ -141,8 +141,12 @@ WHEN ('{log}'::regclass IS NOT NULL) EXECUTE FUNCTION {function}",
         ]);
     }
     // Otherwise it would miss what logical replication and restores write.
-    let enable = |table| sql!("ALTER TABLE {table} ENABLE ALWAYS TRIGGER {name}", table, name);
-    statements.extend(standing.roots.iter().filter(|_| !standing.is_on).map(enable));
+    for table in standing.roots.iter().filter(|_| !standing.is_on) {
+        statements.extend([
+            sql!("ALTER TABLE {table} ENABLE ALWAYS TRIGGER {name}", table, name),
+            sql!("ALTER TABLE ONLY {table} ENABLE ALWAYS TRIGGER {name}_truncate", table, name),
+        ]);
+    }
     statements
 }
 

@@ -222,7 +222,7 @@ DECLARE
         "dictionary.dictionary": "The dictionary''s name",
         "dictionary.source_value": "The source''s value, as text",
         "dictionary.value": "The value here, as text; may be NULL",
-        "reserved_id.key": "The new row''s key, as text",
+        "reserved_id.key": "The new row''s key, as text; or highest, for the highest id that the table has had",
         "reserved_id.id": "Its id, as text",
 
         "reference.from_table": "The referencing table",

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::mapping::{Mapped, Mapping, Value, flaw_name};
 use super::sources::{Sources, Use};
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, Roles, Selection, Side, Table, numbered};
+use crate::model::{Column, Roles, Selection, Side, Table, file_name, numbered};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -23,6 +23,9 @@ impl Sources<'_> {
         let (mut joins, mut picked) = (Vec::new(), Vec::new());
         for (n, (column, value)) in mapping.table.columns().iter().zip(&mapping.values).enumerate() {
             let name = Sql::name(&column.name);
+            if value.is_some() && mapping.table.config.files.contains_key(&column.name) {
+                list.push(sql!("t.{theirs}", theirs = file_name(n)));
+            }
             let Some(Value::Id(_, target)) = value else {
                 list.extend(value.as_ref().map(|_| sql!("t.{name}", name)));
                 continue;

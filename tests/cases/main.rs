@@ -32,6 +32,7 @@ mod sources;
 mod stale;
 mod sync;
 mod tables;
+mod together;
 mod tree;
 mod undo;
 mod upgrades;

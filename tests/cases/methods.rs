@@ -229,7 +229,7 @@ fn parallel_workers_and_partitions_give_the_same_sketch() {
 fn a_version_column_is_trusted_and_that_is_said() {
     let mut sides = large(10_000);
     sides.source.superuser().run("DROP EXTENSION syncunit");
-    sides.here.fails("SELECT syncunit_compare(method => 'version')", "22023", "version column");
+    sides.here.fails("SELECT syncunit_compare(method => 'version')", "55000", "version column");
     sides.here.fails(
         "SELECT syncunit_set_table('t', 't', version_column => 'id')",
         "22023",

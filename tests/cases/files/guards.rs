@@ -69,7 +69,7 @@ fn only_a_superuser_says_where_roots_may_lie() {
         (there.clone(), format!("{here}/.."), "42501", "is not within syncunit.file_roots"),
         (there.clone(), format!("{here}/out"), "42501", "is not within syncunit.file_roots"),
         (there.clone(), format!("{here}/none"), "58P01", "could not open directory"),
-        (there.clone(), "files".to_owned(), "22023", "no absolute path"),
+        (there.clone(), "files".to_owned(), "22023", "not an absolute path"),
         (there, String::new(), "22023", "only one of"),
         (outside.to_string(), here, "42501", "could not read the files of source \"design\""),
     ] {

@@ -108,28 +108,25 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
             to_columns: catalog::describe_one(to_table)?.spelled(&reference.to_columns)?,
         })
     };
-    let references: Vec<_> = file.references.iter().map(reference).collect::<Result<_>>()?;
-    let (mut owners, mut rows, mut added) = (BTreeMap::<_, Vec<_>>::new(), Vec::new(), Vec::new());
+    let (mut owned, mut rows, mut added) = (Vec::new(), Vec::new(), Vec::new());
     for entity in &file.entities {
         let owner = catalog::exact_entity(&entity.entity)?.map(|named| named.owner);
-        owner.map_or(Ok(()), |owner| {
-            catalog::require_member(owner, &format!("entity \"{}\"", entity.entity))
-        })?;
-        if owner.is_none() {
-            entity.add_view()?;
-            added.push(entity.entity.clone());
+        match owner {
+            Some(owner) => catalog::require_member(owner, &format!("entity \"{}\"", entity.entity))?,
+            None => added.push(entity.entity.clone()),
         }
-        let tables: Vec<_> =
-            entity.tables.iter().map(|table| catalog::find_table(&table.table_name)).try_collect()?;
-        if !tables.iter().all_unique() {
-            return Err(invalid(format!("Entity \"{}\" has a table twice.", entity.entity)));
-        }
-        owners.entry(owner.unwrap_or_else(pg::current_role)).or_default().push((entity, tables));
+        owned.push((entity, owner));
         rows.push(vec![
             Sql::text(&entity.entity),
             Sql::text(if owner.is_some() { "replaced" } else { "added" }),
         ]);
     }
+    shape_tables(owned.clone())?;
+    let mut owners = BTreeMap::<_, Vec<_>>::new();
+    for (entity, owner) in owned {
+        owners.entry(owner.unwrap_or_else(pg::current_role)).or_default().push((entity, entity.oids()?));
+    }
+    let references: Vec<_> = file.references.iter().map(reference).collect::<Result<_>>()?;
     for (owner, entities) in &owners {
         as_owner(*owner, || import_entities(entities, &references, &added))?;
     }
@@ -140,6 +137,27 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
         references::add(ReferenceConfig { owner, ..reference })?;
     }
     rows_of("text, text", rows)
+}
+
+/// Makes the tables of new views, and gives targets their columns. A view may read any of these, so one that
+/// misses a table waits for the others.
+fn shape_tables(mut left: Vec<(&EntityFile, Option<u32>)>) -> Result<()> {
+    left.sort_by_key(|(entity, owner)| owner.is_none() && entity.tables[0].query.is_some());
+    loop {
+        let (count, mut miss) = (left.len(), None);
+        for (entity, owner) in std::mem::take(&mut left) {
+            match pg::subtransaction(|| entity.shape(owner))? {
+                Err(error) if error.is(Code::ERRCODE_UNDEFINED_TABLE) => {
+                    miss.get_or_insert(error);
+                    left.push((entity, owner));
+                }
+                done => done?,
+            }
+        }
+        if left.is_empty() || left.len() == count {
+            return miss.map_or(Ok(()), Err);
+        }
+    }
 }
 
 fn import_entities(
@@ -154,9 +172,6 @@ fn import_entities(
     let references = references
         .map(|reference| ReferenceConfig { owner: pg::current_role(), ..reference.clone() })
         .collect_vec();
-    for (file, &table) in entities.iter().flat_map(|(entity, tables)| entity.tables.iter().zip(tables)) {
-        targets::reshape(table, Target::parse(file.target.as_deref())?)?;
-    }
     let mut catalog = open::change(&names, |config| {
         // Children may be linked by them, but they may rest on keys that are not set yet.
         references.iter().for_each(|reference| references::put(config, reference.clone()));
@@ -186,6 +201,28 @@ fn import_entities(
 }
 
 impl EntityFile {
+    fn oids(&self) -> Result<Vec<u32>> {
+        let tables: Vec<_> =
+            self.tables.iter().map(|table| catalog::find_table(&table.table_name)).try_collect()?;
+        match tables.iter().all_unique() {
+            true => Ok(tables),
+            false => Err(invalid(format!("Entity \"{}\" has a table twice.", self.entity))),
+        }
+    }
+
+    /// A new entity has no `owner` yet.
+    fn shape(&self, owner: Option<u32>) -> Result<()> {
+        if owner.is_none() {
+            self.add_view()?;
+        }
+        let tables = self.oids()?;
+        as_owner(owner.unwrap_or_else(pg::current_role), || {
+            let mut tables = self.tables.iter().zip(tables);
+            tables
+                .try_for_each(|(file, table)| targets::reshape(table, Target::parse(file.target.as_deref())?))
+        })
+    }
+
     /// A view comes with its table.
     fn add_view(&self) -> Result<()> {
         let TableFile { table_name: table, query: Some(query), key, append, .. } = &self.tables[0] else {
