@@ -93,7 +93,8 @@ pub fn fetch(
     );
     let damaged = || Error::new(Code::ERRCODE_PROTOCOL_VIOLATION, "A chunk is damaged.");
     let mut failure = None;
-    let read = source.read(query).and_then(|rows| {
+    // One chunk at a time, so that a link that breaks often still gets on.
+    let read = source.read_on(None, 1, query).and_then(|rows| {
         each_batch(rows, |batch| {
             for row in (0..batch.len()).map(|row| batch.row(row)) {
                 let place = row.field(0).and_then(|bytes| bytes.try_into().ok()).map(u64::from_be_bytes);

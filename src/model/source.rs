@@ -72,11 +72,11 @@ pub trait Source {
 
     /// The rows of a query, in binary form.
     fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
-        self.read_on(None, query)
+        self.read_on(None, Batch::FIRST_FETCH, query)
     }
 
-    /// The same, with its names looked up on another `search_path`.
-    fn read_on(&self, path: Option<&CStr>, query: Sql) -> Result<Box<dyn SourceRows + '_>>;
+    /// The same, with its names looked up on another `search_path`, and the size of the first fetch.
+    fn read_on(&self, path: Option<&CStr>, first: usize, query: Sql) -> Result<Box<dyn SourceRows + '_>>;
 }
 
 pub struct Json(pub String);

@@ -64,6 +64,11 @@ impl Cursor {
             _query: query,
         })
     }
+
+    pub fn starting_with(mut self, rows: usize) -> Self {
+        self.fetch = rows;
+        self
+    }
 }
 
 impl SourceRows for Cursor {

@@ -41,8 +41,10 @@ impl Source for Local {
         pg::subtransaction(work)
     }
 
-    fn read_on(&self, path: Option<&CStr>, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
+    fn read_on(&self, path: Option<&CStr>, first: usize, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
         let path = path.map(|path| (c"search_path", path));
-        Ok(Box::new(self.planned(|| pg::with_settings(path.as_slice(), || Cursor::open(query)))?))
+        Ok(Box::new(
+            self.planned(|| pg::with_settings(path.as_slice(), || Cursor::open(query)))?.starting_with(first),
+        ))
     }
 }

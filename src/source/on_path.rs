@@ -55,7 +55,7 @@ impl Source for OnPath {
         self.source.is_slow()
     }
 
-    fn read_on(&self, _: Option<&CStr>, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
-        self.source.read_on(Some(&self.path), query)
+    fn read_on(&self, _: Option<&CStr>, first: usize, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
+        self.source.read_on(Some(&self.path), first, query)
     }
 }

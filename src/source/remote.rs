@@ -192,13 +192,13 @@ impl Source for Remote {
         drop(connection.send(&sql!("COMMIT")).and_then(|()| connection.skip(0)));
     }
 
-    fn read_on(&self, path: Option<&CStr>, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
+    fn read_on(&self, path: Option<&CStr>, first: usize, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
         self.set(path.map(|path| (c"search_path", path)))?;
         self.run(&sql!("DECLARE rows NO SCROLL CURSOR FOR {query}", query))?;
         path.map_or(Ok(()), |_| self.run(&sql!(OWN_PATH)))?;
         let mut rows =
             Rows { connection: self.connection.borrow_mut(), asked: VecDeque::new(), ended: false };
-        rows.ask(Batch::FIRST_FETCH)?;
+        rows.ask(first)?;
         rows.connection.flush()?;
         Ok(Box::new(rows))
     }

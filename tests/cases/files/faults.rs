@@ -96,7 +96,8 @@ fn a_broken_transfer_goes_on_where_it_was_unless_that_is_unsound() {
         }
         let before = proxy.bytes();
         assert_eq!(shop.apply(""), ["applied"]);
-        assert_eq!(proxy.bytes() - before < 8 << 20, is_sound);
+        let sent = proxy.bytes() - before;
+        assert_eq!(sent < 8 << 20, is_sound, "{sent}");
         assert!(shop.here.read("large") == shop.there.read("large"));
     }
 }
