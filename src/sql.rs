@@ -61,6 +61,11 @@ impl Sql {
         Self::from_server(format!("{prefix}'{}'", value.replace('\\', "\\\\").replace('\'', "''")))
     }
 
+    /// An array, from its text.
+    pub fn text_array(value: &str) -> Self {
+        Self::from_server(format!("{}::text[]", Self::text(value).as_str()))
+    }
+
     /// A function's body, in dollar quotes that it does not hold.
     pub fn body(code: &Self) -> Self {
         let tag = (0..)

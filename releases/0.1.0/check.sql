@@ -15,7 +15,7 @@ BEGIN
     ASSERT (SELECT count(*) FROM syncunit_apply(reviewed) WHERE outcome = 'applied') = 4, 'the stored run';
     ASSERT ARRAY(SELECT name FROM product ORDER BY id) = '{Car, Boat, Bicycle, Drone}', 'its rows';
     ASSERT ARRAY(SELECT t::text FROM car t UNION ALL SELECT t::text FROM totals t ORDER BY 1)
-         = '{"(1,17,1,Blue)", "(north,1.50)"}', 'its mapping and its view';
+         = '{"(1,17,1,Blue,1)", "(north,1.50)"}', 'its mapping and its view';
 
     ASSERT ARRAY(SELECT status FROM syncunit_compare('rate')) = '{warning}', 'the hotfix';
 

@@ -110,10 +110,10 @@ $$;
 ALTER FUNCTION syncunit_capture.acknowledge(reader_name text, has bigint, wants bigint, old_token bigint, new_token bigint) OWNER TO kept;
 
 --
--- Name: syncunit_87911156668040(); Type: FUNCTION; Schema: syncunit_capture; Owner: kept
+-- Name: syncunit_980496220593465(); Type: FUNCTION; Schema: syncunit_capture; Owner: kept
 --
 
-CREATE FUNCTION syncunit_capture.syncunit_87911156668040() RETURNS trigger
+CREATE FUNCTION syncunit_capture.syncunit_980496220593465() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC'
@@ -135,7 +135,7 @@ DECLARE
 BEGIN
     -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
     IF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO syncunit_capture.log (tap, op) VALUES (87911156668040, 'truncate');
+        INSERT INTO syncunit_capture.log (tap, op) VALUES (980496220593465, 'truncate');
         RETURN NULL;
     END IF;
     BEGIN
@@ -145,24 +145,24 @@ BEGIN
     END;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO syncunit_capture.log (tap, op, key, old, by)
-        VALUES (87911156668040, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
+        VALUES (980496220593465, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
                 old_key, kept, editor);
     END IF;
     IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
-        INSERT INTO syncunit_capture.log (tap, op, key, by) VALUES (87911156668040, coalesce(applying, 'insert'), new_key, editor);
+        INSERT INTO syncunit_capture.log (tap, op, key, by) VALUES (980496220593465, coalesce(applying, 'insert'), new_key, editor);
     END IF;
     RETURN NULL;
 END
 $$;
 
 
-ALTER FUNCTION syncunit_capture.syncunit_87911156668040() OWNER TO kept;
+ALTER FUNCTION syncunit_capture.syncunit_980496220593465() OWNER TO kept;
 
 --
--- Name: syncunit_158651297559782(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
+-- Name: syncunit_263217524807385(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
 --
 
-CREATE FUNCTION syncunit_tap.syncunit_158651297559782() RETURNS trigger
+CREATE FUNCTION syncunit_tap.syncunit_263217524807385() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC'
@@ -184,7 +184,7 @@ DECLARE
 BEGIN
     -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
     IF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO syncunit.log (tap, op) VALUES (158651297559782, 'truncate');
+        INSERT INTO syncunit.log (tap, op) VALUES (263217524807385, 'truncate');
         RETURN NULL;
     END IF;
     BEGIN
@@ -194,25 +194,25 @@ BEGIN
     END;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO syncunit.log (tap, op, key, old, by)
-        VALUES (158651297559782, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
+        VALUES (263217524807385, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
                 old_key, kept, editor);
     END IF;
     IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
-        INSERT INTO syncunit.log (tap, op, key, by) VALUES (158651297559782, coalesce(applying, 'insert'), new_key, editor);
+        INSERT INTO syncunit.log (tap, op, key, by) VALUES (263217524807385, coalesce(applying, 'insert'), new_key, editor);
     END IF;
     RETURN NULL;
 END
 $$;
-ALTER FUNCTION syncunit_tap.syncunit_158651297559782() DEPENDS ON EXTENSION syncunit;
+ALTER FUNCTION syncunit_tap.syncunit_263217524807385() DEPENDS ON EXTENSION syncunit;
 
 
-ALTER FUNCTION syncunit_tap.syncunit_158651297559782() OWNER TO postgres;
+ALTER FUNCTION syncunit_tap.syncunit_263217524807385() OWNER TO postgres;
 
 --
--- Name: syncunit_220390179017510(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
+-- Name: syncunit_448116976890666(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
 --
 
-CREATE FUNCTION syncunit_tap.syncunit_220390179017510() RETURNS trigger
+CREATE FUNCTION syncunit_tap.syncunit_448116976890666() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC'
@@ -234,76 +234,7 @@ DECLARE
 BEGIN
     -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
     IF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO syncunit.log (tap, op) VALUES (220390179017510, 'truncate');
-        RETURN NULL;
-    END IF;
-    BEGIN
-        IF TG_OP = 'UPDATE' THEN
-            probe := NEW;
-            IF record_image_eq(probe, OLD) THEN RETURN NULL; END IF;
-        END IF;
-    EXCEPTION WHEN OTHERS THEN NULL;
-    END;
-    -- What an apply writes is no edit, and nor is what it makes other triggers write.
-    applying := nullif(current_setting('syncunit.applying', true), '');
-    IF applying IS NULL THEN
-        editor := concat(session_user, ' as ' || nullif(current_setting('role'), 'none'));
-    ELSE
-        applying := CASE applying WHEN pg_trigger_depth()::text THEN 'apply' ELSE 'effect' END;
-    END IF;
-    BEGIN
-        old_key := ARRAY[(CASE WHEN num_nulls(OLD."code") = 0 THEN concat(OLD."code") END COLLATE "default")]::text[];
-        new_key := ARRAY[(CASE WHEN num_nulls(NEW."code") = 0 THEN concat(NEW."code") END COLLATE "default")]::text[];
-        IF applying IS NULL AND TG_OP <> 'INSERT' THEN
-            kept := jsonb_object(ARRAY['value']::text[], ARRAY[(CASE WHEN num_nulls(OLD."value") = 0 THEN concat(OLD."value") END COLLATE "default")]::text[]);
-        ELSIF applying = 'apply' AND TG_OP = 'UPDATE' AND record_image_eq(ROW(OLD."code", OLD."value"), ROW(NEW."code", NEW."value")) THEN
-            applying := 'effect';  -- It is that of an entity with other columns.
-        END IF;
-    EXCEPTION WHEN OTHERS THEN NULL;
-    END;
-    IF TG_OP <> 'INSERT' THEN
-        INSERT INTO syncunit.log (tap, op, key, old, by)
-        VALUES (220390179017510, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
-                old_key, kept, editor);
-    END IF;
-    IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
-        INSERT INTO syncunit.log (tap, op, key, by) VALUES (220390179017510, coalesce(applying, 'insert'), new_key, editor);
-    END IF;
-    RETURN NULL;
-END
-$$;
-ALTER FUNCTION syncunit_tap.syncunit_220390179017510() DEPENDS ON EXTENSION syncunit;
-
-
-ALTER FUNCTION syncunit_tap.syncunit_220390179017510() OWNER TO postgres;
-
---
--- Name: syncunit_4476687737224(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
---
-
-CREATE FUNCTION syncunit_tap.syncunit_4476687737224() RETURNS trigger
-    LANGUAGE plpgsql SECURITY DEFINER
-    SET search_path TO 'pg_catalog', 'pg_temp'
-    SET "TimeZone" TO 'UTC'
-    SET "DateStyle" TO 'ISO, MDY'
-    SET "IntervalStyle" TO 'postgres'
-    SET extra_float_digits TO '3'
-    SET bytea_output TO 'hex'
-    SET lc_monetary TO 'C'
-    SET standard_conforming_strings TO 'on'
-    AS $$
-#variable_conflict use_column
-DECLARE
-    probe    record;
-    old_key  text[];
-    new_key  text[];
-    kept     jsonb;
-    applying text;
-    editor   text;
-BEGIN
-    -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
-    IF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO syncunit.log (tap, op) VALUES (4476687737224, 'truncate');
+        INSERT INTO syncunit.log (tap, op) VALUES (448116976890666, 'truncate');
         RETURN NULL;
     END IF;
     BEGIN
@@ -332,25 +263,25 @@ BEGIN
     END;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO syncunit.log (tap, op, key, old, by)
-        VALUES (4476687737224, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
+        VALUES (448116976890666, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
                 old_key, kept, editor);
     END IF;
     IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
-        INSERT INTO syncunit.log (tap, op, key, by) VALUES (4476687737224, coalesce(applying, 'insert'), new_key, editor);
+        INSERT INTO syncunit.log (tap, op, key, by) VALUES (448116976890666, coalesce(applying, 'insert'), new_key, editor);
     END IF;
     RETURN NULL;
 END
 $$;
-ALTER FUNCTION syncunit_tap.syncunit_4476687737224() DEPENDS ON EXTENSION syncunit;
+ALTER FUNCTION syncunit_tap.syncunit_448116976890666() DEPENDS ON EXTENSION syncunit;
 
 
-ALTER FUNCTION syncunit_tap.syncunit_4476687737224() OWNER TO postgres;
+ALTER FUNCTION syncunit_tap.syncunit_448116976890666() OWNER TO postgres;
 
 --
--- Name: syncunit_904429029804027(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
+-- Name: syncunit_829403256776507(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
 --
 
-CREATE FUNCTION syncunit_tap.syncunit_904429029804027() RETURNS trigger
+CREATE FUNCTION syncunit_tap.syncunit_829403256776507() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC'
@@ -372,7 +303,7 @@ DECLARE
 BEGIN
     -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
     IF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO syncunit.log (tap, op) VALUES (904429029804027, 'truncate');
+        INSERT INTO syncunit.log (tap, op) VALUES (829403256776507, 'truncate');
         RETURN NULL;
     END IF;
     BEGIN
@@ -382,19 +313,88 @@ BEGIN
     END;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO syncunit.log (tap, op, key, old, by)
-        VALUES (904429029804027, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
+        VALUES (829403256776507, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
                 old_key, kept, editor);
     END IF;
     IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
-        INSERT INTO syncunit.log (tap, op, key, by) VALUES (904429029804027, coalesce(applying, 'insert'), new_key, editor);
+        INSERT INTO syncunit.log (tap, op, key, by) VALUES (829403256776507, coalesce(applying, 'insert'), new_key, editor);
     END IF;
     RETURN NULL;
 END
 $$;
-ALTER FUNCTION syncunit_tap.syncunit_904429029804027() DEPENDS ON EXTENSION syncunit;
+ALTER FUNCTION syncunit_tap.syncunit_829403256776507() DEPENDS ON EXTENSION syncunit;
 
 
-ALTER FUNCTION syncunit_tap.syncunit_904429029804027() OWNER TO postgres;
+ALTER FUNCTION syncunit_tap.syncunit_829403256776507() OWNER TO postgres;
+
+--
+-- Name: syncunit_991519788353602(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
+--
+
+CREATE FUNCTION syncunit_tap.syncunit_991519788353602() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET "TimeZone" TO 'UTC'
+    SET "DateStyle" TO 'ISO, MDY'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '3'
+    SET bytea_output TO 'hex'
+    SET lc_monetary TO 'C'
+    SET standard_conforming_strings TO 'on'
+    AS $$
+#variable_conflict use_column
+DECLARE
+    probe    record;
+    old_key  text[];
+    new_key  text[];
+    kept     jsonb;
+    applying text;
+    editor   text;
+BEGIN
+    -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
+    IF TG_OP = 'TRUNCATE' THEN
+        INSERT INTO syncunit.log (tap, op) VALUES (991519788353602, 'truncate');
+        RETURN NULL;
+    END IF;
+    BEGIN
+        IF TG_OP = 'UPDATE' THEN
+            probe := NEW;
+            IF record_image_eq(probe, OLD) THEN RETURN NULL; END IF;
+        END IF;
+    EXCEPTION WHEN OTHERS THEN NULL;
+    END;
+    -- What an apply writes is no edit, and nor is what it makes other triggers write.
+    applying := nullif(current_setting('syncunit.applying', true), '');
+    IF applying IS NULL THEN
+        editor := concat(session_user, ' as ' || nullif(current_setting('role'), 'none'));
+    ELSE
+        applying := CASE applying WHEN pg_trigger_depth()::text THEN 'apply' ELSE 'effect' END;
+    END IF;
+    BEGIN
+        old_key := ARRAY[(CASE WHEN num_nulls(OLD."code") = 0 THEN concat(OLD."code") END COLLATE "default")]::text[];
+        new_key := ARRAY[(CASE WHEN num_nulls(NEW."code") = 0 THEN concat(NEW."code") END COLLATE "default")]::text[];
+        IF applying IS NULL AND TG_OP <> 'INSERT' THEN
+            kept := jsonb_object(ARRAY['value']::text[], ARRAY[(CASE WHEN num_nulls(OLD."value") = 0 THEN concat(OLD."value") END COLLATE "default")]::text[]);
+        ELSIF applying = 'apply' AND TG_OP = 'UPDATE' AND record_image_eq(ROW(OLD."code", OLD."value"), ROW(NEW."code", NEW."value")) THEN
+            applying := 'effect';  -- It is that of an entity with other columns.
+        END IF;
+    EXCEPTION WHEN OTHERS THEN NULL;
+    END;
+    IF TG_OP <> 'INSERT' THEN
+        INSERT INTO syncunit.log (tap, op, key, old, by)
+        VALUES (991519788353602, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
+                old_key, kept, editor);
+    END IF;
+    IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
+        INSERT INTO syncunit.log (tap, op, key, by) VALUES (991519788353602, coalesce(applying, 'insert'), new_key, editor);
+    END IF;
+    RETURN NULL;
+END
+$$;
+ALTER FUNCTION syncunit_tap.syncunit_991519788353602() DEPENDS ON EXTENSION syncunit;
+
+
+ALTER FUNCTION syncunit_tap.syncunit_991519788353602() OWNER TO postgres;
 
 --
 -- Name: self; Type: SERVER; Schema: -; Owner: postgres
@@ -457,7 +457,8 @@ ALTER TABLE design.rate OWNER TO kept;
 CREATE TABLE design.stock (
     id integer NOT NULL,
     no integer,
-    paint text
+    paint text,
+    twin integer
 );
 
 
@@ -483,7 +484,8 @@ CREATE TABLE public.car (
     id integer NOT NULL,
     dealer integer NOT NULL,
     no integer NOT NULL,
-    colour text
+    colour text,
+    twin integer
 );
 
 
@@ -654,7 +656,8 @@ CREATE TABLE syncunit_before.car (
     id integer,
     dealer integer,
     no integer,
-    colour text
+    colour text,
+    twin integer
 );
 
 ALTER TABLE ONLY syncunit_before.car REPLICA IDENTITY FULL;
@@ -723,6 +726,13 @@ COMMENT ON COLUMN syncunit_before.car.no IS 'The value before the update';
 --
 
 COMMENT ON COLUMN syncunit_before.car.colour IS 'The value before the update';
+
+
+--
+-- Name: COLUMN car.twin; Type: COMMENT; Schema: syncunit_before; Owner: postgres
+--
+
+COMMENT ON COLUMN syncunit_before.car.twin IS 'The value before the update';
 
 
 --
@@ -1287,7 +1297,8 @@ CREATE TABLE syncunit_delta.car (
     id integer,
     dealer integer,
     no integer,
-    colour text
+    colour text,
+    twin integer
 );
 
 ALTER TABLE ONLY syncunit_delta.car REPLICA IDENTITY FULL;
@@ -1356,6 +1367,13 @@ COMMENT ON COLUMN syncunit_delta.car.no IS 'The new value, or the old one of a d
 --
 
 COMMENT ON COLUMN syncunit_delta.car.colour IS 'The new value, or the old one of a delete';
+
+
+--
+-- Name: COLUMN car.twin; Type: COMMENT; Schema: syncunit_delta; Owner: postgres
+--
+
+COMMENT ON COLUMN syncunit_delta.car.twin IS 'The new value, or the old one of a delete';
 
 
 --
@@ -1976,8 +1994,8 @@ NOK	11
 -- Data for Name: stock; Type: TABLE DATA; Schema: design; Owner: kept
 --
 
-COPY design.stock (id, no, paint) FROM stdin;
-70	1	Navy
+COPY design.stock (id, no, paint, twin) FROM stdin;
+70	1	Navy	70
 \.
 
 
@@ -1993,7 +2011,7 @@ COPY design.tariff (code, value) FROM stdin;
 -- Data for Name: car; Type: TABLE DATA; Schema: public; Owner: kept
 --
 
-COPY public.car (id, dealer, no, colour) FROM stdin;
+COPY public.car (id, dealer, no, colour, twin) FROM stdin;
 \.
 
 
@@ -2102,7 +2120,7 @@ COPY syncunit.applied_change (run_id, unit_id, change_id, apply_id, written, rew
 --
 
 COPY syncunit.applied_file (run_id, apply_id, change_id, file) FROM stdin;
-2	2	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798312421903369}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798312422043369}}
+2	2	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798313442179412}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798313442355412}}
 \.
 
 
@@ -2134,10 +2152,10 @@ COPY syncunit.applied_table (run_id, apply_id, table_name, shape) FROM stdin;
 --
 
 COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, entities, owner, on_blocked, on_stale, inserts, updates, deletes, cascaded, can_undo, reverts) FROM stdin;
-1	1	kept	2026-12-26 19:13:42.034433+00	{1,2,3}	\N	{product}	kept	skip	skip	5	0	0	0	t	f
-2	2	kept	2026-12-26 19:13:42.103495+00	{4,5}	\N	{product}	kept	cascade	error	0	2	2	1	t	f
-3	4	kept	2026-12-26 19:13:42.402055+00	{10,11}	\N	{rate}	kept	skip	skip	2	0	0	0	t	f
-4	7	kept	2026-12-26 19:13:42.587435+00	{13}	\N	{customer}	kept	partial	skip	1	0	0	0	f	f
+1	1	kept	2026-12-26 19:30:42.343135+00	{1,2,3}	\N	{product}	kept	skip	skip	5	0	0	0	t	f
+2	2	kept	2026-12-26 19:30:42.412211+00	{4,5}	\N	{product}	kept	cascade	error	0	2	2	1	t	f
+3	4	kept	2026-12-26 19:30:42.821195+00	{10,11}	\N	{rate}	kept	skip	skip	2	0	0	0	t	f
+4	7	kept	2026-12-26 19:30:43.058892+00	{13}	\N	{customer}	kept	partial	skip	1	0	0	0	f	f
 \.
 
 
@@ -2146,7 +2164,7 @@ COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, en
 --
 
 COPY syncunit.brought_file (location, hash, file) FROM stdin;
-/srv/kept/here/car.txt	29498254fb9ea0830a9d0713a59fe788	{"stat": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798312422043369}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "replaces": ["next.782.8293251fdb1ff325.0", {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798312421903369}]}
+/srv/kept/here/car.txt	29498254fb9ea0830a9d0713a59fe788	{"stat": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798313442355412}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "replaces": ["next.782.e948599bdc52dfd8.0", {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798313442179412}]}
 \.
 
 
@@ -2167,7 +2185,7 @@ COPY syncunit.dependency (run_id, change_id, needs_change_id, kind, constraint_n
 1	5	2	requires	price_id_fkey	price (2, north) references product (2) by price_id_fkey	2	public.price	f	f
 2	6	9	requires	price_id_fkey	price references product (2) by price_id_fkey	5	public.product	f	f
 2	6	\N	blocks	sale_product_id_fkey	sale references product (2) by sale_product_id_fkey	5	public.product	t	f
-6	16	\N	warns	\N	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:13:42+00, and this would revert that	12	public.rate	f	t
+6	16	\N	warns	\N	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:30:42+00, and this would revert that	12	public.rate	f	t
 \.
 
 
@@ -2202,7 +2220,7 @@ customer	kept	public.customer	\N	\N	\N	report	{}	{}	\N	\N	[]
 COPY syncunit.entity_table (entity, table_name, parent, link, parent_columns, key, ignore, insert_only, filter, deletes, sequences, source_table, version_column, delta_table, before_table, table_id, inserts, source_filter, local_id, mappings, owns, translated, mapped_against, target, view, files) FROM stdin;
 product	public.price	public.product	{id}	{id}	{}	{hits}	{}	\N	t	t	\N	\N	syncunit_delta.price	syncunit_before.price	2	t	\N	\N	{}	{}	{}	\N	copy	\N	{}
 product	public.product	\N	{}	{}	{}	{hits}	{}	(id < 100)	t	t	\N	\N	syncunit_delta.product	syncunit_before.product	1	t	\N	\N	{}	{}	{}	\N	copy	\N	{"picture": "block"}
-dealer	public.car	\N	{}	{}	{}	{}	{}	\N	t	t	stock	\N	syncunit_delta.car	syncunit_before.car	3	t	\N	id	{"colour": {"dictionary": "colours", "expression": "paint"}}	{}	{}	[{"id": "integer", "no": "integer", "colour": "text", "dealer": "integer"}, {"id": "integer", "no": "integer", "paint": "text"}]	copy	\N	{}
+dealer	public.car	\N	{}	{}	{}	{}	{}	\N	t	t	stock	\N	syncunit_delta.car	syncunit_before.car	3	t	\N	id	{"colour": {"dictionary": "colours", "expression": "paint"}}	{}	{twin}	[{"id": "integer", "no": "integer", "twin": "integer", "colour": "text", "dealer": "integer"}, {"id": "integer", "no": "integer", "twin": "integer", "paint": "text"}]	copy	\N	{}
 totals	public.totals	\N	{}	{}	{region}	{}	{}	\N	t	f	\N	\N	syncunit_delta.totals	syncunit_before.totals	4	t	\N	\N	{}	{}	{}	[{"sum": "numeric", "region": "text"}, {"sum": "numeric", "region": "text"}]	copy	{"path": ["public"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1\\n", "append": false, "tables": [[{"name": "price", "schema": "design"}, {"amount": "numeric", "region": "text"}]], "columns": [{"ty": "text", "name": "region", "is_foreign": false}, {"ty": "numeric", "name": "sum", "is_foreign": false}], "unsteady": [], "aggregates": ["sum"]}	{}
 rate	public.rate	\N	{}	{}	{}	{}	{}	\N	t	t	\N	\N	syncunit_delta.rate	syncunit_before.rate	5	t	\N	\N	{}	{}	{}	\N	copy	\N	{}
 tariff	public.tariff	\N	{}	{}	{}	{}	{}	\N	t	t	\N	\N	syncunit_delta.tariff	syncunit_before.tariff	6	t	\N	\N	{}	{}	{}	\N	copy	\N	{}
@@ -2232,7 +2250,16 @@ COPY syncunit.failure (entity, failed_at, error) FROM stdin;
 --
 
 COPY syncunit.feed (feed, owner, source, via, "position", committed, stored_by) FROM stdin;
-syncunit_ec964c4e7f2b070b	kept	self	trigger	{"trigger": {"seen": {"own": null, "xip": [], "xmax": 799, "xmin": 799, "system": "7723693035594490148"}, "token": -9133909165933888450}}	\N	799
+syncunit_e505fe467dc73f92	kept	self	trigger	{"trigger": {"seen": {"own": null, "xip": [], "xmax": 799, "xmin": 799, "system": "7723697417449960457"}, "token": 6097234906596713108}}	\N	799
+\.
+
+
+--
+-- Data for Name: id_meaning; Type: TABLE DATA; Schema: syncunit; Owner: postgres
+--
+
+COPY syncunit.id_meaning (run_id, table_id, id, key) FROM stdin;
+3	3	1	{"2": "17", "3": "1"}
 \.
 
 
@@ -2249,14 +2276,14 @@ COPY syncunit.incoming (link_id, table_id, key, shown_key, intent, version, keep
 --
 
 COPY syncunit.known_table (table_id, known_as, known_oid, columns, last_column_id) FROM stdin;
-2	"public"."price"	17256	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "region", "delta_name": "region"}, {"id": 3, "name": "amount", "delta_name": "amount"}]	3
-1	"public"."product"	17248	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}, {"id": 3, "name": "picture", "delta_name": "picture"}, {"id": 4, "name": "hits", "delta_name": "hits"}]	4
-3	"public"."car"	17282	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "dealer", "delta_name": "dealer"}, {"id": 3, "name": "no", "delta_name": "no"}, {"id": 4, "name": "colour", "delta_name": "colour"}]	4
-4	"public"."totals"	17411	[{"id": 1, "name": "region", "delta_name": "region"}, {"id": 2, "name": "sum", "delta_name": "sum"}]	2
-5	"public"."rate"	17292	[{"id": 1, "name": "code", "delta_name": "code"}, {"id": 2, "name": "value", "delta_name": "value"}]	2
-6	"public"."tariff"	17299	[{"id": 1, "name": "code", "delta_name": "code"}, {"id": 2, "name": "value", "delta_name": "value"}]	2
-7	"public"."rule"	17306	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "text", "delta_name": "text"}]	2
-8	"public"."customer"	17314	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}]	2
+2	"public"."price"	17268	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "region", "delta_name": "region"}, {"id": 3, "name": "amount", "delta_name": "amount"}]	3
+1	"public"."product"	17260	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}, {"id": 3, "name": "picture", "delta_name": "picture"}, {"id": 4, "name": "hits", "delta_name": "hits"}]	4
+3	"public"."car"	17294	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "dealer", "delta_name": "dealer"}, {"id": 3, "name": "no", "delta_name": "no"}, {"id": 4, "name": "colour", "delta_name": "colour"}, {"id": 5, "name": "twin", "delta_name": "twin"}]	5
+4	"public"."totals"	17428	[{"id": 1, "name": "region", "delta_name": "region"}, {"id": 2, "name": "sum", "delta_name": "sum"}]	2
+5	"public"."rate"	17309	[{"id": 1, "name": "code", "delta_name": "code"}, {"id": 2, "name": "value", "delta_name": "value"}]	2
+6	"public"."tariff"	17316	[{"id": 1, "name": "code", "delta_name": "code"}, {"id": 2, "name": "value", "delta_name": "value"}]	2
+7	"public"."rule"	17323	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "text", "delta_name": "text"}]	2
+8	"public"."customer"	17331	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}]	2
 \.
 
 
@@ -2266,7 +2293,7 @@ COPY syncunit.known_table (table_id, known_as, known_oid, columns, last_column_i
 
 COPY syncunit.link (link_id, node, is_parent, state, sent, acknowledged, received, last_export_at, last_import_at) FROM stdin;
 2	kiosk	f	{"doubt": null, "heard": 0, "marks": {"epoch": 0, "serial": 0, "received": 0, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": false, "is_behind": false, "nodes_seen": 0}	0	0	0	\N	\N
-1	hq	t	{"doubt": null, "heard": 851627621791736, "marks": {"epoch": 0, "serial": 0, "received": 851627621791736, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": true, "is_behind": false, "nodes_seen": 0}	0	0	1	\N	2026-12-26 19:13:42.566941+00
+1	hq	t	{"doubt": null, "heard": 851628642025508, "marks": {"epoch": 0, "serial": 0, "received": 851628642025508, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": true, "is_behind": false, "nodes_seen": 0}	0	0	1	\N	2026-12-26 19:30:43.032651+00
 \.
 
 
@@ -2275,7 +2302,7 @@ COPY syncunit.link (link_id, node, is_parent, state, sent, acknowledged, receive
 --
 
 COPY syncunit.log (tap, txid, n, at, op, key, old, by) FROM stdin;
-904429029804027	820	34220616	2026-12-26 19:13:42.593313+00	insert	{1000000000001}	\N	\N
+829403256776507	820	34268312	2026-12-26 19:30:43.065145+00	insert	{1000000000001}	\N	\N
 \.
 
 
@@ -2313,7 +2340,7 @@ COPY syncunit.outgoing (link_id, table_id, key, turn, intent, number, digests) F
 
 COPY syncunit.pending (entity, table_id, op, key, n, old, at, by, tap) FROM stdin;
 rate	5	look	{NOK}	\N	\N	\N	\N	\N
-rate	5	update	{NOK}	34111248	{"value": "11"}	2026-12-26 19:13:42.453334+00	postgres as kept	\N
+rate	5	update	{NOK}	34163440	{"value": "11"}	2026-12-26 19:30:42.877922+00	postgres as kept	\N
 \.
 
 
@@ -2358,7 +2385,7 @@ COPY syncunit.routed_row (table_id, key, digest, size, address, holders, keepers
 --
 
 COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
-8	customer	904429029804027	{"key": [{"id": 1, "name": "id", "delta_name": "id"}], "shape": 10242711787879508349, "shares": 4124407136704110180, "columns": [{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}], "footing": {"leaves": [17314], "system": "7723693035594490148", "columns": "ba3932b4bf9ef97dc7ab5a0ac8029d4f", "storage": "77ffb2e9010e7a019bfab7a2bc616ff5", "recorder": "6d38445da111952b457af3c5a4979f0d"}}
+8	customer	829403256776507	{"key": [{"id": 1, "name": "id", "delta_name": "id"}], "shape": 10242711787879508349, "shares": 4124407136704110180, "columns": [{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}], "footing": {"leaves": [17331], "system": "7723697417449960457", "columns": "ba3932b4bf9ef97dc7ab5a0ac8029d4f", "storage": "2cc1af72736e4ce8227b5ee7b61de100", "recorder": "607a2a9c2e951234cc5462c2ebadbdca"}}
 \.
 
 
@@ -2367,13 +2394,13 @@ COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
 --
 
 COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session, pinned) FROM stdin;
-1	{product}	kept	kept	2026-12-26 19:13:41.977955+00	{}	3068d01e0f51e.413f	f
-2	{product}	kept	kept	2026-12-26 19:13:42.046686+00	{}	3068d01e0f51e.413f	f
-3	{product,dealer,totals}	kept	kept	2026-12-26 19:13:42.184352+00	{}	3068d01e0f51e.413f	t
-4	{rate}	kept	kept	2026-12-26 19:13:42.366005+00	{}	3068d01e0f51e.413f	f
-5	{tariff}	kept	kept	2026-12-26 19:13:42.366005+00	{self}	3068d01e0f51e.413f	f
-6	{rate}	kept	kept	2026-12-26 19:13:42.453523+00	{}	3068d01e0f51e.413f	f
-7	{customer}	kept	kept	2026-12-26 19:13:42.553119+00	{"node \\"hq\\""}	3068d01e0f51e.413f	f
+1	{product}	kept	kept	2026-12-26 19:30:42.279708+00	{}	3068d3eb0836d.3424	f
+2	{product}	kept	kept	2026-12-26 19:30:42.356847+00	{}	3068d3eb0836d.3424	f
+3	{product,dealer,totals}	kept	kept	2026-12-26 19:30:42.522834+00	{}	3068d3eb0836d.3424	t
+4	{rate}	kept	kept	2026-12-26 19:30:42.780897+00	{}	3068d3eb0836d.3424	f
+5	{tariff}	kept	kept	2026-12-26 19:30:42.780897+00	{self}	3068d3eb0836d.3424	f
+6	{rate}	kept	kept	2026-12-26 19:30:42.878219+00	{}	3068d3eb0836d.3424	f
+7	{customer}	kept	kept	2026-12-26 19:30:43.014478+00	{"node \\"hq\\""}	3068d3eb0836d.3424	f
 \.
 
 
@@ -2382,18 +2409,18 @@ COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session
 --
 
 COPY syncunit.run_table (run_id, table_name, method, inserts, updates, deletes, bytes_received, elapsed, entity, whole, source_table, notes, table_id, columns, why, kept, filter, ignore, insert_only, is_mapped, pool) FROM stdin;
-1	public.product	merge	3	0	0	87	00:00:00.003547	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
-1	public.price	merge	2	0	0	76	00:00:00.000737	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
-2	public.product	merge	0	1	1	60	00:00:00.002921	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
-2	public.price	merge	0	1	1	40	00:00:00.000705	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
-3	public.car	merge	1	0	0	39	00:00:00.000443	dealer	t	"design"."stock"	{}	3	{"key": [2, 3], "roles": {"1": "insert_only", "2": "synced", "3": "synced", "4": "synced"}}	its mapping runs here	0	\N	{}	{}	t	0
-3	public.product	merge	1	1	0	100	00:00:00.002926	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	1
-3	public.price	merge	0	0	0	40	00:00:00.000574	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	2
-3	public.totals	merge	1	0	0	32	00:00:00.000494	totals	t	"public"."totals"	{}	4	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	the table is small here	0	\N	{}	{}	t	3
-4	public.rate	merge	2	0	0	56	00:00:00.004733	rate	t	"design"."rate"	{}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
-5	public.tariff	merge	0	0	0	0	00:00:00.020373	tariff	t	"design"."tariff"	{}	6	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
-6	public.rate	log	0	1	0	56	00:00:00.005966	rate	t	"design"."rate"	{"rows of table rate with no captured write are taken to be equal"}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	its changes are captured	0	\N	{}	{}	f	0
-7	public.customer	merge	1	0	0	26	00:00:00.000733	customer	f	"public"."customer"	{}	8	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	asked for	0	\N	{}	{}	f	0
+1	public.product	merge	3	0	0	87	00:00:00.004542	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
+1	public.price	merge	2	0	0	76	00:00:00.000935	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
+2	public.product	merge	0	1	1	60	00:00:00.002631	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
+2	public.price	merge	0	1	1	40	00:00:00.000617	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
+3	public.car	merge	1	0	0	47	00:00:00.000693	dealer	t	"design"."stock"	{}	3	{"key": [2, 3], "roles": {"1": "insert_only", "2": "synced", "3": "synced", "4": "synced", "5": "synced"}}	its mapping runs here	0	\N	{}	{}	t	0
+3	public.product	merge	1	1	0	100	00:00:00.003667	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	1
+3	public.price	merge	0	0	0	40	00:00:00.000847	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	2
+3	public.totals	merge	1	0	0	32	00:00:00.000679	totals	t	"public"."totals"	{}	4	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	the table is small here	0	\N	{}	{}	t	3
+4	public.rate	merge	2	0	0	56	00:00:00.006211	rate	t	"design"."rate"	{}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
+5	public.tariff	merge	0	0	0	0	00:00:00.022328	tariff	t	"design"."tariff"	{}	6	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
+6	public.rate	log	0	1	0	56	00:00:00.007991	rate	t	"design"."rate"	{"rows of table rate with no captured write are taken to be equal"}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	its changes are captured	0	\N	{}	{}	f	0
+7	public.customer	merge	1	0	0	26	00:00:00.000905	customer	f	"public"."customer"	{}	8	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	asked for	0	\N	{}	{}	f	0
 \.
 
 
@@ -2417,7 +2444,7 @@ COPY syncunit.stored_change (change_id, run_id, unit_id, table_name, op, key, st
 13	3	9	public.totals	insert	{"region": "north"}	ready	\N	\N	3
 14	4	10	public.rate	insert	{"code": "EUR"}	ready	\N	\N	0
 15	4	11	public.rate	insert	{"code": "NOK"}	ready	\N	\N	0
-16	6	12	public.rate	update	{"code": "NOK"}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:13:42+00, and this would revert that	\N	0
+16	6	12	public.rate	update	{"code": "NOK"}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:30:42+00, and this would revert that	\N	0
 17	7	13	public.customer	insert	{"id": 1}	ready	\N	\N	0
 \.
 
@@ -2427,9 +2454,9 @@ COPY syncunit.stored_change (change_id, run_id, unit_id, table_name, op, key, st
 --
 
 COPY syncunit.stored_file (run_id, unit_id, change_id, file) FROM stdin;
-1	1	1	{"old": null, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798312421903369}}
-2	4	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798312421903369}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798312422043369}}
-3	7	12	{"old": null, "place": {"path": "drone.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"drone.txt\\"]", "table_id": 1, "column_id": 3, "reference": "drone.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "drone.txt"], "wanted": {"hash": "50858697797ba3d4afd580387304dca5", "mode": 384, "size": 5, "modified": 1798312422111369}}
+1	1	1	{"old": null, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798313442179412}}
+2	4	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798313442179412}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798313442355412}}
+3	7	12	{"old": null, "place": {"path": "drone.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"drone.txt\\"]", "table_id": 1, "column_id": 3, "reference": "drone.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "drone.txt"], "wanted": {"hash": "50858697797ba3d4afd580387304dca5", "mode": 384, "size": 5, "modified": 1798313442419412}}
 \.
 
 
@@ -2449,7 +2476,7 @@ COPY syncunit.stored_unit (unit_id, run_id, entity, key, label, change, inserts,
 9	3	totals	{"region": "north"}	\N	insert	1	0	0	{}	ready	\N
 10	4	rate	{"code": "EUR"}	\N	insert	1	0	0	{}	ready	\N
 11	4	rate	{"code": "NOK"}	\N	insert	1	0	0	{}	ready	\N
-12	6	rate	{"code": "NOK"}	\N	update	0	1	0	{}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:13:42+00, and this would revert that
+12	6	rate	{"code": "NOK"}	\N	update	0	1	0	{}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:30:42+00, and this would revert that
 13	7	customer	{"id": 1}	\N	insert	1	0	0	{}	ready	\N
 \.
 
@@ -2468,8 +2495,8 @@ t	kept	shop	-688409468989962425
 --
 
 COPY syncunit.watch (entity, table_id, owner, own_tap, source_taps, is_history, feed, seen, basis) FROM stdin;
-tariff	6	kept	{"id": 4476687737224, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"tariff\\"", "unread": [], "condition": null}	[{"id": 87911156668040, "key": ["code"], "old": null, "table": "\\"design\\".\\"tariff\\"", "unread": [], "condition": null}]	f	syncunit_ec964c4e7f2b070b	{"own": [799, 34108911], "xip": [], "xmax": 799, "xmin": 799, "system": "7723693035594490148"}	{"here": {"leaves": [17299], "system": "7723693035594490148", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "f8a97b4e5f13d4f68479e8e357d890ac", "recorder": "91c370a1c5fe209deea2c2a3a9bf0791"}, "rows": 0, "bytes": 8192, "there": [{"leaves": [17343], "system": "7723693035594490148", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "88c3348821e9c259382019b0870e6a38", "recorder": "bcd6a82b726ad4bde9c2a243d1705576"}], "set_up": 5849944010884249038}
-rate	5	kept	{"id": 220390179017510, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"rate\\"", "unread": [], "condition": null}	[{"id": 158651297559782, "key": ["code"], "old": null, "table": "\\"design\\".\\"rate\\"", "unread": [], "condition": null}]	f	\N	{"own": [810, 34111599], "xip": [], "xmax": 810, "xmin": 810, "system": "7723693035594490148"}	{"here": {"leaves": [17292], "system": "7723693035594490148", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "663e02eb1e5cd2df48996adb37738896", "recorder": "e37c8ce5a4b85e0eede04d11c58a7e33"}, "rows": 102, "bytes": 16384, "there": [{"leaves": [17336], "system": "7723693035594490148", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "ea375ee6742a7dec55ead2b7ab3ee3ad", "recorder": "2c69c7bc834ebc87663273297e1e9991"}], "set_up": 6287552688372423958}
+tariff	6	kept	{"id": 991519788353602, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"tariff\\"", "unread": [], "condition": null}	[{"id": 980496220593465, "key": ["code"], "old": null, "table": "\\"design\\".\\"tariff\\"", "unread": [], "condition": null}]	f	syncunit_e505fe467dc73f92	{"own": [799, 34161015], "xip": [], "xmax": 799, "xmin": 799, "system": "7723697417449960457"}	{"here": {"leaves": [17316], "system": "7723697417449960457", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "a102a51391f19e940c52748a7bb50968", "recorder": "14e85ab612bc5d2dc3f9fe675013a36a"}, "rows": 0, "bytes": 8192, "there": [{"leaves": [17360], "system": "7723697417449960457", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "70f5a99ad403dee1f23c92f486110232", "recorder": "abbdaeff2255aa55209fcfb099eb437f"}], "set_up": 3121105432667083463}
+rate	5	kept	{"id": 448116976890666, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"rate\\"", "unread": [], "condition": null}	[{"id": 263217524807385, "key": ["code"], "old": null, "table": "\\"design\\".\\"rate\\"", "unread": [], "condition": null}]	f	\N	{"own": [810, 34163767], "xip": [], "xmax": 810, "xmin": 810, "system": "7723697417449960457"}	{"here": {"leaves": [17309], "system": "7723697417449960457", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "62d19a280b6782e73fcb84eaba045bc9", "recorder": "6b7f1124476d1542ffb42775b793b9b3"}, "rows": 102, "bytes": 16384, "there": [{"leaves": [17353], "system": "7723697417449960457", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "5eca7b13c54b58bac3d6038c357d2010", "recorder": "98094f03c22bd162d17b4867b1399397"}], "set_up": 17710112730205585070}
 \.
 
 
@@ -2477,7 +2504,7 @@ rate	5	kept	{"id": 220390179017510, "key": ["code"], "old": ["value"], "table": 
 -- Data for Name: car; Type: TABLE DATA; Schema: syncunit_before; Owner: postgres
 --
 
-COPY syncunit_before.car (_run_id, _unit_id, _change_id, _op, id, dealer, no, colour) FROM stdin;
+COPY syncunit_before.car (_run_id, _unit_id, _change_id, _op, id, dealer, no, colour, twin) FROM stdin;
 \.
 
 
@@ -2554,7 +2581,7 @@ COPY syncunit_capture.log (tap, txid, at, op, key, old, by) FROM stdin;
 --
 
 COPY syncunit_capture.reader (name, tap, role, since, horizon, pruned, tokens, read_at) FROM stdin;
-syncunit_ec964c4e7f2b070b	87911156668040	kept	795	795	795	{-9133909165933888450}	2026-12-26 19:13:42.43544+00
+syncunit_e505fe467dc73f92	980496220593465	kept	795	795	795	{6097234906596713108}	2026-12-26 19:30:42.857785+00
 \.
 
 
@@ -2562,8 +2589,8 @@ syncunit_ec964c4e7f2b070b	87911156668040	kept	795	795	795	{-9133909165933888450}
 -- Data for Name: car; Type: TABLE DATA; Schema: syncunit_delta; Owner: postgres
 --
 
-COPY syncunit_delta.car (_run_id, _unit_id, _change_id, _op, id, dealer, no, colour) FROM stdin;
-3	8	10	insert	1	17	1	Blue
+COPY syncunit_delta.car (_run_id, _unit_id, _change_id, _op, id, dealer, no, colour, twin) FROM stdin;
+3	8	10	insert	1	17	1	Blue	1
 \.
 
 
@@ -2679,7 +2706,7 @@ COPY witness.rows_before (t) FROM stdin;
 --
 
 COPY witness.saved (config, release, bundle) FROM stdin;
-{"version": 1, "entities": [{"entity": "customer", "tables": [{"table_name": "public.customer"}]}, {"scope": {"dealer": 17}, "entity": "dealer", "tables": [{"local_id": "id", "mappings": {"colour": {"dictionary": "colours", "expression": "paint"}}, "table_name": "public.car", "source_table": "stock"}], "source_schema": "design"}, {"label": "name", "entity": "product", "ignore": ["hits"], "tables": [{"files": {"picture": "block"}, "filter": "(id < 100)", "table_name": "public.product"}, {"table_name": "public.price"}], "file_mappings": [{"root": "/srv/kept/here", "prefix": "", "source_root": "/srv/kept/there", "source_prefix": ""}], "source_schema": "design"}, {"entity": "rate", "tables": [{"table_name": "public.rate"}], "source_schema": "design"}, {"entity": "rule", "tables": [{"table_name": "public.rule"}]}, {"entity": "tariff", "source": "self", "tables": [{"table_name": "public.tariff"}], "source_schema": "design"}, {"entity": "totals", "tables": [{"key": ["region"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1", "sequences": false, "table_name": "public.totals"}]}], "references": [{"to_table": "public.product", "from_table": "public.review", "to_columns": ["id"], "from_columns": ["product_id"]}], "dictionaries": {"colours": {"Navy": "Blue"}}}	\\x53594e43554e49540001000000e20000016c28b52ffd606c00c50600124e281d70b5d501e66ae9ca26452416497e54216a3b4aff9ffb0df39c5755e104dda74f9f7edf20ac1698e2046c6ff04032f69b58de4202c70f7855e92a6fb1746ca5c74289ade3b9d267e1b0961ddcd26d36b6043d9ec2bc252f0530bc83d31d3b15b4c7275dc833dc1c299924b710c42ed32276abc79f2604e686d21b4b71f34dc792747caed76e7e580a7397caca9b47c27c5f3b3e20398218a92fe6e950ae6c5f0215203042e8983d6c78193813c2aa42fc39180b9f5a6ccf01d11c4e54323472745706b79558910408b36e98ce48ff540406fbc5ed0edc1120985bd179bf5c9b63723d6525	\\x53594e43554e495400010000017b000002ea28b52ffd60ea018d0b0016943c224069ac0378318b72bb2f37ba8634b8991f98c6af6f535401adcd00516f5414c50501330033003100ca6b48761684ee3d1224c080389043821c0e014472532c5eca272ae735041de964381d8c0baf131c27ff713a4a6e5f51418e02b2a90574a7714ec95abcc2d1e76d8dbee4f91e151429c9ef9708f20c7cdeca605f8fde650f00c93190288f326f983705f89e15eff331af6be464b9986156921b7fbcd5f10e4e4997538b3505859cacdc9dd5146a7a1fa163146c912908792464cfb1f501b5d6a52ed5f5bd60df23980b9f5b5d913d4e9b62781ddf7cbe06c39ea30dae4d240e0ca67cc39845d94581fe67df3ce5ac1935283042a594960711f05025652549eadfb503d0a6e9407d10dd08a4b674e724b1140662597b011c0dcaa56e143d0c8898d8822c27fd7235cb6177a8e702b3e0602ba890be95342f01ec87750d8a8d1c2c3729280bc3642805b4158080e11877471a4548836500d4481c98f60793034506f4bcf6f049977001bc7479589cd9a599aa514b0c0d79f495849dad
+{"version": 1, "entities": [{"entity": "customer", "tables": [{"table_name": "public.customer"}]}, {"scope": {"dealer": 17}, "entity": "dealer", "tables": [{"local_id": "id", "mappings": {"colour": {"dictionary": "colours", "expression": "paint"}}, "table_name": "public.car", "translated": ["twin"], "source_table": "stock"}], "source_schema": "design"}, {"label": "name", "entity": "product", "ignore": ["hits"], "tables": [{"files": {"picture": "block"}, "filter": "(id < 100)", "table_name": "public.product"}, {"table_name": "public.price"}], "file_mappings": [{"root": "/srv/kept/here", "prefix": "", "source_root": "/srv/kept/there", "source_prefix": ""}], "source_schema": "design"}, {"entity": "rate", "tables": [{"table_name": "public.rate"}], "source_schema": "design"}, {"entity": "rule", "tables": [{"table_name": "public.rule"}]}, {"entity": "tariff", "source": "self", "tables": [{"table_name": "public.tariff"}], "source_schema": "design"}, {"entity": "totals", "tables": [{"key": ["region"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1", "sequences": false, "table_name": "public.totals"}]}], "references": [{"to_table": "public.product", "from_table": "public.review", "to_columns": ["id"], "from_columns": ["product_id"]}], "dictionaries": {"colours": {"Navy": "Blue"}}}	\\x53594e43554e49540001000000e20000016c28b52ffd606c00c50600124e281d70b5d501e66ae9ca26452416497e54216a3b4aff9ffb0df39c5755e104dda74f9f7edf20ac1698e2046c6ff04032f69b58de4202c70f7855e92a6fb1746ca5c74289ade3b9d267e1b0961ddcd26d36b6043d9ec2bc252f0530bc83d31d3b15b4c7275dc833dc1c299924b710c42ed32276abc79f2604e686d21b4b71f34dc792747caed76e7e580a7397caca9b47c27c5f3b3e20398218a92fe6e950ae6c5f0215203042e8983d6c78193813c2aa42fc39180b9f5a6ccf01d11c4e54323472745706b79558910408b36e98ce48ff540406fbc5ed0edc1120985bd179bf5c9b63723d6525	\\x53594e43554e495400010000017b000002ea28b52ffd60ea018d0b0006543c21308958074027f5c9d6a7d48366175b2ef0a75dc3634e5a35ad21b382071606c638330032003100d64272b3de73eb61812c0e050420a14012068422b929061fa30395b3fa794d74f293ee4187d5068d937f281d25b72fa81e47014d399e3b04a58cacc1371cb4d6d6a04d967ba89e2849de3f16c42f6fadf3c1be0ead8a2a0a0804922cb49c59de0ede3a4b057299d533727254bc3027c90977acd3f0eec9082da7166b0de871b2726f566b28693d7c6e51af41a61ec4898f39069d8f01734e652ad3732fa0bb0112e152a727a286434d3dac86672e376161eba0f69632180403329e618b92a8923cbfa36756354bee0335283042a594960711f05425e51424a97fd70ed0a6e940ed20aa11286df9ce8960290cc4b2f602381a973bdd287a181033b109594efae56a96c3ee50cf0166c0c15c50257d33693e025805eb1a141b39586e52505686e9503a689b01428643dc3d6924212d964150237160fa1f3c0e145540d16b0f9f740947c021970794b50297203bbb504d28e29346f70b3d
 \.
 
 
@@ -2893,59 +2920,59 @@ ALTER TABLE ONLY syncunit_capture.reader
 
 
 --
--- Name: syncunit_index_1; Type: INDEX; Schema: syncunit_before; Owner: postgres
+-- Name: car__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_before; Owner: postgres
 --
 
-CREATE INDEX syncunit_index_1 ON syncunit_before.product USING btree (_run_id, _unit_id);
-
-
---
--- Name: syncunit_index_2; Type: INDEX; Schema: syncunit_before; Owner: postgres
---
-
-CREATE INDEX syncunit_index_2 ON syncunit_before.price USING btree (_run_id, _unit_id);
+CREATE INDEX car__run_id__unit_id_idx ON syncunit_before.car USING btree (_run_id, _unit_id);
 
 
 --
--- Name: syncunit_index_3; Type: INDEX; Schema: syncunit_before; Owner: postgres
+-- Name: customer__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_before; Owner: postgres
 --
 
-CREATE INDEX syncunit_index_3 ON syncunit_before.car USING btree (_run_id, _unit_id);
-
-
---
--- Name: syncunit_index_4; Type: INDEX; Schema: syncunit_before; Owner: postgres
---
-
-CREATE INDEX syncunit_index_4 ON syncunit_before.totals USING btree (_run_id, _unit_id);
+CREATE INDEX customer__run_id__unit_id_idx ON syncunit_before.customer USING btree (_run_id, _unit_id);
 
 
 --
--- Name: syncunit_index_5; Type: INDEX; Schema: syncunit_before; Owner: postgres
+-- Name: price__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_before; Owner: postgres
 --
 
-CREATE INDEX syncunit_index_5 ON syncunit_before.rate USING btree (_run_id, _unit_id);
-
-
---
--- Name: syncunit_index_6; Type: INDEX; Schema: syncunit_before; Owner: postgres
---
-
-CREATE INDEX syncunit_index_6 ON syncunit_before.tariff USING btree (_run_id, _unit_id);
+CREATE INDEX price__run_id__unit_id_idx ON syncunit_before.price USING btree (_run_id, _unit_id);
 
 
 --
--- Name: syncunit_index_7; Type: INDEX; Schema: syncunit_before; Owner: postgres
+-- Name: product__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_before; Owner: postgres
 --
 
-CREATE INDEX syncunit_index_7 ON syncunit_before.rule USING btree (_run_id, _unit_id);
+CREATE INDEX product__run_id__unit_id_idx ON syncunit_before.product USING btree (_run_id, _unit_id);
 
 
 --
--- Name: syncunit_index_8; Type: INDEX; Schema: syncunit_before; Owner: postgres
+-- Name: rate__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_before; Owner: postgres
 --
 
-CREATE INDEX syncunit_index_8 ON syncunit_before.customer USING btree (_run_id, _unit_id);
+CREATE INDEX rate__run_id__unit_id_idx ON syncunit_before.rate USING btree (_run_id, _unit_id);
+
+
+--
+-- Name: rule__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_before; Owner: postgres
+--
+
+CREATE INDEX rule__run_id__unit_id_idx ON syncunit_before.rule USING btree (_run_id, _unit_id);
+
+
+--
+-- Name: tariff__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_before; Owner: postgres
+--
+
+CREATE INDEX tariff__run_id__unit_id_idx ON syncunit_before.tariff USING btree (_run_id, _unit_id);
+
+
+--
+-- Name: totals__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_before; Owner: postgres
+--
+
+CREATE INDEX totals__run_id__unit_id_idx ON syncunit_before.totals USING btree (_run_id, _unit_id);
 
 
 --
@@ -2956,157 +2983,165 @@ CREATE INDEX log_index ON syncunit_capture.log USING btree (tap, txid);
 
 
 --
--- Name: syncunit_index_1; Type: INDEX; Schema: syncunit_delta; Owner: postgres
+-- Name: car__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_delta; Owner: postgres
 --
 
-CREATE INDEX syncunit_index_1 ON syncunit_delta.product USING btree (_run_id, _unit_id);
-
-
---
--- Name: syncunit_index_2; Type: INDEX; Schema: syncunit_delta; Owner: postgres
---
-
-CREATE INDEX syncunit_index_2 ON syncunit_delta.price USING btree (_run_id, _unit_id);
+CREATE INDEX car__run_id__unit_id_idx ON syncunit_delta.car USING btree (_run_id, _unit_id);
 
 
 --
--- Name: syncunit_index_3; Type: INDEX; Schema: syncunit_delta; Owner: postgres
+-- Name: customer__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_delta; Owner: postgres
 --
 
-CREATE INDEX syncunit_index_3 ON syncunit_delta.car USING btree (_run_id, _unit_id);
-
-
---
--- Name: syncunit_index_4; Type: INDEX; Schema: syncunit_delta; Owner: postgres
---
-
-CREATE INDEX syncunit_index_4 ON syncunit_delta.totals USING btree (_run_id, _unit_id);
+CREATE INDEX customer__run_id__unit_id_idx ON syncunit_delta.customer USING btree (_run_id, _unit_id);
 
 
 --
--- Name: syncunit_index_5; Type: INDEX; Schema: syncunit_delta; Owner: postgres
+-- Name: price__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_delta; Owner: postgres
 --
 
-CREATE INDEX syncunit_index_5 ON syncunit_delta.rate USING btree (_run_id, _unit_id);
-
-
---
--- Name: syncunit_index_6; Type: INDEX; Schema: syncunit_delta; Owner: postgres
---
-
-CREATE INDEX syncunit_index_6 ON syncunit_delta.tariff USING btree (_run_id, _unit_id);
+CREATE INDEX price__run_id__unit_id_idx ON syncunit_delta.price USING btree (_run_id, _unit_id);
 
 
 --
--- Name: syncunit_index_7; Type: INDEX; Schema: syncunit_delta; Owner: postgres
+-- Name: product__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_delta; Owner: postgres
 --
 
-CREATE INDEX syncunit_index_7 ON syncunit_delta.rule USING btree (_run_id, _unit_id);
-
-
---
--- Name: syncunit_index_8; Type: INDEX; Schema: syncunit_delta; Owner: postgres
---
-
-CREATE INDEX syncunit_index_8 ON syncunit_delta.customer USING btree (_run_id, _unit_id);
+CREATE INDEX product__run_id__unit_id_idx ON syncunit_delta.product USING btree (_run_id, _unit_id);
 
 
 --
--- Name: rate syncunit_158651297559782; Type: TRIGGER; Schema: design; Owner: kept
+-- Name: rate__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_delta; Owner: postgres
 --
 
-CREATE TRIGGER syncunit_158651297559782 AFTER INSERT OR DELETE OR UPDATE ON design.rate FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_158651297559782();
-ALTER TRIGGER syncunit_158651297559782 ON design.rate DEPENDS ON EXTENSION syncunit;
-
-ALTER TABLE design.rate ENABLE ALWAYS TRIGGER syncunit_158651297559782;
+CREATE INDEX rate__run_id__unit_id_idx ON syncunit_delta.rate USING btree (_run_id, _unit_id);
 
 
 --
--- Name: rate syncunit_158651297559782_truncate; Type: TRIGGER; Schema: design; Owner: kept
+-- Name: rule__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_delta; Owner: postgres
 --
 
-CREATE TRIGGER syncunit_158651297559782_truncate AFTER TRUNCATE ON design.rate FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_158651297559782();
-ALTER TRIGGER syncunit_158651297559782_truncate ON design.rate DEPENDS ON EXTENSION syncunit;
-
-ALTER TABLE design.rate ENABLE ALWAYS TRIGGER syncunit_158651297559782_truncate;
+CREATE INDEX rule__run_id__unit_id_idx ON syncunit_delta.rule USING btree (_run_id, _unit_id);
 
 
 --
--- Name: tariff syncunit_87911156668040; Type: TRIGGER; Schema: design; Owner: kept
+-- Name: tariff__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_delta; Owner: postgres
 --
 
-CREATE TRIGGER syncunit_87911156668040 AFTER INSERT OR DELETE OR UPDATE ON design.tariff FOR EACH ROW WHEN (('syncunit_capture.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_capture.syncunit_87911156668040();
-
-ALTER TABLE design.tariff ENABLE ALWAYS TRIGGER syncunit_87911156668040;
+CREATE INDEX tariff__run_id__unit_id_idx ON syncunit_delta.tariff USING btree (_run_id, _unit_id);
 
 
 --
--- Name: tariff syncunit_87911156668040_truncate; Type: TRIGGER; Schema: design; Owner: kept
+-- Name: totals__run_id__unit_id_idx; Type: INDEX; Schema: syncunit_delta; Owner: postgres
 --
 
-CREATE TRIGGER syncunit_87911156668040_truncate AFTER TRUNCATE ON design.tariff FOR EACH STATEMENT WHEN (('syncunit_capture.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_capture.syncunit_87911156668040();
-
-ALTER TABLE design.tariff ENABLE ALWAYS TRIGGER syncunit_87911156668040_truncate;
+CREATE INDEX totals__run_id__unit_id_idx ON syncunit_delta.totals USING btree (_run_id, _unit_id);
 
 
 --
--- Name: rate syncunit_220390179017510; Type: TRIGGER; Schema: public; Owner: kept
+-- Name: rate syncunit_263217524807385; Type: TRIGGER; Schema: design; Owner: kept
 --
 
-CREATE TRIGGER syncunit_220390179017510 AFTER INSERT OR DELETE OR UPDATE ON public.rate FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_220390179017510();
-ALTER TRIGGER syncunit_220390179017510 ON public.rate DEPENDS ON EXTENSION syncunit;
+CREATE TRIGGER syncunit_263217524807385 AFTER INSERT OR DELETE OR UPDATE ON design.rate FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_263217524807385();
+ALTER TRIGGER syncunit_263217524807385 ON design.rate DEPENDS ON EXTENSION syncunit;
 
-ALTER TABLE public.rate ENABLE ALWAYS TRIGGER syncunit_220390179017510;
-
-
---
--- Name: rate syncunit_220390179017510_truncate; Type: TRIGGER; Schema: public; Owner: kept
---
-
-CREATE TRIGGER syncunit_220390179017510_truncate AFTER TRUNCATE ON public.rate FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_220390179017510();
-ALTER TRIGGER syncunit_220390179017510_truncate ON public.rate DEPENDS ON EXTENSION syncunit;
-
-ALTER TABLE public.rate ENABLE ALWAYS TRIGGER syncunit_220390179017510_truncate;
+ALTER TABLE design.rate ENABLE ALWAYS TRIGGER syncunit_263217524807385;
 
 
 --
--- Name: tariff syncunit_4476687737224; Type: TRIGGER; Schema: public; Owner: kept
+-- Name: rate syncunit_263217524807385_truncate; Type: TRIGGER; Schema: design; Owner: kept
 --
 
-CREATE TRIGGER syncunit_4476687737224 AFTER INSERT OR DELETE OR UPDATE ON public.tariff FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_4476687737224();
-ALTER TRIGGER syncunit_4476687737224 ON public.tariff DEPENDS ON EXTENSION syncunit;
+CREATE TRIGGER syncunit_263217524807385_truncate AFTER TRUNCATE ON design.rate FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_263217524807385();
+ALTER TRIGGER syncunit_263217524807385_truncate ON design.rate DEPENDS ON EXTENSION syncunit;
 
-ALTER TABLE public.tariff ENABLE ALWAYS TRIGGER syncunit_4476687737224;
-
-
---
--- Name: tariff syncunit_4476687737224_truncate; Type: TRIGGER; Schema: public; Owner: kept
---
-
-CREATE TRIGGER syncunit_4476687737224_truncate AFTER TRUNCATE ON public.tariff FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_4476687737224();
-ALTER TRIGGER syncunit_4476687737224_truncate ON public.tariff DEPENDS ON EXTENSION syncunit;
-
-ALTER TABLE public.tariff ENABLE ALWAYS TRIGGER syncunit_4476687737224_truncate;
+ALTER TABLE design.rate ENABLE ALWAYS TRIGGER syncunit_263217524807385_truncate;
 
 
 --
--- Name: customer syncunit_904429029804027; Type: TRIGGER; Schema: public; Owner: kept
+-- Name: tariff syncunit_980496220593465; Type: TRIGGER; Schema: design; Owner: kept
 --
 
-CREATE TRIGGER syncunit_904429029804027 AFTER INSERT OR DELETE OR UPDATE ON public.customer FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_904429029804027();
-ALTER TRIGGER syncunit_904429029804027 ON public.customer DEPENDS ON EXTENSION syncunit;
+CREATE TRIGGER syncunit_980496220593465 AFTER INSERT OR DELETE OR UPDATE ON design.tariff FOR EACH ROW WHEN (('syncunit_capture.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_capture.syncunit_980496220593465();
 
-ALTER TABLE public.customer ENABLE ALWAYS TRIGGER syncunit_904429029804027;
+ALTER TABLE design.tariff ENABLE ALWAYS TRIGGER syncunit_980496220593465;
 
 
 --
--- Name: customer syncunit_904429029804027_truncate; Type: TRIGGER; Schema: public; Owner: kept
+-- Name: tariff syncunit_980496220593465_truncate; Type: TRIGGER; Schema: design; Owner: kept
 --
 
-CREATE TRIGGER syncunit_904429029804027_truncate AFTER TRUNCATE ON public.customer FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_904429029804027();
-ALTER TRIGGER syncunit_904429029804027_truncate ON public.customer DEPENDS ON EXTENSION syncunit;
+CREATE TRIGGER syncunit_980496220593465_truncate AFTER TRUNCATE ON design.tariff FOR EACH STATEMENT WHEN (('syncunit_capture.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_capture.syncunit_980496220593465();
 
-ALTER TABLE public.customer ENABLE ALWAYS TRIGGER syncunit_904429029804027_truncate;
+ALTER TABLE design.tariff ENABLE ALWAYS TRIGGER syncunit_980496220593465_truncate;
+
+
+--
+-- Name: rate syncunit_448116976890666; Type: TRIGGER; Schema: public; Owner: kept
+--
+
+CREATE TRIGGER syncunit_448116976890666 AFTER INSERT OR DELETE OR UPDATE ON public.rate FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_448116976890666();
+ALTER TRIGGER syncunit_448116976890666 ON public.rate DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.rate ENABLE ALWAYS TRIGGER syncunit_448116976890666;
+
+
+--
+-- Name: rate syncunit_448116976890666_truncate; Type: TRIGGER; Schema: public; Owner: kept
+--
+
+CREATE TRIGGER syncunit_448116976890666_truncate AFTER TRUNCATE ON public.rate FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_448116976890666();
+ALTER TRIGGER syncunit_448116976890666_truncate ON public.rate DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.rate ENABLE ALWAYS TRIGGER syncunit_448116976890666_truncate;
+
+
+--
+-- Name: customer syncunit_829403256776507; Type: TRIGGER; Schema: public; Owner: kept
+--
+
+CREATE TRIGGER syncunit_829403256776507 AFTER INSERT OR DELETE OR UPDATE ON public.customer FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_829403256776507();
+ALTER TRIGGER syncunit_829403256776507 ON public.customer DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.customer ENABLE ALWAYS TRIGGER syncunit_829403256776507;
+
+
+--
+-- Name: customer syncunit_829403256776507_truncate; Type: TRIGGER; Schema: public; Owner: kept
+--
+
+CREATE TRIGGER syncunit_829403256776507_truncate AFTER TRUNCATE ON public.customer FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_829403256776507();
+ALTER TRIGGER syncunit_829403256776507_truncate ON public.customer DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.customer ENABLE ALWAYS TRIGGER syncunit_829403256776507_truncate;
+
+
+--
+-- Name: tariff syncunit_991519788353602; Type: TRIGGER; Schema: public; Owner: kept
+--
+
+CREATE TRIGGER syncunit_991519788353602 AFTER INSERT OR DELETE OR UPDATE ON public.tariff FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_991519788353602();
+ALTER TRIGGER syncunit_991519788353602 ON public.tariff DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.tariff ENABLE ALWAYS TRIGGER syncunit_991519788353602;
+
+
+--
+-- Name: tariff syncunit_991519788353602_truncate; Type: TRIGGER; Schema: public; Owner: kept
+--
+
+CREATE TRIGGER syncunit_991519788353602_truncate AFTER TRUNCATE ON public.tariff FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_991519788353602();
+ALTER TRIGGER syncunit_991519788353602_truncate ON public.tariff DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.tariff ENABLE ALWAYS TRIGGER syncunit_991519788353602_truncate;
+
+
+--
+-- Name: car car_twin_fkey; Type: FK CONSTRAINT; Schema: public; Owner: kept
+--
+
+ALTER TABLE ONLY public.car
+    ADD CONSTRAINT car_twin_fkey FOREIGN KEY (twin) REFERENCES public.car(id);
 
 
 --

@@ -46,7 +46,7 @@ CREATE TABLE product (id int PRIMARY KEY, name text, picture text, hits int DEFA
 CREATE TABLE price (id int REFERENCES product, region text, amount numeric, PRIMARY KEY (id, region));
 CREATE TABLE sale (product_id int REFERENCES product, note text);
 CREATE TABLE review (product_id int);
-CREATE TABLE car (id serial PRIMARY KEY, dealer int NOT NULL, no int NOT NULL, colour text, UNIQUE (dealer, no));
+CREATE TABLE car (id serial PRIMARY KEY, dealer int NOT NULL, no int NOT NULL, colour text, twin int REFERENCES car, UNIQUE (dealer, no));
 CREATE TABLE rate (code text PRIMARY KEY, value numeric);
 CREATE TABLE tariff (code text PRIMARY KEY, value numeric);
 CREATE TABLE rule (id int PRIMARY KEY, text text);
@@ -55,7 +55,7 @@ CREATE TABLE design.product (LIKE product INCLUDING INDEXES);
 CREATE TABLE design.price (LIKE price INCLUDING INDEXES);
 CREATE TABLE design.rate (LIKE rate INCLUDING INDEXES);
 CREATE TABLE design.tariff (LIKE tariff INCLUDING INDEXES);
-CREATE TABLE design.stock (id int PRIMARY KEY, no int, paint text);
+CREATE TABLE design.stock (id int PRIMARY KEY, no int, paint text, twin int);
 
 -- An apply that cascades and replaces a file, and a later run that awaits its review.
 CALL pg_temp.run('mkdir there here && printf first > there/car.txt');
@@ -81,7 +81,7 @@ INSERT INTO design.product VALUES (4, 'Drone', 'drone.txt');
 UPDATE design.product SET name = 'Bicycle' WHERE id = 3;
 
 -- A mapping with a dictionary, a scope and a local id, and a view.
-INSERT INTO design.stock VALUES (70, 1, 'Navy');
+INSERT INTO design.stock VALUES (70, 1, 'Navy', 70);
 SELECT syncunit_add_entity('dealer', main_table => 'car', scope => '{"dealer": 17}', source_schema => 'design', source_table => 'stock');
 SELECT syncunit_map_value('colours', 'Navy', 'Blue'), syncunit_map_column('dealer', 'car', 'colour', 'paint', 'colours');
 SELECT syncunit_set_table('dealer', 'car', ignore => '{}', local_id => 'id');

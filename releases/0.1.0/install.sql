@@ -191,6 +191,15 @@ CREATE TABLE syncunit.stored_change (
 );
 CREATE INDEX ON syncunit.stored_change (run_id, unit_id);
 
+-- The row that a local id in a run's references stood for. The key has its columns by their ids.
+CREATE TABLE syncunit.id_meaning (
+    run_id   bigint NOT NULL,
+    table_id int NOT NULL,
+    id       text NOT NULL,
+    key      jsonb NOT NULL
+);
+CREATE INDEX ON syncunit.id_meaning (run_id, table_id, id);
+
 CREATE TABLE syncunit.dependency (
     run_id          bigint NOT NULL,
     change_id       bigint NOT NULL,
@@ -351,6 +360,7 @@ CREATE TABLE syncunit.event (
 
 -- Under a publication FOR ALL TABLES, no row could be deleted from a table without a key.
 ALTER TABLE syncunit.reserved_id REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.id_meaning REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.dependency REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.ordering REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_change REPLICA IDENTITY FULL;
@@ -605,133 +615,6 @@ $$;
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/lib.rs:30
--- requires:
---   functions
-
-CREATE FUNCTION syncunit.spell_access(access text)
-RETURNS text
-AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
-
--- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
-CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
-    accesses  text[] := '{none, read, source, operate}';
-    tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
-                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
-                      'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
-                      'syncunit.waiting_here, syncunit.conflict, syncunit.file';
-    deltas    text := 'syncunit_delta, syncunit_before';
-    needs     text;
-    prefix    text;
-    privilege text;
-BEGIN
-    IF role IS NULL OR access IS NULL THEN
-        RAISE null_value_not_allowed USING
-            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
-            HINT = 'Pass a role, and read, source, operate or none.';
-    END IF;
-    IF NOT pg_has_role(keeper, 'USAGE') THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = 'permission denied to grant access to syncunit',
-            HINT = format('Ask %s, who owns the extension.', keeper);
-    END IF;
-
-    access := syncunit.spell_access(access);
-    FOR needs, prefix, privilege IN
-        VALUES ('read', '', 'USAGE ON SCHEMA syncunit, ' || deltas),
-               ('read', '', 'SELECT ON ' || tables),
-               ('read', '', 'SELECT ON ALL TABLES IN SCHEMA ' || deltas),
-               ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
-               ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
-        UNION ALL
-        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
-                                     'syncunit_last_run', 'can_select', 'is_member', 'calls',
-                                     'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
-                    WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
-                    WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
-                                     'require_dictionaries', 'count_row')
-                      OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
-               '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
-        FROM pg_proc p
-        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
-        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
-    LOOP
-        CONTINUE WHEN needs IS NULL;
-        EXECUTE format(CASE WHEN array_position(accesses, access) >= array_position(accesses, needs)
-                            THEN '%s GRANT %s TO %s' ELSE '%s REVOKE %s FROM %s' END,
-                       prefix, privilege, role);
-    END LOOP;
-END
-$$;
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/lib.rs:32
--- requires:
---   functions
-
--- Linked files. Each "file" column holds one of the types of src/model/files.rs.
-
-CREATE TABLE syncunit.stored_file (
-    run_id    bigint NOT NULL,
-    unit_id   bigint NOT NULL,
-    change_id bigint NOT NULL,
-    file      jsonb NOT NULL
-);
-CREATE INDEX ON syncunit.stored_file (run_id, unit_id);
-
--- The files that an apply put in the place of others.
-CREATE TABLE syncunit.applied_file (
-    run_id    bigint NOT NULL,
-    apply_id  bigint NOT NULL,
-    change_id bigint NOT NULL,
-    file      jsonb NOT NULL
-);
-CREATE INDEX ON syncunit.applied_file (apply_id);
-
-CREATE TABLE syncunit.brought_file (
-    location text PRIMARY KEY,
-    hash     text NOT NULL,
-    file     jsonb NOT NULL
-);
-CREATE INDEX ON syncunit.brought_file (hash);
-
-ALTER TABLE syncunit.stored_file REPLICA IDENTITY FULL;
-ALTER TABLE syncunit.applied_file REPLICA IDENTITY FULL;
-
-CREATE FUNCTION syncunit_link_files(
-    entity text, table_name regclass, column_name text, on_collision text DEFAULT NULL)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-
-CREATE FUNCTION syncunit_unlink_files(entity text, table_name regclass, column_name text)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-
-CREATE FUNCTION syncunit_map_files(
-    entity text, source_prefix text DEFAULT NULL, prefix text DEFAULT NULL,
-    source_root text DEFAULT NULL, root text DEFAULT NULL)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-
-CREATE FUNCTION syncunit_unmap_files(entity text, source_prefix text DEFAULT NULL)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-
--- The two that a destination calls at its source.
-CREATE FUNCTION syncunit.file_stats(root text, paths text[], with_hashes boolean)
-RETURNS jsonb
-AS 'MODULE_PATHNAME', 'syncunit_file_stats' LANGUAGE c;
-
-CREATE FUNCTION syncunit.file_chunk(root text, path text, start bigint)
-RETURNS bytea
-AS 'MODULE_PATHNAME', 'syncunit_file_chunk' LANGUAGE c;
-/* </end connected objects> */
-
-/* <begin connected objects> */
 -- src/lib.rs:31
 -- requires:
 --   functions
@@ -918,6 +801,133 @@ $$;
 /* </end connected objects> */
 
 /* <begin connected objects> */
+-- src/lib.rs:32
+-- requires:
+--   functions
+
+-- Linked files. Each "file" column holds one of the types of src/model/files.rs.
+
+CREATE TABLE syncunit.stored_file (
+    run_id    bigint NOT NULL,
+    unit_id   bigint NOT NULL,
+    change_id bigint NOT NULL,
+    file      jsonb NOT NULL
+);
+CREATE INDEX ON syncunit.stored_file (run_id, unit_id);
+
+-- The files that an apply put in the place of others.
+CREATE TABLE syncunit.applied_file (
+    run_id    bigint NOT NULL,
+    apply_id  bigint NOT NULL,
+    change_id bigint NOT NULL,
+    file      jsonb NOT NULL
+);
+CREATE INDEX ON syncunit.applied_file (apply_id);
+
+CREATE TABLE syncunit.brought_file (
+    location text PRIMARY KEY,
+    hash     text NOT NULL,
+    file     jsonb NOT NULL
+);
+CREATE INDEX ON syncunit.brought_file (hash);
+
+ALTER TABLE syncunit.stored_file REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.applied_file REPLICA IDENTITY FULL;
+
+CREATE FUNCTION syncunit_link_files(
+    entity text, table_name regclass, column_name text, on_collision text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_unlink_files(entity text, table_name regclass, column_name text)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_map_files(
+    entity text, source_prefix text DEFAULT NULL, prefix text DEFAULT NULL,
+    source_root text DEFAULT NULL, root text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_unmap_files(entity text, source_prefix text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+-- The two that a destination calls at its source.
+CREATE FUNCTION syncunit.file_stats(root text, paths text[], with_hashes boolean)
+RETURNS jsonb
+AS 'MODULE_PATHNAME', 'syncunit_file_stats' LANGUAGE c;
+
+CREATE FUNCTION syncunit.file_chunk(root text, path text, start bigint)
+RETURNS bytea
+AS 'MODULE_PATHNAME', 'syncunit_file_chunk' LANGUAGE c;
+/* </end connected objects> */
+
+/* <begin connected objects> */
+-- src/lib.rs:30
+-- requires:
+--   functions
+
+CREATE FUNCTION syncunit.spell_access(access text)
+RETURNS text
+AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
+
+-- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
+CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
+    accesses  text[] := '{none, read, source, operate}';
+    tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
+                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
+                      'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
+                      'syncunit.waiting_here, syncunit.conflict, syncunit.file';
+    deltas    text := 'syncunit_delta, syncunit_before';
+    needs     text;
+    prefix    text;
+    privilege text;
+BEGIN
+    IF role IS NULL OR access IS NULL THEN
+        RAISE null_value_not_allowed USING
+            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
+            HINT = 'Pass a role, and read, source, operate or none.';
+    END IF;
+    IF NOT pg_has_role(keeper, 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = 'permission denied to grant access to syncunit',
+            HINT = format('Ask %s, who owns the extension.', keeper);
+    END IF;
+
+    access := syncunit.spell_access(access);
+    FOR needs, prefix, privilege IN
+        VALUES ('read', '', 'USAGE ON SCHEMA syncunit, ' || deltas),
+               ('read', '', 'SELECT ON ' || tables),
+               ('read', '', 'SELECT ON ALL TABLES IN SCHEMA ' || deltas),
+               ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
+               ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
+        UNION ALL
+        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
+                                     'syncunit_last_run', 'can_select', 'is_member', 'calls',
+                                     'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
+                    WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
+                    WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
+                                     'require_dictionaries', 'count_row')
+                      OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
+               '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
+        FROM pg_proc p
+        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
+        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
+    LOOP
+        CONTINUE WHEN needs IS NULL;
+        EXECUTE format(CASE WHEN array_position(accesses, access) >= array_position(accesses, needs)
+                            THEN '%s GRANT %s TO %s' ELSE '%s REVOKE %s FROM %s' END,
+                       prefix, privilege, role);
+    END LOOP;
+END
+$$;
+/* </end connected objects> */
+
+/* <begin connected objects> */
 -- src/lib.rs:33
 -- requires:
 --   grant
@@ -1038,68 +1048,6 @@ WHERE syncunit.can_select(c.table_name);
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/lib.rs:34
--- requires:
---   views
-
--- What a compare calls for each row, here and at a source that has the extension.
-
-CREATE FUNCTION syncunit.sketch_add(internal, bigint, int, int, int, VARIADIC "any") RETURNS internal
-AS 'MODULE_PATHNAME', 'syncunit_sketch_add' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-
-CREATE FUNCTION syncunit.sketch_combine(internal, internal) RETURNS internal
-AS 'MODULE_PATHNAME', 'syncunit_sketch_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-
-CREATE FUNCTION syncunit.sketch_write(internal) RETURNS bytea
-AS 'MODULE_PATHNAME', 'syncunit_sketch_write' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-
-CREATE FUNCTION syncunit.sketch_read(bytea, internal) RETURNS internal
-AS 'MODULE_PATHNAME', 'syncunit_sketch_read' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-
--- The first key_columns values are the key, which the cells carry in key_words times eight bytes.
-CREATE AGGREGATE syncunit.sketch(seed bigint, size int, key_columns int, key_words int, VARIADIC "any") (
-    SFUNC = syncunit.sketch_add, STYPE = internal, FINALFUNC = syncunit.sketch_write,
-    COMBINEFUNC = syncunit.sketch_combine, SERIALFUNC = syncunit.sketch_write, DESERIALFUNC = syncunit.sketch_read,
-    PARALLEL = SAFE);
-
--- Both return the sketch folded to that size. It is kept until the transaction ends.
-CREATE FUNCTION syncunit.keep_sketch(sketch bytea, size int) RETURNS bytea
-AS 'MODULE_PATHNAME', 'syncunit_keep_sketch' LANGUAGE c PARALLEL RESTRICTED;
-
-CREATE FUNCTION syncunit.kept_sketch(size int) RETURNS bytea
-AS 'MODULE_PATHNAME', 'syncunit_kept_sketch' LANGUAGE c PARALLEL RESTRICTED;
-
-CREATE FUNCTION syncunit.row_hash(seed bigint, VARIADIC "any") RETURNS bigint
-AS 'MODULE_PATHNAME', 'syncunit_row_hash' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-
-CREATE FUNCTION syncunit.count_row() RETURNS boolean
-AS 'MODULE_PATHNAME', 'syncunit_count_row' LANGUAGE c PARALLEL SAFE;
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/lib.rs:36
--- requires:
---   views
-
--- A dictionary decides what an entity writes, so it is changed by those who may change the entity.
-CREATE FUNCTION syncunit.guard_dictionaries() RETURNS trigger
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    PERFORM syncunit.require_dictionaries(ARRAY(SELECT DISTINCT dictionary FROM written));
-    RETURN NULL;
-END
-$$;
-CREATE TRIGGER guard_inserts AFTER INSERT ON syncunit.dictionary REFERENCING NEW TABLE AS written
-    EXECUTE FUNCTION syncunit.guard_dictionaries();
-CREATE TRIGGER guard_new_rows AFTER UPDATE ON syncunit.dictionary REFERENCING NEW TABLE AS written
-    EXECUTE FUNCTION syncunit.guard_dictionaries();
-CREATE TRIGGER guard_old_rows AFTER UPDATE ON syncunit.dictionary REFERENCING OLD TABLE AS written
-    EXECUTE FUNCTION syncunit.guard_dictionaries();
-CREATE TRIGGER guard_deletes AFTER DELETE ON syncunit.dictionary REFERENCING OLD TABLE AS written
-    EXECUTE FUNCTION syncunit.guard_dictionaries();
-/* </end connected objects> */
-
-/* <begin connected objects> */
 -- src/lib.rs:35
 -- requires:
 --   views
@@ -1136,6 +1084,68 @@ $$;
 
 CREATE TRIGGER tie_delta_tables AFTER INSERT ON syncunit.entity_table
 REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION syncunit.tie_delta_tables();
+/* </end connected objects> */
+
+/* <begin connected objects> */
+-- src/lib.rs:36
+-- requires:
+--   views
+
+-- A dictionary decides what an entity writes, so it is changed by those who may change the entity.
+CREATE FUNCTION syncunit.guard_dictionaries() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM syncunit.require_dictionaries(ARRAY(SELECT DISTINCT dictionary FROM written));
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER guard_inserts AFTER INSERT ON syncunit.dictionary REFERENCING NEW TABLE AS written
+    EXECUTE FUNCTION syncunit.guard_dictionaries();
+CREATE TRIGGER guard_new_rows AFTER UPDATE ON syncunit.dictionary REFERENCING NEW TABLE AS written
+    EXECUTE FUNCTION syncunit.guard_dictionaries();
+CREATE TRIGGER guard_old_rows AFTER UPDATE ON syncunit.dictionary REFERENCING OLD TABLE AS written
+    EXECUTE FUNCTION syncunit.guard_dictionaries();
+CREATE TRIGGER guard_deletes AFTER DELETE ON syncunit.dictionary REFERENCING OLD TABLE AS written
+    EXECUTE FUNCTION syncunit.guard_dictionaries();
+/* </end connected objects> */
+
+/* <begin connected objects> */
+-- src/lib.rs:34
+-- requires:
+--   views
+
+-- What a compare calls for each row, here and at a source that has the extension.
+
+CREATE FUNCTION syncunit.sketch_add(internal, bigint, int, int, int, VARIADIC "any") RETURNS internal
+AS 'MODULE_PATHNAME', 'syncunit_sketch_add' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+
+CREATE FUNCTION syncunit.sketch_combine(internal, internal) RETURNS internal
+AS 'MODULE_PATHNAME', 'syncunit_sketch_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+
+CREATE FUNCTION syncunit.sketch_write(internal) RETURNS bytea
+AS 'MODULE_PATHNAME', 'syncunit_sketch_write' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION syncunit.sketch_read(bytea, internal) RETURNS internal
+AS 'MODULE_PATHNAME', 'syncunit_sketch_read' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+-- The first key_columns values are the key, which the cells carry in key_words times eight bytes.
+CREATE AGGREGATE syncunit.sketch(seed bigint, size int, key_columns int, key_words int, VARIADIC "any") (
+    SFUNC = syncunit.sketch_add, STYPE = internal, FINALFUNC = syncunit.sketch_write,
+    COMBINEFUNC = syncunit.sketch_combine, SERIALFUNC = syncunit.sketch_write, DESERIALFUNC = syncunit.sketch_read,
+    PARALLEL = SAFE);
+
+-- Both return the sketch folded to that size. It is kept until the transaction ends.
+CREATE FUNCTION syncunit.keep_sketch(sketch bytea, size int) RETURNS bytea
+AS 'MODULE_PATHNAME', 'syncunit_keep_sketch' LANGUAGE c PARALLEL RESTRICTED;
+
+CREATE FUNCTION syncunit.kept_sketch(size int) RETURNS bytea
+AS 'MODULE_PATHNAME', 'syncunit_kept_sketch' LANGUAGE c PARALLEL RESTRICTED;
+
+CREATE FUNCTION syncunit.row_hash(seed bigint, VARIADIC "any") RETURNS bigint
+AS 'MODULE_PATHNAME', 'syncunit_row_hash' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+
+CREATE FUNCTION syncunit.count_row() RETURNS boolean
+AS 'MODULE_PATHNAME', 'syncunit_count_row' LANGUAGE c PARALLEL SAFE;
 /* </end connected objects> */
 
 /* <begin connected objects> */
@@ -1256,6 +1266,7 @@ DECLARE
         "reference": "The declared references",
         "dictionary": "What each source value stands for; yours to write",
         "reserved_id": "Internal: the local ids drawn for new rows",
+        "id_meaning": "Internal: the rows that a run''s local ids stood for",
         "entity_status": "Each entity''s last compare, apply and error",
         "run": "The stored compares",
         "run_table": "How each run compared each table",
@@ -1357,7 +1368,7 @@ DECLARE
         "entity_table.inserts": "Whether rows that only the source has come",
         "entity_table.source_filter": "The condition that picks the source''s rows",
         "entity_table.local_id": "The id that each side hands out itself",
-        "entity_table.mappings": "Each mapped column''s expression and dictionary",
+        "entity_table.mappings": "Internal: its mappings; see syncunit_export_config",
         "entity_table.owns": "Internal: what it writes in others'' rows",
         "entity_table.translated": "Internal: its references to local ids",
         "entity_table.mapped_against": "Internal: both sides'' columns at the set-up",
@@ -1369,8 +1380,10 @@ DECLARE
         "dictionary.dictionary": "The dictionary''s name",
         "dictionary.source_value": "The source''s value, as text",
         "dictionary.value": "The value here, as text; may be NULL",
-        "reserved_id.key": "The new row''s key, as text; or highest, for the highest id that the table has had",
+        "reserved_id.key": "The new row''s key, as text",
         "reserved_id.id": "Its id, as text",
+        "id_meaning.id": "A local id, as text",
+        "id_meaning.key": "The key of the row that had it",
 
         "reference.from_table": "The referencing table",
         "reference.from_columns": "The referencing columns",
@@ -1495,7 +1508,7 @@ DECLARE
         "tree.nodes_seen": "A digest of the nodes that the parent sent",
         "node.parent": "NULL for the root",
         "node.number": "It picks the range of keys",
-        "node.listed": "Whether the root has it",
+        "node.listed": "Internal: whether the root has it",
         "node.removed": "Whether it has left the tree",
         "node.login": "The role that may fetch and bring its bundles",
         "route.direction": "up, down or both",
@@ -1529,8 +1542,8 @@ DECLARE
         "neighbour.waiting_here": "Its rows in syncunit.waiting_here",
         "neighbour.held": "Its rows that are held in a conflict",
 
-        "entity.file_mappings": "The prefixes and roots of its files",
-        "entity_table.files": "Its columns that point to files",
+        "entity.file_mappings": "Internal: the prefixes and roots of its files",
+        "entity_table.files": "Internal: its columns that point to files",
         "file": "All that is known of the file",
         "hash": "The XXH3-128 of its content",
         "brought_file.location": "Its path on this host",

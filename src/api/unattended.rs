@@ -19,11 +19,11 @@ fn options(call: &Call) -> Result<Options> {
 }
 
 pub fn sync(call: &Call) -> Result<Output> {
-    flow::sync::sync(call.text("entity")?.as_deref(), options(call)?).map(rows)
+    flow::sync::sync(&call.required("entity", Call::text)?, options(call)?).map(rows)
 }
 
 pub fn batches(call: &Call) -> Result<Output> {
-    flow::sync::batch_names(call.text("entity")?.as_deref()).map(rows)
+    flow::sync::batch_names(&call.required("entity", Call::text)?).map(rows)
 }
 
 pub fn sync_batch(call: &Call) -> Result<Output> {

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use crate::error::Result;
-use crate::model::{Json, Seen, Source, Writes, micros_of};
-use crate::pg;
+use crate::model::{Seen, Source, Writes, micros_of};
 use crate::pg::BY_INDEX;
+use crate::pg::{self, Json};
 use crate::sql::Sql;
 
 pub const LOCAL_LOG: &str = "syncunit.log";

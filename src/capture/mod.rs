@@ -5,8 +5,8 @@
 mod condensed;
 mod decode;
 mod edits;
-mod line;
 mod log;
+mod patience;
 mod pgoutput;
 mod reader;
 mod script;

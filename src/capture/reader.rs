@@ -4,11 +4,10 @@ use super::standby;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::line::Line;
 use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, is_standby, log, snapshot};
 use crate::error::{Error, Result};
 use crate::model::{Feed, Position, Seen, Source, Writes};
-use crate::pg;
+use crate::pg::{self, Line};
 use crate::sql::Sql;
 
 const LOG: &str = "syncunit_capture.entry";

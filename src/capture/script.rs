@@ -6,13 +6,13 @@ use super::standby;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::line::{BRIEFLY, Line, patiently, transaction};
+use super::patience::{BRIEFLY, patiently};
 use super::slot::{self, State};
 use super::standing::{Standing, has_identity};
 use super::{is_standby, reader, trigger};
 use crate::error::{Error, Result};
 use crate::model::{Feed, Source, Tap};
-use crate::pg;
+use crate::pg::{self, Line};
 use crate::sql::Sql;
 use crate::words::Via;
 
@@ -49,7 +49,7 @@ pub fn additions(feed: &Feed, source: &dyn Source, taps: &[(&Tap, &Standing)]) -
         Via::Wal => publication(feed, &State::of(feed, source)?, &taps)?,
     };
     // Those with nothing in them.
-    plan.retain(|statements| statements.len() > transaction(BRIEFLY, []).len());
+    plan.retain(|statements| statements.len() > Line::transaction(BRIEFLY, []).len());
     Ok(Plan(plan))
 }
 
@@ -86,7 +86,7 @@ ON CONFLICT (name, tap) DO UPDATE SET role = excluded.role",
         )
     }));
     let rest = taps.iter().map(|(tap, standing)| trigger::statements(tap, standing, trigger::AT_SOURCE));
-    Ok([first].into_iter().chain(rest).map(|statements| transaction(BRIEFLY, statements)).collect())
+    Ok([first].into_iter().chain(rest).map(|statements| Line::transaction(BRIEFLY, statements)).collect())
 }
 
 fn publication(feed: &Feed, state: &State, taps: &[(&Tap, &Standing)]) -> Result<Vec<Vec<Sql>>> {
@@ -124,17 +124,17 @@ END",
         body = Sql::body(&sql!(include_str!("guard.sql"), text, has_identity = has_identity(&[])))
     );
     first.extend((!state.has_guard).then(|| sql!("DO {guard}", guard = Sql::body(&guard))));
-    let mut plan = vec![transaction(BRIEFLY, first)];
+    let mut plan = vec![Line::transaction(BRIEFLY, first)];
     let altered = taps.iter().any(|(_, standing)| standing.lacking.is_empty() && !standing.is_on);
     let reset = sql!("ALTER PUBLICATION {name} SET ({options})", name, options);
-    plan.push(transaction(BRIEFLY, altered.then_some(reset)));
+    plan.push(Line::transaction(BRIEFLY, altered.then_some(reset)));
     for table in taps.iter().flat_map(|(_, standing)| &standing.lacking).unique_by(|table| table.as_str()) {
         // What an open transaction has written before would never be decoded.
         let statements = [
             sql!("LOCK {table} IN SHARE MODE", table),
             sql!("ALTER PUBLICATION {name} ADD TABLE ONLY {table}", name, table),
         ];
-        plan.push(transaction(BRIEFLY, statements));
+        plan.push(Line::transaction(BRIEFLY, statements));
     }
     plan.extend(needs_slot.then(|| slot::create(feed, "10s")));
     Ok(plan)
@@ -144,7 +144,7 @@ END",
 /// `source`, if it can be asked, may know of more.
 pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[&Tap]) -> Result<Plan> {
     let (name, text) = (Sql::name(&feed.feed), Sql::text(&feed.feed));
-    let run = |body: Sql| transaction(BRIEFLY, [sql!("DO {body}", body = Sql::body(&body))]);
+    let run = |body: Sql| Line::transaction(BRIEFLY, [sql!("DO {body}", body = Sql::body(&body))]);
     if feed.via == Via::Condensed {
         return Ok(Plan::default());
     }
@@ -178,7 +178,9 @@ pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[
         has(|state| state.has_guard).then(|| sql!("DROP SCHEMA IF EXISTS {name} CASCADE", name)),
     ];
     // Each by itself: the slot matters most, and the others may be another role's.
-    Ok(Plan(statements.into_iter().flatten().map(|statement| transaction(BRIEFLY, [statement])).collect()))
+    Ok(Plan(
+        statements.into_iter().flatten().map(|statement| Line::transaction(BRIEFLY, [statement])).collect(),
+    ))
 }
 
 impl Plan {

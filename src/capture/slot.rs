@@ -3,11 +3,10 @@
 use serde::Deserialize;
 
 use super::decode::Decoder;
-use super::line::{Line, transaction};
 use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, snapshot};
 use crate::error::{Code, Error, Result};
 use crate::model::{Feed, Position, Source, Witness, micros_of};
-use crate::pg::each_batch;
+use crate::pg::{Line, each_batch};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
@@ -55,7 +54,7 @@ pub(super) fn state(feed: &Feed) -> Sql {
 /// It waits for the source's open transactions, and holds up none.
 pub(super) fn create(feed: &Feed, patience: &'static str) -> Vec<Sql> {
     let name = Sql::text(&feed.feed);
-    transaction(
+    Line::transaction(
         patience,
         [sql!("SELECT slot_name::text FROM pg_create_logical_replication_slot({name}, 'pgoutput')", name)],
     )

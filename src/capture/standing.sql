@@ -12,11 +12,13 @@ WITH RECURSIVE tree(oid, link) AS (
                WHERE (pid, relation, mode) = (pg_backend_pid(), c.oid, 'AccessExclusiveLock')) END AS moment
     FROM tree JOIN pg_class c ON c.oid = tree.oid LEFT JOIN LATERAL ({recorder}) r(recorder, is_on) ON true
 ), own_type(oid) AS (
-    -- A renamed label or an added attribute changes values too.
+    -- A renamed label, or an added or renamed attribute, changes values too.
     SELECT atttypid FROM pg_attribute WHERE attrelid = {table}::oid AND atttypid >= 16384
     UNION
     SELECT unnest(ARRAY[t.typbasetype, t.typelem]
-                  || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0))
+                  || ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0)
+                  || ARRAY(SELECT rngsubtype FROM pg_range r
+                           WHERE t.typtype IN ('r', 'm') AND t.oid::text IN (rngtypid::text, to_json(r) ->> 'rngmultitypid')))
     FROM own_type JOIN pg_type t ON t.oid = own_type.oid
 )
 SELECT json_build_object(
@@ -30,7 +32,7 @@ SELECT json_build_object(
              FROM pg_attribute WHERE attrelid = {table}::oid AND attnum > 0),
             (SELECT string_agg(concat(
                         ARRAY(SELECT enumlabel FROM pg_enum WHERE enumtypid = t.oid ORDER BY oid),
-                        ARRAY(SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid ORDER BY attnum)),
+                        ARRAY(SELECT (attname, atttypid) FROM pg_attribute WHERE attrelid = t.typrelid ORDER BY attnum)),
                     ',' ORDER BY t.oid)
              FROM own_type JOIN pg_type t ON t.oid = own_type.oid))),
         -- TRUNCATE, and an ALTER TABLE that rewrites values, give a table a new file.

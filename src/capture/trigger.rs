@@ -2,8 +2,8 @@
 
 use std::ffi::CString;
 
-use super::line::{BRIEFLY, patiently};
 use super::log::LOCAL_LOG;
+use super::patience::{BRIEFLY, patiently};
 use super::standing::Standing;
 use crate::error::Result;
 use crate::model::{Tap, output};

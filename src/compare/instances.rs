@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::find::{keys_of, text_array, text_arrays};
+use super::find::{keys_of, text_arrays};
 use crate::error::Result;
 use crate::model::{Roles, Selection, Table, TablePair, numbered};
 use crate::pg::Spool;
@@ -95,15 +95,13 @@ impl Instances {
             found = side.has_any(columns, &keys)
         ));
         let arrays = source.texts(&text_arrays(&rows, self.main.key.len(), MAX_KEYS));
-        let arrays = arrays.map_err(|e| {
-            e.during(format!("could not read table {} from {}", side.table.shown(), source.shown()))
-        })?;
+        let arrays = arrays.map_err(|error| source.failed_on(side.table.shown(), error))?;
         if arrays.is_empty() {
             return Ok(self.take_all());
         }
         self.add(&sql!(
             "SELECT * FROM unnest({arrays}) k({names})",
-            arrays = Sql::list(arrays.iter().map(|array| text_array(array))),
+            arrays = Sql::list(arrays.iter().map(|array| Sql::text_array(array))),
             names = Sql::list(numbered("", "u", arrays.len()))
         ))
     }

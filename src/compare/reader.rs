@@ -57,18 +57,18 @@ pub fn failure(pair: &TablePair, error: Error) -> Error {
         Some(format!("column \"{}\" from {} to {}", column.name, from.as_str(), column.ty.name.as_str()))
     });
     let converted = converted.format(", ").to_string();
-    let hint = if error.is_of_class(&["22"]) && !converted.is_empty() {
-        format!("A value may not fit. These are converted: {converted}.")
+    let error = if error.is_of_class(&["22"]) && !converted.is_empty() {
+        error.or_hint(format!("A value may not fit. These are converted: {converted}."))
     } else if error.is(Code::ERRCODE_UNTRANSLATABLE_CHARACTER) {
-        "Change the value, or leave its column out with ignore.".to_owned()
+        error.or_hint("Change the value, or leave its column out with ignore.")
     } else if error.is(Code::ERRCODE_INSUFFICIENT_PRIVILEGE) {
-        "The role that reads the source needs SELECT on the table, and must see all of its rows.".to_owned()
+        error.or_hint(
+            "The role that reads the source needs SELECT on the table, and must see all of its rows.",
+        )
     } else {
-        "Nothing was stored. syncunit_check tests the source and the set-up.".to_owned()
+        error
     };
-    error
-        .during(format!("could not read table {} from {}", pair.table().shown(), pair.server.shown()))
-        .or_hint(hint)
+    pair.server.failed_on(pair.table().shown(), error)
 }
 
 impl<'a> Reader<'a> {

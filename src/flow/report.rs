@@ -47,9 +47,9 @@ fn rows(run: i64, units: &[i64]) -> Result<Rows> {
     let Opened { run, tables, .. } = as_owner(run.owner, || Opened::new(run))?;
     let stored = run.graph_of(units)?;
     let wanted = fair_share(&stored, units);
-    let ids = stored.graph.nodes.iter().zip(&wanted).filter(|(_, wanted)| **wanted);
+    let ids = stored.graph.picked(&wanted);
     let mut heads = HashMap::new();
-    for (table, ids) in ids.map(|(node, _)| (node.table as usize, node.id)).into_group_map() {
+    for (table, ids) in ids.map(|node| (node.table as usize, node.id)).into_group_map() {
         heads.extend(store::change_heads(&tables[&table], &ids)?.into_iter().map(|head| (head.id, head)));
     }
     let values = store::diff(&run, &stored.graph, &wanted, &run.changes(&tables, &stored, &wanted)?)?;

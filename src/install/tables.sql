@@ -180,6 +180,15 @@ CREATE TABLE syncunit.stored_change (
 );
 CREATE INDEX ON syncunit.stored_change (run_id, unit_id);
 
+-- The row that a local id in a run's references stood for. The key has its columns by their ids.
+CREATE TABLE syncunit.id_meaning (
+    run_id   bigint NOT NULL,
+    table_id int NOT NULL,
+    id       text NOT NULL,
+    key      jsonb NOT NULL
+);
+CREATE INDEX ON syncunit.id_meaning (run_id, table_id, id);
+
 CREATE TABLE syncunit.dependency (
     run_id          bigint NOT NULL,
     change_id       bigint NOT NULL,
@@ -340,6 +349,7 @@ CREATE TABLE syncunit.event (
 
 -- Under a publication FOR ALL TABLES, no row could be deleted from a table without a key.
 ALTER TABLE syncunit.reserved_id REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.id_meaning REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.dependency REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.ordering REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_change REPLICA IDENTITY FULL;

@@ -68,6 +68,12 @@ impl Changes {
         })
     }
 
+    /// Adds changes with higher ids, of the same table.
+    pub fn append(&mut self, other: &Self) -> Result<()> {
+        self.updates = Rc::default();
+        self.old.append(&other.old).and_then(|()| self.new.append(&other.new))
+    }
+
     /// The columns in which at least one update differs.
     pub fn updated_columns(&self) -> &[usize] {
         &self.updates().columns

@@ -84,6 +84,11 @@ impl Cause {
 }
 
 impl Graph {
+    /// The nodes whose place is set in `mask`.
+    pub fn picked<'a>(&'a self, mask: &'a [bool]) -> impl Iterator<Item = &'a Node> + Clone {
+        self.nodes.iter().zip(mask).filter(|(_, is_set)| **is_set).map(|(node, _)| node)
+    }
+
     /// Adds an edge that a spool gave as numbers, unless one of its ends is not in the graph.
     pub fn add_edge(&mut self, from: i64, to: Option<i64>, kind: Kind, timing: i64, cause: i64) {
         let timing = [Timing::With, Timing::Before, Timing::EarlierStatement][timing as usize];

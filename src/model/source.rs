@@ -3,7 +3,7 @@
 use std::ffi::CStr;
 
 use crate::error::{Error, Result};
-use crate::pg::{self, Batch, Settings, SourceRows};
+use crate::pg::{self, Batch, Json, Settings, SourceRows};
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -70,6 +70,13 @@ pub trait Source {
     /// Ends the snapshot. Just dropping a source does so too, but leaves a complaint in its log.
     fn finish(&self) {}
 
+    /// The error for a table that could not be read.
+    fn failed_on(&self, table: &str, error: Error) -> Error {
+        error
+            .during(format!("could not read table {table} from {}", self.shown()))
+            .or_hint("Nothing was stored. syncunit_check tests the source and the set-up.")
+    }
+
     /// The rows of a query, in binary form.
     fn read(&self, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
         self.read_on(None, Batch::FIRST_FETCH, query)
@@ -77,12 +84,4 @@ pub trait Source {
 
     /// The same, with its names looked up on another `search_path`, and the size of the first fetch.
     fn read_on(&self, path: Option<&CStr>, first: usize, query: Sql) -> Result<Box<dyn SourceRows + '_>>;
-}
-
-pub struct Json(pub String);
-
-impl Json {
-    pub fn parse<T: serde::de::DeserializeOwned>(&self) -> Result<T> {
-        serde_json::from_str(&self.0).map_err(|error| Error::internal(format!("unexpected answer: {error}")))
-    }
 }

@@ -1,4 +1,4 @@
-//! SQL for lists of values: their names, their text, and whether they are the same.
+//! SQL for values: their names, their text, and whether they are the same.
 
 use super::Type;
 use crate::sql::Sql;
@@ -49,4 +49,13 @@ pub fn shown(values: impl IntoIterator<Item = Sql>) -> Sql {
         "('(' || {values} || ')')",
         values = Sql::join(" || ', ' || ", values.into_iter().take(32).map(show))
     )
+}
+
+/// A time as a commit record has it: microseconds since 2000.
+pub fn micros_of(time: &'static str) -> Sql {
+    sql!("(extract(epoch FROM {time} - timestamptz '2000-01-01 00:00+00') * 1000000)::int8", time)
+}
+
+pub fn time_of(micros: &'static str) -> Sql {
+    sql!("(timestamptz '2000-01-01 00:00+00' + {micros} * interval '1 microsecond')", micros)
 }

@@ -3,7 +3,6 @@
 use super::Keys;
 use crate::error::Result;
 use crate::pg::{Spool, Value};
-use crate::sql::Sql;
 
 /// What a log has for one tap.
 #[derive(Clone)]
@@ -56,13 +55,4 @@ impl Events {
     pub fn add(&self, op: &str, lsn: Option<i64>, at: i64, [old, new, note]: [Value; 3]) -> Result<()> {
         self.0.push(&[Value::Null, Value::Text(op), lsn.into(), Value::Int(at), old, new, note])
     }
-}
-
-/// A time as a commit record has it: microseconds since 2000.
-pub fn micros_of(time: &'static str) -> Sql {
-    sql!("(extract(epoch FROM {time} - timestamptz '2000-01-01 00:00+00') * 1000000)::int8", time)
-}
-
-pub fn time_of(micros: &'static str) -> Sql {
-    sql!("(timestamptz '2000-01-01 00:00+00' + {micros} * interval '1 microsecond')", micros)
 }

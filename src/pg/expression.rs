@@ -135,6 +135,15 @@ pub fn formula(columns: &[Input], text: &str, purpose: Purpose) -> Result<Formul
     })
 }
 
+/// Of a normalized filter.
+pub fn has_subquery(table: u32, text: &str) -> Result<bool> {
+    // SAFETY: an error leaves the relation to the rollback.
+    catch(|| unsafe {
+        let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());
+        Ok(parse(Over::Table(table), text, alias, Purpose::Filter)?.tree().contains("{sublink"))
+    })
+}
+
 impl Purpose {
     fn is_condition(self) -> bool {
         matches!(self, Self::Filter | Self::SourceFilter)

@@ -92,7 +92,7 @@ pub fn unpack(routed: &Routed, table: &ParcelTable, received: i64) -> Result<Spo
     let malformed = |why: &str| Error::new(Code::ERRCODE_INVALID_BINARY_REPRESENTATION, why);
     let columns = table.columns.iter().sorted_by_key(|column| &column.name).map(|column| &column.values);
     let arrays = [&table.numbers, &table.intents, &table.keepers, &table.digests].into_iter().chain(columns);
-    let arrays = arrays.map(|text| sql!("{text}::text[]", text = Sql::text(text))).collect_vec();
+    let arrays = arrays.map(|text| Sql::text_array(text)).collect_vec();
     let is_even = sql!(
         "SELECT FROM unnest(ARRAY[{sizes}]) size HAVING count(DISTINCT size) = 1 AND max(size) <= {most}",
         sizes = Sql::list(arrays.iter().map(|array| sql!("cardinality({array})", array))),

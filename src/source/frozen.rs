@@ -12,11 +12,7 @@ pub fn unbounded(column: &Column) -> Column {
 
 /// A column of another type stays text, and is converted like any source's.
 pub fn thaw(table: &Table, frozen: &FrozenTable) -> Result<Relation> {
-    let arrays = frozen
-        .columns
-        .iter()
-        .map(|column| sql!("{values}::text[]", values = Sql::text(&column.values)))
-        .collect_vec();
+    let arrays = frozen.columns.iter().map(|column| Sql::text_array(&column.values)).collect_vec();
     let is_even = sql!(
         "SELECT FROM unnest(ARRAY[{sizes}]::int[]) size HAVING count(DISTINCT size) = 1",
         sizes = Sql::list(arrays.iter().map(|array| sql!("cardinality({array})", array)))

@@ -11,6 +11,7 @@ mod misfits;
 mod monitor;
 mod on_path;
 mod pair;
+mod placement;
 mod queue;
 mod remote;
 mod server;

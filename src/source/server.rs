@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::local::Local;
 use super::remote::Remote;
-use crate::error::{Error, Result};
-use crate::model::{Description, Json, Relation, RelationName, Source};
-use crate::pg::{self, Batch, CATALOG_SETTINGS, Dialing, progress};
+use crate::error::{Code, Error, Result};
+use crate::model::{Description, Relation, RelationName, Source};
+use crate::pg::{self, Batch, CATALOG_SETTINGS, Dialing, Json, progress};
 use crate::sql::Sql;
 use crate::words::Phase;
 
@@ -35,6 +35,8 @@ pub enum Opening {
 #[derive(Deserialize)]
 struct Answer {
     identity: [String; 2],
+    /// A table that got another file between the snapshot and its lock.
+    rewritten: Option<String>,
     relations: Vec<Description>,
 }
 
@@ -43,14 +45,14 @@ const IDENTITY: &str =
     "ARRAY[concat(pg_postmaster_start_time(), current_database()), current_setting('server_encoding')]";
 
 pub fn lock_local(names: &[RelationName]) -> Result<()> {
-    lock(&here(&lockable(names))?)?.map_or(Ok(()), |lock| lock.run())
+    Locks::of(&here(&lockable(names))?)?.statements().try_for_each(|statement| statement.run())
 }
 
 pub fn open(server: &Server, names: &[RelationName]) -> Result<Open> {
     match server {
         Some(name) => Opening::Dialing(pg::dial(name)?).finish(name, names),
         None => Ok(Open {
-            relations: described(&here(&describe(names, pg::VERSION))?, None)?.1,
+            relations: described(&here(&describe(names, pg::VERSION, false))?, None)?.1,
             source: Rc::new(Local::Schema),
             is_this_database: true,
         }),
@@ -71,12 +73,12 @@ impl Opening {
             remote.ask(&CATALOG_SETTINGS, &lockable(names)).map(|()| Self::Listing(remote))
         };
         let start = |remote: Remote| {
-            let lock = lock(&remote.answer(&[])?)?;
+            let locks = Locks::of(&remote.answer(&[])?)?;
             remote.run(&sql!("COMMIT"))?;
             remote.begin()?;
-            lock.map_or(Ok(()), |lock| remote.run(&lock))?;
+            locks.statements().try_for_each(|statement| remote.run(&statement))?;
             remote
-                .ask(&CATALOG_SETTINGS, &describe(names, remote.version()))
+                .ask(&CATALOG_SETTINGS, &describe(names, remote.version(), !locks.late.is_empty()))
                 .map(|()| Self::Describing(remote))
         };
         match self {
@@ -124,29 +126,62 @@ fn named(names: &[RelationName]) -> Sql {
 /// A missing or forbidden table is no error until the call needs it.
 fn lockable(names: &[RelationName]) -> Sql {
     sql!(
-        "SELECT format('%I.%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+        "SELECT json_build_array(format('%I.%I', n.nspname, c.relname), has_table_privilege(c.oid, 'SELECT'))::text
+         FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
          WHERE {named} AND c.relkind IN ('r', 'p', 'v')
-           AND has_schema_privilege(n.oid, 'USAGE') AND has_table_privilege(c.oid, 'SELECT')
+           AND has_schema_privilege(n.oid, 'USAGE') AND has_any_column_privilege(c.oid, 'SELECT')
          ORDER BY c.oid",
         named = named(names)
     )
 }
 
-fn lock(lockable: &Batch) -> Result<Option<Sql>> {
-    let tables = Sql::list(pg::texts(lockable)?.into_iter().map(Sql::from_server));
-    Ok((!lockable.is_empty()).then(|| sql!("LOCK {tables} IN ACCESS SHARE MODE", tables)))
+#[derive(Default)]
+struct Locks {
+    early: Vec<Sql>,
+    /// With grants on columns alone, only a query can lock a table, and that takes the snapshot first.
+    late: Vec<Sql>,
 }
 
-fn describe(names: &[RelationName], version: i32) -> Sql {
+impl Locks {
+    fn of(lockable: &Batch) -> Result<Self> {
+        let mut locks = Self::default();
+        for row in pg::texts(lockable)? {
+            let (table, may_lock): (Sql, bool) = Json(row).parse()?;
+            if may_lock { &mut locks.early } else { &mut locks.late }.push(table);
+        }
+        Ok(locks)
+    }
+
+    fn statements(&self) -> impl Iterator<Item = Sql> {
+        let early = sql!("LOCK {tables} IN ACCESS SHARE MODE", tables = Sql::list(&self.early));
+        let late = self.late.iter().map(|table| sql!("SELECT FROM {table} LIMIT 0", table));
+        (!self.early.is_empty()).then_some(early).into_iter().chain(late)
+    }
+}
+
+fn describe(names: &[RelationName], version: i32, is_locked_late: bool) -> Sql {
+    let rewritten = sql!(
+        "(SELECT min(c.oid::regclass::text) FROM pg_locks l JOIN pg_class c ON c.oid = l.relation
+          WHERE l.pid = pg_backend_pid() AND c.relkind = 'r' AND c.relfilenode NOT IN (0, pg_relation_filenode(c.oid)))"
+    );
     sql!(
-        "SELECT json_build_object('identity', {identity}, 'relations', ARRAY(SELECT r FROM ({relations}) r))::text",
+        "SELECT json_build_object('identity', {identity}, 'rewritten', {rewritten},
+                                  'relations', ARRAY(SELECT r FROM ({relations}) r))::text",
         identity = IDENTITY,
+        rewritten = is_locked_late.then_some(rewritten),
         relations = Description::query(&named(names), version)
     )
 }
 
 fn described(answer: &Batch, source: Option<&dyn Source>) -> Result<([String; 2], Relations)> {
-    let Answer { identity, relations } = Json(pg::texts(answer)?.concat()).parse()?;
+    let Answer { identity, rewritten, relations } = Json(pg::texts(answer)?.concat()).parse()?;
+    if let Some(table) = rewritten {
+        return Err(Error::new(
+            Code::ERRCODE_T_R_SERIALIZATION_FAILURE,
+            format!("Table {table} was truncated or rewritten just now."),
+        )
+        .hint("Try again. With SELECT on the whole table there, the call would wait instead."));
+    }
     let relations = Description::complete(relations, source)?;
     Ok((identity, relations.into_iter().map(|relation| (relation.name.clone(), Rc::new(relation))).collect()))
 }

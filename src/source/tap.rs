@@ -98,7 +98,7 @@ impl Sources<'_> {
         let texts = |keys: &Spool| {
             let all =
                 sql!("SELECT array_agg(DISTINCT key COLLATE \"C\")::text FROM {keys}", keys).first_text()?;
-            Ok(all.map(|all| sql!("{all}::text[]", all = Sql::text(&all))))
+            Ok(all.map(|all| Sql::text_array(&all)))
         };
         let written: Vec<_> = written.iter().map(texts).collect::<Result<_>>()?;
         let key = table.names(&table.key);

@@ -193,12 +193,11 @@ fn create(table: &mut TableConfig, relation: &Relation, actual: &HashMap<u32, Ac
         // The policy's subquery finds its row only for those who can select the table.
         sql!(
             "CREATE TABLE {delta} (_run_id bigint, _unit_id bigint, _change_id bigint, _op text{columns});
-             CREATE INDEX {index} ON {delta} (_run_id, _unit_id);
+             CREATE INDEX ON {delta} (_run_id, _unit_id);
              ALTER TABLE {delta} ENABLE ROW LEVEL SECURITY, REPLICA IDENTITY FULL;
              CREATE POLICY readers ON {delta} FOR SELECT USING (EXISTS (SELECT FROM syncunit.entity_table WHERE table_id = {id}))",
             delta,
             columns,
-            index = Sql::name(&format!("syncunit_index_{}", table.table_id)),
             id = table.table_id
         )
         .run()?;

@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use super::delta;
 use super::stored_graph::among;
 use crate::error::Result;
-use crate::model::{Brought, Json, LinkedFile, Node, Table};
-use crate::pg::{self, Spool, Value, as_keeper};
+use crate::model::{Brought, LinkedFile, Node, Table};
+use crate::pg::{self, Json, Spool, Value, as_keeper};
 use crate::sql::Sql;
 
 /// Each with its change.

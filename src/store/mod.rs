@@ -4,6 +4,7 @@
 //! be cast or printed happens before or after, in a spool.
 
 mod approved;
+mod blocked;
 mod changes;
 mod columns;
 pub mod delta;
@@ -11,6 +12,7 @@ pub mod events;
 mod failures;
 pub mod files;
 mod load;
+pub mod meanings;
 mod outcome;
 mod overview;
 pub mod pending;
@@ -26,6 +28,7 @@ mod undo;
 pub mod watches;
 
 pub use approved::{Approved, approved, earlier_links, given_columns};
+pub use blocked::blocked_error;
 pub use changes::{ChangeOfRun, applied_changes, changes_of};
 pub use failures::record_failures;
 pub use load::{StoredRun, last_run};
@@ -33,7 +36,7 @@ pub use outcome::{Applied, Recorded, record_apply};
 pub use overview::{Statuses, add_needs, add_units, change_heads, run_head};
 pub use purge::{Retention, purge};
 pub use reserved::Reservations;
-pub use review::{blocked_error, cascading_plan, diff, plan};
+pub use review::{cascading_plan, diff, plan};
 pub use runs::{
     entities_that_delete, expected_differences, hold_run, owner_of_run, owners_of_runs, pin, units_of,
 };

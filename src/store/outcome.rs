@@ -34,12 +34,12 @@ pub struct Recorded {
 
 pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) -> Result<Recorded> {
     let Applied { pick, choice, written, .. } = *applied;
-    let chosen = stored.graph.nodes.iter().zip(&choice.written).filter(|(_, chosen)| **chosen);
+    let chosen = stored.graph.picked(&choice.written);
     let units = pick
         .units
         .iter()
         .copied()
-        .chain(chosen.map(|(node, _)| node.unit))
+        .chain(chosen.map(|node| node.unit))
         .sorted_unstable()
         .dedup()
         .collect_vec();

@@ -125,6 +125,7 @@ fn delete_runs(runs: &[i64]) -> Result<()> {
     for table in [
         "applied_file",
         "stored_file",
+        "id_meaning",
         "applied_row",
         "applied_table",
         "applied_change",

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::BTreeMap;
-use std::collections::btree_map::Entry;
 
 use crate::error::{Code, Error, Result};
 use crate::model::{Column, Table};
@@ -12,9 +11,6 @@ use crate::sql::Sql;
 
 /// A sequence may be behind the table's ids. Each try that finds too few free ones draws twice as many.
 const MAX_TRIES: u32 = 24;
-
-/// Stands for a key in the row that keeps the highest id that a table without a sequence has had.
-const HIGHEST: &str = "highest";
 
 /// The `key, id` that a compare has handed out, by table and entity.
 #[derive(Default)]
@@ -26,10 +22,8 @@ impl Reservations {
         let (config, id) =
             (&table.config, &table.columns()[table.local_id.expect("only local ids are drawn")]);
         let (mut all, ids) = (self.0.borrow_mut(), Spool::of("key text, id text")?);
-        let given = match all.entry((config.table_id, config.entity.clone())) {
-            Entry::Occupied(given) => given.get().clone(),
-            Entry::Vacant(place) => place.insert(highest(table, id)?).clone(),
-        };
+        let given =
+            all.entry((config.table_id, config.entity.clone())).or_insert_with(|| ids.empty_copy()).clone();
         if keys.is_empty() {
             return Ok(ids);
         }
@@ -106,29 +100,6 @@ impl Reservations {
     }
 }
 
-/// `key, id`, where ids go on from the highest. A deleted row's id is not given again, since an undo may bring
-/// back a reference to it.
-fn highest(table: &Table, id: &Column) -> Result<Spool> {
-    let mark = Spool::of("key text, id text")?;
-    if id.ty.category == 'N' && generator_of(table.oid(), id.number)?.is_none() {
-        let key = Sql::text(HIGHEST);
-        let stored = sql!(
-            "SELECT id FROM syncunit.reserved_id WHERE (table_id, key) = ({table}, {key})",
-            table = table.config.table_id,
-            key
-        );
-        mark.extend(&sql!(
-            "SELECT {key}::text, floor(greatest(0, (SELECT max({id})::numeric FROM {from} t),
-                                               (SELECT max(id::numeric) FROM {stored})))::text",
-            key,
-            id = id.value(),
-            from = table.relation.own_rows(),
-            stored = as_keeper(|| stored.to_spool())?
-        ))?;
-    }
-    Ok(mark)
-}
-
 /// Those of `rows` whose `id` no row of the table has.
 fn unused(table: &Table, id: &Column, rows: &Spool) -> Result<Spool> {
     sql!(
@@ -147,7 +118,13 @@ fn draw(table: &Table, id: &Column, count: usize, taken: &Spool) -> Result<Spool
     let next = match (generator_of(table.oid(), id.number)?, id.ty.category) {
         (Some(default), _) => default,
         (None, 'N') => {
-            let highest = sql!("SELECT max(id::numeric)::text FROM {taken} WHERE id ~ '^[0-9]+$'", taken);
+            let highest = sql!(
+                "SELECT floor(greatest(0, (SELECT max({id})::numeric FROM {from} t),
+                                       (SELECT max(id::numeric) FROM {taken} WHERE id ~ '^[0-9]+$')))::text",
+                id = id.value(),
+                from = table.relation.own_rows(),
+                taken
+            );
             sql!(
                 "{highest} OPERATOR(pg_catalog.+) n",
                 highest = Sql::from_server(highest.first_text()?.unwrap_or_default())

@@ -1,14 +1,13 @@
-//! Shows stored changes: as a plan, column by column, or as the reason for refusing them.
+//! Shows stored changes: as a plan, or column by column.
 
 use itertools::Itertools;
 
 use super::load::StoredRun;
 use super::stored_graph::{StoredGraph, among};
-use crate::error::{Code, Error, Result};
-use crate::model::{Cause, ChangeSet, Changes, Choice, Graph, Node, Role, Schedule, same_form, to_text};
+use crate::error::Result;
+use crate::model::{ChangeSet, Changes, Choice, Graph, Node, Role, Schedule, same_form, to_text};
 use crate::pg::{self, Spool, Value, as_keeper};
 use crate::sql::Sql;
-use crate::words::Kind;
 
 fn shown(choice: &Choice) -> impl Iterator<Item = usize> {
     (0..choice.written.len()).filter(|&node| choice.written[node] || choice.blocked[node])
@@ -92,60 +91,8 @@ pub fn diff(run: &StoredRun, graph: &Graph, wanted: &[bool], all: &ChangeSet) ->
         );
         pg::with_caller_settings(|name| name == c"TimeZone", || values.extend(&query))?;
     }
-    let concerned =
-        concerning(run, graph.nodes.iter().zip(wanted).filter(|(_, wanted)| **wanted).map(|(node, _)| node));
-    let ids = Spool::of_ids(
-        graph.nodes.iter().zip(wanted).filter(|(_, wanted)| **wanted).map(|(node, _)| node.id),
-    )?;
+    let concerned = concerning(run, graph.picked(wanted));
+    let ids = Spool::of_ids(graph.picked(wanted).map(|node| node.id))?;
     let query = sql!(include_str!("diff.sql"), values, ids, concerned);
     as_keeper(|| query.join_spools())
-}
-
-/// The error for a choice that holds blocked changes. `fresh` has the edges that block since the compare.
-pub fn blocked_error(
-    run: &StoredRun,
-    stored: &StoredGraph,
-    choice: &Choice,
-    fresh: &Spool,
-    is_undo: bool,
-) -> Result<Error> {
-    let graph = &stored.graph;
-    let mut node = choice.blocked.iter().position(|&blocked| blocked).unwrap_or_default() as u32;
-    let causes = graph.dependents(graph.blocks());
-    let mut picked = node;
-    while let Some(puller) = choice.pulled_by[picked as usize] {
-        picked = puller;
-    }
-    while let Some(cause) = causes[node as usize].filter(|&cause| cause != node) {
-        node = cause;
-    }
-    let (unit, cause) = (graph.node(picked).unit, graph.node(node));
-    let reason = sql!(
-        "SELECT reason FROM {fresh} WHERE id = {id}
-         UNION ALL (SELECT reason FROM syncunit.dependency WHERE (run_id, unit_id, change_id, kind) = ({run}, {unit}, {id}, 'blocks')
-                    ORDER BY local_edit, production, constraint_name COLLATE \"C\", reason COLLATE \"C\")",
-        unit = cause.unit,
-        fresh,
-        id = cause.id,
-        run = run.id
-    );
-    let reason = as_keeper(|| reason.first_text())?.unwrap_or_default();
-    let place =
-        if cause.unit == unit { "It".to_owned() } else { format!("It requires unit {}, which", cause.unit) };
-    let (done, see) = match is_undo {
-        true => ("undone", "undo the later applies first".to_owned()),
-        false
-            if graph
-                .edges
-                .iter()
-                .filter(|edge| edge.from == node && edge.kind == Kind::Blocks)
-                .all(|edge| edge.cause == Cause::LocalEdit) =>
-        {
-            ("applied", "revert the edit with on_stale => 'overwrite'".to_owned())
-        }
-        false => ("applied", format!("see syncunit_plan('{{{unit}}}')")),
-    };
-    Ok(Error::new(Code::ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION, format!("unit {unit} is blocked"))
-        .detail(format!("{place} cannot be {done} because {reason}."))
-        .hint(format!("Leave it out with on_blocked => 'skip', or {see}.")))
 }

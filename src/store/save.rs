@@ -36,6 +36,8 @@ pub struct Found<'a> {
     pub changes: &'a ChangeSet,
     /// `id, file`.
     pub files: &'a Spool,
+    /// From `meanings::find`.
+    pub meanings: &'a Spool,
     /// Above every change's id.
     pub next_id: i64,
     /// `id, unit, table_index, op`.
@@ -108,6 +110,7 @@ pub fn save_run(found: &Found) -> Result<Saved> {
             save_rows(&found.changes[table], members, &reasons, ids, stored_change)?;
         }
         save_edges(found, &members, ids)?;
+        super::meanings::save(ids.run, found.meanings)?;
         super::files::save_run(ids.run, [ids.unit, ids.change], found.files, &members)?;
     }
     Ok(Saved { run: ids.run, units: only(&units, "unit_id", ids.unit, found.listed)?.sorted()? })

@@ -111,7 +111,7 @@ impl StoredRun {
         wanted: &[bool],
     ) -> Result<ChangeSet> {
         let mut members = BTreeMap::<_, (Vec<_>, [usize; 3])>::new();
-        for (node, _) in stored.graph.nodes.iter().zip(wanted).filter(|(_, wanted)| **wanted) {
+        for node in stored.graph.picked(wanted) {
             let (units, counts) = members.entry(node.table as usize).or_default();
             counts[node.op as usize] += 1;
             units.extend((units.last() != Some(&node.unit)).then_some(node.unit));

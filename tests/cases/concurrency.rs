@@ -265,6 +265,18 @@ fn a_table_that_is_being_reloaded_never_reads_as_empty() {
 }
 
 #[test]
+fn a_reload_is_noticed_with_grants_on_columns_alone() {
+    let (mut sides, _) = start(LEVELS[0]);
+    let mut admin = sides.source.superuser();
+    let grant = "SELECT format('GRANT SELECT (%s) ON c TO %s', string_agg(attname, ','), current_user)
+                 FROM pg_attribute WHERE attrelid = 'c'::regclass AND attnum > 0";
+    admin.run(&format!("ALTER TABLE c OWNER TO postgres; {}", sides.source.value(grant)));
+    admin.run("BEGIN; TRUNCATE c; INSERT INTO c VALUES (7, 1)");
+    assert_eq!(state(behind(&mut admin, &mut sides.here, COMPARE)), "40001");
+    assert_eq!(sides.here.value(COMPARE), "0");
+}
+
+#[test]
 fn two_applies_or_syncs_queue_or_fail_cleanly() {
     for level in LEVELS {
         let (mut sides, mut first) = start(level);

@@ -144,10 +144,7 @@ fn ids_are_found_without_a_sequence_or_past_one_that_is_behind() {
         sides.sync();
         assert_eq!(sides.here.value("SELECT count(*), count(*) FILTER (WHERE t.id = t.code AND t.id <= 1000) FROM t JOIN t twin ON twin.id = t.twin AND twin.code = 1010"), "1010|1000");
         assert_eq!(sides.here.value("SELECT count(*) FROM syncunit_compare()"), "0");
-        assert_eq!(
-            sides.here.superuser().value("SELECT count(*) FROM syncunit.reserved_id WHERE key <> 'highest'"),
-            "0"
-        );
+        assert_eq!(sides.here.superuser().value("SELECT count(*) FROM syncunit.reserved_id"), "0");
     }
 }
 

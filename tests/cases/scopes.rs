@@ -191,7 +191,7 @@ fn sources_own_different_columns_of_the_same_rows() {
     sides.here.run(&add("item", ""));
     sides.here.fails(&add("price", ""), "42710", "column \"price\" of table item would have two sources");
     sides.here.run("SELECT syncunit_set_table('item', 'item', ignore => '{price}')");
-    sides.here.fails(&add("price", ", inserts => true"), "42710", "already belongs to entity \"item\"");
+    sides.here.fails(&add("price", ", owns_rows => true"), "42710", "already belongs to entity \"item\"");
     sides.here.run(&add("price", ""));
     sides.here.run(&add("stock", ", owns_rows => false"));
     for overlap in [

@@ -30,18 +30,18 @@ pub struct Wish<'a> {
     pub expected: &'a dyn Fn() -> Result<i64>,
 }
 
-pub struct Choice {
+pub struct Decision {
     pub method: Method,
     pub why: String,
     /// How many differing rows a sketch should have room for.
     pub room: usize,
 }
 
-pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Choice> {
+pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<Decision> {
     let (table, source, size) = (pair.table(), &*pair.server, pair.size());
     let same_encoding = source.has_our_encoding();
     let choice = |method, why: &str, expected: i64| {
-        Ok(Choice { method, why: why.to_owned(), room: USUAL_ROOM.max(expected * 3 / 2) as usize })
+        Ok(Decision { method, why: why.to_owned(), room: USUAL_ROOM.max(expected * 3 / 2) as usize })
     };
     if wish.method == Method::Sketch {
         require_sketches(source)?;

@@ -15,11 +15,7 @@ pub(super) const NO_KEYS: &str = "the source cannot be asked for the rows by key
 /// one has a NULL, which no key would match.
 pub fn keys_of(rows: &Sql, width: usize, limit: usize) -> Result<Option<Keys>> {
     let arrays = text_arrays(rows, width, limit).column_of_texts()?;
-    Ok((!arrays.is_empty()).then(|| Keys(arrays.iter().map(|array| text_array(array)).collect())))
-}
-
-pub fn text_array(literal: &str) -> Sql {
-    sql!("{literal}::text[]", literal = Sql::text(literal))
+    Ok((!arrays.is_empty()).then(|| Keys(arrays.iter().map(|array| Sql::text_array(array)).collect())))
 }
 
 /// A row for each column, or none where `keys_of` has `None`. Any server can run it.
@@ -65,7 +61,7 @@ pub(super) fn of_rows(search: &Search, rows: impl Fn(&Side) -> Sql) -> Result<Fi
     }
     let both = pg::texts(&ours)?.into_iter().zip(pg::texts(&theirs)?);
     let arrays = both.map(|(ours, theirs)| {
-        sql!("{ours} || {theirs}", ours = text_array(&ours), theirs = text_array(&theirs))
+        sql!("{ours} || {theirs}", ours = Sql::text_array(&ours), theirs = Sql::text_array(&theirs))
     });
     Ok(Finding::Within(Selection::Rows(Keys(arrays.collect()))))
 }

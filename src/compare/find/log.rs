@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::keys::{NO_KEYS, keys_of, text_array, text_arrays};
+use super::keys::{NO_KEYS, keys_of, text_arrays};
 use crate::error::Result;
 use crate::model::{Keys, Logged, Side, TablePair, Writes, numbered};
 use crate::sql::Sql;
@@ -56,7 +56,7 @@ pub fn logged(pair: &TablePair, mut parts: Vec<Sql>, parent: Option<&Logged>, mo
 
 /// A part for `logged`, from what `text_arrays` returns.
 pub fn unnested(arrays: &[String]) -> Option<Sql> {
-    let list = Sql::list(arrays.iter().map(|array| text_array(array)));
+    let list = Sql::list(arrays.iter().map(|array| Sql::text_array(array)));
     (!arrays.is_empty()).then(|| sql!("SELECT *, NULL::int8 FROM unnest({list})", list))
 }
 

@@ -12,7 +12,7 @@ mod version;
 use std::cell::Cell;
 
 pub use auto::Wish;
-pub use keys::{MAX_FOUND, keys_of, text_array, text_arrays};
+pub use keys::{MAX_FOUND, keys_of, text_arrays};
 pub use log::{logged, unnested};
 
 use super::merge::ChangeSink;
@@ -63,14 +63,14 @@ pub fn compare(
     sink: &mut dyn ChangeSink<RowCodec>,
 ) -> Result<Compared> {
     let source = &*pair.server;
-    let choice = auto::choose(pair, selection, wish)?;
-    let logged = match wish.logged.filter(|_| choice.method == Method::Log) {
+    let decision = auto::choose(pair, selection, wish)?;
+    let logged = match wish.logged.filter(|_| decision.method == Method::Log) {
         Some(Logged::Keys(keys)) => Some(Selection::Rows(keys.clone())),
-        Some(_) => return Ok(Compared { method: Method::Log, why: choice.why, rows: 0, bytes: 0 }),
+        Some(_) => return Ok(Compared { method: Method::Log, why: decision.why, rows: 0, bytes: 0 }),
         None => None,
     };
     super::duplicates::refuse_duplicates_here(pair, logged.as_ref().unwrap_or(selection))?;
-    let is_auto = wish.method != choice.method;
+    let is_auto = wish.method != decision.method;
     let search = Search {
         pair,
         source,
@@ -80,13 +80,13 @@ pub fn compare(
         bytes: 0.into(),
         at_least: 0.into(),
     };
-    let mut why = choice.why.clone();
-    if choice.method != Method::Merge {
+    let mut why = decision.why.clone();
+    if decision.method != Method::Merge {
         // A source may allow the merge alone, by its timeout for one. A real fault comes up again below.
-        let cause = match source.attempt(&mut || search.narrow(&choice, logged.as_ref(), sink))? {
+        let cause = match source.attempt(&mut || search.narrow(&decision, logged.as_ref(), sink))? {
             Ok(None) => {
                 return Ok(Compared {
-                    method: choice.method,
+                    method: decision.method,
                     why,
                     rows: search.rows.get(),
                     bytes: search.bytes.get(),
@@ -96,14 +96,14 @@ pub fn compare(
             Err(error) => {
                 let message = format!(
                     "{} failed on table {}, which is merged instead",
-                    choice.method.word(),
+                    decision.method.word(),
                     pair.table().shown()
                 );
                 pg::notice(Error::notice(message).detail(error.summary()));
                 "its query failed"
             }
         };
-        why = format!("{} gave up: {cause}", choice.method.word());
+        why = format!("{} gave up: {cause}", decision.method.word());
         sink.restart();
     }
     let traffic = search.merge(selection, sink)?;
@@ -122,15 +122,15 @@ impl Search<'_> {
     /// Merges the rows that the method finds, or says why all must be merged after all.
     fn narrow(
         &self,
-        choice: &auto::Choice,
+        decision: &auto::Decision,
         logged: Option<&Selection>,
         sink: &mut dyn ChangeSink<RowCodec>,
     ) -> Result<Option<&'static str>> {
         let table = self.pair.table();
         progress::start(Phase::Find, Some(table.oid()), Some(self.pair.size().rows));
-        let finding = match choice.method {
+        let finding = match decision.method {
             _ if let Some(selection) = logged => Finding::Within(selection.clone()),
-            Method::Sketch => sketch::find(self, choice.room)?,
+            Method::Sketch => sketch::find(self, decision.room)?,
             Method::Checksum => pg::in_server_encoding(|| checksum::find(self))?,
             _ => version::find(self)?,
         };

@@ -59,9 +59,7 @@ enum Finding {
 impl Prepared {
     /// `id, reason` of the blocked changes. Only those that the check found have a reason.
     pub fn blocked(&self) -> Result<Spool> {
-        let blocked =
-            self.stored.graph.nodes.iter().zip(&self.choice.blocked).filter(|(_, blocked)| **blocked);
-        let ids = Spool::of_ids(blocked.map(|(node, _)| node.id))?;
+        let ids = Spool::of_ids(self.stored.graph.picked(&self.choice.blocked).map(|node| node.id))?;
         sql!(
             "SELECT id, min(reason) AS reason FROM {ids} LEFT JOIN {setbacks} USING (id) GROUP BY id",
             ids,
@@ -78,7 +76,7 @@ impl Prepared {
 /// Chooses again for as long as the check finds changes that have become blocked or stale. `rows`
 /// returns those of the chosen changes.
 pub fn prepare(
-    Opened { run, catalog, .. }: &Opened,
+    opened @ Opened { run, catalog, .. }: &Opened,
     mut stored: StoredGraph,
     pick: &Pick,
     purpose: Purpose,
@@ -117,7 +115,7 @@ pub fn prepare(
                 let writes = matches!(purpose, Purpose::Apply | Purpose::Undo);
                 let locks = writes.then(|| lock(catalog, &wanted, &cascaded, pick.on_stale)).transpose()?;
                 // The snapshot is newer than the locks, so it holds every row that references a locked one.
-                Snapshot::pin(|| look(catalog, &stored, &wanted, &pick, locks.as_ref(), &with_files))?
+                Snapshot::pin(|| look(opened, &stored, &wanted, &pick, locks.as_ref(), &with_files))?
             }
         };
         match finding {
@@ -157,7 +155,7 @@ fn lock(catalog: &Catalog, wanted: &ChangeSet, cascaded: &ChangeSet, on_stale: O
 }
 
 fn look(
-    catalog: &Catalog,
+    Opened { run, catalog, .. }: &Opened,
     stored: &StoredGraph,
     wanted: &ChangeSet,
     pick: &Pick,
@@ -177,6 +175,10 @@ fn look(
             &stale,
         )?;
         table.changes = graph::as_they_will_stand(table.changes)?;
+        if !table.changes.table().translated.is_empty() {
+            let lost = store::meanings::lost(run.id, catalog, &table.changes)?;
+            stale.extend(&sql!("SELECT id, reason, 1::int8 FROM {lost}", lost))?;
+        }
         pending.insert(index, table);
     }
     if !stale.is_empty() {

@@ -70,8 +70,7 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
 }
 
 fn only(all: &ChangeSet, stored: &StoredGraph, chosen: &[bool]) -> Result<ChangeSet> {
-    let nodes = stored.graph.nodes.iter().zip(chosen).filter(|(_, chosen)| **chosen).map(|(node, _)| node);
-    let ids = nodes.map(|node| (node.table as usize, node.id)).into_group_map();
+    let ids = stored.graph.picked(chosen).map(|node| (node.table as usize, node.id)).into_group_map();
     ids.into_iter()
         .map(|(table, ids)| Ok((table, all[&table].with_rows(all[&table].among(&Spool::of_ids(ids)?))?)))
         .collect()

@@ -96,7 +96,7 @@ impl Job<'_> {
         let Self { catalog, wanted, method, caller, reservations } = self;
         let (asked, parked) = (&wanted.asked, Spool::of_ids([])?);
         refresh.hold()?;
-        let (search, units, edges, blocked) = Snapshot::pin(|| {
+        let (search, units, edges, blocked, meanings) = Snapshot::pin(|| {
             refresh.open()?;
             let mut search = Search::new(catalog, &sources, &refresh, &wanted, method)?;
             search.run(failures)?;
@@ -131,7 +131,8 @@ impl Job<'_> {
                 blocked = edges.blocked()?;
             }
             let Search { changes, tables, warnings, next_id, settled, files, .. } = search;
-            Ok(((changes, tables, warnings, next_id, settled, files), units, edges, blocked))
+            let meanings = store::meanings::find(catalog, &changes)?;
+            Ok(((changes, tables, warnings, next_id, settled, files), units, edges, blocked, meanings))
         })?;
         let (changes, tables, warnings, next_id, settled, files) = search;
         warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
@@ -146,6 +147,7 @@ impl Job<'_> {
             tables: &tables,
             changes: &changes,
             files: &files,
+            meanings: &meanings,
             next_id,
             members: &units.members,
             edges: &edges.rows,

@@ -91,6 +91,19 @@ fn create_table(
         None => Sql::name(&new.entity),
     };
     let stamps = new.append.then_some(stamp::REFRESHED);
+    // An imported set-up may meet the tables that migrations have made.
+    if new.table.is_some()
+        && let Ok(known) =
+            pg::subtransaction(|| catalog::find_table(name.as_str()).and_then(catalog::describe_one))?
+        && view
+            .columns
+            .iter()
+            .map(|column| &*column.name)
+            .chain(stamps)
+            .all(|name| known.position(name).is_some())
+    {
+        return Ok(known.oid);
+    }
     let columns = view.columns.iter().map(|column| {
         sql!("{name} {ty}", name = Sql::name(&column.name), ty = Sql::from_server(column.ty.clone()))
     });
@@ -106,9 +119,12 @@ fn create_table(
     });
     let create = sql!("CREATE TABLE {name} ({columns})", name, columns = Sql::list(columns.chain(unique)));
     pg::with_caller_settings(|name| name == c"search_path", || create.run()).map_err(|error| {
-        error
-            .during(format!("could not create the table of view \"{}\"", new.entity))
-            .or_hint("It is made in your current schema, under a name that must be free.")
+        error.during(format!("could not create the table of view \"{}\"", new.entity)).or_hint(
+            match new.table {
+                Some(_) => "A table of that name must have all of the query's columns, or be dropped first.",
+                None => "It is made in your current schema, under a name that must be free.",
+            },
+        )
     })?;
     catalog::find_table(name.as_str())
 }

@@ -52,15 +52,17 @@ struct Run {
     ready: BTreeMap<String, Vec<i64>>,
 }
 
-pub fn batch_names(entity: Option<&str>) -> Result<Vec<Spool>> {
+pub fn batch_names(entity: &str) -> Result<Vec<Spool>> {
     rows_of(
         "text[]",
-        batches(catalog::with_source(entity, false)?).into_values().map(|names| vec![Sql::texts(names)]),
+        batches(catalog::with_source(Some(entity), false)?)
+            .into_values()
+            .map(|names| vec![Sql::texts(names)]),
     )
 }
 
-pub fn sync(entity: Option<&str>, options: Options) -> Result<Vec<Spool>> {
-    sync_batches(batches(catalog::with_source(entity, false)?), options)
+pub fn sync(entity: &str, options: Options) -> Result<Vec<Spool>> {
+    sync_batches(batches(catalog::with_source(Some(entity), false)?), options)
 }
 
 /// Takes the names as they stand, and leaves out those that the caller may not run.

@@ -11,7 +11,7 @@ use crate::flow::tree::station::{Care, Station};
 use crate::flow::tree::{check, link_with, no_tree};
 use crate::flow::{as_owner, bundles};
 use crate::model::{Bundle, Neighbour, Parcel};
-use crate::pg::{self, Connection};
+use crate::pg::{self, Line};
 use crate::store::tree::{incoming, nodes, outgoing};
 use crate::words::Way;
 
@@ -27,7 +27,7 @@ struct Exchange {
     node: String,
     server: String,
     way: Way,
-    connection: Option<Connection>,
+    line: Option<Line>,
     bundle: Vec<u8>,
     has_more: bool,
     /// Whether the answer is to have rows.
@@ -84,7 +84,7 @@ impl Exchange {
                 node: with.node,
                 server,
                 way,
-                connection: None,
+                line: None,
                 bundle: bundles::pack(&Bundle::Parcel(parcel))?,
                 has_more: false,
                 pulls: way != Way::Push && !goes_first,
@@ -143,18 +143,13 @@ impl Exchange {
         Ok(self.spare_rounds > 0 && (wants_word || has_work))
     }
 
-    /// The answer counts only once the neighbour has committed.
     fn call(&mut self) -> Result<Vec<u8>> {
-        let connection = match &mut self.connection {
-            Some(connection) => connection,
-            none => none.insert(pg::dial(&self.server)?.finish()?),
+        let line = match &mut self.line {
+            Some(line) => line,
+            none => none.insert(Line::open(&self.server)?),
         };
         let max_bytes = if self.pulls { self.max_bytes } else { 0 };
-        connection.send(&sql!("BEGIN ISOLATION LEVEL READ COMMITTED"))?;
-        connection.send_with(&sql!("SELECT syncunit.answer($1, {max_bytes})", max_bytes), &self.bundle)?;
-        connection.send(&sql!("COMMIT"))?;
-        let answer = connection.before_commit()?;
-        Ok((!answer.is_empty()).then(|| answer.row(0).field(0)).flatten().unwrap_or_default().to_vec())
+        line.trade(&sql!("SELECT syncunit.answer($1, {max_bytes})", max_bytes), &self.bundle)
     }
 }
 

@@ -58,7 +58,7 @@ impl Station {
 
     fn load(&self, to: &mut Neighbour, max_bytes: i64, traffic: &mut Traffic) -> Result<Load> {
         let serial = to.state.marks.serial;
-        let outgoing::Selection { entries, new, changes, more } =
+        let outgoing::Outgoing { entries, new, changes, more } =
             outgoing::select(to.link_id, serial, max_bytes)?;
         to.state.marks.unacknowledged.extend((new > 0).then_some(serial));
         traffic.sent = changes;

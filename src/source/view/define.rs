@@ -7,9 +7,9 @@ use serde::Deserialize;
 
 use super::Parts;
 use crate::error::{Code, Error, Result};
-use crate::model::{Json, RelationName, Source, ViewColumn, ViewConfig};
+use crate::model::{RelationName, Source, ViewColumn, ViewConfig};
 use crate::pg::expression::OF_SETTINGS;
-use crate::pg::{self, Outline, Snapshot};
+use crate::pg::{self, Json, Outline, Snapshot};
 use crate::source::on_path::OnPath;
 use crate::source::server::{self, Server};
 use crate::sql::Sql;

@@ -18,7 +18,7 @@ const IS_SUSPENDED: &str = "(SELECT true FROM syncunit.incoming i
 pub struct Queue(Spool);
 
 /// What goes into one parcel.
-pub struct Selection {
+pub struct Outgoing {
     /// `entry, table_id, key, intent, number`, and what the ledger says: `keepers, digest, digests, has_values`.
     pub entries: Spool,
     /// How many of them have the new number, and how many of those are no probes.
@@ -121,7 +121,7 @@ pub fn withdraw(table_id: i32, keys: &Spool) -> Result<()> {
 
 /// Picks the entries that have a number, and then as many others as fit, which get `number`. It takes the number from
 /// those that it leaves out, since an acknowledgement is for all up to one.
-pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Selection> {
+pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {
     let candidates = sql!(
         "SELECT o.number, o.is_suspended::int, CASE WHEN s.has_values THEN r.size ELSE 32 + octet_length(o.key)::int8 END,
                 o.ctid AS entry, o.table_id, o.key, o.intent, coalesce(o.number, {number}) AS number,
@@ -168,7 +168,7 @@ pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Selection> {
         entries,
         number
     );
-    Ok(Selection { changes: changes.first_int()?.unwrap_or_default() as usize, entries, new, more })
+    Ok(Outgoing { changes: changes.first_int()?.unwrap_or_default() as usize, entries, new, more })
 }
 
 /// Takes the number from the entries with these `key`s.

@@ -157,3 +157,47 @@ fn references_follow_a_local_id_that_changes_under_capture() {
     sides.here.run("SELECT syncunit_set_entity('model', local_edits => 'block'); UPDATE model SET seats = 9 WHERE name = 'Golf'");
     assert_eq!(sides.here.rows("SELECT key ->> 'name', status FROM syncunit_compare()"), ["Golf|blocked"]);
 }
+
+#[test]
+fn a_rename_inside_a_type_is_a_change_of_its_values() {
+    let mut sides = bare();
+    sides.source.run(
+        "CREATE TYPE size AS ENUM ('s', 'm'); CREATE TYPE sizes AS RANGE (subtype = size);
+         CREATE TABLE t (id int PRIMARY KEY, r sizes); INSERT INTO t VALUES (1, '[s,m]')",
+    );
+    sides.here.run(
+        "CREATE TABLE t (id int PRIMARY KEY, r text); SELECT syncunit_add_entity('t', 'design');
+         CREATE SCHEMA s; CREATE TYPE pair AS (a int, b int); CREATE TABLE s.u (id int PRIMARY KEY, p pair); INSERT INTO s.u VALUES (1, (1, 2));
+         CREATE TABLE u (id int PRIMARY KEY, p jsonb); SELECT syncunit_add_entity('u', source_schema => 's');
+         SELECT syncunit_map_column('u', 'u', 'p', 'to_jsonb(p)')",
+    );
+    capture(&mut sides, "trigger");
+    sync(&mut sides.here);
+    assert!(gaps(&mut sides).is_empty());
+    sides.source.run("ALTER TYPE size RENAME VALUE 's' TO 'xs'");
+    sides.here.run("ALTER TYPE pair RENAME ATTRIBUTE a TO c");
+    sync(&mut sides.here);
+    assert_eq!(sides.here.value("SELECT r, p ->> 'c' FROM t, u"), "[xs,m]|1");
+}
+
+#[test]
+fn captured_scopes_of_one_table_each_keep_their_old_rows() {
+    let mut sides = bare();
+    sides.here.run("CREATE TABLE t (site int, id int, v int, PRIMARY KEY (site, id))");
+    for site in [1, 2] {
+        sides.source.run(&format!(
+            "CREATE TABLE t{site} (id int PRIMARY KEY, v int); INSERT INTO t{site} VALUES (1, 1)"
+        ));
+        sides.here.run(&format!(
+            "SELECT syncunit_add_entity('site{site}', 'design', 't', scope => '{{\"site\": {site}}}', source_table => 't{site}')"
+        ));
+    }
+    capture(&mut sides, "trigger");
+    Oracle("SELECT 1, * FROM t1 UNION ALL SELECT 2, * FROM t2", "TABLE t").assert_by_log(
+        &mut sides,
+        &[
+            There("INSERT INTO t1 VALUES (2, 2); UPDATE t2 SET v = 5"),
+            There("UPDATE t1 SET v = 3; DELETE FROM t2"),
+        ],
+    );
+}

@@ -73,3 +73,24 @@ fn a_sketch_takes_a_filter_on_a_time_or_an_ignored_column_as_the_merge_does() {
     assert_eq!(sides.here.value("SELECT min(id), max(id), count(*) FROM line WHERE amount = 0"), "24|47|46");
     assert_eq!(sides.here.value("SELECT count(*) FROM head"), "299");
 }
+
+#[test]
+fn a_subquery_is_refused_where_it_would_read_the_wrong_side() {
+    for filter in
+        ["id IN (SELECT id FROM ok)", "EXISTS (WITH o AS (TABLE ok) SELECT FROM o WHERE o.id = t.id)"]
+    {
+        let mut sides = super::bare();
+        sides
+            .both("CREATE TABLE t (id int PRIMARY KEY, code text NOT NULL UNIQUE); CREATE TABLE ok (id int)");
+        sides.here.run(&format!(
+            "CREATE FUNCTION up(text) RETURNS text IMMUTABLE RETURN upper($1);
+             SELECT syncunit_add_entity('t', 'design'); SELECT syncunit_set_table('t', 't', filter => '{filter}')"
+        ));
+        for call in [
+            "map_column('t', 't', 'code', 'up(code)')",
+            "set_table('t', 't', key => '{code}', local_id => 'id')",
+        ] {
+            sides.here.fails(&format!("SELECT syncunit_{call}"), "0A000", "cannot have a subquery");
+        }
+    }
+}

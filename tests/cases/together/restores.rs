@@ -5,6 +5,7 @@ use std::process::Command;
 use syncunit_tests::{Cluster, Database, Nodes, Server, scratch, succeed};
 
 use super::{NONE, Oracle, bare, capture, last_undo, link, logical, sorted, sync, with_roots};
+use crate::backups::tool;
 use crate::undo::{apply, contents};
 
 const PROBLEMS: &str = "SELECT entity, problem FROM syncunit_check() WHERE severity <> 'info'";
@@ -261,4 +262,24 @@ fn a_root_keeps_its_held_conflicts_and_addresses_over_a_restore() {
     assert_eq!(nodes.all(PROBLEMS), NONE);
     nodes["hq"].run("SELECT syncunit_remove_route('t')");
     assert_eq!(nodes["hq"].rows("SELECT tgname FROM pg_trigger WHERE tgrelid = 't'::regclass"), NONE);
+}
+
+#[test]
+fn a_copy_of_the_schema_alone_can_be_set_up_or_cleared() {
+    let mut sides = bare();
+    let set_up = "SELECT syncunit_add_entity('t', source_schema => 's'); SELECT syncunit_capture()";
+    sides
+        .here
+        .run("CREATE SCHEMA s; CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE s.t (LIKE t INCLUDING ALL)");
+    sides.here.run(set_up);
+    let (file, name) = (scratch("dump"), format!("{}_copy", sides.here.name));
+    succeed(tool("pg_dump", sides.here.server, &sides.here.name).args(["-s", "-f"]).arg(&file));
+    sides.here.superuser().run(&format!("CREATE DATABASE {name} OWNER {}", sides.here.role));
+    succeed(tool("psql", sides.here.server, &name).args(["-Xq", "-v", "ON_ERROR_STOP=1", "-f"]).arg(file));
+    let mut copy = sides.here.server.connect(&name, &sides.here.role);
+    copy.run(&format!("{set_up}; INSERT INTO s.t VALUES (1)"));
+    sync(&mut copy);
+    assert_eq!(copy.rows("TABLE t"), ["1"]);
+    copy.superuser().run("DROP EXTENSION syncunit CASCADE");
+    assert_eq!(copy.rows("SELECT tgname FROM pg_trigger WHERE tgname ~ '^syncunit'"), NONE);
 }

@@ -122,3 +122,20 @@ fn an_exported_view_may_read_one_whose_name_comes_later() {
     sync(&mut sides.here);
     assert_eq!(sides.here.rows("SELECT count FROM counts"), ["2"]);
 }
+
+#[test]
+fn an_import_takes_a_views_table_that_exists_with_its_columns() {
+    let mut sides = bare();
+    sides.source.run("CREATE TABLE t AS SELECT 1 AS id, 2 AS n");
+    sides.here.run("SELECT syncunit_add_view('v', 'TABLE t', 'design', '{id}')");
+    let import =
+        sides.here.value("SELECT format('SELECT syncunit_import_config(%L)', syncunit_export_config())");
+    sides.here.run("SELECT syncunit_remove_entity('v'); ALTER TABLE v RENAME n TO m");
+    sides.here.fails(&import, "42P07", "all of the query's columns");
+    sides.here.run(&format!("ALTER TABLE v RENAME m TO n; {import}"));
+    sync(&mut sides.here);
+    assert_eq!(sides.here.rows("TABLE v"), ["1|2"]);
+    for call in ["SELECT syncunit_sync(NULL)", "CALL syncunit_sync_job(NULL)"] {
+        sides.here.fails(call, "22004", "entity must not be NULL");
+    }
+}

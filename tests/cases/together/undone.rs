@@ -161,3 +161,39 @@ fn files_travel_and_are_undone_with_local_ids_in_a_partitioned_table() {
     sides.here.run("SELECT syncunit_purge(0, '0')");
     assert_eq!(shown(&mut sides, &here), ["1=first"]);
 }
+
+#[test]
+fn no_apply_or_undo_writes_a_reference_whose_id_another_row_has_taken() {
+    let mut sides = makes();
+    let swap = |from: &str, to: &str| {
+        format!(
+            "WITH gone AS (DELETE FROM make WHERE code = '{from}' RETURNING id)
+             INSERT INTO make OVERRIDING SYSTEM VALUE SELECT id, '{to}' FROM gone"
+        )
+    };
+    sides.source.run("UPDATE model SET make = 2 WHERE name = 'Golf'");
+    let undo = apply(&mut sides, "");
+    sides.here.run(&swap("VW", "Kia"));
+    sides.here.run(
+        "ALTER TABLE make RENAME code TO brand; SELECT syncunit_map_column('make', 'make', 'brand', 'code')",
+    );
+    let lost = "the row that model (Golf) references has lost its id 2 to another row of make";
+    sides.here.fails(&format!("SELECT {undo}, on_stale => 'overwrite')"), "55000", lost);
+    sides.here.run("ALTER TABLE make RENAME brand TO code");
+    sides.here.run(&swap("Kia", "VW"));
+    sides.here.run(&format!("SELECT {undo})"));
+    assert_eq!(sides.here.value("SELECT make FROM model WHERE name = 'Golf'"), "2");
+
+    // A row that the same run has inserted, too.
+    sides.source.run("INSERT INTO make (code) VALUES ('Seat'); INSERT INTO model VALUES ('Ibiza', 3)");
+    sides.compare();
+    let unit = |key: &str| {
+        format!(
+            "SELECT syncunit_apply(array_agg(unit_id)) FROM syncunit.unit WHERE run_id = syncunit_last_run() AND key::text ~ '{key}'"
+        )
+    };
+    sides.here.run(&unit("Seat"));
+    sides.here.run(&swap("Seat", "Kia"));
+    sides.here.fails(&unit("Ibiza"), "55000", "has lost its id");
+    assert_eq!(sides.here.rows("SELECT FROM model WHERE name = 'Ibiza'"), NONE);
+}

@@ -24,7 +24,7 @@ fn a_damaged_or_misdirected_bundle_is_refused_whole() {
         "22023",
         "from a node of a tree",
     );
-    nodes["oslo"].fails("SELECT syncunit_export('hq')", "42704", "no neighbour of \"oslo\"");
+    nodes["oslo"].fails("SELECT syncunit_export('hq')", "42704", "not a neighbour of \"oslo\"");
     nodes["oslo"].fails("SELECT syncunit_export('north', -1)", "22023", "max_bytes");
     assert_eq!(nodes.all("TABLE customer"), ["oslo: 1|a"]);
 }

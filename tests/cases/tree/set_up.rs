@@ -86,7 +86,7 @@ fn what_is_removed_leaves_nothing_behind() {
     nodes["hq"].run("INSERT INTO customer VALUES (1, 'a'); SELECT syncunit_remove_node('bergen')");
     nodes.exchange("north");
     assert_eq!(nodes["north"].rows("SELECT node FROM syncunit.neighbour ORDER BY 1"), ["hq", "oslo"]);
-    nodes["bergen"].fails("CALL syncunit_exchange('north')", "55000", "no neighbour of \"north\"");
+    nodes["bergen"].fails("CALL syncunit_exchange('north')", "55000", "not a neighbour of \"north\"");
 
     nodes["north"].run("SELECT syncunit_remove_entity('customer'), syncunit_remove_route('sale'); DROP TABLE product CASCADE; SELECT syncunit_export('hq')");
     assert_eq!(

@@ -223,8 +223,8 @@ impl<'a> Search<'a> {
             outcomes.into_iter().zip(&first.tables)
         {
             let index = changes.table().index;
-            match fresh.get(&pool.index) {
-                Some(pool) => pool.old.append(&changes.old).and_then(|()| pool.new.append(&changes.new))?,
+            match fresh.get_mut(&pool.index) {
+                Some(pool) => pool.append(&changes)?,
                 None => drop(fresh.insert(index, changes)),
             }
             self.unfounded.append(&unfounded)?;

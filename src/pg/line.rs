@@ -1,0 +1,45 @@
+//! A connection for what is written at another server: by capture at a source, or by a tree at a neighbour.
+
+use super::{Connection, Json, dial, texts};
+use crate::error::Result;
+use crate::sql::Sql;
+
+pub struct Line(Connection);
+
+impl Line {
+    pub fn open(server: &str) -> Result<Self> {
+        dial(server)?.finish().map(Self)
+    }
+
+    /// The statements as one transaction, which waits this long for a lock.
+    pub fn transaction(patience: &'static str, statements: impl IntoIterator<Item = Sql>) -> Vec<Sql> {
+        let start = [
+            sql!("BEGIN ISOLATION LEVEL READ COMMITTED, READ WRITE"),
+            sql!("SET LOCAL search_path = pg_catalog, pg_temp"),
+            sql!("SET LOCAL client_min_messages = warning"),
+            sql!("SET LOCAL lock_timeout = '{patience}'", patience),
+        ];
+        start.into_iter().chain(statements).chain([sql!("COMMIT")]).collect()
+    }
+
+    /// Runs a `transaction`, and returns what its last statement does. It is of use after an error too.
+    pub fn run(&mut self, transaction: &[Sql]) -> Result<Json> {
+        self.0.forgive();
+        transaction.iter().try_for_each(|statement| self.0.send(statement))?;
+        Ok(Json(texts(&self.0.before_commit()?)?.concat()))
+    }
+
+    /// A query for one text, in a transaction that is on the source's own disk when this returns.
+    pub fn ask(&mut self, query: Sql) -> Result<Json> {
+        self.run(&Self::transaction("5s", [sql!("SET LOCAL synchronous_commit = local"), query]))
+    }
+
+    /// A query with these bytes as `$1`, for some bytes. They count only once the server has committed.
+    pub fn trade(&mut self, query: &Sql, bytes: &[u8]) -> Result<Vec<u8>> {
+        self.0.send(&sql!("BEGIN ISOLATION LEVEL READ COMMITTED"))?;
+        self.0.send_with(query, bytes)?;
+        self.0.send(&sql!("COMMIT"))?;
+        let answer = self.0.before_commit()?;
+        Ok((!answer.is_empty()).then(|| answer.row(0).field(0)).flatten().unwrap_or_default().to_vec())
+    }
+}

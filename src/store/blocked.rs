@@ -1,0 +1,57 @@
+//! Says why an apply refuses its choice.
+
+use super::load::StoredRun;
+use super::stored_graph::StoredGraph;
+use crate::error::{Code, Error, Result};
+use crate::model::{Cause, Choice};
+use crate::pg::{Spool, as_keeper};
+use crate::words::Kind;
+
+/// The error for a choice that holds blocked changes. `fresh` has the edges that block since the compare.
+pub fn blocked_error(
+    run: &StoredRun,
+    stored: &StoredGraph,
+    choice: &Choice,
+    fresh: &Spool,
+    is_undo: bool,
+) -> Result<Error> {
+    let graph = &stored.graph;
+    let mut node = choice.blocked.iter().position(|&blocked| blocked).unwrap_or_default() as u32;
+    let causes = graph.dependents(graph.blocks());
+    let mut picked = node;
+    while let Some(puller) = choice.pulled_by[picked as usize] {
+        picked = puller;
+    }
+    while let Some(cause) = causes[node as usize].filter(|&cause| cause != node) {
+        node = cause;
+    }
+    let (unit, cause) = (graph.node(picked).unit, graph.node(node));
+    let reason = sql!(
+        "SELECT reason FROM {fresh} WHERE id = {id}
+         UNION ALL (SELECT reason FROM syncunit.dependency WHERE (run_id, unit_id, change_id, kind) = ({run}, {unit}, {id}, 'blocks')
+                    ORDER BY local_edit, production, constraint_name COLLATE \"C\", reason COLLATE \"C\")",
+        unit = cause.unit,
+        fresh,
+        id = cause.id,
+        run = run.id
+    );
+    let reason = as_keeper(|| reason.first_text())?.unwrap_or_default();
+    let place =
+        if cause.unit == unit { "It".to_owned() } else { format!("It requires unit {}, which", cause.unit) };
+    let (done, see) = match is_undo {
+        true => ("undone", "undo the later applies first".to_owned()),
+        false
+            if graph
+                .edges
+                .iter()
+                .filter(|edge| edge.from == node && edge.kind == Kind::Blocks)
+                .all(|edge| edge.cause == Cause::LocalEdit) =>
+        {
+            ("applied", "revert the edit with on_stale => 'overwrite'".to_owned())
+        }
+        false => ("applied", format!("see syncunit_plan('{{{unit}}}')")),
+    };
+    Ok(Error::new(Code::ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION, format!("unit {unit} is blocked"))
+        .detail(format!("{place} cannot be {done} because {reason}."))
+        .hint(format!("Leave it out with on_blocked => 'skip', or {see}.")))
+}
