@@ -35,7 +35,7 @@ fn blocked_units_are_skipped_and_pulled_rows_are_counted() {
     sides.here.run("SELECT syncunit_compare('product'); SELECT syncunit_compare('form', '{\"form_id\": 3}')");
     assert_eq!(sides.here.rows(STATUS), ["form|t|t||0|1", "product|t|t||1|0"]);
     assert_eq!(
-        sides.here.rows(&format!("{SYNC}(NULL, keep_undo => false)")),
+        sides.here.rows(&format!("{SYNC}('*', keep_undo => false)")),
         ["form|0|0|0|1|", "product|0|1|0|0|"]
     );
     sides.here.fails("SELECT syncunit_undo(2)", "55000", "keep_undo");
