@@ -35,7 +35,7 @@ pub enum Opening {
 #[derive(Deserialize)]
 struct Answer {
     identity: [String; 2],
-    /// A table that got another file between the snapshot and its lock.
+    /// A table that was made, or got another file, between the snapshot and its lock.
     rewritten: Option<String>,
     relations: Vec<Description>,
 }
@@ -161,8 +161,9 @@ impl Locks {
 
 fn describe(names: &[RelationName], version: i32, is_locked_late: bool) -> Sql {
     let rewritten = sql!(
-        "(SELECT min(c.oid::regclass::text) FROM pg_locks l JOIN pg_class c ON c.oid = l.relation
-          WHERE l.pid = pg_backend_pid() AND c.relkind = 'r' AND c.relfilenode NOT IN (0, pg_relation_filenode(c.oid)))"
+        "(SELECT min(l.relation::regclass::text) FROM pg_locks l LEFT JOIN pg_class c ON c.oid = l.relation
+          WHERE l.pid = pg_backend_pid()
+            AND (c.oid IS NULL OR c.relkind = 'r' AND c.relfilenode NOT IN (0, pg_relation_filenode(c.oid))))"
     );
     sql!(
         "SELECT json_build_object('identity', {identity}, 'rewritten', {rewritten},
@@ -178,7 +179,7 @@ fn described(answer: &Batch, source: Option<&dyn Source>) -> Result<([String; 2]
     if let Some(table) = rewritten {
         return Err(Error::new(
             Code::ERRCODE_T_R_SERIALIZATION_FAILURE,
-            format!("Table {table} was truncated or rewritten just now."),
+            format!("Table {table} was truncated or replaced just now."),
         )
         .hint("Try again. With SELECT on the whole table there, the call would wait instead."));
     }

@@ -270,10 +270,13 @@ fn a_reload_is_noticed_with_grants_on_columns_alone() {
     let mut admin = sides.source.superuser();
     let grant = "SELECT format('GRANT SELECT (%s) ON c TO %s', string_agg(attname, ','), current_user)
                  FROM pg_attribute WHERE attrelid = 'c'::regclass AND attnum > 0";
-    admin.run(&format!("ALTER TABLE c OWNER TO postgres; {}", sides.source.value(grant)));
-    admin.run("BEGIN; TRUNCATE c; INSERT INTO c VALUES (7, 1)");
-    assert_eq!(state(behind(&mut admin, &mut sides.here, COMPARE)), "40001");
-    assert_eq!(sides.here.value(COMPARE), "0");
+    let grant = sides.source.value(grant);
+    admin.run(&format!("ALTER TABLE c OWNER TO postgres; {grant}"));
+    for empty in ["TRUNCATE c", "ALTER TABLE c RENAME TO old; CREATE TABLE c (LIKE old)"] {
+        admin.run(&format!("BEGIN; {empty}; INSERT INTO c VALUES (7, 1); {grant}"));
+        assert_eq!(state(behind(&mut admin, &mut sides.here, COMPARE)), "40001");
+        assert_eq!(sides.here.value(COMPARE), "0");
+    }
 }
 
 #[test]
