@@ -93,8 +93,9 @@ pub fn fetch(
     );
     let damaged = || Error::new(Code::ERRCODE_PROTOCOL_VIOLATION, "A chunk is damaged.");
     let mut failure = None;
-    // One chunk at a time, so that a link that breaks often still gets on.
-    let read = source.read_on(None, 1, query).and_then(|rows| {
+    // A fetch is lost whole when the link breaks, so one that breaks often needs small ones to get on.
+    const FIRST_CHUNKS: usize = 8;
+    let read = source.read_on(None, FIRST_CHUNKS, query).and_then(|rows| {
         each_batch(rows, |batch| {
             for row in (0..batch.len()).map(|row| batch.row(row)) {
                 let place = row.field(0).and_then(|bytes| bytes.try_into().ok()).map(u64::from_be_bytes);
