@@ -110,10 +110,10 @@ $$;
 ALTER FUNCTION syncunit_capture.acknowledge(reader_name text, has bigint, wants bigint, old_token bigint, new_token bigint) OWNER TO kept;
 
 --
--- Name: syncunit_980496220593465(); Type: FUNCTION; Schema: syncunit_capture; Owner: kept
+-- Name: syncunit_643705653489500(); Type: FUNCTION; Schema: syncunit_capture; Owner: kept
 --
 
-CREATE FUNCTION syncunit_capture.syncunit_980496220593465() RETURNS trigger
+CREATE FUNCTION syncunit_capture.syncunit_643705653489500() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC'
@@ -135,7 +135,7 @@ DECLARE
 BEGIN
     -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
     IF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO syncunit_capture.log (tap, op) VALUES (980496220593465, 'truncate');
+        INSERT INTO syncunit_capture.log (tap, op) VALUES (643705653489500, 'truncate');
         RETURN NULL;
     END IF;
     BEGIN
@@ -145,24 +145,24 @@ BEGIN
     END;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO syncunit_capture.log (tap, op, key, old, by)
-        VALUES (980496220593465, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
+        VALUES (643705653489500, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
                 old_key, kept, editor);
     END IF;
     IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
-        INSERT INTO syncunit_capture.log (tap, op, key, by) VALUES (980496220593465, coalesce(applying, 'insert'), new_key, editor);
+        INSERT INTO syncunit_capture.log (tap, op, key, by) VALUES (643705653489500, coalesce(applying, 'insert'), new_key, editor);
     END IF;
     RETURN NULL;
 END
 $$;
 
 
-ALTER FUNCTION syncunit_capture.syncunit_980496220593465() OWNER TO kept;
+ALTER FUNCTION syncunit_capture.syncunit_643705653489500() OWNER TO kept;
 
 --
--- Name: syncunit_263217524807385(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
+-- Name: syncunit_214491451590104(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
 --
 
-CREATE FUNCTION syncunit_tap.syncunit_263217524807385() RETURNS trigger
+CREATE FUNCTION syncunit_tap.syncunit_214491451590104() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC'
@@ -184,57 +184,7 @@ DECLARE
 BEGIN
     -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
     IF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO syncunit.log (tap, op) VALUES (263217524807385, 'truncate');
-        RETURN NULL;
-    END IF;
-    BEGIN
-        old_key := ARRAY[(CASE WHEN num_nulls(OLD."code") = 0 THEN concat(OLD."code") END COLLATE "default")]::text[];
-        new_key := ARRAY[(CASE WHEN num_nulls(NEW."code") = 0 THEN concat(NEW."code") END COLLATE "default")]::text[];
-    EXCEPTION WHEN OTHERS THEN NULL;
-    END;
-    IF TG_OP <> 'INSERT' THEN
-        INSERT INTO syncunit.log (tap, op, key, old, by)
-        VALUES (263217524807385, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
-                old_key, kept, editor);
-    END IF;
-    IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
-        INSERT INTO syncunit.log (tap, op, key, by) VALUES (263217524807385, coalesce(applying, 'insert'), new_key, editor);
-    END IF;
-    RETURN NULL;
-END
-$$;
-ALTER FUNCTION syncunit_tap.syncunit_263217524807385() DEPENDS ON EXTENSION syncunit;
-
-
-ALTER FUNCTION syncunit_tap.syncunit_263217524807385() OWNER TO postgres;
-
---
--- Name: syncunit_448116976890666(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
---
-
-CREATE FUNCTION syncunit_tap.syncunit_448116976890666() RETURNS trigger
-    LANGUAGE plpgsql SECURITY DEFINER
-    SET search_path TO 'pg_catalog', 'pg_temp'
-    SET "TimeZone" TO 'UTC'
-    SET "DateStyle" TO 'ISO, MDY'
-    SET "IntervalStyle" TO 'postgres'
-    SET extra_float_digits TO '3'
-    SET bytea_output TO 'hex'
-    SET lc_monetary TO 'C'
-    SET standard_conforming_strings TO 'on'
-    AS $$
-#variable_conflict use_column
-DECLARE
-    probe    record;
-    old_key  text[];
-    new_key  text[];
-    kept     jsonb;
-    applying text;
-    editor   text;
-BEGIN
-    -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
-    IF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO syncunit.log (tap, op) VALUES (448116976890666, 'truncate');
+        INSERT INTO syncunit.log (tap, op) VALUES (214491451590104, 'truncate');
         RETURN NULL;
     END IF;
     BEGIN
@@ -263,25 +213,25 @@ BEGIN
     END;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO syncunit.log (tap, op, key, old, by)
-        VALUES (448116976890666, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
+        VALUES (214491451590104, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
                 old_key, kept, editor);
     END IF;
     IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
-        INSERT INTO syncunit.log (tap, op, key, by) VALUES (448116976890666, coalesce(applying, 'insert'), new_key, editor);
+        INSERT INTO syncunit.log (tap, op, key, by) VALUES (214491451590104, coalesce(applying, 'insert'), new_key, editor);
     END IF;
     RETURN NULL;
 END
 $$;
-ALTER FUNCTION syncunit_tap.syncunit_448116976890666() DEPENDS ON EXTENSION syncunit;
+ALTER FUNCTION syncunit_tap.syncunit_214491451590104() DEPENDS ON EXTENSION syncunit;
 
 
-ALTER FUNCTION syncunit_tap.syncunit_448116976890666() OWNER TO postgres;
+ALTER FUNCTION syncunit_tap.syncunit_214491451590104() OWNER TO postgres;
 
 --
--- Name: syncunit_829403256776507(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
+-- Name: syncunit_229056984856000(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
 --
 
-CREATE FUNCTION syncunit_tap.syncunit_829403256776507() RETURNS trigger
+CREATE FUNCTION syncunit_tap.syncunit_229056984856000() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC'
@@ -303,7 +253,7 @@ DECLARE
 BEGIN
     -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
     IF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO syncunit.log (tap, op) VALUES (829403256776507, 'truncate');
+        INSERT INTO syncunit.log (tap, op) VALUES (229056984856000, 'truncate');
         RETURN NULL;
     END IF;
     BEGIN
@@ -313,25 +263,25 @@ BEGIN
     END;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO syncunit.log (tap, op, key, old, by)
-        VALUES (829403256776507, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
+        VALUES (229056984856000, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
                 old_key, kept, editor);
     END IF;
     IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
-        INSERT INTO syncunit.log (tap, op, key, by) VALUES (829403256776507, coalesce(applying, 'insert'), new_key, editor);
+        INSERT INTO syncunit.log (tap, op, key, by) VALUES (229056984856000, coalesce(applying, 'insert'), new_key, editor);
     END IF;
     RETURN NULL;
 END
 $$;
-ALTER FUNCTION syncunit_tap.syncunit_829403256776507() DEPENDS ON EXTENSION syncunit;
+ALTER FUNCTION syncunit_tap.syncunit_229056984856000() DEPENDS ON EXTENSION syncunit;
 
 
-ALTER FUNCTION syncunit_tap.syncunit_829403256776507() OWNER TO postgres;
+ALTER FUNCTION syncunit_tap.syncunit_229056984856000() OWNER TO postgres;
 
 --
--- Name: syncunit_991519788353602(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
+-- Name: syncunit_368400894430848(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
 --
 
-CREATE FUNCTION syncunit_tap.syncunit_991519788353602() RETURNS trigger
+CREATE FUNCTION syncunit_tap.syncunit_368400894430848() RETURNS trigger
     LANGUAGE plpgsql SECURITY DEFINER
     SET search_path TO 'pg_catalog', 'pg_temp'
     SET "TimeZone" TO 'UTC'
@@ -353,7 +303,7 @@ DECLARE
 BEGIN
     -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
     IF TG_OP = 'TRUNCATE' THEN
-        INSERT INTO syncunit.log (tap, op) VALUES (991519788353602, 'truncate');
+        INSERT INTO syncunit.log (tap, op) VALUES (368400894430848, 'truncate');
         RETURN NULL;
     END IF;
     BEGIN
@@ -382,19 +332,69 @@ BEGIN
     END;
     IF TG_OP <> 'INSERT' THEN
         INSERT INTO syncunit.log (tap, op, key, old, by)
-        VALUES (991519788353602, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
+        VALUES (368400894430848, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
                 old_key, kept, editor);
     END IF;
     IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
-        INSERT INTO syncunit.log (tap, op, key, by) VALUES (991519788353602, coalesce(applying, 'insert'), new_key, editor);
+        INSERT INTO syncunit.log (tap, op, key, by) VALUES (368400894430848, coalesce(applying, 'insert'), new_key, editor);
     END IF;
     RETURN NULL;
 END
 $$;
-ALTER FUNCTION syncunit_tap.syncunit_991519788353602() DEPENDS ON EXTENSION syncunit;
+ALTER FUNCTION syncunit_tap.syncunit_368400894430848() DEPENDS ON EXTENSION syncunit;
 
 
-ALTER FUNCTION syncunit_tap.syncunit_991519788353602() OWNER TO postgres;
+ALTER FUNCTION syncunit_tap.syncunit_368400894430848() OWNER TO postgres;
+
+--
+-- Name: syncunit_493569823139507(); Type: FUNCTION; Schema: syncunit_tap; Owner: postgres
+--
+
+CREATE FUNCTION syncunit_tap.syncunit_493569823139507() RETURNS trigger
+    LANGUAGE plpgsql SECURITY DEFINER
+    SET search_path TO 'pg_catalog', 'pg_temp'
+    SET "TimeZone" TO 'UTC'
+    SET "DateStyle" TO 'ISO, MDY'
+    SET "IntervalStyle" TO 'postgres'
+    SET extra_float_digits TO '3'
+    SET bytea_output TO 'hex'
+    SET lc_monetary TO 'C'
+    SET standard_conforming_strings TO 'on'
+    AS $$
+#variable_conflict use_column
+DECLARE
+    probe    record;
+    old_key  text[];
+    new_key  text[];
+    kept     jsonb;
+    applying text;
+    editor   text;
+BEGIN
+    -- Whatever becomes of the table, the write goes through. An entry without a key asks for a full compare.
+    IF TG_OP = 'TRUNCATE' THEN
+        INSERT INTO syncunit.log (tap, op) VALUES (493569823139507, 'truncate');
+        RETURN NULL;
+    END IF;
+    BEGIN
+        old_key := ARRAY[(CASE WHEN num_nulls(OLD."code") = 0 THEN concat(OLD."code") END COLLATE "default")]::text[];
+        new_key := ARRAY[(CASE WHEN num_nulls(NEW."code") = 0 THEN concat(NEW."code") END COLLATE "default")]::text[];
+    EXCEPTION WHEN OTHERS THEN NULL;
+    END;
+    IF TG_OP <> 'INSERT' THEN
+        INSERT INTO syncunit.log (tap, op, key, old, by)
+        VALUES (493569823139507, coalesce(applying, CASE WHEN TG_OP = 'UPDATE' AND old_key = new_key THEN 'update' ELSE 'delete' END),
+                old_key, kept, editor);
+    END IF;
+    IF TG_OP = 'INSERT' OR TG_OP = 'UPDATE' AND old_key <> new_key THEN
+        INSERT INTO syncunit.log (tap, op, key, by) VALUES (493569823139507, coalesce(applying, 'insert'), new_key, editor);
+    END IF;
+    RETURN NULL;
+END
+$$;
+ALTER FUNCTION syncunit_tap.syncunit_493569823139507() DEPENDS ON EXTENSION syncunit;
+
+
+ALTER FUNCTION syncunit_tap.syncunit_493569823139507() OWNER TO postgres;
 
 --
 -- Name: self; Type: SERVER; Schema: -; Owner: postgres
@@ -2120,7 +2120,7 @@ COPY syncunit.applied_change (run_id, unit_id, change_id, apply_id, written, rew
 --
 
 COPY syncunit.applied_file (run_id, apply_id, change_id, file) FROM stdin;
-2	2	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798313442179412}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798313442355412}}
+2	2	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798328613056989}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there\\",\\"car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798328613196667}}
 \.
 
 
@@ -2152,10 +2152,10 @@ COPY syncunit.applied_table (run_id, apply_id, table_name, shape) FROM stdin;
 --
 
 COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, entities, owner, on_blocked, on_stale, inserts, updates, deletes, cascaded, can_undo, reverts) FROM stdin;
-1	1	kept	2026-12-26 19:30:42.343135+00	{1,2,3}	\N	{product}	kept	skip	skip	5	0	0	0	t	f
-2	2	kept	2026-12-26 19:30:42.412211+00	{4,5}	\N	{product}	kept	cascade	error	0	2	2	1	t	f
-3	4	kept	2026-12-26 19:30:42.821195+00	{10,11}	\N	{rate}	kept	skip	skip	2	0	0	0	t	f
-4	7	kept	2026-12-26 19:30:43.058892+00	{13}	\N	{customer}	kept	partial	skip	1	0	0	0	f	f
+1	1	kept	2026-12-26 23:43:33.191219+00	{1,2,3}	\N	{product}	kept	skip	skip	5	0	0	0	t	f
+2	2	kept	2026-12-26 23:43:33.256776+00	{4,5}	\N	{product}	kept	cascade	error	0	2	2	1	t	f
+3	4	kept	2026-12-26 23:43:33.569538+00	{10,11}	\N	{rate}	kept	skip	skip	2	0	0	0	t	f
+4	7	kept	2026-12-26 23:43:33.771222+00	{13}	\N	{customer}	kept	partial	skip	1	0	0	0	f	f
 \.
 
 
@@ -2163,8 +2163,8 @@ COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, en
 -- Data for Name: brought_file; Type: TABLE DATA; Schema: syncunit; Owner: postgres
 --
 
-COPY syncunit.brought_file (location, hash, file) FROM stdin;
-/srv/kept/here/car.txt	29498254fb9ea0830a9d0713a59fe788	{"stat": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798313442355412}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "replaces": ["next.782.e948599bdc52dfd8.0", {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798313442179412}]}
+COPY syncunit.brought_file (location, hash, file, spared) FROM stdin;
+/srv/kept/here/car.txt	29498254fb9ea0830a9d0713a59fe788	{"stat": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798328613196667}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there\\",\\"car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "replaces": ["next.782.65dd7cd24fe2a001.0", {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798328613056989}]}	f
 \.
 
 
@@ -2185,7 +2185,7 @@ COPY syncunit.dependency (run_id, change_id, needs_change_id, kind, constraint_n
 1	5	2	requires	price_id_fkey	price (2, north) references product (2) by price_id_fkey	2	public.price	f	f
 2	6	9	requires	price_id_fkey	price references product (2) by price_id_fkey	5	public.product	f	f
 2	6	\N	blocks	sale_product_id_fkey	sale references product (2) by sale_product_id_fkey	5	public.product	t	f
-6	16	\N	warns	\N	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:30:42+00, and this would revert that	12	public.rate	f	t
+6	16	\N	warns	\N	rate (NOK) was changed here by postgres as kept at 2026-12-26 23:43:33+00, and this would revert that	12	public.rate	f	t
 \.
 
 
@@ -2250,7 +2250,7 @@ COPY syncunit.failure (entity, failed_at, error) FROM stdin;
 --
 
 COPY syncunit.feed (feed, owner, source, via, "position", committed, stored_by) FROM stdin;
-syncunit_e505fe467dc73f92	kept	self	trigger	{"trigger": {"seen": {"own": null, "xip": [], "xmax": 799, "xmin": 799, "system": "7723697417449960457"}, "token": 6097234906596713108}}	\N	799
+syncunit_d2b3a3c989833f80	kept	self	trigger	{"trigger": {"seen": {"own": null, "xip": [], "xmax": 799, "xmin": 799, "system": "7723762576440292247"}, "token": -1685585917983954946}}	\N	799
 \.
 
 
@@ -2258,8 +2258,8 @@ syncunit_e505fe467dc73f92	kept	self	trigger	{"trigger": {"seen": {"own": null, "
 -- Data for Name: id_meaning; Type: TABLE DATA; Schema: syncunit; Owner: postgres
 --
 
-COPY syncunit.id_meaning (run_id, table_id, id, key) FROM stdin;
-3	3	1	{"2": "17", "3": "1"}
+COPY syncunit.id_meaning (run_id, apply_id, table_id, id, key) FROM stdin;
+3	0	3	1	{"2": "17", "3": "1"}
 \.
 
 
@@ -2276,14 +2276,14 @@ COPY syncunit.incoming (link_id, table_id, key, shown_key, intent, version, keep
 --
 
 COPY syncunit.known_table (table_id, known_as, known_oid, columns, last_column_id) FROM stdin;
-2	"public"."price"	17268	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "region", "delta_name": "region"}, {"id": 3, "name": "amount", "delta_name": "amount"}]	3
-1	"public"."product"	17260	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}, {"id": 3, "name": "picture", "delta_name": "picture"}, {"id": 4, "name": "hits", "delta_name": "hits"}]	4
-3	"public"."car"	17294	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "dealer", "delta_name": "dealer"}, {"id": 3, "name": "no", "delta_name": "no"}, {"id": 4, "name": "colour", "delta_name": "colour"}, {"id": 5, "name": "twin", "delta_name": "twin"}]	5
-4	"public"."totals"	17428	[{"id": 1, "name": "region", "delta_name": "region"}, {"id": 2, "name": "sum", "delta_name": "sum"}]	2
-5	"public"."rate"	17309	[{"id": 1, "name": "code", "delta_name": "code"}, {"id": 2, "name": "value", "delta_name": "value"}]	2
-6	"public"."tariff"	17316	[{"id": 1, "name": "code", "delta_name": "code"}, {"id": 2, "name": "value", "delta_name": "value"}]	2
-7	"public"."rule"	17323	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "text", "delta_name": "text"}]	2
-8	"public"."customer"	17331	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}]	2
+2	"public"."price"	17270	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "region", "delta_name": "region"}, {"id": 3, "name": "amount", "delta_name": "amount"}]	3
+1	"public"."product"	17262	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}, {"id": 3, "name": "picture", "delta_name": "picture"}, {"id": 4, "name": "hits", "delta_name": "hits"}]	4
+3	"public"."car"	17296	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "dealer", "delta_name": "dealer"}, {"id": 3, "name": "no", "delta_name": "no"}, {"id": 4, "name": "colour", "delta_name": "colour"}, {"id": 5, "name": "twin", "delta_name": "twin"}]	5
+4	"public"."totals"	17430	[{"id": 1, "name": "region", "delta_name": "region"}, {"id": 2, "name": "sum", "delta_name": "sum"}]	2
+5	"public"."rate"	17311	[{"id": 1, "name": "code", "delta_name": "code"}, {"id": 2, "name": "value", "delta_name": "value"}]	2
+6	"public"."tariff"	17318	[{"id": 1, "name": "code", "delta_name": "code"}, {"id": 2, "name": "value", "delta_name": "value"}]	2
+7	"public"."rule"	17325	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "text", "delta_name": "text"}]	2
+8	"public"."customer"	17333	[{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}]	2
 \.
 
 
@@ -2293,7 +2293,7 @@ COPY syncunit.known_table (table_id, known_as, known_oid, columns, last_column_i
 
 COPY syncunit.link (link_id, node, is_parent, state, sent, acknowledged, received, last_export_at, last_import_at) FROM stdin;
 2	kiosk	f	{"doubt": null, "heard": 0, "marks": {"epoch": 0, "serial": 0, "received": 0, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": false, "is_behind": false, "nodes_seen": 0}	0	0	0	\N	\N
-1	hq	t	{"doubt": null, "heard": 851628642025508, "marks": {"epoch": 0, "serial": 0, "received": 851628642025508, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": true, "is_behind": false, "nodes_seen": 0}	0	0	1	\N	2026-12-26 19:30:43.032651+00
+1	hq	t	{"doubt": null, "heard": 851643812943781, "marks": {"epoch": 0, "serial": 0, "received": 851643812943781, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": true, "is_behind": false, "nodes_seen": 0}	0	0	1	\N	2026-12-26 23:43:33.748201+00
 \.
 
 
@@ -2302,7 +2302,7 @@ COPY syncunit.link (link_id, node, is_parent, state, sent, acknowledged, receive
 --
 
 COPY syncunit.log (tap, txid, n, at, op, key, old, by) FROM stdin;
-829403256776507	820	34268312	2026-12-26 19:30:43.065145+00	insert	{1000000000001}	\N	\N
+229056984856000	820	34262544	2026-12-26 23:43:33.776593+00	insert	{1000000000001}	\N	\N
 \.
 
 
@@ -2340,7 +2340,7 @@ COPY syncunit.outgoing (link_id, table_id, key, turn, intent, number, digests) F
 
 COPY syncunit.pending (entity, table_id, op, key, n, old, at, by, tap) FROM stdin;
 rate	5	look	{NOK}	\N	\N	\N	\N	\N
-rate	5	update	{NOK}	34163440	{"value": "11"}	2026-12-26 19:30:42.877922+00	postgres as kept	\N
+rate	5	update	{NOK}	34157016	{"value": "11"}	2026-12-26 23:43:33.620867+00	postgres as kept	\N
 \.
 
 
@@ -2385,7 +2385,7 @@ COPY syncunit.routed_row (table_id, key, digest, size, address, holders, keepers
 --
 
 COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
-8	customer	829403256776507	{"key": [{"id": 1, "name": "id", "delta_name": "id"}], "shape": 10242711787879508349, "shares": 4124407136704110180, "columns": [{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}], "footing": {"leaves": [17331], "system": "7723697417449960457", "columns": "ba3932b4bf9ef97dc7ab5a0ac8029d4f", "storage": "2cc1af72736e4ce8227b5ee7b61de100", "recorder": "607a2a9c2e951234cc5462c2ebadbdca"}}
+8	customer	229056984856000	{"key": [{"id": 1, "name": "id", "delta_name": "id"}], "shape": 10242711787879508349, "shares": 4124407136704110180, "columns": [{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}], "footing": {"leaves": [17333], "system": "7723762576440292247", "columns": "ba3932b4bf9ef97dc7ab5a0ac8029d4f", "storage": "a614e7699c49cff59f2e541881382668", "recorder": "830ab4e5b9435f6fde14ae9985321a17"}}
 \.
 
 
@@ -2394,13 +2394,13 @@ COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
 --
 
 COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session, pinned) FROM stdin;
-1	{product}	kept	kept	2026-12-26 19:30:42.279708+00	{}	3068d3eb0836d.3424	f
-2	{product}	kept	kept	2026-12-26 19:30:42.356847+00	{}	3068d3eb0836d.3424	f
-3	{product,dealer,totals}	kept	kept	2026-12-26 19:30:42.522834+00	{}	3068d3eb0836d.3424	t
-4	{rate}	kept	kept	2026-12-26 19:30:42.780897+00	{}	3068d3eb0836d.3424	f
-5	{tariff}	kept	kept	2026-12-26 19:30:42.780897+00	{self}	3068d3eb0836d.3424	f
-6	{rate}	kept	kept	2026-12-26 19:30:42.878219+00	{}	3068d3eb0836d.3424	f
-7	{customer}	kept	kept	2026-12-26 19:30:43.014478+00	{"node \\"hq\\""}	3068d3eb0836d.3424	f
+1	{product}	kept	kept	2026-12-26 23:43:33.142917+00	{}	30690c6f25c95.73b2	f
+2	{product}	kept	kept	2026-12-26 23:43:33.199985+00	{}	30690c6f25c95.73b2	f
+3	{product,dealer,totals}	kept	kept	2026-12-26 23:43:33.33523+00	{}	30690c6f25c95.73b2	t
+4	{rate}	kept	kept	2026-12-26 23:43:33.529766+00	{}	30690c6f25c95.73b2	f
+5	{tariff}	kept	kept	2026-12-26 23:43:33.529766+00	{self}	30690c6f25c95.73b2	f
+6	{rate}	kept	kept	2026-12-26 23:43:33.621018+00	{}	30690c6f25c95.73b2	f
+7	{customer}	kept	kept	2026-12-26 23:43:33.732552+00	{"node \\"hq\\""}	30690c6f25c95.73b2	f
 \.
 
 
@@ -2409,18 +2409,18 @@ COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session
 --
 
 COPY syncunit.run_table (run_id, table_name, method, inserts, updates, deletes, bytes_received, elapsed, entity, whole, source_table, notes, table_id, columns, why, kept, filter, ignore, insert_only, is_mapped, pool) FROM stdin;
-1	public.product	merge	3	0	0	87	00:00:00.004542	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
-1	public.price	merge	2	0	0	76	00:00:00.000935	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
-2	public.product	merge	0	1	1	60	00:00:00.002631	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
-2	public.price	merge	0	1	1	40	00:00:00.000617	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
-3	public.car	merge	1	0	0	47	00:00:00.000693	dealer	t	"design"."stock"	{}	3	{"key": [2, 3], "roles": {"1": "insert_only", "2": "synced", "3": "synced", "4": "synced", "5": "synced"}}	its mapping runs here	0	\N	{}	{}	t	0
-3	public.product	merge	1	1	0	100	00:00:00.003667	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	1
-3	public.price	merge	0	0	0	40	00:00:00.000847	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	2
-3	public.totals	merge	1	0	0	32	00:00:00.000679	totals	t	"public"."totals"	{}	4	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	the table is small here	0	\N	{}	{}	t	3
-4	public.rate	merge	2	0	0	56	00:00:00.006211	rate	t	"design"."rate"	{}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
-5	public.tariff	merge	0	0	0	0	00:00:00.022328	tariff	t	"design"."tariff"	{}	6	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
-6	public.rate	log	0	1	0	56	00:00:00.007991	rate	t	"design"."rate"	{"rows of table rate with no captured write are taken to be equal"}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	its changes are captured	0	\N	{}	{}	f	0
-7	public.customer	merge	1	0	0	26	00:00:00.000905	customer	f	"public"."customer"	{}	8	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	asked for	0	\N	{}	{}	f	0
+1	public.product	merge	3	0	0	87	00:00:00.003902	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
+1	public.price	merge	2	0	0	76	00:00:00.000811	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
+2	public.product	merge	0	1	1	60	00:00:00.003582	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
+2	public.price	merge	0	1	1	40	00:00:00.000787	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
+3	public.car	merge	1	0	0	47	00:00:00.000587	dealer	t	"design"."stock"	{}	3	{"key": [2, 3], "roles": {"1": "insert_only", "2": "synced", "3": "synced", "4": "synced", "5": "synced"}}	its mapping runs here	0	\N	{}	{}	t	0
+3	public.product	merge	1	1	0	100	00:00:00.002771	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	1
+3	public.price	merge	0	0	0	40	00:00:00.00079	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	2
+3	public.totals	merge	1	0	0	32	00:00:00.000565	totals	t	"public"."totals"	{}	4	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	the table is small here	0	\N	{}	{}	t	3
+4	public.rate	merge	2	0	0	56	00:00:00.005026	rate	t	"design"."rate"	{}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
+5	public.tariff	merge	0	0	0	0	00:00:00.020206	tariff	t	"design"."tariff"	{}	6	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
+6	public.rate	log	0	1	0	56	00:00:00.006614	rate	t	"design"."rate"	{"rows of table rate with no captured write are taken to be equal"}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	its changes are captured	0	\N	{}	{}	f	0
+7	public.customer	merge	1	0	0	26	00:00:00.000789	customer	f	"public"."customer"	{}	8	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	asked for	0	\N	{}	{}	f	0
 \.
 
 
@@ -2444,7 +2444,7 @@ COPY syncunit.stored_change (change_id, run_id, unit_id, table_name, op, key, st
 13	3	9	public.totals	insert	{"region": "north"}	ready	\N	\N	3
 14	4	10	public.rate	insert	{"code": "EUR"}	ready	\N	\N	0
 15	4	11	public.rate	insert	{"code": "NOK"}	ready	\N	\N	0
-16	6	12	public.rate	update	{"code": "NOK"}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:30:42+00, and this would revert that	\N	0
+16	6	12	public.rate	update	{"code": "NOK"}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 23:43:33+00, and this would revert that	\N	0
 17	7	13	public.customer	insert	{"id": 1}	ready	\N	\N	0
 \.
 
@@ -2454,9 +2454,9 @@ COPY syncunit.stored_change (change_id, run_id, unit_id, table_name, op, key, st
 --
 
 COPY syncunit.stored_file (run_id, unit_id, change_id, file) FROM stdin;
-1	1	1	{"old": null, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798313442179412}}
-2	4	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798313442179412}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"car.txt\\"]", "table_id": 1, "column_id": 3, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798313442355412}}
-3	7	12	{"old": null, "place": {"path": "drone.txt", "root": "/srv/kept/here", "origin": "[null,\\"design\\",\\"\\",\\"drone.txt\\"]", "table_id": 1, "column_id": 3, "reference": "drone.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "drone.txt"], "wanted": {"hash": "50858697797ba3d4afd580387304dca5", "mode": 384, "size": 5, "modified": 1798313442419412}}
+1	1	1	{"old": null, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there\\",\\"car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798328613056989}}
+2	4	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798328613056989}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there\\",\\"car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798328613196667}}
+3	7	12	{"old": null, "place": {"path": "drone.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there\\",\\"drone.txt\\"]", "[\\"product\\",\\"\\",\\"drone.txt\\"]"], "table_id": 1, "reference": "drone.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "drone.txt"], "wanted": {"hash": "50858697797ba3d4afd580387304dca5", "mode": 384, "size": 5, "modified": 1798328613258382}}
 \.
 
 
@@ -2476,7 +2476,7 @@ COPY syncunit.stored_unit (unit_id, run_id, entity, key, label, change, inserts,
 9	3	totals	{"region": "north"}	\N	insert	1	0	0	{}	ready	\N
 10	4	rate	{"code": "EUR"}	\N	insert	1	0	0	{}	ready	\N
 11	4	rate	{"code": "NOK"}	\N	insert	1	0	0	{}	ready	\N
-12	6	rate	{"code": "NOK"}	\N	update	0	1	0	{}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 19:30:42+00, and this would revert that
+12	6	rate	{"code": "NOK"}	\N	update	0	1	0	{}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-26 23:43:33+00, and this would revert that
 13	7	customer	{"id": 1}	\N	insert	1	0	0	{}	ready	\N
 \.
 
@@ -2495,8 +2495,8 @@ t	kept	shop	-688409468989962425
 --
 
 COPY syncunit.watch (entity, table_id, owner, own_tap, source_taps, is_history, feed, seen, basis) FROM stdin;
-tariff	6	kept	{"id": 991519788353602, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"tariff\\"", "unread": [], "condition": null}	[{"id": 980496220593465, "key": ["code"], "old": null, "table": "\\"design\\".\\"tariff\\"", "unread": [], "condition": null}]	f	syncunit_e505fe467dc73f92	{"own": [799, 34161015], "xip": [], "xmax": 799, "xmin": 799, "system": "7723697417449960457"}	{"here": {"leaves": [17316], "system": "7723697417449960457", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "a102a51391f19e940c52748a7bb50968", "recorder": "14e85ab612bc5d2dc3f9fe675013a36a"}, "rows": 0, "bytes": 8192, "there": [{"leaves": [17360], "system": "7723697417449960457", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "70f5a99ad403dee1f23c92f486110232", "recorder": "abbdaeff2255aa55209fcfb099eb437f"}], "set_up": 3121105432667083463}
-rate	5	kept	{"id": 448116976890666, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"rate\\"", "unread": [], "condition": null}	[{"id": 263217524807385, "key": ["code"], "old": null, "table": "\\"design\\".\\"rate\\"", "unread": [], "condition": null}]	f	\N	{"own": [810, 34163767], "xip": [], "xmax": 810, "xmin": 810, "system": "7723697417449960457"}	{"here": {"leaves": [17309], "system": "7723697417449960457", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "62d19a280b6782e73fcb84eaba045bc9", "recorder": "6b7f1124476d1542ffb42775b793b9b3"}, "rows": 102, "bytes": 16384, "there": [{"leaves": [17353], "system": "7723697417449960457", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "5eca7b13c54b58bac3d6038c357d2010", "recorder": "98094f03c22bd162d17b4867b1399397"}], "set_up": 17710112730205585070}
+tariff	6	kept	{"id": 214491451590104, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"tariff\\"", "unread": [], "condition": null}	[{"id": 643705653489500, "key": ["code"], "old": null, "table": "\\"design\\".\\"tariff\\"", "unread": [], "condition": null}]	f	syncunit_d2b3a3c989833f80	{"own": [799, 34154583], "xip": [], "xmax": 799, "xmin": 799, "system": "7723762576440292247"}	{"here": {"leaves": [17318], "system": "7723762576440292247", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "33a68c60f3e8e550b2e84e24433349b2", "recorder": "65600b696d68d400cbc90ee80e3598cc"}, "rows": 0, "bytes": 8192, "there": [{"leaves": [17362], "system": "7723762576440292247", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "3fa1061419d90e8acd34dae3832e0608", "recorder": "8461b263e54aa60f038f70bd864f47db"}], "set_up": 14743192637185278199}
+rate	5	kept	{"id": 368400894430848, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"rate\\"", "unread": [], "condition": null}	[{"id": 493569823139507, "key": ["code"], "old": null, "table": "\\"design\\".\\"rate\\"", "unread": [], "condition": null}]	f	\N	{"own": [810, 34157343], "xip": [], "xmax": 810, "xmin": 810, "system": "7723762576440292247"}	{"here": {"leaves": [17311], "system": "7723762576440292247", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "88ff48f4d7a81ca0a93e2195e0db201a", "recorder": "55abca7733dfc214622a6351e7d2a54e"}, "rows": 102, "bytes": 16384, "there": [{"leaves": [17355], "system": "7723762576440292247", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "a218f5417c6b049e603d71055033c1c3", "recorder": "069f25ebdb64ccc893e4da074bdf672a"}], "set_up": 13790517882060991428}
 \.
 
 
@@ -2581,7 +2581,7 @@ COPY syncunit_capture.log (tap, txid, at, op, key, old, by) FROM stdin;
 --
 
 COPY syncunit_capture.reader (name, tap, role, since, horizon, pruned, tokens, read_at) FROM stdin;
-syncunit_e505fe467dc73f92	980496220593465	kept	795	795	795	{6097234906596713108}	2026-12-26 19:30:42.857785+00
+syncunit_d2b3a3c989833f80	643705653489500	kept	795	795	795	{-1685585917983954946}	2026-12-26 23:43:33.603544+00
 \.
 
 
@@ -2706,7 +2706,7 @@ COPY witness.rows_before (t) FROM stdin;
 --
 
 COPY witness.saved (config, release, bundle) FROM stdin;
-{"version": 1, "entities": [{"entity": "customer", "tables": [{"table_name": "public.customer"}]}, {"scope": {"dealer": 17}, "entity": "dealer", "tables": [{"local_id": "id", "mappings": {"colour": {"dictionary": "colours", "expression": "paint"}}, "table_name": "public.car", "translated": ["twin"], "source_table": "stock"}], "source_schema": "design"}, {"label": "name", "entity": "product", "ignore": ["hits"], "tables": [{"files": {"picture": "block"}, "filter": "(id < 100)", "table_name": "public.product"}, {"table_name": "public.price"}], "file_mappings": [{"root": "/srv/kept/here", "prefix": "", "source_root": "/srv/kept/there", "source_prefix": ""}], "source_schema": "design"}, {"entity": "rate", "tables": [{"table_name": "public.rate"}], "source_schema": "design"}, {"entity": "rule", "tables": [{"table_name": "public.rule"}]}, {"entity": "tariff", "source": "self", "tables": [{"table_name": "public.tariff"}], "source_schema": "design"}, {"entity": "totals", "tables": [{"key": ["region"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1", "sequences": false, "table_name": "public.totals"}]}], "references": [{"to_table": "public.product", "from_table": "public.review", "to_columns": ["id"], "from_columns": ["product_id"]}], "dictionaries": {"colours": {"Navy": "Blue"}}}	\\x53594e43554e49540001000000e20000016c28b52ffd606c00c50600124e281d70b5d501e66ae9ca26452416497e54216a3b4aff9ffb0df39c5755e104dda74f9f7edf20ac1698e2046c6ff04032f69b58de4202c70f7855e92a6fb1746ca5c74289ade3b9d267e1b0961ddcd26d36b6043d9ec2bc252f0530bc83d31d3b15b4c7275dc833dc1c299924b710c42ed32276abc79f2604e686d21b4b71f34dc792747caed76e7e580a7397caca9b47c27c5f3b3e20398218a92fe6e950ae6c5f0215203042e8983d6c78193813c2aa42fc39180b9f5a6ccf01d11c4e54323472745706b79558910408b36e98ce48ff540406fbc5ed0edc1120985bd179bf5c9b63723d6525	\\x53594e43554e495400010000017b000002ea28b52ffd60ea018d0b0006543c21308958074027f5c9d6a7d48366175b2ef0a75dc3634e5a35ad21b382071606c638330032003100d64272b3de73eb61812c0e050420a14012068422b929061fa30395b3fa794d74f293ee4187d5068d937f281d25b72fa81e47014d399e3b04a58cacc1371cb4d6d6a04d967ba89e2849de3f16c42f6fadf3c1be0ead8a2a0a0804922cb49c59de0ede3a4b057299d533727254bc3027c90977acd3f0eec9082da7166b0de871b2726f566b28693d7c6e51af41a61ec4898f39069d8f01734e652ad3732fa0bb0112e152a727a286434d3dac86672e376161eba0f69632180403329e618b92a8923cbfa36756354bee0335283042a594960711f05425e51424a97fd70ed0a6e940ed20aa11286df9ce8960290cc4b2f602381a973bdd287a181033b109594efae56a96c3ee50cf0166c0c15c50257d33693e025805eb1a141b39586e52505686e9503a689b01428643dc3d6924212d964150237160fa1f3c0e145540d16b0f9f740947c021970794b50297203bbb504d28e29346f70b3d
+{"version": 1, "entities": [{"entity": "customer", "tables": [{"table_name": "public.customer"}]}, {"scope": {"dealer": 17}, "entity": "dealer", "tables": [{"local_id": "id", "mappings": {"colour": {"dictionary": "colours", "expression": "paint"}}, "table_name": "public.car", "translated": ["twin"], "source_table": "stock"}], "source_schema": "design"}, {"label": "name", "entity": "product", "ignore": ["hits"], "tables": [{"files": {"picture": "block"}, "filter": "(id < 100)", "table_name": "public.product"}, {"table_name": "public.price"}], "file_mappings": [{"root": "/srv/kept/here", "prefix": "", "source_root": "/srv/kept/there", "source_prefix": ""}], "source_schema": "design"}, {"entity": "rate", "tables": [{"table_name": "public.rate"}], "source_schema": "design"}, {"entity": "rule", "tables": [{"table_name": "public.rule"}]}, {"entity": "tariff", "source": "self", "tables": [{"table_name": "public.tariff"}], "source_schema": "design"}, {"entity": "totals", "tables": [{"key": ["region"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1", "sequences": false, "table_name": "public.totals", "search_path": ["public"]}]}], "references": [{"to_table": "public.product", "from_table": "public.review", "to_columns": ["id"], "from_columns": ["product_id"]}], "dictionaries": {"colours": {"Navy": "Blue"}}}	\\x53594e43554e49540001000000e20000016c28b52ffd606c00c50600124e281d70b5d501e66ae9ca26452416497e54216a3b4aff9ffb0df39c5755e104dda74f9f7edf20ac1698e2046c6ff04032f69b58de4202c70f7855e92a6fb1746ca5c74289ade3b9d267e1b0961ddcd26d36b6043d9ec2bc252f0530bc83d31d3b15b4c7275dc833dc1c299924b710c42ed32276abc79f2604e686d21b4b71f34dc792747caed76e7e580a7397caca9b47c27c5f3b3e20398218a92fe6e950ae6c5f0215203042e8983d6c78193813c2aa42fc39180b9f5a6ccf01d11c4e54323472745706b79558910408b36e98ce48ff540406fbc5ed0edc1120985bd179bf5c9b63723d6525	\\x53594e43554e495400010000017a000002ea28b52ffd60ea01850b0006143c224069ac0378318b72bb2f37ba8634b8991f98c6af6f532c9b8950b8c84fc6300c03023200320030005e80646741e8de043912c40072248643c08148929b62f1523e5139af21e84827c3e9605c789de038f98fd35172fb8a0a72144d2da03b8d734ad6e2158e3e6f6bf425cff7a8a048497ebf449067e0f35606fb7af42e7b24028683f228f386795380ef592af331af6be464b9986156921b7fbcd5f10e4e4997538b3505859cacdc9dd5146a7a1fa163146c912908792464cfb1f532b5d6a52ed5f5bd60df23980b9f5b5d913d4e9b62781ddf7cbe06c39ea30dae4d240e0ca67cc39845d94581fe67df3ce5acf91e35283042a594960711f05425e51424a97fd70ed0a6e940ed20aa11286df9ce8960290cc4b2f602381a973bdd287a181033b109594efae56a96c3ee50cf0166c0c15c50257d33693e025805eb1a141b39586e52505686e9503a689b01428643dc3d6924212d964150237160fa1f3c0e145540d16b0f9f740947c0219707e96cc056ed8c22a61761e054fface693
 \.
 
 
@@ -3039,101 +3039,101 @@ CREATE INDEX totals__run_id__unit_id_idx ON syncunit_delta.totals USING btree (_
 
 
 --
--- Name: rate syncunit_263217524807385; Type: TRIGGER; Schema: design; Owner: kept
+-- Name: rate syncunit_493569823139507; Type: TRIGGER; Schema: design; Owner: kept
 --
 
-CREATE TRIGGER syncunit_263217524807385 AFTER INSERT OR DELETE OR UPDATE ON design.rate FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_263217524807385();
-ALTER TRIGGER syncunit_263217524807385 ON design.rate DEPENDS ON EXTENSION syncunit;
+CREATE TRIGGER syncunit_493569823139507 AFTER INSERT OR DELETE OR UPDATE ON design.rate FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_493569823139507();
+ALTER TRIGGER syncunit_493569823139507 ON design.rate DEPENDS ON EXTENSION syncunit;
 
-ALTER TABLE design.rate ENABLE ALWAYS TRIGGER syncunit_263217524807385;
-
-
---
--- Name: rate syncunit_263217524807385_truncate; Type: TRIGGER; Schema: design; Owner: kept
---
-
-CREATE TRIGGER syncunit_263217524807385_truncate AFTER TRUNCATE ON design.rate FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_263217524807385();
-ALTER TRIGGER syncunit_263217524807385_truncate ON design.rate DEPENDS ON EXTENSION syncunit;
-
-ALTER TABLE design.rate ENABLE ALWAYS TRIGGER syncunit_263217524807385_truncate;
+ALTER TABLE design.rate ENABLE ALWAYS TRIGGER syncunit_493569823139507;
 
 
 --
--- Name: tariff syncunit_980496220593465; Type: TRIGGER; Schema: design; Owner: kept
+-- Name: rate syncunit_493569823139507_truncate; Type: TRIGGER; Schema: design; Owner: kept
 --
 
-CREATE TRIGGER syncunit_980496220593465 AFTER INSERT OR DELETE OR UPDATE ON design.tariff FOR EACH ROW WHEN (('syncunit_capture.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_capture.syncunit_980496220593465();
+CREATE TRIGGER syncunit_493569823139507_truncate AFTER TRUNCATE ON design.rate FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_493569823139507();
+ALTER TRIGGER syncunit_493569823139507_truncate ON design.rate DEPENDS ON EXTENSION syncunit;
 
-ALTER TABLE design.tariff ENABLE ALWAYS TRIGGER syncunit_980496220593465;
-
-
---
--- Name: tariff syncunit_980496220593465_truncate; Type: TRIGGER; Schema: design; Owner: kept
---
-
-CREATE TRIGGER syncunit_980496220593465_truncate AFTER TRUNCATE ON design.tariff FOR EACH STATEMENT WHEN (('syncunit_capture.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_capture.syncunit_980496220593465();
-
-ALTER TABLE design.tariff ENABLE ALWAYS TRIGGER syncunit_980496220593465_truncate;
+ALTER TABLE design.rate ENABLE ALWAYS TRIGGER syncunit_493569823139507_truncate;
 
 
 --
--- Name: rate syncunit_448116976890666; Type: TRIGGER; Schema: public; Owner: kept
+-- Name: tariff syncunit_643705653489500; Type: TRIGGER; Schema: design; Owner: kept
 --
 
-CREATE TRIGGER syncunit_448116976890666 AFTER INSERT OR DELETE OR UPDATE ON public.rate FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_448116976890666();
-ALTER TRIGGER syncunit_448116976890666 ON public.rate DEPENDS ON EXTENSION syncunit;
+CREATE TRIGGER syncunit_643705653489500 AFTER INSERT OR DELETE OR UPDATE ON design.tariff FOR EACH ROW WHEN (('syncunit_capture.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_capture.syncunit_643705653489500();
 
-ALTER TABLE public.rate ENABLE ALWAYS TRIGGER syncunit_448116976890666;
-
-
---
--- Name: rate syncunit_448116976890666_truncate; Type: TRIGGER; Schema: public; Owner: kept
---
-
-CREATE TRIGGER syncunit_448116976890666_truncate AFTER TRUNCATE ON public.rate FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_448116976890666();
-ALTER TRIGGER syncunit_448116976890666_truncate ON public.rate DEPENDS ON EXTENSION syncunit;
-
-ALTER TABLE public.rate ENABLE ALWAYS TRIGGER syncunit_448116976890666_truncate;
+ALTER TABLE design.tariff ENABLE ALWAYS TRIGGER syncunit_643705653489500;
 
 
 --
--- Name: customer syncunit_829403256776507; Type: TRIGGER; Schema: public; Owner: kept
+-- Name: tariff syncunit_643705653489500_truncate; Type: TRIGGER; Schema: design; Owner: kept
 --
 
-CREATE TRIGGER syncunit_829403256776507 AFTER INSERT OR DELETE OR UPDATE ON public.customer FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_829403256776507();
-ALTER TRIGGER syncunit_829403256776507 ON public.customer DEPENDS ON EXTENSION syncunit;
+CREATE TRIGGER syncunit_643705653489500_truncate AFTER TRUNCATE ON design.tariff FOR EACH STATEMENT WHEN (('syncunit_capture.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_capture.syncunit_643705653489500();
 
-ALTER TABLE public.customer ENABLE ALWAYS TRIGGER syncunit_829403256776507;
-
-
---
--- Name: customer syncunit_829403256776507_truncate; Type: TRIGGER; Schema: public; Owner: kept
---
-
-CREATE TRIGGER syncunit_829403256776507_truncate AFTER TRUNCATE ON public.customer FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_829403256776507();
-ALTER TRIGGER syncunit_829403256776507_truncate ON public.customer DEPENDS ON EXTENSION syncunit;
-
-ALTER TABLE public.customer ENABLE ALWAYS TRIGGER syncunit_829403256776507_truncate;
+ALTER TABLE design.tariff ENABLE ALWAYS TRIGGER syncunit_643705653489500_truncate;
 
 
 --
--- Name: tariff syncunit_991519788353602; Type: TRIGGER; Schema: public; Owner: kept
+-- Name: tariff syncunit_214491451590104; Type: TRIGGER; Schema: public; Owner: kept
 --
 
-CREATE TRIGGER syncunit_991519788353602 AFTER INSERT OR DELETE OR UPDATE ON public.tariff FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_991519788353602();
-ALTER TRIGGER syncunit_991519788353602 ON public.tariff DEPENDS ON EXTENSION syncunit;
+CREATE TRIGGER syncunit_214491451590104 AFTER INSERT OR DELETE OR UPDATE ON public.tariff FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_214491451590104();
+ALTER TRIGGER syncunit_214491451590104 ON public.tariff DEPENDS ON EXTENSION syncunit;
 
-ALTER TABLE public.tariff ENABLE ALWAYS TRIGGER syncunit_991519788353602;
+ALTER TABLE public.tariff ENABLE ALWAYS TRIGGER syncunit_214491451590104;
 
 
 --
--- Name: tariff syncunit_991519788353602_truncate; Type: TRIGGER; Schema: public; Owner: kept
+-- Name: tariff syncunit_214491451590104_truncate; Type: TRIGGER; Schema: public; Owner: kept
 --
 
-CREATE TRIGGER syncunit_991519788353602_truncate AFTER TRUNCATE ON public.tariff FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_991519788353602();
-ALTER TRIGGER syncunit_991519788353602_truncate ON public.tariff DEPENDS ON EXTENSION syncunit;
+CREATE TRIGGER syncunit_214491451590104_truncate AFTER TRUNCATE ON public.tariff FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_214491451590104();
+ALTER TRIGGER syncunit_214491451590104_truncate ON public.tariff DEPENDS ON EXTENSION syncunit;
 
-ALTER TABLE public.tariff ENABLE ALWAYS TRIGGER syncunit_991519788353602_truncate;
+ALTER TABLE public.tariff ENABLE ALWAYS TRIGGER syncunit_214491451590104_truncate;
+
+
+--
+-- Name: customer syncunit_229056984856000; Type: TRIGGER; Schema: public; Owner: kept
+--
+
+CREATE TRIGGER syncunit_229056984856000 AFTER INSERT OR DELETE OR UPDATE ON public.customer FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_229056984856000();
+ALTER TRIGGER syncunit_229056984856000 ON public.customer DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.customer ENABLE ALWAYS TRIGGER syncunit_229056984856000;
+
+
+--
+-- Name: customer syncunit_229056984856000_truncate; Type: TRIGGER; Schema: public; Owner: kept
+--
+
+CREATE TRIGGER syncunit_229056984856000_truncate AFTER TRUNCATE ON public.customer FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_229056984856000();
+ALTER TRIGGER syncunit_229056984856000_truncate ON public.customer DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.customer ENABLE ALWAYS TRIGGER syncunit_229056984856000_truncate;
+
+
+--
+-- Name: rate syncunit_368400894430848; Type: TRIGGER; Schema: public; Owner: kept
+--
+
+CREATE TRIGGER syncunit_368400894430848 AFTER INSERT OR DELETE OR UPDATE ON public.rate FOR EACH ROW WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_368400894430848();
+ALTER TRIGGER syncunit_368400894430848 ON public.rate DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.rate ENABLE ALWAYS TRIGGER syncunit_368400894430848;
+
+
+--
+-- Name: rate syncunit_368400894430848_truncate; Type: TRIGGER; Schema: public; Owner: kept
+--
+
+CREATE TRIGGER syncunit_368400894430848_truncate AFTER TRUNCATE ON public.rate FOR EACH STATEMENT WHEN (('syncunit.log'::regclass IS NOT NULL)) EXECUTE FUNCTION syncunit_tap.syncunit_368400894430848();
+ALTER TRIGGER syncunit_368400894430848_truncate ON public.rate DEPENDS ON EXTENSION syncunit;
+
+ALTER TABLE public.rate ENABLE ALWAYS TRIGGER syncunit_368400894430848_truncate;
 
 
 --

@@ -191,14 +191,16 @@ CREATE TABLE syncunit.stored_change (
 );
 CREATE INDEX ON syncunit.stored_change (run_id, unit_id);
 
--- The row that a local id in a run's references stood for. The key has its columns by their ids.
+-- The row that a local id in the references of a run or an apply stood for. The key has its columns by their ids.
 CREATE TABLE syncunit.id_meaning (
     run_id   bigint NOT NULL,
+    -- 0 is the compare.
+    apply_id bigint NOT NULL,
     table_id int NOT NULL,
     id       text NOT NULL,
     key      jsonb NOT NULL
 );
-CREATE INDEX ON syncunit.id_meaning (run_id, table_id, id);
+CREATE INDEX ON syncunit.id_meaning (run_id, apply_id, table_id, id);
 
 CREATE TABLE syncunit.dependency (
     run_id          bigint NOT NULL,
@@ -615,6 +617,135 @@ $$;
 /* </end connected objects> */
 
 /* <begin connected objects> */
+-- src/lib.rs:32
+-- requires:
+--   functions
+
+-- Linked files. Each "file" column holds one of the types of src/model/files.rs.
+
+CREATE TABLE syncunit.stored_file (
+    run_id    bigint NOT NULL,
+    unit_id   bigint NOT NULL,
+    change_id bigint NOT NULL,
+    file      jsonb NOT NULL
+);
+CREATE INDEX ON syncunit.stored_file (run_id, unit_id);
+
+-- The files that an apply put in the place of others.
+CREATE TABLE syncunit.applied_file (
+    run_id    bigint NOT NULL,
+    apply_id  bigint NOT NULL,
+    change_id bigint NOT NULL,
+    file      jsonb NOT NULL
+);
+CREATE INDEX ON syncunit.applied_file (apply_id);
+
+CREATE TABLE syncunit.brought_file (
+    location text PRIMARY KEY,
+    hash     text NOT NULL,
+    file     jsonb NOT NULL,
+    -- A column that is no longer linked has named it.
+    spared   boolean NOT NULL DEFAULT false
+);
+CREATE INDEX ON syncunit.brought_file (hash);
+
+ALTER TABLE syncunit.stored_file REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.applied_file REPLICA IDENTITY FULL;
+
+CREATE FUNCTION syncunit_link_files(
+    entity text, table_name regclass, column_name text, on_collision text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_unlink_files(entity text, table_name regclass, column_name text)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_map_files(
+    entity text, source_prefix text DEFAULT NULL, prefix text DEFAULT NULL,
+    source_root text DEFAULT NULL, root text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_unmap_files(entity text, source_prefix text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+-- The two that a destination calls at its source.
+CREATE FUNCTION syncunit.file_stats(root text, paths text[], with_hashes boolean)
+RETURNS jsonb
+AS 'MODULE_PATHNAME', 'syncunit_file_stats' LANGUAGE c;
+
+CREATE FUNCTION syncunit.file_chunk(root text, path text, start bigint)
+RETURNS bytea
+AS 'MODULE_PATHNAME', 'syncunit_file_chunk' LANGUAGE c;
+/* </end connected objects> */
+
+/* <begin connected objects> */
+-- src/lib.rs:30
+-- requires:
+--   functions
+
+CREATE FUNCTION syncunit.spell_access(access text)
+RETURNS text
+AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
+
+-- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
+CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
+    accesses  text[] := '{none, read, source, operate}';
+    tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
+                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
+                      'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
+                      'syncunit.waiting_here, syncunit.conflict, syncunit.file';
+    deltas    text := 'syncunit_delta, syncunit_before';
+    needs     text;
+    prefix    text;
+    privilege text;
+BEGIN
+    IF role IS NULL OR access IS NULL THEN
+        RAISE null_value_not_allowed USING
+            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
+            HINT = 'Pass a role, and read, source, operate or none.';
+    END IF;
+    IF NOT pg_has_role(keeper, 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = 'permission denied to grant access to syncunit',
+            HINT = format('Ask %s, who owns the extension.', keeper);
+    END IF;
+
+    access := syncunit.spell_access(access);
+    FOR needs, prefix, privilege IN
+        VALUES ('read', '', 'USAGE ON SCHEMA syncunit, ' || deltas),
+               ('read', '', 'SELECT ON ' || tables),
+               ('read', '', 'SELECT ON ALL TABLES IN SCHEMA ' || deltas),
+               ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
+               ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
+        UNION ALL
+        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
+                                     'syncunit_last_run', 'can_select', 'is_member', 'calls',
+                                     'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
+                    WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
+                    WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
+                                     'require_dictionaries', 'count_row')
+                      OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
+               '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
+        FROM pg_proc p
+        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
+        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
+    LOOP
+        CONTINUE WHEN needs IS NULL;
+        EXECUTE format(CASE WHEN array_position(accesses, access) >= array_position(accesses, needs)
+                            THEN '%s GRANT %s TO %s' ELSE '%s REVOKE %s FROM %s' END,
+                       prefix, privilege, role);
+    END LOOP;
+END
+$$;
+/* </end connected objects> */
+
+/* <begin connected objects> */
 -- src/lib.rs:31
 -- requires:
 --   functions
@@ -801,133 +932,6 @@ $$;
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/lib.rs:32
--- requires:
---   functions
-
--- Linked files. Each "file" column holds one of the types of src/model/files.rs.
-
-CREATE TABLE syncunit.stored_file (
-    run_id    bigint NOT NULL,
-    unit_id   bigint NOT NULL,
-    change_id bigint NOT NULL,
-    file      jsonb NOT NULL
-);
-CREATE INDEX ON syncunit.stored_file (run_id, unit_id);
-
--- The files that an apply put in the place of others.
-CREATE TABLE syncunit.applied_file (
-    run_id    bigint NOT NULL,
-    apply_id  bigint NOT NULL,
-    change_id bigint NOT NULL,
-    file      jsonb NOT NULL
-);
-CREATE INDEX ON syncunit.applied_file (apply_id);
-
-CREATE TABLE syncunit.brought_file (
-    location text PRIMARY KEY,
-    hash     text NOT NULL,
-    file     jsonb NOT NULL
-);
-CREATE INDEX ON syncunit.brought_file (hash);
-
-ALTER TABLE syncunit.stored_file REPLICA IDENTITY FULL;
-ALTER TABLE syncunit.applied_file REPLICA IDENTITY FULL;
-
-CREATE FUNCTION syncunit_link_files(
-    entity text, table_name regclass, column_name text, on_collision text DEFAULT NULL)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-
-CREATE FUNCTION syncunit_unlink_files(entity text, table_name regclass, column_name text)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-
-CREATE FUNCTION syncunit_map_files(
-    entity text, source_prefix text DEFAULT NULL, prefix text DEFAULT NULL,
-    source_root text DEFAULT NULL, root text DEFAULT NULL)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-
-CREATE FUNCTION syncunit_unmap_files(entity text, source_prefix text DEFAULT NULL)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-
--- The two that a destination calls at its source.
-CREATE FUNCTION syncunit.file_stats(root text, paths text[], with_hashes boolean)
-RETURNS jsonb
-AS 'MODULE_PATHNAME', 'syncunit_file_stats' LANGUAGE c;
-
-CREATE FUNCTION syncunit.file_chunk(root text, path text, start bigint)
-RETURNS bytea
-AS 'MODULE_PATHNAME', 'syncunit_file_chunk' LANGUAGE c;
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/lib.rs:30
--- requires:
---   functions
-
-CREATE FUNCTION syncunit.spell_access(access text)
-RETURNS text
-AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
-
--- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
-CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
-    accesses  text[] := '{none, read, source, operate}';
-    tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
-                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
-                      'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
-                      'syncunit.waiting_here, syncunit.conflict, syncunit.file';
-    deltas    text := 'syncunit_delta, syncunit_before';
-    needs     text;
-    prefix    text;
-    privilege text;
-BEGIN
-    IF role IS NULL OR access IS NULL THEN
-        RAISE null_value_not_allowed USING
-            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
-            HINT = 'Pass a role, and read, source, operate or none.';
-    END IF;
-    IF NOT pg_has_role(keeper, 'USAGE') THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = 'permission denied to grant access to syncunit',
-            HINT = format('Ask %s, who owns the extension.', keeper);
-    END IF;
-
-    access := syncunit.spell_access(access);
-    FOR needs, prefix, privilege IN
-        VALUES ('read', '', 'USAGE ON SCHEMA syncunit, ' || deltas),
-               ('read', '', 'SELECT ON ' || tables),
-               ('read', '', 'SELECT ON ALL TABLES IN SCHEMA ' || deltas),
-               ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
-               ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
-        UNION ALL
-        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
-                                     'syncunit_last_run', 'can_select', 'is_member', 'calls',
-                                     'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
-                    WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
-                    WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
-                                     'require_dictionaries', 'count_row')
-                      OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
-               '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
-        FROM pg_proc p
-        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
-        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
-    LOOP
-        CONTINUE WHEN needs IS NULL;
-        EXECUTE format(CASE WHEN array_position(accesses, access) >= array_position(accesses, needs)
-                            THEN '%s GRANT %s TO %s' ELSE '%s REVOKE %s FROM %s' END,
-                       prefix, privilege, role);
-    END LOOP;
-END
-$$;
-/* </end connected objects> */
-
-/* <begin connected objects> */
 -- src/lib.rs:33
 -- requires:
 --   grant
@@ -1048,45 +1052,6 @@ WHERE syncunit.can_select(c.table_name);
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/lib.rs:35
--- requires:
---   views
-
--- What pg_dump takes along, and what a restore needs beyond that.
-
-DO $$
-DECLARE
-    dumped regclass;
-BEGIN
-    FOR dumped IN
-        SELECT oid FROM pg_class
-        WHERE relnamespace = 'syncunit'::regnamespace AND relkind IN ('r', 'S') AND relname <> 'column_numbers'
-    LOOP
-        -- A dropped table is dumped as its bare OID, which a restore may give to another one.
-        PERFORM pg_extension_config_dump(dumped, CASE WHEN dumped = 'syncunit.reference'::regclass
-            THEN 'WHERE from_table IN (SELECT oid FROM pg_class) AND to_table IN (SELECT oid FROM pg_class)'
-            ELSE '' END);
-    END LOOP;
-END
-$$;
-
--- Delta tables go with the extension. A dump cannot say so, but restoring it fires this trigger.
-CREATE FUNCTION syncunit.tie_delta_tables() RETURNS trigger
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    PERFORM syncunit.drop_with_extension(c.oid)
-    FROM added a JOIN pg_class c ON c.oid IN (a.delta_table, a.before_table)
-    WHERE c.relnamespace IN ('syncunit_delta'::regnamespace, 'syncunit_before'::regnamespace)
-      AND NOT EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = (c.tableoid, c.oid, 'x'));
-    RETURN NULL;
-END
-$$;
-
-CREATE TRIGGER tie_delta_tables AFTER INSERT ON syncunit.entity_table
-REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION syncunit.tie_delta_tables();
-/* </end connected objects> */
-
-/* <begin connected objects> */
 -- src/lib.rs:36
 -- requires:
 --   views
@@ -1146,6 +1111,45 @@ AS 'MODULE_PATHNAME', 'syncunit_row_hash' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 
 CREATE FUNCTION syncunit.count_row() RETURNS boolean
 AS 'MODULE_PATHNAME', 'syncunit_count_row' LANGUAGE c PARALLEL SAFE;
+/* </end connected objects> */
+
+/* <begin connected objects> */
+-- src/lib.rs:35
+-- requires:
+--   views
+
+-- What pg_dump takes along, and what a restore needs beyond that.
+
+DO $$
+DECLARE
+    dumped regclass;
+BEGIN
+    FOR dumped IN
+        SELECT oid FROM pg_class
+        WHERE relnamespace = 'syncunit'::regnamespace AND relkind IN ('r', 'S') AND relname <> 'column_numbers'
+    LOOP
+        -- A dropped table is dumped as its bare OID, which a restore may give to another one.
+        PERFORM pg_extension_config_dump(dumped, CASE WHEN dumped = 'syncunit.reference'::regclass
+            THEN 'WHERE from_table IN (SELECT oid FROM pg_class) AND to_table IN (SELECT oid FROM pg_class)'
+            ELSE '' END);
+    END LOOP;
+END
+$$;
+
+-- Delta tables go with the extension. A dump cannot say so, but restoring it fires this trigger.
+CREATE FUNCTION syncunit.tie_delta_tables() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM syncunit.drop_with_extension(c.oid)
+    FROM added a JOIN pg_class c ON c.oid IN (a.delta_table, a.before_table)
+    WHERE c.relnamespace IN ('syncunit_delta'::regnamespace, 'syncunit_before'::regnamespace)
+      AND NOT EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = (c.tableoid, c.oid, 'x'));
+    RETURN NULL;
+END
+$$;
+
+CREATE TRIGGER tie_delta_tables AFTER INSERT ON syncunit.entity_table
+REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION syncunit.tie_delta_tables();
 /* </end connected objects> */
 
 /* <begin connected objects> */
@@ -1266,7 +1270,7 @@ DECLARE
         "reference": "The declared references",
         "dictionary": "What each source value stands for; yours to write",
         "reserved_id": "Internal: the local ids drawn for new rows",
-        "id_meaning": "Internal: the rows that a run''s local ids stood for",
+        "id_meaning": "Internal: the rows that the local ids of a run or an apply stood for",
         "entity_status": "Each entity''s last compare, apply and error",
         "run": "The stored compares",
         "run_table": "How each run compared each table",
@@ -1382,6 +1386,7 @@ DECLARE
         "dictionary.value": "The value here, as text; may be NULL",
         "reserved_id.key": "The new row''s key, as text",
         "reserved_id.id": "Its id, as text",
+        "id_meaning.apply_id": "The apply that saw it, or 0 for the compare",
         "id_meaning.id": "A local id, as text",
         "id_meaning.key": "The key of the row that had it",
 
@@ -1547,6 +1552,7 @@ DECLARE
         "file": "All that is known of the file",
         "hash": "The XXH3-128 of its content",
         "brought_file.location": "Its path on this host",
+        "brought_file.spared": "Whether no purge may remove it, since a column that is no longer linked named it",
         "file.column_name": "The column that points to it",
         "file.reference": "As this database will have it",
         "file.action": "copy, replace or keep",

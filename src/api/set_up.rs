@@ -56,6 +56,7 @@ pub fn add_view(call: &Call) -> Result<Output> {
         key: call.texts("key")?.unwrap_or_default(),
         append: call.boolean("append")?.unwrap_or(false),
         table: None,
+        search_path: Vec::new(),
     };
     views::add_view(&view).map(rows)
 }

@@ -55,7 +55,9 @@ impl LocalIds {
     /// must not be taken for ours.
     pub fn remember(config: &mut Config) -> Result<()> {
         let found = Self::find(config)?;
-        let source = |table: &TableConfig| config.entity(&table.entity).map(|entity| entity.source.clone());
+        let source = |table: &TableConfig| {
+            config.entity(&table.entity).map(|entity| (entity.source.clone(), entity.source_schema.clone()))
+        };
         let holders = config.tables.iter().filter(|table| table.local_id.is_some());
         let holders: HashSet<_> = holders.map(|table| (table.table_name, source(table))).collect();
         let is_held = |table: &TableConfig, name: &String| {
@@ -98,7 +100,7 @@ impl LocalIds {
             };
             let holders = catalog.iter().positions(|(other, theirs)| {
                 theirs.table_name == *table
-                    && other.source == entity.source
+                    && (&other.source, &other.source_schema) == (&entity.source, &entity.source_schema)
                     && (other.scope.is_empty() || other.scope == entity.scope)
             });
             match holders.min_by_key(|&place| catalog[place].0.entity != entity.entity) {
@@ -108,5 +110,22 @@ impl LocalIds {
             }
         };
         relation.names().enumerate().filter_map(|(column, name)| Some((column, translation(name)?))).collect()
+    }
+
+    /// For `Table::holders`.
+    pub fn holders(
+        &self,
+        translated: &BTreeMap<usize, Option<usize>>,
+        relation: &Relation,
+        catalog: &[(&EntityConfig, &TableConfig)],
+    ) -> BTreeMap<usize, usize> {
+        let any = |column: usize| {
+            let (table, id) = self.0.get(&(relation.oid, relation.columns[column].name.clone()))?;
+            catalog.iter().position(|(_, it)| it.table_name == *table && it.local_id.as_ref() == Some(id))
+        };
+        translated
+            .iter()
+            .filter_map(|(&column, holder)| Some((column, holder.or_else(|| any(column))?)))
+            .collect()
     }
 }

@@ -52,11 +52,13 @@ pub fn resolve(
             let taken = rivals.flat_map(|(other, theirs)| {
                 theirs.owns.iter().filter_map(|name| Some((relation.position(name)?, other.entity.clone())))
             });
+            let translated = local_ids.of((entity, config), relation, &members);
             let mut table = Table {
                 index: tables.len(),
                 entity: entities.len(),
                 has_unregistered_heirs: relation.heirs.iter().any(|heir| !registered.contains(heir)),
-                translated: local_ids.of((entity, config), relation, &members),
+                holders: local_ids.holders(&translated, relation, &members),
+                translated,
                 taken: taken.collect(),
                 ..table(entity, config, relation, parent)?
             };
@@ -158,6 +160,7 @@ fn table(
         scope,
         local_id,
         translated: BTreeMap::new(),
+        holders: BTreeMap::new(),
         taken: BTreeMap::new(),
     })
 }

@@ -1,11 +1,14 @@
 //! Both ends of the two calls by which a destination reads a source's files.
 //!
-//! A chunk has `BUFFER` bytes of a file, after one that says whether they are packed. The two ends may be of different
+//! Paths are percent-encoded, since a database's encoding may lack their letters. A chunk has `BUFFER` bytes of a file,
+//! after one that says whether they are packed. The two ends may be of different
 //! versions, so another size or form takes new functions.
 
+use std::borrow::Cow;
 use std::cell::RefCell;
 use std::io::{Read, Seek, SeekFrom};
 
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use zstd::bulk::Compressor;
 
 use super::root::{BUFFER, Root};
@@ -27,11 +30,20 @@ fn pack(bytes: &[u8]) -> std::io::Result<Vec<u8>> {
     PACKER.with_borrow_mut(|packer| packer.compress(bytes))
 }
 
+fn encoded<'a>(paths: impl Iterator<Item = &'a str>) -> Sql {
+    const ESCAPED: &AsciiSet = &CONTROLS.add(b'%');
+    Sql::texts(paths.map(|path| utf8_percent_encode(path, ESCAPED).to_string()))
+}
+
+fn decoded(path: &str) -> Cow<'_, str> {
+    percent_decode_str(path).decode_utf8_lossy()
+}
+
 pub fn stats_here(root: &str, paths: &[String], with_hashes: bool) -> Result<Vec<Found>> {
     let root = Root::open(root)?;
     let stat = |path: &String| {
         crate::pg::check_interrupts();
-        if with_hashes { root.hashed(path, None) } else { root.stat(path) }
+        if with_hashes { root.hashed(&decoded(path), None) } else { root.stat(&decoded(path)) }
     };
     paths.iter().map(stat).collect()
 }
@@ -39,7 +51,7 @@ pub fn stats_here(root: &str, paths: &[String], with_hashes: bool) -> Result<Vec
 /// `None` if there is no such file.
 pub fn chunk(root: &str, path: &str, start: u64) -> Result<Option<Vec<u8>>> {
     let root = Root::open(root)?;
-    let Ok((mut file, _)) = root.file(path)? else { return Ok(None) };
+    let Ok((mut file, _)) = root.file(&decoded(path))? else { return Ok(None) };
     let mut read = || {
         // Room that is never touched. Once malloc has seen so large a block, it keeps the heap between two chunks.
         let mut chunk = Vec::with_capacity(32 * BUFFER);
@@ -67,7 +79,7 @@ fn unreadable(source: &dyn Source, error: Error) -> Error {
 }
 
 pub fn stats(source: &dyn Source, root: &str, paths: &[&str], with_hashes: bool) -> Result<Vec<Found>> {
-    let (root, list) = (Sql::text(root), Sql::texts(paths));
+    let (root, list) = (Sql::text(root), encoded(paths.iter().copied()));
     let query =
         sql!("SELECT syncunit.file_stats({root}, {list}, {with_hashes})::text", root, list, with_hashes);
     let found: Vec<_> = source.json(&query).map_err(|error| unreadable(source, error))?.parse()?;
@@ -86,7 +98,7 @@ pub fn fetch(
         "SELECT n - 1, syncunit.file_chunk({root}, path, generate_series(start, stop - 1, {step}))
          FROM unnest({paths}, {starts}, {ends}) WITH ORDINALITY f(path, start, stop, n)",
         root = Sql::text(root),
-        paths = Sql::texts(files.iter().map(|file| file.0)),
+        paths = encoded(files.iter().map(|file| file.0)),
         starts = Sql::ints(files.iter().map(|file| file.1)),
         ends = Sql::ints(files.iter().map(|file| file.2)),
         step = BUFFER

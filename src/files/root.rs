@@ -113,12 +113,16 @@ impl Root {
         })
     }
 
-    /// The location of a path, with its symbolic links resolved if it exists.
+    /// The location of a path, with the symbolic links resolved as far as it exists.
     pub fn resolved(&self, path: &str) -> String {
-        location(
-            &self.name,
-            &self.dir.canonicalize(path).map_or(path.to_owned(), |it| it.to_string_lossy().into_owned()),
-        )
+        match (self.dir.canonicalize(path), path.rsplit_once('/')) {
+            (Ok(real), _) if real == Path::new(".") => self.name.clone(),
+            (Ok(real), _) => location(&self.name, &real.to_string_lossy()),
+            (Err(_), Some((folder, name))) if path.len() < libc::PATH_MAX as usize => {
+                location(&self.resolved(folder), name)
+            }
+            (Err(_), _) => location(&self.name, path),
+        }
     }
 
     pub(super) fn failed(&self, doing: &str, path: &str, error: &io::Error) -> Error {

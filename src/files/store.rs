@@ -82,9 +82,7 @@ impl Store {
     pub fn content_of(&self, path: &str, known: Option<&Brought>) -> String {
         let staged = known.and_then(|known| known.replaces.as_ref()).map(|(name, _)| name);
         let own = staged.filter(|name| name.starts_with(&format!("{STAGED}{}.", self.transaction)));
-        own.map(|name| self.path(name))
-            .filter(|own| self.root.dir.exists(own))
-            .unwrap_or_else(|| path.to_owned())
+        own.filter(|name| self.has(name)).map_or_else(|| path.to_owned(), |name| self.path(name))
     }
 
     fn io<T>(&self, doing: &str, path: &str, work: impl FnOnce() -> io::Result<T>) -> Result<T> {
@@ -173,6 +171,10 @@ impl Store {
         self.io("remove", &path, || unless_missing(self.root.dir.remove_file(&path)))
     }
 
+    pub fn has(&self, name: &str) -> bool {
+        self.root.dir.exists(self.path(name))
+    }
+
     pub fn names(&self) -> Result<Vec<String>> {
         let list = || {
             self.root
@@ -225,6 +227,7 @@ impl Store {
     pub fn place(&self, journal: &Journal, contents: &[String]) -> Result<()> {
         let (dir, mut changed, mut placed) =
             (&self.root.dir, BTreeSet::from([self.folder.clone()]), Vec::new());
+        let mut resolved = BTreeSet::new();
         let part = |file: &Brought| self.path(&Self::part_name(&file.place.path, &file.stat));
         let mut place_all = || {
             // All first, so that one flush of the disk serves many.
@@ -241,13 +244,18 @@ impl Store {
                                 .into_iter()
                                 .chain([folder_of(path).to_owned()]),
                         );
-                        dir.hard_link(part(file), dir, path)?;
-                        placed.push(path);
+                        // Through a symbolic link, two names may be one file.
+                        if resolved.insert((self.root.resolved(path), file.stat.hash())) {
+                            dir.hard_link(part(file), dir, path)?;
+                            placed.push(path);
+                        }
                         return dir.remove_file(part(file));
                     };
                     let kept = self.path(&Self::kept_name(old.hash()));
                     unless_missing(dir.remove_file(&kept))?;
-                    dir.hard_link(content, dir, kept)?;
+                    // Linux lets us link no file that was given to another user.
+                    dir.hard_link(content, dir, &kept)
+                        .or_else(|_| dir.copy(content, dir, &kept).and_then(|_| self.sync([&kept])))?;
                     dir.rename(part(file), dir, self.path(staged))
                 })?;
             }
@@ -262,10 +270,10 @@ impl Store {
         for file in files {
             let (Some((staged, old)), path) = (&file.replaces, &file.place.path) else { continue };
             let is_as_it_was = match self.root.stat(path)? {
-                Found::File(now) => now.looks_like(old),
+                Found::File(now) => file.earlier.iter().chain([old]).any(|old| now.looks_like(old)),
                 found => found == Found::Missing,
             };
-            if is_as_it_was && dir.exists(self.path(staged)) {
+            if is_as_it_was && self.has(staged) {
                 self.io("replace", path, || dir.rename(self.path(staged), dir, path))?;
                 changed.insert(folder_of(path));
             }

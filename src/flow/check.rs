@@ -65,7 +65,7 @@ fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Re
         }
         check_feeds(&captured, names, problems)
     })?;
-    sources.finish();
+    sources.finish()?;
     Ok(())
 }
 
@@ -112,7 +112,7 @@ fn check_entity(
         }
         check_table(catalog, table, problems)?;
     }
-    sources.release(entity);
+    sources.release(entity)?;
     Ok(())
 }
 

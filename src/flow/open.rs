@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::catalog::{self, Depth, Relations};
 use crate::error::{Error, Result};
-use crate::flow::combinations;
+use crate::flow::{combinations, files};
 use crate::model::{Catalog, Config, Origin, TableConfig};
 use crate::pg::{self, Snapshot, lock};
 use crate::store::delta;
@@ -61,6 +61,7 @@ impl Followed {
 
     /// Stores the configuration, and makes the delta tables agree with it.
     fn save(&mut self, stored: &Config) -> Result<()> {
+        files::spare_unlinked(stored, &self.config)?;
         delta::forget(stored, &self.config)?;
         let actual = self.deltas()?;
         let names: HashMap<_, _> =
@@ -220,6 +221,7 @@ pub fn remove(owner: u32, entity: &str) -> Result<()> {
     config.entities.retain(|other| other.entity != entity);
     config.tables.retain(|table| table.entity != entity);
     catalog::follow(&mut config, &[], &Relations::new())?;
+    files::spare_unlinked(&stored, &config)?;
     delta::forget(&stored, &config)?;
     catalog::save(&stored, &config)
 }

@@ -20,7 +20,9 @@ CREATE INDEX ON syncunit.applied_file (apply_id);
 CREATE TABLE syncunit.brought_file (
     location text PRIMARY KEY,
     hash     text NOT NULL,
-    file     jsonb NOT NULL
+    file     jsonb NOT NULL,
+    -- A column that is no longer linked has named it.
+    spared   boolean NOT NULL DEFAULT false
 );
 CREATE INDEX ON syncunit.brought_file (hash);
 

@@ -180,14 +180,16 @@ CREATE TABLE syncunit.stored_change (
 );
 CREATE INDEX ON syncunit.stored_change (run_id, unit_id);
 
--- The row that a local id in a run's references stood for. The key has its columns by their ids.
+-- The row that a local id in the references of a run or an apply stood for. The key has its columns by their ids.
 CREATE TABLE syncunit.id_meaning (
     run_id   bigint NOT NULL,
+    -- 0 is the compare.
+    apply_id bigint NOT NULL,
     table_id int NOT NULL,
     id       text NOT NULL,
     key      jsonb NOT NULL
 );
-CREATE INDEX ON syncunit.id_meaning (run_id, table_id, id);
+CREATE INDEX ON syncunit.id_meaning (run_id, apply_id, table_id, id);
 
 CREATE TABLE syncunit.dependency (
     run_id          bigint NOT NULL,

@@ -143,6 +143,11 @@ pub struct ReferenceConfig {
 }
 
 impl EntityConfig {
+    /// Those of this database.
+    pub fn file_roots(&self) -> impl Iterator<Item = &String> {
+        self.file_mappings.iter().filter_map(|mapping| mapping.root.as_ref())
+    }
+
     /// A view of this database has a source without one.
     pub fn has_origin(&self) -> bool {
         self.source.is_some() || self.source_schema.is_some()
@@ -177,6 +182,11 @@ impl TableConfig {
             known_as: "new.table".to_owned(),
             ..Self::default()
         }
+    }
+
+    /// The columns that point to files.
+    pub fn linked(&self) -> impl Iterator<Item = &KnownColumn> {
+        self.columns.iter().filter(|column| self.files.contains_key(&column.name))
     }
 
     pub fn owns_rows(&self) -> bool {

@@ -48,10 +48,10 @@ pub struct Place {
     pub root: String,
     pub path: String,
     pub reference: String,
-    /// The source, and the prefix and the path there.
-    pub origin: String,
+    /// Two names for what it is a copy of: a path at a server, and an entity's reference. Entities may share a file, and
+    /// an entity's source may move.
+    pub origin: [String; 2],
     pub table_id: i32,
-    pub column_id: i32,
 }
 
 /// A file that a change needs.
@@ -73,6 +73,9 @@ pub struct Brought {
     pub stat: Stat,
     /// Where it takes another's place: its name in the store until the commit, and that other.
     pub replaces: Option<(String, Stat)>,
+    /// If the same transaction brought that other: what may still be under the name in its stead.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Stat>,
 }
 
 impl Stat {
@@ -86,6 +89,10 @@ impl Stat {
 }
 
 impl Place {
+    pub fn has_origin_of(&self, other: &Self) -> bool {
+        self.origin.iter().zip(&other.origin).any(|(ours, theirs)| ours == theirs)
+    }
+
     /// Roots may lie within each other, so this is what tells a file.
     pub fn location(&self) -> String {
         location(&self.root, &self.path)
@@ -161,7 +168,11 @@ pub fn paths(prefix: &str, reference: &str) -> Result<Vec<String>, &'static str>
         }
     };
     let paths: Vec<_> = spellings.into_iter().map(path).try_collect()?;
-    let paths = paths.into_iter().filter(|path| !path.is_empty()).dedup().collect_vec();
+    // As in "50%de.png", whose bytes are no text once they are decoded.
+    let is_text = |path: &String| {
+        !path.contains(char::REPLACEMENT_CHARACTER) || rest.contains(char::REPLACEMENT_CHARACTER)
+    };
+    let paths = paths.into_iter().filter(|path| !path.is_empty() && is_text(path)).dedup().collect_vec();
     if paths.is_empty() { Err("names no file") } else { Ok(paths) }
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::{Code, Error, Result};
@@ -117,6 +118,32 @@ impl Relation {
         Self::of_query(table, sql!("TABLE {name} LIMIT 0", name = table.name.sql()), table.columns.clone())
     }
 
+    /// Queries go by name, and no lock keeps a schema from being renamed. So this comes after them, and has their
+    /// server `ask`ed.
+    pub fn require_names<'a>(
+        all: impl Iterator<Item = &'a Self>,
+        ask: impl FnOnce(&Sql) -> Result<Vec<String>>,
+    ) -> Result<()> {
+        let named = |it: &Self| {
+            let [schema, name] = [&it.name.schema, &it.name.name].map(|name| Sql::text(name));
+            sql!("({oid}::oid, {schema}, {name})", oid = it.oid, schema, name)
+        };
+        let all = all.unique_by(|it| it.oid).map(named).collect_vec();
+        let renamed = sql!(
+            "SELECT name FROM (VALUES {all}) t(oid, schema, name)
+             WHERE oid::regclass::text <> ALL (ARRAY[format('%I.%I', schema, name), format('%I', name)])",
+            all = Sql::list(&all)
+        );
+        match if all.is_empty() { None } else { ask(&renamed)?.pop() } {
+            None => Ok(()),
+            Some(name) => Err(Error::new(
+                Code::ERRCODE_T_R_SERIALIZATION_FAILURE,
+                format!("table \"{name}\" or its schema was renamed or replaced during the call"),
+            )
+            .hint("Try again.")),
+        }
+    }
+
     pub fn position(&self, column: &str) -> Option<usize> {
         self.columns.iter().position(|candidate| candidate.name == column)
     }
@@ -185,6 +212,8 @@ impl Column {
 }
 
 impl Type {
+    pub const NUMERIC: u32 = pgrx::pg_sys::NUMERICOID.to_u32();
+
     /// Without its length or precision, so that the compare notices a value that does not fit.
     pub fn unbounded(&self) -> Self {
         Self { typmod: -1, name: self.bare.clone(), ..self.clone() }

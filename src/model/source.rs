@@ -70,6 +70,11 @@ pub trait Source {
     /// Ends the snapshot. Just dropping a source does so too, but leaves a complaint in its log.
     fn finish(&self) {}
 
+    /// The same after a last query, whose values it returns like `texts`, at no further round trip.
+    fn finish_after(&self, query: &Sql) -> Result<Vec<String>> {
+        self.texts(query)
+    }
+
     /// The error for a table that could not be read.
     fn failed_on(&self, table: &str, error: Error) -> Error {
         error

@@ -44,6 +44,8 @@ pub struct Table {
     /// The columns that reference a local id, each with the place in `Catalog::tables` of the table that
     /// has it. `None` if that is filled from another source.
     pub translated: BTreeMap<usize, Option<usize>>,
+    /// The same with the table that has the id here, whichever source fills it.
+    pub holders: BTreeMap<usize, usize>,
     /// The columns that other entities write in its rows, each with that entity.
     pub taken: BTreeMap<usize, String>,
 }
@@ -79,11 +81,6 @@ impl Catalog {
 }
 
 impl Entity {
-    /// Those of this database.
-    pub fn file_roots(&self) -> impl Iterator<Item = &String> {
-        self.config.file_mappings.iter().filter_map(|mapping| mapping.root.as_ref())
-    }
-
     pub fn name(&self) -> &str {
         &self.config.entity
     }
@@ -111,6 +108,7 @@ impl Entity {
                     && table.config.files.is_empty()
             }) && (&a.key, a.local_id, a.own_id, options(&a.config))
                 == (&b.key, b.local_id, b.own_id, options(&b.config))
+                && a.translated.keys().eq(b.translated.keys())
         };
         (&self.config.label, self.config.warnings, self.tables.len())
             == (&other.config.label, other.config.warnings, other.tables.len())

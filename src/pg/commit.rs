@@ -7,7 +7,7 @@ use pgrx::pg_guard;
 use pgrx::pg_sys::{self, TransactionId, XactEvent};
 
 use super::guard::{catch, warning};
-use crate::error::Result;
+use crate::error::{Error, Report, Result};
 
 type Work = Box<dyn FnOnce() -> Result<()>>;
 
@@ -42,7 +42,19 @@ unsafe extern "C-unwind" fn at_end(event: XactEvent::Type, _argument: *mut c_voi
     for (transaction, work) in WAITING.take().into_iter().filter(|_| event == XactEvent::XACT_EVENT_COMMIT) {
         // SAFETY: the commit is recorded by now, with those of the subtransactions that were not rolled back.
         if unsafe { pg_sys::TransactionIdDidCommit(transaction) } {
-            catch(work).unwrap_or_else(warning);
+            catch(work).unwrap_or_else(|error| warning(in_ascii(error)));
         }
     }
+}
+
+/// A character that the database's or the client's encoding lacks would raise an error, and that is a PANIC by now.
+fn in_ascii(mut error: Error) -> Error {
+    let Report { message, detail, hint, .. } = &mut *error.0;
+    for text in [message].into_iter().chain(detail).chain(hint) {
+        *text = text
+            .chars()
+            .map(|c| if c.is_ascii() { c.into() } else { c.escape_unicode().to_string() })
+            .collect();
+    }
+    error
 }

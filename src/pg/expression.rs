@@ -135,12 +135,32 @@ pub fn formula(columns: &[Input], text: &str, purpose: Purpose) -> Result<Formul
     })
 }
 
+/// What a filter reads besides its row.
+#[derive(Default)]
+pub struct Reach {
+    /// Those of its subqueries.
+    pub tables: BTreeSet<u32>,
+    /// Whether it has a subquery, or a user's function that may hold one.
+    pub may_query: bool,
+}
+
 /// Of a normalized filter.
-pub fn has_subquery(table: u32, text: &str) -> Result<bool> {
+pub fn reach(table: u32, text: &str) -> Result<Reach> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());
-        Ok(parse(Over::Table(table), text, alias, Purpose::Filter)?.tree().contains("{sublink"))
+        let parsed = parse(Over::Table(table), text, alias, Purpose::Filter)?;
+        let may_query = |&function: &u32| {
+            pg_sys::func_volatile(function.into()) as u8 != pg_sys::PROVOLATILE_IMMUTABLE
+                && pg_sys::getExtensionOfObject(pg_sys::ProcedureRelationId, function.into())
+                    == pg_sys::InvalidOid
+        };
+        let functions = parsed.oids(|field| field.ends_with("funcid"));
+        Ok(Reach {
+            tables: parsed.oids(|field| field == "relid"),
+            may_query: parsed.tree().contains("{sublink")
+                || functions.range(pg_sys::FirstNormalObjectId..).any(may_query),
+        })
     })
 }
 

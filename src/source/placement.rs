@@ -11,7 +11,7 @@ use super::sources::{Sources, Use};
 use super::view::{self, Parts};
 use crate::error::{Error, Result};
 use crate::model::{Entity, Events, Side, Source, Table, TablePair};
-use crate::pg::expression::has_subquery;
+use crate::pg::expression::reach;
 use crate::sql::Sql;
 use crate::words::Target;
 
@@ -96,12 +96,18 @@ impl Sources<'_> {
 
 /// It would read this database's tables where it means the source's.
 fn refuse_subquery(table: &Table) -> Result<()> {
-    match table.config.filter.as_ref().map_or(Ok(false), |filter| has_subquery(table.oid(), filter))? {
+    match table
+        .config
+        .filter
+        .as_ref()
+        .map_or(Ok(false), |filter| reach(table.oid(), filter).map(|it| it.may_query))?
+    {
         false => Ok(()),
-        true => {
-            Err(Error::unsupported(format!("the filter of table {} cannot have a subquery", table.shown()))
-                .detail("The table has local ids, or a mapping that only this database can run.")
-                .hint("Write the filter over the table's own columns."))
-        }
+        true => Err(Error::unsupported(format!(
+            "the filter of table {} cannot have a subquery, or a function that may hold one",
+            table.shown()
+        ))
+        .detail("The table has local ids, or a mapping that only this database can run.")
+        .hint("Write the filter over the table's own columns. A function of yours in it must be IMMUTABLE.")),
     }
 }

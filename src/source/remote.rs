@@ -192,6 +192,13 @@ impl Source for Remote {
         drop(connection.send(&sql!("COMMIT")).and_then(|()| connection.skip(0)));
     }
 
+    fn finish_after(&self, query: &Sql) -> Result<Vec<String>> {
+        let mut connection = self.connection.borrow_mut();
+        let sent = connection.send(query).and_then(|()| connection.send(&sql!("COMMIT")));
+        // An earlier read may have ended the transaction, and has said so.
+        sent.and_then(|()| connection.before_commit()).map_or(Ok(Vec::new()), |last| pg::texts(&last))
+    }
+
     fn read_on(&self, path: Option<&CStr>, first: usize, query: Sql) -> Result<Box<dyn SourceRows + '_>> {
         self.set(path.map(|path| (c"search_path", path)))?;
         self.run(&sql!("DECLARE rows NO SCROLL CURSOR FOR {query}", query))?;

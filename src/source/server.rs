@@ -24,6 +24,18 @@ pub struct Open {
     pub is_this_database: bool,
 }
 
+impl Open {
+    /// Fails unless all queries have read the tables that were described.
+    pub fn close(&self) -> Result<()> {
+        if self.relations.is_empty() {
+            self.source.finish();
+        }
+        Relation::require_names(self.relations.values().map(|it| &**it), |query| {
+            self.source.finish_after(query)
+        })
+    }
+}
+
 /// A server on its way to being open. It works on each step while we do something else.
 pub enum Opening {
     Dialing(Dialing),

@@ -15,7 +15,8 @@ use super::server::{self, Open, Server};
 use super::view;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Entity, Entries, Origin, Relation, RelationName, Source, Table};
-use crate::pg::Spool;
+use crate::pg::expression::reach;
+use crate::pg::{self, Spool};
 use crate::sql::Sql;
 
 /// Gives an id to each new row of a table with local ids: from a spool of `key`, one of `key, id`, all text.
@@ -59,6 +60,19 @@ pub(super) struct Visit {
     pub id_maps: RefCell<HashMap<usize, Option<Spool>>>,
 }
 
+/// The tables of its subqueries, which are locked here by this. A filter that no longer fits fails where it is used.
+fn read_by_filter(table: &Table) -> Result<Vec<RelationName>> {
+    let Some(filter) = table.config.filter.as_ref().filter(|filter| filter.contains("SELECT")) else {
+        return Ok(Vec::new());
+    };
+    sql!(
+        "SELECT n.nspname AS schema, c.relname AS name FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+         WHERE c.oid = ANY ({tables}::oid[])",
+        tables = Sql::ints(pg::subtransaction(|| reach(table.oid(), filter))?.unwrap_or_default().tables)
+    )
+    .catalog_rows()
+}
+
 impl<'a> Sources<'a> {
     /// Locks the local sources' tables, so it must come before the snapshot is pinned.
     pub fn new(
@@ -70,10 +84,11 @@ impl<'a> Sources<'a> {
         let (mut wanted, mut readers) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, HashSet<_>>::new());
         for table in &catalog.tables {
             let origin = overrides.over(&catalog.entity_of(table).config);
-            let names = match &table.config.view {
+            let mut names = match &table.config.view {
                 Some(view) => view.tables.iter().map(|table| table.0.clone()).collect(),
                 None => origin.names(&table.relation.name, table.config.source_table.as_deref())?,
             };
+            names.extend(read_by_filter(table)?);
             readers.entry(origin.server.clone()).or_default().insert(table.entity);
             wanted.entry(origin.server).or_default().extend(names);
         }
@@ -163,7 +178,7 @@ impl<'a> Sources<'a> {
 
     /// Says that the entity will not be read again. Its server is let go with its last entity, lest a call
     /// over hundreds hold them all.
-    pub fn release(&self, entity: &Entity) {
+    pub fn release(&self, entity: &Entity) -> Result<()> {
         let server = self.server(entity.place());
         let mut readers = self.readers.borrow_mut();
         let readers = readers.entry(server.clone()).or_default();
@@ -171,21 +186,27 @@ impl<'a> Sources<'a> {
             && readers.is_empty()
             && let Some(Ok(visit)) = self.open.borrow_mut().remove(&server)
         {
-            visit.open.source.finish();
+            visit.open.close()?;
             self.done.borrow_mut().extend(server);
         }
+        Ok(())
     }
 
     /// Disconnects, and returns the servers that were read.
-    pub fn finish(self) -> Vec<String> {
+    pub fn finish(self) -> Result<Vec<String>> {
         let open = self.open.into_inner();
-        open.values().flatten().for_each(|visit| visit.open.source.finish());
-        open.into_keys()
+        open.values().flatten().try_for_each(|visit| visit.open.close())?;
+        Relation::require_names(
+            self.catalog.tables.iter().map(|table| &*table.relation),
+            Sql::column_of_texts,
+        )?;
+        Ok(open
+            .into_keys()
             .flatten()
             .chain(self.done.into_inner())
             .chain(self.frozen.map(|frozen| frozen.0))
             .sorted()
-            .collect()
+            .collect())
     }
 
     pub(super) fn dictionary(&self, name: &str) -> Result<Rc<Dictionary>> {

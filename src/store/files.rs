@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use super::delta;
 use super::stored_graph::among;
 use crate::error::Result;
-use crate::model::{Brought, LinkedFile, Node, Table};
+use crate::model::{Brought, KnownColumn, LinkedFile, Node, TableConfig};
 use crate::pg::{self, Json, Spool, Value, as_keeper};
 use crate::sql::Sql;
 
@@ -100,12 +100,20 @@ pub fn brought_below<'a>(roots: impl IntoIterator<Item = &'a String>) -> Result<
     brought_where(&sql!("file #>> '{place,root}' = ANY ({roots})", roots = Sql::texts(roots)))
 }
 
-pub fn brought_for(table_id: i32, column_id: i32) -> Result<HashMap<String, Brought>> {
+/// Those that a purge may remove.
+pub fn brought_for(tables: impl IntoIterator<Item = i32>) -> Result<HashMap<String, Brought>> {
     brought_where(&sql!(
-        "file -> 'place' @> jsonb_build_object('table_id', {table_id}, 'column_id', {column_id})",
-        table_id,
-        column_id
+        "(file #> '{place,table_id}')::int = ANY ({tables}) AND NOT spared",
+        tables = Sql::ints(tables)
     ))
+}
+
+pub fn spare(locations: impl IntoIterator<Item = String>) -> Result<()> {
+    let locations = Sql::texts(locations);
+    as_keeper(|| {
+        sql!("UPDATE syncunit.brought_file SET spared = true WHERE location = ANY ({locations})", locations)
+            .run()
+    })
 }
 
 pub fn save_brought<'a>(files: impl Iterator<Item = &'a Brought>) -> Result<()> {
@@ -134,17 +142,17 @@ pub fn linking_entities() -> Result<Vec<(u32, String)>> {
 }
 
 /// The values that an undo may write into a column of text, and some more.
-pub fn undoable_references(table: &Table, column: usize) -> Result<Spool> {
-    let name = Sql::name(&table.config.columns[column].delta_name);
+pub fn undoable_references(table: &TableConfig, column: &KnownColumn) -> Result<Spool> {
+    let name = Sql::name(&column.delta_name);
     let value = crate::model::output(&name);
     let query = sql!(
         "WITH runs AS (SELECT run_id FROM syncunit.apply WHERE can_undo)
          SELECT {value} FROM {delta} WHERE _run_id IN (TABLE runs) UNION SELECT {value} FROM {before} WHERE _run_id IN (TABLE runs)
          UNION SELECT unnest(old || new) FROM syncunit.applied_row WHERE table_name = {table}::oid",
         value,
-        delta = delta::name(table.config.delta_table)?,
-        before = delta::name(table.config.before_table)?,
-        table = table.oid()
+        delta = delta::name(table.delta_table)?,
+        before = delta::name(table.before_table)?,
+        table = table.table_name
     );
     as_keeper(|| query.to_spool())
 }

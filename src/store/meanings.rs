@@ -1,128 +1,218 @@
-//! Keeps which row each local id in a run's references stood for, since an id may go to another row later.
+//! Keeps which row each local id in the references of a run or an apply stood for, since an id may go to another row
+//! later.
 
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::{Catalog, ChangeSet, Changes, Column, Roles, Table, to_text};
+use crate::model::{Catalog, ChangeSet, Changes, Column, Role, Roles, Table, same_form, to_text};
 use crate::pg::{self, Spool, as_keeper};
 use crate::sql::Sql;
 
-/// The columns that reference a local id, each with the table that has it.
-fn references<'a>(catalog: &'a Catalog, changes: &'a Changes) -> impl Iterator<Item = (usize, &'a Table)> {
-    let translated = changes.table().translated.iter().filter(|_| !changes.is_empty());
-    translated.filter_map(|(&column, &target)| Some((column, &*catalog.tables[target?])))
+/// When the ids were looked up.
+#[derive(Clone, Copy)]
+pub struct Moment {
+    pub run: i64,
+    /// `None` is the compare.
+    pub apply: Option<i64>,
 }
 
 fn id_of(table: &Table) -> (usize, &Column) {
-    let place = table.local_id.expect("references are translated to a local id");
+    let place = table.local_id.expect("a holder has a local id");
     (place, &table.columns()[place])
 }
 
-/// Of the key's columns. They outlast a rename, and not a change of the type.
+/// `id, key` of the spooled row `s`. The key has its columns by their ids, which outlast a rename and not a new type.
+fn meaning(roles: &Roles) -> Sql {
+    let table = &roles.table;
+    let text = |column: usize| to_text(&roles.of_row("s", &[column])[0], &roles.column(column).ty);
+    sql!(
+        "{id} AS id, jsonb_object({columns}, ARRAY[{key}]) AS key",
+        id = text(id_of(table).0),
+        columns = column_ids(table),
+        key = Sql::list(table.key.iter().copied().map(text))
+    )
+}
+
 fn column_ids(table: &Table) -> Sql {
     Sql::texts(table.key.iter().map(|&column| table.config.columns[column].id.to_string()))
 }
 
-/// `table_id, id, key` for the old and the new rows, in the pinned snapshot.
-pub fn find(catalog: &Catalog, all: &ChangeSet) -> Result<Spool> {
-    let found = Spool::of("table_id int, id text, key jsonb")?;
-    let mut wanted = Vec::new();
-    for changes in all.values() {
-        for (column, target) in references(catalog, changes) {
-            let (value, ty) = (changes.roles.of_row("s", &[column]).remove(0), &id_of(target).1.ty.bare);
-            let ids = |rows| sql!("SELECT {value}::{ty} AS id FROM {rows} s", value, ty, rows);
-            wanted.extend([&changes.old, &changes.new].map(|rows| (target.index, ids(rows))));
+/// Those of `rows` that `ids` name, each after its `root`. `ids` has `root, id`, both text.
+fn named(roles: &Roles, ids: &Spool, rows: &Sql) -> Result<Spool> {
+    let (table, (place, id)) = (&roles.table, id_of(&roles.table));
+    let columns = table.key.iter().copied().chain([place]).collect_vec();
+    sql!(
+        "SELECT i.root, {columns} FROM {ids} i JOIN {rows} s ON {value} {equals} i.id::{ty}",
+        columns = Sql::list(roles.of_row("s", &columns)),
+        value = roles.of_row("s", &[place])[0],
+        equals = id.ty.equals,
+        ty = id.ty.bare,
+        ids,
+        rows
+    )
+    .join_spools()
+}
+
+fn id_in(table: &Table, column: usize) -> Sql {
+    to_text(&sql!("s.c{n}", n = column + 1), &table.columns()[column].ty)
+}
+
+/// Calls `each` with the rows that have the `ids` now, and then with those whose local ids are in their keys.
+fn follow(
+    catalog: &Catalog,
+    (holder, ids): (usize, Spool),
+    mut each: impl FnMut(&Roles, &Spool) -> Result<()>,
+) -> Result<()> {
+    let (mut due, seen) = (vec![(holder, ids)], Spool::of("holder int, root text, id text")?);
+    while let Some((holder, ids)) = due.pop() {
+        let new =
+            sql!("SELECT {holder}::int, * FROM {ids} EXCEPT TABLE {seen}", holder, ids, seen).to_spool()?;
+        if new.is_empty() {
+            continue;
         }
-    }
-    for (target, ids) in wanted.into_iter().into_group_map() {
-        let (table, ids) = (&catalog.tables[target], Sql::join(" UNION ", ids).to_spool()?);
-        let (roles, (place, id)) = (Roles::whole(table), id_of(table));
+        seen.append(&new)?;
+        let (table, roles) = (&catalog.tables[holder], Roles::whole(&catalog.tables[holder]));
         let here = sql!(
             "(SELECT NULL{row} FROM {from} t)",
             row = roles.table_row(),
             from = table.relation.own_rows()
         );
-        let inserts =
-            all.get(&target).map(|it| sql!("(SELECT * FROM {new} WHERE op = 'insert')", new = it.new));
-        let value = |column: usize| to_text(&roles.of_row("s", &[column])[0], &roles.column(column).ty);
-        let meanings = |rows: Sql| {
-            sql!(
-                "SELECT {table}::int, {text}, jsonb_object({columns}, ARRAY[{key}])
-                 FROM {ids} i JOIN {rows} s ON s.c{n} {equals} i.id",
-                table = table.config.table_id,
-                text = to_text(&sql!("i.id"), &id.ty),
-                columns = column_ids(table),
-                key = Sql::list(table.key.iter().copied().map(value)),
-                ids,
-                rows,
-                n = place + 1,
-                equals = id.ty.equals
-            )
-        };
-        for rows in [here].into_iter().chain(inserts) {
-            found.append(&meanings(rows).join_spools()?)?;
+        let rows = named(&roles, &new, &here)?;
+        each(&roles, &rows)?;
+        for (&column, &holder) in table.holders.iter().filter(|(column, _)| table.key.contains(column)) {
+            let ids = sql!("SELECT root, {id} AS id FROM {rows} s", id = id_in(table, column), rows);
+            due.push((holder, ids.to_spool()?));
         }
+    }
+    Ok(())
+}
+
+/// `table_id, id, key` for the old and the new rows, in the pinned snapshot.
+pub fn find(catalog: &Catalog, all: &ChangeSet) -> Result<Spool> {
+    let (found, mut wanted) = (Spool::of("table_id int, id text, key jsonb")?, Vec::new());
+    for changes in all.values().filter(|changes| !changes.is_empty()) {
+        for (&column, &holder) in &changes.table().holders {
+            let ids = |rows| {
+                sql!("SELECT '' AS root, {id} AS id FROM {rows} s", id = id_in(changes.table(), column), rows)
+            };
+            wanted.extend([&changes.old, &changes.new].map(|rows| (holder, ids(rows))));
+        }
+    }
+    let add = |roles: &Roles, rows: &Spool| {
+        let table = roles.table.config.table_id;
+        found.extend(&sql!(
+            "SELECT {table}::int, {meaning} FROM {rows} s",
+            table,
+            meaning = meaning(roles),
+            rows
+        ))
+    };
+    for (holder, ids) in wanted.into_iter().into_group_map() {
+        let (roles, ids) = (Roles::whole(&catalog.tables[holder]), Sql::join(" UNION ", ids).to_spool()?);
+        for changes in all.values().filter(|changes| changes.table().oid() == roles.table.oid()) {
+            let inserts = sql!("(SELECT * FROM {new} WHERE op = 'insert')", new = changes.new);
+            add(&roles, &named(&roles, &ids, &inserts)?)?;
+        }
+        follow(catalog, (holder, ids), add)?;
     }
     Ok(found)
 }
 
-pub(super) fn save(run: i64, found: &Spool) -> Result<()> {
-    let rows = sql!("SELECT {run}::int8 AS run_id, * FROM {found}", run, found);
-    if found.is_empty() { Ok(()) } else { rows.insert_into(super::save::own("id_meaning")?) }
+pub fn save(Moment { run, apply }: Moment, found: &Spool) -> Result<()> {
+    let rows = sql!(
+        "SELECT DISTINCT {run}::int8 AS run_id, {apply}::int8 AS apply_id, * FROM {found}",
+        run,
+        apply = apply.unwrap_or(0),
+        found
+    );
+    if found.is_empty() { Ok(()) } else { as_keeper(|| rows.insert_into(super::save::own("id_meaning")?)) }
 }
 
-/// `id, reason` of the changes that would write a reference whose id another row has now.
-pub fn lost(run: i64, catalog: &Catalog, changes: &Changes) -> Result<Spool> {
-    let lost = Spool::of("id int8, reason text")?;
-    for (column, table) in references(catalog, changes) {
-        let (roles, id) = (Roles::whole(&catalog.tables[table.index]), id_of(table).1);
-        let written = sql!(
-            "SELECT s.id, s.c{n}::{ty} AS value, {text} AS text, {key} AS shown
-             FROM {new} s LEFT JOIN {old} o USING (id)
-             WHERE num_nulls(s.c{n}) = 0 AND NOT record_image_eq(ROW(s.c{n}), ROW(o.c{n}))",
-            n = column + 1,
-            ty = id.ty.bare,
-            text = to_text(&sql!("s.c{n}::{ty}", n = column + 1, ty = id.ty.bare), &id.ty),
-            key = changes.roles.shown_key("s"),
-            new = changes.new,
-            old = changes.old
-        )
-        .join_spools()?;
-        let texts = sql!("SELECT DISTINCT text FROM {written}", written).to_spool()?;
-        let stored = sql!(
-            "SELECT text, m.key FROM {texts}, LATERAL (
-                 SELECT key FROM syncunit.id_meaning WHERE (run_id, table_id, id) = ({run}, {table}, text) OFFSET 0) m
-             WHERE m.key ?& {columns}",
-            texts,
-            run,
-            table = table.config.table_id,
-            columns = column_ids(table)
-        );
-        let stored = as_keeper(|| pg::with_settings(pg::BY_INDEX, || stored.to_spool()))?;
-        let then = table.key.iter().map(|&column| {
-            let id = Sql::text(&table.config.columns[column].id.to_string());
-            roles.column(column).cast(&sql!("(m.key ->> {id})", id))
-        });
-        let now = table.key.iter().map(|&column| roles.column(column).value()).collect_vec();
-        let others = sql!(
-            "SELECT m.text FROM {stored} m JOIN {from} t ON {value} {equals} {id} WHERE ({is_same}) IS NOT TRUE",
-            stored,
-            from = table.relation.own_rows(),
-            value = id.value(),
-            equals = id.ty.equals,
-            id = id.cast(&sql!("m.text")),
-            is_same = roles.equal(&table.key, &now, &then.collect_vec())
-        )
-        .to_spool()?;
+/// `id, reason, is_firm` of the changes that write a reference, or find their row by one, whose id another row has now.
+/// It is not firm where the set-up has changed so that nobody can tell.
+pub fn lost(moment: Moment, catalog: &Catalog, changes: &Changes) -> Result<Spool> {
+    let (lost, roles, table) =
+        (Spool::of("id int8, reason text, is_firm int8")?, &changes.roles, changes.table());
+    for &column in table.translated.keys().filter(|&&column| roles.of[column] != Role::Kept) {
+        let (holder, name) = (table.holders.get(&column), &roles.column(column).name);
+        let is_copied =
+            table.config.is_production || table.ignores(name) || table.config.mappings.contains_key(name);
+        if holder.is_none() && (is_copied || !table.config.translated.contains(name)) {
+            continue;
+        }
+        let used = used(changes, column)?;
+        let verdicts = Spool::of("root text, what text, is_firm int8")?;
+        let ids = sql!("SELECT DISTINCT root, root AS id FROM {used}", used).to_spool()?;
+        match holder {
+            Some(&holder) => {
+                follow(catalog, (holder, ids), |roles, rows| verdicts.append(&judge(moment, roles, rows)?))?
+            }
+            None => verdicts.extend(&sql!(
+                "SELECT root, {what}, 0::int8 FROM {ids}",
+                what = Sql::text(UNKNOWN),
+                ids
+            ))?,
+        }
         let reasons = sql!(
-            "SELECT id, {start} || shown || {middle} || text || {end} FROM {written} WHERE text IN (TABLE {others})",
-            start = Sql::text(&format!("the row that {} ", changes.table().shown())),
-            middle = Sql::text(" references has lost its id "),
-            end = Sql::text(&format!(" to another row of {}", table.shown())),
-            written,
-            others
+            "SELECT id, {start} || shown || ' references ' || what, is_firm FROM {used} JOIN {verdicts} USING (root)",
+            start = Sql::text(&format!("the row that {} ", table.shown())),
+            used,
+            verdicts
         );
         lost.append(&reasons.join_spools()?)?;
     }
     Ok(lost)
+}
+
+const UNKNOWN: &str = "may be another, since its table's key or set-up has changed";
+
+/// `id, shown` of the changes that rest on an id in the column, with that as `root`.
+fn used(changes: &Changes, column: usize) -> Result<Spool> {
+    let (roles, table) = (&changes.roles, changes.table());
+    let template = if roles.key().contains(&column) || table.upward().contains(&column) {
+        "SELECT * FROM {new} UNION ALL SELECT * FROM {old}"
+    } else {
+        "SELECT s.* FROM {new} s LEFT JOIN {old} o USING (id) WHERE NOT {is_same}"
+    };
+    let is_same = same_form(roles.of_row("s", &[column]), roles.of_row("o", &[column]));
+    sql!(
+        "SELECT s.id, {shown} AS shown, {id} AS root FROM ({rows}) s WHERE {id} IS NOT NULL",
+        shown = roles.shown_key("s"),
+        id = id_in(table, column),
+        rows = sql!(template, new = changes.new, old = changes.old, is_same)
+    )
+    .join_spools()
+}
+
+/// `root, what, is_firm` of the rows that are not known to have had their id at that moment.
+fn judge(Moment { run, apply }: Moment, roles: &Roles, rows: &Spool) -> Result<Spool> {
+    let (table, id) = (&roles.table, id_in(&roles.table, id_of(&roles.table).0));
+    let stored = sql!(
+        "SELECT i.id, m.key FROM {ids} i, LATERAL (
+             SELECT key FROM syncunit.id_meaning
+             WHERE (run_id, apply_id, table_id, id) = ({run}, {apply}, {table}, i.id) OFFSET 0) m
+         WHERE m.key ?& {columns} AND m.key - {columns} = '{}'",
+        ids = sql!("SELECT DISTINCT {id} AS id FROM {rows} s", id, rows).to_spool()?,
+        run,
+        apply = apply.unwrap_or(0),
+        table = table.config.table_id,
+        columns = column_ids(table)
+    );
+    let stored = as_keeper(|| pg::with_settings(pg::BY_INDEX, || stored.to_spool()))?;
+    let then = table.key.iter().map(|&column| {
+        let id = Sql::text(&table.config.columns[column].id.to_string());
+        roles.column(column).cast(&sql!("(m.key ->> {id})", id))
+    });
+    sql!(
+        "SELECT root, CASE WHEN m.id IS NULL THEN {unknown} ELSE 'has lost its id ' || m.id || {to} END,
+                num_nonnulls(m.id)::int8
+         FROM {rows} s LEFT JOIN {stored} m ON m.id = {id} WHERE m.id IS NULL OR ({is_same}) IS NOT TRUE",
+        unknown = Sql::text(UNKNOWN),
+        to = Sql::text(&format!(" to another row of {}", table.shown())),
+        is_same = roles.equal(&table.key, &roles.of_row("s", &table.key), &then.collect_vec()),
+        rows,
+        stored,
+        id
+    )
+    .join_spools()
 }

@@ -110,7 +110,7 @@ pub fn save_run(found: &Found) -> Result<Saved> {
             save_rows(&found.changes[table], members, &reasons, ids, stored_change)?;
         }
         save_edges(found, &members, ids)?;
-        super::meanings::save(ids.run, found.meanings)?;
+        super::meanings::save(super::meanings::Moment { run: ids.run, apply: None }, found.meanings)?;
         super::files::save_run(ids.run, [ids.unit, ids.change], found.files, &members)?;
     }
     Ok(Saved { run: ids.run, units: only(&units, "unit_id", ids.unit, found.listed)?.sorted()? })

@@ -271,10 +271,45 @@ fn a_reload_is_noticed_with_grants_on_columns_alone() {
     let grant = "SELECT format('GRANT SELECT (%s) ON c TO %s', string_agg(attname, ','), current_user)
                  FROM pg_attribute WHERE attrelid = 'c'::regclass AND attnum > 0";
     let grant = sides.source.value(grant);
-    admin.run(&format!("ALTER TABLE c OWNER TO postgres; {grant}"));
-    for empty in ["TRUNCATE c", "ALTER TABLE c RENAME TO old; CREATE TABLE c (LIKE old)"] {
+    admin.run(&format!("ALTER TABLE c OWNER TO postgres; {grant}; CREATE TABLE spare (LIKE c); GRANT SELECT ON spare TO PUBLIC"));
+    for empty in [
+        "TRUNCATE c",
+        "ALTER TABLE c RENAME TO old; CREATE TABLE c (LIKE old)",
+        "ALTER TABLE c RENAME TO older; ALTER TABLE spare RENAME TO c",
+    ] {
         admin.run(&format!("BEGIN; {empty}; INSERT INTO c VALUES (7, 1); {grant}"));
         assert_eq!(state(behind(&mut admin, &mut sides.here, COMPARE)), "40001");
+        assert_eq!(sides.here.value(COMPARE), "0");
+    }
+}
+
+#[test]
+fn the_table_of_a_filter_never_reads_as_empty() {
+    let (mut sides, mut application) = start(LEVELS[0]);
+    sides.both("CREATE TABLE wanted AS SELECT id FROM t");
+    sides.here.run("SELECT syncunit_set_table('t', 't', filter => 'id IN (TABLE wanted)')");
+    for side in [&mut sides.source, &mut application] {
+        side.run("BEGIN; TRUNCATE wanted; INSERT INTO wanted SELECT id FROM t");
+        assert_eq!(state(behind(side, &mut sides.here, COMPARE)), "0");
+    }
+}
+
+#[test]
+fn a_schema_that_is_swapped_during_a_call_is_noticed() {
+    let schemas = "CREATE SCHEMA live CREATE TABLE b (id int PRIMARY KEY); INSERT INTO live.b VALUES (1);
+                   CREATE VIEW live.a AS SELECT 1 AS id WHERE pg_advisory_xact_lock_shared(1) IS NOT NULL";
+    let swap = "BEGIN; SELECT pg_advisory_xact_lock(1); CREATE SCHEMA next CREATE TABLE b (LIKE live.b); INSERT INTO next.b TABLE live.b;
+                CREATE VIEW next.a AS TABLE live.a; ALTER SCHEMA live RENAME TO old; ALTER SCHEMA next RENAME TO live";
+    for (source, call) in [("design", "compare"), ("design", "verify"), ("", "compare")] {
+        let mut sides = Sides::new(schemas);
+        sides.here.run(&format!(
+            "CREATE TABLE a AS SELECT 1 AS id; CREATE TABLE b AS TABLE a;
+             SELECT syncunit_add_schema('public', source => nullif('{source}', ''), source_schema => 'live')"
+        ));
+        let mut loader = if source.is_empty() { sides.here.session() } else { sides.source.session() };
+        loader.run(swap);
+        let call = format!("SELECT count(*) FROM syncunit_{call}(method => 'merge')");
+        assert_eq!(state(behind(&mut loader, &mut sides.here, &call)), "40001");
         assert_eq!(sides.here.value(COMPARE), "0");
     }
 }

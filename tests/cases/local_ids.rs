@@ -267,3 +267,20 @@ fn who_writes_some_columns_does_not_match_by_the_local_id() {
     sides.here.run("SELECT syncunit_set_table('price', 'product', key => '{id}', ignore => '{code}')");
     sides.here.fails("SELECT syncunit_compare('price')", "42704", "It holds a local id");
 }
+
+#[test]
+fn ids_are_translated_within_one_schema_of_a_source_and_by_their_value() {
+    let mut sides = Sides::new("");
+    sides.here.run(
+        "CREATE TABLE make (id numeric(9, 2) PRIMARY KEY, code text NOT NULL UNIQUE); CREATE TABLE car (vin text PRIMARY KEY, make int REFERENCES make);
+         CREATE SCHEMA a CREATE TABLE make (LIKE public.make) CREATE TABLE car (LIKE public.car);
+         CREATE SCHEMA b CREATE TABLE make (LIKE public.make) CREATE TABLE car (LIKE public.car);
+         INSERT INTO a.make VALUES (10, 'VW'), (20, 'Fiat'); INSERT INTO a.car VALUES ('Panda', 20);
+         INSERT INTO b.make VALUES (10, 'Fiat'), (20, 'VW'); INSERT INTO b.car VALUES ('Panda', 10);
+         SELECT syncunit_add_schema('public', source_schema => 'a'); SELECT syncunit_set_table('make', 'make', local_id => 'id')",
+    );
+    sides.sync();
+    assert_eq!(sides.here.value("SELECT vin, code FROM car JOIN make ON id = make"), "Panda|Fiat");
+    sides.here.run("SELECT syncunit_set_entity('car', source_schema => 'b')");
+    sides.here.fails("SELECT syncunit_compare()", "42704", "the same source and source_schema");
+}

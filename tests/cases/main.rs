@@ -24,6 +24,7 @@ mod references;
 mod releases;
 mod report;
 mod retention;
+mod reused_ids;
 mod rights;
 mod schema_changes;
 mod scopes;

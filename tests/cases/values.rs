@@ -238,3 +238,16 @@ fn types_that_cannot_be_converted_must_be_mapped_or_ignored() {
     sides.here.run("SELECT syncunit_set_table('t', 't', ignore => '{v}')");
     sides.assert_in_sync();
 }
+
+#[test]
+fn a_verify_lists_keys_that_are_no_utf8() {
+    const ANY_BYTES: &str = "ENCODING SQL_ASCII LOCALE 'C'";
+    let mut sides = Sides::with_options(ANY_BYTES, ANY_BYTES);
+    sides.both("CREATE TABLE t (id text PRIMARY KEY)");
+    sides.source.run(r"INSERT INTO t VALUES (E'caf\351')");
+    sides.register_all();
+    assert_eq!(
+        sides.here.value(r"SELECT status, keys -> 0 ->> 'id' = E'caf\351' FROM syncunit_verify()"),
+        "different|t"
+    );
+}

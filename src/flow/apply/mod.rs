@@ -12,8 +12,10 @@ use crate::error::Result;
 use crate::flow::apply::opened::{Opened, run_of};
 use crate::flow::apply::prepare::{Prepared, Purpose};
 use crate::flow::as_owner;
-use crate::model::{Pending, Pick};
+use crate::model::{Pending, Pick, Relation};
 use crate::pg::{self, Snapshot, Spool, progress};
+use crate::sql::Sql;
+use crate::store::meanings::{self, Moment};
 use crate::store::{self, Applied, Recorded, StoredApply, StoredRun};
 use crate::words::Phase;
 
@@ -50,6 +52,10 @@ pub fn apply_run(run: StoredRun, pick: &Pick, manner: Manner) -> Result<Recorded
 pub fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: Manner) -> Result<Recorded> {
     let Prepared { stored, choice, setbacks, pending, graph, schedule, shipment } = prepared;
     let replaced = shipment.place()?;
+    let has_ids = manner.keep_undo && pending.values().any(|table| !table.changes.table().holders.is_empty());
+    let meanings = has_ids
+        .then(|| Snapshot::pin(|| meanings::find(&opened.catalog, &prepared.changes())))
+        .transpose()?;
     let deferred = (manner.unattended || manner.caller != opened.run.owner)
         .then(Deferred::before_writing)
         .transpose()?;
@@ -64,6 +70,10 @@ pub fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: Manner) 
     };
     progress::start(Phase::ReadBack, None, Some(graph.nodes.len() as i64));
     let came_out: BTreeMap<_, _> = Snapshot::pin(|| pending.iter().map(read_back).collect())?;
+    Relation::require_names(
+        opened.catalog.tables.iter().map(|table| &*table.relation),
+        Sql::column_of_texts,
+    )?;
     progress::start(Phase::Record, None, Some(graph.nodes.len() as i64));
     let applied = Applied {
         by: manner.caller,
@@ -89,6 +99,9 @@ pub fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: Manner) 
             &came_out[index],
             &unforeseen.to_spool()?,
         )?;
+    }
+    if let Some(found) = meanings {
+        meanings::save(Moment { run: opened.run.id, apply: Some(recorded.apply) }, &found)?;
     }
     if manner.keep_undo {
         store::files::save_apply(opened.run.id, recorded.apply, &replaced)?;

@@ -11,6 +11,7 @@ use crate::model::{Catalog, Cause, ChangeSet, Choice, Graph, Node, Pending, Pick
 use crate::pg::{Snapshot, Spool, Value, progress};
 use crate::plan;
 use crate::sql::Sql;
+use crate::store::meanings::{self, Moment};
 use crate::store::{self, StoredGraph};
 use crate::words::{Kind, OnBlocked, OnStale, Op, Phase, Word};
 
@@ -25,12 +26,17 @@ pub enum Purpose {
     /// Takes no lock.
     Script,
     Apply,
-    Undo,
+    /// Of that apply.
+    Undo(i64),
 }
 
 impl Purpose {
+    fn undoes(self) -> Option<i64> {
+        if let Self::Undo(apply) = self { Some(apply) } else { None }
+    }
+
     fn last_look(self) -> &'static str {
-        if self == Self::Undo { "the apply" } else { "the compare" }
+        self.undoes().map_or("the compare", |_| "the apply")
     }
 }
 
@@ -100,22 +106,22 @@ pub fn prepare(
     loop {
         let choice = plan::choose(&stored.graph, &stored.blocked, &pick);
         if refuses && choice.blocked.contains(&true) {
-            return Err(store::blocked_error(run, &stored, &choice, &setbacks, purpose == Purpose::Undo)?);
+            return Err(store::blocked_error(run, &stored, &choice, &setbacks, purpose.undoes().is_some())?);
         }
         // Before the locks, which a long transfer would hold.
         let stale = match purpose {
-            Purpose::Apply | Purpose::Undo => Some(shipment.stage(&stored.graph, &choice.written)?),
+            Purpose::Apply | Purpose::Undo(_) => Some(shipment.stage(&stored.graph, &choice.written)?),
             Purpose::Script => shipment.refuse(&stored.graph, &choice.written).map(|()| None)?,
             Purpose::Plan => None,
         };
         let finding = match stale.filter(|stale| !stale.is_empty()) {
             Some(stale) => Finding::Stale(stale, false),
             None => {
-                let (wanted, with_files) = (rows(&stored, &choice.written)?, shipment.changes()?);
-                let writes = matches!(purpose, Purpose::Apply | Purpose::Undo);
+                let wanted = rows(&stored, &choice.written)?;
+                let writes = matches!(purpose, Purpose::Apply | Purpose::Undo(_));
                 let locks = writes.then(|| lock(catalog, &wanted, &cascaded, pick.on_stale)).transpose()?;
                 // The snapshot is newer than the locks, so it holds every row that references a locked one.
-                Snapshot::pin(|| look(opened, &stored, &wanted, &pick, locks.as_ref(), &with_files))?
+                Snapshot::pin(|| look(opened, &stored, &wanted, &pick, purpose, locks.as_ref(), &shipment))?
             }
         };
         match finding {
@@ -159,10 +165,13 @@ fn look(
     stored: &StoredGraph,
     wanted: &ChangeSet,
     pick: &Pick,
+    purpose: Purpose,
     locks: Option<&RowLocks>,
-    with_files: &Spool,
+    shipment: &Shipment,
 ) -> Result<Finding> {
-    let stale = Spool::of("id int8, reason text, is_firm int8")?;
+    let (stale, with_files) = (Spool::of("id int8, reason text, is_firm int8")?, shipment.changes()?);
+    let (moment, overwrites) =
+        (Moment { run: run.id, apply: purpose.undoes() }, pick.on_stale == OnStale::Overwrite);
     let mut pending = BTreeMap::new();
     progress::start(Phase::Check, None, Some(count(wanted, Op::ALL)));
     for (&index, changes) in wanted {
@@ -171,13 +180,23 @@ fn look(
             changes,
             locks.map_or(&[], |locks| locks.rows(index)),
             pick.on_stale,
-            [&stored.rewritten, with_files],
+            [&stored.rewritten, &with_files],
             &stale,
         )?;
         table.changes = graph::as_they_will_stand(table.changes)?;
-        if !table.changes.table().translated.is_empty() {
-            let lost = store::meanings::lost(run.id, catalog, &table.changes)?;
-            stale.extend(&sql!("SELECT id, reason, 1::int8 FROM {lost}", lost))?;
+        // An overwrite also writes the values that were not to change.
+        let written = [changes].into_iter().chain(overwrites.then_some(&table.changes));
+        for changes in written.filter(|changes| !changes.table().translated.is_empty()) {
+            let lost = meanings::lost(moment, catalog, changes)?;
+            stale.extend(&sql!(
+                "SELECT * FROM {lost} WHERE is_firm = 1 OR NOT {overwrites}",
+                lost,
+                overwrites
+            ))?;
+        }
+        // No purge takes a file that an undo may name.
+        if overwrites && purpose.undoes().is_none() {
+            shipment.miss_files(catalog, &table, &stale)?;
         }
         pending.insert(index, table);
     }
@@ -290,7 +309,7 @@ fn stale_error(graph: &Graph, stale: &Spool, purpose: Purpose, can_overwrite: bo
     let unit = unit_of(graph, first("id").first_int()?.unwrap_or_default());
     let (since, or) = (purpose.last_look(), if can_overwrite { " or 'overwrite'" } else { "" });
     let hint = match purpose {
-        Purpose::Undo => format!("Undo the later applies first, or pass on_stale => 'skip'{or}."),
+        Purpose::Undo(_) => format!("Undo the later applies first, or pass on_stale => 'skip'{or}."),
         Purpose::Plan | Purpose::Script => "Compare again, and review the new units.".to_owned(),
         _ => format!("Compare again and review the new units, or pass on_stale => 'skip'{or}."),
     };

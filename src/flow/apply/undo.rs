@@ -62,9 +62,10 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
         let files = store::files::of_apply(apply.id)?.into_iter();
         let shipment =
             Shipment::of(files.filter_map(|(change, file)| Some((change, file.inverse()?))).collect());
-        let prepared = prepare(&opened, stored, &pick, Purpose::Undo, shipment, |stored, chosen| {
-            only(&all, stored, chosen)
-        })?;
+        let prepared =
+            prepare(&opened, stored, &pick, Purpose::Undo(apply.id), shipment, |stored, chosen| {
+                only(&all, stored, chosen)
+            })?;
         Ok(Some(write(&opened, &prepared, &pick, manner)?.outcomes))
     })
 }

@@ -67,7 +67,7 @@ impl Design {
             names.iter().filter_map(|name| catalog.entity(name)).try_for_each(|entity| draft.add(entity))?;
             draft.finish()
         })?;
-        sources.finish();
+        sources.finish()?;
         Ok(design)
     }
 
@@ -131,7 +131,7 @@ impl Draft<'_> {
             let watch = self.watch(&config, table).map_err(failed)?;
             self.design.watches.extend(watch);
         }
-        self.sources.release(entity);
+        self.sources.release(entity)?;
         match (self.occasion, &config.source) {
             (Occasion::Start(_), _)
                 if self.design.watches[watches..].iter().all(|watch| watch.source_taps.is_empty())

@@ -138,7 +138,7 @@ impl Job<'_> {
         warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
         reservations.save()?;
         refresh.save(&settled)?;
-        let servers = sources.finish();
+        let servers = sources.finish()?;
         let is_read = |entity: &&&Entity| tables.contains_key(&entity.main().index);
         let saved = store::save_run(&Found {
             entities: &asked.iter().filter(is_read).map(|entity| entity.name().to_owned()).collect_vec(),

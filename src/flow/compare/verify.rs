@@ -4,7 +4,7 @@ use crate::catalog::{self, Depth};
 use crate::compare::{self, Collector, Counts, Wish};
 use crate::error::{Error, Result};
 use crate::flow::refresh::{Refresh, require_capture};
-use crate::flow::{as_owner, open, rows_of, table_or_null, text_or_null};
+use crate::flow::{as_owner, open, rows_of, table_or_null};
 use crate::model::{Catalog, Changes, Origin, Selection, Table, renamed};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::Use;
@@ -107,7 +107,7 @@ fn pass<'a>(
         };
         let outcome = pg::subtransaction(|| sources.explained(entity, || sources.attempt(entity, look)?))?;
         if entity.tables.last().is_some_and(|last| last.index == table.index) {
-            sources.release(entity);
+            sources.release(entity)?;
         }
         Ok(outcome)
     };
@@ -118,7 +118,7 @@ fn pass<'a>(
         tables.into_iter().map(|table| outcome(&refresh, table)).collect()
     })?;
     refresh.tell();
-    sources.finish();
+    sources.finish()?;
     Ok(outcomes)
 }
 
@@ -167,14 +167,20 @@ fn row(table: &Table, outcome: Result<Outcome>, max_keys: i32) -> Result<Vec<Sql
         Ok(Outcome { rows, counts, changes }) => {
             let roles = &changes.roles;
             let keys = sql!(
-                "SELECT coalesce(jsonb_agg({key} ORDER BY id), '[]')::text FROM {rows} s WHERE id < {max_keys}",
+                "SELECT coalesce(jsonb_agg({key} ORDER BY id), '[]') FROM {rows} s WHERE id < {max_keys}",
                 key = roles.json_key(roles.of_row("s", &roles.key())),
                 rows = changes.rows(),
                 max_keys
             );
             row.push(Sql::text(if counts.total() == 0 { "equal" } else { "different" }));
             row.extend([rows, counts.inserts, counts.updates, counts.deletes].map(|n| sql!("{n}", n)));
-            row.extend([text_or_null(keys.first_text()?.as_deref()), sql!("NULL")]);
+            // They stay out of Rust's strings, since those of SQL_ASCII may be any bytes.
+            let keys = if counts.total() == 0 {
+                sql!("'[]'")
+            } else {
+                sql!("(TABLE {keys})", keys = keys.to_spool()?)
+            };
+            row.extend([keys, sql!("NULL")]);
         }
     }
     Ok(row)

@@ -10,13 +10,13 @@ mod surveyor;
 use std::rc::Rc;
 
 use itertools::Itertools;
-pub use purge::{purge, release};
+pub use purge::{purge, spare_unlinked};
 pub use ship::Shipment;
 pub use survey::Survey;
 
 use crate::error::Result;
 use crate::files::{Root, Store};
-use crate::model::{Catalog, Entity, Found, digest};
+use crate::model::{Brought, Catalog, Found, digest};
 use crate::pg;
 use crate::store::files;
 
@@ -53,13 +53,14 @@ fn recover(store: &Rc<Store>) -> Result<()> {
             match (known.get(&file.place.location()), &file.replaces) {
                 (Some(known), Some(_)) if known.replaces == file.replaces => committed.push(file),
                 (_, Some((staged, _))) => store.remove(staged)?,
-                (None, None) => {
+                (Some(known), None) if known.stat.hash == file.stat.hash => {}
+                (Some(Brought { replaces: Some((staged, _)), .. }), None) if store.has(staged) => {}
+                (_, None) => {
                     let found = store.root.hashed(&file.place.path, Some(&file.stat))?;
                     left.extend(
                         matches!(found, Found::File(now) if now.hash == file.stat.hash).then_some(file),
                     );
                 }
-                (Some(_), None) => {}
             }
         }
         files::save_brought(left.into_iter())?;
@@ -75,7 +76,7 @@ fn recover(store: &Rc<Store>) -> Result<()> {
 
 /// Before a compare. It waits for nobody, and a root that cannot be opened is for the compare to report.
 pub fn catch_up(catalog: &Catalog) -> Result<()> {
-    let roots = catalog.entities.iter().flat_map(Entity::file_roots);
+    let roots = catalog.entities.iter().flat_map(|entity| entity.config.file_roots());
     for root in roots.unique() {
         if let Ok(store) = pg::subtransaction(|| open_store(root))?
             && store.names()?.iter().any(|name| Store::is_journal(name))

@@ -12,8 +12,9 @@ use crate::error::{Code, Error, Result};
 use crate::files::Store;
 use crate::flow::files::{open_store, take_turn, transaction};
 use crate::flow::{as_owner, open};
-use crate::model::{Brought, Catalog, Entity, Table, output, paths};
+use crate::model::{Brought, Config, EntityConfig, KnownColumn, TableConfig, output, paths};
 use crate::pg::{self, Snapshot};
+use crate::sql::Sql;
 use crate::store::files;
 
 /// By the root as it was typed.
@@ -33,7 +34,7 @@ pub fn purge() -> Result<()> {
     let (mut catalogs, mut stores, mut own) = (Vec::new(), Stores::new(), BTreeMap::new());
     for (owner, names) in linking {
         let catalog = as_owner(owner, || open::open(&names, Depth::Tables))?;
-        for root in catalog.entities.iter().flat_map(Entity::file_roots) {
+        for root in catalog.entities.iter().flat_map(|entity| entity.config.file_roots()) {
             match pg::subtransaction(|| open_store(root))? {
                 Ok(store) => {
                     own.extend(pg::is_member(owner).then(|| (store.root.name.clone(), store.clone())));
@@ -50,18 +51,14 @@ pub fn purge() -> Result<()> {
     own.values().try_for_each(|store| take_turn(store, true).map(drop))?;
 
     let (unused, kept) = Snapshot::pin(|| {
-        let mut unused = HashMap::new();
-        for table in catalogs.iter().filter(|it| pg::is_member(it.0)).flat_map(|it| &it.1.tables) {
-            for (column, _) in table.linked_columns() {
-                unused.extend(files::brought_for(table.config.table_id, table.config.columns[column].id)?);
-            }
-        }
+        let tables = catalogs.iter().filter(|it| pg::is_member(it.0)).flat_map(|it| &it.1.tables);
+        let mut unused = files::brought_for(tables.map(|table| table.config.table_id))?;
         unused.retain(|_, file| own.contains_key(&file.place.root));
-        for (owner, catalog) in &catalogs {
-            for (table, (column, _)) in
-                catalog.tables.iter().flat_map(|table| repeat(table).zip(table.linked_columns()))
+        for (_, catalog) in &catalogs {
+            for (table, column) in
+                catalog.tables.iter().flat_map(|table| repeat(table).zip(table.config.linked()))
             {
-                as_owner(*owner, || strike_used(catalog, table, column, &stores, &mut unused))?;
+                strike_used(&catalog.entity_of(table).config, &table.config, column, &stores, &mut unused)?;
             }
         }
         Ok((unused, files::undoable_hashes()?.into_iter().collect::<HashSet<_>>()))
@@ -87,11 +84,11 @@ pub fn purge() -> Result<()> {
             .then(|| store.write_journal(transaction()?, pg::random()?, unused))
             .transpose()?;
         pg::after_commit(move || {
-            journal.iter().flat_map(|journal| &journal.files).try_for_each(|file| store.unlink(file))?;
-            litter
-                .iter()
-                .chain(journal.iter().map(|journal| &journal.name))
-                .try_for_each(|name| store.remove(name))
+            // One that cannot go does not keep the others.
+            let unlinked = journal.iter().flat_map(|journal| &journal.files).map(|file| store.unlink(file));
+            let removed = unlinked.chain(litter.iter().map(|name| store.remove(name))).collect_vec();
+            removed.into_iter().collect::<Result<()>>()?;
+            journal.map_or(Ok(()), |journal| store.remove(&journal.name))
         });
     }
     Ok(())
@@ -109,23 +106,36 @@ pub fn refuse_after_purge() -> Result<()> {
     .hint("Commit first, or purge last."))
 }
 
-/// No purge will see this column's references any more, so its files are no longer syncunit's to remove.
-pub fn release(catalog: &Catalog, table: &Table, column: usize) -> Result<()> {
-    let mut stores = Stores::new();
-    for root in catalog.entity_of(table).file_roots() {
-        stores.extend(pg::subtransaction(|| open_store(root))?.map(|store| (root.clone(), store)));
+/// No purge will see the references of a column that is no longer linked, so none may remove their files.
+pub fn spare_unlinked(before: &Config, after: &Config) -> Result<()> {
+    for (table, column) in before.tables.iter().flat_map(|table| repeat(table).zip(table.linked())) {
+        let now = after.tables.iter().find(|it| (&it.entity, it.table_id) == (&table.entity, table.table_id));
+        let is_settled = |now: &TableConfig| {
+            now.columns.iter().find(|it| it.id == column.id).is_none_or(|it| now.files.contains_key(&it.name))
+        };
+        let Some(entity) = before.entity(&table.entity).filter(|_| !now.is_some_and(is_settled)) else {
+            continue;
+        };
+        let mut stores = Stores::new();
+        for root in entity.file_roots() {
+            stores.extend(pg::subtransaction(|| open_store(root))?.map(|store| (root.clone(), store)));
+        }
+        let all = files::brought_below(stores.values().map(|store| &store.root.name))?;
+        let mut unused = all.clone();
+        let struck = pg::subtransaction(|| {
+            Snapshot::pin(|| strike_used(entity, table, column, &stores, &mut unused))
+        })?;
+        // A table that cannot be read may name any.
+        files::spare(all.into_keys().filter(|location| struck.is_err() || !unused.contains_key(location)))?;
     }
-    let all = files::brought_below(stores.values().map(|store| &store.root.name))?;
-    let mut unused = all.clone();
-    Snapshot::pin(|| strike_used(catalog, table, column, &stores, &mut unused))?;
-    files::forget_brought(all.into_keys().filter(|location| !unused.contains_key(location)))
+    Ok(())
 }
 
 /// A reference counts as it was written, in every spelling that the mappings allow, and through symbolic links.
 fn strike_used(
-    catalog: &Catalog,
-    table: &Table,
-    column: usize,
+    entity: &EntityConfig,
+    table: &TableConfig,
+    column: &KnownColumn,
     stores: &Stores,
     unused: &mut HashMap<String, Brought>,
 ) -> Result<()> {
@@ -136,33 +146,36 @@ fn strike_used(
             .map(|store| store.root.resolved(&place.path));
         resolved.into_iter().chain([place.reference.clone()]).map(|name| (name, location.clone()))
     });
-    let (by_name, mappings) = (names.into_group_map(), &catalog.entity_of(table).config.file_mappings);
+    let (by_name, mappings) = (names.into_group_map(), &entity.file_mappings);
+    let rows =
+        sql!("SELECT oid::regclass::text FROM pg_class WHERE oid = {oid}::oid", oid = table.table_name)
+            .first_text()?;
+    let Some(rows) = rows.filter(|_| !by_name.is_empty()) else { return Ok(()) };
     let references = sql!(
         "SELECT {value} FROM {rows} t UNION TABLE {undoable}",
-        value = output(&sql!("{value}::text", value = table.columns()[column].value())),
-        rows = table.relation.name.sql(),
+        value = output(&sql!("t.{name}::text", name = Sql::name(&column.name))),
+        rows = Sql::from_server(rows),
         undoable = files::undoable_references(table, column)?
     );
-    if by_name.is_empty() {
-        return Ok(());
-    }
-    references.each(|row| {
-        let Some(reference) = row.text(0)? else { return Ok(()) };
-        let mut names = vec![reference.clone()];
-        for mapping in mappings.iter().filter(|mapping| reference.starts_with(&mapping.prefix)) {
-            let Some(store) = mapping.root.as_ref().and_then(|root| stores.get(root)) else { continue };
-            names.extend(
-                paths(&mapping.prefix, &reference)
-                    .unwrap_or_default()
-                    .iter()
-                    .map(|path| store.root.resolved(path)),
-            );
-        }
-        names
-            .iter()
-            .filter_map(|name| by_name.get(name))
-            .flatten()
-            .for_each(|location| drop(unused.remove(location)));
-        Ok(())
+    as_owner(entity.owner, || {
+        references.each(|row| {
+            let Some(reference) = row.text(0)? else { return Ok(()) };
+            let mut names = vec![reference.clone()];
+            for mapping in mappings.iter().filter(|mapping| reference.starts_with(&mapping.prefix)) {
+                let Some(store) = mapping.root.as_ref().and_then(|root| stores.get(root)) else { continue };
+                names.extend(
+                    paths(&mapping.prefix, &reference)
+                        .unwrap_or_default()
+                        .iter()
+                        .map(|path| store.root.resolved(path)),
+                );
+            }
+            names
+                .iter()
+                .filter_map(|name| by_name.get(name))
+                .flatten()
+                .for_each(|location| drop(unused.remove(location)));
+            Ok(())
+        })
     })
 }

@@ -7,8 +7,8 @@ use itertools::Itertools;
 
 use crate::error::{Error, Result};
 use crate::files::Store;
-use crate::flow::files::{open_store, purge, stage, take_turn, transaction};
-use crate::model::{Brought, Found, Graph, LinkedFile, Stat};
+use crate::flow::files::{Survey, open_store, purge, stage, take_turn, transaction};
+use crate::model::{Brought, Catalog, Found, Graph, LinkedFile, Pending, Role, Stat};
 use crate::pg::{self, Snapshot, Spool, Value};
 use crate::store::files::{self, Files};
 
@@ -27,6 +27,8 @@ struct Due {
     change: i64,
     file: LinkedFile,
     content: String,
+    /// For `Brought::earlier`.
+    earlier: Vec<Stat>,
 }
 
 impl Shipment {
@@ -98,7 +100,10 @@ impl Shipment {
             if *claimed.entry(location).or_insert_with(|| file.wanted.hash.clone()) != file.wanted.hash {
                 set_back(change, &file, "has got two contents in this run")?;
             } else if !file.is_in_place() {
-                self.due.push(Due { change, file, content });
+                let staged = known.filter(|_| content != file.place.path).into_iter();
+                let earlier =
+                    staged.flat_map(|it| it.earlier.iter().chain(it.replaces.iter().map(|it| &it.1)));
+                self.due.push(Due { change, earlier: earlier.cloned().collect(), file, content });
             }
         }
         let id = |file: &LinkedFile| (file.place.location(), file.wanted.hash().to_owned());
@@ -120,6 +125,39 @@ impl Shipment {
         Ok(stale)
     }
 
+    /// Adds `id, reason, is_firm` of the overwrites that bring a reference back. The run has no file for it, and a purge
+    /// may have taken that.
+    pub fn miss_files(
+        &self,
+        catalog: &Catalog,
+        Pending { changes, unforeseen, .. }: &Pending,
+        stale: &Spool,
+    ) -> Result<()> {
+        let (roles, mappings) = (&changes.roles, &catalog.entity_of(changes.table()).config.file_mappings);
+        let known: HashSet<_> =
+            self.files.iter().map(|(change, file)| (*change, &file.place.reference)).collect();
+        for (column, _) in roles.table.linked_columns().filter(|(column, _)| roles.of[*column] != Role::Kept)
+        {
+            let [old, new] = ["o", "n"].map(|row| Survey::reference(&roles.of_row(row, &[column])[0]));
+            let written = sql!(
+                "SELECT id, {new} FROM {new_rows} n JOIN {unforeseen} USING (id) LEFT JOIN {old_rows} o USING (id)
+                 WHERE {new} <> '' AND {new} IS DISTINCT FROM {old}",
+                new_rows = changes.new, old_rows = changes.old, unforeseen, old, new
+            );
+            sql!("TABLE {written}", written = written.join_spools()?).each(|row| {
+                let (change, reference) = (row.id(0), row.string(1)?);
+                let travels =
+                    mappings.iter().any(|it| it.root.is_some() && reference.starts_with(&it.prefix));
+                if !travels || known.contains(&(change, &reference)) {
+                    return Ok(());
+                }
+                let reason = format!("the file \"{reference}\" has lost its row here, and may have gone too");
+                stale.push(&[Value::Int(change), Value::Text(&reason), Value::Int(1)])
+            })?;
+        }
+        Ok(())
+    }
+
     /// The `id` of the changes that have a file to bring, even if their row is in place.
     pub fn changes(&self) -> Result<Spool> {
         Spool::of_ids(self.due.iter().map(|due| due.change).sorted_unstable().dedup())
@@ -134,7 +172,8 @@ impl Shipment {
             .into_group_map_by(|due| &due.file.place.root)
         {
             let (store, transaction, token) = (self.stores[root].clone(), transaction()?, pg::random()?);
-            let brought = due.iter().enumerate().map(|(n, Due { file, .. })| Brought {
+            let brought = due.iter().enumerate().map(|(n, Due { file, earlier, .. })| Brought {
+                earlier: earlier.clone(),
                 place: file.place.clone(),
                 stat: file.wanted.clone(),
                 replaces: file.old.clone().map(|old| (Store::staged_name(transaction, token, n), old)),

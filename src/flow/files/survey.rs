@@ -48,7 +48,7 @@ impl Survey {
         Ok((Self(columns), sources.rename_files(table, renames).then(|| sources.pair(table)).transpose()?))
     }
 
-    fn reference(value: &Sql) -> Sql {
+    pub(super) fn reference(value: &Sql) -> Sql {
         sql!("{value}::text COLLATE \"C\"", value)
     }
 

@@ -107,6 +107,11 @@ impl Surveyor<'_> {
         let (store, mut wanted) = (open_store(root)?, Vec::new());
         for &reference in references {
             match paths(&mapping.source_prefix, reference) {
+                Ok(paths) if paths.iter().any(|path| pg::to_server(path).is_err()) => self.block(
+                    &mapping.mapped(reference),
+                    reference,
+                    "names a file that this database's encoding cannot",
+                )?,
                 Ok(paths) => wanted.push((reference, paths)),
                 Err(why) => self.block(&mapping.mapped(reference), reference, why)?,
             }
@@ -144,15 +149,17 @@ impl Surveyor<'_> {
         store: &Store,
         Sighting { reference, path, stat }: Sighting,
     ) -> LinkedFile {
-        let (table, Origin { server, schema }) = (self.pair.table(), &self.origin);
+        let (table, server) = (self.pair.table(), &self.origin.server);
         LinkedFile {
             source: mapping.source_root.clone().map(|root| (server.clone(), root, path.clone())),
             place: Place {
                 root: store.root.name.clone(),
                 reference: mapping.mapped(reference),
-                origin: serde_json::json!([server, schema, mapping.source_prefix, path]).to_string(),
+                origin: [
+                    serde_json::json!([server, mapping.source_root, path]).to_string(),
+                    serde_json::json!([self.entity.name(), mapping.source_prefix, path]).to_string(),
+                ],
                 table_id: table.config.table_id,
-                column_id: table.config.columns[self.column].id,
                 path,
             },
             column: table.columns()[self.column].name.clone(),
@@ -186,11 +193,14 @@ impl Surveyor<'_> {
             Found::File(ours) => Some(ours),
         };
         let is_ours = |old: &Stat| {
-            known.is_some_and(|known| known.stat.hash == old.hash && known.place.origin == place.origin)
+            known.is_some_and(|known| known.stat.hash == old.hash && known.place.has_origin_of(place))
         };
         Ok(Ok(file.is_in_place()
             || (file.old.as_ref().is_none_or(is_ours)
-                && *self.claimed.entry(place.location()).or_insert_with(|| file.wanted.hash().to_owned())
+                && *self
+                    .claimed
+                    .entry(store.root.resolved(&place.path))
+                    .or_insert_with(|| file.wanted.hash().to_owned())
                     == file.wanted.hash())))
     }
 

@@ -19,6 +19,7 @@ use crate::model::{
 };
 use crate::pg::{self, Snapshot, Spool};
 use crate::sql::Sql;
+use crate::store::meanings::{self, Moment};
 use crate::store::{self, Approved};
 use crate::words::{OnBlocked, OnStale};
 
@@ -63,6 +64,14 @@ impl<'a> Freezer<'a> {
             .map(|node| all.binary_search(&node.unit).is_ok() && !partial.contains(&node.unit))
             .collect_vec();
         let (changes, (instances, due)) = (run.changes(tables, &stored, &wanted)?, Default::default());
+        for changes in changes.values() {
+            let lost = meanings::lost(Moment { run: run.id, apply: None }, catalog, changes)?;
+            if let Some(reason) = sql!("SELECT min(reason) FROM {lost}", lost).first_text()? {
+                return Err(Error::unready(format!("run {} is no longer as it was reviewed", run.id))
+                    .detail(format!("Since the compare, {reason}."))
+                    .hint("Compare again, and export the new units."));
+            }
+        }
         let mut this = Self { opened, approved: Vec::new(), changes, instances, due };
         for approved in approved {
             let entity = catalog

@@ -51,10 +51,7 @@ pub fn unlink(entity: &str, table: u32, typed: &str) -> Result<()> {
             return Err(Error::new(Code::ERRCODE_UNDEFINED_OBJECT, message)
                 .hint("See files in syncunit.entity_table."));
         }
-        let catalog = open::open(&[name.to_owned()], Depth::Tables)?;
-        let linked = catalog.tables.iter().find(|it| it.oid() == table && it.config.entity == name);
-        let linked = linked.zip(relation.position(&column));
-        linked.map_or(Ok(()), |(linked, place)| crate::flow::files::release(&catalog, linked, place))
+        Ok(())
     })
 }
 
@@ -83,7 +80,7 @@ pub fn map(entity: &str, mapping: FileMapping) -> Result<()> {
         let sources = sources(&catalog, &Origin::default(), Use::Trial)?;
         let mappings = entity.config.file_mappings.iter().filter(|it| it.source_prefix == source_prefix);
         Snapshot::pin(|| try_roots(&sources, entity, mappings))?;
-        sources.finish();
+        sources.finish()?;
         Ok(())
     })
 }

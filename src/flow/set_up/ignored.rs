@@ -38,7 +38,7 @@ pub fn respell(catalog: Catalog, entities: &[String], among: Among, typed: &[Str
         let relation = Snapshot::pin(|| sources.relation(table))?;
         known.extend(relation.columns.iter().map(|column| column.name.clone()));
     }
-    sources.finish();
+    sources.finish()?;
     let known = || known.iter().map(String::as_str).unique();
     let spell = |name: &String| {
         let found = meant(name, known()).map_err(|miss| {

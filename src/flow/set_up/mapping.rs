@@ -58,9 +58,9 @@ pub fn set(catalog: &Catalog, entities: &[String], all: &[Wanted]) -> Result<Cat
             };
             edits.push((wanted, Snapshot::pin(|| edit(&sources, table, &wanted.part))?));
         }
-        sources.release(entity);
+        sources.release(entity)?;
     }
-    sources.finish();
+    sources.finish()?;
     open::change(entities, |config| {
         for (wanted, edit) in edits {
             edit(

@@ -57,12 +57,12 @@ pub fn validate<'a>(
                 warnings.extend(pair.warnings());
                 changed.extend(Some(settled(&trial, &pair)?).filter(|config| *config != table.config));
             }
-            [&trial, &look].iter().for_each(|sources| sources.release(entity));
+            [&trial, &look].iter().try_for_each(|sources| sources.release(entity))?;
         }
         Ok(())
     })?;
-    trial.finish();
-    look.finish();
+    trial.finish()?;
+    look.finish()?;
     changed.iter().try_for_each(catalog::save_findings)?;
     changed.iter().filter(|table| !table.owns.is_empty()).try_for_each(ask_rivals)?;
     warnings
@@ -104,8 +104,8 @@ fn ask_rivals(table: &TableConfig) -> Result<()> {
         {
             return Err(error);
         }
-        sources.release(entity);
+        sources.release(entity)?;
     }
-    sources.finish();
+    sources.finish()?;
     Ok(())
 }

@@ -7,7 +7,7 @@ use crate::error::{Code, Error, Result};
 use crate::flow::set_up::register::{self, Reasons};
 use crate::flow::set_up::validate::{Care, validate};
 use crate::flow::{open, rows_of};
-use crate::model::{Origin, stamp};
+use crate::model::{Column, Origin, Relation, ViewConfig, stamp};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{self, Definition, Use};
 use crate::sql::Sql;
@@ -21,6 +21,8 @@ pub struct NewView {
     pub append: bool,
     /// As SQL would name it. By default it is named like the entity.
     pub table: Option<String>,
+    /// Where its functions, operators and types are. Empty for the usual path.
+    pub search_path: Vec<String>,
 }
 
 pub fn add_view(new: &NewView) -> Result<Vec<Spool>> {
@@ -32,7 +34,8 @@ pub fn add_view(new: &NewView) -> Result<Vec<Spool>> {
             .during(format!("invalid query for view \"{name}\""))
             .or_hint("Pass one SELECT over the source's tables.")
     };
-    let definition = source::define(&new.source, &new.query, new.append).map_err(invalid)?;
+    let definition =
+        source::define(&new.source, &new.query, new.append, &new.search_path).map_err(invalid)?;
     let columns = || definition.view.columns.iter().map(|column| column.name.as_str());
     let spell = |typed: &String| {
         meant(typed, columns()).map(str::to_owned).map_err(|miss| {
@@ -72,12 +75,23 @@ pub fn add_view(new: &NewView) -> Result<Vec<Spool>> {
         Ok(_) => "view; under capture it is refreshed by parts".to_owned(),
         Err(why) => format!("view; it is refreshed by a full compare, since {why}"),
     };
-    sources.finish();
+    sources.finish()?;
     let reasons = Reasons::from([(table.oid(), why)]);
     rows_of(
         "regclass, regclass, text[], text",
         register::described(&catalog, names, &reasons).map(|row| row[1..].to_vec()),
     )
+}
+
+fn can_adopt(new: &NewView, view: &ViewConfig, table: &Relation) -> bool {
+    let is_stamp = |column: &Column| {
+        column.name == stamp::REFRESHED && column.ty.name.as_str() == "timestamp with time zone"
+    };
+    let takes_refreshes = table.columns.iter().any(is_stamp)
+        && table.keys.iter().all(|key| key.iter().any(|name| name == stamp::REFRESHED));
+    view.columns.iter().all(|column| table.position(&column.name).is_some())
+        && (!new.append || takes_refreshes)
+        && (new.source.is_some() || view.tables.iter().all(|(name, _)| *name != table.name))
 }
 
 /// In the caller's schema. A primary key is what lets an apply find its rows by index.
@@ -95,12 +109,7 @@ fn create_table(
     if new.table.is_some()
         && let Ok(known) =
             pg::subtransaction(|| catalog::find_table(name.as_str()).and_then(catalog::describe_one))?
-        && view
-            .columns
-            .iter()
-            .map(|column| &*column.name)
-            .chain(stamps)
-            .all(|name| known.position(name).is_some())
+        && can_adopt(new, view, &known)
     {
         return Ok(known.oid);
     }
@@ -121,7 +130,7 @@ fn create_table(
     pg::with_caller_settings(|name| name == c"search_path", || create.run()).map_err(|error| {
         error.during(format!("could not create the table of view \"{}\"", new.entity)).or_hint(
             match new.table {
-                Some(_) => "A table of that name must have all of the query's columns, or be dropped first.",
+                Some(_) => "A table of that name must have all of the query's columns and not be read by it. To append, it needs a timestamptz sync_refreshed_at that is in each key.",
                 None => "It is made in your current schema, under a name that must be free.",
             },
         )

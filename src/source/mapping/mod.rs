@@ -205,7 +205,7 @@ impl Mapping {
                     Code::ERRCODE_UNDEFINED_OBJECT,
                     "It holds a local id, and no entity of this source tells which row that is.",
                 )
-                .hint("It needs a reference to a table that is registered for this source. Otherwise match by another key, ignore the column, or map it to copy it as it is."));
+                .hint("It needs a reference to a table that is registered with the same source and source_schema. Otherwise match by another key, ignore the column, or map it to copy it as it is."));
             }
             _ => Value::Formula(self.typed(formula, column)?, None),
         }))

@@ -148,10 +148,12 @@ impl Mapping {
                         end = Sql::text(&format!(" in column \"{}\"", column.name))));
                     converted(&sql!("{json} ->> {key}", json, key), column, is_here)
                 }
-                Value::Id(formula, _) => (
-                    sql!("({value})::text COLLATE \"C\"", value = formula.sql),
-                    column.with_type(Type::text()),
-                ),
+                Value::Id(formula, _) => {
+                    // 1.00 is the id 1.
+                    let trim = if formula.ty == Type::NUMERIC { "trim_scale" } else { "" };
+                    let id = sql!("{trim}({value})::text COLLATE \"C\"", trim, value = formula.sql);
+                    (id, column.with_type(Type::text()))
+                }
             };
             let (sql, described) = match self.table.config.files.contains_key(&column.name) {
                 true => {

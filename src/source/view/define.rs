@@ -31,11 +31,11 @@ struct Function {
     is_built_in: bool,
 }
 
-pub fn define(server: &Server, query: &str, append: bool) -> Result<Definition> {
+pub fn define(server: &Server, query: &str, append: bool, search_path: &[String]) -> Result<Definition> {
     let outline = pg::outline(query)?;
     let (path, names) = Snapshot::pin(|| {
         let source = server::open(server, &[])?.source;
-        let path = path(server, &*source)?;
+        let path = if search_path.is_empty() { path(server, &*source)? } else { search_path.to_vec() };
         let names = table_names(&OnPath::new(source.clone(), &path)?, &outline)?;
         source.finish();
         Ok((path, names))

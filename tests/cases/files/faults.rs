@@ -159,3 +159,42 @@ fn a_replacement_that_fails_after_the_commit_shows_until_it_is_made() {
     assert_eq!(shop.compare(), NONE);
     assert_eq!(shop.here.files(), ["x/a=new"]);
 }
+
+#[test]
+fn a_warning_after_the_commit_harms_nothing_whatever_its_letters() {
+    let mut shop = Shop::new();
+    (1..=20).for_each(|id| shop.add(id, &format!("{id}"), "goes"));
+    shop.add(0, "x/Łódź", "stays");
+    shop.converge();
+    let folder = shop.here.0.join("x");
+    syncunit_tests::succeed(syncunit_tests::as_server("chmod").arg("555").arg(&folder));
+    shop.sides
+        .here
+        .run("DELETE FROM product; SET client_encoding = 'WIN1252'; SELECT syncunit_purge(0, '0')");
+    syncunit_tests::succeed(syncunit_tests::as_server("chmod").arg("755").arg(&folder));
+    assert!(shop.sides.here.heard().contains(r"x/\u{141}\u{f3}d\u{17a}"));
+    assert_eq!(shop.here.files(), ["x/Łódź=stays"]);
+    let slept = shop.sides.here.try_table("SET statement_timeout = 50; SELECT pg_sleep(30)");
+    assert_eq!(slept.unwrap_err().code().code(), "57014");
+}
+
+#[test]
+fn a_file_stays_ours_through_a_rollback_and_a_prepared_transaction() {
+    let cluster = Cluster::new("max_prepared_transactions = 1");
+    let mut shop = Shop::at(cluster.server);
+    shop.add(1, "a", "1");
+    shop.converge();
+    std::fs::remove_file(shop.here.0.join("a")).unwrap();
+    shop.there.write("a", "2");
+    shop.sides.here.run("BEGIN; SELECT syncunit_sync('*'); ROLLBACK");
+    shop.sides.here.run("BEGIN");
+    for content in ["3", "4", "5"] {
+        shop.there.write("a", content);
+        shop.sides.sync();
+    }
+    shop.sides.here.run("PREPARE TRANSACTION 'files'");
+    shop.sides.here.run("COMMIT PREPARED 'files'");
+    assert_eq!(shop.here.files(), ["a=2"]);
+    assert_eq!(shop.compare(), NONE);
+    assert_eq!(shop.here.files(), ["a=5"]);
+}

@@ -2,6 +2,7 @@
 
 mod faults;
 mod guards;
+mod owners;
 mod travel;
 
 use syncunit_tests::{Folder, Server, Sides};
@@ -19,10 +20,14 @@ impl Shop {
         Self::at(Server::Destination)
     }
 
-    /// References are paths below the roots.
     fn at(destination: Server) -> Self {
-        let mut sides = Sides::between(Server::Source, destination);
+        let sides = Sides::between(Server::Source, destination);
         sides.install_at_source();
+        Self::of(sides)
+    }
+
+    /// References are paths below the roots.
+    fn of(mut sides: Sides) -> Self {
         let [there, here] = Folder::pair(&mut sides);
         sides.both("CREATE TABLE product (id int PRIMARY KEY, picture varchar(500), name text)");
         sides.register_all();

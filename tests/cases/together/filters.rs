@@ -76,12 +76,17 @@ fn a_sketch_takes_a_filter_on_a_time_or_an_ignored_column_as_the_merge_does() {
 
 #[test]
 fn a_subquery_is_refused_where_it_would_read_the_wrong_side() {
-    for filter in
-        ["id IN (SELECT id FROM ok)", "EXISTS (WITH o AS (TABLE ok) SELECT FROM o WHERE o.id = t.id)"]
-    {
+    for filter in [
+        "id IN (SELECT id FROM ok)",
+        "EXISTS (WITH o AS (TABLE ok) SELECT FROM o WHERE o.id = t.id)",
+        "is_ok(id)",
+    ] {
         let mut sides = super::bare();
         sides
             .both("CREATE TABLE t (id int PRIMARY KEY, code text NOT NULL UNIQUE); CREATE TABLE ok (id int)");
+        sides.both(
+            "CREATE FUNCTION is_ok(int) RETURNS bool STABLE LANGUAGE sql AS 'SELECT $1 IN (TABLE public.ok)'",
+        );
         sides.here.run(&format!(
             "CREATE FUNCTION up(text) RETURNS text IMMUTABLE RETURN upper($1);
              SELECT syncunit_add_entity('t', 'design'); SELECT syncunit_set_table('t', 't', filter => '{filter}')"

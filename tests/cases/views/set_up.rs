@@ -156,3 +156,27 @@ fn what_depends_on_more_than_the_rows_is_not_refreshed_by_parts() {
         "volatile",
     );
 }
+
+#[test]
+fn an_import_keeps_the_meaning_of_a_query_and_adopts_only_a_table_that_fits() {
+    let mut sides = Sides::new("");
+    sides.here.run("CREATE SCHEMA ext");
+    sides.here.superuser().run("CREATE EXTENSION citext SCHEMA ext");
+    sides.here.run(
+        "CREATE TABLE job (id int PRIMARY KEY, state ext.citext); INSERT INTO job VALUES (1, 'open'), (2, 'OPEN'), (3, 'done');
+         SET search_path = public, ext; SELECT syncunit_add_view('open', $$SELECT id FROM job WHERE state = 'open'$$, key => '{id}');
+         RESET search_path; CREATE TEMP TABLE saved AS SELECT syncunit_export_config() AS config;
+         SELECT syncunit_remove_entity('open'); SELECT syncunit_import_config(config) FROM saved",
+    );
+    sides.sync();
+    assert_eq!(sides.here.rows("TABLE open ORDER BY 1"), ["1", "2"]);
+
+    sides.here.run("CREATE TABLE daily (id int, sync_refreshed_at date); CREATE TABLE once (id int PRIMARY KEY, sync_refreshed_at timestamptz)");
+    for (table, append) in [("job", false), ("daily", true), ("once", true)] {
+        let import = format!(
+            r#"SELECT syncunit_import_config('{{"version": 1, "entities": [{{"entity": "v", "tables": [
+                   {{"table_name": "{table}", "query": "SELECT id FROM job WHERE id < 3", "key": ["id"], "append": {append}}}]}}]}}')"#
+        );
+        sides.here.fails(&import, "42P07", "could not create the table");
+    }
+}

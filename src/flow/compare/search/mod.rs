@@ -135,7 +135,7 @@ impl<'a> Search<'a> {
                 }
                 if self.is_whole(entity.place()) {
                     self.pairs.remove(&entity.place());
-                    sources.release(entity);
+                    sources.release(entity)?;
                 }
             }
             for changes in fresh.values_mut() {

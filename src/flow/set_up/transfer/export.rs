@@ -130,6 +130,7 @@ impl TableFile {
             version_column,
             target: (table.target != Target::Copy).then(|| table.target.word().to_owned()),
             query: table.view.as_ref().map(|view| view.query.trim_end().to_owned()),
+            search_path: table.view.iter().flat_map(|view| view.path.clone()).collect(),
             append: table.view.as_ref().and_then(|view| view.append.then_some(true)),
             mappings,
             files: table

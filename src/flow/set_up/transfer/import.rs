@@ -225,7 +225,9 @@ impl EntityFile {
 
     /// A view comes with its table.
     fn add_view(&self) -> Result<()> {
-        let TableFile { table_name: table, query: Some(query), key, append, .. } = &self.tables[0] else {
+        let TableFile { table_name: table, query: Some(query), key, append, search_path, .. } =
+            &self.tables[0]
+        else {
             return Ok(());
         };
         let source =
@@ -237,6 +239,7 @@ impl EntityFile {
             key: key.clone(),
             append: append.unwrap_or(false),
             table: Some(table.clone()),
+            search_path: search_path.clone(),
         };
         views::add_view(&view).map(drop)
     }

@@ -60,6 +60,7 @@ struct TableFile {
     target: Option<String>,
     /// Of a view.
     query: Option<String>,
+    search_path: Vec<String>,
     append: Option<bool>,
     mappings: BTreeMap<String, ColumnMapping>,
     /// Each linked column, with its `on_collision`.
