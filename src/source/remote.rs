@@ -17,13 +17,10 @@ const ROWS_IN_FLIGHT: usize = 16;
 /// Replies larger than this come in many packets.
 const STREAM_BYTES: usize = 32 * 1024;
 
-const SOURCE_SETTINGS: [(&CStr, &CStr); 4] = [
-    (c"row_security", c"off"),
-    (c"cursor_tuple_fraction", c"1"),
-    // If the link goes silent, the source must not keep our snapshot and locks for hours.
-    (c"tcp_keepalives_idle", c"60"),
-    (c"tcp_keepalives_interval", c"10"),
-];
+const SOURCE_SETTINGS: [(&CStr, &CStr); 2] = [(c"row_security", c"off"), (c"cursor_tuple_fraction", c"1")];
+/// If the link goes silent, the source must not keep our snapshot and locks for hours.
+const KEEPALIVES: [&str; 2] =
+    ["SET LOCAL tcp_keepalives_idle = 60", "SET LOCAL tcp_keepalives_interval = 10"];
 
 const OWN_PATH: &str = "SET LOCAL search_path = pg_catalog, pg_temp";
 /// In bytes a second: about a quarter of what a merge moves on loopback.
@@ -80,13 +77,22 @@ impl Remote {
             .or_hint("Nothing was stored. syncunit_check tests the source.")
     }
 
-    /// The snapshot is taken by the first query after this. Every setting is local to the
-    /// transaction, so a pooler may hand the session on.
-    pub fn begin(&self) -> Result<()> {
-        self.run(&sql!("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"))?;
+    /// `ask`, in a transaction of its own. `answer` takes no settings then.
+    pub fn ask_apart(&self, settings: &Settings, query: &Sql) -> Result<()> {
+        self.run(&sql!("START TRANSACTION READ ONLY"))?;
         self.run(&sql!(OWN_PATH))?;
-        self.set(FIXED_SETTINGS.into_iter().chain(SOURCE_SETTINGS))?;
-        self.stop_when_we_leave()
+        self.set(FIXED_SETTINGS.into_iter().chain(settings.iter().copied()))?;
+        self.ask(&[], query)
+    }
+
+    /// Takes the snapshot, after the `locks`. Every setting is local to the transaction, so a pooler may hand the
+    /// session on.
+    pub fn begin(&self, mut locks: impl Iterator<Item = Sql>) -> Result<()> {
+        self.run(&sql!("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"))?;
+        [OWN_PATH].into_iter().chain(KEEPALIVES).try_for_each(|setting| self.run(&sql!(setting)))?;
+        self.stop_when_we_leave()?;
+        locks.try_for_each(|lock| self.run(&lock))?;
+        self.set(FIXED_SETTINGS.into_iter().chain(SOURCE_SETTINGS))
     }
 
     /// Has the source watch the socket while it works or waits for a lock, so that its query ends with
@@ -103,14 +109,19 @@ impl Remote {
         connection.send(&sql!("ROLLBACK TO watch"))
     }
 
+    /// In one statement, since each wakes both sides. Unlike `SET`, it takes a snapshot.
     fn set<'a>(&self, settings: impl IntoIterator<Item = (&'a CStr, &'a CStr)>) -> Result<()> {
-        for (name, value) in settings {
-            let value = pg::from_server(value.to_bytes())?;
-            // A list is not one string, and `OnPath` has quoted its names.
-            let value = if name == c"search_path" { Sql::from_server(value) } else { Sql::text(&value) };
-            self.run(&sql!("SET LOCAL {name} = {value}", name = Sql::name(&name.to_string_lossy()), value))?;
+        let call = |(name, value): (&CStr, &CStr)| {
+            let (name, value) =
+                (Sql::text(&name.to_string_lossy()), Sql::text(&pg::from_server(value.to_bytes())?));
+            Ok(sql!("set_config({name}, {value}, true)", name, value))
+        };
+        let calls: Vec<_> = settings.into_iter().map(call).collect::<Result<_>>()?;
+        if calls.is_empty() {
+            Ok(())
+        } else {
+            self.run(&sql!("SELECT num_nulls({calls})", calls = Sql::list(calls)))
         }
-        Ok(())
     }
 }
 

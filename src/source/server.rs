@@ -81,14 +81,12 @@ impl Opening {
         // Locks come before the snapshot, or a table that is truncated and reloaded in between
         // would read as empty. Asking what to lock takes a snapshot, hence two transactions.
         let list = |remote: Remote| {
-            remote.begin()?;
-            remote.ask(&CATALOG_SETTINGS, &lockable(names)).map(|()| Self::Listing(remote))
+            remote.ask_apart(&CATALOG_SETTINGS, &lockable(names)).map(|()| Self::Listing(remote))
         };
         let start = |remote: Remote| {
             let locks = Locks::of(&remote.answer(&[])?)?;
             remote.run(&sql!("COMMIT"))?;
-            remote.begin()?;
-            locks.statements().try_for_each(|statement| remote.run(&statement))?;
+            remote.begin(locks.statements())?;
             remote
                 .ask(&CATALOG_SETTINGS, &describe(names, remote.version(), !locks.late.is_empty()))
                 .map(|()| Self::Describing(remote))
