@@ -12,13 +12,21 @@ pub(super) fn current_rows(roles: &Roles, rows: &Sql, lock: &Sql) -> Result<Spoo
     let side = Side::destination(&roles.table);
 
     let query = if roles.is_keyless() {
+        // The last copies go, and should be those that were seen in the columns that are not compared too.
+        let others = roles.with(&[Role::InsertOnly, Role::Kept]);
+        let whole = |alias| {
+            sql!("ROW({row})::text COLLATE \"C\"", row = Sql::list(roles.of_row(alias, &roles.all())))
+        };
+        let is_seen =
+            sql!("{theirs} IN (SELECT {ours} FROM {rows} s), ", theirs = whole("t"), ours = whole("s"), rows);
         sql!(
             "SELECT s.id, s.op, s.nth{row}, t.rel, t.tid FROM {rows} s JOIN (
-                 SELECT t.*, {theirs} AS text, row_number() OVER (PARTITION BY {theirs} ORDER BY t.rel, t.tid) AS nth
+                 SELECT t.*, {theirs} AS text, row_number() OVER (PARTITION BY {theirs} ORDER BY {is_seen}t.rel, t.tid) AS nth
                  FROM (SELECT t.tableoid AS rel, t.ctid AS tid{columns} FROM {from} t WHERE {inside}) t
                  WHERE {theirs} IN (SELECT {ours} FROM {rows} s)) t ON t.text = {ours} AND t.nth = s.nth",
             row = roles.whole_row("t"),
             rows,
+            is_seen = if others.is_empty() { Sql::default() } else { is_seen },
             theirs = roles.row_text("t"),
             ours = roles.row_text("s"),
             columns = roles.table_row(),
@@ -59,6 +67,53 @@ fn inside(roles: &Roles, rows: &Sql) -> Result<Option<Spool>> {
         same_key = roles.equal(&table.key, &roles.of_row("t", &table.key), &roles.of_row("s", &table.key))
     );
     join(&query, table.lineage().all(|table| table.key_enforced)).map(Some)
+}
+
+/// `text, copies` of those rows of a table without a key that equal one of the changes'.
+fn copies(changes: &Changes) -> Result<Spool> {
+    let (roles, side) = (&changes.roles, Side::destination(changes.table()));
+    sql!(
+        "SELECT {theirs} AS text, count(*) AS copies FROM (SELECT NULL{columns} FROM {from} t WHERE {inside}) t
+         WHERE {theirs} IN (SELECT {ours} FROM {rows} s) GROUP BY 1",
+        theirs = roles.row_text("t"),
+        ours = roles.row_text("s"),
+        columns = roles.table_row(),
+        rows = changes.rows(),
+        from = side.from,
+        inside = side.unestimated(&Selection::All)
+    )
+    .join_spools()
+}
+
+/// Numbers the inserts into a table without a key after the equal rows that it has now, so that none of those stands
+/// in for one. Not those whose `id` is in `done`.
+pub fn after_equal_rows(changes: &Changes, done: &Spool) -> Result<Changes> {
+    let new = sql!(
+        "SELECT s.id, s.op, CASE WHEN d.id IS NULL THEN coalesce(copies, 0) + row_number() OVER (PARTITION BY {text}, d.id IS NULL ORDER BY s.nth)
+                            ELSE s.nth END AS nth{row}
+         FROM {new} s LEFT JOIN {done} d USING (id) LEFT JOIN {copies} c ON c.text = {text}",
+        text = changes.roles.row_text("s"),
+        row = changes.roles.whole_row("s"),
+        new = changes.new,
+        copies = copies(changes)?,
+        done
+    );
+    changes.with_rows([sql!("TABLE {old}", old = changes.old), new])
+}
+
+/// `id, state, is_firm` of the changes without a key that would not add the next copy of their row, or remove the last.
+fn miscounted(changes: &Changes) -> Result<Spool> {
+    sql!(
+        "SELECT id, 'has been inserted or deleted here once more' AS state, 1::int8
+         FROM (SELECT id, op, text, min(nth) OVER w AS first, max(nth) OVER w AS last
+               FROM (SELECT id, op, nth, {text} AS text FROM {rows} s) s WINDOW w AS (PARTITION BY text, op)) s
+         LEFT JOIN {copies} USING (text)
+         WHERE coalesce(copies, 0) <> CASE op WHEN 'insert' THEN first - 1 WHEN 'delete' THEN last END",
+        text = changes.roles.row_text("s"),
+        rows = changes.rows(),
+        copies = copies(changes)?
+    )
+    .join_spools()
 }
 
 enum State {
@@ -198,16 +253,6 @@ pub fn inspect(
         progress::advance(1);
     }
 
-    if !setbacks.is_empty() {
-        let found = sql!(
-            "SELECT id, {table} || ' ' || {key} || ' ' || state, is_firm FROM {setbacks} JOIN {rows} s USING (id)",
-            table = Sql::text(roles.table.shown()),
-            key = roles.shown_key("s"),
-            setbacks,
-            rows = changes.rows()
-        );
-        stale.extend(&sql!("TABLE {found}", found = found.join_spools()?))?;
-    }
     let replace = |rows: &Spool, others: Spool| {
         sql!(
             "SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {withdrawn} w WHERE w.id = s.id)
@@ -218,6 +263,19 @@ pub fn inspect(
         )
     };
     let replaced = [replace(&changes.old, other_old), replace(&changes.new, other_new)];
-    let changes = if withdrawn.is_empty() { changes.clone() } else { changes.with_rows(replaced)? };
-    Ok(Pending { changes, places, unsure, unforeseen })
+    let left = if withdrawn.is_empty() { changes.clone() } else { changes.with_rows(replaced)? };
+    if roles.is_keyless() && !left.is_empty() {
+        setbacks.append(&miscounted(&left)?)?;
+    }
+    if !setbacks.is_empty() {
+        let found = sql!(
+            "SELECT id, {table} || ' ' || {key} || ' ' || state, is_firm FROM {setbacks} JOIN {rows} s USING (id)",
+            table = Sql::text(roles.table.shown()),
+            key = roles.shown_key("s"),
+            setbacks,
+            rows = changes.rows()
+        );
+        stale.extend(&sql!("TABLE {found}", found = found.join_spools()?))?;
+    }
+    Ok(Pending { changes: left, places, unsure, unforeseen })
 }

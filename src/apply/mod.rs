@@ -9,7 +9,7 @@ mod script;
 mod sequences;
 mod write;
 
-pub use current::inspect;
+pub use current::{after_equal_rows, inspect};
 pub use deferred::Deferred;
 pub use locks::RowLocks;
 pub use ranges::ranges;

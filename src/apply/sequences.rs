@@ -40,7 +40,8 @@ impl Sequence {
     }
 }
 
-/// Each sequence behind a written column, with the furthest written value in its range.
+/// Each sequence behind a written column, with the furthest written value in its range. The range's very end is
+/// someone's marker, and would leave the application no next value.
 fn reached(changes: &Changes) -> Result<Vec<(Sequence, i64)>> {
     let (roles, table) = (&changes.roles, changes.table());
     let mut reached = Vec::new();
@@ -51,7 +52,8 @@ fn reached(changes: &Changes) -> Result<Vec<(Sequence, i64)>> {
         let is_written = |&column: &usize| matches!(roles.of[column], Role::Synced | Role::InsertOnly);
         let Some(column) = table.relation.position(&sequence.column).filter(is_written) else { continue };
         let furthest = sql!(
-            "SELECT {furthest}(c{n})::int8 FROM {new} WHERE c{n} BETWEEN {min} AND {max}",
+            "SELECT {furthest}(c{n})::int8 FROM {new} WHERE c{n} BETWEEN {min} AND {max} AND c{n} <> {end}",
+            end = if sequence.increment > 0 { sequence.max } else { sequence.min },
             furthest = if sequence.increment > 0 { "max" } else { "min" },
             n = column + 1,
             new = changes.new,

@@ -98,7 +98,10 @@ pub fn with_source(wanted: Option<&str>, is_given: bool) -> Result<Vec<Named>> {
         && wanted.is_none_or(|wanted| wanted.contains('*'))
         && found.iter().any(|named| named.has_source)
     {
-        found.retain(|named| named.has_source);
+        let listed = wanted.unwrap_or_default().split(',').map(str::trim).filter(|part| !part.contains('*'));
+        let listed: Vec<_> =
+            listed.filter(|part| !part.is_empty()).map(one_entity).flatten_ok().try_collect()?;
+        found.retain(|named| named.has_source || listed.iter().any(|it| it.entity == named.entity));
     }
     Ok(found)
 }

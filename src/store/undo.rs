@@ -132,6 +132,17 @@ impl StoredApply {
         as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1)))))
     }
 
+    /// The `id` of its changes that an undo has written.
+    pub fn ever_undone(&self) -> Result<Spool> {
+        let query = sql!(
+            "SELECT DISTINCT change_id AS id FROM syncunit.applied_change JOIN syncunit.apply USING (run_id, apply_id)
+             WHERE (run_id, undoes) = ({run}, {apply}) AND written",
+            run = self.run_id,
+            apply = self.id
+        );
+        as_keeper(|| query.to_spool())
+    }
+
     /// The `id` of its changes that an undo has taken back, and that a trigger changed on the way.
     pub fn rewritten_by_undo(&self) -> Result<Spool> {
         let query = sql!(

@@ -152,3 +152,18 @@ fn an_undo_refuses_a_production_table_that_no_longer_fits() {
         .run(&format!("ALTER TABLE live ADD c int DEFAULT 3; ALTER TABLE live RENAME TO lively; {undo}"));
     assert_eq!(sides.here.value("TABLE lively"), "1|a|b|3");
 }
+
+#[test]
+fn an_equal_row_that_came_since_stands_in_for_none_that_an_undo_restores() {
+    let mut sides = Sides::new("CREATE TABLE product (id int PRIMARY KEY)");
+    sides.register_all();
+    sides.here.run(
+        "INSERT INTO product VALUES (2); CREATE TABLE sale (product int REFERENCES product, n int); INSERT INTO sale VALUES (2, 1), (2, 1), (2, 5)",
+    );
+    let undo = format!("SELECT {})", apply(&mut sides, ", on_blocked => 'cascade'"));
+    sides.here.run("INSERT INTO product VALUES (2); INSERT INTO sale VALUES (2, 1)");
+    for _ in 0..2 {
+        sides.here.run(&undo);
+        assert_eq!(sides.here.rows("SELECT n FROM sale ORDER BY 1"), ["1", "1", "1", "5"]);
+    }
+}

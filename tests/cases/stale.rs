@@ -68,3 +68,22 @@ fn overwrite_respects_filters_parents_and_production_rows() {
         sides.here.run("ROLLBACK");
     }
 }
+
+#[test]
+fn another_number_of_equal_rows_is_stale_and_an_undo_takes_the_copy_that_it_brought() {
+    let mut sides = Sides::new("CREATE TABLE t (a int); INSERT INTO t VALUES (1)");
+    sides.source.run("INSERT INTO t VALUES (1)");
+    sides.here.run("INSERT INTO t VALUES (2); ALTER TABLE t ADD note text; SELECT syncunit_add_entity('t', 'design', ignore => '{note}')");
+    let apply = format!("SELECT outcome FROM syncunit_apply({}, on_stale => 'skip')", sides.compare());
+    for (edit, outcomes) in [
+        ("INSERT INTO t VALUES (2)", ["applied", "skipped"]),
+        ("DELETE FROM t WHERE a = 1", ["skipped", "applied"]),
+    ] {
+        assert_eq!(sides.here.rows(&format!("BEGIN; {edit}; {apply}; ROLLBACK")), outcomes);
+    }
+    sides.here.run(&format!(
+        "UPDATE t SET note = 'ours'; {apply}; UPDATE t SET note = 'still ours' WHERE note = 'ours'"
+    ));
+    sides.here.run("SELECT syncunit_undo(max(apply_id)) FROM syncunit.apply");
+    assert_eq!(sides.here.rows("TABLE t ORDER BY 1"), ["1|still ours", "2|ours"]);
+}

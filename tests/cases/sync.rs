@@ -187,3 +187,40 @@ fn a_refused_row_or_a_busy_table_fails_its_own_entity() {
         ["busy|0|0|another apply or sync", "f|1|1|", "p|0|1|unit 4 could not inse"]
     );
 }
+
+#[test]
+fn an_edit_without_a_key_is_a_loss_if_its_insert_is_left_out() {
+    let mut sides = Sides::new(
+        "CREATE TABLE product (id int PRIMARY KEY); INSERT INTO product SELECT generate_series(1, 500);
+         CREATE TABLE price (product int, amount int); INSERT INTO price SELECT id, id FROM product",
+    );
+    sides.here.run(
+        "ALTER TABLE price ADD FOREIGN KEY (product) REFERENCES product;
+         SELECT syncunit_add_entity('price', 'design'); SELECT syncunit_add_entity('product', 'design', children => '{}')",
+    );
+    // First it is blocked, and then it requires an entity that fails.
+    for edit in ["UPDATE price SET product = -product", "UPDATE product SET id = -id"] {
+        sides.source.run(edit);
+        for guard in ["NULL", "0"] {
+            let error = sides
+                .here
+                .value(&format!("SELECT error FROM syncunit_sync('*', {guard}) WHERE entity = 'price'"));
+            assert!(error.contains("would lose 500 rows"), "{edit}: {error}");
+            assert_eq!(sides.here.value("SELECT count(*) FROM price"), "500");
+        }
+    }
+}
+
+#[test]
+fn max_deletes_holds_for_the_whole_call_and_a_listed_entity_is_never_passed_over() {
+    let mut sides = Sides::new("CREATE TABLE b (id int PRIMARY KEY, a int)");
+    sides.here.run(
+        "CREATE TABLE a AS SELECT generate_series(1, 2) AS id; ALTER TABLE a ADD PRIMARY KEY (id); ALTER TABLE b ADD FOREIGN KEY (a) REFERENCES a;
+         INSERT INTO b VALUES (1, 1), (2, 2); CREATE SCHEMA s; CREATE TABLE s.a AS SELECT 2 AS id; CREATE TABLE c (id int);
+         SELECT syncunit_add_entity('b', 'design'); SELECT syncunit_add_entity('a', source_schema => 's', children => '{}');
+         SELECT syncunit_add_entity('c')",
+    );
+    let outcomes =
+        sides.here.rows("SELECT entity, deletes, error IS NULL FROM syncunit_sync('c, *', max_deletes => 1)");
+    assert_eq!(outcomes, ["a|1|t", "b|1|f", "c|0|f"]);
+}

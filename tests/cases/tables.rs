@@ -279,3 +279,15 @@ fn a_sequence_behind_a_domain_moves_and_a_column_generated_only_here_is_said_alo
     assert!(sides.here.heard().contains("\"g\" of table t exists only here as generated"));
     assert_eq!(sides.here.value("INSERT INTO t DEFAULT VALUES RETURNING id"), "6");
 }
+
+#[test]
+fn the_highest_integer_exhausts_no_sequence_and_a_verify_says_what_it_leaves_out() {
+    let mut sides = Sides::new("CREATE TABLE t (id serial PRIMARY KEY)");
+    sides.register_all();
+    sides.source.run("INSERT INTO t VALUES (7), (2147483647)");
+    sides.sync();
+    assert_eq!(sides.here.value("INSERT INTO t DEFAULT VALUES RETURNING id"), "8");
+    sides.here.run("SELECT syncunit_set_table('t', 't', deletes => false)");
+    assert_eq!(sides.here.value("SELECT status FROM syncunit_verify()"), "equal");
+    assert!(sides.here.heard().contains("1 are only here, and 0 only at the source"));
+}

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use crate::apply::after_equal_rows;
 use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::Opened;
@@ -51,6 +52,9 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
         }
         for changes in all.values_mut() {
             *changes = changes.with_rows(changes.inverse())?;
+            if changes.table().config.is_production && changes.roles.is_keyless() && !changes.new.is_empty() {
+                *changes = Snapshot::pin(|| after_equal_rows(changes, &apply.ever_undone()?))?;
+            }
         }
         let nodes = nodes_of(&all, |change| units[&change])?;
         pick.units = nodes.iter().map(|node| node.unit).sorted().dedup().collect();

@@ -100,6 +100,14 @@ fn pass<'a>(
             }
             pair.warnings().filter(|_| matches!(selection, Selection::All)).for_each(pg::warning);
             let mut counts = collector.counts;
+            if counts.kept + counts.passed > 0 && matches!(selection, Selection::All) {
+                let message = format!("rows of table {} that one side lacks are not counted", table.shown());
+                let detail =
+                    format!("{} are only here, and {} only at the source.", counts.kept, counts.passed);
+                pg::notice(
+                    Error::warning(message).detail(detail).hint("The table has deletes or inserts off."),
+                );
+            }
             let (changes, for_files) =
                 survey.add_updates(&pair, selection, collector.changes()?, counts.total())?;
             counts.updates += for_files;

@@ -4,27 +4,43 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::Opened;
-use crate::model::{Pick, Selection, Side, Table};
+use crate::model::{Catalog, Choice, Graph, Node, Selection, Side, Table};
+use crate::store;
 use crate::words::Op;
-use crate::{plan, store};
 
 /// By default a table may lose this many rows, or this part of them if that is more.
 const FEW_ROWS: usize = 100;
 const PART: usize = 10;
 
-/// The entities that the pick would take too many rows from, each with the error that says so.
-pub fn too_great(opened: &Opened, pick: &Pick, max_deletes: Option<i64>) -> Result<BTreeMap<String, Error>> {
-    let stored = opened.run.graph(None)?;
-    let choice = plan::choose(&stored.graph, &stored.blocked, pick);
+pub struct Guard {
+    pub max_deletes: Option<i64>,
+    /// The rows that each entity has lost in the call's earlier batches.
+    pub earlier: HashMap<String, i64>,
+}
+
+/// Whether it leaves out the insert of a row without a key, and so may make a loss of an edit.
+pub fn splits_an_edit(catalog: &Catalog, graph: &Graph, choice: &Choice) -> bool {
+    let is_half = |node: &Node| node.op == Op::Insert && catalog.tables[node.table as usize].key.is_empty();
+    graph.nodes.iter().zip(&choice.written).any(|(node, written)| !written && is_half(node))
+}
+
+/// The entities that the choice would take too many rows from, each with the error that says so.
+pub fn too_great(
+    opened: &Opened,
+    graph: &Graph,
+    choice: &Choice,
+    guard: &Guard,
+) -> Result<BTreeMap<String, Error>> {
+    let max_deletes = guard.max_deletes;
     // How many rows each table lacks at the source, and how many of them it would lose.
     let mut counts = HashMap::<_, [i64; 2]>::new();
     let entities = store::entities_that_delete(opened.run.id)?;
-    for (node, &written) in stored.graph.nodes.iter().zip(&choice.written) {
+    for (node, &written) in graph.nodes.iter().zip(&choice.written) {
         let table = &opened.catalog.tables[node.table as usize];
         let sign = match node.op {
             Op::Delete => 1,
             // Without a key, that is the other half of an edited row.
-            Op::Insert if table.key.is_empty() => -1,
+            Op::Insert if table.key.is_empty() && written => -1,
             _ => continue,
         };
         let [missing, lost] = counts
@@ -40,10 +56,13 @@ pub fn too_great(opened: &Opened, pick: &Pick, max_deletes: Option<i64>) -> Resu
     let mut refused = BTreeMap::new();
     for entity in &opened.catalog.entities {
         let total: usize = entity.tables.iter().map(|table| lost(table)).sum();
-        let mut problem = max_deletes
-            .filter(|&max| total as i64 > max)
-            .map(|max| format!("that is more than max_deletes, {max}"));
-        for table in entity.tables.iter().filter(|_| max_deletes.is_none() && total > 0) {
+        if total == 0 {
+            continue;
+        }
+        let total = total as i64 + guard.earlier.get(entity.name()).unwrap_or(&0);
+        let mut problem =
+            max_deletes.filter(|&max| total > max).map(|max| format!("that is more than max_deletes, {max}"));
+        for table in entity.tables.iter().filter(|_| max_deletes.is_none()) {
             let has_more_than = |rows: usize| {
                 let side = Side::destination(table);
                 let inside = side.condition(&Selection::All);

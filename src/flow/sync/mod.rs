@@ -4,23 +4,25 @@
 mod batches;
 mod losses;
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use batches::{Batch, Batches, batches};
 use itertools::Itertools;
+use losses::Guard;
 
-use crate::catalog;
 use crate::error::{Error, Result};
 use crate::flow::apply::opened::Opened;
-use crate::flow::apply::{Manner, apply_run};
+use crate::flow::apply::prepare::Purpose;
+use crate::flow::apply::{self, Manner};
 use crate::flow::compare::search::Failures;
 use crate::flow::{as_owner, compare, open, rows_of, text_or_null};
 use crate::model::{Origin, Pick};
 use crate::pg::{self, Spool};
 use crate::source::Sources;
 use crate::sql::Sql;
-use crate::store::{self, Saved, StoredRun};
+use crate::store::{self, Recorded, Saved, StoredRun};
 use crate::words::{Method, OnBlocked, OnStale};
+use crate::{catalog, plan};
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -40,7 +42,7 @@ struct Outcome {
 }
 
 struct Job {
-    max_deletes: Option<i64>,
+    guard: Guard,
     manner: Manner<'static>,
     /// Also of the entities that were not asked for, but that rows were pulled from.
     outcomes: BTreeMap<String, Outcome>,
@@ -74,7 +76,8 @@ pub fn sync_named(names: &[String], options: Options) -> Result<Vec<Spool>> {
 
 fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -> Result<Vec<Spool>> {
     let manner = Manner { keep_undo, unattended: true, ..Manner::by_hand() };
-    let mut job = Job { max_deletes, manner, outcomes: BTreeMap::new() };
+    let mut job =
+        Job { guard: Guard { max_deletes, earlier: HashMap::new() }, manner, outcomes: BTreeMap::new() };
     for (Batch { owner, server, .. }, names) in &batches {
         match pg::subtransaction(|| as_owner(*owner, || Ok(())))? {
             Ok(()) => as_owner(*owner, || {
@@ -117,6 +120,7 @@ impl Job {
     /// Nothing is applied before all is judged, so that no rows are pulled from an entity that fails the guard.
     fn sync(&mut self, names: &[String], server: &Option<String>) -> Result<()> {
         let mut runs = Vec::new();
+        self.guard.earlier = self.outcomes.iter().map(|(name, it)| (name.clone(), it.written[2])).collect();
         self.compare(names, server, &mut runs)?;
         let sound = names.iter().filter(|name| !self.has_failed(name)).cloned().collect_vec();
         for run in &runs {
@@ -188,10 +192,13 @@ impl Job {
         let pick = Pick::new(ready.values().flatten().copied().collect(), OnBlocked::Skip, OnStale::Skip);
         if !pick.units.is_empty() && sql!("SELECT FROM {units} WHERE deletes > 0", units).exists()? {
             let guard = || {
+                let opened = Opened::new(StoredRun::of_units(&pick.units, &[])?)?;
+                let stored = opened.run.graph(None)?;
                 losses::too_great(
-                    &Opened::new(StoredRun::of_units(&pick.units, &[])?)?,
-                    &pick,
-                    self.max_deletes,
+                    &opened,
+                    &stored.graph,
+                    &plan::choose(&stored.graph, &stored.blocked, &pick),
+                    &self.guard,
                 )
             };
             match pg::subtransaction(guard)? {
@@ -200,6 +207,19 @@ impl Job {
             }
         }
         Ok(Run { id: *run, ready })
+    }
+
+    /// Units that were withheld or stale have been left out since the review, so the guard may have to look again.
+    fn write(&self, pick: &Pick) -> Result<Recorded> {
+        let opened = Opened::locked(StoredRun::of_units(&pick.units, &[])?, pick, &[])?;
+        let prepared = opened.prepare(pick, Purpose::Apply)?;
+        let (graph, choice) = (&prepared.stored.graph, &prepared.choice);
+        if losses::splits_an_edit(&opened.catalog, graph, choice)
+            && let Some((_, error)) = losses::too_great(&opened, graph, choice, &self.guard)?.pop_first()
+        {
+            return Err(error);
+        }
+        apply::write(&opened, &prepared, pick, self.manner)
     }
 
     fn apply(&mut self, run: &Run, names: &[String]) -> Result<()> {
@@ -219,9 +239,7 @@ impl Job {
                 OnStale::Skip,
             )
         };
-        let recorded = match pg::subtransaction(|| {
-            apply_run(StoredRun::of_units(&pick.units, &[])?, &pick, self.manner)
-        })? {
+        let recorded = match pg::subtransaction(|| self.write(&pick))? {
             Ok(recorded) => recorded,
             Err(_) if names.len() > 1 => {
                 return halves(&names).try_for_each(|half| self.apply(run, half));
