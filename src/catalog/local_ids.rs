@@ -87,6 +87,17 @@ impl LocalIds {
         Ok(())
     }
 
+    /// An entity for each local id that the `tables` reference and that none of the `open` ones has.
+    pub fn absent_holders(config: &Config, open: &HashSet<String>, tables: &[u32]) -> Result<Vec<String>> {
+        let found = if tables.is_empty() { Self::default() } else { Self::find(config)? };
+        let ids = found.0.iter().filter(|(user, _)| tables.contains(&user.0)).map(|(_, id)| id).unique();
+        let holder = |(table, id): &Place| {
+            let holders = config.all_of(*table).filter(|it| it.local_id.as_ref() == Some(id));
+            holders.map(|it| it.entity.clone()).min_by_key(|entity| !open.contains(entity))
+        };
+        Ok(ids.filter_map(holder).filter(|entity| !open.contains(entity)).collect())
+    }
+
     /// For `Table::translated`. `catalog` has each table of the call, in the order of their places.
     pub fn of(
         &self,

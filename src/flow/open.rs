@@ -155,6 +155,9 @@ pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Re
             .filter(|table| !is_open(table))
             .filter_map(|&table| Some(followed.config.table(table)?.entity.clone())),
     );
+    entities.extend(Snapshot::pin(|| {
+        catalog::LocalIds::absent_holders(&followed.config, &followed.entities, &production)
+    })?);
     if production.is_empty() && entities.iter().all(|entity| followed.entities.contains(entity)) {
         return followed.resolve(Depth::Constraints);
     }

@@ -96,8 +96,8 @@ pub fn brought_with<'a>(hashes: impl IntoIterator<Item = &'a str>) -> Result<Has
     brought_where(&sql!("hash = ANY ({hashes})", hashes = Sql::texts(hashes)))
 }
 
-pub fn brought_below<'a>(roots: impl IntoIterator<Item = &'a String>) -> Result<HashMap<String, Brought>> {
-    brought_where(&sql!("file #>> '{place,root}' = ANY ({roots})", roots = Sql::texts(roots)))
+pub fn all_brought() -> Result<HashMap<String, Brought>> {
+    brought_where(&sql!("true"))
 }
 
 /// Those that a purge may remove.

@@ -38,7 +38,7 @@ fn column_ids(table: &Table) -> Sql {
 }
 
 /// Those of `rows` that `ids` name, each after its `root`. `ids` has `root, id`, both text.
-fn named(roles: &Roles, ids: &Spool, rows: &Sql) -> Result<Spool> {
+fn named(roles: &Roles, ids: &Spool, rows: &Sql) -> Sql {
     let (table, (place, id)) = (&roles.table, id_of(&roles.table));
     let columns = table.key.iter().copied().chain([place]).collect_vec();
     sql!(
@@ -50,7 +50,6 @@ fn named(roles: &Roles, ids: &Spool, rows: &Sql) -> Result<Spool> {
         ids,
         rows
     )
-    .join_spools()
 }
 
 fn id_in(table: &Table, column: usize) -> Sql {
@@ -77,7 +76,7 @@ fn follow(
             row = roles.table_row(),
             from = table.relation.own_rows()
         );
-        let rows = named(&roles, &new, &here)?;
+        let rows = named(&roles, &new, &here).to_spool()?;
         each(&roles, &rows)?;
         for (&column, &holder) in table.holders.iter().filter(|(column, _)| table.key.contains(column)) {
             let ids = sql!("SELECT root, {id} AS id FROM {rows} s", id = id_in(table, column), rows);
@@ -111,7 +110,7 @@ pub fn find(catalog: &Catalog, all: &ChangeSet) -> Result<Spool> {
         let (roles, ids) = (Roles::whole(&catalog.tables[holder]), Sql::join(" UNION ", ids).to_spool()?);
         for changes in all.values().filter(|changes| changes.table().oid() == roles.table.oid()) {
             let inserts = sql!("(SELECT * FROM {new} WHERE op = 'insert')", new = changes.new);
-            add(&roles, &named(&roles, &ids, &inserts)?)?;
+            add(&roles, &named(&roles, &ids, &inserts).join_spools()?)?;
         }
         follow(catalog, (holder, ids), add)?;
     }
@@ -131,37 +130,75 @@ pub fn save(Moment { run, apply }: Moment, found: &Spool) -> Result<()> {
 /// `id, reason, is_firm` of the changes that write a reference, or find their row by one, whose id another row has now.
 /// It is not firm where the set-up has changed so that nobody can tell.
 pub fn lost(moment: Moment, catalog: &Catalog, changes: &Changes) -> Result<Spool> {
-    let (lost, roles, table) =
-        (Spool::of("id int8, reason text, is_firm int8")?, &changes.roles, changes.table());
-    for &column in table.translated.keys().filter(|&&column| roles.of[column] != Role::Kept) {
-        let (holder, name) = (table.holders.get(&column), &roles.column(column).name);
-        let is_copied =
-            table.config.is_production || table.ignores(name) || table.config.mappings.contains_key(name);
-        if holder.is_none() && (is_copied || !table.config.translated.contains(name)) {
-            continue;
-        }
+    let (lost, table) = (Spool::of("id int8, reason text, is_firm int8")?, changes.table());
+    for &column in
+        table.translated.keys().filter(|&&it| changes.roles.of[it] != Role::Kept && !is_copied(table, it))
+    {
         let used = used(changes, column)?;
-        let verdicts = Spool::of("root text, what text, is_firm int8")?;
-        let ids = sql!("SELECT DISTINCT root, root AS id FROM {used}", used).to_spool()?;
-        match holder {
-            Some(&holder) => {
-                follow(catalog, (holder, ids), |roles, rows| verdicts.append(&judge(moment, roles, rows)?))?
+        let verdicts = |root: &'static str| -> Result<Spool> {
+            let verdicts = Spool::of("root text, what text, is_firm int8")?;
+            let ids =
+                sql!("SELECT DISTINCT {root} AS root, root AS id FROM {used}", root, used).to_spool()?;
+            let unknown = |rows: &Spool| {
+                verdicts.extend(&sql!(
+                    "SELECT root, {what}, 0::int8 FROM {rows}",
+                    what = Sql::text(UNKNOWN),
+                    rows
+                ))
+            };
+            let each = |roles: &Roles, rows: &Spool| {
+                let is_cut = roles.table.key.iter().any(|&column| is_cut_off(&roles.table, column));
+                if is_cut { unknown(rows) } else { verdicts.append(&judge(moment, roles, rows)?) }
+            };
+            match table.holders.get(&column) {
+                Some(&holder) => follow(catalog, (holder, ids), each)?,
+                None if is_cut_off(table, column) => unknown(&ids)?,
+                None => {}
             }
-            None => verdicts.extend(&sql!(
-                "SELECT root, {what}, 0::int8 FROM {ids}",
-                what = Sql::text(UNKNOWN),
-                ids
-            ))?,
+            Ok(verdicts)
+        };
+        // Nearly always there is none, and ids share their ancestors as long as nobody asks which leads to which.
+        if verdicts("''")?.is_empty() {
+            continue;
         }
         let reasons = sql!(
             "SELECT id, {start} || shown || ' references ' || what, is_firm FROM {used} JOIN {verdicts} USING (root)",
             start = Sql::text(&format!("the row that {} ", table.shown())),
-            used,
-            verdicts
+            verdicts = verdicts("root")?,
+            used
         );
         lost.append(&reasons.join_spools()?)?;
     }
     Ok(lost)
+}
+
+/// Whether the set-up says that no source's id is translated into the column.
+fn is_copied(table: &Table, column: usize) -> bool {
+    let name = &table.columns()[column].name;
+    table.translated.get(&column) == Some(&None)
+        && (table.ignores(name) || table.config.mappings.contains_key(name))
+}
+
+/// Whether the column has lost the foreign key or the entity by which it led to a local id.
+fn is_cut_off(table: &Table, column: usize) -> bool {
+    table.config.translated.contains(&table.columns()[column].name)
+        && !(table.holders.contains_key(&column) || table.config.is_production || is_copied(table, column))
+}
+
+/// Whether a table whose ids were kept has no local id any more, so that nothing says which columns hold them.
+pub fn has_lost_a_table(Moment { run, apply }: Moment) -> Result<bool> {
+    let query = sql!(
+        "WITH RECURSIVE kept AS (
+             SELECT 0 AS table_id UNION ALL
+             SELECT (SELECT min(m.table_id) FROM syncunit.id_meaning m
+                     WHERE (run_id, apply_id) = ({run}, {apply}) AND m.table_id > k.table_id)
+             FROM kept k WHERE table_id IS NOT NULL)
+         SELECT FROM kept k
+         WHERE table_id > 0 AND NOT EXISTS (SELECT FROM syncunit.entity_table WHERE table_id = k.table_id AND local_id IS NOT NULL)",
+        run,
+        apply = apply.unwrap_or(0)
+    );
+    as_keeper(|| pg::with_settings(pg::BY_INDEX, || query.exists()))
 }
 
 const UNKNOWN: &str = "may be another, since its table's key or set-up has changed";
@@ -208,7 +245,7 @@ fn judge(Moment { run, apply }: Moment, roles: &Roles, rows: &Spool) -> Result<S
                 num_nonnulls(m.id)::int8
          FROM {rows} s LEFT JOIN {stored} m ON m.id = {id} WHERE m.id IS NULL OR ({is_same}) IS NOT TRUE",
         unknown = Sql::text(UNKNOWN),
-        to = Sql::text(&format!(" to another row of {}", table.shown())),
+        to = Sql::text(&format!(" to another row of {}, or has got another key", table.shown())),
         is_same = roles.equal(&table.key, &roles.of_row("s", &table.key), &then.collect_vec()),
         rows,
         stored,

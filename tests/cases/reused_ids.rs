@@ -102,6 +102,26 @@ fn an_id_is_followed_through_the_keys_that_hold_it() {
     replace_b(&mut sides, "INSERT INTO model VALUES (8, 30, 'Base')");
     assert_eq!(sides.here.rows("TABLE model ORDER BY 1"), ["1|1|Base", "2|2|Base"]);
     assert_firmly_stale(&mut sides, &undo);
+    sides.here.run("ALTER TABLE model DROP CONSTRAINT model_make_fkey");
+    sides.here.fails(&format!("{undo})"), "55000", "may be another");
+}
+
+#[test]
+fn a_cascaded_row_is_checked_against_a_table_with_a_scope() {
+    let mut sides = Sides::new("CREATE TABLE job (id int PRIMARY KEY)");
+    sides.source.run("CREATE TABLE car (id int PRIMARY KEY, no int)");
+    sides.here.run(
+        r#"CREATE TABLE car (id int PRIMARY KEY, dealer int NOT NULL, no int NOT NULL, UNIQUE (dealer, no));
+           CREATE TABLE sale (job int REFERENCES job, car int REFERENCES car);
+           SELECT syncunit_add_entity('job', 'design'); SELECT syncunit_add_entity('car', 'design', scope => '{"dealer": 1}');
+           SELECT syncunit_set_table('car', 'car', local_id => 'id');
+           INSERT INTO job VALUES (1); INSERT INTO car VALUES (1, 1, 100); INSERT INTO sale VALUES (1, 1);
+           SELECT syncunit_apply(ARRAY(SELECT unit_id FROM syncunit_compare('job')), on_blocked => 'cascade')"#,
+    );
+    let undo = undo_call(&mut sides);
+    sides.here.run(&format!("BEGIN; {undo}); ROLLBACK"));
+    sides.here.run("UPDATE car SET no = 200");
+    sides.here.fails(&format!("{undo})"), "55000", "has lost its id 1");
 }
 
 #[test]
@@ -113,12 +133,17 @@ fn where_nobody_can_tell_any_more_only_an_overwrite_writes() {
         "ALTER TABLE make ALTER code TYPE varchar(50)",
         "ALTER TABLE make ADD land int NOT NULL DEFAULT 0; SELECT syncunit_set_table('make', 'make', key => '{code, land}')",
         "ALTER TABLE car DROP CONSTRAINT car_make_fkey",
+        "SELECT syncunit_set_table('make', 'make', local_id => '')",
     ] {
         sides.here.run(&format!("BEGIN; {change}; SAVEPOINT changed"));
         sides.here.fails(
             &format!("SELECT syncunit_apply({units})"),
             "55000",
-            "car (v) references may be another",
+            if change.contains("local_id") {
+                "has lost its local_id"
+            } else {
+                "car (v) references may be another"
+            },
         );
         sides
             .here
@@ -134,6 +159,11 @@ fn a_release_is_not_made_of_such_a_reference() {
     sides.source.run("INSERT INTO car VALUES ('v', 20)");
     let export = format!("SELECT syncunit_export_units({})", sides.compare());
     sides.here.run(&export);
+    // What is applied is taken as it stands.
+    let apply = export.replace("export_units", "apply");
+    sides
+        .here
+        .run(&format!("BEGIN; {apply}; ALTER TABLE make ALTER code TYPE varchar(50); {export}; ROLLBACK"));
     replace_b(&mut sides, "");
     sides.here.fails(&export, "55000", LOST);
 }

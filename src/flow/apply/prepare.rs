@@ -172,6 +172,14 @@ fn look(
     let (stale, with_files) = (Spool::of("id int8, reason text, is_firm int8")?, shipment.changes()?);
     let (moment, overwrites) =
         (Moment { run: run.id, apply: purpose.undoes() }, pick.on_stale == OnStale::Overwrite);
+    if !overwrites && meanings::has_lost_a_table(moment)? {
+        let why = Sql::text(
+            "a table that its rows may reference has lost its local_id, so the ids may mean other rows",
+        );
+        for changes in wanted.values() {
+            stale.extend(&sql!("SELECT id, {why}, 0::int8 FROM {rows} s", why, rows = changes.rows()))?;
+        }
+    }
     let mut pending = BTreeMap::new();
     progress::start(Phase::Check, None, Some(count(wanted, Op::ALL)));
     for (&index, changes) in wanted {

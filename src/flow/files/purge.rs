@@ -116,19 +116,38 @@ pub fn spare_unlinked(before: &Config, after: &Config) -> Result<()> {
         let Some(entity) = before.entity(&table.entity).filter(|_| !now.is_some_and(is_settled)) else {
             continue;
         };
-        let mut stores = Stores::new();
-        for root in entity.file_roots() {
-            stores.extend(pg::subtransaction(|| open_store(root))?.map(|store| (root.clone(), store)));
+        // `before` may not have followed the table.
+        let name = sql!(
+            "SELECT attname::text FROM pg_attribute
+             WHERE attrelid = {table}::oid AND NOT attisdropped AND coalesce(attnum = {number}, attname = {name})",
+            table = table.table_name,
+            number = before.numbers.get(&table.table_name).and_then(|all| all.get(&column.name)).map(|&it| i64::from(it)),
+            name = Sql::text(&column.name)
+        );
+        if let Some(name) = name.first_text()? {
+            spare(entity, table, &KnownColumn { name, ..column.clone() })?;
         }
-        let all = files::brought_below(stores.values().map(|store| &store.root.name))?;
-        let mut unused = all.clone();
-        let struck = pg::subtransaction(|| {
-            Snapshot::pin(|| strike_used(entity, table, column, &stores, &mut unused))
-        })?;
-        // A table that cannot be read may name any.
-        files::spare(all.into_keys().filter(|location| struck.is_err() || !unused.contains_key(location)))?;
     }
     Ok(())
+}
+
+fn spare(entity: &EntityConfig, table: &TableConfig, column: &KnownColumn) -> Result<()> {
+    let mut stores = Stores::new();
+    for root in entity.file_roots() {
+        stores.extend(pg::subtransaction(|| open_store(root))?.map(|store| (root.clone(), store)));
+    }
+    let all = files::all_brought()?;
+    let mut unused = all.clone();
+    if let Err(error) =
+        pg::subtransaction(|| Snapshot::pin(|| strike_used(entity, table, column, &stores, &mut unused)))?
+    {
+        pg::warning(error.during(format!(
+            "no purge will remove the files below the roots of entity \"{}\"",
+            entity.entity
+        )));
+        unused.retain(|_, file| stores.values().all(|store| store.root.name != file.place.root));
+    }
+    files::spare(all.into_keys().filter(|location| !unused.contains_key(location)))
 }
 
 /// A reference counts as it was written, in every spelling that the mappings allow, and through symbolic links.
@@ -147,14 +166,13 @@ fn strike_used(
         resolved.into_iter().chain([place.reference.clone()]).map(|name| (name, location.clone()))
     });
     let (by_name, mappings) = (names.into_group_map(), &entity.file_mappings);
-    let rows =
-        sql!("SELECT oid::regclass::text FROM pg_class WHERE oid = {oid}::oid", oid = table.table_name)
-            .first_text()?;
-    let Some(rows) = rows.filter(|_| !by_name.is_empty()) else { return Ok(()) };
+    if by_name.is_empty() {
+        return Ok(());
+    }
     let references = sql!(
         "SELECT {value} FROM {rows} t UNION TABLE {undoable}",
         value = output(&sql!("t.{name}::text", name = Sql::name(&column.name))),
-        rows = Sql::from_server(rows),
+        rows = Sql::from_server(pg::table_name(table.table_name)?),
         undoable = files::undoable_references(table, column)?
     );
     as_owner(entity.owner, || {

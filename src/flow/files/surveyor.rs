@@ -156,7 +156,11 @@ impl Surveyor<'_> {
                 root: store.root.name.clone(),
                 reference: mapping.mapped(reference),
                 origin: [
-                    serde_json::json!([server, mapping.source_root, path]).to_string(),
+                    serde_json::json!([
+                        server,
+                        mapping.source_root.as_ref().map(|root| location(root, &path))
+                    ])
+                    .to_string(),
                     serde_json::json!([self.entity.name(), mapping.source_prefix, path]).to_string(),
                 ],
                 table_id: table.config.table_id,

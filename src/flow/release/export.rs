@@ -64,7 +64,9 @@ impl<'a> Freezer<'a> {
             .map(|node| all.binary_search(&node.unit).is_ok() && !partial.contains(&node.unit))
             .collect_vec();
         let (changes, (instances, due)) = (run.changes(tables, &stored, &wanted)?, Default::default());
-        for changes in changes.values() {
+        let is_applied =
+            |table: &Table| approved.iter().any(|it| it.entity == table.config.entity && it.is_applied);
+        for changes in changes.values().filter(|changes| !is_applied(changes.table())) {
             let lost = meanings::lost(Moment { run: run.id, apply: None }, catalog, changes)?;
             if let Some(reason) = sql!("SELECT min(reason) FROM {lost}", lost).first_text()? {
                 return Err(Error::unready(format!("run {} is no longer as it was reviewed", run.id))

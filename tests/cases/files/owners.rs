@@ -29,7 +29,7 @@ fn a_file_of_the_same_name_from_another_folder_is_a_collision() {
     assert!(shop.compare()[0].contains("would overwrite another file"));
 
     // The same file is none, nor is the same entity's from a server of another name.
-    let mut shop = with_brands("");
+    let mut shop = with_brands("/");
     shop.there.write("1.png", "shared");
     assert_eq!(shop.sides.here.value("SELECT inserts, skipped FROM syncunit_sync('brand')"), "1|0");
     shop.sides.here.superuser().run("ALTER SERVER design RENAME TO drafts");
@@ -44,10 +44,12 @@ fn a_file_of_the_same_name_from_another_folder_is_a_collision() {
 fn a_purge_spares_the_files_of_a_table_that_has_left() {
     for leave in [
         "SELECT syncunit_remove_entity('brand')",
+        "SELECT syncunit_unmap_files('brand'); SELECT syncunit_unlink_files('brand', 'brand', 'logo')",
         "ALTER TABLE brand RENAME logo TO mark; SELECT syncunit_remove_entity('brand')",
         r#"SELECT syncunit_import_config('{"version": 1, "entities": [{"entity": "brand", "source": "design", "tables": [{"table_name": "brand"}]}]}')"#,
     ] {
         let mut shop = with_brands("");
+        shop.add(2, "2.png", "goes");
         shop.sides.sync();
         shop.sides.here.run(&format!("{leave}; DELETE FROM product; SELECT syncunit_purge(0, '0')"));
         assert_eq!(shop.here.files(), ["1.png=product"], "{leave}");
