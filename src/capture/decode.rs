@@ -58,6 +58,8 @@ impl<'a> Decoder<'a> {
                     .try_collect()?;
                 let place = |name: &String| columns.iter().position(|column| column.0 == *name && column.1);
                 let wanted = self.wanted.iter().filter(|wanted| wanted.leaves.contains(&table));
+                // Two readers of a tap may know different partitions.
+                let wanted = wanted.unique_by(|wanted| (wanted.tap.id, wanted.is_history));
                 let wanted = wanted.map(|wanted| (wanted, wanted.tap.key.iter().map(place).collect()));
                 self.tables.insert(table, wanted.collect());
             }

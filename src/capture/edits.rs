@@ -2,7 +2,7 @@
 
 use super::log::LOCAL_LOG;
 use crate::error::Result;
-use crate::model::{Changes, Watch, key_text, output};
+use crate::model::{Changes, Roles, Watch, key_text, output};
 use crate::pg::{self, Spool};
 use crate::sql::Sql;
 use crate::words::Op;
@@ -30,10 +30,22 @@ pub fn marks(watch: &Watch, unread: &Sql) -> Result<Spool> {
     pg::as_keeper(|| query.join_spools())
 }
 
+/// A key's text may change with its type. Those that it cannot read are of another key, and match no row.
+fn respelled(roles: &Roles, marks: &Spool) -> Result<Spool> {
+    let query = sql!(
+        "SELECT CASE WHEN key = '' THEN key WHEN cardinality(key::text[]) = {width} THEN {now} ELSE key END AS key, n, op, old, at, by
+         FROM {marks}",
+        width = roles.key().len(),
+        now = roles.respelled("key"),
+        marks
+    );
+    Ok(pg::subtransaction(|| query.to_spool())?.unwrap_or_else(|_| marks.clone()))
+}
+
 /// `id, reason` and the mark, for each change that would revert an edit. One that was taken back, or that the
 /// source has too by now, is none.
 pub fn reverts(changes: &Changes, marks: &Spool) -> Result<Spool> {
-    let roles = &changes.roles;
+    let (roles, marks) = (&changes.roles, &respelled(&changes.roles, marks)?);
     // An old value that was not kept may have been any.
     let is_edited = |column: usize, is_overwritten: bool| {
         let [ours, theirs] = ["s", "n"].map(|row| output(&roles.of_row(row, &[column])[0]));

@@ -11,9 +11,39 @@ pub fn admit(catalog: &Catalog, names: &[String]) -> Result<()> {
     let routes = routes::load()?;
     for entity in names.iter().filter_map(|name| catalog.entity(name)) {
         files(entity)?;
+        entity.tables.iter().try_for_each(|table| condensed(table))?;
         routes.iter().filter(|it| it.entity == entity.name()).try_for_each(|it| route(entity, it))?;
     }
     Ok(())
+}
+
+/// The next tier would not notice a row that gets another primary key.
+fn condensed(table: &Table) -> Result<()> {
+    let is_updated = |name: &&String| {
+        table
+            .relation
+            .position(name)
+            .is_some_and(|place| !table.key.contains(&place) && table.local_id != Some(place))
+            && !table.ignores(name)
+            && !table.config.insert_only.contains(name)
+    };
+    match table
+        .relation
+        .keys
+        .iter()
+        .take(1)
+        .flatten()
+        .find(is_updated)
+        .filter(|_| table.config.target == Target::Condensed)
+    {
+        None => Ok(()),
+        Some(name) => Err(no_target(
+            &table.relation,
+            Target::Condensed,
+            &format!("An update could change \"{name}\", which is in its primary key."),
+        )
+        .hint("List that in key, insert_only or ignore, or make it the local_id.")),
+    }
 }
 
 /// A row must have a key for its file's change to be an update.

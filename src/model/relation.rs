@@ -200,6 +200,10 @@ impl Column {
         }
     }
 
+    pub fn has_own_collation(&self) -> bool {
+        ![0, pgrx::pg_sys::DEFAULT_COLLATION_OID.to_u32()].contains(&self.collation)
+    }
+
     /// The same column, with another type.
     pub fn with_type(&self, ty: Type) -> Self {
         Self { declared_type: ty.name.clone(), ty, ..self.clone() }

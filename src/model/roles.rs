@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Table, shown};
+use super::{Column, Table, key_text, shown};
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
@@ -97,6 +97,13 @@ impl Roles {
     /// What stands for the key in a table without one.
     pub fn row_text(&self, alias: &'static str) -> Sql {
         sql!("(ROW({columns})::text COLLATE \"C\")", columns = Sql::list(self.of_row(alias, &self.key())))
+    }
+
+    /// The text of a key, given one that was written down when its columns may have had other types.
+    pub fn respelled(&self, text: &'static str) -> Sql {
+        let value =
+            |(column, n): (usize, usize)| self.column(column).cast(&sql!("({text}::text[])[{n}]", text, n));
+        key_text(self.key().into_iter().zip(1..).map(value))
     }
 
     pub fn shown_key(&self, alias: &'static str) -> Sql {

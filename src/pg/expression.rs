@@ -319,7 +319,8 @@ impl Parsed {
                 }
             }
         };
-        !self.tree().contains("{sqlvaluefunction")
+        // The second is how `'now'::text::date` is kept from being read once.
+        !["{sqlvaluefunction", "{coerceviaio :arg {const"].iter().any(|node| self.tree().contains(node))
             && self.oids(|field| field.ends_with("funcid")).range(1..).all(is_steady)
     }
 

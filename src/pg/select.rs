@@ -67,8 +67,10 @@ pub fn outline(query: &str) -> Result<Outline> {
             },
         )?;
         let is_time = |token: &String| {
-            let literal = token.split('\'').nth(1).unwrap_or_default().trim().to_lowercase();
-            ["now", "today", "tomorrow", "yesterday"].contains(&literal.split(' ').next().unwrap_or_default())
+            let literal = token.split('\'').nth(1).unwrap_or_default().to_lowercase();
+            literal
+                .split(|c: char| !c.is_alphabetic())
+                .any(|word| ["now", "today", "tomorrow", "yesterday"].contains(&word))
         };
         if reader.outline.tokens.iter().any(is_time) {
             reader.outline.obstacle.get_or_insert("it may read the time");

@@ -52,6 +52,12 @@ impl Sources<'_> {
         }
         let mapping = self.mapping(table)?;
         let source = &mapping.source;
+        let mut formulas = table.key.iter().filter_map(|&column| mapping.values[column].as_ref()?.formula());
+        if formulas.any(|it| {
+            !it.is_column && it.reads.iter().any(|&place| source.columns[place].has_own_collation())
+        }) {
+            return Ok(Err("its key is worked out from a column with a collation of its own"));
+        }
         let is_read = |&(column, _): &(usize, &Option<Value>)| {
             pair.roles.of[column] != Role::Kept || table.is_in_filter(column)
         };

@@ -176,7 +176,9 @@ fn follow(routed: &Routed, old: Option<&RoutedTable>, new: &RoutedTable) -> Resu
     let scan = match old.map(|old| &old.basis) {
         None => Scan::Doubt,
         Some(old)
-            if old.key.len() != new.basis.key.len() || !old.key.iter().zip(&new.basis.key).all(is_same) =>
+            if old.key.len() != new.basis.key.len()
+                || !old.key.iter().zip(&new.basis.key).all(is_same)
+                || is_respelled(routed, old, &new.basis)? =>
         {
             links::cast_doubt(&format!("table {} has got another key", routed.table().shown()))?;
             routes::forget_table(new.table_id)?;
@@ -195,6 +197,20 @@ fn follow(routed: &Routed, old: Option<&RoutedTable>, new: &RoutedTable) -> Resu
         }
     };
     routes::save_table(new).map(|()| scan)
+}
+
+/// After a new type or a renamed label, a row's old key would be taken for a deleted one's, and hit it at the neighbour.
+fn is_respelled(routed: &Routed, old: &LedgerBasis, new: &LedgerBasis) -> Result<bool> {
+    let columns = |basis: &LedgerBasis| basis.footing.as_ref().map(|footing| footing.columns.clone());
+    if columns(old).is_some() && columns(old) == columns(new) {
+        return Ok(false);
+    }
+    let (keys, now) = (routes::known_keys(routed.id())?, routed.roles.respelled("key"));
+    let differs = sql!("SELECT FROM {keys} WHERE key <> {now} COLLATE \"C\"", keys, now);
+    match pg::subtransaction(|| differs.exists())? {
+        Err(error) if error.is_of_class(&["22"]) => Ok(true),
+        differs => differs,
+    }
 }
 
 /// The rows that wait get a new column's value as it is here.

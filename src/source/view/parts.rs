@@ -132,6 +132,15 @@ impl<'a> Parts<'a> {
         !optional.is_empty() && (certain.is_empty() || column.name.is_none())
     }
 
+    /// Whether two of its values may be equal at the source, and differ here.
+    fn has_spellings(&self, column: &ColumnUse) -> bool {
+        self.meanings(column).into_iter().any(|(used, names)| {
+            let columns =
+                self.tables[self.places[used]].columns.iter().filter(|it| names.contains(&&*it.name));
+            columns.into_iter().any(|it| !it.deterministic || !(it.ty.portable || it.ty.category == 'E'))
+        })
+    }
+
     /// The view's columns that never hold a NULL.
     pub fn not_null(&self) -> Vec<String> {
         let is_not_null = |(used, names): &(usize, Vec<&str>)| {
@@ -169,6 +178,12 @@ impl<'a> Parts<'a> {
             None => Some("a column of its key has no name of its own"),
             Some(items) if items.iter().any(|(item, _)| self.is_aggregate(item)) => {
                 Some("its key holds an aggregate")
+            }
+            Some(items)
+                if self.is_grouped()
+                    && items.iter().flat_map(|item| &item.1).any(|it| self.has_spellings(it)) =>
+            {
+                Some("its groups may hold values that are spelled otherwise than their key")
             }
             Some(items) => {
                 let deciding =

@@ -75,6 +75,13 @@ pub fn save_table(table: &RoutedTable) -> Result<()> {
     as_keeper(|| save.run())
 }
 
+/// Each `key` under which something is known of its rows.
+pub fn known_keys(table_id: i32) -> Result<Spool> {
+    let keys = ["routed_row", "outgoing", "incoming"]
+        .map(|table| sql!("SELECT key FROM syncunit.{table} WHERE table_id = {table_id}", table, table_id));
+    as_keeper(|| Sql::join(" UNION ALL ", keys).to_spool())
+}
+
 /// With all that is known of its rows.
 pub fn forget_table(table_id: i32) -> Result<()> {
     let forget = sql!(

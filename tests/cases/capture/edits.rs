@@ -157,3 +157,16 @@ fn an_empty_word_resets_its_option_and_takes_the_guard_away() {
     sides.here.run("SELECT syncunit_set_entity('item', warnings => '', local_edits => '')");
     assert_eq!(sides.here.value(state), "report||f");
 }
+
+#[test]
+fn a_mark_outlasts_a_new_type_of_the_key() {
+    let mut sides = Sides::new(
+        "CREATE TABLE a (at timestamp PRIMARY KEY, x text); INSERT INTO a VALUES ('2024-01-01', 'x')",
+    );
+    sides.register_all();
+    sides.here.run("SELECT syncunit_set_entity('a', local_edits => 'block'); UPDATE a SET x = 'fix'");
+    sides.both("ALTER TABLE a ALTER at TYPE timestamptz");
+    for _ in 0..2 {
+        assert_eq!(sides.here.value("SELECT updates, skipped FROM syncunit_sync('a')"), "0|1");
+    }
+}

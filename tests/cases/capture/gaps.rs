@@ -169,3 +169,22 @@ fn a_set_up_that_was_changed_back_or_a_function_that_was_replaced() {
     sides.source.run("ALTER TABLE item ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY");
     sides.here.fails("SELECT syncunit_compare('twin')", "42501", "could not read table twin");
 }
+
+#[test]
+fn neither_a_collation_in_a_mapped_key_nor_a_late_read_now_hides_a_row() {
+    let mut sides = syncunit_tests::Sides::new("CREATE TABLE due (id int PRIMARY KEY, at timestamptz)");
+    sides.source.run(
+        r#"CREATE TABLE code (code text COLLATE "C" PRIMARY KEY, v int); INSERT INTO code VALUES ('øl', 1)"#,
+    );
+    sides.here.run("CREATE TABLE code (code text PRIMARY KEY, v int)");
+    sides.register_all();
+    sides.here.run(
+        "SELECT syncunit_map_column('code', 'code', 'code', 'upper(code)'); SELECT syncunit_capture();
+         SELECT syncunit_set_table('due', 'due', filter => $$at < 'now'::text::timestamptz$$)",
+    );
+    (0..2).for_each(|_| sides.sync());
+    sides.source.run("UPDATE code SET v = 2");
+    assert_eq!(super::found(&mut sides), ["code update øL"]);
+    let gaps = super::gaps(&mut sides).join("; ");
+    assert!(gaps.contains("a collation of its own") && gaps.contains("reads the time"), "{gaps}");
+}

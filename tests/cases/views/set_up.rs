@@ -180,3 +180,18 @@ fn an_import_keeps_the_meaning_of_a_query_and_adopts_only_a_table_that_fits() {
         sides.here.fails(&import, "42P07", "could not create the table");
     }
 }
+
+#[test]
+fn groups_that_ignore_case_and_any_spelling_of_now_are_compared_in_full() {
+    let mut sides = Sides::new("");
+    sides.source.superuser().run("CREATE EXTENSION citext");
+    sides.source.run("CREATE TABLE gift (id int PRIMARY KEY, mail citext NOT NULL, n int, due date); INSERT INTO gift VALUES (1, 'Ann', 10)");
+    let why = add_view(&mut sides, "due", "SELECT id FROM gift WHERE due > 'now()'", ", 'design', '{id}'");
+    assert!(why.contains("may read the time"), "{why}");
+    add_view(&mut sides, "total", "SELECT mail, sum(n) FROM gift GROUP BY 1", ", 'design'");
+    sides.here.run("SELECT syncunit_capture()");
+    (0..2).for_each(|_| sync(&mut sides, "*"));
+    sides.source.run("INSERT INTO gift VALUES (2, 'ann', 100)");
+    sync(&mut sides, "*");
+    assert_eq!(sides.here.value("SELECT lower(mail), sum FROM total"), "ann|110");
+}

@@ -216,3 +216,38 @@ fn a_history_is_only_ever_appended_to() {
         ]
     );
 }
+
+#[test]
+fn no_update_can_change_a_condensed_tables_primary_key() {
+    let mut sides = Sides::new("CREATE TABLE p (id int PRIMARY KEY, code text NOT NULL UNIQUE)");
+    sides.register_all();
+    let set_up = "SELECT syncunit_set_table('p', 'p', key => '{code}', target => 'condensed'";
+    sides.here.fails(&format!("{set_up})"), "55000", "could change \"id\"");
+    sides.here.run(&format!("{set_up}, insert_only => '{{id}}')"));
+}
+
+#[test]
+fn two_histories_of_a_table_with_a_new_partition_record_a_change_once() {
+    let (_source, mut sides) = logical("", Server::Destination);
+    let partition = |n: u32| {
+        format!(
+            "CREATE TABLE p{n} PARTITION OF p FOR VALUES IN ({n}); ALTER TABLE p{n} REPLICA IDENTITY FULL"
+        )
+    };
+    sides
+        .source
+        .run(&format!("CREATE TABLE p (id int PRIMARY KEY) PARTITION BY LIST (id); {}", partition(1)));
+    for name in ["a", "b"] {
+        sides.here.run(&format!(
+            "CREATE TABLE {name} (id int); SELECT syncunit_add_entity('{name}', 'design', source_table => 'p');
+             SELECT syncunit_set_table('{name}', '{name}', target => 'history')"
+        ));
+    }
+    sides.here.run("SELECT syncunit_capture('*', 'wal')");
+    sync(&mut sides, "*");
+    for write in [&partition(2), "INSERT INTO p VALUES (1)"] {
+        sides.source.run(write);
+        sync(&mut sides, "a");
+    }
+    assert_eq!(sides.here.rows("SELECT sync_op FROM a WHERE id = 1"), ["insert"]);
+}
