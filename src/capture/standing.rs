@@ -1,5 +1,7 @@
 //! Whether a table's tap is in place, and what else could have changed its rows.
 
+use std::collections::BTreeSet;
+
 use serde::Deserialize;
 
 use super::{fault, trigger};
@@ -21,6 +23,8 @@ pub enum Recorder<'a> {
 #[derive(Deserialize)]
 pub struct Standing {
     pub footing: Footing,
+    /// What the texts of its enums and composite types are made of. Only for a table of this database.
+    pub labels: BTreeSet<String>,
     /// The table, and its heirs. Partitions follow it by themselves.
     pub(super) roots: Vec<Sql>,
     /// Those of them that lack the tap.
@@ -71,6 +75,7 @@ pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recor
         has_identity = if publication.is_some() { has_identity(&tap.key) } else { sql!("true") },
         recorder = found,
         is_wal = publication.is_some(),
+        is_here = matches!(recorder, Recorder::Here),
         key = Sql::texts(&tap.key),
         name,
         schema

@@ -39,6 +39,11 @@ SELECT json_build_object(
         'storage', md5(string_agg(concat_ws(' ', oid, relfilenode, link, moment), ',' ORDER BY oid)),
         'recorder', md5(string_agg(concat(recorder, is_on), ',' ORDER BY oid)),
         'leaves', coalesce(array_agg(oid::int8 ORDER BY oid) FILTER (WHERE relkind = 'r'), '{}')),
+    'labels', ARRAY(SELECT concat_ws(' ', t.typname, e.enumsortorder, e.enumlabel,
+                                     ARRAY(SELECT (attnum, format_type(atttypid, atttypmod)) FROM pg_attribute
+                                           WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum))
+                    FROM own_type JOIN pg_type t ON t.oid = own_type.oid LEFT JOIN pg_enum e ON e.enumtypid = t.oid
+                    WHERE {is_here} AND t.typtype IN ('e', 'c')),
     'roots', array_agg(name) FILTER (WHERE is_root),
     'lacking', coalesce(array_agg(name) FILTER (WHERE is_root AND recorder IS NULL), '{}'),
     'is_on', bool_and(coalesce(is_on, NOT is_root AND {is_wal})),

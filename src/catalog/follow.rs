@@ -79,7 +79,10 @@ pub fn follow(config: &mut Config, watched: &[u32], relations: &Relations) -> Re
     let mut warnings = Vec::new();
     for oid in watched {
         match relations.get(oid) {
-            Some(relation) => follow_columns(config, relation)?,
+            Some(relation) => {
+                warnings.extend(left_behind(config, relation)?);
+                follow_columns(config, relation)?
+            }
             None => warnings.extend(std::iter::from_fn(|| forget(config, *oid))),
         }
     }
@@ -94,6 +97,27 @@ pub fn follow(config: &mut Config, watched: &[u32], relations: &Relations) -> Re
 pub fn main_table_dropped(entity: &str) -> Error {
     Error::new(Code::ERRCODE_UNDEFINED_TABLE, format!("the main table of entity \"{entity}\" was dropped"))
         .hint("Remove the entity with syncunit_remove_entity.")
+}
+
+/// A migration may rename a table aside, and create another under its name. Nothing says which is meant.
+fn left_behind(config: &Config, relation: &Relation) -> Result<Option<Error>> {
+    let is_renamed =
+        |table: &&TableConfig| !["", relation.name.sql().as_str()].contains(&table.known_as.as_str());
+    let Some(table) = config.table(relation.oid).filter(is_renamed) else { return Ok(None) };
+    let successor = sql!(
+        "SELECT c.oid::int8 FROM parse_ident({name}) name
+         JOIN pg_namespace n ON n.nspname = name[1]
+         JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = name[2] AND c.relkind IN ('r', 'p')",
+        name = Sql::text(&table.known_as)
+    );
+    Ok(successor.first_int()?.filter(|&oid| config.table(oid as u32).is_none()).map(|_| {
+        Error::warning(format!(
+            "entity \"{}\" follows its table to the name {}",
+            table.entity, relation.shown
+        ))
+        .detail(format!("The table that is now called {} is in no entity.", table.known_as))
+        .hint("If that one is meant, remove the entity and register it again.")
+    }))
 }
 
 fn forget(config: &mut Config, dropped: u32) -> Option<Error> {

@@ -4,7 +4,7 @@ use crate::catalog::Depth;
 use crate::error::{Error, Result};
 use crate::flow::capture::watching::assess;
 use crate::flow::set_up::files;
-use crate::flow::{as_owner, open, rows_of, table_or_null, text_or_null, tree};
+use crate::flow::{as_owner, combinations, open, rows_of, table_or_null, text_or_null, tree};
 use crate::model::{Catalog, Entity, Origin, Role, Table, TablePair};
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{Sources, Use};
@@ -104,6 +104,9 @@ fn check_entity(
         tried.unwrap_or_else(|error| problems.add(entity.name(), None, "error", &error));
     }
     for table in &entity.tables {
+        if let Err(error) = combinations::condensed(table) {
+            problems.add(entity.name(), Some(table.oid()), "error", &error);
+        }
         if source.is_ok()
             && let Err(error) =
                 pg::subtransaction(|| check_source(sources, captured, entity, table, problems))?

@@ -18,7 +18,7 @@ pub fn admit(catalog: &Catalog, names: &[String]) -> Result<()> {
 }
 
 /// The next tier would not notice a row that gets another primary key.
-fn condensed(table: &Table) -> Result<()> {
+pub fn condensed(table: &Table) -> Result<()> {
     let is_updated = |name: &&String| {
         table
             .relation

@@ -123,9 +123,13 @@ impl Routed {
 
     /// The same on every server.
     pub fn digest(&self) -> Sql {
+        Self::digest_of(self.compared())
+    }
+
+    pub fn digest_of<'a>(columns: impl Iterator<Item = &'a Column>) -> Sql {
         sql!(
             "('x' || encode(substr(sha256(convert_to({texts}::text, 'UTF8')), 1, 8), 'hex'))::bit(64)::int8",
-            texts = Self::texts(self.compared())
+            texts = Self::texts(columns)
         )
     }
 

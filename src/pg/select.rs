@@ -69,7 +69,7 @@ pub fn outline(query: &str) -> Result<Outline> {
         let is_time = |token: &String| {
             let literal = token.split('\'').nth(1).unwrap_or_default().to_lowercase();
             literal
-                .split(|c: char| !c.is_alphabetic())
+                .split(|c: char| !c.is_alphabetic() && c != '_')
                 .any(|word| ["now", "today", "tomorrow", "yesterday"].contains(&word))
         };
         if reader.outline.tokens.iter().any(is_time) {

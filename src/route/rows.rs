@@ -55,6 +55,17 @@ pub fn look(routed: &Routed, keys: Option<&Spool>) -> Result<Spool> {
     .to_spool()
 }
 
+/// `key, digest` of all rows, as if these were the compared columns.
+pub fn digests(routed: &Routed, columns: Vec<&Column>) -> Result<Spool> {
+    sql!(
+        "SELECT {key} AS key, {digest} AS digest FROM {rows} t",
+        key = routed.key(),
+        digest = Routed::digest_of(columns.into_iter()),
+        rows = routed.table().relation.own_rows()
+    )
+    .to_spool()
+}
+
 /// `key, version` of the rows with these keys.
 pub fn versions(routed: &Routed, keys: &Spool) -> Result<Spool> {
     let (key, version, from) = (routed.key(), routed.json_row(), with_keys(routed, keys)?);

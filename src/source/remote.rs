@@ -79,7 +79,7 @@ impl Remote {
 
     /// `ask`, in a transaction of its own. `answer` takes no settings then.
     pub fn ask_apart(&self, settings: &Settings, query: &Sql) -> Result<()> {
-        self.run(&sql!("START TRANSACTION READ ONLY"))?;
+        self.run(&sql!("START TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY"))?;
         self.run(&sql!(OWN_PATH))?;
         self.set(FIXED_SETTINGS.into_iter().chain(settings.iter().copied()))?;
         self.ask(&[], query)

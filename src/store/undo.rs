@@ -132,11 +132,14 @@ impl StoredApply {
         as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1)))))
     }
 
-    /// The `id` of its changes that an undo has written.
-    pub fn ever_undone(&self) -> Result<Spool> {
+    /// The `id` of its changes that an undo has written, and no undo of that has taken back.
+    pub fn undone(&self) -> Result<Spool> {
         let query = sql!(
-            "SELECT DISTINCT change_id AS id FROM syncunit.applied_change JOIN syncunit.apply USING (run_id, apply_id)
-             WHERE (run_id, undoes) = ({run}, {apply}) AND written",
+            "WITH RECURSIVE chain(apply_id, is_undone) AS (
+                 SELECT {apply}::int8, false UNION ALL
+                 SELECT a.apply_id, NOT c.is_undone FROM chain c JOIN syncunit.apply a ON (a.run_id, a.undoes) = ({run}, c.apply_id))
+             SELECT change_id AS id FROM syncunit.applied_change JOIN chain USING (apply_id) WHERE run_id = {run} AND written
+             GROUP BY 1 HAVING max(apply_id) = max(apply_id) FILTER (WHERE is_undone)",
             run = self.run_id,
             apply = self.id
         );

@@ -166,4 +166,8 @@ fn an_equal_row_that_came_since_stands_in_for_none_that_an_undo_restores() {
         sides.here.run(&undo);
         assert_eq!(sides.here.rows("SELECT n FROM sale ORDER BY 1"), ["1", "1", "1", "5"]);
     }
+    sides.here.run("SELECT syncunit_undo(max(apply_id)) FROM syncunit.apply WHERE inserts + cascaded > 0");
+    assert_eq!(sides.here.rows("SELECT n FROM sale"), ["1"]);
+    sides.here.run(&undo);
+    assert_eq!(sides.here.rows("SELECT n FROM sale ORDER BY 1"), ["1", "1", "1", "5"]);
 }

@@ -18,6 +18,8 @@ fn a_hot_standby_as_the_source() {
             replica.value(&format!("SELECT pg_last_wal_replay_lsn() >= '{position}'")) == "t"
         });
     };
+    // A standby refuses every transaction that takes this default.
+    sides.source.run("ALTER ROLE CURRENT_USER SET default_transaction_isolation = serializable");
     replay(
         &mut sides,
         "UPDATE question SET prompt = 'new' WHERE form_id = 1; INSERT INTO product VALUES (0, '', 1, now())",

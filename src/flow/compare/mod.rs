@@ -13,7 +13,7 @@ use crate::compare::Instances;
 use crate::error::{Error, Result};
 use crate::flow::compare::search::{Bound, Failures, Search, Wanted};
 use crate::flow::refresh::{Refresh, require_capture};
-use crate::flow::{as_owner, open, retention};
+use crate::flow::{as_owner, combinations, open, retention};
 use crate::graph::{Checks, Edges, Units};
 use crate::model::{Catalog, Entity, Origin, Table};
 use crate::pg::{self, Snapshot, Spool, progress};
@@ -59,6 +59,8 @@ pub fn run(
     if asked.is_empty() {
         return Err(catalog::main_table_dropped(&names[0]));
     }
+    // An ALTER TABLE may have moved a primary key since the set-up.
+    catalog.tables_of(names).try_for_each(|table| combinations::condensed(table))?;
     require_version(catalog.tables_of(names), method)?;
     require_capture(asked.iter().copied(), method)?;
     let keys =

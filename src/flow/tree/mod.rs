@@ -1,6 +1,7 @@
 //! A tree of servers. Each node captures its own writes, sorts them by neighbour, and sends them in parcels. A parcel's
 //! rows are the source of a run like any other.
 
+mod basis;
 mod check;
 mod collect;
 mod exchange;

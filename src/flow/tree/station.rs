@@ -1,22 +1,23 @@
 //! This node, opened for one call: its routed tables have their triggers, their ranges of keys and a current ledger.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use itertools::Itertools;
 use petgraph::graph::DiGraph;
 
+use crate::apply;
 use crate::capture::{self, Recorder, Standing};
 use crate::error::Result;
 use crate::flow::capture::watching::{HERE, require_trigger_right};
+use crate::flow::tree::basis;
 use crate::flow::tree::collect::Extra;
 use crate::flow::tree::routes::tidy;
 use crate::flow::{combinations, open};
-use crate::model::{Catalog, KnownColumn, Neighbour, Route, Routed, Tapping, Tree, digest};
+use crate::model::{Catalog, Neighbour, Route, Routed, Tapping, Tree};
 use crate::pg::{self, Snapshot};
 use crate::source::Local;
-use crate::store::tree::routes::{self, LedgerBasis, RoutedTable};
-use crate::store::tree::{incoming, links};
-use crate::{apply, route};
+use crate::store::tree::links;
+use crate::store::tree::routes::{self, RoutedTable};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Care {
@@ -84,7 +85,7 @@ impl Station {
         let known: HashMap<_, _> =
             routes::tables()?.into_iter().map(|table| (table.table_id, table)).collect();
         let standings = station.set_triggers(&known, care)?;
-        let (mut scans, mut changed) = (HashMap::new(), Vec::new());
+        let (mut extra, mut changed) = (Extra::default(), Vec::new());
         for (routed, (tapping, standing)) in station.tables.iter().zip(standings) {
             station.taps.insert(routed.id(), tapping.tap.id);
             let (table_id, entity, basis) =
@@ -92,16 +93,16 @@ impl Station {
             let (old, new) =
                 (known.get(&table_id), RoutedTable { table_id, entity, tap: tapping.tap.id, basis });
             if old != Some(&new) || new.basis.footing.is_none() {
-                scans.insert(table_id, follow(routed, old, &new)?);
+                basis::follow(routed, old, &new, &mut extra)?;
                 changed.push(routed);
             }
         }
-        if !scans.is_empty() {
+        if !changed.is_empty() {
             station.neighbours = links::load()?;
         }
         let tables = if care == Care::SetUp { station.tables.iter().collect() } else { changed };
         station.set_ranges(&tables, care)?;
-        station.collect(&Extra { scans, ..Extra::default() })?;
+        station.collect(&extra)?;
         Ok(station)
     }
 
@@ -135,26 +136,12 @@ impl Station {
         due.iter().try_for_each(|(tapping, _)| require_trigger_right(tapping))?;
         capture::lock_here(due.iter().map(|(_, standing)| standing), dropped.iter().copied())?;
         due.iter().try_for_each(|(tapping, standing)| capture::set_here(&tapping.tap, standing))?;
+        for (routed, &tap) in self.tables.iter().zip(&wanted) {
+            let old = known.get(&routed.id()).filter(|old| old.tap != tap);
+            old.map_or(Ok(()), |old| routes::hand_over(old.tap, tap))?;
+        }
         dropped.into_iter().try_for_each(capture::remove_here)?;
         look()
-    }
-
-    fn basis(&self, routed: &Routed, standing: Standing) -> LedgerBasis {
-        let known = |places: &[usize]| {
-            places.iter().map(|&place| routed.table().config.columns[place].clone()).collect()
-        };
-        let Route { direction, node_column, .. } = &routed.route;
-        let branches =
-            node_column.as_ref().map(|_| self.tree.branches().into_iter().collect::<BTreeMap<_, _>>());
-        let links = self.neighbours.iter().map(|neighbour| neighbour.link_id).collect_vec();
-        let number = self.tree.this().map(|this| this.number);
-        LedgerBasis {
-            key: known(&routed.table().key),
-            columns: known(&routed.sent),
-            shape: digest(&routed.compared().map(|it| (&it.name, it.ty.name.as_str())).collect_vec()),
-            shares: digest(&(direction, node_column, links, branches, number, routed.parent_id())),
-            footing: standing.fault(HERE).is_none().then_some(standing.footing),
-        }
     }
 
     fn set_ranges(&self, tables: &[&Routed], care: Care) -> Result<()> {
@@ -168,66 +155,4 @@ impl Station {
         }
         Ok(())
     }
-}
-
-/// Carries what is stored of a table's rows over to its new basis.
-fn follow(routed: &Routed, old: Option<&RoutedTable>, new: &RoutedTable) -> Result<Scan> {
-    let is_same = |(a, b): (&KnownColumn, &KnownColumn)| a.id == b.id || a.name == b.name;
-    let scan = match old.map(|old| &old.basis) {
-        None => Scan::Doubt,
-        Some(old)
-            if old.key.len() != new.basis.key.len()
-                || !old.key.iter().zip(&new.basis.key).all(is_same)
-                || is_respelled(routed, old, &new.basis)? =>
-        {
-            links::cast_doubt(&format!("table {} has got another key", routed.table().shown()))?;
-            routes::forget_table(new.table_id)?;
-            Scan::Doubt
-        }
-        Some(old) => {
-            if old.columns != new.basis.columns {
-                follow_columns(routed, &old.columns, &new.basis.columns)?;
-            }
-            if old.shape == new.basis.shape {
-                Scan::Doubt
-            } else {
-                links::cast_doubt(&format!("the columns of table {} were altered", routed.table().shown()))?;
-                Scan::Reshaped
-            }
-        }
-    };
-    routes::save_table(new).map(|()| scan)
-}
-
-/// After a new type or a renamed label, a row's old key would be taken for a deleted one's, and hit it at the neighbour.
-fn is_respelled(routed: &Routed, old: &LedgerBasis, new: &LedgerBasis) -> Result<bool> {
-    let columns = |basis: &LedgerBasis| basis.footing.as_ref().map(|footing| footing.columns.clone());
-    if columns(old).is_some() && columns(old) == columns(new) {
-        return Ok(false);
-    }
-    let (keys, now) = (routes::known_keys(routed.id())?, routed.roles.respelled("key"));
-    let differs = sql!("SELECT FROM {keys} WHERE key <> {now} COLLATE \"C\"", keys, now);
-    match pg::subtransaction(|| differs.exists())? {
-        Err(error) if error.is_of_class(&["22"]) => Ok(true),
-        differs => differs,
-    }
-}
-
-/// The rows that wait get a new column's value as it is here.
-fn follow_columns(routed: &Routed, old: &[KnownColumn], new: &[KnownColumn]) -> Result<()> {
-    let waiting = incoming::load(routed.id())?;
-    if waiting.is_empty() {
-        return Ok(());
-    }
-    let renamed =
-        old.iter().cartesian_product(new).filter(|(old, new)| old.id == new.id && old.name != new.name);
-    incoming::rename(
-        routed.id(),
-        &renamed.map(|(old, new)| (old.name.clone(), new.name.clone().into())).collect(),
-    )?;
-    incoming::complete(
-        routed.id(),
-        &route::rows::versions(routed, &waiting)?,
-        &route::rows::defaults(routed)?,
-    )
 }

@@ -99,6 +99,12 @@ pub fn each_shared(table_id: i32, link: i32, mut each: impl FnMut(&str, i64) -> 
     by_index(|| shared.each(|row| each(&row.string(0)?, row.id(1))))
 }
 
+/// The `key` of those of `rows` whose `digest` is not the agreed one.
+pub fn differing(table_id: i32, rows: &Spool) -> Result<Spool> {
+    let row = row_of("r", table_id, "k.key");
+    by_index(|| sql!("SELECT k.key FROM {rows} k {row} WHERE r.digest <> k.digest", rows, row).to_spool())
+}
+
 /// The addresses that name no node, each with its number of rows.
 pub fn strays(table_id: i32) -> Result<Vec<String>> {
     let strays = sql!(

@@ -1,5 +1,7 @@
 //! The routes, and how their tables' writes are captured.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::by_index;
@@ -21,12 +23,35 @@ pub struct RoutedTable {
 pub struct LedgerBasis {
     pub key: Vec<KnownColumn>,
     pub columns: Vec<KnownColumn>,
-    /// A digest of the names and types that go into a row's digest.
-    pub shape: u64,
-    /// One of all that decides who has a share in a row.
+    /// The columns that go into a row's digest, in its order.
+    pub shape: Vec<Digested>,
+    /// Those of its `Standing`.
+    pub labels: BTreeSet<String>,
+    /// A digest of all that decides who has a share in a row.
     pub shares: u64,
     /// `None` while its trigger is off.
     pub footing: Option<Footing>,
+}
+
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Digested {
+    pub id: i32,
+    pub number: i16,
+    pub name: String,
+    /// Types that give the same values the same text have the same.
+    pub spelling: String,
+}
+
+impl Digested {
+    /// The id outlasts a rename and a restore, and the number a new type.
+    pub fn is(&self, other: &Self) -> bool {
+        self.id == other.id || (self.number, &self.name) == (other.number, &other.name)
+    }
+
+    /// Whether each value that nobody wrote has kept its text.
+    pub fn reads_as(&self, other: &Self) -> bool {
+        self.is(other) && self.spelling == other.spelling
+    }
 }
 
 /// Of the entities that are still registered.
@@ -100,6 +125,11 @@ pub fn logged(tap: i64) -> Result<Spool> {
         sql!("SELECT ctid AS entry, key::text COLLATE \"C\" FROM syncunit.log WHERE tap = {tap}", tap)
             .to_spool()
     })
+}
+
+/// For a table that gets another tap while writes are still in its log.
+pub fn hand_over(old: i64, new: i64) -> Result<()> {
+    by_index(|| sql!("UPDATE syncunit.log SET tap = {new} WHERE tap = {old}", old, new).run())
 }
 
 /// The tap has no other reader. What commits later is in the log the next time.

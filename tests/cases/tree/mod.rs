@@ -1,5 +1,6 @@
 //! A tree of servers.
 
+mod altered;
 mod conflicts;
 mod fuzz;
 mod links;

@@ -217,29 +217,3 @@ fn a_column_that_triggers_rewrite_does_not_bounce() {
     );
     assert_eq!(nodes["shop"].value("SELECT sent, received FROM syncunit.neighbour"), "2|1");
 }
-
-#[test]
-fn a_key_that_is_spelled_otherwise_after_an_alter_loses_no_row() {
-    for (ty, value, alter) in [
-        ("timestamp", "2024-01-01", "TABLE reading ALTER k TYPE timestamptz"),
-        ("numeric(8, 0)", "1", "TABLE reading ALTER k TYPE numeric(10, 2)"),
-        ("char(2)", "a", "TABLE reading ALTER k TYPE char(4)"),
-        ("kind", "retial", "TYPE kind RENAME VALUE 'retial' TO 'retail'"),
-    ] {
-        let set_up = format!(
-            "CREATE TYPE kind AS ENUM ('retial'); CREATE TABLE reading (n int, k {ty}, PRIMARY KEY (n, k));
-             SELECT syncunit_add_entity('reading'); SELECT syncunit_route('reading', 'both')"
-        );
-        let mut nodes = syncunit_tests::Nodes::new(super::PAIR, &set_up);
-        nodes["shop"].run(&format!("INSERT INTO reading VALUES (1, '{value}'), (2, '{value}')"));
-        nodes.settle();
-        nodes["shop"].run(&format!("INSERT INTO reading VALUES (3, '{value}')"));
-        nodes.everywhere(&format!("ALTER {alter}"));
-        nodes.settle();
-        assert_everywhere(&mut nodes, "SELECT n FROM reading ORDER BY 1", "1 2 3");
-        nodes["hq"].run("DELETE FROM reading WHERE n = 1");
-        nodes.settle();
-        assert_everywhere(&mut nodes, "SELECT n FROM reading ORDER BY 1", "2 3");
-        assert_eq!(nodes.all("TABLE syncunit.conflict"), NONE, "{alter}");
-    }
-}

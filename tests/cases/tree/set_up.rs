@@ -39,7 +39,7 @@ fn each_node_draws_its_keys_from_its_own_range() {
         "SELECT count(*), (SELECT count(*) FROM syncunit.conflict) FROM customer",
         "18|0",
     );
-    assert_eq!(nodes.all(&format!("{PROBLEMS} AND problem !~ 'were altered'")), NONE);
+    assert_eq!(nodes.all(PROBLEMS), NONE);
 }
 
 #[test]

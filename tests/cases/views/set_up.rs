@@ -188,6 +188,9 @@ fn groups_that_ignore_case_and_any_spelling_of_now_are_compared_in_full() {
     sides.source.run("CREATE TABLE gift (id int PRIMARY KEY, mail citext NOT NULL, n int, due date); INSERT INTO gift VALUES (1, 'Ann', 10)");
     let why = add_view(&mut sides, "due", "SELECT id FROM gift WHERE due > 'now()'", ", 'design', '{id}'");
     assert!(why.contains("may read the time"), "{why}");
+    let why =
+        add_view(&mut sides, "paid", "SELECT id FROM gift WHERE mail = 'pay_now'", ", 'design', '{id}'");
+    assert!(!why.contains("time"), "{why}");
     add_view(&mut sides, "total", "SELECT mail, sum(n) FROM gift GROUP BY 1", ", 'design'");
     sides.here.run("SELECT syncunit_capture()");
     (0..2).for_each(|_| sync(&mut sides, "*"));

@@ -224,6 +224,9 @@ fn no_update_can_change_a_condensed_tables_primary_key() {
     let set_up = "SELECT syncunit_set_table('p', 'p', key => '{code}', target => 'condensed'";
     sides.here.fails(&format!("{set_up})"), "55000", "could change \"id\"");
     sides.here.run(&format!("{set_up}, insert_only => '{{id}}')"));
+    sides.both("ALTER TABLE p DROP CONSTRAINT p_pkey, ADD n int PRIMARY KEY");
+    sides.here.fails("SELECT syncunit_compare('p')", "55000", "could change \"n\"");
+    assert_eq!(sides.here.value("SELECT count(*) FROM syncunit_check() WHERE problem ~ 'could change'"), "1");
 }
 
 #[test]
