@@ -2120,7 +2120,7 @@ COPY syncunit.applied_change (run_id, unit_id, change_id, apply_id, written, rew
 --
 
 COPY syncunit.applied_file (run_id, apply_id, change_id, file) FROM stdin;
-2	2	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798350890472833}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798350890798038}}
+2	2	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798354259576935}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798354259720935}}
 \.
 
 
@@ -2152,10 +2152,10 @@ COPY syncunit.applied_table (run_id, apply_id, table_name, shape) FROM stdin;
 --
 
 COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, entities, owner, on_blocked, on_stale, inserts, updates, deletes, cascaded, can_undo, reverts) FROM stdin;
-1	1	kept	2026-12-27 05:54:50.781404+00	{1,2,3}	\N	{product}	kept	skip	skip	5	0	0	0	t	f
-2	2	kept	2026-12-27 05:54:50.941127+00	{4,5}	\N	{product}	kept	cascade	error	0	2	2	1	t	f
-3	4	kept	2026-12-27 05:54:51.642806+00	{10,11}	\N	{rate}	kept	skip	skip	2	0	0	0	t	f
-4	7	kept	2026-12-27 05:54:52.17921+00	{13}	\N	{customer}	kept	partial	skip	1	0	0	0	f	f
+1	1	kept	2026-12-27 06:50:59.709506+00	{1,2,3}	\N	{product}	kept	skip	skip	5	0	0	0	t	f
+2	2	kept	2026-12-27 06:50:59.802733+00	{4,5}	\N	{product}	kept	cascade	error	0	2	2	1	t	f
+3	4	kept	2026-12-27 06:51:00.332819+00	{10,11}	\N	{rate}	kept	skip	skip	2	0	0	0	t	f
+4	7	kept	2026-12-27 06:51:00.543978+00	{13}	\N	{customer}	kept	partial	skip	1	0	0	0	f	f
 \.
 
 
@@ -2164,7 +2164,7 @@ COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, en
 --
 
 COPY syncunit.brought_file (location, hash, file, spared) FROM stdin;
-/srv/kept/here/car.txt	29498254fb9ea0830a9d0713a59fe788	{"stat": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798350890798038}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "replaces": ["next.782.6ff4fb38c35acc4c.0", {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798350890472833}]}	f
+/srv/kept/here/car.txt	29498254fb9ea0830a9d0713a59fe788	{"stat": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798354259720935}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "replaces": ["next.782.3f44974d3ca1ab94.0", {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798354259576935}]}	f
 \.
 
 
@@ -2185,7 +2185,7 @@ COPY syncunit.dependency (run_id, change_id, needs_change_id, kind, constraint_n
 1	5	2	requires	price_id_fkey	price (2, north) references product (2) by price_id_fkey	2	public.price	f	f
 2	6	9	requires	price_id_fkey	price references product (2) by price_id_fkey	5	public.product	f	f
 2	6	\N	blocks	sale_product_id_fkey	sale references product (2) by sale_product_id_fkey	5	public.product	t	f
-6	16	\N	warns	\N	rate (NOK) was changed here by postgres as kept at 2026-12-27 05:54:51+00, and this would revert that	12	public.rate	f	t
+6	16	\N	warns	\N	rate (NOK) was changed here by postgres as kept at 2026-12-27 06:51:00+00, and this would revert that	12	public.rate	f	t
 \.
 
 
@@ -2250,7 +2250,7 @@ COPY syncunit.failure (entity, failed_at, error) FROM stdin;
 --
 
 COPY syncunit.feed (feed, owner, source, via, "position", committed, stored_by) FROM stdin;
-syncunit_3a6d8b4686e0be4a	kept	self	trigger	{"trigger": {"seen": {"own": null, "xip": [], "xmax": 799, "xmin": 799, "system": "7723858253074257357"}, "token": 6344057839943633105}}	\N	799
+syncunit_149da30a27fb5b60	kept	self	trigger	{"trigger": {"seen": {"own": null, "xip": [], "xmax": 799, "xmin": 799, "system": "7723872724866719308"}, "token": 6397478660670281133}}	\N	799
 \.
 
 
@@ -2293,7 +2293,7 @@ COPY syncunit.known_table (table_id, known_as, known_oid, columns, last_column_i
 
 COPY syncunit.link (link_id, node, is_parent, state, sent, acknowledged, received, last_export_at, last_import_at) FROM stdin;
 2	kiosk	f	{"doubt": null, "heard": 0, "marks": {"epoch": 0, "serial": 0, "received": 0, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": false, "is_behind": false, "nodes_seen": 0}	0	0	0	\N	\N
-1	hq	t	{"doubt": null, "heard": 851666090211610, "marks": {"epoch": 0, "serial": 0, "received": 851666090211610, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": true, "is_behind": false, "nodes_seen": 0}	0	0	1	\N	2026-12-27 05:54:52.133605+00
+1	hq	t	{"doubt": null, "heard": 851669459421615, "marks": {"epoch": 0, "serial": 0, "received": 851669459421615, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": true, "is_behind": false, "nodes_seen": 0}	0	0	1	\N	2026-12-27 06:51:00.524573+00
 \.
 
 
@@ -2302,7 +2302,7 @@ COPY syncunit.link (link_id, node, is_parent, state, sent, acknowledged, receive
 --
 
 COPY syncunit.log (tap, txid, n, at, op, key, old, by) FROM stdin;
-229056984856000	820	34262912	2026-12-27 05:54:52.191509+00	insert	{1000000000001}	\N	\N
+229056984856000	820	34270616	2026-12-27 06:51:00.549126+00	insert	{1000000000001}	\N	\N
 \.
 
 
@@ -2340,7 +2340,7 @@ COPY syncunit.outgoing (link_id, table_id, key, turn, intent, number, digests) F
 
 COPY syncunit.pending (entity, table_id, op, key, n, old, at, by, tap) FROM stdin;
 rate	5	look	{NOK}	\N	\N	\N	\N	\N
-rate	5	update	{NOK}	34157200	{"value": "11"}	2026-12-27 05:54:51.814569+00	postgres as kept	\N
+rate	5	update	{NOK}	34164872	{"value": "11"}	2026-12-27 06:51:00.402328+00	postgres as kept	\N
 \.
 
 
@@ -2385,7 +2385,7 @@ COPY syncunit.routed_row (table_id, key, digest, size, address, holders, keepers
 --
 
 COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
-8	customer	229056984856000	{"key": [{"id": 1, "name": "id", "delta_name": "id"}], "shape": [{"id": 1, "name": "id", "number": 1, "spelling": "integer"}, {"id": 2, "name": "name", "number": 2, "spelling": "text"}], "labels": [], "shares": 4124407136704110180, "columns": [{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}], "footing": {"leaves": [17333], "system": "7723858253074257357", "columns": "ba3932b4bf9ef97dc7ab5a0ac8029d4f", "storage": "a614e7699c49cff59f2e541881382668", "recorder": "830ab4e5b9435f6fde14ae9985321a17"}}
+8	customer	229056984856000	{"key": [{"id": 1, "name": "id", "delta_name": "id"}], "shape": [{"id": 1, "ty": "bigint", "name": "id", "number": 1, "spelling": "integer"}, {"id": 2, "ty": "text", "name": "name", "number": 2, "spelling": "text"}], "labels": [], "shares": 4124407136704110180, "columns": [{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}], "footing": {"leaves": [17333], "system": "7723872724866719308", "columns": "ba3932b4bf9ef97dc7ab5a0ac8029d4f", "storage": "a614e7699c49cff59f2e541881382668", "recorder": "830ab4e5b9435f6fde14ae9985321a17"}}
 \.
 
 
@@ -2394,13 +2394,13 @@ COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
 --
 
 COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session, pinned) FROM stdin;
-1	{product}	kept	kept	2026-12-27 05:54:50.656845+00	{}	30695f6c6bd42.55e9	f
-2	{product}	kept	kept	2026-12-27 05:54:50.805319+00	{}	30695f6c6bd42.55e9	f
-3	{product,dealer,totals}	kept	kept	2026-12-27 05:54:51.129404+00	{}	30695f6c6bd42.55e9	t
-4	{rate}	kept	kept	2026-12-27 05:54:51.547281+00	{}	30695f6c6bd42.55e9	f
-5	{tariff}	kept	kept	2026-12-27 05:54:51.547281+00	{self}	30695f6c6bd42.55e9	f
-6	{rate}	kept	kept	2026-12-27 05:54:51.814777+00	{}	30695f6c6bd42.55e9	f
-7	{customer}	kept	kept	2026-12-27 05:54:52.10073+00	{"node \\"hq\\""}	30695f6c6bd42.55e9	f
+1	{product}	kept	kept	2026-12-27 06:50:59.658009+00	{}	30696bf989369.2e67	f
+2	{product}	kept	kept	2026-12-27 06:50:59.725487+00	{}	30696bf989369.2e67	f
+3	{product,dealer,totals}	kept	kept	2026-12-27 06:50:59.935558+00	{}	30696bf989369.2e67	t
+4	{rate}	kept	kept	2026-12-27 06:51:00.290819+00	{}	30696bf989369.2e67	f
+5	{tariff}	kept	kept	2026-12-27 06:51:00.290819+00	{self}	30696bf989369.2e67	f
+6	{rate}	kept	kept	2026-12-27 06:51:00.402469+00	{}	30696bf989369.2e67	f
+7	{customer}	kept	kept	2026-12-27 06:51:00.510156+00	{"node \\"hq\\""}	30696bf989369.2e67	f
 \.
 
 
@@ -2409,18 +2409,18 @@ COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session
 --
 
 COPY syncunit.run_table (run_id, table_name, method, inserts, updates, deletes, bytes_received, elapsed, entity, whole, source_table, notes, table_id, columns, why, kept, filter, ignore, insert_only, is_mapped, pool) FROM stdin;
-1	public.product	merge	3	0	0	87	00:00:00.007532	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
-1	public.price	merge	2	0	0	76	00:00:00.001701	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
-2	public.product	merge	0	1	1	60	00:00:00.013291	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
-2	public.price	merge	0	1	1	40	00:00:00.002877	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
-3	public.car	merge	1	0	0	47	00:00:00.001204	dealer	t	"design"."stock"	{}	3	{"key": [2, 3], "roles": {"1": "insert_only", "2": "synced", "3": "synced", "4": "synced", "5": "synced"}}	its mapping runs here	0	\N	{}	{}	t	0
-3	public.product	merge	1	1	0	100	00:00:00.006245	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	1
-3	public.price	merge	0	0	0	40	00:00:00.001443	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	2
-3	public.totals	merge	1	0	0	32	00:00:00.001141	totals	t	"public"."totals"	{}	4	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	the table is small here	0	\N	{}	{}	t	3
-4	public.rate	merge	2	0	0	56	00:00:00.014406	rate	t	"design"."rate"	{}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
-5	public.tariff	merge	0	0	0	0	00:00:00.081957	tariff	t	"design"."tariff"	{}	6	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
-6	public.rate	log	0	1	0	56	00:00:00.029675	rate	t	"design"."rate"	{"rows of table rate with no captured write are taken to be equal"}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	its changes are captured	0	\N	{}	{}	f	0
-7	public.customer	merge	1	0	0	26	00:00:00.001214	customer	f	"public"."customer"	{}	8	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	asked for	0	\N	{}	{}	f	0
+1	public.product	merge	3	0	0	87	00:00:00.002664	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
+1	public.price	merge	2	0	0	76	00:00:00.000585	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
+2	public.product	merge	0	1	1	60	00:00:00.003994	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	0
+2	public.price	merge	0	1	1	40	00:00:00.000961	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	1
+3	public.car	merge	1	0	0	47	00:00:00.000559	dealer	t	"design"."stock"	{}	3	{"key": [2, 3], "roles": {"1": "insert_only", "2": "synced", "3": "synced", "4": "synced", "5": "synced"}}	its mapping runs here	0	\N	{}	{}	t	0
+3	public.product	merge	1	1	0	100	00:00:00.003719	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}}	the table is small here	0	(id < 100)	{hits}	{}	t	1
+3	public.price	merge	0	0	0	40	00:00:00.000784	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}}	the table is small here	0	\N	{}	{}	f	2
+3	public.totals	merge	1	0	0	32	00:00:00.000858	totals	t	"public"."totals"	{}	4	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	the table is small here	0	\N	{}	{}	t	3
+4	public.rate	merge	2	0	0	56	00:00:00.006197	rate	t	"design"."rate"	{}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
+5	public.tariff	merge	0	0	0	0	00:00:00.029758	tariff	t	"design"."tariff"	{}	6	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0
+6	public.rate	log	0	1	0	56	00:00:00.007611	rate	t	"design"."rate"	{"rows of table rate with no captured write are taken to be equal"}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	its changes are captured	0	\N	{}	{}	f	0
+7	public.customer	merge	1	0	0	26	00:00:00.000441	customer	f	"public"."customer"	{}	8	{"key": [1], "roles": {"1": "synced", "2": "synced"}}	asked for	0	\N	{}	{}	f	0
 \.
 
 
@@ -2444,7 +2444,7 @@ COPY syncunit.stored_change (change_id, run_id, unit_id, table_name, op, key, st
 13	3	9	public.totals	insert	{"region": "north"}	ready	\N	\N	3
 14	4	10	public.rate	insert	{"code": "EUR"}	ready	\N	\N	0
 15	4	11	public.rate	insert	{"code": "NOK"}	ready	\N	\N	0
-16	6	12	public.rate	update	{"code": "NOK"}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-27 05:54:51+00, and this would revert that	\N	0
+16	6	12	public.rate	update	{"code": "NOK"}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-27 06:51:00+00, and this would revert that	\N	0
 17	7	13	public.customer	insert	{"id": 1}	ready	\N	\N	0
 \.
 
@@ -2454,9 +2454,9 @@ COPY syncunit.stored_change (change_id, run_id, unit_id, table_name, op, key, st
 --
 
 COPY syncunit.stored_file (run_id, unit_id, change_id, file) FROM stdin;
-1	1	1	{"old": null, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798350890472833}}
-2	4	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798350890472833}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798350890798038}}
-3	7	12	{"old": null, "place": {"path": "drone.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/drone.txt\\"]", "[\\"product\\",\\"\\",\\"drone.txt\\"]"], "table_id": 1, "reference": "drone.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "drone.txt"], "wanted": {"hash": "50858697797ba3d4afd580387304dca5", "mode": 384, "size": 5, "modified": 1798350890948833}}
+1	1	1	{"old": null, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798354259576935}}
+2	4	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798354259576935}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798354259720935}}
+3	7	12	{"old": null, "place": {"path": "drone.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/drone.txt\\"]", "[\\"product\\",\\"\\",\\"drone.txt\\"]"], "table_id": 1, "reference": "drone.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "drone.txt"], "wanted": {"hash": "50858697797ba3d4afd580387304dca5", "mode": 384, "size": 5, "modified": 1798354259808935}}
 \.
 
 
@@ -2476,7 +2476,7 @@ COPY syncunit.stored_unit (unit_id, run_id, entity, key, label, change, inserts,
 9	3	totals	{"region": "north"}	\N	insert	1	0	0	{}	ready	\N
 10	4	rate	{"code": "EUR"}	\N	insert	1	0	0	{}	ready	\N
 11	4	rate	{"code": "NOK"}	\N	insert	1	0	0	{}	ready	\N
-12	6	rate	{"code": "NOK"}	\N	update	0	1	0	{}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-27 05:54:51+00, and this would revert that
+12	6	rate	{"code": "NOK"}	\N	update	0	1	0	{}	warning	rate (NOK) was changed here by postgres as kept at 2026-12-27 06:51:00+00, and this would revert that
 13	7	customer	{"id": 1}	\N	insert	1	0	0	{}	ready	\N
 \.
 
@@ -2495,8 +2495,8 @@ t	kept	shop	-688409468989962425
 --
 
 COPY syncunit.watch (entity, table_id, owner, own_tap, source_taps, is_history, feed, seen, basis) FROM stdin;
-tariff	6	kept	{"id": 214491451590104, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"tariff\\"", "unread": [], "condition": null}	[{"id": 643705653489500, "key": ["code"], "old": null, "table": "\\"design\\".\\"tariff\\"", "unread": [], "condition": null}]	f	syncunit_3a6d8b4686e0be4a	{"own": [799, 34154767], "xip": [], "xmax": 799, "xmin": 799, "system": "7723858253074257357"}	{"here": {"leaves": [17318], "system": "7723858253074257357", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "33a68c60f3e8e550b2e84e24433349b2", "recorder": "65600b696d68d400cbc90ee80e3598cc"}, "rows": 0, "bytes": 8192, "there": [{"leaves": [17362], "system": "7723858253074257357", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "3fa1061419d90e8acd34dae3832e0608", "recorder": "8461b263e54aa60f038f70bd864f47db"}], "set_up": 14375841915337770818}
-rate	5	kept	{"id": 368400894430848, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"rate\\"", "unread": [], "condition": null}	[{"id": 493569823139507, "key": ["code"], "old": null, "table": "\\"design\\".\\"rate\\"", "unread": [], "condition": null}]	f	\N	{"own": [810, 34157527], "xip": [], "xmax": 810, "xmin": 810, "system": "7723858253074257357"}	{"here": {"leaves": [17311], "system": "7723858253074257357", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "88ff48f4d7a81ca0a93e2195e0db201a", "recorder": "55abca7733dfc214622a6351e7d2a54e"}, "rows": 102, "bytes": 16384, "there": [{"leaves": [17355], "system": "7723858253074257357", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "a218f5417c6b049e603d71055033c1c3", "recorder": "069f25ebdb64ccc893e4da074bdf672a"}], "set_up": 13790517882060991428}
+tariff	6	kept	{"id": 214491451590104, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"tariff\\"", "unread": [], "condition": null}	[{"id": 643705653489500, "key": ["code"], "old": null, "table": "\\"design\\".\\"tariff\\"", "unread": [], "condition": null}]	f	syncunit_149da30a27fb5b60	{"own": [799, 34162447], "xip": [], "xmax": 799, "xmin": 799, "system": "7723872724866719308"}	{"here": {"leaves": [17318], "system": "7723872724866719308", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "33a68c60f3e8e550b2e84e24433349b2", "recorder": "65600b696d68d400cbc90ee80e3598cc"}, "rows": 0, "bytes": 8192, "there": [{"leaves": [17362], "system": "7723872724866719308", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "3fa1061419d90e8acd34dae3832e0608", "recorder": "8461b263e54aa60f038f70bd864f47db"}], "set_up": 10140453206934087904}
+rate	5	kept	{"id": 368400894430848, "key": ["code"], "old": ["value"], "table": "\\"public\\".\\"rate\\"", "unread": [], "condition": null}	[{"id": 493569823139507, "key": ["code"], "old": null, "table": "\\"design\\".\\"rate\\"", "unread": [], "condition": null}]	f	\N	{"own": [810, 34165199], "xip": [], "xmax": 810, "xmin": 810, "system": "7723872724866719308"}	{"here": {"leaves": [17311], "system": "7723872724866719308", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "88ff48f4d7a81ca0a93e2195e0db201a", "recorder": "55abca7733dfc214622a6351e7d2a54e"}, "rows": 102, "bytes": 16384, "there": [{"leaves": [17355], "system": "7723872724866719308", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "a218f5417c6b049e603d71055033c1c3", "recorder": "069f25ebdb64ccc893e4da074bdf672a"}], "set_up": 13790517882060991428}
 \.
 
 
@@ -2581,7 +2581,7 @@ COPY syncunit_capture.log (tap, txid, at, op, key, old, by) FROM stdin;
 --
 
 COPY syncunit_capture.reader (name, tap, role, since, horizon, pruned, tokens, read_at) FROM stdin;
-syncunit_3a6d8b4686e0be4a	643705653489500	kept	795	795	795	{6344057839943633105}	2026-12-27 05:54:51.748753+00
+syncunit_149da30a27fb5b60	643705653489500	kept	795	795	795	{6397478660670281133}	2026-12-27 06:51:00.375006+00
 \.
 
 
@@ -2706,7 +2706,7 @@ COPY witness.rows_before (t) FROM stdin;
 --
 
 COPY witness.saved (config, release, bundle) FROM stdin;
-{"version": 1, "entities": [{"entity": "customer", "tables": [{"table_name": "public.customer"}]}, {"scope": {"dealer": 17}, "entity": "dealer", "tables": [{"local_id": "id", "mappings": {"colour": {"dictionary": "colours", "expression": "paint"}}, "table_name": "public.car", "translated": ["twin"], "source_table": "stock"}], "source_schema": "design"}, {"label": "name", "entity": "product", "ignore": ["hits"], "tables": [{"files": {"picture": "block"}, "filter": "(id < 100)", "table_name": "public.product"}, {"table_name": "public.price"}], "file_mappings": [{"root": "/srv/kept/here", "prefix": "", "source_root": "/srv/kept/there", "source_prefix": ""}], "source_schema": "design"}, {"entity": "rate", "tables": [{"table_name": "public.rate"}], "source_schema": "design"}, {"entity": "rule", "tables": [{"table_name": "public.rule"}]}, {"entity": "tariff", "source": "self", "tables": [{"table_name": "public.tariff"}], "source_schema": "design"}, {"entity": "totals", "tables": [{"key": ["region"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1", "sequences": false, "table_name": "public.totals", "search_path": ["public"]}]}], "references": [{"to_table": "public.product", "from_table": "public.review", "to_columns": ["id"], "from_columns": ["product_id"]}], "dictionaries": {"colours": {"Navy": "Blue"}}}	\\x53594e43554e49540001000000e20000016c28b52ffd606c00c50600124e281d70b5d501e66ae9ca26452416497e54216a3b4aff9ffb0df39c5755e104dda74f9f7edf20ac1698e2046c6ff04032f69b58de4202c70f7855e92a6fb1746ca5c74289ade3b9d267e1b0961ddcd26d36b6043d9ec2bc252f0530bc83d31d3b15b4c7275dc833dc1c299924b710c42ed32276abc79f2604e686d21b4b71f34dc792747caed76e7e580a7397caca9b47c27c5f3b3e20398218a92fe6e950ae6c5f0215203042e8983d6c78193813c2aa42fc39180b9f5a6ccf01d11c4e54323472745706b79558910408b36e98ce48ff540406fbc5ed0edc1120985bd179bf5c9b63723d6525	\\x53594e43554e4954000100000179000002ea28b52ffd60ea017d0b0006d43b214069ac03713a0b23cbbf426ba28de0667e601abfbe4d65fe391504f293310cc380320031003100d623d9590fba3520410e0086e370244982080c2437c5e0637ca0725643cf894e7ed23da8b03ac171f20fa51bc9ed0b2ac88d4d299e7b04a58cacc1275cb4d6d6a24d967ba8a08692bc7f448867de5ae7827d1d5a173d900441948d9837cc9bc2db67a97299d5b3e1e4b898615692197facd3f0eec9182da7166b890872b27277564b28693d7c8e51af41a620c3131f7b109d8f0173ce652ed3735fa0bb0472e152a7a74191474d2dac866f2e97c1b075517b4b1188030319df3066517451a0ffd137ab9c25f70135283042a594960711f05425e51424a97fd70ed0a6e940ed20aa11286df9ce8960290cc4b2f602381a973bdd287a181033b109594efae56a96c3ee50cf0166c0c15c50257d33693e025805eb1a141b39586e52505686e9503a689b01428643dc3d6924212d964150237160fa1f3c0e145540d16b0f9f740947c021970760d66dbc796b073a10502413875d0bf7
+{"version": 1, "entities": [{"entity": "customer", "tables": [{"table_name": "public.customer"}]}, {"scope": {"dealer": 17}, "entity": "dealer", "tables": [{"local_id": "id", "mappings": {"colour": {"dictionary": "colours", "expression": "paint"}}, "table_name": "public.car", "translated": ["twin"], "source_table": "stock"}], "source_schema": "design"}, {"label": "name", "entity": "product", "ignore": ["hits"], "tables": [{"files": {"picture": "block"}, "filter": "(id < 100)", "table_name": "public.product"}, {"table_name": "public.price"}], "file_mappings": [{"root": "/srv/kept/here", "prefix": "", "source_root": "/srv/kept/there", "source_prefix": ""}], "source_schema": "design"}, {"entity": "rate", "tables": [{"table_name": "public.rate"}], "source_schema": "design"}, {"entity": "rule", "tables": [{"table_name": "public.rule"}]}, {"entity": "tariff", "source": "self", "tables": [{"table_name": "public.tariff"}], "source_schema": "design"}, {"entity": "totals", "tables": [{"key": ["region"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1", "sequences": false, "table_name": "public.totals", "search_path": ["public"]}]}], "references": [{"to_table": "public.product", "from_table": "public.review", "to_columns": ["id"], "from_columns": ["product_id"]}], "dictionaries": {"colours": {"Navy": "Blue"}}}	\\x53594e43554e49540001000000e20000016c28b52ffd606c00c50600124e281d70b5d501e66ae9ca26452416497e54216a3b4aff9ffb0df39c5755e104dda74f9f7edf20ac1698e2046c6ff04032f69b58de4202c70f7855e92a6fb1746ca5c74289ade3b9d267e1b0961ddcd26d36b6043d9ec2bc252f0530bc83d31d3b15b4c7275dc833dc1c299924b710c42ed32276abc79f2604e686d21b4b71f34dc792747caed76e7e580a7397caca9b47c27c5f3b3e20398218a92fe6e950ae6c5f0215203042e8983d6c78193813c2aa42fc39180b9f5a6ccf01d11c4e54323472745706b79558910408b36e98ce48ff540406fbc5ed0edc1120985bd179bf5c9b63723d6525	\\x53594e43554e495400010000017b000002ea28b52ffd60ea018d0b0006543c21306bac03004d7fb2fb9505ac510537ad811cdd1a18fb460b152e2e1a8fc88848e13300320031005680e466bde75644408104201609c402418e8422b929061fa30395b3fa794d74f293ee4104ab131a27ff503a4a6e5f503d8e024d213c77084a1959836f3868adad419b2cf7503d5192bc7f3c885fde5aa702fb3ab42a9a3890e3902cb49c59de16de3a4b057299d533727254bc3027c90d77acd3f0eec9082da7166b0de871b2726f566b28693d7c6e51af41a69e83131f730e9d8f01734e652ad3734fa0bb0392e152a7e7418f434d29580dcf5c6ec3c2d641ed2d65300c0a643cc316255125797e47cfac6a96dc0735283042a594960711f05425e51424a97fd70ed0a6e940ed20aa11286df9ce8960290cc4b2f602381a973bdd287a181033b109594efae56a96c3ee50cf0166c0c15c50257d33693e025805eb1a141b39586e52505686e9503a689b01428643dc3d6924212d964150237160fa1f3c0e145540d16b0f9f740947c021970799f79da887f5eda78dd2d2edfcb59ba9
 \.
 
 

@@ -617,6 +617,70 @@ $$;
 /* </end connected objects> */
 
 /* <begin connected objects> */
+-- src/lib.rs:30
+-- requires:
+--   functions
+
+CREATE FUNCTION syncunit.spell_access(access text)
+RETURNS text
+AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
+
+-- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
+CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
+    accesses  text[] := '{none, read, source, operate}';
+    tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
+                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
+                      'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
+                      'syncunit.waiting_here, syncunit.conflict, syncunit.file';
+    deltas    text := 'syncunit_delta, syncunit_before';
+    needs     text;
+    prefix    text;
+    privilege text;
+BEGIN
+    IF role IS NULL OR access IS NULL THEN
+        RAISE null_value_not_allowed USING
+            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
+            HINT = 'Pass a role, and read, source, operate or none.';
+    END IF;
+    IF NOT pg_has_role(keeper, 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = 'permission denied to grant access to syncunit',
+            HINT = format('Ask %s, who owns the extension.', keeper);
+    END IF;
+
+    access := syncunit.spell_access(access);
+    FOR needs, prefix, privilege IN
+        VALUES ('read', '', 'USAGE ON SCHEMA syncunit, ' || deltas),
+               ('read', '', 'SELECT ON ' || tables),
+               ('read', '', 'SELECT ON ALL TABLES IN SCHEMA ' || deltas),
+               ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
+               ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
+        UNION ALL
+        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
+                                     'syncunit_last_run', 'can_select', 'is_member', 'calls',
+                                     'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
+                    WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
+                    WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
+                                     'require_dictionaries', 'count_row')
+                      OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
+               '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
+        FROM pg_proc p
+        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
+        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
+    LOOP
+        CONTINUE WHEN needs IS NULL;
+        EXECUTE format(CASE WHEN array_position(accesses, access) >= array_position(accesses, needs)
+                            THEN '%s GRANT %s TO %s' ELSE '%s REVOKE %s FROM %s' END,
+                       prefix, privilege, role);
+    END LOOP;
+END
+$$;
+/* </end connected objects> */
+
+/* <begin connected objects> */
 -- src/lib.rs:32
 -- requires:
 --   functions
@@ -679,70 +743,6 @@ AS 'MODULE_PATHNAME', 'syncunit_file_stats' LANGUAGE c;
 CREATE FUNCTION syncunit.file_chunk(root text, path text, start bigint)
 RETURNS bytea
 AS 'MODULE_PATHNAME', 'syncunit_file_chunk' LANGUAGE c;
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/lib.rs:30
--- requires:
---   functions
-
-CREATE FUNCTION syncunit.spell_access(access text)
-RETURNS text
-AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
-
--- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
-CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
-    accesses  text[] := '{none, read, source, operate}';
-    tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
-                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
-                      'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
-                      'syncunit.waiting_here, syncunit.conflict, syncunit.file';
-    deltas    text := 'syncunit_delta, syncunit_before';
-    needs     text;
-    prefix    text;
-    privilege text;
-BEGIN
-    IF role IS NULL OR access IS NULL THEN
-        RAISE null_value_not_allowed USING
-            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
-            HINT = 'Pass a role, and read, source, operate or none.';
-    END IF;
-    IF NOT pg_has_role(keeper, 'USAGE') THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = 'permission denied to grant access to syncunit',
-            HINT = format('Ask %s, who owns the extension.', keeper);
-    END IF;
-
-    access := syncunit.spell_access(access);
-    FOR needs, prefix, privilege IN
-        VALUES ('read', '', 'USAGE ON SCHEMA syncunit, ' || deltas),
-               ('read', '', 'SELECT ON ' || tables),
-               ('read', '', 'SELECT ON ALL TABLES IN SCHEMA ' || deltas),
-               ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
-               ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
-        UNION ALL
-        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
-                                     'syncunit_last_run', 'can_select', 'is_member', 'calls',
-                                     'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
-                    WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
-                    WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
-                                     'require_dictionaries', 'count_row')
-                      OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
-               '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
-        FROM pg_proc p
-        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
-        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
-    LOOP
-        CONTINUE WHEN needs IS NULL;
-        EXECUTE format(CASE WHEN array_position(accesses, access) >= array_position(accesses, needs)
-                            THEN '%s GRANT %s TO %s' ELSE '%s REVOKE %s FROM %s' END,
-                       prefix, privilege, role);
-    END LOOP;
-END
-$$;
 /* </end connected objects> */
 
 /* <begin connected objects> */
@@ -1052,29 +1052,6 @@ WHERE syncunit.can_select(c.table_name);
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/lib.rs:36
--- requires:
---   views
-
--- A dictionary decides what an entity writes, so it is changed by those who may change the entity.
-CREATE FUNCTION syncunit.guard_dictionaries() RETURNS trigger
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    PERFORM syncunit.require_dictionaries(ARRAY(SELECT DISTINCT dictionary FROM written));
-    RETURN NULL;
-END
-$$;
-CREATE TRIGGER guard_inserts AFTER INSERT ON syncunit.dictionary REFERENCING NEW TABLE AS written
-    EXECUTE FUNCTION syncunit.guard_dictionaries();
-CREATE TRIGGER guard_new_rows AFTER UPDATE ON syncunit.dictionary REFERENCING NEW TABLE AS written
-    EXECUTE FUNCTION syncunit.guard_dictionaries();
-CREATE TRIGGER guard_old_rows AFTER UPDATE ON syncunit.dictionary REFERENCING OLD TABLE AS written
-    EXECUTE FUNCTION syncunit.guard_dictionaries();
-CREATE TRIGGER guard_deletes AFTER DELETE ON syncunit.dictionary REFERENCING OLD TABLE AS written
-    EXECUTE FUNCTION syncunit.guard_dictionaries();
-/* </end connected objects> */
-
-/* <begin connected objects> */
 -- src/lib.rs:34
 -- requires:
 --   views
@@ -1150,6 +1127,29 @@ $$;
 
 CREATE TRIGGER tie_delta_tables AFTER INSERT ON syncunit.entity_table
 REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION syncunit.tie_delta_tables();
+/* </end connected objects> */
+
+/* <begin connected objects> */
+-- src/lib.rs:36
+-- requires:
+--   views
+
+-- A dictionary decides what an entity writes, so it is changed by those who may change the entity.
+CREATE FUNCTION syncunit.guard_dictionaries() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    PERFORM syncunit.require_dictionaries(ARRAY(SELECT DISTINCT dictionary FROM written));
+    RETURN NULL;
+END
+$$;
+CREATE TRIGGER guard_inserts AFTER INSERT ON syncunit.dictionary REFERENCING NEW TABLE AS written
+    EXECUTE FUNCTION syncunit.guard_dictionaries();
+CREATE TRIGGER guard_new_rows AFTER UPDATE ON syncunit.dictionary REFERENCING NEW TABLE AS written
+    EXECUTE FUNCTION syncunit.guard_dictionaries();
+CREATE TRIGGER guard_old_rows AFTER UPDATE ON syncunit.dictionary REFERENCING OLD TABLE AS written
+    EXECUTE FUNCTION syncunit.guard_dictionaries();
+CREATE TRIGGER guard_deletes AFTER DELETE ON syncunit.dictionary REFERENCING OLD TABLE AS written
+    EXECUTE FUNCTION syncunit.guard_dictionaries();
 /* </end connected objects> */
 
 /* <begin connected objects> */
@@ -1270,7 +1270,7 @@ DECLARE
         "reference": "The declared references",
         "dictionary": "What each source value stands for; yours to write",
         "reserved_id": "Internal: the local ids drawn for new rows",
-        "id_meaning": "Internal: the rows that the local ids of a run or an apply stood for",
+        "id_meaning": "Internal: the rows that local ids stood for",
         "entity_status": "Each entity''s last compare, apply and error",
         "run": "The stored compares",
         "run_table": "How each run compared each table",
@@ -1552,7 +1552,7 @@ DECLARE
         "file": "All that is known of the file",
         "hash": "The XXH3-128 of its content",
         "brought_file.location": "Its path on this host",
-        "brought_file.spared": "Whether no purge may remove it, since a column that is no longer linked named it",
+        "brought_file.spared": "Whether no purge may remove it",
         "file.column_name": "The column that points to it",
         "file.reference": "As this database will have it",
         "file.action": "copy, replace or keep",

@@ -9,10 +9,11 @@ use crate::error::{Error, Result};
 use crate::flow::capture::watching::HERE;
 use crate::flow::tree::collect::Extra;
 use crate::flow::tree::station::{Scan, Station};
-use crate::model::{Column, KnownColumn, Route, Routed, digest};
+use crate::model::{Column, Footing, KnownColumn, Route, Routed, digest};
+use crate::pg::{self, Spool};
+use crate::route;
 use crate::store::tree::routes::{self, Digested, LedgerBasis, RoutedTable};
 use crate::store::tree::{incoming, ledger, links};
-use crate::{pg, route};
 
 impl Station {
     pub(super) fn basis(&self, routed: &Routed, standing: Standing) -> LedgerBasis {
@@ -37,13 +38,19 @@ impl Station {
 
 fn digested(routed: &Routed, column: &Column) -> Digested {
     let known = routed.table().config.columns.iter().find(|known| known.name == column.name);
+    let (id, ty) = (known.expect("each column is known").id, column.ty.name.as_str());
     let spelling = match column.ty.short_name.as_str() {
         _ if column.ty.is_integer() => "integer",
         "text" | "varchar" => "text",
-        _ => column.ty.name.as_str(),
+        _ => ty,
     };
-    let id = known.expect("each column is known").id;
-    Digested { id, number: column.number, name: column.name.clone(), spelling: spelling.to_owned() }
+    Digested {
+        id,
+        number: column.number,
+        name: column.name.clone(),
+        ty: ty.to_owned(),
+        spelling: spelling.to_owned(),
+    }
 }
 
 /// Carries what is stored of a table's rows over to its new basis, and adds to `extra` what to look at for that.
@@ -69,7 +76,7 @@ pub fn follow(
             if old.columns != new.basis.columns {
                 follow_columns(routed, &old.columns, &new.basis.columns)?;
             }
-            follow_shape(routed, old, &new.basis, extra)?
+            follow_shape(routed, old, new, extra)?
         }
     };
     extra.scans.insert(new.table_id, scan);
@@ -77,29 +84,46 @@ pub fn follow(
 }
 
 /// An `ALTER` that changes every digest is no edit of every row: that would overrule the neighbours' real ones.
-fn follow_shape(routed: &Routed, old: &LedgerBasis, new: &LedgerBasis, extra: &mut Extra) -> Result<Scan> {
-    let (has_labels, shown) = (old.labels.is_subset(&new.labels), routed.table().shown());
-    let is_alike =
-        old.shape.len() == new.shape.len() && old.shape.iter().zip(&new.shape).all(|(a, b)| a.reads_as(b));
-    if has_labels && is_alike {
+fn follow_shape(routed: &Routed, old: &LedgerBasis, table: &RoutedTable, extra: &mut Extra) -> Result<Scan> {
+    let (new, shown) = (&table.basis, routed.table().shown());
+    let has_labels = old.labels.is_subset(&new.labels);
+    let is_retyped = old.shape.iter().cartesian_product(&new.shape).any(|(a, b)| a.is(b) && a.ty != b.ty);
+    let is_alike = has_labels
+        && old.shape.len() == new.shape.len()
+        && old.shape.iter().zip(&new.shape).all(|(a, b)| a.reads_as(b));
+    if is_alike && !is_retyped {
         return Ok(Scan::Doubt);
     }
-    links::cast_doubt(&format!("the columns of table {shown} were altered"))?;
-    let now = |old| routed.table().columns().iter().find(|it| digested(routed, it).reads_as(old));
-    let columns: Option<Vec<_>> = old.shape.iter().map(now).collect();
-    // Where the old digests can still be made, they show what was written past the trigger.
-    if let Some(columns) = columns.filter(|_| has_labels) {
-        let digests = route::rows::digests(routed, columns)?;
-        extra.keys.insert(routed.id(), ledger::differing(routed.id(), &digests)?);
+    let differs = |part: fn(&Footing) -> &String| {
+        old.footing.as_ref().zip(new.footing.as_ref()).is_none_or(|(old, new)| part(old) != part(new))
+    };
+    let unexplained = if has_labels { unexplained(routed, old, table.tap)? } else { None };
+    // In a rewritten table they may be the work of a USING, which each node does for itself.
+    let are_edits = !differs(|it| &it.storage) || (differs(|it| &it.recorder) && !is_retyped);
+    let unexplained = unexplained.filter(|keys| are_edits || keys.is_empty());
+    if is_alike && unexplained.is_some() {
+        return Ok(Scan::Doubt);
     }
-    let is_retyped = old.shape.iter().cartesian_product(&new.shape).any(|(a, b)| a.is(b) && !a.reads_as(b));
+    extra.keys.extend(unexplained.map(|keys| (routed.id(), keys)));
+    links::cast_doubt(&format!("the columns of table {shown} were altered"))?;
     if (is_retyped || !has_labels) && incoming::counts_of_table(routed.id())? != [0, 0] {
-        pg::warning(
-            Error::warning(format!("the rows that wait for table {shown} have their values from before it was altered"))
-                .hint("See syncunit.waiting_here and syncunit.conflict. Their writer can update them to send them anew."),
-        );
+        let message =
+            format!("the rows that wait for table {shown} have their values from before it was altered");
+        pg::warning(Error::warning(message).hint(
+            "See syncunit.waiting_here and syncunit.conflict. Their writer can update them to send them anew.",
+        ));
     }
     Ok(Scan::Reshaped)
+}
+
+/// The `key` of the rows whose old columns have changed with no entry in the log. `None` if those are gone or read otherwise.
+fn unexplained(routed: &Routed, old: &LedgerBasis, tap: i64) -> Result<Option<Spool>> {
+    let now = |old| routed.table().columns().iter().find(|it| digested(routed, it).reads_as(old));
+    let Some(columns) = old.shape.iter().map(now).collect() else { return Ok(None) };
+    let differing = ledger::differing(routed.id(), &route::rows::digests(routed, columns)?)?;
+    sql!("TABLE {differing} EXCEPT SELECT key FROM {logged}", differing, logged = routes::logged(tap)?)
+        .to_spool()
+        .map(Some)
 }
 
 /// After a new type or a renamed label, a row's old key would be taken for a deleted one's, and hit it at the neighbour.

@@ -6,7 +6,7 @@ use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::flow::tree::station::{Care, Station};
 use crate::flow::tree::take::Tally;
-use crate::flow::tree::{no_tree, require_courier};
+use crate::flow::tree::{check, no_tree, require_courier};
 use crate::flow::{as_owner, bundles, rows_of};
 use crate::model::{Bundle, Load, Neighbour, Parcel, Reception, RelationName, Repair, Routed, Tree};
 use crate::pg::{self, Spool};
@@ -34,7 +34,8 @@ pub struct Imported {
 
 pub fn import(bundle: &[u8]) -> Result<Vec<Spool>> {
     let delivery = Delivery::of(bundle)?;
-    let Imported { link, tally, .. } = as_owner(delivery.tree.owner, || delivery.import())?;
+    let Imported { link, tally, station } = as_owner(delivery.tree.owner, || delivery.import())?;
+    check::doubt(station.neighbour(link)).into_iter().for_each(pg::warning);
     let outcome = Sql::text(if tally.is_some() { "imported" } else { "outdated" });
     let (Tally { written, conflicts }, [waiting, _]) =
         (tally.unwrap_or_default(), incoming::counts_of_link(link)?);

@@ -38,6 +38,7 @@ pub struct Digested {
     pub id: i32,
     pub number: i16,
     pub name: String,
+    pub ty: String,
     /// Types that give the same values the same text have the same.
     pub spelling: String,
 }
@@ -48,7 +49,7 @@ impl Digested {
         self.id == other.id || (self.number, &self.name) == (other.number, &other.name)
     }
 
-    /// Whether each value that nobody wrote has kept its text.
+    /// Whether the same value has the same text in both.
     pub fn reads_as(&self, other: &Self) -> bool {
         self.is(other) && self.spelling == other.spelling
     }

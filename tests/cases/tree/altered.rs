@@ -56,6 +56,8 @@ fn no_alter_loses_an_update_that_is_still_to_be_sent() {
     let mut nodes = items();
     for (note, alter) in [
         "TABLE item ALTER id TYPE bigint, ADD c int",
+        "TABLE item ALTER b TYPE bigint USING b * 100",
+        "TABLE item ALTER c TYPE int USING 9, ADD d int",
         "TYPE kind RENAME VALUE 'retial' TO 'retail'",
         "TYPE crate ADD ATTRIBUTE high int",
         "TABLE item DROP a, ADD a int DEFAULT 7",
@@ -109,4 +111,29 @@ fn a_table_that_takes_the_name_of_a_routed_one_is_pointed_out() {
     nodes["shop"].heard();
     nodes.exchange("shop");
     assert!(nodes["shop"].heard().contains("entity \"item\" follows its table to the name aside"));
+}
+
+#[test]
+fn what_a_using_did_on_one_node_does_not_travel_and_imports_ask_for_a_repair() {
+    let mut nodes = items();
+    for node in ["hq", "shop"] {
+        nodes[node].run("ALTER TABLE item ALTER b TYPE bigint USING b * 100");
+        nodes.settle();
+    }
+    assert_everywhere(&mut nodes, "SELECT DISTINCT b FROM item", "200");
+    nodes["hq"].heard();
+    nodes.carry("shop", "hq");
+    assert!(nodes["hq"].heard().contains("rows may differ from those of node \"shop\""));
+}
+
+#[test]
+fn a_migration_that_ends_with_its_route_loses_no_later_update() {
+    let mut nodes = items();
+    nodes.everywhere(
+        "ALTER TABLE item RENAME TO old; CREATE TABLE item (id int PRIMARY KEY, note text, a numeric);
+         INSERT INTO item SELECT id, note, a FROM old; DROP TABLE old; SELECT syncunit_route('item', 'both')",
+    );
+    nodes["hq"].run("UPDATE item SET note = 'later' WHERE id = 1");
+    nodes["shop"].run("UPDATE item SET note = 'later' WHERE id = 2");
+    assert_both_edits_stand(&mut nodes, "later");
 }
