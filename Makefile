@@ -42,8 +42,8 @@ keep-release:
 # The tests that `make test` runs briefly, at full length. FIRST_SEED picks other faults and edits.
 soak:
 	@scripts/setup
-	@FAULTS=$(or $(FAULTS),200) COMPARES=$(or $(COMPARES),5000) CHANGES=$(or $(CHANGES),200000) TREES=1 FORGERIES=3000 \
-	    scripts/with-servers release scripts/test $(or $(ONLY),soak:: tree::simulation tree::fuzz) --nocapture
+	@FAULTS=$(or $(FAULTS),200) COMPARES=$(or $(COMPARES),5000) CHANGES=$(or $(CHANGES),200000) FORGERIES=3000 CASES=$(or $(CASES),300) \
+	    scripts/with-servers release scripts/test $(or $(ONLY),soak:: tree::simulation tree::fuzz random_schemas) --nocapture
 
 # ONLY='normal tables' runs just those parts, and ROUNDS=1 each measurement once.
 bench: export RELADIFF = $(CURDIR)/target/reladiff/bin/reladiff

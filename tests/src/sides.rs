@@ -1,8 +1,30 @@
 //! A fresh database on each server, owned by an ordinary role, with the foreign server `design`.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use crate::{Database, Server};
+
+const HERE: &str = "CREATE EXTENSION IF NOT EXISTS syncunit CASCADE";
+const AT_SOURCE: &str =
+    "CREATE SCHEMA IF NOT EXISTS tools; CREATE EXTENSION IF NOT EXISTS syncunit SCHEMA tools CASCADE";
+
+/// Installing the extension takes longer than many a test. Each shared server has one template that holds it.
+fn template(admin: &mut Database, options: &str, installs: &str) -> String {
+    static MADE: [OnceLock<String>; 2] = [const { OnceLock::new() }; 2];
+    let place = match (admin.server, options, installs) {
+        (Server::Source, "", AT_SOURCE) if admin.version() >= 14 => 0,
+        (Server::Destination, "", HERE) => 1,
+        _ => return "template0".to_owned(),
+    };
+    let make = || {
+        let name = format!("template_{}", std::process::id());
+        admin.run(&format!("CREATE DATABASE {name} TEMPLATE template0"));
+        admin.server.connect(&name, "postgres").run(installs);
+        name
+    };
+    MADE[place].get_or_init(make).clone()
+}
 
 pub struct Sides {
     pub source: Database,
@@ -18,23 +40,23 @@ impl Sides {
 
     /// Takes options of `CREATE DATABASE`. Both sides get the extension, so that every method can be tried.
     pub fn with_options(source: &str, destination: &str) -> Self {
-        let sides = Self::create([(Server::Source, source), (Server::Destination, destination)]);
+        let sides =
+            Self::create([(Server::Source, source, AT_SOURCE), (Server::Destination, destination, HERE)]);
         sides.install_at_source();
         sides
     }
 
     /// Unless it is a PostgreSQL 13.
     pub fn install_at_source(&self) {
-        if self.source.superuser().version() < 14 {
-            return;
+        let mut source = self.source.superuser();
+        if source.version() >= 14 {
+            source.run(&format!("{AT_SOURCE}; SELECT tools.syncunit_grant('{}', 'read')", self.source.role));
         }
-        self.source.superuser().run(&format!(
-"CREATE SCHEMA IF NOT EXISTS tools; CREATE EXTENSION IF NOT EXISTS syncunit SCHEMA tools CASCADE; SELECT tools.syncunit_grant('{}', 'read')", self.source.role));
     }
 
     /// Empty databases on any two servers, with nothing installed at the source.
     pub fn between(source: Server, destination: Server) -> Self {
-        Self::create([(source, ""), (destination, "")])
+        Self::create([(source, "", ""), (destination, "", HERE)])
     }
 
     /// One more empty destination for the same source.
@@ -58,19 +80,22 @@ impl Sides {
         other
     }
 
-    fn create(servers: [(Server, &str); 2]) -> Self {
+    /// Each server comes with the options of its database, and what that may have installed already.
+    fn create(servers: [(Server, &str, &'static str); 2]) -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         let name = format!("test_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
         let password = Server::password();
-        let [source, here] = servers.map(|(server, options)| {
+        let [source, here] = servers.map(|(server, options, installs)| {
             let mut admin = server.connect("postgres", "postgres");
-            admin.run(&format!("CREATE ROLE {name} LOGIN PASSWORD '{password}'"));
-            admin.run(&format!("CREATE DATABASE {name} OWNER {name} TEMPLATE template0 {options}"));
+            let stored = std::env::var("QUICK_PASSWORD").unwrap_or(password.clone());
+            admin.run(&format!("CREATE ROLE {name} LOGIN PASSWORD '{stored}'"));
+            let template = template(&mut admin, options, installs);
+            admin.run(&format!("CREATE DATABASE {name} OWNER {name} TEMPLATE {template} {options}"));
             server.connect(&name, &name)
         });
         let mut sides = Self { source, here };
         sides.here.superuser().run(&format!(
-            "CREATE EXTENSION syncunit CASCADE;
+            "{HERE};
              CREATE SERVER design FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '{}', dbname '{name}');
              GRANT USAGE ON FOREIGN SERVER design TO {name};
              SELECT syncunit_grant('{name}')",

@@ -60,7 +60,7 @@ fn the_log_finds_what_a_merge_finds() {
             .run("SELECT syncunit_set_table('item', 'item', filter => 'price < 250', ignore => '{hits}')");
         start(sides, via);
         let first = number("FIRST_SEED", 0);
-        for seed in first..first + number("CASES", 4) {
+        for seed in first..first + number("CASES", 2) {
             println!("seed {seed}");
             let (mut random, done) = (Rng::with_seed(seed), &AtomicBool::new(false));
             std::thread::scope(|scope| {

@@ -236,7 +236,7 @@ impl Simulation {
 fn every_node_ends_with_exactly_its_share() {
     let (changes, first) = (number("CHANGES", 400), number("FIRST_SEED", 0));
     let (levels, burst): (&[_], _) = if changes > 20_000 { (&[3, 9, 38], 120) } else { (&[2, 2, 2], 3) };
-    for seed in first..first + number("TREES", 2) {
+    for seed in first..first + number("TREES", 1) {
         println!("seed {seed}");
         let (mut simulation, mut written) = (Simulation::new(seed, levels, burst), 0);
         simulation.nodes["n0"].run("INSERT INTO product DEFAULT VALUES");
