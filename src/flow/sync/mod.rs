@@ -78,6 +78,8 @@ fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -
     let manner = Manner { keep_undo, unattended: true, ..Manner::by_hand() };
     let mut job =
         Job { guard: Guard { max_deletes, earlier: HashMap::new() }, manner, outcomes: BTreeMap::new() };
+    // After a lock_timeout each compare asks again, so that only the entities whose tables are busy fail.
+    drop(pg::subtransaction(|| batches::take_turns(&batches))?);
     for (Batch { owner, server, .. }, names) in &batches {
         match pg::subtransaction(|| as_owner(*owner, || Ok(())))? {
             Ok(()) => as_owner(*owner, || {
