@@ -27,19 +27,17 @@ pub mod tree;
 mod undo;
 pub mod watches;
 
-pub use approved::{Approved, approved, earlier_links, given_columns};
-pub use blocked::blocked_error;
-pub use changes::{ChangeOfRun, applied_changes, changes_of};
-pub use failures::record_failures;
-pub use load::{StoredRun, last_run};
-pub use outcome::{Applied, Recorded, record_apply};
-pub use overview::{Statuses, add_needs, add_units, change_heads, run_head};
-pub use purge::{Retention, purge};
-pub use reserved::Reservations;
-pub use review::{cascading_plan, diff, plan};
-pub use runs::{
-    entities_that_delete, expected_differences, hold_run, owner_of_run, owners_of_runs, pin, units_of,
-};
-pub use save::{Found, Saved, TableRun, save_run};
-pub use stored_graph::{StoredGraph, required};
-pub use undo::{StoredApply, keep_rows};
+pub use approved::*;
+pub use blocked::*;
+pub use changes::*;
+pub use failures::*;
+pub use load::*;
+pub use outcome::*;
+pub use overview::*;
+pub use purge::*;
+pub use reserved::*;
+pub use review::*;
+pub use runs::*;
+pub use save::*;
+pub use stored_graph::*;
+pub use undo::*;

@@ -5,7 +5,7 @@ SELECT DISTINCT ON (c.id) c.id, c.unit, CASE WHEN b.id IS NULL THEN 'warning' EL
                         ELSE ', and this requires a blocked change of unit ' || {first} + q.unit END AS reason,
        CASE WHEN b.id IS NULL THEN 3 WHEN b.blocked_by IS NULL THEN 0 WHEN q.unit <> c.unit THEN 1 ELSE 2 END AS rank
 FROM {edges} e
-LEFT JOIN {blocked} b ON b.id = e.id
+LEFT JOIN {remarks} b ON b.id = e.id
 JOIN {members} c ON c.id = e.id
 LEFT JOIN {members} q ON q.id = b.blocked_by
 WHERE CASE WHEN b.id IS NULL THEN e.kind = 'warns'

@@ -43,8 +43,10 @@ pub struct Found<'a> {
     /// `id, unit, table_index, op`.
     pub members: &'a Spool,
     pub edges: &'a Spool,
-    /// `id, blocked_by`.
-    pub blocked: &'a Spool,
+    /// Why changes are not ready, from `graph::remarks`.
+    pub remarks: &'a Spool,
+    /// `unit, needs` of the units that require another.
+    pub links: &'a Spool,
     /// The `id` of the changes that give up their unique value ahead of time, so that none waits for them.
     pub parked: &'a Spool,
     pub unit_heads: &'a Spool,
@@ -91,12 +93,21 @@ pub fn save_run(found: &Found) -> Result<Saved> {
 
     let edges = found.edges;
     let reasons =
-        sql!(include_str!("reasons.sql"), members, edges, blocked = found.blocked, first = ids.unit)
+        sql!(include_str!("reasons.sql"), members, edges, remarks = found.remarks, first = ids.unit)
             .join_spools()?;
     let heads = only(found.unit_heads, "unit", 0, found.kept)?;
-    let units =
-        sql!(include_str!("units.sql"), members, edges, reasons, heads, run = ids.run, first = ids.unit)
-            .join_spools()?;
+    let units = sql!(
+        include_str!("units.sql"),
+        remarks = found.remarks,
+        links = found.links,
+        members,
+        edges,
+        reasons,
+        heads,
+        run = ids.run,
+        first = ids.unit
+    )
+    .join_spools()?;
     let updates: i64 = counts.values().map(|counts| counts[Op::Update as usize]).sum();
     progress::start(
         Phase::Store,
