@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::by_index;
 use crate::error::Result;
 use crate::model::{Footing, KnownColumn, Route};
-use crate::pg::{Spool, as_keeper};
+use crate::pg::{self, Spool, as_keeper};
 use crate::sql::Sql;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -130,12 +130,17 @@ pub fn logged(tap: i64) -> Result<Spool> {
 
 /// For a table that gets another tap while writes are still in its log.
 pub fn hand_over(old: i64, new: i64) -> Result<()> {
-    by_index(|| sql!("UPDATE syncunit.log SET tap = {new} WHERE tap = {old}", old, new).run())
+    prune(&sql!("UPDATE syncunit.log SET tap = {new} WHERE tap = {old}", old, new))
 }
 
 /// The tap has no other reader. What commits later is in the log the next time.
 pub fn consume(logged: &Spool) -> Result<()> {
     let delete =
         sql!("DELETE FROM syncunit.log WHERE ctid = ANY (ARRAY(SELECT entry FROM {logged}))", logged);
-    if logged.is_empty() { Ok(()) } else { by_index(|| delete.run()) }
+    if logged.is_empty() { Ok(()) } else { prune(&delete) }
+}
+
+/// The setting tells the log that no entry is lost by this statement.
+fn prune(statement: &Sql) -> Result<()> {
+    by_index(|| pg::with_settings(&[(c"syncunit_tap.is_pruning", c"on")], || statement.run()))
 }
