@@ -10,7 +10,7 @@ use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
 
 use super::guard::{catch, raise};
 use super::memo::{self, Moment};
-use super::row::{attributes, payload};
+use super::row::{attributes, payload, varlena};
 use super::session::during_call;
 use super::spool::Spool;
 use super::text::{from_server, to_server};
@@ -215,17 +215,8 @@ impl Call {
             Output::Int(Some(value)) => return Ok(value.into()),
             // SAFETY: the call is still running.
             Output::Int(None) => unsafe { (*self.info).isnull = true },
-            Output::Text(text) => {
-                let text = to_server(&text)?;
-                // SAFETY: copies a C string.
-                return Ok(unsafe { pg_sys::cstring_to_text(text.as_ptr()) }.into());
-            }
-            Output::Bytes(bytes) => {
-                // SAFETY: copies that many bytes, and a bytea is laid out like a text.
-                let copy =
-                    unsafe { pg_sys::cstring_to_text_with_len(bytes.as_ptr().cast(), bytes.len() as i32) };
-                return Ok(copy.into());
-            }
+            Output::Text(text) => return varlena(to_server(&text)?.as_bytes()),
+            Output::Bytes(bytes) => return varlena(&bytes),
             Output::Json(json) => {
                 let text = to_server(&json.to_string())?;
                 // SAFETY: the input function takes a C string.

@@ -4,7 +4,7 @@ use pgrx::pg_sys::{self, Datum, TupleTableSlot};
 
 use super::guard::catch;
 use super::text::from_server;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::words::Word;
 
 /// Only ever lent: the slot moves on when the callback returns.
@@ -76,6 +76,15 @@ impl Row {
         found.copied().ok_or_else(|| Error::internal(format!("unknown {}", W::ARGUMENT)))
     }
 
+    /// A column of `bytea`. A value that has to be unpacked lasts as long as the current memory context, which
+    /// under `Sql::each` is as long as the row.
+    #[allow(dead_code)]
+    pub fn bytes(&self, column: usize) -> Option<&[u8]> {
+        assert_eq!(self.type_of(column), pg_sys::BYTEAOID, "column {column} is not bytea");
+        // SAFETY: the datum is a bytea.
+        self.datum(column).map(|datum| unsafe { payload(datum) })
+    }
+
     pub fn text(&self, column: usize) -> Result<Option<String>> {
         assert_eq!(self.type_of(column), pg_sys::TEXTOID, "column {column} is not text");
         // SAFETY: the datum is text.
@@ -114,6 +123,18 @@ unsafe fn long_payload<'a>(mut value: *mut pg_sys::varlena) -> &'a [u8] {
         }
         pgrx::varlena_to_byte_slice(value)
     }
+}
+
+/// A `text` or `bytea` of these bytes, in the current context.
+pub(super) fn varlena(bytes: &[u8]) -> Result<Datum> {
+    const MAX_BYTES: usize = (1 << 30) - 1 - pg_sys::VARHDRSZ;
+    if bytes.len() > MAX_BYTES {
+        return Err(Error::new(Code::ERRCODE_PROGRAM_LIMIT_EXCEEDED, "a value is too large")
+            .detail(format!("It has {} bytes, and PostgreSQL's limit is 1 GB.", bytes.len()))
+            .hint("Ask for fewer rows at a time."));
+    }
+    // SAFETY: copies that many bytes, and both types have the same layout.
+    Ok(unsafe { pg_sys::cstring_to_text_with_len(bytes.as_ptr().cast(), bytes.len() as i32) }.into())
 }
 
 /// Returns whether it wants more rows.

@@ -14,7 +14,7 @@ use pgrx::pg_sys::{self, Datum};
 use super::guard::attempt;
 use super::memory::Memory;
 use super::planner::{self, Order};
-use super::row::{Row, attributes};
+use super::row::{Row, attributes, varlena};
 use super::text::to_server;
 use crate::error::Result;
 use crate::sql::{Fragment, Sql};
@@ -68,6 +68,8 @@ pub enum Value<'a> {
     Null,
     Int(i64),
     Text(&'a str),
+    #[allow(dead_code)]
+    Bytes(&'a [u8]),
 }
 
 impl Spool {
@@ -252,12 +254,10 @@ impl Value<'_> {
         Ok(match *self {
             Self::Null => None,
             Self::Int(value) => Some((pg_sys::INT8OID, Datum::from(value))),
+            Self::Bytes(bytes) => Some((pg_sys::BYTEAOID, varlena(bytes)?)),
             // Every server encoding contains ASCII.
             Self::Text(text) if text.bytes().all(|byte| (1..128).contains(&byte)) => {
-                // SAFETY: copies that many bytes.
-                let text =
-                    unsafe { pg_sys::cstring_to_text_with_len(text.as_ptr().cast(), text.len() as i32) };
-                Some((pg_sys::TEXTOID, Datum::from(text)))
+                Some((pg_sys::TEXTOID, varlena(text.as_bytes())?))
             }
             Self::Text(text) => {
                 let text = to_server(text)?;
