@@ -41,7 +41,7 @@ BEGIN
                                      'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
                     WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
                     WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
-                                     'require_dictionaries', 'count_row', 'stamp')
+                                     'require_dictionaries', 'count_row', 'large_object', 'stamp')
                       OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
                '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
         FROM pg_proc p

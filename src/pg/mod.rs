@@ -39,7 +39,7 @@ mod versions;
 
 pub use batch::{Batch, SourceRow, SourceRows, each_batch};
 pub use call::{Call, Frame, Output, entry};
-pub use codec::{Field, RowCodec};
+pub use codec::*;
 pub use commit::after_commit;
 pub use cursor::Cursor;
 pub use encoder::{in_server_encoding, sent_width};
