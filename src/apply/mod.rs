@@ -12,10 +12,10 @@ mod write;
 pub use current::{after_equal_rows, inspect};
 pub use deferred::Deferred;
 pub use locks::RowLocks;
-pub use ranges::ranges;
+pub use ranges::*;
 pub use read_back::read_back;
 pub use script::script;
-pub use sequences::advance_sequences;
+pub use sequences::*;
 pub use write::write;
 
 use crate::sql::Sql;

@@ -419,6 +419,7 @@ BEGIN
             JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0
         )
         SELECT string_agg(format('COMMENT ON %s %s IS %L', CASE WHEN number > 0 THEN 'COLUMN' WHEN o.type = 'aggregate' THEN 'ROUTINE' ELSE o.type END, o.identity, comment), ';')
-        FROM commented, pg_identify_object(classid, objid, number) o);
+        FROM commented, pg_identify_object(classid, objid, number) o
+        WHERE comment IS NOT NULL);
 END
 $$;
