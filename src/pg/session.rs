@@ -156,6 +156,12 @@ pub fn as_role<T>(role: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
     switch_role(role, 0, work)
 }
 
+/// For the delta tables of `owner`. Whatever it has hung on them runs as itself, and their forced row security, which
+/// is for its own queries, hides nothing.
+pub fn as_delta_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+    switch_role(owner, pg_sys::SECURITY_NOFORCE_RLS | pg_sys::SECURITY_RESTRICTED_OPERATION, work)
+}
+
 /// For writes to users' tables. Their triggers expect the session's settings, its `search_path` above
 /// all, and may defer or use temporary tables.
 pub fn for_triggers<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
