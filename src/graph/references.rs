@@ -257,7 +257,8 @@ impl Rules<'_> {
         let is_whole = |table: &Rc<Table>| {
             // Other scopes' rows are not synchronized by this one.
             let scope = table.scope.iter().map(|part| &table.columns()[part.0].name);
-            table.config.deletes && scope.into_iter().all(|name| from.columns.contains(name))
+            table.lineage().all(|table| table.config.deletes)
+                && scope.into_iter().all(|name| from.columns.contains(name))
         };
         let tables = || self.edges.catalog.tables_at(from);
         let Some(table) = tables().max_by_key(|table| table.is_filtered()).filter(|_| tables().all(is_whole))

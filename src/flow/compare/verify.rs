@@ -1,7 +1,7 @@
 //! Says for each table whether it equals its source. Writes nothing.
 
 use crate::catalog::{self, Depth};
-use crate::compare::{self, Collector, Counts, Wish};
+use crate::compare::{self, Collector, Counts, LeftOut, Wish};
 use crate::error::{Error, Result};
 use crate::flow::refresh::{Refresh, require_capture};
 use crate::flow::{as_owner, open, rows_of, table_or_null};
@@ -84,8 +84,9 @@ fn pass<'a>(
             let (survey, renamed) =
                 crate::flow::files::Survey::new(&sources, entity, &pair, selection, true)?;
             let pair = renamed.unwrap_or(pair);
-            // A row whose file differs too must not count twice.
-            let limit = if table.config.files.is_empty() { limit } else { i32::MAX };
+            // A row whose file differs too must not count twice, and one that is left out not at all.
+            let is_count_final = table.config.files.is_empty() && !LeftOut::is_possible(table);
+            let limit = if is_count_final { limit } else { i32::MAX };
             let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
             let logged = refresh.look(&sources, &pair)?.logged;
             let wish = Wish {
@@ -99,17 +100,24 @@ fn pass<'a>(
                 pg::warning(compare::taken_on_trust(&pair));
             }
             pair.warnings().filter(|_| matches!(selection, Selection::All)).for_each(pg::warning);
-            let mut counts = collector.counts;
+            let (mut counts, changes) = (collector.counts, collector.changes()?);
+            let (next_id, left_out) =
+                (counts.total(), LeftOut::find(&changes, &|table| sources.pair(table))?);
+            (counts.deletes, counts.kept) = (counts.deletes - left_out.kept, counts.kept + left_out.kept);
+            (counts.inserts, counts.passed) =
+                (counts.inserts - left_out.passed, counts.passed + left_out.passed);
             if counts.kept + counts.passed > 0 && matches!(selection, Selection::All) {
                 let message = format!("rows of table {} that one side lacks are not counted", table.shown());
                 let detail =
                     format!("{} are only here, and {} only at the source.", counts.kept, counts.passed);
                 pg::notice(
-                    Error::warning(message).detail(detail).hint("The table has deletes or inserts off."),
+                    Error::warning(message)
+                        .detail(detail)
+                        .hint("The table, or one above it, has deletes or inserts off."),
                 );
             }
             let (changes, for_files) =
-                survey.add_updates(&pair, selection, collector.changes()?, counts.total())?;
+                survey.add_updates(&pair, selection, compare::without(&changes, &left_out.ids)?, next_id)?;
             counts.updates += for_files;
             Ok(Outcome { rows: compared.rows, counts, changes })
         };
@@ -175,7 +183,7 @@ fn row(table: &Table, outcome: Result<Outcome>, max_keys: i32) -> Result<Vec<Sql
         Ok(Outcome { rows, counts, changes }) => {
             let roles = &changes.roles;
             let keys = sql!(
-                "SELECT coalesce(jsonb_agg({key} ORDER BY id), '[]') FROM {rows} s WHERE id < {max_keys}",
+                "SELECT coalesce(jsonb_agg({key} ORDER BY id), '[]') FROM (SELECT * FROM {rows} s ORDER BY id LIMIT {max_keys}) s",
                 key = roles.json_key(roles.of_row("s", &roles.key())),
                 rows = changes.rows(),
                 max_keys
