@@ -7,10 +7,11 @@ use itertools::Itertools;
 use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::Opened;
 use crate::flow::as_owner;
-use crate::model::UnitGraph;
+use crate::model::{Along, Pick, UnitGraph};
+use crate::plan;
 use crate::report::{self, Page, Rows};
 use crate::store::{self, Statuses, StoredGraph, StoredRun};
-use crate::words::Format;
+use crate::words::{Format, OnBlocked, OnStale, Status};
 
 /// A page holds this much and still opens at once.
 const MAX_UNITS: usize = 500;
@@ -38,13 +39,35 @@ pub fn report(run: i64, units: Option<&[i64]>) -> Result<String> {
         next = needed.filter(|unit| !graph.units.contains_key(unit)).unique().take(MAX_DRAWN).collect();
         store::add_units(&mut graph, &next)?;
     }
-    let rows = if shown.is_empty() { Rows::default() } else { rows(run, &shown)? };
-    Ok(report::page(&Page { head, totals: statuses.totals()?, shown, graph, rows }))
+    let (mut rows, mut along) = Default::default();
+    if !shown.is_empty() {
+        let run = StoredRun::load(run)?;
+        let opened = as_owner(run.owner, || Opened::new(run))?;
+        (rows, along) = (rows_of(&opened, &shown)?, brought_along(&opened.run, &shown, &mut graph)?);
+    }
+    Ok(report::page(&Page { head, totals: statuses.totals()?, shown, graph, rows, along }))
 }
 
-fn rows(run: i64, units: &[i64]) -> Result<Rows> {
-    let run = StoredRun::load(run)?;
-    let Opened { run, tables, .. } = as_owner(run.owner, || Opened::new(run))?;
+/// What ticks among `units` bring along, for each way of dealing with blocked rows that makes a difference. The units
+/// that it names are added to `known`.
+fn brought_along(run: &StoredRun, units: &[i64], known: &mut UnitGraph) -> Result<Vec<(OnBlocked, Along)>> {
+    let has_a_say =
+        |unit: &i64| known.units.get(unit).is_some_and(|it| it.requires > 0 || it.status != Status::Ready);
+    let StoredGraph { graph, blocked, .. } =
+        run.graph(Some(&units.iter().copied().filter(has_a_say).collect_vec()))?;
+    let applied = store::are_applied(run.id, &graph)?;
+    let ways = [OnBlocked::Error, OnBlocked::Skip, OnBlocked::Partial];
+    let ways = ways.into_iter().take(if blocked.contains(&true) { ways.len() } else { 1 });
+    let along =
+        |way| plan::along(&graph, &blocked, &applied, &Pick::new(units.to_vec(), way, OnStale::Error));
+    let all = ways.map(|way| (way, along(way))).collect_vec();
+    let named = all.iter().flat_map(|(_, along)| &along.pulled).flatten().filter_map(|pulled| pulled.unit);
+    let unknown = named.filter(|unit| !known.units.contains_key(unit)).unique().collect_vec();
+    store::add_units(known, &unknown)?;
+    Ok(all)
+}
+
+fn rows_of(Opened { run, tables, .. }: &Opened, units: &[i64]) -> Result<Rows> {
     let stored = run.graph_of(units)?;
     let wanted = fair_share(&stored, units);
     let ids = stored.graph.picked(&wanted);
@@ -52,7 +75,7 @@ fn rows(run: i64, units: &[i64]) -> Result<Rows> {
     for (table, ids) in ids.map(|node| (node.table as usize, node.id)).into_group_map() {
         heads.extend(store::change_heads(&tables[&table], &ids)?.into_iter().map(|head| (head.id, head)));
     }
-    let values = store::diff(&run, &stored.graph, &wanted, &run.changes(&tables, &stored, &wanted)?)?;
+    let values = store::diff(run, &stored.graph, &wanted, &run.changes(tables, &stored, &wanted)?)?;
     let mut rows = Rows::expecting(heads.len());
     sql!("SELECT change_id, column_name, old_value, new_value FROM {values}", values).each(|row| {
         if let Some(head) = heads.remove(&row.id(0)) {

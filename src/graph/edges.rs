@@ -101,11 +101,11 @@ impl Edges {
                 .map(|()| units)
         };
         let edges = Self::build(catalog, changes, units, checks)?;
-        edges.graph(nodes).map(|graph| (edges, graph))
+        edges.graph(nodes).map(|graph| (edges, graph.of_entities(catalog)))
     }
 
     pub(super) fn graph(&self, nodes: Vec<Node>) -> Result<Graph> {
-        let mut graph = Graph { nodes, edges: Vec::new() };
+        let mut graph = Graph { nodes, ..Graph::default() };
         sql!("SELECT id, needs, kind, timing, cause FROM {rows}", rows = self.rows).each(|row| {
             graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(3), row.id(4));
             Ok(())

@@ -1,18 +1,21 @@
-//! In: changed rows. Out: their units, the edges between them, and what is blocked.
+//! In: changed rows. Out: their units, the edges between them, what is blocked, and why.
 
 mod cascade;
 mod edges;
 mod moves;
 mod probes;
+mod pulled;
 mod reach;
 mod references;
+mod remarks;
 mod standing;
-
 mod uniques;
 mod units;
+mod users;
 
 pub use cascade::rows_in_the_way;
 pub use edges::{Checks, Edges};
 pub use probes::{Probe, probes};
+pub use remarks::remarks;
 pub use standing::as_they_will_stand;
 pub use units::Units;

@@ -62,6 +62,18 @@ impl Edges {
         self.graph(nodes).map(Some)
     }
 
+    /// `unit, needs` of the units that require another.
+    pub fn links(&self, members: &Spool) -> Result<Spool> {
+        sql!(
+            "SELECT DISTINCT p.unit, q.unit AS needs
+             FROM {edges} e JOIN {members} p ON p.id = e.id JOIN {members} q ON q.id = e.needs
+             WHERE e.kind NOT IN ('warns', 'blocks', 'orders') AND p.unit <> q.unit",
+            edges = self.rows,
+            members
+        )
+        .join_spools()
+    }
+
     /// Adds the units that the `asked` ones lead to, by any edge or by requirements alone.
     pub fn units_reached(&self, members: &Spool, asked: &[bool], only_required: bool) -> Result<Vec<bool>> {
         let mut reached = asked.to_vec();

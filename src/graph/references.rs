@@ -37,6 +37,11 @@ pub fn add(edges: &Builder, place: usize) -> Result<()> {
     rules.production_sees_update()
 }
 
+/// How the reason starts where a change concerns a row that is referenced. The row's key follows.
+pub(super) fn start_of_use(reference: &Reference) -> String {
+    format!("{} references {} ", reference.from.shown, reference.to.shown)
+}
+
 impl Rules<'_> {
     fn rule(&self, kind: Kind, reason: Sql) -> Rule<'_> {
         Rule::new(kind, &self.reference.name, reason)
@@ -57,11 +62,11 @@ impl Rules<'_> {
 
     /// `answer references question (9, 1, 4) by answer_question_fkey`, of the referenced row `p`.
     fn is_used(&self, more: &str) -> Sql {
-        let Reference { name, from, to, .. } = self.reference;
+        let Reference { name, to, .. } = self.reference;
         sql!(
             "{start} || {key} || {rest}",
             key = self.edges.moves.shown_key(to),
-            start = Sql::text(&format!("{} references {} ", from.shown, to.shown)),
+            start = Sql::text(&start_of_use(self.reference)),
             rest = Sql::text(&format!(" by {name}{more}"))
         )
     }

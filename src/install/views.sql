@@ -32,7 +32,9 @@ SELECT u.unit_id, u.run_id, u.entity, u.key, u.label, u.change, u.inserts, u.upd
                END
         FROM syncunit.last_applied a
         WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts) AS status,
-       u.reason
+       CASE WHEN u.plain_reason IS NULL THEN u.reason
+            WHEN EXISTS (SELECT FROM unnest(u.reason_tables) t WHERE NOT syncunit.can_select(t)) THEN u.plain_reason
+            ELSE u.reason END AS reason
 FROM syncunit.stored_unit u
 WHERE NOT EXISTS (
     SELECT FROM syncunit.run_table t

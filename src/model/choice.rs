@@ -1,5 +1,9 @@
 //! What a DBA picks, and what that comes to.
 
+mod pulls;
+
+pub use pulls::{Pulls, Walker};
+
 use crate::words::{OnBlocked, OnStale, Pull};
 
 #[derive(Clone)]
@@ -9,7 +13,7 @@ pub struct Pick {
     pub on_blocked: OnBlocked,
     pub on_stale: OnStale,
     pub except_changes: Vec<i64>,
-    /// Units to leave out whole, together with the picked ones that require them.
+    /// Units to leave out whole, together with all that require them.
     pub withheld: Vec<i64>,
 }
 
@@ -17,12 +21,14 @@ pub struct Pick {
 pub struct Choice {
     /// What to write.
     pub written: Vec<bool>,
-    /// The blocked changes that the picked units hold or require.
+    /// The blocked changes that the picked units hold or require, or for which `skip` leaves one out.
     pub blocked: Vec<bool>,
     /// For a change outside the picked units: the one that pulled it, or its unit, in.
     pub pulled_by: Vec<Option<u32>>,
     /// The picked units that are left out for requiring a withheld one, each with that one.
     pub held_back: Vec<(i64, i64)>,
+    /// The picked units that `skip` leaves out, each with the blocked unit that it is or requires.
+    pub skipped: Vec<(i64, i64)>,
 }
 
 impl Pick {

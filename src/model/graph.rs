@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use super::Catalog;
 use crate::words::{Kind, Op};
 
 #[derive(Default)]
@@ -9,6 +10,8 @@ pub struct Graph {
     /// Sorted by id. Everything else refers to a change by its place here.
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
+    /// Sorted. A unit that inserts or deletes a row of one of these does so with its whole instance.
+    pub main_tables: Vec<u32>,
 }
 
 #[derive(Clone, Copy)]
@@ -84,6 +87,12 @@ impl Cause {
 }
 
 impl Graph {
+    /// Takes the main tables from the catalog.
+    pub fn of_entities(self, catalog: &Catalog) -> Self {
+        let mains = catalog.tables.iter().filter(|table| table.link.is_none() && !table.config.is_production);
+        Self { main_tables: mains.map(|table| table.index as u32).collect(), ..self }
+    }
+
     /// The nodes whose place is set in `mask`.
     pub fn picked<'a>(&'a self, mask: &'a [bool]) -> impl Iterator<Item = &'a Node> + Clone {
         self.nodes.iter().zip(mask).filter(|(_, is_set)| **is_set).map(|(node, _)| node)

@@ -87,6 +87,23 @@ pub struct ChangeHead {
     pub reason: Option<String>,
 }
 
+/// What any choice among some units brings along.
+pub struct Along {
+    /// Those of them that are left out, and so bring nothing.
+    pub left_out: Vec<i64>,
+    /// `None` if it is too much to list.
+    pub pulled: Option<Vec<Pulled>>,
+}
+
+/// Changes that the same units pull.
+pub struct Pulled {
+    /// The unit that has them. `None` for those that are too many to name.
+    pub unit: Option<i64>,
+    /// The places, among the units to choose from, of those that pull them.
+    pub by: Vec<usize>,
+    pub counts: Counts,
+}
+
 impl UnitHead {
     pub fn name(&self) -> &str {
         self.label.as_deref().filter(|label| !label.trim().is_empty()).unwrap_or(&self.key)

@@ -1,68 +1,59 @@
 //! Follows the picked units to all that they require.
 
-use std::collections::{HashMap, HashSet};
-
-use crate::model::{Choice, Graph, Pick};
+use crate::model::{Choice, Graph, Pick, Pulls};
 use crate::words::{OnBlocked, Pull};
 
 /// `blocked` must already hold all that requires a blocked change.
 pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {
-    let changes = graph.nodes.len();
-    let excepted = graph.dependents(pick.except_changes.iter().filter_map(|&id| graph.place(id)));
-    // Units join the graph as nodes, after the changes. A unit needs its changes.
-    let mut units = HashMap::new();
-    let unit_of: Vec<u32> = graph
-        .nodes
-        .iter()
-        .map(|node| {
-            let next = (changes + units.len()) as u32;
-            *units.entry(node.unit).or_insert(next)
-        })
-        .collect();
-    let size = changes + units.len();
-    let needs = || {
-        let members = (0..changes as u32).filter(|&change| excepted[change as usize].is_none());
-        let whole_units = graph.requirements().filter(|_| pick.pull == Pull::Entities);
-        let whole_units = whole_units.filter(|&(from, to)| unit_of[from as usize] != unit_of[to as usize]);
-        members
-            .map(|change| (unit_of[change as usize], change))
-            .chain(whole_units.map(|(from, to)| (from, unit_of[to as usize])))
-            .chain(graph.requirements())
-    };
-    let backwards = || needs().map(|(from, to)| (to, from));
-    let withheld: HashSet<_> = pick.withheld.iter().collect();
-    let withheld = (0..changes as u32).filter(|&change| withheld.contains(&graph.node(change).unit));
-    let held_by = Graph::origins(Graph::reach(size, backwards(), withheld));
-    let held_by = |unit: &i64| Some(graph.node(held_by[*units.get(unit)? as usize]?).unit);
-    let picked = || {
-        pick.units.iter().filter(|unit| held_by(unit).is_none()).filter_map(|unit| units.get(unit).copied())
-    };
-    let is_blocked = |node: u32| blocked.get(node as usize) == Some(&true);
+    let pulls = Pulls::new(graph, blocked, pick);
+    let (changes, size) = (graph.nodes.len(), pulls.size());
+    let withheld = Graph::origins(pulls.requiring(pick.withheld.iter().filter_map(|&unit| pulls.unit(unit))));
+    let skipped = skipped(&pulls, blocked, pick);
+    let all_picked = || pick.units.iter().filter_map(|&unit| pulls.unit(unit));
+    let picked = || all_picked().filter(|&unit| withheld[unit as usize].is_none());
+    let is_skipped = |unit: &u32| skipped[*unit as usize].is_some();
 
-    let wanted = Graph::reach(size, needs(), picked());
-    let in_the_way =
-        || (0..changes as u32).filter(|&change| is_blocked(change) && wanted[change as usize].is_some());
-    let written = match pick.on_blocked {
-        _ if in_the_way().next().is_none() => wanted.clone(),
-        OnBlocked::Error | OnBlocked::Cascade => wanted.clone(),
-        OnBlocked::Partial => Graph::reach(size, needs().filter(|&(_, to)| !is_blocked(to)), picked()),
-        OnBlocked::Skip => {
-            let spoiled = Graph::reach(size, backwards(), in_the_way());
-            Graph::reach(size, needs(), picked().filter(|&unit| spoiled[unit as usize].is_none()))
+    let written =
+        Graph::reach(size, followed(&pulls, blocked, pick), picked().filter(|unit| !is_skipped(unit)));
+    // This also has the blocked changes for which a picked unit is left out, in whole or in part.
+    let wanted = match pick.on_blocked {
+        OnBlocked::Skip if picked().any(|unit| is_skipped(&unit)) => {
+            Graph::reach(size, pulls.edges(Pull::Entities), picked().filter(is_skipped))
         }
+        OnBlocked::Partial if blocked.contains(&true) => Graph::reach(size, pulls.edges(pick.pull), picked()),
+        _ => written.clone(),
     };
     let pulled_by = |change: usize| {
         let reached = if written[change].is_some() { &written } else { &wanted };
         let mut from = reached[change]?;
-        if from as usize >= changes {
+        if !pulls.is_change(from) {
             from = reached[from as usize]?;
         }
-        ((from as usize) < changes).then_some(from)
+        pulls.is_change(from).then_some(from)
+    };
+    let with_cause = |causes: &[Option<u32>], unit: u32| {
+        Some((pulls.unit_id(unit), pulls.unit_id(causes[unit as usize]?)))
     };
     Choice {
         written: (0..changes).map(|change| written[change].is_some() && !blocked[change]).collect(),
         blocked: (0..changes).map(|change| wanted[change].is_some() && blocked[change]).collect(),
         pulled_by: (0..changes).map(pulled_by).collect(),
-        held_back: pick.units.iter().filter_map(|unit| Some((*unit, held_by(unit)?))).collect(),
+        held_back: all_picked().filter_map(|unit| with_cause(&withheld, unit)).collect(),
+        skipped: picked().filter_map(|unit| with_cause(&skipped, unit)).collect(),
     }
+}
+
+/// For each node of a unit that `skip` leaves out, the blocked unit that it is or requires.
+pub(super) fn skipped(pulls: &Pulls, blocked: &[bool], pick: &Pick) -> Vec<Option<u32>> {
+    match pick.on_blocked {
+        OnBlocked::Skip => Graph::origins(pulls.requiring_blocked(blocked)),
+        OnBlocked::Error | OnBlocked::Partial | OnBlocked::Cascade => vec![None; pulls.size()],
+    }
+}
+
+/// The edges that lead from a unit which is not left out to the changes that are written with it.
+pub(super) fn followed(pulls: &Pulls, blocked: &[bool], pick: &Pick) -> impl Iterator<Item = (u32, u32)> {
+    let is_left =
+        |node: u32| pick.on_blocked == OnBlocked::Partial && blocked.get(node as usize) == Some(&true);
+    pulls.edges(pick.pull).filter(move |&(_, to)| !is_left(to))
 }

@@ -1,9 +1,11 @@
 //! In: the graph and what the DBA picked. Out: which changes to write, and in which order.
 
+mod along;
 mod choose;
 mod order;
 mod park;
 
+pub use along::along;
 pub use choose::choose;
 
 use crate::error::Result;

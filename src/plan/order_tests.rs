@@ -7,7 +7,7 @@ use crate::model::Node;
 
 fn graph(tables: &[u32], edges: &[(usize, usize, i64)]) -> Graph {
     let node = |(id, &table)| Node { id, unit: id, table, op: Op::Update };
-    let mut graph = Graph { nodes: (0..).zip(tables).map(node).collect(), edges: Vec::new() };
+    let mut graph = Graph { nodes: (0..).zip(tables).map(node).collect(), ..Graph::default() };
     for &(from, to, timing) in edges {
         let cause = if timing == Timing::Before as i64 { Cause::Unique(0) } else { Cause::Other };
         graph.add_edge(from as i64, Some(to as i64), Kind::Requires, timing, cause.code());

@@ -5,7 +5,7 @@ use maud::{Markup, html};
 
 use super::text::line;
 use crate::model::{UnitGraph, UnitHead};
-use crate::words::Word;
+use crate::words::{Op, Status, Word};
 
 /// A drawing has at most so many required units, at most so many steps away.
 pub const DRAWN_UNITS: usize = 10;
@@ -48,6 +48,14 @@ fn edge(from: &Placed, to: &Placed) -> String {
     format!("M{x} {y}h{MARGIN}V{lane}H{}V{}", to.x + WIDTH / 2, to.y + HEIGHT)
 }
 
+/// The word and the colour of a unit's box. An instance that goes must not look harmless.
+fn state(unit: &UnitHead) -> &'static str {
+    match (unit.status, unit.op) {
+        (Status::Ready | Status::Warning, Some(Op::Delete)) => "removed",
+        (status, _) => status.word(),
+    }
+}
+
 /// `is_listed` says which units the page can link to.
 pub fn drawing(graph: &UnitGraph, unit: &UnitHead, is_listed: impl Fn(i64) -> bool) -> Markup {
     let placed = place(graph, unit);
@@ -63,11 +71,11 @@ pub fn drawing(graph: &UnitGraph, unit: &UnitHead, is_listed: impl Fn(i64) -> bo
                 @for (need, to) in targets(from) { path d=(edge(from, to)) { title { (line(&need.reason, 300)) } } }
             }
             @for &Placed { unit: node, x, y } in &placed {
-                a.(node.status.word()) href=[(node.id != unit.id && is_listed(node.id)).then(|| format!("#unit-{}", node.id))] {
+                a.(state(node)) href=[(node.id != unit.id && is_listed(node.id)).then(|| format!("#unit-{}", node.id))] {
                     title { (line(node.name(), 300)) }
                     rect x=(x) y=(y) width=(WIDTH) height=(HEIGHT) rx="5" {}
                     text.name x=(x + 8) y=(y + 17) { (line(node.name(), 23)) }
-                    text x=(x + 8) y=(y + 34) { (line(&format!("{} {}, {}", node.id, node.status.word(), node.entity), 27)) }
+                    text x=(x + 8) y=(y + 34) { (line(&format!("{} {}, {}", node.id, state(node), node.entity), 27)) }
                 }
             }
         }

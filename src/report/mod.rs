@@ -1,5 +1,6 @@
 //! In: what a run holds. Out: an HTML page, or a graph for another program to draw.
 
+mod along;
 mod drawing;
 mod export;
 mod marks;

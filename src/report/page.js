@@ -26,11 +26,74 @@ const units = [...document.querySelectorAll("article")].map((element) => ({
   box: one(HTMLInputElement, "input", element),
   details: one(HTMLDetailsElement, "details", element),
   status: element.dataset.status,
-  requires: element.dataset.requires?.match(/\d+/g) ?? [],
   text: "",
 }));
 const byId = new Map(units.map((unit) => [unit.box.value, unit]));
 const inView = () => units.filter((unit) => !unit.element.hidden);
+
+/**
+ * Inserts, updates and deletes.
+ * @typedef {[number, number, number]} Counts
+ */
+/**
+ * What ticks bring along under one value of on_blocked. Each of `pulled` has a unit, or "" for those without a name
+ * here, the bits of the listed units that pull some of its rows, and how many rows those are.
+ * @typedef {{leftOut: string[], pulled: [string, string, Counts][] | null}} Along
+ */
+
+const along = part("along");
+/** @type {{error: Along} & Record<string, Along>} */
+const cases = JSON.parse(along.dataset.cases ?? "");
+const bitOf = new Map(along.dataset.units?.split(" ").map((id, place) => [id, 1n << BigInt(place)]));
+const items = [...along.querySelectorAll("li")];
+
+/** @type {(count: number, noun: string) => string} */
+const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+/** @type {(a: Counts | undefined, b: Counts) => Counts} */
+const added = (a = [0, 0, 0], b) => [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
+/** @type {(counts: Counts) => [string, number][]} */
+const deletesFirst = ([inserts, updates, deletes]) =>
+  Object.entries({ delete: deletes, update: updates, insert: inserts }).filter(([, count]) => count > 0);
+
+/**
+ * Lists the rows of other units that these bring along, and returns the sentences that sum that up.
+ * @param {string[]} ids
+ * @param {string} onBlocked
+ * @returns {string}
+ */
+function showAlong(ids, onBlocked) {
+  const { leftOut, pulled } = cases[onBlocked] ?? cases.error;
+  const ticks = ids.reduce((bits, id) => bits | (bitOf.get(id) ?? 0n), 0n);
+  const ticked = new Set(ids);
+  /** @type {Map<string | undefined, Counts>} */
+  const brought = new Map();
+  for (const [unit, by, counts] of pulled ?? []) {
+    if (!ticked.has(unit) && (BigInt(by) & ticks) !== 0n) brought.set(unit, added(brought.get(unit), counts));
+  }
+  /** @type {(item: HTMLElement) => number} */
+  const deletesRows = (item) => Math.sign(brought.get(item.dataset.unit)?.[2] ?? 0);
+  for (const item of items) {
+    const counts = brought.get(item.dataset.unit);
+    item.hidden = !counts;
+    const labels = (counts ? deletesFirst(counts) : []).map(([op, count]) =>
+      Object.assign(document.createElement("span"), { className: `op ${op}`, textContent: `${counted(count, op)} ` }),
+    );
+    one(HTMLElement, ".ops", item).replaceChildren(...labels);
+  }
+  along.replaceChildren(...[...items].sort((a, b) => deletesRows(b) - deletesRows(a)));
+  along.hidden = brought.size === 0;
+  const total = [...brought.values()].reduce(added, [0, 0, 0]);
+  part("calls").classList.toggle("deletes", total[2] > 0);
+
+  const skipped = leftOut.filter((id) => ticked.has(id));
+  const more = skipped.length > 5 ? ` and ${skipped.length - 5} more` : "";
+  const rows = deletesFirst(total).map(([op, count]) => counted(count, op));
+  return (
+    (skipped.length > 0 ? ` Left out: #${skipped.slice(0, 5).join(", #")}${more}.` : "") +
+    (pulled ? "" : " What comes along is too much for this page, so read the plan.") +
+    (rows.length > 0 ? ` Rows of other units come along: ${rows.join(", ")}.` : "")
+  );
+}
 
 /** @returns {void} */
 function filter() {
@@ -57,20 +120,18 @@ function filter() {
 function showCalls() {
   const ticked = units.filter((unit) => unit.box.checked);
   const ids = ticked.map((unit) => unit.box.value).sort((a, b) => a.length - b.length || a.localeCompare(b));
-  const reached = new Set(ids);
-  for (const id of reached) byId.get(id)?.requires.forEach((needed) => reached.add(needed));
-  const pulled = [...reached].slice(ids.length);
   const unseen = ticked.filter((unit) => unit.element.hidden).length;
   const anyBlocked = ticked.some((unit) => unit.status === "blocked");
+  const onBlocked = anyBlocked ? chosen("on-blocked") : "";
+  const brought = showAlong(ids, onBlocked);
 
   part("ticked").textContent =
     ids.length === 0
       ? "Tick units to get the calls that plan and apply them."
-      : `${ids.length} of ${document.body.dataset.units} ticked${unseen > 0 ? `, ${unseen} of them out of view` : ""}.` +
-        (pulled.length > 0 ? ` Rows of other units come along, such as #${pulled.slice(0, 3).join(", #")}; the plan lists them all.` : "");
+      : `${ids.length} of ${document.body.dataset.units} ticked${unseen > 0 ? `, ${unseen} of them out of view` : ""}.${brought}`;
   part("blocked").hidden = !anyBlocked;
   part("untick").hidden = ids.length === 0;
-  const option = anyBlocked && chosen("on-blocked") ? `, on_blocked => '${chosen("on-blocked")}'` : "";
+  const option = onBlocked ? `, on_blocked => '${onBlocked}'` : "";
   for (const call of ["plan", "apply"]) {
     part(call).textContent = `SELECT * FROM syncunit_${call}('{${ids.join(",")}}'${option});`;
     part(call).parentElement?.toggleAttribute("hidden", ids.length === 0);

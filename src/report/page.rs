@@ -4,11 +4,12 @@ use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::Rows;
+use super::along::along;
 use super::summary::summary;
 use super::text::{line, number};
 use super::unit::unit;
-use crate::model::{RunHead, Total, UnitGraph};
-use crate::words::{Op, Status, Word};
+use crate::model::{Along, RunHead, Total, UnitGraph};
+use crate::words::{OnBlocked, Op, Status, Word};
 
 /// Up to this many changes, every unit starts open.
 const FEW_CHANGES: i64 = 200;
@@ -21,6 +22,8 @@ pub struct Page {
     pub shown: Vec<i64>,
     pub graph: UnitGraph,
     pub rows: Rows,
+    /// What ticks bring along. A way of dealing with blocked rows that is missing comes to the same as the first.
+    pub along: Vec<(OnBlocked, Along)>,
 }
 
 pub fn page(page: &Page) -> String {
@@ -47,7 +50,7 @@ pub fn page(page: &Page) -> String {
                             (unit(page, head, entities.partition_point(|name| *name < head.entity.as_str()), page.rows.count() <= FEW_CHANGES))
                         }
                     }
-                    (calls())
+                    (calls(page))
                     svg width="0" height="0" aria-hidden="true" {
                         marker #arrow viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto" { path d="M0 0L8 4L0 8z" {} }
                     }
@@ -93,7 +96,7 @@ fn filters(entities: &[&str]) -> Markup {
     }
 }
 
-fn calls() -> Markup {
+fn calls(page: &Page) -> Markup {
     html! {
         footer #calls .scripted {
             p {
@@ -108,6 +111,7 @@ fn calls() -> Markup {
                 }
                 " " button #untick type="button" { "Untick all" }
             }
+            (along(page))
             @for call in ["plan", "apply"] {
                 p.call { button type="button" id={ "copy-" (call) } { "Copy " (call) } code id=(call) {} }
             }

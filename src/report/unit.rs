@@ -18,7 +18,6 @@ pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Marku
     html! {
         article id={ "unit-" (unit.id) } data-entity=(entity) data-status=(status)
             data-ops=(operations(unit.counts).map(|(op, _)| op.word()).join(" "))
-            data-requires=(needs.iter().map(|need| need.needs).join(" "))
         {
             input.scripted type="checkbox" value=(unit.id) autocomplete="off" aria-label={ "Tick unit " (unit.id) };
             details open[is_open] {

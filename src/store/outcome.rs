@@ -1,5 +1,7 @@
 //! Records an apply, and says what became of each unit.
 
+use std::collections::HashSet;
+
 use itertools::Itertools;
 
 use super::load::StoredRun;
@@ -113,9 +115,16 @@ fn notes(applied: &Applied) -> Result<Spool> {
         let note = format!("{done} {count} {rows} of {}", applied.catalog.tables[table as usize].shown());
         notes.push(&[Value::Int(unit), Value::Text(&note)])?;
     }
-    for (unit, cause) in applied.choice.held_back.iter().filter(|(unit, cause)| unit != cause) {
-        notes
-            .push(&[Value::Int(*unit), Value::Text(&format!("it requires unit {cause}, which is stale"))])?;
+    // The caller withholds units for its own reasons, and the check adds those that are stale.
+    let withheld: HashSet<_> = applied.pick.withheld.iter().collect();
+    let state = |cause| if withheld.contains(cause) { "left out" } else { "stale" };
+    let held_back = applied.choice.held_back.iter().map(|(unit, cause)| (unit, cause, state(cause)));
+    let skipped = applied.choice.skipped.iter().map(|(unit, cause)| (unit, cause, "blocked"));
+    for (unit, cause, state) in held_back.chain(skipped).filter(|(unit, cause, _)| unit != cause) {
+        notes.push(&[
+            Value::Int(*unit),
+            Value::Text(&format!("it requires unit {cause}, which is {state}")),
+        ])?;
     }
     Ok(notes)
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::load::{misfit, require_readable};
 use super::runs::no_such_run;
 use crate::error::Result;
-use crate::model::{ChangeHead, Need, Roles, RunHead, Total, UnitGraph, UnitHead};
+use crate::model::{ChangeHead, Graph, Need, Roles, RunHead, Total, UnitGraph, UnitHead};
 use crate::pg::{self, Spool, as_keeper};
 use crate::sql::Sql;
 
@@ -40,7 +40,7 @@ pub fn run_head(run: i64) -> Result<RunHead> {
 
 /// `syncunit.unit`, but one whose remaining rows are blocked counts as blocked, and not as partial.
 const UNITS: &str = "(
-    SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, reason,
+    SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires,
            coalesce(nullif(status, 'partial'), (
                SELECT CASE s.status WHEN 'blocked' THEN s.status ELSE 'partial' END FROM syncunit.stored_unit s WHERE s.unit_id = u.unit_id)) AS status
     FROM syncunit.unit u)";
@@ -88,15 +88,20 @@ fn shown_key(names: &Sql) -> Sql {
 
 /// Adds these units, but not what they require.
 pub fn add_units(graph: &mut UnitGraph, units: &[i64]) -> Result<()> {
+    let units = Sql::ints(units.iter().copied());
+    // How much of a reason the view shows depends on who asks.
+    let reasons =
+        sql!("SELECT unit_id, reason FROM syncunit.unit WHERE unit_id = ANY ({units})", units).to_spool()?;
     let query = sql!(
         "SELECT unit_id AS id, entity, {key} AS key, label, nullif(change, 'children') AS op,
-                ARRAY[inserts, updates, deletes] AS counts, status, reason, cardinality(requires) AS requires
-         FROM {all} u WHERE unit_id = ANY ({units})",
+                ARRAY[inserts, updates, deletes] AS counts, status, r.reason, cardinality(requires) AS requires
+         FROM {all} u LEFT JOIN {reasons} r USING (unit_id) WHERE unit_id = ANY ({units})",
+        reasons,
         all = UNITS,
         key = shown_key(&sql!(
             "(SELECT t.key FROM syncunit.entity_table t WHERE t.entity = u.entity AND parent IS NULL LIMIT 1)"
         )),
-        units = Sql::ints(units.iter().copied())
+        units
     );
     let heads: Vec<UnitHead> = as_keeper(|| query.rows())?;
     graph.units.extend(heads.into_iter().map(|unit| (unit.id, unit)));
@@ -119,6 +124,16 @@ pub fn add_needs(graph: &mut UnitGraph, run: i64, units: &[i64], limit: usize) -
     let needs: Vec<Need> = as_keeper(|| query.rows())?;
     graph.needs.extend(needs.into_iter().into_group_map_by(|need| need.unit));
     Ok(())
+}
+
+/// For each change of the graph, whether it has been applied.
+pub fn are_applied(run: i64, graph: &Graph) -> Result<Vec<bool>> {
+    let mut applied = vec![false; graph.nodes.len()];
+    let query = sql!("SELECT change_id FROM syncunit.last_applied WHERE run_id = {run} AND NOT reverts", run);
+    for id in as_keeper(|| query.column_of_ints())? {
+        graph.place(id).into_iter().for_each(|place| applied[place as usize] = true);
+    }
+    Ok(applied)
 }
 
 /// These changes of one table.

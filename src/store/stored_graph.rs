@@ -80,6 +80,13 @@ impl StoredRun {
                 Ok(())
             })?;
             graph.nodes.sort_unstable_by_key(|node| node.id);
+            // An entity's main table comes before its other tables.
+            let mains = sql!(
+                "SELECT min(pool)::int8 FROM syncunit.run_table WHERE run_id = {run} GROUP BY entity",
+                run = self.id
+            );
+            graph.main_tables =
+                mains.column_of_ints()?.iter().filter_map(|pool| index.get(pool).copied()).sorted().collect();
             sql!(
                 "SELECT change_id, needs_change_id, kind, production::int + 2 * local_edit::int, 0::int8 FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'
                  UNION ALL SELECT change_id, needs_change_id, 'orders', 0, timing FROM syncunit.ordering WHERE run_id = {run} AND {wanted}",

@@ -1,8 +1,41 @@
--- The rows of syncunit.stored_unit.
+-- The rows of syncunit.stored_unit. A reason has each topic once, the worst first, with its count and with its first
+-- change as the example. The plain reason lacks all that comes from tables outside the unit's entity.
+WITH topic AS (
+    SELECT DISTINCT ON (unit, rank, topic) unit, rank, topic, id, unit_status, reason, units, names,
+           max(tables) OVER alike AS tables, count(*) OVER alike AS changes, sum(users) OVER alike AS users,
+           max(users_of) OVER alike AS users_of, bool_or(has_more_users) OVER alike AS has_more_users
+    FROM {remarks} WHERE unit_status IS NOT NULL
+    WINDOW alike AS (PARTITION BY unit, rank, topic)
+    ORDER BY unit, rank, topic, id
+), placed AS (
+    SELECT *, row_number() OVER (PARTITION BY unit ORDER BY rank, id, topic) AS place,
+           count(*) OVER (PARTITION BY unit) AS topics,
+           CASE WHEN changes > 1 THEN changes || ' changes' END AS counted
+    FROM topic
+), worded AS (
+    SELECT unit, place, topics, unit_status, tables,
+           concat(reason,
+                  CASE WHEN units IS NOT NULL THEN (
+                      SELECT string_agg(concat('unit ', {first} + u, name), ', ') FROM unnest(units, names) n(u, name)) END,
+                  ' (' || nullif(concat_ws(', ', counted, CASE WHEN users > 1 OR users = 1 AND topics > 1 THEN concat(
+                      CASE WHEN has_more_users THEN 'at least ' END, users,
+                      CASE users WHEN 1 THEN ' row of ' ELSE ' rows of ' END, users_of) END), '') || ')') AS reason,
+           concat(reason,
+                  CASE WHEN units IS NOT NULL THEN (SELECT string_agg('unit ' || {first} + u, ', ') FROM unnest(units) u) END,
+                  ' (' || counted || ')') AS plain_reason,
+           CASE WHEN topics > 50 THEN '; and ' || topics - 50 || ' more in syncunit.dependency' END AS rest
+    FROM placed WHERE place <= 50
+), verdict AS (
+    SELECT unit, min(unit_status COLLATE "C") COLLATE "default" AS status,
+           concat(string_agg(reason, '; ' ORDER BY place), min(rest)) AS reason,
+           concat(string_agg(plain_reason, '; ' ORDER BY place), min(rest)) AS plain_reason,
+           string_to_array(string_agg(array_to_string(tables, ','), ','), ',') AS tables
+    FROM worded GROUP BY unit
+)
 SELECT {first} + h.unit AS unit_id, {run}::int8 AS run_id, h.entity, h.key, h.label, h.change, h.inserts, h.updates, h.deletes,
-       coalesce(q.requires, '{}') AS requires, coalesce(r.status, 'ready') AS status, r.reason
+       coalesce(q.requires, '{}') AS requires, coalesce(v.status, 'ready') AS status, v.reason,
+       nullif(v.plain_reason, v.reason) AS plain_reason,
+       CASE WHEN v.plain_reason <> v.reason THEN v.tables::oid[]::regclass[] END AS reason_tables
 FROM {heads} h
-LEFT JOIN (SELECT p.unit, array_agg(DISTINCT {first} + q.unit) AS requires
-           FROM {edges} e JOIN {members} p ON p.id = e.id JOIN {members} q ON q.id = e.needs
-           WHERE e.kind NOT IN ('warns', 'blocks', 'orders') AND p.unit <> q.unit GROUP BY p.unit) q ON q.unit = h.unit
-LEFT JOIN (SELECT DISTINCT ON (unit) unit, status, reason FROM {reasons} ORDER BY unit, rank, id) r ON r.unit = h.unit
+LEFT JOIN (SELECT unit, array_agg({first} + needs ORDER BY needs) AS requires FROM {links} GROUP BY unit) q ON q.unit = h.unit
+LEFT JOIN verdict v ON v.unit = h.unit

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::flow::compare::search::{Bound, Failures, Search, Wanted};
 use crate::flow::refresh::{Refresh, require_capture};
 use crate::flow::{as_owner, combinations, open, retention};
-use crate::graph::{Checks, Edges, Units};
+use crate::graph::{self, Checks, Edges, Units};
 use crate::model::{Catalog, Entity, Origin, Table};
 use crate::pg::{self, Snapshot, Spool, progress};
 use crate::plan;
@@ -98,7 +98,7 @@ impl Job<'_> {
         let Self { catalog, wanted, method, caller, reservations } = self;
         let (asked, parked) = (&wanted.asked, Spool::of_ids([])?);
         refresh.hold()?;
-        let (search, units, edges, blocked, meanings) = Snapshot::pin(|| {
+        let (search, units, edges, [links, remarks], meanings) = Snapshot::pin(|| {
             refresh.open()?;
             let mut search = Search::new(catalog, &sources, &refresh, &wanted, method)?;
             search.run(failures)?;
@@ -132,9 +132,17 @@ impl Job<'_> {
                 edges.block(&mut graph, &schedule.stuck)?;
                 blocked = edges.blocked()?;
             }
+            let links = edges.links(&units.members)?;
+            let remarks = graph::remarks(catalog, &search.changes, &units, &edges, &links, &blocked)?;
             let Search { changes, tables, warnings, next_id, settled, files, .. } = search;
             let meanings = store::meanings::find(catalog, &changes)?;
-            Ok(((changes, tables, warnings, next_id, settled, files), units, edges, blocked, meanings))
+            Ok((
+                (changes, tables, warnings, next_id, settled, files),
+                units,
+                edges,
+                [links, remarks],
+                meanings,
+            ))
         })?;
         let (changes, tables, warnings, next_id, settled, files) = search;
         warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
@@ -153,8 +161,8 @@ impl Job<'_> {
             next_id,
             members: &units.members,
             edges: &edges.rows,
-            remarks: &blocked,
-            links: &parked,
+            remarks: &remarks,
+            links: &links,
             parked: &parked,
             unit_heads: &units.heads,
             kept: &edges.units_reached(&units.members, &units.asked, false)?,
@@ -164,7 +172,12 @@ impl Job<'_> {
             &asked.iter().map(|entity| entity.name().to_owned()).collect_vec(),
             saved.run,
         )?;
-        Ok(saved)
+        // The stored rows have further columns, for readers with fewer rights than the owner.
+        let units = sql!(
+            "SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, status, reason FROM {units}",
+            units = saved.units
+        );
+        Ok(Saved { units: units.to_spool()?, ..saved })
     }
 }
 
