@@ -7,6 +7,7 @@ pub mod check;
 mod combinations;
 pub mod compare;
 mod files;
+mod guard;
 mod open;
 pub mod progress;
 mod refresh;

@@ -36,10 +36,12 @@ pub fn units_of<'a>(run: i64, entities: impl Iterator<Item = &'a String>) -> Res
     as_keeper(|| query.column_of_ints())
 }
 
-/// The entity of each unit that deletes rows.
-pub fn entities_that_delete(run: i64) -> Result<HashMap<i64, String>> {
-    let query =
-        sql!("SELECT unit_id, entity FROM syncunit.stored_unit WHERE run_id = {run} AND deletes > 0", run);
+/// The entity of each unit that updates or deletes rows.
+pub fn entities_that_lose(run: i64) -> Result<HashMap<i64, String>> {
+    let query = sql!(
+        "SELECT unit_id, entity FROM syncunit.stored_unit WHERE run_id = {run} AND updates + deletes > 0",
+        run
+    );
     as_keeper(|| query.collect(|row| Ok((row.id(0), row.string(1)?))))
 }
 

@@ -66,7 +66,7 @@ fn mass_deletes_are_refused() {
         ),
         ("t WHERE false", "'t', 201", "t|0|0|201|0|"),
         ("t WHERE id <= 380", "'t'", "t|0|0|179|0|"),
-        ("few WHERE id <= 100", "'few'", "few|0|0|100|0|"),
+        ("few WHERE id <= 100", "'few', 100", "few|0|0|100|0|"),
         ("few", "'few'", "few|0|0|0|3|entity \"few\" would lose 2 rows: the source has none of the r"),
         ("few", "'few', 2", "few|0|0|2|1|"),
         ("few", "'few', 0", "few|0|0|0|1|"),

@@ -2,19 +2,19 @@
 //! so that only the entities at fault are left out.
 
 mod batches;
-mod losses;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
 use batches::{Batch, Batches, batches};
 use itertools::Itertools;
-use losses::Guard;
 
+use crate::catalog;
 use crate::error::{Error, Result};
 use crate::flow::apply::opened::Opened;
 use crate::flow::apply::prepare::Purpose;
 use crate::flow::apply::{self, Manner};
 use crate::flow::compare::search::Failures;
+use crate::flow::guard::{self, Guard};
 use crate::flow::{as_owner, compare, open, rows_of, text_or_null};
 use crate::model::{Origin, Pick};
 use crate::pg::{self, Spool};
@@ -22,7 +22,6 @@ use crate::source::Sources;
 use crate::sql::Sql;
 use crate::store::{self, Recorded, Saved, StoredRun};
 use crate::words::{Method, OnBlocked, OnStale};
-use crate::{catalog, plan};
 
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -192,18 +191,10 @@ impl Job {
             Ok(())
         })?;
         let pick = Pick::new(ready.values().flatten().copied().collect(), OnBlocked::Skip, OnStale::Skip);
-        if !pick.units.is_empty() && sql!("SELECT FROM {units} WHERE deletes > 0", units).exists()? {
-            let guard = || {
-                let opened = Opened::new(StoredRun::of_units(&pick.units, &[])?)?;
-                let stored = opened.run.graph(None)?;
-                losses::too_great(
-                    &opened,
-                    &stored.graph,
-                    &plan::choose(&stored.graph, &stored.blocked, &pick),
-                    &self.guard,
-                )
-            };
-            match pg::subtransaction(guard)? {
+        if !pick.units.is_empty()
+            && sql!("SELECT FROM {units} WHERE updates + deletes > 0", units).exists()?
+        {
+            match pg::subtransaction(|| self.guard.refusals(&pick))? {
                 Ok(refused) => refused.into_iter().for_each(|(entity, error)| self.fail(&[entity], &error)),
                 Err(error) => self.fail(names, &error),
             }
@@ -216,8 +207,8 @@ impl Job {
         let opened = Opened::locked(StoredRun::of_units(&pick.units, &[])?, pick, &[])?;
         let prepared = opened.prepare(pick, Purpose::Apply)?;
         let (graph, choice) = (&prepared.stored.graph, &prepared.choice);
-        if losses::splits_an_edit(&opened.catalog, graph, choice)
-            && let Some((_, error)) = losses::too_great(&opened, graph, choice, &self.guard)?.pop_first()
+        if guard::splits_an_edit(&opened.catalog, graph, choice)
+            && let Some((_, error)) = self.guard.refusals_of(&opened, &prepared.stored, choice)?.pop_first()
         {
             return Err(error);
         }
