@@ -1,6 +1,8 @@
 //! What this server says of itself.
 
-use pgrx::pg_sys;
+use std::ptr::null_mut;
+
+use pgrx::{FromDatum, pg_sys};
 
 use crate::error::{Error, Result};
 
@@ -26,4 +28,28 @@ pub fn session_id() -> String {
     // SAFETY: reads two globals.
     let (start, pid) = unsafe { (pg_sys::MyStartTimestamp, pg_sys::MyProcPid) };
     format!("{start:x}.{pid:x}")
+}
+
+/// A sequence's `last_value` and `is_called`, with no check of rights. SQL reads both only by the sequence's name,
+/// which its owner could meanwhile give to a view that runs their code.
+pub fn sequence_state(sequence: u32) -> Result<(i64, bool)> {
+    let (lock, mut state) = (pg_sys::AccessShareLock as pg_sys::LOCKMODE, None);
+    // SAFETY: a sequence is a heap whose one row has a bigint, a bigint and a boolean.
+    super::guard::catch(|| unsafe {
+        let relation = pg_sys::relation_open(sequence.into(), lock);
+        if (*(*relation).rd_rel).relkind as u8 == pg_sys::RELKIND_SEQUENCE {
+            let scan =
+                pg_sys::systable_beginscan(relation, pg_sys::InvalidOid, false, null_mut(), 0, null_mut());
+            let (row, mut values, mut nulls) =
+                (pg_sys::systable_getnext(scan), [pg_sys::Datum::from(0); 3], [false; 3]);
+            if !row.is_null() && (*(*relation).rd_att).natts == 3 {
+                pg_sys::heap_deform_tuple(row, (*relation).rd_att, values.as_mut_ptr(), nulls.as_mut_ptr());
+                state = i64::from_datum(values[0], nulls[0]).zip(bool::from_datum(values[2], nulls[2]));
+            }
+            pg_sys::systable_endscan(scan);
+        }
+        pg_sys::relation_close(relation, pg_sys::NoLock as pg_sys::LOCKMODE);
+        Ok(())
+    })?;
+    state.ok_or_else(|| Error::internal(format!("relation {sequence} is no sequence")))
 }
