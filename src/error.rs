@@ -130,6 +130,19 @@ impl Error {
         self.is(Code::ERRCODE_QUERY_CANCELED)
     }
 
+    /// False of errors that come from the server or from other sessions, whichever row was being worked on.
+    pub fn may_be_of_a_row(&self) -> bool {
+        !self.is_of_class(&["08", "25", "40", "53", "57", "58"])
+            && ![Code::ERRCODE_LOCK_NOT_AVAILABLE, Code::ERRCODE_DATA_CORRUPTED]
+                .into_iter()
+                .any(|code| self.is(code))
+    }
+
+    /// Something that a statement names does not exist, or may not be used.
+    pub fn is_of_a_name(&self) -> bool {
+        self.is_of_class(&["0A", "3F", "42"])
+    }
+
     /// Whether the SQLSTATE is of one of these two-character classes.
     pub fn is_of_class(&self, classes: &[&str]) -> bool {
         classes.iter().any(|class| self.0.state & 0xfff == pack_state(class))

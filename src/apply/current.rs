@@ -1,7 +1,7 @@
 //! Checks that the rows that changes concern are still as the run saw them.
 
 use crate::error::Result;
-use crate::model::{Changes, Pending, Role, Roles, Selection, Side};
+use crate::model::{Changes, Pending, Role, Roles, Selection, Side, Table, same_form};
 use crate::pg::{Reader, Spool, Value, progress};
 use crate::sql::Sql;
 use crate::words::{OnStale, Op, Word};
@@ -44,7 +44,23 @@ pub(super) fn current_rows(roles: &Roles, rows: &Sql, lock: &Sql) -> Result<Spoo
             lock
         )
     };
-    join(&query, roles.table.key_enforced)
+    join(&query, roles.table.has_key_index())
+}
+
+/// `current_rows` for changes that have been inspected.
+pub(super) fn found_rows(pending: &Pending, rows: &Sql) -> Result<Spool> {
+    let found = current_rows(&pending.changes.roles, rows, &Sql::default())?;
+    pending.twins.as_ref().map_or(Ok(found.clone()), |twins| without(&found, twins))
+}
+
+/// `others` has `rel, tid`.
+pub(super) fn without(found: &Spool, others: &Spool) -> Result<Spool> {
+    let query = sql!(
+        "SELECT * FROM {found} f WHERE NOT EXISTS (SELECT FROM {others} x WHERE (x.rel, x.tid) = (f.rel, f.tid))",
+        found,
+        others
+    );
+    join(&query, false)
 }
 
 /// Without an index, a nested loop is only ever a misestimate.
@@ -52,21 +68,47 @@ fn join(query: &Sql, is_indexed: bool) -> Result<Spool> {
     if is_indexed { query.to_spool() } else { query.join_spools() }?.sorted()
 }
 
-/// The `id` of those of `rows` whose row is inside the filters. `None` if that is all of them.
-fn inside(roles: &Roles, rows: &Sql) -> Result<Option<Spool>> {
+/// Those of the `found` rows, as `current_rows` returns them, that are outside the filters.
+pub(super) fn outside(roles: &Roles, found: &Spool) -> Result<Spool> {
     let (table, side) = (&roles.table, Side::destination(&roles.table));
-    if !table.is_filtered() || roles.is_keyless() {
-        return Ok(None);
+    if !table.is_filtered() || roles.is_keyless() || found.is_empty() {
+        return Ok(found.empty_copy());
     }
-    let query = sql!(
-        "SELECT s.id FROM {rows} s JOIN (SELECT NULL{columns} FROM {from} t WHERE {inside}) t ON {same_key}",
-        rows,
+    let inside = sql!(
+        "SELECT s.id, t.rel, t.tid FROM {rows} s
+         JOIN (SELECT t.tableoid AS rel, t.ctid AS tid{columns} FROM {from} t WHERE {inside}) t ON {same_key}",
+        rows = found.to_look_up(found.len()),
         columns = roles.table_row(),
         from = side.from,
         inside = side.unestimated(&Selection::All),
         same_key = roles.equal(&table.key, &roles.of_row("t", &table.key), &roles.of_row("s", &table.key))
     );
-    join(&query, table.lineage().all(|table| table.key_enforced)).map(Some)
+    without(found, &join(&inside, table.lineage().all(Table::has_key_index))?)
+}
+
+/// A key that no index enforces may repeat outside the filter, as it does among rows that were marked as deleted.
+/// Returns `rel, tid` of such rows. One of them is taken for a change's own row, which has left the filter, only if
+/// nothing fits the change better.
+fn twins(changes: &Changes, found: &Spool, outside: &Spool) -> Result<Option<Spool>> {
+    let roles = &changes.roles;
+    if roles.table.key_enforced || outside.is_empty() {
+        return Ok(None);
+    }
+    let compared = roles.with(&[Role::Synced]);
+    let twins = sql!(
+        "SELECT rel, tid FROM (
+             SELECT *, max(fit) OVER (PARTITION BY id) AS best FROM (
+                 SELECT f.id, f.op, f.rel, f.tid, CASE WHEN o.id IS NULL THEN 2 WHEN {same} THEN 1 ELSE 0 END AS fit
+                 FROM {found} f LEFT JOIN {outside} o USING (id, rel, tid)
+                 JOIN (TABLE {old} UNION ALL SELECT * FROM {new} WHERE op = 'insert') s USING (id)) f) f
+         WHERE fit < best OR fit = 0 AND op <> 'update'",
+        same = same_form(roles.of_row("f", &compared), roles.of_row("s", &compared)),
+        found,
+        outside,
+        old = changes.old,
+        new = changes.new
+    );
+    twins.join_spools().map(|twins| (!twins.is_empty()).then_some(twins))
 }
 
 /// `text, copies` of those rows of a table without a key that equal one of the changes'.
@@ -133,6 +175,7 @@ pub fn inspect(
     changes: &Changes,
     locked: &[Spool],
     on_stale: OnStale,
+    is_undo: bool,
     [rewritten, with_files]: [&Spool; 2],
     stale: &Spool,
 ) -> Result<Pending> {
@@ -156,9 +199,18 @@ pub fn inspect(
         }
     };
     // No row of a filtered table comes with its lock, so these are all.
-    let mut inside =
-        late.as_ref().map(|rows| inside(roles, rows)).transpose()?.flatten().map(|ids| ids.reader());
-    let late = late.map(|rows| current_rows(roles, &rows, &Sql::default())).transpose()?;
+    let mut late = late.map(|rows| current_rows(roles, &rows, &Sql::default())).transpose()?;
+    let (mut left, mut twins) = (None, None);
+    if let Some(found) = late.as_mut().filter(|_| roles.table.is_filtered()) {
+        let mut outside = outside(roles, found)?;
+        twins = self::twins(changes, found, &outside)?;
+        if let Some(twins) = &twins {
+            (*found, outside) = (without(found, twins)?, without(&outside, twins)?);
+        }
+        left = Some(outside.reader());
+    }
+    let in_filter =
+        roles.outside_key().into_iter().filter(|&it| roles.table.is_in_filter(it)).collect::<Vec<_>>();
     let mut currents: Vec<_> = locked.iter().chain(&late).map(Spool::reader).collect();
     let (mut old, mut new, mut rewritten) =
         (changes.old.reader(), changes.new.reader(), rewritten.sorted()?.reader());
@@ -209,7 +261,11 @@ pub fn inspect(
                 } else {
                     "was changed here"
                 }),
-                _ if inside.as_mut().is_some_and(|inside| !inside.seek(id)) => {
+                // A delete that a trigger or rule turned into a mark is undone by taking that mark away.
+                as_seen
+                    if left.as_mut().is_some_and(|left| left.seek(id))
+                        && !(is_undo && as_seen && n.is_some() && !same(n, &in_filter)) =>
+                {
                     State::Firm("has left the filter")
                 }
                 as_seen => State::Pending(
@@ -277,5 +333,5 @@ pub fn inspect(
         );
         stale.extend(&sql!("TABLE {found}", found = found.join_spools()?))?;
     }
-    Ok(Pending { changes: left, places, unsure, unforeseen })
+    Ok(Pending { changes: left, places, unsure, unforeseen, twins })
 }

@@ -37,15 +37,17 @@ impl Deferred {
         Ok(Self(all))
     }
 
-    pub fn fire(self) -> Result<()> {
-        let (mut waiting, mut fired) = (self.0, Vec::new());
+    pub fn fire(&self) -> Result<()> {
+        let (mut waiting, mut fired) = (Vec::from_iter(&self.0), Vec::new());
         let set = |names: &[Sql], mode: &'static str| {
             pg::for_triggers(|| sql!("SET CONSTRAINTS {names} {mode}", names = Sql::list(names), mode).run())
         };
         // One trigger's writes may queue another's.
         loop {
-            let names: Vec<_> =
-                waiting.extract_if(.., |constraint| constraint.is_pending()).map(|due| due.name).collect();
+            let names: Vec<_> = waiting
+                .extract_if(.., |constraint| constraint.is_pending())
+                .map(|due| due.name.clone())
+                .collect();
             if names.is_empty() {
                 return if fired.is_empty() { Ok(()) } else { set(&fired, "DEFERRED") };
             }

@@ -3,20 +3,24 @@
 mod current;
 mod deferred;
 mod locks;
+mod lots;
+mod overtaken;
 mod ranges;
 mod read_back;
+mod refusals;
 mod script;
 mod sequences;
+mod side_writes;
 mod write;
 
 pub use current::{after_equal_rows, inspect};
 pub use deferred::Deferred;
 pub use locks::RowLocks;
 pub use ranges::*;
-pub use read_back::read_back;
+pub use read_back::{Surprises, read_back};
 pub use script::script;
 pub use sequences::*;
-pub use write::write;
+pub use write::{Job, write};
 
 use crate::sql::Sql;
 

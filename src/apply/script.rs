@@ -98,7 +98,7 @@ fn clause(changes: &Changes, op: Op, table: &Sql, forced: &[usize]) -> Sql {
     let fixed = |sql: Sql| Sql::text(sql.as_str());
     let name = |column: usize| Sql::name(&roles.column(column).name);
     let target =
-        sql!("{only}{table}", only = if roles.table.relation.heirs.is_empty() { "" } else { "ONLY " }, table);
+        sql!("{only}{table}", only = if roles.table.relation.heirs_apart { "ONLY " } else { "" }, table);
     let same_row = joined(
         " AND ",
         roles.key().into_iter().map(|column| {

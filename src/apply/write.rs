@@ -1,228 +1,202 @@
 //! Writes the changes, one statement for each step, with every constraint and trigger on.
 
+use std::borrow::Cow;
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
-use super::one_statement;
-use crate::error::{Error, Result};
-use crate::model::{Graph, Pending, Role, Roles, Schedule, Write};
-use crate::pg::{self, Spool, Value, progress, subtransaction};
-use crate::sql::Sql;
-use crate::words::{Op, Phase, Word};
+use itertools::Itertools;
 
-/// Errors that come from the server or from other sessions, and from no row.
-const NOT_OF_A_ROW: [&str; 9] = ["08", "25", "40", "42", "53", "54", "55", "58", "XX"];
+use super::lots::{Lot, Lots};
+use super::side_writes::Counters;
+use super::{Deferred, one_statement, overtaken};
+use crate::error::{Error, Result};
+use crate::model::{Bunches, Catalog, Graph, Pending, Refusal, Schedule, SideWrites, Write};
+use crate::pg::{self, Earlier, Snapshot, Spool, Value, progress, subtransaction};
+use crate::sql::Sql;
+use crate::words::{Op, Phase};
 
 const LONG_STEP: usize = 1000;
 
-struct Writer<'a> {
-    tables: &'a BTreeMap<usize, Pending>,
-    graph: &'a Graph,
-    schedule: &'a Schedule,
-    /// What an update sets, for each table.
-    updated: BTreeMap<usize, Vec<usize>>,
-    can_except: bool,
+/// What there is to write.
+pub struct Job<'a> {
+    pub catalog: &'a Catalog,
+    pub tables: &'a BTreeMap<usize, Pending>,
+    pub graph: &'a Graph,
+    pub schedule: &'a Schedule,
+    /// The deferred constraints that are to have their say now.
+    pub deferred: Option<Deferred>,
+    /// Whether the caller has an `except_changes` to hint at.
+    pub can_except: bool,
+    /// Set if the caller wants to hear of every unit that is refused, and not only of the first.
+    pub bunches: Option<fn(&Graph) -> Bunches>,
 }
 
-/// Rows that one clause can write together: of one table, one operation and one park.
-type Lot = (usize, Op, Option<u32>);
+pub(super) struct Writer<'a> {
+    pub job: &'a Job<'a>,
+    start: &'a Earlier,
+    /// Whether a table with triggers has been written, which may have made rows.
+    has_fired: Cell<bool>,
+}
 
-/// `can_except` says whether the caller has an `except_changes` to hint at.
-pub fn write(
-    tables: &BTreeMap<usize, Pending>,
-    graph: &Graph,
-    schedule: &Schedule,
-    can_except: bool,
-) -> Result<()> {
-    let mut updated = BTreeMap::new();
-    for (&table, pending) in tables {
-        // Only these are set, so that no trigger on another column fires.
-        let mut columns = pending.changes.updated_columns().to_vec();
-        columns.retain(|&column| pending.changes.roles.of[column] == Role::Synced);
-        columns.extend(schedule.parks.iter().filter(|park| park.table == table).map(|park| park.column));
-        if columns.is_empty() {
-            // Only files differ.
-            let roles = &pending.changes.roles;
-            let linked = roles.table.linked_columns().map(|(column, _)| column);
-            columns.extend(linked.chain(roles.outside_key()).chain(roles.key()).next());
+/// A try that was rolled back.
+pub(super) struct Failure {
+    pub error: Error,
+    /// How many writes the finished steps had.
+    pub done: usize,
+}
+
+/// After refusals, of which there is at least one, the caller must roll back.
+pub fn write(job: &Job) -> Result<std::result::Result<SideWrites, Vec<Refusal>>> {
+    let Job { catalog, tables, graph, schedule, .. } = *job;
+    let lots = Lots::new(catalog, tables, graph, &schedule.parks)?;
+    Snapshot::remember(|start| {
+        let writer = Writer { job, start, has_fired: Cell::new(false) };
+        let has_triggers = lots.all.values().any(|lot| writer.has_triggers(lot));
+        let written = lots.all.values().map(|lot| catalog.tables[lot.table].oid()).collect_vec();
+        let count = || has_triggers.then(Counters::now).transpose();
+        let side_writes = |before: Option<Counters>| {
+            before.map_or(Ok(SideWrites::default()), |before| before.since(&written)).map(Ok)
+        };
+        let (before, writes) = (count()?, lots.in_order(&schedule.writes));
+        let Some(failure) = writer.attempt(&lots, &writes)? else { return side_writes(before) };
+        writer.require_a_row(&lots, &writes, &failure)?;
+        let before = count()?;
+        if writer.attempt_otherwise(&lots, &schedule.second_choice)? {
+            return side_writes(before);
         }
-        columns.sort_unstable();
-        columns.dedup();
-        updated.insert(table, columns);
-    }
-    let writer = Writer { tables, graph, schedule, updated, can_except };
-    let mut done = 0;
-    match subtransaction(|| writer.run(&schedule.writes, &mut done))? {
-        Ok(()) => Ok(()),
-        Err(error) => Err(writer.blame(error, done)?),
+        let refusals = match job.bunches {
+            Some(bunches) => writer.isolate(&lots, &bunches(graph))?,
+            None => vec![writer.blame(&lots, &writes, failure)?],
+        };
+        if refusals.is_empty() { side_writes(before) } else { Ok(Err(refusals)) }
+    })
+}
+
+impl Lots {
+    /// With the writes of each clause side by side.
+    pub fn in_order<'w>(&self, writes: &'w [Write]) -> Cow<'w, [Write]> {
+        match writes.is_sorted_by_key(|write| self.clause_of(write)) {
+            true => Cow::Borrowed(writes),
+            false => writes.iter().copied().sorted_by_key(|write| self.clause_of(write)).collect(),
+        }
     }
 }
 
 impl Writer<'_> {
-    fn lot(&self, write: &Write) -> Lot {
-        let node = self.graph.node(write.node);
-        (node.table as usize, node.op, write.park)
+    pub fn pending(&self, lot: &Lot) -> &Pending {
+        &self.job.tables[&lot.table]
+    }
+
+    fn has_triggers(&self, lot: &Lot) -> bool {
+        self.job.catalog.triggers.contains_key(&self.job.catalog.tables[lot.table].oid())
+    }
+
+    /// Writes all of the `lots`, or none.
+    pub fn attempt(&self, lots: &Lots, writes: &[Write]) -> Result<Option<Failure>> {
+        let mut done = 0;
+        let tried = subtransaction(|| {
+            self.run(lots, writes, &mut done)?;
+            // Child tables come first, since correcting one of their rows may fire a trigger on its parent again.
+            for lot in lots.all.values().rev().filter(|_| self.has_fired.get()) {
+                run_all(&overtaken::afterwards(self.job.catalog, self.pending(lot), lot)?)?;
+            }
+            self.job.deferred.as_ref().map_or(Ok(()), Deferred::fire)
+        })?;
+        Ok(tried.err().map(|error| Failure { error, done }))
+    }
+
+    /// Whether there is a second choice of order, and that works.
+    pub fn attempt_otherwise(&self, lots: &Lots, writes: &[Write]) -> Result<bool> {
+        Ok(!writes.is_empty() && self.attempt(lots, &lots.in_order(writes))?.is_none())
     }
 
     /// Counts the writes of each finished step into `done`.
-    fn run(&self, writes: &[Write], done: &mut usize) -> Result<()> {
+    pub fn run(&self, lots: &Lots, writes: &[Write], done: &mut usize) -> Result<()> {
         progress::start(Phase::Write, None, Some(writes.len() as i64));
-        let clauses = writes.chunk_by(|a, b| (a.step, a.clause) == (b.step, b.clause));
-        let queues = self.queues(clauses.filter(|clause| self.whole_lot(clause).is_none()).flatten())?;
+        let same_clause = |a: &Write, b: &Write| lots.clause_of(a) == lots.clause_of(b);
+        // A clause that takes all of its lot as the rows lie needs no queue.
+        let is_whole = |clause: &[Write]| {
+            clause.len() == lots.of(&clause[0]).count && clause.is_sorted_by_key(|write| write.node)
+        };
+        let queues = self.queues(lots, writes.chunk_by(same_clause).filter(|it| !is_whole(it)).flatten())?;
         for step in writes.chunk_by(|a, b| a.step == b.step) {
-            let clauses = step.chunk_by(|a, b| a.clause == b.clause).map(|clause| {
-                let lot = self.lot(&clause[0]);
-                let queued = || queues[&lot].take(clause.len()).to_look_up(clause.len());
-                self.clause(lot, &self.whole_lot(clause).unwrap_or_else(queued))
-            });
-            let clauses: Vec<_> = clauses.collect();
-            let statement = one_statement(&clauses);
-            let table = self.tables[&self.lot(&step[0]).0].changes.table();
-            progress::turn_to(table.oid());
-            // A long statement reports its rows as it goes, unless a rule could refuse that.
-            if clauses.len() == 1 && step.len() >= LONG_STEP && !table.relation.has_rules {
-                pg::for_triggers(|| {
-                    sql!("{statement} RETURNING 1", statement).scan(|_| {
-                        progress::advance(1);
-                        Ok(true)
-                    })
-                })?;
-            } else {
-                pg::for_triggers(|| statement.run())?;
-                progress::advance(step.len() as i64);
+            let (mut clauses, mut corrections) = (Vec::new(), Vec::new());
+            for clause in step.chunk_by(same_clause) {
+                let lot = lots.of(&clause[0]);
+                let mut rows = match is_whole(clause) {
+                    true => lot.to_look_up(),
+                    false => queues[&lots.number(&clause[0])].take(clause.len()).to_look_up(clause.len()),
+                };
+                if lot.op == Op::Insert
+                    && self.has_fired.get()
+                    && let Some(made) =
+                        overtaken::inserts(self.job.catalog, self.pending(lot), lot, &rows, self.start)?
+                {
+                    rows = sql!("{rest}", rest = made.rest);
+                    corrections.extend(made.updates);
+                }
+                clauses.push(lot.clause(self.pending(lot), &rows));
             }
+            self.run_step(lots, step, &clauses)?;
+            run_all(&corrections)?;
+            let fires = step.chunk_by(same_clause).any(|clause| self.has_triggers(lots.of(&clause[0])));
+            self.has_fired.set(self.has_fired.get() || fires);
             *done += step.len();
         }
         Ok(())
     }
 
-    /// The rows of a clause that needs no queue, since it takes all of its lot as they lie.
-    fn whole_lot(&self, clause: &[Write]) -> Option<Sql> {
-        let (table, op, park) = self.lot(&clause[0]);
-        let changes = &self.tables[&table].changes;
-        let is_whole = park.is_none()
-            && clause.len() == changes.count(op)
-            && clause.is_sorted_by_key(|write| write.node);
-        (is_whole && !changes.roles.is_keyless()).then(|| changes.to_look_up(&[op])).flatten()
+    fn run_step(&self, lots: &Lots, step: &[Write], clauses: &[Sql]) -> Result<()> {
+        let table = self.pending(lots.of(&step[0])).changes.table();
+        progress::turn_to(table.oid());
+        if table.relation.has_rules && step.iter().map(|write| write.clause).all_equal() {
+            // A rule allows neither WITH nor RETURNING, so updates of other columns are other statements.
+            run_all(clauses)?;
+        } else if let [clause] = clauses
+            && step.len() >= LONG_STEP
+        {
+            // A long statement reports its rows as it goes.
+            return pg::for_triggers(|| {
+                sql!("{clause} RETURNING 1", clause).scan(|_| {
+                    progress::advance(1);
+                    Ok(true)
+                })
+            });
+        } else {
+            run_all(&[one_statement(clauses)])?;
+        }
+        progress::advance(step.len() as i64);
+        Ok(())
     }
 
     /// Each lot's rows in the order of writing, so that a step costs no more than its own rows.
-    fn queues<'w>(&self, writes: impl Iterator<Item = &'w Write>) -> Result<BTreeMap<Lot, Spool>> {
-        let template = Spool::of("id int8, turn int8")?;
-        let mut turns = BTreeMap::new();
-        for (turn, write) in (0..).zip(writes) {
-            let lot = turns.entry(self.lot(write)).or_insert_with(|| template.empty_copy());
-            lot.push(&[Value::Int(self.graph.node(write.node).id), Value::Int(turn)])?;
+    fn queues<'w>(
+        &self,
+        lots: &Lots,
+        writes: impl Iterator<Item = &'w Write>,
+    ) -> Result<BTreeMap<u32, Spool>> {
+        let mut writes = writes.peekable();
+        if writes.peek().is_none() {
+            return Ok(BTreeMap::new());
         }
-        let queue = |(lot, turns): (Lot, Spool)| {
-            let pending = &self.tables[&lot.0];
+        let (template, mut turns) = (Spool::of("id int8, turn int8")?, BTreeMap::new());
+        for (turn, write) in (0..).zip(writes) {
+            let lot = turns.entry(lots.number(write)).or_insert_with(|| template.empty_copy());
+            lot.push(&[Value::Int(self.job.graph.node(write.node).id), Value::Int(turn)])?;
+        }
+        let queue = |(lot, turns): (u32, Spool)| {
             let query = sql!(
-                match pending.changes.roles.is_keyless() {
-                    true =>
-                        "SELECT s.*, p.rel, p.tid FROM {turns} JOIN {rows} s USING (id) LEFT JOIN {places} p USING (id) ORDER BY {order}",
-                    false => "SELECT s.* FROM {turns} JOIN {rows} s USING (id) ORDER BY {order}",
-                },
+                "SELECT s.* FROM {turns} JOIN {rows} s USING (id) ORDER BY {order}",
                 turns,
-                rows = self.rows(lot),
-                places = pending.places,
+                rows = lots.all[&lot].rows,
                 order = if turns.is_sorted() { "s.id" } else { "turn" }
             );
             Ok((lot, query.join_spools()?))
         };
         turns.into_iter().map(queue).collect()
     }
+}
 
-    fn rows(&self, (table, op, park): Lot) -> &Spool {
-        let changes = &self.tables[&table].changes;
-        match (park, op) {
-            (Some(park), _) => &self.schedule.parks[park as usize].rows,
-            (None, Op::Delete) => &changes.old,
-            (None, _) => &changes.new,
-        }
-    }
-
-    /// It runs under the caller's `search_path`, so every name in it is qualified.
-    fn clause(&self, (table, op, park): Lot, rows: &Sql) -> Sql {
-        let roles: &Roles = &self.tables[&table].changes.roles;
-        let name = |&column: &usize| Sql::name(&roles.column(column).name);
-        let same_row = match roles.is_keyless() {
-            true => sql!("t.tableoid OPERATOR(pg_catalog.=) s.rel AND t.ctid OPERATOR(pg_catalog.=) s.tid"),
-            false => roles.has_key_of("s"),
-        };
-        let target = roles.table.relation.own_rows();
-        match op {
-            Op::Insert => {
-                let columns = roles.with(&[Role::Synced, Role::InsertOnly]);
-                sql!(
-                    "INSERT INTO {table} ({names}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {rows} s",
-                    table = roles.table.relation.name.sql(),
-                    names = Sql::list(columns.iter().map(name)),
-                    values = Sql::list(roles.of_row("s", &columns)),
-                    rows
-                )
-            }
-            Op::Update => {
-                let columns = park.map_or(self.updated[&table].clone(), |park| {
-                    vec![self.schedule.parks[park as usize].column]
-                });
-                let set =
-                    columns.iter().map(|column| sql!("{name} = s.c{n}", name = name(column), n = column + 1));
-                sql!(
-                    "UPDATE {target} t SET {set} FROM {rows} s WHERE {same_row}",
-                    target,
-                    set = Sql::list(set),
-                    rows,
-                    same_row
-                )
-            }
-            Op::Delete => {
-                sql!("DELETE FROM {target} t USING {rows} s WHERE {same_row}", target, rows, same_row)
-            }
-        }
-    }
-
-    /// Finds the row that a constraint or a trigger refused: the last one of the shortest start of
-    /// its step that fails in the same way. The error that this returns rolls all tries back.
-    fn blame(&self, error: Error, done: usize) -> Result<Error> {
-        let (before, rest) = self.schedule.writes.split_at(done);
-        let step = rest.chunk_by(|a, b| a.step == b.step).next().unwrap_or_default();
-        let Some(first) = step.first() else { return Ok(error) };
-        if error.is_of_class(&NOT_OF_A_ROW) && step.len() > 1 {
-            let table = self.tables[&self.lot(first).0].changes.table().shown();
-            return Ok(error
-                .during(format!("could not write table {table}"))
-                .or_hint("Nothing was applied."));
-        }
-        let (mut passes, mut fails, mut error) = (0, step.len(), error);
-        if step.len() > 1 {
-            self.run(before, &mut 0)?;
-        }
-        while fails - passes > 1 {
-            let middle = passes.midpoint(fails);
-            let undo = || self.run(&step[..middle], &mut 0).and(Err::<(), _>(Error::internal("undo")));
-            match subtransaction(undo)? {
-                Err(again) if (again.state, &again.constraint) == (error.state, &error.constraint) => {
-                    (fails, error) = (middle, again)
-                }
-                _ => passes = middle,
-            }
-        }
-        let (write, lot) = (&step[fails - 1], self.lot(&step[fails - 1]));
-        let (node, roles) = (self.graph.node(write.node), &self.tables[&lot.0].changes.roles);
-        let key = sql!(
-            "SELECT {key} FROM {rows} s WHERE id = {id}",
-            key = roles.shown_key("s"),
-            rows = self.rows(lot),
-            id = node.id
-        );
-        let key = key.first_text()?.unwrap_or_default();
-        let message =
-            format!("unit {} could not {} {} {key}", node.unit, node.op.word(), roles.table.shown());
-        let hint = match self.can_except && !node.is_cascaded() {
-            true => {
-                format!("Nothing was applied. Leave the row out with except_changes => '{{{}}}'.", node.id)
-            }
-            false => "Nothing was applied. Remove the cause, and try again.".to_owned(),
-        };
-        Ok(error.during(message).or_hint(hint))
-    }
+pub(super) fn run_all(statements: &[Sql]) -> Result<()> {
+    statements.iter().try_for_each(|statement| pg::for_triggers(|| statement.run()))
 }

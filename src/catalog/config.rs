@@ -34,7 +34,7 @@ pub fn load(owner: u32) -> Result<Config> {
             "SELECT table_id, entity, table_name::int8, parent::int8, link, parent_columns, key, t.ignore,
                     insert_only, filter, deletes, sequences, source_table, version_column, delta_table::int8,
                     before_table::int8, known_as, known_oid, columns, last_column_id,
-                    inserts, source_filter, local_id, mappings, owns, translated, mapped_against, target, view, files
+                    inserts, source_filter, local_id, mappings, owns, translated, mapped_against, target, view, files, with_heirs
              FROM syncunit.entity_table t JOIN syncunit.entity USING (entity) JOIN syncunit.known_table USING (table_id)
              WHERE owner = {owner}::oid ORDER BY table_id, entity",
             owner

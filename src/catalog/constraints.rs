@@ -1,11 +1,11 @@
 //! Reads the constraints that concern the entities' tables.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use super::Relations;
 use crate::error::Result;
-use crate::model::{Column, Projection, Reference, ReferenceConfig, Relation, Table, Unique};
+use crate::model::{Column, Projection, Reference, ReferenceConfig, Relation, Table, Triggers, Unique};
 use crate::sql::Sql;
 
 type Tables = HashMap<u32, Vec<Rc<Table>>>;
@@ -19,12 +19,25 @@ pub fn references(
     declared: &[ReferenceConfig],
     relations: &Relations,
 ) -> Result<Vec<Reference>> {
-    let query = sql!(include_str!("references.sql"), tables = Sql::ints(tables.keys().copied()));
+    let counted = tables.values().map(|all| &all[0].relation).filter(|relation| relation.counts_heirs());
+    let roots: HashMap<_, _> = counted
+        .flat_map(|root| root.heirs.iter().map(|heir| heir.oid).chain([root.oid]).map(move |oid| (oid, root)))
+        .collect();
+    let query = sql!(include_str!("references.sql"), tables = Sql::ints(tables.keys().chain(roots.keys()).copied()));
     let mut references: Vec<Reference> = query.catalog_rows()?;
+    if !roots.is_empty() {
+        references = through_parents(references, &roots);
+    }
     for config in
         declared.iter().filter(|r| tables.contains_key(&r.from_table) || tables.contains_key(&r.to_table))
     {
-        let reference = declare(config, &relations[&config.from_table], &relations[&config.to_table]);
+        let mut reference = declare(config, &relations[&config.from_table], &relations[&config.to_table]);
+        if let Ok(Reference { from, .. }) = &mut reference
+            && tables.get(&from.root).is_some_and(|all| all[0].config.is_production)
+        {
+            // A cascade leaves the rows of inheriting tables alone, so those must go on blocking.
+            from.from = relations[&from.root].name.sql();
+        }
         references.push(reference.map_err(|error| {
             error.hint("A declared reference uses it. See syncunit.reference and syncunit_remove_reference.")
         })?);
@@ -34,6 +47,25 @@ pub fn references(
         locate(&mut reference.to, tables);
     }
     Ok(references)
+}
+
+/// A foreign key of an inheriting table counts as one of the table whose rows it holds, which `roots` has for each.
+/// All of them tend to have the same one, and one of those is enough.
+fn through_parents(mut references: Vec<Reference>, roots: &HashMap<u32, &Rc<Relation>>) -> Vec<Reference> {
+    let is_heir = |end: &Projection| roots.get(&end.root).is_some_and(|root| root.oid != end.root);
+    references.sort_by_key(|reference| is_heir(&reference.from) || is_heir(&reference.to));
+    let mut seen = HashSet::new();
+    references.retain_mut(|reference| {
+        let was_of_heir = is_heir(&reference.from) || is_heir(&reference.to);
+        let ends = [&mut reference.from, &mut reference.to].map(|end| {
+            if let Some(root) = roots.get(&end.root) {
+                (end.root, end.from, end.shown) = (root.oid, root.own_rows(), root.shown.clone());
+            }
+            end.rows().as_str().to_owned()
+        });
+        seen.insert((ends, reference.on_delete, reference.on_update)) || !was_of_heir
+    });
+    references
 }
 
 /// It is looked up with the entity owner's own rights: anyone can declare one on any table.
@@ -76,16 +108,32 @@ fn declare(config: &ReferenceConfig, from: &Relation, to: &Relation) -> Result<R
 pub fn uniques(tables: &Tables) -> Result<Vec<Unique>> {
     let query = sql!(include_str!("uniques.sql"), tables = Sql::ints(tables.keys().copied()));
     let mut uniques: Vec<Unique> = query.catalog_rows()?;
-    uniques.iter_mut().for_each(|unique| locate(&mut unique.on, tables));
-    // A key is unique by declaration. Without this, a row outside the filter could get a twin.
+    for unique in &mut uniques {
+        locate(&mut unique.on, tables);
+        // A grant on a table says nothing of its partitions, so those are read through it.
+        unique.on.from = tables[&unique.on.root][0].relation.own_rows();
+    }
+    // A key is unique by declaration. Without this, a row outside the filter could get a twin. A partial index on
+    // the key says that twins are in order, as they are among rows that were marked as deleted.
+    let allows_twins = |table: &Table| {
+        let mut partial = uniques.iter().filter(|it| it.on.root == table.oid() && it.on.condition.is_some());
+        partial
+            .any(|it| table.names(&table.key).iter().all(|&name| it.on.columns.iter().any(|it| it == name)))
+    };
     let mut declared: Vec<_> = tables
         .values()
         .flatten()
-        .filter(|t| !t.key.is_empty() && !t.key_enforced && t.is_filtered())
+        .filter(|t| !t.key.is_empty() && !t.key_enforced && t.is_filtered() && !allows_twins(t))
         .collect();
     declared.sort_by_key(|table| table.index);
     uniques.extend(declared.into_iter().map(|table| declared_key(table)));
     Ok(uniques)
+}
+
+pub fn triggers(tables: &Tables) -> Result<HashMap<u32, Triggers>> {
+    let all: Vec<Triggers> =
+        sql!(include_str!("triggers.sql"), tables = Sql::ints(tables.keys().copied())).catalog_rows()?;
+    Ok(all.into_iter().map(|triggers| (triggers.table, triggers)).collect())
 }
 
 fn declared_key(table: &Table) -> Unique {
@@ -96,7 +144,7 @@ fn declared_key(table: &Table) -> Unique {
         from: table.relation.own_rows(),
         shown: table.shown().to_owned(),
         reader: None,
-        columns: table.config.key.clone(),
+        columns: columns.iter().map(|column| column.name.clone()).collect(),
         values: columns.iter().map(|column| column.value()).collect(),
         collations: columns.iter().map(|column| column.collate.clone()).collect(),
         condition: None,
@@ -106,7 +154,7 @@ fn declared_key(table: &Table) -> Unique {
         name: "the declared key".to_owned(),
         on,
         operators: columns.iter().map(|column| column.ty.equals.clone()).collect(),
-        shown_values: table.config.key.join(", "),
+        shown_values: table.names(&table.key).join(", "),
         range: None,
         deferrable: true,
         plain: true,

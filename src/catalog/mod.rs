@@ -6,6 +6,7 @@ mod config;
 mod constraints;
 mod dictionary;
 mod follow;
+mod heirs;
 mod local_ids;
 mod names;
 mod relations;
@@ -16,6 +17,7 @@ pub use company::{neighbourhood, runs};
 pub use config::{load, lock_config, owner_of_table, save, save_findings};
 pub use dictionary::{dictionaries, dictionary_name, entries, require_dictionaries, set_entries};
 pub use follow::{adopt_recreated, disown_strangers, follow, main_table_dropped};
+pub use heirs::set_heirs_apart;
 pub use local_ids::LocalIds;
 pub use names::{
     Named, by_owner, exact_entity, find_table, matching, one_entity, owners, require_member, role_name,

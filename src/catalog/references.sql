@@ -31,14 +31,14 @@ FROM key k, LATERAL (
     FROM (VALUES (false, k.conrelid, k.from_root, k.conkey), (true, k.confrelid, k.to_root, k.confkey))
          e(referenced, relid, root, numbers)
     JOIN pg_class c ON c.oid = e.relid, LATERAL (
-        -- As PostgreSQL's own check: cast to the operator's type, and compare under the referenced
-        -- column's collation if that changes what is equal.
+        -- As PostgreSQL's own check and actions: cast to the operator's type, and compare under each column's own
+        -- collation, unless the referenced column's finds different strings equal.
         SELECT array_agg(a.attname ORDER BY n) AS columns,
                array_agg(quote_ident(a.attname) || '::' || format_type(
                    CASE WHEN operand.typtype <> 'p' THEN operand.oid
                         WHEN own.typtype = 'd' THEN own.typbasetype ELSE own.oid END, -1) ORDER BY n) AS values,
                array_agg(CASE WHEN target.attcollation = 0 THEN ''
-                              WHEN a.attcollation <> 0 AND l.collisdeterministic AND own_l.collisdeterministic
+                              WHEN a.attcollation <> 0 AND l.collisdeterministic
                               THEN ' COLLATE ' || a.attcollation::regcollation
                               ELSE ' COLLATE ' || target.attcollation::regcollation END ORDER BY n) AS collations
         FROM unnest(e.numbers, k.confkey, k.conpfeqop) WITH ORDINALITY u(number, target_number, operator, n)
@@ -47,6 +47,5 @@ FROM key k, LATERAL (
         JOIN pg_operator o ON o.oid = u.operator
         JOIN pg_type operand ON operand.oid = CASE WHEN e.referenced THEN o.oprleft ELSE o.oprright END
         JOIN pg_type own ON own.oid = a.atttypid
-        LEFT JOIN pg_collation l ON l.oid = target.attcollation
-        LEFT JOIN pg_collation own_l ON own_l.oid = a.attcollation) v) e
+        LEFT JOIN pg_collation l ON l.oid = target.attcollation) v) e
 ORDER BY k.conname, k.conrelid::regclass::text

@@ -36,12 +36,18 @@ pub fn in_schema(schema: &str) -> Result<Vec<u32>> {
     Ok(tables.column_of_ints()?.into_iter().map(|oid| oid as u32).collect())
 }
 
-/// `(from, to)` of every foreign key and declared reference, between whole tables.
+/// `(from, to)` of every foreign key and declared reference, between whole tables. A table that inherits from a
+/// registered one is a part of that.
 pub(super) fn links(config: &Config) -> Result<Vec<(u32, u32)>> {
     let declared = config.references.iter().map(|reference| (reference.from_table, reference.to_table));
     let foreign_keys: Vec<_> = sql!(
-        "SELECT coalesce(pg_partition_root(conrelid), conrelid)::int8, coalesce(pg_partition_root(confrelid), confrelid)::int8
-         FROM pg_constraint WHERE contype = 'f' AND conparentid = 0"
+        "WITH RECURSIVE heir(oid, root) AS (
+             SELECT oid, oid FROM pg_class WHERE oid = ANY ({registered}::oid[]) AND relkind = 'r' AND relhassubclass
+             UNION SELECT inhrelid, root FROM heir JOIN pg_inherits ON inhparent = heir.oid WHERE inhrelid <> ALL ({registered}::oid[]))
+         SELECT coalesce(f.root, pg_partition_root(conrelid), conrelid)::int8, coalesce(t.root, pg_partition_root(confrelid), confrelid)::int8
+         FROM pg_constraint LEFT JOIN heir f ON f.oid = conrelid LEFT JOIN heir t ON t.oid = confrelid
+         WHERE contype = 'f' AND conparentid = 0",
+        registered = Sql::ints(config.tables.iter().map(|table| table.table_name).unique())
     )
     .collect(|row| Ok(row.pair()))?;
     Ok(declared.chain(foreign_keys).collect())

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::local_ids::LocalIds;
-use super::{Relations, constraints};
+use super::{Relations, constraints, heirs};
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Config, Entity, EntityConfig, Link, Relation, Table, TableConfig, stamp};
 use crate::sql::Sql;
@@ -33,7 +33,6 @@ pub fn resolve(
         config.family(&entity.entity, entity.main_table).into_iter().map(move |oid| (entity, oid))
     });
     let members = members.map(|(entity, oid)| (entity, configs[&(&entity.entity, oid)])).collect_vec();
-    let registered: HashSet<_> = config.tables.iter().map(|table| table.table_name).collect();
     let guests = config.tables.iter().filter(|table| !table.owns.is_empty());
     let guests = guests.filter_map(|table| Some((config.entity(&table.entity)?, table))).collect_vec();
     let (local_ids, all) = (LocalIds::find(config)?, config);
@@ -56,7 +55,7 @@ pub fn resolve(
             let mut table = Table {
                 index: tables.len(),
                 entity: entities.len(),
-                has_unregistered_heirs: relation.heirs.iter().any(|heir| !registered.contains(heir)),
+                registered_heirs: heirs::registered(all, relation),
                 holders: local_ids.holders(&translated, relation, &members),
                 translated,
                 taken: taken.collect(),
@@ -76,11 +75,13 @@ pub fn resolve(
         }
         entities.push(Entity { config: entity.clone(), tables: tables[first..].to_vec() });
     }
-    let mut catalog = Catalog { entities, tables, references: Vec::new(), uniques: Vec::new() };
+    let mut catalog =
+        Catalog { entities, tables, references: Vec::new(), uniques: Vec::new(), triggers: HashMap::new() };
     if depth == Depth::Constraints {
         let resolved = catalog.tables.iter().cloned().into_group_map_by(|table| table.oid());
         catalog.references = constraints::references(&resolved, &config.references, relations)?;
         catalog.uniques = constraints::uniques(&resolved)?;
+        catalog.triggers = constraints::triggers(&resolved)?;
     }
     Ok(catalog)
 }
@@ -152,10 +153,11 @@ fn table(
         config: config.clone(),
         link,
         relation: relation.clone(),
-        key_enforced: relation.keys.iter().any(covers),
+        // An index covers one table, and none that inherits from it.
+        key_enforced: relation.keys.iter().any(covers) && !relation.counts_heirs(),
         own_id: primary.and_then(|index| relation.position(&index[0])).filter(is_own_id),
         key,
-        has_unregistered_heirs: false,
+        registered_heirs: HashMap::new(),
         follows_scope: scope.len() < entity.scope.len(),
         scope,
         local_id,

@@ -3,7 +3,7 @@ SELECT x.relname AS name, NOT i.indimmediate AS deferrable, v.operators, v.shown
        NOT i.indisexclusion AND i.indpred IS NULL AND i.indexprs IS NULL AND v.plain AND NOT c.relispartition AS plain,
        json_build_object(
            'root', root::int8,
-           'from', CASE c.relkind WHEN 'p' THEN '' ELSE 'ONLY ' END || c.oid::regclass,
+           'from', root::regclass::text,
            'shown', CASE c.relnamespace::regnamespace::text WHEN 'public' THEN quote_ident(c.relname)
                          ELSE c.oid::regclass::text END,
            'condition', nullif(concat_ws(' AND ', pg_get_expr(i.indpred, c.oid),

@@ -35,7 +35,8 @@ fn follow(mut config: Config, entities: &[String]) -> Result<Followed> {
     watched.sort_unstable();
     watched.dedup();
     watched.iter().try_for_each(|&table| lock::for_reading(table))?;
-    let relations = Snapshot::pin(|| catalog::describe(watched.iter().copied()))?;
+    let mut relations = Snapshot::pin(|| catalog::describe(watched.iter().copied()))?;
+    catalog::set_heirs_apart(&config, &mut relations);
     let warnings = catalog::follow(&mut config, &watched, &relations)?;
     Snapshot::pin(|| catalog::LocalIds::remember(&mut config))?;
     Ok(Followed { config, entities, relations, warnings })

@@ -28,6 +28,7 @@ pub fn report(run: i64, units: Option<&[i64]>) -> Result<String> {
                 .hint(format!("Pass run_id => {other}.")));
         }
     }
+    store::mark_shown(run)?;
     let statuses = Statuses::of(run)?;
     let shown = statuses.sample(units, MAX_UNITS)?;
     let mut graph = UnitGraph::default();

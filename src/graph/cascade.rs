@@ -129,5 +129,11 @@ fn deletes(table: &Rc<Table>, places: &Spool, below: i64) -> Result<Pending> {
     .to_spool()?;
     let unforeseen = sql!("SELECT id FROM {places}", places).to_spool()?;
     let unsure = sql!("TABLE {places}", places).to_spool()?;
-    Ok(Pending { changes: Changes::new(roles, old.clone(), old.empty_copy())?, places, unsure, unforeseen })
+    Ok(Pending {
+        changes: Changes::new(roles, old.clone(), old.empty_copy())?,
+        places,
+        unsure,
+        unforeseen,
+        twins: None,
+    })
 }

@@ -101,6 +101,9 @@ impl Edges {
                 .map(|()| units)
         };
         let edges = Self::build(catalog, changes, units, checks)?;
+        if checks != Checks::None {
+            edges.check_rows(catalog, changes, None)?;
+        }
         edges.graph(nodes).map(|graph| (edges, graph.of_entities(catalog)))
     }
 

@@ -8,6 +8,8 @@ mod pulled;
 mod reach;
 mod references;
 mod remarks;
+mod row_checks;
+mod sifting;
 mod standing;
 mod uniques;
 mod units;

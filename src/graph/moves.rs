@@ -105,8 +105,13 @@ impl<'a> Moves<'a> {
         );
         let found = some(found.join_spools().map_err(|error| {
             error
-                .during(format!("could not work out what a constraint of table {} sees in the changed rows", projection.shown))
-                .hint("A function in an index must not rely on the session's search_path: give it a SET search_path.")
+                .during(format!(
+                    "could not work out what a constraint of table {} sees in the changed rows",
+                    projection.shown
+                ))
+                .or_hint(
+                    "An expression of one of its indexes fails for a row of the source. Correct that row.",
+                )
         })?);
         self.known.borrow_mut().insert(name, found.clone());
         Ok(found)

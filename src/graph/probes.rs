@@ -3,10 +3,9 @@
 use std::rc::Rc;
 
 use super::moves::{Move, Moves};
-use super::uniques::follows_from_key;
 use crate::error::Result;
 use crate::model::{Catalog, ChangeSet, Changes, Projection, Side, Table, numbered, renamed};
-use crate::pg::Spool;
+use crate::pg::{self, Spool};
 use crate::sql::Sql;
 
 pub enum Probe {
@@ -42,11 +41,21 @@ pub fn probes(
             }
         }
     }
-    for unique in catalog.uniques.iter().filter(|unique| !follows_from_key(catalog, unique)) {
+    for unique in catalog.uniques.iter().filter(|unique| !unique.follows_from_key(catalog)) {
         for table in partial(&unique.on) {
-            if let Some(brought) = moves.of(Move::Brings, &unique.on)? {
-                probes.push(at_destination(table, &unique.on, &brought, &unique.conflict("p", "r")));
-            }
+            // The index may call the user's functions, so the look-up is not left to whoever follows the probe.
+            let found = pg::with_users_functions(|| {
+                let brought = moves.of(Move::Brings, &unique.on)?;
+                brought
+                    .map(|brought| {
+                        meeting(table, &unique.on, &brought, &unique.conflict("p", "r")).to_spool()
+                    })
+                    .transpose()
+            })??;
+            probes.extend(found.map(|found| Probe::Destination {
+                table: table.clone(),
+                instances: sql!("TABLE {found}", found),
+            }));
         }
     }
     for changes in changes.values().filter(|changes| is_partial(changes.table()) && !changes.is_empty()) {
@@ -55,16 +64,14 @@ pub fn probes(
     Ok(probes)
 }
 
-fn instances(table: &Rc<Table>, rows: impl Fn(Sql) -> Sql) -> Probe {
+fn instances(table: &Rc<Table>, rows: impl Fn(Sql) -> Sql) -> Sql {
     let side = Side::destination(table);
     let upward = Sql::more((!table.upward().is_empty()).then(|| side.values(table.upward(), "u")));
-    Probe::Destination {
-        table: table.clone(),
-        instances: side.to_instances(rows(sql!(", 0 AS id{upward}", upward))),
-    }
+    side.to_instances(rows(sql!(", 0 AS id{upward}", upward)))
 }
 
-fn at_destination(table: &Rc<Table>, end: &Projection, values: &Spool, meets: &Sql) -> Probe {
+/// The instances that have a row which meets one of the `values`.
+fn meeting(table: &Rc<Table>, end: &Projection, values: &Spool, meets: &Sql) -> Sql {
     instances(table, |more| {
         let rows = end.select(&more, &end.from);
         sql!(
@@ -74,6 +81,10 @@ fn at_destination(table: &Rc<Table>, end: &Projection, values: &Spool, meets: &S
             meets
         )
     })
+}
+
+fn at_destination(table: &Rc<Table>, end: &Projection, values: &Spool, meets: &Sql) -> Probe {
+    Probe::Destination { table: table.clone(), instances: meeting(table, end, values, meets) }
 }
 
 fn at_source(table: &Rc<Table>, end: &Projection, values: &Spool) -> Result<Probe> {
@@ -110,5 +121,8 @@ fn moved_rows(changes: &Changes) -> Vec<Probe> {
         list = renamed(roles.of_row("s", &table.key)),
         old
     );
-    vec![inserted, Probe::Source { table: table.clone(), columns: table.key.clone(), values }]
+    vec![
+        Probe::Destination { table: table.clone(), instances: inserted },
+        Probe::Source { table: table.clone(), columns: table.key.clone(), values },
+    ]
 }

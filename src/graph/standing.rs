@@ -1,7 +1,9 @@
 //! Completes new rows with the values that the source does not give.
 
+use super::sifting::sift;
 use crate::error::Result;
 use crate::model::{Changes, Role};
+use crate::pg::Spool;
 use crate::pg::expression::default_of;
 use crate::sql::Sql;
 
@@ -41,14 +43,27 @@ pub fn as_they_will_stand(changes: Changes) -> Result<Changes> {
                 n = column + 1
             )
         });
-        new = sql!(
-            "SELECT s.id, s.op, s.nth{row} FROM {new} s, LATERAL (SELECT {generated} FROM {named} t) g",
-            row,
-            new,
-            generated = Sql::list(generated),
-            named = roles.as_table("s")
-        )
-        .to_spool()?;
+        let (generated, named, computed) = (Sql::list(generated), roles.as_table("s"), new.empty_copy());
+        let compute = |rows: &Spool| {
+            sql!(
+                "SELECT s.id, s.op, s.nth{row} FROM {rows} s, LATERAL (SELECT {generated} FROM {named} t) g",
+                row,
+                rows,
+                generated,
+                named
+            )
+        };
+        // A row for which that fails keeps its NULLs, and the row checks block it.
+        sift(&new, &compute, &computed, &|row, _| computed.push_from(&[], row, 0))?.map_err(|error| {
+            let columns = roles.table.names(&roles.with(&[Role::Generated])).join(", ");
+            error
+                .during(format!(
+                    "could not compute the generated columns ({columns}) of table {}",
+                    roles.table.shown()
+                ))
+                .hint("Call syncunit with a search_path on which an INSERT into the table works.")
+        })?;
+        new = computed;
     }
     Changes::new(roles, old, new)
 }

@@ -3,28 +3,23 @@
 use super::edges::{Builder, Checks, Rule};
 use super::moves::{Move, some};
 use crate::error::Result;
-use crate::model::{Catalog, Cause, Timing, Unique, numbered, shown};
-use crate::pg::Spool;
+use crate::model::{Cause, Timing, Unique, numbered, shown};
+use crate::pg::{self, Spool};
 use crate::sql::Sql;
 use crate::words::Kind;
 
-/// Whether rows that differ in their keys cannot collide on it. Outside a filter, though, there
-/// may be a row with the very key.
-pub fn follows_from_key(catalog: &Catalog, unique: &Unique) -> bool {
-    catalog.tables_at(&unique.on).all(|table| {
-        let covers = |name: &&str| unique.on.columns.iter().any(|column| column == name);
-        unique.plain
-            && !table.key.is_empty()
-            && !table.is_filtered()
-            && table.names(&table.key).iter().all(covers)
-    })
-}
-
 pub fn add(edges: &Builder, place: usize) -> Result<()> {
     let unique = &edges.catalog.uniques[place];
-    if follows_from_key(edges.catalog, unique) {
+    if unique.follows_from_key(edges.catalog) {
         return Ok(());
     }
+    match unique.plain {
+        true => add_edges(edges, unique, place),
+        false => pg::with_users_functions(|| add_edges(edges, unique, place))?,
+    }
+}
+
+fn add_edges(edges: &Builder, unique: &Unique, place: usize) -> Result<()> {
     let Some(brought) = edges.moves.of(Move::Brings, &unique.on)? else { return Ok(()) };
     let rule = |kind, more: &str| {
         let reason = sql!(

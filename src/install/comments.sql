@@ -123,6 +123,7 @@ DECLARE
         "stored_unit": "Internal: behind syncunit.unit",
         "stored_change": "Internal: behind syncunit.change",
         "ordering": "Internal: which changes are written before which",
+        "shown_run": "Internal: the runs that await a review",
         "applied_change": "Internal: the changes of each apply",
         "last_applied": "Internal: the last apply of each change",
         "applied_table": "Internal: the tables that each apply wrote",
@@ -313,6 +314,8 @@ DECLARE
         "apply.updates": "Rows updated",
         "apply.deletes": "Rows deleted",
         "apply.cascaded": "Production rows deleted or restored",
+        "apply.side_writes": "The other tables that its triggers wrote",
+        "shown_run.shown_at": "When its report or export was made",
         "apply.can_undo": "Whether its rows are still kept",
 
         "progress.pid": "The backend, as in pg_stat_activity",
@@ -387,6 +390,7 @@ DECLARE
         "neighbour.held": "Its rows that are held in a conflict",
 
         "entity.file_mappings": "Internal: the prefixes and roots of its files",
+        "entity_table.with_heirs": "Whether rows of inheriting tables may count",
         "entity_table.files": "Internal: its columns that point to files",
         "file": "All that is known of the file",
         "hash": "The XXH3-128 of its content",

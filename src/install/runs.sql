@@ -11,6 +11,14 @@ CREATE TABLE syncunit.run (
     pinned     boolean NOT NULL DEFAULT false
 );
 
+-- When a run's report or export was made. Rows are only added, so that making one waits for nobody.
+CREATE TABLE syncunit.shown_run (
+    run_id   bigint NOT NULL,
+    shown_at timestamptz NOT NULL
+);
+CREATE INDEX ON syncunit.shown_run (run_id);
+ALTER TABLE syncunit.shown_run REPLICA IDENTITY FULL;
+
 CREATE TABLE syncunit.run_table (
     run_id         bigint NOT NULL,
     table_name     regclass NOT NULL,
@@ -127,7 +135,8 @@ CREATE TABLE syncunit.apply (
     cascaded   bigint NOT NULL,
     can_undo   boolean NOT NULL,
     -- It takes the run's changes back, as an undo does and the undo of an undo does not.
-    reverts    boolean NOT NULL
+    reverts    boolean NOT NULL,
+    side_writes jsonb NOT NULL DEFAULT '[]'
 );
 CREATE INDEX ON syncunit.apply (run_id);
 

@@ -42,6 +42,7 @@ CREATE TABLE syncunit.entity_table (
     target         text NOT NULL,
     view           jsonb,
     files          jsonb NOT NULL,
+    with_heirs     boolean NOT NULL DEFAULT false,
     -- The entities that share a table share its id and its delta tables.
     PRIMARY KEY (table_id, entity)
 );

@@ -91,7 +91,7 @@ impl Tapping {
             ..Tap::default()
         };
         let types: Vec<_> = roles.all().into_iter().map(|column| roles.column(column).ty.oid).collect();
-        Self::new(tap, &table.relation, table.relation.kind == 'p', &types)
+        Self::new(tap, &table.relation, !table.relation.heirs_apart, &types)
     }
 
     /// For a routed table. No watch shares it, so its one reader may delete what it has read.
@@ -99,7 +99,7 @@ impl Tapping {
         let key = table.names(&table.key).into_iter().map(str::to_owned).collect();
         let types: Vec<_> =
             table.key.iter().map(|&column| table.columns()[column].ty.oid).chain([0]).collect();
-        Self::new(Tap { key, ..Tap::default() }, &table.relation, table.relation.kind == 'p', &types)
+        Self::new(Tap { key, ..Tap::default() }, &table.relation, !table.relation.heirs_apart, &types)
     }
 
     /// Whether a tap that was set earlier records at least as much.

@@ -41,6 +41,8 @@ pub struct Pending {
     pub unsure: Spool,
     /// The `id` of the changes whose row is not quite the one that the run stored.
     pub unforeseen: Spool,
+    /// `rel, tid` of the rows outside the filter that have the key of a change, and are not its row.
+    pub twins: Option<Spool>,
 }
 
 impl Changes {
@@ -147,6 +149,17 @@ impl Changes {
 impl Pending {
     pub fn changes_of(all: &BTreeMap<usize, Self>) -> ChangeSet {
         all.iter().map(|(&table, pending)| (table, pending.changes.clone())).collect()
+    }
+
+    /// Holds for a row, given by its table's OID and its `ctid`, that is none of the twins. It reads the same under
+    /// any `search_path`.
+    pub fn is_no_twin(&self, rel: &'static str, tid: &'static str) -> Option<Sql> {
+        self.twins.as_ref().map(|twins| {
+            sql!(
+                "NOT EXISTS (SELECT FROM {twins} x WHERE x.rel OPERATOR(pg_catalog.=) {rel} AND x.tid OPERATOR(pg_catalog.=) {tid})",
+                twins, rel, tid
+            )
+        })
     }
 
     pub fn sort(&mut self) -> Result<()> {

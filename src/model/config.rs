@@ -88,6 +88,8 @@ pub struct TableConfig {
     pub view: Option<ViewConfig>,
     /// The columns that point to files.
     pub files: BTreeMap<String, OnCollision>,
+    /// Whether the rows of inheriting tables may count as its own. They did not when 0.1.0 registered it.
+    pub with_heirs: bool,
     pub delta_table: u32,
     pub before_table: u32,
     pub known_as: String,
@@ -179,6 +181,7 @@ impl TableConfig {
             inserts: true,
             deletes: true,
             sequences: true,
+            with_heirs: true,
             known_as: "new.table".to_owned(),
             ..Self::default()
         }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::{Column, Relation, RelationName, Size, Source, Type};
+use super::{Column, Heir, Relation, RelationName, Size, Source, Type};
 use crate::error::{Error, Result};
 use crate::pg::CATALOG_SETTINGS;
 use crate::sql::Sql;
@@ -63,7 +63,7 @@ struct Index {
 #[derive(Deserialize)]
 struct Family {
     oid: u32,
-    heirs: Vec<u32>,
+    heirs: Vec<Heir>,
     size: Option<Size>,
 }
 
@@ -151,6 +151,7 @@ impl Description {
             is_temporary: self.is_temporary,
             has_rules: self.has_rules,
             heirs,
+            heirs_apart: false,
             readable: self.readable,
             size: size.or(self.size).unwrap_or_default(),
             query: None,

@@ -23,6 +23,7 @@ mod source;
 mod table;
 mod target;
 mod tree;
+mod triggers;
 mod values;
 mod writes;
 
@@ -49,5 +50,6 @@ pub use source::*;
 pub use table::*;
 pub use target::*;
 pub use tree::*;
+pub use triggers::*;
 pub use values::*;
 pub use writes::*;

@@ -25,8 +25,10 @@ pub struct Relation {
     pub is_partition: bool,
     pub is_temporary: bool,
     pub has_rules: bool,
-    /// The tables that inherit from it. Partitions do not count.
-    pub heirs: Vec<u32>,
+    /// The tables that inherit from it, at any depth. Partitions do not count.
+    pub heirs: Vec<Heir>,
+    /// Whether their rows are not its own. `catalog/heirs.rs` decides that.
+    pub heirs_apart: bool,
     pub readable: bool,
     pub size: Size,
     pub columns: Vec<Column>,
@@ -36,7 +38,17 @@ pub struct Relation {
     pub query: Option<Sql>,
 }
 
-/// With its partitions and its values out of line. The rows are an estimate.
+#[derive(Deserialize)]
+pub struct Heir {
+    pub oid: u32,
+    pub name: RelationName,
+    /// The tables through which it inherits, and itself.
+    pub line: Vec<u32>,
+    /// It has a column that the topmost table lacks.
+    pub is_wider: bool,
+}
+
+/// With its partitions, its heirs and its values out of line. The rows are an estimate.
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct Size {
     pub rows: i64,
@@ -106,6 +118,7 @@ impl Relation {
             is_temporary: false,
             has_rules: false,
             heirs: Vec::new(),
+            heirs_apart: false,
             readable: true,
             size: name.size,
             columns,
@@ -182,9 +195,13 @@ impl Relation {
         .hint(miss.hint(|| format!("Its columns are: {}.", listed(self.names()))))
     }
 
-    /// Its own rows: with those of its partitions, but without those of its heirs.
+    pub fn counts_heirs(&self) -> bool {
+        !self.heirs.is_empty() && !self.heirs_apart
+    }
+
+    /// Its own rows: with those of its partitions, and of its heirs unless they are apart.
     pub fn own_rows(&self) -> Sql {
-        let only = if self.kind == 'p' { "" } else { "ONLY " };
+        let only = if self.heirs_apart { "ONLY " } else { "" };
         sql!("{only}{name}", only, name = self.name.sql())
     }
 }

@@ -1,10 +1,14 @@
 //! The order in which changes are written.
 
+use std::collections::HashMap;
+
 use crate::pg::Spool;
 
 pub struct Schedule {
     /// In the order of writing.
     pub writes: Vec<Write>,
+    /// The same writes in another order, in case a trigger refuses the first. It is empty if there is none.
+    pub second_choice: Vec<Write>,
     pub parks: Vec<Park>,
     /// The edges, by their place in the graph, that no order can meet.
     pub stuck: Vec<usize>,
@@ -30,4 +34,17 @@ pub struct Park {
     pub column: usize,
     /// The old rows with the spare value, in the shape of `Changes`.
     pub rows: Spool,
+}
+
+/// A bunch is a unit, or several units that need each other. Bunches are numbered, each after those that it needs.
+pub struct Bunches {
+    /// By the change's place in the graph.
+    pub of_node: Vec<u32>,
+    pub required_by: HashMap<u32, Vec<u32>>,
+}
+
+impl Bunches {
+    pub fn of(&self, write: &Write) -> u32 {
+        self.of_node[write.node as usize]
+    }
 }

@@ -1,9 +1,9 @@
 //! Entities and their tables, resolved against the catalog for one call.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use super::{Column, EntityConfig, Projection, Reference, Relation, TableConfig, Unique};
+use super::{Column, EntityConfig, Projection, Reference, Relation, TableConfig, Triggers, Unique};
 use crate::sql::Sql;
 use crate::words::{OnCollision, Target};
 
@@ -13,6 +13,8 @@ pub struct Catalog {
     pub tables: Vec<Rc<Table>>,
     pub references: Vec<Reference>,
     pub uniques: Vec<Unique>,
+    /// By the table's OID. A table without triggers and rules has no entry.
+    pub triggers: HashMap<u32, Triggers>,
 }
 
 pub struct Entity {
@@ -33,7 +35,8 @@ pub struct Table {
     pub key: Vec<usize>,
     /// Whether an index keeps the key unique.
     pub key_enforced: bool,
-    pub has_unregistered_heirs: bool,
+    /// The inheriting tables that are registered themselves, each with its `source_table`.
+    pub registered_heirs: HashMap<u32, Option<String>>,
     /// Those of the scope's columns that it has itself, each with its value as a literal without a type.
     pub scope: Vec<(usize, Sql)>,
     /// It lacks some of them, and is in the scope where its parent is.
@@ -126,6 +129,12 @@ impl Table {
         self.config.ignore.iter().any(|name| name == column)
             || self.own_id.is_some_and(|id| self.columns()[id].name == column)
             || (self.config.target.is_stamped() && self.config.target.has(column))
+    }
+
+    /// Whether an index finds a row by its key. Across inheriting tables it does so without keeping the key unique.
+    pub fn has_key_index(&self) -> bool {
+        let key = self.names(&self.key);
+        self.relation.keys.iter().any(|index| index.iter().all(|name| key.contains(&name.as_str())))
     }
 
     pub fn scope_value(&self, column: usize) -> Option<&Sql> {

@@ -53,3 +53,9 @@ pub fn sequence_state(sequence: u32) -> Result<(i64, bool)> {
     })?;
     state.ok_or_else(|| Error::internal(format!("relation {sequence} is no sequence")))
 }
+
+/// Whether a row's `xmin` is this transaction's, or one of its subtransactions'.
+pub fn is_this_transaction(xmin: i64) -> bool {
+    // SAFETY: it takes any number, and reads this backend's own state.
+    unsafe { pg_sys::TransactionIdIsCurrentTransactionId((xmin as u32).into()) }
+}

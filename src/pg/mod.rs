@@ -44,7 +44,7 @@ pub use commit::after_commit;
 pub use cursor::Cursor;
 pub use encoder::{in_server_encoding, sent_width};
 pub use extension::{LIBRARY_VERSION, drop_with_extension};
-pub use facts::{database_name, random, session_id, table_name};
+pub use facts::{database_name, is_this_transaction, random, session_id, table_name};
 pub use guard::{check_interrupts, notice, subtransaction, unless_raced, warning};
 pub use json::Json;
 pub use libpq::Connection;
@@ -58,9 +58,10 @@ pub use server::{Dialing, dial, no_such_server};
 pub use session::{
     BY_INDEX, CATALOG_SETTINGS, FIXED_SETTINGS, Settings, as_foreign_key_check, as_keeper, as_role,
     current_role, for_triggers, has_pending_triggers, with_caller_settings, with_settings,
+    with_users_functions,
 };
 pub use settings::{applying, file_roots};
-pub use snapshot::Snapshot;
+pub use snapshot::{Earlier, Snapshot};
 pub use spool::{Spool, Value};
 pub use text::{from_server, split_name, texts, to_server};
 pub use versions::{VERSION, is_member};

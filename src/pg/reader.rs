@@ -33,6 +33,18 @@ impl Spool {
         reader
     }
 
+    /// A copy with the rows whose `id` is wanted. They are asked for in order.
+    pub fn only(&self, mut is_wanted: impl FnMut(i64) -> bool) -> Result<Self> {
+        let (part, mut reader) = (self.empty_copy(), self.reader());
+        while let Some(row) = reader.row() {
+            if is_wanted(row.id(0)) {
+                part.push_from(&[], row, 0)?;
+            }
+            reader.advance();
+        }
+        Ok(part)
+    }
+
     /// Adds the rows of another spool with the same columns.
     pub fn append(&self, other: &Self) -> Result<()> {
         let mut reader = other.reader();

@@ -169,6 +169,19 @@ pub fn for_triggers<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     in_context(current_role(), security_context() & !lifted, || with_caller_settings(|_| true, work))
 }
 
+/// For `work` that evaluates a table's own expressions, such as its CHECK constraints. Its failure is rolled back.
+///
+/// A function in such an expression may rely on the session's `search_path`, which it has when the table is written.
+/// Our own statements are safe only on a fixed one, so the session's is the second try. A role that could slip a
+/// function into that path can then do no more than it can at every write to the table.
+pub fn with_users_functions<T>(work: impl Fn() -> Result<T>) -> Result<Result<T>> {
+    let attempt = || super::guard::subtransaction(&work);
+    match attempt()? {
+        Err(error) if error.is_of_a_name() => with_caller_settings(|name| name == SEARCH_PATH.0, attempt),
+        done => Ok(done),
+    }
+}
+
 /// Whether triggers of the table wait for the end of the transaction.
 pub fn has_pending_triggers(table: u32) -> bool {
     // SAFETY: walks this backend's own queue, and takes any OID.

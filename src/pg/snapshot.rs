@@ -24,7 +24,22 @@ pub(super) fn is_pinned() -> bool {
 
 pub struct Snapshot;
 
+/// The database as it was when `Snapshot::remember` was called.
+pub struct Earlier(());
+
+impl Earlier {
+    /// Runs `work`, which only reads, in that snapshot. It must not be called inside `Snapshot::pin`.
+    pub fn look<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        with_pinned(true, work)
+    }
+}
+
 impl Snapshot {
+    /// Lets `work` write, and still look at the database as it is now.
+    pub fn remember<T>(work: impl FnOnce(&Earlier) -> Result<T>) -> Result<T> {
+        Self::pin(|| with_pinned(false, || work(&Earlier(()))))
+    }
+
     /// Runs `work`, which only reads, in one snapshot taken now. Under REPEATABLE READ that is
     /// newer than the transaction's, which predates our locks and so could miss a constraint, a
     /// referencing row, or all rows of a table that was truncated and reloaded.

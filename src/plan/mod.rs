@@ -1,11 +1,13 @@
 //! In: the graph and what the DBA picked. Out: which changes to write, and in which order.
 
 mod along;
+mod bunches;
 mod choose;
 mod order;
 mod park;
 
 pub use along::along;
+pub use bunches::bunches;
 pub use choose::choose;
 
 use crate::error::Result;
@@ -28,5 +30,12 @@ pub fn schedule(catalog: &Catalog, changes: &ChangeSet, graph: &Graph, active: &
     if !parked.is_empty() {
         order = order::order(graph, active, &parked);
     }
-    Ok(Schedule { writes: order.writes, parks, stuck: order.stuck })
+    let has_triggers =
+        changes.values().any(|it| !it.is_empty() && catalog.triggers.contains_key(&it.table().oid()));
+    let (writes, second_choice) =
+        match has_triggers.then(|| order::with_updates_last(graph, &order.writes)).flatten() {
+            Some(late) => (late, order.writes),
+            None => (order.writes, Vec::new()),
+        };
+    Ok(Schedule { writes, second_choice, parks, stuck: order.stuck })
 }

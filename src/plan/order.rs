@@ -3,6 +3,8 @@
 //! Changes that need each other form a group, which one statement writes. Groups of one table and
 //! operation share a statement wherever their edges allow, so a long chain is one step.
 
+use std::cmp::Reverse;
+
 use petgraph::graph::DiGraph;
 use petgraph::visit::{Dfs, DfsPostOrder, Reversed, VisitMap};
 
@@ -29,11 +31,11 @@ pub struct Order {
 }
 
 #[derive(Clone, Copy)]
-struct Arc {
-    from: u32,
-    to: u32,
-    timing: Timing,
-    edge: u32,
+pub(super) struct Arc {
+    pub from: u32,
+    pub to: u32,
+    pub timing: Timing,
+    pub edge: u32,
 }
 
 /// What one statement can hold.
@@ -114,6 +116,25 @@ pub fn order(graph: &Graph, active: &[bool], parked: &[Parked]) -> Order {
     Order { writes, stuck: stuck.iter().map(|arc| arc.edge as usize).collect(), worth_parking }
 }
 
+/// The same writes, with the updates that nothing waits for at the end, child tables first. A trigger on a child row
+/// often keeps a count in its parent, which must not be given its final value before that trigger has run.
+/// `None` if that changes nothing.
+pub fn with_updates_last(graph: &Graph, writes: &[Write]) -> Option<Vec<Write>> {
+    let mut is_needed = vec![false; graph.nodes.len()];
+    let edges = graph.edges.iter().filter(|edge| matches!(edge.kind, Kind::Requires | Kind::Orders));
+    edges.filter_map(|edge| edge.to).for_each(|to| is_needed[to as usize] = true);
+    let (mut late, mut all): (Vec<Write>, Vec<_>) = writes.iter().partition(|write| {
+        graph.node(write.node).op == Op::Update && write.park.is_none() && !is_needed[write.node as usize]
+    });
+    let table = |write: &Write| graph.node(write.node).table;
+    late.sort_by_key(|write| Reverse(table(write)));
+    let last = all.last().map_or(0, |write| write.step);
+    for (step, late) in (last + 1..).zip(late.chunk_by(|a, b| table(a) == table(b))) {
+        all.extend(late.iter().map(|write| Write { step, clause: 0, ..*write }));
+    }
+    all.iter().zip(writes).any(|(a, b)| a.node != b.node).then_some(all)
+}
+
 /// The edges between active changes. Parks are nodes after the changes, and need nothing.
 fn arcs(graph: &Graph, active: &[bool], parked: &[Parked]) -> Vec<Arc> {
     let first = graph.nodes.len() as u32;
@@ -135,7 +156,7 @@ fn arcs(graph: &Graph, active: &[bool], parked: &[Parked]) -> Vec<Arc> {
 
 /// Numbers the strongly connected components, each after those that it needs. Kosaraju's way, since
 /// it needs no recursion and no list for each component.
-fn groups(size: usize, arcs: &[Arc]) -> Vec<u32> {
+pub(super) fn groups(size: usize, arcs: &[Arc]) -> Vec<u32> {
     if arcs.is_empty() {
         return (0..size as u32).collect();
     }

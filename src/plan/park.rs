@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::model::{
     Catalog, ChangeSet, Changes, Column, Graph, Park, Projection, Reference, Role, Unique, same_form,
 };
-use crate::pg::{Spool, as_foreign_key_check, subtransaction};
+use crate::pg::{Spool, as_foreign_key_check, with_users_functions};
 use crate::sql::Sql;
 
 #[derive(serde::Deserialize)]
@@ -64,7 +64,7 @@ pub fn find(
                 let coming = all.iter().filter(|other| is_here(*other.0)).map(|other| &other.1.new);
                 let taken: Vec<_> = earlier.chain(coming).collect();
                 // A value that its type or domain refuses is simply not one to use.
-                let Ok(rows) = subtransaction(|| {
+                let Ok(rows) = with_users_functions(|| {
                     unused(changes, candidates(changes, column, value, &ids, &limits)?, &uniques, &taken)
                 })?
                 else {

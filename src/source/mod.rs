@@ -3,6 +3,7 @@
 mod convert;
 mod drift;
 mod frozen;
+mod heirs;
 mod history;
 mod local;
 mod local_ids;

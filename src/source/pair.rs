@@ -101,16 +101,6 @@ pub fn resolve(
     let mut notes = Vec::from_iter(one_sided(table, "here", &only_here));
 
     notes.extend(one_sided(table, "here as generated", &generated_here));
-    if source.kind == 'p' && !table.relation.heirs.is_empty() {
-        let message =
-            format!("tables inherit from {} here, but it is partitioned at the source", table.shown());
-        return Err(Error::new(Code::ERRCODE_WRONG_OBJECT_TYPE, message)
-            .hint("Pass the partition with its own rows as source_table."));
-    }
-    if table.has_unregistered_heirs {
-        let message = format!("rows of the tables that inherit from {} are not compared", table.shown());
-        notes.push(Error::warning(message).hint("Register those tables too."));
-    }
     let lookups =
         view.lookups.iter().map(|&column| (column, sql!("t.{flaw}", flaw = flaw_name(column)))).collect_vec();
     let picks = |column: usize| {
@@ -160,7 +150,7 @@ fn lead(Mapping { table, source, values, .. }: &Mapping) -> Option<usize> {
     };
     let here = table.columns()[column].ty.is_integer() && table.relation.keys.iter().any(leads);
     let there = theirs.ty.is_integer() && source.keys.iter().any(|key| key[0] == theirs.name);
-    (here && there && (source.heirs.is_empty() || !table.relation.heirs.is_empty())).then_some(lead)
+    (here && there && (source.heirs.is_empty() || table.relation.heirs_apart)).then_some(lead)
 }
 
 pub fn missing(table: &Table, source: &Relation, column: usize) -> Error {

@@ -52,6 +52,7 @@ impl Sources<'_> {
 
     /// A child's query names its parent's rows, so they are read on one server.
     pub(super) fn pair_at(&self, table: &Table, here: bool) -> Result<TablePair> {
+        self.require_all_rows(table)?;
         let mappings: Vec<_> = table.lineage().map(|table| self.mapping(table)).try_collect()?;
         let source = self.reader(table)?;
         let (is_remote, same_encoding) = (self.server(table.entity).is_some(), source.has_our_encoding());

@@ -70,7 +70,7 @@ impl Sources<'_> {
             name == stamp::OP || source.position(name).is_some_and(|place| read.contains(&place))
         };
         let key = key_inputs(&mapping).into_iter().map(|place| source.columns[place].name.clone()).collect();
-        let with_heirs = source.kind == 'p' || table.relation.heirs.is_empty();
+        let with_heirs = !table.relation.heirs_apart;
         let mut tapping = tapping(source, key, is_read, with_heirs);
         if can_screen(source) && pair.server.has_our_encoding() {
             let tap = Tap { condition: condition(&mapping)?, ..tapping.tap };

@@ -1,12 +1,13 @@
--- An owner's runs that nothing keeps: no pin, no recent apply, and no entity that has too few newer ones.
-WITH unkept AS MATERIALIZED (
+-- An owner's runs that nothing keeps: no pin, no recent apply, no review under way, and no entity that has too few
+-- newer ones.
+WITH kept AS MATERIALIZED (
+    SELECT clock_timestamp() AS now, coalesce({keep_applied}, current_setting('syncunit.keep_applied'))::interval AS span
+), unkept AS MATERIALIZED (
     SELECT run_id, entities FROM syncunit.run r
     WHERE owner = {owner}::oid AND NOT pinned AND (entities && {entities}::text[]) IS NOT FALSE
       AND run_id IS DISTINCT FROM {spare}::int8
-      AND NOT EXISTS (
-          SELECT FROM syncunit.apply a
-          WHERE a.run_id = r.run_id AND a.can_undo
-            AND clock_timestamp() - a.applied_at < coalesce({keep_applied}, current_setting('syncunit.keep_applied'))::interval)
+      AND NOT EXISTS (SELECT FROM syncunit.apply a, kept WHERE a.run_id = r.run_id AND a.can_undo AND now - a.applied_at < span)
+      AND NOT EXISTS (SELECT FROM syncunit.shown_run s, kept WHERE s.run_id = r.run_id AND now - s.shown_at < span)
 ), newest_to_go AS MATERIALIZED (
     SELECT entity, (SELECT run_id FROM syncunit.run WHERE entity = ANY (entities) ORDER BY run_id DESC
                     OFFSET coalesce({keep_runs}, current_setting('syncunit.keep_runs')::int) LIMIT 1) AS run_id

@@ -8,7 +8,7 @@ use super::load::StoredRun;
 use super::stored_graph::{StoredGraph, among};
 use super::undo::StoredApply;
 use crate::error::Result;
-use crate::model::{Catalog, Choice, Graph, Node, Pick};
+use crate::model::{Catalog, Choice, Graph, Node, Pick, Refusal, SideWrites};
 use crate::pg::{Spool, Value, as_keeper};
 use crate::sql::Sql;
 use crate::words::{Op, Word};
@@ -26,12 +26,15 @@ pub struct Applied<'a> {
     pub rewritten: &'a Spool,
     /// `id, reason` of the changes that turned out to be blocked or stale.
     pub setbacks: &'a Spool,
+    pub side_writes: &'a SideWrites,
 }
 
 pub struct Recorded {
     pub apply: i64,
     /// The result of `syncunit_apply`.
     pub outcomes: Spool,
+    /// Why units were left out of an apply that nobody attended.
+    pub refusals: Vec<Refusal>,
 }
 
 pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) -> Result<Recorded> {
@@ -96,7 +99,7 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
                 changes
             )
         ).insert_into(super::save::own("applied_change")?)?;
-        Ok(Recorded { apply, outcomes })
+        Ok(Recorded { apply, outcomes, refusals: Vec::new() })
     })
 }
 
@@ -114,6 +117,10 @@ fn notes(applied: &Applied) -> Result<Spool> {
         let rows = if count == 1 { "row" } else { "rows" };
         let note = format!("{done} {count} {rows} of {}", applied.catalog.tables[table as usize].shown());
         notes.push(&[Value::Int(unit), Value::Text(&note)])?;
+    }
+    if let Some(left) = applied.undoes.and_then(|undone| undone.side_writes.left_by_undo()) {
+        let mut units = applied.written.nodes.iter().map(|node| node.unit).unique();
+        units.try_for_each(|unit| notes.push(&[Value::Int(unit), Value::Text(&left)]))?;
     }
     // The caller withholds units for its own reasons, and the check adds those that are stale.
     let withheld: HashSet<_> = applied.pick.withheld.iter().collect();
@@ -141,7 +148,7 @@ fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
     let apply = sql!(
         "INSERT INTO syncunit.apply
          VALUES (nextval('syncunit.apply_id'), {run}, pg_get_userbyid({by}::oid), clock_timestamp(), {units}, {undoes},
-                 {entities}, {owner}::oid, {on_blocked}, {on_stale}, {counts}, {cascaded}, {can_undo}, {reverts})
+                 {entities}, {owner}::oid, {on_blocked}, {on_stale}, {counts}, {cascaded}, {can_undo}, {reverts}, {side_writes})
          RETURNING apply_id",
         run = run.id,
         by = applied.by,
@@ -153,6 +160,7 @@ fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
         on_stale = applied.pick.on_stale,
         counts = Sql::list(Op::ALL.iter().map(|&op| own.iter().filter(|node| node.op == op).count())),
         cascaded = cascaded.len(),
+        side_writes = Sql::json(applied.side_writes),
         can_undo = applied.keep_undo && !applied.written.nodes.is_empty(),
         reverts
     );

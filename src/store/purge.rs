@@ -133,6 +133,7 @@ fn delete_runs(runs: &[i64]) -> Result<()> {
         "dependency",
         "stored_change",
         "stored_unit",
+        "shown_run",
         "run_table",
     ] {
         sql!("DELETE FROM syncunit.{table} WHERE run_id = ANY ({runs})", table, runs).run()?;

@@ -36,6 +36,11 @@ pub fn units_of<'a>(run: i64, entities: impl Iterator<Item = &'a String>) -> Res
     as_keeper(|| query.column_of_ints())
 }
 
+pub fn entities_of_units(run: i64) -> Result<HashMap<i64, String>> {
+    let query = sql!("SELECT unit_id, entity FROM syncunit.stored_unit WHERE run_id = {run}", run);
+    as_keeper(|| query.collect(|row| Ok((row.id(0), row.string(1)?))))
+}
+
 /// The entity of each unit that updates or deletes rows.
 pub fn entities_that_lose(run: i64) -> Result<HashMap<i64, String>> {
     let query = sql!(
@@ -62,6 +67,20 @@ pub fn expected_differences(table: &Table) -> Result<i64> {
 /// Keeps the run from being purged until the transaction ends.
 pub fn hold_run(run: i64) -> Result<()> {
     of_run(run, &sql!("SELECT run_id FROM syncunit.run WHERE run_id = {run} FOR KEY SHARE", run)).map(drop)
+}
+
+/// Keeps a run whose report or export goes to someone for review from being purged with the routine ones. A standby
+/// or a read-only transaction cannot note that, and a run without changes needs no review.
+pub fn mark_shown(run: i64) -> Result<()> {
+    let is_worth_it = sql!(
+        "SELECT FROM syncunit.stored_unit WHERE run_id = {run} AND NOT current_setting('transaction_read_only')::bool",
+        run
+    );
+    let mark = sql!(
+        "INSERT INTO syncunit.shown_run SELECT run_id, clock_timestamp() FROM syncunit.run WHERE run_id = {run} FOR KEY SHARE",
+        run
+    );
+    as_keeper(|| if is_worth_it.exists()? { mark.run() } else { Ok(()) })
 }
 
 pub fn pin(run: i64, pinned: bool) -> Result<()> {

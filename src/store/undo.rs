@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::load::StoredRun;
 use super::shape::Shape;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, ChangeSet, Changes, Roles, to_text};
+use crate::model::{Catalog, ChangeSet, Changes, Roles, SideWrites, to_text};
 use crate::pg::{Spool, as_keeper};
 use crate::sql::Sql;
 
@@ -17,6 +17,7 @@ pub struct StoredApply {
     pub id: i64,
     pub owner: u32,
     pub reverts: bool,
+    pub side_writes: SideWrites,
     run_id: i64,
     is_undo: bool,
     wrote: bool,
@@ -79,7 +80,7 @@ pub fn keep_rows(
 impl StoredApply {
     pub fn load(id: i64) -> Result<Self> {
         let query = sql!(
-            "SELECT apply_id AS id, owner::int8, reverts, run_id, undoes IS NOT NULL AS is_undo,
+            "SELECT apply_id AS id, owner::int8, reverts, side_writes, run_id, undoes IS NOT NULL AS is_undo,
                     inserts + updates + deletes + cascaded > 0 AS wrote, can_undo, entities,
                     ARRAY(SELECT json_build_object('oid', table_name::int8, 'shape', shape, 'is_dropped', NOT EXISTS (
                               SELECT FROM pg_class WHERE oid = table_name AND relkind IN ('r', 'p')))

@@ -6,18 +6,22 @@ pub mod undo;
 
 use std::collections::BTreeMap;
 
-use crate::apply::{self, Deferred};
-use crate::catalog;
-use crate::error::Result;
+use crate::apply::{self, Deferred, Surprises};
+use crate::error::{Error, Result};
 use crate::flow::apply::opened::{Opened, run_of};
 use crate::flow::apply::prepare::{Prepared, Purpose};
 use crate::flow::as_owner;
-use crate::model::{Pending, Pick, Relation};
-use crate::pg::{self, Snapshot, Spool, progress};
+use crate::model::{Pending, Pick, Refusal, Relation};
+use crate::pg::{self, Snapshot, Spool, Value, progress};
 use crate::sql::Sql;
 use crate::store::meanings::{self, Moment};
 use crate::store::{self, Applied, Recorded, StoredApply, StoredRun};
 use crate::words::Phase;
+use crate::{catalog, plan};
+
+/// One round finds the units that triggers refuse, and the next those that do not come out as they were written. More
+/// are needed only where leaving a unit out has a trigger refuse another.
+const MAX_ROUNDS: usize = 10;
 
 /// For whom and how the changes are written.
 #[derive(Clone, Copy)]
@@ -45,31 +49,100 @@ pub fn apply(pick: &Pick) -> Result<Option<Spool>> {
 
 /// The current role is the run's owner.
 pub fn apply_run(run: StoredRun, pick: &Pick, manner: Manner) -> Result<Recorded> {
-    let opened = Opened::locked(run, pick, &[])?;
-    write(&opened, &opened.prepare(pick, Purpose::Apply)?, pick, manner)
+    apply_judged(run, pick, manner, |_, _| Ok(()))
 }
 
-pub fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: Manner) -> Result<Recorded> {
+/// The same, where `judge` may refuse what is about to be written. With nobody there to leave out a unit that a
+/// trigger refuses, that is done here: the unit is withheld with all that requires it, and the rest is prepared anew.
+pub fn apply_judged(
+    run: StoredRun,
+    pick: &Pick,
+    manner: Manner,
+    judge: impl Fn(&Opened, &Prepared) -> Result<()>,
+) -> Result<Recorded> {
+    let (opened, mut pick) = (Opened::locked(run, pick, &[])?, pick.clone());
+    let mut refused = Vec::<Refusal>::new();
+    for round in 1.. {
+        let prepared = opened.prepare(&pick, Purpose::Apply)?;
+        judge(&opened, &prepared)?;
+        if !manner.unattended || round == MAX_ROUNDS {
+            return finish(&opened, &prepared, &pick, manner, refused);
+        }
+        let mut refusals = Vec::new();
+        let tried = pg::subtransaction(|| {
+            write(&opened, &prepared, &pick, manner, &refused)?.map_err(|found| {
+                refusals = found;
+                Error::internal("a refused write is rolled back")
+            })
+        })?;
+        if refusals.is_empty() {
+            return tried.map(|recorded| Recorded { refusals: refused, ..recorded });
+        }
+        pick.withheld.extend(refusals.iter().map(|refusal| refusal.unit));
+        refused.extend(refusals);
+    }
+    unreachable!("the last round returns")
+}
+
+/// Writes, and fails at the first refusal. `refused` are those of earlier rounds.
+pub fn finish(
+    opened: &Opened,
+    prepared: &Prepared,
+    pick: &Pick,
+    manner: Manner,
+    refused: Vec<Refusal>,
+) -> Result<Recorded> {
+    match write(opened, prepared, pick, manner, &refused)? {
+        Ok(recorded) => Ok(Recorded { refusals: refused, ..recorded }),
+        Err(mut refusals) => Err(refusals.swap_remove(0).error),
+    }
+}
+
+/// After refusals the caller must roll back.
+fn write(
+    opened: &Opened,
+    prepared: &Prepared,
+    pick: &Pick,
+    manner: Manner,
+    refused: &[Refusal],
+) -> Result<std::result::Result<Recorded, Vec<Refusal>>> {
     let Prepared { stored, choice, setbacks, pending, graph, schedule, shipment } = prepared;
+    for Refusal { change, error, .. } in refused {
+        setbacks.push(&[Value::Int(*change), Value::Text(&error.summary())])?;
+    }
     let replaced = shipment.place()?;
     let has_ids = manner.keep_undo && pending.values().any(|table| !table.changes.table().holders.is_empty());
     let meanings = has_ids
         .then(|| Snapshot::pin(|| meanings::find(&opened.catalog, &prepared.changes())))
         .transpose()?;
-    let deferred = (manner.unattended || manner.caller != opened.run.owner)
-        .then(Deferred::before_writing)
-        .transpose()?;
-    pg::applying(|| {
-        apply::write(pending, graph, schedule, !manner.unattended && manner.undoes.is_none())?;
-        deferred.map_or(Ok(()), Deferred::fire)
-    })?;
+    let job = apply::Job {
+        catalog: &opened.catalog,
+        tables: pending,
+        graph,
+        schedule,
+        deferred: (manner.unattended || manner.caller != opened.run.owner)
+            .then(Deferred::before_writing)
+            .transpose()?,
+        can_except: !manner.unattended && manner.undoes.is_none(),
+        bunches: manner.unattended.then_some(plan::bunches),
+    };
+    let side_writes = match pg::applying(|| apply::write(&job))? {
+        Ok(side_writes) => side_writes,
+        Err(refusals) => return Ok(Err(refusals)),
+    };
 
-    let rewritten = Spool::of_ids([])?;
+    let mut surprises =
+        Surprises { rewritten: Spool::of_ids([])?, warnings: Vec::new(), refusals: Vec::new() };
     let read_back = |(&index, table): (&usize, &Pending)| {
-        Ok((index, apply::read_back(&opened.catalog, &table.changes, graph, &rewritten)?))
+        Ok((index, apply::read_back(&opened.catalog, table, graph, &mut surprises)?))
     };
     progress::start(Phase::ReadBack, None, Some(graph.nodes.len() as i64));
     let came_out: BTreeMap<_, _> = Snapshot::pin(|| pending.iter().map(read_back).collect())?;
+    let Surprises { rewritten, warnings, refusals } = surprises;
+    if !refusals.is_empty() {
+        return Ok(Err(refusals));
+    }
+    warnings.into_iter().for_each(pg::warning);
     Relation::require_names(
         opened.catalog.tables.iter().map(|table| &*table.relation),
         Sql::column_of_texts,
@@ -85,6 +158,7 @@ pub fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: Manner) 
         written: graph,
         rewritten: &rewritten,
         setbacks,
+        side_writes: &side_writes,
     };
     let recorded = store::record_apply(&opened.run, stored, &applied)?;
     for (index, table) in pending.iter().filter(|(_, table)| manner.keep_undo && !table.changes.is_empty()) {
@@ -109,5 +183,5 @@ pub fn write(opened: &Opened, prepared: &Prepared, pick: &Pick, manner: Manner) 
     if manner.undoes.is_none() {
         pending.values().try_for_each(|table| apply::advance_sequences(&table.changes))?;
     }
-    Ok(recorded)
+    Ok(Ok(recorded))
 }

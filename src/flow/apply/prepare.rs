@@ -188,6 +188,7 @@ fn look(
             changes,
             locks.map_or(&[], |locks| locks.rows(index)),
             pick.on_stale,
+            purpose.undoes().is_some(),
             [&stored.rewritten, &with_files],
             &stale,
         )?;

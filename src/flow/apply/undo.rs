@@ -7,7 +7,7 @@ use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::Opened;
 use crate::flow::apply::prepare::{Purpose, nodes_of, prepare};
-use crate::flow::apply::{Manner, write};
+use crate::flow::apply::{Manner, finish};
 use crate::flow::as_owner;
 use crate::flow::files::Shipment;
 use crate::graph::{Checks, Edges};
@@ -70,7 +70,12 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
             prepare(&opened, stored, &pick, Purpose::Undo(apply.id), shipment, |stored, chosen| {
                 only(&all, stored, chosen)
             })?;
-        Ok(Some(write(&opened, &prepared, &pick, manner)?.outcomes))
+        let recorded = finish(&opened, &prepared, &pick, manner, Vec::new())?;
+        if let Some(left) = apply.side_writes.left_by_undo().filter(|_| !prepared.graph.nodes.is_empty()) {
+            let hint = "Check those tables. syncunit.apply has the same in side_writes.";
+            pg::warning(Error::warning(left).hint(hint));
+        }
+        Ok(Some(recorded.outcomes))
     })
 }
 

@@ -120,6 +120,7 @@ impl Job<'_> {
             let edges =
                 Edges::build(catalog, &search.changes, || Ok(units.members.clone()), Checks::Warnings)?;
             edges.refuse(&search.unfounded)?;
+            edges.check_rows(catalog, &search.changes, Some(&search.unfounded))?;
             edges.guard_edits(&search.reverts)?;
             let mut blocked = edges.blocked()?;
             if let Some(mut graph) = edges.tangled(&units.members, &blocked)? {

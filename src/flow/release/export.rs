@@ -32,6 +32,7 @@ pub fn export_units(units: Vec<i64>) -> Result<Vec<u8>> {
         Error::invalid("a release needs a unit").hint("Pass unit ids from syncunit_compare.")
     })?;
     catalog::require_member(run.owner, &format!("run {}", run.id))?;
+    store::mark_shown(run.id)?;
     let release = as_owner(run.owner, || {
         let opened = Opened::for_writing(run, &pick, &[])?;
         Snapshot::pin(|| Freezer::new(&opened, &pick.units)?.finish())

@@ -127,6 +127,7 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
             }
             let table = config.table_mut(name, oid).ok_or_else(|| no_part(&relation, name))?;
             options.apply(table, &relation)?;
+            table.with_heirs |= options.is_empty();
             sharing::refuse_rivals(config, name)?;
             Ok(names.to_vec())
         })?;

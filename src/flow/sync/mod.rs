@@ -11,12 +11,11 @@ use itertools::Itertools;
 use crate::catalog;
 use crate::error::{Error, Result};
 use crate::flow::apply::opened::Opened;
-use crate::flow::apply::prepare::Purpose;
 use crate::flow::apply::{self, Manner};
 use crate::flow::compare::search::Failures;
 use crate::flow::guard::{self, Guard};
 use crate::flow::{as_owner, compare, open, rows_of, text_or_null};
-use crate::model::{Origin, Pick};
+use crate::model::{Origin, Pick, Refusal};
 use crate::pg::{self, Spool};
 use crate::source::Sources;
 use crate::sql::Sql;
@@ -37,7 +36,26 @@ struct Outcome {
     written: [i64; 3],
     /// The units that were found and are not applied yet.
     waiting: HashSet<i64>,
+    /// Why nothing of it was applied.
     error: Option<Error>,
+    /// Why each unit that a trigger refused was left out.
+    refusals: BTreeMap<i64, Error>,
+}
+
+impl Outcome {
+    fn shown_error(&self) -> Option<String> {
+        let refused = self.refusals.values().next().map(|first| {
+            let others = match self.refusals.len() - 1 {
+                0 => "It was left out".to_owned(),
+                more => format!("It was left out, as were {more} more that were refused"),
+            };
+            format!(
+                "{}. {others}. Remove the cause, and the next sync takes it up again.",
+                first.summary().trim_end_matches('.')
+            )
+        });
+        self.error.as_ref().map(Error::in_full).or(refused)
+    }
 }
 
 struct Job {
@@ -87,9 +105,9 @@ fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -
             Err(error) => job.fail(names, &error),
         }
     }
-    let error = |name: &String| job.outcomes.get(name)?.error.as_ref().map(Error::in_full);
+    let error = |name: &String| job.outcomes.get(name)?.shown_error();
     let asked: HashSet<_> = batches.values().flatten().collect();
-    let judged = job.outcomes.keys().filter(|name| asked.contains(name) || job.has_failed(name));
+    let judged = job.outcomes.keys().filter(|name| asked.contains(name) || error(name).is_some());
     store::record_failures(judged.map(|name| (name.as_str(), error(name))))?;
     let rows = job.outcomes.iter().map(|(name, outcome)| {
         let mut row =
@@ -204,15 +222,16 @@ impl Job {
 
     /// Units that were withheld or stale have been left out since the review, so the guard may have to look again.
     fn write(&self, pick: &Pick) -> Result<Recorded> {
-        let opened = Opened::locked(StoredRun::of_units(&pick.units, &[])?, pick, &[])?;
-        let prepared = opened.prepare(pick, Purpose::Apply)?;
-        let (graph, choice) = (&prepared.stored.graph, &prepared.choice);
-        if guard::splits_an_edit(&opened.catalog, graph, choice)
-            && let Some((_, error)) = self.guard.refusals_of(&opened, &prepared.stored, choice)?.pop_first()
-        {
-            return Err(error);
-        }
-        apply::write(&opened, &prepared, pick, self.manner)
+        apply::apply_judged(StoredRun::of_units(&pick.units, &[])?, pick, self.manner, |opened, prepared| {
+            let (graph, choice) = (&prepared.stored.graph, &prepared.choice);
+            if guard::splits_an_edit(&opened.catalog, graph, choice)
+                && let Some((_, error)) =
+                    self.guard.refusals_of(opened, &prepared.stored, choice)?.pop_first()
+            {
+                return Err(error);
+            }
+            Ok(())
+        })
     }
 
     fn apply(&mut self, run: &Run, names: &[String]) -> Result<()> {
@@ -242,6 +261,12 @@ impl Job {
                 return Ok(());
             }
         };
+        if !recorded.refusals.is_empty() {
+            let entities = store::entities_of_units(run.id)?;
+            for Refusal { unit, error, .. } in recorded.refusals {
+                self.outcome(&entities[&unit]).refusals.entry(unit).or_insert(error);
+            }
+        }
         let outcomes = sql!(
             "SELECT entity, unit_id, (outcome <> 'partial')::int, inserts, updates, deletes FROM {outcomes} WHERE outcome <> 'skipped'",
             outcomes = recorded.outcomes

@@ -28,11 +28,8 @@ pub fn same_name(column: usize) -> Sql {
 impl Mapping {
     /// The source's own rows. Heirs are tables of their own only where they are so here too.
     fn own_rows(&self) -> Sql {
-        let rows = if self.table.relation.heirs.is_empty() {
-            self.source.name.sql()
-        } else {
-            self.source.own_rows()
-        };
+        let only = if self.table.relation.heirs_apart { "ONLY " } else { "" };
+        let rows = sql!("{only}{name}", only, name = self.source.name.sql());
         match &self.source.query {
             Some(query) => query.clone(),
             None if self.hides_marks() => {
