@@ -126,21 +126,17 @@ impl Found<'_> {
     fn add_blocked_units(&self, blocked: &[bool]) -> Result<()> {
         let pulls = self.pulls;
         let next = self.leading_to(pulls.changes().filter(|&change| blocked[change as usize]));
-        for change in pulls.changes() {
-            if let Some(other) =
-                next[change as usize].filter(|&to| pulls.unit_of(to) != pulls.unit_of(change))
-            {
-                self.add(
-                    change,
-                    Rank::TakesBlockedUnit,
-                    "it can only be applied together with blocked ",
-                    &[other],
-                )?;
-            }
+        let is_blocked = |node: u32| next[node as usize].is_some();
+        // To require a change that is itself blocked is a remark of its own.
+        let takes_blocked = |to: u32| {
+            let unit = pulls.unit_of(to);
+            !blocked[to as usize] && (is_blocked(to) || (pulls.is_indivisible(unit) && is_blocked(unit)))
+        };
+        for (from, to) in pulls.crossings().filter(|&(_, to)| takes_blocked(to)).unique_by(|edge| edge.0) {
+            self.add(from, Rank::TakesBlockedUnit, "it can only be applied together with blocked ", &[to])?;
         }
-        let mut required = pulls.requiring(
-            (0..pulls.size() as u32).filter(|&node| !pulls.is_change(node) && next[node as usize].is_some()),
-        );
+        let mut required = pulls
+            .requiring((0..pulls.size() as u32).filter(|&node| !pulls.is_change(node) && is_blocked(node)));
         let causes = Graph::origins(required.clone());
         for (from, to) in pulls.crossings() {
             let unit = pulls.unit_of(from) as usize;

@@ -1,4 +1,4 @@
--- Run 1 is a small release, run 2 holds hostile text, and run 3 has 100,000 changes.
+-- Run 1 is a small release, run 2 holds hostile text, and run 3 has 100,000 changes. Runs 4 and 5 are about pulls.
 CREATE EXTENSION syncunit CASCADE;
 \set forms 10
 CREATE SCHEMA design;
@@ -41,3 +41,29 @@ CREATE TABLE many (id int PRIMARY KEY, note text);
 CREATE TABLE design.many AS SELECT n AS id, md5(n::text) AS note FROM generate_series(1, 100000) n;
 SELECT syncunit_add_entity('many', source_schema => 'design');
 SELECT count(*) FROM syncunit_compare('many');
+
+-- Run 4 is a random web of topics that are new, changed, removed or blocked, and of which some are applied.
+CREATE TABLE topic (id int PRIMARY KEY, title text, slug int UNIQUE);
+CREATE TABLE link (topic int REFERENCES topic, id int, target int REFERENCES topic, PRIMARY KEY (topic, id));
+CREATE TABLE design.topic (LIKE topic);
+CREATE TABLE design.link (LIKE link);
+CREATE FUNCTION pick(seed text, below int) RETURNS int RETURN ('x' || left(md5(seed), 7))::bit(28)::int % below;
+INSERT INTO topic SELECT n, 'Topic ' || n, n FROM generate_series(1, 45) n;
+INSERT INTO link SELECT id, n, 1 + pick(id || ' to ' || n, 45) FROM topic, generate_series(1, pick('links ' || id, 3)) n;
+INSERT INTO design.topic SELECT * FROM topic WHERE id > 15;
+INSERT INTO design.topic SELECT n, 'Topic ' || n, CASE WHEN n % 3 = 0 THEN n - 45 ELSE n END FROM generate_series(46, 60) n;
+INSERT INTO design.link SELECT * FROM link WHERE topic > 15 AND target > 15 AND pick(link::text, 4) > 0;
+INSERT INTO design.link SELECT id, 3, 46 + pick('new ' || id, 15) FROM design.topic WHERE pick('gains ' || id, 3) = 0;
+SELECT syncunit_add_entity('topic', source_schema => 'design', label => 'title');
+CREATE TABLE bookmark (topic int, link int, FOREIGN KEY (topic, link) REFERENCES link);
+INSERT INTO bookmark SELECT topic, id FROM link WHERE pick('mark ' || link::text, 5) = 0;
+SELECT count(*) FROM syncunit_compare('topic');
+SELECT count(*) FROM syncunit_apply(ARRAY(SELECT unit_id FROM syncunit.unit WHERE run_id = 4 AND status = 'ready' ORDER BY 1 DESC LIMIT 3));
+
+-- In run 5 a new page takes the path of a live one, whose 1,100 subpages are more than a page can name.
+CREATE TABLE page (id int PRIMARY KEY, title text, path text UNIQUE, up int REFERENCES page);
+CREATE TABLE design.page AS SELECT 0 AS id, 'Team' AS title, '0001' AS path, NULL::int AS up;
+INSERT INTO page VALUES (1, 'Outage notice', '0001', NULL);
+INSERT INTO page SELECT n, 'Update ' || n, n, 1 FROM generate_series(2, 1101) n;
+SELECT syncunit_add_entity('page', source_schema => 'design', label => 'title');
+SELECT count(*) FROM syncunit_compare('page');

@@ -128,7 +128,8 @@ test("ticking by keyboard gives calls that work", async (t) => {
   };
   await tabTo("#unit-2 > input", "Space");
   await tabTo("#unit-3 > input", "Space");
-  assert.match(await page.innerText("#ticked"), /^2 of 4 ticked.*such as #4;/);
+  assert.match(await page.innerText("#ticked"), /^2 of 4 ticked.*come along: 1 insert\.$/);
+  assert.deepEqual(await texts(page, "#along li"), ["1 insert #4 product Drones product_id 101"]);
   await tabTo("#on-blocked", "ArrowDown");
   await tabTo("#copy-apply", "Enter");
   await page.getByText("Copied").waitFor();
@@ -157,4 +158,62 @@ test("a run of 100,000 changes is a small page that says what it leaves out", as
   assert.deepEqual(await texts(page, "#left-out h2"), ["This page leaves out 99,500 units and 99,500 changes"]);
   assert.equal(await page.locator("article").count(), 500);
   assert.ok(statSync(`${folder}/run-3.html`).size < 1e6);
+});
+
+/**
+ * What the page says comes along: `unit op count`, in its order. Units without a name have the id "".
+ * @param {import("playwright-core").Page} page
+ * @returns {Promise<string[]>}
+ */
+const listedAlong = (page) =>
+  page.locator("#along li:visible .op").evaluateAll((labels) =>
+    labels.map((label) => {
+      const [count, op] = label.textContent?.trim().replace(/,|s$/g, "").split(" ") ?? [];
+      return `${label.closest("li")?.dataset.unit} ${op} ${count}`;
+    }),
+  );
+
+test("what ticks bring along is what the plan writes of other units", async (t) => {
+  const page = await open(t, 4);
+  const ids = await page.locator("article > input").evaluateAll((boxes) => boxes.map((box) => box.getAttribute("value")));
+  let state = 1;
+  /** @type {(below: number) => number} */
+  const random = (below) => (state = (state * 48271) % 2147483647) % below;
+  const seen = new Set();
+  for (let round = 0; round < 45; round++) {
+    const rarity = [3, 8, 20][random(3)] ?? 1;
+    const ticks = ids.filter((id, place) => random(rarity) === 0 || place === round % ids.length);
+    const onBlocked = ["", "skip", "partial"][round % 3] ?? "";
+    await page.evaluate(
+      ({ ticks, onBlocked }) => {
+        for (const box of document.querySelectorAll("input")) box.checked = ticks.includes(box.value);
+        for (const list of document.querySelectorAll("select")) if (list.id === "on-blocked") list.value = onBlocked;
+        document.dispatchEvent(new Event("change"));
+      },
+      { ticks, onBlocked },
+    );
+    const call = (await page.innerText("#plan")).replace(";", "");
+    const written = psql(
+      "-c",
+      `SELECT concat_ws(' ', unit_id, op, count(*)) FROM (${call}) p
+       WHERE step IS NOT NULL AND status <> 'applied' AND unit_id NOT IN (${ticks.join(",")}) GROUP BY unit_id, op
+       ORDER BY NOT bool_or(op = 'delete') OVER (PARTITION BY unit_id), unit_id, strpos('delete update insert', op)`,
+    );
+    assert.deepEqual(await listedAlong(page), written.match(/.+/g) ?? [], call);
+    for (const op of written.match(/insert|delete/g) ?? []) seen.add(`${call.match(/skip|partial/) ?? "error"} ${op}`);
+    if (round === 2) await page.screenshot({ path: `${folder}/along.png` });
+  }
+  assert.equal(seen.size, 6, [...seen].join());
+});
+
+test("a new row that pushes live ones out says so, however many they are", async (t) => {
+  const page = await open(t, 5);
+  const team = page.locator("article", { has: page.locator("summary .name", { hasText: "Team" }) });
+  assert.match(await team.locator(".reason").innerText(), /^Warning: it also deletes 1101 rows of page.*"Outage notice"/);
+  await team.locator("> input").check();
+  await page.screenshot({ path: `${folder}/pulled.png` });
+  assert.match(await page.innerText("#ticked"), /come along: 1,101 deletes\.$/);
+  const items = await texts(page, "#along li");
+  assert.match(items[0] ?? "", /^1 delete #\d+ page Outage notice id 1$/);
+  assert.deepEqual(items.slice(999), ["102 deletes in further units, which the plan names"]);
 });

@@ -15,7 +15,7 @@ pub struct Pulls<'a> {
     ids: Vec<i64>,
     nodes: HashMap<i64, u32>,
     excepted: Vec<bool>,
-    /// For each unit, whether it inserts or deletes its instance, and so is only ever pulled whole.
+    /// In the order of `ids`.
     is_indivisible: Vec<bool>,
 }
 
@@ -66,6 +66,11 @@ impl<'a> Pulls<'a> {
         self.ids[self.unit_of(node) as usize - self.unit_of.len()]
     }
 
+    /// Whether the unit with this node inserts or deletes its instance, and so is only ever pulled whole.
+    pub fn is_indivisible(&self, unit: u32) -> bool {
+        self.is_indivisible[unit as usize - self.unit_of.len()]
+    }
+
     /// The changes that are not excepted.
     pub fn changes(&self) -> impl Iterator<Item = u32> {
         (0..self.unit_of.len() as u32).filter(|&change| !self.excepted[change as usize])
@@ -80,9 +85,7 @@ impl<'a> Pulls<'a> {
     /// The edges along which a pick spreads: from a unit to its changes, and from a change to the changes that it
     /// requires and to the units that it takes whole.
     pub fn edges(&self, pull: Pull) -> impl Iterator<Item = (u32, u32)> {
-        let is_whole = move |unit: u32| {
-            pull == Pull::Entities || self.is_indivisible[unit as usize - self.unit_of.len()]
-        };
+        let is_whole = move |unit: u32| pull == Pull::Entities || self.is_indivisible(unit);
         let wholes = self.crossings().map(|(from, to)| (from, self.unit_of(to)));
         self.changes()
             .map(|change| (self.unit_of(change), change))

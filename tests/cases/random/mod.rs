@@ -81,6 +81,22 @@ fn random_schemas() {
     );
 }
 
+/// A `WITH` clause for the last run, whose `reached` has each unit as `start` with each change that it holds or pulls.
+fn reached(pulls_entities: bool) -> String {
+    format!(
+        "WITH RECURSIVE changes AS (SELECT * FROM syncunit.change WHERE run_id = (SELECT syncunit_last_run())),
+         pulls AS MATERIALIZED (
+             SELECT p.change_id, c.change_id AS pulled
+             FROM changes p JOIN syncunit.dependency d USING (run_id, change_id)
+             JOIN changes n ON n.change_id = d.needs_change_id AND d.kind = 'requires'
+             JOIN syncunit.unit u ON u.unit_id = n.unit_id
+             JOIN changes c ON c.unit_id = n.unit_id AND (c.change_id = n.change_id
+                 OR n.unit_id <> p.unit_id AND ({pulls_entities} OR u.change IN ('insert', 'delete')))),
+         reached(start, change_id) AS (
+             SELECT unit_id, change_id FROM changes UNION SELECT start, pulled FROM reached JOIN pulls USING (change_id))"
+    )
+}
+
 struct Case<'a> {
     sides: &'a mut Sides,
     schema: &'a Schema,
@@ -118,6 +134,7 @@ impl Case<'_> {
         let blocked =
             self.changes("syncunit.change WHERE run_id = syncunit_last_run() AND status = 'blocked'");
         self.assert_blocks_have_cause();
+        self.assert_statuses_are_true();
         if !blocked.is_empty() {
             self.cascade();
         }
@@ -215,12 +232,28 @@ impl Case<'_> {
         }
     }
 
+    /// A unit is blocked just if it holds or pulls a blocked change, and tells of just the deletes that it pulls.
+    fn assert_statuses_are_true(&mut self) {
+        let untrue = self.sides.here.rows(&format!(
+            "{} SELECT u.unit_id, u.status, u.reason, p.* FROM syncunit.unit u, LATERAL (
+                 SELECT bool_or(c.status = 'blocked') AS is_blocked,
+                        count(*) FILTER (WHERE c.op = 'delete' AND c.unit_id <> u.unit_id) AS deletes
+                 FROM reached r JOIN changes c USING (change_id) WHERE r.start = u.unit_id) p
+             WHERE u.run_id = syncunit_last_run() AND (
+                 p.is_blocked <> (u.status = 'blocked') OR p.deletes > 0 AND u.status = 'ready'
+                 OR p.deletes <> (SELECT coalesce(sum(n[1]::int), 0)
+                                  FROM regexp_matches(substring(u.reason, 'it also deletes [^,]*'), '(\\d+) row', 'g') n))",
+            reached(false)
+        ));
+        assert_eq!(untrue, [""; 0]);
+    }
+
     fn apply_some(&mut self) {
         let (condition, options) = match self.rng.u32(..5) {
             0 => ("true", ", on_blocked => 'skip'"),
             1 => ("true", ", on_blocked => 'partial'"),
             2 => ("true", ", on_blocked => 'skip', pull => 'entities'"),
-            _ => ("unit_id NOT IN (SELECT unit_id FROM syncunit.change WHERE status = 'blocked')", ""),
+            _ => ("status <> 'blocked'", ""),
         };
         let units: Vec<_> = self.units(condition).into_iter().filter(|_| self.rng.u32(..3) == 0).collect();
         let by_script = self.rng.u32(..4) == 0;
@@ -233,17 +266,24 @@ impl Case<'_> {
         let plan = format!("json_to_recordset('{plan}') p(change_id bigint, status text)");
         let planned = self.changes(&format!("{plan} WHERE status IN ('ready', 'warning')"));
         let needless = self.sides.here.rows(&format!(
-            "WITH RECURSIVE reached AS (
-                 SELECT change_id FROM syncunit.change WHERE unit_id = ANY ('{{{}}}')
-                 UNION
-                 SELECT c.change_id FROM reached JOIN syncunit.dependency d USING (change_id)
-                 JOIN syncunit.change n ON n.change_id = d.needs_change_id AND d.kind = 'requires'
-                 JOIN syncunit.change c ON c.unit_id = n.unit_id AND ({} OR c.change_id = n.change_id))
-             SELECT change_id FROM {plan} EXCEPT TABLE reached",
-            units.join(","),
-            arguments.contains("entities")
+            "{} SELECT change_id FROM {plan} WHERE status <> 'blocked'
+             EXCEPT SELECT change_id FROM reached WHERE start = ANY ('{{{}}}')",
+            reached(arguments.contains("entities")),
+            units.join(",")
         ));
         assert_eq!(needless, [""; 0], "{arguments}");
+        if !arguments.contains("partial") {
+            // A new or removed instance is written whole, and so is a picked unit. Skip writes nothing of a blocked one.
+            let split = self.sides.here.rows(&format!(
+                "SELECT unit_id FROM {plan} JOIN syncunit.change USING (change_id) JOIN syncunit.unit u USING (unit_id)
+                 WHERE p.status <> 'blocked' GROUP BY unit_id, u.change, u.status, u.inserts + u.updates + u.deletes
+                 HAVING {} AND u.status = 'blocked' OR count(*) < u.inserts + u.updates + u.deletes
+                        AND (u.change IN ('insert', 'delete') OR unit_id = ANY ('{{{}}}'))",
+                arguments.contains("skip"),
+                units.join(",")
+            ));
+            assert_eq!(split, [""; 0], "{arguments}");
+        }
 
         let before = self.destination();
         let check = |case: &mut Self| {

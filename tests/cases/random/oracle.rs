@@ -1,7 +1,7 @@
 //! A full join of two sets of rows, in the client.
 
 use super::rows::{Row, Rows, project};
-use super::schema::{Schema, Use};
+use super::schema::{ForeignKey, Schema, Use};
 
 /// A table, an operation and a key.
 pub type Change = (usize, String, Row);
@@ -53,14 +53,36 @@ fn join(t: usize, key: &[usize], compared: &[usize], mut old: Vec<&Row>, new: Ve
     changes
 }
 
+/// Whether a row that only the destination has stays: by its table's option, or because its parent does.
+fn is_kept(schema: &Schema, destination: &Rows, source: &Rows, t: usize, row: &Row) -> bool {
+    let table = &schema.0[t];
+    let has_kept_parent = |link: &ForeignKey| {
+        let (t, key) = (link.target, &schema.0[link.target].key);
+        let is_at_source = |parent: &Row| {
+            let mut theirs = source.0[t].iter().filter(|theirs| is_inside(schema, source, t, theirs));
+            theirs.any(|theirs| project(theirs, key) == project(parent, key))
+        };
+        destination.0[t].iter().any(|parent| {
+            project(parent, &link.target_columns) == project(row, &link.columns)
+                && !is_at_source(parent)
+                && is_kept(schema, destination, source, t, parent)
+        })
+    };
+    table.keeps_rows || table.link.is_some_and(|link| has_kept_parent(&table.foreign_keys[link]))
+}
+
 /// What a compare must find.
 pub fn expected(schema: &Schema, destination: &Rows, source: &Rows) -> Vec<Change> {
     let mut changes = Vec::new();
-    for (t, table) in schema.0.iter().enumerate().filter(|(_, table)| !table.production) {
+    for t in (0..schema.0.len()).filter(|&t| !schema.0[t].production) {
         let [old, new] = [destination, source]
             .map(|rows| rows.0[t].iter().filter(|row| is_inside(schema, rows, t, row)).collect());
         let found = join(t, &key(schema, t), &columns(schema, t, |usage| usage == Use::Compared), old, new);
-        changes.extend(found.into_iter().filter(|change| !table.keeps_rows || change.1 != "delete"));
+        let stays = |values: &Row| {
+            let row = destination.0[t].iter().find(|row| project(row, &key(schema, t)) == *values);
+            is_kept(schema, destination, source, t, row.unwrap())
+        };
+        changes.extend(found.into_iter().filter(|change| change.1 != "delete" || !stays(&change.2)));
     }
     changes.sort();
     changes
