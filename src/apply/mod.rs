@@ -18,8 +18,8 @@ pub use deferred::Deferred;
 pub use locks::RowLocks;
 pub use ranges::*;
 pub use read_back::{Surprises, read_back};
-pub use script::script;
-pub use sequences::*;
+pub use script::{Direction, ReferenceMoves, Script};
+pub use sequences::{advance_sequences, columns_with_holes, sequence_moves, sequences_at};
 pub use write::{Job, write};
 
 use crate::sql::Sql;

@@ -1,5 +1,5 @@
 -- The sequences behind a table's identities and defaults, its domains' too, whoever owns them.
-SELECT DISTINCT s.seqrelid::regclass::text AS name, a.attname AS column,
+SELECT DISTINCT s.seqrelid::regclass::text AS name, s.seqrelid::int8 AS oid, a.attname AS column, s.seqstart AS start,
        s.seqincrement AS increment, s.seqmin AS min, s.seqmax AS max, s.seqcache AS cache,
        (SELECT typlen FROM pg_type WHERE oid = s.seqtypid) AS bytes
 FROM (SELECT d.objid, d.refobjsubid FROM pg_depend d

@@ -15,6 +15,7 @@ pub mod release;
 pub mod report;
 pub mod retention;
 pub mod review;
+mod sequences;
 pub mod set_up;
 pub mod sync;
 pub mod tree;

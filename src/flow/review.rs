@@ -1,13 +1,19 @@
 //! Shows what a stored run would do. Only a script and a cascade look at the destination's rows.
 
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use crate::apply::{Direction, ReferenceMoves, Script};
 use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::{Opened, run_of};
-use crate::flow::apply::prepare::Purpose;
+use crate::flow::apply::prepare::{Prepared, Purpose};
 use crate::flow::as_owner;
-use crate::graph::{Checks, Edges};
-use crate::model::{Graph, Node, Pick, Roles};
+use crate::graph::{Checks, Edges, Move, Moves};
+use crate::model::{ChangeSet, Graph, Node, Pending, Pick, Table};
 use crate::pg::{Snapshot, Spool};
 use crate::sql::Sql;
+use crate::store::StoredRun;
 use crate::words::{Kind, OnBlocked};
 use crate::{apply, catalog, plan, store};
 
@@ -55,22 +61,20 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
         if reverse {
             return reverse_script(opened, pick);
         }
-        let prepared = opened.prepare(pick, Purpose::Script)?;
-        apply::script(&prepared.changes(), &prepared.graph, &prepared.schedule, None)
+        let Prepared { graph, schedule, pending, .. } = &opened.prepare(pick, Purpose::Script)?;
+        let (catalog, changes) = (&opened.catalog, &Pending::changes_of(pending));
+        let moves = Moves::new(changes);
+        let direction = Direction::Forward {
+            references: ReferenceMoves::all(catalog, |end| moves.of(Move::Brings, end), |end| moves.of(Move::GivesUp, end))?,
+            sequence_moves: apply::sequence_moves(changes, &store::source_sequences(opened.run.id)?)?,
+        };
+        Script { catalog, changes, graph, schedule, direction }.statements()
     })
 }
 
 /// The inverse changes have their own edges. What blocks a change here says nothing about the
 /// source, whose own constraints will have the last word.
 fn reverse_script(Opened { run, catalog, tables }: &Opened, pick: &Pick) -> Result<Spool> {
-    if let Some(mapped) = run.tables.iter().find(|table| table.is_mapped) {
-        return Err(Error::unsupported(format!("run {} cannot be written in reverse", run.id))
-            .detail(format!(
-                "It read {} through a mapping, view or kind of target, which has no inverse.",
-                mapped.source_table
-            ))
-            .hint("See syncunit_diff for the values here, and change the source by hand."));
-    }
     let stored = run.graph(None)?;
     let mut all = run.changes(tables, &stored, &vec![true; stored.blocked.len()])?;
     for changes in all.values_mut() {
@@ -84,19 +88,41 @@ fn reverse_script(Opened { run, catalog, tables }: &Opened, pick: &Pick) -> Resu
             &vec![false; graph.nodes.len()],
             &Pick { on_blocked: OnBlocked::Error, ..pick.clone() },
         );
+        let (mut changes, mut names) = (ChangeSet::new(), BTreeMap::new());
+        let by_table = graph.picked(&choice.written).into_group_map_by(|node| node.table as usize);
+        for (index, nodes) in BTreeMap::from_iter(by_table) {
+            let ids = Spool::of_ids(nodes.iter().map(|node| node.id))?;
+            changes.insert(index, all[&index].with_rows(all[&index].among(&ids))?);
+            names.insert(index, source_table(run, &tables[&index].table, nodes[0].unit)?);
+        }
         let schedule = plan::schedule(catalog, &all, &graph, &choice.written)?;
         let blocks =
             graph.edges.iter().filter(|edge| edge.kind == Kind::Blocks && choice.written[edge.from as usize]);
         if let Some(edge) = schedule.stuck.iter().map(|&edge| &graph.edges[edge]).chain(blocks).next() {
             return Err(no_order(&graph, edge.from, &rows)?);
         }
-        let source_table = |roles: &Roles| {
-            run.tables.iter().find(|table| table.oid == roles.table.oid()).map(|t| t.source_table.clone())
-        };
-        let targets =
-            tables.iter().filter_map(|(&index, roles)| Some((index, Sql::from_server(source_table(roles)?))));
-        apply::script(&all, &graph, &schedule, Some(&targets.collect()))
+        let direction = Direction::Reverse(names);
+        Script { catalog, changes: &changes, graph: &graph, schedule: &schedule, direction }.statements()
     })
+}
+
+/// The name of the source's table that takes the inverse of a unit's changes.
+fn source_table(run: &StoredRun, table: &Table, unit: i64) -> Result<Sql> {
+    let read = run.tables.iter().filter(|read| read.oid == table.oid()).collect_vec();
+    let refusal = |detail: String, hint: &str| {
+        Error::unsupported(format!("unit {unit} cannot be written in reverse")).detail(detail).hint(hint)
+    };
+    if let Some(mapped) = read.iter().find(|read| read.is_mapped) {
+        let source = &mapped.source_table;
+        return Err(refusal(
+            format!("Its run read {source} through a mapping, view or kind of target, which has no inverse."),
+            "See syncunit_diff for the values here, and change the source by hand.",
+        ));
+    }
+    let name = read.iter().map(|read| &read.source_table).all_equal_value().map_err(|_| {
+        refusal(format!("Its run read several sources for table {}.", table.shown()), "Compare its entity alone.")
+    })?;
+    Ok(Sql::from_server(name.clone()))
 }
 
 fn no_order(graph: &Graph, node: u32, edges: &Spool) -> Result<Error> {

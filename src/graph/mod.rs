@@ -17,6 +17,7 @@ mod users;
 
 pub use cascade::rows_in_the_way;
 pub use edges::{Checks, Edges};
+pub use moves::{Move, Moves};
 pub use probes::{Probe, probes};
 pub use remarks::remarks;
 pub use standing::as_they_will_stand;

@@ -44,7 +44,7 @@ pub use commit::after_commit;
 pub use cursor::Cursor;
 pub use encoder::{in_server_encoding, sent_width};
 pub use extension::{LIBRARY_VERSION, drop_with_extension};
-pub use facts::{database_name, is_this_transaction, random, session_id, table_name};
+pub use facts::{database_name, is_this_transaction, random, sequence_state, session_id, table_name};
 pub use guard::{check_interrupts, notice, subtransaction, unless_raced, warning};
 pub use json::Json;
 pub use libpq::Connection;

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::columns::StoredColumns;
 use crate::error::Result;
-use crate::model::{Cause, ChangeSet, Changes, Roles};
+use crate::model::{Cause, ChangeSet, Changes, Roles, SourceSequence};
 use crate::pg::{self, Spool, as_keeper, lock, progress};
 use crate::sql::Sql;
 use crate::words::{Method, Op, Phase};
@@ -23,6 +23,8 @@ pub struct TableRun {
     pub whole: bool,
     pub source_table: String,
     pub notes: Vec<String>,
+    /// By the id of our column.
+    pub source_sequences: BTreeMap<i32, SourceSequence>,
     pub bytes: i64,
     pub elapsed: Duration,
 }
@@ -152,7 +154,8 @@ fn save_tables(found: &Found, ids: Ids, counts: &BTreeMap<usize, [i64; 3]>) -> R
         let table = &roles.table;
 let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.relation.position(name).is_some()));
  sql!( "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
-              {entity}, {whole}, {source}, {notes}, {id}, {columns}, {why}, {kept}, {filter}, {ignore}, {insert_only},
+              {entity}, {whole}, {source}, {notes}, {id},
+              {columns} || jsonb_build_object('sequences', {sequences}), {why}, {kept}, {filter}, {ignore}, {insert_only},
               {is_mapped}, {pool})",
             is_mapped = table.is_mapped() || table.config.target.is_stamped(),
             pool = run.pool,
@@ -168,6 +171,7 @@ let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.rel
             notes = Sql::texts(&run.notes),
             id = table.config.table_id,
             columns = Sql::json(&StoredColumns::of(roles)),
+            sequences = Sql::json(&run.source_sequences),
             why = Sql::text(&run.why),
             kept = run.kept,
             filter = table.config.filter.as_deref().map(Sql::text),

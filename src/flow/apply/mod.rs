@@ -181,7 +181,7 @@ fn write(
         store::files::save_apply(opened.run.id, recorded.apply, &replaced)?;
     }
     if manner.undoes.is_none() {
-        pending.values().try_for_each(|table| apply::advance_sequences(&table.changes))?;
+        apply::advance_sequences(&prepared.changes(), &store::source_sequences(opened.run.id)?)?;
     }
     Ok(Ok(recorded))
 }

@@ -7,6 +7,7 @@ use crate::compare::{self, Collector, Counts, Wish};
 use crate::error::{Error, Result};
 use crate::flow::files::Survey;
 use crate::flow::refresh::Verdict;
+use crate::flow::sequences;
 use crate::model::{Changes, Entity, Selection, TablePair};
 use crate::pg::Spool;
 use crate::store::{self, TableRun};
@@ -78,6 +79,7 @@ impl Search<'_> {
             whole,
             source_table: pair.source_table.clone(),
             notes: notes.chain(by_log).collect(),
+            source_sequences: sequences::at_source(self.sources, &changes)?,
             method: compared.method,
             why: compared.why,
             kept,

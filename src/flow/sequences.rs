@@ -1,0 +1,26 @@
+//! Asks a source about its sequences during a compare, since an apply has no connection to it.
+
+use std::collections::BTreeMap;
+
+use crate::apply;
+use crate::error::Result;
+use crate::model::{Changes, SourceSequence};
+use crate::source::Sources;
+
+/// By the ids of our columns. The source is asked only if the new keys do not simply continue our numbering.
+pub fn at_source(sources: &Sources, changes: &Changes) -> Result<BTreeMap<i32, SourceSequence>> {
+    let table = changes.table();
+    let mut columns = apply::columns_with_holes(changes)?;
+    columns.retain(|&column| !table.config.mappings.contains_key(&table.columns()[column].name));
+    if columns.is_empty() {
+        return Ok(BTreeMap::new());
+    }
+    let relation = sources.relation(table)?;
+    // A view's query and a bundle have no sequences.
+    if relation.query.is_some() {
+        return Ok(BTreeMap::new());
+    }
+    let mut theirs = apply::sequences_at(&*sources.source(table)?, relation.oid)?;
+    let found = |column: usize| Some((table.config.columns[column].id, theirs.remove(&table.columns()[column].name)?));
+    Ok(columns.into_iter().filter_map(found).collect())
+}
