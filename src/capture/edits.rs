@@ -9,7 +9,7 @@ use crate::words::Op;
 
 /// `key, n, op, old, at, by` of each row that was edited since an apply last wrote it: what the first edit found,
 /// and who made the last. `unread` picks the log's entries that the stored marks lack. The key is empty if the
-/// trigger could not read it.
+/// trigger could not read it, or if the entries were deleted, which is the `op` "lost".
 pub fn marks(watch: &Watch, unread: &Sql) -> Result<Spool> {
     let query = sql!(
         "WITH entry AS NOT MATERIALIZED (
@@ -68,13 +68,19 @@ pub fn reverts(changes: &Changes, marks: &Spool) -> Result<Spool> {
         sql!("(m.op = 'insert' OR {edited})", edited)
     };
     let made = "CASE m.op WHEN 'insert' THEN 'inserted' ELSE 'changed' END";
+    let lost = sql!(
+        "{start} || m.by || ' at ' || date_trunc('second', m.at) || ', and this may revert one'",
+        start =
+            Sql::text(&format!("the record of the edits of {} was deleted here by ", roles.table.shown()))
+    );
     let part = |op: Op, rows: Sql, done: &'static str, holds: Sql| {
         sql!(
-            "SELECT s.id, {table} || {key} || ' was ' || {done} || ' here by ' || m.by || ' at '
-                    || date_trunc('second', m.at) || ', and this would revert that' AS reason, m.*
+            "SELECT s.id, CASE m.op WHEN 'lost' THEN {lost} ELSE {table} || {key} || ' was ' || {done} || ' here by ' || m.by
+                    || ' at ' || date_trunc('second', m.at) || ', and this would revert that' END AS reason, m.*
              FROM {rows} JOIN {marks} m ON m.key = {text} WHERE s.op = {op} AND {holds}",
             table = Sql::text(&format!("{} ", roles.table.shown())),
             key = roles.shown_key("s"),
+            lost,
             done,
             rows,
             marks,
@@ -90,11 +96,19 @@ pub fn reverts(changes: &Changes, marks: &Spool) -> Result<Spool> {
         part(Op::Delete, sql!("{old} s", old), made, any_edited(false)),
         sql!(
             "SELECT s.id, {start} || m.by || ' at ' || date_trunc('second', m.at) || ', and this may revert that', m.*
-             FROM {rows} s, {marks} m WHERE m.key = ''",
+             FROM {rows} s, {marks} m WHERE m.key = '' AND m.op <> 'lost'",
             start = Sql::text(&format!(
                 "a row of {} whose key could not be recorded was edited here by ",
                 roles.table.shown()
             )),
+            rows = changes.rows(),
+            marks
+        ),
+        // A lost edit can only be of a row that differs now, so each of those gets a mark of its own.
+        sql!(
+            "SELECT s.id, {lost}, {key}, m.n, m.op, m.old, m.at, m.by FROM {rows} s, {marks} m WHERE m.key = '' AND m.op = 'lost'",
+            lost,
+            key = key_text(roles.of_row("s", &roles.key())),
             rows = changes.rows(),
             marks
         ),

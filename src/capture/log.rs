@@ -10,9 +10,15 @@ use crate::pg::{self, Json};
 use crate::sql::Sql;
 
 pub const LOCAL_LOG: &str = "syncunit.log";
+/// Whether the log `l`, a row of `pg_class`, has the triggers that leave an entry in place of those that are deleted.
+pub(super) const NOTES_LOSSES: &str =
+    "(SELECT count(*) = 3 FROM pg_trigger WHERE tgrelid = l.oid AND tgenabled = 'A'
+     AND tgname IN ('note_update', 'note_delete', 'note_truncate'))";
 
 /// Of this database's log, in the pinned snapshot.
 pub fn local_position() -> Result<Seen> {
+    // A TRUNCATE would empty the log for our snapshot too. One that comes before this lock shows in each `Footing`.
+    pg::as_keeper(|| sql!("SELECT FROM {log} LIMIT 0", log = LOCAL_LOG).run())?;
     let own = sql!(
         "(SELECT ARRAY[own, (pg_current_wal_insert_lsn() - '0/1')::int8]
           FROM txid_current_if_assigned() own WHERE own IS NOT NULL)"
@@ -52,6 +58,7 @@ pub fn writes(
             key if key.starts_with('{') => writes.add(key, Some(Json(text(2)?).parse()?))?,
             "flood" => writes.miss(Writes::TOO_MANY),
             "truncate" => writes.miss("it was truncated"),
+            "lost" => writes.miss("entries were deleted from its log"),
             _ => writes.miss("its trigger could not read a key"),
         }
     }

@@ -8,18 +8,26 @@ mod edits;
 mod log;
 mod patience;
 mod pgoutput;
+mod publications;
 mod reader;
 mod script;
 mod slot;
+mod source_log;
 mod standing;
 mod trigger;
+mod trust;
 
 use std::collections::HashMap;
 
 pub use edits::{marks, reverts};
 pub use log::{LOCAL_LOG, local_position, writes};
+#[allow(unused_imports)]
+pub use patience::{BRIEFLY, patiently};
+#[allow(unused_imports)]
+pub use publications::{published_here, spare_subscribers};
 pub use script::{Plan, additions, removals, try_slot};
 pub use slot::SafePoint;
+pub use source_log::safeguard;
 pub use standing::{Recorder, Standing, standing};
 pub use trigger::{lock_here, remove_here, set_here};
 

@@ -1,10 +1,10 @@
 //! A feed by triggers: one reader of the log that several destinations may share.
 
-use super::standby;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, is_standby, log, snapshot};
+use super::source_log::SourceLog;
+use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, log, publications, snapshot};
 use crate::error::{Error, Result};
 use crate::model::{Feed, Position, Seen, Source, Writes};
 use crate::pg::{self, Line};
@@ -36,11 +36,9 @@ fn parts(position: &Option<Position>) -> Option<(&Seen, i64)> {
 }
 
 pub fn drain(Reading { feed, source, wanted, moves, .. }: &Reading) -> Result<Drained> {
+    // This also refuses a standby, whose snapshot does not list the open transactions.
+    SourceLog::of(feed, *source)?;
     let (readers, now) = (readers(feed, *source)?, snapshot(*source)?);
-    // A standby's snapshot does not list the open transactions.
-    if is_standby(*source)? {
-        return Err(standby());
-    }
     if readers.is_empty() {
         return Err(fault("the source's log no longer knows this database"));
     }
@@ -82,6 +80,7 @@ pub fn drain(Reading { feed, source, wanted, moves, .. }: &Reading) -> Result<Dr
 }
 
 pub fn lag(feed: &Feed, source: &dyn Source) -> Result<(bool, Error)> {
+    SourceLog::of(feed, source)?;
     let query = sql!(
         "SELECT json_build_array(size > 2 ^ 30, concat(
                     'the capture is ', entries, CASE entries WHEN 1 THEN ' write' ELSE ' writes' END, ' behind',
@@ -97,5 +96,8 @@ pub fn lag(feed: &Feed, source: &dyn Source) -> Result<(bool, Error)> {
         unread = Sql::all(parts(&feed.position).map(|(seen, _)| seen.lacks_entry()))
     );
     let (is_large, message, hint): (bool, String, Option<String>) = source.json(&query)?.parse()?;
-    Ok((is_large, Error::warning(message).hint(hint.unwrap_or_default())))
+    Ok(match publications::at_source(source)? {
+        Some(problem) => (true, problem.detail(message)),
+        None => (is_large, Error::warning(message).hint(hint.unwrap_or_default())),
+    })
 }

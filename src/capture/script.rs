@@ -2,14 +2,13 @@
 //!
 //! Each table has a transaction of its own, so that ours is never the one that an application deadlocks with.
 
-use super::standby;
 use itertools::Itertools;
-use serde::Deserialize;
 
 use super::patience::{BRIEFLY, patiently};
 use super::slot::{self, State};
+use super::source_log::{self, SourceLog};
 use super::standing::{Standing, has_identity};
-use super::{is_standby, reader, trigger};
+use super::{publications, reader, standby, trigger, trust};
 use crate::error::{Error, Result};
 use crate::model::{Feed, Source, Tap};
 use crate::pg::{self, Line};
@@ -19,26 +18,6 @@ use crate::words::Via;
 /// Transactions.
 #[derive(Default)]
 pub struct Plan(pub Vec<Vec<Sql>>);
-
-#[derive(Deserialize)]
-struct Log {
-    role: String,
-    is_there: bool,
-    is_open: bool,
-}
-
-fn log(source: &dyn Source) -> Result<Log> {
-    if is_standby(source)? {
-        return Err(standby());
-    }
-    let query = sql!(
-        "SELECT json_build_object('role', current_user, 'is_there', n.oid IS NOT NULL,
-                'is_open', coalesce(has_schema_privilege(n.oid, 'USAGE') AND has_function_privilege(p.oid, 'EXECUTE'), false))::text
-         FROM (SELECT) one LEFT JOIN pg_namespace n ON n.nspname = 'syncunit_capture'
-         LEFT JOIN pg_proc p ON p.pronamespace = n.oid AND p.proname = 'acknowledge'"
-    );
-    source.json(&query)?.parse()
-}
 
 /// What the source lacks for these taps.
 pub fn additions(feed: &Feed, source: &dyn Source, taps: &[(&Tap, &Standing)]) -> Result<Plan> {
@@ -54,23 +33,12 @@ pub fn additions(feed: &Feed, source: &dyn Source, taps: &[(&Tap, &Standing)]) -
 }
 
 fn triggers(feed: &Feed, source: &dyn Source, taps: &[(&Tap, &Standing)]) -> Result<Vec<Vec<Sql>>> {
-    let Log { role, is_there, is_open } = log(source)?;
-    let known = if is_open { reader::readers(feed, source)? } else { Vec::new() };
-    let mut first = Vec::new();
-    first.extend(
-        include_str!("source_log.sql").split(";\n\n").filter(|_| !is_there).map(|text| sql!(text.trim_end())),
-    );
-    let rights = [
-        "USAGE ON SCHEMA syncunit_capture",
-        "SELECT ON syncunit_capture.reader, syncunit_capture.entry",
-        "EXECUTE ON FUNCTION syncunit_capture.acknowledge",
-    ];
-    first.extend(
-        rights
-            .into_iter()
-            .filter(|_| !is_open)
-            .map(|right| sql!("GRANT {right} TO {role}", right, role = Sql::name(&role))),
-    );
+    let log = SourceLog::of(feed, source)?;
+    if !log.is_there {
+        publications::at_source(source)?.map_or(Ok(()), Err)?;
+    }
+    let known = if log.is_open { reader::readers(feed, source)? } else { Vec::new() };
+    let mut first = log.additions();
     let new = taps
         .iter()
         .map(|(tap, _)| tap.id)
@@ -82,11 +50,11 @@ fn triggers(feed: &Feed, source: &dyn Source, taps: &[(&Tap, &Standing)]) -> Res
 ON CONFLICT (name, tap) DO UPDATE SET role = excluded.role",
             name = Sql::text(&feed.feed),
             new = Sql::ints(new),
-            role = Sql::text(&role)
+            role = Sql::text(&log.role)
         )
     }));
     let rest = taps.iter().map(|(tap, standing)| trigger::statements(tap, standing, trigger::AT_SOURCE));
-    Ok([first].into_iter().chain(rest).map(|statements| Line::transaction(BRIEFLY, statements)).collect())
+    Ok([log.first_transaction(first)].into_iter().chain(rest.map(source_log::transaction)).collect())
 }
 
 fn publication(feed: &Feed, state: &State, taps: &[(&Tap, &Standing)]) -> Result<Vec<Vec<Sql>>> {
@@ -98,7 +66,7 @@ fn publication(feed: &Feed, state: &State, taps: &[(&Tap, &Standing)]) -> Result
             "Run ALTER SYSTEM SET wal_level = logical there and restart it, or pass via => 'trigger'.",
         ));
     }
-    let (name, text) = (Sql::name(&feed.feed), Sql::text(&feed.feed));
+    let name = Sql::name(&feed.feed);
     // From PostgreSQL 18 on, a table refuses updates if its replica identity has a column that is not published.
     let generated = if state.version >= 180_000 { ", publish_generated_columns = stored" } else { "" };
     let options = sql!(
@@ -111,19 +79,7 @@ fn publication(feed: &Feed, state: &State, taps: &[(&Tap, &Standing)]) -> Result
     first.extend(
         (!state.has_publication).then(|| sql!("CREATE PUBLICATION {name} WITH ({options})", name, options)),
     );
-    let guard = sql!(
-        "BEGIN
-    CREATE SCHEMA IF NOT EXISTS {name};
-    CREATE OR REPLACE FUNCTION {name}.guard() RETURNS event_trigger LANGUAGE plpgsql SECURITY DEFINER
-    SET search_path = pg_catalog, pg_temp AS {body};
-    CREATE EVENT TRIGGER {name} ON ddl_command_end EXECUTE FUNCTION {name}.guard();
-    ALTER EVENT TRIGGER {name} ENABLE ALWAYS;
-EXCEPTION WHEN insufficient_privilege THEN NULL;
-END",
-        name,
-        body = Sql::body(&sql!(include_str!("guard.sql"), text, has_identity = has_identity(&[])))
-    );
-    first.extend((!state.has_guard).then(|| sql!("DO {guard}", guard = Sql::body(&guard))));
+    first.extend((!state.has_guard).then(|| guard(feed)));
     let mut plan = vec![Line::transaction(BRIEFLY, first)];
     let altered = taps.iter().any(|(_, standing)| standing.lacking.is_empty() && !standing.is_on);
     let reset = sql!("ALTER PUBLICATION {name} SET ({options})", name, options);
@@ -140,6 +96,20 @@ END",
     Ok(plan)
 }
 
+/// Adds the event trigger, if the role that runs it may.
+fn guard(feed: &Feed) -> Sql {
+    let (name, text) = (Sql::name(&feed.feed), Sql::text(&feed.feed));
+    let remedy =
+        format!("Capture makes this schema itself. Drop the one of %s: DROP SCHEMA {} CASCADE;", feed.feed);
+    let block = sql!(
+        include_str!("add_guard.sql"),
+        name,
+        trust = trust::block(&feed.feed, &remedy),
+        body = Sql::body(&sql!(include_str!("guard.sql"), text, has_identity = has_identity(&[])))
+    );
+    sql!("DO {block}", block = Sql::body(&block))
+}
+
 /// Takes away what the feed has beyond the `kept` taps. `had` are those that this database knows of, and the
 /// `source`, if it can be asked, may know of more.
 pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[&Tap]) -> Result<Plan> {
@@ -149,17 +119,18 @@ pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[
         return Ok(Plan::default());
     }
     if feed.via == Via::Trigger {
-        let had = match source.map(log).transpose()?.zip(source) {
-            Some((Log { is_open: true, .. }, source)) => {
+        let had = match source.map(|source| SourceLog::of(feed, source)).transpose()?.zip(source) {
+            Some((SourceLog { is_open: true, .. }, source)) => {
                 reader::readers(feed, source)?.iter().map(|reader| reader.tap).collect()
             }
-            Some((Log { is_there: false, .. }, _)) => Vec::new(),
+            Some((SourceLog { is_there: false, .. }, _)) => Vec::new(),
             _ => had.iter().map(|tap| tap.id).unique().collect_vec(),
         };
+        let trust = source_log::trust_block();
         let unused = had.into_iter().filter(|&tap| kept.iter().all(|kept| kept.id != tap));
         return Ok(Plan(
             unused
-                .map(|tap| run(sql!(include_str!("untap.sql"), text, tap, name = trigger::name(tap))))
+                .map(|tap| run(sql!(include_str!("untap.sql"), text, tap, name = trigger::name(tap), trust)))
                 .collect(),
         ));
     }

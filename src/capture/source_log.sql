@@ -1,5 +1,3 @@
-CREATE SCHEMA IF NOT EXISTS syncunit_capture;
-
 COMMENT ON SCHEMA syncunit_capture IS 'The keys of changed rows, for databases that follow this one by syncunit';
 
 CREATE TABLE IF NOT EXISTS syncunit_capture.log (

@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::{fault, trigger};
+use super::log::NOTES_LOSSES;
+use super::{fault, source_log, trigger};
 use crate::error::{Code, Error, Result};
 use crate::model::{Feed, Footing, Source, Tap, Tapping, stamp};
 use crate::pg::CATALOG_SETTINGS;
@@ -25,12 +26,16 @@ pub struct Standing {
     pub footing: Footing,
     /// What the texts of its enums and composite types are made of. Only for a table of this database.
     pub labels: BTreeSet<String>,
-    /// The table, and its heirs. Partitions follow it by themselves.
-    pub(super) roots: Vec<Sql>,
+    /// The table, and its heirs, each with its OID. Partitions follow it by themselves.
+    pub(super) roots: Vec<(u32, Sql)>,
     /// Those of them that lack the tap.
     pub(super) lacking: Vec<Sql>,
     pub(super) is_on: bool,
     pub(super) has_function: bool,
+    /// Whether deleting from its log leaves a gap. True where it has no log.
+    pub(super) notes_losses: bool,
+    /// The log's owner, if that role could have code run with the greater rights of the tap's owner.
+    lends_to: Option<String>,
     not_a_table: Option<String>,
     unlogged: Option<String>,
     without_identity: Option<String>,
@@ -51,6 +56,10 @@ pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recor
     let (schema, publication) = match recorder {
         Recorder::Here => ("syncunit_tap", None),
         Recorder::Of(feed) => ("syncunit_capture", (feed.via == Via::Wal).then_some(&feed.feed)),
+    };
+    let log_schema = match recorder {
+        Recorder::Here => Some("'syncunit'"),
+        Recorder::Of(feed) => (feed.via == Via::Trigger).then_some("'syncunit_capture'"),
     };
     // A row's xmin tells if it was turned off and on again.
     let found = match publication {
@@ -77,6 +86,8 @@ pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recor
         is_wal = publication.is_some(),
         is_here = matches!(recorder, Recorder::Here),
         key = Sql::texts(&tap.key),
+        notes_losses = NOTES_LOSSES,
+        log_schema,
         name,
         schema
     );
@@ -121,7 +132,13 @@ impl Standing {
     pub fn fault(&self, side: &str) -> Option<Error> {
         self.obstacle(side).or_else(|| match self.lacking.first() {
             Some(name) => Some(fault(format!("the writes to {} {side} are not captured", name.as_str()))),
-            None => (!self.is_on).then(|| fault(format!("its capture was disabled {side}"))),
+            None if !self.is_on => Some(fault(format!("its capture was disabled {side}"))),
+            None if let Some(owner) = &self.lends_to => Some(source_log::lent_rights(owner)),
+            None => (!self.notes_losses).then(|| {
+                Error::unready(format!("entries could be deleted from its log {side} without a trace")).hint(
+                    "Call syncunit_capture again. If a source's DBA made the log, have them run what syncunit_capture_script returns.",
+                )
+            }),
         })
     }
 }

@@ -11,6 +11,12 @@ WITH RECURSIVE tree(oid, link) AS (
                SELECT min(clock_timestamp()) FROM pg_locks
                WHERE (pid, relation, mode) = (pg_backend_pid(), c.oid, 'AccessExclusiveLock')) END AS moment
     FROM tree JOIN pg_class c ON c.oid = tree.oid LEFT JOIN LATERAL ({recorder}) r(recorder, is_on) ON true
+), log AS MATERIALIZED (
+    SELECT l.oid, l.relowner, l.relpersistence, {notes_losses} AS notes_losses
+    FROM pg_namespace n JOIN pg_class l ON l.relnamespace = n.oid AND l.relname = 'log' WHERE n.nspname = {log_schema}
+), tap_function AS MATERIALIZED (
+    SELECT p.proowner FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
+    WHERE p.proname = '{name}' AND n.nspname = '{schema}'
 ), own_type(oid) AS (
     -- A renamed label, or an added or renamed attribute, changes values too.
     SELECT atttypid FROM pg_attribute WHERE attrelid = {table}::oid AND atttypid >= 16384
@@ -38,21 +44,30 @@ SELECT json_build_object(
         -- TRUNCATE, and an ALTER TABLE that rewrites values, give a table a new file.
         'storage', md5(string_agg(concat_ws(' ', oid, relfilenode, link, moment), ',' ORDER BY oid)),
         'recorder', md5(string_agg(concat(recorder, is_on), ',' ORDER BY oid)),
+        -- The file is the newest one, whatever the snapshot: a TRUNCATE also empties the log for earlier snapshots.
+        'log', md5(concat((
+            SELECT concat(pg_relation_filenode(l.oid), ARRAY(
+                SELECT concat_ws(' ', t.oid, t.xmin, p.xmin) FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
+                WHERE t.tgrelid = l.oid ORDER BY t.oid))
+            FROM log l))),
         'leaves', coalesce(array_agg(oid::int8 ORDER BY oid) FILTER (WHERE relkind = 'r'), '{}')),
     'labels', ARRAY(SELECT concat_ws(' ', t.typname, e.enumsortorder, e.enumlabel,
                                      ARRAY(SELECT (attnum, format_type(atttypid, atttypmod)) FROM pg_attribute
                                            WHERE attrelid = t.typrelid AND attnum > 0 ORDER BY attnum))
                     FROM own_type JOIN pg_type t ON t.oid = own_type.oid LEFT JOIN pg_enum e ON e.enumtypid = t.oid
                     WHERE {is_here} AND t.typtype IN ('e', 'c')),
-    'roots', array_agg(name) FILTER (WHERE is_root),
+    'roots', json_agg(json_build_array(oid::int8, name)) FILTER (WHERE is_root),
     'lacking', coalesce(array_agg(name) FILTER (WHERE is_root AND recorder IS NULL), '{}'),
     'is_on', bool_and(coalesce(is_on, NOT is_root AND {is_wal})),
     'not_a_table', min(name) FILTER (WHERE relkind NOT IN ('r', 'p')),
-    'unlogged', min(name) FILTER (WHERE relpersistence <> 'p'),
+    'unlogged', coalesce(min(name) FILTER (WHERE relpersistence <> 'p'),
+                         (SELECT oid::regclass::text FROM log WHERE relpersistence <> 'p')),
+    'notes_losses', coalesce((SELECT notes_losses FROM log), true),
+    'lends_to', (SELECT pg_get_userbyid(relowner) FROM log, tap_function
+                 WHERE NOT {is_here} AND NOT pg_has_role(relowner, proowner, 'USAGE')),
     'without_identity', min(name) FILTER (WHERE relkind = 'r' AND NOT has_identity),
     'generated', (SELECT min(attname::text) FROM pg_attribute
                   WHERE {is_wal} AND attrelid = {table}::oid AND attgenerated <> ''
                     AND (attname = ANY ({key}) OR attgenerated = 'v' AND NOT (SELECT bool_and(has_identity) FROM member))),
-    'has_function', EXISTS (SELECT FROM pg_proc p JOIN pg_namespace n ON n.oid = p.pronamespace
-                            WHERE p.proname = '{name}' AND n.nspname = '{schema}'))::text
+    'has_function', EXISTS (TABLE tap_function))::text
 FROM member

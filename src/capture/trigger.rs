@@ -5,8 +5,8 @@ use std::ffi::CString;
 use super::log::LOCAL_LOG;
 use super::patience::{BRIEFLY, patiently};
 use super::standing::Standing;
-use crate::error::Result;
-use crate::model::{Tap, output};
+use crate::error::{Code, Error, Result};
+use crate::model::{Tap, Writes, output};
 use crate::pg;
 use crate::pg::FIXED_SETTINGS;
 use crate::sql::Sql;
@@ -141,7 +141,7 @@ WHEN ('{log}'::regclass IS NOT NULL) EXECUTE FUNCTION {function}",
         ]);
     }
     // Otherwise it would miss what logical replication and restores write.
-    for table in standing.roots.iter().filter(|_| !standing.is_on) {
+    for (_, table) in standing.roots.iter().filter(|_| !standing.is_on) {
         statements.extend([
             sql!("ALTER TABLE {table} ENABLE ALWAYS TRIGGER {name}", table, name),
             sql!("ALTER TABLE ONLY {table} ENABLE ALWAYS TRIGGER {name}_truncate", table, name),
@@ -165,21 +165,22 @@ pub fn lock_here<'a>(
     dropped: impl Iterator<Item = i64>,
 ) -> Result<()> {
     let names = Sql::texts(dropped.map(|tap| name(tap).as_str().to_owned()));
-    let dropped = sql!(
-        "SELECT DISTINCT tgrelid::regclass::text FROM pg_trigger WHERE tgname = ANY ({names}::name[])",
-        names
-    )
-    .column_of_texts()?;
-    let dropped = dropped.into_iter().map(|table| sql!("LOCK {table}", table = Sql::from_server(table)));
+    let dropped =
+        sql!("SELECT DISTINCT tgrelid::int8 FROM pg_trigger WHERE tgname = ANY ({names}::name[])", names)
+            .column_of_ints()?;
     let set = set.filter(|standing| !standing.is_on).flat_map(|standing| &standing.roots);
-    let mut locks: Vec<_> =
-        dropped.chain(set.map(|table| sql!("LOCK {table} IN SHARE ROW EXCLUSIVE MODE", table))).collect();
+    let mut locks: Vec<_> = dropped
+        .into_iter()
+        .map(|table| (table as u32, true))
+        .chain(set.map(|root| (root.0, false)))
+        .collect();
     let hardly = format!("{}ms", 1 + 300 / locks.len().max(1));
     patiently(|| {
         for place in 0..locks.len() {
             let patience = CString::new(if place == 0 { BRIEFLY } else { &hardly }).unwrap_or_default();
+            let (table, drops) = locks[place];
             let locked =
-                pg::as_keeper(|| pg::with_settings(&[(c"lock_timeout", &patience)], || locks[place].run()));
+                pg::with_settings(&[(c"lock_timeout", &patience)], || pg::lock::for_trigger(table, drops));
             // The next try starts with the one that is busy.
             locked.inspect_err(|_| locks.rotate_left(place))?;
         }
@@ -192,8 +193,26 @@ pub fn lock_here<'a>(
     })
 }
 
+/// Makes sure that a name will mean the table that it was read from, until the transaction ends. Otherwise a rename in
+/// another session could point the extension's owner at a table on which the entity's owner has no rights. The lock on
+/// the table keeps it from being renamed, and the one on its schema's row does the same for the schema.
+fn pin_name((table, name): &(u32, Sql)) -> Result<()> {
+    pg::lock::for_trigger(*table, false)?;
+    let now = sql!(
+        "SELECT format('%I.%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+         WHERE c.oid = {table}::oid FOR SHARE OF n",
+        table
+    );
+    if pg::as_keeper(|| now.first_text())?.as_deref() == Some(name.as_str()) {
+        return Ok(());
+    }
+    let message = format!("table {} was renamed or dropped just now", name.as_str());
+    Err(Error::new(Code::ERRCODE_T_R_SERIALIZATION_FAILURE, message).hint("Try again."))
+}
+
 /// It goes with the extension.
 pub fn set_here(tap: &Tap, standing: &Standing) -> Result<()> {
+    standing.roots.iter().filter(|_| !standing.is_on).try_for_each(pin_name)?;
     let (name, mut statements) = (name(tap.id), statements(tap, standing, HERE));
     let function =
         (!standing.has_function).then(|| sql!("FUNCTION {schema}.{name}()", schema = HERE.schema, name));
@@ -203,12 +222,19 @@ pub fn set_here(tap: &Tap, standing: &Standing) -> Result<()> {
     statements.extend(
         function.into_iter().chain(triggers).map(|it| sql!("ALTER {it} DEPENDS ON EXTENSION syncunit", it)),
     );
+    statements.extend(
+        ["update", "delete", "truncate"]
+            .into_iter()
+            .filter(|_| !standing.notes_losses)
+            .map(|event| sql!("ALTER TABLE {log} ENABLE ALWAYS TRIGGER note_{event}", log = HERE.log, event)),
+    );
     run_here(&statements)
 }
 
 pub fn remove_here(tap: i64) -> Result<()> {
-    run_here(&[
+    let statements = [
         sql!("DROP FUNCTION IF EXISTS {schema}.{name}() CASCADE", schema = HERE.schema, name = name(tap)),
         sql!("DELETE FROM {log} WHERE tap = {tap}", log = HERE.log, tap),
-    ])
+    ];
+    pg::with_settings(Writes::PRUNING, || run_here(&statements))
 }

@@ -1,6 +1,7 @@
 -- The last reader of a tap takes it along, and the last of all the log.
 BEGIN
     IF to_regclass('syncunit_capture.reader') IS NULL THEN RETURN; END IF;
+{trust};
     LOCK syncunit_capture.reader IN EXCLUSIVE MODE;
     DELETE FROM syncunit_capture.reader WHERE name = {text} AND tap = {tap};
     IF NOT EXISTS (SELECT FROM syncunit_capture.reader WHERE tap = {tap}) THEN

@@ -49,6 +49,9 @@ pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
             Ok(())
         })?;
     }
+    if let Some((problem, named)) = capture::published_here()?.zip(catalog::runnable(entity)?.first()) {
+        problems.add(&named.entity, None, "warning", &problem);
+    }
     rows_of("text, regclass, text, text, text", problems.0)
 }
 

@@ -58,6 +58,9 @@ pub struct Feed {
     pub position: Option<Position>,
     /// The newest position that no rollback can take back.
     pub committed: Option<Position>,
+    /// The source's tables that it is for, quoted.
+    #[serde(skip)]
+    pub tables: Vec<String>,
 }
 
 impl Tapping {
@@ -120,6 +123,11 @@ impl Feed {
         watch.feed.as_ref() == Some(&self.feed)
     }
 
+    pub fn add_tables(&mut self, watches: &[Watch]) {
+        let tables = self.taps(watches).into_iter().map(|tap| tap.table.clone());
+        self.tables.extend(tables);
+    }
+
     pub fn taps<'a>(&self, watches: &'a [Watch]) -> Vec<&'a Tap> {
         watches.iter().filter(|watch| self.has(watch)).flat_map(|watch| &watch.source_taps).collect()
     }
@@ -139,6 +147,11 @@ impl Watch {
     /// Picks the entries of this database's log that it has not read. After a move to another server, that may be any.
     pub fn unread(&self, now: Option<&Seen>) -> Sql {
         Sql::all(now.filter(|now| now.system == self.seen.system).map(|_| self.seen.lacks_entry()))
+    }
+
+    /// Whether its last run found a log at the source that notes its losses.
+    pub fn has_met_safe_log(&self) -> bool {
+        self.basis.as_ref().is_some_and(|basis| basis.there.iter().all(|footing| !footing.log.is_empty()))
     }
 
     /// Those that write to this database's log.

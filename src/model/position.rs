@@ -51,6 +51,9 @@ pub struct Footing {
     pub columns: String,
     pub storage: String,
     pub recorder: String,
+    /// Of the log that its trigger writes, and of what notes that log's losses. Empty if version 0.1.0 stored it.
+    #[serde(default)]
+    pub log: String,
     /// The tables that hold its rows.
     pub leaves: Vec<u32>,
 }
@@ -96,5 +99,7 @@ impl Basis {
             .or_else(|| differs(|footing| &footing.storage, "it was truncated, rewritten or repartitioned"))
             .or_else(|| (self.set_up != earlier.set_up).then(|| "the set-up has changed".to_owned()))
             .or_else(|| differs(|footing| &footing.recorder, "its capture was interrupted"))
+            .or_else(|| earlier.here.log.is_empty().then(|| "syncunit was updated".to_owned()))
+            .or_else(|| differs(|footing| &footing.log, "its log was emptied or altered"))
     }
 }

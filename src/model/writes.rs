@@ -2,7 +2,7 @@
 
 use super::Keys;
 use crate::error::Result;
-use crate::pg::{Spool, Value};
+use crate::pg::{Settings, Spool, Value};
 
 /// What a log has for one tap.
 #[derive(Clone)]
@@ -28,6 +28,8 @@ pub enum Logged {
 
 impl Writes {
     pub const TOO_MANY: &str = "too many rows were written";
+    /// Tells the triggers on the tables that keep writes that it is syncunit which deletes some, and so no loss.
+    pub const PRUNING: &Settings<'static> = &[(c"syncunit_tap.is_pruning", c"on")];
 
     pub fn new() -> Result<Self> {
         Ok(Self { keys: Spool::of("key text, at int8")?, gap: None })

@@ -1,12 +1,15 @@
 //! A libpq connection that never blocks the backend, with several statements in flight.
 
+mod attempt;
+
+use std::cell::OnceCell;
 use std::collections::VecDeque;
-use std::ffi::{CStr, CString, c_char, c_int};
-use std::ptr::{null, null_mut};
+use std::ffi::{CStr, CString, c_int, c_void};
 use std::time::{Duration, Instant};
 
+pub(super) use attempt::Attempt;
 use pgrx::pg_sys;
-use pq_sys::{ConnStatusType, ExecStatusType, PostgresPollingStatusType as Polling};
+use pq_sys::ExecStatusType;
 
 use super::Batch;
 use super::query::statement_text;
@@ -23,6 +26,8 @@ pub struct Connection {
     pending: VecDeque<bool>,
     /// Set while many rows are on their way.
     pub streaming: bool,
+    /// Why the server ended the session, if it said so. libpq has a pointer to it.
+    farewell: Box<OnceCell<CString>>,
 }
 
 struct Reply(*mut pq_sys::PGresult);
@@ -43,67 +48,32 @@ pub(super) fn is_option(name: &CStr) -> bool {
     }
 }
 
-/// A connection that is being made.
-pub(super) struct Attempt {
-    connection: Connection,
-    state: Polling,
-}
-
-const UNABLE: Code = Code::ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION;
-
-impl Attempt {
-    /// Of two options with one name, the later wins.
-    pub fn start(options: &[(CString, CString)]) -> Self {
-        let names: Vec<_> = options.iter().map(|o| o.0.as_ptr()).chain([null()]).collect();
-        let values: Vec<_> = options.iter().map(|o| o.1.as_ptr()).chain([null()]).collect();
-        // SAFETY: both arrays end with a null, and libpq accepts a null connection everywhere.
-        let raw = unsafe {
-            pg_sys::ReserveExternalFD();
-            pq_sys::PQconnectStartParams(names.as_ptr(), values.as_ptr(), 0)
-        };
-        Self {
-            connection: Connection { raw, pending: VecDeque::new(), streaming: false },
-            state: Polling::PGRES_POLLING_WRITING,
-        }
-    }
-
-    /// Goes on until it is connected, or would have to wait past the deadline. Says which.
-    pub fn advance(&mut self, deadline: Option<Instant>) -> Result<bool> {
-        let this = &self.connection;
-        while self.state != Polling::PGRES_POLLING_OK {
-            // SAFETY: the connection has been started.
-            if unsafe { pq_sys::PQstatus(this.raw) } == ConnStatusType::CONNECTION_BAD {
-                return Err(this.failure(UNABLE));
-            }
-            let reading = self.state == Polling::PGRES_POLLING_READING;
-            if this.wait(
-                if reading { pg_sys::WL_SOCKET_READABLE } else { pg_sys::WL_SOCKET_WRITEABLE },
-                deadline,
-            ) {
-                // SAFETY: as above.
-                self.state = unsafe { pq_sys::PQconnectPoll(this.raw) };
-            } else if deadline.is_some_and(|deadline| Instant::now() >= deadline) {
-                return Ok(false);
-            }
-        }
-        Ok(true)
-    }
-
-    pub fn finish(mut self, timeout: Option<Duration>) -> Result<Connection> {
-        if !self.advance(timeout.map(|timeout| Instant::now() + timeout))? {
-            return Err(Error::new(UNABLE, "The server did not answer within connect_timeout."));
-        }
-        let this = self.connection;
-        // SAFETY: the connection is open.
-        let is_set = unsafe {
-            pq_sys::PQsetNoticeProcessor(this.raw, Some(ignore_notice), null_mut());
-            pq_sys::PQsetnonblocking(this.raw, 1) == 0 && pq_sys::PQenterPipelineMode(this.raw) == 1
-        };
-        if is_set { Ok(this) } else { Err(this.failure(UNABLE)) }
-    }
-}
-
 impl Connection {
+    fn new(raw: *mut pq_sys::PGconn) -> Self {
+        Self { raw, pending: VecDeque::new(), streaming: false, farewell: Box::default() }
+    }
+
+    /// Readies a connection that has just been made.
+    fn into_pipeline(self, code: Code) -> Result<Self> {
+        // SAFETY: the connection is open, and `farewell` outlives it.
+        let is_set = unsafe {
+            pq_sys::PQsetNoticeReceiver(self.raw, Some(keep_farewell), self.farewell_pointer());
+            pq_sys::PQsetnonblocking(self.raw, 1) == 0 && pq_sys::PQenterPipelineMode(self.raw) == 1
+        };
+        if is_set { Ok(self) } else { Err(self.libpq_error(code)) }
+    }
+
+    fn farewell_pointer(&self) -> *mut c_void {
+        std::ptr::from_ref(&*self.farewell).cast_mut().cast()
+    }
+
+    /// Whether the server has hung up. It does not wait.
+    pub(super) fn has_ended(&self) -> bool {
+        // SAFETY: the connection does not block. The first read may get the server's last message, and only the
+        // second the end of the stream.
+        (0..2).any(|_| unsafe { pq_sys::PQconsumeInput(self.raw) } == 0)
+    }
+
     pub(super) fn used_password(&self) -> bool {
         // SAFETY: the connection is open.
         unsafe { pq_sys::PQconnectionUsedPassword(self.raw) == 1 }
@@ -132,13 +102,45 @@ impl Connection {
         happened & events != 0
     }
 
-    fn failure(&self, code: Code) -> Error {
+    fn libpq_error(&self, code: Code) -> Error {
         // SAFETY: libpq returns a C string.
         Error::new(code, unsafe { from_server_lossy(pq_sys::PQerrorMessage(self.raw)) }.trim_end())
     }
 
+    /// A server that ends a session says why, as for a timeout. libpq may notice the closed socket before it has
+    /// looked at that message, so the rest of the input is gone through.
+    fn failure(&self) -> Error {
+        let mut error = self.libpq_error(Code::ERRCODE_CONNECTION_FAILURE);
+        // libpq's own errors have no SQLSTATE.
+        if ["out of memory", "cannot allocate memory"].iter().any(|words| error.message.contains(words)) {
+            error.0.state = Code::ERRCODE_OUT_OF_MEMORY as i32;
+            return error;
+        }
+        // Each statement has a result, the end of its results, and a sync.
+        let results = if self.has_ended() { 3 * (self.pending.len() + 1) } else { 0 };
+        // SAFETY: `PQgetResult` is only called once it cannot block, and the message is a C string.
+        unsafe {
+            (0..results)
+                .take_while(|_| pq_sys::PQisBusy(self.raw) == 0)
+                .for_each(|_| drop(self.take_reply()));
+            let said = self.farewell.get().map(|message| from_server_lossy(message.as_ptr()));
+            said.map_or(error, |message| Error::new(Code::ERRCODE_CONNECTION_FAILURE, message))
+        }
+    }
+
     fn check(&self, succeeded: bool) -> Result<()> {
-        if succeeded { Ok(()) } else { Err(self.failure(Code::ERRCODE_CONNECTION_FAILURE)) }
+        if succeeded { Ok(()) } else { Err(self.failure()) }
+    }
+
+    /// # Safety
+    /// libpq is not busy, or this would block.
+    unsafe fn take_reply(&self) -> Option<Reply> {
+        // SAFETY: by the caller. libpq accepts a null result.
+        unsafe {
+            let reply = pq_sys::PQgetResult(self.raw);
+            keep_farewell(self.farewell_pointer(), reply);
+            (!reply.is_null()).then(|| Reply(reply))
+        }
     }
 
     /// Queues one statement, whose rows will come in binary form.
@@ -214,8 +216,7 @@ impl Connection {
                     self.check(pq_sys::PQconsumeInput(self.raw) == 1)?;
                 }
             }
-            let reply = pq_sys::PQgetResult(self.raw);
-            Ok((!reply.is_null()).then(|| Reply(reply)))
+            Ok(self.take_reply())
         }
     }
 
@@ -229,9 +230,10 @@ impl Connection {
                 reply.copy_to(batch);
                 Ok(())
             }
+            _ if self.farewell.get().is_some() => return Err(self.failure()),
             (_, Some(_)) if may_fail => Ok(()),
             (_, Some(error)) => Err(error),
-            (_, None) => return Err(self.failure(Code::ERRCODE_CONNECTION_FAILURE)),
+            (_, None) => return Err(self.failure()),
         };
         // The end of the statement's results, and then its sync. The server's last word outranks their loss.
         let mut is_synced = || {
@@ -281,7 +283,19 @@ impl Connection {
     }
 }
 
-extern "C" fn ignore_notice(_: *mut std::ffi::c_void, _: *const c_char) {}
+/// Keeps the message of a FATAL report, which libpq takes for a notice while no statement is in flight.
+///
+/// # Safety
+/// `farewell` points to that field of a connection.
+unsafe extern "C" fn keep_farewell(farewell: *mut c_void, report: *const pq_sys::PGresult) {
+    // SAFETY: by the caller, and a field is a C string or null.
+    unsafe {
+        let [severity, message] = [b'V', b'M'].map(|code| pq_sys::PQresultErrorField(report, code.into()));
+        if !severity.is_null() && !message.is_null() && CStr::from_ptr(severity) == c"FATAL" {
+            (*farewell.cast::<OnceCell<CString>>()).get_or_init(|| CStr::from_ptr(message).into());
+        }
+    }
+}
 
 impl Reply {
     fn status(&self) -> ExecStatusType {
@@ -317,6 +331,9 @@ impl Reply {
         };
         let mut error = Error::with_state(pack_state(&field(b'C')?), field(b'M')?);
         error.0.detail = field(b'D');
+        // PostgreSQL's own hints are about SQL that the user did not write. That of a RAISE is meant for the user.
+        error.0.hint =
+            field(b'H').filter(|_| field(b'R').is_some_and(|routine| routine == "exec_stmt_raise"));
         // The source's cancel or shutdown is, to this session, a source that failed.
         if error.is_of_class(&["57"]) {
             error.0.state = Code::ERRCODE_CONNECTION_FAILURE as i32;

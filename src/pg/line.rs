@@ -4,11 +4,22 @@ use super::{Connection, Json, dial, texts};
 use crate::error::Result;
 use crate::sql::Sql;
 
-pub struct Line(Connection);
+pub struct Line {
+    server: String,
+    connection: Connection,
+}
 
 impl Line {
     pub fn open(server: &str) -> Result<Self> {
-        dial(server)?.finish().map(Self)
+        Ok(Self { server: server.to_owned(), connection: dial(server)?.finish()? })
+    }
+
+    /// Nothing is kept between transactions, so a session that the server has ended for idling is replaced.
+    fn connected(&mut self) -> Result<&mut Connection> {
+        if self.connection.has_ended() {
+            *self = Self::open(&self.server)?;
+        }
+        Ok(&mut self.connection)
     }
 
     /// The statements as one transaction, which waits this long for a lock.
@@ -24,9 +35,10 @@ impl Line {
 
     /// Runs a `transaction`, and returns what its last statement does. It is of use after an error too.
     pub fn run(&mut self, transaction: &[Sql]) -> Result<Json> {
-        self.0.forgive();
-        transaction.iter().try_for_each(|statement| self.0.send(statement))?;
-        Ok(Json(texts(&self.0.before_commit()?)?.concat()))
+        let connection = self.connected()?;
+        connection.forgive();
+        transaction.iter().try_for_each(|statement| connection.send(statement))?;
+        Ok(Json(texts(&connection.before_commit()?)?.concat()))
     }
 
     /// A query for one text, in a transaction that is on the source's own disk when this returns.
@@ -36,10 +48,11 @@ impl Line {
 
     /// A query with these bytes as `$1`, for some bytes. They count only once the server has committed.
     pub fn trade(&mut self, query: &Sql, bytes: &[u8]) -> Result<Vec<u8>> {
-        self.0.send(&sql!("BEGIN ISOLATION LEVEL READ COMMITTED"))?;
-        self.0.send_with(query, bytes)?;
-        self.0.send(&sql!("COMMIT"))?;
-        let answer = self.0.before_commit()?;
+        let connection = self.connected()?;
+        connection.send(&sql!("BEGIN ISOLATION LEVEL READ COMMITTED"))?;
+        connection.send_with(query, bytes)?;
+        connection.send(&sql!("COMMIT"))?;
+        let answer = connection.before_commit()?;
         Ok((!answer.is_empty()).then(|| answer.row(0).field(0)).flatten().unwrap_or_default().to_vec())
     }
 }

@@ -1,5 +1,7 @@
 //! Locks that SQL cannot take: without a privilege check, without a snapshot, or for a moment.
 
+mod extension;
+
 use pgrx::pg_sys::{self, LOCKMODE, List, Oid};
 
 use crate::error::Result;
@@ -21,6 +23,12 @@ pub fn for_writing(table: u32) -> Result<()> {
 /// Keeps all writers away until the transaction ends.
 pub fn against_writers(table: u32) -> Result<()> {
     lock_tree(table, pg_sys::ShareRowExclusiveLock)
+}
+
+/// What setting a trigger takes, or dropping one. A lock timeout is an `Err`.
+pub fn for_trigger(table: u32, drops: bool) -> Result<()> {
+    let mode = if drops { pg_sys::AccessExclusiveLock } else { pg_sys::ShareRowExclusiveLock };
+    super::guard::catch(|| lock_tree(table, mode))
 }
 
 /// Waits for the transactions that have written the table, and holds up nobody.

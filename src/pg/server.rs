@@ -110,7 +110,7 @@ pub fn dial(name: &str) -> Result<Dialing> {
         value(&options, c"connect_timeout").and_then(|value| value.to_str().ok()?.trim().parse::<u32>().ok());
     let timeout = seconds.filter(|&seconds| seconds > 0).map(|seconds| Duration::from_secs(seconds.into()));
 
-    Ok(Dialing { name: name.to_owned(), attempt: Attempt::start(&options), timeout, needs_password })
+    Ok(Dialing { name: name.to_owned(), attempt: Attempt::start(options), timeout, needs_password })
 }
 
 impl Dialing {

@@ -42,9 +42,12 @@ impl Queue {
             .position(|started| started.name == name)
             .and_then(|place| self.started.remove(place));
         let start = Instant::now();
-        let mut open = match early {
-            Some(early) => early.opening.finish(name, tables),
-            None => server::open(&Some(name.to_owned()), tables),
+        let mut open = match early.map(|early| early.opening.finish(name, tables)) {
+            // The server may have ended a session that idled until its turn.
+            Some(open) if !open.as_ref().is_err_and(|error| error.is(Code::ERRCODE_CONNECTION_FAILURE)) => {
+                open
+            }
+            _ => server::open(&Some(name.to_owned()), tables),
         };
         // Our other connections may have taken the server's last slots.
         let is_refused = open

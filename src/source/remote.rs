@@ -22,6 +22,9 @@ const SOURCE_SETTINGS: [(&CStr, &CStr); 2] = [(c"row_security", c"off"), (c"curs
 const KEEPALIVES: [&str; 2] =
     ["SET LOCAL tcp_keepalives_idle = 60", "SET LOCAL tcp_keepalives_interval = 10"];
 
+/// The source idles while this side works, for example on a large sort. That is no forgotten transaction.
+const NO_IDLE_TIMEOUT: &str = "SET LOCAL idle_in_transaction_session_timeout = 0";
+
 const OWN_PATH: &str = "SET LOCAL search_path = pg_catalog, pg_temp";
 /// In bytes a second: about a quarter of what a merge moves on loopback.
 const SLOW_LINK: f64 = 30e6;
@@ -80,7 +83,7 @@ impl Remote {
     /// `ask`, in a transaction of its own. `answer` takes no settings then.
     pub fn ask_apart(&self, settings: &Settings, query: &Sql) -> Result<()> {
         self.run(&sql!("START TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY"))?;
-        self.run(&sql!(OWN_PATH))?;
+        [OWN_PATH, NO_IDLE_TIMEOUT].into_iter().try_for_each(|setting| self.run(&sql!(setting)))?;
         self.set(FIXED_SETTINGS.into_iter().chain(settings.iter().copied()))?;
         self.ask(&[], query)
     }
@@ -89,7 +92,10 @@ impl Remote {
     /// session on.
     pub fn begin(&self, mut locks: impl Iterator<Item = Sql>) -> Result<()> {
         self.run(&sql!("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"))?;
-        [OWN_PATH].into_iter().chain(KEEPALIVES).try_for_each(|setting| self.run(&sql!(setting)))?;
+        [OWN_PATH, NO_IDLE_TIMEOUT]
+            .into_iter()
+            .chain(KEEPALIVES)
+            .try_for_each(|setting| self.run(&sql!(setting)))?;
         self.stop_when_we_leave()?;
         locks.try_for_each(|lock| self.run(&lock))?;
         self.set(FIXED_SETTINGS.into_iter().chain(SOURCE_SETTINGS))

@@ -1,6 +1,6 @@
 //! Keeps the rows of captured tables that the next run must look at.
 
-use super::watches::of;
+use super::watches::{of, pruning};
 use crate::error::Result;
 use crate::model::{Basis, Events, Seen, Watch, Writes, micros_of, time_of};
 use crate::pg::{Spool, as_keeper};
@@ -27,7 +27,7 @@ pub fn waiting(watch: &Watch) -> Result<(Writes, Vec<Writes>)> {
     let (mut here, there) =
         (Writes::new()?, watch.source_taps.iter().map(|_| Writes::new()).collect::<Result<Vec<_>>>()?);
     let query = sql!(
-        "SELECT op, key, tap, CASE WHEN n IS NULL THEN {at} END FROM syncunit.pending WHERE {ours}",
+        "SELECT op, key, tap, CASE WHEN n IS NULL THEN {at} END FROM syncunit.pending WHERE {ours} AND op <> 'lost'",
         at = micros_of("at"),
         ours = of(&watch.entity, watch.table_id)
     );
@@ -63,7 +63,7 @@ fn add_waiting(entity: &str, table_id: i32, tap: Option<i64>, writes: &Writes) -
 pub fn put_by(watch: &Watch, tap: i64, mut writes: Writes) -> Result<()> {
     let ours =
         sql!("FROM syncunit.pending WHERE {ours} AND n IS NULL", ours = of(&watch.entity, watch.table_id));
-    as_keeper(|| {
+    pruning(|| {
         if writes.is_empty() || sql!("SELECT {ours} AND op = 'gap'", ours).exists()? {
             return Ok(());
         }
@@ -81,7 +81,7 @@ pub fn settle(
     seen: &Seen,
 ) -> Result<()> {
     let ours = of(entity, *table_id);
-    as_keeper(|| {
+    pruning(|| {
         sql!(
             "UPDATE syncunit.watch SET seen = {seen}, basis = {basis} WHERE {ours}; DELETE FROM syncunit.pending WHERE {ours}",
             seen = Sql::json(seen),

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::{Feed, Position, Seen, Table, Watch};
+use crate::model::{Feed, Position, Seen, Table, Watch, Writes};
 use crate::pg::{self, as_keeper};
 use crate::sql::Sql;
 
@@ -19,6 +19,11 @@ pub struct Captured {
 
 pub(super) fn of(entity: &str, table_id: i32) -> Sql {
     sql!("(entity, table_id) = ({entity}, {table_id})", entity = Sql::text(entity), table_id)
+}
+
+/// For the statements that delete captured writes.
+pub(super) fn pruning<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    as_keeper(|| pg::with_settings(Writes::PRUNING, work))
 }
 
 impl Captured {
@@ -40,7 +45,9 @@ pub fn captured(owner: u32) -> Result<Captured> {
          FROM syncunit.feed WHERE owner = {owner}::oid ORDER BY source, via",
         owner
     );
-    as_keeper(|| Ok(Captured { watches: watches.rows()?, feeds: feeds.rows()? }))
+    let mut captured = as_keeper(|| Ok(Captured { watches: watches.rows()?, feeds: feeds.rows()? }))?;
+    captured.feeds.iter_mut().for_each(|feed| feed.add_tables(&captured.watches));
+    Ok(captured)
 }
 
 pub fn capturing_owners() -> Result<Vec<u32>> {
@@ -101,12 +108,13 @@ pub fn save_watches(owner: u32, watches: &[Watch], feeds: &[Feed]) -> Result<Vec
          DELETE FROM syncunit.pending p WHERE NOT EXISTS (
              SELECT FROM syncunit.watch w
              WHERE (w.entity, w.table_id) = (p.entity, p.table_id) AND (p.n IS NOT NULL OR w.source_taps <> '[]'));
-         DELETE FROM syncunit.event WHERE (entity, table_id) NOT IN (SELECT entity, table_id FROM syncunit.entity_table)",
+         DELETE FROM syncunit.event WHERE (entity, table_id) NOT IN (SELECT entity, table_id FROM syncunit.entity_table);
+         DELETE FROM syncunit.last_event WHERE table_id NOT IN (SELECT table_id FROM syncunit.entity_table)",
         owner,
         watches = Sql::json(&watches),
         feeds = Sql::json(&feeds)
     );
-    as_keeper(|| {
+    pruning(|| {
         let mut unused = taps.column_of_ints()?;
         save.run()?;
         let used = taps.column_of_ints()?;
@@ -141,5 +149,5 @@ pub fn prune_log(taps: &[i64], now: &Seen) -> Result<()> {
         local = LOCAL_TAPS,
         taps = Sql::ints(taps.iter().copied())
     );
-    as_keeper(|| prune.run())
+    pruning(|| prune.run())
 }

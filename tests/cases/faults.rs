@@ -147,3 +147,91 @@ fn a_destination_that_is_killed_has_all_of_an_apply_or_none() {
     sides.here.run("SELECT syncunit_undo(apply_id) FROM syncunit.apply");
     assert_eq!(sides.here.value(state), "0|0|2|0");
 }
+
+#[test]
+fn a_host_that_does_not_answer_gives_way_to_the_next() {
+    let mut sides = start();
+    let listeners = [(); 2].map(|()| TcpListener::bind("127.0.0.1:0").unwrap());
+    let [silent, also_silent] = listeners.each_ref().map(|listener| listener.local_addr().unwrap().port());
+    let (mut admin, source) = (sides.here.superuser(), Server::Source.port());
+    admin.run(&format!(
+        "ALTER SERVER design OPTIONS (ADD connect_timeout '2', SET host 'localhost,127.0.0.1,127.0.0.1',
+                                      SET port '{silent},{also_silent},{source}')"
+    ));
+    assert_eq!(sides.here.value("SELECT status, error FROM syncunit_verify()"), "equal|");
+    admin.run(&format!(
+        "ALTER SERVER design OPTIONS (SET connect_timeout '1', SET host '127.0.0.1,127.0.0.1', SET port '{silent},{also_silent}')"
+    ));
+    let error = sides.here.fails(COMPARE, "08001", &format!("port {silent}, did not answer"));
+    assert!(error.to_string().contains(&format!("port {also_silent}, did not answer")), "{error}");
+}
+
+#[test]
+fn a_source_may_idle_while_this_side_works_and_says_why_it_hangs_up() {
+    let mut sides = start();
+    let (mut admin, mut gate) = (sides.source.superuser(), sides.here.superuser());
+    sides.source.run("CREATE FUNCTION gate(int) RETURNS bool IMMUTABLE LANGUAGE sql AS 'SELECT true'");
+    sides.here.run(
+        "CREATE FUNCTION gate(int) RETURNS bool IMMUTABLE LANGUAGE plpgsql
+         AS 'BEGIN PERFORM pg_advisory_xact_lock_shared(1); RETURN true; END';
+         SELECT syncunit_set_table('t', 't', filter => 'gate(id)')",
+    );
+    sides.both("CREATE TABLE u (id int PRIMARY KEY)");
+    sides.here.run("SELECT syncunit_add_entity('u', 'design')");
+    admin.run(&format!("ALTER DATABASE {} SET idle_in_transaction_session_timeout = '300ms'", admin.name));
+    for hangs_up in [false, true] {
+        gate.run("SELECT pg_advisory_lock(1)");
+        std::thread::scope(|scope| {
+            scope.spawn(|| match hangs_up {
+                false => assert_eq!(sides.here.value(COMPARE), "0"),
+                true => drop(sides.here.fails(COMPARE, "08006", "due to administrator command")),
+            });
+            gate.wait_for("wait_event = 'advisory'");
+            admin.wait_for("state = 'idle in transaction' AND state_change < now() - interval '600ms'");
+            if hangs_up {
+                admin.run(
+                    "SELECT pg_terminate_backend(pid) FROM pg_stat_activity
+                     WHERE datname = current_database() AND application_name = 'syncunit'",
+                );
+                eventually("the session ends", || admin.others("application_name = 'syncunit'") == 0);
+            }
+            gate.run("SELECT pg_advisory_unlock(1)");
+        });
+    }
+}
+
+#[test]
+fn two_syncs_do_not_deadlock_when_one_loses_its_link() {
+    // A sync takes its turns in the order of the tables' OIDs, and halves a batch in that of the entities' names.
+    let mut sides = Sides::new("CREATE TABLE z (id int PRIMARY KEY); CREATE TABLE a (id int PRIMARY KEY)");
+    sides.register_all();
+    let proxy = Proxy::new(Server::Source);
+    sides.reach_source_at(proxy.server);
+    sides.source.run("INSERT INTO a VALUES (1); INSERT INTO z VALUES (1)");
+    let (mut there, mut here) = (sides.source.superuser(), sides.here.superuser());
+    let sync = "SELECT entity, error FROM syncunit_sync('*')";
+    sides.source.run("BEGIN; LOCK a, z");
+    std::thread::scope(|scope| {
+        let [mut first, mut second] = [(); 2].map(|()| sides.here.session());
+        let first = scope.spawn(move || first.rows(sync));
+        there.wait_for("wait_event = 'relation'");
+        let second = scope.spawn(move || second.rows(sync));
+        here.wait_for("wait_event = 'object'");
+        let cut_at = there.value("SELECT clock_timestamp()");
+        proxy.cut();
+        there.wait_for(&format!("wait_event = 'relation' AND backend_start > '{cut_at}'"));
+        // The turns outlast the compare that has failed, so the second sync holds none that the first still needs.
+        let holders = "SELECT count(DISTINCT pid), count(*) FROM pg_locks l JOIN pg_database d ON d.oid = l.database
+                       WHERE locktype = 'object' AND mode = 'ExclusiveLock' AND granted AND datname = current_database()";
+        let (holders, is_second_waiting) = (
+            here.value(holders),
+            here.others(&format!(
+                "wait_event = 'object' AND pid IN (SELECT pid FROM pg_locks WHERE waitstart < '{cut_at}')"
+            )),
+        );
+        sides.source.run("COMMIT");
+        assert_eq!((holders.as_str(), is_second_waiting), ("1|2", 1));
+        assert_eq!([first, second].map(|sync| sync.join().unwrap()), [["a|", "z|"]; 2]);
+    });
+    sides.assert_in_sync();
+}

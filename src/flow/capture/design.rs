@@ -104,6 +104,7 @@ impl Design {
                     via,
                     position: None,
                     committed: None,
+                    tables: Vec::new(),
                 }
             }
         };
@@ -163,6 +164,7 @@ impl Draft<'_> {
             }
         }
         for place in 0..design.feeds.len() {
+            design.feeds[place].0.add_tables(&design.watches);
             let feed = design.feeds[place].0.clone();
             let taps =
                 there.iter().filter(|tap| tap.0 == feed.feed).map(|tap| (&tap.1, &tap.2)).collect_vec();

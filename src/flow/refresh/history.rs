@@ -44,7 +44,10 @@ impl Refresh<'_> {
                 Self::breach(watch, &basis, &pending::waiting(watch)?.0, &written)
             }
         };
-        let earlier = events::waiting(table, &new)?;
+        let highest =
+            sql!("SELECT max({seq}) FROM {table}", seq = stamp::SEQ, table = table.relation.name.sql());
+        let mut numbers = events::Numbers::after(table, highest.first_int()?)?;
+        let earlier = events::waiting(table, &new, &mut numbers)?;
         let is_first = watch.basis.is_none()
             && earlier.0.is_empty()
             && !sql!("TABLE {table}", table = table.relation.name.sql()).exists()?;
@@ -65,7 +68,7 @@ impl Refresh<'_> {
             }
             sources.add_snapshot(table, &restart, now)?;
             events = sources.refit(table, events)?;
-            events.0.append(&events::numbered(&restart)?.0)?;
+            events.0.append(&numbers.give(&restart)?.0)?;
         }
         Ok(Look {
             basis: Some(Some(basis)),

@@ -24,7 +24,7 @@ use crate::pg::{self, Spool};
 use crate::source::Sources;
 use crate::sql::Sql;
 use crate::store::watches::{self, Captured, Held};
-use crate::words::{LocalEdits, Method, listed};
+use crate::words::{LocalEdits, Method, Via, listed};
 
 /// Past this part of its rows, but not so few, a table is quicker to compare whole than by key.
 const PART: i64 = 20;
@@ -91,6 +91,10 @@ impl<'a> Refresh<'a> {
                     LITTLE_WAL.max(bytes / 2)
                 };
                 // What is wrong with it shows when it is read.
+                let is_in_doubt = |watch: &&Watch| names.contains(&watch.entity) && !watch.has_met_safe_log();
+                if feed.via == Via::Trigger && watches.iter().any(is_in_doubt) {
+                    drop(pg::subtransaction(|| capture::safeguard(feed))?);
+                }
                 if let Ok(Some(point)) = pg::subtransaction(|| capture::prepare(feed, most))? {
                     self.safe_points.insert(feed.feed.clone(), point);
                 }

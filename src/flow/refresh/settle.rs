@@ -116,7 +116,7 @@ fn put_by(watch: &Watch, drained: &Drained) -> Result<()> {
         let mut writes = drained.of(tap)?;
         if watch.is_history {
             let events = drained.events.get(&tap.id).filter(|_| drained.gap.is_none());
-            events.map_or(Ok(()), |events| events::add(&watch.entity, watch.table_id, events))?;
+            events.map_or(Ok(()), |events| events::put_by(&watch.entity, watch.table_id, events))?;
             writes.keys = writes.keys.empty_copy();
         }
         pending::put_by(watch, tap.id, writes)?;

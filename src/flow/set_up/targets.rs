@@ -4,9 +4,8 @@ use crate::catalog;
 use crate::error::{Error, Result};
 use crate::flow::combinations::no_target;
 use crate::model::stamp;
-use crate::pg::{self, as_keeper};
+use crate::pg;
 use crate::sql::Sql;
-use crate::store::events;
 use crate::words::{Target, Word};
 
 /// The columns of an earlier target stay.
@@ -75,8 +74,9 @@ pub fn reshape(oid: u32, target: Target) -> Result<()> {
         trigger = stamp::TRIGGER
     )
     .exists()?;
-    let keepers: &[_] = match (target == Target::Condensed, is_stamped) {
+    let stamping: &[_] = match (target == Target::Condensed, is_stamped) {
         (true, false) => {
+            allow_stamping()?;
             statements.push(sql!("CREATE INDEX ON {name} ({txid})", name, txid = stamp::TXID));
             &[
                 "CREATE TRIGGER {trigger} BEFORE INSERT OR UPDATE OR DELETE ON {name} FOR EACH ROW EXECUTE FUNCTION syncunit.stamp()",
@@ -98,18 +98,20 @@ pub fn reshape(oid: u32, target: Target) -> Result<()> {
         }
         _ => &[],
     };
+    statements.extend(stamping.iter().map(|statement| sql!(statement, name, trigger = stamp::TRIGGER)));
     pg::with_settings(&[(c"client_min_messages", c"warning")], || statements.iter().try_for_each(Sql::run))
         .map_err(|error| {
-        error
-            .during(format!("could not make table {} a {} target", table.shown, target.word()))
-            .or_hint("The entity's owner must own the table.")
-    })?;
-    as_keeper(|| {
-        keepers.iter().try_for_each(|statement| sql!(statement, name, trigger = stamp::TRIGGER).run())
-    })?;
-    if target == Target::History {
-        let last = sql!("SELECT max({seq}) FROM {name}", seq = stamp::SEQ, name).first_int()?;
-        last.map_or(Ok(()), events::number_past)?;
+            error
+                .during(format!("could not make table {} a {} target", table.shown, target.word()))
+                .or_hint("The entity's owner must own the table.")
+        })
+}
+
+/// The owner sets the trigger itself. A dump of version 0.1.0 restores grants that lack the right to its function.
+fn allow_stamping() -> Result<()> {
+    if sql!("SELECT WHERE has_function_privilege('syncunit.stamp()', 'EXECUTE')").exists()? {
+        return Ok(());
     }
-    Ok(())
+    let owner = Sql::from_server(sql!("SELECT quote_ident(current_user)").first_text()?.unwrap_or_default());
+    pg::as_keeper(|| sql!("GRANT EXECUTE ON FUNCTION syncunit.stamp() TO {owner}", owner).run())
 }

@@ -2,7 +2,10 @@
 
 mod edits;
 mod gaps;
+mod losses;
+mod publications;
 mod random;
+mod rights;
 mod set_up;
 mod writes;
 
@@ -67,6 +70,12 @@ pub fn by_log(sides: &mut Sides) -> Vec<String> {
     let changes = found(sides);
     assert_eq!(gaps(sides), [""; 0]);
     changes
+}
+
+/// Runs the script at the source, as its superuser.
+fn run_script(sides: &mut Sides, arguments: &str) {
+    let script = sides.here.rows(&format!("SELECT syncunit_capture_script({arguments})")).join("\n");
+    sides.source.superuser().psql(&[], &script);
 }
 
 /// What capture has made at the source.

@@ -2,7 +2,7 @@
 
 use syncunit_tests::{Server, Sides};
 
-use super::{SHOP, by_log, each_way, found, logical, start, traces};
+use super::{SHOP, by_log, each_way, found, logical, run_script, start, traces};
 
 const NONE: [&str; 0] = [];
 const OWN_TRACES: &str = "SELECT tgname::text FROM pg_trigger WHERE tgname LIKE 'syncunit%'
@@ -96,12 +96,6 @@ fn a_refusal_names_the_fix_and_leaves_nothing() {
     assert_eq!([traces(&sides), sides.here.rows(OWN_TRACES)].concat(), NONE);
 }
 
-/// Runs the script at the source, as its superuser.
-fn run_script(sides: &mut Sides, arguments: &str) {
-    let script = sides.here.rows(&format!("SELECT syncunit_capture_script({arguments})")).join("\n");
-    sides.source.superuser().psql(&[], &script);
-}
-
 #[test]
 fn a_dba_runs_the_script_for_a_role_that_may_only_read() {
     each_way(SHOP, |_, sides, via| {
@@ -165,7 +159,7 @@ fn no_write_fails_whatever_becomes_of_the_table() {
             sides.both(&format!("ALTER TABLE t {change}"));
             write();
         }
-        sides.here.superuser().run("DROP EXTENSION syncunit");
+        sides.here.superuser().run("DELETE FROM syncunit.feed; DROP EXTENSION syncunit");
         write();
         assert_eq!(sides.here.rows(OWN_TRACES), NONE);
     });
@@ -217,4 +211,35 @@ fn generated_columns_in_a_full_replica_identity_refuse_no_update() {
         ));
         assert_eq!(found(&mut sides), ["t update 1"]);
     }
+}
+
+#[test]
+fn the_extension_stays_until_capture_is_stopped() {
+    each_way(SHOP, |source, sides, via| {
+        start(sides, via);
+        let mut admin = sides.here.superuser();
+        for drop in [
+            "DROP EXTENSION syncunit",
+            "DROP EXTENSION postgres_fdw CASCADE",
+            "DROP SCHEMA public CASCADE",
+            "SET LOCAL session_replication_role = replica; DROP EXTENSION syncunit CASCADE",
+            "CREATE ROLE installer SUPERUSER; DELETE FROM pg_shdepend WHERE classid = 'pg_extension'::regclass;
+             INSERT INTO pg_shdepend SELECT d.oid, e.tableoid, e.oid, 0, 'pg_authid'::regclass, 'installer'::regrole, 'o'
+             FROM pg_database d, pg_extension e WHERE datname = current_database() AND extname = 'syncunit';
+             DROP OWNED BY installer CASCADE",
+        ] {
+            let error = admin.fails(drop, "2BP01", "source \"design\"");
+            assert!(error.hint().unwrap().contains("SELECT syncunit_stop_capture();"));
+        }
+        sides.new_role("app").run("DROP SCHEMA IF EXISTS nothing");
+        admin.run("CREATE EXTENSION file_fdw; DROP EXTENSION file_fdw");
+
+        // There is a way out when the source has gone for good, with or without its foreign server.
+        source.kill();
+        if via == "wal" {
+            admin.run("DROP SERVER design CASCADE");
+        }
+        admin.run("DROP SCHEMA IF EXISTS nothing; SELECT syncunit_stop_capture(); DROP EXTENSION syncunit");
+        assert!(admin.heard().contains("may still capture"));
+    });
 }

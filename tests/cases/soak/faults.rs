@@ -182,6 +182,8 @@ impl Soak {
 /// A sync may fail for a fault, or for a conflict with a writer, and for nothing else.
 fn kind_of(error: &postgres::Error) -> &'static str {
     let Some(report) = error.as_db_error().map(ToString::to_string) else { return "lost its server" };
+    // A turn is a lock on an object of pg_class. Only syncs take turns, so a writer has no part in such a deadlock.
+    assert!(!(report.contains("deadlock detected") && report.contains("of class 1259")), "{report}");
     let kinds = [
         ("canceling statement", "cancelled"),
         ("terminating connection", "terminated"),
