@@ -10,7 +10,9 @@ use crate::flow::set_up::register::{self, NewEntity};
 use crate::flow::set_up::schema::{self, NewSchema};
 use crate::flow::set_up::{mapping, transfer, views};
 use crate::model::{ColumnMapping, Origin};
+use crate::pg::expression::StoredSettings;
 use crate::pg::{self, Call, Output};
+use crate::sql::Sql;
 use crate::words::{Access, Word};
 use crate::{catalog, flow};
 
@@ -57,6 +59,7 @@ pub fn add_view(call: &Call) -> Result<Output> {
         append: call.boolean("append")?.unwrap_or(false),
         table: None,
         search_path: Vec::new(),
+        settings: StoredSettings::of_caller(),
     };
     views::add_view(&view).map(rows)
 }
@@ -93,8 +96,11 @@ pub fn set_table(call: &Call) -> Result<Output> {
 
 pub fn map_column(call: &Call) -> Result<Output> {
     let (entity, table) = (entity(call)?, table(call)?);
-    let mapping =
-        ColumnMapping { expression: call.text("expression")?, dictionary: call.text("dictionary")? };
+    let mapping = ColumnMapping {
+        expression: call.text("expression")?,
+        dictionary: call.text("dictionary")?,
+        settings: None,
+    };
     mapping::map_column(&entity, table, &column(call)?, &mapping).map(nothing)
 }
 
@@ -110,6 +116,15 @@ pub fn require_dictionaries(call: &Call) -> Result<Output> {
 
 pub fn export_config(call: &Call) -> Result<Output> {
     transfer::export(call.text("entity")?.as_deref()).map(Output::Json)
+}
+
+crate::export!(Session: syncunit_import_config_text => import_config_text);
+
+/// PostgreSQL reads the JSON, so that its faults are reported alike for both kinds of argument.
+fn import_config_text(call: &Call) -> Result<Output> {
+    let text = call.required("config", Call::text)?;
+    let json = sql!("SELECT {text}::jsonb::text", text = Sql::text(text.trim_start_matches('\u{feff}')));
+    transfer::import(&json.first_text()?.unwrap_or_default()).map(rows)
 }
 
 pub fn import_config(call: &Call) -> Result<Output> {

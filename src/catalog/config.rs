@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::model::{Config, ReferenceConfig, TableConfig};
-use crate::pg::as_keeper;
+use crate::pg::{as_keeper, unless_raced};
 use crate::sql::Sql;
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -16,6 +16,16 @@ struct Numbers {
     table_name: u32,
     numbers: BTreeMap<String, i16>,
 }
+
+/// The compared columns of a table that was set up before those were stored: the ones of its last run from its own
+/// server, or else those that both sides had when it was mapped.
+const INFERRED: &str = "ARRAY(
+    SELECT c ->> 'name' FROM jsonb_array_elements(k.columns) c
+    WHERE coalesce(
+        (SELECT r.columns -> 'roles' FROM syncunit.run_table r JOIN syncunit.run USING (run_id)
+         WHERE (r.entity, r.table_id) = (t.entity, t.table_id) AND (e.source = ANY (sources) OR e.source IS NULL)
+         ORDER BY run_id DESC LIMIT 1) ->> (c ->> 'id') IN ('synced', 'insert_only'),
+        t.mapped_against -> 0 ? (c ->> 'name') AND t.mapped_against -> 1 ? (c ->> 'name')))";
 
 /// One change of the configuration at a time. Readers are not held up.
 pub fn lock_config() -> Result<()> {
@@ -26,7 +36,7 @@ pub fn load(owner: u32) -> Result<Config> {
     as_keeper(|| {
         let entities = sql!(
             "SELECT entity, owner::int8, main_table::int8, source, source_schema, label, warnings, ignore, scope,
-                    capture, local_edits, file_mappings
+                    capture, local_edits, file_mappings, settings, label_settings
              FROM syncunit.entity WHERE owner = {owner}::oid ORDER BY entity",
             owner
         );
@@ -34,9 +44,12 @@ pub fn load(owner: u32) -> Result<Config> {
             "SELECT table_id, entity, table_name::int8, parent::int8, link, parent_columns, key, t.ignore,
                     insert_only, filter, deletes, sequences, source_table, version_column, delta_table::int8,
                     before_table::int8, known_as, known_oid, columns, last_column_id,
-                    inserts, source_filter, local_id, mappings, owns, translated, mapped_against, target, view, files, with_heirs
-             FROM syncunit.entity_table t JOIN syncunit.entity USING (entity) JOIN syncunit.known_table USING (table_id)
+                    inserts, source_filter, local_id, mappings, owns, translated, mapped_against, target, view, files,
+                    with_heirs, filter_settings, source_filter_settings, compared IS NULL AS is_compared_inferred,
+                    coalesce(compared, {inferred}) AS compared
+             FROM syncunit.entity_table t JOIN syncunit.entity e USING (entity) JOIN syncunit.known_table k USING (table_id)
              WHERE owner = {owner}::oid ORDER BY table_id, entity",
+            inferred = INFERRED,
             owner
         );
         let references = sql!(
@@ -71,13 +84,28 @@ pub fn owner_of_table(tables: &[u32]) -> Result<HashMap<u32, u32>> {
 /// Writes what a set-up has found at the table's source.
 pub fn save_findings(table: &TableConfig) -> Result<()> {
     let update = sql!(
-        "UPDATE syncunit.entity_table SET owns = {owns}, mapped_against = {against} WHERE (table_id, entity) = ({id}, {entity})",
+        "UPDATE syncunit.entity_table SET owns = {owns}, mapped_against = {against}, compared = {compared}
+         WHERE (table_id, entity) = ({id}, {entity})",
+        compared = Sql::texts(&table.compared),
         owns = Sql::texts(&table.owns),
         id = table.table_id,
         entity = Sql::text(&table.entity),
         against = table.mapped_against.as_ref().map(Sql::json)
     );
     as_keeper(|| update.run())
+}
+
+/// Writes which columns a run has found at the table's source. It waits for nobody, since the next run can do it too.
+pub fn save_compared(table: &TableConfig, compared: &[String]) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.entity_table SET compared = {compared} WHERE (table_id, entity) IN (
+             SELECT table_id, entity FROM syncunit.entity_table WHERE (table_id, entity) = ({id}, {entity})
+             FOR UPDATE SKIP LOCKED)",
+        compared = Sql::texts(compared),
+        id = table.table_id,
+        entity = Sql::text(&table.entity)
+    );
+    unless_raced(|| as_keeper(|| update.run())).map(drop)
 }
 
 /// Writes the rows that differ.

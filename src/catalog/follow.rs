@@ -151,6 +151,7 @@ fn follow_columns(config: &mut Config, relation: &Relation) -> Result<()> {
         let was_dropped =
             |name: &String| before.get(name).is_some_and(|number| !new_names.contains_key(number));
         table.columns.retain(|known| !was_dropped(&known.name));
+        table.compared.retain(|name| !was_dropped(name) || renamed.values().any(|new| new == name));
         for known in &mut table.columns {
             known.name = renamed.get(&known.name).unwrap_or(&known.name).clone();
         }
@@ -188,6 +189,7 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
                 &mut table.insert_only,
                 &mut table.owns,
                 &mut table.translated,
+                &mut table.compared,
             ]
             .into_iter()
             .for_each(in_list);
@@ -235,6 +237,7 @@ fn line_up(table: &mut TableConfig, relation: &Relation) {
     }
     table.version_column.take_if(|name| relation.position(name).is_none());
     table.insert_only.retain(|name| relation.position(name).is_some());
+    table.compared.retain(|name| relation.position(name).is_some());
     table.files.retain(|name, _| relation.position(name).is_some());
     (table.known_as, table.known_oid) = (relation.name.sql().as_str().to_owned(), relation.oid);
 }

@@ -9,6 +9,8 @@ use super::local_ids::LocalIds;
 use super::{Relations, constraints, heirs};
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Config, Entity, EntityConfig, Link, Relation, Table, TableConfig, stamp};
+use crate::pg::expression::Filter;
+use crate::pg::subtransaction;
 use crate::sql::Sql;
 use crate::words::Miss;
 
@@ -147,7 +149,12 @@ fn table(
             && !config.mappings.contains_key(&relation.columns[column].name)
     };
     let primary = relation.keys.first().filter(|index| index.len() == 1 && !entity.scope.is_empty());
+    let settings = config.filter_settings.as_ref().unwrap_or(&entity.settings);
+    let filter =
+        config.filter.as_ref().map(|text| subtransaction(|| Filter::new(relation.oid, text, settings)));
     Ok(Table {
+        settings: entity.settings.clone(),
+        prepared_filter: filter.transpose()?.and_then(Result::ok),
         index: 0,
         entity: 0,
         config: config.clone(),

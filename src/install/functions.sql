@@ -48,6 +48,11 @@ CREATE FUNCTION syncunit_export_config(entity text DEFAULT NULL)
 RETURNS jsonb
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
+-- A literal comes here. The input of jsonb would refuse the byte order mark that a file may start with.
+CREATE FUNCTION syncunit_import_config(config text)
+RETURNS TABLE (entity text, outcome text)
+AS 'MODULE_PATHNAME', 'syncunit_import_config_text' LANGUAGE c;
+
 CREATE FUNCTION syncunit_import_config(config jsonb)
 RETURNS TABLE (entity text, outcome text)
 AS 'MODULE_PATHNAME' LANGUAGE c;

@@ -12,7 +12,9 @@ CREATE TABLE syncunit.entity (
     scope         jsonb NOT NULL,
     capture       text,
     local_edits   text,
-    file_mappings jsonb NOT NULL
+    file_mappings jsonb NOT NULL,
+    settings      jsonb NOT NULL DEFAULT '{}',
+    label_settings jsonb
 );
 
 CREATE TABLE syncunit.entity_table (
@@ -43,6 +45,9 @@ CREATE TABLE syncunit.entity_table (
     view           jsonb,
     files          jsonb NOT NULL,
     with_heirs     boolean NOT NULL DEFAULT false,
+    filter_settings jsonb,
+    source_filter_settings jsonb,
+    compared       text[],
     -- The entities that share a table share its id and its delta tables.
     PRIMARY KEY (table_id, entity)
 );
@@ -50,6 +55,14 @@ CREATE TABLE syncunit.entity_table (
 CREATE INDEX ON syncunit.entity_table (table_name);
 
 CREATE INDEX ON syncunit.entity_table (entity);
+
+COMMENT ON COLUMN syncunit.entity.settings IS
+    'The time zone, date order and locale of the session that registered it, for its conversions and expressions';
+COMMENT ON COLUMN syncunit.entity.label_settings IS 'The settings of the label, if they are not the entity''s';
+COMMENT ON COLUMN syncunit.entity_table.filter_settings IS 'The settings of the filter, if they are not the entity''s';
+COMMENT ON COLUMN syncunit.entity_table.source_filter_settings IS
+    'The settings of the source filter, if they are not the entity''s';
+COMMENT ON COLUMN syncunit.entity_table.compared IS 'The columns that the source has been seen to fill';
 
 -- The one table that users write. It has no row security, which would rule out COPY.
 CREATE TABLE syncunit.dictionary (

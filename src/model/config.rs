@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use super::{FileMapping, Origin, RelationName};
+use crate::pg::expression::StoredSettings;
 use crate::words::{LocalEdits, OnCollision, Target, Via, Warnings};
 
 /// What one role has registered.
@@ -34,6 +35,9 @@ pub struct EntityConfig {
     /// `None` is the default, which depends on `capture`.
     pub local_edits: Option<LocalEdits>,
     pub file_mappings: Vec<FileMapping>,
+    /// Those of the session that registered it. An expression that was set under others has its own.
+    pub settings: StoredSettings,
+    pub label_settings: Option<StoredSettings>,
 }
 
 /// Columns of the main table, each with the value that it has in all of the entity's rows. Equal values
@@ -48,6 +52,9 @@ pub struct ColumnMapping {
     pub expression: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dictionary: Option<String>,
+    /// `None` is the entity's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub settings: Option<StoredSettings>,
 }
 
 /// Of a dictionary.
@@ -90,6 +97,13 @@ pub struct TableConfig {
     pub files: BTreeMap<String, OnCollision>,
     /// Whether the rows of inheriting tables may count as its own. They did not when 0.1.0 registered it.
     pub with_heirs: bool,
+    /// `None` is the entity's.
+    pub filter_settings: Option<StoredSettings>,
+    pub source_filter_settings: Option<StoredSettings>,
+    /// The columns that its source has been seen to fill.
+    pub compared: Vec<String>,
+    /// They are not stored yet, and were taken from its last run.
+    pub is_compared_inferred: bool,
     pub delta_table: u32,
     pub before_table: u32,
     pub known_as: String,
@@ -221,6 +235,8 @@ impl Config {
             capture: None,
             local_edits: None,
             file_mappings: Vec::new(),
+            settings: StoredSettings::of_caller(),
+            label_settings: None,
         };
         self.tables.push(TableConfig::new(&entity, main));
         self.entities.push(entity);
@@ -232,6 +248,18 @@ impl Config {
 
     pub fn entity_mut(&mut self, name: &str) -> Option<&mut EntityConfig> {
         self.entities.iter_mut().find(|entity| entity.entity == name)
+    }
+
+    /// Gives an entity its source. What another source had says nothing of this one.
+    pub fn set_origin(&mut self, name: &str, origin: Origin) {
+        let Some(entity) = self.entity_mut(name) else { return };
+        if (&entity.source, &entity.source_schema) != (&origin.server, &origin.schema) {
+            (entity.source, entity.source_schema) = (origin.server, origin.schema);
+            self.tables
+                .iter_mut()
+                .filter(|table| table.entity == name)
+                .for_each(|table| table.compared.clear());
+        }
     }
 
     /// The table in each entity that has it.

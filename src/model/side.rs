@@ -34,9 +34,10 @@ pub struct Side {
     /// Holds for the source's rows that lack a value by which they would be picked. Every selection has them,
     /// lest their rows here be taken for deletes.
     pub adrift: Option<Sql>,
-    /// Leaves out the rows that a target keeps beyond its source's.
+    /// At the destination it leaves out the rows that a target keeps beyond its source's. At the source it is the
+    /// table's filter, unless `from` has only the rows that pass.
     pub only: Option<Sql>,
-    /// Its rows are groups. A join with keys would make them all first.
+    /// Its rows are groups, or are worked out under other settings. A join with keys would make them all first.
     pub is_grouped: bool,
 }
 
@@ -164,8 +165,12 @@ impl Side {
 
     fn conditions(&self, selection: &Selection, unestimated: bool) -> Sql {
         let template = if unestimated { "coalesce({filter}, false)" } else { "{filter}" };
-        let mut conditions = Vec::from_iter(self.table.filter().map(|filter| sql!(template, filter)));
-        conditions.extend(self.in_scope().filter(|_| !self.table.appends()).chain(self.only.clone()));
+        let (filter, only) = match self.place {
+            0 => (self.table.filter(), self.only.clone()),
+            _ => (self.only.clone(), None),
+        };
+        let filter = filter.map(|filter| sql!(template, filter));
+        let mut conditions = Vec::from_iter(self.in_scope().filter(|_| !self.table.appends()).chain(only));
         let mut for_parent = &Selection::All;
         match (selection, self.table.instance_columns()) {
             (Selection::All, _) => {}
@@ -189,10 +194,10 @@ impl Side {
                 equal = parent.equal(&link.parent_columns, numbered("p.", "v", link.columns.len()), ours)
             ));
         }
-        match &self.adrift {
-            Some(adrift) if !conditions.is_empty() => Sql::any([&Sql::all(conditions), adrift]),
-            _ => Sql::all(conditions),
+        if let Some(adrift) = self.adrift.as_ref().filter(|_| !conditions.is_empty()) {
+            conditions = vec![Sql::any([&Sql::all(conditions), adrift])];
         }
+        Sql::all(filter.into_iter().chain(conditions))
     }
 
     /// Climbs one level. `rows` has `id` and this table's upward columns as `u1, u2, ...`; so has

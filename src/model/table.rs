@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use super::{Column, EntityConfig, Projection, Reference, Relation, TableConfig, Triggers, Unique};
+use super::{Column, EntityConfig, Projection, Reference, Relation, Role, Roles, TableConfig, Triggers, Unique};
+use crate::error::Result;
+use crate::pg::expression::{self, Filter, StoredSettings};
 use crate::sql::Sql;
 use crate::words::{OnCollision, Target};
 
@@ -30,6 +32,10 @@ pub struct Table {
     pub entity: usize,
     pub config: TableConfig,
     pub relation: Rc<Relation>,
+    /// Its entity's, under which its source is read and its values are converted.
+    pub settings: StoredSettings,
+    /// `None` also if its filter no longer fits it.
+    pub prepared_filter: Option<Filter>,
     pub link: Option<Link>,
     /// Empty if the whole row is the key.
     pub key: Vec<usize>,
@@ -96,6 +102,16 @@ impl Entity {
         &self.tables[0]
     }
 
+    /// The text that names the instance of the main table's row `t`.
+    pub fn label(&self) -> Result<Option<Sql>> {
+        let label = |text: &String| expression::label(self.main().oid(), text, self.label_settings());
+        self.config.label.as_ref().map(label).transpose()
+    }
+
+    fn label_settings(&self) -> &StoredSettings {
+        self.config.label_settings.as_ref().unwrap_or(&self.config.settings)
+    }
+
     /// Whether the two differ in nothing that counts after the compare, since their scopes are in every key.
     pub fn is_like(&self, other: &Self) -> bool {
         let is_like = |(a, b): (&Rc<Table>, &Rc<Table>)| {
@@ -115,6 +131,7 @@ impl Entity {
         };
         (&self.config.label, self.config.warnings, self.tables.len())
             == (&other.config.label, other.config.warnings, other.tables.len())
+            && (self.config.label.is_none() || self.label_settings() == other.label_settings())
             && self.tables.iter().zip(&other.tables).all(is_like)
     }
 
@@ -191,14 +208,33 @@ impl Table {
         columns.iter().map(|&column| self.columns()[column].name.as_str()).collect()
     }
 
+    /// For this server and this call. One that no longer fits the table fails by name where it is used.
     pub fn filter(&self) -> Option<Sql> {
-        self.config.filter.clone().map(Sql::from_server)
+        let prepared = self.prepared_filter.as_ref().map(|filter| filter.sql.clone());
+        prepared.or_else(|| self.config.filter.clone().map(Sql::from_server))
     }
 
-    /// It may find the name in a string too, which only costs time.
     pub fn is_in_filter(&self, column: usize) -> bool {
-        let name = self.columns()[column].name.replace('"', "\"\"");
-        self.config.filter.as_ref().is_some_and(|filter| filter.contains(&name))
+        let mut reads = self.prepared_filter.iter().flat_map(|filter| &filter.reads);
+        reads.any(|&number| number == 0 || number == self.columns()[column].number)
+    }
+
+    /// The names of the columns that its source fills under these roles.
+    pub fn filled_columns(&self, roles: &Roles) -> Vec<String> {
+        self.names(&roles.with(&[Role::Synced, Role::InsertOnly])).into_iter().map(str::to_owned).collect()
+    }
+
+    pub fn filter_settings(&self) -> &StoredSettings {
+        self.config.filter_settings.as_ref().unwrap_or(&self.settings)
+    }
+
+    pub fn source_filter_settings(&self) -> &StoredSettings {
+        self.config.source_filter_settings.as_ref().unwrap_or(&self.settings)
+    }
+
+    pub fn mapping_settings(&self, column: usize) -> &StoredSettings {
+        let mapping = self.config.mappings.get(&self.columns()[column].name);
+        mapping.and_then(|mapping| mapping.settings.as_ref()).unwrap_or(&self.settings)
     }
 
     /// Whether a row with one of its keys may be none of its rows. A scope of its own is part of the key.

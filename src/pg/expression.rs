@@ -1,20 +1,27 @@
 //! Expressions over one row, read and written back by PostgreSQL's own parser.
 
+mod filter;
+mod stored_settings;
+mod tree;
+
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
+pub use filter::{Filter, Portable};
 use pgrx::pg_sys::{self, Node, NodeTag};
+pub use stored_settings::{Needs, StoredSettings};
+pub(super) use tree::names_the_present;
 
 use super::guard::catch;
-use super::session::with_caller_settings;
+use super::session::{with_caller_settings, with_settings};
 use super::text::{from_server, to_server};
 use crate::error::{Code, Error, Result};
 use crate::sql::Sql;
 
 const LOCK: pg_sys::LOCKMODE = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
 
-/// How the names of those built-in functions start that are only STABLE for settings which we fix.
+/// How the names of those built-in functions start that are only STABLE for settings which are fixed or stored.
 pub const OF_SETTINGS: [&str; 19] = [
     "anytextcat",
     "array_to_",
@@ -36,6 +43,9 @@ pub const OF_SETTINGS: [&str; 19] = [
     "to_number",
     "to_timestamp",
 ];
+
+/// Names that a later version of PostgreSQL has reserved. Without quotes, it would not read them as columns.
+const LATER_KEYWORDS: [&str; 1] = ["system_user"];
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
@@ -67,44 +77,41 @@ pub struct Formula {
     /// The places of the columns that it reads.
     pub reads: Vec<usize>,
     pub is_column: bool,
-    /// Whether any server has its functions, operators, types and collations.
+    /// Whether any server has its functions, operators, types, collations and locales.
     pub is_built_in: bool,
     /// Whether its value depends on nothing but the row.
     pub is_steady: bool,
+    pub needs: Needs,
 }
 
+impl Formula {
+    /// The same, evaluated under these settings.
+    pub fn under(self, settings: &StoredSettings) -> Self {
+        let is_built_in = self.is_built_in && settings.hold_anywhere(self.needs);
+        Self { sql: settings.around(&self.sql, self.needs), is_built_in, ..self }
+    }
+}
+
+#[derive(Clone, Copy)]
 struct Parsed {
     node: *mut Node,
     /// What `deparse_expression` needs for it.
     context: *mut pg_sys::List,
 }
 
-/// Reads what a user typed, with the user's settings. The result means the same under any
-/// settings, and calls the table `t`.
+/// Reads what a user typed, with the user's settings. The literals of the result are to be read under the
+/// fixed settings, and it calls the table `t`.
 pub fn normalize(over: Over, text: &str, purpose: Purpose) -> Result<String> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let parsed = with_caller_settings(|_| true, || parse(over, text, null_mut(), purpose))?;
-        let normal = parsed.text()?;
+        let normal =
+            Parsed { node: tree::with_live_times(parsed.node, &to_server(text)?), ..parsed }.text()?;
         let again = parse(over, &normal, pg_sys::makeAlias(c"t".as_ptr(), null_mut()), purpose)?;
         if parsed.oids(|field| field == "opno") != again.oids(|field| field == "opno") {
             let message = "IS DISTINCT FROM, NULLIF or CASE would use another = than in this session.";
             return Err(Error::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message)
                 .hint("Write it with =, <> and IS NULL."));
-        }
-        let zone = with_caller_settings(
-            |_| true,
-            || Ok(CStr::from_ptr(pg_sys::pg_get_timezone_name(pg_sys::session_timezone))),
-        )?;
-        if purpose.is_condition()
-            && !zone.to_bytes().ends_with(b"UTC")
-            && pg_sys::contain_mutable_functions(parsed.node)
-        {
-            let warning =
-                Error::warning("the filter is evaluated in UTC, and not in this session's time zone");
-            super::guard::warning(
-                warning.hint("If it turns a timestamptz into a date or a local time, use AT TIME ZONE."),
-            );
         }
         Ok(normal)
     })
@@ -131,36 +138,28 @@ pub fn formula(columns: &[Input], text: &str, purpose: Purpose) -> Result<Formul
             is_column: (*parsed.node).type_ == NodeTag::T_Var,
             is_built_in: oids.last().is_none_or(|&oid| oid < pg_sys::FirstGenbkiObjectId),
             is_steady: parsed.is_steady(),
+            needs: tree::needs(parsed.node),
         })
     })
 }
 
-/// What a filter reads besides its row.
-#[derive(Default)]
-pub struct Reach {
-    /// Those of its subqueries.
-    pub tables: BTreeSet<u32>,
-    /// Whether it has a subquery, or a user's function that may hold one.
-    pub may_query: bool,
-}
-
-/// Of a normalized filter.
-pub fn reach(table: u32, text: &str) -> Result<Reach> {
+/// The tables that the subqueries of a normalized filter read.
+pub fn tables_read(table: u32, text: &str) -> Result<BTreeSet<u32>> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());
-        let parsed = parse(Over::Table(table), text, alias, Purpose::Filter)?;
-        let may_query = |&function: &u32| {
-            pg_sys::func_volatile(function.into()) as u8 != pg_sys::PROVOLATILE_IMMUTABLE
-                && pg_sys::getExtensionOfObject(pg_sys::ProcedureRelationId, function.into())
-                    == pg_sys::InvalidOid
-        };
-        let functions = parsed.oids(|field| field.ends_with("funcid"));
-        Ok(Reach {
-            tables: parsed.oids(|field| field == "relid"),
-            may_query: parsed.tree().contains("{sublink")
-                || functions.range(pg_sys::FirstNormalObjectId..).any(may_query),
-        })
+        Ok(parse(Over::Table(table), text, alias, Purpose::Filter)?.oids(|field| field == "relid"))
+    })
+}
+
+/// The text that a normalized label gives the row `t`.
+pub fn label(table: u32, text: &str, settings: &StoredSettings) -> Result<Sql> {
+    let label = sql!("({label})::text", label = Sql::from_server(text.to_owned()));
+    // SAFETY: an error leaves the relation to the rollback.
+    catch(|| unsafe {
+        let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());
+        let parsed = parse(Over::Table(table), label.as_str(), alias, Purpose::Label)?;
+        Ok(settings.around(&label, tree::needs(parsed.node)))
     })
 }
 
@@ -227,12 +226,7 @@ unsafe fn parse(over: Over, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
                     .hint("Join other tables in a view at the source, or use a dictionary."));
             }
             _ if purpose != Purpose::Label && pg_sys::contain_volatile_functions(node) => {
-                let effect = if purpose == Purpose::Filter {
-                    "pick other rows on each side"
-                } else {
-                    "have another result each time"
-                };
-                let message = format!("It calls a volatile function, so it could {effect}.");
+                let message = "It calls a volatile function, so it could have another result each time.";
                 return Err(Error::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message));
             }
             _ => pg_sys::assign_expr_collations(state, node),
@@ -333,6 +327,16 @@ impl Parsed {
     }
 
     fn text(&self) -> Result<String> {
+        let text = self.deparsed()?;
+        if LATER_KEYWORDS.iter().any(|word| text.contains(word)) { self.quoted_text() } else { Ok(text) }
+    }
+
+    /// With every name in quotes, so that no server can take one for a keyword.
+    fn quoted_text(&self) -> Result<String> {
+        with_settings(&[(c"quote_all_identifiers", c"on")], || self.deparsed())
+    }
+
+    fn deparsed(&self) -> Result<String> {
         // SAFETY: the context is that of the node.
         from_server(
             unsafe { CStr::from_ptr(pg_sys::deparse_expression(self.node, self.context, false, false)) }

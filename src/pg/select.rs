@@ -5,6 +5,7 @@ use std::ffi::{CStr, c_char, c_void};
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, JoinType, List, Node, NodeTag};
 
+use super::expression::names_the_present;
 use super::guard::catch;
 use super::text::{from_server, to_server};
 use super::versions::string_of;
@@ -66,12 +67,7 @@ pub fn outline(query: &str) -> Result<Outline> {
                 ..Outline::default()
             },
         )?;
-        let is_time = |token: &String| {
-            let literal = token.split('\'').nth(1).unwrap_or_default().to_lowercase();
-            literal
-                .split(|c: char| !c.is_alphabetic() && c != '_')
-                .any(|word| ["now", "today", "tomorrow", "yesterday"].contains(&word))
-        };
+        let is_time = |token: &String| token.split(['\'', '$']).skip(1).any(names_the_present);
         if reader.outline.tokens.iter().any(is_time) {
             reader.outline.obstacle.get_or_insert("it may read the time");
         }
@@ -247,7 +243,7 @@ unsafe fn text(text: *const c_char) -> Result<Option<String>> {
 
 /// # Safety
 /// It is a list of pointers, or null.
-unsafe fn elements(list: *mut List) -> Vec<*mut Node> {
+pub(super) unsafe fn elements(list: *mut List) -> Vec<*mut Node> {
     // SAFETY: by the caller.
     unsafe {
         (0..list.as_ref().map_or(0, |list| list.length as usize))

@@ -12,7 +12,7 @@ use crate::error::Result;
 pub type Settings<'a> = [(&'a CStr, &'a CStr)];
 
 /// Set on both sides, so that a value has one text form and no query waits for a compiler.
-pub const FIXED_SETTINGS: [(&CStr, &CStr); 10] = [
+pub const FIXED_SETTINGS: [(&CStr, &CStr); 11] = [
     (c"TimeZone", c"UTC"),
     (c"DateStyle", c"ISO, MDY"),
     (c"IntervalStyle", c"postgres"),
@@ -23,7 +23,13 @@ pub const FIXED_SETTINGS: [(&CStr, &CStr); 10] = [
     (c"array_nulls", c"on"),
     (c"quote_all_identifiers", c"off"),
     (c"jit", c"off"),
+    (ABBREVIATIONS, c"Default"),
 ];
+
+const ABBREVIATIONS: &CStr = c"timezone_abbreviations";
+
+/// No value's text depends on these, but some functions do. A call has them as a new session would.
+const DEFAULT_SETTINGS: [&CStr; 3] = [c"lc_numeric", c"lc_time", c"default_text_search_config"];
 
 /// For the catalog queries, which are written in a good join order. By index they take time in
 /// proportion to the tables asked for, whatever the catalogs' statistics say.
@@ -67,10 +73,12 @@ thread_local! {
 
 /// Runs one call of a SQL function. A user's trigger may start another inside it.
 pub(super) fn during_call<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let fixed: Vec<_> = FIXED_SETTINGS.into_iter().chain(LOCAL_SETTINGS).collect();
-    // SAFETY: these settings exist, so each has a value.
-    let value = |name: &CStr| unsafe { CStr::from_ptr(pg_sys::GetConfigOption(name.as_ptr(), false, false)) };
-    let settings = fixed.iter().map(|&(name, _)| (name, value(name).to_owned())).collect();
+    let defaults = DEFAULT_SETTINGS.map(|name| (name, default_setting(name)));
+    let defaults = defaults.iter().map(|(name, value)| (*name, value.as_c_str()));
+    let mut fixed: Vec<(&'static CStr, &CStr)> = FIXED_SETTINGS.into_iter().chain(LOCAL_SETTINGS).collect();
+    fixed.extend(defaults);
+    let settings = fixed.iter().map(|&(name, _)| (name, current_setting(name))).collect();
+    fixed.retain(is_worth_setting);
     let outer =
         CALLER.replace(Caller { keeper: 0, restricted: security_context() & RESTRICTED != 0, settings });
     let progress = super::progress::current();
@@ -84,6 +92,42 @@ pub(super) fn during_call<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
     CALLER.set(outer);
     super::progress::publish(progress);
+    result
+}
+
+fn current_setting(name: &CStr) -> CString {
+    // SAFETY: only settings that exist are asked for, so each has a value.
+    unsafe { CStr::from_ptr(pg_sys::GetConfigOption(name.as_ptr(), false, false)) }.to_owned()
+}
+
+/// The value that RESET would give it.
+pub(super) fn default_setting(name: &CStr) -> CString {
+    // SAFETY: as for `current_setting`.
+    unsafe { CStr::from_ptr(pg_sys::GetConfigOptionResetString(name.as_ptr())) }.to_owned()
+}
+
+/// Some settings read a file or a catalog each time that they are set, and nearly always have the value already.
+fn is_worth_setting(&(name, value): &(&CStr, &CStr)) -> bool {
+    (name != ABBREVIATIONS && !DEFAULT_SETTINGS.contains(&name)) || *current_setting(name) != *value
+}
+
+/// The value that the caller has for one of the settings that a call changes.
+pub(super) fn caller_setting(name: &CStr) -> Option<CString> {
+    CALLER.with_borrow(|caller| Some(caller.settings.iter().find(|setting| setting.0 == name)?.1.clone()))
+}
+
+/// Lets these stand in for the caller's own during `work`.
+pub(super) fn as_if_caller_had<T>(
+    mut settings: Vec<(&'static CStr, CString)>,
+    work: impl FnOnce() -> Result<T>,
+) -> Result<T> {
+    let own = CALLER.with_borrow(|caller| caller.settings.clone());
+    let others: Vec<_> =
+        own.iter().filter(|own| settings.iter().all(|new| new.0 != own.0)).cloned().collect();
+    settings.extend(others);
+    CALLER.with_borrow_mut(|caller| caller.settings = settings);
+    let result = super::guard::catch(work);
+    CALLER.with_borrow_mut(|caller| caller.settings = own);
     result
 }
 
@@ -117,7 +161,10 @@ pub fn with_caller_settings<T>(
 ) -> Result<T> {
     let saved = CALLER.with_borrow(|caller| caller.settings.clone());
     let settings = saved.iter().map(|(name, value)| (*name, value.as_c_str()));
-    with_settings(&settings.filter(|(name, _)| wanted(name)).collect::<Vec<_>>(), work)
+    with_settings(
+        &settings.filter(|(name, _)| wanted(name)).filter(is_worth_setting).collect::<Vec<_>>(),
+        work,
+    )
 }
 
 fn security_context() -> i32 {

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::filter;
 use super::mapping::{Mapped, Mapping, Value, flaw_name};
 use super::sources::{Sources, Use};
 use crate::error::{Code, Error, Result};
@@ -41,6 +42,13 @@ impl Sources<'_> {
                     name
                 ));
             }
+            if let Some(outside) = is_link.then(|| self.ids_outside(target)).transpose()?.flatten() {
+                picked.push(sql!(
+                    "NOT EXISTS (SELECT FROM {outside} p WHERE p.id = t.{name})",
+                    outside,
+                    name
+                ));
+            }
             joins.push(sql!(
                 " LEFT JOIN {map} m{n} ON m{n}.theirs = t.{name}",
                 map = self.id_map(target)?,
@@ -75,6 +83,38 @@ impl Sources<'_> {
             flawed.extend(has_flaw.then_some(column));
         }
         Ok(Mapped { from: sql!("{rows}", rows), columns, lookups: flawed })
+    }
+
+    /// The source's `id` of each row that a filter leaves out, its own or an ancestor's. The key of such a row may be
+    /// any other's, so its id here would not tell its children from those of a row inside.
+    fn ids_outside(&self, table: &Table) -> Result<Option<Sql>> {
+        let Some(id) = table.local_id.filter(|_| table.is_filtered()) else { return Ok(None) };
+        let mapping = self.mapping(table)?;
+        let view = self.mapped_here(&mapping, &Sql::default())?;
+        let value = |column: usize| sql!("t.{name}", name = Sql::name(&table.columns()[column].name));
+        let mut parts = Vec::new();
+        // A filter that reads an id, or a value that may be missing, has its say once those are known.
+        let is_ready = |column: usize| {
+            !matches!(mapping.values[column], None | Some(Value::Id(..))) && !view.lookups.contains(&column)
+        };
+        let read = (0..table.columns().len()).filter(|&column| table.is_in_filter(column)).collect_vec();
+        if let Some(filter) = table.filter().filter(|_| read.iter().all(|&column| is_ready(column))) {
+            let row = filter::row(table, read.iter().map(|&column| (column, value(column))));
+            parts.push(sql!("LATERAL (SELECT FROM {row} t WHERE ({filter}) IS NOT TRUE) f", row, filter));
+        }
+        if let Some(link) = &table.link
+            && let Some(place) =
+                link.places(link.parent.local_id.as_slice()).and_then(|mut places| places.pop())
+            && let Some(outside) = self.ids_outside(&link.parent)?
+        {
+            let parent = value(link.columns[place]);
+            parts.push(sql!("{outside} p WHERE p.id = {parent}::text COLLATE \"C\"", outside, parent));
+        }
+        let parts = parts.iter().map(|part| {
+            sql!("SELECT {id} AS id FROM {from} t, {part}", id = value(id), from = view.from, part)
+        });
+        let parts = parts.collect_vec();
+        Ok((!parts.is_empty()).then(|| sql!("({parts})", parts = Sql::join(" UNION ALL ", &parts))))
     }
 
     /// `theirs, ours`: each of the source's ids as text, with the id here. One that is ambiguous is left out.

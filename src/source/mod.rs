@@ -2,6 +2,7 @@
 
 mod convert;
 mod drift;
+mod filter;
 mod frozen;
 mod heirs;
 mod history;
@@ -20,6 +21,8 @@ mod sources;
 mod staging;
 mod tap;
 mod typed;
+mod under_settings;
+mod vanished;
 mod view;
 
 pub use frozen::{thaw, unbounded};

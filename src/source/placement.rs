@@ -1,4 +1,4 @@
-//! Makes a table's pair, and decides where its mapping runs.
+//! Makes a table's pair, and decides where its mapping and its filter run.
 
 use std::rc::Rc;
 
@@ -6,12 +6,11 @@ use itertools::Itertools;
 
 use super::local::Local;
 use super::mapping::{Mapping, Renames};
-use super::pair;
 use super::sources::{Sources, Use};
 use super::view::{self, Parts};
-use crate::error::{Error, Result};
+use super::{filter, pair};
+use crate::error::Result;
 use crate::model::{Entity, Events, Side, Source, Table, TablePair};
-use crate::pg::expression::reach;
 use crate::sql::Sql;
 use crate::words::Target;
 
@@ -54,30 +53,27 @@ impl Sources<'_> {
     pub(super) fn pair_at(&self, table: &Table, here: bool) -> Result<TablePair> {
         self.require_all_rows(table)?;
         let mappings: Vec<_> = table.lineage().map(|table| self.mapping(table)).try_collect()?;
-        let source = self.reader(table)?;
-        let (is_remote, same_encoding) = (self.server(table.entity).is_some(), source.has_our_encoding());
-        // Under another encoding, a query could not hold all of our text.
-        let must_stay =
-            |mapping: &Mapping| !mapping.runs_anywhere() || (mapping.table.is_mapped() && !same_encoding);
-        let is_staged =
-            here || mappings.iter().any(|mapping| mapping.has_ids() || (is_remote && must_stay(mapping)));
-        let server: Rc<dyn Source> = if is_staged { Rc::new(Local::Staged(source.shown())) } else { source };
-        let mut pair: Option<TablePair> = None;
+        self.refuse_vanished(&mappings[0])?;
+        let filters = if here { None } else { self.filters_there(&mappings)? };
+        let is_staged = filters.is_none();
+        let server: Rc<dyn Source> = match is_staged {
+            true => Rc::new(Local::Staged(self.source(table)?.shown())),
+            false => self.reader(table)?,
+        };
+        let (mut pair, mut filters) = (None::<TablePair>, filters.unwrap_or_default());
         for mapping in mappings.iter().rev() {
-            if is_staged && is_remote && !here {
-                refuse_subquery(&mapping.table)?;
-            }
             let view = if is_staged { self.translated(mapping)? } else { mapping.mapped_there() };
-            pair = Some(pair::resolve(
-                mapping,
-                view,
-                pair.map(|parent| parent.source),
-                server.clone(),
-                is_staged,
-            )?);
+            let parent = pair.map(|parent| parent.source);
+            let whole = pair::resolve(mapping, view, parent, server.clone(), is_staged)?;
+            let source = match filters.pop() {
+                Some(filter) => filter::there(&whole, filter),
+                None => filter::here(&whole)?,
+            };
+            pair = Some(TablePair { source: Rc::new(source), ..whole });
         }
         let pair = pair.expect("a table is in its own lineage");
-        let is_grouped = self.parts(table)?.is_some_and(|parts| parts.is_grouped());
+        let is_grouped = self.parts(table)?.is_some_and(|parts| parts.is_grouped())
+            || (!is_staged && mappings[0].changes_settings());
         let only = (table.config.target == Target::Condensed).then(Target::is_live);
         let only = only.or_else(|| table.appends().then(|| Sql::all(pair.destination.in_scope())));
         Ok(TablePair {
@@ -87,28 +83,30 @@ impl Sources<'_> {
         })
     }
 
+    /// The filter of each of these tables as their source is to run it. `None` if their rows must be staged.
+    fn filters_there(&self, mappings: &[Mapping]) -> Result<Option<Vec<Option<Sql>>>> {
+        let table = &mappings[0].table;
+        let (is_remote, same_encoding) =
+            (self.server(table.entity).is_some(), self.source(table)?.has_our_encoding());
+        // Under another encoding, a query could not hold all of our text.
+        let must_stay =
+            |mapping: &Mapping| !mapping.runs_anywhere() || (mapping.table.is_mapped() && !same_encoding);
+        if mappings.iter().any(|mapping| mapping.has_ids() || (is_remote && must_stay(mapping)))
+            || !self.can_share_settings(mappings)?
+        {
+            return Ok(None);
+        }
+        let filter = |mapping: &Mapping| match mapping.table.config.filter {
+            Some(_) => Ok(self.filter_there(mapping)?.map(Some)),
+            None => Ok(Some(None)),
+        };
+        mappings.iter().map(filter).collect()
+    }
+
     /// `None` unless it is a view.
     pub(super) fn parts<'t>(&self, table: &'t Table) -> Result<Option<Parts<'t>>> {
         let parts =
             |config| Parts::new(config, view::tables(table, config, &self.visit(table.entity)?.open)?);
         table.config.view.as_ref().map(parts).transpose()
-    }
-}
-
-/// It would read this database's tables where it means the source's.
-fn refuse_subquery(table: &Table) -> Result<()> {
-    match table
-        .config
-        .filter
-        .as_ref()
-        .map_or(Ok(false), |filter| reach(table.oid(), filter).map(|it| it.may_query))?
-    {
-        false => Ok(()),
-        true => Err(Error::unsupported(format!(
-            "the filter of table {} cannot have a subquery, or a function that may hold one",
-            table.shown()
-        ))
-        .detail("The table has local ids, or a mapping that only this database can run.")
-        .hint("Write the filter over the table's own columns. A function of yours in it must be IMMUTABLE.")),
     }
 }

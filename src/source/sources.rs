@@ -12,10 +12,11 @@ use super::mapping::{Dictionary, Renames};
 use super::on_path::OnPath;
 use super::queue::Queue;
 use super::server::{self, Open, Server};
+use super::under_settings::UnderSettings;
 use super::view;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Entity, Entries, Origin, Relation, RelationName, Source, Table};
-use crate::pg::expression::reach;
+use crate::pg::expression::tables_read;
 use crate::pg::{self, Spool};
 use crate::sql::Sql;
 
@@ -60,7 +61,7 @@ pub(super) struct Visit {
     pub id_maps: RefCell<HashMap<usize, Option<Spool>>>,
 }
 
-/// The tables of its subqueries, which are locked here by this. A filter that no longer fits fails where it is used.
+/// The tables of its subqueries, which are this database's. A filter that no longer fits fails where it is used.
 fn read_by_filter(table: &Table) -> Result<Vec<RelationName>> {
     let Some(filter) = table.config.filter.as_ref().filter(|filter| filter.contains("SELECT")) else {
         return Ok(Vec::new());
@@ -68,7 +69,7 @@ fn read_by_filter(table: &Table) -> Result<Vec<RelationName>> {
     sql!(
         "SELECT n.nspname AS schema, c.relname AS name FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
          WHERE c.oid = ANY ({tables}::oid[])",
-        tables = Sql::ints(pg::subtransaction(|| reach(table.oid(), filter))?.unwrap_or_default().tables)
+        tables = Sql::ints(pg::subtransaction(|| tables_read(table.oid(), filter))?.unwrap_or_default())
     )
     .catalog_rows()
 }
@@ -84,11 +85,13 @@ impl<'a> Sources<'a> {
         let (mut wanted, mut readers) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, HashSet<_>>::new());
         for table in &catalog.tables {
             let origin = overrides.over(&catalog.entity_of(table).config);
-            let mut names = match &table.config.view {
+            let names = match &table.config.view {
                 Some(view) => view.tables.iter().map(|table| table.0.clone()).collect(),
                 None => origin.names(&table.relation.name, table.config.source_table.as_deref())?,
             };
-            names.extend(read_by_filter(table)?);
+            for name in read_by_filter(table)? {
+                wanted.entry(None).or_default().push(name);
+            }
             readers.entry(origin.server.clone()).or_default().insert(table.entity);
             wanted.entry(origin.server).or_default().extend(names);
         }
@@ -130,6 +133,13 @@ impl<'a> Sources<'a> {
 
     pub fn origin(&self, entity: &Entity) -> Origin {
         self.overrides.over(&entity.config)
+    }
+
+    /// Whether the entity's rows come from the source that it was set up with.
+    pub fn is_own(&self, entity: &Entity) -> bool {
+        let Origin { server, schema } = self.origin(entity);
+        self.frozen.is_none()
+            && (server, schema) == (entity.config.source.clone(), entity.config.source_schema.clone())
     }
 
     pub(super) fn server(&self, entity: usize) -> Server {
@@ -225,7 +235,8 @@ impl<'a> Sources<'a> {
 
     /// The same for the table's own queries.
     pub(super) fn reader(&self, table: &Table) -> Result<Rc<dyn Source>> {
-        let source = self.source(table)?;
+        let is_remote = self.server(table.entity).is_some();
+        let source = UnderSettings::of(self.source(table)?, &self.reading_settings(table)?, is_remote)?;
         let Some(view) = &table.config.view else { return Ok(source) };
         Ok(Rc::new(OnPath::new(source, &view.path)?))
     }

@@ -17,21 +17,20 @@ impl Sources<'_> {
     pub(super) fn staged(&self, mapping: &Mapping) -> Result<Sql> {
         let (table, rows) = (&mapping.table, mapping.input_rows(true));
         let limit = if matches!(self.purpose, Use::Trial) { " LIMIT 0" } else { "" };
-        if self.server(table.entity).is_none() && table.config.view.is_none() {
+        let is_under_settings = !self.reading_settings(table)?.is_empty();
+        if self.server(table.entity).is_none() && table.config.view.is_none() && !is_under_settings {
             return Ok(sql!("(SELECT * FROM {rows} t{limit})", rows, limit));
         }
-        let visit = self.visit(table.entity)?;
+        let (visit, source) = (self.visit(table.entity)?, &self.reader(table)?);
+        let picks_there = mapping.filter.iter().all(|filter| filter.is_built_in)
+            && source.has_our_encoding()
+            && !is_under_settings;
+        let condition = Sql::all(mapping.filter.iter().filter(|_| picks_there).map(|filter| &filter.sql));
+        mapping.is_picked.set(picks_there);
         if let Some(known) = visit.staged.borrow().get(&table.index) {
             return Ok(known.clone());
         }
-        let source = &self.reader(table)?;
-        let picks_there = mapping.filter.iter().all(|filter| filter.is_built_in) && source.has_our_encoding();
-        let query = sql!(
-            "SELECT * FROM {rows} t WHERE {condition}{limit}",
-            rows,
-            limit,
-            condition = if picks_there { mapping.condition() } else { sql!("true") }
-        );
+        let query = sql!("SELECT * FROM {rows} t WHERE {condition}{limit}", rows, limit, condition);
         progress::start(Phase::Stage, Some(table.oid()), Some(mapping.source.size.rows));
         let copy = copy(mapping, &**source, query).map_err(|error| source.failed_on(table.shown(), error))?;
         visit.staged.borrow_mut().insert(table.index, copy.clone());

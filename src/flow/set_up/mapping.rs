@@ -7,6 +7,7 @@ use crate::flow::set_up::options::{no_part, one_entity};
 use crate::flow::set_up::validate::{Care, validate};
 use crate::flow::{as_owner, capture, open};
 use crate::model::{Catalog, ColumnMapping, Entries, Origin, Table, TableConfig};
+use crate::pg::expression::StoredSettings;
 use crate::pg::{self, Snapshot};
 use crate::source::{Sources, Use};
 use crate::words::meant;
@@ -15,6 +16,8 @@ pub struct Wanted<'a> {
     pub entity: &'a str,
     pub table: u32,
     pub part: Part<'a>,
+    /// Those that a file gives it. `None` is the caller's.
+    pub settings: Option<&'a StoredSettings>,
 }
 
 /// As typed. An empty text resets.
@@ -33,7 +36,7 @@ pub fn map_column(entity: &str, table: u32, column: &str, mapping: &ColumnMappin
     let (name, owner) = one_entity(entity)?;
     let names = [name];
     as_owner(owner, || {
-        let wanted = Wanted { entity: &names[0], table, part: Part::Column(column, mapping) };
+        let wanted = Wanted { entity: &names[0], table, part: Part::Column(column, mapping), settings: None };
         let catalog = set(&open::look(&names, Depth::Tables)?, &names, &[wanted])?;
         validate(&catalog, catalog.tables_of(&names).filter(|mapped| mapped.oid() == table), Care::Quiet)?;
         capture::follow(owner, &names, Occasion::Change)
@@ -56,7 +59,10 @@ pub fn set(catalog: &Catalog, entities: &[String], all: &[Wanted]) -> Result<Cat
             let Some(table) = entity.tables.iter().find(|table| table.oid() == wanted.table) else {
                 return Err(no_part(&*catalog::describe_one(wanted.table)?, wanted.entity));
             };
-            edits.push((wanted, Snapshot::pin(|| edit(&sources, table, &wanted.part))?));
+            let settings = wanted.settings.cloned().unwrap_or_else(StoredSettings::of_caller);
+            let own = Some(settings).filter(|settings| *settings != table.settings);
+            let read = || Snapshot::pin(|| edit(&sources, table, &wanted.part, own));
+            edits.push((wanted, wanted.settings.unwrap_or(&StoredSettings::default()).as_callers(read)?));
         }
         sources.release(entity)?;
     }
@@ -77,23 +83,32 @@ fn given(text: &str) -> Option<&str> {
     Some(text).filter(|text| !text.trim().is_empty())
 }
 
-fn edit(sources: &Sources, table: &Table, part: &Part) -> Result<Edit> {
+/// `settings` are the part's own, if they are not the entity's.
+fn edit(sources: &Sources, table: &Table, part: &Part, settings: Option<StoredSettings>) -> Result<Edit> {
     let (typed, mapping) = match *part {
         Part::Filter(typed) => {
             let filter = given(typed).map(|typed| sources.read_filter(table, typed)).transpose()?;
-            return Ok(Box::new(|table| table.source_filter = filter));
+            let settings = filter.as_ref().and(settings);
+            return Ok(Box::new(|table| {
+                (table.source_filter, table.source_filter_settings) = (filter, settings)
+            }));
         }
         Part::Column(typed, mapping) => (typed, mapping),
     };
     let mapping = ColumnMapping {
         expression: mapping.expression.as_deref().and_then(given).map(str::to_owned),
         dictionary: mapping.dictionary.as_deref().and_then(given).map(dictionary).transpose()?,
+        settings: None,
     };
     if mapping == ColumnMapping::default() {
         // A mapping outlives its dropped column.
         let known = table.relation.names().chain(table.config.mappings.keys().map(String::as_str));
         let name = meant(typed, known).map_err(|miss| table.relation.no_column(typed, &miss))?.to_owned();
-        return Ok(Box::new(move |table| drop(table.mappings.remove(&name))));
+        return Ok(Box::new(move |table| {
+            if table.mappings.remove(&name).is_some() {
+                table.compared.retain(|other| *other != name);
+            }
+        }));
     }
     let name = table.relation.spelled(&[typed.to_owned()])?.remove(0);
     let place = table.relation.positions(std::slice::from_ref(&name))?[0];
@@ -114,7 +129,7 @@ fn edit(sources: &Sources, table: &Table, part: &Part) -> Result<Edit> {
         ))
         .hint(hint));
     }
-    let mapping = sources.read_mapping(table, place, &mapping)?;
+    let mapping = sources.read_mapping(table, place, &ColumnMapping { settings, ..mapping })?;
     Ok(Box::new(|table| drop(table.mappings.insert(name, mapping))))
 }
 

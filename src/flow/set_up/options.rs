@@ -11,7 +11,7 @@ use crate::flow::set_up::validate::{Care, validate};
 use crate::flow::set_up::{ignored, sharing, targets};
 use crate::flow::{as_owner, capture, open};
 use crate::model::{Config, Origin, Relation, TableConfig};
-use crate::pg::expression::{Over, Purpose, normalize};
+use crate::pg::expression::{Over, Purpose, StoredSettings, normalize};
 use crate::sql::Sql;
 use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
 
@@ -82,10 +82,12 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
                 set_children(config, name, &children);
                 sharing::refuse_rivals(config, name)?;
             }
+            let origin = options.origin.over(config.entity(name).expect("its main table was found"));
+            config.set_origin(name, origin);
             let entity = config.entity_mut(name).expect("its main table was found");
-            Origin { server: entity.source, schema: entity.source_schema } = options.origin.over(entity);
             if options.label.is_some() {
                 entity.label = label_expression(&*catalog::describe_one(main)?, options.label.as_deref())?;
+                entity.label_settings = entity.label.as_ref().and(entity.settings.callers_if_other());
             }
             entity.warnings = options.warnings.unwrap_or(entity.warnings);
             entity.local_edits = options.local_edits.unwrap_or(entity.local_edits);
@@ -125,8 +127,9 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
             if options.local_id.as_deref() == Some("") {
                 catalog::LocalIds::forget(config, oid)?;
             }
+            let settings = config.entity(name).and_then(|entity| entity.settings.callers_if_other());
             let table = config.table_mut(name, oid).ok_or_else(|| no_part(&relation, name))?;
-            options.apply(table, &relation)?;
+            options.apply(table, &relation, settings)?;
             table.with_heirs |= options.is_empty();
             sharing::refuse_rivals(config, name)?;
             Ok(names.to_vec())
@@ -141,7 +144,7 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
             Some(filter) => mapping::set(
                 &catalog,
                 &names,
-                &[Wanted { entity: name, table: oid, part: Part::Filter(filter) }],
+                &[Wanted { entity: name, table: oid, part: Part::Filter(filter), settings: None }],
             )?,
             None => catalog,
         };
@@ -161,8 +164,13 @@ pub fn no_part(table: &Relation, entity: &str) -> Error {
 }
 
 impl TableOptions {
-    /// All but the `source_filter`, which takes the source's columns to read.
-    pub fn apply(&self, table: &mut TableConfig, relation: &Relation) -> Result<()> {
+    /// All but the `source_filter`, which takes the source's columns to read. `settings` are the filter's own.
+    pub fn apply(
+        &self,
+        table: &mut TableConfig,
+        relation: &Relation,
+        settings: Option<StoredSettings>,
+    ) -> Result<()> {
         for (list, names) in [(&mut table.key, &self.key), (&mut table.insert_only, &self.insert_only)] {
             if let Some(names) = names {
                 *list = relation.spelled(names)?.into_iter().unique().collect();
@@ -177,6 +185,7 @@ impl TableOptions {
                     .during(format!("invalid filter for table {}", relation.shown))
                     .or_hint("Pass one condition, as it would follow WHERE.")
             })?;
+            table.filter_settings = table.filter.as_ref().and(settings);
         }
         table.ignore = self.ignore.clone().unwrap_or(table.ignore.clone());
         for (column, name) in
@@ -191,8 +200,11 @@ impl TableOptions {
         table.inserts = self.inserts.unwrap_or(table.inserts);
         table.deletes = self.deletes.unwrap_or(table.deletes);
         table.sequences = self.sequences.unwrap_or(table.sequences);
-        table.source_table =
-            self.source_table.clone().or(table.source_table.take()).filter(|name| !name.is_empty());
+        let source_table =
+            self.source_table.clone().or(table.source_table.clone()).filter(|name| !name.is_empty());
+        if source_table != table.source_table {
+            (table.source_table, table.compared) = (source_table, Vec::new());
+        }
         Ok(())
     }
 }

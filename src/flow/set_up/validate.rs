@@ -79,6 +79,7 @@ fn settled(sources: &Sources, pair: &TablePair) -> Result<TableConfig> {
     owns.retain(|&column| !table.config.owns_rows() && !table.is_essential(column));
     Ok(TableConfig {
         owns: table.names(&owns).into_iter().map(str::to_owned).collect(),
+        compared: table.filled_columns(&pair.roles),
         mapped_against: table
             .is_mapped()
             .then_some([table.relation.types(), sources.relation(table)?.types()]),

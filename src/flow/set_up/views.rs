@@ -8,6 +8,7 @@ use crate::flow::set_up::register::{self, Reasons};
 use crate::flow::set_up::validate::{Care, validate};
 use crate::flow::{open, rows_of};
 use crate::model::{Column, Origin, Relation, ViewConfig, stamp};
+use crate::pg::expression::StoredSettings;
 use crate::pg::{self, Snapshot, Spool};
 use crate::source::{self, Definition, Use};
 use crate::sql::Sql;
@@ -23,6 +24,7 @@ pub struct NewView {
     pub table: Option<String>,
     /// Where its functions, operators and types are. Empty for the usual path.
     pub search_path: Vec<String>,
+    pub settings: StoredSettings,
 }
 
 pub fn add_view(new: &NewView) -> Result<Vec<Spool>> {
@@ -34,8 +36,8 @@ pub fn add_view(new: &NewView) -> Result<Vec<Spool>> {
             .during(format!("invalid query for view \"{name}\""))
             .or_hint("Pass one SELECT over the source's tables.")
     };
-    let definition =
-        source::define(&new.source, &new.query, new.append, &new.search_path).map_err(invalid)?;
+    let definition = source::define(&new.source, &new.query, new.append, &new.search_path, &new.settings)
+        .map_err(invalid)?;
     let columns = || definition.view.columns.iter().map(|column| column.name.as_str());
     let spell = |typed: &String| {
         meant(typed, columns()).map(str::to_owned).map_err(|miss| {
@@ -55,6 +57,7 @@ pub fn add_view(new: &NewView) -> Result<Vec<Spool>> {
     let table = create_table(new, &definition, &key)?;
     let catalog = open::change(names, |config| {
         register::start(config, name, table, &Origin { server: new.source.clone(), schema: None }, None)?;
+        config.entities.last_mut().expect("just added").settings = definition.settings;
         let table = config.tables.last_mut().expect("just added");
         (table.key, table.view, table.sequences) = (key, Some(definition.view), false);
         Ok(names.to_vec())

@@ -3,6 +3,7 @@
 
 mod query;
 
+use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
@@ -10,7 +11,7 @@ pub use query::{Mapped, flaw_name, same_name};
 
 use crate::error::{Code, Error, Result};
 use crate::model::{Column, ColumnMapping, Entries, FileMapping, Relation, Table, Type};
-use crate::pg::expression::{Formula, Purpose, formula};
+use crate::pg::expression::{Formula, Needs, Purpose, formula};
 use crate::pg::types::{can_assign, is_string};
 use crate::sql::Sql;
 use crate::words::{Target, listed, meant};
@@ -40,6 +41,8 @@ pub struct Mapping {
     /// For each column of the table.
     pub values: Vec<Option<Value>>,
     pub filter: Option<Formula>,
+    /// The source has run that filter on the rows that were staged. A second verdict, here, could be another.
+    pub is_picked: Cell<bool>,
     pub file_mappings: Vec<FileMapping>,
     pub file_renames: Renames,
 }
@@ -83,6 +86,7 @@ impl Mapping {
             inputs,
             values: table.columns().iter().map(|_| None).collect(),
             filter: None,
+            is_picked: Cell::new(false),
             file_mappings: Vec::new(),
             file_renames: Renames::new(),
         }
@@ -110,7 +114,8 @@ impl Mapping {
             }
         }
         let filter = table.config.source_filter.as_ref().map(|text| self.parse(text, Purpose::SourceFilter));
-        self.filter = filter.transpose().map_err(|error| self.invalid_filter(error))?;
+        let filter = filter.transpose().map_err(|error| self.invalid_filter(error))?;
+        self.filter = filter.map(|filter| filter.under(table.source_filter_settings()));
         Ok(self)
     }
 
@@ -197,6 +202,7 @@ impl Mapping {
         let dictionary =
             mapping.and_then(|mapping| mapping.dictionary.as_deref()).map(dictionary).transpose()?;
         let formula = self.parse(text, Purpose::Mapping(literal_type(column, dictionary.is_some())))?;
+        let formula = formula.under(mapping.and_then(|it| it.settings.as_ref()).unwrap_or(&table.settings));
         Ok(Some(match target {
             _ if dictionary.is_some() => Value::Formula(formula, dictionary),
             Some(Some(target)) => Value::Id(formula, target),
@@ -237,13 +243,28 @@ impl Mapping {
 
     /// Whether it needs nothing that another server may lack.
     pub fn runs_anywhere(&self) -> bool {
-        let is_text_there = |(place, value): (usize, &Option<Value>)| {
-            matches!(value, Some(Value::Formula(..) | Value::Scope(_)))
-                && !self.table.columns()[place].ty.portable
-                && self.table.is_in_filter(place)
-        };
-        self.formulas().all(|formula| formula.is_built_in)
-            && !self.values.iter().enumerate().any(is_text_there)
+        let converts_anywhere =
+            |place: usize| self.table.mapping_settings(place).hold_anywhere(self.conversion_needs(place));
+        self.formulas().all(|formula| formula.is_built_in) && (0..self.values.len()).all(converts_anywhere)
+    }
+
+    /// The settings that it takes to turn the result of a column's formula or dictionary into the column's type.
+    fn conversion_needs(&self, place: usize) -> Needs {
+        let to = self.table.columns()[place].ty.oid;
+        match &self.values[place] {
+            Some(Value::Formula(_, Some(_))) => Needs::of_types([to]),
+            Some(Value::Formula(formula, None)) if formula.ty != to => Needs::of_types([formula.ty, to]),
+            _ => Needs::NONE,
+        }
+    }
+
+    /// Whether a value of its rows is worked out under settings of its own.
+    pub fn changes_settings(&self) -> bool {
+        self.values.iter().enumerate().any(|(place, value)| {
+            let needs = value.iter().filter_map(Value::formula).map(|formula| formula.needs);
+            let needs = needs.fold(self.conversion_needs(place), |all, needs| all | needs);
+            !self.table.mapping_settings(place).only(needs).unusual().is_empty()
+        })
     }
 
     /// The source's columns that nothing reads or ignores.

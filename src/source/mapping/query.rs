@@ -39,20 +39,33 @@ impl Mapping {
         }
     }
 
+    /// Whether nothing has a use for the source's column of this one's name. The source may not let us read it.
+    fn is_unread(&self, place: usize) -> bool {
+        matches!(self.values[place], Some(Value::Same(_)))
+            && self.table.ignores(&self.table.columns()[place].name)
+            && !self.table.is_in_filter(place)
+    }
+
     /// What the mapping reads of the source's row: its value there, and its name and type afterwards. A value
     /// that `travels` has a type that every server knows.
     pub fn fields(&self, travels: bool) -> Vec<(Sql, Sql, &Type)> {
         let field = |place: usize, name: Sql, as_input: bool| {
             let (column, input) = (&self.source.columns[place], &self.inputs[place].ty);
             match as_input && input.oid != column.ty.oid {
+                // The query of a view runs under the entity's settings, which must not show in a value's text.
+                true if matches!(self.source.kind, 'v' | 'f') => {
+                    (self.table.settings.lifted_around(&to_text(&column.value(), &column.ty)), name, input)
+                }
                 true => (to_text(&column.value(), &column.ty), name, input),
                 false => (column.value(), name, &column.ty),
             }
         };
         let read = self.formulas().flat_map(|formula| &formula.reads).sorted().dedup();
         let read = read.map(|&place| field(place, Sql::name(&self.inputs[place].name), true));
-        let same = self.values.iter().filter_map(|value| match value {
-            Some(Value::Same(place)) => Some(field(*place, same_name(*place), travels)),
+        let same = self.values.iter().enumerate().filter_map(|(column, value)| match value {
+            Some(Value::Same(place)) if !self.is_unread(column) => {
+                Some(field(*place, same_name(*place), travels))
+            }
             _ => None,
         });
         read.chain(same).collect()
@@ -74,16 +87,29 @@ impl Mapping {
     }
 
     pub fn condition(&self) -> Sql {
-        Sql::all(self.filter.iter().map(|filter| &filter.sql))
+        Sql::all(self.filter.iter().filter(|_| !self.is_picked.get()).map(|filter| &filter.sql))
     }
 
     /// The planner may try a condition on the formula before the one that leaves out the rows it would fail on.
     fn guarded(&self, formula: &Formula) -> Sql {
         match &self.filter {
-            Some(filter) if !formula.is_column => {
+            Some(filter) if !formula.is_column && !self.is_picked.get() => {
                 sql!("CASE WHEN {picks} THEN {value} END", picks = filter.sql, value = formula.sql)
             }
             _ => formula.sql.clone(),
+        }
+    }
+
+    /// What a column's formula or dictionary gives, in the column's type.
+    fn result(&self, place: usize, value: &Sql, is_here: bool) -> (Sql, Column) {
+        let column = &self.table.columns()[place];
+        let (converted, described) = converted(value, column, is_here);
+        match is_here || column.ty.portable {
+            true => (
+                self.table.mapping_settings(place).around(&converted, self.conversion_needs(place)),
+                described,
+            ),
+            false => (converted, described),
         }
     }
 
@@ -118,7 +144,7 @@ impl Mapping {
     pub fn mapped(&self, inputs: &Sql, is_here: bool, more: &Sql) -> Mapped {
         let (mut list, mut columns, mut lookups) = (Vec::new(), Vec::new(), Vec::new());
         for (place, (column, value)) in self.table.columns().iter().zip(&self.values).enumerate() {
-            let Some(value) = value else {
+            let Some(value) = value.as_ref().filter(|_| !self.is_unread(place)) else {
                 columns.push(None);
                 continue;
             };
@@ -133,7 +159,7 @@ impl Mapping {
                         false => (value, seen.with_type(seen.ty.clone())),
                     }
                 }
-                Value::Formula(formula, None) => converted(&self.guarded(formula), column, is_here),
+                Value::Formula(formula, None) => self.result(place, &self.guarded(formula), is_here),
                 Value::Formula(formula, Some(dictionary)) => {
                     let Dictionary { name, json, .. } = &**dictionary;
                     let key = sql!("({value})::text", value = self.guarded(formula));
@@ -143,7 +169,7 @@ impl Mapping {
                         json, key, name = flaw_name(place),
                         start = Sql::text(&format!("dictionary \"{name}\" has no entry for ")),
                         end = Sql::text(&format!(" in column \"{}\"", column.name))));
-                    converted(&sql!("{json} ->> {key}", json, key), column, is_here)
+                    self.result(place, &sql!("{json} ->> {key}", json, key), is_here)
                 }
                 Value::Id(formula, _) => {
                     // 1.00 is the id 1.

@@ -8,10 +8,11 @@ use serde::Deserialize;
 use super::Parts;
 use crate::error::{Code, Error, Result};
 use crate::model::{RelationName, Source, ViewColumn, ViewConfig};
-use crate::pg::expression::OF_SETTINGS;
+use crate::pg::expression::{Needs, OF_SETTINGS, StoredSettings};
 use crate::pg::{self, Json, Outline, Snapshot};
 use crate::source::on_path::OnPath;
 use crate::source::server::{self, Server};
+use crate::source::under_settings::UnderSettings;
 use crate::sql::Sql;
 
 pub struct Definition {
@@ -19,6 +20,8 @@ pub struct Definition {
     /// The columns that tell its groups apart, if it has groups.
     pub groups: Vec<String>,
     pub not_null: Vec<String>,
+    /// Those that it runs under.
+    pub settings: StoredSettings,
 }
 
 #[derive(Deserialize)]
@@ -31,7 +34,13 @@ struct Function {
     is_built_in: bool,
 }
 
-pub fn define(server: &Server, query: &str, append: bool, search_path: &[String]) -> Result<Definition> {
+pub fn define(
+    server: &Server,
+    query: &str,
+    append: bool,
+    search_path: &[String],
+    settings: &StoredSettings,
+) -> Result<Definition> {
     let outline = pg::outline(query)?;
     let (path, names) = Snapshot::pin(|| {
         let source = server::open(server, &[])?.source;
@@ -44,7 +53,9 @@ pub fn define(server: &Server, query: &str, append: bool, search_path: &[String]
     let (outline, names) = (pg::outline(&query)?, names.into_iter().unique().collect_vec());
     Snapshot::pin(|| {
         let open = server::open(server, &names)?;
-        let source = OnPath::new(open.source.clone(), &path)?;
+        let settings = known_settings(&*open.source, settings, &outline)?;
+        let source =
+            OnPath::new(UnderSettings::of(open.source.clone(), &settings, server.is_some())?, &path)?;
         let functions = functions(&source, &outline)?;
         if let Some(Function { name, .. }) = functions.iter().find(|function| function.is_volatile) {
             let message =
@@ -78,8 +89,41 @@ pub fn define(server: &Server, query: &str, append: bool, search_path: &[String]
             ((0..tables.len()).map(read).collect(), parts.groups(), parts.not_null());
         view.tables = read;
         open.source.finish();
-        Ok(Definition { view, groups, not_null })
+        Ok(Definition { view, groups, not_null, settings })
     })
+}
+
+/// A source need not have this server's locales, unless the query shows that it depends on one.
+fn known_settings(
+    source: &dyn Source,
+    settings: &StoredSettings,
+    outline: &Outline,
+) -> Result<StoredSettings> {
+    let mentions = |words: &[&str]| {
+        outline.tokens.iter().any(|token| words.iter().any(|word| token.to_lowercase().contains(word)))
+    };
+    let mut known = Needs::NONE;
+    for setting in settings.each() {
+        let pairs = setting.pairs()?;
+        let pairs = pairs.iter().map(|(name, value)| (*name, value.as_c_str())).collect_vec();
+        let is_needed = match setting.needs() {
+            Needs::MONEY => mentions(&["money", "to_number"]),
+            Needs::NUMBER_FORMAT => {
+                mentions(&["to_number"]) || mentions(&["9d", "9g", "0d", "0g"]) && mentions(&["to_char"])
+            }
+            Needs::TIME_FORMAT => mentions(&["tmmon", "tmday", "tmdy"]),
+            Needs::TEXT_SEARCH => mentions(&["to_ts", "ts_headline", "@@"]),
+            _ => true,
+        };
+        match source.attempt(&mut || source.rows(&pairs, &sql!("SELECT ''")).map(|_| None))? {
+            Ok(_) => known = known | setting.needs(),
+            Err(error) if is_needed => {
+                return Err(error.hint("The query runs at the source under this session's settings. SET a value that the source has too."));
+            }
+            Err(_) => {}
+        }
+    }
+    Ok(settings.only(known))
 }
 
 /// The caller's, or that of the role which reads the source.

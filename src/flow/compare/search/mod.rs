@@ -60,6 +60,8 @@ pub struct Search<'a> {
     pub unfounded: Spool,
     /// `id, kind, reason` of those that would revert an edit made here.
     pub reverts: Spool,
+    /// The `id` of the changes of child rows that are left out with their parent.
+    left_out: Spool,
     /// `id, at` of the changes whose target keeps their time.
     times: Spool,
     /// `id, file` of the files that changes need.
@@ -94,6 +96,7 @@ impl<'a> Search<'a> {
             sources,
             refresh,
             reverts: Spool::of("id int8, kind text, reason text")?,
+            left_out: Spool::of_ids([])?,
             times: Spool::of("id int8, at int8")?,
             files: Spool::of("id int8, file text")?,
             settled: Vec::new(),
@@ -149,6 +152,10 @@ impl<'a> Search<'a> {
             self.changes.extend(fresh);
         }
         self.pairs.clear();
+        // They have stayed until now, since a probe may find that one has moved, and the capture must keep their keys.
+        for changes in self.changes.values_mut() {
+            *changes = compare::without(changes, &self.left_out)?;
+        }
         for changes in self.changes.values_mut().filter(|changes| !changes.table().config.deletes) {
             changes.old = sql!("SELECT * FROM {old} WHERE op <> 'delete'", old = changes.old).to_spool()?;
         }

@@ -60,6 +60,12 @@ impl Search<'_> {
             if whole && !table.config.deletes { (0, kept + deletes) } else { (deletes, kept) };
         self.next_id += collector.counts.total();
         let changes = collector.changes()?;
+        let pairs = &self.pairs[&entity.place()];
+        let left_out =
+            compare::LeftOut::find(&changes, &|table| Ok(pairs[table.index - entity.main().index].clone()))?;
+        self.left_out.append(&left_out.ids)?;
+        let (inserts, passed) = (inserts - left_out.passed, passed + left_out.passed);
+        let (deletes, kept) = (deletes - left_out.kept, if whole { kept + left_out.kept } else { kept });
         if is_release {
             self.unfounded.append(&compare::taken_keys(&changes)?)?;
         }

@@ -18,6 +18,7 @@ use crate::flow::set_up::views::{self, NewView};
 use crate::flow::set_up::{files, references, register, sharing, targets};
 use crate::flow::{as_owner, capture, open, rows_of};
 use crate::model::{Config, Origin, ReferenceConfig};
+use crate::pg::expression::StoredSettings;
 use crate::pg::{self, Spool};
 use crate::sql::Sql;
 use crate::words::{LocalEdits, OnCollision, Target, Warnings, Word};
@@ -55,6 +56,9 @@ impl File {
                     entity.entity
                 )));
             }
+            entity.all_settings().try_for_each(StoredSettings::check).map_err(|error| {
+                error.during(format!("could not import the settings of entity \"{}\"", entity.entity))
+            })?;
             let mut columns = entity.tables.iter().flat_map(|table| &table.mappings);
             if let Some((name, _)) = columns.find(|(_, mapping)| {
                 mapping.expression.iter().chain(&mapping.dictionary).all(|text| text.trim().is_empty())
@@ -186,13 +190,19 @@ fn import_entities(
     })?;
     references.into_iter().try_for_each(references::add)?;
     let mut wanted = Vec::new();
-    for (EntityFile { entity, tables, ignore, .. }, oids) in entities {
+    for (EntityFile { entity, tables, ignore, settings, .. }, oids) in entities {
         let typed = ignore.iter().chain(tables.iter().flat_map(|table| &table.ignore)).cloned().collect_vec();
         catalog = ignored::respell(catalog, &names, Among::Entity(entity), &typed)?;
         for (file, &table) in tables.iter().zip(oids) {
-            let columns = file.mappings.iter().map(|(name, mapping)| Part::Column(name, mapping));
-            let parts = columns.chain(file.source_filter.as_deref().map(Part::Filter));
-            wanted.extend(parts.map(|part| Wanted { entity, table, part }));
+            let columns = file.mappings.iter().map(|(name, it)| (Part::Column(name, it), &it.settings));
+            let filter =
+                file.source_filter.as_deref().map(|it| (Part::Filter(it), &file.source_filter_settings));
+            wanted.extend(columns.chain(filter).map(|(part, own)| Wanted {
+                entity,
+                table,
+                part,
+                settings: own.as_ref().or(Some(settings)),
+            }));
         }
     }
     let catalog = mapping::set(&catalog, &names, &wanted)?;
@@ -201,6 +211,14 @@ fn import_entities(
 }
 
 impl EntityFile {
+    fn all_settings(&self) -> impl Iterator<Item = &StoredSettings> {
+        let of_tables = self.tables.iter().flat_map(|table| {
+            let of_mappings = table.mappings.values().map(|mapping| &mapping.settings);
+            of_mappings.chain([&table.filter_settings, &table.source_filter_settings])
+        });
+        of_tables.chain([&self.label_settings]).flatten().chain([&self.settings])
+    }
+
     fn oids(&self) -> Result<Vec<u32>> {
         let tables: Vec<_> =
             self.tables.iter().map(|table| catalog::find_table(&table.table_name)).try_collect()?;
@@ -240,6 +258,7 @@ impl EntityFile {
             append: append.unwrap_or(false),
             table: Some(table.clone()),
             search_path: search_path.clone(),
+            settings: self.settings.clone(),
         };
         views::add_view(&view).map(drop)
     }
@@ -270,11 +289,16 @@ impl EntityFile {
                 main
             }
         };
+        config.set_origin(name, origin);
         let entity = config.entity_mut(name).expect("just added");
-        (entity.source, entity.source_schema, entity.ignore) =
-            (origin.server, origin.schema, self.ignore.clone());
-        (entity.label, entity.warnings) =
-            (label_expression(&main, self.label.as_deref())?, Warnings::parse(self.warnings.as_deref())?);
+        // A view that has just been made has those of the settings that its source knows.
+        if !is_new || self.tables[0].query.is_none() {
+            entity.settings = self.settings.clone();
+        }
+        let settings = self.label_settings.as_ref().unwrap_or(&self.settings);
+        entity.label = settings.as_callers(|| label_expression(&main, self.label.as_deref()))?;
+        entity.label_settings = entity.label.as_ref().and(self.label_settings.clone());
+        (entity.ignore, entity.warnings) = (self.ignore.clone(), Warnings::parse(self.warnings.as_deref())?);
         entity.local_edits =
             self.local_edits.as_deref().map(|word| LocalEdits::parse(Some(word))).transpose()?;
         entity.file_mappings.clear();
@@ -285,7 +309,8 @@ impl EntityFile {
             let mut options = file.options(self)?;
             options.key.take_if(|key| key.is_empty() && file.query.is_some());
             let relation = catalog::describe_one(oid)?;
-            options.apply(table, &relation)?;
+            let settings = file.filter_settings.as_ref().unwrap_or(&self.settings);
+            settings.as_callers(|| options.apply(table, &relation, file.filter_settings.clone()))?;
             if table.view.as_ref().map(|view| (view.query.trim_end(), view.append))
                 != file.query.as_ref().map(|query| (query.trim_end(), file.append.unwrap_or(false)))
                 && !is_new
@@ -293,7 +318,8 @@ impl EntityFile {
                 return Err(Error::new(Code::ERRCODE_DUPLICATE_OBJECT, "It exists with another query.")
                     .hint("Remove it with syncunit_remove_entity, and drop its table first."));
             }
-            (table.mappings, table.source_filter) = Default::default();
+            table.compared.retain(|name| !table.mappings.contains_key(name));
+            (table.mappings, table.source_filter, table.source_filter_settings) = Default::default();
             let link = |(name, option): (&String, &String)| {
                 Ok((
                     relation.spelled(std::slice::from_ref(name))?.remove(0),

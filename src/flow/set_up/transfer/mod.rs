@@ -10,6 +10,7 @@ pub use import::import;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{ColumnMapping, Entries, FileMapping, Scope};
+use crate::pg::expression::StoredSettings;
 
 const VERSION: u64 = 1;
 
@@ -30,7 +31,10 @@ struct EntityFile {
     entity: String,
     source: Option<String>,
     source_schema: Option<String>,
+    /// Those that its conversions and expressions run under, unless one has its own.
+    settings: StoredSettings,
     label: Option<String>,
+    label_settings: Option<StoredSettings>,
     warnings: Option<String>,
     local_edits: Option<String>,
     ignore: Vec<String>,
@@ -52,7 +56,9 @@ struct TableFile {
     ignore: Vec<String>,
     insert_only: Vec<String>,
     filter: Option<String>,
+    filter_settings: Option<StoredSettings>,
     source_filter: Option<String>,
+    source_filter_settings: Option<StoredSettings>,
     inserts: Option<bool>,
     deletes: Option<bool>,
     sequences: Option<bool>,

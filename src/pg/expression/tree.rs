@@ -1,0 +1,253 @@
+//! Walks and rewrites a parsed expression, and says which settings it depends on.
+//!
+//! Every function here takes a node of an analyzed expression, which lives as long as the call.
+
+use std::ffi::{CStr, c_int, c_void};
+
+use pgrx::pg_guard;
+use pgrx::pg_sys::{self, Node, NodeTag, Oid};
+
+use super::Needs;
+
+type Mutator = unsafe extern "C-unwind" fn(*mut Node, *mut c_void) -> *mut Node;
+
+// pgrx declares these without the arguments of their callback before version 16, which renamed them.
+unsafe extern "C-unwind" {
+    #[cfg_attr(not(any(feature = "pg14", feature = "pg15")), link_name = "expression_tree_mutator_impl")]
+    fn expression_tree_mutator(node: *mut Node, mutator: Mutator, context: *mut c_void) -> *mut Node;
+    #[cfg_attr(not(any(feature = "pg14", feature = "pg15")), link_name = "query_tree_mutator_impl")]
+    fn query_tree_mutator(
+        query: *mut Node,
+        mutator: Mutator,
+        context: *mut c_void,
+        flags: c_int,
+    ) -> *mut Node;
+}
+
+type Replace<'a> = &'a mut dyn FnMut(*mut Node) -> Option<*mut Node>;
+
+/// A copy in which each node that `replace` has another for is that one, with all below it. Subqueries count.
+pub unsafe fn rewritten(root: *mut Node, mut replace: Replace) -> *mut Node {
+    #[pg_guard]
+    unsafe extern "C-unwind" fn visit(node: *mut Node, context: *mut c_void) -> *mut Node {
+        if node.is_null() {
+            return node;
+        }
+        // SAFETY: the context is the closure below, and the boundary turns an error into a panic.
+        unsafe {
+            (*context.cast::<Replace>())(node).unwrap_or_else(|| {
+                pg_sys::ffi::pg_guard_ffi_boundary(|| match (*node).type_ {
+                    NodeTag::T_Query => query_tree_mutator(node, visit, context, 0),
+                    _ => expression_tree_mutator(node, visit, context),
+                })
+            })
+        }
+    }
+    let context = (&raw mut replace).cast();
+    // SAFETY: as above.
+    unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| visit(root, context)) }
+}
+
+/// The node and all below it.
+pub unsafe fn nodes(root: *mut Node) -> Vec<*mut Node> {
+    let mut all = Vec::new();
+    // SAFETY: by the caller.
+    unsafe {
+        rewritten(root, &mut |node| {
+            all.push(node);
+            None
+        })
+    };
+    all
+}
+
+/// A function that a node calls.
+pub struct Function {
+    pub name: String,
+    pub is_built_in: bool,
+    pub is_immutable: bool,
+    pub is_of_an_extension: bool,
+}
+
+/// With those behind an operator, and the output and input function of a cast through text.
+pub unsafe fn functions(node: *mut Node) -> Vec<Function> {
+    unsafe extern "C-unwind" fn note(function: Oid, all: *mut c_void) -> bool {
+        // SAFETY: the context is the list below.
+        unsafe { (*all.cast::<Vec<Oid>>()).push(function) };
+        false
+    }
+    let mut all = Vec::<Oid>::new();
+    // SAFETY: the functions exist, and so have names.
+    unsafe {
+        pg_sys::check_functions_in_node(node, Some(note), (&raw mut all).cast());
+        let describe = |function: Oid| {
+            let is_built_in = function.to_u32() < pg_sys::FirstNormalObjectId;
+            Function {
+                name: CStr::from_ptr(pg_sys::get_func_name(function)).to_string_lossy().into_owned(),
+                is_built_in,
+                is_immutable: pg_sys::func_volatile(function) as u8 == pg_sys::PROVOLATILE_IMMUTABLE,
+                is_of_an_extension: !is_built_in
+                    && pg_sys::getExtensionOfObject(pg_sys::ProcedureRelationId, function)
+                        != pg_sys::InvalidOid,
+            }
+        };
+        all.into_iter().map(describe).collect()
+    }
+}
+
+/// The type of a node that brings a value in or makes one.
+pub unsafe fn value_type(node: *mut Node) -> Option<Oid> {
+    use NodeTag::*;
+    // SAFETY: nodes with these tags are expressions.
+    unsafe {
+        let tags = [
+            T_Var,
+            T_Const,
+            T_FuncExpr,
+            T_OpExpr,
+            T_CoerceViaIO,
+            T_RelabelType,
+            T_ArrayCoerceExpr,
+            T_SQLValueFunction,
+            T_FieldSelect,
+            T_Aggref,
+        ];
+        tags.contains(&(*node).type_).then(|| pg_sys::exprType(node))
+    }
+}
+
+/// The arguments of a function's call, or none for another node.
+pub unsafe fn arguments(node: *mut Node) -> Vec<*mut Node> {
+    // SAFETY: by the tag.
+    unsafe {
+        match (*node).type_ {
+            NodeTag::T_FuncExpr => crate::pg::select::elements((*node.cast::<pg_sys::FuncExpr>()).args),
+            _ => Vec::new(),
+        }
+    }
+}
+
+/// The value of a constant of type `text`.
+pub unsafe fn constant_text(node: *mut Node) -> Option<String> {
+    // SAFETY: by the tag and the type.
+    unsafe {
+        let constant = ((*node).type_ == NodeTag::T_Const).then(|| &*node.cast::<pg_sys::Const>())?;
+        (constant.consttype == pg_sys::TEXTOID && !constant.constisnull)
+            .then(|| String::from_utf8_lossy(crate::pg::row::payload(constant.constvalue)).into_owned())
+    }
+}
+
+/// The node, cast to a type by way of its text.
+pub unsafe fn through_text(node: *mut Node, ty: Oid) -> *mut Node {
+    // SAFETY: the memory is that of such a node.
+    unsafe {
+        let cast = pg_sys::palloc0(size_of::<pg_sys::CoerceViaIO>()).cast::<pg_sys::CoerceViaIO>();
+        (*cast).xpr.type_ = NodeTag::T_CoerceViaIO;
+        ((*cast).arg, (*cast).resulttype, (*cast).resultcollid) =
+            (node.cast(), ty, pg_sys::get_typcollation(ty));
+        ((*cast).coerceformat, (*cast).location) = (pg_sys::CoercionForm::COERCE_EXPLICIT_CAST, -1);
+        cast.cast()
+    }
+}
+
+/// The value of an expression that reads no row, as a constant.
+pub unsafe fn evaluated(node: *mut Node) -> *mut Node {
+    // SAFETY: the planner's step fills in the defaults of arguments, without which it could not be run.
+    unsafe {
+        let (ty, typmod, collation) =
+            (pg_sys::exprType(node), pg_sys::exprTypmod(node), pg_sys::exprCollation(node));
+        pg_sys::evaluate_expr(pg_sys::expression_planner(node.cast()), ty, typmod, collation).cast()
+    }
+}
+
+/// PostgreSQL reads `'today'` and its like when it parses them. A stored expression is to read them when it runs.
+/// `source` is the text that was parsed.
+pub unsafe fn with_live_times(root: *mut Node, source: &CStr) -> *mut Node {
+    // SAFETY: by the tag.
+    let mut replace = |node: *mut Node| unsafe {
+        let constant = ((*node).type_ == NodeTag::T_Const).then(|| &*node.cast::<pg_sys::Const>())?;
+        let typed = literal(source.to_bytes().get(usize::try_from(constant.location).ok()?..)?)?;
+        let is_time = Needs::of_types([constant.consttype.into()]).meets(Needs::DATES);
+        (is_time && names_the_present(&String::from_utf8_lossy(&typed))).then(|| {
+            let text = pg_sys::cstring_to_text_with_len(typed.as_ptr().cast(), typed.len() as c_int);
+            let collation = pg_sys::DEFAULT_COLLATION_OID;
+            let text = pg_sys::makeConst(pg_sys::TEXTOID, -1, collation, -1, text.into(), false, false);
+            through_text(text.cast(), constant.consttype)
+        })
+    };
+    // SAFETY: by the caller.
+    unsafe { rewritten(root, &mut replace) }
+}
+
+/// Whether a literal, read as a date or a time, would depend on when that happens.
+pub fn names_the_present(literal: &str) -> bool {
+    let literal = literal.to_lowercase();
+    let mut words = literal.split(|c: char| !c.is_alphabetic() && c != '_');
+    words.any(|word| ["now", "today", "tomorrow", "yesterday"].contains(&word))
+}
+
+/// The content of the string literal that the text starts with.
+fn literal(text: &[u8]) -> Option<Vec<u8>> {
+    if let [b'$', rest @ ..] = text {
+        let (tag, rest) = text.split_at(rest.iter().position(|&byte| byte == b'$')? + 2);
+        return Some(rest[..rest.windows(tag.len()).position(|window| window == tag)?].to_vec());
+    }
+    let ([b'\'', rest @ ..] | [b'e' | b'E', b'\'', rest @ ..] | [b'u' | b'U', b'&', b'\'', rest @ ..]) = text
+    else {
+        return None;
+    };
+    let (mut content, mut bytes) = (Vec::new(), rest.iter().peekable());
+    loop {
+        match *bytes.next()? {
+            b'\'' if bytes.next_if_eq(&&b'\'').is_none() => return Some(content),
+            byte => content.push(byte),
+        }
+    }
+}
+
+/// The settings that its value may depend on. Naming one too many costs only time.
+pub unsafe fn needs(root: *mut Node) -> Needs {
+    let (mut by_name, mut by_type, mut is_mutable) = (Needs::NONE, Needs::NONE, false);
+    // SAFETY: by the caller.
+    unsafe {
+        for node in nodes(root) {
+            by_type = by_type | Needs::of_types(value_type(node).map(u32::from));
+            // The output of a float or a bytea counts as immutable, and is not.
+            is_mutable |= matches!((*node).type_, NodeTag::T_CoerceViaIO | NodeTag::T_SQLValueFunction);
+            for function in functions(node) {
+                is_mutable |= !function.is_immutable;
+                by_name = by_name | needs_of_call(&function, node);
+            }
+        }
+    }
+    if is_mutable { by_name | by_type } else { by_name }
+}
+
+/// Beyond those of its types.
+unsafe fn needs_of_call(function: &Function, call: *mut Node) -> Needs {
+    let only_if = |holds: bool, needs| if holds { needs } else { Needs::NONE };
+    match function.name.as_str() {
+        // Many a user's function is declared IMMUTABLE to get it into an index, and reads the time zone all the same.
+        _ if !function.is_built_in => only_if(!function.is_of_an_extension, Needs::ALL),
+        "timezone" => Needs::ABBREVIATIONS,
+        _ if function.is_immutable => Needs::NONE,
+        "current_setting" => Needs::ALL,
+        // SAFETY: by the caller.
+        "to_char" | "to_number" | "to_date" | "to_timestamp" => unsafe {
+            let [value, pattern] = arguments(call)[..] else { return Needs::ALL };
+            let pattern = constant_text(pattern).map(|pattern| pattern.to_uppercase());
+            let may_have =
+                |marks: &[&str]| pattern.as_ref().is_none_or(|it| marks.iter().any(|mark| it.contains(mark)));
+            let types = [value, call].map(|node| pg_sys::exprType(node).into());
+            match Needs::of_types(types).meets(Needs::DATES | Needs::INTERVAL_STYLE) {
+                true => only_if(may_have(&["TM"]), Needs::TIME_FORMAT),
+                false => only_if(may_have(&["D", "G", "L", "S"]), Needs::NUMBER_FORMAT | Needs::MONEY),
+            }
+        },
+        name if name.ends_with("_tz") => Needs::DATES,
+        name => only_if(
+            name.starts_with("ts_") || name.contains("to_ts") || name == "get_current_ts_config",
+            Needs::TEXT_SEARCH,
+        ),
+    }
+}
