@@ -148,7 +148,7 @@ fn declared_key(table: &Table) -> Unique {
         values: columns.iter().map(|column| column.value()).collect(),
         collations: columns.iter().map(|column| column.collate.clone()).collect(),
         condition: None,
-        nulls_count: columns.iter().any(|column| !column.not_null),
+        nulls_count: columns.iter().any(|column| !column.is_never_null),
     };
     Unique {
         name: "the declared key".to_owned(),

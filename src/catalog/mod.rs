@@ -7,6 +7,7 @@ mod constraints;
 mod dictionary;
 mod follow;
 mod heirs;
+mod large_objects;
 mod local_ids;
 mod names;
 mod relations;
@@ -18,6 +19,7 @@ pub use config::{load, lock_config, owner_of_table, save, save_findings};
 pub use dictionary::{dictionaries, dictionary_name, entries, require_dictionaries, set_entries};
 pub use follow::{adopt_recreated, disown_strangers, follow, main_table_dropped};
 pub use heirs::set_heirs_apart;
+pub use large_objects::find_large_objects;
 pub use local_ids::LocalIds;
 pub use names::{
     Named, by_owner, exact_entity, find_table, matching, one_entity, owners, require_member, role_name,

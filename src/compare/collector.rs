@@ -8,6 +8,12 @@ use crate::model::{Changes, Flaw, Roles};
 use crate::pg::{self, Row, RowCodec, SourceRow, Spool, Value};
 use crate::words::{Op, Word};
 
+/// The most bytes that a row's values may have. PostgreSQL cannot hold one of a gigabyte in memory.
+const MAX_ROW: usize = 1_000_000_000;
+
+/// Of a larger row, only the values up to this size are kept, to show which row it is.
+pub(super) const KEPT_OF_TOO_LARGE: usize = 64 * 1024;
+
 #[derive(Clone, Copy, Default)]
 pub struct Counts {
     pub inserts: i64,
@@ -60,6 +66,10 @@ impl Collector {
 
     /// Keeps a new row, and its flaw unless that is past `worst`.
     fn keep(&self, head: &[Value; 2], codec: &RowCodec, source: SourceRow, worst: Flaw) -> Result<()> {
+        if let Some(flaw) = too_large(&self.roles, codec, source) {
+            self.flaws.push(&[head[0], Value::Text(&flaw)])?;
+            return codec.store_up_to(KEPT_OF_TOO_LARGE, &self.new, head, source);
+        }
         if has_flaw(codec, source, worst) {
             self.flaws.push(&[head[0], Value::Text(&codec.flaw_text(source)?.unwrap_or_default())])?;
         }
@@ -106,6 +116,19 @@ impl ChangeSink<RowCodec> for Collector {
         self.flaws = self.flaws.empty_copy();
         self.counts = Counts::default();
     }
+}
+
+/// The flaw of a row that is past the limit.
+pub(super) fn too_large(roles: &Roles, codec: &RowCodec, source: SourceRow) -> Option<String> {
+    let kind = if roles.is_keyless() { Flaw::Key } else { Flaw::Value };
+    let (size, letter) = (codec.size(source), char::from(kind as u8));
+    (size > MAX_ROW).then(|| {
+        format!(
+            "{letter}it has {} MB, and the limit for a row is {} MB",
+            size.div_ceil(1 << 20),
+            MAX_ROW >> 20
+        )
+    })
 }
 
 /// Whether the row has that flaw, or a worse one.

@@ -1,33 +1,98 @@
-//! Says which changes rest on a value that could not be looked up, or on a row that was not.
+//! Says which changes rest on a value that could not be looked up or converted, or on a row that was not compared.
 
 use crate::error::Result;
-use crate::model::{Changes, Flaw, TablePair};
+use crate::model::{Changes, Column, Conversion, Flaw, Reading, TablePair};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
-/// `id, reason` of the changes in `flaws`, and of the deletes whose row may be one of those.
+/// `id, reason` of the changes in `flaws`, of the deletes whose row may be one of those, and of the changes that
+/// would point to a wrong large object.
 pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<Spool> {
-    if flaws.is_empty() {
-        return Ok(flaws.clone());
-    }
     let roles = &changes.roles;
-    let mut sure = roles.table.key.clone();
-    sure.retain(|column| pair.lookups.iter().all(|lookup| lookup.0 != *column));
-    let flawed =
-        sql!("SELECT * FROM {flaws} JOIN {new} USING (id)", flaws, new = changes.new).join_spools()?;
-    let groups = roles.of_row("s", &sure);
+    let mut parts = stray_numbers(pair, changes);
+    if !flaws.is_empty() {
+        let flawed =
+            sql!("SELECT * FROM {flaws} JOIN {new} USING (id)", flaws, new = changes.new).join_spools()?;
+        parts.push(sql!(
+            "SELECT id, {row} || ' cannot be mapped: ' || substr(flaw, 2) AS reason FROM {flawed} s",
+            row = shown_row(changes),
+            flawed
+        ));
+        let mut sure = roles.table.key.clone();
+        sure.retain(|column| pair.lookups.iter().all(|lookup| lookup.0 != *column));
+        // A key that was refused is NULL, and may mean any row. An integer that is too large means none.
+        let is_doubtful = |reading: &&Reading| match &reading.conversion {
+            Conversion::Scalar(scalar) => !(scalar.from.is_integer() && scalar.to.is_integer()),
+            _ => reading.may_fail() || !pair.server.has_our_encoding(),
+        };
+        let may_be_refused =
+            |column: &mut usize| pair.readings.iter().filter(is_doubtful).any(|it| it.column == *column);
+        let mut surest = sure.clone();
+        let doubtful: Vec<_> = surest.extract_if(.., may_be_refused).collect();
+        let is_refused =
+            Sql::any(roles.of_row("s", &doubtful).iter().map(|value| sql!("num_nulls({value}) = 1", value)));
+        parts.push(deletes_like(changes, &flawed, &sure, &sql!("NOT {is_refused}", is_refused)));
+        parts.extend((!doubtful.is_empty()).then(|| deletes_like(changes, &flawed, &surest, &is_refused)));
+    }
+    match parts.is_empty() {
+        true => Ok(flaws.clone()),
+        false => Sql::join(" UNION ALL ", parts).join_spools(),
+    }
+}
+
+fn shown_row(changes: &Changes) -> Sql {
+    let table = Sql::text(&format!("{} ", changes.table().shown()));
+    sql!("{table} || {key}", table, key = changes.roles.shown_key("s"))
+}
+
+/// The deletes that agree in the `sure` columns with a row `s` that is `picked`, and whose key has a flaw.
+fn deletes_like(changes: &Changes, flawed: &Spool, sure: &[usize], picked: &Sql) -> Sql {
+    let roles = &changes.roles;
+    let groups = roles.of_row("s", sure);
     sql!(
-        "SELECT id, {table} || {key} || ' cannot be mapped: ' || substr(flaw, 2) FROM {flawed} s
-         UNION ALL
-         SELECT s.id, {table} || {key} || ' may be a source row that cannot be mapped: ' || substr(u.flaw, 2)
+        "SELECT s.id, {row} || ' may be a source row that cannot be mapped: ' || substr(u.flaw, 2)
          FROM {old} s
-         JOIN (SELECT min(flaw COLLATE \"C\") COLLATE \"default\" AS flaw{more} FROM {flawed} s WHERE {is_in_key} GROUP BY (){more}) u
-           ON u.flaw IS NOT NULL AND {same}
+         JOIN (SELECT min(flaw COLLATE \"C\") COLLATE \"default\" AS flaw{more} FROM {flawed} s
+               WHERE {is_in_key} AND {picked} GROUP BY (){more}) u ON u.flaw IS NOT NULL AND {same}
          WHERE s.op = 'delete'",
-        table = Sql::text(&format!("{} ", roles.table.shown())), key = roles.shown_key("s"), flawed, old = changes.old,
-        more = Sql::more(&groups), is_in_key = Flaw::Key.is(&sql!("flaw")),
-        same = roles.equal(&sure, &groups, &roles.of_row("u", &sure))
-    ).join_spools()
+        row = shown_row(changes),
+        flawed,
+        old = changes.old,
+        more = Sql::more(&groups),
+        is_in_key = Flaw::Key.is(&sql!("flaw")),
+        picked,
+        same = roles.equal(sure, &groups, &roles.of_row("u", sure))
+    )
+}
+
+/// A query for each column that may hold large objects. A value that came without content is written as a number,
+/// which must neither stand where an object is expected, nor be that of an object here.
+fn stray_numbers(pair: &TablePair, changes: &Changes) -> Vec<Sql> {
+    let columns = pair.readings.iter().map(|reading| (reading.column, pair.roles.column(reading.column)));
+    let query = |(place, column): (usize, &Column)| {
+        let value = sql!("s.c{n}", n = place + 1);
+        sql!(
+            "SELECT id, {row} || ' cannot be mapped: ' || quote_literal(left({value}, 64)) || {start} || why AS reason
+             FROM (SELECT s.*, CASE
+                       WHEN {value} IS NULL OR {value} = '0' OR {is_content} THEN NULL
+                       WHEN {value} !~ '^[0-9]{1,10}$' THEN 'is no oid'
+                       WHEN {value}::int8 > 4294967295 THEN 'is no oid'
+                       WHEN {is_declared} THEN 'is no large object that the source can send'
+                       WHEN EXISTS (SELECT FROM pg_largeobject_metadata m WHERE m.oid = {value}::oid)
+                       THEN 'is a large object here, and none at the source' END AS why
+                   FROM {new} s) s
+             WHERE why IS NOT NULL AND NOT EXISTS (SELECT FROM {old} o WHERE o.id = s.id AND o.c{n} = {value})",
+            row = shown_row(changes),
+            start = Sql::text(&format!(" in column \"{}\" ", column.name)),
+            is_content = Column::is_content(&value),
+            is_declared = column.declares_large_objects(),
+            value,
+            n = place + 1,
+            new = changes.new,
+            old = changes.old
+        )
+    };
+    columns.filter(|column| column.1.holds_large_objects() && !changes.new.is_empty()).map(query).collect()
 }
 
 /// `id, reason` of the inserts whose key a row has that was not compared, since it is of another instance.

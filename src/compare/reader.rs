@@ -1,10 +1,8 @@
 //! Reads a pair's source: counts what arrives, and lets no value through that was cut or rounded.
 
-use itertools::Itertools;
-
 use crate::error::{Code, Error, Result};
 use crate::model::{Flaw, Selection, TablePair};
-use crate::pg::{Batch, RowCodec, SourceRows, progress};
+use crate::pg::{self, Batch, SourceRows, progress};
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, Default)]
@@ -15,19 +13,14 @@ pub struct Traffic {
 
 pub struct Reader<'a> {
     pair: &'a TablePair,
-
-    codec: &'a RowCodec,
     rows: Box<dyn SourceRows + 'a>,
     traffic: &'a mut Traffic,
 }
 
-/// If a conversion can lose something: the column where it did, or NULL.
+/// If a conversion can lose something: true where one did, or NULL.
 pub fn loss(pair: &TablePair) -> Option<Sql> {
-    let losses = pair.readings.iter().filter_map(|reading| {
-        Some(sql!("WHEN {loses} THEN {column}", loses = reading.loses.as_ref()?, column = reading.column))
-    });
-    let losses: Vec<_> = losses.collect();
-    (!losses.is_empty()).then(|| sql!("CASE {all} END", all = Sql::join(" ", &losses)))
+    let losses: Vec<_> = pair.readings.iter().filter_map(|reading| reading.loses.as_ref()).collect();
+    (!losses.is_empty()).then(|| sql!("nullif({any}, false)", any = Sql::any(losses)))
 }
 
 /// The readings, then their `loss`, and then the row's flaw.
@@ -51,15 +44,12 @@ pub fn query(pair: &TablePair, selection: &Selection, sorted: bool) -> Sql {
 }
 
 /// Says which table could not be read, and what may have caused it.
-pub fn failure(pair: &TablePair, error: Error) -> Error {
-    let converted = pair.readings.iter().filter_map(|reading| {
-        let (column, from) = (pair.roles.column(reading.column), reading.converted_from.as_ref()?);
-        Some(format!("column \"{}\" from {} to {}", column.name, from.as_str(), column.ty.name.as_str()))
-    });
-    let converted = converted.format(", ").to_string();
-    let error = if error.is_of_class(&["22"]) && !converted.is_empty() {
-        error.or_hint(format!("A value may not fit. These are converted: {converted}."))
-    } else if error.is(Code::ERRCODE_UNTRANSLATABLE_CHARACTER) {
+pub fn failure(pair: &TablePair, mut error: Error) -> Error {
+    // A foreign table of a file says only in the CONTEXT which line it could not read, and a sync's result has none.
+    if let Some(context) = error.0.context.take() {
+        error.0.detail = Some(error.detail.iter().chain([&context]).cloned().collect::<Vec<_>>().join("\n"));
+    }
+    let error = if error.is(Code::ERRCODE_UNTRANSLATABLE_CHARACTER) {
         error.or_hint("Change the value, or leave its column out with ignore.")
     } else if error.is(Code::ERRCODE_INSUFFICIENT_PRIVILEGE) {
         error.or_hint(
@@ -72,38 +62,24 @@ pub fn failure(pair: &TablePair, error: Error) -> Error {
 }
 
 impl<'a> Reader<'a> {
-    pub fn open(
-        pair: &'a TablePair,
-
-        codec: &'a RowCodec,
-        query: Sql,
-        traffic: &'a mut Traffic,
-    ) -> Result<Box<Self>> {
+    pub fn open(pair: &'a TablePair, query: Sql, traffic: &'a mut Traffic) -> Result<Box<Self>> {
         traffic.rows = 0;
         let rows = pair.server.read(query).map_err(|error| failure(pair, error))?;
-        Ok(Box::new(Self { pair, codec, rows, traffic }))
+        Ok(Box::new(Self { pair, rows, traffic }))
     }
 
+    /// The merge then reads the rows again in a way that tells which they are.
     fn check_losses(&self, batch: &Batch) -> Result<()> {
-        let field = self.pair.readings.len();
-        let Some(row) = (0..batch.len()).map(|row| batch.row(row)).find(|row| row.field(field).is_some())
-        else {
-            return Ok(());
-        };
-        let column =
-            row.field(field).into_iter().flatten().fold(0, |all, &byte| all << 8 | usize::from(byte));
-        let (column, table) = (self.pair.roles.column(column), self.pair.table().shown());
-        let key = self.codec.show_key(row)?;
-        let place = if key.is_empty() { "It".to_owned() } else { format!("In row ({key}) it") };
-        let message = format!("a source value does not fit column \"{}\" of table {table}", column.name);
-        Err(Error::new(Code::ERRCODE_DATA_EXCEPTION, message)
-            .detail(format!("{place} would be cut or rounded to {}.", column.ty.name.as_str()))
-            .hint("Change the value or the column's type, or leave the column out with ignore."))
+        match (0..batch.len()).any(|row| batch.row(row).field(self.pair.readings.len()).is_some()) {
+            true => Err(Error::new(Code::ERRCODE_DATA_EXCEPTION, "a source value would be cut or rounded")),
+            false => Ok(()),
+        }
     }
 }
 
 impl SourceRows for Reader<'_> {
     fn next(&mut self, batch: &mut Batch) -> Result<()> {
+        pg::check_interrupts();
         self.rows.next(batch).map_err(|error| failure(self.pair, error))?;
         progress::advance(batch.len() as i64);
         self.traffic.rows += batch.len() as i64;

@@ -1,7 +1,12 @@
 //! Feeds the merge with both sides of a table, in key order.
 
+mod converting;
+mod parts;
+mod singly;
+
 use pgrx::pg_sys::{C_COLLATION_OID, INT8OID, TEXTOID};
 
+use super::collector;
 use super::duplicates::duplicate;
 use super::merge::{ChangeSink, Fault, Merge};
 use super::reader::{self, Reader, Traffic};
@@ -10,40 +15,80 @@ use crate::model::{Flaw, Role, Roles, Selection, TablePair, to_text};
 use crate::pg::{Cursor, Field, RowCodec, SourceRow, SourceRows, Spool, Value, each_batch};
 use crate::sql::Sql;
 
-/// The source sorts, so that both servers work at once. If it sorts in another way than this
-/// server, or the table has no key, its rows are spooled and sorted here.
+/// A row with a value that its column cannot hold reaches the sink with a flaw. Nearly always there is none, so the
+/// first try leaves the conversions to the source, and gives up at such a value.
 pub fn merge_table(
     pair: &TablePair,
     selection: &Selection,
     sink: &mut dyn ChangeSink<RowCodec>,
 ) -> Result<Traffic> {
-    let roles = &pair.roles;
     let mut traffic = Traffic::default();
-    let mut codec = codec(pair, false)?;
-    codec.flaw = pair.flaw().map(|_| pair.readings.len() + usize::from(reader::loss(pair).is_some()));
-    let destination = sql!(
+    let destination = destination(pair, selection);
+    let mut first_try = || merge_as_sent(pair, selection, &destination, sink, &mut traffic);
+    if !singly::may_be_needed(pair) {
+        return first_try().map(|()| traffic);
+    }
+    if !pair.is_converted_here() {
+        match pair.server.attempt(&mut || first_try().map(|()| None))? {
+            Ok(_) => return Ok(traffic),
+            Err(error) if singly::may_be_of_a_value(&error) => sink.restart(),
+            Err(error) => return Err(error),
+        }
+    }
+    let rows = singly::spool(pair, selection, &mut traffic)?;
+    merge_spooled(pair, &rows, true, &destination, sink).map(|()| traffic)
+}
+
+fn destination(pair: &TablePair, selection: &Selection) -> Sql {
+    let roles = &pair.roles;
+    let rows = sql!(
         "(SELECT NULL::int8 AS nth{row} FROM {from} t WHERE {condition})",
         row = roles.table_row(),
         from = pair.destination.from,
         condition = pair.destination.condition(selection)
     );
-    let destination = sorted(roles, &destination, None, |nth, text| {
+    sorted(roles, &rows, None, |nth, text| {
         sql!("{nth}{row}{text}", nth, row = roles.whole_row("s"), text = Sql::more(text))
-    });
-    if !roles.is_keyless() {
-        let rows = Reader::open(pair, &codec, reader::query(pair, selection, true), &mut traffic)?;
-        if merge(pair, &codec, &destination, rows, sink)? {
-            return Ok(traffic);
+    })
+}
+
+/// The source sorts, so that both servers work at once. If it sorts in another way than this
+/// server, or the table has no key, its rows are spooled and sorted here.
+fn merge_as_sent(
+    pair: &TablePair,
+    selection: &Selection,
+    destination: &Sql,
+    sink: &mut dyn ChangeSink<RowCodec>,
+    traffic: &mut Traffic,
+) -> Result<()> {
+    let mut codec = codec(pair, false)?;
+    codec.flaw = pair.flaw().map(|_| pair.readings.len() + usize::from(reader::loss(pair).is_some()));
+    if !pair.roles.is_keyless() {
+        let rows = Reader::open(pair, reader::query(pair, selection, true), traffic)?;
+        if merge(pair, &codec, destination, rows, sink)? {
+            return Ok(());
         }
         sink.restart();
     }
-    let rows = Reader::open(pair, &codec, reader::query(pair, selection, false), &mut traffic)?;
-    let spool = spool(roles, &codec, rows)?;
+    let rows = Reader::open(pair, reader::query(pair, selection, false), traffic)?;
+    let (rows, has_flaws) = spool(&pair.roles, &codec, rows)?;
+    merge_spooled(pair, &rows, has_flaws, destination, sink)
+}
+
+/// The source's rows are in the shape of `Changes`, with each one's flaw in the place of its operation.
+fn merge_spooled(
+    pair: &TablePair,
+    spool: &Spool,
+    has_flaws: bool,
+    destination: &Sql,
+    sink: &mut dyn ChangeSink<RowCodec>,
+) -> Result<()> {
+    let roles = &pair.roles;
     let sent = Sql::list(pair.readings.iter().map(|reading| {
         let value = sql!("s.c{n}", n = reading.column + 1);
         if reading.binary { value } else { to_text(&value, &roles.column(reading.column).ty) }
     }));
-    let flaw = codec.flaw.map(|_| sql!("s.op"));
+    let flaw = has_flaws.then(|| sql!("s.op"));
     let query =
         sorted(roles, &sql!("{spool}", spool), flaw.as_ref().map(|flaw| Flaw::Key.is(flaw)), |nth, text| {
             sql!(
@@ -53,10 +98,10 @@ pub fn merge_table(
                 key = Sql::more(text.map(|text| [text, nth]).into_iter().flatten())
             )
         });
-    let mut codec = self::codec(pair, roles.is_keyless())?;
+    let mut codec = codec(pair, roles.is_keyless())?;
     codec.flaw = flaw.map(|_| pair.readings.len() + 2 * usize::from(roles.is_keyless()));
-    match merge(pair, &codec, &destination, Box::new(Cursor::open(query)?), sink)? {
-        true => Ok(traffic),
+    match merge(pair, &codec, destination, Box::new(Cursor::open(query)?), sink)? {
+        true => Ok(()),
         false => Err(Error::new(
             Code::ERRCODE_INDEX_CORRUPTED,
             format!("the key of table {} has no consistent order", roles.table.shown()),
@@ -153,18 +198,30 @@ fn merge(
     Ok(fault.is_none())
 }
 
-fn spool(roles: &Roles, codec: &RowCodec, rows: Box<dyn SourceRows + '_>) -> Result<Spool> {
-    let spool = roles.no_rows().to_spool()?;
-    // The flaw takes the place of the operation.
-    let store = |row: SourceRow| {
-        codec.store(
-            &spool,
-            &[Value::Null, codec.flaw_text(row)?.as_deref().map_or(Value::Null, Value::Text)],
-            row,
-        )
+/// With whether any row has a flaw.
+fn spool(roles: &Roles, codec: &RowCodec, rows: Box<dyn SourceRows + '_>) -> Result<(Spool, bool)> {
+    let (spool, mut has_flaws) = (roles.no_rows().to_spool()?, false);
+    let mut store = |row: SourceRow| {
+        has_flaws |= add_row(roles, codec, &spool, codec.flaw_text(row)?, row)?;
+        Ok(())
     };
     each_batch(rows, |batch| (0..batch.len()).try_for_each(|row| store(batch.row(row))))?;
-    Ok(spool)
+    Ok((spool, has_flaws))
+}
+
+/// The flaw takes the place of the operation. Says whether there is one, which the row's size may be.
+fn add_row(
+    roles: &Roles,
+    codec: &RowCodec,
+    spool: &Spool,
+    flaw: Option<String>,
+    row: SourceRow,
+) -> Result<bool> {
+    let too_large = collector::too_large(roles, codec, row);
+    let most = if too_large.is_some() { collector::KEPT_OF_TOO_LARGE } else { usize::MAX };
+    let flaw = flaw.or(too_large);
+    codec.store_up_to(most, spool, &[Value::Null, flaw.as_deref().map_or(Value::Null, Value::Text)], row)?;
+    Ok(flaw.is_some())
 }
 
 pub fn unreadable(pair: &TablePair, error: Error) -> Error {

@@ -120,7 +120,7 @@ pub fn route(entity: &Entity, route: &Route) -> Result<()> {
             () if table.key.is_empty() || !table.key_enforced => {
                 "has no primary key, nor a unique one that is NOT NULL"
             }
-            () if table.key.iter().any(|&column| !table.columns()[column].not_null) => {
+            () if table.key.iter().any(|&column| !table.columns()[column].is_never_null) => {
                 "has a key that can be NULL"
             }
             () if table.is_filtered() || table.is_scoped() => "has a filter or a scope",
@@ -128,6 +128,13 @@ pub fn route(entity: &Entity, route: &Route) -> Result<()> {
                 "has local ids, or references some"
             }
             () if !config.files.is_empty() => "points to files, which bundles do not carry",
+            () if table
+                .columns()
+                .iter()
+                .any(|it| it.declares_large_objects() && !table.ignores(&it.name)) =>
+            {
+                "points to large objects, and a write to one of those is not captured"
+            }
             () if config.target != Target::Copy || table.appends() => "is not a plain copy",
             () if !(config.inserts && config.deletes && table.taken.is_empty()) => {
                 "leaves rows or columns to others"

@@ -38,6 +38,7 @@ fn follow(mut config: Config, entities: &[String]) -> Result<Followed> {
     let mut relations = Snapshot::pin(|| catalog::describe(watched.iter().copied()))?;
     catalog::set_heirs_apart(&config, &mut relations);
     let warnings = catalog::follow(&mut config, &watched, &relations)?;
+    Snapshot::pin(|| catalog::find_large_objects(&config, &mut relations))?;
     Snapshot::pin(|| catalog::LocalIds::remember(&mut config))?;
     Ok(Followed { config, entities, relations, warnings })
 }

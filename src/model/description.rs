@@ -4,12 +4,14 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use pgrx::pg_sys::FirstNormalObjectId;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::{Column, Heir, Relation, RelationName, Size, Source, Type};
 use crate::error::{Error, Result};
 use crate::pg::CATALOG_SETTINGS;
+use crate::pg::types::note_hidden_type;
 use crate::sql::Sql;
 
 /// Below this, an OID means the same on every server that has it.
@@ -54,10 +56,26 @@ struct Attribute {
 
 #[derive(Deserialize)]
 struct Index {
+    oid: u32,
     is_primary: bool,
     numbers: Vec<i16>,
     /// Without the INCLUDE columns.
     width: usize,
+    collations: Vec<i64>,
+    classes: Vec<u32>,
+}
+
+#[derive(Deserialize)]
+struct LaxIndex {
+    oid: u32,
+}
+
+/// A field, element or bound of the kind `whole`.
+#[derive(Deserialize)]
+struct Part {
+    whole: Kind,
+    name: String,
+    kind: Kind,
 }
 
 #[derive(Deserialize)]
@@ -77,6 +95,8 @@ struct KindOfColumn {
     not_null: bool,
     has_default: bool,
     is_standard: bool,
+    /// Those of its type and its domain whose schema the role may not use.
+    hidden_types: Vec<u32>,
 }
 
 thread_local! {
@@ -97,15 +117,45 @@ impl Description {
     }
 
     /// Asks their source for what they lack. `None` is this database.
-    pub fn complete(all: Vec<Self>, source: Option<&dyn Source>) -> Result<Vec<Relation>> {
+    pub fn complete(mut all: Vec<Self>, source: Option<&dyn Source>) -> Result<Vec<Relation>> {
         let kinds = all.iter().flat_map(|one| &one.attributes).map(|attribute| attribute.kind).unique();
-        let (mut known, rest) = built_in(kinds.collect())?;
-        known.extend(describe_kinds(source, &rest)?);
+        let known = known_kinds(source, kinds.collect())?;
+        Self::drop_lax_indexes(&mut all, &known, source)?;
         let parents = all.iter().filter(|one| one.has_family).map(|one| one.oid).collect_vec();
         let query = sql!(include_str!("families.sql"), relations = Sql::ints(parents.clone()), rows = ROWS);
         let families: Vec<Family> = if parents.is_empty() { Vec::new() } else { ask(source, &query)? };
         let mut families: HashMap<_, _> = families.into_iter().map(|family| (family.oid, family)).collect();
         all.into_iter().map(|one| one.relation(&known, &mut families)).collect()
+    }
+
+    /// Rows are matched by the equality of their columns. An index with another operator class or collation may
+    /// let in two rows that this equality takes for one, and so cannot serve as a key.
+    fn drop_lax_indexes(
+        all: &mut [Self],
+        kinds: &HashMap<Kind, KindOfColumn>,
+        source: Option<&dyn Source>,
+    ) -> Result<()> {
+        let mut doubtful = Vec::new();
+        for Self { attributes, indexes, .. } in &mut *all {
+            let kind = |number: &i16| kinds.get(&attributes.iter().find(|it| it.number == *number)?.kind);
+            indexes.retain(|index| {
+                let mut columns = index.numbers.iter().filter_map(kind).zip(&index.collations);
+                columns.all(|(column, &collation)| column.deterministic || column.kind[2] == collation)
+            });
+            let is_doubtful = |index: &&Index| {
+                let mut columns = index.numbers.iter().filter_map(kind).zip(&index.classes);
+                !index.is_primary
+                    && columns.any(|(column, &class)| !column.ty.portable || class >= FirstNormalObjectId)
+            };
+            doubtful.extend(indexes.iter().filter(is_doubtful).map(|index| index.oid));
+        }
+        if !doubtful.is_empty() {
+            let lax: Vec<LaxIndex> =
+                ask(source, &sql!(include_str!("indexes.sql"), indexes = Sql::ints(doubtful)))?;
+            all.iter_mut()
+                .for_each(|one| one.indexes.retain(|index| lax.iter().all(|it| it.oid != index.oid)));
+        }
+        Ok(())
     }
 
     fn relation(
@@ -126,6 +176,8 @@ impl Description {
                 collate: kind.collate.clone(),
                 deterministic: kind.deterministic,
                 not_null: attribute.not_null || kind.not_null,
+                is_never_null: attribute.not_null && self.kind != 'f',
+                large_objects: None,
                 has_default: attribute.has_default || !attribute.identity.is_empty() || kind.has_default,
                 generated: !attribute.generated.is_empty(),
                 is_identity: !attribute.identity.is_empty(),
@@ -159,6 +211,12 @@ impl Description {
     }
 }
 
+fn known_kinds(source: Option<&dyn Source>, kinds: Vec<Kind>) -> Result<HashMap<Kind, KindOfColumn>> {
+    let (mut known, rest) = built_in(kinds)?;
+    known.extend(describe_kinds(source, &rest)?);
+    Ok(known)
+}
+
 /// Those of the kinds that are the same on every server, and the others.
 fn built_in(kinds: Vec<Kind>) -> Result<(HashMap<Kind, KindOfColumn>, Vec<Kind>)> {
     let is_new = |kind: &&Kind| {
@@ -182,9 +240,37 @@ fn describe_kinds(source: Option<&dyn Source>, kinds: &[Kind]) -> Result<HashMap
         return Ok(HashMap::new());
     }
     let [types, typmods, collations] = [0, 1, 2].map(|part| Sql::ints(kinds.iter().map(|kind| kind[part])));
-    let described: Vec<KindOfColumn> =
+    let mut described: Vec<KindOfColumn> =
         ask(source, &sql!(include_str!("kinds.sql"), types, typmods, collations))?;
+    described
+        .iter()
+        .filter(|_| source.is_none())
+        .flat_map(|it| &it.hidden_types)
+        .for_each(|&ty| note_hidden_type(ty));
+    add_parts(source, &mut described)?;
     Ok(described.into_iter().map(|described| (described.kind, described)).collect())
+}
+
+/// Describes what the arrays, composites and ranges are made of, one level of nesting at a time.
+fn add_parts(source: Option<&dyn Source>, described: &mut [KindOfColumn]) -> Result<()> {
+    let whole = |ty: &Type| [ty.oid.into(), ty.typmod.into(), 0];
+    let wholes = described.iter().filter(|it| matches!(it.ty.category, 'A' | 'C' | 'R'));
+    let wholes: Vec<Kind> = wholes.map(|it| whole(&it.ty)).unique().collect();
+    if wholes.is_empty() {
+        return Ok(());
+    }
+    let [types, typmods] = [0, 1].map(|part| Sql::ints(wholes.iter().map(|kind| kind[part])));
+    let parts: Vec<Part> = ask(source, &sql!(include_str!("parts.sql"), types, typmods))?;
+    let known = known_kinds(source, parts.iter().map(|part| part.kind).unique().collect())?;
+    for KindOfColumn { ty, .. } in described {
+        let describe = |part: &Part| {
+            let kind = known.get(&part.kind).ok_or_else(|| Error::internal("a type has gone"))?;
+            Ok((part.name.clone(), kind.ty.clone()))
+        };
+        ty.parts =
+            parts.iter().filter(|part| part.whole == whole(ty)).map(describe).collect::<Result<_>>()?;
+    }
+    Ok(())
 }
 
 fn ask<T: DeserializeOwned>(source: Option<&dyn Source>, query: &Sql) -> Result<Vec<T>> {

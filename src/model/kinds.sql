@@ -17,16 +17,24 @@ SELECT DISTINCT ON (l.kind) l.kind, l.not_null, format_type(l.kind[1]::oid, l.ki
        (SELECT typdefaultbin IS NOT NULL FROM pg_type WHERE oid = l.kind[1]::oid) AS has_default,
        CASE WHEN k.oid IS NULL THEN '' ELSE format(' COLLATE %s.%I', k.collnamespace::regnamespace, k.collname) END AS collate,
        k.collisdeterministic IS NOT FALSE AS deterministic,
+       ARRAY(SELECT oid::int8 FROM pg_type
+             WHERE oid IN (l.kind[1]::oid, t.oid) AND NOT has_schema_privilege(typnamespace, 'USAGE')) AS hidden_types,
        -- Users can give any other type an equality of their own.
        coalesce(o.oid < 10000, t.typcategory IN ('S', 'A')) AS is_standard,
        json_build_object(
            'oid', t.oid::int8, 'typmod', l.typmod, 'category', t.typcategory,
            'name', format_type(t.oid, l.typmod), 'bare', format_type(t.oid, -1), 'short_name', t.typname, 'send', t.typsend::text,
            'qualified', format('%s.%I', t.typnamespace::regnamespace, t.typname),
-           'portable', t.oid < 10000 AND e.typsend::oid <> 0 AND e.typname !~ '^reg|^xml$',
+           -- The vectors and tsquery cannot read the binary form of their empty value.
+           'portable', t.oid < 10000 AND e.typsend::oid <> 0 AND e.typname !~ '^reg|^xml$|^tsquery$'
+                       AND t.typname !~ '^_?(int2|oid)vector$',
            'equals', format('OPERATOR(%s.%s)', coalesce(o.oprnamespace::regnamespace, 'pg_catalog'), coalesce(o.oprname, '='))) AS ty
 FROM layer l
-JOIN pg_type t ON t.oid = l.type
+-- A function or an operator is held with its arguments' types, since its name alone may mean several.
+JOIN pg_type t ON t.oid = CASE l.type WHEN 'regproc'::regtype THEN 'regprocedure'::regtype
+                                      WHEN 'regproc[]'::regtype THEN 'regprocedure[]'::regtype
+                                      WHEN 'regoper'::regtype THEN 'regoperator'::regtype
+                                      WHEN 'regoper[]'::regtype THEN 'regoperator[]'::regtype ELSE l.type END::oid
 JOIN pg_type e ON e.oid = CASE WHEN t.typcategory = 'A' AND t.typelem <> 0 THEN t.typelem ELSE t.oid END
 LEFT JOIN pg_collation k ON k.oid = l.kind[3]::oid
 LEFT JOIN pg_operator o ON o.oid = (

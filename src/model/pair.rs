@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{Role, Roles, Side, Size, Source, Table};
+use super::{Conversion, Role, Roles, Side, Size, Source, Table};
 use crate::error::Error;
 use crate::sql::Sql;
 
@@ -32,9 +32,11 @@ pub struct TablePair {
     pub unmapped: Vec<String>,
     /// The columns whose values are looked up, each with the text that says why that failed in the row `t`.
     pub lookups: Vec<(usize, Sql)>,
+    /// The same for the generated columns that would reference another row than they do at the source.
+    pub misdirected: Vec<(usize, Sql)>,
 }
 
-/// What it means for a source row that a value cannot be looked up. The worst comes first.
+/// What it means for a source row that a value cannot be looked up or converted. The worst comes first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
 pub enum Flaw {
@@ -54,17 +56,38 @@ pub struct Reading {
     pub order: Sql,
     /// Sent in the destination type's binary form. Otherwise it is text.
     pub binary: bool,
-    /// Text of a type of the same name, which must read back unchanged.
+    /// Text that must read back unchanged.
     pub verbatim: bool,
-    /// The source's type, if the source converts it.
+    /// The source's type, if it is converted.
     pub converted_from: Option<Sql>,
     /// Whether the conversion cuts or rounds the value.
     pub loses: Option<Sql>,
+    /// The value's text before any conversion, and how this server converts that.
+    pub text: Sql,
+    pub conversion: Conversion,
+    /// The source cannot convert it, so `sent` is only that text, and no hash of it means anything.
+    pub is_converted_here: bool,
+}
+
+impl Reading {
+    /// Whether a value of the source may be one that the column cannot hold.
+    pub fn may_fail(&self) -> bool {
+        !self.binary || self.converted_from.is_some()
+    }
 }
 
 impl TablePair {
     pub fn sides(&self) -> [&Side; 2] {
         [&self.destination, &self.source]
+    }
+
+    pub fn is_converted_here(&self) -> bool {
+        self.readings.iter().any(|reading| reading.is_converted_here)
+    }
+
+    /// Whether it compares a column by the content of the large objects that it may point to.
+    pub fn has_large_objects(&self) -> bool {
+        self.readings.iter().any(|reading| self.roles.column(reading.column).holds_large_objects())
     }
 
     /// About how many rows the source has.
@@ -77,16 +100,20 @@ impl TablePair {
         self.source_size.filter(|_| self.table().is_scoped()).unwrap_or(self.table().relation.size)
     }
 
-    /// NULL, or the letter of the source row's worst `Flaw` and then the reason.
-    pub fn flaw(&self) -> Option<Sql> {
-        let kind = |column: usize| match self.roles.of[column] {
+    /// What it means for a row that its value for this column is unknown.
+    pub fn flaw_of(&self, column: usize) -> Flaw {
+        match self.roles.of[column] {
             _ if self.roles.key().contains(&column) => Flaw::Key,
-            Role::Synced => Flaw::Value,
-            _ => Flaw::Insert,
-        };
+            Role::Synced | Role::Generated => Flaw::Value,
+            Role::InsertOnly | Role::Kept => Flaw::Insert,
+        }
+    }
+
+    /// NULL, or the letter of the source row's worst `Flaw` among the look-ups, and then the reason.
+    pub fn flaw(&self) -> Option<Sql> {
         let is_read = |column: usize| self.readings.iter().any(|reading| reading.column == column);
-        let flaws =
-            self.lookups.iter().filter(|lookup| is_read(lookup.0)).map(|(column, why)| (kind(*column), why));
+        let flaws = self.lookups.iter().filter(|lookup| is_read(lookup.0)).chain(&self.misdirected);
+        let flaws = flaws.map(|(column, why)| (self.flaw_of(*column), why));
         let flaws = flaws
             .sorted_by_key(|flaw| flaw.0)
             .map(|(kind, why)| sql!("{kind} || {why}", kind = kind.letter(), why))

@@ -1,7 +1,11 @@
 //! A table or view as a catalog describes it, at the destination or at a source.
 
-use std::collections::BTreeMap;
+mod held;
 
+use std::collections::BTreeMap;
+use std::rc::Rc;
+
+pub use held::LargeObjects;
 use itertools::Itertools;
 use serde::Deserialize;
 
@@ -16,6 +20,7 @@ pub struct RelationName {
     pub name: String,
 }
 
+#[derive(Clone)]
 pub struct Relation {
     pub oid: u32,
     pub name: RelationName,
@@ -59,7 +64,7 @@ pub struct Size {
 pub struct Column {
     pub number: i16,
     pub name: String,
-    /// The type that values are held in: the column's own, without its domains.
+    /// The type that values are held in: the column's own, without its domains. `held.rs` has the exceptions.
     pub ty: Type,
     pub declared_type: Sql,
     pub collation: u32,
@@ -67,7 +72,12 @@ pub struct Column {
     pub collate: Sql,
     /// False under a collation that finds different strings equal.
     pub deterministic: bool,
+    /// Whether it or its domain refuses a NULL that is written.
     pub not_null: bool,
+    /// Whether no row has a NULL in it. An outer join can leave one in a NOT NULL domain, and nothing enforces
+    /// a foreign table's constraints.
+    pub is_never_null: bool,
+    pub large_objects: Option<LargeObjects>,
     pub has_default: bool,
     pub generated: bool,
     pub is_identity: bool,
@@ -91,6 +101,9 @@ pub struct Type {
     pub equals: Sql,
     /// The function that gives its binary form.
     pub send: Sql,
+    /// A composite's fields with their names, or else the type of an array's elements or of a range's bounds.
+    #[serde(skip)]
+    pub parts: Rc<[(String, Self)]>,
 }
 
 impl Column {
@@ -210,7 +223,9 @@ impl Column {
     /// Its value in the row `t`.
     pub fn value(&self) -> Sql {
         let value = sql!("t.{name}", name = Sql::name(&self.name));
-        if self.declared_type == self.ty.name {
+        if self.holds_large_objects() {
+            sql!("syncunit.large_object({value})", value)
+        } else if self.declared_type == self.ty.name {
             value
         } else {
             sql!("{value}::{ty}", value, ty = self.ty.qualified)
@@ -223,7 +238,7 @@ impl Column {
 
     /// The same column, with another type.
     pub fn with_type(&self, ty: Type) -> Self {
-        Self { declared_type: ty.name.clone(), ty, ..self.clone() }
+        Self { declared_type: ty.name.clone(), ty, large_objects: None, ..self.clone() }
     }
 
     /// `value` with this column's type and collation.
@@ -234,6 +249,7 @@ impl Column {
 
 impl Type {
     pub const NUMERIC: u32 = pgrx::pg_sys::NUMERICOID.to_u32();
+    pub const TEXT_ARRAY: u32 = pgrx::pg_sys::TEXTARRAYOID.to_u32();
 
     /// Without its length or precision, so that the compare notices a value that does not fit.
     pub fn unbounded(&self) -> Self {
@@ -252,6 +268,7 @@ impl Type {
             portable: true,
             equals: sql!("OPERATOR(pg_catalog.=)"),
             send: sql!("textsend"),
+            parts: Rc::default(),
         }
     }
 
@@ -262,6 +279,10 @@ impl Type {
 
     pub fn is_integer(&self) -> bool {
         matches!(self.bare.as_str(), "smallint" | "integer" | "bigint")
+    }
+
+    pub fn is_oid(&self) -> bool {
+        self.bare.as_str() == "oid"
     }
 
     pub fn is_xml(&self) -> bool {

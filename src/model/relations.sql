@@ -11,7 +11,9 @@ SELECT c.oid::int8 AS oid, n.nspname AS schema, c.relname AS name,
                  'number', a.attnum, 'name', a.attname, 'kind', ARRAY[a.atttypid::int8, a.atttypmod::int8, a.attcollation::int8],
                  'not_null', a.attnotnull, 'has_default', a.atthasdef, 'generated', a.attgenerated, 'identity', a.attidentity)
              FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped) AS attributes,
-       ARRAY(SELECT json_build_object('is_primary', i.indisprimary, 'numbers', i.indkey, 'width', i.indnkeyatts)
+       ARRAY(SELECT json_build_object('oid', i.indexrelid::int8, 'is_primary', i.indisprimary, 'numbers', i.indkey,
+                                      'width', i.indnkeyatts, 'collations', i.indcollation::oid[]::int8[],
+                                      'classes', i.indclass::oid[]::int8[])
              FROM pg_index i
              WHERE i.indrelid = c.oid AND i.indisunique AND i.indisvalid AND i.indpred IS NULL AND i.indexprs IS NULL) AS indexes
 FROM pg_class c

@@ -89,8 +89,9 @@ impl Roles {
     /// The spooled row `alias` under the table's own column names, for the table's expressions.
     pub fn as_table(&self, alias: &'static str) -> Sql {
         let columns = self.of_row(alias, &self.all()).into_iter().zip(self.table.columns());
-        let columns =
-            columns.map(|(value, column)| sql!("{value} AS {name}", value, name = Sql::name(&column.name)));
+        let columns = columns.map(|(value, column)| {
+            sql!("{value} AS {name}", value = column.as_declared(&value), name = Sql::name(&column.name))
+        });
         sql!("(SELECT {columns})", columns = Sql::list(columns))
     }
 
@@ -126,7 +127,7 @@ impl Roles {
     pub fn equal(&self, columns: &[usize], a: &[Sql], b: &[Sql]) -> Sql {
         Sql::all(columns.iter().zip(a.iter().zip(b)).map(|(&place, (a, b))| {
             let column = self.column(place);
-            let template = if column.not_null || self.table.scope_value(place).is_some() {
+            let template = if column.is_never_null || self.table.scope_value(place).is_some() {
                 "{a} {equals} {b}{collate}"
             } else {
                 // Arrays treat NULLs as equal, and unlike IS NOT DISTINCT FROM they can be hashed.

@@ -1,16 +1,19 @@
 //! Compares rows from a source, which are bytes, with rows of this server, which are datums.
 
+mod converter;
+
 use std::cell::{Cell, RefCell};
 use std::cmp::Ordering;
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
 
+pub use converter::{Converter, recoded};
 use pgrx::pg_sys::{self, Datum, FmgrInfo, Oid};
 
 use super::SourceRow;
 use super::encoder::{Encoder, function, in_server_encoding};
 use super::guard::catch;
 use super::memory::Memory;
-use super::row::{Row, attributes};
+use super::row::{Row, attributes, varlena};
 use super::spool::{Spool, Value};
 use super::text::from_server;
 use crate::error::{Code, Error, Result};
@@ -74,7 +77,15 @@ impl Codec {
             (pg_sys::INT8OID, _, Ok(bytes)) => return Ok(i64::from_be_bytes(bytes).into()),
             _ => {}
         }
-        let decode = || if self.field.binary { self.receive(bytes) } else { self.input(bytes) };
+        let decode = || match Oid::from(self.field.ty) {
+            _ if !self.field.binary => self.input(bytes),
+            // These are stored as they are sent, so a large one need not be copied twice.
+            pg_sys::BYTEAOID => varlena(bytes),
+            pg_sys::TEXTOID | pg_sys::VARCHAROID if self.field.typmod < 0 => {
+                verify(bytes).and_then(|()| varlena(bytes))
+            }
+            _ => self.receive(bytes),
+        };
         catch(decode).map_err(|error| {
             error
                 .during(format!("a source value does not fit {}", self.field.name))
@@ -85,9 +96,7 @@ impl Codec {
     fn receive(&self, bytes: &[u8]) -> Result<Datum> {
         // SAFETY: the buffer is a StringInfo of its own, which the function may write to.
         unsafe {
-            let (data, len) = (pg_sys::palloc(bytes.len() + 1).cast::<u8>(), bytes.len() as i32);
-            data.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            data.add(bytes.len()).write(0);
+            let (data, len) = (terminated(bytes), bytes.len() as i32);
             let buffer = &mut pg_sys::StringInfoData { data: data.cast(), len, maxlen: len + 1, cursor: 0 };
             let datum = in_server_encoding(|| {
                 pg_sys::ReceiveFunctionCall(self.decoder, buffer, self.parameter, self.field.typmod)
@@ -97,11 +106,10 @@ impl Codec {
     }
 
     fn input(&self, bytes: &[u8]) -> Result<Datum> {
-        let text = CString::new(bytes).map_err(|_| malformed())?;
+        verify(bytes)?;
         // SAFETY: the text is valid in the database's encoding, and the datum of the field's type.
         unsafe {
-            pg_sys::pg_verifymbstr(text.as_ptr(), bytes.len() as i32, false);
-            let text = pg_sys::pstrdup(text.as_ptr());
+            let text = terminated(bytes).cast();
             let datum = pg_sys::InputFunctionCall(self.decoder, text, self.parameter, self.field.typmod);
             if self.field.verbatim && !self.encoder.matches(datum, bytes, &mut Vec::new()) {
                 return Err(Error::new(Code::ERRCODE_DATA_EXCEPTION, "It would be cut or rounded."));
@@ -138,6 +146,25 @@ impl Codec {
             Ok(self.encoder.matches(self.decode(&ours)?, &theirs, &mut Vec::new()))
         }
     }
+}
+
+/// A copy with a zero byte after it, in the current context.
+fn terminated(bytes: &[u8]) -> *mut u8 {
+    // SAFETY: the allocation has room for both.
+    unsafe {
+        let copy = pg_sys::palloc(bytes.len() + 1).cast::<u8>();
+        copy.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
+        copy.add(bytes.len()).write(0);
+        copy
+    }
+}
+
+/// Refuses a zero byte, and what is no text in the database's encoding.
+fn verify(text: &[u8]) -> Result<()> {
+    let length = i32::try_from(text.len()).map_err(|_| malformed())?;
+    // SAFETY: it reads that many bytes, or raises an error.
+    unsafe { pg_sys::pg_verifymbstr(text.as_ptr().cast(), length, false) };
+    Ok(())
 }
 
 fn malformed() -> Error {
@@ -244,10 +271,23 @@ impl RowCodec {
 
     /// Adds `values` and then the source row, each field in its column and NULL in the others.
     pub fn store(&self, spool: &Spool, values: &[Value], source: SourceRow) -> Result<()> {
+        self.store_up_to(usize::MAX, spool, values, source)
+    }
+
+    /// The size of the source row's values, as they were sent.
+    #[inline]
+    pub fn size(&self, source: SourceRow) -> usize {
+        (0..self.codecs.len()).filter_map(|field| source.field(field)).map(<[u8]>::len).sum()
+    }
+
+    /// `store`, with NULL for each value of more than `most` bytes.
+    pub fn store_up_to(&self, most: usize, spool: &Spool, values: &[Value], source: SourceRow) -> Result<()> {
         self.scratch.briefly(|| {
             let mut row = vec![None; spool.columns().len() - values.len()];
             for (i, codec) in self.codecs.iter().enumerate() {
-                if let (Some(place), Some(bytes)) = (row.get_mut(codec.field.column), source.field(i)) {
+                if let (Some(place), Some(bytes)) = (row.get_mut(codec.field.column), source.field(i))
+                    && bytes.len() <= most
+                {
                     *place = Some((codec.field.ty.into(), codec.decode(bytes)?));
                 }
             }

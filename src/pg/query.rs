@@ -1,5 +1,7 @@
 //! Runs `Sql` in this backend: under the pinned snapshot if there is one, else as any statement.
 
+pub(super) mod hidden_types;
+
 use std::ffi::{CString, c_char, c_int};
 
 use pgrx::pg_sys;
@@ -57,8 +59,11 @@ impl Sql {
                 dest: receiver.as_ptr(),
                 ..Default::default()
             };
-            // SAFETY: the text, the receiver and the spools outlive the call.
-            let status = unsafe { attempt(|| SPI_execute_extended(text.as_ptr(), &options)) };
+            let status = match hidden_types::execute(self, &text, options.dest) {
+                // SAFETY: the text, the receiver and the spools outlive the call.
+                Ok(false) => unsafe { attempt(|| SPI_execute_extended(text.as_ptr(), &options)) },
+                done => done.map(|_| 0),
+            };
             receiver.finish()?;
             match status? {
                 0.. => Ok(()),

@@ -1,6 +1,6 @@
 //! What differs in the C interface between PostgreSQL's major versions.
 
-use std::ffi::{CStr, c_char};
+use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 
 use pgrx::pg_sys::{self, ScanDirection};
@@ -52,11 +52,34 @@ pub unsafe fn analyze(
 ) -> *mut pg_sys::List {
     // SAFETY: by the caller.
     unsafe {
+        super::query::hidden_types::resolve(statement);
         cfg_select! {
             feature = "pg14" => pg_sys::pg_analyze_and_rewrite(statement, text, null::<pg_sys::Oid>().cast_mut(), 0, spools),
             _ => pg_sys::pg_analyze_and_rewrite_fixedparams(statement, text, null(), 0, spools),
         }
     }
+}
+
+pub type Visitor = unsafe extern "C-unwind" fn(*mut pg_sys::Node, *mut c_void) -> bool;
+
+/// Calls the visitor for each node just below this one.
+///
+/// # Safety
+/// The node is part of a SELECT, INSERT, UPDATE or DELETE that is fresh from the parser.
+pub unsafe fn walk_raw_tree(node: *mut pg_sys::Node, visitor: Visitor, context: *mut c_void) -> bool {
+    unsafe extern "C-unwind" {
+        #[cfg_attr(
+            not(any(feature = "pg14", feature = "pg15")),
+            link_name = "raw_expression_tree_walker_impl"
+        )]
+        fn raw_expression_tree_walker(
+            node: *mut pg_sys::Node,
+            visitor: Visitor,
+            context: *mut c_void,
+        ) -> bool;
+    }
+    // SAFETY: by the caller. The guard turns an error into a panic, as for pgrx's own bindings.
+    unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| raw_expression_tree_walker(node, visitor, context)) }
 }
 
 /// # Safety

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::convert;
+use super::convert::{self, Given};
 use super::mapping::{Mapping, Value};
 use super::sources::Sources;
 use crate::error::{Code, Error, Result};
@@ -118,11 +118,13 @@ fn first_misfit(
     let (table, column) = (&mapping.table, &mapping.table.columns()[place]);
     let view = mapping.mapped(&sql!("(TABLE {rows} OFFSET {start})", rows, start), true, &Sql::default());
     let Some(theirs) = &view.columns[place] else { return Ok(None) };
-    let (value, loses) = match (&mapping.values[place], convert::reading(place, column, theirs)) {
+    let reading = convert::reading(place, column, Given::of(mapping, place, theirs, true));
+    let (value, loses) = match (&mapping.values[place], reading.filter(|it| !it.0.is_converted_here)) {
         (Some(Value::Id(..)), _) | (_, None) => (theirs.value(), None),
-        (_, Some((reading, _))) => {
-            (sql!("({sent})::{ty}", sent = reading.sent, ty = column.declared_type), reading.loses)
-        }
+        (_, Some((reading, _))) => (
+            sql!("({sent})::{ty}", sent = column.as_declared(&reading.sent), ty = column.declared_type),
+            reading.loses,
+        ),
     };
     // Each row gives a result, so that their count finds the one that fails.
     let query = sql!(

@@ -1,13 +1,15 @@
 //! Gives each of a table's columns its role, by what its source has.
 
+mod generated;
+
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::convert;
+use super::convert::{self, Given};
 use super::mapping::{Mapped, Mapping, Value, flaw_name};
 use crate::error::{Code, Error, Result};
-use crate::model::{Relation, Role, Roles, Side, Source, Table, TablePair, one_sided};
+use crate::model::{LargeObjects, Relation, Role, Roles, Side, Source, Table, TablePair, one_sided};
 use crate::sql::Sql;
 
 pub fn resolve(
@@ -49,11 +51,17 @@ pub fn resolve(
         if role == Role::Kept && !ignored && is_ours && !table.taken.contains_key(&i) {
             only_here.push(column.name.clone());
         }
-        if role == Role::Generated && !ignored && theirs.is_some_and(|theirs| !theirs.generated) {
+        let is_generated_there = source.position(&column.name).is_some_and(|it| source.columns[it].generated);
+        if role == Role::Generated && !ignored && theirs.is_some() && !is_generated_there {
             generated_here.push(column.name.clone());
         }
         let is_read = essential(i) || matches!(role, Role::Synced | Role::InsertOnly);
-        match theirs.map(|theirs| (theirs, convert::reading(i, column, theirs))) {
+        if is_read && column.large_objects == Some(LargeObjects::Uncarried) {
+            return Err(uncarried(table, &column.name));
+        }
+        match theirs
+            .map(|theirs| (theirs, convert::reading(i, column, Given::of(mapping, i, theirs, is_staged))))
+        {
             Some((_, Some((reading, matched)))) => {
                 columns.push(Some(matched));
                 readings.extend(is_read.then_some(reading));
@@ -101,6 +109,8 @@ pub fn resolve(
     let mut notes = Vec::from_iter(one_sided(table, "here", &only_here));
 
     notes.extend(one_sided(table, "here as generated", &generated_here));
+    let roles = Roles { table: table.clone(), of: roles.into() };
+    let misdirected = generated::misdirected(mapping, &view, &roles)?;
     let lookups =
         view.lookups.iter().map(|&column| (column, sql!("t.{flaw}", flaw = flaw_name(column)))).collect_vec();
     let picks = |column: usize| {
@@ -113,7 +123,7 @@ pub fn resolve(
         .collect_vec();
     let adrift = (!adrift.is_empty()).then(|| Sql::any(adrift));
     Ok(TablePair {
-        roles: Roles { table: table.clone(), of: roles.into() },
+        roles,
         destination: Side::destination(table),
         source: Rc::new(Side {
             place: 1,
@@ -134,6 +144,7 @@ pub fn resolve(
         notes,
         unmapped: mapping.unmapped(),
         lookups,
+        misdirected,
     })
 }
 
@@ -176,6 +187,18 @@ pub fn missing(table: &Table, source: &Relation, column: usize) -> Error {
             .hint(format!("{must} Map it with syncunit_map_column, or set another key."))
             .awaiting_mapping()
     }
+}
+
+fn uncarried(table: &Table, column: &str) -> Error {
+    Error::unsupported(format!(
+        "the large objects of column \"{column}\" of table {} cannot be copied",
+        table.shown()
+    ))
+    .detail(
+        "A copy gets another number, so it cannot be in an array, a key, a link, a reference or a history.",
+    )
+    .hint("Leave the column out with ignore.")
+    .awaiting_mapping()
 }
 
 fn overlap(table: &Table, owner: &str, column: &str) -> Error {

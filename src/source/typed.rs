@@ -5,8 +5,8 @@ use super::sources::Sources;
 use crate::error::{Code, Error, Result};
 use crate::model::{Column, ColumnMapping, Table};
 use crate::pg::expression::{Over, Purpose, normalize};
-use crate::pg::subtransaction;
 use crate::pg::types::can_assign;
+use crate::pg::{subtransaction, with_caller_settings};
 use crate::sql::Sql;
 use crate::words::meant;
 
@@ -47,7 +47,8 @@ impl Sources<'_> {
         let mut refusal = None;
         for text in sample {
             match subtransaction(|| {
-                sql!("SELECT {text}::{ty}", text = Sql::text(&text), ty = column.ty.bare).run()
+                let cast = sql!("SELECT {text}::{ty}", text = Sql::text(&text), ty = column.ty.qualified);
+                with_caller_settings(|_| true, || cast.run())
             })? {
                 Ok(()) => return Ok(()),
                 Err(error) => refusal = refusal.or(Some(error)),

@@ -53,6 +53,7 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
     let mut start = String::new();
     match wish.logged.filter(|_| matches!(wish.method, Method::Auto | Method::Log)) {
         Some(Logged::Gap(why)) => start = format!("{why}; "),
+        Some(_) if pair.has_large_objects() => start = "no write to a large object is captured; ".to_owned(),
         Some(_) => return choice(Method::Log, "its changes are captured", 0),
         None if wish.method == Method::Log => start = "its changes are not captured; ".to_owned(),
         None => {}
@@ -61,6 +62,7 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
         Method::Merge => return choice(Method::Merge, "asked for", 0),
         _ if table.is_history() => return choice(Method::Merge, "it gets the captured changes", 0),
         _ if pair.is_staged => return choice(Method::Merge, "its mapping runs here", 0),
+        _ if pair.is_converted_here() => return choice(Method::Merge, "its values are converted here", 0),
         _ if !matches!(selection, Selection::All) => {
             return choice(Method::Merge, "only some rows are compared", 0);
         }
@@ -81,8 +83,9 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
     let expected = expected()?.max(if table.is_filtered() { 0 } else { gap });
 
     let are_few = |part| are_few(expected, part, pair);
-    // A new formula or dictionary entry moves no version.
+    // A new formula or dictionary entry moves no version, and nor does a write to a large object.
     let may_trust = has_version
+        && !pair.has_large_objects()
         && table.config.mappings.is_empty()
         && !wish.exact
         && wish.method == Method::Auto

@@ -9,7 +9,7 @@ use super::hashes::{self, Value, is_among, plain_hash};
 use super::{Finding, Search, TOO_MANY, keys};
 use crate::error::Result;
 use crate::model::{Selection, Side, TablePair};
-use crate::pg::{Batch, Cursor, Settings, SourceRows};
+use crate::pg::{self, Batch, Cursor, Settings, SourceRows};
 use crate::sql::Sql;
 
 const ROWS_IN_A_BUCKET: i64 = 64;
@@ -248,6 +248,7 @@ impl Iterator for Slices<'_> {
     type Item = Slice;
 
     fn next(&mut self) -> Option<Slice> {
+        pg::check_interrupts();
         if self.next == self.batch.len() && self.outcome.is_ok() {
             self.outcome = self.rows.next(&mut self.batch);
             (self.next, self.bytes) = (0, self.bytes + self.batch.wire_size() as i64);

@@ -12,12 +12,15 @@ pub struct Value<'a> {
     /// `None` is text.
     pub ty: Option<&'a Type>,
     not_null: bool,
+    /// A table that inherits can drop the NOT NULL, and a foreign partition does not enforce it.
+    is_never_null: bool,
 }
 
 /// The key's values come first. A conversion that loses something makes its row differ, so that the
 /// merge gets to refuse it, and so does a value that cannot be looked up.
 pub fn values(pair: &TablePair) -> Vec<Value<'_>> {
     let key = &pair.table().key;
+    let is_alone = pair.table().relation.kind == 'r' && pair.table().relation.heirs.is_empty();
     let others = pair.roles.with(&[Role::Synced]).into_iter().filter(|column| !key.contains(column));
     let readings = key
         .iter()
@@ -30,12 +33,14 @@ pub fn values(pair: &TablePair) -> Vec<Value<'_>> {
         let by_text = !reading.binary || (key.is_empty() && !has_one_form(&column.ty));
         let text = |value: Sql, wanted: bool| if wanted { to_text(&value, &column.ty) } else { value };
         let sides = [text(column.value(), by_text), text(reading.sent.clone(), by_text && reading.binary)];
-        Value { sides, ty: (!by_text).then_some(&column.ty), not_null: column.not_null }
+        let not_null = column.is_never_null;
+        Value { sides, ty: (!by_text).then_some(&column.ty), not_null, is_never_null: not_null && is_alone }
     });
     let loss = reader::loss(pair).into_iter().chain(pair.flaw()).map(|loss| Value {
         sides: [sql!("NULL::text"), sql!("({loss})::text", loss)],
         ty: None,
         not_null: false,
+        is_never_null: false,
     });
     values.chain(loss).collect()
 }
@@ -68,7 +73,8 @@ impl Value<'_> {
                 "hashtextextended(({value})::text COLLATE \"C\", {seed})"
             }
             "bytea" => "CASE WHEN ({value}) IS NOT NULL THEN hash_array_extended(ARRAY[{value}], {seed}) END",
-            _ if self.not_null => "hash_array_extended(ARRAY[{send}({value})], {seed})",
+            // The hash of an array that holds a NULL forgets its seed, and with it the values that came before.
+            _ if self.is_never_null => "hash_array_extended(ARRAY[{send}({value})], {seed})",
             _ => {
                 "CASE num_nulls({value}) WHEN 0 THEN hash_array_extended(ARRAY[{send}({value})], {seed}) END"
             }

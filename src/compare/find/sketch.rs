@@ -155,6 +155,7 @@ impl Sketches<'_> {
                 Decoded { keys: pair.roles.no_rows().to_spool()?, hashes: Vec::new(), has_all_keys: true };
             let (mut row, mut at_source) = (Batch::default(), 0);
             let is_complete = difference.decode(|entry| {
+                pg::check_interrupts();
                 decoded.hashes.push(entry.hash as i64);
                 at_source += i64::from(entry.is_surplus);
                 decoded.has_all_keys &= entry.key.is_some_and(|key| self.read_key(key, &mut row));

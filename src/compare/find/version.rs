@@ -23,6 +23,8 @@ pub fn find(search: &Search) -> Result<Finding> {
     search.bytes.set(traffic.bytes);
     match collector.counts.total() as usize {
         0 => Ok(Finding::Equal),
+        // A key that was cut or refused would not find its row again.
+        _ if !collector.flaws.is_empty() => Ok(Finding::Unknown(keys::NO_KEYS)),
         1..=keys::MAX_FOUND => keys::of_changes(pair, &collector.changes()?.rows()),
         _ => Ok(TOO_MANY),
     }

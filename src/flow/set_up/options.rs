@@ -40,6 +40,19 @@ pub struct TableOptions {
     pub target: Option<Target>,
 }
 
+impl TableOptions {
+    fn is_empty(&self) -> bool {
+        let lists = [&self.key, &self.ignore, &self.insert_only];
+        let texts =
+            [&self.filter, &self.version_column, &self.source_table, &self.source_filter, &self.local_id];
+        let flags = [self.deletes, self.sequences, self.inserts];
+        lists.iter().all(|list| list.is_none())
+            && texts.iter().all(|text| text.is_none())
+            && flags.iter().all(Option::is_none)
+            && self.target.is_none()
+    }
+}
+
 /// The name and the owner of the one entity that is meant, if the caller may change it.
 pub fn one_entity(typed: &str) -> Result<(String, u32)> {
     let Some(found) = catalog::one_entity(typed)? else {

@@ -1,0 +1,145 @@
+//! Converts single values, from text to text. One that is refused then costs no query of its own.
+
+use std::ffi::{CString, c_int};
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::{self, Datum, ExprState};
+
+use super::{Codec, Field, malformed};
+use crate::error::Result;
+use crate::pg::encoder::Encoder;
+use crate::pg::guard::{attempt, catch};
+use crate::pg::memory::Memory;
+use crate::pg::query::statement_text;
+use crate::pg::row::attributes;
+use crate::pg::versions;
+use crate::sql::Sql;
+
+pub struct Converter {
+    reader: Codec,
+    cast: Option<Cast>,
+    scratch: Memory,
+    _memory: Memory,
+}
+
+struct Cast {
+    /// Its scan row holds the value that was read.
+    context: *mut pg_sys::ExprContext,
+    value: *mut ExprState,
+    loses: *mut ExprState,
+    printer: Encoder,
+}
+
+pub struct Converted {
+    pub text: Vec<u8>,
+    /// Whether the cast has cut or rounded it.
+    pub has_lost: bool,
+}
+
+impl Converter {
+    /// It reads a text as the type `from`, whose name is `named`. `cast` has two expressions without a subquery over
+    /// that value `t.v`: what it becomes, and whether that loses something.
+    pub fn new((from, typmod): (u32, i32), named: &Sql, cast: Option<[&Sql; 2]>) -> Result<Self> {
+        let memory = Memory::new();
+        let field = Field {
+            name: String::new(),
+            column: 0,
+            ty: from,
+            typmod,
+            collation: 0,
+            binary: false,
+            verbatim: false,
+            compared: false,
+        };
+        let query = cast.map(|[value, loses]| {
+            sql!("SELECT {value}, ({loses}) IS TRUE FROM (SELECT NULL::{named} AS v) t", value, loses, named)
+        });
+        let (reader, cast) = memory.within(|| {
+            catch(|| Ok((Codec::new(field), query.map(|query| Cast::new(&query, from)).transpose()?)))
+        })?;
+        Ok(Self { reader, cast, scratch: Memory::new(), _memory: memory })
+    }
+
+    /// `around` is to call the cast, under the settings that it needs. After an error, a rollback must follow.
+    pub fn convert(
+        &self,
+        text: &[u8],
+        around: impl FnOnce(&mut dyn FnMut() -> Result<()>) -> Result<()>,
+    ) -> Result<Converted> {
+        let mut converted = Converted { text: Vec::new(), has_lost: false };
+        // SAFETY: each datum is of the type that its encoder or expression was made for.
+        let convert = || unsafe {
+            let mut datum = self.reader.input(text)?;
+            if let Some(cast) = &self.cast {
+                around(&mut || cast.run(datum).map(|result| (datum, converted.has_lost) = result))?;
+            }
+            let printer = self.cast.as_ref().map_or(&self.reader.encoder, |cast| &cast.printer);
+            printer.encode(datum, &mut converted.text);
+            Ok(())
+        };
+        self.scratch.briefly(|| catch(convert)).map(|()| converted)
+    }
+}
+
+impl Cast {
+    /// Lives in the current context.
+    fn new(query: &Sql, from: u32) -> Result<Self> {
+        let text = statement_text(query)?;
+        // SAFETY: the text is one SELECT of two expressions, whose only variable is the first column of a row.
+        unsafe {
+            let nth = |list: *mut pg_sys::List, n| (*(*list).elements.add(n)).ptr_value;
+            let text = pg_sys::pstrdup(text.as_ptr());
+            let statement = nth(pg_sys::pg_parse_query(text), 0).cast();
+            let query = &*nth(versions::analyze(statement, text, null_mut()), 0).cast::<pg_sys::Query>();
+            assert!(!query.hasSubLinks, "a cast has no subquery");
+            let expression = |n| (*nth(query.targetList, n).cast::<pg_sys::TargetEntry>()).expr;
+            let compile = |n| pg_sys::ExecInitExpr(pg_sys::expression_planner(expression(n)), null_mut());
+            let row = pg_sys::CreateTemplateTupleDesc(1);
+            pg_sys::TupleDescInitEntry(row, 1, c"v".as_ptr(), from.into(), -1, 0);
+            assert_eq!(attributes(row)[0].atttypid, from.into());
+            let context = pg_sys::CreateStandaloneExprContext();
+            (*context).ecxt_scantuple =
+                pg_sys::MakeSingleTupleTableSlot(row, &raw const pg_sys::TTSOpsVirtual);
+            let printer = Encoder::new(pg_sys::exprType(expression(0).cast()), false);
+            Ok(Self { context, value: compile(0), loses: compile(1), printer })
+        }
+    }
+
+    /// # Safety
+    /// The datum is of the type that is cast. The current context is a short-lived one.
+    unsafe fn run(&self, datum: Datum) -> Result<(Datum, bool)> {
+        // SAFETY: as `ExecEvalExpr` does it, with a virtual row of one column.
+        unsafe {
+            let row = (*self.context).ecxt_scantuple;
+            (*row).tts_flags |= pg_sys::TTS_FLAG_EMPTY as u16;
+            (*(*row).tts_values, *(*row).tts_isnull) = (datum, false);
+            pg_sys::ExecStoreVirtualTuple(row);
+            let evaluate = |state: *mut ExprState| {
+                let (function, mut is_null) = ((*state).evalfunc.ok_or_else(malformed)?, false);
+                let result = attempt(|| function(state, self.context, &raw mut is_null))?;
+                if is_null { Err(malformed()) } else { Ok(result) }
+            };
+            Ok((evaluate(self.value)?, evaluate(self.loses)?.value() != 0))
+        }
+    }
+}
+
+/// Text in the encoding of this name, in the database's. After an error, a rollback must follow.
+pub fn recoded(text: &[u8], encoding: &str) -> Result<Vec<u8>> {
+    let encoding = CString::new(encoding).map_err(|_| malformed())?;
+    let length = c_int::try_from(text.len()).map_err(|_| malformed())?;
+    // SAFETY: the function reads `length` bytes, and returns them or a palloc'd C string.
+    catch(|| unsafe {
+        let encoding = pg_sys::pg_char_to_encoding(encoding.as_ptr());
+        if encoding < 0 {
+            return Err(malformed());
+        }
+        let recoded = pg_sys::pg_any_to_server(text.as_ptr().cast(), length, encoding);
+        if std::ptr::eq(recoded.cast_const().cast(), text.as_ptr()) {
+            return Ok(text.to_vec());
+        }
+        let copy = std::ffi::CStr::from_ptr(recoded).to_bytes().to_vec();
+        pg_sys::pfree(recoded.cast());
+        Ok(copy)
+    })
+}

@@ -1,0 +1,135 @@
+//! The types of columns that lie in a schema on which the role has no USAGE. The role can read and write such a
+//! column, but not name its type, which our statements must. So they get its OID in the place of its name, between
+//! the parser's two stages. A cast asks for no right on the type itself, so this lends the role none.
+
+use std::cell::RefCell;
+use std::collections::HashSet;
+use std::ffi::{CStr, c_int, c_void};
+use std::ptr::null_mut;
+
+use pgrx::pg_sys::{self, Node, NodeTag};
+
+use crate::error::Result;
+use crate::pg::guard::{attempt, catch};
+use crate::pg::snapshot::is_pinned;
+use crate::pg::spool::relations;
+use crate::pg::versions;
+use crate::sql::Sql;
+
+thread_local! {
+    /// Those of the columns that this session has described.
+    static HIDDEN: RefCell<HashSet<u32>> = RefCell::default();
+}
+
+pub fn note_hidden_type(ty: u32) {
+    HIDDEN.with_borrow_mut(|hidden| hidden.insert(ty));
+}
+
+/// Runs the statement as SPI would, if it names such a type, and says whether it did. SPI has no hook between the
+/// parser's stages.
+pub(super) fn execute(sql: &Sql, text: &CStr, receiver: *mut pg_sys::DestReceiver) -> Result<bool> {
+    if HIDDEN.with_borrow(HashSet::is_empty) {
+        return Ok(false);
+    }
+    // SAFETY: the steps are those of a portal, and an error leaves the snapshot and the executor to the rollback.
+    catch(|| unsafe {
+        let statements: Vec<_> = elements(pg_sys::pg_parse_query(text.as_ptr())).collect();
+        let &[statement] = &statements[..] else { return Ok(false) };
+        if !resolve(statement.cast()) {
+            return Ok(false);
+        }
+        let spools = pg_sys::create_queryEnv();
+        relations(sql).for_each(|relation| pg_sys::register_ENR(spools, relation));
+        let is_fresh = !is_pinned();
+        if is_fresh {
+            pg_sys::CommandCounterIncrement();
+            pg_sys::PushCopiedSnapshot(pg_sys::GetTransactionSnapshot());
+        }
+        for query in elements(versions::analyze(statement.cast(), text.as_ptr(), spools)) {
+            let parallel = pg_sys::CURSOR_OPT_PARALLEL_OK as c_int;
+            let plan = pg_sys::pg_plan_query(query.cast(), text.as_ptr(), parallel, null_mut());
+            let receiver = if (*plan).canSetTag { receiver } else { pg_sys::None_Receiver };
+            if is_fresh {
+                pg_sys::UpdateActiveSnapshotCommandId();
+            }
+            let (snapshot, none) = (pg_sys::GetActiveSnapshot(), null_mut());
+            let running =
+                pg_sys::CreateQueryDesc(plan, text.as_ptr(), snapshot, none, receiver, null_mut(), spools, 0);
+            pg_sys::ExecutorStart(running, 0);
+            attempt(|| versions::fetch(running, 0))?;
+            pg_sys::ExecutorFinish(running);
+            pg_sys::ExecutorEnd(running);
+            pg_sys::FreeQueryDesc(running);
+            if is_fresh {
+                pg_sys::CommandCounterIncrement();
+            }
+        }
+        if is_fresh {
+            pg_sys::PopActiveSnapshot();
+        }
+        Ok(true)
+    })
+}
+
+/// Says whether it found such a name.
+///
+/// # Safety
+/// The statement is fresh from the parser.
+pub(in crate::pg) unsafe fn resolve(statement: *mut pg_sys::RawStmt) -> bool {
+    use NodeTag::{T_DeleteStmt, T_InsertStmt, T_SelectStmt, T_UpdateStmt};
+    let mut has_found = false;
+    // SAFETY: the walker gets only the kinds of statements that it knows.
+    unsafe {
+        let node = (*statement).stmt;
+        if !HIDDEN.with_borrow(HashSet::is_empty)
+            && matches!((*node).type_, T_SelectStmt | T_InsertStmt | T_UpdateStmt | T_DeleteStmt)
+        {
+            visit(node, (&raw mut has_found).cast());
+        }
+    }
+    has_found
+}
+
+/// # Safety
+/// The list is empty or holds nodes.
+unsafe fn elements(list: *mut pg_sys::List) -> impl Iterator<Item = *mut Node> {
+    // SAFETY: by the caller.
+    let length = unsafe { list.as_ref() }.map_or(0, |list| list.length as usize);
+    // SAFETY: the list has that many cells.
+    (0..length).map(move |n| unsafe { (*(*list).elements.add(n)).ptr_value.cast() })
+}
+
+#[pgrx::pg_guard]
+unsafe extern "C-unwind" fn visit(node: *mut Node, context: *mut c_void) -> bool {
+    // SAFETY: the node is of a raw tree, and is cast by its tag. The context is the flag of `resolve`.
+    unsafe {
+        if node.is_null() {
+            return false;
+        }
+        if (*node).type_ != NodeTag::T_TypeName {
+            return versions::walk_raw_tree(node, visit, context);
+        }
+        let name = &mut *node.cast::<pg_sys::TypeName>();
+        if name.names.is_null() || (*name.names).length != 2 || name.pct_type {
+            return false;
+        }
+        let (mut schema, mut own) = (null_mut(), null_mut());
+        pg_sys::DeconstructQualifiedName(name.names, &raw mut schema, &raw mut own);
+        let named = pg_sys::GetSysCacheOid(
+            pg_sys::SysCacheIdentifier::TYPENAMENSP as c_int,
+            pg_sys::Anum_pg_type_oid as i16,
+            own.into(),
+            pg_sys::get_namespace_oid(schema, true).into(),
+            0.into(),
+            0.into(),
+        );
+        let ty = if name.arrayBounds.is_null() { named } else { pg_sys::get_array_type(named) };
+        if ty != pg_sys::InvalidOid
+            && HIDDEN.with_borrow(|all| [named, ty].iter().any(|it| all.contains(&it.to_u32())))
+        {
+            (name.names, name.arrayBounds, name.typeOid) = (null_mut(), null_mut(), ty);
+            context.cast::<bool>().write(true);
+        }
+        false
+    }
+}
