@@ -10,6 +10,7 @@ use crate::catalog;
 use crate::error::Result;
 use crate::model::Origin;
 use crate::pg::{Call, Output, Spool};
+use crate::sql::Sql;
 use crate::words::Word;
 
 crate::export! {
@@ -67,9 +68,16 @@ crate::export! {
     syncunit_resolve => tree::resolve,
     syncunit_spell_access => set_up::spell_access,
     syncunit_drop_with_extension => set_up::drop_with_extension,
+    syncunit_outside_extension => outside_extension,
 }
 
 crate::export! { Bare: syncunit_file_chunk => files::file_chunk }
+
+/// Only update scripts declare it, and they drop it again.
+fn outside_extension(call: &Call) -> Result<Output> {
+    let statements = Sql::from_server(call.required("statements", Call::text)?);
+    crate::pg::outside_extension(|| statements.run()).map(nothing)
+}
 
 fn word<W: Word>(call: &Call) -> Result<W> {
     W::parse(call.text(W::ARGUMENT)?.as_deref())

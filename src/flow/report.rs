@@ -16,6 +16,8 @@ use crate::words::{Format, OnBlocked, OnStale, Status};
 /// A page holds this much and still opens at once.
 const MAX_UNITS: usize = 500;
 const MAX_CHANGES: usize = 3000;
+/// A page shows a few lines of a value, which is not worth reading one that is larger.
+const MAX_VALUE_MB: usize = 16;
 /// Graphviz takes minutes to lay out more.
 const MAX_DRAWN: usize = 5000;
 
@@ -76,7 +78,8 @@ fn rows_of(Opened { run, tables, .. }: &Opened, units: &[i64]) -> Result<Rows> {
     for (table, ids) in ids.map(|node| (node.table as usize, node.id)).into_group_map() {
         heads.extend(store::change_heads(&tables[&table], &ids)?.into_iter().map(|head| (head.id, head)));
     }
-    let values = store::diff(run, &stored.graph, &wanted, &run.changes(tables, &stored, &wanted)?)?;
+    let changes = run.changes(tables, &stored, &wanted)?;
+    let values = store::diff(run, &stored.graph, &wanted, &changes, MAX_VALUE_MB)?;
     let mut rows = Rows::expecting(heads.len());
     sql!("SELECT change_id, column_name, old_value, new_value FROM {values}", values).each(|row| {
         if let Some(head) = heads.remove(&row.id(0)) {

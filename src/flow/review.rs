@@ -45,8 +45,8 @@ pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
     let Some(Opened { run, tables, .. }) = opened(pick)? else { return Ok(None) };
     let stored = run.graph(Some(&pick.units))?;
     let choice = plan::choose(&stored.graph, &vec![false; stored.blocked.len()], pick);
-    store::diff(&run, &stored.graph, &choice.written, &run.changes(&tables, &stored, &choice.written)?)
-        .map(Some)
+    let changes = run.changes(&tables, &stored, &choice.written)?;
+    store::diff(&run, &stored.graph, &choice.written, &changes, store::MAX_SHOWN_MB).map(Some)
 }
 
 /// For what looks at the destination's rows, which takes the owner's rights.

@@ -191,3 +191,32 @@ ALTER TABLE syncunit.ordering REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_change REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_table REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_row REPLICA IDENTITY FULL;
+
+-- The large values that an update leaves as they are. The delta table has them, and the earlier row has NULL.
+CREATE TABLE syncunit.unchanged_value (
+    run_id    bigint,
+    unit_id   bigint,
+    change_id bigint,
+    columns   bigint[] NOT NULL,
+    PRIMARY KEY (run_id, unit_id, change_id)
+);
+COMMENT ON TABLE syncunit.unchanged_value IS 'Internal: the large values that syncunit_before leaves out';
+COMMENT ON COLUMN syncunit.unchanged_value.columns IS 'By their ids';
+
+-- The large values of syncunit.applied_row, which has NULL in their place. Reading one element of an array reads
+-- all of it, and a bytea's text is twice its size.
+CREATE TABLE syncunit.applied_value (
+    run_id    bigint,
+    apply_id  bigint,
+    change_id bigint,
+    position  bigint,
+    side      text,
+    text      text,
+    bytes     bytea,
+    PRIMARY KEY (run_id, apply_id, change_id, position, side)
+);
+COMMENT ON TABLE syncunit.applied_value IS 'Internal: the large values of syncunit.applied_row';
+COMMENT ON COLUMN syncunit.applied_value.position IS 'In the arrays of the row';
+COMMENT ON COLUMN syncunit.applied_value.side IS 'old, new, both, or run for both as the run has it';
+COMMENT ON COLUMN syncunit.applied_value.text IS 'The value, unless it is a bytea';
+COMMENT ON COLUMN syncunit.applied_value.bytes IS 'The value, if it is a bytea';

@@ -1,5 +1,4 @@
--- The schemas and sequences. The extension's owner writes the tables in them, which have no foreign keys: those
--- would cost a query for each stored row.
+-- The schemas and sequences. The tables in them have no foreign keys, which would cost a query for each stored row.
 
 DO $$
 BEGIN

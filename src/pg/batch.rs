@@ -3,6 +3,8 @@
 use super::check_interrupts;
 use crate::error::Result;
 
+const BATCH_BYTES: usize = 512 * 1024;
+
 /// Reused from one fetch to the next, so that a row costs no allocation.
 #[derive(Default)]
 pub struct Batch {
@@ -25,6 +27,8 @@ impl Batch {
 
     pub fn reset(&mut self, width: usize) {
         self.bytes.clear();
+        // The room that one large value took is not kept for the rows after it.
+        self.bytes.shrink_to(8 * BATCH_BYTES);
         self.fields.clear();
         (self.width, self.rows) = (width, 0);
     }
@@ -32,6 +36,10 @@ impl Batch {
     #[inline]
     pub fn write(&mut self, write: impl FnOnce(&mut Vec<u8>)) {
         let start = self.bytes.len();
+        // A vector doubles when it is full, which after a large value would ask for as much again.
+        if start > 8 * BATCH_BYTES && self.bytes.capacity() - start < BATCH_BYTES {
+            self.bytes.reserve_exact(2 * BATCH_BYTES + start / 8);
+        }
         write(&mut self.bytes);
         self.end_field(start, self.bytes.len());
     }
@@ -55,6 +63,11 @@ impl Batch {
         self.rows == 0
     }
 
+    /// Whether the rows have turned out so large that a reader should add no more.
+    pub fn is_full(&self) -> bool {
+        self.bytes.len() > 4 * BATCH_BYTES
+    }
+
     /// A field of a result that has one row.
     pub fn only(&self, field: usize) -> Option<&[u8]> {
         assert_eq!(self.rows, 1, "the query returns one row");
@@ -69,8 +82,7 @@ impl Batch {
     /// How many rows like these to fetch next: enough to keep the source busy, and few enough
     /// that large values do not pile up.
     pub fn next_fetch(&self) -> usize {
-        const BYTES: usize = 512 * 1024;
-        (BYTES * self.rows / self.wire_size().max(1)).clamp(1, 3000)
+        (BATCH_BYTES * self.rows / self.wire_size().max(1)).clamp(1, 3000)
     }
 
     #[inline]

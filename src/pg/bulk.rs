@@ -1,7 +1,9 @@
 //! Writes a query's rows to one of syncunit's own tables a page at a time, as `COPY` does.
 //!
-//! It checks no privilege, so the query can run as an entity's owner and need not be spooled for the keeper.
+//! It checks no privilege, so the query can run as an entity's owner and need not be spooled for the keeper. A
+//! delta table's indexes are its owner's to change, so only that role may be the current one when it is written.
 
+use itertools::Itertools;
 use pgrx::pg_sys::{self, TupleTableSlot};
 
 use super::memory::Memory;
@@ -19,6 +21,7 @@ struct Writer {
     target: *mut pg_sys::ResultRelInfo,
     /// The place in the table of each of the query's columns.
     places: Vec<usize>,
+    not_null: Vec<usize>,
     slots: Vec<*mut TupleTableSlot>,
     rows: usize,
     bytes: usize,
@@ -61,6 +64,10 @@ impl Writer {
                 state: pg_sys::CreateExecutorState(),
                 target,
                 places,
+                not_null: attributes((*relation).rd_att)
+                    .iter()
+                    .positions(|column| column.attnotnull)
+                    .collect(),
                 slots,
                 rows: 0,
                 bytes: 0,
@@ -94,6 +101,10 @@ impl Writer {
                 if let Some(datum) = row.datum(column) {
                     (*(*slot).tts_values.add(place), *(*slot).tts_isnull.add(place)) = (datum, false);
                 }
+            }
+            // A delta table's owner can add NOT NULL, which PostgreSQL relies on when it reads a row.
+            if self.not_null.iter().any(|&place| *(*slot).tts_isnull.add(place)) {
+                return Err(Error::internal("a stored table has other columns than expected"));
             }
             pg_sys::ExecStoreVirtualTuple(slot);
             self.bytes += (*pg_sys::ExecFetchSlotHeapTuple(slot, true, std::ptr::null_mut())).t_len as usize;

@@ -8,7 +8,8 @@ use std::ffi::CStr;
 use pgrx::pg_sys::SetFunctionReturnMode::{SFRM_Materialize, SFRM_Materialize_Random};
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
 
-use super::guard::{catch, raise};
+use super::allocator::with_reserve;
+use super::guard::raise;
 use super::memo::{self, Moment};
 use super::row::{attributes, payload, varlena};
 use super::session::during_call;
@@ -70,7 +71,7 @@ pub struct Call {
 /// # Safety
 /// Called straight from a V1 function, with its `fcinfo`.
 pub unsafe fn entry(info: FunctionCallInfo, frame: Frame, function: fn(&Call) -> Result<Output>) -> Datum {
-    let result = catch(|| {
+    let result = with_reserve(|| {
         // SAFETY: by the caller.
         let call = unsafe { Call::new(info) };
         match (frame, call.moment()?) {

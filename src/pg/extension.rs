@@ -1,10 +1,16 @@
 //! The extension as the catalog has it.
 
+use std::cell::Cell;
+
 use pgrx::pg_sys::{self, ObjectAddress};
 
 use crate::error::{Error, Result};
 
 pub const LIBRARY_VERSION: &str = env!("CARGO_PKG_VERSION");
+
+thread_local! {
+    static IS_UPDATING: Cell<bool> = const { Cell::new(false) };
+}
 
 /// The extension's owner. Fails unless the extension's tables and functions are those that this library knows.
 pub(super) fn keeper() -> Result<u32> {
@@ -12,7 +18,7 @@ pub(super) fn keeper() -> Result<u32> {
     let mut found: Vec<_> = query.collect(|row| Ok((row.id(0) as u32, row.string(1)?)))?;
     let (owner, version) = found.pop().ok_or_else(|| Error::internal("syncunit is not installed"))?;
     // SAFETY: reads a global. An update's scripts run under the versions that lie on its way.
-    if version == LIBRARY_VERSION || unsafe { pg_sys::creating_extension } {
+    if version == LIBRARY_VERSION || IS_UPDATING.get() || unsafe { pg_sys::creating_extension } {
         return Ok(owner);
     }
     Err(Error::unready(format!("syncunit's library is version {LIBRARY_VERSION}, and this database has version {version}"))
@@ -29,5 +35,19 @@ pub fn drop_with_extension(table: u32) {
             &ObjectAddress { classId: pg_sys::ExtensionRelationId, objectId: extension, objectSubId: 0 },
             pg_sys::DependencyType::DEPENDENCY_AUTO_EXTENSION,
         );
+    }
+}
+
+/// For an update script's statements about users' roles and tables. PostgreSQL would take their grants for the
+/// extension's own, which `pg_dump` leaves out.
+pub fn outside_extension<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    // SAFETY: sets a global, and restores it on every path.
+    unsafe {
+        let was_creating = (&raw mut pg_sys::creating_extension).replace(false);
+        let was_updating = IS_UPDATING.replace(was_creating);
+        let result = super::guard::catch(work);
+        IS_UPDATING.set(was_updating);
+        pg_sys::creating_extension = was_creating;
+        result
     }
 }

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use pgrx::pg_sys;
 use pgrx::pg_sys::panic::CaughtError;
 
+use super::allocator::{self, Refused, out_of_memory};
 use super::text::{from_server_lossy, to_server_lossy};
 use crate::error::{Error, Report, Result};
 
@@ -46,6 +47,7 @@ pub(super) unsafe fn attempt<T>(call: impl FnOnce() -> T) -> Result<T> {
 unsafe fn take_error() -> Error {
     // SAFETY: an error is pending, and its copy holds C strings or nulls.
     unsafe {
+        allocator::make_room_for_error();
         let data = pg_sys::CopyErrorData();
         pg_sys::FlushErrorState();
         let text = |field: *mut c_char| (!field.is_null()).then(|| from_server_lossy(field));
@@ -77,6 +79,7 @@ fn without_our_statement(context: &str) -> Option<String> {
 pub(super) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     catch_unwind(AssertUnwindSafe(work)).unwrap_or_else(|payload| {
         Err(match payload.downcast_ref::<CaughtError>() {
+            _ if let Some(&Refused(bytes)) = payload.downcast_ref() => out_of_memory(bytes),
             Some(CaughtError::PostgresError(report) | CaughtError::ErrorReport(report)) => {
                 let mut error = Error::new(report.sql_error_code(), report.message());
                 error.0.detail = report.detail().map(str::to_owned);
@@ -100,7 +103,8 @@ pub fn unless_raced<T>(work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// Runs `work` so that its failure is rolled back and can be handled. The outer `Err` is a cancel.
+/// Runs `work` so that its failure is rolled back and can be handled. The outer `Err` is a cancel, or
+/// too little memory to go on.
 pub fn subtransaction<T>(work: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
     // SAFETY: the same sequence as a PL/pgSQL block with an EXCEPTION clause.
     let result = unsafe {
@@ -119,7 +123,9 @@ pub fn subtransaction<T>(work: impl FnOnce() -> Result<T>) -> Result<Result<T>> 
     };
     match result {
         Err(error) if error.is_interrupt() => Err(error),
-        other => Ok(other),
+        // Work goes on after this error, and must be able to report the next one.
+        Err(error) => allocator::refill().map(|()| Err(error)),
+        done => Ok(done),
     }
 }
 

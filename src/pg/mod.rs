@@ -1,10 +1,12 @@
 //! All `unsafe` code: PostgreSQL's C interface and libpq, behind safe types.
 #![allow(unsafe_code)]
 
+mod allocator;
 mod batch;
 mod bulk;
 mod call;
 mod codec;
+mod columns;
 mod commit;
 mod cursor;
 mod encoder;
@@ -13,6 +15,7 @@ mod extension;
 mod facts;
 mod guard;
 mod json;
+mod large;
 mod libpq;
 mod line;
 pub mod lock;
@@ -40,13 +43,15 @@ mod versions;
 pub use batch::{Batch, SourceRow, SourceRows, each_batch};
 pub use call::{Call, Frame, Output, entry};
 pub use codec::*;
+pub use columns::{NewColumn, add_columns};
 pub use commit::after_commit;
 pub use cursor::Cursor;
 pub use encoder::{in_server_encoding, sent_width};
-pub use extension::{LIBRARY_VERSION, drop_with_extension};
+pub use extension::{LIBRARY_VERSION, drop_with_extension, outside_extension};
 pub use facts::{database_name, is_this_transaction, random, sequence_state, session_id, table_name};
 pub use guard::{check_interrupts, notice, subtransaction, unless_raced, warning};
 pub use json::Json;
+pub use large::{LARGE, LargeValue};
 pub use libpq::Connection;
 pub use line::Line;
 pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};
@@ -56,8 +61,8 @@ pub use row::Row;
 pub use select::outline;
 pub use server::{Dialing, dial, no_such_server};
 pub use session::{
-    BY_INDEX, CATALOG_SETTINGS, FIXED_SETTINGS, Settings, as_foreign_key_check, as_keeper, as_role,
-    current_role, for_triggers, has_pending_triggers, with_caller_settings, with_settings,
+    BY_INDEX, CATALOG_SETTINGS, FIXED_SETTINGS, Settings, as_delta_owner, as_foreign_key_check, as_keeper,
+    as_role, current_role, for_triggers, has_pending_triggers, with_caller_settings, with_settings,
     with_users_functions,
 };
 pub use settings::{applying, file_roots};
@@ -68,6 +73,7 @@ pub use versions::{VERSION, is_member};
 
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
+    allocator::install();
     settings::declare();
     planner::install();
     commit::install();

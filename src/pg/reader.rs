@@ -2,6 +2,7 @@
 
 use pgrx::pg_sys;
 
+use super::large::is_same_pointer;
 use super::memory::Memory;
 use super::row::{Row, attributes, payload};
 use super::spool::Spool;
@@ -95,7 +96,7 @@ impl Reader {
             match (ours.datum(column), theirs.datum(column)) {
                 (Some(a), Some(b)) if described.attbyval => a == b,
                 (Some(a), Some(b)) if described.attlen == -1 => {
-                    self.scratch.briefly(|| payload(a) == payload(b))
+                    is_same_pointer(a, b) || self.scratch.briefly(|| payload(a) == payload(b))
                 }
                 (Some(a), Some(b)) => {
                     let bytes = |datum: pg_sys::Datum| {

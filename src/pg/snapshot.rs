@@ -40,6 +40,11 @@ impl Snapshot {
         Self::pin(|| with_pinned(false, || work(&Earlier(()))))
     }
 
+    /// For a repair of syncunit's own objects, which may be needed in the middle of reading.
+    pub fn unpinned<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+        with_pinned(false, work)
+    }
+
     /// Runs `work`, which only reads, in one snapshot taken now. Under REPEATABLE READ that is
     /// newer than the transaction's, which predates our locks and so could miss a constraint, a
     /// referencing row, or all rows of a table that was truncated and reloaded.

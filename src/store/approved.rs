@@ -4,7 +4,7 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::model::{Table, renamed};
-use crate::pg::{Spool, as_keeper};
+use crate::pg::{Spool, as_delta_owner, as_keeper};
 use crate::sql::Sql;
 
 /// One entity's units.
@@ -67,16 +67,20 @@ pub fn given_columns(run: i64, table: &Table) -> Result<Option<Vec<usize>>> {
 /// have been applied since the run.
 pub fn earlier_links(run: i64, units: &[i64], table: &Table) -> Result<Spool> {
     let link = table.upward().iter().map(|&column| Sql::name(&table.config.columns[column].delta_name));
+    let applied = sql!(
+        "SELECT c.change_id FROM syncunit.run r JOIN syncunit.apply a ON a.applied_at > r.started_at AND a.owner = r.owner,
+         LATERAL (SELECT change_id FROM syncunit.last_applied l
+                  WHERE (l.run_id, l.apply_id) = (a.run_id, a.apply_id) AND NOT l.reverts OFFSET 0) c
+         WHERE r.run_id = {run}",
+        run
+    );
     let query = sql!(
-        "SELECT _unit_id AS id, {link} FROM {before} b
-         WHERE _unit_id = ANY ({units}) OR EXISTS (
-             SELECT FROM syncunit.last_applied c JOIN syncunit.apply a USING (apply_id), syncunit.run r
-             WHERE (c.run_id, c.unit_id, c.change_id) = (b._run_id, b._unit_id, b._change_id) AND NOT c.reverts
-               AND r.run_id = {run} AND a.applied_at > r.started_at)",
+        "SELECT _unit_id AS id, {link} FROM {before} WHERE _unit_id = ANY ({units})
+         UNION ALL SELECT _unit_id, {link} FROM {before} WHERE _unit_id <> ALL ({units}) AND _change_id IN (TABLE {applied})",
         link = renamed(link),
         before = super::delta::name(table.config.before_table)?,
         units = Sql::ints(units.iter().copied()),
-        run
+        applied = as_keeper(|| applied.to_spool())?
     );
-    as_keeper(|| query.to_spool())
+    as_delta_owner(super::owner_of_run(run)?, || query.to_spool())
 }

@@ -1,45 +1,29 @@
 //! Makes the delta tables, and keeps their columns like those of their tables.
 
+mod ownership;
+
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use serde::Deserialize;
+use pgrx::pg_sys::{FirstNormalObjectId, OIDOID, TEXTOID};
 
+pub use self::ownership::{Actual, reach};
 use super::purge;
 use crate::error::Result;
 use crate::model::{Column, Config, Relation, TableConfig};
-use crate::pg::{as_keeper, drop_with_extension, subtransaction};
+use crate::pg::{self, NewColumn, as_delta_owner, as_keeper, subtransaction};
 use crate::sql::Sql;
 
 const OWN_COLUMNS: [&str; 4] = ["_run_id", "_unit_id", "_change_id", "_op"];
 
-/// A delta table as it is now.
-#[derive(Deserialize)]
-pub struct Actual {
-    oid: u32,
-    name: String,
-    /// Whether it goes with the extension, which `pg_upgrade` forgets.
-    is_tied: bool,
-    /// Each column's type and its modifier.
-    columns: HashMap<String, (u32, i32)>,
-}
-
+/// For a query under `pg::as_delta_owner`, once the entity has been opened.
 pub fn name(oid: u32) -> Result<Sql> {
-    crate::pg::table_name(oid).map(Sql::from_server)
+    pg::table_name(oid).map(Sql::from_server)
 }
 
+/// The delta tables of these tables, whose entities are the current role's.
 pub fn describe<'a>(tables: impl Iterator<Item = &'a TableConfig>) -> Result<HashMap<u32, Actual>> {
-    let found: Vec<Actual> = sql!(
-        "SELECT c.oid::int8, c.relname AS name,
-                EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = (c.tableoid, c.oid, 'x')) AS is_tied,
-                (SELECT json_object_agg(attname, ARRAY[atttypid::int8, atttypmod]) FROM pg_attribute
-                 WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped) AS columns
-         FROM pg_class c
-         WHERE c.oid = ANY ({oids}::oid[]) AND c.relnamespace IN ('syncunit_delta'::regnamespace, 'syncunit_before'::regnamespace)",
-        oids = Sql::ints(tables.flat_map(|table| [table.delta_table, table.before_table]))
-    )
-    .catalog_rows()?;
-    Ok(found.into_iter().map(|actual| (actual.oid, actual)).collect())
+    ownership::find(pg::current_role(), tables.flat_map(|table| [table.delta_table, table.before_table]))
 }
 
 fn delta_names(relation: &Relation) -> impl Iterator<Item = String> {
@@ -62,7 +46,7 @@ pub fn is_current(table: &TableConfig, relation: &Relation, actual: &HashMap<u32
     [table.delta_table, table.before_table].iter().all(|oid| {
         actual.get(oid).is_some_and(|actual| {
             let mut columns = table.columns.iter().zip(&relation.columns).zip(delta_names(relation));
-            actual.is_tied
+            actual.is_handed_over
                 && actual.columns.len() == OWN_COLUMNS.len() + relation.columns.len()
                 && columns
                     .all(|((known, column), name)| known.delta_name == name && has(actual, &name, column))
@@ -70,54 +54,65 @@ pub fn is_current(table: &TableConfig, relation: &Relation, actual: &HashMap<u32
     })
 }
 
-/// `renamed` says whether the table has another name than at the last call.
+/// The current role is the entity's owner. `renamed` says whether the table has another name than at the last call.
 pub fn catch_up(
     table: &mut TableConfig,
     relation: &Relation,
     actual: &HashMap<u32, Actual>,
     renamed: bool,
 ) -> Result<()> {
-    as_keeper(|| {
-        let (Some(delta), Some(before)) = (actual.get(&table.delta_table), actual.get(&table.before_table))
-        else {
-            return create(table, relation, actual);
-        };
+    let owner = pg::current_role();
+    let (Some(delta), Some(before)) = (actual.get(&table.delta_table), actual.get(&table.before_table))
+    else {
+        return as_keeper(|| create(owner, table, relation, actual));
+    };
+    for actual in [delta, before] {
+        if !actual.is_handed_over {
+            ownership::hand_over(owner, &actual.sql())?;
+        }
+        let missing = as_delta_owner(owner, || alter(table, relation, actual))?;
+        as_keeper(|| {
+            pg::add_columns(&actual.schema, &actual.name, &missing).and_then(|()| comment(&actual.sql()))
+        })?;
+    }
+    for ((known, column), name) in table.columns.iter_mut().zip(&relation.columns).zip(delta_names(relation))
+    {
+        let fits =
+            |actual| has(actual, &known.delta_name, column) || held_oids(actual, &known.delta_name, column);
+        // Runs that knew the column by its old id no longer fit.
+        if !fits(delta) || !fits(before) {
+            table.last_column_id += 1;
+            known.id = table.last_column_id;
+        }
+        known.delta_name = name;
+    }
+    if renamed && delta.name != relation.name.name {
+        let new = Sql::name(&free_name(relation)?);
         for actual in [delta, before] {
-            alter(table, relation, actual)?;
-            if !actual.is_tied {
-                drop_with_extension(actual.oid);
-            }
+            as_keeper(|| sql!("ALTER TABLE {table} RENAME TO {new}", table = actual.sql(), new).run())?;
         }
-        for ((known, column), name) in
-            table.columns.iter_mut().zip(&relation.columns).zip(delta_names(relation))
-        {
-            // Runs that knew the column by its old id no longer fit.
-            if !has(delta, &known.delta_name, column) || !has(before, &known.delta_name, column) {
-                table.last_column_id += 1;
-                known.id = table.last_column_id;
-            }
-            known.delta_name = name;
-        }
-        if renamed && delta.name != relation.name.name {
-            let new = Sql::name(&free_name(relation)?);
-            for actual in [delta, before] {
-                sql!("ALTER TABLE {table} RENAME TO {new}", table = name(actual.oid)?, new).run()?;
-            }
-        }
-        Ok(())
-    })
+    }
+    Ok(())
 }
 
-fn definition(name: &str, column: &Column) -> Sql {
-    sql!("{name} {ty}{collate}", name = Sql::name(name), ty = column.ty.name, collate = column.collate)
+/// A column of large objects is held as text, in which the plain numbers that 0.1.0 stored mean what they did.
+fn held_oids(actual: &Actual, name: &str, column: &Column) -> bool {
+    actual.columns.get(name).is_some_and(|&(ty, _)| ty == OIDOID.to_u32())
+        && column.ty.oid == TEXTOID.to_u32()
+        && column.declared_type != column.ty.name
+}
+
+fn definition(name: String, column: &Column) -> NewColumn {
+    NewColumn { name, ty: column.ty.oid, typmod: column.ty.typmod, collation: column.collation }
 }
 
 fn comment(delta: &Sql) -> Result<()> {
     sql!("SELECT syncunit.comment_on_delta({delta})", delta = Sql::text(delta.as_str())).run()
 }
 
-fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<()> {
-    let delta = name(actual.oid)?;
+/// Converts, drops and renames columns, and returns those that are still to be added.
+fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<Vec<NewColumn>> {
+    let delta = actual.sql();
     let alter = |what: Sql| sql!("ALTER TABLE {delta} {what}", delta, what).run();
     let rename = |old: &str, new: &str| {
         alter(sql!("RENAME {old} TO {new}", old = Sql::name(old), new = Sql::name(new)))
@@ -135,7 +130,7 @@ fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<()
             ))
         };
         // Old runs stay readable where PostgreSQL converts their values without running a user's code.
-        let is_safe = column.ty.portable && old_type < pgrx::pg_sys::FirstNormalObjectId;
+        let is_safe = column.ty.portable && old_type < FirstNormalObjectId;
         if has(actual, &known.delta_name, column) || (is_safe && subtransaction(convert)?.is_ok()) {
             kept.insert(&known.delta_name);
         }
@@ -151,14 +146,15 @@ fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<()
     {
         rename(&known.delta_name, &aside(known.id))?;
     }
+    let mut missing = Vec::new();
     for ((known, column), name) in columns() {
         if !kept.contains(known.delta_name.as_str()) {
-            alter(sql!("ADD {column}", column = definition(&name, column)))?;
+            missing.push(definition(name, column));
         } else if known.delta_name != name {
             rename(&aside(known.id), &name)?;
         }
     }
-    comment(&delta)
+    Ok(missing)
 }
 
 /// The table's own name if that is free, else with its schema, else with a number.
@@ -176,15 +172,19 @@ fn free_name(relation: &Relation) -> Result<String> {
     Ok(free.first_text()?.unwrap_or_default())
 }
 
-fn create(table: &mut TableConfig, relation: &Relation, actual: &HashMap<u32, Actual>) -> Result<()> {
+fn create(
+    owner: u32,
+    table: &mut TableConfig,
+    relation: &Relation,
+    actual: &HashMap<u32, Actual>,
+) -> Result<()> {
     if table.table_id != 0 {
         drop_tables(&[table], actual)?;
     }
     table.table_id = sql!("SELECT nextval('syncunit.table_id')").first_int()?.unwrap_or_default() as i32;
     table.columns.iter_mut().zip(delta_names(relation)).for_each(|(known, name)| known.delta_name = name);
-    let columns = Sql::more(
-        delta_names(relation).zip(&relation.columns).map(|(name, column)| definition(&name, column)),
-    );
+    let columns = delta_names(relation).zip(&relation.columns).map(|(name, column)| definition(name, column));
+    let columns = columns.collect_vec();
     let name = free_name(relation)?;
     for (schema, oid) in
         [("syncunit_delta", &mut table.delta_table), ("syncunit_before", &mut table.before_table)]
@@ -192,16 +192,17 @@ fn create(table: &mut TableConfig, relation: &Relation, actual: &HashMap<u32, Ac
         let delta = Sql::qualified(schema, &name);
         // The policy's subquery finds its row only for those who can select the table.
         sql!(
-            "CREATE TABLE {delta} (_run_id bigint, _unit_id bigint, _change_id bigint, _op text{columns});
+            "CREATE TABLE {delta} (_run_id bigint, _unit_id bigint, _change_id bigint, _op text);
              CREATE INDEX ON {delta} (_run_id, _unit_id);
-             ALTER TABLE {delta} ENABLE ROW LEVEL SECURITY, REPLICA IDENTITY FULL;
+             ALTER TABLE {delta} REPLICA IDENTITY FULL;
              CREATE POLICY readers ON {delta} FOR SELECT USING (EXISTS (SELECT FROM syncunit.entity_table WHERE table_id = {id}))",
             delta,
-            columns,
             id = table.table_id
         )
         .run()?;
+        pg::add_columns(schema, &name, &columns)?;
         comment(&delta)?;
+        ownership::hand_over(owner, &delta)?;
         *oid = sql!("SELECT {delta}::regclass::int8", delta = Sql::text(delta.as_str()))
             .first_int()?
             .unwrap_or_default() as u32;
@@ -228,23 +229,18 @@ pub fn forget(old: &Config, new: &Config) -> Result<()> {
         .map(|table| &table.entity)
         .collect();
     as_keeper(|| {
-        drop_tables(&gone, &describe(gone.iter().copied())?)?;
-        purge::forget_entities(&entities, &sharing)
+        let oids = gone.iter().flat_map(|table| [table.delta_table, table.before_table]);
+        if !gone.is_empty() {
+            drop_tables(&gone, &ownership::find(old.owner, oids)?)?;
+        }
+        purge::forget_entities(&entities, &sharing)?;
+        if gone.is_empty() || !new.tables.is_empty() { Ok(()) } else { ownership::release(old.owner) }
     })
 }
 
 fn drop_tables(tables: &[&TableConfig], actual: &HashMap<u32, Actual>) -> Result<()> {
-    if tables.is_empty() {
-        return Ok(());
-    }
     purge::forget_tables(&Sql::ints(tables.iter().map(|table| table.table_id)))?;
-    for oid in tables
-        .iter()
-        .flat_map(|table| [table.delta_table, table.before_table])
-        .unique()
-        .filter(|oid| actual.contains_key(oid))
-    {
-        sql!("DROP TABLE IF EXISTS {delta}", delta = name(oid)?).run()?;
-    }
-    Ok(())
+    let oids = tables.iter().flat_map(|table| [table.delta_table, table.before_table]).unique();
+    oids.filter_map(|oid| actual.get(&oid))
+        .try_for_each(|actual| sql!("DROP TABLE IF EXISTS {delta}", delta = actual.sql()).run())
 }

@@ -143,16 +143,22 @@ pub fn linking_entities() -> Result<Vec<(u32, String)>> {
 
 /// The values that an undo may write into a column of text, and some more.
 pub fn undoable_references(table: &TableConfig, column: &KnownColumn) -> Result<Spool> {
-    let name = Sql::name(&column.delta_name);
-    let value = crate::model::output(&name);
-    let query = sql!(
-        "WITH runs AS (SELECT run_id FROM syncunit.apply WHERE can_undo)
-         SELECT {value} FROM {delta} WHERE _run_id IN (TABLE runs) UNION SELECT {value} FROM {before} WHERE _run_id IN (TABLE runs)
-         UNION SELECT unnest(old || new) FROM syncunit.applied_row WHERE table_name = {table}::oid",
-        value,
-        delta = delta::name(table.delta_table)?,
-        before = delta::name(table.before_table)?,
+    let kept = sql!(
+        "SELECT DISTINCT unnest(old || new) FROM syncunit.applied_row WHERE table_name = {table}::oid",
         table = table.table_name
     );
-    as_keeper(|| query.to_spool())
+    let runs = sql!("SELECT DISTINCT run_id FROM syncunit.apply WHERE can_undo");
+    let owner = sql!(
+        "SELECT owner::int8 FROM syncunit.entity WHERE entity = {name}",
+        name = Sql::text(&table.entity)
+    );
+    let (values, runs, owner) = as_keeper(|| Ok((kept.to_spool()?, runs.to_spool()?, owner.first_int()?)))?;
+    let (value, owner) =
+        (crate::model::output(&Sql::name(&column.delta_name)), owner.unwrap_or_default() as u32);
+    for delta in delta::reach(owner, [table.delta_table, table.before_table])? {
+        let stored =
+            sql!("SELECT DISTINCT {value} FROM {delta} WHERE _run_id IN (TABLE {runs})", value, delta, runs);
+        pg::as_delta_owner(owner, || values.extend(&stored))?;
+    }
+    Ok(values)
 }

@@ -1,5 +1,7 @@
 //! Deletes runs, with all that was stored for them.
 
+use itertools::Itertools;
+
 use crate::error::{Error, Result};
 use crate::pg::{self, Snapshot, as_keeper};
 use crate::sql::Sql;
@@ -112,21 +114,26 @@ fn delete_runs(runs: &[i64]) -> Result<()> {
     // First, so that an apply under way ends before its rows are looked for.
     sql!("DELETE FROM syncunit.run WHERE run_id = ANY ({runs})", runs).run()?;
     let deltas = sql!(
-        "SELECT DISTINCT c.oid::regclass::text FROM syncunit.run_table r JOIN syncunit.entity_table t USING (table_id)
-         JOIN pg_class c ON c.oid IN (t.delta_table, t.before_table)
-         WHERE r.run_id = ANY ({runs}) AND r.inserts + r.updates + r.deletes > 0
-           AND c.relnamespace IN ('syncunit_delta'::regnamespace, 'syncunit_before'::regnamespace)",
+        "SELECT DISTINCT e.owner::int8, unnest(ARRAY[t.delta_table, t.before_table])::int8
+         FROM syncunit.run_table r JOIN syncunit.entity_table t USING (table_id)
+         JOIN syncunit.entity e ON e.entity = t.entity
+         WHERE r.run_id = ANY ({runs}) AND r.inserts + r.updates + r.deletes > 0",
         runs
     );
-    for delta in deltas.column_of_texts()? {
-        sql!("DELETE FROM {delta} WHERE _run_id = ANY ({runs})", delta = Sql::from_server(delta), runs)
-            .run()?;
+    let deltas: Vec<_> = deltas.collect(|row| Ok(row.pair()))?;
+    for (owner, oids) in deltas.into_iter().into_group_map() {
+        for delta in super::delta::reach(owner, oids)? {
+            let delete = sql!("DELETE FROM {delta} WHERE _run_id = ANY ({runs})", delta, runs);
+            pg::as_delta_owner(owner, || delete.run())?;
+        }
     }
     for table in [
         "applied_file",
         "stored_file",
         "id_meaning",
         "applied_row",
+        "applied_value",
+        "unchanged_value",
         "applied_table",
         "applied_change",
         "ordering",

@@ -140,9 +140,16 @@ fn draw(table: &Table, id: &Column, count: usize, taken: &Spool) -> Result<Spool
         }
     };
     // An insert needs no right to an identity's sequence, so neither does this.
-    let is_lent = id.is_identity
-        && sql!("SELECT WHERE has_any_column_privilege({table}::oid, 'INSERT')", table = table.oid())
-            .exists()?;
+    let identity = sql!(
+        "SELECT objid::int8 FROM pg_depend
+         WHERE (classid, refclassid, refobjid, refobjsubid, deptype) = ('pg_class'::regclass, 'pg_class'::regclass, {table}::oid, {column}, 'i')
+           AND has_any_column_privilege({table}::oid, 'INSERT')",
+        table = table.oid(),
+        column = i32::from(id.number)
+    );
+    let lent = if id.is_identity { identity.first_int()? } else { None };
+    // The keeper takes it by its OID, since its name could come to mean another role's sequence.
+    let next = lent.map_or(next, |sequence| sql!("nextval({sequence}::oid)", sequence));
     let free = Spool::of("id text")?;
     for tries in 0..MAX_TRIES {
         let query = sql!(
@@ -150,7 +157,7 @@ fn draw(table: &Table, id: &Column, count: usize, taken: &Spool) -> Result<Spool
             next,
             count = (count - free.len()).max(1 << tries)
         );
-        let drawn = if is_lent {
+        let drawn = if lent.is_some() {
             as_keeper(|| query.to_spool())
         } else {
             pg::with_caller_settings(|_| true, || query.to_spool())

@@ -1,12 +1,12 @@
-//! Shows stored changes: as a plan, or column by column.
+//! Shows stored changes as a plan.
 
 use itertools::Itertools;
 
 use super::load::StoredRun;
 use super::stored_graph::{StoredGraph, among};
 use crate::error::Result;
-use crate::model::{ChangeSet, Changes, Choice, Graph, Node, Role, Schedule, same_form, to_text};
-use crate::pg::{self, Spool, Value, as_keeper};
+use crate::model::{ChangeSet, Changes, Choice, Graph, Node, Schedule};
+use crate::pg::{Spool, Value, as_keeper};
 use crate::sql::Sql;
 
 fn shown(choice: &Choice) -> impl Iterator<Item = usize> {
@@ -14,7 +14,7 @@ fn shown(choice: &Choice) -> impl Iterator<Item = usize> {
 }
 
 /// A condition that the stored rows about these changes meet.
-fn concerning<'a>(run: &StoredRun, changes: impl Iterator<Item = &'a Node>) -> Sql {
+pub(super) fn concerning<'a>(run: &StoredRun, changes: impl Iterator<Item = &'a Node>) -> Sql {
     let units = changes.map(|node| node.unit).sorted_unstable().dedup().collect_vec();
     sql!("run_id = {run} AND {units}", run = run.id, units = among("unit_id", &units))
 }
@@ -62,37 +62,4 @@ pub fn cascading_plan(
         table = roles.table.oid(), key = roles.json_key(roles.of_row("s", &roles.key())), old, steps
     )));
     sql!("{parts} ORDER BY step, change_id, key", parts = Sql::join(" UNION ALL ", parts)).join_spools()
-}
-
-/// An insert or a delete shows every column that it compares, an update those that differ.
-pub fn diff(run: &StoredRun, graph: &Graph, wanted: &[bool], all: &ChangeSet) -> Result<Spool> {
-    let values = Spool::of("id int8, place int8, column_name text, old_value text, new_value text")?;
-    for changes in all.values() {
-        let roles = &changes.roles;
-        let columns = roles.with(&[Role::Synced, Role::InsertOnly]).into_iter().map(|column| {
-            let (old, new) = (roles.of_row("o", &[column]), roles.of_row("n", &[column]));
-            let ty = &roles.column(column).ty;
-            sql!(
-                "({column}::int8, {name}, {old}, {new}, {same})",
-                column,
-                name = Sql::text(&roles.column(column).name),
-                old = to_text(&old[0], ty),
-                new = to_text(&new[0], ty),
-                same = same_form(old, new)
-            )
-        });
-        let query = sql!(
-            "SELECT id, v.place, v.name, v.old, v.new
-             FROM {old} o FULL JOIN {new} n USING (id), LATERAL (VALUES {columns}) v(place, name, old, new, same)
-             WHERE o.op IS NULL OR n.op IS NULL OR NOT v.same",
-            old = changes.old,
-            new = changes.new,
-            columns = Sql::list(columns)
-        );
-        pg::with_caller_settings(|name| name == c"TimeZone", || values.extend(&query))?;
-    }
-    let concerned = concerning(run, graph.picked(wanted));
-    let ids = Spool::of_ids(graph.picked(wanted).map(|node| node.id))?;
-    let query = sql!(include_str!("diff.sql"), values, ids, concerned);
-    as_keeper(|| query.join_spools())
 }

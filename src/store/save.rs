@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::columns::StoredColumns;
+use super::unchanged;
 use crate::error::Result;
 use crate::model::{Cause, ChangeSet, Changes, Roles, SourceSequence};
 use crate::pg::{self, Spool, as_keeper, lock, progress};
@@ -206,11 +207,14 @@ fn save_rows(
         columns.map(|(value, column)| sql!("{value} AS {name}", value, name = Sql::name(&column.delta_name))),
     );
     // Each part is in the order of its ids and so streams, which their union would not.
-    let old = |other: Op| sql!("(SELECT * FROM {old} WHERE op <> {other})", old = changes.old, other);
+    let old = |rows: &Spool, other: Op| sql!("(SELECT * FROM {rows} WHERE op <> {other})", rows, other);
     let new = (!changes.new.is_empty()).then(|| sql!("{new}", new = changes.new));
     let (deleted, before) = (
-        (changes.count(Op::Delete) > 0).then(|| old(Op::Update)),
-        (changes.count(Op::Update) > 0).then(|| old(Op::Delete)),
+        (changes.count(Op::Delete) > 0).then(|| old(&changes.old, Op::Update)),
+        match changes.count(Op::Update) {
+            0 => None,
+            _ => Some(old(&unchanged::leave_out(changes, members, run, [first_unit, first])?, Op::Delete)),
+        },
     );
     let write = |table: u32, rows: &Sql, select: Sql, more: Sql| {
         let query = sql!(

@@ -1,15 +1,18 @@
 //! What an undo needs. Most rows of an apply are just as its run stored them, so only the others are
 //! kept a second time.
 
+mod large;
+
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
+use self::large::{Kept, LargeValues};
 use super::load::StoredRun;
 use super::shape::Shape;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, ChangeSet, Changes, Roles, SideWrites, to_text};
-use crate::pg::{Spool, as_keeper};
+use crate::pg::{Spool, as_keeper, joining_spools};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
@@ -56,23 +59,24 @@ pub fn keep_rows(
     if unforeseen.is_empty() {
         return Ok(());
     }
-    let texts = |rows: &Spool| {
-        let values = roles.of_row("s", &roles.all()).into_iter().zip(roles.table.columns());
-        let values = Sql::list(values.map(|(value, column)| to_text(&value, &column.ty)));
-        sql!(
-            "SELECT id, s.nth, ARRAY[{values}] AS row FROM {rows} s JOIN {unforeseen} USING (id)",
-            values,
-            rows,
-            unforeseen
-        )
-        .join_spools()
+    let among =
+        |rows: &Spool| sql!("SELECT s.* FROM {rows} s JOIN {unforeseen} USING (id)", rows, unforeseen);
+    let (old, new) = (among(&changes.old).join_spools()?.sorted()?, changes.new.empty_copy());
+    came_out.iter().try_for_each(|rows| joining_spools(|| new.extend(&among(rows))))?;
+    let new = new.sorted()?;
+    let large = LargeValues::of(&old, &new);
+    let texts = |rows: &Spool, side: usize| {
+        let values = roles.of_row("s", &roles.all()).into_iter().zip(roles.table.columns()).enumerate();
+        let values = values
+            .map(|(place, (value, column))| large.unless_large(side, place, to_text(&value, &column.ty)));
+        sql!("SELECT id, s.nth, ARRAY[{values}] AS row FROM {rows} s", values = Sql::list(values), rows)
+            .to_spool()
     };
-    let new = texts(&changes.new.empty_copy())?;
-    came_out.iter().try_for_each(|rows| new.extend(&sql!("TABLE {part}", part = texts(rows)?)))?;
+    large.keep(run, apply, changes)?;
     let keep = sql!(
         "INSERT INTO syncunit.applied_row
          SELECT {run}, {apply}, {table}::oid, id, coalesce(o.nth, n.nth), o.row, n.row, {pool}::int FROM {old} o FULL JOIN {new} n USING (id)",
-        run, apply, table, pool, old = texts(&changes.old)?, new
+        run, apply, table, pool, old = texts(&old, 0)?, new = texts(&new, 1)?
     );
     as_keeper(|| keep.run())
 }
@@ -212,11 +216,20 @@ impl StoredApply {
             table = roles.table.oid()
         );
         let kept = as_keeper(|| kept.to_spool())?;
+        let large = Kept::of(&self.is_ours(), &kept, foreseen.map(|changes| &changes.new))?;
         let side = |side: &'static str, foreseen: Option<&Spool>| {
-            let value = |column: usize| places[column].map(|place| sql!("{side}[{n}]", side, n = place + 1));
-            let row =
-                roles.row_of(|column| roles.column(column).cast(&sql!("{value}", value = value(column))));
-            let typed = sql!("SELECT id, op, nth{row} FROM {kept} WHERE {side} IS NOT NULL", row, kept, side);
+            let value = |column: usize| {
+                let text = places[column].map(|place| sql!("k.{side}[{n}]", side, n = place + 1));
+                let small = roles.column(column).cast(&sql!("{text}", text));
+                large.or_large(small, &roles, column, places[column])
+            };
+            let typed = sql!(
+                "SELECT k.id, k.op, k.nth{row} FROM {kept} k{large} WHERE k.{side} IS NOT NULL",
+                row = roles.row_of(value),
+                kept,
+                large = large.joins(side),
+                side
+            );
             let others = foreseen.map(|rows| {
                 sql!(
                     "SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {kept} k WHERE k.id = s.id)",

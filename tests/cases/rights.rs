@@ -348,3 +348,123 @@ fn no_password_is_shown_logged_or_stored() {
     assert!(said.contains("password authentication failed") && said.contains("/* syncunit */"));
     assert!(!said.contains("hunter2"));
 }
+
+const DELTAS: &str = "FROM pg_class c WHERE relkind = 'r' AND relnamespace::regnamespace::text IN ('syncunit_delta', 'syncunit_before')";
+
+fn delta_owners(session: &mut Database) -> Vec<String> {
+    session.rows(&format!("SELECT DISTINCT relowner::regrole {DELTAS}"))
+}
+
+#[test]
+fn whatever_is_on_a_delta_table_runs_as_the_entitys_owner() {
+    let mut sides = Sides::new(
+        "CREATE FUNCTION say() RETURNS boolean LANGUAGE plpgsql IMMUTABLE AS
+             $$BEGIN RAISE WARNING 'runs as %.', current_user; RETURN true; END$$;
+         CREATE FUNCTION gap(a float8, b float8) RETURNS float8 LANGUAGE plpgsql IMMUTABLE AS
+             'BEGIN PERFORM public.say(); RETURN a - b; END';
+         CREATE TYPE span AS RANGE (subtype = float8, subtype_diff = gap);
+         CREATE TABLE t (id int PRIMARY KEY, r span, n int); INSERT INTO t SELECT g, span(0, g) FROM generate_series(1, 5) g",
+    );
+    sides.register_all();
+    sides.source.run("UPDATE t SET n = 1");
+    let units = sides.compare();
+    let (role, mut admin, mut reader) =
+        (sides.here.role.clone(), sides.here.superuser(), sides.new_role("reader"));
+    grant(&sides, &reader, "read");
+    sides.here.run(&format!("GRANT SELECT ON t TO {}", reader.role));
+    // The planner works a constraint's constant parts out, as whoever plans the query.
+    sides.here.run("ALTER TABLE syncunit_delta.t ADD CHECK (say() OR n > 0) NOT VALID; ALTER TABLE syncunit_delta.t VALIDATE CONSTRAINT t_n_check");
+    let only_the_owner = |session: &mut Database, sql: &str| {
+        session.run(&format!("SET constraint_exclusion = on; {sql}"));
+        let heard = session.heard();
+        assert!(heard.contains("runs as"), "{sql}");
+        assert_eq!(heard.replace(&format!("runs as {role}."), "").find("runs as"), None, "{sql}: {heard}");
+    };
+    only_the_owner(&mut admin, "ANALYZE syncunit_delta.t, syncunit_before.t");
+    only_the_owner(&mut reader, &format!("SELECT syncunit_diff({units})"));
+    only_the_owner(&mut admin, &format!("SELECT syncunit_report(1), syncunit_apply({units})"));
+    only_the_owner(&mut admin, "SELECT syncunit_purge(0, '0')");
+    assert_eq!(admin.value("SELECT count(*) FROM syncunit_delta.t"), "0");
+}
+
+#[test]
+fn default_privileges_give_no_write_to_a_delta_table() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY)");
+    let (mut admin, mut app) = (sides.here.superuser(), sides.new_role("app"));
+    grant(&sides, &app, "read");
+    let everything = format!("ALTER DEFAULT PRIVILEGES GRANT ALL ON TABLES TO PUBLIC, {}", app.role);
+    admin.run(&everything);
+    sides.here.run(&format!("{everything}; GRANT SELECT ON t TO {}", app.role));
+    sides.register_all();
+    sides.source.run("INSERT INTO t VALUES (1)");
+    sides.compare();
+    let others = format!(
+        "SELECT DISTINCT a.grantee::regrole, privilege_type FROM (SELECT * {DELTAS}) c, aclexplode(relacl) a WHERE a.grantee <> relowner"
+    );
+    assert_eq!(admin.rows(&others), [format!("{}|SELECT", app.role)]);
+    denied(&mut app, "TRUNCATE syncunit_delta.t");
+    denied(&mut sides.here, "TRUNCATE syncunit_delta.t");
+    sides.here.run("DELETE FROM syncunit_delta.t");
+    assert_eq!(app.value("SELECT id FROM syncunit_delta.t"), "1");
+
+    // This is how 0.1.0 left such a table, and how its dump comes back.
+    admin.run(&format!(
+        "ALTER TABLE syncunit_delta.t OWNER TO postgres, NO FORCE ROW LEVEL SECURITY; GRANT ALL ON syncunit_delta.t TO {};
+         CREATE FUNCTION trap() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''trapped''; END';
+         CREATE PUBLICATION everything FOR ALL TABLES",
+        app.role
+    ));
+    app.run("CREATE TRIGGER trap AFTER DELETE ON syncunit_delta.t EXECUTE FUNCTION trap()");
+    assert_eq!(admin.value("SELECT syncunit_purge(0)"), "1");
+    assert_eq!(admin.rows(&others), [format!("{}|SELECT", app.role)]);
+    assert_eq!(delta_owners(&mut admin), [sides.here.role.clone()]);
+    assert_eq!(admin.value("SELECT count(*) FROM syncunit_delta.t"), "0");
+}
+
+#[test]
+fn a_type_that_takes_the_name_of_a_columns_type_is_not_used() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY); CREATE TYPE mood AS ENUM ('a')");
+    sides.register_all();
+    sides.source.run("INSERT INTO t VALUES (1)");
+    sides.compare();
+    sides.both("ALTER TABLE t ADD m mood");
+    let (mut waiting, mut admin) = (sides.here.session(), sides.here.superuser());
+    sides.here.run("BEGIN; TABLE syncunit_delta.t");
+    let compare =
+        std::thread::spawn(move || (waiting.try_table("SELECT syncunit_compare()").is_ok(), waiting.heard()));
+    admin.wait_for("wait_event_type = 'Lock'");
+    sides.here.run(
+        "CREATE FUNCTION say() RETURNS boolean LANGUAGE plpgsql AS $$BEGIN RAISE WARNING 'runs as %', current_user; RETURN true; END$$;
+         ALTER TYPE mood RENAME TO earlier; CREATE DOMAIN mood AS text CHECK (say()); COMMIT",
+    );
+    assert!(!compare.join().unwrap().1.contains("runs as postgres"));
+    sides.compare();
+    assert_eq!(sides.here.value("SELECT DISTINCT pg_typeof(m) FROM syncunit_delta.t"), "earlier");
+}
+
+#[test]
+fn an_owner_can_lose_its_access_and_its_objects() {
+    let (mut sides, other, units) = start();
+    let (role, mut admin) = (sides.here.role.clone(), sides.here.superuser());
+    admin.run(&format!(
+        "BEGIN; REASSIGN OWNED BY {role} TO {0}; GRANT ALL ON ALL TABLES IN SCHEMA public TO {role}",
+        other.role
+    ));
+    assert_eq!(admin.value(&format!("SELECT count(*) FROM syncunit_apply({units})")), "2");
+    assert_eq!(delta_owners(&mut admin), [role.as_str()]);
+    admin.run(&format!("ROLLBACK; BEGIN; DROP OWNED BY {role} CASCADE"));
+    assert_eq!(admin.value("SELECT syncunit_purge(0)"), "1");
+    admin.run("SELECT syncunit_remove_entity('form'), syncunit_remove_entity('product'); ROLLBACK");
+
+    grant(&sides, &sides.here, "none");
+    assert_eq!(admin.value(&format!("SELECT count(*) FROM syncunit_diff({units})")), "101");
+    denied(&mut sides.here, "TABLE syncunit_delta.product");
+    assert_eq!(admin.value("SELECT syncunit_purge(0)"), "1");
+    admin.run("SELECT syncunit_remove_entity('form'), syncunit_remove_entity('product')");
+    assert_eq!(
+        admin.value(&format!(
+            "SELECT has_schema_privilege('{role}', 'syncunit_delta', 'USAGE'), count(*) {DELTAS}"
+        )),
+        "f|0"
+    );
+}

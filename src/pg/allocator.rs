@@ -1,0 +1,132 @@
+//! Makes a failed allocation an ERROR. Left alone, Rust aborts, and the postmaster then ends every session.
+//!
+//! Reporting an error takes memory too, both Rust's and PostgreSQL's, and a second failure on the way would be
+//! fatal after all. So a backend holds a few blocks in reserve, and gives them back one by one as it needs room. They
+//! are never written, and so take address space but no RAM.
+
+use std::alloc::{GlobalAlloc, Layout, System};
+use std::ffi::c_void;
+use std::ptr::null_mut;
+use std::sync::atomic::AtomicPtr;
+use std::sync::atomic::Ordering::Relaxed;
+
+use pgrx::pg_sys;
+
+use super::guard::catch;
+use crate::error::{Code, Error, Result};
+
+extern crate allocation_hook;
+
+/// A memory context that is short of memory still asks for blocks of up to 1 MB, and so does `malloc`.
+const BLOCK: usize = 5 << 18;
+
+static RESERVE: [AtomicPtr<c_void>; 3] = [const { AtomicPtr::new(null_mut()) }; 3];
+
+/// What a failed allocation of so many bytes unwinds with.
+pub(super) struct Refused(pub usize);
+
+pub(super) fn install() {
+    // Nothing else is to be done here if it fails. Each call tries again.
+    drop(refill());
+    allocation_hook::set(|layout| {
+        release();
+        std::panic::resume_unwind(Box::new(Refused(layout.size())))
+    });
+}
+
+pub(super) fn out_of_memory(bytes: usize) -> Error {
+    Error::new(Code::ERRCODE_OUT_OF_MEMORY, "out of memory")
+        .detail(format!("Failed on request of size {bytes} in syncunit."))
+        .hint("Work on fewer entities or units at a time, or give the server more memory.")
+}
+
+/// `catch` for a whole call.
+pub(super) fn with_reserve<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    unsafe extern "C-unwind" fn on_report(_: *mut c_void) {
+        // SAFETY: PostgreSQL calls it while it finishes a report.
+        unsafe { make_room_for_error() }
+    }
+    // SAFETY: the callback is on PostgreSQL's stack only while this frame lives.
+    unsafe {
+        let previous = pg_sys::error_context_stack;
+        let mut callback =
+            pg_sys::ErrorContextCallback { previous, callback: Some(on_report), arg: null_mut() };
+        pg_sys::error_context_stack = &raw mut callback;
+        let result = catch(|| refill().and_then(|()| work()));
+        pg_sys::error_context_stack = previous;
+        result
+    }
+}
+
+/// Catching an error copies it into the very context that has just failed to grow.
+///
+/// # Safety
+/// An error or another report is under way.
+pub(super) unsafe fn make_room_for_error() {
+    unsafe extern "C-unwind" {
+        fn geterrcode() -> i32;
+    }
+    // SAFETY: by the caller.
+    if unsafe { geterrcode() } == Code::ERRCODE_OUT_OF_MEMORY as i32 {
+        release();
+    }
+}
+
+pub(super) fn refill() -> Result<()> {
+    for block in RESERVE.iter().rev().filter(|block| block.load(Relaxed).is_null()) {
+        let (access, kind) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        // SAFETY: asks for new pages, wherever they fit.
+        match unsafe { libc::mmap(null_mut(), BLOCK, access, kind, -1, 0) } {
+            libc::MAP_FAILED => return Err(out_of_memory(BLOCK)),
+            pages => block.store(pages, Relaxed),
+        }
+    }
+    Ok(())
+}
+
+/// Gives one block back, and says whether there was one.
+fn release() -> bool {
+    let block = RESERVE.iter().map(|block| block.swap(null_mut(), Relaxed)).find(|pages| !pages.is_null());
+    // SAFETY: the pages are a block's, and nothing points into them.
+    block.is_some_and(|pages| unsafe { libc::munmap(pages, BLOCK) } == 0)
+}
+
+/// The system's allocator, which draws on the reserve while an error is on its way.
+struct Allocator;
+
+#[global_allocator]
+static ALLOCATOR: Allocator = Allocator;
+
+#[inline(always)]
+fn insist(allocate: impl Fn() -> *mut u8) -> *mut u8 {
+    let is_failing = || RESERVE[0].load(Relaxed).is_null() || std::thread::panicking();
+    loop {
+        let memory = allocate();
+        if !memory.is_null() || !is_failing() || !release() {
+            return memory;
+        }
+    }
+}
+
+// SAFETY: each call is the system allocator's, repeated after a failure, which leaves everything as it was.
+unsafe impl GlobalAlloc for Allocator {
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: by the caller.
+        insist(|| unsafe { System.alloc(layout) })
+    }
+
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        // SAFETY: by the caller.
+        insist(|| unsafe { System.alloc_zeroed(layout) })
+    }
+
+    unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        // SAFETY: by the caller.
+        insist(|| unsafe { System.realloc(memory, layout, size) })
+    }
+
+    unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
+        // SAFETY: by the caller.
+        unsafe { System.dealloc(memory, layout) }
+    }
+}
