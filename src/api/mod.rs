@@ -65,6 +65,7 @@ crate::export! {
     syncunit_answer => tree::answer,
     syncunit_exchange_round => tree::exchange_round,
     syncunit_start_repair => tree::start_repair,
+    syncunit_lift_ranges => tree::lift_ranges,
     syncunit_resolve => tree::resolve,
     syncunit_spell_access => set_up::spell_access,
     syncunit_drop_with_extension => set_up::drop_with_extension,

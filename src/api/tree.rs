@@ -27,7 +27,8 @@ pub fn remove_node(call: &Call) -> Result<Output> {
 pub fn route(call: &Call) -> Result<Output> {
     call.required("direction", Call::text)?;
     let (entity, node_column) = (entity(call)?, call.text("node_column")?);
-    tree::route(&entity, word(call)?, node_column.as_deref(), given(call)?).map(nothing)
+    tree::route(&entity, word(call)?, node_column.as_deref(), given(call)?, call.bigint("max_deletes")?)
+        .map(nothing)
 }
 
 pub fn remove_route(call: &Call) -> Result<Output> {
@@ -54,6 +55,10 @@ pub fn exchange_round(call: &Call) -> Result<Output> {
 
 pub fn start_repair(call: &Call) -> Result<Output> {
     tree::start_repair(&node(call)?).map(Output::Bool)
+}
+
+pub fn lift_ranges(_: &Call) -> Result<Output> {
+    tree::lift_ranges().map(nothing)
 }
 
 pub fn resolve(call: &Call) -> Result<Output> {

@@ -2,16 +2,22 @@
 //!
 //! A bundle is `SYNCUNIT`, the format in two bytes, the packed and the unpacked size in four each, a zstd frame of
 //! JSON, and the XXH3-128 of all before it. Numbers have their high byte first.
+//!
+//! If it has large values, a frame for each *piece* of them follows the JSON's. They count in the packed size, and the
+//! format says that they are there.
 
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
+use zstd::zstd_safe::{self, CCtx, DCtx};
 
 use super::{Parcel, RelationName};
 
 const MAGIC: &[u8] = b"SYNCUNIT";
 const FORMAT: u16 = 1;
+const FORMAT_WITH_PIECES: u16 = 0x100 | FORMAT;
+pub const PIECE_BYTES: usize = 1 << 20;
 const HEAD: usize = MAGIC.len() + 2 + 4 + 4;
 const CHECKSUM: usize = 16;
 pub const MAX_UNPACKED: usize = 256 << 20;
@@ -22,7 +28,7 @@ const LEVEL: i32 = 6;
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Bundle {
     Release(Release),
-    Parcel(Parcel),
+    Parcel(Box<Parcel>),
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -71,14 +77,49 @@ pub enum Unfit {
     Size(usize, usize),
     Altered,
     TooLarge,
+    OutOfMemory,
     Malformed(String),
 }
 
-fn seal(packed: &[u8], unpacked: usize) -> Vec<u8> {
-    let sizes = [packed.len(), unpacked].map(|size| (size as u32).to_be_bytes());
-    let mut bytes = [MAGIC, &FORMAT.to_be_bytes(), &sizes[0], &sizes[1], packed].concat();
-    bytes.extend(xxh3_128(&bytes).to_be_bytes());
+fn seal(packed: &[u8], unpacked: usize, pieces: &[u8]) -> Vec<u8> {
+    let format = if pieces.is_empty() { FORMAT } else { FORMAT_WITH_PIECES };
+    let sizes = [packed.len() + pieces.len(), unpacked].map(|size| (size as u32).to_be_bytes());
+    let mut bytes =
+        [MAGIC, &format.to_be_bytes(), &sizes[0], &sizes[1], packed, pieces, &[0; CHECKSUM]].concat();
+    let (sealed, checksum) = bytes.split_last_chunk_mut().expect("it has room for one");
+    *checksum = xxh3_128(sealed).to_be_bytes();
     bytes
+}
+
+fn zstd_error(code: usize) -> Unfit {
+    match zstd_safe::get_error_name(code) {
+        name if name.starts_with("Allocation error") => Unfit::OutOfMemory,
+        name => Unfit::Malformed(name.to_owned()),
+    }
+}
+
+/// One zstd frame.
+pub fn compress(bytes: &[u8]) -> Result<Vec<u8>, Unfit> {
+    let mut frame = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
+    CCtx::try_create().ok_or(Unfit::OutOfMemory)?.compress(&mut frame, bytes, LEVEL).map_err(zstd_error)?;
+    Ok(frame)
+}
+
+pub fn decompress(frame: &[u8], most_bytes: usize) -> Result<Vec<u8>, Unfit> {
+    let mut bytes = Vec::with_capacity(most_bytes);
+    DCtx::try_create().ok_or(Unfit::OutOfMemory)?.decompress(&mut bytes, frame).map_err(zstd_error)?;
+    Ok(bytes)
+}
+
+/// The frames of a bundle, read where they lie. Each call takes the next.
+#[derive(Clone, Copy)]
+pub struct Frames<'a>(&'a [u8]);
+
+impl<'a> Frames<'a> {
+    pub fn take(&mut self) -> Result<&'a [u8], Unfit> {
+        let size = zstd_safe::find_frame_compressed_size(self.0).map_err(zstd_error)?;
+        Ok(self.0.split_off(..size).expect("zstd has found it whole"))
+    }
 }
 
 impl Bundle {
@@ -87,13 +128,12 @@ impl Bundle {
         if json.len() > MAX_UNPACKED {
             return Err(Unfit::TooLarge);
         }
-        let packed =
-            zstd::bulk::compress(&json, LEVEL).map_err(|error| Unfit::Malformed(error.to_string()))?;
-        Ok(seal(&packed, json.len()))
+        let pieces = if let Self::Parcel(parcel) = self { parcel.pieces.as_slice() } else { &[] };
+        Ok(seal(&compress(&json)?, json.len(), pieces))
     }
 
-    /// The cheap checks come first, and it never unpacks more than the head has declared.
-    pub fn unpack(bytes: &[u8]) -> Result<Self, Unfit> {
+    /// The cheap checks come first, and it never unpacks more than the head has declared. It returns the pieces too.
+    pub fn unpack(bytes: &[u8]) -> Result<(Self, Frames<'_>), Unfit> {
         if !bytes.starts_with(&MAGIC[..MAGIC.len().min(bytes.len())]) {
             return Err(Unfit::NoBundle);
         }
@@ -103,15 +143,15 @@ impl Bundle {
         };
         let (format, end, unpacked) = (number(0, 2) as u16, HEAD + number(2, 4), number(6, 4));
         match () {
-            () if format != FORMAT => return Err(Unfit::Format(format)),
+            () if ![FORMAT, FORMAT_WITH_PIECES].contains(&format) => return Err(Unfit::Format(format)),
             () if bytes.len() != end + CHECKSUM => return Err(Unfit::Size(bytes.len(), end + CHECKSUM)),
             () if bytes[end..] != xxh3_128(&bytes[..end]).to_be_bytes() => return Err(Unfit::Altered),
             () if unpacked > MAX_UNPACKED => return Err(Unfit::TooLarge),
             () => {}
         }
-        let json = zstd::bulk::decompress(&bytes[HEAD..end], unpacked)
-            .map_err(|error| Unfit::Malformed(error.to_string()))?;
-        serde_json::from_slice(&json).map_err(|error| Unfit::Malformed(error.to_string()))
+        let mut frames = Frames(&bytes[HEAD..end]);
+        let json = decompress(frames.take()?, unpacked)?;
+        Ok((serde_json::from_slice(&json).map_err(|error| Unfit::Malformed(error.to_string()))?, frames))
     }
 }
 

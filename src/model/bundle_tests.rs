@@ -15,6 +15,10 @@ fn bundle(values: &str) -> Bundle {
     Bundle::Release(Release { database: "test".to_owned(), run: 1, entities: vec![entity] })
 }
 
+fn unpack(bytes: &[u8]) -> Result<Bundle, Unfit> {
+    Bundle::unpack(bytes).map(|(bundle, _)| bundle)
+}
+
 fn spoiled(mut bytes: Vec<u8>, edits: &[(Index, u8)]) -> Vec<u8> {
     for (place, bits) in edits {
         *place.get_mut(&mut bytes) ^= bits;
@@ -32,10 +36,10 @@ proptest! {
     #[test]
     fn only_the_whole_bundle_is_read(values in ".*", edits in edits(), end in any::<Index>()) {
         let bytes = bundle(&values).pack().unwrap();
-        prop_assert_eq!(Bundle::unpack(&bytes), Ok(bundle(&values)));
-        prop_assert!(matches!(Bundle::unpack(&bytes[..end.index(bytes.len())]), Err(Unfit::Size(..))));
+        prop_assert_eq!(unpack(&bytes), Ok(bundle(&values)));
+        prop_assert!(matches!(unpack(&bytes[..end.index(bytes.len())]), Err(Unfit::Size(..))));
         let other = spoiled(bytes.clone(), &edits);
-        prop_assert!(other == bytes || Bundle::unpack(&other).is_err());
+        prop_assert!(other == bytes || unpack(&other).is_err());
     }
 
     /// Whoever alters one can give it a new checksum too.
@@ -44,8 +48,8 @@ proptest! {
         let json = serde_json::to_vec(&bundle(&values)).unwrap();
         let pack = |json: &[u8]| zstd::bulk::compress(json, 1).unwrap();
         let packed = if is_packed { spoiled(pack(&json), &edits) } else { pack(&spoiled(json.clone(), &edits)) };
-        match Bundle::unpack(&seal(&packed, json.len())) {
-            Ok(read) => prop_assert_eq!(Bundle::unpack(&read.pack().unwrap()), Ok(read)),
+        match unpack(&seal(&packed, json.len(), &[])) {
+            Ok(read) => prop_assert_eq!(unpack(&read.pack().unwrap()), Ok(read)),
             Err(unfit) => prop_assert!(matches!(unfit, Unfit::Malformed(_))),
         }
     }
@@ -55,7 +59,7 @@ proptest! {
 fn no_more_is_unpacked_than_was_declared() {
     let bomb = zstd::bulk::compress(&vec![b' '; 1 << 24], 1).unwrap();
     assert!(
-        matches!(Bundle::unpack(&seal(&bomb, 100)), Err(Unfit::Malformed(why)) if why.contains("too small"))
+        matches!(unpack(&seal(&bomb, 100, &[])), Err(Unfit::Malformed(why)) if why.contains("too small"))
     );
-    assert_eq!(Bundle::unpack(&seal(&bomb, MAX_UNPACKED + 1)), Err(Unfit::TooLarge));
+    assert_eq!(unpack(&seal(&bomb, MAX_UNPACKED + 1, &[])), Err(Unfit::TooLarge));
 }

@@ -19,6 +19,9 @@ pub struct Parcel {
     pub repair: Option<Repair>,
     /// `None` if it only acknowledges.
     pub load: Option<Load>,
+    /// The pieces of the load's large values, on the way out. They follow the bundle's JSON, and are read from there.
+    #[serde(skip)]
+    pub pieces: Vec<u8>,
 }
 
 /// All that its sender has numbered and not had acknowledged.
@@ -28,6 +31,16 @@ pub struct Load {
     /// The sender has further changes.
     pub more: bool,
     pub tables: Vec<ParcelTable>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub large: Vec<LargeValue>,
+}
+
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct LargeValue {
+    pub stand_in: String,
+    /// How many of the bundle's pieces are its own.
+    pub pieces: usize,
 }
 
 /// Each `String` is the text of an array, with an element for each entry.
@@ -40,7 +53,7 @@ pub struct ParcelTable {
     pub intents: String,
     /// A JSON array of the nodes that keep the row, or NULL where there is no row.
     pub keepers: String,
-    /// Of a probe's row, or of the old values of a change that a restored node has made.
+    /// Of a probe's row, or of the old values of a change that a restored node has made. An insert has one NULL.
     pub digests: String,
     pub columns: Vec<FrozenColumn>,
 }
@@ -95,6 +108,9 @@ pub struct LinkState {
     pub is_behind: bool,
     /// Why rows may differ with no change on its way, until the next repair.
     pub doubt: Option<String>,
+    /// How many of this node's rows wait at the other end, and how many are held there. `None` if that is not known.
+    #[serde(default)]
+    pub left_there: Option<[i64; 2]>,
 }
 
 /// What a parcel is to the end that gets it.

@@ -8,6 +8,15 @@ use super::{Column, Roles, Route, Table, key_text, to_text};
 use crate::sql::Sql;
 use crate::words::Intent;
 
+/// A `bytea` or a text of more bytes is *large*. It travels beside its row, which has a *stand-in* for it, since the
+/// text of a row is copied many times on its way.
+pub const LARGE_BYTES: i64 = 1 << 20;
+/// What a stand-in has before the value's SHA-256. A text that starts so counts as large, and so is never taken for one.
+pub const STAND_IN: &str = "syncunit large value ";
+/// A row does not travel if it has more bytes in all, or more than `MAX_TEXT_BYTES` beside its large values.
+pub const MAX_ROW_BYTES: i64 = 256 << 20;
+pub const MAX_TEXT_BYTES: i64 = 64 << 20;
+
 /// Its rows are called `t`. A row is known by its key's text.
 pub struct Routed {
     pub roles: Roles,
@@ -105,15 +114,46 @@ impl Routed {
         self.table().key.iter().zip(1..).map(value).collect()
     }
 
-    fn texts<'a>(columns: impl Iterator<Item = &'a Column>) -> Sql {
-        let texts = columns.map(|column| to_text(&column.value(), &column.ty));
-        sql!("ARRAY[{texts}]::text[]", texts = Sql::list(texts))
+    pub fn can_be_large(&self, column: &Column) -> bool {
+        matches!(column.ty.bare.as_str(), "bytea" | "text" | "character varying")
+            && self.table().key.iter().all(|&place| self.roles.column(place).name != column.name)
+    }
+
+    /// The bytes of a value that can be large.
+    pub fn bytes(column: &Column) -> Sql {
+        sql!(
+            if column.ty.category == 'S' { "convert_to({value}, 'UTF8')" } else { "{value}::bytea" },
+            value = column.value()
+        )
+    }
+
+    pub fn is_stand_in(text: &Sql) -> Sql {
+        sql!("starts_with({text} COLLATE \"C\", {start})", text, start = Sql::text(STAND_IN))
+    }
+
+    /// `large` if the column's value is large, and else `small`.
+    fn by_size(&self, column: &Column, large: Sql, small: Sql) -> Sql {
+        if !self.can_be_large(column) {
+            return small;
+        }
+        let is_long = sql!("octet_length({value}) > {most}", value = column.value(), most = LARGE_BYTES);
+        let is_alike = (column.ty.category == 'S').then(|| Self::is_stand_in(&column.value()));
+        let is_large = Sql::any([is_long].into_iter().chain(is_alike));
+        sql!("CASE WHEN {is_large} THEN {large} ELSE {small} END", is_large, large, small)
+    }
+
+    /// A value as it travels: its text, or its stand-in.
+    pub fn text(&self, column: &Column) -> Sql {
+        let (start, bytes) = (Sql::text(STAND_IN), Self::bytes(column));
+        let stand_in = sql!("{start} || encode(sha256({bytes}), 'hex')", start, bytes);
+        self.by_size(column, stand_in, to_text(&column.value(), &column.ty))
     }
 
     /// An object of texts.
     pub fn json_row(&self) -> Sql {
         let names = Sql::texts(self.columns().map(|column| &column.name));
-        sql!("jsonb_object({names}, {texts})", names, texts = Self::texts(self.columns()))
+        let texts = Sql::list(self.columns().map(|column| self.text(column)));
+        sql!("jsonb_object({names}, ARRAY[{texts}]::text[])", names, texts)
     }
 
     /// Those that the nodes keep equal.
@@ -123,19 +163,32 @@ impl Routed {
 
     /// The same on every server.
     pub fn digest(&self) -> Sql {
-        Self::digest_of(self.compared())
+        Self::digest_of(self.compared().map(|column| self.text(column)))
     }
 
-    pub fn digest_of<'a>(columns: impl Iterator<Item = &'a Column>) -> Sql {
+    pub fn digest_of(texts: impl Iterator<Item = Sql>) -> Sql {
         sql!(
-            "('x' || encode(substr(sha256(convert_to({texts}::text, 'UTF8')), 1, 8), 'hex'))::bit(64)::int8",
-            texts = Self::texts(columns)
+            "('x' || encode(substr(sha256(convert_to(ARRAY[{texts}]::text[]::text, 'UTF8')), 1, 8), 'hex'))::bit(64)::int8",
+            texts = Sql::list(texts)
         )
     }
 
-    /// About the bytes that it takes in a parcel.
-    pub fn size(&self) -> Sql {
-        sql!("octet_length({texts}::text)::int8 + 32", texts = Self::texts(self.columns()))
+    /// About the bytes that it takes in a parcel: those of its text, and those of its large values.
+    pub fn sizes(&self) -> [Sql; 2] {
+        let text = |column: &Column| self.by_size(column, sql!("NULL"), to_text(&column.value(), &column.ty));
+        let large = |column: &Column| {
+            let bytes =
+                self.by_size(column, sql!("octet_length({value})", value = column.value()), sql!("0"));
+            sql!(" + {bytes}", bytes)
+        };
+        let may_be_large = self.columns().filter(|column| self.can_be_large(column));
+        [
+            sql!(
+                "octet_length(ARRAY[{texts}]::text[]::text)::int8 + 32",
+                texts = Sql::list(self.columns().map(text))
+            ),
+            sql!("0::int8{large}", large = Sql::join("", may_be_large.map(large))),
+        ]
     }
 
     /// The node that it is addressed to. Only a main table's rows name it.

@@ -31,6 +31,16 @@ pub struct Tree {
     pub nodes_seen: i64,
     /// By number, which puts parents first.
     pub nodes: Vec<TreeNode>,
+    /// Another database was this node when that was last said.
+    pub is_copy: bool,
+}
+
+/// Which range a node draws its keys from.
+#[derive(Clone, Copy, PartialEq, Serialize)]
+pub enum KeyShare {
+    Numbered(i32),
+    /// For a node that cannot know its number yet. The digest of its name picks a range that no number has.
+    Provisional(u64),
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -39,6 +49,8 @@ pub struct Route {
     pub direction: Direction,
     pub node_column: Option<String>,
     pub on_conflict: OnConflict,
+    /// `None` judges a loss by the size of its table.
+    pub max_deletes: Option<i64>,
 }
 
 impl Tree {
@@ -79,6 +91,16 @@ impl Tree {
             branches.extend(branch.map(|branch| (node.as_str(), branch)));
         }
         branches
+    }
+
+    /// A node that lists nodes beside its own branch has the root's table, and so its number. One that lists only its
+    /// ancestors and those below it has counted those alone, and may have come to the number of any other node.
+    pub fn key_share(&self) -> Option<KeyShare> {
+        let provisional = KeyShare::Provisional(digest(self.node.as_ref()?));
+        let Some(this) = self.this() else { return Some(provisional) };
+        let upward = std::iter::successors(Some(this), |node| self.find(node.parent.as_ref()?));
+        let lists_others = self.nodes.len() > upward.count() + self.branches().len();
+        Some(if this.listed || lists_others { KeyShare::Numbered(this.number) } else { provisional })
     }
 
     pub fn nodes_digest(&self) -> i64 {

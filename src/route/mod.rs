@@ -4,6 +4,7 @@
 //! Nothing here writes a table.
 
 mod buckets;
+pub mod large;
 pub mod rows;
 mod screen;
 mod sort;

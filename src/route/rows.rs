@@ -1,7 +1,7 @@
 //! Reads a routed table. The current role is its entity's owner. `keys` is a spool with the texts `key`.
 
 use crate::error::Result;
-use crate::model::{Column, Routed, key_text, numbered, renamed};
+use crate::model::{Column, MAX_ROW_BYTES, MAX_TEXT_BYTES, Routed, key_text, numbered, renamed};
 use crate::pg::Spool;
 use crate::pg::expression::default_of;
 use crate::sql::Sql;
@@ -34,19 +34,25 @@ fn parent_key(routed: &Routed) -> (Sql, Sql) {
     (sql!("p.key"), join)
 }
 
-/// `key, digest, size, address, parent` of the rows with these keys, or of all, with their `turn` in key order.
+/// `key, digest, size, address, parent` of the rows with these keys, or of all, with their `turn` in key order. A row
+/// with too much text has the size of one that is too large in all.
 pub fn look(routed: &Routed, keys: Option<&Spool>) -> Result<Spool> {
     let from = keys.map(|keys| with_keys(routed, keys)).transpose()?;
     let is_addressed = routed.route.node_column.is_some();
     let (parent, join) = if is_addressed { parent_key(routed) } else { (sql!("NULL::text"), Sql::default()) };
+    let [text_size, large_size] = routed.sizes();
     sql!(
-        "SELECT row_number() OVER (ORDER BY {order}) AS turn, {key} AS key, {digest} AS digest, {size} AS size,
-                {address} AS address, {parent} AS parent
-         FROM {from}{join}",
+        "SELECT turn, key, digest, greatest(text_size + large_size, (text_size > {most_text})::int * ({most} + 1)) AS size, address, parent
+         FROM (SELECT row_number() OVER (ORDER BY {order}) AS turn, {key} AS key, {digest} AS digest, {text_size} AS text_size,
+                      {large_size} AS large_size, {address} AS address, {parent} AS parent
+               FROM {from}{join}) r",
+        most_text = MAX_TEXT_BYTES,
+        most = MAX_ROW_BYTES,
         order = Sql::list(routed.values(&routed.table().key)),
         key = routed.key(),
         digest = routed.digest(),
-        size = routed.size(),
+        text_size,
+        large_size,
         address = routed.address(),
         from = from.unwrap_or_else(|| sql!("{rows} t", rows = routed.table().relation.own_rows())),
         parent,
@@ -60,7 +66,7 @@ pub fn digests(routed: &Routed, columns: Vec<&Column>) -> Result<Spool> {
     sql!(
         "SELECT {key} AS key, {digest} AS digest FROM {rows} t",
         key = routed.key(),
-        digest = Routed::digest_of(columns.into_iter()),
+        digest = Routed::digest_of(columns.into_iter().map(|column| routed.text(column))),
         rows = routed.table().relation.own_rows()
     )
     .to_spool()
@@ -106,13 +112,23 @@ pub fn children(child: &Routed, parents: &Spool) -> Result<Spool> {
     .to_spool()
 }
 
+/// The text that the version `o.version` has for a column.
+pub(super) fn sent_text(column: &Column) -> Sql {
+    sql!("(o.version ->> {name})", name = Sql::text(&column.name))
+}
+
 /// The rows `t` that the versions `o.version` stand for, to follow `o`. With `as_stored`, they are rounded as the
-/// table would. Otherwise they are as they came, for a compare to convert.
-fn typed(routed: &Routed, as_stored: bool) -> Sql {
+/// table would. Otherwise they are as they came, for a compare to convert. `large` gives the value of a stand-in.
+pub(super) fn typed(routed: &Routed, as_stored: bool, large: impl Fn(&Column) -> Option<Sql>) -> Sql {
     let columns = routed.columns().map(|column| {
         let ty = if as_stored && !column.ty.cuts() { &column.ty.name } else { &column.ty.bare };
-        let (text, name) = (Sql::text(&column.name), Sql::name(&column.name));
-        sql!("(o.version ->> {text})::{ty}{collate} AS {name}", text, ty, collate = column.collate, name)
+        let mut value = sql!("{text}::{ty}", text = sent_text(column), ty);
+        if routed.can_be_large(column) {
+            let (is_large, large) = (Routed::is_stand_in(&sent_text(column)), large(column));
+            value =
+                sql!("CASE WHEN {is_large} THEN {large}::{ty} ELSE {value} END", is_large, large, ty, value);
+        }
+        sql!("{value}{collate} AS {name}", value, collate = column.collate, name = Sql::name(&column.name))
     });
     sql!("CROSS JOIN LATERAL (SELECT {columns}) t", columns = Sql::list(columns))
 }
@@ -120,12 +136,18 @@ fn typed(routed: &Routed, as_stored: bool) -> Sql {
 /// `entries`, which have a `version` unless they are deletes, with its `digest`, `address` and `parent`.
 pub fn offered(routed: &Routed, entries: &Spool) -> Result<Spool> {
     let (parent, join) = parent_key(routed);
+    let text = |column: &Column| match routed.can_be_large(column) {
+        true => {
+            sql!("coalesce({text}, {stand_in})", text = routed.text(column), stand_in = sent_text(column))
+        }
+        false => routed.text(column),
+    };
     sql!(
         "SELECT o.*, CASE WHEN o.version IS NOT NULL THEN {digest} END AS digest, {address} AS address, {parent} AS parent
          FROM {entries} o {typed}{join}",
-        digest = routed.digest(),
+        digest = Routed::digest_of(routed.compared().map(text)),
         address = routed.address(),
-        typed = typed(routed, true),
+        typed = typed(routed, true, |_| None),
         parent,
         entries = entries.to_look_up(entries.len()),
         join
@@ -133,10 +155,55 @@ pub fn offered(routed: &Routed, entries: &Spool) -> Result<Spool> {
     .to_spool()
 }
 
-/// The versions among `entries`, under the table's column names.
+/// Whether the version `o.version` has a stand-in.
+pub(super) fn has_stand_in(routed: &Routed) -> Sql {
+    let columns = routed.columns().filter(|column| routed.can_be_large(column));
+    sql!("({any} IS TRUE)", any = Sql::any(columns.map(|column| Routed::is_stand_in(&sent_text(column)))))
+}
+
+/// The versions among `entries` that have no stand-in, under the table's column names.
 pub fn as_source(routed: &Routed, entries: &Spool) -> Result<Spool> {
-    let typed = typed(routed, false);
-    sql!("SELECT t.* FROM {entries} o {typed} WHERE o.version IS NOT NULL", entries, typed).to_spool()
+    sql!(
+        "SELECT t.* FROM {entries} o {typed} WHERE o.version IS NOT NULL AND NOT {has_stand_in}",
+        typed = typed(routed, false, |_| None),
+        has_stand_in = has_stand_in(routed),
+        entries
+    )
+    .to_spool()
+}
+
+/// `link_id, key, n` for each value that one of `entries` would overwrite with NULL. `n` counts `columns` from 1.
+pub fn nulled(routed: &Routed, entries: &Spool, columns: &[&Column]) -> Result<Spool> {
+    let nulls = columns.iter().map(|column| sql!("{text} IS NULL", text = sent_text(column)));
+    let theirs = sql!(
+        "SELECT * FROM (SELECT link_id, key, ARRAY[{nulls}] AS nulls FROM {entries} o WHERE version IS NOT NULL) e
+         WHERE true = ANY (nulls)",
+        nulls = Sql::list(nulls),
+        entries
+    )
+    .to_spool()?;
+    let ours = sql!(
+        "SELECT {key} AS key, ARRAY[{values}] AS has_values FROM {from}",
+        values =
+            Sql::list(columns.iter().map(|column| sql!("num_nulls({value}) = 0", value = column.value()))),
+        key = routed.key(),
+        from = with_keys(routed, &theirs)?
+    )
+    .to_spool()?;
+    sql!(
+        "SELECT * FROM (SELECT link_id, key, unnest(ARRAY(SELECT n FROM generate_subscripts(nulls, 1) n WHERE nulls[n] AND has_values[n]))
+                        FROM {theirs} JOIN {ours} USING (key)) e",
+        theirs,
+        ours
+    )
+    .join_spools()
+}
+
+/// Whether no more than so many rows have a value in the column.
+pub fn has_values_at_most(routed: &Routed, column: &Column, values: i64) -> Result<bool> {
+    let (rows, value) = (routed.table().relation.own_rows(), column.value());
+    Ok(!sql!("SELECT FROM {rows} t WHERE num_nulls({value}) = 0 OFFSET {values}", rows, value, values)
+        .exists()?)
 }
 
 /// `entries` with their `key`'s values as an object, `shown_key`.

@@ -1,7 +1,8 @@
 //! Says what becomes of a row that a neighbour has sent. It knows nothing of PostgreSQL.
 //!
 //! Both ends of a link may notice a conflict, and each comes to the same end: the parent's row stands. Only a parent
-//! holds one.
+//! holds a conflict of two changes to one row. Two inserts under one key may be two different things, so neither
+//! stands, and whichever end notices them holds them.
 
 use crate::model::Route;
 use crate::words::{Intent, OnConflict};
@@ -21,6 +22,8 @@ pub struct Case {
     /// It is not the neighbour's to write.
     pub is_foreign: bool,
     pub is_held: bool,
+    /// Each of the two has inserted a row under this key, without knowing of the other's.
+    pub is_second_insert: bool,
     /// It is a delete that would leave child rows behind.
     pub leaves_children: bool,
     /// It is a delete, and so was that of its parent row, which has lost a conflict or gone up to be held.
@@ -48,7 +51,12 @@ pub fn screen(route: &Route, case: &Case) -> Verdict {
         Intent::Overruled => return Verdict::Keep(None),
         Intent::Implied => return Verdict::Take(Some("its parent row was deleted")),
         _ if case.is_foreign => return Verdict::Hold("it is not routed from that node"),
-        _ if case.follows_parent && !case.from_parent => return Verdict::Keep(Some("its parent row stays")),
+        Intent::Correction if case.is_held => return Verdict::Take(Some("the parent's version stands")),
+        _ if case.is_second_insert => return Verdict::Hold("both nodes inserted a row under this key"),
+        _ if case.is_held && case.from_parent => return Verdict::Hold("both nodes changed it"),
+        _ if case.follows_parent && !(case.from_parent && route.direction.leads(true)) => {
+            return Verdict::Keep(Some("its parent row stays"));
+        }
         _ if case.follows_parent => return Verdict::Defer,
         _ if is_crossed => "both nodes changed it",
         _ if case.is_outdated => "that node changed values from before its restore",

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::rows::{stored_key, with_keys};
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, FrozenColumn, MAX_PARCEL_ROWS, ParcelTable, Routed, numbered, to_text};
+use crate::model::{Column, FrozenColumn, MAX_PARCEL_ROWS, ParcelTable, Routed, numbered};
 use crate::pg::Spool;
 use crate::sql::Sql;
 use crate::words::Intent;
@@ -26,13 +26,16 @@ fn family(column: &Column) -> String {
 /// Adds the rows' values, `v1, v2, ...`, and their `actual` digest to the `entries` that say `has_values`.
 pub fn with_values(routed: &Routed, entries: &Spool) -> Result<Spool> {
     let wanted = sql!("SELECT key FROM {entries} WHERE has_values", entries).to_spool()?;
-    let names = || numbered("", "v", routed.sent.len());
-    let values = routed.columns().map(|column| to_text(&column.value(), &column.ty));
+    let named = routed.columns().zip(numbered("", "v", routed.sent.len())).collect_vec();
+    let values =
+        named.iter().map(|(column, name)| sql!("{text} AS {name}", text = routed.text(column), name));
+    let compared = named.iter().filter(|(column, _)| routed.compared().any(|it| it.name == column.name));
+    // OFFSET keeps each text from being made twice.
     let rows = sql!(
-        "SELECT {key} AS key, {digest} AS actual{values} FROM {from}",
+        "SELECT *, {digest} AS actual FROM (SELECT {key} AS key{values} FROM {from} OFFSET 0) r",
         key = routed.key(),
-        digest = routed.digest(),
-        values = Sql::more(values.zip(names()).map(|(value, name)| sql!("{value} AS {name}", value, name))),
+        digest = Routed::digest_of(compared.map(|(_, name)| name.clone())),
+        values = Sql::more(values),
         from = with_keys(routed, &wanted)?
     )
     .to_spool()?;

@@ -105,12 +105,23 @@ impl Nodes {
         self.databases.insert(node.to_owned(), Server::Destination.connect(&name, role));
     }
 
+    /// Puts the backup in the node's place, and says so.
     pub fn restore(&mut self, node: &str) {
+        self.restore_unsaid(node);
+        self[node].run(&format!("SELECT syncunit_set_node('{node}')"));
+    }
+
+    /// A session in the copy that `back_up` has made.
+    pub fn backup_of(&self, node: &str) -> Database {
+        Server::Destination.connect(&format!("{}_backup", self.database(node)), &self.template.here.role)
+    }
+
+    pub fn restore_unsaid(&mut self, node: &str) {
         let name = self.database(node);
         self.databases.remove(node);
         self.admin().run(&format!("DROP DATABASE {name} WITH (FORCE)"));
         self.copy(&format!("{name}_backup"), node);
-        self.admin().run(&format!("DROP DATABASE {name}_backup"));
+        self.admin().run(&format!("DROP DATABASE {name}_backup WITH (FORCE)"));
     }
 
     /// As a literal.

@@ -23,15 +23,17 @@ impl Station {
         let Route { direction, node_column, .. } = &routed.route;
         let branches =
             node_column.as_ref().map(|_| self.tree.branches().into_iter().collect::<BTreeMap<_, _>>());
+        let is_placed = self.tree.this().is_some();
         let links = self.neighbours.iter().map(|neighbour| neighbour.link_id).collect_vec();
-        let number = self.tree.this().map(|this| this.number);
+        let keys = (self.tree.key_share(), routed.table().config.sequences);
         LedgerBasis {
             key: known(&routed.table().key),
             columns: known(&routed.sent),
             shape: routed.compared().map(|column| digested(routed, column)).collect(),
-            shares: digest(&(direction, node_column, links, branches, number, routed.parent_id())),
+            shares: digest(&(direction, node_column, is_placed, links, branches, keys, routed.parent_id())),
             footing: standing.fault(HERE).is_none().then_some(standing.footing),
             labels: standing.labels,
+            has_stand_ins: true,
         }
     }
 }
@@ -76,7 +78,10 @@ pub fn follow(
             if old.columns != new.basis.columns {
                 follow_columns(routed, &old.columns, &new.basis.columns)?;
             }
-            follow_shape(routed, old, new, extra)?
+            match follow_shape(routed, old, new, extra)? {
+                Scan::Doubt if !old.has_stand_ins => Scan::LargeReshaped,
+                scan => scan,
+            }
         }
     };
     extra.scans.insert(new.table_id, scan);
@@ -142,7 +147,7 @@ fn is_respelled(routed: &Routed, old: &LedgerBasis, new: &LedgerBasis) -> Result
 
 /// The rows that wait get a new column's value as it is here.
 fn follow_columns(routed: &Routed, old: &[KnownColumn], new: &[KnownColumn]) -> Result<()> {
-    let waiting = incoming::load(routed.id())?;
+    let waiting = incoming::load(routed.id(), incoming::Scope::All)?;
     if waiting.is_empty() {
         return Ok(());
     }

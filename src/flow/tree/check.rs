@@ -4,9 +4,9 @@ use crate::apply;
 use crate::error::{Error, Result};
 use crate::flow::capture::watching::HERE;
 use crate::flow::combinations;
-use crate::flow::tree::no_tree;
 use crate::flow::tree::station::{routed_tables, standing};
-use crate::model::{Catalog, Entity, Neighbour, TreeNode};
+use crate::flow::tree::{large, no_tree, require_original};
+use crate::model::{Catalog, Entity, KeyShare, Neighbour, Tree};
 use crate::store::tree::{incoming, ledger, links, nodes, routes};
 
 /// A table if it is about one, a severity, and the problem.
@@ -24,22 +24,29 @@ pub fn problems(catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem
         return Ok(Some(vec![(None, "error", error)]));
     }
     let tree = nodes::load()?.ok_or_else(no_tree)?;
-    let Some(this) = tree.this() else { return Ok(Some(vec![(None, "warning", no_tree())])) };
-    let of_node =
-        unlisted(this).into_iter().chain(links::load()?.iter().filter_map(doubt).collect::<Vec<_>>());
+    let Some(share) = tree.this().and(tree.key_share()) else {
+        return Ok(Some(vec![(None, "warning", no_tree())]));
+    };
+    let neighbours = links::load()?;
+    let of_node = unlisted(&tree).into_iter().chain(neighbours.iter().flat_map(of_link));
     let mut problems: Vec<_> = of_node.map(|it| (None, "warning", it)).collect();
+    problems.extend(require_original(&tree).err().map(|error| (None, "error", error)));
     routes.retain(|route| {
         catalog.entity(&route.entity).is_some_and(|entity| combinations::route(entity, route).is_ok())
     });
     let tables = routed_tables(catalog, &routes);
-    let ranges = apply::ranges(tables.iter().map(|routed| &**routed.table()), this.number)?;
+    let ranges = apply::ranges(tables.iter().map(|routed| &**routed.table()), share)?;
+    for (routed, problem) in large::too_large(&tables, neighbours.iter().map(|it| it.link_id))? {
+        let table = routed.table();
+        problems.extend((table.entity == entity.place()).then(|| (Some(table.oid()), "warning", problem)));
+    }
     for routed in tables.iter().filter(|routed| routed.table().entity == entity.place()) {
         let table = Some(routed.table().oid());
         if let Some(fault) = standing(routed)?.1.fault(HERE) {
             let hint = "Each exchange reads the whole table until syncunit_route is called again.";
             problems.push(warning(table, fault.message.clone(), hint));
         }
-        for range in ranges.iter().filter(|range| Some(range.table) == table) {
+        for range in ranges.iter().filter(|range| range.serves(routed.table().oid())) {
             problems.extend(range.problem()?.map(|problem| (table, "warning", problem)));
         }
         let strays = ledger::strays(routed.id())?;
@@ -70,15 +77,33 @@ pub fn leftovers([waiting, held]: [i64; 2], whence: String) -> impl Iterator<Ite
     all.into_iter().filter(|leftover| leftover.0 > 0).map(problem)
 }
 
+/// What the last exchange has left at the neighbour, and why rows may differ from its own.
+pub fn of_link(with: &Neighbour) -> impl Iterator<Item = Error> {
+    let there =
+        leftovers(with.state.left_there.unwrap_or_default(), format!(" sent to node \"{}\"", with.node));
+    let on_that_node = |error: Error| {
+        let hint = format!("{} Do so on that node.", error.hint.as_deref().unwrap_or_default());
+        error.hint(hint)
+    };
+    there.map(on_that_node).chain(doubt(with))
+}
+
 pub fn doubt(with: &Neighbour) -> Option<Error> {
     let hint = "Once both nodes are set up alike, call syncunit_repair.";
     with.doubt().map(|message| Error::warning(message).hint(hint))
 }
 
-pub fn unlisted(this: &TreeNode) -> Option<Error> {
-    let message =
-        format!("the root has not confirmed node \"{}\", so its range of keys may be another's", this.node);
-    let hint =
-        "Unless all nodes were added in the root's order, exchange with its parent before the first insert.";
-    (!this.listed).then(|| Error::warning(message).hint(hint))
+pub fn unlisted(tree: &Tree) -> Option<Error> {
+    let this = tree.this().filter(|this| !this.listed)?;
+    let (keys, hint) = match tree.key_share()? {
+        KeyShare::Provisional(_) => (
+            "it draws its keys from a provisional range",
+            "Add it at the root, and exchange with its parent.",
+        ),
+        KeyShare::Numbered(_) => (
+            "its range of keys may be another's",
+            "Unless all nodes were added in the root's order, exchange with its parent before the first insert.",
+        ),
+    };
+    Some(Error::warning(format!("the root has not confirmed node \"{}\", so {keys}", this.node)).hint(hint))
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use crate::error::Result;
 use crate::flow::tree::station::{Scan, Station};
-use crate::model::{Agreed, Routed};
+use crate::model::{Agreed, LARGE_BYTES, Routed};
 use crate::pg::{Snapshot, Spool, Value};
 use crate::route::{Arrival, Sighting, Sorter, rows};
 use crate::store::tree::ledger::{self, Amendments, Entry};
@@ -48,8 +48,12 @@ impl Station {
             let Some(rows) = &look.rows else { continue };
             let (id, amendments, gone) =
                 (routed.id(), Amendments::new(routed.id())?, deletes.push_mut(Queue::new()?));
-            let (is_reshaped, others) =
-                (extra.scans.get(&id) == Some(&Scan::Reshaped), Spool::of("key text")?);
+            let is_reshaped = |known: &Agreed| match extra.scans.get(&id) {
+                Some(Scan::Reshaped) => true,
+                Some(Scan::LargeReshaped) => known.size > LARGE_BYTES,
+                Some(Scan::Doubt) | None => false,
+            };
+            let others = Spool::of("key text")?;
             ledger::each(
                 routed,
                 &look.keys,
@@ -57,7 +61,9 @@ impl Station {
                 look.is_whole,
                 |Entry { key, is_logged, before, now, above }| {
                     let mut known = before.clone();
-                    if let (Some(known), Some(now), true) = (&mut known, &now, is_reshaped && !is_logged) {
+                    if let (Some(known), Some(now), false) = (&mut known, &now, is_logged)
+                        && is_reshaped(known)
+                    {
                         known.digest = now.digest;
                     }
                     let is_main = routed.parent_id().is_none();

@@ -8,11 +8,12 @@ use crate::error::{Error, Result};
 use crate::flow::tree::export::{MAX_BYTES, USUAL_BYTES};
 use crate::flow::tree::import::{Delivery, Imported};
 use crate::flow::tree::station::{Care, Station};
-use crate::flow::tree::{check, link_with, no_tree};
+use crate::flow::tree::{check, large, link_with, no_tree};
 use crate::flow::{as_owner, bundles};
-use crate::model::{Bundle, Neighbour, Parcel};
+use crate::model::{Bundle, Parcel};
 use crate::pg::{self, Line};
-use crate::store::tree::{incoming, nodes, outgoing};
+use crate::sql::Sql;
+use crate::store::tree::{incoming, links, nodes, outgoing};
 use crate::words::Way;
 
 /// A broken link loses one round at most, so the bundles grow only while a round is quick.
@@ -46,7 +47,7 @@ pub fn answer(bundle: &[u8], max_bytes: i32) -> Result<Vec<u8>> {
         let delivery = Delivery::of(bundle)?;
         as_owner(delivery.tree.owner, || {
             let Imported { mut station, link, .. } = delivery.import()?;
-            bundles::pack(&Bundle::Parcel(station.parcel(link, i64::from(max_bytes).min(MAX_BYTES))?))
+            bundles::pack(&Bundle::Parcel(station.parcel(link, i64::from(max_bytes).min(MAX_BYTES))?.into()))
         })
     };
     answer().map_err(|mut error| {
@@ -85,7 +86,7 @@ impl Exchange {
                 server,
                 way,
                 line: None,
-                bundle: bundles::pack(&Bundle::Parcel(parcel))?,
+                bundle: bundles::pack(&Bundle::Parcel(parcel.into()))?,
                 has_more: false,
                 pulls: way != Way::Push && !goes_first,
                 max_bytes: FIRST_BYTES,
@@ -98,11 +99,7 @@ impl Exchange {
     fn go_on(mut self) -> Result<Option<Self>> {
         let (owner, start) = (nodes::load()?.ok_or_else(no_tree)?.owner, Instant::now());
         catalog::require_member(owner, "the tree")?;
-        let answer = as_owner(owner, || self.call()).map_err(|error| {
-            error
-                .during(format!("could not exchange with node \"{}\"", self.node))
-                .or_hint("What has arrived so far is kept. Call it again when the cause has gone.")
-        })?;
+        let answer = as_owner(owner, || self.call()).map_err(|error| self.failure(error))?;
         let elapsed = start.elapsed();
         let delivery = Delivery::of(&answer)?;
         if delivery.parcel.from != self.node {
@@ -115,7 +112,7 @@ impl Exchange {
         as_owner(owner, || {
             let Imported { mut station, link, .. } = delivery.import()?;
             if !self.is_due(&station, link, &delivery.parcel)? {
-                return warn_of_leftovers(station.neighbour(link)).map(|()| None);
+                return self.end(&station, link).map(|()| None);
             }
             match self.has_more || delivery.parcel.has_more() {
                 true if elapsed < QUICK => self.max_bytes = (self.max_bytes * 2).min(USUAL_BYTES),
@@ -128,7 +125,7 @@ impl Exchange {
                 [Way::Pull, Way::Push].map(|other| self.way != other && self.spare_rounds > 0);
             let parcel = station.parcel(link, if pushes { self.max_bytes } else { 0 })?;
             (self.has_more, self.pulls) = (parcel.has_more(), pulls);
-            self.bundle = bundles::pack(&Bundle::Parcel(parcel))?;
+            self.bundle = bundles::pack(&Bundle::Parcel(parcel.into()))?;
             Ok(Some(self))
         })
     }
@@ -149,13 +146,33 @@ impl Exchange {
             none => none.insert(Line::open(&self.server)?),
         };
         let max_bytes = if self.pulls { self.max_bytes } else { 0 };
-        line.trade(&sql!("SELECT syncunit.answer($1, {max_bytes})", max_bytes), &self.bundle)
+        line.trade(
+            &sql!("SELECT syncunit.answer($1, {max_bytes})", max_bytes),
+            &std::mem::take(&mut self.bundle),
+        )
     }
-}
 
-fn warn_of_leftovers(with: &Neighbour) -> Result<()> {
-    let leftovers =
-        check::leftovers(incoming::counts_of_link(with.link_id)?, format!(" from node \"{}\"", with.node));
-    leftovers.chain(check::doubt(with)).for_each(pg::warning);
-    Ok(())
+    fn failure(&self, error: Error) -> Error {
+        error
+            .during(format!("could not exchange with node \"{}\"", self.node))
+            .or_hint("What has arrived so far is kept. Call it again when the cause has gone.")
+    }
+
+    /// Warns of the rows that have not got into their tables, at either end. An acknowledgement only says that a row
+    /// has arrived, so the neighbour is asked what became of ours.
+    fn end(&mut self, station: &Station, link: i32) -> Result<()> {
+        let mut with = station.neighbour(link).clone();
+        if let Some(line) = self.line.as_mut().filter(|_| with.state.left_there != Some([0, 0])) {
+            let query = sql!(
+                "SELECT coalesce((SELECT json_build_array(waiting_here, held) FROM syncunit.neighbour WHERE node = {this}), 'null')::text",
+                this = station.tree.node.as_deref().map(Sql::text)
+            );
+            with.state.left_there = line.ask(query).map_err(|error| self.failure(error))?.parse()?;
+            links::save_state(&with)?;
+        }
+        let here = check::leftovers(incoming::counts_of_link(link)?, format!(" from node \"{}\"", with.node));
+        let too_large = large::too_large(&station.tables, [link])?.into_iter().map(|(_, problem)| problem);
+        here.chain(too_large).chain(check::of_link(&with)).for_each(pg::warning);
+        Ok(())
+    }
 }

@@ -6,12 +6,13 @@ use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::flow::tree::station::{Care, Station};
 use crate::flow::tree::take::Tally;
-use crate::flow::tree::{check, no_tree, require_courier};
+use crate::flow::tree::{check, large, no_tree, require_courier, require_original};
 use crate::flow::{as_owner, bundles, rows_of};
-use crate::model::{Bundle, Load, Neighbour, Parcel, Reception, RelationName, Repair, Routed, Tree};
+use crate::model::{Bundle, Frames, Load, Neighbour, Parcel, Reception, RelationName, Repair, Routed, Tree};
 use crate::pg::{self, Spool};
 use crate::route::{rows, wire};
 use crate::sql::Sql;
+use crate::store::tree::incoming::Scope;
 use crate::store::tree::links::{self, Traffic};
 use crate::store::tree::{incoming, nodes, outgoing};
 use crate::words::Intent;
@@ -19,8 +20,9 @@ use crate::words::Intent;
 const NOTHING: &str = "Nothing was applied.";
 
 /// A parcel that may be taken in, by a call whose turn it is.
-pub struct Delivery {
+pub struct Delivery<'a> {
     pub parcel: Parcel,
+    pieces: Frames<'a>,
     pub tree: Tree,
     caller: u32,
 }
@@ -33,7 +35,8 @@ pub struct Imported {
 }
 
 pub fn import(bundle: &[u8]) -> Result<Vec<Spool>> {
-    let delivery = Delivery::of(bundle)?;
+    let bundle = bundles::decoded(bundle)?;
+    let delivery = Delivery::of(&bundle)?;
     let Imported { link, tally, station } = as_owner(delivery.tree.owner, || delivery.import())?;
     check::doubt(station.neighbour(link)).into_iter().for_each(pg::warning);
     let outcome = Sql::text(if tally.is_some() { "imported" } else { "outdated" });
@@ -50,13 +53,14 @@ fn misdirected(message: String) -> Error {
         .hint(format!("{NOTHING} Import it where it was meant to go, and export one for this node."))
 }
 
-impl Delivery {
-    pub fn of(bundle: &[u8]) -> Result<Self> {
-        let Bundle::Parcel(parcel) = bundles::unpack(bundle)? else {
+impl<'a> Delivery<'a> {
+    pub fn of(bundle: &'a [u8]) -> Result<Self> {
+        let (Bundle::Parcel(parcel), pieces) = Bundle::unpack(bundle).map_err(bundles::refusal)? else {
             return Err(Error::invalid("the bundle is a release").hint("Pass it to syncunit_import_units."));
         };
         let tree = nodes::take_turn()?.ok_or_else(no_tree)?;
         let this = tree.node.as_ref().ok_or_else(no_tree)?;
+        require_original(&tree)?;
         if let Some(root) = tree.root().filter(|root| *root != parcel.tree) {
             return Err(misdirected(format!(
                 "the bundle is of tree \"{}\", and this node of tree \"{root}\"",
@@ -73,7 +77,7 @@ impl Delivery {
             Some(neighbour) => require_courier(&tree, neighbour)?,
             None => catalog::require_member(tree.owner, "the tree")?,
         }
-        Ok(Self { parcel, tree, caller: pg::current_role() })
+        Ok(Self { parcel: *parcel, pieces, tree, caller: pg::current_role() })
     }
 
     fn sender(&self) -> Result<Neighbour> {
@@ -141,12 +145,13 @@ impl Delivery {
         }
         if let Some(load) = &parcel.load {
             traffic.received = station.receive(&from, load)?;
+            large::receive(link, &load.large, self.pieces)?;
             from.state.marks.received = from.state.marks.received.max(parcel.marks.highest());
             from.state.has_all = !load.more;
         }
         links::save_import(&from, &traffic)?;
         *station.neighbour_mut(link) = from;
-        let tally = station.take()?;
+        let tally = station.take(Scope::Open)?;
         Ok(Imported { station, link, tally: Some(tally) })
     }
 }
@@ -154,7 +159,7 @@ impl Delivery {
 fn restored(parcel: &Parcel, [is_this, _]: [bool; 2]) -> Error {
     let (node, other) = if is_this { (&parcel.to, &parcel.from) } else { (&parcel.from, &parcel.to) };
     Error::unready(format!("node \"{node}\" has forgotten bundles that it exchanged with \"{other}\""))
-        .detail("It was restored from a backup or set up anew, or an export was rolled back and sent all the same.")
+        .detail("It was restored from a backup or set up anew, a copy has taken its place, or an export was rolled back and sent all the same.")
         .hint(format!("{NOTHING} Call syncunit_repair on one of the two, with the other's name."))
 }
 

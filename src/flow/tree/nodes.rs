@@ -5,7 +5,7 @@ use crate::flow::as_owner;
 use crate::flow::tree::station::{Care, Station};
 use crate::flow::tree::{check, own_tree, routes};
 use crate::model::{MAX_NODE_NUMBER, Tree, TreeNode};
-use crate::pg;
+use crate::pg::{self, Line};
 use crate::store::tree::{links, nodes};
 use crate::words::{listed, meant};
 
@@ -33,16 +33,47 @@ fn settle(before: &Tree, mut tree: Tree) -> Result<()> {
     }
     nodes::save(&tree)?;
     links::follow(&tree)?;
-    if before.this() == tree.this() && before.neighbours().eq(tree.neighbours()) {
+    let is_claimed = before.is_copy && !tree.is_copy;
+    if (before.this(), before.key_share()) == (tree.this(), tree.key_share())
+        && before.neighbours().eq(tree.neighbours())
+        && !is_claimed
+    {
         return Ok(());
     }
-    tree.this()
-        .filter(|_| before.this().is_none())
-        .and_then(check::unlisted)
-        .into_iter()
-        .for_each(pg::notice);
+    check::unlisted(&tree).filter(|_| before.this().is_none()).into_iter().for_each(pg::notice);
     let caller = pg::current_role();
-    as_owner(tree.owner, || Station::open(tree, caller, Care::SetUp).map(drop))
+    as_owner(tree.owner, || {
+        let station = Station::open(tree, caller, Care::SetUp)?;
+        if is_claimed { station.skip_drawn_keys() } else { Ok(()) }
+    })
+}
+
+/// Takes the parent's table of nodes if the root has confirmed this node there, so that the first key already comes
+/// from the node's own range. If `server` does not answer, the first bundle brings that table.
+fn ask_parent(tree: &mut Tree, server: &str) -> Result<()> {
+    if tree.this().is_none_or(|this| this.listed) {
+        return Ok(());
+    }
+    let query = sql!(
+        "SELECT coalesce(json_agg(n ORDER BY number), '[]')::text
+         FROM (SELECT node, parent, number, listed, removed FROM syncunit.node) n"
+    );
+    let ask = || as_owner(tree.owner, || Line::open(server)?.ask(query)?.parse::<Vec<TreeNode>>());
+    let theirs = match pg::subtransaction(ask)? {
+        Ok(theirs) => theirs,
+        Err(error) => {
+            pg::notice(error.during("could not ask the parent for this node's range of keys"));
+            return Ok(());
+        }
+    };
+    let mut told = tree.clone();
+    if told.adopt(&theirs)
+        && (told.root(), told.parent()) == (tree.root(), tree.parent())
+        && told.this().is_some_and(|this| this.listed)
+    {
+        *tree = told;
+    }
+    Ok(())
 }
 
 pub fn add_node(typed: &str, parent: Option<&str>, server: Option<&str>, login: Option<u32>) -> Result<()> {
@@ -77,10 +108,13 @@ pub fn add_node(typed: &str, parent: Option<&str>, server: Option<&str>, login: 
     if tree.node.as_ref().is_some_and(|this| tree.find(this).is_none() && meant(this, [&*name]).is_ok()) {
         tree.node = Some(name.clone());
     }
+    if let Some(server) = server.filter(|server| !server.is_empty() && tree.parent() == Some(&name)) {
+        ask_parent(&mut tree, server)?;
+    }
     settle(&before, tree).and_then(|()| nodes::set_access(&name, server, login))
 }
 
-/// With no node listed, the first bundle brings them.
+/// With no node listed, the first bundle brings them. A copy of a node takes that node's place.
 pub fn set_node(typed: &str) -> Result<()> {
     let before = own_tree()?;
     let name = if before.nodes.is_empty() { new_name(typed)? } else { known(&before, typed)?.node.clone() };
@@ -89,7 +123,11 @@ pub fn set_node(typed: &str) -> Result<()> {
             "To make it another, first take it out of the tree: pass that name to syncunit_remove_node.",
         ));
     }
-    settle(&before, Tree { node: Some(name), ..before.clone() })
+    let mut tree = Tree { node: Some(name), is_copy: false, ..before.clone() };
+    if let Some(server) = tree.parent().map(nodes::server_of).transpose()?.flatten() {
+        ask_parent(&mut tree, &server)?;
+    }
+    nodes::take_identity().and_then(|()| settle(&before, tree))
 }
 
 /// This node itself leaves the tree, and keeps its tables as they are.

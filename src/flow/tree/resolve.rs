@@ -4,6 +4,7 @@ use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
 use crate::flow::tree::no_tree;
 use crate::flow::tree::station::{Care, Station};
+use crate::store::tree::incoming::Scope;
 use crate::store::tree::{conflicts, nodes};
 use crate::words::Keep;
 use crate::{catalog, pg};
@@ -14,7 +15,9 @@ pub fn resolve(id: i64, keep: Keep) -> Result<()> {
     as_owner(tree.owner, || {
         let station = Station::open(tree, caller, Care::Exchange)?;
         match conflicts::outcome(id)?.as_deref() {
-            Some("held") => conflicts::resolve(id, keep, caller).and_then(|()| station.take()).map(drop),
+            Some("held") => {
+                conflicts::resolve(id, keep, caller).and_then(|()| station.take(Scope::Unheld)).map(drop)
+            }
             Some(outcome) => Err(Error::unready(format!("conflict {id} is not held"))
                 .detail(format!("Its outcome is \"{outcome}\"."))
                 .hint("To have other values, just write them.")),

@@ -3,8 +3,8 @@
 use crate::catalog::{self, Depth};
 use crate::error::Code;
 use crate::error::{Error, Result};
-use crate::flow::tree::own_tree;
 use crate::flow::tree::station::{Care, Station};
+use crate::flow::tree::{keys, own_tree};
 use crate::flow::{as_owner, open};
 use crate::model::Route;
 use crate::store::tree::{links, nodes, outgoing, routes};
@@ -17,7 +17,12 @@ pub fn route(
     direction: Direction,
     node_column: Option<&str>,
     on_conflict: Option<OnConflict>,
+    max_deletes: Option<i64>,
 ) -> Result<()> {
+    if let Some(negative @ ..-1) = max_deletes {
+        let hint = "Pass a number of rows, or -1 to judge a loss by the size of its table again.";
+        return Err(Error::out_of_range("max_deletes", negative, hint));
+    }
     let (named, caller) = (catalog::runnable(Some(entity))?, pg::current_role());
     let tree = as_owner(named[0].owner, own_tree)?;
     if let Some(other) = named.iter().find(|named| named.owner != tree.owner) {
@@ -40,7 +45,8 @@ pub fn route(
                 Some(typed) => entity.main().relation.spelled(&[typed.to_owned()])?.pop(),
             };
             let on_conflict = on_conflict.or(old.map(|old| old.on_conflict)).unwrap_or(OnConflict::Root);
-            routes::save(&Route { entity: name.clone(), direction, node_column, on_conflict })?;
+            let max_deletes = max_deletes.or(old.and_then(|old| old.max_deletes)).filter(|&max| max >= 0);
+            routes::save(&Route { entity: name.clone(), direction, node_column, on_conflict, max_deletes })?;
             for (table, to) in itertools::iproduct!(&entity.tables, &neighbours) {
                 outgoing::redirect(table.config.table_id, to.link_id, direction.leads(to.is_parent))?;
             }
@@ -70,7 +76,7 @@ pub fn remove_all() -> Result<()> {
     tidy()
 }
 
-/// Forgets the tables that are no longer routed, and stops their capture.
+/// Forgets the tables that are no longer routed, stops their capture, and frees their sequences.
 pub fn tidy() -> Result<()> {
     let wanted = routes::wanted_tables()?;
     let mut gone = routes::tables()?;
@@ -81,6 +87,7 @@ pub fn tidy() -> Result<()> {
     nodes::take_turn()?;
     routes::remove(None)?;
     capture::lock_here([].into_iter(), gone.iter().map(|table| table.tap))?;
+    keys::free_unrouted()?;
     gone.iter().try_for_each(|table| {
         capture::remove_here(table.tap).and_then(|()| routes::forget_table(table.table_id))
     })

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use petgraph::graph::DiGraph;
 
-use crate::apply;
 use crate::capture::{self, Recorder, Standing};
 use crate::error::Result;
 use crate::flow::capture::watching::{HERE, require_trigger_right};
@@ -14,7 +13,7 @@ use crate::flow::tree::collect::Extra;
 use crate::flow::tree::routes::tidy;
 use crate::flow::{combinations, open};
 use crate::model::{Catalog, Neighbour, Route, Routed, Tapping, Tree};
-use crate::pg::{self, Snapshot};
+use crate::pg::Snapshot;
 use crate::source::Local;
 use crate::store::tree::links;
 use crate::store::tree::routes::{self, RoutedTable};
@@ -32,6 +31,8 @@ pub enum Scan {
     Doubt,
     /// Every digest is another now, which is no change of the rows.
     Reshaped,
+    /// The same for the rows with large values alone.
+    LargeReshaped,
 }
 
 pub struct Station {
@@ -142,17 +143,5 @@ impl Station {
         }
         dropped.into_iter().try_for_each(capture::remove_here)?;
         look()
-    }
-
-    fn set_ranges(&self, tables: &[&Routed], care: Care) -> Result<()> {
-        let Some(this) = self.tree.this().filter(|_| !tables.is_empty()) else { return Ok(()) };
-        let ranges = apply::ranges(self.tables.iter().map(|routed| &**routed.table()), this.number)?;
-        for range in ranges.iter().filter(|range| tables.iter().any(|it| it.table().oid() == range.table)) {
-            match pg::subtransaction(|| range.set())? {
-                Err(error) if care == Care::Exchange => pg::warning(error),
-                done => done?,
-            }
-        }
-        Ok(())
     }
 }

@@ -11,6 +11,7 @@ use crate::flow::apply::{Manner, apply_run};
 use crate::flow::compare::Job;
 use crate::flow::compare::search::{Bound, Wanted};
 use crate::flow::refresh::Refresh;
+use crate::flow::tree::large;
 use crate::flow::tree::station::Station;
 use crate::flow::{open, sources};
 use crate::model::{Origin, Pick, Relation, Routed, renamed};
@@ -36,6 +37,20 @@ pub enum Fate {
     Written,
     InPlace,
     Waits(String),
+}
+
+/// An offer's table among those taken, and its place there.
+type Place = (usize, usize);
+
+struct Progress {
+    fates: Vec<Vec<Fate>>,
+    written: [i64; 3],
+}
+
+impl Progress {
+    fn waits(&self, (table, n): Place) -> bool {
+        matches!(self.fates[table][n], Fate::Waits(_))
+    }
 }
 
 impl Taken<'_> {
@@ -67,41 +82,73 @@ impl Taken<'_> {
     }
 }
 
+/// Whether other rows may well succeed where one has met this error.
+pub fn is_about_a_row(error: &Error) -> bool {
+    error.is_of_class(&["22", "23", "27", "2F", "38", "39", "44", "54", "P0"])
+}
+
 impl Station {
-    /// Adds to the counts of `written`, and returns what became of each offer. A row that was acknowledged earlier
-    /// fails no import: if it is refused, those of its link go on waiting.
-    pub fn write_what_can_be<'a>(
-        &self,
-        taken: &[Taken<'a>],
-        written: &mut [i64; 3],
-    ) -> Result<Vec<Vec<Fate>>> {
-        let lot_of = |offer: &Offer| offer.has_waited.then_some(offer.link);
-        let lots = taken.iter().flat_map(|it| &it.offers).map(lot_of).sorted().dedup().collect_vec();
-        if lots.iter().all(Option::is_none) {
-            return self.write(taken, written);
+    /// Adds to the counts of `written`, and returns what became of each offer.
+    ///
+    /// A run stores its rows, and is kept for its undo. So the rows that have waited before are first tried in a
+    /// subtransaction, and get into a run that stays only once they can be written.
+    pub fn write_what_can_be(&self, taken: &[Taken], written: &mut [i64; 3]) -> Result<Vec<Vec<Fate>>> {
+        let places =
+            taken.iter().enumerate().flat_map(|(table, it)| (0..it.offers.len()).map(move |n| (table, n)));
+        let (old, new): (Vec<_>, Vec<_>) = places.partition(|&(table, n)| taken[table].offers[n].has_waited);
+        let fates = taken.iter().map(|it| vec![Fate::Waits(String::new()); it.offers.len()]).collect();
+        let mut progress = Progress { fates, written: *written };
+        self.write_apart(taken, &new, &mut progress)?;
+        if !old.is_empty() {
+            let again =
+                new.into_iter().filter(|&place| progress.waits(place)).chain(old).sorted().collect_vec();
+            self.try_again(taken, &again, &mut progress)?;
         }
-        if let Ok(fates) = pg::subtransaction(|| self.write(taken, written))? {
-            return Ok(fates);
+        *written = progress.written;
+        Ok(progress.fates)
+    }
+
+    fn try_again(&self, taken: &[Taken], places: &[Place], progress: &mut Progress) -> Result<()> {
+        let (written, mut is_in_part) = (progress.written, false);
+        let trial = pg::subtransaction(|| {
+            self.write_apart(taken, places, progress)?;
+            is_in_part = places.iter().any(|&place| progress.waits(place));
+            if is_in_part { Err(Error::internal("some rows go on waiting")) } else { Ok(()) }
+        })?;
+        if !is_in_part {
+            return trial;
         }
-        let mut fates = taken.iter().map(|it| vec![Fate::InPlace; it.offers.len()]).collect_vec();
-        for lot in lots {
-            let part = |it: &Taken<'a>| Taken {
-                offers: it.offers.iter().filter(|it| lot_of(it) == lot).cloned().collect(),
-                ..*it
-            };
-            let parts = taken.iter().map(part).collect_vec();
-            let outcome = pg::subtransaction(|| self.write(&parts, written))?;
-            for (table, it) in taken.iter().enumerate() {
-                for (n, place) in it.offers.iter().positions(|offer| lot_of(offer) == lot).enumerate() {
-                    fates[table][place] = match &outcome {
-                        Ok(fates) => fates[table][n].clone(),
-                        Err(error) if lot.is_some() => Fate::Waits(error.message.clone()),
-                        Err(error) => return Err(error.clone()),
-                    };
-                }
+        let free = places.iter().copied().filter(|&place| !progress.waits(place)).collect_vec();
+        progress.written = written;
+        self.write_apart(taken, &free, progress)
+    }
+
+    /// The compare blocks most rows that would fail, and the apply leaves out what a trigger refuses. After any other
+    /// error about a row the halves are tried by themselves.
+    fn write_apart(&self, taken: &[Taken], places: &[Place], progress: &mut Progress) -> Result<()> {
+        let part = |places: &[Place]| {
+            let all = &taken[places[0].0];
+            Taken { offers: places.iter().map(|&(_, n)| all.offers[n].clone()).collect(), ..*all }
+        };
+        let parts = places.chunk_by(|a, b| a.0 == b.0).map(part).collect_vec();
+        let fates = match pg::subtransaction(|| self.write(&parts, &mut progress.written))? {
+            Ok(fates) => fates.concat(),
+            Err(error)
+                if !is_about_a_row(&error)
+                    && places.iter().any(|&(table, n)| !taken[table].offers[n].has_waited) =>
+            {
+                return Err(error);
             }
-        }
-        Ok(fates)
+            Err(error) if places.len() == 1 || !is_about_a_row(&error) => {
+                vec![Fate::Waits(error.summary()); places.len()]
+            }
+            Err(_) => {
+                let mut halves = places.chunks(places.len().div_ceil(2));
+                return halves.try_for_each(|half| self.write_apart(taken, half, progress));
+            }
+        };
+        places.iter().zip(fates).for_each(|(&(table, n), fate)| progress.fates[table][n] = fate);
+        Ok(())
     }
 
     fn write(&self, taken: &[Taken], written: &mut [i64; 3]) -> Result<Vec<Vec<Fate>>> {
@@ -126,7 +173,9 @@ impl Station {
             let found = places.get(&(change.table, change.key.as_str())).copied();
             found.ok_or_else(|| Error::internal(format!("no neighbour has sent the row {}", change.key)))
         };
-        let mut pick = Pick::new(Vec::new(), OnBlocked::Partial, OnStale::Skip);
+        let mut pick = Pick::new(Vec::new(), OnBlocked::Skip, OnStale::Skip);
+        let blocks: HashMap<_, _> =
+            changes.iter().filter_map(|it| Some((it.unit, it.block.as_ref()?))).collect();
         for change in &changes {
             let (table, offer) = place(change)?;
             match (&fates[table][offer], &change.block) {
@@ -135,6 +184,9 @@ impl Station {
                     pick.except_changes.push(change.id)
                 }
                 (_, Some(why)) => fates[table][offer] = Fate::Waits(why.clone()),
+                (_, None) if let Some(why) = blocks.get(&change.unit) => {
+                    fates[table][offer] = Fate::Waits(format!("another row of its instance waits: {why}"));
+                }
                 (_, None) => {
                     pick.units.push(change.unit);
                     fates[table][offer] = Fate::Waits(BUSY.to_owned());
@@ -145,11 +197,18 @@ impl Station {
             return Ok(fates);
         }
         pick.units = pick.units.into_iter().sorted_unstable().dedup().collect();
-        let manner = Manner { caller: self.caller, keep_undo: false, unattended: true, undoes: None };
-        apply_run(StoredRun::load(run)?, &pick, manner)?;
+        let manner = Manner { caller: self.caller, keep_undo: true, unattended: true, undoes: None };
+        let outcomes = apply_run(StoredRun::load(run)?, &pick, manner)?.outcomes;
+        let reasons: HashMap<_, _> =
+            sql!("SELECT unit_id, reason FROM {outcomes} WHERE outcome = 'skipped'", outcomes)
+                .collect(|row| Ok((row.id(0), row.string(1)?)))?;
         let applied = store::applied_changes(run)?;
         for change in &changes {
-            let (Some(&is_written), (table, offer)) = (applied.get(&change.id), place(change)?) else {
+            let (table, offer) = place(change)?;
+            let Some(&is_written) = applied.get(&change.id) else {
+                if let Some(why) = reasons.get(&change.unit) {
+                    fates[table][offer] = Fate::Waits(why.clone());
+                }
                 continue;
             };
             fates[table][offer] = if is_written { Fate::Written } else { Fate::InPlace };
@@ -167,7 +226,7 @@ impl Station {
             .collect_vec();
         open::take_turn(&asked.iter().map(|entity| entity.name().to_owned()).collect_vec())?;
         let (mut tables, mut keys, none) =
-            (HashMap::new(), BTreeMap::new(), Spool::of("key text, version jsonb")?);
+            (HashMap::new(), BTreeMap::new(), Spool::of("link_id int8, key text, version jsonb")?);
         for routed in
             self.tables.iter().filter(|routed| asked.iter().any(|it| it.place() == routed.table().entity))
         {
@@ -177,7 +236,7 @@ impl Station {
                 .position(|it| it.routed.id() == routed.id())
                 .map_or(&none, |place| &chosen[place]);
             let columns = routed.columns().map(source::unbounded).collect();
-            let rows = sql!("TABLE {rows}", rows = rows::as_source(routed, entries)?);
+            let rows = sql!("TABLE {rows}", rows = large::as_source(routed, entries)?);
             tables.insert(table.index, Rc::new(Relation::of_query(&table.relation, rows, columns)));
             let values =
                 sql!("SELECT {values} FROM {entries}", values = renamed(routed.key_values("key")), entries);

@@ -40,12 +40,16 @@ pub fn outcome(id: i64) -> Result<Option<String>> {
     as_keeper(|| sql!("SELECT outcome FROM syncunit.conflict WHERE conflict_id = {id}", id).first_text())
 }
 
-/// The neighbour's version is offered again, with the DBA's word.
+/// The neighbour's version is offered again, with the DBA's word. A loss that is let through keeps its intent,
+/// since each of its rows may still meet a change made here, and its reason tells the guard that it was judged.
 pub fn resolve(id: i64, keep: Keep, by: u32) -> Result<()> {
     let resolve = sql!(
         "UPDATE syncunit.conflict SET outcome = {keep}, resolved_at = clock_timestamp(), resolved_by = pg_get_userbyid({by}::oid)
          WHERE conflict_id = {id};
-         UPDATE syncunit.incoming SET intent = {intent}, is_held = false, conflict_id = NULL, reason = NULL WHERE conflict_id = {id}",
+         UPDATE syncunit.incoming
+         SET intent = CASE WHEN is_aside AND {keep} = 'there' THEN intent ELSE {intent} END,
+             reason = CASE WHEN is_aside THEN 'it was let through' END, is_held = false, is_aside = false, conflict_id = NULL
+         WHERE conflict_id = {id}",
         intent = if keep == Keep::Here { Intent::Overruled } else { Intent::Resolved },
         keep,
         by,

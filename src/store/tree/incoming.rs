@@ -7,6 +7,9 @@ use crate::pg::{Spool, as_keeper};
 use crate::sql::{Fragment, Sql};
 use crate::words::Intent;
 
+/// An insert has no old values, which is NULL on the wire, and the absent row's digest if a restored node has made it.
+const IS_NEW: &str = "(k.digests IS NOT NULL AND coalesce(k.digests[1], 0) = 0)";
+
 /// An entry, with all that is known of its row here.
 #[derive(Clone)]
 pub struct Offer {
@@ -20,6 +23,12 @@ pub struct Offer {
     pub is_held: bool,
     /// It says which old values it changed, and they are not ours.
     pub is_outdated: bool,
+    /// Its sender has inserted the row, and has had no acknowledgement of that.
+    pub is_new: bool,
+    /// The same of this node's row.
+    pub is_ours_new: bool,
+    /// This node's row is new, and the neighbour cannot have had an earlier version of it.
+    pub is_ours_untouched: bool,
     pub ours: Option<i64>,
     pub is_shared: bool,
     pub unacknowledged: Option<Intent>,
@@ -40,13 +49,13 @@ pub(super) fn entry_of(link: impl Fragment, table_id: impl Fragment, key: &'stat
 }
 
 /// Picks the entries that `keys` has as `link_id, key`.
-fn among(table_id: i32, keys: &Spool) -> Sql {
+pub(super) fn among(table_id: i32, keys: &Spool) -> Sql {
     let entry = entry_of("k.link_id::int", table_id, "k.key");
     sql!("ctid = ANY (ARRAY(SELECT i.ctid FROM {keys} k {entry}))", keys, entry)
 }
 
 /// `entries` has `key, shown_key, intent, version, keepers, digests`. Each takes the place of an earlier one for its row,
-/// whose claims it inherits. Returns how many they were.
+/// whose claims it inherits, and is judged anew by the guard. Returns how many they were.
 pub fn add(link: i32, table_id: i32, entries: &Spool) -> Result<usize> {
     let add = sql!(
         "WITH added AS (
@@ -57,7 +66,8 @@ pub fn add(link: i32, table_id: i32, entries: &Spool) -> Result<usize> {
              SET intent = CASE WHEN excluded.intent = 'change' AND i.intent IN ('mend', 'correction') THEN i.intent ELSE excluded.intent END,
                  version = excluded.version, keepers = excluded.keepers, reason = NULL,
                  digests = CASE WHEN i.digests IS NOT NULL THEN i.digests || excluded.digests END,
-                 conflict_id = CASE WHEN i.is_held THEN i.conflict_id END
+                 is_aside = false, is_held = i.is_held AND NOT i.is_aside,
+                 conflict_id = CASE WHEN i.is_held AND NOT i.is_aside THEN i.conflict_id END
              RETURNING 1)
          SELECT count(*) FROM added",
         link,
@@ -75,12 +85,28 @@ pub fn tables() -> Result<Vec<i64>> {
     by_index(|| tables.column_of_ints())
 }
 
+/// Which of a table's entries to load.
+#[derive(Clone, Copy)]
+pub enum Scope {
+    All,
+    /// All but those that the guard has set aside.
+    Open,
+    /// Of those, only the ones that the end of a conflict can set free, and the held deletes that keep their child rows.
+    Unheld,
+}
+
 /// `link_id, key, version` and more.
-pub fn load(table_id: i32) -> Result<Spool> {
+pub fn load(table_id: i32, scope: Scope) -> Result<Spool> {
+    let wanted = match scope {
+        Scope::All => "true",
+        Scope::Open => "NOT is_aside",
+        Scope::Unheld => "NOT is_aside AND (NOT is_held OR version IS NULL)",
+    };
     let entries = sql!(
         "SELECT link_id::int8, key, version, shown_key, intent, keepers, is_held, digests, arrived_at, reason
-         FROM syncunit.incoming WHERE table_id = {table_id}",
-        table_id
+         FROM syncunit.incoming WHERE table_id = {table_id} AND {wanted}",
+        table_id,
+        wanted
     );
     by_index(|| entries.to_spool())
 }
@@ -90,11 +116,13 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
     let query = sql!(
         "SELECT k.link_id, k.key, k.shown_key::text, k.intent, k.digest, k.address, k.keepers, k.is_held::int,
                 (coalesce(r.digest, 0) <> ALL (k.digests))::int, r.digest, (k.link_id = ANY (r.holders))::int, o.intent,
-                CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END, (r.holders || p.holders)::text, (k.reason IS NOT NULL)::int
+                CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END, (r.holders || p.holders)::text, (k.reason IS NOT NULL)::int,
+                {is_new}::int, (o.intent IN ('change', 'mute') AND o.digests[1] = 0)::int, cardinality(o.digests)
          FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
         row = row_of("r", table_id, "k.key"),
         parent = row_of("p", parent_id, "k.parent"),
         entry = outgoing::entry_of("k.link_id::int", table_id, "k.key"),
+        is_new = IS_NEW,
         offered
     );
     by_index(|| {
@@ -110,6 +138,9 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
                 keepers: names_of(row.text(6)?),
                 is_held: is(7),
                 is_outdated: is(8),
+                is_new: is(15),
+                is_ours_new: is(16),
+                is_ours_untouched: is(16) && is(17),
                 ours: row.int(9),
                 is_shared: is(10),
                 unacknowledged: row.text(11)?.map(|_| row.word(11)).transpose()?,
@@ -119,6 +150,16 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
             })
         })
     })
+}
+
+/// `table_id, link_id, conflict_id, key` of the inserts that are held since this node has another row under their key.
+pub fn contested() -> Result<Spool> {
+    let held = sql!(
+        "SELECT table_id, link_id::int8, conflict_id, key FROM syncunit.incoming k
+         WHERE conflict_id IS NOT NULL AND is_held AND NOT is_aside AND {is_new}",
+        is_new = IS_NEW
+    );
+    by_index(|| held.to_spool())
 }
 
 /// Those of `rows` whose `key` has no entry of any link.

@@ -99,6 +99,17 @@ pub fn each_shared(table_id: i32, link: i32, mut each: impl FnMut(&str, i64) -> 
     by_index(|| shared.each(|row| each(&row.string(0)?, row.id(1))))
 }
 
+/// Whether the link's other end has no more than so many of the table's rows.
+pub fn shares_at_most(table_id: i32, link: i32, rows: i64) -> Result<bool> {
+    let beyond = sql!(
+        "SELECT FROM syncunit.routed_row WHERE table_id = {table_id} AND {link} = ANY (holders) OFFSET {rows}",
+        table_id,
+        link,
+        rows
+    );
+    Ok(!by_index(|| beyond.exists())?)
+}
+
 /// The `key` of those of `rows` whose `digest` is not the agreed one.
 pub fn differing(table_id: i32, rows: &Spool) -> Result<Spool> {
     let row = row_of("r", table_id, "k.key");

@@ -4,10 +4,13 @@
 
 pub mod conflicts;
 pub mod incoming;
+pub mod key_guards;
 pub mod ledger;
 pub mod links;
+pub mod losses;
 pub mod nodes;
 pub mod outgoing;
+pub mod pieces;
 pub mod routes;
 
 use crate::error::Result;

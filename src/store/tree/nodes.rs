@@ -8,15 +8,30 @@ use crate::sql::Sql;
 pub fn load() -> Result<Option<Tree>> {
     let query = sql!(
         "SELECT owner::int8, node, nodes_seen,
-                ARRAY(SELECT to_jsonb(n) - 'server' - 'login' FROM syncunit.node n ORDER BY number) AS nodes
+                ARRAY(SELECT to_jsonb(n) - 'server' - 'login' FROM syncunit.node n ORDER BY number) AS nodes,
+                (node IS NOT NULL AND identity <> syncunit.identity()) IS TRUE AS is_copy
          FROM syncunit.tree"
     );
     Ok(as_keeper(|| query.rows())?.pop())
 }
 
-/// Waits for the calls that are at work on the tree. A transaction that cannot see their work fails.
+/// Waits for the calls that are at work on the tree. A transaction that cannot see their work fails. A node that
+/// version 0.1.0 has stored takes its identity here.
 pub fn take_turn() -> Result<Option<Tree>> {
-    as_keeper(|| sql!("UPDATE syncunit.tree SET owner = owner").run()).and_then(|()| load())
+    let update = sql!("UPDATE syncunit.tree SET identity = coalesce(identity, syncunit.identity())");
+    as_keeper(|| update.run()).and_then(|()| load())
+}
+
+/// From now on this database is the node, and all others are copies.
+pub fn take_identity() -> Result<()> {
+    as_keeper(|| sql!("UPDATE syncunit.tree SET identity = syncunit.identity()").run())
+}
+
+/// The foreign server that reaches the node.
+pub fn server_of(node: &str) -> Result<Option<String>> {
+    as_keeper(|| {
+        sql!("SELECT server FROM syncunit.node WHERE node = {node}", node = Sql::text(node)).first_text()
+    })
 }
 
 pub fn start(owner: u32) -> Result<()> {

@@ -1,18 +1,30 @@
 //! The rows that each neighbour is to be told of.
 //!
 //! An entry is *suspended* while that neighbour's own version of the row has not gone in. The parcel that took it would
-//! acknowledge that version, and so pass for a change made on top of it.
+//! acknowledge that version, and so pass for a change made on top of it. It is also suspended while a row that it
+//! references is held, since its key would mean another row there, and while its own row is too large.
 
 use super::ledger::row_of;
 use super::{by_index, look_up};
 use crate::error::Result;
-use crate::model::{Due, MAX_PARCEL_ROWS};
+use crate::model::{Due, MAX_PARCEL_ROWS, MAX_ROW_BYTES};
 use crate::pg::{Spool, Value};
 use crate::sql::{Fragment, Sql};
 use crate::words::{Intent, Word};
 
-const IS_SUSPENDED: &str = "(SELECT true FROM syncunit.incoming i
-    WHERE (i.table_id, i.key, i.link_id) = (o.table_id, o.key, o.link_id)) IS NOT NULL";
+/// Of the entry `o`.
+const AWAITS_ANOTHER: &str = "((SELECT true FROM syncunit.incoming i
+        WHERE (i.table_id, i.key, i.link_id) = (o.table_id, o.key, o.link_id)) IS NOT NULL
+    OR o.conflict_id IS NOT NULL
+       AND (SELECT outcome = 'held' FROM syncunit.conflict c WHERE c.conflict_id = o.conflict_id) IS TRUE)";
+
+/// Of the entry `o` and its ledger's row `r`.
+fn is_too_large() -> Sql {
+    sql!(
+        "(r.size > {most} AND o.link_id = ANY (r.holders) AND o.intent NOT IN ('mute', 'probe', 'doubt')) IS TRUE",
+        most = MAX_ROW_BYTES
+    )
+}
 
 /// Entries to add, in the order of sending. It holds a row once for each link.
 pub struct Queue(Spool);
@@ -54,7 +66,7 @@ impl Queue {
             "INSERT INTO syncunit.outgoing AS o
              SELECT link_id, table_id, key, nextval('syncunit.outgoing_turn'), intent, NULL, ARRAY[old] FROM {rows}
              ON CONFLICT (link_id, table_id, key) DO UPDATE
-             SET number = NULL, intent = CASE WHEN {new} > {old} THEN excluded.intent ELSE o.intent END,
+             SET number = NULL, conflict_id = NULL, intent = CASE WHEN {new} > {old} THEN excluded.intent ELSE o.intent END,
                  digests = CASE WHEN o.intent IN ('probe', 'doubt') THEN excluded.digests
                                 WHEN o.number IS NULL THEN o.digests ELSE o.digests || excluded.digests END
              WHERE excluded.intent NOT IN ('probe', 'doubt') OR {new} > {old}",
@@ -102,11 +114,25 @@ pub fn redirect(table_id: i32, link: i32, is_open: bool) -> Result<()> {
 /// Whether anything could be sent.
 pub fn is_due(link: i32) -> Result<bool> {
     let due = sql!(
-        "SELECT FROM syncunit.outgoing o WHERE link_id = {link} AND intent <> 'mute' AND NOT {suspended}",
-        suspended = IS_SUSPENDED,
+        "SELECT FROM syncunit.outgoing o {row} WHERE link_id = {link} AND intent <> 'mute' AND NOT ({awaits} OR {too_large})",
+        row = row_of("r", "o.table_id", "o.key"),
+        awaits = AWAITS_ANOTHER,
+        too_large = is_too_large(),
         link
     );
     by_index(|| due.exists())
+}
+
+/// The table's id and the key of the first few rows that are too large to go over one of these links.
+pub fn too_large(links: impl IntoIterator<Item = i32>) -> Result<Vec<(i32, String)>> {
+    let rows = sql!(
+        "SELECT DISTINCT o.table_id, array_to_string(o.key::text[], ', ') FROM syncunit.outgoing o {row}
+         WHERE o.link_id = ANY ({links}) AND {too_large} ORDER BY 1, 2 LIMIT 10",
+        row = row_of("r", "o.table_id", "o.key"),
+        links = Sql::ints(links),
+        too_large = is_too_large()
+    );
+    by_index(|| rows.collect(|row| Ok((row.id(0) as i32, row.string(1)?))))
 }
 
 /// `keys` has `link_id, key`.
@@ -123,15 +149,16 @@ pub fn withdraw(table_id: i32, keys: &Spool) -> Result<()> {
 /// those that it leaves out, since an acknowledgement is for all up to one.
 pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {
     let candidates = sql!(
-        "SELECT o.number, o.is_suspended::int, CASE WHEN s.has_values THEN r.size ELSE 32 + octet_length(o.key)::int8 END,
+        "SELECT o.number, (o.awaits OR {too_large})::int, CASE WHEN s.has_values THEN r.size ELSE 32 + octet_length(o.key)::int8 END,
                 o.ctid AS entry, o.table_id, o.key, o.intent, coalesce(o.number, {number}) AS number,
                 CASE WHEN s.has_values THEN r.keepers END AS keepers,
                 CASE WHEN s.is_shared THEN r.digest END AS digest, o.digests, s.has_values
-         FROM (SELECT ctid, *, {suspended} AS is_suspended FROM syncunit.outgoing o
+         FROM (SELECT ctid, *, {awaits} AS awaits FROM syncunit.outgoing o
                WHERE link_id = {link} AND intent <> 'mute' ORDER BY number, turn) o {row},
               LATERAL (SELECT is_shared, is_shared AND o.intent NOT IN ('probe', 'doubt') AS has_values
                        FROM (SELECT ({link} = ANY (r.holders)) IS TRUE AS is_shared) s) s",
-        suspended = IS_SUSPENDED,
+        awaits = AWAITS_ANOTHER,
+        too_large = is_too_large(),
         row = row_of("r", "o.table_id", "o.key"),
         link,
         number
@@ -176,6 +203,18 @@ pub fn postpone(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.outgoing SET number = NULL WHERE ctid = ANY (ARRAY(SELECT o.ctid FROM {keys} k {entry}))",
         entry = entry_of(link, table_id, "k.key"),
+        keys
+    );
+    if keys.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+}
+
+/// The same for `key, conflict_id`, and each is suspended until that conflict has ended.
+pub fn suspend(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
+    let update = sql!(
+        "INSERT INTO syncunit.outgoing SELECT {link}, {table_id}, key, 0, '', NULL, '{}', conflict_id FROM {keys}
+         ON CONFLICT (link_id, table_id, key) DO UPDATE SET number = NULL, conflict_id = excluded.conflict_id",
+        link,
+        table_id,
         keys
     );
     if keys.is_empty() { Ok(()) } else { by_index(|| update.run()) }

@@ -27,10 +27,13 @@ pub struct LedgerBasis {
     pub shape: Vec<Digested>,
     /// Those of its `Standing`.
     pub labels: BTreeSet<String>,
-    /// A digest of all that decides who has a share in a row.
+    /// A digest of all that decides who has a share in a row, and which keys are drawn.
     pub shares: u64,
     /// `None` while its trigger is off.
     pub footing: Option<Footing>,
+    /// Whether a large value goes into a digest as its stand-in. In version 0.1.0 it went in whole.
+    #[serde(default)]
+    pub has_stand_ins: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -92,6 +95,16 @@ pub fn wanted_tables() -> Result<Vec<i64>> {
     })
 }
 
+/// The OIDs of the tables whose sequences may be held to a range, each with whether they are to stay so.
+pub fn ranged_tables() -> Result<Vec<(u32, bool)>> {
+    let tables = sql!(
+        "SELECT table_name::int8, (t.sequences AND r.entity IS NOT NULL)::int
+         FROM syncunit.entity_table t LEFT JOIN syncunit.route r USING (entity)
+         WHERE r.entity IS NOT NULL OR t.table_id IN (SELECT table_id FROM syncunit.routed_table)"
+    );
+    as_keeper(|| tables.collect(|row| Ok((row.id(0) as u32, row.id(1) == 1))))
+}
+
 pub fn save_table(table: &RoutedTable) -> Result<()> {
     let save = sql!(
         "INSERT INTO syncunit.routed_table SELECT * FROM jsonb_populate_record(NULL::syncunit.routed_table, {table})
@@ -99,6 +112,11 @@ pub fn save_table(table: &RoutedTable) -> Result<()> {
         table = Sql::json(table)
     );
     as_keeper(|| save.run())
+}
+
+/// Makes the next call take every table's shares and keys for changed.
+pub fn forget_shares() -> Result<()> {
+    as_keeper(|| sql!("UPDATE syncunit.routed_table SET basis = jsonb_set(basis, '{shares}', '0')").run())
 }
 
 /// Each `key` under which something is known of its rows.
@@ -113,8 +131,8 @@ pub fn forget_table(table_id: i32) -> Result<()> {
     let forget = sql!(
         "DELETE FROM syncunit.routed_table WHERE table_id = {table_id}; DELETE FROM syncunit.routed_row WHERE table_id = {table_id};
          DELETE FROM syncunit.outgoing WHERE table_id = {table_id};
-         WITH i AS (DELETE FROM syncunit.incoming WHERE table_id = {table_id} RETURNING conflict_id, is_held)
-         UPDATE syncunit.conflict SET outcome = 'here' WHERE conflict_id IN (SELECT conflict_id FROM i WHERE is_held)",
+         WITH i AS (DELETE FROM syncunit.incoming WHERE table_id = {table_id} RETURNING conflict_id, is_held, is_aside)
+         UPDATE syncunit.conflict SET outcome = 'here' WHERE conflict_id IN (SELECT conflict_id FROM i WHERE is_held AND NOT is_aside)",
         table_id
     );
     as_keeper(|| forget.run())

@@ -254,7 +254,8 @@ fn a_root_keeps_its_held_conflicts_and_addresses_over_a_restore() {
     nodes["hq"].run("UPDATE t SET shop = NULL WHERE id = 2");
     restore(&mut nodes["hq"]);
     nodes["hq"].run(
-        "SELECT syncunit_resolve(conflict_id, 'there') FROM syncunit.conflict; INSERT INTO t (shop, kind) VALUES ('a', 'y');
+        "SELECT syncunit_set_node('hq'); SELECT syncunit_resolve(conflict_id, 'there') FROM syncunit.conflict; 
+         INSERT INTO t VALUES (3, 'a', 'y');
          SELECT syncunit_route('t', 'both')",
     );
     nodes.settle();

@@ -2,9 +2,14 @@
 
 mod altered;
 mod conflicts;
+mod copies;
 mod fuzz;
+mod inserts;
+mod large;
 mod links;
+mod losses;
 mod refusals;
+mod refused_rows;
 mod repair;
 mod routing;
 mod set_up;
@@ -26,6 +31,9 @@ const SET_UP: &str = "
            syncunit_route('transfer', 'both', 'shop')";
 
 const NONE: [&str; 0] = [];
+
+const PROBLEMS: &str =
+    "SELECT problem FROM syncunit_check() WHERE severity <> 'info' AND problem NOT LIKE '%without an index'";
 
 fn company() -> Nodes {
     Nodes::new(COMPANY, SET_UP)

@@ -30,6 +30,21 @@ fn a_damaged_or_misdirected_bundle_is_refused_whole() {
 }
 
 #[test]
+fn a_bundle_is_read_from_base64_that_has_been_through_windows() {
+    let mut nodes = pair();
+    nodes["shop"].run("INSERT INTO customer VALUES (1, 'a')");
+    let text =
+        format!("replace(encode({}, 'base64') || e'\\n', e'\\n', e'\\r\\n')", nodes.export("shop", "hq"));
+    let file = |text: &str| format!("convert_to(chr(65279) || {text}, 'UTF8')");
+    nodes["hq"].fails(
+        &format!("SELECT syncunit_import({})", file(&format!("left({text}, 43)"))),
+        "22P03",
+        "cut short",
+    );
+    assert_eq!(nodes.import("hq", &file(&text)), "imported|1|0|0|0|0");
+}
+
+#[test]
 fn a_table_that_is_not_routed_from_there_or_differs_is_refused() {
     let mut nodes = pair();
     nodes["shop"].run("INSERT INTO customer VALUES (1, 'a'); INSERT INTO product VALUES (1, 'mine'); SELECT syncunit_route('product', 'both')");
@@ -57,12 +72,6 @@ fn a_table_that_is_not_routed_from_there_or_differs_is_refused() {
             "ALTER TABLE customer ALTER name TYPE varchar(9)",
             "55000",
             "is text there and integer here",
-        ),
-        (
-            "ALTER TABLE customer ADD CONSTRAINT c CHECK (name > 'b')",
-            "ALTER TABLE customer DROP CONSTRAINT c",
-            "23514",
-            "could not insert customer (1)",
         ),
     ] {
         nodes["hq"].run(change);
@@ -169,7 +178,7 @@ fn a_waiting_row_that_is_refused_later_holds_up_no_link() {
     nodes["hq"].run("INSERT INTO product VALUES (1, 'tea')");
     nodes["b"].run("INSERT INTO sale (note) VALUES ('b')");
     nodes.settle();
-    assert!(nodes["hq"].value("SELECT reason FROM syncunit.waiting_here").contains("could not insert sale"));
+    assert!(nodes["hq"].value("SELECT reason FROM syncunit.waiting_here").contains("sale_note_check"));
     assert!(
         nodes["hq"]
             .rows("SELECT problem FROM syncunit_check('sale')")

@@ -2,10 +2,7 @@
 
 use syncunit_tests::{Nodes, Sides};
 
-use super::{NONE, PAIR, assert_everywhere, company, pair};
-
-const PROBLEMS: &str =
-    "SELECT problem FROM syncunit_check() WHERE severity <> 'info' AND problem NOT LIKE '%without an index'";
+use super::{NONE, PAIR, PROBLEMS, SET_UP, assert_everywhere, company, pair};
 
 #[test]
 fn each_node_draws_its_keys_from_its_own_range() {
@@ -43,6 +40,50 @@ fn each_node_draws_its_keys_from_its_own_range() {
 }
 
 #[test]
+fn a_node_that_lists_only_its_ancestors_draws_from_no_other_node_s_range() {
+    let mut nodes = Nodes::new("hq", SET_UP);
+    nodes["hq"].run("SELECT syncunit_add_node(node, 'hq') FROM unnest('{a,b,c}'::text[]) node");
+    let draw = "INSERT INTO customer (name) VALUES (current_database()) RETURNING id; INSERT INTO sale DEFAULT VALUES RETURNING id";
+    let mut first_keys = |node: &str, server: &str| {
+        let database = nodes.add(node, Some("hq"));
+        database.run(&format!(
+            "SELECT syncunit_add_node('hq', server => '{server}'), syncunit_add_node('{node}', 'hq'), syncunit_set_node('{node}'); {SET_UP}"
+        ));
+        let keys: Vec<i64> = database.rows(draw).iter().map(|key| key.parse().unwrap()).collect();
+        database.run("SELECT syncunit_add_node('hq', server => 'up')");
+        keys
+    };
+    // The first two cannot ask their parent.
+    let [a, b, c] = [first_keys("a", ""), first_keys("b", ""), first_keys("c", "up")];
+    assert!(a[0] != b[0] && a[1] != b[1], "{a:?} {b:?}");
+    assert!([a, b].iter().all(|keys| keys[0] > 2_100_000_000 && keys[1] > 9_001_000_000_000_000));
+    assert_eq!(c, [104_000_001, 3_000_000_000_001]);
+    nodes.settle();
+    assert_everywhere(&mut nodes, "SELECT count(DISTINCT name) FROM customer", "3");
+    assert_eq!(nodes["b"].rows(draw), ["102000001", "2000000000001"]);
+    assert_eq!(nodes.all(PROBLEMS), NONE);
+}
+
+#[test]
+fn a_sequence_is_free_again_once_its_table_does_not_travel() {
+    let capped = "SELECT sequencename FROM pg_sequences WHERE schemaname = 'public'
+                  AND (min_value > 1 OR max_value NOT IN (2147483647, 9223372036854775807)) ORDER BY 1";
+    let mut nodes = pair();
+    nodes.everywhere(
+        "INSERT INTO sale DEFAULT VALUES; SELECT syncunit_remove_route('customer'), syncunit_remove_entity('transfer');
+         SELECT syncunit_set_table('product', 'product', sequences => false); SELECT syncunit_route('product', 'down')",
+    );
+    assert_eq!(nodes.all(capped), ["hq: sale_id_seq", "shop: sale_id_seq"]);
+    nodes["shop"].run("SELECT syncunit_remove_node('shop')");
+    nodes["hq"].superuser().run("DROP EXTENSION IF EXISTS another /* than syncunit */");
+    nodes["hq"].run("SELECT syncunit_export('shop')");
+    assert_eq!(nodes.all(capped), ["hq: sale_id_seq"]);
+    nodes["hq"].superuser().run("DROP EXTENSION syncunit");
+    assert_eq!(nodes.all(capped), NONE);
+    assert_eq!(nodes.all("INSERT INTO sale DEFAULT VALUES RETURNING id"), ["hq: 2", "shop: 1000000000002"]);
+}
+
+#[test]
 fn the_same_calls_again_are_harmless_and_others_are_refused() {
     let mut nodes = pair();
     nodes["shop"].run("INSERT INTO customer (name) VALUES ('a')");
@@ -63,6 +104,7 @@ fn the_same_calls_again_are_harmless_and_others_are_refused() {
         ("route('sale', 'sideways')", "22023", "invalid value for direction"),
         ("remove_route('bag')", "42704", "entity \"bag\" has no route"),
         ("route('sale', 'up', 'shop')", "42703", "column \"shop\""),
+        ("route('sale', 'up', max_deletes => -2)", "22023", "invalid value for max_deletes"),
         ("route('bag', 'up')", "0A000", "has no primary key"),
         ("set_table('sale', 'sale', filter => 'id > 0')", "0A000", "has a filter"),
         ("set_table('transfer', 'transfer', ignore => '{shop}')", "0A000", "node_column \"shop\""),

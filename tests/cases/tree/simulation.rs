@@ -19,6 +19,8 @@ const SET_UP: &str = "
     SELECT syncunit_add_schema('public');
     SELECT syncunit_route('product', 'down'), syncunit_route('sale', 'up'),
            syncunit_route('customer', 'both', on_conflict => '{customer}'), syncunit_route('transfer', 'both', 'shop', '{transfer}');
+    -- A refused delete of a sale would go back one level only.
+    SELECT syncunit_route('sale', 'up', max_deletes => 1000000);
 
     CREATE TABLE journal (old uuid, new uuid);
     CREATE FUNCTION journal() RETURNS trigger LANGUAGE plpgsql AS $$

@@ -6,6 +6,16 @@ use crate::route::Case;
 use crate::store::tree::incoming::Offer;
 use crate::words::Intent;
 
+/// A sender calls a row new until it has an acknowledgement, so the row may have arrived here long ago. It is a second
+/// insert only if ours is new to the sender too. Version 0.1.0 does not say what is new, so it is also enough that our
+/// insert has neither changed nor been acknowledged.
+fn is_second_insert(offer: &Offer) -> bool {
+    let is_ours_unknown = offer.is_ours_new || (offer.ours.is_some() && !offer.is_shared);
+    matches!(offer.intent, Intent::Change | Intent::Crossed)
+        && ((offer.is_new && (is_ours_unknown || offer.is_outdated || offer.is_held))
+            || (offer.is_ours_untouched && offer.ours.is_some() && offer.digest.is_some()))
+}
+
 impl Pass<'_> {
     pub(super) fn case(&self, routed: &Routed, offer: &Offer, has_children: bool) -> Case {
         let from = self.station.neighbour(offer.link);
@@ -28,6 +38,7 @@ impl Pass<'_> {
             is_outdated: offer.is_outdated,
             is_foreign: is_strange && !is_trusted,
             is_held: offer.is_held,
+            is_second_insert: is_second_insert(offer),
             follows_parent: self.is_spared(routed, offer).is_some(),
             leaves_children: offer.digest.is_none() && has_children && is_all,
         }

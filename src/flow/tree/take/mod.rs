@@ -1,19 +1,25 @@
 //! Works through the rows that have arrived: settles their conflicts, and has the others written.
 
 mod case;
+mod losses;
+mod read;
 
 use std::collections::{HashMap, HashSet};
 
+use losses::Judgement;
+
 use crate::error::Result;
 use crate::flow::tree::collect::Extra;
+use crate::flow::tree::contested::Contested;
 use crate::flow::tree::station::Station;
 use crate::flow::tree::write::{Fate, Taken};
 use crate::model::{Agreed, Due, Routed};
 use crate::pg::{Snapshot, Spool, Value};
 use crate::route::{self, Arrival, Case, Sorter, Verdict, rows};
-use crate::store::tree::conflicts;
-use crate::store::tree::incoming::{self, Offer};
+use crate::sql::Sql;
+use crate::store::tree::incoming::{self, Offer, Scope};
 use crate::store::tree::outgoing::{self, Queue};
+use crate::store::tree::{self as stored, conflicts, pieces};
 use crate::words::Intent;
 
 /// One for each level of an entity is enough. What is left waits for the next import.
@@ -26,10 +32,18 @@ pub struct Tally {
     pub conflicts: i64,
 }
 
+/// One table's entries, with their versions and as offers.
+struct Arrived<'a> {
+    routed: &'a Routed,
+    entries: &'a Spool,
+    offers: Vec<Offer>,
+}
+
 /// One round over all that waits.
 struct Pass<'a> {
     station: &'a Station,
     sorter: Sorter<'a>,
+    judgement: Judgement<'a>,
     arrivals: HashMap<i32, HashMap<String, Arrival>>,
     conflicts: i64,
     /// By the table's id: the child rows of those whose delete has not gone through, with its link, and whether it is held.
@@ -44,6 +58,7 @@ struct Decisions {
     taken: Vec<Offer>,
     ended: Spool,
     withdrawn: Spool,
+    aside: Spool,
     /// With `outcome, reason`.
     conflicts: Spool,
     queue: Queue,
@@ -56,7 +71,14 @@ impl Decisions {
     fn new() -> Result<Self> {
         let keys = || Spool::of("link_id int8, key text");
         let conflicts = Spool::of("link_id int8, key text, outcome text, reason text")?;
-        Ok(Self { taken: Vec::new(), ended: keys()?, withdrawn: keys()?, conflicts, queue: Queue::new()? })
+        Ok(Self {
+            taken: Vec::new(),
+            ended: keys()?,
+            withdrawn: keys()?,
+            aside: keys()?,
+            conflicts,
+            queue: Queue::new()?,
+        })
     }
 }
 
@@ -65,21 +87,32 @@ fn entry(offer: &Offer) -> [Value<'_>; 2] {
 }
 
 impl Station {
-    pub fn take(&self) -> Result<Tally> {
+    pub fn take(&self, scope: Scope) -> Result<Tally> {
         let mut tally = Tally::default();
+        stored::losses::bring_back(
+            self.neighbours.iter().filter(|it| it.state.has_all).map(|it| it.link_id),
+        )?;
         for _ in 0..MAX_PASSES {
             let ids = incoming::tables()?.into_iter().map(|id| id as i32);
-            let keys: HashMap<_, _> = ids.map(|id| Ok((id, incoming::load(id)?))).collect::<Result<_>>()?;
+            let mut keys: HashMap<_, _> =
+                ids.map(|id| Ok((id, incoming::load(id, scope)?))).collect::<Result<_>>()?;
+            keys.retain(|_, entries| !entries.is_empty());
             if keys.is_empty() {
                 break;
             }
             // An edit that passed the triggers by shows here, against the old values.
             let mut extra = Extra { keys, ..Extra::default() };
             self.collect(&extra)?;
+            let mut arrived = Vec::new();
+            for routed in &self.tables {
+                let Some(entries) = extra.keys.get(&routed.id()) else { continue };
+                arrived.push(Arrived { routed, entries, offers: read::offers(routed, entries)? });
+            }
             let (sorter, arrivals) = (Sorter::new(&self.tree, &self.neighbours), HashMap::new());
             let mut pass = Pass {
                 station: self,
                 sorter,
+                judgement: Judgement::of(&self.neighbours, &arrived)?,
                 arrivals,
                 conflicts: 0,
                 spared: HashMap::new(),
@@ -87,11 +120,12 @@ impl Station {
                 has_skipped: false,
             };
             let mut taken = Vec::new();
-            for routed in &self.tables {
-                let Some(entries) = extra.keys.get(&routed.id()) else { continue };
-                let offers = pass.screen(routed, entries)?;
-                taken.extend((!offers.is_empty()).then_some(Taken { routed, entries, offers }));
+            for Arrived { routed, entries, offers } in arrived {
+                taken.push(Taken { routed, entries, offers: pass.screen(routed, entries, offers)? });
             }
+            pass.conflicts += pass.judgement.hold()?;
+            let contested = Contested::load(self)?;
+            taken.iter_mut().try_for_each(|taken| withhold(taken, &contested))?;
             let fates = self.write_what_can_be(&taken, &mut tally.written)?;
             taken.iter().zip(fates).try_for_each(|(taken, fates)| pass.close(taken, fates))?;
             let Pass { arrivals, conflicts, has_implied, has_skipped, .. } = pass;
@@ -103,23 +137,38 @@ impl Station {
                 break;
             }
         }
-        Ok(tally)
+        stored::losses::end_empty()?;
+        pieces::remove_unused().map(|()| tally)
     }
+}
+
+/// Leaves the entries waiting that reference a contested key.
+fn withhold(Taken { routed, entries, offers }: &mut Taken, contested: &Contested) -> Result<()> {
+    let text = |name: &str| sql!("e.version ->> {name}", name = Sql::text(name));
+    let Some(behind) = contested.behind(routed, entries, sql!("e.link_id"), text)? else { return Ok(()) };
+    let behind: HashMap<_, _> =
+        sql!("TABLE {behind}", behind).collect(|row| Ok(((row.id(2) as i32, row.string(0)?), row.id(1))))?;
+    let reasons = Spool::of("link_id int8, key text, reason text")?;
+    for offer in std::mem::take(offers) {
+        let Some(conflict) = behind.get(&(offer.link, offer.key.clone())) else {
+            offers.push(offer);
+            continue;
+        };
+        let ([link, key], why) =
+            (entry(&offer), format!("it references the row that is held in conflict {conflict}"));
+        reasons.push(&[link, key, Value::Text(&why)])?;
+    }
+    incoming::explain(routed.id(), &reasons)
 }
 
 impl<'a> Pass<'a> {
     /// Returns the entries to write: one for a row at most.
-    fn screen(&mut self, routed: &'a Routed, entries: &Spool) -> Result<Vec<Offer>> {
-        let offered = Snapshot::pin(|| rows::offered(routed, entries)).map_err(|error| {
-            error.during(format!("could not read the rows that came for table {}", routed.table().shown())).or_hint(
-                "Nothing was applied. Its types may not hold the values: make them as they are on the other node.",
-            )
-        })?;
+    fn screen(&mut self, routed: &'a Routed, entries: &Spool, offers: Vec<Offer>) -> Result<Vec<Offer>> {
         let mut orphans = self.orphans(routed, entries)?;
         let mut decisions = Decisions::new()?;
         let (mut occupied, mut implied) = (HashSet::new(), HashMap::<_, Vec<_>>::new());
         let (mut stays, reasons) = (HashMap::new(), Spool::of("link_id int8, key text, reason text")?);
-        for offer in incoming::offers(routed.id(), routed.parent_id(), &offered)? {
+        for offer in offers {
             let case = self.case(routed, &offer, orphans.contains_key(&offer.key));
             let (verdict, awaits_parent) =
                 (route::screen(&routed.route, &case), self.is_spared(routed, &offer) == Some(true));
@@ -132,6 +181,10 @@ impl<'a> Pass<'a> {
             if awaits_parent && matches!(verdict, Verdict::Keep(_)) {
                 let [link, key] = entry(&offer);
                 reasons.push(&[link, key, Value::Text("its parent row is held in a conflict")])?;
+                continue;
+            }
+            if matches!(verdict, Verdict::Take(_)) && self.judgement.stops(routed, &offer) {
+                decisions.aside.push(&entry(&offer))?;
                 continue;
             }
             if matches!(verdict, Verdict::Same | Verdict::Take(_)) && !occupied.insert(offer.key.clone()) {
@@ -157,7 +210,7 @@ impl<'a> Pass<'a> {
     fn record(
         &mut self,
         routed: &Routed,
-        Decisions { taken, ended, withdrawn, conflicts, queue }: Decisions,
+        Decisions { taken, ended, withdrawn, aside, conflicts, queue }: Decisions,
     ) -> Result<Vec<Offer>> {
         if !conflicts.is_empty() {
             let here = Snapshot::pin(|| rows::versions(routed, &conflicts))?;
@@ -168,6 +221,7 @@ impl<'a> Pass<'a> {
             );
             self.conflicts += conflicts::record(routed, &found.join_spools()?)?;
         }
+        stored::losses::set_aside(routed.id(), &aside)?;
         outgoing::withdraw(routed.id(), &withdrawn)?;
         incoming::remove(routed.id(), &ended)?;
         queue.save().map(|()| taken)
@@ -219,8 +273,13 @@ impl<'a> Pass<'a> {
     ) -> Result<()> {
         let [link, key] = entry(&offer);
         let conflict = |outcome, why| to.conflicts.push(&[link, key, Value::Text(outcome), Value::Text(why)]);
-        let send = |intent| {
-            to.queue.add(routed.id(), &offer.key, Due { link: offer.link, intent, old: Agreed::ABSENT })
+        let old = offer.digest.unwrap_or(Agreed::ABSENT);
+        let send = |intent| to.queue.add(routed.id(), &offer.key, Due { link: offer.link, intent, old });
+        // How this node says which version stands. A child can only say it by an ordinary edit.
+        let ruling = match case.from_parent {
+            false => Intent::Correction,
+            true if routed.route.direction.leads(true) => Intent::Change,
+            true => Intent::Mute,
         };
         // A parent's own change stays under way: the child may have been given an earlier one.
         let gives_way = |ours: Intent| ours == Intent::Mute || (case.from_parent && ours.is_change());
@@ -232,6 +291,11 @@ impl<'a> Pass<'a> {
             Verdict::Hold(why) => return conflict("held", why),
             Verdict::Take(why) => {
                 why.map_or(Ok(()), |why| conflict("there", why))?;
+                // If the two inserts have crossed, the neighbour holds them too, until it is sent its own row.
+                let may_have_crossed = offer.is_new && (case.from_parent || offer.unacknowledged.is_none());
+                if offer.intent == Intent::Resolved && may_have_crossed && ruling != Intent::Mute {
+                    send(ruling)?;
+                }
                 to.taken.push(offer);
                 return Ok(());
             }
@@ -240,7 +304,7 @@ impl<'a> Pass<'a> {
                 if matches!(offer.intent, Intent::Crossed | Intent::Overruled)
                     || !offer.unacknowledged.is_some_and(Intent::is_change)
                 {
-                    send(Intent::Correction)?;
+                    send(ruling)?;
                 }
             }
             Verdict::Defer => send(Intent::Crossed)?,
