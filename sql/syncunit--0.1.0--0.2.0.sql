@@ -1,0 +1,513 @@
+-- From 0.1.0 to 0.2.0.
+SET LOCAL search_path = pg_catalog, pg_temp;
+
+ALTER TABLE syncunit.apply ADD side_writes jsonb NOT NULL DEFAULT '[]';
+COMMENT ON COLUMN syncunit.apply.side_writes IS 'The other tables that its triggers wrote';
+
+ALTER TABLE syncunit.entity_table ADD with_heirs boolean NOT NULL DEFAULT false;
+COMMENT ON COLUMN syncunit.entity_table.with_heirs IS 'Whether rows of inheriting tables may count';
+
+CREATE TABLE syncunit.shown_run (
+    run_id   bigint NOT NULL,
+    shown_at timestamptz NOT NULL
+);
+CREATE INDEX ON syncunit.shown_run (run_id);
+ALTER TABLE syncunit.shown_run REPLICA IDENTITY FULL;
+SELECT pg_extension_config_dump('syncunit.shown_run', '');
+COMMENT ON TABLE syncunit.shown_run IS 'Internal: the runs that await a review';
+COMMENT ON COLUMN syncunit.shown_run.run_id IS 'Internal: numbers the runs';
+COMMENT ON COLUMN syncunit.shown_run.shown_at IS 'When its report or export was made';
+
+-- A unit's reason can tell of other tables, which not every reader may see.
+ALTER TABLE syncunit.stored_unit ADD plain_reason text, ADD reason_tables regclass[];
+COMMENT ON COLUMN syncunit.stored_unit.plain_reason IS 'The reason without what it tells of other tables, if that differs';
+COMMENT ON COLUMN syncunit.stored_unit.reason_tables IS 'The tables that a reader of the whole reason must be able to select';
+
+CREATE OR REPLACE VIEW syncunit.unit WITH (security_barrier) AS
+SELECT u.unit_id, u.run_id, u.entity, u.key, u.label, u.change, u.inserts, u.updates, u.deletes, u.requires,
+       (SELECT CASE count(*)
+                   WHEN 0 THEN u.status
+                   WHEN u.inserts + u.updates + u.deletes THEN 'applied'
+                   ELSE 'partial'
+               END
+        FROM syncunit.last_applied a
+        WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts) AS status,
+       CASE WHEN u.plain_reason IS NULL THEN u.reason
+            WHEN EXISTS (SELECT FROM unnest(u.reason_tables) t WHERE NOT syncunit.can_select(t)) THEN u.plain_reason
+            ELSE u.reason END AS reason
+FROM syncunit.stored_unit u
+WHERE NOT EXISTS (
+    SELECT FROM syncunit.run_table t
+    WHERE (t.run_id, t.entity) = (u.run_id, u.entity) AND NOT syncunit.can_select(t.table_name));
+
+ALTER TABLE syncunit.entity ADD settings jsonb NOT NULL DEFAULT '{}', ADD label_settings jsonb;
+ALTER TABLE syncunit.entity_table ADD filter_settings jsonb, ADD source_filter_settings jsonb, ADD compared text[];
+COMMENT ON COLUMN syncunit.entity.settings IS
+    'The time zone, date order and locale of the session that registered it, for its conversions and expressions';
+COMMENT ON COLUMN syncunit.entity.label_settings IS 'The settings of the label, if they are not the entity''s';
+COMMENT ON COLUMN syncunit.entity_table.filter_settings IS 'The settings of the filter, if they are not the entity''s';
+COMMENT ON COLUMN syncunit.entity_table.source_filter_settings IS
+    'The settings of the source filter, if they are not the entity''s';
+COMMENT ON COLUMN syncunit.entity_table.compared IS 'The columns that the source has been seen to fill';
+
+CREATE FUNCTION @extschema@.syncunit_import_config(config text)
+RETURNS TABLE (entity text, outcome text)
+AS 'MODULE_PATHNAME', 'syncunit_import_config_text' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_import_config(text) IS 'Registers or changes entities from such JSON';
+
+-- Those may call it who may call the one for jsonb.
+DO $$
+DECLARE
+    added regprocedure := '@extschema@.syncunit_import_config(text)';
+    known regprocedure := '@extschema@.syncunit_import_config(jsonb)';
+    statement text;
+BEGIN
+    FOR statement IN
+        SELECT format(CASE p.oid WHEN added THEN 'REVOKE ALL ON FUNCTION %s FROM %s' ELSE 'GRANT ALL ON FUNCTION %s TO %s' END,
+                      added, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END)
+        FROM pg_proc p, aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) a
+        WHERE p.oid IN (added, known) AND a.grantee <> p.proowner ORDER BY p.oid = known
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+END
+$$;
+
+-- It is STABLE although lo_get is not, so that a query computes it only for the rows that it returns.
+CREATE FUNCTION syncunit.large_object(number oid) RETURNS text LANGUAGE plpgsql STABLE STRICT
+SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN coalesce((SELECT E'\\x' || encode(lo_get(oid), 'hex') FROM pg_largeobject_metadata WHERE oid = number),
+                    number::text);
+END
+$$;
+COMMENT ON FUNCTION syncunit.large_object IS 'Internal: the content of a large object, or the number if there is none';
+
+-- Those who may operate get it, and nobody keeps what PUBLIC or a default privilege gave them.
+DO $$
+DECLARE
+    command text;
+BEGIN
+    FOR command IN
+        SELECT format(template, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END)
+        FROM (VALUES (1, 'syncunit.large_object'::regproc, 'REVOKE ALL ON FUNCTION syncunit.large_object FROM %s'),
+                     (2, 'syncunit.count_row'::regproc, 'GRANT EXECUTE ON FUNCTION syncunit.large_object TO %s'))
+             v(turn, function, template)
+        JOIN pg_proc p ON p.oid = v.function
+        CROSS JOIN aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) a
+        WHERE a.grantee <> p.proowner
+        ORDER BY turn
+    LOOP
+        EXECUTE command;
+    END LOOP;
+END
+$$;
+
+-- The highest number that each history has given an event. A sequence for all would let one owner use up another's.
+CREATE TABLE syncunit.last_event (
+    table_id int PRIMARY KEY,
+    seq      bigint NOT NULL
+);
+COMMENT ON TABLE syncunit.last_event IS 'Internal: how far each history has numbered its changes';
+
+-- Rows that anyone but syncunit takes from these tables would be writes that no run hears of. What this leaves in their
+-- place asks for a full compare, and stands for the edits among them.
+CREATE FUNCTION syncunit.note_loss() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    editor  text := concat(session_user, ' as ' || nullif(current_setting('role'), 'none'));
+    lost    int[];
+    edited  int[];
+BEGIN
+    IF TG_TABLE_NAME = 'log' AND TG_OP = 'TRUNCATE' THEN
+        INSERT INTO syncunit.log (tap, op, by)
+        SELECT substring(proname FROM '\d+')::bigint, 'lost', editor FROM pg_proc
+        WHERE pronamespace = 'syncunit_tap'::regnamespace AND proname ~ '^syncunit_\d+$';
+    ELSIF TG_TABLE_NAME = 'log' THEN
+        INSERT INTO syncunit.log (tap, op, by)
+        SELECT tap, 'lost', CASE WHEN count(by) > 0 THEN editor END FROM gone GROUP BY tap;
+    ELSIF TG_OP = 'TRUNCATE' THEN
+        lost := ARRAY(SELECT table_id FROM syncunit.watch WHERE is_history OR TG_TABLE_NAME = 'pending');
+        edited := CASE TG_TABLE_NAME WHEN 'pending' THEN lost END;
+    ELSE
+        SELECT array_agg(DISTINCT table_id), array_agg(DISTINCT table_id) FILTER (WHERE to_jsonb(g) ->> 'by' IS NOT NULL)
+        INTO lost, edited FROM gone g;
+    END IF;
+    INSERT INTO syncunit.pending (entity, table_id, op, key, n, at, by)
+    SELECT entity, table_id, 'gap', 'what earlier runs had kept for it was deleted', NULL, NULL, NULL
+    FROM syncunit.watch WHERE table_id = ANY (lost)
+    UNION ALL
+    SELECT entity, table_id, 'lost', '', 0, clock_timestamp(), editor FROM syncunit.watch WHERE table_id = ANY (edited);
+    RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION syncunit.note_loss IS 'Internal: turns captured writes that were deleted into a gap';
+
+DO $$
+DECLARE
+    guarded text;
+    event   text;
+BEGIN
+    FOREACH guarded IN ARRAY '{log, pending, event}'::text[] LOOP
+        FOREACH event IN ARRAY '{update, delete, truncate}'::text[] LOOP
+            EXECUTE pg_catalog.format(
+                'CREATE TRIGGER note_%1$s AFTER %1$s ON syncunit.%2$s %3$s
+                 WHEN (pg_catalog.current_setting(''syncunit_tap.is_pruning'', true) IS DISTINCT FROM ''on'')
+                 EXECUTE FUNCTION syncunit.note_loss();
+                 ALTER TABLE syncunit.%2$s ENABLE ALWAYS TRIGGER note_%1$s',
+                event, guarded, CASE WHEN event <> 'truncate' THEN 'REFERENCING OLD TABLE AS gone' END);
+        END LOOP;
+    END LOOP;
+END
+$$;
+
+CREATE FUNCTION syncunit.watch_drops() RETURNS void AS 'MODULE_PATHNAME', 'syncunit_watch_drops' LANGUAGE c;
+COMMENT ON FUNCTION syncunit.watch_drops IS 'Internal: has this session refuse to drop the extension while capture runs';
+
+-- Notes the sources that would be left with a log or a slot. src/pg/lock/extension.rs refuses the drop.
+CREATE FUNCTION syncunit.guard_capture() RETURNS event_trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    sources text := (SELECT string_agg(DISTINCT format('source "%s"', source), ', ') FROM syncunit.feed WHERE via <> 'condensed');
+BEGIN
+    PERFORM set_config('syncunit_tap.sources', coalesce(sources, ''), true);
+    IF sources IS NOT NULL THEN
+        PERFORM syncunit.watch_drops();
+    END IF;
+EXCEPTION WHEN undefined_file THEN
+    -- Without the library, nothing could stop the capture, and other drops must still work.
+    NULL;
+END
+$$;
+COMMENT ON FUNCTION syncunit.guard_capture IS 'Internal: keeps the extension from being dropped while capture runs';
+
+CREATE EVENT TRIGGER syncunit_guard_capture ON ddl_command_start
+WHEN TAG IN ('DROP EXTENSION', 'DROP SCHEMA', 'DROP OWNED') EXECUTE FUNCTION syncunit.guard_capture();
+ALTER EVENT TRIGGER syncunit_guard_capture ENABLE ALWAYS;
+COMMENT ON EVENT TRIGGER syncunit_guard_capture IS 'Keeps the extension from being dropped while capture runs';
+
+SELECT pg_extension_config_dump('syncunit.last_event', '');
+REVOKE ALL ON FUNCTION syncunit.note_loss, syncunit.watch_drops, syncunit.guard_capture FROM PUBLIC;
+
+-- A tree. A node has no identity until its first use.
+ALTER TABLE syncunit.tree ADD identity text;
+ALTER TABLE syncunit.route ADD max_deletes bigint;
+ALTER TABLE syncunit.outgoing ADD conflict_id bigint;
+ALTER TABLE syncunit.incoming ADD is_aside boolean NOT NULL DEFAULT false;
+COMMENT ON COLUMN syncunit.tree.identity IS 'Of the database that is this node';
+COMMENT ON COLUMN syncunit.route.max_deletes IS 'How many rows an import may take away';
+COMMENT ON COLUMN syncunit.outgoing.conflict_id IS 'It is not sent while this one is held';
+COMMENT ON COLUMN syncunit.incoming.is_aside IS 'Whether the guard has set it aside';
+CREATE INDEX ON syncunit.incoming (conflict_id) WHERE conflict_id IS NOT NULL;
+CREATE INDEX ON syncunit.incoming (link_id) WHERE is_aside AND NOT is_held;
+CREATE INDEX ON syncunit.conflict (conflict_id) WHERE outcome = 'held' AND key = '{}';
+
+-- The large values of the rows in syncunit.incoming, whose versions have only their stand-ins.
+CREATE TABLE syncunit.piece (
+    link_id  int,
+    stand_in text COLLATE "C",
+    number   int,
+    packed   bytea NOT NULL,
+    PRIMARY KEY (link_id, stand_in, number)
+);
+ALTER TABLE syncunit.piece ALTER packed SET STORAGE EXTERNAL;
+COMMENT ON TABLE syncunit.piece IS 'Internal: the large values that have come';
+COMMENT ON COLUMN syncunit.piece.link_id IS 'The link with a neighbour';
+COMMENT ON COLUMN syncunit.piece.stand_in IS 'What a version has in the value''s place';
+COMMENT ON COLUMN syncunit.piece.number IS 'Its place in the value';
+COMMENT ON COLUMN syncunit.piece.packed IS 'A zstd frame';
+SELECT pg_extension_config_dump('syncunit.piece', '');
+
+-- A digest of what tells this database from a copy of it. A dump has another OID for our table, and a template copy
+-- another one for the database. A base backup has another directory or newer files, and a recovery from an archive
+-- or a promotion starts another timeline. A standby writes nothing, so it needs no identity.
+CREATE FUNCTION syncunit.identity() RETURNS text
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF pg_is_in_recovery() THEN
+        RETURN NULL;
+    END IF;
+    RETURN encode(sha256(convert_to(concat_ws(' ',
+        'syncunit.tree'::regclass::oid,
+        (SELECT oid FROM pg_database WHERE datname = current_database()),
+        (pg_control_system()).system_identifier,
+        current_setting('data_directory'),
+        extract(epoch FROM (pg_stat_file('PG_VERSION')).modification)::int8,
+        left(pg_walfile_name(pg_current_wal_lsn()), 8)), getdatabaseencoding())), 'hex');
+END
+$$;
+COMMENT ON FUNCTION syncunit.identity IS 'Internal: tells this database from its copies';
+
+-- It fires before each INSERT statement on a table whose keys come from the node's range, and so before one is drawn.
+CREATE FUNCTION syncunit.guard_keys() RETURNS trigger
+LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    original text := (SELECT node FROM syncunit.tree WHERE identity <> syncunit.identity());
+BEGIN
+    IF original IS NOT NULL THEN
+        RAISE object_not_in_prerequisite_state USING
+            MESSAGE = format('this database is a copy of node "%s", and cannot hand out its keys', original),
+            DETAIL = format('It was copied, restored or promoted, and table %s draws keys from that node''s range.',
+                            TG_RELID::regclass),
+            HINT = format('If it has taken the node''s place, call syncunit_set_node(%1$L). '
+                          'Otherwise take it out of the tree with syncunit_remove_node(%1$L).', original);
+    END IF;
+    RETURN NULL;
+END
+$$;
+COMMENT ON FUNCTION syncunit.guard_keys IS 'Internal: keeps a copy from drawing a node''s keys';
+
+CREATE FUNCTION syncunit.lift_ranges() RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_lift_ranges' LANGUAGE c;
+COMMENT ON FUNCTION syncunit.lift_ranges IS 'Internal: frees the sequences from this node''s range';
+
+-- Once the extension has gone, nothing could widen a sequence that is held to a range. Before a drop, only its text
+-- tells what will go. If it names the extension and spares it all the same, the next exchange sets the ranges again.
+CREATE FUNCTION syncunit.before_drop() RETURNS event_trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    IF current_query() ~* '[[:<:]](syncunit|postgres_fdw)[[:>:]]'
+       AND pg_has_role((SELECT extowner FROM pg_extension WHERE extname = 'syncunit'), 'USAGE') THEN
+        PERFORM syncunit.lift_ranges() FROM syncunit.tree;
+    END IF;
+EXCEPTION WHEN OTHERS THEN
+    RAISE WARNING 'the sequences of routed tables still end with this node''s range of keys'
+    USING DETAIL = SQLERRM, HINT = 'Run ALTER SEQUENCE ... NO MAXVALUE on each.';
+END
+$$;
+COMMENT ON FUNCTION syncunit.before_drop IS 'Internal: frees the sequences when the extension goes';
+
+CREATE EVENT TRIGGER syncunit_lift_ranges ON ddl_command_start
+WHEN TAG IN ('DROP EXTENSION') EXECUTE FUNCTION syncunit.before_drop();
+COMMENT ON EVENT TRIGGER syncunit_lift_ranges IS 'Frees a node''s sequences when the extension goes';
+REVOKE ALL ON FUNCTION syncunit.identity, syncunit.guard_keys, syncunit.lift_ranges, syncunit.before_drop FROM PUBLIC;
+
+-- syncunit_route gains an argument, and keeps its grants.
+ALTER FUNCTION @extschema@.syncunit_route RENAME TO syncunit_former_route;
+CREATE FUNCTION @extschema@.syncunit_route(
+    entity text, direction text, node_column text DEFAULT NULL, on_conflict text DEFAULT NULL,
+    max_deletes bigint DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_route IS 'Says where in the tree an entity''s rows go';
+REVOKE ALL ON FUNCTION @extschema@.syncunit_route FROM PUBLIC;
+DO $$
+DECLARE
+    grantee regrole;
+BEGIN
+    FOR grantee IN
+        SELECT a.grantee FROM pg_proc p, aclexplode(p.proacl) a
+        WHERE p.oid = '@extschema@.syncunit_former_route'::regproc AND a.grantee NOT IN (0, p.proowner)
+    LOOP
+        EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', '@extschema@.syncunit_route'::regproc, grantee);
+    END LOOP;
+END
+$$;
+DROP FUNCTION @extschema@.syncunit_former_route;
+
+-- Gives a delta table to its entity's owner, so that no code on it ever runs as the extension's owner. Whatever
+-- default privileges gave is taken back: readers select, and the owner's purge deletes. Row security is forced, so
+-- the owner's own queries see what a reader's would, and delete nothing.
+CREATE FUNCTION syncunit.hand_over(delta regclass, owner regrole) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    home      regnamespace;
+    name      text;
+    statement text;
+BEGIN
+    SELECT c.relnamespace, format('%s.%I', c.relnamespace::regnamespace, c.relname) INTO home, name
+    FROM pg_class c, pg_roles r
+    WHERE c.oid = delta AND c.relkind = 'r' AND r.oid = hand_over.owner
+      AND c.relnamespace IN ('syncunit_delta'::regnamespace, 'syncunit_before'::regnamespace)
+      -- A table that was dropped before a dump is restored as its bare OID, which may be another's by now.
+      AND (c.relowner = r.oid OR NOT EXISTS (
+           SELECT FROM syncunit.entity_table t JOIN syncunit.entity e USING (entity)
+           WHERE delta IN (t.delta_table, t.before_table) AND e.owner <> r.oid));
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    EXECUTE format('ALTER TABLE %s OWNER TO %s, ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY', name, owner);
+    EXECUTE format('REVOKE ALL ON %s FROM PUBLIC, %s CASCADE', name, concat_ws(', ', owner, (
+        SELECT string_agg(DISTINCT a.grantee::regrole::text, ', ')
+        FROM pg_class c, aclexplode(c.relacl) a WHERE c.oid = delta AND a.grantee <> 0)));
+    EXECUTE format('GRANT SELECT, DELETE ON %s TO %s', name, owner);
+    FOR statement IN
+        SELECT format('DROP TRIGGER %I ON %s', tgname, name) FROM pg_trigger WHERE tgrelid = delta AND NOT tgisinternal
+        UNION ALL
+        SELECT format('GRANT SELECT ON %s TO %s', name, string_agg(DISTINCT a.grantee::regrole::text, ', '))
+        FROM pg_default_acl d, aclexplode(d.defaclacl) a
+        WHERE (d.defaclnamespace, d.defaclobjtype, a.privilege_type) = (home, 'r', 'SELECT') AND a.grantee <> 0
+        HAVING count(*) > 0
+        UNION ALL
+        -- Others can still purge and run the entities of an owner whose access was taken away.
+        SELECT format('GRANT USAGE ON SCHEMA %s TO %s', home, owner) WHERE NOT has_schema_privilege(owner, home, 'USAGE')
+    LOOP
+        EXECUTE statement;
+    END LOOP;
+    IF NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = ('pg_class'::regclass, delta, 'x')) THEN
+        PERFORM syncunit.drop_with_extension(delta);
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION syncunit.hand_over IS 'Internal: gives a delta table to its entity''s owner';
+
+-- Delta tables go with the extension, and belong to their entity's owner. A dump cannot say the first, and one of
+-- 0.1.0 or without owners does not say the second, but restoring it fires these triggers.
+CREATE OR REPLACE FUNCTION syncunit.tie_delta_tables() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    -- A parallel restore fills both tables at once, and the later one must see the other's rows. This table is in
+    -- no dump, so its lock holds up nothing else.
+    LOCK syncunit.column_numbers IN SHARE ROW EXCLUSIVE MODE;
+    PERFORM syncunit.drop_with_extension(c.oid)
+    FROM pg_class c
+    WHERE c.oid IN (SELECT unnest(ARRAY[t.delta_table, t.before_table]::oid[]) FROM syncunit.entity_table t
+                    WHERE t.entity IN (SELECT entity FROM added))
+      AND c.relnamespace IN ('syncunit_delta'::regnamespace, 'syncunit_before'::regnamespace)
+      AND NOT EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = (c.tableoid, c.oid, 'x'));
+    PERFORM syncunit.hand_over(c.oid, e.owner)
+    FROM syncunit.entity e JOIN syncunit.entity_table t USING (entity)
+    JOIN pg_class c ON c.oid = ANY (ARRAY[t.delta_table, t.before_table]::oid[]) AND c.relowner <> e.owner
+    WHERE e.entity IN (SELECT entity FROM added);
+    RETURN NULL;
+END
+$$;
+
+CREATE TRIGGER tie_delta_tables AFTER INSERT ON syncunit.entity
+REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION syncunit.tie_delta_tables();
+
+-- The large values that an update leaves as they are. The delta table has them, and the earlier row has NULL.
+CREATE TABLE syncunit.unchanged_value (
+    run_id    bigint,
+    unit_id   bigint,
+    change_id bigint,
+    columns   bigint[] NOT NULL,
+    PRIMARY KEY (run_id, unit_id, change_id)
+);
+COMMENT ON TABLE syncunit.unchanged_value IS 'Internal: the large values that syncunit_before leaves out';
+COMMENT ON COLUMN syncunit.unchanged_value.columns IS 'By their ids';
+
+-- The large values of syncunit.applied_row, which has NULL in their place. Reading one element of an array reads
+-- all of it, and a bytea's text is twice its size.
+CREATE TABLE syncunit.applied_value (
+    run_id    bigint,
+    apply_id  bigint,
+    change_id bigint,
+    position  bigint,
+    side      text,
+    text      text,
+    bytes     bytea,
+    PRIMARY KEY (run_id, apply_id, change_id, position, side)
+);
+COMMENT ON TABLE syncunit.applied_value IS 'Internal: the large values of syncunit.applied_row';
+COMMENT ON COLUMN syncunit.applied_value.position IS 'In the arrays of the row';
+COMMENT ON COLUMN syncunit.applied_value.side IS 'old, new, both, or run for both as the run has it';
+COMMENT ON COLUMN syncunit.applied_value.text IS 'The value, unless it is a bytea';
+COMMENT ON COLUMN syncunit.applied_value.bytes IS 'The value, if it is a bytea';
+COMMENT ON COLUMN syncunit.unchanged_value.run_id IS 'The run: one stored compare';
+COMMENT ON COLUMN syncunit.unchanged_value.unit_id IS 'The unit: the changes of one instance';
+COMMENT ON COLUMN syncunit.unchanged_value.change_id IS 'The change: one row to write';
+COMMENT ON COLUMN syncunit.applied_value.run_id IS 'The run: one stored compare';
+COMMENT ON COLUMN syncunit.applied_value.apply_id IS 'The apply or undo';
+COMMENT ON COLUMN syncunit.applied_value.change_id IS 'The change: one row to write';
+SELECT pg_extension_config_dump('syncunit.unchanged_value', ''), pg_extension_config_dump('syncunit.applied_value', '');
+
+-- Takes away what PUBLIC, or the updater's default privileges, gave to others, and gives what syncunit_grant would.
+DO $$
+DECLARE
+    role text;
+BEGIN
+    FOR role IN SELECT 'PUBLIC' UNION SELECT a.grantee::regrole::text FROM pg_default_acl d, aclexplode(d.defaclacl) a
+                                      WHERE a.grantee NOT IN (0, (SELECT oid FROM pg_roles WHERE rolname = current_user)) LOOP
+        EXECUTE format('REVOKE ALL ON FUNCTION syncunit.hand_over FROM %1$s;
+                        REVOKE ALL ON syncunit.unchanged_value, syncunit.applied_value FROM %1$s', role);
+    END LOOP;
+    FOR role IN SELECT a.grantee::regrole::text FROM pg_proc p, aclexplode(p.proacl) a
+                WHERE (p.pronamespace, p.proname) = ('syncunit'::regnamespace, 'count_row') AND a.grantee NOT IN (0, p.proowner) LOOP
+        EXECUTE format('GRANT EXECUTE ON FUNCTION syncunit.stamp() TO %s', role);
+    END LOOP;
+END
+$$;
+
+-- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
+CREATE OR REPLACE FUNCTION @extschema@.syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
+    accesses  text[] := '{none, read, source, operate}';
+    tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
+                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
+                      'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
+                      'syncunit.waiting_here, syncunit.conflict, syncunit.file';
+    deltas    text := 'syncunit_delta, syncunit_before';
+    needs     text;
+    prefix    text;
+    privilege text;
+BEGIN
+    IF role IS NULL OR access IS NULL THEN
+        RAISE null_value_not_allowed USING
+            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
+            HINT = 'Pass a role, and read, source, operate or none.';
+    END IF;
+    IF NOT pg_has_role(keeper, 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = 'permission denied to grant access to syncunit',
+            HINT = format('Ask %s, who owns the extension.', keeper);
+    END IF;
+
+    access := syncunit.spell_access(access);
+    FOR needs, prefix, privilege IN
+        VALUES ('read', '', 'USAGE ON SCHEMA syncunit, ' || deltas),
+               ('read', '', 'SELECT ON ' || tables),
+               ('read', '', 'SELECT ON ALL TABLES IN SCHEMA ' || deltas),
+               ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
+               ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
+        UNION ALL
+        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
+                                     'syncunit_last_run', 'can_select', 'is_member', 'calls',
+                                     'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
+                    WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
+                    WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
+                                     'require_dictionaries', 'count_row', 'large_object', 'stamp')
+                      OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
+               '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
+        FROM pg_proc p
+        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
+        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
+    LOOP
+        CONTINUE WHEN needs IS NULL;
+        EXECUTE format(CASE WHEN array_position(accesses, access) >= array_position(accesses, needs)
+                            THEN '%s GRANT %s TO %s' ELSE '%s REVOKE %s FROM %s' END,
+                       prefix, privilege, role);
+    END LOOP;
+END
+$$;
+
+-- This comes last. What an update grants counts as the extension's own, and pg_dump would leave it out. So the
+-- grants to users' roles are made anew as ordinary ones, and the delta tables go to their owners in the same way.
+CREATE FUNCTION syncunit.outside_extension(statements text) RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_outside_extension' LANGUAGE c;
+
+DO $$
+DECLARE
+    revokes text;
+    grants  text;
+BEGIN
+    SELECT string_agg(format('REVOKE %s FROM %s;', privilege, a.grantee::regrole), ''),
+           string_agg(format('GRANT %s TO %s;', privilege, a.grantee::regrole), '' ORDER BY a.ordinality)
+    INTO revokes, grants
+    FROM pg_init_privs i
+    JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (i.classoid, i.objoid, 'e')
+    JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit',
+    pg_identify_object(i.classoid, i.objoid, 0) o, aclexplode(i.initprivs) WITH ORDINALITY a,
+    concat(a.privilege_type, ' ON ', CASE i.classoid WHEN 'pg_proc'::regclass THEN 'ROUTINE '
+                                                     WHEN 'pg_namespace'::regclass THEN 'SCHEMA ' END, o.identity) privilege
+    WHERE i.objsubid = 0 AND a.grantee NOT IN (0, a.grantor);
+    EXECUTE concat(revokes);
+    PERFORM syncunit.outside_extension(concat(grants, '
+        SELECT syncunit.hand_over(delta, owner)
+        FROM (SELECT DISTINCT unnest(ARRAY[delta_table, before_table]) AS delta, owner
+              FROM syncunit.entity_table JOIN syncunit.entity USING (entity)) t'));
+END
+$$;
+
+DROP FUNCTION syncunit.outside_extension;
