@@ -74,10 +74,11 @@ impl RowLocks {
                 self.rows.entry(table.index).or_default().push(locked);
                 continue;
             }
-            let locked = sql!(
+            let query = sql!(
                 "SELECT t.tableoid AS rel, t.ctid AS tid FROM {from} t WHERE EXISTS (SELECT FROM {rows} s WHERE {same_row}) {lock}",
                 from = table.relation.own_rows(), rows, same_row, lock
-            ).to_spool()?;
+            );
+            let locked = if table.has_key_index() { query.to_spool() } else { query.join_spools() }?;
             progress::advance(locked.len() as i64);
             self.places.entry(table.index).or_insert_with(|| locked.empty_copy()).append(&locked)?;
         }

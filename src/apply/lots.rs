@@ -48,7 +48,7 @@ impl Lot {
     pub fn clause(&self, pending: &Pending, rows: &Sql) -> Sql {
         let roles = &pending.changes.roles;
         let name = |&column: &usize| Sql::name(&roles.column(column).name);
-        let value = |&column: &usize| sql!("s.c{n}", n = column + 1);
+        let value = |&column: &usize| roles.column(column).written(&sql!("s.c{n}", n = column + 1));
         let same_row = match roles.is_keyless() {
             true => sql!("t.tableoid OPERATOR(pg_catalog.=) s.rel AND t.ctid OPERATOR(pg_catalog.=) s.tid"),
             false => Sql::all(

@@ -21,9 +21,7 @@ use std::collections::HashMap;
 
 pub use edits::{marks, reverts};
 pub use log::{LOCAL_LOG, local_position, writes};
-#[allow(unused_imports)]
 pub use patience::{BRIEFLY, patiently};
-#[allow(unused_imports)]
 pub use publications::{published_here, spare_subscribers};
 pub use script::{Plan, additions, removals, try_slot};
 pub use slot::SafePoint;

@@ -40,7 +40,6 @@ pub fn published_here() -> Result<Option<Error>> {
 
 /// Comes before new delta tables are made, which no subscriber can have yet. Without a slot there is no subscriber, and
 /// a later one is refused by PostgreSQL until it has all the tables.
-#[allow(dead_code)]
 pub fn spare_subscribers() -> Result<()> {
     let slots = sql!(
         "SELECT FROM pg_replication_slots

@@ -69,7 +69,8 @@ impl<'a> Compared<'a> {
         let described = self.column(column);
         let name = Sql::name(&described.name);
         let value = match self.table.is_reverse {
-            false => described.value(),
+            false => described.value_anywhere(),
+            true if described.holds_large_objects() => described.value_anywhere(),
             true if self.has_source_type(column) => sql!("t.{name}", name),
             true => sql!("t.{name}::{ty}", name, ty = described.ty.name),
         };

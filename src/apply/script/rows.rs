@@ -194,7 +194,8 @@ pub fn mend(table: &Written, output: &mut Output) -> Result<()> {
         let compared =
             Compared { table, columns: [roles.key(), settable.clone()].concat(), long: Vec::new() };
         let with_value = |start: Sql, column: usize| {
-            sql!("{start} || format('%L', s.c{n})", start = Sql::text(start.as_str()), n = column + 1)
+            let value = super::writes::assigned(roles, column, sql!("format('%L', s.c{n})", n = column + 1));
+            sql!("{start} || {value}", start = Sql::text(start.as_str()), value)
         };
         let settings = settable.iter().map(|&column| {
             sql!(

@@ -84,6 +84,19 @@ fn literal(roles: &Roles, alias: &'static str, column: usize) -> Sql {
     )
 }
 
+/// What a statement assigns to a column, given an expression for the value's literal.
+pub fn assigned(roles: &Roles, column: usize, literal: Sql) -> Sql {
+    let (start, end) = roles.column(column).around_literal();
+    if start.as_str().is_empty() {
+        return literal;
+    }
+    sql!("{start} || {literal} || {end}", start = fixed(&start), literal, end = fixed(&end))
+}
+
+fn new_value(roles: &Roles, column: usize) -> Sql {
+    assigned(roles, column, literal(roles, "n", column))
+}
+
 /// The texts of `parts` with a separator between them. NULLs are left out.
 fn joined(separator: &'static str, parts: impl IntoIterator<Item = Sql>) -> Sql {
     sql!("array_to_string(ARRAY[{parts}]::text[], '{separator}')", parts = Sql::list(parts), separator)
@@ -97,8 +110,10 @@ pub fn has_value(roles: &Roles, alias: &'static str, column: usize) -> Sql {
     } else {
         described.ty.equals.clone()
     };
-    let value =
-        if described.declared_type == described.ty.name { name(roles, column) } else { described.value() };
+    let value = match described.declared_type == described.ty.name {
+        true => name(roles, column),
+        false => described.value_anywhere(),
+    };
     let (start, end) = match roles.is_keyless() {
         true => (
             sql!("pg_catalog.record_image_eq(ROW({value}), ROW(", value),
@@ -158,7 +173,7 @@ fn insert(table: &Written) -> Sql {
         names = Sql::list(columns.iter().map(|&column| name(roles, column))),
         overriding = if is_overriding { " OVERRIDING SYSTEM VALUE" } else { "" }
     );
-    let values = joined(", ", columns.iter().map(|&column| literal(roles, "n", column)));
+    let values = joined(", ", columns.iter().map(|&column| new_value(roles, column)));
     if !roles.table.key_enforced || roles.is_keyless() {
         return sql!("{start} || ' VALUES (' || {values} || ')'", start = fixed(&start), values);
     }
@@ -179,7 +194,7 @@ fn set(table: &Written, columns: &[(usize, Sql)]) -> Sql {
             "CASE WHEN {is_set} THEN {start} || {literal} END",
             is_set,
             start = fixed(&sql!("{name} = ", name = name(roles, *column))),
-            literal = literal(roles, "n", *column)
+            literal = new_value(roles, *column)
         )
     });
     sql!(
