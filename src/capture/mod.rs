@@ -21,7 +21,6 @@ use std::collections::HashMap;
 
 pub use edits::{marks, reverts};
 pub use log::{LOCAL_LOG, local_position, writes};
-pub use patience::{BRIEFLY, patiently};
 pub use publications::{published_here, spare_subscribers};
 pub use script::{Plan, additions, removals, try_slot};
 pub use slot::SafePoint;

@@ -88,6 +88,9 @@ impl Followed {
             let relation = &self.relations[&table.table_name];
             let renamed = names.get(&table.table_id).is_some_and(|name| **name != table.known_as);
             if renamed || !delta::is_current(table, relation, &actual) {
+                if !actual.contains_key(&table.delta_table) {
+                    crate::capture::spare_subscribers()?;
+                }
                 delta::catch_up(table, relation, &actual, renamed)?;
             }
             done.insert(table.table_name, table);

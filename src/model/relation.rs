@@ -44,6 +44,7 @@ pub struct Relation {
 }
 
 #[derive(Deserialize)]
+#[derive(Clone)]
 pub struct Heir {
     pub oid: u32,
     pub name: RelationName,

@@ -78,7 +78,6 @@ impl Row {
 
     /// A column of `bytea`. A value that has to be unpacked lasts as long as the current memory context, which
     /// under `Sql::each` is as long as the row.
-    #[allow(dead_code)]
     pub fn bytes(&self, column: usize) -> Option<&[u8]> {
         assert_eq!(self.type_of(column), pg_sys::BYTEAOID, "column {column} is not bytea");
         // SAFETY: the datum is a bytea.

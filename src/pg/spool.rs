@@ -68,7 +68,6 @@ pub enum Value<'a> {
     Null,
     Int(i64),
     Text(&'a str),
-    #[allow(dead_code)]
     Bytes(&'a [u8]),
 }
 

@@ -50,7 +50,7 @@ pub struct Sources<'a> {
     /// By the table's index.
     pub(super) file_renames: RefCell<HashMap<usize, Renames>>,
     /// A bundle's name, and its tables by their index. They stand in for every source.
-    frozen: Option<(String, HashMap<usize, Rc<Relation>>)>,
+    pub(super) frozen: Option<(String, HashMap<usize, Rc<Relation>>)>,
 }
 
 /// An open source, with what has been worked out from its rows, by the table's index.

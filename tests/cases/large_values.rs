@@ -117,7 +117,6 @@ fn a_value_takes_at_most_four_times_its_size_in_memory() {
             let before = status_of(&pid, "VmHWM:");
             session.run(&format!("SELECT FROM syncunit_{call}"));
             let taken = (status_of(&pid, "VmHWM:") - before) / 1024;
-            eprintln!("{edit} {call} {taken}");
             // Any call takes some megabytes for its code, its plans and the shared buffers that it touches.
             too_much.extend((taken > 4 * MB + 25).then(|| format!("{taken} MB for {call} after {edit}")));
         }

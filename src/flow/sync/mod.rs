@@ -10,7 +10,6 @@ use itertools::Itertools;
 
 use crate::catalog;
 use crate::error::{Error, Result};
-use crate::flow::apply::opened::Opened;
 use crate::flow::apply::{self, Manner};
 use crate::flow::compare::search::Failures;
 use crate::flow::guard::{self, Guard};
