@@ -76,7 +76,10 @@ impl RowLocks {
             }
             let query = sql!(
                 "SELECT t.tableoid AS rel, t.ctid AS tid FROM {from} t WHERE EXISTS (SELECT FROM {rows} s WHERE {same_row}) {lock}",
-                from = table.relation.own_rows(), rows, same_row, lock
+                from = table.relation.own_rows(),
+                rows,
+                same_row,
+                lock
             );
             let locked = if table.has_key_index() { query.to_spool() } else { query.join_spools() }?;
             progress::advance(locked.len() as i64);

@@ -100,7 +100,9 @@ impl Filled<'_> {
         let columns = || self.columns.iter().map(|&(changes, column)| (changes.table(), column));
         let widest =
             columns().map(|(table, column)| widest(&table.columns()[column])).min().unwrap_or(i64::MAX);
-        let source = columns().find_map(|(table, column)| sources.get(&table.config.table_id)?.get(&table.config.columns[column].id));
+        let source = columns().find_map(|(table, column)| {
+            sources.get(&table.config.table_id)?.get(&table.config.columns[column].id)
+        });
         Ok(Course::new(&self.sequence, &self.sequence.state()?, widest, source))
     }
 

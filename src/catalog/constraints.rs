@@ -23,7 +23,8 @@ pub fn references(
     let roots: HashMap<_, _> = counted
         .flat_map(|root| root.heirs.iter().map(|heir| heir.oid).chain([root.oid]).map(move |oid| (oid, root)))
         .collect();
-    let query = sql!(include_str!("references.sql"), tables = Sql::ints(tables.keys().chain(roots.keys()).copied()));
+    let query =
+        sql!(include_str!("references.sql"), tables = Sql::ints(tables.keys().chain(roots.keys()).copied()));
     let mut references: Vec<Reference> = query.catalog_rows()?;
     if !roots.is_empty() {
         references = through_parents(references, &roots);

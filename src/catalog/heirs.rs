@@ -13,14 +13,20 @@ use crate::model::{Config, Relation};
 /// The relations must not be shared yet.
 pub fn set_heirs_apart(config: &Config, relations: &mut Relations) {
     for relation in relations.values_mut().filter(|relation| !relation.heirs.is_empty()) {
-        let is_own_table = relation.heirs.iter().any(|heir| heir.is_wider || config.table(heir.oid).is_some());
+        let is_own_table =
+            relation.heirs.iter().any(|heir| heir.is_wider || config.table(heir.oid).is_some());
         // A foreign key, which is all that leads a cascade to a production table, does not see inheriting tables.
-        let is_apart = config.all_of(relation.oid).any(|table| is_own_table || table.is_production || !table.with_heirs);
+        let is_apart =
+            config.all_of(relation.oid).any(|table| is_own_table || table.is_production || !table.with_heirs);
         Rc::get_mut(relation).expect("it has just been described").heirs_apart = is_apart;
     }
 }
 
 /// The inheriting tables that are registered, each with its `source_table`.
 pub(super) fn registered(config: &Config, relation: &Relation) -> HashMap<u32, Option<String>> {
-    relation.heirs.iter().filter_map(|heir| Some((heir.oid, config.table(heir.oid)?.source_table.clone()))).collect()
+    relation
+        .heirs
+        .iter()
+        .filter_map(|heir| Some((heir.oid, config.table(heir.oid)?.source_table.clone())))
+        .collect()
 }

@@ -65,7 +65,11 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
         let (catalog, changes) = (&opened.catalog, &Pending::changes_of(pending));
         let moves = Moves::new(changes);
         let direction = Direction::Forward {
-            references: ReferenceMoves::all(catalog, |end| moves.of(Move::Brings, end), |end| moves.of(Move::GivesUp, end))?,
+            references: ReferenceMoves::all(
+                catalog,
+                |end| moves.of(Move::Brings, end),
+                |end| moves.of(Move::GivesUp, end),
+            )?,
             sequence_moves: apply::sequence_moves(changes, &store::source_sequences(opened.run.id)?)?,
         };
         Script { catalog, changes, graph, schedule, direction }.statements()
@@ -120,7 +124,10 @@ fn source_table(run: &StoredRun, table: &Table, unit: i64) -> Result<Sql> {
         ));
     }
     let name = read.iter().map(|read| &read.source_table).all_equal_value().map_err(|_| {
-        refusal(format!("Its run read several sources for table {}.", table.shown()), "Compare its entity alone.")
+        refusal(
+            format!("Its run read several sources for table {}.", table.shown()),
+            "Compare its entity alone.",
+        )
     })?;
     Ok(Sql::from_server(name.clone()))
 }

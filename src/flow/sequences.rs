@@ -21,6 +21,8 @@ pub fn at_source(sources: &Sources, changes: &Changes) -> Result<BTreeMap<i32, S
         return Ok(BTreeMap::new());
     }
     let mut theirs = apply::sequences_at(&*sources.source(table)?, relation.oid)?;
-    let found = |column: usize| Some((table.config.columns[column].id, theirs.remove(&table.columns()[column].name)?));
+    let found = |column: usize| {
+        Some((table.config.columns[column].id, theirs.remove(&table.columns()[column].name)?))
+    };
     Ok(columns.into_iter().filter_map(found).collect())
 }

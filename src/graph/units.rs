@@ -140,9 +140,9 @@ impl Units {
         let table = &roles.table;
         let values: Vec<_> = numbered("h.", "u", table.key.len()).collect();
         let labels = Spool::of("unit int8, label text")?;
-        if let Some(label) = entity.config.label.clone().map(Sql::from_server) {
+        if let Some(label) = entity.label()? {
             // A label is for the eye, and a long one would push every other column off the screen.
-            let label = sql!("left(({label})::text, 100)", label);
+            let label = sql!("left({label}, 100)", label);
             let changed = sql!(
                 "SELECT h.unit, (SELECT {label} FROM {named} t) FROM {heads} h JOIN {rows} s USING (id)",
                 label,

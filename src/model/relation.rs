@@ -43,8 +43,7 @@ pub struct Relation {
     pub query: Option<Sql>,
 }
 
-#[derive(Deserialize)]
-#[derive(Clone)]
+#[derive(Deserialize, Clone)]
 pub struct Heir {
     pub oid: u32,
     pub name: RelationName,

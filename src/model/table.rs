@@ -3,7 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use super::{Column, EntityConfig, Projection, Reference, Relation, Role, Roles, TableConfig, Triggers, Unique};
+use super::{
+    Column, EntityConfig, Projection, Reference, Relation, Role, Roles, TableConfig, Triggers, Unique,
+};
 use crate::error::Result;
 use crate::pg::expression::{self, Filter, StoredSettings};
 use crate::sql::Sql;
@@ -222,10 +224,6 @@ impl Table {
     /// The names of the columns that its source fills under these roles.
     pub fn filled_columns(&self, roles: &Roles) -> Vec<String> {
         self.names(&roles.with(&[Role::Synced, Role::InsertOnly])).into_iter().map(str::to_owned).collect()
-    }
-
-    pub fn filter_settings(&self) -> &StoredSettings {
-        self.config.filter_settings.as_ref().unwrap_or(&self.settings)
     }
 
     pub fn source_filter_settings(&self) -> &StoredSettings {

@@ -80,7 +80,7 @@ impl SourceRows for Cursor {
         let mut add = |row: &Row| {
             // SAFETY: the encoders were made for this query.
             self.scratch.briefly(|| unsafe { Encoder::write_row(&self.encoders, row, batch) });
-            Ok(true)
+            Ok(!batch.is_full())
         };
         let mut start = |_| ();
         let mut receiver = Receiver::new(&mut start, &mut add);
@@ -91,7 +91,7 @@ impl SourceRows for Cursor {
             attempt(|| versions::fetch(running, count))
         };
         receiver.finish()?;
-        self.fetch = if batch.len() < self.fetch { 0 } else { batch.next_fetch() };
+        self.fetch = if batch.len() < self.fetch && !batch.is_full() { 0 } else { batch.next_fetch() };
         fetched
     }
 

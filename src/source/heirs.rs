@@ -17,7 +17,8 @@ impl Sources<'_> {
         }
         let source = self.relation(table)?;
         if source.kind == 'p' {
-            let message = format!("tables inherit from {} here, but it is partitioned at the source", table.shown());
+            let message =
+                format!("tables inherit from {} here, but it is partitioned at the source", table.shown());
             return Err(unreachable_rows(table, message));
         }
         let mut their_names = HashSet::new();
@@ -35,7 +36,10 @@ impl Sources<'_> {
         ];
         for (side, strays) in found {
             if let Some(stray) = strays.transpose()?.and_then(|mut strays| strays.pop()) {
-                let message = format!("rows of table {stray}, which inherits from {} {side}, would not be compared", table.shown());
+                let message = format!(
+                    "rows of table {stray}, which inherits from {} {side}, would not be compared",
+                    table.shown()
+                );
                 return Err(unreachable_rows(table, message));
             }
         }
@@ -58,7 +62,8 @@ fn stray_rows(relation: &Relation, is_compared: impl Fn(&Heir) -> bool) -> Optio
 }
 
 fn unreachable_rows(table: &Table, message: String) -> Error {
-    let is_own_table = !table.registered_heirs.is_empty() || table.relation.heirs.iter().any(|heir| heir.is_wider);
+    let is_own_table =
+        !table.registered_heirs.is_empty() || table.relation.heirs.iter().any(|heir| heir.is_wider);
     let error = match is_own_table {
         true => Error::unready(message)
             .detail("A table that inherits from it here is registered, or has more columns, so each is compared by itself.")

@@ -15,7 +15,7 @@ use crate::flow::compare::search::{Bound, Failures, Search, Wanted};
 use crate::flow::refresh::{Refresh, require_capture};
 use crate::flow::{as_owner, combinations, open, retention};
 use crate::graph::{self, Checks, Edges, Units};
-use crate::model::{Catalog, Entity, Origin, Table};
+use crate::model::{Catalog, Changes, Entity, Origin, Table};
 use crate::pg::{self, Snapshot, Spool, progress};
 use crate::plan;
 use crate::source::{Sources, Use};
@@ -149,6 +149,8 @@ impl Job<'_> {
         warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
         reservations.save()?;
         refresh.save(&settled)?;
+        let read = tables.keys().filter_map(|index| changes.get(index));
+        note_compared(read.filter(|it| sources.is_own(catalog.entity_of(it.table()))))?;
         let servers = sources.finish()?;
         let is_read = |entity: &&&Entity| tables.contains_key(&entity.main().index);
         let saved = store::save_run(&Found {
@@ -180,6 +182,17 @@ impl Job<'_> {
         );
         Ok(Saved { units: units.to_spool()?, ..saved })
     }
+}
+
+/// A column that both sides have got since the set-up must be missed too, should it go at the source.
+fn note_compared<'a>(read: impl Iterator<Item = &'a Changes>) -> Result<()> {
+    for changes in read {
+        let (config, compared) = (&changes.table().config, changes.table().filled_columns(&changes.roles));
+        if config.is_compared_inferred || config.compared != compared {
+            catalog::save_compared(config, &compared)?;
+        }
+    }
+    Ok(())
 }
 
 /// Tables without a version column are compared exactly, but if none has one that is a slip.
