@@ -1,1 +1,111 @@
-//! Tests of conversions.
+//! A value of another type arrives whole and with the same meaning, or its row is blocked.
+
+use syncunit_tests::Sides;
+
+/// Syncs a row for each value, and returns what then stands here, or "blocked".
+#[track_caller]
+fn arrive(sides: &mut Sides, [there, here]: [&str; 2], values: &[&str]) -> Vec<String> {
+    sides.source.run(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t (id serial PRIMARY KEY, v {there})"));
+    values.iter().for_each(|value| sides.source.run(&format!("INSERT INTO t (v) VALUES ({value})")));
+    sides.here.run(&format!("CREATE TABLE t (id int PRIMARY KEY, v {here})"));
+    sides.register_all();
+    sides.assert_methods_agree();
+    assert_eq!(sides.here.value("SELECT error FROM syncunit_sync('t')"), "");
+    let arrived = sides.here.rows(&format!(
+        "SELECT CASE WHEN t.id IS NULL THEN 'blocked' ELSE v::text END
+         FROM generate_series(1, {}) n LEFT JOIN t ON id = n ORDER BY n",
+        values.len()
+    ));
+    // What has arrived is equal, and each other row is named with its column.
+    let left = sides
+        .here
+        .rows("SELECT status, reason ~ ('t \\(' || (key ->> 'id') || '\\).*\"v\"') FROM syncunit_compare()");
+    assert_eq!(left, vec!["blocked|t"; arrived.iter().filter(|value| *value == "blocked").count()]);
+    sides.here.run("SELECT syncunit_remove_entity('t'); DROP TABLE t");
+    arrived
+}
+
+#[test]
+fn scalars_and_their_collections() {
+    let mut sides = Sides::new("");
+    for (types, values, expected) in [
+        (["bigint", "int"], ["1", "5000000000"], ["1", "blocked"]),
+        (["numeric", "numeric(5,2)"], ["1.5", "1.234"], ["1.50", "blocked"]),
+        (["real", "numeric"], ["1234567", "0.1"], ["1234567", "0.1"]),
+        (["text", "varchar(3)"], ["'abc'", "'abcd'"], ["abc", "blocked"]),
+        (["text", "int"], ["'12'", "'twelve'"], ["12", "blocked"]),
+        (["text", "date"], ["'2020-01-01'", "'2020-01-01 10:00'"], ["2020-01-01", "blocked"]),
+        (["text", "date[]"], ["'{2020-01-01}'", "'{\"2020-01-01 10:00\"}'"], ["{2020-01-01}", "blocked"]),
+        (["numeric[]", "int[]"], ["'{1,NULL}'", "'{1,2.5}'"], ["{1,NULL}", "blocked"]),
+        (["int8range", "int4range"], ["'[1,5)'", "'[1,5000000000)'"], ["[1,5)", "blocked"]),
+        (["polygon", "box"], ["NULL", "'((0,0),(1,3),(2,0))'"], ["", "blocked"]),
+    ] {
+        assert_eq!(arrive(&mut sides, types, &values), expected, "{types:?}");
+    }
+}
+
+#[test]
+fn fields_match_by_name() {
+    let mut sides = Sides::new("");
+    sides.source.run("CREATE TYPE geo AS (lon numeric, lat numeric, note text)");
+    sides.here.run("CREATE TYPE geo AS (lat numeric(4,1), lon numeric)");
+    let values = ["'(13,52,)'", "'(13,52.25,)'", "'(13,52,lost)'", "NULL"];
+    assert_eq!(arrive(&mut sides, ["geo", "geo"], &values), ["(52.0,13)", "blocked", "blocked", ""]);
+    assert_eq!(arrive(&mut sides, ["geo[]", "geo[]"], &["ARRAY['(13,52,)'::geo]"]), ["{\"(52.0,13)\"}"]);
+}
+
+#[test]
+fn a_geometry_is_taken_as_an_insert_takes_it() {
+    let mut sides = Sides::new("");
+    if !sides.can_add("postgis") {
+        return;
+    }
+    sides.add_extension("postgis");
+    let point = sides.here.value("SELECT 'SRID=4326;POINT(2 2)'::geometry");
+    let values = ["'POINT(2 2)'", "'SRID=3857;POINT(2 2)'"];
+    assert_eq!(arrive(&mut sides, ["geometry", "geometry(Point, 4326)"], &values), [&point, "blocked"]);
+}
+
+#[test]
+fn a_blocked_value_leaves_the_row_here_alone() {
+    let mut sides = Sides::new("");
+    sides
+        .source
+        .run("CREATE TABLE t (id int PRIMARY KEY, v bigint); INSERT INTO t VALUES (1, 5000000000), (2, 2)");
+    sides.here.run("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, NULL), (2, 0)");
+    sides.register_all();
+    assert_eq!(sides.here.value("SELECT updates, deletes, skipped FROM syncunit_sync('t')"), "1|0|1");
+    assert_eq!(sides.here.rows("TABLE t ORDER BY id"), ["1|", "2|2"]);
+    assert_eq!(sides.here.value("SELECT status FROM syncunit_verify()"), "different");
+}
+
+#[test]
+fn a_null_in_a_not_null_domain_hides_no_change() {
+    let mut sides = Sides::new(
+        "CREATE DOMAIN day AS date NOT NULL; CREATE TABLE shipped (id int, d day);
+         CREATE TABLE t AS SELECT n AS id, 'same' AS name, d FROM generate_series(1, 200) n LEFT JOIN shipped ON id = n;
+         ALTER TABLE t ADD PRIMARY KEY (id)",
+    );
+    sides.register_all();
+    sides.source.run("UPDATE t SET name = 'edited' WHERE id = 2");
+    assert_eq!(sides.here.value("SELECT updates FROM syncunit_verify('t', 'checksum')"), "1");
+    sides.assert_methods_agree();
+}
+
+#[test]
+fn a_column_that_has_gone_at_the_source_is_an_error() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY, price int); INSERT INTO t VALUES (1, 1)");
+    sides.register_all();
+    sides.source.run("ALTER TABLE t RENAME price TO net_price");
+    sides.refuses("42703", "\"price\" of table t has gone at the source");
+    assert_eq!(sides.here.value("SELECT status FROM syncunit_verify()"), "error");
+    sides.here.run("SELECT syncunit_map_column('t', 't', 'price', 'net_price')");
+
+    // So is one that came after the set-up.
+    sides.both("ALTER TABLE t ADD note text");
+    sides.sync();
+    sides.source.run("ALTER TABLE t DROP note");
+    sides.refuses("42703", "\"note\"");
+    sides.here.run("SELECT syncunit_set_table('t', 't', ignore => '{note}')");
+    assert_eq!(sides.here.value("SELECT status FROM syncunit_verify()"), "equal");
+}

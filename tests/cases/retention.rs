@@ -73,3 +73,16 @@ fn a_purge_leaves_a_run_that_is_in_use_and_waits_for_nobody() {
     other.run("SELECT syncunit_compare(); COMMIT");
     assert_eq!(other.value(RUNS), "1,2,3");
 }
+
+#[test]
+fn a_run_under_review_stays_until_it_is_applied() {
+    for shown in ["syncunit_report(1)", "syncunit_export_units('{1}')"] {
+        let mut sides = start();
+        sides.here.run(&format!(
+            "SET syncunit.keep_runs = 1; SELECT syncunit_compare('b'); SELECT {shown};
+             SELECT syncunit_compare('b'); SELECT syncunit_compare('b')"
+        ));
+        assert_eq!(sides.here.value(RUNS), "1,3", "{shown}");
+        assert_eq!(sides.here.value("SELECT outcome FROM syncunit_apply('{1}')"), "applied");
+    }
+}

@@ -204,13 +204,37 @@ fn with_inheritance_each_row_counts_once() {
          INSERT INTO city VALUES (1, 0), (2, 0); INSERT INTO capital VALUES (1, 0, 'x'), (2, 0, 'y')",
     );
     sides.here.run("SELECT syncunit_add_entity('city', 'design')");
-    assert!(sides.here.heard().contains("rows of the tables that inherit from city"));
+    sides.refuses(
+        "55000",
+        "rows of table public.capital, which inherits from city here, would not be compared",
+    );
     sides.register_all();
     sides.source.run("UPDATE ONLY city SET v = 1 WHERE id = 1; DELETE FROM ONLY city WHERE id = 2; INSERT INTO capital VALUES (3, 0, 'z')");
     sides.compare();
     assert_eq!(sides.changes(), ["capital insert 3", "city update 1", "city delete 2"]);
     sides.converge();
-    assert_eq!(sides.here.heard().matches("inherit").count(), 0);
+}
+
+/// As TimescaleDB and partitioning by triggers keep them, under other names on each side.
+#[test]
+fn rows_in_inheriting_tables_are_their_parent_s() {
+    let mut sides = Sides::new("CREATE TABLE reading (id int PRIMARY KEY, v int)");
+    sides.source.run(
+        "CREATE TABLE chunk_1 () INHERITS (reading); INSERT INTO chunk_1 SELECT n, n FROM generate_series(1, 50) n",
+    );
+    sides.here.run(
+        "SELECT syncunit_add_entity('reading', 'design');
+         CREATE TABLE old () INHERITS (reading); INSERT INTO old VALUES (1, 999), (51, 0);
+         CREATE FUNCTION route() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO old VALUES (NEW.*); RETURN NULL; END';
+         CREATE TRIGGER route BEFORE INSERT ON reading FOR EACH ROW EXECUTE FUNCTION route()",
+    );
+    assert_eq!(
+        sides.here.value("SELECT status, inserts, updates, deletes FROM syncunit_verify()"),
+        "different|49|1|1"
+    );
+    sides.converge();
+    sides.here.run("SELECT syncunit_undo(1)");
+    assert_eq!(sides.here.rows("TABLE reading ORDER BY id"), ["1|999", "51|0"]);
 }
 
 #[test]
