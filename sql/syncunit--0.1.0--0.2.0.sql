@@ -20,8 +20,8 @@ COMMENT ON COLUMN syncunit.shown_run.shown_at IS 'When its report or export was 
 
 -- A unit's reason can tell of other tables, which not every reader may see.
 ALTER TABLE syncunit.stored_unit ADD plain_reason text, ADD reason_tables regclass[];
-COMMENT ON COLUMN syncunit.stored_unit.plain_reason IS 'The reason without what it tells of other tables, if that differs';
-COMMENT ON COLUMN syncunit.stored_unit.reason_tables IS 'The tables that a reader of the whole reason must be able to select';
+COMMENT ON COLUMN syncunit.stored_unit.plain_reason IS 'The reason without what it tells of other tables';
+COMMENT ON COLUMN syncunit.stored_unit.reason_tables IS 'The tables that the whole reason tells of';
 
 CREATE OR REPLACE VIEW syncunit.unit WITH (security_barrier) AS
 SELECT u.unit_id, u.run_id, u.entity, u.key, u.label, u.change, u.inserts, u.updates, u.deletes, u.requires,
@@ -42,36 +42,16 @@ WHERE NOT EXISTS (
 
 ALTER TABLE syncunit.entity ADD settings jsonb NOT NULL DEFAULT '{}', ADD label_settings jsonb;
 ALTER TABLE syncunit.entity_table ADD filter_settings jsonb, ADD source_filter_settings jsonb, ADD compared text[];
-COMMENT ON COLUMN syncunit.entity.settings IS
-    'The time zone, date order and locale of the session that registered it, for its conversions and expressions';
+COMMENT ON COLUMN syncunit.entity.settings IS 'The time zone, date order and locale of its set-up';
 COMMENT ON COLUMN syncunit.entity.label_settings IS 'The settings of the label, if they are not the entity''s';
 COMMENT ON COLUMN syncunit.entity_table.filter_settings IS 'The settings of the filter, if they are not the entity''s';
-COMMENT ON COLUMN syncunit.entity_table.source_filter_settings IS
-    'The settings of the source filter, if they are not the entity''s';
+COMMENT ON COLUMN syncunit.entity_table.source_filter_settings IS 'The same for the source filter';
 COMMENT ON COLUMN syncunit.entity_table.compared IS 'The columns that the source has been seen to fill';
 
 CREATE FUNCTION @extschema@.syncunit_import_config(config text)
 RETURNS TABLE (entity text, outcome text)
 AS 'MODULE_PATHNAME', 'syncunit_import_config_text' LANGUAGE c;
 COMMENT ON FUNCTION @extschema@.syncunit_import_config(text) IS 'Registers or changes entities from such JSON';
-
--- Those may call it who may call the one for jsonb.
-DO $$
-DECLARE
-    added regprocedure := '@extschema@.syncunit_import_config(text)';
-    known regprocedure := '@extschema@.syncunit_import_config(jsonb)';
-    statement text;
-BEGIN
-    FOR statement IN
-        SELECT format(CASE p.oid WHEN added THEN 'REVOKE ALL ON FUNCTION %s FROM %s' ELSE 'GRANT ALL ON FUNCTION %s TO %s' END,
-                      added, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END)
-        FROM pg_proc p, aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) a
-        WHERE p.oid IN (added, known) AND a.grantee <> p.proowner ORDER BY p.oid = known
-    LOOP
-        EXECUTE statement;
-    END LOOP;
-END
-$$;
 
 -- It is STABLE although lo_get is not, so that a query computes it only for the rows that it returns.
 CREATE FUNCTION syncunit.large_object(number oid) RETURNS text LANGUAGE plpgsql STABLE STRICT
@@ -81,27 +61,7 @@ BEGIN
                     number::text);
 END
 $$;
-COMMENT ON FUNCTION syncunit.large_object IS 'Internal: the content of a large object, or the number if there is none';
-
--- Those who may operate get it, and nobody keeps what PUBLIC or a default privilege gave them.
-DO $$
-DECLARE
-    command text;
-BEGIN
-    FOR command IN
-        SELECT format(template, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END)
-        FROM (VALUES (1, 'syncunit.large_object'::regproc, 'REVOKE ALL ON FUNCTION syncunit.large_object FROM %s'),
-                     (2, 'syncunit.count_row'::regproc, 'GRANT EXECUTE ON FUNCTION syncunit.large_object TO %s'))
-             v(turn, function, template)
-        JOIN pg_proc p ON p.oid = v.function
-        CROSS JOIN aclexplode(coalesce(p.proacl, acldefault('f', p.proowner))) a
-        WHERE a.grantee <> p.proowner
-        ORDER BY turn
-    LOOP
-        EXECUTE command;
-    END LOOP;
-END
-$$;
+COMMENT ON FUNCTION syncunit.large_object IS 'Internal: a large object''s content, or else its number';
 
 -- The highest number that each history has given an event. A sequence for all would let one owner use up another's.
 CREATE TABLE syncunit.last_event (
@@ -109,6 +69,8 @@ CREATE TABLE syncunit.last_event (
     seq      bigint NOT NULL
 );
 COMMENT ON TABLE syncunit.last_event IS 'Internal: how far each history has numbered its changes';
+COMMENT ON COLUMN syncunit.last_event.table_id IS 'Internal: numbers the tables';
+COMMENT ON COLUMN syncunit.last_event.seq IS 'The highest number so far';
 
 -- Rows that anyone but syncunit takes from these tables would be writes that no run hears of. What this leaves in their
 -- place asks for a full compare, and stands for the edits among them.
@@ -161,7 +123,7 @@ END
 $$;
 
 CREATE FUNCTION syncunit.watch_drops() RETURNS void AS 'MODULE_PATHNAME', 'syncunit_watch_drops' LANGUAGE c;
-COMMENT ON FUNCTION syncunit.watch_drops IS 'Internal: has this session refuse to drop the extension while capture runs';
+COMMENT ON FUNCTION syncunit.watch_drops IS 'Internal: has this session check what it drops';
 
 -- Notes the sources that would be left with a log or a slot. src/pg/lock/extension.rs refuses the drop.
 CREATE FUNCTION syncunit.guard_capture() RETURNS event_trigger
@@ -178,7 +140,7 @@ EXCEPTION WHEN undefined_file THEN
     NULL;
 END
 $$;
-COMMENT ON FUNCTION syncunit.guard_capture IS 'Internal: keeps the extension from being dropped while capture runs';
+COMMENT ON FUNCTION syncunit.guard_capture IS 'Internal: refuses to drop the extension under capture';
 
 CREATE EVENT TRIGGER syncunit_guard_capture ON ddl_command_start
 WHEN TAG IN ('DROP EXTENSION', 'DROP SCHEMA', 'DROP OWNED') EXECUTE FUNCTION syncunit.guard_capture();
@@ -186,7 +148,6 @@ ALTER EVENT TRIGGER syncunit_guard_capture ENABLE ALWAYS;
 COMMENT ON EVENT TRIGGER syncunit_guard_capture IS 'Keeps the extension from being dropped while capture runs';
 
 SELECT pg_extension_config_dump('syncunit.last_event', '');
-REVOKE ALL ON FUNCTION syncunit.note_loss, syncunit.watch_drops, syncunit.guard_capture FROM PUBLIC;
 
 -- A tree. A node has no identity until its first use.
 ALTER TABLE syncunit.tree ADD identity text;
@@ -279,9 +240,8 @@ COMMENT ON FUNCTION syncunit.before_drop IS 'Internal: frees the sequences when 
 CREATE EVENT TRIGGER syncunit_lift_ranges ON ddl_command_start
 WHEN TAG IN ('DROP EXTENSION') EXECUTE FUNCTION syncunit.before_drop();
 COMMENT ON EVENT TRIGGER syncunit_lift_ranges IS 'Frees a node''s sequences when the extension goes';
-REVOKE ALL ON FUNCTION syncunit.identity, syncunit.guard_keys, syncunit.lift_ranges, syncunit.before_drop FROM PUBLIC;
 
--- syncunit_route gains an argument, and keeps its grants.
+-- syncunit_route gains an argument. The former one stays until its grants are copied.
 ALTER FUNCTION @extschema@.syncunit_route RENAME TO syncunit_former_route;
 CREATE FUNCTION @extschema@.syncunit_route(
     entity text, direction text, node_column text DEFAULT NULL, on_conflict text DEFAULT NULL,
@@ -289,20 +249,6 @@ CREATE FUNCTION @extschema@.syncunit_route(
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 COMMENT ON FUNCTION @extschema@.syncunit_route IS 'Says where in the tree an entity''s rows go';
-REVOKE ALL ON FUNCTION @extschema@.syncunit_route FROM PUBLIC;
-DO $$
-DECLARE
-    grantee regrole;
-BEGIN
-    FOR grantee IN
-        SELECT a.grantee FROM pg_proc p, aclexplode(p.proacl) a
-        WHERE p.oid = '@extschema@.syncunit_former_route'::regproc AND a.grantee NOT IN (0, p.proowner)
-    LOOP
-        EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', '@extschema@.syncunit_route'::regproc, grantee);
-    END LOOP;
-END
-$$;
-DROP FUNCTION @extschema@.syncunit_former_route;
 
 -- Gives a delta table to its entity's owner, so that no code on it ever runs as the extension's owner. Whatever
 -- default privileges gave is taken back: readers select, and the owner's purge deletes. Row security is forced, so
@@ -409,24 +355,39 @@ COMMENT ON COLUMN syncunit.unchanged_value.change_id IS 'The change: one row to 
 COMMENT ON COLUMN syncunit.applied_value.run_id IS 'The run: one stored compare';
 COMMENT ON COLUMN syncunit.applied_value.apply_id IS 'The apply or undo';
 COMMENT ON COLUMN syncunit.applied_value.change_id IS 'The change: one row to write';
-SELECT pg_extension_config_dump('syncunit.unchanged_value', ''), pg_extension_config_dump('syncunit.applied_value', '');
+SELECT pg_extension_config_dump('syncunit.unchanged_value', '');
+SELECT pg_extension_config_dump('syncunit.applied_value', '');
 
--- Takes away what PUBLIC, or the updater's default privileges, gave to others, and gives what syncunit_grant would.
+-- Takes away what PUBLIC, or the updater's default privileges, gave to others on the new objects. Then each new
+-- function that users call goes to the roles that may call its like.
 DO $$
 DECLARE
-    role text;
+    role  text;
+    added text;
 BEGIN
     FOR role IN SELECT 'PUBLIC' UNION SELECT a.grantee::regrole::text FROM pg_default_acl d, aclexplode(d.defaclacl) a
                                       WHERE a.grantee NOT IN (0, (SELECT oid FROM pg_roles WHERE rolname = current_user)) LOOP
-        EXECUTE format('REVOKE ALL ON FUNCTION syncunit.hand_over FROM %1$s;
-                        REVOKE ALL ON syncunit.unchanged_value, syncunit.applied_value FROM %1$s', role);
+        EXECUTE format(
+            'REVOKE ALL ON syncunit.shown_run, syncunit.last_event, syncunit.piece, syncunit.unchanged_value,
+                 syncunit.applied_value FROM %1$s;
+             REVOKE ALL ON FUNCTION syncunit.large_object, syncunit.note_loss, syncunit.watch_drops, syncunit.guard_capture,
+                 syncunit.identity, syncunit.guard_keys, syncunit.lift_ranges, syncunit.before_drop, syncunit.hand_over,
+                 @extschema@.syncunit_route, @extschema@.syncunit_import_config(text) FROM %1$s', role);
     END LOOP;
-    FOR role IN SELECT a.grantee::regrole::text FROM pg_proc p, aclexplode(p.proacl) a
-                WHERE (p.pronamespace, p.proname) = ('syncunit'::regnamespace, 'count_row') AND a.grantee NOT IN (0, p.proowner) LOOP
-        EXECUTE format('GRANT EXECUTE ON FUNCTION syncunit.stamp() TO %s', role);
+    FOR added, role IN
+        SELECT v.added, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
+        FROM (VALUES ('@extschema@.syncunit_import_config(text)', '@extschema@.syncunit_import_config(jsonb)'::regprocedure::oid),
+                     ('@extschema@.syncunit_route', '@extschema@.syncunit_former_route'::regproc),
+                     ('syncunit.large_object', 'syncunit.count_row'::regproc),
+                     ('syncunit.stamp', 'syncunit.count_row'::regproc)) v(added, known)
+        JOIN pg_proc p ON p.oid = known, aclexplode(p.proacl) a
+        WHERE a.grantee <> p.proowner
+    LOOP
+        EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', added, role);
     END LOOP;
 END
 $$;
+DROP FUNCTION @extschema@.syncunit_former_route;
 
 -- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
 CREATE OR REPLACE FUNCTION @extschema@.syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void

@@ -1,6 +1,6 @@
 //! Rolls changes up to their instances.
 
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{ChangeSet, Changes, Entity, Roles, Selection, Side, numbered, renamed};
 use crate::pg::{Spool, Value};
 use crate::sql::Sql;
@@ -140,7 +140,12 @@ impl Units {
         let table = &roles.table;
         let values: Vec<_> = numbered("h.", "u", table.key.len()).collect();
         let labels = Spool::of("unit int8, label text")?;
-        if let Some(label) = entity.label()? {
+        let failed = |error: Error| {
+            error
+                .during(format!("the label of entity \"{}\" failed", entity.name()))
+                .or_hint("Change it with syncunit_set_entity.")
+        };
+        if let Some(label) = entity.label().map_err(failed)? {
             // A label is for the eye, and a long one would push every other column off the screen.
             let label = sql!("left({label}, 100)", label);
             let changed = sql!(
@@ -165,11 +170,7 @@ impl Units {
                 labels.extend(&sql!("TABLE {found}", found = changed.join_spools()?))?;
                 if entity.tables.len() > 1 { labels.extend(&unchanged) } else { Ok(()) }
             };
-            find().map_err(|error| {
-                error
-                    .during(format!("the label of entity \"{}\" failed", entity.name()))
-                    .or_hint("Change it with syncunit_set_entity.")
-            })?;
+            find().map_err(failed)?;
         }
         let heads = sql!(
             "SELECT unit, {name} AS entity, {key} AS key, l.label, CASE table_index WHEN {main} THEN h.op ELSE 'children' END,

@@ -76,6 +76,7 @@ CREATE TABLE syncunit.last_event (
     seq      bigint NOT NULL
 );
 COMMENT ON TABLE syncunit.last_event IS 'Internal: how far each history has numbered its changes';
+COMMENT ON COLUMN syncunit.last_event.seq IS 'The highest number so far';
 
 -- Rows that anyone but syncunit takes from these tables would be writes that no run hears of. What this leaves in their
 -- place asks for a full compare, and stands for the edits among them.
@@ -128,7 +129,7 @@ END
 $$;
 
 CREATE FUNCTION syncunit.watch_drops() RETURNS void AS 'MODULE_PATHNAME', 'syncunit_watch_drops' LANGUAGE c;
-COMMENT ON FUNCTION syncunit.watch_drops IS 'Internal: has this session refuse to drop the extension while capture runs';
+COMMENT ON FUNCTION syncunit.watch_drops IS 'Internal: has this session check what it drops';
 
 -- Notes the sources that would be left with a log or a slot. src/pg/lock/extension.rs refuses the drop.
 CREATE FUNCTION syncunit.guard_capture() RETURNS event_trigger
@@ -145,7 +146,7 @@ EXCEPTION WHEN undefined_file THEN
     NULL;
 END
 $$;
-COMMENT ON FUNCTION syncunit.guard_capture IS 'Internal: keeps the extension from being dropped while capture runs';
+COMMENT ON FUNCTION syncunit.guard_capture IS 'Internal: refuses to drop the extension under capture';
 
 CREATE EVENT TRIGGER syncunit_guard_capture ON ddl_command_start
 WHEN TAG IN ('DROP EXTENSION', 'DROP SCHEMA', 'DROP OWNED') EXECUTE FUNCTION syncunit.guard_capture();

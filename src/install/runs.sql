@@ -62,8 +62,8 @@ CREATE TABLE syncunit.stored_unit (
     reason_tables regclass[]
 );
 CREATE INDEX ON syncunit.stored_unit (run_id);
-COMMENT ON COLUMN syncunit.stored_unit.plain_reason IS 'The reason without what it tells of other tables, if that differs';
-COMMENT ON COLUMN syncunit.stored_unit.reason_tables IS 'The tables that a reader of the whole reason must be able to select';
+COMMENT ON COLUMN syncunit.stored_unit.plain_reason IS 'The reason without what it tells of other tables';
+COMMENT ON COLUMN syncunit.stored_unit.reason_tables IS 'The tables that the whole reason tells of';
 
 CREATE TABLE syncunit.stored_change (
     change_id  bigint PRIMARY KEY,

@@ -39,4 +39,4 @@ BEGIN
                     number::text);
 END
 $$;
-COMMENT ON FUNCTION syncunit.large_object IS 'Internal: the content of a large object, or the number if there is none';
+COMMENT ON FUNCTION syncunit.large_object IS 'Internal: a large object''s content, or else its number';

@@ -4,6 +4,7 @@
 //! going on after a value that is refused.
 
 use super::Type;
+use crate::pg::expression::StoredSettings;
 use crate::sql::Sql;
 
 #[derive(Clone)]
@@ -27,6 +28,8 @@ pub struct Scalar {
     pub cast: Option<Sql>,
     /// Whether the cast cuts or rounds `t.v`.
     pub loses: Option<Sql>,
+    /// Both are worked out under these.
+    pub settings: StoredSettings,
     /// The text must read back as it was, or it was cut or rounded on the way in.
     pub verbatim: bool,
 }
@@ -42,6 +45,13 @@ pub struct Fields {
 impl Scalar {
     /// Reads a text as this type.
     pub fn input(ty: &Type, verbatim: bool) -> Self {
-        Self { from: ty.clone(), to: ty.clone(), cast: None, loses: None, verbatim }
+        Self {
+            from: ty.clone(),
+            to: ty.clone(),
+            cast: None,
+            loses: None,
+            settings: StoredSettings::default(),
+            verbatim,
+        }
     }
 }

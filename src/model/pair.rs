@@ -67,6 +67,8 @@ pub struct Reading {
     pub conversion: Conversion,
     /// The source cannot convert it, so `sent` is only that text, and no hash of it means anything.
     pub is_converted_here: bool,
+    /// The source converts it under stored settings.
+    pub has_own_settings: bool,
 }
 
 impl Reading {

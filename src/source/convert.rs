@@ -10,6 +10,7 @@ use cast::Cast;
 
 use super::mapping::{Mapping, Value};
 use crate::model::{Column, Conversion, Fields, Reading, Scalar, SideColumn, Type, output, to_text};
+use crate::pg::expression::{Needs, StoredSettings};
 use crate::pg::types::can_cast;
 use crate::sql::Sql;
 
@@ -21,6 +22,9 @@ pub struct Given<'a> {
     pub printed_from: Option<&'a Type>,
     /// Whether the large objects that it may point to are in the database that runs the query.
     pub has_objects: bool,
+    pub settings: &'a StoredSettings,
+    /// Whether another server runs the query, which may lack this one's locales.
+    pub is_remote: bool,
 }
 
 impl<'a> Given<'a> {
@@ -37,6 +41,8 @@ impl<'a> Given<'a> {
             printed_from: original.filter(|ty| !ty.portable && column.ty.oid == Type::text().oid),
             // A foreign table's numbers are those of yet another database.
             has_objects: !is_staged && mapping.source.kind != 'f',
+            settings: mapping.table.mapping_settings(place),
+            is_remote: mapping.is_remote && !is_staged,
         }
     }
 }
@@ -57,7 +63,7 @@ pub fn reading(place: usize, column: &Column, given: Given) -> Option<(Reading, 
     };
     let (mut reading, mut matched) = as_it_is(place, column, &value);
     matched.exact &= source.deterministic;
-    (reading.text, reading.conversion) = (text.clone(), conversion(from, to)?);
+    (reading.text, reading.conversion) = (text.clone(), conversion(from, to, given.settings)?);
     let by_text = |exact| SideColumn {
         value: text.clone(),
         ty: sql!("text"),
@@ -65,7 +71,9 @@ pub fn reading(place: usize, column: &Column, given: Given) -> Option<(Reading, 
         exact,
         ..matched.clone()
     };
-    if needs_taking_apart(&reading.conversion, from, to) {
+    let needs = if is_alike(from, to) { Needs::NONE } else { needs(from, to) };
+    let needs_our_locale = given.is_remote && !given.settings.hold_anywhere(needs);
+    if needs_taking_apart(&reading.conversion, from, to) || needs_our_locale {
         reading.converted_from = Some(from.name.clone());
         (reading.sent, reading.binary, reading.is_converted_here) = (text.clone(), false, true);
         return Some((reading, by_text(false)));
@@ -87,10 +95,24 @@ pub fn reading(place: usize, column: &Column, given: Given) -> Option<(Reading, 
             false => Cast::new(&text, &Type::text(), to)?,
         };
         reading.converted_from = Some(from.name.clone());
-        (reading.sent, reading.order, reading.loses) = (cast.value, cast.unbounded, cast.loses);
+        let under = |value: Sql| given.settings.around(&value, needs);
+        reading.has_own_settings = !given.settings.only(needs).unusual().is_empty();
+        (reading.sent, reading.order, reading.loses) =
+            (under(cast.value), under(cast.unbounded), cast.loses.map(under));
         matched.value = reading.order.clone();
     }
     Some((reading, matched))
+}
+
+/// The settings that give a conversion its meaning. A float keeps all of its digits under any.
+fn needs(from: &Type, to: &Type) -> Needs {
+    let known = [from, to].into_iter().filter(|ty| ty.portable && from.oid != to.oid);
+    Needs::of_types(known.map(|ty| ty.oid)).without(Needs::FLOAT_DIGITS)
+}
+
+/// Whether one cast of its text to the other type would match its parts by position, or cut one unnoticed.
+pub fn has_other_parts(from: &Type, to: &Type) -> bool {
+    !to.parts.is_empty() && !is_alike(from, to)
 }
 
 /// For a value that has the column's type.
@@ -106,6 +128,7 @@ fn as_it_is(place: usize, column: &Column, value: &Sql) -> (Reading, SideColumn)
         text: value.clone(),
         conversion: Conversion::Keep,
         is_converted_here: false,
+        has_own_settings: false,
     };
     let matched = SideColumn {
         value: value.clone(),
@@ -140,7 +163,7 @@ fn is_verbatim(from: &Type, to: &Type) -> bool {
     !from.portable && (is_alike(from, to) || (!is_spatial && to.parts.is_empty()))
 }
 
-fn conversion(from: &Type, to: &Type) -> Option<Conversion> {
+fn conversion(from: &Type, to: &Type, settings: &StoredSettings) -> Option<Conversion> {
     let scalar = |scalar| Some(Conversion::Scalar(Box::new(scalar)));
     let is_same_kind = from.category == to.category && !from.parts.is_empty();
     let text = Type::text();
@@ -151,13 +174,18 @@ fn conversion(from: &Type, to: &Type) -> Option<Conversion> {
         return None;
     }
     if !to.parts.is_empty() && (is_same_kind || !from.portable || from.category == 'S') {
-        let first = || conversion(if is_same_kind { &from.parts[0].1 } else { &text }, &to.parts[0].1);
+        let first =
+            || conversion(if is_same_kind { &from.parts[0].1 } else { &text }, &to.parts[0].1, settings);
         return match to.category {
             'A' => Some(Conversion::Elements(Box::new(first()?))),
             'R' => Some(Conversion::Bounds(Box::new(first()?))),
-            _ if is_same_kind => fields(&from.parts, to),
+            _ if is_same_kind => fields(&from.parts, to, settings),
             // A text has no names, so its fields are taken in this type's order.
-            _ => fields(&to.parts.iter().map(|part| (part.0.clone(), text.clone())).collect::<Vec<_>>(), to),
+            _ => fields(
+                &to.parts.iter().map(|part| (part.0.clone(), text.clone())).collect::<Vec<_>>(),
+                to,
+                settings,
+            ),
         };
     }
     if !to.portable {
@@ -165,12 +193,15 @@ fn conversion(from: &Type, to: &Type) -> Option<Conversion> {
     }
     let from = if from.portable { from.unbounded() } else { text };
     let Cast { value, loses, .. } = Cast::new(&sql!("t.v"), &from, to)?;
-    scalar(Scalar { from, to: to.clone(), cast: Some(value), loses, verbatim: false })
+    let settings = settings.only(needs(&from, to)).unusual();
+    scalar(Scalar { from, to: to.clone(), cast: Some(value), loses, settings, verbatim: false })
 }
 
-fn fields(theirs: &[(String, Type)], to: &Type) -> Option<Conversion> {
+fn fields(theirs: &[(String, Type)], to: &Type, settings: &StoredSettings) -> Option<Conversion> {
     let fill = |(name, ty): &(String, Type)| match theirs.iter().position(|field| field.0 == *name) {
-        Some(position) => conversion(&theirs[position].1, ty).map(|conversion| Some((position, conversion))),
+        Some(position) => {
+            conversion(&theirs[position].1, ty, settings).map(|conversion| Some((position, conversion)))
+        }
         None => Some(None),
     };
     let filled = to.parts.iter().map(fill).collect::<Option<_>>()?;
@@ -191,7 +222,10 @@ fn is_plain(conversion: &Conversion) -> bool {
     match conversion {
         Conversion::Keep => true,
         Conversion::Scalar(scalar) => {
-            scalar.loses.is_none() && !scalar.verbatim && !Cast::is_special(&scalar.from, &scalar.to)
+            scalar.loses.is_none()
+                && scalar.settings.is_empty()
+                && !scalar.verbatim
+                && !Cast::is_special(&scalar.from, &scalar.to)
         }
         Conversion::Elements(part) | Conversion::Bounds(part) => is_plain(part),
         Conversion::Fields(fields) => fields.filled.iter().flatten().all(|field| is_plain(&field.1)),

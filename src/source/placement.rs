@@ -73,7 +73,8 @@ impl Sources<'_> {
         }
         let pair = pair.expect("a table is in its own lineage");
         let is_grouped = self.parts(table)?.is_some_and(|parts| parts.is_grouped())
-            || (!is_staged && mappings[0].changes_settings());
+            || (!is_staged && mappings[0].changes_settings())
+            || pair.readings.iter().any(|it| it.has_own_settings && table.key.contains(&it.column));
         let only = (table.config.target == Target::Condensed).then(Target::is_live);
         let only = only.or_else(|| table.appends().then(|| Sql::all(pair.destination.in_scope())));
         Ok(TablePair {

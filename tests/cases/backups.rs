@@ -247,5 +247,5 @@ fn capture_and_its_marks_survive_a_dump() {
     restored.run("UPDATE t SET v = 0 WHERE id = 3");
     assert_eq!(restored.rows(compare), ["warning warning warning", "its changes are captured"]);
     assert_eq!(restored.superuser().value("SELECT count(*) FROM syncunit.log"), "0");
-    restored.superuser().run("DROP EXTENSION syncunit; UPDATE t SET v = 1");
+    restored.superuser().run("DELETE FROM syncunit.feed; DROP EXTENSION syncunit; UPDATE t SET v = 1");
 }

@@ -286,12 +286,11 @@ fn a_reload_is_noticed_with_grants_on_columns_alone() {
 #[test]
 fn the_table_of_a_filter_never_reads_as_empty() {
     let (mut sides, mut application) = start(LEVELS[0]);
-    sides.both("CREATE TABLE wanted AS SELECT id FROM t");
+    sides.here.run("CREATE TABLE wanted AS SELECT id FROM t");
+    sides.source.run("UPDATE t SET v = 1 WHERE id = 1");
     sides.here.run("SELECT syncunit_set_table('t', 't', filter => 'id IN (TABLE wanted)')");
-    for side in [&mut sides.source, &mut application] {
-        side.run("BEGIN; TRUNCATE wanted; INSERT INTO wanted SELECT id FROM t");
-        assert_eq!(state(behind(side, &mut sides.here, COMPARE)), "0");
-    }
+    application.run("BEGIN; TRUNCATE wanted; INSERT INTO wanted SELECT id FROM t");
+    assert_eq!(state(behind(&mut application, &mut sides.here, COMPARE)), "1");
 }
 
 #[test]

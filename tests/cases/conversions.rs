@@ -37,7 +37,7 @@ fn scalars_and_their_collections() {
         (["text", "date"], ["'2020-01-01'", "'2020-01-01 10:00'"], ["2020-01-01", "blocked"]),
         (["text", "date[]"], ["'{2020-01-01}'", "'{\"2020-01-01 10:00\"}'"], ["{2020-01-01}", "blocked"]),
         (["numeric[]", "int[]"], ["'{1,NULL}'", "'{1,2.5}'"], ["{1,NULL}", "blocked"]),
-        (["int8range", "int4range"], ["'[1,5)'", "'[1,5000000000)'"], ["[1,5)", "blocked"]),
+        (["text", "int4range"], ["'[1,5)'", "'[1,5000000000)'"], ["[1,5)", "blocked"]),
         (["polygon", "box"], ["NULL", "'((0,0),(1,3),(2,0))'"], ["", "blocked"]),
     ] {
         assert_eq!(arrive(&mut sides, types, &values), expected, "{types:?}");
@@ -52,6 +52,23 @@ fn fields_match_by_name() {
     let values = ["'(13,52,)'", "'(13,52.25,)'", "'(13,52,lost)'", "NULL"];
     assert_eq!(arrive(&mut sides, ["geo", "geo"], &values), ["(52.0,13)", "blocked", "blocked", ""]);
     assert_eq!(arrive(&mut sides, ["geo[]", "geo[]"], &["ARRAY['(13,52,)'::geo]"]), ["{\"(52.0,13)\"}"]);
+}
+
+/// A filter with a function of ours brings the rows here before they are converted.
+#[test]
+fn fields_match_by_name_in_staged_rows() {
+    let mut sides = Sides::new("");
+    sides.source.run(
+        "CREATE TYPE geo AS (lon int, lat int); CREATE TABLE t AS SELECT 1 AS id, '(13,52)'::geo AS a, '(14,53)'::geo AS other",
+    );
+    sides.here.run(
+        "CREATE TYPE geo AS (lat int, lon int); CREATE TABLE t (id int PRIMARY KEY, a geo, b geo);
+         CREATE FUNCTION is_ours(int) RETURNS boolean STABLE RETURN true;
+         SELECT syncunit_add_entity('t', 'design'); SELECT syncunit_map_column('t', 't', 'b', 'other');
+         SELECT syncunit_set_table('t', 't', filter => 'is_ours(id)')",
+    );
+    sides.sync();
+    assert_eq!(sides.here.value("SELECT (a).lat, (b).lat FROM t"), "52|53");
 }
 
 #[test]

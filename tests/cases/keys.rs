@@ -48,7 +48,7 @@ fn encodings_differ() {
         check(&mut sides, ["ARRAY['ü']", "ARRAY['é', 'a', 'Ä', 'ÿ']", "ARRAY['ñ', 'z']"]);
         if here == latin {
             sides.source.run("INSERT INTO t VALUES ('€', 0)");
-            sides.refuses("22P05", "could not read table t");
+            sides.blocks("in column \"id\" does not fit text");
             sides.here.fails("SELECT syncunit_compare('größe')", "42704", "\"größe\" does not exist");
         }
     }
@@ -127,7 +127,7 @@ fn integers_of_two_widths() {
         sides.converge();
         if source == "bigint" {
             sides.source.run("INSERT INTO t VALUES (2147483648, 0)");
-            sides.refuses("22003", "column \"id\" from bigint to integer");
+            sides.blocks("'2147483648' in column \"id\" does not fit integer");
         }
     }
 }

@@ -193,7 +193,7 @@ fn a_formula_that_fails_is_named_with_its_row() {
 
     sides.source.run("UPDATE stock SET model = 'much too long' WHERE \"No\" = 7");
     sides.here.run("SELECT syncunit_map_column('car', 'car', 'model', 'upper(model)')");
-    sides.refuses("22000", "cut or rounded");
+    sides.blocks("in column \"model\" would be cut or rounded");
 }
 
 #[test]

@@ -194,17 +194,26 @@ fn parallel_workers_and_partitions_give_the_same_sketch() {
     sides.source.run("UPDATE t SET v = '' WHERE id % 500 = 0");
     assert_eq!(["sketch", "checksum"].map(|method| how(&mut sides, method)), ["sketch|40", "checksum|40"]);
 
-    // Only a worker sees any row, so a side that scans by itself would differ.
-    sides.source.run("UPDATE t SET v = id");
-    sides.both(
-        "CREATE FUNCTION in_worker(int) RETURNS boolean STABLE PARALLEL SAFE LANGUAGE plpgsql
-         AS 'BEGIN RETURN inet_client_port() IS NULL; END'",
+    // Only a worker sees any of the source's rows. The plans here are heard as notices.
+    sides.source.run(
+        "UPDATE t SET v = id;
+         CREATE FUNCTION in_worker(int) RETURNS boolean STABLE PARALLEL SAFE LANGUAGE plpgsql
+         AS 'BEGIN RETURN inet_client_port() IS NULL; END';
+         CREATE SCHEMA gated; CREATE VIEW gated.t AS SELECT * FROM t WHERE in_worker(id)",
     );
-    sides.here.run("SELECT syncunit_set_table('t', 't', filter => 'in_worker(id)')");
+    let mut admin = sides.here.superuser();
+    admin.run(&format!(
+        "LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0; SET auto_explain.log_nested_statements = on;
+         SET auto_explain.log_level = notice; SET {}",
+        eager.join("; SET ")
+    ));
     for method in ["sketch", "checksum"] {
-        let verify = format!("SELECT status, rows FROM syncunit_verify(method => '{method}')");
+        let verify = format!(
+            "SELECT status, rows FROM syncunit_verify(method => '{method}', source_schema => 'gated')"
+        );
         // Other tests may hold all the workers for a moment.
-        eventually("both sides use workers", || sides.here.value(&verify) == "equal|20000");
+        eventually("the source uses workers", || admin.value(&verify) == "equal|20000");
+        assert!(admin.heard().contains("Parallel Seq Scan on t0"), "{method}");
     }
 
     for call in [
@@ -345,7 +354,8 @@ fn a_key_that_would_be_cut_or_rounded() {
         }
         sides.register_all();
         sides.source.run(edit);
-        sides.refuses("22000", "does not fit column \"id\"");
+        sides.blocks("in column \"id\" would be cut or rounded");
+        assert_eq!(sides.here.value("SELECT inserts + updates + deletes FROM syncunit_sync('t')"), "0");
     }
 }
 

@@ -87,12 +87,11 @@ fn a_filter_is_one_expression() {
             "invalid filter for table shop",
         );
     }
-    sides.here.run("CREATE FUNCTION only_here(int) RETURNS bool LANGUAGE sql IMMUTABLE RETURN true");
-    sides.here.fails(
-        "SELECT syncunit_set_table('shop', 'shop', filter => 'only_here(id)')",
-        "42883",
-        "from source \"design\"",
+    sides.here.run(
+        "CREATE FUNCTION only_here(int) RETURNS bool LANGUAGE sql IMMUTABLE RETURN true;
+         SELECT syncunit_set_table('shop', 'shop', filter => 'only_here(id)')",
     );
+    sides.assert_in_sync();
 }
 
 #[test]
@@ -239,8 +238,6 @@ fn an_expression_that_would_change_its_meaning_or_leak_is_refused_or_warned_of()
     }
     sides.here.run(&set("kind <> 'local' AND code IN ('a', 'b') AND id IS DISTINCT FROM 2"));
     assert_eq!(sides.compare(), "'{}'::bigint[]");
-    sides.here.run(&format!("SET TimeZone = 'Europe/Berlin'; {}", set("at::date < '2024-01-01'")));
-    assert!(sides.here.heard().contains("evaluated in UTC"));
     sides.here.fails("SELECT syncunit_set_entity('t', label => '*')", "42601", "invalid label");
     sides.here.fails("SELECT syncunit_set_entity('t', label => '(SELECT 1)')", "0A000", "subquery");
 }

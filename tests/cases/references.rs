@@ -325,10 +325,14 @@ fn a_refused_row_is_named() {
              CREATE TRIGGER refuse {when} INSERT ON t FOR EACH ROW EXECUTE FUNCTION refuse()"
         )
     };
-    for (guard, state) in [
-        ("ALTER TABLE t ADD CONSTRAINT c CHECK (id <> 37)".to_owned(), "23514"),
-        (trigger("BEFORE"), "U0001"),
-        (trigger("AFTER"), "U0001"),
+    for (guard, state, text) in [
+        (
+            "ALTER TABLE t ADD CONSTRAINT c CHECK (id <> 37)".to_owned(),
+            "23000",
+            "t (37) has (id)=(37), which check constraint c",
+        ),
+        (trigger("BEFORE"), "U0001", "unit 38 could not insert t (37)"),
+        (trigger("AFTER"), "U0001", "unit 38 could not insert t (37)"),
     ] {
         let mut sides = registered(
             "CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE t (id int PRIMARY KEY, a int REFERENCES a)",
@@ -338,12 +342,7 @@ fn a_refused_row_is_named() {
             .run("INSERT INTO a VALUES (1); INSERT INTO t SELECT n, 1 FROM generate_series(1, 100) n");
         let units = sides.compare();
         sides.here.run(&guard);
-        let error = sides.here.fails(
-            &format!("SELECT syncunit_apply({units})"),
-            state,
-            "unit 38 could not insert t (37)",
-        );
-        assert_eq!(error.constraint(), (state == "23514").then_some("c"));
+        sides.here.fails(&format!("SELECT syncunit_apply({units})"), state, text);
         assert_eq!(
             sides.here.value("SELECT (SELECT count(*) FROM a) + (SELECT count(*) FROM syncunit.apply)"),
             "0"

@@ -117,7 +117,6 @@ fn what_cannot_be_released_or_read_is_refused() {
         (format!("set_byte({bundle}, 40, get_byte({bundle}, 40) # 1)"), "22P03", "was altered"),
         (format!("{bundle} || '\\x0a'"), "22P03", "was altered"),
         (format!("set_byte({bundle}, 9, 2)"), "0A000", "newer syncunit"),
-        (format!("encode({bundle}, 'base64')::bytea"), "22023", "decode that first"),
         ("NULL".to_owned(), "22004", "must not be NULL"),
     ] {
         live.here.fails(&format!("SELECT syncunit_import_units({bytes})"), state, text);
@@ -128,12 +127,18 @@ fn what_cannot_be_released_or_read_is_refused() {
         ("SELECT syncunit_set_table('form', 'question', filter => 'required')", "55000", "another filter"),
         ("SELECT syncunit_set_table('form', 'form', key => '{name}')", "55000", "another key"),
         ("ALTER TABLE question DROP help", "55000", "lacks its column \"help\""),
-        ("ALTER TABLE question ALTER weight TYPE numeric(6, 1)", "22000", "cut or rounded"),
     ] {
         live.here.run(&format!("BEGIN; {change}"));
         live.here.fails(&format!("SELECT syncunit_import_units({bundle})"), state, text);
         live.here.run("ROLLBACK");
     }
+    live.here.run("BEGIN; ALTER TABLE question ALTER weight TYPE numeric(6, 1)");
+    let as_text = format!("encode({bundle}, 'base64')::bytea");
+    let reason = live
+        .here
+        .value(&format!("SELECT reason FROM syncunit_import_units({as_text}) WHERE status = 'blocked'"));
+    assert!(reason.contains("in column \"weight\" would be cut or rounded"), "{reason}");
+    live.here.run("ROLLBACK");
     let mut stranger = live.new_role("stranger");
     live.here.superuser().run(&format!("SELECT syncunit_grant('{}')", stranger.role));
     stranger.fails(

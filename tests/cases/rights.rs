@@ -162,7 +162,8 @@ fn an_outsider_finds_and_alters_nothing() {
     sides.here.run(&format!(
         "SELECT syncunit_set_table('form', 'form', filter => $$name <> 'secret'$$);
          SELECT syncunit_undo(max(apply_id)) FROM syncunit_apply({units});
-         ALTER TABLE product ADD CHECK (name <> 'secret');
+         CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no %'', NEW.name; END';
+         CREATE TRIGGER refuse BEFORE UPDATE ON product FOR EACH ROW EXECUTE FUNCTION refuse();
          SELECT syncunit_sync('product')"
     ));
     assert!(sides.here.value("SELECT max(last_error) FROM syncunit.entity_status").contains("secret"));

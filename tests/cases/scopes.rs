@@ -37,6 +37,7 @@ fn sources_that_differ_share_a_run_an_apply_and_an_undo() {
     let mut sides = dealers(4);
     // Dealer 3 has no prices, so its changes are not written with the others'.
     sides.source.run("ALTER TABLE d3.car DROP price");
+    sides.here.run("SELECT syncunit_set_table('d3', 'car', ignore => '{price}')");
     sides.sync();
     assert_follows(&mut sides, &[1, 2, 3, 4]);
     sides.here.run(
@@ -82,7 +83,9 @@ fn sources_that_differ_share_a_run_an_apply_and_an_undo() {
 fn a_sync_stops_the_entities_at_fault_and_no_other() {
     let mut sides = dealers(7);
     sides.sync();
-    sides.here.run("ALTER TABLE car ADD CHECK (price < 900); SELECT syncunit_map_column('d2', 'car', 'price', '1000 / price'), syncunit_map_column('d3', 'car', 'price', 'price + 0')");
+    sides.here.run("CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END';
+         CREATE TRIGGER refuse BEFORE UPDATE ON car FOR EACH ROW WHEN (NEW.price > 900) EXECUTE FUNCTION refuse();
+         SELECT syncunit_map_column('d2', 'car', 'price', '1000 / price'), syncunit_map_column('d3', 'car', 'price', 'price + 0')");
     sides.here.superuser().run(&format!(
         "CREATE SERVER down FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '{}');
          UPDATE syncunit.entity SET source = 'down' WHERE entity = 'd6'",
@@ -99,7 +102,7 @@ fn a_sync_stops_the_entities_at_fault_and_no_other() {
         "d2|0|the mapping of column \"price\"",
         "d3|0|the mapping of column \"price\"",
         "d4|0|entity \"d4\" would lose 4 rows",
-        "d5|0|unit",
+        "d5|1|unit",
         "d6|0|",
         "d7|1|",
     ];
@@ -108,7 +111,7 @@ fn a_sync_stops_the_entities_at_fault_and_no_other() {
         "{outcomes:#?}"
     );
     assert_follows(&mut sides, &[1, 7]);
-    assert_eq!(sides.here.value("SELECT count(*), count(*) FILTER (WHERE vin ~ '!') FROM car"), "21|2");
+    assert_eq!(sides.here.value("SELECT count(*), count(*) FILTER (WHERE vin ~ '!') FROM car"), "21|3");
     assert_eq!(sides.here.value("SELECT string_agg(entity, ' ' ORDER BY entity) FROM syncunit.entity_status WHERE last_error IS NOT NULL"), "d2 d3 d4 d5 d6");
 }
 
@@ -247,6 +250,5 @@ fn who_writes_some_columns_neither_inserts_nor_loses_one_in_silence() {
         "does not insert",
     );
     sides.source.run("ALTER TABLE item DROP price");
-    sides.compare();
-    assert!(sides.here.heard().contains("column \"price\" of table item exists only here"));
+    sides.refuses("42703", "column \"price\" of table item has gone at the source");
 }

@@ -9,6 +9,7 @@ fn next_after(column: &str, at_source: &str, keys: &str) -> (String, String) {
     let mut sides = Sides::new(&format!("CREATE TABLE t (id {column} PRIMARY KEY); {NEXT}"));
     sides.source.run(&format!("{at_source}; INSERT INTO t SELECT unnest(ARRAY[{keys}])"));
     sides.register_all();
+    sides.here.heard();
     sides.sync();
     sides.assert_in_sync();
     (sides.here.value(NEXT), sides.here.heard())

@@ -1,6 +1,6 @@
 //! Conversions, filters, mappings and views mean what they meant in the session that set them up.
 
-use syncunit_tests::Sides;
+use syncunit_tests::{Cluster, Server, Sides};
 
 const SET_UP: &str = "SET DateStyle = 'ISO, DMY'; SET TimeZone = 'America/Los_Angeles';
                       SET timezone_abbreviations = 'India'; SET default_text_search_config = simple";
@@ -45,6 +45,44 @@ fn conversions() {
         "",
         "SELECT id, due::date, sent::timestamptz, paid::timestamptz FROM copy.t",
     );
+}
+
+#[test]
+fn conversions_of_keys_and_parts() {
+    assert_means(
+        [
+            "CREATE TABLE t AS SELECT '03/04/2024' AS day, '{05/06/2024}' AS days, '[01/02/2024,02/02/2024)' AS span,
+                                      ARRAY[timestamp '2026-06-01 09:00'] AS times",
+            "CREATE TABLE t (day date PRIMARY KEY, days date[], span daterange, times timestamptz[])",
+        ],
+        "",
+        "SELECT day::date, days::date[], span::daterange, times::timestamptz[] FROM copy.t",
+    );
+}
+
+#[test]
+fn a_converted_key_is_found_under_capture() {
+    for via in ["trigger", "wal"] {
+        let cluster = Cluster::new("wal_level = logical");
+        let mut sides = Sides::between(cluster.server, Server::Destination);
+        sides.source.superuser().run(&format!("ALTER ROLE {} REPLICATION", sides.source.role));
+        sides.source.run(
+            "CREATE TABLE t (at timestamp PRIMARY KEY, v int); INSERT INTO t VALUES ('2026-06-01 09:00', 0)",
+        );
+        sides.here.run(&format!(
+            "{SET_UP}; CREATE TABLE t (at timestamptz PRIMARY KEY, v int);
+             SELECT syncunit_add_entity('t', 'design'); SELECT syncunit_capture(via => '{via}')"
+        ));
+        for edit in ["", "UPDATE t SET v = 1", "UPDATE t SET at = '2026-06-02 09:00'"] {
+            sides.source.run(edit);
+            sides.sync();
+            assert_eq!(
+                sides.here.rows("SELECT at::timestamp, v FROM t"),
+                sides.source.rows("TABLE t"),
+                "{via}"
+            );
+        }
+    }
 }
 
 #[test]

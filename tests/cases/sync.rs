@@ -85,8 +85,8 @@ fn an_entity_that_fails_holds_back_only_what_needs_it() {
     );
     sides.register_all();
     sides.here.run(
-        "ALTER TABLE refused ADD CHECK (id < 0);
-         CREATE FUNCTION no() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END';
+        "CREATE FUNCTION no() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END';
+         CREATE TRIGGER no BEFORE INSERT ON refused FOR EACH ROW EXECUTE FUNCTION no();
          CREATE CONSTRAINT TRIGGER no AFTER INSERT ON deferred INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION no()",
     );
     sides.source.run("DELETE FROM f; DELETE FROM p WHERE id < 3; INSERT INTO refused VALUES (1); INSERT INTO deferred VALUES (1); DROP TABLE gone");
@@ -95,7 +95,7 @@ fn an_entity_that_fails_holds_back_only_what_needs_it() {
             "SELECT entity, deletes, skipped, run_id IS NOT NULL, left(error, 21) FROM syncunit_sync('*')"
         ),
         [
-            "deferred|0|1|t|a deferred constraint",
+            "deferred|0|1|t|unit 1 was refused: a",
             "f|0|1|t|entity \"f\" would lose",
             "gone|0|0|f|table \"public.gone\" d",
             "p|1|1|t|",
@@ -174,7 +174,7 @@ fn no_rows_are_pulled_from_an_entity_that_fails_the_guard() {
 }
 
 #[test]
-fn a_refused_row_or_a_busy_table_fails_its_own_entity() {
+fn a_blocked_row_or_a_busy_table_holds_back_its_own_entity() {
     let mut sides = Sides::new(
         "CREATE TABLE p (id int PRIMARY KEY); CREATE TABLE f (id int PRIMARY KEY, p int REFERENCES p); CREATE TABLE busy (id int PRIMARY KEY)",
     );
@@ -184,7 +184,7 @@ fn a_refused_row_or_a_busy_table_fails_its_own_entity() {
     other.run("ALTER TABLE p ADD CHECK (id > 0); COMMIT; BEGIN; SELECT syncunit_sync('busy')");
     assert_eq!(
         sides.here.rows("SET lock_timeout = '100ms'; SELECT entity, inserts, skipped, left(error, 21) FROM syncunit_sync('*')"),
-        ["busy|0|0|another apply or sync", "f|1|1|", "p|0|1|unit 4 could not inse"]
+        ["busy|0|0|another apply or sync", "f|1|1|", "p|0|1|"]
     );
 }
 

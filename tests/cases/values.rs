@@ -210,21 +210,21 @@ fn no_value_is_cut_or_rounded_silently() {
         );
         assert_eq!(sides.compare(), "'{}'::bigint[]");
         sides.source.run(&format!("UPDATE t SET v = '{too_much}' WHERE id = 1"));
-        sides.refuses("22000", "column \"v\" of table t\nDETAIL: In row (1) it would be cut or rounded");
+        sides.blocks("in column \"v\" would be cut or rounded");
     }
 }
 
 #[test]
-fn users_types_that_differ_are_errors_too() {
+fn users_types_that_differ_block_too() {
     let mut sides = Sides::new("");
     sides.source.run("CREATE TYPE e AS ENUM ('a', 'b'); CREATE TYPE c AS (n numeric)");
     sides.here.run("CREATE TYPE e AS ENUM ('a'); CREATE TYPE c AS (n numeric(3, 1))");
     sides.both("CREATE TABLE t (id int PRIMARY KEY, e e, c c)");
     sides.register_all();
     sides.source.run("INSERT INTO t VALUES (1, 'b', NULL)");
-    sides.refuses("22P02", "column \"e\" of table t");
+    sides.blocks("'b' in column \"e\" does not fit");
     sides.source.run("UPDATE t SET e = 'a', c = ROW(1.25)");
-    sides.refuses("22000", "column \"c\" of table t");
+    sides.blocks("in column \"c\" would be cut or rounded");
 }
 
 #[test]

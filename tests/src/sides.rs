@@ -244,6 +244,21 @@ impl Sides {
         }
     }
 
+    /// By every method, a compare of everything blocks a unit with this in its reason.
+    #[track_caller]
+    pub fn blocks(&mut self, text: &str) {
+        let can_sketch = self.source.version() >= 14;
+        for method in ["merge", "checksum"].into_iter().chain(can_sketch.then_some("sketch")) {
+            let reasons = self.here.rows(&format!(
+                "SELECT reason FROM syncunit_compare(method => '{method}') WHERE status = 'blocked'"
+            ));
+            assert!(
+                reasons.iter().any(|reason| reason.contains(text)),
+                "no {text:?} in {reasons:?} by {method}"
+            );
+        }
+    }
+
     #[track_caller]
     pub fn assert_in_sync(&mut self) {
         assert_eq!(self.here.rows("SELECT entity, key, change, reason FROM syncunit_compare()"), [""; 0]);

@@ -49,7 +49,7 @@ impl<'a> Converting<'a> {
         match self {
             Self::Keep => Ok(text.to_vec()),
             Self::Scalar(converter, scalar) => {
-                let converted = converter.convert(text, |cast| cast())?;
+                let converted = converter.convert(text, |cast| scalar.settings.during(cast))?;
                 if converted.has_lost || (scalar.verbatim && converted.text != text) {
                     loss.get_or_insert_with(|| {
                         format!("would be cut or rounded to {}", scalar.to.name.as_str())

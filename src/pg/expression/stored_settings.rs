@@ -78,6 +78,10 @@ impl Needs {
         }
     }
 
+    pub fn without(self, other: Self) -> Self {
+        Self(self.0 & !other.0)
+    }
+
     pub fn meets(self, other: Self) -> bool {
         self & other != Self::NONE
     }

@@ -36,6 +36,7 @@ pub enum Value {
 pub struct Mapping {
     pub table: Rc<Table>,
     pub source: Rc<Relation>,
+    pub is_remote: bool,
     /// The source's columns as formulas see them.
     pub inputs: Vec<Column>,
     /// For each column of the table.
@@ -83,6 +84,7 @@ impl Mapping {
         Self {
             table: table.clone(),
             source,
+            is_remote,
             inputs,
             values: table.columns().iter().map(|_| None).collect(),
             filter: None,

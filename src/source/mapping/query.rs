@@ -5,6 +5,7 @@ use itertools::Itertools;
 use super::{Dictionary, Mapping, Value};
 use crate::model::{Column, FileMapping, Type, file_name, to_text};
 use crate::pg::expression::Formula;
+use crate::source::convert::has_other_parts;
 use crate::sql::Sql;
 use crate::words::Target;
 
@@ -113,6 +114,12 @@ impl Mapping {
         }
     }
 
+    /// Such a value is left as it is, for the merge to take apart.
+    fn copies_other_parts(&self, formula: &Formula, column: &Column) -> bool {
+        let theirs = || &self.source.columns[formula.reads[0]].ty;
+        formula.is_column && !theirs().portable && has_other_parts(theirs(), &column.ty)
+    }
+
     /// A reference to a file, as this database has it.
     fn reference(&self, column: usize, theirs: &Sql) -> Sql {
         let renamed = self
@@ -154,10 +161,15 @@ impl Mapping {
                     let (value, seen) =
                         (sql!("t.{name}", name = same_name(*theirs)), &self.source.columns[*theirs]);
                     match is_here && !seen.ty.portable {
-                        true if !column.ty.portable => converted(&sql!("{value}::text", value), column, true),
+                        true if !column.ty.portable && !has_other_parts(&seen.ty, &column.ty) => {
+                            converted(&sql!("{value}::text", value), column, true)
+                        }
                         true => (value, self.inputs[*theirs].clone()),
                         false => (value, seen.with_type(seen.ty.clone())),
                     }
+                }
+                Value::Formula(formula, None) if is_here && self.copies_other_parts(formula, column) => {
+                    (formula.sql.clone(), self.inputs[formula.reads[0]].clone())
                 }
                 Value::Formula(formula, None) => self.result(place, &self.guarded(formula), is_here),
                 Value::Formula(formula, Some(dictionary)) => {

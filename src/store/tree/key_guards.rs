@@ -25,7 +25,7 @@ fn with_partitions(tables: &[u32]) -> Sql {
 /// The OIDs and names of the tables that `these` returns and `those` does not.
 fn difference(these: Sql, those: Sql) -> Result<Vec<(u32, Sql)>> {
     let query = sql!(
-        "SELECT t::int8, t::regclass::text FROM (({these}) EXCEPT ({those})) d(t) ORDER BY t",
+        "SELECT t::int8, t::regclass::text FROM (({these}) EXCEPT ({those})) d(t) ORDER BY 1",
         these,
         those
     );

@@ -11,7 +11,10 @@ fn has_gap(sides: &mut Sides, why: &str, changes: usize, mend: &str) {
     assert_eq!(gaps(sides), [why]);
     assert_eq!(sides.here.heard().contains("WARNING: compared in full"), !mend.is_empty());
     sides.here.run(mend);
-    sides.sync();
+    assert_eq!(
+        sides.here.value("SELECT sum(skipped), max(error) FROM syncunit_sync('*', max_deletes => 19)"),
+        "0|"
+    );
     sides.source.run("INSERT INTO item (id) SELECT max(id) + 1 FROM item");
     assert_eq!(by_log(sides).len(), 1);
     sides.sync();

@@ -79,7 +79,7 @@ fn syncs_under_writers_and_faults() {
     let units = sides.compare();
     assert_eq!(
         sides.here.rows(&format!(
-            "SELECT reason FROM syncunit.unit WHERE unit_id = ANY ({units}) AND status <> 'blocked'"
+            "SELECT reason FROM syncunit.unit WHERE unit_id = ANY ({units}) AND status <> 'blocked' AND (reason ~ 'depends on blocked unit') IS NOT TRUE"
         )),
         [""; 0]
     );

@@ -9,7 +9,7 @@ fn memory_and_connections_stay_flat() {
         "CREATE TABLE t (id int PRIMARY KEY, v varchar(50)); INSERT INTO t SELECT n, n FROM generate_series(1, 2000) n",
     );
     sides.register_all();
-    sides.source.run("ALTER TABLE t ALTER v TYPE text; UPDATE t SET v = 'new' WHERE id % 100 = 0; CREATE SCHEMA long; CREATE VIEW long.t AS SELECT id, repeat('x', id / 30) AS v FROM t");
+    sides.source.run("ALTER TABLE t ALTER v TYPE text; UPDATE t SET v = 'new' WHERE id % 100 = 0; CREATE SCHEMA long; CREATE VIEW long.t AS SELECT id, repeat('x', id / 30 + 1 / (1900 - id)) AS v FROM t");
     sides.source.run("CREATE SCHEMA slow; CREATE VIEW slow.t AS SELECT id, pg_sleep(600)::text AS v FROM t");
     let proxy = Proxy::new(Server::Source);
     sides.reach_source_at(proxy.server);

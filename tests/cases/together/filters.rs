@@ -70,22 +70,25 @@ fn a_sketch_takes_a_filter_on_a_time_or_an_ignored_column_as_the_merge_does() {
     );
     sides.source.run("UPDATE head SET hits = 1 WHERE id = 30");
     sketch(&mut sides);
-    assert_eq!(sides.here.value("SELECT min(id), max(id), count(*) FROM line WHERE amount = 0"), "24|47|46");
+    assert_eq!(sides.here.value("SELECT min(id), max(id), count(*) FROM line WHERE amount = 0"), "29|52|46");
     assert_eq!(sides.here.value("SELECT count(*) FROM head"), "299");
 }
 
 #[test]
-fn a_subquery_is_refused_where_it_would_read_the_wrong_side() {
+fn a_subquery_reads_this_database_also_under_a_mapping_or_a_local_id() {
     for filter in [
-        "id IN (SELECT id FROM ok)",
-        "EXISTS (WITH o AS (TABLE ok) SELECT FROM o WHERE o.id = t.id)",
-        "is_ok(id)",
+        "n IN (SELECT id FROM ok)",
+        "EXISTS (WITH o AS (TABLE ok) SELECT FROM o WHERE o.id = t.n)",
+        "is_ok(n)",
     ] {
         let mut sides = super::bare();
-        sides
-            .both("CREATE TABLE t (id int PRIMARY KEY, code text NOT NULL UNIQUE); CREATE TABLE ok (id int)");
         sides.both(
-            "CREATE FUNCTION is_ok(int) RETURNS bool STABLE LANGUAGE sql AS 'SELECT $1 IN (TABLE public.ok)'",
+            "CREATE TABLE t (id int PRIMARY KEY, code text NOT NULL UNIQUE, n int); CREATE TABLE ok (id int)",
+        );
+        sides.source.run("INSERT INTO t VALUES (1, 'a', 1), (2, 'b', 2); INSERT INTO ok VALUES (2)");
+        sides.here.run(
+            "INSERT INTO ok VALUES (1);
+             CREATE FUNCTION is_ok(int) RETURNS bool STABLE LANGUAGE sql AS 'SELECT $1 IN (TABLE public.ok)'",
         );
         sides.here.run(&format!(
             "CREATE FUNCTION up(text) RETURNS text IMMUTABLE RETURN upper($1);
@@ -95,7 +98,9 @@ fn a_subquery_is_refused_where_it_would_read_the_wrong_side() {
             "map_column('t', 't', 'code', 'up(code)')",
             "set_table('t', 't', key => '{code}', local_id => 'id')",
         ] {
-            sides.here.fails(&format!("SELECT syncunit_{call}"), "0A000", "cannot have a subquery");
+            sides.here.run(&format!("TRUNCATE t; SELECT syncunit_{call}"));
+            sides.sync();
+            assert_eq!(sides.here.value("SELECT code FROM t"), "A", "{filter}");
         }
     }
 }

@@ -185,6 +185,7 @@ fn a_condensed_table_feeds_further_tiers() {
     middle.here.run("ALTER TABLE sale DISABLE TRIGGER syncunit_stamp; DELETE FROM sale WHERE sync_op = 'delete'; ALTER TABLE sale ENABLE ALWAYS TRIGGER syncunit_stamp");
     sync(&mut tiers[1], "*");
     assert_eq!(tiers[1].here.rows("TABLE sale ORDER BY 1"), middle.source.rows("TABLE sale ORDER BY 1"));
+    middle.here.run("SELECT syncunit_stop_capture()");
     middle.here.superuser().run("DROP EXTENSION syncunit; DELETE FROM sale");
 }
 
