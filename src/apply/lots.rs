@@ -39,7 +39,7 @@ impl Lot {
         sql!(
             "(SELECT * FROM {rows} WHERE op OPERATOR(pg_catalog.<>) {other})",
             rows = self.rows.to_look_up(self.count),
-            other = if self.op == Op::Update { "'insert'" } else { "'update'" }
+            other = if self.op == Op::Update { Op::Insert } else { Op::Update }
         )
     }
 

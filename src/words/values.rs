@@ -41,7 +41,7 @@ macro_rules! words {
 
         impl Fragment for $name {
             fn add_to(&self, sql: &mut Sql) {
-                sql!("'{word}'::text", word = self.word()).add_to(sql);
+                sql!("'{word}'::pg_catalog.text", word = self.word()).add_to(sql);
             }
         }
     )*};

@@ -1,6 +1,8 @@
 //! Conversions, filters, mappings and views mean what they meant in the session that set them up.
 
-use syncunit_tests::{Cluster, Server, Sides};
+use syncunit_tests::Sides;
+
+use crate::capture::each_way;
 
 const SET_UP: &str = "SET DateStyle = 'ISO, DMY'; SET TimeZone = 'America/Los_Angeles';
                       SET timezone_abbreviations = 'India'; SET default_text_search_config = simple";
@@ -62,10 +64,7 @@ fn conversions_of_keys_and_parts() {
 
 #[test]
 fn a_converted_key_is_found_under_capture() {
-    for via in ["trigger", "wal"] {
-        let cluster = Cluster::new("wal_level = logical");
-        let mut sides = Sides::between(cluster.server, Server::Destination);
-        sides.source.superuser().run(&format!("ALTER ROLE {} REPLICATION", sides.source.role));
+    each_way("", |_, sides, via| {
         sides.source.run(
             "CREATE TABLE t (at timestamp PRIMARY KEY, v int); INSERT INTO t VALUES ('2026-06-01 09:00', 0)",
         );
@@ -82,7 +81,7 @@ fn a_converted_key_is_found_under_capture() {
                 "{via}"
             );
         }
-    }
+    });
 }
 
 #[test]
