@@ -69,7 +69,7 @@ CREATE TABLE syncunit.last_event (
     seq      bigint NOT NULL
 );
 COMMENT ON TABLE syncunit.last_event IS 'Internal: how far each history has numbered its changes';
-COMMENT ON COLUMN syncunit.last_event.table_id IS 'Internal: numbers the tables';
+COMMENT ON COLUMN syncunit.last_event.table_id IS 'Internal: syncunit''s own number for the table';
 COMMENT ON COLUMN syncunit.last_event.seq IS 'The highest number so far';
 
 -- Rows that anyone but syncunit takes from these tables would be writes that no run hears of. What this leaves in their
@@ -241,14 +241,12 @@ CREATE EVENT TRIGGER syncunit_lift_ranges ON ddl_command_start
 WHEN TAG IN ('DROP EXTENSION') EXECUTE FUNCTION syncunit.before_drop();
 COMMENT ON EVENT TRIGGER syncunit_lift_ranges IS 'Frees a node''s sequences when the extension goes';
 
--- syncunit_route gains an argument. The former one stays until its grants are copied.
-ALTER FUNCTION @extschema@.syncunit_route RENAME TO syncunit_former_route;
+-- A dump names a function by its arguments in each GRANT, so a further one takes another function.
 CREATE FUNCTION @extschema@.syncunit_route(
-    entity text, direction text, node_column text DEFAULT NULL, on_conflict text DEFAULT NULL,
-    max_deletes bigint DEFAULT NULL)
+    entity text, direction text, max_deletes bigint, node_column text DEFAULT NULL, on_conflict text DEFAULT NULL)
 RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-COMMENT ON FUNCTION @extschema@.syncunit_route IS 'Says where in the tree an entity''s rows go';
+AS 'MODULE_PATHNAME', 'syncunit_route_with_limit' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_route(text, text, bigint, text, text) IS 'Says where in the tree an entity''s rows go';
 
 -- Gives a delta table to its entity's owner, so that no code on it ever runs as the extension's owner. Whatever
 -- default privileges gave is taken back: readers select, and the owner's purge deletes. Row security is forced, so
@@ -372,12 +370,14 @@ BEGIN
                  syncunit.applied_value FROM %1$s;
              REVOKE ALL ON FUNCTION syncunit.large_object, syncunit.note_loss, syncunit.watch_drops, syncunit.guard_capture,
                  syncunit.identity, syncunit.guard_keys, syncunit.lift_ranges, syncunit.before_drop, syncunit.hand_over,
-                 @extschema@.syncunit_route, @extschema@.syncunit_import_config(text) FROM %1$s', role);
+                 @extschema@.syncunit_route(text, text, bigint, text, text),
+                 @extschema@.syncunit_import_config(text) FROM %1$s', role);
     END LOOP;
     FOR added, role IN
         SELECT v.added, CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END
         FROM (VALUES ('@extschema@.syncunit_import_config(text)', '@extschema@.syncunit_import_config(jsonb)'::regprocedure::oid),
-                     ('@extschema@.syncunit_route', '@extschema@.syncunit_former_route'::regproc),
+                     ('@extschema@.syncunit_route(text, text, bigint, text, text)',
+                      '@extschema@.syncunit_route(text, text, text, text)'::regprocedure),
                      ('syncunit.large_object', 'syncunit.count_row'::regproc),
                      ('syncunit.stamp', 'syncunit.count_row'::regproc)) v(added, known)
         JOIN pg_proc p ON p.oid = known, aclexplode(p.proacl) a
@@ -387,7 +387,6 @@ BEGIN
     END LOOP;
 END
 $$;
-DROP FUNCTION @extschema@.syncunit_former_route;
 
 -- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
 CREATE OR REPLACE FUNCTION @extschema@.syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void

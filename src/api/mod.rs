@@ -59,6 +59,7 @@ crate::export! {
     syncunit_set_node => tree::set_node,
     syncunit_remove_node => tree::remove_node,
     syncunit_route => tree::route,
+    syncunit_route_with_limit => tree::route_with_limit,
     syncunit_remove_route => tree::remove_route,
     syncunit_export => tree::export,
     syncunit_import => tree::import,

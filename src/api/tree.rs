@@ -25,10 +25,17 @@ pub fn remove_node(call: &Call) -> Result<Output> {
 }
 
 pub fn route(call: &Call) -> Result<Output> {
+    set_route(call, None)
+}
+
+pub fn route_with_limit(call: &Call) -> Result<Output> {
+    set_route(call, call.bigint("max_deletes")?)
+}
+
+fn set_route(call: &Call, max_deletes: Option<i64>) -> Result<Output> {
     call.required("direction", Call::text)?;
     let (entity, node_column) = (entity(call)?, call.text("node_column")?);
-    tree::route(&entity, word(call)?, node_column.as_deref(), given(call)?, call.bigint("max_deletes")?)
-        .map(nothing)
+    tree::route(&entity, word(call)?, node_column.as_deref(), given(call)?, max_deletes).map(nothing)
 }
 
 pub fn remove_route(call: &Call) -> Result<Output> {

@@ -209,11 +209,15 @@ CREATE FUNCTION syncunit_remove_node(node text)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
-CREATE FUNCTION syncunit_route(
-    entity text, direction text, node_column text DEFAULT NULL, on_conflict text DEFAULT NULL,
-    max_deletes bigint DEFAULT NULL)
+CREATE FUNCTION syncunit_route(entity text, direction text, node_column text DEFAULT NULL, on_conflict text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
+
+-- A dump names a function by its arguments in each GRANT, so a further one takes another function.
+CREATE FUNCTION syncunit_route(
+    entity text, direction text, max_deletes bigint, node_column text DEFAULT NULL, on_conflict text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_route_with_limit' LANGUAGE c;
 
 CREATE FUNCTION syncunit_remove_route(entity text)
 RETURNS void

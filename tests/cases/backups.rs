@@ -108,17 +108,17 @@ fn a_node_goes_on_after_a_dump_with_all_that_was_under_way() {
     let elsewhere = Cluster::new("");
     add_role(elsewhere.server, &nodes["shop"].role);
     let mut restored = restore(&nodes["shop"], elsewhere.server, "custom", "");
-    restored.run("INSERT INTO sale (note) VALUES ('restored')");
+    restored.run("SELECT syncunit_set_node('shop'); INSERT INTO sale (note) VALUES ('restored')");
     restored.run("CALL syncunit_exchange('hq')");
     assert_eq!(
         nodes["hq"].rows("TABLE customer; SELECT id, note FROM sale ORDER BY 1; TABLE syncunit.conflict"),
-        ["2|b", "1000000000001|logged", "1000000000002|restored"]
+        ["2|b", "1000000000001|logged", "1000100000002|restored"]
     );
     assert_eq!(
         restored.value(
             "SELECT count(*) FROM pg_trigger WHERE tgrelid = 'sale'::regclass AND tgname ~ '^syncunit'"
         ),
-        "2"
+        "3"
     );
     restored.superuser().run("DROP EXTENSION syncunit; INSERT INTO sale DEFAULT VALUES");
 }

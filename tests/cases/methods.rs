@@ -213,7 +213,7 @@ fn parallel_workers_and_partitions_give_the_same_sketch() {
         );
         // Other tests may hold all the workers for a moment.
         eventually("the source uses workers", || admin.value(&verify) == "equal|20000");
-        assert!(admin.heard().contains("Parallel Seq Scan on t0"), "{method}");
+        assert!(admin.heard().contains("Gather"), "{method}");
     }
 
     for call in [

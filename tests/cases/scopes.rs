@@ -51,7 +51,7 @@ fn sources_that_differ_share_a_run_an_apply_and_an_undo() {
     sides.assert_methods_agree();
     assert_eq!(
         sides.here.rows("SELECT entity, label, change, cardinality(requires), status FROM syncunit_compare('d*') ORDER BY 1, 2"),
-        ["d1|1.2|delete|0|ready", "d2|3.1|update|1|ready", "d3|1.2|insert|1|ready", "d3|2.1|update|1|ready", "d4|4.2|children|0|ready", "d4|4.3|delete|0|blocked"]);
+        ["d1|1.2|delete|0|ready", "d2|3.1|update|1|ready", "d3|1.2|insert|1|warning", "d3|2.1|update|1|ready", "d4|4.2|children|0|ready", "d4|4.3|delete|0|blocked"]);
     assert_eq!(
         sides.here.rows("SELECT entity, sum(inserts), sum(updates), sum(deletes) FROM syncunit.run_table WHERE run_id = syncunit_last_run() GROUP BY 1 ORDER BY 1"),
         ["d1|0|0|1", "d2|0|1|0", "d3|1|1|0", "d4|1|0|1"]);

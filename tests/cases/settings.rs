@@ -66,18 +66,19 @@ fn conversions_of_keys_and_parts() {
 fn a_converted_key_is_found_under_capture() {
     each_way("", |_, sides, via| {
         sides.source.run(
-            "CREATE TABLE t (at timestamp PRIMARY KEY, v int); INSERT INTO t VALUES ('2026-06-01 09:00', 0)",
+            "CREATE TABLE t (at timestamp PRIMARY KEY, v int); INSERT INTO t VALUES ('2026-06-01 09:00', 0), ('2027-01-01', 9)",
         );
         sides.here.run(&format!(
             "{SET_UP}; CREATE TABLE t (at timestamptz PRIMARY KEY, v int);
              SELECT syncunit_add_entity('t', 'design'); SELECT syncunit_capture(via => '{via}')"
         ));
-        for edit in ["", "UPDATE t SET v = 1", "UPDATE t SET at = '2026-06-02 09:00'"] {
+        for edit in ["", "UPDATE t SET v = 1", "UPDATE t SET at = '2026-06-02 09:00' WHERE at < '2027-01-01'"]
+        {
             sides.source.run(edit);
             sides.sync();
             assert_eq!(
-                sides.here.rows("SELECT at::timestamp, v FROM t"),
-                sides.source.rows("TABLE t"),
+                sides.here.rows("SELECT at::timestamp, v FROM t ORDER BY 1"),
+                sides.source.rows("TABLE t ORDER BY 1"),
                 "{via}"
             );
         }

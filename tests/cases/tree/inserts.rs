@@ -20,8 +20,9 @@ fn shops_that_join_with_the_same_ids_keep_their_rows_until_one_is_renumbered() {
     let mut nodes = Nodes::new("hq a:hq b:hq", SET_UP);
     for shop in ["a", "b"] {
         nodes[shop].run(&format!("INSERT INTO customer VALUES (1, '{shop}'), (2, 'equal')"));
-        nodes.settle();
     }
+    nodes.exchange("a");
+    nodes.settle();
     assert_eq!(nodes.all(NAMES), ["hq: a equal", "a: a equal", "b: b equal"]);
     assert_eq!(nodes.all(HELD), ["hq: customer|1"]);
     assert!(nodes["b"].heard().contains("rows sent to node \"hq\" are held in a conflict: 1"));

@@ -8,7 +8,7 @@ use super::{NONE, PAIR, PROBLEMS, pair};
 fn a_refused_row_waits_with_its_instance_is_reported_at_both_ends_and_is_stored_once() {
     for (refusal, cure, why) in [
         ("ALTER TABLE line ADD CONSTRAINT good CHECK (note <> 'bad')", "ALTER TABLE line DROP CONSTRAINT good", "good"),
-        ("ALTER TABLE line ALTER note TYPE varchar(2)", "ALTER TABLE line ALTER note TYPE text", "too long"),
+        ("ALTER TABLE line ALTER note TYPE varchar(2)", "ALTER TABLE line ALTER note TYPE text", "would be cut"),
         (
             "CREATE FUNCTION no() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN RAISE 'not today'; END$$;
              CREATE TRIGGER no BEFORE INSERT ON line FOR EACH ROW WHEN (NEW.note = 'bad') EXECUTE FUNCTION no()",
