@@ -96,9 +96,10 @@ impl Error {
         if self.0.hint.is_some() || self.is_interrupt() { self } else { self.hint(hint) }
     }
 
-    /// The message and its DETAIL on one line, for a result column.
+    /// The message and its DETAIL on one line, for a result column. Only the CONTEXT tells a file's faulty line.
     pub fn summary(&self) -> String {
-        let detail = self.detail.iter().flat_map(|detail| detail.lines()).map(str::trim);
+        let place = self.context.iter().flat_map(|it| it.lines()).filter(|line| line.starts_with("COPY "));
+        let detail = self.detail.iter().flat_map(|detail| detail.lines()).chain(place).map(str::trim);
         detail.fold(self.message.clone(), |all, line| {
             format!("{all}{} {line}", if all.ends_with('.') { "" } else { ":" })
         })

@@ -87,7 +87,7 @@ impl Writer {
                     });
                     place
                         .filter(|_| !(*self.relation).rd_tableam.is_null())
-                        .ok_or_else(|| Error::internal("a stored table has other columns than expected"))
+                        .ok_or_else(altered)
                 };
                 self.places = attributes(row.description()).iter().map(place).collect::<Result<_>>()?;
             }
@@ -104,7 +104,7 @@ impl Writer {
             }
             // A delta table's owner can add NOT NULL, which PostgreSQL relies on when it reads a row.
             if self.not_null.iter().any(|&place| *(*slot).tts_isnull.add(place)) {
-                return Err(Error::internal("a stored table has other columns than expected"));
+                return Err(altered());
             }
             pg_sys::ExecStoreVirtualTuple(slot);
             self.bytes += (*pg_sys::ExecFetchSlotHeapTuple(slot, true, std::ptr::null_mut())).t_len as usize;
@@ -137,4 +137,9 @@ impl Writer {
         progress::advance(self.rows as i64);
         (self.rows, self.bytes) = (0, 0);
     }
+}
+
+fn altered() -> Error {
+    Error::unready("a stored table has other columns than expected")
+        .hint("A type or a delta table was altered meanwhile. Try again.")
 }

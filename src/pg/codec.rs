@@ -71,8 +71,9 @@ impl Codec {
 
     /// The type's own function checks the bytes. The datum is in the current context.
     fn decode(&self, bytes: &[u8]) -> Result<Datum> {
-        // Any bits of the right length are a value of these.
+        // In binary form, any bits of the right length are a value of these.
         match (Oid::from(self.field.ty), bytes.try_into(), bytes.try_into()) {
+            _ if !self.field.binary => {}
             (pg_sys::INT4OID, Ok(bytes), _) => return Ok(i32::from_be_bytes(bytes).into()),
             (pg_sys::INT8OID, _, Ok(bytes)) => return Ok(i64::from_be_bytes(bytes).into()),
             _ => {}

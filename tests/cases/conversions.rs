@@ -1,6 +1,6 @@
 //! A value of another type arrives whole and with the same meaning, or its row is blocked.
 
-use syncunit_tests::Sides;
+use syncunit_tests::{Folder, Sides};
 
 /// Syncs a row for each value, and returns what then stands here, or "blocked".
 #[track_caller]
@@ -30,6 +30,7 @@ fn scalars_and_their_collections() {
     let mut sides = Sides::new("");
     for (types, values, expected) in [
         (["bigint", "int"], ["1", "5000000000"], ["1", "blocked"]),
+        (["text", "bigint"], ["'12345678'", "'x'"], ["12345678", "blocked"]),
         (["numeric", "numeric(5,2)"], ["1.5", "1.234"], ["1.50", "blocked"]),
         (["real", "numeric"], ["1234567", "0.1"], ["1234567", "0.1"]),
         (["text", "varchar(3)"], ["'abc'", "'abcd'"], ["abc", "blocked"]),
@@ -88,12 +89,27 @@ fn a_blocked_value_leaves_the_row_here_alone() {
     let mut sides = Sides::new("");
     sides
         .source
-        .run("CREATE TABLE t (id int PRIMARY KEY, v bigint); INSERT INTO t VALUES (1, 5000000000), (2, 2)");
+        .run("CREATE TABLE t (id int PRIMARY KEY, v bigint); INSERT INTO t VALUES (1, 5000000000), (2, 4711)");
     sides.here.run("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, NULL), (2, 0)");
     sides.register_all();
     assert_eq!(sides.here.value("SELECT updates, deletes, skipped FROM syncunit_sync('t')"), "1|0|1");
-    assert_eq!(sides.here.rows("TABLE t ORDER BY id"), ["1|", "2|2"]);
+    assert_eq!(sides.here.rows("TABLE t ORDER BY id"), ["1|", "2|4711"]);
     assert_eq!(sides.here.value("SELECT status FROM syncunit_verify()"), "different");
+}
+
+#[test]
+fn a_sync_names_the_faulty_line_of_a_file() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY, name text)");
+    let folder = Folder::create();
+    folder.write("t.csv", "1,Bolt\n\n");
+    sides.here.superuser().run(&format!(
+        "CREATE EXTENSION file_fdw; CREATE SERVER files FOREIGN DATA WRAPPER file_fdw; CREATE SCHEMA csv;
+         CREATE FOREIGN TABLE csv.t (id text, name text) SERVER files OPTIONS (filename '{folder}/t.csv', format 'csv');
+         GRANT USAGE ON SCHEMA csv TO PUBLIC; GRANT SELECT ON csv.t TO PUBLIC"
+    ));
+    sides.here.run("SELECT syncunit_add_entity('t', source_schema => 'csv')");
+    let error = sides.here.value("SELECT error FROM syncunit_sync('t')");
+    assert!(error.contains("missing data for column \"name\": COPY t, line 2"), "{error}");
 }
 
 #[test]

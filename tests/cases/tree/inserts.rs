@@ -84,10 +84,10 @@ fn rows_that_reference_a_held_key_do_not_cross_the_link() {
         ));
     }
     let owners = "SELECT of, name FROM invoice JOIN customer USING (id) ORDER BY 1";
-    nodes.settle();
+    (0..2).for_each(|_| nodes.exchange("shop"));
     assert_eq!(nodes.all(owners), ["hq: hq|hq", "shop: shop|shop"]);
     nodes["shop"].run("INSERT INTO customer VALUES (2, 'shop'); UPDATE invoice SET id = 2; DELETE FROM customer WHERE id = 1");
-    nodes.settle();
+    nodes.exchange("shop");
     resolve(&mut nodes, "hq", "here");
     assert_everywhere(&mut nodes, owners, "hq|hq shop|shop");
 }

@@ -23,6 +23,7 @@ fn large_values_arrive_whole_also_after_they_have_waited() {
          INSERT INTO doc SELECT 3, '', 'syncunit large value ' || encode(sha256(body), 'hex') FROM doc WHERE id = 1",
     );
     let sums = nodes["shop"].rows(SUMS);
+    nodes.carry("shop", "hq");
     nodes.settle();
     nodes["hq"].run("SELECT syncunit_resolve(1, 'there')");
     nodes.settle();
