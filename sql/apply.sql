@@ -22,7 +22,8 @@ SELECT unit_id, table_name, column_name, old_value, new_value FROM syncunit_diff
 -- Of a required unit, the rows that are needed, or all of it.
 SELECT step, unit_id, change_id, table_name, op, why FROM syncunit_plan('{3}');
 SELECT step, table_name, why FROM syncunit_plan('{3}', pull => 'entities') WHERE unit_id = 4;
-SELECT * FROM syncunit_script('{1, 3}');
+-- The blocks that check are left out here.
+SELECT btrim(s, E'\n') AS statement FROM syncunit_script('{1, 3}') s WHERE s !~ 'DO \$\$';
 
 -- A change is left out together with what requires it.
 SELECT change_id AS form FROM syncunit.change WHERE unit_id = 3 AND table_name = 'form'::regclass \gset

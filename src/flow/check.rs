@@ -223,7 +223,7 @@ fn check_columns(pair: &TablePair, problems: &mut Problems) {
             from.as_str(),
             column.ty.name.as_str()
         );
-        problems.about(table, "info", problem, "A value that does not fit is an error.");
+        problems.about(table, "info", problem, "A value that does not fit blocks its row.");
     }
 }
 
