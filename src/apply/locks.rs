@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::current::current_rows;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Changes, Pending, Reference, Role};
 use crate::pg::{Spool, lock, progress};
 use crate::sql::Sql;
@@ -23,8 +23,9 @@ impl RowLocks {
     /// others let the application go on referencing them. An overwrite may give up any value.
     pub fn take(&mut self, catalog: &Catalog, changes: &Changes, on_stale: OnStale) -> Result<()> {
         self.lock(catalog, changes, on_stale == OnStale::Overwrite).map_err(|error: Error| {
-            let hint = match error.is_of_class(&["42"]) {
+            let hint = match error.is(Code::ERRCODE_INSUFFICIENT_PRIVILEGE) {
                 true => "The entity's owner needs SELECT, UPDATE and DELETE on the table, and must see all of its rows.",
+                false if error.is_of_a_name() => "Nothing was applied. The table must allow row locks, which compressed storage may not.",
                 false => "Nothing was applied. Try again.",
             };
             error.during(format!("could not lock rows of table {}", changes.table().shown())).or_hint(hint)

@@ -37,6 +37,8 @@ pub struct Standing {
     /// The log's owner, if that role could have code run with the greater rights of the tap's owner.
     lends_to: Option<String>,
     not_a_table: Option<String>,
+    /// An extension that keeps the rows in inheriting tables of its own.
+    kept_by: Option<String>,
     unlogged: Option<String>,
     without_identity: Option<String>,
     generated: Option<String>,
@@ -104,6 +106,11 @@ impl Standing {
                 Code::ERRCODE_WRONG_OBJECT_TYPE,
                 format!("{name} {side} is a view or a foreign table"),
                 "Only the writes to tables can be captured. Compare this entity without capture.".to_owned(),
+            ),
+            Self { kept_by: Some(name), .. } => error(
+                Code::ERRCODE_FEATURE_NOT_SUPPORTED,
+                format!("extension {name} keeps its rows {side}, and can move them without a record"),
+                "Compare this entity without capture.".to_owned(),
             ),
             Self { unlogged: Some(name), .. } => error(
                 state,

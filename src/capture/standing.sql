@@ -4,7 +4,7 @@ WITH RECURSIVE tree(oid, link) AS (
     UNION ALL
     SELECT i.inhrelid, i.xmin::text COLLATE "default" FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid WHERE {with_heirs}
 ), member AS MATERIALIZED (
-    SELECT c.oid, c.relkind, c.relpersistence, c.relfilenode, tree.link, c.oid::regclass::text AS name,
+    SELECT c.oid, c.relnamespace, c.relkind, c.relpersistence, c.relfilenode, tree.link, c.oid::regclass::text AS name,
            c.oid = {table}::oid OR NOT c.relispartition AS is_root, r.recorder, r.is_on, {has_identity} AS has_identity,
            -- A file that this transaction made is truncated in place, and a partition has no trigger for that.
            CASE WHEN c.relispartition AND age(c.xmin) <= 0 THEN (
@@ -60,6 +60,9 @@ SELECT json_build_object(
     'lacking', coalesce(array_agg(name) FILTER (WHERE is_root AND recorder IS NULL), '{}'),
     'is_on', bool_and(coalesce(is_on, NOT is_root AND {is_wal})),
     'not_a_table', min(name) FILTER (WHERE relkind NOT IN ('r', 'p')),
+    'kept_by', (SELECT min(extname::text) FROM member m
+                JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = ('pg_namespace'::regclass, m.relnamespace, 'e')
+                JOIN pg_extension e ON e.oid = d.refobjid WHERE m.oid <> {table}::oid),
     'unlogged', coalesce(min(name) FILTER (WHERE relpersistence <> 'p'),
                          (SELECT oid::regclass::text FROM log WHERE relpersistence <> 'p')),
     'notes_losses', coalesce((SELECT notes_losses FROM log), true),

@@ -85,9 +85,7 @@ impl Writer {
                     let place = columns.iter().position(|column| {
                         column.attname.data == given.attname.data && column.atttypid == given.atttypid
                     });
-                    place
-                        .filter(|_| !(*self.relation).rd_tableam.is_null())
-                        .ok_or_else(altered)
+                    place.filter(|_| !(*self.relation).rd_tableam.is_null()).ok_or_else(altered)
                 };
                 self.places = attributes(row.description()).iter().map(place).collect::<Result<_>>()?;
             }

@@ -23,7 +23,10 @@ pub fn diff(
     for changes in all.values() {
         let query = values_of(changes, most_mb);
         pg::as_role(run.owner, || {
-            pg::with_caller_settings(|name| [c"TimeZone", c"lc_monetary"].contains(&name), || values.extend(&query))
+            pg::with_caller_settings(
+                |name| [c"TimeZone", c"lc_monetary"].contains(&name),
+                || values.extend(&query),
+            )
         })?;
     }
     let concerned = concerning(run, graph.picked(wanted));

@@ -87,9 +87,9 @@ fn a_geometry_is_taken_as_an_insert_takes_it() {
 #[test]
 fn a_blocked_value_leaves_the_row_here_alone() {
     let mut sides = Sides::new("");
-    sides
-        .source
-        .run("CREATE TABLE t (id int PRIMARY KEY, v bigint); INSERT INTO t VALUES (1, 5000000000), (2, 4711)");
+    sides.source.run(
+        "CREATE TABLE t (id int PRIMARY KEY, v bigint); INSERT INTO t VALUES (1, 5000000000), (2, 4711)",
+    );
     sides.here.run("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, NULL), (2, 0)");
     sides.register_all();
     assert_eq!(sides.here.value("SELECT updates, deletes, skipped FROM syncunit_sync('t')"), "1|0|1");

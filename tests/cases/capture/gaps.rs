@@ -191,3 +191,13 @@ fn neither_a_collation_in_a_mapped_key_nor_a_late_read_now_hides_a_row() {
     let gaps = super::gaps(&mut sides).join("; ");
     assert!(gaps.contains("a collation of its own") && gaps.contains("reads the time"), "{gaps}");
 }
+
+#[test]
+fn a_table_whose_rows_an_extension_keeps_is_refused() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY)");
+    sides.register_all();
+    sides.here.superuser().run(
+        "CREATE SCHEMA chunks; CREATE TABLE chunks.first () INHERITS (t); ALTER EXTENSION plpgsql ADD SCHEMA chunks",
+    );
+    sides.here.fails("SELECT syncunit_capture()", "0A000", "extension plpgsql keeps its rows here");
+}
