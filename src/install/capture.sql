@@ -75,8 +75,6 @@ CREATE TABLE syncunit.last_event (
     table_id int PRIMARY KEY,
     seq      bigint NOT NULL
 );
-COMMENT ON TABLE syncunit.last_event IS 'Internal: how far each history has numbered its changes';
-COMMENT ON COLUMN syncunit.last_event.seq IS 'The highest number so far';
 
 -- Rows that anyone but syncunit takes from these tables would be writes that no run hears of. What this leaves in their
 -- place asks for a full compare, and stands for the edits among them.
@@ -108,7 +106,6 @@ BEGIN
     RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION syncunit.note_loss IS 'Internal: turns captured writes that were deleted into a gap';
 
 DO $$
 DECLARE
@@ -129,7 +126,6 @@ END
 $$;
 
 CREATE FUNCTION syncunit.watch_drops() RETURNS void AS 'MODULE_PATHNAME', 'syncunit_watch_drops' LANGUAGE c;
-COMMENT ON FUNCTION syncunit.watch_drops IS 'Internal: has this session check what it drops';
 
 -- Notes the sources that would be left with a log or a slot. src/pg/lock/extension.rs refuses the drop.
 CREATE FUNCTION syncunit.guard_capture() RETURNS event_trigger
@@ -146,7 +142,6 @@ EXCEPTION WHEN undefined_file THEN
     NULL;
 END
 $$;
-COMMENT ON FUNCTION syncunit.guard_capture IS 'Internal: refuses to drop the extension under capture';
 
 CREATE EVENT TRIGGER syncunit_guard_capture ON ddl_command_start
 WHEN TAG IN ('DROP EXTENSION', 'DROP SCHEMA', 'DROP OWNED') EXECUTE FUNCTION syncunit.guard_capture();

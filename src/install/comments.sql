@@ -101,7 +101,16 @@ DECLARE
         "syncunit_map_files": "Says how references are mapped, and where files lie",
         "syncunit_unmap_files": "Forgets the mapping of a prefix",
         "file_stats": "Internal: the sizes, times and hashes of files",
-        "file_chunk": "Internal: a part of a file"
+        "file_chunk": "Internal: a part of a file",
+        "note_loss": "Internal: turns captured writes that were deleted into a gap",
+        "watch_drops": "Internal: has this session check what it drops",
+        "guard_capture": "Internal: refuses to drop the extension under capture",
+        "hand_over": "Internal: gives a delta table to its entity''s owner",
+        "large_object": "Internal: a large object''s content, or else its number",
+        "identity": "Internal: tells this database from its copies",
+        "guard_keys": "Internal: keeps a copy from drawing a node''s keys",
+        "lift_ranges": "Internal: frees the sequences from this node''s range",
+        "before_drop": "Internal: frees the sequences when the extension goes"
     }';
     relations jsonb := '{
         "entity": "The registered entities",
@@ -159,7 +168,11 @@ DECLARE
         "file": "The files that changes need",
         "stored_file": "Internal: behind syncunit.file",
         "applied_file": "Internal: the files that applies replaced",
-        "brought_file": "Internal: the files that syncunit put in place"
+        "brought_file": "Internal: the files that syncunit put in place",
+        "last_event": "Internal: how far each history has numbered its changes",
+        "unchanged_value": "Internal: the large values that syncunit_before leaves out",
+        "applied_value": "Internal: the large values of syncunit.applied_row",
+        "piece": "Internal: the large values that have come"
     }';
     -- A bare name holds for every table that says nothing else. The stored_ tables follow their views.
     columns jsonb := '{
@@ -401,7 +414,28 @@ DECLARE
         "file.action": "copy, replace or keep",
         "file.size": "In bytes",
         "file.old_size": "Of the file that is here",
-        "file.old_hash": "Of the file that is here"
+        "file.old_hash": "Of the file that is here",
+        "last_event.seq": "The highest number so far",
+        "unit.plain_reason": "The reason without what it tells of other tables",
+        "unit.reason_tables": "The tables that the whole reason tells of",
+        "unchanged_value.columns": "By their ids",
+        "applied_value.position": "In the arrays of the row",
+        "applied_value.side": "old, new, both, or run for both as the run has it",
+        "applied_value.text": "The value, unless it is a bytea",
+        "applied_value.bytes": "The value, if it is a bytea",
+        "entity.settings": "The time zone, date order and locale of its set-up",
+        "entity.label_settings": "The settings of the label, if they are not the entity''s",
+        "entity_table.filter_settings": "The settings of the filter, if they are not the entity''s",
+        "entity_table.source_filter_settings": "The same for the source filter",
+        "entity_table.compared": "The columns that the source has been seen to fill",
+        "tree.identity": "Of the database that is this node",
+        "route.max_deletes": "How many rows an import may take away",
+        "outgoing.conflict_id": "It is not sent while this one is held",
+        "incoming.is_aside": "Whether the guard has set it aside",
+        "piece.link_id": "The link with a neighbour",
+        "piece.stand_in": "What a version has in the value''s place",
+        "piece.number": "Its place in the value",
+        "piece.packed": "A zstd frame"
     }';
 BEGIN
     EXECUTE (

@@ -60,7 +60,6 @@ BEGIN
     END IF;
 END
 $$;
-COMMENT ON FUNCTION syncunit.hand_over IS 'Internal: gives a delta table to its entity''s owner';
 
 -- Delta tables go with the extension, and belong to their entity's owner. A dump cannot say the first, and one of
 -- 0.1.0 or without owners does not say the second, but restoring it fires these triggers.

@@ -62,8 +62,6 @@ CREATE TABLE syncunit.stored_unit (
     reason_tables regclass[]
 );
 CREATE INDEX ON syncunit.stored_unit (run_id);
-COMMENT ON COLUMN syncunit.stored_unit.plain_reason IS 'The reason without what it tells of other tables';
-COMMENT ON COLUMN syncunit.stored_unit.reason_tables IS 'The tables that the whole reason tells of';
 
 CREATE TABLE syncunit.stored_change (
     change_id  bigint PRIMARY KEY,
@@ -200,8 +198,6 @@ CREATE TABLE syncunit.unchanged_value (
     columns   bigint[] NOT NULL,
     PRIMARY KEY (run_id, unit_id, change_id)
 );
-COMMENT ON TABLE syncunit.unchanged_value IS 'Internal: the large values that syncunit_before leaves out';
-COMMENT ON COLUMN syncunit.unchanged_value.columns IS 'By their ids';
 
 -- The large values of syncunit.applied_row, which has NULL in their place. Reading one element of an array reads
 -- all of it, and a bytea's text is twice its size.
@@ -215,8 +211,3 @@ CREATE TABLE syncunit.applied_value (
     bytes     bytea,
     PRIMARY KEY (run_id, apply_id, change_id, position, side)
 );
-COMMENT ON TABLE syncunit.applied_value IS 'Internal: the large values of syncunit.applied_row';
-COMMENT ON COLUMN syncunit.applied_value.position IS 'In the arrays of the row';
-COMMENT ON COLUMN syncunit.applied_value.side IS 'old, new, both, or run for both as the run has it';
-COMMENT ON COLUMN syncunit.applied_value.text IS 'The value, unless it is a bytea';
-COMMENT ON COLUMN syncunit.applied_value.bytes IS 'The value, if it is a bytea';

@@ -56,12 +56,6 @@ CREATE INDEX ON syncunit.entity_table (table_name);
 
 CREATE INDEX ON syncunit.entity_table (entity);
 
-COMMENT ON COLUMN syncunit.entity.settings IS 'The time zone, date order and locale of its set-up';
-COMMENT ON COLUMN syncunit.entity.label_settings IS 'The settings of the label, if they are not the entity''s';
-COMMENT ON COLUMN syncunit.entity_table.filter_settings IS 'The settings of the filter, if they are not the entity''s';
-COMMENT ON COLUMN syncunit.entity_table.source_filter_settings IS 'The same for the source filter';
-COMMENT ON COLUMN syncunit.entity_table.compared IS 'The columns that the source has been seen to fill';
-
 -- The one table that users write. It has no row security, which would rule out COPY.
 CREATE TABLE syncunit.dictionary (
     dictionary   text,

@@ -39,4 +39,3 @@ BEGIN
                     number::text);
 END
 $$;
-COMMENT ON FUNCTION syncunit.large_object IS 'Internal: a large object''s content, or else its number';

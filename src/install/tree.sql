@@ -8,7 +8,6 @@ CREATE TABLE syncunit.tree (
     nodes_seen bigint NOT NULL DEFAULT 0,
     identity   text
 );
-COMMENT ON COLUMN syncunit.tree.identity IS 'Of the database that is this node';
 
 CREATE TABLE syncunit.node (
     node    text PRIMARY KEY,
@@ -28,7 +27,6 @@ CREATE TABLE syncunit.route (
     on_conflict text NOT NULL,
     max_deletes bigint
 );
-COMMENT ON COLUMN syncunit.route.max_deletes IS 'How many rows an import may take away';
 
 CREATE TABLE syncunit.routed_table (
     table_id int PRIMARY KEY,
@@ -78,7 +76,6 @@ CREATE TABLE syncunit.outgoing (
     PRIMARY KEY (link_id, table_id, key)
 );
 CREATE INDEX ON syncunit.outgoing (link_id, number, turn) WHERE intent <> 'mute';
-COMMENT ON COLUMN syncunit.outgoing.conflict_id IS 'It is not sent while this one is held';
 
 -- The rows that have arrived and are not in their tables yet.
 CREATE TABLE syncunit.incoming (
@@ -99,7 +96,6 @@ CREATE TABLE syncunit.incoming (
 );
 CREATE INDEX ON syncunit.incoming (conflict_id) WHERE conflict_id IS NOT NULL;
 CREATE INDEX ON syncunit.incoming (link_id) WHERE is_aside AND NOT is_held;
-COMMENT ON COLUMN syncunit.incoming.is_aside IS 'Whether the guard has set it aside';
 
 -- The large values of the rows in syncunit.incoming, whose versions have only their stand-ins.
 CREATE TABLE syncunit.piece (
@@ -110,11 +106,6 @@ CREATE TABLE syncunit.piece (
     PRIMARY KEY (link_id, stand_in, number)
 );
 ALTER TABLE syncunit.piece ALTER packed SET STORAGE EXTERNAL;
-COMMENT ON TABLE syncunit.piece IS 'Internal: the large values that have come';
-COMMENT ON COLUMN syncunit.piece.link_id IS 'The link with a neighbour';
-COMMENT ON COLUMN syncunit.piece.stand_in IS 'What a version has in the value''s place';
-COMMENT ON COLUMN syncunit.piece.number IS 'Its place in the value';
-COMMENT ON COLUMN syncunit.piece.packed IS 'A zstd frame';
 
 -- A loss that the guard holds is one conflict for all of its rows, and has an empty key.
 CREATE TABLE syncunit.conflict (
@@ -151,7 +142,6 @@ BEGIN
         left(pg_walfile_name(pg_current_wal_lsn()), 8)), getdatabaseencoding())), 'hex');
 END
 $$;
-COMMENT ON FUNCTION syncunit.identity IS 'Internal: tells this database from its copies';
 
 -- It fires before each INSERT statement on a table whose keys come from the node's range, and so before one is drawn.
 CREATE FUNCTION syncunit.guard_keys() RETURNS trigger
@@ -170,11 +160,9 @@ BEGIN
     RETURN NULL;
 END
 $$;
-COMMENT ON FUNCTION syncunit.guard_keys IS 'Internal: keeps a copy from drawing a node''s keys';
 
 CREATE FUNCTION syncunit.lift_ranges() RETURNS void
 AS 'MODULE_PATHNAME', 'syncunit_lift_ranges' LANGUAGE c;
-COMMENT ON FUNCTION syncunit.lift_ranges IS 'Internal: frees the sequences from this node''s range';
 
 -- Once the extension has gone, nothing could widen a sequence that is held to a range. Before a drop, only its text
 -- tells what will go. If it names the extension and spares it all the same, the next exchange sets the ranges again.
@@ -190,7 +178,6 @@ EXCEPTION WHEN OTHERS THEN
     USING DETAIL = SQLERRM, HINT = 'Run ALTER SEQUENCE ... NO MAXVALUE on each.';
 END
 $$;
-COMMENT ON FUNCTION syncunit.before_drop IS 'Internal: frees the sequences when the extension goes';
 
 CREATE EVENT TRIGGER syncunit_lift_ranges ON ddl_command_start
 WHEN TAG IN ('DROP EXTENSION') EXECUTE FUNCTION syncunit.before_drop();

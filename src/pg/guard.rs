@@ -71,7 +71,10 @@ unsafe fn take_error() -> Error {
 /// Keeps the frames of users' triggers. Our generated statement and the caller's frames, which
 /// PostgreSQL adds again, start at the marker that every statement of ours carries.
 fn without_our_statement(context: &str) -> Option<String> {
-    let marker = context.find(super::query::MARKER)?;
+    let Some(marker) = context.find(super::query::MARKER) else {
+        // A cursor of ours has no frame, and a file's faulty line comes first.
+        return context.lines().next().filter(|line| line.starts_with("COPY ")).map(str::to_owned);
+    };
     context[..marker].rsplit_once('\n').map(|(inner, _)| inner.to_owned())
 }
 

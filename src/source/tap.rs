@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::convert::{self, Given};
 use super::history;
 use super::mapping::{Mapping, Value, same_name};
 use super::sources::Sources;
@@ -140,11 +141,13 @@ impl Sources<'_> {
             inputs = Sql::list(inputs),
             written
         );
-        let key = table.key.iter().map(|&column| &table.columns()[column]).map(|column| {
-            output(&sql!("t.{name}::{ty}", name = Sql::name(&column.name), ty = column.ty.bare))
+        let mapped = mapping.mapped(&inputs, true, &sql!(", {at}", at = AT));
+        let key = table.key.iter().filter_map(|&place| {
+            let (column, theirs) = (&table.columns()[place], mapped.columns[place].as_ref()?);
+            let (reading, _) = convert::reading(place, column, Given::of(&mapping, place, theirs, true))?;
+            Some(output(&sql!("({value})::{ty}", value = reading.order, ty = column.ty.bare)))
         });
-        let from = mapping.mapped(&inputs, true, &sql!(", {at}", at = AT)).from;
-        Ok(sql!("SELECT {key}, {at} AS at FROM {from} t", key = renamed(key), at = AT, from))
+        Ok(sql!("SELECT {key}, {at} AS at FROM {from} t", key = renamed(key), at = AT, from = mapped.from))
     }
 }
 

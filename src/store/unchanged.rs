@@ -14,7 +14,7 @@ pub(super) fn leave_out(changes: &Changes, members: &Spool, run: i64, first: [i6
     let (roles, mut large) = (&changes.roles, changes.old.large_values(LARGE));
     let column_of = |place: usize| place - Changes::FIRST_VALUE;
     // Queries find an earlier row by its key and by its link to the parent.
-    let needed = [&roles.table.key[..], &roles.table.upward()[..]].concat();
+    let needed = [&roles.table.key[..], roles.table.upward()].concat();
     large.retain(|value| !needed.contains(&column_of(value.column)));
     if !large.is_empty() {
         let (mut old, mut new) = (changes.old.reader(), changes.new.reader());

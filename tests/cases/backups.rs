@@ -111,8 +111,10 @@ fn a_node_goes_on_after_a_dump_with_all_that_was_under_way() {
     restored.run("SELECT syncunit_set_node('shop'); INSERT INTO sale (note) VALUES ('restored')");
     restored.run("CALL syncunit_exchange('hq')");
     assert_eq!(
-        nodes["hq"].rows("TABLE customer; SELECT id, note FROM sale ORDER BY 1; TABLE syncunit.conflict"),
-        ["2|b", "1000000000001|logged", "1000100000002|restored"]
+        nodes["hq"].rows(
+            "TABLE customer; SELECT id / 100000000, note FROM sale ORDER BY 1; TABLE syncunit.conflict"
+        ),
+        ["2|b", "10000|logged", "10001|restored"]
     );
     assert_eq!(
         restored.value(

@@ -98,6 +98,20 @@ fn a_blocked_value_leaves_the_row_here_alone() {
 }
 
 #[test]
+fn a_captured_key_that_does_not_fit_stops_no_other_row() {
+    let mut sides = Sides::new("");
+    sides.source.run("CREATE TABLE t (id text PRIMARY KEY)");
+    sides.here.run("CREATE TABLE t (id int PRIMARY KEY)");
+    sides.register_all();
+    sides.here.run("SELECT syncunit_capture(); SELECT syncunit_compare()");
+    sides.source.run("INSERT INTO t VALUES ('1'), ('two')");
+    assert_eq!(sides.here.value("SELECT inserts, skipped, error FROM syncunit_sync('t')"), "1|1|");
+    assert_eq!(sides.here.value("SELECT status FROM syncunit_compare()"), "blocked");
+    sides.source.run("UPDATE t SET id = '2' WHERE id = 'two'");
+    sides.converge();
+}
+
+#[test]
 fn a_sync_names_the_faulty_line_of_a_file() {
     let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY, name text)");
     let folder = Folder::create();

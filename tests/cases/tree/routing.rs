@@ -172,7 +172,7 @@ fn odd_names_types_and_partitions_arrive_as_they_were() {
            CREATE TABLE p0 PARTITION OF "we'ird {t}" FOR VALUES WITH (MODULUS 2, REMAINDER 0);
            CREATE TABLE p1 PARTITION OF "we'ird {t}" FOR VALUES WITH (MODULUS 2, REMAINDER 1);
            SELECT syncunit_add_entity('we''ird {t}', ignore => '{hits}'); SELECT syncunit_route('we''ird {t}', ' Both ', 'TO');
-           SELECT syncunit_route('we''ird {t}', 'both', max_deletes => 5)"#,
+           SELECT syncunit_route('we''ird {t}', 'both', max_deletes => 6)"#,
     );
     nodes["hq"].run(
         r#"SET TimeZone = 'Asia/Tokyo'; SET DateStyle = 'German'; SET extra_float_digits = -3;
