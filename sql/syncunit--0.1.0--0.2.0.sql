@@ -15,7 +15,7 @@ CREATE INDEX ON syncunit.shown_run (run_id);
 ALTER TABLE syncunit.shown_run REPLICA IDENTITY FULL;
 SELECT pg_extension_config_dump('syncunit.shown_run', '');
 COMMENT ON TABLE syncunit.shown_run IS 'Internal: the runs that await a review';
-COMMENT ON COLUMN syncunit.shown_run.run_id IS 'Internal: numbers the runs';
+COMMENT ON COLUMN syncunit.shown_run.run_id IS 'The run: one stored compare';
 COMMENT ON COLUMN syncunit.shown_run.shown_at IS 'When its report or export was made';
 
 -- A unit's reason can tell of other tables, which not every reader may see.
