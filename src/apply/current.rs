@@ -17,13 +17,14 @@ pub(super) fn current_rows(roles: &Roles, rows: &Sql, lock: &Sql) -> Result<Spoo
         let whole = |alias| {
             sql!("ROW({row})::text COLLATE \"C\"", row = Sql::list(roles.of_row(alias, &roles.all())))
         };
+        // The join has one condition, or a merge join could match on the text alone and try each pair of equal rows.
         let is_seen =
             sql!("{theirs} IN (SELECT {ours} FROM {rows} s), ", theirs = whole("t"), ours = whole("s"), rows);
         sql!(
             "SELECT s.id, s.op, s.nth{row}, t.rel, t.tid FROM {rows} s JOIN (
                  SELECT t.*, {theirs} AS text, row_number() OVER (PARTITION BY {theirs} ORDER BY {is_seen}t.rel, t.tid) AS nth
                  FROM (SELECT t.tableoid AS rel, t.ctid AS tid{columns} FROM {from} t WHERE {inside}) t
-                 WHERE {theirs} IN (SELECT {ours} FROM {rows} s)) t ON t.text = {ours} AND t.nth = s.nth",
+                 WHERE {theirs} IN (SELECT {ours} FROM {rows} s)) t ON t.text || t.nth = {ours} || s.nth",
             row = roles.whole_row("t"),
             rows,
             is_seen = if others.is_empty() { Sql::default() } else { is_seen },
