@@ -64,13 +64,7 @@ impl Refresh<'_> {
         match &table.config.view {
             _ if there.iter().all(Spool::is_empty) => {}
             _ if table.key.is_empty() => parts.push(as_they_are(&there[0])),
-            None => match pg::subtransaction(|| sources.keys_here(table, &there[0])?.to_spool())? {
-                Ok(keys) => parts.push(sql!("TABLE {keys}", keys)),
-                Err(error) if error.is_of_class(&["22"]) => {
-                    return gap("a written key does not fit its column");
-                }
-                Err(error) => return Err(error),
-            },
+            None => parts.push(sources.keys_here(table, &there[0])?),
             Some(_) => match compare::unnested(
                 &sources
                     .keys_of_view(pair, &there, |rows| compare::text_arrays(rows, table.key.len(), most))?,
