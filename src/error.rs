@@ -139,6 +139,14 @@ impl Error {
                 .any(|code| self.is(code))
     }
 
+    /// Input functions raise errors of nearly any class, PostGIS's even internal ones.
+    pub fn may_be_of_a_value(&self) -> bool {
+        self.may_be_of_a_row()
+            && !self.is_of_class(&["28", "55"])
+            && !self.is(Code::ERRCODE_INSUFFICIENT_PRIVILEGE)
+            && !self.is(Code::ERRCODE_UNIQUE_VIOLATION)
+    }
+
     /// Something that a statement names does not exist, or may not be used.
     pub fn is_of_a_name(&self) -> bool {
         self.is_of_class(&["0A", "3F", "42"])

@@ -75,8 +75,8 @@ pub(super) fn afterwards(catalog: &Catalog, pending: &Pending, lot: &Lot) -> Res
     let triggers = catalog.triggers.get(&roles.table.oid());
     let stamps =
         triggers.iter().flat_map(|it| it.set_on_insert.iter().chain(&it.set_on_update)).collect_vec();
-    let mut columns = roles.outside_key();
-    columns.retain(|&it| !stamps.contains(&&roles.column(it).name) && !roles.column(it).identity_always);
+    let mut columns = roles.settable(lot.op);
+    columns.retain(|&it| !stamps.contains(&&roles.column(it).name));
     if lot.op == Op::Delete || lot.is_park || columns.is_empty() {
         return Ok(Vec::new());
     }

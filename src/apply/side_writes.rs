@@ -1,6 +1,6 @@
 //! Tells which other tables an apply's triggers and rules have written, by PostgreSQL's counters for this transaction.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::error::Result;
 use crate::model::SideWrites;
@@ -21,8 +21,9 @@ impl Counters {
         .map(Self)
     }
 
-    /// What was written since then, outside the tables that the apply has `written` itself.
-    pub fn since(&self, written: &[u32]) -> Result<SideWrites> {
+    /// What was written since then. `grown` has the tables that the apply has written itself, each with its inserts less
+    /// its deletes. Of those only further rows count.
+    pub fn since(&self, grown: &BTreeMap<u32, i64>) -> Result<SideWrites> {
         let counts = Spool::of("relid int8, inserts int8, updates int8, deletes int8")?;
         for (table, now) in Self::now()?.0 {
             let before = self.0.get(&table).copied().unwrap_or_default();
@@ -31,8 +32,12 @@ impl Counters {
                 counts.push(&[table, inserts, updates, deletes].map(Value::Int))?;
             }
         }
-        let query =
-            sql!(include_str!("side_writes.sql"), counts, written = Sql::ints(written.iter().copied()));
+        let query = sql!(
+            include_str!("side_writes.sql"),
+            counts,
+            written = Sql::ints(grown.keys().copied()),
+            grown = Sql::ints(grown.values().copied())
+        );
         query.rows().map(SideWrites)
     }
 }

@@ -5,12 +5,16 @@ WITH RECURSIVE line(relid, ancestor, height) AS (
     UNION ALL
     SELECT relid, inhparent, height + 1 FROM line JOIN pg_inherits ON inhrelid = ancestor
 ), other AS (
-    SELECT relid, (array_agg(ancestor ORDER BY height DESC))[1] AS top FROM line
-    GROUP BY relid HAVING NOT bool_or(ancestor = ANY ({written}::oid[]))
+    SELECT relid, coalesce(min(ancestor::int8) FILTER (WHERE ancestor = ANY ({written}::oid[]))::oid,
+                           (array_agg(ancestor ORDER BY height DESC))[1]) AS top
+    FROM line GROUP BY relid
 )
-SELECT c.oid::regclass::text AS table_name, sum(inserts) AS inserts, sum(updates) AS updates, sum(deletes) AS deletes
-FROM other JOIN {counts} USING (relid) JOIN pg_class c ON c.oid = top
-WHERE c.relnamespace::regnamespace::text !~ '^syncunit(_|$)'
+SELECT c.oid::regclass::text AS table_name, coalesce(surplus, inserts) AS inserts,
+       CASE WHEN surplus IS NULL THEN updates ELSE 0 END AS updates, CASE WHEN surplus IS NULL THEN deletes ELSE 0 END AS deletes
+FROM (SELECT top, sum(inserts) AS inserts, sum(updates) AS updates, sum(deletes) AS deletes,
+             sum(inserts - deletes) - ({grown})[array_position({written}::oid[], top)] AS surplus
+      FROM other JOIN {counts} USING (relid) GROUP BY top) s
+JOIN pg_class c ON c.oid = top
+WHERE (surplus > 0) IS NOT FALSE AND c.relnamespace::regnamespace::text !~ '^syncunit(_|$)'
   AND NOT EXISTS (SELECT FROM pg_depend d WHERE (d.classid, d.objid, d.deptype) = (c.tableoid, c.oid, 'e'))
-GROUP BY c.oid
 ORDER BY 1

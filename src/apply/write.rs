@@ -52,10 +52,20 @@ pub fn write(job: &Job) -> Result<std::result::Result<SideWrites, Vec<Refusal>>>
     Snapshot::remember(|start| {
         let writer = Writer { job, start, has_fired: Cell::new(false) };
         let has_triggers = lots.all.values().any(|lot| writer.has_triggers(lot));
-        let written = lots.all.values().map(|lot| catalog.tables[lot.table].oid()).collect_vec();
+        let mut grown = BTreeMap::new();
+        for lot in lots.all.values() {
+            let table = &catalog.tables[lot.table];
+            let rows = match lot.op {
+                Op::Insert => lot.count as i64,
+                // Under a filter, a trigger may turn a delete into a mark, and the row stays.
+                Op::Delete if !table.is_filtered() => -(lot.count as i64),
+                _ => 0,
+            };
+            *grown.entry(table.oid()).or_default() += rows;
+        }
         let count = || has_triggers.then(Counters::now).transpose();
         let side_writes = |before: Option<Counters>| {
-            before.map_or(Ok(SideWrites::default()), |before| before.since(&written)).map(Ok)
+            before.map_or(Ok(SideWrites::default()), |before| before.since(&grown)).map(Ok)
         };
         let (before, writes) = (count()?, lots.in_order(&schedule.writes));
         let Some(failure) = writer.attempt(&lots, &writes)? else { return side_writes(before) };

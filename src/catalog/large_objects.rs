@@ -21,7 +21,6 @@ struct Candidate {
     is_managed: bool,
     /// In the primary key, or at either end of a foreign key.
     is_identifier: bool,
-    is_unique: bool,
 }
 
 /// The configuration must have followed the relations.
@@ -37,10 +36,11 @@ pub fn find_large_objects(config: &Config, relations: &mut Relations) -> Result<
         sql!(include_str!("large_objects.sql"), tables = Sql::ints(tables)).rows()?;
     for candidate in candidates {
         let Some(relation) = relations.get_mut(&candidate.table).map(Rc::make_mut) else { continue };
+        let default_key = relation.keys.first().cloned().unwrap_or_default();
         let Some(column) = relation.columns.iter_mut().find(|it| it.number == candidate.number) else {
             continue;
         };
-        if let Some(kind) = candidate.kind(config, column) {
+        if let Some(kind) = candidate.kind(config, column, default_key.contains(&column.name)) {
             *column = column.with_large_objects(kind);
             relation.keys.retain(|key| kind == LargeObjects::Uncarried || !key.contains(&column.name));
         }
@@ -49,7 +49,7 @@ pub fn find_large_objects(config: &Config, relations: &mut Relations) -> Result<
 }
 
 impl Candidate {
-    fn kind(&self, config: &Config, column: &Column) -> Option<LargeObjects> {
+    fn kind(&self, config: &Config, column: &Column, is_in_key: bool) -> Option<LargeObjects> {
         let (name, tables) = (&column.name, || config.all_of(self.table));
         let is_compared = tables().any(|table| !table.is_production && !table.ignore.contains(name));
         // A history copies the numbers that were captured, whose objects may be gone by then.
@@ -62,7 +62,7 @@ impl Candidate {
             () if !self.is_managed && !is_compared => None,
             () if (self.is_lo || self.is_managed) && stays_a_number => Some(LargeObjects::Uncarried),
             () if self.is_lo || self.is_managed => Some(LargeObjects::Declared),
-            () if stays_a_number || self.is_unique => None,
+            () if stays_a_number || is_in_key || tables().any(|table| table.view.is_some()) => None,
             () => Some(LargeObjects::Possible),
         }
     }

@@ -13,9 +13,7 @@ SELECT a.attrelid::int8 AS table, a.attnum AS number, c.is_lo,
                  AND g.tgargs = convert_to(a.attname::text, getdatabaseencoding()) || '\x00'::bytea) AS is_managed,
        EXISTS (SELECT FROM pg_constraint k
                WHERE k.conrelid = a.attrelid AND k.contype IN ('p', 'f') AND a.attnum = ANY (k.conkey)
-                  OR k.confrelid = a.attrelid AND a.attnum = ANY (k.confkey)) AS is_identifier,
-       EXISTS (SELECT FROM pg_index i
-               WHERE i.indrelid = a.attrelid AND i.indisunique AND a.attnum = ANY (i.indkey::int2[])) AS is_unique
+                  OR k.confrelid = a.attrelid AND a.attnum = ANY (k.confkey)) AS is_identifier
 FROM (SELECT l.relation, l.number, bool_or(t.typname = 'lo' AND t.typtype = 'd') AS is_lo
       FROM layer l JOIN pg_type t ON t.oid = l.type GROUP BY 1, 2 HAVING bool_or(l.type = 'oid'::regtype)) c
 JOIN pg_attribute a ON (a.attrelid, a.attnum) = (c.relation, c.number)

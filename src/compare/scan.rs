@@ -1,7 +1,5 @@
 //! Feeds the merge with both sides of a table, in key order.
 
-mod converting;
-mod parts;
 mod singly;
 
 use pgrx::pg_sys::{C_COLLATION_OID, INT8OID, TEXTOID};
@@ -31,7 +29,7 @@ pub fn merge_table(
     if !pair.is_converted_here() {
         match pair.server.attempt(&mut || first_try().map(|()| None))? {
             Ok(_) => return Ok(traffic),
-            Err(error) if singly::may_be_of_a_value(&error) => sink.restart(),
+            Err(error) if error.may_be_of_a_value() => sink.restart(),
             Err(error) => return Err(error),
         }
     }

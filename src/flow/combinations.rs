@@ -117,6 +117,7 @@ pub fn route(entity: &Entity, route: &Route) -> Result<()> {
     let obstacle = |table: &Table| {
         let config = &table.config;
         let why = match () {
+            () if table.relation.counts_heirs() => "has inheriting tables, which its key does not cover",
             () if table.key.is_empty() || !table.key_enforced => {
                 "has no primary key, nor a unique one that is NOT NULL"
             }

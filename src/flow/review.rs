@@ -119,7 +119,9 @@ fn source_table(run: &StoredRun, table: &Table, unit: i64) -> Result<Sql> {
     if let Some(mapped) = read.iter().find(|read| read.is_mapped) {
         let source = &mapped.source_table;
         return Err(refusal(
-            format!("Its run read {source} through a mapping, view or kind of target, which has no inverse."),
+            format!(
+                "Its run read {source} through a mapping, conversion, view or kind of target, which has no inverse."
+            ),
             "See syncunit_diff for the values here, and change the source by hand.",
         ));
     }

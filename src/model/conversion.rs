@@ -3,6 +3,11 @@
 //! The source does that itself where plain SQL can. This is for what it cannot do: matching fields by name, and
 //! going on after a value that is refused.
 
+mod converting;
+mod parts;
+
+pub use converting::Converting;
+
 use super::Type;
 use crate::pg::expression::StoredSettings;
 use crate::sql::Sql;

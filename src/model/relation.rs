@@ -113,6 +113,20 @@ impl Column {
     }
 }
 
+impl Type {
+    /// The names of its fields, at any depth and in the order in which its text has them. Empty if it has none.
+    pub fn fields(&self) -> String {
+        let mut parts = self.parts.iter().map(|(name, ty)| (name, ty.fields()));
+        match self.category {
+            'C' => format!(
+                "({})",
+                parts.map(|(name, fields)| format!("{name}{fields}")).collect::<Vec<_>>().join(", ")
+            ),
+            _ => parts.next().map(|part| part.1).unwrap_or_default(),
+        }
+    }
+}
+
 impl RelationName {
     pub fn sql(&self) -> Sql {
         Sql::qualified(&self.schema, &self.name)

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Column, Table, key_text, shown};
 use crate::sql::Sql;
+use crate::words::Op;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -56,6 +57,16 @@ impl Roles {
     pub fn outside_key(&self) -> Vec<usize> {
         let key = self.key();
         self.with(&[Role::Synced]).into_iter().filter(|column| !key.contains(column)).collect()
+    }
+
+    /// The columns that an update can put right, after a trigger has changed a row that this operation wrote.
+    pub fn settable(&self, op: Op) -> Vec<usize> {
+        let mut columns = self.outside_key();
+        columns.extend(
+            self.with(&[Role::InsertOnly]).into_iter().filter(|_| op == Op::Insert && !self.is_keyless()),
+        );
+        columns.retain(|&column| !self.column(column).identity_always);
+        columns
     }
 
     /// These columns of the spooled row `alias`.

@@ -82,7 +82,7 @@ pub fn versions(routed: &Routed, keys: &Spool) -> Result<Spool> {
 pub fn defaults(routed: &Routed) -> Result<Spool> {
     let default = |column: &Column| {
         let default = if column.generated { None } else { default_of(routed.table().oid(), column.number)? };
-        let value = column.cast(&sql!("{default}", default));
+        let value = column.as_declared(&column.cast(&sql!("{default}", default)));
         Ok(sql!("{value} AS {name}", value, name = Sql::name(&column.name)))
     };
     let columns = Sql::list(routed.columns().map(default).collect::<Result<Vec<_>>>()?);
@@ -136,11 +136,13 @@ pub(super) fn typed(routed: &Routed, as_stored: bool, large: impl Fn(&Column) ->
 /// `entries`, which have a `version` unless they are deletes, with its `digest`, `address` and `parent`.
 pub fn offered(routed: &Routed, entries: &Spool) -> Result<Spool> {
     let (parent, join) = parent_key(routed);
-    let text = |column: &Column| match routed.can_be_large(column) {
-        true => {
-            sql!("coalesce({text}, {stand_in})", text = routed.text(column), stand_in = sent_text(column))
+    let text = |column: &Column| {
+        // A version has the content of a large object already.
+        let text = routed.text(&column.with_type(column.ty.clone()));
+        match routed.can_be_large(column) {
+            true => sql!("coalesce({text}, {stand_in})", text, stand_in = sent_text(column)),
+            false => text,
         }
-        false => routed.text(column),
     };
     sql!(
         "SELECT o.*, CASE WHEN o.version IS NOT NULL THEN {digest} END AS digest, {address} AS address, {parent} AS parent

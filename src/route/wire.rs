@@ -16,6 +16,7 @@ const SENT: [Intent; 6] =
 fn family(column: &Column) -> String {
     match column.ty.short_name.as_str() {
         _ if column.ty.is_integer() => "integer",
+        _ if column.holds_large_objects() => "oid",
         "text" | "varchar" => "text",
         "bpchar" => column.ty.name.as_str(),
         name => name,
@@ -57,7 +58,7 @@ pub fn pack(routed: &Routed, entries: &Spool) -> Result<ParcelTable> {
         let in_key = routed.table().key.iter().position(|&column| column == place);
         let column = routed.roles.column(place);
         let values = array(in_key.map_or(value, |n| sql!("(key::text[])[{n}]", n = n + 1)))?;
-        Ok(FrozenColumn { name: column.name.clone(), ty: family(column), values })
+        Ok(FrozenColumn { name: column.name.clone(), ty: family(column) + &column.ty.fields(), values })
     };
     Ok(ParcelTable {
         table: routed.table().relation.name.clone(),
@@ -81,8 +82,10 @@ pub fn misfit(routed: &Routed, theirs: &ParcelTable) -> Option<String> {
     let extra = theirs.columns.iter().find(|it| routed.columns().all(|ours| ours.name != it.name));
     let differing = routed.columns().find_map(|ours| match find(&ours.name) {
         None => Some(format!("column \"{}\" does not travel from there", ours.name)),
-        Some(theirs) => (theirs.ty != family(ours)).then(|| {
-            format!("column \"{}\" is {} there and {} here", ours.name, theirs.ty, ours.ty.name.as_str())
+        // The bundles of version 0.1.0 do not name a composite's fields.
+        Some(theirs) => (![family(ours) + &ours.ty.fields(), family(ours)].contains(&theirs.ty)).then(|| {
+            let here = ours.ty.name.as_str().to_owned() + &ours.ty.fields();
+            format!("column \"{}\" is {} there and {here} here", ours.name, theirs.ty)
         }),
     });
     let key =

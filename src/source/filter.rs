@@ -7,9 +7,9 @@ use itertools::Itertools;
 use super::mapping::{Mapping, Value};
 use super::sources::Sources;
 use crate::error::Result;
-use crate::model::{Column, Side, Source, Table, TablePair, numbered};
+use crate::model::{Column, Converting, Reading, Scalar, Side, Source, Table, TablePair, numbered};
 use crate::pg::expression::{Portable, default_of};
-use crate::pg::subtransaction;
+use crate::pg::{self, Spool, subtransaction};
 use crate::sql::Sql;
 
 impl Sources<'_> {
@@ -82,15 +82,15 @@ fn agrees(source: &dyn Source, filter: &Portable) -> Result<bool> {
 
 /// Holds for a row that lacks a value which the filter reads. It counts as inside, so that it is blocked, and its row
 /// here is not taken for a delete.
-fn undecided(pair: &TablePair) -> Option<Sql> {
+fn undecided(pair: &TablePair, unconverted: Vec<Sql>) -> Option<Sql> {
     let flaws = pair.lookups.iter().filter(|lookup| pair.table().is_in_filter(lookup.0));
-    let flaws = flaws.map(|(_, flaw)| sql!("{flaw} IS NOT NULL", flaw)).collect_vec();
+    let flaws = flaws.map(|(_, flaw)| sql!("{flaw} IS NOT NULL", flaw)).chain(unconverted).collect_vec();
     (!flaws.is_empty()).then(|| Sql::any(flaws))
 }
 
 /// The pair's source, with the filter that `filter_there` has made for it.
 pub(super) fn there(pair: &TablePair, filter: Option<Sql>) -> Side {
-    let only = filter.map(|filter| Sql::any([filter].into_iter().chain(undecided(pair))));
+    let only = filter.map(|filter| Sql::any([filter].into_iter().chain(undecided(pair, Vec::new()))));
     Side { only, ..(*pair.source).clone() }
 }
 
@@ -100,8 +100,45 @@ pub(super) fn row(table: &Table, values: impl Iterator<Item = (usize, Sql)>) -> 
 }
 
 fn named(table: &Table, column: usize, value: &Sql) -> Sql {
-    let Column { name, ty, collate, .. } = &table.columns()[column];
-    sql!("({value})::{ty}{collate} AS {name}", value, ty = ty.bare, collate, name = Sql::name(name))
+    let column @ Column { name, ty, collate, .. } = &table.columns()[column];
+    let value = column.as_declared(&sql!("({value})::{ty}{collate}", value, ty = ty.bare, collate));
+    sql!("{value} AS {name}", value, name = Sql::name(name))
+}
+
+/// `text, value` of the source's values that convert, where one cast of them all would fail or mean something else.
+fn converted_singly(pair: &TablePair, reading: &Reading) -> Result<Option<Spool>> {
+    let (from, ty) = (&pair.source.from, &pair.roles.column(reading.column).ty);
+    let cast = sql!(
+        "SELECT count(({value})::{ty}) FROM {from} t",
+        value = pair.source.value(reading.column),
+        ty = ty.bare,
+        from
+    );
+    if !reading.may_fail() || (!reading.is_converted_here && subtransaction(|| cast.run())?.is_ok()) {
+        return Ok(None);
+    }
+    let input = Scalar::input(ty, false);
+    let (conversion, input) = (Converting::new(&reading.conversion)?, Converting::scalar(&input)?);
+    let texts = sql!(
+        "SELECT DISTINCT ({text}) COLLATE \"C\" FROM {from} t WHERE {text} IS NOT NULL",
+        text = reading.text,
+        from
+    )
+    .to_spool()?;
+    let (converted, mut rows) = (Spool::of("text text, value text")?, texts.reader());
+    while let Some(text) = rows.row().map(|row| row.string(0)).transpose()? {
+        let convert = || {
+            let value = conversion.run(pg::to_server(&text)?.as_bytes(), &mut None)?;
+            pg::from_server(&input.run(&value, &mut None)?)
+        };
+        match subtransaction(convert)? {
+            Ok(value) => converted.push(&[&text, &value].map(|it| pg::Value::Text(it)))?,
+            Err(error) if error.may_be_of_a_value() => {}
+            Err(error) => return Err(error),
+        }
+        rows.advance();
+    }
+    Ok(Some(converted))
 }
 
 /// The pair's source, whose rows are here, with only those that pass the filter as they would stand in the table.
@@ -117,8 +154,23 @@ pub(super) fn here(pair: &TablePair) -> Result<Side> {
     // A column that the source lacks keeps its value in a row that is here, and takes its default in a new one.
     let kept = stored.iter().copied().filter(|&column| !source.has(&[column])).collect_vec();
     let (mut values, is_joined) = (Vec::new(), !kept.is_empty() && !table.key.is_empty());
+    let (mut lookups, mut unconverted) = (Vec::new(), Vec::new());
     for &column in &stored {
+        let reading = pair.readings.iter().find(|reading| reading.column == column);
         let value = match kept.iter().position(|&kept| kept == column) {
+            None if let Some(reading) = reading
+                && let Some(converted) = converted_singly(pair, reading)? =>
+            {
+                let text = &reading.text;
+                lookups.push(sql!(
+                    " LEFT JOIN {converted} v{column} ON v{column}.text = ({text}) COLLATE \"C\"",
+                    converted,
+                    column,
+                    text
+                ));
+                unconverted.push(sql!("{text} IS NOT NULL AND v{column}.value IS NULL", text, column));
+                sql!("v{column}.value", column)
+            }
             None => source.value(column).clone(),
             Some(place) if is_joined => {
                 sql!(
@@ -157,7 +209,7 @@ pub(super) fn here(pair: &TablePair) -> Result<Side> {
             row
         );
     }
-    let passes = match undecided(pair) {
+    let passes = match undecided(pair, unconverted) {
         None => sql!("{row} t WHERE {filter}", row, filter = filter.sql),
         Some(undecided) => sql!(
             "{row} t, (SELECT {undecided} AS \"syncunit undecided\") u WHERE \"syncunit undecided\" OR {filter}",
@@ -167,8 +219,9 @@ pub(super) fn here(pair: &TablePair) -> Result<Side> {
         ),
     };
     let from = sql!(
-        "(SELECT t.* FROM {from} t{join}, LATERAL (SELECT FROM {passes}) f)",
+        "(SELECT t.* FROM {from} t{lookups}{join}, LATERAL (SELECT FROM {passes}) f)",
         from = source.from,
+        lookups = Sql::join("", lookups),
         join = join.unwrap_or_default(),
         passes
     );

@@ -20,9 +20,21 @@ pub fn thaw(table: &Table, frozen: &FrozenTable) -> Result<Relation> {
     if !frozen.columns.iter().map(|column| &column.name).all_unique() || !is_even.exists()? {
         return Err(Error::new(Code::ERRCODE_INVALID_BINARY_REPRESENTATION, "Its columns do not make rows."));
     }
+    for FrozenColumn { name, ty, .. } in frozen.columns.iter().filter(|column| column.ty.ends_with(')')) {
+        let ours = table.relation.position(name).map(|place| table.columns()[place].ty.fields());
+        if let Some(ours) = ours.filter(|ours| !ty.ends_with(ours)) {
+            return Err(Error::new(
+                Code::ERRCODE_DATATYPE_MISMATCH,
+                format!("Its column \"{name}\" is {ty}, and here has the fields {ours}."),
+            )
+            .hint("Give the type the same fields in the same order in both databases."));
+        }
+    }
     let describe = |FrozenColumn { name, ty, .. }: &FrozenColumn| {
         let ours = table.relation.position(name).map(|place| &table.columns()[place]);
-        let column = match ours.filter(|ours| ours.ty.short_name == *ty) {
+        let column = match ours.filter(|ours| {
+            [ours.ty.short_name.clone() + &ours.ty.fields(), ours.ty.short_name.clone()].contains(ty)
+        }) {
             Some(ours) => unbounded(ours),
             None => Column {
                 collate: Sql::default(),

@@ -181,7 +181,9 @@ fn key_inputs(mapping: &Mapping) -> Vec<usize> {
 /// `None` if there is none, or it reads more than these columns.
 fn filter(table: &Table, columns: &[Column]) -> Result<Option<Formula>> {
     let Some(text) = &table.config.filter else { return Ok(None) };
-    Ok(subtransaction(|| formula(&Column::inputs(columns), text, Purpose::SourceFilter))?.ok())
+    let settings = table.config.filter_settings.as_ref().unwrap_or(&table.settings);
+    let filter = subtransaction(|| formula(&Column::inputs(columns), text, Purpose::SourceFilter))?;
+    Ok(filter.ok().map(|filter| filter.under(settings)))
 }
 
 /// The values pass through their text, so that whatever type a column gets later, no user's code runs with the

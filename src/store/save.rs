@@ -22,6 +22,8 @@ pub struct TableRun {
     pub why: String,
     pub kept: i64,
     pub whole: bool,
+    /// Whether a value was converted in a way that its plain text would not take back.
+    pub is_converted: bool,
     pub source_table: String,
     pub notes: Vec<String>,
     /// By the id of our column.
@@ -158,7 +160,7 @@ let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.rel
               {entity}, {whole}, {source}, {notes}, {id},
               {columns} || jsonb_build_object('sequences', {sequences}), {why}, {kept}, {filter}, {ignore}, {insert_only},
               {is_mapped}, {pool})",
-            is_mapped = table.is_mapped() || table.config.target.is_stamped(),
+            is_mapped = table.is_mapped() || table.config.target.is_stamped() || run.is_converted,
             pool = run.pool,
             run = ids.run,
             oid = table.oid(),

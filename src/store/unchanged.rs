@@ -5,13 +5,16 @@ use itertools::Itertools;
 use super::stored_graph::among;
 use crate::error::Result;
 use crate::model::{Changes, Roles};
-use crate::pg::{LARGE, Spool, Value, as_keeper};
+use crate::pg::{Spool, Value, as_keeper};
 use crate::sql::Sql;
+
+/// Reports read the earlier rows, so an ordinary text stays in them.
+const STORED_ONCE: usize = 1 << 20;
 
 /// The old rows with NULL for those values, which it notes. `members` has the `id, unit` of the changes that are
 /// stored, and `first` is what to add to the numbers of a unit and of a change.
 pub(super) fn leave_out(changes: &Changes, members: &Spool, run: i64, first: [i64; 2]) -> Result<Spool> {
-    let (roles, mut large) = (&changes.roles, changes.old.large_values(LARGE));
+    let (roles, mut large) = (&changes.roles, changes.old.large_values(STORED_ONCE));
     let column_of = |place: usize| place - Changes::FIRST_VALUE;
     // Queries find an earlier row by its key and by its link to the parent.
     let needed = [&roles.table.key[..], roles.table.upward()].concat();

@@ -1,6 +1,6 @@
 //! A value of another type arrives whole and with the same meaning, or its row is blocked.
 
-use syncunit_tests::{Folder, Sides};
+use syncunit_tests::{Folder, Nodes, Sides};
 
 /// Syncs a row for each value, and returns what then stands here, or "blocked".
 #[track_caller]
@@ -155,4 +155,31 @@ fn a_column_that_has_gone_at_the_source_is_an_error() {
     sides.refuses("42703", "\"note\"");
     sides.here.run("SELECT syncunit_set_table('t', 't', ignore => '{note}')");
     assert_eq!(sides.here.value("SELECT status FROM syncunit_verify()"), "equal");
+}
+
+#[test]
+fn fields_never_match_by_position_in_a_view_a_release_or_a_tree() {
+    let [ours, theirs] = ["x int, y int", "y int, x int"]
+        .map(|fields| format!("CREATE TYPE p AS ({fields}); CREATE TABLE t (id int PRIMARY KEY, c p);"));
+    let insert = "INSERT INTO t (id, c.x, c.y) VALUES (1, 1, 2)";
+    let mut sides = Sides::new("");
+    sides.source.run(&format!("{theirs} {insert}"));
+    sides.here.run(&format!("{ours} SELECT syncunit_add_view('v', 'TABLE t', 'design', '{{id}}')"));
+    sides.sync();
+    assert_eq!(sides.here.value("SELECT (c).x FROM v"), "1");
+
+    sides.here.run("SELECT syncunit_add_entity('t', 'design')");
+    let bundle = sides
+        .here
+        .value("SELECT quote_literal(syncunit_export_units(array_agg(unit_id))) FROM syncunit_compare('t')");
+    let mut live = sides.another();
+    live.here.run(&format!("{theirs} SELECT syncunit_add_entity('t')"));
+    live.here.fails(&format!("SELECT syncunit_import_units({bundle})"), "42804", "p(x, y)");
+
+    let mut nodes = Nodes::new("hq shop:hq", "");
+    let route = "SELECT syncunit_add_entity('t'); SELECT syncunit_route('t', 'down');";
+    nodes["hq"].run(&format!("{ours} {route} {insert}"));
+    nodes["shop"].run(&format!("{theirs} {route}"));
+    let bundle = nodes.export("hq", "shop");
+    nodes["shop"].fails(&format!("SELECT syncunit_import({bundle})"), "55000", "p(x, y) there and");
 }

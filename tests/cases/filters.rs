@@ -88,3 +88,34 @@ fn rows_outside_the_filter_are_not_held_against_a_natural_key() {
     sides.compare();
     assert_eq!(sides.changes(), ["t insert a"]);
 }
+
+#[test]
+fn it_judges_the_values_as_they_are_converted() {
+    let mut sides = Sides::new("");
+    sides.source.run(
+        "CREATE TYPE p AS (y int, x int);
+         CREATE TABLE t AS SELECT 1 AS id, (2, 1)::p AS c, '{2024-01-01 00:30}'::timestamp[] AS times",
+    );
+    sides.here.run(
+        "SET TimeZone = 'Asia/Tokyo'; CREATE TYPE p AS (x int, y int); CREATE TABLE t (id int PRIMARY KEY, c p, times timestamptz[]);
+         INSERT INTO t VALUES (1, (1, 2), '{2024-01-01 00:30}')",
+    );
+    assert_no_change(&mut sides, &["(c).x = 1", "times[1] < '2024-01-01 01:00'"]);
+}
+
+#[test]
+fn a_value_that_it_cannot_judge_blocks_its_row_alone() {
+    let mut sides = Sides::new("");
+    sides.source.run(
+        "CREATE TYPE state AS ENUM ('live', 'draft'); CREATE TABLE t (id int PRIMARY KEY, day text, s state);
+         INSERT INTO t VALUES (1, '2024-02-01', 'live'), (2, 'n/a', 'live'), (3, '2024-02-01', 'draft'), (4, '2020-01-01', 'live')",
+    );
+    sides.here.run(
+        "CREATE TYPE state AS ENUM ('live'); CREATE TABLE t (id int PRIMARY KEY, day date, s state);
+         INSERT INTO t VALUES (2, '2024-03-01', 'live')",
+    );
+    sides.register_all();
+    filter(&mut sides, "day > '2024-01-01' AND s = 'live'");
+    sides.compare();
+    assert_eq!(sides.changes(), ["t insert 1", "t update 2 blocked", "t insert 3 blocked"]);
+}

@@ -1,6 +1,6 @@
 //! Large objects are compared and copied by content, since their numbers mean nothing in another database.
 
-use syncunit_tests::Sides;
+use syncunit_tests::{Nodes, Sides};
 
 const CONTENTS: &str = "SELECT id, convert_from(lo_get(body), 'UTF8') FROM doc ORDER BY id";
 const OBJECTS: &str = "SELECT count(*) FROM pg_largeobject_metadata";
@@ -82,4 +82,43 @@ fn a_number_without_an_object_is_blocked_where_one_is_expected_or_would_be_hit()
     }
     assert_eq!(declared.changes()[5..], ["doc insert 7 blocked", "doc insert 8 blocked"]);
     assert_eq!(plain.changes()[5..], ["doc insert 7 blocked", "doc insert 8"]);
+}
+
+#[test]
+fn content_travels_also_where_rows_are_staged_or_mapped_or_the_column_is_unique() {
+    for (column, set_up) in [
+        ("oid UNIQUE", ""),
+        (
+            "oid",
+            "SELECT syncunit_set_table('doc', 'doc', filter => 'is_ours(id) AND body IS DISTINCT FROM 7')",
+        ),
+        ("lo", "SELECT syncunit_set_table('doc', 'doc', filter => 'is_ours(id)')"),
+        ("oid", "SELECT syncunit_map_column('doc', 'doc', 'body', 'body')"),
+    ] {
+        let mut sides = start(column, "");
+        sides.here.run(&format!("CREATE FUNCTION is_ours(int) RETURNS boolean STABLE RETURN true; {set_up}"));
+        sides.sync();
+        assert_eq!(sides.here.rows(CONTENTS), sides.source.rows(CONTENTS), "{set_up}");
+        assert_eq!(sides.here.value("SELECT body FROM doc WHERE id = 1"), "900001");
+    }
+}
+
+#[test]
+fn a_plain_oid_goes_through_a_view_and_a_tree() {
+    let mut sides = Sides::new("CREATE TABLE t AS SELECT 1 AS id, 5::oid AS o");
+    sides.here.run("SELECT syncunit_add_view('v', 'TABLE t', 'design', '{id}')");
+    sides.sync();
+    assert_eq!(sides.here.value("TABLE v"), "1|5");
+
+    let mut nodes = Nodes::new(
+        "hq shop:hq",
+        "CREATE TABLE doc (id int PRIMARY KEY, body oid); SELECT syncunit_add_entity('doc'); SELECT syncunit_route('doc', 'both')",
+    );
+    nodes["hq"].run("INSERT INTO doc VALUES (1, lo_from_bytea(0, 'text')), (2, 5)");
+    nodes.settle();
+    assert_eq!(
+        nodes["shop"].value("SELECT convert_from(lo_get(body), 'UTF8') FROM doc WHERE id = 1"),
+        "text"
+    );
+    assert_eq!(nodes["shop"].value("SELECT body FROM doc WHERE id = 2"), "5");
 }

@@ -134,3 +134,28 @@ fn a_set_up_with_a_byte_order_mark_is_read() {
     let import = format!("SELECT * FROM syncunit_import_config($json$\u{feff}{config}$json$)");
     assert_eq!(sides.here.value(&import), "t|replaced");
 }
+
+#[test]
+fn capture_screens_writes_in_the_filter_s_time_zone() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY, at timestamptz)");
+    sides.register_all();
+    sides.here.run(
+        "SET TimeZone = 'Asia/Tokyo'; SELECT syncunit_set_table('t', 't', filter => $$at::date >= '2024-01-02'$$);
+         SELECT syncunit_capture(); SELECT syncunit_compare()",
+    );
+    sides.source.run("INSERT INTO t VALUES (1, '2024-01-02 06:00+09')");
+    sides.sync();
+    sides.assert_equal();
+}
+
+#[test]
+fn a_conversion_under_them_has_no_reverse_script() {
+    let mut sides = Sides::new("");
+    sides.source.run("CREATE TABLE t (id int PRIMARY KEY, at timestamp)");
+    sides.here.run(&format!(
+        "{SET_UP}; CREATE TABLE t (id int PRIMARY KEY, at timestamptz); INSERT INTO t VALUES (1, now())"
+    ));
+    sides.register_all();
+    let units = sides.compare();
+    sides.here.fails(&format!("SELECT syncunit_script({units}, reverse => true)"), "0A000", "conversion");
+}

@@ -254,3 +254,39 @@ fn rows_that_were_marked_as_deleted_may_share_a_key_with_a_live_one() {
     sides.here.run("SELECT syncunit_undo(1)");
     assert_eq!(sides.here.value(all), "a0 a0 a1 b0 c0 c1 d1");
 }
+
+#[test]
+fn an_undo_restores_an_ignored_counter_as_it_was() {
+    let mut sides = Sides::new(
+        "CREATE TABLE a (id int PRIMARY KEY, n int DEFAULT 0); CREATE TABLE c (id int REFERENCES a, k int, PRIMARY KEY (id, k))",
+    );
+    sides.here.run(
+        "CREATE FUNCTION tally() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN UPDATE a SET n = n + 1 WHERE id = NEW.id; RETURN NULL; END';
+         CREATE TRIGGER tally AFTER INSERT ON c FOR EACH ROW EXECUTE FUNCTION tally();
+         INSERT INTO a VALUES (1); INSERT INTO c VALUES (1, 1), (1, 2); SELECT syncunit_add_entity('a', 'design', ignore => '{n}')",
+    );
+    let units = sides.compare();
+    sides.here.run(&format!("SELECT syncunit_apply({units}); SELECT syncunit_undo(1)"));
+    assert_eq!(sides.here.value("TABLE a"), "1|2");
+}
+
+#[test]
+fn further_rows_in_a_written_table_are_recorded_and_a_script_sets_insert_only_columns() {
+    let mut sides = Sides::new(
+        "CREATE TABLE a (id int PRIMARY KEY); CREATE TABLE p (id int PRIMARY KEY, a int REFERENCES a, made text)",
+    );
+    sides.source.run("INSERT INTO a VALUES (1); INSERT INTO p VALUES (1, 1, '2020')");
+    sides.here.run(
+        "CREATE FUNCTION make() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN INSERT INTO p VALUES (1, 1), (99, 1); RETURN NULL; END';
+         CREATE TRIGGER make AFTER INSERT ON a FOR EACH ROW EXECUTE FUNCTION make();
+         SELECT syncunit_add_entity('a', 'design', children => '{p}'); SELECT syncunit_set_table('a', 'p', insert_only => '{made}')",
+    );
+    let units = sides.compare();
+    let script = sides.here.rows(&format!("SELECT syncunit_script({units})")).concat();
+    sides.here.run(&script);
+    assert_eq!(sides.here.value("SELECT made FROM p WHERE id = 1"), "2020");
+    sides.here.run(&format!("TRUNCATE a, p; SELECT syncunit_apply({units})"));
+    let recorded =
+        "SELECT side_writes -> 0 ->> 'table_name', side_writes -> 0 -> 'inserts' FROM syncunit.apply";
+    assert_eq!(sides.here.value(recorded), "public.p|1");
+}

@@ -184,10 +184,8 @@ pub fn mend(table: &Written, output: &mut Output) -> Result<()> {
     }
     let long = Compared::new(table)?.long;
     for (op, rows) in by_operation(table.changes).filter(|(op, _)| *op != Op::Delete) {
-        let mut settable = roles.outside_key();
-        settable.retain(|column| {
-            !roles.column(*column).identity_always && (op == Op::Insert || !long.contains(column))
-        });
+        let mut settable = roles.settable(op);
+        settable.retain(|column| op == Op::Insert || !long.contains(column));
         if settable.is_empty() {
             continue;
         }

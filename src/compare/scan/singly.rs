@@ -1,15 +1,11 @@
 //! Reads a source's rows as text, and converts their values here, one at a time. It is slower than to have the
 //! source convert them, but a value that is cut, rounded or refused becomes the flaw of its own row.
 
-use super::converting::Converting;
 use crate::compare::reader::{self, Reader, Traffic};
-use crate::error::{Code, Error, Result};
-use crate::model::{Conversion, Flaw, Reading, Scalar, Selection, TablePair, to_text};
+use crate::error::{Error, Result};
+use crate::model::{Conversion, Converting, Flaw, Reading, Scalar, Selection, TablePair, to_text};
 use crate::pg::{self, Batch, RowCodec, SourceRow, Spool, each_batch};
 use crate::sql::Sql;
-
-/// Errors that come from the server, the link or other sessions, and from no value.
-const NOT_OF_A_VALUE: [&str; 8] = ["08", "25", "28", "40", "53", "55", "57", "58"];
 
 /// How much of a value or of an error a reason shows, in characters.
 const SHOWN_VALUE: usize = 64;
@@ -29,13 +25,6 @@ struct Doubtful<'a> {
 /// Whether a source's value can keep the pair from being read in the usual way.
 pub fn may_be_needed(pair: &TablePair) -> bool {
     pair.readings.iter().any(Reading::may_fail) || !pair.server.has_our_encoding()
-}
-
-/// Input functions raise errors of nearly any class, PostGIS's even internal ones.
-pub fn may_be_of_a_value(error: &Error) -> bool {
-    !error.is_of_class(&NOT_OF_A_VALUE)
-        && !error.is(Code::ERRCODE_INSUFFICIENT_PRIVILEGE)
-        && !error.is(Code::ERRCODE_UNIQUE_VIOLATION)
 }
 
 /// The rows in the shape of `Changes`, with each one's flaw in the place of its operation.
@@ -126,7 +115,7 @@ impl Doubtful<'_> {
         let column = self.pair.roles.column(self.reading.column);
         let (value, cause) = match converted {
             Ok(value) => (Some(value), loss),
-            Err(error) if may_be_of_a_value(&error) => {
+            Err(error) if error.may_be_of_a_value() => {
                 let cause = shortened(&error.summary(), SHOWN_CAUSE);
                 (None, Some(format!("does not fit {}: {cause}", column.ty.name.as_str())))
             }

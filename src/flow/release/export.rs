@@ -279,7 +279,7 @@ fn columns(run: i64, rows: &Changes, room: &mut i64) -> Result<Option<FrozenTabl
             sql!("SELECT ARRAY(SELECT {text} FROM {rows} s)::text", text, rows = rows.new).first_text()?;
         columns.push(FrozenColumn {
             name: column.name.clone(),
-            ty: column.ty.short_name.clone(),
+            ty: column.ty.short_name.clone() + &column.ty.fields(),
             values: values.unwrap_or_default(),
         });
     }

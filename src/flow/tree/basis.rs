@@ -40,10 +40,11 @@ impl Station {
 
 fn digested(routed: &Routed, column: &Column) -> Digested {
     let known = routed.table().config.columns.iter().find(|known| known.name == column.name);
-    let (id, ty) = (known.expect("each column is known").id, column.ty.name.as_str());
+    let id = known.expect("each column is known").id;
+    let ty = if column.holds_large_objects() { "oid" } else { column.ty.name.as_str() };
     let spelling = match column.ty.short_name.as_str() {
         _ if column.ty.is_integer() => "integer",
-        "text" | "varchar" => "text",
+        "text" | "varchar" if !column.holds_large_objects() => "text",
         _ => ty,
     };
     Digested {

@@ -26,7 +26,7 @@ pub struct Dictionary {
 /// Where a column's value comes from.
 pub enum Value {
     Scope(Sql),
-    /// The source's column at this place, which has the same name.
+    /// The source's column at this place, as it is. Nearly always it has the same name.
     Same(usize),
     Formula(Formula, Option<Rc<Dictionary>>),
     /// An id of the source's. It stands for one of the table at this place of the catalog.
@@ -215,6 +215,7 @@ impl Mapping {
                 )
                 .hint("It needs a reference to a table that is registered with the same source and source_schema. Otherwise match by another key, ignore the column, or map it to copy it as it is."));
             }
+            _ if formula.is_column && column.holds_large_objects() => Value::Same(formula.reads[0]),
             _ => Value::Formula(self.typed(formula, column)?, None),
         }))
     }

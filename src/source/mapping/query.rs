@@ -47,6 +47,14 @@ impl Mapping {
             && !self.table.is_in_filter(place)
     }
 
+    /// Whether the large objects of the table's column at this place must come along with staged rows.
+    fn brings_content(&self, place: usize) -> bool {
+        matches!(self.values[place], Some(Value::Same(theirs)) if self.source.columns[theirs].ty.is_oid())
+            && self.table.columns()[place].holds_large_objects()
+            && self.source.kind != 'f'
+            && !self.is_unread(place)
+    }
+
     /// What the mapping reads of the source's row: its value there, and its name and type afterwards. A value
     /// that `travels` has a type that every server knows.
     pub fn fields(&self, travels: bool) -> Vec<(Sql, Sql, &Type)> {
@@ -64,6 +72,11 @@ impl Mapping {
         let read = self.formulas().flat_map(|formula| &formula.reads).sorted().dedup();
         let read = read.map(|&place| field(place, Sql::name(&self.inputs[place].name), true));
         let same = self.values.iter().enumerate().filter_map(|(column, value)| match value {
+            Some(Value::Same(place)) if travels && self.brings_content(column) => Some((
+                Column::content_of(&self.source.columns[*place].value()),
+                same_name(*place),
+                &self.table.columns()[column].ty,
+            )),
             Some(Value::Same(place)) if !self.is_unread(column) => {
                 Some(field(*place, same_name(*place), travels))
             }
@@ -160,8 +173,16 @@ impl Mapping {
                 Value::Same(theirs) => {
                     let (value, seen) =
                         (sql!("t.{name}", name = same_name(*theirs)), &self.source.columns[*theirs]);
+                    // Rows are matched by their key and their link before the merge converts anything.
+                    let is_matched = self.table.is_essential(place) && column.ty.category != 'E';
                     match is_here && !seen.ty.portable {
-                        true if !column.ty.portable && !has_other_parts(&seen.ty, &column.ty) => {
+                        _ if is_here && self.brings_content(place) => {
+                            (value, column.with_type(column.ty.clone()))
+                        }
+                        true if is_matched
+                            && !column.ty.portable
+                            && !has_other_parts(&seen.ty, &column.ty) =>
+                        {
                             converted(&sql!("{value}::text", value), column, true)
                         }
                         true => (value, self.inputs[*theirs].clone()),

@@ -83,6 +83,7 @@ impl Search<'_> {
             pool: table.index,
             counts: self.is_all_kept(entity).then_some([inserts, updates, deletes]),
             whole,
+            is_converted: pair.readings.iter().any(|it| it.is_converted_here || it.has_own_settings),
             source_table: pair.source_table.clone(),
             notes: notes.chain(by_log).collect(),
             source_sequences: sequences::at_source(self.sources, &changes)?,
