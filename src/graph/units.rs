@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::model::{ChangeSet, Changes, Entity, Roles, Selection, Side, numbered, renamed};
-use crate::pg::{Spool, Value};
+use crate::pg::{self, Spool, Value};
 use crate::sql::Sql;
 use crate::words::Op;
 
@@ -139,7 +139,7 @@ impl Units {
         let roles = &main.roles;
         let table = &roles.table;
         let values: Vec<_> = numbered("h.", "u", table.key.len()).collect();
-        let labels = Spool::of("unit int8, label text")?;
+        let mut labels = Spool::of("unit int8, label text")?;
         let failed = |error: Error| {
             error
                 .during(format!("the label of entity \"{}\" failed", entity.name()))
@@ -170,7 +170,14 @@ impl Units {
                 labels.extend(&sql!("TABLE {found}", found = changed.join_spools()?))?;
                 if entity.tables.len() > 1 { labels.extend(&unchanged) } else { Ok(()) }
             };
-            find().map_err(failed)?;
+            // A value that the label cannot take is no reason to hold the rows back.
+            match pg::subtransaction(find)? {
+                Err(error) if error.is_of_class(&["22"]) => {
+                    labels = labels.empty_copy();
+                    pg::warning(failed(error));
+                }
+                found => found.map_err(failed)?,
+            }
         }
         let heads = sql!(
             "SELECT unit, {name} AS entity, {key} AS key, l.label, CASE table_index WHEN {main} THEN h.op ELSE 'children' END,

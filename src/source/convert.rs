@@ -170,7 +170,7 @@ fn conversion(from: &Type, to: &Type, settings: &StoredSettings) -> Option<Conve
     if is_alike(from, to) {
         return Some(Conversion::Keep);
     }
-    if from.portable && !can_cast(from.oid, to.oid) {
+    if from.portable && !can_cast(from.oid, to.oid) && !(is_same_kind && to.category == 'R') {
         return None;
     }
     if !to.parts.is_empty() && (is_same_kind || !from.portable || from.category == 'S') {
@@ -211,10 +211,10 @@ fn fields(theirs: &[(String, Type)], to: &Type, settings: &StoredSettings) -> Op
 /// One cast of the whole value would match fields by position, and could not tell which part it has cut.
 fn needs_taking_apart(conversion: &Conversion, from: &Type, to: &Type) -> bool {
     let is_checked_whole = from.portable && to.portable && from.oid == to.oid;
-    let has_names = !from.portable && !to.portable;
+    let has_no_cast = if from.portable { !can_cast(from.oid, to.oid) } else { !to.portable };
     !matches!(conversion, Conversion::Keep | Conversion::Scalar(_))
         && !is_checked_whole
-        && (has_names || !is_plain(conversion))
+        && (has_no_cast || !is_plain(conversion))
 }
 
 /// Whether each part comes out the same when the whole is cast, and none can lose anything.

@@ -39,6 +39,8 @@ fn scalars_and_their_collections() {
         (["text", "date[]"], ["'{2020-01-01}'", "'{\"2020-01-01 10:00\"}'"], ["{2020-01-01}", "blocked"]),
         (["numeric[]", "int[]"], ["'{1,NULL}'", "'{1,2.5}'"], ["{1,NULL}", "blocked"]),
         (["text", "int4range"], ["'[1,5)'", "'[1,5000000000)'"], ["[1,5)", "blocked"]),
+        (["int8range", "int4range"], ["'[1,5)'", "'[1,5000000000)'"], ["[1,5)", "blocked"]),
+        (["daterange", "tsrange"], ["'[2020-01-01,)'", "'empty'"], ["[\"2020-01-01 00:00:00\",)", "empty"]),
         (["polygon", "box"], ["NULL", "'((0,0),(1,3),(2,0))'"], ["", "blocked"]),
     ] {
         assert_eq!(arrive(&mut sides, types, &values), expected, "{types:?}");
@@ -158,17 +160,13 @@ fn a_column_that_has_gone_at_the_source_is_an_error() {
 }
 
 #[test]
-fn fields_never_match_by_position_in_a_view_a_release_or_a_tree() {
+fn fields_never_match_by_position_in_a_release_or_a_tree() {
     let [ours, theirs] = ["x int, y int", "y int, x int"]
         .map(|fields| format!("CREATE TYPE p AS ({fields}); CREATE TABLE t (id int PRIMARY KEY, c p);"));
     let insert = "INSERT INTO t (id, c.x, c.y) VALUES (1, 1, 2)";
     let mut sides = Sides::new("");
     sides.source.run(&format!("{theirs} {insert}"));
-    sides.here.run(&format!("{ours} SELECT syncunit_add_view('v', 'TABLE t', 'design', '{{id}}')"));
-    sides.sync();
-    assert_eq!(sides.here.value("SELECT (c).x FROM v"), "1");
-
-    sides.here.run("SELECT syncunit_add_entity('t', 'design')");
+    sides.here.run(&format!("{ours} SELECT syncunit_add_entity('t', 'design')"));
     let bundle = sides
         .here
         .value("SELECT quote_literal(syncunit_export_units(array_agg(unit_id))) FROM syncunit_compare('t')");

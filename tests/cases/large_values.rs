@@ -13,10 +13,10 @@ fn noise(kb: u32, seed: u32) -> String {
 
 fn start() -> Sides {
     let mut sides = Sides::new(&format!(
-        "CREATE TABLE t (id int PRIMARY KEY, hits int, body bytea, note varchar(900000), doc jsonb);
+        "CREATE TABLE t (id int PRIMARY KEY, hits int, body bytea, note varchar(9000000), doc jsonb);
          INSERT INTO t VALUES (1, 0, {0}, encode({1}, 'hex'), to_jsonb({1})), (2, 0, NULL, 'small', NULL), (3, 0, {1}, NULL, NULL)",
-        noise(1000, 1),
-        noise(100, 2)
+        noise(1100, 1),
+        noise(550, 2)
     ));
     sides.register_all();
     sides
@@ -48,7 +48,7 @@ fn a_value_that_an_update_leaves_alone_is_stored_once() {
     assert_eq!(sides.here.value(&format!("SELECT column_name FROM syncunit_diff({units})")), "hits");
     sides.here.run(&format!("SELECT syncunit_apply({units})"));
     let (applied, grown) = (rows(&mut sides.here), stored_kb(&sides) - empty);
-    assert!((1400..2000).contains(&grown), "{grown} kB for values of 1400");
+    assert!((3300..4300).contains(&grown), "{grown} kB for values of 3300");
     assert_eq!(
         sides.here.value("SELECT d.body = t.body, t.hits FROM syncunit_delta.t d JOIN t USING (id)"),
         "t|101"

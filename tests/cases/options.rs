@@ -274,3 +274,13 @@ fn odd_tables_do_not_stop_a_schema() {
     sides.source.run("INSERT INTO p VALUES ('a'); INSERT INTO c VALUES ('a')");
     sides.converge();
 }
+
+#[test]
+fn a_label_that_fails_on_a_row_holds_nothing_back() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY, code text)");
+    sides.source.run("INSERT INTO t VALUES (1, '7'), (2, 'seven')");
+    sides.here.run("SELECT syncunit_add_entity('t', 'design', label => 'code::int')");
+    sides.sync();
+    sides.assert_equal();
+    assert!(sides.here.heard().contains("the label of entity \"t\" failed"));
+}

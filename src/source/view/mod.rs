@@ -54,7 +54,7 @@ pub fn tables(table: &Table, view: &ViewConfig, open: &Open) -> Result<Vec<Rc<Re
 }
 
 pub fn relation(table: &Table, view: &ViewConfig, open: &Open) -> Result<Relation> {
-    let tables = tables(table, view, open)?;
+    tables(table, view, open)?;
     let (mut columns, mut values) = (Vec::new(), Vec::new());
     for ViewColumn { name, ty, is_foreign } in &view.columns {
         let column = table.relation.position(name).map(|place| &table.columns()[place]);
@@ -70,10 +70,7 @@ pub fn relation(table: &Table, view: &ViewConfig, open: &Open) -> Result<Relatio
             () => value,
         };
         values.push(sql!("{value} AS {name}", value, name = Sql::name(name)));
-        // The source's type of this name may have its fields in another order.
-        let mut read = tables.iter().flat_map(|table| &table.columns).map(|column| &column.ty);
-        let theirs = read.find(|ty| !ty.fields().is_empty() && ty.short_name == column.ty.short_name);
-        columns.push(Column { generated: false, ..column.with_type(theirs.unwrap_or(&column.ty).clone()) });
+        columns.push(Column { generated: false, ..column.with_type(column.ty.clone()) });
     }
     let query = sql!(
         "SELECT {values} FROM ({query}) v",

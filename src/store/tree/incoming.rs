@@ -55,7 +55,8 @@ pub(super) fn among(table_id: i32, keys: &Spool) -> Sql {
 }
 
 /// `entries` has `key, shown_key, intent, version, keepers, digests`. Each takes the place of an earlier one for its row,
-/// whose claims it inherits, and is judged anew by the guard. Returns how many they were.
+/// whose claims it inherits, and is judged anew by the guard. One that takes the key of a held delete is a second insert
+/// under that key. Returns how many they were.
 pub fn add(link: i32, table_id: i32, entries: &Spool) -> Result<usize> {
     let add = sql!(
         "WITH added AS (
@@ -65,7 +66,8 @@ pub fn add(link: i32, table_id: i32, entries: &Spool) -> Result<usize> {
              ON CONFLICT (table_id, key, link_id) DO UPDATE
              SET intent = CASE WHEN excluded.intent = 'change' AND i.intent IN ('mend', 'correction') THEN i.intent ELSE excluded.intent END,
                  version = excluded.version, keepers = excluded.keepers, reason = NULL,
-                 digests = CASE WHEN i.digests IS NOT NULL THEN i.digests || excluded.digests END,
+                 digests = CASE WHEN i.is_held AND i.is_aside AND i.version IS NULL AND excluded.version IS NOT NULL THEN '{0}'
+                                WHEN i.digests IS NOT NULL THEN i.digests || excluded.digests END,
                  is_aside = false, is_held = i.is_held AND NOT i.is_aside,
                  conflict_id = CASE WHEN i.is_held AND NOT i.is_aside THEN i.conflict_id END
              RETURNING 1)

@@ -97,3 +97,15 @@ fn an_import_is_undone_and_the_undo_travels() {
     nodes.settle();
     assert_everywhere(&mut nodes, "SELECT name FROM customer ORDER BY id", "c1 c2 c3");
 }
+
+#[test]
+fn new_rows_under_the_keys_of_a_held_loss_are_held_too() {
+    let mut nodes = pair();
+    let sell = |day: &str| format!("INSERT INTO sale (note) SELECT '{day}' FROM generate_series(1, 6)");
+    for step in [sell("monday"), "TRUNCATE sale RESTART IDENTITY".to_owned(), sell("tuesday")] {
+        nodes["shop"].run(&step);
+        nodes.exchange("shop");
+    }
+    assert_eq!(nodes["hq"].value("SELECT note, count(*) FROM sale GROUP BY 1"), "monday|6");
+    assert_eq!(nodes["hq"].value("SELECT count(*) FROM syncunit.conflict WHERE outcome = 'held'"), "6");
+}
