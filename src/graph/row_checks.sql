@@ -39,6 +39,16 @@ WITH RECURSIVE tree AS (
     WHERE contype = 'f' AND confmatchtype = 'f' AND conparentid = 0 AND cardinality(conkey) > 1
       AND to_jsonb(k) -> 'conenforced' IS DISTINCT FROM 'false'
     UNION ALL
+    -- An index refuses a row only by an error in one of its expressions.
+    SELECT root, bound, 'check', x.relname, NULL,
+           ARRAY(SELECT DISTINCT attname FROM pg_depend d JOIN pg_attribute ON (attrelid, attnum) = (d.refobjid, d.refobjsubid)
+                 WHERE (d.classid, d.objid, d.refobjid) = ('pg_class'::regclass, indexrelid, indrelid) ORDER BY 1),
+           format('CASE WHEN %s THEN pg_catalog.num_nulls(%s) < 0 END',
+                  coalesce(pg_get_expr(indpred, indrelid), 'true'), coalesce(pg_get_expr(indexprs, indrelid), 'NULL')),
+           format('index %s cannot hold', x.relname)
+    FROM tree JOIN pg_index ON indrelid = tree.oid JOIN pg_class x ON x.oid = indexrelid
+    WHERE NOT indisunique AND indisready AND NOT x.relispartition AND (indexprs IS NOT NULL OR indpred IS NOT NULL)
+    UNION ALL
     SELECT root, NULL, 'domain', d.name, d.oid, ARRAY[attname],
            format(CASE WHEN is_element THEN 'EXISTS (SELECT FROM (SELECT pg_catalog.unnest(%I) AS value) v WHERE %s)'
                        ELSE 'EXISTS (SELECT FROM (SELECT %I AS value) v WHERE %s)' END, attname, d.breach),

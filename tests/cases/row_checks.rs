@@ -206,3 +206,13 @@ fn a_reference_is_looked_up_under_the_collation_that_its_action_uses() {
     sides.compare();
     assert_eq!(sides.changes(), ["tag delete abc blocked"]);
 }
+
+#[test]
+fn an_index_whose_expression_fails() {
+    let reasons = blocks_what_an_insert_refuses(
+        "CREATE TABLE t (id int PRIMARY KEY, code text); CREATE INDEX by_number ON t ((code::int)) WHERE code <> 'none'",
+        "code text",
+        &["'7'", "'none'", "'seven'"],
+    );
+    assert!(reasons[0].contains("(code)=(seven), which index by_number cannot hold"), "{reasons:?}");
+}
