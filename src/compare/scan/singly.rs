@@ -16,7 +16,7 @@ struct Doubtful<'a> {
     pair: &'a TablePair,
     reading: &'a Reading,
     /// The source's, if it is not this database's.
-    encoding: Option<&'a str>,
+    encoding: Option<i64>,
     conversion: Converting<'a>,
     /// Reads the result as the column's type, which checks a nested domain too.
     input: Converting<'a>,
@@ -31,7 +31,10 @@ pub fn may_be_needed(pair: &TablePair) -> bool {
 pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> Result<Spool> {
     let encoding = match pair.server.has_our_encoding() {
         true => None,
-        false => pair.server.texts(&sql!("SELECT current_setting('server_encoding')"))?.pop(),
+        false => {
+            let name = pair.server.texts(&sql!("SELECT current_setting('server_encoding')"))?.concat();
+            sql!("SELECT pg_char_to_encoding({name})::int8", name = Sql::text(&name)).first_int()?
+        }
     };
     let mut as_text = pair.clone();
     for reading in as_text.readings.iter_mut().filter(|reading| reading.may_fail() || encoding.is_some()) {
@@ -54,7 +57,7 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
             return Ok(None);
         }
         let (conversion, input) = (Converting::new(&reading.conversion)?, Converting::scalar(input)?);
-        Ok(Some(Doubtful { pair, reading, encoding: encoding.as_deref(), conversion, input }))
+        Ok(Some(Doubtful { pair, reading, encoding, conversion, input }))
     });
     let columns = columns.collect::<Result<Vec<_>>>()?;
 

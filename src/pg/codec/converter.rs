@@ -1,6 +1,6 @@
 //! Converts single values, from text to text. One that is refused then costs no query of its own.
 
-use std::ffi::{CString, c_int};
+use std::ffi::c_int;
 use std::ptr::null_mut;
 
 use pgrx::pg_sys::{self, Datum, ExprState};
@@ -124,17 +124,15 @@ impl Cast {
     }
 }
 
-/// Text in the encoding of this name, in the database's. After an error, a rollback must follow.
-pub fn recoded(text: &[u8], encoding: &str) -> Result<Vec<u8>> {
-    let encoding = CString::new(encoding).map_err(|_| malformed())?;
+/// Text in the encoding with this number, in the database's. After an error, a rollback must follow.
+pub fn recoded(text: &[u8], encoding: i64) -> Result<Vec<u8>> {
+    if !(0..pg_sys::pg_enc::_PG_LAST_ENCODING_.into()).contains(&encoding) {
+        return Err(malformed());
+    }
     let length = c_int::try_from(text.len()).map_err(|_| malformed())?;
     // SAFETY: the function reads `length` bytes, and returns them or a palloc'd C string.
     catch(|| unsafe {
-        let encoding = pg_sys::pg_char_to_encoding(encoding.as_ptr());
-        if encoding < 0 {
-            return Err(malformed());
-        }
-        let recoded = pg_sys::pg_any_to_server(text.as_ptr().cast(), length, encoding);
+        let recoded = pg_sys::pg_any_to_server(text.as_ptr().cast(), length, encoding as c_int);
         if std::ptr::eq(recoded.cast_const().cast(), text.as_ptr()) {
             return Ok(text.to_vec());
         }
