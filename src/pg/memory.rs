@@ -33,6 +33,17 @@ impl Memory {
         work()
     }
 
+    /// Allocates so many bytes in the context that was last made within this one, and frees them.
+    pub fn free_a_block_below(&self, bytes: usize) {
+        // SAFETY: a child lives no longer than this context, and nothing else sees the allocation.
+        unsafe {
+            let child = (*self.0).firstchild;
+            if !child.is_null() {
+                pg_sys::pfree(pg_sys::MemoryContextAlloc(child, bytes));
+            }
+        }
+    }
+
     /// Like `within`, and frees everything afterwards.
     #[inline]
     pub fn briefly<T>(&self, work: impl FnOnce() -> T) -> T {

@@ -37,6 +37,7 @@ struct Store {
     order: Cell<Order>,
     /// The first column of the last row, while there is an order.
     last: Cell<i64>,
+    is_costly_to_copy: Cell<bool>,
     /// Reused for each row.
     buffers: RefCell<(Vec<Datum>, Vec<bool>)>,
     /// The slot of `take`, made at its first use.
@@ -114,6 +115,7 @@ impl Spool {
                 _ => Order::None,
             }),
             last: Cell::new(0),
+            is_costly_to_copy: Cell::new(false),
             buffers: RefCell::default(),
             slot: Cell::new(std::ptr::null_mut()),
             scratch: Memory::new(),
@@ -167,6 +169,7 @@ impl Spool {
                 nulls.push(value.is_none());
             }
             assert_eq!(datums.len(), columns.len(), "too few values for spool");
+            self.ready_for(|column| (!nulls[column]).then(|| datums[column]));
             let Store { store, description, .. } = &*self.0;
             // SAFETY: there is a value of the right type for each column.
             unsafe {
@@ -181,8 +184,30 @@ impl Spool {
     pub(super) fn push_row(&self, row: &Row) {
         // First, since copying the tuple may empty the slot's values.
         self.count(self.columns().first().and_then(|_| row.datum(0)));
+        self.ready_for(|column| row.datum(column));
         // SAFETY: the store copies the slot's tuple.
         unsafe { pg_sys::tuplestore_puttupleslot(self.0.store, row.0) };
+    }
+
+    /// PostgreSQL 18 keeps the first block that a store frees, however large. So before a large row it is given a
+    /// small one to keep.
+    #[inline]
+    fn ready_for(&self, value: impl Fn(usize) -> Option<Datum>) {
+        const BLOCK: usize = 1 << 20;
+        if !super::versions::STORES_KEEP_A_BLOCK {
+            return;
+        }
+        let values = self.columns().iter().positions(|column| column.attlen == -1).filter_map(value);
+        // SAFETY: these are varlenas.
+        if values.map(|datum| unsafe { pgrx::varsize_any(datum.cast_mut_ptr()) }).sum::<usize>() > BLOCK {
+            self.0.memory.free_a_block_below(BLOCK);
+            self.0.is_costly_to_copy.set(true);
+        }
+    }
+
+    /// Whether a store of the executor's would keep the memory of one of its large rows.
+    pub fn is_costly_to_copy(&self) -> bool {
+        self.0.is_costly_to_copy.get()
     }
 
     fn count(&self, first: Option<Datum>) {

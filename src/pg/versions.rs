@@ -5,6 +5,9 @@ use std::ptr::{null, null_mut};
 
 use pgrx::pg_sys::{self, ScanDirection};
 
+/// Whether a tuplestore holds on to the memory of a row that it has written to disk.
+pub(super) const STORES_KEEP_A_BLOCK: bool = cfg!(feature = "pg18");
+
 /// As `server_version_num` has it.
 pub const VERSION: i32 = pg_sys::PG_VERSION_NUM as i32;
 

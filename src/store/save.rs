@@ -218,6 +218,10 @@ fn save_rows(
             _ => Some(old(&unchanged::leave_out(changes, members, run, [first_unit, first])?, Op::Delete)),
         },
     );
+    // A merge join copies its inner rows unless they are known to be unique, so this makes the members the inner ones.
+    let is_costly = changes.old.is_costly_to_copy() || changes.new.is_costly_to_copy();
+    let members =
+        sql!(if is_costly { "(SELECT DISTINCT ON (id) * FROM {members})" } else { "{members}" }, members);
     let write = |table: u32, rows: &Sql, select: Sql, more: Sql| {
         let query = sql!(
             "SELECT {select} FROM {rows} s JOIN {members} m USING (id){more}",
