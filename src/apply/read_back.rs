@@ -81,12 +81,7 @@ fn judge(
     surprises: &mut Surprises,
 ) -> Result<()> {
     let (roles, table) = (&changes.roles, changes.table());
-    let is_vital = |column: &usize| {
-        let mut ends = catalog.references.iter().flat_map(|reference| [&reference.from, &reference.to]);
-        roles.key().contains(column)
-            || ends.any(|end| end.root == table.oid() && end.columns.contains(&roles.column(*column).name))
-    };
-    let vital: Vec<_> = roles.all().into_iter().filter(is_vital).collect();
+    let vital: Vec<_> = roles.all().into_iter().filter(|&column| roles.is_vital(catalog, column)).collect();
     let named = sql!(
         "SELECT id, {key} AS key, s.op, place FROM {wrong} JOIN {rows} s USING (id)",
         key = roles.shown_key("s"),

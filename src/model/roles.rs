@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Table, key_text, shown};
+use super::{Catalog, Column, Table, key_text, shown};
 use crate::sql::Sql;
 use crate::words::Op;
 
@@ -67,6 +67,13 @@ impl Roles {
         );
         columns.retain(|&column| !self.column(column).identity_always);
         columns
+    }
+
+    /// Whether the column is in the key or at either end of a reference, so that no trigger may rewrite it.
+    pub fn is_vital(&self, catalog: &Catalog, column: usize) -> bool {
+        let mut ends = catalog.references.iter().flat_map(|reference| [&reference.from, &reference.to]);
+        self.key().contains(&column)
+            || ends.any(|end| end.root == self.table.oid() && end.columns.contains(&self.column(column).name))
     }
 
     /// These columns of the spooled row `alias`.

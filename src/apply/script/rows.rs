@@ -230,13 +230,8 @@ pub fn mend(table: &Written, output: &mut Output) -> Result<()> {
 pub fn check_after(catalog: &Catalog, table: &Written, output: &mut Output) -> Result<()> {
     let (changes, whole) = (table.changes, Compared::new(table)?);
     let roles = &changes.roles;
-    let is_vital = |column: &usize| {
-        let mut ends = catalog.references.iter().flat_map(|reference| [&reference.from, &reference.to]);
-        roles.key().contains(column)
-            || ends
-                .any(|end| end.root == roles.table.oid() && end.columns.contains(&roles.column(*column).name))
-    };
-    let vital = whole.same(&whole.columns.iter().copied().filter(is_vital).collect_vec());
+    let vital = whole
+        .same(&whole.columns.iter().copied().filter(|&column| roles.is_vital(catalog, column)).collect_vec());
     for (op, rows) in by_operation(changes) {
         let is_counted = roles.is_keyless() || op == Op::Delete;
         let compared =
