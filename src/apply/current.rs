@@ -223,7 +223,7 @@ pub fn inspect(
         (changes.old.empty_copy(), changes.new.empty_copy(), Spool::of_ids([])?);
     let (places, setbacks) =
         (Spool::of("id int8, rel oid, tid tid")?, Spool::of("id int8, state text, is_firm int8")?);
-    let (unsure, unforeseen) = (places.empty_copy(), Spool::of_ids([])?);
+    let (unsure, unforeseen, in_place) = (places.empty_copy(), Spool::of_ids([])?, changes.new.empty_copy());
     let (compared, others, width) = (
         roles.with(&[Role::Synced]),
         roles.with(&[Role::InsertOnly, Role::Kept, Role::Generated]),
@@ -279,7 +279,10 @@ pub fn inspect(
             withdrawn.push(&[Value::Int(id)])?;
         }
         match state {
-            State::InPlace => {}
+            State::InPlace => {
+                let row = n.filter(|_| same(n, &compared)).and_then(Reader::row);
+                row.map_or(Ok(()), |row| in_place.push_from(&[], row, 0))?;
+            }
             State::Stale(how) => set_back(id, how, false)?,
             State::Firm(how) => set_back(id, how, true)?,
             State::Pending(op, foreseen) => {
@@ -334,5 +337,5 @@ pub fn inspect(
         );
         stale.extend(&sql!("TABLE {found}", found = found.join_spools()?))?;
     }
-    Ok(Pending { changes: left, places, unsure, unforeseen, twins })
+    Ok(Pending { changes: left, places, unsure, unforeseen, twins, in_place })
 }

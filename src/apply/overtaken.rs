@@ -6,7 +6,7 @@
 
 use itertools::Itertools;
 
-use super::current::found_rows;
+use super::current::{found_rows, outside, without};
 use super::lots::{Lot, updates};
 use crate::error::Result;
 use crate::model::{Catalog, Changes, Pending, Roles, Unique, same_form};
@@ -68,26 +68,92 @@ pub(super) fn inserts(
     Ok(Some(Overtaken { rest, updates }))
 }
 
-/// What puts a lot's written rows back to the reviewed values. A column that a trigger sets in each row that is
-/// written, such as a time stamp, is left alone: it would only be set again.
+/// What puts a lot's written rows back to the reviewed values.
 pub(super) fn afterwards(catalog: &Catalog, pending: &Pending, lot: &Lot) -> Result<Vec<Sql>> {
-    let roles = &pending.changes.roles;
-    let triggers = catalog.triggers.get(&roles.table.oid());
-    let stamps =
-        triggers.iter().flat_map(|it| it.set_on_insert.iter().chain(&it.set_on_update)).collect_vec();
-    let mut columns = roles.settable(lot.op);
-    columns.retain(|&it| !stamps.contains(&&roles.column(it).name));
+    let columns = correctable(catalog, &pending.changes.roles, lot.op);
     if lot.op == Op::Delete || lot.is_park || columns.is_empty() {
         return Ok(Vec::new());
     }
     let found = Snapshot::pin(|| found_rows(pending, &lot.to_look_up()))?;
-    let (mut now, mut wanted) = (found.reader(), lot.rows.reader());
-    let changed = lot.rows.only(|id| {
+    corrections(catalog, pending, [&found, &changed(&found, &lot.rows, &columns)?], &columns)
+}
+
+/// The same for the rows that needed no write, such as a parent that came with an earlier part of the run.
+pub(super) fn in_place(catalog: &Catalog, pending: &Pending) -> Result<Vec<Sql>> {
+    let (roles, rows) = (&pending.changes.roles, &pending.in_place);
+    let columns = correctable(catalog, roles, Op::Update);
+    if rows.is_empty() || columns.is_empty() {
+        return Ok(Vec::new());
+    }
+    let found = Snapshot::pin(|| made_here(roles, found_rows(pending, &rows.to_look_up(rows.len()))?))?;
+    corrections(catalog, pending, [&found, &changed(&found, rows, &columns)?], &columns)
+}
+
+/// A column that a trigger sets in each row that is written, such as a time stamp, would only be set again.
+fn correctable(catalog: &Catalog, roles: &Roles, op: Op) -> Vec<usize> {
+    let triggers = catalog.triggers.get(&roles.table.oid());
+    let stamps =
+        triggers.iter().flat_map(|it| it.set_on_insert.iter().chain(&it.set_on_update)).collect_vec();
+    let mut columns = roles.settable(op);
+    columns.retain(|&it| !stamps.contains(&&roles.column(it).name));
+    columns
+}
+
+/// Those of the `wanted` rows that were `found` with another value in one of the columns.
+fn changed(found: &Spool, wanted: &Spool, columns: &[usize]) -> Result<Spool> {
+    let (mut now, mut reviewed) = (found.reader(), wanted.reader());
+    wanted.only(|id| {
         now.seek(id)
-            && wanted.seek(id)
-            && !columns.iter().all(|it| now.same(&wanted, Changes::FIRST_VALUE + it))
-    })?;
-    corrections(catalog, pending, [&found, &changed], &columns)
+            && reviewed.seek(id)
+            && !columns.iter().all(|it| now.same(&reviewed, Changes::FIRST_VALUE + it))
+    })
+}
+
+/// How many rows this transaction has inserted into the table of a lot whose rows may get `doubles`.
+pub(super) fn inserted_so_far(catalog: &Catalog, lot: &Lot) -> Result<Option<i64>> {
+    let table = &catalog.tables[lot.table];
+    let makes_keys =
+        table.key.iter().map(|&it| &table.columns()[it]).any(|it| it.has_default || it.is_identity);
+    if lot.op != Op::Insert || !makes_keys || !table.config.deletes || table.is_scoped() {
+        return Ok(None);
+    }
+    sql!(
+        "SELECT sum(pg_stat_get_xact_tuples_inserted(relid))::int8
+         FROM (SELECT {table}::oid AS relid UNION SELECT relid FROM pg_partition_tree({table}::oid)) t",
+        table = table.oid()
+    )
+    .first_int()
+}
+
+/// Deletes the rows that triggers have made under keys of their own, for a parent that the lot gives its rows to.
+/// The source's trigger has made the same rows under other keys, and those are the reviewed ones. A row that something
+/// references stays, and shows among the side writes.
+pub(super) fn doubles(catalog: &Catalog, pending: &Pending, lot: &Lot, start: &Earlier) -> Result<()> {
+    let (roles, key) = (&pending.changes.roles, &pending.changes.table().key);
+    for reference in catalog.references.iter().filter(|it| it.from.tables.contains(&lot.table)) {
+        let more = sql!(", t.tableoid AS rel, t.ctid AS tid{row}", row = roles.table_row());
+        let siblings = sql!(
+            "SELECT row_number() OVER () AS id, 'delete'::text AS op, NULL::int8 AS nth{row}, r.rel, r.tid FROM ({table}) r
+             WHERE EXISTS (SELECT FROM {rows} s CROSS JOIN LATERAL ({values}) p WHERE {same_parent})
+               AND NOT EXISTS (SELECT FROM {reviewed} s WHERE {same_key})",
+            row = roles.whole_row("r"),
+            table = reference.from.select(&more, &reference.from.from),
+            rows = lot.to_look_up(),
+            values = reference.from.select(&Sql::default(), &roles.as_table("s")),
+            same_parent = Sql::all((1..=reference.from.values.len()).map(|n| sql!("r.v{n} = p.v{n}", n))),
+            reviewed = pending.changes.new,
+            same_key = roles.equal(key, &roles.of_row("r", key), &roles.of_row("s", key))
+        );
+        let remove = || {
+            let made = Snapshot::pin(|| {
+                let made = made_here(roles, siblings.to_spool()?)?;
+                without(&made, &outside(roles, &made)?)
+            })?;
+            make_way(pending, lot, &made, start)
+        };
+        drop(pg::subtransaction(remove)?);
+    }
+    Ok(())
 }
 
 fn corrections(

@@ -105,14 +105,41 @@ impl Writer<'_> {
     pub fn attempt(&self, lots: &Lots, writes: &[Write]) -> Result<Option<Failure>> {
         let mut done = 0;
         let tried = subtransaction(|| {
+            let before = self.inserted_so_far(lots)?;
             self.run(lots, writes, &mut done)?;
-            // Child tables come first, since correcting one of their rows may fire a trigger on its parent again.
-            for lot in lots.all.values().rev().filter(|_| self.has_fired.get()) {
-                run_all(&overtaken::afterwards(self.job.catalog, self.pending(lot), lot)?)?;
+            if self.has_fired.get() {
+                self.put_right(lots, &before)?;
             }
             self.job.deferred.as_ref().map_or(Ok(()), Deferred::fire)
         })?;
         Ok(tried.err().map(|error| Failure { error, done }))
+    }
+
+    /// For each lot, in their order. Without a trigger there is nothing to count.
+    fn inserted_so_far(&self, lots: &Lots) -> Result<Vec<Option<i64>>> {
+        let all = lots.all.values();
+        let has_triggers = all.clone().any(|lot| self.has_triggers(lot));
+        all.map(|lot| if has_triggers { overtaken::inserted_so_far(self.job.catalog, lot) } else { Ok(None) })
+            .collect()
+    }
+
+    /// Brings the rows to what was reviewed, after triggers have fired. Child tables come first, since correcting one
+    /// of their rows may fire a trigger on its parent again.
+    fn put_right(&self, lots: &Lots, inserted_before: &[Option<i64>]) -> Result<()> {
+        let catalog = self.job.catalog;
+        for ((lot, before), now) in
+            lots.all.values().zip(inserted_before).zip(self.inserted_so_far(lots)?).rev()
+        {
+            if now.zip(*before).is_some_and(|(now, before)| now - before > lot.count as i64) {
+                overtaken::doubles(catalog, self.pending(lot), lot, self.start)?;
+            }
+            run_all(&overtaken::afterwards(catalog, self.pending(lot), lot)?)?;
+        }
+        self.job
+            .tables
+            .values()
+            .rev()
+            .try_for_each(|pending| run_all(&overtaken::in_place(catalog, pending)?))
     }
 
     /// Whether there is a second choice of order, and that works.

@@ -135,5 +135,6 @@ fn deletes(table: &Rc<Table>, places: &Spool, below: i64) -> Result<Pending> {
         unsure,
         unforeseen,
         twins: None,
+        in_place: old.empty_copy(),
     })
 }

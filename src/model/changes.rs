@@ -43,6 +43,8 @@ pub struct Pending {
     pub unforeseen: Spool,
     /// `rel, tid` of the rows outside the filter that have the key of a change, and are not its row.
     pub twins: Option<Spool>,
+    /// The new rows of the chosen changes that need no write. A trigger that the others fire must leave them so.
+    pub in_place: Spool,
 }
 
 impl Changes {

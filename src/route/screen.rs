@@ -3,9 +3,12 @@
 //! Both ends of a link may notice a conflict, and each comes to the same end: the parent's row stands. Only a parent
 //! holds a conflict of two changes to one row. Two inserts under one key may be two different things, so neither
 //! stands, and whichever end notices them holds them.
+//!
+//! A restored parent is the exception. It sends again what was waiting at its backup, which the child may have had and
+//! changed since, so the child's row stands.
 
 use crate::model::Route;
-use crate::words::{Intent, OnConflict};
+use crate::words::{Direction, Intent, OnConflict};
 
 pub struct Case {
     pub from_parent: bool,
@@ -19,6 +22,8 @@ pub struct Case {
     pub unacknowledged: Option<Intent>,
     /// The neighbour was restored, and changed other values than we have.
     pub is_outdated: bool,
+    /// Of the two ends of the link, only the parent is still being repaired after a restore.
+    pub is_parent_restored: bool,
     /// It is not the neighbour's to write.
     pub is_foreign: bool,
     pub is_held: bool,
@@ -69,8 +74,14 @@ pub fn screen(route: &Route, case: &Case) -> Verdict {
         }
         _ => return Verdict::Take(None),
     };
+    let child_stands = case.is_parent_restored
+        && route.direction == Direction::Both
+        && (is_crossed || case.is_outdated)
+        && !case.is_held;
     match (case.from_parent, route.on_conflict == OnConflict::Hold) {
         (true, true) if route.direction.leads(true) => Verdict::Defer,
+        (true, false) if child_stands => Verdict::Keep(Some(why)),
+        (false, false) if child_stands => Verdict::Take(Some(why)),
         (true, _) => Verdict::Take(Some(why)),
         (false, false) if !case.is_held => Verdict::Keep(Some(why)),
         (false, _) => Verdict::Hold(why),

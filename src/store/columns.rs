@@ -12,13 +12,21 @@ use crate::model::{Column, KnownColumn, Role, Roles, Table};
 pub struct StoredColumns {
     roles: BTreeMap<i32, Role>,
     key: Vec<i32>,
+    /// Whether the rows of inheriting tables counted as the table's own.
+    #[serde(default)]
+    with_heirs: bool,
 }
 
 impl StoredColumns {
     pub fn of(roles: &Roles) -> Self {
         let known = &roles.table.config.columns;
         let key = roles.table.key.iter().map(|&column| known[column].id).collect();
-        Self { roles: known.iter().map(|known| known.id).zip(roles.of.iter().copied()).collect(), key }
+        let with_heirs = roles.table.relation.counts_heirs();
+        Self {
+            roles: known.iter().map(|known| known.id).zip(roles.of.iter().copied()).collect(),
+            key,
+            with_heirs,
+        }
     }
 
     /// `None` if the table has changed so that the run would not write what was reviewed.
@@ -35,6 +43,8 @@ impl StoredColumns {
         let now = Self::of(&roles);
         let mut written =
             self.roles.iter().filter(|(_, role)| matches!(role, Role::Synced | Role::InsertOnly));
-        (now.key == self.key && written.all(|(id, role)| now.roles.get(id) == Some(role))).then_some(roles)
+        let has_lost_heirs = self.with_heirs && table.relation.heirs_apart;
+        (now.key == self.key && !has_lost_heirs && written.all(|(id, role)| now.roles.get(id) == Some(role)))
+            .then_some(roles)
     }
 }

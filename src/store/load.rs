@@ -119,7 +119,7 @@ impl StoredRun {
             let roles = table.and_then(|table| stored.columns.fit(table)).ok_or_else(|| {
                 let detail = match table {
                     Some(table) => format!(
-                        "A column of table {} was dropped or retyped, or its key changed.",
+                        "A column of table {} was dropped or retyped, or its key or the tables that inherit from it changed.",
                         table.shown()
                     ),
                     None => "One of its tables was dropped, or is no longer registered.".to_owned(),

@@ -412,3 +412,12 @@ fn files_as_people_write_them_are_read_right_or_refused() {
         );
     }
 }
+
+#[test]
+fn a_formula_never_matches_a_composite_s_fields_by_position() {
+    let mut sides = Sides::new("");
+    sides.source.run("CREATE TYPE p AS (y int, x int); CREATE TABLE t (id int PRIMARY KEY, c p, old p)");
+    sides.here.run("CREATE TYPE p AS (x int, y int); CREATE TABLE t (id int PRIMARY KEY, c p)");
+    sides.register_all();
+    sides.here.fails("SELECT syncunit_map_column('t', 't', 'c', 'coalesce(c, old)')", "42804", "by position");
+}

@@ -315,3 +315,12 @@ fn the_highest_integer_exhausts_no_sequence_and_a_verify_says_what_it_leaves_out
     assert_eq!(sides.here.value("SELECT status FROM syncunit_verify()"), "equal");
     assert!(sides.here.heard().contains("1 are only here, and 0 only at the source"));
 }
+
+#[test]
+fn a_run_is_refused_once_the_rows_of_an_inheriting_table_are_no_longer_its_parent_s() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY); CREATE TABLE heir () INHERITS (t)");
+    sides.here.run("INSERT INTO heir VALUES (1); SELECT syncunit_add_entity('t', 'design')");
+    let units = sides.compare();
+    sides.here.run("ALTER TABLE heir ADD more int");
+    sides.here.fails(&format!("SELECT syncunit_apply({units})"), "55000", "no longer fits");
+}

@@ -290,3 +290,40 @@ fn further_rows_in_a_written_table_are_recorded_and_a_script_sets_insert_only_co
         "SELECT side_writes -> 0 ->> 'table_name', side_writes -> 0 -> 'inserts' FROM syncunit.apply";
     assert_eq!(sides.here.value(recorded), "public.p|1");
 }
+
+#[test]
+fn a_count_ends_as_reviewed_when_its_rows_are_applied_one_by_one() {
+    let mut sides = Sides::new(&format!(
+        "CREATE TABLE shelf (id int PRIMARY KEY, books int NOT NULL DEFAULT 0);
+         CREATE TABLE book (id int PRIMARY KEY, shelf_id int REFERENCES shelf); {}",
+        trigger(
+            "tally",
+            "AFTER INSERT ON book FOR EACH ROW",
+            "UPDATE shelf SET books = books + 1 WHERE id = NEW.shelf_id"
+        )
+    ));
+    sides.source.run("INSERT INTO shelf VALUES (1); INSERT INTO book VALUES (1, 1), (2, 1), (3, 1)");
+    sides.register_all();
+    sides.compare();
+    for unit in sides.here.rows("SELECT unit_id FROM syncunit.unit WHERE entity = 'book'") {
+        sides.here.run(&format!("SELECT syncunit_apply('{{{unit}}}')"));
+    }
+    sides.assert_in_sync();
+}
+
+#[test]
+fn a_row_that_a_trigger_makes_under_another_serial_id_is_not_doubled() {
+    let mut sides = Sides::new(&format!(
+        "CREATE TABLE account (id serial PRIMARY KEY);
+         CREATE TABLE folder (id serial PRIMARY KEY, account_id int NOT NULL REFERENCES account, name text); {}
+         INSERT INTO account DEFAULT VALUES",
+        trigger("inbox", "AFTER INSERT ON account FOR EACH ROW", "INSERT INTO folder (account_id, name) VALUES (NEW.id, 'Inbox')")
+    ));
+    sides.source.run(
+        "SELECT setval('folder_id_seq', 10); DELETE FROM folder; DELETE FROM account;
+         INSERT INTO account VALUES (2), (3); UPDATE folder SET name = 'Mail' WHERE account_id = 3",
+    );
+    sides.here.run("SELECT syncunit_add_entity('account', 'design', children => '{folder}')");
+    there_and_back(&mut sides, "TABLE folder ORDER BY 1");
+    assert_eq!(sides.here.rows("SELECT DISTINCT side_writes FROM syncunit.apply"), ["[]"]);
+}

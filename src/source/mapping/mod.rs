@@ -13,6 +13,7 @@ use crate::error::{Code, Error, Result};
 use crate::model::{Column, ColumnMapping, Entries, FileMapping, Relation, Table, Type};
 use crate::pg::expression::{Formula, Needs, Purpose, formula};
 use crate::pg::types::{can_assign, is_string};
+use crate::source::convert::has_other_parts;
 use crate::sql::Sql;
 use crate::words::{Target, listed, meant};
 
@@ -222,6 +223,16 @@ impl Mapping {
 
     /// A column of text may hold numbers or dates, but a formula must say that it means them.
     fn typed(&self, formula: Formula, column: &Column) -> Result<Formula> {
+        let theirs = formula.reads.iter().map(|&place| &self.source.columns[place]);
+        let mut as_text = theirs.filter(|it| self.is_remote && !formula.is_column && !it.ty.parts.is_empty());
+        if let Some(read) = as_text.find(|it| !it.ty.portable && has_other_parts(&it.ty, &column.ty)) {
+            let message = format!(
+                "The source's column \"{}\" has other fields, which an expression would match by position.",
+                read.name
+            );
+            return Err(Error::new(Code::ERRCODE_DATATYPE_MISMATCH, message)
+                .hint("Map a plain column, or work the value out in a view at the source."));
+        }
         let is_parsed = is_string(formula.ty) && (formula.is_column || !column.ty.portable);
         if is_parsed || can_assign(formula.ty, column.ty.oid) {
             return Ok(formula);

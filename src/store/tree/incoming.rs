@@ -21,7 +21,9 @@ pub struct Offer {
     pub address: Option<String>,
     pub keepers: Vec<String>,
     pub is_held: bool,
-    /// It says which old values it changed, and they are not ours.
+    /// It says which old values it changed, as only a restored node does.
+    pub is_from_restored: bool,
+    /// Those old values are not ours.
     pub is_outdated: bool,
     /// Its sender has inserted the row, and has had no acknowledgement of that.
     pub is_new: bool,
@@ -119,7 +121,8 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
         "SELECT k.link_id, k.key, k.shown_key::text, k.intent, k.digest, k.address, k.keepers, k.is_held::int,
                 (coalesce(r.digest, 0) <> ALL (k.digests))::int, r.digest, (k.link_id = ANY (r.holders))::int, o.intent,
                 CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END, (r.holders || p.holders)::text, (k.reason IS NOT NULL)::int,
-                {is_new}::int, (o.intent IN ('change', 'mute') AND o.digests[1] = 0)::int, cardinality(o.digests)
+                {is_new}::int, (o.intent IN ('change', 'mute') AND o.digests[1] = 0)::int, cardinality(o.digests),
+                (k.digests[1] IS NOT NULL)::int
          FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
         row = row_of("r", table_id, "k.key"),
         parent = row_of("p", parent_id, "k.parent"),
@@ -139,6 +142,7 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
                 address: row.text(5)?,
                 keepers: names_of(row.text(6)?),
                 is_held: is(7),
+                is_from_restored: is(18),
                 is_outdated: is(8),
                 is_new: is(15),
                 is_ours_new: is(16),

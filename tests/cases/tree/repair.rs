@@ -143,3 +143,24 @@ fn what_may_have_set_nodes_apart_is_said_until_a_repair() {
         assert_eq!(nodes.all("SELECT problem FROM syncunit_check() WHERE problem ~ 'may differ'"), NONE);
     }
 }
+
+#[test]
+fn what_a_restored_root_sends_again_replaces_no_newer_edit() {
+    for is_delivered in [true, false] {
+        let mut nodes = pair();
+        nodes["hq"].run("INSERT INTO customer VALUES (1, 'a'), (2, 'b'), (3, 'c')");
+        nodes.settle();
+        nodes["hq"].run("UPDATE customer SET name = name || '2'");
+        nodes.back_up("hq");
+        nodes.settle();
+        nodes["shop"]
+            .run("UPDATE customer SET name = 'newest' WHERE id = 1; DELETE FROM customer WHERE id = 2");
+        if is_delivered {
+            nodes.settle();
+        }
+        nodes.restore("hq");
+        nodes["shop"].run("CALL syncunit_repair('hq')");
+        nodes.settle();
+        assert_everywhere(&mut nodes, "TABLE customer ORDER BY 1", "1|newest 3|c2");
+    }
+}

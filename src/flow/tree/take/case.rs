@@ -36,6 +36,10 @@ impl Pass<'_> {
             is_shared: offer.is_shared,
             unacknowledged: offer.unacknowledged,
             is_outdated: offer.is_outdated,
+            is_parent_restored: match from.is_parent {
+                true => offer.is_from_restored && !from.state.is_behind,
+                false => from.state.is_behind && !offer.is_from_restored,
+            },
             is_foreign: is_strange && !is_trusted,
             is_held: offer.is_held,
             is_second_insert: is_second_insert(offer),
