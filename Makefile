@@ -43,7 +43,7 @@ keep-release:
 soak:
 	@scripts/setup
 	@FAULTS=$(or $(FAULTS),200) COMPARES=$(or $(COMPARES),5000) CHANGES=$(or $(CHANGES),200000) FORGERIES=3000 CASES=$(or $(CASES),300) \
-	    scripts/with-servers release scripts/test $(or $(ONLY),soak:: tree::simulation tree::fuzz random_schemas) --nocapture
+	    scripts/with-servers release scripts/test $(or $(ONLY),soak:: tree::simulation tree::fuzz random_schemas three_way_against) --nocapture
 
 # ONLY='normal tables' runs just those parts, and ROUNDS=1 each measurement once.
 bench: export RELADIFF = $(CURDIR)/target/reladiff/bin/reladiff

@@ -36,6 +36,7 @@ CREATE USER MAPPING FOR CURRENT_USER SERVER design OPTIONS (user :'USER', passwo
 CREATE EXTENSION syncunit;
 SELECT * FROM syncunit_add_entity('form', source => 'design', label => 'name');
 SELECT * FROM syncunit_add_entity('product', source => 'design', label => 'name');
+SELECT syncunit_set_base('*', 'here');
 
 \echo '== What differs? Form 11 requires its product, and the answer blocks form 9.'
 SELECT unit_id, entity, label, change, requires, status, reason FROM syncunit_compare('form');

@@ -2,6 +2,7 @@
 \i sql/include/forms.sql
 SELECT count(*) FROM syncunit_add_entity('form', source_schema => 'draft', label => 'name');
 SELECT count(*) FROM syncunit_add_entity('product', source_schema => 'draft', label => 'name');
+SELECT syncunit_set_base('*', 'here');
 CREATE TABLE rate (product_id int REFERENCES product, year int, PRIMARY KEY (product_id, year));
 CREATE TABLE draft.rate (LIKE rate);
 SELECT syncunit_set_entity('product', children => '{rate}');

@@ -13,6 +13,7 @@ CREATE TABLE draft.child AS TABLE child;
 SET client_min_messages = warning;
 SELECT entity FROM syncunit_add_schema('public', source_schema => 'draft');
 CREATE FUNCTION show() RETURNS TABLE (change text, status text, kind text, needs text, reason text) LANGUAGE sql AS $$
+    SELECT syncunit_set_base('*', 'here');
     SELECT syncunit_compare();
     SELECT concat_ws(' ', p.op, p.table_name, p.key -> 'id'), p.status, d.kind, concat_ws(' ', q.op, q.table_name, q.key -> 'id'), d.reason
     FROM syncunit.change p

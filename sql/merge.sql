@@ -6,6 +6,7 @@ CREATE TABLE draft.t (id int PRIMARY KEY);
 INSERT INTO draft.t VALUES (1), (3), (4), (6), (8), (9);
 INSERT INTO t VALUES (1), (4), (5), (7), (8);
 SELECT * FROM syncunit_add_entity('t', source_schema => 'draft');
+SELECT syncunit_set_entity('t', local_edits => 'ignore');
 
 SELECT * FROM syncunit_compare('t', method => 'merge');
 SELECT * FROM syncunit_delta.t ORDER BY id;

@@ -23,23 +23,6 @@ ALTER TABLE syncunit.stored_unit ADD plain_reason text, ADD reason_tables regcla
 COMMENT ON COLUMN syncunit.stored_unit.plain_reason IS 'The reason without what it tells of other tables';
 COMMENT ON COLUMN syncunit.stored_unit.reason_tables IS 'The tables that the whole reason tells of';
 
-CREATE OR REPLACE VIEW syncunit.unit WITH (security_barrier) AS
-SELECT u.unit_id, u.run_id, u.entity, u.key, u.label, u.change, u.inserts, u.updates, u.deletes, u.requires,
-       (SELECT CASE count(*)
-                   WHEN 0 THEN u.status
-                   WHEN u.inserts + u.updates + u.deletes THEN 'applied'
-                   ELSE 'partial'
-               END
-        FROM syncunit.last_applied a
-        WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts) AS status,
-       CASE WHEN u.plain_reason IS NULL THEN u.reason
-            WHEN EXISTS (SELECT FROM unnest(u.reason_tables) t WHERE NOT syncunit.can_select(t)) THEN u.plain_reason
-            ELSE u.reason END AS reason
-FROM syncunit.stored_unit u
-WHERE NOT EXISTS (
-    SELECT FROM syncunit.run_table t
-    WHERE (t.run_id, t.entity) = (u.run_id, u.entity) AND NOT syncunit.can_select(t.table_name));
-
 ALTER TABLE syncunit.entity ADD settings jsonb NOT NULL DEFAULT '{}', ADD label_settings jsonb;
 ALTER TABLE syncunit.entity_table ADD filter_settings jsonb, ADD source_filter_settings jsonb, ADD compared text[];
 COMMENT ON COLUMN syncunit.entity.settings IS 'The time zone, date order and locale of its set-up';
@@ -152,8 +135,14 @@ SELECT pg_extension_config_dump('syncunit.last_event', '');
 -- A tree. A node has no identity until its first use.
 ALTER TABLE syncunit.tree ADD identity text;
 ALTER TABLE syncunit.route ADD max_deletes bigint;
-ALTER TABLE syncunit.outgoing ADD conflict_id bigint;
-ALTER TABLE syncunit.incoming ADD is_aside boolean NOT NULL DEFAULT false;
+ALTER TABLE syncunit.routed_row ADD cells bytea;
+ALTER TABLE syncunit.outgoing ADD conflict_id bigint, ADD cells bytea, ADD sent bytea[], ADD is_ruling boolean NOT NULL DEFAULT false;
+ALTER TABLE syncunit.incoming ADD is_aside boolean NOT NULL DEFAULT false, ADD is_ruling boolean NOT NULL DEFAULT false;
+COMMENT ON COLUMN syncunit.routed_row.cells IS 'A digest of each of its columns';
+COMMENT ON COLUMN syncunit.outgoing.cells IS 'The columns'' digests as the neighbour has them';
+COMMENT ON COLUMN syncunit.outgoing.sent IS 'The same for each version under way';
+COMMENT ON COLUMN syncunit.outgoing.is_ruling IS 'Whether it comes out of a conflict';
+COMMENT ON COLUMN syncunit.incoming.is_ruling IS 'Whether it comes out of a conflict';
 COMMENT ON COLUMN syncunit.tree.identity IS 'Of the database that is this node';
 COMMENT ON COLUMN syncunit.route.max_deletes IS 'How many rows an import may take away';
 COMMENT ON COLUMN syncunit.outgoing.conflict_id IS 'It is not sent while this one is held';
@@ -356,6 +345,212 @@ COMMENT ON COLUMN syncunit.applied_value.change_id IS 'The change: one row to wr
 SELECT pg_extension_config_dump('syncunit.unchanged_value', '');
 SELECT pg_extension_config_dump('syncunit.applied_value', '');
 
+-- The base.
+CREATE SEQUENCE syncunit.base_id;
+
+CREATE TABLE syncunit.base (
+    base_id  bigint PRIMARY KEY,
+    table_id int NOT NULL,
+    entity   text NOT NULL,
+    origin   text NOT NULL,
+    -- A random number, by which a source that is a clone of this database shows itself.
+    token    bigint NOT NULL,
+    version  bigint NOT NULL,
+    head     jsonb NOT NULL,
+    UNIQUE (table_id, entity, origin)
+);
+
+-- Digests do not compress, and a page is read whole, so each stays in its row.
+CREATE TABLE syncunit.base_page (
+    base_id bigint,
+    last    bytea,
+    entries bytea NOT NULL,
+    PRIMARY KEY (base_id, last)
+) WITH (toast_tuple_target = 8160);
+
+-- Of each change that the source has not made alone.
+CREATE TABLE syncunit.account (
+    run_id    bigint,
+    unit_id   bigint,
+    change_id bigint,
+    account   text NOT NULL,
+    theirs    text[],
+    PRIMARY KEY (run_id, unit_id, change_id)
+);
+
+SELECT pg_extension_config_dump('syncunit.base_id', '');
+COMMENT ON SEQUENCE syncunit.base_id IS 'Internal: numbers the bases';
+SELECT pg_extension_config_dump('syncunit.base', '');
+COMMENT ON TABLE syncunit.base IS 'Internal: the base of each table and origin';
+SELECT pg_extension_config_dump('syncunit.base_page', '');
+COMMENT ON TABLE syncunit.base_page IS 'Internal: the digests of a base''s rows';
+SELECT pg_extension_config_dump('syncunit.account', '');
+COMMENT ON TABLE syncunit.account IS 'Internal: who changed what in a change''s row';
+
+ALTER TABLE syncunit.entity ADD predates_base boolean DEFAULT true;
+ALTER TABLE syncunit.entity_table ADD stamps text[] NOT NULL DEFAULT '{}', ADD predates_base boolean NOT NULL DEFAULT true;
+ALTER TABLE syncunit.run_table ADD rows_kept bigint NOT NULL DEFAULT 0, ADD units_kept bigint NOT NULL DEFAULT 0, ADD base jsonb;
+ALTER TABLE syncunit.stored_unit ADD changed text, ADD settled bigint NOT NULL DEFAULT 0;
+ALTER TABLE syncunit.stored_change ADD changed text, ADD is_written boolean NOT NULL DEFAULT true;
+ALTER TABLE syncunit.dependency ADD cause text;
+UPDATE syncunit.entity SET local_edits = 'warn' WHERE capture IS NOT NULL AND local_edits IS NULL;
+
+CREATE OR REPLACE VIEW syncunit.unit WITH (security_barrier) AS
+SELECT u.unit_id, u.run_id, u.entity, u.key, u.label, u.change, u.inserts, u.updates, u.deletes, u.requires,
+       (SELECT CASE count(*)
+                   WHEN 0 THEN u.status
+                   WHEN u.inserts + u.updates + u.deletes + u.settled THEN 'applied'
+                   ELSE 'partial'
+               END
+        FROM syncunit.last_applied a
+        WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts) AS status,
+       CASE WHEN u.plain_reason IS NULL THEN u.reason
+            WHEN EXISTS (SELECT FROM unnest(u.reason_tables) t WHERE NOT syncunit.can_select(t)) THEN u.plain_reason
+            ELSE u.reason END AS reason,
+       u.changed
+FROM syncunit.stored_unit u
+WHERE NOT EXISTS (
+    SELECT FROM syncunit.run_table t
+    WHERE (t.run_id, t.entity) = (u.run_id, u.entity) AND NOT syncunit.can_select(t.table_name));
+
+CREATE OR REPLACE VIEW syncunit.change WITH (security_barrier) AS
+SELECT c.change_id, c.run_id, c.unit_id, c.table_name, c.op, c.key,
+       CASE WHEN (SELECT NOT a.reverts FROM syncunit.last_applied a
+                  WHERE (a.run_id, a.unit_id, a.change_id) = (c.run_id, c.unit_id, c.change_id))
+            THEN 'applied' ELSE c.status END AS status,
+       c.reason, c.changed
+FROM syncunit.stored_change c
+WHERE c.table_name::oid = ANY (ARRAY(
+    SELECT t.table_name::oid FROM syncunit.entity_table t WHERE syncunit.can_select(t.table_name)));
+
+CREATE OR REPLACE VIEW syncunit.entity_status WITH (security_barrier) AS
+SELECT e.entity, r.run_id AS last_run_id, r.started_at AS last_compare_at,
+       a.apply_id AS last_apply_id, a.applied_at AS last_apply_at,
+       CASE WHEN f.error IS NULL OR syncunit.is_member(e.owner) THEN f.error
+            ELSE 'the sync failed; members of ' || e.owner::text || ' can see why' END AS last_error,
+       f.failed_at AS last_error_at, u.units_waiting, u.units_blocked,
+       r.units_kept, u.units_in_conflict, u.units_unknown
+FROM syncunit.entity e
+LEFT JOIN syncunit.failure f USING (entity)
+LEFT JOIN LATERAL (
+    SELECT r.run_id, r.started_at, t.units_kept FROM syncunit.run r JOIN syncunit.run_table t USING (run_id)
+    WHERE t.entity = e.entity AND e.entity = ANY (r.entities) AND t.whole
+      AND t.table_id = (SELECT min(table_id) FROM syncunit.entity_table WHERE table_name = e.main_table)
+    ORDER BY r.run_id DESC LIMIT 1) r ON true
+LEFT JOIN LATERAL (
+    SELECT apply_id, applied_at FROM syncunit.apply WHERE e.entity = ANY (entities) AND owner = e.owner
+    ORDER BY apply_id DESC LIMIT 1) a ON true
+LEFT JOIN LATERAL (
+    SELECT count(*) FILTER (WHERE u.status <> 'blocked') AS units_waiting,
+           count(*) FILTER (WHERE u.status = 'blocked') AS units_blocked,
+           count(*) FILTER (WHERE u.unit_id IN (
+               SELECT unit_id FROM syncunit.dependency d WHERE d.run_id = r.run_id AND d.local_edit)) AS units_in_conflict,
+           count(*) FILTER (WHERE u.unit_id IN (
+               SELECT unit_id FROM syncunit.dependency d WHERE d.run_id = r.run_id AND d.cause = 'unknown')) AS units_unknown
+    FROM syncunit.stored_unit u
+    WHERE (u.run_id, u.entity) = (r.run_id, e.entity) AND u.inserts + u.updates + u.deletes + u.settled > (
+        SELECT count(*) FROM syncunit.last_applied a
+        WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts)) u ON r.run_id IS NOT NULL
+WHERE syncunit.is_member(e.owner) OR NOT EXISTS (
+    SELECT FROM syncunit.entity_table t WHERE t.entity = e.entity AND NOT syncunit.can_select(t.table_name));
+
+COMMENT ON COLUMN syncunit.base.base_id IS 'Internal: the base';
+COMMENT ON COLUMN syncunit.base.table_id IS 'Internal: syncunit''s own number for the table';
+COMMENT ON COLUMN syncunit.base.entity IS 'The entity''s name';
+COMMENT ON COLUMN syncunit.base.origin IS 'The source, or the database of a release';
+COMMENT ON COLUMN syncunit.base.token IS 'Tells a clone of this database';
+COMMENT ON COLUMN syncunit.base.version IS 'Grows with each write';
+COMMENT ON COLUMN syncunit.base.head IS 'Its columns, and how far it has looked';
+COMMENT ON COLUMN syncunit.base_page.base_id IS 'Internal: the base';
+COMMENT ON COLUMN syncunit.base_page.last IS 'The highest key that belongs on the page';
+COMMENT ON COLUMN syncunit.base_page.entries IS 'The digests of its rows';
+COMMENT ON COLUMN syncunit.account.run_id IS 'The run: one stored compare';
+COMMENT ON COLUMN syncunit.account.unit_id IS 'The unit: the changes of one instance';
+COMMENT ON COLUMN syncunit.account.change_id IS 'The change: one row to write';
+COMMENT ON COLUMN syncunit.account.account IS 'The base, the changed columns and the choices';
+COMMENT ON COLUMN syncunit.account.theirs IS 'The source''s values of the columns that stay';
+COMMENT ON COLUMN syncunit.entity.local_edits IS 'keep, warn, block or ignore; NULL for the default';
+COMMENT ON COLUMN syncunit.entity.predates_base IS 'Internal: whether version 0.1.0 has stored it';
+COMMENT ON COLUMN syncunit.entity_table.stamps IS 'Columns that every write moves';
+COMMENT ON COLUMN syncunit.entity_table.predates_base IS 'Internal: whether version 0.1.0 has stored it';
+COMMENT ON COLUMN syncunit.run_table.rows_kept IS 'Rows edited here that stay as they are';
+COMMENT ON COLUMN syncunit.run_table.units_kept IS 'Units edited only here, for a main table';
+COMMENT ON COLUMN syncunit.run_table.base IS 'Internal: the base that it was judged by';
+COMMENT ON COLUMN syncunit.stored_unit.changed IS 'Who changed it: here, there, both or unknown';
+COMMENT ON COLUMN syncunit.stored_unit.settled IS 'Changes that only record a choice';
+COMMENT ON COLUMN syncunit.stored_change.changed IS 'Who changed it: here, there, both or unknown';
+COMMENT ON COLUMN syncunit.stored_change.is_written IS 'Whether an apply writes it';
+COMMENT ON COLUMN syncunit.dependency.cause IS 'unknown, or unfounded for a value not mapped';
+COMMENT ON COLUMN syncunit.unit.changed IS 'Who changed it: here, there, both or unknown';
+COMMENT ON COLUMN syncunit.change.changed IS 'Who changed it: here, there, both or unknown';
+COMMENT ON COLUMN syncunit.entity_status.units_kept IS 'Units edited only here';
+COMMENT ON COLUMN syncunit.entity_status.units_in_conflict IS 'Units that would revert an edit made here';
+COMMENT ON COLUMN syncunit.entity_status.units_unknown IS 'Units that have differed since before any base';
+
+-- What a database that has this one as its source reads, to find out whether this one is its clone.
+CREATE VIEW syncunit.base_version WITH (security_barrier) AS
+SELECT b.token, b.version
+FROM syncunit.base b JOIN syncunit.entity_table t USING (table_id, entity)
+WHERE syncunit.can_select(t.table_name);
+COMMENT ON VIEW syncunit.base_version IS 'Internal: shows a clone to the database it was made of';
+COMMENT ON COLUMN syncunit.base_version.token IS 'Tells a clone of this database';
+COMMENT ON COLUMN syncunit.base_version.version IS 'Grows with each write';
+
+-- These return further columns. The block below gives each the grants that it had.
+ALTER FUNCTION @extschema@.syncunit_compare RENAME TO syncunit_old_compare;
+ALTER FUNCTION @extschema@.syncunit_import_units RENAME TO syncunit_old_import_units;
+ALTER FUNCTION @extschema@.syncunit_diff RENAME TO syncunit_old_diff;
+
+CREATE FUNCTION @extschema@.syncunit_compare(
+    entity text DEFAULT NULL, keys jsonb DEFAULT NULL, method text DEFAULT 'auto',
+    source text DEFAULT NULL, source_schema text DEFAULT NULL)
+RETURNS TABLE (
+    unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
+    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text, changed text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_compare IS 'Compares, stores a run and lists its units';
+
+CREATE FUNCTION @extschema@.syncunit_import_units(bundle bytea)
+RETURNS TABLE (
+    unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
+    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text, changed text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_import_units IS 'Compares such a bundle, and lists the units';
+
+CREATE FUNCTION @extschema@.syncunit_diff(units bigint[], pull text DEFAULT 'rows')
+RETURNS TABLE (
+    unit_id bigint, change_id bigint, table_name regclass, op text, key jsonb,
+    column_name text, old_value text, new_value text, settle text, changed text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_diff IS 'Shows the old and new values of units';
+
+CREATE FUNCTION @extschema@.syncunit_set_table(
+    entity text, table_name regclass, stamps text[], key text[] DEFAULT NULL, ignore text[] DEFAULT NULL,
+    insert_only text[] DEFAULT NULL, filter text DEFAULT NULL, deletes boolean DEFAULT NULL,
+    sequences boolean DEFAULT NULL, version_column text DEFAULT NULL, source_table text DEFAULT NULL,
+    source_filter text DEFAULT NULL, local_id text DEFAULT NULL, inserts boolean DEFAULT NULL,
+    target text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_set_table_with_stamps' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_set_table(text, regclass, text[], text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text) IS 'Changes how one table is compared and written';
+
+CREATE FUNCTION @extschema@.syncunit_settle(units bigint[], keep text, columns text[] DEFAULT NULL)
+RETURNS TABLE (
+    unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
+    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text, changed text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_settle IS 'Says whose values stand where both sides differ';
+
+CREATE FUNCTION @extschema@.syncunit_set_base(entity text, side text)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_set_base IS 'Says who made the differences that there are now';
+
+CREATE FUNCTION syncunit.move_base(entity text, table_name text, origin text, layout text, moves text)
+RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_move_base' LANGUAGE c;
+COMMENT ON FUNCTION syncunit.move_base IS 'Internal: moves a base for a script';
+
 -- Takes away what PUBLIC, or the updater's default privileges, gave to others on the new objects. Then each new
 -- function that users call goes to the roles that may call its like.
 DO $$
@@ -367,10 +562,14 @@ BEGIN
                                       WHERE a.grantee NOT IN (0, (SELECT oid FROM pg_roles WHERE rolname = current_user)) LOOP
         EXECUTE format(
             'REVOKE ALL ON syncunit.shown_run, syncunit.last_event, syncunit.piece, syncunit.unchanged_value,
-                 syncunit.applied_value FROM %1$s;
+                 syncunit.applied_value, syncunit.base_id, syncunit.base, syncunit.base_page, syncunit.base_version,
+                 syncunit.account FROM %1$s;
              REVOKE ALL ON FUNCTION syncunit.large_object, syncunit.note_loss, syncunit.watch_drops, syncunit.guard_capture,
                  syncunit.identity, syncunit.guard_keys, syncunit.lift_ranges, syncunit.before_drop, syncunit.hand_over,
                  @extschema@.syncunit_route(text, text, bigint, text, text),
+                 syncunit.move_base, @extschema@.syncunit_compare, @extschema@.syncunit_import_units, @extschema@.syncunit_diff,
+                 @extschema@.syncunit_settle, @extschema@.syncunit_set_base,
+                 @extschema@.syncunit_set_table(text, regclass, text[], text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text),
                  @extschema@.syncunit_import_config(text) FROM %1$s', role);
     END LOOP;
     FOR added, role IN
@@ -378,6 +577,14 @@ BEGIN
         FROM (VALUES ('@extschema@.syncunit_import_config(text)', '@extschema@.syncunit_import_config(jsonb)'::regprocedure::oid),
                      ('@extschema@.syncunit_route(text, text, bigint, text, text)',
                       '@extschema@.syncunit_route(text, text, text, text)'::regprocedure),
+                     ('@extschema@.syncunit_set_table(text, regclass, text[], text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text)',
+                      '@extschema@.syncunit_set_table(text, regclass, text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text)'::regprocedure),
+                     ('@extschema@.syncunit_compare', '@extschema@.syncunit_old_compare'::regproc),
+                     ('@extschema@.syncunit_import_units', '@extschema@.syncunit_old_import_units'::regproc),
+                     ('@extschema@.syncunit_diff', '@extschema@.syncunit_old_diff'::regproc),
+                     ('@extschema@.syncunit_settle', '@extschema@.syncunit_apply'::regproc),
+                     ('@extschema@.syncunit_set_base', '@extschema@.syncunit_set_entity'::regproc),
+                     ('syncunit.move_base', '@extschema@.syncunit_apply'::regproc),
                      ('syncunit.large_object', 'syncunit.count_row'::regproc),
                      ('syncunit.stamp', 'syncunit.count_row'::regproc)) v(added, known)
         JOIN pg_proc p ON p.oid = known, aclexplode(p.proacl) a
@@ -385,8 +592,14 @@ BEGIN
     LOOP
         EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', added, role);
     END LOOP;
+    FOR role IN SELECT a.grantee::regrole::text FROM pg_class c, aclexplode(c.relacl) a
+                WHERE c.oid = 'syncunit.run'::regclass AND a.grantee NOT IN (0, c.relowner) AND a.privilege_type = 'SELECT' LOOP
+        EXECUTE format('GRANT SELECT ON syncunit.base_version TO %s', role);
+    END LOOP;
 END
 $$;
+
+DROP FUNCTION @extschema@.syncunit_old_compare, @extschema@.syncunit_old_import_units, @extschema@.syncunit_old_diff;
 
 -- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
 CREATE OR REPLACE FUNCTION @extschema@.syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
@@ -397,7 +610,7 @@ DECLARE
     tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
                       'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
                       'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
-                      'syncunit.waiting_here, syncunit.conflict, syncunit.file';
+                      'syncunit.waiting_here, syncunit.conflict, syncunit.file, syncunit.base_version';
     deltas    text := 'syncunit_delta, syncunit_before';
     needs     text;
     prefix    text;
@@ -427,7 +640,7 @@ BEGIN
                                      'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
                     WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
                     WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
-                                     'require_dictionaries', 'count_row', 'large_object', 'stamp')
+                                     'require_dictionaries', 'move_base', 'count_row', 'large_object', 'stamp')
                       OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
                '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
         FROM pg_proc p
@@ -471,3 +684,8 @@ END
 $$;
 
 DROP FUNCTION syncunit.outside_extension;
+
+-- The tables that have been kept in sync get their base now, so that an edit made from here on is known as one.
+CREATE FUNCTION syncunit.take_over() RETURNS void AS 'MODULE_PATHNAME', 'syncunit_take_over' LANGUAGE c;
+SELECT syncunit.take_over();
+DROP FUNCTION syncunit.take_over;

@@ -1,6 +1,7 @@
 \set ECHO none
 \i sql/include/forms.sql
 SELECT count(*) FROM syncunit_add_schema('public', source_schema => 'draft');
+SELECT syncunit_set_base('*', 'here');
 
 -- An answer blocks the delete of its form. A cascade deletes the answer too, and its plan says so.
 DELETE FROM draft.question WHERE form_id = 9;
@@ -24,6 +25,9 @@ TABLE answer;
 SELECT name FROM form WHERE form_id = 1;
 SELECT apply_id, undoes, units, entities, on_blocked, on_stale, inserts, updates, deletes, cascaded, can_undo
 FROM syncunit.apply ORDER BY 1;
+
+-- The hotfix is back, and would be a conflict. This gives it up.
+SELECT syncunit_set_base('form', 'here');
 
 -- A sync applies what is not blocked, and does not follow a source that has been emptied.
 SELECT * FROM syncunit_sync('form, product');

@@ -6,6 +6,7 @@ mod sql;
 
 mod api;
 mod apply;
+mod base;
 mod capture;
 mod catalog;
 mod compare;
@@ -28,7 +29,8 @@ pgrx::pg_module_magic!(name, version);
 pgrx::extension_sql_file!("install/schemas.sql", name = "schemas", bootstrap);
 pgrx::extension_sql_file!("install/set_up.sql", name = "set_up");
 pgrx::extension_sql_file!("install/runs.sql", name = "runs", requires = ["set_up"]);
-pgrx::extension_sql_file!("install/capture.sql", name = "capture", requires = ["runs"]);
+pgrx::extension_sql_file!("install/base.sql", name = "base", requires = ["runs"]);
+pgrx::extension_sql_file!("install/capture.sql", name = "capture", requires = ["base"]);
 pgrx::extension_sql_file!("install/functions.sql", name = "functions", requires = ["capture"]);
 pgrx::extension_sql_file!("install/grant.sql", name = "grant", requires = ["functions"]);
 pgrx::extension_sql_file!("install/tree.sql", name = "tree", requires = ["functions"]);

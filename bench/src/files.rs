@@ -52,6 +52,7 @@ pub fn copies() {
                 timed(&mut || memory = private_memory(&mut sides.here, "SELECT syncunit_sync('product')"));
             succeed(Command::new("diff").args(["-r", "-x", ".syncunit"]).args([&there.0, &here.0]));
             sides.here.run("DELETE FROM product; SELECT syncunit_purge(0, '0')");
+            sides.let_source_win();
             assert_eq!(here.files(), [""; 0]);
             let (copy, from) = (Folder::create(), format!("rsync://127.0.0.1:{port}/files/"));
             [

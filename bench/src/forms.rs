@@ -51,7 +51,8 @@ impl Forms {
         Self::of(Sides::forms(forms))
     }
 
-    pub fn of(sides: Sides) -> Self {
+    pub fn of(mut sides: Sides) -> Self {
+        sides.let_source_win();
         std::thread::scope(|scope| {
             [sides.source.superuser(), sides.here.superuser()]
                 .map(|side| scope.spawn(move || settle(&side)))
@@ -80,6 +81,7 @@ impl Forms {
         drift(&self.sides.source, wanted);
         settle(&self.sides.source);
         self.admin.run(&format!("ALTER SERVER design OPTIONS (SET dbname '{copy}')"));
+        self.sides.here.run("SELECT syncunit_set_base('*', 'same')");
         self.forget_runs();
     }
 

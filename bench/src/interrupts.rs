@@ -28,6 +28,7 @@ fn worst(session: &mut Database, source: &mut Database, sql: &str) -> [f64; 2] {
 
 pub fn latency() {
     let mut sides = Sides::forms(3_000);
+    sides.let_source_win();
     sides.source.run("UPDATE question SET weight = -1");
     let mut source = sides.source.superuser();
     for (name, sql) in [

@@ -1,5 +1,6 @@
 //! `make bench`. Each figure is a median of alternating rounds, and each result is checked.
 
+mod base;
 mod capture;
 mod dealers;
 mod drifts;
@@ -17,10 +18,11 @@ use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 17] = [
+    let benchmarks: [(&str, fn()); 18] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
+        ("base", base::against_a_mirror),
         ("peers", light::all),
         ("references", shapes::references),
         ("load", shapes::first_load),

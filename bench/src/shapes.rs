@@ -95,6 +95,7 @@ pub fn snapshots() {
     sides.here.run("CREATE TABLE monday AS TABLE question");
     drift(&sides.here, LIGHT);
     sides.here.run("CREATE TABLE tuesday AS TABLE question; SELECT syncunit_add_entity('monday', source_schema => 'public', source_table => 'tuesday')");
+    sides.here.set_local_edits("ignore");
     settle(&sides.here);
     let except = "SELECT count(*) FROM ((TABLE monday EXCEPT ALL TABLE tuesday) UNION ALL (TABLE tuesday EXCEPT ALL TABLE monday)) d";
     let expected = sides.here.value(except);
@@ -127,6 +128,7 @@ pub fn surrogate_keys() {
     pairs[1]
         .here
         .run("SELECT syncunit_add_entity('form', 'design', children => '{section, item}', label => 'name')");
+    pairs.iter_mut().for_each(Sides::let_source_win);
     pairs.iter().flat_map(|sides| [&sides.source, &sides.here]).for_each(settle);
     let [composite, surrogate] = medians(|| pairs.each_mut().map(|sides| seconds(&mut sides.here, COMPARE)));
     let units = pairs.each_mut().map(|sides| {

@@ -43,6 +43,7 @@ pub fn growth() {
         })
     });
     all.iter_mut().for_each(|sides| sides.here.run(REGISTER));
+    all.iter_mut().for_each(Sides::let_source_win);
     let compare = medians(|| {
         [0, 1].map(|which| {
         let here = &mut all[which].here;

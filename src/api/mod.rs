@@ -20,6 +20,7 @@ crate::export! {
     syncunit_add_view => set_up::add_view,
     syncunit_set_entity => set_up::set_entity,
     syncunit_set_table => set_up::set_table,
+    syncunit_set_table_with_stamps => set_up::set_table,
     syncunit_map_column => set_up::map_column,
     syncunit_map_value => set_up::map_value,
     syncunit_export_config => set_up::export_config,
@@ -40,6 +41,9 @@ crate::export! {
     syncunit_report => run::report,
     syncunit_graph => run::graph,
     syncunit_last_run => run::last_run,
+    syncunit_settle => run::settle,
+    syncunit_set_base => run::set_base,
+    syncunit_move_base => run::move_base,
     syncunit_apply => run::apply,
     syncunit_export_units => run::export_units,
     syncunit_import_units => run::import_units,
@@ -71,6 +75,7 @@ crate::export! {
     syncunit_spell_access => set_up::spell_access,
     syncunit_drop_with_extension => set_up::drop_with_extension,
     syncunit_outside_extension => outside_extension,
+    syncunit_take_over => take_over,
 }
 
 crate::export! { Bare: syncunit_file_chunk => files::file_chunk }
@@ -81,8 +86,18 @@ fn outside_extension(call: &Call) -> Result<Output> {
     crate::pg::outside_extension(|| statements.run()).map(nothing)
 }
 
+/// Only the update script from 0.1.0 declares it.
+fn take_over(_: &Call) -> Result<Output> {
+    crate::flow::base::take_over::take_over_all().map(nothing)
+}
+
 fn word<W: Word>(call: &Call) -> Result<W> {
     W::parse(call.text(W::ARGUMENT)?.as_deref())
+}
+
+/// The same for an argument that has no default.
+fn required_word<W: Word>(call: &Call) -> Result<W> {
+    W::parse(Some(&call.required(W::ARGUMENT, Call::text)?))
 }
 
 /// `None` for NULL, which means "as it is", and `Some(None)` for an empty string, which resets.

@@ -1,6 +1,6 @@
 //! Compare, review and apply.
 
-use super::{origin, rows, word};
+use super::{entity, nothing, origin, required_word, rows, word};
 use crate::error::Result;
 use crate::flow;
 use crate::flow::compare::verify::Verify;
@@ -61,6 +61,21 @@ pub fn graph(call: &Call) -> Result<Output> {
 
 pub fn last_run(call: &Call) -> Result<Output> {
     flow::review::last_run(call.text("entity")?.as_deref()).map(Output::Int)
+}
+
+pub fn settle(call: &Call) -> Result<Output> {
+    let (units, columns) = (call.ids("units")?.unwrap_or_default(), call.texts("columns")?);
+    flow::base::settle::settle(units, required_word(call)?, columns.as_deref()).map(rows)
+}
+
+pub fn set_base(call: &Call) -> Result<Output> {
+    flow::base::set::set_base(&entity(call)?, required_word(call)?).map(nothing)
+}
+
+pub fn move_base(call: &Call) -> Result<Output> {
+    let text = |name| call.required(name, Call::text);
+    let arguments = [text("entity")?, text("table_name")?, text("origin")?, text("layout")?, text("moves")?];
+    flow::base::moves::move_base(arguments).map(nothing)
 }
 
 pub fn apply(call: &Call) -> Result<Output> {

@@ -80,6 +80,7 @@ pub fn set_table(call: &Call) -> Result<Output> {
         key: call.texts("key")?,
         ignore: call.texts("ignore")?,
         insert_only: call.texts("insert_only")?,
+        stamps: call.texts("stamps")?,
         filter: call.text("filter")?,
         deletes: call.boolean("deletes")?,
         sequences: call.boolean("sequences")?,

@@ -67,7 +67,12 @@ impl Lot {
             Op::Update => sql!(
                 "UPDATE {target} t SET {set} FROM {rows} s WHERE {same_row}",
                 target,
-                set = Sql::list(self.columns.iter().map(|it| sql!("{a} = {b}", a = name(it), b = value(it)))),
+                set = Sql::list(
+                    self.columns
+                        .iter()
+                        .map(|it| sql!("{a} = {b}", a = name(it), b = value(it)))
+                        .chain(roles.table.moved_stamps(&self.columns))
+                ),
                 rows,
                 same_row
             ),

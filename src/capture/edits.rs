@@ -1,11 +1,10 @@
-//! Marks the rows that were edited here, and finds the changes that would revert them.
+//! Says who has edited a row here, and when. That it was edited is for the base to say.
 
 use super::log::LOCAL_LOG;
 use crate::error::Result;
-use crate::model::{Changes, Roles, Watch, key_text, output};
+use crate::model::{Changes, Roles, Watch, key_text};
 use crate::pg::{self, Spool};
 use crate::sql::Sql;
-use crate::words::Op;
 
 /// `key, n, op, old, at, by` of each row that was edited since an apply last wrote it: what the first edit found,
 /// and who made the last. `unread` picks the log's entries that the stored marks lack. The key is empty if the
@@ -42,76 +41,14 @@ fn respelled(roles: &Roles, marks: &Spool) -> Result<Spool> {
     Ok(pg::subtransaction(|| query.to_spool())?.unwrap_or_else(|_| marks.clone()))
 }
 
-/// `id, reason` and the mark, for each change that would revert an edit. One that was taken back, or that the
-/// source has too by now, is none.
-pub fn reverts(changes: &Changes, marks: &Spool) -> Result<Spool> {
-    let (roles, marks) = (&changes.roles, &respelled(&changes.roles, marks)?);
-    // An old value that was not kept may have been any.
-    let is_edited = |column: usize, is_overwritten: bool| {
-        let [ours, theirs] = ["s", "n"].map(|row| output(&roles.of_row(row, &[column])[0]));
-        let differs = if is_overwritten {
-            sql!("{theirs} IS DISTINCT FROM {ours}", theirs, ours)
-        } else {
-            sql!("true")
-        };
-        let name = Sql::text(&roles.column(column).name);
-        sql!(
-            "(m.old ? {name} IS NOT TRUE OR m.old ->> {name} IS DISTINCT FROM {ours}) AND {differs}",
-            name,
-            ours,
-            differs
-        )
-    };
-    let any_edited = |is_overwritten| {
-        let edited =
-            Sql::any(roles.outside_key().into_iter().map(|column| is_edited(column, is_overwritten)));
-        sql!("(m.op = 'insert' OR {edited})", edited)
-    };
-    let made = "CASE m.op WHEN 'insert' THEN 'inserted' ELSE 'changed' END";
-    let lost = sql!(
-        "{start} || m.by || ' at ' || date_trunc('second', m.at) || ', and this may revert one'",
-        start =
-            Sql::text(&format!("the record of the edits of {} was deleted here by ", roles.table.shown()))
-    );
-    let part = |op: Op, rows: Sql, done: &'static str, holds: Sql| {
-        sql!(
-            "SELECT s.id, CASE m.op WHEN 'lost' THEN {lost} ELSE {table} || {key} || ' was ' || {done} || ' here by ' || m.by
-                    || ' at ' || date_trunc('second', m.at) || ', and this would revert that' END AS reason, m.*
-             FROM {rows} JOIN {marks} m ON m.key = {text} WHERE s.op = {op} AND {holds}",
-            table = Sql::text(&format!("{} ", roles.table.shown())),
-            key = roles.shown_key("s"),
-            lost,
-            done,
-            rows,
-            marks,
-            text = key_text(roles.of_row("s", &roles.key())),
-            op,
-            holds
-        )
-    };
-    let (old, new) = (&changes.old, &changes.new);
-    let parts = [
-        part(Op::Insert, sql!("{new} s", new), "'deleted'", sql!("m.op <> 'insert'")),
-        part(Op::Update, sql!("{old} s JOIN {new} n USING (id)", old, new), made, any_edited(true)),
-        part(Op::Delete, sql!("{old} s", old), made, any_edited(false)),
-        sql!(
-            "SELECT s.id, {start} || m.by || ' at ' || date_trunc('second', m.at) || ', and this may revert that', m.*
-             FROM {rows} s, {marks} m WHERE m.key = '' AND m.op <> 'lost'",
-            start = Sql::text(&format!(
-                "a row of {} whose key could not be recorded was edited here by ",
-                roles.table.shown()
-            )),
-            rows = changes.rows(),
-            marks
-        ),
-        // A lost edit can only be of a row that differs now, so each of those gets a mark of its own.
-        sql!(
-            "SELECT s.id, {lost}, {key}, m.n, m.op, m.old, m.at, m.by FROM {rows} s, {marks} m WHERE m.key = '' AND m.op = 'lost'",
-            lost,
-            key = key_text(roles.of_row("s", &roles.key())),
-            rows = changes.rows(),
-            marks
-        ),
-    ];
-    Sql::join(" UNION ALL ", parts).join_spools()
+/// `id` and the mark, for each change whose row has one.
+pub fn edits(changes: &Changes, marks: &Spool) -> Result<Spool> {
+    let roles = &changes.roles;
+    sql!(
+        "SELECT s.id, m.* FROM {rows} s JOIN {marks} m ON m.key = {key} WHERE m.op <> 'lost'",
+        rows = changes.rows(),
+        marks = respelled(roles, marks)?,
+        key = key_text(roles.of_row("s", &roles.key()))
+    )
+    .join_spools()
 }

@@ -19,7 +19,7 @@ mod trust;
 
 use std::collections::HashMap;
 
-pub use edits::{marks, reverts};
+pub use edits::{edits, marks};
 pub use log::{LOCAL_LOG, local_position, writes};
 pub use publications::{published_here, spare_subscribers};
 pub use script::{Plan, additions, removals, try_slot};

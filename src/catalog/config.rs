@@ -36,7 +36,8 @@ pub fn load(owner: u32) -> Result<Config> {
     as_keeper(|| {
         let entities = sql!(
             "SELECT entity, owner::int8, main_table::int8, source, source_schema, label, warnings, ignore, scope,
-                    capture, local_edits, file_mappings, settings, label_settings
+                    capture, coalesce(local_edits, CASE WHEN predates_base AND capture IS NOT NULL THEN 'warn' END) AS local_edits,
+                    file_mappings, settings, label_settings
              FROM syncunit.entity WHERE owner = {owner}::oid ORDER BY entity",
             owner
         );
@@ -45,7 +46,7 @@ pub fn load(owner: u32) -> Result<Config> {
                     insert_only, filter, deletes, sequences, source_table, version_column, delta_table::int8,
                     before_table::int8, known_as, known_oid, columns, last_column_id,
                     inserts, source_filter, local_id, mappings, owns, translated, mapped_against, target, view, files,
-                    with_heirs, filter_settings, source_filter_settings, compared IS NULL AS is_compared_inferred,
+                    stamps, t.predates_base, with_heirs, filter_settings, source_filter_settings, compared IS NULL AS is_compared_inferred,
                     coalesce(compared, {inferred}) AS compared
              FROM syncunit.entity_table t JOIN syncunit.entity e USING (entity) JOIN syncunit.known_table k USING (table_id)
              WHERE owner = {owner}::oid ORDER BY table_id, entity",

@@ -187,6 +187,7 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
                 &mut table.key,
                 &mut table.ignore,
                 &mut table.insert_only,
+                &mut table.stamps,
                 &mut table.owns,
                 &mut table.translated,
                 &mut table.compared,
@@ -237,6 +238,7 @@ fn line_up(table: &mut TableConfig, relation: &Relation) {
     }
     table.version_column.take_if(|name| relation.position(name).is_none());
     table.insert_only.retain(|name| relation.position(name).is_some());
+    table.stamps.retain(|name| relation.position(name).is_some());
     table.compared.retain(|name| relation.position(name).is_some());
     table.files.retain(|name, _| relation.position(name).is_some());
     (table.known_as, table.known_oid) = (relation.name.sql().as_str().to_owned(), relation.oid);

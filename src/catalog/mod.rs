@@ -22,8 +22,8 @@ pub use heirs::set_heirs_apart;
 pub use large_objects::find_large_objects;
 pub use local_ids::LocalIds;
 pub use names::{
-    Named, by_owner, exact_entity, find_table, matching, one_entity, owners, require_member, role_name,
-    runnable, schema_name, server_name, with_source,
+    Named, all_entities, by_owner, exact_entity, find_table, matching, one_entity, owners, require_member,
+    role_name, runnable, schema_name, server_name, with_source,
 };
 pub use relations::{Relations, describe, describe_one, in_schema, no_such_table, production_tables};
 pub use resolve::{Depth, resolve};

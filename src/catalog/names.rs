@@ -30,7 +30,7 @@ fn entities(condition: &Sql) -> Result<Vec<Named>> {
                 num_nonnulls(source, source_schema) > 0
                     OR entity IN (SELECT entity FROM syncunit.entity_table WHERE view IS NOT NULL) AS has_source,
                 entity IN (SELECT entity FROM syncunit.entity_table WHERE NOT (inserts OR deletes)) AS is_guest,
-                (capture IS NOT NULL OR local_edits <> 'ignore') IS TRUE AS is_watched,
+                (capture IS NOT NULL OR local_edits IN ('warn', 'block')) IS TRUE AS is_watched,
                 ARRAY(SELECT b.entity FROM syncunit.entity_table v, jsonb_array_elements(v.view -> 'tables') t, syncunit.entity_table b
                       WHERE source IS NULL AND v.entity = e.entity
                         AND b.table_name = to_regclass(format('%I.%I', t -> 0 ->> 'schema', t -> 0 ->> 'name'))) AS reads
@@ -50,7 +50,7 @@ pub fn one_entity(typed: &str) -> Result<Option<Named>> {
     if let Some(exact) = exact_entity(typed)? {
         return Ok(Some(exact));
     }
-    let all = entities(&sql!("true"))?;
+    let all = all_entities()?;
     let name = meant(typed, all.iter().map(|named| named.entity.as_str())).ok();
     Ok(all.iter().find(|named| Some(named.entity.as_str()) == name).cloned())
 }
@@ -80,6 +80,10 @@ pub fn matching(wanted: Option<&str>, eligible: impl Fn(u32) -> bool) -> Result<
         found.extend(entities);
     }
     Ok(found.into_iter().unique_by(|named| named.entity.clone()).collect())
+}
+
+pub fn all_entities() -> Result<Vec<Named>> {
+    entities(&sql!("true"))
 }
 
 /// The entities that the current role means, all of which it may run.
@@ -115,7 +119,7 @@ pub fn owners(entities: Vec<Named>) -> BTreeMap<u32, Vec<String>> {
 }
 
 fn unknown_entity(name: &str) -> Result<Error> {
-    let all = entities(&sql!("true"))?;
+    let all = all_entities()?;
     let known =
         all.iter().filter(|named| is_member(named.owner)).map(|named| named.entity.as_str()).collect_vec();
     let message = match name {

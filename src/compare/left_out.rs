@@ -41,10 +41,7 @@ impl LeftOut {
 
 /// The changes but for those with these `id`s.
 pub fn without(changes: &Changes, ids: &Spool) -> Result<Changes> {
-    if ids.is_empty() || !LeftOut::is_possible(changes.table()) {
-        return Ok(changes.clone());
-    }
-    changes.with_rows([&changes.old, &changes.new].map(|rows| others(rows, ids)))
+    if LeftOut::is_possible(changes.table()) { changes.without(ids) } else { Ok(changes.clone()) }
 }
 
 fn others(rows: &Spool, ids: &Spool) -> Sql {

@@ -52,7 +52,8 @@ impl Guard {
     /// role is the run's owner.
     pub fn refusals(&self, pick: &Pick) -> Result<BTreeMap<String, Error>> {
         let opened = Opened::new(StoredRun::of_units(&pick.units, &[])?)?;
-        let stored = opened.run.graph(None)?;
+        let mut stored = opened.run.graph(None)?;
+        stored.hold_unknown(&pick.units);
         self.refusals_of(&opened, &stored, &plan::choose(&stored.graph, &stored.blocked, pick))
     }
 

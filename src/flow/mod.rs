@@ -1,6 +1,7 @@
 //! Puts the steps in sequence. No other code does.
 
 pub mod apply;
+pub mod base;
 mod bundles;
 pub mod capture;
 pub mod check;

@@ -70,7 +70,7 @@ fn brought_along(run: &StoredRun, units: &[i64], known: &mut UnitGraph) -> Resul
     Ok(all)
 }
 
-fn rows_of(Opened { run, tables, .. }: &Opened, units: &[i64]) -> Result<Rows> {
+fn rows_of(opened @ Opened { run, tables, .. }: &Opened, units: &[i64]) -> Result<Rows> {
     let stored = run.graph_of(units)?;
     let wanted = fair_share(&stored, units);
     let ids = stored.graph.picked(&wanted);
@@ -78,16 +78,18 @@ fn rows_of(Opened { run, tables, .. }: &Opened, units: &[i64]) -> Result<Rows> {
     for (table, ids) in ids.map(|node| (node.table as usize, node.id)).into_group_map() {
         heads.extend(store::change_heads(&tables[&table], &ids)?.into_iter().map(|head| (head.id, head)));
     }
-    let changes = run.changes(tables, &stored, &wanted)?;
-    let values = store::diff(run, &stored.graph, &wanted, &changes, MAX_VALUE_MB)?;
+    let values = super::review::differences(opened, &stored, &wanted, MAX_VALUE_MB)?;
     let mut rows = Rows::expecting(heads.len());
-    sql!("SELECT change_id, column_name, old_value, new_value FROM {values}", values).each(|row| {
-        if let Some(head) = heads.remove(&row.id(0)) {
-            rows.start(head);
-        }
-        rows.add(row.id(0), row.string(1)?, row.text(2)?.as_deref(), row.text(3)?.as_deref());
-        Ok(())
-    })?;
+    sql!("SELECT change_id, column_name, old_value, new_value, changed FROM {values}", values).each(
+        |row| {
+            if let Some(head) = heads.remove(&row.id(0)) {
+                rows.start(head);
+            }
+            let changed = row.text(4)?.map(|_| row.word(4)).transpose()?;
+            rows.add(row.id(0), row.string(1)?, [row.text(2)?.as_deref(), row.text(3)?.as_deref()], changed);
+            Ok(())
+        },
+    )?;
     Ok(rows)
 }
 

@@ -1,6 +1,6 @@
 //! Shows what a stored run would do. Only a script and a cascade look at the destination's rows.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
@@ -8,12 +8,12 @@ use crate::apply::{Direction, ReferenceMoves, Script};
 use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::{Opened, run_of};
 use crate::flow::apply::prepare::{Prepared, Purpose};
-use crate::flow::as_owner;
+use crate::flow::{as_owner, base};
 use crate::graph::{Checks, Edges, Move, Moves};
 use crate::model::{ChangeSet, Graph, Node, Pending, Pick, Table};
 use crate::pg::{Snapshot, Spool};
 use crate::sql::Sql;
-use crate::store::StoredRun;
+use crate::store::{StoredGraph, StoredRun};
 use crate::words::{Kind, OnBlocked};
 use crate::{apply, catalog, plan, store};
 
@@ -36,17 +36,34 @@ pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
         });
     }
     let Some(Opened { run, .. }) = opened(pick)? else { return Ok(None) };
-    let stored = run.graph(Some(&pick.units))?;
+    let mut stored = run.graph(Some(&pick.units))?;
+    stored.hold_unknown(&pick.units);
     let choice = plan::choose(&stored.graph, &stored.blocked, pick);
     store::plan(&run, &stored, &choice, &plan::steps(&stored.graph, &choice.written)).map(Some)
 }
 
 pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
-    let Some(Opened { run, tables, .. }) = opened(pick)? else { return Ok(None) };
-    let stored = run.graph(Some(&pick.units))?;
-    let choice = plan::choose(&stored.graph, &vec![false; stored.blocked.len()], pick);
-    let changes = run.changes(&tables, &stored, &choice.written)?;
-    store::diff(&run, &stored.graph, &choice.written, &changes, store::MAX_SHOWN_MB).map(Some)
+    let Some(opened) = opened(pick)? else { return Ok(None) };
+    let written = opened.run.graph(Some(&pick.units))?.graph;
+    let pulled = plan::choose(&written, &vec![false; written.nodes.len()], pick).written;
+    let (stored, picked) =
+        (opened.run.whole_graph(Some(&pick.units))?, pick.units.iter().collect::<HashSet<_>>());
+    let is_shown = |node: &Node| {
+        picked.contains(&node.unit) || written.place(node.id).is_some_and(|place| pulled[place as usize])
+    };
+    differences(&opened, &stored, &stored.graph.nodes.iter().map(is_shown).collect_vec(), store::MAX_SHOWN_MB)
+        .map(Some)
+}
+
+/// The rows of `syncunit_diff` for the `wanted` changes.
+pub fn differences(
+    Opened { run, tables, .. }: &Opened,
+    stored: &StoredGraph,
+    wanted: &[bool],
+    most_mb: usize,
+) -> Result<Spool> {
+    let changes = base::as_found(run, &stored.graph, &run.changes(tables, stored, wanted)?)?;
+    store::diff(run, &stored.graph, wanted, &changes, &base::parts(run, &stored.graph, &changes)?, most_mb)
 }
 
 /// For what looks at the destination's rows, which takes the owner's rights.
@@ -61,7 +78,7 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
         if reverse {
             return reverse_script(opened, pick);
         }
-        let Prepared { graph, schedule, pending, .. } = &opened.prepare(pick, Purpose::Script)?;
+        let Prepared { graph, schedule, pending, base, .. } = &opened.prepare(pick, Purpose::Script)?;
         let (catalog, changes) = (&opened.catalog, &Pending::changes_of(pending));
         let moves = Moves::new(changes);
         let direction = Direction::Forward {
@@ -70,6 +87,7 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
                 |end| moves.of(Move::Brings, end),
                 |end| moves.of(Move::GivesUp, end),
             )?,
+            base_moves: base.moves.calls()?,
             sequence_moves: apply::sequence_moves(changes, &store::source_sequences(opened.run.id)?)?,
         };
         Script { catalog, changes, graph, schedule, direction }.statements()
@@ -79,8 +97,12 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
 /// The inverse changes have their own edges. What blocks a change here says nothing about the
 /// source, whose own constraints will have the last word.
 fn reverse_script(Opened { run, catalog, tables }: &Opened, pick: &Pick) -> Result<Spool> {
-    let stored = run.graph(None)?;
-    let mut all = run.changes(tables, &stored, &vec![true; stored.blocked.len()])?;
+    let stored = run.whole_graph(None)?;
+    let mut all = base::as_found(
+        run,
+        &stored.graph,
+        &run.changes(tables, &stored, &vec![true; stored.blocked.len()])?,
+    )?;
     for changes in all.values_mut() {
         *changes = changes.with_rows(changes.inverse())?;
     }

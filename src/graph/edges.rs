@@ -119,18 +119,28 @@ impl Edges {
     /// Blocks the changes in `reasons`, which has `id, reason`.
     pub fn refuse(&self, reasons: &Spool) -> Result<()> {
         self.rows.extend(&sql!(
-            "SELECT id, NULL::int8, 'blocks', 0::int8, 0::int8, NULL::text, reason FROM {reasons}",
+            "SELECT id, NULL::int8, 'blocks', 0::int8, {cause}::int8, NULL::text, reason FROM {reasons}",
+            cause = Cause::Unfounded.code(),
             reasons
         ))
     }
 
-    /// Warns of the changes in `reverts`, which has `id, kind, reason`, or blocks them.
-    pub fn guard_edits(&self, reverts: &Spool) -> Result<()> {
+    /// Warns of the changes that need someone's word, or blocks them. `reasons` is as `Outcomes` has it.
+    pub fn guard_edits(&self, reasons: &Spool) -> Result<()> {
         self.rows.extend(&sql!(
-            "SELECT id, NULL::int8, kind, 0::int8, {cause}::int8, NULL::text, reason FROM {reverts}",
-            cause = Cause::LocalEdit.code(),
-            reverts
+            "SELECT id, NULL::int8, kind, 0::int8, cause, NULL::text, reason FROM {reasons} WHERE kind IS NOT NULL",
+            reasons
         ))
+    }
+
+    /// `contested` has the `id` of updates whose two rows may be two different things. A change that makes a row point to
+    /// one of them means the source's, and so requires that update.
+    pub fn await_contested(&self, catalog: &Catalog, changes: &ChangeSet, contested: &Spool) -> Result<()> {
+        let (rows, moves) = (self.rows.clone(), Moves::new(changes));
+        let builder =
+            Builder { catalog, moves, checks: Checks::Warnings, between_units: rows.empty_copy(), rows };
+        let mut references = catalog.references.iter().filter(|_| !contested.is_empty());
+        references.try_for_each(|reference| references::await_contested(&builder, reference, contested))
     }
 
     /// `id, reason` of the changes that reference a row which is not there.

@@ -1,4 +1,5 @@
-//! Finds the units that do more than their own changes show: they pull a delete, or depend on a blocked unit.
+//! Finds the units that do more than their own changes show: they pull a delete, or depend on a unit that is blocked
+//! or unknown.
 
 use std::collections::BTreeMap;
 
@@ -9,7 +10,7 @@ use super::edges::Edges;
 use super::reach::reach;
 use super::remarks::Rank;
 use crate::error::Result;
-use crate::model::{Catalog, ChangeSet, Graph, Node, Pick, Pulls, Walker};
+use crate::model::{Catalog, Cause, ChangeSet, Graph, Node, Pick, Pulls, Walker};
 use crate::pg::{self, Spool, Value};
 use crate::sql::Sql;
 use crate::words::{OnBlocked, OnStale, Op, Pull};
@@ -31,15 +32,30 @@ pub(super) fn remarks(
     blocked: &Spool,
 ) -> Result<Option<Spool>> {
     let has_deletes = changes.values().any(|changes| changes.count(Op::Delete) > 0);
-    if links.is_empty() || (blocked.is_empty() && !has_deletes) {
+    let unknown = sql!(
+        "SELECT id FROM {edges} WHERE cause = {cause}",
+        edges = edges.rows,
+        cause = Cause::Unknown.code()
+    );
+    if links.is_empty() || (blocked.is_empty() && !has_deletes && !unknown.exists()?) {
         return Ok(None);
     }
-    let Some(graph) = concerned(catalog, units, edges, links, blocked)? else { return Ok(None) };
+    let Some(graph) = concerned(
+        catalog,
+        units,
+        edges,
+        links,
+        &sql!("(SELECT id FROM {blocked} UNION ALL {unknown})", blocked, unknown),
+    )?
+    else {
+        return Ok(None);
+    };
     let blocked: Vec<_> = graph.dependents(graph.blocks()).iter().map(Option::is_some).collect();
     let pulls = Pulls::new(&graph, &blocked, &Pick::new(Vec::new(), OnBlocked::Error, OnStale::Error));
     let found =
         Found { pulls: &pulls, rows: Spool::of("id int8, unit int8, rank int8, reason text, units text")? };
     found.add_blocked_units(&blocked)?;
+    found.add_unknown_units()?;
     found.add_deletes(catalog)?;
 
     // A label can come from any table of its entity.
@@ -68,22 +84,22 @@ pub(super) fn remarks(
     query.join_spools().map(Some)
 }
 
-/// The graph of the required units that delete rows or are blocked, and of all units that lead to those. Mostly there
+/// The graph of the required units that delete rows or have a change `in_doubt`, and of all units that lead to those. Mostly there
 /// are none, and nothing is loaded.
 fn concerned(
     catalog: &Catalog,
     units: &Units,
     edges: &Edges,
     links: &Spool,
-    blocked: &Spool,
+    in_doubt: &Sql,
 ) -> Result<Option<Graph>> {
     let starts = sql!(
         "SELECT DISTINCT needs FROM {links} WHERE needs IN (
-             SELECT unit FROM {heads} WHERE deletes > 0 UNION ALL SELECT unit FROM {members} JOIN {blocked} USING (id))",
+             SELECT unit FROM {heads} WHERE deletes > 0 UNION ALL SELECT unit FROM {members} JOIN {in_doubt} d USING (id))",
         links,
         heads = units.heads,
         members = units.members,
-        blocked
+        in_doubt
     );
     let ids = Spool::of_ids([])?;
     reach(
@@ -144,6 +160,28 @@ impl Found<'_> {
                 let reason = "skip and a sync leave it out, since it depends on blocked ";
                 self.add(from, Rank::RequiresBlockedUnit, reason, causes[unit].as_slice())?;
             }
+        }
+        Ok(())
+    }
+
+    /// An unknown change is never pulled, so a unit that would pull one can only be applied together with its unit.
+    fn add_unknown_units(&self) -> Result<()> {
+        let pulls = self.pulls;
+        let unknown =
+            pulls.graph.edges.iter().filter(|edge| edge.cause == Cause::Unknown).map(|edge| edge.from);
+        let nearest = Graph::origins(self.leading_to(unknown));
+        let exits = pulls.edges(Pull::Rows).filter_map(|(from, to)| {
+            let (unit, needed) = (pulls.unit_of(from), pulls.unit_of(nearest[to as usize]?));
+            (unit != pulls.unit_of(to) && unit != needed).then_some((from, needed))
+        });
+        for (from, units) in exits.into_group_map().into_iter().sorted() {
+            let named = units.into_iter().unique().take(MAX_NAMED).collect_vec();
+            self.add(
+                from,
+                Rank::RequiresUnknown,
+                "it must be picked together with the unknown difference in ",
+                &named,
+            )?;
         }
         Ok(())
     }

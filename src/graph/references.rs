@@ -37,6 +37,20 @@ pub fn add(edges: &Builder, place: usize) -> Result<()> {
     rules.production_sees_update()
 }
 
+pub fn await_contested(edges: &Builder, reference: &Reference, contested: &Spool) -> Result<()> {
+    let Some(set) = edges.moves.of(Move::Brings, &reference.from)? else { return Ok(()) };
+    let Some(updated) = edges.moves.of(Move::Keeps, &reference.to)? else { return Ok(()) };
+    let rules = Rules { edges, reference, brought: None, given_up: None };
+    let from = sql!(
+        "{set} p JOIN {updated} q ON {finds} AND p.id <> q.id WHERE q.id IN (TABLE {contested})",
+        set,
+        updated,
+        finds = reference.finds_target("p", "q"),
+        contested
+    );
+    edges.link(rules.rule(Kind::Requires, rules.uses(", under which each side has inserted a row")), &from)
+}
+
 /// How the reason starts where a change concerns a row that is referenced. The row's key follows.
 pub(super) fn start_of_use(reference: &Reference) -> String {
     format!("{} references {} ", reference.from.shown, reference.to.shown)

@@ -18,6 +18,7 @@ pub(super) enum Rank {
     FollowsOwnUnit,
     PullsDelete,
     RevertsEdit,
+    RequiresUnknown,
     RequiresBlockedUnit,
     Warns,
 }
@@ -45,11 +46,12 @@ pub fn remarks(
     blocked: &Spool,
 ) -> Result<Spool> {
     let own = sql!(
-        "SELECT e.id, c.unit, CASE WHEN e.kind = 'blocks' THEN {blocks} WHEN e.cause = {edit} THEN {reverts} ELSE {warns} END AS rank,
+        "SELECT e.id, c.unit, CASE WHEN e.kind = 'blocks' THEN {blocks} WHEN e.cause IN ({edit}, {unknown}) THEN {reverts} ELSE {warns} END AS rank,
                 e.constraint_name, e.reason, NULL::int8[] AS units
          FROM {edges} e JOIN {members} c USING (id) WHERE e.kind IN ('blocks', 'warns')",
         blocks = Rank::Blocks,
         edit = Cause::LocalEdit.code(),
+        unknown = Cause::Unknown.code(),
         reverts = Rank::RevertsEdit,
         warns = Rank::Warns,
         edges = edges.rows,

@@ -1,7 +1,9 @@
 //! Rolls changes up to their instances.
 
+use std::collections::BTreeMap;
+
 use crate::error::{Error, Result};
-use crate::model::{ChangeSet, Changes, Entity, Roles, Selection, Side, numbered, renamed};
+use crate::model::{Catalog, ChangeSet, Changes, Entity, Roles, Selection, Side, numbered, renamed};
 use crate::pg::{self, Spool, Value};
 use crate::sql::Sql;
 use crate::words::Op;
@@ -29,11 +31,12 @@ impl Units {
 
     /// Adds an entity's units, in key order. Of an entity that was `asked` for, `keys` narrows
     /// that to some instances. `pooled` has the entities whose changes are kept with its own, each with its first id.
+    /// `unwritten` has the `id` of the changes that leave their row as it is, and so with the label that it has here.
     pub fn add(
         &mut self,
         entity: &Entity,
         pooled: &[(i64, &str)],
-        all: &ChangeSet,
+        (all, unwritten): (&ChangeSet, &Spool),
         asked: bool,
         keys: Option<&Spool>,
     ) -> Result<()> {
@@ -92,7 +95,58 @@ impl Units {
             names = Sql::texts([entity.name()].into_iter().chain(pooled.iter().map(|other| other.1))),
             starts = Sql::ints(pooled.iter().map(|other| other.0))
         );
-        self.add_heads(entity, &name, main, &heads, &counts)
+        self.add_heads(entity, &name, (main, unwritten), &heads, &counts)
+    }
+
+    /// Counts in each head only the changes that are written. A unit without any keeps the operation that would revert
+    /// its edit. `unwritten` has the `id` of the others.
+    pub fn recount(&mut self, catalog: &Catalog, unwritten: &Spool) -> Result<()> {
+        let mains =
+            catalog.tables.iter().filter(|table| table.link.is_none()).map(|table| table.index as i64);
+        let heads = sql!(
+            "SELECT unit, entity, key, label, change, inserts, updates, deletes
+             FROM (SELECT unit, entity, key, label FROM {heads}) h JOIN (
+                 SELECT unit, count(*) FILTER (WHERE is_written AND op = 'insert') AS inserts,
+                        count(*) FILTER (WHERE is_written AND op = 'update') AS updates,
+                        count(*) FILTER (WHERE is_written AND op = 'delete') AS deletes,
+                        coalesce(CASE WHEN bool_or(is_written) THEN min(op) FILTER (WHERE is_main AND is_written)
+                                      ELSE min(op) FILTER (WHERE is_main) END, 'children') AS change
+                 FROM (SELECT unit, op, u.id IS NULL AS is_written, table_index = ANY ({mains}) AS is_main
+                       FROM {members} m LEFT JOIN {unwritten} u USING (id)) m
+                 GROUP BY unit) c USING (unit)
+             ORDER BY unit",
+            heads = self.heads,
+            mains = Sql::ints(mains),
+            members = self.members,
+            unwritten
+        );
+        heads.join_spools().map(|heads| self.heads = heads)
+    }
+
+    /// The same units, less the changes with these `id`s.
+    pub fn without(&self, ids: &Spool) -> Result<Self> {
+        let others = sql!(
+            "SELECT * FROM {members} m WHERE NOT EXISTS (SELECT FROM {ids} i WHERE i.id = m.id)",
+            members = self.members,
+            ids
+        );
+        let members = if ids.is_empty() { self.members.clone() } else { others.join_spools()?.sorted()? };
+        Ok(Self { members, heads: self.heads.clone(), asked: Vec::new() })
+    }
+
+    /// Of the units that were asked for and write nothing, leaves each entity the first `most`. Returns how many each had.
+    pub fn limit_kept(&mut self, most: usize) -> Result<BTreeMap<String, usize>> {
+        let mut counts = BTreeMap::new();
+        sql!("SELECT unit, entity FROM {heads} WHERE inserts + updates + deletes = 0", heads = self.heads)
+            .each(|row| {
+                let is_asked = &mut self.asked[row.id(0) as usize];
+                if *is_asked {
+                    let count = counts.entry(row.string(1)?).or_insert(0);
+                    (*is_asked, *count) = (*count < most, *count + 1);
+                }
+                Ok(())
+            })?;
+        Ok(counts)
     }
 
     /// A row that moves is asked for by either of its instances.
@@ -132,7 +186,7 @@ impl Units {
         &self,
         entity: &Entity,
         name: &Sql,
-        main: &Changes,
+        (main, unwritten): (&Changes, &Spool),
         heads: &Spool,
         counts: &Spool,
     ) -> Result<()> {
@@ -148,12 +202,22 @@ impl Units {
         if let Some(label) = entity.label().map_err(failed)? {
             // A label is for the eye, and a long one would push every other column off the screen.
             let label = sql!("left({label}, 100)", label);
+            let mut rows = main.rows();
+            if !unwritten.is_empty() {
+                rows = sql!(
+                    "(SELECT DISTINCT ON (id) * FROM (SELECT 1 AS rank, * FROM {old} WHERE id IN (SELECT id FROM {unwritten})
+                                                      UNION ALL SELECT 2, * FROM {rows} s) s ORDER BY id, rank)",
+                    old = main.old,
+                    unwritten,
+                    rows
+                );
+            }
             let changed = sql!(
                 "SELECT h.unit, (SELECT {label} FROM {named} t) FROM {heads} h JOIN {rows} s USING (id)",
                 label,
                 named = roles.as_table("s"),
                 heads,
-                rows = main.rows()
+                rows
             );
             let side = Side::destination(table);
             let unchanged = sql!(

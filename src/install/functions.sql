@@ -34,6 +34,16 @@ CREATE FUNCTION syncunit_set_table(
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
+-- A dump names a function by its arguments in each GRANT, so a further one takes another function.
+CREATE FUNCTION syncunit_set_table(
+    entity text, table_name regclass, stamps text[], key text[] DEFAULT NULL, ignore text[] DEFAULT NULL,
+    insert_only text[] DEFAULT NULL, filter text DEFAULT NULL, deletes boolean DEFAULT NULL,
+    sequences boolean DEFAULT NULL, version_column text DEFAULT NULL, source_table text DEFAULT NULL,
+    source_filter text DEFAULT NULL, local_id text DEFAULT NULL, inserts boolean DEFAULT NULL,
+    target text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_set_table_with_stamps' LANGUAGE c;
+
 CREATE FUNCTION syncunit_map_column(
     entity text, table_name regclass, column_name text, expression text DEFAULT NULL,
     dictionary text DEFAULT NULL)
@@ -97,7 +107,7 @@ CREATE FUNCTION syncunit_compare(
     source text DEFAULT NULL, source_schema text DEFAULT NULL)
 RETURNS TABLE (
     unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
-    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text)
+    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text, changed text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_export_units(units bigint[])
@@ -107,7 +117,7 @@ AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION syncunit_import_units(bundle bytea)
 RETURNS TABLE (
     unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
-    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text)
+    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text, changed text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_verify(
@@ -121,7 +131,7 @@ AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION syncunit_diff(units bigint[], pull text DEFAULT 'rows')
 RETURNS TABLE (
     unit_id bigint, change_id bigint, table_name regclass, op text, key jsonb,
-    column_name text, old_value text, new_value text)
+    column_name text, old_value text, new_value text, settle text, changed text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_plan(
@@ -149,6 +159,20 @@ AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION syncunit_last_run(entity text DEFAULT NULL)
 RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE c STABLE;
+
+CREATE FUNCTION syncunit_settle(units bigint[], keep text, columns text[] DEFAULT NULL)
+RETURNS TABLE (
+    unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
+    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text, changed text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_set_base(entity text, side text)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit.move_base(entity text, table_name text, origin text, layout text, moves text)
+RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_move_base' LANGUAGE c;
 
 CREATE FUNCTION syncunit_apply(
     units bigint[], pull text DEFAULT 'rows', on_blocked text DEFAULT 'error',

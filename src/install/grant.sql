@@ -11,7 +11,7 @@ DECLARE
     tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
                       'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
                       'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
-                      'syncunit.waiting_here, syncunit.conflict, syncunit.file';
+                      'syncunit.waiting_here, syncunit.conflict, syncunit.file, syncunit.base_version';
     deltas    text := 'syncunit_delta, syncunit_before';
     needs     text;
     prefix    text;
@@ -41,7 +41,7 @@ BEGIN
                                      'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
                     WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
                     WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
-                                     'require_dictionaries', 'count_row', 'large_object', 'stamp')
+                                     'require_dictionaries', 'move_base', 'count_row', 'large_object', 'stamp')
                       OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
                '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
         FROM pg_proc p

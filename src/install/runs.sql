@@ -42,6 +42,9 @@ CREATE TABLE syncunit.run_table (
     is_mapped      boolean NOT NULL,
     -- Alike entities that share a table have their changes in one pool, which is written together.
     pool           int NOT NULL,
+    rows_kept      bigint NOT NULL DEFAULT 0,
+    units_kept     bigint NOT NULL DEFAULT 0,
+    base           jsonb,
     PRIMARY KEY (run_id, entity, table_id)
 );
 
@@ -59,7 +62,10 @@ CREATE TABLE syncunit.stored_unit (
     status   text NOT NULL,
     reason   text,
     plain_reason  text,
-    reason_tables regclass[]
+    reason_tables regclass[],
+    changed  text,
+    -- How many of its changes write nothing, and record a choice.
+    settled  bigint NOT NULL DEFAULT 0
 );
 CREATE INDEX ON syncunit.stored_unit (run_id);
 
@@ -74,7 +80,9 @@ CREATE TABLE syncunit.stored_change (
     reason     text,
     -- Which of several equal rows this is, in a table without a key.
     nth        bigint,
-    pool       int NOT NULL
+    pool       int NOT NULL,
+    changed    text,
+    is_written boolean NOT NULL DEFAULT true
 );
 CREATE INDEX ON syncunit.stored_change (run_id, unit_id);
 
@@ -100,8 +108,9 @@ CREATE TABLE syncunit.dependency (
     table_name      regclass NOT NULL,
     -- Production rows are what blocks, so a cascade gets past it.
     production      boolean NOT NULL,
-    -- An edit made here is, so an overwrite does.
-    local_edit      boolean NOT NULL
+    -- The change would revert an edit made here, which an overwrite may do.
+    local_edit      boolean NOT NULL,
+    cause           text
 );
 CREATE INDEX ON syncunit.dependency (run_id, unit_id);
 

@@ -14,7 +14,9 @@ CREATE TABLE syncunit.entity (
     local_edits   text,
     file_mappings jsonb NOT NULL,
     settings      jsonb NOT NULL DEFAULT '{}',
-    label_settings jsonb
+    label_settings jsonb,
+    -- Version 0.1.0 has stored it, under which capture meant local_edits => 'warn'.
+    predates_base boolean DEFAULT true
 );
 
 CREATE TABLE syncunit.entity_table (
@@ -48,6 +50,8 @@ CREATE TABLE syncunit.entity_table (
     filter_settings jsonb,
     source_filter_settings jsonb,
     compared       text[],
+    stamps         text[] NOT NULL DEFAULT '{}',
+    predates_base  boolean NOT NULL DEFAULT true,
     -- The entities that share a table share its id and its delta tables.
     PRIMARY KEY (table_id, entity)
 );

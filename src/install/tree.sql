@@ -60,6 +60,7 @@ CREATE TABLE syncunit.routed_row (
     address  text,
     holders  int[] NOT NULL,
     keepers  text NOT NULL,
+    cells    bytea,
     PRIMARY KEY (table_id, key)
 );
 
@@ -73,6 +74,9 @@ CREATE TABLE syncunit.outgoing (
     number   bigint,
     digests  bigint[] NOT NULL,
     conflict_id bigint,
+    cells    bytea,
+    sent     bytea[],
+    is_ruling boolean NOT NULL DEFAULT false,
     PRIMARY KEY (link_id, table_id, key)
 );
 CREATE INDEX ON syncunit.outgoing (link_id, number, turn) WHERE intent <> 'mute';
@@ -92,6 +96,7 @@ CREATE TABLE syncunit.incoming (
     conflict_id bigint,
     reason      text,
     is_aside    boolean NOT NULL DEFAULT false,
+    is_ruling   boolean NOT NULL DEFAULT false,
     PRIMARY KEY (table_id, key, link_id)
 );
 CREATE INDEX ON syncunit.incoming (conflict_id) WHERE conflict_id IS NOT NULL;

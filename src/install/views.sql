@@ -27,14 +27,15 @@ CREATE VIEW syncunit.unit WITH (security_barrier) AS
 SELECT u.unit_id, u.run_id, u.entity, u.key, u.label, u.change, u.inserts, u.updates, u.deletes, u.requires,
        (SELECT CASE count(*)
                    WHEN 0 THEN u.status
-                   WHEN u.inserts + u.updates + u.deletes THEN 'applied'
+                   WHEN u.inserts + u.updates + u.deletes + u.settled THEN 'applied'
                    ELSE 'partial'
                END
         FROM syncunit.last_applied a
         WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts) AS status,
        CASE WHEN u.plain_reason IS NULL THEN u.reason
             WHEN EXISTS (SELECT FROM unnest(u.reason_tables) t WHERE NOT syncunit.can_select(t)) THEN u.plain_reason
-            ELSE u.reason END AS reason
+            ELSE u.reason END AS reason,
+       u.changed
 FROM syncunit.stored_unit u
 WHERE NOT EXISTS (
     SELECT FROM syncunit.run_table t
@@ -45,7 +46,7 @@ SELECT c.change_id, c.run_id, c.unit_id, c.table_name, c.op, c.key,
        CASE WHEN (SELECT NOT a.reverts FROM syncunit.last_applied a
                   WHERE (a.run_id, a.unit_id, a.change_id) = (c.run_id, c.unit_id, c.change_id))
             THEN 'applied' ELSE c.status END AS status,
-       c.reason
+       c.reason, c.changed
 FROM syncunit.stored_change c
 WHERE c.table_name::oid = ANY (ARRAY(
     SELECT t.table_name::oid FROM syncunit.entity_table t WHERE syncunit.can_select(t.table_name)));
@@ -57,11 +58,12 @@ SELECT e.entity, r.run_id AS last_run_id, r.started_at AS last_compare_at,
        a.apply_id AS last_apply_id, a.applied_at AS last_apply_at,
        CASE WHEN f.error IS NULL OR syncunit.is_member(e.owner) THEN f.error
             ELSE 'the sync failed; members of ' || e.owner::text || ' can see why' END AS last_error,
-       f.failed_at AS last_error_at, u.units_waiting, u.units_blocked
+       f.failed_at AS last_error_at, u.units_waiting, u.units_blocked,
+       r.units_kept, u.units_in_conflict, u.units_unknown
 FROM syncunit.entity e
 LEFT JOIN syncunit.failure f USING (entity)
 LEFT JOIN LATERAL (
-    SELECT r.run_id, r.started_at FROM syncunit.run r JOIN syncunit.run_table t USING (run_id)
+    SELECT r.run_id, r.started_at, t.units_kept FROM syncunit.run r JOIN syncunit.run_table t USING (run_id)
     WHERE t.entity = e.entity AND e.entity = ANY (r.entities) AND t.whole
       AND t.table_id = (SELECT min(table_id) FROM syncunit.entity_table WHERE table_name = e.main_table)
     ORDER BY r.run_id DESC LIMIT 1) r ON true
@@ -70,9 +72,13 @@ LEFT JOIN LATERAL (
     ORDER BY apply_id DESC LIMIT 1) a ON true
 LEFT JOIN LATERAL (
     SELECT count(*) FILTER (WHERE u.status <> 'blocked') AS units_waiting,
-           count(*) FILTER (WHERE u.status = 'blocked') AS units_blocked
+           count(*) FILTER (WHERE u.status = 'blocked') AS units_blocked,
+           count(*) FILTER (WHERE u.unit_id IN (
+               SELECT unit_id FROM syncunit.dependency d WHERE d.run_id = r.run_id AND d.local_edit)) AS units_in_conflict,
+           count(*) FILTER (WHERE u.unit_id IN (
+               SELECT unit_id FROM syncunit.dependency d WHERE d.run_id = r.run_id AND d.cause = 'unknown')) AS units_unknown
     FROM syncunit.stored_unit u
-    WHERE (u.run_id, u.entity) = (r.run_id, e.entity) AND u.inserts + u.updates + u.deletes > (
+    WHERE (u.run_id, u.entity) = (r.run_id, e.entity) AND u.inserts + u.updates + u.deletes + u.settled > (
         SELECT count(*) FROM syncunit.last_applied a
         WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts)) u ON r.run_id IS NOT NULL
 WHERE syncunit.is_member(e.owner) OR NOT EXISTS (
@@ -111,3 +117,9 @@ SELECT f.run_id, f.unit_id, f.change_id, c.table_name, f.file ->> 'column' AS co
        (f.file #>> '{old,size}')::bigint AS old_size, f.file #>> '{old,hash}' AS old_hash
 FROM syncunit.stored_file f JOIN syncunit.stored_change c USING (change_id)
 WHERE syncunit.can_select(c.table_name);
+
+-- What a database that has this one as its source reads, to find out whether this one is its clone.
+CREATE VIEW syncunit.base_version WITH (security_barrier) AS
+SELECT b.token, b.version
+FROM syncunit.base b JOIN syncunit.entity_table t USING (table_id, entity)
+WHERE syncunit.can_select(t.table_name);

@@ -90,7 +90,7 @@ impl Tapping {
         let tap = Tap {
             key: names(&roles.key()),
             unread: names(&unread),
-            old: keeps_edits.then(|| names(&roles.outside_key())),
+            old: keeps_edits.then(Vec::new),
             ..Tap::default()
         };
         let types: Vec<_> = roles.all().into_iter().map(|column| roles.column(column).ty.oid).collect();

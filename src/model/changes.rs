@@ -116,6 +116,18 @@ impl Changes {
         Self::new(self.roles.clone(), old.join_spools()?, new.join_spools()?)
     }
 
+    /// All but those whose `id` is in the spool.
+    pub fn without(&self, ids: &Spool) -> Result<Self> {
+        let others = |rows| {
+            sql!("SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {ids} i WHERE i.id = s.id)", rows, ids)
+        };
+        if ids.is_empty() || self.is_empty() {
+            Ok(self.clone())
+        } else {
+            self.with_rows([&self.old, &self.new].map(others))
+        }
+    }
+
     pub fn table(&self) -> &Rc<Table> {
         &self.roles.table
     }

@@ -32,7 +32,7 @@ pub struct EntityConfig {
     pub ignore: Vec<String>,
     pub scope: Scope,
     pub capture: Option<Via>,
-    /// `None` is the default, which depends on `capture`.
+    /// `None` is the default, which `Entity::local_edits` has.
     pub local_edits: Option<LocalEdits>,
     pub file_mappings: Vec<FileMapping>,
     /// Those of the session that registered it. An expression that was set under others has its own.
@@ -75,6 +75,8 @@ pub struct TableConfig {
     pub key: Vec<String>,
     pub ignore: Vec<String>,
     pub insert_only: Vec<String>,
+    /// The columns that every write moves.
+    pub stamps: Vec<String>,
     pub filter: Option<String>,
     pub deletes: bool,
     pub sequences: bool,
@@ -97,6 +99,8 @@ pub struct TableConfig {
     pub files: BTreeMap<String, OnCollision>,
     /// Whether the rows of inheriting tables may count as its own. They did not when 0.1.0 registered it.
     pub with_heirs: bool,
+    /// Version 0.1.0 has registered it, and kept no base.
+    pub predates_base: bool,
     /// `None` is the entity's.
     pub filter_settings: Option<StoredSettings>,
     pub source_filter_settings: Option<StoredSettings>,
@@ -169,13 +173,14 @@ impl EntityConfig {
         self.source.is_some() || self.source_schema.is_some()
     }
 
-    pub fn local_edits(&self) -> LocalEdits {
-        self.local_edits.unwrap_or(if self.capture.is_some() { LocalEdits::Warn } else { LocalEdits::Ignore })
-    }
-
     /// Whether the writes to its tables here are recorded.
     pub fn is_watched(&self) -> bool {
-        self.capture.is_some() || self.local_edits() != LocalEdits::Ignore
+        self.capture.is_some() || matches!(self.local_edits, Some(LocalEdits::Warn | LocalEdits::Block))
+    }
+
+    /// Whether that record says who made each edit.
+    pub fn records_editors(&self) -> bool {
+        self.local_edits != Some(LocalEdits::Ignore)
     }
 
     /// Whether their scopes give them no row in common.

@@ -52,6 +52,10 @@ pub enum Cause {
     Production,
     /// `from` would revert an edit that was made here.
     LocalEdit,
+    /// `from` may revert one, since its row has differed since before any base.
+    Unknown,
+    /// `from` rests on a value that could not be mapped.
+    Unfounded,
     /// `to` gives up a value of this unique constraint.
     Unique(u32),
 }
@@ -71,7 +75,9 @@ impl Cause {
             Self::NoTarget => 1,
             Self::Production => 2,
             Self::LocalEdit => 3,
-            Self::Unique(unique) => i64::from(unique) + 4,
+            Self::Unknown => 4,
+            Self::Unfounded => 5,
+            Self::Unique(unique) => i64::from(unique) + 6,
         }
     }
 
@@ -81,7 +87,9 @@ impl Cause {
             1 => Self::NoTarget,
             2 => Self::Production,
             3 => Self::LocalEdit,
-            _ => Self::Unique(code as u32 - 4),
+            4 => Self::Unknown,
+            5 => Self::Unfounded,
+            _ => Self::Unique(code as u32 - 6),
         }
     }
 }

@@ -1,5 +1,6 @@
 //! The types that the steps share. They build SQL, and read neither a user's table nor one of syncunit's.
 
+mod base;
 mod bundle;
 mod capture;
 mod changes;
@@ -29,6 +30,7 @@ mod triggers;
 mod values;
 mod writes;
 
+pub use base::*;
 pub use bundle::*;
 pub use capture::*;
 pub use changes::*;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::words::{Op, Status};
+use crate::words::{Changed, Op, Status};
 
 /// By `Op`.
 pub type Counts = [i64; 3];
@@ -30,6 +30,8 @@ pub struct TableHead {
     pub whole: bool,
     pub is_dropped: bool,
     pub kept: i64,
+    /// The units of its entity that were edited only here, listed or not.
+    pub units_kept: i64,
     pub filter: Option<String>,
     pub ignored: Vec<String>,
     pub notes: Vec<String>,
@@ -55,6 +57,12 @@ pub struct UnitHead {
     pub counts: Counts,
     pub status: Status,
     pub reason: Option<String>,
+    /// `None` for a mirror's.
+    pub changed: Option<Changed>,
+    /// Whether it has a change that is never pulled.
+    pub is_unknown: bool,
+    /// Whether it needs someone's word on an edit made here.
+    pub is_disputed: bool,
     /// How many units it requires directly.
     pub requires: usize,
 }

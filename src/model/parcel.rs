@@ -53,7 +53,8 @@ pub struct ParcelTable {
     pub intents: String,
     /// A JSON array of the nodes that keep the row, or NULL where there is no row.
     pub keepers: String,
-    /// Of a probe's row, or of the old values of a change that a restored node has made. An insert has one NULL.
+    /// Of a probe's row, or of the old values of a change that a restored node has made. An insert has one NULL,
+    /// and a row that comes out of a conflict has none.
     pub digests: String,
     pub columns: Vec<FrozenColumn>,
 }

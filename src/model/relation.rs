@@ -246,6 +246,21 @@ impl Column {
         }
     }
 
+    /// A value past the one that it has in the row `t`. `None` if its type cannot be a stamp.
+    pub fn later_stamp(&self) -> Option<Sql> {
+        let template = match self.ty.bare.as_str() {
+            _ if self.generated || self.identity_always => return None,
+            "smallint" | "integer" | "bigint" | "numeric" => "coalesce(t.{name}, 0) OPERATOR(pg_catalog.+) 1",
+            "timestamp with time zone" | "timestamp without time zone" => {
+                "greatest(pg_catalog.clock_timestamp()::{ty}, t.{name} OPERATOR(pg_catalog.+) interval '{step} microseconds')"
+            }
+            "uuid" => "pg_catalog.gen_random_uuid()",
+            _ => return None,
+        };
+        let step = if (0..6).contains(&self.ty.typmod) { 10_i64.pow(6 - self.ty.typmod as u32) } else { 1 };
+        Some(sql!(template, name = Sql::name(&self.name), ty = self.ty.qualified, step))
+    }
+
     pub fn has_own_collation(&self) -> bool {
         ![0, pgrx::pg_sys::DEFAULT_COLLATION_OID.to_u32()].contains(&self.collation)
     }

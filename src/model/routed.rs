@@ -30,6 +30,8 @@ pub struct Routed {
 pub struct Agreed {
     /// Of its values.
     pub digest: i64,
+    /// From `Routed::cells`.
+    pub cells: Vec<u8>,
     pub size: i64,
     pub address: Option<String>,
     /// The links whose other end has it.
@@ -46,6 +48,10 @@ pub struct Due {
     pub intent: Intent,
     /// The digest of what the neighbour has.
     pub old: i64,
+    /// Its cells. For an entry that has been sent, those of the version that it was sent with.
+    pub cells: Vec<u8>,
+    /// The row comes out of a conflict, which the neighbour is to record too.
+    pub is_ruling: bool,
 }
 
 impl Agreed {
@@ -158,12 +164,28 @@ impl Routed {
 
     /// Those that the nodes keep equal.
     pub fn compared(&self) -> impl Iterator<Item = &Column> {
-        self.columns().filter(|column| !self.table().config.insert_only.contains(&column.name))
+        self.columns().filter(|column| {
+            let config = &self.table().config;
+            !config.insert_only.contains(&column.name) && !config.stamps.contains(&column.name)
+        })
     }
 
     /// The same on every server.
     pub fn digest(&self) -> Sql {
         Self::digest_of(self.compared().map(|column| self.text(column)))
+    }
+
+    /// Eight bytes that tell which the compared columns are, and then eight for the text of each. They never leave this
+    /// node.
+    pub fn cells(&self, text: impl Fn(&Column) -> Sql) -> Sql {
+        let shape = self.compared().map(|column| (&column.name, column.ty.name.as_str())).collect_vec();
+        let cell = |column| {
+            sql!("int8send(coalesce(hashtextextended(({text}) COLLATE \"C\", 0), 1))", text = text(column))
+        };
+        let cells = [sql!("int8send('{shape}')", shape = super::digest(&shape) as i64)]
+            .into_iter()
+            .chain(self.compared().map(cell));
+        super::joined_bytes(cells)
     }
 
     pub fn digest_of(texts: impl Iterator<Item = Sql>) -> Sql {

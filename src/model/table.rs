@@ -9,7 +9,7 @@ use super::{
 use crate::error::Result;
 use crate::pg::expression::{self, Filter, StoredSettings};
 use crate::sql::Sql;
-use crate::words::{OnCollision, Target};
+use crate::words::{LocalEdits, OnCollision, Target};
 
 /// The entities that a call may touch, and every constraint that concerns them.
 pub struct Catalog {
@@ -104,6 +104,22 @@ impl Entity {
         &self.tables[0]
     }
 
+    /// What becomes of an edit made here. `Ignore` makes a mirror, which has no base.
+    pub fn local_edits(&self) -> LocalEdits {
+        let any = |is_so: fn(&Table) -> bool| self.tables.iter().any(|table| is_so(table));
+        match self.config.local_edits {
+            _ if any(|table| table.is_history() || table.appends()) => LocalEdits::Ignore,
+            // Its readers are told when the source's row changed, which a merged row could not say.
+            Some(LocalEdits::Keep) if any(|table| table.config.target.is_stamped()) => LocalEdits::Block,
+            Some(local_edits) => local_edits,
+            None if any(|table| table.config.view.is_some() || table.config.target != Target::Copy) => {
+                LocalEdits::Ignore
+            }
+            None if self.main().is_scoped() || !self.main().config.owns_rows() => LocalEdits::Ignore,
+            None => LocalEdits::Keep,
+        }
+    }
+
     /// The text that names the instance of the main table's row `t`.
     pub fn label(&self) -> Result<Option<Sql>> {
         let label = |text: &String| expression::label(self.main().oid(), text, self.label_settings());
@@ -117,9 +133,10 @@ impl Entity {
     /// Whether the two differ in nothing that counts after the compare, since their scopes are in every key.
     pub fn is_like(&self, other: &Self) -> bool {
         let is_like = |(a, b): (&Rc<Table>, &Rc<Table>)| {
-            let options = |TableConfig { table_name, link, deletes, sequences, ignore, .. }: &TableConfig| {
-                (*table_name, link.clone(), *deletes, *sequences, ignore.clone())
-            };
+            let options =
+                |TableConfig { table_name, link, deletes, sequences, ignore, stamps, .. }: &TableConfig| {
+                    (*table_name, link.clone(), *deletes, *sequences, ignore.clone(), stamps.clone())
+                };
             [a, b].iter().all(|table| {
                 !table.scope.is_empty()
                     && !table.is_filtered()
@@ -134,6 +151,7 @@ impl Entity {
         (&self.config.label, self.config.warnings, self.tables.len())
             == (&other.config.label, other.config.warnings, other.tables.len())
             && (self.config.label.is_none() || self.label_settings() == other.label_settings())
+            && [self, other].iter().all(|entity| entity.local_edits() == LocalEdits::Ignore)
             && self.tables.iter().zip(&other.tables).all(is_like)
     }
 
@@ -148,6 +166,23 @@ impl Table {
         self.config.ignore.iter().any(|name| name == column)
             || self.own_id.is_some_and(|id| self.columns()[id].name == column)
             || (self.config.target.is_stamped() && self.config.target.has(column))
+    }
+
+    /// Whether the source's value is written on insert, and not compared.
+    pub fn is_insert_only(&self, column: usize) -> bool {
+        let mut listed = self.config.insert_only.iter().chain(&self.config.stamps);
+        self.local_id == Some(column)
+            || (listed.any(|name| *name == self.columns()[column].name) && !self.key.contains(&column))
+    }
+
+    /// `stamp = a later value` for each stamp of the row `t`, but for those among `set`. It reads the same under any
+    /// `search_path`.
+    pub fn moved_stamps(&self, set: &[usize]) -> impl Iterator<Item = Sql> {
+        let places = self.config.stamps.iter().filter_map(|name| self.relation.position(name));
+        places.filter(move |place| !set.contains(place) && !self.key.contains(place)).filter_map(|place| {
+            let column = &self.columns()[place];
+            Some(sql!("{name} = {later}", name = Sql::name(&column.name), later = column.later_stamp()?))
+        })
     }
 
     /// Whether an index finds a row by its key. Across inheriting tables it does so without keeping the key unique.

@@ -59,3 +59,9 @@ pub fn micros_of(time: &'static str) -> Sql {
 pub fn time_of(micros: &'static str) -> Sql {
     sql!("(timestamptz '2000-01-01 00:00+00' + {micros} * interval '1 microsecond')", micros)
 }
+
+/// One `bytea` of these. They are joined in groups, since one chain would nest too deep for a wide table.
+pub fn joined_bytes(parts: impl IntoIterator<Item = Sql>) -> Sql {
+    let parts: Vec<_> = parts.into_iter().collect();
+    Sql::join(" || ", parts.chunks(32).map(|group| sql!("({group})", group = Sql::join(" || ", group))))
+}

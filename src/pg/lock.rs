@@ -68,6 +68,23 @@ pub fn take_turn(table: u32) -> Result<()> {
     })
 }
 
+/// Takes the table's turn if that needs no wait, and says whether it did.
+pub fn try_turn(table: u32) -> bool {
+    let tag = pg_sys::LOCKTAG {
+        // SAFETY: reads a global.
+        locktag_field1: unsafe { pg_sys::MyDatabaseId }.into(),
+        locktag_field2: pg_sys::RelationRelationId.into(),
+        locktag_field3: table,
+        locktag_type: pg_sys::LockTagType::LOCKTAG_OBJECT as u8,
+        locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
+        ..Default::default()
+    };
+    // SAFETY: the tag is the one that `take_turn` locks.
+    let result =
+        unsafe { pg_sys::LockAcquire(&raw const tag, pg_sys::ExclusiveLock as LOCKMODE, false, true) };
+    result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
+}
+
 fn lock_tree(table: u32, mode: u32) -> Result<()> {
     let (table, mode) = (Oid::from(table), mode as LOCKMODE);
     // SAFETY: the lock takes any OID, and keeps a table that is still there from going.

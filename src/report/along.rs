@@ -18,7 +18,7 @@ pub fn along(page: &Page) -> Markup {
     html! {
         ul #along aria-label="What the ticked units bring along" data-units=(page.shown.iter().join(" ")) data-cases=(json!(cases)) {
             @for unit in units {
-                li data-unit=(unit.id) hidden {
+                li data-unit=(unit.id) data-unknown[unit.is_unknown] hidden {
                     span.ops {} " "
                     a.id href=[page.shown.contains(&unit.id).then(|| format!("#unit-{}", unit.id))] { "#" (unit.id) } " "
                     span.entity { (text(&unit.entity)) } " "

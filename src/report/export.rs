@@ -11,7 +11,7 @@ fn colour(status: Status) -> &'static str {
         Status::Ready => "#e3f4e6",
         Status::Warning => "#fff1c2",
         Status::Blocked => "#ffdfdc",
-        Status::Partial | Status::Applied => "#e6eaee",
+        Status::Kept | Status::Partial | Status::Applied => "#e6eaee",
     }
 }
 

@@ -87,9 +87,11 @@ function showAlong(ids, onBlocked) {
 
   const skipped = leftOut.filter((id) => ticked.has(id));
   const more = skipped.length > 5 ? ` and ${skipped.length - 5} more` : "";
+  const unknown = items.filter((item) => !item.hidden && "unknown" in item.dataset).map((item) => item.dataset.unit);
   const rows = deletesFirst(total).map(([op, count]) => counted(count, op));
   return (
     (skipped.length > 0 ? ` Left out: #${skipped.slice(0, 5).join(", #")}${more}.` : "") +
+    (unknown.length > 0 ? ` An unknown difference is never pulled, so review and tick #${unknown.slice(0, 5).join(", #")} too.` : "") +
     (pulled ? "" : " What comes along is too much for this page, so read the plan.") +
     (rows.length > 0 ? ` Rows of other units come along: ${rows.join(", ")}.` : "")
   );
@@ -112,6 +114,8 @@ function filter() {
     );
   }
   const count = inView().length;
+  // A search that finds a kept unit must show it.
+  if (count < units.length) document.querySelector("#kept")?.setAttribute("open", "");
   part("filtered").textContent = count < units.length ? `${count} of the ${units.length} listed units match.` : "";
   showCalls();
 }
@@ -150,7 +154,7 @@ function onClick(id, act) {
 onClick("open", () => inView().forEach((unit) => (unit.details.open = true)));
 onClick("close", () => inView().forEach((unit) => (unit.details.open = false)));
 onClick("tick", () => {
-  inView().forEach((unit) => (unit.box.checked ||= unit.status !== "blocked" && unit.status !== "applied"));
+  inView().forEach((unit) => (unit.box.checked ||= !["blocked", "kept", "applied"].includes(unit.status ?? "")));
 });
 onClick("untick", () => {
   units.forEach((unit) => (unit.box.checked = false));

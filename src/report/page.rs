@@ -6,9 +6,9 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use super::Rows;
 use super::along::along;
 use super::summary::summary;
-use super::text::{line, number};
+use super::text::{counted, line, number};
 use super::unit::unit;
-use crate::model::{Along, RunHead, Total, UnitGraph};
+use crate::model::{Along, RunHead, Total, UnitGraph, UnitHead};
 use crate::words::{OnBlocked, Op, Status, Word};
 
 /// Up to this many changes, every unit starts open.
@@ -31,6 +31,10 @@ pub fn page(page: &Page) -> String {
     let units =
         units.sorted_by_key(|unit| (unit.status != Status::Blocked, unit.status != Status::Warning, unit.id));
     let entities = units.clone().map(|unit| unit.entity.as_str()).sorted().dedup().collect_vec();
+    let (kept, others): (Vec<_>, Vec<_>) = units.partition(|unit| unit.status == Status::Kept);
+    let listed = |head: &UnitHead, is_open| {
+        unit(page, head, entities.partition_point(|name| *name < head.entity.as_str()), is_open)
+    };
     let markup = html! {
         (DOCTYPE)
         html lang="en" {
@@ -46,8 +50,12 @@ pub fn page(page: &Page) -> String {
                 @if !page.shown.is_empty() {
                     main {
                         (filters(&entities))
-                        @for head in units {
-                            (unit(page, head, entities.partition_point(|name| *name < head.entity.as_str()), page.rows.count() <= FEW_CHANGES))
+                        @for head in others { (listed(head, page.rows.count() <= FEW_CHANGES)) }
+                        @if !kept.is_empty() {
+                            details #kept {
+                                summary { (counted(kept.len() as i64, "unit")) " that only this side has edited, which no apply touches" }
+                                @for head in kept { (listed(head, false)) }
+                            }
                         }
                     }
                     (calls(page))
@@ -90,7 +98,7 @@ fn filters(entities: &[&str]) -> Markup {
             }
             button #open type="button" { "Open all" }
             button #close type="button" { "Close all" }
-            button #tick type="button" title="Ticks the units in view that are neither blocked nor applied" { "Tick unblocked" }
+            button #tick type="button" title="Ticks the units in view that are not blocked, kept or applied" { "Tick unblocked" }
         }
         p #filtered role="status" {}
     }

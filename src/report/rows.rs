@@ -8,7 +8,7 @@ use maud::{Markup, html};
 use super::marks::{Piece, marked, unmarked};
 use super::text::{changed_text, counted, text};
 use crate::model::{ChangeHead, RunHead};
-use crate::words::{Op, Status, Word};
+use crate::words::{Changed, Op, Status, Word};
 
 /// Wide rows are thinned out evenly to this much markup. The first of a unit, and those with a remark, may
 /// take it to twice that.
@@ -31,8 +31,8 @@ pub struct Rows {
 
 struct Row {
     head: ChangeHead,
-    /// Each column's name, and its cells: old and new for an update, else the one.
-    columns: Vec<(String, Markup)>,
+    /// Each column's name, who changed it unless the source alone did, and its cells: old and new for an update, else the one.
+    columns: Vec<(String, Option<&'static str>, Markup)>,
 }
 
 impl Rows {
@@ -51,7 +51,14 @@ impl Rows {
         }
     }
 
-    pub fn add(&mut self, change: i64, column: String, old: Option<&str>, new: Option<&str>) {
+    /// `changed` is who has changed the value, if a base has told.
+    pub fn add(
+        &mut self,
+        change: i64,
+        column: String,
+        [old, new]: [Option<&str>; 2],
+        changed: Option<Changed>,
+    ) {
         let open = self.open.filter(|open| open.0 == change);
         let Some(row) = open.and_then(|(_, unit)| self.by_unit.get_mut(&unit)?.last_mut()) else { return };
         let cells = match (row.head.op, old, new) {
@@ -62,12 +69,14 @@ impl Rows {
             }
             _ => html! { td { (value(new.or(old).map(unmarked))) } },
         };
+        let who =
+            changed.filter(|&it| row.head.op == Op::Update && it != Changed::There).map(super::unit::who);
         self.bytes += cells.0.len() + CELL_BYTES;
-        row.columns.push((column, cells));
+        row.columns.push((column, who, cells));
     }
 
     pub fn count(&self) -> i64 {
-        self.by_unit.values().map(|rows| rows.len() as i64).sum()
+        self.by_unit.values().flatten().filter(|row| row.head.status != Status::Kept).count() as i64
     }
 
     pub(super) fn count_of(&self, unit: i64) -> i64 {
@@ -117,10 +126,10 @@ fn pairs(op: Op, rows: &[&Row]) -> Markup {
         thead { tr { th { "Row" } th { "Column" } @for (_, name) in sides { th { (name) } } } }
         @for row in rows {
             tbody {
-                @for (place, (column, cells)) in row.columns.iter().enumerate() {
+                @for (place, (column, who, cells)) in row.columns.iter().enumerate() {
                     tr {
                         @if place == 0 { th scope="rowgroup" rowspan=(row.columns.len()) { (text(&row.head.key)) } }
-                        th scope="row" { (text(column)) }
+                        th scope="row" { (text(column)) @if let Some(who) = who { " " span.who { (who) } } }
                         (cells)
                     }
                 }
@@ -132,14 +141,14 @@ fn pairs(op: Op, rows: &[&Row]) -> Markup {
 
 fn grid(rows: &[&Row]) -> Markup {
     // Only some rows may have a file.
-    let columns = rows.iter().flat_map(|row| &row.columns).map(|(name, _)| name).unique().collect_vec();
+    let columns = rows.iter().flat_map(|row| &row.columns).map(|(name, ..)| name).unique().collect_vec();
     html! {
         thead { tr { @for column in &columns { th { (text(column)) } } } }
         @for row in rows {
             tbody {
                 tr {
                     @for column in &columns {
-                        @match row.columns.iter().find(|(name, _)| name == *column) { Some((_, cell)) => (cell), None => td {} }
+                        @match row.columns.iter().find(|(name, ..)| name == *column) { Some((.., cell)) => (cell), None => td {} }
                     }
                 }
                 (remark(&row.head, columns.len()))
@@ -150,7 +159,7 @@ fn grid(rows: &[&Row]) -> Markup {
 
 fn remark(change: &ChangeHead, width: usize) -> Markup {
     html! {
-        @if change.status != Status::Ready {
+        @if change.status != Status::Ready || change.reason.is_some() {
             tr { td.remark colspan=(width) {
                 span.status.(change.status.word()) { (change.status.word()) }
                 " Change " (change.id)

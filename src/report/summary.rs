@@ -18,7 +18,8 @@ fn units<'a>(totals: impl IntoIterator<Item = &'a Total>, wanted: impl Fn(Status
 
 pub fn summary(page: &Page) -> Markup {
     let Page { head, totals, .. } = page;
-    let (all, changes) = (units(totals, |_| true), counts(head).iter().sum::<i64>());
+    let kept = head.tables.iter().map(|table| table.units_kept).sum::<i64>();
+    let (all, changes) = (units(totals, |status| status != Status::Kept), counts(head).iter().sum::<i64>());
     let caveats = caveats(head);
     let is_done = all > 0 && units(totals, |status| status == Status::Applied) == all;
     html! {
@@ -26,6 +27,7 @@ pub fn summary(page: &Page) -> Markup {
             h1 {
                 "Run " (head.id) ": "
                 @if changes > 0 { (counted(changes, "change")) " in " (counted(all, "unit")) @if is_done { ", all applied" } }
+                @else if kept + all > 0 { "nothing to write, and " (counted(kept + all, "unit")) " edited here" }
                 @else if caveats.is_empty() { "no differences" }
                 @else { "no differences in what was compared" }
             }
@@ -48,7 +50,7 @@ pub fn summary(page: &Page) -> Markup {
         }
         @if page.rows.count() < changes {
             section.notice #left-out {
-                h2 { "This page leaves out " (counted(all - page.shown.len() as i64, "unit")) " and " (counted(changes - page.rows.count(), "change")) }
+                h2 { "This page leaves out " (counted(units(totals, |_| true) - page.shown.len() as i64, "unit")) " and " (counted(changes - page.rows.count(), "change")) }
                 p {
                     "The totals count everything, and a ticked unit is applied whole. Filters and ticks reach only what is listed. "
                     "For other units, call "
@@ -56,7 +58,7 @@ pub fn summary(page: &Page) -> Markup {
                 }
             }
         }
-        div.totals { @if all > 0 { (by_entity(totals)) } (by_table(head)) }
+        div.totals { @if !totals.is_empty() { (by_entity(totals)) } (by_table(head)) }
     }
 }
 

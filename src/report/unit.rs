@@ -7,7 +7,7 @@ use super::Page;
 use super::drawing::drawing;
 use super::text::{counted, operations, text};
 use crate::model::UnitHead;
-use crate::words::{Op, Status, Word};
+use crate::words::{Changed, Keep, Op, Status, Word};
 
 /// `entity` is its place in the filter's list.
 pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Markup {
@@ -19,7 +19,7 @@ pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Marku
         article id={ "unit-" (unit.id) } data-entity=(entity) data-status=(status)
             data-ops=(operations(unit.counts).map(|(op, _)| op.word()).join(" "))
         {
-            input.scripted type="checkbox" value=(unit.id) autocomplete="off" aria-label={ "Tick unit " (unit.id) };
+            input.scripted type="checkbox" disabled[unit.status == Status::Kept] value=(unit.id) autocomplete="off" aria-label={ "Tick unit " (unit.id) };
             details open[is_open] {
                 summary {
                     span.id { "#" (unit.id) } " "
@@ -33,10 +33,17 @@ pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Marku
                     }
                     span.counts {
                         @for (op, count) in operations(unit.counts) { " " span.op.(op.word()) { (count) } }
+                        @if let Some(changed) = unit.changed.filter(|&it| it != Changed::There) { " " span.who { (who(changed)) } }
                         " " span.status.(status) { (status) }
                     }
                     @if let Some(reason) = unit.reason.as_ref().filter(|_| unit.status != Status::Applied) {
-                        span.reason { b { @if unit.status == Status::Blocked { "Blocked: " } @else { "Warning: " } } (text(reason)) }
+                        span.reason { b { (heading(unit.status)) } (text(reason)) }
+                    }
+                }
+                @if unit.is_disputed || unit.is_unknown || unit.status == Status::Kept {
+                    p.settle {
+                        @if unit.status != Status::Kept { "To keep this side's values: " (settle(unit, Keep::Here)) br; }
+                        "To take the source's: " (settle(unit, Keep::There))
                     }
                 }
                 @if !needs.is_empty() {
@@ -55,4 +62,26 @@ pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Marku
             }
         }
     }
+}
+
+fn heading(status: Status) -> &'static str {
+    match status {
+        Status::Blocked => "Blocked: ",
+        Status::Kept => "Kept: ",
+        Status::Ready => "",
+        Status::Warning | Status::Partial | Status::Applied => "Warning: ",
+    }
+}
+
+pub(super) fn who(changed: Changed) -> &'static str {
+    match changed {
+        Changed::There => "changed at the source",
+        Changed::Here => "changed here",
+        Changed::Both => "changed on both sides",
+        Changed::Unknown => "unknown who changed it",
+    }
+}
+
+fn settle(unit: &UnitHead, keep: Keep) -> Markup {
+    html! { code { "SELECT * FROM syncunit_settle('{" (unit.id) "}', '" (keep.word()) "');" } }
 }

@@ -5,11 +5,13 @@
 
 mod buckets;
 pub mod large;
+mod merge;
 pub mod rows;
 mod screen;
 mod sort;
 pub mod wire;
 
 pub use buckets::Buckets;
-pub use screen::{Case, Verdict, screen};
+pub use merge::{Merge, merge};
+pub use screen::{BOTH_CHANGED, Case, Verdict, screen};
 pub use sort::{Arrival, Sighting, Sorter};

@@ -34,7 +34,7 @@ fn parent_key(routed: &Routed) -> (Sql, Sql) {
     (sql!("p.key"), join)
 }
 
-/// `key, digest, size, address, parent` of the rows with these keys, or of all, with their `turn` in key order. A row
+/// `key, digest, size, address, parent, cells` of the rows with these keys, or of all, with their `turn` in key order. A row
 /// with too much text has the size of one that is too large in all.
 pub fn look(routed: &Routed, keys: Option<&Spool>) -> Result<Spool> {
     let from = keys.map(|keys| with_keys(routed, keys)).transpose()?;
@@ -42,10 +42,11 @@ pub fn look(routed: &Routed, keys: Option<&Spool>) -> Result<Spool> {
     let (parent, join) = if is_addressed { parent_key(routed) } else { (sql!("NULL::text"), Sql::default()) };
     let [text_size, large_size] = routed.sizes();
     sql!(
-        "SELECT turn, key, digest, greatest(text_size + large_size, (text_size > {most_text})::int * ({most} + 1)) AS size, address, parent
+        "SELECT turn, key, digest, greatest(text_size + large_size, (text_size > {most_text})::int * ({most} + 1)) AS size, address, parent, cells
          FROM (SELECT row_number() OVER (ORDER BY {order}) AS turn, {key} AS key, {digest} AS digest, {text_size} AS text_size,
-                      {large_size} AS large_size, {address} AS address, {parent} AS parent
+                      {large_size} AS large_size, {address} AS address, {parent} AS parent, {cells} AS cells
                FROM {from}{join}) r",
+        cells = routed.cells(|column| routed.text(column)),
         most_text = MAX_TEXT_BYTES,
         most = MAX_ROW_BYTES,
         order = Sql::list(routed.values(&routed.table().key)),
@@ -133,7 +134,7 @@ pub(super) fn typed(routed: &Routed, as_stored: bool, large: impl Fn(&Column) ->
     sql!("CROSS JOIN LATERAL (SELECT {columns}) t", columns = Sql::list(columns))
 }
 
-/// `entries`, which have a `version` unless they are deletes, with its `digest`, `address` and `parent`.
+/// `entries`, which have a `version` unless they are deletes, with its `digest`, `address`, `parent` and `cells`.
 pub fn offered(routed: &Routed, entries: &Spool) -> Result<Spool> {
     let (parent, join) = parent_key(routed);
     let text = |column: &Column| {
@@ -145,8 +146,10 @@ pub fn offered(routed: &Routed, entries: &Spool) -> Result<Spool> {
         }
     };
     sql!(
-        "SELECT o.*, CASE WHEN o.version IS NOT NULL THEN {digest} END AS digest, {address} AS address, {parent} AS parent
+        "SELECT o.*, CASE WHEN o.version IS NOT NULL THEN {digest} END AS digest, {address} AS address, {parent} AS parent,
+                CASE WHEN o.version IS NOT NULL THEN {cells} END AS cells
          FROM {entries} o {typed}{join}",
+        cells = routed.cells(text),
         digest = Routed::digest_of(routed.compared().map(text)),
         address = routed.address(),
         typed = typed(routed, true, |_| None),

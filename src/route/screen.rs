@@ -1,6 +1,6 @@
 //! Says what becomes of a row that a neighbour has sent. It knows nothing of PostgreSQL.
 //!
-//! Both ends of a link may notice a conflict, and each comes to the same end: the parent's row stands. Only a parent
+//! Both ends of a link may notice a conflict, and each comes to the same end: the parent's values stand. Only a parent
 //! holds a conflict of two changes to one row. Two inserts under one key may be two different things, so neither
 //! stands, and whichever end notices them holds them.
 //!
@@ -9,6 +9,8 @@
 
 use crate::model::Route;
 use crate::words::{Direction, Intent, OnConflict};
+
+pub const BOTH_CHANGED: &str = "both nodes changed it";
 
 pub struct Case {
     pub from_parent: bool,
@@ -20,6 +22,8 @@ pub struct Case {
     pub is_shared: bool,
     /// What we have yet to get through to it about this row.
     pub unacknowledged: Option<Intent>,
+    /// Its version has been merged with ours, with whether the two have changed one column.
+    pub merged: Option<bool>,
     /// The neighbour was restored, and changed other values than we have.
     pub is_outdated: bool,
     /// Of the two ends of the link, only the parent is still being repaired after a restore.
@@ -51,6 +55,9 @@ pub fn screen(route: &Route, case: &Case) -> Verdict {
     let is_crossed = case.intent == Intent::Crossed
         || case.unacknowledged.is_some_and(|ours| ours.is_change() || (ours == Intent::Mute && !is_mend));
     let why = match case.intent {
+        _ if let Some(has_conflict) = case.merged => {
+            return Verdict::Take(has_conflict.then_some(BOTH_CHANGED));
+        }
         _ if case.ours == case.theirs => return Verdict::Same,
         Intent::Resolved => return Verdict::Take(None),
         Intent::Overruled => return Verdict::Keep(None),
@@ -58,15 +65,15 @@ pub fn screen(route: &Route, case: &Case) -> Verdict {
         _ if case.is_foreign => return Verdict::Hold("it is not routed from that node"),
         Intent::Correction if case.is_held => return Verdict::Take(Some("the parent's version stands")),
         _ if case.is_second_insert => return Verdict::Hold("both nodes inserted a row under this key"),
-        _ if case.is_held && case.from_parent => return Verdict::Hold("both nodes changed it"),
+        _ if case.is_held && case.from_parent => return Verdict::Hold(BOTH_CHANGED),
         _ if case.follows_parent && !(case.from_parent && route.direction.leads(true)) => {
             return Verdict::Keep(Some("its parent row stays"));
         }
         _ if case.follows_parent => return Verdict::Defer,
-        _ if is_crossed => "both nodes changed it",
+        _ if is_crossed => BOTH_CHANGED,
         _ if case.is_outdated => "that node changed values from before its restore",
         Intent::Change if case.leaves_children => "that node deleted it, and it has other child rows here",
-        _ if case.is_held => "both nodes changed it",
+        _ if case.is_held => BOTH_CHANGED,
         Intent::Mend => return Verdict::Take(case.ours.and(Some("a repair found it to differ"))),
         _ if case.ours.is_some() && !case.is_shared && case.from_parent => "both nodes have written it",
         _ if case.ours.is_some() && !case.is_shared => {

@@ -15,6 +15,7 @@ pub struct Sorter<'a> {
 /// A row as it is now.
 pub struct Sighting {
     pub digest: i64,
+    pub cells: Vec<u8>,
     pub size: i64,
     pub address: Option<String>,
     pub is_main: bool,
@@ -100,12 +101,19 @@ impl<'a> Sorter<'a> {
                     (false, Some(Intent::Correction)) => Intent::Correction,
                     (false, _) => Intent::Mute,
                 };
-                let old = before.filter(|_| had).map_or(Agreed::ABSENT, |row| row.digest);
-                due.push(Due { link, intent, old });
+                let had = before.filter(|_| had).map(|row| (row.digest, row.cells.clone()));
+                let (old, cells) = had.unwrap_or((Agreed::ABSENT, Vec::new()));
+                due.push(Due { link, intent, old, cells, is_ruling: false });
             }
         }
-        let agreed =
-            |Sighting { digest, size, address, .. }| Agreed { digest, size, address, holders, keepers };
+        let agreed = |Sighting { digest, cells, size, address, .. }| Agreed {
+            digest,
+            cells,
+            size,
+            address,
+            holders,
+            keepers,
+        };
         (now.map(agreed), due)
     }
 }

@@ -30,10 +30,7 @@ pub fn resolve(
         let role = match theirs {
             _ if column.generated => Role::Generated,
             Some(_) if ignored => Role::Kept,
-            Some(_) if table.local_id == Some(i) => Role::InsertOnly,
-            Some(_) if config.insert_only.contains(&column.name) && !table.key.contains(&i) => {
-                Role::InsertOnly
-            }
+            Some(_) if table.is_insert_only(i) => Role::InsertOnly,
             Some(_) => Role::Synced,
             None => Role::Kept,
         };

@@ -142,6 +142,11 @@ impl<'a> Sources<'a> {
             && (server, schema) == (entity.config.source.clone(), entity.config.source_schema.clone())
     }
 
+    /// Whether the entity's foreign server leads back to this database.
+    pub fn is_this_database(&self, entity: &Entity) -> Result<bool> {
+        Ok(self.visit(entity.place())?.open.is_this_database)
+    }
+
     pub(super) fn server(&self, entity: usize) -> Server {
         self.overrides.over(&self.catalog.entities[entity].config).server
     }

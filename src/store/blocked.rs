@@ -1,9 +1,11 @@
 //! Says why an apply refuses its choice.
 
+use itertools::Itertools;
+
 use super::load::StoredRun;
 use super::stored_graph::StoredGraph;
 use crate::error::{Code, Error, Result};
-use crate::model::{Cause, Choice};
+use crate::model::{Cause, Choice, Edge};
 use crate::pg::{Spool, as_keeper};
 use crate::words::Kind;
 
@@ -26,6 +28,15 @@ pub fn blocked_error(
         node = cause;
     }
     let (unit, cause) = (graph.node(picked).unit, graph.node(node));
+    let is_unknown = |edge: &&Edge| edge.cause == Cause::Unknown && edge.kind == Kind::Blocks;
+    let mut own_blocks = graph.edges.iter().filter(|edge| edge.from == node && edge.kind == Kind::Blocks);
+    if own_blocks.clone().next().is_some() && own_blocks.clone().all(|edge| is_unknown(&edge)) {
+        let held = graph.edges.iter().filter(is_unknown).filter(|edge| choice.blocked[edge.from as usize]);
+        return Ok(unpicked_error(
+            unit,
+            &held.map(|edge| graph.node(edge.from).unit).sorted().dedup().collect_vec(),
+        ));
+    }
     let reason = sql!(
         "SELECT reason FROM {fresh} WHERE id = {id}
          UNION ALL (SELECT reason FROM syncunit.dependency WHERE (run_id, unit_id, change_id, kind) = ({run}, {unit}, {id}, 'blocks')
@@ -40,18 +51,31 @@ pub fn blocked_error(
         if cause.unit == unit { "It".to_owned() } else { format!("It requires unit {}, which", cause.unit) };
     let (done, see) = match is_undo {
         true => ("undone", "undo the later applies first".to_owned()),
-        false
-            if graph
-                .edges
-                .iter()
-                .filter(|edge| edge.from == node && edge.kind == Kind::Blocks)
-                .all(|edge| edge.cause == Cause::LocalEdit) =>
-        {
-            ("applied", "revert the edit with on_stale => 'overwrite'".to_owned())
-        }
+        false if own_blocks.all(|edge| edge.cause == Cause::LocalEdit) => (
+            "applied",
+            format!(
+                "say whose values stand with syncunit_settle('{{{}}}', 'here') or 'there', or pass on_stale => 'overwrite' for the source's",
+                cause.unit
+            ),
+        ),
         false => ("applied", format!("see syncunit_plan('{{{unit}}}')")),
     };
     Ok(Error::new(Code::ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION, format!("unit {unit} is blocked"))
         .detail(format!("{place} cannot be {done} because {reason}."))
         .hint(format!("Leave it out with on_blocked => 'skip', or {see}.")))
+}
+
+fn unpicked_error(unit: i64, unknown: &[i64]) -> Error {
+    const MAX_NAMED: usize = 100;
+    let more =
+        if unknown.len() > MAX_NAMED { ", and those that syncunit_plan then shows as blocked" } else { "" };
+    Error::new(Code::ERRCODE_INTEGRITY_CONSTRAINT_VIOLATION, format!("unit {unit} is blocked"))
+        .detail(format!(
+            "It requires unit {}, whose rows have differed since before any base, and so may be this side's own work.",
+            unknown[0]
+        ))
+        .hint(format!(
+            "Review the units {{{}}} and pick them too{more}, or say who made the differences with syncunit_set_base.",
+            unknown.iter().take(MAX_NAMED).join(",")
+        ))
 }

@@ -234,6 +234,7 @@ pub fn forget(old: &Config, new: &Config) -> Result<()> {
             drop_tables(&gone, &ownership::find(old.owner, oids)?)?;
         }
         purge::forget_entities(&entities, &sharing)?;
+        super::base::follow(old, new)?;
         if gone.is_empty() || !new.tables.is_empty() { Ok(()) } else { ownership::release(old.owner) }
     })
 }

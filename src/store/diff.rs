@@ -11,12 +11,13 @@ use crate::sql::Sql;
 pub const MAX_SHOWN_MB: usize = 200;
 
 /// An insert or a delete shows every column that it compares, an update those that differ. In place of a value
-/// of more than `most_mb` there is a note of its size.
+/// of more than `most_mb` there is a note of its size. `parts` has `id, place, changed, keep`, where -1 is a whole row.
 pub fn diff(
     run: &StoredRun,
     graph: &Graph,
     wanted: &[bool],
     all: &ChangeSet,
+    parts: &Spool,
     most_mb: usize,
 ) -> Result<Spool> {
     let values = Spool::of("id int8, place int8, column_name text, old_value text, new_value text")?;
@@ -31,7 +32,7 @@ pub fn diff(
     }
     let concerned = concerning(run, graph.picked(wanted));
     let ids = Spool::of_ids(graph.picked(wanted).map(|node| node.id))?;
-    let query = sql!(include_str!("diff.sql"), values, ids, concerned);
+    let query = sql!(include_str!("diff.sql"), values, ids, parts, concerned);
     as_keeper(|| query.join_spools())
 }
 

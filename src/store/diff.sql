@@ -1,10 +1,17 @@
--- A change's files follow its columns.
-SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_value
-FROM syncunit.stored_change
+-- A change's files follow its columns. A value that only a trigger has rewritten is no difference.
+SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_value,
+       CASE WHEN coalesce(p.keep, r.keep) IS NOT NULL THEN 'settled: ' || coalesce(p.keep, r.keep)
+            WHEN coalesce(p.changed, r.changed) IN ('both', 'here') OR coalesce(p.changed, r.changed) = 'unknown' AND op <> 'insert'
+            THEN format('syncunit_settle(%L, ''there''%s)', ARRAY[unit_id],
+                        CASE WHEN p.id IS NOT NULL THEN format(', %L', ARRAY[column_name]) END) END AS settle,
+       coalesce(p.changed, r.changed, CASE WHEN c.changed IN ('here', 'both') THEN 'there' ELSE c.changed END) AS changed
+FROM syncunit.stored_change c
 JOIN (TABLE {values}
       UNION ALL
       SELECT id, NULL, column_name || ' (file)', pg_size_pretty(old_size) || ', hash ' || left(old_hash, 12),
              pg_size_pretty(size) || ', hash ' || left(hash, 12)
-      FROM syncunit.file JOIN {ids} ON id = change_id WHERE {concerned}) v ON id = change_id
-WHERE {concerned}
-ORDER BY unit_id, change_id, place, column_name
+      FROM syncunit.file JOIN {ids} ON id = change_id WHERE {concerned}) v ON v.id = change_id
+LEFT JOIN {parts} p ON (p.id, p.place) = (v.id, v.place)
+LEFT JOIN {parts} r ON (r.id, r.place) = (v.id, -1)
+WHERE {concerned} AND (p.id IS NULL OR p.changed IS NOT NULL)
+ORDER BY unit_id, change_id, v.place, column_name

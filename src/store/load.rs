@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::columns::StoredColumns;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Roles};
+use crate::model::{Catalog, Roles, RunBase};
 use crate::pg::{self, Spool, as_keeper};
 use crate::sql::Sql;
 
@@ -16,6 +16,9 @@ pub struct StoredTable {
     pub oid: u32,
     pub source_table: String,
     pub is_mapped: bool,
+    pub base: Option<RunBase>,
+    /// How many of its changes are not written.
+    pub(super) rows_kept: i64,
     pub(super) pool: i32,
     /// The place in the catalog of the table that stands for its pool, once the run is fitted.
     #[serde(skip)]
@@ -80,9 +83,9 @@ impl StoredRun {
             "SELECT run_id AS id, owner::int8, array_agg(DISTINCT entity) AS entities,
                     json_agg(json_build_object('oid', table_name::int8, 'source_table', source_table, 'entity', entity,
                                                'table_id', table_id, 'columns', columns,
-                                               'pool', pool, 'is_mapped', is_mapped) ORDER BY table_name, entity) AS tables
+                                               'base', base, 'rows_kept', rows_kept, 'pool', pool, 'is_mapped', is_mapped) ORDER BY table_name, entity) AS tables
              FROM syncunit.run JOIN syncunit.run_table USING (run_id)
-             WHERE run_id = {run} AND inserts + updates + deletes > 0 GROUP BY run_id",
+             WHERE run_id = {run} AND inserts + updates + deletes + rows_kept > 0 GROUP BY run_id",
             run
         );
         as_keeper(|| query.rows())?.pop().ok_or_else(|| super::runs::no_such_run(run))

@@ -3,7 +3,9 @@
 //! Everything here that touches those tables runs as the keeper. Whatever needs a user's types to
 //! be cast or printed happens before or after, in a spool.
 
+mod accounts;
 mod approved;
+pub mod base;
 mod blocked;
 mod changes;
 mod columns;
@@ -12,6 +14,7 @@ mod diff;
 pub mod events;
 mod failures;
 pub mod files;
+mod listing;
 mod load;
 pub mod meanings;
 mod outcome;
@@ -31,11 +34,13 @@ mod unchanged;
 mod undo;
 pub mod watches;
 
+pub use accounts::*;
 pub use approved::*;
 pub use blocked::*;
 pub use changes::*;
 pub use diff::*;
 pub use failures::*;
+pub use listing::*;
 pub use load::*;
 pub use outcome::*;
 pub use overview::*;

@@ -22,6 +22,8 @@ pub struct Applied<'a> {
     pub choice: &'a Choice,
     /// The changes that were written. The rest of the choice was in place already.
     pub written: &'a Graph,
+    /// The changes that write nothing and record a choice, each with whether it does so now.
+    pub choices: &'a [(Node, bool)],
     /// The `id` of those that a trigger changed.
     pub rewritten: &'a Spool,
     /// `id, reason` of the changes that turned out to be blocked or stale.
@@ -69,6 +71,10 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
             (false, false) => add(node, "left out")?,
         }
     }
+    applied
+        .choices
+        .iter()
+        .try_for_each(|(node, is_taken)| add(node, if *is_taken { "settled" } else { "left out" }))?;
     let reverts = applied.undoes.is_some_and(|undone| !undone.reverts);
     let concerned = sql!("run_id = {run} AND {units}", run = run.id, units = among("unit_id", &units));
     let notes = notes(applied)?;
@@ -81,13 +87,14 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
             concerned,
             reverts,
             setbacks = applied.setbacks,
+            picked = Spool::of_ids(pick.units.iter().copied())?,
             notes
         )
         .join_spools()?;
         sql!(
             "SELECT {run}::int8 AS run_id, unit AS unit_id, id AS change_id, {apply}::int8 AS apply_id,
                     fate = 'written' AS written, r.id IS NOT NULL AS rewritten, {reverts} AS reverts
-             FROM {changes} LEFT JOIN {rewritten} r USING (id) WHERE fate IN ('written', 'in place')",
+             FROM {changes} LEFT JOIN {rewritten} r USING (id) WHERE fate IN ('written', 'in place', 'settled')",
             run = run.id,
             apply,
             reverts,
@@ -140,7 +147,8 @@ fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
     let (cascaded, own): (Vec<&Node>, Vec<_>) =
         applied.written.nodes.iter().partition(|node| node.is_cascaded());
     // A pool's changes are of several entities, and only their units tell which.
-    let units = Spool::of_ids(own.iter().map(|node| node.unit).sorted_unstable().dedup())?;
+    let settled = applied.choices.iter().filter(|choice| choice.1).map(|choice| &choice.0).collect_vec();
+    let units = Spool::of_ids(own.iter().chain(&settled).map(|node| node.unit).sorted_unstable().dedup())?;
     let entities = sql!(
         "ARRAY(SELECT DISTINCT entity COLLATE \"C\" FROM {units} JOIN syncunit.stored_unit ON unit_id = id ORDER BY 1)",
         units
@@ -161,7 +169,7 @@ fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
         counts = Sql::list(Op::ALL.iter().map(|&op| own.iter().filter(|node| node.op == op).count())),
         cascaded = cascaded.len(),
         side_writes = Sql::json(applied.side_writes),
-        can_undo = applied.keep_undo && !applied.written.nodes.is_empty(),
+        can_undo = applied.keep_undo && !(applied.written.nodes.is_empty() && settled.is_empty()),
         reverts
     );
     Ok(apply.first_int()?.unwrap_or_default())

@@ -8,7 +8,7 @@ SELECT {apply}::int8 AS apply_id, u.unit_id, u.entity, u.key,
        nullif(concat_ws('; ',
            CASE WHEN c.setback IS NOT NULL THEN c.setback
                 WHEN c.blocked AND u.status = 'blocked' AND NOT {reverts} THEN u.reason
-                WHEN c.blocked THEN 'it requires a change that has become blocked'
+                WHEN c.blocked THEN 'it requires a change that has become blocked, or an unknown one whose unit is not picked'
                 WHEN c.taken = 0 AND n.note IS NOT NULL THEN NULL
                 WHEN c.taken = 0 THEN 'its changes are excepted, or a unit that it requires is blocked'
                 WHEN c.missing > 0 THEN c.missing || ' of its changes ' || CASE c.missing WHEN 1 THEN 'was' ELSE 'were' END || ' not selected'
@@ -17,8 +17,8 @@ FROM (SELECT c.unit,
              count(*) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'insert') AS inserts,
              count(*) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'update') AS updates,
              count(*) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'delete') AS deletes,
-             count(*) FILTER (WHERE fate = 'written') AS written,
-             count(*) FILTER (WHERE fate IN ('written', 'in place')) AS taken,
+             count(*) FILTER (WHERE fate IN ('written', 'settled')) AS written,
+             count(*) FILTER (WHERE fate IN ('written', 'in place', 'settled')) AS taken,
              count(*) FILTER (WHERE fate IN ('blocked', 'left out') AND a.change_id IS NULL) AS missing,
              bool_or(fate = 'blocked') AS blocked,
              min(s.reason) AS setback
@@ -29,4 +29,7 @@ FROM (SELECT c.unit,
 JOIN syncunit.stored_unit u ON u.unit_id = c.unit
 LEFT JOIN (SELECT unit, string_agg(DISTINCT note COLLATE "C", ', ') COLLATE "default" AS note FROM {notes} GROUP BY unit) n ON n.unit = c.unit
 WHERE {concerned}
-ORDER BY u.unit_id
+UNION ALL
+SELECT {apply}::int8, unit_id, entity, key, 'unchanged', 0, 0, 0, 'it is kept: ' || reason
+FROM syncunit.stored_unit WHERE {concerned} AND status = 'kept' AND unit_id IN (TABLE {picked})
+ORDER BY 2

@@ -18,7 +18,7 @@ pub fn run_head(run: i64) -> Result<RunHead> {
                 to_char(started_at, {time}) AS started_at, to_char(statement_timestamp(), {time}) AS now,
                 ARRAY(SELECT json_build_object(
                           'oid', table_name::int8, 'name', regexp_replace(table_name::text, '^public[.]', ''), 'entity', entity,
-                          'counts', ARRAY[inserts, updates, deletes], 'whole', whole, 'kept', kept, 'notes', notes,
+                          'counts', ARRAY[inserts, updates, deletes], 'whole', whole, 'kept', kept, 'units_kept', units_kept, 'notes', notes,
                           'filter', filter, 'ignored', ignore || insert_only, 'is_dropped', NOT EXISTS (SELECT FROM pg_class WHERE oid = table_name))
                       FROM syncunit.run_table t WHERE t.run_id = r.run_id ORDER BY entity, table_id) AS tables
          FROM syncunit.run r WHERE run_id = {run}",
@@ -40,7 +40,7 @@ pub fn run_head(run: i64) -> Result<RunHead> {
 
 /// `syncunit.unit`, but one whose remaining rows are blocked counts as blocked, and not as partial.
 const UNITS: &str = "(
-    SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires,
+    SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, changed,
            coalesce(nullif(status, 'partial'), (
                SELECT CASE s.status WHEN 'blocked' THEN s.status ELSE 'partial' END FROM syncunit.stored_unit s WHERE s.unit_id = u.unit_id)) AS status
     FROM syncunit.unit u)";
@@ -94,9 +94,12 @@ pub fn add_units(graph: &mut UnitGraph, units: &[i64]) -> Result<()> {
         sql!("SELECT unit_id, reason FROM syncunit.unit WHERE unit_id = ANY ({units})", units).to_spool()?;
     let query = sql!(
         "SELECT unit_id AS id, entity, {key} AS key, label, nullif(change, 'children') AS op,
-                ARRAY[inserts, updates, deletes] AS counts, status, r.reason, cardinality(requires) AS requires
+                ARRAY[inserts, updates, deletes] AS counts, status, r.reason, cardinality(requires) AS requires, changed,
+                EXISTS (SELECT {edges} AND cause = 'unknown') AND status <> 'applied' AS is_unknown,
+                EXISTS (SELECT {edges} AND local_edit) AND status <> 'applied' AS is_disputed
          FROM {all} u LEFT JOIN {reasons} r USING (unit_id) WHERE unit_id = ANY ({units})",
         reasons,
+        edges = "FROM syncunit.dependency d WHERE (d.run_id, d.unit_id) = (u.run_id, u.unit_id)",
         all = UNITS,
         key = shown_key(&sql!(
             "(SELECT t.key FROM syncunit.entity_table t WHERE t.entity = u.entity AND parent IS NULL LIMIT 1)"

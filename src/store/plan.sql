@@ -1,6 +1,6 @@
 SELECT m.step,
        c.unit_id, c.change_id, c.table_name, c.op, c.key,
-       CASE WHEN a.change_id IS NULL THEN c.status ELSE 'applied' END AS status,
+       CASE WHEN a.change_id IS NOT NULL THEN 'applied' WHEN m.is_blocked = 1 THEN 'blocked' ELSE c.status END AS status,
        concat_ws('; ',
            CASE WHEN d.reason IS NOT NULL THEN 'required by unit ' || m.pulling_unit || ': ' || d.reason
                 WHEN m.pulled_by IS NOT NULL THEN 'its unit is required by unit ' || m.pulling_unit

@@ -56,7 +56,7 @@ pub(super) fn forget_tables(ids: &Sql) -> Result<()> {
         "a table",
     )?;
     sql!("DELETE FROM syncunit.reserved_id WHERE table_id = ANY ({ids})", ids).run()?;
-    let changed = sql!("table_id = ANY ({ids}) AND inserts + updates + deletes > 0", ids);
+    let changed = sql!("table_id = ANY ({ids}) AND inserts + updates + deletes + rows_kept > 0", ids);
     delete_unless_undoable(&sql!("SELECT run_id FROM syncunit.run_table WHERE {changed}", changed))?;
     for table in ["stored_change", "dependency"] {
         let gone = sql!("SELECT run_id, table_name FROM syncunit.run_table WHERE {changed}", changed);
@@ -113,11 +113,30 @@ fn delete_runs(runs: &[i64]) -> Result<()> {
     let runs = Sql::ints(runs.iter().copied());
     // First, so that an apply under way ends before its rows are looked for.
     sql!("DELETE FROM syncunit.run WHERE run_id = ANY ({runs})", runs).run()?;
+    delete_listings(&runs)?;
+    for table in [
+        "applied_file",
+        "stored_file",
+        "id_meaning",
+        "applied_row",
+        "applied_value",
+        "applied_table",
+        "applied_change",
+        "shown_run",
+        "run_table",
+    ] {
+        sql!("DELETE FROM syncunit.{table} WHERE run_id = ANY ({runs})", table, runs).run()?;
+    }
+    sql!("UPDATE syncunit.apply SET can_undo = false WHERE run_id = ANY ({runs}) AND can_undo", runs).run()
+}
+
+/// The units, changes and edges of the runs in this array. The current role is the keeper.
+pub(super) fn delete_listings(runs: &Sql) -> Result<()> {
     let deltas = sql!(
         "SELECT DISTINCT e.owner::int8, unnest(ARRAY[t.delta_table, t.before_table])::int8
          FROM syncunit.run_table r JOIN syncunit.entity_table t USING (table_id)
          JOIN syncunit.entity e ON e.entity = t.entity
-         WHERE r.run_id = ANY ({runs}) AND r.inserts + r.updates + r.deletes > 0",
+         WHERE r.run_id = ANY ({runs}) AND r.inserts + r.updates + r.deletes + r.rows_kept > 0",
         runs
     );
     let deltas: Vec<_> = deltas.collect(|row| Ok(row.pair()))?;
@@ -127,23 +146,9 @@ fn delete_runs(runs: &[i64]) -> Result<()> {
             pg::as_delta_owner(owner, || delete.run())?;
         }
     }
-    for table in [
-        "applied_file",
-        "stored_file",
-        "id_meaning",
-        "applied_row",
-        "applied_value",
-        "unchanged_value",
-        "applied_table",
-        "applied_change",
-        "ordering",
-        "dependency",
-        "stored_change",
-        "stored_unit",
-        "shown_run",
-        "run_table",
-    ] {
-        sql!("DELETE FROM syncunit.{table} WHERE run_id = ANY ({runs})", table, runs).run()?;
-    }
-    sql!("UPDATE syncunit.apply SET can_undo = false WHERE run_id = ANY ({runs}) AND can_undo", runs).run()
+    ["account", "unchanged_value", "ordering", "dependency", "stored_change", "stored_unit"]
+        .into_iter()
+        .try_for_each(|table| {
+            sql!("DELETE FROM syncunit.{table} WHERE run_id = ANY ({runs})", table, runs).run()
+        })
 }

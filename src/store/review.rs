@@ -21,7 +21,7 @@ pub(super) fn concerning<'a>(run: &StoredRun, changes: impl Iterator<Item = &'a 
 
 pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice, steps: &[Option<u32>]) -> Result<Spool> {
     let (graph, members) =
-        (&stored.graph, Spool::of("id int8, pulled_by int8, pulling_unit int8, step int8")?);
+        (&stored.graph, Spool::of("id int8, pulled_by int8, pulling_unit int8, step int8, is_blocked int8")?);
     for node in shown(choice) {
         let cause = choice.pulled_by[node].map(|cause| graph.node(cause));
         members.push(&[
@@ -29,6 +29,7 @@ pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice, steps: &[Opt
             cause.map(|c| c.id).into(),
             cause.map(|c| c.unit).into(),
             steps.get(node).copied().flatten().map(i64::from).into(),
+            Value::Int(choice.blocked[node].into()),
         ])?;
     }
     let concerned = concerning(run, shown(choice).map(|node| &graph.nodes[node]));

@@ -55,8 +55,8 @@ pub fn entities_that_lose(run: i64) -> Result<HashMap<i64, String>> {
 pub fn expected_differences(table: &Table) -> Result<i64> {
     let query = sql!(
         "SELECT CASE WHEN (SELECT NOT reverts FROM syncunit.apply a WHERE a.run_id = t.run_id ORDER BY apply_id DESC LIMIT 1)
-                     THEN least(found, coalesce(lead(found) OVER (ORDER BY run_id DESC), 0)) ELSE found END + kept
-         FROM (SELECT run_id, inserts + 2 * updates + deletes AS found, kept FROM syncunit.run_table
+                     THEN least(found, coalesce(lead(found) OVER (ORDER BY run_id DESC), 0)) ELSE found END + kept + 2 * rows_kept
+         FROM (SELECT run_id, inserts + 2 * updates + deletes AS found, kept, rows_kept FROM syncunit.run_table
                WHERE (table_id, entity) = ({id}, {entity}) AND whole ORDER BY run_id DESC LIMIT 2) t
          ORDER BY run_id DESC",
         id = table.config.table_id, entity = Sql::text(&table.config.entity)

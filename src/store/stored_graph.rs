@@ -1,6 +1,6 @@
 //! Reads a stored run's graph back.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::model::{Cause, Graph, Node};
 use crate::pg::{Spool, as_keeper};
 use crate::sql::Sql;
+use crate::words::Kind;
 
 /// A part of a run's graph.
 pub struct StoredGraph {
@@ -36,6 +37,17 @@ impl StoredGraph {
         Self { blocked: vec![false; graph.nodes.len()], graph, rewritten, copies: HashMap::new() }
     }
 
+    /// Blocks the unknown changes outside these units: nobody has looked at them, so they are never pulled.
+    pub fn hold_unknown(&mut self, picked: &[i64]) {
+        let (Graph { nodes, edges, .. }, picked) = (&mut self.graph, picked.iter().collect::<HashSet<_>>());
+        let held = edges
+            .iter_mut()
+            .filter(|edge| edge.cause == Cause::Unknown && !picked.contains(&nodes[edge.from as usize].unit));
+        if held.map(|edge| edge.kind = Kind::Blocks).count() > 0 {
+            self.spread_blocks();
+        }
+    }
+
     /// Works out what is blocked anew, after the edges have changed.
     pub fn spread_blocks(&mut self) {
         self.blocked = self.graph.dependents(self.graph.blocks()).iter().map(Option::is_some).collect();
@@ -43,26 +55,42 @@ impl StoredGraph {
 }
 
 impl StoredRun {
-    /// At least the changes of `units` and of all that they require; with `None`, the whole run.
+    /// At least the written changes of `units` and of all that they require; with `None`, of the whole run.
     pub fn graph(&self, units: Option<&[i64]>) -> Result<StoredGraph> {
-        let wanted =
-            units.map_or(Ok(sql!("true")), |units| required(units).map(|units| among("unit_id", &units)))?;
-        self.part(&wanted)
+        self.part(&with_required(units)?, sql!("is_written"))
     }
 
-    /// At least the changes of `units`. What other units block does not show as blocked.
+    /// The same with the changes that are not written.
+    pub fn whole_graph(&self, units: Option<&[i64]>) -> Result<StoredGraph> {
+        self.part(&with_required(units)?, sql!("true"))
+    }
+
+    /// At least all changes of `units`. What other units block does not show as blocked.
     pub fn graph_of(&self, units: &[i64]) -> Result<StoredGraph> {
-        self.part(&among("unit_id", units))
+        self.part(&among("unit_id", units), sql!("true"))
     }
 
-    fn part(&self, wanted: &Sql) -> Result<StoredGraph> {
+    /// The changes of these units that were settled so that nothing is written. An apply only moves their base.
+    pub fn choices(&self, units: &[i64]) -> Result<StoredGraph> {
+        if self.tables.iter().all(|table| table.rows_kept == 0) {
+            return Ok(StoredGraph::of(Graph::default(), Spool::of_ids([])?));
+        }
+        let exactly = sql!("unit_id IN (TABLE {ids})", ids = Spool::of_ids(units.iter().copied())?);
+        self.part(
+            &among("unit_id", units),
+            sql!("NOT is_written AND status <> 'kept' AND {exactly}", exactly),
+        )
+    }
+
+    fn part(&self, wanted: &Sql, kinds: Sql) -> Result<StoredGraph> {
         let index: HashMap<_, _> =
             self.tables.iter().map(|table| (i64::from(table.pool), table.index as u32)).collect();
         as_keeper(|| {
             let (mut graph, mut copies) = (Graph::default(), HashMap::new());
             sql!(
                 "SELECT change_id, unit_id, pool, op, nth FROM syncunit.stored_change
-                 WHERE run_id = {run} AND {wanted} AND pool = ANY ({pools}) ",
+                 WHERE run_id = {run} AND {wanted} AND pool = ANY ({pools}) AND {kinds}",
+                kinds,
                 run = self.id,
                 pools = Sql::ints(index.keys().copied()),
                 wanted
@@ -87,12 +115,15 @@ impl StoredRun {
                 mains.column_of_ints()?.iter().filter_map(|pool| index.get(pool).copied()).sorted().collect();
             sql!(
                 "SELECT change_id, needs_change_id, kind, production::int + 2 * local_edit::int, 0::int8 FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'
+                 UNION ALL SELECT change_id, NULL, 'warns', 3, 0 FROM (
+                     SELECT change_id FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND cause = 'unknown'
+                     EXCEPT SELECT change_id FROM syncunit.last_applied WHERE run_id = {run} AND {wanted} AND NOT reverts) u
                  UNION ALL SELECT change_id, needs_change_id, 'orders', 0, timing FROM syncunit.ordering WHERE run_id = {run} AND {wanted}",
                 run = self.id,
                 wanted
             )
             .each(|row| {
-                let cause = [Cause::Other, Cause::Production, Cause::LocalEdit][row.id(3) as usize];
+                let cause = [Cause::Other, Cause::Production, Cause::LocalEdit, Cause::Unknown][row.id(3) as usize];
                 graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
                 Ok(())
             })?;
@@ -107,6 +138,10 @@ impl StoredRun {
             Ok(stored)
         })
     }
+}
+
+fn with_required(units: Option<&[i64]>) -> Result<Sql> {
+    units.map_or(Ok(sql!("true")), |units| required(units).map(|units| among("unit_id", &units)))
 }
 
 /// These units, and all that they require in the end.

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use self::large::{Kept, LargeValues};
 use super::load::StoredRun;
 use super::shape::Shape;
+use super::stored_graph::StoredGraph;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, ChangeSet, Changes, Roles, SideWrites, to_text};
 use crate::pg::{Spool, as_keeper, joining_spools};
@@ -85,7 +86,7 @@ impl StoredApply {
     pub fn load(id: i64) -> Result<Self> {
         let query = sql!(
             "SELECT apply_id AS id, owner::int8, reverts, side_writes, run_id, undoes IS NOT NULL AS is_undo,
-                    inserts + updates + deletes + cascaded > 0 AS wrote, can_undo, entities,
+                    inserts + updates + deletes + cascaded > 0 OR can_undo AS wrote, can_undo, entities,
                     ARRAY(SELECT json_build_object('oid', table_name::int8, 'shape', shape, 'is_dropped', NOT EXISTS (
                               SELECT FROM pg_class WHERE oid = table_name AND relkind IN ('r', 'p')))
                           FROM syncunit.applied_table t
@@ -137,6 +138,18 @@ impl StoredApply {
         as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1)))))
     }
 
+    /// The changes that it has recorded a choice for, and not written.
+    pub fn choices(&self, run: &StoredRun) -> Result<StoredGraph> {
+        let query = sql!(
+            "SELECT change_id, unit_id FROM syncunit.applied_change WHERE {ours} AND NOT written",
+            ours = self.is_ours()
+        );
+        let units: HashMap<_, _> = as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1)))))?;
+        let mut choices = run.choices(&units.values().copied().collect::<Vec<_>>())?;
+        choices.graph.nodes.retain(|node| units.contains_key(&node.id));
+        Ok(choices)
+    }
+
     /// The `id` of its changes that an undo has written, and no undo of that has taken back.
     pub fn undone(&self) -> Result<Spool> {
         let query = sql!(
@@ -171,7 +184,7 @@ impl StoredApply {
         units: &HashMap<i64, i64>,
     ) -> Result<ChangeSet> {
         let mut foreseen = ChangeSet::new();
-        if !self.is_undo {
+        if !self.is_undo && !units.is_empty() {
             let stored = run.graph(Some(&units.values().copied().collect::<Vec<_>>()))?;
             let written: Vec<_> =
                 stored.graph.nodes.iter().map(|node| units.contains_key(&node.id)).collect();

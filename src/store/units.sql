@@ -31,11 +31,23 @@ WITH topic AS (
            concat(string_agg(plain_reason, '; ' ORDER BY place), min(rest)) AS plain_reason,
            string_to_array(string_agg(array_to_string(tables, ','), ','), ',') AS tables
     FROM worded GROUP BY unit
+), edited AS (
+    SELECT unit, CASE WHEN bool_or(changed = 'both') THEN 'both' WHEN bool_or(changed = 'unknown') THEN 'unknown'
+                      WHEN min(changed) = max(changed) THEN min(changed) ELSE 'both' END AS changed,
+           count(*) FILTER (WHERE NOT is_written AND status = 'ready') AS settled,
+           count(*) FILTER (WHERE NOT is_written) AS unwritten, min(id) FILTER (WHERE NOT is_written) AS first_unwritten
+    FROM {notes} JOIN {members} USING (id) WHERE changed IS NOT NULL GROUP BY unit
 )
 SELECT {first} + h.unit AS unit_id, {run}::int8 AS run_id, h.entity, h.key, h.label, h.change, h.inserts, h.updates, h.deletes,
-       coalesce(q.requires, '{}') AS requires, coalesce(v.status, 'ready') AS status, v.reason,
+       coalesce(q.requires, '{}') AS requires,
+       coalesce(v.status, CASE WHEN h.inserts + h.updates + h.deletes + e.settled = 0 THEN 'kept' END, 'ready') AS status,
+       coalesce(v.reason, CASE WHEN h.inserts + h.updates + h.deletes = 0
+                               THEN n.reason || CASE e.unwritten WHEN 1 THEN '' ELSE ' (' || e.unwritten || ' rows)' END END) AS reason,
+       e.changed, coalesce(e.settled, 0) AS settled,
        nullif(v.plain_reason, v.reason) AS plain_reason,
        CASE WHEN v.plain_reason <> v.reason THEN v.tables::oid[]::regclass[] END AS reason_tables
 FROM {heads} h
 LEFT JOIN (SELECT unit, array_agg({first} + needs ORDER BY needs) AS requires FROM {links} GROUP BY unit) q ON q.unit = h.unit
 LEFT JOIN verdict v ON v.unit = h.unit
+LEFT JOIN edited e ON e.unit = h.unit
+LEFT JOIN (SELECT id, reason FROM {notes} WHERE NOT is_written) n ON n.id = e.first_unwritten

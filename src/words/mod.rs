@@ -4,7 +4,4 @@ mod spelling;
 mod values;
 
 pub use spelling::{Miss, likeliest, listed, meant};
-pub use values::{
-    Access, Direction, Format, Intent, Keep, Kind, LocalEdits, Method, OnBlocked, OnCollision, OnConflict,
-    OnStale, Op, Phase, Pull, Status, Target, Via, Warnings, Way, Word,
-};
+pub use values::*;

@@ -51,9 +51,9 @@ words! {
     Method("method") { Auto = "auto", Merge = "merge", Checksum = "checksum", Sketch = "sketch", Version = "version", Log = "log" }
     Via("via") { Trigger = "trigger", Wal = "wal", Condensed = "condensed" }
     Target("target") { Copy = "copy", PointInTime = "point_in_time", History = "history", Condensed = "condensed" }
-    LocalEdits("local_edits") { Warn = "warn", Block = "block", Ignore = "ignore" }
+    LocalEdits("local_edits") { Keep = "keep", Warn = "warn", Block = "block", Ignore = "ignore" }
     Phase("phase") {
-        Wait = "wait", Connect = "connect", Stage = "stage", Find = "find", Merge = "merge", Graph = "graph", Store = "store",
+        Wait = "wait", Connect = "connect", Stage = "stage", Find = "find", Merge = "merge", Base = "base", Graph = "graph", Store = "store",
         Load = "load", Fetch = "fetch", Lock = "lock", Check = "check", Write = "write", ReadBack = "read_back", Record = "record"
     }
     Pull("pull") { Rows = "rows", Entities = "entities" }
@@ -62,13 +62,15 @@ words! {
     Warnings("warnings") { Report = "report", Enforce = "enforce", Ignore = "ignore" }
     Access("access") { Operate = "operate", Read = "read", Source = "source", None = "none" }
     Format("format") { Dot = "dot", Mermaid = "mermaid" }
-    Status("status") { Ready = "ready", Warning = "warning", Blocked = "blocked", Partial = "partial", Applied = "applied" }
+    Status("status") { Ready = "ready", Warning = "warning", Blocked = "blocked", Kept = "kept", Partial = "partial", Applied = "applied" }
     Op("op") { Insert = "insert", Update = "update", Delete = "delete" }
     OnCollision("on_collision") { Block = "block", Rename = "rename" }
     Direction("direction") { Both = "both", Up = "up", Down = "down" }
     Way("direction") { Both = "both", Pull = "pull", Push = "push" }
     OnConflict("on_conflict") { Root = "root", Hold = "hold" }
     Keep("keep") { Here = "here", There = "there" }
+    Changed("changed") { There = "there", Here = "here", Both = "both", Unknown = "unknown" }
+    BaseSide("side") { Here = "here", There = "there", Same = "same" }
     // Why a row goes to a neighbour, the weakest first. docs/architecture.md has what each means.
     Intent("intent") {
         Mute = "mute", Probe = "probe", Doubt = "doubt", Change = "change", Mend = "mend", Correction = "correction",

@@ -1,4 +1,5 @@
--- Run 1 is a small release, run 2 holds hostile text, and run 3 has 100,000 changes. Runs 4 and 5 are about pulls.
+-- Run 1 is a small release, run 2 holds hostile text, and run 3 has 100,000 changes. Runs 4 and 5 are about pulls,
+-- and run 6 has edits on both sides.
 CREATE EXTENSION syncunit CASCADE;
 \set forms 10
 CREATE SCHEMA design;
@@ -25,6 +26,7 @@ DELETE FROM question WHERE (form_id, group_id, question_id) = (9, 1, 4);
 RESET search_path;
 SELECT syncunit_add_schema('public', source_schema => 'design');
 SELECT syncunit_set_entity(entity, label => 'name') FROM syncunit.entity;
+SELECT syncunit_set_base('*', 'here');
 SELECT count(*) FROM syncunit_compare();
 
 \set table '<img src=x onerror=alert(1)>'
@@ -35,6 +37,7 @@ INSERT INTO design.:"table" VALUES
     ('spaced', U&'a\00A0b', NULL), ('emptied', '', NULL),
     (:'hostile', :'hostile', 'ring'), ('ring', U&'\202Eturned', :'hostile');
 SELECT syncunit_add_entity(:'table', source_schema => 'design', label => '</td><script>');
+SELECT syncunit_set_base(:'table', 'here');
 SELECT count(*) FROM syncunit_compare(:'table');
 
 CREATE TABLE many (id int PRIMARY KEY, note text);
@@ -57,6 +60,7 @@ INSERT INTO design.link SELECT id, 3, 46 + pick('new ' || id, 15) FROM design.to
 SELECT syncunit_add_entity('topic', source_schema => 'design', label => 'title');
 CREATE TABLE bookmark (topic int, link int, FOREIGN KEY (topic, link) REFERENCES link);
 INSERT INTO bookmark SELECT topic, id FROM link WHERE pick('mark ' || link::text, 5) = 0;
+SELECT syncunit_set_base('topic', 'here');
 SELECT count(*) FROM syncunit_compare('topic');
 SELECT count(*) FROM syncunit_apply(ARRAY(SELECT unit_id FROM syncunit.unit WHERE run_id = 4 AND status = 'ready' ORDER BY 1 DESC LIMIT 3));
 
@@ -66,4 +70,15 @@ CREATE TABLE design.page AS SELECT 0 AS id, 'Team' AS title, '0001' AS path, NUL
 INSERT INTO page VALUES (1, 'Outage notice', '0001', NULL);
 INSERT INTO page SELECT n, 'Update ' || n, n, 1 FROM generate_series(2, 1101) n;
 SELECT syncunit_add_entity('page', source_schema => 'design', label => 'title');
+SELECT syncunit_set_base('page', 'here');
 SELECT count(*) FROM syncunit_compare('page');
+
+CREATE TABLE offer (id int PRIMARY KEY, name text, price int, is_public bool);
+INSERT INTO offer VALUES (1, 'Merged', 10, true), (2, 'Disputed', 20, true), (3, 'Withdrawn', 30, true);
+CREATE TABLE design.offer AS TABLE offer;
+SELECT syncunit_add_entity('offer', source_schema => 'design', label => 'name');
+SELECT syncunit_set_base('offer', 'here');
+UPDATE offer SET is_public = false WHERE id IN (1, 3);
+UPDATE offer SET price = 21 WHERE id = 2;
+UPDATE design.offer SET price = price + 5 WHERE id < 3;
+SELECT count(*) FROM syncunit_compare('offer');

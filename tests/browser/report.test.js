@@ -217,3 +217,15 @@ test("a new row that pushes live ones out says so, however many they are", async
   assert.match(items[0] ?? "", /^1 delete #\d+ page Outage notice id 1$/);
   assert.deepEqual(items.slice(999), ["102 deletes in further units, which the plan names"]);
 });
+
+test("says who changed what, folds kept units away, and gives a call that settles a conflict", async (t) => {
+  const page = await open(t, 6);
+  assert.deepEqual(await texts(page, "summary .name"), ["Disputed", "Merged"]);
+  assert.deepEqual(await texts(page, "td.old"), ["21", "10", "f"]);
+  assert.deepEqual(await texts(page, "td.new"), ["25", "15", "t"]);
+  await page.click("#kept > summary");
+  assert.deepEqual(await texts(page, "summary .name"), ["Disputed", "Merged", "Withdrawn"]);
+  await page.screenshot({ path: `${folder}/edits.png`, fullPage: true });
+  const call = (await texts(page, "code")).find((text) => text.includes("syncunit_settle") && text.includes("'here'"));
+  assert.match(psql("-c", call ?? ""), /\|ready\|/);
+});

@@ -13,7 +13,7 @@ pub fn tool(name: &str, server: Server, database: &str) -> Command {
 }
 
 /// Into a new database, in which the role must exist. Returns a session of that role.
-fn restore(from: &Database, into: Server, format: &str, prelude: &str) -> Database {
+pub fn restore(from: &Database, into: Server, format: &str, prelude: &str) -> Database {
     let (file, name) = (scratch("dump"), format!("{}_{format}", from.name));
     let jobs = if format == "directory" { "--jobs=3" } else { "--jobs=1" };
     succeed(tool("pg_dump", from.server, &from.name).args(["-F", format, jobs, "-f"]).arg(&file));
@@ -239,7 +239,7 @@ fn capture_and_its_marks_survive_a_dump() {
     let mut sides =
         Sides::new("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 1), (2, 2), (3, 3)");
     sides.register_all();
-    sides.here.run("SELECT syncunit_capture(); UPDATE t SET v = 0 WHERE id = 1; SELECT syncunit_compare()");
+    sides.here.run("SELECT syncunit_capture(), syncunit_set_entity('t', local_edits => 'warn'); UPDATE t SET v = 0 WHERE id = 1; SELECT syncunit_compare()");
     sides.here.run("UPDATE t SET v = 0 WHERE id = 2");
     let elsewhere = Cluster::new("");
     add_role(elsewhere.server, &sides.here.role);

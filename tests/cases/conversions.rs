@@ -94,6 +94,7 @@ fn a_blocked_value_leaves_the_row_here_alone() {
     );
     sides.here.run("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, NULL), (2, 0)");
     sides.register_all();
+    sides.let_source_win();
     assert_eq!(sides.here.value("SELECT updates, deletes, skipped FROM syncunit_sync('t')"), "1|0|1");
     assert_eq!(sides.here.rows("TABLE t ORDER BY id"), ["1|", "2|4711"]);
     assert_eq!(sides.here.value("SELECT status FROM syncunit_verify()"), "different");

@@ -28,6 +28,7 @@ fn most_of_a_small_table_is_too_much() {
          INSERT INTO bill VALUES (1), (2), (3); INSERT INTO line SELECT id, generate_series(1, 50 / id / id) FROM bill",
     );
     sides.register_all();
+    sides.let_source_win();
     for (entity, edit, expected) in [
         ("t", "DELETE FROM t WHERE id > 100", ""),
         ("t", "DELETE FROM t WHERE id > 12", "88 rows: that is most of table t"),
@@ -49,6 +50,7 @@ fn a_mass_overwrite_with_null_is_too_much() {
          CREATE TABLE keyless AS TABLE small",
     );
     sides.register_all();
+    sides.let_source_win();
     let lost = |count: u32, column: &str, table: &str| {
         format!("{count} values: column \"{column}\" of table {table} would be overwritten with NULL")
     };

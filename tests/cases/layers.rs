@@ -9,7 +9,7 @@ const LAYERS: [&str; 7] = [
     "words sketch",
     "pg",
     "model",
-    "catalog source capture route files compare graph store plan apply report",
+    "catalog source capture route files compare base graph store plan apply report",
     "flow",
     "api",
 ];

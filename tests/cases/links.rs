@@ -86,6 +86,7 @@ impl Drop for Pooler {
 #[test]
 fn through_pgbouncer_on_both_sides() {
     let mut sides = Sides::forms(40);
+    sides.let_source_win();
     let role = sides.here.role.clone();
     let [there, here] = [Server::Source, Server::Destination].map(|server| Pooler::new(server, &role));
     sides.reach_source_at(there.server);

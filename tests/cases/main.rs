@@ -1,6 +1,7 @@
 //! Tests between two real servers, run as an ordinary role.
 
 mod backups;
+mod base;
 mod capture;
 mod cascade;
 mod concurrency;

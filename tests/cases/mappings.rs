@@ -84,6 +84,7 @@ fn a_value_without_an_entry_blocks_its_row_alone() {
         for method in METHODS {
             let second =
                 if filter.starts_with("colour <>") { "car insert 2 blocked" } else { "car update 2 blocked" };
+            sides.let_source_win();
             assert_eq!(
                 changes_by(&mut sides, method),
                 ["car update 1 blocked", second, "car update 3", "car insert 900 blocked"]
@@ -378,6 +379,7 @@ fn a_changed_dictionary_reaches_rows_whose_version_stands_still() {
         "SELECT syncunit_set_table('t', 't', version_column => 'v'), syncunit_map_value('d', 'a', 'b');
          SELECT syncunit_map_column('t', 't', 'c', dictionary => 'd')",
     );
+    sides.let_source_win();
     assert_eq!(sides.here.value("SELECT updates FROM syncunit_sync('t')"), "2000");
 }
 

@@ -250,6 +250,7 @@ fn a_version_column_is_trusted_and_that_is_said() {
         "does not exist",
     );
     sides.here.run("SELECT syncunit_set_table('t', 't', version_column => 'version')");
+    sides.let_source_win();
     sides.both("ALTER TABLE t RENAME version TO edition");
     sides.source.run("UPDATE t SET v = 'moved', edition = 1 WHERE id < 3; UPDATE t SET v = 'hidden' WHERE id = 3; DELETE FROM t WHERE id = 4; INSERT INTO t VALUES (0)");
     for method in ["version", "auto"] {
@@ -286,6 +287,7 @@ fn auto_learns_from_earlier_runs() {
 #[test]
 fn traffic_follows_the_difference() {
     let mut sides = large(100);
+    sides.let_source_win();
     let proxy = Proxy::new(Server::Source);
     sides.reach_source_at(proxy.server);
     let traffic = |sides: &mut Sides, method| {

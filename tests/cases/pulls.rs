@@ -31,6 +31,7 @@ fn alarms(edit_at_source: &str) -> Sides {
         "SELECT syncunit_set_entity(entity, label => 'name') FROM syncunit.entity;
          CREATE TABLE page (alarm int, action int, FOREIGN KEY (alarm, action) REFERENCES action)",
     );
+    sides.let_source_win();
     sides.source.run(edit_at_source);
     sides
 }

@@ -36,6 +36,7 @@ fn exactly_what_was_approved_goes_to_production() {
              DELETE FROM question WHERE form_id = 3 OR (form_id, group_id) = (1, 1); DELETE FROM form_group WHERE form_id = 3; DELETE FROM form WHERE form_id = 3",
         );
         live.here.run("UPDATE question SET prompt = 'drifted' WHERE form_id IN (1, 5) AND group_id = 2; UPDATE form SET name = 'gone' WHERE form_id = 3");
+        live.here.set_local_edits("ignore");
         let untouched = [form(&mut live, 4), form(&mut live, 5)];
         test.compare();
         let chosen = "entity = 'form' AND label <> 'draft'";
@@ -91,13 +92,14 @@ fn ids_mappings_odd_values_and_rows_that_move() {
     });
     let [test, live] = &mut both;
     live.here.run("INSERT INTO make (code) VALUES ('Fiat'), ('VW'); INSERT INTO model (name, hits) VALUES ('it''s \"{x}\" \\', 500)");
+
     test.source.run(
         r#"INSERT INTO make (code) VALUES ('VW'); INSERT INTO model VALUES ('it''s "{x}" \', 1, 1.50, '{"a":  1}', '{NULL,"NULL",""}');
            UPDATE trim SET model = 'it''s "{x}" \' WHERE id = 1"#,
     );
     test.compare();
     let bundle = export(test, "entity = 'model'");
-    assert_eq!(import(live, &bundle), ["model||update|ready"]);
+    assert_eq!(import(live, &bundle), ["model||update|warning"]);
     apply_last(live, "true");
     assert_eq!(
         live.here.value("SELECT * FROM model WHERE name <> 'other'"),
@@ -165,6 +167,7 @@ fn invoices() -> Sides {
          INSERT INTO inv VALUES (1, 'a'), (2, 'b'), (3, 'c'); INSERT INTO line VALUES (10, 1, 'x'), (20, 2, 'y'), (30, 3, 'z')",
     );
     sides.here.run("SELECT syncunit_add_entity('inv', 'design', children => '{line}', label => 'name')");
+    sides.here.set_local_edits("ignore");
     sides
 }
 

@@ -9,6 +9,7 @@ fn start() -> Sides {
         "CREATE TABLE a (id int PRIMARY KEY, v int); CREATE TABLE b (id int PRIMARY KEY); INSERT INTO a VALUES (1), (2)",
     );
     sides.register_all();
+    sides.here.set_local_edits("ignore");
     sides.source.run("UPDATE a SET v = 1; INSERT INTO b VALUES (1)");
     sides
 }

@@ -25,6 +25,7 @@ fn two_sources(sides: &mut Sides) {
 #[test]
 fn blocked_units_are_skipped_and_pulled_rows_are_counted() {
     let mut sides = Sides::forms(20);
+    sides.let_source_win();
     sides.here.run("INSERT INTO filled_form VALUES (1, 1); INSERT INTO answer VALUES (1, 1, 1, 1, 1)");
     sides.source.run(
         "DELETE FROM question WHERE form_id < 3 AND group_id = 1; UPDATE product SET premium = 0 WHERE product_id = 50;
@@ -52,6 +53,7 @@ fn mass_deletes_are_refused() {
          CREATE TABLE few (id int PRIMARY KEY); INSERT INTO few SELECT generate_series(1, 103)",
     );
     sides.register_all();
+    sides.let_source_win();
     sides.here.run("CREATE TABLE live (few int REFERENCES few); INSERT INTO live VALUES (103)");
     for (edit, arguments, expected) in [
         (
@@ -84,6 +86,7 @@ fn an_entity_that_fails_holds_back_only_what_needs_it() {
          INSERT INTO p VALUES (1), (2), (3); INSERT INTO f VALUES (1, 1)",
     );
     sides.register_all();
+    sides.let_source_win();
     sides.here.run(
         "CREATE FUNCTION no() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''no''; END';
          CREATE TRIGGER no BEFORE INSERT ON refused FOR EACH ROW EXECUTE FUNCTION no();
@@ -166,6 +169,7 @@ fn no_rows_are_pulled_from_an_entity_that_fails_the_guard() {
          CREATE TABLE keyless (v text); INSERT INTO keyless VALUES ('a'); INSERT INTO a VALUES (1), (2); INSERT INTO b VALUES (1, 1), (2, 2)",
     );
     sides.register_all();
+    sides.let_source_win();
     sides.source.run("DELETE FROM b; DELETE FROM a WHERE id = 1; DROP TABLE aa; UPDATE keyless SET v = 'b'");
     assert_eq!(
         sides.here.rows("SELECT entity, deletes, skipped, error IS NULL FROM syncunit_sync('*')"),
@@ -198,6 +202,7 @@ fn an_edit_without_a_key_is_a_loss_if_its_insert_is_left_out() {
         "ALTER TABLE price ADD FOREIGN KEY (product) REFERENCES product;
          SELECT syncunit_add_entity('price', 'design'); SELECT syncunit_add_entity('product', 'design', children => '{}')",
     );
+    sides.let_source_win();
     // First it is blocked, and then it requires an entity that fails.
     for edit in ["UPDATE price SET product = -product", "UPDATE product SET id = -id"] {
         sides.source.run(edit);
@@ -220,6 +225,7 @@ fn max_deletes_holds_for_the_whole_call_and_a_listed_entity_is_never_passed_over
          SELECT syncunit_add_entity('b', 'design'); SELECT syncunit_add_entity('a', source_schema => 's', children => '{}');
          SELECT syncunit_add_entity('c')",
     );
+    sides.let_source_win();
     let outcomes =
         sides.here.rows("SELECT entity, deletes, error IS NULL FROM syncunit_sync('c, *', max_deletes => 1)");
     assert_eq!(outcomes, ["a|1|t", "b|1|f", "c|0|f"]);

@@ -285,7 +285,9 @@ fn further_rows_in_a_written_table_are_recorded_and_a_script_sets_insert_only_co
     let script = sides.here.rows(&format!("SELECT syncunit_script({units})")).concat();
     sides.here.run(&script);
     assert_eq!(sides.here.value("SELECT made FROM p WHERE id = 1"), "2020");
-    sides.here.run(&format!("TRUNCATE a, p; SELECT syncunit_apply({units})"));
+    sides.here.run(&format!(
+        "TRUNCATE a, p; SELECT syncunit_set_base('a', 'here'); SELECT syncunit_apply({units})"
+    ));
     let recorded =
         "SELECT side_writes -> 0 ->> 'table_name', side_writes -> 0 -> 'inserts' FROM syncunit.apply";
     assert_eq!(sides.here.value(recorded), "public.p|1");

@@ -85,6 +85,20 @@ fn an_updated_extension_equals_a_fresh_one() {
     }
 }
 
+/// Entities that were being synced need no call to get a base, and a hotfix is still known for one.
+fn assert_goes_on(kept: &mut Database) {
+    kept.run("UPDATE design.rate SET value = 2 WHERE code = 'EUR'");
+    let compare = "SELECT key ->> 'code', status, changed FROM syncunit_compare('rate')";
+    assert_eq!(kept.rows(compare), ["EUR|ready|there", "NOK|warning|here"]);
+    assert_eq!(kept.value("SELECT updates, skipped FROM syncunit_sync('rate')"), "1|1");
+    kept.run("UPDATE design.rate SET value = 13 WHERE code = 'NOK'");
+    assert_eq!(kept.rows(compare), ["NOK|warning|both"]);
+    kept.run("UPDATE design.price SET amount = 3; UPDATE product SET name = 'ours' WHERE id = 3");
+    let compare =
+        "SELECT key ->> 'id', changed FROM syncunit_compare('product') WHERE key ->> 'id' IN ('1', '3')";
+    assert_eq!(kept.rows(compare), ["1|there", "3|here"]);
+}
+
 #[test]
 fn what_a_release_has_stored_opens_after_an_update_and_after_a_restore() {
     let cluster = cluster();
@@ -105,6 +119,7 @@ fn what_a_release_has_stored_opens_after_an_update_and_after_a_restore() {
                 "ALTER EXTENSION syncunit UPDATE; ALTER DATABASE kept SET syncunit.file_roots = '{files}'"
             ));
             admin.session_as("kept").psql(&[], &script("check.sql"));
+            assert_goes_on(&mut admin.session_as("kept"));
             let here = ["here/car.txt", "here/drone.txt"].map(|path| files.read(path).unwrap());
             assert_eq!(here, [b"first", b"drone"], "{version}");
         }

@@ -76,6 +76,27 @@ impl Database {
         self.session_as(&self.role)
     }
 
+    /// Says that nothing was edited here, for a test that is not about who made a difference. An entity with a
+    /// `local_edits` of its own is left alone, and so is one that cannot be opened: the test's next call is to say why.
+    #[track_caller]
+    pub fn let_source_win(&mut self) {
+        self.run(
+            "DO $$ DECLARE name text; BEGIN
+                 FOR name IN SELECT entity FROM syncunit.entity WHERE local_edits IS NULL AND syncunit.is_member(owner) LOOP
+                     BEGIN PERFORM syncunit_set_base(name, 'here');
+                     EXCEPTION WHEN OTHERS THEN IF SQLERRM !~ 'only mirrors' THEN RAISE NOTICE 'no base: %', SQLERRM; END IF; END;
+                 END LOOP; END $$",
+        );
+    }
+
+    /// Gives all entities this `local_edits`.
+    #[track_caller]
+    pub fn set_local_edits(&mut self, word: &str) {
+        self.run(&format!(
+            "SELECT syncunit_set_entity(entity, local_edits => '{word}') FROM syncunit.entity"
+        ));
+    }
+
     /// The server's major version.
     pub fn version(&mut self) -> u32 {
         self.value("SHOW server_version_num").parse::<u32>().unwrap() / 10_000

@@ -171,18 +171,25 @@ impl Sides {
         self.here.run("SELECT syncunit_add_schema('public', source => 'design')");
     }
 
-    /// Compares everything, and returns the units as an argument.
+    #[track_caller]
+    pub fn let_source_win(&mut self) {
+        self.here.let_source_win();
+    }
+
+    /// Compares everything so that the source wins, and returns the units as an argument.
     #[track_caller]
     pub fn compare(&mut self) -> String {
+        self.let_source_win();
         format!(
             "'{}'::bigint[]",
             self.here.value("SELECT coalesce(array_agg(unit_id), '{}') FROM syncunit_compare()")
         )
     }
 
-    /// Syncs everything, which must leave nothing out.
+    /// Syncs everything so that the source wins, which must leave nothing out.
     #[track_caller]
     pub fn sync(&mut self) {
+        self.let_source_win();
         assert_eq!(
             self.here.rows(
                 "SELECT entity, skipped, error FROM syncunit_sync('*') WHERE skipped > 0 OR error IS NOT NULL"

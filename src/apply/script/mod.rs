@@ -30,8 +30,8 @@ pub struct Script<'a> {
 }
 
 pub enum Direction<'a> {
-    /// For this database.
-    Forward { references: Vec<ReferenceMoves<'a>>, sequence_moves: Vec<Sql> },
+    /// For this database. Each of `base_moves` has the arguments of a call of `syncunit.move_base`.
+    Forward { references: Vec<ReferenceMoves<'a>>, base_moves: Vec<Sql>, sequence_moves: Vec<Sql> },
     /// For the source, of which only the tables' names are known, by their index here.
     Reverse(BTreeMap<usize, Sql>),
 }
@@ -53,6 +53,12 @@ impl Script<'_> {
             Direction::Forward { references, .. } => &references[..],
             Direction::Reverse(_) => &[],
         };
+        if let Direction::Forward { base_moves, .. } = &self.direction {
+            body.comment("Notes these changes in syncunit's base, if it is installed and this role may.");
+            base_moves.iter().try_for_each(|arguments| {
+                body.add(&block::run(&sql!(include_str!("move_base.sql"), arguments)))
+            })?;
+        }
         if !tables.is_empty() {
             body.comment("Locks the rows, and checks that they are as they were reviewed.");
             body.add(&self.lock_tables(&tables, references))?;

@@ -200,7 +200,7 @@ fn set(table: &Written, columns: &[(usize, Sql)]) -> Sql {
     sql!(
         "{start} || {settings} || ' WHERE ' || {has_key}",
         start = fixed(&sql!("UPDATE {rows} t SET ", rows = table.own_rows())),
-        settings = joined(", ", settings),
+        settings = joined(", ", settings.chain(roles.table.moved_stamps(&[]).map(|stamp| fixed(&stamp)))),
         has_key = has_key(roles, "o")
     )
 }

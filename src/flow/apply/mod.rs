@@ -1,5 +1,6 @@
 //! An apply: waits its turn, prepares, writes, reads back and records.
 
+mod course;
 pub mod opened;
 pub mod prepare;
 pub mod undo;
@@ -11,12 +12,13 @@ use crate::error::{Error, Result};
 use crate::flow::apply::opened::{Opened, run_of};
 use crate::flow::apply::prepare::{Prepared, Purpose};
 use crate::flow::as_owner;
+use crate::flow::base::settle;
 use crate::model::{Pending, Pick, Refusal, Relation};
 use crate::pg::{self, Snapshot, Spool, Value, progress};
 use crate::sql::Sql;
 use crate::store::meanings::{self, Moment};
 use crate::store::{self, Applied, Recorded, StoredApply, StoredRun};
-use crate::words::Phase;
+use crate::words::{Keep, OnStale, Phase};
 use crate::{catalog, plan};
 
 /// One round finds the units that triggers refuse, and the next those that do not come out as they were written. More
@@ -60,7 +62,10 @@ pub fn apply_judged(
     manner: Manner,
     judge: impl Fn(&Opened, &Prepared) -> Result<()>,
 ) -> Result<Recorded> {
-    let (opened, mut pick) = (Opened::locked(run, pick, &[])?, pick.clone());
+    let (mut opened, mut pick) = (Opened::locked(run, pick, &[])?, pick.clone());
+    if pick.on_stale == OnStale::Overwrite && settle::record(&opened, &pick.units, Keep::There, None)? {
+        opened = Opened::for_writing(StoredRun::load(opened.run.id)?, &pick, &[])?;
+    }
     let mut refused = Vec::<Refusal>::new();
     for round in 1.. {
         let prepared = opened.prepare(&pick, Purpose::Apply)?;
@@ -106,7 +111,7 @@ fn write(
     manner: Manner,
     refused: &[Refusal],
 ) -> Result<std::result::Result<Recorded, Vec<Refusal>>> {
-    let Prepared { stored, choice, setbacks, pending, graph, schedule, shipment } = prepared;
+    let Prepared { stored, choice, setbacks, pending, graph, schedule, shipment, base } = prepared;
     for Refusal { change, error, .. } in refused {
         setbacks.push(&[Value::Int(*change), Value::Text(&error.summary())])?;
     }
@@ -148,6 +153,7 @@ fn write(
         Sql::column_of_texts,
     )?;
     progress::start(Phase::Record, None, Some(graph.nodes.len() as i64));
+    base.moves.save(pending, &came_out, &rewritten)?;
     let applied = Applied {
         by: manner.caller,
         pick,
@@ -156,6 +162,7 @@ fn write(
         catalog: &opened.catalog,
         choice,
         written: graph,
+        choices: &base.choices,
         rewritten: &rewritten,
         setbacks,
         side_writes: &side_writes,
@@ -173,6 +180,11 @@ fn write(
             &came_out[index],
             &unforeseen.to_spool()?,
         )?;
+    }
+    // An undo finds the tables of its choices among those of the apply.
+    let is_unwritten = |index: &usize| pending.get(index).is_none_or(|table| table.changes.is_empty());
+    for (_, changes) in base.settled.iter().filter(|(index, _)| manner.keep_undo && is_unwritten(index)) {
+        store::keep_rows(&opened.run, recorded.apply, changes, &[], &Spool::of_ids([])?)?;
     }
     if let Some(found) = meanings {
         meanings::save(Moment { run: opened.run.id, apply: Some(recorded.apply) }, &found)?;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use crate::catalog::Depth;
 use crate::error::Result;
+use crate::flow::apply::course::Course;
 use crate::flow::apply::prepare::{Prepared, Purpose, prepare};
 use crate::flow::files::Shipment;
 use crate::flow::open;
@@ -50,7 +51,8 @@ impl Opened {
     pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
         let stored = self.run.graph(Some(&pick.units))?;
         let shipment = Shipment::of(store::files::of_run(self.run.id, &stored.graph.nodes)?);
-        prepare(self, stored, pick, purpose, shipment, |stored, chosen| {
+        let course = Course { choices: self.run.choices(&pick.units)?, reverts: false };
+        prepare(self, stored, pick, purpose, shipment, &course, |stored, chosen| {
             self.run.changes(&self.tables, stored, chosen)
         })
     }

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::apply::{self, RowLocks};
 use crate::error::{Code, Error, Result};
+use crate::flow::apply::course::{BaseMoves, Course};
 use crate::flow::apply::opened::Opened;
 use crate::flow::files::Shipment;
 use crate::graph::{self, Checks, Edges};
@@ -50,6 +51,7 @@ pub struct Prepared {
     pub graph: Graph,
     pub schedule: Schedule,
     pub shipment: Shipment,
+    pub base: BaseMoves,
 }
 
 /// What one look at the rows comes to.
@@ -59,7 +61,7 @@ enum Finding {
     /// `id, reason`, and whether an overwrite could get past them.
     Stale(Spool, bool),
     Blocked(Edges, Graph),
-    Ready(BTreeMap<usize, Pending>, Graph, Schedule),
+    Ready(BTreeMap<usize, Pending>, Graph, Schedule, BaseMoves),
 }
 
 impl Prepared {
@@ -87,6 +89,7 @@ pub fn prepare(
     pick: &Pick,
     purpose: Purpose,
     mut shipment: Shipment,
+    course: &Course,
     rows: impl Fn(&StoredGraph, &[bool]) -> Result<ChangeSet>,
 ) -> Result<Prepared> {
     let mut pick = pick.clone();
@@ -97,6 +100,9 @@ pub fn prepare(
     for (_, cause) in lifted.into_iter().filter(|lifted| lifted.0) {
         stored.graph.edges.retain(|edge| edge.cause != cause);
         stored.spread_blocks();
+    }
+    if pick.on_stale != OnStale::Overwrite {
+        stored.hold_unknown(&pick.units);
     }
     let refuses =
         matches!(pick.on_blocked, OnBlocked::Error | OnBlocked::Cascade) && purpose != Purpose::Plan;
@@ -121,12 +127,15 @@ pub fn prepare(
                 let writes = matches!(purpose, Purpose::Apply | Purpose::Undo(_));
                 let locks = writes.then(|| lock(catalog, &wanted, &cascaded, pick.on_stale)).transpose()?;
                 // The snapshot is newer than the locks, so it holds every row that references a locked one.
-                Snapshot::pin(|| look(opened, &stored, &wanted, &pick, purpose, locks.as_ref(), &shipment))?
+                Snapshot::pin(|| {
+                    let base = course.moves(opened, (&stored, &choice), &wanted, &pick, purpose)?;
+                    look(opened, &stored, (&wanted, base), &pick, purpose, locks.as_ref(), &shipment)
+                })?
             }
         };
         match finding {
-            Finding::Ready(pending, graph, schedule) => {
-                return Ok(Prepared { stored, choice, setbacks, pending, graph, schedule, shipment });
+            Finding::Ready(pending, graph, schedule, base) => {
+                return Ok(Prepared { stored, choice, setbacks, pending, graph, schedule, shipment, base });
             }
             Finding::Unlocked(_) if relocks == MAX_RELOCKS => {
                 return Err(Error::new(
@@ -138,12 +147,17 @@ pub fn prepare(
             Finding::Unlocked(found) => (cascaded, relocks) = (found, relocks + 1),
             Finding::Stale(stale, _) if pick.on_stale == OnStale::Skip => {
                 let ids = sql!("SELECT id FROM {stale}", stale).column_of_ints()?;
-                pick.withheld.extend(ids.into_iter().map(|id| unit_of(&stored.graph, id)));
+                pick.withheld.extend(ids.into_iter().map(|id| course.unit_of(&stored.graph, id)));
                 let start = Sql::text(&format!("it is stale: since {}, ", purpose.last_look()));
                 setbacks.extend(&sql!("SELECT id, {start} || reason FROM {stale}", start, stale))?;
             }
             Finding::Stale(stale, can_overwrite) => {
-                return Err(stale_error(&stored.graph, &stale, purpose, can_overwrite)?);
+                return Err(stale_error(
+                    |id| course.unit_of(&stored.graph, id),
+                    &stale,
+                    purpose,
+                    can_overwrite,
+                )?);
             }
             Finding::Blocked(edges, fresh) => learn_blocks(&mut stored, &edges, &fresh, &setbacks)?,
         }
@@ -163,7 +177,7 @@ fn lock(catalog: &Catalog, wanted: &ChangeSet, cascaded: &ChangeSet, on_stale: O
 fn look(
     Opened { run, catalog, .. }: &Opened,
     stored: &StoredGraph,
-    wanted: &ChangeSet,
+    (wanted, base): (&ChangeSet, BaseMoves),
     pick: &Pick,
     purpose: Purpose,
     locks: Option<&RowLocks>,
@@ -209,6 +223,7 @@ fn look(
         }
         pending.insert(index, table);
     }
+    base.add_stale(&pending, &stale)?;
     if !stale.is_empty() {
         let firm = sql!("SELECT FROM {stale} WHERE is_firm = 1", stale).exists()?;
         return Ok(Finding::Stale(stale, !firm));
@@ -253,7 +268,7 @@ fn look(
     for (node, cause) in causes(&stored.graph, &graph).into_iter().enumerate() {
         graph.nodes[node].unit = graph.node(cause).unit;
     }
-    Ok(Finding::Ready(pending, graph, schedule))
+    Ok(Finding::Ready(pending, graph, schedule, base))
 }
 
 pub fn count(all: &ChangeSet, ops: &[Op]) -> i64 {
@@ -311,11 +326,16 @@ fn learn_blocks(stored: &mut StoredGraph, edges: &Edges, fresh: &Graph, setbacks
     Ok(())
 }
 
-fn stale_error(graph: &Graph, stale: &Spool, purpose: Purpose, can_overwrite: bool) -> Result<Error> {
+fn stale_error(
+    unit_of: impl Fn(i64) -> i64,
+    stale: &Spool,
+    purpose: Purpose,
+    can_overwrite: bool,
+) -> Result<Error> {
     let first = |column: &'static str| {
         sql!("SELECT {column} FROM {stale} ORDER BY id, reason LIMIT 1", column, stale)
     };
-    let unit = unit_of(graph, first("id").first_int()?.unwrap_or_default());
+    let unit = unit_of(first("id").first_int()?.unwrap_or_default());
     let (since, or) = (purpose.last_look(), if can_overwrite { " or 'overwrite'" } else { "" });
     let hint = match purpose {
         Purpose::Undo(_) => format!("Undo the later applies first, or pass on_stale => 'skip'{or}."),

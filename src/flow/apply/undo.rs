@@ -5,6 +5,7 @@ use itertools::Itertools;
 use crate::apply::after_equal_rows;
 use crate::catalog;
 use crate::error::{Code, Error, Result};
+use crate::flow::apply::course::Course;
 use crate::flow::apply::opened::Opened;
 use crate::flow::apply::prepare::{Purpose, nodes_of, prepare};
 use crate::flow::apply::{Manner, finish};
@@ -57,7 +58,9 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
             }
         }
         let nodes = nodes_of(&all, |change| units[&change])?;
-        pick.units = nodes.iter().map(|node| node.unit).sorted().dedup().collect();
+        let course = Course { choices: apply.choices(&opened.run)?, reverts: !apply.reverts };
+        pick.units =
+            nodes.iter().chain(&course.choices.graph.nodes).map(|node| node.unit).sorted().dedup().collect();
         // Only what requires what. Whether anything blocks is for the rows as they are to say.
         let mut graph = Snapshot::pin(|| Edges::with_graph(&opened.catalog, &all, nodes, Checks::None))?.1;
         graph.edges.retain(|edge| edge.kind == Kind::Requires);
@@ -67,7 +70,7 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
         let shipment =
             Shipment::of(files.filter_map(|(change, file)| Some((change, file.inverse()?))).collect());
         let prepared =
-            prepare(&opened, stored, &pick, Purpose::Undo(apply.id), shipment, |stored, chosen| {
+            prepare(&opened, stored, &pick, Purpose::Undo(apply.id), shipment, &course, |stored, chosen| {
                 only(&all, stored, chosen)
             })?;
         let recorded = finish(&opened, &prepared, &pick, manner, Vec::new())?;

@@ -5,14 +5,13 @@ use crate::error::{Code, Error, Result};
 use crate::model::{Basis, EntityConfig, Selection, TablePair, Tapping, digest};
 use crate::source::{Local, Sources};
 use crate::store::watches::Captured;
-use crate::words::LocalEdits;
 use crate::{catalog, pg};
 
 pub const HERE: &str = "here";
 pub const THERE: &str = "at the source";
 
 pub fn own_tapping(entity: &EntityConfig, pair: &TablePair) -> Tapping {
-    Tapping::here(pair, entity.local_edits() != LocalEdits::Ignore)
+    Tapping::here(pair, entity.records_editors())
 }
 
 /// What a compare would rest on now, or `None` if only the writes here are followed. The inner `Err` is a gap or a

@@ -2,6 +2,7 @@
 
 pub mod search;
 pub mod verify;
+pub mod weigh;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -11,16 +12,20 @@ use itertools::Itertools;
 use crate::catalog::{self, Depth};
 use crate::compare::Instances;
 use crate::error::{Error, Result};
+use crate::flow::base::{Bases, Edits};
 use crate::flow::compare::search::{Bound, Failures, Search, Wanted};
+use crate::flow::compare::weigh::{Weighed, weigh};
 use crate::flow::refresh::{Refresh, require_capture};
 use crate::flow::{as_owner, combinations, open, retention};
-use crate::graph::{self, Checks, Edges, Units};
+use crate::graph::Units;
 use crate::model::{Catalog, Changes, Entity, Origin, Table};
 use crate::pg::{self, Snapshot, Spool, progress};
-use crate::plan;
 use crate::source::{Sources, Use};
-use crate::store::{self, Found, Reservations, Saved};
+use crate::store::{self, Found, Listing, Reservations, Saved};
 use crate::words::{Method, Phase};
+
+/// Past this many of an entity, kept units are only counted.
+pub const MAX_KEPT: usize = 1000;
 
 pub fn compare(
     entity: Option<&str>,
@@ -39,7 +44,7 @@ pub fn compare(
     runs.iter().map(|run| Ok(compare(run)?.units)).collect()
 }
 
-/// The current role is the entities' owner. With `failures`, an entity with a scope that cannot be compared goes
+/// The current role is the entities' owner. `failures` makes it a sync's run, which lists no kept unit: an entity with a scope that cannot be compared goes
 /// there, and the run is made without it.
 pub fn run(
     names: &[String],
@@ -75,6 +80,8 @@ pub fn run(
         method,
         caller,
         reservations: &reservations,
+        bases: Bases::default(),
+        most_kept: if failures.is_some() { 0 } else { MAX_KEPT },
     };
     job.run(sources, refresh, failures)
 }
@@ -86,6 +93,9 @@ pub struct Job<'a> {
     pub method: Method,
     pub caller: u32,
     pub reservations: &'a Reservations,
+    pub bases: Bases,
+    /// How many kept units of each entity are listed.
+    pub most_kept: usize,
 }
 
 impl Job<'_> {
@@ -95,60 +105,58 @@ impl Job<'_> {
         mut refresh: Refresh,
         failures: Option<&mut Failures>,
     ) -> Result<Saved> {
-        let Self { catalog, wanted, method, caller, reservations } = self;
-        let (asked, parked) = (&wanted.asked, Spool::of_ids([])?);
+        let Self { catalog, wanted, method, caller, reservations, bases, most_kept } = self;
+        let asked = &wanted.asked;
+        bases.prepare(catalog)?;
         refresh.hold()?;
-        let (search, units, edges, [links, remarks], meanings) = Snapshot::pin(|| {
-            refresh.open()?;
-            let mut search = Search::new(catalog, &sources, &refresh, &wanted, method)?;
-            search.run(failures)?;
-            progress::start(Phase::Graph, None, None);
-            let mut units = Units::new()?;
-            let is_asked = |entity: &Entity| search.asked.contains(&entity.place());
-            for entity in
-                asked.iter().copied().chain(catalog.entities.iter().filter(|entity| !is_asked(entity)))
-            {
-                units.add(
-                    entity,
-                    search.pools.get(&entity.place()).map_or(&[], Vec::as_slice),
-                    &search.changes,
-                    is_asked(entity),
-                    wanted.keys.get(&entity.place()),
-                )?;
-            }
-            units.members = units.members.sorted()?;
-            let edges =
-                Edges::build(catalog, &search.changes, || Ok(units.members.clone()), Checks::Warnings)?;
-            edges.refuse(&search.unfounded)?;
-            edges.check_rows(catalog, &search.changes, Some(&search.unfounded))?;
-            edges.guard_edits(&search.reverts)?;
-            let mut blocked = edges.blocked()?;
-            if let Some(mut graph) = edges.tangled(&units.members, &blocked)? {
-                let schedule =
-                    plan::schedule(catalog, &search.changes, &graph, &vec![true; graph.nodes.len()])?;
-                schedule
-                    .parks
-                    .iter()
-                    .try_for_each(|park| parked.extend(&sql!("SELECT id FROM {rows}", rows = park.rows)))?;
-                edges.block(&mut graph, &schedule.stuck)?;
-                blocked = edges.blocked()?;
-            }
-            let links = edges.links(&units.members)?;
-            let remarks = graph::remarks(catalog, &search.changes, &units, &edges, &links, &blocked)?;
-            let Search { changes, tables, warnings, next_id, settled, files, .. } = search;
-            let meanings = store::meanings::find(catalog, &changes)?;
-            Ok((
-                (changes, tables, warnings, next_id, settled, files),
-                units,
-                edges,
-                [links, remarks],
-                meanings,
-            ))
-        })?;
-        let (changes, tables, warnings, next_id, settled, files) = search;
+        let (search, edits, mut units, Weighed { edges, links, remarks, parked }, meanings) =
+            Snapshot::pin(|| {
+                refresh.open()?;
+                let mut search = Search::new(catalog, &sources, &refresh, &bases, &wanted, method)?;
+                search.run(failures)?;
+                progress::start(Phase::Graph, None, None);
+                let edits = Edits::of(catalog, &search.changes, &search.run_bases(), &search.accounts)?;
+                let mut units = Units::new()?;
+                let is_asked = |entity: &Entity| search.asked.contains(&entity.place());
+                for entity in
+                    asked.iter().copied().chain(catalog.entities.iter().filter(|entity| !is_asked(entity)))
+                {
+                    units.add(
+                        entity,
+                        search.pools.get(&entity.place()).map_or(&[], Vec::as_slice),
+                        (&edits.listed, &edits.outcomes.unwritten),
+                        is_asked(entity),
+                        wanted.keys.get(&entity.place()),
+                    )?;
+                }
+                units.members = units.members.sorted()?;
+                if !edits.outcomes.unwritten.is_empty() {
+                    units.recount(catalog, &edits.outcomes.unwritten)?;
+                }
+                let weighed = weigh(catalog, &edits, &units, &search.unfounded, &Spool::of_ids([])?)?;
+                let meanings = store::meanings::find(catalog, &search.changes)?;
+                let Search { tables, warnings, next_id, settled, files, .. } = search;
+                Ok(((tables, warnings, next_id, settled, files), edits, units, weighed, meanings))
+            })?;
+        let ((tables, warnings, next_id, settled, files), changes) = (search, &edits.listed);
+        let units_kept = if edits.outcomes.unwritten.is_empty() {
+            BTreeMap::new()
+        } else {
+            units.limit_kept(most_kept)?
+        };
+        for (entity, count) in units_kept.iter().filter(|(_, count)| most_kept > 0 && **count > most_kept) {
+            let message =
+                format!("entity \"{entity}\" has {count} units that were edited only here and are kept");
+            pg::notice(
+                Error::notice(message)
+                    .detail(format!("The run lists the first {most_kept}."))
+                    .hint("Pass keys to see others."),
+            );
+        }
         warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
         reservations.save()?;
         refresh.save(&settled)?;
+        bases.save(catalog, tables.keys().copied())?;
         let read = tables.keys().filter_map(|index| changes.get(index));
         note_compared(read.filter(|it| sources.is_own(catalog.entity_of(it.table()))))?;
         let servers = sources.finish()?;
@@ -158,16 +166,20 @@ impl Job<'_> {
             run_by: caller,
             sources: servers,
             tables: &tables,
-            changes: &changes,
             files: &files,
             meanings: &meanings,
             next_id,
-            members: &units.members,
-            edges: &edges.rows,
-            remarks: &remarks,
-            links: &links,
-            parked: &parked,
-            unit_heads: &units.heads,
+            listing: Listing {
+                changes,
+                members: &units.members,
+                unit_heads: &units.heads,
+                outcomes: &edits.outcomes,
+                edges: &edges.rows,
+                remarks: &remarks,
+                links: &links,
+                parked: &parked,
+            },
+            units_kept: &units_kept,
             kept: &edges.units_reached(&units.members, &units.asked, false)?,
             listed: &edges.units_reached(&units.members, &units.asked, true)?,
         })?;
@@ -177,7 +189,7 @@ impl Job<'_> {
         )?;
         // The stored rows have further columns, for readers with fewer rights than the owner.
         let units = sql!(
-            "SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, status, reason FROM {units}",
+            "SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, status, reason, changed FROM {units}",
             units = saved.units
         );
         Ok(Saved { units: units.to_spool()?, ..saved })

@@ -129,7 +129,7 @@ impl<'a> Refresh<'a> {
     pub fn look(&self, sources: &Sources, pair: &TablePair) -> Result<Look> {
         let (table, entity) = (pair.table(), self.catalog.entity_of(pair.table()));
         let (watch, mut look) = (self.captured.watch(table), Look::default());
-        if let Some(watch) = watch.filter(|_| entity.config.local_edits() != LocalEdits::Ignore) {
+        if let Some(watch) = watch.filter(|_| entity.local_edits() != LocalEdits::Ignore) {
             look.marks = Some(capture::marks(watch, &watch.unread(self.now.as_ref()))?)
                 .filter(|marks| !marks.is_empty());
         }

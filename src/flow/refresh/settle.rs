@@ -10,13 +10,13 @@ use crate::model::{Changes, TablePair, Watch, Writes, key_text};
 use crate::pg::{self, Spool};
 use crate::store::pending::Settled;
 use crate::store::{events, pending, watches};
-use crate::words::{Kind, LocalEdits, Method};
+use crate::words::Method;
 
 /// What the capture makes of a table's changes.
 #[derive(Default)]
 pub struct Verdict {
-    /// `id, kind, reason` of those that would revert an edit.
-    pub reverts: Option<Spool>,
+    /// From `capture::edits`.
+    pub marks: Option<Spool>,
     /// `id, at`, if its target keeps times.
     pub times: Option<Spool>,
     pub settled: Option<Settled>,
@@ -26,12 +26,7 @@ impl Refresh<'_> {
     pub fn judge(&self, look: &Look, pair: &TablePair, changes: &Changes, method: Method) -> Result<Verdict> {
         let (table, roles) = (pair.table(), &pair.roles);
         let entity = &self.catalog.entity_of(table).config;
-        let marks = look.marks.as_ref().map(|marks| capture::reverts(changes, marks)).transpose()?;
-        let kind = if entity.local_edits() == LocalEdits::Block { Kind::Blocks } else { Kind::Warns };
-        let reverts = marks
-            .as_ref()
-            .map(|marks| sql!("SELECT id, {kind} AS kind, reason FROM {marks}", kind, marks).to_spool())
-            .transpose()?;
+        let marks = look.marks.as_ref().map(|marks| capture::edits(changes, marks)).transpose()?;
         let times = table
             .config
             .target
@@ -39,7 +34,7 @@ impl Refresh<'_> {
             .then(|| compare::times(changes, look.written.as_deref()))
             .transpose()?;
         let Some(basis) = look.basis.clone().filter(|_| method != Method::Version) else {
-            return Ok(Verdict { reverts, times, settled: None });
+            return Ok(Verdict { marks, times, settled: None });
         };
         let (mut differing, mut events) = (Writes::new()?, None);
         if let Some((_, all)) = &look.history {
@@ -63,7 +58,7 @@ impl Refresh<'_> {
         }
         let (entity, table_id) = (table.config.entity.clone(), table.config.table_id);
         Ok(Verdict {
-            reverts,
+            marks: marks.clone(),
             times,
             settled: Some(Settled { entity, table_id, basis, differing, marks, events }),
         })

@@ -8,8 +8,9 @@ use itertools::Itertools;
 use crate::catalog;
 use crate::compare::Instances;
 use crate::error::{Error, Result};
-use crate::flow::compare::Job;
+use crate::flow::base::Bases;
 use crate::flow::compare::search::{Bound, Wanted};
+use crate::flow::compare::{Job, MAX_KEPT};
 use crate::flow::refresh::Refresh;
 use crate::flow::release::set_up;
 use crate::flow::{as_owner, bundles, combinations, open, sources};
@@ -77,7 +78,16 @@ fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
     let name = format!("the release of run {} in database \"{}\"", release.run, release.database);
     let sources = sources(&catalog, &Origin::default(), Use::Run(&new_ids))?.with_frozen(name, tables);
     let wanted = Wanted { bound: Bound::Instances(known), ..wanted };
-    let job = Job { catalog: &catalog, wanted, method: Method::Auto, caller, reservations: &reservations };
+    let (bases, reservations) = (Bases::of_release(&release.database), &reservations);
+    let job = Job {
+        catalog: &catalog,
+        wanted,
+        method: Method::Auto,
+        caller,
+        reservations,
+        bases,
+        most_kept: MAX_KEPT,
+    };
     Ok(job.run(sources, Refresh::new(&catalog, &[], Method::Auto), None)?.units)
 }
 

@@ -24,7 +24,10 @@ fn set_up(table: &Table) -> BTreeMap<String, Vec<String>> {
             "local_id",
             names(&|place, _| table.local_id == Some(place) || table.translated.contains_key(&place)),
         ),
-        ("insert_only", names(&|_, name| table.config.insert_only.contains(name))),
+        (
+            "insert_only",
+            names(&|_, name| table.config.insert_only.contains(name) || table.config.stamps.contains(name)),
+        ),
         ("filter", Vec::from_iter(table.config.filter.clone())),
         ("ignore", names(&|place, name| table.ignores(name) && table.is_in_filter(place))),
     ];

@@ -10,7 +10,7 @@ use crate::flow::set_up::members::{listed_children, set_children};
 use crate::flow::set_up::validate::{Care, validate};
 use crate::flow::set_up::{ignored, sharing, targets};
 use crate::flow::{as_owner, capture, open};
-use crate::model::{Config, Origin, Relation, TableConfig};
+use crate::model::{Column, Config, Origin, Relation, TableConfig};
 use crate::pg::expression::{Over, Purpose, StoredSettings, normalize};
 use crate::sql::Sql;
 use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
@@ -29,6 +29,7 @@ pub struct TableOptions {
     pub key: Option<Vec<String>>,
     pub ignore: Option<Vec<String>>,
     pub insert_only: Option<Vec<String>>,
+    pub stamps: Option<Vec<String>>,
     pub filter: Option<String>,
     pub deletes: Option<bool>,
     pub sequences: Option<bool>,
@@ -42,7 +43,7 @@ pub struct TableOptions {
 
 impl TableOptions {
     fn is_empty(&self) -> bool {
-        let lists = [&self.key, &self.ignore, &self.insert_only];
+        let lists = [&self.key, &self.ignore, &self.insert_only, &self.stamps];
         let texts =
             [&self.filter, &self.version_column, &self.source_table, &self.source_filter, &self.local_id];
         let flags = [self.deletes, self.sequences, self.inserts];
@@ -184,10 +185,27 @@ impl TableOptions {
         relation: &Relation,
         settings: Option<StoredSettings>,
     ) -> Result<()> {
-        for (list, names) in [(&mut table.key, &self.key), (&mut table.insert_only, &self.insert_only)] {
+        for (list, names) in [
+            (&mut table.key, &self.key),
+            (&mut table.insert_only, &self.insert_only),
+            (&mut table.stamps, &self.stamps),
+        ] {
             if let Some(names) = names {
                 *list = relation.spelled(names)?.into_iter().unique().collect();
             }
+        }
+        let keys = relation.keys.iter().chain([&table.key, &table.link]).flatten().collect_vec();
+        let is_no_stamp = |column: &&Column| {
+            table.stamps.contains(&column.name)
+                && (column.later_stamp().is_none() || keys.contains(&&column.name))
+        };
+        if let Some(column) = relation.columns.iter().find(is_no_stamp).filter(|_| self.stamps.is_some()) {
+            return Err(Error::invalid(format!(
+                "column \"{}\" of table {} cannot be a stamp",
+                column.name, relation.shown
+            ))
+            .detail("A stamp is an integer, a numeric, a timestamp or a uuid that an update can set, and is in no key.")
+            .hint("List it in ignore or insert_only instead."));
         }
         if let Some(filter) = &self.filter {
             let parsed = (!filter.trim().is_empty())

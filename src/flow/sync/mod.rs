@@ -35,6 +35,10 @@ struct Outcome {
     written: [i64; 3],
     /// The units that were found and are not applied yet.
     waiting: HashSet<i64>,
+    /// How many of those would revert an edit made here, or may.
+    unsettled: usize,
+    /// Whether one of them is known to.
+    has_conflict: bool,
     /// Why nothing of it was applied.
     error: Option<Error>,
     /// Why each unit that a trigger refused was left out.
@@ -42,6 +46,23 @@ struct Outcome {
 }
 
 impl Outcome {
+    fn warning(&self, entity: &str) -> Option<Error> {
+        let (count, run) = (self.unsettled, self.run?);
+        let units = if count == 1 { "unit" } else { "units" };
+        let warning = Error::warning(format!(
+            "the sync left {count} {units} of entity \"{entity}\" for someone to settle"
+        ));
+        let settle = format!("See run {run} in syncunit.unit, and call syncunit_settle.");
+        let entity = Sql::text(entity);
+        (count > 0).then(|| match self.has_conflict {
+            true => warning.detail("They have a conflict, or would revert an edit made here.").hint(settle),
+            false => warning.detail("They have differed since before any base.").hint(format!(
+                "{settle} If nothing was ever edited here, call syncunit_set_base({}, 'here').",
+                entity.as_str()
+            )),
+        })
+    }
+
     fn shown_error(&self) -> Option<String> {
         let refused = self.refusals.values().next().map(|first| {
             let others = match self.refusals.len() - 1 {
@@ -68,6 +89,8 @@ struct Job {
 struct Run {
     id: i64,
     ready: BTreeMap<String, Vec<i64>>,
+    /// The units that would revert an edit made here, or may.
+    unsettled: Vec<i64>,
 }
 
 pub fn batch_names(entity: &str) -> Result<Vec<Spool>> {
@@ -104,6 +127,7 @@ fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -
             Err(error) => job.fail(names, &error),
         }
     }
+    job.outcomes.iter().filter_map(|(name, outcome)| outcome.warning(name)).for_each(pg::warning);
     let error = |name: &String| job.outcomes.get(name)?.shown_error();
     let asked: HashSet<_> = batches.values().flatten().collect();
     let judged = job.outcomes.keys().filter(|name| asked.contains(name) || error(name).is_some());
@@ -196,6 +220,7 @@ impl Job {
             }
         }
         let mut ready = BTreeMap::<_, Vec<_>>::new();
+        let unsettled = store::unsettled_units(*run)?;
         sql!(
             "SELECT unit_id, entity, (status = 'blocked')::int FROM {units} WHERE entity = ANY ({names})",
             units,
@@ -204,10 +229,17 @@ impl Job {
         .each(|row| {
             let entity = row.string(1)?;
             self.outcome(&entity).waiting.insert(row.id(0));
-            ready.entry(entity).or_default().extend((row.id(2) == 0).then_some(row.id(0)));
+            let is_unsettled = unsettled.contains_key(&row.id(0));
+            self.outcome(&entity).has_conflict |= unsettled.get(&row.id(0)) == Some(&false);
+            self.outcome(&entity).unsettled += usize::from(is_unsettled);
+            ready.entry(entity).or_default().extend((row.id(2) == 0 && !is_unsettled).then_some(row.id(0)));
             Ok(())
         })?;
-        let pick = Pick::new(ready.values().flatten().copied().collect(), OnBlocked::Skip, OnStale::Skip);
+        let unsettled = unsettled.into_keys().collect_vec();
+        let pick = Pick {
+            withheld: unsettled.clone(),
+            ..Pick::new(ready.values().flatten().copied().collect(), OnBlocked::Skip, OnStale::Skip)
+        };
         if !pick.units.is_empty()
             && sql!("SELECT FROM {units} WHERE updates + deletes > 0", units).exists()?
         {
@@ -216,7 +248,7 @@ impl Job {
                 Err(error) => self.fail(names, &error),
             }
         }
-        Ok(Run { id: *run, ready })
+        Ok(Run { id: *run, ready, unsettled })
     }
 
     /// Units that were withheld or stale have been left out since the review, so the guard may have to look again.
@@ -242,8 +274,9 @@ impl Job {
         if names.is_empty() {
             return Ok(());
         }
+        let failed = store::units_of(run.id, self.outcomes.keys().filter(|name| self.has_failed(name)))?;
         let pick = Pick {
-            withheld: store::units_of(run.id, self.outcomes.keys().filter(|name| self.has_failed(name)))?,
+            withheld: [failed, run.unsettled.clone()].concat(),
             ..Pick::new(
                 names.iter().flat_map(|name| &ready[name]).copied().collect(),
                 OnBlocked::Skip,

@@ -64,10 +64,11 @@ impl Station {
                     if let (Some(known), Some(now), false) = (&mut known, &now, is_logged)
                         && is_reshaped(known)
                     {
-                        known.digest = now.digest;
+                        (known.digest, known.cells) = (now.digest, now.cells.clone());
                     }
                     let is_main = routed.parent_id().is_none();
-                    let now = now.map(|Agreed { digest, size, address, .. }| Sighting {
+                    let now = now.map(|Agreed { digest, cells, size, address, .. }| Sighting {
+                        cells,
                         digest,
                         size,
                         address,

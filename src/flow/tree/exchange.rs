@@ -35,6 +35,8 @@ struct Exchange {
     pulls: bool,
     max_bytes: i64,
     spare_rounds: u32,
+    /// How many this node has recorded so far.
+    conflicts: i64,
 }
 
 thread_local! {
@@ -91,6 +93,7 @@ impl Exchange {
                 pulls: way != Way::Push && !goes_first,
                 max_bytes: FIRST_BYTES,
                 spare_rounds: SPARE_ROUNDS,
+                conflicts: 0,
             })
         })
     }
@@ -110,7 +113,8 @@ impl Exchange {
             .hint("Check the foreign server's options."));
         }
         as_owner(owner, || {
-            let Imported { mut station, link, .. } = delivery.import()?;
+            let Imported { mut station, link, tally } = delivery.import()?;
+            self.conflicts += tally.map_or(0, |tally| tally.conflicts);
             if !self.is_due(&station, link, &delivery.parcel)? {
                 return self.end(&station, link).map(|()| None);
             }
@@ -171,6 +175,14 @@ impl Exchange {
             links::save_state(&with)?;
         }
         let here = check::leftovers(incoming::counts_of_link(link)?, format!(" from node \"{}\"", with.node));
+        if self.conflicts > 0 {
+            let message =
+                format!("rows have been in a conflict with node \"{}\": {}", with.node, self.conflicts);
+            pg::warning(
+                Error::warning(message)
+                    .hint("See syncunit.conflict for both versions, and for which one stands."),
+            );
+        }
         let too_large = large::too_large(&station.tables, [link])?.into_iter().map(|(_, problem)| problem);
         here.chain(too_large).chain(check::of_link(&with)).for_each(pg::warning);
         Ok(())

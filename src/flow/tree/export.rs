@@ -78,6 +78,7 @@ impl Station {
             let entries = sql!(
                 "SELECT key, intent, number, keepers, digest, has_values,
                         CASE WHEN intent IN ('probe', 'doubt') THEN ARRAY[digest] WHEN intent = 'change' AND {is_behind} THEN digests
+                             WHEN is_ruling THEN '{}'
                              WHEN intent = 'change' AND digests[1] = 0 THEN '{NULL}' END AS digests
                  FROM {entries} WHERE table_id = {id}",
                 is_behind = to.state.is_behind,

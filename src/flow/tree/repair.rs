@@ -103,7 +103,11 @@ impl Station {
             let (routed, buckets) = (self.routed(with, table)?, buckets(epoch, differs.len())?);
             let intent = if is_believed(routed, with, lost) { Intent::Probe } else { Intent::Doubt };
             ledger::each_shared(routed.id(), with.link_id, |key, old| match differs[buckets.of(key)] {
-                true => queue.add(routed.id(), key, Due { link: with.link_id, intent, old }),
+                true => queue.add(
+                    routed.id(),
+                    key,
+                    Due { link: with.link_id, intent, old, cells: Vec::new(), is_ruling: false },
+                ),
                 false => Ok(()),
             })?;
         }

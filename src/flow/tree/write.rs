@@ -8,6 +8,7 @@ use itertools::Itertools;
 use crate::compare;
 use crate::error::{Error, Result};
 use crate::flow::apply::{Manner, apply_run};
+use crate::flow::base::Bases;
 use crate::flow::compare::Job;
 use crate::flow::compare::search::{Bound, Wanted};
 use crate::flow::refresh::Refresh;
@@ -256,6 +257,8 @@ impl Station {
             method: Method::Merge,
             caller: self.caller,
             reservations: &Reservations::default(),
+            bases: Bases::none(),
+            most_kept: 0,
         };
         Ok(job.run(sources, Refresh::new(catalog, &[], Method::Merge), None)?.run)
     }

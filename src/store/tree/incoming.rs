@@ -40,6 +40,40 @@ pub struct Offer {
     pub holders: Vec<i32>,
     /// An earlier import could not write it.
     pub has_waited: bool,
+    /// Its sender has found a conflict, and this version comes out of that.
+    pub is_ruling: bool,
+    /// The same of what this node has yet to get through to it.
+    pub is_ours_ruling: bool,
+    /// Of the two versions, as `Routed::cells` gives them.
+    pub cells: Vec<u8>,
+    pub our_cells: Vec<u8>,
+    /// The `cells` and the `sent` of this node's entry for the neighbour.
+    pub bases: (Vec<u8>, Vec<u8>),
+    /// Set if this node's edits have been put into the version.
+    pub merged: Option<Merged>,
+}
+
+#[derive(Clone)]
+pub struct Merged {
+    pub has_conflict: bool,
+    /// Of the version as it came.
+    pub their_cells: Vec<u8>,
+}
+
+impl Offer {
+    /// The cells of the newest version of this node's that the neighbour has had. Empty if that is not known.
+    pub fn base(&self, acknowledged: i64) -> &[u8] {
+        let (mut base, mut rest) = (&self.bases.0[..], &self.bases.1[..]);
+        // Each version is its length, its number and its cells.
+        while let Some((length, more)) = rest.split_first_chunk::<4>() {
+            let (version, more) = more.split_at(i32::from_be_bytes(*length) as usize);
+            let arrived = version
+                .split_first_chunk::<8>()
+                .filter(|(number, _)| i64::from_be_bytes(**number) <= acknowledged);
+            (base, rest) = (arrived.map_or(base, |(_, cells)| cells), more);
+        }
+        base
+    }
 }
 
 pub(super) fn entry_of(link: impl Fragment, table_id: impl Fragment, key: &'static str) -> Sql {
@@ -62,12 +96,12 @@ pub(super) fn among(table_id: i32, keys: &Spool) -> Sql {
 pub fn add(link: i32, table_id: i32, entries: &Spool) -> Result<usize> {
     let add = sql!(
         "WITH added AS (
-             INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, version, keepers, digests)
-             SELECT {link}, {table_id}, key, shown_key, intent, version, keepers, digests FROM {entries}
+             INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, version, keepers, digests, is_ruling)
+             SELECT {link}, {table_id}, key, shown_key, intent, version, keepers, nullif(digests, '{}'), (digests = '{}') IS TRUE FROM {entries}
              WHERE intent NOT IN ('probe', 'doubt')
              ON CONFLICT (table_id, key, link_id) DO UPDATE
              SET intent = CASE WHEN excluded.intent = 'change' AND i.intent IN ('mend', 'correction') THEN i.intent ELSE excluded.intent END,
-                 version = excluded.version, keepers = excluded.keepers, reason = NULL,
+                 version = excluded.version, keepers = excluded.keepers, reason = NULL, is_ruling = i.is_ruling OR excluded.is_ruling,
                  digests = CASE WHEN i.is_held AND i.is_aside AND i.version IS NULL AND excluded.version IS NOT NULL THEN '{0}'
                                 WHEN i.digests IS NOT NULL THEN i.digests || excluded.digests END,
                  is_aside = false, is_held = i.is_held AND NOT i.is_aside,
@@ -107,7 +141,7 @@ pub fn load(table_id: i32, scope: Scope) -> Result<Spool> {
         Scope::Unheld => "NOT is_aside AND (NOT is_held OR version IS NULL)",
     };
     let entries = sql!(
-        "SELECT link_id::int8, key, version, shown_key, intent, keepers, is_held, digests, arrived_at, reason
+        "SELECT link_id::int8, key, version, shown_key, intent, keepers, is_held, digests, arrived_at, reason, is_ruling
          FROM syncunit.incoming WHERE table_id = {table_id} AND {wanted}",
         table_id,
         wanted
@@ -122,7 +156,8 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
                 (coalesce(r.digest, 0) <> ALL (k.digests))::int, r.digest, (k.link_id = ANY (r.holders))::int, o.intent,
                 CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END, (r.holders || p.holders)::text, (k.reason IS NOT NULL)::int,
                 {is_new}::int, (o.intent IN ('change', 'mute') AND o.digests[1] = 0)::int, cardinality(o.digests),
-                (k.digests[1] IS NOT NULL)::int
+                (k.digests[1] IS NOT NULL)::int, k.is_ruling::int, o.is_ruling::int, k.cells, r.cells, o.cells,
+                (SELECT string_agg(int4send(length(version)) || version, '') FROM unnest(o.sent) version)
          FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
         row = row_of("r", table_id, "k.key"),
         parent = row_of("p", parent_id, "k.parent"),
@@ -133,7 +168,14 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
     by_index(|| {
         query.collect(|row| {
             let is = |column| row.int(column) == Some(1);
+            let bytes = |column| row.bytes(column).unwrap_or_default().to_vec();
             Ok(Offer {
+                is_ruling: is(19),
+                is_ours_ruling: is(20),
+                cells: bytes(21),
+                our_cells: bytes(22),
+                bases: (bytes(23), bytes(24)),
+                merged: None,
                 link: row.id(0) as i32,
                 key: row.string(1)?,
                 shown_key: row.string(2)?,

@@ -49,7 +49,7 @@ pub fn each(
         is_whole
     );
     let keys = sql!(
-        "SELECT key, k.is_logged IS TRUE AS is_logged, digest, size, address, parent
+        "SELECT key, k.is_logged IS TRUE AS is_logged, digest, size, address, parent, cells
          FROM (SELECT key, bool_or(is_logged) AS is_logged
                FROM (SELECT key, true AS is_logged FROM {logged} UNION ALL SELECT key, false FROM {all}) k GROUP BY key) k
          FULL JOIN {look} USING (key) ORDER BY turn, key",
@@ -59,17 +59,18 @@ pub fn each(
     );
     let entries = sql!(
         "SELECT k.key, k.is_logged::int, r.digest, r.size, r.address, r.holders::text, r.keepers,
-                k.digest, k.size, k.address, p.holders::text
+                k.digest, k.size, k.address, p.holders::text, r.cells, k.cells
          FROM {keys} k {before} {parent}",
         keys = keys.join_spools()?,
         before = row_of("r", table_id, "k.key"),
         parent = row_of("p", routed.parent_id(), "k.parent")
     );
     let links = |row: &Row, column| row.text(column).map(|text| text.as_deref().map(links_of));
-    let agreed = |row: &Row, first: usize| -> Result<_> {
+    let agreed = |row: &Row, first: usize, cells: usize| -> Result<_> {
         let Some(digest) = row.int(first) else { return Ok(None) };
         Ok(Some(Agreed {
             digest,
+            cells: row.bytes(cells).unwrap_or_default().to_vec(),
             size: row.id(first + 1),
             address: row.text(first + 2)?,
             ..Agreed::default()
@@ -81,8 +82,8 @@ pub fn each(
             each(Entry {
                 key: row.string(0)?,
                 is_logged: row.id(1) == 1,
-                before: agreed(row, 2)?.map(|agreed| Agreed { holders, keepers, ..agreed }),
-                now: agreed(row, 7)?,
+                before: agreed(row, 2, 11)?.map(|agreed| Agreed { holders, keepers, ..agreed }),
+                now: agreed(row, 7, 12)?,
                 above: links(row, 10)?,
             })
         })
@@ -129,7 +130,7 @@ pub fn strays(table_id: i32) -> Result<Vec<String>> {
 /// The rows with these keys were sent with other values than are agreed, so the next look must find them changed.
 pub fn unsettle(table_id: i32, keys: &Spool) -> Result<()> {
     let update = sql!(
-        "UPDATE syncunit.routed_row SET digest = {absent} WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {keys} k {row}))",
+        "UPDATE syncunit.routed_row SET digest = {absent}, cells = NULL WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {keys} k {row}))",
         absent = Agreed::ABSENT,
         row = row_of("r", table_id, "k.key"),
         keys
@@ -139,7 +140,9 @@ pub fn unsettle(table_id: i32, keys: &Spool) -> Result<()> {
 
 impl Amendments {
     pub fn new(table_id: i32) -> Result<Self> {
-        let rows = Spool::of("key text, digest int8, size int8, address text, holders text, keepers text")?;
+        let rows = Spool::of(
+            "key text, digest int8, size int8, address text, holders text, keepers text, cells bytea",
+        )?;
         Ok(Self { table_id, rows, gone: Spool::of("key text")? })
     }
 
@@ -156,15 +159,17 @@ impl Amendments {
             address,
             Value::Text(&holders),
             Value::Text(&keepers),
+            Value::Bytes(&row.cells),
         ])
     }
 
     pub fn save(self) -> Result<()> {
         let Self { table_id, rows, gone } = self;
         let save = sql!(
-            "INSERT INTO syncunit.routed_row SELECT {table_id}, key, digest, size, address, holders::int[], keepers FROM {rows}
+            "INSERT INTO syncunit.routed_row SELECT {table_id}, key, digest, size, address, holders::int[], keepers, cells FROM {rows}
              ON CONFLICT (table_id, key) DO UPDATE
-             SET (digest, size, address, holders, keepers) = (excluded.digest, excluded.size, excluded.address, excluded.holders, excluded.keepers);
+             SET (digest, size, address, holders, keepers, cells)
+               = (excluded.digest, excluded.size, excluded.address, excluded.holders, excluded.keepers, excluded.cells);
              DELETE FROM syncunit.routed_row WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {gone} k {row}))",
             row = row_of("r", table_id, "k.key"),
             table_id,

@@ -3,6 +3,10 @@
 //! An entry is *suspended* while that neighbour's own version of the row has not gone in. The parcel that took it would
 //! acknowledge that version, and so pass for a change made on top of it. It is also suspended while a row that it
 //! references is held, since its key would mean another row there, and while its own row is too large.
+//!
+//! An entry's `cells` are the base of a merge: those of the version that the neighbour has. `sent` has the number and the
+//! cells of each later version that went out, and that becomes the base once it is acknowledged. An entry that loses its
+//! number in another way loses its base too, and a version that crosses it is then a conflict.
 
 use super::ledger::row_of;
 use super::{by_index, look_up};
@@ -49,12 +53,26 @@ pub(super) fn entry_of(link: impl Fragment, table_id: impl Fragment, key: &'stat
 
 impl Queue {
     pub fn new() -> Result<Self> {
-        Spool::of("link_id int8, table_id int8, key text, intent text, old int8").map(Self)
+        Spool::of("link_id int8, table_id int8, key text, intent text, old int8, cells bytea, is_ruling int8")
+            .map(Self)
     }
 
-    pub fn add(&self, table_id: i32, key: &str, Due { link, intent, old }: Due) -> Result<()> {
+    pub fn add(
+        &self,
+        table_id: i32,
+        key: &str,
+        Due { link, intent, old, cells, is_ruling }: Due,
+    ) -> Result<()> {
         let [link, table_id] = [link, table_id].map(|id| Value::Int(id.into()));
-        self.0.push(&[link, table_id, Value::Text(key), Value::Text(intent.word()), Value::Int(old)])
+        self.0.push(&[
+            link,
+            table_id,
+            Value::Text(key),
+            Value::Text(intent.word()),
+            Value::Int(old),
+            Value::Bytes(&cells),
+            Value::Int(is_ruling.into()),
+        ])
     }
 
     /// Of two intents the stronger stays. A row that was sent since may have either version as its old one.
@@ -64,11 +82,16 @@ impl Queue {
         };
         let save = sql!(
             "INSERT INTO syncunit.outgoing AS o
-             SELECT link_id, table_id, key, nextval('syncunit.outgoing_turn'), intent, NULL, ARRAY[old] FROM {rows}
+             SELECT link_id, table_id, key, nextval('syncunit.outgoing_turn'), intent, NULL, ARRAY[old], NULL, cells, NULL, is_ruling = 1
+             FROM {rows}
              ON CONFLICT (link_id, table_id, key) DO UPDATE
              SET number = NULL, conflict_id = NULL, intent = CASE WHEN {new} > {old} THEN excluded.intent ELSE o.intent END,
                  digests = CASE WHEN o.intent IN ('probe', 'doubt') THEN excluded.digests
-                                WHEN o.number IS NULL THEN o.digests ELSE o.digests || excluded.digests END
+                                WHEN o.number IS NULL THEN o.digests ELSE o.digests || excluded.digests END,
+                 cells = CASE WHEN o.intent IN ('probe', 'doubt') THEN excluded.cells ELSE o.cells END,
+                 sent = CASE WHEN o.number IS NULL OR o.intent IN ('probe', 'doubt') THEN o.sent
+                             ELSE array_append(o.sent, int8send(o.number) || excluded.cells) END,
+                 is_ruling = o.is_ruling OR excluded.is_ruling
              WHERE excluded.intent NOT IN ('probe', 'doubt') OR {new} > {old}",
             rows = self.0,
             new = rank("excluded.intent"),
@@ -93,7 +116,7 @@ pub fn acknowledge(link: i32, received: i64) -> Result<usize> {
 pub fn restart(link: i32) -> Result<()> {
     let restart = sql!(
         "DELETE FROM syncunit.outgoing WHERE link_id = {link} AND intent IN ('mute', 'probe', 'doubt');
-         UPDATE syncunit.outgoing SET number = NULL WHERE link_id = {link} AND number IS NOT NULL",
+         UPDATE syncunit.outgoing SET number = NULL, cells = NULL, sent = NULL WHERE link_id = {link} AND (number IS NOT NULL OR sent IS NOT NULL)",
         link
     );
     by_index(|| restart.run())
@@ -102,7 +125,7 @@ pub fn restart(link: i32) -> Result<()> {
 /// Those of a table whose route has changed.
 pub fn redirect(table_id: i32, link: i32, is_open: bool) -> Result<()> {
     let update = sql!(
-        "UPDATE syncunit.outgoing SET intent = {to}, number = NULL WHERE (link_id, table_id) = ({link}, {table_id}) AND intent = {from}",
+        "UPDATE syncunit.outgoing SET intent = {to}, number = NULL, cells = NULL, sent = NULL WHERE (link_id, table_id) = ({link}, {table_id}) AND intent = {from}",
         from = if is_open { Intent::Mute } else { Intent::Change },
         to = if is_open { Intent::Change } else { Intent::Mute },
         link,
@@ -145,6 +168,20 @@ pub fn withdraw(table_id: i32, keys: &Spool) -> Result<()> {
     if keys.is_empty() { Ok(()) } else { by_index(|| delete.run()) }
 }
 
+/// After a merge, the neighbour's version is the base. `merged` has `link_id, key, cells`, and the number that the link
+/// has `acknowledged`. What the neighbour makes of a version that is still under way is not known.
+pub fn rebase(table_id: i32, merged: &Spool) -> Result<()> {
+    let update = sql!(
+        "INSERT INTO syncunit.outgoing AS o SELECT link_id, {table_id}, key, acknowledged, '', NULL, '{}', NULL, cells FROM {merged}
+         ON CONFLICT (link_id, table_id, key) DO UPDATE
+         SET cells = excluded.cells, sent = (SELECT array_agg(substr(version, 1, 8)) FROM unnest(o.sent) version
+                                             WHERE substr(version, 1, 8) > int8send(excluded.turn))",
+        table_id,
+        merged
+    );
+    if merged.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+}
+
 /// Picks the entries that have a number, and then as many others as fit, which get `number`. It takes the number from
 /// those that it leaves out, since an acknowledgement is for all up to one.
 pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {
@@ -152,7 +189,7 @@ pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {
         "SELECT o.number, (o.awaits OR {too_large})::int, CASE WHEN s.has_values THEN r.size ELSE 32 + octet_length(o.key)::int8 END,
                 o.ctid AS entry, o.table_id, o.key, o.intent, coalesce(o.number, {number}) AS number,
                 CASE WHEN s.has_values THEN r.keepers END AS keepers,
-                CASE WHEN s.is_shared THEN r.digest END AS digest, o.digests, s.has_values
+                CASE WHEN s.is_shared THEN r.digest END AS digest, o.digests, s.has_values, o.is_ruling
          FROM (SELECT ctid, *, {awaits} AS awaits FROM syncunit.outgoing o
                WHERE link_id = {link} AND intent <> 'mute' ORDER BY number, turn) o {row},
               LATERAL (SELECT is_shared, is_shared AND o.intent NOT IN ('probe', 'doubt') AS has_values
@@ -164,7 +201,7 @@ pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {
         number
     );
     let entries = Spool::of(
-        "entry tid, table_id int, key text, intent text, number int8, keepers text, digest int8, digests int8[], has_values bool",
+        "entry tid, table_id int, key text, intent text, number int8, keepers text, digest int8, digests int8[], has_values bool, is_ruling bool",
     )?;
     let (left_out, mut room, mut new, mut more) = (Spool::of("entry tid")?, max_bytes, 0, false);
     by_index(|| {
@@ -183,7 +220,7 @@ pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {
         })
     })?;
     let update = sql!(
-        "UPDATE syncunit.outgoing SET number = NULL WHERE ctid = ANY (ARRAY(TABLE {left_out}));
+        "UPDATE syncunit.outgoing SET number = NULL, cells = NULL, sent = NULL WHERE ctid = ANY (ARRAY(TABLE {left_out}));
          UPDATE syncunit.outgoing SET number = {number} WHERE ctid = ANY (ARRAY(SELECT entry FROM {entries} WHERE number = {number}))",
         left_out,
         entries,
@@ -201,7 +238,7 @@ pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {
 /// Takes the number from the entries with these `key`s.
 pub fn postpone(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
     let update = sql!(
-        "UPDATE syncunit.outgoing SET number = NULL WHERE ctid = ANY (ARRAY(SELECT o.ctid FROM {keys} k {entry}))",
+        "UPDATE syncunit.outgoing SET number = NULL, cells = NULL, sent = NULL WHERE ctid = ANY (ARRAY(SELECT o.ctid FROM {keys} k {entry}))",
         entry = entry_of(link, table_id, "k.key"),
         keys
     );
@@ -212,7 +249,7 @@ pub fn postpone(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
 pub fn suspend(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
     let update = sql!(
         "INSERT INTO syncunit.outgoing SELECT {link}, {table_id}, key, 0, '', NULL, '{}', conflict_id FROM {keys}
-         ON CONFLICT (link_id, table_id, key) DO UPDATE SET number = NULL, conflict_id = excluded.conflict_id",
+         ON CONFLICT (link_id, table_id, key) DO UPDATE SET number = NULL, cells = NULL, sent = NULL, conflict_id = excluded.conflict_id",
         link,
         table_id,
         keys
@@ -224,7 +261,8 @@ pub fn suspend(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
 pub fn answer_probes(link: i32, table_id: i32, entries: &Spool, can_mend: bool) -> Result<()> {
     let answers = sql!(
         "SELECT {link}::int8 AS link_id, {table_id}::int8 AS table_id, k.key,
-                CASE k.intent WHEN 'probe' THEN 'doubt' ELSE 'mend' END AS intent, coalesce(r.digest, 0) AS old
+                CASE k.intent WHEN 'probe' THEN 'doubt' ELSE 'mend' END AS intent, coalesce(r.digest, 0) AS old, ''::bytea AS cells,
+                0::int8 AS is_ruling
          FROM {entries} k {row} {entry} {arrived}
          WHERE (k.intent = 'probe' OR k.intent = 'doubt' AND {can_mend}) AND i.key IS NULL
            AND coalesce(o.intent IN ('mute', 'probe', 'doubt'), true)

@@ -8,7 +8,8 @@ fn shop(local_edits: &str) -> Sides {
     let mut sides = Sides::new(SHOP);
     sides.here.run(&format!(
         "SELECT syncunit_add_entity('item', 'design', ignore => '{{hits}}');
-         SELECT syncunit_set_entity('item', local_edits => '{local_edits}')"
+         SELECT syncunit_set_entity('item', local_edits => '{local_edits}');
+         SELECT syncunit_compare()"
     ));
     sides
 }
@@ -104,7 +105,8 @@ fn what_is_no_edit_leaves_no_mark() {
             "item update 2",
             "item update 3",
             "item update 5",
-            "item update 6",
+            // What a trigger writes into another row is this side's own.
+            "item update 6 blocked",
             "item update 7 blocked",
             "item insert 30"
         ]

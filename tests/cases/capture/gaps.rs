@@ -11,6 +11,7 @@ fn has_gap(sides: &mut Sides, why: &str, changes: usize, mend: &str) {
     assert_eq!(gaps(sides), [why]);
     assert_eq!(sides.here.heard().contains("WARNING: compared in full"), !mend.is_empty());
     sides.here.run(mend);
+    sides.let_source_win();
     assert_eq!(
         sides.here.value("SELECT sum(skipped), max(error) FROM syncunit_sync('*', max_deletes => 19)"),
         "0|"
@@ -26,6 +27,7 @@ fn has_gap(sides: &mut Sides, why: &str, changes: usize, mend: &str) {
 fn changes_that_write_no_row() {
     each_way(SHOP, |_, sides, via| {
         sides.both("CREATE TYPE size AS ENUM ('s'); ALTER TABLE item ADD size size DEFAULT 's'");
+        sides.here.set_local_edits("ignore");
         start(sides, via);
         sides.source.run("ALTER TABLE part ALTER note TYPE text USING 'new'");
         has_gap(sides, "it was truncated, rewritten or repartitioned at the source", 20, "");

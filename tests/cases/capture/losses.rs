@@ -78,7 +78,7 @@ fn a_hotfix_whose_record_is_lost_is_not_reverted() {
     assert_eq!(by_log(&mut sides), ["item update 1 blocked", "item update 2 blocked", "item update 3"]);
     let reason =
         sides.here.value("SELECT DISTINCT reason FROM syncunit_compare() WHERE status = 'blocked' LIMIT 1");
-    assert!(reason.contains("the record of the edits of item was deleted here by postgres"), "{reason}");
+    assert!(reason.contains("was changed here, and this would revert that"), "{reason}");
 }
 
 #[test]

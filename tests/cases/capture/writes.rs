@@ -14,6 +14,8 @@ fn the_first_run_is_full_and_the_next_reads_net_changes() {
             "55000",
             "none of the entities is captured",
         );
+        sides.let_source_win();
+        sides.here.set_local_edits("warn");
         sides.source.run("UPDATE item SET price = 0 WHERE id = 1");
         sides.here.run(&format!("SELECT syncunit_capture('item', '{via}')"));
         assert_eq!(found(sides), ["item update 1"]);
@@ -50,7 +52,9 @@ fn the_first_run_is_full_and_the_next_reads_net_changes() {
             sides.here.value("SELECT sum(inserts + updates + deletes) FROM syncunit_verify(method => 'log')"),
             "11"
         );
-        let apply = sides.here.value("SELECT apply_id FROM syncunit_sync('item')");
+        let apply = sides
+            .here
+            .value("SELECT max(apply_id) FROM syncunit_apply(ARRAY(SELECT unit_id FROM syncunit_compare()))");
         assert_eq!(by_log(sides), NONE);
         sides.assert_equal();
         by_log(sides);
@@ -68,6 +72,7 @@ fn the_first_run_is_full_and_the_next_reads_net_changes() {
 #[test]
 fn a_transaction_that_commits_late_is_not_passed_over() {
     each_way(SHOP, |_, sides, via| {
+        sides.here.set_local_edits("warn");
         start(sides, via);
         let (mut there, mut here) = (sides.source.session(), sides.here.session());
         there.run("BEGIN; SAVEPOINT a; UPDATE item SET price = 0 WHERE id = 1; RELEASE a");
@@ -91,6 +96,7 @@ fn a_rollback_or_crash_here_loses_nothing() {
     for via in ["trigger", "wal"] {
         let destination = Cluster::new("");
         let (source, mut sides) = logical(SHOP, destination.server);
+        sides.here.set_local_edits("warn");
         start(&mut sides, via);
         sides.source.run("UPDATE item SET price = 0 WHERE id = 1");
         let work = "BEGIN; SELECT syncunit_sync('*'); SELECT syncunit_compare(); SELECT syncunit_compare()";
@@ -191,6 +197,7 @@ fn mapped_keys_and_scopes() {
                  SELECT syncunit_map_column('d{dealer}', 'car', 'no', 'substr(no, 3)::int'), syncunit_map_column('d{dealer}', 'car', 'colour', 'paint', 'colours'),
                         syncunit_set_table('d{dealer}', 'car', source_filter => 'NOT sold')"));
         }
+        sides.here.set_local_edits("warn");
         start(sides, via);
         sides.sync();
         sides.source.run("UPDATE stock1 SET sold = true WHERE no = 'S-1'; UPDATE stock2 SET no = 'S-7', paint = 'sky' WHERE no = 'S-2'");

@@ -13,6 +13,7 @@ fn a_pulled_delete_is_named_also_through_other_units() {
     sides
         .source
         .run("INSERT INTO page VALUES (2, 'a', NULL, 'Team'), (3, 'b', 2, 'Ann'), (4, 'c', NULL, 'Jobs')");
+    sides.let_source_win();
     let warning = r#"warning|it also deletes 1 row of page, in unit 1 ("Outage", {"id": 1})"#;
     assert_eq!(
         sides.here.rows("SELECT status, reason FROM syncunit_compare()"),
@@ -25,6 +26,7 @@ fn units_that_require_each_other_name_only_the_deletes_of_the_other() {
     let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY, other int REFERENCES t)");
     sides.register_all();
     sides.here.run("INSERT INTO t VALUES (1, 2), (2, 1)");
+    sides.let_source_win();
     assert_eq!(
         sides.here.rows("SELECT reason FROM syncunit_compare()"),
         [2, 1].map(|n| format!(r#"it also deletes 1 row of t, in unit {n} ({{"id": {n}}})"#))
@@ -57,6 +59,7 @@ fn a_reason_is_bounded() {
         Sides::new("CREATE TABLE t (id int PRIMARY KEY, up int REFERENCES t); CREATE INDEX ON t (up)");
     sides.register_all();
     sides.here.run("INSERT INTO t SELECT n, nullif(n - 1, 0) FROM generate_series(1, 1500) n");
+    sides.let_source_win();
     let reasons = sides.here.rows("SELECT reason FROM syncunit_compare()");
     assert!(reasons[0].starts_with("it also deletes at least "), "{}", reasons[0]);
     assert!(

@@ -1,8 +1,10 @@
 //! Random schemas, random edits on both sides and random selections.
 
+mod model;
 mod oracle;
 mod rows;
 mod schema;
+mod three_way;
 
 use fastrand::Rng;
 use oracle::Change;
@@ -50,6 +52,10 @@ fn random_schemas() {
             there.run(&schema.create("s", false));
             let setup = schema.create("r", true) + &schema.register(server);
             sides.here.run(&setup);
+            // Both kinds of entity take the source's rows here. `three_way` has the edits that stay.
+            if schema_seed % 4 > 1 {
+                sides.here.set_local_edits("ignore");
+            }
             for &seed in seeds {
                 let rng = &mut Rng::with_seed(seed);
                 let base = Rows::random(rng, &schema);
@@ -122,6 +128,7 @@ impl Drop for Case<'_> {
 impl Case<'_> {
     fn run(&mut self) {
         self.sides.here.run(&self.start.replace(self.schema, true));
+        self.sides.let_source_win();
         self.tally.cases += 1;
         self.tally.changes += self.expected().len();
 
@@ -181,6 +188,7 @@ impl Case<'_> {
     }
 
     fn compare_all(&mut self) {
+        self.sides.let_source_win();
         let method = ["merge", "checksum", "sketch"][self.rng.usize(..3)];
         self.sides.here.run(&format!("SELECT syncunit_compare(method => '{method}')"));
         assert_eq!(self.changes("syncunit.change WHERE run_id = syncunit_last_run()"), self.expected());

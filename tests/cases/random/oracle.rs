@@ -21,7 +21,7 @@ fn is_filtered(schema: &Schema, t: usize) -> bool {
     schema.0[t].filter.is_some() || schema.parent(t).is_some_and(|parent| is_filtered(schema, parent))
 }
 
-fn is_inside(schema: &Schema, rows: &Rows, t: usize, row: &Row) -> bool {
+pub fn is_inside(schema: &Schema, rows: &Rows, t: usize, row: &Row) -> bool {
     let table = &schema.0[t];
     let link =
         table.link.map(|link| &table.foreign_keys[link]).filter(|link| is_filtered(schema, link.target));

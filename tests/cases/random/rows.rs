@@ -45,6 +45,13 @@ fn random_row(rng: &mut Rng, table: &Table) -> Row {
     (0..table.columns.len()).map(|column| random_value(rng, table, column)).collect()
 }
 
+fn literal(row: &Row) -> String {
+    let value = |value: &Option<String>| {
+        value.as_ref().map_or("NULL".to_owned(), |value| format!("'{}'", value.replace('\'', "''")))
+    };
+    format!("({})", row.iter().map(value).collect::<Vec<_>>().join(", "))
+}
+
 impl Rows {
     pub fn random(rng: &mut Rng, schema: &Schema) -> Self {
         let rows =
@@ -54,6 +61,9 @@ impl Rows {
 
     pub fn edited(&self, rng: &mut Rng, schema: &Schema, edits: usize) -> Self {
         let mut edited = self.clone();
+        for (table, rows) in schema.0.iter().zip(&mut edited.0).filter(|(_, rows)| rows.is_empty()) {
+            rows.push(random_row(rng, table));
+        }
         for _ in 0..edits {
             let t = rng.usize(..schema.0.len());
             let (table, rows) = (&schema.0[t], &mut edited.0[t]);
@@ -105,16 +115,42 @@ impl Rows {
         }
     }
 
+    /// Deletes and inserts the rows that differ. The session must have its foreign keys off.
+    pub fn turn_into(&self, new: &Self, schema: &Schema, with_production: bool) -> String {
+        let mut statements = String::new();
+        for (t, table) in
+            schema.0.iter().enumerate().filter(|(_, table)| with_production || !table.production)
+        {
+            let mut inserts = new.0[t].clone();
+            let texts = table
+                .columns
+                .iter()
+                .map(|column| format!("{}::text", column.name))
+                .collect::<Vec<_>>()
+                .join(", ");
+            for row in &self.0[t] {
+                match inserts.iter().position(|other| other == row) {
+                    Some(place) => drop(inserts.remove(place)),
+                    None => {
+                        statements += &format!(
+                            "DELETE FROM t{t} WHERE ctid = (SELECT min(ctid) FROM t{t} WHERE ({texts}) IS NOT DISTINCT FROM {});\n",
+                            literal(row)
+                        )
+                    }
+                }
+            }
+            statements
+                .extend(inserts.iter().map(|row| format!("INSERT INTO t{t} VALUES {};\n", literal(row))));
+        }
+        statements
+    }
+
     /// Makes these the only rows. Tables that reference each other need one statement.
     pub fn replace(&self, schema: &Schema, with_production: bool) -> String {
-        let literal = |value: &Option<String>| {
-            value.as_ref().map_or("NULL".to_owned(), |value| format!("'{}'", value.replace('\'', "''")))
-        };
-        let row = |row: &Row| format!("({})", row.iter().map(literal).collect::<Vec<_>>().join(", "));
         let tables = self.0.iter().enumerate().filter(|(t, _)| with_production || !schema.0[*t].production);
         let (deletes, inserts): (Vec<_>, Vec<_>) = tables
             .map(|(t, rows)| {
-                let rows = rows.iter().map(row).collect::<Vec<_>>().join(", ");
+                let rows = rows.iter().map(literal).collect::<Vec<_>>().join(", ");
                 (format!("w{t} AS (DELETE FROM t{t})"), format!("w{t} AS (INSERT INTO t{t} VALUES {rows})"))
             })
             .unzip();

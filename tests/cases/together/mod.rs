@@ -72,6 +72,7 @@ fn sorted(session: &mut Database, query: &str) -> Vec<String> {
 /// Of everything, past the guard against mass deletes. It must leave nothing out.
 #[track_caller]
 fn sync(here: &mut Database) {
+    here.let_source_win();
     let left = "SELECT entity, skipped, error FROM syncunit_sync('*', 100000) WHERE skipped > 0 OR error IS NOT NULL";
     assert_eq!(here.rows(left), NONE);
 }

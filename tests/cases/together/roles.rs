@@ -68,10 +68,7 @@ fn capture_takes_the_trigger_right_and_records_the_writes_of_any_role() {
     owner.run("INSERT INTO rest VALUES (20, 0)");
     sides.source.run("INSERT INTO t VALUES (1, 1)");
     assert!(
-        sides
-            .here
-            .value("SELECT reason FROM syncunit_compare() WHERE status = 'warning'")
-            .contains(&owner.role)
+        sides.here.value("SELECT reason FROM syncunit_compare() WHERE status = 'kept'").contains(&owner.role)
     );
     sync(&mut sides.here);
     assert_eq!(gaps(&mut sides), NONE);

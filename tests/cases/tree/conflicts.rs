@@ -25,23 +25,59 @@ fn the_node_nearer_the_root_wins() {
     rename(&mut nodes, &["oslo", "hq"]);
     nodes.settle();
     assert_everywhere(&mut nodes, "SELECT name FROM customer", "hq");
-    assert_eq!(nodes.all(CONFLICTS), ["hq: customer|north|hq|oslo|here"]);
+    assert_eq!(nodes.all(CONFLICTS), ["hq: customer|north|hq|oslo|here", "north: customer|hq|oslo|hq|there"]);
 }
 
 #[test]
 fn bundles_that_cross_come_to_the_same_end() {
-    let mut nodes = with_customer(pair(), "root");
-    rename(&mut nodes, &["shop", "hq"]);
-    let (up, down) = (nodes.export("shop", "hq"), nodes.export("hq", "shop"));
-    // Changed back, it has the old values again, and still the shop has been given others.
-    nodes["hq"].run("UPDATE customer SET name = 'old'");
-    assert_eq!(
-        [nodes.import("hq", &up), nodes.import("shop", &down)],
-        ["imported|0|0|0|1|0", "imported|0|1|0|1|0"]
-    );
+    // Changed back, the root's row has its old values again, and still the shop has been given others.
+    for (again, imported, end) in
+        [("root", "imported|0|0|0|1|0", "root"), ("old", "imported|0|1|0|0|0", "shop")]
+    {
+        let mut nodes = with_customer(pair(), "root");
+        rename(&mut nodes, &["shop", "hq"]);
+        let (up, down) = (nodes.export("shop", "hq"), nodes.export("hq", "shop"));
+        nodes["hq"].run(&format!("UPDATE customer SET name = '{again}'"));
+        assert_eq!([nodes.import("hq", &up), nodes.import("shop", &down)], [imported, "imported|0|1|0|1|0"]);
+        nodes.settle();
+        assert_everywhere(&mut nodes, "SELECT name FROM customer", end);
+        let at_root = (end == "root").then_some("hq: customer|shop|root|shop|here");
+        let first = Vec::from_iter(at_root.into_iter().chain(["shop: customer|hq|shop|hq|there"]));
+        assert_eq!(nodes.all(&format!("{CONFLICTS} LIMIT 1")), first);
+    }
+}
+
+#[test]
+fn edits_to_different_columns_merge() {
+    for (on_conflict, is_crossing) in [("root", false), ("root", true), ("hold", false), ("hold", true)] {
+        let mut nodes = with_customer(pair(), on_conflict);
+        nodes.everywhere("ALTER TABLE customer ADD phone text, ADD town text");
+        nodes["hq"].run("UPDATE customer SET town = 'Oslo'");
+        nodes.settle();
+        nodes["hq"].run("UPDATE customer SET name = 'new'");
+        nodes["shop"].run("UPDATE customer SET phone = '555', town = NULL");
+        if is_crossing {
+            let (up, down) = (nodes.export("shop", "hq"), nodes.export("hq", "shop"));
+            nodes.import("hq", &up);
+            nodes.import("shop", &down);
+        }
+        nodes.settle();
+        assert_everywhere(&mut nodes, "SELECT name, phone, town FROM customer", "new|555|");
+        assert_eq!(nodes.all(CONFLICTS), NONE);
+    }
+}
+
+#[test]
+fn a_conflict_takes_only_its_column_and_edits_from_three_levels_merge() {
+    let mut nodes = company();
+    nodes.everywhere("ALTER TABLE customer ADD phone text, ADD town text");
+    nodes["hq"].run("INSERT INTO customer VALUES (1, 'old')");
     nodes.settle();
-    assert_everywhere(&mut nodes, "SELECT name FROM customer", "old");
-    assert_eq!(nodes.all(CONFLICTS), ["hq: customer|shop|old|shop|here", "shop: customer|hq|shop|hq|there"]);
+    rename(&mut nodes, &["oslo", "hq"]);
+    nodes["oslo"].run("UPDATE customer SET phone = '555'");
+    nodes["rome"].run("UPDATE customer SET town = 'Rome'");
+    nodes.settle();
+    assert_everywhere(&mut nodes, "SELECT name, phone, town FROM customer", "hq|555|Rome");
 }
 
 #[test]
@@ -76,7 +112,7 @@ fn a_held_row_awaits_the_dba_and_holds_up_no_other() {
 }
 
 #[test]
-fn an_edit_against_the_route_stays_until_the_row_comes_again() {
+fn an_edit_against_the_route_stays_until_its_column_comes_again() {
     let mut nodes = company();
     nodes["hq"].run("INSERT INTO product (name) VALUES ('tea')");
     nodes["oslo"].run("INSERT INTO sale (note) VALUES ('sold')");
@@ -90,11 +126,17 @@ fn an_edit_against_the_route_stays_until_the_row_comes_again() {
     );
 
     nodes["hq"].run("UPDATE product SET price = 1");
+    nodes.settle();
+    assert_eq!(nodes["oslo"].value("SELECT name, price FROM product"), "chai|1.00");
+    nodes["hq"].run("UPDATE product SET name = 'green tea'");
     nodes["oslo"].run("UPDATE sale SET note = 'returned'");
     nodes.settle();
-    assert_everywhere(&mut nodes, "SELECT name, price FROM product", "tea|1.00");
+    assert_everywhere(&mut nodes, "SELECT name, price FROM product", "green tea|1.00");
     assert_eq!(nodes.all("SELECT note FROM sale"), ["hq: booked", "north: booked", "oslo: booked"]);
-    assert_eq!(nodes.all(CONFLICTS), ["hq: sale|north|||here", "oslo: product|north|chai|tea|there"]);
+    assert_eq!(
+        nodes.all(CONFLICTS),
+        ["hq: sale|north|||here", "north: sale|hq|||there", "oslo: product|north|chai|green tea|there"]
+    );
 }
 
 #[test]
@@ -133,7 +175,7 @@ fn an_edit_made_during_an_import_is_not_overwritten() {
     });
     nodes.settle();
     assert_everywhere(&mut nodes, "SELECT name FROM customer", "hq");
-    assert_eq!(nodes.all(CONFLICTS), ["hq: customer|shop|hq|shop|here"]);
+    assert_eq!(nodes.all(CONFLICTS), ["hq: customer|shop|hq|shop|here", "shop: customer|hq|shop|hq|there"]);
 }
 
 #[test]

@@ -7,16 +7,18 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use table::Outcome;
 
+use crate::base::{self, Accounts};
 use crate::compare::{self, Instances, MAX_KEYS};
 use crate::error::{Error, Result};
+use crate::flow::base::Bases;
 use crate::flow::refresh::Refresh;
 use crate::graph::{self, Probe};
-use crate::model::{Catalog, ChangeSet, Entity, Keys, Selection, TablePair};
+use crate::model::{Catalog, ChangeSet, Entity, Keys, RunBase, Selection, TablePair};
 use crate::pg::{self, Spool};
 use crate::source::Sources;
 use crate::store::TableRun;
 use crate::store::pending::Settled;
-use crate::words::Method;
+use crate::words::{Method, Op};
 
 pub type Failures = BTreeMap<String, Error>;
 
@@ -31,6 +33,8 @@ pub struct Wanted<'a> {
 /// What a bundle has. It says nothing of any other row.
 pub enum Bound {
     None,
+    /// No bundle: the entities that are asked for are compared, and no others.
+    Asked,
     /// By the entity's place.
     Instances(BTreeMap<usize, Spool>),
     /// For each table of the entities that are asked for, by its index.
@@ -42,6 +46,7 @@ pub struct Search<'a> {
     catalog: &'a Catalog,
     sources: &'a Sources<'a>,
     refresh: &'a Refresh<'a>,
+    bases: &'a Bases,
     method: Method,
     pub asked: BTreeSet<usize>,
     has_keys: bool,
@@ -58,8 +63,8 @@ pub struct Search<'a> {
     pub changes: ChangeSet,
     /// `id, reason` of the changes that rest on a value which could not be looked up.
     pub unfounded: Spool,
-    /// `id, kind, reason` of those that would revert an edit made here.
-    pub reverts: Spool,
+    /// Of the tables that are no mirrors.
+    pub accounts: BTreeMap<usize, Accounts>,
     /// The `id` of the changes of child rows that are left out with their parent.
     left_out: Spool,
     /// `id, at` of the changes whose target keeps their time.
@@ -77,6 +82,7 @@ impl<'a> Search<'a> {
         catalog: &'a Catalog,
         sources: &'a Sources,
         refresh: &'a Refresh,
+        bases: &'a Bases,
         wanted: &'a Wanted,
         method: Method,
     ) -> Result<Self> {
@@ -95,7 +101,8 @@ impl<'a> Search<'a> {
             catalog,
             sources,
             refresh,
-            reverts: Spool::of("id int8, kind text, reason text")?,
+            bases,
+            accounts: BTreeMap::new(),
             left_out: Spool::of_ids([])?,
             times: Spool::of("id int8, at int8")?,
             files: Spool::of("id int8, file text")?,
@@ -159,6 +166,7 @@ impl<'a> Search<'a> {
         for changes in self.changes.values_mut().filter(|changes| !changes.table().config.deletes) {
             changes.old = sql!("SELECT * FROM {old} WHERE op <> 'delete'", old = changes.old).to_spool()?;
         }
+        self.complete_accounts()?;
         for (index, changes) in
             self.changes.iter_mut().filter(|(_, changes)| changes.table().config.target.is_stamped())
         {
@@ -168,6 +176,30 @@ impl<'a> Search<'a> {
                 .and_modify(|run| (run.roles, run.counts) = (changes.roles.clone(), None));
         }
         Ok(())
+    }
+
+    pub fn run_bases(&self) -> BTreeMap<usize, RunBase> {
+        self.tables.iter().filter_map(|(&index, run)| Some((index, run.base.clone()?))).collect()
+    }
+
+    /// Drops the accounts of the changes that were left out, and joins the conflicts of each instance.
+    fn complete_accounts(&mut self) -> Result<()> {
+        for (index, Accounts(rows)) in &mut self.accounts {
+            let changes = &self.changes[index];
+            if rows.len() > changes.new.len() + changes.count(Op::Delete) {
+                let left = sql!(
+                    "SELECT a.* FROM {all} a JOIN {changes} s USING (id)",
+                    all = *rows,
+                    changes = changes.rows()
+                );
+                *rows = left.join_spools()?.sorted()?;
+            }
+        }
+        let bases = self.run_bases();
+        let mut entities =
+            self.catalog.entities.iter().filter(|entity| bases.contains_key(&entity.main().index));
+        entities
+            .try_for_each(|entity| base::spread_conflicts(entity, &self.changes, &bases, &mut self.accounts))
     }
 
     fn is_whole(&self, entity: usize) -> bool {
@@ -226,7 +258,7 @@ impl<'a> Search<'a> {
             let others = self.pools.entry(first.place()).or_default();
             others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
         }
-        for (Outcome { changes, unfounded, files, verdict, run, warnings }, pool) in
+        for (Outcome { changes, unfounded, files, verdict, accounts, run, warnings }, pool) in
             outcomes.into_iter().zip(&first.tables)
         {
             let index = changes.table().index;
@@ -236,7 +268,7 @@ impl<'a> Search<'a> {
             }
             self.unfounded.append(&unfounded)?;
             self.files.append(&files)?;
-            verdict.reverts.map_or(Ok(()), |reverts| self.reverts.append(&reverts))?;
+            self.accounts.extend(accounts.map(|accounts| (index, accounts)));
             verdict.times.map_or(Ok(()), |times| self.times.append(&times))?;
             self.settled.extend(verdict.settled);
             self.tables.insert(index, TableRun { pool: pool.index, ..run });

@@ -3,13 +3,16 @@
 use std::time::Instant;
 
 use super::{Bound, Search};
+use crate::base::Accounts;
 use crate::compare::{self, Collector, Counts, Wish};
 use crate::error::{Error, Result};
+use crate::flow::base::Seen;
 use crate::flow::files::Survey;
 use crate::flow::refresh::Verdict;
 use crate::flow::sequences;
-use crate::model::{Changes, Entity, Selection, TablePair};
+use crate::model::{Changes, Entity, Logged, Selection, TablePair};
 use crate::pg::Spool;
+use crate::sql::Sql;
 use crate::store::{self, TableRun};
 use crate::words::Method;
 
@@ -19,6 +22,8 @@ pub(super) struct Outcome {
     pub unfounded: Spool,
     pub files: Spool,
     pub verdict: Verdict,
+    /// `None` for a mirror.
+    pub accounts: Option<Accounts>,
     pub run: TableRun,
     pub warnings: Vec<Error>,
 }
@@ -37,12 +42,15 @@ impl Search<'_> {
         let pair = renamed.as_ref().unwrap_or(pair);
         let look = self.refresh.look(self.sources, pair)?;
         let pair = look.history.as_ref().map_or(pair, |history| &history.0);
-        // Within some instances, what looks like a delete may be a move. A row that stays keeps its mark.
-        let with_deletes = (table.config.deletes && !table.is_history()) || !whole || look.marks.is_some();
+        // Within some instances, what looks like a delete may be a move. A base must not take a row that stays for equal.
+        let has_base = self.bases.has(entity);
+        let with_deletes = (table.config.deletes && !table.is_history()) || !whole || has_base;
         let mut collector = Collector::new(&pair.roles, self.next_id, i64::MAX, with_deletes)?;
         let wish = Wish {
             method: self.method,
-            exact: entity.config.is_watched(),
+            exact: entity.config.is_watched()
+                || (table.config.version_column.is_some()
+                    && self.bases.is_first(self.sources, entity, table)?),
             logged: look.logged.as_ref(),
             expected: &|| store::expected_differences(table),
         };
@@ -53,7 +61,7 @@ impl Search<'_> {
         };
         let compared = compare::compare(pair, rows.as_ref().unwrap_or(selection), &wish, &mut collector)?;
         let trust = (compared.method == Method::Version).then(|| compare::taken_on_trust(pair));
-        let warnings: Vec<_> = pair.warnings().chain(trust).collect();
+        let mut warnings: Vec<_> = pair.warnings().chain(trust).collect();
         let (Counts { inserts, updates, deletes, kept, passed }, flaws) =
             (collector.counts, collector.flaws.clone());
         let (deletes, kept) =
@@ -66,14 +74,46 @@ impl Search<'_> {
         self.left_out.append(&left_out.ids)?;
         let (inserts, passed) = (inserts - left_out.passed, passed + left_out.passed);
         let (deletes, kept) = (deletes - left_out.kept, if whole { kept + left_out.kept } else { kept });
+        let verdict = self.refresh.judge(&look, pair, &changes, compared.method)?;
+        let unfounded = compare::unfounded(pair, &changes, &flaws)?;
         if is_release {
             self.unfounded.append(&compare::taken_keys(&changes)?)?;
         }
-        let verdict = self.refresh.judge(&look, pair, &changes, compared.method)?;
-        let unfounded = compare::unfounded(pair, &changes, &flaws)?;
-        let (changes, for_files) = survey.add_updates(pair, selection, changes, self.next_id)?;
+        let (mut changes, for_files) = survey.add_updates(pair, selection, changes, self.next_id)?;
         let (files, updates) = (survey.attach(&changes, &unfounded)?, updates + for_files);
         self.next_id += for_files;
+        let (mut base, mut accounts) = (None, None);
+        if has_base {
+            let seen = match (selection, compared.method, &look.logged) {
+                (Selection::Instances(keys), ..) => Seen::Instances(keys),
+                (_, Method::Version, _) => Seen::Nothing,
+                (_, Method::Log, Some(Logged::Keys(keys))) => Seen::Logged(Some(keys)),
+                (_, Method::Log, _) => Seen::Logged(None),
+                _ => Seen::All,
+            };
+            let found = self.bases.judge(
+                (self.catalog, self.sources),
+                pair,
+                seen,
+                &changes,
+                &unfounded,
+                verdict.marks.as_ref(),
+            )?;
+            if let Some(refusal) = found.refusal {
+                let reason = Sql::text(&format!(
+                    "{}. {}",
+                    refusal.message,
+                    refusal.hint.as_deref().unwrap_or_default().trim_end_matches('.')
+                ));
+                self.unfounded.extend(&sql!(
+                    "SELECT id, {reason} FROM {rows} s",
+                    reason,
+                    rows = changes.rows()
+                ))?;
+                warnings.push(refusal);
+            }
+            (changes, base, accounts) = (found.changes, Some(found.base), Some(found.accounts));
+        }
         let earlier = self.tables.get(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();
         let notes = warnings.iter().map(|warning| warning.message.clone()).chain(pair.rows_left_out(passed));
         let by_log = (compared.method == Method::Log)
@@ -81,7 +121,8 @@ impl Search<'_> {
         let run = TableRun {
             roles: pair.roles.clone(),
             pool: table.index,
-            counts: self.is_all_kept(entity).then_some([inserts, updates, deletes]),
+            counts: (self.is_all_kept(entity) && !has_base).then_some([inserts, updates, deletes]),
+            base,
             whole,
             is_converted: pair.readings.iter().any(|it| it.is_converted_here || it.has_own_settings),
             source_table: pair.source_table.clone(),
@@ -93,6 +134,6 @@ impl Search<'_> {
             bytes: earlier.0 + compared.bytes,
             elapsed: earlier.1 + start.elapsed(),
         };
-        Ok(Outcome { unfounded, files, verdict, changes, run, warnings })
+        Ok(Outcome { unfounded, files, verdict, accounts, changes, run, warnings })
     }
 }

@@ -83,6 +83,7 @@ impl TableFile {
             key: Some(self.key.clone()),
             ignore: Some(entity.ignore.iter().chain(&self.ignore).unique().cloned().collect()),
             insert_only: Some(self.insert_only.clone()),
+            stamps: Some(self.stamps.clone()),
             filter: text(&self.filter),
             inserts: on(self.inserts),
             deletes: on(self.deletes),

@@ -55,6 +55,7 @@ struct TableFile {
     /// Beyond the entity's.
     ignore: Vec<String>,
     insert_only: Vec<String>,
+    stamps: Vec<String>,
     filter: Option<String>,
     filter_settings: Option<StoredSettings>,
     source_filter: Option<String>,

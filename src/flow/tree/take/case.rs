@@ -35,6 +35,7 @@ impl Pass<'_> {
             theirs: offer.digest,
             is_shared: offer.is_shared,
             unacknowledged: offer.unacknowledged,
+            merged: offer.merged.as_ref().map(|merged| merged.has_conflict),
             is_outdated: offer.is_outdated,
             is_parent_restored: match from.is_parent {
                 true => offer.is_from_restored && !from.state.is_behind,

@@ -2,6 +2,7 @@
 
 mod case;
 mod losses;
+mod merging;
 mod read;
 
 use std::collections::{HashMap, HashSet};
@@ -17,7 +18,7 @@ use crate::model::{Agreed, Due, Routed};
 use crate::pg::{Snapshot, Spool, Value};
 use crate::route::{self, Arrival, Case, Sorter, Verdict, rows};
 use crate::sql::Sql;
-use crate::store::tree::incoming::{self, Offer, Scope};
+use crate::store::tree::incoming::{self, Merged, Offer, Scope};
 use crate::store::tree::outgoing::{self, Queue};
 use crate::store::tree::{self as stored, conflicts, pieces};
 use crate::words::Intent;
@@ -35,7 +36,7 @@ pub struct Tally {
 /// One table's entries, with their versions and as offers.
 struct Arrived<'a> {
     routed: &'a Routed,
-    entries: &'a Spool,
+    entries: Spool,
     offers: Vec<Offer>,
 }
 
@@ -86,6 +87,25 @@ fn entry(offer: &Offer) -> [Value<'_>; 2] {
     [Value::Int(offer.link.into()), Value::Text(&offer.key)]
 }
 
+/// How this node says which version stands. A child can only say it by an ordinary edit.
+fn ruling(routed: &Routed, to_parent: bool) -> Intent {
+    match to_parent {
+        false => Intent::Correction,
+        true if routed.route.direction.leads(true) => Intent::Change,
+        true => Intent::Mute,
+    }
+}
+
+fn due(offer: &Offer, intent: Intent, cells: &[u8], is_ruling: bool) -> Due {
+    Due {
+        link: offer.link,
+        intent,
+        old: offer.digest.unwrap_or(Agreed::ABSENT),
+        cells: cells.to_vec(),
+        is_ruling,
+    }
+}
+
 impl Station {
     pub fn take(&self, scope: Scope) -> Result<Tally> {
         let mut tally = Tally::default();
@@ -106,7 +126,7 @@ impl Station {
             let mut arrived = Vec::new();
             for routed in &self.tables {
                 let Some(entries) = extra.keys.get(&routed.id()) else { continue };
-                arrived.push(Arrived { routed, entries, offers: read::offers(routed, entries)? });
+                arrived.push(self.merged(routed, entries, read::offers(routed, entries)?)?);
             }
             let (sorter, arrivals) = (Sorter::new(&self.tree, &self.neighbours), HashMap::new());
             let mut pass = Pass {
@@ -120,8 +140,9 @@ impl Station {
                 has_skipped: false,
             };
             let mut taken = Vec::new();
-            for Arrived { routed, entries, offers } in arrived {
-                taken.push(Taken { routed, entries, offers: pass.screen(routed, entries, offers)? });
+            for Arrived { routed, entries, offers } in &mut arrived {
+                let offers = pass.screen(routed, entries, std::mem::take(offers))?;
+                taken.push(Taken { routed, entries, offers });
             }
             pass.conflicts += pass.judgement.hold()?;
             let contested = Contested::load(self)?;
@@ -273,41 +294,65 @@ impl<'a> Pass<'a> {
     ) -> Result<()> {
         let [link, key] = entry(&offer);
         let conflict = |outcome, why| to.conflicts.push(&[link, key, Value::Text(outcome), Value::Text(why)]);
-        let old = offer.digest.unwrap_or(Agreed::ABSENT);
-        let send = |intent| to.queue.add(routed.id(), &offer.key, Due { link: offer.link, intent, old });
-        // How this node says which version stands. A child can only say it by an ordinary edit.
-        let ruling = match case.from_parent {
-            false => Intent::Correction,
-            true if routed.route.direction.leads(true) => Intent::Change,
-            true => Intent::Mute,
+        let ruling = ruling(routed, case.from_parent);
+        let send = |intent, is_ruling| {
+            let cells = if offer.unacknowledged.is_some() { &offer.our_cells } else { &offer.cells };
+            to.queue.add(routed.id(), &offer.key, due(&offer, intent, cells, is_ruling))
         };
+        let winner = if case.from_parent { "there" } else { "here" };
+        let is_told = match verdict {
+            Verdict::Same => !case.from_parent && !offer.is_ours_ruling,
+            Verdict::Take(None) => true,
+            _ => false,
+        };
+        if offer.is_ruling && is_told {
+            let is_restored = self.station.neighbour(offer.link).state.is_behind;
+            conflict(if is_restored { "there" } else { winner }, "that node found that both had changed it")?;
+        }
+        // The parent hears of a conflict that its child has found, by the entry that has lost.
+        let tells_parent = verdict == Verdict::Take(Some(route::BOTH_CHANGED))
+            && case.from_parent
+            && ruling != Intent::Mute
+            && offer.unacknowledged.is_some_and(Intent::is_change);
         // A parent's own change stays under way: the child may have been given an earlier one.
         let gives_way = |ours: Intent| ours == Intent::Mute || (case.from_parent && ours.is_change());
-        if matches!(verdict, Verdict::Same | Verdict::Take(_)) && offer.unacknowledged.is_some_and(gives_way)
+        let keeps_edits =
+            offer.merged.as_ref().is_some_and(|it| it.has_conflict || it.their_cells != offer.cells);
+        if matches!(verdict, Verdict::Same | Verdict::Take(_))
+            && offer.unacknowledged.is_some_and(gives_way)
+            && !(keeps_edits || tells_parent)
         {
             to.withdrawn.push(&[link, key])?;
         }
         match verdict {
             Verdict::Hold(why) => return conflict("held", why),
             Verdict::Take(why) => {
-                why.map_or(Ok(()), |why| conflict("there", why))?;
+                why.map_or(Ok(()), |why| {
+                    conflict(if offer.merged.is_some() { winner } else { "there" }, why)
+                })?;
+                if tells_parent && offer.merged.is_none() {
+                    send(ruling, true)?;
+                }
                 // If the two inserts have crossed, the neighbour holds them too, until it is sent its own row.
                 let may_have_crossed = offer.is_new && (case.from_parent || offer.unacknowledged.is_none());
                 if offer.intent == Intent::Resolved && may_have_crossed && ruling != Intent::Mute {
-                    send(ruling)?;
+                    send(ruling, false)?;
                 }
-                to.taken.push(offer);
+                let is_withdrawn = offer.unacknowledged.is_some_and(gives_way) && !keeps_edits;
+                to.taken.push(if is_withdrawn { Offer { merged: None, ..offer } } else { offer });
                 return Ok(());
             }
             Verdict::Keep(why) => {
                 why.map_or(Ok(()), |why| conflict("here", why))?;
-                if matches!(offer.intent, Intent::Crossed | Intent::Overruled)
-                    || !offer.unacknowledged.is_some_and(Intent::is_change)
-                {
-                    send(ruling)?;
+                let is_ruling = why.is_some() || offer.intent == Intent::Overruled;
+                match offer.unacknowledged.filter(|ours| ours.is_change()) {
+                    Some(ours) if !matches!(offer.intent, Intent::Crossed | Intent::Overruled) => {
+                        send(ours, is_ruling)?
+                    }
+                    _ => send(ruling, is_ruling)?,
                 }
             }
-            Verdict::Defer => send(Intent::Crossed)?,
+            Verdict::Defer => send(Intent::Crossed, false)?,
             Verdict::Same if case.is_foreign && !self.may_adopt(routed, &offer) => {}
             Verdict::Same => self.arrive(routed, &offer, false, !case.is_foreign),
         }
@@ -336,6 +381,8 @@ impl<'a> Pass<'a> {
     fn close(&mut self, Taken { routed, offers, .. }: &Taken, fates: Vec<Fate>) -> Result<()> {
         let (ended, reasons) =
             (Spool::of("link_id int8, key text")?, Spool::of("link_id int8, key text, reason text")?);
+        let (merged, queue) =
+            (Spool::of("link_id int8, key text, cells bytea, acknowledged int8")?, Queue::new()?);
         for (offer, fate) in offers.iter().zip(fates) {
             let [link, key] = entry(offer);
             match fate {
@@ -345,10 +392,33 @@ impl<'a> Pass<'a> {
                     if offer.intent != Intent::Implied {
                         self.arrive(routed, offer, fate == Fate::Written, true);
                     }
+                    // This node's entry goes on, with the merged row.
+                    if let Some((Merged { has_conflict, their_cells }, ours)) =
+                        offer.merged.as_ref().zip(offer.unacknowledged)
+                    {
+                        let from = self.station.neighbour(offer.link);
+                        merged.push(&[
+                            link,
+                            key,
+                            Value::Bytes(their_cells),
+                            Value::Int(from.state.marks.acknowledged),
+                        ])?;
+                        let intent = if *has_conflict && ours == Intent::Mute {
+                            ruling(routed, from.is_parent)
+                        } else {
+                            ours
+                        };
+                        queue.add(
+                            routed.id(),
+                            &offer.key,
+                            due(offer, intent, &offer.cells, *has_conflict),
+                        )?;
+                    }
                     ended.push(&[link, key])?;
                 }
             }
         }
+        outgoing::rebase(routed.id(), &merged).and_then(|()| queue.save())?;
         incoming::remove(routed.id(), &ended).and_then(|()| incoming::explain(routed.id(), &reasons))
     }
 }

@@ -1,0 +1,79 @@
+//! Finds the rows that were written here since a base last saw all of them, by the transaction that wrote each.
+//!
+//! A compare reports only the rows that differ. But the base must also move where both sides have made the same change,
+//! and to take every row's digests each time would cost more than the compare.
+
+use serde::Deserialize;
+
+use crate::error::Result;
+use crate::model::{Horizon, Selection, Side, Table, digest};
+use crate::sql::Sql;
+
+/// A transaction's id can be told from that of a wraparound ago for twice this many transactions.
+const MAX_AGE: i64 = 1_000_000_000;
+
+/// The horizon of the pinned snapshot. `None` if a row can change, or enter the table's part, without being written.
+pub fn horizon(table: &Table) -> Result<Option<Horizon>> {
+    #[derive(Deserialize)]
+    struct Footing {
+        files: Option<String>,
+        xid: i64,
+    }
+    let follows_others = table.follows_scope
+        || table.link.as_ref().is_some_and(|link| link.parent.is_filtered())
+        || (table.config.filter.is_some()
+            && table.prepared_filter.as_ref().is_none_or(|it| it.portable.is_none()));
+    if follows_others || table.columns().iter().any(|column| column.holds_large_objects()) {
+        return Ok(None);
+    }
+    let query = sql!(
+        include_str!("footing.sql"),
+        table = table.oid(),
+        has_own_types = table.columns().iter().any(|column| !column.ty.portable)
+    );
+    let Some(Footing { files: Some(files), xid }) = query.catalog_rows()?.pop() else { return Ok(None) };
+    let types = table.columns().iter().map(|column| column.ty.name.as_str()).collect::<Vec<_>>();
+    let filter = table.filter().map(|filter| filter.as_str().to_owned());
+    Ok(Some(Horizon { footing: digest(&(files, types, filter, table.relation.heirs_apart)), xid }))
+}
+
+pub struct Written {
+    /// Holds for the rows `t` that were written.
+    pub condition: Sql,
+    pub count: i64,
+    /// How many rows the table has in all.
+    pub rows: i64,
+    /// Whether the horizon should move before it is of no more use.
+    pub is_old: bool,
+}
+
+impl Written {
+    /// `None` if the earlier horizon is of no use.
+    pub fn since(side: &Side, earlier: &Horizon, now: &Horizon) -> Result<Option<Self>> {
+        if earlier.footing != now.footing || !(0..MAX_AGE).contains(&(now.xid - earlier.xid)) {
+            return Ok(None);
+        }
+        let inside = side.condition(&Selection::All);
+        // A row that is older than a wraparound may pass too, which only costs a look at it.
+        let age = sql!("SELECT age('{xid}'::xid8::xid)", xid = earlier.xid).first_int()?.unwrap_or_default();
+        let is_written = sql!(
+            "age(t.xmin) <= {oldest} AND age(t.xmin) >= {newest}",
+            oldest = age,
+            newest = age - (now.xid - earlier.xid) - MAX_AGE / 10
+        );
+        let counts = sql!(
+            "SELECT count(*) FILTER (WHERE {is_written}), count(*) FROM {from} t WHERE {inside}",
+            is_written,
+            from = side.from,
+            inside
+        );
+        let counts: Vec<_> = counts.collect(|row| Ok((row.id(0), row.id(1))))?;
+        let is_old = now.xid - earlier.xid > MAX_AGE / 10;
+        Ok(Some(Self {
+            condition: Sql::all([is_written, inside]),
+            count: counts[0].0,
+            rows: counts[0].1,
+            is_old,
+        }))
+    }
+}

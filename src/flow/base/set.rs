@@ -1,0 +1,120 @@
+//! `syncunit_set_base`: says who is behind the differences that there are now.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use super::Bases;
+use super::moves::save;
+use super::opened::{Opened, origin_of};
+use crate::base::{Digests, Judge};
+use crate::catalog::{self, Depth};
+use crate::error::{Error, Result};
+use crate::flow::compare::search::{Bound, Search, Wanted};
+use crate::flow::refresh::Refresh;
+use crate::flow::{as_owner, open};
+use crate::model::{Catalog, Entity, Layout, Missing, Origin, Side, Table};
+use crate::pg::{Snapshot, Spool};
+use crate::source::Use;
+use crate::store::Reservations;
+use crate::store::base::{self as stored, Amendment};
+use crate::words::{BaseSide, LocalEdits, Method, Target};
+
+pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
+    let mut has_any = false;
+    for (owner, names) in crate::flow::runs(catalog::matching(Some(entity), |_| true)?)? {
+        catalog::require_member(owner, &format!("entity \"{}\"", names[0]))?;
+        as_owner(owner, || {
+            open::take_turn(&names)?;
+            let catalog = open::open(&names, Depth::Constraints)?;
+            let entities = names.iter().filter_map(|name| catalog.entity(name));
+            let entities = entities.filter(|entity| entity.local_edits() != LocalEdits::Ignore).collect_vec();
+            has_any |= !entities.is_empty();
+            match side {
+                BaseSide::Here => entities.into_iter().try_for_each(set_here),
+                BaseSide::There => set_there(&catalog, entities),
+                BaseSide::Same => entities.into_iter().try_for_each(trust_source),
+            }
+        })?;
+    }
+    if has_any {
+        return Ok(());
+    }
+    Err(Error::unready(format!("\"{entity}\" names only mirrors, which have no base"))
+        .hint("Pass local_edits => 'keep' to syncunit_set_entity first."))
+}
+
+/// The columns that the last compare has compared, or all that one could.
+fn compared(table: &Table) -> Vec<usize> {
+    let config = &table.config;
+    let is_compared = |&place: &usize| {
+        let column = &table.columns()[place];
+        !(column.generated || table.ignores(&column.name) || table.is_insert_only(place))
+            && (config.compared.is_empty() || config.compared.contains(&column.name))
+    };
+    (0..table.columns().len()).filter(is_compared).collect()
+}
+
+/// A base in which all rows here are unedited. It takes no source.
+pub(super) fn as_here(table: &Rc<Table>, origin: String) -> Result<Amendment> {
+    let layout = Layout::of(table, &compared(table));
+    let digests = Digests::new(table, &layout).expect("it is the table's own layout");
+    let only = (table.config.target == Target::Condensed).then(Target::is_live);
+    let judge = Judge {
+        digests: &digests,
+        side: &Side { only, ..(*Side::destination(table)).clone() },
+        sightings: &Spool::of("id int8, key bytea")?,
+        missing: Missing::Absent,
+        above: None,
+        accounts_for_all: false,
+    };
+    let mut opened = Opened::new(&digests, Some(&origin), false, Some(Missing::Absent))?;
+    let rewritten = opened.judge_all(&judge)?.rewritten;
+    Ok(opened.amendment(table, origin, rewritten)?.expect("all of its pages are new"))
+}
+
+/// For every origin that has a base, since it is this side's rows that the call is about.
+fn set_here(entity: &Entity) -> Result<()> {
+    let of_table = |table: &Rc<Table>| -> Result<Vec<_>> {
+        let origins = stored::of_table(table)?.into_iter().map(|base| base.origin);
+        origins.chain([origin_of(entity)]).unique().map(|origin| as_here(table, origin)).collect()
+    };
+    let all: Vec<_> = Snapshot::pin(|| entity.tables.iter().map(of_table).flatten_ok().collect())?;
+    all.iter().try_for_each(save)
+}
+
+fn set_there(catalog: &Catalog, entities: Vec<&Entity>) -> Result<()> {
+    if let Some(entity) = entities.iter().find(|entity| !entity.has_source()) {
+        return Err(Error::unready(format!(
+            "entity \"{}\" has no source to take the base from",
+            entity.name()
+        ))
+        .hint("Import a release, and keep this side's rows with syncunit_settle(units, 'here')."));
+    }
+    let reservations = Reservations::default();
+    let new_ids = |table: &Table, keys: &Spool| reservations.ids(table, keys);
+    let sources = crate::flow::sources(catalog, &Origin::default(), Use::Run(&new_ids))?;
+    let (bases, refresh) = (Bases::replacing(Missing::AsThere), Refresh::new(catalog, &[], Method::Auto));
+    let wanted = Wanted { asked: entities, keys: Default::default(), bound: Bound::Asked };
+    Snapshot::pin(|| Search::new(catalog, &sources, &refresh, &bases, &wanted, Method::Auto)?.run(None))?;
+    sources.finish()?;
+    reservations.save()?;
+    bases.amendments().iter().try_for_each(save)
+}
+
+/// The next compare takes the source for the one that the base was made with.
+fn trust_source(entity: &Entity) -> Result<()> {
+    for table in &entity.tables {
+        let Some(base) = Snapshot::pin(|| stored::find(table, &origin_of(entity)))? else { continue };
+        save(&Amendment {
+            entity: table.config.entity.clone(),
+            table_id: table.config.table_id,
+            origin: base.origin.clone(),
+            head: crate::model::BaseHead { identity: None, ..base.head.clone() },
+            stored: Some(base),
+            gone: Some(Spool::of("last bytea")?),
+            pages: stored::no_pages()?,
+        })?;
+    }
+    Ok(())
+}

@@ -1,0 +1,48 @@
+//! Merges two versions of a row that have crossed on a link, column by column. It knows nothing of PostgreSQL.
+
+use crate::model::who_changed;
+use crate::words::Changed;
+
+#[derive(Debug, PartialEq)]
+pub struct Merge {
+    /// The places among the compared columns of those that keep this node's value.
+    pub stays: Vec<usize>,
+    /// Whether both have changed one column. The parent's value stands there.
+    pub has_conflict: bool,
+}
+
+/// Each argument is what `Routed::cells` gives. `None` if the base is not known, or is of other columns.
+pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], from_parent: bool) -> Option<Merge> {
+    let [base, ours, theirs] = [base, ours, theirs].map(|cells| cells.as_chunks::<8>().0);
+    let (shape, base) = base.split_first()?;
+    let (ours, theirs) = (ours.strip_prefix(&[*shape])?, theirs.strip_prefix(&[*shape])?);
+    let mut merge = Merge { stays: Vec::new(), has_conflict: false };
+    for (column, (base, ours, theirs)) in itertools::izip!(base, ours, theirs).enumerate() {
+        let changed = who_changed(ours != base, theirs != base).filter(|_| ours != theirs);
+        merge.has_conflict |= changed == Some(Changed::Both);
+        let stays = changed == Some(Changed::Here) || (changed == Some(Changed::Both) && !from_parent);
+        merge.stays.extend(stays.then_some(column));
+    }
+    Some(merge)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn cells(digests: [i64; 4]) -> Vec<u8> {
+        digests.into_iter().flat_map(i64::to_be_bytes).collect()
+    }
+
+    #[test]
+    fn both_ends_come_to_the_same_row() {
+        let [base, parent, child] = [[7, 0, 0, 0], [7, 1, 0, 1], [7, 0, 2, 2]].map(cells);
+        assert_eq!(
+            merge(&base, &parent, &child, false),
+            Some(Merge { stays: vec![0, 2], has_conflict: true })
+        );
+        assert_eq!(merge(&base, &child, &parent, true), Some(Merge { stays: vec![1], has_conflict: true }));
+        assert_eq!(merge(&cells([8, 0, 0, 0]), &parent, &child, false), None);
+        assert_eq!(merge(&[], &parent, &child, false), None);
+    }
+}

@@ -1,0 +1,142 @@
+//! When the base moves, and when it does not.
+
+use super::{NONE, apply_all, compared, edit, products, shop, units, units_of};
+
+#[test]
+fn what_both_sides_have_changed_alike_becomes_the_base() {
+    for compare in ["compare()", "compare('product', '[{\"id\": 1}, {\"id\": 2}, {\"id\": 20}]')"] {
+        let mut sides = shop();
+        sides.both("UPDATE product SET price = 0 WHERE id = 1; DELETE FROM product WHERE id = 2; INSERT INTO product VALUES (20)");
+        assert_eq!(units_of(&mut sides.here, compare), NONE);
+        sides.source.run("UPDATE product SET price = 1 WHERE id = 1; INSERT INTO product VALUES (2, 'p2', 2); DELETE FROM product WHERE id = 20");
+        assert_eq!(
+            compared(&mut sides),
+            ["1 update ready there", "2 insert ready there", "20 delete ready there"]
+        );
+    }
+}
+
+#[test]
+fn an_edit_that_the_source_has_taken_over_is_no_longer_ours() {
+    let mut sides = shop();
+    sides.here.run("UPDATE product SET price = 0 WHERE id = 1; DELETE FROM product WHERE id = 2");
+    assert_eq!(compared(&mut sides).len(), 2);
+    sides.source.run("UPDATE product SET price = 0 WHERE id = 1; DELETE FROM product WHERE id = 2");
+    assert_eq!(compared(&mut sides), NONE);
+    sides.source.run("UPDATE product SET price = 1 WHERE id = 1; INSERT INTO product VALUES (2, 'p2', 2)");
+    assert_eq!(compared(&mut sides), ["1 update ready there", "2 insert ready there"]);
+}
+
+#[test]
+fn it_rolls_back_with_an_apply_and_moves_with_a_script() {
+    let mut sides = shop();
+    edit(
+        &mut sides,
+        "UPDATE product SET name = 'ours' WHERE id = 1",
+        "UPDATE product SET price = 0 WHERE id = 1",
+    );
+    compared(&mut sides);
+    sides.here.run(&format!("BEGIN; SELECT syncunit_apply({}); ROLLBACK", units("1")));
+    assert_eq!(compared(&mut sides), ["1 update ready both"]);
+    let script = sides.here.rows(&format!("SELECT syncunit_script({})", units("1"))).join("\n");
+    sides.here.run(&script);
+    assert_eq!(products(&mut sides, "1"), ["1|ours|0|t"]);
+    // No compare has seen the two prices equal.
+    sides.source.run("UPDATE product SET price = 5 WHERE id = 1");
+    assert_eq!(compared(&mut sides), ["1 update ready both"]);
+}
+
+#[test]
+fn a_change_whose_base_has_moved_is_stale() {
+    let mut sides = shop();
+    sides.source.run("UPDATE product SET price = 0 WHERE id = 1");
+    let old = sides.here.value("SELECT array_agg(unit_id) FROM syncunit_compare()");
+    // Someone applies it from a newer run, and a clerk sets the old price again.
+    sides.here.run("SELECT syncunit_sync('*'); UPDATE product SET price = 1 WHERE id = 1");
+    sides.here.fails(&format!("SELECT syncunit_apply('{old}')"), "55000", "has got another base");
+    assert_eq!(compared(&mut sides), ["1 update kept here"]);
+}
+
+#[test]
+fn an_edit_after_a_settlement_makes_it_stale() {
+    let mut sides = shop();
+    edit(
+        &mut sides,
+        "UPDATE product SET price = 10 WHERE id = 1",
+        "UPDATE product SET price = 20 WHERE id = 1",
+    );
+    compared(&mut sides);
+    sides.here.run(&format!(
+        "SELECT syncunit_settle({}, 'there'); UPDATE product SET price = 11 WHERE id = 1",
+        units("1")
+    ));
+    sides.here.fails(&format!("SELECT syncunit_apply({})", units("1")), "55000", "stale");
+}
+
+#[test]
+fn an_idle_sync_and_a_verify_write_no_base() {
+    let mut sides = shop();
+    edit(
+        &mut sides,
+        "UPDATE product SET price = 0 WHERE id IN (1, 2)",
+        "UPDATE product SET price = 5 WHERE id IN (2, 3)",
+    );
+    sides.here.run("SELECT syncunit_sync('*')");
+    sides.here.run("SELECT syncunit_sync('*')");
+    let stored = "SELECT ctid, xmin FROM syncunit.base UNION ALL SELECT ctid, xmin FROM syncunit.base_page";
+    let before = sides.here.superuser().rows(stored);
+    sides.here.run("SELECT syncunit_sync('*')");
+    sides.both("UPDATE product SET price = 0 WHERE id = 9");
+    sides.here.run("SELECT syncunit_verify()");
+    assert_eq!(sides.here.superuser().rows(stored), before);
+}
+
+#[test]
+fn a_value_that_a_trigger_rewrote_is_no_edit_and_no_change() {
+    let mut sides = shop();
+    sides.here.run(
+        "CREATE FUNCTION shout() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN NEW.name := upper(NEW.name); RETURN NEW; END';
+         CREATE TRIGGER shout BEFORE INSERT OR UPDATE ON product FOR EACH ROW EXECUTE FUNCTION shout()",
+    );
+    for name in ["tea", "coffee"] {
+        sides.source.run(&format!("UPDATE product SET name = '{name}' WHERE id = 1"));
+        assert_eq!(compared(&mut sides), ["1 update ready there"]);
+        apply_all(&mut sides.here);
+        assert_eq!(compared(&mut sides), NONE);
+    }
+    sides.here.run("UPDATE product SET name = 'ours' WHERE id = 1");
+    assert_eq!(compared(&mut sides), ["1 update kept here"]);
+}
+
+#[test]
+fn a_compare_waits_for_no_apply_and_takes_back_none_of_its_moves() {
+    let mut sides = shop();
+    sides.source.run("UPDATE product SET price = 0 WHERE id = 1");
+    sides.both("UPDATE product SET price = 0 WHERE id = 2");
+    let mut other = sides.here.session();
+    other.run("BEGIN; SELECT syncunit_sync('*')");
+    sides.here.run("SET lock_timeout = '5s'");
+    assert_eq!(compared(&mut sides), ["1 update ready there"]);
+    other.run("COMMIT");
+    sides.source.run("UPDATE product SET price = 7 WHERE id < 3");
+    assert_eq!(compared(&mut sides), ["1 update ready there", "2 update ready there"]);
+}
+
+#[test]
+fn many_pages_stay_right_through_splits_and_deletes() {
+    let mut sides = shop();
+    sides.source.run("INSERT INTO product SELECT n, md5(n::text), n FROM generate_series(-5000, 15000, 2) n WHERE n NOT BETWEEN 1 AND 9");
+    let sync = "SELECT inserts, updates, deletes, skipped FROM syncunit_sync('*', 100000)";
+    assert_eq!(sides.here.value(sync), "9997|0|0|0");
+    edit(
+        &mut sides,
+        "UPDATE product SET name = 'ours' WHERE id % 1000 = 0",
+        "INSERT INTO product SELECT generate_series(101, 1099, 2); DELETE FROM product WHERE id BETWEEN 2002 AND 2998;
+         UPDATE product SET price = -1 WHERE id % 500 = 0",
+    );
+    assert_eq!(sides.here.value(sync), "500|40|499|0");
+    assert_eq!(
+        sides.here.value("SELECT count(*), string_agg(DISTINCT status, '') FROM syncunit_compare()"),
+        "21|kept"
+    );
+}
