@@ -108,7 +108,7 @@ fn judge(
                 );
                 let hint = match table.config.is_production {
                     true => "A trigger may have set it. Check the restored rows.",
-                    false => "If a trigger sets it, list it in ignore, or every compare will show it again.",
+                    false => "If a trigger sets it, list it in ignore, or every verify will count it.",
                 };
                 let detail = format!("Rows affected: {count}, the first being {key} of unit {unit}.");
                 surprises.warnings.push(Error::warning(message).detail(detail).hint(hint));

@@ -32,6 +32,8 @@ pub struct Judge<'a> {
     pub sightings: &'a Spool,
     pub missing: Missing,
     pub above: Option<&'a Parents>,
+    /// The source has only some instances, as a release does.
+    pub is_partial: bool,
     /// Whether even an ordinary change gets an account.
     pub accounts_for_all: bool,
 }
@@ -100,6 +102,16 @@ impl Judge<'_> {
         Ok(Judged { accounts: accounts.sorted()?, idle, rewritten: editor.finish()?, open_seen })
     }
 
+    /// A row that was moved here from another instance is not missing from a partial source: it is in that instance.
+    fn has_moved_in(&self, sighting: &Sighting, was: &Was) -> bool {
+        let link = self.digests.table.link.as_ref().filter(|_| self.is_partial && sighting.there.is_none());
+        let columns = link.and_then(|link| self.digests.in_layout(&link.columns)).unwrap_or_default();
+        let mut cells = columns
+            .into_iter()
+            .filter_map(|it| Some(((*was.cells().get(it)?)?, sighting.here.as_ref()?[it])));
+        cells.any(|(cell, here)| cell.here != here)
+    }
+
     /// What it means that the base lacks a row which differs.
     fn missing_for(&self, sighting: &Sighting) -> Missing {
         let has_known_parent = |above: &Parents| {
@@ -164,7 +176,7 @@ impl Walk<'_> {
         }
         let is_ordinary = was == Was::of(sighting.here.as_deref());
         let is_first_insert = was == Was::Unknown && sighting.here.is_none();
-        let account = sighting.judge(was);
+        let account = if judge.has_moved_in(&sighting, &was) { None } else { sighting.judge(was) };
         self.key = Some(sighting.key);
         match account {
             _ if is_unfounded => self.accounts.add_plain(id, Changed::There),

@@ -17,6 +17,6 @@ pub use judge::{Coverage, Judge, Judged, Parents};
 pub use merge::{Accounts, Merged, as_found, merge};
 pub use moves::{Force, moves_of, moves_to_marks, read_moves, rewrites_of, shift};
 pub use reasons::reasons;
-pub use relayout::relayout;
+pub use relayout::{files, relayout};
 pub use rows::Digests;
 pub use written::{Written, horizon};

@@ -37,7 +37,9 @@ pub fn reasons(
         };
         let (by, open) =
             (account.editor.clone().unwrap_or_default(), account.open(local_edits, op == Op::Insert));
-        let edit = format!("was {} here{by}", done_here(&account, op));
+        let or =
+            if op == Op::Insert && found.table().is_filtered() { " or taken out of the filter" } else { "" };
+        let edit = format!("was {}{or} here{by}", done_here(&account, op));
         let (start, shown, rest) = match open {
             Some(Open::Conflict) => conflict(catalog, digests, &account, op, &edit),
             Some(Open::Revert) => {

@@ -3,19 +3,19 @@
 use super::{Digests, Editor, Rewritten};
 use crate::error::Result;
 use crate::model::{
-    BaseHead, Cell, Entry, Missing, PageWriter, Pages, Was, decode_page, digest_of, key_bytes,
+    BaseHead, Cell, Entry, Missing, PageWriter, Pages, Table, Was, decode_page, digest_of, key_bytes,
 };
-use crate::pg::expression::default_of;
-use crate::pg::{self, Spool, Value};
+use crate::pg::{Spool, Value};
 
 /// All pages of the base under the new layout, and what a missing entry means in them. `pages` are all of the old ones.
 pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritten, Missing)> {
     let (layout, places) = (to.layout, to.layout.places_in(&head.layout));
     let mut added = vec![None; places.len()];
-    for column in
-        (0..places.len()).filter(|&it| places[it].is_none() && layout.columns[it].id > head.layout.last_id)
-    {
-        added[column] = first_value(to, to.places[column])?;
+    let is_new = |&it: &usize| {
+        layout.place_in(it, &head.layout).is_none() && layout.columns[it].id > head.layout.last_id
+    };
+    for column in (0..places.len()).filter(is_new) {
+        added[column] = first_value(to, to.places[column], head.files == files(to.table)?)?;
     }
     let (has_same_key, mut missing) = (layout.has_key_of(&head.layout), head.missing);
     let key_columns = if layout.key.is_empty() { (0..places.len()).collect() } else { layout.key.clone() };
@@ -69,14 +69,29 @@ pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritt
     Ok((editor.finish()?, missing))
 }
 
-/// A column that was added to the table started with its default in every row.
-fn first_value(to: &Digests, place: usize) -> Result<Option<Cell>> {
+/// It changes when the table is rewritten or restored.
+pub fn files(table: &Table) -> Result<Option<i64>> {
+    sql!(
+        "SELECT sum(pg_relation_filenode(relid)::int8)::int8 FROM (SELECT {table}::oid UNION SELECT relid FROM pg_partition_tree({table}::oid)) t(relid)",
+        table = table.oid()
+    )
+    .first_int()
+}
+
+/// What a column that was added to the table started with in every row. Its default may be another by now, but
+/// PostgreSQL notes that value until it rewrites the table, and has no note if it was NULL.
+fn first_value(to: &Digests, place: usize, has_same_files: bool) -> Result<Option<Cell>> {
     let column = &to.table.columns()[place];
-    let default = default_of(to.table.oid(), column.number)?;
-    if column.has_default && default.is_none() {
-        return Ok(None);
-    }
-    let digest = digest_of(column, &column.cast(&sql!("{default}", default)), false);
-    let found = pg::subtransaction(|| sql!("SELECT {digest}", digest).first_int())?;
-    Ok(found.ok().flatten().and_then(Cell::of))
+    let digest = digest_of(column, &column.cast(&sql!("(attmissingval::text::text[])[1]")), false);
+    let found = sql!(
+        "SELECT min({digest}) FROM pg_attribute JOIN pg_class c ON c.oid = attrelid AND relkind = 'r'
+         WHERE attname = {name} AND attrelid IN (SELECT {table}::oid UNION SELECT relid FROM pg_partition_tree({table}::oid))
+         HAVING count(DISTINCT {digest}) = 1 AND (bool_and(atthasmissing) OR {has_same_files})",
+        digest,
+        name = crate::sql::Sql::text(&column.name),
+        table = to.table.oid(),
+        has_same_files
+    );
+    // The note of an array column has a form that this cannot read.
+    Ok(crate::pg::subtransaction(|| found.first_int())?.ok().flatten().and_then(Cell::of))
 }

@@ -36,6 +36,7 @@ pub struct Collector {
     /// Changes past this many are only counted.
     limit: i64,
     with_deletes: bool,
+    pub with_inserts: bool,
 }
 
 impl Counts {
@@ -57,6 +58,7 @@ impl Collector {
             first_id,
             limit,
             with_deletes,
+            with_inserts: roles.table.config.inserts,
         })
     }
 
@@ -91,7 +93,7 @@ impl Collector {
 
 impl ChangeSink<RowCodec> for Collector {
     fn insert(&mut self, codec: &RowCodec, source: SourceRow) -> Result<()> {
-        if !self.roles.table.config.inserts && !has_flaw(codec, source, Flaw::Key) {
+        if !self.with_inserts && !has_flaw(codec, source, Flaw::Key) {
             self.counts.passed += 1;
             return Ok(());
         }

@@ -6,7 +6,7 @@
 
 use super::{Collector, MAX_FOUND, Wish, compare, keys_of};
 use crate::error::Result;
-use crate::model::{Changes, Link, Selection, Side, Table, TablePair, numbered, renamed};
+use crate::model::{Changes, Flaw, Link, Selection, Side, Table, TablePair, numbered, renamed};
 use crate::pg::Spool;
 use crate::sql::Sql;
 use crate::words::{Method, Op};
@@ -37,11 +37,30 @@ impl LeftOut {
         ids.append(&passed)?;
         Ok(Self { ids, kept, passed: passed.len() as i64 })
     }
+
+    /// Adds the inserts that were collected though the table has them off. One whose key has a flaw may be an update.
+    pub fn pass_inserts(&mut self, changes: &Changes, flaws: &Spool) -> Result<()> {
+        if changes.table().config.inserts || changes.count(Op::Insert) == 0 {
+            return Ok(());
+        }
+        let doubtful =
+            sql!("SELECT id FROM {flaws} WHERE {is_key}", flaws, is_key = Flaw::Key.is(&sql!("flaw")))
+                .to_spool()?;
+        let passed =
+            sql!("SELECT id FROM ({rows}) s WHERE op = 'insert'", rows = others(&changes.new, &doubtful))
+                .join_spools()?;
+        self.passed += passed.len() as i64;
+        self.ids.append(&passed)
+    }
 }
 
 /// The changes but for those with these `id`s.
 pub fn without(changes: &Changes, ids: &Spool) -> Result<Changes> {
-    if LeftOut::is_possible(changes.table()) { changes.without(ids) } else { Ok(changes.clone()) }
+    if LeftOut::is_possible(changes.table()) || !changes.table().config.inserts {
+        changes.without(ids)
+    } else {
+        Ok(changes.clone())
+    }
 }
 
 fn others(rows: &Spool, ids: &Spool) -> Sql {

@@ -79,13 +79,24 @@ fn rows_of(opened @ Opened { run, tables, .. }: &Opened, units: &[i64]) -> Resul
         heads.extend(store::change_heads(&tables[&table], &ids)?.into_iter().map(|head| (head.id, head)));
     }
     let values = super::review::differences(opened, &stored, &wanted, MAX_VALUE_MB)?;
+    let keeps = |node: &&crate::model::Node| {
+        run.base_of(node.table as usize)
+            .is_some_and(|base| base.local_edits == crate::words::LocalEdits::Keep)
+    };
+    let keeps: std::collections::HashSet<_> =
+        stored.graph.picked(&wanted).filter(keeps).map(|node| node.id).collect();
     let mut rows = Rows::expecting(heads.len());
-    sql!("SELECT change_id, column_name, old_value, new_value, changed FROM {values}", values).each(
+    sql!("SELECT change_id, column_name, old_value, new_value, changed, settle FROM {values}", values).each(
         |row| {
             if let Some(head) = heads.remove(&row.id(0)) {
                 rows.start(head);
             }
             let changed = row.text(4)?.map(|_| row.word(4)).transpose()?;
+            let settle = row.text(5)?.unwrap_or_default();
+            let is_kept = changed == Some(crate::words::Changed::Here)
+                && settle != "settled: there"
+                && keeps.contains(&row.id(0));
+            let changed = (changed, is_kept || settle == "settled: here");
             rows.add(row.id(0), row.string(1)?, [row.text(2)?.as_deref(), row.text(3)?.as_deref()], changed);
             Ok(())
         },

@@ -86,6 +86,8 @@ pub struct BaseHead {
     pub filters: u64,
     /// Tells the source from a clone that has taken its place.
     pub identity: Option<String>,
+    /// The table's files when its columns were last looked at.
+    pub files: Option<i64>,
     pub horizon: Option<Horizon>,
     pub census: Census,
 }

@@ -32,7 +32,7 @@ pub struct EntityConfig {
     pub ignore: Vec<String>,
     pub scope: Scope,
     pub capture: Option<Via>,
-    /// `None` is the default, which `Entity::local_edits` has.
+    /// `None` is the default, which `effective_local_edits` has.
     pub local_edits: Option<LocalEdits>,
     pub file_mappings: Vec<FileMapping>,
     /// Those of the session that registered it. An expression that was set under others has its own.
@@ -171,6 +171,27 @@ impl EntityConfig {
     /// A view of this database has a source without one.
     pub fn has_origin(&self) -> bool {
         self.source.is_some() || self.source_schema.is_some()
+    }
+
+    /// `local_edits`, or its default for an entity with these tables.
+    pub fn effective_local_edits(&self, tables: &[&TableConfig]) -> LocalEdits {
+        let any = |is_so: fn(&&TableConfig) -> bool| tables.iter().any(is_so);
+        match self.local_edits {
+            _ if any(|it| {
+                it.target == Target::History || it.view.as_ref().is_some_and(|view| view.append)
+            }) =>
+            {
+                LocalEdits::Ignore
+            }
+            // Its readers are told when the source's row changed, which a merged row could not say.
+            Some(LocalEdits::Keep) if any(|it| it.target.is_stamped()) => LocalEdits::Block,
+            Some(local_edits) => local_edits,
+            None if any(|it| it.view.is_some() || it.target != Target::Copy) => LocalEdits::Ignore,
+            None if !self.scope.is_empty() || any(|it| it.parent.is_none() && !it.owns_rows()) => {
+                LocalEdits::Ignore
+            }
+            None => LocalEdits::Keep,
+        }
     }
 
     /// Whether the writes to its tables here are recorded.

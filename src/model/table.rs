@@ -106,18 +106,7 @@ impl Entity {
 
     /// What becomes of an edit made here. `Ignore` makes a mirror, which has no base.
     pub fn local_edits(&self) -> LocalEdits {
-        let any = |is_so: fn(&Table) -> bool| self.tables.iter().any(|table| is_so(table));
-        match self.config.local_edits {
-            _ if any(|table| table.is_history() || table.appends()) => LocalEdits::Ignore,
-            // Its readers are told when the source's row changed, which a merged row could not say.
-            Some(LocalEdits::Keep) if any(|table| table.config.target.is_stamped()) => LocalEdits::Block,
-            Some(local_edits) => local_edits,
-            None if any(|table| table.config.view.is_some() || table.config.target != Target::Copy) => {
-                LocalEdits::Ignore
-            }
-            None if self.main().is_scoped() || !self.main().config.owns_rows() => LocalEdits::Ignore,
-            None => LocalEdits::Keep,
-        }
+        self.config.effective_local_edits(&self.tables.iter().map(|table| &table.config).collect::<Vec<_>>())
     }
 
     /// The text that names the instance of the main table's row `t`.

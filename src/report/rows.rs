@@ -51,17 +51,20 @@ impl Rows {
         }
     }
 
-    /// `changed` is who has changed the value, if a base has told.
+    /// `changed` is who has changed the value, if a base has told. One that `stays` is not written.
     pub fn add(
         &mut self,
         change: i64,
         column: String,
         [old, new]: [Option<&str>; 2],
-        changed: Option<Changed>,
+        (changed, stays): (Option<Changed>, bool),
     ) {
         let open = self.open.filter(|open| open.0 == change);
         let Some(row) = open.and_then(|(_, unit)| self.by_unit.get_mut(&unit)?.last_mut()) else { return };
         let cells = match (row.head.op, old, new) {
+            (Op::Update, ..) if stays => {
+                html! { td { (value(old.map(unmarked))) " " b { "stays" } } td.unwritten { (value(new.map(unmarked))) } }
+            }
             (Op::Update, ..) => {
                 // Against NULL, all of a value is new.
                 let [old_pieces, new_pieces] = marked(old.unwrap_or_default(), new.unwrap_or_default());
@@ -86,15 +89,27 @@ impl Rows {
     /// A table for each table and operation, in the order of the run's tables.
     pub(super) fn of(&self, unit: i64, run: &RunHead) -> Markup {
         let place = |row: &Row| run.tables.iter().position(|table| table.oid == row.head.table);
-        let lots =
-            self.by_unit.get(&unit).into_iter().flatten().into_group_map_by(|row| (place(row), row.head.op));
+        let lots = self
+            .by_unit
+            .get(&unit)
+            .into_iter()
+            .flatten()
+            .into_group_map_by(|row| (row.head.status == Status::Kept, place(row), row.head.op));
         html! {
-            @for ((place, op), rows) in lots.into_iter().sorted_by_key(|lot| lot.0) {
+            @for ((is_kept, place, op), rows) in lots.into_iter().sorted_by_key(|lot| lot.0) {
                 @let name = place.map_or("", |place| &run.tables[place].name);
                 div.scroll {
                     @let is_grid = op != Op::Update && rows[0].columns.len() <= MAX_ACROSS;
                     table.rows.pairs[!is_grid] {
-                        caption { span.op.(op.word()) { (op.word()) } " " b { (text(name)) } }
+                        caption {
+                            @match (is_kept, op) {
+                                (true, Op::Insert) => "deleted here, and not brought back:",
+                                (true, Op::Delete) => "only here, and stays:",
+                                (true, Op::Update) => "stays:",
+                                (false, _) => span.op.(op.word()) { (op.word()) },
+                            }
+                            " " b { (text(name)) }
+                        }
                         @if is_grid { (grid(&rows)) } @else { (pairs(op, &rows)) }
                     }
                 }

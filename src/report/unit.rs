@@ -26,7 +26,7 @@ pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Marku
                     span.entity { (text(&unit.entity)) } " "
                     bdi.name { (text(unit.name())) } " "
                     @if unit.name() != unit.key { span.key { (text(&unit.key)) } " " }
-                    @match unit.op {
+                    @match unit.op.filter(|_| unit.status != Status::Kept) {
                         Some(Op::Insert) => span.op.insert { "new" },
                         Some(Op::Delete) => span.op.delete { "removed" },
                         _ => {}

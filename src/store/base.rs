@@ -1,11 +1,15 @@
 //! Keeps the bases: a head for each table and origin, and its pages.
 
+use std::collections::HashSet;
+
+use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::{BaseHead, Config, Pages, Table};
+use crate::model::{BaseHead, Config, EntityConfig, Pages, Table};
 use crate::pg::{self, Spool, as_keeper};
 use crate::sql::Sql;
+use crate::words::LocalEdits;
 
 /// The origin of the base that is set for an entity without a source. The first release to come takes it over.
 pub const NO_ORIGIN: &str = "";
@@ -18,6 +22,8 @@ pub struct StoredBase {
     id: i64,
     /// It grows with each write.
     version: i64,
+    /// A random number, which only a clone of this database has too.
+    pub token: i64,
     pub origin: String,
     pub head: BaseHead,
 }
@@ -38,7 +44,7 @@ pub struct Amendment {
 /// Those of all origins.
 pub fn of_table(table: &Table) -> Result<Vec<StoredBase>> {
     let query = sql!(
-        "SELECT base_id AS id, version, origin, head FROM syncunit.base WHERE (table_id, entity) = ({id}, {entity})",
+        "SELECT base_id AS id, version, token, origin, head FROM syncunit.base WHERE (table_id, entity) = ({id}, {entity})",
         id = table.config.table_id,
         entity = Sql::text(&table.config.entity)
     );
@@ -145,18 +151,25 @@ pub(super) fn follow(old: &Config, new: &Config) -> Result<()> {
     let has_table = |config: &Config, id: i32, entity: &str| {
         config.tables.iter().any(|table| table.table_id == id && table.entity == entity)
     };
-    let is_mirror = |config: &Config, entity: &str| {
-        config.entity(entity).is_none_or(|it| it.local_edits == Some(crate::words::LocalEdits::Ignore))
+    let mirrors = |config: &Config| -> HashSet<_> {
+        let tables = config.tables.iter().into_group_map_by(|table| &table.entity);
+        let is_mirror = |entity: &&EntityConfig| {
+            tables
+                .get(&entity.entity)
+                .is_none_or(|tables| entity.effective_local_edits(tables) == LocalEdits::Ignore)
+        };
+        config.entities.iter().filter(is_mirror).map(|entity| entity.entity.clone()).collect()
     };
+    let (were_mirrors, mirrors) = (mirrors(old), mirrors(new));
     let changed = old.tables.iter().filter(|table| {
         !has_table(new, table.table_id, &table.entity)
-            || is_mirror(new, &table.entity) != is_mirror(old, &table.entity)
+            || mirrors.contains(&table.entity) != were_mirrors.contains(&table.entity)
     });
     for table in changed {
         let (id, entity) = (table.table_id, Sql::text(&table.entity));
         let ours = sql!("(table_id, entity) = ({id}, {entity})", id, entity);
         let heir = new.tables.iter().find(|it| it.table_id == id && !has_table(old, id, &it.entity));
-        match heir.filter(|heir| !is_mirror(new, &heir.entity)) {
+        match heir.filter(|heir| !mirrors.contains(&heir.entity)) {
             Some(heir) => sql!(
                 "UPDATE syncunit.base SET entity = {heir} WHERE {ours}",
                 heir = Sql::text(&heir.entity),

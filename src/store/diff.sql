@@ -1,6 +1,9 @@
 -- A change's files follow its columns. A value that only a trigger has rewritten is no difference.
 SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_value,
        CASE WHEN coalesce(p.keep, r.keep) IS NOT NULL THEN 'settled: ' || coalesce(p.keep, r.keep)
+            -- The call for a whole row is about its unit, and would do more than is shown here.
+            WHEN r.changed = 'here' AND min(change_id) FILTER (WHERE c.changed <> 'there') OVER unit
+                                     <> max(change_id) FILTER (WHERE c.changed <> 'there') OVER unit THEN NULL
             WHEN coalesce(p.changed, r.changed) IN ('both', 'here') OR coalesce(p.changed, r.changed) = 'unknown' AND op <> 'insert'
             THEN format('syncunit_settle(%L, ''there''%s)', ARRAY[unit_id],
                         CASE WHEN p.id IS NOT NULL THEN format(', %L', ARRAY[column_name]) END) END AS settle,
@@ -14,4 +17,5 @@ JOIN (TABLE {values}
 LEFT JOIN {parts} p ON (p.id, p.place) = (v.id, v.place)
 LEFT JOIN {parts} r ON (r.id, r.place) = (v.id, -1)
 WHERE {concerned} AND (p.id IS NULL OR p.changed IS NOT NULL)
+WINDOW unit AS (PARTITION BY unit_id)
 ORDER BY unit_id, change_id, v.place, column_name

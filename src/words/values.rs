@@ -70,7 +70,7 @@ words! {
     OnConflict("on_conflict") { Root = "root", Hold = "hold" }
     Keep("keep") { Here = "here", There = "there" }
     Changed("changed") { There = "there", Here = "here", Both = "both", Unknown = "unknown" }
-    BaseSide("side") { Here = "here", There = "there", Same = "same" }
+    BaseSide("side") { Here = "here", There = "there", Unknown = "unknown", Same = "same" }
     // Why a row goes to a neighbour, the weakest first. docs/architecture.md has what each means.
     Intent("intent") {
         Mute = "mute", Probe = "probe", Doubt = "doubt", Change = "change", Mend = "mend", Correction = "correction",

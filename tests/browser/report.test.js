@@ -221,8 +221,9 @@ test("a new row that pushes live ones out says so, however many they are", async
 test("says who changed what, folds kept units away, and gives a call that settles a conflict", async (t) => {
   const page = await open(t, 6);
   assert.deepEqual(await texts(page, "summary .name"), ["Disputed", "Merged"]);
-  assert.deepEqual(await texts(page, "td.old"), ["21", "10", "f"]);
-  assert.deepEqual(await texts(page, "td.new"), ["25", "15", "t"]);
+  assert.deepEqual(await texts(page, "td.old"), ["21", "10"]);
+  assert.deepEqual(await texts(page, "td.new"), ["25", "15"]);
+  assert.deepEqual(await texts(page, "td:has(+ .unwritten)"), ["f stays"]);
   await page.click("#kept > summary");
   assert.deepEqual(await texts(page, "summary .name"), ["Disputed", "Merged", "Withdrawn"]);
   await page.screenshot({ path: `${folder}/edits.png`, fullPage: true });

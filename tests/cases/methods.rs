@@ -250,7 +250,7 @@ fn a_version_column_is_trusted_and_that_is_said() {
         "does not exist",
     );
     sides.here.run("SELECT syncunit_set_table('t', 't', version_column => 'version')");
-    sides.let_source_win();
+    sides.here.set_local_edits("ignore");
     sides.both("ALTER TABLE t RENAME version TO edition");
     sides.source.run("UPDATE t SET v = 'moved', edition = 1 WHERE id < 3; UPDATE t SET v = 'hidden' WHERE id = 3; DELETE FROM t WHERE id = 4; INSERT INTO t VALUES (0)");
     for method in ["version", "auto"] {

@@ -85,14 +85,15 @@ fn an_updated_extension_equals_a_fresh_one() {
     }
 }
 
-/// Entities that were being synced need no call to get a base, and a hotfix is still known for one.
+/// Entities that were being synced need no call to get a base, and a hotfix is still known for one. The check
+/// has imported the set-up anew, which has given them the default `local_edits`.
 fn assert_goes_on(kept: &mut Database) {
     kept.run("UPDATE design.rate SET value = 2 WHERE code = 'EUR'");
     let compare = "SELECT key ->> 'code', status, changed FROM syncunit_compare('rate')";
-    assert_eq!(kept.rows(compare), ["EUR|ready|there", "NOK|warning|here"]);
-    assert_eq!(kept.value("SELECT updates, skipped FROM syncunit_sync('rate')"), "1|1");
+    assert_eq!(kept.rows(compare), ["EUR|ready|there", "NOK|kept|here"]);
+    assert_eq!(kept.value("SELECT updates, skipped FROM syncunit_sync('rate')"), "1|0");
     kept.run("UPDATE design.rate SET value = 13 WHERE code = 'NOK'");
-    assert_eq!(kept.rows(compare), ["NOK|warning|both"]);
+    assert_eq!(kept.rows(compare), ["NOK|blocked|both"]);
     kept.run("UPDATE design.price SET amount = 3; UPDATE product SET name = 'ours' WHERE id = 3");
     let compare =
         "SELECT key ->> 'id', changed FROM syncunit_compare('product') WHERE key ->> 'id' IN ('1', '3')";

@@ -67,7 +67,7 @@ impl Course {
                 of_run.as_ref().map_or((&stored.graph, wanted), |(graph, changes)| (graph, changes));
             moves = Moves::of(run, &[written, (&self.choices.graph, &settled)], self.reverts)?;
         }
-        let is_forced = pick.on_stale == OnStale::Overwrite || matches!(purpose, Purpose::Undo(_));
+        let is_forced = pick.on_stale == OnStale::Overwrite;
         let astray = moves.prepare(if is_forced { Force::Yes } else { Force::No })?;
         Ok(BaseMoves {
             moves,

@@ -63,7 +63,9 @@ pub fn apply_judged(
     judge: impl Fn(&Opened, &Prepared) -> Result<()>,
 ) -> Result<Recorded> {
     let (mut opened, mut pick) = (Opened::locked(run, pick, &[])?, pick.clone());
-    if pick.on_stale == OnStale::Overwrite && settle::record(&opened, &pick.units, Keep::There, None)? {
+    if pick.on_stale == OnStale::Overwrite
+        && settle::record(&opened, &pick.units, Keep::There, settle::About::Open)?
+    {
         opened = Opened::for_writing(StoredRun::load(opened.run.id)?, &pick, &[])?;
     }
     let mut refused = Vec::<Refusal>::new();

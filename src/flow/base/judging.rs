@@ -46,6 +46,8 @@ pub struct Bases {
     release: Option<String>,
     /// The rows come from a neighbour in a tree, which has judged them already.
     is_off: bool,
+    /// A source that was cloned anew is an error, since nobody would read a warning.
+    is_unattended: bool,
     /// The stored bases are to be replaced, with this meaning for the rows that differ.
     reset: Option<Missing>,
     identities: RefCell<HashMap<String, Option<Rc<Identity>>>>,
@@ -55,6 +57,10 @@ pub struct Bases {
 }
 
 impl Bases {
+    pub fn new(is_unattended: bool) -> Self {
+        Self { is_unattended, ..Self::default() }
+    }
+
     pub fn of_release(database: &str) -> Self {
         Self { release: Some(format!("release of {database}")), ..Self::default() }
     }
@@ -91,7 +97,13 @@ impl Bases {
     }
 
     /// `None` for a source in this database, and for one that does not tell.
-    fn identity(&self, sources: &Sources, entity: &Entity, table: &Table) -> Result<Option<String>> {
+    fn identity(
+        &self,
+        sources: &Sources,
+        entity: &Entity,
+        table: &Table,
+        token: Option<i64>,
+    ) -> Result<Option<String>> {
         let Some(server) = entity.config.source.as_ref().filter(|_| sources.is_own(entity)) else {
             return Ok(None);
         };
@@ -101,7 +113,7 @@ impl Bases {
             let found = found.map_err(|error| source.failed_on(&table.shown(), error))?;
             self.identities.borrow_mut().insert(server.clone(), found.ok().map(Rc::new));
         }
-        Ok(self.identities.borrow().get(server).and_then(|it| Some(it.as_ref()?.for_table(table))))
+        Ok(self.identities.borrow().get(server).and_then(|it| Some(it.as_ref()?.for_table(table, token))))
     }
 
     /// A table comes after its parent. `unfounded` has the `id` of the changes that rest on a value which could not
@@ -123,9 +135,12 @@ impl Bases {
             RunBase { origin: origin.clone(), layout: layout.clone(), local_edits: entity.local_edits() };
         let mut opened = Opened::new(&digests, origin.as_deref(), self.release.is_some(), self.reset)?;
 
-        let identity = self.identity(sources, entity, table)?;
+        let identity = self.identity(sources, entity, table, opened.token())?;
         let is_clone =
             opened.head.identity.as_ref().zip(identity.as_ref()).is_some_and(|(then, now)| then != now);
+        if is_clone && !changes.is_empty() && self.is_unattended {
+            return Err(cloned(entity, Error::unready));
+        }
         if is_clone && !changes.is_empty() {
             let all = sql!(
                 "SELECT id, {unknown}, NULL::text FROM {rows} s",
@@ -138,7 +153,7 @@ impl Bases {
                 base,
                 accounts: accounts.sorted()?,
                 changes: changes.clone(),
-                refusal: Some(cloned(entity)),
+                refusal: Some(cloned(entity, Error::warning)),
             });
         }
         // With no change, a whole compare leaves nothing of the base that was made with the earlier source.
@@ -162,6 +177,7 @@ impl Bases {
             sightings: &sightings,
             missing: opened.head.missing,
             above: above.as_ref(),
+            is_partial: self.release.is_some(),
             accounts_for_all: table.config.target.is_stamped() || marks.is_some_and(|it| !it.is_empty()),
         };
         progress::start(Phase::Base, Some(table.oid()), None);
@@ -221,15 +237,16 @@ impl Bases {
     }
 
     /// After the run's snapshot. A base that an apply is at work on, or has moved since, stays as it is: a compare
-    /// waits for nobody, and the next one finds the same.
-    pub fn save(&self, catalog: &Catalog, read: impl Iterator<Item = usize>) -> Result<()> {
+    /// waits for nobody, and the next one finds the same. Says whether all is stored.
+    pub fn save(&self, catalog: &Catalog, read: impl Iterator<Item = usize>) -> Result<bool> {
         let amendments = self.amendments();
         // The turns of all tables, in the order of an apply, so that one which follows cannot deadlock.
         let mut tables = read.map(|index| catalog.tables[index].oid()).sorted().dedup();
         if amendments.is_empty() || !tables.all(lock::try_turn) {
-            return Ok(());
+            return Ok(amendments.is_empty());
         }
-        pg::unless_raced(|| amendments.iter().try_for_each(|amendment| amendment.save().map(drop))).map(drop)
+        let save = || amendments.iter().try_fold(true, |is_stored, it| Ok(it.save()? && is_stored));
+        Ok(pg::unless_raced(save)? == Some(true))
     }
 }
 
@@ -247,12 +264,12 @@ fn with_editors(accounts: &Accounts, marks: &Spool, local_edits: LocalEdits) -> 
     })
 }
 
-fn cloned(entity: &Entity) -> Error {
+fn cloned(entity: &Entity, report: fn(String) -> Error) -> Error {
     let name = Sql::text(entity.name());
     let name = name.as_str();
-    Error::warning(format!("the source of entity \"{}\" is another database than at the last compare", entity.name()))
+    report(format!("the source of entity \"{}\" is another database than at the last compare", entity.name()))
         .detail("It was cloned anew, restored or moved, so nothing is applied until you say which.")
         .hint(format!(
-            "For a fresh clone call syncunit_set_base({name}, 'there'), and for the same data in a new place syncunit_set_base({name}, 'same')."
+            "For a fresh clone that nobody has edited yet call syncunit_set_base({name}, 'there'), for one that has edits 'unknown', and for the same data in a new place 'same'."
         ))
 }

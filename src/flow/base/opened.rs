@@ -35,6 +35,7 @@ pub fn new_head(table: &Table, layout: &Layout, missing: Missing) -> BaseHead {
         missing,
         filters,
         identity: None,
+        files: None,
         horizon: None,
         census: Default::default(),
     }
@@ -74,6 +75,11 @@ impl Opened {
         Ok(Self { stored, head, pages })
     }
 
+    /// The stored base's token.
+    pub fn token(&self) -> Option<i64> {
+        self.stored.as_ref().map(|stored| stored.token)
+    }
+
     /// Whether it has an entry for every row that was here at the last compare.
     pub fn is_whole(&self) -> bool {
         self.pages.is_none() && self.head.missing == Missing::Absent
@@ -96,7 +102,7 @@ impl Opened {
     ) -> Result<Judged> {
         let keys = Spool::of("key bytea")?;
         starts.iter().try_for_each(|start| Digests::push_key(&keys, start))?;
-        if let Some(rows) = rows.filter(|_| starts.is_empty() && self.pages.is_none()) {
+        if let Some(rows) = rows.filter(|_| self.pages.is_none()) {
             judge.digests.each_here(judge.side, rows, |key, _| Digests::push_key(&keys, &key))?;
         }
         let coverage = if starts.is_empty() {
@@ -145,7 +151,7 @@ impl Opened {
         rewritten: base::Rewritten,
     ) -> Result<Option<Amendment>> {
         let Self { stored, mut head, pages } = self;
-        head.census = head.census.plus(rewritten.growth);
+        (head.census, head.files) = (head.census.plus(rewritten.growth), base::files(table)?);
         let is_same = |stored: &StoredBase| stored.head == head && stored.origin == origin;
         if pages.is_none() && rewritten.gone.is_empty() && stored.as_ref().is_some_and(is_same) {
             return Ok(None);

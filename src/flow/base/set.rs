@@ -32,7 +32,8 @@ pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
             has_any |= !entities.is_empty();
             match side {
                 BaseSide::Here => entities.into_iter().try_for_each(set_here),
-                BaseSide::There => set_there(&catalog, entities),
+                BaseSide::There => compare_anew(&catalog, entities, Missing::AsThere),
+                BaseSide::Unknown => compare_anew(&catalog, entities, Missing::Unknown),
                 BaseSide::Same => entities.into_iter().try_for_each(trust_source),
             }
         })?;
@@ -66,6 +67,7 @@ pub(super) fn as_here(table: &Rc<Table>, origin: String) -> Result<Amendment> {
         sightings: &Spool::of("id int8, key bytea")?,
         missing: Missing::Absent,
         above: None,
+        is_partial: false,
         accounts_for_all: false,
     };
     let mut opened = Opened::new(&digests, Some(&origin), false, Some(Missing::Absent))?;
@@ -83,7 +85,8 @@ fn set_here(entity: &Entity) -> Result<()> {
     all.iter().try_for_each(save)
 }
 
-fn set_there(catalog: &Catalog, entities: Vec<&Entity>) -> Result<()> {
+/// Replaces the bases with what a compare finds, in which a row that differs has this meaning.
+fn compare_anew(catalog: &Catalog, entities: Vec<&Entity>, missing: Missing) -> Result<()> {
     if let Some(entity) = entities.iter().find(|entity| !entity.has_source()) {
         return Err(Error::unready(format!(
             "entity \"{}\" has no source to take the base from",
@@ -94,7 +97,7 @@ fn set_there(catalog: &Catalog, entities: Vec<&Entity>) -> Result<()> {
     let reservations = Reservations::default();
     let new_ids = |table: &Table, keys: &Spool| reservations.ids(table, keys);
     let sources = crate::flow::sources(catalog, &Origin::default(), Use::Run(&new_ids))?;
-    let (bases, refresh) = (Bases::replacing(Missing::AsThere), Refresh::new(catalog, &[], Method::Auto));
+    let (bases, refresh) = (Bases::replacing(missing), Refresh::new(catalog, &[], Method::Auto));
     let wanted = Wanted { asked: entities, keys: Default::default(), bound: Bound::Asked };
     Snapshot::pin(|| Search::new(catalog, &sources, &refresh, &bases, &wanted, Method::Auto)?.run(None))?;
     sources.finish()?;

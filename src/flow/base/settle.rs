@@ -25,7 +25,7 @@ pub fn settle(units: Vec<i64>, keep: Keep, columns: Option<&[String]>) -> Result
     as_owner(run.owner, || {
         let opened = Opened::locked(run, &pick, &[])?;
         let columns = columns.map(|columns| spelled(&opened, columns)).transpose()?;
-        if record(&opened, &pick.units, keep, columns.as_deref())? {
+        if record(&opened, &pick.units, keep, columns.as_deref().map_or(About::Units, About::Columns))? {
             return Ok(());
         }
         let what = if columns.is_some() { "in those columns" } else { "in those units" };
@@ -50,10 +50,19 @@ fn spelled(opened: &Opened, typed: &[String]) -> Result<Vec<String>> {
     typed.iter().map(spell).collect()
 }
 
+#[derive(Clone, Copy)]
+pub enum About<'a> {
+    /// What is in dispute in each unit, or else its kept edits.
+    Units,
+    Columns(&'a [String]),
+    /// Only what is in dispute and has no choice yet.
+    Open,
+}
+
 /// Which parts of a unit's changes a choice is about.
 struct Choosing<'a> {
     keep: Keep,
-    columns: Option<&'a [String]>,
+    about: About<'a>,
     /// The unit of each change that is picked and not applied.
     unit_of: HashMap<i64, i64>,
     /// The units that have something in dispute. Of the others, the choice is about the edits made here.
@@ -68,17 +77,18 @@ impl Choosing<'_> {
     /// Says whether it is about any part of the change.
     fn choose(&self, id: i64, account: &mut Account, base: &RunBase, name: impl Fn(usize) -> String) -> bool {
         let Some(unit) = self.unit_of.get(&id) else { return false };
-        let is_meant = |part: &&mut Part| match self.columns {
+        let is_meant = |part: &&mut Part| match self.about {
             _ if part.is_rewritten || part.changed == Changed::There => false,
-            Some(columns) => part.column.is_some_and(|column| columns.contains(&name(column))),
-            None => Self::is_disputed(part, base) || !self.disputed.contains(unit),
+            About::Open => part.keep.is_none() && Self::is_disputed(part, base),
+            About::Columns(columns) => part.column.is_some_and(|column| columns.contains(&name(column))),
+            About::Units => Self::is_disputed(part, base) || !self.disputed.contains(unit),
         };
         account.parts.iter_mut().filter(is_meant).map(|part| part.keep = Some(self.keep)).count() > 0
     }
 }
 
 /// The current role is the run's owner, and has its tables' turns. Says whether there was anything to choose.
-pub fn record(opened: &Opened, units: &[i64], keep: Keep, columns: Option<&[String]>) -> Result<bool> {
+pub fn record(opened: &Opened, units: &[i64], keep: Keep, about: About) -> Result<bool> {
     let Opened { run, catalog, tables } = opened;
     if run.tables.iter().all(|table| table.base.is_none()) {
         return Ok(false);
@@ -100,7 +110,7 @@ pub fn record(opened: &Opened, units: &[i64], keep: Keep, columns: Option<&[Stri
         .filter(|(node, is_applied)| picked.contains(&node.unit) && !**is_applied);
     let mut choosing = Choosing {
         keep,
-        columns,
+        about,
         unit_of: open.map(|(node, _)| (node.id, node.unit)).collect(),
         disputed: HashSet::new(),
     };

@@ -80,7 +80,7 @@ pub fn run(
         method,
         caller,
         reservations: &reservations,
-        bases: Bases::default(),
+        bases: Bases::new(failures.is_some()),
         most_kept: if failures.is_some() { 0 } else { MAX_KEPT },
     };
     job.run(sources, refresh, failures)
@@ -155,8 +155,9 @@ impl Job<'_> {
         }
         warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
         reservations.save()?;
-        refresh.save(&settled)?;
-        bases.save(catalog, tables.keys().copied())?;
+        // A base that could not be stored needs the capture to name the same rows again.
+        let has_bases = bases.save(catalog, tables.keys().copied())?;
+        refresh.save(if has_bases { &settled } else { &[] })?;
         let read = tables.keys().filter_map(|index| changes.get(index));
         note_compared(read.filter(|it| sources.is_own(catalog.entity_of(it.table()))))?;
         let servers = sources.finish()?;

@@ -14,6 +14,10 @@ pub struct LayoutColumn {
     pub id: i32,
     /// It finds the column again after a new type has given it a new id.
     pub name: String,
+    /// With its length or precision.
+    pub ty: String,
+    /// Equal values of two types have equal digests if the types are of one family.
+    pub family: String,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -22,7 +26,7 @@ pub struct Layout {
     pub columns: Vec<LayoutColumn>,
     /// Places among `columns`. Empty if the whole row is the key.
     pub key: Vec<usize>,
-    /// A column with a higher id was added since.
+    /// A column with a higher id was added since, here or at the source.
     pub last_id: i32,
 }
 
@@ -32,11 +36,18 @@ impl Layout {
         let known = &table.config.columns;
         let places = compared.iter().chain(&table.key).copied().unique();
         let places = places.sorted_by_key(|&place| known[place].id).collect_vec();
-        let column = |&place: &usize| LayoutColumn { id: known[place].id, name: known[place].name.clone() };
+        let column = |&place: &usize| LayoutColumn {
+            id: known[place].id,
+            name: known[place].name.clone(),
+            ty: table.columns()[place].ty.name.as_str().to_owned(),
+            family: family(&table.columns()[place], table.key.contains(&place)),
+        };
+        let seen =
+            known.iter().enumerate().filter(|(place, it)| places.contains(place) || table.ignores(&it.name));
         Self {
             columns: places.iter().map(column).collect(),
             key: table.key.iter().filter_map(|key| places.iter().position(|place| place == key)).collect(),
-            last_id: table.config.last_column_id,
+            last_id: seen.map(|(_, column)| column.id).max().unwrap_or_default(),
         }
     }
 
@@ -46,16 +57,22 @@ impl Layout {
         self.columns.iter().map(place).collect()
     }
 
-    /// For each of its columns, the place of the same column in another layout of the table.
-    pub fn places_in(&self, other: &Self) -> Vec<Option<usize>> {
-        let place = |column: &LayoutColumn| {
-            let is_retyped = |it: &LayoutColumn| {
-                it.name == column.name && self.columns.iter().all(|ours| ours.id != it.id)
-            };
-            let by_id = other.columns.iter().position(|it| it.id == column.id);
-            by_id.or_else(|| other.columns.iter().position(is_retyped))
+    /// The place in another layout of the table of the column at this place, which may have had another type there.
+    pub fn place_in(&self, column: usize, other: &Self) -> Option<usize> {
+        let column = &self.columns[column];
+        let is_retyped = |it: &LayoutColumn| {
+            it.name == column.name && it.ty != column.ty && self.columns.iter().all(|ours| ours.id != it.id)
         };
-        self.columns.iter().map(place).collect()
+        let by_id = other.columns.iter().position(|it| it.id == column.id);
+        by_id.or_else(|| other.columns.iter().position(is_retyped))
+    }
+
+    /// The same for each of its columns, where the two have the same digests.
+    pub fn places_in(&self, other: &Self) -> Vec<Option<usize>> {
+        let place = |(place, column): (usize, &LayoutColumn)| {
+            self.place_in(place, other).filter(|&it| other.columns[it].family == column.family)
+        };
+        self.columns.iter().enumerate().map(place).collect()
     }
 
     /// Whether a row has the same key in both.
@@ -73,20 +90,34 @@ impl Layout {
     }
 }
 
-/// An `int8` that is never NULL. It is the same after a dump and restore, and mostly after a change to a wider type.
+fn family(column: &Column, is_key: bool) -> String {
+    match column.ty.bare.as_str() {
+        _ if is_key && !column.deterministic => column.collate.as_str().to_owned(),
+        "smallint" | "integer" | "bigint" | "numeric" => "number".to_owned(),
+        "text" | "character varying" => "text".to_owned(),
+        _ => column.ty.short_name.clone(),
+    }
+}
+
+/// An `int8` that is never NULL. It is the same after a dump and restore, and for all types of a `family`.
 /// The digest `as_key` is also the same for the spellings that the column takes for equal.
 pub fn digest_of(column: &Column, value: &Sql, as_key: bool) -> Sql {
     let template = match (column.ty.bare.as_str(), column.ty.short_name.as_str()) {
         _ if column.ty.is_integer() => "({value})::int8",
         ("boolean", _) => "({value})::int4::int8",
-        ("numeric", _) if as_key => "hashtextextended(trim_scale({value})::text COLLATE \"C\", 0)",
+        ("numeric", _) => {
+            "CASE WHEN {value} = trunc({value}) AND abs({value}) <= 9223372036854775807 THEN ({value})::int8
+                  ELSE hashtextextended(trim_scale({value})::text COLLATE \"C\", 0) END"
+        }
         (_, "citext") if as_key => {
             "hashtextextended(lower(({value})::text COLLATE \"default\") COLLATE \"C\", 0)"
         }
-        ("text" | "character varying", _) if as_key && !column.deterministic => {
+        ("text" | "character varying", _) | (_, "bpchar") if as_key && !column.deterministic => {
             "hashtextextended(({value})::text{collate}, 0)"
         }
-        ("text" | "character varying" | "numeric", _) => "hashtextextended(({value})::text COLLATE \"C\", 0)",
+        ("text" | "character varying", _) | (_, "bpchar") => {
+            "hashtextextended(({value})::text COLLATE \"C\", 0)"
+        }
         // An array would copy a large value.
         ("bytea", _) => {
             "CASE WHEN ({value}) IS NOT NULL THEN hash_array_extended(ARRAY[sha256({value})], 0) END"

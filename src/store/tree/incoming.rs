@@ -40,6 +40,8 @@ pub struct Offer {
     pub holders: Vec<i32>,
     /// An earlier import could not write it.
     pub has_waited: bool,
+    /// That was for its own values, and not for another row that it needs.
+    pub was_refused: bool,
     /// Its sender has found a conflict, and this version comes out of that.
     pub is_ruling: bool,
     /// The same of what this node has yet to get through to it.
@@ -157,7 +159,8 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
                 CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END, (r.holders || p.holders)::text, (k.reason IS NOT NULL)::int,
                 {is_new}::int, (o.intent IN ('change', 'mute') AND o.digests[1] = 0)::int, cardinality(o.digests),
                 (k.digests[1] IS NOT NULL)::int, k.is_ruling::int, o.is_ruling::int, k.cells, r.cells, o.cells,
-                (SELECT string_agg(int4send(length(version)) || version, '') FROM unnest(o.sent) version)
+                (SELECT string_agg(int4send(length(version)) || version, '') FROM unnest(o.sent) version),
+                (k.reason !~ ' references |its parent row')::int
          FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
         row = row_of("r", table_id, "k.key"),
         parent = row_of("p", parent_id, "k.parent"),
@@ -175,6 +178,7 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
                 cells: bytes(21),
                 our_cells: bytes(22),
                 bases: (bytes(23), bytes(24)),
+                was_refused: is(25),
                 merged: None,
                 link: row.id(0) as i32,
                 key: row.string(1)?,

@@ -242,3 +242,19 @@ fn past_a_thousand_kept_units_are_only_counted() {
     assert_eq!(sides.here.value("SELECT units_kept FROM syncunit.entity_status"), "1200");
     assert_eq!(units_of(&mut sides.here, "compare('product', '{\"id\": 1300}')"), ["1300 delete kept here"]);
 }
+
+#[test]
+fn an_overwrite_reverts_no_kept_edit_and_no_choice() {
+    let mut sides = edited_shop();
+    sides.here.run("INSERT INTO variant VALUES (3, 2, 0)");
+    compared(&mut sides);
+    let calls = format!("SELECT DISTINCT settle FROM syncunit_diff({}) WHERE op = 'delete'", units("3"));
+    assert_eq!(sides.here.rows(&calls), [""], "no call reverts that row alone");
+    sides.here.run(&format!(
+        "SELECT syncunit_settle({}, 'here'); SELECT syncunit_apply({}, on_stale => 'overwrite')",
+        units("4"),
+        units("2, 3, 4")
+    ));
+    assert_eq!(products(&mut sides, "2, 3, 4"), ["2|p2|2|f", "3|p3|0|f", "4|p4|40|t"]);
+    assert_eq!(sides.here.value("SELECT count(*) FROM variant WHERE product = 3"), "2");
+}

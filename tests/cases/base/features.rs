@@ -35,7 +35,7 @@ fn capture_keeps_edits_too_and_says_who_made_them() {
 fn the_version_method() {
     let mut sides = shop();
     sides.both("ALTER TABLE product ADD edition int DEFAULT 0");
-    sides.here.run("SELECT syncunit_set_table('product', 'product', version_column => 'edition'); SELECT syncunit_compare(method => 'merge')");
+    sides.here.run("SELECT syncunit_set_table('product', 'product', version_column => 'edition'); SELECT syncunit_compare(method => 'version')");
     edit_both(&mut sides);
     edit(
         &mut sides,
@@ -43,6 +43,9 @@ fn the_version_method() {
         "UPDATE product SET edition = 1 WHERE id IN (1, 3)",
     );
     assert_eq!(units_of(&mut sides.here, "compare(method => 'version')"), VERDICTS);
+    // The two sides come to the same version.
+    sides.source.run("UPDATE product SET edition = 1 WHERE id = 2");
+    assert_eq!(compared(&mut sides), VERDICTS);
 }
 
 #[test]
@@ -172,4 +175,23 @@ fn the_page_says_who_changed_what_and_how_to_settle_it() {
     assert!(call.contains(&format!("syncunit_settle('{{{conflict}}}', 'there'")), "{page}");
     assert!(page.contains("id=\"kept\""));
     assert_eq!(products(&mut sides, "3"), ["3|p3|10|t"]);
+}
+
+#[test]
+fn a_release_does_not_delete_a_row_that_was_moved_into_its_instance_here() {
+    let [mut test, mut live] = [(); 2].map(|()| {
+        Sides::new(
+            "CREATE TABLE album (id int PRIMARY KEY, title text); CREATE TABLE track (id int PRIMARY KEY, album int REFERENCES album);
+             INSERT INTO album VALUES (1), (2); INSERT INTO track VALUES (1, 1), (2, 2)",
+        )
+    });
+    test.here.run("SELECT syncunit_add_entity('album', 'design', children => '{track}')");
+    live.here.run(
+        "SELECT syncunit_add_entity('album', children => '{track}'); SELECT syncunit_set_base('album', 'here'); UPDATE track SET album = 2",
+    );
+    test.source.run("UPDATE album SET title = 'new' WHERE id = 2");
+    let bundle = test
+        .here
+        .value("SELECT quote_literal(syncunit_export_units(array_agg(unit_id))) FROM syncunit_compare()");
+    assert_eq!(units_of(&mut live.here, &format!("import_units({bundle})")), ["2 update ready there"]);
 }

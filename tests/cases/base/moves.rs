@@ -140,3 +140,50 @@ fn many_pages_stay_right_through_splits_and_deletes() {
         "21|kept"
     );
 }
+
+#[test]
+fn a_key_that_is_given_in_another_spelling_harms_no_page() {
+    for (ty, value, spelled) in
+        [("char(8)", "n::text", "7"), ("interval", "n * interval '1 day'", "168 hours")]
+    {
+        let mut sides = syncunit_tests::Sides::new(&format!(
+            "CREATE TABLE t (id {ty} PRIMARY KEY); INSERT INTO t SELECT {value} FROM generate_series(1, 2000) n"
+        ));
+        sides.register_all();
+        compared(&mut sides);
+        sides.here.run(&format!("SELECT syncunit_compare('t', '{{\"id\": \"{spelled}\"}}'); DELETE FROM t"));
+        assert_eq!(sides.here.value("SELECT inserts FROM syncunit_sync('t')"), "0");
+    }
+}
+
+#[test]
+fn under_capture_a_compare_beside_an_apply_leaves_its_rows_to_the_next() {
+    let mut sides = shop();
+    sides.source.run("UPDATE product SET price = 0 WHERE id = 9");
+    sides.here.run("SELECT syncunit_capture(); SELECT syncunit_compare()");
+    let mut other = sides.here.session();
+    other.run(&format!("BEGIN; SELECT syncunit_apply({})", units("9")));
+    sides.both("UPDATE product SET price = 0 WHERE id = 1");
+    compared(&mut sides);
+    other.run("COMMIT");
+    assert_eq!(compared(&mut sides), NONE);
+    sides.here.run("UPDATE product SET price = 1 WHERE id = 1");
+    assert_eq!(compared(&mut sides), ["1 update kept here"]);
+}
+
+#[test]
+fn the_undo_of_a_choice_is_stale_once_the_base_has_moved_on() {
+    let mut sides = shop();
+    edit(
+        &mut sides,
+        "UPDATE product SET price = 10 WHERE id = 1",
+        "UPDATE product SET price = 20 WHERE id = 1",
+    );
+    for (keep, price) in [("here", 30), ("there", 30)] {
+        compared(&mut sides);
+        sides.here.run(&format!("SELECT syncunit_settle({}, '{keep}')", units("1")));
+        apply_all(&mut sides.here);
+        sides.source.run(&format!("UPDATE product SET price = {price} WHERE id = 1"));
+    }
+    sides.here.fails("SELECT syncunit_undo(1)", "55000", "has got another base");
+}

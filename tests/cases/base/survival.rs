@@ -29,6 +29,11 @@ fn schema_changes_and_a_changed_set_up() {
     for (both, here) in [
         ("ALTER TABLE product RENAME price TO cost", ""),
         ("ALTER TABLE product ALTER price TYPE bigint, ALTER name TYPE varchar(20)", ""),
+        ("ALTER TABLE product ALTER price TYPE numeric(9, 2)", ""),
+        (
+            "ALTER TABLE variant DROP CONSTRAINT variant_product_fkey; ALTER TABLE product ALTER id TYPE numeric",
+            "",
+        ),
         ("ALTER TABLE product ADD colour text DEFAULT 'red', DROP is_public", ""),
         ("ALTER TABLE product RENAME TO article; CLUSTER article USING product_pkey", ""),
         ("", "SELECT syncunit_set_table('product', 'product', filter => 'id < 5')"),
@@ -92,9 +97,15 @@ fn nothing_is_applied_from_a_fresh_clone_until_someone_says_that_it_is_one() {
     clone(&mut sides, true);
     // Production goes on, and takes back its edit. By the old base, the clone's copy of that edit would be a change.
     edit(&mut sides, "UPDATE product SET price = 2 WHERE id = 2", "");
-    assert_eq!(sides.here.value("SELECT updates FROM syncunit_sync('*')"), "0");
-    assert!(sides.here.heard().contains("syncunit_set_base('product', 'there')"));
+    assert!(
+        sides
+            .here
+            .value("SELECT error FROM syncunit_sync('*')")
+            .contains("syncunit_set_base('product', 'there')")
+    );
     assert_eq!(compared(&mut sides), ["2 update blocked unknown"]);
+    sides.here.run("SELECT syncunit_set_base('product', 'unknown')");
+    assert_eq!(compared(&mut sides), ["2 update warning unknown"]);
     sides.here.run("SELECT syncunit_set_base('product', 'there')");
     sides.source.run("UPDATE product SET price = 30 WHERE id = 3");
     assert_eq!(compared(&mut sides), ["2 update kept here", "3 update ready there"]);
@@ -124,4 +135,65 @@ fn a_clone_that_is_restored_into_the_old_database_is_noticed_too() {
     succeed(tool("psql", sides.source.server, &sides.source.name).args(["-Xq", "-f"]).arg(&file));
     sides.here.run("UPDATE product SET price = 2 WHERE id = 2");
     assert_eq!(compared(&mut sides), ["2 update blocked unknown"]);
+}
+
+#[test]
+fn a_new_column_starts_with_the_value_that_its_rows_got() {
+    let unknown = ["1 update warning unknown", "2 update warning unknown"];
+    for (migration, expected) in [
+        ("ADD state text; ALTER TABLE product ALTER state SET DEFAULT 'x'", &VERDICTS[..2]),
+        ("ADD state text DEFAULT 'y'; ALTER TABLE product ALTER state SET DEFAULT 'x'", &VERDICTS[..2]),
+        ("ADD state text DEFAULT 'y'; ALTER TABLE product ALTER state DROP DEFAULT", &VERDICTS[..2]),
+        ("ADD state text DEFAULT 'y'; CLUSTER product USING product_pkey", &unknown),
+    ] {
+        let mut sides = shop();
+        sides.both(&format!("ALTER TABLE product {migration}"));
+        edit(
+            &mut sides,
+            "UPDATE product SET state = 'x' WHERE id = 2",
+            "UPDATE product SET state = 'x' WHERE id = 1",
+        );
+        assert_eq!(compared(&mut sides), expected, "{migration}");
+    }
+
+    // Production is migrated first, and a column that is dropped and added again is a new one.
+    let mut sides = shop();
+    sides.here.run("ALTER TABLE product ADD state text, DROP name, ADD name text; SELECT syncunit_set_entity('product', label => ''); SELECT syncunit_compare()");
+    sides.source.run("ALTER TABLE product ADD state text DEFAULT 'x'");
+    assert_eq!(sides.here.value("SELECT updates, skipped FROM syncunit_sync('*')"), "9|0");
+    sides.assert_equal();
+}
+
+#[test]
+fn a_key_of_another_kind_leaves_the_differences_unknown() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY); INSERT INTO t VALUES (1), (2), (3)");
+    sides.register_all();
+    compared(&mut sides);
+    edit(&mut sides, "INSERT INTO t VALUES (4)", "DELETE FROM t WHERE id = 2");
+    sides.both("ALTER TABLE t ALTER id TYPE text");
+    assert_eq!(compared(&mut sides), ["2 delete warning unknown", "4 delete warning unknown"]);
+}
+
+#[test]
+fn switching_inserts_off_and_on_keeps_a_delete_and_being_a_mirror_drops_the_base() {
+    let mut sides = shop();
+    sides.here.run(
+        "DELETE FROM product WHERE id = 1; SELECT syncunit_set_table('product', 'product', inserts => false)",
+    );
+    assert!(compared(&mut sides).is_empty());
+    sides.here.run("SELECT syncunit_set_table('product', 'product', inserts => true)");
+    assert_eq!(compared(&mut sides), ["1 insert kept here"]);
+    sides.here.run("SELECT syncunit_set_table('product', 'product', inserts => false, deletes => false)");
+    assert_eq!(sides.here.superuser().value("SELECT count(*) FROM syncunit.base"), "0");
+}
+
+#[test]
+fn what_becomes_of_another_entity_is_no_sign_of_a_clone() {
+    let mut sides = shop();
+    sides.both("CREATE TABLE other (id int PRIMARY KEY)");
+    sides.here.run("SELECT syncunit_add_entity('other', 'design'); SELECT syncunit_compare()");
+    clone(&mut sides, true);
+    sides.here.run("SELECT syncunit_set_base('*', 'there'); SELECT syncunit_remove_entity('other')");
+    sides.source.run("UPDATE product SET price = 20 WHERE id = 1");
+    assert_eq!(compared(&mut sides), VERDICTS[..1]);
 }

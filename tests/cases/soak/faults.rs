@@ -43,6 +43,7 @@ fn syncs_under_writers_and_faults() {
     let mut sides = Sides::between(clusters[0].server, clusters[1].server).with_forms(40);
     sides.both("UPDATE question SET weight = 0");
     sides.here.run(include_str!("production.sql"));
+    sides.let_source_win();
     let proxy = Proxy::new(clusters[0].server);
     sides.reach_source_at(proxy.server);
     let soak =
@@ -64,6 +65,8 @@ fn syncs_under_writers_and_faults() {
     });
 
     (sides.source, sides.here) = (sides.source.session(), sides.here.session());
+    // The hotfixes have been kept so far.
+    sides.let_source_win();
     sides.here.run("CALL syncunit_sync_job('*', max_deletes => 10000)");
     assert_eq!(sides.here.value(DAMAGE), "0|0|0");
     // Validating a copy of each foreign key looks at every row.

@@ -41,8 +41,9 @@ fn bundles_that_cross_come_to_the_same_end() {
         assert_eq!([nodes.import("hq", &up), nodes.import("shop", &down)], [imported, "imported|0|1|0|1|0"]);
         nodes.settle();
         assert_everywhere(&mut nodes, "SELECT name FROM customer", end);
-        let at_root = (end == "root").then_some("hq: customer|shop|root|shop|here");
-        let first = Vec::from_iter(at_root.into_iter().chain(["shop: customer|hq|shop|hq|there"]));
+        let at_root =
+            if end == "root" { "hq: customer|shop|root|shop|here" } else { "hq: customer|shop|shop|hq|here" };
+        let first = [at_root, "shop: customer|hq|shop|hq|there"];
         assert_eq!(nodes.all(&format!("{CONFLICTS} LIMIT 1")), first);
     }
 }
@@ -210,4 +211,27 @@ fn a_deleted_row_that_a_conflict_brings_back_returns_to_its_writer_too() {
         nodes.all("SELECT note FROM transfer WHERE id = 2"),
         ["hq: got", "north: got", "south: got", "oslo: got", "rome: got"]
     );
+}
+
+#[test]
+fn a_merge_that_a_constraint_refuses_is_a_conflict_of_the_whole_row() {
+    for is_crossing in [false, true] {
+        let mut nodes = with_customer(pair(), "root");
+        nodes.everywhere("ALTER TABLE customer ADD low int, ADD high int, ADD CHECK (low <= high)");
+        nodes["hq"].run("UPDATE customer SET low = 1, high = 10");
+        nodes.settle();
+        nodes["hq"].run("UPDATE customer SET high = 5");
+        nodes["shop"].run("UPDATE customer SET low = 8");
+        if is_crossing {
+            let (up, down) = (nodes.export("shop", "hq"), nodes.export("hq", "shop"));
+            nodes.import("hq", &up);
+            nodes.import("shop", &down);
+        }
+        (0..2).for_each(|_| nodes.settle());
+        assert_everywhere(&mut nodes, "SELECT low, high FROM customer", "1|5");
+        assert_eq!(
+            (nodes.having("syncunit.incoming").len(), nodes.having("syncunit.conflict").len()),
+            (0, 2)
+        );
+    }
 }

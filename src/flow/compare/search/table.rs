@@ -42,15 +42,17 @@ impl Search<'_> {
         let pair = renamed.as_ref().unwrap_or(pair);
         let look = self.refresh.look(self.sources, pair)?;
         let pair = look.history.as_ref().map_or(pair, |history| &history.0);
-        // Within some instances, what looks like a delete may be a move. A base must not take a row that stays for equal.
+        // Within some instances, what looks like a delete may be a move. A base must not take a row that stays for equal,
+        // nor one that does not come for gone.
         let has_base = self.bases.has(entity);
         let with_deletes = (table.config.deletes && !table.is_history()) || !whole || has_base;
         let mut collector = Collector::new(&pair.roles, self.next_id, i64::MAX, with_deletes)?;
+        collector.with_inserts |= has_base;
+        let is_first = self.method == Method::Version && self.bases.is_first(self.sources, entity, table)?;
         let wish = Wish {
-            method: self.method,
-            exact: entity.config.is_watched()
-                || (table.config.version_column.is_some()
-                    && self.bases.is_first(self.sources, entity, table)?),
+            method: if is_first { Method::Auto } else { self.method },
+            // Two sides that count their own versions may come to the same number with different rows.
+            exact: entity.config.is_watched() || has_base,
             logged: look.logged.as_ref(),
             expected: &|| store::expected_differences(table),
         };
@@ -69,8 +71,9 @@ impl Search<'_> {
         self.next_id += collector.counts.total();
         let changes = collector.changes()?;
         let pairs = &self.pairs[&entity.place()];
-        let left_out =
+        let mut left_out =
             compare::LeftOut::find(&changes, &|table| Ok(pairs[table.index - entity.main().index].clone()))?;
+        left_out.pass_inserts(&changes, &flaws)?;
         self.left_out.append(&left_out.ids)?;
         let (inserts, passed) = (inserts - left_out.passed, passed + left_out.passed);
         let (deletes, kept) = (deletes - left_out.kept, if whole { kept + left_out.kept } else { kept });

@@ -16,6 +16,7 @@ use crate::words::{Intent, OnConflict};
 
 impl Station {
     /// Only two updates of a row that both had can be merged. What a restored node knows of the base may be outdated.
+    /// A merged row that a constraint has refused is a conflict of the whole row at the next try.
     fn merge_of(&self, routed: &Routed, offer: &Offer) -> Option<Merge> {
         let from = self.neighbour(offer.link);
         let is_crossed = offer.unacknowledged.is_some_and(|ours| ours.is_change() || ours == Intent::Mute)
@@ -23,7 +24,7 @@ impl Station {
             && offer.ours != offer.digest;
         let is_plain = offer.is_shared
             && offer.foreign_parent.is_none()
-            && !(offer.is_held || offer.is_from_restored || from.state.is_behind);
+            && !(offer.is_held || offer.was_refused || offer.is_from_restored || from.state.is_behind);
         let base = offer.base(from.state.marks.acknowledged);
         let merge = (is_crossed && is_plain)
             .then(|| route::merge(base, &offer.our_cells, &offer.cells, from.is_parent))??;
