@@ -12,7 +12,7 @@ pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritt
     let (layout, places) = (to.layout, to.layout.places_in(&head.layout));
     let mut added = vec![None; places.len()];
     let is_new = |&it: &usize| {
-        layout.place_in(it, &head.layout).is_none() && layout.columns[it].id > head.layout.last_id
+        layout.place_in(it, &head.layout).is_none() && head.layout.predates(layout.columns[it].id)
     };
     for column in (0..places.len()).filter(is_new) {
         added[column] = first_value(to, to.places[column], head.files == files(to.table)?)?;

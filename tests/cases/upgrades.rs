@@ -94,10 +94,13 @@ fn assert_goes_on(kept: &mut Database) {
     assert_eq!(kept.value("SELECT updates, skipped FROM syncunit_sync('rate')"), "1|0");
     kept.run("UPDATE design.rate SET value = 13 WHERE code = 'NOK'");
     assert_eq!(kept.rows(compare), ["NOK|blocked|both"]);
-    kept.run("UPDATE design.price SET amount = 3; UPDATE product SET name = 'ours' WHERE id = 3");
+    kept.run(
+        "SELECT syncunit_compare('product');
+         UPDATE design.product SET name = 'Kite' WHERE id = 4; UPDATE product SET name = 'ours' WHERE id = 3",
+    );
     let compare =
-        "SELECT key ->> 'id', changed FROM syncunit_compare('product') WHERE key ->> 'id' IN ('1', '3')";
-    assert_eq!(kept.rows(compare), ["1|there", "3|here"]);
+        "SELECT key ->> 'id', changed FROM syncunit_compare('product') WHERE key ->> 'id' IN ('3', '4')";
+    assert_eq!(kept.rows(compare), ["3|here", "4|there"]);
 }
 
 #[test]

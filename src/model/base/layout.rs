@@ -28,6 +28,8 @@ pub struct Layout {
     pub key: Vec<usize>,
     /// A column with a higher id was added since, here or at the source.
     pub last_id: i32,
+    /// The columns with lower ids that the source has yet to get.
+    pub awaited: Vec<i32>,
 }
 
 impl Layout {
@@ -42,13 +44,22 @@ impl Layout {
             ty: table.columns()[place].ty.name.as_str().to_owned(),
             family: family(&table.columns()[place], table.key.contains(&place)),
         };
-        let seen =
-            known.iter().enumerate().filter(|(place, it)| places.contains(place) || table.ignores(&it.name));
+        let (seen, unseen): (Vec<_>, Vec<_>) = known
+            .iter()
+            .enumerate()
+            .partition(|(place, it)| places.contains(place) || table.ignores(&it.name));
+        let last_id = seen.iter().map(|(_, column)| column.id).max().unwrap_or_default();
         Self {
             columns: places.iter().map(column).collect(),
             key: table.key.iter().filter_map(|key| places.iter().position(|place| place == key)).collect(),
-            last_id: seen.map(|(_, column)| column.id).max().unwrap_or_default(),
+            last_id,
+            awaited: unseen.iter().map(|(_, column)| column.id).filter(|&id| id < last_id).collect(),
         }
+    }
+
+    /// Whether one of the two sides did not have the column with this id when this layout was made.
+    pub fn predates(&self, id: i32) -> bool {
+        id > self.last_id || self.awaited.contains(&id)
     }
 
     /// The place in the table of each of its columns. `None` if one has gone.

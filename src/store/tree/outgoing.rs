@@ -182,6 +182,19 @@ pub fn rebase(table_id: i32, merged: &Spool) -> Result<()> {
     if merged.is_empty() { Ok(()) } else { by_index(|| update.run()) }
 }
 
+/// Keeps the entries `link_id, key` from being acknowledged while the versions that they were merged with wait.
+/// Without its entry, such a version would pass for a plain change and overwrite this node's edit. `cells` is the base
+/// of that merge, which later acknowledgements must not move.
+pub fn hold_back(table_id: i32, merged: &Spool) -> Result<()> {
+    let update = sql!(
+        "INSERT INTO syncunit.outgoing SELECT link_id, {table_id}, key, 0, '', NULL, '{}', NULL, cells FROM {merged}
+         ON CONFLICT (link_id, table_id, key) DO UPDATE SET number = NULL, cells = excluded.cells, sent = NULL",
+        table_id,
+        merged
+    );
+    if merged.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+}
+
 /// Picks the entries that have a number, and then as many others as fit, which get `number`. It takes the number from
 /// those that it leaves out, since an acknowledgement is for all up to one.
 pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {

@@ -235,3 +235,28 @@ fn a_merge_that_a_constraint_refuses_is_a_conflict_of_the_whole_row() {
         );
     }
 }
+
+#[test]
+fn a_merged_row_that_waits_for_another_row_keeps_both_edits() {
+    let mut nodes = with_customer(pair(), "root");
+    nodes.everywhere(
+        "CREATE TABLE region (id int PRIMARY KEY);
+         ALTER TABLE customer ADD low int, ADD region int REFERENCES region",
+    );
+    nodes["hq"].run("UPDATE customer SET low = 1");
+    nodes.settle();
+    nodes["hq"].run("UPDATE customer SET low = 2");
+    nodes["shop"].run("INSERT INTO region VALUES (7); UPDATE customer SET region = 7");
+    let (up, down) = (nodes.export("shop", "hq"), nodes.export("hq", "shop"));
+    nodes.import("hq", &up);
+    nodes.import("shop", &down);
+    for _ in 0..2 {
+        let (up, down) = (nodes.export("shop", "hq"), nodes.export("hq", "shop"));
+        nodes.import("hq", &up);
+        nodes.import("shop", &down);
+    }
+    nodes["hq"].run("INSERT INTO region VALUES (7)");
+    (0..2).for_each(|_| nodes.settle());
+    assert_everywhere(&mut nodes, "SELECT low, region FROM customer", "2|7");
+    assert!(nodes.having("syncunit.conflict").is_empty());
+}

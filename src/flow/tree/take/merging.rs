@@ -12,6 +12,7 @@ use crate::pg::{Snapshot, Spool, Value};
 use crate::route::{self, Merge, rows};
 use crate::sql::Sql;
 use crate::store::tree::incoming::{Merged, Offer};
+use crate::store::tree::outgoing;
 use crate::words::{Intent, OnConflict};
 
 impl Station {
@@ -30,6 +31,20 @@ impl Station {
             .then(|| route::merge(base, &offer.our_cells, &offer.cells, from.is_parent))??;
         let is_held = routed.route.on_conflict == OnConflict::Hold && routed.route.direction.leads(true);
         (!(merge.has_conflict && is_held)).then_some(merge)
+    }
+
+    /// Keeps what the next try needs to merge these offers again, which have to wait.
+    pub(super) fn hold_back<'a>(
+        &self,
+        routed: &Routed,
+        waiting: impl IntoIterator<Item = &'a Offer>,
+    ) -> Result<()> {
+        let bases = Spool::of("link_id int8, key text, cells bytea")?;
+        for offer in waiting.into_iter().filter(|offer| offer.merged.is_some()) {
+            let base = offer.base(self.neighbour(offer.link).state.marks.acknowledged);
+            bases.push(&[Value::Int(offer.link.into()), Value::Text(&offer.key), Value::Bytes(base)])?;
+        }
+        outgoing::hold_back(routed.id(), &bases)
     }
 
     /// The stored entries keep the versions that came, so one that has to wait is merged anew at each try.

@@ -146,7 +146,9 @@ impl Station {
             }
             pass.conflicts += pass.judgement.hold()?;
             let contested = Contested::load(self)?;
-            taken.iter_mut().try_for_each(|taken| withhold(taken, &contested))?;
+            for taken in &mut taken {
+                self.hold_back(taken.routed, &withhold(taken, &contested)?)?;
+            }
             let fates = self.write_what_can_be(&taken, &mut tally.written)?;
             taken.iter().zip(fates).try_for_each(|(taken, fates)| pass.close(taken, fates))?;
             let Pass { arrivals, conflicts, has_implied, has_skipped, .. } = pass;
@@ -163,13 +165,15 @@ impl Station {
     }
 }
 
-/// Leaves the entries waiting that reference a contested key.
-fn withhold(Taken { routed, entries, offers }: &mut Taken, contested: &Contested) -> Result<()> {
+/// Leaves the entries waiting that reference a contested key, and returns them.
+fn withhold(Taken { routed, entries, offers }: &mut Taken, contested: &Contested) -> Result<Vec<Offer>> {
     let text = |name: &str| sql!("e.version ->> {name}", name = Sql::text(name));
-    let Some(behind) = contested.behind(routed, entries, sql!("e.link_id"), text)? else { return Ok(()) };
+    let Some(behind) = contested.behind(routed, entries, sql!("e.link_id"), text)? else {
+        return Ok(Vec::new());
+    };
     let behind: HashMap<_, _> =
         sql!("TABLE {behind}", behind).collect(|row| Ok(((row.id(2) as i32, row.string(0)?), row.id(1))))?;
-    let reasons = Spool::of("link_id int8, key text, reason text")?;
+    let (reasons, mut withheld) = (Spool::of("link_id int8, key text, reason text")?, Vec::new());
     for offer in std::mem::take(offers) {
         let Some(conflict) = behind.get(&(offer.link, offer.key.clone())) else {
             offers.push(offer);
@@ -178,8 +182,9 @@ fn withhold(Taken { routed, entries, offers }: &mut Taken, contested: &Contested
         let ([link, key], why) =
             (entry(&offer), format!("it references the row that is held in conflict {conflict}"));
         reasons.push(&[link, key, Value::Text(&why)])?;
+        withheld.push(offer);
     }
-    incoming::explain(routed.id(), &reasons)
+    incoming::explain(routed.id(), &reasons).map(|()| withheld)
 }
 
 impl<'a> Pass<'a> {
@@ -383,6 +388,8 @@ impl<'a> Pass<'a> {
             (Spool::of("link_id int8, key text")?, Spool::of("link_id int8, key text, reason text")?);
         let (merged, queue) =
             (Spool::of("link_id int8, key text, cells bytea, acknowledged int8")?, Queue::new()?);
+        let waiting = offers.iter().zip(&fates).filter(|(_, fate)| matches!(fate, Fate::Waits(_)));
+        self.station.hold_back(routed, waiting.map(|(offer, _)| offer))?;
         for (offer, fate) in offers.iter().zip(fates) {
             let [link, key] = entry(offer);
             match fate {
