@@ -67,7 +67,7 @@ fn memory_and_size(forms: &mut Forms) {
 fn idle_syncs(forms: &mut Forms) {
     let versions = "SELECT sum(version) FROM syncunit.base";
     let idle = |forms: &mut Forms| {
-        forms.sides.here.run(&[SYNC; 2].join(";"));
+        (0..2).for_each(|_| forms.sides.here.run(SYNC));
         let before = forms.admin.value(versions);
         let figures = medians(|| {
             let start = forms.admin.value("SELECT pg_current_wal_insert_lsn()");

@@ -47,6 +47,9 @@ pub struct Written {
     pub is_old: bool,
 }
 
+/// Up to this many written rows are looked up by where they lie, which spares each look at them a scan of the table.
+const MAX_LISTED: i64 = 100_000;
+
 impl Written {
     /// `None` if the earlier horizon is of no use.
     pub fn since(side: &Side, earlier: &Horizon, now: &Horizon) -> Result<Option<Self>> {
@@ -69,11 +72,15 @@ impl Written {
         );
         let counts: Vec<_> = counts.collect(|row| Ok((row.id(0), row.id(1))))?;
         let is_old = now.xid - earlier.xid > MAX_AGE / 10;
-        Ok(Some(Self {
-            condition: Sql::all([is_written, inside]),
-            count: counts[0].0,
-            rows: counts[0].1,
-            is_old,
-        }))
+        let (count, rows, mut condition) = (counts[0].0, counts[0].1, Sql::all([is_written, inside]));
+        if (1..=MAX_LISTED.min(rows / 100)).contains(&count) {
+            let places = sql!("SELECT t.ctid FROM {from} t WHERE {condition}", from = side.from, condition);
+            condition = sql!(
+                "t.ctid = ANY (ARRAY(TABLE {places})) AND {condition}",
+                places = places.to_spool()?,
+                condition
+            );
+        }
+        Ok(Some(Self { condition, count, rows, is_old }))
     }
 }

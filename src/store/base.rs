@@ -63,27 +63,28 @@ impl StoredBase {
     /// At least the pages of the keys that start with a `key` of one of these spools. With `None`, all pages.
     pub fn pages(&self, keys: Option<&[&Spool]>) -> Result<Pages> {
         let count = |keys: &[&Spool]| keys.iter().map(|keys| keys.len() as i64).sum::<i64>();
-        let wanted = match keys.filter(|keys| count(keys) * PAGE_ENTRIES * 2 <= self.head.census.entries) {
+        let query = match keys.filter(|keys| count(keys) * PAGE_ENTRIES * 2 <= self.head.census.entries) {
             Some(keys) if count(keys) == 0 => return no_pages(),
             Some(keys) => sql!(
-                "last = ANY (ARRAY(
-                     SELECT DISTINCT p.last FROM ({keys}) k, LATERAL (
-                         SELECT last FROM syncunit.base_page
-                         WHERE base_id = {id} AND last >= k.key AND last <= coalesce((
-                             SELECT last FROM syncunit.base_page WHERE base_id = {id} AND last >= k.key || {rest}
-                             ORDER BY last LIMIT 1), {rest})
-                         OFFSET 0) p))",
+                "SELECT DISTINCT ON (p.last) p.* FROM ({keys}) k, LATERAL (
+                     SELECT last, entries FROM syncunit.base_page
+                     WHERE base_id = {id} AND last >= k.key AND last <= coalesce((
+                         SELECT last FROM syncunit.base_page WHERE base_id = {id} AND last >= k.key || {rest}
+                         ORDER BY last LIMIT 1), {rest})
+                     OFFSET 0) p
+                 ORDER BY p.last",
                 keys = Sql::join(" UNION ALL ", keys.iter().map(|keys| sql!("SELECT key FROM {keys}", keys))),
                 id = self.id,
-                rest = sql!("decode(repeat('ff', {bytes}), 'hex')", bytes = 8 * self.head.layout.key_width() + 1)
+                rest = sql!(
+                    "decode(repeat('ff', {bytes}), 'hex')",
+                    bytes = 8 * self.head.layout.key_width() + 1
+                )
             ),
-            None => sql!("true"),
+            None => sql!(
+                "SELECT last, entries FROM syncunit.base_page WHERE base_id = {id} ORDER BY last",
+                id = self.id
+            ),
         };
-        let query = sql!(
-            "SELECT last, entries FROM syncunit.base_page WHERE base_id = {id} AND {wanted} ORDER BY last",
-            id = self.id,
-            wanted
-        );
         as_keeper(|| pg::with_settings(pg::BY_INDEX, || query.to_spool()))
     }
 }
@@ -113,12 +114,18 @@ impl Amendment {
         };
         as_keeper(|| {
             let Some(id) = claim.first_int()? else { return Ok(false) };
-            let gone = self
-                .gone
-                .as_ref()
-                .map_or(sql!("true"), |gone| sql!("last = ANY (ARRAY(TABLE {gone}))", gone));
+            // Without statistics, the planner would hold every page against a list of keys.
+            let those = |gone| {
+                sql!(
+                    "ctid = ANY (ARRAY(SELECT p.ctid FROM {gone} g, LATERAL (
+                         SELECT ctid FROM syncunit.base_page WHERE (base_id, last) = ({id}, g.last) OFFSET 0) p))",
+                    gone,
+                    id
+                )
+            };
+            let gone = self.gone.as_ref().map_or(sql!("base_id = {id}", id), those);
             if self.stored.is_some() && self.gone.as_ref().is_none_or(|gone| !gone.is_empty()) {
-                let delete = sql!("DELETE FROM syncunit.base_page WHERE base_id = {id} AND {gone}", id, gone);
+                let delete = sql!("DELETE FROM syncunit.base_page WHERE {gone}", gone);
                 pg::with_settings(pg::BY_INDEX, || delete.run())?;
             }
             if !self.pages.is_empty() {

@@ -11,6 +11,8 @@ use crate::store::base::{self as stored, Amendment, NO_ORIGIN, StoredBase};
 
 /// Looking at so many rows again costs less than a write that would spare the next compare them.
 const FEW_ROWS: i64 = 1000;
+/// In a table with more rows, it is the scan that finds them again which costs more than that write.
+const SMALL_TABLE: i64 = 50_000;
 
 /// A base, brought to the table's columns and filters.
 pub struct Opened {
@@ -127,7 +129,8 @@ impl Opened {
         if let Some(Written { condition, count, rows, is_old }) = written.filter(is_few) {
             let judged = self.judge_some(judge, (count > 0).then_some(&condition), &[], &mut [])?;
             if judged.open_seen == census.open && census.here + judged.rewritten.growth.here == rows {
-                if count > FEW_ROWS || is_old || !judged.rewritten.gone.is_empty() {
+                let is_worth_it = count > FEW_ROWS || (count > 0 && rows > SMALL_TABLE);
+                if is_worth_it || is_old || !judged.rewritten.gone.is_empty() {
                     self.head.horizon = now;
                 }
                 return Ok(judged);
