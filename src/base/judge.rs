@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use super::{Accounts, Digests, Editor, Rewritten};
 use crate::error::Result;
-use crate::model::{Account, Entry, Missing, Pages, Side, Sighting, Was};
+use crate::model::{Account, Changes, Entry, Missing, Pages, Side, Sighting, Was};
 use crate::pg::{Reader, Spool, Value, progress};
 use crate::sql::Sql;
 use crate::words::{Changed, Word};
@@ -198,6 +198,21 @@ fn note_parent(below: &mut [Parents], entry: Option<&Entry>, row: &[i64]) {
 impl Accounts {
     fn add_plain(&self, id: i64, changed: Changed) -> Result<()> {
         self.0.push(&[Value::Int(id), Value::Text(changed.word()), Value::Null])
+    }
+
+    /// A compare stores no account of an unknown insert, since a first load has nothing else. These get one, so that they
+    /// can be settled.
+    pub fn with_unknown_inserts(&self, digests: &Digests, inserts: &Changes) -> Result<Self> {
+        let more = Self::new()?;
+        sql!("TABLE {sightings}", sightings = digests.of_changes(inserts, &self.0)?).each(|row| {
+            let is_plain = row.text(Digests::MORE + 1)?.is_none()
+                && row.word::<Changed>(Digests::MORE)? == Changed::Unknown;
+            let account = is_plain.then(|| Digests::sighting(row).judge(Was::Unknown)).flatten();
+            account.map_or(Ok(()), |account| more.add(row.id(0), &account))
+        })?;
+        sql!("TABLE {more} UNION ALL SELECT * FROM {all} a WHERE NOT EXISTS (SELECT FROM {more} m WHERE m.id = a.id) ORDER BY 1", more = more.0, all = self.0)
+            .join_spools()
+            .map(Self)
     }
 
     pub fn add(&self, id: i64, account: &Account) -> Result<()> {

@@ -15,7 +15,7 @@ use crate::graph::{self, Units};
 use crate::model::{Account, ChangeSet, Graph, Part, Pick, RunBase};
 use crate::pg::{Snapshot, Spool, Value};
 use crate::store::{self, Ids};
-use crate::words::{Changed, Keep, OnBlocked, OnStale, Word, listed, meant};
+use crate::words::{Changed, Keep, OnBlocked, OnStale, Op, Word, listed, meant};
 
 /// Returns the units as they are now.
 pub fn settle(units: Vec<i64>, keep: Keep, columns: Option<&[String]>) -> Result<Option<Spool>> {
@@ -114,6 +114,15 @@ pub fn record(opened: &Opened, units: &[i64], keep: Keep, about: About) -> Resul
         unit_of: open.map(|(node, _)| (node.id, node.unit)).collect(),
         disputed: HashSet::new(),
     };
+    if !matches!(about, About::Open) {
+        let inserts =
+            graph.nodes.iter().map(|node| node.op == Op::Insert && choosing.unit_of.contains_key(&node.id));
+        for (index, changes) in run.changes(tables, &stored, &inserts.collect_vec())? {
+            if let Some(((_, digests), accounts)) = fitted(run, &changes).zip(accounts.get_mut(&index)) {
+                *accounts = accounts.with_unknown_inserts(&digests, &changes)?;
+            }
+        }
+    }
     for (index, accounts) in &accounts {
         accounts.each(|id, account| {
             let is_disputed = account.parts.iter().any(|part| Choosing::is_disputed(part, &bases[index]));

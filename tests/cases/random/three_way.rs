@@ -265,7 +265,7 @@ impl Case<'_> {
     /// Settles some units, and returns the side that each was given to.
     fn settle(&mut self, listed: &[Listed]) -> BTreeMap<String, Who> {
         let open = listed.iter().filter(|change| change.is_disputed() || change.has(Who::Here));
-        // An unknown insert is an ordinary change.
+        // An unknown insert alone is an ordinary change.
         let here = self.view();
         let open = open.filter(|change| change.changed() != "unknown" || here.contains_key(&change.id));
         let mut settled = BTreeMap::new();
