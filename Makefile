@@ -8,7 +8,7 @@ export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 TEST_PACKAGES = postgresql-MAJOR-postgis-3 postgresql-MAJOR-cron pgbouncer graphviz chromium sudo
 FEATURES = --no-default-features --features syncunit/pg$$("$(PG_CONFIG)" --version | grep -oE '[0-9]+' | head -1)
 
-.PHONY: all install package demo test test-upgrade keep-release soak bench lint
+.PHONY: all install package demo test test-apps test-upgrade keep-release soak bench lint
 
 all:
 	@scripts/setup
@@ -27,6 +27,11 @@ demo:
 test: $(if $(ONLY),,node_modules)
 	@scripts/setup $(TEST_PACKAGES)
 	@scripts/with-servers dev scripts/test $(ONLY)
+
+# The recipes of examples/, each checked by its real application. ONLY=oscar runs one.
+test-apps: target/python/installed
+	@scripts/setup
+	@scripts/with-servers dev scripts/test-apps $(or $(ONLY),oscar wagtail zabbix)
 
 # From PG_CONFIG's server to that of NEW_PG_CONFIG.
 test-upgrade:
@@ -58,12 +63,20 @@ install:
 	cargo pgrx install --package syncunit --release --pg-config "$$PGRX_PG_CONFIG_PATH" \
 	    $$(test -w "$$("$(PG_CONFIG)" --pkglibdir)" || echo --sudo)
 
-lint: node_modules
+lint: node_modules target/python/installed
 	@scripts/setup shellcheck
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets $(FEATURES),syncunit/pg_test -- -D warnings
 	shellcheck scripts/* .ci/run
 	npm run lint --silent
+	cd tests/apps && PATH=$(CURDIR)/target/python/bin:$$PATH && ruff format --no-cache --check && ruff check --no-cache && mypy --cache-dir /dev/null .
+
+# The applications that the recipes are tried on, and the linters of those tests.
+target/python/installed: tests/apps/requirements.txt
+	@scripts/setup python3-venv
+	python3 -m venv target/python
+	target/python/bin/pip -q install -r $<
+	@touch $@
 
 # The browser and the linters of the report's script. Nothing of it goes into the extension.
 node_modules: package-lock.json

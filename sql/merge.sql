@@ -14,6 +14,7 @@ SELECT run_id, table_name, method, inserts, updates, deletes FROM syncunit.run_t
 SELECT * FROM syncunit_verify(max_keys => 2);
 
 -- Only these instances. Unit ids are never used again.
-SELECT unit_id, run_id, key, change FROM syncunit_compare('t', keys => '[{"id": 1}, {"id": 5}, {"id": 9}, {"id": 99}]');
+SELECT unit_id, run_id, key, change FROM syncunit_compare('t', keys => '[{"id": 1}, {"id": 5}, {"id": 9}]');
+SELECT FROM syncunit_compare('t', keys => '[{"id": 99}]');
 SELECT unit_id FROM syncunit_compare('t', keys => '[]');
 SELECT syncunit_last_run('t');

@@ -520,19 +520,78 @@ COMMENT ON FUNCTION @extschema@.syncunit_import_units IS 'Compares such a bundle
 CREATE FUNCTION @extschema@.syncunit_diff(units bigint[], pull text DEFAULT 'rows')
 RETURNS TABLE (
     unit_id bigint, change_id bigint, table_name regclass, op text, key jsonb,
-    column_name text, old_value text, new_value text, settle text, changed text)
+    column_name text, old_value text, new_value text, settle text, old_label text, new_label text, changed text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 COMMENT ON FUNCTION @extschema@.syncunit_diff IS 'Shows the old and new values of units';
 
 CREATE FUNCTION @extschema@.syncunit_set_table(
-    entity text, table_name regclass, stamps text[], key text[] DEFAULT NULL, ignore text[] DEFAULT NULL,
+    entity varchar, table_name regclass, key text[] DEFAULT NULL, ignore text[] DEFAULT NULL,
     insert_only text[] DEFAULT NULL, filter text DEFAULT NULL, deletes boolean DEFAULT NULL,
     sequences boolean DEFAULT NULL, version_column text DEFAULT NULL, source_table text DEFAULT NULL,
     source_filter text DEFAULT NULL, local_id text DEFAULT NULL, inserts boolean DEFAULT NULL,
-    target text DEFAULT NULL)
+    target text DEFAULT NULL, stamps text[] DEFAULT NULL, fill jsonb DEFAULT NULL)
 RETURNS void
-AS 'MODULE_PATHNAME', 'syncunit_set_table_with_stamps' LANGUAGE c;
-COMMENT ON FUNCTION @extschema@.syncunit_set_table(text, regclass, text[], text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text) IS 'Changes how one table is compared and written';
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_set_table(varchar, regclass, text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text, text[], jsonb) IS 'Changes how one table is compared and written';
+
+CREATE FUNCTION @extschema@.syncunit_set_entity(
+    entity varchar, source text DEFAULT NULL, source_schema text DEFAULT NULL,
+    children regclass[] DEFAULT NULL, label text DEFAULT NULL, warnings text DEFAULT NULL,
+    local_edits text DEFAULT NULL, after_apply text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_set_entity(varchar, text, text, regclass[], text, text, text, text) IS 'Changes an entity''s source, children, label or guards';
+
+ALTER FUNCTION @extschema@.syncunit_add_reference RENAME TO syncunit_old_add_reference;
+CREATE FUNCTION @extschema@.syncunit_add_reference(
+    from_table regclass, from_columns text[], to_table regclass, to_columns text[] DEFAULT NULL,
+    condition text DEFAULT NULL, path text DEFAULT NULL, pattern text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+CREATE FUNCTION @extschema@.syncunit_add_reference(regclass, text[], regclass, VARIADIC text[]) RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    SELECT @extschema@.syncunit_add_reference($1, $2, $3, to_columns => $4[1]::text[], condition => $4[2], path => $4[3], pattern => $4[4]);
+END;
+COMMENT ON FUNCTION @extschema@.syncunit_add_reference(regclass, text[], regclass, text[], text, text, text) IS 'Declares a reference that has no foreign key';
+COMMENT ON FUNCTION @extschema@.syncunit_add_reference(regclass, text[], regclass, text[]) IS 'Declares a reference that has no foreign key';
+
+CREATE FUNCTION @extschema@.syncunit_suggest(
+    schema text, source text DEFAULT NULL, source_schema text DEFAULT NULL, tables regclass[] DEFAULT NULL)
+RETURNS jsonb
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_suggest IS 'Proposes a set-up from the two databases';
+
+-- Which id here stands for which id at a source.
+CREATE TABLE syncunit.id_memory (
+    table_id  int,
+    entity    text,
+    origin    text,
+    version   bigint NOT NULL,
+    epoch     bigint NOT NULL,
+    stretches bytea NOT NULL,
+    PRIMARY KEY (table_id, entity, origin)
+);
+SELECT pg_extension_config_dump('syncunit.id_memory', '');
+ALTER TABLE syncunit.entity ADD after_apply text;
+ALTER TABLE syncunit.entity_table ADD fill jsonb NOT NULL DEFAULT '{}';
+ALTER TABLE syncunit.reference
+    ADD condition text NOT NULL DEFAULT '', ADD path text NOT NULL DEFAULT '', ADD pattern text NOT NULL DEFAULT '',
+    ADD in_array boolean NOT NULL DEFAULT false, ADD is_translated boolean NOT NULL DEFAULT false, DROP CONSTRAINT reference_pkey,
+    ADD PRIMARY KEY (owner, from_table, from_columns, to_table, condition, path, pattern);
+COMMENT ON TABLE syncunit.id_memory IS 'Internal: which id here stands for which at a source';
+COMMENT ON COLUMN syncunit.id_memory.table_id IS 'Internal: syncunit''s own number for the table';
+COMMENT ON COLUMN syncunit.id_memory.entity IS 'The entity''s name';
+COMMENT ON COLUMN syncunit.entity.after_apply IS 'The function that each apply calls';
+COMMENT ON COLUMN syncunit.entity_table.fill IS 'What gives columns their value in a new row';
+COMMENT ON COLUMN syncunit.reference.condition IS 'Which rows have it; empty for all';
+COMMENT ON COLUMN syncunit.reference.path IS 'Where the ids stand in JSON';
+COMMENT ON COLUMN syncunit.reference.pattern IS 'Where the ids stand in text';
+COMMENT ON COLUMN syncunit.reference.is_translated IS 'Internal: whether it has led to a local id';
+COMMENT ON COLUMN syncunit.reference.in_array IS 'Whether the ids are the elements of an array';
+COMMENT ON COLUMN syncunit.id_memory.origin IS 'The source, or the database of a release';
+COMMENT ON COLUMN syncunit.id_memory.version IS 'Grows with each write';
+COMMENT ON COLUMN syncunit.id_memory.epoch IS 'Grows when an id comes to mean another row';
+COMMENT ON COLUMN syncunit.id_memory.stretches IS 'The pairs of ids';
 
 CREATE FUNCTION @extschema@.syncunit_settle(units bigint[], keep text, columns text[] DEFAULT NULL)
 RETURNS TABLE (
@@ -563,13 +622,17 @@ BEGIN
         EXECUTE format(
             'REVOKE ALL ON syncunit.shown_run, syncunit.last_event, syncunit.piece, syncunit.unchanged_value,
                  syncunit.applied_value, syncunit.base_id, syncunit.base, syncunit.base_page, syncunit.base_version,
-                 syncunit.account FROM %1$s;
+                 syncunit.account, syncunit.id_memory FROM %1$s;
              REVOKE ALL ON FUNCTION syncunit.large_object, syncunit.note_loss, syncunit.watch_drops, syncunit.guard_capture,
                  syncunit.identity, syncunit.guard_keys, syncunit.lift_ranges, syncunit.before_drop, syncunit.hand_over,
                  @extschema@.syncunit_route(text, text, bigint, text, text),
                  syncunit.move_base, @extschema@.syncunit_compare, @extschema@.syncunit_import_units, @extschema@.syncunit_diff,
                  @extschema@.syncunit_settle, @extschema@.syncunit_set_base,
-                 @extschema@.syncunit_set_table(text, regclass, text[], text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text),
+                 @extschema@.syncunit_set_table(varchar, regclass, text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text, text[], jsonb),
+                 @extschema@.syncunit_set_entity(varchar, text, text, regclass[], text, text, text, text),
+                 @extschema@.syncunit_add_reference(regclass, text[], regclass, text[], text, text, text),
+                 @extschema@.syncunit_add_reference(regclass, text[], regclass, text[]),
+                 @extschema@.syncunit_suggest,
                  @extschema@.syncunit_import_config(text) FROM %1$s', role);
     END LOOP;
     FOR added, role IN
@@ -577,13 +640,19 @@ BEGIN
         FROM (VALUES ('@extschema@.syncunit_import_config(text)', '@extschema@.syncunit_import_config(jsonb)'::regprocedure::oid),
                      ('@extschema@.syncunit_route(text, text, bigint, text, text)',
                       '@extschema@.syncunit_route(text, text, text, text)'::regprocedure),
-                     ('@extschema@.syncunit_set_table(text, regclass, text[], text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text)',
+                     ('@extschema@.syncunit_set_table(varchar, regclass, text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text, text[], jsonb)',
                       '@extschema@.syncunit_set_table(text, regclass, text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text)'::regprocedure),
                      ('@extschema@.syncunit_compare', '@extschema@.syncunit_old_compare'::regproc),
                      ('@extschema@.syncunit_import_units', '@extschema@.syncunit_old_import_units'::regproc),
                      ('@extschema@.syncunit_diff', '@extschema@.syncunit_old_diff'::regproc),
                      ('@extschema@.syncunit_settle', '@extschema@.syncunit_apply'::regproc),
-                     ('@extschema@.syncunit_set_base', '@extschema@.syncunit_set_entity'::regproc),
+                     ('@extschema@.syncunit_set_base', '@extschema@.syncunit_set_entity(text, text, text, regclass[], text, text, text)'::regprocedure),
+                     ('@extschema@.syncunit_set_entity(varchar, text, text, regclass[], text, text, text, text)',
+                      '@extschema@.syncunit_set_entity(text, text, text, regclass[], text, text, text)'::regprocedure),
+                     ('@extschema@.syncunit_add_reference(regclass, text[], regclass, text[], text, text, text)',
+                      '@extschema@.syncunit_old_add_reference'::regproc),
+                     ('@extschema@.syncunit_add_reference(regclass, text[], regclass, text[])', '@extschema@.syncunit_old_add_reference'::regproc),
+                     ('@extschema@.syncunit_suggest', '@extschema@.syncunit_add_schema'::regproc),
                      ('syncunit.move_base', '@extschema@.syncunit_apply'::regproc),
                      ('syncunit.large_object', 'syncunit.count_row'::regproc),
                      ('syncunit.stamp', 'syncunit.count_row'::regproc)) v(added, known)
@@ -599,7 +668,8 @@ BEGIN
 END
 $$;
 
-DROP FUNCTION @extschema@.syncunit_old_compare, @extschema@.syncunit_old_import_units, @extschema@.syncunit_old_diff;
+DROP FUNCTION @extschema@.syncunit_old_compare, @extschema@.syncunit_old_import_units, @extschema@.syncunit_old_diff,
+    @extschema@.syncunit_old_add_reference;
 
 -- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
 CREATE OR REPLACE FUNCTION @extschema@.syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void

@@ -22,6 +22,7 @@ mod route;
 mod sketch;
 mod source;
 mod store;
+mod survey;
 mod words;
 
 pgrx::pg_module_magic!(name, version);

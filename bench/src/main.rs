@@ -8,6 +8,7 @@ mod files;
 mod forms;
 mod interrupts;
 mod light;
+mod local_ids;
 mod measure;
 mod shapes;
 mod tables;
@@ -18,7 +19,7 @@ use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 18] = [
+    let benchmarks: [(&str, fn()); 19] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -28,6 +29,7 @@ fn main() {
         ("load", shapes::first_load),
         ("snapshots", shapes::snapshots),
         ("surrogate", shapes::surrogate_keys),
+        ("local_ids", local_ids::against_none),
         ("tables", tables::growth),
         ("dealers", dealers::many_sources),
         ("capture", capture::refreshes),

@@ -114,20 +114,7 @@ pub fn snapshots() {
 pub fn surrogate_keys() {
     let mut pairs = [(); 2].map(|()| Sides::forms(10_000));
     pairs.iter().for_each(|sides| drift(&sides.source, LIGHT));
-    pairs[1].here.run("SELECT syncunit_remove_entity('form'); DROP TABLE answer");
-    pairs[1].both(
-        "CREATE TABLE section AS SELECT form_id * 100 + group_id AS id, form_id, title, changed_at FROM form_group ORDER BY 1;
-         CREATE TABLE item AS SELECT form_id * 10000 + group_id * 100 + question_id AS id, form_id * 100 + group_id AS section_id,
-                                     prompt, help, required, weight, changed_at FROM question ORDER BY 1;
-         DROP TABLE question, form_group;
-         ALTER TABLE section ADD PRIMARY KEY (id), ADD FOREIGN KEY (form_id) REFERENCES form;
-         ALTER TABLE item ADD PRIMARY KEY (id), ADD FOREIGN KEY (section_id) REFERENCES section;
-         CREATE INDEX ON section (form_id);
-         CREATE INDEX ON item (section_id)",
-    );
-    pairs[1]
-        .here
-        .run("SELECT syncunit_add_entity('form', 'design', children => '{section, item}', label => 'name')");
+    give_own_ids(&mut pairs[1]);
     pairs.iter_mut().for_each(Sides::let_source_win);
     pairs.iter().flat_map(|sides| [&sides.source, &sides.here]).for_each(settle);
     let [composite, surrogate] = medians(|| pairs.each_mut().map(|sides| seconds(&mut sides.here, COMPARE)));
@@ -137,4 +124,22 @@ pub fn surrogate_keys() {
     assert!(units[0] == units[1], "the two find other units");
     println!("1110100 rows; both find the same {} units", units[0].len());
     println!("composite keys {composite:.2} s, surrogate keys {surrogate:.2} s");
+}
+
+/// Turns the forms' child tables into `section` and `item`, which have ids of their own.
+pub fn give_own_ids(sides: &mut Sides) {
+    sides.here.run("SELECT syncunit_remove_entity('form'); DROP TABLE answer");
+    sides.both(
+        "CREATE TABLE section AS SELECT form_id * 100 + group_id AS id, form_id, title, changed_at FROM form_group ORDER BY 1;
+         CREATE TABLE item AS SELECT form_id * 10000 + group_id * 100 + question_id AS id, form_id * 100 + group_id AS section_id,
+                                     prompt, help, required, weight, changed_at FROM question ORDER BY 1;
+         DROP TABLE question, form_group;
+         ALTER TABLE section ADD PRIMARY KEY (id), ADD FOREIGN KEY (form_id) REFERENCES form;
+         ALTER TABLE item ADD PRIMARY KEY (id), ADD FOREIGN KEY (section_id) REFERENCES section;
+         CREATE INDEX ON section (form_id);
+         CREATE INDEX ON item (section_id)",
+    );
+    sides
+        .here
+        .run("SELECT syncunit_add_entity('form', 'design', children => '{section, item}', label => 'name')");
 }

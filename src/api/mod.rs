@@ -17,10 +17,10 @@ crate::export! {
     Session:
     syncunit_add_entity => set_up::add_entity,
     syncunit_add_schema => set_up::add_schema,
+    syncunit_suggest => set_up::suggest,
     syncunit_add_view => set_up::add_view,
     syncunit_set_entity => set_up::set_entity,
     syncunit_set_table => set_up::set_table,
-    syncunit_set_table_with_stamps => set_up::set_table,
     syncunit_map_column => set_up::map_column,
     syncunit_map_value => set_up::map_value,
     syncunit_export_config => set_up::export_config,

@@ -8,7 +8,7 @@ use crate::flow::set_up::options::{self, EntityOptions, TableOptions};
 use crate::flow::set_up::references::{self, Typed};
 use crate::flow::set_up::register::{self, NewEntity};
 use crate::flow::set_up::schema::{self, NewSchema};
-use crate::flow::set_up::{mapping, transfer, views};
+use crate::flow::set_up::{mapping, transfer, upkeep, views};
 use crate::model::{ColumnMapping, Origin};
 use crate::pg::expression::StoredSettings;
 use crate::pg::{self, Call, Output};
@@ -50,6 +50,12 @@ pub fn add_schema(call: &Call) -> Result<Output> {
     schema::add_schema(&new).map(rows)
 }
 
+pub fn suggest(call: &Call) -> Result<Output> {
+    let schema = catalog::schema_name(&call.required("schema", Call::text)?)?;
+    flow::set_up::suggest::suggest(&schema, &new_origin(call)?, call.tables("tables")?.as_deref())
+        .map(Output::Json)
+}
+
 pub fn add_view(call: &Call) -> Result<Output> {
     let view = views::NewView {
         entity: entity(call)?,
@@ -71,6 +77,7 @@ pub fn set_entity(call: &Call) -> Result<Output> {
         label: call.text("label")?,
         warnings: given(call)?,
         local_edits: passed(call)?,
+        after_apply: call.text("after_apply")?,
     };
     options::set_entity(&entity(call)?, &options).map(nothing)
 }
@@ -81,6 +88,7 @@ pub fn set_table(call: &Call) -> Result<Output> {
         ignore: call.texts("ignore")?,
         insert_only: call.texts("insert_only")?,
         stamps: call.texts("stamps")?,
+        fill: call.literal("fill")?.as_deref().map(upkeep::parse_fill).transpose()?,
         filter: call.text("filter")?,
         deletes: call.boolean("deletes")?,
         sequences: call.boolean("sequences")?,
@@ -138,6 +146,9 @@ fn reference(call: &Call) -> Result<Typed> {
         from_columns: call.required("from_columns", Call::texts)?,
         to_table: call.required("to_table", Call::table)?,
         to_columns: call.texts("to_columns")?.unwrap_or_default(),
+        condition: call.text("condition")?.unwrap_or_default(),
+        path: call.text("path")?.unwrap_or_default(),
+        pattern: call.text("pattern")?.unwrap_or_default(),
     })
 }
 

@@ -159,6 +159,27 @@ fn miscounted(changes: &Changes) -> Result<Spool> {
     .join_spools()
 }
 
+/// `id, state, is_firm` of the inserts whose natural key a row has by now that keeps it. Other changes may reference the
+/// id that the run knew.
+fn inserted_otherwise(changes: &Changes) -> Result<Spool> {
+    let (roles, table, side) = (&changes.roles, changes.table(), Side::destination(changes.table()));
+    let key = &table.natural_key;
+    sql!(
+        "SELECT DISTINCT s.id, 'has got another id' AS state, 1::int8 FROM {inserts} s
+         JOIN (SELECT NULL{columns} FROM {from} t WHERE {inside}) t ON {same_key}
+         WHERE {id} NOT IN (SELECT {old_id} FROM {old} o)",
+        inserts = changes.to_look_up(&[Op::Insert]),
+        columns = roles.table_row(),
+        from = side.from,
+        inside = side.unestimated(&Selection::All),
+        same_key = side.equal(key, roles.of_row("t", key).into_iter(), roles.of_row("s", key).into_iter()),
+        id = roles.of_row("t", &table.key)[0],
+        old_id = roles.of_row("o", &table.key)[0],
+        old = changes.old
+    )
+    .to_spool()
+}
+
 enum State {
     /// With whether its row is just the one that the run stored.
     Pending(Op, bool),
@@ -232,7 +253,8 @@ pub fn inspect(
     let set_back = |id, how, is_firm: bool| {
         setbacks.push(&[Value::Int(id), Value::Text(how), Value::Int(is_firm.into())])
     };
-    let overwrite = on_stale == OnStale::Overwrite;
+    let (overwrite, is_by_id) = (on_stale == OnStale::Overwrite, roles.table.is_keyed_by_id());
+    let identity = if roles.table.has_two_keys() { &roles.table.natural_key } else { &compared };
     while let Some(id) = old.id().into_iter().chain(new.id()).min() {
         let (o, n) = (old.seek(id).then_some(&old), new.seek(id).then_some(&new));
         let found = currents.iter_mut().position(|current| current.seek(id));
@@ -251,6 +273,14 @@ pub fn inspect(
             None => State::Stale("was deleted here"),
             // Other changes may reference the id that the run knew.
             Some(_) if !same(n.or(o), roles.table.local_id.as_slice()) => State::Firm("has got another id"),
+            // An overwrite must not turn a row that has merely got the same id into the source's.
+            Some(_)
+                if is_by_id
+                    && !(same(o, identity) || same(n, identity))
+                    && (o.is_none() || roles.table.has_two_keys()) =>
+            {
+                State::Firm("has lost its id to another row, or has got another key")
+            }
             Some(_) if same(n, &compared) && o.is_some() && with_files.seek(id) => {
                 State::Pending(Op::Update, same(o, &compared) && same(o, &others))
             }
@@ -326,6 +356,9 @@ pub fn inspect(
     let left = if withdrawn.is_empty() { changes.clone() } else { changes.with_rows(replaced)? };
     if roles.is_keyless() && !left.is_empty() {
         setbacks.append(&miscounted(&left)?)?;
+    }
+    if roles.table.has_two_keys() && left.count(Op::Insert) > 0 {
+        setbacks.append(&inserted_otherwise(&left)?)?;
     }
     if !setbacks.is_empty() {
         let found = sql!(

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::current::current_rows;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Changes, Pending, Reference, Role};
+use crate::model::{Catalog, Changes, Pending, Reference, Role, Table};
 use crate::pg::{Spool, lock, progress};
 use crate::sql::Sql;
 use crate::words::{OnStale, Op};
@@ -87,6 +87,27 @@ impl RowLocks {
             self.places.entry(table.index).or_insert_with(|| locked.empty_copy()).append(&locked)?;
         }
         Ok(())
+    }
+
+    /// Keeps the rows that the changes reference by a local id from going, or getting another natural key, between the
+    /// check of what those ids mean and the write. `ids` has the text of each as `id`.
+    pub fn share(holder: &Table, ids: &Spool) -> Result<()> {
+        let id = &holder.columns()[holder.local_id.expect("a holder has a local id")];
+        let key = holder.names(&holder.natural_key);
+        // PostgreSQL takes an update for one of a key only if a unique index has the column.
+        let is_indexed = key.iter().all(|name| holder.relation.keys.iter().flatten().any(|it| it == name));
+        let lock = sql!(
+            "SELECT FROM {from} t WHERE {value} {equals} ANY (ARRAY(SELECT id::{ty} FROM {ids})) ORDER BY {value} FOR {strength} OF t",
+            from = holder.relation.own_rows(),
+            value = id.value(),
+            equals = id.ty.equals,
+            ty = id.ty.bare,
+            ids,
+            strength = if is_indexed { "KEY SHARE" } else { "SHARE" }
+        );
+        let may_lock =
+            sql!("SELECT WHERE has_any_column_privilege({table}::oid, 'UPDATE')", table = holder.oid());
+        if may_lock.exists()? { lock.each(|_| Ok(())) } else { Ok(()) }
     }
 
     pub fn rows(&self, table: usize) -> &[Spool] {

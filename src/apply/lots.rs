@@ -21,6 +21,8 @@ pub(super) struct Lot {
     pub op: Op,
     pub columns: Rc<[usize]>,
     pub is_park: bool,
+    /// Whether the table's `fill` gives its values. An undo puts back those that a row had.
+    pub fills: bool,
     /// In the order of their `id`. To spare a copy, the rows of another operation may be among them.
     pub rows: Spool,
     pub count: usize,
@@ -48,7 +50,15 @@ impl Lot {
     pub fn clause(&self, pending: &Pending, rows: &Sql) -> Sql {
         let roles = &pending.changes.roles;
         let name = |&column: &usize| Sql::name(&roles.column(column).name);
-        let value = |&column: &usize| roles.column(column).written(&sql!("s.c{n}", n = column + 1));
+        let value = |&column: &usize| match roles.table.fill(column).filter(|_| self.fills) {
+            Some(fill) => sql!(
+                "(SELECT ({fill})::{ty} FROM {row} t WHERE s.id IS NOT NULL)",
+                fill,
+                ty = roles.column(column).ty.qualified,
+                row = roles.as_table("s")
+            ),
+            None => roles.column(column).written(&sql!("s.c{n}", n = column + 1)),
+        };
         let same_row = match roles.is_keyless() {
             true => sql!("t.tableoid OPERATOR(pg_catalog.=) s.rel AND t.ctid OPERATOR(pg_catalog.=) s.tid"),
             false => Sql::all(
@@ -89,11 +99,20 @@ impl Lots {
         tables: &BTreeMap<usize, Pending>,
         graph: &Graph,
         parks: &[Park],
+        fills: bool,
     ) -> Result<Self> {
         let mut all = Vec::new();
         for Park { table, column, rows } in parks {
             let (columns, rows) = (Rc::from([*column]), rows.sorted()?);
-            all.push(Lot { table: *table, op: Op::Update, columns, is_park: true, count: rows.len(), rows });
+            all.push(Lot {
+                table: *table,
+                op: Op::Update,
+                columns,
+                is_park: true,
+                fills: false,
+                count: rows.len(),
+                rows,
+            });
         }
         let mut lots_of = HashMap::new();
         for (&table, pending) in tables {
@@ -105,12 +124,17 @@ impl Lots {
                         op,
                         columns: columns.into(),
                         is_park: false,
+                        fills: fills && op == Op::Insert,
                         rows,
                         count: changes.count(op),
                     }]
                 };
                 let lots = match op {
-                    Op::Insert => whole(roles.with(&[Role::Synced, Role::InsertOnly]), changes.new.clone()),
+                    Op::Insert => {
+                        let filled = roles.table.fills().into_iter().filter(|_| fills);
+                        let columns = roles.with(&[Role::Synced, Role::InsertOnly]).into_iter().chain(filled);
+                        whole(columns.unique().collect(), changes.new.clone())
+                    }
                     Op::Update => planned_updates(catalog, changes, &all[..parks.len()])?,
                     Op::Delete if roles.is_keyless() => whole(Vec::new(), with_places(pending)?),
                     Op::Delete => whole(Vec::new(), changes.old.clone()),
@@ -230,7 +254,15 @@ pub(super) fn updates(
         sets.iter().for_each(|(_, number)| lot_of_set[**number] = lots.len());
         let columns = sets.iter().flat_map(|(set, _)| set.iter().copied()).sorted().dedup().collect();
         let rows = new.empty_copy();
-        lots.push(Lot { table: table.index, op: Op::Update, columns, is_park: false, rows, count: 0 });
+        lots.push(Lot {
+            table: table.index,
+            op: Op::Update,
+            columns,
+            is_park: false,
+            fills: false,
+            rows,
+            count: 0,
+        });
     }
     if let [only] = &mut lots[..]
         && set_of_row.iter().all(Option::is_some)

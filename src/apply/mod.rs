@@ -11,6 +11,7 @@ mod refusals;
 mod script;
 mod sequences;
 mod side_writes;
+mod upkeep;
 mod write;
 
 pub use current::{after_equal_rows, inspect};
@@ -20,6 +21,7 @@ pub use ranges::*;
 pub use read_back::{Surprises, read_back};
 pub use script::{Direction, ReferenceMoves, Script};
 pub use sequences::{advance_sequences, columns_with_holes, sequence_moves, sequences_at};
+pub use upkeep::{call_after_apply, refuse_in_script};
 pub use write::{Job, write};
 
 use crate::sql::Sql;

@@ -61,6 +61,7 @@ fn filled<'a>(all: impl IntoIterator<Item = &'a Changes>) -> Result<Vec<Filled<'
             let it = roles.column(column);
             matches!(roles.of[column], Role::Synced | Role::InsertOnly)
                 && it.ty.category == 'N'
+                && table.fill(column).is_none()
                 && (it.has_default || it.is_identity || it.declared_type != it.ty.name)
         };
         if !table.config.sequences || changes.new.is_empty() || !roles.all().iter().any(may_be_filled) {

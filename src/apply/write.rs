@@ -25,6 +25,7 @@ pub struct Job<'a> {
     pub schedule: &'a Schedule,
     /// The deferred constraints that are to have their say now.
     pub deferred: Option<Deferred>,
+    pub is_undo: bool,
     /// Whether the caller has an `except_changes` to hint at.
     pub can_except: bool,
     /// Set if the caller wants to hear of every unit that is refused, and not only of the first.
@@ -48,7 +49,7 @@ pub(super) struct Failure {
 /// After refusals, of which there is at least one, the caller must roll back.
 pub fn write(job: &Job) -> Result<std::result::Result<SideWrites, Vec<Refusal>>> {
     let Job { catalog, tables, graph, schedule, .. } = *job;
-    let lots = Lots::new(catalog, tables, graph, &schedule.parks)?;
+    let lots = Lots::new(catalog, tables, graph, &schedule.parks, !job.is_undo)?;
     Snapshot::remember(|start| {
         let writer = Writer { job, start, has_fired: Cell::new(false) };
         let has_triggers = lots.all.values().any(|lot| writer.has_triggers(lot));

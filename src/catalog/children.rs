@@ -18,8 +18,29 @@ pub struct ForeignKey {
     pub parent_columns: Vec<String>,
     /// Whether the table's primary key starts with it.
     pub leads_key: bool,
-    not_null: bool,
-    cascades: bool,
+    pub not_null: bool,
+    pub cascades: bool,
+    /// It is read against its direction: the parent is a link table, and references the child.
+    #[serde(skip)]
+    is_reversed: bool,
+}
+
+impl ForeignKey {
+    fn reversed(&self) -> Self {
+        let Self { name, table, columns, parent, parent_columns, .. } = self.clone();
+        let (columns, parent_columns) = (parent_columns, columns);
+        Self {
+            name,
+            table: parent,
+            columns,
+            parent: table,
+            parent_columns,
+            leads_key: false,
+            not_null: false,
+            cascades: false,
+            is_reversed: true,
+        }
+    }
 }
 
 /// By the referenced table.
@@ -40,8 +61,8 @@ pub struct Family {
 
 pub fn foreign_keys(config: &Config) -> Result<ForeignKeys> {
     let mut keys: Vec<ForeignKey> = sql!(include_str!("foreign_keys.sql")).catalog_rows()?;
-    keys.extend(config.references.iter().filter(|r| r.from_table != r.to_table).map(|reference| {
-        ForeignKey {
+    keys.extend(config.references.iter().filter(|r| r.from_table != r.to_table && r.is_plain()).map(
+        |reference| ForeignKey {
             name: "a declared reference".to_owned(),
             table: reference.from_table,
             columns: reference.from_columns.clone(),
@@ -50,8 +71,9 @@ pub fn foreign_keys(config: &Config) -> Result<ForeignKeys> {
             leads_key: false,
             not_null: false,
             cascades: false,
-        }
-    }));
+            is_reversed: false,
+        },
+    ));
     Ok(keys.into_iter().into_group_map_by(|key| key.parent))
 }
 
@@ -72,24 +94,30 @@ impl Family {
     /// Gives each of `tables` the parent that it most plainly belongs to.
     pub fn arrange(keys: &ForeignKeys, main: u32, tables: &[u32], listed: bool) -> Self {
         let members = || std::iter::once(&main).chain(tables);
-        let mut links: Vec<_> = members()
-            .flat_map(|parent| keys.get(parent).into_iter().flatten())
+        let inward = members().flat_map(|parent| keys.get(parent).into_iter().flatten());
+        let mut links = inward
             .filter(|key| key.table != main && tables.contains(&key.table) && (listed || key.leads_key))
-            .collect();
+            .collect_vec();
+        let reversed = links
+            .iter()
+            .filter(|key| listed && key.not_null && key.parent != main)
+            .map(|key| key.reversed())
+            .collect_vec();
+        links.extend(&reversed);
+        // A row that a link table must reference belongs to its instance more plainly than by a column that may be NULL.
         links.sort_by_key(|key| {
-            std::cmp::Reverse((key.leads_key, key.not_null, key.cascades, key.columns.len()))
+            std::cmp::Reverse((key.leads_key, key.not_null, key.is_reversed, key.cascades, key.columns.len()))
         });
         let mut family = Self::default();
         let mut placed = HashSet::from([main]);
         loop {
             links.retain(|key| !placed.contains(&key.table));
             let possible = |key: &&&ForeignKey| placed.contains(&key.parent);
-            // Only a cycle makes a table settle for less than its best link.
-            let best = links
-                .iter()
-                .unique_by(|key| key.table)
-                .find(possible)
-                .or_else(|| links.iter().find(possible));
+            // Only a cycle makes a table settle for less than its best link, and then first one that must reference no other.
+            let best = links.iter().unique_by(|key| key.table).find(possible).or_else(|| {
+                let has_owner = |table: u32| links.iter().any(|key| key.table == table && key.not_null);
+                links.iter().filter(possible).min_by_key(|key| (!key.not_null, has_owner(key.table)))
+            });
             let Some(&link) = best else { break };
             placed.insert(link.table);
             family.children.push(Child { link: link.clone(), listed });
@@ -102,6 +130,9 @@ impl Family {
 impl Child {
     pub fn why(&self) -> String {
         match self.listed {
+            true if self.link.is_reversed => {
+                format!("listed, and its link table references it by {}", self.link.name)
+            }
             true => format!("listed, and linked by {}", self.link.name),
             false => format!("its primary key starts with {}", self.link.name),
         }

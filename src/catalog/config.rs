@@ -37,7 +37,7 @@ pub fn load(owner: u32) -> Result<Config> {
         let entities = sql!(
             "SELECT entity, owner::int8, main_table::int8, source, source_schema, label, warnings, ignore, scope,
                     capture, coalesce(local_edits, CASE WHEN predates_base AND capture IS NOT NULL THEN 'warn' END) AS local_edits,
-                    file_mappings, settings, label_settings
+                    file_mappings, settings, label_settings, after_apply
              FROM syncunit.entity WHERE owner = {owner}::oid ORDER BY entity",
             owner
         );
@@ -46,7 +46,7 @@ pub fn load(owner: u32) -> Result<Config> {
                     insert_only, filter, deletes, sequences, source_table, version_column, delta_table::int8,
                     before_table::int8, known_as, known_oid, columns, last_column_id,
                     inserts, source_filter, local_id, mappings, owns, translated, mapped_against, target, view, files,
-                    stamps, t.predates_base, with_heirs, filter_settings, source_filter_settings, compared IS NULL AS is_compared_inferred,
+                    stamps, fill, t.predates_base, with_heirs, filter_settings, source_filter_settings, compared IS NULL AS is_compared_inferred,
                     coalesce(compared, {inferred}) AS compared
              FROM syncunit.entity_table t JOIN syncunit.entity e USING (entity) JOIN syncunit.known_table k USING (table_id)
              WHERE owner = {owner}::oid ORDER BY table_id, entity",
@@ -54,8 +54,8 @@ pub fn load(owner: u32) -> Result<Config> {
             owner
         );
         let references = sql!(
-            "SELECT owner::int8, from_table::int8, from_columns, to_table::int8, to_columns
-             FROM syncunit.reference WHERE owner = {owner}::oid ORDER BY 2, 3, 4",
+            "SELECT owner::int8, from_table::int8, from_columns, to_table::int8, to_columns, condition, path, pattern, in_array, is_translated
+             FROM syncunit.reference WHERE owner = {owner}::oid ORDER BY 2, 3, 4, 6, 7, 8",
             owner
         );
         let numbers = sql!(
@@ -117,7 +117,9 @@ pub fn save(old: &Config, new: &Config) -> Result<()> {
     };
     let known =
         |config: &Config| config.tables.iter().unique_by(|table| table.table_id).cloned().collect_vec();
-    let reference = |r: &ReferenceConfig| (r.from_table, r.from_columns.clone(), r.to_table);
+    let reference = |r: &ReferenceConfig| {
+        (r.from_table, r.from_columns.clone(), r.to_table, r.details().map(str::to_owned))
+    };
     let owner = new.owner;
     as_keeper(|| {
         replace("entity", "entity", owner, &old.entities, &new.entities, |entity| entity.entity.clone())?;
@@ -125,7 +127,7 @@ pub fn save(old: &Config, new: &Config) -> Result<()> {
             (table.table_id, table.entity.clone())
         })?;
         replace("known_table", "table_id", owner, &known(old), &known(new), |table| table.table_id)?;
-        let key = "owner, from_table, from_columns, to_table";
+        let key = "owner, from_table, from_columns, to_table, condition, path, pattern";
         replace("reference", key, owner, &old.references, &new.references, reference)?;
         replace("column_numbers", "owner, table_name", owner, &numbers(old), &numbers(new), |n| n.table_name)
     })

@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use super::Relations;
 use crate::error::Result;
-use crate::model::{Column, Projection, Reference, ReferenceConfig, Relation, Table, Triggers, Unique};
+use crate::model::{
+    Column, Embedding, Projection, Reference, ReferenceConfig, Relation, Table, Triggers, Unique, integer_in,
+};
 use crate::sql::Sql;
 
 type Tables = HashMap<u32, Vec<Rc<Table>>>;
@@ -73,22 +75,33 @@ fn through_parents(mut references: Vec<Reference>, roots: &HashMap<u32, &Rc<Rela
 fn declare(config: &ReferenceConfig, from: &Relation, to: &Relation) -> Result<Reference> {
     let targets: Vec<_> = to.positions(&config.to_columns)?.into_iter().map(|i| &to.columns[i]).collect();
     let users: Vec<_> = from.positions(&config.from_columns)?.into_iter().map(|i| &from.columns[i]).collect();
+    let embedding = config.embedding()?;
+    let spread = (!matches!(embedding, Embedding::Whole))
+        .then(|| embedding.ids_in(&sql!("t.{name}::text", name = Sql::name(&users[0].name))));
     let value = |(column, target): (&&Column, &&Column)| {
         let ty = if column.ty.is_integer() && target.ty.is_integer() { &column.ty } else { &target.ty };
         sql!("{name}::{ty}", name = Sql::name(&column.name), ty = ty.bare)
     };
-    let projection = |relation: &Relation, columns: &[&Column]| Projection {
+    let user = |(column, target): (&&Column, &&Column)| match column.ty.category {
+        _ if spread.is_some() => id_in(&sql!(Projection::SPREAD), target),
+        'S' => id_in(&sql!("{name}::text", name = Sql::name(&column.name)), target),
+        _ => value((column, target)),
+    };
+    let projection = |relation: &Relation, columns: &[&Column], values: Vec<Sql>| Projection {
         root: relation.oid,
         tables: Vec::new(),
         from: relation.own_rows(),
         shown: relation.shown.clone(),
         reader: None,
         columns: columns.iter().map(|column| column.name.clone()).collect(),
-        values: columns.iter().zip(&targets).map(value).collect(),
+        values,
         collations: targets.iter().map(|target| target.collate.clone()).collect(),
         condition: None,
+        spread: None,
         nulls_count: false,
     };
+    let condition = (!config.condition.is_empty()).then(|| Sql::from_server(config.condition.clone()));
+    let values = users.iter().zip(&targets).map(user).collect();
     let indexed = sql!(
         "SELECT FROM pg_index WHERE indrelid = {table}::oid AND indisvalid AND indkey[0] = ANY ({numbers})",
         table = from.oid,
@@ -96,14 +109,26 @@ fn declare(config: &ReferenceConfig, from: &Relation, to: &Relation) -> Result<R
     );
     Ok(Reference {
         name: format!("{}({})", from.name.name, config.from_columns.join(", ")),
-        from: projection(from, &users),
-        to: projection(to, &targets),
+        indexed: spread.is_none() && indexed.exists()?,
+        from: Projection { condition, spread, ..projection(from, &users, values) },
+        to: projection(to, &targets, targets.iter().zip(&targets).map(value).collect()),
         operators: targets.iter().map(|target| target.ty.equals.clone()).collect(),
         on_delete: 'a',
         on_update: 'a',
-        indexed: indexed.exists()?,
         declared: true,
     })
+}
+
+/// The value of `target` that a text names. A text that can be no such id, as in a row of another kind, names none.
+fn id_in(text: &Sql, target: &Column) -> Sql {
+    match target.ty.short_name.as_str() {
+        _ if target.ty.is_integer() => integer_in(text),
+        "uuid" => sql!(
+            "CASE WHEN {text} COLLATE \"C\" ~* '^[0-9a-f]{4}(-?[0-9a-f]{4}){7}$' THEN {text}::uuid END",
+            text
+        ),
+        _ => sql!("{text}::{ty}", text, ty = target.ty.bare),
+    }
 }
 
 pub fn uniques(tables: &Tables) -> Result<Vec<Unique>> {
@@ -118,27 +143,32 @@ pub fn uniques(tables: &Tables) -> Result<Vec<Unique>> {
     // the key says that twins are in order, as they are among rows that were marked as deleted.
     let allows_twins = |table: &Table| {
         let mut partial = uniques.iter().filter(|it| it.on.root == table.oid() && it.on.condition.is_some());
-        partial
-            .any(|it| table.names(&table.key).iter().all(|&name| it.on.columns.iter().any(|it| it == name)))
+        partial.any(|it| {
+            table.names(table.shown_key()).iter().all(|&name| it.on.columns.iter().any(|it| it == name))
+        })
     };
-    let mut declared: Vec<_> = tables
-        .values()
-        .flatten()
-        .filter(|t| !t.key.is_empty() && !t.key_enforced && t.is_filtered() && !allows_twins(t))
-        .collect();
+    // The merge notices twins only in the key that it compares by.
+    let needs_check = |table: &Table| match table.has_two_keys() {
+        true => {
+            let key = table.names(&table.natural_key);
+            !table.relation.keys.iter().any(|index| index.iter().all(|name| key.contains(&name.as_str())))
+        }
+        false => !table.key.is_empty() && !table.key_enforced && table.is_filtered(),
+    };
+    let mut declared: Vec<_> =
+        tables.values().flatten().filter(|it| needs_check(it) && !allows_twins(it)).collect();
     declared.sort_by_key(|table| table.index);
     uniques.extend(declared.into_iter().map(|table| declared_key(table)));
     Ok(uniques)
 }
 
-pub fn triggers(tables: &Tables) -> Result<HashMap<u32, Triggers>> {
-    let all: Vec<Triggers> =
-        sql!(include_str!("triggers.sql"), tables = Sql::ints(tables.keys().copied())).catalog_rows()?;
+pub fn triggers(tables: impl Iterator<Item = u32>) -> Result<HashMap<u32, Triggers>> {
+    let all: Vec<Triggers> = sql!(include_str!("triggers.sql"), tables = Sql::ints(tables)).catalog_rows()?;
     Ok(all.into_iter().map(|triggers| (triggers.table, triggers)).collect())
 }
 
 fn declared_key(table: &Table) -> Unique {
-    let columns: Vec<_> = table.key.iter().map(|&column| &table.columns()[column]).collect();
+    let columns: Vec<_> = table.shown_key().iter().map(|&column| &table.columns()[column]).collect();
     let on = Projection {
         root: table.oid(),
         tables: vec![table.index],
@@ -148,14 +178,18 @@ fn declared_key(table: &Table) -> Unique {
         columns: columns.iter().map(|column| column.name.clone()).collect(),
         values: columns.iter().map(|column| column.value()).collect(),
         collations: columns.iter().map(|column| column.collate.clone()).collect(),
-        condition: None,
+        // A natural key that is all NULL says nothing, and so is no other's twin.
+        condition: table
+            .has_two_keys()
+            .then(|| sql!("num_nonnulls({key}) > 0", key = Sql::list(columns.iter().map(|it| it.value())))),
+        spread: None,
         nulls_count: columns.iter().any(|column| !column.is_never_null),
     };
     Unique {
         name: "the declared key".to_owned(),
         on,
         operators: columns.iter().map(|column| column.ty.equals.clone()).collect(),
-        shown_values: table.names(&table.key).join(", "),
+        shown_values: table.names(table.shown_key()).join(", "),
         range: None,
         deferrable: true,
         plain: true,

@@ -172,8 +172,8 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
     };
     let old_names: Vec<_> = relation.columns.iter().map(|column| old_name(&column.name)).collect();
     // An expression that has lost a column stays as it is, and fails by name where it is used.
-    let in_expression = |text: &mut Option<String>, purpose| -> Result<()> {
-        if let Some(old) = text
+    let in_expression = |old: &mut String, purpose| -> Result<()> {
+        if !old.is_empty()
             && let Ok(new) = subtransaction(|| follow_renames(oid, old, &old_names, purpose))?
         {
             *old = new;
@@ -207,18 +207,21 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
             });
             table.mappings = mappings.collect();
             table.files = table.files.iter().map(|(name, option)| (new_name(name), *option)).collect();
-            in_expression(&mut table.filter, Purpose::Filter)?;
+            table.fill = table.fill.iter().map(|(name, text)| (new_name(name), text.clone())).collect();
+            table.fill.values_mut().try_for_each(|text| in_expression(text, Purpose::Fill))?;
+            table.filter.iter_mut().try_for_each(|text| in_expression(text, Purpose::Filter))?;
         } else if table.parent == Some(oid) {
             in_list(&mut table.parent_columns);
         }
     }
     for entity in config.entities.iter_mut().filter(|entity| entity.main_table == oid) {
-        in_expression(&mut entity.label, Purpose::Label)?;
+        entity.label.iter_mut().try_for_each(|text| in_expression(text, Purpose::Label))?;
         entity.scope = entity.scope.iter().map(|(name, value)| (new_name(name), value.clone())).collect();
     }
     for reference in &mut config.references {
         if reference.from_table == oid {
             in_list(&mut reference.from_columns);
+            in_expression(&mut reference.condition, Purpose::Filter)?;
         }
         if reference.to_table == oid {
             in_list(&mut reference.to_columns);
@@ -240,6 +243,7 @@ fn line_up(table: &mut TableConfig, relation: &Relation) {
     table.insert_only.retain(|name| relation.position(name).is_some());
     table.stamps.retain(|name| relation.position(name).is_some());
     table.compared.retain(|name| relation.position(name).is_some());
+    table.fill.retain(|name, _| relation.position(name).is_some());
     table.files.retain(|name, _| relation.position(name).is_some());
     (table.known_as, table.known_oid) = (relation.name.sql().as_str().to_owned(), relation.oid);
 }

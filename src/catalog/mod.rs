@@ -13,9 +13,10 @@ mod names;
 mod relations;
 mod resolve;
 
-pub use children::{Child, Family, ForeignKeys, candidates, foreign_keys};
+pub use children::{Child, Family, ForeignKey, ForeignKeys, candidates, foreign_keys};
 pub use company::{neighbourhood, runs};
 pub use config::{load, lock_config, owner_of_table, save, save_compared, save_findings};
+pub use constraints::triggers;
 pub use dictionary::{dictionaries, dictionary_name, entries, require_dictionaries, set_entries};
 pub use follow::{adopt_recreated, disown_strangers, follow, main_table_dropped};
 pub use heirs::set_heirs_apart;

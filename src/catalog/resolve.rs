@@ -12,7 +12,7 @@ use crate::model::{Catalog, Config, Entity, EntityConfig, Link, Relation, Table,
 use crate::pg::expression::Filter;
 use crate::pg::subtransaction;
 use crate::sql::Sql;
-use crate::words::Miss;
+use crate::words::{Miss, Target};
 
 /// How much of the catalog a call needs.
 #[derive(Clone, Copy, PartialEq)]
@@ -54,7 +54,12 @@ pub fn resolve(
                 theirs.owns.iter().filter_map(|name| Some((relation.position(name)?, other.entity.clone())))
             });
             let translated = local_ids.of((entity, config), relation, &members);
+            let embedded = local_ids.embedded((entity, config), relation, &members)?;
+            let holders = translated.values().copied().chain(embedded.iter().map(|it| it.holder)).flatten();
+            let name = |holder: usize| (holder, relations[&members[holder].1.table_name].shown.clone());
             let mut table = Table {
+                holder_names: holders.chain([tables.len()]).map(name).collect(),
+                embedded,
                 index: tables.len(),
                 entity: entities.len(),
                 registered_heirs: heirs::registered(all, relation),
@@ -83,7 +88,7 @@ pub fn resolve(
         let resolved = catalog.tables.iter().cloned().into_group_map_by(|table| table.oid());
         catalog.references = constraints::references(&resolved, &config.references, relations)?;
         catalog.uniques = constraints::uniques(&resolved)?;
-        catalog.triggers = constraints::triggers(&resolved)?;
+        catalog.triggers = constraints::triggers(resolved.keys().copied())?;
     }
     Ok(catalog)
 }
@@ -139,7 +144,8 @@ fn table(
             error.hint("It is the table's local_id. Set another with syncunit_set_table, or '' for none.")
         })?
         .pop();
-    let key = key(config, relation, &scope.iter().map(|part| part.0).collect_vec())?;
+    let (key, natural_key) =
+        keys(config, relation, &scope.iter().map(|part| part.0).collect_vec(), local_id)?;
     let covers =
         |index: &Vec<String>| index.iter().all(|name| key.iter().any(|&c| relation.columns[c].name == *name));
     let is_own_id = |&column: &usize| {
@@ -164,6 +170,9 @@ fn table(
         key_enforced: relation.keys.iter().any(covers) && !relation.counts_heirs(),
         own_id: primary.and_then(|index| relation.position(&index[0])).filter(is_own_id),
         key,
+        natural_key,
+        embedded: Vec::new(),
+        holder_names: BTreeMap::new(),
         registered_heirs: HashMap::new(),
         follows_scope: scope.len() < entity.scope.len(),
         scope,
@@ -197,6 +206,35 @@ fn scope(entity: &EntityConfig, relation: &Relation, link: Option<&Link>) -> Res
     Ok(parts.collect())
 }
 
+/// The key to compare by, and the natural key of a table with a local id. Where it can, such a table is compared by its
+/// id, so that a renamed row is an update.
+fn keys(
+    config: &TableConfig,
+    relation: &Relation,
+    scope: &[usize],
+    local_id: Option<usize>,
+) -> Result<(Vec<usize>, Vec<usize>)> {
+    let key = key(config, relation, scope)?;
+    let Some(id) = local_id else { return Ok((key, Vec::new())) };
+    let column = &relation.columns[id];
+    match key.is_empty() {
+        true if column.ty.is_integer() && config.key.len() <= 1 => Ok(([scope, &[id]].concat(), key)),
+        true => Err(Error::invalid(format!(
+            "table {} needs a key without its local id \"{}\"",
+            relation.shown, column.name
+        ))
+        .detail("Rows are matched by what means the same on both sides, such as a code, or else by an integer id alone.")
+        .hint(format!("Set a key with syncunit_set_table('{}', ...).", config.entity))),
+        false => {
+            let is_by_id = column.ty.is_integer()
+                && relation.keys.iter().any(|index| index[..] == [column.name.clone()])
+                && scope.is_empty()
+                && config.target == Target::Copy;
+            Ok((if is_by_id { vec![id] } else { key.clone() }, key))
+        }
+    }
+}
+
 /// The declared key, else the best unique index that holds the scope and not the local id. It gets the
 /// scope's columns if it lacks them.
 fn key(config: &TableConfig, relation: &Relation, scope: &[usize]) -> Result<Vec<usize>> {
@@ -209,11 +247,7 @@ fn key(config: &TableConfig, relation: &Relation, scope: &[usize]) -> Result<Vec
     let Some(names) =
         declared.or_else(|| indexes().find(holds_scope)).or_else(|| indexes().next()).filter(is_natural)
     else {
-        return config.local_id.as_ref().map_or(Ok(Vec::new()), |id| {
-            Err(Error::invalid(format!("table {} needs a key without its local id \"{id}\"", relation.shown))
-                .detail("Rows are matched by what means the same on both sides, such as a code or a name.")
-                .hint(hint))
-        });
+        return Ok(Vec::new());
     };
     let key =
         relation.positions(names).map_err(|error| error.hint(format!("It is in the table's key. {hint}")))?;

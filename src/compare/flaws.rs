@@ -4,6 +4,7 @@ use crate::error::Result;
 use crate::model::{Changes, Column, Conversion, Flaw, Reading, TablePair};
 use crate::pg::Spool;
 use crate::sql::Sql;
+use crate::words::Op;
 
 /// `id, reason` of the changes in `flaws`, of the deletes whose row may be one of those, and of the changes that
 /// would point to a wrong large object.
@@ -31,9 +32,29 @@ pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<S
         let doubtful: Vec<_> = surest.extract_if(.., may_be_refused).collect();
         let is_refused =
             Sql::any(roles.of_row("s", &doubtful).iter().map(|value| sql!("num_nulls({value}) = 1", value)));
-        parts.push(deletes_like(changes, &flawed, &sure, &sql!("NOT {is_refused}", is_refused)));
-        parts.extend((!doubtful.is_empty()).then(|| deletes_like(changes, &flawed, &surest, &is_refused)));
+        let in_key =
+            |more: &Sql| sql!("{is_in_key} AND {more}", is_in_key = Flaw::Key.is(&sql!("flaw")), more);
+        parts.push(deletes_like(changes, &flawed, &sure, &in_key(&sql!("NOT {is_refused}", is_refused))));
+        parts.extend(
+            (!doubtful.is_empty()).then(|| deletes_like(changes, &flawed, &surest, &in_key(&is_refused))),
+        );
+        if roles.table.has_two_keys() {
+            let is_looked_up = |column: &usize| pair.lookups.iter().any(|lookup| lookup.0 == *column);
+            let (open, sure): (Vec<_>, Vec<_>) =
+                roles.table.natural_key.iter().copied().partition(is_looked_up);
+            let is_open =
+                Sql::any(roles.of_row("s", &open).iter().map(|value| sql!("num_nulls({value}) = 1", value)));
+            parts.push(deletes_like(
+                changes,
+                &flawed,
+                &sure,
+                &sql!("s.op = 'insert' AND {is_open}", is_open),
+            ));
+        }
     }
+    parts.extend(
+        (roles.table.has_two_keys() && changes.count(Op::Insert) > 0).then(|| unmatched(changes, flaws)),
+    );
     match parts.is_empty() {
         true => Ok(flaws.clone()),
         false => Sql::join(" UNION ALL ", parts).join_spools(),
@@ -45,7 +66,25 @@ fn shown_row(changes: &Changes) -> Sql {
     sql!("{table} || {key}", table, key = changes.roles.shown_key("s"))
 }
 
-/// The deletes that agree in the `sure` columns with a row `s` that is `picked`, and whose key has a flaw.
+/// The rows that neither their natural key nor the memory could match, since that key is NULL or repeated. An insert and
+/// a delete with the same key may be one row.
+fn unmatched(changes: &Changes, flaws: &Spool) -> Sql {
+    let (roles, key) = (&changes.roles, &changes.table().natural_key);
+    let values = Sql::list(roles.of_row("s", key));
+    sql!(
+        "SELECT id, {row} || ' cannot be matched with a row of the other side: its key is '
+                 || CASE num_nonnulls({values}) WHEN 0 THEN 'NULL' ELSE 'repeated' END AS reason
+         FROM (SELECT *, count(*) FILTER (WHERE op = 'insert') OVER same AS inserts, count(*) OVER same AS all_rows
+               FROM {rows} s WHERE op <> 'update' AND id NOT IN (SELECT id FROM {flaws}) WINDOW same AS (PARTITION BY {values})) s
+         WHERE inserts > 0 AND (all_rows > 1 OR num_nonnulls({values}) = 0)",
+        row = shown_row(changes),
+        values,
+        rows = changes.rows(),
+        flaws
+    )
+}
+
+/// The deletes that agree in the `sure` columns with a flawed row `s` that is `picked`.
 fn deletes_like(changes: &Changes, flawed: &Spool, sure: &[usize], picked: &Sql) -> Sql {
     let roles = &changes.roles;
     let groups = roles.of_row("s", sure);
@@ -53,13 +92,12 @@ fn deletes_like(changes: &Changes, flawed: &Spool, sure: &[usize], picked: &Sql)
         "SELECT s.id, {row} || ' may be a source row that cannot be mapped: ' || substr(u.flaw, 2)
          FROM {old} s
          JOIN (SELECT min(flaw COLLATE \"C\") COLLATE \"default\" AS flaw{more} FROM {flawed} s
-               WHERE {is_in_key} AND {picked} GROUP BY (){more}) u ON u.flaw IS NOT NULL AND {same}
+               WHERE {picked} GROUP BY (){more}) u ON u.flaw IS NOT NULL AND {same}
          WHERE s.op = 'delete'",
         row = shown_row(changes),
         flawed,
         old = changes.old,
         more = Sql::more(&groups),
-        is_in_key = Flaw::Key.is(&sql!("flaw")),
         picked,
         same = roles.equal(sure, &groups, &roles.of_row("u", sure))
     )

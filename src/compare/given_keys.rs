@@ -8,9 +8,9 @@ use crate::sql::Sql;
 use crate::words::meant;
 
 impl Instances {
-    /// Reads the argument `keys`, into rows for `add`.
+    /// Reads the argument `keys`, into the shown key as `u1, u2, ...`.
     pub fn parse(main: &Table, json: &str) -> Result<Spool> {
-        let names = main.names(&main.key);
+        let names = main.names(main.shown_key());
         if names.is_empty() {
             return Err(Error::invalid(format!("table {} has no key to pick instances by", main.shown()))
                 .hint("Leave out keys, or declare a key with syncunit_set_table."));
@@ -61,7 +61,7 @@ impl Instances {
                 .detail(format!("{misfit} is not a key of table {}.", main.shown()))
                 .hint(hint));
         }
-        let columns = main.key.iter().map(|&column| &main.columns()[column]);
+        let columns = main.shown_key().iter().map(|&column| &main.columns()[column]);
         let typed = columns.map(|c| {
             sql!("{name} {ty}{collate}", name = Sql::name(&c.name), ty = c.ty.bare, collate = c.collate)
         });

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use super::find::{keys_of, text_arrays};
 use crate::error::Result;
-use crate::model::{Roles, Selection, Table, TablePair, numbered};
+use crate::model::{Selection, Table, TablePair, numbered};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
@@ -46,11 +46,9 @@ impl Instances {
         sql!("SELECT {columns} FROM {from} r", columns = Sql::list(columns), from)
     }
 
-    /// Its keys, as `parse` reads them. `None` for all.
-    pub fn to_json(&self) -> Result<Option<String>> {
-        let Some(keys) = &self.keys else { return Ok(None) };
-        let key = Roles::whole(&self.main).json_key(numbered("", "u", self.main.key.len()));
-        sql!("SELECT coalesce(jsonb_agg({key}), '[]')::text FROM {keys}", key, keys).first_text()
+    /// `u1, u2, ...`, or `None` for all.
+    pub fn keys(&self) -> Option<&Spool> {
+        self.keys.as_ref()
     }
 
     pub fn is_all(&self) -> bool {

@@ -11,6 +11,7 @@ pub fn admit(catalog: &Catalog, names: &[String]) -> Result<()> {
     let routes = routes::load()?;
     for entity in names.iter().filter_map(|name| catalog.entity(name)) {
         files(entity)?;
+        entity.tables.iter().try_for_each(|table| fills(table))?;
         entity.tables.iter().try_for_each(|table| condensed(table))?;
         routes.iter().filter(|it| it.entity == entity.name()).try_for_each(|it| route(entity, it))?;
     }
@@ -46,6 +47,16 @@ pub fn condensed(table: &Table) -> Result<()> {
     }
 }
 
+/// A compare must know the values by which it matches rows.
+fn fills(table: &Table) -> Result<()> {
+    let is_unfit = |&column: &usize| table.is_essential(column) || table.columns()[column].generated;
+    let Some(column) = table.fills().into_iter().find(is_unfit) else { return Ok(()) };
+    let name = &table.columns()[column].name;
+    Err(Error::invalid(format!("column \"{name}\" of table {} cannot be filled", table.shown()))
+        .detail("It is generated, or rows are matched by it.")
+        .hint("If it is an id that this side hands out, pass it as local_id too. Otherwise set another key."))
+}
+
 /// A row must have a key for its file's change to be an update.
 fn files(entity: &Entity) -> Result<()> {
     for table in &entity.tables {
@@ -59,9 +70,7 @@ fn files(entity: &Entity) -> Result<()> {
                 {
                     "It is generated, ignored or in the scope."
                 }
-                () if table.local_id == Some(place) || table.translated.contains_key(&place) => {
-                    "It holds a local id."
-                }
+                () if table.holds_ids(place) => "It holds a local id.",
                 () if table.key.is_empty() => "The table has no key.",
                 () if table.config.target != Target::Copy || table.appends() => {
                     "The table is not a plain copy."
@@ -125,9 +134,13 @@ pub fn route(entity: &Entity, route: &Route) -> Result<()> {
                 "has a key that can be NULL"
             }
             () if table.is_filtered() || table.is_scoped() => "has a filter or a scope",
-            () if table.local_id.is_some() || !table.translated.is_empty() => {
+            () if (0..table.columns().len()).any(|column| table.holds_ids(column)) => {
                 "has local ids, or references some"
             }
+            () if table.has_link_table() => {
+                "is a child through a link table, so its rows may have several addresses"
+            }
+            () if !config.fill.is_empty() => "has a fill, which would give a row another form on each node",
             () if !config.files.is_empty() => "points to files, which bundles do not carry",
             () if table
                 .columns()
@@ -160,7 +173,7 @@ pub fn release(entity: &Entity) -> Result<()> {
     let main = entity.main();
     let why = match () {
         () if main.key.is_empty() => "Its main table has no key.",
-        () if main.key.iter().any(|column| main.translated.contains_key(column)) => {
+        () if main.shown_key().iter().any(|column| main.translated.contains_key(column)) => {
             "Its key holds a local id."
         }
         () if !entity.config.scope.is_empty() => "It has a scope.",

@@ -9,6 +9,8 @@ mod combinations;
 pub mod compare;
 mod files;
 mod guard;
+mod ids;
+mod labels;
 mod open;
 pub mod progress;
 mod refresh;
@@ -62,7 +64,7 @@ fn check_name(name: &str, what: &str) -> Result<()> {
 }
 
 fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use<'a>) -> Result<Sources<'a>> {
-    Sources::new(catalog, overrides.clone(), purpose, crate::catalog::entries)
+    Sources::new(catalog, overrides.clone(), purpose, crate::catalog::entries, ids::STORE)
 }
 
 /// The runs that the entities take: each with its owner.

@@ -86,7 +86,7 @@ fn rows_of(opened @ Opened { run, tables, .. }: &Opened, units: &[i64]) -> Resul
     let keeps: std::collections::HashSet<_> =
         stored.graph.picked(&wanted).filter(keeps).map(|node| node.id).collect();
     let mut rows = Rows::expecting(heads.len());
-    sql!("SELECT change_id, column_name, old_value, new_value, changed, settle FROM {values}", values).each(
+    sql!("SELECT change_id, column_name, old_value, new_value, changed, settle, old_label, new_label FROM {values}", values).each(
         |row| {
             if let Some(head) = heads.remove(&row.id(0)) {
                 rows.start(head);
@@ -97,11 +97,22 @@ fn rows_of(opened @ Opened { run, tables, .. }: &Opened, units: &[i64]) -> Resul
                 && settle != "settled: there"
                 && keeps.contains(&row.id(0));
             let changed = (changed, is_kept || settle == "settled: here");
-            rows.add(row.id(0), row.string(1)?, [row.text(2)?.as_deref(), row.text(3)?.as_deref()], changed);
+            let (old, new) = (named(row.text(2)?, row.text(6)?), named(row.text(3)?, row.text(7)?));
+            rows.add(row.id(0), row.string(1)?, [old.as_deref(), new.as_deref()], changed);
             Ok(())
         },
     )?;
     Ok(rows)
+}
+
+/// `Poetry (8)` for an id, and a longer value with the labels of the rows that it mentions after it.
+fn named(value: Option<String>, label: Option<String>) -> Option<String> {
+    const MAX_ID: usize = 40;
+    Some(match (value?, label) {
+        (value, None) => value,
+        (value, Some(label)) if value.len() <= MAX_ID => format!("{label} ({value})"),
+        (value, Some(label)) => format!("{value} (references {label})"),
+    })
 }
 
 /// Small units are shown whole, and the large ones share what is left. Within a unit, each table and operation

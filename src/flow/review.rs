@@ -57,13 +57,15 @@ pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
 
 /// The rows of `syncunit_diff` for the `wanted` changes.
 pub fn differences(
-    Opened { run, tables, .. }: &Opened,
+    opened @ Opened { run, tables, .. }: &Opened,
     stored: &StoredGraph,
     wanted: &[bool],
     most_mb: usize,
 ) -> Result<Spool> {
     let changes = base::as_found(run, &stored.graph, &run.changes(tables, stored, wanted)?)?;
-    store::diff(run, &stored.graph, wanted, &changes, &base::parts(run, &stored.graph, &changes)?, most_mb)
+    let (parts, labels) =
+        (base::parts(run, &stored.graph, &changes)?, super::labels::of_values(opened, &changes)?);
+    store::diff(run, &stored.graph, wanted, &changes, [&parts, &labels], most_mb)
 }
 
 /// For what looks at the destination's rows, which takes the owner's rights.
@@ -79,6 +81,7 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
             return reverse_script(opened, pick);
         }
         let Prepared { graph, schedule, pending, base, .. } = &opened.prepare(pick, Purpose::Script)?;
+        crate::apply::refuse_in_script(&opened.catalog, pending)?;
         let (catalog, changes) = (&opened.catalog, &Pending::changes_of(pending));
         let moves = Moves::new(changes);
         let direction = Direction::Forward {

@@ -11,7 +11,9 @@ use crate::source::Sources;
 pub fn at_source(sources: &Sources, changes: &Changes) -> Result<BTreeMap<i32, SourceSequence>> {
     let table = changes.table();
     let mut columns = apply::columns_with_holes(changes)?;
-    columns.retain(|&column| !table.config.mappings.contains_key(&table.columns()[column].name));
+    columns.retain(|&column| {
+        !table.config.mappings.contains_key(&table.columns()[column].name) && table.local_id != Some(column)
+    });
     if columns.is_empty() {
         return Ok(BTreeMap::new());
     }

@@ -71,9 +71,11 @@ impl Edges {
             Builder { catalog, moves: Moves::new(changes), checks, between_units: rows.empty_copy(), rows };
         (0..catalog.references.len()).try_for_each(|reference| references::add(&builder, reference))?;
         (0..catalog.uniques.len()).try_for_each(|unique| uniques::add(&builder, unique))?;
-        changes
-            .values()
-            .try_for_each(|changes| builder.identities(changes).and_then(|()| builder.copies(changes)))?;
+        for changes in changes.values() {
+            builder.identities(changes)?;
+            builder.copies(changes)?;
+            builder.renames(changes)?;
+        }
 
         if !builder.between_units.is_empty() {
             let between = sql!(
@@ -123,6 +125,18 @@ impl Edges {
             cause = Cause::Unfounded.code(),
             reasons
         ))
+    }
+
+    /// Warns of the changes in `reasons`, which has `id, reason`, unless their `id` is among the `unwritten`.
+    pub fn note_left_behind(&self, reasons: &Spool, unwritten: &Spool) -> Result<()> {
+        let edges = sql!(
+            "SELECT id, NULL::int8, 'warns', 0::int8, {cause}::int8, NULL::text, reason FROM {reasons} r
+             WHERE NOT EXISTS (SELECT FROM {unwritten} u WHERE u.id = r.id)",
+            cause = Cause::LeftBehind.code(),
+            reasons,
+            unwritten
+        );
+        if reasons.is_empty() { Ok(()) } else { pg::joining_spools(|| self.rows.extend(&edges)) }
     }
 
     /// Warns of the changes that need someone's word, or blocks them. `reasons` is as `Outcomes` has it.
@@ -273,6 +287,29 @@ impl Builder<'_> {
         );
         let reason = Sql::text(&format!("equal rows of {} are written in turn", roles.table.shown()));
         self.link(Rule { constraint: None, ..Rule::new(Kind::Requires, "", reason) }, &from)
+    }
+
+    /// Only the remembered pair of ids says that the two rows are one thing.
+    fn renames(&self, changes: &Changes) -> Result<()> {
+        let (roles, table) = (&changes.roles, changes.table());
+        if self.checks != Checks::Warnings
+            || !changes.updated_columns().iter().any(|it| table.natural_key.contains(it))
+        {
+            return Ok(());
+        }
+        let reason = sql!(
+            "{table} || {old} || ' is renamed to ' || {new} || ', since only its remembered id matches'",
+            table = Sql::text(&format!("{} ", table.shown())),
+            old = roles.shown_key("o"),
+            new = roles.shown_key("p")
+        );
+        let from = sql!(
+            "{new} p JOIN {old} o USING (id) WHERE id IN ({renamed})",
+            new = changes.new,
+            old = changes.old,
+            renamed = changes.renamed()
+        );
+        self.mark(Rule { constraint: None, ..Rule::new(Kind::Warns, "", reason) }, &from)
     }
 
     /// No UPDATE can set a column that is GENERATED ALWAYS AS IDENTITY.

@@ -2,6 +2,7 @@
 
 mod cascade;
 mod edges;
+mod labels;
 mod moves;
 mod probes;
 mod pulled;
@@ -17,6 +18,7 @@ mod users;
 
 pub use cascade::rows_in_the_way;
 pub use edges::{Checks, Edges};
+pub use labels::{labelled, with_labels};
 pub use moves::{Move, Moves};
 pub use probes::{Probe, probes};
 pub use remarks::remarks;

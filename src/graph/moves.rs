@@ -75,13 +75,17 @@ impl<'a> Moves<'a> {
         if let Some(known) = self.known.borrow().get(&name) {
             return Ok(known.clone());
         }
+        // What a new row will have in a filled column is not known yet.
+        let mut filled = changes.table().names(&changes.table().fills()).into_iter();
+        let is_open = filled.any(|name| projection.columns.iter().any(|column| column == name));
         let values = |rows: &Spool| {
             sql!(
-                "SELECT s.id, s.op, {key}, x.* FROM {rows} s, LATERAL ({values}) x",
+                "SELECT s.id, s.op, {key}, x.* FROM {rows} s, LATERAL ({values}) x{known}",
+                known = if is_open { " WHERE s.op <> 'insert'" } else { "" },
                 key = Sql::list(
                     changes
                         .roles
-                        .of_row("s", &changes.roles.key())
+                        .of_row("s", &changes.roles.shown())
                         .into_iter()
                         .zip(key_names("", changes))
                         .map(|(value, name)| sql!("{value} AS {name}", value, name))
@@ -120,7 +124,7 @@ impl<'a> Moves<'a> {
 
 /// As many as a message shows.
 fn key_names(alias: &'static str, changes: &Changes) -> impl Iterator<Item = Sql> + use<> {
-    numbered(alias, "k", changes.roles.key().len().min(32))
+    numbered(alias, "k", changes.roles.shown().len().min(32))
 }
 
 pub fn some(spool: Spool) -> Option<Spool> {

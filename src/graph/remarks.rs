@@ -2,7 +2,7 @@
 //! of changes and units from it.
 
 use super::edges::Edges;
-use super::{Units, pulled, users};
+use super::{Units, labels, pulled, users};
 use crate::error::Result;
 use crate::model::{Catalog, Cause, ChangeSet};
 use crate::pg::{self, Spool};
@@ -36,7 +36,7 @@ impl Fragment for Rank {
 /// - `topic` is the same for the remarks that a unit's reason counts together.
 /// - `reason` shows no value but those of the change's own row. The ids of `units` are to follow it.
 /// - `names` has a text to follow each of those ids. `users` rows of the table `users_of` are in the way, or more if
-///   `has_more_users`. These are only for those who can select all of `tables`.
+///   `has_more_users`. `named_reason` has the label of a referenced row too. These are only for those who can select all of `tables`.
 pub fn remarks(
     catalog: &Catalog,
     changes: &ChangeSet,
@@ -73,25 +73,32 @@ pub fn remarks(
         blocked,
         members = units.members
     );
-    let remarks = sql!(
-        "SELECT r.id, r.unit, r.rank, CASE WHEN r.rank <= {follows} THEN 'blocked' ELSE 'warning' END AS status,
-                CASE WHEN r.rank < {follows} THEN 'blocked' WHEN r.rank > {follows} THEN 'warning' END AS unit_status,
-                r.topic, r.reason, r.units, NULL::text[] AS names, u.tables, u.users, u.users_of, u.has_more_users
-         FROM (SELECT DISTINCT ON (id, rank, topic) *, {topic} AS topic FROM ({own}{spread}) r
-               ORDER BY id, rank, topic, reason COLLATE \"C\") r
-         LEFT JOIN {users} u ON (u.id, u.topic, {blocks}) = (r.id, r.topic, r.rank)",
-        follows = Rank::FollowsOwnUnit,
+    let remarked = sql!(
+        "SELECT DISTINCT ON (id, rank, topic) *, {topic} AS topic FROM ({own}{spread}) r ORDER BY id, rank, topic, reason COLLATE \"C\"",
         topic = topic(&sql!("constraint_name"), &sql!("reason")),
         own,
-        spread = if blocked.is_empty() { Sql::default() } else { spread },
+        spread = if blocked.is_empty() { Sql::default() } else { spread }
+    )
+    .join_spools()?;
+    let remarks = sql!(
+        "SELECT DISTINCT ON (r.id, r.rank, r.topic) r.id, r.unit, r.rank, CASE WHEN r.rank <= {follows} THEN 'blocked' ELSE 'warning' END AS status,
+                CASE WHEN r.rank < {follows} THEN 'blocked' WHEN r.rank > {follows} THEN 'warning' END AS unit_status,
+                r.topic, r.reason, r.units, NULL::text[] AS names, CASE WHEN l.id IS NULL THEN u.tables ELSE u.tables || l.target END AS tables,
+                u.users, u.users_of, u.has_more_users, replace(r.reason COLLATE \"C\", l.plain, l.named) COLLATE \"default\" AS named_reason
+         FROM {remarked} r
+         LEFT JOIN {users} u ON (u.id, u.topic, {blocks}) = (r.id, r.topic, r.rank)
+         LEFT JOIN {labels} l ON (l.id, l.constraint_name) = (r.id, r.constraint_name) AND strpos(r.reason COLLATE \"C\", l.plain) > 0",
+        follows = Rank::FollowsOwnUnit,
+        remarked,
         users = users::in_the_way(catalog, changes, edges, blocked)?,
+        labels = labels::in_reasons(catalog, changes, &remarked)?,
         blocks = Rank::Blocks
     )
     .join_spools()?;
     if let Some(found) = pulled::remarks(catalog, changes, units, edges, links, blocked)? {
         let more = sql!(
             "SELECT id, unit, rank, 'warning', CASE rank WHEN {takes} THEN 'blocked' ELSE 'warning' END, '', reason,
-                    units, names, tables, NULL::int8, NULL::text, NULL::bool FROM {found}",
+                    units, names, tables, NULL::int8, NULL::text, NULL::bool, NULL::text FROM {found}",
             takes = Rank::TakesBlockedUnit,
             found
         );
@@ -102,5 +109,9 @@ pub fn remarks(
 
 /// Constraints of two tables may have one name, so a topic also has the tables that the reason starts with.
 pub(super) fn topic(constraint: &Sql, reason: &Sql) -> Sql {
-    sql!("(concat({constraint}, ' ', split_part({reason}, ' (', 1)) COLLATE \"C\")", constraint, reason)
+    sql!(
+        "(concat({constraint}, ' ', substring({reason} FROM ' leaves behind .*'), split_part({reason}, ' (', 1)) COLLATE \"C\")",
+        constraint,
+        reason
+    )
 }

@@ -105,7 +105,7 @@ struct Judge<'a> {
 
 impl<'a> Judge<'a> {
     fn new(changes: &'a Changes, triggers: Option<&'a Triggers>) -> Result<Self> {
-        let (roles, mut unknown) = (&changes.roles, Vec::new());
+        let (roles, mut unknown) = (&changes.roles, changes.table().fills());
         for column in roles.with(&[Role::Kept]).into_iter().filter(|&column| roles.column(column).has_default)
         {
             unknown.extend(

@@ -243,6 +243,8 @@ impl Units {
                 found => found.map_err(failed)?,
             }
         }
+        let heads = &if table.has_two_keys() { with_shown_keys(main, heads)? } else { heads.clone() };
+        let values = numbered("h.", "u", table.shown_key().len());
         let heads = sql!(
             "SELECT unit, {name} AS entity, {key} AS key, l.label, CASE table_index WHEN {main} THEN h.op ELSE 'children' END,
                     inserts, updates, deletes
@@ -254,6 +256,27 @@ impl Units {
         );
         self.heads.extend(&sql!("TABLE {heads}", heads = heads.join_spools()?))
     }
+}
+
+/// The same heads with the natural key as `u1, u2, ...`, in place of the id.
+fn with_shown_keys(main: &Changes, heads: &Spool) -> Result<Spool> {
+    let (roles, table, side) = (&main.roles, main.table(), Side::destination(main.table()));
+    let changed = sql!(
+        "SELECT h.unit, h.id, h.table_index, h.op, {key} FROM {heads} h JOIN {rows} s USING (id)",
+        key = renamed(roles.of_row("s", &table.natural_key)),
+        heads,
+        rows = main.rows()
+    )
+    .join_spools()?;
+    changed.extend(&sql!(
+        "SELECT h.unit, h.id, h.table_index, h.op, {key} FROM {heads} h LEFT JOIN {from} t ON {id} = h.u1 WHERE h.table_index <> {main}",
+        key = Sql::list(table.natural_key.iter().map(|&column| roles.column(column).cast(side.value(column)))),
+        heads,
+        from = side.from,
+        id = side.value(table.key[0]),
+        main = table.index
+    ))?;
+    Ok(changed)
 }
 
 fn only(rows: &Spool, op: &'static str) -> Sql {
@@ -284,7 +307,7 @@ fn instances(all: &ChangeSet, main: &Roles, changes: &Changes, rows: &Sql, new: 
         )
     };
     if main.is_keyless() {
-        let key = sql!("{key}::text COLLATE \"C\"", key = roles.json_key(roles.of_row("s", &roles.key())));
+        let key = sql!("{key}::text COLLATE \"C\"", key = roles.json_key_of("s"));
         return Ok(select(named(vec![key]), sql!("{rows} s", rows)));
     }
     if let Some(columns) = table.instance_columns() {
@@ -329,8 +352,13 @@ fn instances(all: &ChangeSet, main: &Roles, changes: &Changes, rows: &Sql, new: 
         (side, found) = (parent, next);
     }
     let key = typed(numbered("r.", "u", main.table.key.len()).collect());
-    // A declared key may repeat outside the filter.
-    let found = sql!("SELECT DISTINCT ON (id) * FROM {found}", found).to_spool()?;
+    // A declared key may repeat outside the filter, and a link table may lead to several instances.
+    let found = sql!(
+        "SELECT DISTINCT ON (id) * FROM {found} ORDER BY id, {key}",
+        found,
+        key = Sql::list(numbered("", "u", main.table.key.len()))
+    )
+    .to_spool()?;
     let members = select(key, sql!("{rows} s JOIN {found} r USING (id)", rows, found)).join_spools()?;
     Ok(sql!("SELECT * FROM {members}", members))
 }

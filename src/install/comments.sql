@@ -27,6 +27,7 @@ $$;
 DO $$
 DECLARE
     routines jsonb := '{
+        "syncunit_suggest": "Proposes a set-up from the two databases",
         "syncunit_add_entity": "Registers a table with its child tables",
         "syncunit_add_schema": "Registers all tables that a schema shares with the source",
         "syncunit_add_view": "Makes a table that follows a query over the source",
@@ -172,6 +173,7 @@ DECLARE
         "stored_file": "Internal: behind syncunit.file",
         "applied_file": "Internal: the files that applies replaced",
         "brought_file": "Internal: the files that syncunit put in place",
+        "id_memory": "Internal: which id here stands for which at a source",
         "base": "Internal: the base of each table and origin",
         "base_version": "Internal: shows a clone to the database it was made of",
         "base_page": "Internal: the digests of a base''s rows",
@@ -251,6 +253,17 @@ DECLARE
         "id_meaning.id": "A local id, as text",
         "id_meaning.key": "The key of the row that had it",
 
+        "entity.after_apply": "The function that each apply calls",
+        "entity_table.fill": "What gives columns their value in a new row",
+        "reference.condition": "Which rows have it; empty for all",
+        "reference.path": "Where the ids stand in JSON",
+        "reference.pattern": "Where the ids stand in text",
+        "reference.is_translated": "Internal: whether it has led to a local id",
+        "reference.in_array": "Whether the ids are the elements of an array",
+        "id_memory.origin": "The source, or the database of a release",
+        "id_memory.version": "Grows with each write",
+        "id_memory.epoch": "Grows when an id comes to mean another row",
+        "id_memory.stretches": "The pairs of ids",
         "reference.from_table": "The referencing table",
         "reference.from_columns": "The referencing columns",
         "reference.to_table": "The referenced table",

@@ -12,6 +12,11 @@ CREATE FUNCTION syncunit_add_schema(
 RETURNS TABLE (entity text, table_name regclass, parent regclass, key text[], why text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
+CREATE FUNCTION syncunit_suggest(
+    schema text, source text DEFAULT NULL, source_schema text DEFAULT NULL, tables regclass[] DEFAULT NULL)
+RETURNS jsonb
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
 CREATE FUNCTION syncunit_add_view(
     entity text, query text, source text DEFAULT NULL, key text[] DEFAULT NULL,
     append boolean DEFAULT false)
@@ -34,15 +39,23 @@ CREATE FUNCTION syncunit_set_table(
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
--- A dump names a function by its arguments in each GRANT, so a further one takes another function.
+-- A dump names a function by its arguments in each GRANT, so further arguments take another function. A call that fits
+-- both goes to the first, since PostgreSQL prefers text to varchar.
+CREATE FUNCTION syncunit_set_entity(
+    entity varchar, source text DEFAULT NULL, source_schema text DEFAULT NULL,
+    children regclass[] DEFAULT NULL, label text DEFAULT NULL, warnings text DEFAULT NULL,
+    local_edits text DEFAULT NULL, after_apply text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
 CREATE FUNCTION syncunit_set_table(
-    entity text, table_name regclass, stamps text[], key text[] DEFAULT NULL, ignore text[] DEFAULT NULL,
+    entity varchar, table_name regclass, key text[] DEFAULT NULL, ignore text[] DEFAULT NULL,
     insert_only text[] DEFAULT NULL, filter text DEFAULT NULL, deletes boolean DEFAULT NULL,
     sequences boolean DEFAULT NULL, version_column text DEFAULT NULL, source_table text DEFAULT NULL,
     source_filter text DEFAULT NULL, local_id text DEFAULT NULL, inserts boolean DEFAULT NULL,
-    target text DEFAULT NULL)
+    target text DEFAULT NULL, stamps text[] DEFAULT NULL, fill jsonb DEFAULT NULL)
 RETURNS void
-AS 'MODULE_PATHNAME', 'syncunit_set_table_with_stamps' LANGUAGE c;
+AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_map_column(
     entity text, table_name regclass, column_name text, expression text DEFAULT NULL,
@@ -72,9 +85,17 @@ RETURNS void
 AS 'MODULE_PATHNAME', 'syncunit_require_dictionaries' LANGUAGE c;
 
 CREATE FUNCTION syncunit_add_reference(
-    from_table regclass, from_columns text[], to_table regclass, to_columns text[] DEFAULT NULL)
+    from_table regclass, from_columns text[], to_table regclass, to_columns text[] DEFAULT NULL,
+    condition text DEFAULT NULL, path text DEFAULT NULL, pattern text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
+
+-- The dumps of version 0.1.0 name these four types in a GRANT. Without VARIADIC, a call with four arguments would be
+-- ambiguous.
+CREATE FUNCTION syncunit_add_reference(regclass, text[], regclass, VARIADIC text[]) RETURNS void LANGUAGE sql
+BEGIN ATOMIC
+    SELECT syncunit_add_reference($1, $2, $3, to_columns => $4[1]::text[], condition => $4[2], path => $4[3], pattern => $4[4]);
+END;
 
 CREATE FUNCTION syncunit_remove_reference(
     from_table regclass, from_columns text[], to_table regclass, to_columns text[] DEFAULT NULL)
@@ -131,7 +152,7 @@ AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION syncunit_diff(units bigint[], pull text DEFAULT 'rows')
 RETURNS TABLE (
     unit_id bigint, change_id bigint, table_name regclass, op text, key jsonb,
-    column_name text, old_value text, new_value text, settle text, changed text)
+    column_name text, old_value text, new_value text, settle text, old_label text, new_label text, changed text)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
 CREATE FUNCTION syncunit_plan(

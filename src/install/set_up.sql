@@ -16,7 +16,8 @@ CREATE TABLE syncunit.entity (
     settings      jsonb NOT NULL DEFAULT '{}',
     label_settings jsonb,
     -- Version 0.1.0 has stored it, under which capture meant local_edits => 'warn'.
-    predates_base boolean DEFAULT true
+    predates_base boolean DEFAULT true,
+    after_apply   text
 );
 
 CREATE TABLE syncunit.entity_table (
@@ -52,6 +53,7 @@ CREATE TABLE syncunit.entity_table (
     compared       text[],
     stamps         text[] NOT NULL DEFAULT '{}',
     predates_base  boolean NOT NULL DEFAULT true,
+    fill           jsonb NOT NULL DEFAULT '{}',
     -- The entities that share a table share its id and its delta tables.
     PRIMARY KEY (table_id, entity)
 );
@@ -77,13 +79,29 @@ CREATE TABLE syncunit.reserved_id (
 );
 CREATE INDEX ON syncunit.reserved_id (table_id, entity);
 
+-- Which id here stands for which id at a source.
+CREATE TABLE syncunit.id_memory (
+    table_id  int,
+    entity    text,
+    origin    text,
+    version   bigint NOT NULL,
+    epoch     bigint NOT NULL,
+    stretches bytea NOT NULL,
+    PRIMARY KEY (table_id, entity, origin)
+);
+
 CREATE TABLE syncunit.reference (
     owner        regrole NOT NULL,
     from_table   regclass NOT NULL,
     from_columns text[] NOT NULL,
     to_table     regclass NOT NULL,
     to_columns   text[] NOT NULL,
-    PRIMARY KEY (owner, from_table, from_columns, to_table)
+    condition    text NOT NULL DEFAULT '',
+    path         text NOT NULL DEFAULT '',
+    pattern      text NOT NULL DEFAULT '',
+    in_array     boolean NOT NULL DEFAULT false,
+    is_translated boolean NOT NULL DEFAULT false,
+    PRIMARY KEY (owner, from_table, from_columns, to_table, condition, path, pattern)
 );
 
 -- A table's columns as the last call saw them. A column keeps its id until its type changes.

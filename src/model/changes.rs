@@ -149,6 +149,17 @@ impl Changes {
         [&self.old, &self.new].map(|rows| sql!("SELECT s.* FROM {rows} s JOIN {ids} USING (id)", rows, ids))
     }
 
+    /// A query for the `id` of the updates that give a row another natural key.
+    pub fn renamed(&self) -> Sql {
+        let key = |alias| self.roles.of_row(alias, &self.table().natural_key);
+        sql!(
+            "SELECT id FROM {old} o JOIN {new} n USING (id) WHERE {is_same} IS NOT TRUE",
+            old = self.old,
+            new = self.new,
+            is_same = self.roles.equal(&self.table().natural_key, &key("o"), &key("n"))
+        )
+    }
+
     /// One row for each change: the new one, or the old one of a delete.
     pub fn rows(&self) -> Sql {
         let template = match self.count(Op::Delete) {

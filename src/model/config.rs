@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::{FileMapping, Origin, RelationName};
+use super::{Embedding, FileMapping, Origin, Pattern, RelationName};
+use crate::error::Result;
 use crate::pg::expression::StoredSettings;
 use crate::words::{LocalEdits, OnCollision, Target, Via, Warnings};
 
@@ -38,6 +39,8 @@ pub struct EntityConfig {
     /// Those of the session that registered it. An expression that was set under others has its own.
     pub settings: StoredSettings,
     pub label_settings: Option<StoredSettings>,
+    /// The function that each apply calls, with its schema.
+    pub after_apply: Option<String>,
 }
 
 /// Columns of the main table, each with the value that it has in all of the entity's rows. Equal values
@@ -77,6 +80,8 @@ pub struct TableConfig {
     pub insert_only: Vec<String>,
     /// The columns that every write moves.
     pub stamps: Vec<String>,
+    /// The expression that gives each of these columns its value in a new row.
+    pub fill: BTreeMap<String, String>,
     pub filter: Option<String>,
     pub deletes: bool,
     pub sequences: bool,
@@ -160,6 +165,36 @@ pub struct ReferenceConfig {
     pub from_columns: Vec<String>,
     pub to_table: u32,
     pub to_columns: Vec<String>,
+    /// Which rows have it. Like the next two, it is empty if it is not set.
+    pub condition: String,
+    /// Where the ids stand in JSON.
+    pub path: String,
+    /// Where they stand in text.
+    pub pattern: String,
+    pub in_array: bool,
+    /// It is not plain, and has been seen to lead to a local id. `TableConfig::translated` says that of the others.
+    pub is_translated: bool,
+}
+
+impl ReferenceConfig {
+    pub fn embedding(&self) -> Result<Embedding> {
+        Ok(match () {
+            () if self.in_array => Embedding::Array,
+            () if !self.path.is_empty() => Embedding::Path(self.path.clone()),
+            () if !self.pattern.is_empty() => Embedding::Pattern(Pattern::new(&self.pattern)?),
+            () => Embedding::Whole,
+        })
+    }
+
+    /// Whether it is like a foreign key: every row has it, in whole values.
+    pub fn is_plain(&self) -> bool {
+        !self.in_array && self.details() == [""; 3]
+    }
+
+    /// What tells two references between the same columns apart.
+    pub fn details(&self) -> [&str; 3] {
+        [&self.condition, &self.path, &self.pattern]
+    }
 }
 
 impl EntityConfig {
@@ -263,6 +298,7 @@ impl Config {
             file_mappings: Vec::new(),
             settings: StoredSettings::of_caller(),
             label_settings: None,
+            after_apply: None,
         };
         self.tables.push(TableConfig::new(&entity, main));
         self.entities.push(entity);

@@ -25,6 +25,8 @@ pub struct Projection {
     pub collations: Vec<Sql>,
     /// Which rows count: those of a partial index, or of one partition.
     pub condition: Option<Sql>,
+    /// Set if a row has many values: a query for their `id`, which the `values` then read as `SPREAD`.
+    pub spread: Option<Sql>,
     /// Whether a row with a NULL counts.
     pub nulls_count: bool,
 }
@@ -62,6 +64,8 @@ pub struct Unique {
 }
 
 impl Projection {
+    pub const SPREAD: &str = "\"syncunit part\"";
+
     /// `v1, v2, ...` and then `more`, of the rows of `from` that count. `from` is called `t`.
     pub fn select(&self, more: &Sql, from: &Sql) -> Sql {
         let values = numbered("", "v", self.values.len()).zip(&self.values);
@@ -69,7 +73,12 @@ impl Projection {
         let present = self.values.iter().filter(|_| !self.nulls_count);
         let present = present.map(|value| sql!("({value}) IS DISTINCT FROM NULL", value));
         sql!(
-            "SELECT {values}{more} FROM {from} t WHERE {condition}",
+            "SELECT {values}{more} FROM {from} t{spread} WHERE {condition}",
+            spread = Sql::more(self.spread.iter().map(|ids| sql!(
+                "LATERAL ({ids}) parts({name})",
+                ids,
+                name = Self::SPREAD
+            ))),
             values = Sql::list(values.map(|(name, value)| sql!("{value} AS {name}", value, name))),
             more,
             from,
@@ -97,9 +106,11 @@ impl Projection {
 }
 
 impl Reference {
-    /// With a PERIOD, a row that overlaps a value may be covered by its successor too, so it need not be in the way.
+    /// Whether a cascade may delete the rows that use a value. With a PERIOD, a row that overlaps a value may be covered
+    /// by its successor too. A row that only mentions an id, in a list or a text, is more than that reference.
     pub fn is_exact(&self) -> bool {
-        !self.operators.iter().any(|operator| operator.as_str().ends_with(".&&)"))
+        self.from.spread.is_none()
+            && !self.operators.iter().any(|operator| operator.as_str().ends_with(".&&)"))
     }
 
     /// Whether the values `from` reference the values `to`, in a form that the referenced

@@ -56,6 +56,8 @@ pub enum Cause {
     Unknown,
     /// `from` rests on a value that could not be mapped.
     Unfounded,
+    /// `from` has more at the source than this side has room for.
+    LeftBehind,
     /// `to` gives up a value of this unique constraint.
     Unique(u32),
 }
@@ -77,7 +79,8 @@ impl Cause {
             Self::LocalEdit => 3,
             Self::Unknown => 4,
             Self::Unfounded => 5,
-            Self::Unique(unique) => i64::from(unique) + 6,
+            Self::LeftBehind => 6,
+            Self::Unique(unique) => i64::from(unique) + 7,
         }
     }
 
@@ -89,7 +92,8 @@ impl Cause {
             3 => Self::LocalEdit,
             4 => Self::Unknown,
             5 => Self::Unfounded,
-            _ => Self::Unique(code as u32 - 6),
+            6 => Self::LeftBehind,
+            _ => Self::Unique(code as u32 - 7),
         }
     }
 }

@@ -310,6 +310,11 @@ impl Type {
         matches!(self.bare.as_str(), "smallint" | "integer" | "bigint")
     }
 
+    pub fn is_integer_oid(oid: u32) -> bool {
+        use pgrx::pg_sys::{INT2OID, INT4OID, INT8OID};
+        [INT2OID, INT4OID, INT8OID].contains(&oid.into())
+    }
+
     pub fn is_oid(&self) -> bool {
         self.bare.as_str() == "oid"
     }

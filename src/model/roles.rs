@@ -53,6 +53,11 @@ impl Roles {
         if self.is_keyless() { self.with(&[Role::Synced]) } else { self.table.key.clone() }
     }
 
+    /// The columns by which users know a row.
+    pub fn shown(&self) -> Vec<usize> {
+        if self.is_keyless() { self.key() } else { self.table.shown_key().to_vec() }
+    }
+
     /// The compared columns that an update can change.
     pub fn outside_key(&self) -> Vec<usize> {
         let key = self.key();
@@ -65,7 +70,7 @@ impl Roles {
         columns.extend(
             self.with(&[Role::InsertOnly]).into_iter().filter(|_| op == Op::Insert && !self.is_keyless()),
         );
-        columns.retain(|&column| !self.column(column).identity_always);
+        columns.retain(|&column| !self.column(column).identity_always && self.table.fill(column).is_none());
         columns
     }
 
@@ -73,6 +78,7 @@ impl Roles {
     pub fn is_vital(&self, catalog: &Catalog, column: usize) -> bool {
         let mut ends = catalog.references.iter().flat_map(|reference| [&reference.from, &reference.to]);
         self.key().contains(&column)
+            || self.table.natural_key.contains(&column)
             || ends.any(|end| end.root == self.table.oid() && end.columns.contains(&self.column(column).name))
     }
 
@@ -126,12 +132,17 @@ impl Roles {
     }
 
     pub fn shown_key(&self, alias: &'static str) -> Sql {
-        shown(self.of_row(alias, &self.key()))
+        shown(self.of_row(alias, &self.shown()))
     }
 
-    /// The key as an object, given its values.
+    /// The shown key of the spooled row `alias`, as an object.
+    pub fn json_key_of(&self, alias: &'static str) -> Sql {
+        self.json_key(self.of_row(alias, &self.shown()))
+    }
+
+    /// The same, given its values.
     pub fn json_key(&self, values: impl IntoIterator<Item = Sql>) -> Sql {
-        let names = self.table.names(&self.key()).into_iter().map(Sql::text);
+        let names = self.table.names(&self.shown()).into_iter().map(Sql::text);
         let pairs: Vec<_> =
             names.zip(values).map(|(name, value)| sql!("{name}, {value}", name, value)).collect();
         // A function takes at most 100 arguments.

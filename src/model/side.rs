@@ -3,7 +3,7 @@
 use std::iter::once;
 use std::rc::Rc;
 
-use super::{Table, numbered};
+use super::{IdMap, Table, numbered};
 use crate::sql::Sql;
 
 /// Values to match, as one `text[]` literal for each column, so that any server can take them.
@@ -51,6 +51,15 @@ pub struct SideColumn {
     pub collate: Sql,
     /// Whether that finds just what the destination's column would.
     pub exact: bool,
+    /// Set for a translated id that an index at the source can find.
+    pub untranslated: Option<Untranslated>,
+}
+
+#[derive(Clone)]
+pub struct Untranslated {
+    /// The source's own id.
+    pub value: Sql,
+    pub map: Rc<IdMap>,
 }
 
 impl Side {
@@ -62,6 +71,7 @@ impl Side {
                 equals: column.ty.equals.clone(),
                 collate: column.collate.clone(),
                 exact: true,
+                untranslated: None,
             })
         });
         Rc::new(Self {
@@ -82,6 +92,11 @@ impl Side {
 
     pub fn value(&self, column: usize) -> &Sql {
         &self.column(column).value
+    }
+
+    /// The same, but an id as this side itself has it.
+    pub fn own_value(&self, column: usize) -> &Sql {
+        self.column(column).untranslated.as_ref().map_or(self.value(column), |it| &it.value)
     }
 
     pub fn has(&self, columns: &[usize]) -> bool {
@@ -124,9 +139,14 @@ impl Side {
 
     /// Whether `t` has one of the keys in these columns.
     pub fn has_any(&self, columns: &[usize], keys: &Keys) -> Sql {
-        let ours = columns.iter().map(|&column| self.column(column).value.clone());
-        let theirs = columns.iter().zip(numbered("k.", "v", columns.len()));
-        let theirs = theirs.map(|(&column, key)| sql!("{key}::{ty}", key, ty = self.column(column).ty));
+        let pair = |(&column, key): (&usize, Sql)| match self.column(column) {
+            SideColumn { untranslated: Some(Untranslated { value, map }), .. } => {
+                (value.clone(), map.inverse().look_up(&sql!("{key}::int8", key)))
+            }
+            SideColumn { value, ty, .. } => (value.clone(), sql!("{key}::{ty}", key, ty)),
+        };
+        let (ours, theirs): (Vec<_>, Vec<_>) =
+            columns.iter().zip(numbered("k.", "v", columns.len())).map(pair).unzip();
         let among = columns
             .iter()
             .zip(&keys.0)
@@ -140,7 +160,7 @@ impl Side {
             among = Sql::join("", among),
             arrays = Sql::list(&keys.0),
             names = Sql::list(numbered("", "v", columns.len())),
-            equal = self.equal(columns, ours, theirs)
+            equal = self.equal(columns, ours.into_iter(), theirs.into_iter())
         )
     }
 
@@ -185,13 +205,26 @@ impl Side {
                 || (self.place == 1 && parent.table.is_picked())
                 || matches!(for_parent, Selection::Instances(_)))
         {
-            let ours = link.columns.iter().map(|&column| self.column(column).value.clone());
+            let pair = |(&ours, &theirs): (&usize, &usize)| match (self.column(ours), parent.column(theirs)) {
+                (
+                    SideColumn { untranslated: Some(ours), .. },
+                    SideColumn { untranslated: Some(theirs), .. },
+                ) => (ours.value.clone(), theirs.value.clone()),
+                (ours, theirs) => (ours.value.clone(), theirs.value.clone()),
+            };
+            let (ours, theirs): (Vec<_>, Vec<_>) =
+                link.columns.iter().zip(&link.parent_columns).map(pair).unzip();
+            let theirs = theirs.iter().zip(1_usize..).map(|(value, n)| sql!("{value} AS v{n}", value, n));
             conditions.push(sql!(
                 "EXISTS (SELECT FROM (SELECT {values} FROM {from} t WHERE {condition}) p WHERE {equal})",
-                values = parent.values(&link.parent_columns, "v"),
+                values = Sql::list(theirs),
                 from = parent.from,
                 condition = parent.conditions(for_parent, unestimated),
-                equal = parent.equal(&link.parent_columns, numbered("p.", "v", link.columns.len()), ours)
+                equal = parent.equal(
+                    &link.parent_columns,
+                    numbered("p.", "v", link.columns.len()),
+                    ours.into_iter()
+                )
             ));
         }
         if let Some(adrift) = self.adrift.as_ref().filter(|_| !conditions.is_empty()) {

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use super::{
-    Column, EntityConfig, Projection, Reference, Relation, Role, Roles, TableConfig, Triggers, Unique,
+    Column, Embedded, EntityConfig, Projection, Reference, Relation, Role, Roles, TableConfig, Triggers,
+    Unique,
 };
 use crate::error::Result;
 use crate::pg::expression::{self, Filter, StoredSettings};
@@ -41,6 +42,9 @@ pub struct Table {
     pub link: Option<Link>,
     /// Empty if the whole row is the key.
     pub key: Vec<usize>,
+    /// Of a table with a local id: the columns that say which rows of the two sides are the same. Empty if that is only
+    /// remembered.
+    pub natural_key: Vec<usize>,
     /// Whether an index keeps the key unique.
     pub key_enforced: bool,
     /// The inheriting tables that are registered themselves, each with its `source_table`.
@@ -57,6 +61,10 @@ pub struct Table {
     pub translated: BTreeMap<usize, Option<usize>>,
     /// The same with the table that has the id here, whichever source fills it.
     pub holders: BTreeMap<usize, usize>,
+    /// The references to a local id that only some rows have, or that are a part of a value.
+    pub embedded: Vec<Embedded>,
+    /// For messages: the name of each table whose ids it holds, by its place in `Catalog::tables`.
+    pub holder_names: BTreeMap<usize, String>,
     /// The columns that other entities write in its rows, each with that entity.
     pub taken: BTreeMap<usize, String>,
 }
@@ -100,6 +108,12 @@ impl Entity {
         self.config.has_origin() || self.main().config.view.is_some()
     }
 
+    /// Names its own source in what is stored for each origin of rows. It is empty if there is none.
+    pub fn origin_name(&self) -> String {
+        let origin = (&self.config.source, &self.config.source_schema);
+        if self.has_source() { serde_json::json!(origin).to_string() } else { String::new() }
+    }
+
     pub fn main(&self) -> &Rc<Table> {
         &self.tables[0]
     }
@@ -136,9 +150,11 @@ impl Entity {
             }) && (&a.key, a.local_id, a.own_id, options(&a.config))
                 == (&b.key, b.local_id, b.own_id, options(&b.config))
                 && a.translated.keys().eq(b.translated.keys())
+                && (&a.natural_key, &a.config.fill) == (&b.natural_key, &b.config.fill)
         };
         (&self.config.label, self.config.warnings, self.tables.len())
             == (&other.config.label, other.config.warnings, other.tables.len())
+            && self.config.after_apply == other.config.after_apply
             && (self.config.label.is_none() || self.label_settings() == other.label_settings())
             && [self, other].iter().all(|entity| entity.local_edits() == LocalEdits::Ignore)
             && self.tables.iter().zip(&other.tables).all(is_like)
@@ -160,8 +176,36 @@ impl Table {
     /// Whether the source's value is written on insert, and not compared.
     pub fn is_insert_only(&self, column: usize) -> bool {
         let mut listed = self.config.insert_only.iter().chain(&self.config.stamps);
-        self.local_id == Some(column)
-            || (listed.any(|name| *name == self.columns()[column].name) && !self.key.contains(&column))
+        let is_listed = listed.any(|name| *name == self.columns()[column].name);
+        (is_listed || self.local_id == Some(column) || self.fill(column).is_some())
+            && !self.key.contains(&column)
+            && !self.natural_key.contains(&column)
+    }
+
+    /// The expression over the new row `t` that gives the column its value in an insert. A local id is drawn earlier.
+    pub fn fill(&self, column: usize) -> Option<Sql> {
+        let text =
+            self.config.fill.get(&self.columns()[column].name).filter(|_| self.local_id != Some(column));
+        text.cloned().map(Sql::from_server)
+    }
+
+    pub fn fills(&self) -> Vec<usize> {
+        (0..self.columns().len()).filter(|&column| self.fill(column).is_some()).collect()
+    }
+
+    /// Whether its rows are compared by their local id, after the source's ids have been translated.
+    pub fn is_keyed_by_id(&self) -> bool {
+        self.local_id.is_some_and(|id| self.key.contains(&id))
+    }
+
+    /// The key by which users know a row.
+    pub fn shown_key(&self) -> &[usize] {
+        if self.natural_key.is_empty() { &self.key } else { &self.natural_key }
+    }
+
+    /// Whether users know its rows by another key than the one that they are compared by.
+    pub fn has_two_keys(&self) -> bool {
+        self.shown_key() != self.key
     }
 
     /// `stamp = a later value` for each stamp of the row `t`, but for those among `set`. It reads the same under any
@@ -187,9 +231,17 @@ impl Table {
     /// Whether rows cannot be matched without the column.
     pub fn is_essential(&self, column: usize) -> bool {
         self.key.contains(&column)
+            || self.natural_key.contains(&column)
             || self.upward().contains(&column)
             || self.local_id == Some(column)
             || self.scope_value(column).is_some()
+    }
+
+    /// Whether the column is its local id, or references one.
+    pub fn holds_ids(&self, column: usize) -> bool {
+        self.local_id == Some(column)
+            || self.translated.contains_key(&column)
+            || self.embedded.iter().any(|it| it.column == column)
     }
 
     pub fn is_scoped(&self) -> bool {
@@ -206,6 +258,7 @@ impl Table {
             || !self.scope.is_empty()
             || self.local_id.is_some()
             || !self.translated.is_empty()
+            || !self.embedded.is_empty()
     }
 
     /// The places of the columns that point to files.
@@ -245,6 +298,11 @@ impl Table {
         reads.any(|&number| number == 0 || number == self.columns()[column].number)
     }
 
+    /// By its filter, or by the condition of a reference that is to be translated.
+    pub fn is_read_by_a_condition(&self, column: usize) -> bool {
+        self.is_in_filter(column) || self.embedded.iter().any(|it| it.reads.contains(&column))
+    }
+
     /// The names of the columns that its source fills under these roles.
     pub fn filled_columns(&self, roles: &Roles) -> Vec<String> {
         self.names(&roles.with(&[Role::Synced, Role::InsertOnly])).into_iter().map(str::to_owned).collect()
@@ -267,6 +325,20 @@ impl Table {
     /// Whether a `source_filter` leaves out some of its source's rows, or their ancestors.
     pub fn is_picked(&self) -> bool {
         self.lineage().any(|table| table.config.source_filter.is_some())
+    }
+
+    /// Whether its parent is a link table, of which several rows may lead to one of its own.
+    pub fn has_link_table(&self) -> bool {
+        let is_unique = |table: &Table, columns: &[usize]| {
+            let names = table.names(columns);
+            table.key.iter().all(|it| columns.contains(it))
+                || table.relation.keys.iter().any(|key| key.iter().all(|it| names.contains(&it.as_str())))
+        };
+        self.link.as_ref().is_some_and(|link| {
+            !self.key.is_empty()
+                && is_unique(self, &link.columns)
+                && !is_unique(&link.parent, &link.parent_columns)
+        })
     }
 
     /// The columns that lead to the instance: the link, or the main table's key.

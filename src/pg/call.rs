@@ -135,7 +135,7 @@ impl Call {
     pub fn text(&self, name: &str) -> Result<Option<String>> {
         // SAFETY: the datum is text.
         let text = |datum| from_server(unsafe { payload(datum) });
-        self.datum(name, &[pg_sys::TEXTOID]).map(text).transpose()
+        self.datum(name, &[pg_sys::TEXTOID, pg_sys::VARCHAROID]).map(text).transpose()
     }
 
     /// A `jsonb` or `interval` argument as text.

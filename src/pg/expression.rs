@@ -51,6 +51,8 @@ const LATER_KEYWORDS: [&str; 1] = ["system_user"];
 pub enum Purpose {
     Filter,
     Label,
+    /// It runs once for each new row, and so may read other tables and write them.
+    Fill,
     SourceFilter,
     /// With the type of a literal that stands alone.
     Mapping(u32),
@@ -225,7 +227,9 @@ unsafe fn parse(over: Over, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
                 return Err(unsupported("It has a subquery.")
                     .hint("Join other tables in a view at the source, or use a dictionary."));
             }
-            _ if purpose != Purpose::Label && pg_sys::contain_volatile_functions(node) => {
+            _ if !matches!(purpose, Purpose::Label | Purpose::Fill)
+                && pg_sys::contain_volatile_functions(node) =>
+            {
                 let message = "It calls a volatile function, so it could have another result each time.";
                 return Err(Error::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message));
             }

@@ -136,6 +136,7 @@ fn as_it_is(place: usize, column: &Column, value: &Sql) -> (Reading, SideColumn)
         equals: column.ty.equals.clone(),
         collate: Sql::default(),
         exact: column.deterministic,
+        untranslated: None,
     };
     (reading, matched)
 }

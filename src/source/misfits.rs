@@ -76,8 +76,10 @@ impl Sources<'_> {
                     query.first_text().map(Option::unwrap_or_default)
                 };
                 if seen.insert(show(&[place])?) {
-                    let detail =
-                        format!("It fails on the source's {}.", show(&[&table.key[..], &[place]].concat())?);
+                    let detail = format!(
+                        "It fails on the source's {}.",
+                        show(&[table.shown_key(), &[place]].concat())?
+                    );
                     let error = error.during(format!("{} failed", mapping.shown(&column.name)));
                     let detail = format!("{}\n{detail}", error.detail.as_deref().unwrap_or_default());
                     misfits.push(
@@ -116,7 +118,7 @@ fn first_misfit(
     start: usize,
 ) -> Result<Option<(usize, Error)>> {
     let (table, column) = (&mapping.table, &mapping.table.columns()[place]);
-    let view = mapping.mapped(&sql!("(TABLE {rows} OFFSET {start})", rows, start), true, &Sql::default());
+    let view = mapping.mapped(&sql!("(TABLE {rows} OFFSET {start})", rows, start), true, &[]);
     let Some(theirs) = &view.columns[place] else { return Ok(None) };
     let reading = convert::reading(place, column, Given::of(mapping, place, theirs, true));
     let (value, loses) = match (&mapping.values[place], reading.filter(|it| !it.0.is_converted_here)) {

@@ -6,6 +6,7 @@ mod filter;
 mod frozen;
 mod heirs;
 mod history;
+mod left_behind;
 mod local;
 mod local_ids;
 mod mapping;
@@ -27,5 +28,6 @@ mod view;
 
 pub use frozen::{thaw, unbounded};
 pub use local::Local;
+pub use local_ids::IdStore;
 pub use sources::{Sources, Use};
 pub use view::{Definition, define};

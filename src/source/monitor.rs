@@ -58,8 +58,10 @@ impl Sources<'_> {
             let pair = self.pair_at(table, true)?;
             found.errors.extend(self.collisions(&mapping)?);
             found.errors.extend(violations(&pair)?);
-            for (column, flaw) in
-                pair.lookups.iter().filter(|lookup| matches!(mapping.values[lookup.0], Some(Value::Id(..))))
+            for (column, flaw) in pair
+                .lookups
+                .iter()
+                .filter(|lookup| !matches!(mapping.values[lookup.0], Some(Value::Formula(_, Some(_)))))
             {
                 let rows =
                     group(flaw, &sql!("{from} t WHERE {flaw} IS NOT NULL", from = pair.source.from, flaw))?;
@@ -79,14 +81,12 @@ impl Sources<'_> {
         if table.key.is_empty() {
             return Ok(None);
         }
-        let view = self.mapped_here(
-            mapping,
-            &sql!(", {inputs} AS \"syncunit inputs\"", inputs = shown_inputs(mapping, &table.key)),
-        )?;
+        let (columns, inputs) = (table.shown_key(), sql!("\"syncunit inputs\""));
+        let view = self.mapped_here(mapping, &[(shown_inputs(mapping, columns), inputs)])?;
         let key = || {
-            table.key.iter().map(|&column| sql!("t.{name}", name = Sql::name(&table.columns()[column].name)))
+            columns.iter().map(|&column| sql!("t.{name}", name = Sql::name(&table.columns()[column].name)))
         };
-        let flaws = view.lookups.iter().filter(|column| table.key.contains(column));
+        let flaws = view.lookups.iter().filter(|column| columns.contains(column));
         let twins = sql!(
             "(SELECT min(\"syncunit inputs\") || ' and ' || max(\"syncunit inputs\") || ' both become ' || {shown} AS example
               FROM {from} t WHERE {known} GROUP BY {key} HAVING min(\"syncunit inputs\") <> max(\"syncunit inputs\")) t",
@@ -161,7 +161,8 @@ fn violations(pair: &TablePair) -> Result<Vec<Error>> {
         name: String,
         holds: Sql,
     }
-    let (table, written) = (pair.table(), pair.roles.with(&[Role::Synced, Role::InsertOnly]));
+    let (table, mut written) = (pair.table(), pair.roles.with(&[Role::Synced, Role::InsertOnly]));
+    written.retain(|&column| table.fill(column).is_none());
     let mut checks: Vec<Check> = sql!(
         "SELECT format('CHECK constraint \"%s\"', conname) AS name, pg_get_expr(conbin, conrelid) AS holds FROM pg_constraint
          WHERE conrelid = {table}::oid AND contype = 'c' AND conkey::int8[] <@ {numbers} ORDER BY conname",
@@ -186,7 +187,7 @@ fn violations(pair: &TablePair) -> Result<Vec<Error>> {
         flaw = pair.flaw()
     )
     .join_spools()?;
-    let key = shown(table.names(&pair.roles.key()).into_iter().map(Sql::name));
+    let key = shown(table.names(&pair.roles.shown()).into_iter().map(Sql::name));
     let broken = |Check { name, holds }: Check| {
         Ok(group(&key, &sql!("{rows} t WHERE NOT ({holds})", rows, holds))?.map(|rows| {
             Error::new(Code::ERRCODE_CHECK_VIOLATION, format!("{} would break {name}", rows.rows()))

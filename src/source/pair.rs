@@ -9,7 +9,9 @@ use itertools::Itertools;
 use super::convert::{self, Given};
 use super::mapping::{Mapped, Mapping, Value, flaw_name};
 use crate::error::{Code, Error, Result};
-use crate::model::{LargeObjects, Relation, Role, Roles, Side, Source, Table, TablePair, one_sided};
+use crate::model::{
+    LargeObjects, Relation, Role, Roles, Side, SideColumn, Source, Table, TablePair, one_sided,
+};
 use crate::sql::Sql;
 
 pub fn resolve(
@@ -45,7 +47,12 @@ pub fn resolve(
         }
         // Who writes only some columns has no use for the others.
         let is_ours = config.owns_rows() || config.owns.contains(&column.name);
-        if role == Role::Kept && !ignored && is_ours && !table.taken.contains_key(&i) {
+        if role == Role::Kept
+            && !ignored
+            && is_ours
+            && table.fill(i).is_none()
+            && !table.taken.contains_key(&i)
+        {
             only_here.push(column.name.clone());
         }
         let is_generated_there = source.position(&column.name).is_some_and(|it| source.columns[it].generated);
@@ -60,7 +67,7 @@ pub fn resolve(
             .map(|theirs| (theirs, convert::reading(i, column, Given::of(mapping, i, theirs, is_staged))))
         {
             Some((_, Some((reading, matched)))) => {
-                columns.push(Some(matched));
+                columns.push(Some(SideColumn { untranslated: mapping.untranslated(i), ..matched }));
                 readings.extend(is_read.then_some(reading));
             }
             Some((theirs, None)) if is_read => {
@@ -110,8 +117,11 @@ pub fn resolve(
     let misdirected = generated::misdirected(mapping, &view, &roles)?;
     let lookups =
         view.lookups.iter().map(|&column| (column, sql!("t.{flaw}", flaw = flaw_name(column)))).collect_vec();
+    // An id that stands for no row is none of those that a selection names.
     let picks = |column: usize| {
-        table.key.contains(&column) || table.upward().contains(&column) || table.is_in_filter(column)
+        let is_id = matches!(mapping.values[column], Some(Value::Id(..)));
+        (!is_id && (table.key.contains(&column) || table.upward().contains(&column)))
+            || table.is_in_filter(column)
     };
     let adrift = lookups
         .iter()

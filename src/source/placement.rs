@@ -27,6 +27,14 @@ impl Sources<'_> {
         }
     }
 
+    /// A pair whose queries stay the same from run to run, unless they come to mean other rows. They are not to be run.
+    pub fn steady_pair(&self, pair: &TablePair) -> Result<TablePair> {
+        let mappings: Vec<_> =
+            pair.table().lineage().map(|table| self.with_epochs(self.mapping(table)?)).try_collect()?;
+        let has_ids = mappings.iter().any(|mapping| !mapping.id_maps.is_empty());
+        if has_ids { self.pair_of(&mappings, false) } else { Ok(pair.clone()) }
+    }
+
     /// For the table's pairs from now on. Says whether those will be others than before.
     pub fn rename_files(&self, table: &Table, renames: Renames) -> bool {
         let is_needed = !renames.is_empty();
@@ -49,12 +57,21 @@ impl Sources<'_> {
             .fill(matches!(self.purpose, Use::Trial), |name| self.dictionary(name))
     }
 
-    /// A child's query names its parent's rows, so they are read on one server.
     pub(super) fn pair_at(&self, table: &Table, here: bool) -> Result<TablePair> {
         self.require_all_rows(table)?;
         let mappings: Vec<_> = table.lineage().map(|table| self.mapping(table)).try_collect()?;
         self.refuse_vanished(&mappings[0])?;
-        let filters = if here { None } else { self.filters_there(&mappings)? };
+        self.pair_of(
+            &mappings.into_iter().map(|mapping| self.with_ids(mapping)).collect::<Result<Vec<_>>>()?,
+            here,
+        )
+    }
+
+    /// `mappings` are those of a table and its ancestors. A child's query names its parent's rows, so they are read on
+    /// one server.
+    fn pair_of(&self, mappings: &[Mapping], here: bool) -> Result<TablePair> {
+        let table = &mappings[0].table;
+        let filters = if here { None } else { self.filters_there(mappings)? };
         let is_staged = filters.is_none();
         let server: Rc<dyn Source> = match is_staged {
             true => Rc::new(Local::Staged(self.source(table)?.shown())),
@@ -62,7 +79,7 @@ impl Sources<'_> {
         };
         let (mut pair, mut filters) = (None::<TablePair>, filters.unwrap_or_default());
         for mapping in mappings.iter().rev() {
-            let view = if is_staged { self.translated(mapping)? } else { mapping.mapped_there() };
+            let view = if is_staged { self.mapped_here(mapping, &[])? } else { mapping.mapped_there() };
             let parent = pair.map(|parent| parent.source);
             let whole = pair::resolve(mapping, view, parent, server.clone(), is_staged)?;
             let source = match filters.pop() {
@@ -92,9 +109,7 @@ impl Sources<'_> {
         // Under another encoding, a query could not hold all of our text.
         let must_stay =
             |mapping: &Mapping| !mapping.runs_anywhere() || (mapping.table.is_mapped() && !same_encoding);
-        if mappings.iter().any(|mapping| mapping.has_ids() || (is_remote && must_stay(mapping)))
-            || !self.can_share_settings(mappings)?
-        {
+        if (is_remote && mappings.iter().any(must_stay)) || !self.can_share_settings(mappings)? {
             return Ok(None);
         }
         let filter = |mapping: &Mapping| match mapping.table.config.filter {

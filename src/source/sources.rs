@@ -8,6 +8,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::local::Local;
+use super::local_ids::{IdStore, Ids};
 use super::mapping::{Dictionary, Renames};
 use super::on_path::OnPath;
 use super::queue::Queue;
@@ -15,13 +16,15 @@ use super::server::{self, Open, Server};
 use super::under_settings::UnderSettings;
 use super::view;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Entity, Entries, Origin, Relation, RelationName, Source, Table};
+use crate::model::{
+    Catalog, Entity, Entries, IdMemory, Origin, Relation, RelationName, Source, Table, TakenIds,
+};
 use crate::pg::expression::tables_read;
 use crate::pg::{self, Spool};
 use crate::sql::Sql;
 
 /// Gives an id to each new row of a table with local ids: from a spool of `key`, one of `key, id`, all text.
-pub type NewIds<'a> = &'a dyn Fn(&Table, &Spool) -> Result<Spool>;
+pub type NewIds<'a> = &'a dyn Fn(&Table, &Spool, &TakenIds) -> Result<Spool>;
 
 /// What the sources are read for.
 #[derive(Clone, Copy)]
@@ -49,6 +52,11 @@ pub struct Sources<'a> {
     dictionaries: RefCell<HashMap<String, Rc<Dictionary>>>,
     /// By the table's index.
     pub(super) file_renames: RefCell<HashMap<usize, Renames>>,
+    pub(super) id_store: IdStore,
+    /// What is to be remembered of local ids from now on, by the table's index.
+    pub(super) memories: RefCell<BTreeMap<usize, IdMemory>>,
+    /// The origin under which the ids of a release are remembered.
+    release: Option<String>,
     /// A bundle's name, and its tables by their index. They stand in for every source.
     pub(super) frozen: Option<(String, HashMap<usize, Rc<Relation>>)>,
 }
@@ -56,9 +64,10 @@ pub struct Sources<'a> {
 /// An open source, with what has been worked out from its rows, by the table's index.
 pub(super) struct Visit {
     pub open: Open,
-    pub staged: RefCell<HashMap<usize, Sql>>,
-    /// `None` while it is being made.
-    pub id_maps: RefCell<HashMap<usize, Option<Spool>>>,
+    /// Also by the query that has read them.
+    pub staged: RefCell<HashMap<(usize, String), Sql>>,
+    /// `None` while they are being worked out.
+    pub ids: RefCell<HashMap<usize, Option<Rc<Ids>>>>,
 }
 
 /// The tables of its subqueries, which are this database's. A filter that no longer fits fails where it is used.
@@ -81,6 +90,7 @@ impl<'a> Sources<'a> {
         overrides: Origin,
         purpose: Use<'a>,
         read_dictionary: fn(&str) -> Result<Entries>,
+        id_store: IdStore,
     ) -> Result<Self> {
         let (mut wanted, mut readers) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, HashSet<_>>::new());
         for table in &catalog.tables {
@@ -109,6 +119,9 @@ impl<'a> Sources<'a> {
             read_dictionary,
             dictionaries,
             file_renames: RefCell::default(),
+            id_store,
+            memories: RefCell::default(),
+            release: None,
             frozen: None,
         })
     }
@@ -118,17 +131,33 @@ impl<'a> Sources<'a> {
         Self { frozen: Some((name, tables)), ..self }
     }
 
+    pub fn of_release(self, database: &str) -> Self {
+        Self { release: Some(format!("release of {database}")), ..self }
+    }
+
+    /// Names the origin of the entity's rows in what is stored for it. `None` if the call has named another source.
+    pub fn origin_name(&self, entity: &Entity) -> Option<String> {
+        self.release.clone().or_else(|| self.is_own(entity).then(|| entity.origin_name()))
+    }
+
+    pub(super) fn reads_rows(&self) -> bool {
+        !matches!(self.purpose, Use::Trial)
+    }
+
     /// For a look at a server, and at none of its tables.
     pub fn briefly<T>(server: &str, look: impl FnOnce(&dyn Source) -> Result<T>) -> Result<T> {
         let source = server::open(&Some(server.to_owned()), &[])?.source;
         look(&*source).inspect(|_| source.finish())
     }
 
-    /// Which of these names a source has.
-    pub fn existing(server: &Server, names: &[RelationName]) -> Result<Vec<RelationName>> {
+    /// For a look at those of these tables that a server has.
+    pub fn with_tables<T>(
+        server: &Server,
+        names: &[RelationName],
+        look: impl FnOnce(&dyn Source, &HashMap<RelationName, Rc<Relation>>) -> Result<T>,
+    ) -> Result<T> {
         let open = server::open(server, names)?;
-        open.source.finish();
-        Ok(open.relations.into_keys().collect())
+        look(&*open.source, &open.relations).inspect(|_| open.source.finish())
     }
 
     pub fn origin(&self, entity: &Entity) -> Origin {
@@ -162,7 +191,7 @@ impl<'a> Sources<'a> {
                 }),
                 None => server::open(server, &self.wanted[server]),
             }?;
-            Ok(Rc::new(Visit { open, staged: RefCell::default(), id_maps: RefCell::default() }))
+            Ok(Rc::new(Visit { open, staged: RefCell::default(), ids: RefCell::default() }))
         };
         self.open.borrow_mut().entry(self.server(entity)).or_insert_with_key(visit).clone()
     }

@@ -9,7 +9,7 @@ use crate::sql::Sql;
 use crate::words::Phase;
 
 impl Sources<'_> {
-    pub(super) fn mapped_here(&self, mapping: &Mapping, more: &Sql) -> Result<Mapped> {
+    pub(super) fn mapped_here(&self, mapping: &Mapping, more: &[(Sql, Sql)]) -> Result<Mapped> {
         Ok(mapping.mapped(&self.staged(mapping)?, true, more))
     }
 
@@ -27,13 +27,14 @@ impl Sources<'_> {
             && !is_under_settings;
         let condition = Sql::all(mapping.filter.iter().filter(|_| picks_there).map(|filter| &filter.sql));
         mapping.is_picked.set(picks_there);
-        if let Some(known) = visit.staged.borrow().get(&table.index) {
+        let query = sql!("SELECT * FROM {rows} t WHERE {condition}{limit}", rows, limit, condition);
+        let name = (table.index, query.as_str().to_owned());
+        if let Some(known) = visit.staged.borrow().get(&name) {
             return Ok(known.clone());
         }
-        let query = sql!("SELECT * FROM {rows} t WHERE {condition}{limit}", rows, limit, condition);
         progress::start(Phase::Stage, Some(table.oid()), Some(mapping.source.size.rows));
         let copy = copy(mapping, &**source, query).map_err(|error| source.failed_on(table.shown(), error))?;
-        visit.staged.borrow_mut().insert(table.index, copy.clone());
+        visit.staged.borrow_mut().insert(name, copy.clone());
         Ok(copy)
     }
 }

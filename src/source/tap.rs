@@ -32,6 +32,9 @@ impl Sources<'_> {
             return Ok(Err("the source would match its keys otherwise"));
         }
         for table in table.lineage() {
+            if table.has_link_table() && (table.is_filtered() || table.is_picked()) {
+                return Ok(Err("its rows enter and leave the filter by a link table"));
+            }
             let is_steady = table.config.filter.is_none()
                 || filter(table, table.columns())?.is_some_and(|filter| filter.is_steady);
             if !is_steady || !self.mapping(table)?.formulas().all(|formula| formula.is_steady) {
@@ -60,7 +63,7 @@ impl Sources<'_> {
             return Ok(Err("its key is worked out from a column with a collation of its own"));
         }
         let is_read = |&(column, _): &(usize, &Option<Value>)| {
-            pair.roles.of[column] != Role::Kept || table.is_in_filter(column)
+            pair.roles.of[column] != Role::Kept || table.is_read_by_a_condition(column)
         };
         let read = mapping.values.iter().enumerate().filter(is_read).flat_map(|(_, value)| value);
         let read: BTreeSet<_> = read
@@ -125,6 +128,7 @@ impl Sources<'_> {
         for column in (0..table.columns().len()).filter(|column| !table.key.contains(column)) {
             mapping.values[column] = None;
         }
+        let mapping = self.with_ids(mapping)?;
         let inputs = key_inputs(&mapping).into_iter().zip(1_usize..).map(|(place, n)| {
             let Column { name, ty, .. } = &mapping.inputs[place];
             sql!(
@@ -141,7 +145,7 @@ impl Sources<'_> {
             inputs = Sql::list(inputs),
             written
         );
-        let mapped = mapping.mapped(&inputs, true, &sql!(", {at}", at = AT));
+        let mapped = mapping.mapped(&inputs, true, &[(sql!(AT), sql!(AT))]);
         let key = table.key.iter().filter_map(|&place| {
             let (column, theirs) = (&table.columns()[place], mapped.columns[place].as_ref()?);
             let (reading, _) = convert::reading(place, column, Given::of(&mapping, place, theirs, true))?;

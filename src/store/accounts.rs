@@ -57,10 +57,11 @@ pub fn unsettled_units(run: i64) -> Result<HashMap<i64, bool>> {
     as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1) == 1))))
 }
 
-/// `id, reason` of the run's changes that rest on a value which could not be mapped, with their ids less `first`.
-pub fn unfounded_changes(run: i64, first: i64) -> Result<Spool> {
+/// `id, reason` of the run's changes that have an edge with this `cause`, with their ids less `first`.
+pub fn changes_with_cause(run: i64, first: i64, cause: &str) -> Result<Spool> {
     let query = sql!(
-        "SELECT change_id - {first} AS id, reason FROM syncunit.dependency WHERE run_id = {run} AND cause = 'unfounded'",
+        "SELECT change_id - {first} AS id, reason FROM syncunit.dependency WHERE run_id = {run} AND cause = {cause}",
+        cause = crate::sql::Sql::text(cause),
         run,
         first
     );

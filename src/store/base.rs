@@ -6,7 +6,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::{BaseHead, Config, EntityConfig, Pages, Table};
+use crate::model::{BaseHead, Config, EntityConfig, Layout, Missing, Pages, Table, Was, decode_page};
 use crate::pg::{self, Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::LocalEdits;
@@ -53,6 +53,31 @@ pub fn of_table(table: &Table) -> Result<Vec<StoredBase>> {
 
 pub fn find(table: &Table, origin: &str) -> Result<Option<StoredBase>> {
     Ok(of_table(table)?.into_iter().find(|base| base.origin == origin))
+}
+
+/// The highest key that the source is known to have had, in a table that is keyed by an integer, since that is its own
+/// digest. The outer `None` means that there is no whole base of that kind.
+pub fn highest_key(table: &Table, origin: &str) -> Result<Option<Option<i64>>> {
+    let is_by_key = |layout: &Layout| {
+        layout
+            .key
+            .iter()
+            .map(|&it| layout.columns[it].id)
+            .eq(table.key.iter().map(|&it| table.config.columns[it].id))
+    };
+    let Some(base) =
+        find(table, origin)?.filter(|it| it.head.missing == Missing::Absent && is_by_key(&it.head.layout))
+    else {
+        return Ok(None);
+    };
+    let mut highest = None;
+    sql!("TABLE {pages}", pages = base.pages(None)?).each(|page| {
+        let entries = decode_page(&base.head.layout, page.bytes(1).unwrap_or_default())?;
+        highest =
+            highest.max(entries.iter().filter(|it| matches!(it.was, Was::Row(_))).map(|it| it.key[0]).max());
+        Ok(())
+    })?;
+    Ok(Some(highest))
 }
 
 pub fn no_pages() -> Result<Pages> {
@@ -150,6 +175,16 @@ fn remove_where(condition: &Sql) -> Result<()> {
         ids = Sql::ints(ids.iter().copied())
     );
     if ids.is_empty() { Ok(()) } else { pages.run() }
+}
+
+pub fn forget(table: &Table, origin: &str) -> Result<()> {
+    let ours = sql!(
+        "(table_id, entity, origin) = ({id}, {entity}, {origin})",
+        id = table.config.table_id,
+        entity = Sql::text(&table.config.entity),
+        origin = Sql::text(origin)
+    );
+    as_keeper(|| remove_where(&ours))
 }
 
 /// A table that moves to another entity takes its bases along. Those of a table that has gone or become a mirror go.

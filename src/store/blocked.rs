@@ -7,6 +7,7 @@ use super::stored_graph::StoredGraph;
 use crate::error::{Code, Error, Result};
 use crate::model::{Cause, Choice, Edge};
 use crate::pg::{Spool, as_keeper};
+use crate::sql::Sql;
 use crate::words::Kind;
 
 /// The error for a choice that holds blocked changes. `fresh` has the edges that block since the compare.
@@ -78,4 +79,18 @@ fn unpicked_error(unit: i64, unknown: &[i64]) -> Error {
             "Review the units {{{}}} and pick them too{more}, or say who made the differences with syncunit_set_base.",
             unknown.iter().take(MAX_NAMED).join(",")
         ))
+}
+
+/// Blocks what is left of these units for good.
+pub fn block_units(run: i64, units: &[i64], reason: &str) -> Result<()> {
+    let block = sql!(
+        "UPDATE syncunit.stored_unit SET (status, reason, plain_reason, reason_tables) = ('blocked', {reason}, NULL, NULL) WHERE unit_id = ANY ({units});
+         UPDATE syncunit.stored_change SET (status, reason) = ('blocked', {reason}) WHERE {theirs};
+         INSERT INTO syncunit.dependency (run_id, change_id, kind, reason, unit_id, table_name, production, local_edit, cause)
+         SELECT run_id, change_id, 'blocks', {reason}, unit_id, table_name, false, false, 'unfounded' FROM syncunit.stored_change WHERE {theirs}",
+        theirs = sql!("run_id = {run} AND unit_id = ANY ({units})", run, units = Sql::ints(units.iter().copied())),
+        units = Sql::ints(units.iter().copied()),
+        reason = Sql::text(reason)
+    );
+    as_keeper(|| block.run())
 }

@@ -20,7 +20,7 @@ pub struct StoredColumns {
 impl StoredColumns {
     pub fn of(roles: &Roles) -> Self {
         let known = &roles.table.config.columns;
-        let key = roles.table.key.iter().map(|&column| known[column].id).collect();
+        let key = roles.table.shown_key().iter().map(|&column| known[column].id).collect();
         let with_heirs = roles.table.relation.counts_heirs();
         Self {
             roles: known.iter().map(|known| known.id).zip(roles.of.iter().copied()).collect(),

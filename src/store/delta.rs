@@ -235,6 +235,7 @@ pub fn forget(old: &Config, new: &Config) -> Result<()> {
         }
         purge::forget_entities(&entities, &sharing)?;
         super::base::follow(old, new)?;
+        super::ids::follow(old, new)?;
         if gone.is_empty() || !new.tables.is_empty() { Ok(()) } else { ownership::release(old.owner) }
     })
 }

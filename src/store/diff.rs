@@ -1,5 +1,7 @@
 //! Shows stored changes column by column.
 
+use itertools::Itertools;
+
 use super::load::StoredRun;
 use super::review::concerning;
 use crate::error::Result;
@@ -11,13 +13,14 @@ use crate::sql::Sql;
 pub const MAX_SHOWN_MB: usize = 200;
 
 /// An insert or a delete shows every column that it compares, an update those that differ. In place of a value
-/// of more than `most_mb` there is a note of its size. `parts` has `id, place, changed, keep`, where -1 is a whole row.
+/// of more than `most_mb` there is a note of its size. `parts` has `id, place, changed, keep`, where -1 is a whole row, and
+/// `labels` has `id, place, is_new, label`.
 pub fn diff(
     run: &StoredRun,
     graph: &Graph,
     wanted: &[bool],
     all: &ChangeSet,
-    parts: &Spool,
+    [parts, labels]: [&Spool; 2],
     most_mb: usize,
 ) -> Result<Spool> {
     let values = Spool::of("id int8, place int8, column_name text, old_value text, new_value text")?;
@@ -32,14 +35,18 @@ pub fn diff(
     }
     let concerned = concerning(run, graph.picked(wanted));
     let ids = Spool::of_ids(graph.picked(wanted).map(|node| node.id))?;
-    let query = sql!(include_str!("diff.sql"), values, ids, parts, concerned);
+    let query = sql!(include_str!("diff.sql"), values, ids, parts, labels, concerned);
     as_keeper(|| query.join_spools())
 }
 
 /// Only the values that differ are printed, so one that stays as it is may be of any size.
 fn values_of(changes: &Changes, most_mb: usize) -> Sql {
     let roles = &changes.roles;
-    let columns = roles.with(&[Role::Synced, Role::InsertOnly]);
+    let columns = [roles.with(&[Role::Synced, Role::InsertOnly]), roles.table.fills()]
+        .concat()
+        .into_iter()
+        .unique()
+        .collect_vec();
     let differences = columns.iter().map(|&column| {
         sql!(
             "({column}::int8, {name}, CASE WHEN o.op IS NULL OR n.op IS NULL THEN true ELSE NOT {same} END)",
@@ -57,7 +64,11 @@ fn values_of(changes: &Changes, most_mb: usize) -> Sql {
             sql!("WHEN (id, v.place) = ({id}, {column}) THEN {note}", id, column, note = Sql::text(&note))
         });
         let texts = columns.iter().map(|&column| {
-            let text = to_text(&roles.of_row(alias, &[column])[0], &roles.column(column).ty);
+            let mut text = to_text(&roles.of_row(alias, &[column])[0], &roles.column(column).ty);
+            if let Some(fill) = roles.table.fill(column) {
+                let note = Sql::text(&format!("(filled in by the apply: {})", fill.as_str()));
+                text = sql!("CASE {alias}.op WHEN 'insert' THEN {note} ELSE {text} END", alias, note, text);
+            }
             sql!("WHEN v.place = {column} THEN {text}", column, text)
         });
         sql!("CASE {all} END", all = Sql::join(" ", notes.chain(texts)))

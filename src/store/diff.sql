@@ -7,6 +7,7 @@ SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_valu
             WHEN coalesce(p.changed, r.changed) IN ('both', 'here') OR coalesce(p.changed, r.changed) = 'unknown' AND op <> 'insert'
             THEN format('syncunit_settle(%L, ''there''%s)', ARRAY[unit_id],
                         CASE WHEN p.id IS NOT NULL THEN format(', %L', ARRAY[column_name]) END) END AS settle,
+       l.old_label, l.new_label,
        coalesce(p.changed, r.changed, CASE WHEN c.changed IN ('here', 'both') THEN 'there' ELSE c.changed END) AS changed
 FROM syncunit.stored_change c
 JOIN (TABLE {values}
@@ -16,6 +17,9 @@ JOIN (TABLE {values}
       FROM syncunit.file JOIN {ids} ON id = change_id WHERE {concerned}) v ON v.id = change_id
 LEFT JOIN {parts} p ON (p.id, p.place) = (v.id, v.place)
 LEFT JOIN {parts} r ON (r.id, r.place) = (v.id, -1)
+LEFT JOIN (SELECT id, place, left(string_agg(DISTINCT label, ', ') FILTER (WHERE NOT is_new), 300) AS old_label,
+                  left(string_agg(DISTINCT label, ', ') FILTER (WHERE is_new), 300) AS new_label
+           FROM {labels} GROUP BY id, place) l ON (l.id, l.place) = (v.id, v.place)
 WHERE {concerned} AND (p.id IS NULL OR p.changed IS NOT NULL)
 WINDOW unit AS (PARTITION BY unit_id)
 ORDER BY unit_id, change_id, v.place, column_name

@@ -206,7 +206,7 @@ fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: Ids, pool
             "{first} + s.id AS change_id, {run}::int8 AS run_id, {first_unit} + m.unit AS unit_id, {table}::oid::regclass AS table_name,
              s.op, {key} AS key, coalesce(r.status, 'ready') AS status, r.reason, s.nth, {pool} AS pool,
              r.changed, coalesce(r.is_written, true) AS is_written", pool,
-            first, run, first_unit, table = roles.table.oid(), key = roles.json_key(roles.of_row("s", &roles.key()))
+            first, run, first_unit, table = roles.table.oid(), key = roles.json_key_of("s")
         );
         write(own("stored_change")?, rows, select, sql!(" LEFT JOIN {reasons} r USING (id)", reasons))
     })
@@ -229,7 +229,8 @@ fn save_edges(found: &Listing, ids: Ids) -> Result<()> {
     let shown = sql!(
         "e.kind, e.constraint_name, e.reason, ({tables})[m.table_index + 1]::oid::regclass AS table_name, e.cause = {production} AS production,
          e.cause = {local_edit} AS local_edit,
-         CASE e.cause WHEN {unknown} THEN 'unknown' WHEN {unfounded} THEN 'unfounded' END AS cause",
+         CASE e.cause WHEN {unknown} THEN 'unknown' WHEN {unfounded} THEN 'unfounded' WHEN {left_behind} THEN 'left behind' END AS cause",
+        left_behind = Cause::LeftBehind.code(),
         unknown = Cause::Unknown.code(),
         unfounded = Cause::Unfounded.code(),
         local_edit = Cause::LocalEdit.code(),

@@ -1,6 +1,8 @@
 //! Keeps which row each local id in the references of a run or an apply stood for, since an id may go to another row
 //! later.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use crate::error::Result;
@@ -29,18 +31,18 @@ fn meaning(roles: &Roles) -> Sql {
         "{id} AS id, jsonb_object({columns}, ARRAY[{key}]) AS key",
         id = text(id_of(table).0),
         columns = column_ids(table),
-        key = Sql::list(table.key.iter().copied().map(text))
+        key = Sql::list(table.natural_key.iter().copied().map(text))
     )
 }
 
 fn column_ids(table: &Table) -> Sql {
-    Sql::texts(table.key.iter().map(|&column| table.config.columns[column].id.to_string()))
+    Sql::texts(table.natural_key.iter().map(|&column| table.config.columns[column].id.to_string()))
 }
 
 /// Those of `rows` that `ids` name, each after its `root`. `ids` has `root, id`, both text.
 fn named(roles: &Roles, ids: &Spool, rows: &Sql) -> Sql {
     let (table, (place, id)) = (&roles.table, id_of(&roles.table));
-    let columns = table.key.iter().copied().chain([place]).collect_vec();
+    let columns = table.natural_key.iter().copied().chain([place]).collect_vec();
     sql!(
         "SELECT i.root, {columns} FROM {ids} i JOIN {rows} s ON {value} {equals} i.id::{ty}",
         columns = Sql::list(roles.of_row("s", &columns)),
@@ -66,7 +68,8 @@ fn follow(
     while let Some((holder, ids)) = due.pop() {
         let new =
             sql!("SELECT {holder}::int, * FROM {ids} EXCEPT TABLE {seen}", holder, ids, seen).to_spool()?;
-        if new.is_empty() {
+        // Nothing but its id says which row one without a natural key is.
+        if new.is_empty() || catalog.tables[holder].natural_key.is_empty() {
             continue;
         }
         seen.append(&new)?;
@@ -78,7 +81,9 @@ fn follow(
         );
         let rows = named(&roles, &new, &here).to_spool()?;
         each(&roles, &rows)?;
-        for (&column, &holder) in table.holders.iter().filter(|(column, _)| table.key.contains(column)) {
+        for (&column, &holder) in
+            table.holders.iter().filter(|(column, _)| table.natural_key.contains(column))
+        {
             let ids = sql!("SELECT root, {id} AS id FROM {rows} s", id = id_in(table, column), rows);
             due.push((holder, ids.to_spool()?));
         }
@@ -108,13 +113,43 @@ pub fn find(catalog: &Catalog, all: &ChangeSet) -> Result<Spool> {
     };
     for (holder, ids) in wanted.into_iter().into_group_map() {
         let (roles, ids) = (Roles::whole(&catalog.tables[holder]), Sql::join(" UNION ", ids).to_spool()?);
-        for changes in all.values().filter(|changes| changes.table().oid() == roles.table.oid()) {
-            let inserts = sql!("(SELECT * FROM {new} WHERE op = 'insert')", new = changes.new);
-            add(&roles, &named(&roles, &ids, &inserts).join_spools()?)?;
+        // A row that the run renames is the same under both keys.
+        let has_them =
+            |it: &&Changes| it.table().oid() == roles.table.oid() && !roles.table.natural_key.is_empty();
+        for changes in all.values().filter(has_them) {
+            add(&roles, &named(&roles, &ids, &sql!("{new}", new = changes.new)).join_spools()?)?;
         }
         follow(catalog, (holder, ids), add)?;
     }
     Ok(found)
+}
+
+/// Calls `each` with a table and the `id` of its rows that the new rows reference, or that are in the keys of those.
+pub fn each_referenced(
+    catalog: &Catalog,
+    all: &ChangeSet,
+    each: impl Fn(&Table, &Spool) -> Result<()>,
+) -> Result<()> {
+    let mut wanted = BTreeMap::<_, Vec<_>>::new();
+    for changes in all.values().filter(|changes| !changes.new.is_empty()) {
+        for (&column, &holder) in &changes.table().holders {
+            let ids = sql!(
+                "SELECT '' AS root, {id} AS id FROM {new} s",
+                id = id_in(changes.table(), column),
+                new = changes.new
+            );
+            wanted.entry(holder).or_default().push(ids);
+        }
+    }
+    for (holder, ids) in wanted {
+        let ids = sql!("SELECT DISTINCT * FROM ({ids}) i", ids = Sql::join(" UNION ALL ", ids)).to_spool()?;
+        each(&catalog.tables[holder], &ids)?;
+        follow(catalog, (holder, ids), |roles, rows| {
+            let id = id_in(&roles.table, id_of(&roles.table).0);
+            each(&roles.table, &sql!("SELECT {id} AS id FROM {rows} s", id, rows).to_spool()?)
+        })?;
+    }
+    Ok(())
 }
 
 pub fn save(Moment { run, apply }: Moment, found: &Spool) -> Result<()> {
@@ -147,7 +182,7 @@ pub fn lost(moment: Moment, catalog: &Catalog, changes: &Changes) -> Result<Spoo
                 ))
             };
             let each = |roles: &Roles, rows: &Spool| {
-                let is_cut = roles.table.key.iter().any(|&column| is_cut_off(&roles.table, column));
+                let is_cut = roles.table.natural_key.iter().any(|&column| is_cut_off(&roles.table, column));
                 if is_cut { unknown(rows) } else { verdicts.append(&judge(moment, roles, rows)?) }
             };
             match table.holders.get(&column) {
@@ -182,6 +217,7 @@ fn is_copied(table: &Table, column: usize) -> bool {
 /// Whether the column has lost the foreign key or the entity by which it led to a local id.
 fn is_cut_off(table: &Table, column: usize) -> bool {
     table.config.translated.contains(&table.columns()[column].name)
+        && !table.embedded.iter().any(|it| it.column == column)
         && !(table.holders.contains_key(&column) || table.config.is_production || is_copied(table, column))
 }
 
@@ -236,17 +272,17 @@ fn judge(Moment { run, apply }: Moment, roles: &Roles, rows: &Spool) -> Result<S
         columns = column_ids(table)
     );
     let stored = as_keeper(|| pg::with_settings(pg::BY_INDEX, || stored.to_spool()))?;
-    let then = table.key.iter().map(|&column| {
+    let then = table.natural_key.iter().map(|&column| {
         let id = Sql::text(&table.config.columns[column].id.to_string());
         roles.column(column).cast(&sql!("(m.key ->> {id})", id))
     });
     sql!(
         "SELECT root, CASE WHEN m.id IS NULL THEN {unknown} ELSE 'has lost its id ' || m.id || {to} END,
                 num_nonnulls(m.id)::int8
-         FROM {rows} s LEFT JOIN {stored} m ON m.id = {id} WHERE m.id IS NULL OR ({is_same}) IS NOT TRUE",
+         FROM {rows} s LEFT JOIN {stored} m ON m.id = {id} GROUP BY root, {id}, m.id HAVING m.id IS NULL OR NOT bool_or(({is_same}) IS TRUE)",
         unknown = Sql::text(UNKNOWN),
         to = Sql::text(&format!(" to another row of {}, or has got another key", table.shown())),
-        is_same = roles.equal(&table.key, &roles.of_row("s", &table.key), &then.collect_vec()),
+        is_same = roles.equal(&table.natural_key, &roles.of_row("s", &table.natural_key), &then.collect_vec()),
         rows,
         stored,
         id

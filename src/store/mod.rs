@@ -14,6 +14,7 @@ mod diff;
 pub mod events;
 mod failures;
 pub mod files;
+pub mod ids;
 mod listing;
 mod load;
 pub mod meanings;

@@ -144,7 +144,7 @@ pub fn change_heads(roles: &Roles, changes: &[i64]) -> Result<Vec<ChangeHead>> {
     let query = sql!(
         "SELECT change_id AS id, unit_id AS unit, table_name::int8 AS table, op, {key} AS key, status, reason
          FROM syncunit.change WHERE change_id = ANY ({changes})",
-        key = shown_key(&Sql::texts(roles.table.names(&roles.key()))),
+        key = shown_key(&Sql::texts(roles.table.names(&roles.shown()))),
         changes = Sql::ints(changes.iter().copied())
     );
     as_keeper(|| query.rows())

@@ -4,7 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, Table};
+use crate::model::{Column, Table, TakenIds};
 use crate::pg::expression::generator_of;
 use crate::pg::{self, Spool, as_keeper};
 use crate::sql::Sql;
@@ -18,27 +18,29 @@ pub struct Reservations(RefCell<BTreeMap<(i32, String), Spool>>);
 
 impl Reservations {
     /// `key, id` for each `key`, all as text.
-    pub fn ids(&self, table: &Table, keys: &Spool) -> Result<Spool> {
+    pub fn ids(&self, table: &Table, keys: &Spool, also_taken: &TakenIds) -> Result<Spool> {
         let (config, id) =
             (&table.config, &table.columns()[table.local_id.expect("only local ids are drawn")]);
         let (mut all, ids) = (self.0.borrow_mut(), Spool::of("key text, id text")?);
         let given =
             all.entry((config.table_id, config.entity.clone())).or_insert_with(|| ids.empty_copy()).clone();
-        if keys.is_empty() {
+        if keys.is_empty() && also_taken.listed.is_empty() {
             return Ok(ids);
         }
-        // An id of the column's earlier type is of no use.
-        let tag = Sql::text(&format!("{} ", id.ty.short_name));
-        let stored = sql!(
-            "SELECT entity, key, id FROM syncunit.reserved_id WHERE table_id = {id}",
-            id = config.table_id
-        );
-        let stored = as_keeper(|| stored.to_spool())?;
+        let (tag, stored, listed) = (tag(id), stored(table)?, Sql::ints(also_taken.listed.iter().copied()));
+        // An id that is remembered for a row which is still to come stays reserved, so that `usurped` knows it.
+        given.extend(&sql!(
+            "SELECT key, id FROM {stored} WHERE entity = {entity} AND id IN (SELECT unnest({listed})::text)",
+            stored,
+            entity = Sql::text(&config.entity),
+            listed
+        ))?;
         let known = sql!(
             "SELECT DISTINCT ON (id) * FROM (
                  SELECT DISTINCT ON (k.key) k.key COLLATE \"default\", r.id FROM {keys} k
-                 JOIN (TABLE {given} UNION ALL SELECT key, id FROM {stored} WHERE entity = {entity}) r ON r.key = {tag} || k.key) r",
-            keys, given, stored, entity = Sql::text(&config.entity), tag).join_spools()?;
+                 JOIN (TABLE {given} UNION ALL SELECT key, id FROM {stored} WHERE entity = {entity}) r ON r.key = {tag} || k.key
+                 WHERE r.id NOT IN (SELECT unnest({listed})::text)) r",
+            listed, keys, given, stored, entity = Sql::text(&config.entity), tag).join_spools()?;
         ids.append(&unused(table, id, &known)?)?;
 
         let new = sql!(
@@ -52,16 +54,20 @@ impl Reservations {
             let taken = all.iter().filter(|(owner, _)| owner.0 == config.table_id).map(|(_, given)| given);
             let taken = Sql::join(
                 " UNION ALL ",
-                taken.chain([&stored]).map(|rows| sql!("SELECT id FROM {rows}", rows)),
+                taken
+                    .chain([&stored])
+                    .map(|rows| sql!("SELECT id FROM {rows}", rows))
+                    .chain([sql!("SELECT unnest({listed})::text", listed)]),
             );
-            let drawn = draw(table, id, new.len(), &taken.to_spool()?).map_err(|error| {
-                error.during(format!("could not draw ids for new rows of table {}", table.shown())).or_hint(
-                    format!(
-                        "The entity's owner must be able to insert rows with the default of \"{}\".",
-                        id.name
-                    ),
-                )
-            })?;
+            let drawn =
+                draw(table, id, new.len(), (&taken.to_spool()?, also_taken.up_to)).map_err(|error| {
+                    error
+                        .during(format!("could not draw ids for new rows of table {}", table.shown()))
+                        .or_hint(format!(
+                            "The entity's owner must be able to insert rows with the default of \"{}\".",
+                            id.name
+                        ))
+                })?;
             let paired = sql!(
                 "SELECT key, id FROM (SELECT key, row_number() OVER (ORDER BY n) FROM {new}) k
                  JOIN (SELECT id, row_number() OVER () FROM {drawn}) d USING (row_number)",
@@ -100,6 +106,35 @@ impl Reservations {
     }
 }
 
+/// What a stored key starts with, since an id of the column's earlier type is of no use.
+fn tag(id: &Column) -> Sql {
+    Sql::text(&format!("{} ", id.ty.short_name))
+}
+
+fn stored(table: &Table) -> Result<Spool> {
+    let query = sql!(
+        "SELECT entity, key, id FROM syncunit.reserved_id WHERE table_id = {id}",
+        id = table.config.table_id
+    );
+    as_keeper(|| query.to_spool())
+}
+
+/// The integer ids that were drawn for a natural key, and that a row with another key has.
+pub fn usurped_ids(table: &Table) -> Result<Vec<i64>> {
+    let id = &table.columns()[table.local_id.expect("only local ids are drawn")];
+    sql!(
+        "SELECT r.id::int8 FROM (SELECT * FROM {stored} WHERE entity = {entity} AND starts_with(key, {tag}) OFFSET 0) r
+         JOIN {from} t ON {id} = r.id::int8 GROUP BY 1 HAVING NOT bool_or(starts_with(r.key, {tag} || ROW({key})::text))",
+        stored = stored(table)?,
+        entity = Sql::text(&table.config.entity),
+        tag = tag(id),
+        from = table.relation.own_rows(),
+        id = id.value(),
+        key = Sql::list(table.natural_key.iter().map(|&column| table.columns()[column].value()))
+    )
+    .column_of_ints()
+}
+
 /// Those of `rows` whose `id` no row of the table has.
 fn unused(table: &Table, id: &Column, rows: &Spool) -> Result<Spool> {
     sql!(
@@ -113,17 +148,20 @@ fn unused(table: &Table, id: &Column, rows: &Spool) -> Result<Spool> {
     .to_spool()
 }
 
-/// At least `count` of `id`, from the column's default. Without one, numbers go on from the highest.
-fn draw(table: &Table, id: &Column, count: usize, taken: &Spool) -> Result<Spool> {
-    let next = match (generator_of(table.oid(), id.number)?, id.ty.category) {
+/// At least `count` of `id`, from the column's `fill` or default. Without either, numbers go on from the highest. None
+/// is among `taken`, or as low as `up_to`.
+fn draw(table: &Table, id: &Column, count: usize, (taken, up_to): (&Spool, Option<i64>)) -> Result<Spool> {
+    let fill = table.config.fill.get(&id.name).cloned().map(Sql::from_server);
+    let next = match (fill.clone().or(generator_of(table.oid(), id.number)?), id.ty.category) {
         (Some(default), _) => default,
         (None, 'N') => {
             let highest = sql!(
-                "SELECT floor(greatest(0, (SELECT max({id})::numeric FROM {from} t),
+                "SELECT floor(greatest(0, {up_to}, (SELECT max({id})::numeric FROM {from} t),
                                        (SELECT max(id::numeric) FROM {taken} WHERE id ~ '^[0-9]+$')))::text",
                 id = id.value(),
                 from = table.relation.own_rows(),
-                taken
+                taken,
+                up_to
             );
             sql!(
                 "{highest} OPERATOR(pg_catalog.+) n",
@@ -147,7 +185,7 @@ fn draw(table: &Table, id: &Column, count: usize, taken: &Spool) -> Result<Spool
         table = table.oid(),
         column = i32::from(id.number)
     );
-    let lent = if id.is_identity { identity.first_int()? } else { None };
+    let lent = if id.is_identity && fill.is_none() { identity.first_int()? } else { None };
     // The keeper takes it by its OID, since its name could come to mean another role's sequence.
     let next = lent.map_or(next, |sequence| sql!("nextval({sequence}::oid)", sequence));
     let free = Spool::of("id text")?;
@@ -164,7 +202,8 @@ fn draw(table: &Table, id: &Column, count: usize, taken: &Spool) -> Result<Spool
         }?;
         let fresh = sql!(
             "SELECT id FROM (SELECT id::{ty}::text FROM {drawn}) d WHERE NOT EXISTS (SELECT FROM {taken} t WHERE t.id = d.id)
-             ORDER BY id::{ty}", ty = id.ty.name, drawn, taken);
+             AND {is_high} ORDER BY id::{ty}", ty = id.ty.name, drawn, taken,
+            is_high = Sql::all(up_to.map(|last| sql!("id::int8 > {last}", last))));
         free.append(&unused(table, id, &fresh.join_spools()?)?)?;
         if free.len() >= count {
             return Ok(free);

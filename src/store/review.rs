@@ -60,7 +60,7 @@ pub fn cascading_plan(
     parts.extend(all.values().filter(|changes| changes.table().config.is_production).map(|Changes { roles, old, .. }| sql!(
         "SELECT step, unit, NULL::int8, {table}::oid::regclass, op, {key}, 'warning', 'a production row in the way of the cascade'
          FROM {old} s JOIN {steps} USING (id)",
-        table = roles.table.oid(), key = roles.json_key(roles.of_row("s", &roles.key())), old, steps
+        table = roles.table.oid(), key = roles.json_key_of("s"), old, steps
     )));
     sql!("{parts} ORDER BY step, change_id, key", parts = Sql::join(" UNION ALL ", parts)).join_spools()
 }

@@ -14,6 +14,19 @@ use crate::sql::Sql;
 use crate::words::{Op, Phase, Word};
 
 impl StoredRun {
+    /// All of the run's inserts into one table.
+    pub fn inserts(&self, roles: &Roles) -> Result<Changes> {
+        let config = &roles.table.config;
+        let query = sql!(
+            "SELECT _change_id AS id, _op AS op, NULL::int8 AS nth{row} FROM {delta} WHERE _run_id = {run} AND _op = 'insert'",
+            row = roles.row_of(|column| Sql::name(&config.columns[column].delta_name)),
+            delta = delta::name(config.delta_table)?,
+            run = self.id
+        );
+        let new = as_delta_owner(self.owner, || query.to_spool())?;
+        Changes::new(roles.clone(), new.empty_copy(), new)
+    }
+
     /// The stored rows of the `wanted` changes. A table without any has no entry.
     pub fn changes(
         &self,

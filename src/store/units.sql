@@ -1,8 +1,8 @@
 -- The rows of syncunit.stored_unit. A reason has each topic once, the worst first, with its count and with its first
 -- change as the example. The plain reason lacks all that comes from tables outside the unit's entity.
 WITH topic AS (
-    SELECT DISTINCT ON (unit, rank, topic) unit, rank, topic, id, unit_status, reason, units, names,
-           max(tables) OVER alike AS tables, count(*) OVER alike AS changes, sum(users) OVER alike AS users,
+    SELECT DISTINCT ON (unit, rank, topic) unit, rank, topic, id, unit_status, reason, named_reason, units, names,
+           tables || max(tables) OVER alike AS tables, count(*) OVER alike AS changes, sum(users) OVER alike AS users,
            max(users_of) OVER alike AS users_of, bool_or(has_more_users) OVER alike AS has_more_users
     FROM {remarks} WHERE unit_status IS NOT NULL
     WINDOW alike AS (PARTITION BY unit, rank, topic)
@@ -14,7 +14,7 @@ WITH topic AS (
     FROM topic
 ), worded AS (
     SELECT unit, place, topics, unit_status, tables,
-           concat(reason,
+           concat(coalesce(named_reason, reason),
                   CASE WHEN units IS NOT NULL THEN (
                       SELECT string_agg(concat('unit ', {first} + u, name), ', ') FROM unnest(units, names) n(u, name)) END,
                   ' (' || nullif(concat_ws(', ', counted, CASE WHEN users > 1 OR users = 1 AND topics > 1 THEN concat(
@@ -45,7 +45,7 @@ SELECT {first} + h.unit AS unit_id, {run}::int8 AS run_id, h.entity, h.key, h.la
                                THEN n.reason || CASE e.unwritten WHEN 1 THEN '' ELSE ' (' || e.unwritten || ' rows)' END END) AS reason,
        e.changed, coalesce(e.settled, 0) AS settled,
        nullif(v.plain_reason, v.reason) AS plain_reason,
-       CASE WHEN v.plain_reason <> v.reason THEN v.tables::oid[]::regclass[] END AS reason_tables
+       CASE WHEN v.plain_reason <> v.reason THEN ARRAY(SELECT DISTINCT unnest(v.tables::oid[]) ORDER BY 1)::regclass[] END AS reason_tables
 FROM {heads} h
 LEFT JOIN (SELECT unit, array_agg({first} + needs ORDER BY needs) AS requires FROM {links} GROUP BY unit) q ON q.unit = h.unit
 LEFT JOIN verdict v ON v.unit = h.unit

@@ -69,8 +69,9 @@ words! {
     Way("direction") { Both = "both", Pull = "pull", Push = "push" }
     OnConflict("on_conflict") { Root = "root", Hold = "hold" }
     Keep("keep") { Here = "here", There = "there" }
+    Settlement("keep") { Here = "here", There = "there", Both = "both" }
     Changed("changed") { There = "there", Here = "here", Both = "both", Unknown = "unknown" }
-    BaseSide("side") { Here = "here", There = "there", Unknown = "unknown", Same = "same" }
+    BaseSide("side") { Here = "here", There = "there", Unknown = "unknown", Same = "same", Clone = "clone" }
     // Why a row goes to a neighbour, the weakest first. docs/architecture.md has what each means.
     Intent("intent") {
         Mute = "mute", Probe = "probe", Doubt = "doubt", Change = "change", Mend = "mend", Correction = "correction",

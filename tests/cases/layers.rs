@@ -4,12 +4,13 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 /// A module uses only those of earlier layers.
-const LAYERS: [&str; 7] = [
+const LAYERS: [&str; 8] = [
     "sql error",
     "words sketch",
     "pg",
     "model",
     "catalog source capture route files compare base graph store plan apply report",
+    "survey",
     "flow",
     "api",
 ];

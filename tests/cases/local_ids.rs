@@ -99,15 +99,16 @@ fn a_reference_that_cannot_be_translated_blocks() {
     let mut sides = shop();
     sides.source.run("INSERT INTO product (code, price) VALUES ('kite', 1), ('drone', 1), ('jet', 1); INSERT INTO variant VALUES (1, 1), (2, 1)");
     sides.sync();
-    sides
-        .source
-        .run("UPDATE product SET successor = 2 WHERE id = 1; UPDATE product SET price = 0 WHERE id = 2");
+    sides.source.run(
+        "INSERT INTO product (code, price) VALUES ('balloon', 0);
+              UPDATE product SET successor = 4 WHERE id = 1; UPDATE product SET price = 0 WHERE id = 2",
+    );
     sides.here.run("SELECT syncunit_set_table('product', 'product', source_filter => 'price > 0')");
     let reason =
         sides.here.value("SELECT reason FROM syncunit_compare('product') WHERE key ->> 'code' = 'kite'");
     assert_eq!(
         reason,
-        "product (kite) cannot be mapped: the source's id 2 in column \"successor\" stands for no single row of product"
+        "product (kite) cannot be mapped: the source's id 4 in column \"successor\" stands for no single row of product"
     );
     assert_eq!(
         sides
@@ -152,7 +153,7 @@ fn ids_are_found_without_a_sequence_or_past_one_that_is_behind() {
 fn a_set_up_that_cannot_be_translated_is_refused() {
     let mut sides = shop();
     sides.here.fails(
-        "SELECT syncunit_set_table('category', 'category', key => '{}')",
+        "SELECT syncunit_set_table('offer', 'offer', key => '{id}')",
         "22023",
         "needs a key without its local id",
     );

@@ -1,5 +1,6 @@
 //! Tests between two real servers, run as an ordinary role.
 
+mod applications;
 mod backups;
 mod base;
 mod capture;

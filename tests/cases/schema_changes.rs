@@ -109,7 +109,7 @@ fn dropped_tables_leave_and_recreated_ones_stay() {
     sides.here.run("DROP TABLE b");
     sides.compare();
     assert!(sides.here.heard().contains("entity \"a\" lost table"));
-    assert_eq!(sides.changes(), ["a update 1"]);
+    assert_eq!(sides.changes(), ["a update 1 warning"]);
     sides.both("CREATE TABLE other (id int PRIMARY KEY)");
     sides.here.run("SELECT syncunit_add_entity('other', 'design'); DROP TABLE a");
     sides.here.fails("SELECT syncunit_compare('a')", "42P01", "was dropped");

@@ -113,8 +113,8 @@ impl<'a> ReferenceMoves<'a> {
 pub fn check_local_ids(script: &Script, changes: &Changes, output: &mut Output) -> Result<()> {
     for (&column, &holder) in &changes.table().holders {
         let roles = Roles::whole(&script.catalog.tables[holder]);
-        let Some(id) = roles.table.local_id else { continue };
-        let columns = [id].into_iter().chain(roles.key()).collect_vec();
+        let Some(id) = roles.table.local_id.filter(|_| !roles.table.natural_key.is_empty()) else { continue };
+        let columns = [id].into_iter().chain(roles.shown()).collect_vec();
         let here = columns.iter().map(|&column| roles.column(column).value()).collect_vec();
         let values = here
             .iter()

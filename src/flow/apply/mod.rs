@@ -130,6 +130,7 @@ fn write(
         deferred: (manner.unattended || manner.caller != opened.run.owner)
             .then(Deferred::before_writing)
             .transpose()?,
+        is_undo: manner.undoes.is_some(),
         can_except: !manner.unattended && manner.undoes.is_none(),
         bunches: manner.unattended.then_some(plan::bunches),
     };
@@ -197,5 +198,6 @@ fn write(
     if manner.undoes.is_none() {
         apply::advance_sequences(&prepared.changes(), &store::source_sequences(opened.run.id)?)?;
     }
+    apply::call_after_apply(&opened.catalog, pending, recorded.apply)?;
     Ok(Ok(recorded))
 }

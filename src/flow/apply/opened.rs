@@ -24,7 +24,7 @@ pub struct Opened {
 impl Opened {
     /// The current role is the run's owner.
     pub fn new(mut run: StoredRun) -> Result<Self> {
-        let catalog = open::open(&run.entities, Depth::Tables)?;
+        let catalog = open::open(&run.entities, Depth::Constraints)?;
         Ok(Self { tables: run.fit(&catalog)?, catalog, run })
     }
 

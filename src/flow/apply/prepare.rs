@@ -171,6 +171,7 @@ fn lock(catalog: &Catalog, wanted: &ChangeSet, cascaded: &ChangeSet, on_stale: O
         .values()
         .chain(cascaded.values())
         .try_for_each(|changes| locks.take(catalog, changes, on_stale))?;
+    meanings::each_referenced(catalog, wanted, RowLocks::share)?;
     Ok(locks)
 }
 

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::identity::Identity;
-use super::opened::{Opened, origin_of};
+use super::opened::Opened;
 use crate::base::{Accounts, Coverage, Digests, Judge, Judged, Parents};
 use crate::error::{Error, Result};
 use crate::model::{
@@ -42,8 +42,7 @@ pub struct Judgement {
 /// The bases of one run. Tables are known by their index.
 #[derive(Default)]
 pub struct Bases {
-    /// Names the origin of a release. Otherwise each entity has its own.
-    release: Option<String>,
+    is_release: bool,
     /// The rows come from a neighbour in a tree, which has judged them already.
     is_off: bool,
     /// A source that was cloned anew is an error, since nobody would read a warning.
@@ -61,8 +60,8 @@ impl Bases {
         Self { is_unattended, ..Self::default() }
     }
 
-    pub fn of_release(database: &str) -> Self {
-        Self { release: Some(format!("release of {database}")), ..Self::default() }
+    pub fn of_release() -> Self {
+        Self { is_release: true, ..Self::default() }
     }
 
     pub fn none() -> Self {
@@ -82,14 +81,9 @@ impl Bases {
         !self.is_off && entity.local_edits() != LocalEdits::Ignore
     }
 
-    /// `None` if the call has named another source.
-    fn origin(&self, sources: &Sources, entity: &Entity) -> Option<String> {
-        self.release.clone().or_else(|| sources.is_own(entity).then(|| origin_of(entity)))
-    }
-
     /// Whether the table's compare must look at every value, since it is the first that its base sees.
     pub fn is_first(&self, sources: &Sources, entity: &Entity, table: &Table) -> Result<bool> {
-        let Some(origin) = self.origin(sources, entity).filter(|_| self.has(entity)) else {
+        let Some(origin) = sources.origin_name(entity).filter(|_| self.has(entity)) else {
             return Ok(false);
         };
         Ok(self.reset.is_some()
@@ -116,6 +110,13 @@ impl Bases {
         Ok(self.identities.borrow().get(server).and_then(|it| Some(it.as_ref()?.for_table(table, token))))
     }
 
+    /// Whether the table's source is another database than its base was made with.
+    pub fn is_clone(&self, sources: &Sources, entity: &Entity, table: &Table) -> Result<bool> {
+        let Some(base) = stored::find(table, &entity.origin_name())? else { return Ok(false) };
+        let now = self.identity(sources, entity, table, Some(base.token))?;
+        Ok(base.head.identity.zip(now).is_some_and(|(then, now)| then != now))
+    }
+
     /// A table comes after its parent. `unfounded` has the `id` of the changes that rest on a value which could not
     /// be mapped, and `marks` is from `capture::edits`.
     pub fn judge(
@@ -129,11 +130,11 @@ impl Bases {
     ) -> Result<Judgement> {
         let (table, entity) = (&**pair.table(), catalog.entity_of(pair.table()));
         let (layout, origin) =
-            (Layout::of(table, &pair.roles.with(&[Role::Synced])), self.origin(sources, entity));
+            (Layout::of(table, &pair.roles.with(&[Role::Synced])), sources.origin_name(entity));
         let digests = Digests::new(table, &layout).expect("it is the table's own layout");
         let base =
             RunBase { origin: origin.clone(), layout: layout.clone(), local_edits: entity.local_edits() };
-        let mut opened = Opened::new(&digests, origin.as_deref(), self.release.is_some(), self.reset)?;
+        let mut opened = Opened::new(&digests, origin.as_deref(), self.is_release, self.reset)?;
 
         let identity = self.identity(sources, entity, table, opened.token())?;
         let is_clone =
@@ -177,7 +178,7 @@ impl Bases {
             sightings: &sightings,
             missing: opened.head.missing,
             above: above.as_ref(),
-            is_partial: self.release.is_some(),
+            is_partial: self.is_release,
             accounts_for_all: table.config.target.is_stamped() || marks.is_some_and(|it| !it.is_empty()),
         };
         progress::start(Phase::Base, Some(table.oid()), None);
@@ -270,6 +271,6 @@ fn cloned(entity: &Entity, report: fn(String) -> Error) -> Error {
     report(format!("the source of entity \"{}\" is another database than at the last compare", entity.name()))
         .detail("It was cloned anew, restored or moved, so nothing is applied until you say which.")
         .hint(format!(
-            "For a fresh clone that nobody has edited yet call syncunit_set_base({name}, 'there'), for one that has edits 'unknown', and for the same data in a new place 'same'."
+            "For a fresh clone that nobody has edited yet call syncunit_set_base({name}, 'clone'), for one that has edits 'unknown', and for the same data in a new place 'same'."
         ))
 }

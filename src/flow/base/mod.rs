@@ -8,6 +8,7 @@ pub mod moves;
 mod opened;
 pub mod set;
 pub mod settle;
+mod split;
 pub mod take_over;
 
 pub use edits::Edits;

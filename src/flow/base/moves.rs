@@ -106,6 +106,22 @@ impl Moves {
         Ok(Self { tables: tables.into_values().collect(), amendments: Vec::new() })
     }
 
+    /// Has the base say that the source never had these rows, so that they count as inserted here.
+    pub fn forget(rows: &Changes, origin: &str) -> Result<()> {
+        let table = rows.table();
+        let Some(layout) = Snapshot::pin(|| stored::find(table, origin))?.map(|it| it.head.layout) else {
+            return Ok(());
+        };
+        let Some(digests) = base::Digests::new(table, &layout) else { return Ok(()) };
+        let accounts = Accounts::new()?;
+        accounts.0.extend(&sql!("SELECT id, 'there', NULL::text FROM {old}", old = rows.old))?;
+        let moves = base::moves_of(&digests, &rows.with_rows(rows.inverse())?, &accounts, true)?;
+        let moves =
+            TableMoves { table: table.clone(), origin: origin.to_owned(), layout: layout.clone(), moves };
+        Snapshot::pin(|| moves.amendment(Some(Force::Yes)))?
+            .map_or(Ok(()), |(amendment, _)| save_if_moved(&amendment))
+    }
+
     /// Works out the new pages. Returns `id, is_made` of the changes whose base has moved since their compare, with
     /// whether it is just where they would take it.
     pub fn prepare(&mut self, force: Force) -> Result<Spool> {

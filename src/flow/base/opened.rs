@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use crate::base::{self, Coverage, Digests, Judge, Judged, Parents, Written};
 use crate::error::Result;
-use crate::model::{BaseHead, Entity, Layout, Missing, Pages, Selection, Table, digest};
+use crate::model::{BaseHead, Layout, Missing, Pages, Selection, Table, digest};
 use crate::pg::Spool;
 use crate::sql::Sql;
 use crate::store::base::{self as stored, Amendment, NO_ORIGIN, StoredBase};
@@ -20,14 +20,6 @@ pub struct Opened {
     pub head: BaseHead,
     /// All of its pages, if the stored ones are not to be used.
     pages: Option<Pages>,
-}
-
-/// Of an entity's own source.
-pub fn origin_of(entity: &Entity) -> String {
-    match (&entity.config.source, &entity.config.source_schema) {
-        (None, None) if entity.main().config.view.is_none() => NO_ORIGIN.to_owned(),
-        origin => serde_json::json!(origin).to_string(),
-    }
 }
 
 pub fn new_head(table: &Table, layout: &Layout, missing: Missing) -> BaseHead {

@@ -6,18 +6,18 @@ use itertools::Itertools;
 
 use super::Bases;
 use super::moves::save;
-use super::opened::{Opened, origin_of};
+use super::opened::Opened;
 use crate::base::{Digests, Judge};
 use crate::catalog::{self, Depth};
 use crate::error::{Error, Result};
 use crate::flow::compare::search::{Bound, Search, Wanted};
 use crate::flow::refresh::Refresh;
 use crate::flow::{as_owner, open};
-use crate::model::{Catalog, Entity, Layout, Missing, Origin, Side, Table};
+use crate::model::{Catalog, Entity, Layout, Missing, Origin, Side, Table, TakenIds};
 use crate::pg::{Snapshot, Spool};
 use crate::source::Use;
-use crate::store::Reservations;
 use crate::store::base::{self as stored, Amendment};
+use crate::store::{self, Reservations};
 use crate::words::{BaseSide, LocalEdits, Method, Target};
 
 pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
@@ -27,12 +27,16 @@ pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
         as_owner(owner, || {
             open::take_turn(&names)?;
             let catalog = open::open(&names, Depth::Constraints)?;
-            let entities = names.iter().filter_map(|name| catalog.entity(name));
-            let entities = entities.filter(|entity| entity.local_edits() != LocalEdits::Ignore).collect_vec();
+            let all = names.iter().filter_map(|name| catalog.entity(name)).collect_vec();
+            if matches!(side, BaseSide::There | BaseSide::Unknown | BaseSide::Clone) {
+                has_any |= forget_ids_of_clones(&catalog, &all, side == BaseSide::Clone)?;
+            }
+            let entities =
+                all.into_iter().filter(|entity| entity.local_edits() != LocalEdits::Ignore).collect_vec();
             has_any |= !entities.is_empty();
             match side {
                 BaseSide::Here => entities.into_iter().try_for_each(set_here),
-                BaseSide::There => compare_anew(&catalog, entities, Missing::AsThere),
+                BaseSide::There | BaseSide::Clone => compare_anew(&catalog, entities, Missing::AsThere),
                 BaseSide::Unknown => compare_anew(&catalog, entities, Missing::Unknown),
                 BaseSide::Same => entities.into_iter().try_for_each(trust_source),
             }
@@ -43,6 +47,23 @@ pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
     }
     Err(Error::unready(format!("\"{entity}\" names only mirrors, which have no base"))
         .hint("Pass local_edits => 'keep' to syncunit_set_entity first."))
+}
+
+/// In a clone each row has the id that it has here, whatever the source before it had. The base goes too, since it tells
+/// which ids both sides had. Says whether there was any such table.
+fn forget_ids_of_clones(catalog: &Catalog, entities: &[&Entity], is_clone: bool) -> Result<bool> {
+    let (sources, bases) = (crate::flow::sources(catalog, &Origin::default(), Use::Trial)?, Bases::default());
+    let mut cloned = Vec::new();
+    for table in entities.iter().flat_map(|entity| &entity.tables).filter(|table| table.is_keyed_by_id()) {
+        if is_clone || Snapshot::pin(|| bases.is_clone(&sources, catalog.entity_of(table), table))? {
+            cloned.push((table, catalog.entity_of(table).origin_name()));
+        }
+    }
+    sources.finish()?;
+    for (table, origin) in &cloned {
+        stored::forget(table, origin).and_then(|()| store::ids::forget(table, origin))?;
+    }
+    Ok(!cloned.is_empty())
 }
 
 /// The columns that the last compare has compared, or all that one could.
@@ -78,8 +99,14 @@ pub(super) fn as_here(table: &Rc<Table>, origin: String) -> Result<Amendment> {
 /// For every origin that has a base, since it is this side's rows that the call is about.
 fn set_here(entity: &Entity) -> Result<()> {
     let of_table = |table: &Rc<Table>| -> Result<Vec<_>> {
-        let origins = stored::of_table(table)?.into_iter().map(|base| base.origin);
-        origins.chain([origin_of(entity)]).unique().map(|origin| as_here(table, origin)).collect()
+        let known = stored::of_table(table)?;
+        let origins = known.iter().map(|base| base.origin.clone()).chain([entity.origin_name()]).unique();
+        let mut all: Vec<_> = origins.map(|origin| as_here(table, origin)).try_collect()?;
+        // Remembered ids are still those of the source that they were paired with, so a clone must still show.
+        for it in all.iter_mut().filter(|_| table.is_keyed_by_id()) {
+            it.head.identity = it.stored.as_ref().and_then(|stored| stored.head.identity.clone());
+        }
+        Ok(all)
     };
     let all: Vec<_> = Snapshot::pin(|| entity.tables.iter().map(of_table).flatten_ok().collect())?;
     all.iter().try_for_each(save)
@@ -95,20 +122,20 @@ fn compare_anew(catalog: &Catalog, entities: Vec<&Entity>, missing: Missing) -> 
         .hint("Import a release, and keep this side's rows with syncunit_settle(units, 'here')."));
     }
     let reservations = Reservations::default();
-    let new_ids = |table: &Table, keys: &Spool| reservations.ids(table, keys);
+    let new_ids = |table: &Table, keys: &Spool, taken: &TakenIds| reservations.ids(table, keys, taken);
     let sources = crate::flow::sources(catalog, &Origin::default(), Use::Run(&new_ids))?;
     let (bases, refresh) = (Bases::replacing(missing), Refresh::new(catalog, &[], Method::Auto));
     let wanted = Wanted { asked: entities, keys: Default::default(), bound: Bound::Asked };
     Snapshot::pin(|| Search::new(catalog, &sources, &refresh, &bases, &wanted, Method::Auto)?.run(None))?;
+    crate::flow::ids::save(catalog, &sources, &reservations)?;
     sources.finish()?;
-    reservations.save()?;
     bases.amendments().iter().try_for_each(save)
 }
 
 /// The next compare takes the source for the one that the base was made with.
 fn trust_source(entity: &Entity) -> Result<()> {
     for table in &entity.tables {
-        let Some(base) = Snapshot::pin(|| stored::find(table, &origin_of(entity)))? else { continue };
+        let Some(base) = Snapshot::pin(|| stored::find(table, &entity.origin_name()))? else { continue };
         save(&Amendment {
             entity: table.config.entity.clone(),
             table_id: table.config.table_id,

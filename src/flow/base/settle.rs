@@ -15,13 +15,21 @@ use crate::graph::{self, Units};
 use crate::model::{Account, ChangeSet, Graph, Part, Pick, RunBase};
 use crate::pg::{Snapshot, Spool, Value};
 use crate::store::{self, Ids};
-use crate::words::{Changed, Keep, OnBlocked, OnStale, Op, Word, listed, meant};
+use crate::words::{Changed, Keep, OnBlocked, OnStale, Op, Settlement, Word, listed, meant};
 
 /// Returns the units as they are now.
-pub fn settle(units: Vec<i64>, keep: Keep, columns: Option<&[String]>) -> Result<Option<Spool>> {
+pub fn settle(units: Vec<i64>, choice: Settlement, columns: Option<&[String]>) -> Result<Option<Spool>> {
     let pick = Pick::new(units, OnBlocked::Error, OnStale::Error);
     let Some(run) = run_of(&pick)? else { return Ok(None) };
     catalog::require_member(run.owner, &format!("run {}", run.id))?;
+    let keep = match choice {
+        Settlement::Here => Keep::Here,
+        Settlement::There => Keep::There,
+        Settlement::Both if columns.is_none() => return super::split::keep_both(run, &pick).map(Some),
+        Settlement::Both => {
+            return Err(Error::invalid("'both' is about whole rows").hint("Leave out columns."));
+        }
+    };
     as_owner(run.owner, || {
         let opened = Opened::locked(run, &pick, &[])?;
         let columns = columns.map(|columns| spelled(&opened, columns)).transpose()?;
@@ -188,14 +196,16 @@ fn weigh_again(
         members.push(&[id, unit, table, Value::Text(node.op.word())])?;
     }
     let done = Spool::of_ids(graph.picked(applied).map(|node| node.id - ids.change))?;
-    let (names, unfounded) =
-        (store::unit_names(run.id, ids.unit)?, store::unfounded_changes(run.id, ids.change)?);
+    let names = store::unit_names(run.id, ids.unit)?;
+    let [unfounded, left_behind] =
+        ["unfounded", "left behind"].map(|cause| store::changes_with_cause(run.id, ids.change, cause));
+    let (unfounded, left_behind) = (unfounded?, left_behind?);
 
     let (edits, units, weighed) = Snapshot::pin(|| {
         let edits = Edits::of(catalog, &found, bases, &accounts)?;
         let mut units = Units { members, heads: names, asked: Vec::new() };
         units.recount(catalog, &edits.outcomes.unwritten)?;
-        let weighed = weigh(catalog, &edits, &units, &unfounded, &done)?;
+        let weighed = weigh(catalog, &edits, &units, [&unfounded, &left_behind], &done)?;
         Ok((edits, units, weighed))
     })?;
     let listing = store::Listing {

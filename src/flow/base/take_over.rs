@@ -6,7 +6,6 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::moves::save;
-use super::opened::origin_of;
 use super::set::as_here;
 use crate::base::{self, Digests, Force};
 use crate::capture;
@@ -55,11 +54,14 @@ fn first_base(catalog: &Catalog, table: &Rc<Table>) -> Result<Option<Amendment>>
         Some(watch) => capture::marks(watch, &watch.unread(Some(&capture::local_position()?)))?,
         None => Spool::of_ids([])?,
     };
-    let present = as_here(table, origin_of(catalog.entity_of(table)))?;
+    let present = as_here(table, catalog.entity_of(table).origin_name())?;
     if marks.is_empty() {
         return Ok(Some(present));
     }
-    if table.key.is_empty() || sql!("SELECT FROM {marks} WHERE key = ''", marks).exists()? {
+    if table.key.is_empty()
+        || table.has_two_keys()
+        || sql!("SELECT FROM {marks} WHERE key = ''", marks).exists()?
+    {
         return Ok(None);
     }
     let layout = present.head.layout.clone();

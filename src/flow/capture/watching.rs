@@ -55,7 +55,7 @@ pub fn assess(
         }
         there.push(standing.footing);
     }
-    let table = pair.table();
+    let (table, pair) = (pair.table(), sources.steady_pair(pair)?);
     let queries = pair.sides().map(|side| [side.from.clone(), side.condition(&Selection::All)]);
     let queries = queries.iter().flatten().chain(pair.readings.iter().map(|reading| &reading.sent));
     let set_up = digest(&(

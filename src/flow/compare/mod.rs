@@ -18,7 +18,7 @@ use crate::flow::compare::weigh::{Weighed, weigh};
 use crate::flow::refresh::{Refresh, require_capture};
 use crate::flow::{as_owner, combinations, open, retention};
 use crate::graph::Units;
-use crate::model::{Catalog, Changes, Entity, Origin, Table};
+use crate::model::{Catalog, Changes, Entity, Origin, Table, TakenIds};
 use crate::pg::{self, Snapshot, Spool, progress};
 use crate::source::{Sources, Use};
 use crate::store::{self, Found, Listing, Reservations, Saved};
@@ -58,7 +58,7 @@ pub fn run(
     let catalog = open::open(names, Depth::Constraints)?;
     crate::flow::files::catch_up(&catalog)?;
     let reservations = Reservations::default();
-    let new_ids = |table: &Table, keys: &Spool| reservations.ids(table, keys);
+    let new_ids = |table: &Table, keys: &Spool, taken: &TakenIds| reservations.ids(table, keys, taken);
     let sources = crate::flow::sources(&catalog, origin, Use::Run(&new_ids))?;
     let asked: Vec<_> = names.iter().filter_map(|name| catalog.entity(name)).collect();
     if asked.is_empty() {
@@ -126,14 +126,20 @@ impl Job<'_> {
                         search.pools.get(&entity.place()).map_or(&[], Vec::as_slice),
                         (&edits.listed, &edits.outcomes.unwritten),
                         is_asked(entity),
-                        wanted.keys.get(&entity.place()),
+                        search.keys.get(&entity.place()),
                     )?;
                 }
                 units.members = units.members.sorted()?;
                 if !edits.outcomes.unwritten.is_empty() {
                     units.recount(catalog, &edits.outcomes.unwritten)?;
                 }
-                let weighed = weigh(catalog, &edits, &units, &search.unfounded, &Spool::of_ids([])?)?;
+                let weighed = weigh(
+                    catalog,
+                    &edits,
+                    &units,
+                    [&search.unfounded, &search.left_behind],
+                    &Spool::of_ids([])?,
+                )?;
                 let meanings = store::meanings::find(catalog, &search.changes)?;
                 let Search { tables, warnings, next_id, settled, files, .. } = search;
                 Ok(((tables, warnings, next_id, settled, files), edits, units, weighed, meanings))
@@ -154,7 +160,7 @@ impl Job<'_> {
             );
         }
         warnings.into_values().flatten().unique_by(|warning| warning.message.clone()).for_each(pg::warning);
-        reservations.save()?;
+        crate::flow::ids::save(catalog, &sources, reservations)?;
         // A base that could not be stored needs the capture to name the same rows again.
         let has_bases = bases.save(catalog, tables.keys().copied())?;
         refresh.save(if has_bases { &settled } else { &[] })?;

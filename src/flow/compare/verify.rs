@@ -184,7 +184,7 @@ fn row(table: &Table, outcome: Result<Outcome>, max_keys: i32) -> Result<Vec<Sql
             let roles = &changes.roles;
             let keys = sql!(
                 "SELECT coalesce(jsonb_agg({key} ORDER BY id), '[]') FROM (SELECT * FROM {rows} s ORDER BY id LIMIT {max_keys}) s",
-                key = roles.json_key(roles.of_row("s", &roles.key())),
+                key = roles.json_key_of("s"),
                 rows = changes.rows(),
                 max_keys
             );

@@ -15,13 +15,13 @@ pub struct Weighed {
     pub parked: Spool,
 }
 
-/// `unfounded` has `id, reason` of the changes that cannot be trusted, and `applied` the `id` of those that are in their
-/// tables already. It runs in a pinned snapshot.
+/// `unfounded` has `id, reason` of the changes that cannot be trusted, and `left_behind` the same of those that have more
+/// at the source. `applied` has the `id` of those that are in their tables already. It runs in a pinned snapshot.
 pub fn weigh(
     catalog: &Catalog,
     edits: &Edits,
     units: &Units,
-    unfounded: &Spool,
+    [unfounded, left_behind]: [&Spool; 2],
     applied: &Spool,
 ) -> Result<Weighed> {
     let changes: ChangeSet = edits
@@ -32,6 +32,7 @@ pub fn weigh(
     let (members, parked) = (&units.members, Spool::of_ids([])?);
     let edges = Edges::build(catalog, &changes, || Ok(members.clone()), Checks::Warnings)?;
     edges.refuse(unfounded)?;
+    edges.note_left_behind(left_behind, &edits.outcomes.unwritten)?;
     edges.check_rows(catalog, &changes, Some(unfounded))?;
     edges.guard_edits(&edits.outcomes.reasons)?;
     edges.await_contested(catalog, &changes, &edits.contested()?)?;

@@ -15,7 +15,7 @@ use crate::flow::{as_owner, combinations};
 use crate::graph::{self, Probe};
 use crate::model::{
     Bundle, ChangeSet, Changes, Entity, FrozenColumn, FrozenEntity, FrozenTable, MAX_UNPACKED, Pick, Release,
-    Roles, Selection, Side, Table, Unfit, numbered, to_text,
+    Roles, Selection, Side, Table, Unfit, numbered, renamed, to_text,
 };
 use crate::pg::{self, Snapshot, Spool};
 use crate::sql::Sql;
@@ -112,12 +112,51 @@ impl<'a> Freezer<'a> {
                     .hint("Apply the units here, and export them then."));
                 }
             }
-            let keys = Instances::parse(entity.main(), &approved.keys)?;
+            let main = entity.main();
+            let keys =
+                this.rekeyed(main, &Instances::parse(main, &approved.keys)?, [main.shown_key(), &main.key])?;
             this.add(entity, &sql!("TABLE {keys}", keys))?;
             this.bind_moves(entity, &all, &keys)?;
             this.approved.push(approved);
         }
         Ok(this)
+    }
+
+    /// Turns `keys` of the main table from its one key into its other, by its rows before and after the changes. A key
+    /// that no row has gives NULLs.
+    fn rekeyed(&self, main: &Rc<Table>, keys: &Spool, [from, to]: [&[usize]; 2]) -> Result<Spool> {
+        if from == to {
+            return Ok(keys.clone());
+        }
+        let (roles, side) = (Roles::whole(main), Side::destination(main));
+        let here = sql!("(SELECT NULL{row} FROM {from} t)", row = roles.table_row(), from = side.from);
+        let changed = self.changes.get(&main.index).into_iter().flat_map(|it| [&it.old, &it.new]);
+        let parts = changed.map(|rows| sql!("{rows}", rows)).chain([here]).map(|rows| {
+            sql!(
+                "SELECT {both} FROM {rows} s",
+                both = Sql::list(roles.of_row("s", &[from, to].concat())),
+                rows
+            )
+        });
+        sql!(
+            "SELECT DISTINCT {to} FROM {keys} k LEFT JOIN ({rows}) r({old}, {new}) ON {same}",
+            to = renamed(numbered("r.", "w", to.len())),
+            keys,
+            rows = Sql::join(" UNION ALL ", parts),
+            old = Sql::list(numbered("", "v", from.len())),
+            new = Sql::list(numbered("", "w", to.len())),
+            same = side.equal(from, numbered("r.", "v", from.len()), numbered("k.", "u", from.len()))
+        )
+        .to_spool()
+    }
+
+    /// As `Instances::parse` reads them.
+    fn shown_keys(&self, main: &Rc<Table>, instances: &Instances) -> Result<String> {
+        let keys =
+            self.rekeyed(main, instances.keys().expect("`add` refuses all"), [&main.key, main.shown_key()])?;
+        let key = Roles::whole(main).json_key(numbered("", "u", main.shown_key().len()));
+        let all = sql!("SELECT coalesce(jsonb_agg({key}), '[]')::text FROM {keys}", key, keys);
+        all.first_text().map(Option::unwrap_or_default)
     }
 
     /// A row that moves is a delete to one instance alone, and an insert to the other alone.
@@ -249,7 +288,7 @@ impl<'a> Freezer<'a> {
             entities.push(FrozenEntity {
                 entity: entity.name().to_owned(),
                 chosen: approved.map_or("[]", |approved| &approved.chosen).to_owned(),
-                instances: instances.to_json()?.unwrap_or_default(),
+                instances: self.shown_keys(entity.main(), instances)?,
                 tables,
             });
         }
@@ -265,7 +304,7 @@ fn columns(run: i64, rows: &Changes, room: &mut i64) -> Result<Option<FrozenTabl
     let mut columns = Vec::new();
     for (place, column) in table.columns().iter().enumerate() {
         let is_ours = !given.contains(&place) || table.ignores(&column.name);
-        if is_ours && !table.is_essential(place) && !table.is_in_filter(place) {
+        if is_ours && !table.is_essential(place) && !table.is_read_by_a_condition(place) {
             continue;
         }
         let text = to_text(&rows.roles.of_row("s", &[place])[0], &column.ty);

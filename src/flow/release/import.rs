@@ -14,7 +14,7 @@ use crate::flow::compare::{Job, MAX_KEPT};
 use crate::flow::refresh::Refresh;
 use crate::flow::release::set_up;
 use crate::flow::{as_owner, bundles, combinations, open, sources};
-use crate::model::{Bundle, Entity, FrozenEntity, Origin, Relation, RelationName, Release, Table};
+use crate::model::{Bundle, Entity, FrozenEntity, Origin, Relation, RelationName, Release, Table, TakenIds};
 use crate::pg::{self, Spool};
 use crate::source::{self, Use};
 use crate::store::Reservations;
@@ -74,11 +74,13 @@ fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
         tables.entry(table.index).or_insert_with(|| Rc::new(Relation::empty_like(&table.relation)));
     }
     let reservations = Reservations::default();
-    let new_ids = |table: &Table, keys: &Spool| reservations.ids(table, keys);
+    let new_ids = |table: &Table, keys: &Spool, taken: &TakenIds| reservations.ids(table, keys, taken);
     let name = format!("the release of run {} in database \"{}\"", release.run, release.database);
-    let sources = sources(&catalog, &Origin::default(), Use::Run(&new_ids))?.with_frozen(name, tables);
+    let sources = sources(&catalog, &Origin::default(), Use::Run(&new_ids))?
+        .with_frozen(name, tables)
+        .of_release(&release.database);
     let wanted = Wanted { bound: Bound::Instances(known), ..wanted };
-    let (bases, reservations) = (Bases::of_release(&release.database), &reservations);
+    let (bases, reservations) = (Bases::of_release(), &reservations);
     let job = Job {
         catalog: &catalog,
         wanted,

@@ -19,11 +19,8 @@ fn set_up(table: &Table) -> BTreeMap<String, Vec<String>> {
         columns.map(|(_, column)| column.name.clone()).sorted().collect()
     };
     let options = [
-        ("key", names(&|place, _| table.key.contains(&place))),
-        (
-            "local_id",
-            names(&|place, _| table.local_id == Some(place) || table.translated.contains_key(&place)),
-        ),
+        ("key", names(&|place, _| table.shown_key().contains(&place))),
+        ("local_id", names(&|place, _| table.holds_ids(place))),
         (
             "insert_only",
             names(&|_, name| table.config.insert_only.contains(name) || table.config.stamps.contains(name)),

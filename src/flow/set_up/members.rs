@@ -1,14 +1,14 @@
 //! Which tables an entity may take, and putting them into it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
 use crate::catalog::{self, Child, Family, ForeignKeys, Relations};
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, Origin, Relation, TableConfig};
+use crate::model::{Config, Origin, TableConfig};
 use crate::pg;
-use crate::source::Sources;
+use crate::survey::Survey;
 
 /// Describes tables, and refuses those that the current role cannot register.
 pub fn admit(tables: &[u32]) -> Result<Relations> {
@@ -40,23 +40,30 @@ pub fn admit(tables: &[u32]) -> Result<Relations> {
     Ok(relations)
 }
 
-/// Those of the tables that the source has too: all, if there is none.
-pub fn at_source(origin: &Origin, tables: Vec<u32>) -> Result<Relations> {
-    let mut relations = catalog::describe(tables)?;
+/// Those of the tables that the source has too, which is all if there is none, and why some of them look like tables
+/// that only production fills. Those that are `meant` or registered do not.
+pub fn at_source(
+    config: &Config,
+    origin: &Origin,
+    tables: &[u32],
+    meant: &[u32],
+) -> Result<(Relations, BTreeMap<u32, String>)> {
     if origin.is_none() {
         let notice = Error::notice("no source is given, so rows can only come in bundles");
         pg::notice(
             notice.hint("Call syncunit_route, or pass source or source_schema to syncunit_set_entity."),
         );
-        return Ok(relations);
+        return Ok((catalog::describe(tables.iter().copied())?, BTreeMap::new()));
     }
-    let name = |relation: &Relation| origin.names(&relation.name, None).map(|mut names| names.remove(0));
-    let names: HashMap<_, _> =
-        relations.values().map(|relation| Ok((relation.oid, name(relation)?))).collect::<Result<_>>()?;
-    let existing: HashSet<_> =
-        Sources::existing(&origin.server, &names.values().cloned().collect_vec())?.into_iter().collect();
-    relations.retain(|table, _| existing.contains(&names[table]));
-    Ok(relations)
+    Survey::run(config, origin, tables, |survey| {
+        let is_exempt = |table: u32| meant.contains(&table) || config.table(table).is_some();
+        let production = if tables.iter().copied().all(is_exempt) {
+            BTreeMap::new()
+        } else {
+            survey.production_tables(is_exempt)?
+        };
+        Ok((survey.tables.iter().map(|(&table, [here, _])| (table, here.clone())).collect(), production))
+    })
 }
 
 pub fn discover(keys: &ForeignKeys, main: u32, is_free: impl Fn(u32) -> bool) -> Result<Vec<Child>> {

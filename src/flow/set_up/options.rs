@@ -1,5 +1,7 @@
 //! Changes the options of what is registered.
 
+use std::collections::BTreeMap;
+
 use itertools::Itertools;
 
 use crate::catalog;
@@ -8,7 +10,7 @@ use crate::flow::capture::design::Occasion;
 use crate::flow::set_up::mapping::{self, Part, Wanted};
 use crate::flow::set_up::members::{listed_children, set_children};
 use crate::flow::set_up::validate::{Care, validate};
-use crate::flow::set_up::{ignored, sharing, targets};
+use crate::flow::set_up::{ignored, sharing, targets, upkeep};
 use crate::flow::{as_owner, capture, open};
 use crate::model::{Column, Config, Origin, Relation, TableConfig};
 use crate::pg::expression::{Over, Purpose, StoredSettings, normalize};
@@ -23,6 +25,7 @@ pub struct EntityOptions {
     pub warnings: Option<Warnings>,
     /// `Some(None)` is the default, which follows the capture.
     pub local_edits: Option<Option<LocalEdits>>,
+    pub after_apply: Option<String>,
 }
 
 pub struct TableOptions {
@@ -30,6 +33,7 @@ pub struct TableOptions {
     pub ignore: Option<Vec<String>>,
     pub insert_only: Option<Vec<String>>,
     pub stamps: Option<Vec<String>>,
+    pub fill: Option<BTreeMap<String, String>>,
     pub filter: Option<String>,
     pub deletes: Option<bool>,
     pub sequences: Option<bool>,
@@ -51,6 +55,7 @@ impl TableOptions {
             && texts.iter().all(|text| text.is_none())
             && flags.iter().all(Option::is_none)
             && self.target.is_none()
+            && self.fill.is_none()
     }
 }
 
@@ -105,6 +110,9 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
             }
             entity.warnings = options.warnings.unwrap_or(entity.warnings);
             entity.local_edits = options.local_edits.unwrap_or(entity.local_edits);
+            if let Some(function) = &options.after_apply {
+                entity.after_apply = upkeep::function(function)?;
+            }
             Ok(names.to_vec())
         })?;
         let concerns_source =
@@ -227,6 +235,10 @@ impl TableOptions {
                     relation.spelled(Some(name.clone()).filter(|name| !name.is_empty()).as_slice())?.pop();
             }
         }
+        if let Some(fill) = &self.fill {
+            table.fill = upkeep::fill(relation, fill)?;
+        }
+        upkeep::check_id_fill(table)?;
         table.target = self.target.unwrap_or(table.target);
         table.inserts = self.inserts.unwrap_or(table.inserts);
         table.deletes = self.deletes.unwrap_or(table.deletes);

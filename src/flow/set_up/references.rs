@@ -2,33 +2,61 @@
 
 use crate::error::{Code, Error, Result};
 use crate::flow::{as_owner, open};
-use crate::model::{Config, ReferenceConfig, Relation};
+use crate::model::{Config, Embedding, ReferenceConfig, Relation, Type};
+use crate::pg::expression::{Over, Purpose, normalize};
 use crate::pg::types::can_cast;
 use crate::sql::Sql;
 use crate::{catalog, pg};
 
-/// A reference as its user spells it.
+/// A reference as its user spells it. What is not set is empty.
+#[derive(Default)]
 pub struct Typed {
     pub from_table: u32,
     pub from_columns: Vec<String>,
     pub to_table: u32,
     pub to_columns: Vec<String>,
+    pub condition: String,
+    pub path: String,
+    pub pattern: String,
 }
 
 impl Typed {
-    fn spelled(self, must_exist: bool) -> Result<ReferenceConfig> {
-        let Self { from_table, from_columns, to_table, to_columns } = self;
-        let columns = |table: u32, typed: Vec<String>| match catalog::describe_one(table)?.spelled(&typed) {
+    pub fn spelled(self, must_exist: bool) -> Result<ReferenceConfig> {
+        let Self { from_table, from_columns, to_table, to_columns, condition, path, pattern } = self;
+        let (from, to) = (catalog::describe_one(from_table)?, catalog::describe_one(to_table)?);
+        let columns = |table: &Relation, typed: Vec<String>| match table.spelled(&typed) {
             // A reference outlives its dropped column.
             Err(_) if !must_exist => Ok(typed),
             spelled => spelled,
         };
+        let (from_columns, to_columns) = (columns(&from, from_columns)?, columns(&to, to_columns)?);
+        let is_array = |table: &Relation, names: &[String]| {
+            names
+                .first()
+                .and_then(|name| table.position(name))
+                .is_some_and(|it| table.columns[it].ty.category == 'A')
+        };
+        let read = |text: &str| {
+            normalize(Over::Table(from_table), text, Purpose::Filter).map_err(|error| {
+                error
+                    .during(format!("invalid condition for a reference from {}", from.shown))
+                    .or_hint("Pass one condition over its columns, as it would follow WHERE.")
+            })
+        };
         Ok(ReferenceConfig {
             owner: reference_owner(from_table, to_table)?,
+            in_array: is_array(&from, &from_columns)
+                && !is_array(&to, &to_columns)
+                && path.is_empty()
+                && pattern.is_empty(),
+            condition: if condition.trim().is_empty() { String::new() } else { read(&condition)? },
+            is_translated: false,
             from_table,
-            from_columns: columns(from_table, from_columns)?,
+            from_columns,
             to_table,
-            to_columns: columns(to_table, to_columns)?,
+            to_columns,
+            path,
+            pattern,
         })
     }
 }
@@ -44,6 +72,18 @@ pub fn add(mut reference: ReferenceConfig) -> Result<()> {
     edit_references(&reference.clone(), |config| {
         let declared = config.all_of(to.oid).map(|table| &table.key).filter(|key| !key.is_empty());
         let keys: Vec<_> = declared.chain(&to.keys).collect();
+        let local_id = config
+            .all_of(to.oid)
+            .find_map(|table| table.local_id.clone())
+            .filter(|_| reference.from_columns.len() == 1);
+        let holds_numbers =
+            |name: &String| from.position(name).is_some_and(|it| from.columns[it].ty.category == 'N');
+        if let Some(id) = local_id.filter(|_| {
+            reference.to_columns.is_empty()
+                && (!reference.is_plain() || holds_numbers(&reference.from_columns[0]))
+        }) {
+            reference.to_columns = vec![id];
+        }
         if reference.to_columns.is_empty() {
             reference.to_columns = keys.first().map(|key| (*key).clone()).unwrap_or_default();
         }
@@ -53,8 +93,10 @@ pub fn add(mut reference: ReferenceConfig) -> Result<()> {
     })
 }
 
+/// It takes the place of one that says the same, or that does not say where and when the ids stand.
 pub fn put(config: &mut Config, reference: ReferenceConfig) {
-    config.references.retain(|other| !same_start(other, &reference));
+    let is_replaced = |other: &ReferenceConfig| [reference.details(), [""; 3]].contains(&other.details());
+    config.references.retain(|other| !(same_start(other, &reference) && is_replaced(other)));
     config.references.push(reference);
 }
 
@@ -97,18 +139,52 @@ fn check_reference(
             "Reference the table's key, or columns with a unique index.",
         );
     }
+    let embedding = reference.embedding()?;
+    let is_spread = !matches!(embedding, Embedding::Whole);
+    if is_spread && (users.len() > 1 || !(reference.path.is_empty() || reference.pattern.is_empty())) {
+        return invalid(
+            "Ids in an array, in JSON or in text take one column, and a path or a pattern.".to_owned(),
+            "Declare each by itself.",
+        );
+    }
     for (user, target) in
         users.into_iter().map(|i| &from.columns[i]).zip(targets.into_iter().map(|i| &to.columns[i]))
     {
-        if user.ty.category != target.ty.category || !can_cast(user.ty.oid, target.ty.oid) {
+        let (is_text, is_json) = (user.ty.category == 'S', user.ty.short_name.starts_with("json"));
+        let is_like = |ty: &Type| ty.category == target.ty.category && can_cast(ty.oid, target.ty.oid);
+        let is_id = target.ty.is_integer() || target.ty.category == 'S' || target.ty.short_name == "uuid";
+        let (fits, hint) = match embedding {
+            Embedding::Whole => (
+                is_like(&user.ty) || (is_text && is_id),
+                "Pair columns of like types. For ids in JSON pass a path.",
+            ),
+            Embedding::Array => (
+                is_id && user.ty.parts.iter().all(|(_, ty)| is_like(ty) || ty.category == 'S'),
+                "Pair an array with a column of its elements' type.",
+            ),
+            Embedding::Path(_) => (
+                is_id && (is_json || is_text),
+                "A path finds integers, uuids or texts in json, jsonb or text.",
+            ),
+            Embedding::Pattern(_) => (
+                is_id && (is_json || is_text),
+                "A pattern finds integers, uuids or texts in text, json or jsonb.",
+            ),
+        };
+        if !fits {
             let (a, b) = (user.ty.name.as_str(), target.ty.name.as_str());
             return invalid(
                 format!("Column \"{}\" is {a}, and \"{}\" is {b}.", user.name, target.name),
-                "Pair columns of like types.",
+                hint,
             );
         }
     }
-    Ok(())
+    // PostgreSQL reads the path or the pattern.
+    embedding.ids_in(&sql!("'{}'::text")).run().map_err(|error| {
+        error
+            .during(format!("invalid path or pattern for a reference from {}", from.shown))
+            .or_hint("Pass a jsonpath such as '$.items[*].id', or a regular expression such as 'id=(\\d+)'.")
+    })
 }
 
 pub fn remove_reference(typed: Typed) -> Result<()> {
@@ -138,7 +214,7 @@ fn same_start(a: &ReferenceConfig, b: &ReferenceConfig) -> bool {
 }
 
 /// A reference belongs to the owner of the entity that it protects, or else to whoever declares it.
-pub fn reference_owner(from_table: u32, to_table: u32) -> Result<u32> {
+fn reference_owner(from_table: u32, to_table: u32) -> Result<u32> {
     let owners = catalog::owner_of_table(&[from_table, to_table])?;
     let mut owners = [to_table, from_table].into_iter().filter_map(|table| owners.get(&table).copied());
     Ok(owners.find(|&owner| pg::is_member(owner)).unwrap_or_else(pg::current_role))

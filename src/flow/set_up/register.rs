@@ -67,7 +67,17 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
         config.tables.last_mut().expect("just added").source_table =
             new.source_table.clone().filter(|name| !name.is_empty());
         let keys = catalog::foreign_keys(config)?;
-        let shared = at_source(&new.origin, catalog::candidates(&keys, main, |_| true))?;
+        let mut near = [vec![main], catalog::candidates(&keys, main, |_| true)].concat();
+        // An order's line is known for production's by the order that it references.
+        let above = keys
+            .values()
+            .flatten()
+            .filter(|key| key.not_null && near[1..].contains(&key.table))
+            .map(|key| key.parent);
+        near = near.iter().copied().chain(above).unique().collect();
+        let (mut shared, production) =
+            at_source(config, &new.origin, &near, new.children.as_ref().map_or(&[], |_| &near))?;
+        shared.retain(|table, _| !production.contains_key(table));
         let children = match &new.children {
             Some(listed) => listed_children(config, &keys, &new.name, listed)?,
             None if !owns_rows => Vec::new(),
@@ -86,7 +96,12 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
         sharing::refuse_rivals(config, &new.name)?;
         if new.children.is_none() && owns_rows {
             let members = config.family(&new.name, main);
-            let near = members.iter().flat_map(|member| keys.get(member)).flatten().map(|key| key.table);
+            let near = members
+                .iter()
+                .flat_map(|member| keys.get(member))
+                .flatten()
+                .filter(|key| key.not_null)
+                .map(|key| key.table);
             let near = near.unique().filter(|table| config.table(*table).is_none());
             others = near
                 .filter_map(|table| shared.get(&table))

@@ -30,7 +30,9 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
     let mut left_out = Reasons::new();
     let catalog = open::change(&[], |config| {
         let relations = catalog::describe(tables.iter().copied())?;
-        let (shared, owners) = (at_source(&new.origin, tables.clone())?, catalog::owner_of_table(&tables)?);
+        let (shared, production) =
+            at_source(config, &new.origin, &tables, new.tables.as_deref().unwrap_or_default())?;
+        let owners = catalog::owner_of_table(&tables)?;
         for &table in in_schema.iter().chain(&tables) {
             let why = match config.table(table) {
                 _ if new.exclude.contains(&table) => "excluded".to_owned(),
@@ -41,6 +43,7 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
                 None if owners.contains_key(&table) => "in an entity of another role".to_owned(),
                 None if relations[&table].columns.is_empty() => "it has no columns".to_owned(),
                 None if !shared.contains_key(&table) => "not at the source".to_owned(),
+                None if let Some(why) = production.get(&table) => format!("production's, since {why}"),
                 None => continue,
             };
             left_out.insert(table, format!("left out: {why}"));
@@ -81,8 +84,8 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
     if !reasons.is_empty() {
         pg::notice(
             Error::notice("the registered tables are not protected as production tables")
-                .detail("A compare offers to delete their rows that the source lacks.")
-                .hint("Pass tables that hold live data in exclude, or call syncunit_remove_entity for them."),
+                .detail("Only its name, or that the source has no rows in it, tells that a table holds live data.")
+                .hint("Pass other such tables in exclude. syncunit_suggest proposes a fuller set-up."),
         );
     }
     let left = in_schema.iter().chain(&tables).unique().filter_map(|table| {

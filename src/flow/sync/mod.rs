@@ -201,7 +201,8 @@ impl Job {
             }
             // A source that is down is not waited for once for each of its entities.
             Err(error)
-                if names.len() == 1 || pg::subtransaction(|| Sources::existing(server, &[]))?.is_err() =>
+                if names.len() == 1
+                    || pg::subtransaction(|| Sources::with_tables(server, &[], |_, _| Ok(())))?.is_err() =>
             {
                 self.fail(names, &error)
             }

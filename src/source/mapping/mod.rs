@@ -1,16 +1,18 @@
 //! Makes a source's table look like the destination's: one query over its rows, which runs at the source
 //! or over a copy of them here.
 
+mod ids;
 mod query;
 
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
+pub use ids::id_name;
 pub use query::{Mapped, flaw_name, same_name};
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, ColumnMapping, Entries, FileMapping, Relation, Table, Type};
+use crate::model::{Column, ColumnMapping, Entries, FileMapping, IdMap, Relation, Table, Type};
 use crate::pg::expression::{Formula, Needs, Purpose, formula};
 use crate::pg::types::{can_assign, is_string};
 use crate::source::convert::has_other_parts;
@@ -47,6 +49,8 @@ pub struct Mapping {
     pub is_picked: Cell<bool>,
     pub file_mappings: Vec<FileMapping>,
     pub file_renames: Renames,
+    /// By the place in the catalog of the table that has the ids. Without its map, an id stays the source's, as text.
+    pub id_maps: BTreeMap<usize, Rc<IdMap>>,
 }
 
 /// For each linked column, by its place: the source's references whose files get another name, each with ours.
@@ -92,6 +96,7 @@ impl Mapping {
             is_picked: Cell::new(false),
             file_mappings: Vec::new(),
             file_renames: Renames::new(),
+            id_maps: BTreeMap::new(),
         }
     }
 
@@ -119,7 +124,7 @@ impl Mapping {
         let filter = table.config.source_filter.as_ref().map(|text| self.parse(text, Purpose::SourceFilter));
         let filter = filter.transpose().map_err(|error| self.invalid_filter(error))?;
         self.filter = filter.map(|filter| filter.under(table.source_filter_settings()));
-        Ok(self)
+        self.refuse_untranslated().map(|()| self)
     }
 
     pub fn set(
@@ -195,7 +200,9 @@ impl Mapping {
         };
         if table.ignores(&column.name) && (mapping.is_none() || table.own_id != Some(place)) {
             // Only a filter can have a use for it, and the source may not let us read it.
-            return Ok(same.filter(|_| !table.is_mapped() || table.is_in_filter(place)).map(Value::Same));
+            return Ok(same
+                .filter(|_| !table.is_mapped() || table.is_read_by_a_condition(place))
+                .map(Value::Same));
         }
         if mapping.is_none() && (target.is_none() || same.is_none()) {
             return Ok(same.map(Value::Same));
@@ -209,13 +216,7 @@ impl Mapping {
         Ok(Some(match target {
             _ if dictionary.is_some() => Value::Formula(formula, dictionary),
             Some(Some(target)) => Value::Id(formula, target),
-            Some(None) if mapping.is_none() => {
-                return Err(Error::new(
-                    Code::ERRCODE_UNDEFINED_OBJECT,
-                    "It holds a local id, and no entity of this source tells which row that is.",
-                )
-                .hint("It needs a reference to a table that is registered with the same source and source_schema. Otherwise match by another key, ignore the column, or map it to copy it as it is."));
-            }
+            Some(None) if mapping.is_none() => return Err(ids::untranslated()),
             _ if formula.is_column && column.holds_large_objects() => Value::Same(formula.reads[0]),
             _ => Value::Formula(self.typed(formula, column)?, None),
         }))
@@ -251,15 +252,13 @@ impl Mapping {
         self.values.iter().flatten().filter_map(Value::formula).chain(&self.filter)
     }
 
-    pub fn has_ids(&self) -> bool {
-        self.values.iter().any(|value| matches!(value, Some(Value::Id(..))))
-    }
-
     /// Whether it needs nothing that another server may lack.
     pub fn runs_anywhere(&self) -> bool {
         let converts_anywhere =
             |place: usize| self.table.mapping_settings(place).hold_anywhere(self.conversion_needs(place));
-        self.formulas().all(|formula| formula.is_built_in) && (0..self.values.len()).all(converts_anywhere)
+        self.formulas().all(|formula| formula.is_built_in)
+            && (0..self.values.len()).all(converts_anywhere)
+            && self.has_portable_conditions()
     }
 
     /// The settings that it takes to turn the result of a column's formula or dictionary into the column's type.

@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 
+use super::ids::id_text;
 use super::{Dictionary, Mapping, Value};
 use crate::model::{Column, FileMapping, Type, file_name, to_text};
 use crate::pg::expression::Formula;
@@ -44,7 +45,7 @@ impl Mapping {
     fn is_unread(&self, place: usize) -> bool {
         matches!(self.values[place], Some(Value::Same(_)))
             && self.table.ignores(&self.table.columns()[place].name)
-            && !self.table.is_in_filter(place)
+            && !self.table.is_read_by_a_condition(place)
     }
 
     /// Whether the large objects of the table's column at this place must come along with staged rows.
@@ -149,7 +150,7 @@ impl Mapping {
     /// For the source's own server.
     pub fn mapped_there(&self) -> Mapped {
         if self.table.is_mapped() {
-            return self.mapped(&self.input_rows(false), false, &Sql::default());
+            return self.mapped(&self.input_rows(false), false, &[]);
         }
         let column =
             |value: &Option<Value>| Some(self.source.columns[*value.as_ref()?.reads().first()?].clone());
@@ -160,8 +161,8 @@ impl Mapping {
         }
     }
 
-    /// Over `inputs`, with `more` columns. Ids are still the source's, as text.
-    pub fn mapped(&self, inputs: &Sql, is_here: bool, more: &Sql) -> Mapped {
+    /// Over `inputs`, with `more` columns, each a value and its name.
+    pub fn mapped(&self, inputs: &Sql, is_here: bool, more: &[(Sql, Sql)]) -> Mapped {
         let (mut list, mut columns, mut lookups) = (Vec::new(), Vec::new(), Vec::new());
         for (place, (column, value)) in self.table.columns().iter().zip(&self.values).enumerate() {
             let Some(value) = value.as_ref().filter(|_| !self.is_unread(place)) else {
@@ -197,39 +198,43 @@ impl Mapping {
                     let Dictionary { name, json, .. } = &**dictionary;
                     let key = sql!("({value})::text", value = self.guarded(formula));
                     lookups.push(place);
-                    list.push(sql!(
-                        "CASE WHEN NOT {json} ? {key} THEN {start} || quote_literal(left({key}, 64)) || {end} END AS {name}",
-                        json, key, name = flaw_name(place),
+                    let flaw = sql!(
+                        "CASE WHEN NOT {json} ? {key} THEN {start} || quote_literal(left({key}, 64)) || {end} END",
+                        json,
+                        key,
                         start = Sql::text(&format!("dictionary \"{name}\" has no entry for ")),
-                        end = Sql::text(&format!(" in column \"{}\"", column.name))));
+                        end = Sql::text(&format!(" in column \"{}\"", column.name))
+                    );
+                    list.push((flaw, flaw_name(place)));
                     self.result(place, &sql!("{json} ->> {key}", json, key), is_here)
                 }
-                Value::Id(formula, _) => {
-                    // 1.00 is the id 1.
-                    let trim = if formula.ty == Type::NUMERIC { "trim_scale" } else { "" };
-                    let id = sql!("{trim}({value})::text COLLATE \"C\"", trim, value = formula.sql);
-                    (id, column.with_type(Type::text()))
+                Value::Id(formula, holder) if let Some(map) = self.id_maps.get(holder) => {
+                    let (ours, beside) = self.translated(place, formula, *holder, map);
+                    lookups.push(place);
+                    list.extend(beside);
+                    converted(&ours, column, is_here)
                 }
+                Value::Id(formula, _) => (id_text(formula), column.with_type(Type::text())),
             };
             let (sql, described) = match self.table.config.files.contains_key(&column.name) {
                 true => {
                     let theirs = sql!("(({sql})::text COLLATE \"C\")", sql);
-                    list.push(sql!("{theirs} AS {name}", theirs, name = file_name(place)));
+                    list.push((theirs.clone(), file_name(place)));
                     converted(&self.reference(place, &theirs), column, is_here)
                 }
                 false => (sql, described),
             };
-            list.push(sql!("{sql} AS {name}", sql, name = Sql::name(&column.name)));
+            list.push((sql, Sql::name(&column.name)));
             columns.push(Some(Column { name: column.name.clone(), ..described }));
         }
+        list.extend_from_slice(more);
         let from = sql!(
-            "(SELECT {list}{more} FROM {inputs} t WHERE {condition})",
-            list = Sql::list(list),
-            more,
+            "(SELECT {list} FROM {inputs} t WHERE {condition})",
+            list = Sql::list(list.iter().map(|(value, name)| sql!("{value} AS {name}", value, name))),
             inputs,
             condition = self.condition()
         );
-        Mapped { from, columns, lookups }
+        self.with_embedded(Mapped { from, columns, lookups }, list.into_iter().map(|it| it.1).collect())
     }
 }
 

@@ -4,15 +4,16 @@ use super::{NONE, apply_all, compared, edit, products, shop, units, units_of};
 
 #[test]
 fn what_both_sides_have_changed_alike_becomes_the_base() {
-    for compare in ["compare()", "compare('product', '[{\"id\": 1}, {\"id\": 2}, {\"id\": 20}]')"] {
+    // `keys` cannot name a row that neither side has, so its base stays.
+    for (compare, second) in [
+        ("compare()", "2 insert ready there"),
+        ("compare('product', '[{\"id\": 1}, {\"id\": 20}]')", "2 insert kept here"),
+    ] {
         let mut sides = shop();
         sides.both("UPDATE product SET price = 0 WHERE id = 1; DELETE FROM product WHERE id = 2; INSERT INTO product VALUES (20)");
         assert_eq!(units_of(&mut sides.here, compare), NONE);
         sides.source.run("UPDATE product SET price = 1 WHERE id = 1; INSERT INTO product VALUES (2, 'p2', 2); DELETE FROM product WHERE id = 20");
-        assert_eq!(
-            compared(&mut sides),
-            ["1 update ready there", "2 insert ready there", "20 delete ready there"]
-        );
+        assert_eq!(compared(&mut sides), ["1 update ready there", second, "20 delete ready there"]);
     }
 }
 

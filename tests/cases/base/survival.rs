@@ -101,7 +101,7 @@ fn nothing_is_applied_from_a_fresh_clone_until_someone_says_that_it_is_one() {
         sides
             .here
             .value("SELECT error FROM syncunit_sync('*')")
-            .contains("syncunit_set_base('product', 'there')")
+            .contains("syncunit_set_base('product', 'clone')")
     );
     assert_eq!(compared(&mut sides), ["2 update blocked unknown"]);
     sides.here.run("SELECT syncunit_set_base('product', 'unknown')");

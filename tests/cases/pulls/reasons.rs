@@ -45,8 +45,8 @@ fn a_reason_has_the_worst_first_and_every_table_with_its_count() {
         sides.here.rows("SELECT unnest(string_to_array(reason, '; ')) FROM syncunit_compare()"),
         [
             "page references action (1, 1) by page_alarm_action_fkey (2 changes, 3 rows of page)",
-            "host references template (1) by fk (3 rows of host)",
-            "tag references template (1) by fk (1 row of tag)",
+            "host references template \"Apache\" (1) by fk (3 rows of host)",
+            "tag references template \"Apache\" (1) by fk (1 row of tag)",
             "it can only be applied together with blocked unit 1",
             r#"it also deletes 1 row of alarm and 2 rows of action and 2 rows of input, in unit 1 ("Down", {"id": 1})"#,
         ]

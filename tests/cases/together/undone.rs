@@ -194,7 +194,7 @@ fn no_apply_or_undo_writes_a_reference_whose_id_another_row_has_taken() {
     };
     sides.here.run(&unit("Seat"));
     sides.here.run(&swap("Seat", "Kia"));
-    sides.here.fails(&unit("Ibiza"), "55000", "make (Seat) has got another base");
+    sides.here.fails(&unit("Ibiza"), "55000", "make (Seat) has lost its id to another row");
     sides.here.fails(
         &unit("Ibiza").replace("(unit_id)", "(unit_id), on_stale => 'overwrite'"),
         "55000",

@@ -1,6 +1,7 @@
 //! Compares the instances that were asked for, and then those that their changes may depend on, until none
 //! is new.
 
+mod keys;
 mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -49,7 +50,8 @@ pub struct Search<'a> {
     bases: &'a Bases,
     method: Method,
     pub asked: BTreeSet<usize>,
-    has_keys: bool,
+    /// Those that were asked for, as they are compared.
+    pub keys: BTreeMap<usize, Spool>,
     bound: &'a Bound,
     /// What has been or is about to be compared of each entity. One that is missing: nothing.
     instances: BTreeMap<usize, Instances>,
@@ -63,6 +65,8 @@ pub struct Search<'a> {
     pub changes: ChangeSet,
     /// `id, reason` of the changes that rest on a value which could not be looked up.
     pub unfounded: Spool,
+    /// The same of those that have more at the source than this side has room for.
+    pub left_behind: Spool,
     /// Of the tables that are no mirrors.
     pub accounts: BTreeMap<usize, Accounts>,
     /// The `id` of the changes of child rows that are left out with their parent.
@@ -86,18 +90,12 @@ impl<'a> Search<'a> {
         wanted: &'a Wanted,
         method: Method,
     ) -> Result<Self> {
-        let mut instances: BTreeMap<_, _> =
+        let instances: BTreeMap<_, _> =
             wanted.asked.iter().map(|entity| (entity.place(), Instances::all(entity.main()))).collect();
         let asked: BTreeSet<_> = instances.keys().copied().collect();
-        let known = if let Bound::Instances(known) = &wanted.bound { known } else { &wanted.keys };
-        for (&entity, keys) in known {
-            let mut some = Instances::none(catalog.entities[entity].main())?;
-            some.add(&sql!("TABLE {keys}", keys))?;
-            instances.insert(entity, some);
-        }
         let (pairs, pools, changes, tables, warnings) = Default::default();
-        let (due, unfounded) = (instances.keys().copied().collect(), Spool::of("id int8, reason text")?);
-        Ok(Self {
+        let (due, unfounded) = (asked.clone(), Spool::of("id int8, reason text")?);
+        let mut search = Self {
             catalog,
             sources,
             refresh,
@@ -109,18 +107,31 @@ impl<'a> Search<'a> {
             settled: Vec::new(),
             method,
             asked,
-            has_keys: !wanted.keys.is_empty(),
+            keys: BTreeMap::new(),
             bound: &wanted.bound,
             instances,
             due,
             pairs,
             pools,
             changes,
+            left_behind: unfounded.empty_copy(),
             unfounded,
             tables,
             warnings,
             next_id: 0,
-        })
+        };
+        search.keys = search.all_instance_keys(&wanted.keys)?;
+        let known = match &wanted.bound {
+            Bound::Instances(known) => search.all_instance_keys(known)?,
+            _ => search.keys.clone(),
+        };
+        for (entity, keys) in known {
+            let mut some = Instances::none(catalog.entities[entity].main())?;
+            some.add(&sql!("TABLE {keys}", keys))?;
+            search.instances.insert(entity, some);
+            search.due.insert(entity);
+        }
+        Ok(search)
     }
 
     pub fn run(&mut self, mut failures: Option<&mut Failures>) -> Result<()> {
@@ -208,7 +219,7 @@ impl<'a> Search<'a> {
 
     /// Whether it is compared once, and every change is part of the run.
     fn is_all_kept(&self, entity: &Entity) -> bool {
-        self.asked.contains(&entity.place()) && !self.has_keys
+        self.asked.contains(&entity.place()) && self.keys.is_empty()
     }
 
     fn resolve_pairs(&mut self, entity: &Entity) -> Result<()> {

@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use super::{Bound, Search};
 use crate::base::Accounts;
-use crate::compare::{self, Collector, Counts, Wish};
+use crate::compare::{self, Collector, Counts, MAX_KEYS, Wish};
 use crate::error::{Error, Result};
 use crate::flow::base::Seen;
 use crate::flow::files::Survey;
@@ -117,6 +117,12 @@ impl Search<'_> {
             }
             (changes, base, accounts) = (found.changes, Some(found.base), Some(found.accounts));
         }
+        let key = crate::model::renamed(pair.roles.of_row("s", &table.key));
+        let rows = sql!("SELECT {key} FROM {new} s", key, new = changes.new);
+        let keys = || {
+            if table.key.is_empty() { Ok(None) } else { compare::keys_of(&rows, table.key.len(), MAX_KEYS) }
+        };
+        self.left_behind.append(&self.sources.left_behind(pair, &changes, keys)?)?;
         let earlier = self.tables.get(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();
         let notes = warnings.iter().map(|warning| warning.message.clone()).chain(pair.rows_left_out(passed));
         let by_log = (compared.method == Method::Log)

@@ -66,6 +66,7 @@ impl File {
                 mut ignore,
                 scope,
                 file_mappings,
+                after_apply,
                 ..
             } = entity.clone();
             ignore.retain(|name| tables.iter().all(|table| table.1.ignore.contains(name)));
@@ -81,6 +82,7 @@ impl File {
                 label_settings,
                 warnings,
                 local_edits: local_edits.map(|word| word.word().to_owned()),
+                after_apply,
                 ignore,
                 scope,
                 file_mappings,
@@ -90,12 +92,24 @@ impl File {
         for reference in
             config.references.iter().filter(|r| oids.contains(&r.from_table) || oids.contains(&r.to_table))
         {
-            let ReferenceConfig { from_table, from_columns, to_table, to_columns, .. } = reference.clone();
+            let ReferenceConfig {
+                from_table,
+                from_columns,
+                to_table,
+                to_columns,
+                condition,
+                path,
+                pattern,
+                ..
+            } = reference.clone();
             self.references.push(ReferenceFile {
                 from_table: table_name(from_table)?,
                 from_columns,
                 to_table: table_name(to_table)?,
                 to_columns,
+                condition,
+                path,
+                pattern,
             });
         }
         Ok(())
@@ -113,6 +127,7 @@ impl TableFile {
             ignore,
             insert_only,
             stamps,
+            fill,
             filter,
             filter_settings,
             source_filter,
@@ -130,6 +145,7 @@ impl TableFile {
             ignore,
             insert_only,
             stamps,
+            fill,
             filter,
             filter_settings,
             source_filter,

@@ -15,7 +15,7 @@ use crate::flow::set_up::options::{TableOptions, label_expression};
 use crate::flow::set_up::transfer::{EntityFile, File, ReferenceFile, TableFile, VERSION};
 use crate::flow::set_up::validate::{Care, validate};
 use crate::flow::set_up::views::{self, NewView};
-use crate::flow::set_up::{files, references, register, sharing, targets};
+use crate::flow::set_up::{files, references, register, sharing, targets, upkeep};
 use crate::flow::{as_owner, capture, open, rows_of};
 use crate::model::{Config, Origin, ReferenceConfig};
 use crate::pg::expression::StoredSettings;
@@ -29,9 +29,19 @@ fn invalid(detail: String) -> Error {
         .hint("Nothing was imported. syncunit_export_config shows the form.")
 }
 
+/// The file, an entity, a table and a reference may each have a `why`, which is for people.
+fn drop_why(json: &mut Value) {
+    let Some(fields) = json.as_object_mut() else { return };
+    fields.remove("why");
+    for list in ["entities", "tables", "references"] {
+        fields.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().for_each(drop_why);
+    }
+}
+
 impl File {
     fn parse(json: &str) -> Result<Self> {
-        let json: Value = serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
+        let mut json: Value = serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
+        drop_why(&mut json);
         match json.get("version") {
             Some(version) if *version == VERSION => {}
             Some(version) if !version.is_u64() => {
@@ -84,6 +94,7 @@ impl TableFile {
             ignore: Some(entity.ignore.iter().chain(&self.ignore).unique().cloned().collect()),
             insert_only: Some(self.insert_only.clone()),
             stamps: Some(self.stamps.clone()),
+            fill: Some(self.fill.clone()),
             filter: text(&self.filter),
             inserts: on(self.inserts),
             deletes: on(self.deletes),
@@ -103,15 +114,11 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
         catalog::set_entries(&catalog::dictionary_name(name)?, entries)?;
     }
     let reference = |reference: &ReferenceFile| {
-        let (from_table, to_table) =
-            (catalog::find_table(&reference.from_table)?, catalog::find_table(&reference.to_table)?);
-        Ok(ReferenceConfig {
-            owner: pg::current_role(),
-            from_table,
-            to_table,
-            from_columns: catalog::describe_one(from_table)?.spelled(&reference.from_columns)?,
-            to_columns: catalog::describe_one(to_table)?.spelled(&reference.to_columns)?,
-        })
+        let ReferenceFile { from_table, from_columns, to_table, to_columns, condition, path, pattern } =
+            reference.clone();
+        let (from_table, to_table) = (catalog::find_table(&from_table)?, catalog::find_table(&to_table)?);
+        references::Typed { from_table, from_columns, to_table, to_columns, condition, path, pattern }
+            .spelled(true)
     };
     let (mut owned, mut rows, mut added) = (Vec::new(), Vec::new(), Vec::new());
     for entity in &file.entities {
@@ -138,8 +145,7 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
     let is_imported = |table: u32| owners.values().flatten().any(|(_, tables)| tables.contains(&table));
     for reference in references.into_iter().filter(|r| !is_imported(r.from_table) && !is_imported(r.to_table))
     {
-        let owner = references::reference_owner(reference.from_table, reference.to_table)?;
-        references::add(ReferenceConfig { owner, ..reference })?;
+        references::add(reference)?;
     }
     rows_of("text, text", rows)
 }
@@ -302,6 +308,7 @@ impl EntityFile {
         (entity.ignore, entity.warnings) = (self.ignore.clone(), Warnings::parse(self.warnings.as_deref())?);
         entity.local_edits =
             self.local_edits.as_deref().map(|word| LocalEdits::parse(Some(word))).transpose()?;
+        entity.after_apply = upkeep::function(self.after_apply.as_deref().unwrap_or_default())?;
         entity.file_mappings.clear();
         self.file_mappings.iter().try_for_each(|mapping| files::set_mapping(entity, mapping.clone()))?;
         for (place, (file, &oid)) in self.tables.iter().zip(tables).enumerate() {

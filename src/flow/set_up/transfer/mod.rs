@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{ColumnMapping, Entries, FileMapping, Scope};
 use crate::pg::expression::StoredSettings;
 
-const VERSION: u64 = 1;
+pub const VERSION: u64 = 1;
 
 #[derive(Default, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object")]
@@ -37,6 +37,7 @@ struct EntityFile {
     label_settings: Option<StoredSettings>,
     warnings: Option<String>,
     local_edits: Option<String>,
+    after_apply: Option<String>,
     ignore: Vec<String>,
     scope: Scope,
     file_mappings: Vec<FileMapping>,
@@ -56,6 +57,7 @@ struct TableFile {
     ignore: Vec<String>,
     insert_only: Vec<String>,
     stamps: Vec<String>,
+    fill: BTreeMap<String, String>,
     filter: Option<String>,
     filter_settings: Option<StoredSettings>,
     source_filter: Option<String>,
@@ -74,11 +76,17 @@ struct TableFile {
     files: BTreeMap<String, String>,
 }
 
-#[derive(PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object")]
 struct ReferenceFile {
     from_table: String,
     from_columns: Vec<String>,
     to_table: String,
     to_columns: Vec<String>,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    condition: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    path: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    pattern: String,
 }

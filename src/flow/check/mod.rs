@@ -1,5 +1,7 @@
 //! Lists what would stop, limit or slow a compare or an apply. Writes nothing.
 
+mod ids;
+
 use crate::catalog::Depth;
 use crate::error::{Error, Result};
 use crate::flow::capture::watching::assess;
@@ -69,7 +71,7 @@ fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Re
         check_feeds(&captured, names, problems)
     })?;
     sources.finish()?;
-    Ok(())
+    ids::check_ids(catalog, names, problems)
 }
 
 fn check_entity(
@@ -201,7 +203,13 @@ fn check_feeds(captured: &Captured, names: &[String], problems: &mut Problems) -
 fn check_columns(pair: &TablePair, problems: &mut Problems) {
     let table = pair.table();
     pair.notes.iter().for_each(|note| problems.add(&table.config.entity, Some(table.oid()), "warning", note));
-    for column in pair.roles.with(&[Role::Kept]).into_iter().map(|column| pair.roles.column(column)) {
+    for column in pair
+        .roles
+        .with(&[Role::Kept])
+        .into_iter()
+        .filter(|&it| table.fill(it).is_none())
+        .map(|column| pair.roles.column(column))
+    {
         if column.not_null && !column.has_default && table.config.inserts {
             let problem =
                 format!("column \"{}\" is NOT NULL, has no default and is not written", column.name);
@@ -213,7 +221,7 @@ fn check_columns(pair: &TablePair, problems: &mut Problems) {
             );
         }
     }
-    for reading in &pair.readings {
+    for reading in pair.readings.iter().filter(|reading| !table.holds_ids(reading.column)) {
         let (column, Some(from)) = (pair.roles.column(reading.column), &reading.converted_from) else {
             continue;
         };
@@ -242,6 +250,7 @@ fn check_table(catalog: &Catalog, table: &Table, problems: &mut Problems) -> Res
         );
         problems.about(table, "warning", format!("the entity's owner lacks {missing}"), hint);
     }
+    ids::check_drawing(table, problems);
     if table.key.is_empty() {
         let hint =
             "A changed row is a delete and an insert. Declare a key with syncunit_set_table if it has one.";
@@ -254,9 +263,9 @@ fn check_table(catalog: &Catalog, table: &Table, problems: &mut Problems) -> Res
             "With one, a compare would not have to look for duplicates.",
         );
     }
-    for reference in
-        catalog.references.iter().filter(|reference| reference.to.root == table.oid() && !reference.indexed)
-    {
+    for reference in catalog.references.iter().filter(|reference| {
+        reference.to.root == table.oid() && !reference.indexed && reference.from.spread.is_none()
+    }) {
         let from = &reference.from;
         let columns = Sql::list(from.columns.iter().map(|column| Sql::name(column)));
         let problem = format!("{} references it by {} without an index", from.shown, reference.name);

@@ -1,0 +1,215 @@
+//! Which id here stands for which id at a source. Ids mostly come in stretches, so a map is small enough to travel in a
+//! query, and the source can translate its own rows.
+
+use itertools::Itertools;
+
+use crate::sql::Sql;
+
+/// Stands for NULL in an array, since one with a NULL in it is slow to subscript.
+const NONE: i64 = i64::MIN;
+
+/// The source's ids from `theirs` to `last` stand for as many ids here, from `ours` on.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Stretch {
+    pub theirs: i64,
+    pub last: i64,
+    pub ours: i64,
+}
+
+/// No two ids of the source stand for the same one here.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct IdMap {
+    /// In order, and apart.
+    stretches: Vec<Stretch>,
+    /// The source's ids are no integers, and the map has a hash of each.
+    pub is_hashed: bool,
+    /// The ids here, if they are no integers. The map then has their places in this list.
+    pub texts: Option<Vec<String>>,
+}
+
+/// The map that one origin's last compare of a table has left.
+#[derive(Clone, Default)]
+pub struct IdMemory {
+    pub origin: String,
+    /// It grows with each write, and is 0 before the first.
+    pub version: i64,
+    /// It grows when an id comes to stand for another row, which changes rows that nobody has written.
+    pub epoch: i64,
+    pub map: IdMap,
+}
+
+/// The ids that a new row must not get, beside those that rows have.
+#[derive(Default)]
+pub struct TakenIds {
+    pub listed: Vec<i64>,
+    pub up_to: Option<i64>,
+}
+
+impl Stretch {
+    pub fn pair(theirs: i64, ours: i64) -> Self {
+        Self { theirs, last: theirs, ours }
+    }
+
+    /// All ids up to this one stand for themselves.
+    pub fn same_up_to(last: i64) -> Self {
+        Self { theirs: NONE + 1, last, ours: NONE + 1 }
+    }
+
+    fn offset(self) -> i64 {
+        self.ours.wrapping_sub(self.theirs)
+    }
+
+    fn part(self, theirs: i64, last: i64) -> Self {
+        Self { theirs, last, ours: theirs.wrapping_add(self.offset()) }
+    }
+}
+
+impl IdMap {
+    /// The same with these further stretches, of ids that it does not have yet.
+    pub fn with(&self, more: impl IntoIterator<Item = Stretch>) -> Self {
+        let all = self.stretches.iter().copied().chain(more).sorted_unstable_by_key(|it| it.theirs);
+        let joined = all.coalesce(|a, b| match a.last + 1 == b.theirs && a.offset() == b.offset() {
+            true => Ok(Stretch { last: b.last, ..a }),
+            false => Err((a, b)),
+        });
+        Self { stretches: joined.collect(), is_hashed: self.is_hashed, texts: self.texts.clone() }
+    }
+
+    /// The same without these ids of the source's.
+    pub fn without(&self, ids: &[i64]) -> Self {
+        let (mut ids, mut left) = (ids.iter().copied().sorted_unstable().dedup().peekable(), Vec::new());
+        for &stretch in &self.stretches {
+            let mut next = Some(stretch.theirs);
+            for id in ids.peeking_take_while(|&id| id <= stretch.last).filter(|&id| id >= stretch.theirs) {
+                left.extend(next.filter(|&next| next < id).map(|next| stretch.part(next, id - 1)));
+                next = id.checked_add(1);
+            }
+            left.extend(
+                next.filter(|&next| next <= stretch.last).map(|next| stretch.part(next, stretch.last)),
+            );
+        }
+        Self { stretches: left, is_hashed: self.is_hashed, texts: self.texts.clone() }
+    }
+
+    pub fn get(&self, theirs: i64) -> Option<i64> {
+        let stretch = self.stretches.get(self.stretches.partition_point(|it| it.last < theirs))?;
+        (stretch.theirs <= theirs).then(|| theirs.wrapping_add(stretch.offset()))
+    }
+
+    /// From the ids here to the source's.
+    pub fn inverse(&self) -> Self {
+        let turned = |it: &Stretch| Stretch {
+            theirs: it.ours,
+            last: it.last.wrapping_add(it.offset()),
+            ours: it.theirs,
+        };
+        Self::default().with(self.stretches.iter().map(turned))
+    }
+
+    /// The id up to which all stand for themselves.
+    pub fn same_up_to(&self) -> Option<i64> {
+        self.stretches.first().filter(|it| **it == Stretch::same_up_to(it.last)).map(|it| it.last)
+    }
+
+    /// Those that have been paired one by one.
+    pub fn pairs(&self) -> &[Stretch] {
+        &self.stretches[usize::from(self.same_up_to().is_some())..]
+    }
+
+    pub fn to_bytes(&self) -> Vec<u8> {
+        self.stretches
+            .iter()
+            .flat_map(|it| [it.theirs, it.last, it.ours])
+            .flat_map(i64::to_be_bytes)
+            .collect()
+    }
+
+    pub fn from_bytes(bytes: &[u8]) -> Self {
+        let numbers = bytes.as_chunks().0.iter().map(|&bytes| i64::from_be_bytes(bytes));
+        Self::default().with(numbers.tuples().map(|(theirs, last, ours)| Stretch { theirs, last, ours }))
+    }
+
+    /// An id of the source's as the map has it, given its text. It is NULL for a text that cannot be such an id.
+    pub fn number_of(&self, text: &Sql) -> Sql {
+        match self.is_hashed {
+            // Two bits less leave room for the offset to any id here.
+            true => sql!("(hashtextextended(({text}) COLLATE \"C\", 0) >> 2)", text),
+            false => integer_in(text),
+        }
+    }
+
+    /// The id here for that number, or NULL. It is an `int8`, or text if the ids here are no integers.
+    pub fn look_up(&self, number: &Sql) -> Sql {
+        let (mut starts, mut offsets) = (Vec::new(), vec![NONE]);
+        for stretch in self.pairs() {
+            if starts.last() == Some(&stretch.theirs) {
+                starts.pop();
+                offsets.pop();
+            }
+            starts.push(stretch.theirs);
+            offsets.push(stretch.offset());
+            starts.extend(stretch.last.checked_add(1));
+            offsets.push(NONE);
+        }
+        let mut ours = sql!(
+            "({number} + nullif(({offsets})[width_bucket(({number})::int8, {starts}) + 1], '{NONE}'))",
+            number,
+            offsets = Sql::ints(offsets),
+            starts = Sql::ints(starts),
+            NONE
+        );
+        if let Some(last) = self.same_up_to() {
+            ours = sql!(
+                "CASE WHEN {number} <= '{last}'::int8 THEN {number} ELSE {ours} END",
+                number,
+                last,
+                ours
+            );
+        }
+        match &self.texts {
+            Some(texts) => sql!("({texts} ->> ({ours})::int)", texts = Sql::json(texts), ours),
+            None => ours,
+        }
+    }
+}
+
+/// The `int8` that a text spells, or NULL.
+pub fn integer_in(text: &Sql) -> Sql {
+    sql!(
+        "CASE WHEN ({text}) COLLATE \"C\" !~ '^-?[0-9]{1,19}$' THEN NULL
+              WHEN abs(({text})::numeric) <= 9223372036854775807 THEN ({text})::int8 END",
+        text
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use super::*;
+
+    #[test]
+    fn it_agrees_with_a_plain_map() {
+        let mut rng = fastrand::Rng::with_seed(0);
+        for _ in 0..500 {
+            let mut plain: BTreeMap<i64, i64> = (-5..=3).map(|id| (id, id)).collect();
+            let mut ours = 3;
+            for theirs in 4..30 {
+                ours += 1 + i64::from(rng.u8(..4) == 0);
+                plain.extend((rng.u8(..4) > 0).then_some((theirs, ours)));
+            }
+            let pairs = plain.range(4..).map(|(&theirs, &ours)| Stretch::pair(theirs, ours));
+            let gone = [(); 4].map(|()| rng.i64(-5..30));
+            let map = IdMap::default().with(pairs.chain([Stretch::same_up_to(3)])).without(&gone);
+            plain.retain(|id, _| !gone.contains(id));
+            assert_eq!(IdMap::from_bytes(&map.to_bytes()), map);
+            for id in -5..40 {
+                assert_eq!(map.get(id), plain.get(&id).copied());
+                assert_eq!(
+                    map.inverse().get(id),
+                    plain.iter().find(|pair| *pair.1 == id).map(|pair| *pair.0)
+                );
+            }
+        }
+    }
+}
