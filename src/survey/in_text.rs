@@ -7,6 +7,9 @@ use super::names::{before_id, words};
 /// How far from a number the word that names its table may stand.
 const REACH: usize = 40;
 
+/// What is said of a number that is only called an id.
+pub const BARE_ID: &str = "id";
+
 /// A number, with what would find it again.
 pub struct Mention {
     /// A jsonpath or a regular expression.
@@ -76,6 +79,7 @@ pub fn in_text(text: &str) -> Vec<Mention> {
         let Some(&last) = before.last().filter(|last| !text[last.1..start].contains(&' ')) else { continue };
         match before_id(&word(last)) {
             Some(said) if said.is_empty() => {
+                add(last.0, end, vec![BARE_ID.to_owned()]);
                 before.iter().rev().nth(1).into_iter().for_each(|&it| add(it.0, end, words(&word(it))));
                 let reach = text.len().min(end + REACH);
                 let after = words_in(&text, end..(end..reach).find(ends_context).unwrap_or(reach));

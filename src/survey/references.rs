@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::in_text::{Mention, in_json, in_text};
+use super::in_text::{BARE_ID, Mention, in_json, in_text};
 use super::names::{before_id, naming, words};
 use super::{Survey, THERE, id_of};
 use crate::catalog::ForeignKey;
@@ -31,6 +31,8 @@ pub struct Likely {
     pub path: String,
     pub pattern: String,
     pub why: String,
+    /// Nothing says which table the ids are of, so it is only for a person to look at.
+    pub is_doubtful: bool,
 }
 
 /// The tables that may be referenced.
@@ -334,14 +336,36 @@ impl Survey<'_> {
                 places.entry((is_path, place, said)).or_default().insert(id);
             }
         }
-        let mut found = Vec::new();
+        let (mut found, mut bare) = (Vec::new(), None);
         for ((is_path, place, said), ids) in places {
+            if !is_path && said == [BARE_ID] {
+                bare = Some((place, ids));
+                continue;
+            }
             let (path, pattern) = if is_path { (place, String::new()) } else { (String::new(), place) };
             found.extend(targets.of(&said, &ids)?.map(|target| Likely {
                 path,
                 pattern,
                 ..self.likely(table, column, target)
             }));
+        }
+        if let Some((pattern, ids)) = bare.filter(|_| found.is_empty()) {
+            // A text most often links to rows of its own kind, or of the only kind that there is.
+            let own =
+                targets.all.iter().find(|it| it.0 == table.oid).or(targets.all.iter().exactly_one().ok());
+            if let Some((target, _)) =
+                own.map(|it| targets.of(&words(&self.here(it.0).name.name), &ids)).transpose()?.flatten()
+            {
+                let why = format!(
+                    "it has numbers that are called id, and {} has such ids",
+                    self.here(target).shown
+                );
+                found.push(Likely {
+                    pattern,
+                    is_doubtful: true,
+                    ..self.likely(table, column, (target, why))
+                });
+            }
         }
         for path in repeats.into_iter().filter(|it| it.1).map(|it| it.0) {
             found.extend(whole.iter().filter(|it| Some(&it.column) == about).map(|it| Likely {

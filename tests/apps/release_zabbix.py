@@ -44,9 +44,11 @@ def hosts(side: Side) -> dict[str, Any]:
     parts = r"""
         SELECT host, array_agg(part ORDER BY part) FROM hosts JOIN items USING (hostid), LATERAL (
             SELECT concat(key_, ' ', delay) AS part
-            UNION ALL SELECT concat(key_, ' ', f.name, ' ', t.description, ' ', priority, ' ', regexp_replace(expression, '\{\d+\}', '{}', 'g'))
-                      FROM functions f JOIN triggers t USING (triggerid) WHERE f.itemid = items.itemid
-            UNION ALL SELECT concat(key_, ' ', g.name) FROM graphs_items l JOIN graphs g USING (graphid) WHERE l.itemid = items.itemid) p
+            UNION ALL
+            SELECT concat_ws(' ', key_, f.name, t.description, priority, regexp_replace(expression, '\{\d+\}', '{}', 'g'))
+            FROM functions f JOIN triggers t USING (triggerid) WHERE f.itemid = items.itemid
+            UNION ALL
+            SELECT concat(key_, ' ', g.name) FROM graphs_items l JOIN graphs g USING (graphid) WHERE l.itemid = items.itemid) p
         GROUP BY host"""
     return {host: found for host, found in side.rows(parts)}
 

@@ -63,7 +63,7 @@ fn check_origin(
         for table in tables.into_iter().filter(|table| survey.tables.contains_key(&table.oid())) {
             check_references(survey, config, table, &holders, problems)?;
             if has_base(table) {
-                check_clashes(survey, table, problems)?;
+                check_clashes(survey, catalog, table, problems)?;
             }
         }
         Ok(())
@@ -111,8 +111,11 @@ fn serial_id(table: &Table) -> Option<&Column> {
     id_of(&table.relation).filter(is_key).filter(|_| !table.is_mapped())
 }
 
-fn check_clashes(survey: &Survey, table: &Table, problems: &mut Problems) -> Result<()> {
-    let Some((id, key)) = serial_id(table).zip(table.relation.keys.get(1)) else { return Ok(()) };
+fn check_clashes(survey: &Survey, catalog: &Catalog, table: &Table, problems: &mut Problems) -> Result<()> {
+    let Some(id) = serial_id(table) else { return Ok(()) };
+    let mut keys =
+        catalog.uniques.iter().filter(|it| it.plain && it.on.root == table.oid()).map(|it| &it.on.columns);
+    let Some(key) = keys.find(|columns| !columns.contains(&id.name)) else { return Ok(()) };
     let clashes = survey.clashes(table.oid(), key)?.ids;
     if clashes > 0 {
         let problem = format!(
@@ -124,27 +127,4 @@ fn check_clashes(survey: &Survey, table: &Table, problems: &mut Problems) -> Res
         problems.about(table, "warning", problem, format!("If both sides hand out ids: {}", call.as_str()));
     }
     Ok(())
-}
-
-/// The next free number may be the very one that an application's own counter gives next.
-pub fn check_drawing(table: &Table, problems: &mut Problems) {
-    let is_guessed = |id: &&Column| {
-        id.ty.category == 'N'
-            && !id.has_default
-            && !id.is_identity
-            && !table.config.fill.contains_key(&id.name)
-            && table.config.inserts
-    };
-    if let Some(id) = table.local_id.map(|id| &table.columns()[id]).filter(is_guessed) {
-        let problem = format!(
-            "its local id \"{}\" has no default, so new rows get the numbers after the highest",
-            id.name
-        );
-        problems.about(
-            table,
-            "warning",
-            problem,
-            "If the application has a counter of its own, draw from it with syncunit_set_table(fill => ...).",
-        );
-    }
 }

@@ -6,6 +6,7 @@ use crate::catalog::Depth;
 use crate::error::{Error, Result};
 use crate::flow::capture::watching::assess;
 use crate::flow::set_up::files;
+use crate::flow::set_up::upkeep::guessed_ids;
 use crate::flow::{as_owner, combinations, open, rows_of, table_or_null, text_or_null, tree};
 use crate::model::{Catalog, Entity, Origin, Role, Table, TablePair};
 use crate::pg::{self, Snapshot, Spool};
@@ -250,7 +251,9 @@ fn check_table(catalog: &Catalog, table: &Table, problems: &mut Problems) -> Res
         );
         problems.about(table, "warning", format!("the entity's owner lacks {missing}"), hint);
     }
-    ids::check_drawing(table, problems);
+    if let Some(problem) = guessed_ids([table]) {
+        problems.add(&table.config.entity, Some(table.oid()), "warning", &problem);
+    }
     if table.key.is_empty() {
         let hint =
             "A changed row is a delete and an insert. Declare a key with syncunit_set_table if it has one.";

@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Relation, TableConfig};
+use crate::model::{Relation, Table, TableConfig};
 use crate::pg;
 use crate::pg::expression::{Over, Purpose, normalize};
 use crate::sql::Sql;
+use crate::words::listed;
 
 /// The argument as JSON. `{}` sets none.
 pub fn parse_fill(json: &str) -> Result<BTreeMap<String, String>> {
@@ -64,5 +65,30 @@ pub fn function(typed: &str) -> Result<Option<String>> {
             format!("there is no function {typed} that the entity's owner can call with a bigint"),
         )
         .hint("Create it with one argument of type bigint, which gets the apply's id.")
+    })
+}
+
+/// A warning of the tables whose new rows get the next free number, which may be the very one that an application's own
+/// counter gives next.
+pub fn guessed_ids<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Option<Error> {
+    let is_guessed = |table: &&Table| {
+        let mut id = table.local_id.iter().map(|&id| &table.columns()[id]);
+        table.config.inserts
+            && id.any(|id| {
+                id.ty.category == 'N'
+                    && !id.has_default
+                    && !id.is_identity
+                    && !table.config.fill.contains_key(&id.name)
+            })
+    };
+    let names: Vec<_> = tables.into_iter().filter(is_guessed).map(Table::shown).collect();
+    (!names.is_empty()).then(|| {
+        Error::warning(format!(
+            "the local id has no default, so new rows get the numbers after the highest: {}",
+            listed(names)
+        ))
+        .hint(
+            "If the application has a counter of its own, draw from it with syncunit_set_table(fill => ...).",
+        )
     })
 }

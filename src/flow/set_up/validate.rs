@@ -32,7 +32,8 @@ pub fn validate<'a>(
     let (trial, look) = (trial?, look?);
     let tables = tables.filter(|table| catalog.entity_of(table).has_source()).collect_vec();
     trial.expect(tables.iter().map(|table| table.entity));
-    let (mut warnings, mut changed) = (Vec::new(), Vec::new());
+    let (mut warnings, mut changed) =
+        (Vec::from_iter(super::upkeep::guessed_ids(tables.iter().map(|it| &***it))), Vec::new());
     Snapshot::pin(|| {
         for (entity, tables) in &tables.into_iter().chunk_by(|table| table.entity) {
             let entity = &catalog.entities[entity];

@@ -115,3 +115,15 @@ fn a_key_that_neither_side_has_is_an_error() {
         r#"neither side has the instance {"id": 9}"#,
     );
 }
+
+#[test]
+fn a_number_that_is_only_called_an_id_is_named_and_not_translated_unasked() {
+    let mut sides = Sides::new(
+        r#"CREATE TABLE page (id serial PRIMARY KEY, body text); INSERT INTO page (body) VALUES (''), ('<a id="1">')"#,
+    );
+    let call = r#"SELECT syncunit_add_reference('page', ARRAY['body'], 'page', ARRAY['id'], pattern => E'id="(\\d+)');"#;
+    let suggested = "SELECT s -> 'references', s #>> '{why, doubtful_references, 0, call}' FROM syncunit_suggest('public', 'design') s";
+    assert_eq!(sides.here.value(suggested), format!("[]|{call}"));
+    sides.here.run("SELECT syncunit_import_config(syncunit_suggest('public', 'design'))");
+    assert_eq!(sides.here.value("SELECT hint FROM syncunit_check()"), format!("If it does: {call}"));
+}

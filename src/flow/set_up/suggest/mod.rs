@@ -83,7 +83,7 @@ fn proposal(
     let choose = |&table: &u32| Ok((table, Choices::of(survey, table, triggers.get(&table))?));
     let choices: BTreeMap<_, _> = families.iter().flatten().map(choose).collect::<Result<_>>()?;
     let holders = choices.iter().filter(|it| it.1.has_local_id()).map(|it| *it.0).collect_vec();
-    let (mut entities, mut references) = (Vec::new(), Vec::new());
+    let (mut entities, mut references, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
     for family in families.iter().sorted_by_key(|family| &survey.here(family[0]).name) {
         let (main, mut tables) = (survey.here(family[0]), Vec::new());
         for &table in family {
@@ -91,7 +91,10 @@ fn proposal(
             for likely in
                 survey.likely_references(table, &holders, |column| choices[&table].copies(column))?
             {
-                references.push(reference(likely)?);
+                match likely.is_doubtful {
+                    true => doubtful.push(json!({"call": likely.call(survey), "why": likely.why})),
+                    false => references.push(reference(likely)?),
+                }
             }
         }
         let is_taken = catalog::exact_entity(&main.name.name)?.is_some();
@@ -109,12 +112,12 @@ fn proposal(
     let left_out: BTreeMap<_, _> =
         left_out.into_iter().map(|(table, why)| Ok((pg::table_name(table)?, why))).collect::<Result<_>>()?;
     Ok(
-        json!({"version": super::transfer::VERSION, "entities": entities, "references": references, "why": {"left_out": left_out}}),
+        json!({"version": super::transfer::VERSION, "entities": entities, "references": references, "why": {"left_out": left_out, "doubtful_references": doubtful}}),
     )
 }
 
 fn reference(
-    Likely { table, column, target, target_column, condition, path, pattern, why }: Likely,
+    Likely { table, column, target, target_column, condition, path, pattern, why, .. }: Likely,
 ) -> Result<Value> {
     let [condition, path, pattern] =
         [condition, path, pattern].map(|text| Some(text).filter(|text| !text.is_empty()));
