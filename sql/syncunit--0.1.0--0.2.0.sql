@@ -563,12 +563,14 @@ COMMENT ON FUNCTION @extschema@.syncunit_suggest IS 'Proposes a set-up from the 
 
 -- Which id here stands for which id at a source.
 CREATE TABLE syncunit.id_memory (
-    table_id  int,
-    entity    text,
-    origin    text,
-    version   bigint NOT NULL,
-    epoch     bigint NOT NULL,
-    stretches bytea NOT NULL,
+    table_id     int,
+    entity       text,
+    origin       text,
+    version      bigint NOT NULL,
+    epoch        bigint NOT NULL,
+    stretches    bytea NOT NULL,
+    issuer       text,
+    shared_up_to bigint,
     PRIMARY KEY (table_id, entity, origin)
 );
 SELECT pg_extension_config_dump('syncunit.id_memory', '');
@@ -592,6 +594,8 @@ COMMENT ON COLUMN syncunit.id_memory.origin IS 'The source, or the database of a
 COMMENT ON COLUMN syncunit.id_memory.version IS 'Grows with each write';
 COMMENT ON COLUMN syncunit.id_memory.epoch IS 'Grows when an id comes to mean another row';
 COMMENT ON COLUMN syncunit.id_memory.stretches IS 'The pairs of ids';
+COMMENT ON COLUMN syncunit.id_memory.issuer IS 'Which copy of a database the releases came from';
+COMMENT ON COLUMN syncunit.id_memory.shared_up_to IS 'The highest id that both sides had at the start';
 
 CREATE FUNCTION @extschema@.syncunit_settle(units bigint[], keep text, columns text[] DEFAULT NULL)
 RETURNS TABLE (

@@ -15,7 +15,7 @@ pub use editor::{Editor, Rewritten};
 pub use instances::spread_conflicts;
 pub use judge::{Coverage, Judge, Judged, Parents};
 pub use merge::{Accounts, Merged, as_found, merge};
-pub use moves::{Force, moves_of, moves_to_marks, read_moves, rewrites_of, shift};
+pub use moves::{Force, moves_of, moves_to_marks, moves_to_unknown, read_moves, rewrites_of, shift};
 pub use reasons::reasons;
 pub use relayout::{files, relayout};
 pub use rows::Digests;

@@ -67,6 +67,25 @@ pub fn rewrites_of(digests: &Digests, rows: &Changes) -> Result<Spool> {
     Ok(moves)
 }
 
+/// The moves that make the base of the old rows unknown. With `columns`, which are places in the layout, only those values
+/// are, and only where the base has them as they are here.
+pub fn moves_to_unknown(digests: &Digests, rows: &Changes, columns: Option<&[usize]>) -> Result<Spool> {
+    let moves = no_moves()?;
+    sql!("TABLE {sightings}", sightings = digests.of_changes(rows, &Spool::of_ids([])?)?).each(|row| {
+        let sighting = Digests::sighting(row);
+        let here = sighting.here.unwrap_or_default();
+        let (from, to) = match columns {
+            None => (Was::of(Some(&here)), Was::Unknown),
+            Some(columns) => {
+                let cell = |(column, &digest)| Cell::of(digest).filter(|_| columns.contains(&column));
+                (Was::Row(here.iter().enumerate().map(cell).collect()), Was::Row(vec![None; here.len()]))
+            }
+        };
+        push(&moves, row, digests.layout, &Move { key: sighting.key, from, to, is_plain: false })
+    })?;
+    Ok(moves)
+}
+
 /// The moves that give each row with a hotfix mark what it was before its first edit. `marks` has `key, op, old`, where
 /// `old` is an object of texts. A column that it lacks gets an unknown base.
 pub fn moves_to_marks(digests: &Digests, marks: &Spool) -> Result<Spool> {

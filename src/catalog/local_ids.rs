@@ -7,8 +7,9 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::model::{Config, Embedded, EntityConfig, ReferenceConfig, Relation, TableConfig};
-use crate::pg::expression::Filter;
+use crate::pg::expression::{Filter, tables_read};
 use crate::pg::subtransaction;
+use crate::sql::Sql;
 
 /// A table and one of its columns.
 type Place = (u32, String);
@@ -41,6 +42,29 @@ fn holder_for(entity: &EntityConfig, (table, id): &Place, catalog: &[Member]) ->
         Some(place) if catalog[place].1.local_id.as_ref() != Some(id) => None,
         holder => Some(holder),
     }
+}
+
+/// Whether the row `t` references, by the `columns` that a condition reads, a row that is not here, in a table that the
+/// condition reads too. `None` if it has no such foreign key.
+fn lacks_a_row(table: u32, condition: &str, columns: &[i16]) -> Result<Option<Sql>> {
+    let read = subtransaction(|| tables_read(table, condition))?.unwrap_or_default();
+    if read.is_empty() {
+        return Ok(None);
+    }
+    let query = sql!(
+        "SELECT format('(num_nulls(%s) = 0 AND NOT EXISTS (SELECT FROM %s p WHERE (%s) = (%1$s)))',
+                       string_agg(format('t.%I', a.attname), ', ' ORDER BY n), confrelid::regclass,
+                       string_agg(format('p.%I', p.attname), ', ' ORDER BY n))
+         FROM pg_constraint c, unnest(conkey, confkey) WITH ORDINALITY u(number, target, n), pg_attribute a, pg_attribute p
+         WHERE (conrelid, contype) = ({table}::oid, 'f') AND confrelid = ANY ({read}::oid[]) AND conkey <@ {columns}::int2[]
+           AND (a.attrelid, a.attnum, p.attrelid, p.attnum) = (conrelid, number, confrelid, target)
+         GROUP BY c.oid, confrelid ORDER BY 1",
+        table,
+        read = Sql::ints(read),
+        columns = Sql::ints(columns.iter().copied())
+    );
+    let each = query.column_of_texts()?;
+    Ok((!each.is_empty()).then(|| Sql::any(each.into_iter().map(Sql::from_server))))
 }
 
 impl LocalIds {
@@ -190,7 +214,9 @@ impl LocalIds {
                 .iter()
                 .positions(|it| numbers.contains(&it.number) || numbers.contains(&0))
                 .collect();
-            all.push(Embedded { column, embedding: reference.embedding()?, holder, condition, reads });
+            let is_premature = condition.as_ref().map(|text| lacks_a_row(relation.oid, text, &numbers));
+            let (embedding, is_premature) = (reference.embedding()?, is_premature.transpose()?.flatten());
+            all.push(Embedded { column, embedding, holder, condition, reads, is_premature });
         }
         Ok(all)
     }

@@ -102,7 +102,7 @@ impl ChangeSink<RowCodec> for Collector {
 
     fn update(&mut self, codec: &RowCodec, source: SourceRow, row: &Row) -> Result<()> {
         let Some(head) = self.count(Op::Update) else { return Ok(()) };
-        self.keep(&head, codec, source, Flaw::Value)?;
+        self.keep(&head, codec, source, Flaw::Mention)?;
         self.old.push_from(&head, row, 0)
     }
 

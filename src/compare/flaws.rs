@@ -1,7 +1,7 @@
 //! Says which changes rest on a value that could not be looked up or converted, or on a row that was not compared.
 
 use crate::error::Result;
-use crate::model::{Changes, Column, Conversion, Flaw, Reading, TablePair};
+use crate::model::{Changes, Column, Conversion, Flaw, Reading, TablePair, same_form};
 use crate::pg::Spool;
 use crate::sql::Sql;
 use crate::words::Op;
@@ -12,8 +12,20 @@ pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<S
     let roles = &changes.roles;
     let mut parts = stray_numbers(pair, changes);
     if !flaws.is_empty() {
-        let flawed =
-            sql!("SELECT * FROM {flaws} JOIN {new} USING (id)", flaws, new = changes.new).join_spools()?;
+        let embedded = roles.table.embedded.iter();
+        let mentions: Vec<_> = embedded.flat_map(|it| it.reads.iter().copied().chain([it.column])).collect();
+        let flawed = sql!(
+            "SELECT f.flaw, s.* FROM {flaws} f JOIN {new} s USING (id) LEFT JOIN {old} o USING (id)
+             WHERE NOT (s.op = 'update' AND {is_mention} AND {is_same})",
+            flaws,
+            new = changes.new,
+            old = changes.old,
+            is_mention = Flaw::Mention.is(&sql!("f.flaw")),
+            is_same = Sql::all(
+                mentions.iter().map(|&it| same_form(roles.of_row("s", &[it]), roles.of_row("o", &[it])))
+            )
+        )
+        .join_spools()?;
         parts.push(sql!(
             "SELECT id, {row} || ' cannot be mapped: ' || substr(flaw, 2) AS reason FROM {flawed} s",
             row = shown_row(changes),

@@ -8,7 +8,10 @@ use crate::store::{self, Reservations};
 
 pub const STORE: IdStore = IdStore {
     memory: store::ids::memory,
-    highest_in_base: store::base::highest_key,
+    highest_in_base: |table, origin, is_release| match store::base::highest_key(table, origin)? {
+        None if is_release => store::base::highest_key(table, store::base::NO_ORIGIN),
+        found => Ok(found),
+    },
     usurped: store::usurped_ids,
 };
 

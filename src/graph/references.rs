@@ -48,7 +48,10 @@ pub fn await_contested(edges: &Builder, reference: &Reference, contested: &Spool
         finds = reference.finds_target("p", "q"),
         contested
     );
-    edges.link(rules.rule(Kind::Requires, rules.uses(", under which each side has inserted a row")), &from)
+    edges.link(
+        rules.rule(Kind::Requires, rules.uses(", under which each side may have a row of its own")),
+        &from,
+    )
 }
 
 /// How the reason starts where a change concerns a row that is referenced. The row's key follows.

@@ -264,6 +264,8 @@ DECLARE
         "id_memory.version": "Grows with each write",
         "id_memory.epoch": "Grows when an id comes to mean another row",
         "id_memory.stretches": "The pairs of ids",
+        "id_memory.issuer": "Which copy of a database the releases came from",
+        "id_memory.shared_up_to": "The highest id that both sides had at the start",
         "reference.from_table": "The referencing table",
         "reference.from_columns": "The referencing columns",
         "reference.to_table": "The referenced table",

@@ -81,12 +81,14 @@ CREATE INDEX ON syncunit.reserved_id (table_id, entity);
 
 -- Which id here stands for which id at a source.
 CREATE TABLE syncunit.id_memory (
-    table_id  int,
-    entity    text,
-    origin    text,
-    version   bigint NOT NULL,
-    epoch     bigint NOT NULL,
-    stretches bytea NOT NULL,
+    table_id     int,
+    entity       text,
+    origin       text,
+    version      bigint NOT NULL,
+    epoch        bigint NOT NULL,
+    stretches    bytea NOT NULL,
+    issuer       text,
+    shared_up_to bigint,
     PRIMARY KEY (table_id, entity, origin)
 );
 

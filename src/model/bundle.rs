@@ -57,6 +57,18 @@ pub struct FrozenTable {
     /// The options that the importer's must equal. They are only ever compared.
     pub set_up: BTreeMap<String, Vec<String>>,
     pub columns: Vec<FrozenColumn>,
+    /// Set for a table that is compared by its local id.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ids: Option<FrozenIds>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FrozenIds {
+    /// Tells the exporter from a clone that has taken its place.
+    pub issuer: String,
+    /// The exporter has handed out the ids above this one for its own source's rows.
+    pub shared_up_to: Option<i64>,
 }
 
 /// Like values that lie together pack better than rows.

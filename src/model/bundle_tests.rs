@@ -9,7 +9,7 @@ use super::*;
 fn bundle(values: &str) -> Bundle {
     let column = FrozenColumn { name: "id".to_owned(), ty: "text".to_owned(), values: values.to_owned() };
     let table = RelationName { schema: "public".to_owned(), name: "t".to_owned() };
-    let tables = vec![FrozenTable { table, set_up: BTreeMap::new(), columns: vec![column] }];
+    let tables = vec![FrozenTable { table, set_up: BTreeMap::new(), columns: vec![column], ids: None }];
     let entity =
         FrozenEntity { entity: "t".to_owned(), chosen: "[]".to_owned(), instances: "[]".to_owned(), tables };
     Bundle::Release(Release { database: "test".to_owned(), run: 1, entities: vec![entity] })

@@ -6,6 +6,9 @@ use crate::sql::Sql;
 /// An element of an array of numbers or uuids, in the array's text.
 const ELEMENT: &str = "[{,](?!NULL[,}])([^,{}]+)";
 
+/// A number or a string of a JSON text. A key has its colon too.
+const JSON_TOKEN: &str = r#""(?:[^"\\]|\\.)*"(?:\s*:)?|-?[0-9][0-9.eE+-]*"#;
+
 /// A reference to a local id that only some rows have, or that is a part of a value.
 #[derive(Clone)]
 pub struct Embedded {
@@ -17,6 +20,8 @@ pub struct Embedded {
     pub condition: Option<String>,
     /// The columns that the condition reads.
     pub reads: Vec<usize>,
+    /// Set if the condition reads rows that the row `t` references: whether one of those is not here yet.
+    pub is_premature: Option<Sql>,
 }
 
 #[derive(Clone)]
@@ -122,28 +127,54 @@ impl Embedding {
         }
     }
 
-    /// The text with each id replaced. `replacement` gives a text for a text, or NULL to leave that id.
-    pub fn replaced(&self, text: &Sql, replacement: &dyn Fn(&Sql) -> Sql) -> Sql {
+    /// A query for the `start`, the `size` and the `new` text of each id that changes. They count bytes, from 0.
+    /// `replacement` gives a text for a text, or NULL to leave that id.
+    pub fn spans(&self, text: &Sql, replacement: &dyn Fn(&Sql) -> Sql) -> Sql {
         match self {
-            Self::Whole => sql!("coalesce({new}, {text})", new = replacement(text), text),
-            Self::Array => Self::Pattern(Pattern::new(ELEMENT).expect("it has one group")).replaced(text, replacement),
+            Self::Whole => sql!(
+                "(SELECT 0::int8 AS start, octet_length({text}) AS size, new FROM (SELECT {new} AS new) n WHERE new <> {text})",
+                new = replacement(text),
+                text
+            ),
+            Self::Array => Self::Pattern(Pattern::new(ELEMENT).expect("it has one group")).spans(text, replacement),
             Self::Path(_) => sql!(
-                include_str!("replace_in_json.sql"),
+                include_str!("spans_in_json.sql"),
                 text,
+                tokens = Sql::text(JSON_TOKEN),
                 ids = self.ids_in(text),
                 ids_if_marked = self.ids_in(&sql!("marked")),
                 new = replacement(&sql!("old"))
             ),
             Self::Pattern(pattern) => sql!(
-                "(SELECT string_agg(gap || coalesce(parts[1] || coalesce({new}, parts[2]) || parts[3], ''), '' ORDER BY n)
-                  FROM ROWS FROM (regexp_split_to_table(({text}) COLLATE \"C\", {pattern}), regexp_matches(({text}) COLLATE \"C\", {pattern}, 'g'))
-                       WITH ORDINALITY u(gap, parts, n))",
+                "(SELECT start, octet_length(old) AS size, new COLLATE \"default\" FROM (
+                      SELECT sum(octet_length(gap || parts[1] || parts[2] || parts[3])) OVER (ORDER BY n)
+                                 - octet_length(parts[2] || parts[3]) AS start, parts[2] AS old, {new} AS new
+                      FROM ROWS FROM (regexp_split_to_table(({text}) COLLATE \"C\", {pattern}), regexp_matches(({text}) COLLATE \"C\", {pattern}, 'g'))
+                           WITH ORDINALITY u(gap, parts, n)) s
+                  WHERE new <> old)",
                 new = replacement(&sql!("parts[2]")),
                 text,
                 pattern = pattern.sql()
             ),
         }
     }
+}
+
+/// The text with all `spans` replaced at once, so that an id which two references find is translated only once. Bytes
+/// are cut, since each cut of a text would count its characters from the start.
+pub fn with_spans(text: &Sql, spans: &[Sql]) -> Sql {
+    sql!(
+        "(SELECT coalesce((
+              SELECT convert_from(string_agg(substr(bytes, done + 1, start - done) || convert_to(new, encoding), '' ORDER BY start)
+                                  || substr(bytes, max(start + size) + 1), encoding)
+              FROM (SELECT start::int, size, new, lag(start + size, 1, 0::int8) OVER (ORDER BY start)::int AS done FROM (
+                        SELECT *, max(start + size) OVER (ORDER BY start, size, new ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING) AS taken
+                        FROM ({spans}) a) b
+                    WHERE start >= coalesce(taken, 0)) c) COLLATE \"default\", {text})
+          FROM (SELECT convert_to({text}, getdatabaseencoding()) AS bytes, getdatabaseencoding() AS encoding OFFSET 0) w)",
+        text,
+        spans = Sql::join(" UNION ALL ", spans)
+    )
 }
 
 #[cfg(test)]

@@ -35,6 +35,10 @@ pub struct IdMemory {
     pub version: i64,
     /// It grows when an id comes to stand for another row, which changes rows that nobody has written.
     pub epoch: i64,
+    /// Which copy of a database the releases came from. `None` goes with any.
+    pub issuer: Option<String>,
+    /// The id up to which both sides had the same rows when nothing was remembered yet.
+    pub shared_up_to: Option<i64>,
     pub map: IdMap,
 }
 

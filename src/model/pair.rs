@@ -43,8 +43,10 @@ pub enum Flaw {
     /// It matches no row, and any row that the source seems to lack may be it.
     Key = b'k',
     Value = b'l',
+    /// An id in a value could not be translated, and stands as it is. That matters only if the value is to be written.
+    Mention = b'm',
     /// It matters only if the row is new.
-    Insert = b'm',
+    Insert = b'n',
 }
 
 /// How one column's value comes from the source's row `t`.
@@ -115,7 +117,10 @@ impl TablePair {
     pub fn flaw(&self) -> Option<Sql> {
         let is_read = |column: usize| self.readings.iter().any(|reading| reading.column == column);
         let flaws = self.lookups.iter().filter(|lookup| is_read(lookup.0)).chain(&self.misdirected);
-        let flaws = flaws.map(|(column, why)| (self.flaw_of(*column), why));
+        let flaws = flaws.map(|(column, why)| match self.flaw_of(*column) {
+            Flaw::Value if self.table().mentions_ids(*column) => (Flaw::Mention, why),
+            kind => (kind, why),
+        });
         let flaws = flaws
             .sorted_by_key(|flaw| flaw.0)
             .map(|(kind, why)| sql!("{kind} || {why}", kind = kind.letter(), why))

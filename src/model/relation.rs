@@ -301,6 +301,19 @@ impl Type {
         }
     }
 
+    pub fn int8() -> Self {
+        Self {
+            oid: pgrx::pg_sys::INT8OID.into(),
+            name: sql!("bigint"),
+            bare: sql!("bigint"),
+            qualified: sql!("pg_catalog.int8"),
+            short_name: "bigint".to_owned(),
+            category: 'N',
+            send: sql!("int8send"),
+            ..Self::text()
+        }
+    }
+
     /// Whether a cast to it would cut a value that is too long.
     pub fn cuts(&self) -> bool {
         ["character", "bit"].iter().any(|start| self.name.as_str().starts_with(start))

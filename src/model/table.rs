@@ -198,6 +198,16 @@ impl Table {
         self.local_id.is_some_and(|id| self.key.contains(&id))
     }
 
+    /// Whether new rows get the numbers after the highest, since nothing here hands out its local id.
+    pub fn guesses_ids(&self) -> bool {
+        self.local_id.map(|id| &self.columns()[id]).is_some_and(|id| {
+            id.ty.category == 'N'
+                && !id.has_default
+                && !id.is_identity
+                && !self.config.fill.contains_key(&id.name)
+        })
+    }
+
     /// The key by which users know a row.
     pub fn shown_key(&self) -> &[usize] {
         if self.natural_key.is_empty() { &self.key } else { &self.natural_key }
@@ -242,6 +252,13 @@ impl Table {
         self.local_id == Some(column)
             || self.translated.contains_key(&column)
             || self.embedded.iter().any(|it| it.column == column)
+    }
+
+    /// Whether the column is the source's own, but for the ids that are translated in parts of it or in some rows.
+    pub fn mentions_ids(&self, column: usize) -> bool {
+        self.embedded.iter().any(|it| it.column == column)
+            && !self.translated.contains_key(&column)
+            && !self.config.mappings.contains_key(&self.columns()[column].name)
     }
 
     pub fn is_scoped(&self) -> bool {

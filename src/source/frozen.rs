@@ -36,6 +36,12 @@ pub fn thaw(table: &Table, frozen: &FrozenTable) -> Result<Relation> {
             [ours.ty.short_name.clone() + &ours.ty.fields(), ours.ty.short_name.clone()].contains(ty)
         }) {
             Some(ours) => unbounded(ours),
+            // As text, it could not be a remembered id.
+            None if ["smallint", "integer", "bigint"].contains(&ty.as_str()) => Column {
+                collate: Sql::default(),
+                deterministic: true,
+                ..table.columns()[0].with_type(Type::int8())
+            },
             None => Column {
                 collate: Sql::default(),
                 deterministic: true,

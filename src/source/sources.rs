@@ -17,7 +17,7 @@ use super::under_settings::UnderSettings;
 use super::view;
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    Catalog, Entity, Entries, IdMemory, Origin, Relation, RelationName, Source, Table, TakenIds,
+    Catalog, Entity, Entries, FrozenIds, IdMemory, Origin, Relation, RelationName, Source, Table, TakenIds,
 };
 use crate::pg::expression::tables_read;
 use crate::pg::{self, Spool};
@@ -57,6 +57,8 @@ pub struct Sources<'a> {
     pub(super) memories: RefCell<BTreeMap<usize, IdMemory>>,
     /// The origin under which the ids of a release are remembered.
     release: Option<String>,
+    /// What that release says of its ids, by the table's index.
+    pub(super) frozen_ids: HashMap<usize, FrozenIds>,
     /// A bundle's name, and its tables by their index. They stand in for every source.
     pub(super) frozen: Option<(String, HashMap<usize, Rc<Relation>>)>,
 }
@@ -122,6 +124,7 @@ impl<'a> Sources<'a> {
             id_store,
             memories: RefCell::default(),
             release: None,
+            frozen_ids: HashMap::new(),
             frozen: None,
         })
     }
@@ -131,8 +134,8 @@ impl<'a> Sources<'a> {
         Self { frozen: Some((name, tables)), ..self }
     }
 
-    pub fn of_release(self, database: &str) -> Self {
-        Self { release: Some(format!("release of {database}")), ..self }
+    pub fn of_release(self, origin: String, frozen_ids: HashMap<usize, FrozenIds>) -> Self {
+        Self { release: Some(origin), frozen_ids, ..self }
     }
 
     /// Names the origin of the entity's rows in what is stored for it. `None` if the call has named another source.

@@ -26,7 +26,11 @@ impl Sources<'_> {
             return Ok(Ok(vec![tapping(&source, history::recorded(table, &source), |_| true, true)]));
         }
         if pair.is_staged {
-            return Ok(Err("its mapping runs here"));
+            let has_condition = table.embedded.iter().any(|it| it.condition.is_some());
+            return Ok(Err(match has_condition && table.config.mappings.is_empty() {
+                true => "the condition of one of its references runs here",
+                false => "its mapping runs here",
+            }));
         }
         if !pair.source.can_select() {
             return Ok(Err("the source would match its keys otherwise"));

@@ -6,13 +6,18 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::{BaseHead, Config, EntityConfig, Layout, Missing, Pages, Table, Was, decode_page};
+use crate::model::{
+    BaseHead, Config, EntityConfig, Layout, Missing, Pages, Table, TableConfig, Was, decode_page,
+};
 use crate::pg::{self, Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::LocalEdits;
 
 /// The origin of the base that is set for an entity without a source. The first release to come takes it over.
 pub const NO_ORIGIN: &str = "";
+
+/// How the origin of a release starts. The name of its database follows.
+pub const RELEASE_ORIGIN: &str = "release of ";
 
 /// A page has about this many entries.
 const PAGE_ENTRIES: i64 = 64;
@@ -187,7 +192,17 @@ pub fn forget(table: &Table, origin: &str) -> Result<()> {
     as_keeper(|| remove_where(&ours))
 }
 
-/// A table that moves to another entity takes its bases along. Those of a table that has gone or become a mirror go.
+/// Whether a column's ids were translated, and are now copied as they are.
+fn has_lost_ids(old: &TableConfig, new: &TableConfig) -> bool {
+    let is_translated = |table: &TableConfig, name: &String| {
+        table.local_id.as_ref() == Some(name) || table.translated.contains(name)
+    };
+    let mut were = old.columns.iter().filter(|column| is_translated(old, &column.name));
+    were.any(|was| new.columns.iter().any(|it| it.id == was.id && !is_translated(new, &it.name)))
+}
+
+/// A table that moves to another entity takes its bases along. Those of a table that has gone or become a mirror go,
+/// and so do those that have translated ids where the source's own are compared now.
 /// The current role is the keeper.
 pub(super) fn follow(old: &Config, new: &Config) -> Result<()> {
     let has_table = |config: &Config, id: i32, entity: &str| {
@@ -203,8 +218,14 @@ pub(super) fn follow(old: &Config, new: &Config) -> Result<()> {
         config.entities.iter().filter(is_mirror).map(|entity| entity.entity.clone()).collect()
     };
     let (were_mirrors, mirrors) = (mirrors(old), mirrors(new));
+    let is_untranslated = |table: &TableConfig| {
+        new.tables
+            .iter()
+            .any(|it| (it.table_id, &it.entity) == (table.table_id, &table.entity) && has_lost_ids(table, it))
+    };
     let changed = old.tables.iter().filter(|table| {
         !has_table(new, table.table_id, &table.entity)
+            || is_untranslated(table)
             || mirrors.contains(&table.entity) != were_mirrors.contains(&table.entity)
     });
     for table in changed {

@@ -16,31 +16,46 @@ fn is_ours(table: &Table, origin: &str) -> Sql {
 
 pub fn memory(table: &Table, origin: &str) -> Result<Option<IdMemory>> {
     let query = sql!(
-        "SELECT version, epoch, stretches FROM syncunit.id_memory WHERE {ours}",
+        "SELECT version, epoch, stretches, issuer, shared_up_to FROM syncunit.id_memory WHERE {ours}",
         ours = is_ours(table, origin)
     );
     let mut found: Vec<_> = as_keeper(|| {
         query.collect(|row| {
             let map = IdMap::from_bytes(row.bytes(2).unwrap_or_default());
-            Ok(IdMemory { origin: origin.to_owned(), version: row.id(0), epoch: row.id(1), map })
+            let (issuer, shared_up_to) = (row.text(3)?, row.int(4));
+            Ok(IdMemory {
+                origin: origin.to_owned(),
+                version: row.id(0),
+                epoch: row.id(1),
+                issuer,
+                shared_up_to,
+                map,
+            })
         })
     })?;
     Ok(found.pop())
 }
 
 /// Says whether the stored one was still as it was read.
-pub fn save(table: &Table, IdMemory { origin, version, epoch, map }: &IdMemory) -> Result<bool> {
+pub fn save(
+    table: &Table,
+    IdMemory { origin, version, epoch, issuer, shared_up_to, map }: &IdMemory,
+) -> Result<bool> {
     let stretches = Spool::of("stretches bytea")?;
     stretches.push(&[Value::Bytes(&map.to_bytes())])?;
     let write = sql!(
-        "INSERT INTO syncunit.id_memory AS m SELECT {table}, {entity}, {origin}, {version} + 1, {epoch}, stretches FROM {stretches}
-         ON CONFLICT (table_id, entity, origin) DO UPDATE SET (version, epoch, stretches) = (excluded.version, excluded.epoch, excluded.stretches)
+        "INSERT INTO syncunit.id_memory AS m SELECT {table}, {entity}, {origin}, {version} + 1, {epoch}, stretches, {issuer},
+                {shared_up_to}::int8 FROM {stretches}
+         ON CONFLICT (table_id, entity, origin)
+         DO UPDATE SET (version, epoch, stretches, issuer) = (excluded.version, excluded.epoch, excluded.stretches, excluded.issuer)
          WHERE m.version = {version} RETURNING version",
         table = table.config.table_id,
         entity = Sql::text(&table.config.entity),
         origin = Sql::text(origin),
         version,
         epoch,
+        issuer = issuer.as_deref().map(Sql::text),
+        shared_up_to,
         stretches
     );
     as_keeper(|| Ok(write.first_int()?.is_some()))
@@ -48,6 +63,19 @@ pub fn save(table: &Table, IdMemory { origin, version, epoch, map }: &IdMemory) 
 
 pub fn forget(table: &Table, origin: &str) -> Result<()> {
     as_keeper(|| sql!("DELETE FROM syncunit.id_memory WHERE {ours}", ours = is_ours(table, origin)).run())
+}
+
+pub fn origins(table: &Table) -> Result<Vec<String>> {
+    let of_table = is_of(table.config.table_id, &table.config.entity);
+    as_keeper(|| sql!("SELECT origin FROM syncunit.id_memory WHERE {of_table}", of_table).column_of_texts())
+}
+
+/// The next release is taken to be from the database that the pairs were made with.
+pub fn trust_issuers(table: &Table) -> Result<()> {
+    let of_table = is_of(table.config.table_id, &table.config.entity);
+    let update =
+        sql!("UPDATE syncunit.id_memory SET issuer = NULL WHERE {of_table} AND issuer IS NOT NULL", of_table);
+    as_keeper(|| update.run())
 }
 
 /// A table that moves to another entity takes its ids along. Those of one that has gone or lost its local id go. The

@@ -4,10 +4,11 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, Table, TakenIds};
+use crate::model::{Changes, Column, Table, TakenIds};
 use crate::pg::expression::generator_of;
 use crate::pg::{self, Spool, as_keeper};
 use crate::sql::Sql;
+use crate::words::Op;
 
 /// A sequence may be behind the table's ids. Each try that finds too few free ones draws twice as many.
 const MAX_TRIES: u32 = 24;
@@ -119,9 +120,30 @@ fn stored(table: &Table) -> Result<Spool> {
     as_keeper(|| query.to_spool())
 }
 
-/// The integer ids that were drawn for a natural key, and that a row with another key has.
+/// The ids of the rows that an apply inserts are in use from now on, whatever becomes of their natural keys.
+pub fn end_reservations(changes: &Changes) -> Result<()> {
+    let table = changes.table();
+    if !(table.has_two_keys() && table.guesses_ids() && changes.count(Op::Insert) > 0) {
+        return Ok(());
+    }
+    let id = changes.roles.of_row("s", table.local_id.as_slice());
+    let ids = sql!("SELECT {id}::text AS id FROM {new} s WHERE op = 'insert'", id = id[0], new = changes.new);
+    let delete = sql!(
+        "DELETE FROM syncunit.reserved_id WHERE ctid = ANY (ARRAY(
+             SELECT ctid FROM syncunit.reserved_id WHERE table_id = {table} AND id IN (TABLE {ids}) FOR UPDATE SKIP LOCKED))",
+        table = table.config.table_id,
+        ids = ids.to_spool()?
+    );
+    as_keeper(|| pg::unless_raced(|| pg::joining_spools(|| delete.run())).map(drop))
+}
+
+/// The integer ids that were drawn for a natural key, and that a row with another key has. A sequence or a `fill` gives
+/// no id twice.
 pub fn usurped_ids(table: &Table) -> Result<Vec<i64>> {
     let id = &table.columns()[table.local_id.expect("only local ids are drawn")];
+    if !table.guesses_ids() {
+        return Ok(Vec::new());
+    }
     sql!(
         "SELECT r.id::int8 FROM (SELECT * FROM {stored} WHERE entity = {entity} AND starts_with(key, {tag}) OFFSET 0) r
          JOIN {from} t ON {id} = r.id::int8 GROUP BY 1 HAVING NOT bool_or(starts_with(r.key, {tag} || ROW({key})::text))",

@@ -23,9 +23,12 @@ pub struct Mention {
 pub fn in_json(value: &Value, path: &str, key: &str, found: &mut Vec<Mention>) {
     match value {
         Value::Object(fields) => {
-            fields.iter().for_each(|(key, value)| {
-                in_json(value, &format!("{path}.{}", Value::from(key.as_str())), key, found)
-            });
+            for (name, value) in fields {
+                // In {"tag": {"id": 7}}, the outer key says what the id is of.
+                let is_bare = before_id(name).is_some_and(|said| said.is_empty());
+                let said = if is_bare { format!("{key} {name}") } else { name.clone() };
+                in_json(value, &format!("{path}.{}", Value::from(name.as_str())), &said, found);
+            }
         }
         Value::Array(all) => all.iter().for_each(|value| in_json(value, &format!("{path}[*]"), key, found)),
         _ => {
@@ -63,11 +66,14 @@ pub fn in_text(text: &str) -> Vec<Mention> {
         let number = text[start..end].iter().collect::<String>().parse().ok();
         let Some(id) = number.filter(|_| !next.is_alphanumeric() && !".-:".contains(next)) else { continue };
         let mut add = |from: usize, to: usize, said: Vec<String>| {
-            found.push(Mention {
-                place: format!(r"{}(\d+){}", escaped(&text[from..start]), escaped(&text[end..to])),
-                id,
-                said,
-            });
+            // Without these bounds, `book/(\d+)` would find `notebook/7` too.
+            let is_word = |place: Option<usize>| {
+                place.and_then(|it| text.get(it)).is_some_and(|&it| it.is_ascii_alphanumeric() || it == '_')
+            };
+            let first = if is_word(Some(from)) && !is_word(from.checked_sub(1)) { r"\m" } else { "" };
+            let last = if to > end && is_word(Some(to - 1)) && !is_word(Some(to)) { r"\M" } else { "" };
+            let (before, after) = (escaped(&text[from..start]), escaped(&text[end..to]));
+            found.push(Mention { place: format!(r"{first}{before}(\d+){after}{last}"), id, said });
         };
         if matches!((text[start - 1], next), ('{', '}')) {
             add(start - 1, end + 1, Vec::new());
@@ -104,11 +110,11 @@ mod tests {
                 .collect::<Vec<_>>()
         };
         assert_eq!(found("last({12})>5"), [r"\{(\d+)\} 12 "]);
-        assert_eq!(found("see /pages/7 and page 8 at 10:30, v=1.5"), [r"pages/(\d+) 7 page"]);
+        assert_eq!(found("see /pages/7 and page 8 at 10:30, v=1.5"), [r"\mpages/(\d+) 7 page"]);
         assert!(
             found(r#"<a id="5" linktype="page">"#)
-                .contains(&r#"id="(\d+)" linktype="page 5 page"#.to_owned())
+                .contains(&r#"\mid="(\d+)" linktype="page\M 5 page"#.to_owned())
         );
-        assert!(found(r#"<a linktype="page" id="5">"#).contains(&r#"page" id="(\d+) 5 page"#.to_owned()));
+        assert!(found(r#"<a linktype="page" id="5">"#).contains(&r#"\mpage" id="(\d+) 5 page"#.to_owned()));
     }
 }

@@ -6,8 +6,8 @@ use super::{Survey, words};
 use crate::error::Result;
 
 /// What an application records as it runs, and what it keeps about itself.
-const LIVE_WORDS: &str = "alert analytic audit auditlog basket cache cart changelog checkout counter customer event history invoice job \
-    lock log migration notification order password payment problem queue refund review sequence shipment task transaction trend user \
+const LIVE_WORDS: &str = "alert analytic audit auditlog basket cache cart changelog checkout comment counter customer event history invoice job \
+    lock log migration notification order password payment problem queue rating refund review sequence shipment task transaction trend user \
     visit vote wishlist";
 /// The same also at the end of a word that has others run together.
 const LIVE_ENDINGS: [&str; 6] = ["logentry", "history", "session", "submission", "subscription", "token"];
@@ -39,7 +39,10 @@ impl Survey<'_> {
         }
         loop {
             let is_open = |table: u32| {
-                self.tables.contains_key(&table) && !is_exempt(table) && !found.contains_key(&table)
+                // A post has an author among the users, but its slug says that it is content.
+                self.tables.get(&table).is_some_and(|sides| sides[0].position("slug").is_none())
+                    && !is_exempt(table)
+                    && !found.contains_key(&table)
             };
             let mut keys = self.keys.iter().filter(|key| key.not_null && is_open(key.table));
             let Some(key) = keys.find(|key| found.contains_key(&key.parent)) else { return Ok(found) };

@@ -9,7 +9,7 @@ use super::names::{before_id, naming, words};
 use super::{Survey, THERE, id_of};
 use crate::catalog::ForeignKey;
 use crate::error::Result;
-use crate::model::{Column, Relation};
+use crate::model::{Column, ReferenceConfig, Relation};
 use crate::sql::Sql;
 
 const SAMPLED_VALUES: usize = 500;
@@ -376,6 +376,33 @@ impl Survey<'_> {
             }));
         }
         Ok(found)
+    }
+}
+
+impl Survey<'_> {
+    /// Whether the `declared` references find all ids that the likely one does in the sample. Two conditions or patterns
+    /// may mean the same in other words, so only the rows can tell.
+    pub fn is_covered(&self, likely: &Likely, declared: &[&ReferenceConfig]) -> Result<bool> {
+        let Some(&first) = declared.first() else { return Ok(false) };
+        let Likely { condition, path, pattern, .. } = likely.clone();
+        let table = self.here(likely.table);
+        let in_array = table.position(&likely.column).is_some_and(|it| table.columns[it].ty.category == 'A');
+        let ids = |reference: &ReferenceConfig| {
+            let holds = Some(reference.condition.clone()).filter(|it| !it.is_empty()).map(Sql::from_server);
+            let text = sql!(
+                "CASE WHEN {holds} THEN t.{name}::text END",
+                holds = Sql::all(holds),
+                name = Sql::name(&likely.column)
+            );
+            Ok(sql!("({ids})", ids = reference.embedding()?.ids_in(&text)))
+        };
+        let query = sql!(
+            "SELECT EXISTS (SELECT FROM {rows} t, LATERAL ({found} EXCEPT {known}) i WHERE i.id IS NOT NULL)",
+            rows = self.newest(likely.table, THERE),
+            found = ids(&ReferenceConfig { condition, path, pattern, in_array, ..first.clone() })?,
+            known = Sql::join(" EXCEPT ", declared.iter().map(|it| ids(it)).collect::<Result<Vec<_>>>()?)
+        );
+        Ok(!self.ask::<bool>(THERE, &query)?)
     }
 }
 

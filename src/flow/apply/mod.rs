@@ -157,6 +157,7 @@ fn write(
     )?;
     progress::start(Phase::Record, None, Some(graph.nodes.len() as i64));
     base.moves.save(pending, &came_out, &rewritten)?;
+    pending.values().try_for_each(|table| store::end_reservations(&table.changes))?;
     let applied = Applied {
         by: manner.caller,
         pick,

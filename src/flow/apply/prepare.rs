@@ -61,7 +61,7 @@ enum Finding {
     /// `id, reason`, and whether an overwrite could get past them.
     Stale(Spool, bool),
     Blocked(Edges, Graph),
-    Ready(BTreeMap<usize, Pending>, Graph, Schedule, BaseMoves),
+    Ready(BTreeMap<usize, Pending>, Graph, Schedule, Box<BaseMoves>),
 }
 
 impl Prepared {
@@ -135,7 +135,16 @@ pub fn prepare(
         };
         match finding {
             Finding::Ready(pending, graph, schedule, base) => {
-                return Ok(Prepared { stored, choice, setbacks, pending, graph, schedule, shipment, base });
+                return Ok(Prepared {
+                    stored,
+                    choice,
+                    setbacks,
+                    pending,
+                    graph,
+                    schedule,
+                    shipment,
+                    base: *base,
+                });
             }
             Finding::Unlocked(_) if relocks == MAX_RELOCKS => {
                 return Err(Error::new(
@@ -269,7 +278,7 @@ fn look(
     for (node, cause) in causes(&stored.graph, &graph).into_iter().enumerate() {
         graph.nodes[node].unit = graph.node(cause).unit;
     }
-    Ok(Finding::Ready(pending, graph, schedule, base))
+    Ok(Finding::Ready(pending, graph, schedule, Box::new(base)))
 }
 
 pub fn count(all: &ChangeSet, ops: &[Op]) -> i64 {

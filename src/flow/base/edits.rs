@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use crate::base::{self, Accounts, Digests, Merged};
 use crate::error::Result;
 use crate::graph;
-use crate::model::{Catalog, ChangeSet, Outcomes, RunBase};
+use crate::model::{Catalog, Cause, ChangeSet, Changes, Outcomes, RunBase};
 use crate::pg::Spool;
+use crate::sql::Sql;
 
 pub struct Edits {
     /// All changes, as a run stores them: an update has this side's values in the columns that stay.
@@ -45,12 +46,21 @@ impl Edits {
         Ok(edits)
     }
 
-    /// The `id` of the conflicts in which each side has a row of its own under one key.
+    /// The `id` of the unsettled changes in which each side may have a row of its own under one key.
     pub fn contested(&self) -> Result<Spool> {
+        let is_by_id = |it: &&Changes| it.table().is_keyed_by_id() && it.table().natural_key.is_empty();
+        let by_id = self
+            .written
+            .values()
+            .filter(is_by_id)
+            .map(|it| sql!("id IN (SELECT id FROM {new})", new = it.new));
         sql!(
-            "SELECT id FROM {reasons} JOIN {accounts} USING (id) WHERE kind IS NOT NULL AND account::json ->> 'cause' = 'inserts'",
+            "SELECT id FROM {reasons} JOIN {accounts} USING (id)
+             WHERE kind IS NOT NULL AND (account::json ->> 'cause' = 'inserts' OR cause = {unknown} AND {is_by_id})",
             reasons = self.outcomes.reasons,
-            accounts = self.outcomes.accounts
+            accounts = self.outcomes.accounts,
+            unknown = Cause::Unknown.code(),
+            is_by_id = Sql::any(by_id)
         )
         .join_spools()
     }

@@ -104,7 +104,7 @@ impl Bases {
         if !self.identities.borrow().contains_key(server) && !sources.is_this_database(entity)? {
             let source = sources.source(table)?;
             let found = sources.attempt(entity, || Identity::of(&*source));
-            let found = found.map_err(|error| source.failed_on(&table.shown(), error))?;
+            let found = found.map_err(|error| source.failed_on(table.shown(), error))?;
             self.identities.borrow_mut().insert(server.clone(), found.ok().map(Rc::new));
         }
         Ok(self.identities.borrow().get(server).and_then(|it| Some(it.as_ref()?.for_table(table, token))))

@@ -1,6 +1,7 @@
 //! The base in the life of a change: a compare judges by it, `syncunit_settle` adds choices, an apply moves it, and
 //! `syncunit_set_base` sets it.
 
+pub mod doubt;
 mod edits;
 mod identity;
 mod judging;

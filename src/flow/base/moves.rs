@@ -108,17 +108,36 @@ impl Moves {
 
     /// Has the base say that the source never had these rows, so that they count as inserted here.
     pub fn forget(rows: &Changes, origin: &str) -> Result<()> {
-        let table = rows.table();
+        Self::make(rows.table(), origin, Force::Yes, |digests| {
+            let accounts = Accounts::new()?;
+            accounts.0.extend(&sql!("SELECT id, 'there', NULL::text FROM {old}", old = rows.old))?;
+            base::moves_of(digests, &rows.with_rows(rows.inverse())?, &accounts, true)
+        })
+    }
+
+    /// Has the base say that nobody knows who is behind these rows, or behind their values in these columns.
+    pub fn doubt(rows: &Changes, origin: &str, columns: Option<&[usize]>) -> Result<()> {
+        Self::make(rows.table(), origin, if columns.is_some() { Force::No } else { Force::Yes }, |digests| {
+            let places =
+                |columns: &[usize]| digests.places.iter().positions(|it| columns.contains(it)).collect_vec();
+            base::moves_to_unknown(digests, rows, columns.map(places).as_deref())
+        })
+    }
+
+    fn make(
+        table: &Rc<Table>,
+        origin: &str,
+        force: Force,
+        moves: impl FnOnce(&base::Digests) -> Result<Spool>,
+    ) -> Result<()> {
         let Some(layout) = Snapshot::pin(|| stored::find(table, origin))?.map(|it| it.head.layout) else {
             return Ok(());
         };
-        let Some(digests) = base::Digests::new(table, &layout) else { return Ok(()) };
-        let accounts = Accounts::new()?;
-        accounts.0.extend(&sql!("SELECT id, 'there', NULL::text FROM {old}", old = rows.old))?;
-        let moves = base::moves_of(&digests, &rows.with_rows(rows.inverse())?, &accounts, true)?;
-        let moves =
-            TableMoves { table: table.clone(), origin: origin.to_owned(), layout: layout.clone(), moves };
-        Snapshot::pin(|| moves.amendment(Some(Force::Yes)))?
+        let Some(moves) = base::Digests::new(table, &layout).as_ref().map(moves).transpose()? else {
+            return Ok(());
+        };
+        let moves = TableMoves { table: table.clone(), origin: origin.to_owned(), layout, moves };
+        Snapshot::pin(|| moves.amendment(Some(force)))?
             .map_or(Ok(()), |(amendment, _)| save_if_moved(&amendment))
     }
 

@@ -31,9 +31,18 @@ pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
             if matches!(side, BaseSide::There | BaseSide::Unknown | BaseSide::Clone) {
                 has_any |= forget_ids_of_clones(&catalog, &all, side == BaseSide::Clone)?;
             }
-            let entities =
+            for table in all.iter().flat_map(|entity| &entity.tables) {
+                has_any |= table.is_keyed_by_id() && matches!(side, BaseSide::Clone | BaseSide::Same);
+                match side {
+                    BaseSide::Clone => forget_releases(table)?,
+                    BaseSide::Same => store::ids::trust_issuers(table)?,
+                    _ => {}
+                }
+            }
+            let mut entities =
                 all.into_iter().filter(|entity| entity.local_edits() != LocalEdits::Ignore).collect_vec();
             has_any |= !entities.is_empty();
+            entities.retain(|entity| side != BaseSide::Clone || entity.has_source());
             match side {
                 BaseSide::Here => entities.into_iter().try_for_each(set_here),
                 BaseSide::There | BaseSide::Clone => compare_anew(&catalog, entities, Missing::AsThere),
@@ -64,6 +73,16 @@ fn forget_ids_of_clones(catalog: &Catalog, entities: &[&Entity], is_clone: bool)
         stored::forget(table, origin).and_then(|()| store::ids::forget(table, origin))?;
     }
     Ok(!cloned.is_empty())
+}
+
+/// A database that was cloned from this one has none of the ids and values that its earlier releases had.
+fn forget_releases(table: &Table) -> Result<()> {
+    let bases = stored::of_table(table)?.into_iter().map(|base| base.origin);
+    let origins =
+        bases.chain(store::ids::origins(table)?).filter(|it| it.starts_with(stored::RELEASE_ORIGIN));
+    origins
+        .unique()
+        .try_for_each(|it| stored::forget(table, &it).and_then(|()| store::ids::forget(table, &it)))
 }
 
 /// The columns that the last compare has compared, or all that one could.
@@ -119,7 +138,10 @@ fn compare_anew(catalog: &Catalog, entities: Vec<&Entity>, missing: Missing) -> 
             "entity \"{}\" has no source to take the base from",
             entity.name()
         ))
-        .hint("Import a release, and keep this side's rows with syncunit_settle(units, 'here')."));
+        .hint("Pass 'here' if nothing was edited here. Otherwise import a release, and settle its units."));
+    }
+    if entities.is_empty() {
+        return Ok(());
     }
     let reservations = Reservations::default();
     let new_ids = |table: &Table, keys: &Spool, taken: &TakenIds| reservations.ids(table, keys, taken);

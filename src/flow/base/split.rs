@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::doubt::{as_deletes, doubt_references};
 use super::fitted;
 use super::moves::Moves;
 use crate::base::Accounts;
@@ -88,23 +89,9 @@ fn split(Opened { run, catalog, tables }: &Opened, units: &[i64]) -> Result<Vec<
             origin = Some(of_parent.clone());
         }
         let Some(origin) = origin else { continue };
-        let key = Sql::list(roles.of_row("s", &table.key));
-        let distinct = if table.key.is_empty() { Sql::default() } else { sql!("DISTINCT ON ({key})", key) };
-        let nth = if table.key.is_empty() {
-            sql!("row_number() OVER (PARTITION BY {text})", text = roles.row_text("s"))
-        } else {
-            sql!("NULL::int8")
-        };
-        let rows = sql!(
-            "SELECT row_number() OVER () AS id, 'delete' AS op, {nth} AS nth{row} FROM (SELECT {distinct} * FROM ({parts}) s) s",
-            nth,
-            row = roles.whole_row("s"),
-            distinct,
-            parts = Sql::join(" UNION ALL ", parts)
-        );
-        let rows = Snapshot::pin(|| rows.to_spool())?.sorted()?;
+        let rows = as_deletes(table, &Sql::join(" UNION ALL ", parts))?;
         if !rows.is_empty() {
-            apart.insert(table.index, (origin, Changes::new(roles, rows.clone(), rows.empty_copy())?));
+            apart.insert(table.index, (origin, rows));
         }
     }
     if apart.is_empty() {
@@ -136,6 +123,14 @@ fn split(Opened { run, catalog, tables }: &Opened, units: &[i64]) -> Result<Vec<
             Moves::forget(rows, origin)?;
         }
     }
-    store::block_units(run.id, units, "it was settled as two things, which a later compare has")?;
-    Ok(apart.values().map(|(_, rows)| rows.table().config.entity.clone()).unique().collect())
+    let mut entities = apart.values().map(|(_, rows)| rows.table().config.entity.clone()).collect_vec();
+    for (origin, rows) in apart.values().filter(|(_, rows)| rows.table().natural_key.is_empty()) {
+        entities.extend(doubt_references(catalog, rows, origin)?);
+    }
+    store::block_units(
+        run.id,
+        units,
+        "it was settled as two things, which the next compare or import shows",
+    )?;
+    Ok(entities.into_iter().unique().collect())
 }

@@ -5,7 +5,7 @@ use itertools::Itertools;
 
 use super::Problems;
 use crate::error::Result;
-use crate::model::{Catalog, Column, Config, Entity, Origin, Table, TableConfig};
+use crate::model::{Catalog, Column, Config, Entity, Origin, Reference, Table, TableConfig};
 use crate::sql::Sql;
 use crate::survey::{Survey, id_of};
 use crate::words::LocalEdits;
@@ -64,6 +64,7 @@ fn check_origin(
             check_references(survey, config, table, &holders, problems)?;
             if has_base(table) {
                 check_clashes(survey, catalog, table, problems)?;
+                check_strangers(survey, catalog, table, problems)?;
             }
         }
         Ok(())
@@ -86,14 +87,11 @@ fn check_references(
             || table.config.fill.contains_key(name))
     };
     for likely in survey.likely_references(table.oid(), holders, is_open)? {
-        // Two conditions or patterns may mean the same in other words, so one that is declared is taken to cover this.
-        let is_declared = config.references.iter().any(|it| {
+        let declared = config.references.iter().filter(|it| {
             (it.from_table, it.to_table) == (likely.table, likely.target)
                 && it.from_columns.contains(&likely.column)
-                && (it.path.is_empty(), it.pattern.is_empty())
-                    == (likely.path.is_empty(), likely.pattern.is_empty())
         });
-        if !is_declared {
+        if !survey.is_covered(&likely, &declared.collect_vec())? {
             let problem = format!(
                 "column \"{}\" seems to hold ids that are not translated: {}",
                 likely.column, likely.why
@@ -125,6 +123,32 @@ fn check_clashes(survey: &Survey, catalog: &Catalog, table: &Table, problems: &m
         let [entity, name, id] = [&table.config.entity, table.shown(), &id.name].map(Sql::text);
         let call = sql!("SELECT syncunit_set_table({entity}, {name}, local_id => {id});", entity, name, id);
         problems.about(table, "warning", problem, format!("If both sides hand out ids: {}", call.as_str()));
+    }
+    Ok(())
+}
+
+/// The ids of a table that is in no entity, such as an author's, are copied as they are.
+fn check_strangers(survey: &Survey, catalog: &Catalog, table: &Table, problems: &mut Problems) -> Result<()> {
+    let is_copied = |name: &String| !table.ignores(name) && !table.config.mappings.contains_key(name);
+    let references =
+        catalog.references.iter().filter(|it| it.from.root == table.oid() && it.to.tables.is_empty());
+    for Reference { from, to, .. } in references.filter(|it| survey.tables.contains_key(&it.to.root)) {
+        let other = survey.here(to.root);
+        let Some(id) = id_of(other).filter(|id| to.columns == [id.name.clone()]) else { continue };
+        let Some(key) = other.keys.iter().find(|key| !key.contains(&id.name)) else { continue };
+        if from.columns.iter().all(is_copied) && survey.clashes(to.root, key)?.ids > 0 {
+            let problem = format!(
+                "({}) is copied as it is, but some ids of {} have another ({}) at the source",
+                from.columns.join(", "),
+                to.shown,
+                key.join(", ")
+            );
+            let hint = format!(
+                "To have it translated, make {} an entity with a local_id, and with inserts and deletes off. Otherwise map the column.",
+                to.shown
+            );
+            problems.about(table, "warning", problem, hint);
+        }
     }
     Ok(())
 }

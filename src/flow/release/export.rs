@@ -282,7 +282,7 @@ impl<'a> Freezer<'a> {
                 continue;
             };
             let tables: Vec<_> =
-                tables.into_iter().map(|rows| columns(run.id, rows, &mut room)).try_collect()?;
+                tables.into_iter().map(|rows| columns(run.id, entity, rows, &mut room)).try_collect()?;
             // No run tells which columns of this neighbour are the source's.
             let Some(tables) = tables.into_iter().collect() else { continue };
             entities.push(FrozenEntity {
@@ -298,7 +298,7 @@ impl<'a> Freezer<'a> {
 }
 
 /// Those that a source gives: what is this database's own stays here.
-fn columns(run: i64, rows: &Changes, room: &mut i64) -> Result<Option<FrozenTable>> {
+fn columns(run: i64, entity: &Entity, rows: &Changes, room: &mut i64) -> Result<Option<FrozenTable>> {
     let table = rows.table();
     let Some(given) = store::given_columns(run, table)? else { return Ok(None) };
     let mut columns = Vec::new();
@@ -322,5 +322,6 @@ fn columns(run: i64, rows: &Changes, room: &mut i64) -> Result<Option<FrozenTabl
             values: values.unwrap_or_default(),
         });
     }
-    Ok(Some(FrozenTable { table: table.relation.name.clone(), set_up: set_up(table), columns }))
+    let ids = super::ids::describe(entity, table)?;
+    Ok(Some(FrozenTable { table: table.relation.name.clone(), set_up: set_up(table), columns, ids }))
 }

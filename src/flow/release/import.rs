@@ -18,6 +18,7 @@ use crate::model::{Bundle, Entity, FrozenEntity, Origin, Relation, RelationName,
 use crate::pg::{self, Spool};
 use crate::source::{self, Use};
 use crate::store::Reservations;
+use crate::store::base::RELEASE_ORIGIN;
 use crate::words::Method;
 
 fn misfit(entity: &str, detail: String) -> Error {
@@ -51,12 +52,20 @@ pub fn import_units(bundle: &[u8]) -> Result<Vec<Spool>> {
 /// An entity that was not chosen, and is not registered here, holds production rows.
 fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
     let catalog = open::without_sources(names)?;
-    let (mut tables, mut known) = (HashMap::new(), BTreeMap::new());
+    let (mut tables, mut known, mut ids) = (HashMap::new(), BTreeMap::new(), HashMap::new());
+    let origin = format!("{RELEASE_ORIGIN}{}", release.database);
     let mut wanted = Wanted { asked: Vec::new(), keys: BTreeMap::new(), bound: Bound::None };
     for frozen in &release.entities {
         let Some(entity) = catalog.entity(&frozen.entity) else { continue };
         combinations::release(entity)?;
         tables.extend(thaw(entity, frozen)?);
+        for table in entity.tables.iter().filter(|table| table.is_keyed_by_id()) {
+            let theirs = frozen.tables.iter().find(|it| it.table == table.relation.name);
+            if let Some(theirs) = theirs.and_then(|it| it.ids.clone()) {
+                super::ids::admit(table, &origin, &theirs)?;
+                ids.insert(table.index, theirs);
+            }
+        }
         let keys = |json: &str| {
             Instances::parse(entity.main(), json).map_err(|error| misfit(entity.name(), error.summary()))
         };
@@ -78,7 +87,7 @@ fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
     let name = format!("the release of run {} in database \"{}\"", release.run, release.database);
     let sources = sources(&catalog, &Origin::default(), Use::Run(&new_ids))?
         .with_frozen(name, tables)
-        .of_release(&release.database);
+        .of_release(origin, ids);
     let wanted = Wanted { bound: Bound::Instances(known), ..wanted };
     let (bases, reservations) = (Bases::of_release(), &reservations);
     let job = Job {

@@ -1,6 +1,7 @@
 //! Releases: approved instances, frozen into a bundle that is the source of a run elsewhere.
 
 mod export;
+mod ids;
 mod import;
 
 use std::collections::BTreeMap;

@@ -71,16 +71,7 @@ pub fn function(typed: &str) -> Result<Option<String>> {
 /// A warning of the tables whose new rows get the next free number, which may be the very one that an application's own
 /// counter gives next.
 pub fn guessed_ids<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Option<Error> {
-    let is_guessed = |table: &&Table| {
-        let mut id = table.local_id.iter().map(|&id| &table.columns()[id]);
-        table.config.inserts
-            && id.any(|id| {
-                id.ty.category == 'N'
-                    && !id.has_default
-                    && !id.is_identity
-                    && !table.config.fill.contains_key(&id.name)
-            })
-    };
+    let is_guessed = |table: &&Table| table.config.inserts && table.guesses_ids();
     let names: Vec<_> = tables.into_iter().filter(is_guessed).map(Table::shown).collect();
     (!names.is_empty()).then(|| {
         Error::warning(format!(

@@ -213,7 +213,7 @@ mod tests {
 
         #[test]
         fn pages_give_their_entries_back_and_none_is_tiny(entries in proptest::collection::vec(entry(), 0..600)) {
-            let columns = (0..2).map(|id| LayoutColumn { id, name: String::new() }).collect();
+            let columns = (0..2).map(|id| LayoutColumn { id, name: String::new(), ty: String::new(), family: String::new() }).collect();
             let layout = Layout { columns, key: vec![0], last_id: 1, awaited: Vec::new() };
             let mut writer = PageWriter::new(&layout);
             let mut pages: Vec<_> = entries.iter().filter_map(|entry| writer.add(entry)).collect();

@@ -15,12 +15,15 @@ use crate::model::{IdMap, IdMemory, Stretch, Table, TakenIds, Type};
 use crate::pg::Spool;
 use crate::sql::Sql;
 
+type HighestId = Option<Option<i64>>;
+
 /// Reads what earlier runs have stored of a table's ids, for one origin.
 #[derive(Clone, Copy)]
 pub struct IdStore {
     pub memory: fn(&Table, &str) -> Result<Option<IdMemory>>,
     /// The highest id that the table's base knows the source to have had. The outer `None` means that it cannot tell.
-    pub highest_in_base: fn(&Table, &str) -> Result<Option<Option<i64>>>,
+    /// The last argument says that the origin is a release's.
+    pub highest_in_base: fn(&Table, &str, bool) -> Result<HighestId>,
     /// The ids that were drawn for a natural key, and that a row with another key has got since.
     pub usurped: fn(&Table) -> Result<Vec<i64>>,
 }
@@ -111,8 +114,15 @@ impl Sources<'_> {
 
     fn remember(&self, table: &Table, earlier: IdMemory, map: &IdMap, has_changed: bool) -> i64 {
         let epoch = earlier.epoch + i64::from(has_changed);
-        if earlier.version == 0 || has_changed || earlier.map.to_bytes() != map.to_bytes() {
-            self.memories.borrow_mut().insert(table.index, IdMemory { epoch, map: map.clone(), ..earlier });
+        let issuer = self.frozen_ids.get(&table.index).map(|it| it.issuer.clone()).or(earlier.issuer.clone());
+        if earlier.version == 0
+            || has_changed
+            || issuer != earlier.issuer
+            || earlier.map.to_bytes() != map.to_bytes()
+        {
+            self.memories
+                .borrow_mut()
+                .insert(table.index, IdMemory { epoch, issuer, map: map.clone(), ..earlier });
         }
         epoch
     }

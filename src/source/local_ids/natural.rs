@@ -82,7 +82,7 @@ impl Sources<'_> {
             seen.extend(theirs.iter().filter(|_| table.link.is_none()).map(|row| (row.key, row.id)));
             let mut left = matching.by_key(theirs, memory.as_ref());
             if let (None, Some(earlier)) = (&memory, &earlier) {
-                let highest = (self.id_store.highest_in_base)(table, &earlier.origin)?.flatten();
+                let highest = (self.id_store.highest_in_base)(table, &earlier.origin, false)?.flatten();
                 let same = matching
                     .copied_up_to()
                     .filter(|_| !map.is_hashed && self.frozen.is_none())
@@ -114,8 +114,8 @@ impl Sources<'_> {
             epoch = Some(self.remember(table, earlier, &map, has_changed));
         }
         // A text may go on mentioning a row that both sides have deleted, and must then still equal its copy. Without its
-        // gaps, the map of two copies is also one stretch.
-        if !map.is_hashed && map.texts.is_none() {
+        // gaps, the map of two copies is also one stretch. The ids that a scope does not use may be another scope's.
+        if !map.is_hashed && map.texts.is_none() && !table.is_scoped() {
             map = map.with(matching.unused(&map));
         }
         Ok(Ids { map: Rc::new(map), epoch, keys })

@@ -7,10 +7,13 @@ use itertools::Itertools;
 
 use super::{Ids, own_id};
 use crate::error::{Error, Result};
-use crate::model::{IdMap, Source, Stretch, Table, TakenIds};
+use crate::model::{IdMap, Selection, Side, Source, Stretch, Table, TakenIds};
+use crate::pg;
 use crate::source::Local;
 use crate::source::sources::Sources;
 use crate::sql::Sql;
+
+const FEW_IDS: i64 = 1000;
 
 /// The source's rows `t` with their ids alone, and where to read them.
 struct IdRows {
@@ -51,7 +54,7 @@ impl Sources<'_> {
             .hint("Give the table a natural key, or map the id to an integer.")
             .awaiting_mapping());
         }
-        let Some(earlier) = self.recall(table)?.filter(|_| self.reads_rows()) else {
+        let Some(mut earlier) = self.recall(table)?.filter(|_| self.reads_rows()) else {
             return Ok(Ids {
                 map: Rc::new(empty.with([Stretch::same_up_to(i64::MAX)])),
                 epoch: None,
@@ -64,8 +67,8 @@ impl Sources<'_> {
         };
         let mut map = earlier.map.clone();
         if earlier.version == 0 {
-            let highest_there = || Ok(read(&sql!("max({id})", id = rows.id), &sql!("true"))?.pop());
-            map = map.with(self.first_bound(table, &earlier.origin, highest_there)?.map(Stretch::same_up_to));
+            map = map.with(self.first_pairs(table, &earlier.origin, &rows.id, read)?);
+            earlier.shared_up_to = map.same_up_to();
         }
 
         // A pair ends when neither side has its row. A release has only some of the source's.
@@ -87,7 +90,8 @@ impl Sources<'_> {
 
         let keys = sql!("SELECT theirs, theirs::text AS key FROM unnest({new}) theirs", new = Sql::ints(new))
             .to_spool()?;
-        let taken = TakenIds { listed: absent.iter().map(|pair| pair.1).collect(), up_to: map.same_up_to() };
+        let taken =
+            TakenIds { listed: absent.iter().map(|pair| pair.1).collect(), up_to: highest_reserved(&map) };
         let drawn = self.draw(table, &keys, &taken, &mut map)?;
         map = map.with(drawn.into_iter().map(|(theirs, ours)| Stretch::pair(theirs, ours)));
         Ok(Ids {
@@ -111,25 +115,98 @@ impl Sources<'_> {
         Ok(IdRows { server, from: view.from, id: own_id(table) })
     }
 
-    /// The id up to which both sides mean the same rows, before anything is remembered. Without a base to tell, a row that
-    /// both sides have under one id is taken for one row, and shows as an unknown difference if it is two.
+    /// The ids that mean the same rows on both sides, before anything is remembered. `read` lists the values of an
+    /// expression over the source's rows that meet a condition, and `theirs` is their id.
+    fn first_pairs(
+        &self,
+        table: &Table,
+        origin: &str,
+        theirs: &Sql,
+        read: impl Fn(&Sql, &Sql) -> Result<Vec<i64>>,
+    ) -> Result<Vec<Stretch>> {
+        let (id, side) = (id_here(table), Side::destination(&self.catalog.tables[table.index]));
+        let here = |condition: &Sql, limit: Option<i64>| {
+            sql!(
+                "SELECT {id}::int8 FROM {from} t WHERE {condition} LIMIT {limit}",
+                id,
+                from = side.from,
+                condition,
+                limit
+            )
+            .column_of_ints()
+        };
+        let same = |ids: Vec<i64>| ids.into_iter().map(|id| Stretch::pair(id, id)).collect_vec();
+        if table.is_scoped() {
+            let ours = Sql::ints(here(&side.condition(&Selection::All), None)?);
+            return read(theirs, &sql!("{theirs} = ANY ({ours})", theirs, ours)).map(same);
+        }
+        let highest_there = || Ok(read(&sql!("max({theirs})", theirs), &sql!("true"))?.pop());
+        let Some(bound) = self.first_bound(table, origin, highest_there)? else { return Ok(Vec::new()) };
+        // A few ids beyond the sequence, such as 9999 for "other", do not say that the numbers below them are in use.
+        if let Some(last) = last_drawn(table)?.filter(|&last| last < bound) {
+            let is_beyond =
+                |id: &Sql| sql!("{id} > '{last}'::int8 AND {id} <= '{bound}'::int8", id, last, bound);
+            let ours = here(&is_beyond(&id), Some(FEW_IDS))?;
+            if ours.len() < FEW_IDS as usize {
+                let ids = if self.frozen.is_some() { ours } else { read(theirs, &is_beyond(theirs))? };
+                return Ok([vec![Stretch::same_up_to(last)], same(ids)].concat());
+            }
+        }
+        Ok(vec![Stretch::same_up_to(bound)])
+    }
+
+    /// The highest of those ids. Where no base tells, a row that both sides have under one id is taken for one row, and
+    /// shows as an unknown difference or a conflict if it is two.
     fn first_bound(
         &self,
         table: &Table,
         origin: &str,
         highest_there: impl Fn() -> Result<Option<i64>>,
     ) -> Result<Option<i64>> {
-        if table.is_scoped() {
-            return Ok(None);
-        }
-        if let Some(highest) = (self.id_store.highest_in_base)(table, origin)? {
-            return Ok(highest);
-        }
-        let id = id_here(table);
-        let here =
-            sql!("SELECT max({id})::int8 FROM {from} t", id, from = table.relation.own_rows()).first_int()?;
-        Ok(if self.frozen.is_some() { here } else { here.min(highest_there()?) })
+        let here = sql!(
+            "SELECT max({id})::int8 FROM {from} t",
+            id = id_here(table),
+            from = table.relation.own_rows()
+        )
+        .first_int()?;
+        let in_base = (self.id_store.highest_in_base)(table, origin, self.frozen.is_some())?;
+        // A base knows no row that a filter leaves out.
+        let is_whole = !table.is_filtered() && !table.is_picked();
+        let bound = match in_base {
+            Some(highest) if is_whole => highest,
+            highest => highest.flatten().max(here),
+        };
+        Ok(match self.frozen {
+            // A release has only some rows, but says which ids its database had from the start.
+            Some(_) => bound.max(here.min(self.frozen_ids.get(&table.index).and_then(|it| it.shared_up_to))),
+            None => bound.min(highest_there()?),
+        })
     }
+}
+
+/// The last number of the rising sequence that gives the table's ids, if it has given any.
+fn last_drawn(table: &Table) -> Result<Option<i64>> {
+    let id = &table.columns()[table.local_id.expect("it has a local id")];
+    let sequence = sql!(
+        "SELECT objid::int8 FROM pg_depend JOIN pg_sequence ON seqrelid = objid AND seqincrement > 0
+         WHERE (classid, refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, 'pg_class'::regclass, {table}::oid, {column})",
+        table = table.oid(),
+        column = i32::from(id.number)
+    );
+    let sequence = sequence.first_int()?.filter(|_| !table.config.fill.contains_key(&id.name));
+    let state = sequence.map(|oid| pg::sequence_state(oid as u32)).transpose()?;
+    Ok(state.and_then(|(last, is_called)| is_called.then_some(last)))
+}
+
+/// Whether all of its ids stand for themselves, and are too many to look each one up. Settling one id as two things
+/// leaves such a stretch behind it.
+fn is_shared(stretch: &Stretch) -> bool {
+    stretch.theirs == stretch.ours && stretch.last.abs_diff(stretch.theirs) > 100 * FEW_IDS as u64
+}
+
+/// No new row may get an id up to this one, since it may stand for one of the source's.
+fn highest_reserved(map: &IdMap) -> Option<i64> {
+    map.pairs().iter().filter(|it| is_shared(it)).map(|it| it.last).max().or(map.same_up_to())
 }
 
 fn id_here(table: &Table) -> Sql {
@@ -138,7 +215,8 @@ fn id_here(table: &Table) -> Sql {
 
 /// The pairs whose id here no row has: it is still to be inserted, or was deleted.
 fn absent_here(table: &Table, map: &IdMap) -> Result<Vec<(i64, i64)>> {
-    let column = |part: fn(&Stretch) -> i64| Sql::ints(map.pairs().iter().map(part));
+    let column =
+        |part: fn(&Stretch) -> i64| Sql::ints(map.pairs().iter().filter(|it| !is_shared(it)).map(part));
     let id = id_here(table);
     // Counting a stretch's rows spares nearly all stretches a look-up of each id.
     let query = sql!(

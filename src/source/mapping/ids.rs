@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Mapped, Mapping, Value, flaw_name};
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, Embedded, IdMap, Type, Untranslated};
+use crate::model::{Column, Embedded, IdMap, Type, Untranslated, with_spans};
 use crate::pg::expression::{Formula, Purpose, formula};
 use crate::pg::subtransaction;
 use crate::source::filter;
@@ -117,30 +117,47 @@ impl Mapping {
         for (place, all) in by_column.into_iter().sorted_by_key(|it| it.0) {
             let (name, mut flaws) = (Sql::name(&self.table.columns()[place].name), Vec::new());
             let Some(column) = &mapped.columns[place] else { continue };
-            let mut text = sql!("t.{name}::text", name);
+            let (whole, text, mut spans) =
+                (sql!("t.{name}::text", name), sql!("c{place}.new", place), Vec::new());
             for (embedded @ Embedded { embedding, holder, .. }, map) in all {
-                let (n, holds) = (steps.len(), self.holds(embedded, &mapped));
+                let (old, holds) = (sql!("e{n}.old", n = steps.len()), self.verdict(embedded, &mapped));
                 let ours = |id: &Sql| sql!("({ours})::text", ours = map.look_up(&map.number_of(id)));
                 steps.push(sql!(
-                    ", LATERAL (SELECT old, CASE WHEN old IS NULL THEN {text} ELSE {new} END COLLATE \"default\" AS new
-                                FROM (SELECT CASE WHEN {holds} THEN {text} END AS old OFFSET 0) s OFFSET 0) e{n}",
-                    text,
-                    new = embedding.replaced(&sql!("s.old"), &ours),
-                    holds,
-                    n
+                    ", LATERAL (SELECT CASE WHEN {holds} THEN {whole} END AS old OFFSET 0) e{n}",
+                    holds = holds(embedded.condition.clone().map(Sql::from_server)),
+                    whole,
+                    n = steps.len()
                 ));
-                text = sql!("e{n}.new", n);
-                // This also finds an id that a path's own filter has hidden from the replacement.
+                spans.push(embedding.spans(&old, &ours));
+                // This also finds an id that a path's own filter has hidden, or that another reference has claimed.
                 flaws.push(sql!(
-                    "(SELECT 'the source''s id ' || left(min(id), 64) || {end} FROM ({old}) i
-                      WHERE {number} IS NOT NULL AND ({ours} = ANY (ARRAY({new}))) IS NOT TRUE)",
+                    "(SELECT 'the source''s id ' || left(min(id), 64) || {end} FROM ({ids}) i
+                      WHERE {number} IS NOT NULL AND ({ours} IN ({new})) IS NOT TRUE)",
                     end = self.no_single_row(place, holder.expect("it has a map")),
-                    old = embedding.ids_in(&sql!("e{n}.old", n)),
+                    ids = embedding.ids_in(&old),
                     number = map.number_of(&sql!("i.id")),
                     ours = ours(&sql!("i.id")),
-                    new = embedding.ids_in(&sql!("CASE WHEN e{n}.old IS NOT NULL THEN e{n}.new END", n))
+                    new = embedding.ids_in(&sql!("CASE WHEN {old} IS NOT NULL THEN {text} END", old, text))
                 ));
+                flaws.extend(embedded.is_premature.clone().map(|is_premature| {
+                    let why = format!(
+                        "what column \"{}\" references depends on a row that is not here yet; apply that row first, as with on_blocked => 'skip', and compare again",
+                        self.table.columns()[place].name
+                    );
+                    sql!(
+                        "CASE WHEN {is_premature} THEN (SELECT {why} FROM ({ids}) i WHERE {ours} <> i.id LIMIT 1) END",
+                        is_premature = holds(Some(is_premature)),
+                        why = Sql::text(&why),
+                        ids = embedding.ids_in(&whole),
+                        ours = ours(&sql!("i.id"))
+                    )
+                }));
             }
+            steps.push(sql!(
+                ", LATERAL (SELECT {new} AS new OFFSET 0) c{place}",
+                new = with_spans(&whole, &spans),
+                place
+            ));
             let ty = if column.ty.cuts() { column.ty.unbounded() } else { column.ty.clone() };
             list.retain(|it| it.1 != name);
             list.push((sql!("({text})::{ty}", text, ty = ty.name), name));
@@ -163,15 +180,17 @@ impl Mapping {
         mapped
     }
 
-    /// Whether the row `t` is one of those that have the reference.
-    fn holds(&self, embedded: &Embedded, mapped: &Mapped) -> Sql {
-        let Some(condition) = embedded.condition.clone() else { return sql!("true") };
+    /// Gives what a condition over the columns that the reference's own reads says of the row `t`. Without one it is true.
+    fn verdict(&self, embedded: &Embedded, mapped: &Mapped) -> impl Fn(Option<Sql>) -> Sql + use<> {
         let value = |&place: &usize| {
             let name = mapped.columns[place].as_ref().map(|it| sql!("t.{name}", name = Sql::name(&it.name)));
             (place, sql!("{name}", name))
         };
         let row = filter::row(&self.table, embedded.reads.iter().map(value));
-        sql!("(SELECT {condition} FROM {row} t)", condition = Sql::from_server(condition), row)
+        move |condition| {
+            condition
+                .map_or(sql!("true"), |condition| sql!("(SELECT {condition} FROM {row} t)", condition, row))
+        }
     }
 }
 

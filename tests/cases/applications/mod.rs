@@ -1,8 +1,10 @@
 //! What the databases of real applications need: remembered ids, references inside values, and their own upkeep.
 
+mod first_pairs;
 mod link_tables;
 mod names;
 mod references;
+mod releases;
 mod remembered;
 mod set_up;
 mod upkeep;

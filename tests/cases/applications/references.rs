@@ -162,3 +162,66 @@ fn a_text_that_mentions_a_row_which_both_sides_have_deleted_stays_equal() {
         assert_eq!(compared(&mut sides), NONE);
     }
 }
+
+#[test]
+fn an_id_that_two_references_find_is_translated_once() {
+    let patterns = [r"'post', pattern => 'post=(\d+)'", r"'post', pattern => 'next_post=(\d+)'"];
+    assert_translated(
+        &mut blog("text", &patterns),
+        &[("", "é next_post=2 é post=3", "é next_post=3 é post=4")],
+    );
+    let mixed =
+        ["'post', path => '$.id'", "'post', path => '$.**.id'", r#"'post', pattern => '"id": ?"?(\d+)'"#];
+    assert_translated(
+        &mut blog("json", &mixed),
+        &[("", r#"{"id":2,  "a\"": {"id": "2", "t": "2:"}}"#, r#"{"id":3,  "a\"": {"id": "3", "t": "2:"}}"#)],
+    );
+    let mut sides = blog("text", &[r"'post', pattern => '#(\d+)'", r"'clip', pattern => '#(\d+)'"]);
+    sides.source.run("INSERT INTO remark VALUES ('either', '', '#1')");
+    assert!(compared(&mut sides).contains(&"either insert blocked".to_owned()));
+}
+
+#[test]
+fn a_path_may_filter_by_the_same_number_that_it_translates() {
+    assert_translated(
+        &mut blog("json", &["'post', path => '$[*] ? (@.type == 2).id'"]),
+        &[(
+            "",
+            r#"[{"type": 2, "id": 2}, {"type": 3, "id": 2}]"#,
+            r#"[{"type": 2, "id": 3}, {"type": 3, "id": 2}]"#,
+        )],
+    );
+}
+
+#[test]
+fn a_dead_link_blocks_only_where_it_would_be_written() {
+    let mut sides = blog("text", &[r"'post', pattern => '#(\d+)'"]);
+    sides.both("INSERT INTO remark VALUES ('old', '', 'see #999')");
+    sides.assert_methods_agree();
+    assert_eq!(sides.here.rows("SELECT label FROM syncunit_compare('remark')"), NONE);
+    let statuses = "SELECT status FROM syncunit_compare('remark') WHERE entity = 'remark'";
+    sides.source.run("UPDATE remark SET kind = 'edited'");
+    assert_eq!(sides.here.rows(statuses), ["ready"]);
+    sides.source.run("UPDATE remark SET target = 'see #998'");
+    assert_eq!(sides.here.rows(statuses), ["blocked"]);
+}
+
+#[test]
+fn a_condition_waits_for_the_row_that_it_reads() {
+    let mut sides = blog("int", &[]);
+    sides.both("CREATE TABLE menu (name text PRIMARY KEY, of_posts bool); ALTER TABLE remark ADD FOREIGN KEY (kind) REFERENCES menu");
+    sides.here.run(
+        "SELECT syncunit_add_entity('menu', 'design', label => 'name', children => '{}');
+         SELECT syncunit_add_reference('remark', '{target}', 'post', condition => 'kind IN (SELECT name FROM menu WHERE of_posts)')",
+    );
+    sides.source.run(
+        "INSERT INTO menu VALUES ('top', true); INSERT INTO remark VALUES ('a', 'top', 1), ('b', 'top', 2)",
+    );
+    for expected in [&["first"][..], &["first", "second"]] {
+        sides.here.run("SELECT syncunit_sync('*')");
+        assert_eq!(
+            sides.here.rows("SELECT p.name FROM remark JOIN post p ON p.id = target ORDER BY 1"),
+            expected
+        );
+    }
+}

@@ -121,9 +121,60 @@ fn a_number_that_is_only_called_an_id_is_named_and_not_translated_unasked() {
     let mut sides = Sides::new(
         r#"CREATE TABLE page (id serial PRIMARY KEY, body text); INSERT INTO page (body) VALUES (''), ('<a id="1">')"#,
     );
-    let call = r#"SELECT syncunit_add_reference('page', ARRAY['body'], 'page', ARRAY['id'], pattern => E'id="(\\d+)');"#;
+    let call = r#"SELECT syncunit_add_reference('page', ARRAY['body'], 'page', ARRAY['id'], pattern => E'\\mid="(\\d+)');"#;
     let suggested = "SELECT s -> 'references', s #>> '{why, doubtful_references, 0, call}' FROM syncunit_suggest('public', 'design') s";
     assert_eq!(sides.here.value(suggested), format!("[]|{call}"));
     sides.here.run("SELECT syncunit_import_config(syncunit_suggest('public', 'design'))");
     assert_eq!(sides.here.value("SELECT hint FROM syncunit_check()"), format!("If it does: {call}"));
+}
+
+#[test]
+fn the_suggestion_finds_ids_under_a_nested_key_and_none_inside_a_longer_word() {
+    let mut sides = Sides::new(
+        r#"CREATE TABLE book (id serial PRIMARY KEY, title text, blurb text, data jsonb);
+           INSERT INTO book VALUES (DEFAULT, 'Emma', '/book/1', '{"book": {"id": 1}}')"#,
+    );
+    sides.here.run(
+        "SELECT syncunit_import_config(syncunit_suggest('public', 'design')); SELECT syncunit_compare(); INSERT INTO book DEFAULT VALUES",
+    );
+    sides.source.run(r#"INSERT INTO book VALUES (2, 'Odes', '/book/2 /notebook/2', '{"book": {"id": 2}}')"#);
+    release(&mut sides);
+    assert_eq!(
+        sides.here.value("SELECT blurb, data FROM book WHERE id = 3"),
+        r#"/book/3 /notebook/2|{"book": {"id": 3}}"#
+    );
+}
+
+#[test]
+fn the_check_names_a_kind_or_a_path_that_the_declared_references_miss() {
+    let mut sides = store();
+    sides.here.run("SELECT syncunit_import_config(syncunit_suggest('public', 'design'))");
+    sides.source.run(r#"INSERT INTO notes (subject_type, subject_id, data) VALUES ('Shop::Product', 2, '{"main_product_id": 1}')"#);
+    let calls =
+        "SELECT substring(hint FROM 'SELECT .*') FROM syncunit_check() WHERE problem ~ 'ids' ORDER BY 1";
+    let found = sides.here.rows(calls);
+    assert!(
+        found.len() == 2 && found[0].contains("main_product_id") && found[1].contains("Shop::Product"),
+        "{found:?}"
+    );
+    found.iter().for_each(|call| sides.here.run(call));
+    assert_eq!(sides.here.rows(calls), NONE);
+}
+
+#[test]
+fn the_check_warns_of_an_author_who_is_someone_else_here() {
+    let mut sides = Sides::new(
+        "CREATE TABLE users (id serial PRIMARY KEY, login text NOT NULL UNIQUE);
+         CREATE TABLE post (id serial PRIMARY KEY, slug text, author int NOT NULL REFERENCES users);
+         INSERT INTO users (login) VALUES ('admin'); INSERT INTO post (author) VALUES (1)",
+    );
+    assert_eq!(
+        sides.here.rows("SELECT entity FROM syncunit_import_config(syncunit_suggest('public', 'design'))"),
+        ["post"]
+    );
+    let problems = "SELECT problem FROM syncunit_check() WHERE problem ~ 'ids'";
+    assert_eq!(sides.here.rows(problems), NONE);
+    sides.here.run("INSERT INTO users (login) VALUES ('customer')");
+    sides.source.run("INSERT INTO users (login) VALUES ('editor')");
+    assert!(sides.here.value(problems).contains("have another (login) at the source"));
 }

@@ -28,6 +28,7 @@ struct Tally {
     settled: usize,
     written: usize,
     undone: usize,
+    undos_refused: usize,
 }
 
 #[test]
@@ -346,10 +347,31 @@ impl Case<'_> {
             if is_whole && self.rng.bool() {
                 self.compare(None);
             }
-            self.call(&format!("SELECT FROM syncunit_undo({apply})"));
-            assert_eq!(self.view(), here);
-            self.base = base;
-            self.tally.undone += 1;
+            if self.undo(&apply) {
+                assert_eq!(self.view(), here);
+                self.base = base;
+            } else {
+                assert_eq!(self.view(), after);
+            }
         }
+    }
+
+    /// A referenced value can pass to another row only under NO ACTION. So where an update has given it up and a delete
+    /// would have to give it back, or the other way round, a foreign key with two different actions forbids the undo.
+    fn undo(&mut self, apply: &str) -> bool {
+        let undo = format!("SELECT FROM syncunit_undo({apply})");
+        self.story += &format!("\n{undo};");
+        let Err(error) = self.here.try_table(&undo) else {
+            self.tally.undone += 1;
+            return true;
+        };
+        let is_one_way = format!(
+            "SELECT count(*) FROM pg_constraint WHERE contype = 'f' AND (confupdtype = 'a') <> (confdeltype = 'a')
+               AND $${}$$ LIKE 'It cannot be undone because % references % by ' || conname || '.'",
+            error.detail().unwrap_or_default()
+        );
+        assert_eq!(self.here.value(&is_one_way), "1", "{error}");
+        self.tally.undos_refused += 1;
+        false
     }
 }

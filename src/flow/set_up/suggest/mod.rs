@@ -109,6 +109,15 @@ fn proposal(
             "entity": name, "source": origin.server, "source_schema": origin.schema, "label": label, "tables": tables, "why": why
         })));
     }
+    // Such a reference keeps a release from deleting what production's rows use, which a log's should not do.
+    let is_readable =
+        |table: &&u32| survey.tables.get(table).is_some_and(|sides| sides.iter().all(|it| it.readable));
+    for &table in left_out.keys().filter(is_readable).filter(|&&table| config.table(table).is_none()) {
+        for likely in survey.likely_references(table, &holders, |_| true)? {
+            let why = format!("{}; declared, it blocks the delete of a row that this table uses", likely.why);
+            doubtful.push(json!({"call": likely.call(survey), "why": why}));
+        }
+    }
     let left_out: BTreeMap<_, _> =
         left_out.into_iter().map(|(table, why)| Ok((pg::table_name(table)?, why))).collect::<Result<_>>()?;
     Ok(
