@@ -8,8 +8,8 @@ use crate::store::{self, Reservations};
 
 pub const STORE: IdStore = IdStore {
     memory: store::ids::memory,
-    highest_in_base: |table, origin, is_release| match store::base::highest_key(table, origin)? {
-        None if is_release => store::base::highest_key(table, store::base::NO_ORIGIN),
+    highest_in_base: |table, origin, is_release| match store::base::highest_key(table, origin, is_release)? {
+        None if is_release => store::base::highest_key(table, store::base::NO_ORIGIN, true),
         found => Ok(found),
     },
     usurped: store::usurped_ids,

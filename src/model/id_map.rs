@@ -81,18 +81,37 @@ impl IdMap {
 
     /// The same without these ids of the source's.
     pub fn without(&self, ids: &[i64]) -> Self {
-        let (mut ids, mut left) = (ids.iter().copied().sorted_unstable().dedup().peekable(), Vec::new());
+        self.without_stretches(ids.iter().copied().sorted_unstable().dedup().map(|id| Stretch::pair(id, id)))
+    }
+
+    /// The same without the source's ids in these stretches, which are in order and apart.
+    pub fn without_stretches(&self, holes: impl IntoIterator<Item = Stretch>) -> Self {
+        let (holes, mut left) = (holes.into_iter().collect_vec(), Vec::new());
         for &stretch in &self.stretches {
             let mut next = Some(stretch.theirs);
-            for id in ids.peeking_take_while(|&id| id <= stretch.last).filter(|&id| id >= stretch.theirs) {
-                left.extend(next.filter(|&next| next < id).map(|next| stretch.part(next, id - 1)));
-                next = id.checked_add(1);
+            let later = holes[holes.partition_point(|hole| hole.last < stretch.theirs)..].iter();
+            for hole in later.take_while(|hole| hole.theirs <= stretch.last) {
+                left.extend(
+                    next.filter(|&next| next < hole.theirs).map(|next| stretch.part(next, hole.theirs - 1)),
+                );
+                next = hole.last.checked_add(1);
             }
             left.extend(
                 next.filter(|&next| next <= stretch.last).map(|next| stretch.part(next, stretch.last)),
             );
         }
         Self { stretches: left, is_hashed: self.is_hashed, texts: self.texts.clone() }
+    }
+
+    /// The source's ids that it does not have, each standing for itself.
+    pub fn complement(&self) -> Self {
+        Self::default()
+            .with([Stretch::same_up_to(i64::MAX)])
+            .without_stretches(self.stretches.iter().copied())
+    }
+
+    pub fn stretches(&self) -> &[Stretch] {
+        &self.stretches
     }
 
     pub fn get(&self, theirs: i64) -> Option<i64> {

@@ -307,7 +307,7 @@ impl Type {
             name: sql!("bigint"),
             bare: sql!("bigint"),
             qualified: sql!("pg_catalog.int8"),
-            short_name: "bigint".to_owned(),
+            short_name: "int8".to_owned(),
             category: 'N',
             send: sql!("int8send"),
             ..Self::text()

@@ -37,7 +37,7 @@ pub fn thaw(table: &Table, frozen: &FrozenTable) -> Result<Relation> {
         }) {
             Some(ours) => unbounded(ours),
             // As text, it could not be a remembered id.
-            None if ["smallint", "integer", "bigint"].contains(&ty.as_str()) => Column {
+            None if ["int2", "int4", "int8"].contains(&ty.as_str()) => Column {
                 collate: Sql::default(),
                 deterministic: true,
                 ..table.columns()[0].with_type(Type::int8())

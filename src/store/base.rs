@@ -61,8 +61,9 @@ pub fn find(table: &Table, origin: &str) -> Result<Option<StoredBase>> {
 }
 
 /// The highest key that the source is known to have had, in a table that is keyed by an integer, since that is its own
-/// digest. The outer `None` means that there is no whole base of that kind.
-pub fn highest_key(table: &Table, origin: &str) -> Result<Option<Option<i64>>> {
+/// digest. The outer `None` means that there is no whole base of that kind. `with_unknown` counts the rows that it may have
+/// had.
+pub fn highest_key(table: &Table, origin: &str, with_unknown: bool) -> Result<Option<Option<i64>>> {
     let is_by_key = |layout: &Layout| {
         layout
             .key
@@ -78,8 +79,8 @@ pub fn highest_key(table: &Table, origin: &str) -> Result<Option<Option<i64>>> {
     let mut highest = None;
     sql!("TABLE {pages}", pages = base.pages(None)?).each(|page| {
         let entries = decode_page(&base.head.layout, page.bytes(1).unwrap_or_default())?;
-        highest =
-            highest.max(entries.iter().filter(|it| matches!(it.was, Was::Row(_))).map(|it| it.key[0]).max());
+        let counts = |was: &Was| matches!(was, Was::Row(_)) || (with_unknown && *was == Was::Unknown);
+        highest = highest.max(entries.iter().filter(|it| counts(&it.was)).map(|it| it.key[0]).max());
         Ok(())
     })?;
     Ok(Some(highest))

@@ -64,7 +64,9 @@ pub fn doubt_references(catalog: &Catalog, apart: &Changes, origin: &str) -> Res
 /// where the release comes from, so this side may have used them for other things.
 pub fn doubt_ids_above(table: &Rc<Table>, origin: &str, shared: Option<i64>) -> Result<()> {
     for origin in [origin, NO_ORIGIN] {
-        let Some(highest) = Snapshot::pin(|| stored::highest_key(table, origin))?.flatten() else { continue };
+        let Some(highest) = Snapshot::pin(|| stored::highest_key(table, origin, false))?.flatten() else {
+            continue;
+        };
         let rows = sql!(
             "SELECT NULL{row} FROM {from} t WHERE {id} > '{shared}'::int8 AND {id} <= '{highest}'::int8",
             row = Roles::whole(table).table_row(),

@@ -35,10 +35,6 @@ impl Matching {
         Self { here, ids, held: HashSet::new(), pairs: Vec::new() }
     }
 
-    pub fn here(&self) -> &[Candidate] {
-        &self.here
-    }
-
     fn place(&self, id: i64) -> Option<usize> {
         self.ids.binary_search_by_key(&id, |it| it.0).ok()
     }
@@ -113,20 +109,18 @@ impl Matching {
         theirs
     }
 
-    /// The ids from 1 to the highest here that neither side uses, each standing for itself. `found` has all pairs.
-    pub fn unused(&self, found: &IdMap) -> Vec<Stretch> {
-        let (ours, highest) = (found.inverse(), self.ids.last().map_or(0, |it| it.0));
-        let paired = found.pairs().iter().chain(ours.pairs()).map(|it| (it.theirs, it.last));
-        let (mut next, mut unused) = (1, Vec::new());
-        for (first, last) in paired
-            .chain(self.ids.iter().map(|it| (it.0, it.0)))
-            .filter(|it| it.0 <= highest)
-            .sorted_unstable()
-        {
-            unused.extend((next < first).then(|| Stretch { theirs: next, last: first - 1, ours: next }));
-            next = next.max(last.saturating_add(1));
-        }
-        unused
+    /// The ids up to `last` that neither side uses, each standing for itself. `found` has all pairs.
+    pub fn unused(&self, found: &IdMap, last: i64) -> Vec<Stretch> {
+        let here = self.ids.iter().map(|it| Stretch::pair(it.0, it.0)).dedup();
+        let unused = IdMap::default().with([Stretch::same_up_to(last)]).without_stretches(here);
+        let unused = unused.without_stretches(found.stretches().iter().copied());
+        unused.without_stretches(found.inverse().stretches().iter().copied()).stretches().to_vec()
+    }
+
+    /// The highest id that is here or in a pair.
+    pub fn highest(&self, found: &IdMap) -> i64 {
+        let paired = found.inverse().stretches().last().map(|it| it.last);
+        self.ids.last().map(|it| it.0).max(paired).unwrap_or(0)
     }
 
     /// What to remember now, and whether that gives an id of `memory` another meaning. A pair stays while its row is

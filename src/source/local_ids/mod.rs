@@ -1,18 +1,17 @@
 //! Works out which id here each of a source's ids stands for: by a natural key, or by what is remembered.
 
+mod confirmed;
 mod matching;
 mod natural;
 mod remembered;
 
 use std::rc::Rc;
 
-use itertools::Itertools;
-
 use super::mapping::{Mapping, Value};
 use super::sources::{Sources, Use};
 use crate::error::{Code, Error, Result};
 use crate::model::{IdMap, IdMemory, Stretch, Table, TakenIds, Type};
-use crate::pg::Spool;
+use crate::pg::{self, Spool};
 use crate::sql::Sql;
 
 type HighestId = Option<Option<i64>>;
@@ -33,7 +32,8 @@ pub struct Ids {
     pub map: Rc<IdMap>,
     /// `None` if they are not remembered.
     pub epoch: Option<i64>,
-    /// The digest of the natural key of each row of either side, with the row's id here.
+    /// The digest of the natural key of each row that was read at the source, with the row's id here. The others have the
+    /// same key here.
     keys: Vec<(u128, i64)>,
 }
 
@@ -102,6 +102,13 @@ impl Sources<'_> {
         Ok(mapping)
     }
 
+    /// Whether the source's own server can run the mapping.
+    fn runs_there(&self, mapping: &Mapping) -> Result<bool> {
+        Ok(mapping.runs_anywhere()
+            && self.source(&mapping.table)?.has_our_encoding()
+            && self.can_share_settings(std::slice::from_ref(mapping))?)
+    }
+
     /// What is remembered of the table's ids. `None` if they are not, as for a source that the call has named.
     fn recall(&self, table: &Table) -> Result<Option<IdMemory>> {
         let Some(origin) = self.origin_name(self.catalog.entity_of(table)).filter(|_| table.is_keyed_by_id())
@@ -158,14 +165,6 @@ impl Sources<'_> {
     }
 }
 
-impl Ids {
-    /// The ids of the rows that have this digest of a natural key on either side.
-    pub fn with_key(&self, key: u128) -> Vec<i64> {
-        let rows = self.keys[self.keys.partition_point(|row| row.0 < key)..].iter();
-        rows.take_while(|row| row.0 == key).map(|row| row.1).collect_vec()
-    }
-}
-
 /// Ids that no row has, for a look that must draw none. A filter may read them, so they are like the real ones.
 fn stand_ins(table: &Table, keys: &Spool, taken: &TakenIds) -> Result<Spool> {
     let id = &table.columns()[table.local_id.expect("only local ids are drawn")];
@@ -177,6 +176,20 @@ fn stand_ins(table: &Table, keys: &Spool, taken: &TakenIds) -> Result<Spool> {
     };
     let highest = taken.listed.iter().copied().chain(taken.up_to).fold(0, i64::max);
     sql!(template, id = id.value(), from = table.relation.own_rows(), highest, keys).to_spool()
+}
+
+/// The last number of the rising sequence that gives the table's ids, if it has given any.
+fn last_drawn(table: &Table) -> Result<Option<i64>> {
+    let id = &table.columns()[table.local_id.expect("it has a local id")];
+    let sequence = sql!(
+        "SELECT objid::int8 FROM pg_depend JOIN pg_sequence ON seqrelid = objid AND seqincrement > 0
+         WHERE (classid, refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, 'pg_class'::regclass, {table}::oid, {column})",
+        table = table.oid(),
+        column = i32::from(id.number)
+    );
+    let sequence = sequence.first_int()?.filter(|_| !table.config.fill.contains_key(&id.name));
+    let state = sequence.map(|oid| pg::sequence_state(oid as u32)).transpose()?;
+    Ok(state.and_then(|(last, is_called)| is_called.then_some(last)))
 }
 
 /// The source's id of the row `t` of a mapped view, as its map has it.

@@ -1,13 +1,15 @@
-//! Matches a table's ids by its natural key. That reads the id and the key of every row on both sides, and no other column.
+//! Matches a table's ids by its natural key. That reads the id and the key of the rows on both sides whose remembered pair
+//! cannot be confirmed, and no other column.
 
 use std::rc::Rc;
 
 use itertools::Itertools;
 
 use super::matching::{Candidate, Matching};
-use super::{Ids, own_id};
+use super::{Ids, last_drawn, own_id};
 use crate::error::{Code, Error, Result};
-use crate::model::{IdMap, Selection, Side, Stretch, Table, TakenIds, digest_of};
+use crate::model::{IdMap, Selection, Side, Stretch, Table, TakenIds, digest_of, numbered};
+use crate::pg::expression::Formula;
 use crate::pg::{self, Row, Spool};
 use crate::source::filter;
 use crate::source::mapping::{Mapped, Mapping, Value, flaw_name, id_name};
@@ -53,8 +55,6 @@ fn value(table: &Table, column: usize) -> Sql {
 impl Sources<'_> {
     pub(super) fn natural_ids(&self, table: &Table) -> Result<Ids> {
         let (mut map, earlier) = (self.no_ids(table)?, self.recall(table)?);
-        let mut matching = Matching::new(self.candidates_here(table, &mut map)?);
-        let mut keys = matching.here().iter().map(|row| (row.key, row.id)).collect_vec();
         let mut memory = earlier
             .as_ref()
             .filter(|it| it.version > 0)
@@ -65,6 +65,10 @@ impl Sources<'_> {
             .narrow(table, |it| table.natural_key.contains(&it))?
             .holders_of_others()
             .contains(&table.index);
+        let confirmed =
+            memory.as_ref().filter(|_| !is_nested).map(|it| self.confirm(table, it)).transpose()?.flatten();
+        let (confirmed, open) = confirmed.map(|it| (it.pairs, it.open)).unzip();
+        let mut matching = Matching::new(self.candidates_here(table, &mut map, confirmed.as_ref())?);
         // The last pass takes the rows whose key cannot be worked out.
         let mut takes_all = !is_nested;
         for level in 0.. {
@@ -74,7 +78,7 @@ impl Sources<'_> {
                 return Err(Error::new(Code::ERRCODE_PROGRAM_LIMIT_EXCEEDED, message)
                     .hint("Give it a key without its reference to itself."));
             }
-            let view = self.key_view(table, &map)?;
+            let view = self.key_view(table, &map, open.as_deref())?;
             let theirs = self.candidates_there(table, &view, takes_all)?;
             let theirs = theirs.into_iter().filter(|row| map.get(row.id).is_none()).collect_vec();
             let (is_last, first) = (takes_all, matching.pairs.len());
@@ -87,6 +91,8 @@ impl Sources<'_> {
                     .copied_up_to()
                     .filter(|_| !map.is_hashed && self.frozen.is_none())
                     .map(|last| highest.unwrap_or(last).max(last));
+                let same =
+                    same.map(|last| Ok(last_drawn(table)?.map_or(last, |it| it.min(last)))).transpose()?;
                 memory = Some(IdMap::default().with(same.map(Stretch::same_up_to)));
             }
             if let Some(memory) = &memory {
@@ -102,21 +108,30 @@ impl Sources<'_> {
                 break;
             }
         }
-        keys.retain(|_| table.link.is_none());
-        keys.extend(seen.into_iter().filter_map(|(key, theirs)| Some((key, map.get(theirs)?))));
-        keys.sort_unstable();
-        keys.dedup();
+        if let Some(confirmed) = confirmed {
+            // An id that has just been drawn may be that of a pair which has lost its row on both sides.
+            let inverse = confirmed.inverse();
+            let ended = drawn.iter().filter_map(|&ours| inverse.get(ours)).collect_vec();
+            map = map.with(confirmed.without(&ended).stretches().iter().copied());
+        }
+        let keys = seen.into_iter().filter_map(|(key, theirs)| Some((key, map.get(theirs)?))).collect();
+        // The ids that a scope does not use may be another scope's.
+        let has_gaps = !map.is_hashed && map.texts.is_none() && !table.is_scoped();
         let mut epoch = None;
         if let Some((earlier, memory)) = earlier.zip(memory) {
             let has_changed;
             (map, has_changed) = matching.remembered(&map, &memory);
             let has_changed = has_changed || (earlier.version > 0 && memory != earlier.map);
+            // Without its gaps, the map of two copies is one stretch. Only ids that will not be handed out again are filled in.
+            let same = map.stretches().iter().filter(|it| it.theirs == it.ours).map(|it| it.last).max();
+            if let Some(same) = same.filter(|_| has_gaps && self.frozen.is_none()) {
+                map = map.with(matching.unused(&map, last_drawn(table)?.map_or(same, |it| it.min(same))));
+            }
             epoch = Some(self.remember(table, earlier, &map, has_changed));
         }
-        // A text may go on mentioning a row that both sides have deleted, and must then still equal its copy. Without its
-        // gaps, the map of two copies is also one stretch. The ids that a scope does not use may be another scope's.
-        if !map.is_hashed && map.texts.is_none() && !table.is_scoped() {
-            map = map.with(matching.unused(&map));
+        // A text may go on mentioning a row that both sides have deleted, and must then still equal its copy.
+        if has_gaps {
+            map = map.with(matching.unused(&map, matching.highest(&map)));
         }
         Ok(Ids { map: Rc::new(map), epoch, keys })
     }
@@ -128,20 +143,45 @@ impl Sources<'_> {
         Ok(memory.without(&usurped.into_iter().filter_map(|id| inverse.get(id)).collect_vec()))
     }
 
-    /// The digest by which `Ids::with_key` finds each of these natural keys `u1, u2, ...`.
-    pub fn key_digests(table: &Table, keys: &Spool) -> Result<Vec<u128>> {
-        let values = crate::model::numbered("", "u", table.natural_key.len()).collect_vec();
-        sql!("SELECT {digests} FROM {keys}", digests = digests(table, &values), keys)
-            .collect(|row| Ok(key_in(table, row, 0)))
+    /// For each of the natural keys `u1, u2, ...`, the ids here of the rows that have it on either side.
+    pub fn ids_with_keys(&self, table: &Table, given: &Spool) -> Result<Vec<Vec<i64>>> {
+        let (ids, width) = (self.ids(table)?, table.natural_key.len());
+        let wanted = sql!(
+            "SELECT {digests} FROM {given}",
+            digests = digests(table, &numbered("", "u", width).collect_vec()),
+            given
+        );
+        let side = Side::destination(&self.catalog.tables[table.index]);
+        let key = digests(table, &table.natural_key.iter().map(|&it| side.value(it).clone()).collect_vec());
+        let here: Vec<_> = sql!(
+            "SELECT {id}::int8, {key} FROM {from} t WHERE ({key}) IN ({wanted})",
+            id = side.value(table.local_id.expect("it has a local id")),
+            key,
+            from = side.from,
+            wanted
+        )
+        .collect(|row| Ok((key_in(table, row, 1), row.id(0))))?;
+        let all = here.into_iter().chain(ids.keys.iter().copied()).sorted_unstable().dedup().collect_vec();
+        wanted.collect(|row| {
+            let key = key_in(table, row, 0);
+            let later = all[all.partition_point(|it| it.0 < key)..].iter();
+            Ok(later.take_while(|it| it.0 == key).map(|it| it.1).collect())
+        })
     }
 
-    /// A row outside the filter can be referenced too, but not one of another scope.
-    fn candidates_here(&self, table: &Table, map: &mut IdMap) -> Result<Vec<Candidate>> {
+    /// The rows that are in none of the `confirmed` pairs. A row outside the filter can be referenced too, but not one of
+    /// another scope.
+    fn candidates_here(
+        &self,
+        table: &Table,
+        map: &mut IdMap,
+        confirmed: Option<&IdMap>,
+    ) -> Result<Vec<Candidate>> {
         let side = Side::destination(&self.catalog.tables[table.index]);
         let (id, inside) =
             (side.value(table.local_id.expect("it has a local id")), side.condition(&Selection::All));
         let key = table.natural_key.iter().map(|&column| side.value(column).clone()).collect_vec();
-        let query = sql!(
+        let mut query = sql!(
             "SELECT {id}::{ty}, ({inside} IS NOT TRUE)::int, {digests} FROM {from} t WHERE {id} IS NOT NULL AND {wanted} AND {reads}",
             id,
             ty = if map.texts.is_some() { "text" } else { "int8" },
@@ -151,6 +191,15 @@ impl Sources<'_> {
             wanted = Sql::all(table.is_scoped().then_some(&inside)),
             reads = self.reads_rows()
         );
+        if let Some(open) = confirmed.map(|it| it.inverse().complement()) {
+            query = sql!(
+                "SELECT t.* FROM unnest({firsts}, {lasts}) r(first, last), LATERAL ({query} AND {id} BETWEEN r.first AND r.last OFFSET 0) t",
+                firsts = Sql::ints(open.stretches().iter().map(|it| it.theirs)),
+                lasts = Sql::ints(open.stretches().iter().map(|it| it.last)),
+                query,
+                id
+            );
+        }
         query.collect(|row| {
             let id = match &mut map.texts {
                 Some(texts) => (texts.len() as i64, texts.push(row.string(0)?)).0,
@@ -171,7 +220,7 @@ impl Sources<'_> {
     }
 
     /// `own` has those of the table's own ids that are known so far.
-    fn key_view(&self, table: &Table, own: &IdMap) -> Result<Mapped> {
+    pub(super) fn with_key_ids(&self, table: &Table, own: &IdMap) -> Result<Mapping> {
         let mut mapping = self.key_mapping(table)?;
         let in_key = self.narrow(table, |it| table.natural_key.contains(&it))?.holders().collect_vec();
         for holder in mapping.holders().collect_vec() {
@@ -182,6 +231,17 @@ impl Sources<'_> {
                 () => Rc::new(self.no_ids(other)?),
             };
             mapping.id_maps.insert(holder, map);
+        }
+        Ok(mapping)
+    }
+
+    /// The source's rows with these `ids`, or all.
+    fn key_view(&self, table: &Table, own: &IdMap, ids: Option<&[i64]>) -> Result<Mapped> {
+        let mut mapping = self.with_key_ids(table, own)?;
+        if let Some((ids, Some(Value::Id(id, _)))) = ids.zip(table.local_id.map(|it| &mapping.values[it])) {
+            let sql =
+                sql!("({id}) IN (SELECT unnest({ids}))", id = id.sql, ids = Sql::ints(ids.iter().copied()));
+            mapping.filter = Some(Formula { sql, is_column: false, reads: id.reads.clone(), ..*id });
         }
         self.mapped_here(&mapping, &[])
     }
@@ -230,7 +290,7 @@ impl Sources<'_> {
             && let Some(&[place]) = link.places(link.parent.local_id.as_slice()).as_deref()
             && matches!(mapping.values[link.columns[place]], Some(Value::Id(..)))
         {
-            let parents = self.key_view(&link.parent, &self.no_ids(&link.parent)?)?;
+            let parents = self.key_view(&link.parent, &self.no_ids(&link.parent)?, None)?;
             let outside = sql!(
                 "SELECT {id} FROM {from} t WHERE {is_outside}",
                 id = own_id(&link.parent),

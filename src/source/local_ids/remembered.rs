@@ -5,10 +5,9 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{Ids, own_id};
+use super::{Ids, last_drawn, own_id};
 use crate::error::{Error, Result};
 use crate::model::{IdMap, Selection, Side, Source, Stretch, Table, TakenIds};
-use crate::pg;
 use crate::source::Local;
 use crate::source::sources::Sources;
 use crate::sql::Sql;
@@ -105,10 +104,7 @@ impl Sources<'_> {
         let mut mapping = self.narrow(table, |_| false)?;
         mapping.filter = None;
         mapping.id_maps.insert(table.index, Rc::new(empty));
-        let runs_there = mapping.runs_anywhere()
-            && self.source(table)?.has_our_encoding()
-            && self.can_share_settings(std::slice::from_ref(&mapping))?;
-        let (server, view): (Rc<dyn Source>, _) = match runs_there {
+        let (server, view): (Rc<dyn Source>, _) = match self.runs_there(&mapping)? {
             true => (self.reader(table)?, mapping.mapped_there()),
             false => (Rc::new(Local::Staged(self.source(table)?.shown())), self.mapped_here(&mapping, &[])?),
         };
@@ -182,20 +178,6 @@ impl Sources<'_> {
             None => bound.min(highest_there()?),
         })
     }
-}
-
-/// The last number of the rising sequence that gives the table's ids, if it has given any.
-fn last_drawn(table: &Table) -> Result<Option<i64>> {
-    let id = &table.columns()[table.local_id.expect("it has a local id")];
-    let sequence = sql!(
-        "SELECT objid::int8 FROM pg_depend JOIN pg_sequence ON seqrelid = objid AND seqincrement > 0
-         WHERE (classid, refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, 'pg_class'::regclass, {table}::oid, {column})",
-        table = table.oid(),
-        column = i32::from(id.number)
-    );
-    let sequence = sequence.first_int()?.filter(|_| !table.config.fill.contains_key(&id.name));
-    let state = sequence.map(|oid| pg::sequence_state(oid as u32)).transpose()?;
-    Ok(state.and_then(|(last, is_called)| is_called.then_some(last)))
 }
 
 /// Whether all of its ids stand for themselves, and are too many to look each one up. Settling one id as two things

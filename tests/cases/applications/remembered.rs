@@ -286,3 +286,23 @@ fn random_inserts_edits_and_deletes_never_mix_two_rows_up() {
         }
     }
 }
+
+#[test]
+fn a_natural_key_outranks_the_memory_also_when_most_pairs_are_only_confirmed() {
+    let mut sides = shop("sku");
+    sides.both("INSERT INTO product (name, sku) SELECT 'Thing ' || n, n FROM generate_series(3, 3000) n; DELETE FROM product WHERE id % 7 = 0");
+    assert_eq!(compared(&mut sides), NONE);
+    sides.here.run("INSERT INTO product (name, sku) VALUES ('Gift card', 'G'), ('Dune', 'D')");
+    sides.source.run(
+        "UPDATE product SET id = 5000 WHERE id = 100; UPDATE product SET id = 100 WHERE id = 2000; UPDATE product SET id = 2000 WHERE id = 5000;
+         INSERT INTO product (name, sku, successor) VALUES ('Dune', 'D', NULL), ('Poems', 'M', 100), ('Twin', '50', NULL)",
+    );
+    for _ in 0..2 {
+        assert_eq!(
+            compared(&mut sides),
+            ["Gift card delete kept", "Poems insert ready", "Twin insert blocked"]
+        );
+    }
+    apply_all(&mut sides.here);
+    assert_eq!(sides.here.value("SELECT successor FROM product WHERE sku = 'M'"), "2000");
+}

@@ -7,7 +7,6 @@ use crate::compare::Instances;
 use crate::error::{Code, Error, Result};
 use crate::model::{Entity, Roles, Side, numbered};
 use crate::pg::Spool;
-use crate::source::Sources;
 use crate::sql::Sql;
 
 impl Search<'_> {
@@ -40,8 +39,7 @@ impl Search<'_> {
                     .filter_map(|id| ids.map.get(id)),
             );
         } else {
-            for (place, key) in Sources::key_digests(main, given)?.into_iter().enumerate() {
-                let found = ids.with_key(key);
+            for (place, found) in sources.ids_with_keys(main, given)?.into_iter().enumerate() {
                 if found.is_empty() && is_typed {
                     return Err(no_such_instance(
                         entity,
