@@ -3,7 +3,7 @@
 use super::edges::{Builder, Checks, Rule};
 use super::moves::{Move, some};
 use crate::error::Result;
-use crate::model::{Cause, Timing, Unique, numbered, shown};
+use crate::model::{Cause, Projection, Timing, Unique, numbered, shown};
 use crate::pg::{self, Spool};
 use crate::sql::Sql;
 use crate::words::Kind;
@@ -55,8 +55,12 @@ fn add_edges(edges: &Builder, unique: &Unique, place: usize) -> Result<()> {
     if edges.checks == Checks::None {
         return Ok(());
     }
-    if let Some(held) = edges.still_met(&brought, &unique.on, &unique.conflict("p", "r"), leaving.as_ref())? {
-        edges.mark(rule(Kind::Blocks, ", but another row keeps it"), &sql!("{held} p", held))?;
+    for (values, unique) in by_nulls(unique, &brought)? {
+        if let Some(held) =
+            edges.still_met(&values, &unique.on, &unique.conflict("p", "r"), leaving.as_ref())?
+        {
+            edges.mark(rule(Kind::Blocks, ", but another row keeps it"), &sql!("{held} p", held))?;
+        }
     }
     let twins = sql!(
         "{brought} p WHERE EXISTS (SELECT FROM {brought} q WHERE {conflict} AND p.id <> q.id)",
@@ -64,6 +68,25 @@ fn add_edges(edges: &Builder, unique: &Unique, place: usize) -> Result<()> {
         conflict
     );
     edges.mark(rule(Kind::Blocks, ", but so does another change"), &twins)
+}
+
+/// No index serves an equality under which NULLs are equal, so the values without a NULL are looked up by the plain one.
+fn by_nulls(unique: &Unique, values: &Spool) -> Result<Vec<(Spool, Unique)>> {
+    if !unique.on.nulls_count {
+        return Ok(vec![(values.clone(), unique.clone())]);
+    }
+    let (names, mut parts) = (Sql::list(numbered("", "v", unique.on.values.len())), Vec::new());
+    for nulls_count in [false, true] {
+        let part = sql!(
+            "SELECT * FROM {values} WHERE (num_nulls({names}) > 0) = {nulls_count}",
+            values,
+            names,
+            nulls_count
+        );
+        let on = Projection { nulls_count, ..unique.on.clone() };
+        parts.extend(some(part.to_spool()?).map(|part| (part, Unique { on, ..unique.clone() })));
+    }
+    Ok(parts)
 }
 
 /// Spools have no index to find overlaps with. So ranges get the number of their island, a stretch

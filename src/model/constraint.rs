@@ -48,7 +48,7 @@ pub struct Reference {
 }
 
 /// A unique index or an exclusion constraint.
-#[derive(Deserialize)]
+#[derive(Clone, Deserialize)]
 pub struct Unique {
     pub name: String,
     pub on: Projection,
