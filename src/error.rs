@@ -20,6 +20,8 @@ pub struct Report {
     pub constraint: Option<String>,
     /// A mapping could mend it. Those are set one by one, so at a set-up it is only a warning.
     pub awaits_mapping: bool,
+    /// The server whose loss is all that the message reports. A later message that names it too takes its place.
+    pub lost: Option<String>,
 }
 
 #[derive(Clone, Debug)]
@@ -83,12 +85,22 @@ impl Error {
     pub fn during(mut self, message: impl Into<String>) -> Self {
         if !self.is_interrupt() {
             let cause = std::mem::replace(&mut self.0.message, message.into());
+            if self.0.lost.take().is_some_and(|server| self.message.contains(&server)) {
+                return self;
+            }
             self.0.detail = Some(match self.0.detail.take() {
                 Some(detail) => format!("{cause}\n{detail}"),
                 None => cause,
             });
         }
         self
+    }
+
+    /// Says which server a broken link led to, since libpq's own message does not.
+    pub fn having_lost(self, server: &str) -> Self {
+        let mut error = self.during(format!("lost the connection to {server}"));
+        error.0.lost = Some(server.to_owned());
+        error
     }
 
     /// Adds a hint unless the cause came with a better one.

@@ -61,7 +61,7 @@ unsafe fn take_error() -> Error {
             table: text((*data).table_name),
             column: text((*data).column_name),
             constraint: text((*data).constraint_name),
-            awaits_mapping: false,
+            ..Report::default()
         };
         pg_sys::FreeErrorData(data);
         Error(Box::new(report))

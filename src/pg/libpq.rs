@@ -28,6 +28,8 @@ pub struct Connection {
     pub streaming: bool,
     /// Why the server ended the session, if it said so. libpq has a pointer to it.
     farewell: Box<OnceCell<CString>>,
+    /// How an error names the server if the link breaks, such as `source "design"`.
+    pub shown: Option<String>,
 }
 
 struct Reply(*mut pq_sys::PGresult);
@@ -50,7 +52,7 @@ pub(super) fn is_option(name: &CStr) -> bool {
 
 impl Connection {
     fn new(raw: *mut pq_sys::PGconn) -> Self {
-        Self { raw, pending: VecDeque::new(), streaming: false, farewell: Box::default() }
+        Self { raw, pending: VecDeque::new(), streaming: false, farewell: Box::default(), shown: None }
     }
 
     /// Readies a connection that has just been made.
@@ -124,8 +126,16 @@ impl Connection {
                 .take_while(|_| pq_sys::PQisBusy(self.raw) == 0)
                 .for_each(|_| drop(self.take_reply()));
             let said = self.farewell.get().map(|message| from_server_lossy(message.as_ptr()));
-            said.map_or(error, |message| Error::new(Code::ERRCODE_CONNECTION_FAILURE, message))
+            self.lost(said.map_or(error, |message| Error::new(Code::ERRCODE_CONNECTION_FAILURE, message)))
         }
+    }
+
+    fn lost(&self, error: Error) -> Error {
+        self.shown.iter().fold(error, |error, server| error.having_lost(server))
+    }
+
+    fn cut_short(&self) -> Error {
+        self.lost(Error::new(Code::ERRCODE_CONNECTION_FAILURE, "The server's reply was cut short."))
     }
 
     fn check(&self, succeeded: bool) -> Result<()> {
@@ -222,9 +232,8 @@ impl Connection {
 
     /// The rows of the oldest statement in flight.
     pub fn receive(&mut self, batch: &mut Batch) -> Result<()> {
-        let lost = || Error::new(Code::ERRCODE_CONNECTION_FAILURE, "The server's reply was cut short.");
         let may_fail = self.pending.pop_front() == Some(true);
-        let reply = self.next_reply()?.ok_or_else(lost)?;
+        let reply = self.next_reply()?.ok_or_else(|| self.cut_short())?;
         let outcome = match (reply.status(), reply.error()) {
             (ExecStatusType::PGRES_TUPLES_OK | ExecStatusType::PGRES_COMMAND_OK, _) => {
                 reply.copy_to(batch);
@@ -232,6 +241,7 @@ impl Connection {
             }
             _ if self.farewell.get().is_some() => return Err(self.failure()),
             (_, Some(_)) if may_fail => Ok(()),
+            (_, Some(error)) if error.is_of_class(&["08"]) => Err(self.lost(error)),
             (_, Some(error)) => Err(error),
             (_, None) => return Err(self.failure()),
         };
@@ -242,7 +252,7 @@ impl Connection {
             )
         };
         let is_synced: Result<bool> = is_synced();
-        outcome.and_then(|()| if is_synced? { Ok(()) } else { Err(lost()) })
+        outcome.and_then(|()| if is_synced? { Ok(()) } else { Err(self.cut_short()) })
     }
 
     /// Reads and forgets results until only the newest `keep` statements are in flight.

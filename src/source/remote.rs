@@ -38,7 +38,8 @@ pub struct Remote {
 }
 
 impl Remote {
-    pub fn new(name: &str, connection: Connection) -> Self {
+    pub fn new(name: &str, mut connection: Connection) -> Self {
+        connection.shown = Some(format!("source \"{name}\""));
         Self {
             name: name.to_owned(),
             connection: connection.into(),

@@ -100,6 +100,29 @@ fn a_link_that_is_cut_at_any_byte_is_no_list_of_deletes() {
 }
 
 #[test]
+fn a_link_that_breaks_at_any_step_of_a_sync_names_the_source_once() {
+    let mut sides = Sides::new("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 0)");
+    sides.register_all();
+    sides.sync();
+    sides.source.run("UPDATE t SET v = 1");
+    let proxy = Proxy::new(Server::Source);
+    sides.reach_source_at(proxy.server);
+    let mut cuts = 0;
+    for bytes in (1..).step_by(61) {
+        proxy.cut_after(bytes);
+        let Some(error) = sides.here.rows("SELECT error FROM syncunit_sync('t') WHERE error <> ''").pop()
+        else {
+            break;
+        };
+        assert_eq!(error.matches("source \"design\"").count(), 1, "after {bytes} bytes: {error}");
+        cuts += 1;
+    }
+    assert!(cuts > 30);
+    proxy.cut_after(i64::MAX);
+    sides.assert_equal();
+}
+
+#[test]
 fn a_source_that_is_killed_mid_stream() {
     let source = Cluster::new("");
     let mut sides = Sides::between(source.server, Server::Destination);
