@@ -2,17 +2,17 @@
 
 #[pgrx::pg_schema]
 mod tests {
+    use engine::error::Code;
+    use engine::session::{self, Batch, Snapshot, Spool, Value};
+    use engine::sql::Sql;
     use pgrx::pg_test;
-
-    use crate::error::Code;
-    use crate::pg::{self, Batch, Cursor, Snapshot, SourceRows, Spool, Value};
-    use crate::sql::Sql;
 
     /// Our encoders read the common types in place. PostgreSQL's send function is the oracle.
     fn assert_sent_alike(send: &'static str, values: &'static str) {
         let query = sql!("SELECT v, {send}(v) FROM ({values}) t(v)", send, values);
         let compare = || {
-            let (mut cursor, mut batch, mut rows) = (Box::new(Cursor::open(query)?), Batch::default(), 0);
+            let (mut cursor, mut batch, mut rows) =
+                (query.into_cursor(Batch::FIRST_FETCH)?, Batch::default(), 0);
             while cursor.next(&mut batch).map(|()| !batch.is_empty())? {
                 (0..batch.len())
                     .map(|row| batch.row(row))
@@ -51,12 +51,12 @@ mod tests {
     #[pg_test]
     fn a_spool_on_disk_outlives_a_failed_subtransaction() {
         let spool = Spool::of("id int8, text text").unwrap();
-        let failed = pg::subtransaction(|| {
+        let failed = session::subtransaction(|| {
             (0..50_000)
                 .try_for_each(|id| spool.push(&[Value::Int(id), Value::Text("a value that takes room")]))?;
             sql!("SELECT 1 / min(id) FROM {spool}", spool).run()
         });
-        assert!(failed.unwrap().unwrap_err().is(Code::ERRCODE_DIVISION_BY_ZERO));
+        assert!(failed.unwrap().unwrap_err().is(Code::DivisionByZero));
         let first = |part: Spool| sql!("SELECT min(id) FROM {part}", part).first_int().unwrap();
         assert_eq!(
             [first(spool.take(30_000)), first(spool.take(30_000)), first(spool.take(1))],

@@ -1,29 +1,11 @@
-//! syncunit compares this database with a source and applies the part that a DBA picks.
+//! The extension: syncunit's SQL functions, and the host that runs the engine inside a backend.
 //! `docs/architecture.md` is the map.
 
 #[macro_use]
-mod sql;
+extern crate engine;
 
 mod api;
-mod apply;
-mod base;
-mod capture;
-mod catalog;
-mod compare;
-mod error;
-mod files;
-mod flow;
-mod graph;
-mod model;
 mod pg;
-mod plan;
-mod report;
-mod route;
-mod sketch;
-mod source;
-mod store;
-mod survey;
-mod words;
 
 pgrx::pg_module_magic!(name, version);
 

@@ -1,12 +1,11 @@
 //! Linked files.
 
-use super::{column, given};
-use super::{entity, nothing, table};
-use crate::error::{Error, Result};
-use crate::model::FileMapping;
-use crate::pg::{Call, Output};
+use engine::error::{Error, Result};
+use engine::model::FileMapping;
+use engine::{files, flow};
 
-use crate::{files, flow};
+use super::{column, entity, given, nothing, table};
+use crate::pg::{Call, Output};
 
 pub fn link_files(call: &Call) -> Result<Output> {
     flow::set_up::files::link(&entity(call)?, table(call)?, &column(call)?, given(call)?).map(nothing)

@@ -6,12 +6,14 @@ mod set_up;
 mod tree;
 mod unattended;
 
-use crate::catalog;
-use crate::error::Result;
-use crate::model::Origin;
-use crate::pg::{Call, Output, Spool};
-use crate::sql::Sql;
-use crate::words::Word;
+use engine::catalog;
+use engine::error::Result;
+use engine::model::Origin;
+use engine::session::Spool;
+use engine::sql::Sql;
+use engine::words::Word;
+
+use crate::pg::{Call, Output};
 
 crate::export! {
     Session:
@@ -88,7 +90,7 @@ fn outside_extension(call: &Call) -> Result<Output> {
 
 /// Only the update script from 0.1.0 declares it.
 fn take_over(_: &Call) -> Result<Output> {
-    crate::flow::base::take_over::take_over_all().map(nothing)
+    engine::flow::base::take_over::take_over_all().map(nothing)
 }
 
 fn word<W: Word>(call: &Call) -> Result<W> {

@@ -1,10 +1,11 @@
 //! Compare, review and apply.
 
+use engine::error::Result;
+use engine::flow;
+use engine::flow::compare::verify::Verify;
+use engine::model::Pick;
+
 use super::{entity, nothing, origin, required_word, rows, word};
-use crate::error::Result;
-use crate::flow;
-use crate::flow::compare::verify::Verify;
-use crate::model::Pick;
 use crate::pg::{Call, Output};
 
 fn pick(call: &Call) -> Result<Pick> {

@@ -1,20 +1,19 @@
 //! Set-up.
 
-use super::column;
-use super::passed;
-use super::{entity, given, nothing, origin, rows, table, word};
-use crate::error::Result;
-use crate::flow::set_up::options::{self, EntityOptions, TableOptions};
-use crate::flow::set_up::references::{self, Typed};
-use crate::flow::set_up::register::{self, NewEntity};
-use crate::flow::set_up::schema::{self, NewSchema};
-use crate::flow::set_up::{mapping, transfer, upkeep, views};
-use crate::model::{ColumnMapping, Origin};
-use crate::pg::expression::StoredSettings;
-use crate::pg::{self, Call, Output};
-use crate::sql::Sql;
-use crate::words::{Access, Word};
-use crate::{catalog, flow};
+use engine::error::Result;
+use engine::flow::set_up::options::{self, EntityOptions, TableOptions};
+use engine::flow::set_up::references::{self, Typed};
+use engine::flow::set_up::register::{self, NewEntity};
+use engine::flow::set_up::schema::{self, NewSchema};
+use engine::flow::set_up::{mapping, transfer, upkeep, views};
+use engine::model::{ColumnMapping, Origin};
+use engine::session::expression::StoredSettings;
+use engine::sql::Sql;
+use engine::words::{Access, Word};
+use engine::{catalog, flow, session};
+
+use super::{column, entity, given, nothing, origin, passed, rows, table, word};
+use crate::pg::{Call, Output};
 
 fn new_origin(call: &Call) -> Result<Origin> {
     let Origin { server, schema } = origin(call)?;
@@ -182,7 +181,7 @@ pub fn check(call: &Call) -> Result<Output> {
 }
 
 pub fn drop_with_extension(call: &Call) -> Result<Output> {
-    pg::drop_with_extension(table(call)?);
+    session::drop_with_extension(table(call)?);
     Ok(Output::Nothing)
 }
 

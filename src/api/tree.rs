@@ -1,9 +1,10 @@
 //! A tree of servers.
 
+use engine::catalog;
+use engine::error::Result;
+use engine::flow::tree;
+
 use super::{entity, given, nothing, rows, word};
-use crate::catalog;
-use crate::error::Result;
-use crate::flow::tree;
 use crate::pg::{Call, Output};
 
 fn node(call: &Call) -> Result<String> {

@@ -1,9 +1,10 @@
 //! Syncs and retention.
 
+use engine::error::{Error, Result};
+use engine::flow::sync::Options;
+use engine::flow::{self, retention};
+
 use super::{nothing, rows};
-use crate::error::{Error, Result};
-use crate::flow::sync::Options;
-use crate::flow::{self, retention};
 use crate::pg::{Call, Output};
 
 fn options(call: &Call) -> Result<Options> {

@@ -10,10 +10,10 @@ use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
+use engine::error::{Code, Error, Result};
 use pgrx::pg_sys;
 
 use super::guard::catch;
-use crate::error::{Code, Error, Result};
 
 extern crate allocation_hook;
 
@@ -35,7 +35,7 @@ pub(super) fn install() {
 }
 
 pub(super) fn out_of_memory(bytes: usize) -> Error {
-    Error::new(Code::ERRCODE_OUT_OF_MEMORY, "out of memory")
+    Error::new(Code::OutOfMemory, "out of memory")
         .detail(format!("Failed on request of size {bytes} in syncunit."))
         .hint("Work on fewer entities or units at a time, or give the server more memory.")
 }
@@ -67,7 +67,7 @@ pub(super) unsafe fn make_room_for_error() {
         fn geterrcode() -> i32;
     }
     // SAFETY: by the caller.
-    if unsafe { geterrcode() } == Code::ERRCODE_OUT_OF_MEMORY as i32 {
+    if unsafe { geterrcode() } == Code::OutOfMemory as i32 {
         release();
     }
 }

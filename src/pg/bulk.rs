@@ -3,14 +3,14 @@
 //! It checks no privilege, so the query can run as an entity's owner and need not be spooled for the keeper. A
 //! delta table's indexes are its owner's to change, so only that role may be the current one when it is written.
 
+use engine::error::{Error, Result};
+use engine::session::progress;
+use engine::sql::Sql;
 use itertools::Itertools;
 use pgrx::pg_sys::{self, TupleTableSlot};
 
 use super::memory::Memory;
-use super::progress;
-use super::row::{Row, attributes};
-use crate::error::{Error, Result};
-use crate::sql::Sql;
+use super::row::{Slot, attributes};
 
 const MOST_ROWS: usize = 500;
 const MOST_BYTES: usize = 128 * 1024;
@@ -28,25 +28,23 @@ struct Writer {
     scratch: Memory,
 }
 
-impl Sql {
-    /// The query's columns have the names and types of the table's. No default, constraint or trigger applies.
-    pub fn insert_into(&self, table: u32) -> Result<()> {
-        let memory = Memory::new();
-        // SAFETY: what is opened here is closed below, or by the rollback.
-        unsafe {
-            let mut writer = memory.within(|| Writer::open(table));
-            self.scan(|row| memory.within(|| writer.add(row)).map(|()| true))?;
-            memory.within(|| {
-                writer.flush();
-                writer.slots.iter().for_each(|&slot| pg_sys::ExecDropSingleTupleTableSlot(slot));
-                pg_sys::ExecCloseIndices(writer.target);
-                pg_sys::FreeExecutorState(writer.state);
-                pg_sys::table_close(writer.relation, pg_sys::NoLock as pg_sys::LOCKMODE);
-                pg_sys::CommandCounterIncrement();
-            });
-        }
-        Ok(())
+/// The query's columns have the names and types of the table's. No default, constraint or trigger applies.
+pub fn insert(query: &Sql, table: u32) -> Result<()> {
+    let memory = Memory::new();
+    // SAFETY: what is opened here is closed below, or by the rollback.
+    unsafe {
+        let mut writer = memory.within(|| Writer::open(table));
+        super::query::scan(query, |row| memory.within(|| writer.add(row)).map(|()| true))?;
+        memory.within(|| {
+            writer.flush();
+            writer.slots.iter().for_each(|&slot| pg_sys::ExecDropSingleTupleTableSlot(slot));
+            pg_sys::ExecCloseIndices(writer.target);
+            pg_sys::FreeExecutorState(writer.state);
+            pg_sys::table_close(writer.relation, pg_sys::NoLock as pg_sys::LOCKMODE);
+            pg_sys::CommandCounterIncrement();
+        });
     }
+    Ok(())
 }
 
 impl Writer {
@@ -76,7 +74,7 @@ impl Writer {
         }
     }
 
-    unsafe fn add(&mut self, row: &Row) -> Result<()> {
+    unsafe fn add(&mut self, row: &Slot) -> Result<()> {
         // SAFETY: each value goes to a column of its own type, and is copied before the row moves on.
         unsafe {
             let columns = attributes((*self.relation).rd_att);

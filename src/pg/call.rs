@@ -5,6 +5,8 @@
 
 use std::ffi::CStr;
 
+use engine::error::{Code, Error, Result};
+use engine::session::Spool;
 use pgrx::pg_sys::SetFunctionReturnMode::{SFRM_Materialize, SFRM_Materialize_Random};
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
 
@@ -12,10 +14,9 @@ use super::allocator::with_reserve;
 use super::guard::raise;
 use super::memo::{self, Moment};
 use super::row::{attributes, payload, varlena};
-use super::session::during_call;
-use super::spool::Spool;
+use super::scopes::during_call;
+use super::spool::TupleStore;
 use super::text::{from_server, to_server};
-use crate::error::{Code, Error, Result};
 
 /// Exports a function of `fcinfo` as the C function `$symbol`.
 #[macro_export]
@@ -127,7 +128,7 @@ impl Call {
         get: impl Fn(&'a Self, &str) -> Result<Option<T>>,
     ) -> Result<T> {
         get(self, name)?.ok_or_else(|| {
-            Error::new(Code::ERRCODE_NULL_VALUE_NOT_ALLOWED, format!("{name} must not be NULL"))
+            Error::new(Code::NullValueNotAllowed, format!("{name} must not be NULL"))
                 .hint(format!("Pass a value for {name}."))
         })
     }
@@ -200,7 +201,7 @@ impl Call {
             while pg_sys::array_iterate(iterator, &raw mut element, &raw mut null) {
                 if null {
                     let message = format!("{name} must not contain NULL");
-                    return Err(Error::new(Code::ERRCODE_NULL_VALUE_NOT_ALLOWED, message)
+                    return Err(Error::new(Code::NullValueNotAllowed, message)
                         .hint(format!("Pass array_remove({name}, NULL).")));
                 }
                 elements.push(read(element)?);
@@ -254,10 +255,15 @@ impl Call {
             pg_sys::CurrentMemoryContext = memory;
             let declared = attributes((*result).setDesc).iter().map(|column| column.atttypid);
             for spool in spools {
-                if !spool.columns().iter().map(|column| column.atttypid).eq(declared.clone()) {
+                if !TupleStore::of(spool.store())
+                    .columns()
+                    .iter()
+                    .map(|column| column.atttypid)
+                    .eq(declared.clone())
+                {
                     return Err(Error::internal("the result differs from the function's declaration"));
                 }
-                sql!("SELECT * FROM {spool}", spool).scan(|row| {
+                super::query::scan(&sql!("SELECT * FROM {spool}", spool), |row| {
                     pg_sys::tuplestore_puttupleslot((*result).setResult, row.0);
                     Ok(true)
                 })?;

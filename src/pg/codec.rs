@@ -6,55 +6,38 @@ use std::cell::{Cell, RefCell};
 use std::cmp::Ordering;
 use std::ffi::CStr;
 
-pub use converter::{Converter, recoded};
+pub use converter::{DatumConverter, recoded};
+use engine::error::{Code, Error, Result};
+use engine::seam::{self, Field, SourceRow, Value};
 use pgrx::pg_sys::{self, Datum, FmgrInfo, Oid};
 
-use super::SourceRow;
 use super::encoder::{Encoder, function, in_server_encoding};
 use super::guard::catch;
 use super::memory::Memory;
-use super::row::{Row, attributes, varlena};
-use super::spool::{Spool, Value};
+use super::row::{Slot, attributes, varlena};
+use super::spool::TupleStore;
 use super::text::from_server;
-use crate::error::{Code, Error, Result};
 
-/// One value of a source row.
-pub struct Field {
-    /// For messages: `column "weight" of table question`.
-    pub name: String,
-    /// Its column in the destination's row.
-    pub column: usize,
-    pub ty: u32,
-    pub typmod: i32,
-    pub collation: u32,
-    pub binary: bool,
-    /// Text that must read back as it was sent, or it was cut or rounded on the way in.
-    pub verbatim: bool,
-    pub compared: bool,
-}
-
-struct Codec {
+struct FieldCodec {
     field: Field,
     encoder: Encoder,
     decoder: *mut FmgrInfo,
     parameter: Oid,
 }
 
-pub struct RowCodec {
-    codecs: Vec<Codec>,
+pub struct DatumCodec {
+    codecs: Vec<FieldCodec>,
     /// The key's fields, each with its type's comparison function.
     key: Vec<(usize, *mut FmgrInfo)>,
     /// The compared fields outside the key.
     others: Vec<usize>,
-    /// The field that says why a row cannot be mapped, if there can be such rows.
-    pub flaw: Option<usize>,
     checked: Cell<pg_sys::TupleDesc>,
     buffer: RefCell<Vec<u8>>,
     scratch: Memory,
     _memory: Memory,
 }
 
-impl Codec {
+impl FieldCodec {
     fn new(field: Field) -> Self {
         let ty = Oid::from(field.ty);
         let (mut decoder, mut parameter) = Default::default();
@@ -113,7 +96,7 @@ impl Codec {
             let text = terminated(bytes).cast();
             let datum = pg_sys::InputFunctionCall(self.decoder, text, self.parameter, self.field.typmod);
             if self.field.verbatim && !self.encoder.matches(datum, bytes, &mut Vec::new()) {
-                return Err(Error::new(Code::ERRCODE_DATA_EXCEPTION, "It would be cut or rounded."));
+                return Err(Error::new(Code::DataException, "It would be cut or rounded."));
             }
             Ok(datum)
         }
@@ -169,23 +152,22 @@ fn verify(text: &[u8]) -> Result<()> {
 }
 
 fn malformed() -> Error {
-    Error::new(Code::ERRCODE_INVALID_BINARY_REPRESENTATION, "The value is malformed.")
+    Error::new(Code::InvalidBinaryRepresentation, "The value is malformed.")
 }
 
-impl RowCodec {
+impl DatumCodec {
     /// `key` holds positions in `fields`.
     pub fn new(fields: Vec<Field>, key: &[usize]) -> Result<Self> {
         let memory = Memory::new();
         let (codecs, ordered) = memory.within(|| {
             let ordered: Result<_> = key.iter().map(|&i| Ok((i, comparison(&fields[i])?))).collect();
-            (fields.into_iter().map(Codec::new).collect::<Vec<_>>(), ordered)
+            (fields.into_iter().map(FieldCodec::new).collect::<Vec<_>>(), ordered)
         });
         let others = (0..codecs.len()).filter(|i| codecs[*i].field.compared && !key.contains(i));
         Ok(Self {
             others: others.collect(),
             codecs,
             key: ordered?,
-            flaw: None,
             checked: Cell::new(std::ptr::null_mut()),
             buffer: RefCell::default(),
             scratch: Memory::new(),
@@ -195,60 +177,23 @@ impl RowCodec {
 
     /// What makes every later use of the row's datums safe.
     #[inline]
-    fn check(&self, row: &Row) {
+    fn checked<'a>(&self, row: &'a seam::Row) -> &'a Slot {
+        let row = Slot::of(row);
         if self.checked.replace(row.description()) != row.description() {
             // SAFETY: the description lives as long as the row.
             let columns = unsafe { attributes(row.description()) };
-            let fits = |Codec { field, .. }: &Codec| columns[field.column].atttypid == field.ty.into();
+            let fits =
+                |FieldCodec { field, .. }: &FieldCodec| columns[field.column].atttypid == field.ty.into();
             assert!(self.codecs.iter().all(fits), "the scan returns other types than planned");
         }
-    }
-
-    /// Whether the rows are byte for byte the same, key and all. Nearly all rows end here.
-    #[inline]
-    pub fn identical(&self, source: SourceRow, row: &Row) -> bool {
-        self.check(row);
-        let buffer = &mut *self.buffer.borrow_mut();
-        let mut fields = self.key.iter().map(|key| &key.0).chain(&self.others);
-        self.scratch.briefly(|| {
-            fields.all(|&i| {
-                let codec = &self.codecs[i];
-                // SAFETY: `check` has seen the types.
-                unsafe { codec.matches(source.field(i), row.datum(codec.field.column), buffer) }
-            })
-        })
-    }
-
-    /// Whether all compared values have the same stored form.
-    pub fn same(&self, source: SourceRow, row: &Row) -> Result<bool> {
-        self.check(row);
-        self.scratch.briefly(|| {
-            let buffer = &mut *self.buffer.borrow_mut();
-            for (i, codec) in self.codecs.iter().enumerate().filter(|(_, codec)| codec.field.compared) {
-                let (sent, datum) = (source.field(i), row.datum(codec.field.column));
-                // SAFETY: `check` has seen the types.
-                if !unsafe { codec.matches(sent, datum, buffer) || codec.reads_the_same(sent, datum)? } {
-                    return Ok(false);
-                }
-            }
-            Ok(true)
-        })
-    }
-
-    pub fn order(&self, source: SourceRow, row: &Row) -> Result<Ordering> {
-        self.check(row);
-        self.order_by_key(source, |_, codec| Ok(row.datum(codec.field.column)))
-    }
-
-    pub fn order_at_source(&self, first: SourceRow, second: SourceRow) -> Result<Ordering> {
-        self.order_by_key(first, |i, codec| second.field(i).map(|bytes| codec.decode(bytes)).transpose())
+        row
     }
 
     /// As `ORDER BY` would have it here, NULLs last.
     fn order_by_key(
         &self,
         source: SourceRow,
-        other: impl Fn(usize, &Codec) -> Result<Option<Datum>>,
+        other: impl Fn(usize, &FieldCodec) -> Result<Option<Datum>>,
     ) -> Result<Ordering> {
         self.scratch.briefly(|| {
             for &(i, compare) in &self.key {
@@ -269,20 +214,48 @@ impl RowCodec {
             Ok(Ordering::Equal)
         })
     }
+}
 
-    /// Adds `values` and then the source row, each field in its column and NULL in the others.
-    pub fn store(&self, spool: &Spool, values: &[Value], source: SourceRow) -> Result<()> {
-        self.store_up_to(usize::MAX, spool, values, source)
+impl seam::Codec for DatumCodec {
+    fn identical(&self, source: SourceRow, row: &seam::Row) -> bool {
+        let row = self.checked(row);
+        let buffer = &mut *self.buffer.borrow_mut();
+        let mut fields = self.key.iter().map(|key| &key.0).chain(&self.others);
+        self.scratch.briefly(|| {
+            fields.all(|&i| {
+                let codec = &self.codecs[i];
+                // SAFETY: `checked` has seen the types.
+                unsafe { codec.matches(source.field(i), row.datum(codec.field.column), buffer) }
+            })
+        })
     }
 
-    /// The size of the source row's values, as they were sent.
-    #[inline]
-    pub fn size(&self, source: SourceRow) -> usize {
-        (0..self.codecs.len()).filter_map(|field| source.field(field)).map(<[u8]>::len).sum()
+    fn same(&self, source: SourceRow, row: &seam::Row) -> Result<bool> {
+        let row = self.checked(row);
+        self.scratch.briefly(|| {
+            let buffer = &mut *self.buffer.borrow_mut();
+            for (i, codec) in self.codecs.iter().enumerate().filter(|(_, codec)| codec.field.compared) {
+                let (sent, datum) = (source.field(i), row.datum(codec.field.column));
+                // SAFETY: `checked` has seen the types.
+                if !unsafe { codec.matches(sent, datum, buffer) || codec.reads_the_same(sent, datum)? } {
+                    return Ok(false);
+                }
+            }
+            Ok(true)
+        })
     }
 
-    /// `store`, with NULL for each value of more than `most` bytes.
-    pub fn store_up_to(&self, most: usize, spool: &Spool, values: &[Value], source: SourceRow) -> Result<()> {
+    fn order(&self, source: SourceRow, row: &seam::Row) -> Result<Ordering> {
+        let row = self.checked(row);
+        self.order_by_key(source, |_, codec| Ok(row.datum(codec.field.column)))
+    }
+
+    fn order_at_source(&self, first: SourceRow, second: SourceRow) -> Result<Ordering> {
+        self.order_by_key(first, |i, codec| second.field(i).map(|bytes| codec.decode(bytes)).transpose())
+    }
+
+    fn store(&self, most: usize, store: &dyn seam::Store, values: &[Value], source: SourceRow) -> Result<()> {
+        let spool = TupleStore::of(store);
         self.scratch.briefly(|| {
             let mut row = vec![None; spool.columns().len() - values.len()];
             for (i, codec) in self.codecs.iter().enumerate() {
@@ -296,13 +269,7 @@ impl RowCodec {
         })
     }
 
-    /// The source row's flaw, with the letter of its `Flaw`.
-    pub fn flaw_text(&self, source: SourceRow) -> Result<Option<String>> {
-        self.flaw.and_then(|field| source.field(field)).map(super::text::from_server).transpose()
-    }
-
-    /// The key's values for a message: `9, 1, 4`.
-    pub fn show_key(&self, source: SourceRow) -> Result<String> {
+    fn show_key(&self, source: SourceRow) -> Result<String> {
         let show = |&(i, _): &(usize, _)| {
             let Some(bytes) = source.field(i) else { return Ok("null".into()) };
             let (mut output, mut varlena) = Default::default();
@@ -323,7 +290,7 @@ fn comparison(field: &Field) -> Result<*mut FmgrInfo> {
         unsafe { (*pg_sys::lookup_type_cache(field.ty.into(), pg_sys::TYPECACHE_CMP_PROC as i32)).cmp_proc };
     if oid == pg_sys::InvalidOid {
         let message = format!("{} cannot be part of a key, since its type has no order", field.name);
-        return Err(Error::new(Code::ERRCODE_UNDEFINED_FUNCTION, message)
+        return Err(Error::new(Code::UndefinedFunction, message)
             .hint("Choose other columns with syncunit_set_table(key => ...)."));
     }
     Ok(function(oid))

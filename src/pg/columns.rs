@@ -5,20 +5,13 @@
 
 use std::ptr::null_mut;
 
+use engine::error::Result;
+use engine::seam::NewColumn;
 use pgrx::pg_sys::{self, NodeTag};
 
 use super::memory::Memory;
 use super::query::MARKER;
 use super::text::to_server;
-use crate::error::Result;
-
-pub struct NewColumn {
-    pub name: String,
-    /// Never a domain, whose constraints would be checked against the table's rows.
-    pub ty: u32,
-    pub typmod: i32,
-    pub collation: u32,
-}
 
 /// `ALTER TABLE schema.table ADD ...` for each of the columns.
 pub fn add_columns(schema: &str, table: &str, columns: &[NewColumn]) -> Result<()> {

@@ -3,11 +3,11 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 
+use engine::error::{Error, Report, Result};
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, TransactionId, XactEvent};
 
 use super::guard::{catch, warning};
-use crate::error::{Error, Report, Result};
 
 type Work = Box<dyn FnOnce() -> Result<()>>;
 
@@ -21,15 +21,13 @@ pub(super) fn install() {
     unsafe { pg_sys::RegisterXactCallback(Some(at_end), std::ptr::null_mut()) }
 }
 
-/// `work` cannot use the database, and its error is a warning. It is dropped by a rollback, also to a savepoint, by a
-/// crash and by PREPARE TRANSACTION.
-pub fn after_commit(work: impl FnOnce() -> Result<()> + 'static) {
+pub fn after_commit(work: Work) {
     // SAFETY: a transaction is under way.
     let transaction = unsafe {
         pg_sys::ForceSyncCommit();
         pg_sys::GetCurrentTransactionId()
     };
-    WAITING.with_borrow_mut(|waiting| waiting.push((transaction, Box::new(work))));
+    WAITING.with_borrow_mut(|waiting| waiting.push((transaction, work)));
 }
 
 #[pg_guard]

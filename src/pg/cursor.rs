@@ -5,17 +5,18 @@
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
+use engine::error::Result;
+use engine::seam::{Batch, SourceRows};
+use engine::sql::Sql;
 use pgrx::pg_sys::{self, QueryDesc};
 
 use super::encoder::Encoder;
 use super::guard::{attempt, catch};
 use super::memory::Memory;
 use super::query::statement_text;
-use super::row::{Receiver, Row, attributes};
+use super::row::{Receiver, Slot, attributes};
 use super::spool::relations;
-use super::{Batch, SourceRows, versions};
-use crate::error::Result;
-use crate::sql::Sql;
+use super::versions;
 
 /// Ends with `close`, or with the rollback after an error.
 pub struct Cursor {
@@ -31,7 +32,7 @@ pub struct Cursor {
 
 impl Cursor {
     /// Reads one SELECT in the pinned snapshot.
-    pub fn open(query: Sql) -> Result<Self> {
+    pub fn open(query: Sql, first: usize) -> Result<Self> {
         let text = statement_text(&query)?;
         let memory = Memory::new();
         // SAFETY: a SELECT parses to one statement, and is rewritten to one query.
@@ -55,19 +56,7 @@ impl Cursor {
             Ok((running, columns.map(|column| Encoder::new(column.atttypid, true)).collect()))
         };
         let (running, encoders) = memory.within(|| catch(start))?;
-        Ok(Self {
-            running,
-            encoders,
-            fetch: Batch::FIRST_FETCH,
-            scratch: Memory::new(),
-            memory,
-            _query: query,
-        })
-    }
-
-    pub fn starting_with(mut self, rows: usize) -> Self {
-        self.fetch = rows;
-        self
+        Ok(Self { running, encoders, fetch: first, scratch: Memory::new(), memory, _query: query })
     }
 }
 
@@ -77,7 +66,7 @@ impl SourceRows for Cursor {
         if self.fetch == 0 {
             return Ok(());
         }
-        let mut add = |row: &Row| {
+        let mut add = |row: &Slot| {
             // SAFETY: the encoders were made for this query.
             self.scratch.briefly(|| unsafe { Encoder::write_row(&self.encoders, row, batch) });
             Ok(!batch.is_full())

@@ -2,10 +2,11 @@
 
 use std::ffi::{CStr, c_int};
 
+use engine::seam::Batch;
 use pgrx::pg_sys::{self, Datum, FmgrInfo, Oid};
 
-use super::row::{Row, payload};
-use super::{Batch, numeric};
+use super::numeric;
+use super::row::{Slot, payload};
 
 /// The common types are read in place. All others go through their own function.
 #[derive(Clone, Copy, PartialEq)]
@@ -94,7 +95,7 @@ impl Encoder {
 
     /// # Safety
     /// The row is of these encoders' types. The current context is a short-lived one.
-    pub unsafe fn write_row(encoders: &[Self], row: &Row, batch: &mut Batch) {
+    pub unsafe fn write_row(encoders: &[Self], row: &Slot, batch: &mut Batch) {
         for (i, encoder) in encoders.iter().enumerate() {
             match row.datum(i) {
                 // SAFETY: the encoder was made for this column's type.

@@ -1,98 +1,27 @@
 //! Expressions over one row, read and written back by PostgreSQL's own parser.
 
 mod filter;
-mod stored_settings;
 mod tree;
 
 use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
-pub use filter::{Filter, Portable};
+use engine::error::{Code, Error, Result};
+use engine::seam::{Formula, Input, Needs, OF_SETTINGS, Over, Purpose};
+use engine::sql::Sql;
+pub use filter::filter;
 use pgrx::pg_sys::{self, Node, NodeTag};
-pub use stored_settings::{Needs, StoredSettings};
-pub(super) use tree::names_the_present;
+pub(super) use tree::{names_the_present, needs_of_type};
 
 use super::guard::catch;
-use super::session::{with_caller_settings, with_settings};
+use super::scopes::{with_caller_settings, with_settings};
 use super::text::{from_server, to_server};
-use crate::error::{Code, Error, Result};
-use crate::sql::Sql;
 
 const LOCK: pg_sys::LOCKMODE = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
 
-/// How the names of those built-in functions start that are only STABLE for settings which are fixed or stored.
-pub const OF_SETTINGS: [&str; 19] = [
-    "anytextcat",
-    "array_to_",
-    "concat",
-    "date",
-    "extract",
-    "format",
-    "interval",
-    "json",
-    "length",
-    "make_time",
-    "money",
-    "quote_",
-    "textanycat",
-    "time",
-    "to_char",
-    "to_date",
-    "to_json",
-    "to_number",
-    "to_timestamp",
-];
-
 /// Names that a later version of PostgreSQL has reserved. Without quotes, it would not read them as columns.
 const LATER_KEYWORDS: [&str; 1] = ["system_user"];
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    Filter,
-    Label,
-    /// It runs once for each new row, and so may read other tables and write them.
-    Fill,
-    SourceFilter,
-    /// With the type of a literal that stands alone.
-    Mapping(u32),
-}
-
-/// Whose columns an expression reads.
-#[derive(Clone, Copy)]
-pub enum Over<'a> {
-    Table(u32),
-    /// Those of a source, whose table may be on another server.
-    Columns(&'a [Input<'a>]),
-}
-
-pub struct Input<'a> {
-    pub name: &'a str,
-    pub ty: u32,
-    pub typmod: i32,
-}
-
-/// An expression over a source's columns.
-pub struct Formula {
-    pub sql: Sql,
-    pub ty: u32,
-    /// The places of the columns that it reads.
-    pub reads: Vec<usize>,
-    pub is_column: bool,
-    /// Whether any server has its functions, operators, types, collations and locales.
-    pub is_built_in: bool,
-    /// Whether its value depends on nothing but the row.
-    pub is_steady: bool,
-    pub needs: Needs,
-}
-
-impl Formula {
-    /// The same, evaluated under these settings.
-    pub fn under(self, settings: &StoredSettings) -> Self {
-        let is_built_in = self.is_built_in && settings.hold_anywhere(self.needs);
-        Self { sql: settings.around(&self.sql, self.needs), is_built_in, ..self }
-    }
-}
 
 #[derive(Clone, Copy)]
 struct Parsed {
@@ -112,8 +41,9 @@ pub fn normalize(over: Over, text: &str, purpose: Purpose) -> Result<String> {
         let again = parse(over, &normal, pg_sys::makeAlias(c"t".as_ptr(), null_mut()), purpose)?;
         if parsed.oids(|field| field == "opno") != again.oids(|field| field == "opno") {
             let message = "IS DISTINCT FROM, NULLIF or CASE would use another = than in this session.";
-            return Err(Error::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message)
-                .hint("Write it with =, <> and IS NULL."));
+            return Err(
+                Error::new(Code::InvalidObjectDefinition, message).hint("Write it with =, <> and IS NULL.")
+            );
         }
         Ok(normal)
     })
@@ -154,23 +84,6 @@ pub fn tables_read(table: u32, text: &str) -> Result<BTreeSet<u32>> {
     })
 }
 
-/// The text that a normalized label gives the row `t`.
-pub fn label(table: u32, text: &str, settings: &StoredSettings) -> Result<Sql> {
-    let label = sql!("({label})::text", label = Sql::from_server(text.to_owned()));
-    // SAFETY: an error leaves the relation to the rollback.
-    catch(|| unsafe {
-        let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());
-        let parsed = parse(Over::Table(table), label.as_str(), alias, Purpose::Label)?;
-        Ok(settings.around(&label, tree::needs(parsed.node)))
-    })
-}
-
-impl Purpose {
-    fn is_condition(self) -> bool {
-        matches!(self, Self::Filter | Self::SourceFilter)
-    }
-}
-
 /// Rewrites a normalized expression from the days when the table's columns had `old_names`.
 pub fn follow_renames(table: u32, text: &str, old_names: &[String], purpose: Purpose) -> Result<String> {
     // SAFETY: the alias is a list of String nodes.
@@ -204,7 +117,7 @@ unsafe fn parse(over: Over, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
             .then(|| &*first(select.targetList).cast::<pg_sys::ResTarget>())
             .filter(|target| target.name.is_null() && !is_star(target.val))
             .filter(|_| lists.iter().all(|list| list.is_null()) && nodes.iter().all(|node| node.is_null()))
-            .ok_or_else(|| Error::new(Code::ERRCODE_SYNTAX_ERROR, "It is not a single expression."))?;
+            .ok_or_else(|| Error::new(Code::SyntaxError, "It is not a single expression."))?;
 
         let state = pg_sys::make_parsestate(null_mut());
         let context = enter(state, over, alias)?;
@@ -231,7 +144,7 @@ unsafe fn parse(over: Over, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
                 && pg_sys::contain_volatile_functions(node) =>
             {
                 let message = "It calls a volatile function, so it could have another result each time.";
-                return Err(Error::new(Code::ERRCODE_INVALID_OBJECT_DEFINITION, message));
+                return Err(Error::new(Code::InvalidObjectDefinition, message));
             }
             _ => pg_sys::assign_expr_collations(state, node),
         }
@@ -349,17 +262,7 @@ impl Parsed {
     }
 }
 
-/// A column's default or generation expression, if its value can be known before the write.
-pub fn default_of(table: u32, number: i16) -> Result<Option<Sql>> {
-    default_if(table, number, false)
-}
-
-/// A column's default, if it has another value each time.
-pub fn generator_of(table: u32, number: i16) -> Result<Option<Sql>> {
-    default_if(table, number, true)
-}
-
-fn default_if(table: u32, number: i16, volatile: bool) -> Result<Option<Sql>> {
+pub fn column_default(table: u32, number: i16, volatile: bool) -> Result<Option<Sql>> {
     // SAFETY: the caller holds a lock on the table, and the number is one of its columns'.
     unsafe {
         let relation = pg_sys::relation_open(table.into(), LOCK);
@@ -371,4 +274,12 @@ fn default_if(table: u32, number: i16, volatile: bool) -> Result<Option<Sql>> {
         let context = pg_sys::deparse_context_for(c"t".as_ptr(), table.into());
         Parsed { node, context }.text().map(|text| Some(Sql::from_server(text)))
     }
+}
+
+pub fn needs_of_label(table: u32, label: &Sql) -> Result<Needs> {
+    // SAFETY: an error leaves the relation to the rollback.
+    catch(|| unsafe {
+        let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());
+        Ok(tree::needs(parse(Over::Table(table), label.as_str(), alias, Purpose::Label)?.node))
+    })
 }

@@ -2,11 +2,10 @@
 
 use std::cell::Cell;
 
+use engine::error::{Error, Result};
 use pgrx::pg_sys::{self, ObjectAddress};
 
-use crate::error::{Error, Result};
-
-pub const LIBRARY_VERSION: &str = env!("CARGO_PKG_VERSION");
+const LIBRARY_VERSION: &str = engine::VERSION;
 
 thread_local! {
     static IS_UPDATING: Cell<bool> = const { Cell::new(false) };

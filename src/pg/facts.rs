@@ -2,18 +2,8 @@
 
 use std::ptr::null_mut;
 
+use engine::error::{Error, Result};
 use pgrx::{FromDatum, pg_sys};
-
-use crate::error::{Error, Result};
-
-pub fn database_name() -> Result<String> {
-    Ok(sql!("SELECT current_database()::text").first_text()?.unwrap_or_default())
-}
-
-/// Qualified, and quoted where it must be.
-pub fn table_name(table: u32) -> Result<String> {
-    Ok(sql!("SELECT {table}::oid::regclass::text", table).first_text()?.unwrap_or_default())
-}
 
 /// Unlike `random()`, it neither follows nor disturbs the session's `setseed`.
 pub fn random() -> Result<i64> {

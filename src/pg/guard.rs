@@ -3,12 +3,12 @@
 use std::ffi::{c_char, c_int};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use engine::error::{Error, Report, Result};
 use pgrx::pg_sys;
 use pgrx::pg_sys::panic::CaughtError;
 
 use super::allocator::{self, Refused, out_of_memory};
 use super::text::{from_server_lossy, to_server_lossy};
-use crate::error::{Error, Report, Result};
 
 unsafe extern "C-unwind" {
     fn ThrowErrorData(data: *mut pg_sys::ErrorData);
@@ -84,7 +84,7 @@ pub(super) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         Err(match payload.downcast_ref::<CaughtError>() {
             _ if let Some(&Refused(bytes)) = payload.downcast_ref() => out_of_memory(bytes),
             Some(CaughtError::PostgresError(report) | CaughtError::ErrorReport(report)) => {
-                let mut error = Error::new(report.sql_error_code(), report.message());
+                let mut error = Error::with_state(report.sql_error_code() as i32, report.message());
                 error.0.detail = report.detail().map(str::to_owned);
                 error.0.hint = report.hint().map(str::to_owned);
                 error
@@ -96,14 +96,6 @@ pub(super) fn catch<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
             }
         })
     })
-}
-
-/// For work that can be done without. `None` if it met a deadlock or a serialization failure.
-pub fn unless_raced<T>(work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
-    match subtransaction(work)? {
-        Err(error) if error.is_race() => Ok(None),
-        done => done.map(Some),
-    }
 }
 
 /// Runs `work` so that its failure is rolled back and can be handled. The outer `Err` is a cancel, or

@@ -1,40 +1,23 @@
 //! Finds the large values of a spool without reading them.
 
+use engine::seam::{LargeValue, StoreReader};
 use pgrx::pg_sys::{self, Datum};
 
-use super::spool::Spool;
+use super::row::Slot;
 
-/// From this many bytes on, a value is worth the work of not storing or printing it again.
-pub const LARGE: usize = 64 * 1024;
-
-#[derive(Clone, Copy)]
-pub struct LargeValue {
-    /// The first column of its row.
-    pub id: i64,
-    pub column: usize,
-    /// Uncompressed.
-    pub bytes: usize,
-}
-
-impl Spool {
-    /// Its values of at least so many bytes, in the order of their rows.
-    pub fn large_values(&self, least: usize) -> Vec<LargeValue> {
-        let mut found = Vec::new();
-        if self.is_empty() {
-            return found;
+/// The values of at least so many bytes in these columns, which are of variable length.
+pub(super) fn large_values(mut reader: impl StoreReader, columns: &[usize], least: usize) -> Vec<LargeValue> {
+    let mut found = Vec::new();
+    while let Some(row) = reader.row() {
+        let slot = Slot::of(row);
+        for &column in columns {
+            // SAFETY: the column is of variable length.
+            let bytes = slot.datum(column).map_or(0, |datum| unsafe { size(datum) });
+            found.extend((bytes >= least).then(|| LargeValue { id: row.id(0), column, bytes }));
         }
-        let columns = self.columns().iter().enumerate().filter(|(_, column)| column.attlen == -1);
-        let (columns, mut reader) = (columns.map(|(column, _)| column).collect::<Vec<_>>(), self.reader());
-        while let Some(row) = reader.row() {
-            for &column in &columns {
-                // SAFETY: the column is of variable length.
-                let bytes = row.datum(column).map_or(0, |datum| unsafe { size(datum) });
-                found.extend((bytes >= least).then(|| LargeValue { id: row.id(0), column, bytes }));
-            }
-            reader.advance();
-        }
-        found
+        reader.advance();
     }
+    found
 }
 
 /// # Safety

@@ -8,28 +8,28 @@ use std::ffi::{CStr, CString, c_int, c_void};
 use std::time::{Duration, Instant};
 
 pub(super) use attempt::Attempt;
+use engine::error::{Code, Error, Result, pack_state};
+use engine::seam::{Batch, Connection};
+use engine::sql::Sql;
 use pgrx::pg_sys;
 use pq_sys::ExecStatusType;
 
-use super::Batch;
 use super::query::statement_text;
 use super::text::from_server_lossy;
-use crate::error::{Code, Error, Result, pack_state};
-use crate::sql::Sql;
 
 const NAP: Duration = Duration::from_micros(700);
 
 /// Dropping it ends the remote transaction. No error can skip that, since none jumps over Rust.
-pub struct Connection {
+pub struct Libpq {
     raw: *mut pq_sys::PGconn,
     /// For each statement that was sent and whose result has not been read: whether it may fail.
     pending: VecDeque<bool>,
     /// Set while many rows are on their way.
-    pub streaming: bool,
+    streaming: bool,
     /// Why the server ended the session, if it said so. libpq has a pointer to it.
     farewell: Box<OnceCell<CString>>,
     /// How an error names the server if the link breaks, such as `source "design"`.
-    pub shown: Option<String>,
+    shown: Option<String>,
 }
 
 struct Reply(*mut pq_sys::PGresult);
@@ -50,7 +50,7 @@ pub(super) fn is_option(name: &CStr) -> bool {
     }
 }
 
-impl Connection {
+impl Libpq {
     fn new(raw: *mut pq_sys::PGconn) -> Self {
         Self { raw, pending: VecDeque::new(), streaming: false, farewell: Box::default(), shown: None }
     }
@@ -67,13 +67,6 @@ impl Connection {
 
     fn farewell_pointer(&self) -> *mut c_void {
         std::ptr::from_ref(&*self.farewell).cast_mut().cast()
-    }
-
-    /// Whether the server has hung up. It does not wait.
-    pub(super) fn has_ended(&self) -> bool {
-        // SAFETY: the connection does not block. The first read may get the server's last message, and only the
-        // second the end of the stream.
-        (0..2).any(|_| unsafe { pq_sys::PQconsumeInput(self.raw) } == 0)
     }
 
     pub(super) fn used_password(&self) -> bool {
@@ -112,10 +105,10 @@ impl Connection {
     /// A server that ends a session says why, as for a timeout. libpq may notice the closed socket before it has
     /// looked at that message, so the rest of the input is gone through.
     fn failure(&self) -> Error {
-        let mut error = self.libpq_error(Code::ERRCODE_CONNECTION_FAILURE);
+        let mut error = self.libpq_error(Code::ConnectionFailure);
         // libpq's own errors have no SQLSTATE.
         if ["out of memory", "cannot allocate memory"].iter().any(|words| error.message.contains(words)) {
-            error.0.state = Code::ERRCODE_OUT_OF_MEMORY as i32;
+            error.0.state = Code::OutOfMemory as i32;
             return error;
         }
         // Each statement has a result, the end of its results, and a sync.
@@ -126,7 +119,7 @@ impl Connection {
                 .take_while(|_| pq_sys::PQisBusy(self.raw) == 0)
                 .for_each(|_| drop(self.take_reply()));
             let said = self.farewell.get().map(|message| from_server_lossy(message.as_ptr()));
-            self.lost(said.map_or(error, |message| Error::new(Code::ERRCODE_CONNECTION_FAILURE, message)))
+            self.lost(said.map_or(error, |message| Error::new(Code::ConnectionFailure, message)))
         }
     }
 
@@ -135,7 +128,7 @@ impl Connection {
     }
 
     fn cut_short(&self) -> Error {
-        self.lost(Error::new(Code::ERRCODE_CONNECTION_FAILURE, "The server's reply was cut short."))
+        self.lost(Error::new(Code::ConnectionFailure, "The server's reply was cut short."))
     }
 
     fn check(&self, succeeded: bool) -> Result<()> {
@@ -153,16 +146,6 @@ impl Connection {
         }
     }
 
-    /// Queues one statement, whose rows will come in binary form.
-    pub fn send(&mut self, statement: &Sql) -> Result<()> {
-        self.queue(statement, None)
-    }
-
-    /// The same with a `bytea` as `$1`, which as text would be twice as long.
-    pub fn send_with(&mut self, statement: &Sql, bytes: &[u8]) -> Result<()> {
-        self.queue(statement, Some(bytes))
-    }
-
     fn queue(&mut self, statement: &Sql, bytes: Option<&[u8]>) -> Result<()> {
         let (text, count, bytes) =
             (statement_text(statement)?, bytes.is_some().into(), bytes.unwrap_or_default());
@@ -174,25 +157,6 @@ impl Connection {
         })?;
         self.pending.push_back(false);
         Ok(())
-    }
-
-    /// The same for a statement that the server may refuse.
-    pub fn try_send(&mut self, statement: &Sql) -> Result<()> {
-        self.send(statement)?;
-        self.pending.back_mut().into_iter().for_each(|may_fail| *may_fail = true);
-        Ok(())
-    }
-
-    /// Whatever is in flight may fail.
-    pub fn forgive(&mut self) {
-        self.streaming = false;
-        self.pending.iter_mut().for_each(|may_fail| *may_fail = true);
-    }
-
-    /// As `server_version_num` has it.
-    pub fn version(&self) -> i32 {
-        // SAFETY: the connection is open.
-        unsafe { pq_sys::PQserverVersion(self.raw) }
     }
 
     /// Says whether there is input, after a nap if need be. A server sends every 8 kB, and waking
@@ -229,9 +193,52 @@ impl Connection {
             Ok(self.take_reply())
         }
     }
+}
 
-    /// The rows of the oldest statement in flight.
-    pub fn receive(&mut self, batch: &mut Batch) -> Result<()> {
+impl Connection for Libpq {
+    fn set_name(&mut self, name: String) {
+        self.shown = Some(name);
+    }
+
+    fn set_streaming(&mut self, is_streaming: bool) {
+        self.streaming = is_streaming;
+    }
+
+    fn in_flight(&self) -> usize {
+        self.pending.len()
+    }
+
+    fn has_ended(&self) -> bool {
+        // SAFETY: the connection does not block. The first read may get the server's last message, and only the
+        // second the end of the stream.
+        (0..2).any(|_| unsafe { pq_sys::PQconsumeInput(self.raw) } == 0)
+    }
+
+    fn send(&mut self, statement: &Sql) -> Result<()> {
+        self.queue(statement, None)
+    }
+
+    fn send_with(&mut self, statement: &Sql, bytes: &[u8]) -> Result<()> {
+        self.queue(statement, Some(bytes))
+    }
+
+    fn try_send(&mut self, statement: &Sql) -> Result<()> {
+        self.send(statement)?;
+        self.pending.back_mut().into_iter().for_each(|may_fail| *may_fail = true);
+        Ok(())
+    }
+
+    fn forgive(&mut self) {
+        self.streaming = false;
+        self.pending.iter_mut().for_each(|may_fail| *may_fail = true);
+    }
+
+    fn version(&self) -> i32 {
+        // SAFETY: the connection is open.
+        unsafe { pq_sys::PQserverVersion(self.raw) }
+    }
+
+    fn receive(&mut self, batch: &mut Batch) -> Result<()> {
         let may_fail = self.pending.pop_front() == Some(true);
         let reply = self.next_reply()?.ok_or_else(|| self.cut_short())?;
         let outcome = match (reply.status(), reply.error()) {
@@ -255,31 +262,7 @@ impl Connection {
         outcome.and_then(|()| if is_synced? { Ok(()) } else { Err(self.cut_short()) })
     }
 
-    /// Reads and forgets results until only the newest `keep` statements are in flight.
-    pub fn skip(&mut self, keep: usize) -> Result<()> {
-        while self.pending.len() > keep {
-            self.receive(&mut Batch::default())?;
-        }
-        Ok(())
-    }
-
-    /// The rows of the newest statement in flight.
-    pub fn last(&mut self) -> Result<Batch> {
-        let mut batch = Batch::default();
-        self.skip(1)?;
-        self.receive(&mut batch).map(|()| batch)
-    }
-
-    /// The rows of the last statement but one, once the last one, a COMMIT, has gone through.
-    pub fn before_commit(&mut self) -> Result<Batch> {
-        let mut answer = Batch::default();
-        self.skip(2)?;
-        self.receive(&mut answer)?;
-        self.skip(0).map(|()| answer)
-    }
-
-    /// Returns when all that was queued is on its way, so that the server can work while we do.
-    pub fn flush(&mut self) -> Result<()> {
+    fn flush(&mut self) -> Result<()> {
         // SAFETY: the connection is open.
         unsafe {
             loop {
@@ -346,7 +329,7 @@ impl Reply {
             field(b'H').filter(|_| field(b'R').is_some_and(|routine| routine == "exec_stmt_raise"));
         // The source's cancel or shutdown is, to this session, a source that failed.
         if error.is_of_class(&["57"]) {
-            error.0.state = Code::ERRCODE_CONNECTION_FAILURE as i32;
+            error.0.state = Code::ConnectionFailure as i32;
         }
         Some(error)
     }
@@ -359,7 +342,7 @@ impl Drop for Reply {
     }
 }
 
-impl Drop for Connection {
+impl Drop for Libpq {
     fn drop(&mut self) {
         // SAFETY: the connection is ours, and neither call can raise an error.
         unsafe {

@@ -2,33 +2,31 @@
 
 mod extension;
 
+use engine::error::Result;
+use engine::seam::Lock;
 use pgrx::pg_sys::{self, LOCKMODE, List, Oid};
-
-use crate::error::Result;
 
 unsafe extern "C-unwind" {
     fn find_all_inheritors(parent: Oid, mode: LOCKMODE, parents: *mut *mut List) -> *mut List;
 }
 
-/// Keeps a table and its partitions from being altered or truncated. Blocks no writer.
-pub fn for_reading(table: u32) -> Result<()> {
-    lock_tree(table, pg_sys::AccessShareLock)
-}
-
-/// Also keeps new foreign keys away.
-pub fn for_writing(table: u32) -> Result<()> {
-    lock_tree(table, pg_sys::RowExclusiveLock)
-}
-
-/// Keeps all writers away until the transaction ends.
-pub fn against_writers(table: u32) -> Result<()> {
-    lock_tree(table, pg_sys::ShareRowExclusiveLock)
-}
-
-/// What setting a trigger takes, or dropping one. A lock timeout is an `Err`.
-pub fn for_trigger(table: u32, drops: bool) -> Result<()> {
-    let mode = if drops { pg_sys::AccessExclusiveLock } else { pg_sys::ShareRowExclusiveLock };
-    super::guard::catch(|| lock_tree(table, mode))
+/// Locks the table and all that inherit from it. A lock timeout is an `Err`.
+pub fn table(table: u32, lock: Lock) -> Result<()> {
+    let mode = match lock {
+        Lock::AccessShare => pg_sys::AccessShareLock,
+        Lock::RowExclusive => pg_sys::RowExclusiveLock,
+        Lock::ShareRowExclusive => pg_sys::ShareRowExclusiveLock,
+        Lock::AccessExclusive => pg_sys::AccessExclusiveLock,
+    };
+    let (table, mode) = (Oid::from(table), mode as LOCKMODE);
+    // SAFETY: the lock takes any OID, and keeps a table that is still there from going.
+    super::guard::catch(|| unsafe {
+        pg_sys::LockRelationOid(table, mode);
+        if pg_sys::get_rel_relkind(table) != 0 {
+            super::guard::attempt(|| find_all_inheritors(table, mode, std::ptr::null_mut()))?;
+        }
+        Ok(())
+    })
 }
 
 /// Waits for the transactions that have written the table, and holds up nobody.
@@ -61,11 +59,6 @@ pub fn take_turn(table: u32) -> Result<()> {
         lock();
         Ok(())
     })
-    .map_err(|error| {
-        error
-            .during("another apply or sync is at work on the same tables")
-            .or_hint("Try again when it has ended.")
-    })
 }
 
 /// Takes the table's turn if that needs no wait, and says whether it did.
@@ -83,18 +76,6 @@ pub fn try_turn(table: u32) -> bool {
     let result =
         unsafe { pg_sys::LockAcquire(&raw const tag, pg_sys::ExclusiveLock as LOCKMODE, false, true) };
     result != pg_sys::LockAcquireResult::LOCKACQUIRE_NOT_AVAIL
-}
-
-fn lock_tree(table: u32, mode: u32) -> Result<()> {
-    let (table, mode) = (Oid::from(table), mode as LOCKMODE);
-    // SAFETY: the lock takes any OID, and keeps a table that is still there from going.
-    unsafe {
-        pg_sys::LockRelationOid(table, mode);
-        if pg_sys::get_rel_relkind(table) != 0 {
-            super::guard::attempt(|| find_all_inheritors(table, mode, std::ptr::null_mut()))?;
-        }
-    }
-    Ok(())
 }
 
 /// Runs `work` while no other session does so for the same relation.

@@ -3,10 +3,10 @@
 
 use std::cell::RefCell;
 
+use engine::error::Result;
 use pgrx::pg_sys::{self, Oid};
 
 use super::call::Output;
-use crate::error::Result;
 
 /// A call, and all that its result depends on.
 #[derive(PartialEq)]

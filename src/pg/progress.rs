@@ -5,23 +5,11 @@
 
 use std::cell::Cell;
 
+use engine::seam::Progress;
+use engine::words::{Phase, Word};
 use pgrx::pg_sys;
 
-use crate::words::{Phase, Word};
-
 const FIRST_SLOT: usize = 14;
-
-#[derive(Clone, Copy, Default)]
-pub struct Progress {
-    pub pid: i32,
-    pub role: u32,
-    /// `None` between calls, and in a parallel worker.
-    pub phase: Option<Phase>,
-    pub table: u32,
-    pub done: i64,
-    /// Negative if it is not known.
-    pub expected: i64,
-}
 
 thread_local! {
     static OURS: Cell<Progress> = Cell::default();
@@ -49,25 +37,6 @@ pub(super) fn publish(progress: Progress) {
         let slots: [i32; 6] = std::array::from_fn(|i| (FIRST_SLOT + i) as i32);
         pg_sys::pgstat_progress_update_multi_param(6, slots.as_ptr(), values.as_ptr());
     }
-}
-
-pub fn start(phase: Phase, table: Option<u32>, expected: Option<i64>) {
-    publish(Progress {
-        phase: Some(phase),
-        table: table.unwrap_or(0),
-        expected: expected.unwrap_or(-1),
-        ..Progress::default()
-    });
-}
-
-/// Goes on to another table, in the same phase and with the same count.
-pub fn turn_to(table: u32) {
-    publish(Progress { table, ..current() });
-}
-
-pub fn advance(rows: i64) {
-    let progress = current();
-    publish(Progress { done: progress.done + rows, ..progress });
 }
 
 /// The calls under way in this database, with the rows of their parallel workers.

@@ -1,26 +1,33 @@
-//! Reads a spool from Rust, so that several can be walked side by side by their `id`.
+//! Reads a tuplestore from Rust, row by row.
 
+use std::any::Any;
+use std::rc::Rc;
+
+use engine::seam::{self, StoreReader};
 use pgrx::pg_sys;
 
 use super::large::is_same_pointer;
 use super::memory::Memory;
-use super::row::{Row, attributes, payload};
-use super::spool::Spool;
-use crate::error::Result;
+use super::row::{Slot, attributes, payload};
 
-pub struct Reader {
-    row: Option<Row>,
+pub struct TupleReader {
+    row: Option<Slot>,
     slot: *mut pg_sys::TupleTableSlot,
+    store: *mut pg_sys::Tuplestorestate,
     pointer: i32,
     scratch: Memory,
     memory: Memory,
-    spool: Spool,
+    _owner: Rc<dyn Any>,
 }
 
-impl Spool {
-    /// Stands on the first row. The spool must not grow while it is read.
-    pub fn reader(&self) -> Reader {
-        let (memory, (store, description)) = (Memory::new(), self.parts());
+impl TupleReader {
+    /// Stands on the first row. `owner` keeps the store and its description alive.
+    pub(super) fn new(
+        store: *mut pg_sys::Tuplestorestate,
+        description: pg_sys::TupleDesc,
+        owner: Rc<dyn Any>,
+    ) -> Self {
+        let memory = Memory::new();
         // SAFETY: as a scan by SQL starts. The description is not reference-counted.
         let (slot, pointer) = memory.within(|| unsafe {
             let pointer = pg_sys::tuplestore_alloc_read_pointer(store, pg_sys::EXEC_FLAG_REWIND as i32);
@@ -29,65 +36,29 @@ impl Spool {
             (pg_sys::MakeSingleTupleTableSlot(description, &raw const pg_sys::TTSOpsMinimalTuple), pointer)
         });
         let mut reader =
-            Reader { row: None, slot, pointer, scratch: Memory::new(), memory, spool: self.clone() };
+            Self { row: None, slot, store, pointer, scratch: Memory::new(), memory, _owner: owner };
         reader.advance();
         reader
     }
-
-    /// A copy with the rows whose `id` is wanted. They are asked for in order.
-    pub fn only(&self, mut is_wanted: impl FnMut(i64) -> bool) -> Result<Self> {
-        let (part, mut reader) = (self.empty_copy(), self.reader());
-        while let Some(row) = reader.row() {
-            if is_wanted(row.id(0)) {
-                part.push_from(&[], row, 0)?;
-            }
-            reader.advance();
-        }
-        Ok(part)
-    }
-
-    /// Adds the rows of another spool with the same columns.
-    pub fn append(&self, other: &Self) -> Result<()> {
-        let mut reader = other.reader();
-        while let Some(row) = reader.row() {
-            self.push_from(&[], row, 0)?;
-            reader.advance();
-        }
-        Ok(())
-    }
 }
 
-impl Reader {
-    pub fn advance(&mut self) {
+impl StoreReader for TupleReader {
+    fn advance(&mut self) {
         super::guard::check_interrupts();
-        let store = self.spool.parts().0;
         // SAFETY: the slot gets a copy of the tuple, which it holds until the next call.
         self.row = self.memory.within(|| unsafe {
-            pg_sys::tuplestore_select_read_pointer(store, self.pointer);
-            pg_sys::tuplestore_gettupleslot(store, true, true, self.slot).then(|| Row::new(self.slot))
+            pg_sys::tuplestore_select_read_pointer(self.store, self.pointer);
+            pg_sys::tuplestore_gettupleslot(self.store, true, true, self.slot).then(|| Slot::new(self.slot))
         });
     }
 
-    pub fn row(&self) -> Option<&Row> {
-        self.row.as_ref()
+    fn row(&self) -> Option<&seam::Row> {
+        self.row.as_ref().map(|row| row as _)
     }
 
-    /// The first column.
-    pub fn id(&self) -> Option<i64> {
-        self.row().map(|row| row.id(0))
-    }
-
-    /// Moves on to the row with this id, and says whether there is one. The spool must be sorted.
-    pub fn seek(&mut self, id: i64) -> bool {
-        while self.id().is_some_and(|at| at < id) {
-            self.advance();
-        }
-        self.id() == Some(id)
-    }
-
-    /// Whether both rows have the same stored form in this column, as `record_image_eq` has it.
-    pub fn same(&self, other: &Self, column: usize) -> bool {
-        let (ours, theirs) = self.row().zip(other.row()).expect("both stand on a row");
+    fn same(&self, other: &dyn StoreReader, column: usize) -> bool {
+        let other: &Self = (other as &dyn Any).downcast_ref().expect("the reader is this host's");
+        let (ours, theirs) = self.row.as_ref().zip(other.row.as_ref()).expect("both stand on a row");
         // SAFETY: both values are of the type whose layout is used.
         unsafe {
             let [described, theirs_described] =

@@ -1,16 +1,18 @@
 //! Rows as the executor hands them over, one at a time and without a copy.
 
+use std::any::Any;
+
+use engine::error::{Code, Error, Result};
+use engine::seam::{self, Fields};
 use pgrx::pg_sys::{self, Datum, TupleTableSlot};
 
 use super::guard::catch;
 use super::text::from_server;
-use crate::error::{Code, Error, Result};
-use crate::words::Word;
 
 /// Only ever lent: the slot moves on when the callback returns.
-pub struct Row(pub(super) *mut TupleTableSlot);
+pub struct Slot(pub(super) *mut TupleTableSlot);
 
-impl Row {
+impl Slot {
     /// # Safety
     /// The slot holds a tuple for as long as the row lives.
     pub(super) unsafe fn new(slot: *mut TupleTableSlot) -> Self {
@@ -43,7 +45,15 @@ impl Row {
         unsafe { attributes(self.description())[column].atttypid }
     }
 
-    pub fn int(&self, column: usize) -> Option<i64> {
+    /// The slot behind a row that the engine passes back.
+    #[inline]
+    pub(super) fn of(row: &seam::Row) -> &Self {
+        (row as &dyn Any).downcast_ref().expect("the row is this host's")
+    }
+}
+
+impl Fields for Slot {
+    fn int(&self, column: usize) -> Option<i64> {
         let value = self.datum(column)?.value();
         match self.type_of(column) {
             pg_sys::INT8OID => Some(value as i64),
@@ -52,42 +62,21 @@ impl Row {
         }
     }
 
-    /// A column of integers that is never NULL.
-    pub fn id(&self, column: usize) -> i64 {
-        self.int(column).expect("the column is never NULL")
-    }
-
-    /// NULL reads as empty.
-    pub fn string(&self, column: usize) -> Result<String> {
-        Ok(self.text(column)?.unwrap_or_default())
-    }
-
-    /// The first two columns, which hold OIDs or places.
-    pub fn pair(&self) -> (u32, u32) {
-        (self.id(0) as u32, self.id(1) as u32)
-    }
-
-    /// A column of text that holds one of the words.
-    pub fn word<W: Word>(&self, column: usize) -> Result<W> {
-        assert_eq!(self.type_of(column), pg_sys::TEXTOID, "column {column} is not text");
-        // SAFETY: the datum is text.
-        let text = self.datum(column).map(|datum| unsafe { payload(datum) });
-        let found = W::ALL.iter().find(|value| Some(value.word().as_bytes()) == text);
-        found.copied().ok_or_else(|| Error::internal(format!("unknown {}", W::ARGUMENT)))
-    }
-
-    /// A column of `bytea`. A value that has to be unpacked lasts as long as the current memory context, which
-    /// under `Sql::each` is as long as the row.
-    pub fn bytes(&self, column: usize) -> Option<&[u8]> {
+    /// A value that has to be unpacked lasts as long as the current memory context.
+    fn bytes(&self, column: usize) -> Option<&[u8]> {
         assert_eq!(self.type_of(column), pg_sys::BYTEAOID, "column {column} is not bytea");
         // SAFETY: the datum is a bytea.
         self.datum(column).map(|datum| unsafe { payload(datum) })
     }
 
-    pub fn text(&self, column: usize) -> Result<Option<String>> {
+    fn text(&self, column: usize) -> Result<Option<String>> {
+        self.raw_text(column).map(from_server).transpose()
+    }
+
+    fn raw_text(&self, column: usize) -> Option<&[u8]> {
         assert_eq!(self.type_of(column), pg_sys::TEXTOID, "column {column} is not text");
         // SAFETY: the datum is text.
-        self.datum(column).map(|datum| from_server(unsafe { payload(datum) })).transpose()
+        self.datum(column).map(|datum| unsafe { payload(datum) })
     }
 }
 
@@ -128,7 +117,7 @@ unsafe fn long_payload<'a>(mut value: *mut pg_sys::varlena) -> &'a [u8] {
 pub(super) fn varlena(bytes: &[u8]) -> Result<Datum> {
     const MAX_BYTES: usize = (1 << 30) - 1 - pg_sys::VARHDRSZ;
     if bytes.len() > MAX_BYTES {
-        return Err(Error::new(Code::ERRCODE_PROGRAM_LIMIT_EXCEEDED, "a value is too large")
+        return Err(Error::new(Code::ProgramLimitExceeded, "a value is too large")
             .detail(format!("It has {} bytes, and PostgreSQL's limit is 1 GB.", bytes.len()))
             .hint("Ask for fewer rows at a time."));
     }
@@ -137,7 +126,7 @@ pub(super) fn varlena(bytes: &[u8]) -> Result<Datum> {
 }
 
 /// Returns whether it wants more rows.
-pub(super) type Callback<'a> = &'a mut dyn FnMut(&Row) -> Result<bool>;
+pub(super) type Callback<'a> = &'a mut dyn FnMut(&Slot) -> Result<bool>;
 
 /// A `DestReceiver` that calls Rust. An error stops the executor and waits here.
 #[repr(C)]
@@ -186,7 +175,7 @@ impl<'a> Receiver<'a> {
         // SAFETY: `this` came from `as_ptr`.
         let this = unsafe { &mut *this.cast::<Self>() };
         // SAFETY: the executor keeps the tuple until we return.
-        let receive = || (this.callback)(&unsafe { Row::new(slot) });
+        let receive = || (this.callback)(&unsafe { Slot::new(slot) });
         this.error.is_none()
             && catch(receive).unwrap_or_else(|error| {
                 this.error = Some(error);

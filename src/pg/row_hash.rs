@@ -2,11 +2,11 @@
 //!
 //! The caller passes only types whose stored form means the same on every server, and others as text.
 
+use engine::error::{Error, Result};
 use pgrx::pg_sys::{self, NullableDatum, Oid};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::row::payload;
-use crate::error::{Error, Result};
 
 /// A longer value is hashed where it lies, and its hash takes its place.
 const SHORT: usize = 254;

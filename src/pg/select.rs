@@ -2,6 +2,8 @@
 
 use std::ffi::{CStr, c_char, c_void};
 
+use engine::error::{Error, Result};
+use engine::seam::{ColumnUse, Item, Outline, TableUse, Uses};
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, JoinType, List, Node, NodeTag};
 
@@ -9,8 +11,6 @@ use super::expression::names_the_present;
 use super::guard::catch;
 use super::text::{from_server, to_server};
 use super::versions::string_of;
-use super::{ColumnUse, Item, Outline, TableUse, Uses};
-use crate::error::{Error, Result};
 
 /// Far past any query that a person writes.
 const MAX_BYTES: usize = 1 << 20;

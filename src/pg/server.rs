@@ -3,12 +3,14 @@
 use std::ffi::{CStr, CString};
 use std::time::{Duration, Instant};
 
+use engine::error::{Code, Error, Result};
+use engine::seam::{Connection, Dialing};
+use engine::session::no_such_server;
+use engine::sql::Sql;
 use pgrx::pg_sys;
 
 use super::guard::catch;
-use super::libpq::{Attempt, Connection, is_option};
-use crate::error::{Code, Error, Result};
-use crate::sql::Sql;
+use super::libpq::{Attempt, is_option};
 
 /// Unless the server's options say otherwise, a source that has vanished is given up on within two
 /// minutes, so that an unattended job gets on to the next one.
@@ -21,11 +23,6 @@ const DEFAULTS: [(&CStr, &CStr); 5] = [
 ];
 
 type Options = Vec<(CString, CString)>;
-
-pub fn no_such_server(name: &str) -> Error {
-    Error::new(Code::ERRCODE_UNDEFINED_OBJECT, format!("server \"{name}\" does not exist"))
-        .hint("Create it with CREATE SERVER. For a schema of this database, pass source_schema alone.")
-}
 
 /// The server's OID, if it is a postgres_fdw server that the current role may use.
 fn server_id(name: &str) -> Result<u32> {
@@ -47,21 +44,20 @@ fn server_id(name: &str) -> Result<u32> {
     match query.rows::<Server>()?.pop() {
         None => Err(no_such_server(name)),
         Some(Server { usable: false, is_postgres: true, .. }) => Err(Error::new(
-            Code::ERRCODE_INSUFFICIENT_PRIVILEGE,
+            Code::InsufficientPrivilege,
             format!("permission denied for foreign server \"{name}\""),
         )
         .hint("The entity's owner needs GRANT USAGE ON FOREIGN SERVER.")),
-        Some(Server { is_postgres: false, .. }) => Err(Error::new(
-            Code::ERRCODE_WRONG_OBJECT_TYPE,
-            format!("server \"{name}\" is not a postgres_fdw server"),
-        )
-        .hint("Put its foreign tables in a schema, and pass that as source_schema without a source.")),
+        Some(Server { is_postgres: false, .. }) => {
+            Err(Error::new(Code::WrongObjectType, format!("server \"{name}\" is not a postgres_fdw server"))
+                .hint("Put its foreign tables in a schema, and pass that as source_schema without a source."))
+        }
         Some(server) => Ok(server.id),
     }
 }
 
 /// A connection that is being made.
-pub struct Dialing {
+struct Login {
     name: String,
     attempt: Attempt,
     timeout: Option<Duration>,
@@ -73,7 +69,7 @@ fn failed(name: &str, error: Error) -> Error {
 }
 
 /// Starts to connect as the current role.
-pub fn dial(name: &str) -> Result<Dialing> {
+pub fn dial(name: &str) -> Result<Box<dyn Dialing>> {
     let server = pg_sys::Oid::from(server_id(name)?);
 
     // SAFETY: both look-ups return a struct with a list of options, or raise an error.
@@ -110,17 +106,16 @@ pub fn dial(name: &str) -> Result<Dialing> {
         value(&options, c"connect_timeout").and_then(|value| value.to_str().ok()?.trim().parse::<u32>().ok());
     let timeout = seconds.filter(|&seconds| seconds > 0).map(|seconds| Duration::from_secs(seconds.into()));
 
-    Ok(Dialing { name: name.to_owned(), attempt: Attempt::start(options), timeout, needs_password })
+    Ok(Box::new(Login { name: name.to_owned(), attempt: Attempt::start(options), timeout, needs_password }))
 }
 
-impl Dialing {
-    /// Goes on as far as it can without waiting, and says whether `finish` would return at once.
-    pub fn is_over(&mut self) -> bool {
+impl Dialing for Login {
+    fn is_over(&mut self) -> bool {
         self.attempt.advance(Some(Instant::now())).unwrap_or(true)
     }
 
-    pub fn finish(self) -> Result<Connection> {
-        let Self { name, attempt, timeout, needs_password } = self;
+    fn finish(self: Box<Self>) -> Result<Box<dyn Connection>> {
+        let Self { name, attempt, timeout, needs_password } = *self;
         let name = &name;
         let connection = attempt.finish(timeout).map_err(|error| {
             failed(name, error).hint(
@@ -133,13 +128,13 @@ impl Dialing {
                 "A role that is not a superuser cannot use a server that asks for no password.",
             ));
         }
-        Ok(connection)
+        Ok(Box::new(connection))
     }
 }
 
 fn password_required(server: &str, detail: &str) -> Error {
     Error::new(
-        Code::ERRCODE_S_R_E_PROHIBITED_SQL_STATEMENT_ATTEMPTED,
+        Code::ProhibitedSqlStatementAttempted,
         format!("source \"{server}\" needs a password"),
     )
     .detail(detail)

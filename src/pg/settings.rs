@@ -3,12 +3,12 @@
 use std::ffi::{CStr, c_char, c_int, c_void};
 use std::ptr::null_mut;
 
+use engine::error::Result;
 use pgrx::pg_guard;
 use pgrx::pg_sys::GucContext::PGC_USERSET;
 use pgrx::pg_sys::{self, Datum};
 
 use super::guard::attempt;
-use crate::error::Result;
 
 unsafe extern "C-unwind" {
     fn interval_in(call: pg_sys::FunctionCallInfo) -> Datum;
@@ -25,12 +25,6 @@ static mut KEEP_RUNS: c_int = 20;
 static mut KEEP_APPLIED: *mut c_char = null_mut();
 static mut FILE_ROOTS: *mut c_char = null_mut();
 static mut APPLYING: *mut c_char = null_mut();
-
-/// Runs `work` with `syncunit.applying` at the depth at which the triggers of its own statements fire.
-pub fn applying<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    let depth = sql!("SELECT (pg_trigger_depth() + 1)::text").first_text()?.unwrap_or_default();
-    super::with_settings(&[(c"syncunit.applying", &super::text::to_server(&depth)?)], work)
-}
 
 pub fn file_roots() -> Result<String> {
     // SAFETY: PostgreSQL keeps it a C string, from the loading of this library on.

@@ -4,15 +4,15 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 
+use engine::error::{Error, Result};
+use engine::session::progress;
+use engine::sketch::{Element, Shape, Sketch};
 use pgrx::pg_sys::{self, Datum, FunctionCallInfo, NullableDatum, Oid};
 
 use super::encoder::Encoder;
 use super::guard::{catch, raise};
-use super::progress;
 use super::row::payload;
 use super::row_hash::RowHasher;
-use crate::error::{Error, Result};
-use crate::sketch::{Element, Shape, Sketch};
 
 /// The aggregate's arguments before the row's values: state, seed, size, key columns, key words.
 const LEADING: usize = 5;

@@ -1,23 +1,26 @@
-//! Rows held for the length of a call, which SQL can read like a table.
+//! A spool's rows in a tuplestore, which a statement reads as a named relation.
 //!
-//! A spool spills to disk, writes no table and no WAL, and tells the planner its exact size. It
-//! needs no privileges, so it also carries rows from one role's statement to another's.
+//! It spills to disk, writes no table and no WAL, and tells the planner its exact size.
 
+use std::any::Any;
 use std::cell::{Cell, RefCell};
 use std::ffi::CString;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use engine::error::Result;
+use engine::seam::{self, Value};
+use engine::sql::Sql;
 use itertools::Itertools;
 use pgrx::pg_sys::{self, Datum};
 
 use super::guard::attempt;
+use super::large::large_values;
 use super::memory::Memory;
 use super::planner::{self, Order};
-use super::row::{Row, attributes, varlena};
+use super::reader::TupleReader;
+use super::row::{Slot, attributes, varlena};
 use super::text::to_server;
-use crate::error::Result;
-use crate::sql::{Fragment, Sql};
 
 /// A run has several spools for each table, so each stays well under `work_mem`.
 const MEMORY_KB: i32 = 512;
@@ -26,10 +29,7 @@ unsafe extern "C-unwind" {
     fn tuplestore_end(store: *mut pg_sys::Tuplestorestate);
 }
 
-#[derive(Clone)]
-pub struct Spool(Rc<Store>);
-
-struct Store {
+pub struct TupleStore {
     number: u64,
     store: *mut pg_sys::Tuplestorestate,
     description: pg_sys::TupleDesc,
@@ -48,11 +48,11 @@ struct Store {
 
 /// A spool under another name, with another estimate.
 struct Few {
-    store: Rc<Store>,
+    store: Rc<TupleStore>,
     rows: usize,
 }
 
-impl Store {
+impl TupleStore {
     fn name(&self) -> String {
         format!("syncunit_spool_{}", self.number)
     }
@@ -64,35 +64,24 @@ impl Few {
     }
 }
 
-#[derive(Clone, Copy)]
-pub enum Value<'a> {
-    Null,
-    Int(i64),
-    Text(&'a str),
-    Bytes(&'a [u8]),
-}
-
-impl Spool {
-    /// An empty spool with these columns: `"id int8, op text"`.
-    pub fn of(columns: &'static str) -> Result<Self> {
-        let columns = columns.split(", ").filter_map(|column| column.split_once(' '));
-        let columns = Sql::list(columns.map(|(name, ty)| sql!("NULL::{ty} AS {name}", ty, name)));
-        sql!("SELECT {columns} LIMIT 0", columns).to_spool()
+impl TupleStore {
+    /// The store behind one that the engine holds.
+    pub fn of(store: &dyn seam::Store) -> &Self {
+        (store as &dyn Any).downcast_ref().expect("the store is this host's")
     }
 
-    /// With one column, `key`.
-    pub fn of_keys<'a>(keys: impl IntoIterator<Item = &'a String>) -> Result<Self> {
-        let spool = Self::of("key text")?;
-        keys.into_iter().try_for_each(|key| spool.push(&[Value::Text(key)])).map(|()| spool)
+    pub fn with_columns(columns: &[(&str, u32)]) -> Result<Rc<Self>> {
+        // SAFETY: each of the description's columns is filled in, and `like` copies it.
+        Memory::new().within(|| unsafe {
+            let description = pg_sys::CreateTemplateTupleDesc(columns.len() as i32);
+            for (number, &(name, ty)) in (1..).zip(columns) {
+                pg_sys::TupleDescInitEntry(description, number, to_server(name)?.as_ptr(), ty.into(), -1, 0);
+            }
+            Ok(Self::like(description))
+        })
     }
 
-    pub fn of_ids(ids: impl IntoIterator<Item = i64>) -> Result<Self> {
-        let spool = Self::of("id int8")?;
-        ids.into_iter().try_for_each(|id| spool.push(&[Value::Int(id)]))?;
-        Ok(spool)
-    }
-
-    pub(super) fn like(description: pg_sys::TupleDesc) -> Self {
+    pub(super) fn like(description: pg_sys::TupleDesc) -> Rc<Self> {
         static NEXT: AtomicU64 = AtomicU64::new(1);
         let memory = Memory::new();
         // SAFETY: the store's files belong to the transaction, so that no subtransaction closes
@@ -104,7 +93,7 @@ impl Spool {
             pg_sys::CurrentResourceOwner = owner;
             (store, pg_sys::CreateTupleDescCopy(description))
         });
-        Self(Rc::new(Store {
+        Rc::new(Self {
             number: NEXT.fetch_add(1, Ordering::Relaxed),
             store,
             description,
@@ -120,35 +109,12 @@ impl Spool {
             slot: Cell::new(std::ptr::null_mut()),
             scratch: Memory::new(),
             memory,
-        }))
-    }
-
-    pub fn empty_copy(&self) -> Self {
-        Self::like(self.0.description)
-    }
-
-    pub fn len(&self) -> usize {
-        self.0.rows.get()
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.len() == 0
+        })
     }
 
     pub(super) fn columns(&self) -> &[pg_sys::FormData_pg_attribute] {
         // SAFETY: the description lives as long as the spool.
-        unsafe { attributes(self.0.description) }
-    }
-
-    pub fn push(&self, values: &[Value]) -> Result<()> {
-        self.push_with(values, [])
-    }
-
-    /// Adds `values` followed by as many columns of `row`, from `first` on, as there is room for.
-    pub fn push_from(&self, values: &[Value], row: &Row, first: usize) -> Result<()> {
-        // SAFETY: the description lives as long as the row.
-        let columns = unsafe { attributes(row.description()) }.iter().enumerate().skip(first);
-        self.push_with(values, columns.map(|(i, column)| row.datum(i).map(|d| (column.atttypid, d))))
+        unsafe { attributes(self.description) }
     }
 
     pub(super) fn push_with(
@@ -156,12 +122,12 @@ impl Spool {
         values: &[Value],
         rest: impl IntoIterator<Item = Option<(pg_sys::Oid, Datum)>>,
     ) -> Result<()> {
-        self.0.scratch.briefly(|| {
+        self.scratch.briefly(|| {
             let columns = self.columns();
-            let (datums, nulls) = &mut *self.0.buffers.borrow_mut();
+            let (datums, nulls) = &mut *self.buffers.borrow_mut();
             datums.clear();
             nulls.clear();
-            let all = values.iter().map(Value::datum).chain(rest.into_iter().map(Ok));
+            let all = values.iter().map(datum).chain(rest.into_iter().map(Ok));
             for (column, value) in columns.iter().zip(all) {
                 let value = value?;
                 assert!(value.is_none_or(|(ty, _)| ty == column.atttypid), "wrong type for spool");
@@ -170,7 +136,7 @@ impl Spool {
             }
             assert_eq!(datums.len(), columns.len(), "too few values for spool");
             self.ready_for(|column| (!nulls[column]).then(|| datums[column]));
-            let Store { store, description, .. } = &*self.0;
+            let TupleStore { store, description, .. } = self;
             // SAFETY: there is a value of the right type for each column.
             unsafe {
                 pg_sys::tuplestore_putvalues(*store, *description, datums.as_mut_ptr(), nulls.as_mut_ptr());
@@ -181,12 +147,12 @@ impl Spool {
     }
 
     /// The row must have the spool's columns, and is of no use afterwards.
-    pub(super) fn push_row(&self, row: &Row) {
+    pub(super) fn push_row(&self, row: &Slot) {
         // First, since copying the tuple may empty the slot's values.
         self.count(self.columns().first().and_then(|_| row.datum(0)));
         self.ready_for(|column| row.datum(column));
         // SAFETY: the store copies the slot's tuple.
-        unsafe { pg_sys::tuplestore_puttupleslot(self.0.store, row.0) };
+        unsafe { pg_sys::tuplestore_puttupleslot(self.store, row.0) };
     }
 
     /// PostgreSQL 18 keeps the first block that a store frees, however large. So before a large row it is given a
@@ -200,18 +166,13 @@ impl Spool {
         let values = self.columns().iter().positions(|column| column.attlen == -1).filter_map(value);
         // SAFETY: these are varlenas.
         if values.map(|datum| unsafe { pgrx::varsize_any(datum.cast_mut_ptr()) }).sum::<usize>() > BLOCK {
-            self.0.memory.free_a_block_below(BLOCK);
-            self.0.is_costly_to_copy.set(true);
+            self.memory.free_a_block_below(BLOCK);
+            self.is_costly_to_copy.set(true);
         }
     }
 
-    /// Whether a store of the executor's would keep the memory of one of its large rows.
-    pub fn is_costly_to_copy(&self) -> bool {
-        self.0.is_costly_to_copy.get()
-    }
-
     fn count(&self, first: Option<Datum>) {
-        let Store { rows, order, last, .. } = &*self.0;
+        let TupleStore { rows, order, last, .. } = self;
         match first.map(|first| first.value() as i64).map(|first| (first, last.replace(first))) {
             Some((first, last)) if first > last || rows.get() == 0 => {}
             Some((first, last)) if first == last && order.get() != Order::None => order.set(Order::Sorted),
@@ -219,44 +180,46 @@ impl Spool {
         }
         rows.set(rows.get() + 1);
     }
+}
 
-    /// Whether it is in the order of its first column, a `bigint`.
-    pub fn is_sorted(&self) -> bool {
-        self.0.order.get() != Order::None
-    }
-
-    pub fn sorted(&self) -> Result<Self> {
-        if self.is_sorted() {
-            Ok(self.clone())
-        } else {
-            sql!("SELECT * FROM {rows} ORDER BY 1", rows = self).to_spool()
+impl seam::Store for TupleStore {
+    fn relation(self: Rc<Self>, estimate: Option<usize>) -> Sql {
+        match estimate.map(|rows| Few { store: self.clone(), rows }) {
+            Some(few) => Sql::spool(few.name(), Rc::new(few)),
+            None => Sql::spool(self.name(), self),
         }
     }
 
-    /// For a join that looks `rows` of these up in a table. The planner takes every look-up for a read from
-    /// disk, but keys that come in order share their pages, so it is told of fewer. They stay too many for a
-    /// nested loop without an index.
-    pub fn to_look_up(&self, rows: usize) -> Sql {
-        let few = Few { store: self.0.clone(), rows: (rows / 32).max(rows.min(500)) };
-        Sql::spool(few.name(), Rc::new(few))
+    fn rows(&self) -> usize {
+        self.rows.get()
     }
 
-    pub(super) fn parts(&self) -> (*mut pg_sys::Tuplestorestate, pg_sys::TupleDesc) {
-        (self.0.store, self.0.description)
+    fn is_sorted(&self) -> bool {
+        self.order.get() != Order::None
     }
 
-    /// Adds the rows of a query with the same columns.
-    pub fn extend(&self, query: &Sql) -> Result<()> {
-        query.scan(|row| self.push_from(&[], row, 0).map(|()| true))
+    fn is_costly_to_copy(&self) -> bool {
+        self.is_costly_to_copy.get()
     }
 
-    /// Copies the next `count` rows to a new spool. Each call goes on where the last one stopped.
-    pub fn take(&self, count: usize) -> Self {
-        if count == self.len() {
-            return self.clone();
-        }
-        let Store { store, description, slot, memory, .. } = &*self.0;
-        let part = self.empty_copy();
+    fn empty_copy(&self) -> Rc<dyn seam::Store> {
+        Self::like(self.description)
+    }
+
+    fn push(&self, values: &[Value]) -> Result<()> {
+        self.push_with(values, [])
+    }
+
+    fn push_from(&self, values: &[Value], row: &seam::Row, first: usize) -> Result<()> {
+        let row = Slot::of(row);
+        // SAFETY: the description lives as long as the row.
+        let columns = unsafe { attributes(row.description()) }.iter().enumerate().skip(first);
+        self.push_with(values, columns.map(|(i, column)| row.datum(i).map(|d| (column.atttypid, d))))
+    }
+
+    fn take(&self, count: usize) -> Rc<dyn seam::Store> {
+        let TupleStore { store, description, slot, memory, .. } = self;
+        let part = Self::like(*description);
         // SAFETY: read pointer 0 is ours alone, since each scan by SQL allocates its own.
         memory.within(|| unsafe {
             if slot.get().is_null() {
@@ -264,50 +227,45 @@ impl Spool {
                 slot.set(pg_sys::MakeSingleTupleTableSlot(*description, kind));
             }
             pg_sys::tuplestore_select_read_pointer(*store, 0);
-            while part.len() < count && pg_sys::tuplestore_gettupleslot(*store, true, true, slot.get()) {
+            while part.rows.get() < count && pg_sys::tuplestore_gettupleslot(*store, true, true, slot.get()) {
                 super::guard::check_interrupts();
-                part.push_row(&Row::new(slot.get()));
+                part.push_row(&Slot::new(slot.get()));
             }
         });
         part
     }
-}
 
-impl Value<'_> {
-    fn datum(&self) -> Result<Option<(pg_sys::Oid, Datum)>> {
-        Ok(match *self {
-            Self::Null => None,
-            Self::Int(value) => Some((pg_sys::INT8OID, Datum::from(value))),
-            Self::Bytes(bytes) => Some((pg_sys::BYTEAOID, varlena(bytes)?)),
-            // Every server encoding contains ASCII.
-            Self::Text(text) if text.bytes().all(|byte| (1..128).contains(&byte)) => {
-                Some((pg_sys::TEXTOID, varlena(text.as_bytes())?))
-            }
-            Self::Text(text) => {
-                let text = to_server(text)?;
-                // SAFETY: copies a C string.
-                let text = unsafe { pg_sys::cstring_to_text(text.as_ptr()) };
-                Some((pg_sys::TEXTOID, Datum::from(text)))
-            }
-        })
+    fn reader(self: Rc<Self>) -> Box<dyn seam::StoreReader> {
+        Box::new(TupleReader::new(self.store, self.description, self))
+    }
+
+    fn large_values(self: Rc<Self>, least: usize) -> Vec<seam::LargeValue> {
+        let columns = self.columns().iter().positions(|column| column.attlen == -1).collect_vec();
+        large_values(TupleReader::new(self.store, self.description, self), &columns, least)
     }
 }
 
-impl From<Option<i64>> for Value<'_> {
-    fn from(value: Option<i64>) -> Self {
-        value.map_or(Self::Null, Self::Int)
-    }
-}
-
-impl Fragment for Spool {
-    fn add_to(&self, sql: &mut Sql) {
-        Sql::spool(self.0.name(), self.0.clone()).add_to(sql);
-    }
+fn datum(value: &Value) -> Result<Option<(pg_sys::Oid, Datum)>> {
+    Ok(match *value {
+        Value::Null => None,
+        Value::Int(value) => Some((pg_sys::INT8OID, Datum::from(value))),
+        Value::Bytes(bytes) => Some((pg_sys::BYTEAOID, varlena(bytes)?)),
+        // Every server encoding contains ASCII.
+        Value::Text(text) if text.bytes().all(|byte| (1..128).contains(&byte)) => {
+            Some((pg_sys::TEXTOID, varlena(text.as_bytes())?))
+        }
+        Value::Text(text) => {
+            let text = to_server(text)?;
+            // SAFETY: copies a C string.
+            let text = unsafe { pg_sys::cstring_to_text(text.as_ptr()) };
+            Some((pg_sys::TEXTOID, Datum::from(text)))
+        }
+    })
 }
 
 /// The statement's spools as PostgreSQL's named relations, made in the current context.
 pub(super) fn relations(sql: &Sql) -> impl Iterator<Item = pg_sys::EphemeralNamedRelation> {
-    let spools = sql.spools().iter().filter_map(|spool| match spool.downcast_ref::<Store>() {
+    let spools = sql.spools().iter().filter_map(|spool| match spool.downcast_ref::<TupleStore>() {
         Some(spool) => {
             planner::declare(CString::new(spool.name()).ok()?, spool.order.get());
             Some((spool.name(), spool, spool.rows.get()))
@@ -329,7 +287,7 @@ pub(super) fn relations(sql: &Sql) -> impl Iterator<Item = pg_sys::EphemeralName
     })
 }
 
-impl Drop for Store {
+impl Drop for TupleStore {
     fn drop(&mut self) {
         planner::declare(CString::new(self.name()).unwrap_or_default(), Order::None);
 

@@ -2,11 +2,10 @@
 
 use std::ffi::{CStr, CString, c_char, c_int};
 
+use engine::error::{Code, Error, Result};
 use pgrx::pg_sys;
 
-use super::Batch;
 use super::guard::attempt;
-use crate::error::{Code, Error, Result};
 
 const UTF8: c_int = pg_sys::pg_enc::PG_UTF8 as c_int;
 
@@ -23,7 +22,7 @@ fn convert(bytes: &[u8], function: Convert) -> Result<Vec<u8>> {
         return Ok(bytes.to_vec());
     }
     let length = c_int::try_from(bytes.len())
-        .map_err(|_| Error::new(Code::ERRCODE_PROGRAM_LIMIT_EXCEEDED, "text is too long"))?;
+        .map_err(|_| Error::new(Code::ProgramLimitExceeded, "text is too long"))?;
     // SAFETY: the function reads `length` bytes, and returns them or a palloc'd C string.
     unsafe {
         let converted = attempt(|| function(bytes.as_ptr().cast(), length, UTF8))?;
@@ -38,12 +37,12 @@ fn convert(bytes: &[u8], function: Convert) -> Result<Vec<u8>> {
 
 pub fn to_server(text: &str) -> Result<CString> {
     CString::new(convert(text.as_bytes(), pg_any_to_server)?)
-        .map_err(|_| Error::new(Code::ERRCODE_UNTRANSLATABLE_CHARACTER, "text holds a zero byte"))
+        .map_err(|_| Error::new(Code::UntranslatableCharacter, "text holds a zero byte"))
 }
 
 pub fn from_server(bytes: &[u8]) -> Result<String> {
     String::from_utf8(convert(bytes, pg_server_to_any)?)
-        .map_err(|_| Error::new(Code::ERRCODE_CHARACTER_NOT_IN_REPERTOIRE, "text is not valid"))
+        .map_err(|_| Error::new(Code::CharacterNotInRepertoire, "text is not valid"))
 }
 
 /// For messages, which must come out even if a character does not.
@@ -52,9 +51,7 @@ pub fn from_server(bytes: &[u8]) -> Result<String> {
 /// `text` is a C string.
 pub(super) unsafe fn from_server_lossy(text: *const c_char) -> String {
     // SAFETY: by the caller.
-    let bytes = unsafe { CStr::from_ptr(text) }.to_bytes();
-    let escaped = |&byte: &u8| if byte.is_ascii() { char::from(byte) } else { '?' };
-    from_server(bytes).unwrap_or_else(|_| bytes.iter().map(escaped).collect())
+    engine::session::from_server_lossy(unsafe { CStr::from_ptr(text) }.to_bytes())
 }
 
 pub(super) fn to_server_lossy(text: &str) -> *mut c_char {
@@ -79,9 +76,4 @@ pub fn split_name(name: &str) -> Result<Option<Vec<String>>> {
             .map(|part| from_server(CStr::from_ptr(part.ptr_value.cast()).to_bytes()).map(Some))
             .collect()
     }
-}
-
-/// The first column of rows of text, without its NULLs.
-pub fn texts(batch: &Batch) -> Result<Vec<String>> {
-    (0..batch.len()).filter_map(|i| batch.row(i).field(0)).map(from_server).collect()
 }

@@ -2,8 +2,6 @@
 
 use pgrx::pg_sys::{self, Oid};
 
-pub use super::query::hidden_types::note_hidden_type;
-
 /// Whether PostgreSQL has an explicit cast from one type to the other.
 pub fn can_cast(from: u32, to: u32) -> bool {
     can_coerce(from, to, pg_sys::CoercionContext::COERCION_EXPLICIT)

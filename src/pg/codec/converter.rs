@@ -3,20 +3,21 @@
 use std::ffi::c_int;
 use std::ptr::null_mut;
 
+use engine::error::Result;
+use engine::seam::{Converted, Converter, Field, Work};
+use engine::sql::Sql;
 use pgrx::pg_sys::{self, Datum, ExprState};
 
-use super::{Codec, Field, malformed};
-use crate::error::Result;
+use super::{FieldCodec, malformed};
 use crate::pg::encoder::Encoder;
 use crate::pg::guard::{attempt, catch};
 use crate::pg::memory::Memory;
 use crate::pg::query::statement_text;
 use crate::pg::row::attributes;
 use crate::pg::versions;
-use crate::sql::Sql;
 
-pub struct Converter {
-    reader: Codec,
+pub struct DatumConverter {
+    reader: FieldCodec,
     cast: Option<Cast>,
     scratch: Memory,
     _memory: Memory,
@@ -30,15 +31,7 @@ struct Cast {
     printer: Encoder,
 }
 
-pub struct Converted {
-    pub text: Vec<u8>,
-    /// Whether the cast has cut or rounded it.
-    pub has_lost: bool,
-}
-
-impl Converter {
-    /// It reads a text as the type `from`, whose name is `named`. `cast` has two expressions without a subquery over
-    /// that value `t.v`: what it becomes, and whether that loses something.
+impl DatumConverter {
     pub fn new((from, typmod): (u32, i32), named: &Sql, cast: Option<[&Sql; 2]>) -> Result<Self> {
         let memory = Memory::new();
         let field = Field {
@@ -55,17 +48,14 @@ impl Converter {
             sql!("SELECT {value}, ({loses}) IS TRUE FROM (SELECT NULL::{named} AS v) t", value, loses, named)
         });
         let (reader, cast) = memory.within(|| {
-            catch(|| Ok((Codec::new(field), query.map(|query| Cast::new(&query, from)).transpose()?)))
+            catch(|| Ok((FieldCodec::new(field), query.map(|query| Cast::new(&query, from)).transpose()?)))
         })?;
         Ok(Self { reader, cast, scratch: Memory::new(), _memory: memory })
     }
+}
 
-    /// `around` is to call the cast, under the settings that it needs. After an error, a rollback must follow.
-    pub fn convert(
-        &self,
-        text: &[u8],
-        around: impl FnOnce(&mut dyn FnMut() -> Result<()>) -> Result<()>,
-    ) -> Result<Converted> {
+impl Converter for DatumConverter {
+    fn convert(&self, text: &[u8], around: &dyn Fn(Work) -> Result<()>) -> Result<Converted> {
         let mut converted = Converted { text: Vec::new(), has_lost: false };
         // SAFETY: each datum is of the type that its encoder or expression was made for.
         let convert = || unsafe {

@@ -3,14 +3,15 @@
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
+use engine::error::Result;
+use engine::seam::{Filter, Needs, OF_SETTINGS, Over, Portable, Purpose, StoredSettings};
+use engine::sql::Sql;
 use pgrx::pg_sys::{self, Node, NodeTag, Oid};
 
 use super::tree::{self, Function, evaluated, functions, nodes, rewritten, through_text, value_type};
-use super::{Needs, OF_SETTINGS, Over, Parsed, Purpose, StoredSettings, parse};
-use crate::error::Result;
+use super::{Parsed, parse};
 use crate::pg::guard::{catch, subtransaction};
 use crate::pg::select::elements;
-use crate::sql::Sql;
 
 /// How the names of those built-in functions start that take text, and that no deterministic collation affects.
 const OF_BYTES: [&str; 29] = [
@@ -49,52 +50,30 @@ const OF_BYTES: [&str; 29] = [
 const OF_THE_DATABASE: [&str; 7] =
     ["jsonb_lt", "jsonb_le", "jsonb_gt", "jsonb_ge", "jsonb_cmp", "jsonb_path", "xpath"];
 
-/// A condition on the row `t`.
-pub struct Filter {
-    /// All that reads no row, such as the time, is a constant in it.
-    pub sql: Sql,
-    /// The numbers of the columns that it reads. 0 is the whole row.
-    pub reads: Vec<i16>,
-    pub portable: Option<Portable>,
-}
-
-/// A filter that takes nothing from its server but built-in code. It reads an enum as text.
-pub struct Portable {
-    pub sql: Sql,
-    /// Operators stay as they are from version to version, but functions come and change.
-    pub has_calls: bool,
-    /// Whether it does more with text than to test it for equality, so that the encoding may count.
-    pub reads_characters: bool,
-    /// The time zones whose rules it may use.
-    pub zones: Vec<String>,
-}
-
-impl Filter {
-    /// Of a normalized filter.
-    pub fn new(table: u32, text: &str, settings: &StoredSettings) -> Result<Self> {
-        // SAFETY: an error leaves the relation to the rollback.
-        catch(|| unsafe {
-            let read = |text: &str| {
-                parse(Over::Table(table), text, pg_sys::makeAlias(c"t".as_ptr(), null_mut()), Purpose::Filter)
-            };
-            let whole = read(text)?;
-            let needs = tree::needs(whole.node);
-            let fold = || {
-                let node = settings.only(needs).during(|| Ok(folded(whole.node)))?;
-                read(&Parsed { node, ..whole }.text()?)
-            };
-            // A part that fails may be one that no row reaches.
-            let is_mutable = pg_sys::contain_mutable_functions(whole.node);
-            let parsed = if is_mutable { subtransaction(fold)?.unwrap_or(whole) } else { whole };
-            let needs = tree::needs(parsed.node);
-            let variables = elements(pg_sys::pull_vars_of_level(parsed.node, 0)).into_iter();
-            Ok(Self {
-                sql: settings.around(&Sql::from_server(parsed.text()?), needs),
-                reads: variables.map(|variable| (*variable.cast::<pg_sys::Var>()).varattno).collect(),
-                portable: portable(&parsed, settings, needs)?,
-            })
+/// Of a normalized filter.
+pub fn filter(table: u32, text: &str, settings: &StoredSettings) -> Result<Filter> {
+    // SAFETY: an error leaves the relation to the rollback.
+    catch(|| unsafe {
+        let read = |text: &str| {
+            parse(Over::Table(table), text, pg_sys::makeAlias(c"t".as_ptr(), null_mut()), Purpose::Filter)
+        };
+        let whole = read(text)?;
+        let needs = tree::needs(whole.node);
+        let fold = || {
+            let node = settings.only(needs).during(|| Ok(folded(whole.node)))?;
+            read(&Parsed { node, ..whole }.text()?)
+        };
+        // A part that fails may be one that no row reaches.
+        let is_mutable = pg_sys::contain_mutable_functions(whole.node);
+        let parsed = if is_mutable { subtransaction(fold)?.unwrap_or(whole) } else { whole };
+        let needs = tree::needs(parsed.node);
+        let variables = elements(pg_sys::pull_vars_of_level(parsed.node, 0)).into_iter();
+        Ok(Filter {
+            sql: settings.around(&Sql::from_server(parsed.text()?), needs),
+            reads: variables.map(|variable| (*variable.cast::<pg_sys::Var>()).varattno).collect(),
+            portable: portable(&parsed, settings, needs)?,
         })
-    }
+    })
 }
 
 /// With a constant for each part that reads no row and could have another value later or elsewhere.

@@ -4,10 +4,9 @@
 
 use std::ffi::{CStr, c_int, c_void};
 
+use engine::seam::Needs;
 use pgrx::pg_guard;
 use pgrx::pg_sys::{self, Node, NodeTag, Oid};
-
-use super::Needs;
 
 type Mutator = unsafe extern "C-unwind" fn(*mut Node, *mut c_void) -> *mut Node;
 
@@ -249,5 +248,27 @@ unsafe fn needs_of_call(function: &Function, call: *mut Node) -> Needs {
             name.starts_with("ts_") || name.contains("to_ts") || name == "get_current_ts_config",
             Needs::TEXT_SEARCH,
         ),
+    }
+}
+
+/// The settings on which a conversion from or to the type may depend.
+pub fn needs_of_type(ty: pg_sys::Oid) -> Needs {
+    use pg_sys::*;
+    if ty == InvalidOid {
+        return Needs::NONE;
+    }
+    // SAFETY: catalog look-ups, which raise an error for a missing type.
+    unsafe {
+        match getBaseType(ty) {
+            DATEOID | TIMEOID | TIMETZOID | TIMESTAMPOID | TIMESTAMPTZOID => Needs::DATES,
+            INTERVALOID => Needs::INTERVAL_STYLE,
+            FLOAT4OID | FLOAT8OID => Needs::FLOAT_DIGITS,
+            BYTEAOID => Needs::BYTEA_OUTPUT,
+            MONEYOID => Needs::MONEY,
+            ty if type_is_rowtype(ty) => Needs::BUT_LOCALE | Needs::MONEY,
+            ty => [get_element_type(ty), get_range_subtype(ty), get_multirange_range(ty)]
+                .into_iter()
+                .fold(Needs::NONE, |all, part| all | needs_of_type(part)),
+        }
     }
 }

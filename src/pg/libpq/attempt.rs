@@ -6,20 +6,20 @@ use std::net::{IpAddr, ToSocketAddrs};
 use std::ptr::null;
 use std::time::{Duration, Instant};
 
+use engine::error::{Code, Error, Result};
 use itertools::Itertools;
 use pgrx::pg_sys;
 use pq_sys::{ConnStatusType, PostgresPollingStatusType as Polling};
 
-use super::Connection;
-use crate::error::{Code, Error, Result};
+use super::Libpq;
 
-const UNABLE: Code = Code::ERRCODE_SQLCLIENT_UNABLE_TO_ESTABLISH_SQLCONNECTION;
+const UNABLE: Code = Code::SqlclientUnableToEstablishSqlconnection;
 /// The options that list the endpoints.
 const LISTS: [&CStr; 3] = [c"host", c"hostaddr", c"port"];
 
 /// A connection that is being made.
 pub struct Attempt {
-    connection: Connection,
+    connection: Libpq,
     state: Polling,
     options: Vec<(CString, CString)>,
     /// The endpoint that libpq is trying, and since when.
@@ -40,7 +40,7 @@ impl Attempt {
         let names: Vec<_> = options.iter().map(|o| o.0.as_ptr()).chain([null()]).collect();
         let values: Vec<_> = options.iter().map(|o| o.1.as_ptr()).chain([null()]).collect();
         // SAFETY: both arrays end with a null, and libpq accepts a null connection everywhere.
-        let connection = Connection::new(unsafe {
+        let connection = Libpq::new(unsafe {
             pg_sys::ReserveExternalFD();
             pq_sys::PQconnectStartParams(names.as_ptr(), values.as_ptr(), 0)
         });
@@ -73,7 +73,7 @@ impl Attempt {
     }
 
     /// Each address of each host gets the whole `timeout`, as in libpq's own blocking call.
-    pub fn finish(mut self, timeout: Option<Duration>) -> Result<Connection> {
+    pub fn finish(mut self, timeout: Option<Duration>) -> Result<Libpq> {
         let mut failures = Vec::new();
         self.current.1 = Instant::now();
         loop {
@@ -114,7 +114,7 @@ impl Attempt {
 }
 
 impl Endpoint {
-    fn tried_by(connection: &Connection) -> Self {
+    fn tried_by(connection: &Libpq) -> Self {
         // SAFETY: each returns a C string or null.
         unsafe {
             Self {
@@ -126,7 +126,7 @@ impl Endpoint {
     }
 
     /// It asks libpq, since the lists may also come from a service file or the environment.
-    fn listed_by(connection: &Connection) -> Vec<Self> {
+    fn listed_by(connection: &Libpq) -> Vec<Self> {
         // SAFETY: the array ends with a null keyword, and is freed once its values are copied.
         let [hosts, addresses, ports] = unsafe {
             let options = pq_sys::PQconninfo(connection.raw);

@@ -7,11 +7,12 @@
 use std::cell::OnceCell;
 use std::ffi::{CStr, c_int, c_void};
 
+use engine::error::{Code, Error, Result};
 use pgrx::pg_sys::{self, ObjectAccessType, Oid};
 
-use crate::error::{Code, Error, Result};
+use crate::pg::call::{Call, Output};
 use crate::pg::guard::{catch, raise};
-use crate::pg::{Call, Output, from_server};
+use crate::pg::text::from_server;
 
 thread_local! {
     /// Set once our hook is in place.
@@ -61,7 +62,7 @@ fn admit_drop(extension: Oid) -> Result<()> {
         from_server(CStr::from_ptr(sources).to_bytes())?
     };
     let message = "cannot drop extension syncunit while capture runs";
-    Err(Error::new(Code::ERRCODE_DEPENDENT_OBJECTS_STILL_EXIST, message)
+    Err(Error::new(Code::DependentObjectsStillExist, message)
         .detail(format!("A log or a slot would stay at {sources}, and grow without end."))
         .hint(
             "Run SELECT syncunit_stop_capture(); first, which also works if a source has gone. In a copy of a database \

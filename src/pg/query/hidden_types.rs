@@ -7,14 +7,14 @@ use std::collections::HashSet;
 use std::ffi::{CStr, c_int, c_void};
 use std::ptr::null_mut;
 
+use engine::error::Result;
+use engine::sql::Sql;
 use pgrx::pg_sys::{self, Node, NodeTag};
 
-use crate::error::Result;
 use crate::pg::guard::{attempt, catch};
 use crate::pg::snapshot::is_pinned;
 use crate::pg::spool::relations;
 use crate::pg::versions;
-use crate::sql::Sql;
 
 thread_local! {
     /// Those of the columns that this session has described.

@@ -1,0 +1,143 @@
+//! Locks the rows that changes concern, so that what was checked stays true until the commit.
+
+use std::collections::BTreeMap;
+
+use super::current::current_rows;
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, Changes, Pending, Reference, Role, Table};
+use crate::session::{Spool, lock, progress};
+use crate::sql::Sql;
+use crate::words::{OnStale, Op};
+
+/// What was locked, for each table.
+#[derive(Default)]
+pub struct RowLocks {
+    /// The rows themselves, where a locked row says all that there is to check. They need no second look.
+    rows: BTreeMap<usize, Vec<Spool>>,
+    /// Otherwise their `rel, tid`.
+    places: BTreeMap<usize, Spool>,
+}
+
+impl RowLocks {
+    /// A row that gives up a referenced value is locked so that no new reference to it can be made; the
+    /// others let the application go on referencing them. An overwrite may give up any value.
+    pub fn take(&mut self, catalog: &Catalog, changes: &Changes, on_stale: OnStale) -> Result<()> {
+        self.lock(catalog, changes, on_stale == OnStale::Overwrite).map_err(|error: Error| {
+            let hint = match error.is(Code::InsufficientPrivilege) {
+                true => "The entity's owner needs SELECT, UPDATE and DELETE on the table, and must see all of its rows.",
+                false if error.is_of_a_name() => "Nothing was applied. The table must allow row locks, which compressed storage may not.",
+                false => "Nothing was applied. Try again.",
+            };
+            error.during(format!("could not lock rows of table {}", changes.table().shown())).or_hint(hint)
+        })
+    }
+
+    fn lock(&mut self, catalog: &Catalog, changes: &Changes, overwrite: bool) -> Result<()> {
+        let (roles, table) = (&changes.roles, changes.table());
+        let updates: &[Op] = if overwrite { &[Op::Insert, Op::Update] } else { &[Op::Update] };
+        let (deleted, updated) = (changes.to_look_up(&[Op::Delete]), changes.to_look_up(updates));
+        let columns = if overwrite {
+            roles.all()
+        } else {
+            [changes.updated_columns(), &roles.with(&[Role::Generated])].concat()
+        };
+        let names = table.names(&columns);
+        progress::turn_to(table.oid());
+        let pointing = || catalog.references.iter().filter(|reference| reference.to.root == table.oid());
+        // Any update may take a row out of a referenced partition.
+        let update_gives_up = |reference: &Reference| {
+            let to = &reference.to;
+            updated.is_some()
+                && (to.condition.is_some()
+                    || to.columns.iter().any(|column| names.contains(&column.as_str())))
+        };
+        pointing()
+            .filter(|reference| reference.declared && (deleted.is_some() || update_gives_up(reference)))
+            .try_for_each(|reference| lock_users(reference.from.root))?;
+
+        let same_row = match roles.is_keyless() {
+            true => sql!(
+                "ROW({values})::text COLLATE \"C\" = {text}",
+                values = Sql::list(roles.key().into_iter().map(|column| roles.column(column).value())),
+                text = roles.row_text("s")
+            ),
+            false => roles.has_key_of("s"),
+        };
+        // A twin or a parent could come later, and a production row is numbered anew each time.
+        let is_settled = table.key_enforced && !table.is_filtered() && !table.config.is_production;
+        let update = if pointing().any(update_gives_up) { "UPDATE" } else { "NO KEY UPDATE" };
+        for (rows, strength) in [(deleted, "UPDATE"), (updated, update)] {
+            let Some(rows) = rows else { continue };
+            let lock = sql!("FOR {strength} OF t", strength);
+            if is_settled {
+                let locked = current_rows(roles, &rows, &lock)?;
+                progress::advance(locked.len() as i64);
+                self.rows.entry(table.index).or_default().push(locked);
+                continue;
+            }
+            let query = sql!(
+                "SELECT t.tableoid AS rel, t.ctid AS tid FROM {from} t WHERE EXISTS (SELECT FROM {rows} s WHERE {same_row}) {lock}",
+                from = table.relation.own_rows(),
+                rows,
+                same_row,
+                lock
+            );
+            let locked = if table.has_key_index() { query.to_spool() } else { query.join_spools() }?;
+            progress::advance(locked.len() as i64);
+            self.places.entry(table.index).or_insert_with(|| locked.empty_copy()).append(&locked)?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the rows that the changes reference by a local id from going, or getting another natural key, between the
+    /// check of what those ids mean and the write. `ids` has the text of each as `id`.
+    pub fn share(holder: &Table, ids: &Spool) -> Result<()> {
+        let id = &holder.columns()[holder.local_id.expect("a holder has a local id")];
+        let key = holder.names(&holder.natural_key);
+        // PostgreSQL takes an update for one of a key only if a unique index has the column.
+        let is_indexed = key.iter().all(|name| holder.relation.keys.iter().flatten().any(|it| it == name));
+        let lock = sql!(
+            "SELECT FROM {from} t WHERE {value} {equals} ANY (ARRAY(SELECT id::{ty} FROM {ids})) ORDER BY {value} FOR {strength} OF t",
+            from = holder.relation.own_rows(),
+            value = id.value(),
+            equals = id.ty.equals,
+            ty = id.ty.bare,
+            ids,
+            strength = if is_indexed { "KEY SHARE" } else { "SHARE" }
+        );
+        let may_lock =
+            sql!("SELECT WHERE has_any_column_privilege({table}::oid, 'UPDATE')", table = holder.oid());
+        if may_lock.exists()? { lock.each(|_| Ok(())) } else { Ok(()) }
+    }
+
+    pub fn rows(&self, table: usize) -> &[Spool] {
+        self.rows.get(&table).map_or(&[], Vec::as_slice)
+    }
+
+    /// False if a row was written between the lock and the look at it, or was not there to be locked.
+    pub fn cover(&self, pending: &Pending) -> Result<bool> {
+        let places = &pending.unsure;
+        let Some(locked) = self.places.get(&pending.changes.table().index).filter(|_| !places.is_empty())
+        else {
+            return Ok(places.is_empty());
+        };
+        let unlocked = sql!(
+            "SELECT id FROM {places} p WHERE NOT EXISTS (SELECT FROM {locked} l WHERE (l.rel, l.tid) = (p.rel, p.tid))",
+            places,
+            locked
+        );
+        Ok(unlocked.join_spools()?.is_empty())
+    }
+}
+
+/// Stands in for the row locks that a foreign key's users would take. Declaring a reference takes only
+/// SELECT, which must not give a role the means to stop a table's writers.
+fn lock_users(table: u32) -> Result<()> {
+    if sql!("SELECT WHERE has_table_privilege({table}::oid, 'UPDATE, DELETE, TRUNCATE')", table).exists()? {
+        return lock::against_writers(table);
+    }
+    let tree =
+        sql!("SELECT {table}::int8 UNION SELECT relid::int8 FROM pg_partition_tree({table}::oid)", table);
+    tree.column_of_ints()?.into_iter().for_each(|table| lock::after_writers(table as u32));
+    Ok(())
+}

@@ -1,0 +1,283 @@
+//! Sorts the changes into lots: the rows that one clause can write together.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use crate::error::Result;
+use crate::model::{Catalog, Changes, Graph, Park, Pending, Role, Roles, Write};
+use crate::session::Spool;
+use crate::sql::Sql;
+use crate::words::Op;
+
+/// Each set of updated columns costs a clause, so only this many are told apart for their own sake.
+const MAX_SETS: usize = 32;
+
+/// Rows of one table and one operation that have the same columns written.
+#[derive(Clone)]
+pub(super) struct Lot {
+    pub table: usize,
+    pub op: Op,
+    pub columns: Rc<[usize]>,
+    pub is_park: bool,
+    /// Whether the table's `fill` gives its values. An undo puts back those that a row had.
+    pub fills: bool,
+    /// In the order of their `id`. To spare a copy, the rows of another operation may be among them.
+    pub rows: Spool,
+    pub count: usize,
+}
+
+pub(super) struct Lots {
+    /// By their number. The parks come first, each under its own.
+    pub all: BTreeMap<u32, Lot>,
+    /// The number of each change's lot, by its place in the graph.
+    of_node: Rc<[u32]>,
+}
+
+impl Lot {
+    /// Its rows, for a join with the table.
+    pub fn to_look_up(&self) -> Sql {
+        sql!(
+            "(SELECT * FROM {rows} WHERE op OPERATOR(pg_catalog.<>) {other})",
+            rows = self.rows.to_look_up(self.count),
+            other = if self.op == Op::Update { Op::Insert } else { Op::Update }
+        )
+    }
+
+    /// The statement that writes `rows` of it. That runs under the caller's `search_path`, so every name in it is
+    /// qualified.
+    pub fn clause(&self, pending: &Pending, rows: &Sql) -> Sql {
+        let roles = &pending.changes.roles;
+        let name = |&column: &usize| Sql::name(&roles.column(column).name);
+        let value = |&column: &usize| match roles.table.fill(column).filter(|_| self.fills) {
+            Some(fill) => sql!(
+                "(SELECT ({fill})::{ty} FROM {row} t WHERE s.id IS NOT NULL)",
+                fill,
+                ty = roles.column(column).ty.qualified,
+                row = roles.as_table("s")
+            ),
+            None => roles.column(column).written(&sql!("s.c{n}", n = column + 1)),
+        };
+        let same_row = match roles.is_keyless() {
+            true => sql!("t.tableoid OPERATOR(pg_catalog.=) s.rel AND t.ctid OPERATOR(pg_catalog.=) s.tid"),
+            false => Sql::all(
+                [roles.has_key_of("s")].into_iter().chain(pending.is_no_twin("t.tableoid", "t.ctid")),
+            ),
+        };
+        let target = roles.table.relation.own_rows();
+        match self.op {
+            Op::Insert => sql!(
+                "INSERT INTO {table} ({names}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {rows} s",
+                table = roles.table.relation.name.sql(),
+                names = Sql::list(self.columns.iter().map(name)),
+                values = Sql::list(self.columns.iter().map(value)),
+                rows
+            ),
+            Op::Update => sql!(
+                "UPDATE {target} t SET {set} FROM {rows} s WHERE {same_row}",
+                target,
+                set = Sql::list(
+                    self.columns
+                        .iter()
+                        .map(|it| sql!("{a} = {b}", a = name(it), b = value(it)))
+                        .chain(roles.table.moved_stamps(&self.columns))
+                ),
+                rows,
+                same_row
+            ),
+            Op::Delete => {
+                sql!("DELETE FROM {target} t USING {rows} s WHERE {same_row}", target, rows, same_row)
+            }
+        }
+    }
+}
+
+impl Lots {
+    pub fn new(
+        catalog: &Catalog,
+        tables: &BTreeMap<usize, Pending>,
+        graph: &Graph,
+        parks: &[Park],
+        fills: bool,
+    ) -> Result<Self> {
+        let mut all = Vec::new();
+        for Park { table, column, rows } in parks {
+            let (columns, rows) = (Rc::from([*column]), rows.sorted()?);
+            all.push(Lot {
+                table: *table,
+                op: Op::Update,
+                columns,
+                is_park: true,
+                fills: false,
+                count: rows.len(),
+                rows,
+            });
+        }
+        let mut lots_of = HashMap::new();
+        for (&table, pending) in tables {
+            let (changes, roles) = (&pending.changes, &pending.changes.roles);
+            for op in [Op::Insert, Op::Update, Op::Delete].into_iter().filter(|&op| changes.count(op) > 0) {
+                let whole = |columns: Vec<usize>, rows: Spool| {
+                    vec![Lot {
+                        table,
+                        op,
+                        columns: columns.into(),
+                        is_park: false,
+                        fills: fills && op == Op::Insert,
+                        rows,
+                        count: changes.count(op),
+                    }]
+                };
+                let lots = match op {
+                    Op::Insert => {
+                        let filled = roles.table.fills().into_iter().filter(|_| fills);
+                        let columns = roles.with(&[Role::Synced, Role::InsertOnly]).into_iter().chain(filled);
+                        whole(columns.unique().collect(), changes.new.clone())
+                    }
+                    Op::Update => planned_updates(catalog, changes, &all[..parks.len()])?,
+                    Op::Delete if roles.is_keyless() => whole(Vec::new(), with_places(pending)?),
+                    Op::Delete => whole(Vec::new(), changes.old.clone()),
+                };
+                lots_of.insert((table as u32, op), all.len()..all.len() + lots.len());
+                all.extend(lots);
+            }
+        }
+        let mut of_node =
+            graph.nodes.iter().map(|node| lots_of[&(node.table, node.op)].start as u32).collect_vec();
+        for number in lots_of.into_values().flat_map(|numbers| numbers.skip(1)) {
+            let mut rows = all[number].rows.reader();
+            while let Some(place) = rows.id().and_then(|id| graph.place(id)) {
+                of_node[place as usize] = number as u32;
+                rows.advance();
+            }
+        }
+        Ok(Self { all: (0..).zip(all).collect(), of_node: of_node.into() })
+    }
+
+    pub fn number(&self, write: &Write) -> u32 {
+        write.park.unwrap_or(self.of_node[write.node as usize])
+    }
+
+    pub fn of(&self, write: &Write) -> &Lot {
+        &self.all[&self.number(write)]
+    }
+
+    /// The writes of one clause are those with the same result.
+    pub fn clause_of(&self, write: &Write) -> (u32, u32, u32) {
+        (write.step, write.clause, self.number(write))
+    }
+
+    /// With the rows of these writes alone, so that writing them costs no more than they are.
+    pub fn only(&self, graph: &Graph, writes: &[Write]) -> Result<Self> {
+        let ids = writes.iter().map(|write| (self.number(write), graph.node(write.node).id)).into_group_map();
+        let narrow = |(number, mut ids): (u32, Vec<i64>)| {
+            ids.sort_unstable();
+            let lot = &self.all[&number];
+            let rows = lot.rows.only(|id| ids.binary_search(&id).is_ok())?;
+            Ok((number, Lot { rows, count: ids.len(), ..lot.clone() }))
+        };
+        Ok(Self { all: ids.into_iter().map(narrow).collect::<Result<_>>()?, of_node: self.of_node.clone() })
+    }
+}
+
+/// A row without a key is deleted by where it lies.
+fn with_places(pending: &Pending) -> Result<Spool> {
+    sql!(
+        "SELECT s.*, p.rel, p.tid FROM {old} s JOIN {places} p USING (id) ORDER BY s.id",
+        old = pending.changes.old,
+        places = pending.places
+    )
+    .join_spools()
+}
+
+fn planned_updates(catalog: &Catalog, changes: &Changes, parks: &[Lot]) -> Result<Vec<Lot>> {
+    let (roles, table) = (&changes.roles, changes.table());
+    let mut columns = changes.updated_columns().to_vec();
+    columns.retain(|&column| roles.of[column] == Role::Synced);
+    let parks = parks.iter().filter(|park| park.table == table.index).collect_vec();
+    let mut lots = updates(catalog, roles, [&changes.old, &changes.new], &columns, &parks)?;
+    for lot in lots.iter_mut().filter(|lot| lot.columns.is_empty()) {
+        // Only the row's files differ, and its triggers should still hear of that.
+        let linked = table.linked_columns().map(|(column, _)| column);
+        lot.columns = linked.chain(roles.outside_key()).chain(roles.key()).take(1).collect();
+    }
+    Ok(lots)
+}
+
+/// The updates that take the `old` rows to the `new` ones with the same `id`, by those of `columns` in which they
+/// differ. An update must name no other column, or a trigger on that one would fire. A row that is in one of the
+/// `parks` also has that column to put right.
+pub(super) fn updates(
+    catalog: &Catalog,
+    roles: &Roles,
+    [old, new]: [&Spool; 2],
+    columns: &[usize],
+    parks: &[&Lot],
+) -> Result<Vec<Lot>> {
+    let mut parks = parks.iter().map(|park| (park.columns[0], park.rows.reader())).collect_vec();
+    let (mut sets, mut set_of_row, mut set) = (HashMap::<Vec<usize>, usize>::new(), Vec::new(), Vec::new());
+    let (mut before, mut after) = (old.reader(), new.reader());
+    while let Some(id) = after.id() {
+        let number = before.seek(id).then(|| {
+            set.clear();
+            set.extend(columns.iter().filter(|&column| !before.same(&after, Changes::FIRST_VALUE + column)));
+            set.extend(parks.iter_mut().filter_map(|(column, rows)| rows.seek(id).then_some(*column)));
+            set.sort_unstable();
+            set.dedup();
+            let next = sets.len();
+            sets.get(&set).copied().unwrap_or_else(|| *sets.entry(set.clone()).or_insert(next)) as u32
+        });
+        set_of_row.push(number);
+        after.advance();
+    }
+
+    // Where a clause for each set would be slow or refused, sets that no trigger or domain can tell apart share one.
+    let table = &roles.table;
+    let is_exact = sets.len() <= MAX_SETS && table.has_key_index() && !table.relation.has_rules;
+    let watched = catalog.triggers.get(&table.oid()).map_or(&[][..], |triggers| &triggers.watched);
+    let is_generated_watched =
+        roles.with(&[Role::Generated]).iter().any(|&column| watched.contains(&roles.column(column).name));
+    let counts = |column: &usize| {
+        let column = roles.column(*column);
+        is_exact
+            || is_generated_watched
+            || watched.contains(&column.name)
+            || column.declared_type != column.ty.name
+    };
+    let shared = sets
+        .iter()
+        .sorted()
+        .into_group_map_by(|(set, _)| (set.is_empty(), set.iter().copied().filter(counts).collect_vec()));
+    let (mut lots, mut lot_of_set) = (Vec::new(), vec![0; sets.len()]);
+    for (_, sets) in shared.into_iter().sorted() {
+        sets.iter().for_each(|(_, number)| lot_of_set[**number] = lots.len());
+        let columns = sets.iter().flat_map(|(set, _)| set.iter().copied()).sorted().dedup().collect();
+        let rows = new.empty_copy();
+        lots.push(Lot {
+            table: table.index,
+            op: Op::Update,
+            columns,
+            is_park: false,
+            fills: false,
+            rows,
+            count: 0,
+        });
+    }
+    if let [only] = &mut lots[..]
+        && set_of_row.iter().all(Option::is_some)
+    {
+        (only.rows, only.count) = (new.clone(), new.len());
+        return Ok(lots);
+    }
+    let mut rows = new.reader();
+    for set in set_of_row {
+        if let Some((set, row)) = set.zip(rows.row()) {
+            let lot = &mut lots[lot_of_set[set as usize]];
+            lot.count += 1;
+            lot.rows.push_from(&[], row, 0)?;
+        }
+        rows.advance();
+    }
+    Ok(lots)
+}

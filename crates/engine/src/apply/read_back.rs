@@ -1,0 +1,127 @@
+//! Checks that the rows came out as they were written, which a trigger or a rule can prevent.
+
+use super::current::{found_rows, outside, without};
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, Changes, Graph, Pending, Refusal, Role};
+use crate::session::{Spool, Value, progress};
+use crate::sql::Sql;
+use crate::words::Op;
+
+/// How the rows of an apply came out other than they were written.
+pub struct Surprises {
+    /// The `id` of the changes whose rows are different, but harmlessly so.
+    pub rewritten: Spool,
+    /// One for each column in which that happened.
+    pub warnings: Vec<Error>,
+    /// The rows that are missing or still there, or that have another key or reference.
+    pub refusals: Vec<Refusal>,
+}
+
+/// Returns the rows as they came out, in the shape of `Changes`.
+pub fn read_back(
+    catalog: &Catalog,
+    pending: &Pending,
+    graph: &Graph,
+    surprises: &mut Surprises,
+) -> Result<Vec<Spool>> {
+    let changes = &pending.changes;
+    let roles = &changes.roles;
+    let compared = roles.with(&[Role::Synced]);
+    let look_up = |ops: &[Op]| changes.to_look_up(ops).map(|rows| found_rows(pending, &rows)).transpose();
+    // `place` is NULL for a row that is missing, or still there.
+    let wrong = Spool::of("id int8, place int8")?;
+    let mut marked = None;
+    if let Some(left) = look_up(&[Op::Delete])?.filter(|left| !left.is_empty()) {
+        // A trigger or rule may turn a delete into a mark. That will do if it takes the row out of the filter.
+        let outside = marked.insert(outside(roles, &left)?);
+        wrong.extend(&sql!("SELECT id, NULL::int8 FROM {left}", left = without(&left, outside)?))?;
+        surprises.rewritten.extend(&sql!("SELECT DISTINCT id FROM {outside}", outside = *outside))?;
+    }
+    // Each by itself, so that the rows come in order.
+    let mut came_out: Vec<_> =
+        [look_up(&[Op::Insert])?, look_up(&[Op::Update])?].into_iter().flatten().collect();
+    let (mut new, mut currents) =
+        (changes.new.reader(), came_out.iter().map(Spool::reader).collect::<Vec<_>>());
+    while let Some(id) = new.id() {
+        match currents.iter_mut().position(|current| current.seek(id)) {
+            None => wrong.push(&[Value::Int(id), Value::Null])?,
+            Some(found) => {
+                let mut differing = compared
+                    .iter()
+                    .filter(|&column| !new.same(&currents[found], Changes::FIRST_VALUE + column));
+                differing.try_for_each(|&column| wrong.push(&[Value::Int(id), Value::Int(column as i64)]))?;
+            }
+        }
+        new.advance();
+    }
+    progress::advance((changes.new.len() + changes.count(Op::Delete)) as i64);
+    came_out.extend(marked);
+    if !wrong.is_empty() {
+        judge(catalog, changes, graph, &wrong, surprises)?;
+    }
+    Ok(came_out)
+}
+
+#[derive(serde::Deserialize)]
+struct Difference {
+    id: i64,
+    key: String,
+    op: String,
+    /// `None` if the row is missing, or still there.
+    place: Option<usize>,
+    count: i64,
+}
+
+/// `wrong` has `id, place`.
+fn judge(
+    catalog: &Catalog,
+    changes: &Changes,
+    graph: &Graph,
+    wrong: &Spool,
+    surprises: &mut Surprises,
+) -> Result<()> {
+    let (roles, table) = (&changes.roles, changes.table());
+    let vital: Vec<_> = roles.all().into_iter().filter(|&column| roles.is_vital(catalog, column)).collect();
+    let named = sql!(
+        "SELECT id, {key} AS key, s.op, place FROM {wrong} JOIN {rows} s USING (id)",
+        key = roles.shown_key("s"),
+        wrong,
+        rows = changes.rows()
+    );
+    let differences = sql!(
+        "SELECT * FROM (SELECT *, count(*) OVER w, min(id) OVER w AS first FROM {named} WINDOW w AS (PARTITION BY place)) d
+         WHERE id = first OR (place = ANY ({vital})) IS NOT FALSE ORDER BY place NULLS FIRST, id",
+        named = named.join_spools()?,
+        vital = Sql::ints(vital.iter().map(|&column| column as i64))
+    );
+    for Difference { id, key, op, place, count } in differences.rows()? {
+        let unit = graph.place(id).map_or(0, |place| graph.node(place).unit);
+        let row = format!("{} {key}", table.shown());
+        let detail = match place.map(|column| (vital.contains(&column), &roles.column(column).name)) {
+            None if op == "delete" => format!("{row} is still there after its delete."),
+            None => format!("{row} is missing after its {op}."),
+            Some((true, name)) => format!("{row} came out with another \"{name}\"."),
+            Some((false, name)) => {
+                let message = format!(
+                    "column \"{name}\" of table {} came out different than it was written",
+                    table.shown()
+                );
+                let hint = match table.config.is_production {
+                    true => "A trigger may have set it. Check the restored rows.",
+                    false => "If a trigger sets it, list it in ignore, or every verify will count it.",
+                };
+                let detail = format!("Rows affected: {count}, the first being {key} of unit {unit}.");
+                surprises.warnings.push(Error::warning(message).detail(detail).hint(hint));
+                continue;
+            }
+        };
+        let error = Error::new(
+            Code::TriggeredDataChangeViolation,
+            format!("unit {unit} did not come out as it was written"),
+        )
+        .detail(detail)
+        .hint("Nothing was applied. A trigger or a rule may have changed or redirected the write.");
+        surprises.refusals.push(Refusal { change: id, unit, error });
+    }
+    surprises.rewritten.extend(&sql!("SELECT DISTINCT id FROM {wrong}", wrong))
+}

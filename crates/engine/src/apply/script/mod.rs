@@ -1,0 +1,152 @@
+//! The writes as SQL for psql, between the checks that an apply makes before and after them.
+//!
+//! A script may run days after it was made, on a server without syncunit, by a role that can create nothing. So it is
+//! plain statements and `DO` blocks in one transaction, which any error aborts. Each block lists the rows that it checks.
+
+mod block;
+mod compared;
+mod references;
+mod rows;
+mod text;
+mod writes;
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+pub use references::ReferenceMoves;
+use text::{Output, escaped};
+
+use crate::error::Result;
+use crate::model::{Catalog, ChangeSet, Changes, Graph, Schedule, Table};
+use crate::session::Spool;
+use crate::sql::Sql;
+
+pub struct Script<'a> {
+    pub catalog: &'a Catalog,
+    pub changes: &'a ChangeSet,
+    pub graph: &'a Graph,
+    pub schedule: &'a Schedule,
+    pub direction: Direction<'a>,
+}
+
+pub enum Direction<'a> {
+    /// For this database. Each of `base_moves` has the arguments of a call of `syncunit.move_base`.
+    Forward { references: Vec<ReferenceMoves<'a>>, base_moves: Vec<Sql>, sequence_moves: Vec<Sql> },
+    /// For the source, of which only the tables' names are known, by their index here.
+    Reverse(BTreeMap<usize, Sql>),
+}
+
+/// One table's changes, and what is known of the table that the script writes them to.
+struct Written<'a> {
+    changes: &'a Changes,
+    name: Sql,
+    is_reverse: bool,
+    /// Whether a trigger or a rule may write the script's rows too.
+    has_triggers: bool,
+}
+
+impl Script<'_> {
+    /// A row for each statement.
+    pub fn statements(&self) -> Result<Spool> {
+        let (tables, mut body) = (self.written()?, Output::new()?);
+        let references = match &self.direction {
+            Direction::Forward { references, .. } => &references[..],
+            Direction::Reverse(_) => &[],
+        };
+        if let Direction::Forward { base_moves, .. } = &self.direction {
+            body.comment("Notes these changes in syncunit's base, if it is installed and this role may.");
+            base_moves.iter().try_for_each(|arguments| {
+                body.add(&block::run(&sql!(include_str!("move_base.sql"), arguments)))
+            })?;
+        }
+        if !tables.is_empty() {
+            body.comment("Locks the rows, and checks that they are as they were reviewed.");
+            body.add(&self.lock_tables(&tables, references))?;
+        }
+        for table in tables.values() {
+            rows::check_before(self.catalog, table, &mut body)?;
+        }
+        if matches!(self.direction, Direction::Forward { .. }) {
+            tables
+                .values()
+                .try_for_each(|table| references::check_local_ids(self, table.changes, &mut body))?;
+        }
+        if tables.values().any(|table| !table.changes.old.is_empty()) {
+            body.comment("Checks that no foreign key would delete or change a row that is not listed here.");
+            body.add(&references::check_actions())?;
+        }
+
+        body.comment("The changes.");
+        writes::add(self, &tables, &mut body)?;
+
+        body.comment("Gives the reviewed values to the rows that triggers have written meanwhile.");
+        tables.values().try_for_each(|table| rows::mend(table, &mut body))?;
+        body.comment("Checks that the rows came out as they were written.");
+        tables.values().try_for_each(|table| rows::check_after(self.catalog, table, &mut body))?;
+        body.comment("Checks the references that no constraint keeps.");
+        references.iter().try_for_each(|moves| moves.check(&mut body))?;
+        if let Direction::Forward { sequence_moves, .. } = &self.direction {
+            body.comment("");
+            sequence_moves.iter().try_for_each(|statement| body.add(&escaped(statement)))?;
+        }
+        body.in_transaction()
+    }
+
+    fn written(&self) -> Result<BTreeMap<usize, Written<'_>>> {
+        let changed = || self.changes.iter().filter(|(_, changes)| !changes.is_empty());
+        let is_reverse = matches!(self.direction, Direction::Reverse(_));
+        let has_triggers = is_reverse || have_triggers(changed().map(|(_, changes)| changes.table().oid()))?;
+        let written = changed().map(|(&index, changes)| {
+            let name = match &self.direction {
+                Direction::Forward { .. } => changes.table().relation.name.sql(),
+                Direction::Reverse(names) => names[&index].clone(),
+            };
+            (index, Written { changes, name, is_reverse, has_triggers })
+        });
+        Ok(written.collect())
+    }
+
+    /// The tables' locks keep new foreign keys away. A source's table may be a foreign one, which takes no lock.
+    fn lock_tables(&self, tables: &BTreeMap<usize, Written>, references: &[ReferenceMoves]) -> Sql {
+        let names = tables.values().map(|table| &table.name).unique_by(|name| name.as_str()).collect_vec();
+        let lock = match self.direction {
+            Direction::Forward { .. } => {
+                sql!("\n    LOCK TABLE {names} IN ROW EXCLUSIVE MODE;", names = Sql::list(&names))
+            }
+            Direction::Reverse(_) => Sql::default(),
+        };
+        let read = names.into_iter().cloned().chain(references.iter().flat_map(ReferenceMoves::tables));
+        let read = read.map(|name| name.as_str().to_owned()).unique();
+        block::run(&sql!(
+            include_str!("lock_tables.sql"),
+            lock,
+            read = Sql::texts(read),
+            users = Sql::texts(references.iter().filter_map(ReferenceMoves::users_to_lock).unique())
+        ))
+    }
+}
+
+impl Written<'_> {
+    fn table(&self) -> &Table {
+        self.changes.table()
+    }
+
+    /// The name for an UPDATE, a DELETE or a query.
+    fn own_rows(&self) -> Sql {
+        let is_only = self.table().relation.heirs_apart;
+        sql!("{only}{name}", only = if is_only { "ONLY " } else { "" }, name = self.name)
+    }
+}
+
+/// Whether a trigger or a rule of the user's is on one of the tables, their partitions or their heirs.
+fn have_triggers(tables: impl Iterator<Item = u32>) -> Result<bool> {
+    sql!(
+        "WITH RECURSIVE family(oid) AS (
+             SELECT unnest({tables}::oid[]) UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = oid)
+         SELECT FROM family f
+         WHERE EXISTS (SELECT FROM pg_trigger WHERE tgrelid = f.oid AND NOT tgisinternal)
+            OR EXISTS (SELECT FROM pg_rewrite WHERE ev_class = f.oid)",
+        tables = Sql::ints(tables)
+    )
+    .exists()
+}

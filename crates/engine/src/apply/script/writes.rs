@@ -1,0 +1,248 @@
+//! A statement for each row, or for each group of rows that need each other. A row that is as wanted already is
+//! passed over, or written again where nothing can notice that.
+
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+
+use super::compared::Compared;
+use super::text::{Output, escaped};
+use super::{Script, Written};
+use crate::apply::one_statement;
+use crate::error::Result;
+use crate::model::{Role, Roles, same_form, to_text};
+use crate::session::{Spool, Value};
+use crate::sql::Sql;
+use crate::words::Op;
+
+pub fn add(
+    Script { graph, schedule, .. }: &Script,
+    tables: &BTreeMap<usize, Written>,
+    output: &mut Output,
+) -> Result<()> {
+    let template = Spool::of("id int8, turn int8, statement int8")?;
+    let mut writes = schedule.writes.clone();
+    writes.sort_by_key(|write| (write.step, write.group));
+    let mut turns = HashMap::new();
+    for (turn, write) in (0..).zip(&writes) {
+        let node = graph.node(write.node);
+        let lot =
+            turns.entry((node.table as usize, node.op, write.park)).or_insert_with(|| template.empty_copy());
+        lot.push(&[Value::Int(node.id), Value::Int(turn), Value::Int(write.group.into())])?;
+    }
+    let clauses = Spool::of("turn int8, statement int8, clause text")?;
+    for ((index, op, park), turns) in turns {
+        let (table, park) = (&tables[&index], park.map(|park| &schedule.parks[park as usize]));
+        let clause = match (op, park) {
+            (_, Some(park)) => set_aside(table, park.column)?,
+            (Op::Insert, None) => insert(table),
+            (Op::Update, None) => {
+                let parked = schedule.parks.iter().filter(|park| park.table == index).map(|park| park.column);
+                update(table, &parked.collect_vec())?
+            }
+            (Op::Delete, None) => delete(table)?,
+        };
+        // One join at a time: the old and the new row together may be too wide for a tuple.
+        let old = sql!("SELECT * FROM {turns} LEFT JOIN {old} USING (id)", turns, old = table.changes.old)
+            .join_spools()?;
+        let query = sql!(
+            "SELECT turn, statement, {clause} FROM {old} o LEFT JOIN {new} n USING (id)",
+            clause,
+            old,
+            new = park.map_or(&table.changes.new, |park| &park.rows)
+        );
+        clauses.extend(&sql!("TABLE {rows}", rows = query.join_spools()?))?;
+    }
+
+    let (mut open, mut number) = (Vec::new(), None);
+    let mut add = |open: &mut Vec<Sql>| output.add(&escaped(&one_statement(&std::mem::take(open))));
+    sql!("SELECT statement, clause FROM {clauses} ORDER BY turn", clauses).each(|row| {
+        if number.replace(row.id(0)).is_some_and(|last| last != row.id(0)) {
+            add(&mut open)?;
+        }
+        open.extend(row.text(1)?.map(Sql::from_server));
+        Ok(())
+    })?;
+    if open.is_empty() { Ok(()) } else { add(&mut open) }
+}
+
+// The functions below return expressions for a statement's text, given the old row `o` and the new row `n`. Literals
+// have no type, so that they fit the source's columns too.
+
+fn fixed(sql: &Sql) -> Sql {
+    Sql::text(sql.as_str())
+}
+
+fn name(roles: &Roles, column: usize) -> Sql {
+    Sql::name(&roles.column(column).name)
+}
+
+fn literal(roles: &Roles, alias: &'static str, column: usize) -> Sql {
+    sql!(
+        "quote_nullable({text})",
+        text = to_text(&roles.of_row(alias, &[column])[0], &roles.column(column).ty)
+    )
+}
+
+/// What a statement assigns to a column, given an expression for the value's literal.
+pub fn assigned(roles: &Roles, column: usize, literal: Sql) -> Sql {
+    let (start, end) = roles.column(column).around_literal();
+    if start.as_str().is_empty() {
+        return literal;
+    }
+    sql!("{start} || {literal} || {end}", start = fixed(&start), literal, end = fixed(&end))
+}
+
+fn new_value(roles: &Roles, column: usize) -> Sql {
+    assigned(roles, column, literal(roles, "n", column))
+}
+
+/// The texts of `parts` with a separator between them. NULLs are left out.
+fn joined(separator: &'static str, parts: impl IntoIterator<Item = Sql>) -> Sql {
+    sql!("array_to_string(ARRAY[{parts}]::text[], '{separator}')", parts = Sql::list(parts), separator)
+}
+
+/// The condition that the row `t` has the value which the row `alias` has in this column of the key.
+pub fn has_value(roles: &Roles, alias: &'static str, column: usize) -> Sql {
+    let described = roles.column(column);
+    let equals = if described.ty.equals.as_str() == "OPERATOR(pg_catalog.=)" {
+        sql!("=")
+    } else {
+        described.ty.equals.clone()
+    };
+    let value = match described.declared_type == described.ty.name {
+        true => name(roles, column),
+        false => described.value_anywhere(),
+    };
+    let (start, end) = match roles.is_keyless() {
+        true => (
+            sql!("pg_catalog.record_image_eq(ROW({value}), ROW(", value),
+            sql!("::{ty}))", ty = described.ty.name),
+        ),
+        // An untyped literal does not become a composite by itself.
+        false if described.ty.category == 'C' => {
+            (sql!("{value} = ", value), sql!("::{ty}", ty = described.ty.name))
+        }
+        false => (sql!("{value} {equals} ", value, equals), Sql::default()),
+    };
+    sql!(
+        "CASE num_nulls({alias}.c{n}) WHEN 1 THEN {is_null} ELSE {start} || {literal} || {end} END",
+        alias,
+        n = column + 1,
+        is_null = fixed(&sql!("{name} IS NOT DISTINCT FROM NULL", name = name(roles, column))),
+        start = fixed(&start),
+        literal = literal(roles, alias, column),
+        end = fixed(&end)
+    )
+}
+
+fn has_key(roles: &Roles, alias: &'static str) -> Sql {
+    joined(" AND ", roles.key().into_iter().map(|column| has_value(roles, alias, column)))
+}
+
+/// The condition that the row `t` has, in the columns whose own condition holds, the values of the row `alias`.
+fn has_values(compared: &Compared, alias: &'static str, columns: &[(usize, Sql)]) -> Sql {
+    let here = columns.iter().map(|(column, counts)| {
+        sql!("CASE WHEN {counts} THEN {value} END", counts, value = fixed(&compared.here(*column)))
+    });
+    let listed = columns.iter().map(|(column, counts)| {
+        let field = compared.field(alias, *column);
+        let (start, end) = (fixed(&field.typed.0), fixed(&field.typed.1));
+        sql!(
+            "CASE WHEN {counts} THEN {start} || {literal} || {end} END",
+            counts,
+            start,
+            literal = field.literal,
+            end
+        )
+    });
+    sql!(
+        "'ROW(' || {here} || ')::text = ROW(' || {listed} || ')::text'",
+        here = joined(", ", here),
+        listed = joined(", ", listed)
+    )
+}
+
+fn insert(table: &Written) -> Sql {
+    let roles = &table.changes.roles;
+    let columns = roles.with(&[Role::Synced, Role::InsertOnly]);
+    let is_overriding = columns.iter().any(|&column| roles.column(column).identity_always);
+    let start = sql!(
+        "INSERT INTO {table} ({names}){overriding}",
+        table = table.name,
+        names = Sql::list(columns.iter().map(|&column| name(roles, column))),
+        overriding = if is_overriding { " OVERRIDING SYSTEM VALUE" } else { "" }
+    );
+    let values = joined(", ", columns.iter().map(|&column| new_value(roles, column)));
+    if !roles.table.key_enforced || roles.is_keyless() {
+        return sql!("{start} || ' VALUES (' || {values} || ')'", start = fixed(&start), values);
+    }
+    sql!(
+        "{start} || ' SELECT ' || {values} || {unless} || {has_key} || ')'",
+        start = fixed(&start),
+        values,
+        unless = fixed(&sql!(" WHERE NOT EXISTS (SELECT FROM {rows} t WHERE ", rows = table.own_rows())),
+        has_key = has_key(roles, "n")
+    )
+}
+
+/// Sets each of the `columns` where its condition holds.
+fn set(table: &Written, columns: &[(usize, Sql)]) -> Sql {
+    let roles = &table.changes.roles;
+    let settings = columns.iter().map(|(column, is_set)| {
+        sql!(
+            "CASE WHEN {is_set} THEN {start} || {literal} END",
+            is_set,
+            start = fixed(&sql!("{name} = ", name = name(roles, *column))),
+            literal = new_value(roles, *column)
+        )
+    });
+    sql!(
+        "{start} || {settings} || ' WHERE ' || {has_key}",
+        start = fixed(&sql!("UPDATE {rows} t SET ", rows = table.own_rows())),
+        settings = joined(", ", settings.chain(roles.table.moved_stamps(&[]).map(|stamp| fixed(&stamp)))),
+        has_key = has_key(roles, "o")
+    )
+}
+
+/// The `parked` columns are set even if they end as they began.
+fn update(table: &Written, parked: &[usize]) -> Result<Sql> {
+    let roles = &table.changes.roles;
+    let is_set = |column: usize| match parked.contains(&column) {
+        true => sql!("true"),
+        false => {
+            sql!("NOT {same}", same = same_form(roles.of_row("o", &[column]), roles.of_row("n", &[column])))
+        }
+    };
+    let columns =
+        roles.with(&[Role::Synced]).into_iter().map(|column| (column, is_set(column))).collect_vec();
+    let update = set(table, &columns);
+    if !table.has_triggers {
+        return Ok(update);
+    }
+    let is_done = has_values(&Compared::new(table)?, "n", &columns);
+    Ok(sql!("{update} || ' AND NOT ' || {is_done}", update, is_done))
+}
+
+/// Parks a unique value. A row that has its new value already may be referenced by it, and so is left alone.
+fn set_aside(table: &Written, column: usize) -> Result<Sql> {
+    let columns = [(column, sql!("true"))];
+    let is_due = has_values(&Compared::new(table)?, "o", &columns);
+    Ok(sql!("{update} || ' AND ' || {is_due}", update = set(table, &columns), is_due))
+}
+
+fn delete(table: &Written) -> Result<Sql> {
+    let (roles, rows) = (&table.changes.roles, table.own_rows());
+    let (mut start, mut end) = (sql!("DELETE FROM {rows} t WHERE ", rows), Sql::default());
+    if roles.is_keyless() {
+        let inside = Compared::new(table)?.inside().map(|inside| sql!(" AND {inside}", inside));
+        start = sql!("{start}(tableoid, ctid) = (SELECT tableoid, ctid FROM {rows} t WHERE ", start, rows);
+        end = sql!("{inside} LIMIT 1)", inside = inside.unwrap_or_default());
+    }
+    Ok(sql!(
+        "{start} || {has_key} || {end}",
+        start = fixed(&start),
+        has_key = has_key(roles, "o"),
+        end = fixed(&end)
+    ))
+}

@@ -1,0 +1,148 @@
+//! Walks pages of a base in the order of their keys, and rewrites those in which an entry changes.
+
+use std::iter::Peekable;
+use std::vec::IntoIter;
+
+use crate::error::Result;
+use crate::model::{Census, Entry, Layout, PageWriter, Pages, decode_page, key_bytes};
+use crate::session::{Spool, SpoolReader, Value};
+
+/// What an `Editor` has made of the pages.
+pub struct Rewritten {
+    /// The `last` of the pages that are replaced.
+    pub gone: Spool,
+    pub pages: Pages,
+    /// How the numbers of entries have changed.
+    pub growth: Census,
+}
+
+impl Rewritten {
+    /// All pages, given all that there were before. They are in no order.
+    pub fn over(&self, before: &Pages) -> Result<Pages> {
+        let query = sql!(
+            "SELECT * FROM {before} p WHERE NOT EXISTS (SELECT FROM {gone} g WHERE g.last = p.last) UNION ALL TABLE {new}",
+            before,
+            gone = self.gone,
+            new = self.pages
+        );
+        if before.is_empty() { Ok(self.pages.clone()) } else { query.join_spools() }
+    }
+}
+
+/// Says of an entry that nobody has asked for whether its row is gone from both sides.
+type IsGone<'a> = Option<&'a dyn Fn(&[i64]) -> bool>;
+
+pub struct Editor<'a> {
+    layout: &'a Layout,
+    pages: SpoolReader,
+    is_gone: IsGone<'a>,
+    /// Of the page at hand. It is empty before the first.
+    last: Vec<u8>,
+    entries: Peekable<IntoIter<Entry>>,
+    is_changed: bool,
+    writer: PageWriter,
+    /// The `last` of the page that takes all keys above the others.
+    end: Vec<u8>,
+    done: Rewritten,
+}
+
+impl<'a> Editor<'a> {
+    /// `pages` must have the page of each key that will be asked for.
+    pub fn new(layout: &'a Layout, pages: &Pages, is_gone: IsGone<'a>) -> Result<Self> {
+        Ok(Self {
+            layout,
+            pages: pages.reader(),
+            is_gone,
+            last: Vec::new(),
+            entries: Vec::new().into_iter().peekable(),
+            is_changed: false,
+            writer: PageWriter::new(layout),
+            end: vec![u8::MAX; 8 * layout.key_width() + 1],
+            done: Rewritten {
+                gone: Spool::of("last bytea")?,
+                pages: pages.empty_copy(),
+                growth: Census::default(),
+            },
+        })
+    }
+
+    /// Closes the page at hand, and opens the next one that matters on the way to this key.
+    fn turn_page(&mut self, key: &[u8]) -> Result<()> {
+        self.close_page()?;
+        while self.is_gone.is_none() && self.pages.row().is_some_and(|page| page.bytes(0) < Some(key)) {
+            self.pages.advance();
+        }
+        let (last, entries) = match self.pages.row() {
+            Some(page) => (
+                page.bytes(0).unwrap_or_default(),
+                decode_page(self.layout, page.bytes(1).unwrap_or_default())?,
+            ),
+            None => (&self.end[..], Vec::new()),
+        };
+        (self.last, self.entries, self.is_changed) = (last.to_vec(), entries.into_iter().peekable(), false);
+        if self.pages.row().is_some() {
+            self.pages.advance();
+        }
+        Ok(())
+    }
+
+    fn close_page(&mut self) -> Result<()> {
+        self.pass(None)?;
+        let rest = self.writer.finish(&self.last);
+        if self.is_changed {
+            self.done.gone.push(&[Value::Bytes(&self.last)])?;
+            rest.into_iter().try_for_each(|page| self.add_page(page))?;
+        }
+        Ok(())
+    }
+
+    fn add_page(&self, (last, entries): (Vec<u8>, Vec<u8>)) -> Result<()> {
+        self.done.pages.push(&[Value::Bytes(&last), Value::Bytes(&entries)])
+    }
+
+    fn keep(&mut self, entry: &Entry) -> Result<()> {
+        let Some(page) = self.writer.add(entry) else { return Ok(()) };
+        self.is_changed = true;
+        self.add_page(page)
+    }
+
+    /// Goes over the page's entries below the key, or over all.
+    fn pass(&mut self, key: Option<&[i64]>) -> Result<()> {
+        while let Some(entry) = self.entries.next_if(|entry| key.is_none_or(|key| *entry.key < *key)) {
+            if self.is_gone.is_some_and(|is_gone| is_gone(&entry.key)) {
+                self.done.growth.add(&entry, -1);
+                self.is_changed = true;
+            } else {
+                self.keep(&entry)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Replaces the key's entry with what `change` makes of it. Each key must be above the one before.
+    pub fn update(
+        &mut self,
+        key: &[i64],
+        change: impl FnOnce(Option<&Entry>) -> Result<Option<Entry>>,
+    ) -> Result<()> {
+        while self.last != self.end && key_bytes(key) > self.last {
+            self.turn_page(&key_bytes(key))?;
+        }
+        self.pass(Some(key))?;
+        let old = self.entries.next_if(|entry| entry.key == key);
+        let new = change(old.as_ref())?;
+        if old != new {
+            old.iter().for_each(|old| self.done.growth.add(old, -1));
+            new.iter().for_each(|new| self.done.growth.add(new, 1));
+            self.is_changed = true;
+        }
+        new.map_or(Ok(()), |new| self.keep(&new))
+    }
+
+    pub fn finish(mut self) -> Result<Rewritten> {
+        while self.is_gone.is_some() && self.pages.row().is_some() {
+            self.turn_page(&[])?;
+        }
+        self.close_page().map(|()| self.done)
+    }
+}

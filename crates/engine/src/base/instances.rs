@@ -1,0 +1,159 @@
+//! Makes one conflict of the rows that can only be settled together: a row that one side has deleted, or that both have
+//! inserted, and the rows below it.
+
+use std::collections::{BTreeMap, HashMap};
+
+use super::{Accounts, Digests};
+use crate::error::Result;
+use crate::model::{ChangeSet, Changes, Clash, Entity, RunBase, Was};
+use crate::session::{self, Spool};
+use crate::words::{Changed, Op};
+
+/// A change, and that of its parent row.
+struct Pair {
+    child: i64,
+    parent: i64,
+    /// Whether the child was changed on the side that has not deleted the parent.
+    clashes: bool,
+    /// Whether the parent's row is on one side only.
+    is_one_sided: bool,
+}
+
+/// `accounts` and `bases` are by the table's index.
+pub fn spread_conflicts(
+    entity: &Entity,
+    found: &ChangeSet,
+    bases: &BTreeMap<usize, RunBase>,
+    accounts: &mut BTreeMap<usize, Accounts>,
+) -> Result<()> {
+    let tables =
+        || entity.tables.iter().filter(|table| accounts.get(&table.index).is_some_and(|it| !it.0.is_empty()));
+    let has_edits = |index: usize| {
+        sql!("SELECT FROM {rows} WHERE changed IN ('here', 'both')", rows = accounts[&index].0).exists()
+    };
+    if !tables().map(|table| has_edits(table.index)).collect::<Result<Vec<_>>>()?.contains(&true) {
+        return Ok(());
+    }
+    let (mut pairs, mut causes) = (Vec::new(), HashMap::new());
+    for table in tables() {
+        causes.extend(
+            copies(&found[&table.index], &accounts[&table.index])?.into_iter().map(|id| (id, Clash::Copies)),
+        );
+        let Some(link) = &table.link else { continue };
+        let [child, parent] =
+            [table.index, link.parent.index].map(|index| (&found[&index], &accounts[&index]));
+        pairs.extend(pairs_of(child, parent)?);
+        let conflicts =
+            sql!("SELECT id FROM {rows} WHERE changed = 'both'", rows = parent.1.0).column_of_ints()?;
+        conflicts.into_iter().for_each(|id| _ = causes.entry(id).or_insert(Clash::Values));
+    }
+    // Parents' tables come before their children's, so a conflict climbs against the order, and then sinks with it.
+    for pair in pairs.iter().rev().filter(|pair| pair.is_one_sided) {
+        if pair.clashes || causes.get(&pair.child) == Some(&Clash::Children) {
+            causes.insert(pair.parent, Clash::Children);
+        }
+    }
+    for pair in &pairs {
+        if causes.contains_key(&pair.parent) {
+            let cause = causes.entry(pair.child).or_insert(Clash::Parent);
+            *cause = if *cause == Clash::Values { Clash::Parent } else { *cause };
+        }
+    }
+    causes.retain(|_, cause| *cause != Clash::Values);
+    for table in entity.tables.iter().filter(|_| !causes.is_empty()) {
+        let Some(all) = accounts.get_mut(&table.index) else { continue };
+        let digests = Digests::new(table, &bases[&table.index].layout).expect("the layout is this call's");
+        *all = with_accounts(&digests, &found[&table.index], all, &causes)?
+            .edited(|id, account| causes.get(&id).map_or((), |&cause| account.join_conflict(cause)))?;
+    }
+    Ok(())
+}
+
+/// Equal rows are added from the first and removed from the last, so none of them can be passed over.
+fn copies(found: &Changes, accounts: &Accounts) -> Result<Vec<i64>> {
+    let query = sql!(
+        "SELECT id FROM (SELECT id, bool_or(changed = 'here') OVER w AND bool_or(changed <> 'here') OVER w AS clashes
+                         FROM {rows} s JOIN {accounts} USING (id) WINDOW w AS (PARTITION BY {text})) s WHERE clashes",
+        rows = found.rows(),
+        accounts = accounts.0,
+        text = found.roles.row_text("s")
+    );
+    if found.roles.is_keyless() { session::joining_spools(|| query.column_of_ints()) } else { Ok(Vec::new()) }
+}
+
+/// The changes of child rows whose parent row has been deleted on one side, or inserted on both.
+fn pairs_of(child: (&Changes, &Accounts), parent: (&Changes, &Accounts)) -> Result<Vec<Pair>> {
+    let link = child.0.table().link.as_ref().expect("it is a child");
+    let roles = &parent.0.roles;
+    let same = roles.equal(
+        &link.parent_columns,
+        &roles.of_row("p", &link.parent_columns),
+        &child.0.roles.of_row("c", &link.columns),
+    );
+    let mut pairs = Vec::new();
+    // An insert of the parent takes back a delete made here, and a delete of it repeats one made at the source.
+    for (op, parents, children, deleter, other) in [
+        (Op::Delete, &parent.0.old, &child.0.old, Changed::There, Changed::Here),
+        (Op::Insert, &parent.0.new, &child.0.new, Changed::Here, Changed::There),
+    ] {
+        let parents = sql!(
+            "SELECT p.* FROM {parents} p JOIN {accounts} a USING (id)
+             WHERE CASE p.op WHEN {op} THEN changed IN ({deleter}, 'both') OR changed = 'unknown' AND p.op = 'delete'
+                             WHEN 'update' THEN account::json ->> 'cause' = 'inserts' END",
+            parents,
+            accounts = parent.1.0,
+            op,
+            deleter
+        )
+        .join_spools()?;
+        let query = sql!(
+            "SELECT c.id, p.id, (a.changed IN ({other}, 'both'))::int, (p.op <> 'update')::int
+             FROM {children} c JOIN {accounts} a USING (id) JOIN {parents} p ON {same}",
+            children,
+            accounts = child.1.0,
+            parents,
+            other,
+            same
+        );
+        let pair = |row: &session::Row| {
+            Ok(Pair {
+                child: row.id(0),
+                parent: row.id(1),
+                clashes: row.id(2) == 1,
+                is_one_sided: row.id(3) == 1,
+            })
+        };
+        pairs.extend(session::joining_spools(|| query.collect::<_, Vec<_>>(pair))?);
+    }
+    Ok(pairs)
+}
+
+/// Gives an account to those of these changes that had needed none.
+fn with_accounts(
+    digests: &Digests,
+    found: &Changes,
+    all: &Accounts,
+    wanted: &HashMap<i64, Clash>,
+) -> Result<Accounts> {
+    let lacking = sql!(
+        "SELECT id, changed FROM {all} WHERE account IS NULL AND id IN (TABLE {wanted})",
+        all = all.0,
+        wanted = Spool::of_ids(wanted.keys().copied())?
+    )
+    .join_spools()?;
+    let rest = sql!(
+        "SELECT * FROM {all} a WHERE NOT EXISTS (SELECT FROM {lacking} l WHERE l.id = a.id)",
+        all = all.0,
+        lacking
+    );
+    let complete = Accounts(rest.join_spools()?);
+    let sightings = digests.of_changes(&found.with_rows(found.among(&lacking))?, &lacking)?;
+    sql!("TABLE {sightings}", sightings).each(|row| {
+        let sighting = Digests::sighting(row);
+        let is_unknown = row.word::<Changed>(Digests::MORE)? == Changed::Unknown;
+        let account =
+            sighting.judge(if is_unknown { Was::Unknown } else { Was::of(sighting.here.as_deref()) });
+        account.map_or(Ok(()), |account| complete.add(row.id(0), &account))
+    })?;
+    complete.sorted()
+}

@@ -1,0 +1,161 @@
+//! Works out the rows to write from the rows that were found, and the other way round.
+
+use itertools::Itertools;
+
+use super::Digests;
+use crate::error::Result;
+use crate::model::{Account, Changes, to_text};
+use crate::session::{Spool, Value};
+use crate::sql::Sql;
+use crate::words::LocalEdits;
+
+/// `id, changed, account` of each change of a table, in the order of `id`. The account is JSON. It is NULL for a
+/// change that the source alone has made, and for an insert whose base is unknown.
+#[derive(Clone)]
+pub struct Accounts(pub Spool);
+
+impl Accounts {
+    pub fn new() -> Result<Self> {
+        Spool::of("id int8, changed text, account text").map(Self)
+    }
+
+    pub fn sorted(&self) -> Result<Self> {
+        self.0.sorted().map(Self)
+    }
+
+    /// Calls `each` for the changes that have an account.
+    pub fn each(&self, mut each: impl FnMut(i64, Account) -> Result<()>) -> Result<()> {
+        sql!("SELECT id, account FROM {rows} WHERE account IS NOT NULL", rows = self.0)
+            .each(|row| each(row.id(0), Account::from_json(&row.string(1)?)?))
+    }
+
+    /// A copy in which `edit` has been called for each account.
+    pub fn edited(&self, mut edit: impl FnMut(i64, &mut Account)) -> Result<Self> {
+        let copy = Self::new()?;
+        sql!("TABLE {rows}", rows = self.0).each(|row| {
+            let Some(json) = row.text(2)? else { return copy.0.push_from(&[], row, 0) };
+            let mut account = Account::from_json(&json)?;
+            edit(row.id(0), &mut account);
+            copy.add(row.id(0), &account)
+        })?;
+        Ok(copy)
+    }
+}
+
+/// One table's changes, as far as the edits made here stay.
+pub struct Merged {
+    /// All of them. An update that is written has this side's values in the columns that stay.
+    pub listed: Changes,
+    /// `id, is_settled` of those that are not written.
+    pub unwritten: Spool,
+    /// `id, theirs` of the updates in which some columns stay. The array has the text of the source's value at the place
+    /// that each of those has in the layout.
+    pub theirs: Spool,
+}
+
+/// The condition that the column at this place of the layout is in the array `stays`.
+fn stays(column: usize) -> Sql {
+    sql!("{column} = ANY (m.stays)", column)
+}
+
+/// `id, stays` of the written updates in which some columns stay, the places of all those columns, and `id, is_settled`
+/// of the changes that are not written.
+fn staying(accounts: &Accounts, local_edits: LocalEdits) -> Result<(Spool, Vec<usize>, Spool)> {
+    let (masks, unwritten) = (Spool::of("id int8, stays text")?, Spool::of("id int8, is_settled int8")?);
+    let mut all = std::collections::BTreeSet::new();
+    accounts.each(|id, account| {
+        if !account.is_written(local_edits) {
+            return unwritten.push(&[Value::Int(id), Value::Int(account.is_settled().into())]);
+        }
+        let columns = account.parts.iter().filter(|part| !part.is_written(local_edits));
+        let columns = columns.filter_map(|part| part.column).collect_vec();
+        all.extend(&columns);
+        let array = format!("{{{}}}", columns.iter().join(","));
+        if columns.is_empty() { Ok(()) } else { masks.push(&[Value::Int(id), Value::Text(&array)]) }
+    })?;
+    let masks = sql!("SELECT id, stays::int[] FROM {masks}", masks).to_spool()?;
+    Ok((masks, all.into_iter().collect(), unwritten))
+}
+
+/// The new rows `n`, with `other` in each of the `columns` that stays. `masks` has `id, stays`, and is joined as `m`.
+fn replaced(
+    digests: &Digests,
+    changes: &Changes,
+    masks: &Spool,
+    columns: &[usize],
+    other: impl Fn(usize) -> Sql,
+) -> Result<Changes> {
+    let row = changes.roles.row_of(|place| {
+        let ours = sql!("n.c{n}", n = place + 1);
+        match columns.iter().find(|&&column| digests.places[column] == place) {
+            Some(&column) => changes.roles.column(place).cast(&sql!(
+                "CASE WHEN {stays} THEN {other} ELSE {ours} END",
+                stays = stays(column),
+                other = other(column),
+                ours
+            )),
+            None => ours,
+        }
+    });
+    let new = sql!(
+        "SELECT id, n.op, n.nth{row} FROM {new} n LEFT JOIN {masks} m USING (id)",
+        row,
+        new = changes.new,
+        masks
+    );
+    Changes::new(changes.roles.clone(), changes.old.clone(), new.join_spools()?)
+}
+
+/// `found` has the source's rows as they are.
+pub fn merge(
+    digests: &Digests,
+    found: &Changes,
+    accounts: &Accounts,
+    local_edits: LocalEdits,
+) -> Result<Merged> {
+    let (masks, columns, unwritten) = staying(accounts, local_edits)?;
+    let (mut listed, mut theirs) = (found.clone(), Spool::of("id int8, theirs text[]")?);
+    if !masks.is_empty() {
+        let value = |alias, column: usize| found.roles.of_row(alias, &[digests.places[column]]).remove(0);
+        let texts = (0..digests.places.len()).map(|column| {
+            let text = to_text(&value("n", column), &found.roles.column(digests.places[column]).ty);
+            columns
+                .contains(&column)
+                .then(|| sql!("CASE WHEN {stays} THEN {text} END", stays = stays(column), text))
+        });
+        theirs = sql!(
+            "SELECT id, ARRAY[{texts}]::text[] AS theirs FROM {new} n JOIN {masks} m USING (id)",
+            texts = Sql::list(texts),
+            new = found.new,
+            masks
+        )
+        .join_spools()?;
+        let ours = sql!(
+            "SELECT m.*, {values} FROM {masks} m JOIN {old} o USING (id) ORDER BY id",
+            values = Sql::list(columns.iter().map(|&column| value("o", column))),
+            masks,
+            old = found.old
+        );
+        listed = replaced(digests, found, &ours.join_spools()?, &columns, |column| value("m", column))?;
+    }
+    Ok(Merged { listed, unwritten, theirs })
+}
+
+/// The reverse: the changes with the source's rows as they were found. The arguments are as `merge` made them.
+pub fn as_found(
+    digests: &Digests,
+    listed: &Changes,
+    accounts: &Accounts,
+    local_edits: LocalEdits,
+    theirs: &Spool,
+) -> Result<Changes> {
+    let (masks, columns, _) = staying(accounts, local_edits)?;
+    if masks.is_empty() {
+        return Ok(listed.clone());
+    }
+    let masks =
+        sql!("SELECT * FROM {masks} JOIN {theirs} USING (id) ORDER BY id", masks, theirs).join_spools()?;
+    replaced(digests, listed, &masks, &columns, |column| {
+        listed.roles.column(digests.places[column]).cast(&sql!("m.theirs[{n}]", n = column + 1))
+    })
+}

@@ -1,0 +1,249 @@
+//! Moves a base with the changes that are applied, or back with those that are undone.
+
+use super::{Accounts, Digests, Editor, Rewritten};
+use crate::error::Result;
+use crate::model::{
+    Account, BaseHead, Cell, Changes, Entry, Layout, Missing, Move, Pages, Was, digest_of, key_bytes,
+};
+use crate::session::{Spool, Value};
+use crate::sql::Sql;
+use crate::words::Changed;
+
+/// Whether a move is made though the base is no longer where the compare found it.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Force {
+    No,
+    Yes,
+}
+
+fn no_moves() -> Result<Spool> {
+    Spool::of("id int8, key bytea, move bytea")
+}
+
+fn push(moves: &Spool, row: &crate::session::Row, layout: &Layout, step: &Move) -> Result<()> {
+    let key = Value::Bytes(row.bytes(1).unwrap_or_default());
+    moves.push(&[Value::Int(row.id(0)), key, Value::Bytes(&step.to_bytes(layout))])
+}
+
+/// `id, key, move` of a run's changes, in the order of the keys. With `reverts`, the moves that take them back.
+pub fn moves_of(digests: &Digests, listed: &Changes, accounts: &Accounts, reverts: bool) -> Result<Spool> {
+    let moves = no_moves()?;
+    sql!("TABLE {sightings}", sightings = digests.of_changes(listed, &accounts.0)?).each(|row| {
+        let (sighting, account) = (Digests::sighting(row), row.text(Digests::MORE + 1)?);
+        let (from, to) = match account.as_deref().map(Account::from_json).transpose()? {
+            Some(account) => (account.was.clone(), account.after()),
+            None if row.word::<Changed>(Digests::MORE)? == Changed::Unknown => {
+                (Was::Unknown, Was::of(sighting.there.as_deref()))
+            }
+            None => (Was::of(sighting.here.as_deref()), Was::of(sighting.there.as_deref())),
+        };
+        let (from, to) = if reverts { (to, from) } else { (from, to) };
+        push(
+            &moves,
+            row,
+            digests.layout,
+            &Move { key: sighting.key, from, to, is_plain: account.is_none() && !reverts },
+        )
+    })?;
+    Ok(moves)
+}
+
+/// The same for rows that triggers have rewritten. `rows` has them as they were written for its old rows, and as they
+/// came out for its new ones. Each move has a cell only for the columns that differ.
+pub fn rewrites_of(digests: &Digests, rows: &Changes) -> Result<Spool> {
+    let moves = no_moves()?;
+    sql!("TABLE {sightings}", sightings = digests.of_changes(rows, &Spool::of_ids([])?)?).each(|row| {
+        let sighting = Digests::sighting(row);
+        let Some((written, came_out)) = sighting.here.as_ref().zip(sighting.there.as_ref()) else {
+            return Ok(());
+        };
+        let cells = written
+            .iter()
+            .zip(came_out)
+            .map(|(&there, &here)| (there != here).then_some(Cell { there, here }));
+        let to = Was::Row(cells.collect());
+        push(&moves, row, digests.layout, &Move { key: sighting.key, from: to.clone(), to, is_plain: false })
+    })?;
+    Ok(moves)
+}
+
+/// The moves that make the base of the old rows unknown. With `columns`, which are places in the layout, only those values
+/// are, and only where the base has them as they are here.
+pub fn moves_to_unknown(digests: &Digests, rows: &Changes, columns: Option<&[usize]>) -> Result<Spool> {
+    let moves = no_moves()?;
+    sql!("TABLE {sightings}", sightings = digests.of_changes(rows, &Spool::of_ids([])?)?).each(|row| {
+        let sighting = Digests::sighting(row);
+        let here = sighting.here.unwrap_or_default();
+        let (from, to) = match columns {
+            None => (Was::of(Some(&here)), Was::Unknown),
+            Some(columns) => {
+                let cell = |(column, &digest)| Cell::of(digest).filter(|_| columns.contains(&column));
+                (Was::Row(here.iter().enumerate().map(cell).collect()), Was::Row(vec![None; here.len()]))
+            }
+        };
+        push(&moves, row, digests.layout, &Move { key: sighting.key, from, to, is_plain: false })
+    })?;
+    Ok(moves)
+}
+
+/// The moves that give each row with a hotfix mark what it was before its first edit. `marks` has `key, op, old`, where
+/// `old` is an object of texts. A column that it lacks gets an unknown base.
+pub fn moves_to_marks(digests: &Digests, marks: &Spool) -> Result<Spool> {
+    let (table, moves) = (digests.table, no_moves()?);
+    let key = table.key.iter().zip(1_usize..).map(|(&place, n)| {
+        let column = &table.columns()[place];
+        digest_of(column, &column.cast(&sql!("(key::text[])[{n}]", n)), true)
+    });
+    let cells = digests.places.iter().map(|&place| {
+        let (column, name) = (&table.columns()[place], Sql::text(&table.columns()[place].name));
+        let digest = digest_of(column, &column.cast(&sql!("old ->> {name}", name)), false);
+        sql!("CASE WHEN old ? {name} THEN {digest} END", name, digest)
+    });
+    let query = sql!(
+        "SELECT (op = 'insert')::int{key}{cells} FROM {marks}",
+        key = Sql::more(key),
+        cells = Sql::more(cells),
+        marks
+    );
+    query.each(|row| {
+        let key: Vec<_> = (1..=table.key.len()).map(|column| row.id(column)).collect();
+        let cells =
+            (0..digests.places.len()).map(|column| row.int(1 + key.len() + column).and_then(Cell::of));
+        let to = if row.id(0) == 1 { Was::Absent } else { Was::Row(cells.collect()) };
+        let (bytes, step) = (key_bytes(&key), Move { key, from: Was::Unknown, to, is_plain: false });
+        moves.push(&[Value::Int(0), Value::Bytes(&bytes), Value::Bytes(&step.to_bytes(digests.layout))])
+    })?;
+    sql!("TABLE {moves} ORDER BY key", moves).to_spool()
+}
+
+/// The moves that a script has written down in hexadecimal, with blanks between them.
+pub fn read_moves(layout: &Layout, text: &str) -> Result<Spool> {
+    let moves = no_moves()?;
+    sql!("SELECT decode(regexp_split_to_table({text}, '\\s+'), 'hex')", text = Sql::text(text.trim())).each(
+        |row| {
+            let bytes = row.bytes(0).unwrap_or_default();
+            let key = key_bytes(&Move::from_bytes(layout, bytes)?.key);
+            moves.push(&[Value::Int(0), Value::Bytes(&key), Value::Bytes(bytes)])
+        },
+    )?;
+    sql!("TABLE {moves} ORDER BY key", moves).to_spool()
+}
+
+/// A move under the layout of its run, and a base under its own.
+struct Fitting<'a> {
+    /// For each column of the base, its place in the move.
+    places: &'a [Option<usize>],
+    /// Whether the base has an entry for every row that it knows of.
+    is_whole: bool,
+    step: Move,
+}
+
+impl Fitting<'_> {
+    /// The cells of the base, each with that of `was`, in the columns that the move is about.
+    fn concerned<'a>(
+        &'a self,
+        base: &'a Was,
+        was: &'a Was,
+    ) -> impl Iterator<Item = (Option<Cell>, Option<Cell>)> {
+        let Move { from, to, .. } = &self.step;
+        let places =
+            base.cells().iter().zip(self.places).filter_map(|(cell, place)| Some((*cell, (*place)?)));
+        places
+            .filter(|&(_, place)| from.cells().get(place) != to.cells().get(place))
+            .map(|(cell, place)| (cell, was.cells()[place]))
+    }
+
+    /// Whether the base is as `was`.
+    fn finds(&self, base: Option<&Was>, was: &Was) -> bool {
+        let source = |cell: Option<Cell>| cell.map(|cell| cell.there);
+        match (base, was) {
+            (Some(base @ Was::Row(_)), Was::Row(_)) => {
+                self.concerned(base, was).all(|(a, b)| source(a) == source(b))
+            }
+            (None, Was::Row(_)) => !self.is_whole,
+            (Some(Was::Row(_)), _) | (Some(_), Was::Row(_)) => false,
+            _ => true,
+        }
+    }
+
+    fn moved(&self, base: Option<&Was>) -> Was {
+        let Move { from, to: Was::Row(to), .. } = &self.step else { return self.step.to.clone() };
+        let cell = |(column, place): (usize, &Option<usize>)| {
+            let earlier = base.and_then(|base| base.cells().get(column));
+            match (earlier, *place) {
+                (Some(&earlier), Some(place)) if from.cells().get(place) == Some(&to[place]) => earlier,
+                (_, Some(place)) => to[place],
+                (earlier, None) => earlier.copied().flatten(),
+            }
+        };
+        Was::Row(self.places.iter().enumerate().map(cell).collect())
+    }
+
+    /// Notes what triggers made of the written values, where those were the base's.
+    fn rewritten(&self, base: &Was) -> Was {
+        let cell = |(cell, place): (&Option<Cell>, &Option<usize>)| match (
+            *cell,
+            place.and_then(|place| self.step.to.cells()[place]),
+        ) {
+            (Some(cell), Some(Cell { there: written, here }))
+                if [cell.there, cell.here].contains(&written) =>
+            {
+                Some(Cell { here, ..cell })
+            }
+            (cell, _) => cell,
+        };
+        if let Was::Row(cells) = base {
+            Was::Row(cells.iter().zip(self.places).map(cell).collect())
+        } else {
+            base.clone()
+        }
+    }
+}
+
+/// Makes the `moves`, which are under the layout `of_run`. With `force` as `None` they are from `rewrites_of`. Also
+/// returns `id, is_made` of those whose base was not where they start, with whether it is where they end.
+pub fn shift(
+    head: &BaseHead,
+    pages: &Pages,
+    of_run: &Layout,
+    moves: &Spool,
+    force: Option<Force>,
+) -> Result<(Rewritten, Spool)> {
+    let (layout, is_whole) = (&head.layout, head.missing == Missing::Absent);
+    let (places, astray) = (layout.places_in(of_run), Spool::of("id int8, is_made int8")?);
+    let (mut editor, mut earlier) = (Editor::new(layout, pages, None)?, None);
+    sql!("TABLE {moves}", moves).each(|row| {
+        let fitting = Fitting {
+            places: &places,
+            is_whole,
+            step: Move::from_bytes(of_run, row.bytes(2).unwrap_or_default())?,
+        };
+        let Move { key, from, to, is_plain } = &fitting.step;
+        if earlier.replace(key.clone()).as_ref() == Some(key) {
+            return Ok(());
+        }
+        editor.update(key, |entry| {
+            let base = entry.map(|entry| &entry.was);
+            let Some(force) = force else {
+                return Ok(entry.map(|entry| Entry {
+                    was: fitting.rewritten(&entry.was),
+                    is_open: true,
+                    ..entry.clone()
+                }));
+            };
+            if !fitting.finds(base, from) && force == Force::No {
+                astray.push(&[Value::Int(row.id(0)), Value::Int(fitting.finds(base, to).into())])?;
+                return Ok(entry.cloned());
+            }
+            let was = fitting.moved(base);
+            let is_here = matches!(was, Was::Row(_));
+            Ok((was != Was::Absent || !is_plain).then(|| Entry {
+                key: key.clone(),
+                was,
+                is_here,
+                is_open: !is_plain,
+            }))
+        })
+    })?;
+    Ok((editor.finish()?, astray))
+}

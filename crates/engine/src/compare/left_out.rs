@@ -1,0 +1,173 @@
+//! Finds the changes of child rows that are left out because their parent is. A row that `deletes => false` keeps stays
+//! with all that is below it, and nothing comes that is below a row which `inserts => false` passes over.
+//!
+//! The parents are compared again by key, since the compare of their own table need not have seen them: a log names
+//! only the rows that were written, and a recheck only those that differed.
+
+use super::{Collector, MAX_FOUND, Wish, compare, keys_of};
+use crate::error::Result;
+use crate::model::{Changes, Flaw, Link, Selection, Side, Table, TablePair, numbered, renamed};
+use crate::session::Spool;
+use crate::sql::Sql;
+use crate::words::{Method, Op};
+
+/// Returns the pair of another table of the same entity.
+type PairOf<'a> = &'a dyn Fn(&Table) -> Result<TablePair>;
+
+/// Some of one table's changes.
+pub struct LeftOut {
+    /// Their `id`.
+    pub ids: Spool,
+    /// How many of them are deletes.
+    pub kept: i64,
+    /// How many of them are inserts.
+    pub passed: i64,
+}
+
+impl LeftOut {
+    /// Whether `find` can return any change of this table.
+    pub fn is_possible(table: &Table) -> bool {
+        has_kept_parents(table) || has_passed_parents(table)
+    }
+
+    /// `changes` must be all that the compare of the table found.
+    pub fn find(changes: &Changes, pair_of: PairOf) -> Result<Self> {
+        let ids = kept(changes, pair_of)?;
+        let (kept, passed) = (ids.len() as i64, passed(changes, pair_of)?);
+        ids.append(&passed)?;
+        Ok(Self { ids, kept, passed: passed.len() as i64 })
+    }
+
+    /// Adds the inserts that were collected though the table has them off. One whose key has a flaw may be an update.
+    pub fn pass_inserts(&mut self, changes: &Changes, flaws: &Spool) -> Result<()> {
+        if changes.table().config.inserts || changes.count(Op::Insert) == 0 {
+            return Ok(());
+        }
+        let doubtful =
+            sql!("SELECT id FROM {flaws} WHERE {is_key}", flaws, is_key = Flaw::Key.is(&sql!("flaw")))
+                .to_spool()?;
+        let passed =
+            sql!("SELECT id FROM ({rows}) s WHERE op = 'insert'", rows = others(&changes.new, &doubtful))
+                .join_spools()?;
+        self.passed += passed.len() as i64;
+        self.ids.append(&passed)
+    }
+}
+
+/// The changes but for those with these `id`s.
+pub fn without(changes: &Changes, ids: &Spool) -> Result<Changes> {
+    if LeftOut::is_possible(changes.table()) || !changes.table().config.inserts {
+        changes.without(ids)
+    } else {
+        Ok(changes.clone())
+    }
+}
+
+fn others(rows: &Spool, ids: &Spool) -> Sql {
+    sql!("SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {ids} i WHERE i.id = s.id)", rows, ids)
+}
+
+fn has_kept_parents(table: &Table) -> bool {
+    table.config.deletes && table.lineage().any(|table| !table.config.deletes)
+}
+
+fn has_passed_parents(table: &Table) -> bool {
+    table.config.inserts && table.lineage().any(|table| !table.config.inserts)
+}
+
+/// The `id` of the deletes whose parent row is kept.
+fn kept(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
+    let table = changes.table();
+    let link = table.link.as_ref().filter(|_| has_kept_parents(table) && changes.count(Op::Delete) > 0);
+    let Some(link) = link else { return Spool::of_ids([]) };
+    let deletes = links(changes, link, &changes.old, Op::Delete)?;
+    let here = Side::destination(&link.parent);
+    let keys = sql!(
+        "SELECT {key} FROM {from} t WHERE EXISTS (SELECT FROM {deletes} r WHERE {is_parent})",
+        key = here.values(&link.parent.key, "u"),
+        from = here.from,
+        deletes,
+        is_parent = is_parent(link, stored_values(&here, link))
+    );
+    let parents = compare_again(&pair_of(&link.parent)?, Some(&keys))?;
+    let stays = match link.parent.config.deletes {
+        true => sql!("p.id IN (TABLE {kept})", kept = kept(&parents, pair_of)?),
+        false => sql!("p.op = 'delete'"),
+    };
+    sql!(
+        "SELECT id FROM {deletes} r WHERE EXISTS (SELECT FROM {old} p WHERE {stays} AND {is_parent})",
+        deletes,
+        old = parents.old,
+        stays,
+        is_parent = is_parent(link, parents.roles.of_row("p", &link.parent_columns))
+    )
+    .join_spools()
+}
+
+/// The `id` of the inserts whose parent row is not here and does not come.
+fn passed(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
+    let table = changes.table();
+    let link = table.link.as_ref().filter(|_| has_passed_parents(table) && changes.count(Op::Insert) > 0);
+    let Some(link) = link else { return Spool::of_ids([]) };
+    let here = Side::destination(&link.parent);
+    let parentless = sql!(
+        "SELECT * FROM {inserts} r WHERE NOT EXISTS (SELECT FROM {from} t WHERE {inside} AND {is_parent})",
+        inserts = links(changes, link, &changes.new, Op::Insert)?,
+        from = here.from,
+        inside = here.unestimated(&Selection::All),
+        is_parent = is_parent(link, stored_values(&here, link))
+    )
+    .to_spool()?;
+    // An update brings a parent only where child rows find it by other columns than its key.
+    let by_key = link.parent_columns.iter().all(|column| link.parent.key.contains(column));
+    if parentless.is_empty() || (by_key && !link.parent.config.inserts) {
+        return sql!("SELECT id FROM {parentless}", parentless).to_spool();
+    }
+    let keys = link.places(&link.parent.key).map(|places| {
+        let key = renamed(places.into_iter().map(|place| sql!("u{n}", n = place + 1)));
+        sql!("SELECT {key} FROM {parentless}", key, parentless)
+    });
+    let parents = compare_again(&pair_of(&link.parent)?, keys.as_ref())?;
+    sql!(
+        "SELECT id FROM {parentless} r WHERE NOT EXISTS (SELECT FROM {coming} p WHERE {is_parent})",
+        parentless,
+        coming = others(&parents.new, &passed(&parents, pair_of)?).join_spools()?,
+        is_parent = is_parent(link, parents.roles.of_row("p", &link.parent_columns))
+    )
+    .join_spools()
+}
+
+/// `id`, and the link as `u1, u2, ...`, of those `rows` that have the operation and name a parent.
+fn links(changes: &Changes, link: &Link, rows: &Spool, op: Op) -> Result<Spool> {
+    let values = changes.roles.of_row("s", &link.columns);
+    sql!(
+        "SELECT s.id, {named} FROM {rows} s WHERE s.op = {op} AND num_nulls({values}) = 0",
+        named = renamed(values.clone()),
+        rows,
+        op,
+        values = Sql::list(values)
+    )
+    .to_spool()
+}
+
+/// What child rows find the parent table's row `t` by.
+fn stored_values(parent: &Side, link: &Link) -> Vec<Sql> {
+    link.parent_columns.iter().map(|&column| parent.value(column).clone()).collect()
+}
+
+/// Whether the row with these values is the parent of the row `r` of `links`.
+fn is_parent(link: &Link, values: Vec<Sql>) -> Sql {
+    let linked = numbered("r.", "u", link.columns.len());
+    Side::destination(&link.parent).equal(&link.parent_columns, values.into_iter(), linked)
+}
+
+/// The changes, with all deletes, of at least the rows whose keys `u1, u2, ...` the query returns.
+fn compare_again(pair: &TablePair, keys: Option<&Sql>) -> Result<Changes> {
+    let width = pair.table().key.len();
+    let keys = keys.filter(|_| width > 0 && pair.source.can_select());
+    let keys = keys.map(|keys| keys_of(keys, width, MAX_FOUND)).transpose()?.flatten();
+    let mut collector = Collector::new(&pair.roles, 0, i64::MAX, true)?;
+    let wish = Wish { method: Method::Merge, exact: true, logged: None, expected: &|| Ok(0) };
+    compare(pair, &keys.map_or(Selection::All, Selection::Rows), &wish, &mut collector)?;
+    collector.changes()
+}

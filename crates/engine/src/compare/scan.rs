@@ -1,0 +1,247 @@
+//! Feeds the merge with both sides of a table, in key order.
+
+mod singly;
+
+use super::collector;
+use super::duplicates::duplicate;
+use super::merge::{ChangeSink, Fault, Merge};
+use super::reader::{self, Reader, Traffic};
+use crate::error::{Code, Error, Result};
+use crate::model::{Flaw, Role, Roles, Selection, TablePair, to_text};
+use crate::seam::oids;
+use crate::session::{Batch, Field, RowCodec, SourceRow, SourceRows, Spool, Value, each_batch};
+use crate::sql::Sql;
+
+/// A row with a value that its column cannot hold reaches the sink with a flaw. Nearly always there is none, so the
+/// first try leaves the conversions to the source, and gives up at such a value.
+pub fn merge_table(
+    pair: &TablePair,
+    selection: &Selection,
+    sink: &mut dyn ChangeSink<RowCodec>,
+) -> Result<Traffic> {
+    let mut traffic = Traffic::default();
+    let destination = destination(pair, selection);
+    let mut first_try = || merge_as_sent(pair, selection, &destination, sink, &mut traffic);
+    if !singly::may_be_needed(pair) {
+        return first_try().map(|()| traffic);
+    }
+    if !pair.is_converted_here() {
+        match pair.server.attempt(&mut || first_try().map(|()| None))? {
+            Ok(_) => return Ok(traffic),
+            Err(error) if error.may_be_of_a_value() => sink.restart(),
+            Err(error) => return Err(error),
+        }
+    }
+    let rows = singly::spool(pair, selection, &mut traffic)?;
+    merge_spooled(pair, &rows, true, &destination, sink).map(|()| traffic)
+}
+
+fn destination(pair: &TablePair, selection: &Selection) -> Sql {
+    let roles = &pair.roles;
+    let rows = sql!(
+        "(SELECT NULL::int8 AS nth{row} FROM {from} t WHERE {condition})",
+        row = roles.table_row(),
+        from = pair.destination.from,
+        condition = pair.destination.condition(selection)
+    );
+    sorted(roles, &rows, None, |nth, text| {
+        sql!("{nth}{row}{text}", nth, row = roles.whole_row("s"), text = Sql::more(text))
+    })
+}
+
+/// The source sorts, so that both servers work at once. If it sorts in another way than this
+/// server, or the table has no key, its rows are spooled and sorted here.
+fn merge_as_sent(
+    pair: &TablePair,
+    selection: &Selection,
+    destination: &Sql,
+    sink: &mut dyn ChangeSink<RowCodec>,
+    traffic: &mut Traffic,
+) -> Result<()> {
+    let mut codec = codec(pair, false)?;
+    codec.flaw = pair.flaw().map(|_| pair.readings.len() + usize::from(reader::loss(pair).is_some()));
+    if !pair.roles.is_keyless() {
+        let rows = Reader::open(pair, reader::query(pair, selection, true), traffic)?;
+        if merge(pair, &codec, destination, rows, sink)? {
+            return Ok(());
+        }
+        sink.restart();
+    }
+    let rows = Reader::open(pair, reader::query(pair, selection, false), traffic)?;
+    let (rows, has_flaws) = spool(&pair.roles, &codec, rows)?;
+    merge_spooled(pair, &rows, has_flaws, destination, sink)
+}
+
+/// The source's rows are in the shape of `Changes`, with each one's flaw in the place of its operation.
+fn merge_spooled(
+    pair: &TablePair,
+    spool: &Spool,
+    has_flaws: bool,
+    destination: &Sql,
+    sink: &mut dyn ChangeSink<RowCodec>,
+) -> Result<()> {
+    let roles = &pair.roles;
+    let sent = Sql::list(pair.readings.iter().map(|reading| {
+        let value = sql!("s.c{n}", n = reading.column + 1);
+        if reading.binary { value } else { to_text(&value, &roles.column(reading.column).ty) }
+    }));
+    let flaw = has_flaws.then(|| sql!("s.op"));
+    let query =
+        sorted(roles, &sql!("{spool}", spool), flaw.as_ref().map(|flaw| Flaw::Key.is(flaw)), |nth, text| {
+            sql!(
+                "{sent}{key}{flaw}",
+                sent,
+                flaw = Sql::more(&flaw),
+                key = Sql::more(text.map(|text| [text, nth]).into_iter().flatten())
+            )
+        });
+    let mut codec = codec(pair, roles.is_keyless())?;
+    codec.flaw = flaw.map(|_| pair.readings.len() + 2 * usize::from(roles.is_keyless()));
+    match merge(pair, &codec, destination, query.into_cursor(Batch::FIRST_FETCH)?, sink)? {
+        true => Ok(()),
+        false => Err(Error::new(
+            Code::IndexCorrupted,
+            format!("the key of table {} has no consistent order", roles.table.shown()),
+        )
+        .hint("Check the key's operator class and collation, and REINDEX the table.")),
+    }
+}
+
+/// Without a key, rows are ordered by their text, and equal ones are numbered. `select` gets that
+/// number and that text. The rows that meet `last` come after the others.
+fn sorted(roles: &Roles, rows: &Sql, last: Option<Sql>, select: impl Fn(Sql, Option<Sql>) -> Sql) -> Sql {
+    let last = last.map_or_else(Sql::default, |last| sql!("{last}, ", last));
+    if !roles.is_keyless() {
+        let order = Sql::list(roles.of_row("s", &roles.table.key));
+        return sql!(
+            "SELECT {select} FROM {rows} s ORDER BY {last}{order}",
+            select = select(sql!("s.nth"), None),
+            last,
+            rows,
+            order
+        );
+    }
+    sql!(
+        "SELECT {select} FROM (SELECT s.*, {text} AS text, row_number() OVER (PARTITION BY {last}{text}) AS copy FROM {rows} s) s
+         ORDER BY {last}s.text, s.copy", last,
+        select = select(sql!("s.copy"), Some(sql!("s.text"))),
+        text = roles.row_text("s"),
+        rows
+    )
+}
+
+/// The destination's row is `nth, c1, c2, ...`, and then its text if that is the key.
+pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
+    let table = pair.table();
+    let fields = pair.readings.iter().map(|reading| {
+        let column = pair.roles.column(reading.column);
+        Field {
+            name: format!("column \"{}\" of table {}", column.name, table.shown()),
+            column: reading.column + 1,
+            ty: column.ty.oid,
+            typmod: column.ty.typmod,
+            collation: column.collation,
+            binary: reading.binary,
+            verbatim: reading.verbatim,
+            compared: pair.roles.of[reading.column] == Role::Synced && !by_text,
+        }
+    });
+    let mut fields: Vec<_> = fields.collect();
+    let mut key: Vec<_> =
+        table.key.iter().filter_map(|&column| fields.iter().position(|f| f.column == column + 1)).collect();
+    for (column, ty) in
+        [(table.columns().len() + 1, oids::TEXT), (0, oids::INT8)].into_iter().filter(|_| by_text)
+    {
+        key.push(fields.len());
+        let (name, collation) = (format!("table {}", table.shown()), oids::C_COLLATION);
+        fields.push(Field {
+            name,
+            column,
+            ty: ty,
+            typmod: -1,
+            collation,
+            binary: true,
+            verbatim: false,
+            compared: false,
+        });
+    }
+    RowCodec::new(fields, &key)
+}
+
+/// False if the source's rows were out of order.
+fn merge(
+    pair: &TablePair,
+    codec: &RowCodec,
+    destination: &Sql,
+    mut rows: Box<dyn SourceRows + '_>,
+    sink: &mut dyn ChangeSink<RowCodec>,
+) -> Result<bool> {
+    let mut merge = Merge::new(codec, &mut *rows, sink);
+    let mut merged = Ok(true);
+    let scanned = destination.scan(|row| {
+        merged = merge.push(row);
+        merged.clone()
+    });
+    merged?;
+    scanned.map_err(|error| unreadable(pair, error))?;
+    merge.finish()?;
+    let fault = merge.fault;
+    if fault == Some(Fault::DuplicateKey) {
+        return Err(duplicate(
+            &pair.source,
+            &format!("({})", codec.show_key(merge.current())?),
+            "at the source",
+        ));
+    }
+    rows.close()?;
+    Ok(fault.is_none())
+}
+
+/// With whether any row has a flaw.
+fn spool(roles: &Roles, codec: &RowCodec, rows: Box<dyn SourceRows + '_>) -> Result<(Spool, bool)> {
+    let (spool, mut has_flaws) = (roles.no_rows().to_spool()?, false);
+    let mut store = |row: SourceRow| {
+        has_flaws |= add_row(roles, codec, &spool, codec.flaw_text(row)?, row)?;
+        Ok(())
+    };
+    each_batch(rows, |batch| (0..batch.len()).try_for_each(|row| store(batch.row(row))))?;
+    Ok((spool, has_flaws))
+}
+
+/// The flaw takes the place of the operation. Says whether there is one, which the row's size may be.
+fn add_row(
+    roles: &Roles,
+    codec: &RowCodec,
+    spool: &Spool,
+    flaw: Option<String>,
+    row: SourceRow,
+) -> Result<bool> {
+    let too_large = collector::too_large(roles, codec, row);
+    let most = if too_large.is_some() { collector::KEPT_OF_TOO_LARGE } else { usize::MAX };
+    let flaw = flaw.or(too_large);
+    codec.store_up_to(most, spool, &[Value::Null, flaw.as_deref().map_or(Value::Null, Value::Text)], row)?;
+    Ok(flaw.is_some())
+}
+
+pub fn unreadable(pair: &TablePair, error: Error) -> Error {
+    let hint = match error.is(Code::InsufficientPrivilege) {
+        true => "The entity's owner needs SELECT on the table, and must see all of its rows.",
+        false => "Check the table's filter, and syncunit_check.",
+    };
+    let mut error = error.during(format!("could not read table {}", pair.table().shown()));
+    // PostgreSQL's own hint, about FORCE ROW LEVEL SECURITY, only fits a table's owner.
+    error.0.hint.take();
+    error.or_hint(hint)
+}
+
+/// Runs both sides' queries for no row, so that what is wrong with them shows at set-up.
+pub fn try_queries(pair: &TablePair) -> Result<()> {
+    codec(pair, false)?;
+    let condition = pair.destination.condition(&Selection::All);
+    let here =
+        sql!("SELECT t.* FROM {from} t WHERE {condition} LIMIT 0", from = pair.destination.from, condition);
+    here.run().map_err(|error| unreadable(pair, error))?;
+    let query = reader::query(pair, &Selection::All, !pair.roles.is_keyless());
+    let there = pair.server.texts(&sql!("SELECT '' FROM ({query} LIMIT 0) t", query));
+    there.map(drop).map_err(|error| reader::failure(pair, error))
+}

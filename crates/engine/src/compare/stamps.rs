@@ -1,0 +1,80 @@
+//! Gives the changes of a `point_in_time` or `condensed` table their times, and turns the latter's deletes into marks.
+
+use crate::error::Result;
+use crate::model::{Changes, Role, Roles, key_text, micros_of, numbered, stamp, time_of};
+use crate::session::Spool;
+use crate::sql::Sql;
+use crate::words::Target;
+
+/// `id, at` of each change. `written` is as `logged` takes it, if the capture has missed nothing. Where it knows
+/// no time, the run's is the best bound, but a row that was only edited here keeps its own.
+pub fn times(changes: &Changes, written: Option<&[Sql]>) -> Result<Spool> {
+    let (roles, table) = (&changes.roles, changes.table());
+    let names = || Sql::list(numbered("", "u", table.key.len()));
+    let known = match written.filter(|parts| !parts.is_empty() && !table.key.is_empty()) {
+        Some(parts) => sql!(
+            "SELECT ARRAY[{names}]::text AS key, max(at) AS at FROM ({parts}) k({names}, at) GROUP BY 1",
+            names = names(),
+            parts = Sql::join(" UNION ALL ", parts.iter().map(|part| sql!("({part})", part)))
+        ),
+        None => sql!("SELECT '' AS key, NULL::int8 AS at LIMIT 0"),
+    };
+    sql!(
+        "SELECT s.id, coalesce(k.at, CASE WHEN {is_whole} AND s.op = 'update' THEN {before} END, {now}) AS at
+         FROM {rows} s LEFT JOIN ({known}) k ON k.key = {key} LEFT JOIN (SELECT id, c{n} AS time FROM {old}) o USING (id)",
+        is_whole = written.is_some() && table.config.view.is_none(),
+        before = micros_of("o.time"),
+        now = micros_of("(SELECT clock_timestamp())"),
+        rows = changes.rows(),
+        known,
+        key = key_text(roles.of_row("s", &table.key)),
+        n = table.stamp(stamp::TIME).unwrap_or_default() + 1,
+        old = changes.old
+    )
+    .join_spools()
+}
+
+pub fn stamped(changes: &Changes, times: &Spool) -> Result<Changes> {
+    let (table, Changes { roles, old, new, .. }) = (changes.table(), changes);
+    let (time, op) = (table.stamp(stamp::TIME), table.stamp(stamp::OP));
+    let role =
+        |column: usize| if [time, op].contains(&Some(column)) { Role::Synced } else { roles.of[column] };
+    let roles = Roles { table: table.clone(), of: roles.all().into_iter().map(role).collect() };
+    let (mut old, mut new) = (sql!("TABLE {old}", old), sql!("{new}", new));
+    let mut written_as = sql!("s.op");
+    if table.config.target == Target::Condensed {
+        let marks = sql!(
+            "SELECT s.id, s.op, s.nth{row} FROM {inserts} s JOIN {table} t ON {same_key} WHERE s.op = 'insert' AND NOT {is_live}",
+            row = roles.table_row(),
+            inserts = changes.new,
+            table = table.relation.own_rows(),
+            same_key = roles.has_key_of("s"),
+            is_live = Target::is_live()
+        )
+        .to_spool()?;
+        old = sql!(
+            "SELECT id, 'update' AS op, nth{row} FROM ({old} UNION ALL TABLE {marks}) s",
+            row = roles.whole_row("s"),
+            old,
+            marks
+        );
+        new = changes.rows();
+        written_as = sql!(
+            "CASE WHEN s.op = 'delete' OR s.id IN (SELECT id FROM {marks}) THEN 'update' ELSE s.op END",
+            marks
+        );
+    }
+    let row = roles.row_of(|column| match Some(column) {
+        place if place == time => time_of("w.at"),
+        place if place == op => roles.column(column).cast(&sql!("s.op")),
+        _ => sql!("s.c{n}", n = column + 1),
+    });
+    let new = sql!(
+        "SELECT s.id, {written_as} AS op, s.nth{row} FROM {new} s JOIN {times} w USING (id)",
+        written_as,
+        row,
+        new,
+        times
+    );
+    Changes::new(roles, old.join_spools()?, new.join_spools()?)
+}

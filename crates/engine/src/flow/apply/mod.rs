@@ -1,0 +1,204 @@
+//! An apply: waits its turn, prepares, writes, reads back and records.
+
+mod course;
+pub mod opened;
+pub mod prepare;
+pub mod undo;
+
+use std::collections::BTreeMap;
+
+use crate::apply::{self, Deferred, Surprises};
+use crate::error::{Error, Result};
+use crate::flow::apply::opened::{Opened, run_of};
+use crate::flow::apply::prepare::{Prepared, Purpose};
+use crate::flow::as_owner;
+use crate::flow::base::settle;
+use crate::model::{Pending, Pick, Refusal, Relation};
+use crate::session::{self, Snapshot, Spool, Value, progress};
+use crate::sql::Sql;
+use crate::store::meanings::{self, Moment};
+use crate::store::{self, Applied, Recorded, StoredApply, StoredRun};
+use crate::words::{Keep, OnStale, Phase};
+use crate::{catalog, plan};
+
+/// One round finds the units that triggers refuse, and the next those that do not come out as they were written. More
+/// are needed only where leaving a unit out has a trigger refuse another.
+const MAX_ROUNDS: usize = 10;
+
+/// For whom and how the changes are written.
+#[derive(Clone, Copy)]
+pub struct Manner<'a> {
+    pub caller: u32,
+    pub keep_undo: bool,
+    /// Nobody is there to see a commit fail.
+    pub unattended: bool,
+    pub undoes: Option<&'a StoredApply>,
+}
+
+impl Manner<'_> {
+    /// Before the switch to the owner.
+    pub fn by_hand() -> Self {
+        Self { caller: session::current_role(), keep_undo: true, unattended: false, undoes: None }
+    }
+}
+
+pub fn apply(pick: &Pick) -> Result<Option<Spool>> {
+    let Some(run) = run_of(pick)? else { return Ok(None) };
+    catalog::require_member(run.owner, &format!("run {}", run.id))?;
+    let manner = Manner::by_hand();
+    as_owner(run.owner, || Ok(Some(apply_run(run, pick, manner)?.outcomes)))
+}
+
+/// The current role is the run's owner.
+pub fn apply_run(run: StoredRun, pick: &Pick, manner: Manner) -> Result<Recorded> {
+    apply_judged(run, pick, manner, |_, _| Ok(()))
+}
+
+/// The same, where `judge` may refuse what is about to be written. With nobody there to leave out a unit that a
+/// trigger refuses, that is done here: the unit is withheld with all that requires it, and the rest is prepared anew.
+pub fn apply_judged(
+    run: StoredRun,
+    pick: &Pick,
+    manner: Manner,
+    judge: impl Fn(&Opened, &Prepared) -> Result<()>,
+) -> Result<Recorded> {
+    let (mut opened, mut pick) = (Opened::locked(run, pick, &[])?, pick.clone());
+    if pick.on_stale == OnStale::Overwrite
+        && settle::record(&opened, &pick.units, Keep::There, settle::About::Open)?
+    {
+        opened = Opened::for_writing(StoredRun::load(opened.run.id)?, &pick, &[])?;
+    }
+    let mut refused = Vec::<Refusal>::new();
+    for round in 1.. {
+        let prepared = opened.prepare(&pick, Purpose::Apply)?;
+        judge(&opened, &prepared)?;
+        if !manner.unattended || round == MAX_ROUNDS {
+            return finish(&opened, &prepared, &pick, manner, refused);
+        }
+        let mut refusals = Vec::new();
+        let tried = session::subtransaction(|| {
+            write(&opened, &prepared, &pick, manner, &refused)?.map_err(|found| {
+                refusals = found;
+                Error::internal("a refused write is rolled back")
+            })
+        })?;
+        if refusals.is_empty() {
+            return tried.map(|recorded| Recorded { refusals: refused, ..recorded });
+        }
+        pick.withheld.extend(refusals.iter().map(|refusal| refusal.unit));
+        refused.extend(refusals);
+    }
+    unreachable!("the last round returns")
+}
+
+/// Writes, and fails at the first refusal. `refused` are those of earlier rounds.
+pub fn finish(
+    opened: &Opened,
+    prepared: &Prepared,
+    pick: &Pick,
+    manner: Manner,
+    refused: Vec<Refusal>,
+) -> Result<Recorded> {
+    match write(opened, prepared, pick, manner, &refused)? {
+        Ok(recorded) => Ok(Recorded { refusals: refused, ..recorded }),
+        Err(mut refusals) => Err(refusals.swap_remove(0).error),
+    }
+}
+
+/// After refusals the caller must roll back.
+fn write(
+    opened: &Opened,
+    prepared: &Prepared,
+    pick: &Pick,
+    manner: Manner,
+    refused: &[Refusal],
+) -> Result<std::result::Result<Recorded, Vec<Refusal>>> {
+    let Prepared { stored, choice, setbacks, pending, graph, schedule, shipment, base } = prepared;
+    for Refusal { change, error, .. } in refused {
+        setbacks.push(&[Value::Int(*change), Value::Text(&error.summary())])?;
+    }
+    let replaced = shipment.place()?;
+    let has_ids = manner.keep_undo && pending.values().any(|table| !table.changes.table().holders.is_empty());
+    let meanings = has_ids
+        .then(|| Snapshot::pin(|| meanings::find(&opened.catalog, &prepared.changes())))
+        .transpose()?;
+    let job = apply::Job {
+        catalog: &opened.catalog,
+        tables: pending,
+        graph,
+        schedule,
+        deferred: (manner.unattended || manner.caller != opened.run.owner)
+            .then(Deferred::before_writing)
+            .transpose()?,
+        is_undo: manner.undoes.is_some(),
+        can_except: !manner.unattended && manner.undoes.is_none(),
+        bunches: manner.unattended.then_some(plan::bunches),
+    };
+    let side_writes = match session::applying(|| apply::write(&job))? {
+        Ok(side_writes) => side_writes,
+        Err(refusals) => return Ok(Err(refusals)),
+    };
+
+    let mut surprises =
+        Surprises { rewritten: Spool::of_ids([])?, warnings: Vec::new(), refusals: Vec::new() };
+    let read_back = |(&index, table): (&usize, &Pending)| {
+        Ok((index, apply::read_back(&opened.catalog, table, graph, &mut surprises)?))
+    };
+    progress::start(Phase::ReadBack, None, Some(graph.nodes.len() as i64));
+    let came_out: BTreeMap<_, _> = Snapshot::pin(|| pending.iter().map(read_back).collect())?;
+    let Surprises { rewritten, warnings, refusals } = surprises;
+    if !refusals.is_empty() {
+        return Ok(Err(refusals));
+    }
+    warnings.into_iter().for_each(session::warning);
+    Relation::require_names(
+        opened.catalog.tables.iter().map(|table| &*table.relation),
+        Sql::column_of_texts,
+    )?;
+    progress::start(Phase::Record, None, Some(graph.nodes.len() as i64));
+    base.moves.save(pending, &came_out, &rewritten)?;
+    pending.values().try_for_each(|table| store::end_reservations(&table.changes))?;
+    let applied = Applied {
+        by: manner.caller,
+        pick,
+        undoes: manner.undoes,
+        keep_undo: manner.keep_undo,
+        catalog: &opened.catalog,
+        choice,
+        written: graph,
+        choices: &base.choices,
+        rewritten: &rewritten,
+        setbacks,
+        side_writes: &side_writes,
+    };
+    let recorded = store::record_apply(&opened.run, stored, &applied)?;
+    for (index, table) in pending.iter().filter(|(_, table)| manner.keep_undo && !table.changes.is_empty()) {
+        let unforeseen = match manner.undoes {
+            Some(_) => sql!("SELECT id FROM {rows} s", rows = table.changes.rows()),
+            None => sql!("TABLE {edited} UNION TABLE {rewritten}", edited = table.unforeseen, rewritten),
+        };
+        store::keep_rows(
+            &opened.run,
+            recorded.apply,
+            &table.changes,
+            &came_out[index],
+            &unforeseen.to_spool()?,
+        )?;
+    }
+    // An undo finds the tables of its choices among those of the apply.
+    let is_unwritten = |index: &usize| pending.get(index).is_none_or(|table| table.changes.is_empty());
+    for (_, changes) in base.settled.iter().filter(|(index, _)| manner.keep_undo && is_unwritten(index)) {
+        store::keep_rows(&opened.run, recorded.apply, changes, &[], &Spool::of_ids([])?)?;
+    }
+    if let Some(found) = meanings {
+        meanings::save(Moment { run: opened.run.id, apply: Some(recorded.apply) }, &found)?;
+    }
+    if manner.keep_undo {
+        store::files::save_apply(opened.run.id, recorded.apply, &replaced)?;
+    }
+    if manner.undoes.is_none() {
+        apply::advance_sequences(&prepared.changes(), &store::source_sequences(opened.run.id)?)?;
+    }
+    apply::call_after_apply(&opened.catalog, pending, recorded.apply)?;
+    Ok(Ok(recorded))
+}

@@ -1,0 +1,72 @@
+//! A stored run with its tables as they are now.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use crate::catalog::Depth;
+use crate::error::Result;
+use crate::flow::apply::course::Course;
+use crate::flow::apply::prepare::{Prepared, Purpose, prepare};
+use crate::flow::files::Shipment;
+use crate::flow::open;
+use crate::model::{Catalog, Pick, Roles};
+use crate::session::{lock, progress};
+use crate::store::{self, StoredRun};
+use crate::words::{OnBlocked, Phase};
+
+pub struct Opened {
+    pub run: StoredRun,
+    pub catalog: Catalog,
+    pub tables: BTreeMap<usize, Roles>,
+}
+
+impl Opened {
+    /// The current role is the run's owner.
+    pub fn new(mut run: StoredRun) -> Result<Self> {
+        let catalog = open::open(&run.entities, Depth::Constraints)?;
+        Ok(Self { tables: run.fit(&catalog)?, catalog, run })
+    }
+
+    /// With the constraints too, and with the production tables that are in `more` or that the pick may
+    /// cascade into.
+    pub fn for_writing(mut run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Self> {
+        let cascades = pick.on_blocked == OnBlocked::Cascade;
+        let catalog = open::with_production(&run.entities, &written_tables(&run, more), cascades)?;
+        Ok(Self { tables: run.fit(&catalog)?, catalog, run })
+    }
+
+    /// The same for an apply. The tables are locked before their constraints are read, so that none can be added
+    /// behind our back.
+    pub fn locked(run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Self> {
+        let tables = written_tables(&run, more);
+        progress::start(Phase::Wait, None, None);
+        tables.iter().copied().try_for_each(lock::take_turn)?;
+        store::hold_run(run.id)?;
+        tables.into_iter().try_for_each(lock::for_writing)?;
+        Self::for_writing(run, pick, more)
+    }
+
+    /// What applying the pick would write now.
+    pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
+        let stored = self.run.graph(Some(&pick.units))?;
+        let shipment = Shipment::of(store::files::of_run(self.run.id, &stored.graph.nodes)?);
+        let course = Course { choices: self.run.choices(&pick.units)?, reverts: false };
+        prepare(self, stored, pick, purpose, shipment, &course, |stored, chosen| {
+            self.run.changes(&self.tables, stored, chosen)
+        })
+    }
+}
+
+fn written_tables(run: &StoredRun, more: &[u32]) -> Vec<u32> {
+    run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).sorted().dedup().collect()
+}
+
+/// The run of the picked units, if the caller may see it. `None` if nothing is picked.
+pub fn run_of(pick: &Pick) -> Result<Option<StoredRun>> {
+    let run = (!pick.units.is_empty())
+        .then(|| StoredRun::of_units(&pick.units, &pick.except_changes))
+        .transpose()?;
+    run.as_ref().map(StoredRun::require_readable).transpose()?;
+    Ok(run)
+}

@@ -1,0 +1,358 @@
+//! Works out what to write: chooses, locks, and checks everything again against the rows as they are.
+
+use std::collections::BTreeMap;
+
+use crate::apply::{self, RowLocks};
+use crate::error::{Code, Error, Result};
+use crate::flow::apply::course::{BaseMoves, Course};
+use crate::flow::apply::opened::Opened;
+use crate::flow::files::Shipment;
+use crate::graph::{self, Checks, Edges};
+use crate::model::{Catalog, Cause, ChangeSet, Choice, Graph, Node, Pending, Pick, Schedule};
+use crate::plan;
+use crate::session::{Snapshot, Spool, Value, progress};
+use crate::sql::Sql;
+use crate::store::meanings::{self, Moment};
+use crate::store::{self, StoredGraph};
+use crate::words::{Kind, OnBlocked, OnStale, Op, Phase, Word};
+
+/// How often to lock again what other sessions wrote between the lock and the check. Under REPEATABLE
+/// READ a row that is newer than the transaction can never be locked.
+const MAX_RELOCKS: usize = 20;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Purpose {
+    /// Takes no lock, and shows what is blocked instead of failing.
+    Plan,
+    /// Takes no lock.
+    Script,
+    Apply,
+    /// Of that apply.
+    Undo(i64),
+}
+
+impl Purpose {
+    fn undoes(self) -> Option<i64> {
+        if let Self::Undo(apply) = self { Some(apply) } else { None }
+    }
+
+    fn last_look(self) -> &'static str {
+        self.undoes().map_or("the compare", |_| "the apply")
+    }
+}
+
+pub struct Prepared {
+    pub stored: StoredGraph,
+    pub choice: Choice,
+    /// `id, reason` of the changes that turned out to be blocked or stale.
+    pub setbacks: Spool,
+    pub pending: BTreeMap<usize, Pending>,
+    /// Of the pending changes.
+    pub graph: Graph,
+    pub schedule: Schedule,
+    pub shipment: Shipment,
+    pub base: BaseMoves,
+}
+
+/// What one look at the rows comes to.
+enum Finding {
+    /// Not all of these rows are locked, so the look proves nothing.
+    Unlocked(ChangeSet),
+    /// `id, reason`, and whether an overwrite could get past them.
+    Stale(Spool, bool),
+    Blocked(Edges, Graph),
+    Ready(BTreeMap<usize, Pending>, Graph, Schedule, Box<BaseMoves>),
+}
+
+impl Prepared {
+    /// `id, reason` of the blocked changes. Only those that the check found have a reason.
+    pub fn blocked(&self) -> Result<Spool> {
+        let ids = Spool::of_ids(self.stored.graph.picked(&self.choice.blocked).map(|node| node.id))?;
+        sql!(
+            "SELECT id, min(reason) AS reason FROM {ids} LEFT JOIN {setbacks} USING (id) GROUP BY id",
+            ids,
+            setbacks = self.setbacks
+        )
+        .join_spools()
+    }
+
+    pub fn changes(&self) -> ChangeSet {
+        Pending::changes_of(&self.pending)
+    }
+}
+
+/// Chooses again for as long as the check finds changes that have become blocked or stale. `rows`
+/// returns those of the chosen changes.
+pub fn prepare(
+    opened @ Opened { run, catalog, .. }: &Opened,
+    mut stored: StoredGraph,
+    pick: &Pick,
+    purpose: Purpose,
+    mut shipment: Shipment,
+    course: &Course,
+    rows: impl Fn(&StoredGraph, &[bool]) -> Result<ChangeSet>,
+) -> Result<Prepared> {
+    let mut pick = pick.clone();
+    let lifted = [
+        (pick.on_blocked == OnBlocked::Cascade, Cause::Production),
+        (pick.on_stale == OnStale::Overwrite, Cause::LocalEdit),
+    ];
+    for (_, cause) in lifted.into_iter().filter(|lifted| lifted.0) {
+        stored.graph.edges.retain(|edge| edge.cause != cause);
+        stored.spread_blocks();
+    }
+    if pick.on_stale != OnStale::Overwrite {
+        stored.hold_unknown(&pick.units);
+    }
+    let refuses =
+        matches!(pick.on_blocked, OnBlocked::Error | OnBlocked::Cascade) && purpose != Purpose::Plan;
+
+    let setbacks = Spool::of("id int8, reason text")?;
+    let (mut cascaded, mut relocks) = (ChangeSet::new(), 0);
+    loop {
+        let choice = plan::choose(&stored.graph, &stored.blocked, &pick);
+        if refuses && choice.blocked.contains(&true) {
+            return Err(store::blocked_error(run, &stored, &choice, &setbacks, purpose.undoes().is_some())?);
+        }
+        // Before the locks, which a long transfer would hold.
+        let stale = match purpose {
+            Purpose::Apply | Purpose::Undo(_) => Some(shipment.stage(&stored.graph, &choice.written)?),
+            Purpose::Script => shipment.refuse(&stored.graph, &choice.written).map(|()| None)?,
+            Purpose::Plan => None,
+        };
+        let finding = match stale.filter(|stale| !stale.is_empty()) {
+            Some(stale) => Finding::Stale(stale, false),
+            None => {
+                let wanted = rows(&stored, &choice.written)?;
+                let writes = matches!(purpose, Purpose::Apply | Purpose::Undo(_));
+                let locks = writes.then(|| lock(catalog, &wanted, &cascaded, pick.on_stale)).transpose()?;
+                // The snapshot is newer than the locks, so it holds every row that references a locked one.
+                Snapshot::pin(|| {
+                    let base = course.moves(opened, (&stored, &choice), &wanted, &pick, purpose)?;
+                    look(opened, &stored, (&wanted, base), &pick, purpose, locks.as_ref(), &shipment)
+                })?
+            }
+        };
+        match finding {
+            Finding::Ready(pending, graph, schedule, base) => {
+                return Ok(Prepared {
+                    stored,
+                    choice,
+                    setbacks,
+                    pending,
+                    graph,
+                    schedule,
+                    shipment,
+                    base: *base,
+                });
+            }
+            Finding::Unlocked(_) if relocks == MAX_RELOCKS => {
+                return Err(Error::new(
+                    Code::SerializationFailure,
+                    "could not lock rows that other transactions have written",
+                )
+                .hint("Nothing was applied. Try again, in a new transaction."));
+            }
+            Finding::Unlocked(found) => (cascaded, relocks) = (found, relocks + 1),
+            Finding::Stale(stale, _) if pick.on_stale == OnStale::Skip => {
+                let ids = sql!("SELECT id FROM {stale}", stale).column_of_ints()?;
+                pick.withheld.extend(ids.into_iter().map(|id| course.unit_of(&stored.graph, id)));
+                let start = Sql::text(&format!("it is stale: since {}, ", purpose.last_look()));
+                setbacks.extend(&sql!("SELECT id, {start} || reason FROM {stale}", start, stale))?;
+            }
+            Finding::Stale(stale, can_overwrite) => {
+                return Err(stale_error(
+                    |id| course.unit_of(&stored.graph, id),
+                    &stale,
+                    purpose,
+                    can_overwrite,
+                )?);
+            }
+            Finding::Blocked(edges, fresh) => learn_blocks(&mut stored, &edges, &fresh, &setbacks)?,
+        }
+    }
+}
+
+fn lock(catalog: &Catalog, wanted: &ChangeSet, cascaded: &ChangeSet, on_stale: OnStale) -> Result<RowLocks> {
+    let mut locks = RowLocks::default();
+    progress::start(Phase::Lock, None, Some(count(wanted, &[Op::Update, Op::Delete])));
+    wanted
+        .values()
+        .chain(cascaded.values())
+        .try_for_each(|changes| locks.take(catalog, changes, on_stale))?;
+    meanings::each_referenced(catalog, wanted, RowLocks::share)?;
+    Ok(locks)
+}
+
+fn look(
+    Opened { run, catalog, .. }: &Opened,
+    stored: &StoredGraph,
+    (wanted, base): (&ChangeSet, BaseMoves),
+    pick: &Pick,
+    purpose: Purpose,
+    locks: Option<&RowLocks>,
+    shipment: &Shipment,
+) -> Result<Finding> {
+    let (stale, with_files) = (Spool::of("id int8, reason text, is_firm int8")?, shipment.changes()?);
+    let (moment, overwrites) =
+        (Moment { run: run.id, apply: purpose.undoes() }, pick.on_stale == OnStale::Overwrite);
+    if !overwrites && meanings::has_lost_a_table(moment)? {
+        let why = Sql::text(
+            "a table that its rows may reference has lost its local_id, so the ids may mean other rows",
+        );
+        for changes in wanted.values() {
+            stale.extend(&sql!("SELECT id, {why}, 0::int8 FROM {rows} s", why, rows = changes.rows()))?;
+        }
+    }
+    let mut pending = BTreeMap::new();
+    progress::start(Phase::Check, None, Some(count(wanted, Op::ALL)));
+    for (&index, changes) in wanted {
+        progress::turn_to(changes.table().oid());
+        let mut table = apply::inspect(
+            changes,
+            locks.map_or(&[], |locks| locks.rows(index)),
+            pick.on_stale,
+            purpose.undoes().is_some(),
+            [&stored.rewritten, &with_files],
+            &stale,
+        )?;
+        table.changes = graph::as_they_will_stand(table.changes)?;
+        // An overwrite also writes the values that were not to change.
+        let written = [changes].into_iter().chain(overwrites.then_some(&table.changes));
+        for changes in written.filter(|changes| !changes.table().translated.is_empty()) {
+            let lost = meanings::lost(moment, catalog, changes)?;
+            stale.extend(&sql!(
+                "SELECT * FROM {lost} WHERE is_firm = 1 OR NOT {overwrites}",
+                lost,
+                overwrites
+            ))?;
+        }
+        // No purge takes a file that an undo may name.
+        if overwrites && purpose.undoes().is_none() {
+            shipment.miss_files(catalog, &table, &stale)?;
+        }
+        pending.insert(index, table);
+    }
+    base.add_stale(&pending, &stale)?;
+    if !stale.is_empty() {
+        let firm = sql!("SELECT FROM {stale} WHERE is_firm = 1", stale).exists()?;
+        return Ok(Finding::Stale(stale, !firm));
+    }
+    let mut cascaded = BTreeMap::new();
+    if pick.on_blocked == OnBlocked::Cascade {
+        cascaded = graph::rows_in_the_way(
+            catalog,
+            &pending,
+            stored.graph.nodes.first().map_or(0, |node| node.id.min(0)),
+        )?;
+    }
+    for table in pending.values().chain(cascaded.values()) {
+        if !locks.map_or(Ok(true), |locks| locks.cover(table))? {
+            return Ok(Finding::Unlocked(Pending::changes_of(&cascaded)));
+        }
+    }
+    for (index, deletes) in cascaded {
+        match pending.get_mut(&index) {
+            Some(table) => table.add(&deletes)?,
+            None => drop(pending.insert(index, deletes)),
+        }
+    }
+
+    let changes = Pending::changes_of(&pending);
+    progress::start(Phase::Graph, None, None);
+    let (edges, mut graph) = Edges::with_graph(
+        catalog,
+        &changes,
+        nodes_of(&changes, |id| unit_of(&stored.graph, id))?,
+        Checks::Blocks,
+    )?;
+    let lost = edges.lost_targets()?;
+    if !lost.is_empty() {
+        return Ok(Finding::Stale(lost, false));
+    }
+    let schedule = plan::schedule(catalog, &changes, &graph, &vec![true; graph.nodes.len()])?;
+    edges.block(&mut graph, &schedule.stuck)?;
+    if graph.blocks().next().is_some() {
+        return Ok(Finding::Blocked(edges, graph));
+    }
+    for (node, cause) in causes(&stored.graph, &graph).into_iter().enumerate() {
+        graph.nodes[node].unit = graph.node(cause).unit;
+    }
+    Ok(Finding::Ready(pending, graph, schedule, Box::new(base)))
+}
+
+pub fn count(all: &ChangeSet, ops: &[Op]) -> i64 {
+    all.values().flat_map(|changes| ops.iter().map(|&op| changes.count(op) as i64)).sum()
+}
+
+fn unit_of(graph: &Graph, change: i64) -> i64 {
+    graph.place(change).map_or(0, |place| graph.node(place).unit)
+}
+
+pub fn nodes_of(changes: &ChangeSet, unit_of: impl Fn(i64) -> i64) -> Result<Vec<Node>> {
+    let mut nodes = Vec::new();
+    for (&table, changes) in changes {
+        sql!("SELECT id, op FROM {rows} s", rows = changes.rows()).each(|row| {
+            nodes.push(Node {
+                id: row.id(0),
+                unit: unit_of(row.id(0)),
+                table: table as u32,
+                op: row.word(1)?,
+            });
+            Ok(())
+        })?;
+    }
+    nodes.sort_unstable_by_key(|node| node.id);
+    Ok(nodes)
+}
+
+/// For each change of `fresh`: itself, or for a row that the cascade added, the change that it is in the way of.
+fn causes(stored: &Graph, fresh: &Graph) -> Vec<u32> {
+    let all = || 0..fresh.nodes.len() as u32;
+    if fresh.nodes.first().is_none_or(|node| !node.is_cascaded()) {
+        return all().collect();
+    }
+    let known = all().filter(|&node| stored.place(fresh.node(node).id).is_some());
+    let origins = Graph::origins(Graph::reach(fresh.nodes.len(), fresh.requirements(), known));
+    origins
+        .into_iter()
+        .map(|origin| origin.expect("a row is cascaded only for a change that requires it"))
+        .collect()
+}
+
+/// The fresh requirements come along, so that one more choice leaves out all that a block spreads to.
+fn learn_blocks(stored: &mut StoredGraph, edges: &Edges, fresh: &Graph, setbacks: &Spool) -> Result<()> {
+    let causes = causes(&stored.graph, fresh);
+    let cause = |node: u32| fresh.node(causes[node as usize]).id;
+    sql!("SELECT id, reason FROM {edges} WHERE kind = 'blocks'", edges = edges.rows).each(|row| {
+        let (id, reason) = (fresh.place(row.id(0)).map(cause), row.string(1)?);
+        setbacks.push(&[id.into(), Value::Text(&reason)])
+    })?;
+    fresh.blocks().for_each(|node| stored.graph.add_edge(cause(node), None, Kind::Blocks, 0, 0));
+    for (from, to) in fresh.requirements() {
+        stored.graph.add_edge(cause(from), Some(cause(to)), Kind::Requires, 0, 0);
+    }
+    stored.spread_blocks();
+    Ok(())
+}
+
+fn stale_error(
+    unit_of: impl Fn(i64) -> i64,
+    stale: &Spool,
+    purpose: Purpose,
+    can_overwrite: bool,
+) -> Result<Error> {
+    let first = |column: &'static str| {
+        sql!("SELECT {column} FROM {stale} ORDER BY id, reason LIMIT 1", column, stale)
+    };
+    let unit = unit_of(first("id").first_int()?.unwrap_or_default());
+    let (since, or) = (purpose.last_look(), if can_overwrite { " or 'overwrite'" } else { "" });
+    let hint = match purpose {
+        Purpose::Undo(_) => format!("Undo the later applies first, or pass on_stale => 'skip'{or}."),
+        Purpose::Plan | Purpose::Script => "Compare again, and review the new units.".to_owned(),
+        _ => format!("Compare again and review the new units, or pass on_stale => 'skip'{or}."),
+    };
+    Ok(Error::unready(format!("unit {unit} is stale"))
+        .detail(format!("Since {since}, {}.", first("reason").first_text()?.unwrap_or_default()))
+        .hint(hint))
+}

@@ -1,0 +1,90 @@
+//! An undo: an apply of the inverse changes, in the same units.
+
+use itertools::Itertools;
+
+use crate::apply::after_equal_rows;
+use crate::catalog;
+use crate::error::{Code, Error, Result};
+use crate::flow::apply::course::Course;
+use crate::flow::apply::opened::Opened;
+use crate::flow::apply::prepare::{Purpose, nodes_of, prepare};
+use crate::flow::apply::{Manner, finish};
+use crate::flow::as_owner;
+use crate::flow::files::Shipment;
+use crate::graph::{Checks, Edges};
+use crate::model::{ChangeSet, Changes, Pick};
+use crate::session::{self, Snapshot, Spool};
+use crate::store::{self, StoredApply, StoredGraph};
+use crate::words::{Kind, OnBlocked, OnStale};
+
+/// `None` if the apply wrote nothing.
+pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Option<Spool>> {
+    let apply = StoredApply::load(apply)?;
+    catalog::require_member(apply.owner, &format!("apply {}", apply.id))?;
+    let Some(run) = apply.run()? else { return Ok(None) };
+    let manner = Manner { undoes: Some(&apply), ..Manner::by_hand() };
+    as_owner(apply.owner, || {
+        let mut pick = Pick::new(Vec::new(), on_blocked, on_stale);
+        let opened =
+            Opened::locked(run, &pick, &apply.tables().collect_vec()).map_err(|error| {
+                match error.is(Code::ObjectNotInPrerequisiteState) {
+                    true => error.during(format!("apply {} cannot be undone", apply.id)).hint(
+                        "Its earlier rows are still in syncunit_before, and for deletes in syncunit_delta.",
+                    ),
+                    false => error,
+                }
+            })?;
+        let units = apply.units()?;
+        let mut all = apply.changes(&opened.run, &opened.catalog, &opened.tables, &units)?;
+        let histories = all
+            .extract_if(.., |_, changes| changes.table().is_history())
+            .filter(|(_, changes)| !changes.is_empty());
+        for (_, changes) in histories.collect_vec() {
+            let stays = Error::unsupported(format!(
+                "the rows of history {} cannot be taken back",
+                changes.table().shown()
+            ))
+            .detail("It would lack them with no gap to say so.")
+            .hint("Correct the rows at the source, and sync again.");
+            if all.values().all(Changes::is_empty) {
+                return Err(stays);
+            }
+            session::warning(Error::warning(&stays.message));
+        }
+        for changes in all.values_mut() {
+            *changes = changes.with_rows(changes.inverse())?;
+            if changes.table().config.is_production && changes.roles.is_keyless() && !changes.new.is_empty() {
+                *changes = Snapshot::pin(|| after_equal_rows(changes, &apply.undone()?))?;
+            }
+        }
+        let nodes = nodes_of(&all, |change| units[&change])?;
+        let course = Course { choices: apply.choices(&opened.run)?, reverts: !apply.reverts };
+        pick.units =
+            nodes.iter().chain(&course.choices.graph.nodes).map(|node| node.unit).sorted().dedup().collect();
+        // Only what requires what. Whether anything blocks is for the rows as they are to say.
+        let mut graph = Snapshot::pin(|| Edges::with_graph(&opened.catalog, &all, nodes, Checks::None))?.1;
+        graph.edges.retain(|edge| edge.kind == Kind::Requires);
+
+        let stored = StoredGraph::of(graph, apply.rewritten_by_undo()?);
+        let files = store::files::of_apply(apply.id)?.into_iter();
+        let shipment =
+            Shipment::of(files.filter_map(|(change, file)| Some((change, file.inverse()?))).collect());
+        let prepared =
+            prepare(&opened, stored, &pick, Purpose::Undo(apply.id), shipment, &course, |stored, chosen| {
+                only(&all, stored, chosen)
+            })?;
+        let recorded = finish(&opened, &prepared, &pick, manner, Vec::new())?;
+        if let Some(left) = apply.side_writes.left_by_undo().filter(|_| !prepared.graph.nodes.is_empty()) {
+            let hint = "Check those tables. syncunit.apply has the same in side_writes.";
+            session::warning(Error::warning(left).hint(hint));
+        }
+        Ok(Some(recorded.outcomes))
+    })
+}
+
+fn only(all: &ChangeSet, stored: &StoredGraph, chosen: &[bool]) -> Result<ChangeSet> {
+    let ids = stored.graph.picked(chosen).map(|node| (node.table as usize, node.id)).into_group_map();
+    ids.into_iter()
+        .map(|(table, ids)| Ok((table, all[&table].with_rows(all[&table].among(&Spool::of_ids(ids)?))?)))
+        .collect()
+}

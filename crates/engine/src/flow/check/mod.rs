@@ -1,0 +1,284 @@
+//! Lists what would stop, limit or slow a compare or an apply. Writes nothing.
+
+mod ids;
+
+use crate::catalog::Depth;
+use crate::error::{Error, Result};
+use crate::flow::capture::watching::assess;
+use crate::flow::set_up::files;
+use crate::flow::set_up::upkeep::guessed_ids;
+use crate::flow::{as_owner, combinations, open, rows_of, table_or_null, text_or_null, tree};
+use crate::model::{Catalog, Entity, Origin, Role, Table, TablePair};
+use crate::session::{self, Snapshot, Spool};
+use crate::source::{Sources, Use};
+use crate::sql::Sql;
+use crate::store::watches::{self, Captured};
+use crate::{capture, catalog, compare};
+
+#[derive(Default)]
+struct Problems(Vec<Vec<Sql>>);
+
+impl Problems {
+    fn add(&mut self, entity: &str, table: Option<u32>, severity: &str, problem: &Error) {
+        let hint = text_or_null(problem.hint.as_deref());
+        self.0.push(vec![
+            Sql::text(entity),
+            table_or_null(table),
+            Sql::text(severity),
+            Sql::text(&problem.summary()),
+            hint,
+        ]);
+    }
+
+    fn about(&mut self, table: &Table, severity: &str, problem: String, hint: impl Into<String>) {
+        self.add(&table.config.entity, Some(table.oid()), severity, &Error::warning(problem).hint(hint));
+    }
+}
+
+pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
+    let mut problems = Problems::default();
+    for (owner, names) in crate::flow::runs(catalog::runnable(entity)?)? {
+        as_owner(owner, || {
+            if let Ok(catalog) = session::subtransaction(|| open::look(&names, Depth::Constraints))? {
+                return check_all(&catalog, &names, &mut problems);
+            }
+            // One of them cannot be opened. The others are still worth checking.
+            for name in names.chunks(1) {
+                match session::subtransaction(|| open::look(name, Depth::Constraints))? {
+                    Ok(catalog) => check_all(&catalog, name, &mut problems)?,
+                    Err(error) => problems.add(&name[0], None, "error", &error),
+                }
+            }
+            Ok(())
+        })?;
+    }
+    if let Some((problem, named)) = capture::published_here()?.zip(catalog::runnable(entity)?.first()) {
+        problems.add(&named.entity, None, "warning", &problem);
+    }
+    rows_of("text, regclass, text, text, text", problems.0)
+}
+
+fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Result<()> {
+    let sources = crate::flow::sources(catalog, &Origin::default(), Use::Look)?;
+    sources.expect(catalog.tables_of(names).map(|table| table.entity));
+    Snapshot::pin(|| {
+        let captured = watches::captured(session::current_role())?;
+        for name in names {
+            match catalog.entity(name) {
+                Some(entity) => check_entity(catalog, &sources, &captured, entity, problems)?,
+                None => problems.add(name, None, "error", &catalog::main_table_dropped(name)),
+            }
+        }
+        check_feeds(&captured, names, problems)
+    })?;
+    sources.finish()?;
+    ids::check_ids(catalog, names, problems)
+}
+
+fn check_entity(
+    catalog: &Catalog,
+    sources: &Sources,
+    captured: &Captured,
+    entity: &Entity,
+    problems: &mut Problems,
+) -> Result<()> {
+    let routed = tree::problems(catalog, entity)?;
+    for (table, severity, problem) in routed.iter().flatten() {
+        problems.add(entity.name(), *table, severity, problem);
+    }
+    if !entity.has_source() {
+        if routed.is_none() {
+            let hint =
+                "It takes releases. For more, call syncunit_route, or give it one with syncunit_set_entity.";
+            problems.about(
+                entity.main(),
+                "warning",
+                "the entity has neither a source nor a route".to_owned(),
+                hint,
+            );
+        }
+        return entity.tables.iter().try_for_each(|table| check_table(catalog, table, problems));
+    }
+    let source = session::subtransaction(|| sources.connect(entity))?;
+    if let Err(error) = &source {
+        problems.add(entity.name(), None, "error", error);
+    }
+    for mapping in entity.config.file_mappings.iter().filter(|_| source.is_ok()) {
+        let tried = session::subtransaction(|| {
+            sources.attempt(entity, || files::try_roots(sources, entity, [mapping].into_iter()))?
+        })?;
+        tried.unwrap_or_else(|error| problems.add(entity.name(), None, "error", &error));
+    }
+    for table in &entity.tables {
+        if let Err(error) = combinations::condensed(table) {
+            problems.add(entity.name(), Some(table.oid()), "error", &error);
+        }
+        if source.is_ok()
+            && let Err(error) =
+                session::subtransaction(|| check_source(sources, captured, entity, table, problems))?
+        {
+            problems.add(entity.name(), Some(table.oid()), "error", &error);
+        }
+        check_table(catalog, table, problems)?;
+    }
+    sources.release(entity)?;
+    Ok(())
+}
+
+fn check_source(
+    sources: &Sources,
+    captured: &Captured,
+    entity: &Entity,
+    table: &Table,
+    problems: &mut Problems,
+) -> Result<()> {
+    let mut add = |severity, all: Vec<Error>| {
+        all.iter().for_each(|problem| problems.add(entity.name(), Some(table.oid()), severity, problem))
+    };
+    add("warning", sources.attempt(entity, || sources.column_problems(table))??);
+    if table.is_mapped() && !table.is_history() {
+        let found = sources.attempt(entity, || sources.monitor(table))??;
+        let is_sound = found.errors.is_empty();
+        add("error", found.errors);
+        add("warning", found.warnings);
+        if !is_sound {
+            return Ok(());
+        }
+    }
+    let pair = sources.attempt(entity, || {
+        let pair = sources.pair(table)?;
+        compare::try_queries(&pair).and_then(|()| compare::check_key(&pair)).map(|()| pair)
+    })??;
+    if entity.config.is_watched()
+        && let Err(why) = sources.attempt(entity, || assess(captured, sources, &entity.config, &pair))??
+    {
+        match why.is_notice() {
+            true => add(
+                "info",
+                vec![
+                    why.during("it is always compared in full").hint("The capture serves the other tables."),
+                ],
+            ),
+            false => add("warning", vec![why]),
+        }
+    }
+    check_columns(&pair, problems);
+    Ok(())
+}
+
+/// Each under the first entity that reads it. One that none reads grows without end.
+fn check_feeds(captured: &Captured, names: &[String], problems: &mut Problems) -> Result<()> {
+    let registered = catalog::load(session::current_role())?;
+    for feed in &captured.feeds {
+        let readers = || captured.watches.iter().filter(|watch| feed.has(watch)).map(|watch| &watch.entity);
+        if readers().all(|entity| registered.entity(entity).is_none()) {
+            let problem = Error::warning(format!(
+                "source \"{}\" still captures for an entity that has gone",
+                feed.source
+            ));
+            problems.add(
+                &names[0],
+                None,
+                "warning",
+                &problem.hint("Any set-up call ends that, such as syncunit_set_table(entity, table)."),
+            );
+        } else if let Some(entity) = readers().find(|entity| names.contains(entity)) {
+            match session::subtransaction(|| {
+                Sources::briefly(&feed.source, |source| capture::lag(feed, source))
+            })? {
+                Ok(None) => {}
+                Ok(Some((is_large, lag))) => {
+                    problems.add(entity, None, if is_large { "warning" } else { "info" }, &lag)
+                }
+                Err(error) => problems.add(
+                    entity,
+                    None,
+                    "warning",
+                    &error.during("the capture cannot be read").or_hint("Call syncunit_capture again."),
+                ),
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_columns(pair: &TablePair, problems: &mut Problems) {
+    let table = pair.table();
+    pair.notes.iter().for_each(|note| problems.add(&table.config.entity, Some(table.oid()), "warning", note));
+    for column in pair
+        .roles
+        .with(&[Role::Kept])
+        .into_iter()
+        .filter(|&it| table.fill(it).is_none())
+        .map(|column| pair.roles.column(column))
+    {
+        if column.not_null && !column.has_default && table.config.inserts {
+            let problem =
+                format!("column \"{}\" is NOT NULL, has no default and is not written", column.name);
+            problems.about(
+                table,
+                "warning",
+                problem,
+                "Inserts will fail unless a trigger sets it. Give it a default.",
+            );
+        }
+    }
+    for reading in pair.readings.iter().filter(|reading| !table.holds_ids(reading.column)) {
+        let (column, Some(from)) = (pair.roles.column(reading.column), &reading.converted_from) else {
+            continue;
+        };
+        let problem = format!(
+            "column \"{}\" is converted from {} to {}",
+            column.name,
+            from.as_str(),
+            column.ty.name.as_str()
+        );
+        problems.about(table, "info", problem, "A value that does not fit blocks its row.");
+    }
+}
+
+fn check_table(catalog: &Catalog, table: &Table, problems: &mut Problems) -> Result<()> {
+    let missing = sql!(
+        "SELECT string_agg(p, ', ') FROM unnest(ARRAY[{insert}, 'UPDATE', {delete}]) p WHERE NOT has_table_privilege({table}::oid, p)",
+        insert = table.config.inserts.then_some("'INSERT'"),
+        delete = table.config.deletes.then_some("'DELETE'"),
+        table = table.oid()
+    );
+    if let Some(missing) = missing.first_text()? {
+        let hint = format!(
+            "To apply changes: GRANT {missing} ON {} TO {}.",
+            table.shown(),
+            catalog::role_name(session::current_role())?
+        );
+        problems.about(table, "warning", format!("the entity's owner lacks {missing}"), hint);
+    }
+    if let Some(problem) = guessed_ids([table]) {
+        problems.add(&table.config.entity, Some(table.oid()), "warning", &problem);
+    }
+    if table.key.is_empty() {
+        let hint =
+            "A changed row is a delete and an insert. Declare a key with syncunit_set_table if it has one.";
+        problems.about(table, "info", "it has no key, so whole rows are matched".to_owned(), hint);
+    } else if !table.key_enforced {
+        problems.about(
+            table,
+            "info",
+            "no unique index enforces its key".to_owned(),
+            "With one, a compare would not have to look for duplicates.",
+        );
+    }
+    for reference in catalog.references.iter().filter(|reference| {
+        reference.to.root == table.oid() && !reference.indexed && reference.from.spread.is_none()
+    }) {
+        let from = &reference.from;
+        let columns = Sql::list(from.columns.iter().map(|column| Sql::name(column)));
+        let problem = format!("{} references it by {} without an index", from.shown, reference.name);
+        problems.about(
+            table,
+            "warning",
+            problem,
+            format!("Deletes will scan that table: CREATE INDEX ON {} ({}).", from.shown, columns.as_str()),
+        );
+    }
+    Ok(())
+}

@@ -1,0 +1,315 @@
+//! Compares the instances that were asked for, and then those that their changes may depend on, until none
+//! is new.
+
+mod keys;
+mod table;
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use table::Outcome;
+
+use crate::base::{self, Accounts};
+use crate::compare::{self, Instances, MAX_KEYS};
+use crate::error::{Error, Result};
+use crate::flow::base::Bases;
+use crate::flow::refresh::Refresh;
+use crate::graph::{self, Probe};
+use crate::model::{Catalog, ChangeSet, Entity, Keys, RunBase, Selection, TablePair};
+use crate::session::{self, Spool};
+use crate::source::Sources;
+use crate::store::TableRun;
+use crate::store::pending::Settled;
+use crate::words::{Method, Op};
+
+pub type Failures = BTreeMap<String, Error>;
+
+/// The instances that a run is for.
+pub struct Wanted<'a> {
+    pub asked: Vec<&'a Entity>,
+    /// By the entity's place. One that is missing is asked for whole.
+    pub keys: BTreeMap<usize, Spool>,
+    pub bound: Bound,
+}
+
+/// What a bundle has. It says nothing of any other row.
+pub enum Bound {
+    None,
+    /// No bundle: the entities that are asked for are compared, and no others.
+    Asked,
+    /// By the entity's place.
+    Instances(BTreeMap<usize, Spool>),
+    /// For each table of the entities that are asked for, by its index.
+    Rows(BTreeMap<usize, Keys>),
+}
+
+/// Entities are known by their place in the catalog, and tables by their index.
+pub struct Search<'a> {
+    catalog: &'a Catalog,
+    sources: &'a Sources<'a>,
+    refresh: &'a Refresh<'a>,
+    bases: &'a Bases,
+    method: Method,
+    pub asked: BTreeSet<usize>,
+    /// Those that were asked for, as they are compared.
+    pub keys: BTreeMap<usize, Spool>,
+    bound: &'a Bound,
+    /// What has been or is about to be compared of each entity. One that is missing: nothing.
+    instances: BTreeMap<usize, Instances>,
+    /// The entities whose instances have grown since they were compared.
+    due: BTreeSet<usize>,
+    /// Of the entities that may be read again.
+    pairs: BTreeMap<usize, Vec<TablePair>>,
+    /// Hundreds of sources may fill one table. The changes of those that are alike go with the first one's, so
+    /// that all that follows is done once. This has the others, each with its first id.
+    pub pools: BTreeMap<usize, Vec<(i64, &'a str)>>,
+    pub changes: ChangeSet,
+    /// `id, reason` of the changes that rest on a value which could not be looked up.
+    pub unfounded: Spool,
+    /// The same of those that have more at the source than this side has room for.
+    pub left_behind: Spool,
+    /// Of the tables that are no mirrors.
+    pub accounts: BTreeMap<usize, Accounts>,
+    /// The `id` of the changes of child rows that are left out with their parent.
+    left_out: Spool,
+    /// `id, at` of the changes whose target keeps their time.
+    times: Spool,
+    /// `id, file` of the files that changes need.
+    pub files: Spool,
+    pub settled: Vec<Settled>,
+    pub tables: BTreeMap<usize, TableRun>,
+    pub warnings: BTreeMap<usize, Vec<Error>>,
+    pub next_id: i64,
+}
+
+impl<'a> Search<'a> {
+    pub fn new(
+        catalog: &'a Catalog,
+        sources: &'a Sources,
+        refresh: &'a Refresh,
+        bases: &'a Bases,
+        wanted: &'a Wanted,
+        method: Method,
+    ) -> Result<Self> {
+        let instances: BTreeMap<_, _> =
+            wanted.asked.iter().map(|entity| (entity.place(), Instances::all(entity.main()))).collect();
+        let asked: BTreeSet<_> = instances.keys().copied().collect();
+        let (pairs, pools, changes, tables, warnings) = Default::default();
+        let (due, unfounded) = (asked.clone(), Spool::of("id int8, reason text")?);
+        let mut search = Self {
+            catalog,
+            sources,
+            refresh,
+            bases,
+            accounts: BTreeMap::new(),
+            left_out: Spool::of_ids([])?,
+            times: Spool::of("id int8, at int8")?,
+            files: Spool::of("id int8, file text")?,
+            settled: Vec::new(),
+            method,
+            asked,
+            keys: BTreeMap::new(),
+            bound: &wanted.bound,
+            instances,
+            due,
+            pairs,
+            pools,
+            changes,
+            left_behind: unfounded.empty_copy(),
+            unfounded,
+            tables,
+            warnings,
+            next_id: 0,
+        };
+        search.keys = search.all_instance_keys(&wanted.keys)?;
+        let known = match &wanted.bound {
+            Bound::Instances(known) => search.all_instance_keys(known)?,
+            _ => search.keys.clone(),
+        };
+        for (entity, keys) in known {
+            let mut some = Instances::none(catalog.entities[entity].main())?;
+            some.add(&sql!("TABLE {keys}", keys))?;
+            search.instances.insert(entity, some);
+            search.due.insert(entity);
+        }
+        Ok(search)
+    }
+
+    pub fn run(&mut self, mut failures: Option<&mut Failures>) -> Result<()> {
+        let (catalog, sources) = (self.catalog, self.sources);
+        sources.expect(self.due.iter().copied());
+        while !self.due.is_empty() {
+            let mut fresh = ChangeSet::new();
+            let due = std::mem::take(&mut self.due);
+
+            for entity in due.into_iter().map(|entity| &catalog.entities[entity]) {
+                let (first_id, can_fail) =
+                    (self.next_id, self.asked.contains(&entity.place()) && entity.main().is_scoped());
+                let mut compare = || sources.explained(entity, || self.compare(entity));
+                match failures.as_mut().filter(|_| can_fail) {
+                    Some(failures) => match session::subtransaction(compare)? {
+                        Ok(outcomes) => self.keep(entity, first_id, outcomes, &mut fresh)?,
+                        Err(error) => drop(failures.insert(entity.name().to_owned(), error)),
+                    },
+                    None => {
+                        compare().and_then(|outcomes| self.keep(entity, first_id, outcomes, &mut fresh))?
+                    }
+                }
+                if self.is_whole(entity.place()) {
+                    self.pairs.remove(&entity.place());
+                    sources.release(entity)?;
+                }
+            }
+            for changes in fresh.values_mut() {
+                *changes = graph::as_they_will_stand(changes.clone())?;
+            }
+            for probe in graph::probes(catalog, &fresh, |table| {
+                matches!(self.bound, Bound::None) && !self.is_whole(table.entity)
+            })? {
+                self.follow(probe)?;
+            }
+            self.changes.extend(fresh);
+        }
+        self.pairs.clear();
+        // They have stayed until now, since a probe may find that one has moved, and the capture must keep their keys.
+        for changes in self.changes.values_mut() {
+            *changes = compare::without(changes, &self.left_out)?;
+        }
+        for changes in self.changes.values_mut().filter(|changes| !changes.table().config.deletes) {
+            changes.old = sql!("SELECT * FROM {old} WHERE op <> 'delete'", old = changes.old).to_spool()?;
+        }
+        self.complete_accounts()?;
+        for (index, changes) in
+            self.changes.iter_mut().filter(|(_, changes)| changes.table().config.target.is_stamped())
+        {
+            *changes = compare::stamped(changes, &self.times)?;
+            self.tables
+                .entry(*index)
+                .and_modify(|run| (run.roles, run.counts) = (changes.roles.clone(), None));
+        }
+        Ok(())
+    }
+
+    pub fn run_bases(&self) -> BTreeMap<usize, RunBase> {
+        self.tables.iter().filter_map(|(&index, run)| Some((index, run.base.clone()?))).collect()
+    }
+
+    /// Drops the accounts of the changes that were left out, and joins the conflicts of each instance.
+    fn complete_accounts(&mut self) -> Result<()> {
+        for (index, Accounts(rows)) in &mut self.accounts {
+            let changes = &self.changes[index];
+            if rows.len() > changes.new.len() + changes.count(Op::Delete) {
+                let left = sql!(
+                    "SELECT a.* FROM {all} a JOIN {changes} s USING (id)",
+                    all = *rows,
+                    changes = changes.rows()
+                );
+                *rows = left.join_spools()?.sorted()?;
+            }
+        }
+        let bases = self.run_bases();
+        let mut entities =
+            self.catalog.entities.iter().filter(|entity| bases.contains_key(&entity.main().index));
+        entities
+            .try_for_each(|entity| base::spread_conflicts(entity, &self.changes, &bases, &mut self.accounts))
+    }
+
+    fn is_whole(&self, entity: usize) -> bool {
+        self.instances.get(&entity).is_some_and(Instances::is_all)
+    }
+
+    /// Whether it is compared once, and every change is part of the run.
+    fn is_all_kept(&self, entity: &Entity) -> bool {
+        self.asked.contains(&entity.place()) && self.keys.is_empty()
+    }
+
+    fn resolve_pairs(&mut self, entity: &Entity) -> Result<()> {
+        if !self.pairs.contains_key(&entity.place()) {
+            self.pairs.insert(entity.place(), self.sources.pairs(entity)?);
+        }
+        Ok(())
+    }
+
+    /// Compares all of the entity's instances so far anew, so that a row that moved between two
+    /// of them is one update.
+    fn compare(&mut self, entity: &Entity) -> Result<Vec<Outcome>> {
+        self.resolve_pairs(entity)?;
+        let pairs = &self.pairs[&entity.place()];
+        let instances = self.instances.get_mut(&entity.place()).expect("what is due has instances");
+        instances.start_round(pairs);
+        let selection = instances.selection()?;
+        if matches!((&selection, self.bound), (Selection::All, Bound::Instances(_))) {
+            return Err(Error::unsupported(format!("the instances of entity \"{}\" cannot be picked by their keys", entity.name()),
+            )
+            .detail(format!(
+                "They are over {MAX_KEYS}, one holds a NULL, or its keys have another type or a nondeterministic collation."
+            ))
+            .hint("Compare it with its source instead."));
+        }
+        pairs.clone().iter().map(|pair| self.compare_table(entity, pair, &selection)).collect()
+    }
+
+    fn keep(
+        &mut self,
+        entity: &'a Entity,
+        first_id: i64,
+        outcomes: Vec<Outcome>,
+        fresh: &mut ChangeSet,
+    ) -> Result<()> {
+        let mut first = entity;
+        if self.is_all_kept(entity) && entity.is_like(entity) {
+            let has_its_roles = |other: &&Entity| {
+                other
+                    .tables
+                    .iter()
+                    .zip(&outcomes)
+                    .all(|(table, ours)| self.tables[&table.index].roles.of == ours.run.roles.of)
+            };
+            let mut firsts = self.pools.keys().map(|&other| &self.catalog.entities[other]);
+            first = firsts.find(|other| other.is_like(entity) && has_its_roles(other)).unwrap_or(entity);
+            let others = self.pools.entry(first.place()).or_default();
+            others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
+        }
+        for (Outcome { changes, unfounded, files, verdict, accounts, run, warnings }, pool) in
+            outcomes.into_iter().zip(&first.tables)
+        {
+            let index = changes.table().index;
+            match fresh.get_mut(&pool.index) {
+                Some(pool) => pool.append(&changes)?,
+                None => drop(fresh.insert(index, changes)),
+            }
+            self.unfounded.append(&unfounded)?;
+            self.files.append(&files)?;
+            self.accounts.extend(accounts.map(|accounts| (index, accounts)));
+            verdict.times.map_or(Ok(()), |times| self.times.append(&times))?;
+            self.settled.extend(verdict.settled);
+            self.tables.insert(index, TableRun { pool: pool.index, ..run });
+            self.warnings.insert(index, warnings);
+        }
+        Ok(())
+    }
+
+    fn follow(&mut self, probe: Probe) -> Result<()> {
+        let (Probe::Destination { table, .. } | Probe::Source { table, .. }) = &probe;
+        let (entity, sources) = (self.catalog.entity_of(table), self.sources);
+        let mut instances =
+            self.instances.remove(&entity.place()).map_or_else(|| Instances::none(entity.main()), Ok)?;
+        let grew = match &probe {
+            Probe::Destination { instances: query, .. } => instances.add(query)?,
+            Probe::Source { columns, values, .. } => {
+                values.exists()?
+                    && !instances.is_all()
+                    && sources.explained(entity, || {
+                        self.resolve_pairs(entity)?;
+                        instances.add_from_source(
+                            &self.pairs[&entity.place()][table.index - entity.main().index],
+                            columns,
+                            values,
+                        )
+                    })?
+            }
+        };
+        self.instances.insert(entity.place(), instances);
+        self.due.extend(grew.then_some(entity.place()));
+        Ok(())
+    }
+}

@@ -1,0 +1,204 @@
+//! Says for each table whether it equals its source. Writes nothing.
+
+use crate::catalog::{self, Depth};
+use crate::compare::{self, Collector, Counts, LeftOut, Wish};
+use crate::error::{Error, Result};
+use crate::flow::refresh::{Refresh, require_capture};
+use crate::flow::{as_owner, open, rows_of, table_or_null};
+use crate::model::{Catalog, Changes, Origin, Selection, Table, renamed};
+use crate::session::{self, Snapshot, Spool};
+use crate::source::Use;
+use crate::sql::Sql;
+use crate::store;
+use crate::words::Method;
+
+pub struct Verify {
+    pub method: Method,
+    pub origin: Origin,
+    pub max_keys: i32,
+    /// An interval, as text.
+    pub recheck: Option<String>,
+}
+
+const MAX_KEYS: i32 = 100_000;
+
+struct Outcome {
+    rows: i64,
+    counts: Counts,
+    /// The first of them.
+    changes: Changes,
+}
+
+pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
+    if !(0..=MAX_KEYS).contains(&options.max_keys) {
+        return Err(Error::out_of_range("max_keys", options.max_keys, format!("Use 0 to {MAX_KEYS}.")));
+    }
+    let mut rows = Vec::new();
+    for (owner, names) in crate::flow::runs(catalog::with_source(entity, !options.origin.is_none())?)? {
+        as_owner(owner, || {
+            let catalog = open::look(&names, Depth::Tables)?;
+            let tables: Vec<_> = catalog.tables_of(&names).collect();
+            if tables.is_empty() {
+                return Err(catalog::main_table_dropped(&names[0]));
+            }
+            crate::flow::compare::require_version(tables.iter().copied(), options.method)?;
+            require_capture(names.iter().filter_map(|name| catalog.entity(name)), options.method)?;
+            let limit = if options.recheck.is_some() { MAX_KEYS } else { options.max_keys };
+            let mut outcomes =
+                pass(&catalog, options, limit, tables.iter().map(|table| Ok((&***table, Selection::All))))?;
+            if let Some(interval) = &options.recheck {
+                recheck(&catalog, options, interval, &mut outcomes)?;
+            }
+            for (table, outcome) in tables.into_iter().zip(outcomes) {
+                rows.push(row(table, outcome, options.max_keys)?);
+            }
+            Ok(())
+        })?;
+    }
+    rows_of("text, regclass, text, int8, int8, int8, int8, jsonb, text", rows)
+}
+
+/// One snapshot of each side. A table's error is its outcome, and does not stop the others.
+fn pass<'a>(
+    catalog: &Catalog,
+    options: &Verify,
+    limit: i32,
+    tables: impl Iterator<Item = Result<(&'a Table, Selection)>>,
+) -> Result<Vec<Result<Outcome>>> {
+    let sources = crate::flow::sources(catalog, &options.origin, Use::Look)?;
+    let tables: Vec<_> = tables.collect();
+    sources.expect(tables.iter().flatten().map(|(table, _)| table.entity));
+    let whole = tables.iter().flatten().filter(|(_, selection)| matches!(selection, Selection::All));
+    let by_log = options.method == Method::Log && options.origin.is_none();
+    let whole: Vec<_> = whole.filter(|_| by_log).map(|(table, _)| catalog.entity_of(table)).collect();
+    let mut refresh = Refresh::new(catalog, &whole, options.method);
+    let outcome = |refresh: &Refresh, wanted: Result<(&Table, Selection)>| {
+        let (table, selection) = wanted?;
+        let entity = catalog.entity_of(table);
+        let look = || {
+            if table.is_history() || table.appends() {
+                return Err(Error::unsupported("it is only appended to, and never equals its source"));
+            }
+            let pair = sources.pair(table)?;
+            let selection = if pair.source.can_select() { &selection } else { &Selection::All };
+            let (survey, renamed) =
+                crate::flow::files::Survey::new(&sources, entity, &pair, selection, true)?;
+            let pair = renamed.unwrap_or(pair);
+            // A row whose file differs too must not count twice, and one that is left out not at all.
+            let is_count_final = table.config.files.is_empty() && !LeftOut::is_possible(table);
+            let limit = if is_count_final { limit } else { i32::MAX };
+            let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
+            let logged = refresh.look(&sources, &pair)?.logged;
+            let wish = Wish {
+                method: options.method,
+                exact: true,
+                logged: logged.as_ref(),
+                expected: &|| store::expected_differences(table),
+            };
+            let compared = compare::compare(&pair, selection, &wish, &mut collector)?;
+            if compared.method == Method::Version {
+                session::warning(compare::taken_on_trust(&pair));
+            }
+            pair.warnings().filter(|_| matches!(selection, Selection::All)).for_each(session::warning);
+            let (mut counts, changes) = (collector.counts, collector.changes()?);
+            let (next_id, left_out) =
+                (counts.total(), LeftOut::find(&changes, &|table| sources.pair(table))?);
+            (counts.deletes, counts.kept) = (counts.deletes - left_out.kept, counts.kept + left_out.kept);
+            (counts.inserts, counts.passed) =
+                (counts.inserts - left_out.passed, counts.passed + left_out.passed);
+            if counts.kept + counts.passed > 0 && matches!(selection, Selection::All) {
+                let message = format!("rows of table {} that one side lacks are not counted", table.shown());
+                let detail =
+                    format!("{} are only here, and {} only at the source.", counts.kept, counts.passed);
+                session::notice(
+                    Error::warning(message)
+                        .detail(detail)
+                        .hint("The table, or one above it, has deletes or inserts off."),
+                );
+            }
+            let (changes, for_files) =
+                survey.add_updates(&pair, selection, compare::without(&changes, &left_out.ids)?, next_id)?;
+            counts.updates += for_files;
+            Ok(Outcome { rows: compared.rows, counts, changes })
+        };
+        let outcome =
+            session::subtransaction(|| sources.explained(entity, || sources.attempt(entity, look)?))?;
+        if entity.tables.last().is_some_and(|last| last.index == table.index) {
+            sources.release(entity)?;
+        }
+        Ok(outcome)
+    };
+    let outcomes = Snapshot::pin(|| {
+        if by_log {
+            refresh.open()?;
+        }
+        tables.into_iter().map(|table| outcome(&refresh, table)).collect()
+    })?;
+    refresh.tell();
+    sources.finish()?;
+    Ok(outcomes)
+}
+
+/// Waits, and looks at the rows that differed again. Where they cannot be asked for by key, it
+/// looks at their whole table.
+fn recheck(
+    catalog: &Catalog,
+    options: &Verify,
+    interval: &str,
+    outcomes: &mut [Result<Outcome>],
+) -> Result<()> {
+    let differing: Vec<_> =
+        outcomes.iter_mut().filter(|outcome| outcome.as_ref().is_ok_and(|o| o.counts.total() > 0)).collect();
+    if differing.is_empty() {
+        return Ok(());
+    }
+    sql!("SELECT pg_sleep_for({interval})", interval = Sql::text(interval)).run()?;
+    let selections =
+        differing.iter().flat_map(|outcome| outcome.as_ref()).map(|Outcome { counts, changes, .. }| {
+            let table = changes.table();
+            let key = renamed(changes.roles.of_row("s", &table.key));
+            let rows = sql!("SELECT {key} FROM {rows} s", key, rows = changes.rows());
+            let by_key = counts.total() <= MAX_KEYS.into() && !table.key.is_empty();
+            let keys = by_key
+                .then(|| compare::keys_of(&rows, table.key.len(), MAX_KEYS as usize))
+                .transpose()?
+                .flatten();
+            Ok((&**table, keys.map_or(Selection::All, Selection::Rows)))
+        });
+    let again = pass(catalog, options, options.max_keys, selections)?;
+    for (outcome, again) in differing.into_iter().zip(again) {
+        let rows = outcome.as_ref().map_or(0, |outcome| outcome.rows);
+        *outcome = again.map(|again| Outcome { rows, ..again });
+    }
+    Ok(())
+}
+
+fn row(table: &Table, outcome: Result<Outcome>, max_keys: i32) -> Result<Vec<Sql>> {
+    let mut row = vec![Sql::text(&table.config.entity), table_or_null(Some(table.oid()))];
+    match outcome {
+        Err(error) => {
+            row.push(Sql::text("error"));
+            row.extend(std::iter::repeat_n(sql!("NULL"), 5));
+            row.push(Sql::text(&error.summary()));
+        }
+        Ok(Outcome { rows, counts, changes }) => {
+            let roles = &changes.roles;
+            let keys = sql!(
+                "SELECT coalesce(jsonb_agg({key} ORDER BY id), '[]') FROM (SELECT * FROM {rows} s ORDER BY id LIMIT {max_keys}) s",
+                key = roles.json_key_of("s"),
+                rows = changes.rows(),
+                max_keys
+            );
+            row.push(Sql::text(if counts.total() == 0 { "equal" } else { "different" }));
+            row.extend([rows, counts.inserts, counts.updates, counts.deletes].map(|n| sql!("{n}", n)));
+            // They stay out of Rust's strings, since those of SQL_ASCII may be any bytes.
+            let keys = if counts.total() == 0 {
+                sql!("'[]'")
+            } else {
+                sql!("(TABLE {keys})", keys = keys.to_spool()?)
+            };
+            row.extend([keys, sql!("NULL")]);
+        }
+    }
+    Ok(row)
+}

@@ -1,0 +1,53 @@
+//! Works out what a run's changes require, what blocks them, and what is to be said of them.
+
+use crate::error::Result;
+use crate::flow::base::Edits;
+use crate::graph::{self, Checks, Edges, Units};
+use crate::model::{Catalog, ChangeSet};
+use crate::plan;
+use crate::session::Spool;
+
+pub struct Weighed {
+    pub edges: Edges,
+    pub links: Spool,
+    pub remarks: Spool,
+    /// The `id` of the changes that give up their unique value ahead of time.
+    pub parked: Spool,
+}
+
+/// `unfounded` has `id, reason` of the changes that cannot be trusted, and `left_behind` the same of those that have more
+/// at the source. `applied` has the `id` of those that are in their tables already. It runs in a pinned snapshot.
+pub fn weigh(
+    catalog: &Catalog,
+    edits: &Edits,
+    units: &Units,
+    [unfounded, left_behind]: [&Spool; 2],
+    applied: &Spool,
+) -> Result<Weighed> {
+    let changes: ChangeSet = edits
+        .written
+        .iter()
+        .map(|(&index, changes)| Ok((index, changes.without(applied)?)))
+        .collect::<Result<_>>()?;
+    let (members, parked) = (&units.members, Spool::of_ids([])?);
+    let edges = Edges::build(catalog, &changes, || Ok(members.clone()), Checks::Warnings)?;
+    edges.refuse(unfounded)?;
+    edges.note_left_behind(left_behind, &edits.outcomes.unwritten)?;
+    edges.check_rows(catalog, &changes, Some(unfounded))?;
+    edges.guard_edits(&edits.outcomes.reasons)?;
+    edges.await_contested(catalog, &changes, &edits.contested()?)?;
+    let mut blocked = edges.blocked()?;
+    if let Some(mut graph) = edges.tangled(members, &blocked)? {
+        let schedule = plan::schedule(catalog, &changes, &graph, &vec![true; graph.nodes.len()])?;
+        schedule
+            .parks
+            .iter()
+            .try_for_each(|park| parked.extend(&sql!("SELECT id FROM {rows}", rows = park.rows)))?;
+        edges.block(&mut graph, &schedule.stuck)?;
+        blocked = edges.blocked()?;
+    }
+    let links = edges.links(members)?;
+    let written = units.without(&edits.outcomes.unwritten)?;
+    let remarks = graph::remarks(catalog, &changes, &written, &edges, &links, &blocked)?;
+    Ok(Weighed { edges, links, remarks, parked })
+}

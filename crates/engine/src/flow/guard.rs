@@ -1,0 +1,307 @@
+//! The guard against mass losses, for applies that nobody reviews: a source that was emptied by mistake must not
+//! empty its destinations.
+//!
+//! A table loses a row by a delete, or by the update that marks a condensed row as deleted. A column loses a value
+//! when it is overwritten with NULL.
+
+use std::collections::{BTreeMap, HashMap};
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use crate::error::{Code, Error, Result};
+use crate::flow::apply::opened::Opened;
+use crate::model::{
+    Catalog, Changes, Choice, Entity, Graph, Node, Pick, Role, Roles, Selection, Side, Table, stamp,
+};
+use crate::sql::Sql;
+use crate::store::{self, StoredGraph, StoredRun};
+use crate::words::{Op, Target};
+use crate::{plan, session};
+
+/// A loss of over `MANY` is too great if it is over a tenth of what there is.
+const MANY: i64 = 100;
+/// A loss of at least `SEVERAL` is too great if it is most of the table. Fewer make an ordinary edit.
+const SEVERAL: i64 = 5;
+
+#[derive(Default)]
+pub struct Guard {
+    /// How many rows an entity may lose. `None` judges each table by its size.
+    pub max_deletes: Option<i64>,
+    /// The rows that each entity has lost in the call's earlier batches.
+    pub earlier: HashMap<String, i64>,
+}
+
+/// What a choice takes from one entity's rows of one table.
+#[derive(Default)]
+struct Loss {
+    /// The rows that the source lacks, also those whose delete is blocked or left out.
+    missing: i64,
+    rows: i64,
+    /// The lowest and the highest of the units that lose rows.
+    units: Option<(i64, i64)>,
+    /// For each column, the values that become NULL.
+    values: BTreeMap<usize, i64>,
+}
+
+/// By the entity's name and the table's OID. The entities that share a table may share its `Changes` too.
+type Losses<'a> = HashMap<(&'a str, u32), Loss>;
+
+impl Guard {
+    /// The entities that applying the pick would take too much from, each with the error that says so. The current
+    /// role is the run's owner.
+    pub fn refusals(&self, pick: &Pick) -> Result<BTreeMap<String, Error>> {
+        let opened = Opened::new(StoredRun::of_units(&pick.units, &[])?)?;
+        let mut stored = opened.run.graph(None)?;
+        stored.hold_unknown(&pick.units);
+        self.refusals_of(&opened, &stored, &plan::choose(&stored.graph, &stored.blocked, pick))
+    }
+
+    /// The same for a choice that is made already.
+    pub fn refusals_of(
+        &self,
+        opened: &Opened,
+        stored: &StoredGraph,
+        choice: &Choice,
+    ) -> Result<BTreeMap<String, Error>> {
+        let is_shared = opened.tables.values().any(|roles| roles.table.is_scoped());
+        let entities = if is_shared { store::entities_that_lose(opened.run.id)? } else { HashMap::new() };
+        let losses = losses(opened, stored, choice, &entities)?;
+        let mut refused = BTreeMap::new();
+        for entity in &opened.catalog.entities {
+            if let Some((what, why, limit)) = self.judge(entity, &losses)? {
+                let message = format!("entity \"{}\" would lose {what}", entity.name());
+                let hint = format!(
+                    "Review run {}, and if that is intended pass max_deletes => {limit}.",
+                    opened.run.id
+                );
+                let error = Error::new(Code::IntegrityConstraintViolation, message);
+                refused.insert(entity.name().to_owned(), error.detail(why).hint(hint));
+            }
+        }
+        Ok(refused)
+    }
+
+    /// What the entity would lose, why that is too much, and the `max_deletes` that lets all of it pass.
+    fn judge(&self, entity: &Entity, losses: &Losses) -> Result<Option<(String, String, i64)>> {
+        let loss_of = |table: &Table| losses.get(&(entity.name(), table.oid()));
+        let tables = entity.tables.iter().filter_map(|table| Some((table, loss_of(table)?))).collect_vec();
+        let rows: i64 = tables.iter().map(|(_, loss)| loss.rows.max(0)).sum();
+        let total = rows + self.earlier.get(entity.name()).unwrap_or(&0);
+        let limit = tables.iter().flat_map(|(_, loss)| loss.values.values().copied()).fold(total, i64::max);
+        let lost_rows = format!("{total} {}", if total == 1 { "row" } else { "rows" });
+
+        if let Some(max) = self.max_deletes.filter(|&max| rows > 0 && total > max) {
+            return Ok(Some((lost_rows, format!("that is more than max_deletes, {max}"), limit)));
+        }
+        let deleted_instance =
+            loss_of(entity.main()).filter(|main| main.rows == 1).and_then(|main| main.units);
+        for (table, loss) in tables {
+            if self.max_deletes.is_none()
+                && let Some(why) = judge_rows(table, loss, deleted_instance == loss.units)?
+            {
+                return Ok(Some((lost_rows, why, limit)));
+            }
+            for (&column, &values) in &loss.values {
+                if self.max_deletes.is_none_or(|max| values > max) && judge_values(table, column, values)? {
+                    let (name, table) = (&table.columns()[column].name, table.shown());
+                    let why = format!("column \"{name}\" of table {table} would be overwritten with NULL");
+                    return Ok(Some((format!("{values} values"), why, limit)));
+                }
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Whether it leaves out the insert of a row without a key, and so may make a loss of an edit.
+pub fn splits_an_edit(catalog: &Catalog, graph: &Graph, choice: &Choice) -> bool {
+    let is_half = |node: &Node| node.op == Op::Insert && catalog.tables[node.table as usize].key.is_empty();
+    graph.nodes.iter().zip(&choice.written).any(|(node, written)| !written && is_half(node))
+}
+
+/// What part of a table a loss of rows is, if it is too great. `has_at_most` says whether the table has no more than
+/// so many rows.
+pub fn too_many_rows(lost: i64, has_at_most: impl Fn(i64) -> Result<bool>) -> Result<Option<&'static str>> {
+    Ok(match lost {
+        _ if lost > MANY => has_at_most(lost * 10 - 1)?.then_some("over a tenth of"),
+        _ if lost >= SEVERAL => has_at_most(lost * 2 - 1)?.then_some("most of"),
+        _ => None,
+    })
+}
+
+/// Whether a column loses too many values. A few are held against the table's rows and not against the column's
+/// values, since clearing a column that is seldom set is an ordinary edit.
+pub fn too_many_values(
+    lost: i64,
+    has_at_most_rows: impl Fn(i64) -> Result<bool>,
+    has_at_most_values: impl Fn(i64) -> Result<bool>,
+) -> Result<bool> {
+    let part = if lost > MANY {
+        too_many_rows(lost, has_at_most_values)
+    } else {
+        too_many_rows(lost, has_at_most_rows)
+    };
+    Ok(part?.is_some())
+}
+
+/// Why a table's loss of rows is too great, if it is.
+fn judge_rows(table: &Rc<Table>, loss: &Loss, is_one_instance: bool) -> Result<Option<String>> {
+    let has_at_most = |rows: i64| has_at_most(table, None, rows);
+    // Blocked deletes count as missing: the rest of an emptied table is no safer for them.
+    if table.link.is_none() && loss.rows > 0 && has_at_most(loss.missing)? {
+        return Ok(Some(format!("the source has none of the rows of table {}", table.shown())));
+    }
+    // The children of one deleted instance may be most of a small table, and that is still an ordinary edit.
+    if is_one_instance && loss.rows <= MANY {
+        return Ok(None);
+    }
+    Ok(too_many_rows(loss.rows, has_at_most)?.map(|part| format!("that is {part} table {}", table.shown())))
+}
+
+fn judge_values(table: &Rc<Table>, column: usize, lost: i64) -> Result<bool> {
+    too_many_values(
+        lost,
+        |rows| has_at_most(table, None, rows),
+        |rows| has_at_most(table, Some(column), rows),
+    )
+}
+
+/// Counts the entity's live rows of the table, or those of them with a value in `column`.
+fn has_at_most(table: &Rc<Table>, column: Option<usize>, rows: i64) -> Result<bool> {
+    let side = Side::destination(table);
+    let is_live = (table.config.target == Target::Condensed).then(Target::is_live);
+    let has_value = column.map(|column| sql!("num_nulls({value}) = 0", value = side.value(column)));
+    let counted = Sql::all([side.condition(&Selection::All)].into_iter().chain(is_live).chain(has_value));
+    Ok(!sql!("SELECT FROM {from} t WHERE {counted} OFFSET {rows}", from = side.from, counted, rows)
+        .exists()?)
+}
+
+impl Loss {
+    fn add_rows(&mut self, count: i64, unit: i64, is_written: bool) {
+        self.missing += count;
+        if is_written {
+            self.rows += count;
+            self.units = Some(self.units.map_or((unit, unit), |(low, high)| (low.min(unit), high.max(unit))));
+        }
+    }
+}
+
+/// `entities` names the entity of each unit, where the table does not tell.
+fn losses<'a>(
+    Opened { run, catalog, tables }: &'a Opened,
+    stored: &StoredGraph,
+    choice: &Choice,
+    entities: &'a HashMap<i64, String>,
+) -> Result<Losses<'a>> {
+    let (graph, mut losses) = (&stored.graph, Losses::new());
+    let table_of = |node: &Node| &catalog.tables[node.table as usize];
+    let key_of = |node: &Node| {
+        (entities.get(&node.unit).unwrap_or(&table_of(node).config.entity).as_str(), table_of(node).oid())
+    };
+    for (node, &is_written) in graph.nodes.iter().zip(&choice.written) {
+        let count = match node.op {
+            Op::Delete => 1,
+            // Without a key, an insert may be the other half of an edited row.
+            Op::Insert if table_of(node).key.is_empty() && is_written => -1,
+            _ => continue,
+        };
+        losses.entry(key_of(node)).or_default().add_rows(count, node.unit, is_written);
+    }
+
+    let wanted = to_look_into(tables, graph, choice);
+    if !wanted.contains(&true) {
+        return Ok(losses);
+    }
+    let place = |id: i64| graph.place(id).expect("the rows are those of the graph's changes") as usize;
+    for changes in run.changes(tables, stored, &wanted)?.values() {
+        for id in marks(changes)? {
+            let (node, is_written) = (&graph.nodes[place(id)], choice.written[place(id)]);
+            losses.entry(key_of(node)).or_default().add_rows(1, node.unit, is_written);
+        }
+        let mut add = |id: i64, column: usize, count: i64| {
+            if choice.written[place(id)] {
+                let loss = losses.entry(key_of(&graph.nodes[place(id)])).or_default();
+                *loss.values.entry(column).or_default() += count;
+            }
+        };
+        match changes.roles.is_keyless() {
+            true => nulls_without_key(changes, &mut add)?,
+            false => nulls(changes, &mut add)?,
+        }
+    }
+    Ok(losses)
+}
+
+/// The changes whose rows must be read to tell whether they are losses.
+fn to_look_into(tables: &BTreeMap<usize, Roles>, graph: &Graph, choice: &Choice) -> Vec<bool> {
+    let roles_of = |node: &Node| &tables[&(node.table as usize)];
+    let is_edit = |node: &Node| node.op == Op::Update || roles_of(node).is_keyless();
+    let mut edits = graph
+        .picked(&choice.written)
+        .filter(|node| is_edit(node) && node.op != Op::Insert)
+        .counts_by(|node| node.table as usize);
+    edits.retain(|table, count| *count as i64 >= SEVERAL && !nullable(&tables[table]).is_empty());
+    let is_wanted = |(node, &is_written): (&Node, &bool)| {
+        is_edit(node)
+            && (roles_of(node).table.config.target == Target::Condensed
+                || (is_written && edits.contains_key(&(node.table as usize))))
+    };
+    graph.nodes.iter().zip(&choice.written).map(is_wanted).collect()
+}
+
+/// The compared columns that can hold NULL.
+fn nullable(roles: &Roles) -> Vec<usize> {
+    roles.with(&[Role::Synced]).into_iter().filter(|&column| !roles.column(column).not_null).collect()
+}
+
+/// The ids of the updates that mark a condensed row as deleted.
+fn marks(changes: &Changes) -> Result<Vec<i64>> {
+    let table = changes.table();
+    let Some(op) = table.stamp(stamp::OP).filter(|_| table.config.target == Target::Condensed) else {
+        return Ok(Vec::new());
+    };
+    sql!("SELECT id FROM {new} WHERE c{n}::text = 'delete'", new = changes.new, n = op + 1).column_of_ints()
+}
+
+/// Calls `add` with the change, the column and 1 for each value that an update overwrites with NULL.
+fn nulls(changes: &Changes, add: &mut impl FnMut(i64, usize, i64)) -> Result<()> {
+    let columns = nullable(&changes.roles);
+    let columns =
+        columns.into_iter().filter(|column| changes.updated_columns().contains(column)).collect_vec();
+    if columns.is_empty() {
+        return Ok(());
+    }
+    let is_lost =
+        columns.iter().map(|column| sql!("(num_nulls(n.c{n}) > num_nulls(o.c{n}))", n = column + 1));
+    let query = sql!(
+        "SELECT id{flags} FROM {old} o JOIN {new} n USING (id) WHERE {any}",
+        flags = Sql::more(is_lost.clone().map(|is_lost| sql!("{is_lost}::int", is_lost))),
+        old = changes.old,
+        new = changes.new,
+        any = Sql::any(is_lost)
+    );
+    session::joining_spools(|| {
+        query.each(|row| {
+            let lost = columns.iter().zip(1..).filter(|&(_, field)| row.id(field) == 1);
+            lost.for_each(|(&column, _)| add(row.id(0), column, 1));
+            Ok(())
+        })
+    })
+}
+
+/// Without a key an edit is a delete and an insert, and nothing tells which belong together. So a column has as many
+/// overwrites as it both loses values and gains NULLs. They are all put down to the table's first change.
+fn nulls_without_key(changes: &Changes, add: &mut impl FnMut(i64, usize, i64)) -> Result<()> {
+    let (columns, Some(first)) = (nullable(&changes.roles), changes.old.reader().id()) else { return Ok(()) };
+    let counts = Sql::list(columns.iter().map(|column| sql!("count(c{n})", n = column + 1)));
+    let [before, after] = [&changes.old, &changes.new].map(|rows| {
+        sql!("SELECT unnest(ARRAY[{counts}]::int8[]) FROM {rows}", counts, rows).column_of_ints()
+    });
+    let added_rows = changes.new.len() as i64 - changes.old.len() as i64;
+    for ((column, before), after) in columns.into_iter().zip(before?).zip(after?) {
+        let (lost_values, gained_nulls) = (before - after, added_rows + before - after);
+        add(first, column, lost_values.min(gained_nulls));
+    }
+    Ok(())
+}

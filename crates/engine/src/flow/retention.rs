@@ -1,0 +1,42 @@
+//! Pins runs, and purges the old ones.
+
+use crate::error::{Error, Result};
+use crate::sql::Sql;
+use crate::store::{self, Retention};
+use crate::{catalog, session};
+
+pub fn pin(run: i64, pinned: bool) -> Result<()> {
+    catalog::require_member(store::owner_of_run(run)?, &format!("run {run}"))?;
+    store::pin(run, pinned)
+}
+
+/// Purges the runs of every owner that the caller is a member of, and returns how many.
+pub fn purge(keep_runs: Option<i32>, keep_applied: Option<String>) -> Result<i64> {
+    const HINT: &str = "Pass 0 to keep none.";
+    if let Some(negative @ ..0) = keep_runs {
+        return Err(Error::out_of_range("keep_runs", negative, HINT));
+    }
+    if let Some(interval) = &keep_applied
+        && sql!("SELECT WHERE {interval}::interval < '0'", interval = Sql::text(interval)).exists()?
+    {
+        return Err(Error::out_of_range("keep_applied", interval, HINT));
+    }
+    if store::tree::nodes::load()?.is_some_and(|tree| session::is_member(tree.owner)) {
+        store::tree::conflicts::purge(keep_applied.as_deref())?;
+    }
+    let retention = Retention { keep_runs, keep_applied, entities: None, spare: None };
+    let runs = store::owners_of_runs()?
+        .into_iter()
+        .filter(|&owner| session::is_member(owner))
+        .map(|owner| store::purge(owner, &retention))
+        .sum::<Result<_>>()?;
+    crate::flow::files::purge().map(|()| runs)
+}
+
+/// The current role is the entities' owner.
+pub fn after_compare(entities: &[String], run: i64) -> Result<()> {
+    let retention =
+        Retention { keep_runs: None, keep_applied: None, entities: Some(entities), spare: Some(run) };
+    // That another session got there first is no reason to lose this run.
+    session::unless_raced(|| store::purge(session::current_role(), &retention)).map(drop)
+}

@@ -1,0 +1,115 @@
+//! Says which columns point to files, and where those lie.
+
+use std::collections::BTreeMap;
+
+use crate::catalog::{self, Depth};
+use crate::error::{Code, Error, Result};
+use crate::files::{self, Root};
+use crate::flow::capture::design::Occasion;
+use crate::flow::set_up::options::{no_part, one_entity};
+use crate::flow::{as_owner, capture, open, sources};
+use crate::model::{Config, Entity, EntityConfig, FileMapping, Origin, Relation};
+use crate::session::Snapshot;
+use crate::source::{Sources, Use};
+use crate::words::{OnCollision, meant};
+
+fn change(entity: &str, edit: impl FnOnce(&mut Config, &str) -> Result<()>) -> Result<()> {
+    let (name, owner) = one_entity(entity)?;
+    let names = [name];
+    as_owner(owner, || {
+        open::change(&names, |config| edit(config, &names[0]).map(|()| names.to_vec()))?;
+        capture::follow(owner, &names, Occasion::Change)
+    })
+}
+
+/// The column's real name, and the linked columns of its table.
+fn links<'a>(
+    config: &'a mut Config,
+    entity: &str,
+    table: &Relation,
+    typed: &str,
+) -> Result<(String, &'a mut BTreeMap<String, OnCollision>)> {
+    let files = &mut config.table_mut(entity, table.oid).ok_or_else(|| no_part(table, entity))?.files;
+    Ok((meant(typed, table.names()).map_err(|miss| table.no_column(typed, &miss))?.to_owned(), files))
+}
+
+pub fn link(entity: &str, table: u32, typed: &str, on_collision: Option<OnCollision>) -> Result<()> {
+    change(entity, |config, name| {
+        let (column, files) = links(config, name, &*catalog::describe_one(table)?, typed)?;
+        let known = files.entry(column).or_insert(OnCollision::Block);
+        *known = on_collision.unwrap_or(*known);
+        Ok(())
+    })
+}
+
+pub fn unlink(entity: &str, table: u32, typed: &str) -> Result<()> {
+    change(entity, |config, name| {
+        let relation = catalog::describe_one(table)?;
+        let (column, files) = links(config, name, &relation, typed)?;
+        if files.remove(&column).is_none() {
+            let message = format!("column \"{column}\" of table {} is not linked to files", relation.shown);
+            return Err(
+                Error::new(Code::UndefinedObject, message).hint("See files in syncunit.entity_table.")
+            );
+        }
+        Ok(())
+    })
+}
+
+pub fn set_mapping(entity: &mut EntityConfig, mut mapping: FileMapping) -> Result<()> {
+    for root in [&mut mapping.source_root, &mut mapping.root] {
+        root.take_if(|root| root.is_empty());
+    }
+    if mapping.source_root.is_some() != mapping.root.is_some() {
+        return Err(Error::invalid("only one of source_root and root is given")
+            .hint("Pass both, or neither for references whose files do not travel."));
+    }
+    entity.file_mappings.retain(|other| other.source_prefix != mapping.source_prefix);
+    entity.file_mappings.push(mapping);
+    entity.file_mappings.sort_by(|a, b| a.source_prefix.cmp(&b.source_prefix));
+    Ok(())
+}
+
+pub fn map(entity: &str, mapping: FileMapping) -> Result<()> {
+    let (source_prefix, (name, owner)) = (mapping.source_prefix.clone(), one_entity(entity)?);
+    change(entity, |config, name| {
+        set_mapping(config.entity_mut(name).ok_or_else(|| catalog::main_table_dropped(name))?, mapping)
+    })?;
+    as_owner(owner, || {
+        let catalog = open::look(std::slice::from_ref(&name), Depth::Tables)?;
+        let entity = catalog.entity(&name).ok_or_else(|| catalog::main_table_dropped(&name))?;
+        let sources = sources(&catalog, &Origin::default(), Use::Trial)?;
+        let mappings = entity.config.file_mappings.iter().filter(|it| it.source_prefix == source_prefix);
+        Snapshot::pin(|| try_roots(&sources, entity, mappings))?;
+        sources.finish()?;
+        Ok(())
+    })
+}
+
+pub fn unmap(entity: &str, source_prefix: &str) -> Result<()> {
+    change(entity, |config, name| {
+        let mappings =
+            &mut config.entity_mut(name).ok_or_else(|| catalog::main_table_dropped(name))?.file_mappings;
+        match mappings.extract_if(.., |mapping| mapping.source_prefix == source_prefix).count() {
+            0 => Err(Error::new(
+                Code::UndefinedObject,
+                format!("entity \"{name}\" does not map the prefix \"{source_prefix}\""),
+            )
+            .hint("See file_mappings in syncunit.entity.")),
+            _ => Ok(()),
+        }
+    })
+}
+
+/// Raises what a compare would, were there a file below each root.
+pub fn try_roots<'a>(
+    sources: &Sources,
+    entity: &Entity,
+    mappings: impl Iterator<Item = &'a FileMapping>,
+) -> Result<()> {
+    for (source_root, root) in mappings.filter_map(|it| it.source_root.as_ref().zip(it.root.as_ref())) {
+        Root::open(root)?;
+        files::stats(&*sources.source(entity.main())?, source_root, &[], false)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,250 @@
+//! Changes the options of what is registered.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use crate::catalog;
+use crate::error::{Code, Error, Result};
+use crate::flow::capture::design::Occasion;
+use crate::flow::set_up::mapping::{self, Part, Wanted};
+use crate::flow::set_up::members::{listed_children, set_children};
+use crate::flow::set_up::validate::{Care, validate};
+use crate::flow::set_up::{ignored, sharing, targets, upkeep};
+use crate::flow::{as_owner, capture, open};
+use crate::model::{Column, Config, Origin, Relation, TableConfig};
+use crate::session::expression::{Over, Purpose, StoredSettings, normalize};
+use crate::sql::Sql;
+use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
+
+/// What is `None` stays as it is.
+pub struct EntityOptions {
+    pub origin: Origin,
+    pub children: Option<Vec<u32>>,
+    pub label: Option<String>,
+    pub warnings: Option<Warnings>,
+    /// `Some(None)` is the default, which follows the capture.
+    pub local_edits: Option<Option<LocalEdits>>,
+    pub after_apply: Option<String>,
+}
+
+pub struct TableOptions {
+    pub key: Option<Vec<String>>,
+    pub ignore: Option<Vec<String>>,
+    pub insert_only: Option<Vec<String>>,
+    pub stamps: Option<Vec<String>>,
+    pub fill: Option<BTreeMap<String, String>>,
+    pub filter: Option<String>,
+    pub deletes: Option<bool>,
+    pub sequences: Option<bool>,
+    pub version_column: Option<String>,
+    pub source_table: Option<String>,
+    pub source_filter: Option<String>,
+    pub local_id: Option<String>,
+    pub inserts: Option<bool>,
+    pub target: Option<Target>,
+}
+
+impl TableOptions {
+    fn is_empty(&self) -> bool {
+        let lists = [&self.key, &self.ignore, &self.insert_only, &self.stamps];
+        let texts =
+            [&self.filter, &self.version_column, &self.source_table, &self.source_filter, &self.local_id];
+        let flags = [self.deletes, self.sequences, self.inserts];
+        lists.iter().all(|list| list.is_none())
+            && texts.iter().all(|text| text.is_none())
+            && flags.iter().all(Option::is_none)
+            && self.target.is_none()
+            && self.fill.is_none()
+    }
+}
+
+/// The name and the owner of the one entity that is meant, if the caller may change it.
+pub fn one_entity(typed: &str) -> Result<(String, u32)> {
+    let Some(found) = catalog::one_entity(typed)? else {
+        catalog::matching(Some(typed), |_| true)?;
+        return Err(Error::invalid(format!("\"{typed}\" is not the name of one entity"))
+            .hint("Call this once for each entity."));
+    };
+    catalog::require_member(found.owner, &format!("entity \"{}\"", found.entity))?;
+    Ok((found.entity, found.owner))
+}
+
+fn main_table(config: &mut Config, name: &str) -> Result<u32> {
+    config.entity_mut(name).map(|entity| entity.main_table).ok_or_else(|| catalog::main_table_dropped(name))
+}
+
+/// A column's name as it stands, or an expression.
+pub fn label_expression(main: &Relation, label: Option<&str>) -> Result<Option<String>> {
+    let Some(label) = label.filter(|label| !label.trim().is_empty()) else { return Ok(None) };
+    let quoted = meant(label, main.names()).ok().map(Sql::name);
+    normalize(Over::Table(main.oid), quoted.as_ref().map_or(label, Sql::as_str), Purpose::Label)
+        .map(Some)
+        .map_err(|error| {
+            error.during(format!("invalid label for table {}", main.shown)).or_hint(
+                meant(label, main.names())
+                    .err()
+                    .unwrap_or(Miss::Unknown(None))
+                    .hint(|| "Pass a column's name, or one expression over its columns.".to_owned()),
+            )
+        })
+}
+
+pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
+    let (name, owner) = one_entity(name)?;
+    let (name, names) = (name.as_str(), [name.clone()]);
+    as_owner(owner, || {
+        let catalog = open::change(&names, |config| {
+            let main = main_table(config, name)?;
+            if let Some(listed) = &options.children {
+                let children = listed_children(config, &catalog::foreign_keys(config)?, name, listed)?;
+                set_children(config, name, &children);
+                sharing::refuse_rivals(config, name)?;
+            }
+            let origin = options.origin.over(config.entity(name).expect("its main table was found"));
+            config.set_origin(name, origin);
+            let entity = config.entity_mut(name).expect("its main table was found");
+            if options.label.is_some() {
+                entity.label = label_expression(&*catalog::describe_one(main)?, options.label.as_deref())?;
+                entity.label_settings = entity.label.as_ref().and(entity.settings.callers_if_other());
+            }
+            entity.warnings = options.warnings.unwrap_or(entity.warnings);
+            entity.local_edits = options.local_edits.unwrap_or(entity.local_edits);
+            if let Some(function) = &options.after_apply {
+                entity.after_apply = upkeep::function(function)?;
+            }
+            Ok(names.to_vec())
+        })?;
+        let concerns_source =
+            options.origin.server.is_some() || options.origin.schema.is_some() || options.children.is_some();
+        if concerns_source {
+            validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
+        }
+        match options.local_edits {
+            Some(_) => capture::follow(owner, &names, Occasion::LocalEdits),
+            None if concerns_source => capture::follow(owner, &names, Occasion::Change),
+            None => Ok(()),
+        }
+    })
+}
+
+pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
+    let (name, owner) = one_entity(name)?;
+    let (name, names) = (name.as_str(), [name.clone()]);
+    as_owner(owner, || {
+        options.target.map_or(Ok(()), |target| targets::reshape(oid, target))?;
+        let relation = catalog::describe_one(oid)?;
+        let catalog = open::change(&names, |config| {
+            let main = main_table(config, name)?;
+            // A child that has another name at the source can be neither discovered nor listed.
+            let is_free = config.all_of(oid).all(|table| {
+                table.entity != name
+                    && config.entity(&table.entity).is_some_and(|other| other.main_table == main)
+            });
+            if is_free && options.source_table.is_some() {
+                let listed = [config.family(name, main), vec![oid]].concat();
+                let children = listed_children(config, &catalog::foreign_keys(config)?, name, &listed)?;
+                set_children(config, name, &children);
+            }
+            if options.local_id.as_deref() == Some("") {
+                catalog::LocalIds::forget(config, oid)?;
+            }
+            let settings = config.entity(name).and_then(|entity| entity.settings.callers_if_other());
+            let table = config.table_mut(name, oid).ok_or_else(|| no_part(&relation, name))?;
+            options.apply(table, &relation, settings)?;
+            table.with_heirs |= options.is_empty();
+            sharing::refuse_rivals(config, name)?;
+            Ok(names.to_vec())
+        })?;
+        let catalog = ignored::respell(
+            catalog,
+            &names,
+            ignored::Among::Table(oid),
+            options.ignore.as_deref().unwrap_or_default(),
+        )?;
+        let catalog = match &options.source_filter {
+            Some(filter) => mapping::set(
+                &catalog,
+                &names,
+                &[Wanted { entity: name, table: oid, part: Part::Filter(filter), settings: None }],
+            )?,
+            None => catalog,
+        };
+        // One table at a time, so that each of several broken ones can be mended.
+        let table = catalog.tables_of(&names).filter(|table| table.oid() == oid);
+        validate(&catalog, table, if options.key.is_some() { Care::Keys } else { Care::Notes })?;
+        capture::follow(owner, &names, Occasion::Change)
+    })
+}
+
+pub fn no_part(table: &Relation, entity: &str) -> Error {
+    Error::new(Code::UndefinedTable, format!("table {} is not part of entity \"{entity}\"", table.shown))
+        .hint("See syncunit.entity_table, or list it in syncunit_set_entity(children => ...).")
+}
+
+impl TableOptions {
+    /// All but the `source_filter`, which takes the source's columns to read. `settings` are the filter's own.
+    pub fn apply(
+        &self,
+        table: &mut TableConfig,
+        relation: &Relation,
+        settings: Option<StoredSettings>,
+    ) -> Result<()> {
+        for (list, names) in [
+            (&mut table.key, &self.key),
+            (&mut table.insert_only, &self.insert_only),
+            (&mut table.stamps, &self.stamps),
+        ] {
+            if let Some(names) = names {
+                *list = relation.spelled(names)?.into_iter().unique().collect();
+            }
+        }
+        let keys = relation.keys.iter().chain([&table.key, &table.link]).flatten().collect_vec();
+        let is_no_stamp = |column: &&Column| {
+            table.stamps.contains(&column.name)
+                && (column.later_stamp().is_none() || keys.contains(&&column.name))
+        };
+        if let Some(column) = relation.columns.iter().find(is_no_stamp).filter(|_| self.stamps.is_some()) {
+            return Err(Error::invalid(format!(
+                "column \"{}\" of table {} cannot be a stamp",
+                column.name, relation.shown
+            ))
+            .detail("A stamp is an integer, a numeric, a timestamp or a uuid that an update can set, and is in no key.")
+            .hint("List it in ignore or insert_only instead."));
+        }
+        if let Some(filter) = &self.filter {
+            let parsed = (!filter.trim().is_empty())
+                .then(|| normalize(Over::Table(relation.oid), filter, Purpose::Filter))
+                .transpose();
+            table.filter = parsed.map_err(|error| {
+                error
+                    .during(format!("invalid filter for table {}", relation.shown))
+                    .or_hint("Pass one condition, as it would follow WHERE.")
+            })?;
+            table.filter_settings = table.filter.as_ref().and(settings);
+        }
+        table.ignore = self.ignore.clone().unwrap_or(table.ignore.clone());
+        for (column, name) in
+            [(&mut table.version_column, &self.version_column), (&mut table.local_id, &self.local_id)]
+        {
+            if let Some(name) = name {
+                *column =
+                    relation.spelled(Some(name.clone()).filter(|name| !name.is_empty()).as_slice())?.pop();
+            }
+        }
+        if let Some(fill) = &self.fill {
+            table.fill = upkeep::fill(relation, fill)?;
+        }
+        upkeep::check_id_fill(table)?;
+        table.target = self.target.unwrap_or(table.target);
+        table.inserts = self.inserts.unwrap_or(table.inserts);
+        table.deletes = self.deletes.unwrap_or(table.deletes);
+        table.sequences = self.sequences.unwrap_or(table.sequences);
+        let source_table =
+            self.source_table.clone().or(table.source_table.clone()).filter(|name| !name.is_empty());
+        if source_table != table.source_table {
+            (table.source_table, table.compared) = (source_table, Vec::new());
+        }
+        Ok(())
+    }
+}

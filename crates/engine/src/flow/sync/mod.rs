@@ -1,0 +1,319 @@
+//! A sync: a compare and an apply with nobody there to review. When a step fails, the halves of its batch try it alone,
+//! so that only the entities at fault are left out.
+
+mod batches;
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use batches::{Batch, Batches, batches};
+use itertools::Itertools;
+
+use crate::catalog;
+use crate::error::{Error, Result};
+use crate::flow::apply::{self, Manner};
+use crate::flow::compare::search::Failures;
+use crate::flow::guard::{self, Guard};
+use crate::flow::{as_owner, compare, open, rows_of, text_or_null};
+use crate::model::{Origin, Pick, Refusal};
+use crate::session::{self, Spool};
+use crate::source::Sources;
+use crate::sql::Sql;
+use crate::store::{self, Recorded, Saved, StoredRun};
+use crate::words::{Method, OnBlocked, OnStale};
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub max_deletes: Option<i64>,
+    pub keep_undo: bool,
+}
+
+#[derive(Default)]
+struct Outcome {
+    run: Option<i64>,
+    apply: Option<i64>,
+    /// Inserts, updates and deletes.
+    written: [i64; 3],
+    /// The units that were found and are not applied yet.
+    waiting: HashSet<i64>,
+    /// How many of those would revert an edit made here, or may.
+    unsettled: usize,
+    /// Whether one of them is known to.
+    has_conflict: bool,
+    /// Why nothing of it was applied.
+    error: Option<Error>,
+    /// Why each unit that a trigger refused was left out.
+    refusals: BTreeMap<i64, Error>,
+}
+
+impl Outcome {
+    fn warning(&self, entity: &str) -> Option<Error> {
+        let (count, run) = (self.unsettled, self.run?);
+        let units = if count == 1 { "unit" } else { "units" };
+        let warning = Error::warning(format!(
+            "the sync left {count} {units} of entity \"{entity}\" for someone to settle"
+        ));
+        let settle = format!("See run {run} in syncunit.unit, and call syncunit_settle.");
+        let entity = Sql::text(entity);
+        (count > 0).then(|| match self.has_conflict {
+            true => warning.detail("They have a conflict, or would revert an edit made here.").hint(settle),
+            false => warning.detail("They have differed since before any base.").hint(format!(
+                "{settle} If nothing was ever edited here, call syncunit_set_base({}, 'here').",
+                entity.as_str()
+            )),
+        })
+    }
+
+    fn shown_error(&self) -> Option<String> {
+        let refused = self.refusals.values().next().map(|first| {
+            let others = match self.refusals.len() - 1 {
+                0 => "It was left out".to_owned(),
+                more => format!("It was left out, as were {more} more that were refused"),
+            };
+            format!(
+                "{}. {others}. Remove the cause, and the next sync takes it up again.",
+                first.summary().trim_end_matches('.')
+            )
+        });
+        self.error.as_ref().map(Error::in_full).or(refused)
+    }
+}
+
+struct Job {
+    guard: Guard,
+    manner: Manner<'static>,
+    /// Also of the entities that were not asked for, but that rows were pulled from.
+    outcomes: BTreeMap<String, Outcome>,
+}
+
+/// A run, with the units that are not blocked for each entity that it was made for.
+struct Run {
+    id: i64,
+    ready: BTreeMap<String, Vec<i64>>,
+    /// The units that would revert an edit made here, or may.
+    unsettled: Vec<i64>,
+}
+
+pub fn batch_names(entity: &str) -> Result<Vec<Spool>> {
+    rows_of(
+        "text[]",
+        batches(catalog::with_source(Some(entity), false)?)
+            .into_values()
+            .map(|names| vec![Sql::texts(names)]),
+    )
+}
+
+pub fn sync(entity: &str, options: Options) -> Result<Vec<Spool>> {
+    sync_batches(batches(catalog::with_source(Some(entity), false)?), options)
+}
+
+/// Takes the names as they stand, and leaves out those that the caller may not run.
+pub fn sync_named(names: &[String], options: Options) -> Result<Vec<Spool>> {
+    let mut entities = catalog::runnable(None)?;
+    entities.retain(|named| names.contains(&named.entity));
+    sync_batches(batches(entities), options)
+}
+
+fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -> Result<Vec<Spool>> {
+    let manner = Manner { keep_undo, unattended: true, ..Manner::by_hand() };
+    let mut job =
+        Job { guard: Guard { max_deletes, earlier: HashMap::new() }, manner, outcomes: BTreeMap::new() };
+    // After a lock_timeout each compare asks again, so that only the entities whose tables are busy fail.
+    drop(session::subtransaction(|| batches::take_turns(&batches))?);
+    for (Batch { owner, server, .. }, names) in &batches {
+        match session::subtransaction(|| as_owner(*owner, || Ok(())))? {
+            Ok(()) => as_owner(*owner, || {
+                open::runs(*owner, names)?.iter().try_for_each(|names| job.sync(names, server))
+            })?,
+            Err(error) => job.fail(names, &error),
+        }
+    }
+    job.outcomes.iter().filter_map(|(name, outcome)| outcome.warning(name)).for_each(session::warning);
+    let error = |name: &String| job.outcomes.get(name)?.shown_error();
+    let asked: HashSet<_> = batches.values().flatten().collect();
+    let judged = job.outcomes.keys().filter(|name| asked.contains(name) || error(name).is_some());
+    store::record_failures(judged.map(|name| (name.as_str(), error(name))))?;
+    let rows = job.outcomes.iter().map(|(name, outcome)| {
+        let mut row =
+            vec![Sql::text(name), sql!("{run}", run = outcome.run), sql!("{apply}", apply = outcome.apply)];
+        row.extend(outcome.written.into_iter().chain([outcome.waiting.len() as i64]).map(|n| sql!("{n}", n)));
+        row.push(text_or_null(error(name).as_deref()));
+        row
+    });
+    rows_of("text, int8, int8, int8, int8, int8, int8, text", rows)
+}
+
+fn halves(names: &[String]) -> impl Iterator<Item = &[String]> {
+    names.chunks(names.len().div_ceil(2))
+}
+
+impl Job {
+    fn outcome(&mut self, entity: &str) -> &mut Outcome {
+        self.outcomes.entry(entity.to_owned()).or_default()
+    }
+
+    fn fail(&mut self, names: &[String], error: &Error) {
+        names.iter().for_each(|name| self.outcome(name).error = Some(error.clone()));
+    }
+
+    fn has_failed(&self, entity: &str) -> bool {
+        self.outcomes.get(entity).is_some_and(|outcome| outcome.error.is_some())
+    }
+
+    /// Nothing is applied before all is judged, so that no rows are pulled from an entity that fails the guard.
+    fn sync(&mut self, names: &[String], server: &Option<String>) -> Result<()> {
+        let mut runs = Vec::new();
+        self.guard.earlier = self.outcomes.iter().map(|(name, it)| (name.clone(), it.written[2])).collect();
+        self.compare(names, server, &mut runs)?;
+        let sound = names.iter().filter(|name| !self.has_failed(name)).cloned().collect_vec();
+        for run in &runs {
+            self.apply(run, &run.ready.keys().cloned().collect_vec())?;
+        }
+        // An entity may have failed only for the rows that it pulled from another, which are withheld now.
+        let failed = sound.into_iter().filter(|name| self.has_failed(name)).collect_vec();
+        for name in failed.chunks(1) {
+            if failed.iter().any(|other| *other != name[0] && self.has_failed(other)) {
+                self.outcome(&name[0]).error = None;
+                runs.iter().try_for_each(|run| self.apply(run, name))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn compare(&mut self, names: &[String], server: &Option<String>, runs: &mut Vec<Run>) -> Result<()> {
+        let mut failures = Failures::new();
+        let compare = || {
+            open::take_turn(names)?;
+            compare::run(
+                names,
+                None,
+                &Origin::default(),
+                Method::Auto,
+                self.manner.caller,
+                Some(&mut failures),
+            )
+        };
+        match session::subtransaction(compare)? {
+            Ok(saved) => {
+                let compared =
+                    names.iter().filter(|name| !failures.contains_key(*name)).cloned().collect_vec();
+                failures.into_iter().for_each(|(name, error)| self.fail(&[name], &error));
+                runs.push(self.review(&compared, &saved)?);
+            }
+            // A source that is down is not waited for once for each of its entities.
+            Err(error)
+                if names.len() == 1
+                    || session::subtransaction(|| Sources::with_tables(server, &[], |_, _| Ok(())))?
+                        .is_err() =>
+            {
+                self.fail(names, &error)
+            }
+            Err(_) => halves(names).try_for_each(|half| self.compare(half, server, runs))?,
+        }
+        Ok(())
+    }
+
+    /// Stands in for the DBA: fails the entities that would lose too much.
+    fn review(&mut self, names: &[String], Saved { run, units }: &Saved) -> Result<Run> {
+        let registered = catalog::load(session::current_role())?.entities;
+        for name in names {
+            self.outcome(name).run = Some(*run);
+            if registered.iter().all(|entity| entity.entity != *name) {
+                self.outcome(name).error = Some(catalog::main_table_dropped(name));
+            }
+        }
+        let mut ready = BTreeMap::<_, Vec<_>>::new();
+        let unsettled = store::unsettled_units(*run)?;
+        sql!(
+            "SELECT unit_id, entity, (status = 'blocked')::int FROM {units} WHERE entity = ANY ({names})",
+            units,
+            names = Sql::texts(names)
+        )
+        .each(|row| {
+            let entity = row.string(1)?;
+            self.outcome(&entity).waiting.insert(row.id(0));
+            let is_unsettled = unsettled.contains_key(&row.id(0));
+            self.outcome(&entity).has_conflict |= unsettled.get(&row.id(0)) == Some(&false);
+            self.outcome(&entity).unsettled += usize::from(is_unsettled);
+            ready.entry(entity).or_default().extend((row.id(2) == 0 && !is_unsettled).then_some(row.id(0)));
+            Ok(())
+        })?;
+        let unsettled = unsettled.into_keys().collect_vec();
+        let pick = Pick {
+            withheld: unsettled.clone(),
+            ..Pick::new(ready.values().flatten().copied().collect(), OnBlocked::Skip, OnStale::Skip)
+        };
+        if !pick.units.is_empty()
+            && sql!("SELECT FROM {units} WHERE updates + deletes > 0", units).exists()?
+        {
+            match session::subtransaction(|| self.guard.refusals(&pick))? {
+                Ok(refused) => refused.into_iter().for_each(|(entity, error)| self.fail(&[entity], &error)),
+                Err(error) => self.fail(names, &error),
+            }
+        }
+        Ok(Run { id: *run, ready, unsettled })
+    }
+
+    /// Units that were withheld or stale have been left out since the review, so the guard may have to look again.
+    fn write(&self, pick: &Pick) -> Result<Recorded> {
+        apply::apply_judged(StoredRun::of_units(&pick.units, &[])?, pick, self.manner, |opened, prepared| {
+            let (graph, choice) = (&prepared.stored.graph, &prepared.choice);
+            if guard::splits_an_edit(&opened.catalog, graph, choice)
+                && let Some((_, error)) =
+                    self.guard.refusals_of(opened, &prepared.stored, choice)?.pop_first()
+            {
+                return Err(error);
+            }
+            Ok(())
+        })
+    }
+
+    fn apply(&mut self, run: &Run, names: &[String]) -> Result<()> {
+        let ready = &run.ready;
+        let has_work = |name: &&String| {
+            !self.has_failed(name) && ready.get(*name).is_some_and(|units| !units.is_empty())
+        };
+        let names = names.iter().filter(has_work).cloned().collect_vec();
+        if names.is_empty() {
+            return Ok(());
+        }
+        let failed = store::units_of(run.id, self.outcomes.keys().filter(|name| self.has_failed(name)))?;
+        let pick = Pick {
+            withheld: [failed, run.unsettled.clone()].concat(),
+            ..Pick::new(
+                names.iter().flat_map(|name| &ready[name]).copied().collect(),
+                OnBlocked::Skip,
+                OnStale::Skip,
+            )
+        };
+        let recorded = match session::subtransaction(|| self.write(&pick))? {
+            Ok(recorded) => recorded,
+            Err(_) if names.len() > 1 => {
+                return halves(&names).try_for_each(|half| self.apply(run, half));
+            }
+            Err(error) => {
+                self.fail(&names, &error);
+                return Ok(());
+            }
+        };
+        if !recorded.refusals.is_empty() {
+            let entities = store::entities_of_units(run.id)?;
+            for Refusal { unit, error, .. } in recorded.refusals {
+                self.outcome(&entities[&unit]).refusals.entry(unit).or_insert(error);
+            }
+        }
+        let outcomes = sql!(
+            "SELECT entity, unit_id, (outcome <> 'partial')::int, inserts, updates, deletes FROM {outcomes} WHERE outcome <> 'skipped'",
+            outcomes = recorded.outcomes
+        );
+        outcomes.each(|row| {
+            let outcome = self.outcome(&row.string(0)?);
+            outcome.run.get_or_insert(run.id);
+            outcome.apply = Some(recorded.apply);
+            if row.id(2) == 1 {
+                outcome.waiting.remove(&row.id(1));
+            }
+            outcome.written.iter_mut().zip(3..).for_each(|(count, column)| *count += row.id(column));
+            Ok(())
+        })
+    }
+}

@@ -1,0 +1,140 @@
+//! Finds the production rows that stand in the way of changes, at any depth, and makes deletes of them.
+
+use std::collections::{BTreeMap, HashSet};
+use std::rc::Rc;
+
+use super::moves::{Move, Moves};
+use crate::error::{Error, Result};
+use crate::model::{Catalog, ChangeSet, Changes, Pending, Projection, Reference, Roles, Table};
+use crate::session::{self, Spool};
+use crate::sql::Sql;
+
+/// The new changes are numbered downwards from `below`, which no change has. The catalog must hold the
+/// production tables.
+pub fn rows_in_the_way(
+    catalog: &Catalog,
+    pending: &BTreeMap<usize, Pending>,
+    mut below: i64,
+) -> Result<BTreeMap<usize, Pending>> {
+    let mut seen = HashSet::new();
+    for table in pending.values().filter(|pending| pending.changes.table().config.is_production) {
+        unseen(&table.places, &mut seen)?;
+    }
+    let mut found = BTreeMap::<_, Pending>::new();
+    let mut frontier: ChangeSet = Pending::changes_of(pending);
+    while !frontier.is_empty() {
+        let (moves, mut next) = (Moves::new(&frontier), ChangeSet::new());
+        for table in catalog.tables.iter().filter(|table| table.config.is_production) {
+            let references: Vec<_> =
+                catalog.references.iter().filter(|r| r.from.root == table.oid() && r.is_exact()).collect();
+            let mut find = || {
+                let Some(places) = users(&references, &moves)? else { return Ok(None) };
+                let places = unseen(&with_descendants(&references, &places)?, &mut seen)?;
+                (!places.is_empty()).then(|| deletes(table, &places, below)).transpose()
+            };
+            let Some(rows) = find().map_err(|error: Error| {
+                error.during(format!("could not cascade into table {}", table.shown())).or_hint(
+                    "The entity's owner needs SELECT, UPDATE and DELETE on the table, and must see all of its rows.",
+                )
+            })?
+            else {
+                continue;
+            };
+            below -= rows.places.len() as i64;
+            next.insert(table.index, rows.changes.with_rows(rows.changes.among(&rows.unforeseen))?);
+            match found.get(&table.index) {
+                Some(earlier) => earlier.append(&rows)?,
+                None => drop(found.insert(table.index, rows)),
+            }
+        }
+        frontier = next;
+    }
+    found.values_mut().try_for_each(Pending::sort)?;
+    Ok(found)
+}
+
+fn placed(end: &Projection) -> Sql {
+    end.select(&sql!(", t.tableoid AS rel, t.ctid AS tid"), &end.from)
+}
+
+/// `rel, tid` of the rows that reference a value which is given up. A table that has none needs no rights.
+fn users(references: &[&Reference], moves: &Moves) -> Result<Option<Spool>> {
+    let mut all: Option<Spool> = None;
+    for reference in references {
+        let Some(given_up) = moves.of(Move::GivesUp, &reference.to)? else { continue };
+        let query = sql!(
+            "SELECT r.rel, r.tid FROM ({rows}) r WHERE EXISTS (SELECT FROM {given_up} p WHERE {finds})",
+            rows = placed(&reference.from),
+            given_up,
+            finds = reference.finds_user("r", "p")
+        );
+        let found = session::as_foreign_key_check(reference.from.reader, || query.to_spool())?;
+        match &all {
+            Some(all) => all.append(&found)?,
+            None => all = Some(found),
+        }
+    }
+    Ok(all.filter(|all| !all.is_empty()))
+}
+
+/// Follows the table's references to itself in one query, however deep they go. With an index it goes
+/// row by row, lest a long chain cost a scan for each link.
+fn with_descendants(references: &[&Reference], places: &Spool) -> Result<Spool> {
+    let own = || references.iter().filter(|reference| reference.to.root == reference.from.root);
+    let steps = own().map(|reference| {
+        sql!(
+            "SELECT r.rel, r.tid FROM ({targets}) p JOIN ({users}) r ON {finds} WHERE (p.rel, p.tid) = (f.rel, f.tid)",
+            targets = placed(&reference.to),
+            users = placed(&reference.from),
+            finds = reference.finds_user("r", "p")
+        )
+    });
+    let steps: Vec<_> = steps.collect();
+    if steps.is_empty() {
+        return Ok(places.clone());
+    }
+    sql!(
+        "WITH RECURSIVE found AS (TABLE {places} UNION SELECT n.* FROM found f, LATERAL ({steps}{by_row}) n) TABLE found",
+by_row = if own().all(|reference| reference.indexed) { " OFFSET 0" } else { "" },
+        places,
+        steps = Sql::join(" UNION ALL ", steps)
+    )
+    .to_spool()
+}
+
+fn unseen(places: &Spool, seen: &mut HashSet<(i64, i64)>) -> Result<Spool> {
+    let fresh = Spool::of("rel oid, tid tid")?;
+    sql!("SELECT rel, tid, rel::int8, ((tid::text::point)[0] * 65536 + (tid::text::point)[1])::int8 FROM {places}", places)
+        .each(|row| if seen.insert((row.id(2), row.id(3))) { fresh.push_from(&[], row, 0) } else { Ok(()) })?;
+    Ok(fresh)
+}
+
+fn deletes(table: &Rc<Table>, places: &Spool, below: i64) -> Result<Pending> {
+    let roles = Roles::whole(table);
+    let nth = match roles.is_keyless() {
+        true => sql!("row_number() OVER (PARTITION BY {text})", text = roles.row_text("s")),
+        false => sql!("NULL::int8"),
+    };
+    let places = sql!("SELECT ({below}) - row_number() OVER () AS id, rel, tid FROM {places}", below, places)
+        .to_spool()?;
+    let old = sql!(
+        "SELECT s.id, 'delete' AS op, {nth} AS nth{row}
+         FROM (SELECT p.id{columns} FROM {places} p JOIN {from} t ON (t.tableoid, t.ctid) = (p.rel, p.tid)) s",
+        nth,
+        row = roles.whole_row("s"),
+        columns = roles.table_row(),
+        places,
+        from = table.relation.own_rows()
+    )
+    .to_spool()?;
+    let unforeseen = sql!("SELECT id FROM {places}", places).to_spool()?;
+    let unsure = sql!("TABLE {places}", places).to_spool()?;
+    Ok(Pending {
+        changes: Changes::new(roles, old.clone(), old.empty_copy())?,
+        places,
+        unsure,
+        unforeseen,
+        twins: None,
+        in_place: old.empty_copy(),
+    })
+}

@@ -1,0 +1,96 @@
+//! Follows the edges of a compare, which has no graph in memory. They are only loaded when something is
+//! blocked or must go in a set order, and then as two numbers each.
+
+use super::edges::Edges;
+use crate::error::Result;
+use crate::model::{Graph, Node, breadth_first};
+use crate::session::{self, Spool, Value};
+use crate::sql::Sql;
+
+/// Searches along the pairs that `links` returns, of numbers from 0. `found` gets each number once, with the one
+/// that it was reached from unless it is a start.
+pub fn reach(
+    links: &Sql,
+    starts: impl IntoIterator<Item = i64>,
+    mut found: impl FnMut(i64, Option<i64>) -> Result<()>,
+) -> Result<()> {
+    let mut starts = starts.into_iter().map(|start| start as u32).peekable();
+    if starts.peek().is_none() {
+        return Ok(());
+    }
+    breadth_first(links.collect(|row| Ok(row.pair()))?, starts).try_for_each(|(number, from)| {
+        session::check_interrupts();
+        found(number.into(), (from != number).then_some(from.into()))
+    })
+}
+
+impl Edges {
+    /// `id, blocked_by` of what is blocked. The second is the blocked change that it requires, unless an edge
+    /// of its own blocks it.
+    pub fn blocked(&self) -> Result<Spool> {
+        let blocked = Spool::of("id int8, blocked_by int8")?;
+        reach(
+            &sql!("SELECT needs, id FROM {edges} WHERE kind = 'requires'", edges = self.rows),
+            sql!("SELECT DISTINCT id FROM {edges} WHERE kind = 'blocks' ORDER BY 1", edges = self.rows)
+                .column_of_ints()?,
+            |id, cause| blocked.push(&[Value::Int(id), cause.into()]),
+        )?;
+        blocked.sorted()
+    }
+
+    /// The part of the graph for which there may be no order of writes: what edges that want an earlier
+    /// write lead to. `members` has `id, unit, table_index, op`.
+    pub fn tangled(&self, members: &Spool, blocked: &Spool) -> Result<Option<Graph>> {
+        let ids = Spool::of_ids([])?;
+        reach(
+            &sql!("SELECT id, needs FROM {edges} WHERE kind IN ('requires', 'orders')", edges = self.rows),
+            sql!("SELECT id FROM {edges} WHERE timing > 0", edges = self.rows).column_of_ints()?,
+            |id, _| ids.push(&[Value::Int(id)]),
+        )?;
+        if ids.is_empty() {
+            return Ok(None);
+        }
+        let open = sql!(
+            "SELECT m.* FROM {members} m JOIN {ids} USING (id) WHERE NOT EXISTS (SELECT FROM {blocked} b WHERE b.id = m.id) ORDER BY id",
+            members,
+            ids = ids.sorted()?,
+            blocked
+        );
+        let nodes = sql!("TABLE {open}", open = open.join_spools()?).collect(|row| {
+            Ok(Node { id: row.id(0), unit: row.id(1), table: row.id(2) as u32, op: row.word(3)? })
+        })?;
+        self.graph(nodes).map(Some)
+    }
+
+    /// `unit, needs` of the units that require another.
+    pub fn links(&self, members: &Spool) -> Result<Spool> {
+        sql!(
+            "SELECT DISTINCT p.unit, q.unit AS needs
+             FROM {edges} e JOIN {members} p ON p.id = e.id JOIN {members} q ON q.id = e.needs
+             WHERE e.kind NOT IN ('warns', 'blocks', 'orders') AND p.unit <> q.unit",
+            edges = self.rows,
+            members
+        )
+        .join_spools()
+    }
+
+    /// Adds the units that the `asked` ones lead to, by any edge or by requirements alone.
+    pub fn units_reached(&self, members: &Spool, asked: &[bool], only_required: bool) -> Result<Vec<bool>> {
+        let mut reached = asked.to_vec();
+        if asked.contains(&false) {
+            let links = sql!(
+                "SELECT DISTINCT p.unit, q.unit FROM {edges} e JOIN {members} p ON p.id = e.id JOIN {members} q ON q.id = e.needs
+                 WHERE p.unit <> q.unit AND (e.kind = 'requires' OR NOT {only_required})",
+                edges = self.rows,
+                members,
+                only_required
+            );
+            let starts = (0..).zip(asked).filter(|(_, asked)| **asked).map(|(unit, _)| unit);
+            reach(&sql!("TABLE {links}", links = links.join_spools()?), starts, |unit, _| {
+                reached[unit as usize] = true;
+                Ok(())
+            })?;
+        }
+        Ok(reached)
+    }
+}

@@ -1,0 +1,220 @@
+//! Blocks the rows that their table would refuse by themselves: by a CHECK constraint, NOT NULL, a domain, the bounds
+//! of its partitions or MATCH FULL.
+
+use itertools::Itertools;
+use serde::Deserialize;
+
+use super::edges::Edges;
+use super::sifting::{evaluate, sift};
+use crate::error::Result;
+use crate::model::{Catalog, ChangeSet, Changes, Role, Triggers, same_form, shown};
+use crate::session::expression::default_of;
+use crate::session::{self, Spool, Value};
+use crate::sql::Sql;
+use crate::words::{Kind, Op};
+
+#[derive(Clone, Copy, PartialEq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Demand {
+    Check,
+    NotNull,
+    /// PostgreSQL tests only the values that a statement assigns.
+    Domain,
+    Partition,
+    /// A generated column can be computed.
+    Generated,
+}
+
+#[derive(Deserialize)]
+struct RowCheck {
+    table: u32,
+    kind: Demand,
+    name: Option<String>,
+    columns: Vec<String>,
+    /// True of a row that is refused. It names the columns bare.
+    breach: Sql,
+    /// Ends the sentence "it has these values, which ...".
+    refuser: String,
+    /// Its verdict may be another at the time of the write.
+    is_unsteady: bool,
+}
+
+impl Edges {
+    /// `lacking` has the `id` of the changes that are blocked for a value that did not arrive, and that hold a NULL
+    /// in its place.
+    pub fn check_rows(&self, catalog: &Catalog, all: &ChangeSet, lacking: Option<&Spool>) -> Result<()> {
+        let written = all.values().filter(|changes| !changes.new.is_empty()).collect_vec();
+        if written.is_empty() {
+            return Ok(());
+        }
+        let tables = Sql::ints(written.iter().map(|changes| changes.table().oid()).unique());
+        let checks: Vec<RowCheck> = sql!(include_str!("row_checks.sql"), tables).catalog_rows()?;
+        let checks = checks.into_iter().into_group_map_by(|check| check.table);
+        for changes in written {
+            let oid = changes.table().oid();
+            let (judge, generated) = (Judge::new(changes, catalog.triggers.get(&oid))?, generated(changes)?);
+            let checks = checks.get(&oid).into_iter().flatten().chain(&generated);
+            let checks = checks.filter(|check| judge.may_fail(check)).collect_vec();
+            let mut suspects = judge.suspects(&checks)?;
+            if let Some(lacking) = lacking.filter(|lacking| !lacking.is_empty() && !suspects.is_empty()) {
+                suspects = sql!(
+                    "SELECT * FROM {suspects} s WHERE NOT EXISTS (SELECT FROM {lacking} l WHERE l.id = s.id)",
+                    suspects,
+                    lacking
+                )
+                .join_spools()?;
+            }
+            for check in checks.iter().filter(|_| !suspects.is_empty()) {
+                judge.add_edges(check, &suspects, &self.rows)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// A generated column that could not be computed stands as NULL. Computing it once more tells why.
+fn generated(changes: &Changes) -> Result<Vec<RowCheck>> {
+    let (roles, table) = (&changes.roles, changes.table().oid());
+    let check = |column: usize| {
+        let described = roles.column(column);
+        Ok(RowCheck {
+            table,
+            kind: Demand::Generated,
+            name: None,
+            columns: vec![described.name.clone()],
+            breach: sql!(
+                "CASE WHEN {name} IS NOT DISTINCT FROM NULL THEN ({value})::{ty} IS DISTINCT FROM NULL END",
+                name = Sql::name(&described.name),
+                value = default_of(table, described.number)?,
+                ty = described.ty.name
+            ),
+            refuser: "cannot be generated".to_owned(),
+            is_unsteady: false,
+        })
+    };
+    roles.with(&[Role::Generated]).into_iter().map(check).collect()
+}
+
+/// Holds one table's new rows against its checks.
+struct Judge<'a> {
+    changes: &'a Changes,
+    triggers: Option<&'a Triggers>,
+    /// The columns whose default, such as `nextval`, stands as NULL in a row that is to be inserted.
+    unknown: Vec<usize>,
+}
+
+impl<'a> Judge<'a> {
+    fn new(changes: &'a Changes, triggers: Option<&'a Triggers>) -> Result<Self> {
+        let (roles, mut unknown) = (&changes.roles, changes.table().fills());
+        for column in roles.with(&[Role::Kept]).into_iter().filter(|&column| roles.column(column).has_default)
+        {
+            unknown.extend(
+                default_of(roles.table.oid(), roles.column(column).number)?.is_none().then_some(column),
+            );
+        }
+        Ok(Self { changes, triggers, unknown })
+    }
+
+    fn columns(&self, check: &RowCheck) -> Vec<usize> {
+        check.columns.iter().filter_map(|name| self.changes.table().relation.position(name)).collect()
+    }
+
+    /// The edge that a breach by this operation gives. Where a trigger may still mend the row, it is only a warning,
+    /// and none at all for a column that the source does not give: filling that is the trigger's job.
+    fn edge(&self, check: &RowCheck, op: Op) -> Option<Kind> {
+        let (roles, columns) = (&self.changes.roles, self.columns(check));
+        let set = match (self.triggers, op) {
+            (None, _) => &[][..],
+            (Some(triggers), Op::Insert) => &triggers.set_on_insert,
+            (Some(triggers), _) => &triggers.set_on_update,
+        };
+        let is_generated = columns.iter().any(|&column| roles.of[column] == Role::Generated);
+        let is_set = |column: &&usize| set.contains(&roles.column(**column).name);
+        // A value is cast to its domain before any trigger sees it.
+        let mended = columns.iter().filter(is_set).filter(|_| check.kind != Demand::Domain).collect_vec();
+        let is_unknown = self.unknown.iter().any(|column| is_generated || columns.contains(column));
+        if (op == Op::Insert && is_unknown) || mended.iter().any(|&&column| roles.of[column] == Role::Kept) {
+            return None;
+        }
+        let is_open = check.is_unsteady || !mended.is_empty() || (is_generated && !set.is_empty());
+        Some(if is_open { Kind::Warns } else { Kind::Blocks })
+    }
+
+    /// A row that is here meets all but a CHECK constraint, which may be NOT VALID or read the clock.
+    fn may_fail(&self, check: &RowCheck) -> bool {
+        let is_touched = matches!(check.kind, Demand::Check | Demand::Generated)
+            || self.columns(check).iter().any(|column| self.changes.updated_columns().contains(column));
+        let may_fail = |op| self.changes.count(op) > 0 && self.edge(check, op).is_some();
+        may_fail(Op::Insert) || (is_touched && may_fail(Op::Update))
+    }
+
+    fn breaking(&self, rows: &Spool, breach: &Sql) -> Sql {
+        sql!(
+            "SELECT s.* FROM {rows} s, LATERAL (SELECT FROM {named} t WHERE {breach}) t",
+            rows,
+            named = self.changes.roles.as_table("s"),
+            breach
+        )
+    }
+
+    /// The rows that may fail a check, by one scan for all of them.
+    fn suspects(&self, checks: &[&RowCheck]) -> Result<Spool> {
+        let rows = &self.changes.new;
+        if checks.is_empty() {
+            return Ok(rows.empty_copy());
+        }
+        let query = self.breaking(rows, &Sql::any(checks.iter().map(|check| &check.breach)));
+        // After an error, the checks are tried one by one, to tell which check and which rows it comes from.
+        Ok(evaluate(&query)?.unwrap_or_else(|_| rows.clone()))
+    }
+
+    fn add_edges(&self, check: &RowCheck, suspects: &Spool, edges: &Spool) -> Result<()> {
+        let (roles, columns) = (&self.changes.roles, self.columns(check));
+        let broken = sql!("SELECT NULL::text AS error, * FROM {suspects} LIMIT 0", suspects).to_spool()?;
+        let sifted = sift(
+            suspects,
+            &|rows| sql!("SELECT NULL::text, * FROM ({found}) s", found = self.breaking(rows, &check.breach)),
+            &broken,
+            &|row, error| broken.push_from(&[Value::Text(&format!(": {}", error.summary()))], row, 0),
+        )?;
+        // A stored check needs no right to the schemas of its functions, and its text does. The write will tell.
+        if sifted.is_err() || broken.is_empty() {
+            return Ok(());
+        }
+        let values = match check.kind {
+            _ if columns.is_empty() => sql!("'values'"),
+            Demand::Generated => Sql::text(&format!("a column \"{}\"", check.columns[0])),
+            _ => sql!(
+                "{names} || {values}",
+                names = Sql::text(&format!("({})=", check.columns.join(", "))),
+                values = shown(roles.of_row("s", &columns))
+            ),
+        };
+        let is_assigned = match check.kind {
+            Demand::Domain => sql!(
+                "s.op = 'insert' OR NOT {same}",
+                same = same_form(roles.of_row("s", &columns), roles.of_row("o", &columns))
+            ),
+            _ => sql!("true"),
+        };
+        let found = sql!(
+            "SELECT id, NULL::int8, kind, 0::int8, 0::int8, {name}::text,
+                    {table} || {key} || ' has ' || {values} || {refuser} || coalesce(error, '')
+                        || CASE kind WHEN 'warns' THEN {unless} ELSE '' END
+             FROM (SELECT *, CASE op WHEN 'insert' THEN {on_insert}::text ELSE {on_update}::text END AS kind FROM {broken}) s
+             LEFT JOIN {old} o USING (id) WHERE kind IS NOT NULL AND ({is_assigned})",
+            name = check.name.as_deref().map(Sql::text),
+            table = Sql::text(&format!("{} ", roles.table.shown())),
+            key = roles.shown_key("s"),
+            values,
+            refuser = Sql::text(&format!(", which {}", check.refuser)),
+            unless = Sql::text(if check.is_unsteady { " as things stand" } else { " unless a trigger mends it" }),
+            on_insert = self.edge(check, Op::Insert),
+            on_update = self.edge(check, Op::Update),
+            broken,
+            old = self.changes.old,
+            is_assigned
+        );
+        session::joining_spools(|| edges.extend(&found))
+    }
+}

@@ -1,0 +1,230 @@
+//! The stored form of a base: pages of entries in the order of their keys. It knows nothing of PostgreSQL.
+//!
+//! An entry is a byte of flags, the digests of its key, and those of its cells. Each digest is stored as its difference
+//! from the one in the entry before, in as few bytes as that needs. So serial keys and repeated values take one byte.
+
+use super::{Cell, Entry, Layout, Was};
+use crate::error::{Code, Error, Result};
+use crate::session::Spool;
+
+/// Three pages of this size fill a block of the table.
+const PAGE_BYTES: usize = 2600;
+
+/// The flags. Without the first two, the row was absent.
+const IS_UNKNOWN: u8 = 1;
+const IS_ROW: u8 = 2;
+const IS_HERE: u8 = 4;
+const IS_OPEN: u8 = 8;
+/// A byte before each cell says how many digests it has: none, one for both sides, or one for each.
+const HAS_ODD_CELLS: u8 = 16;
+/// The differences start from zero again, so that two pages can be joined as they are.
+const STARTS_ANEW: u8 = 32;
+
+/// `last, entries`, both `bytea`, in order. A page has the keys above those of the page before it, up to its `last`.
+pub type Pages = Spool;
+
+/// A key as bytes that sort as its digests do.
+pub fn key_bytes(key: &[i64]) -> Vec<u8> {
+    key.iter().flat_map(|digest| (digest ^ i64::MIN).to_be_bytes()).collect()
+}
+
+/// Packs entries, and cuts them into pages.
+pub struct PageWriter {
+    /// The digests of the entry before: those of the key, and then those of the cells.
+    earlier: Vec<i64>,
+    key_width: usize,
+    open: Vec<u8>,
+    /// A page that is full, with its last key. It waits in case too little follows for a page of its own.
+    full: Option<(Vec<u8>, Vec<u8>)>,
+}
+
+fn put(bytes: &mut Vec<u8>, earlier: &mut i64, digest: i64) {
+    let difference = digest.wrapping_sub(std::mem::replace(earlier, digest));
+    let mut rest = ((difference << 1) ^ (difference >> 63)) as u64;
+    while rest >= 128 {
+        bytes.push(rest as u8 | 128);
+        rest >>= 7;
+    }
+    bytes.push(rest as u8);
+}
+
+fn take(bytes: &mut &[u8], earlier: &mut i64) -> Option<i64> {
+    let mut folded = 0_u64;
+    for shift in (0..64).step_by(7) {
+        let byte = *bytes.split_off_first()?;
+        folded |= u64::from(byte & 127) << shift;
+        if byte < 128 {
+            *earlier = earlier.wrapping_add((folded >> 1) as i64 ^ -((folded & 1) as i64));
+            return Some(*earlier);
+        }
+    }
+    None
+}
+
+impl PageWriter {
+    pub fn new(layout: &Layout) -> Self {
+        let key_width = layout.key_width();
+        Self { earlier: vec![0; key_width + layout.columns.len()], key_width, open: Vec::new(), full: None }
+    }
+
+    /// Returns the `last` and the entries of a page that is finished by now.
+    pub fn add(&mut self, entry: &Entry) -> Option<(Vec<u8>, Vec<u8>)> {
+        self.pack(entry);
+        if self.open.len() < PAGE_BYTES {
+            return None;
+        }
+        let page = std::mem::replace(&mut self.open, Vec::with_capacity(2 * PAGE_BYTES));
+        self.full.replace((key_bytes(&entry.key), page))
+    }
+
+    /// The pages that are left, of which the last one reaches up to `last`.
+    pub fn finish(&mut self, last: &[u8]) -> Vec<(Vec<u8>, Vec<u8>)> {
+        let mut pages = Vec::from_iter(self.full.take());
+        let rest = std::mem::take(&mut self.open);
+        match pages.last_mut() {
+            Some(full) if rest.len() < PAGE_BYTES / 2 => {
+                *full = (last.to_vec(), [&full.1[..], &rest].concat())
+            }
+            _ if rest.is_empty() => {}
+            _ => pages.push((last.to_vec(), rest)),
+        }
+        pages
+    }
+
+    /// The entries by themselves, however long that is.
+    pub fn packed<'a>(layout: &Layout, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<u8> {
+        let mut writer = Self::new(layout);
+        entries.into_iter().for_each(|entry| writer.pack(entry));
+        writer.open
+    }
+
+    fn pack(&mut self, Entry { key, was, is_here, is_open }: &Entry) {
+        let is_odd = was.cells().iter().any(|cell| cell.is_none_or(|cell| cell.here != cell.there));
+        let flags = [
+            (*was == Was::Unknown, IS_UNKNOWN),
+            (matches!(was, Was::Row(_)), IS_ROW),
+            (*is_here, IS_HERE),
+            (*is_open, IS_OPEN),
+            (is_odd, HAS_ODD_CELLS),
+            (self.open.is_empty(), STARTS_ANEW),
+        ];
+        if self.open.is_empty() {
+            self.earlier.fill(0);
+        }
+        let (bytes, (earlier_key, earlier_cells)) =
+            (&mut self.open, self.earlier.split_at_mut(self.key_width));
+        bytes.push(flags.iter().filter(|flag| flag.0).map(|flag| flag.1).sum());
+        earlier_key.iter_mut().zip(key).for_each(|(earlier, &digest)| put(bytes, earlier, digest));
+        for (earlier, cell) in earlier_cells.iter_mut().zip(was.cells()) {
+            let count = cell.map_or(0, |cell| 1 + usize::from(cell.here != cell.there));
+            bytes.extend(is_odd.then_some(count as u8));
+            for digest in cell.iter().flat_map(|cell| [cell.there, cell.here]).take(count) {
+                put(bytes, earlier, digest);
+            }
+        }
+    }
+}
+
+pub fn decode_page(layout: &Layout, mut bytes: &[u8]) -> Result<Vec<Entry>> {
+    let (mut earlier, mut entries) = (vec![0; layout.key_width() + layout.columns.len()], Vec::new());
+    let mut entry = |bytes: &mut &[u8]| {
+        let flags = *bytes.split_off_first()?;
+        let has = |flag: u8| flags & flag != 0;
+        if has(STARTS_ANEW) {
+            earlier.fill(0);
+        }
+        let (earlier_key, earlier_cells) = earlier.split_at_mut(layout.key_width());
+        let key = earlier_key.iter_mut().map(|earlier| take(bytes, earlier)).collect::<Option<_>>()?;
+        let cell = |earlier: &mut i64| match if has(HAS_ODD_CELLS) { *bytes.split_off_first()? } else { 1 } {
+            0 => Some(None),
+            1 => take(bytes, earlier).map(Cell::of),
+            _ => Some(Some(Cell { there: take(bytes, earlier)?, here: take(bytes, earlier)? })),
+        };
+        let was = match () {
+            () if has(IS_ROW) => Was::Row(earlier_cells.iter_mut().map(cell).collect::<Option<_>>()?),
+            () if has(IS_UNKNOWN) => Was::Unknown,
+            () => Was::Absent,
+        };
+        Some(Entry { key, was, is_here: has(IS_HERE), is_open: has(IS_OPEN) })
+    };
+    while !bytes.is_empty() {
+        entries.push(entry(&mut bytes).ok_or_else(damaged)?);
+    }
+    Ok(entries)
+}
+
+fn damaged() -> Error {
+    Error::new(Code::DataCorrupted, "a stored base is damaged").hint("Set it anew with syncunit_set_base.")
+}
+
+/// What applying a change does to its row's base.
+pub struct Move {
+    pub key: Vec<i64>,
+    pub from: Was,
+    pub to: Was,
+    /// Whether this side's row is then as `to` has it. Otherwise the next compare has to look.
+    pub is_plain: bool,
+}
+
+impl Move {
+    /// Two entries, as a page has them.
+    pub fn to_bytes(&self, layout: &Layout) -> Vec<u8> {
+        let entry = |was: &Was| Entry {
+            key: self.key.clone(),
+            was: was.clone(),
+            is_here: true,
+            is_open: !self.is_plain,
+        };
+        PageWriter::packed(layout, &[entry(&self.from), entry(&self.to)])
+    }
+
+    pub fn from_bytes(layout: &Layout, bytes: &[u8]) -> Result<Self> {
+        let [from, to]: [Entry; 2] = decode_page(layout, bytes)?.try_into().map_err(|_| damaged())?;
+        Ok(Self { key: to.key, from: from.was, to: to.was, is_plain: !to.is_open })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+    use crate::model::base::layout::LayoutColumn;
+
+    fn entry() -> impl Strategy<Value = Entry> {
+        let digest = || prop_oneof![-2..3_i64, any::<i64>(), Just(i64::MIN), Just(i64::MAX)];
+        let cell = proptest::option::of((digest(), digest()).prop_map(|(there, here)| Cell { there, here }));
+        let was = prop_oneof![
+            Just(Was::Absent),
+            Just(Was::Unknown),
+            [cell.clone(), cell].prop_map(|it| Was::Row(it.into()))
+        ];
+        (digest(), was, any::<[bool; 2]>()).prop_map(|(key, was, [is_here, is_open])| Entry {
+            key: vec![key],
+            was,
+            is_here,
+            is_open,
+        })
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 64, rng_seed: proptest::test_runner::RngSeed::Fixed(0), ..ProptestConfig::default() })]
+
+        #[test]
+        fn pages_give_their_entries_back_and_none_is_tiny(entries in proptest::collection::vec(entry(), 0..600)) {
+            let columns = (0..2).map(|id| LayoutColumn { id, name: String::new(), ty: String::new(), family: String::new() }).collect();
+            let layout = Layout { columns, key: vec![0], last_id: 1, awaited: Vec::new() };
+            let mut writer = PageWriter::new(&layout);
+            let mut pages: Vec<_> = entries.iter().filter_map(|entry| writer.add(entry)).collect();
+            pages.extend(writer.finish(&[255]));
+            prop_assert!(pages.len() < 2 || pages.iter().all(|page| page.1.len() >= PAGE_BYTES / 2));
+            let read: Vec<_> = pages.iter().flat_map(|page| decode_page(&layout, &page.1).ok().unwrap()).collect();
+            prop_assert_eq!(read, entries);
+        }
+
+        #[test]
+        fn keys_sort_as_their_bytes(a in any::<[i64; 2]>(), b in any::<[i64; 2]>()) {
+            prop_assert_eq!(a.cmp(&b), key_bytes(&a).cmp(&key_bytes(&b)));
+        }
+    }
+}

@@ -1,0 +1,41 @@
+//! Where an entity's tables are read.
+
+use super::{EntityConfig, RelationName};
+use crate::error::Result;
+use crate::session;
+
+/// As an override, an empty string means "none".
+#[derive(Clone, Default)]
+pub struct Origin {
+    pub server: Option<String>,
+    pub schema: Option<String>,
+}
+
+impl Origin {
+    pub fn is_none(&self) -> bool {
+        self.server.is_none() && self.schema.is_none()
+    }
+
+    /// The entity's origin, with what is set here in its place.
+    pub fn over(&self, entity: &EntityConfig) -> Self {
+        let pick = |ours: &Option<String>, its: &Option<String>| {
+            ours.clone().or(its.clone()).filter(|s| !s.is_empty())
+        };
+        Self { server: pick(&self.server, &entity.source), schema: pick(&self.schema, &entity.source_schema) }
+    }
+
+    /// The names that a table may have at the source, the likeliest first.
+    pub fn names(&self, table: &RelationName, source_table: Option<&str>) -> Result<Vec<RelationName>> {
+        let schema = self.schema.as_ref().unwrap_or(&table.schema);
+        let name =
+            |schema: &str, name: &str| RelationName { schema: schema.to_owned(), name: name.to_owned() };
+        let Some(typed) = source_table else { return Ok(vec![name(schema, &table.name)]) };
+        let mut names = vec![name(schema, typed)];
+        match session::split_name(typed)?.as_deref() {
+            Some([table]) => names.push(name(schema, table)),
+            Some([schema, table]) => names.push(name(schema, table)),
+            _ => {}
+        }
+        Ok(names)
+    }
+}

@@ -1,0 +1,60 @@
+//! What a capture has recorded of a table.
+
+use super::Keys;
+use crate::error::Result;
+use crate::session::{Settings, Spool, Value};
+
+/// What a log has for one tap.
+#[derive(Clone)]
+pub struct Writes {
+    /// `key`, as the text of an array, and `at` if it is known. They may repeat.
+    pub keys: Spool,
+    /// Why those are not all.
+    pub gap: Option<String>,
+}
+
+/// What a history is to get, in order: `seq, op, lsn, at, old, new, note`. The rows are JSON objects of texts.
+#[derive(Clone)]
+pub struct Events(pub Spool);
+
+/// The rows that can differ, by the capture.
+#[derive(Clone)]
+pub enum Logged {
+    Nothing,
+    Keys(Keys),
+    /// Any of them, for this reason.
+    Gap(String),
+}
+
+impl Writes {
+    pub const TOO_MANY: &str = "too many rows were written";
+    /// Tells the triggers on the tables that keep writes that it is syncunit which deletes some, and so no loss.
+    pub const PRUNING: &Settings<'static> = &[(c"syncunit_tap.is_pruning", c"on")];
+
+    pub fn new() -> Result<Self> {
+        Ok(Self { keys: Spool::of("key text, at int8")?, gap: None })
+    }
+
+    pub fn add(&self, key: &str, at: Option<i64>) -> Result<()> {
+        self.keys.push(&[Value::Text(key), at.into()])
+    }
+
+    pub fn miss(&mut self, why: impl Into<String>) {
+        self.gap.get_or_insert_with(|| why.into());
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.keys.is_empty() && self.gap.is_none()
+    }
+}
+
+impl Events {
+    pub fn new() -> Result<Self> {
+        Spool::of("seq int8, op text, lsn int8, at int8, old text, new text, note text").map(Self)
+    }
+
+    /// It gets its number later.
+    pub fn add(&self, op: &str, lsn: Option<i64>, at: i64, [old, new, note]: [Value; 3]) -> Result<()> {
+        self.0.push(&[Value::Null, Value::Text(op), lsn.into(), Value::Int(at), old, new, note])
+    }
+}

@@ -1,0 +1,58 @@
+//! The work on single values that only a host can do, since it takes the destination's types.
+
+use std::cmp::Ordering;
+
+use super::batch::SourceRow;
+use super::row::{Row, Value};
+use super::scope::Work;
+use super::store::Store;
+use crate::error::Result;
+
+/// One value of a source row.
+pub struct Field {
+    /// For messages: `column "weight" of table question`.
+    pub name: String,
+    /// Its column in the destination's row.
+    pub column: usize,
+    pub ty: u32,
+    pub typmod: i32,
+    pub collation: u32,
+    pub binary: bool,
+    /// Text that must read back as it was sent, or it was cut or rounded on the way in.
+    pub verbatim: bool,
+    pub compared: bool,
+}
+
+/// Compares rows from a source, which are bytes, with rows of the destination.
+pub trait Codec {
+    /// Whether the rows are byte for byte the same, key and all. Nearly all rows of a compare end here.
+    fn identical(&self, source: SourceRow, row: &Row) -> bool;
+
+    /// Whether all compared values have the same stored form.
+    fn same(&self, source: SourceRow, row: &Row) -> Result<bool>;
+
+    /// The order of the two keys as the destination's `ORDER BY` has it, with NULLs last.
+    fn order(&self, source: SourceRow, row: &Row) -> Result<Ordering>;
+
+    /// The order in which the destination would put two rows of the source.
+    fn order_at_source(&self, first: SourceRow, second: SourceRow) -> Result<Ordering>;
+
+    /// Adds `values` and then the source row, each field in its column. The other columns get NULL, and so does a
+    /// field of more than `most` bytes.
+    fn store(&self, most: usize, store: &dyn Store, values: &[Value], source: SourceRow) -> Result<()>;
+
+    /// The key's values for a message: `9, 1, 4`.
+    fn show_key(&self, source: SourceRow) -> Result<String>;
+}
+
+/// Converts single values, from text to text. A value that is refused then costs no query of its own.
+pub trait Converter {
+    /// `around` is to call the cast, under the settings that it needs. After an error, a rollback must follow.
+    fn convert(&self, text: &[u8], around: &dyn Fn(Work) -> Result<()>) -> Result<Converted>;
+}
+
+pub struct Converted {
+    pub text: Vec<u8>,
+    /// Whether the cast has cut or rounded it.
+    pub has_lost: bool,
+}

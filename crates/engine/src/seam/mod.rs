@@ -1,0 +1,28 @@
+//! What a host implements for the engine, and the plain data that passes between them.
+//!
+//! The seam is low on purpose. A host runs statements, holds rows, and opens scopes; it knows nothing of compares
+//! or applies. The engine does not call these traits itself, but the functions of `session`, which wrap them.
+
+mod batch;
+mod codec;
+mod connection;
+mod expression;
+mod host;
+pub mod oids;
+mod outline;
+mod row;
+mod scope;
+mod store;
+mod stored_settings;
+
+pub use batch::{Batch, SourceRow, SourceRows};
+pub use codec::{Codec, Converted, Converter, Field};
+pub use connection::{Connection, Dialing};
+pub use expression::{Filter, Formula, Input, OF_SETTINGS, Over, Portable, Purpose};
+pub use host::{Encodings, Expressions, Facts, NewColumn, Progress, Scopes, Session, Statements};
+pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};
+pub use row::{Fields, Row, Value};
+pub use scope::{FIXED_SETTINGS, Lock, Scope, Settings, Work};
+pub use store::{LargeValue, Store, StoreReader};
+pub use stored_settings::{Needs, StoredSettings};
+pub(crate) use stored_settings::{STORED, fixed_value, setting_name, under};

@@ -1,0 +1,58 @@
+//! The conditions under which statements run: settings, role, snapshot and locks.
+
+use std::ffi::{CStr, CString};
+
+use crate::error::Result;
+
+/// What runs inside a scope. The host calls it once.
+pub type Work<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+pub type Settings<'a> = [(&'a CStr, &'a CStr)];
+
+/// Set on both sides, so that a value has one text form and no query waits for a compiler.
+pub const FIXED_SETTINGS: [(&CStr, &CStr); 11] = [
+    (c"TimeZone", c"UTC"),
+    (c"DateStyle", c"ISO, MDY"),
+    (c"IntervalStyle", c"postgres"),
+    (c"extra_float_digits", c"3"),
+    (c"bytea_output", c"hex"),
+    (c"lc_monetary", c"C"),
+    (c"standard_conforming_strings", c"on"),
+    (c"array_nulls", c"on"),
+    (c"quote_all_identifiers", c"off"),
+    (c"jit", c"off"),
+    (c"timezone_abbreviations", c"Default"),
+];
+
+/// The function of `session` that opens each scope says what it is for.
+pub enum Scope<'a> {
+    Settings(&'a Settings<'a>),
+    /// Those of the caller's own settings whose names the function picks.
+    CallerSettings(&'a dyn Fn(&CStr) -> bool),
+    /// These stand in for the caller's own settings.
+    AsIfCallerHad(Vec<(&'static CStr, CString)>),
+    /// Binary values are in the database's encoding, whatever the client's is.
+    ServerEncoding,
+    Role(u32),
+    Keeper,
+    DeltaOwner(u32),
+    ForeignKeyCheck(u32),
+    Triggers,
+    /// All statements read in one snapshot, which is taken now.
+    NewSnapshot,
+    /// Statements read in the snapshot of the enclosing `NewSnapshot` again.
+    KeptSnapshot,
+    /// Each statement takes its own snapshot, and may write.
+    OwnSnapshots,
+    /// No other session is in this scope for the same relation.
+    Alone(u32),
+}
+
+/// A lock on a table and its partitions, until the transaction ends. It takes no privilege.
+#[derive(Clone, Copy)]
+pub enum Lock {
+    AccessShare,
+    RowExclusive,
+    ShareRowExclusive,
+    AccessExclusive,
+}

@@ -1,0 +1,58 @@
+//! The host's side of a spool: rows that it holds for the length of a call, and that its statements can name.
+
+use std::any::Any;
+use std::rc::Rc;
+
+use super::row::{Row, Value};
+use crate::error::Result;
+use crate::sql::Sql;
+
+/// Its rows outlive a savepoint that fails, and any role may read them.
+pub trait Store: Any {
+    /// Its name in a statement. `estimate` is the number of rows that the planner is told of, if not the true one.
+    fn relation(self: Rc<Self>, estimate: Option<usize>) -> Sql;
+
+    fn rows(&self) -> usize;
+
+    /// Whether it is in the order of its first column, a `bigint`.
+    fn is_sorted(&self) -> bool;
+
+    /// Whether a statement that copies its rows would keep the memory of the large ones.
+    fn is_costly_to_copy(&self) -> bool;
+
+    fn empty_copy(&self) -> Rc<dyn Store>;
+
+    /// Adds a row that has a value for each column.
+    fn push(&self, values: &[Value]) -> Result<()>;
+
+    /// Adds `values` followed by as many columns of `row`, from `first` on, as there is room for.
+    fn push_from(&self, values: &[Value], row: &Row, first: usize) -> Result<()>;
+
+    /// Copies the next `count` rows to a new store. Each call goes on where the last one stopped.
+    fn take(&self, count: usize) -> Rc<dyn Store>;
+
+    /// Stands on the first row. The store must not grow while it is read.
+    fn reader(self: Rc<Self>) -> Box<dyn StoreReader>;
+
+    /// Its values of at least so many bytes, in the order of their rows.
+    fn large_values(self: Rc<Self>, least: usize) -> Vec<LargeValue>;
+}
+
+pub trait StoreReader: Any {
+    fn advance(&mut self);
+
+    /// `None` after the last row.
+    fn row(&self) -> Option<&Row>;
+
+    /// Whether both readers' rows have the same stored form in this column, as `record_image_eq` has it.
+    fn same(&self, other: &dyn StoreReader, column: usize) -> bool;
+}
+
+#[derive(Clone, Copy)]
+pub struct LargeValue {
+    /// The first column of its row.
+    pub id: i64,
+    pub column: usize,
+    /// Uncompressed.
+    pub bytes: usize,
+}

@@ -1,0 +1,73 @@
+//! Expressions that users write, read and written back by PostgreSQL's own parser.
+//!
+//! A *normalized* expression is the form that is stored: it calls its table `t`, names every function and type in
+//! full, and has literals that read the same under the fixed settings.
+
+use std::collections::BTreeSet;
+
+use super::current::host;
+use crate::error::Result;
+use crate::seam::Outline;
+pub use crate::seam::{Filter, Formula, Input, Needs, OF_SETTINGS, Over, Portable, Purpose, StoredSettings};
+use crate::sql::Sql;
+
+/// Reads what a user typed, under the user's settings, and returns it normalized.
+pub fn normalize(over: Over, text: &str, purpose: Purpose) -> Result<String> {
+    host().normalize(over, text, purpose)
+}
+
+/// Reads a normalized expression against the columns as they are now.
+pub fn formula(columns: &[Input], text: &str, purpose: Purpose) -> Result<Formula> {
+    host().formula(columns, text, purpose)
+}
+
+/// The tables that the subqueries of a normalized filter read.
+pub fn tables_read(table: u32, filter: &str) -> Result<BTreeSet<u32>> {
+    host().tables_read(table, filter)
+}
+
+/// The text that a normalized label gives the row `t`.
+pub fn label(table: u32, text: &str, settings: &StoredSettings) -> Result<Sql> {
+    let label = sql!("({label})::text", label = Sql::from_server(text.to_owned()));
+    Ok(settings.around(&label, host().needs_of_label(table, &label)?))
+}
+
+/// Rewrites a normalized expression from the days when the table's columns had `old_names`.
+pub fn follow_renames(table: u32, text: &str, old_names: &[String], purpose: Purpose) -> Result<String> {
+    host().follow_renames(table, text, old_names, purpose)
+}
+
+/// A column's default or generation expression, if its value can be known before the write.
+pub fn default_of(table: u32, number: i16) -> Result<Option<Sql>> {
+    host().column_default(table, number, false)
+}
+
+/// A column's default, if it has another value each time.
+pub fn generator_of(table: u32, number: i16) -> Result<Option<Sql>> {
+    host().column_default(table, number, true)
+}
+
+/// Parses a SELECT without looking up any name.
+pub fn outline(query: &str) -> Result<Outline> {
+    host().outline(query)
+}
+
+/// The parts of `Schema."table"` as SQL reads them, if it is such a name.
+pub fn split_name(name: &str) -> Result<Option<Vec<String>>> {
+    host().split_name(name)
+}
+
+impl Formula {
+    /// The same, evaluated under these settings.
+    pub fn under(self, settings: &StoredSettings) -> Self {
+        let is_built_in = self.is_built_in && settings.hold_anywhere(self.needs);
+        Self { sql: settings.around(&self.sql, self.needs), is_built_in, ..self }
+    }
+}
+
+impl Filter {
+    /// Prepares a normalized filter for this call.
+    pub fn new(table: u32, text: &str, settings: &StoredSettings) -> Result<Self> {
+        host().filter(table, text, settings)
+    }
+}

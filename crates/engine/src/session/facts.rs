@@ -1,0 +1,57 @@
+//! What the destination says of itself and of this session.
+
+use super::current::host;
+use crate::error::Result;
+
+pub fn database_name() -> Result<String> {
+    Ok(sql!("SELECT current_database()::text").first_text()?.unwrap_or_default())
+}
+
+/// Qualified, and quoted where it must be.
+pub fn table_name(table: u32) -> Result<String> {
+    Ok(sql!("SELECT {table}::oid::regclass::text", table).first_text()?.unwrap_or_default())
+}
+
+/// As `server_version_num` has it.
+pub fn version() -> i32 {
+    host().version()
+}
+
+pub fn current_role() -> u32 {
+    host().current_role()
+}
+
+/// Whether the current role has the other's rights, or could take them with SET ROLE.
+pub fn is_member(of: u32) -> bool {
+    host().is_member(of)
+}
+
+/// Unlike SQL's `random()`, it neither follows nor disturbs the session's `setseed`.
+pub fn random() -> Result<i64> {
+    host().random()
+}
+
+/// Tells this session from every other one, past or present.
+pub fn session_id() -> String {
+    host().session_id()
+}
+
+/// A sequence's `last_value` and `is_called`, with no check of rights.
+pub fn sequence_state(sequence: u32) -> Result<(i64, bool)> {
+    host().sequence_state(sequence)
+}
+
+/// Whether a row's `xmin` is this transaction's, or one of its subtransactions'.
+pub fn is_this_transaction(xmin: i64) -> bool {
+    host().is_this_transaction(xmin)
+}
+
+/// Whether triggers of the table wait for the end of the transaction.
+pub fn has_pending_triggers(table: u32) -> bool {
+    host().has_pending_triggers(table)
+}
+
+/// The directories under which linked files may lie, with commas between them.
+pub fn file_roots() -> Result<String> {
+    host().file_roots()
+}

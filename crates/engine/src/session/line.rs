@@ -1,0 +1,71 @@
+//! A connection for what is written at another server: by capture at a source, or by a tree at a neighbour.
+
+use super::current::host;
+use super::json::Json;
+use super::text::texts;
+use crate::error::{Code, Error, Result};
+use crate::seam::{Connection, Dialing};
+use crate::sql::Sql;
+
+/// Starts to connect to a foreign server, as the current role.
+pub fn dial(server: &str) -> Result<Box<dyn Dialing>> {
+    host().dial(server)
+}
+
+pub fn no_such_server(name: &str) -> Error {
+    Error::new(Code::UndefinedObject, format!("server \"{name}\" does not exist"))
+        .hint("Create it with CREATE SERVER. For a schema of this database, pass source_schema alone.")
+}
+
+pub struct Line {
+    server: String,
+    connection: Box<dyn Connection>,
+}
+
+impl Line {
+    pub fn open(server: &str) -> Result<Self> {
+        Ok(Self { server: server.to_owned(), connection: dial(server)?.finish()? })
+    }
+
+    /// Nothing is kept between transactions, so a session that the server has ended for idling is replaced.
+    fn connected(&mut self) -> Result<&mut dyn Connection> {
+        if self.connection.has_ended() {
+            *self = Self::open(&self.server)?;
+        }
+        Ok(&mut *self.connection)
+    }
+
+    /// The statements as one transaction, which waits this long for a lock.
+    pub fn transaction(patience: &'static str, statements: impl IntoIterator<Item = Sql>) -> Vec<Sql> {
+        let start = [
+            sql!("BEGIN ISOLATION LEVEL READ COMMITTED, READ WRITE"),
+            sql!("SET LOCAL search_path = pg_catalog, pg_temp"),
+            sql!("SET LOCAL client_min_messages = warning"),
+            sql!("SET LOCAL lock_timeout = '{patience}'", patience),
+        ];
+        start.into_iter().chain(statements).chain([sql!("COMMIT")]).collect()
+    }
+
+    /// Runs a `transaction`, and returns what its last statement does. It is of use after an error too.
+    pub fn run(&mut self, transaction: &[Sql]) -> Result<Json> {
+        let connection = self.connected()?;
+        connection.forgive();
+        transaction.iter().try_for_each(|statement| connection.send(statement))?;
+        Ok(Json(texts(&connection.before_commit()?)?.concat()))
+    }
+
+    /// A query for one text, in a transaction that is on the source's own disk when this returns.
+    pub fn ask(&mut self, query: Sql) -> Result<Json> {
+        self.run(&Self::transaction("5s", [sql!("SET LOCAL synchronous_commit = local"), query]))
+    }
+
+    /// A query with these bytes as `$1`, for some bytes. They count only once the server has committed.
+    pub fn trade(&mut self, query: &Sql, bytes: &[u8]) -> Result<Vec<u8>> {
+        let connection = self.connected()?;
+        connection.send(&sql!("BEGIN ISOLATION LEVEL READ COMMITTED"))?;
+        connection.send_with(query, bytes)?;
+        connection.send(&sql!("COMMIT"))?;
+        let answer = connection.before_commit()?;
+        Ok((!answer.is_empty()).then(|| answer.row(0).field(0)).flatten().unwrap_or_default().to_vec())
+    }
+}

@@ -1,0 +1,36 @@
+//! One snapshot for many statements.
+
+use super::scopes::within;
+use crate::error::Result;
+use crate::seam::Scope;
+
+pub struct Snapshot;
+
+/// The database as it was when `Snapshot::remember` was called.
+pub struct Earlier(());
+
+impl Earlier {
+    /// Runs `work`, which only reads, in that snapshot. It must not be called inside `Snapshot::pin`.
+    pub fn look<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        within(Scope::KeptSnapshot, work)
+    }
+}
+
+impl Snapshot {
+    /// Lets `work` write, and still look at the database as it is now.
+    pub fn remember<T>(work: impl FnOnce(&Earlier) -> Result<T>) -> Result<T> {
+        Self::pin(|| within(Scope::OwnSnapshots, || work(&Earlier(()))))
+    }
+
+    /// For a repair of syncunit's own objects, which may be needed in the middle of reading.
+    pub fn unpinned<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+        within(Scope::OwnSnapshots, work)
+    }
+
+    /// Runs `work`, which only reads, in one snapshot taken now. Under REPEATABLE READ that is
+    /// newer than the transaction's, which predates our locks and so could miss a constraint, a
+    /// referencing row, or all rows of a table that was truncated and reloaded.
+    pub fn pin<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+        within(Scope::NewSnapshot, work)
+    }
+}

@@ -1,0 +1,196 @@
+//! Rows held for the length of a call, which SQL can read like a table.
+//!
+//! A spool carries rows from one step to the next. It needs no privileges, so it also carries them from one role's
+//! statement to another's.
+
+use std::rc::Rc;
+
+use super::current::host;
+use super::scopes::joining_spools;
+use crate::error::Result;
+use crate::seam::{LargeValue, Row, Store, StoreReader, Value, oids};
+use crate::sql::{Fragment, Sql};
+
+/// From this many bytes on, a value is worth the work of not storing or printing it again.
+pub const LARGE: usize = 64 * 1024;
+
+#[derive(Clone)]
+pub struct Spool(Rc<dyn Store>);
+
+/// Reads a spool from Rust, so that several can be walked side by side by their `id`.
+pub struct SpoolReader(Box<dyn StoreReader>);
+
+impl Sql {
+    pub fn to_spool(&self) -> Result<Spool> {
+        host().store(self).map(Spool)
+    }
+
+    /// `to_spool` for joins of spools alone.
+    pub fn join_spools(&self) -> Result<Spool> {
+        joining_spools(|| self.to_spool())
+    }
+}
+
+fn type_named(name: &str) -> u32 {
+    match name {
+        "bool" => oids::BOOL,
+        "bytea" => oids::BYTEA,
+        "int" => oids::INT4,
+        "int8" => oids::INT8,
+        "int8[]" => oids::INT8_ARRAY,
+        "jsonb" => oids::JSONB,
+        "oid" => oids::OID,
+        "text" => oids::TEXT,
+        "text[]" => oids::TEXT_ARRAY,
+        "tid" => oids::TID,
+        _ => panic!("a spool cannot be declared with the type {name}"),
+    }
+}
+
+impl Spool {
+    /// An empty spool with these columns: `"id int8, op text"`.
+    pub fn of(columns: &'static str) -> Result<Self> {
+        let columns = columns.split(',').filter_map(|column| column.trim().split_once(' '));
+        host().empty_store(&columns.map(|(name, ty)| (name, type_named(ty))).collect::<Vec<_>>()).map(Self)
+    }
+
+    /// A spool with the one column `key`.
+    pub fn of_keys<'a>(keys: impl IntoIterator<Item = &'a String>) -> Result<Self> {
+        let spool = Self::of("key text")?;
+        keys.into_iter().try_for_each(|key| spool.push(&[Value::Text(key)])).map(|()| spool)
+    }
+
+    /// A spool with the one column `id`.
+    pub fn of_ids(ids: impl IntoIterator<Item = i64>) -> Result<Self> {
+        let spool = Self::of("id int8")?;
+        ids.into_iter().try_for_each(|id| spool.push(&[Value::Int(id)])).map(|()| spool)
+    }
+
+    /// What the host holds for it.
+    pub fn store(&self) -> &dyn Store {
+        &*self.0
+    }
+
+    pub fn empty_copy(&self) -> Self {
+        Self(self.0.empty_copy())
+    }
+
+    pub fn len(&self) -> usize {
+        self.0.rows()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub fn push(&self, values: &[Value]) -> Result<()> {
+        self.0.push(values)
+    }
+
+    /// Adds `values` followed by as many columns of `row`, from `first` on, as there is room for.
+    pub fn push_from(&self, values: &[Value], row: &Row, first: usize) -> Result<()> {
+        self.0.push_from(values, row, first)
+    }
+
+    /// Adds the rows of a query with the same columns.
+    pub fn extend(&self, query: &Sql) -> Result<()> {
+        query.scan(|row| self.push_from(&[], row, 0).map(|()| true))
+    }
+
+    /// Whether a statement that copies its rows would keep the memory of the large ones.
+    pub fn is_costly_to_copy(&self) -> bool {
+        self.0.is_costly_to_copy()
+    }
+
+    /// Whether it is in the order of its first column, a `bigint`.
+    pub fn is_sorted(&self) -> bool {
+        self.0.is_sorted()
+    }
+
+    pub fn sorted(&self) -> Result<Self> {
+        if self.is_sorted() {
+            Ok(self.clone())
+        } else {
+            sql!("SELECT * FROM {rows} ORDER BY 1", rows = self).to_spool()
+        }
+    }
+
+    /// For a join that looks `rows` of these up in a table. The planner takes every look-up for a read from
+    /// disk, but keys that come in order share their pages, so it is told of fewer. They stay too many for a
+    /// nested loop without an index.
+    pub fn to_look_up(&self, rows: usize) -> Sql {
+        self.0.clone().relation(Some((rows / 32).max(rows.min(500))))
+    }
+
+    /// Copies the next `count` rows to a new spool. Each call goes on where the last one stopped.
+    pub fn take(&self, count: usize) -> Self {
+        if count == self.len() { self.clone() } else { Self(self.0.take(count)) }
+    }
+
+    /// Its values of at least so many bytes, in the order of their rows. It reads none of them.
+    pub fn large_values(&self, least: usize) -> Vec<LargeValue> {
+        if self.is_empty() { Vec::new() } else { self.0.clone().large_values(least) }
+    }
+
+    /// Stands on the first row. The spool must not grow while it is read.
+    pub fn reader(&self) -> SpoolReader {
+        SpoolReader(self.0.clone().reader())
+    }
+
+    /// A copy with the rows whose `id` is wanted. They are asked for in order.
+    pub fn only(&self, mut is_wanted: impl FnMut(i64) -> bool) -> Result<Self> {
+        let (part, mut reader) = (self.empty_copy(), self.reader());
+        while let Some(row) = reader.row() {
+            if is_wanted(row.id(0)) {
+                part.push_from(&[], row, 0)?;
+            }
+            reader.advance();
+        }
+        Ok(part)
+    }
+
+    /// Adds the rows of another spool with the same columns.
+    pub fn append(&self, other: &Self) -> Result<()> {
+        let mut reader = other.reader();
+        while let Some(row) = reader.row() {
+            self.push_from(&[], row, 0)?;
+            reader.advance();
+        }
+        Ok(())
+    }
+}
+
+impl Fragment for Spool {
+    fn add_to(&self, sql: &mut Sql) {
+        self.0.clone().relation(None).add_to(sql);
+    }
+}
+
+impl SpoolReader {
+    pub fn advance(&mut self) {
+        self.0.advance();
+    }
+
+    /// `None` after the last row.
+    pub fn row(&self) -> Option<&Row> {
+        self.0.row()
+    }
+
+    /// The first column.
+    pub fn id(&self) -> Option<i64> {
+        self.row().map(|row| row.id(0))
+    }
+
+    /// Moves on to the row with this id, and says whether there is one. The spool must be sorted.
+    pub fn seek(&mut self, id: i64) -> bool {
+        while self.id().is_some_and(|at| at < id) {
+            self.advance();
+        }
+        self.id() == Some(id)
+    }
+
+    /// Whether both rows have the same stored form in this column, as `record_image_eq` has it.
+    pub fn same(&self, other: &Self, column: usize) -> bool {
+        self.0.same(&*other.0, column)
+    }
+}

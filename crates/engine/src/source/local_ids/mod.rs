@@ -1,0 +1,198 @@
+//! Works out which id here each of a source's ids stands for: by a natural key, or by what is remembered.
+
+mod confirmed;
+mod matching;
+mod natural;
+mod remembered;
+
+use std::rc::Rc;
+
+use super::mapping::{Mapping, Value};
+use super::sources::{Sources, Use};
+use crate::error::{Code, Error, Result};
+use crate::model::{IdMap, IdMemory, Stretch, Table, TakenIds, Type};
+use crate::session::{self, Spool};
+use crate::sql::Sql;
+
+type HighestId = Option<Option<i64>>;
+
+/// Reads what earlier runs have stored of a table's ids, for one origin.
+#[derive(Clone, Copy)]
+pub struct IdStore {
+    pub memory: fn(&Table, &str) -> Result<Option<IdMemory>>,
+    /// The highest id that the table's base knows the source to have had. The outer `None` means that it cannot tell.
+    /// The last argument says that the origin is a release's.
+    pub highest_in_base: fn(&Table, &str, bool) -> Result<HighestId>,
+    /// The ids that were drawn for a natural key, and that a row with another key has got since.
+    pub usurped: fn(&Table) -> Result<Vec<i64>>,
+}
+
+/// One table's ids in one snapshot of its source.
+pub struct Ids {
+    pub map: Rc<IdMap>,
+    /// `None` if they are not remembered.
+    pub epoch: Option<i64>,
+    /// The digest of the natural key of each row that was read at the source, with the row's id here. The others have the
+    /// same key here.
+    keys: Vec<(u128, i64)>,
+}
+
+impl Sources<'_> {
+    /// The same mapping, which gives the ids that the rows have here or will have.
+    pub(super) fn with_ids(&self, mapping: Mapping) -> Result<Mapping> {
+        let map = |holder: usize| Ok((holder, self.ids(&self.catalog.tables[holder])?.map.clone()));
+        Ok(Mapping { id_maps: mapping.holders().map(map).collect::<Result<_>>()?, ..mapping })
+    }
+
+    /// The same for a query that is only to be compared with an earlier one. A remembered map is known by its epoch, so
+    /// that new rows make no difference.
+    pub(super) fn with_epochs(&self, mut mapping: Mapping) -> Result<Mapping> {
+        mapping = self.with_ids(mapping)?;
+        for (&holder, map) in &mut mapping.id_maps {
+            if let Some(epoch) = self.ids(&self.catalog.tables[holder])?.epoch {
+                *map = Rc::new(self.no_ids(&self.catalog.tables[holder])?.with([Stretch::pair(0, epoch)]));
+            }
+        }
+        Ok(mapping)
+    }
+
+    pub fn ids(&self, table: &Table) -> Result<Rc<Ids>> {
+        let all = &self.visit(table.entity)?.ids;
+        let known = all.borrow().get(&table.index).cloned();
+        if let Some(known) = known {
+            return known.ok_or_else(|| {
+                Error::new(
+                    Code::InvalidRecursion,
+                    format!("the key of table {} leads back to itself", table.shown()),
+                )
+                .detail("It references a local id of a table whose own key references this one.")
+                .hint("Give one of the tables a key without that reference.")
+            });
+        }
+        all.borrow_mut().insert(table.index, None);
+        let ids = match table.natural_key.is_empty() {
+            true => self.remembered_ids(table),
+            false => self.natural_ids(table),
+        };
+        all.borrow_mut().remove(&table.index);
+        ids.map(Rc::new).inspect(|ids| drop(all.borrow_mut().insert(table.index, Some(ids.clone()))))
+    }
+
+    /// An empty map of the kind that the table's ids need.
+    fn no_ids(&self, table: &Table) -> Result<IdMap> {
+        let (mapping, id) =
+            (self.mapping(table)?, table.local_id.expect("references are translated to a local id"));
+        let mut needed = table.natural_key.iter().chain([&id]);
+        if let Some(&column) = needed.find(|&&column| mapping.values[column].is_none()) {
+            return Err(super::pair::missing(table, &mapping.source, column));
+        }
+        let mut map = IdMap::default();
+        map.is_hashed =
+            !matches!(&mapping.values[id], Some(Value::Id(formula, _)) if Type::is_integer_oid(formula.ty));
+        map.texts = (!table.columns()[id].ty.is_integer()).then(Vec::new);
+        Ok(map)
+    }
+
+    /// The mapping of these columns alone and of the table's own id, by which its rows are told apart.
+    fn narrow(&self, table: &Table, is_wanted: impl Fn(usize) -> bool) -> Result<Mapping> {
+        let mut mapping = self.mapping(table)?;
+        for column in (0..mapping.values.len()).filter(|&it| table.local_id != Some(it) && !is_wanted(it)) {
+            mapping.values[column] = None;
+        }
+        Ok(mapping)
+    }
+
+    /// Whether the source's own server can run the mapping.
+    fn runs_there(&self, mapping: &Mapping) -> Result<bool> {
+        Ok(mapping.runs_anywhere()
+            && self.source(&mapping.table)?.has_our_encoding()
+            && self.can_share_settings(std::slice::from_ref(mapping))?)
+    }
+
+    /// What is remembered of the table's ids. `None` if they are not, as for a source that the call has named.
+    fn recall(&self, table: &Table) -> Result<Option<IdMemory>> {
+        let Some(origin) = self.origin_name(self.catalog.entity_of(table)).filter(|_| table.is_keyed_by_id())
+        else {
+            return Ok(None);
+        };
+        let stored = (self.id_store.memory)(table, &origin)?;
+        Ok(Some(stored.unwrap_or(IdMemory { origin, ..IdMemory::default() })))
+    }
+
+    fn remember(&self, table: &Table, earlier: IdMemory, map: &IdMap, has_changed: bool) -> i64 {
+        let epoch = earlier.epoch + i64::from(has_changed);
+        let issuer = self.frozen_ids.get(&table.index).map(|it| it.issuer.clone()).or(earlier.issuer.clone());
+        if earlier.version == 0
+            || has_changed
+            || issuer != earlier.issuer
+            || earlier.map.to_bytes() != map.to_bytes()
+        {
+            self.memories
+                .borrow_mut()
+                .insert(table.index, IdMemory { epoch, issuer, map: map.clone(), ..earlier });
+        }
+        epoch
+    }
+
+    /// The memories that are to be stored, by the table's index.
+    pub fn take_memories(&self) -> impl Iterator<Item = (usize, IdMemory)> + use<> {
+        self.memories.take().into_iter()
+    }
+
+    /// Pairs the source's new rows with ids from here. `rows` has `theirs, key`, where the key is a text under which the
+    /// id is reserved.
+    fn draw(
+        &self,
+        table: &Table,
+        rows: &Spool,
+        taken: &TakenIds,
+        map: &mut IdMap,
+    ) -> Result<Vec<(i64, i64)>> {
+        let keys = sql!("SELECT key FROM {rows} ORDER BY theirs", rows).to_spool()?;
+        let ids = match self.purpose {
+            Use::Run(new_ids) => new_ids(table, &keys, taken)?,
+            Use::Trial | Use::Look => stand_ins(table, &keys, taken)?,
+        };
+        let found = sql!("SELECT theirs, id FROM {rows} JOIN {ids} USING (key)", rows, ids).join_spools()?;
+        sql!("TABLE {found}", found).collect(|row| {
+            let id = row.string(1)?;
+            let ours = match &mut map.texts {
+                Some(texts) => (texts.len() as i64, texts.push(id)).0,
+                None => id.parse().map_err(|_| Error::internal("an integer id is no integer"))?,
+            };
+            Ok((row.id(0), ours))
+        })
+    }
+}
+
+/// Ids that no row has, for a look that must draw none. A filter may read them, so they are like the real ones.
+fn stand_ins(table: &Table, keys: &Spool, taken: &TakenIds) -> Result<Spool> {
+    let id = &table.columns()[table.local_id.expect("only local ids are drawn")];
+    let template = match id.ty.category {
+        'N' => {
+            "SELECT key, ((SELECT greatest(max({id}), {highest}) FROM {from} t) + row_number() OVER ())::text AS id FROM {keys}"
+        }
+        _ => "SELECT key, gen_random_uuid()::text AS id FROM {keys}",
+    };
+    let highest = taken.listed.iter().copied().chain(taken.up_to).fold(0, i64::max);
+    sql!(template, id = id.value(), from = table.relation.own_rows(), highest, keys).to_spool()
+}
+
+/// The last number of the rising sequence that gives the table's ids, if it has given any.
+fn last_drawn(table: &Table) -> Result<Option<i64>> {
+    let id = &table.columns()[table.local_id.expect("it has a local id")];
+    let sequence = sql!(
+        "SELECT objid::int8 FROM pg_depend JOIN pg_sequence ON seqrelid = objid AND seqincrement > 0
+         WHERE (classid, refclassid, refobjid, refobjsubid) = ('pg_class'::regclass, 'pg_class'::regclass, {table}::oid, {column})",
+        table = table.oid(),
+        column = i32::from(id.number)
+    );
+    let sequence = sequence.first_int()?.filter(|_| !table.config.fill.contains_key(&id.name));
+    let state = sequence.map(|oid| session::sequence_state(oid as u32)).transpose()?;
+    Ok(state.and_then(|(last, is_called)| is_called.then_some(last)))
+}
+
+/// The source's id of the row `t` of a mapped view, as its map has it.
+fn own_id(table: &Table) -> Sql {
+    sql!("t.{id}", id = super::mapping::id_name(table.local_id.expect("it has a local id")))
+}

@@ -1,0 +1,88 @@
+//! Reads back what a run has stored of who changed its rows.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use super::load::StoredRun;
+use super::stored_graph::among;
+use crate::error::Result;
+use crate::model::{Graph, RunBase};
+use crate::session::{Spool, as_keeper};
+use crate::sql::Sql;
+
+/// Of some changes of one table, in the order of their `id`.
+pub struct StoredAccounts {
+    /// `id, changed, account`.
+    pub accounts: Spool,
+    /// `id, theirs`.
+    pub theirs: Spool,
+}
+
+impl StoredRun {
+    /// `None` for a mirror.
+    pub fn base_of(&self, index: usize) -> Option<&RunBase> {
+        self.tables.iter().find(|table| table.index == index)?.base.as_ref()
+    }
+
+    /// Of at least the changes that the graph has of the table with this index.
+    pub fn accounts(&self, index: usize, graph: &Graph) -> Result<StoredAccounts> {
+        let nodes = graph.nodes.iter().filter(|node| node.table as usize == index);
+        let units = nodes.map(|node| node.unit).sorted_unstable().dedup().collect_vec();
+        let concerned = sql!("run_id = {run} AND {units}", run = self.id, units = among("unit_id", &units));
+        let query = sql!(
+            "SELECT change_id AS id, changed, account, theirs
+             FROM (SELECT change_id, changed FROM syncunit.stored_change WHERE {concerned} AND pool = {pool}) c
+             LEFT JOIN (SELECT change_id, account, theirs FROM syncunit.account WHERE {concerned}) a USING (change_id)
+             ORDER BY 1",
+            concerned,
+            pool = self.pool_of(index)
+        );
+        let all = as_keeper(|| query.join_spools())?;
+        Ok(StoredAccounts {
+            accounts: sql!("SELECT id, changed, account FROM {all}", all).to_spool()?,
+            theirs: sql!("SELECT id, theirs FROM {all} WHERE theirs IS NOT NULL", all).to_spool()?,
+        })
+    }
+}
+
+/// The units of a run that would revert an edit made here, or may, each with whether that is only unknown. Only someone
+/// who has seen them applies them.
+pub fn unsettled_units(run: i64) -> Result<HashMap<i64, bool>> {
+    let query = sql!(
+        "SELECT unit_id, (NOT bool_or(local_edit))::int FROM syncunit.dependency
+         WHERE run_id = {run} AND (local_edit OR cause = 'unknown') GROUP BY unit_id",
+        run
+    );
+    as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1) == 1))))
+}
+
+/// `id, reason` of the run's changes that have an edge with this `cause`, with their ids less `first`.
+pub fn changes_with_cause(run: i64, first: i64, cause: &str) -> Result<Spool> {
+    let query = sql!(
+        "SELECT change_id - {first} AS id, reason FROM syncunit.dependency WHERE run_id = {run} AND cause = {cause}",
+        cause = crate::sql::Sql::text(cause),
+        run,
+        first
+    );
+    as_keeper(|| query.to_spool())
+}
+
+/// `unit, entity, key, label` of the run's units, with their ids less `first`.
+pub fn unit_names(run: i64, first: i64) -> Result<Spool> {
+    let query = sql!(
+        "SELECT unit_id - {first} AS unit, entity, key, label FROM syncunit.stored_unit WHERE run_id = {run} ORDER BY 1",
+        run,
+        first
+    );
+    as_keeper(|| query.to_spool())
+}
+
+/// These units, with the columns of `syncunit_compare`.
+pub fn listed_units(units: &[i64]) -> Result<Spool> {
+    sql!(
+        "SELECT * FROM syncunit.unit WHERE unit_id = ANY ({units}) ORDER BY 1",
+        units = Sql::ints(units.iter().copied())
+    )
+    .to_spool()
+}

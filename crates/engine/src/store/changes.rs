@@ -1,0 +1,38 @@
+//! Lists a run's changes, for a caller that picks by row.
+
+use std::collections::HashMap;
+
+use crate::error::Result;
+use crate::session::as_keeper;
+use crate::words::Op;
+
+pub struct ChangeOfRun {
+    pub id: i64,
+    pub unit: i64,
+    pub table: u32,
+    pub op: Op,
+    /// As JSON.
+    pub key: String,
+    /// Why it is blocked.
+    pub block: Option<String>,
+}
+
+pub fn changes_of(run: i64) -> Result<Vec<ChangeOfRun>> {
+    let query = sql!(
+        "SELECT change_id, unit_id, table_name::int8, op, key::text, CASE status WHEN 'blocked' THEN concat(reason) END
+         FROM syncunit.stored_change WHERE run_id = {run}",
+        run
+    );
+    as_keeper(|| {
+        query.collect(|row| {
+            let (id, unit, table, op) = (row.id(0), row.id(1), row.id(2) as u32, row.word(3)?);
+            Ok(ChangeOfRun { id, unit, table, op, key: row.string(4)?, block: row.text(5)? })
+        })
+    })
+}
+
+/// For each change that an apply has taken: whether it was written, or in place.
+pub fn applied_changes(run: i64) -> Result<HashMap<i64, bool>> {
+    let query = sql!("SELECT change_id, written::int FROM syncunit.applied_change WHERE run_id = {run}", run);
+    as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1) == 1))))
+}

@@ -1,0 +1,176 @@
+//! Records an apply, and says what became of each unit.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+
+use super::load::StoredRun;
+use super::stored_graph::{StoredGraph, among};
+use super::undo::StoredApply;
+use crate::error::Result;
+use crate::model::{Catalog, Choice, Graph, Node, Pick, Refusal, SideWrites};
+use crate::session::{Spool, Value, as_keeper};
+use crate::sql::Sql;
+use crate::words::{Op, Word};
+
+pub struct Applied<'a> {
+    pub by: u32,
+    pub pick: &'a Pick,
+    pub undoes: Option<&'a StoredApply>,
+    pub keep_undo: bool,
+    pub catalog: &'a Catalog,
+    pub choice: &'a Choice,
+    /// The changes that were written. The rest of the choice was in place already.
+    pub written: &'a Graph,
+    /// The changes that write nothing and record a choice, each with whether it does so now.
+    pub choices: &'a [(Node, bool)],
+    /// The `id` of those that a trigger changed.
+    pub rewritten: &'a Spool,
+    /// `id, reason` of the changes that turned out to be blocked or stale.
+    pub setbacks: &'a Spool,
+    pub side_writes: &'a SideWrites,
+}
+
+pub struct Recorded {
+    pub apply: i64,
+    /// The result of `syncunit_apply`.
+    pub outcomes: Spool,
+    /// Why units were left out of an apply that nobody attended.
+    pub refusals: Vec<Refusal>,
+}
+
+pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) -> Result<Recorded> {
+    let Applied { pick, choice, written, .. } = *applied;
+    let chosen = stored.graph.picked(&choice.written);
+    let units = pick
+        .units
+        .iter()
+        .copied()
+        .chain(chosen.map(|node| node.unit))
+        .sorted_unstable()
+        .dedup()
+        .collect_vec();
+
+    let changes = Spool::of("id int8, unit int8, op text, fate text")?;
+    let add = |node: &Node, fate| {
+        changes.push(&[
+            Value::Int(node.id),
+            Value::Int(node.unit),
+            Value::Text(node.op.word()),
+            Value::Text(fate),
+        ])
+    };
+    let is_stored = |node: &&Node| stored.graph.place(node.id).is_some();
+    written.nodes.iter().take_while(|node| !is_stored(node)).try_for_each(|node| add(node, "written"))?;
+    for (place, node) in stored.graph.nodes.iter().enumerate() {
+        match (choice.written[place], choice.blocked[place]) {
+            _ if let Some(place) = written.place(node.id) => add(written.node(place), "written")?,
+            _ if units.binary_search(&node.unit).is_err() => {}
+            (true, _) => add(node, "in place")?,
+            (false, true) => add(node, "blocked")?,
+            (false, false) => add(node, "left out")?,
+        }
+    }
+    applied
+        .choices
+        .iter()
+        .try_for_each(|(node, is_taken)| add(node, if *is_taken { "settled" } else { "left out" }))?;
+    let reverts = applied.undoes.is_some_and(|undone| !undone.reverts);
+    let concerned = sql!("run_id = {run} AND {units}", run = run.id, units = among("unit_id", &units));
+    let notes = notes(applied)?;
+    as_keeper(|| {
+        let apply = audit(run, applied, reverts)?;
+        let outcomes = sql!(
+            include_str!("outcome.sql"),
+            apply,
+            changes,
+            concerned,
+            reverts,
+            setbacks = applied.setbacks,
+            picked = Spool::of_ids(pick.units.iter().copied())?,
+            notes
+        )
+        .join_spools()?;
+        sql!(
+            "SELECT {run}::int8 AS run_id, unit AS unit_id, id AS change_id, {apply}::int8 AS apply_id,
+                    fate = 'written' AS written, r.id IS NOT NULL AS rewritten, {reverts} AS reverts
+             FROM {changes} LEFT JOIN {rewritten} r USING (id) WHERE fate IN ('written', 'in place', 'settled')",
+            run = run.id,
+            apply,
+            reverts,
+            changes,
+            rewritten = sql!(
+                "(TABLE {now} UNION SELECT id FROM {earlier} JOIN {changes} USING (id) WHERE fate = 'in place')",
+                now = applied.rewritten,
+                earlier = stored.rewritten,
+                changes
+            )
+        ).insert_into(super::save::own("applied_change")?)?;
+        Ok(Recorded { apply, outcomes, refusals: Vec::new() })
+    })
+}
+
+/// `unit, note`: what a unit did to production rows, or which other unit held it back.
+fn notes(applied: &Applied) -> Result<Spool> {
+    let notes = Spool::of("unit int8, note text")?;
+    let cascaded = applied
+        .written
+        .nodes
+        .iter()
+        .filter(|node| node.is_cascaded())
+        .map(|node| (node.unit, node.table, node.op));
+    for ((unit, table, op), count) in cascaded.counts() {
+        let done = if op == Op::Delete { "deleted" } else { "restored" };
+        let rows = if count == 1 { "row" } else { "rows" };
+        let note = format!("{done} {count} {rows} of {}", applied.catalog.tables[table as usize].shown());
+        notes.push(&[Value::Int(unit), Value::Text(&note)])?;
+    }
+    if let Some(left) = applied.undoes.and_then(|undone| undone.side_writes.left_by_undo()) {
+        let mut units = applied.written.nodes.iter().map(|node| node.unit).unique();
+        units.try_for_each(|unit| notes.push(&[Value::Int(unit), Value::Text(&left)]))?;
+    }
+    // The caller withholds units for its own reasons, and the check adds those that are stale.
+    let withheld: HashSet<_> = applied.pick.withheld.iter().collect();
+    let state = |cause| if withheld.contains(cause) { "left out" } else { "stale" };
+    let held_back = applied.choice.held_back.iter().map(|(unit, cause)| (unit, cause, state(cause)));
+    let skipped = applied.choice.skipped.iter().map(|(unit, cause)| (unit, cause, "blocked"));
+    for (unit, cause, state) in held_back.chain(skipped).filter(|(unit, cause, _)| unit != cause) {
+        notes.push(&[
+            Value::Int(*unit),
+            Value::Text(&format!("it requires unit {cause}, which is {state}")),
+        ])?;
+    }
+    Ok(notes)
+}
+
+fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
+    let (cascaded, own): (Vec<&Node>, Vec<_>) =
+        applied.written.nodes.iter().partition(|node| node.is_cascaded());
+    // A pool's changes are of several entities, and only their units tell which.
+    let settled = applied.choices.iter().filter(|choice| choice.1).map(|choice| &choice.0).collect_vec();
+    let units = Spool::of_ids(own.iter().chain(&settled).map(|node| node.unit).sorted_unstable().dedup())?;
+    let entities = sql!(
+        "ARRAY(SELECT DISTINCT entity COLLATE \"C\" FROM {units} JOIN syncunit.stored_unit ON unit_id = id ORDER BY 1)",
+        units
+    );
+    let apply = sql!(
+        "INSERT INTO syncunit.apply
+         VALUES (nextval('syncunit.apply_id'), {run}, pg_get_userbyid({by}::oid), clock_timestamp(), {units}, {undoes},
+                 {entities}, {owner}::oid, {on_blocked}, {on_stale}, {counts}, {cascaded}, {can_undo}, {reverts}, {side_writes})
+         RETURNING apply_id",
+        run = run.id,
+        by = applied.by,
+        units = Sql::ints(applied.pick.units.iter().copied()),
+        undoes = applied.undoes.map(|undone| undone.id),
+        entities,
+        owner = run.owner,
+        on_blocked = applied.pick.on_blocked,
+        on_stale = applied.pick.on_stale,
+        counts = Sql::list(Op::ALL.iter().map(|&op| own.iter().filter(|node| node.op == op).count())),
+        cascaded = cascaded.len(),
+        side_writes = Sql::json(applied.side_writes),
+        can_undo = applied.keep_undo && !(applied.written.nodes.is_empty() && settled.is_empty()),
+        reverts
+    );
+    Ok(apply.first_int()?.unwrap_or_default())
+}

@@ -1,0 +1,151 @@
+//! Reads what a report or a drawing says about a run.
+
+use itertools::Itertools;
+
+use super::load::{misfit, require_readable};
+use super::runs::no_such_run;
+use crate::error::Result;
+use crate::model::{ChangeHead, Graph, Need, Roles, RunHead, Total, UnitGraph, UnitHead};
+use crate::session::{self, Spool, as_keeper};
+use crate::sql::Sql;
+
+/// Totals and labels tell of every table that the run read, so the caller must be able to select them all.
+pub fn run_head(run: i64) -> Result<RunHead> {
+    let query = sql!(
+        "SELECT run_id AS id, current_database() AS database, entities, run_by,
+                coalesce(nullif(sources, '{}'), ARRAY(
+                    SELECT DISTINCT 'schema ' || (parse_ident(source_table))[1] FROM syncunit.run_table WHERE run_id = {run})) AS sources,
+                to_char(started_at, {time}) AS started_at, to_char(statement_timestamp(), {time}) AS now,
+                ARRAY(SELECT json_build_object(
+                          'oid', table_name::int8, 'name', regexp_replace(table_name::text, '^public[.]', ''), 'entity', entity,
+                          'counts', ARRAY[inserts, updates, deletes], 'whole', whole, 'kept', kept, 'units_kept', units_kept, 'notes', notes,
+                          'filter', filter, 'ignored', ignore || insert_only, 'is_dropped', NOT EXISTS (SELECT FROM pg_class WHERE oid = table_name))
+                      FROM syncunit.run_table t WHERE t.run_id = r.run_id ORDER BY entity, table_id) AS tables
+         FROM syncunit.run r WHERE run_id = {run}",
+        time = "'YYYY-MM-DD HH24:MI TZ'",
+        run
+    );
+    let read = || session::with_caller_settings(|name| name == c"TimeZone", || query.rows());
+    let mut head: RunHead = as_keeper(read)?.pop().ok_or_else(|| no_such_run(run))?;
+    require_readable(run, head.tables.iter().map(|table| table.oid))?;
+    // Nobody can select a dropped table, so the units of its entity would seem not to exist.
+    let has_units =
+        |entity: &str| head.tables.iter().any(|table| table.entity == entity && table.counts != [0; 3]);
+    if head.tables.iter().any(|table| table.is_dropped && has_units(&table.entity)) {
+        return Err(misfit(run, "One of its tables was dropped."));
+    }
+    head.tables.retain(|table| !table.is_dropped);
+    Ok(head)
+}
+
+/// `syncunit.unit`, but one whose remaining rows are blocked counts as blocked, and not as partial.
+const UNITS: &str = "(
+    SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, changed,
+           coalesce(nullif(status, 'partial'), (
+               SELECT CASE s.status WHEN 'blocked' THEN s.status ELSE 'partial' END FROM syncunit.stored_unit s WHERE s.unit_id = u.unit_id)) AS status
+    FROM syncunit.unit u)";
+
+/// `unit_id, entity, status, ops` of each unit.
+pub struct Statuses(Spool);
+
+impl Statuses {
+    pub fn of(run: i64) -> Result<Self> {
+        as_keeper(|| {
+            sql!("SELECT unit_id, entity, status, (inserts > 0)::int + 2 * (updates > 0)::int + 4 * (deletes > 0)::int AS ops
+                 FROM {units} u WHERE run_id = {run}", units = UNITS, run).to_spool()
+        })
+        .map(Self)
+    }
+
+    pub fn totals(&self) -> Result<Vec<Total>> {
+        sql!("SELECT entity, status, count(*) AS units FROM {units} GROUP BY 1, 2 ORDER BY 1", units = self.0)
+            .rows()
+    }
+
+    /// Up to `limit` units, from each entity, status and mix of operations in turn.
+    pub fn sample(&self, among: Option<&[i64]>, limit: usize) -> Result<Vec<i64>> {
+        let among = among.map(|ids| Spool::of_ids(ids.iter().copied())).transpose()?;
+        sql!(
+            "SELECT unit_id FROM {units} WHERE {wanted}
+             ORDER BY row_number() OVER (PARTITION BY entity, status, ops ORDER BY unit_id), status <> 'blocked', ops DESC, unit_id LIMIT {limit}",
+            units = self.0,
+            wanted = among.map_or(sql!("true"), |ids| sql!("unit_id IN (TABLE {ids})", ids)),
+            limit
+        )
+        .join_spools()
+        .and_then(|sample| sql!("TABLE {sample}", sample).column_of_ints())
+    }
+}
+
+/// `form_id 7, group_id 1`, for the column `key`. An object forgets the order, which `names` gives.
+fn shown_key(names: &Sql) -> Sql {
+    sql!(
+        "(SELECT left(string_agg(k.key || ' ' || left(coalesce(k.value, 'NULL'), 64), ', ' ORDER BY array_position({names}, k.key)), 300)
+          FROM jsonb_each_text(key) k)",
+        names
+    )
+}
+
+/// Adds these units, but not what they require.
+pub fn add_units(graph: &mut UnitGraph, units: &[i64]) -> Result<()> {
+    let units = Sql::ints(units.iter().copied());
+    // How much of a reason the view shows depends on who asks.
+    let reasons =
+        sql!("SELECT unit_id, reason FROM syncunit.unit WHERE unit_id = ANY ({units})", units).to_spool()?;
+    let query = sql!(
+        "SELECT unit_id AS id, entity, {key} AS key, label, nullif(change, 'children') AS op,
+                ARRAY[inserts, updates, deletes] AS counts, status, r.reason, cardinality(requires) AS requires, changed,
+                EXISTS (SELECT {edges} AND cause = 'unknown') AND status <> 'applied' AS is_unknown,
+                EXISTS (SELECT {edges} AND local_edit) AND status <> 'applied' AS is_disputed
+         FROM {all} u LEFT JOIN {reasons} r USING (unit_id) WHERE unit_id = ANY ({units})",
+        reasons,
+        edges = "FROM syncunit.dependency d WHERE (d.run_id, d.unit_id) = (u.run_id, u.unit_id)",
+        all = UNITS,
+        key = shown_key(&sql!(
+            "(SELECT t.key FROM syncunit.entity_table t WHERE t.entity = u.entity AND parent IS NULL LIMIT 1)"
+        )),
+        units
+    );
+    let heads: Vec<UnitHead> = as_keeper(|| query.rows())?;
+    graph.units.extend(heads.into_iter().map(|unit| (unit.id, unit)));
+    Ok(())
+}
+
+/// Adds up to `limit` of the direct needs of each of these units.
+pub fn add_needs(graph: &mut UnitGraph, run: i64, units: &[i64], limit: usize) -> Result<()> {
+    let query = sql!(
+        "SELECT n.* FROM unnest({units}) u(id), LATERAL (
+             SELECT d.unit_id AS unit, c.unit_id AS needs, min(d.reason COLLATE \"C\") AS reason,
+                    coalesce(string_agg(DISTINCT d.constraint_name, ', '), '') AS constraints
+             FROM syncunit.dependency d, LATERAL (SELECT unit_id FROM syncunit.stored_change WHERE change_id = d.needs_change_id OFFSET 0) c
+             WHERE (d.run_id, d.unit_id, d.kind) = ({run}, u.id, 'requires') AND c.unit_id <> d.unit_id
+             GROUP BY 1, 2 ORDER BY 2 LIMIT {limit}) n",
+        units = Sql::ints(units.iter().copied()),
+        run,
+        limit
+    );
+    let needs: Vec<Need> = as_keeper(|| query.rows())?;
+    graph.needs.extend(needs.into_iter().into_group_map_by(|need| need.unit));
+    Ok(())
+}
+
+/// For each change of the graph, whether it has been applied.
+pub fn are_applied(run: i64, graph: &Graph) -> Result<Vec<bool>> {
+    let mut applied = vec![false; graph.nodes.len()];
+    let query = sql!("SELECT change_id FROM syncunit.last_applied WHERE run_id = {run} AND NOT reverts", run);
+    for id in as_keeper(|| query.column_of_ints())? {
+        graph.place(id).into_iter().for_each(|place| applied[place as usize] = true);
+    }
+    Ok(applied)
+}
+
+/// These changes of one table.
+pub fn change_heads(roles: &Roles, changes: &[i64]) -> Result<Vec<ChangeHead>> {
+    let query = sql!(
+        "SELECT change_id AS id, unit_id AS unit, table_name::int8 AS table, op, {key} AS key, status, reason
+         FROM syncunit.change WHERE change_id = ANY ({changes})",
+        key = shown_key(&Sql::texts(roles.table.names(&roles.shown()))),
+        changes = Sql::ints(changes.iter().copied())
+    );
+    as_keeper(|| query.rows())
+}

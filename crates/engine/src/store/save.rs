@@ -1,0 +1,158 @@
+//! Stores a run: its head and its tables, and then its listing.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use super::columns::StoredColumns;
+use super::{Ids, Listing};
+use crate::error::Result;
+use crate::model::{Roles, RunBase, SourceSequence};
+use crate::session::{self, Spool, as_keeper, lock};
+use crate::sql::Sql;
+use crate::words::Method;
+
+/// How one table was compared.
+pub struct TableRun {
+    pub roles: Roles,
+    /// The index of the table whose changes its own are kept with: mostly itself.
+    pub pool: usize,
+    /// By `Op`, if all of its changes are part of the run.
+    pub counts: Option<[i64; 3]>,
+    /// `None` for a mirror.
+    pub base: Option<RunBase>,
+    pub method: Method,
+    pub why: String,
+    pub kept: i64,
+    pub whole: bool,
+    /// Whether a value was converted in a way that its plain text would not take back.
+    pub is_converted: bool,
+    pub source_table: String,
+    pub notes: Vec<String>,
+    /// By the id of our column.
+    pub source_sequences: BTreeMap<i32, SourceSequence>,
+    pub bytes: i64,
+    pub elapsed: Duration,
+}
+
+/// A run whose changes and units are still numbered from 0.
+pub struct Found<'a> {
+    pub entities: &'a [String],
+    pub run_by: u32,
+    pub sources: Vec<String>,
+    pub tables: &'a BTreeMap<usize, TableRun>,
+    pub listing: Listing<'a>,
+    /// How many units of each entity were edited only here, listed or not.
+    pub units_kept: &'a BTreeMap<String, usize>,
+    /// `id, file`.
+    pub files: &'a Spool,
+    /// From `meanings::find`.
+    pub meanings: &'a Spool,
+    /// Above every change's id.
+    pub next_id: i64,
+    /// For each unit. An instance that was only looked at, and that nothing turned out to need, is no part
+    /// of the run.
+    pub kept: &'a [bool],
+    /// The units that were asked for, and those that they require.
+    pub listed: &'a [bool],
+}
+
+pub struct Saved {
+    pub run: i64,
+    /// The listed ones.
+    pub units: Spool,
+}
+
+/// One of syncunit's own tables or sequences.
+pub(super) fn own(name: &'static str) -> Result<u32> {
+    Ok(as_keeper(|| sql!("SELECT 'syncunit.{name}'::regclass::int8", name).first_int())?.unwrap_or_default()
+        as u32)
+}
+
+pub fn save_run(found: &Found) -> Result<Saved> {
+    let ids = Ids {
+        run: reserve("run_id", 1)?,
+        unit: reserve("unit_id", found.kept.len() as i64)?,
+        change: reserve("change_id", found.next_id)?,
+    };
+    let all = &found.listing;
+    let members = only(all.members, "unit", 0, found.kept)?.sorted()?;
+    let heads = only(all.unit_heads, "unit", 0, found.kept)?;
+    let listing = Listing { members: &members, unit_heads: &heads, ..*all };
+    save_tables(found, ids, &listing.counts()?, &all.unwritten_counts()?)?;
+    let units = listing.save(ids, |index| index as i32)?;
+    if !members.is_empty() {
+        super::meanings::save(super::meanings::Moment { run: ids.run, apply: None }, found.meanings)?;
+        super::files::save_run(ids.run, [ids.unit, ids.change], found.files, &members)?;
+    }
+    Ok(Saved { run: ids.run, units: only(&units, "unit_id", ids.unit, found.listed)?.sorted()? })
+}
+
+/// The rows whose unit is `wanted`.
+fn only(rows: &Spool, unit: &'static str, first: i64, wanted: &[bool]) -> Result<Spool> {
+    if !wanted.contains(&false) {
+        return Ok(rows.clone());
+    }
+    let wanted = Spool::of_ids((first..).zip(wanted).filter(|(_, wanted)| **wanted).map(|(unit, _)| unit))?;
+    sql!("SELECT r.* FROM {rows} r JOIN {wanted} w ON w.id = r.{unit}", rows, wanted, unit).join_spools()
+}
+
+/// The first of `count` consecutive ids.
+fn reserve(sequence: &'static str, count: i64) -> Result<i64> {
+    if count == 0 {
+        return Ok(0);
+    }
+    let oid = own(sequence)?;
+    let take = sql!("SELECT setval({oid}::oid, nextval({oid}::oid) + {count} - 1) - {count} + 1", oid, count);
+    Ok(as_keeper(|| lock::briefly(oid, || take.first_int()))?.unwrap_or_default())
+}
+
+fn save_tables(
+    found: &Found,
+    ids: Ids,
+    counts: &BTreeMap<usize, [i64; 3]>,
+    unwritten: &BTreeMap<usize, i64>,
+) -> Result<()> {
+    let rows = found.tables.iter().map(|(index, run)| {
+        let roles = &run.roles;
+        let table = &roles.table;
+let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.relation.position(name).is_some()));
+ sql!( "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
+              {entity}, {whole}, {source}, {notes}, {id},
+              {columns} || jsonb_build_object('sequences', {sequences}), {why}, {kept}, {filter}, {ignore}, {insert_only},
+              {is_mapped}, {pool}, {rows_kept}, {units_kept}, {base})",
+            rows_kept = unwritten.get(index).unwrap_or(&0),
+            units_kept = found.units_kept.get(&table.config.entity).filter(|_| table.link.is_none()).unwrap_or(&0),
+            base = run.base.as_ref().map(Sql::json),
+            is_mapped = table.is_mapped() || table.config.target.is_stamped() || run.is_converted,
+            pool = run.pool,
+            run = ids.run,
+            oid = table.oid(),
+            method = run.method,
+            counts = Sql::list(run.counts.as_ref().or(counts.get(index)).unwrap_or(&[0; 3])),
+            bytes = run.bytes,
+            elapsed = run.elapsed.as_micros() as i64,
+            entity = Sql::text(&table.config.entity),
+            whole = run.whole,
+            source = Sql::text(&run.source_table),
+            notes = Sql::texts(&run.notes),
+            id = table.config.table_id,
+            columns = Sql::json(&StoredColumns::of(roles)),
+            sequences = Sql::json(&run.source_sequences),
+            why = Sql::text(&run.why),
+            kept = run.kept,
+            filter = table.config.filter.as_deref().map(Sql::text),
+            ignore = present(&table.config.ignore), insert_only = present(&table.config.insert_only)
+        )
+    });
+    let run = sql!(
+        "INSERT INTO syncunit.run VALUES ({run}, {entities}, {owner}::oid, pg_get_userbyid({run_by}::oid), statement_timestamp(), {sources}, {session})",
+        run = ids.run,
+        entities = Sql::texts(found.entities),
+        owner = session::current_role(),
+        run_by = found.run_by,
+        sources = Sql::texts(&found.sources),
+        session = Sql::text(&session::session_id())
+    );
+    let tables = sql!("INSERT INTO syncunit.run_table VALUES {rows}", rows = Sql::list(rows));
+    as_keeper(|| run.run().and_then(|()| if found.tables.is_empty() { Ok(()) } else { tables.run() }))
+}

@@ -1,0 +1,105 @@
+//! Reads a stored run's changed rows back from the delta tables.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::load::StoredRun;
+use super::stored_graph::{StoredGraph, among};
+use super::{delta, unchanged};
+use crate::error::{Code, Error, Result};
+use crate::model::{ChangeSet, Changes, Roles};
+use crate::session::{Row, Value, as_delta_owner, progress};
+use crate::sql::Sql;
+use crate::words::{Op, Phase, Word};
+
+impl StoredRun {
+    /// All of the run's inserts into one table.
+    pub fn inserts(&self, roles: &Roles) -> Result<Changes> {
+        let config = &roles.table.config;
+        let query = sql!(
+            "SELECT _change_id AS id, _op AS op, NULL::int8 AS nth{row} FROM {delta} WHERE _run_id = {run} AND _op = 'insert'",
+            row = roles.row_of(|column| Sql::name(&config.columns[column].delta_name)),
+            delta = delta::name(config.delta_table)?,
+            run = self.id
+        );
+        let new = as_delta_owner(self.owner, || query.to_spool())?;
+        Changes::new(roles.clone(), new.empty_copy(), new)
+    }
+
+    /// The stored rows of the `wanted` changes. A table without any has no entry.
+    pub fn changes(
+        &self,
+        tables: &BTreeMap<usize, Roles>,
+        stored: &StoredGraph,
+        wanted: &[bool],
+    ) -> Result<ChangeSet> {
+        let mut members = BTreeMap::<_, (Vec<_>, [usize; 3])>::new();
+        for node in stored.graph.picked(wanted) {
+            let (units, counts) = members.entry(node.table as usize).or_default();
+            counts[node.op as usize] += 1;
+            units.extend((units.last() != Some(&node.unit)).then_some(node.unit));
+        }
+        let expected = |[inserts, updates, deletes]: [usize; 3]| inserts + 2 * updates + deletes;
+        progress::start(
+            Phase::Load,
+            None,
+            Some(members.values().map(|table| expected(table.1) as i64).sum()),
+        );
+        let load = |(table, (units, counts)): (usize, (Vec<i64>, [usize; 3]))| {
+            let roles = tables[&table].clone();
+            let config = &roles.table.config;
+            progress::turn_to(roles.table.oid());
+            let part = |delta: u32, ops: &[Op]| {
+                let query = sql!(
+                    "SELECT _change_id, _op{row} FROM {delta} WHERE _run_id = {run} AND {units} AND _op IN ({ops})",
+                    row = Sql::more(config.columns.iter().map(|column| Sql::name(&column.delta_name))),
+                    delta = delta::name(delta)?,
+                    run = self.id,
+                    units = among("_unit_id", &units),
+                    ops = Sql::list(ops)
+                );
+                Ok(ops.iter().any(|&op| counts[op as usize] > 0).then_some(query))
+            };
+            let read = |parts: Vec<Result<Option<Sql>>>| {
+                let (rows, parts) = (
+                    roles.no_rows().to_spool()?,
+                    parts.into_iter().flatten_ok().collect::<Result<Vec<_>>>()?,
+                );
+                if parts.is_empty() {
+                    return Ok(rows);
+                }
+                let query = sql!("{parts} ORDER BY 1", parts = Sql::join(" UNION ALL ", parts));
+                let add = |row: &Row| {
+                    let (id, op) = (row.id(0), row.word::<Op>(1)?);
+                    if !stored.graph.place(id).is_some_and(|place| {
+                        wanted[place as usize] && stored.graph.node(place).table as usize == table
+                    }) {
+                        return Ok(());
+                    }
+                    progress::advance(1);
+                    let head =
+                        [Value::Int(id), Value::Text(op.word()), stored.copies.get(&id).copied().into()];
+                    rows.push_from(&head, row, 2)
+                };
+                query.each(add).map(|()| rows.clone())
+            };
+            let old = read(vec![
+                part(config.before_table, &[Op::Update]),
+                part(config.delta_table, &[Op::Delete]),
+            ])?;
+            let new = read(vec![part(config.delta_table, &[Op::Insert, Op::Update])])?;
+            if old.len() + new.len() != expected(counts) {
+                let message = format!("run {} has lost rows of table {}", self.id, roles.table.shown());
+                return Err(Error::new(Code::DataCorrupted, message).hint("Compare again."));
+            }
+            let old = match counts[Op::Update as usize] {
+                0 => old,
+                _ => unchanged::fill_in(&roles, old, &new, self.id, &units)?,
+            };
+            Ok((table, Changes::new(roles, old, new)?))
+        };
+        // The caller may be a reader, who must neither run the owner's code nor look up the names of its types.
+        as_delta_owner(self.owner, || members.into_iter().map(load).collect())
+    }
+}
