@@ -3,7 +3,11 @@
 #[pgrx::pg_schema]
 mod tests {
     use engine::error::Code;
-    use engine::session::{self, Batch, Snapshot, Spool, Value};
+    use engine::session::Batch;
+    use engine::session::Snapshot;
+    use engine::session::Spool;
+    use engine::session::Value;
+    use engine::session::{self};
     use engine::sql::Sql;
     use pgrx::pg_test;
 

@@ -1,18 +1,24 @@
 //! Linked files.
 
-use engine::error::{Error, Result};
+use engine::error::Error;
+use engine::error::Result;
+use engine::features::files::{disk, set_up};
 use engine::model::FileMapping;
-use engine::{files, flow};
 
-use super::{column, entity, given, nothing, table};
-use crate::pg::{Call, Output};
+use super::column;
+use super::entity;
+use super::given;
+use super::nothing;
+use super::table;
+use crate::pg::Call;
+use crate::pg::Output;
 
 pub fn link_files(call: &Call) -> Result<Output> {
-    flow::set_up::files::link(&entity(call)?, table(call)?, &column(call)?, given(call)?).map(nothing)
+    set_up::link(&entity(call)?, table(call)?, &column(call)?, given(call)?).map(nothing)
 }
 
 pub fn unlink_files(call: &Call) -> Result<Output> {
-    flow::set_up::files::unlink(&entity(call)?, table(call)?, &column(call)?).map(nothing)
+    set_up::unlink(&entity(call)?, table(call)?, &column(call)?).map(nothing)
 }
 
 pub fn map_files(call: &Call) -> Result<Output> {
@@ -24,17 +30,17 @@ pub fn map_files(call: &Call) -> Result<Output> {
         source_root: call.text("source_root")?,
         root: call.text("root")?,
     };
-    flow::set_up::files::map(&entity(call)?, mapping).map(nothing)
+    set_up::map(&entity(call)?, mapping).map(nothing)
 }
 
 pub fn unmap_files(call: &Call) -> Result<Output> {
     let source_prefix = call.text("source_prefix")?.unwrap_or_default();
-    flow::set_up::files::unmap(&entity(call)?, &source_prefix).map(nothing)
+    set_up::unmap(&entity(call)?, &source_prefix).map(nothing)
 }
 
 pub fn file_stats(call: &Call) -> Result<Output> {
     let (root, paths) = (call.required("root", Call::text)?, call.required("paths", Call::texts)?);
-    let found = files::stats_here(&root, &paths, call.required("with_hashes", Call::boolean)?)?;
+    let found = disk::stats_here(&root, &paths, call.required("with_hashes", Call::boolean)?)?;
     Ok(Output::Json(serde_json::json!(found)))
 }
 
@@ -43,6 +49,6 @@ pub fn file_chunk(call: &Call) -> Result<Output> {
     let start = u64::try_from(start)
         .map_err(|_| Error::out_of_range("start", start, "Pass 0 for the first chunk."))?;
     let chunk =
-        files::chunk(&call.required("root", Call::text)?, &call.required("path", Call::text)?, start)?;
+        disk::chunk(&call.required("root", Call::text)?, &call.required("path", Call::text)?, start)?;
     Ok(chunk.map_or(Output::Int(None), Output::Bytes))
 }

@@ -13,7 +13,8 @@ use engine::session::Spool;
 use engine::sql::Sql;
 use engine::words::Word;
 
-use crate::pg::{Call, Output};
+use crate::pg::Call;
+use crate::pg::Output;
 
 crate::export! {
     Session:

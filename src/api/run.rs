@@ -5,8 +5,14 @@ use engine::flow;
 use engine::flow::compare::verify::Verify;
 use engine::model::Pick;
 
-use super::{entity, nothing, origin, required_word, rows, word};
-use crate::pg::{Call, Output};
+use super::entity;
+use super::nothing;
+use super::origin;
+use super::required_word;
+use super::rows;
+use super::word;
+use crate::pg::Call;
+use crate::pg::Output;
 
 fn pick(call: &Call) -> Result<Pick> {
     Ok(Pick {

@@ -1,19 +1,40 @@
 //! Set-up.
 
+use engine::catalog;
 use engine::error::Result;
-use engine::flow::set_up::options::{self, EntityOptions, TableOptions};
-use engine::flow::set_up::references::{self, Typed};
-use engine::flow::set_up::register::{self, NewEntity};
-use engine::flow::set_up::schema::{self, NewSchema};
-use engine::flow::set_up::{mapping, transfer, upkeep, views};
-use engine::model::{ColumnMapping, Origin};
+use engine::flow;
+use engine::flow::set_up::mapping;
+use engine::flow::set_up::options::EntityOptions;
+use engine::flow::set_up::options::TableOptions;
+use engine::flow::set_up::options::{self};
+use engine::flow::set_up::references::Typed;
+use engine::flow::set_up::references::{self};
+use engine::flow::set_up::register::NewEntity;
+use engine::flow::set_up::register::{self};
+use engine::flow::set_up::schema::NewSchema;
+use engine::flow::set_up::schema::{self};
+use engine::flow::set_up::transfer;
+use engine::flow::set_up::upkeep;
+use engine::flow::set_up::views;
+use engine::model::ColumnMapping;
+use engine::model::Origin;
+use engine::session;
 use engine::session::expression::StoredSettings;
 use engine::sql::Sql;
-use engine::words::{Access, Word};
-use engine::{catalog, flow, session};
+use engine::words::Access;
+use engine::words::Word;
 
-use super::{column, entity, given, nothing, origin, passed, rows, table, word};
-use crate::pg::{Call, Output};
+use super::column;
+use super::entity;
+use super::given;
+use super::nothing;
+use super::origin;
+use super::passed;
+use super::rows;
+use super::table;
+use super::word;
+use crate::pg::Call;
+use crate::pg::Output;
 
 fn new_origin(call: &Call) -> Result<Origin> {
     let Origin { server, schema } = origin(call)?;

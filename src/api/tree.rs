@@ -2,10 +2,15 @@
 
 use engine::catalog;
 use engine::error::Result;
-use engine::flow::tree;
+use engine::features::tree;
 
-use super::{entity, given, nothing, rows, word};
-use crate::pg::{Call, Output};
+use super::entity;
+use super::given;
+use super::nothing;
+use super::rows;
+use super::word;
+use crate::pg::Call;
+use crate::pg::Output;
 
 fn node(call: &Call) -> Result<String> {
     call.required("node", Call::text)

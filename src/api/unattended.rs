@@ -1,11 +1,15 @@
 //! Syncs and retention.
 
-use engine::error::{Error, Result};
+use engine::error::Error;
+use engine::error::Result;
+use engine::flow::retention;
 use engine::flow::sync::Options;
-use engine::flow::{self, retention};
+use engine::flow::{self};
 
-use super::{nothing, rows};
-use crate::pg::{Call, Output};
+use super::nothing;
+use super::rows;
+use crate::pg::Call;
+use crate::pg::Output;
 
 fn options(call: &Call) -> Result<Options> {
     let max_deletes = call.bigint("max_deletes")?;

@@ -1,20 +1,39 @@
 //! The engine's `Session` inside a backend. Each method leads to the file that does the work.
 
 use std::collections::BTreeSet;
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
+use std::ffi::CString;
 use std::rc::Rc;
 
-use engine::error::{Error, Result};
+use engine::error::Error;
+use engine::error::Result;
 use engine::seam::*;
 use engine::sql::Sql;
 
-use super::codec::{self, DatumCodec, DatumConverter};
+use super::bulk;
+use super::codec::DatumCodec;
+use super::codec::DatumConverter;
+use super::codec::{self};
+use super::columns;
+use super::commit;
 use super::cursor::Cursor;
+use super::encoder;
+use super::expression;
+use super::extension;
+use super::facts;
+use super::guard;
+use super::lock;
+use super::progress;
+use super::query;
+use super::scopes;
+use super::select;
+use super::server;
+use super::settings;
+use super::snapshot;
 use super::spool::TupleStore;
-use super::{
-    bulk, columns, commit, encoder, expression, extension, facts, guard, lock, progress, query, scopes,
-    select, server, settings, snapshot, text, types, versions,
-};
+use super::text;
+use super::types;
+use super::versions;
 
 pub struct Backend;
 

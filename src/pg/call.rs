@@ -5,18 +5,28 @@
 
 use std::ffi::CStr;
 
-use engine::error::{Code, Error, Result};
+use engine::error::Code;
+use engine::error::Error;
+use engine::error::Result;
 use engine::session::Spool;
-use pgrx::pg_sys::SetFunctionReturnMode::{SFRM_Materialize, SFRM_Materialize_Random};
-use pgrx::pg_sys::{self, Datum, FunctionCallInfo, Oid};
+use pgrx::pg_sys::Datum;
+use pgrx::pg_sys::FunctionCallInfo;
+use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::SetFunctionReturnMode::SFRM_Materialize;
+use pgrx::pg_sys::SetFunctionReturnMode::SFRM_Materialize_Random;
+use pgrx::pg_sys::{self};
 
 use super::allocator::with_reserve;
 use super::guard::raise;
-use super::memo::{self, Moment};
-use super::row::{attributes, payload, varlena};
+use super::memo::Moment;
+use super::memo::{self};
+use super::row::attributes;
+use super::row::payload;
+use super::row::varlena;
 use super::scopes::during_call;
 use super::spool::TupleStore;
-use super::text::{from_server, to_server};
+use super::text::from_server;
+use super::text::to_server;
 
 /// Exports a function of `fcinfo` as the C function `$symbol`.
 #[macro_export]

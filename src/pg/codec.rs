@@ -2,19 +2,33 @@
 
 mod converter;
 
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::ffi::CStr;
 
-pub use converter::{DatumConverter, recoded};
-use engine::error::{Code, Error, Result};
-use engine::seam::{self, Field, SourceRow, Value};
-use pgrx::pg_sys::{self, Datum, FmgrInfo, Oid};
+pub use converter::DatumConverter;
+pub use converter::recoded;
+use engine::error::Code;
+use engine::error::Error;
+use engine::error::Result;
+use engine::seam::Field;
+use engine::seam::SourceRow;
+use engine::seam::Value;
+use engine::seam::{self};
+use pgrx::pg_sys::Datum;
+use pgrx::pg_sys::FmgrInfo;
+use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{self};
 
-use super::encoder::{Encoder, function, in_server_encoding};
+use super::encoder::Encoder;
+use super::encoder::function;
+use super::encoder::in_server_encoding;
 use super::guard::catch;
 use super::memory::Memory;
-use super::row::{Slot, attributes, varlena};
+use super::row::Slot;
+use super::row::attributes;
+use super::row::varlena;
 use super::spool::TupleStore;
 use super::text::from_server;
 

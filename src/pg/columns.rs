@@ -7,7 +7,8 @@ use std::ptr::null_mut;
 
 use engine::error::Result;
 use engine::seam::NewColumn;
-use pgrx::pg_sys::{self, NodeTag};
+use pgrx::pg_sys::NodeTag;
+use pgrx::pg_sys::{self};
 
 use super::memory::Memory;
 use super::query::MARKER;

@@ -3,11 +3,16 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 
-use engine::error::{Error, Report, Result};
+use engine::error::Error;
+use engine::error::Report;
+use engine::error::Result;
 use pgrx::pg_guard;
-use pgrx::pg_sys::{self, TransactionId, XactEvent};
+use pgrx::pg_sys::TransactionId;
+use pgrx::pg_sys::XactEvent;
+use pgrx::pg_sys::{self};
 
-use super::guard::{catch, warning};
+use super::guard::catch;
+use super::guard::warning;
 
 type Work = Box<dyn FnOnce() -> Result<()>>;
 

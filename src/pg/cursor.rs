@@ -6,15 +6,20 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 
 use engine::error::Result;
-use engine::seam::{Batch, SourceRows};
+use engine::seam::Batch;
+use engine::seam::SourceRows;
 use engine::sql::Sql;
-use pgrx::pg_sys::{self, QueryDesc};
+use pgrx::pg_sys::QueryDesc;
+use pgrx::pg_sys::{self};
 
 use super::encoder::Encoder;
-use super::guard::{attempt, catch};
+use super::guard::attempt;
+use super::guard::catch;
 use super::memory::Memory;
 use super::query::statement_text;
-use super::row::{Receiver, Slot, attributes};
+use super::row::Receiver;
+use super::row::Slot;
+use super::row::attributes;
 use super::spool::relations;
 use super::versions;
 

@@ -2,8 +2,10 @@
 
 use std::cell::Cell;
 
-use engine::error::{Error, Result};
-use pgrx::pg_sys::{self, ObjectAddress};
+use engine::error::Error;
+use engine::error::Result;
+use pgrx::pg_sys::ObjectAddress;
+use pgrx::pg_sys::{self};
 
 const LIBRARY_VERSION: &str = engine::VERSION;
 

@@ -2,8 +2,10 @@
 
 use std::ptr::null_mut;
 
-use engine::error::{Error, Result};
-use pgrx::{FromDatum, pg_sys};
+use engine::error::Error;
+use engine::error::Result;
+use pgrx::FromDatum;
+use pgrx::pg_sys;
 
 /// Unlike `random()`, it neither follows nor disturbs the session's `setseed`.
 pub fn random() -> Result<i64> {

@@ -1,14 +1,21 @@
 //! Carries errors between PostgreSQL's `longjmp` and Rust's `Result`.
 
-use std::ffi::{c_char, c_int};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::ffi::c_char;
+use std::ffi::c_int;
+use std::panic::AssertUnwindSafe;
+use std::panic::catch_unwind;
 
-use engine::error::{Error, Report, Result};
+use engine::error::Error;
+use engine::error::Report;
+use engine::error::Result;
 use pgrx::pg_sys;
 use pgrx::pg_sys::panic::CaughtError;
 
-use super::allocator::{self, Refused, out_of_memory};
-use super::text::{from_server_lossy, to_server_lossy};
+use super::allocator::Refused;
+use super::allocator::out_of_memory;
+use super::allocator::{self};
+use super::text::from_server_lossy;
+use super::text::to_server_lossy;
 
 unsafe extern "C-unwind" {
     fn ThrowErrorData(data: *mut pg_sys::ErrorData);

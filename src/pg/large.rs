@@ -1,7 +1,9 @@
 //! Finds the large values of a spool without reading them.
 
-use engine::seam::{LargeValue, StoreReader};
-use pgrx::pg_sys::{self, Datum};
+use engine::seam::LargeValue;
+use engine::seam::StoreReader;
+use pgrx::pg_sys::Datum;
+use pgrx::pg_sys::{self};
 
 use super::row::Slot;
 

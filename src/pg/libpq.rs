@@ -4,12 +4,20 @@ mod attempt;
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
-use std::ffi::{CStr, CString, c_int, c_void};
-use std::time::{Duration, Instant};
+use std::ffi::CStr;
+use std::ffi::CString;
+use std::ffi::c_int;
+use std::ffi::c_void;
+use std::time::Duration;
+use std::time::Instant;
 
 pub(super) use attempt::Attempt;
-use engine::error::{Code, Error, Result, pack_state};
-use engine::seam::{Batch, Connection};
+use engine::error::Code;
+use engine::error::Error;
+use engine::error::Result;
+use engine::error::pack_state;
+use engine::seam::Batch;
+use engine::seam::Connection;
 use engine::sql::Sql;
 use pgrx::pg_sys;
 use pq_sys::ExecStatusType;

@@ -4,7 +4,8 @@
 use std::cell::RefCell;
 
 use engine::error::Result;
-use pgrx::pg_sys::{self, Oid};
+use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{self};
 
 use super::call::Output;
 

@@ -37,12 +37,16 @@ mod text;
 mod types;
 mod versions;
 
-pub use call::{Call, Frame, Output, entry};
+pub use call::Call;
+pub use call::Frame;
+pub use call::Output;
+pub use call::entry;
 pub use extension::outside_extension;
 
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {
     engine::session::set_host(&backend::Backend);
+    engine::flow::hooks::set_features(engine::features::ALL);
     allocator::install();
     settings::declare();
     planner::install();

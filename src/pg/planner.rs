@@ -3,10 +3,13 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
+use std::ffi::CString;
 
 use pgrx::pg_guard;
-use pgrx::pg_sys::{self, PlannerInfo, RangeTblEntry};
+use pgrx::pg_sys::PlannerInfo;
+use pgrx::pg_sys::RangeTblEntry;
+use pgrx::pg_sys::{self};
 
 /// Of a first column of `bigint`.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

@@ -6,7 +6,8 @@
 use std::cell::Cell;
 
 use engine::seam::Progress;
-use engine::words::{Phase, Word};
+use engine::words::Phase;
+use engine::words::Word;
 use pgrx::pg_sys;
 
 const FIRST_SLOT: usize = 14;

@@ -2,10 +2,13 @@
 
 pub(super) mod hidden_types;
 
-use std::ffi::{CString, c_char, c_int};
+use std::ffi::CString;
+use std::ffi::c_char;
+use std::ffi::c_int;
 use std::rc::Rc;
 
-use engine::error::{Error, Result};
+use engine::error::Error;
+use engine::error::Result;
 use engine::seam::Batch;
 use engine::sql::Sql;
 use pgrx::pg_sys;
@@ -13,9 +16,13 @@ use pgrx::pg_sys;
 use super::encoder::Encoder;
 use super::guard::attempt;
 use super::memory::Memory;
-use super::row::{Callback, Receiver, Slot, attributes};
+use super::row::Callback;
+use super::row::Receiver;
+use super::row::Slot;
+use super::row::attributes;
 use super::snapshot::is_pinned;
-use super::spool::{TupleStore, relations};
+use super::spool::TupleStore;
+use super::spool::relations;
 use super::text::to_server;
 
 /// Starts each of our statements, in logs and in error contexts.

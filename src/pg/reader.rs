@@ -3,12 +3,15 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use engine::seam::{self, StoreReader};
+use engine::seam::StoreReader;
+use engine::seam::{self};
 use pgrx::pg_sys;
 
 use super::large::is_same_pointer;
 use super::memory::Memory;
-use super::row::{Slot, attributes, payload};
+use super::row::Slot;
+use super::row::attributes;
+use super::row::payload;
 
 pub struct TupleReader {
     row: Option<Slot>,

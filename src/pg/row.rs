@@ -2,9 +2,14 @@
 
 use std::any::Any;
 
-use engine::error::{Code, Error, Result};
-use engine::seam::{self, Fields};
-use pgrx::pg_sys::{self, Datum, TupleTableSlot};
+use engine::error::Code;
+use engine::error::Error;
+use engine::error::Result;
+use engine::seam::Fields;
+use engine::seam::{self};
+use pgrx::pg_sys::Datum;
+use pgrx::pg_sys::TupleTableSlot;
+use pgrx::pg_sys::{self};
 
 use super::guard::catch;
 use super::text::from_server;

@@ -2,8 +2,11 @@
 //!
 //! The caller passes only types whose stored form means the same on every server, and others as text.
 
-use engine::error::{Error, Result};
-use pgrx::pg_sys::{self, NullableDatum, Oid};
+use engine::error::Error;
+use engine::error::Result;
+use pgrx::pg_sys::NullableDatum;
+use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{self};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::row::payload;

@@ -3,7 +3,8 @@
 //! Each scope here is restored when its work succeeds. After an error, the rollback does it.
 
 use std::cell::RefCell;
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
+use std::ffi::CString;
 
 use engine::error::Result;
 use engine::seam::FIXED_SETTINGS;

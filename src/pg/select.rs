@@ -1,15 +1,27 @@
 //! Outlines a SELECT with PostgreSQL's own scanner and parser. Its tables may be on another server.
 
-use std::ffi::{CStr, c_char, c_void};
+use std::ffi::CStr;
+use std::ffi::c_char;
+use std::ffi::c_void;
 
-use engine::error::{Error, Result};
-use engine::seam::{ColumnUse, Item, Outline, TableUse, Uses};
+use engine::error::Error;
+use engine::error::Result;
+use engine::seam::ColumnUse;
+use engine::seam::Item;
+use engine::seam::Outline;
+use engine::seam::TableUse;
+use engine::seam::Uses;
 use pgrx::pg_guard;
-use pgrx::pg_sys::{self, JoinType, List, Node, NodeTag};
+use pgrx::pg_sys::JoinType;
+use pgrx::pg_sys::List;
+use pgrx::pg_sys::Node;
+use pgrx::pg_sys::NodeTag;
+use pgrx::pg_sys::{self};
 
 use super::expression::names_the_present;
 use super::guard::catch;
-use super::text::{from_server, to_server};
+use super::text::from_server;
+use super::text::to_server;
 use super::versions::string_of;
 
 /// Far past any query that a person writes.

@@ -1,16 +1,22 @@
 //! Connects through a foreign server and a user mapping, by postgres_fdw's own rules.
 
-use std::ffi::{CStr, CString};
-use std::time::{Duration, Instant};
+use std::ffi::CStr;
+use std::ffi::CString;
+use std::time::Duration;
+use std::time::Instant;
 
-use engine::error::{Code, Error, Result};
-use engine::seam::{Connection, Dialing};
+use engine::error::Code;
+use engine::error::Error;
+use engine::error::Result;
+use engine::seam::Connection;
+use engine::seam::Dialing;
 use engine::session::no_such_server;
 use engine::sql::Sql;
 use pgrx::pg_sys;
 
 use super::guard::catch;
-use super::libpq::{Attempt, is_option};
+use super::libpq::Attempt;
+use super::libpq::is_option;
 
 /// Unless the server's options say otherwise, a source that has vanished is given up on within two
 /// minutes, so that an unattended job gets on to the next one.

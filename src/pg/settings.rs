@@ -1,12 +1,16 @@
 //! Declares the `syncunit.*` settings. SQL reads them, with `current_setting`.
 
-use std::ffi::{CStr, c_char, c_int, c_void};
+use std::ffi::CStr;
+use std::ffi::c_char;
+use std::ffi::c_int;
+use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use engine::error::Result;
 use pgrx::pg_guard;
+use pgrx::pg_sys::Datum;
 use pgrx::pg_sys::GucContext::PGC_USERSET;
-use pgrx::pg_sys::{self, Datum};
+use pgrx::pg_sys::{self};
 
 use super::guard::attempt;
 

@@ -4,13 +4,21 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 
-use engine::error::{Error, Result};
+use engine::error::Error;
+use engine::error::Result;
 use engine::session::progress;
-use engine::sketch::{Element, Shape, Sketch};
-use pgrx::pg_sys::{self, Datum, FunctionCallInfo, NullableDatum, Oid};
+use engine::sketch::Element;
+use engine::sketch::Shape;
+use engine::sketch::Sketch;
+use pgrx::pg_sys::Datum;
+use pgrx::pg_sys::FunctionCallInfo;
+use pgrx::pg_sys::NullableDatum;
+use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{self};
 
 use super::encoder::Encoder;
-use super::guard::{catch, raise};
+use super::guard::catch;
+use super::guard::raise;
 use super::row::payload;
 use super::row_hash::RowHasher;
 

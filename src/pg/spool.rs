@@ -3,23 +3,30 @@
 //! It spills to disk, writes no table and no WAL, and tells the planner its exact size.
 
 use std::any::Any;
-use std::cell::{Cell, RefCell};
+use std::cell::Cell;
+use std::cell::RefCell;
 use std::ffi::CString;
 use std::rc::Rc;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering;
 
 use engine::error::Result;
-use engine::seam::{self, Value};
+use engine::seam::Value;
+use engine::seam::{self};
 use engine::sql::Sql;
 use itertools::Itertools;
-use pgrx::pg_sys::{self, Datum};
+use pgrx::pg_sys::Datum;
+use pgrx::pg_sys::{self};
 
 use super::guard::attempt;
 use super::large::large_values;
 use super::memory::Memory;
-use super::planner::{self, Order};
+use super::planner::Order;
+use super::planner::{self};
 use super::reader::TupleReader;
-use super::row::{Slot, attributes, varlena};
+use super::row::Slot;
+use super::row::attributes;
+use super::row::varlena;
 use super::text::to_server;
 
 /// A run has several spools for each table, so each stays well under `work_mem`.

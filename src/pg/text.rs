@@ -1,8 +1,13 @@
 //! Text between Rust's UTF-8 and the database's encoding.
 
-use std::ffi::{CStr, CString, c_char, c_int};
+use std::ffi::CStr;
+use std::ffi::CString;
+use std::ffi::c_char;
+use std::ffi::c_int;
 
-use engine::error::{Code, Error, Result};
+use engine::error::Code;
+use engine::error::Error;
+use engine::error::Result;
 use pgrx::pg_sys;
 
 use super::guard::attempt;

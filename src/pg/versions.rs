@@ -1,9 +1,13 @@
 //! What differs in the C interface between PostgreSQL's major versions.
 
-use std::ffi::{CStr, c_char, c_void};
-use std::ptr::{null, null_mut};
+use std::ffi::CStr;
+use std::ffi::c_char;
+use std::ffi::c_void;
+use std::ptr::null;
+use std::ptr::null_mut;
 
-use pgrx::pg_sys::{self, ScanDirection};
+use pgrx::pg_sys::ScanDirection;
+use pgrx::pg_sys::{self};
 
 /// Whether a tuplestore holds on to the memory of a row that it has written to disk.
 pub(super) const STORES_KEEP_A_BLOCK: bool = cfg!(feature = "pg18");

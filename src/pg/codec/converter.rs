@@ -4,13 +4,20 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 
 use engine::error::Result;
-use engine::seam::{Converted, Converter, Field, Work};
+use engine::seam::Converted;
+use engine::seam::Converter;
+use engine::seam::Field;
+use engine::seam::Work;
 use engine::sql::Sql;
-use pgrx::pg_sys::{self, Datum, ExprState};
+use pgrx::pg_sys::Datum;
+use pgrx::pg_sys::ExprState;
+use pgrx::pg_sys::{self};
 
-use super::{FieldCodec, malformed};
+use super::FieldCodec;
+use super::malformed;
 use crate::pg::encoder::Encoder;
-use crate::pg::guard::{attempt, catch};
+use crate::pg::guard::attempt;
+use crate::pg::guard::catch;
 use crate::pg::memory::Memory;
 use crate::pg::query::statement_text;
 use crate::pg::row::attributes;

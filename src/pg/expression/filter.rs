@@ -4,13 +4,31 @@ use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use engine::error::Result;
-use engine::seam::{Filter, Needs, OF_SETTINGS, Over, Portable, Purpose, StoredSettings};
+use engine::seam::Filter;
+use engine::seam::Needs;
+use engine::seam::OF_SETTINGS;
+use engine::seam::Over;
+use engine::seam::Portable;
+use engine::seam::Purpose;
+use engine::seam::StoredSettings;
 use engine::sql::Sql;
-use pgrx::pg_sys::{self, Node, NodeTag, Oid};
+use pgrx::pg_sys::Node;
+use pgrx::pg_sys::NodeTag;
+use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{self};
 
-use super::tree::{self, Function, evaluated, functions, nodes, rewritten, through_text, value_type};
-use super::{Parsed, parse};
-use crate::pg::guard::{catch, subtransaction};
+use super::Parsed;
+use super::parse;
+use super::tree::Function;
+use super::tree::evaluated;
+use super::tree::functions;
+use super::tree::nodes;
+use super::tree::rewritten;
+use super::tree::through_text;
+use super::tree::value_type;
+use super::tree::{self};
+use crate::pg::guard::catch;
+use crate::pg::guard::subtransaction;
 use crate::pg::select::elements;
 
 /// How the names of those built-in functions start that take text, and that no deterministic collation affects.

@@ -4,14 +4,19 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::ffi::{CStr, c_int, c_void};
+use std::ffi::CStr;
+use std::ffi::c_int;
+use std::ffi::c_void;
 use std::ptr::null_mut;
 
 use engine::error::Result;
 use engine::sql::Sql;
-use pgrx::pg_sys::{self, Node, NodeTag};
+use pgrx::pg_sys::Node;
+use pgrx::pg_sys::NodeTag;
+use pgrx::pg_sys::{self};
 
-use crate::pg::guard::{attempt, catch};
+use crate::pg::guard::attempt;
+use crate::pg::guard::catch;
 use crate::pg::snapshot::is_pinned;
 use crate::pg::spool::relations;
 use crate::pg::versions;
@@ -76,7 +81,10 @@ pub(super) fn execute(sql: &Sql, text: &CStr, receiver: *mut pg_sys::DestReceive
 /// # Safety
 /// The statement is fresh from the parser.
 pub(in crate::pg) unsafe fn resolve(statement: *mut pg_sys::RawStmt) -> bool {
-    use NodeTag::{T_DeleteStmt, T_InsertStmt, T_SelectStmt, T_UpdateStmt};
+    use NodeTag::T_DeleteStmt;
+    use NodeTag::T_InsertStmt;
+    use NodeTag::T_SelectStmt;
+    use NodeTag::T_UpdateStmt;
     let mut has_found = false;
     // SAFETY: the walker gets only the kinds of statements that it knows.
     unsafe {

@@ -1,14 +1,27 @@
 //! Moves sequences past the keys that were written, so that the application's next insert succeeds.
 
+pub(super) mod sequence;
 mod course;
 
 use std::collections::BTreeMap;
 
-use course::{Course, Stop};
+use crate::apply::sequences::sequence::Sequence;
+use crate::apply::sequences::sequence::State;
+use crate::apply::sequences::sequence::sequences_of;
+use crate::apply::sequences::course::Course;
+use crate::apply::sequences::course::Stop;
 use serde::Deserialize;
 
-use crate::error::{Error, Result};
-use crate::model::{ChangeSet, Changes, Column, Role, Source, SourceSequence, SourceSequences, Table};
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Column;
+use crate::model::Role;
+use crate::model::Source;
+use crate::model::SourceSequence;
+use crate::model::SourceSequences;
+use crate::model::Table;
 use crate::session;
 use crate::sql::Sql;
 
@@ -19,33 +32,9 @@ const SMALL_GAP: i128 = 100_000;
 /// As many values as a crash makes a sequence skip. Keys that leave out no more need no question to the source.
 const FEW_HOLES: i128 = 32;
 
-#[derive(Deserialize)]
-pub(super) struct Sequence {
-    pub name: String,
-    pub column: String,
-    pub increment: i64,
-    pub min: i64,
-    pub max: i64,
-    pub bytes: i16,
-    oid: u32,
-    start: i64,
-    cache: i64,
-}
 
-pub(super) struct State {
-    pub last_value: i64,
-    pub is_called: bool,
-}
 
-pub(super) fn sequences_of(table: &Table) -> Result<Vec<Sequence>> {
-    sql!(include_str!("sequences.sql"), table = table.oid()).catalog_rows()
-}
 
-impl Sequence {
-    pub fn state(&self) -> Result<State> {
-        session::sequence_state(self.oid).map(|(last_value, is_called)| State { last_value, is_called })
-    }
-}
 
 /// A sequence, with the written columns that it fills.
 struct Filled<'a> {
@@ -67,7 +56,7 @@ fn filled<'a>(all: impl IntoIterator<Item = &'a Changes>) -> Result<Vec<Filled<'
         if !table.config.sequences || changes.new.is_empty() || !roles.all().iter().any(may_be_filled) {
             continue;
         }
-        for sequence in sequences_of(table)? {
+        for sequence in sequences_of(table.oid())? {
             if let Some(column) = table.relation.position(&sequence.column).filter(may_be_filled) {
                 let filled = found.entry(sequence.oid).or_insert(Filled { sequence, columns: Vec::new() });
                 filled.columns.push((changes, column));

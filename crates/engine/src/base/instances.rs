@@ -1,13 +1,22 @@
 //! Makes one conflict of the rows that can only be settled together: a row that one side has deleted, or that both have
 //! inserted, and the rows below it.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::collections::HashMap;
 
-use super::{Accounts, Digests};
+use crate::base::Accounts;
+use crate::base::Digests;
 use crate::error::Result;
-use crate::model::{ChangeSet, Changes, Clash, Entity, RunBase, Was};
-use crate::session::{self, Spool};
-use crate::words::{Changed, Op};
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Clash;
+use crate::model::Entity;
+use crate::model::RunBase;
+use crate::model::Was;
+use crate::session::Spool;
+use crate::session;
+use crate::words::Changed;
+use crate::words::Op;
 
 /// A change, and that of its parent row.
 struct Pair {

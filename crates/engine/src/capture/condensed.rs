@@ -1,8 +1,15 @@
 //! A feed from condensed tables. Each row says which transaction last wrote it, so the table is its own log.
 
-use super::{Drained, FIRST_RUN, Reading, gap, log, snapshot};
+use crate::capture::Drained;
+use crate::capture::FIRST_RUN;
+use crate::capture::Reading;
+use crate::capture::gap;
+use crate::capture::log;
+use crate::capture::snapshot;
 use crate::error::Result;
-use crate::model::{Position, output, stamp};
+use crate::model::Position;
+use crate::model::output;
+use crate::model::stamp;
 use crate::sql::Sql;
 
 pub fn drain(Reading { feed, source, wanted, .. }: &Reading) -> Result<Drained> {

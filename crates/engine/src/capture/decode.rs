@@ -5,12 +5,21 @@ use std::collections::hash_map::Entry;
 
 use itertools::Itertools;
 
-use super::Wanted;
-use super::pgoutput::{Field, Message, Tuple, parse};
-use crate::error::{Error, Result};
-use crate::model::{Events, Seen, Witness, Writes};
-use crate::session::{self, Value};
-use crate::words::{Op, Word};
+use crate::capture::Wanted;
+use crate::capture::pgoutput::Field;
+use crate::capture::pgoutput::Message;
+use crate::capture::pgoutput::Tuple;
+use crate::capture::pgoutput::parse;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Events;
+use crate::model::Seen;
+use crate::model::Witness;
+use crate::model::Writes;
+use crate::session::Value;
+use crate::session;
+use crate::words::Op;
+use crate::words::Word;
 
 /// Who wants a table, and where its replica identity has their key, if it does.
 type Interest<'a> = (&'a Wanted<'a>, Option<Vec<usize>>);

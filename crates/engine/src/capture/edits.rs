@@ -1,9 +1,13 @@
 //! Says who has edited a row here, and when. That it was edited is for the base to say.
 
-use super::log::LOCAL_LOG;
+use crate::capture::log::LOCAL_LOG;
 use crate::error::Result;
-use crate::model::{Changes, Roles, Watch, key_text};
-use crate::session::{self, Spool};
+use crate::model::Changes;
+use crate::model::Roles;
+use crate::model::Watch;
+use crate::model::key_text;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 
 /// `key, n, op, old, at, by` of each row that was edited since an apply last wrote it: what the first edit found,

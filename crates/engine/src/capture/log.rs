@@ -4,8 +4,13 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use crate::error::Result;
-use crate::model::{Seen, Source, Writes, micros_of};
-use crate::session::{self, BY_INDEX, Json};
+use crate::model::Seen;
+use crate::model::Source;
+use crate::model::Writes;
+use crate::model::micros_of;
+use crate::session::BY_INDEX;
+use crate::session::Json;
+use crate::session;
 use crate::sql::Sql;
 
 pub const LOCAL_LOG: &str = "syncunit.log";

@@ -19,17 +19,35 @@ mod trust;
 
 use std::collections::HashMap;
 
-pub use edits::{edits, marks};
-pub use log::{LOCAL_LOG, local_position, writes};
-pub use publications::{published_here, spare_subscribers};
-pub use script::{Plan, additions, removals, try_slot};
+pub use edits::edits;
+pub use edits::marks;
+pub use log::LOCAL_LOG;
+pub use log::local_position;
+pub use log::writes;
+pub use publications::published_here;
+pub use publications::spare_subscribers;
+pub use script::Plan;
+pub use script::additions;
+pub use script::removals;
+pub use script::try_slot;
 pub use slot::SafePoint;
 pub use source_log::safeguard;
-pub use standing::{Recorder, Standing, standing};
-pub use trigger::{lock_here, remove_here, set_here};
+pub use standing::Recorder;
+pub use standing::Standing;
+pub use standing::standing;
+pub use trigger::lock_here;
+pub use trigger::remove_here;
+pub use trigger::set_here;
 
-use crate::error::{Error, Result};
-use crate::model::{Events, Feed, Position, Seen, Source, Tap, Writes};
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Events;
+use crate::model::Feed;
+use crate::model::Position;
+use crate::model::Seen;
+use crate::model::Source;
+use crate::model::Tap;
+use crate::model::Writes;
 use crate::words::Via;
 
 /// What a feed has recorded since its position, as far as the source's snapshot has it.

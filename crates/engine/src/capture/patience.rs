@@ -1,6 +1,7 @@
 //! Takes locks without holding an application's writers up for long.
 
-use crate::error::{Code, Result};
+use crate::error::Code;
+use crate::error::Result;
 use crate::session;
 
 /// Writers queue behind a lock that is waited for. Just over the usual `deadlock_timeout`, which is when

@@ -93,7 +93,9 @@ pub fn parse(message: &[u8]) -> Option<Message<'_>> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Field, Message, parse};
+    use super::Field;
+    use super::Message;
+    use super::parse;
 
     const UPDATE: &[u8] = b"U\0\0\0\x07K\0\x02t\0\0\0\x011nN\0\x02t\0\0\0\x012u";
 

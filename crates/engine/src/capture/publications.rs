@@ -1,7 +1,8 @@
 //! A publication `FOR ALL TABLES` takes in every new table, ours too. Its subscribers stop at the first row of a table
 //! that they lack, and PostgreSQL has no way to leave out a table that survives a crash.
 
-use crate::error::{Error, Result};
+use crate::error::Error;
+use crate::error::Result;
 use crate::model::Source;
 use crate::sql::Sql;
 

@@ -3,11 +3,25 @@
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::source_log::SourceLog;
-use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, log, publications, snapshot};
-use crate::error::{Error, Result};
-use crate::model::{Feed, Position, Seen, Source, Writes};
-use crate::session::{self, Line};
+use crate::capture::Drained;
+use crate::capture::FIRST_RUN;
+use crate::capture::RESTORED;
+use crate::capture::Reading;
+use crate::capture::fault;
+use crate::capture::gap;
+use crate::capture::log;
+use crate::capture::publications;
+use crate::capture::snapshot;
+use crate::capture::source_log::SourceLog;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Feed;
+use crate::model::Position;
+use crate::model::Seen;
+use crate::model::Source;
+use crate::model::Writes;
+use crate::session::Line;
+use crate::session;
 use crate::sql::Sql;
 
 const LOG: &str = "syncunit_capture.entry";

@@ -4,14 +4,26 @@
 
 use itertools::Itertools;
 
-use super::patience::{BRIEFLY, patiently};
-use super::slot::{self, State};
-use super::source_log::{self, SourceLog};
-use super::standing::{Standing, has_identity};
-use super::{publications, reader, standby, trigger, trust};
-use crate::error::{Error, Result};
-use crate::model::{Feed, Source, Tap};
-use crate::session::{self, Line};
+use crate::capture::patience::BRIEFLY;
+use crate::capture::patience::patiently;
+use crate::capture::publications;
+use crate::capture::reader;
+use crate::capture::slot::State;
+use crate::capture::slot;
+use crate::capture::source_log::SourceLog;
+use crate::capture::source_log;
+use crate::capture::standby;
+use crate::capture::standing::Standing;
+use crate::capture::standing::has_identity;
+use crate::capture::trigger;
+use crate::capture::trust;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Feed;
+use crate::model::Source;
+use crate::model::Tap;
+use crate::session::Line;
+use crate::session;
 use crate::sql::Sql;
 use crate::words::Via;
 

@@ -2,11 +2,24 @@
 
 use serde::Deserialize;
 
-use super::decode::Decoder;
-use super::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, snapshot};
-use crate::error::{Code, Error, Result};
-use crate::model::{Feed, Position, Source, Witness, micros_of};
-use crate::session::{Line, each_batch};
+use crate::capture::Drained;
+use crate::capture::FIRST_RUN;
+use crate::capture::RESTORED;
+use crate::capture::Reading;
+use crate::capture::decode::Decoder;
+use crate::capture::fault;
+use crate::capture::gap;
+use crate::capture::snapshot;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Feed;
+use crate::model::Position;
+use crate::model::Source;
+use crate::model::Witness;
+use crate::model::micros_of;
+use crate::session::Line;
+use crate::session::each_batch;
 use crate::sql::Sql;
 
 #[derive(Deserialize)]

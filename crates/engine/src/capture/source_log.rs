@@ -2,11 +2,16 @@
 
 use serde::Deserialize;
 
-use super::log::NOTES_LOSSES;
-use super::patience::BRIEFLY;
-use super::{is_standby, publications, standby, trust};
-use crate::error::{Error, Result};
-use crate::model::{Feed, Source};
+use crate::capture::is_standby;
+use crate::capture::log::NOTES_LOSSES;
+use crate::capture::patience::BRIEFLY;
+use crate::capture::publications;
+use crate::capture::standby;
+use crate::capture::trust;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Feed;
+use crate::model::Source;
 use crate::session::Line;
 use crate::sql::Sql;
 

@@ -4,10 +4,19 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use super::log::NOTES_LOSSES;
-use super::{fault, source_log, trigger};
-use crate::error::{Code, Error, Result};
-use crate::model::{Feed, Footing, Source, Tap, Tapping, stamp};
+use crate::capture::fault;
+use crate::capture::log::NOTES_LOSSES;
+use crate::capture::source_log;
+use crate::capture::trigger;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Feed;
+use crate::model::Footing;
+use crate::model::Source;
+use crate::model::Tap;
+use crate::model::Tapping;
+use crate::model::stamp;
 use crate::session::CATALOG_SETTINGS;
 use crate::sql::Sql;
 use crate::words::Via;

@@ -2,11 +2,16 @@
 
 use std::ffi::CString;
 
-use super::log::LOCAL_LOG;
-use super::patience::{BRIEFLY, patiently};
-use super::standing::Standing;
-use crate::error::{Code, Error, Result};
-use crate::model::{Tap, Writes, output};
+use crate::capture::log::LOCAL_LOG;
+use crate::capture::patience::BRIEFLY;
+use crate::capture::patience::patiently;
+use crate::capture::standing::Standing;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Tap;
+use crate::model::Writes;
+use crate::model::output;
 use crate::session;
 use crate::session::FIXED_SETTINGS;
 use crate::sql::Sql;

@@ -5,7 +5,8 @@
 
 use serde::Deserialize;
 
-use crate::error::{Code, Error};
+use crate::error::Code;
+use crate::error::Error;
 use crate::sql::Sql;
 
 /// The owner of a part of a schema, who is not to be trusted.

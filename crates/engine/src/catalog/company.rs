@@ -1,13 +1,16 @@
 //! Which entities one run can hold.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 
-use super::relations::links;
+use crate::catalog::relations::links;
 use crate::error::Result;
-use crate::model::{Config, EntityConfig, TableConfig};
+use crate::model::Config;
+use crate::model::EntityConfig;
+use crate::model::TableConfig;
 
 /// An entity with its tables.
 type Member<'a> = (&'a EntityConfig, Vec<&'a TableConfig>);

@@ -7,8 +7,9 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::Relations;
-use crate::model::{Config, Relation};
+use crate::catalog::Relations;
+use crate::model::Config;
+use crate::model::Relation;
 
 /// The relations must not be shared yet.
 pub fn set_heirs_apart(config: &Config, relations: &mut Relations) {

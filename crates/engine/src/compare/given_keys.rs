@@ -1,8 +1,10 @@
 //! Reads the `keys` that a user gives.
 
-use super::instances::Instances;
-use crate::error::{Error, Result};
-use crate::model::{Table, numbered};
+use crate::compare::instances::Instances;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Table;
+use crate::model::numbered;
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::meant;

@@ -6,7 +6,9 @@
 use std::cmp::Ordering;
 
 use crate::error::Result;
-use crate::session::{Batch, SourceRow, SourceRows};
+use crate::session::Batch;
+use crate::session::SourceRow;
+use crate::session::SourceRows;
 
 pub trait Rules {
     type Row: ?Sized;

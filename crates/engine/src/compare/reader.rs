@@ -1,8 +1,15 @@
 //! Reads a pair's source: counts what arrives, and lets no value through that was cut or rounded.
 
-use crate::error::{Code, Error, Result};
-use crate::model::{Flaw, Selection, TablePair};
-use crate::session::{self, Batch, SourceRows, progress};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Flaw;
+use crate::model::Selection;
+use crate::model::TablePair;
+use crate::session::Batch;
+use crate::session::SourceRows;
+use crate::session::progress;
+use crate::session;
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, Default)]

@@ -2,14 +2,32 @@
 
 mod singly;
 
-use super::collector;
-use super::duplicates::duplicate;
-use super::merge::{ChangeSink, Fault, Merge};
-use super::reader::{self, Reader, Traffic};
-use crate::error::{Code, Error, Result};
-use crate::model::{Flaw, Role, Roles, Selection, TablePair, to_text};
+use crate::compare::collector;
+use crate::compare::duplicates::duplicate;
+use crate::compare::merge::ChangeSink;
+use crate::compare::merge::Fault;
+use crate::compare::merge::Merge;
+use crate::compare::reader::Reader;
+use crate::compare::reader::Traffic;
+use crate::compare::reader;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Flaw;
+use crate::model::Role;
+use crate::model::Roles;
+use crate::model::Selection;
+use crate::model::TablePair;
+use crate::model::to_text;
 use crate::seam::oids;
-use crate::session::{Batch, Field, RowCodec, SourceRow, SourceRows, Spool, Value, each_batch};
+use crate::session::Batch;
+use crate::session::Field;
+use crate::session::RowCodec;
+use crate::session::SourceRow;
+use crate::session::SourceRows;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::session::each_batch;
 use crate::sql::Sql;
 
 /// A row with a value that its column cannot hold reaches the sink with a flaw. Nearly always there is none, so the

@@ -2,18 +2,20 @@
 
 use std::borrow::Cow;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
+use base64::prelude::BASE64_STANDARD;
+use base64::prelude::Engine;
 
-use crate::error::{Code, Error, Result};
-use crate::model::{Bundle, MAX_UNPACKED, Unfit};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Bundle;
+use crate::model::MAX_UNPACKED;
+use crate::model::Unfit;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// How every bundle starts in base64.
 const START_AS_TEXT: &[u8] = b"U1lOQ1VOSV";
 
-pub fn pack(bundle: &Bundle) -> Result<Vec<u8>> {
-    bundle.pack().map_err(refusal)
-}
 
 pub fn unpack(bytes: &[u8]) -> Result<Bundle> {
     Bundle::unpack(&decoded(bytes)?).map(|(bundle, _)| bundle).map_err(refusal)

@@ -1,21 +1,27 @@
 //! Which features go together. What does not is refused when either is set up, with the reason.
 
+use crate::flow::hooks;
 use crate::catalog;
-use crate::error::{Error, Result};
-use crate::model::{Catalog, Config, Entity, Relation, Route, Routed, Table, TableConfig};
-use crate::store::tree::routes;
-use crate::words::{Target, Word};
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Catalog;
+use crate::model::Config;
+use crate::model::Entity;
+use crate::model::Relation;
+use crate::model::Table;
+use crate::model::TableConfig;
+use crate::words::Target;
+use crate::words::Word;
 
-/// After a change of these entities' set-up.
+
+/// Refuses the changed set-up of these entities if its parts do not go together.
 pub fn admit(catalog: &Catalog, names: &[String]) -> Result<()> {
-    let routes = routes::load()?;
-    for entity in names.iter().filter_map(|name| catalog.entity(name)) {
-        files(entity)?;
-        entity.tables.iter().try_for_each(|table| fills(table))?;
-        entity.tables.iter().try_for_each(|table| condensed(table))?;
-        routes.iter().filter(|it| it.entity == entity.name()).try_for_each(|it| route(entity, it))?;
+    let entities: Vec<_> = names.iter().filter_map(|name| catalog.entity(name)).collect();
+    for table in entities.iter().flat_map(|entity| &entity.tables) {
+        fills(table)?;
+        condensed(table)?;
     }
-    Ok(())
+    hooks::features().try_for_each(|feature| feature.admit(&entities))
 }
 
 /// The next tier would not notice a row that gets another primary key.
@@ -57,35 +63,6 @@ fn fills(table: &Table) -> Result<()> {
         .hint("If it is an id that this side hands out, pass it as local_id too. Otherwise set another key."))
 }
 
-/// A row must have a key for its file's change to be an update.
-fn files(entity: &Entity) -> Result<()> {
-    for table in &entity.tables {
-        for (place, _) in table.linked_columns() {
-            let column = &table.columns()[place];
-            let why = match () {
-                () if column.ty.category != 'S' => "It holds no text.",
-                () if column.generated
-                    || table.ignores(&column.name)
-                    || table.scope_value(place).is_some() =>
-                {
-                    "It is generated, ignored or in the scope."
-                }
-                () if table.holds_ids(place) => "It holds a local id.",
-                () if table.key.is_empty() => "The table has no key.",
-                () if table.config.target != Target::Copy || table.appends() => {
-                    "The table is not a plain copy."
-                }
-                () => continue,
-            };
-            let message =
-                format!("column \"{}\" of table {} cannot point to files", column.name, table.shown());
-            return Err(Error::unsupported(message)
-                .detail(why)
-                .hint("Change that, or do without the link: see syncunit_unlink_files."));
-        }
-    }
-    Ok(())
-}
 
 pub fn no_target(table: &Relation, target: Target, why: &str) -> Error {
     Error::unready(format!("table {} cannot be a {} target", table.shown, target.word())).detail(why)
@@ -121,52 +98,6 @@ pub fn targets(config: &Config, entity: &str) -> Result<()> {
     Ok(())
 }
 
-/// A row must have one key and one form on every node.
-pub fn route(entity: &Entity, route: &Route) -> Result<()> {
-    let obstacle = |table: &Table| {
-        let config = &table.config;
-        let why = match () {
-            () if table.relation.counts_heirs() => "has inheriting tables, which its key does not cover",
-            () if table.key.is_empty() || !table.key_enforced => {
-                "has no primary key, nor a unique one that is NOT NULL"
-            }
-            () if table.key.iter().any(|&column| !table.columns()[column].is_never_null) => {
-                "has a key that can be NULL"
-            }
-            () if table.is_filtered() || table.is_scoped() => "has a filter or a scope",
-            () if (0..table.columns().len()).any(|column| table.holds_ids(column)) => {
-                "has local ids, or references some"
-            }
-            () if table.has_link_table() => {
-                "is a child through a link table, so its rows may have several addresses"
-            }
-            () if !config.fill.is_empty() => "has a fill, which would give a row another form on each node",
-            () if !config.files.is_empty() => "points to files, which bundles do not carry",
-            () if table
-                .columns()
-                .iter()
-                .any(|it| it.declares_large_objects() && !table.ignores(&it.name)) =>
-            {
-                "points to large objects, and a write to one of those is not captured"
-            }
-            () if config.target != Target::Copy || table.appends() => "is not a plain copy",
-            () if !(config.inserts && config.deletes && table.taken.is_empty()) => {
-                "leaves rows or columns to others"
-            }
-            () => return None,
-        };
-        Some(format!("Table {} {why}.", table.shown()))
-    };
-    let main = Routed::new(entity.main(), route);
-    let column = route.node_column.iter().find(|name| main.compared().all(|column| column.name != **name));
-    let column = column
-        .map(|name| format!("Its node_column \"{name}\" is missing, ignored, insert-only or generated."));
-    entity.tables.iter().find_map(|table| obstacle(table)).or(column).map_or(Ok(()), |why| {
-        Err(Error::unsupported(format!("entity \"{}\" cannot be routed", entity.name()))
-            .detail(why)
-            .hint("Change that, or the route: see syncunit_route and syncunit_remove_route."))
-    })
-}
 
 /// An instance must be known by a key that means the same in both databases, and be no more than its rows.
 pub fn release(entity: &Entity) -> Result<()> {

@@ -1,10 +1,17 @@
 //! What a run stores of the local ids that it has worked out.
 
-use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, IdMemory, Table};
-use crate::session::{self, lock};
-use crate::source::{IdStore, Sources};
-use crate::store::{self, Reservations};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Catalog;
+use crate::model::IdMemory;
+use crate::model::Table;
+use crate::session::lock;
+use crate::session;
+use crate::source::IdStore;
+use crate::source::Sources;
+use crate::store::Reservations;
+use crate::store;
 
 pub const STORE: IdStore = IdStore {
     memory: store::ids::memory,

@@ -3,8 +3,11 @@
 use crate::error::Result;
 use crate::flow::apply::opened::Opened;
 use crate::graph;
-use crate::model::{ChangeSet, Changes, Reference};
-use crate::session::{self, Spool};
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Reference;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 
 /// `id, place, is_new, label` for each column of these changes that references rows with labels. The current role is the

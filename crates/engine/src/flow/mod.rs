@@ -1,38 +1,43 @@
 //! Puts the steps in sequence. No other code does.
 
+pub mod attachments;
+pub mod hooks;
 pub mod apply;
 pub mod base;
-mod bundles;
+pub(crate) mod bundles;
 pub mod capture;
 pub mod check;
-mod combinations;
+pub(crate) mod combinations;
 pub mod compare;
-mod files;
-mod guard;
-mod ids;
-mod labels;
-mod open;
+pub(crate) mod guard;
+pub(crate) mod ids;
+pub(crate) mod labels;
+pub(crate) mod open;
 pub mod progress;
-mod refresh;
+pub(crate) mod refresh;
 pub mod release;
 pub mod report;
 pub mod retention;
 pub mod review;
-mod sequences;
+pub(crate) mod sequences;
 pub mod set_up;
 pub mod sync;
-pub mod tree;
 
 use itertools::Itertools;
 
-use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Origin, micros_of};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Catalog;
+use crate::model::Origin;
+use crate::model::micros_of;
 use crate::session;
-use crate::source::{Sources, Use};
+use crate::source::Sources;
+use crate::source::Use;
 use crate::sql::Sql;
 
 /// Runs `work` with an entity owner's rights and user mapping, and none of the caller's.
-fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
     if !role_exists(owner)? {
         return Err(Error::new(Code::UndefinedObject, "the role that owned the entity no longer exists")
             .hint("Have a superuser call syncunit_remove_entity, and register it again."));
@@ -40,17 +45,17 @@ fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
     session::as_role(owner, work)
 }
 
-fn role_exists(role: u32) -> Result<bool> {
+pub(crate) fn role_exists(role: u32) -> Result<bool> {
     sql!("SELECT FROM pg_roles WHERE oid = {role}::oid", role).exists()
 }
 
 /// In microseconds.
-fn now() -> Result<i64> {
+pub(crate) fn now() -> Result<i64> {
     Ok(sql!("SELECT {now}", now = micros_of("clock_timestamp()")).first_int()?.unwrap_or_default())
 }
 
 /// Of an entity or a node, which `what` says.
-fn check_name(name: &str, what: &str) -> Result<()> {
+pub(crate) fn check_name(name: &str, what: &str) -> Result<()> {
     const MAX_NAME: usize = 200;
     if name.trim().is_empty() || name.len() > MAX_NAME {
         return Err(
@@ -60,12 +65,12 @@ fn check_name(name: &str, what: &str) -> Result<()> {
     Ok(())
 }
 
-fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use<'a>) -> Result<Sources<'a>> {
+pub(crate) fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use<'a>) -> Result<Sources<'a>> {
     Sources::new(catalog, overrides.clone(), purpose, crate::catalog::entries, ids::STORE)
 }
 
 /// The runs that the entities take: each with its owner.
-fn runs(entities: Vec<crate::catalog::Named>) -> Result<Vec<(u32, Vec<String>)>> {
+pub(crate) fn runs(entities: Vec<crate::catalog::Named>) -> Result<Vec<(u32, Vec<String>)>> {
     let of_owner = |(owner, names): (u32, Vec<String>)| {
         Ok(open::runs(owner, &names)?.into_iter().map(move |names| (owner, names)))
     };
@@ -73,7 +78,7 @@ fn runs(entities: Vec<crate::catalog::Named>) -> Result<Vec<(u32, Vec<String>)>>
 }
 
 /// A result with these rows, whose columns are cast as `types` says: `"text, regclass"`.
-fn rows_of(types: &'static str, rows: impl IntoIterator<Item = Vec<Sql>>) -> Result<Vec<session::Spool>> {
+pub(crate) fn rows_of(types: &'static str, rows: impl IntoIterator<Item = Vec<Sql>>) -> Result<Vec<session::Spool>> {
     let row = |values: Vec<Sql>| {
         let values =
             values.into_iter().zip(types.split(", ")).map(|(value, ty)| sql!("{value}::{ty}", value, ty));
@@ -86,10 +91,10 @@ fn rows_of(types: &'static str, rows: impl IntoIterator<Item = Vec<Sql>>) -> Res
         .collect()
 }
 
-fn text_or_null(text: Option<&str>) -> Sql {
+pub(crate) fn text_or_null(text: Option<&str>) -> Sql {
     sql!("{text}", text = text.map(Sql::text))
 }
 
-fn table_or_null(table: Option<u32>) -> Sql {
+pub(crate) fn table_or_null(table: Option<u32>) -> Sql {
     sql!("{table}::oid", table)
 }

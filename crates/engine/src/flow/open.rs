@@ -1,14 +1,24 @@
 //! What every call starts with: locks the tables, and catches up with what happened to them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::catalog::{self, Depth, Relations};
-use crate::error::{Error, Result};
-use crate::flow::{combinations, files};
-use crate::model::{Catalog, Config, Origin, TableConfig};
-use crate::session::{self, Snapshot, lock};
+use crate::flow::hooks;
+use crate::catalog::Depth;
+use crate::catalog::Relations;
+use crate::catalog;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::combinations;
+use crate::model::Catalog;
+use crate::model::Config;
+use crate::model::Origin;
+use crate::model::TableConfig;
+use crate::session::Snapshot;
+use crate::session::lock;
+use crate::session;
 use crate::store::delta;
 use crate::words::Warnings;
 
@@ -63,7 +73,7 @@ impl Followed {
 
     /// Stores the configuration, and makes the delta tables agree with it.
     fn save(&mut self, stored: &Config) -> Result<()> {
-        files::spare_unlinked(stored, &self.config)?;
+        hooks::features().try_for_each(|feature| feature.before_set_up_changes(stored, &self.config))?;
         delta::forget(stored, &self.config)?;
         let actual = self.deltas()?;
         let names: HashMap<_, _> =
@@ -229,7 +239,7 @@ pub fn remove(owner: u32, entity: &str) -> Result<()> {
     config.entities.retain(|other| other.entity != entity);
     config.tables.retain(|table| table.entity != entity);
     catalog::follow(&mut config, &[], &Relations::new())?;
-    files::spare_unlinked(&stored, &config)?;
+    hooks::features().try_for_each(|feature| feature.before_set_up_changes(&stored, &config))?;
     delta::forget(&stored, &config)?;
     catalog::save(&stored, &config)
 }

@@ -1,9 +1,13 @@
 //! Pins runs, and purges the old ones.
 
-use crate::error::{Error, Result};
+use crate::flow::hooks;
+use crate::catalog;
+use crate::error::Error;
+use crate::error::Result;
+use crate::session;
 use crate::sql::Sql;
-use crate::store::{self, Retention};
-use crate::{catalog, session};
+use crate::store::Retention;
+use crate::store;
 
 pub fn pin(run: i64, pinned: bool) -> Result<()> {
     catalog::require_member(store::owner_of_run(run)?, &format!("run {run}"))?;
@@ -21,16 +25,13 @@ pub fn purge(keep_runs: Option<i32>, keep_applied: Option<String>) -> Result<i64
     {
         return Err(Error::out_of_range("keep_applied", interval, HINT));
     }
-    if store::tree::nodes::load()?.is_some_and(|tree| session::is_member(tree.owner)) {
-        store::tree::conflicts::purge(keep_applied.as_deref())?;
-    }
-    let retention = Retention { keep_runs, keep_applied, entities: None, spare: None };
+    let retention = Retention { keep_runs, keep_applied: keep_applied.clone(), entities: None, spare: None };
     let runs = store::owners_of_runs()?
         .into_iter()
         .filter(|&owner| session::is_member(owner))
         .map(|owner| store::purge(owner, &retention))
         .sum::<Result<_>>()?;
-    crate::flow::files::purge().map(|()| runs)
+    hooks::features().try_for_each(|feature| feature.after_purge(keep_applied.as_deref())).map(|()| runs)
 }
 
 /// The current role is the entities' owner.

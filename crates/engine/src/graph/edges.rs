@@ -1,10 +1,23 @@
 //! Collects the edges that each constraint gives.
 
-use super::moves::{Moves, some};
-use super::{references, uniques};
+use crate::graph::moves::Moves;
+use crate::graph::moves::some;
+use crate::graph::references;
+use crate::graph::uniques;
 use crate::error::Result;
-use crate::model::{Catalog, Cause, ChangeSet, Changes, Graph, Node, Projection, Role, Timing, same_form};
-use crate::session::{self, Spool, Value};
+use crate::model::Catalog;
+use crate::model::Cause;
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Graph;
+use crate::model::Node;
+use crate::model::Projection;
+use crate::model::Role;
+use crate::model::Timing;
+use crate::model::same_form;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::session;
 use crate::sql::Sql;
 use crate::words::Kind;
 

@@ -1,9 +1,17 @@
 //! Names a referenced row by the label of its instance.
 
-use super::moves::{Move, Moves};
+use crate::graph::moves::Move;
+use crate::graph::moves::Moves;
 use crate::error::Result;
-use crate::model::{Catalog, ChangeSet, Changes, Reference, Table, numbered, shown};
-use crate::session::{self, Spool};
+use crate::model::Catalog;
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Reference;
+use crate::model::Table;
+use crate::model::numbered;
+use crate::model::shown;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 
 /// The table that a reference leads to, if its rows have labels.

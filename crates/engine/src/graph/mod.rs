@@ -17,10 +17,14 @@ mod units;
 mod users;
 
 pub use cascade::rows_in_the_way;
-pub use edges::{Checks, Edges};
-pub use labels::{labelled, with_labels};
-pub use moves::{Move, Moves};
-pub use probes::{Probe, probes};
+pub use edges::Checks;
+pub use edges::Edges;
+pub use labels::labelled;
+pub use labels::with_labels;
+pub use moves::Move;
+pub use moves::Moves;
+pub use probes::Probe;
+pub use probes::probes;
 pub use remarks::remarks;
 pub use standing::as_they_will_stand;
 pub use units::Units;

@@ -2,10 +2,19 @@
 
 use std::rc::Rc;
 
-use super::moves::{Move, Moves};
+use crate::graph::moves::Move;
+use crate::graph::moves::Moves;
 use crate::error::Result;
-use crate::model::{Catalog, ChangeSet, Changes, Projection, Side, Table, numbered, renamed};
-use crate::session::{self, Spool};
+use crate::model::Catalog;
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Projection;
+use crate::model::Side;
+use crate::model::Table;
+use crate::model::numbered;
+use crate::model::renamed;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 
 pub enum Probe {

@@ -5,15 +5,27 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::Units;
-use super::edges::Edges;
-use super::reach::reach;
-use super::remarks::Rank;
+use crate::graph::Units;
+use crate::graph::edges::Edges;
+use crate::graph::reach::reach;
+use crate::graph::remarks::Rank;
 use crate::error::Result;
-use crate::model::{Catalog, Cause, ChangeSet, Graph, Node, Pick, Pulls, Walker};
-use crate::session::{self, Spool, Value};
+use crate::model::Catalog;
+use crate::model::Cause;
+use crate::model::ChangeSet;
+use crate::model::Graph;
+use crate::model::Node;
+use crate::model::Pick;
+use crate::model::Pulls;
+use crate::model::Walker;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::session;
 use crate::sql::Sql;
-use crate::words::{OnBlocked, OnStale, Op, Pull};
+use crate::words::OnBlocked;
+use crate::words::OnStale;
+use crate::words::Op;
+use crate::words::Pull;
 
 /// A reason names so many of the units that lose rows.
 const MAX_NAMED: usize = 5;

@@ -1,12 +1,19 @@
 //! Gathers all that is to be said about the changes that are not ready. The store makes the statuses and the reasons
 //! of changes and units from it.
 
-use super::edges::Edges;
-use super::{Units, labels, pulled, users};
+use crate::graph::Units;
+use crate::graph::edges::Edges;
+use crate::graph::labels;
+use crate::graph::pulled;
+use crate::graph::users;
 use crate::error::Result;
-use crate::model::{Catalog, Cause, ChangeSet};
-use crate::session::{self, Spool};
-use crate::sql::{Fragment, Sql};
+use crate::model::Catalog;
+use crate::model::Cause;
+use crate::model::ChangeSet;
+use crate::session::Spool;
+use crate::session;
+use crate::sql::Fragment;
+use crate::sql::Sql;
 
 /// The kinds of remark, the worst first.
 #[derive(Clone, Copy)]

@@ -4,14 +4,24 @@
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::edges::Edges;
-use super::sifting::{evaluate, sift};
+use crate::graph::edges::Edges;
+use crate::graph::sifting::evaluate;
+use crate::graph::sifting::sift;
 use crate::error::Result;
-use crate::model::{Catalog, ChangeSet, Changes, Role, Triggers, same_form, shown};
+use crate::model::Catalog;
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Role;
+use crate::model::Triggers;
+use crate::model::same_form;
+use crate::model::shown;
+use crate::session::Spool;
+use crate::session::Value;
 use crate::session::expression::default_of;
-use crate::session::{self, Spool, Value};
+use crate::session;
 use crate::sql::Sql;
-use crate::words::{Kind, Op};
+use crate::words::Kind;
+use crate::words::Op;
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]

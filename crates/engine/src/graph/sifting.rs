@@ -1,7 +1,10 @@
 //! Runs a table's own expressions over spooled rows, of which some may make them fail.
 
-use crate::error::{Error, Result};
-use crate::session::{self, Row, Spool};
+use crate::error::Error;
+use crate::error::Result;
+use crate::session::Row;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 
 /// Runs the query in the time zone that the write will have. Its failure is rolled back.

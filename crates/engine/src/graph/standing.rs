@@ -1,8 +1,9 @@
 //! Completes new rows with the values that the source does not give.
 
-use super::sifting::sift;
+use crate::graph::sifting::sift;
 use crate::error::Result;
-use crate::model::{Changes, Role};
+use crate::model::Changes;
+use crate::model::Role;
 use crate::session::Spool;
 use crate::session::expression::default_of;
 use crate::sql::Sql;

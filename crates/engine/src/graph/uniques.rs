@@ -1,10 +1,19 @@
 //! The edges that a unique index or an exclusion constraint gives.
 
-use super::edges::{Builder, Checks, Rule};
-use super::moves::{Move, some};
+use crate::graph::edges::Builder;
+use crate::graph::edges::Checks;
+use crate::graph::edges::Rule;
+use crate::graph::moves::Move;
+use crate::graph::moves::some;
 use crate::error::Result;
-use crate::model::{Cause, Projection, Timing, Unique, numbered, shown};
-use crate::session::{self, Spool};
+use crate::model::Cause;
+use crate::model::Projection;
+use crate::model::Timing;
+use crate::model::Unique;
+use crate::model::numbered;
+use crate::model::shown;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 use crate::words::Kind;
 

@@ -1,12 +1,16 @@
 //! Counts the rows that block a change by referencing a value which it gives up. They are what a cascade would delete.
 
-use super::edges::Edges;
-use super::moves::{Move, Moves};
-use super::references::start_of_use;
-use super::remarks::topic;
+use crate::graph::edges::Edges;
+use crate::graph::moves::Move;
+use crate::graph::moves::Moves;
+use crate::graph::references::start_of_use;
+use crate::graph::remarks::topic;
 use crate::error::Result;
-use crate::model::{Catalog, ChangeSet, Reference};
-use crate::session::{self, Spool};
+use crate::model::Catalog;
+use crate::model::ChangeSet;
+use crate::model::Reference;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 
 /// The count stops here for each reference, so that a delete which stays blocked does not slow every sync.

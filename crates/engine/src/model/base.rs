@@ -7,11 +7,21 @@ mod decide;
 mod layout;
 mod page;
 
-pub use account::{Account, Clash, Open, Part};
-pub use decide::{Sighting, who_changed};
-pub use layout::{Layout, digest_of};
-pub use page::{Move, PageWriter, Pages, decode_page, key_bytes};
-use serde::{Deserialize, Serialize};
+pub use account::Account;
+pub use account::Clash;
+pub use account::Open;
+pub use account::Part;
+pub use decide::Sighting;
+pub use decide::who_changed;
+pub use layout::Layout;
+pub use layout::digest_of;
+pub use page::Move;
+pub use page::PageWriter;
+pub use page::Pages;
+pub use page::decode_page;
+pub use page::key_bytes;
+use serde::Deserialize;
+use serde::Serialize;
 
 use crate::error::Result;
 use crate::session::Spool;

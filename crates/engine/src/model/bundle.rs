@@ -8,11 +8,15 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 use xxhash_rust::xxh3::xxh3_128;
-use zstd::zstd_safe::{self, CCtx, DCtx};
+use zstd::zstd_safe::CCtx;
+use zstd::zstd_safe::DCtx;
+use zstd::zstd_safe;
 
-use super::{Parcel, RelationName};
+use serde::de::DeserializeOwned;
+use crate::model::RelationName;
 
 const MAGIC: &[u8] = b"SYNCUNIT";
 const FORMAT: u16 = 1;
@@ -26,10 +30,15 @@ const LEVEL: i32 = 6;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
-pub enum Bundle {
+pub enum Bundle<Parcel = Unread> {
     Release(Release),
-    Parcel(Box<Parcel>),
+    /// What one node of a tree sends another.
+    Parcel(Parcel),
 }
+
+/// Stands for a parcel where only a release is of use.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unread {}
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -134,13 +143,13 @@ impl<'a> Frames<'a> {
     }
 }
 
-impl Bundle {
-    pub fn pack(&self) -> Result<Vec<u8>, Unfit> {
+impl<Parcel: Serialize + DeserializeOwned> Bundle<Parcel> {
+    /// `pieces` has the frames of its large values.
+    pub fn pack(&self, pieces: &[u8]) -> Result<Vec<u8>, Unfit> {
         let json = serde_json::to_vec(self).map_err(|error| Unfit::Malformed(error.to_string()))?;
         if json.len() > MAX_UNPACKED {
             return Err(Unfit::TooLarge);
         }
-        let pieces = if let Self::Parcel(parcel) = self { parcel.pieces.as_slice() } else { &[] };
         Ok(seal(&compress(&json)?, json.len(), pieces))
     }
 

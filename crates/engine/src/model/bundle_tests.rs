@@ -35,7 +35,7 @@ proptest! {
 
     #[test]
     fn only_the_whole_bundle_is_read(values in ".*", edits in edits(), end in any::<Index>()) {
-        let bytes = bundle(&values).pack().unwrap();
+        let bytes = bundle(&values).pack(&[]).unwrap();
         prop_assert_eq!(unpack(&bytes), Ok(bundle(&values)));
         prop_assert!(matches!(unpack(&bytes[..end.index(bytes.len())]), Err(Unfit::Size(..))));
         let other = spoiled(bytes.clone(), &edits);
@@ -49,7 +49,7 @@ proptest! {
         let pack = |json: &[u8]| zstd::bulk::compress(json, 1).unwrap();
         let packed = if is_packed { spoiled(pack(&json), &edits) } else { pack(&spoiled(json.clone(), &edits)) };
         match unpack(&seal(&packed, json.len(), &[])) {
-            Ok(read) => prop_assert_eq!(unpack(&read.pack().unwrap()), Ok(read)),
+            Ok(read) => prop_assert_eq!(unpack(&read.pack(&[]).unwrap()), Ok(read)),
             Err(unfit) => prop_assert!(matches!(unfit, Unfit::Malformed(_))),
         }
     }

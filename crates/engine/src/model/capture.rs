@@ -1,8 +1,17 @@
 //! Change capture: whose writes are recorded, and where.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use super::{Basis, Position, Relation, Role, Seen, Size, Table, TablePair, stamp};
+use crate::model::Basis;
+use crate::model::Position;
+use crate::model::Relation;
+use crate::model::Role;
+use crate::model::Seen;
+use crate::model::Size;
+use crate::model::Table;
+use crate::model::TablePair;
+use crate::model::stamp;
 use crate::sql::Sql;
 use crate::words::Via;
 

@@ -4,11 +4,13 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Roles, Table};
+use crate::model::Roles;
+use crate::model::Table;
 use crate::error::Result;
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::words::{Op, Word};
+use crate::words::Op;
+use crate::words::Word;
 
 /// By the table's index. Each table that was read has an entry.
 pub type ChangeSet = BTreeMap<usize, Changes>;

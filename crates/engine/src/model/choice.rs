@@ -2,9 +2,12 @@
 
 mod pulls;
 
-pub use pulls::{Pulls, Walker};
+pub use pulls::Pulls;
+pub use pulls::Walker;
 
-use crate::words::{OnBlocked, OnStale, Pull};
+use crate::words::OnBlocked;
+use crate::words::OnStale;
+use crate::words::Pull;
 
 #[derive(Clone)]
 pub struct Pick {

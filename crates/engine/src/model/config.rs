@@ -1,13 +1,23 @@
 //! The configuration as it is stored: names and OIDs, not yet checked against the tables.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::collections::HashSet;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use super::{Embedding, FileMapping, Origin, Pattern, RelationName};
+use crate::model::Embedding;
+use crate::model::FileMapping;
+use crate::model::Origin;
+use crate::model::Pattern;
+use crate::model::RelationName;
 use crate::error::Result;
 use crate::session::expression::StoredSettings;
-use crate::words::{LocalEdits, OnCollision, Target, Via, Warnings};
+use crate::words::LocalEdits;
+use crate::words::OnCollision;
+use crate::words::Target;
+use crate::words::Via;
+use crate::words::Warnings;
 
 /// What one role has registered.
 #[derive(Clone, Default, PartialEq)]

@@ -2,7 +2,8 @@
 
 use serde::Deserialize;
 
-use super::{Catalog, numbered};
+use crate::model::Catalog;
+use crate::model::numbered;
 use crate::sql::Sql;
 
 /// The values that a constraint sees in a table's rows.

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
-use super::Catalog;
-use crate::words::{Kind, Op};
+use crate::model::Catalog;
+use crate::words::Kind;
+use crate::words::Op;
 
 #[derive(Default)]
 pub struct Graph {

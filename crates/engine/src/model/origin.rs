@@ -1,6 +1,7 @@
 //! Where an entity's tables are read.
 
-use super::{EntityConfig, RelationName};
+use crate::model::EntityConfig;
+use crate::model::RelationName;
 use crate::error::Result;
 use crate::session;
 

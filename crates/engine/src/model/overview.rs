@@ -4,7 +4,9 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::words::{Changed, Op, Status};
+use crate::words::Changed;
+use crate::words::Op;
+use crate::words::Status;
 
 /// By `Op`.
 pub type Counts = [i64; 3];

@@ -1,6 +1,7 @@
 //! How far a capture has been read, and what must still hold for it to be trusted.
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
 use crate::sql::Sql;
 

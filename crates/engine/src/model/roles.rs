@@ -2,9 +2,14 @@
 
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use super::{Catalog, Column, Table, key_text, shown};
+use crate::model::Catalog;
+use crate::model::Column;
+use crate::model::Table;
+use crate::model::key_text;
+use crate::model::shown;
 use crate::sql::Sql;
 use crate::words::Op;
 

@@ -1,16 +1,28 @@
 //! Entities and their tables, resolved against the catalog for one call.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
 
-use super::{
-    Column, Embedded, EntityConfig, Projection, Reference, Relation, Role, Roles, TableConfig, Triggers,
-    Unique,
-};
+use crate::model::Column;
+use crate::model::Embedded;
+use crate::model::EntityConfig;
+use crate::model::Projection;
+use crate::model::Reference;
+use crate::model::Relation;
+use crate::model::Role;
+use crate::model::Roles;
+use crate::model::TableConfig;
+use crate::model::Triggers;
+use crate::model::Unique;
 use crate::error::Result;
-use crate::session::expression::{self, Filter, StoredSettings};
+use crate::session::expression::Filter;
+use crate::session::expression::StoredSettings;
+use crate::session::expression;
 use crate::sql::Sql;
-use crate::words::{LocalEdits, OnCollision, Target};
+use crate::words::LocalEdits;
+use crate::words::OnCollision;
+use crate::words::Target;
 
 /// The entities that a call may touch, and every constraint that concerns them.
 pub struct Catalog {

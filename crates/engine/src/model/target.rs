@@ -1,6 +1,7 @@
 //! The columns that a kind of target has beyond its source's.
 
-use super::{Relation, Table};
+use crate::model::Relation;
+use crate::model::Table;
 use crate::sql::Sql;
 use crate::words::Target;
 

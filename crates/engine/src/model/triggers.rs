@@ -1,7 +1,8 @@
 //! What is known of a table's triggers and rules before they run.
 
 use itertools::Itertools;
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
 use crate::error::Error;
 

@@ -1,8 +1,10 @@
 //! What a capture has recorded of a table.
 
-use super::Keys;
+use crate::model::Keys;
 use crate::error::Result;
-use crate::session::{Settings, Spool, Value};
+use crate::session::Settings;
+use crate::session::Spool;
+use crate::session::Value;
 
 /// What a log has for one tap.
 #[derive(Clone)]

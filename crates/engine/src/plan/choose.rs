@@ -1,7 +1,11 @@
 //! Follows the picked units to all that they require.
 
-use crate::model::{Choice, Graph, Pick, Pulls};
-use crate::words::{OnBlocked, Pull};
+use crate::model::Choice;
+use crate::model::Graph;
+use crate::model::Pick;
+use crate::model::Pulls;
+use crate::words::OnBlocked;
+use crate::words::Pull;
 
 /// `blocked` must already hold all that requires a blocked change.
 pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {

@@ -2,9 +2,12 @@
 
 use itertools::Itertools;
 
-use super::text::{line, operations};
-use crate::model::{UnitGraph, UnitHead};
-use crate::words::{Status, Word};
+use crate::report::text::line;
+use crate::report::text::operations;
+use crate::model::UnitGraph;
+use crate::model::UnitHead;
+use crate::words::Status;
+use crate::words::Word;
 
 fn colour(status: Status) -> &'static str {
     match status {

@@ -1,7 +1,9 @@
 use proptest::prelude::*;
-use proptest::test_runner::{Config, RngSeed};
+use proptest::test_runner::Config;
+use proptest::test_runner::RngSeed;
 
-use super::{Piece, marked};
+use super::Piece;
+use super::marked;
 
 fn shown(pieces: &[Piece]) -> String {
     let show = |piece: &Piece| match piece {

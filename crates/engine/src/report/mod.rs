@@ -10,7 +10,10 @@ mod summary;
 mod text;
 mod unit;
 
-pub use drawing::{DRAWN_DEPTH, DRAWN_UNITS};
-pub use export::{dot, mermaid};
-pub use page::{Page, page};
+pub use drawing::DRAWN_DEPTH;
+pub use drawing::DRAWN_UNITS;
+pub use export::dot;
+pub use export::mermaid;
+pub use page::Page;
+pub use page::page;
 pub use rows::Rows;

@@ -1,15 +1,27 @@
 //! Puts the page together. It is complete without its script, which only filters and ticks.
 
 use itertools::Itertools;
-use maud::{DOCTYPE, Markup, PreEscaped, html};
+use maud::DOCTYPE;
+use maud::Markup;
+use maud::PreEscaped;
+use maud::html;
 
-use super::Rows;
-use super::along::along;
-use super::summary::summary;
-use super::text::{counted, line, number};
-use super::unit::unit;
-use crate::model::{Along, RunHead, Total, UnitGraph, UnitHead};
-use crate::words::{OnBlocked, Op, Status, Word};
+use crate::report::Rows;
+use crate::report::along::along;
+use crate::report::summary::summary;
+use crate::report::text::counted;
+use crate::report::text::line;
+use crate::report::text::number;
+use crate::report::unit::unit;
+use crate::model::Along;
+use crate::model::RunHead;
+use crate::model::Total;
+use crate::model::UnitGraph;
+use crate::model::UnitHead;
+use crate::words::OnBlocked;
+use crate::words::Op;
+use crate::words::Status;
+use crate::words::Word;
 
 /// Up to this many changes, every unit starts open.
 const FEW_CHANGES: i64 = 200;

@@ -1,10 +1,12 @@
 //! Users' text and numbers, for the eye.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::Markup;
+use maud::html;
 
 use crate::model::Counts;
-use crate::words::{Op, Word};
+use crate::words::Op;
+use crate::words::Word;
 
 /// Controls, and what would turn the text after it round.
 fn is_hostile(c: char) -> bool {

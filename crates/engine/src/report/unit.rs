@@ -1,13 +1,20 @@
 //! One unit of the page.
 
 use itertools::Itertools;
-use maud::{Markup, html};
+use maud::Markup;
+use maud::html;
 
-use super::Page;
-use super::drawing::drawing;
-use super::text::{counted, operations, text};
+use crate::report::Page;
+use crate::report::drawing::drawing;
+use crate::report::text::counted;
+use crate::report::text::operations;
+use crate::report::text::text;
 use crate::model::UnitHead;
-use crate::words::{Changed, Keep, Op, Status, Word};
+use crate::words::Changed;
+use crate::words::Keep;
+use crate::words::Op;
+use crate::words::Status;
+use crate::words::Word;
 
 /// `entity` is its place in the filter's list.
 pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Markup {

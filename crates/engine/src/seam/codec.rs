@@ -2,10 +2,11 @@
 
 use std::cmp::Ordering;
 
-use super::batch::SourceRow;
-use super::row::{Row, Value};
-use super::scope::Work;
-use super::store::Store;
+use crate::seam::batch::SourceRow;
+use crate::seam::row::Row;
+use crate::seam::row::Value;
+use crate::seam::scope::Work;
+use crate::seam::store::Store;
 use crate::error::Result;
 
 /// One value of a source row.

@@ -1,6 +1,7 @@
 //! The conditions under which statements run: settings, role, snapshot and locks.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
+use std::ffi::CString;
 
 use crate::error::Result;
 

@@ -3,7 +3,8 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use super::row::{Row, Value};
+use crate::seam::row::Row;
+use crate::seam::row::Value;
 use crate::error::Result;
 use crate::sql::Sql;
 

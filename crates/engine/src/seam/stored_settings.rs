@@ -5,11 +5,13 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
-use std::ops::{BitAnd, BitOr};
+use std::ops::BitAnd;
+use std::ops::BitOr;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use super::scope::FIXED_SETTINGS;
+use crate::seam::scope::FIXED_SETTINGS;
 use crate::sql::Sql;
 
 /// A set of the settings that can be stored.

@@ -1,6 +1,7 @@
 //! A JSON text that a server has sent.
 
-use crate::error::{Error, Result};
+use crate::error::Error;
+use crate::error::Result;
 
 pub struct Json(pub String);
 

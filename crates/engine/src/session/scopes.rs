@@ -4,9 +4,11 @@
 
 use std::ffi::CStr;
 
-use super::current::host;
+use crate::session::current::host;
 use crate::error::Result;
-use crate::seam::{Scope, Settings, Work};
+use crate::seam::Scope;
+use crate::seam::Settings;
+use crate::seam::Work;
 
 /// For the catalog queries, which are written in a good join order. By index they take time in
 /// proportion to the tables asked for, whatever the catalogs' statistics say.

@@ -6,11 +6,21 @@
 
 mod cast;
 
-use cast::Cast;
+use crate::source::convert::cast::Cast;
 
-use super::mapping::{Mapping, Value};
-use crate::model::{Column, Conversion, Fields, Reading, Scalar, SideColumn, Type, output, to_text};
-use crate::session::expression::{Needs, StoredSettings};
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::model::Column;
+use crate::model::Conversion;
+use crate::model::Fields;
+use crate::model::Reading;
+use crate::model::Scalar;
+use crate::model::SideColumn;
+use crate::model::Type;
+use crate::model::output;
+use crate::model::to_text;
+use crate::session::expression::Needs;
+use crate::session::expression::StoredSettings;
 use crate::session::types::can_cast;
 use crate::sql::Sql;
 

@@ -4,12 +4,24 @@
 
 use itertools::Itertools;
 
-use super::mapping::{Mapping, Value};
-use super::sources::Sources;
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::source::sources::Sources;
 use crate::error::Result;
-use crate::model::{Column, Converting, Reading, Scalar, Side, Source, Table, TablePair, numbered};
-use crate::session::expression::{Portable, default_of};
-use crate::session::{self, Spool, subtransaction};
+use crate::model::Column;
+use crate::model::Converting;
+use crate::model::Reading;
+use crate::model::Scalar;
+use crate::model::Side;
+use crate::model::Source;
+use crate::model::Table;
+use crate::model::TablePair;
+use crate::model::numbered;
+use crate::session::Spool;
+use crate::session::expression::Portable;
+use crate::session::expression::default_of;
+use crate::session::subtransaction;
+use crate::session;
 use crate::sql::Sql;
 
 impl Sources<'_> {

@@ -4,9 +4,13 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::Sources;
-use crate::error::{Error, Result};
-use crate::model::{Heir, Origin, Relation, Table};
+use crate::source::Sources;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Heir;
+use crate::model::Origin;
+use crate::model::Relation;
+use crate::model::Table;
 use crate::sql::Sql;
 
 impl Sources<'_> {

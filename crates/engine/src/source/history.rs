@@ -2,13 +2,23 @@
 
 use std::rc::Rc;
 
-use super::local::Local;
-use super::mapping::Mapping;
-use super::pair;
-use super::sources::Sources;
+use crate::source::local::Local;
+use crate::source::mapping::Mapping;
+use crate::source::pair;
+use crate::source::sources::Sources;
 use crate::error::Result;
-use crate::model::{Column, Events, Relation, Side, Table, TablePair, output, stamp, time_of};
-use crate::session::{self, Value, each_batch};
+use crate::model::Column;
+use crate::model::Events;
+use crate::model::Relation;
+use crate::model::Side;
+use crate::model::Table;
+use crate::model::TablePair;
+use crate::model::output;
+use crate::model::stamp;
+use crate::model::time_of;
+use crate::session::Value;
+use crate::session::each_batch;
+use crate::session;
 use crate::sql::Sql;
 
 /// The source's columns that the table keeps.

@@ -3,8 +3,12 @@
 use std::ffi::CStr;
 
 use crate::error::Result;
-use crate::model::{Attempt, Source};
-use crate::session::{self, Batch, Settings, SourceRows};
+use crate::model::Attempt;
+use crate::model::Source;
+use crate::session::Batch;
+use crate::session::Settings;
+use crate::session::SourceRows;
+use crate::session;
 use crate::sql::Sql;
 
 pub enum Local {

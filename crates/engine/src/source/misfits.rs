@@ -4,12 +4,18 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::convert::{self, Given};
-use super::mapping::{Mapping, Value};
-use super::sources::Sources;
-use crate::error::{Code, Error, Result};
-use crate::model::{Entity, shown};
-use crate::session::{self, Spool};
+use crate::source::convert::Given;
+use crate::source::convert;
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::source::sources::Sources;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Entity;
+use crate::model::shown;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 
 /// What a formula or a conversion can raise.

@@ -26,8 +26,11 @@ mod under_settings;
 mod vanished;
 mod view;
 
-pub use frozen::{thaw, unbounded};
+pub use frozen::thaw;
+pub use frozen::unbounded;
 pub use local::Local;
 pub use local_ids::IdStore;
-pub use sources::{Sources, Use};
-pub use view::{Definition, define};
+pub use sources::Sources;
+pub use sources::Use;
+pub use view::Definition;
+pub use view::define;

@@ -2,11 +2,21 @@
 
 use serde::Deserialize;
 
-use super::mapping::{Dictionary, Mapping, Value, flaw_name};
-use super::misfits::shown_inputs;
-use super::sources::Sources;
-use crate::error::{Code, Error, Result};
-use crate::model::{Column, Role, Selection, Table, TablePair, shown};
+use crate::source::mapping::Dictionary;
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::source::mapping::flaw_name;
+use crate::source::misfits::shown_inputs;
+use crate::source::sources::Sources;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Column;
+use crate::model::Role;
+use crate::model::Selection;
+use crate::model::Table;
+use crate::model::TablePair;
+use crate::model::shown;
 use crate::sql::Sql;
 use crate::words::likeliest;
 

@@ -6,12 +6,25 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::convert::{self, Given};
-use super::mapping::{Mapped, Mapping, Value, flaw_name};
-use crate::error::{Code, Error, Result};
-use crate::model::{
-    LargeObjects, Relation, Role, Roles, Side, SideColumn, Source, Table, TablePair, one_sided,
-};
+use crate::source::convert::Given;
+use crate::source::convert;
+use crate::source::mapping::Mapped;
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::source::mapping::flaw_name;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::LargeObjects;
+use crate::model::Relation;
+use crate::model::Role;
+use crate::model::Roles;
+use crate::model::Side;
+use crate::model::SideColumn;
+use crate::model::Source;
+use crate::model::Table;
+use crate::model::TablePair;
+use crate::model::one_sided;
 use crate::sql::Sql;
 
 pub fn resolve(

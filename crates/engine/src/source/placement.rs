@@ -4,13 +4,22 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::local::Local;
-use super::mapping::{Mapping, Renames};
-use super::sources::{Sources, Use};
-use super::view::{self, Parts};
-use super::{filter, pair};
+use crate::source::filter;
+use crate::source::local::Local;
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Renames;
+use crate::source::pair;
+use crate::source::sources::Sources;
+use crate::source::sources::Use;
+use crate::source::view::Parts;
+use crate::source::view;
 use crate::error::Result;
-use crate::model::{Entity, Events, Side, Source, Table, TablePair};
+use crate::model::Entity;
+use crate::model::Events;
+use crate::model::Side;
+use crate::model::Source;
+use crate::model::Table;
+use crate::model::TablePair;
 use crate::sql::Sql;
 use crate::words::Target;
 

@@ -5,11 +5,21 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use super::local::Local;
-use super::remote::Remote;
-use crate::error::{Code, Error, Result};
-use crate::model::{Description, Relation, RelationName, Source};
-use crate::session::{self, Batch, CATALOG_SETTINGS, Dialing, Json, progress};
+use crate::source::local::Local;
+use crate::source::remote::Remote;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Description;
+use crate::model::Relation;
+use crate::model::RelationName;
+use crate::model::Source;
+use crate::session::Batch;
+use crate::session::CATALOG_SETTINGS;
+use crate::session::Dialing;
+use crate::session::Json;
+use crate::session::progress;
+use crate::session;
 use crate::sql::Sql;
 use crate::words::Phase;
 

@@ -1,26 +1,43 @@
 //! The sources of one call: each is opened once, and only when it is needed.
 
 use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::collections::HashSet;
 use std::collections::hash_map::Entry;
-use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::local::Local;
-use super::local_ids::{IdStore, Ids};
-use super::mapping::{Dictionary, Renames};
-use super::on_path::OnPath;
-use super::queue::Queue;
-use super::server::{self, Open, Server};
-use super::under_settings::UnderSettings;
-use super::view;
-use crate::error::{Code, Error, Result};
-use crate::model::{
-    Catalog, Entity, Entries, FrozenIds, IdMemory, Origin, Relation, RelationName, Source, Table, TakenIds,
-};
+use crate::source::local::Local;
+use crate::source::local_ids::IdStore;
+use crate::source::local_ids::Ids;
+use crate::source::mapping::Dictionary;
+use crate::source::mapping::Renames;
+use crate::source::on_path::OnPath;
+use crate::source::queue::Queue;
+use crate::source::server::Open;
+use crate::source::server::Server;
+use crate::source::server;
+use crate::source::under_settings::UnderSettings;
+use crate::source::view;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Catalog;
+use crate::model::Entity;
+use crate::model::Entries;
+use crate::model::FrozenIds;
+use crate::model::IdMemory;
+use crate::model::Origin;
+use crate::model::Relation;
+use crate::model::RelationName;
+use crate::model::Source;
+use crate::model::Table;
+use crate::model::TakenIds;
+use crate::session::Spool;
 use crate::session::expression::tables_read;
-use crate::session::{self, Spool};
+use crate::session;
 use crate::sql::Sql;
 
 /// Gives an id to each new row of a table with local ids: from a spool of `key`, one of `key, id`, all text.

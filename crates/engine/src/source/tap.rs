@@ -5,14 +5,29 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::convert::{self, Given};
-use super::history;
-use super::mapping::{Mapping, Value, same_name};
-use super::sources::Sources;
+use crate::source::convert::Given;
+use crate::source::convert;
+use crate::source::history;
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::source::mapping::same_name;
+use crate::source::sources::Sources;
 use crate::error::Result;
-use crate::model::{Column, Relation, Role, Table, TablePair, Tap, Tapping, output, renamed, stamp};
-use crate::session::expression::{Formula, Purpose, formula};
-use crate::session::{Spool, subtransaction};
+use crate::model::Column;
+use crate::model::Relation;
+use crate::model::Role;
+use crate::model::Table;
+use crate::model::TablePair;
+use crate::model::Tap;
+use crate::model::Tapping;
+use crate::model::output;
+use crate::model::renamed;
+use crate::model::stamp;
+use crate::session::Spool;
+use crate::session::expression::Formula;
+use crate::session::expression::Purpose;
+use crate::session::expression::formula;
+use crate::session::subtransaction;
 use crate::sql::Sql;
 
 const AT: &str = "\"syncunit at\"";

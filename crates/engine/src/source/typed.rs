@@ -1,12 +1,21 @@
 //! Reads the expressions that a user types over a source's columns, and refuses those that cannot work.
 
-use super::mapping::{Mapping, Value, literal_type};
-use super::sources::Sources;
-use crate::error::{Code, Error, Result};
-use crate::model::{Column, ColumnMapping, Table};
-use crate::session::expression::{Over, Purpose, normalize};
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::source::mapping::literal_type;
+use crate::source::sources::Sources;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Column;
+use crate::model::ColumnMapping;
+use crate::model::Table;
+use crate::session::expression::Over;
+use crate::session::expression::Purpose;
+use crate::session::expression::normalize;
+use crate::session::subtransaction;
 use crate::session::types::can_assign;
-use crate::session::{subtransaction, with_caller_settings};
+use crate::session::with_caller_settings;
 use crate::sql::Sql;
 use crate::words::meant;
 

@@ -1,17 +1,26 @@
 //! Reads a view or a foreign table under its entity's settings. Unlike a table's, its values are worked out or parsed
 //! as they are read, so the settings must hold for the whole query.
 
-use std::ffi::{CStr, CString};
+use std::ffi::CStr;
+use std::ffi::CString;
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::mapping::Mapping;
-use super::sources::Sources;
+use crate::source::mapping::Mapping;
+use crate::source::sources::Sources;
 use crate::error::Result;
-use crate::model::{Attempt, Column, Sketching, Source, Table};
-use crate::session::expression::{Needs, StoredSettings};
-use crate::session::{self, Batch, Settings, SourceRows};
+use crate::model::Attempt;
+use crate::model::Column;
+use crate::model::Sketching;
+use crate::model::Source;
+use crate::model::Table;
+use crate::session::Batch;
+use crate::session::Settings;
+use crate::session::SourceRows;
+use crate::session::expression::Needs;
+use crate::session::expression::StoredSettings;
+use crate::session;
 use crate::sql::Sql;
 
 impl Sources<'_> {

@@ -1,8 +1,10 @@
 //! Tells a column that has gone at the source from one that was only ever here.
 
-use super::mapping::Mapping;
-use super::sources::Sources;
-use crate::error::{Code, Error, Result};
+use crate::source::mapping::Mapping;
+use crate::source::sources::Sources;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
 use crate::sql::Sql;
 use crate::words::likeliest;
 

@@ -6,10 +6,19 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::{
-    BaseHead, Config, EntityConfig, Layout, Missing, Pages, Table, TableConfig, Was, decode_page,
-};
-use crate::session::{self, Spool, as_keeper};
+use crate::model::BaseHead;
+use crate::model::Config;
+use crate::model::EntityConfig;
+use crate::model::Layout;
+use crate::model::Missing;
+use crate::model::Pages;
+use crate::model::Table;
+use crate::model::TableConfig;
+use crate::model::Was;
+use crate::model::decode_page;
+use crate::session::Spool;
+use crate::session::as_keeper;
+use crate::session;
 use crate::sql::Sql;
 use crate::words::LocalEdits;
 

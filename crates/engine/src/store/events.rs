@@ -3,9 +3,10 @@
 //! Each history counts its own events. Only a run that looks at its table can number them, since rows may have got
 //! there in another way. Until then they are stored under negative numbers, which keep their order.
 
-use super::watches::of;
+use crate::store::watches::of;
 use crate::error::Result;
-use crate::model::{Events, Table};
+use crate::model::Events;
+use crate::model::Table;
 use crate::session::as_keeper;
 use crate::sql::Sql;
 

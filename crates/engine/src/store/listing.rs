@@ -3,14 +3,22 @@
 
 use std::collections::BTreeMap;
 
-use super::load::StoredRun;
-use super::save::own;
-use super::unchanged;
+use crate::store::load::StoredRun;
+use crate::store::save::own;
+use crate::store::unchanged;
 use crate::error::Result;
-use crate::model::{Cause, ChangeSet, Changes, Outcomes, Roles};
-use crate::session::{self, Spool, as_keeper, progress};
+use crate::model::Cause;
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Outcomes;
+use crate::model::Roles;
+use crate::session::Spool;
+use crate::session::as_keeper;
+use crate::session::progress;
+use crate::session;
 use crate::sql::Sql;
-use crate::words::{Op, Phase};
+use crate::words::Op;
+use crate::words::Phase;
 
 /// Its changes and units are still numbered from 0.
 #[derive(Clone, Copy)]

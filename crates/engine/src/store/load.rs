@@ -1,14 +1,21 @@
 //! Finds a stored run, and says whether it may be read and still fits its tables.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::collections::HashMap;
 
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::columns::StoredColumns;
-use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Roles, RunBase};
-use crate::session::{self, Spool, as_keeper};
+use crate::store::columns::StoredColumns;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Catalog;
+use crate::model::Roles;
+use crate::model::RunBase;
+use crate::session::Spool;
+use crate::session::as_keeper;
+use crate::session;
 use crate::sql::Sql;
 
 #[derive(Deserialize)]

@@ -1,9 +1,17 @@
 //! Keeps the rows of captured tables that the next run must look at.
 
-use super::watches::{of, pruning};
+use crate::store::watches::of;
+use crate::store::watches::pruning;
 use crate::error::Result;
-use crate::model::{Basis, Events, Seen, Watch, Writes, micros_of, time_of};
-use crate::session::{Spool, as_keeper};
+use crate::model::Basis;
+use crate::model::Events;
+use crate::model::Seen;
+use crate::model::Watch;
+use crate::model::Writes;
+use crate::model::micros_of;
+use crate::model::time_of;
+use crate::session::Spool;
+use crate::session::as_keeper;
 use crate::sql::Sql;
 
 /// Of the source's keys that wait for an entity which is not compared.

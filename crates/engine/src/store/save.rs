@@ -3,11 +3,17 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use super::columns::StoredColumns;
-use super::{Ids, Listing};
+use crate::store::Ids;
+use crate::store::Listing;
+use crate::store::columns::StoredColumns;
 use crate::error::Result;
-use crate::model::{Roles, RunBase, SourceSequence};
-use crate::session::{self, Spool, as_keeper, lock};
+use crate::model::Roles;
+use crate::model::RunBase;
+use crate::model::SourceSequence;
+use crate::session::Spool;
+use crate::session::as_keeper;
+use crate::session::lock;
+use crate::session;
 use crate::sql::Sql;
 use crate::words::Method;
 
@@ -43,8 +49,8 @@ pub struct Found<'a> {
     pub listing: Listing<'a>,
     /// How many units of each entity were edited only here, listed or not.
     pub units_kept: &'a BTreeMap<String, usize>,
-    /// `id, file`.
-    pub files: &'a Spool,
+    /// It gets the run's id, the offsets of the stored ids of units and changes, and the members that are stored.
+    pub save_attachments: &'a dyn Fn(i64, [i64; 2], &Spool) -> Result<()>,
     /// From `meanings::find`.
     pub meanings: &'a Spool,
     /// Above every change's id.
@@ -82,7 +88,7 @@ pub fn save_run(found: &Found) -> Result<Saved> {
     let units = listing.save(ids, |index| index as i32)?;
     if !members.is_empty() {
         super::meanings::save(super::meanings::Moment { run: ids.run, apply: None }, found.meanings)?;
-        super::files::save_run(ids.run, [ids.unit, ids.change], found.files, &members)?;
+        (found.save_attachments)(ids.run, [ids.unit, ids.change], &members)?;
     }
     Ok(Saved { run: ids.run, units: only(&units, "unit_id", ids.unit, found.listed)?.sorted()? })
 }

@@ -2,9 +2,13 @@
 
 use std::rc::Rc;
 
-use serde::{Deserialize, Serialize};
+use serde::Deserialize;
+use serde::Serialize;
 
-use crate::model::{Column, Role, Roles, Table};
+use crate::model::Column;
+use crate::model::Role;
+use crate::model::Roles;
+use crate::model::Table;
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Shape {

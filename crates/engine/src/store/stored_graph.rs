@@ -1,13 +1,17 @@
 //! Reads a stored run's graph back.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use super::load::StoredRun;
+use crate::store::load::StoredRun;
 use crate::error::Result;
-use crate::model::{Cause, Graph, Node};
-use crate::session::{Spool, as_keeper};
+use crate::model::Cause;
+use crate::model::Graph;
+use crate::model::Node;
+use crate::session::Spool;
+use crate::session::as_keeper;
 use crate::sql::Sql;
 use crate::words::Kind;
 
@@ -22,7 +26,7 @@ pub struct StoredGraph {
 }
 
 /// Holds for at least these ids, in a form that an index serves.
-pub(super) fn among(column: &'static str, ids: &[i64]) -> Sql {
+pub fn among(column: &'static str, ids: &[i64]) -> Sql {
     match (ids.iter().min(), ids.iter().max()) {
         (Some(low), Some(high)) if ids.len() > 1000 => {
             sql!("{column} BETWEEN {low} AND {high}", column, low, high)

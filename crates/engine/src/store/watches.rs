@@ -3,8 +3,14 @@
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::{Feed, Position, Seen, Table, Watch, Writes};
-use crate::session::{self, as_keeper};
+use crate::model::Feed;
+use crate::model::Position;
+use crate::model::Seen;
+use crate::model::Table;
+use crate::model::Watch;
+use crate::model::Writes;
+use crate::session::as_keeper;
+use crate::session;
 use crate::sql::Sql;
 
 /// Of a watch.

@@ -2,7 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::{HERE, Survey, THERE, id_of};
+use crate::survey::HERE;
+use crate::survey::Survey;
+use crate::survey::THERE;
+use crate::survey::id_of;
 use crate::error::Result;
 use crate::sql::Sql;
 

@@ -2,7 +2,8 @@
 
 use serde_json::Value;
 
-use super::names::{before_id, words};
+use crate::survey::names::before_id;
+use crate::survey::names::words;
 
 /// How far from a number the word that names its table may stand.
 const REACH: usize = 40;

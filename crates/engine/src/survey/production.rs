@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Survey, words};
+use crate::survey::Survey;
+use crate::survey::words;
 use crate::error::Result;
 
 /// What an application records as it runs, and what it keeps about itself.

@@ -2,9 +2,11 @@
 
 use itertools::Itertools;
 
-use super::meant;
-use crate::error::{Error, Result};
-use crate::sql::{Fragment, Sql};
+use crate::words::meant;
+use crate::error::Error;
+use crate::error::Result;
+use crate::sql::Fragment;
+use crate::sql::Sql;
 
 pub trait Word: Copy + 'static {
     const ARGUMENT: &'static str;

@@ -1,8 +1,10 @@
 //! `DO` blocks, and the lists of rows in them.
 
-use super::text::{Output, escaped};
+use crate::apply::script::text::Output;
+use crate::apply::script::text::escaped;
 use crate::error::Result;
-use crate::model::{Type, to_text};
+use crate::model::Type;
+use crate::model::to_text;
 use crate::session::Spool;
 use crate::sql::Sql;
 

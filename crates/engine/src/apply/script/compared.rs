@@ -5,10 +5,13 @@
 
 use itertools::Itertools;
 
-use super::Written;
-use super::block::Field;
+use crate::apply::script::Written;
+use crate::apply::script::block::Field;
 use crate::error::Result;
-use crate::model::{Column, Role, Selection, Side};
+use crate::model::Column;
+use crate::model::Role;
+use crate::model::Selection;
+use crate::model::Side;
 use crate::sql::Sql;
 
 /// A column with a value that takes more bytes is listed by its digest, so that it is not printed again and again.

@@ -14,10 +14,16 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 pub use references::ReferenceMoves;
-use text::{Output, escaped};
+use crate::apply::script::text::Output;
+use crate::apply::script::text::escaped;
 
 use crate::error::Result;
-use crate::model::{Catalog, ChangeSet, Changes, Graph, Schedule, Table};
+use crate::model::Catalog;
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Graph;
+use crate::model::Schedule;
+use crate::model::Table;
 use crate::session::Spool;
 use crate::sql::Sql;
 

@@ -6,11 +6,20 @@
 
 use itertools::Itertools;
 
-use super::Script;
-use super::block::{self, Field, for_rows};
-use super::text::Output;
+use crate::apply::script::Script;
+use crate::apply::script::block::Field;
+use crate::apply::script::block::for_rows;
+use crate::apply::script::block;
+use crate::apply::script::text::Output;
 use crate::error::Result;
-use crate::model::{Catalog, Changes, Projection, Reference, Roles, numbered, output, shown};
+use crate::model::Catalog;
+use crate::model::Changes;
+use crate::model::Projection;
+use crate::model::Reference;
+use crate::model::Roles;
+use crate::model::numbered;
+use crate::model::output;
+use crate::model::shown;
 use crate::session::Spool;
 use crate::sql::Sql;
 

@@ -4,15 +4,20 @@
 
 use itertools::Itertools;
 
-use super::Written;
-use super::block::{Field, for_rows};
-use super::compared::Compared;
-use super::text::Output;
+use crate::apply::script::Written;
+use crate::apply::script::block::Field;
+use crate::apply::script::block::for_rows;
+use crate::apply::script::compared::Compared;
+use crate::apply::script::text::Output;
 use crate::error::Result;
-use crate::model::{Catalog, Changes, Projection, same_form};
+use crate::model::Catalog;
+use crate::model::Changes;
+use crate::model::Projection;
+use crate::model::same_form;
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::words::{Op, Word};
+use crate::words::Op;
+use crate::words::Word;
 
 /// Whether the script's own transaction has written the row `t`, as a `CASE` goes on. An `xmin` is the low half of a
 /// transaction's id, and a subtransaction's id is higher than that of its transaction.

@@ -3,13 +3,25 @@
 
 use std::collections::BTreeSet;
 
-use itertools::{EitherOrBoth, Itertools};
+use itertools::EitherOrBoth;
+use itertools::Itertools;
 
-use super::hashes::{self, Value, is_among, plain_hash};
-use super::{Finding, Search, TOO_MANY, keys};
+use crate::compare::find::Finding;
+use crate::compare::find::Search;
+use crate::compare::find::TOO_MANY;
+use crate::compare::find::hashes::Value;
+use crate::compare::find::hashes::is_among;
+use crate::compare::find::hashes::plain_hash;
+use crate::compare::find::hashes;
+use crate::compare::find::keys;
 use crate::error::Result;
-use crate::model::{Selection, Side, TablePair};
-use crate::session::{self, Batch, Settings, SourceRows};
+use crate::model::Selection;
+use crate::model::Side;
+use crate::model::TablePair;
+use crate::session::Batch;
+use crate::session::Settings;
+use crate::session::SourceRows;
+use crate::session;
 use crate::sql::Sql;
 
 const ROWS_IN_A_BUCKET: i64 = 64;

@@ -1,8 +1,14 @@
 //! Keys as text, in which any server takes them.
 
-use super::{Finding, Search};
+use crate::compare::find::Finding;
+use crate::compare::find::Search;
 use crate::error::Result;
-use crate::model::{Keys, Selection, Side, TablePair, numbered, renamed};
+use crate::model::Keys;
+use crate::model::Selection;
+use crate::model::Side;
+use crate::model::TablePair;
+use crate::model::numbered;
+use crate::model::renamed;
 use crate::session;
 use crate::sql::Sql;
 

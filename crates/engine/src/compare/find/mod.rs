@@ -12,16 +12,31 @@ mod version;
 use std::cell::Cell;
 
 pub use auto::Wish;
-pub use keys::{MAX_FOUND, keys_of, text_arrays};
-pub use log::{logged, unnested};
+pub use keys::MAX_FOUND;
+pub use keys::keys_of;
+pub use keys::text_arrays;
+pub use log::logged;
+pub use log::unnested;
 
-use super::merge::ChangeSink;
-use super::{reader, scan};
-use crate::error::{Error, Result};
-use crate::model::{Logged, Selection, Side, Source, TablePair};
-use crate::session::{self, Batch, RowCodec, Settings, progress};
+use crate::compare::merge::ChangeSink;
+use crate::compare::reader;
+use crate::compare::scan;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Logged;
+use crate::model::Selection;
+use crate::model::Side;
+use crate::model::Source;
+use crate::model::TablePair;
+use crate::session::Batch;
+use crate::session::RowCodec;
+use crate::session::Settings;
+use crate::session::progress;
+use crate::session;
 use crate::sql::Sql;
-use crate::words::{Method, Phase, Word};
+use crate::words::Method;
+use crate::words::Phase;
+use crate::words::Word;
 
 /// How a table was compared.
 pub struct Compared {

@@ -1,13 +1,26 @@
 //! The method for a source that has the extension. Both sides fold their rows into a sketch with room to
 //! spare, and the source sends only as much of its own as the difference turns out to need.
 
-use super::hashes::{self, Value, is_among};
-use super::{Finding, Search, TOO_MANY, auto, keys};
+use crate::compare::find::Finding;
+use crate::compare::find::Search;
+use crate::compare::find::TOO_MANY;
+use crate::compare::find::auto;
+use crate::compare::find::hashes::Value;
+use crate::compare::find::hashes::is_among;
+use crate::compare::find::hashes;
+use crate::compare::find::keys;
 use crate::compare::scan;
 use crate::error::Result;
-use crate::model::{Reading, Selection, Side, Type};
-use crate::session::{self, Batch, Spool, progress};
-use crate::sketch::{Shape, Sketch};
+use crate::model::Reading;
+use crate::model::Selection;
+use crate::model::Side;
+use crate::model::Type;
+use crate::session::Batch;
+use crate::session::Spool;
+use crate::session::progress;
+use crate::session;
+use crate::sketch::Shape;
+use crate::sketch::Sketch;
 use crate::sql::Sql;
 use crate::words::Phase;
 

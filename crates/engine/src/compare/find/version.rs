@@ -1,9 +1,16 @@
 //! The method that trusts a column which every change moves: the merge, on keys and versions alone.
 
-use super::{Finding, Search, TOO_MANY, keys};
-use crate::compare::{Collector, scan};
+use crate::compare::find::Finding;
+use crate::compare::find::Search;
+use crate::compare::find::TOO_MANY;
+use crate::compare::find::keys;
+use crate::compare::Collector;
+use crate::compare::scan;
 use crate::error::Result;
-use crate::model::{Role, Roles, Selection, TablePair};
+use crate::model::Role;
+use crate::model::Roles;
+use crate::model::Selection;
+use crate::model::TablePair;
 
 pub fn find(search: &Search) -> Result<Finding> {
     let (pair, table) = (search.pair, search.pair.table());

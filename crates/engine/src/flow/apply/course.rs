@@ -1,6 +1,7 @@
 //! Which way an apply moves the bases, and for which changes beside those that it writes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 
@@ -8,9 +9,16 @@ use crate::base::Force;
 use crate::error::Result;
 use crate::flow::apply::opened::Opened;
 use crate::flow::apply::prepare::Purpose;
-use crate::flow::base::moves::{self, Moves};
-use crate::model::{ChangeSet, Choice, Graph, Node, Pending, Pick};
-use crate::session::{self, Spool};
+use crate::flow::base::moves::Moves;
+use crate::flow::base::moves;
+use crate::model::ChangeSet;
+use crate::model::Choice;
+use crate::model::Graph;
+use crate::model::Node;
+use crate::model::Pending;
+use crate::model::Pick;
+use crate::session::Spool;
+use crate::session;
 use crate::store::StoredGraph;
 use crate::words::OnStale;
 

@@ -7,19 +7,39 @@ pub mod undo;
 
 use std::collections::BTreeMap;
 
-use crate::apply::{self, Deferred, Surprises};
-use crate::error::{Error, Result};
-use crate::flow::apply::opened::{Opened, run_of};
-use crate::flow::apply::prepare::{Prepared, Purpose};
+use crate::apply::Deferred;
+use crate::apply::Surprises;
+use crate::apply;
+use crate::catalog;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::apply::opened::Opened;
+use crate::flow::apply::opened::run_of;
+use crate::flow::apply::prepare::Prepared;
+use crate::flow::apply::prepare::Purpose;
 use crate::flow::as_owner;
 use crate::flow::base::settle;
-use crate::model::{Pending, Pick, Refusal, Relation};
-use crate::session::{self, Snapshot, Spool, Value, progress};
+use crate::model::Pending;
+use crate::model::Pick;
+use crate::model::Refusal;
+use crate::model::Relation;
+use crate::plan;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::session::progress;
+use crate::session;
 use crate::sql::Sql;
-use crate::store::meanings::{self, Moment};
-use crate::store::{self, Applied, Recorded, StoredApply, StoredRun};
-use crate::words::{Keep, OnStale, Phase};
-use crate::{catalog, plan};
+use crate::store::Applied;
+use crate::store::Recorded;
+use crate::store::StoredApply;
+use crate::store::StoredRun;
+use crate::store::meanings::Moment;
+use crate::store::meanings;
+use crate::store;
+use crate::words::Keep;
+use crate::words::OnStale;
+use crate::words::Phase;
 
 /// One round finds the units that triggers refuse, and the next those that do not come out as they were written. More
 /// are needed only where leaving a unit out has a trigger refuse another.
@@ -117,7 +137,7 @@ fn write(
     for Refusal { change, error, .. } in refused {
         setbacks.push(&[Value::Int(*change), Value::Text(&error.summary())])?;
     }
-    let replaced = shipment.place()?;
+    let keep_attachments = shipment.place()?;
     let has_ids = manner.keep_undo && pending.values().any(|table| !table.changes.table().holders.is_empty());
     let meanings = has_ids
         .then(|| Snapshot::pin(|| meanings::find(&opened.catalog, &prepared.changes())))
@@ -194,7 +214,7 @@ fn write(
         meanings::save(Moment { run: opened.run.id, apply: Some(recorded.apply) }, &found)?;
     }
     if manner.keep_undo {
-        store::files::save_apply(opened.run.id, recorded.apply, &replaced)?;
+        keep_attachments(opened.run.id, recorded.apply)?;
     }
     if manner.undoes.is_none() {
         apply::advance_sequences(&prepared.changes(), &store::source_sequences(opened.run.id)?)?;

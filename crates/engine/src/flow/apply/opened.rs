@@ -4,16 +4,23 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use crate::flow::hooks;
 use crate::catalog::Depth;
 use crate::error::Result;
 use crate::flow::apply::course::Course;
-use crate::flow::apply::prepare::{Prepared, Purpose, prepare};
-use crate::flow::files::Shipment;
+use crate::flow::apply::prepare::Prepared;
+use crate::flow::apply::prepare::Purpose;
+use crate::flow::apply::prepare::prepare;
 use crate::flow::open;
-use crate::model::{Catalog, Pick, Roles};
-use crate::session::{lock, progress};
-use crate::store::{self, StoredRun};
-use crate::words::{OnBlocked, Phase};
+use crate::model::Catalog;
+use crate::model::Pick;
+use crate::model::Roles;
+use crate::session::lock;
+use crate::session::progress;
+use crate::store::StoredRun;
+use crate::store;
+use crate::words::OnBlocked;
+use crate::words::Phase;
 
 pub struct Opened {
     pub run: StoredRun,
@@ -50,7 +57,7 @@ impl Opened {
     /// What applying the pick would write now.
     pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
         let stored = self.run.graph(Some(&pick.units))?;
-        let shipment = Shipment::of(store::files::of_run(self.run.id, &stored.graph.nodes)?);
+        let shipment = hooks::attachments().for_apply(self.run.id, &stored.graph.nodes)?;
         let course = Course { choices: self.run.choices(&pick.units)?, reverts: false };
         prepare(self, stored, pick, purpose, shipment, &course, |stored, chosen| {
             self.run.changes(&self.tables, stored, chosen)

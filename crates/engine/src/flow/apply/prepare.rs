@@ -2,19 +2,43 @@
 
 use std::collections::BTreeMap;
 
-use crate::apply::{self, RowLocks};
-use crate::error::{Code, Error, Result};
-use crate::flow::apply::course::{BaseMoves, Course};
+use crate::apply::RowLocks;
+use crate::apply;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::apply::course::BaseMoves;
+use crate::flow::apply::course::Course;
 use crate::flow::apply::opened::Opened;
-use crate::flow::files::Shipment;
-use crate::graph::{self, Checks, Edges};
-use crate::model::{Catalog, Cause, ChangeSet, Choice, Graph, Node, Pending, Pick, Schedule};
+use crate::flow::attachments::Shipment;
+use crate::graph::Checks;
+use crate::graph::Edges;
+use crate::graph;
+use crate::model::Catalog;
+use crate::model::Cause;
+use crate::model::ChangeSet;
+use crate::model::Choice;
+use crate::model::Graph;
+use crate::model::Node;
+use crate::model::Pending;
+use crate::model::Pick;
+use crate::model::Schedule;
 use crate::plan;
-use crate::session::{Snapshot, Spool, Value, progress};
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::session::progress;
 use crate::sql::Sql;
-use crate::store::meanings::{self, Moment};
-use crate::store::{self, StoredGraph};
-use crate::words::{Kind, OnBlocked, OnStale, Op, Phase, Word};
+use crate::store::StoredGraph;
+use crate::store::meanings::Moment;
+use crate::store::meanings;
+use crate::store;
+use crate::words::Kind;
+use crate::words::OnBlocked;
+use crate::words::OnStale;
+use crate::words::Op;
+use crate::words::Phase;
+use crate::words::Word;
 
 /// How often to lock again what other sessions wrote between the lock and the check. Under REPEATABLE
 /// READ a row that is newer than the transaction can never be locked.
@@ -50,7 +74,7 @@ pub struct Prepared {
     /// Of the pending changes.
     pub graph: Graph,
     pub schedule: Schedule,
-    pub shipment: Shipment,
+    pub shipment: Box<dyn Shipment>,
     pub base: BaseMoves,
 }
 
@@ -88,7 +112,7 @@ pub fn prepare(
     mut stored: StoredGraph,
     pick: &Pick,
     purpose: Purpose,
-    mut shipment: Shipment,
+    mut shipment: Box<dyn Shipment>,
     course: &Course,
     rows: impl Fn(&StoredGraph, &[bool]) -> Result<ChangeSet>,
 ) -> Result<Prepared> {
@@ -114,10 +138,10 @@ pub fn prepare(
         if refuses && choice.blocked.contains(&true) {
             return Err(store::blocked_error(run, &stored, &choice, &setbacks, purpose.undoes().is_some())?);
         }
-        // Before the locks, which a long transfer would hold.
+        // Attachments are staged before the rows are locked, or a long transfer would hold the locks.
         let stale = match purpose {
             Purpose::Apply | Purpose::Undo(_) => Some(shipment.stage(&stored.graph, &choice.written)?),
-            Purpose::Script => shipment.refuse(&stored.graph, &choice.written).map(|()| None)?,
+            Purpose::Script => shipment.refuse_in_script(&stored.graph, &choice.written).map(|()| None)?,
             Purpose::Plan => None,
         };
         let finding = match stale.filter(|stale| !stale.is_empty()) {
@@ -129,7 +153,7 @@ pub fn prepare(
                 // The snapshot is newer than the locks, so it holds every row that references a locked one.
                 Snapshot::pin(|| {
                     let base = course.moves(opened, (&stored, &choice), &wanted, &pick, purpose)?;
-                    look(opened, &stored, (&wanted, base), &pick, purpose, locks.as_ref(), &shipment)
+                    look(opened, &stored, (&wanted, base), &pick, purpose, locks.as_ref(), &*shipment)
                 })?
             }
         };
@@ -191,9 +215,9 @@ fn look(
     pick: &Pick,
     purpose: Purpose,
     locks: Option<&RowLocks>,
-    shipment: &Shipment,
+    shipment: &dyn Shipment,
 ) -> Result<Finding> {
-    let (stale, with_files) = (Spool::of("id int8, reason text, is_firm int8")?, shipment.changes()?);
+    let (stale, with_attachments) = (Spool::of("id int8, reason text, is_firm int8")?, shipment.changes()?);
     let (moment, overwrites) =
         (Moment { run: run.id, apply: purpose.undoes() }, pick.on_stale == OnStale::Overwrite);
     if !overwrites && meanings::has_lost_a_table(moment)? {
@@ -213,7 +237,7 @@ fn look(
             locks.map_or(&[], |locks| locks.rows(index)),
             pick.on_stale,
             purpose.undoes().is_some(),
-            [&stored.rewritten, &with_files],
+            [&stored.rewritten, &with_attachments],
             &stale,
         )?;
         table.changes = graph::as_they_will_stand(table.changes)?;
@@ -227,9 +251,9 @@ fn look(
                 overwrites
             ))?;
         }
-        // No purge takes a file that an undo may name.
+        // An undo needs no such check, since no purge takes an attachment that an undo may need.
         if overwrites && purpose.undoes().is_none() {
-            shipment.miss_files(catalog, &table, &stale)?;
+            shipment.check_overwrites(catalog, &table, &stale)?;
         }
         pending.insert(index, table);
     }

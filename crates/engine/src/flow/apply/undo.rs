@@ -2,20 +2,34 @@
 
 use itertools::Itertools;
 
+use crate::flow::hooks;
 use crate::apply::after_equal_rows;
 use crate::catalog;
-use crate::error::{Code, Error, Result};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::apply::Manner;
 use crate::flow::apply::course::Course;
+use crate::flow::apply::finish;
 use crate::flow::apply::opened::Opened;
-use crate::flow::apply::prepare::{Purpose, nodes_of, prepare};
-use crate::flow::apply::{Manner, finish};
+use crate::flow::apply::prepare::Purpose;
+use crate::flow::apply::prepare::nodes_of;
+use crate::flow::apply::prepare::prepare;
 use crate::flow::as_owner;
-use crate::flow::files::Shipment;
-use crate::graph::{Checks, Edges};
-use crate::model::{ChangeSet, Changes, Pick};
-use crate::session::{self, Snapshot, Spool};
-use crate::store::{self, StoredApply, StoredGraph};
-use crate::words::{Kind, OnBlocked, OnStale};
+use crate::graph::Checks;
+use crate::graph::Edges;
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Pick;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session;
+use crate::store::StoredApply;
+use crate::store::StoredGraph;
+use crate::store;
+use crate::words::Kind;
+use crate::words::OnBlocked;
+use crate::words::OnStale;
 
 /// `None` if the apply wrote nothing.
 pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Option<Spool>> {
@@ -66,9 +80,7 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
         graph.edges.retain(|edge| edge.kind == Kind::Requires);
 
         let stored = StoredGraph::of(graph, apply.rewritten_by_undo()?);
-        let files = store::files::of_apply(apply.id)?.into_iter();
-        let shipment =
-            Shipment::of(files.filter_map(|(change, file)| Some((change, file.inverse()?))).collect());
+        let shipment = hooks::attachments().for_undo(apply.id)?;
         let prepared =
             prepare(&opened, stored, &pick, Purpose::Undo(apply.id), shipment, &course, |stored, chosen| {
                 only(&all, stored, chosen)

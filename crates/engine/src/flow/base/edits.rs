@@ -2,10 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use crate::base::{self, Accounts, Digests, Merged};
+use crate::base::Accounts;
+use crate::base::Digests;
+use crate::base::Merged;
+use crate::base;
 use crate::error::Result;
 use crate::graph;
-use crate::model::{Catalog, Cause, ChangeSet, Changes, Outcomes, RunBase};
+use crate::model::Catalog;
+use crate::model::Cause;
+use crate::model::ChangeSet;
+use crate::model::Changes;
+use crate::model::Outcomes;
+use crate::model::RunBase;
 use crate::session::Spool;
 use crate::sql::Sql;
 

@@ -5,16 +5,25 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::moves::save;
-use super::set::as_here;
-use crate::base::{self, Digests, Force};
+use crate::flow::base::moves::save;
+use crate::flow::base::set::as_here;
+use crate::base::Digests;
+use crate::base::Force;
+use crate::base;
 use crate::capture;
-use crate::catalog::{self, Depth};
+use crate::catalog::Depth;
+use crate::catalog;
 use crate::error::Result;
-use crate::flow::{as_owner, open};
-use crate::model::{Catalog, Table};
-use crate::session::{self, Snapshot, Spool, lock};
-use crate::store::base::{self as stored, Amendment};
+use crate::flow::as_owner;
+use crate::flow::open;
+use crate::model::Catalog;
+use crate::model::Table;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session::lock;
+use crate::session;
+use crate::store::base::Amendment;
+use crate::store::base::{self as stored};
 use crate::store::watches;
 use crate::words::LocalEdits;
 

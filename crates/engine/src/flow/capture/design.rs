@@ -1,18 +1,41 @@
 //! Works out which taps an owner's entities need, and what each side lacks for them.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::capture::{self, Plan, Recorder, Standing};
-use crate::catalog::{self, Depth};
-use crate::error::{Error, Result};
-use crate::flow::capture::watching::{HERE, THERE, own_tapping, require_trigger_right};
+use crate::capture::Plan;
+use crate::capture::Recorder;
+use crate::capture::Standing;
+use crate::capture;
+use crate::catalog::Depth;
+use crate::catalog;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::capture::watching::HERE;
+use crate::flow::capture::watching::THERE;
+use crate::flow::capture::watching::own_tapping;
+use crate::flow::capture::watching::require_trigger_right;
 use crate::flow::open;
-use crate::model::{Entity, EntityConfig, Feed, Origin, Seen, Source, Table, Tap, Tapping, Watch, digest};
-use crate::session::{self, Snapshot};
-use crate::source::{Local, Sources, Use};
-use crate::store::watches::{self, Captured};
+use crate::model::Entity;
+use crate::model::EntityConfig;
+use crate::model::Feed;
+use crate::model::Origin;
+use crate::model::Seen;
+use crate::model::Source;
+use crate::model::Table;
+use crate::model::Tap;
+use crate::model::Tapping;
+use crate::model::Watch;
+use crate::model::digest;
+use crate::session::Snapshot;
+use crate::session;
+use crate::source::Local;
+use crate::source::Sources;
+use crate::source::Use;
+use crate::store::watches::Captured;
+use crate::store::watches;
 use crate::words::Via;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -8,17 +8,28 @@ pub mod watching;
 
 use itertools::Itertools;
 
-use crate::capture::{self, Plan};
+use crate::capture::Plan;
+use crate::capture;
 use crate::catalog;
-use crate::error::{Code, Error, Result};
-use crate::flow::capture::design::{Design, Occasion};
-use crate::flow::{as_owner, open, rows_of};
-use crate::model::{Feed, Watch, Writes};
-use crate::session::{self, Snapshot, Spool};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::flow::capture::design::Design;
+use crate::flow::capture::design::Occasion;
+use crate::flow::open;
+use crate::flow::rows_of;
+use crate::model::Feed;
+use crate::model::Watch;
+use crate::model::Writes;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session;
 use crate::source::Sources;
 use crate::sql::Sql;
+use crate::store::pending;
 use crate::store::pending::Settled;
-use crate::store::{pending, watches};
+use crate::store::watches;
 use crate::words::Via;
 
 pub fn start(entity: Option<&str>, via: Option<Via>) -> Result<()> {

@@ -1,11 +1,23 @@
 //! Says whether a table's capture can be trusted as it stands.
 
-use crate::capture::{self, Recorder, fault, gap};
-use crate::error::{Code, Error, Result};
-use crate::model::{Basis, EntityConfig, Selection, TablePair, Tapping, digest};
-use crate::source::{Local, Sources};
+use crate::capture::Recorder;
+use crate::capture::fault;
+use crate::capture::gap;
+use crate::capture;
+use crate::catalog;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Basis;
+use crate::model::EntityConfig;
+use crate::model::Selection;
+use crate::model::TablePair;
+use crate::model::Tapping;
+use crate::model::digest;
+use crate::session;
+use crate::source::Local;
+use crate::source::Sources;
 use crate::store::watches::Captured;
-use crate::{catalog, session};
 
 pub const HERE: &str = "here";
 pub const THERE: &str = "at the source";

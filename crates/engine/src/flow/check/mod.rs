@@ -2,18 +2,36 @@
 
 mod ids;
 
+use crate::flow::hooks;
+use itertools::Itertools;
+use crate::capture;
+use crate::catalog;
 use crate::catalog::Depth;
-use crate::error::{Error, Result};
+use crate::compare;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
 use crate::flow::capture::watching::assess;
-use crate::flow::set_up::files;
+use crate::flow::combinations;
+use crate::flow::open;
+use crate::flow::rows_of;
 use crate::flow::set_up::upkeep::guessed_ids;
-use crate::flow::{as_owner, combinations, open, rows_of, table_or_null, text_or_null, tree};
-use crate::model::{Catalog, Entity, Origin, Role, Table, TablePair};
-use crate::session::{self, Snapshot, Spool};
-use crate::source::{Sources, Use};
+use crate::flow::table_or_null;
+use crate::flow::text_or_null;
+use crate::model::Catalog;
+use crate::model::Entity;
+use crate::model::Origin;
+use crate::model::Role;
+use crate::model::Table;
+use crate::model::TablePair;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session;
+use crate::source::Sources;
+use crate::source::Use;
 use crate::sql::Sql;
-use crate::store::watches::{self, Captured};
-use crate::{capture, catalog, compare};
+use crate::store::watches::Captured;
+use crate::store::watches;
 
 #[derive(Default)]
 struct Problems(Vec<Vec<Sql>>);
@@ -82,12 +100,13 @@ fn check_entity(
     entity: &Entity,
     problems: &mut Problems,
 ) -> Result<()> {
-    let routed = tree::problems(catalog, entity)?;
-    for (table, severity, problem) in routed.iter().flatten() {
+    let suppliers = hooks::features().map(|feature| feature.check_as_supplier(catalog, entity));
+    let suppliers: Vec<_> = suppliers.flatten_ok().try_collect()?;
+    for (table, severity, problem) in suppliers.iter().flatten() {
         problems.add(entity.name(), *table, severity, problem);
     }
     if !entity.has_source() {
-        if routed.is_none() {
+        if suppliers.is_empty() {
             let hint =
                 "It takes releases. For more, call syncunit_route, or give it one with syncunit_set_entity.";
             problems.about(
@@ -103,11 +122,8 @@ fn check_entity(
     if let Err(error) = &source {
         problems.add(entity.name(), None, "error", error);
     }
-    for mapping in entity.config.file_mappings.iter().filter(|_| source.is_ok()) {
-        let tried = session::subtransaction(|| {
-            sources.attempt(entity, || files::try_roots(sources, entity, [mapping].into_iter()))?
-        })?;
-        tried.unwrap_or_else(|error| problems.add(entity.name(), None, "error", &error));
+    for feature in hooks::features().filter(|_| source.is_ok()) {
+        feature.check_source(sources, entity)?.iter().for_each(|error| problems.add(entity.name(), None, "error", error));
     }
     for table in &entity.tables {
         if let Err(error) = combinations::condensed(table) {

@@ -9,20 +9,46 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::catalog::{self, Depth};
+use crate::flow::hooks;
+use crate::catalog::Depth;
+use crate::catalog;
 use crate::compare::Instances;
-use crate::error::{Error, Result};
-use crate::flow::base::{Bases, Edits};
-use crate::flow::compare::search::{Bound, Failures, Search, Wanted};
-use crate::flow::compare::weigh::{Weighed, weigh};
-use crate::flow::refresh::{Refresh, require_capture};
-use crate::flow::{as_owner, combinations, open, retention};
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::flow::base::Bases;
+use crate::flow::base::Edits;
+use crate::flow::combinations;
+use crate::flow::compare::search::Bound;
+use crate::flow::compare::search::Failures;
+use crate::flow::compare::search::Search;
+use crate::flow::compare::search::Wanted;
+use crate::flow::compare::weigh::Weighed;
+use crate::flow::compare::weigh::weigh;
+use crate::flow::open;
+use crate::flow::refresh::Refresh;
+use crate::flow::refresh::require_capture;
+use crate::flow::retention;
 use crate::graph::Units;
-use crate::model::{Catalog, Changes, Entity, Origin, Table, TakenIds};
-use crate::session::{self, Snapshot, Spool, progress};
-use crate::source::{Sources, Use};
-use crate::store::{self, Found, Listing, Reservations, Saved};
-use crate::words::{Method, Phase};
+use crate::model::Catalog;
+use crate::model::Changes;
+use crate::model::Entity;
+use crate::model::Origin;
+use crate::model::Table;
+use crate::model::TakenIds;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session::progress;
+use crate::session;
+use crate::source::Sources;
+use crate::source::Use;
+use crate::store::Found;
+use crate::store::Listing;
+use crate::store::Reservations;
+use crate::store::Saved;
+use crate::store;
+use crate::words::Method;
+use crate::words::Phase;
 
 /// Past this many of an entity, kept units are only counted.
 pub const MAX_KEPT: usize = 1000;
@@ -56,7 +82,7 @@ pub fn run(
 ) -> Result<Saved> {
     progress::start(Phase::Wait, None, None);
     let catalog = open::open(names, Depth::Constraints)?;
-    crate::flow::files::catch_up(&catalog)?;
+    hooks::features().try_for_each(|feature| feature.before_compare(&catalog))?;
     let reservations = Reservations::default();
     let new_ids = |table: &Table, keys: &Spool, taken: &TakenIds| reservations.ids(table, keys, taken);
     let sources = crate::flow::sources(&catalog, origin, Use::Run(&new_ids))?;
@@ -141,10 +167,10 @@ impl Job<'_> {
                     &Spool::of_ids([])?,
                 )?;
                 let meanings = store::meanings::find(catalog, &search.changes)?;
-                let Search { tables, warnings, next_id, settled, files, .. } = search;
-                Ok(((tables, warnings, next_id, settled, files), edits, units, weighed, meanings))
+                let Search { tables, warnings, next_id, settled, attached, .. } = search;
+                Ok(((tables, warnings, next_id, settled, attached), edits, units, weighed, meanings))
             })?;
-        let ((tables, warnings, next_id, settled, files), changes) = (search, &edits.listed);
+        let ((tables, warnings, next_id, settled, attached), changes) = (search, &edits.listed);
         let units_kept = if edits.outcomes.unwritten.is_empty() {
             BTreeMap::new()
         } else {
@@ -177,7 +203,7 @@ impl Job<'_> {
             run_by: caller,
             sources: servers,
             tables: &tables,
-            files: &files,
+            save_attachments: &|run, offsets, members| hooks::attachments().save(run, offsets, &attached, members),
             meanings: &meanings,
             next_id,
             listing: Listing {

@@ -1,12 +1,30 @@
 //! Says for each table whether it equals its source. Writes nothing.
 
-use crate::catalog::{self, Depth};
-use crate::compare::{self, Collector, Counts, LeftOut, Wish};
-use crate::error::{Error, Result};
-use crate::flow::refresh::{Refresh, require_capture};
-use crate::flow::{as_owner, open, rows_of, table_or_null};
-use crate::model::{Catalog, Changes, Origin, Selection, Table, renamed};
-use crate::session::{self, Snapshot, Spool};
+use crate::flow::hooks;
+use crate::catalog::Depth;
+use crate::catalog;
+use crate::compare::Collector;
+use crate::compare::Counts;
+use crate::compare::LeftOut;
+use crate::compare::Wish;
+use crate::compare;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::flow::open;
+use crate::flow::refresh::Refresh;
+use crate::flow::refresh::require_capture;
+use crate::flow::rows_of;
+use crate::flow::table_or_null;
+use crate::model::Catalog;
+use crate::model::Changes;
+use crate::model::Origin;
+use crate::model::Selection;
+use crate::model::Table;
+use crate::model::renamed;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session;
 use crate::source::Use;
 use crate::sql::Sql;
 use crate::store;
@@ -81,11 +99,11 @@ fn pass<'a>(
             }
             let pair = sources.pair(table)?;
             let selection = if pair.source.can_select() { &selection } else { &Selection::All };
-            let (survey, renamed) =
-                crate::flow::files::Survey::new(&sources, entity, &pair, selection, true)?;
+            let (attachments, renamed) =
+                hooks::attachments().of_table(&sources, entity, &pair, selection, true)?;
             let pair = renamed.unwrap_or(pair);
-            // A row whose file differs too must not count twice, and one that is left out not at all.
-            let is_count_final = table.config.files.is_empty() && !LeftOut::is_possible(table);
+            // A row whose attachment differs too must not count twice, and one that is left out not at all.
+            let is_count_final = !attachments.may_add_updates(table) && !LeftOut::is_possible(table);
             let limit = if is_count_final { limit } else { i32::MAX };
             let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
             let logged = refresh.look(&sources, &pair)?.logged;
@@ -116,9 +134,9 @@ fn pass<'a>(
                         .hint("The table, or one above it, has deletes or inserts off."),
                 );
             }
-            let (changes, for_files) =
-                survey.add_updates(&pair, selection, compare::without(&changes, &left_out.ids)?, next_id)?;
-            counts.updates += for_files;
+            let (changes, added) =
+                attachments.add_updates(&pair, selection, compare::without(&changes, &left_out.ids)?, next_id)?;
+            counts.updates += added;
             Ok(Outcome { rows: compared.rows, counts, changes })
         };
         let outcome =

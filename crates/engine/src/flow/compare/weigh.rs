@@ -2,8 +2,12 @@
 
 use crate::error::Result;
 use crate::flow::base::Edits;
-use crate::graph::{self, Checks, Edges, Units};
-use crate::model::{Catalog, ChangeSet};
+use crate::graph::Checks;
+use crate::graph::Edges;
+use crate::graph::Units;
+use crate::graph;
+use crate::model::Catalog;
+use crate::model::ChangeSet;
 use crate::plan;
 use crate::session::Spool;
 

@@ -1,12 +1,19 @@
 //! Gathers the events that a history is to get.
 
-use crate::error::{Error, Result};
+use crate::error::Error;
+use crate::error::Result;
 use crate::flow::capture::watching::assess;
-use crate::flow::refresh::{Look, Refresh};
-use crate::model::{Events, TablePair, Watch, stamp};
-use crate::session::{self, Value};
+use crate::flow::refresh::Look;
+use crate::flow::refresh::Refresh;
+use crate::model::Events;
+use crate::model::TablePair;
+use crate::model::Watch;
+use crate::model::stamp;
+use crate::session::Value;
+use crate::session;
 use crate::source::Sources;
-use crate::store::{events, pending};
+use crate::store::events;
+use crate::store::pending;
 
 impl Refresh<'_> {
     /// Where changes are lost, it says so and starts again from the source's rows. It never goes on without its log.

@@ -2,13 +2,21 @@
 
 use itertools::Itertools;
 
-use crate::capture::{self, FIRST_RUN, LOCAL_LOG};
+use crate::capture::FIRST_RUN;
+use crate::capture::LOCAL_LOG;
+use crate::capture;
 use crate::compare;
 use crate::error::Result;
 use crate::flow::refresh::Refresh;
-use crate::model::{Basis, Logged, TablePair, Watch, Writes};
-use crate::session::{self, Spool};
-use crate::source::{Local, Sources};
+use crate::model::Basis;
+use crate::model::Logged;
+use crate::model::TablePair;
+use crate::model::Watch;
+use crate::model::Writes;
+use crate::session::Spool;
+use crate::session;
+use crate::source::Local;
+use crate::source::Sources;
 use crate::sql::Sql;
 use crate::store::pending;
 

@@ -9,22 +9,48 @@ mod logged;
 mod settle;
 
 use std::cell::RefCell;
-use std::collections::{BTreeMap, HashMap, HashSet};
-use std::rc::{Rc, Weak};
+use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::collections::HashSet;
+use std::rc::Rc;
+use std::rc::Weak;
 
 use itertools::Itertools;
 pub use settle::Verdict;
 
-use crate::capture::{self, Drained, Reading, SafePoint, Wanted, gap};
+use crate::capture::Drained;
+use crate::capture::Reading;
+use crate::capture::SafePoint;
+use crate::capture::Wanted;
+use crate::capture::gap;
+use crate::capture;
 use crate::compare::MAX_FOUND;
-use crate::error::{Code, Error, Result};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
 use crate::flow::capture::watching::assess;
-use crate::model::{Basis, Catalog, Entity, Events, Logged, Seen, Source, Table, TablePair, Watch, Writes};
-use crate::session::{self, Spool};
+use crate::model::Basis;
+use crate::model::Catalog;
+use crate::model::Entity;
+use crate::model::Events;
+use crate::model::Logged;
+use crate::model::Seen;
+use crate::model::Source;
+use crate::model::Table;
+use crate::model::TablePair;
+use crate::model::Watch;
+use crate::model::Writes;
+use crate::session::Spool;
+use crate::session;
 use crate::source::Sources;
 use crate::sql::Sql;
-use crate::store::watches::{self, Captured, Held};
-use crate::words::{LocalEdits, Method, Via, listed};
+use crate::store::watches::Captured;
+use crate::store::watches::Held;
+use crate::store::watches;
+use crate::words::LocalEdits;
+use crate::words::Method;
+use crate::words::Via;
+use crate::words::listed;
 
 /// Past this part of its rows, but not so few, a table is quicker to compare whole than by key.
 const PART: i64 = 20;

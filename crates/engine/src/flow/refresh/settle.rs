@@ -2,14 +2,23 @@
 
 use std::collections::HashMap;
 
-use crate::capture::{self, Drained};
+use crate::capture::Drained;
+use crate::capture;
 use crate::compare;
 use crate::error::Result;
-use crate::flow::refresh::{Look, Refresh};
-use crate::model::{Changes, TablePair, Watch, Writes, key_text};
-use crate::session::{self, Spool};
+use crate::flow::refresh::Look;
+use crate::flow::refresh::Refresh;
+use crate::model::Changes;
+use crate::model::TablePair;
+use crate::model::Watch;
+use crate::model::Writes;
+use crate::model::key_text;
+use crate::session::Spool;
+use crate::session;
+use crate::store::events;
+use crate::store::pending;
 use crate::store::pending::Settled;
-use crate::store::{events, pending, watches};
+use crate::store::watches;
 use crate::words::Method;
 
 /// What the capture makes of a table's changes.

@@ -1,22 +1,40 @@
 //! Compares a bundle's instances with this database's, as a run like any other.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
+use std::collections::HashMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
 
 use crate::catalog;
 use crate::compare::Instances;
-use crate::error::{Error, Result};
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
 use crate::flow::base::Bases;
-use crate::flow::compare::search::{Bound, Wanted};
-use crate::flow::compare::{Job, MAX_KEPT};
+use crate::flow::bundles;
+use crate::flow::combinations;
+use crate::flow::compare::Job;
+use crate::flow::compare::MAX_KEPT;
+use crate::flow::compare::search::Bound;
+use crate::flow::compare::search::Wanted;
+use crate::flow::open;
 use crate::flow::refresh::Refresh;
 use crate::flow::release::set_up;
-use crate::flow::{as_owner, bundles, combinations, open, sources};
-use crate::model::{Bundle, Entity, FrozenEntity, Origin, Relation, RelationName, Release, Table, TakenIds};
-use crate::session::{self, Spool};
-use crate::source::{self, Use};
+use crate::flow::sources;
+use crate::model::Bundle;
+use crate::model::Entity;
+use crate::model::FrozenEntity;
+use crate::model::Origin;
+use crate::model::Relation;
+use crate::model::RelationName;
+use crate::model::Release;
+use crate::model::Table;
+use crate::model::TakenIds;
+use crate::session::Spool;
+use crate::session;
+use crate::source::Use;
+use crate::source;
 use crate::store::Reservations;
 use crate::store::base::RELEASE_ORIGIN;
 use crate::words::Method;

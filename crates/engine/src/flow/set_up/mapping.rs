@@ -1,15 +1,28 @@
 //! Sets how a table's rows and columns come from its source's.
 
-use crate::catalog::{self, Depth};
-use crate::error::{Error, Result};
+use crate::catalog::Depth;
+use crate::catalog;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::flow::capture;
 use crate::flow::capture::design::Occasion;
-use crate::flow::set_up::options::{no_part, one_entity};
-use crate::flow::set_up::validate::{Care, validate};
-use crate::flow::{as_owner, capture, open};
-use crate::model::{Catalog, ColumnMapping, Entries, Origin, Table, TableConfig};
+use crate::flow::open;
+use crate::flow::set_up::options::no_part;
+use crate::flow::set_up::options::one_entity;
+use crate::flow::set_up::validate::Care;
+use crate::flow::set_up::validate::validate;
+use crate::model::Catalog;
+use crate::model::ColumnMapping;
+use crate::model::Entries;
+use crate::model::Origin;
+use crate::model::Table;
+use crate::model::TableConfig;
+use crate::session::Snapshot;
 use crate::session::expression::StoredSettings;
-use crate::session::{self, Snapshot};
-use crate::source::{Sources, Use};
+use crate::session;
+use crate::source::Sources;
+use crate::source::Use;
 use crate::words::meant;
 
 pub struct Wanted<'a> {

@@ -1,12 +1,21 @@
 //! Which tables an entity may take, and putting them into it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::catalog::{self, Child, Family, ForeignKeys, Relations};
-use crate::error::{Code, Error, Result};
-use crate::model::{Config, Origin, TableConfig};
+use crate::catalog::Child;
+use crate::catalog::Family;
+use crate::catalog::ForeignKeys;
+use crate::catalog::Relations;
+use crate::catalog;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Config;
+use crate::model::Origin;
+use crate::model::TableConfig;
 use crate::session;
 use crate::survey::Survey;
 

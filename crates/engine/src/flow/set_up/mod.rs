@@ -1,6 +1,5 @@
 //! The calls that change the configuration. Each edits it, tries the result against its source, and has the capture follow.
 
-pub mod files;
 mod ignored;
 pub mod mapping;
 mod members;

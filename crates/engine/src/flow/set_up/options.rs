@@ -5,17 +5,39 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::catalog;
-use crate::error::{Code, Error, Result};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::flow::capture;
 use crate::flow::capture::design::Occasion;
-use crate::flow::set_up::mapping::{self, Part, Wanted};
-use crate::flow::set_up::members::{listed_children, set_children};
-use crate::flow::set_up::validate::{Care, validate};
-use crate::flow::set_up::{ignored, sharing, targets, upkeep};
-use crate::flow::{as_owner, capture, open};
-use crate::model::{Column, Config, Origin, Relation, TableConfig};
-use crate::session::expression::{Over, Purpose, StoredSettings, normalize};
+use crate::flow::open;
+use crate::flow::set_up::ignored;
+use crate::flow::set_up::mapping::Part;
+use crate::flow::set_up::mapping::Wanted;
+use crate::flow::set_up::mapping;
+use crate::flow::set_up::members::listed_children;
+use crate::flow::set_up::members::set_children;
+use crate::flow::set_up::sharing;
+use crate::flow::set_up::targets;
+use crate::flow::set_up::upkeep;
+use crate::flow::set_up::validate::Care;
+use crate::flow::set_up::validate::validate;
+use crate::model::Column;
+use crate::model::Config;
+use crate::model::Origin;
+use crate::model::Relation;
+use crate::model::TableConfig;
+use crate::session::expression::Over;
+use crate::session::expression::Purpose;
+use crate::session::expression::StoredSettings;
+use crate::session::expression::normalize;
 use crate::sql::Sql;
-use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
+use crate::words::LocalEdits;
+use crate::words::Miss;
+use crate::words::Target;
+use crate::words::Warnings;
+use crate::words::meant;
 
 /// What is `None` stays as it is.
 pub struct EntityOptions {

@@ -5,17 +5,36 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use crate::flow::hooks;
 use crate::catalog;
-use crate::error::{Code, Error, Result};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::capture;
 use crate::flow::capture::design::Occasion;
-use crate::flow::set_up::ignored::{self, Among};
-use crate::flow::set_up::members::{admit, at_source, discover, listed_children, set_children};
+use crate::flow::open;
+use crate::flow::rows_of;
+use crate::flow::set_up::ignored::Among;
+use crate::flow::set_up::ignored;
+use crate::flow::set_up::members::admit;
+use crate::flow::set_up::members::at_source;
+use crate::flow::set_up::members::discover;
+use crate::flow::set_up::members::listed_children;
+use crate::flow::set_up::members::set_children;
 use crate::flow::set_up::options::label_expression;
 use crate::flow::set_up::sharing;
-use crate::flow::set_up::validate::{Care, validate};
-use crate::flow::{capture, open, rows_of, table_or_null, text_or_null};
-use crate::model::{Catalog, Config, Origin, Relation, TableConfig};
-use crate::session::{self, Snapshot, Spool};
+use crate::flow::set_up::validate::Care;
+use crate::flow::set_up::validate::validate;
+use crate::flow::table_or_null;
+use crate::flow::text_or_null;
+use crate::model::Catalog;
+use crate::model::Config;
+use crate::model::Origin;
+use crate::model::Relation;
+use crate::model::TableConfig;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 
 pub struct NewEntity {
@@ -176,7 +195,7 @@ pub fn start(
 pub fn remove_entity(name: &str) -> Result<()> {
     let (name, owner) = crate::flow::set_up::options::one_entity(name)?;
     open::remove(owner, &name)?;
-    crate::flow::tree::tidy()?;
+    hooks::features().try_for_each(|feature| feature.after_removal())?;
     let follow = || capture::follow(owner, &[], Occasion::Change);
     if crate::flow::role_exists(owner)? { session::as_role(owner, follow) } else { follow() }
 }

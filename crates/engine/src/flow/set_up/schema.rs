@@ -4,15 +4,29 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::catalog::{self, Family};
-use crate::error::{Code, Error, Result};
-use crate::flow::set_up::ignored::{self, Among};
-use crate::flow::set_up::members::{admit, at_source, set_children};
-use crate::flow::set_up::register::{MAIN, Reasons, described};
-use crate::flow::set_up::validate::{Care, validate};
-use crate::flow::{open, rows_of, table_or_null};
-use crate::model::{Config, Origin, Relation};
-use crate::session::{self, Spool};
+use crate::catalog::Family;
+use crate::catalog;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::open;
+use crate::flow::rows_of;
+use crate::flow::set_up::ignored::Among;
+use crate::flow::set_up::ignored;
+use crate::flow::set_up::members::admit;
+use crate::flow::set_up::members::at_source;
+use crate::flow::set_up::members::set_children;
+use crate::flow::set_up::register::MAIN;
+use crate::flow::set_up::register::Reasons;
+use crate::flow::set_up::register::described;
+use crate::flow::set_up::validate::Care;
+use crate::flow::set_up::validate::validate;
+use crate::flow::table_or_null;
+use crate::model::Config;
+use crate::model::Origin;
+use crate::model::Relation;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 
 pub struct NewSchema {

@@ -4,13 +4,22 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::catalog::{self, Depth};
+use crate::catalog::Depth;
+use crate::catalog;
 use crate::compare;
-use crate::error::{Code, Result};
+use crate::error::Code;
+use crate::error::Result;
 use crate::flow::open;
-use crate::model::{Catalog, Origin, Role, Table, TableConfig, TablePair};
-use crate::session::{self, Snapshot};
-use crate::source::{Sources, Use};
+use crate::model::Catalog;
+use crate::model::Origin;
+use crate::model::Role;
+use crate::model::Table;
+use crate::model::TableConfig;
+use crate::model::TablePair;
+use crate::session::Snapshot;
+use crate::session;
+use crate::source::Sources;
+use crate::source::Use;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Care {

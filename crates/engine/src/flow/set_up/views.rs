@@ -3,16 +3,30 @@
 use itertools::Itertools;
 
 use crate::catalog;
-use crate::error::{Code, Error, Result};
-use crate::flow::set_up::register::{self, Reasons};
-use crate::flow::set_up::validate::{Care, validate};
-use crate::flow::{open, rows_of};
-use crate::model::{Column, Origin, Relation, ViewConfig, stamp};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::open;
+use crate::flow::rows_of;
+use crate::flow::set_up::register::Reasons;
+use crate::flow::set_up::register;
+use crate::flow::set_up::validate::Care;
+use crate::flow::set_up::validate::validate;
+use crate::model::Column;
+use crate::model::Origin;
+use crate::model::Relation;
+use crate::model::ViewConfig;
+use crate::model::stamp;
+use crate::session::Snapshot;
+use crate::session::Spool;
 use crate::session::expression::StoredSettings;
-use crate::session::{self, Snapshot, Spool};
-use crate::source::{self, Definition, Use};
+use crate::session;
+use crate::source::Definition;
+use crate::source::Use;
+use crate::source;
 use crate::sql::Sql;
-use crate::words::{listed, meant};
+use crate::words::listed;
+use crate::words::meant;
 
 pub struct NewView {
     pub entity: String,

@@ -3,23 +3,42 @@
 
 mod batches;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::collections::HashSet;
 
-use batches::{Batch, Batches, batches};
+use crate::flow::sync::batches::Batch;
+use crate::flow::sync::batches::Batches;
+use crate::flow::sync::batches::batches;
 use itertools::Itertools;
 
 use crate::catalog;
-use crate::error::{Error, Result};
-use crate::flow::apply::{self, Manner};
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::apply::Manner;
+use crate::flow::apply;
+use crate::flow::as_owner;
+use crate::flow::compare;
 use crate::flow::compare::search::Failures;
-use crate::flow::guard::{self, Guard};
-use crate::flow::{as_owner, compare, open, rows_of, text_or_null};
-use crate::model::{Origin, Pick, Refusal};
-use crate::session::{self, Spool};
+use crate::flow::guard::Guard;
+use crate::flow::guard;
+use crate::flow::open;
+use crate::flow::rows_of;
+use crate::flow::text_or_null;
+use crate::model::Origin;
+use crate::model::Pick;
+use crate::model::Refusal;
+use crate::session::Spool;
+use crate::session;
 use crate::source::Sources;
 use crate::sql::Sql;
-use crate::store::{self, Recorded, Saved, StoredRun};
-use crate::words::{Method, OnBlocked, OnStale};
+use crate::store::Recorded;
+use crate::store::Saved;
+use crate::store::StoredRun;
+use crate::store;
+use crate::words::Method;
+use crate::words::OnBlocked;
+use crate::words::OnStale;
 
 #[derive(Clone, Copy)]
 pub struct Options {

@@ -1,6 +1,12 @@
 //! The one rule for "who changed it?". It knows nothing of PostgreSQL.
 
-use super::{Account, Cell, Clash, Entry, Missing, Part, Was};
+use crate::model::base::Account;
+use crate::model::base::Cell;
+use crate::model::base::Clash;
+use crate::model::base::Entry;
+use crate::model::base::Missing;
+use crate::model::base::Part;
+use crate::model::base::Was;
 use crate::words::Changed;
 
 /// Of something that differs between the two sides, given whether each differs from the base. `None` if neither does.
@@ -92,7 +98,10 @@ impl Sighting {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::words::Changed::{Both, Here, There, Unknown};
+    use crate::words::Changed::Both;
+    use crate::words::Changed::Here;
+    use crate::words::Changed::There;
+    use crate::words::Changed::Unknown;
 
     type Row = Option<[i64; 2]>;
 

@@ -6,7 +6,8 @@
 //!
 //! `regproc` and `regoper` are held with their arguments' types: see `kinds.sql`.
 
-use super::{Column, Type};
+use crate::model::relation::Column;
+use crate::model::relation::Type;
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -5,11 +5,18 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::own_id;
+use crate::source::local_ids::own_id;
 use crate::error::Result;
-use crate::model::{IdMap, Stretch, Table, Type, to_text};
-use crate::session::{self, Batch, Settings};
-use crate::source::mapping::{Mapped, Value};
+use crate::model::IdMap;
+use crate::model::Stretch;
+use crate::model::Table;
+use crate::model::Type;
+use crate::model::to_text;
+use crate::session::Batch;
+use crate::session::Settings;
+use crate::session;
+use crate::source::mapping::Mapped;
+use crate::source::mapping::Value;
 use crate::source::sources::Sources;
 use crate::sql::Sql;
 

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::model::{IdMap, Stretch};
+use crate::model::IdMap;
+use crate::model::Stretch;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Candidate {

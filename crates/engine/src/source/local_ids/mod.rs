@@ -7,11 +7,21 @@ mod remembered;
 
 use std::rc::Rc;
 
-use super::mapping::{Mapping, Value};
-use super::sources::{Sources, Use};
-use crate::error::{Code, Error, Result};
-use crate::model::{IdMap, IdMemory, Stretch, Table, TakenIds, Type};
-use crate::session::{self, Spool};
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::source::sources::Sources;
+use crate::source::sources::Use;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::IdMap;
+use crate::model::IdMemory;
+use crate::model::Stretch;
+use crate::model::Table;
+use crate::model::TakenIds;
+use crate::model::Type;
+use crate::session::Spool;
+use crate::session;
 use crate::sql::Sql;
 
 type HighestId = Option<Option<i64>>;

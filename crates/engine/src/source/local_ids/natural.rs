@@ -5,14 +5,32 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::matching::{Candidate, Matching};
-use super::{Ids, last_drawn, own_id};
-use crate::error::{Code, Error, Result};
-use crate::model::{IdMap, Selection, Side, Stretch, Table, TakenIds, digest_of, numbered};
+use crate::source::local_ids::Ids;
+use crate::source::local_ids::last_drawn;
+use crate::source::local_ids::matching::Candidate;
+use crate::source::local_ids::matching::Matching;
+use crate::source::local_ids::own_id;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::IdMap;
+use crate::model::Selection;
+use crate::model::Side;
+use crate::model::Stretch;
+use crate::model::Table;
+use crate::model::TakenIds;
+use crate::model::digest_of;
+use crate::model::numbered;
+use crate::session::Row;
+use crate::session::Spool;
 use crate::session::expression::Formula;
-use crate::session::{self, Row, Spool};
+use crate::session;
 use crate::source::filter;
-use crate::source::mapping::{Mapped, Mapping, Value, flaw_name, id_name};
+use crate::source::mapping::Mapped;
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::source::mapping::flaw_name;
+use crate::source::mapping::id_name;
 use crate::source::sources::Sources;
 use crate::sql::Sql;
 

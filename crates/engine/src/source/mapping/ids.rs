@@ -2,10 +2,22 @@
 
 use itertools::Itertools;
 
-use super::{Mapped, Mapping, Value, flaw_name};
-use crate::error::{Code, Error, Result};
-use crate::model::{Column, Embedded, IdMap, Type, Untranslated, with_spans};
-use crate::session::expression::{Formula, Purpose, formula};
+use crate::source::mapping::Mapped;
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::source::mapping::flaw_name;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Column;
+use crate::model::Embedded;
+use crate::model::IdMap;
+use crate::model::Type;
+use crate::model::Untranslated;
+use crate::model::with_spans;
+use crate::session::expression::Formula;
+use crate::session::expression::Purpose;
+use crate::session::expression::formula;
 use crate::session::subtransaction;
 use crate::source::filter;
 use crate::sql::Sql;

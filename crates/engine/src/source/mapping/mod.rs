@@ -5,19 +5,37 @@ mod ids;
 mod query;
 
 use std::cell::Cell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 pub use ids::id_name;
-pub use query::{Mapped, flaw_name, same_name};
+pub use query::Mapped;
+pub use query::flaw_name;
+pub use query::same_name;
 
-use crate::error::{Code, Error, Result};
-use crate::model::{Column, ColumnMapping, Entries, FileMapping, IdMap, Relation, Table, Type};
-use crate::session::expression::{Formula, Needs, Purpose, formula};
-use crate::session::types::{can_assign, is_string};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Column;
+use crate::model::ColumnMapping;
+use crate::model::Entries;
+use crate::model::FileMapping;
+use crate::model::IdMap;
+use crate::model::Relation;
+use crate::model::Table;
+use crate::model::Type;
+use crate::session::expression::Formula;
+use crate::session::expression::Needs;
+use crate::session::expression::Purpose;
+use crate::session::expression::formula;
+use crate::session::types::can_assign;
+use crate::session::types::is_string;
 use crate::source::convert::has_other_parts;
 use crate::sql::Sql;
-use crate::words::{Target, listed, meant};
+use crate::words::Target;
+use crate::words::listed;
+use crate::words::meant;
 
 pub struct Dictionary {
     pub name: String,

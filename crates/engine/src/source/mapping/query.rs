@@ -2,9 +2,15 @@
 
 use itertools::Itertools;
 
-use super::ids::id_text;
-use super::{Dictionary, Mapping, Value};
-use crate::model::{Column, FileMapping, Type, file_name, to_text};
+use crate::source::mapping::Dictionary;
+use crate::source::mapping::Mapping;
+use crate::source::mapping::Value;
+use crate::source::mapping::ids::id_text;
+use crate::model::Column;
+use crate::model::FileMapping;
+use crate::model::Type;
+use crate::model::file_name;
+use crate::model::to_text;
 use crate::session::expression::Formula;
 use crate::source::convert::has_other_parts;
 use crate::sql::Sql;

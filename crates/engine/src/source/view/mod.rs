@@ -6,13 +6,22 @@ mod parts;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-pub use define::{Definition, define};
+pub use define::Definition;
+pub use define::define;
 use itertools::Itertools;
 pub use parts::Parts;
 
-use super::server::Open;
-use crate::error::{Code, Error, Result};
-use crate::model::{Column, Relation, RelationName, Table, ViewColumn, ViewConfig, output};
+use crate::source::server::Open;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Column;
+use crate::model::Relation;
+use crate::model::RelationName;
+use crate::model::Table;
+use crate::model::ViewColumn;
+use crate::model::ViewConfig;
+use crate::model::output;
 use crate::sql::Sql;
 
 const AGAIN: &str = "Undo that, or remove the entity, drop its table and add the view again.";

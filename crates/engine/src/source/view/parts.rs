@@ -10,9 +10,13 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::{Relation, ViewConfig};
+use crate::model::Relation;
+use crate::model::ViewConfig;
 use crate::session;
-use crate::session::{ColumnUse, Item, Outline, TableUse};
+use crate::session::ColumnUse;
+use crate::session::Item;
+use crate::session::Outline;
+use crate::session::TableUse;
 use crate::sql::Sql;
 
 const SYSTEM_COLUMNS: [&str; 6] = ["ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"];

@@ -2,10 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::{Bound, Search};
+use crate::flow::compare::search::Bound;
+use crate::flow::compare::search::Search;
 use crate::compare::Instances;
-use crate::error::{Code, Error, Result};
-use crate::model::{Entity, Roles, Side, numbered};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::model::Entity;
+use crate::model::Roles;
+use crate::model::Side;
+use crate::model::numbered;
 use crate::session::Spool;
 use crate::sql::Sql;
 

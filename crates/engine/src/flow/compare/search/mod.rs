@@ -4,22 +4,37 @@
 mod keys;
 mod table;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
-use table::Outcome;
+use crate::flow::attachments::ATTACHED;
+use crate::flow::compare::search::table::Outcome;
 
-use crate::base::{self, Accounts};
-use crate::compare::{self, Instances, MAX_KEYS};
-use crate::error::{Error, Result};
+use crate::base::Accounts;
+use crate::base;
+use crate::compare::Instances;
+use crate::compare::MAX_KEYS;
+use crate::compare;
+use crate::error::Error;
+use crate::error::Result;
 use crate::flow::base::Bases;
 use crate::flow::refresh::Refresh;
-use crate::graph::{self, Probe};
-use crate::model::{Catalog, ChangeSet, Entity, Keys, RunBase, Selection, TablePair};
-use crate::session::{self, Spool};
+use crate::graph::Probe;
+use crate::graph;
+use crate::model::Catalog;
+use crate::model::ChangeSet;
+use crate::model::Entity;
+use crate::model::Keys;
+use crate::model::RunBase;
+use crate::model::Selection;
+use crate::model::TablePair;
+use crate::session::Spool;
+use crate::session;
 use crate::source::Sources;
 use crate::store::TableRun;
 use crate::store::pending::Settled;
-use crate::words::{Method, Op};
+use crate::words::Method;
+use crate::words::Op;
 
 pub type Failures = BTreeMap<String, Error>;
 
@@ -73,8 +88,8 @@ pub struct Search<'a> {
     left_out: Spool,
     /// `id, at` of the changes whose target keeps their time.
     times: Spool,
-    /// `id, file` of the files that changes need.
-    pub files: Spool,
+    /// The changes' attachments.
+    pub attached: Spool,
     pub settled: Vec<Settled>,
     pub tables: BTreeMap<usize, TableRun>,
     pub warnings: BTreeMap<usize, Vec<Error>>,
@@ -103,7 +118,7 @@ impl<'a> Search<'a> {
             accounts: BTreeMap::new(),
             left_out: Spool::of_ids([])?,
             times: Spool::of("id int8, at int8")?,
-            files: Spool::of("id int8, file text")?,
+            attached: Spool::of(ATTACHED)?,
             settled: Vec::new(),
             method,
             asked,
@@ -269,7 +284,7 @@ impl<'a> Search<'a> {
             let others = self.pools.entry(first.place()).or_default();
             others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
         }
-        for (Outcome { changes, unfounded, files, verdict, accounts, run, warnings }, pool) in
+        for (Outcome { changes, unfounded, attached, verdict, accounts, run, warnings }, pool) in
             outcomes.into_iter().zip(&first.tables)
         {
             let index = changes.table().index;
@@ -278,7 +293,7 @@ impl<'a> Search<'a> {
                 None => drop(fresh.insert(index, changes)),
             }
             self.unfounded.append(&unfounded)?;
-            self.files.append(&files)?;
+            self.attached.append(&attached)?;
             self.accounts.extend(accounts.map(|accounts| (index, accounts)));
             verdict.times.map_or(Ok(()), |times| self.times.append(&times))?;
             self.settled.extend(verdict.settled);

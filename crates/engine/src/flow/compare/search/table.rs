@@ -1,26 +1,37 @@
-//! Compares one table for a run: its files, its captured writes and its rows.
+//! Compares one table for a run: its attachments, its captured writes and its rows.
 
 use std::time::Instant;
 
-use super::{Bound, Search};
+use crate::flow::hooks;
+use crate::flow::compare::search::Bound;
+use crate::flow::compare::search::Search;
 use crate::base::Accounts;
-use crate::compare::{self, Collector, Counts, MAX_KEYS, Wish};
-use crate::error::{Error, Result};
+use crate::compare::Collector;
+use crate::compare::Counts;
+use crate::compare::MAX_KEYS;
+use crate::compare::Wish;
+use crate::compare;
+use crate::error::Error;
+use crate::error::Result;
 use crate::flow::base::Seen;
-use crate::flow::files::Survey;
 use crate::flow::refresh::Verdict;
 use crate::flow::sequences;
-use crate::model::{Changes, Entity, Logged, Selection, TablePair};
+use crate::model::Changes;
+use crate::model::Entity;
+use crate::model::Logged;
+use crate::model::Selection;
+use crate::model::TablePair;
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::store::{self, TableRun};
+use crate::store::TableRun;
+use crate::store;
 use crate::words::Method;
 
 /// What the compare of one table comes to.
 pub(super) struct Outcome {
     pub changes: Changes,
     pub unfounded: Spool,
-    pub files: Spool,
+    pub attached: Spool,
     pub verdict: Verdict,
     /// `None` for a mirror.
     pub accounts: Option<Accounts>,
@@ -38,7 +49,7 @@ impl Search<'_> {
         let is_release = matches!(self.bound, Bound::Instances(_));
         let whole = matches!(selection, Selection::All) && !matches!(self.bound, Bound::Rows(_));
         let (table, start) = (pair.table(), Instant::now());
-        let (survey, renamed) = Survey::new(self.sources, entity, pair, selection, false)?;
+        let (attachments, renamed) = hooks::attachments().of_table(self.sources, entity, pair, selection, false)?;
         let pair = renamed.as_ref().unwrap_or(pair);
         let look = self.refresh.look(self.sources, pair)?;
         let pair = look.history.as_ref().map_or(pair, |history| &history.0);
@@ -82,9 +93,9 @@ impl Search<'_> {
         if is_release {
             self.unfounded.append(&compare::taken_keys(&changes)?)?;
         }
-        let (mut changes, for_files) = survey.add_updates(pair, selection, changes, self.next_id)?;
-        let (files, updates) = (survey.attach(&changes, &unfounded)?, updates + for_files);
-        self.next_id += for_files;
+        let (mut changes, added) = attachments.add_updates(pair, selection, changes, self.next_id)?;
+        let (attached, updates) = (attachments.attach(&changes, &unfounded)?, updates + added);
+        self.next_id += added;
         let (mut base, mut accounts) = (None, None);
         if has_base {
             let seen = match (selection, compared.method, &look.logged) {
@@ -143,6 +154,6 @@ impl Search<'_> {
             bytes: earlier.0 + compared.bytes,
             elapsed: earlier.1 + start.elapsed(),
         };
-        Ok(Outcome { unfounded, files, verdict, accounts, changes, run, warnings })
+        Ok(Outcome { unfounded, attached, verdict, accounts, changes, run, warnings })
     }
 }

@@ -3,11 +3,16 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use serde_json::{Value, json};
+use serde_json::Value;
+use serde_json::json;
 
 use crate::error::Result;
-use crate::model::{Column, Relation, Triggers};
-use crate::survey::{Survey, id_of, words};
+use crate::model::Column;
+use crate::model::Relation;
+use crate::model::Triggers;
+use crate::survey::Survey;
+use crate::survey::id_of;
+use crate::survey::words;
 
 /// The best first.
 const NAMES: [&str; 10] =

@@ -1,13 +1,16 @@
 //! Guesses which tables form an instance.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::columns::{is_nameless, label};
+use crate::flow::set_up::suggest::columns::is_nameless;
+use crate::flow::set_up::suggest::columns::label;
 use crate::catalog::ForeignKey;
 use crate::error::Result;
-use crate::survey::{Survey, words};
+use crate::survey::Survey;
+use crate::survey::words;
 
 struct Belonging<'a> {
     parent: u32,

@@ -6,22 +6,49 @@ use itertools::Itertools;
 use serde_json::Value;
 
 use crate::catalog;
-use crate::error::{Code, Error, Result};
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::flow::capture;
 use crate::flow::capture::design::Occasion;
-use crate::flow::set_up::ignored::{self, Among};
-use crate::flow::set_up::mapping::{self, Part, Wanted};
-use crate::flow::set_up::members::{listed_children, set_children};
-use crate::flow::set_up::options::{TableOptions, label_expression};
-use crate::flow::set_up::transfer::{EntityFile, File, ReferenceFile, TableFile, VERSION};
-use crate::flow::set_up::validate::{Care, validate};
-use crate::flow::set_up::views::{self, NewView};
-use crate::flow::set_up::{files, references, register, sharing, targets, upkeep};
-use crate::flow::{as_owner, capture, open, rows_of};
-use crate::model::{Config, Origin, ReferenceConfig};
+use crate::flow::open;
+use crate::flow::rows_of;
+use crate::flow::set_up::ignored::Among;
+use crate::flow::set_up::ignored;
+use crate::flow::set_up::mapping::Part;
+use crate::flow::set_up::mapping::Wanted;
+use crate::flow::set_up::mapping;
+use crate::flow::set_up::members::listed_children;
+use crate::flow::set_up::members::set_children;
+use crate::flow::set_up::options::TableOptions;
+use crate::flow::set_up::options::label_expression;
+use crate::flow::set_up::references;
+use crate::flow::set_up::register;
+use crate::flow::set_up::sharing;
+use crate::flow::set_up::targets;
+use crate::flow::set_up::transfer::EntityFile;
+use crate::flow::set_up::transfer::File;
+use crate::flow::set_up::transfer::ReferenceFile;
+use crate::flow::set_up::transfer::TableFile;
+use crate::flow::set_up::transfer::VERSION;
+use crate::flow::set_up::upkeep;
+use crate::flow::set_up::validate::Care;
+use crate::flow::set_up::validate::validate;
+use crate::flow::set_up::views::NewView;
+use crate::flow::set_up::views;
+use crate::model::Config;
+use crate::model::Origin;
+use crate::model::ReferenceConfig;
+use crate::session::Spool;
 use crate::session::expression::StoredSettings;
-use crate::session::{self, Spool};
+use crate::session;
 use crate::sql::Sql;
-use crate::words::{LocalEdits, OnCollision, Target, Warnings, Word};
+use crate::words::LocalEdits;
+use crate::words::OnCollision;
+use crate::words::Target;
+use crate::words::Warnings;
+use crate::words::Word;
 
 fn invalid(detail: String) -> Error {
     Error::invalid("invalid configuration")
@@ -310,7 +337,7 @@ impl EntityFile {
             self.local_edits.as_deref().map(|word| LocalEdits::parse(Some(word))).transpose()?;
         entity.after_apply = upkeep::function(self.after_apply.as_deref().unwrap_or_default())?;
         entity.file_mappings.clear();
-        self.file_mappings.iter().try_for_each(|mapping| files::set_mapping(entity, mapping.clone()))?;
+        self.file_mappings.iter().try_for_each(|mapping| mapping.clone().set_among(&mut entity.file_mappings))?;
         for (place, (file, &oid)) in self.tables.iter().zip(tables).enumerate() {
             let table =
                 config.table_mut(name, oid).expect("the main table is there, and has taken the others");

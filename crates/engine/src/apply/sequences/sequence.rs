@@ -1,0 +1,36 @@
+//! A sequence that fills a column, and where it stands.
+
+
+use serde::Deserialize;
+use crate::error::Result;
+use crate::model::Table;
+use crate::session;
+
+#[derive(Deserialize)]
+pub struct Sequence {
+    pub name: String,
+    pub column: String,
+    pub increment: i64,
+    pub min: i64,
+    pub max: i64,
+    pub bytes: i16,
+    pub oid: u32,
+    pub start: i64,
+    pub cache: i64,
+}
+
+pub struct State {
+    pub last_value: i64,
+    pub is_called: bool,
+}
+
+pub fn sequences_of(table: u32) -> Result<Vec<Sequence>> {
+    sql!(include_str!("../sequences.sql"), table).catalog_rows()
+}
+
+impl Sequence {
+    pub fn state(&self) -> Result<State> {
+        session::sequence_state(self.oid).map(|(last_value, is_called)| State { last_value, is_called })
+    }
+}
+

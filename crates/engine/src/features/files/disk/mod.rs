@@ -1,0 +1,36 @@
+//! In: paths below a root, here or at a source. Out: what lies there, and copies that are whole and on disk.
+//!
+//! Nothing here reads or writes a table.
+
+mod link;
+mod root;
+mod store;
+
+use std::io::ErrorKind;
+use std::io;
+
+pub use link::chunk;
+pub use link::fetch;
+pub use link::stats;
+pub use link::stats_here;
+pub use root::Root;
+pub use store::Part;
+pub use store::Store;
+
+use crate::error::Code;
+use crate::error::Error;
+
+/// `doing` follows "could not".
+fn failed(doing: String, error: &io::Error) -> Error {
+    let (code, hint) = match error.kind() {
+        ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {
+            (Code::DiskFull, "Make room there, and try again.")
+        }
+        ErrorKind::PermissionDenied => {
+            (Code::InsufficientPrivilege, "Give the user that PostgreSQL runs as access to it.")
+        }
+        ErrorKind::NotFound => (Code::UndefinedFile, "Create or mount it, on the database's host."),
+        _ => (Code::IoError, "Remove the cause, and try again."),
+    };
+    Error::new(code, format!("could not {doing}: {error}")).hint(hint)
+}

@@ -1,0 +1,117 @@
+//! Says which columns point to files, and where those lie.
+
+use std::collections::BTreeMap;
+
+use crate::catalog::Depth;
+use crate::catalog;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::features::files::disk::Root;
+use crate::features::files::disk;
+use crate::flow::as_owner;
+use crate::flow::capture;
+use crate::flow::capture::design::Occasion;
+use crate::flow::open;
+use crate::flow::set_up::options::no_part;
+use crate::flow::set_up::options::one_entity;
+use crate::flow::sources;
+use crate::model::Config;
+use crate::model::Entity;
+use crate::model::EntityConfig;
+use crate::model::FileMapping;
+use crate::model::Origin;
+use crate::model::Relation;
+use crate::session::Snapshot;
+use crate::source::Sources;
+use crate::source::Use;
+use crate::words::OnCollision;
+use crate::words::meant;
+
+fn change(entity: &str, edit: impl FnOnce(&mut Config, &str) -> Result<()>) -> Result<()> {
+    let (name, owner) = one_entity(entity)?;
+    let names = [name];
+    as_owner(owner, || {
+        open::change(&names, |config| edit(config, &names[0]).map(|()| names.to_vec()))?;
+        capture::follow(owner, &names, Occasion::Change)
+    })
+}
+
+/// The column's real name, and the linked columns of its table.
+fn links<'a>(
+    config: &'a mut Config,
+    entity: &str,
+    table: &Relation,
+    typed: &str,
+) -> Result<(String, &'a mut BTreeMap<String, OnCollision>)> {
+    let files = &mut config.table_mut(entity, table.oid).ok_or_else(|| no_part(table, entity))?.files;
+    Ok((meant(typed, table.names()).map_err(|miss| table.no_column(typed, &miss))?.to_owned(), files))
+}
+
+pub fn link(entity: &str, table: u32, typed: &str, on_collision: Option<OnCollision>) -> Result<()> {
+    change(entity, |config, name| {
+        let (column, files) = links(config, name, &*catalog::describe_one(table)?, typed)?;
+        let known = files.entry(column).or_insert(OnCollision::Block);
+        *known = on_collision.unwrap_or(*known);
+        Ok(())
+    })
+}
+
+pub fn unlink(entity: &str, table: u32, typed: &str) -> Result<()> {
+    change(entity, |config, name| {
+        let relation = catalog::describe_one(table)?;
+        let (column, files) = links(config, name, &relation, typed)?;
+        if files.remove(&column).is_none() {
+            let message = format!("column \"{column}\" of table {} is not linked to files", relation.shown);
+            return Err(
+                Error::new(Code::UndefinedObject, message).hint("See files in syncunit.entity_table.")
+            );
+        }
+        Ok(())
+    })
+}
+
+
+pub fn map(entity: &str, mapping: FileMapping) -> Result<()> {
+    let (source_prefix, (name, owner)) = (mapping.source_prefix.clone(), one_entity(entity)?);
+    change(entity, |config, name| {
+        mapping.set_among(&mut config.entity_mut(name).ok_or_else(|| catalog::main_table_dropped(name))?.file_mappings)
+    })?;
+    as_owner(owner, || {
+        let catalog = open::look(std::slice::from_ref(&name), Depth::Tables)?;
+        let entity = catalog.entity(&name).ok_or_else(|| catalog::main_table_dropped(&name))?;
+        let sources = sources(&catalog, &Origin::default(), Use::Trial)?;
+        let mappings = entity.config.file_mappings.iter().filter(|it| it.source_prefix == source_prefix);
+        Snapshot::pin(|| try_roots(&sources, entity, mappings))?;
+        sources.finish()?;
+        Ok(())
+    })
+}
+
+pub fn unmap(entity: &str, source_prefix: &str) -> Result<()> {
+    change(entity, |config, name| {
+        let mappings =
+            &mut config.entity_mut(name).ok_or_else(|| catalog::main_table_dropped(name))?.file_mappings;
+        match mappings.extract_if(.., |mapping| mapping.source_prefix == source_prefix).count() {
+            0 => Err(Error::new(
+                Code::UndefinedObject,
+                format!("entity \"{name}\" does not map the prefix \"{source_prefix}\""),
+            )
+            .hint("See file_mappings in syncunit.entity.")),
+            _ => Ok(()),
+        }
+    })
+}
+
+/// Raises what a compare would, were there a file below each root.
+pub fn try_roots<'a>(
+    sources: &Sources,
+    entity: &Entity,
+    mappings: impl Iterator<Item = &'a FileMapping>,
+) -> Result<()> {
+    for (source_root, root) in mappings.filter_map(|it| it.source_root.as_ref().zip(it.root.as_ref())) {
+        Root::open(root)?;
+        disk::stats(&*sources.source(entity.main())?, source_root, &[], false)?;
+    }
+    Ok(())
+}

@@ -1,0 +1,165 @@
+//! What a compare has found out about the files of a table, and which changes need them.
+
+use std::collections::BTreeMap;
+use std::collections::HashMap;
+
+use crate::model::Table;
+use crate::flow::attachments::ATTACHED;
+use crate::flow::attachments::TableAttachments;
+use crate::features::files::surveyor::Surveyor;
+use crate::error::Result;
+use crate::features::files::recovery::open_store;
+use crate::model::Changes;
+use crate::model::Entity;
+use crate::features::files::model::Found;
+use crate::features::files::model::LinkedFile;
+use crate::model::Role;
+use crate::model::Selection;
+use crate::model::TablePair;
+use crate::session::Json;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::source::Sources;
+use crate::sql::Sql;
+use crate::words::OnCollision;
+
+/// For each linked column, by its place: `reference` as it will be here, `is_due`, and `block` or `file`.
+pub struct FileSurvey(BTreeMap<usize, Spool>);
+
+impl FileSurvey {
+    /// Also returns the pair anew, if references must be mapped to new names.
+    pub fn new(
+        sources: &Sources,
+        entity: &Entity,
+        pair: &TablePair,
+        selection: &Selection,
+        is_exact: bool,
+    ) -> Result<(Self, Option<TablePair>)> {
+        let (table, mut columns, mut claimed, mut renames) =
+            (pair.table(), BTreeMap::new(), HashMap::new(), BTreeMap::new());
+        for (column, on_collision) in table
+            .linked_columns()
+            .filter(|(column, _)| pair.source.has(&[*column]) && pair.roles.of[*column] != Role::Kept)
+        {
+            let mut surveyor = Surveyor {
+                entity,
+                pair,
+                source: sources.source(table)?,
+                origin: sources.origin(entity),
+                column,
+                can_rename: on_collision == OnCollision::Rename && !table.is_essential(column),
+                is_exact,
+                found: Spool::of("reference text, is_due int8, block text, file text")?,
+                claimed: &mut claimed,
+                renames: BTreeMap::new(),
+            };
+            surveyor.run(selection)?;
+            columns.insert(column, surveyor.found);
+            renames.extend((!surveyor.renames.is_empty()).then_some((column, surveyor.renames)));
+        }
+        Ok((Self(columns), sources.rename_files(table, renames).then(|| sources.pair(table)).transpose()?))
+    }
+
+    pub(super) fn reference(value: &Sql) -> Sql {
+        sql!("{value}::text COLLATE \"C\"", value)
+    }
+
+
+}
+
+impl TableAttachments for FileSurvey {
+    fn may_add_updates(&self, table: &Table) -> bool {
+        !table.config.files.is_empty()
+    }
+
+    fn add_updates(
+        &self,
+        pair: &TablePair,
+        selection: &Selection,
+        changes: Changes,
+        first_id: i64,
+    ) -> Result<(Changes, i64)> {
+        let (roles, mut is_due) = (&changes.roles, Vec::new());
+        for (&column, found) in &self.0 {
+            let due = sql!("SELECT reference FROM {found} WHERE is_due = 1", found).to_spool()?;
+            let reference = Self::reference(&roles.column(column).value());
+            is_due.extend((!due.is_empty()).then(|| sql!("{reference} IN (TABLE {due})", reference, due)));
+        }
+        if is_due.is_empty() {
+            return Ok((changes, 0));
+        }
+        let (from, inside, key) =
+            (&pair.destination.from, pair.destination.condition(selection), &roles.table.key);
+        let rows = is_due.iter().map(|is_due| {
+            sql!(
+                "SELECT NULL{row} FROM {from} t WHERE {inside} AND {is_due}",
+                row = roles.table_row(),
+                from,
+                inside,
+                is_due
+            )
+        });
+        let updates = sql!(
+            "SELECT {first_id} + row_number() OVER () - 1 AS id, 'update' AS op, NULL::int8 AS nth{row}
+             FROM (SELECT DISTINCT ON ({key}) * FROM {rows} t WHERE NOT EXISTS (SELECT FROM {old} s WHERE {same_key}) ORDER BY {key}) t",
+            row = roles.whole_row("t"),
+            key = Sql::list(roles.of_row("t", key)),
+            rows = Sql::join(" UNION ALL ", rows).to_spool()?,
+            old = changes.old,
+            same_key = roles.equal(key, &roles.of_row("t", key), &roles.of_row("s", key)),
+            first_id
+        )
+        .join_spools()?;
+        let all = [&changes.old, &changes.new]
+            .map(|rows| sql!("TABLE {rows} UNION ALL TABLE {updates}", rows, updates));
+        Ok((changes.with_rows(all)?, updates.len() as i64))
+    }
+
+    /// Adds `id, reason` of the changes whose file cannot come to `blocks`, and returns `id, file` of the others. One that
+    /// is here already is among them if the reference is new, since it may be gone by the apply.
+    fn attach(&self, changes: &Changes, blocks: &Spool) -> Result<Spool> {
+        let (roles, files, mut stores) = (&changes.roles, Spool::of(ATTACHED)?, HashMap::new());
+        for (&column, found) in &self.0 {
+            let [old, new] = ["o", "n"].map(|row| Self::reference(&roles.of_row(row, &[column])[0]));
+            let needs = sql!(
+                "SELECT id, {table} || {key} || f.block, f.file FROM {new_rows} n LEFT JOIN {old_rows} o USING (id)
+                 JOIN {found} f ON f.reference = CASE WHEN {stays} AND n.op = 'update' THEN {old} ELSE {new} END
+                 WHERE f.is_due = 1 OR {old} IS DISTINCT FROM f.reference ORDER BY id",
+                table = Sql::text(&format!("{} ", roles.table.shown())),
+                key = roles.shown_key("n"),
+                new_rows = changes.new,
+                old_rows = changes.old,
+                stays = roles.of[column] == Role::InsertOnly,
+                found,
+                old,
+                new
+            );
+            sql!("TABLE {needs}", needs = needs.join_spools()?).each(|row| {
+                let id = Value::Int(row.id(0));
+                let Some(file) = row.text(2)? else {
+                    return blocks.push(&[id, Value::Text(&row.string(1)?)]);
+                };
+                let mut file: LinkedFile = Json(file).parse()?;
+                if file.wanted.hash.is_none() {
+                    if !stores.contains_key(&file.place.root) {
+                        stores.insert(file.place.root.clone(), open_store(&file.place.root)?);
+                    }
+                    let Found::File(ours) = stores[&file.place.root].root.hashed(&file.place.path, None)?
+                    else {
+                        return blocks.push(&[
+                            id,
+                            Value::Text(&format!(
+                                "the file \"{}\" went during the compare",
+                                file.place.reference
+                            )),
+                        ]);
+                    };
+                    (file.wanted.hash, file.old) = (ours.hash.clone(), Some(ours));
+                }
+                files.push(&[id, Value::Text(&serde_json::json!(file).to_string())])
+            })?;
+        }
+        Ok(files)
+    }
+
+}

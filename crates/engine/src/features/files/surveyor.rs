@@ -1,0 +1,263 @@
+//! Compares the files that one column points to at the source with those here: size and time first, then the hash.
+
+use std::collections::BTreeMap;
+use std::collections::HashMap;
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use crate::features::files::records;
+use crate::error::Result;
+use crate::features::files::disk::Store;
+use crate::features::files::disk;
+use crate::features::files::recovery::open_store;
+use crate::features::files::model::Brought;
+use crate::model::Entity;
+use crate::model::FileMapping;
+use crate::features::files::model::Found;
+use crate::features::files::model::LinkedFile;
+use crate::model::Origin;
+use crate::features::files::model::Place;
+use crate::model::Selection;
+use crate::model::Source;
+use crate::features::files::model::Stat;
+use crate::model::TablePair;
+use crate::model::file_name;
+use crate::features::files::model::is_url;
+use crate::features::files::model::location;
+use crate::features::files::model::paths;
+use crate::features::files::model::renamed_file;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::session::each_batch;
+use crate::session;
+use crate::store;
+
+const BATCH: usize = 2000;
+
+pub(super) struct Surveyor<'a> {
+    pub entity: &'a Entity,
+    pub pair: &'a TablePair,
+    pub source: Rc<dyn Source>,
+    pub origin: Origin,
+    pub column: usize,
+    pub can_rename: bool,
+    /// Size and time prove nothing.
+    pub is_exact: bool,
+    pub found: Spool,
+    /// The hash of what each location is to get.
+    pub claimed: &'a mut HashMap<String, String>,
+    /// From the source's references to ours.
+    pub renames: BTreeMap<String, String>,
+}
+
+/// A file that the source has.
+struct Sighting<'a> {
+    reference: &'a str,
+    path: String,
+    stat: Stat,
+}
+
+impl Surveyor<'_> {
+    pub(super) fn run(&mut self, selection: &Selection) -> Result<()> {
+        let (side, references) = (&self.pair.source, Spool::of("reference text")?);
+        let query = sql!(
+            "SELECT DISTINCT t.{name} FROM {from} t WHERE {inside} AND t.{name} <> '' ORDER BY 1",
+            name = file_name(self.column),
+            from = side.from,
+            inside = side.condition(selection)
+        );
+        each_batch(self.pair.server.read(query)?, |batch| {
+            session::texts(batch)?.iter().try_for_each(|reference| references.push(&[Value::Text(reference)]))
+        })?;
+        for start in (0..references.len()).step_by(BATCH) {
+            let batch = references.take(BATCH.min(references.len() - start));
+            let batch = sql!("TABLE {batch}", batch).column_of_texts()?;
+            let mappings = &self.entity.config.file_mappings;
+            for (_, group) in
+                &batch.iter().chunk_by(|it| FileMapping::of(mappings, it).map(|it| &it.source_prefix))
+            {
+                let group = group.map(String::as_str).collect_vec();
+                match FileMapping::of(mappings, group[0]) {
+                    Some(mapping) => self.survey(mapping, &group)?,
+                    None => group.iter().try_for_each(|it| {
+                        self.block(it, it, "has no prefix that syncunit_map_files was given")
+                    })?,
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// `why` follows "which".
+    fn block(&self, ours: &str, theirs: &str, why: &str) -> Result<()> {
+        let block = format!(" points to \"{}\", which {why}", theirs.chars().take(200).collect::<String>());
+        self.found.push(&[Value::Text(ours), Value::Int(1), Value::Text(&block), Value::Null])
+    }
+
+    /// Those of the references that have a file at the source. The others are blocked.
+    fn at_source<'r>(
+        &self,
+        mapping: &FileMapping,
+        root: &str,
+        wanted: Vec<(&'r str, Vec<String>)>,
+        with_hashes: bool,
+    ) -> Result<Vec<Sighting<'r>>> {
+        let all = wanted.iter().flat_map(|it| &it.1).map(String::as_str).collect_vec();
+        let found =
+            if all.is_empty() { Vec::new() } else { disk::stats(&*self.source, root, &all, with_hashes)? };
+        let (mut found, mut sightings) = (found.into_iter(), Vec::new());
+        for (reference, paths) in wanted {
+            let tried = paths.into_iter().zip(found.by_ref()).collect_vec();
+            match tried.into_iter().find(|(_, found)| *found != Found::Missing) {
+                Some((path, Found::File(stat))) => sightings.push(Sighting { reference, path, stat }),
+                Some((_, Found::Refused(why))) => {
+                    self.block(&mapping.mapped(reference), reference, &format!("at the source {why}"))?
+                }
+                _ => self.block(&mapping.mapped(reference), reference, "is missing at the source")?,
+            }
+        }
+        Ok(sightings)
+    }
+
+    fn survey(&mut self, mapping: &FileMapping, references: &[&str]) -> Result<()> {
+        let (Some(source_root), Some(root)) = (&mapping.source_root, &mapping.root) else { return Ok(()) };
+        let (store, mut wanted) = (open_store(root)?, Vec::new());
+        for &reference in references {
+            match paths(&mapping.source_prefix, reference) {
+                Ok(paths) if paths.iter().any(|path| session::to_server(path).is_err()) => self.block(
+                    &mapping.mapped(reference),
+                    reference,
+                    "names a file that this database's encoding cannot",
+                )?,
+                Ok(paths) => wanted.push((reference, paths)),
+                Err(why) => self.block(&mapping.mapped(reference), reference, why)?,
+            }
+        }
+        let sightings = self.at_source(mapping, source_root, wanted, false)?;
+        let brought = records::brought(sightings.iter().map(|it| location(&store.root.name, &it.path)))?;
+        let known = |path: &str| brought.get(&location(&store.root.name, path));
+        let mut doubtful = Vec::new();
+        for theirs in sightings {
+            session::check_interrupts();
+            let known = known(&theirs.path);
+            match store.root.stat(&store.content_of(&theirs.path, known))? {
+                Found::File(ours) if ours.looks_like(&theirs.stat) && !self.is_exact => {
+                    let hash = known
+                        .filter(|known| known.stat.looks_like(&ours))
+                        .and_then(|known| known.stat.hash.clone());
+                    let mut file = self.file(mapping, &store, theirs);
+                    (file.wanted.hash, file.old) = (hash.clone(), Some(Stat { hash, ..ours }));
+                    self.add(&file)?;
+                }
+                _ => doubtful.push((theirs.reference, vec![theirs.path])),
+            }
+        }
+        for theirs in self.at_source(mapping, source_root, doubtful, true)? {
+            let (reference, known) = (theirs.reference, known(&theirs.path));
+            let file = self.file(mapping, &store, theirs);
+            self.judge(mapping, &store, reference, file, known)?;
+        }
+        Ok(())
+    }
+
+    fn file(
+        &self,
+        mapping: &FileMapping,
+        store: &Store,
+        Sighting { reference, path, stat }: Sighting,
+    ) -> LinkedFile {
+        let (table, server) = (self.pair.table(), &self.origin.server);
+        LinkedFile {
+            source: mapping.source_root.clone().map(|root| (server.clone(), root, path.clone())),
+            place: Place {
+                root: store.root.name.clone(),
+                reference: mapping.mapped(reference),
+                origin: [
+                    serde_json::json!([
+                        server,
+                        mapping.source_root.as_ref().map(|root| location(root, &path))
+                    ])
+                    .to_string(),
+                    serde_json::json!([self.entity.name(), mapping.source_prefix, path]).to_string(),
+                ],
+                table_id: table.config.table_id,
+                path,
+            },
+            column: table.columns()[self.column].name.clone(),
+            wanted: stat,
+            old: None,
+        }
+    }
+
+    fn add(&self, file: &LinkedFile) -> Result<()> {
+        let (reference, json) = (Value::Text(&file.place.reference), serde_json::json!(file).to_string());
+        self.found.push(&[
+            reference,
+            Value::Int((!file.is_in_place()).into()),
+            Value::Null,
+            Value::Text(&json),
+        ])
+    }
+
+    /// Whether the file can have its name: no other has that, unless syncunit brought it for the same reference. `Err` is
+    /// the end of a sentence.
+    fn claim(
+        &mut self,
+        store: &Store,
+        file: &mut LinkedFile,
+        known: Option<&Brought>,
+    ) -> Result<std::result::Result<bool, String>> {
+        let (place, trusted) = (&file.place, known.filter(|_| !self.is_exact).map(|known| &known.stat));
+        file.old = match store.root.hashed(&store.content_of(&place.path, known), trusted)? {
+            Found::Refused(why) => return Ok(Err(format!("here {why}"))),
+            Found::Missing => None,
+            Found::File(ours) => Some(ours),
+        };
+        let is_ours = |old: &Stat| {
+            known.is_some_and(|known| known.stat.hash == old.hash && known.place.has_origin_of(place))
+        };
+        Ok(Ok(file.is_in_place()
+            || (file.old.as_ref().is_none_or(is_ours)
+                && *self
+                    .claimed
+                    .entry(store.root.resolved(&place.path))
+                    .or_insert_with(|| file.wanted.hash().to_owned())
+                    == file.wanted.hash())))
+    }
+
+    fn judge(
+        &mut self,
+        mapping: &FileMapping,
+        store: &Store,
+        theirs: &str,
+        mut file: LinkedFile,
+        known: Option<&Brought>,
+    ) -> Result<()> {
+        let mut claim = self.claim(store, &mut file, known)?;
+        if claim == Ok(false) && self.can_rename {
+            let Place { reference, path, .. } = &mut file.place;
+            (*reference, *path) = renamed_file(reference, path, file.wanted.hash());
+            self.renames.insert(theirs.to_owned(), reference.clone());
+            claim = self.claim(store, &mut file, None)?;
+        }
+        let Place { reference, path, .. } = &file.place;
+        let meant = paths(&mapping.prefix, reference).unwrap_or_default();
+        // A name that has become part of a URL is read as one.
+        let likely = if is_url(reference) && !is_url(theirs) { 1 } else { meant.len() };
+        match claim {
+            Ok(true) if !meant.iter().take(likely).any(|meant| meant == path) => {
+                self.block(reference, theirs, &format!("as \"{reference}\" would mean another file"))
+            }
+            Ok(true) if !file.is_in_place() && !store.root.can_write(path) => {
+                self.block(reference, theirs, "here lies in no folder that can be written")
+            }
+            Ok(true) => self.add(&file),
+            Ok(false) => {
+                let why = format!("would overwrite another file here, \"{}\"", file.place.location());
+                self.block(&file.place.reference, theirs, &why)
+            }
+            Err(why) => self.block(&file.place.reference, theirs, &why),
+        }
+    }
+}

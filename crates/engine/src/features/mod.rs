@@ -1,0 +1,10 @@
+//! What not every host has. Each folder holds all of one feature: its flow, its types and its stored tables.
+//!
+//! A feature uses the core freely. The core knows it only through `flow::hooks`.
+
+pub mod files;
+pub mod tree;
+
+use crate::flow::hooks::Feature;
+
+pub const ALL: &[&dyn Feature] = &[&files::LinkedFiles, &tree::TreeOfServers];

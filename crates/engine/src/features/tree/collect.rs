@@ -1,0 +1,145 @@
+//! Brings the ledger up to date with the tables, and queues each difference for the neighbours that it concerns.
+
+use std::collections::HashMap;
+
+use crate::error::Result;
+use crate::features::tree::station::Scan;
+use crate::features::tree::station::Station;
+use crate::features::tree::model::Agreed;
+use crate::features::tree::model::LARGE_BYTES;
+use crate::features::tree::model::Routed;
+use crate::features::tree::route::Arrival;
+use crate::features::tree::route::Sighting;
+use crate::features::tree::route::Sorter;
+use crate::features::tree::route::rows;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::features::tree::store::ledger::Amendments;
+use crate::features::tree::store::ledger::Entry;
+use crate::features::tree::store::ledger;
+use crate::features::tree::store::outgoing::Queue;
+use crate::features::tree::store::routes;
+
+/// What to look at beside the captured keys, by the table's id.
+#[derive(Default)]
+pub struct Extra {
+    pub scans: HashMap<i32, Scan>,
+    /// With the column `key`.
+    pub keys: HashMap<i32, Spool>,
+    /// By the key, which is among `keys`.
+    pub arrivals: HashMap<i32, HashMap<String, Arrival>>,
+}
+
+struct Look {
+    logged: Spool,
+    keys: Spool,
+    is_whole: bool,
+    /// `None` if there was nothing to look at.
+    rows: Option<Spool>,
+}
+
+impl Station {
+    /// It waits for the node's place in the tree, without which an address means nothing.
+    pub fn collect(&self, extra: &Extra) -> Result<()> {
+        if self.tree.this().is_none() {
+            return Ok(());
+        }
+        // In one snapshot, so that a row is never seen to be gone before its child rows are.
+        let looks: Vec<_> =
+            Snapshot::pin(|| self.tables.iter().map(|routed| self.look(routed, extra)).collect())?;
+        let (sorter, writes) = (Sorter::new(&self.tree, &self.neighbours), Queue::new()?);
+        let (mut deletes, mut moved) = (Vec::new(), HashMap::<i32, Spool>::new());
+        for (routed, mut look) in self.tables.iter().zip(looks) {
+            if let Some(parents) = routed.parent_id().and_then(|id| moved.get(&id)).filter(|_| !look.is_whole)
+            {
+                look.add_children(routed, parents)?;
+            }
+            let Some(rows) = &look.rows else { continue };
+            let (id, amendments, gone) =
+                (routed.id(), Amendments::new(routed.id())?, deletes.push_mut(Queue::new()?));
+            let is_reshaped = |known: &Agreed| match extra.scans.get(&id) {
+                Some(Scan::Reshaped) => true,
+                Some(Scan::LargeReshaped) => known.size > LARGE_BYTES,
+                Some(Scan::Doubt) | None => false,
+            };
+            let others = Spool::of("key text")?;
+            ledger::each(
+                routed,
+                &look.keys,
+                rows,
+                look.is_whole,
+                |Entry { key, is_logged, before, now, above }| {
+                    let mut known = before.clone();
+                    if let (Some(known), Some(now), false) = (&mut known, &now, is_logged)
+                        && is_reshaped(known)
+                    {
+                        (known.digest, known.cells) = (now.digest, now.cells.clone());
+                    }
+                    let is_main = routed.parent_id().is_none();
+                    let now = now.map(|Agreed { digest, cells, size, address, .. }| Sighting {
+                        cells,
+                        digest,
+                        size,
+                        address,
+                        is_main,
+                        above,
+                    });
+                    let arrival = extra.arrivals.get(&id).and_then(|arrivals| arrivals.get(&key));
+                    let (after, due) = sorter.sort(&routed.route, known.as_ref(), now, arrival);
+                    for due in due {
+                        let stays = after.as_ref().is_some_and(|row| row.holders.contains(&due.link));
+                        (if stays { &writes } else { &*gone }).add(id, &key, due)?;
+                    }
+                    if after
+                        .as_ref()
+                        .is_some_and(|row| before.as_ref().is_none_or(|old| old.holders != row.holders))
+                    {
+                        others.push(&[Value::Text(&key)])?;
+                    }
+                    if after == before { Ok(()) } else { amendments.set(&key, after.as_ref()) }
+                },
+            )?;
+            amendments.save()?;
+            routes::consume(&look.logged)?;
+            moved.extend((routed.route.node_column.is_some() && !others.is_empty()).then_some((id, others)));
+        }
+        // In the order in which they can be written, so that few wait if they take several parcels.
+        [writes].into_iter().chain(deletes.into_iter().rev()).try_for_each(Queue::save)
+    }
+
+    fn look(&self, routed: &Routed, extra: &Extra) -> Result<Look> {
+        let logged = routes::logged(self.taps[&routed.id()])?;
+        let more = extra.keys.get(&routed.id()).unwrap_or(&logged);
+        let keys = sql!("SELECT key FROM {logged} UNION SELECT key FROM {more}", logged, more);
+        let is_whole = extra.scans.contains_key(&routed.id())
+            || (!logged.is_empty() && sql!("SELECT FROM {logged} WHERE key IS NULL", logged).exists()?);
+        let keys = sql!("SELECT key FROM ({keys}) k WHERE key IS NOT NULL", keys).to_spool()?;
+        let rows = (is_whole || !keys.is_empty()).then(|| rows::look(routed, (!is_whole).then_some(&keys)));
+        Ok(Look { logged, is_whole, rows: rows.transpose()?, keys })
+    }
+}
+
+impl Look {
+    /// Child rows go where their parent goes.
+    fn add_children(&mut self, routed: &Routed, parents: &Spool) -> Result<()> {
+        Snapshot::pin(|| {
+            let (children, known) = (rows::children(routed, parents)?, &self.keys);
+            let keys = sql!("SELECT key FROM {children} EXCEPT TABLE {known}", children, known).to_spool()?;
+            if keys.is_empty() {
+                return Ok(());
+            }
+            let more = rows::look(routed, Some(&keys))?;
+            let Some(rows) = &self.rows else {
+                self.rows = Some(more);
+                return Ok(());
+            };
+            let new = sql!(
+                "SELECT * FROM {more} m WHERE NOT EXISTS (SELECT FROM {rows} r WHERE r.key = m.key)",
+                more,
+                rows
+            );
+            rows.append(&new.join_spools()?)
+        })
+    }
+}

@@ -1,0 +1,77 @@
+//! The keys that this node hands out: its sequences stay in its range, and a copy of the node draws none.
+
+use itertools::Itertools;
+
+use crate::features::tree::ranges;
+use crate::features::tree::ranges::Range;
+use crate::apply;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::flow::role_exists;
+use crate::features::tree::station::Care;
+use crate::features::tree::station::Station;
+use crate::features::tree::model::Routed;
+use crate::session;
+use crate::features::tree::store::key_guards;
+use crate::features::tree::store::nodes;
+use crate::features::tree::store::routes;
+
+impl Station {
+    fn ranges(&self) -> Result<Vec<Range>> {
+        let tables = self.tables.iter().map(|routed| &**routed.table());
+        self.tree.key_share().map_or(Ok(Vec::new()), |share| ranges::ranges(tables, share))
+    }
+
+    pub(super) fn set_ranges(&self, tables: &[&Routed], care: Care) -> Result<()> {
+        if tables.is_empty() {
+            return Ok(());
+        }
+        let ranges = self.ranges()?;
+        for range in ranges.iter().filter(|range| tables.iter().any(|it| range.serves(it.table().oid()))) {
+            match session::subtransaction(|| range.set())? {
+                Err(error) if care == Care::Exchange => session::warning(error),
+                done => done?,
+            }
+        }
+        let guarded = ranges.iter().flat_map(|range| range.tables.iter().copied()).collect_vec();
+        with_brief_locks(|| key_guards::add_to(&guarded)).and_then(|()| free_unrouted())
+    }
+
+    /// For a copy that takes the place of its original.
+    pub(super) fn skip_drawn_keys(&self) -> Result<()> {
+        self.ranges()?.iter().try_for_each(Range::skip_ahead)
+    }
+}
+
+/// Takes the range and its guard from the tables that are no longer routed, or that keep their keys apart themselves.
+pub fn free_unrouted() -> Result<()> {
+    let kept = routes::ranged_tables()?.into_iter().filter(|(_, stays)| *stays).map(|(table, _)| table);
+    let kept = kept.collect_vec();
+    lift_ranges_beside(&kept).and_then(|()| with_brief_locks(|| key_guards::remove_beside(&kept)))
+}
+
+/// For the end of the extension. Should that stay, the next call finds the ranges to be due.
+pub fn lift_ranges() -> Result<()> {
+    lift_ranges_beside(&[]).and_then(|()| routes::forget_shares())
+}
+
+fn lift_ranges_beside(kept: &[u32]) -> Result<()> {
+    let mut freed = key_guards::beside(kept)?;
+    freed
+        .extend(routes::ranged_tables()?.into_iter().map(|(table, _)| table).filter(|it| !kept.contains(it)));
+    match nodes::load()? {
+        Some(tree) if !freed.is_empty() && role_exists(tree.owner)? => {
+            as_owner(tree.owner, || ranges::lift_ranges(&freed, kept))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// The application's writers queue behind a lock that is waited for.
+fn with_brief_locks(work: impl Fn() -> Result<()>) -> Result<()> {
+    session::with_settings(&[(c"lock_timeout", c"1200ms")], work).map_err(|error| {
+        error
+            .during("could not change the triggers that guard this node's keys")
+            .or_hint("Try again when the tables' open transactions have ended.")
+    })
+}

@@ -1,0 +1,98 @@
+//! Says what becomes of a row that a neighbour has sent. It knows nothing of PostgreSQL.
+//!
+//! Both ends of a link may notice a conflict, and each comes to the same end: the parent's values stand. Only a parent
+//! holds a conflict of two changes to one row. Two inserts under one key may be two different things, so neither
+//! stands, and whichever end notices them holds them.
+//!
+//! A restored parent is the exception. It sends again what was waiting at its backup, which the child may have had and
+//! changed since, so the child's row stands.
+
+use crate::features::tree::model::Route;
+use crate::words::Direction;
+use crate::words::Intent;
+use crate::words::OnConflict;
+
+pub const BOTH_CHANGED: &str = "both nodes changed it";
+
+pub struct Case {
+    pub from_parent: bool,
+    pub intent: Intent,
+    /// The digests of the two versions.
+    pub ours: Option<i64>,
+    pub theirs: Option<i64>,
+    /// Whether the neighbour was known to have our row.
+    pub is_shared: bool,
+    /// What we have yet to get through to it about this row.
+    pub unacknowledged: Option<Intent>,
+    /// Its version has been merged with ours, with whether the two have changed one column.
+    pub merged: Option<bool>,
+    /// The neighbour was restored, and changed other values than we have.
+    pub is_outdated: bool,
+    /// Of the two ends of the link, only the parent is still being repaired after a restore.
+    pub is_parent_restored: bool,
+    /// It is not the neighbour's to write.
+    pub is_foreign: bool,
+    pub is_held: bool,
+    /// Each of the two has inserted a row under this key, without knowing of the other's.
+    pub is_second_insert: bool,
+    /// It is a delete that would leave child rows behind.
+    pub leaves_children: bool,
+    /// It is a delete, and so was that of its parent row, which has lost a conflict or gone up to be held.
+    pub follows_parent: bool,
+}
+
+/// With why it is a conflict.
+#[derive(Debug, PartialEq)]
+pub enum Verdict {
+    Same,
+    Take(Option<&'static str>),
+    Keep(Option<&'static str>),
+    Hold(&'static str),
+    /// Our version goes to the parent, to be held there.
+    Defer,
+}
+
+pub fn screen(route: &Route, case: &Case) -> Verdict {
+    let is_mend = case.intent == Intent::Mend;
+    let is_crossed = case.intent == Intent::Crossed
+        || case.unacknowledged.is_some_and(|ours| ours.is_change() || (ours == Intent::Mute && !is_mend));
+    let why = match case.intent {
+        _ if let Some(has_conflict) = case.merged => {
+            return Verdict::Take(has_conflict.then_some(BOTH_CHANGED));
+        }
+        _ if case.ours == case.theirs => return Verdict::Same,
+        Intent::Resolved => return Verdict::Take(None),
+        Intent::Overruled => return Verdict::Keep(None),
+        Intent::Implied => return Verdict::Take(Some("its parent row was deleted")),
+        _ if case.is_foreign => return Verdict::Hold("it is not routed from that node"),
+        Intent::Correction if case.is_held => return Verdict::Take(Some("the parent's version stands")),
+        _ if case.is_second_insert => return Verdict::Hold("both nodes inserted a row under this key"),
+        _ if case.is_held && case.from_parent => return Verdict::Hold(BOTH_CHANGED),
+        _ if case.follows_parent && !(case.from_parent && route.direction.leads(true)) => {
+            return Verdict::Keep(Some("its parent row stays"));
+        }
+        _ if case.follows_parent => return Verdict::Defer,
+        _ if is_crossed => BOTH_CHANGED,
+        _ if case.is_outdated => "that node changed values from before its restore",
+        Intent::Change if case.leaves_children => "that node deleted it, and it has other child rows here",
+        _ if case.is_held => BOTH_CHANGED,
+        Intent::Mend => return Verdict::Take(case.ours.and(Some("a repair found it to differ"))),
+        _ if case.ours.is_some() && !case.is_shared && case.from_parent => "both nodes have written it",
+        _ if case.ours.is_some() && !case.is_shared => {
+            return Verdict::Take(Some("a repair found it to differ"));
+        }
+        _ => return Verdict::Take(None),
+    };
+    let child_stands = case.is_parent_restored
+        && route.direction == Direction::Both
+        && (is_crossed || case.is_outdated)
+        && !case.is_held;
+    match (case.from_parent, route.on_conflict == OnConflict::Hold) {
+        (true, true) if route.direction.leads(true) => Verdict::Defer,
+        (true, false) if child_stands => Verdict::Keep(Some(why)),
+        (false, false) if child_stands => Verdict::Take(Some(why)),
+        (true, _) => Verdict::Take(Some(why)),
+        (false, false) if !case.is_held => Verdict::Keep(Some(why)),
+        (false, _) => Verdict::Hold(why),
+    }
+}

@@ -1,0 +1,124 @@
+//! Says which neighbours have a share in a row, and which of them must be told. It knows nothing of PostgreSQL.
+
+use std::collections::HashMap;
+
+use crate::features::tree::model::Agreed;
+use crate::features::tree::model::Due;
+use crate::features::tree::model::Neighbour;
+use crate::features::tree::model::Route;
+use crate::features::tree::model::Tree;
+use crate::words::Direction;
+use crate::words::Intent;
+
+pub struct Sorter<'a> {
+    this: Option<&'a str>,
+    neighbours: &'a [Neighbour],
+    /// The link that leads to each node below this one.
+    branches: HashMap<&'a str, i32>,
+}
+
+/// A row as it is now.
+pub struct Sighting {
+    pub digest: i64,
+    pub cells: Vec<u8>,
+    pub size: i64,
+    pub address: Option<String>,
+    pub is_main: bool,
+    /// The holders of its parent row.
+    pub above: Option<Vec<i32>>,
+}
+
+/// A neighbour's version of the row, which this node now has too.
+pub struct Arrival {
+    pub link: i32,
+    /// It was written, and so is locked. Otherwise any difference is an edit made here.
+    pub is_written: bool,
+    pub keepers: Vec<String>,
+    pub intent: Intent,
+}
+
+impl<'a> Sorter<'a> {
+    pub fn new(tree: &'a Tree, neighbours: &'a [Neighbour]) -> Self {
+        let links: HashMap<_, _> = neighbours.iter().map(|it| (it.node.as_str(), it.link_id)).collect();
+        let branches = tree.branches().into_iter().map(|(node, child)| (node, links[child])).collect();
+        Self { this: tree.node.as_deref(), neighbours, branches }
+    }
+
+    pub fn leads_to(&self, link: i32, address: Option<&str>) -> bool {
+        address.and_then(|address| self.branches.get(address)) == Some(&link)
+    }
+
+    fn has_share(
+        &self,
+        route: &Route,
+        to: &Neighbour,
+        row: &Sighting,
+        had: bool,
+        keepers: &[String],
+    ) -> bool {
+        match (route.direction.leads(to.is_parent), &route.node_column) {
+            // A leaf's own rows in a table that comes from above go nowhere, and so are drift.
+            (false, None) if route.direction == Direction::Down && self.branches.is_empty() => true,
+            (false, _) => had,
+            (true, Some(_)) if !to.is_parent && row.is_main => {
+                self.leads_to(to.link_id, row.address.as_deref())
+                    || keepers.iter().any(|keeper| self.leads_to(to.link_id, Some(keeper)))
+            }
+            (true, Some(_)) if !to.is_parent => row.above.as_ref().map_or(had, |it| it.contains(&to.link_id)),
+            (true, _) => true,
+        }
+    }
+
+    /// What is agreed on the row from now on, and whom that takes telling.
+    pub fn sort(
+        &self,
+        route: &Route,
+        before: Option<&Agreed>,
+        now: Option<Sighting>,
+        arrival: Option<&Arrival>,
+    ) -> (Option<Agreed>, Vec<Due>) {
+        let is_changed = before.map(|row| row.digest) != now.as_ref().map(|row| row.digest);
+        let writer = arrival.filter(|arrival| arrival.is_written);
+        let mut keepers = before.map(|row| row.keepers.clone()).unwrap_or_default();
+        keepers.extend(arrival.into_iter().flat_map(|arrival| arrival.keepers.iter().cloned()));
+        if let Some(row) = now.as_ref().filter(|row| row.is_main && route.node_column.is_some()) {
+            let address = row.address.as_deref();
+            let is_away = address != self.this && address.is_none_or(|it| !self.branches.contains_key(it));
+            let is_addressed_here = writer.is_none() && before.is_none_or(|it| it.address != row.address);
+            keepers.extend(self.this.filter(|_| is_away && is_addressed_here).map(str::to_owned));
+        }
+        keepers.sort_unstable();
+        keepers.dedup();
+
+        let (mut holders, mut due) = (Vec::new(), Vec::new());
+        for to in self.neighbours {
+            let link = to.link_id;
+            let had = before.is_some_and(|row| row.holders.contains(&link))
+                || arrival.is_some_and(|arrival| arrival.link == link && now.is_some());
+            let has = now.as_ref().is_some_and(|row| self.has_share(route, to, row, had, &keepers));
+            holders.extend(has.then_some(link));
+            let is_writer = writer.is_some_and(|writer| writer.link == link);
+            if if is_writer { now.is_some() && !has } else { had != has || (has && is_changed) } {
+                let intent = match (route.direction.leads(to.is_parent), writer.map(|writer| writer.intent)) {
+                    // Its writer's word counts above a restored node too.
+                    (true, Some(Intent::Mend)) if route.direction == Direction::Up => Intent::Mend,
+                    (true, _) => Intent::Change,
+                    (false, Some(Intent::Correction)) => Intent::Correction,
+                    (false, _) => Intent::Mute,
+                };
+                let had = before.filter(|_| had).map(|row| (row.digest, row.cells.clone()));
+                let (old, cells) = had.unwrap_or((Agreed::ABSENT, Vec::new()));
+                due.push(Due { link, intent, old, cells, is_ruling: false });
+            }
+        }
+        let agreed = |Sighting { digest, cells, size, address, .. }| Agreed {
+            digest,
+            cells,
+            size,
+            address,
+            holders,
+            keepers,
+        };
+        (now.map(agreed), due)
+    }
+}

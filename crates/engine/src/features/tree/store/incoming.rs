@@ -1,0 +1,292 @@
+//! The rows that have arrived, until they are in their tables or have lost a conflict.
+
+use crate::features::tree::store::by_index;
+use crate::features::tree::store::ledger::row_of;
+use crate::features::tree::store::links_of;
+use crate::features::tree::store::look_up;
+use crate::features::tree::store::names_of;
+use crate::features::tree::store::outgoing;
+use crate::error::Result;
+use crate::session::Spool;
+use crate::session::as_keeper;
+use crate::sql::Fragment;
+use crate::sql::Sql;
+use crate::words::Intent;
+
+/// An insert has no old values, which is NULL on the wire, and the absent row's digest if a restored node has made it.
+const IS_NEW: &str = "(k.digests IS NOT NULL AND coalesce(k.digests[1], 0) = 0)";
+
+/// An entry, with all that is known of its row here.
+#[derive(Clone)]
+pub struct Offer {
+    pub link: i32,
+    pub key: String,
+    pub shown_key: String,
+    pub intent: Intent,
+    pub digest: Option<i64>,
+    pub address: Option<String>,
+    pub keepers: Vec<String>,
+    pub is_held: bool,
+    /// It says which old values it changed, as only a restored node does.
+    pub is_from_restored: bool,
+    /// Those old values are not ours.
+    pub is_outdated: bool,
+    /// Its sender has inserted the row, and has had no acknowledgement of that.
+    pub is_new: bool,
+    /// The same of this node's row.
+    pub is_ours_new: bool,
+    /// This node's row is new, and the neighbour cannot have had an earlier version of it.
+    pub is_ours_untouched: bool,
+    pub ours: Option<i64>,
+    pub is_shared: bool,
+    pub unacknowledged: Option<Intent>,
+    /// The key of its parent row, if that is here and the neighbour has no share in it.
+    pub foreign_parent: Option<String>,
+    /// The links whose other end has the row or its parent row.
+    pub holders: Vec<i32>,
+    /// An earlier import could not write it.
+    pub has_waited: bool,
+    /// That was for its own values, and not for another row that it needs.
+    pub was_refused: bool,
+    /// Its sender has found a conflict, and this version comes out of that.
+    pub is_ruling: bool,
+    /// The same of what this node has yet to get through to it.
+    pub is_ours_ruling: bool,
+    /// Of the two versions, as `Routed::cells` gives them.
+    pub cells: Vec<u8>,
+    pub our_cells: Vec<u8>,
+    /// The `cells` and the `sent` of this node's entry for the neighbour.
+    pub bases: (Vec<u8>, Vec<u8>),
+    /// Set if this node's edits have been put into the version.
+    pub merged: Option<Merged>,
+}
+
+#[derive(Clone)]
+pub struct Merged {
+    pub has_conflict: bool,
+    /// Of the version as it came.
+    pub their_cells: Vec<u8>,
+}
+
+impl Offer {
+    /// The cells of the newest version of this node's that the neighbour has had. Empty if that is not known.
+    pub fn base(&self, acknowledged: i64) -> &[u8] {
+        let (mut base, mut rest) = (&self.bases.0[..], &self.bases.1[..]);
+        // Each version is its length, its number and its cells.
+        while let Some((length, more)) = rest.split_first_chunk::<4>() {
+            let (version, more) = more.split_at(i32::from_be_bytes(*length) as usize);
+            let arrived = version
+                .split_first_chunk::<8>()
+                .filter(|(number, _)| i64::from_be_bytes(**number) <= acknowledged);
+            (base, rest) = (arrived.map_or(base, |(_, cells)| cells), more);
+        }
+        base
+    }
+}
+
+pub(super) fn entry_of(link: impl Fragment, table_id: impl Fragment, key: &'static str) -> Sql {
+    look_up(
+        "incoming",
+        "i",
+        sql!("(i.table_id, i.key, i.link_id) = ({table_id}, {key}, {link})", link, table_id, key),
+    )
+}
+
+/// Picks the entries that `keys` has as `link_id, key`.
+pub(super) fn among(table_id: i32, keys: &Spool) -> Sql {
+    let entry = entry_of("k.link_id::int", table_id, "k.key");
+    sql!("ctid = ANY (ARRAY(SELECT i.ctid FROM {keys} k {entry}))", keys, entry)
+}
+
+/// `entries` has `key, shown_key, intent, version, keepers, digests`. Each takes the place of an earlier one for its row,
+/// whose claims it inherits, and is judged anew by the guard. One that takes the key of a held delete is a second insert
+/// under that key. Returns how many they were.
+pub fn add(link: i32, table_id: i32, entries: &Spool) -> Result<usize> {
+    let add = sql!(
+        "WITH added AS (
+             INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, version, keepers, digests, is_ruling)
+             SELECT {link}, {table_id}, key, shown_key, intent, version, keepers, nullif(digests, '{}'), (digests = '{}') IS TRUE FROM {entries}
+             WHERE intent NOT IN ('probe', 'doubt')
+             ON CONFLICT (table_id, key, link_id) DO UPDATE
+             SET intent = CASE WHEN excluded.intent = 'change' AND i.intent IN ('mend', 'correction') THEN i.intent ELSE excluded.intent END,
+                 version = excluded.version, keepers = excluded.keepers, reason = NULL, is_ruling = i.is_ruling OR excluded.is_ruling,
+                 digests = CASE WHEN i.is_held AND i.is_aside AND i.version IS NULL AND excluded.version IS NOT NULL THEN '{0}'
+                                WHEN i.digests IS NOT NULL THEN i.digests || excluded.digests END,
+                 is_aside = false, is_held = i.is_held AND NOT i.is_aside,
+                 conflict_id = CASE WHEN i.is_held AND NOT i.is_aside THEN i.conflict_id END
+             RETURNING 1)
+         SELECT count(*) FROM added",
+        link,
+        table_id,
+        entries
+    );
+    Ok(by_index(|| add.first_int())?.unwrap_or_default() as usize)
+}
+
+/// The ids of the tables that have entries.
+pub fn tables() -> Result<Vec<i64>> {
+    let tables = sql!(
+        "SELECT table_id::int8 FROM syncunit.routed_table t WHERE (SELECT true FROM syncunit.incoming WHERE table_id = t.table_id LIMIT 1)"
+    );
+    by_index(|| tables.column_of_ints())
+}
+
+/// Which of a table's entries to load.
+#[derive(Clone, Copy)]
+pub enum Scope {
+    All,
+    /// All but those that the guard has set aside.
+    Open,
+    /// Of those, only the ones that the end of a conflict can set free, and the held deletes that keep their child rows.
+    Unheld,
+}
+
+/// `link_id, key, version` and more.
+pub fn load(table_id: i32, scope: Scope) -> Result<Spool> {
+    let wanted = match scope {
+        Scope::All => "true",
+        Scope::Open => "NOT is_aside",
+        Scope::Unheld => "NOT is_aside AND (NOT is_held OR version IS NULL)",
+    };
+    let entries = sql!(
+        "SELECT link_id::int8, key, version, shown_key, intent, keepers, is_held, digests, arrived_at, reason, is_ruling
+         FROM syncunit.incoming WHERE table_id = {table_id} AND {wanted}",
+        table_id,
+        wanted
+    );
+    by_index(|| entries.to_spool())
+}
+
+/// `offered` is what `load` returned, with each version's `digest, address, parent`. The newest come first.
+pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<Vec<Offer>> {
+    let query = sql!(
+        "SELECT k.link_id, k.key, k.shown_key::text, k.intent, k.digest, k.address, k.keepers, k.is_held::int,
+                (coalesce(r.digest, 0) <> ALL (k.digests))::int, r.digest, (k.link_id = ANY (r.holders))::int, o.intent,
+                CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END, (r.holders || p.holders)::text, (k.reason IS NOT NULL)::int,
+                {is_new}::int, (o.intent IN ('change', 'mute') AND o.digests[1] = 0)::int, cardinality(o.digests),
+                (k.digests[1] IS NOT NULL)::int, k.is_ruling::int, o.is_ruling::int, k.cells, r.cells, o.cells,
+                (SELECT string_agg(int4send(length(version)) || version, '') FROM unnest(o.sent) version),
+                (k.reason !~ ' references |its parent row')::int
+         FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
+        row = row_of("r", table_id, "k.key"),
+        parent = row_of("p", parent_id, "k.parent"),
+        entry = outgoing::entry_of("k.link_id::int", table_id, "k.key"),
+        is_new = IS_NEW,
+        offered
+    );
+    by_index(|| {
+        query.collect(|row| {
+            let is = |column| row.int(column) == Some(1);
+            let bytes = |column| row.bytes(column).unwrap_or_default().to_vec();
+            Ok(Offer {
+                is_ruling: is(19),
+                is_ours_ruling: is(20),
+                cells: bytes(21),
+                our_cells: bytes(22),
+                bases: (bytes(23), bytes(24)),
+                was_refused: is(25),
+                merged: None,
+                link: row.id(0) as i32,
+                key: row.string(1)?,
+                shown_key: row.string(2)?,
+                intent: row.word(3)?,
+                digest: row.int(4),
+                address: row.text(5)?,
+                keepers: names_of(row.text(6)?),
+                is_held: is(7),
+                is_from_restored: is(18),
+                is_outdated: is(8),
+                is_new: is(15),
+                is_ours_new: is(16),
+                is_ours_untouched: is(16) && is(17),
+                ours: row.int(9),
+                is_shared: is(10),
+                unacknowledged: row.text(11)?.map(|_| row.word(11)).transpose()?,
+                foreign_parent: row.text(12)?,
+                holders: links_of(&row.string(13)?),
+                has_waited: is(14),
+            })
+        })
+    })
+}
+
+/// `table_id, link_id, conflict_id, key` of the inserts that are held since this node has another row under their key.
+pub fn contested() -> Result<Spool> {
+    let held = sql!(
+        "SELECT table_id, link_id::int8, conflict_id, key FROM syncunit.incoming k
+         WHERE conflict_id IS NOT NULL AND is_held AND NOT is_aside AND {is_new}",
+        is_new = IS_NEW
+    );
+    by_index(|| held.to_spool())
+}
+
+/// Those of `rows` whose `key` has no entry of any link.
+pub fn without_entry(table_id: i32, rows: &Spool) -> Result<Spool> {
+    let entry = look_up("incoming", "i", sql!("(i.table_id, i.key) = ({table_id}, k.key)", table_id));
+    by_index(|| sql!("SELECT k.* FROM {rows} k {entry} WHERE i.key IS NULL", rows, entry).to_spool())
+}
+
+/// `keys` has `link_id, key`. A conflict that one of them was held in has ended with both sides equal.
+pub fn remove(table_id: i32, keys: &Spool) -> Result<()> {
+    let delete = sql!(
+        "WITH done AS (DELETE FROM syncunit.incoming WHERE {among} RETURNING conflict_id, is_held)
+         UPDATE syncunit.conflict SET outcome = 'equal', resolved_at = clock_timestamp()
+         WHERE conflict_id = ANY (ARRAY(SELECT conflict_id FROM done WHERE is_held))",
+        among = among(table_id, keys)
+    );
+    if keys.is_empty() { Ok(()) } else { by_index(|| delete.run()) }
+}
+
+/// `reasons` has `link_id, key, reason`.
+pub fn explain(table_id: i32, reasons: &Spool) -> Result<()> {
+    let update = sql!(
+        "INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, reason)
+         SELECT link_id, {table_id}, key, 'null', '', reason FROM {reasons}
+         ON CONFLICT (table_id, key, link_id) DO UPDATE SET reason = excluded.reason WHERE i.reason IS DISTINCT FROM excluded.reason",
+        table_id,
+        reasons
+    );
+    if reasons.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+}
+
+fn counts(condition: Sql) -> Result<[i64; 2]> {
+    let counts = sql!(
+        "SELECT unnest(ARRAY[count(*) FILTER (WHERE NOT is_held), count(*) FILTER (WHERE is_held)]) FROM syncunit.incoming WHERE {condition}",
+        condition
+    );
+    let counts = as_keeper(|| counts.column_of_ints())?;
+    Ok([counts[0], counts[1]])
+}
+
+/// How many rows wait for others, and how many are held.
+pub fn counts_of_link(link: i32) -> Result<[i64; 2]> {
+    counts(sql!("link_id = {link}", link))
+}
+
+pub fn counts_of_table(table_id: i32) -> Result<[i64; 2]> {
+    counts(sql!("table_id = {table_id}", table_id))
+}
+
+/// Keeps the versions' values with their renamed columns.
+pub fn rename(table_id: i32, names: &serde_json::Map<String, serde_json::Value>) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.incoming SET version = (SELECT jsonb_object_agg(coalesce({names} ->> key, key), value) FROM jsonb_each(version))
+         WHERE table_id = {table_id}",
+        names = Sql::json(names),
+        table_id
+    );
+    if names.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+}
+
+/// Gives each version the columns that it lacks: from `rows`, which has `key, version`, or else from `blank`.
+pub fn complete(table_id: i32, rows: &Spool, blank: &Spool) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.incoming i SET version = coalesce(r.version, (TABLE {blank})) || i.version
+         FROM (SELECT key FROM syncunit.incoming WHERE table_id = {table_id}) k LEFT JOIN {rows} r USING (key)
+         WHERE (i.table_id, i.key) = ({table_id}, k.key)",
+        table_id,
+        rows,
+        blank
+    );
+    as_keeper(|| crate::session::joining_spools(|| update.run()))
+}

@@ -1,0 +1,187 @@
+//! What is agreed on each routed row.
+
+use itertools::Itertools;
+
+use crate::features::tree::store::by_index;
+use crate::features::tree::store::links_of;
+use crate::features::tree::store::look_up;
+use crate::features::tree::store::names_of;
+use crate::error::Result;
+use crate::features::tree::model::Agreed;
+use crate::features::tree::model::Routed;
+use crate::session::Row;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::sql::Sql;
+
+/// A row of a table, or of its ledger, or of both.
+pub struct Entry {
+    pub key: String,
+    pub is_logged: bool,
+    pub before: Option<Agreed>,
+    /// Without holders and keepers.
+    pub now: Option<Agreed>,
+    /// The holders of its parent row.
+    pub above: Option<Vec<i32>>,
+}
+
+/// The changes to one table's ledger.
+pub struct Amendments {
+    table_id: i32,
+    rows: Spool,
+    gone: Spool,
+}
+
+pub(super) fn row_of(alias: &'static str, table_id: impl crate::sql::Fragment, key: &'static str) -> Sql {
+    look_up(
+        "routed_row",
+        alias,
+        sql!("({alias}.table_id, {alias}.key) = ({table_id}, {key})", alias, table_id, key),
+    )
+}
+
+/// Calls `each` for the `logged` keys, the rows of a `look`, and with `is_whole` all of the ledger.
+pub fn each(
+    routed: &Routed,
+    logged: &Spool,
+    look: &Spool,
+    is_whole: bool,
+    mut each: impl FnMut(Entry) -> Result<()>,
+) -> Result<()> {
+    let table_id = routed.id();
+    let all = sql!(
+        "SELECT key FROM syncunit.routed_row WHERE table_id = {table_id} AND {is_whole}",
+        table_id,
+        is_whole
+    );
+    let keys = sql!(
+        "SELECT key, k.is_logged IS TRUE AS is_logged, digest, size, address, parent, cells
+         FROM (SELECT key, bool_or(is_logged) AS is_logged
+               FROM (SELECT key, true AS is_logged FROM {logged} UNION ALL SELECT key, false FROM {all}) k GROUP BY key) k
+         FULL JOIN {look} USING (key) ORDER BY turn, key",
+        all = by_index(|| all.to_spool())?,
+        logged,
+        look
+    );
+    let entries = sql!(
+        "SELECT k.key, k.is_logged::int, r.digest, r.size, r.address, r.holders::text, r.keepers,
+                k.digest, k.size, k.address, p.holders::text, r.cells, k.cells
+         FROM {keys} k {before} {parent}",
+        keys = keys.join_spools()?,
+        before = row_of("r", table_id, "k.key"),
+        parent = row_of("p", routed.parent_id(), "k.parent")
+    );
+    let links = |row: &Row, column| row.text(column).map(|text| text.as_deref().map(links_of));
+    let agreed = |row: &Row, first: usize, cells: usize| -> Result<_> {
+        let Some(digest) = row.int(first) else { return Ok(None) };
+        Ok(Some(Agreed {
+            digest,
+            cells: row.bytes(cells).unwrap_or_default().to_vec(),
+            size: row.id(first + 1),
+            address: row.text(first + 2)?,
+            ..Agreed::default()
+        }))
+    };
+    by_index(|| {
+        entries.each(|row| {
+            let (holders, keepers) = (links(row, 5)?.unwrap_or_default(), names_of(row.text(6)?));
+            each(Entry {
+                key: row.string(0)?,
+                is_logged: row.id(1) == 1,
+                before: agreed(row, 2, 11)?.map(|agreed| Agreed { holders, keepers, ..agreed }),
+                now: agreed(row, 7, 12)?,
+                above: links(row, 10)?,
+            })
+        })
+    })
+}
+
+/// Calls `each` with the key and the digest of each row that the link's other end has.
+pub fn each_shared(table_id: i32, link: i32, mut each: impl FnMut(&str, i64) -> Result<()>) -> Result<()> {
+    let shared = sql!(
+        "SELECT key, digest FROM syncunit.routed_row WHERE table_id = {table_id} AND {link} = ANY (holders)",
+        table_id,
+        link
+    );
+    by_index(|| shared.each(|row| each(&row.string(0)?, row.id(1))))
+}
+
+/// Whether the link's other end has no more than so many of the table's rows.
+pub fn shares_at_most(table_id: i32, link: i32, rows: i64) -> Result<bool> {
+    let beyond = sql!(
+        "SELECT FROM syncunit.routed_row WHERE table_id = {table_id} AND {link} = ANY (holders) OFFSET {rows}",
+        table_id,
+        link,
+        rows
+    );
+    Ok(!by_index(|| beyond.exists())?)
+}
+
+/// The `key` of those of `rows` whose `digest` is not the agreed one.
+pub fn differing(table_id: i32, rows: &Spool) -> Result<Spool> {
+    let row = row_of("r", table_id, "k.key");
+    by_index(|| sql!("SELECT k.key FROM {rows} k {row} WHERE r.digest <> k.digest", rows, row).to_spool())
+}
+
+/// The addresses that name no node, each with its number of rows.
+pub fn strays(table_id: i32) -> Result<Vec<String>> {
+    let strays = sql!(
+        "SELECT format('%s to \"%s\"', count(*), left(address, 64)) FROM syncunit.routed_row
+         WHERE table_id = {table_id} AND address NOT IN (SELECT node FROM syncunit.node) GROUP BY address ORDER BY address LIMIT 10",
+        table_id
+    );
+    by_index(|| strays.column_of_texts())
+}
+
+/// The rows with these keys were sent with other values than are agreed, so the next look must find them changed.
+pub fn unsettle(table_id: i32, keys: &Spool) -> Result<()> {
+    let update = sql!(
+        "UPDATE syncunit.routed_row SET digest = {absent}, cells = NULL WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {keys} k {row}))",
+        absent = Agreed::ABSENT,
+        row = row_of("r", table_id, "k.key"),
+        keys
+    );
+    if keys.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+}
+
+impl Amendments {
+    pub fn new(table_id: i32) -> Result<Self> {
+        let rows = Spool::of(
+            "key text, digest int8, size int8, address text, holders text, keepers text, cells bytea",
+        )?;
+        Ok(Self { table_id, rows, gone: Spool::of("key text")? })
+    }
+
+    pub fn set(&self, key: &str, row: Option<&Agreed>) -> Result<()> {
+        let Some(row) = row else { return self.gone.push(&[Value::Text(key)]) };
+        let holders = format!("{{{}}}", row.holders.iter().join(","));
+        let keepers = serde_json::json!(row.keepers).to_string();
+        let address = row.address.as_deref().map_or(Value::Null, Value::Text);
+        let (digest, size) = (Value::Int(row.digest), Value::Int(row.size));
+        self.rows.push(&[
+            Value::Text(key),
+            digest,
+            size,
+            address,
+            Value::Text(&holders),
+            Value::Text(&keepers),
+            Value::Bytes(&row.cells),
+        ])
+    }
+
+    pub fn save(self) -> Result<()> {
+        let Self { table_id, rows, gone } = self;
+        let save = sql!(
+            "INSERT INTO syncunit.routed_row SELECT {table_id}, key, digest, size, address, holders::int[], keepers, cells FROM {rows}
+             ON CONFLICT (table_id, key) DO UPDATE
+             SET (digest, size, address, holders, keepers, cells)
+               = (excluded.digest, excluded.size, excluded.address, excluded.holders, excluded.keepers, excluded.cells);
+             DELETE FROM syncunit.routed_row WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {gone} k {row}))",
+            row = row_of("r", table_id, "k.key"),
+            table_id,
+            rows,
+            gone
+        );
+        if rows.is_empty() && gone.is_empty() { Ok(()) } else { by_index(|| save.run()) }
+    }
+}

@@ -1,0 +1,106 @@
+//! Puts this node's own edits into the versions that have crossed them, so that writing such a version loses neither.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+
+use crate::features::tree::take::Arrived;
+use crate::features::tree::take::read;
+use crate::error::Result;
+use crate::features::tree::station::Station;
+use crate::features::tree::model::Routed;
+use crate::features::tree::model::STAND_IN;
+use crate::features::tree::route::Merge;
+use crate::features::tree::route::rows;
+use crate::features::tree::route;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::sql::Sql;
+use crate::features::tree::store::incoming::Merged;
+use crate::features::tree::store::incoming::Offer;
+use crate::features::tree::store::outgoing;
+use crate::words::Intent;
+use crate::words::OnConflict;
+
+impl Station {
+    /// Only two updates of a row that both had can be merged. What a restored node knows of the base may be outdated.
+    /// A merged row that a constraint has refused is a conflict of the whole row at the next try.
+    fn merge_of(&self, routed: &Routed, offer: &Offer) -> Option<Merge> {
+        let from = self.neighbour(offer.link);
+        let is_crossed = offer.unacknowledged.is_some_and(|ours| ours.is_change() || ours == Intent::Mute)
+            && matches!(offer.intent, Intent::Change | Intent::Correction)
+            && offer.ours != offer.digest;
+        let is_plain = offer.is_shared
+            && offer.foreign_parent.is_none()
+            && !(offer.is_held || offer.was_refused || offer.is_from_restored || from.state.is_behind);
+        let base = offer.base(from.state.marks.acknowledged);
+        let merge = (is_crossed && is_plain)
+            .then(|| route::merge(base, &offer.our_cells, &offer.cells, from.is_parent))??;
+        let is_held = routed.route.on_conflict == OnConflict::Hold && routed.route.direction.leads(true);
+        (!(merge.has_conflict && is_held)).then_some(merge)
+    }
+
+    /// Keeps what the next try needs to merge these offers again, which have to wait.
+    pub(super) fn hold_back<'a>(
+        &self,
+        routed: &Routed,
+        waiting: impl IntoIterator<Item = &'a Offer>,
+    ) -> Result<()> {
+        let bases = Spool::of("link_id int8, key text, cells bytea")?;
+        for offer in waiting.into_iter().filter(|offer| offer.merged.is_some()) {
+            let base = offer.base(self.neighbour(offer.link).state.marks.acknowledged);
+            bases.push(&[Value::Int(offer.link.into()), Value::Text(&offer.key), Value::Bytes(base)])?;
+        }
+        outgoing::hold_back(routed.id(), &bases)
+    }
+
+    /// The stored entries keep the versions that came, so one that has to wait is merged anew at each try.
+    pub(super) fn merged<'a>(
+        &self,
+        routed: &'a Routed,
+        entries: &Spool,
+        mut offers: Vec<Offer>,
+    ) -> Result<Arrived<'a>> {
+        let names = routed.compared().map(|column| &column.name).collect_vec();
+        let (plans, mut found) = (Spool::of("link_id int8, key text, stays text")?, HashMap::new());
+        for (place, offer) in offers.iter().enumerate() {
+            let Some(Merge { stays, has_conflict }) = self.merge_of(routed, offer) else { continue };
+            let stays =
+                serde_json::json!(stays.into_iter().map(|column| names[column]).collect_vec()).to_string();
+            plans.push(&[Value::Int(offer.link.into()), Value::Text(&offer.key), Value::Text(&stays)])?;
+            found.insert((offer.link, offer.key.clone()), (place, has_conflict));
+        }
+        if plans.is_empty() {
+            return Ok(Arrived { routed, entries: entries.clone(), offers });
+        }
+        // The content of a large value is only at hand if it has come with the version.
+        let kept = sql!(
+            "SELECT link_id, key, kept FROM {plans} JOIN {ours} h USING (key), LATERAL (
+                 SELECT coalesce(jsonb_object_agg(name, h.version -> name), '{}') AS kept, bool_or(starts_with(h.version ->> name, {stand_in})) AS is_large
+                 FROM jsonb_array_elements_text(stays::jsonb) name) k
+             WHERE is_large IS NOT TRUE",
+            plans,
+            ours = Snapshot::pin(|| rows::versions(routed, &plans))?,
+            stand_in = Sql::text(STAND_IN)
+        )
+        .to_spool()?;
+        let with_kept = |join: &'static str| {
+            sql!(
+                "SELECT link_id, key, version || coalesce(kept, '{}') AS version, shown_key, intent, keepers, is_held, digests,
+                        arrived_at, reason, is_ruling
+                 FROM {entries} {join} {kept} USING (link_id, key)",
+                entries,
+                join,
+                kept
+            )
+            .join_spools()
+        };
+        for offer in read::offers(routed, &with_kept("JOIN")?)? {
+            let (place, has_conflict) = found[&(offer.link, offer.key.clone())];
+            let merged = Merged { has_conflict, their_cells: std::mem::take(&mut offers[place].cells) };
+            offers[place] = Offer { merged: Some(merged), ..offer };
+        }
+        Ok(Arrived { routed, entries: with_kept("LEFT JOIN")?, offers })
+    }
+}

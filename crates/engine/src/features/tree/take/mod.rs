@@ -1,0 +1,448 @@
+//! Works through the rows that have arrived: settles their conflicts, and has the others written.
+
+mod case;
+mod losses;
+mod merging;
+mod read;
+
+use std::collections::HashMap;
+use std::collections::HashSet;
+
+use crate::features::tree::take::losses::Judgement;
+
+use crate::error::Result;
+use crate::features::tree::collect::Extra;
+use crate::features::tree::contested::Contested;
+use crate::features::tree::station::Station;
+use crate::features::tree::write::Fate;
+use crate::features::tree::write::Taken;
+use crate::features::tree::model::Agreed;
+use crate::features::tree::model::Due;
+use crate::features::tree::model::Routed;
+use crate::features::tree::route::Arrival;
+use crate::features::tree::route::Case;
+use crate::features::tree::route::Sorter;
+use crate::features::tree::route::Verdict;
+use crate::features::tree::route::rows;
+use crate::features::tree::route;
+use crate::session::Snapshot;
+use crate::session::Spool;
+use crate::session::Value;
+use crate::sql::Sql;
+use crate::features::tree::store::conflicts;
+use crate::features::tree::store::incoming::Merged;
+use crate::features::tree::store::incoming::Offer;
+use crate::features::tree::store::incoming::Scope;
+use crate::features::tree::store::incoming;
+use crate::features::tree::store::outgoing::Queue;
+use crate::features::tree::store::outgoing;
+use crate::features::tree::store::pieces;
+use crate::features::tree::store::{self as stored};
+use crate::words::Intent;
+
+/// One for each level of an entity is enough. What is left waits for the next import.
+const MAX_PASSES: usize = 16;
+
+#[derive(Default)]
+pub struct Tally {
+    /// By `Op`.
+    pub written: [i64; 3],
+    pub conflicts: i64,
+}
+
+/// One table's entries, with their versions and as offers.
+struct Arrived<'a> {
+    routed: &'a Routed,
+    entries: Spool,
+    offers: Vec<Offer>,
+}
+
+/// One round over all that waits.
+struct Pass<'a> {
+    station: &'a Station,
+    sorter: Sorter<'a>,
+    judgement: Judgement<'a>,
+    arrivals: HashMap<i32, HashMap<String, Arrival>>,
+    conflicts: i64,
+    /// By the table's id: the child rows of those whose delete has not gone through, with its link, and whether it is held.
+    spared: HashMap<i32, HashMap<String, (i32, bool)>>,
+    has_implied: bool,
+    /// Two neighbours have sent one row.
+    has_skipped: bool,
+}
+
+/// What a pass decides on one table's entries. The spools have `link_id, key`.
+struct Decisions {
+    taken: Vec<Offer>,
+    ended: Spool,
+    withdrawn: Spool,
+    aside: Spool,
+    /// With `outcome, reason`.
+    conflicts: Spool,
+    queue: Queue,
+}
+
+/// The keys of the child rows that each row would leave behind, with their table.
+type Orphans<'a> = HashMap<String, Vec<(&'a Routed, String)>>;
+
+impl Decisions {
+    fn new() -> Result<Self> {
+        let keys = || Spool::of("link_id int8, key text");
+        let conflicts = Spool::of("link_id int8, key text, outcome text, reason text")?;
+        Ok(Self {
+            taken: Vec::new(),
+            ended: keys()?,
+            withdrawn: keys()?,
+            aside: keys()?,
+            conflicts,
+            queue: Queue::new()?,
+        })
+    }
+}
+
+fn entry(offer: &Offer) -> [Value<'_>; 2] {
+    [Value::Int(offer.link.into()), Value::Text(&offer.key)]
+}
+
+/// How this node says which version stands. A child can only say it by an ordinary edit.
+fn ruling(routed: &Routed, to_parent: bool) -> Intent {
+    match to_parent {
+        false => Intent::Correction,
+        true if routed.route.direction.leads(true) => Intent::Change,
+        true => Intent::Mute,
+    }
+}
+
+fn due(offer: &Offer, intent: Intent, cells: &[u8], is_ruling: bool) -> Due {
+    Due {
+        link: offer.link,
+        intent,
+        old: offer.digest.unwrap_or(Agreed::ABSENT),
+        cells: cells.to_vec(),
+        is_ruling,
+    }
+}
+
+impl Station {
+    pub fn take(&self, scope: Scope) -> Result<Tally> {
+        let mut tally = Tally::default();
+        stored::losses::bring_back(
+            self.neighbours.iter().filter(|it| it.state.has_all).map(|it| it.link_id),
+        )?;
+        for _ in 0..MAX_PASSES {
+            let ids = incoming::tables()?.into_iter().map(|id| id as i32);
+            let mut keys: HashMap<_, _> =
+                ids.map(|id| Ok((id, incoming::load(id, scope)?))).collect::<Result<_>>()?;
+            keys.retain(|_, entries| !entries.is_empty());
+            if keys.is_empty() {
+                break;
+            }
+            // An edit that passed the triggers by shows here, against the old values.
+            let mut extra = Extra { keys, ..Extra::default() };
+            self.collect(&extra)?;
+            let mut arrived = Vec::new();
+            for routed in &self.tables {
+                let Some(entries) = extra.keys.get(&routed.id()) else { continue };
+                arrived.push(self.merged(routed, entries, read::offers(routed, entries)?)?);
+            }
+            let (sorter, arrivals) = (Sorter::new(&self.tree, &self.neighbours), HashMap::new());
+            let mut pass = Pass {
+                station: self,
+                sorter,
+                judgement: Judgement::of(&self.neighbours, &arrived)?,
+                arrivals,
+                conflicts: 0,
+                spared: HashMap::new(),
+                has_implied: false,
+                has_skipped: false,
+            };
+            let mut taken = Vec::new();
+            for Arrived { routed, entries, offers } in &mut arrived {
+                let offers = pass.screen(routed, entries, std::mem::take(offers))?;
+                taken.push(Taken { routed, entries, offers });
+            }
+            pass.conflicts += pass.judgement.hold()?;
+            let contested = Contested::load(self)?;
+            for taken in &mut taken {
+                self.hold_back(taken.routed, &withhold(taken, &contested)?)?;
+            }
+            let fates = self.write_what_can_be(&taken, &mut tally.written)?;
+            taken.iter().zip(fates).try_for_each(|(taken, fates)| pass.close(taken, fates))?;
+            let Pass { arrivals, conflicts, has_implied, has_skipped, .. } = pass;
+            // A conflict may have taken away the entry of a child row.
+            let is_over = !has_implied && conflicts == 0 && (!has_skipped || arrivals.is_empty());
+            (extra.arrivals, tally.conflicts) = (arrivals, tally.conflicts + conflicts);
+            self.collect(&extra)?;
+            if is_over {
+                break;
+            }
+        }
+        stored::losses::end_empty()?;
+        pieces::remove_unused().map(|()| tally)
+    }
+}
+
+/// Leaves the entries waiting that reference a contested key, and returns them.
+fn withhold(Taken { routed, entries, offers }: &mut Taken, contested: &Contested) -> Result<Vec<Offer>> {
+    let text = |name: &str| sql!("e.version ->> {name}", name = Sql::text(name));
+    let Some(behind) = contested.behind(routed, entries, sql!("e.link_id"), text)? else {
+        return Ok(Vec::new());
+    };
+    let behind: HashMap<_, _> =
+        sql!("TABLE {behind}", behind).collect(|row| Ok(((row.id(2) as i32, row.string(0)?), row.id(1))))?;
+    let (reasons, mut withheld) = (Spool::of("link_id int8, key text, reason text")?, Vec::new());
+    for offer in std::mem::take(offers) {
+        let Some(conflict) = behind.get(&(offer.link, offer.key.clone())) else {
+            offers.push(offer);
+            continue;
+        };
+        let ([link, key], why) =
+            (entry(&offer), format!("it references the row that is held in conflict {conflict}"));
+        reasons.push(&[link, key, Value::Text(&why)])?;
+        withheld.push(offer);
+    }
+    incoming::explain(routed.id(), &reasons).map(|()| withheld)
+}
+
+impl<'a> Pass<'a> {
+    /// Returns the entries to write: one for a row at most.
+    fn screen(&mut self, routed: &'a Routed, entries: &Spool, offers: Vec<Offer>) -> Result<Vec<Offer>> {
+        let mut orphans = self.orphans(routed, entries)?;
+        let mut decisions = Decisions::new()?;
+        let (mut occupied, mut implied) = (HashSet::new(), HashMap::<_, Vec<_>>::new());
+        let (mut stays, reasons) = (HashMap::new(), Spool::of("link_id int8, key text, reason text")?);
+        for offer in offers {
+            let case = self.case(routed, &offer, orphans.contains_key(&offer.key));
+            let (verdict, awaits_parent) =
+                (route::screen(&routed.route, &case), self.is_spared(routed, &offer) == Some(true));
+            if offer.digest.is_none() && !matches!(verdict, Verdict::Same | Verdict::Take(_)) {
+                stays.insert(
+                    offer.key.clone(),
+                    (offer.link, awaits_parent || matches!(verdict, Verdict::Hold(_))),
+                );
+            }
+            if awaits_parent && matches!(verdict, Verdict::Keep(_)) {
+                let [link, key] = entry(&offer);
+                reasons.push(&[link, key, Value::Text("its parent row is held in a conflict")])?;
+                continue;
+            }
+            if matches!(verdict, Verdict::Take(_)) && self.judgement.stops(routed, &offer) {
+                decisions.aside.push(&entry(&offer))?;
+                continue;
+            }
+            if matches!(verdict, Verdict::Same | Verdict::Take(_)) && !occupied.insert(offer.key.clone()) {
+                self.has_skipped = true;
+                continue;
+            }
+            if matches!(verdict, Verdict::Take(_)) && case.leaves_children && offer.intent != Intent::Mend {
+                for (child, key) in orphans.remove(&offer.key).unwrap_or_default() {
+                    implied.entry((offer.link, child.id())).or_default().push(key);
+                }
+            }
+            self.decide(routed, offer, &case, verdict, &mut decisions)?;
+        }
+        implied.into_iter().try_for_each(|((link, child), keys)| self.imply_deletes(link, child, &keys))?;
+        if !stays.is_empty() {
+            self.spare_children(routed, &stays)?;
+        }
+        incoming::explain(routed.id(), &reasons)?;
+        self.record(routed, decisions)
+    }
+
+    /// Returns the entries that were taken.
+    fn record(
+        &mut self,
+        routed: &Routed,
+        Decisions { taken, ended, withdrawn, aside, conflicts, queue }: Decisions,
+    ) -> Result<Vec<Offer>> {
+        if !conflicts.is_empty() {
+            let here = Snapshot::pin(|| rows::versions(routed, &conflicts))?;
+            let found = sql!(
+                "SELECT c.*, h.version AS here FROM {conflicts} c LEFT JOIN {here} h USING (key)",
+                conflicts,
+                here
+            );
+            self.conflicts += conflicts::record(routed, &found.join_spools()?)?;
+        }
+        stored::losses::set_aside(routed.id(), &aside)?;
+        outgoing::withdraw(routed.id(), &withdrawn)?;
+        incoming::remove(routed.id(), &ended)?;
+        queue.save().map(|()| taken)
+    }
+
+    fn children(&self, routed: &Routed) -> impl Iterator<Item = &'a Routed> + use<'a> {
+        let id = routed.id();
+        self.station.tables.iter().filter(move |child| child.parent_id() == Some(id))
+    }
+
+    /// Of the rows that are to be deleted: the child rows that no entry deletes or moves.
+    fn orphans(&self, routed: &Routed, entries: &Spool) -> Result<Orphans<'a>> {
+        let mut orphans = Orphans::new();
+
+        let deleted = sql!("SELECT key FROM {entries} WHERE version IS NULL", entries).to_spool()?;
+        for child in self.children(routed).filter(|_| !deleted.is_empty()) {
+            let left =
+                incoming::without_entry(child.id(), &Snapshot::pin(|| rows::children(child, &deleted))?)?;
+            sql!("SELECT parent, key FROM {left}", left).each(|row| {
+                orphans.entry(row.string(0)?).or_default().push((child, row.string(1)?));
+                Ok(())
+            })?;
+        }
+        Ok(orphans)
+    }
+
+    /// An instance that stays, stays whole.
+    fn spare_children(&mut self, routed: &Routed, parents: &HashMap<String, (i32, bool)>) -> Result<()> {
+        let keys = Spool::of_keys(parents.keys())?;
+        for child in self.children(routed) {
+            let spared = self.spared.entry(child.id()).or_default();
+            sql!("SELECT parent, key FROM {rows}", rows = Snapshot::pin(|| rows::children(child, &keys))?)
+                .each(|row| {
+                    let key = row.string(1)?;
+                    spared.extend(parents.get(&row.string(0)?).map(|fate| (key, *fate)));
+                    Ok(())
+                })?;
+        }
+        Ok(())
+    }
+
+    fn decide(
+        &mut self,
+        routed: &Routed,
+        offer: Offer,
+        case: &Case,
+        verdict: Verdict,
+        to: &mut Decisions,
+    ) -> Result<()> {
+        let [link, key] = entry(&offer);
+        let conflict = |outcome, why| to.conflicts.push(&[link, key, Value::Text(outcome), Value::Text(why)]);
+        let ruling = ruling(routed, case.from_parent);
+        let send = |intent, is_ruling| {
+            let cells = if offer.unacknowledged.is_some() { &offer.our_cells } else { &offer.cells };
+            to.queue.add(routed.id(), &offer.key, due(&offer, intent, cells, is_ruling))
+        };
+        let winner = if case.from_parent { "there" } else { "here" };
+        let is_told = match verdict {
+            Verdict::Same => !case.from_parent && !offer.is_ours_ruling,
+            Verdict::Take(None) => true,
+            _ => false,
+        };
+        if offer.is_ruling && is_told {
+            let is_restored = self.station.neighbour(offer.link).state.is_behind;
+            conflict(if is_restored { "there" } else { winner }, "that node found that both had changed it")?;
+        }
+        // The parent hears of a conflict that its child has found, by the entry that has lost.
+        let tells_parent = verdict == Verdict::Take(Some(route::BOTH_CHANGED))
+            && case.from_parent
+            && ruling != Intent::Mute
+            && offer.unacknowledged.is_some_and(Intent::is_change);
+        // A parent's own change stays under way: the child may have been given an earlier one.
+        let gives_way = |ours: Intent| ours == Intent::Mute || (case.from_parent && ours.is_change());
+        let keeps_edits =
+            offer.merged.as_ref().is_some_and(|it| it.has_conflict || it.their_cells != offer.cells);
+        if matches!(verdict, Verdict::Same | Verdict::Take(_))
+            && offer.unacknowledged.is_some_and(gives_way)
+            && !(keeps_edits || tells_parent)
+        {
+            to.withdrawn.push(&[link, key])?;
+        }
+        match verdict {
+            Verdict::Hold(why) => return conflict("held", why),
+            Verdict::Take(why) => {
+                why.map_or(Ok(()), |why| {
+                    conflict(if offer.merged.is_some() { winner } else { "there" }, why)
+                })?;
+                if tells_parent && offer.merged.is_none() {
+                    send(ruling, true)?;
+                }
+                // If the two inserts have crossed, the neighbour holds them too, until it is sent its own row.
+                let may_have_crossed = offer.is_new && (case.from_parent || offer.unacknowledged.is_none());
+                if offer.intent == Intent::Resolved && may_have_crossed && ruling != Intent::Mute {
+                    send(ruling, false)?;
+                }
+                let is_withdrawn = offer.unacknowledged.is_some_and(gives_way) && !keeps_edits;
+                to.taken.push(if is_withdrawn { Offer { merged: None, ..offer } } else { offer });
+                return Ok(());
+            }
+            Verdict::Keep(why) => {
+                why.map_or(Ok(()), |why| conflict("here", why))?;
+                let is_ruling = why.is_some() || offer.intent == Intent::Overruled;
+                match offer.unacknowledged.filter(|ours| ours.is_change()) {
+                    Some(ours) if !matches!(offer.intent, Intent::Crossed | Intent::Overruled) => {
+                        send(ours, is_ruling)?
+                    }
+                    _ => send(ruling, is_ruling)?,
+                }
+            }
+            Verdict::Defer => send(Intent::Crossed, false)?,
+            Verdict::Same if case.is_foreign && !self.may_adopt(routed, &offer) => {}
+            Verdict::Same => self.arrive(routed, &offer, false, !case.is_foreign),
+        }
+        to.ended.push(&[link, key])
+    }
+
+    fn arrive(&mut self, routed: &Routed, offer: &Offer, is_written: bool, is_trusted: bool) {
+        let is_keeper = |node: &&String| is_trusted && self.station.tree.find(node).is_some();
+        let keepers = offer.keepers.iter().filter(is_keeper).cloned().collect();
+        let arrival = Arrival { link: offer.link, is_written, keepers, intent: offer.intent };
+        self.arrivals.entry(routed.id()).or_default().insert(offer.key.clone(), arrival);
+    }
+
+    fn imply_deletes(&mut self, link: i32, child: i32, keys: &[String]) -> Result<()> {
+        let child = self.station.tables.iter().find(|routed| routed.id() == child).expect("it is routed");
+        let spool = Spool::of_keys(keys)?;
+        let entries = sql!(
+            "SELECT key, {intent} AS intent, NULL::jsonb AS version, NULL::text AS keepers, NULL::int8[] AS digests FROM {spool}",
+            intent = Intent::Implied,
+            spool
+        );
+        self.has_implied = true;
+        incoming::add(link, child.id(), &rows::with_shown_keys(child, &entries.to_spool()?)?).map(drop)
+    }
+
+    fn close(&mut self, Taken { routed, offers, .. }: &Taken, fates: Vec<Fate>) -> Result<()> {
+        let (ended, reasons) =
+            (Spool::of("link_id int8, key text")?, Spool::of("link_id int8, key text, reason text")?);
+        let (merged, queue) =
+            (Spool::of("link_id int8, key text, cells bytea, acknowledged int8")?, Queue::new()?);
+        let waiting = offers.iter().zip(&fates).filter(|(_, fate)| matches!(fate, Fate::Waits(_)));
+        self.station.hold_back(routed, waiting.map(|(offer, _)| offer))?;
+        for (offer, fate) in offers.iter().zip(fates) {
+            let [link, key] = entry(offer);
+            match fate {
+                Fate::Waits(why) => reasons.push(&[link, key, Value::Text(&why)])?,
+                Fate::Written | Fate::InPlace => {
+                    // The neighbour may have an implied one waiting, so that goes to it like an edit made here.
+                    if offer.intent != Intent::Implied {
+                        self.arrive(routed, offer, fate == Fate::Written, true);
+                    }
+                    // This node's entry goes on, with the merged row.
+                    if let Some((Merged { has_conflict, their_cells }, ours)) =
+                        offer.merged.as_ref().zip(offer.unacknowledged)
+                    {
+                        let from = self.station.neighbour(offer.link);
+                        merged.push(&[
+                            link,
+                            key,
+                            Value::Bytes(their_cells),
+                            Value::Int(from.state.marks.acknowledged),
+                        ])?;
+                        let intent = if *has_conflict && ours == Intent::Mute {
+                            ruling(routed, from.is_parent)
+                        } else {
+                            ours
+                        };
+                        queue.add(
+                            routed.id(),
+                            &offer.key,
+                            due(offer, intent, &offer.cells, *has_conflict),
+                        )?;
+                    }
+                    ended.push(&[link, key])?;
+                }
+            }
+        }
+        outgoing::rebase(routed.id(), &merged).and_then(|()| queue.save())?;
+        incoming::remove(routed.id(), &ended).and_then(|()| incoming::explain(routed.id(), &reasons))
+    }
+}
