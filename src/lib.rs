@@ -33,4 +33,4 @@ pgrx::extension_sql_file!("install/rights.sql", name = "rights", finalize);
 #[path = "../pg_test/mod.rs"]
 mod in_server;
 #[cfg(test)]
-use in_server::pg_test;
+use crate::in_server::pg_test;

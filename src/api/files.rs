@@ -2,14 +2,15 @@
 
 use engine::error::Error;
 use engine::error::Result;
-use engine::features::files::{disk, set_up};
+use engine::features::files::disk;
+use engine::features::files::set_up;
 use engine::model::FileMapping;
 
-use super::column;
-use super::entity;
-use super::given;
-use super::nothing;
-use super::table;
+use crate::api::arguments::column;
+use crate::api::arguments::entity;
+use crate::api::arguments::given;
+use crate::api::arguments::nothing;
+use crate::api::arguments::table;
 use crate::pg::Call;
 use crate::pg::Output;
 
@@ -48,7 +49,6 @@ pub fn file_chunk(call: &Call) -> Result<Output> {
     let start = call.required("start", Call::bigint)?;
     let start = u64::try_from(start)
         .map_err(|_| Error::out_of_range("start", start, "Pass 0 for the first chunk."))?;
-    let chunk =
-        disk::chunk(&call.required("root", Call::text)?, &call.required("path", Call::text)?, start)?;
+    let chunk = disk::chunk(&call.required("root", Call::text)?, &call.required("path", Call::text)?, start)?;
     Ok(chunk.map_or(Output::Int(None), Output::Bytes))
 }

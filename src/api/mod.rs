@@ -1,17 +1,15 @@
 //! The functions that `src/install/` declares: arguments in, rows out.
 
+mod arguments;
 mod files;
 mod run;
 mod set_up;
 mod tree;
 mod unattended;
 
-use engine::catalog;
+use crate::api::arguments::nothing;
 use engine::error::Result;
-use engine::model::Origin;
-use engine::session::Spool;
 use engine::sql::Sql;
-use engine::words::Word;
 
 use crate::pg::Call;
 use crate::pg::Output;
@@ -92,49 +90,4 @@ fn outside_extension(call: &Call) -> Result<Output> {
 /// Only the update script from 0.1.0 declares it.
 fn take_over(_: &Call) -> Result<Output> {
     engine::flow::base::take_over::take_over_all().map(nothing)
-}
-
-fn word<W: Word>(call: &Call) -> Result<W> {
-    W::parse(call.text(W::ARGUMENT)?.as_deref())
-}
-
-/// The same for an argument that has no default.
-fn required_word<W: Word>(call: &Call) -> Result<W> {
-    W::parse(Some(&call.required(W::ARGUMENT, Call::text)?))
-}
-
-/// `None` for NULL, which means "as it is", and `Some(None)` for an empty string, which resets.
-fn passed<W: Word>(call: &Call) -> Result<Option<Option<W>>> {
-    let word = |text: String| (!text.trim().is_empty()).then(|| word(call)).transpose();
-    call.text(W::ARGUMENT)?.map(word).transpose()
-}
-
-/// The same where a reset gives the first word.
-fn given<W: Word>(call: &Call) -> Result<Option<W>> {
-    Ok(passed(call)?.map(|word| word.unwrap_or(W::ALL[0])))
-}
-
-fn origin(call: &Call) -> Result<Origin> {
-    let server = call.text("source")?.map(|name| catalog::server_name(&name)).transpose()?;
-    Ok(Origin { server, schema: call.text("source_schema")? })
-}
-
-fn entity(call: &Call) -> Result<String> {
-    call.required("entity", Call::text)
-}
-
-fn table(call: &Call) -> Result<u32> {
-    call.required("table_name", Call::table)
-}
-
-fn column(call: &Call) -> Result<String> {
-    call.required("column_name", Call::text)
-}
-
-fn nothing((): ()) -> Output {
-    Output::Nothing
-}
-
-fn rows(spools: impl IntoIterator<Item = Spool>) -> Output {
-    Output::Rows(spools.into_iter().collect())
 }

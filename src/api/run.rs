@@ -5,12 +5,12 @@ use engine::flow;
 use engine::flow::compare::verify::Verify;
 use engine::model::Pick;
 
-use super::entity;
-use super::nothing;
-use super::origin;
-use super::required_word;
-use super::rows;
-use super::word;
+use crate::api::arguments::entity;
+use crate::api::arguments::nothing;
+use crate::api::arguments::origin;
+use crate::api::arguments::required_word;
+use crate::api::arguments::rows;
+use crate::api::arguments::word;
 use crate::pg::Call;
 use crate::pg::Output;
 

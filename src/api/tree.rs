@@ -4,11 +4,11 @@ use engine::catalog;
 use engine::error::Result;
 use engine::features::tree;
 
-use super::entity;
-use super::given;
-use super::nothing;
-use super::rows;
-use super::word;
+use crate::api::arguments::entity;
+use crate::api::arguments::given;
+use crate::api::arguments::nothing;
+use crate::api::arguments::rows;
+use crate::api::arguments::word;
 use crate::pg::Call;
 use crate::pg::Output;
 

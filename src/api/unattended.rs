@@ -2,12 +2,12 @@
 
 use engine::error::Error;
 use engine::error::Result;
+use engine::flow;
 use engine::flow::retention;
 use engine::flow::sync::Options;
-use engine::flow::{self};
 
-use super::nothing;
-use super::rows;
+use crate::api::arguments::nothing;
+use crate::api::arguments::rows;
 use crate::pg::Call;
 use crate::pg::Output;
 

@@ -15,9 +15,6 @@ use std::sync::atomic::Ordering::Relaxed;
 use engine::error::Code;
 use engine::error::Error;
 use engine::error::Result;
-use pgrx::pg_sys;
-
-use super::guard::catch;
 
 extern crate allocation_hook;
 
@@ -42,24 +39,6 @@ pub(super) fn out_of_memory(bytes: usize) -> Error {
     Error::new(Code::OutOfMemory, "out of memory")
         .detail(format!("Failed on request of size {bytes} in syncunit."))
         .hint("Work on fewer entities or units at a time, or give the server more memory.")
-}
-
-/// `catch` for a whole call.
-pub(super) fn with_reserve<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
-    unsafe extern "C-unwind" fn on_report(_: *mut c_void) {
-        // SAFETY: PostgreSQL calls it while it finishes a report.
-        unsafe { make_room_for_error() }
-    }
-    // SAFETY: the callback is on PostgreSQL's stack only while this frame lives.
-    unsafe {
-        let previous = pg_sys::error_context_stack;
-        let mut callback =
-            pg_sys::ErrorContextCallback { previous, callback: Some(on_report), arg: null_mut() };
-        pg_sys::error_context_stack = &raw mut callback;
-        let result = catch(|| refill().and_then(|()| work()));
-        pg_sys::error_context_stack = previous;
-        result
-    }
 }
 
 /// Catching an error copies it into the very context that has just failed to grow.

@@ -8,12 +8,12 @@ use engine::error::Result;
 use engine::session::progress;
 use engine::sql::Sql;
 use itertools::Itertools;
+use pgrx::pg_sys;
 use pgrx::pg_sys::TupleTableSlot;
-use pgrx::pg_sys::{self};
 
-use super::memory::Memory;
-use super::row::Slot;
-use super::row::attributes;
+use crate::pg::memory::Memory;
+use crate::pg::row::Slot;
+use crate::pg::row::attributes;
 
 const MOST_ROWS: usize = 500;
 const MOST_BYTES: usize = 128 * 1024;

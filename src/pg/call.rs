@@ -9,24 +9,25 @@ use engine::error::Code;
 use engine::error::Error;
 use engine::error::Result;
 use engine::session::Spool;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
 use pgrx::pg_sys::FunctionCallInfo;
 use pgrx::pg_sys::Oid;
 use pgrx::pg_sys::SetFunctionReturnMode::SFRM_Materialize;
 use pgrx::pg_sys::SetFunctionReturnMode::SFRM_Materialize_Random;
-use pgrx::pg_sys::{self};
 
-use super::allocator::with_reserve;
-use super::guard::raise;
-use super::memo::Moment;
-use super::memo::{self};
-use super::row::attributes;
-use super::row::payload;
-use super::row::varlena;
-use super::scopes::during_call;
-use super::spool::TupleStore;
-use super::text::from_server;
-use super::text::to_server;
+use crate::pg::guard::raise;
+use crate::pg::guard::with_reserve;
+use crate::pg::memo;
+use crate::pg::memo::Moment;
+use crate::pg::output::Output;
+use crate::pg::row::attributes;
+use crate::pg::row::payload;
+use crate::pg::row::varlena;
+use crate::pg::scopes::during_call;
+use crate::pg::spool::TupleStore;
+use crate::pg::text::from_server;
+use crate::pg::text::to_server;
 
 /// Exports a function of `fcinfo` as the C function `$symbol`.
 #[macro_export]
@@ -61,16 +62,6 @@ pub enum Frame {
     Session,
     /// For one that runs no SQL, and is called too often to pay for those.
     Bare,
-}
-
-pub enum Output {
-    Nothing,
-    Bool(bool),
-    Int(Option<i64>),
-    Text(String),
-    Json(serde_json::Value),
-    Bytes(Vec<u8>),
-    Rows(Vec<Spool>),
 }
 
 pub struct Call {

@@ -12,25 +12,25 @@ pub use converter::recoded;
 use engine::error::Code;
 use engine::error::Error;
 use engine::error::Result;
+use engine::seam;
 use engine::seam::Field;
 use engine::seam::SourceRow;
 use engine::seam::Value;
-use engine::seam::{self};
+use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
 use pgrx::pg_sys::FmgrInfo;
 use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::{self};
 
-use super::encoder::Encoder;
-use super::encoder::function;
-use super::encoder::in_server_encoding;
-use super::guard::catch;
-use super::memory::Memory;
-use super::row::Slot;
-use super::row::attributes;
-use super::row::varlena;
-use super::spool::TupleStore;
-use super::text::from_server;
+use crate::pg::encoder::Encoder;
+use crate::pg::encoder::function;
+use crate::pg::encoder::in_server_encoding;
+use crate::pg::guard::catch;
+use crate::pg::memory::Memory;
+use crate::pg::row::Slot;
+use crate::pg::row::attributes;
+use crate::pg::row::varlena;
+use crate::pg::spool::TupleStore;
+use crate::pg::text::from_server;
 
 struct FieldCodec {
     field: Field,

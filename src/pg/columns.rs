@@ -7,12 +7,12 @@ use std::ptr::null_mut;
 
 use engine::error::Result;
 use engine::seam::NewColumn;
+use pgrx::pg_sys;
 use pgrx::pg_sys::NodeTag;
-use pgrx::pg_sys::{self};
 
-use super::memory::Memory;
-use super::query::MARKER;
-use super::text::to_server;
+use crate::pg::guard::MARKER;
+use crate::pg::memory::Memory;
+use crate::pg::text::to_server;
 
 /// `ALTER TABLE schema.table ADD ...` for each of the columns.
 pub fn add_columns(schema: &str, table: &str, columns: &[NewColumn]) -> Result<()> {

@@ -7,12 +7,12 @@ use engine::error::Error;
 use engine::error::Report;
 use engine::error::Result;
 use pgrx::pg_guard;
+use pgrx::pg_sys;
 use pgrx::pg_sys::TransactionId;
 use pgrx::pg_sys::XactEvent;
-use pgrx::pg_sys::{self};
 
-use super::guard::catch;
-use super::guard::warning;
+use crate::pg::guard::catch;
+use crate::pg::guard::warning;
 
 type Work = Box<dyn FnOnce() -> Result<()>>;
 

@@ -9,19 +9,21 @@ use engine::error::Result;
 use engine::seam::Batch;
 use engine::seam::SourceRows;
 use engine::sql::Sql;
+use pgrx::pg_sys;
 use pgrx::pg_sys::QueryDesc;
-use pgrx::pg_sys::{self};
 
-use super::encoder::Encoder;
-use super::guard::attempt;
-use super::guard::catch;
-use super::memory::Memory;
-use super::query::statement_text;
-use super::row::Receiver;
-use super::row::Slot;
-use super::row::attributes;
-use super::spool::relations;
-use super::versions;
+use crate::pg::list::elements;
+use crate::pg::encoder::Encoder;
+use crate::pg::guard::attempt;
+use crate::pg::guard::catch;
+use crate::pg::memory::Memory;
+use crate::pg::query::hidden_types;
+use crate::pg::query::statement_text;
+use crate::pg::row::Receiver;
+use crate::pg::row::Slot;
+use crate::pg::row::attributes;
+use crate::pg::spool::relations;
+use crate::pg::versions;
 
 /// Ends with `close`, or with the rollback after an error.
 pub struct Cursor {
@@ -42,11 +44,11 @@ impl Cursor {
         let memory = Memory::new();
         // SAFETY: a SELECT parses to one statement, and is rewritten to one query.
         let start = || unsafe {
-            let only = |list: *mut pg_sys::List| (*(*list).elements).ptr_value;
+            let only = |list: *mut pg_sys::List| elements(list)[0];
             let (text, spools) = (pg_sys::pstrdup(text.as_ptr()), pg_sys::create_queryEnv());
             relations(&query).for_each(|relation| pg_sys::register_ENR(spools, relation));
             let parsed = only(pg_sys::pg_parse_query(text)).cast();
-            let analyzed = only(versions::analyze(parsed, text, spools));
+            let analyzed = only(hidden_types::analyze(parsed, text, spools));
             let plan = pg_sys::pg_plan_query(
                 analyzed.cast(),
                 text,

@@ -4,14 +4,14 @@ use std::ffi::CStr;
 use std::ffi::c_int;
 
 use engine::seam::Batch;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
 use pgrx::pg_sys::FmgrInfo;
 use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::{self};
 
-use super::numeric;
-use super::row::Slot;
-use super::row::payload;
+use crate::pg::numeric;
+use crate::pg::row::Slot;
+use crate::pg::row::payload;
 
 /// The common types are read in place. All others go through their own function.
 #[derive(Clone, Copy, PartialEq)]

@@ -18,17 +18,18 @@ use engine::seam::Over;
 use engine::seam::Purpose;
 use engine::sql::Sql;
 pub use filter::filter;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Node;
 use pgrx::pg_sys::NodeTag;
-use pgrx::pg_sys::{self};
 pub(super) use tree::names_the_present;
 pub(super) use tree::needs_of_type;
 
-use super::guard::catch;
-use super::scopes::with_caller_settings;
-use super::scopes::with_settings;
-use super::text::from_server;
-use super::text::to_server;
+use crate::pg::list::elements;
+use crate::pg::guard::catch;
+use crate::pg::scopes::with_caller_settings;
+use crate::pg::scopes::with_settings;
+use crate::pg::text::from_server;
+use crate::pg::text::to_server;
 
 const LOCK: pg_sys::LOCKMODE = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
 
@@ -113,7 +114,7 @@ unsafe fn parse(over: Over, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
     let text = to_server(text)?;
     // SAFETY: this mode yields one SELECT statement without its keyword, or a syntax error.
     unsafe {
-        let first = |list: *mut pg_sys::List| (*(*list).elements).ptr_value;
+        let first = |list: *mut pg_sys::List| elements(list)[0];
         let statements = pg_sys::raw_parser(text.as_ptr(), pg_sys::RawParseMode::RAW_PARSE_PLPGSQL_EXPR);
         let select = &*(*first(statements).cast::<pg_sys::RawStmt>()).stmt.cast::<pg_sys::SelectStmt>();
         let lists = [
@@ -125,7 +126,7 @@ unsafe fn parse(over: Over, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
             select.lockingClause,
         ];
         let nodes = [select.whereClause, select.havingClause, select.limitCount, select.limitOffset];
-        let target = (!select.targetList.is_null() && (*select.targetList).length == 1)
+        let target = (elements(select.targetList).len() == 1)
             .then(|| &*first(select.targetList).cast::<pg_sys::ResTarget>())
             .filter(|target| target.name.is_null() && !is_star(target.val))
             .filter(|_| lists.iter().all(|list| list.is_null()) && nodes.iter().all(|node| node.is_null()))
@@ -216,7 +217,7 @@ unsafe fn enter(
 unsafe fn is_star(node: *mut Node) -> bool {
     // SAFETY: a column reference has at least one field.
     unsafe {
-        let first = || (*(*(*node.cast::<pg_sys::ColumnRef>()).fields).elements).ptr_value.cast::<Node>();
+        let first = || elements((*node.cast::<pg_sys::ColumnRef>()).fields)[0];
         (*node).type_ == NodeTag::T_ColumnRef && (*first()).type_ == NodeTag::T_A_Star
     }
 }

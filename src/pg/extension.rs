@@ -4,8 +4,8 @@ use std::cell::Cell;
 
 use engine::error::Error;
 use engine::error::Result;
+use pgrx::pg_sys;
 use pgrx::pg_sys::ObjectAddress;
-use pgrx::pg_sys::{self};
 
 const LIBRARY_VERSION: &str = engine::VERSION;
 

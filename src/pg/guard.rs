@@ -1,21 +1,25 @@
 //! Carries errors between PostgreSQL's `longjmp` and Rust's `Result`.
 
+use std::ffi::CStr;
+use std::ffi::CString;
 use std::ffi::c_char;
 use std::ffi::c_int;
+use std::ffi::c_void;
 use std::panic::AssertUnwindSafe;
 use std::panic::catch_unwind;
+use std::ptr::null_mut;
 
 use engine::error::Error;
 use engine::error::Report;
 use engine::error::Result;
+use engine::session::to_server;
 use pgrx::pg_sys;
 use pgrx::pg_sys::panic::CaughtError;
 
-use super::allocator::Refused;
-use super::allocator::out_of_memory;
-use super::allocator::{self};
-use super::text::from_server_lossy;
-use super::text::to_server_lossy;
+use crate::pg::allocator;
+use crate::pg::allocator::Refused;
+use crate::pg::allocator::out_of_memory;
+use crate::pg::allocator::refill;
 
 unsafe extern "C-unwind" {
     fn ThrowErrorData(data: *mut pg_sys::ErrorData);
@@ -78,7 +82,7 @@ unsafe fn take_error() -> Error {
 /// Keeps the frames of users' triggers. Our generated statement and the caller's frames, which
 /// PostgreSQL adds again, start at the marker that every statement of ours carries.
 fn without_our_statement(context: &str) -> Option<String> {
-    let Some(marker) = context.find(super::query::MARKER) else {
+    let Some(marker) = context.find(MARKER) else {
         // A cursor of ours has no frame, and a file's faulty line comes first.
         return context.lines().next().filter(|line| line.starts_with("COPY ")).map(str::to_owned);
     };
@@ -174,4 +178,41 @@ fn error_data(error: Error, level: c_int) -> pg_sys::ErrorData {
         constraint_name: text(&error.constraint),
         ..Default::default()
     }
+}
+
+/// `catch` for a whole call.
+pub fn with_reserve<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+    unsafe extern "C-unwind" fn on_report(_: *mut c_void) {
+        // SAFETY: PostgreSQL calls it while it finishes a report.
+        unsafe { allocator::make_room_for_error() }
+    }
+    // SAFETY: the callback is on PostgreSQL's stack only while this frame lives.
+    unsafe {
+        let previous = pg_sys::error_context_stack;
+        let mut callback =
+            pg_sys::ErrorContextCallback { previous, callback: Some(on_report), arg: null_mut() };
+        pg_sys::error_context_stack = &raw mut callback;
+        let result = catch(|| refill().and_then(|()| work()));
+        pg_sys::error_context_stack = previous;
+        result
+    }
+}
+
+/// Starts each of our statements, in logs and in error contexts.
+pub const MARKER: &str = "/* syncunit */ ";
+
+/// For messages, which must come out even if a character does not.
+///
+/// # Safety
+/// `text` is a C string.
+pub(super) unsafe fn from_server_lossy(text: *const c_char) -> String {
+    // SAFETY: by the caller.
+    engine::session::from_server_lossy(unsafe { CStr::from_ptr(text) }.to_bytes())
+}
+
+pub fn to_server_lossy(text: &str) -> *mut c_char {
+    let plain = || CString::new(text.escape_default().to_string()).unwrap_or_default();
+    let text = to_server(text).unwrap_or_else(|_| plain());
+    // SAFETY: copies a C string.
+    unsafe { pg_sys::pstrdup(text.as_ptr()) }
 }

@@ -2,10 +2,10 @@
 
 use engine::seam::LargeValue;
 use engine::seam::StoreReader;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
-use pgrx::pg_sys::{self};
 
-use super::row::Slot;
+use crate::pg::row::Slot;
 
 /// The values of at least so many bytes in these columns, which are of variable length.
 pub(super) fn large_values(mut reader: impl StoreReader, columns: &[usize], least: usize) -> Vec<LargeValue> {

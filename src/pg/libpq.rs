@@ -22,8 +22,8 @@ use engine::sql::Sql;
 use pgrx::pg_sys;
 use pq_sys::ExecStatusType;
 
-use super::query::statement_text;
-use super::text::from_server_lossy;
+use crate::pg::guard::from_server_lossy;
+use crate::pg::query::statement_text;
 
 const NAP: Duration = Duration::from_micros(700);
 

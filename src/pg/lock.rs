@@ -4,10 +4,10 @@ mod extension;
 
 use engine::error::Result;
 use engine::seam::Lock;
+use pgrx::pg_sys;
 use pgrx::pg_sys::LOCKMODE;
 use pgrx::pg_sys::List;
 use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::{self};
 
 unsafe extern "C-unwind" {
     fn find_all_inheritors(parent: Oid, mode: LOCKMODE, parents: *mut *mut List) -> *mut List;

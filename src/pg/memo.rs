@@ -4,10 +4,10 @@
 use std::cell::RefCell;
 
 use engine::error::Result;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::{self};
 
-use super::call::Output;
+use crate::pg::output::Output;
 
 /// A call, and all that its result depends on.
 #[derive(PartialEq)]

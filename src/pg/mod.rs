@@ -1,6 +1,7 @@
 //! All `unsafe` code: PostgreSQL's C interface and libpq, behind the engine's seam. `backend.rs` is the way in.
 #![allow(unsafe_code)]
 
+mod list;
 mod allocator;
 mod backend;
 mod bulk;
@@ -20,6 +21,7 @@ mod lock;
 mod memo;
 mod memory;
 mod numeric;
+mod output;
 mod planner;
 mod progress;
 mod query;
@@ -39,9 +41,9 @@ mod versions;
 
 pub use call::Call;
 pub use call::Frame;
-pub use call::Output;
 pub use call::entry;
 pub use extension::outside_extension;
+pub use output::Output;
 
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {

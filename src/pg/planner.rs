@@ -1,15 +1,16 @@
 //! Tells the planner which spools are in the order of their first column. Most are, and their joins then
 //! stream instead of sorting wide rows on disk. No other relation is affected.
 
+use crate::pg::list::elements;
 use std::cell::RefCell;
 use std::collections::HashMap;
 use std::ffi::CStr;
 use std::ffi::CString;
 
 use pgrx::pg_guard;
+use pgrx::pg_sys;
 use pgrx::pg_sys::PlannerInfo;
 use pgrx::pg_sys::RangeTblEntry;
-use pgrx::pg_sys::{self};
 
 /// Of a first column of `bigint`.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -62,9 +63,8 @@ unsafe extern "C-unwind" fn paths(
         if order(entry) >= Order::Sorted && !(*relation).pathlist.is_null() {
             let first = pg_sys::makeVar(index as _, 1, pg_sys::INT8OID, -1, pg_sys::InvalidOid, 0);
             let keys = super::versions::ascending(root, relation, first.cast());
-            let list = &*(*relation).pathlist;
-            for path in std::slice::from_raw_parts(list.elements, list.length as usize) {
-                (*path.ptr_value.cast::<pg_sys::Path>()).pathkeys = keys;
+            for path in elements((*relation).pathlist) {
+                (*path.cast::<pg_sys::Path>()).pathkeys = keys;
             }
         }
         if let Some(next) = NEXT_PATHS {

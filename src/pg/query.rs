@@ -13,20 +13,18 @@ use engine::seam::Batch;
 use engine::sql::Sql;
 use pgrx::pg_sys;
 
-use super::encoder::Encoder;
-use super::guard::attempt;
-use super::memory::Memory;
-use super::row::Callback;
-use super::row::Receiver;
-use super::row::Slot;
-use super::row::attributes;
-use super::snapshot::is_pinned;
-use super::spool::TupleStore;
-use super::spool::relations;
-use super::text::to_server;
-
-/// Starts each of our statements, in logs and in error contexts.
-pub(super) const MARKER: &str = "/* syncunit */ ";
+use crate::pg::encoder::Encoder;
+use crate::pg::guard::MARKER;
+use crate::pg::guard::attempt;
+use crate::pg::memory::Memory;
+use crate::pg::row::Callback;
+use crate::pg::row::Receiver;
+use crate::pg::row::Slot;
+use crate::pg::row::attributes;
+use crate::pg::snapshot::is_pinned;
+use crate::pg::spool::TupleStore;
+use crate::pg::spool::relations;
+use crate::pg::text::to_server;
 
 unsafe extern "C-unwind" {
     fn SPI_execute_extended(sql: *const c_char, options: *const pg_sys::SPIExecuteOptions) -> c_int;

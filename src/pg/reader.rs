@@ -3,15 +3,15 @@
 use std::any::Any;
 use std::rc::Rc;
 
+use engine::seam;
 use engine::seam::StoreReader;
-use engine::seam::{self};
 use pgrx::pg_sys;
 
-use super::large::is_same_pointer;
-use super::memory::Memory;
-use super::row::Slot;
-use super::row::attributes;
-use super::row::payload;
+use crate::pg::large::is_same_pointer;
+use crate::pg::memory::Memory;
+use crate::pg::row::Slot;
+use crate::pg::row::attributes;
+use crate::pg::row::payload;
 
 pub struct TupleReader {
     row: Option<Slot>,

@@ -4,12 +4,12 @@
 
 use engine::error::Error;
 use engine::error::Result;
+use pgrx::pg_sys;
 use pgrx::pg_sys::NullableDatum;
 use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::{self};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use super::row::payload;
+use crate::pg::row::payload;
 
 /// A longer value is hashed where it lies, and its hash takes its place.
 const SHORT: usize = 254;

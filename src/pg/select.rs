@@ -12,17 +12,18 @@ use engine::seam::Outline;
 use engine::seam::TableUse;
 use engine::seam::Uses;
 use pgrx::pg_guard;
+use pgrx::pg_sys;
 use pgrx::pg_sys::JoinType;
 use pgrx::pg_sys::List;
 use pgrx::pg_sys::Node;
 use pgrx::pg_sys::NodeTag;
-use pgrx::pg_sys::{self};
 
-use super::expression::names_the_present;
-use super::guard::catch;
-use super::text::from_server;
-use super::text::to_server;
-use super::versions::string_of;
+use crate::pg::list::elements;
+use crate::pg::expression::names_the_present;
+use crate::pg::guard::catch;
+use crate::pg::text::from_server;
+use crate::pg::text::to_server;
+use crate::pg::versions::string_of;
 
 /// Far past any query that a person writes.
 const MAX_BYTES: usize = 1 << 20;
@@ -253,16 +254,6 @@ unsafe fn text(text: *const c_char) -> Result<Option<String>> {
     (!text.is_null()).then(|| from_server(unsafe { CStr::from_ptr(text) }.to_bytes())).transpose()
 }
 
-/// # Safety
-/// It is a list of pointers, or null.
-pub(super) unsafe fn elements(list: *mut List) -> Vec<*mut Node> {
-    // SAFETY: by the caller.
-    unsafe {
-        (0..list.as_ref().map_or(0, |list| list.length as usize))
-            .map(|i| (*(*list).elements.add(i)).ptr_value.cast())
-            .collect()
-    }
-}
 
 /// The node and all below it.
 unsafe fn nodes(root: *mut Node) -> Vec<*mut Node> {

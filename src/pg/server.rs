@@ -14,9 +14,10 @@ use engine::session::no_such_server;
 use engine::sql::Sql;
 use pgrx::pg_sys;
 
-use super::guard::catch;
-use super::libpq::Attempt;
-use super::libpq::is_option;
+use crate::pg::list::elements;
+use crate::pg::guard::catch;
+use crate::pg::libpq::Attempt;
+use crate::pg::libpq::is_option;
 
 /// Unless the server's options say otherwise, a source that has vanished is given up on within two
 /// minutes, so that an unattended job gets on to the next one.
@@ -158,11 +159,10 @@ fn value<'a>(options: &'a Options, name: &CStr) -> Option<&'a CStr> {
 unsafe fn read(list: *mut pg_sys::List) -> Options {
     // SAFETY: by the caller.
     unsafe {
-        let length = if list.is_null() { 0 } else { (*list).length as usize };
-        let option = |i| {
-            let option = (*(*list).elements.add(i)).ptr_value.cast::<pg_sys::DefElem>();
+        let option = |option: *mut pg_sys::Node| {
+            let option = option.cast::<pg_sys::DefElem>();
             (CStr::from_ptr((*option).defname).into(), CStr::from_ptr(pg_sys::defGetString(option)).into())
         };
-        (0..length).map(option).collect()
+        elements(list).into_iter().map(option).collect()
     }
 }

@@ -8,11 +8,16 @@ use std::ptr::null_mut;
 
 use engine::error::Result;
 use pgrx::pg_guard;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
 use pgrx::pg_sys::GucContext::PGC_USERSET;
-use pgrx::pg_sys::{self};
 
-use super::guard::attempt;
+use pgrx::GucContext;
+use pgrx::GucFlags;
+use pgrx::GucRegistry;
+use pgrx::GucSetting;
+use std::ffi::CString;
+use crate::pg::guard::attempt;
 
 unsafe extern "C-unwind" {
     fn interval_in(call: pg_sys::FunctionCallInfo) -> Datum;
@@ -25,70 +30,28 @@ unsafe extern "C-unwind" {
     ) -> Datum;
 }
 
-static mut KEEP_RUNS: c_int = 20;
-static mut KEEP_APPLIED: *mut c_char = null_mut();
-static mut FILE_ROOTS: *mut c_char = null_mut();
-static mut APPLYING: *mut c_char = null_mut();
+static KEEP_RUNS: GucSetting<i32> = GucSetting::<i32>::new(20);
+static KEEP_APPLIED: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c"30 days"));
+static FILE_ROOTS: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c""));
+static APPLYING: GucSetting<Option<CString>> = GucSetting::<Option<CString>>::new(Some(c""));
 
 pub fn file_roots() -> Result<String> {
-    // SAFETY: PostgreSQL keeps it a C string, from the loading of this library on.
-    super::text::from_server(unsafe { CStr::from_ptr(FILE_ROOTS) }.to_bytes())
+    super::text::from_server(FILE_ROOTS.get().unwrap_or_default().as_bytes())
 }
 
 pub(super) fn declare() {
-    // SAFETY: the texts and the variables are static, and only PostgreSQL touches the variables.
+    let plain = GucFlags::default();
+    let about = c"How many runs are kept for each entity.";
+    GucRegistry::define_int_guc(c"syncunit.keep_runs", about, c"", &KEEP_RUNS, 0, i32::MAX, GucContext::Userset, plain);
+    let about = c"For how long an apply can be undone, as an interval.";
+    // SAFETY: the hook is guarded.
     unsafe {
-        pg_sys::DefineCustomIntVariable(
-            c"syncunit.keep_runs".as_ptr(),
-            c"How many runs are kept for each entity.".as_ptr(),
-            null_mut(),
-            &raw mut KEEP_RUNS,
-            KEEP_RUNS,
-            0,
-            c_int::MAX,
-            PGC_USERSET,
-            0,
-            None,
-            None,
-            None,
-        );
-        pg_sys::DefineCustomStringVariable(
-            c"syncunit.keep_applied".as_ptr(),
-            c"For how long an apply can be undone, as an interval.".as_ptr(),
-            null_mut(),
-            &raw mut KEEP_APPLIED,
-            c"30 days".as_ptr(),
-            PGC_USERSET,
-            0,
-            Some(is_duration),
-            None,
-            None,
-        );
-        pg_sys::DefineCustomStringVariable(
-            c"syncunit.file_roots".as_ptr(),
-            c"The directories at or under which linked files may lie, with commas between them.".as_ptr(),
-            null_mut(),
-            &raw mut FILE_ROOTS,
-            c"".as_ptr(),
-            pg_sys::GucContext::PGC_SUSET,
-            0,
-            None,
-            None,
-            None,
-        );
-        pg_sys::DefineCustomStringVariable(
-            c"syncunit.applying".as_ptr(),
-            c"Tells the capture's triggers an apply from an edit.".as_ptr(),
-            null_mut(),
-            &raw mut APPLYING,
-            c"".as_ptr(),
-            PGC_USERSET,
-            (pg_sys::GUC_NO_SHOW_ALL | pg_sys::GUC_DISALLOW_IN_FILE) as c_int,
-            None,
-            None,
-            None,
-        );
+        GucRegistry::define_string_guc_with_hooks(c"syncunit.keep_applied", about, c"", &KEEP_APPLIED, GucContext::Userset, plain, Some(is_duration), None, None);
     }
+    let about = c"The directories at or under which linked files may lie, with commas between them.";
+    GucRegistry::define_string_guc(c"syncunit.file_roots", about, c"", &FILE_ROOTS, GucContext::Suset, plain);
+    let (about, hidden) = (c"Tells the capture's triggers an apply from an edit.", GucFlags::NO_SHOW_ALL | GucFlags::DISALLOW_IN_FILE);
+    GucRegistry::define_string_guc(c"syncunit.applying", about, c"", &APPLYING, GucContext::Userset, hidden);
     super::versions::reserve_settings(c"syncunit");
 }
 

@@ -10,17 +10,17 @@ use engine::session::progress;
 use engine::sketch::Element;
 use engine::sketch::Shape;
 use engine::sketch::Sketch;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
 use pgrx::pg_sys::FunctionCallInfo;
 use pgrx::pg_sys::NullableDatum;
 use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::{self};
 
-use super::encoder::Encoder;
-use super::guard::catch;
-use super::guard::raise;
-use super::row::payload;
-use super::row_hash::RowHasher;
+use crate::pg::encoder::Encoder;
+use crate::pg::guard::catch;
+use crate::pg::guard::raise;
+use crate::pg::row::payload;
+use crate::pg::row_hash::RowHasher;
 
 /// The aggregate's arguments before the row's values: state, seed, size, key columns, key words.
 const LEADING: usize = 5;

@@ -11,23 +11,23 @@ use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering;
 
 use engine::error::Result;
+use engine::seam;
 use engine::seam::Value;
-use engine::seam::{self};
 use engine::sql::Sql;
 use itertools::Itertools;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
-use pgrx::pg_sys::{self};
 
-use super::guard::attempt;
-use super::large::large_values;
-use super::memory::Memory;
-use super::planner::Order;
-use super::planner::{self};
-use super::reader::TupleReader;
-use super::row::Slot;
-use super::row::attributes;
-use super::row::varlena;
-use super::text::to_server;
+use crate::pg::guard::attempt;
+use crate::pg::large::large_values;
+use crate::pg::memory::Memory;
+use crate::pg::planner;
+use crate::pg::planner::Order;
+use crate::pg::reader::TupleReader;
+use crate::pg::row::Slot;
+use crate::pg::row::attributes;
+use crate::pg::row::varlena;
+use crate::pg::text::to_server;
 
 /// A run has several spools for each table, so each stays well under `work_mem`.
 const MEMORY_KB: i32 = 512;

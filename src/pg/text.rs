@@ -10,7 +10,8 @@ use engine::error::Error;
 use engine::error::Result;
 use pgrx::pg_sys;
 
-use super::guard::attempt;
+use crate::pg::list::elements;
+use crate::pg::guard::attempt;
 
 const UTF8: c_int = pg_sys::pg_enc::PG_UTF8 as c_int;
 
@@ -50,22 +51,6 @@ pub fn from_server(bytes: &[u8]) -> Result<String> {
         .map_err(|_| Error::new(Code::CharacterNotInRepertoire, "text is not valid"))
 }
 
-/// For messages, which must come out even if a character does not.
-///
-/// # Safety
-/// `text` is a C string.
-pub(super) unsafe fn from_server_lossy(text: *const c_char) -> String {
-    // SAFETY: by the caller.
-    engine::session::from_server_lossy(unsafe { CStr::from_ptr(text) }.to_bytes())
-}
-
-pub(super) fn to_server_lossy(text: &str) -> *mut c_char {
-    let plain = || CString::new(text.escape_default().to_string()).unwrap_or_default();
-    let text = to_server(text).unwrap_or_else(|_| plain());
-    // SAFETY: copies a C string.
-    unsafe { pg_sys::pstrdup(text.as_ptr()) }
-}
-
 /// The parts of `Schema."table"` as SQL reads them, if it is such a name.
 pub fn split_name(name: &str) -> Result<Option<Vec<String>>> {
     let mut parts = std::ptr::null_mut();
@@ -75,10 +60,6 @@ pub fn split_name(name: &str) -> Result<Option<Vec<String>>> {
         if !pg_sys::SplitIdentifierString(name, b'.' as c_char, &raw mut parts) || parts.is_null() {
             return Ok(None);
         }
-        let parts = std::slice::from_raw_parts((*parts).elements, (*parts).length as usize);
-        parts
-            .iter()
-            .map(|part| from_server(CStr::from_ptr(part.ptr_value.cast()).to_bytes()).map(Some))
-            .collect()
+        elements(parts).iter().map(|part| from_server(CStr::from_ptr(part.cast()).to_bytes()).map(Some)).collect()
     }
 }

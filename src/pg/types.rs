@@ -1,7 +1,7 @@
 //! What PostgreSQL can do with a type.
 
+use pgrx::pg_sys;
 use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::{self};
 
 /// Whether PostgreSQL has an explicit cast from one type to the other.
 pub fn can_cast(from: u32, to: u32) -> bool {

@@ -6,8 +6,8 @@ use std::ffi::c_void;
 use std::ptr::null;
 use std::ptr::null_mut;
 
+use pgrx::pg_sys;
 use pgrx::pg_sys::ScanDirection;
-use pgrx::pg_sys::{self};
 
 /// Whether a tuplestore holds on to the memory of a row that it has written to disk.
 pub(super) const STORES_KEEP_A_BLOCK: bool = cfg!(feature = "pg18");
@@ -59,7 +59,6 @@ pub unsafe fn analyze(
 ) -> *mut pg_sys::List {
     // SAFETY: by the caller.
     unsafe {
-        super::query::hidden_types::resolve(statement);
         cfg_select! {
             feature = "pg14" => pg_sys::pg_analyze_and_rewrite(statement, text, null::<pg_sys::Oid>().cast_mut(), 0, spools),
             _ => pg_sys::pg_analyze_and_rewrite_fixedparams(statement, text, null(), 0, spools),

@@ -9,19 +9,20 @@ use engine::seam::Converter;
 use engine::seam::Field;
 use engine::seam::Work;
 use engine::sql::Sql;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
 use pgrx::pg_sys::ExprState;
-use pgrx::pg_sys::{self};
 
-use super::FieldCodec;
-use super::malformed;
+use crate::pg::list::elements;
+use crate::pg::codec::FieldCodec;
+use crate::pg::codec::malformed;
 use crate::pg::encoder::Encoder;
 use crate::pg::guard::attempt;
 use crate::pg::guard::catch;
 use crate::pg::memory::Memory;
+use crate::pg::query::hidden_types;
 use crate::pg::query::statement_text;
 use crate::pg::row::attributes;
-use crate::pg::versions;
 
 pub struct DatumConverter {
     reader: FieldCodec,
@@ -84,10 +85,10 @@ impl Cast {
         let text = statement_text(query)?;
         // SAFETY: the text is one SELECT of two expressions, whose only variable is the first column of a row.
         unsafe {
-            let nth = |list: *mut pg_sys::List, n| (*(*list).elements.add(n)).ptr_value;
+            let nth = |list: *mut pg_sys::List, n: usize| elements(list)[n];
             let text = pg_sys::pstrdup(text.as_ptr());
             let statement = nth(pg_sys::pg_parse_query(text), 0).cast();
-            let query = &*nth(versions::analyze(statement, text, null_mut()), 0).cast::<pg_sys::Query>();
+            let query = &*nth(hidden_types::analyze(statement, text, null_mut()), 0).cast::<pg_sys::Query>();
             assert!(!query.hasSubLinks, "a cast has no subquery");
             let expression = |n| (*nth(query.targetList, n).cast::<pg_sys::TargetEntry>()).expr;
             let compile = |n| pg_sys::ExecInitExpr(pg_sys::expression_planner(expression(n)), null_mut());

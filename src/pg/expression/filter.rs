@@ -12,24 +12,24 @@ use engine::seam::Portable;
 use engine::seam::Purpose;
 use engine::seam::StoredSettings;
 use engine::sql::Sql;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Node;
 use pgrx::pg_sys::NodeTag;
 use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::{self};
 
-use super::Parsed;
-use super::parse;
-use super::tree::Function;
-use super::tree::evaluated;
-use super::tree::functions;
-use super::tree::nodes;
-use super::tree::rewritten;
-use super::tree::through_text;
-use super::tree::value_type;
-use super::tree::{self};
+use crate::pg::expression::Parsed;
+use crate::pg::expression::parse;
+use crate::pg::expression::tree;
+use crate::pg::expression::tree::Function;
+use crate::pg::expression::tree::evaluated;
+use crate::pg::expression::tree::functions;
+use crate::pg::expression::tree::nodes;
+use crate::pg::expression::tree::rewritten;
+use crate::pg::expression::tree::through_text;
+use crate::pg::expression::tree::value_type;
 use crate::pg::guard::catch;
 use crate::pg::guard::subtransaction;
-use crate::pg::select::elements;
+use crate::pg::list::elements;
 
 /// How the names of those built-in functions start that take text, and that no deterministic collation affects.
 const OF_BYTES: [&str; 29] = [
@@ -140,7 +140,7 @@ unsafe fn with_instants(root: *mut Node) -> *mut Node {
                         pg_sys::TIMESTAMPTZOID,
                         c"filter".as_ptr(),
                     );
-                    (*(*call.args).elements.add(place)).ptr_value = evaluated(instant).cast();
+                    pgrx::PgList::from_pg(call.args).replace_ptr(place, evaluated(instant));
                 }
             }
         }

@@ -8,10 +8,10 @@ use std::ffi::c_void;
 
 use engine::seam::Needs;
 use pgrx::pg_guard;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Node;
 use pgrx::pg_sys::NodeTag;
 use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::{self};
 
 type Mutator = unsafe extern "C-unwind" fn(*mut Node, *mut c_void) -> *mut Node;
 
@@ -125,7 +125,7 @@ pub unsafe fn arguments(node: *mut Node) -> Vec<*mut Node> {
     // SAFETY: by the tag.
     unsafe {
         match (*node).type_ {
-            NodeTag::T_FuncExpr => crate::pg::select::elements((*node.cast::<pg_sys::FuncExpr>()).args),
+            NodeTag::T_FuncExpr => crate::pg::list::elements((*node.cast::<pg_sys::FuncExpr>()).args),
             _ => Vec::new(),
         }
     }

@@ -18,7 +18,7 @@ use pgrx::pg_sys;
 use pq_sys::ConnStatusType;
 use pq_sys::PostgresPollingStatusType as Polling;
 
-use super::Libpq;
+use crate::pg::libpq::Libpq;
 
 const UNABLE: Code = Code::SqlclientUnableToEstablishSqlconnection;
 /// The options that list the endpoints.

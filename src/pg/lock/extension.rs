@@ -12,14 +12,14 @@ use std::ffi::c_void;
 use engine::error::Code;
 use engine::error::Error;
 use engine::error::Result;
+use pgrx::pg_sys;
 use pgrx::pg_sys::ObjectAccessType;
 use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::{self};
 
 use crate::pg::call::Call;
-use crate::pg::call::Output;
 use crate::pg::guard::catch;
 use crate::pg::guard::raise;
+use crate::pg::output::Output;
 use crate::pg::text::from_server;
 
 thread_local! {

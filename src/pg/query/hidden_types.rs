@@ -11,10 +11,11 @@ use std::ptr::null_mut;
 
 use engine::error::Result;
 use engine::sql::Sql;
+use pgrx::pg_sys;
 use pgrx::pg_sys::Node;
 use pgrx::pg_sys::NodeTag;
-use pgrx::pg_sys::{self};
 
+use crate::pg::list::elements;
 use crate::pg::guard::attempt;
 use crate::pg::guard::catch;
 use crate::pg::snapshot::is_pinned;
@@ -38,7 +39,7 @@ pub(super) fn execute(sql: &Sql, text: &CStr, receiver: *mut pg_sys::DestReceive
     }
     // SAFETY: the steps are those of a portal, and an error leaves the snapshot and the executor to the rollback.
     catch(|| unsafe {
-        let statements: Vec<_> = elements(pg_sys::pg_parse_query(text.as_ptr())).collect();
+        let statements = elements(pg_sys::pg_parse_query(text.as_ptr()));
         let &[statement] = &statements[..] else { return Ok(false) };
         if !resolve(statement.cast()) {
             return Ok(false);
@@ -76,11 +77,27 @@ pub(super) fn execute(sql: &Sql, text: &CStr, receiver: *mut pg_sys::DestReceive
     })
 }
 
+/// Analyzes and rewrites a statement that may name such a type.
+///
+/// # Safety
+/// The statement was parsed from the text just now.
+pub unsafe fn analyze(
+    statement: *mut pg_sys::RawStmt,
+    text: *const std::ffi::c_char,
+    spools: *mut pg_sys::QueryEnvironment,
+) -> *mut pg_sys::List {
+    // SAFETY: by the caller.
+    unsafe {
+        resolve(statement);
+        versions::analyze(statement, text, spools)
+    }
+}
+
 /// Says whether it found such a name.
 ///
 /// # Safety
 /// The statement is fresh from the parser.
-pub(in crate::pg) unsafe fn resolve(statement: *mut pg_sys::RawStmt) -> bool {
+unsafe fn resolve(statement: *mut pg_sys::RawStmt) -> bool {
     use NodeTag::T_DeleteStmt;
     use NodeTag::T_InsertStmt;
     use NodeTag::T_SelectStmt;
@@ -98,14 +115,6 @@ pub(in crate::pg) unsafe fn resolve(statement: *mut pg_sys::RawStmt) -> bool {
     has_found
 }
 
-/// # Safety
-/// The list is empty or holds nodes.
-unsafe fn elements(list: *mut pg_sys::List) -> impl Iterator<Item = *mut Node> {
-    // SAFETY: by the caller.
-    let length = unsafe { list.as_ref() }.map_or(0, |list| list.length as usize);
-    // SAFETY: the list has that many cells.
-    (0..length).map(move |n| unsafe { (*(*list).elements.add(n)).ptr_value.cast() })
-}
 
 #[pgrx::pg_guard]
 unsafe extern "C-unwind" fn visit(node: *mut Node, context: *mut c_void) -> bool {
@@ -118,7 +127,7 @@ unsafe extern "C-unwind" fn visit(node: *mut Node, context: *mut c_void) -> bool
             return versions::walk_raw_tree(node, visit, context);
         }
         let name = &mut *node.cast::<pg_sys::TypeName>();
-        if name.names.is_null() || (*name.names).length != 2 || name.pct_type {
+        if elements(name.names).len() != 2 || name.pct_type {
             return false;
         }
         let (mut schema, mut own) = (null_mut(), null_mut());

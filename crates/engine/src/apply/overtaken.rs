@@ -18,10 +18,10 @@ use crate::model::Pending;
 use crate::model::Roles;
 use crate::model::Unique;
 use crate::model::same_form;
+use crate::session;
 use crate::session::Earlier;
 use crate::session::Snapshot;
 use crate::session::Spool;
-use crate::session;
 use crate::sql::Sql;
 use crate::words::Op;
 

@@ -1,16 +1,15 @@
 //! Moves sequences past the keys that were written, so that the application's next insert succeeds.
 
-pub(super) mod sequence;
 mod course;
+pub(super) mod sequence;
 
 use std::collections::BTreeMap;
 
+use crate::apply::sequences::course::Course;
+use crate::apply::sequences::course::Stop;
 use crate::apply::sequences::sequence::Sequence;
 use crate::apply::sequences::sequence::State;
 use crate::apply::sequences::sequence::sequences_of;
-use crate::apply::sequences::course::Course;
-use crate::apply::sequences::course::Stop;
-use serde::Deserialize;
 
 use crate::error::Error;
 use crate::error::Result;
@@ -21,7 +20,6 @@ use crate::model::Role;
 use crate::model::Source;
 use crate::model::SourceSequence;
 use crate::model::SourceSequences;
-use crate::model::Table;
 use crate::session;
 use crate::sql::Sql;
 
@@ -31,10 +29,6 @@ const SMALL_GAP: i128 = 100_000;
 
 /// As many values as a crash makes a sequence skip. Keys that leave out no more need no question to the source.
 const FEW_HOLES: i128 = 32;
-
-
-
-
 
 /// A sequence, with the written columns that it fills.
 struct Filled<'a> {

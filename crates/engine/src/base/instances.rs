@@ -13,8 +13,8 @@ use crate::model::Clash;
 use crate::model::Entity;
 use crate::model::RunBase;
 use crate::model::Was;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::words::Changed;
 use crate::words::Op;
 

@@ -1,11 +1,11 @@
 //! A feed from condensed tables. Each row says which transaction last wrote it, so the table is its own log.
 
-use crate::capture::Drained;
-use crate::capture::FIRST_RUN;
-use crate::capture::Reading;
-use crate::capture::gap;
 use crate::capture::log;
-use crate::capture::snapshot;
+use crate::capture::reading::Drained;
+use crate::capture::reading::FIRST_RUN;
+use crate::capture::reading::Reading;
+use crate::capture::reading::gap;
+use crate::capture::reading::snapshot;
 use crate::error::Result;
 use crate::model::Position;
 use crate::model::output;

@@ -5,19 +5,19 @@ use std::collections::hash_map::Entry;
 
 use itertools::Itertools;
 
-use crate::capture::Wanted;
 use crate::capture::pgoutput::Field;
 use crate::capture::pgoutput::Message;
 use crate::capture::pgoutput::Tuple;
 use crate::capture::pgoutput::parse;
+use crate::capture::reading::Wanted;
 use crate::error::Error;
 use crate::error::Result;
 use crate::model::Events;
 use crate::model::Seen;
 use crate::model::Witness;
 use crate::model::Writes;
-use crate::session::Value;
 use crate::session;
+use crate::session::Value;
 use crate::words::Op;
 use crate::words::Word;
 

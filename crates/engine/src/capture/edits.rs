@@ -6,8 +6,8 @@ use crate::model::Changes;
 use crate::model::Roles;
 use crate::model::Watch;
 use crate::model::key_text;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
 
 /// `key, n, op, old, at, by` of each row that was edited since an apply last wrote it: what the first edit found,

@@ -8,9 +8,9 @@ use crate::model::Seen;
 use crate::model::Source;
 use crate::model::Writes;
 use crate::model::micros_of;
+use crate::session;
 use crate::session::BY_INDEX;
 use crate::session::Json;
-use crate::session;
 use crate::sql::Sql;
 
 pub const LOCAL_LOG: &str = "syncunit.log";

@@ -3,15 +3,15 @@
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::capture::Drained;
-use crate::capture::FIRST_RUN;
-use crate::capture::RESTORED;
-use crate::capture::Reading;
-use crate::capture::fault;
-use crate::capture::gap;
 use crate::capture::log;
 use crate::capture::publications;
-use crate::capture::snapshot;
+use crate::capture::reading::Drained;
+use crate::capture::reading::FIRST_RUN;
+use crate::capture::reading::RESTORED;
+use crate::capture::reading::Reading;
+use crate::capture::reading::fault;
+use crate::capture::reading::gap;
+use crate::capture::reading::snapshot;
 use crate::capture::source_log::SourceLog;
 use crate::error::Error;
 use crate::error::Result;
@@ -20,8 +20,8 @@ use crate::model::Position;
 use crate::model::Seen;
 use crate::model::Source;
 use crate::model::Writes;
-use crate::session::Line;
 use crate::session;
+use crate::session::Line;
 use crate::sql::Sql;
 
 const LOG: &str = "syncunit_capture.entry";

@@ -8,13 +8,14 @@ use crate::capture::patience::BRIEFLY;
 use crate::capture::patience::patiently;
 use crate::capture::publications;
 use crate::capture::reader;
-use crate::capture::slot::State;
+use crate::capture::reading::standby;
 use crate::capture::slot;
-use crate::capture::source_log::SourceLog;
+use crate::capture::slot::State;
 use crate::capture::source_log;
-use crate::capture::standby;
+use crate::capture::source_log::SourceLog;
 use crate::capture::standing::Standing;
 use crate::capture::standing::has_identity;
+use crate::capture::standing::trigger_name;
 use crate::capture::trigger;
 use crate::capture::trust;
 use crate::error::Error;
@@ -22,8 +23,8 @@ use crate::error::Result;
 use crate::model::Feed;
 use crate::model::Source;
 use crate::model::Tap;
-use crate::session::Line;
 use crate::session;
+use crate::session::Line;
 use crate::sql::Sql;
 use crate::words::Via;
 
@@ -142,7 +143,7 @@ pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[
         let unused = had.into_iter().filter(|&tap| kept.iter().all(|kept| kept.id != tap));
         return Ok(Plan(
             unused
-                .map(|tap| run(sql!(include_str!("untap.sql"), text, tap, name = trigger::name(tap), trust)))
+                .map(|tap| run(sql!(include_str!("untap.sql"), text, tap, name = trigger_name(tap), trust)))
                 .collect(),
         ));
     }

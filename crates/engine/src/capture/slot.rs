@@ -2,14 +2,15 @@
 
 use serde::Deserialize;
 
-use crate::capture::Drained;
-use crate::capture::FIRST_RUN;
-use crate::capture::RESTORED;
-use crate::capture::Reading;
 use crate::capture::decode::Decoder;
-use crate::capture::fault;
-use crate::capture::gap;
-use crate::capture::snapshot;
+use crate::capture::reading::Drained;
+use crate::capture::reading::FIRST_RUN;
+use crate::capture::reading::RESTORED;
+use crate::capture::reading::Reading;
+use crate::capture::reading::SafePoint;
+use crate::capture::reading::fault;
+use crate::capture::reading::gap;
+use crate::capture::reading::snapshot;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
@@ -39,14 +40,6 @@ impl State {
     pub fn of(feed: &Feed, source: &dyn Source) -> Result<Self> {
         source.json(&state(feed))?.parse()
     }
-}
-
-/// All that committed before `lsn` is in a snapshot that has every transaction up to `txid`.
-#[derive(Clone, Copy)]
-pub struct SafePoint {
-    lsn: i64,
-    txid: i64,
-    is_flood: bool,
 }
 
 pub(super) fn state(feed: &Feed) -> Sql {

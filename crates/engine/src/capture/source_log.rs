@@ -2,11 +2,11 @@
 
 use serde::Deserialize;
 
-use crate::capture::is_standby;
 use crate::capture::log::NOTES_LOSSES;
 use crate::capture::patience::BRIEFLY;
 use crate::capture::publications;
-use crate::capture::standby;
+use crate::capture::reading::is_standby;
+use crate::capture::reading::standby;
 use crate::capture::trust;
 use crate::error::Error;
 use crate::error::Result;

@@ -4,10 +4,9 @@ use std::collections::BTreeSet;
 
 use serde::Deserialize;
 
-use crate::capture::fault;
 use crate::capture::log::NOTES_LOSSES;
+use crate::capture::reading::fault;
 use crate::capture::source_log;
-use crate::capture::trigger;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
@@ -62,7 +61,7 @@ pub(super) fn has_identity(key: &[String]) -> Sql {
 pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recorder) -> Result<Standing> {
     let name = match recorder {
         Recorder::Of(Feed { via: Via::Condensed, .. }) => sql!(stamp::TRIGGER),
-        _ => trigger::name(tap.id),
+        _ => trigger_name(tap.id),
     };
     let (schema, publication) = match recorder {
         Recorder::Here => ("syncunit_tap", None),
@@ -157,4 +156,9 @@ impl Standing {
             }),
         })
     }
+}
+
+/// Of its row trigger and its function.
+pub fn trigger_name(tap: i64) -> Sql {
+    sql!("syncunit_{tap}", tap)
 }

@@ -6,6 +6,7 @@ use crate::capture::log::LOCAL_LOG;
 use crate::capture::patience::BRIEFLY;
 use crate::capture::patience::patiently;
 use crate::capture::standing::Standing;
+use crate::capture::standing::trigger_name;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
@@ -28,11 +29,6 @@ pub struct Home {
 
 pub const AT_SOURCE: Home = Home { schema: "syncunit_capture", log: "syncunit_capture.log" };
 const HERE: Home = Home { schema: "syncunit_tap", log: LOCAL_LOG };
-
-/// Of its row trigger and its function.
-pub fn name(tap: i64) -> Sql {
-    sql!("syncunit_{tap}", tap)
-}
 
 fn texts(row: &'static str, columns: &[String]) -> Sql {
     let values = columns.iter().map(|name| output(&sql!("{row}.{name}", row, name = Sql::name(name))));
@@ -104,7 +100,7 @@ fn body(tap: &Tap, home: Home) -> Sql {
 
 /// What the tap still lacks.
 pub fn statements(tap: &Tap, standing: &Standing, home: Home) -> Vec<Sql> {
-    let (name, mut statements) = (name(tap.id), Vec::new());
+    let (name, mut statements) = (trigger_name(tap.id), Vec::new());
     let function = sql!("{schema}.{name}()", schema = home.schema, name);
     if !standing.has_function {
         let settings = FIXED_SETTINGS[..TEXT_SETTINGS].iter().map(|(name, value)| {
@@ -169,7 +165,7 @@ pub fn lock_here<'a>(
     set: impl Iterator<Item = &'a Standing>,
     dropped: impl Iterator<Item = i64>,
 ) -> Result<()> {
-    let names = Sql::texts(dropped.map(|tap| name(tap).as_str().to_owned()));
+    let names = Sql::texts(dropped.map(|tap| trigger_name(tap).as_str().to_owned()));
     let dropped =
         sql!("SELECT DISTINCT tgrelid::int8 FROM pg_trigger WHERE tgname = ANY ({names}::name[])", names)
             .column_of_ints()?;
@@ -219,7 +215,7 @@ fn pin_name((table, name): &(u32, Sql)) -> Result<()> {
 /// It goes with the extension.
 pub fn set_here(tap: &Tap, standing: &Standing) -> Result<()> {
     standing.roots.iter().filter(|_| !standing.is_on).try_for_each(pin_name)?;
-    let (name, mut statements) = (name(tap.id), statements(tap, standing, HERE));
+    let (name, mut statements) = (trigger_name(tap.id), statements(tap, standing, HERE));
     let function =
         (!standing.has_function).then(|| sql!("FUNCTION {schema}.{name}()", schema = HERE.schema, name));
     let triggers = standing.lacking.iter().flat_map(|table| {
@@ -239,7 +235,11 @@ pub fn set_here(tap: &Tap, standing: &Standing) -> Result<()> {
 
 pub fn remove_here(tap: i64) -> Result<()> {
     let statements = [
-        sql!("DROP FUNCTION IF EXISTS {schema}.{name}() CASCADE", schema = HERE.schema, name = name(tap)),
+        sql!(
+            "DROP FUNCTION IF EXISTS {schema}.{name}() CASCADE",
+            schema = HERE.schema,
+            name = trigger_name(tap)
+        ),
         sql!("DELETE FROM {log} WHERE tap = {tap}", log = HERE.log, tap),
     ];
     session::with_settings(Writes::PRUNING, || run_here(&statements))

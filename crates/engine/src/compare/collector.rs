@@ -8,12 +8,12 @@ use crate::error::Result;
 use crate::model::Changes;
 use crate::model::Flaw;
 use crate::model::Roles;
+use crate::session;
 use crate::session::Row;
 use crate::session::RowCodec;
 use crate::session::SourceRow;
 use crate::session::Spool;
 use crate::session::Value;
-use crate::session;
 use crate::words::Op;
 use crate::words::Word;
 

@@ -6,10 +6,10 @@ use crate::error::Result;
 use crate::model::Flaw;
 use crate::model::Selection;
 use crate::model::TablePair;
+use crate::session;
 use crate::session::Batch;
 use crate::session::SourceRows;
 use crate::session::progress;
-use crate::session;
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, Default)]

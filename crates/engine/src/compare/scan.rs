@@ -1,32 +1,31 @@
 //! Feeds the merge with both sides of a table, in key order.
 
+pub(super) mod codec;
 mod singly;
 
-use crate::compare::collector;
+use crate::compare::scan::codec::add_row;
+use crate::compare::scan::codec::codec;
+
 use crate::compare::duplicates::duplicate;
 use crate::compare::merge::ChangeSink;
 use crate::compare::merge::Fault;
 use crate::compare::merge::Merge;
+use crate::compare::reader;
 use crate::compare::reader::Reader;
 use crate::compare::reader::Traffic;
-use crate::compare::reader;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
 use crate::model::Flaw;
-use crate::model::Role;
 use crate::model::Roles;
 use crate::model::Selection;
 use crate::model::TablePair;
 use crate::model::to_text;
-use crate::seam::oids;
 use crate::session::Batch;
-use crate::session::Field;
 use crate::session::RowCodec;
 use crate::session::SourceRow;
 use crate::session::SourceRows;
 use crate::session::Spool;
-use crate::session::Value;
 use crate::session::each_batch;
 use crate::sql::Sql;
 
@@ -148,44 +147,6 @@ fn sorted(roles: &Roles, rows: &Sql, last: Option<Sql>, select: impl Fn(Sql, Opt
     )
 }
 
-/// The destination's row is `nth, c1, c2, ...`, and then its text if that is the key.
-pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
-    let table = pair.table();
-    let fields = pair.readings.iter().map(|reading| {
-        let column = pair.roles.column(reading.column);
-        Field {
-            name: format!("column \"{}\" of table {}", column.name, table.shown()),
-            column: reading.column + 1,
-            ty: column.ty.oid,
-            typmod: column.ty.typmod,
-            collation: column.collation,
-            binary: reading.binary,
-            verbatim: reading.verbatim,
-            compared: pair.roles.of[reading.column] == Role::Synced && !by_text,
-        }
-    });
-    let mut fields: Vec<_> = fields.collect();
-    let mut key: Vec<_> =
-        table.key.iter().filter_map(|&column| fields.iter().position(|f| f.column == column + 1)).collect();
-    for (column, ty) in
-        [(table.columns().len() + 1, oids::TEXT), (0, oids::INT8)].into_iter().filter(|_| by_text)
-    {
-        key.push(fields.len());
-        let (name, collation) = (format!("table {}", table.shown()), oids::C_COLLATION);
-        fields.push(Field {
-            name,
-            column,
-            ty: ty,
-            typmod: -1,
-            collation,
-            binary: true,
-            verbatim: false,
-            compared: false,
-        });
-    }
-    RowCodec::new(fields, &key)
-}
-
 /// False if the source's rows were out of order.
 fn merge(
     pair: &TablePair,
@@ -224,21 +185,6 @@ fn spool(roles: &Roles, codec: &RowCodec, rows: Box<dyn SourceRows + '_>) -> Res
     };
     each_batch(rows, |batch| (0..batch.len()).try_for_each(|row| store(batch.row(row))))?;
     Ok((spool, has_flaws))
-}
-
-/// The flaw takes the place of the operation. Says whether there is one, which the row's size may be.
-fn add_row(
-    roles: &Roles,
-    codec: &RowCodec,
-    spool: &Spool,
-    flaw: Option<String>,
-    row: SourceRow,
-) -> Result<bool> {
-    let too_large = collector::too_large(roles, codec, row);
-    let most = if too_large.is_some() { collector::KEPT_OF_TOO_LARGE } else { usize::MAX };
-    let flaw = flaw.or(too_large);
-    codec.store_up_to(most, spool, &[Value::Null, flaw.as_deref().map_or(Value::Null, Value::Text)], row)?;
-    Ok(flaw.is_some())
 }
 
 pub fn unreadable(pair: &TablePair, error: Error) -> Error {

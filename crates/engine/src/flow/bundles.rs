@@ -16,7 +16,6 @@ const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// How every bundle starts in base64.
 const START_AS_TEXT: &[u8] = b"U1lOQ1VOSV";
 
-
 pub fn unpack(bytes: &[u8]) -> Result<Bundle> {
     Bundle::unpack(&decoded(bytes)?).map(|(bundle, _)| bundle).map_err(refusal)
 }

@@ -1,9 +1,9 @@
 //! Which features go together. What does not is refused when either is set up, with the reason.
 
-use crate::flow::hooks;
 use crate::catalog;
 use crate::error::Error;
 use crate::error::Result;
+use crate::flow::hooks;
 use crate::model::Catalog;
 use crate::model::Config;
 use crate::model::Entity;
@@ -12,7 +12,6 @@ use crate::model::Table;
 use crate::model::TableConfig;
 use crate::words::Target;
 use crate::words::Word;
-
 
 /// Refuses the changed set-up of these entities if its parts do not go together.
 pub fn admit(catalog: &Catalog, names: &[String]) -> Result<()> {
@@ -63,7 +62,6 @@ fn fills(table: &Table) -> Result<()> {
         .hint("If it is an id that this side hands out, pass it as local_id too. Otherwise set another key."))
 }
 
-
 pub fn no_target(table: &Relation, target: Target, why: &str) -> Error {
     Error::unready(format!("table {} cannot be a {} target", table.shown, target.word())).detail(why)
 }
@@ -97,7 +95,6 @@ pub fn targets(config: &Config, entity: &str) -> Result<()> {
     }
     Ok(())
 }
-
 
 /// An instance must be known by a key that means the same in both databases, and be no more than its rows.
 pub fn release(entity: &Entity) -> Result<()> {

@@ -30,9 +30,9 @@ use crate::model::stamp;
 use crate::plan;
 use crate::session;
 use crate::sql::Sql;
+use crate::store;
 use crate::store::StoredGraph;
 use crate::store::StoredRun;
-use crate::store;
 use crate::words::Op;
 use crate::words::Target;
 

@@ -2,10 +2,13 @@
 
 use std::cell::Cell;
 
+use crate::error::Error;
+use crate::error::Result;
 use crate::flow::attachments::Attachments;
 use crate::flow::attachments::NoAttachments;
-use crate::error::{Error, Result};
-use crate::model::{Catalog, Config, Entity};
+use crate::model::Catalog;
+use crate::model::Config;
+use crate::model::Entity;
 use crate::source::Sources;
 
 /// What `syncunit_check` reports: the table if it is about one, `error` or `warning`, and the report.

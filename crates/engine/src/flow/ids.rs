@@ -6,12 +6,12 @@ use crate::error::Result;
 use crate::model::Catalog;
 use crate::model::IdMemory;
 use crate::model::Table;
-use crate::session::lock;
 use crate::session;
+use crate::session::lock;
 use crate::source::IdStore;
 use crate::source::Sources;
-use crate::store::Reservations;
 use crate::store;
+use crate::store::Reservations;
 
 pub const STORE: IdStore = IdStore {
     memory: store::ids::memory,

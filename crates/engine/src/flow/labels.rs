@@ -6,8 +6,8 @@ use crate::graph;
 use crate::model::ChangeSet;
 use crate::model::Changes;
 use crate::model::Reference;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
 
 /// `id, place, is_new, label` for each column of these changes that references rows with labels. The current role is the

@@ -1,8 +1,7 @@
 //! Puts the steps in sequence. No other code does.
 
-pub mod attachments;
-pub mod hooks;
 pub mod apply;
+pub mod attachments;
 pub mod base;
 pub(crate) mod bundles;
 pub mod capture;
@@ -10,6 +9,7 @@ pub mod check;
 pub(crate) mod combinations;
 pub mod compare;
 pub(crate) mod guard;
+pub mod hooks;
 pub(crate) mod ids;
 pub(crate) mod labels;
 pub(crate) mod open;
@@ -78,7 +78,10 @@ pub(crate) fn runs(entities: Vec<crate::catalog::Named>) -> Result<Vec<(u32, Vec
 }
 
 /// A result with these rows, whose columns are cast as `types` says: `"text, regclass"`.
-pub(crate) fn rows_of(types: &'static str, rows: impl IntoIterator<Item = Vec<Sql>>) -> Result<Vec<session::Spool>> {
+pub(crate) fn rows_of(
+    types: &'static str,
+    rows: impl IntoIterator<Item = Vec<Sql>>,
+) -> Result<Vec<session::Spool>> {
     let row = |values: Vec<Sql>| {
         let values =
             values.into_iter().zip(types.split(", ")).map(|(value, ty)| sql!("{value}::{ty}", value, ty));

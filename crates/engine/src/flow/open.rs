@@ -5,20 +5,20 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::flow::hooks;
+use crate::catalog;
 use crate::catalog::Depth;
 use crate::catalog::Relations;
-use crate::catalog;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::combinations;
+use crate::flow::hooks;
 use crate::model::Catalog;
 use crate::model::Config;
 use crate::model::Origin;
 use crate::model::TableConfig;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::lock;
-use crate::session;
 use crate::store::delta;
 use crate::words::Warnings;
 

@@ -16,7 +16,7 @@ use crate::error::Result;
 use crate::flow::apply::opened::Opened;
 use crate::flow::apply::opened::run_of;
 use crate::flow::apply::prepare::Prepared;
-use crate::flow::apply::prepare::Purpose;
+use crate::flow::apply::purpose::Purpose;
 use crate::flow::as_owner;
 use crate::flow::base;
 use crate::graph::Checks;

@@ -16,8 +16,8 @@ use crate::model::Projection;
 use crate::model::Reference;
 use crate::model::Roles;
 use crate::model::Table;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
 
 /// The new changes are numbered downwards from `below`, which no change has. The catalog must hold the

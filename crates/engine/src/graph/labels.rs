@@ -10,8 +10,8 @@ use crate::model::Reference;
 use crate::model::Table;
 use crate::model::numbered;
 use crate::model::shown;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
 
 /// The table that a reference leads to, if its rows have labels.

@@ -1,11 +1,13 @@
 //! In: changed rows. Out: their units, the edges between them, what is blocked, and why.
 
+mod builder;
 mod cascade;
 mod edges;
 mod labels;
 mod moves;
 mod probes;
 mod pulled;
+mod rank;
 mod reach;
 mod references;
 mod remarks;
@@ -16,8 +18,8 @@ mod uniques;
 mod units;
 mod users;
 
+pub use builder::Checks;
 pub use cascade::rows_in_the_way;
-pub use edges::Checks;
 pub use edges::Edges;
 pub use labels::labelled;
 pub use labels::with_labels;

@@ -13,8 +13,8 @@ use crate::model::Side;
 use crate::model::Table;
 use crate::model::numbered;
 use crate::model::renamed;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
 
 pub enum Probe {

@@ -6,9 +6,9 @@ use crate::error::Result;
 use crate::model::Graph;
 use crate::model::Node;
 use crate::model::breadth_first;
+use crate::session;
 use crate::session::Spool;
 use crate::session::Value;
-use crate::session;
 use crate::sql::Sql;
 
 /// Searches along the pairs that `links` returns, of numbers from 0. `found` gets each number once, with the one

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::graph::edges::Builder;
-use crate::graph::edges::Checks;
-use crate::graph::edges::Rule;
+use crate::graph::builder::Builder;
+use crate::graph::builder::Checks;
+use crate::graph::builder::Rule;
 use crate::graph::moves::Move;
 use crate::graph::moves::some;
 use crate::error::Result;

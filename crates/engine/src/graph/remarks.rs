@@ -5,36 +5,16 @@ use crate::graph::Units;
 use crate::graph::edges::Edges;
 use crate::graph::labels;
 use crate::graph::pulled;
+use crate::graph::rank::Rank;
+use crate::graph::rank::topic;
 use crate::graph::users;
 use crate::error::Result;
 use crate::model::Catalog;
 use crate::model::Cause;
 use crate::model::ChangeSet;
-use crate::session::Spool;
 use crate::session;
-use crate::sql::Fragment;
+use crate::session::Spool;
 use crate::sql::Sql;
-
-/// The kinds of remark, the worst first.
-#[derive(Clone, Copy)]
-pub(super) enum Rank {
-    Blocks,
-    RequiresBlockedChange,
-    TakesBlockedUnit,
-    /// A change requires a blocked one of its own unit, which tells nothing new about the unit.
-    FollowsOwnUnit,
-    PullsDelete,
-    RevertsEdit,
-    RequiresUnknown,
-    RequiresBlockedUnit,
-    Warns,
-}
-
-impl Fragment for Rank {
-    fn add_to(&self, sql: &mut Sql) {
-        sql!("{rank}::int8", rank = *self as i64).add_to(sql);
-    }
-}
 
 /// A row for each change and topic, with these columns:
 ///
@@ -112,13 +92,4 @@ pub fn remarks(
         session::joining_spools(|| remarks.extend(&more))?;
     }
     Ok(remarks)
-}
-
-/// Constraints of two tables may have one name, so a topic also has the tables that the reason starts with.
-pub(super) fn topic(constraint: &Sql, reason: &Sql) -> Sql {
-    sql!(
-        "(concat({constraint}, ' ', substring({reason} FROM ' leaves behind .*'), split_part({reason}, ' (', 1)) COLLATE \"C\")",
-        constraint,
-        reason
-    )
 }

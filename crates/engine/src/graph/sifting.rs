@@ -2,9 +2,9 @@
 
 use crate::error::Error;
 use crate::error::Result;
+use crate::session;
 use crate::session::Row;
 use crate::session::Spool;
-use crate::session;
 use crate::sql::Sql;
 
 /// Runs the query in the time zone that the write will have. Its failure is rolled back.

@@ -1,8 +1,8 @@
 //! The edges that a unique index or an exclusion constraint gives.
 
-use crate::graph::edges::Builder;
-use crate::graph::edges::Checks;
-use crate::graph::edges::Rule;
+use crate::graph::builder::Builder;
+use crate::graph::builder::Checks;
+use crate::graph::builder::Rule;
 use crate::graph::moves::Move;
 use crate::graph::moves::some;
 use crate::error::Result;
@@ -12,8 +12,8 @@ use crate::model::Timing;
 use crate::model::Unique;
 use crate::model::numbered;
 use crate::model::shown;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Kind;
 

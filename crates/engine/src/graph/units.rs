@@ -13,9 +13,9 @@ use crate::model::Selection;
 use crate::model::Side;
 use crate::model::numbered;
 use crate::model::renamed;
+use crate::session;
 use crate::session::Spool;
 use crate::session::Value;
-use crate::session;
 use crate::sql::Sql;
 use crate::words::Op;
 

@@ -3,14 +3,14 @@
 use crate::graph::edges::Edges;
 use crate::graph::moves::Move;
 use crate::graph::moves::Moves;
+use crate::graph::rank::topic;
 use crate::graph::references::start_of_use;
-use crate::graph::remarks::topic;
 use crate::error::Result;
 use crate::model::Catalog;
 use crate::model::ChangeSet;
 use crate::model::Reference;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
 
 /// The count stops here for each reference, so that a delete which stays blocked does not slow every sync.

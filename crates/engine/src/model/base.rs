@@ -6,13 +6,13 @@ mod account;
 mod decide;
 mod layout;
 mod page;
+mod who;
 
 pub use account::Account;
 pub use account::Clash;
 pub use account::Open;
 pub use account::Part;
 pub use decide::Sighting;
-pub use decide::who_changed;
 pub use layout::Layout;
 pub use layout::digest_of;
 pub use page::Move;
@@ -22,6 +22,7 @@ pub use page::decode_page;
 pub use page::key_bytes;
 use serde::Deserialize;
 use serde::Serialize;
+pub use who::who_changed;
 
 use crate::error::Result;
 use crate::session::Spool;

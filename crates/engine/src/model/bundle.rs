@@ -10,12 +10,12 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde::Serialize;
+use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::xxh3_128;
+use zstd::zstd_safe;
 use zstd::zstd_safe::CCtx;
 use zstd::zstd_safe::DCtx;
-use zstd::zstd_safe;
 
-use serde::de::DeserializeOwned;
 use crate::model::RelationName;
 
 const MAGIC: &[u8] = b"SYNCUNIT";

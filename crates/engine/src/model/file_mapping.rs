@@ -1,9 +1,9 @@
 //! Where an entity's linked files lie. It is part of the set-up, and a mapping rewrites references by it.
 
-
 use itertools::Itertools;
 use serde::Deserialize;
 use serde::Serialize;
+
 use crate::error::Error;
 use crate::error::Result;
 use crate::sql::Sql;
@@ -20,19 +20,19 @@ pub struct FileMapping {
 
 impl FileMapping {
     /// Adds it to an entity's mappings, in place of one for the same prefix.
-pub fn set_among(mut self, all: &mut Vec<Self>) -> Result<()> {
-    for root in [&mut self.source_root, &mut self.root] {
-        root.take_if(|root| root.is_empty());
+    pub fn set_among(mut self, all: &mut Vec<Self>) -> Result<()> {
+        for root in [&mut self.source_root, &mut self.root] {
+            root.take_if(|root| root.is_empty());
+        }
+        if self.source_root.is_some() != self.root.is_some() {
+            return Err(Error::invalid("only one of source_root and root is given")
+                .hint("Pass both, or neither for references whose files do not travel."));
+        }
+        all.retain(|other| other.source_prefix != self.source_prefix);
+        all.push(self);
+        all.sort_by(|a, b| a.source_prefix.cmp(&b.source_prefix));
+        Ok(())
     }
-    if self.source_root.is_some() != self.root.is_some() {
-        return Err(Error::invalid("only one of source_root and root is given")
-            .hint("Pass both, or neither for references whose files do not travel."));
-    }
-    all.retain(|other| other.source_prefix != self.source_prefix);
-    all.push(self);
-    all.sort_by(|a, b| a.source_prefix.cmp(&b.source_prefix));
-    Ok(())
-}
 
     /// That of the longest prefix.
     pub fn of<'a>(all: &'a [Self], reference: &str) -> Option<&'a Self> {
@@ -63,4 +63,3 @@ pub fn set_among(mut self, all: &mut Vec<Self>) -> Result<()> {
 pub fn file_name(column: usize) -> Sql {
     sql!("\"syncunit file {column}\"", column)
 }
-

@@ -1,6 +1,5 @@
 //! The types that the steps share. They build SQL, and read neither a user's table nor one of syncunit's.
 
-mod file_mapping;
 mod base;
 mod bundle;
 mod capture;
@@ -11,6 +10,7 @@ mod constraint;
 mod conversion;
 mod description;
 mod embedding;
+mod file_mapping;
 mod graph;
 mod id_map;
 mod origin;

@@ -4,11 +4,11 @@ use std::ffi::CStr;
 
 use crate::error::Error;
 use crate::error::Result;
+use crate::session;
 use crate::session::Batch;
 use crate::session::Json;
 use crate::session::Settings;
 use crate::session::SourceRows;
-use crate::session;
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,6 +1,7 @@
 //! In: what a run holds. Out: an HTML page, or a graph for another program to draw.
 
 mod along;
+mod content;
 mod drawing;
 mod export;
 mod marks;
@@ -10,10 +11,10 @@ mod summary;
 mod text;
 mod unit;
 
+pub use content::Page;
 pub use drawing::DRAWN_DEPTH;
 pub use drawing::DRAWN_UNITS;
 pub use export::dot;
 pub use export::mermaid;
-pub use page::Page;
 pub use page::page;
 pub use rows::Rows;

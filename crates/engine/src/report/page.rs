@@ -6,37 +6,20 @@ use maud::Markup;
 use maud::PreEscaped;
 use maud::html;
 
-use crate::report::Rows;
 use crate::report::along::along;
+use crate::report::content::Page;
 use crate::report::summary::summary;
 use crate::report::text::counted;
 use crate::report::text::line;
 use crate::report::text::number;
 use crate::report::unit::unit;
-use crate::model::Along;
-use crate::model::RunHead;
-use crate::model::Total;
-use crate::model::UnitGraph;
 use crate::model::UnitHead;
-use crate::words::OnBlocked;
 use crate::words::Op;
 use crate::words::Status;
 use crate::words::Word;
 
 /// Up to this many changes, every unit starts open.
 const FEW_CHANGES: i64 = 200;
-
-pub struct Page {
-    pub head: RunHead,
-    /// In the order of the entities.
-    pub totals: Vec<Total>,
-    /// The units that are listed.
-    pub shown: Vec<i64>,
-    pub graph: UnitGraph,
-    pub rows: Rows,
-    /// What ticks bring along. A way of dealing with blocked rows that is missing comes to the same as the first.
-    pub along: Vec<(OnBlocked, Along)>,
-}
 
 pub fn page(page: &Page) -> String {
     let units = page.shown.iter().filter_map(|id| page.graph.units.get(id));

@@ -12,6 +12,7 @@ use crate::report::marks::unmarked;
 use crate::report::text::changed_text;
 use crate::report::text::counted;
 use crate::report::text::text;
+use crate::report::text::who;
 use crate::model::ChangeHead;
 use crate::model::RunHead;
 use crate::words::Changed;
@@ -81,8 +82,7 @@ impl Rows {
             }
             _ => html! { td { (value(new.or(old).map(unmarked))) } },
         };
-        let who =
-            changed.filter(|&it| row.head.op == Op::Update && it != Changed::There).map(super::unit::who);
+        let who = changed.filter(|&it| row.head.op == Op::Update && it != Changed::There).map(who);
         self.bytes += cells.0.len() + CELL_BYTES;
         row.columns.push((column, who, cells));
     }

@@ -5,6 +5,7 @@ use maud::Markup;
 use maud::html;
 
 use crate::model::Counts;
+use crate::words::Changed;
 use crate::words::Op;
 use crate::words::Word;
 
@@ -71,4 +72,13 @@ pub fn operations(counts: Counts) -> impl Iterator<Item = (Op, String)> {
         .zip(counts)
         .filter(|(_, count)| *count > 0)
         .map(|(&op, count)| (op, counted(count, op.word())))
+}
+
+pub fn who(changed: Changed) -> &'static str {
+    match changed {
+        Changed::There => "changed at the source",
+        Changed::Here => "changed here",
+        Changed::Both => "changed on both sides",
+        Changed::Unknown => "unknown who changed it",
+    }
 }

@@ -9,6 +9,7 @@ use crate::report::drawing::drawing;
 use crate::report::text::counted;
 use crate::report::text::operations;
 use crate::report::text::text;
+use crate::report::text::who;
 use crate::model::UnitHead;
 use crate::words::Changed;
 use crate::words::Keep;
@@ -77,15 +78,6 @@ fn heading(status: Status) -> &'static str {
         Status::Kept => "Kept: ",
         Status::Ready => "",
         Status::Warning | Status::Partial | Status::Applied => "Warning: ",
-    }
-}
-
-pub(super) fn who(changed: Changed) -> &'static str {
-    match changed {
-        Changed::There => "changed at the source",
-        Changed::Here => "changed here",
-        Changed::Both => "changed on both sides",
-        Changed::Unknown => "unknown who changed it",
     }
 }
 

@@ -8,8 +8,9 @@ mod cast;
 
 use crate::source::convert::cast::Cast;
 
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
+use crate::source::likeness::is_alike;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::model::Column;
 use crate::model::Conversion;
 use crate::model::Fields;
@@ -120,11 +121,6 @@ fn needs(from: &Type, to: &Type) -> Needs {
     Needs::of_types(known.map(|ty| ty.oid)).without(Needs::FLOAT_DIGITS)
 }
 
-/// Whether one cast of its text to the other type would match its parts by position, or cut one unnoticed.
-pub fn has_other_parts(from: &Type, to: &Type) -> bool {
-    !to.parts.is_empty() && !is_alike(from, to)
-}
-
 /// For a value that has the column's type.
 fn as_it_is(place: usize, column: &Column, value: &Sql) -> (Reading, SideColumn) {
     let reading = Reading {
@@ -149,21 +145,6 @@ fn as_it_is(place: usize, column: &Column, value: &Sql) -> (Reading, SideColumn)
         untranslated: None,
     };
     (reading, matched)
-}
-
-/// Whether each text of the one type means the same as a text of the other, which reads it as it stands.
-fn is_alike(from: &Type, to: &Type) -> bool {
-    let is_wide_enough = to.typmod < 0 || to.typmod == from.typmod;
-    let parts = || from.parts.iter().zip(&*to.parts);
-    match (from.portable, to.portable) {
-        (true, true) => from.oid == to.oid && is_wide_enough,
-        (false, false) if to.parts.is_empty() => from.short_name == to.short_name && is_wide_enough,
-        (false, false) => {
-            (from.category, from.parts.len()) == (to.category, to.parts.len())
-                && parts().all(|(theirs, ours)| theirs.0 == ours.0 && is_alike(&theirs.1, &ours.1))
-        }
-        _ => false,
-    }
 }
 
 /// A type that only users have is known by what it prints, so a text that it changes has lost something. PostGIS

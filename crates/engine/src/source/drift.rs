@@ -3,7 +3,7 @@
 use itertools::EitherOrBoth;
 use itertools::Itertools;
 
-use crate::source::mapping::Mapping;
+use crate::source::mapping::parts::Mapping;
 use crate::source::sources::Sources;
 use crate::error::Error;
 use crate::error::Result;

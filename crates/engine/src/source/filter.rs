@@ -4,8 +4,10 @@
 
 use itertools::Itertools;
 
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
+use crate::source::filter_row::named;
+use crate::source::filter_row::row;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::source::sources::Sources;
 use crate::error::Result;
 use crate::model::Column;
@@ -17,11 +19,11 @@ use crate::model::Source;
 use crate::model::Table;
 use crate::model::TablePair;
 use crate::model::numbered;
+use crate::session;
 use crate::session::Spool;
 use crate::session::expression::Portable;
 use crate::session::expression::default_of;
 use crate::session::subtransaction;
-use crate::session;
 use crate::sql::Sql;
 
 impl Sources<'_> {
@@ -104,17 +106,6 @@ fn undecided(pair: &TablePair, unconverted: Vec<Sql>) -> Option<Sql> {
 pub(super) fn there(pair: &TablePair, filter: Option<Sql>) -> Side {
     let only = filter.map(|filter| Sql::any([filter].into_iter().chain(undecided(pair, Vec::new()))));
     Side { only, ..(*pair.source).clone() }
-}
-
-/// A row with these values under the names, types and collations of their columns.
-pub(super) fn row(table: &Table, values: impl Iterator<Item = (usize, Sql)>) -> Sql {
-    sql!("(SELECT {values})", values = Sql::list(values.map(|(column, value)| named(table, column, &value))))
-}
-
-fn named(table: &Table, column: usize, value: &Sql) -> Sql {
-    let column @ Column { name, ty, collate, .. } = &table.columns()[column];
-    let value = column.as_declared(&sql!("({value})::{ty}{collate}", value, ty = ty.bare, collate));
-    sql!("{value} AS {name}", value, name = Sql::name(name))
 }
 
 /// `text, value` of the source's values that convert, where one cast of them all would fail or mean something else.

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use crate::source::local::Local;
-use crate::source::mapping::Mapping;
+use crate::source::mapping::parts::Mapping;
 use crate::source::pair;
 use crate::source::sources::Sources;
 use crate::error::Result;
@@ -16,9 +16,9 @@ use crate::model::TablePair;
 use crate::model::output;
 use crate::model::stamp;
 use crate::model::time_of;
+use crate::session;
 use crate::session::Value;
 use crate::session::each_batch;
-use crate::session;
 use crate::sql::Sql;
 
 /// The source's columns that the table keeps.

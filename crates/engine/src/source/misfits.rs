@@ -4,18 +4,18 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::source::convert::Given;
 use crate::source::convert;
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
+use crate::source::convert::Given;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::source::sources::Sources;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
 use crate::model::Entity;
 use crate::model::shown;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
 
 /// What a formula or a conversion can raise.

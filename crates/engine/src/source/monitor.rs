@@ -2,10 +2,10 @@
 
 use serde::Deserialize;
 
-use crate::source::mapping::Dictionary;
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
 use crate::source::mapping::flaw_name;
+use crate::source::mapping::parts::Dictionary;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::source::misfits::shown_inputs;
 use crate::source::sources::Sources;
 use crate::error::Code;

@@ -6,12 +6,12 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::source::convert::Given;
 use crate::source::convert;
+use crate::source::convert::Given;
 use crate::source::mapping::Mapped;
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
 use crate::source::mapping::flaw_name;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;

@@ -6,13 +6,13 @@ use itertools::Itertools;
 
 use crate::source::filter;
 use crate::source::local::Local;
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Renames;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Renames;
 use crate::source::pair;
 use crate::source::sources::Sources;
 use crate::source::sources::Use;
-use crate::source::view::Parts;
 use crate::source::view;
+use crate::source::view::Parts;
 use crate::error::Result;
 use crate::model::Entity;
 use crate::model::Events;

@@ -5,9 +5,9 @@ use std::collections::VecDeque;
 use std::time::Duration;
 use std::time::Instant;
 
+use crate::source::server;
 use crate::source::server::Open;
 use crate::source::server::Opening;
-use crate::source::server;
 use crate::error::Code;
 use crate::error::Result;
 use crate::model::RelationName;

@@ -13,12 +13,12 @@ use crate::error::Result;
 use crate::model::Attempt;
 use crate::model::Sketching;
 use crate::model::Source;
+use crate::session;
 use crate::session::Batch;
 use crate::session::Connection;
 use crate::session::FIXED_SETTINGS;
 use crate::session::Settings;
 use crate::session::SourceRows;
-use crate::session;
 use crate::sql::Sql;
 
 /// With the next fetches already waiting, the source never waits for us.

@@ -14,12 +14,12 @@ use crate::model::Description;
 use crate::model::Relation;
 use crate::model::RelationName;
 use crate::model::Source;
+use crate::session;
 use crate::session::Batch;
 use crate::session::CATALOG_SETTINGS;
 use crate::session::Dialing;
 use crate::session::Json;
 use crate::session::progress;
-use crate::session;
 use crate::sql::Sql;
 use crate::words::Phase;
 

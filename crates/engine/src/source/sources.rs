@@ -10,15 +10,15 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::source::local::Local;
-use crate::source::local_ids::IdStore;
-use crate::source::local_ids::Ids;
-use crate::source::mapping::Dictionary;
-use crate::source::mapping::Renames;
+use crate::source::local_ids::known::IdStore;
+use crate::source::local_ids::known::Ids;
+use crate::source::mapping::parts::Dictionary;
+use crate::source::mapping::parts::Renames;
 use crate::source::on_path::OnPath;
 use crate::source::queue::Queue;
+use crate::source::server;
 use crate::source::server::Open;
 use crate::source::server::Server;
-use crate::source::server;
 use crate::source::under_settings::UnderSettings;
 use crate::source::view;
 use crate::error::Code;
@@ -35,9 +35,9 @@ use crate::model::RelationName;
 use crate::model::Source;
 use crate::model::Table;
 use crate::model::TakenIds;
+use crate::session;
 use crate::session::Spool;
 use crate::session::expression::tables_read;
-use crate::session;
 use crate::sql::Sql;
 
 /// Gives an id to each new row of a table with local ids: from a spool of `key`, one of `key, id`, all text.

@@ -1,7 +1,7 @@
 //! Brings a source's rows here, for a mapping that cannot run there.
 
 use crate::source::mapping::Mapped;
-use crate::source::mapping::Mapping;
+use crate::source::mapping::parts::Mapping;
 use crate::source::sources::Sources;
 use crate::source::sources::Use;
 use crate::error::Result;

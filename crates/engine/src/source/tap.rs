@@ -5,11 +5,11 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::source::convert::Given;
 use crate::source::convert;
+use crate::source::convert::Given;
 use crate::source::history;
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::source::mapping::same_name;
 use crate::source::sources::Sources;
 use crate::error::Result;

@@ -1,8 +1,8 @@
 //! Reads the expressions that a user types over a source's columns, and refuses those that cannot work.
 
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
 use crate::source::mapping::literal_type;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::source::sources::Sources;
 use crate::error::Code;
 use crate::error::Error;

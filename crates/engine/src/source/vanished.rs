@@ -1,6 +1,6 @@
 //! Tells a column that has gone at the source from one that was only ever here.
 
-use crate::source::mapping::Mapping;
+use crate::source::mapping::parts::Mapping;
 use crate::source::sources::Sources;
 use crate::error::Code;
 use crate::error::Error;

@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use serde::Deserialize;
 
+use crate::store::own::own;
 use crate::error::Result;
 use crate::model::BaseHead;
 use crate::model::Config;
@@ -16,9 +17,9 @@ use crate::model::Table;
 use crate::model::TableConfig;
 use crate::model::Was;
 use crate::model::decode_page;
+use crate::session;
 use crate::session::Spool;
 use crate::session::as_keeper;
-use crate::session;
 use crate::sql::Sql;
 use crate::words::LocalEdits;
 
@@ -170,7 +171,7 @@ impl Amendment {
             }
             if !self.pages.is_empty() {
                 sql!("SELECT {id}::int8 AS base_id, * FROM {pages}", id, pages = self.pages)
-                    .insert_into(super::save::own("base_page")?)?;
+                    .insert_into(own("base_page")?)?;
             }
             Ok(true)
         })

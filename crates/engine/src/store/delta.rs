@@ -16,11 +16,11 @@ use crate::model::Config;
 use crate::model::Relation;
 use crate::model::TableConfig;
 use crate::seam::oids;
+use crate::session;
 use crate::session::NewColumn;
 use crate::session::as_delta_owner;
 use crate::session::as_keeper;
 use crate::session::subtransaction;
-use crate::session;
 use crate::sql::Sql;
 
 const OWN_COLUMNS: [&str; 4] = ["_run_id", "_unit_id", "_change_id", "_op"];

@@ -11,10 +11,10 @@ use crate::model::Graph;
 use crate::model::Role;
 use crate::model::same_form;
 use crate::model::to_text;
+use crate::session;
 use crate::session::LargeValue;
 use crate::session::Spool;
 use crate::session::as_keeper;
-use crate::session;
 use crate::sql::Sql;
 
 /// The text of a `bytea` is twice its size, and the old and the new one must fit into a row of 1 GB.

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 
 use crate::store::load::StoredRun;
-use crate::store::save::own;
+use crate::store::own::own;
 use crate::store::unchanged;
 use crate::error::Result;
 use crate::model::Cause;
@@ -12,10 +12,10 @@ use crate::model::ChangeSet;
 use crate::model::Changes;
 use crate::model::Outcomes;
 use crate::model::Roles;
+use crate::session;
 use crate::session::Spool;
 use crate::session::as_keeper;
 use crate::session::progress;
-use crate::session;
 use crate::sql::Sql;
 use crate::words::Op;
 use crate::words::Phase;

@@ -13,9 +13,9 @@ use crate::error::Result;
 use crate::model::Catalog;
 use crate::model::Roles;
 use crate::model::RunBase;
+use crate::session;
 use crate::session::Spool;
 use crate::session::as_keeper;
-use crate::session;
 use crate::sql::Sql;
 
 #[derive(Deserialize)]

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use crate::store::own::own;
 use crate::error::Result;
 use crate::model::Catalog;
 use crate::model::ChangeSet;
@@ -15,9 +16,9 @@ use crate::model::Roles;
 use crate::model::Table;
 use crate::model::same_form;
 use crate::model::to_text;
+use crate::session;
 use crate::session::Spool;
 use crate::session::as_keeper;
-use crate::session;
 use crate::sql::Sql;
 
 /// When the ids were looked up.
@@ -169,7 +170,7 @@ pub fn save(Moment { run, apply }: Moment, found: &Spool) -> Result<()> {
         apply = apply.unwrap_or(0),
         found
     );
-    if found.is_empty() { Ok(()) } else { as_keeper(|| rows.insert_into(super::save::own("id_meaning")?)) }
+    if found.is_empty() { Ok(()) } else { as_keeper(|| rows.insert_into(own("id_meaning")?)) }
 }
 
 /// `id, reason, is_firm` of the changes that write a reference, or find their row by one, whose id another row has now.

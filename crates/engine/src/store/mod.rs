@@ -19,6 +19,7 @@ mod load;
 pub mod meanings;
 mod outcome;
 mod overview;
+mod own;
 pub mod pending;
 mod purge;
 mod reserved;

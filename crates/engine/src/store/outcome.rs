@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use crate::store::load::StoredRun;
+use crate::store::own::own;
 use crate::store::stored_graph::StoredGraph;
 use crate::store::stored_graph::among;
 use crate::store::undo::StoredApply;
@@ -115,7 +116,7 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
                 earlier = stored.rewritten,
                 changes
             )
-        ).insert_into(super::save::own("applied_change")?)?;
+        ).insert_into(own("applied_change")?)?;
         Ok(Recorded { apply, outcomes, refusals: Vec::new() })
     })
 }

@@ -14,9 +14,9 @@ use crate::model::RunHead;
 use crate::model::Total;
 use crate::model::UnitGraph;
 use crate::model::UnitHead;
+use crate::session;
 use crate::session::Spool;
 use crate::session::as_keeper;
-use crate::session;
 use crate::sql::Sql;
 
 /// Totals and labels tell of every table that the run read, so the caller must be able to select them all.

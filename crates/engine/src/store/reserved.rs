@@ -10,10 +10,10 @@ use crate::model::Changes;
 use crate::model::Column;
 use crate::model::Table;
 use crate::model::TakenIds;
+use crate::session;
 use crate::session::Spool;
 use crate::session::as_keeper;
 use crate::session::expression::generator_of;
-use crate::session;
 use crate::sql::Sql;
 use crate::words::Op;
 

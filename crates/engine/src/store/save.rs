@@ -6,14 +6,15 @@ use std::time::Duration;
 use crate::store::Ids;
 use crate::store::Listing;
 use crate::store::columns::StoredColumns;
+use crate::store::own::own;
 use crate::error::Result;
 use crate::model::Roles;
 use crate::model::RunBase;
 use crate::model::SourceSequence;
+use crate::session;
 use crate::session::Spool;
 use crate::session::as_keeper;
 use crate::session::lock;
-use crate::session;
 use crate::sql::Sql;
 use crate::words::Method;
 
@@ -40,6 +41,9 @@ pub struct TableRun {
     pub elapsed: Duration,
 }
 
+/// It gets the run's id, the offsets of the stored ids of units and changes, and the members that are stored.
+pub type SaveAttachments<'a> = &'a dyn Fn(i64, [i64; 2], &Spool) -> Result<()>;
+
 /// A run whose changes and units are still numbered from 0.
 pub struct Found<'a> {
     pub entities: &'a [String],
@@ -49,8 +53,7 @@ pub struct Found<'a> {
     pub listing: Listing<'a>,
     /// How many units of each entity were edited only here, listed or not.
     pub units_kept: &'a BTreeMap<String, usize>,
-    /// It gets the run's id, the offsets of the stored ids of units and changes, and the members that are stored.
-    pub save_attachments: &'a dyn Fn(i64, [i64; 2], &Spool) -> Result<()>,
+    pub save_attachments: SaveAttachments<'a>,
     /// From `meanings::find`.
     pub meanings: &'a Spool,
     /// Above every change's id.
@@ -66,12 +69,6 @@ pub struct Saved {
     pub run: i64,
     /// The listed ones.
     pub units: Spool,
-}
-
-/// One of syncunit's own tables or sequences.
-pub(super) fn own(name: &'static str) -> Result<u32> {
-    Ok(as_keeper(|| sql!("SELECT 'syncunit.{name}'::regclass::int8", name).first_int())?.unwrap_or_default()
-        as u32)
 }
 
 pub fn save_run(found: &Found) -> Result<Saved> {

@@ -9,8 +9,8 @@ use crate::model::Seen;
 use crate::model::Table;
 use crate::model::Watch;
 use crate::model::Writes;
-use crate::session::as_keeper;
 use crate::session;
+use crate::session::as_keeper;
 use crate::sql::Sql;
 
 /// Of a watch.

@@ -15,8 +15,8 @@ pub use names::words;
 pub use references::Likely;
 use serde::de::DeserializeOwned;
 
-use crate::catalog::ForeignKey;
 use crate::catalog;
+use crate::catalog::ForeignKey;
 use crate::error::Result;
 use crate::model::Column;
 use crate::model::Config;

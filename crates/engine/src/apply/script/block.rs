@@ -1,7 +1,7 @@
 //! `DO` blocks, and the lists of rows in them.
 
 use crate::apply::script::text::Output;
-use crate::apply::script::text::escaped;
+use crate::apply::script::text::do_block;
 use crate::error::Result;
 use crate::model::Type;
 use crate::model::to_text;
@@ -30,11 +30,6 @@ impl Field {
     }
 }
 
-/// A statement that runs PL/pgSQL code.
-pub fn run(code: &Sql) -> Sql {
-    sql!("DO {code}", code = Sql::body(&escaped(code)))
-}
-
 /// Adds blocks for the rows `s` of `from`, each made by `code` from a list for `VALUES`. Rows in a run with the same
 /// `id` stay in one block. In the code, a name that is both a column's and a variable's means the column.
 pub fn for_rows(
@@ -45,7 +40,7 @@ pub fn for_rows(
 ) -> Result<()> {
     let mut add = |rows: &mut Vec<Sql>| {
         let code = code(&Sql::join(",\n", rows.drain(..)));
-        output.add(&run(&sql!("#variable_conflict use_column\n{code}", code)))
+        output.add(&do_block(&sql!("#variable_conflict use_column\n{code}", code)))
     };
     let (mut rows, mut bytes, mut last) = (Vec::new(), 0, None);
     let literals = Sql::more(fields.iter().map(|field| &field.literal));

@@ -5,8 +5,8 @@
 
 use itertools::Itertools;
 
-use crate::apply::script::Written;
 use crate::apply::script::block::Field;
+use crate::apply::script::subject::Written;
 use crate::error::Result;
 use crate::model::Column;
 use crate::model::Role;

@@ -7,49 +7,23 @@ mod block;
 mod compared;
 mod references;
 mod rows;
+mod subject;
 mod text;
 mod writes;
 
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-pub use references::ReferenceMoves;
+pub use subject::Direction;
+pub use subject::ReferenceMoves;
+pub use subject::Script;
+use crate::apply::script::subject::Written;
 use crate::apply::script::text::Output;
 use crate::apply::script::text::escaped;
 
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Graph;
-use crate::model::Schedule;
-use crate::model::Table;
 use crate::session::Spool;
 use crate::sql::Sql;
-
-pub struct Script<'a> {
-    pub catalog: &'a Catalog,
-    pub changes: &'a ChangeSet,
-    pub graph: &'a Graph,
-    pub schedule: &'a Schedule,
-    pub direction: Direction<'a>,
-}
-
-pub enum Direction<'a> {
-    /// For this database. Each of `base_moves` has the arguments of a call of `syncunit.move_base`.
-    Forward { references: Vec<ReferenceMoves<'a>>, base_moves: Vec<Sql>, sequence_moves: Vec<Sql> },
-    /// For the source, of which only the tables' names are known, by their index here.
-    Reverse(BTreeMap<usize, Sql>),
-}
-
-/// One table's changes, and what is known of the table that the script writes them to.
-struct Written<'a> {
-    changes: &'a Changes,
-    name: Sql,
-    is_reverse: bool,
-    /// Whether a trigger or a rule may write the script's rows too.
-    has_triggers: bool,
-}
 
 impl Script<'_> {
     /// A row for each statement.
@@ -62,7 +36,7 @@ impl Script<'_> {
         if let Direction::Forward { base_moves, .. } = &self.direction {
             body.comment("Notes these changes in syncunit's base, if it is installed and this role may.");
             base_moves.iter().try_for_each(|arguments| {
-                body.add(&block::run(&sql!(include_str!("move_base.sql"), arguments)))
+                body.add(&text::do_block(&sql!(include_str!("move_base.sql"), arguments)))
             })?;
         }
         if !tables.is_empty() {
@@ -123,24 +97,12 @@ impl Script<'_> {
         };
         let read = names.into_iter().cloned().chain(references.iter().flat_map(ReferenceMoves::tables));
         let read = read.map(|name| name.as_str().to_owned()).unique();
-        block::run(&sql!(
+        text::do_block(&sql!(
             include_str!("lock_tables.sql"),
             lock,
             read = Sql::texts(read),
             users = Sql::texts(references.iter().filter_map(ReferenceMoves::users_to_lock).unique())
         ))
-    }
-}
-
-impl Written<'_> {
-    fn table(&self) -> &Table {
-        self.changes.table()
-    }
-
-    /// The name for an UPDATE, a DELETE or a query.
-    fn own_rows(&self) -> Sql {
-        let is_only = self.table().relation.heirs_apart;
-        sql!("{only}{name}", only = if is_only { "ONLY " } else { "" }, name = self.name)
     }
 }
 

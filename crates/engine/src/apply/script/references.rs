@@ -6,11 +6,12 @@
 
 use itertools::Itertools;
 
-use crate::apply::script::Script;
 use crate::apply::script::block::Field;
 use crate::apply::script::block::for_rows;
-use crate::apply::script::block;
+use crate::apply::script::subject::ReferenceMoves;
+use crate::apply::script::subject::Script;
 use crate::apply::script::text::Output;
+use crate::apply::script::text::do_block;
 use crate::error::Result;
 use crate::model::Catalog;
 use crate::model::Changes;
@@ -23,19 +24,9 @@ use crate::model::shown;
 use crate::session::Spool;
 use crate::sql::Sql;
 
-/// The values `v1, v2, ...` of one reference that no constraint looks after.
-pub struct ReferenceMoves<'a> {
-    reference: &'a Reference,
-    is_from_production: bool,
-    /// No row may go on referencing these.
-    given_up: Option<Spool>,
-    /// These must be there to be referenced.
-    needed: Option<Spool>,
-}
-
 /// Fails if a foreign key's action would reach a row that the script does not itself delete, or point elsewhere.
 pub fn check_actions() -> Sql {
-    block::run(&sql!(include_str!("check_actions.sql")))
+    do_block(&sql!(include_str!("check_actions.sql")))
 }
 
 fn name_of(end: &Projection) -> Sql {

@@ -4,10 +4,10 @@
 
 use itertools::Itertools;
 
-use crate::apply::script::Written;
 use crate::apply::script::block::Field;
 use crate::apply::script::block::for_rows;
 use crate::apply::script::compared::Compared;
+use crate::apply::script::subject::Written;
 use crate::apply::script::text::Output;
 use crate::error::Result;
 use crate::model::Catalog;

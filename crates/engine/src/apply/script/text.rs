@@ -62,7 +62,7 @@ impl Output {
         }
         if let Some(letter) = self.foreign {
             let hex: String = letter.to_string().bytes().map(|byte| format!("{byte:02x}")).collect();
-            script.add(&super::block::run(&sql!(
+            script.add(&do_block(&sql!(
                 include_str!("check_encoding.sql"),
                 letter = Sql::text(&letter.to_string()),
                 hex = Sql::text(&hex)
@@ -122,6 +122,11 @@ fn quoted_length(text: &str) -> usize {
         length = text[length + 1..].find(quote).map_or(text.len(), |end| length + end + 2);
     }
     length
+}
+
+/// A statement that runs PL/pgSQL code.
+pub fn do_block(code: &Sql) -> Sql {
+    sql!("DO {code}", code = Sql::body(&escaped(code)))
 }
 
 #[cfg(test)]

@@ -6,9 +6,9 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::apply::script::Script;
-use crate::apply::script::Written;
 use crate::apply::script::compared::Compared;
+use crate::apply::script::subject::Script;
+use crate::apply::script::subject::Written;
 use crate::apply::script::text::Output;
 use crate::apply::script::text::escaped;
 use crate::apply::one_statement;

@@ -1,9 +1,8 @@
 //! A sequence that fills a column, and where it stands.
 
-
 use serde::Deserialize;
+
 use crate::error::Result;
-use crate::model::Table;
 use crate::session;
 
 #[derive(Deserialize)]
@@ -33,4 +32,3 @@ impl Sequence {
         session::sequence_state(self.oid).map(|(last_value, is_called)| State { last_value, is_called })
     }
 }
-

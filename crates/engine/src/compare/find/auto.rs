@@ -1,6 +1,7 @@
 //! Chooses a table's method from what the source has, the table's size, the link and earlier runs.
 
 use crate::compare::find::checksum;
+use crate::compare::find::finding::Wish;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
@@ -25,16 +26,6 @@ const USUAL_ROOM: i64 = 4096;
 /// on a slow one. An update counts twice.
 pub const SKETCH_PART: [i64; 2] = [20, 2];
 const CHECKSUM_PART: [i64; 2] = [400, 4];
-
-pub struct Wish<'a> {
-    pub method: Method,
-    /// Rules out what takes its input on trust, unless that was asked for.
-    pub exact: bool,
-    /// What the capture knows, if the table has one.
-    pub logged: Option<&'a Logged>,
-    /// How many rows the earlier runs suggest that one side has and the other has not.
-    pub expected: &'a dyn Fn() -> Result<i64>,
-}
 
 pub struct Decision {
     pub method: Method,

@@ -6,22 +6,22 @@ use std::collections::BTreeSet;
 use itertools::EitherOrBoth;
 use itertools::Itertools;
 
-use crate::compare::find::Finding;
-use crate::compare::find::Search;
-use crate::compare::find::TOO_MANY;
+use crate::compare::find::finding::Finding;
+use crate::compare::find::finding::TOO_MANY;
+use crate::compare::find::finding::TableSearch;
+use crate::compare::find::hashes;
 use crate::compare::find::hashes::Value;
 use crate::compare::find::hashes::is_among;
 use crate::compare::find::hashes::plain_hash;
-use crate::compare::find::hashes;
 use crate::compare::find::keys;
 use crate::error::Result;
 use crate::model::Selection;
 use crate::model::Side;
 use crate::model::TablePair;
+use crate::session;
 use crate::session::Batch;
 use crate::session::Settings;
 use crate::session::SourceRows;
-use crate::session;
 use crate::sql::Sql;
 
 const ROWS_IN_A_BUCKET: i64 = 64;
@@ -47,7 +47,7 @@ enum Buckets {
 }
 
 struct Sums<'a> {
-    search: &'a Search<'a>,
+    search: &'a TableSearch<'a>,
     values: Vec<Value<'a>>,
     buckets: Buckets,
 }
@@ -59,7 +59,7 @@ pub fn is_quick(pair: &TablePair) -> bool {
     pair.lead.is_some() && values.iter().filter(|value| !value.is_plain()).count() * 2 <= values.len()
 }
 
-pub fn find(search: &Search) -> Result<Finding> {
+pub fn find(search: &TableSearch) -> Result<Finding> {
     let sums = Sums { search, values: hashes::values(search.pair), buckets: buckets(search.pair)? };
     let is_worth = |differing: usize, of: usize| -> Result<bool> {
         Ok(!search.is_auto || differing * 3 <= of || search.source.is_slow()?)
@@ -191,7 +191,7 @@ key = side.value(side.table.key[self.search.pair.lead.unwrap_or(0)]),
 
     /// The hashes that one side has more often, and their buckets. `None` if they are too many.
     fn open(&self, buckets: &[i64], all: usize) -> Result<Option<(Vec<i64>, Vec<i64>)>> {
-        let Search { pair, source, ref at_least, .. } = *self.search;
+        let TableSearch { pair, source, ref at_least, .. } = *self.search;
         // A bucket comes in slices by the hash's first bits if it may be too large to hold.
         let slices = pair.expected_rows() / all as i64 > 10_000
             || matches!(self.buckets, Buckets::Range { .. }) && all < 16;

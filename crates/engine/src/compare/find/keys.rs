@@ -1,7 +1,7 @@
 //! Keys as text, in which any server takes them.
 
-use crate::compare::find::Finding;
-use crate::compare::find::Search;
+use crate::compare::find::finding::Finding;
+use crate::compare::find::finding::TableSearch;
 use crate::error::Result;
 use crate::model::Keys;
 use crate::model::Selection;
@@ -50,7 +50,7 @@ pub(super) fn of_changes(pair: &TablePair, rows: &Sql) -> Result<Finding> {
 
 /// Selects the rows with the keys that either side has in `rows`, which is what follows FROM. Unlike
 /// those rows themselves, that shows the merge a key that the source has twice.
-pub(super) fn of_rows(search: &Search, rows: impl Fn(&Side) -> Sql) -> Result<Finding> {
+pub(super) fn of_rows(search: &TableSearch, rows: impl Fn(&Side) -> Sql) -> Result<Finding> {
     let key = &search.pair.table().key;
     if !search.pair.source.matches_exactly(key) {
         return Ok(Finding::Unknown(NO_KEYS));

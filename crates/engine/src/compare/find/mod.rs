@@ -3,15 +3,16 @@
 
 mod auto;
 mod checksum;
+mod finding;
 mod hashes;
 mod keys;
 mod log;
 mod sketch;
 mod version;
 
-use std::cell::Cell;
-
-pub use auto::Wish;
+use crate::compare::find::finding::Finding;
+use crate::compare::find::finding::TableSearch;
+pub use finding::Wish;
 pub use keys::MAX_FOUND;
 pub use keys::keys_of;
 pub use keys::text_arrays;
@@ -26,13 +27,12 @@ use crate::error::Result;
 use crate::model::Logged;
 use crate::model::Selection;
 use crate::model::Side;
-use crate::model::Source;
 use crate::model::TablePair;
+use crate::session;
 use crate::session::Batch;
 use crate::session::RowCodec;
 use crate::session::Settings;
 use crate::session::progress;
-use crate::session;
 use crate::sql::Sql;
 use crate::words::Method;
 use crate::words::Phase;
@@ -45,30 +45,6 @@ pub struct Compared {
     /// At the source, within the selection.
     pub rows: i64,
     pub bytes: i64,
-}
-
-/// What a method comes to.
-enum Finding {
-    Equal,
-    Within(Selection),
-    /// All must be merged after all, for this reason.
-    Unknown(&'static str),
-}
-
-const TOO_MANY: Finding = Finding::Unknown("too many rows differ");
-
-/// One table's search.
-struct Search<'a> {
-    pair: &'a TablePair,
-    source: &'a dyn Source,
-    /// Fresh each time, so that no two rows collide twice.
-    seed: i64,
-    /// Whether the method may give up as soon as the merge would be quicker.
-    is_auto: bool,
-    rows: Cell<i64>,
-    bytes: Cell<i64>,
-    /// How many of the source's rows are known to differ. A selection that brings fewer has missed one.
-    at_least: Cell<i64>,
 }
 
 pub fn compare(
@@ -86,7 +62,7 @@ pub fn compare(
     };
     super::duplicates::refuse_duplicates_here(pair, logged.as_ref().unwrap_or(selection))?;
     let is_auto = wish.method != decision.method;
-    let search = Search {
+    let search = TableSearch {
         pair,
         source,
         seed: session::random()?,
@@ -133,7 +109,7 @@ pub fn taken_on_trust(pair: &TablePair) -> Error {
         .hint("syncunit_verify compares every value.")
 }
 
-impl Search<'_> {
+impl TableSearch<'_> {
     /// Merges the rows that the method finds, or says why all must be merged after all.
     fn narrow(
         &self,

@@ -1,24 +1,24 @@
 //! The method for a source that has the extension. Both sides fold their rows into a sketch with room to
 //! spare, and the source sends only as much of its own as the difference turns out to need.
 
-use crate::compare::find::Finding;
-use crate::compare::find::Search;
-use crate::compare::find::TOO_MANY;
 use crate::compare::find::auto;
+use crate::compare::find::finding::Finding;
+use crate::compare::find::finding::TOO_MANY;
+use crate::compare::find::finding::TableSearch;
+use crate::compare::find::hashes;
 use crate::compare::find::hashes::Value;
 use crate::compare::find::hashes::is_among;
-use crate::compare::find::hashes;
 use crate::compare::find::keys;
-use crate::compare::scan;
+use crate::compare::scan::codec::codec;
 use crate::error::Result;
 use crate::model::Reading;
 use crate::model::Selection;
 use crate::model::Side;
 use crate::model::Type;
+use crate::session;
 use crate::session::Batch;
 use crate::session::Spool;
 use crate::session::progress;
-use crate::session;
 use crate::sketch::Shape;
 use crate::sketch::Sketch;
 use crate::sql::Sql;
@@ -35,7 +35,7 @@ const DIRECT_VALUES: usize = 50;
 const VALUES_IN_A_HASH: usize = 99;
 
 struct Sketches<'a> {
-    search: &'a Search<'a>,
+    search: &'a TableSearch<'a>,
     values: Vec<Value<'a>>,
     /// The size of each key column in a cell, unless it varies. Empty if the cells carry no key.
     key: Vec<Option<usize>>,
@@ -56,7 +56,7 @@ struct Decoded {
     has_all_keys: bool,
 }
 
-pub fn find(search: &Search, room: usize) -> Result<Finding> {
+pub fn find(search: &TableSearch, room: usize) -> Result<Finding> {
     let values = hashes::values(search.pair);
     let mut key: Vec<_> = values[..search.pair.table().key.len()]
         .iter()
@@ -135,7 +135,7 @@ impl Sketches<'_> {
     }
 
     fn difference(&self) -> Result<Difference> {
-        let Search { source, pair, .. } = *self.search;
+        let TableSearch { source, pair, .. } = *self.search;
         let Shape { size: full, key_words } = self.shape;
         progress::start(Phase::Find, Some(pair.table().oid()), Some(pair.size().rows));
         let shape = sql!(", {full}, {columns}, {key_words}", full, columns = self.key.len(), key_words);
@@ -156,7 +156,7 @@ impl Sketches<'_> {
         let (Some(ours), mut size) = (self.parse(&{ ours }, full), FIRST_SIZE) else {
             return Ok(Difference::Foreign);
         };
-        let codec = scan::codec(pair, false)?;
+        let codec = codec(pair, false)?;
         loop {
             let Some(mut difference) = self.parse(&{ reply }, size) else { return Ok(Difference::Foreign) };
             self.search.rows.set(difference.rows());
@@ -196,7 +196,7 @@ impl Sketches<'_> {
 
     /// Makes a row as the source would send it, with NULL for all but the key. False if the key is malformed.
     fn read_key(&self, mut bytes: &[u8], row: &mut Batch) -> bool {
-        let Search { pair, .. } = self.search;
+        let TableSearch { pair, .. } = self.search;
         let mut next = |width: &Option<usize>| {
             let length = width.or_else(|| bytes.split_off_first().map(|&length| length.into()))?;
             bytes.split_off(..length)

@@ -1,8 +1,8 @@
 //! The method that trusts a column which every change moves: the merge, on keys and versions alone.
 
-use crate::compare::find::Finding;
-use crate::compare::find::Search;
-use crate::compare::find::TOO_MANY;
+use crate::compare::find::finding::Finding;
+use crate::compare::find::finding::TOO_MANY;
+use crate::compare::find::finding::TableSearch;
 use crate::compare::find::keys;
 use crate::compare::Collector;
 use crate::compare::scan;
@@ -12,7 +12,7 @@ use crate::model::Roles;
 use crate::model::Selection;
 use crate::model::TablePair;
 
-pub fn find(search: &Search) -> Result<Finding> {
+pub fn find(search: &TableSearch) -> Result<Finding> {
     let (pair, table) = (search.pair, search.pair.table());
     let version = table.config.version_column.as_ref().and_then(|name| table.relation.position(name));
     let is_read = |column: usize| table.key.contains(&column) || Some(column) == version;

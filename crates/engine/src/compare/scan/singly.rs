@@ -1,9 +1,11 @@
 //! Reads a source's rows as text, and converts their values here, one at a time. It is slower than to have the
 //! source convert them, but a value that is cut, rounded or refused becomes the flaw of its own row.
 
+use crate::compare::scan::codec::add_row;
+use crate::compare::scan::codec::codec;
+use crate::compare::reader;
 use crate::compare::reader::Reader;
 use crate::compare::reader::Traffic;
-use crate::compare::reader;
 use crate::error::Error;
 use crate::error::Result;
 use crate::model::Conversion;
@@ -14,12 +16,12 @@ use crate::model::Scalar;
 use crate::model::Selection;
 use crate::model::TablePair;
 use crate::model::to_text;
+use crate::session;
 use crate::session::Batch;
 use crate::session::RowCodec;
 use crate::session::SourceRow;
 use crate::session::Spool;
 use crate::session::each_batch;
-use crate::session;
 use crate::sql::Sql;
 
 /// How much of a value or of an error a reason shows, in characters.
@@ -83,7 +85,7 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
         for row in (0..batch.len()).map(|row| batch.row(row)) {
             let flaws = convert(&columns, row, &mut converted)?.into_iter().chain(codec.flaw_text(row)?);
             let worst = flaws.min_by_key(|flaw| flaw.bytes().next());
-            super::add_row(&pair.roles, &codec, &spool, worst, converted.row(0))?;
+            add_row(&pair.roles, &codec, &spool, worst, converted.row(0))?;
         }
         Ok(())
     })?;
@@ -95,7 +97,7 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
 fn lenient_codec(pair: &TablePair) -> Result<RowCodec> {
     let mut lenient = pair.clone();
     lenient.readings.iter_mut().for_each(|reading| reading.verbatim = false);
-    let mut codec = super::codec(&lenient, false)?;
+    let mut codec = codec(&lenient, false)?;
     codec.flaw = pair.flaw().map(|_| pair.readings.len());
     Ok(codec)
 }

@@ -1,11 +1,9 @@
 //! Which columns can point to files.
 
-
 use crate::error::Error;
 use crate::error::Result;
 use crate::model::Entity;
 use crate::words::Target;
-use crate::words::Word;
 
 /// A row must have a key for its file's change to be an update.
 pub fn files(entity: &Entity) -> Result<()> {
@@ -36,4 +34,3 @@ pub fn files(entity: &Entity) -> Result<()> {
     }
     Ok(())
 }
-

@@ -2,14 +2,27 @@
 
 use std::iter::once;
 
-use crate::error::{Error, Result};
+use crate::features::files::admit;
+use crate::features::files::purge;
+use crate::features::files::records;
+use crate::features::files::recovery;
+use crate::features::files::set_up;
 use crate::features::files::ship::FileShipment;
 use crate::features::files::survey::FileSurvey;
-use crate::features::files::{admit, purge, records, recovery, set_up};
-use crate::flow::attachments::{Attachments, Shipment, TableAttachments};
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::attachments::Attachments;
+use crate::flow::attachments::Shipment;
+use crate::flow::attachments::TableAttachments;
 use crate::flow::hooks::Feature;
-use crate::model::{Catalog, Config, Entity, Node, Selection, TablePair};
-use crate::session::{self, Spool};
+use crate::model::Catalog;
+use crate::model::Config;
+use crate::model::Entity;
+use crate::model::Node;
+use crate::model::Selection;
+use crate::model::TablePair;
+use crate::session::Spool;
+use crate::session;
 use crate::source::Sources;
 
 pub struct LinkedFiles;
@@ -30,7 +43,8 @@ impl Feature for LinkedFiles {
     fn check_source(&self, sources: &Sources, entity: &Entity) -> Result<Vec<Error>> {
         let mut errors = Vec::new();
         for mapping in &entity.config.file_mappings {
-            let try_roots = || sources.attempt(entity, || set_up::try_roots(sources, entity, once(mapping)))?;
+            let try_roots =
+                || sources.attempt(entity, || set_up::try_roots(sources, entity, once(mapping)))?;
             errors.extend(session::subtransaction(try_roots)?.err());
         }
         Ok(errors)
@@ -67,7 +81,9 @@ impl Attachments for LinkedFiles {
     }
 
     fn for_undo(&self, apply: i64) -> Result<Box<dyn Shipment>> {
-        let inverses = records::of_apply(apply)?.into_iter().filter_map(|(change, file)| Some((change, file.inverse()?)));
+        let inverses = records::of_apply(apply)?
+            .into_iter()
+            .filter_map(|(change, file)| Some((change, file.inverse()?)));
         Ok(Box::new(FileShipment::of(inverses.collect())))
     }
 }

@@ -6,12 +6,9 @@ use percent_encoding::percent_decode_str;
 use serde::Deserialize;
 use serde::Serialize;
 
-use crate::sql::Sql;
-
 /// In each root, for the files on their way and the versions that an undo may need.
 pub const STORE: &str = ".syncunit";
 const LEAVES: &str = "leaves its root";
-
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stat {
@@ -105,8 +102,6 @@ impl LinkedFile {
         Some(Self { wanted: self.old?, old: Some(self.wanted), source: None, ..self })
     }
 }
-
-
 
 pub fn is_url(reference: &str) -> bool {
     reference.contains("://") || reference.starts_with("//")

@@ -9,27 +9,27 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use crate::features::files::disk::Store;
+use crate::features::files::model::Brought;
+use crate::features::files::model::paths;
+use crate::features::files::records;
+use crate::features::files::recovery::open_store;
+use crate::features::files::recovery::take_turn;
+use crate::features::files::recovery::transaction;
 use crate::catalog::Depth;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
-use crate::features::files::disk::Store;
 use crate::flow::as_owner;
-use crate::features::files::recovery::open_store;
-use crate::features::files::recovery::take_turn;
-use crate::features::files::recovery::transaction;
 use crate::flow::open;
-use crate::features::files::model::Brought;
 use crate::model::Config;
 use crate::model::EntityConfig;
 use crate::model::KnownColumn;
 use crate::model::TableConfig;
 use crate::model::output;
-use crate::features::files::model::paths;
-use crate::session::Snapshot;
 use crate::session;
+use crate::session::Snapshot;
 use crate::sql::Sql;
-use crate::features::files::records;
 
 /// By the root as it was typed.
 type Stores = HashMap<String, Rc<Store>>;

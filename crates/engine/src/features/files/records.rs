@@ -5,20 +5,20 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
 
-use crate::store::delta;
-use crate::store::among;
-use crate::error::Result;
 use crate::features::files::model::Brought;
-use crate::model::KnownColumn;
 use crate::features::files::model::LinkedFile;
+use crate::error::Result;
+use crate::model::KnownColumn;
 use crate::model::Node;
 use crate::model::TableConfig;
+use crate::session;
 use crate::session::Json;
 use crate::session::Spool;
 use crate::session::Value;
 use crate::session::as_keeper;
-use crate::session;
 use crate::sql::Sql;
+use crate::store::among;
+use crate::store::delta;
 
 /// Each with its change.
 pub type Files = Vec<(i64, LinkedFile)>;

@@ -1,17 +1,18 @@
 //! Takes the turn at a root, and finishes what earlier transactions have left there.
 
-
 use std::rc::Rc;
+
 use itertools::Itertools;
-use crate::error::Result;
+
 use crate::features::files::disk::Root;
 use crate::features::files::disk::Store;
 use crate::features::files::model::Brought;
-use crate::model::Catalog;
 use crate::features::files::model::Found;
+use crate::features::files::records;
+use crate::error::Result;
+use crate::model::Catalog;
 use crate::model::digest;
 use crate::session;
-use crate::features::files::records;
 
 pub fn open_store(root: &str) -> Result<Rc<Store>> {
     let database = session::database_name()?;
@@ -80,4 +81,3 @@ pub fn catch_up(catalog: &Catalog) -> Result<()> {
     }
     Ok(())
 }
-

@@ -2,23 +2,22 @@
 
 use std::collections::BTreeMap;
 
-use crate::catalog::Depth;
+use crate::features::files::disk;
+use crate::features::files::disk::Root;
 use crate::catalog;
+use crate::catalog::Depth;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
-use crate::features::files::disk::Root;
-use crate::features::files::disk;
 use crate::flow::as_owner;
 use crate::flow::capture;
 use crate::flow::capture::design::Occasion;
 use crate::flow::open;
-use crate::flow::set_up::options::no_part;
-use crate::flow::set_up::options::one_entity;
+use crate::flow::set_up::named::no_part;
+use crate::flow::set_up::named::one_entity;
 use crate::flow::sources;
 use crate::model::Config;
 use crate::model::Entity;
-use crate::model::EntityConfig;
 use crate::model::FileMapping;
 use crate::model::Origin;
 use crate::model::Relation;
@@ -71,11 +70,12 @@ pub fn unlink(entity: &str, table: u32, typed: &str) -> Result<()> {
     })
 }
 
-
 pub fn map(entity: &str, mapping: FileMapping) -> Result<()> {
     let (source_prefix, (name, owner)) = (mapping.source_prefix.clone(), one_entity(entity)?);
     change(entity, |config, name| {
-        mapping.set_among(&mut config.entity_mut(name).ok_or_else(|| catalog::main_table_dropped(name))?.file_mappings)
+        mapping.set_among(
+            &mut config.entity_mut(name).ok_or_else(|| catalog::main_table_dropped(name))?.file_mappings,
+        )
     })?;
     as_owner(owner, || {
         let catalog = open::look(std::slice::from_ref(&name), Depth::Tables)?;

@@ -7,31 +7,31 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::flow::attachments::KeepForUndo;
-use crate::flow::attachments::Shipment;
-use crate::error::Error;
-use crate::error::Result;
 use crate::features::files::disk::Store;
-use crate::features::files::survey::FileSurvey;
-use crate::features::files::recovery::open_store;
+use crate::features::files::model::Brought;
+use crate::features::files::model::Found;
+use crate::features::files::model::LinkedFile;
+use crate::features::files::model::Stat;
 use crate::features::files::purge;
-use crate::features::files::stage;
+use crate::features::files::records;
+use crate::features::files::records::Files;
+use crate::features::files::recovery::open_store;
 use crate::features::files::recovery::take_turn;
 use crate::features::files::recovery::transaction;
-use crate::features::files::model::Brought;
+use crate::features::files::stage;
+use crate::features::files::survey::FileSurvey;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::attachments::KeepForUndo;
+use crate::flow::attachments::Shipment;
 use crate::model::Catalog;
-use crate::features::files::model::Found;
 use crate::model::Graph;
-use crate::features::files::model::LinkedFile;
 use crate::model::Pending;
 use crate::model::Role;
-use crate::features::files::model::Stat;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
 use crate::session::Value;
-use crate::session;
-use crate::features::files::records::Files;
-use crate::features::files::records;
 
 #[derive(Default)]
 pub struct FileShipment {
@@ -61,10 +61,6 @@ impl FileShipment {
         let is_chosen = |change: i64| graph.place(change).is_some_and(|place| chosen[place as usize]);
         self.files.iter().filter(|(change, _)| is_chosen(*change)).cloned().collect()
     }
-
-
-
-
 
     /// Returns the files that take another's place.
     fn place_files(&self) -> Result<Files> {
@@ -132,7 +128,8 @@ impl Shipment for FileShipment {
                 take_turn(store, true)?;
             }
         }
-        let brought = Snapshot::pin(|| records::brought(chosen.iter().map(|(_, file)| file.place.location())))?;
+        let brought =
+            Snapshot::pin(|| records::brought(chosen.iter().map(|(_, file)| file.place.location())))?;
         let set_back = |change: i64, file: &LinkedFile, how: &str| {
             stale.push(&[
                 Value::Int(change),
@@ -226,5 +223,4 @@ impl Shipment for FileShipment {
         }
         Ok(())
     }
-
 }

@@ -6,20 +6,19 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use crate::features::files::disk;
+use crate::features::files::disk::Part;
+use crate::features::files::disk::Store;
+use crate::features::files::model::Found;
+use crate::features::files::model::LinkedFile;
 use crate::features::files::records;
 use crate::error::Code;
 use crate::error::Result;
-use crate::features::files::disk::Part;
-use crate::features::files::disk::Store;
-use crate::features::files::disk;
-use crate::features::files::model::Found;
-use crate::features::files::model::LinkedFile;
 use crate::model::Source;
 use crate::session::Snapshot;
 use crate::session::progress;
 use crate::source::Local;
 use crate::source::Sources;
-use crate::store;
 use crate::words::Phase;
 
 type Stores = BTreeMap<String, Rc<Store>>;

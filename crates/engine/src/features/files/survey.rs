@@ -3,18 +3,18 @@
 use std::collections::BTreeMap;
 use std::collections::HashMap;
 
-use crate::model::Table;
-use crate::flow::attachments::ATTACHED;
-use crate::flow::attachments::TableAttachments;
-use crate::features::files::surveyor::Surveyor;
-use crate::error::Result;
-use crate::features::files::recovery::open_store;
-use crate::model::Changes;
-use crate::model::Entity;
 use crate::features::files::model::Found;
 use crate::features::files::model::LinkedFile;
+use crate::features::files::recovery::open_store;
+use crate::features::files::surveyor::Surveyor;
+use crate::error::Result;
+use crate::flow::attachments::ATTACHED;
+use crate::flow::attachments::TableAttachments;
+use crate::model::Changes;
+use crate::model::Entity;
 use crate::model::Role;
 use crate::model::Selection;
+use crate::model::Table;
 use crate::model::TablePair;
 use crate::session::Json;
 use crate::session::Spool;
@@ -63,8 +63,6 @@ impl FileSurvey {
     pub(super) fn reference(value: &Sql) -> Sql {
         sql!("{value}::text COLLATE \"C\"", value)
     }
-
-
 }
 
 impl TableAttachments for FileSurvey {
@@ -161,5 +159,4 @@ impl TableAttachments for FileSurvey {
         }
         Ok(files)
     }
-
 }

@@ -6,32 +6,31 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::features::files::records;
-use crate::error::Result;
-use crate::features::files::disk::Store;
 use crate::features::files::disk;
-use crate::features::files::recovery::open_store;
+use crate::features::files::disk::Store;
 use crate::features::files::model::Brought;
-use crate::model::Entity;
-use crate::model::FileMapping;
 use crate::features::files::model::Found;
 use crate::features::files::model::LinkedFile;
-use crate::model::Origin;
 use crate::features::files::model::Place;
-use crate::model::Selection;
-use crate::model::Source;
 use crate::features::files::model::Stat;
-use crate::model::TablePair;
-use crate::model::file_name;
 use crate::features::files::model::is_url;
 use crate::features::files::model::location;
 use crate::features::files::model::paths;
 use crate::features::files::model::renamed_file;
+use crate::features::files::records;
+use crate::features::files::recovery::open_store;
+use crate::error::Result;
+use crate::model::Entity;
+use crate::model::FileMapping;
+use crate::model::Origin;
+use crate::model::Selection;
+use crate::model::Source;
+use crate::model::TablePair;
+use crate::model::file_name;
+use crate::session;
 use crate::session::Spool;
 use crate::session::Value;
 use crate::session::each_batch;
-use crate::session;
-use crate::store;
 
 const BATCH: usize = 2000;
 

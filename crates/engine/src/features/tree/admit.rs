@@ -1,14 +1,12 @@
 //! Which entities can be routed.
 
-
+use crate::features::tree::model::Route;
+use crate::features::tree::model::Routed;
 use crate::error::Error;
 use crate::error::Result;
 use crate::model::Entity;
-use crate::features::tree::model::Route;
-use crate::features::tree::model::Routed;
 use crate::model::Table;
 use crate::words::Target;
-use crate::words::Word;
 
 /// A row must have one key and one form on every node.
 pub fn route(entity: &Entity, route: &Route) -> Result<()> {
@@ -56,4 +54,3 @@ pub fn route(entity: &Entity, route: &Route) -> Result<()> {
             .hint("Change that, or the route: see syncunit_route and syncunit_remove_route."))
     })
 }
-

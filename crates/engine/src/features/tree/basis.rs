@@ -4,29 +4,29 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use crate::features::tree::collect::Extra;
+use crate::features::tree::model::Route;
+use crate::features::tree::model::Routed;
+use crate::features::tree::route;
+use crate::features::tree::station::Scan;
+use crate::features::tree::station::Station;
+use crate::features::tree::store::incoming;
+use crate::features::tree::store::ledger;
+use crate::features::tree::store::links;
+use crate::features::tree::store::routes;
+use crate::features::tree::store::routes::Digested;
+use crate::features::tree::store::routes::LedgerBasis;
+use crate::features::tree::store::routes::RoutedTable;
 use crate::capture::Standing;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::capture::watching::HERE;
-use crate::features::tree::collect::Extra;
-use crate::features::tree::station::Scan;
-use crate::features::tree::station::Station;
 use crate::model::Column;
 use crate::model::Footing;
 use crate::model::KnownColumn;
-use crate::features::tree::model::Route;
-use crate::features::tree::model::Routed;
 use crate::model::digest;
-use crate::features::tree::route;
-use crate::session::Spool;
 use crate::session;
-use crate::features::tree::store::incoming;
-use crate::features::tree::store::ledger;
-use crate::features::tree::store::links;
-use crate::features::tree::store::routes::Digested;
-use crate::features::tree::store::routes::LedgerBasis;
-use crate::features::tree::store::routes::RoutedTable;
-use crate::features::tree::store::routes;
+use crate::session::Spool;
 
 impl Station {
     pub(super) fn basis(&self, routed: &Routed, standing: Standing) -> LedgerBasis {

@@ -1,29 +1,26 @@
 //! What `syncunit_check` says of routed entities. Writes nothing.
 
-use crate::flow::hooks::Problem;
 use crate::features::tree::admit;
-use crate::features::tree::ranges;
-use crate::apply;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::capture::watching::HERE;
-use crate::flow::combinations;
 use crate::features::tree::large;
-use crate::features::tree::no_tree;
-use crate::features::tree::require_original;
-use crate::features::tree::station::routed_tables;
-use crate::features::tree::station::standing;
-use crate::model::Catalog;
-use crate::model::Entity;
 use crate::features::tree::model::KeyShare;
 use crate::features::tree::model::Neighbour;
 use crate::features::tree::model::Tree;
+use crate::features::tree::no_tree;
+use crate::features::tree::ranges;
+use crate::features::tree::require_original;
+use crate::features::tree::station::routed_tables;
+use crate::features::tree::station::standing;
 use crate::features::tree::store::incoming;
 use crate::features::tree::store::ledger;
 use crate::features::tree::store::links;
 use crate::features::tree::store::nodes;
 use crate::features::tree::store::routes;
-
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::capture::watching::HERE;
+use crate::flow::hooks::Problem;
+use crate::model::Catalog;
+use crate::model::Entity;
 
 fn warning(table: Option<u32>, problem: String, hint: &str) -> Problem {
     (table, "warning", Error::warning(problem).hint(hint))

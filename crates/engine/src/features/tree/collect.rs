@@ -2,9 +2,6 @@
 
 use std::collections::HashMap;
 
-use crate::error::Result;
-use crate::features::tree::station::Scan;
-use crate::features::tree::station::Station;
 use crate::features::tree::model::Agreed;
 use crate::features::tree::model::LARGE_BYTES;
 use crate::features::tree::model::Routed;
@@ -12,14 +9,17 @@ use crate::features::tree::route::Arrival;
 use crate::features::tree::route::Sighting;
 use crate::features::tree::route::Sorter;
 use crate::features::tree::route::rows;
+use crate::features::tree::station::Scan;
+use crate::features::tree::station::Station;
+use crate::features::tree::store::ledger;
+use crate::features::tree::store::ledger::Amendments;
+use crate::features::tree::store::ledger::Entry;
+use crate::features::tree::store::outgoing::Queue;
+use crate::features::tree::store::routes;
+use crate::error::Result;
 use crate::session::Snapshot;
 use crate::session::Spool;
 use crate::session::Value;
-use crate::features::tree::store::ledger::Amendments;
-use crate::features::tree::store::ledger::Entry;
-use crate::features::tree::store::ledger;
-use crate::features::tree::store::outgoing::Queue;
-use crate::features::tree::store::routes;
 
 /// What to look at beside the captured keys, by the table's id.
 #[derive(Default)]

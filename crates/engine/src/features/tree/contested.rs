@@ -3,12 +3,12 @@
 
 use itertools::Itertools;
 
-use crate::error::Result;
-use crate::features::tree::station::Station;
 use crate::features::tree::model::Routed;
+use crate::features::tree::station::Station;
+use crate::features::tree::store::incoming;
+use crate::error::Result;
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::features::tree::store::incoming;
 
 pub struct Contested<'a> {
     station: &'a Station,

@@ -4,11 +4,6 @@ use std::cell::Cell;
 use std::time::Duration;
 use std::time::Instant;
 
-use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::bundles;
 use crate::features::tree::check;
 use crate::features::tree::export::MAX_BYTES;
 use crate::features::tree::export::USUAL_BYTES;
@@ -16,18 +11,21 @@ use crate::features::tree::import::Delivery;
 use crate::features::tree::import::Imported;
 use crate::features::tree::large;
 use crate::features::tree::link_with;
+use crate::features::tree::model::Parcel;
 use crate::features::tree::no_tree;
 use crate::features::tree::station::Care;
 use crate::features::tree::station::Station;
-use crate::model::Bundle;
-use crate::features::tree::model::Parcel;
-use crate::session::Line;
-use crate::session;
-use crate::sql::Sql;
 use crate::features::tree::store::incoming;
 use crate::features::tree::store::links;
 use crate::features::tree::store::nodes;
 use crate::features::tree::store::outgoing;
+use crate::catalog;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::session;
+use crate::session::Line;
+use crate::sql::Sql;
 use crate::words::Way;
 
 /// A broken link loses one round at most, so the bundles grow only while a round is quick.

@@ -2,33 +2,31 @@
 
 use itertools::Itertools;
 
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::bundles;
 use crate::features::tree::contested::Contested;
-use crate::features::tree::large::Packed;
 use crate::features::tree::large;
+use crate::features::tree::large::Packed;
 use crate::features::tree::link_with;
-use crate::features::tree::next_serial;
-use crate::features::tree::require_courier;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::model::Bundle;
 use crate::features::tree::model::Load;
 use crate::features::tree::model::Neighbour;
 use crate::features::tree::model::Parcel;
 use crate::features::tree::model::ParcelTable;
 use crate::features::tree::model::Repair;
 use crate::features::tree::model::Routed;
+use crate::features::tree::next_serial;
+use crate::features::tree::require_courier;
 use crate::features::tree::route::wire;
+use crate::features::tree::station::Care;
+use crate::features::tree::station::Station;
+use crate::features::tree::store::ledger;
+use crate::features::tree::store::links;
+use crate::features::tree::store::links::Traffic;
+use crate::features::tree::store::outgoing;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
-use crate::session;
-use crate::features::tree::store::ledger;
-use crate::features::tree::store::links::Traffic;
-use crate::features::tree::store::links;
-use crate::features::tree::store::outgoing;
 
 /// Of the rows' text, before it is packed.
 pub const USUAL_BYTES: i64 = 16 << 20;

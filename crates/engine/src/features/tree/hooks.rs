@@ -1,10 +1,16 @@
 //! Where a tree joins the core's flow. Its own calls use the core's compare and apply like any caller.
 
+use crate::features::tree::admit;
+use crate::features::tree::check;
+use crate::features::tree::routes;
+use crate::features::tree::store;
+use crate::features::tree::store::conflicts;
+use crate::features::tree::store::nodes;
 use crate::error::Result;
-use crate::features::tree::store::{conflicts, nodes};
-use crate::features::tree::{admit, check, routes, store};
-use crate::flow::hooks::{Feature, Problem};
-use crate::model::{Catalog, Entity};
+use crate::flow::hooks::Feature;
+use crate::flow::hooks::Problem;
+use crate::model::Catalog;
+use crate::model::Entity;
 use crate::session;
 
 pub struct TreeOfServers;
@@ -13,7 +19,10 @@ impl Feature for TreeOfServers {
     fn admit(&self, entities: &[&Entity]) -> Result<()> {
         let routes = store::routes::load()?;
         entities.iter().try_for_each(|entity| {
-            routes.iter().filter(|route| route.entity == entity.name()).try_for_each(|route| admit::route(entity, route))
+            routes
+                .iter()
+                .filter(|route| route.entity == entity.name())
+                .try_for_each(|route| admit::route(entity, route))
         })
     }
 

@@ -2,6 +2,29 @@
 
 use itertools::Itertools;
 
+use crate::features::tree::check;
+use crate::features::tree::large;
+use crate::features::tree::model::Load;
+use crate::features::tree::model::Neighbour;
+use crate::features::tree::model::Parcel;
+use crate::features::tree::model::Reception;
+use crate::features::tree::model::Repair;
+use crate::features::tree::model::Routed;
+use crate::features::tree::model::Tree;
+use crate::features::tree::no_tree;
+use crate::features::tree::require_courier;
+use crate::features::tree::require_original;
+use crate::features::tree::route::rows;
+use crate::features::tree::route::wire;
+use crate::features::tree::station::Care;
+use crate::features::tree::station::Station;
+use crate::features::tree::store::incoming;
+use crate::features::tree::store::incoming::Scope;
+use crate::features::tree::store::links;
+use crate::features::tree::store::links::Traffic;
+use crate::features::tree::store::nodes;
+use crate::features::tree::store::outgoing;
+use crate::features::tree::take::Tally;
 use crate::catalog;
 use crate::error::Code;
 use crate::error::Error;
@@ -9,35 +32,12 @@ use crate::error::Result;
 use crate::flow::as_owner;
 use crate::flow::bundles;
 use crate::flow::rows_of;
-use crate::features::tree::check;
-use crate::features::tree::large;
-use crate::features::tree::no_tree;
-use crate::features::tree::require_courier;
-use crate::features::tree::require_original;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::features::tree::take::Tally;
 use crate::model::Bundle;
 use crate::model::Frames;
-use crate::features::tree::model::Load;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Parcel;
-use crate::features::tree::model::Reception;
 use crate::model::RelationName;
-use crate::features::tree::model::Repair;
-use crate::features::tree::model::Routed;
-use crate::features::tree::model::Tree;
-use crate::features::tree::route::rows;
-use crate::features::tree::route::wire;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
-use crate::features::tree::store::incoming;
-use crate::features::tree::store::incoming::Scope;
-use crate::features::tree::store::links::Traffic;
-use crate::features::tree::store::links;
-use crate::features::tree::store::nodes;
-use crate::features::tree::store::outgoing;
 use crate::words::Intent;
 
 const NOTHING: &str = "Nothing was applied.";
@@ -78,7 +78,9 @@ fn misdirected(message: String) -> Error {
 
 impl<'a> Delivery<'a> {
     pub fn of(bundle: &'a [u8]) -> Result<Self> {
-        let (Bundle::Parcel(parcel), pieces) = Bundle::<Box<Parcel>>::unpack(bundle).map_err(bundles::refusal)? else {
+        let (Bundle::Parcel(parcel), pieces) =
+            Bundle::<Box<Parcel>>::unpack(bundle).map_err(bundles::refusal)?
+        else {
             return Err(Error::invalid("the bundle is a release").hint("Pass it to syncunit_import_units."));
         };
         let tree = nodes::take_turn()?.ok_or_else(no_tree)?;

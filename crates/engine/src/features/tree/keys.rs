@@ -2,19 +2,18 @@
 
 use itertools::Itertools;
 
+use crate::features::tree::model::Routed;
 use crate::features::tree::ranges;
 use crate::features::tree::ranges::Range;
-use crate::apply;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::role_exists;
 use crate::features::tree::station::Care;
 use crate::features::tree::station::Station;
-use crate::features::tree::model::Routed;
-use crate::session;
 use crate::features::tree::store::key_guards;
 use crate::features::tree::store::nodes;
 use crate::features::tree::store::routes;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::flow::role_exists;
+use crate::session;
 
 impl Station {
     fn ranges(&self) -> Result<Vec<Range>> {

@@ -1,35 +1,38 @@
 //! A tree of servers. Each node captures its own writes, sorts them by neighbour, and sends them in parcels. A parcel's
 //! rows are the source of a run like any other.
 
-mod hooks;
 mod admit;
-mod ranges;
-mod model;
-mod route;
-mod store;
 mod basis;
 mod check;
 mod collect;
 mod contested;
 mod exchange;
 mod export;
+mod hooks;
 mod import;
 mod keys;
 mod large;
+mod model;
 mod nodes;
+mod opening;
+mod ranges;
 mod repair;
 mod resolve;
+mod route;
 mod routes;
 mod station;
+mod store;
 mod take;
 mod write;
 
-pub use hooks::TreeOfServers;
 pub use exchange::answer;
 pub use exchange::exchange_round;
 pub use export::export;
+pub use hooks::TreeOfServers;
 pub use import::import;
 pub use keys::lift_ranges;
+use crate::features::tree::model::Neighbour;
+use crate::features::tree::model::Tree;
 pub use nodes::add_node;
 pub use nodes::remove_node;
 pub use nodes::set_node;
@@ -37,17 +40,15 @@ pub use repair::start_repair;
 pub use resolve::resolve;
 pub use routes::remove_route;
 pub use routes::route;
+use crate::features::tree::store::links;
+use crate::features::tree::store::nodes as stored;
 
 use crate::catalog;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Tree;
 use crate::session;
 use crate::sql::Sql;
-use crate::features::tree::store::links;
-use crate::features::tree::store::nodes as stored;
 use crate::words::listed;
 use crate::words::meant;
 

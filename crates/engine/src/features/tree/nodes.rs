@@ -1,21 +1,21 @@
 //! Changes the table of nodes.
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
 use crate::features::tree::check;
+use crate::features::tree::model::MAX_NODE_NUMBER;
+use crate::features::tree::model::Tree;
+use crate::features::tree::model::TreeNode;
 use crate::features::tree::own_tree;
 use crate::features::tree::routes;
 use crate::features::tree::station::Care;
 use crate::features::tree::station::Station;
-use crate::features::tree::model::MAX_NODE_NUMBER;
-use crate::features::tree::model::Tree;
-use crate::features::tree::model::TreeNode;
-use crate::session::Line;
-use crate::session;
 use crate::features::tree::store::links;
 use crate::features::tree::store::nodes;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::session;
+use crate::session::Line;
 use crate::words::listed;
 use crate::words::meant;
 

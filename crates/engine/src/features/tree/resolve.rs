@@ -1,17 +1,17 @@
 //! Ends a conflict that is held.
 
+use crate::features::tree::no_tree;
+use crate::features::tree::station::Care;
+use crate::features::tree::station::Station;
+use crate::features::tree::store::conflicts;
+use crate::features::tree::store::incoming::Scope;
+use crate::features::tree::store::nodes;
 use crate::catalog;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::as_owner;
-use crate::features::tree::no_tree;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
 use crate::session;
-use crate::features::tree::store::conflicts;
-use crate::features::tree::store::incoming::Scope;
-use crate::features::tree::store::nodes;
 use crate::words::Keep;
 
 pub fn resolve(id: i64, keep: Keep) -> Result<()> {

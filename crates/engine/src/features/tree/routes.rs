@@ -1,23 +1,23 @@
 //! Says where an entity's rows go.
 
+use crate::features::tree::keys;
+use crate::features::tree::model::Route;
+use crate::features::tree::own_tree;
+use crate::features::tree::station::Care;
+use crate::features::tree::station::Station;
+use crate::features::tree::store::links;
+use crate::features::tree::store::nodes;
+use crate::features::tree::store::outgoing;
+use crate::features::tree::store::routes;
 use crate::capture;
-use crate::catalog::Depth;
 use crate::catalog;
+use crate::catalog::Depth;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::as_owner;
 use crate::flow::open;
-use crate::features::tree::keys;
-use crate::features::tree::own_tree;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::features::tree::model::Route;
 use crate::session;
-use crate::features::tree::store::links;
-use crate::features::tree::store::nodes;
-use crate::features::tree::store::outgoing;
-use crate::features::tree::store::routes;
 use crate::words::Direction;
 use crate::words::OnConflict;
 

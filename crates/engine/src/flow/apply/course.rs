@@ -5,20 +5,20 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
+use crate::flow::apply::opened::Opened;
+use crate::flow::apply::purpose::Purpose;
 use crate::base::Force;
 use crate::error::Result;
-use crate::flow::apply::opened::Opened;
-use crate::flow::apply::prepare::Purpose;
-use crate::flow::base::moves::Moves;
 use crate::flow::base::moves;
+use crate::flow::base::moves::Moves;
 use crate::model::ChangeSet;
 use crate::model::Choice;
 use crate::model::Graph;
 use crate::model::Node;
 use crate::model::Pending;
 use crate::model::Pick;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::store::StoredGraph;
 use crate::words::OnStale;
 

@@ -4,21 +4,16 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::flow::hooks;
 use crate::catalog::Depth;
 use crate::error::Result;
-use crate::flow::apply::course::Course;
-use crate::flow::apply::prepare::Prepared;
-use crate::flow::apply::prepare::Purpose;
-use crate::flow::apply::prepare::prepare;
 use crate::flow::open;
 use crate::model::Catalog;
 use crate::model::Pick;
 use crate::model::Roles;
 use crate::session::lock;
 use crate::session::progress;
-use crate::store::StoredRun;
 use crate::store;
+use crate::store::StoredRun;
 use crate::words::OnBlocked;
 use crate::words::Phase;
 
@@ -52,16 +47,6 @@ impl Opened {
         store::hold_run(run.id)?;
         tables.into_iter().try_for_each(lock::for_writing)?;
         Self::for_writing(run, pick, more)
-    }
-
-    /// What applying the pick would write now.
-    pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
-        let stored = self.run.graph(Some(&pick.units))?;
-        let shipment = hooks::attachments().for_apply(self.run.id, &stored.graph.nodes)?;
-        let course = Course { choices: self.run.choices(&pick.units)?, reverts: false };
-        prepare(self, stored, pick, purpose, shipment, &course, |stored, chosen| {
-            self.run.changes(&self.tables, stored, chosen)
-        })
     }
 }
 

@@ -2,18 +2,20 @@
 
 use std::collections::BTreeMap;
 
-use crate::apply::RowLocks;
-use crate::apply;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
 use crate::flow::apply::course::BaseMoves;
 use crate::flow::apply::course::Course;
 use crate::flow::apply::opened::Opened;
+use crate::flow::apply::purpose::Purpose;
+use crate::apply;
+use crate::apply::RowLocks;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
 use crate::flow::attachments::Shipment;
+use crate::flow::hooks;
+use crate::graph;
 use crate::graph::Checks;
 use crate::graph::Edges;
-use crate::graph;
 use crate::model::Catalog;
 use crate::model::Cause;
 use crate::model::ChangeSet;
@@ -29,10 +31,10 @@ use crate::session::Spool;
 use crate::session::Value;
 use crate::session::progress;
 use crate::sql::Sql;
-use crate::store::StoredGraph;
-use crate::store::meanings::Moment;
-use crate::store::meanings;
 use crate::store;
+use crate::store::StoredGraph;
+use crate::store::meanings;
+use crate::store::meanings::Moment;
 use crate::words::Kind;
 use crate::words::OnBlocked;
 use crate::words::OnStale;
@@ -43,27 +45,6 @@ use crate::words::Word;
 /// How often to lock again what other sessions wrote between the lock and the check. Under REPEATABLE
 /// READ a row that is newer than the transaction can never be locked.
 const MAX_RELOCKS: usize = 20;
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
-    /// Takes no lock, and shows what is blocked instead of failing.
-    Plan,
-    /// Takes no lock.
-    Script,
-    Apply,
-    /// Of that apply.
-    Undo(i64),
-}
-
-impl Purpose {
-    fn undoes(self) -> Option<i64> {
-        if let Self::Undo(apply) = self { Some(apply) } else { None }
-    }
-
-    fn last_look(self) -> &'static str {
-        self.undoes().map_or("the compare", |_| "the apply")
-    }
-}
 
 pub struct Prepared {
     pub stored: StoredGraph,
@@ -86,6 +67,18 @@ enum Finding {
     Stale(Spool, bool),
     Blocked(Edges, Graph),
     Ready(BTreeMap<usize, Pending>, Graph, Schedule, Box<BaseMoves>),
+}
+
+impl Opened {
+    /// What applying the pick would write now.
+    pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
+        let stored = self.run.graph(Some(&pick.units))?;
+        let shipment = hooks::attachments().for_apply(self.run.id, &stored.graph.nodes)?;
+        let course = Course { choices: self.run.choices(&pick.units)?, reverts: false };
+        prepare(self, stored, pick, purpose, shipment, &course, |stored, chosen| {
+            self.run.changes(&self.tables, stored, chosen)
+        })
+    }
 }
 
 impl Prepared {

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use crate::base;
 use crate::base::Accounts;
 use crate::base::Digests;
 use crate::base::Merged;
-use crate::base;
 use crate::error::Result;
 use crate::graph;
 use crate::model::Catalog;

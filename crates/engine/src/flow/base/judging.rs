@@ -29,10 +29,10 @@ use crate::model::RunBase;
 use crate::model::Selection;
 use crate::model::Table;
 use crate::model::TablePair;
+use crate::session;
 use crate::session::Spool;
 use crate::session::lock;
 use crate::session::progress;
-use crate::session;
 use crate::source::Sources;
 use crate::sql::Sql;
 use crate::store::base::Amendment;
@@ -94,9 +94,9 @@ impl Bases {
         Self { reset: Some(missing), ..Self::default() }
     }
 
-    /// Before the run's snapshot.
-    pub fn prepare(&self, catalog: &Catalog) -> Result<()> {
-        if self.is_off { Ok(()) } else { super::take_over::take_over(catalog) }
+    /// Whether the run is made without bases, as if every entity were a mirror.
+    pub fn is_off(&self) -> bool {
+        self.is_off
     }
 
     pub fn has(&self, entity: &Entity) -> bool {

@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 
+use crate::base;
 use crate::base::Coverage;
 use crate::base::Digests;
 use crate::base::Judge;
 use crate::base::Judged;
 use crate::base::Parents;
 use crate::base::Written;
-use crate::base;
 use crate::error::Result;
 use crate::model::BaseHead;
 use crate::model::Layout;

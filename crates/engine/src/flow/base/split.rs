@@ -28,12 +28,12 @@ use crate::model::Side;
 use crate::model::Table;
 use crate::model::numbered;
 use crate::model::renamed;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
-use crate::session;
 use crate::sql::Sql;
-use crate::store::StoredRun;
 use crate::store;
+use crate::store::StoredRun;
 use crate::words::Changed;
 use crate::words::Method;
 

@@ -5,18 +5,18 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::capture::Plan;
-use crate::capture::Recorder;
-use crate::capture::Standing;
-use crate::capture;
-use crate::catalog::Depth;
-use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
 use crate::flow::capture::watching::HERE;
 use crate::flow::capture::watching::THERE;
 use crate::flow::capture::watching::own_tapping;
 use crate::flow::capture::watching::require_trigger_right;
+use crate::capture;
+use crate::capture::Plan;
+use crate::capture::Recorder;
+use crate::capture::Standing;
+use crate::catalog;
+use crate::catalog::Depth;
+use crate::error::Error;
+use crate::error::Result;
 use crate::flow::open;
 use crate::model::Entity;
 use crate::model::EntityConfig;
@@ -29,13 +29,13 @@ use crate::model::Tap;
 use crate::model::Tapping;
 use crate::model::Watch;
 use crate::model::digest;
-use crate::session::Snapshot;
 use crate::session;
+use crate::session::Snapshot;
 use crate::source::Local;
 use crate::source::Sources;
 use crate::source::Use;
-use crate::store::watches::Captured;
 use crate::store::watches;
+use crate::store::watches::Captured;
 use crate::words::Via;
 
 #[derive(Clone, Copy, PartialEq)]

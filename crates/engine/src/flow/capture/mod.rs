@@ -6,25 +6,25 @@
 pub mod design;
 pub mod watching;
 
+use crate::flow::capture::design::Design;
+use crate::flow::capture::design::Occasion;
 use itertools::Itertools;
 
-use crate::capture::Plan;
 use crate::capture;
+use crate::capture::Plan;
 use crate::catalog;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::as_owner;
-use crate::flow::capture::design::Design;
-use crate::flow::capture::design::Occasion;
 use crate::flow::open;
 use crate::flow::rows_of;
 use crate::model::Feed;
 use crate::model::Watch;
 use crate::model::Writes;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
-use crate::session;
 use crate::source::Sources;
 use crate::sql::Sql;
 use crate::store::pending;

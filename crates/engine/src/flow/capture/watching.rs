@@ -1,9 +1,9 @@
 //! Says whether a table's capture can be trusted as it stands.
 
-use crate::capture::Recorder;
-use crate::capture::fault;
-use crate::capture::gap;
 use crate::capture;
+use crate::capture::Recorder;
+use crate::capture::reading::fault;
+use crate::capture::reading::gap;
 use crate::catalog;
 use crate::error::Code;
 use crate::error::Error;

@@ -3,7 +3,7 @@
 
 use itertools::Itertools;
 
-use crate::flow::check::Problems;
+use crate::flow::check::problems::Problems;
 use crate::catalog;
 use crate::error::Result;
 use crate::model::Catalog;

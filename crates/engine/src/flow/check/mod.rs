@@ -1,9 +1,11 @@
 //! Lists what would stop, limit or slow a compare or an apply. Writes nothing.
 
 mod ids;
+mod problems;
 
-use crate::flow::hooks;
 use itertools::Itertools;
+use crate::flow::check::problems::Problems;
+
 use crate::capture;
 use crate::catalog;
 use crate::catalog::Depth;
@@ -13,45 +15,24 @@ use crate::error::Result;
 use crate::flow::as_owner;
 use crate::flow::capture::watching::assess;
 use crate::flow::combinations;
+use crate::flow::hooks;
 use crate::flow::open;
 use crate::flow::rows_of;
 use crate::flow::set_up::upkeep::guessed_ids;
-use crate::flow::table_or_null;
-use crate::flow::text_or_null;
 use crate::model::Catalog;
 use crate::model::Entity;
 use crate::model::Origin;
 use crate::model::Role;
 use crate::model::Table;
 use crate::model::TablePair;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
-use crate::session;
 use crate::source::Sources;
 use crate::source::Use;
 use crate::sql::Sql;
-use crate::store::watches::Captured;
 use crate::store::watches;
-
-#[derive(Default)]
-struct Problems(Vec<Vec<Sql>>);
-
-impl Problems {
-    fn add(&mut self, entity: &str, table: Option<u32>, severity: &str, problem: &Error) {
-        let hint = text_or_null(problem.hint.as_deref());
-        self.0.push(vec![
-            Sql::text(entity),
-            table_or_null(table),
-            Sql::text(severity),
-            Sql::text(&problem.summary()),
-            hint,
-        ]);
-    }
-
-    fn about(&mut self, table: &Table, severity: &str, problem: String, hint: impl Into<String>) {
-        self.add(&table.config.entity, Some(table.oid()), severity, &Error::warning(problem).hint(hint));
-    }
-}
+use crate::store::watches::Captured;
 
 pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
     let mut problems = Problems::default();
@@ -123,7 +104,10 @@ fn check_entity(
         problems.add(entity.name(), None, "error", error);
     }
     for feature in hooks::features().filter(|_| source.is_ok()) {
-        feature.check_source(sources, entity)?.iter().for_each(|error| problems.add(entity.name(), None, "error", error));
+        feature
+            .check_source(sources, entity)?
+            .iter()
+            .for_each(|error| problems.add(entity.name(), None, "error", error));
     }
     for table in &entity.tables {
         if let Err(error) = combinations::condensed(table) {

@@ -8,23 +8,24 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 
 use itertools::Itertools;
+use crate::flow::compare::search::Failures;
+use crate::flow::compare::search::state::Bound;
+use crate::flow::compare::search::state::Search;
+use crate::flow::compare::search::state::Wanted;
+use crate::flow::compare::weigh::Weighed;
+use crate::flow::compare::weigh::weigh;
 
-use crate::flow::hooks;
-use crate::catalog::Depth;
 use crate::catalog;
+use crate::catalog::Depth;
 use crate::compare::Instances;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::as_owner;
 use crate::flow::base::Bases;
 use crate::flow::base::Edits;
+use crate::flow::base::take_over::take_over;
 use crate::flow::combinations;
-use crate::flow::compare::search::Bound;
-use crate::flow::compare::search::Failures;
-use crate::flow::compare::search::Search;
-use crate::flow::compare::search::Wanted;
-use crate::flow::compare::weigh::Weighed;
-use crate::flow::compare::weigh::weigh;
+use crate::flow::hooks;
 use crate::flow::open;
 use crate::flow::refresh::Refresh;
 use crate::flow::refresh::require_capture;
@@ -36,17 +37,17 @@ use crate::model::Entity;
 use crate::model::Origin;
 use crate::model::Table;
 use crate::model::TakenIds;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
 use crate::session::progress;
-use crate::session;
 use crate::source::Sources;
 use crate::source::Use;
+use crate::store;
 use crate::store::Found;
 use crate::store::Listing;
 use crate::store::Reservations;
 use crate::store::Saved;
-use crate::store;
 use crate::words::Method;
 use crate::words::Phase;
 
@@ -133,7 +134,9 @@ impl Job<'_> {
     ) -> Result<Saved> {
         let Self { catalog, wanted, method, caller, reservations, bases, most_kept } = self;
         let asked = &wanted.asked;
-        bases.prepare(catalog)?;
+        if !bases.is_off() {
+            take_over(catalog)?;
+        }
         refresh.hold()?;
         let (search, edits, mut units, Weighed { edges, links, remarks, parked }, meanings) =
             Snapshot::pin(|| {
@@ -203,7 +206,9 @@ impl Job<'_> {
             run_by: caller,
             sources: servers,
             tables: &tables,
-            save_attachments: &|run, offsets, members| hooks::attachments().save(run, offsets, &attached, members),
+            save_attachments: &|run, offsets, members| {
+                hooks::attachments().save(run, offsets, &attached, members)
+            },
             meanings: &meanings,
             next_id,
             listing: Listing {

@@ -1,16 +1,16 @@
 //! Says for each table whether it equals its source. Writes nothing.
 
-use crate::flow::hooks;
-use crate::catalog::Depth;
 use crate::catalog;
+use crate::catalog::Depth;
+use crate::compare;
 use crate::compare::Collector;
 use crate::compare::Counts;
 use crate::compare::LeftOut;
 use crate::compare::Wish;
-use crate::compare;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::as_owner;
+use crate::flow::hooks;
 use crate::flow::open;
 use crate::flow::refresh::Refresh;
 use crate::flow::refresh::require_capture;
@@ -22,9 +22,9 @@ use crate::model::Origin;
 use crate::model::Selection;
 use crate::model::Table;
 use crate::model::renamed;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
-use crate::session;
 use crate::source::Use;
 use crate::sql::Sql;
 use crate::store;
@@ -134,8 +134,12 @@ fn pass<'a>(
                         .hint("The table, or one above it, has deletes or inserts off."),
                 );
             }
-            let (changes, added) =
-                attachments.add_updates(&pair, selection, compare::without(&changes, &left_out.ids)?, next_id)?;
+            let (changes, added) = attachments.add_updates(
+                &pair,
+                selection,
+                compare::without(&changes, &left_out.ids)?,
+                next_id,
+            )?;
             counts.updates += added;
             Ok(Outcome { rows: compared.rows, counts, changes })
         };

@@ -2,10 +2,10 @@
 
 use crate::error::Result;
 use crate::flow::base::Edits;
+use crate::graph;
 use crate::graph::Checks;
 use crate::graph::Edges;
 use crate::graph::Units;
-use crate::graph;
 use crate::model::Catalog;
 use crate::model::ChangeSet;
 use crate::plan;

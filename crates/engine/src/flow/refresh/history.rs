@@ -1,16 +1,16 @@
 //! Gathers the events that a history is to get.
 
+use crate::flow::refresh::Look;
+use crate::flow::refresh::Refresh;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::capture::watching::assess;
-use crate::flow::refresh::Look;
-use crate::flow::refresh::Refresh;
 use crate::model::Events;
 use crate::model::TablePair;
 use crate::model::Watch;
 use crate::model::stamp;
-use crate::session::Value;
 use crate::session;
+use crate::session::Value;
 use crate::source::Sources;
 use crate::store::events;
 use crate::store::pending;

@@ -2,19 +2,19 @@
 
 use itertools::Itertools;
 
-use crate::capture::FIRST_RUN;
-use crate::capture::LOCAL_LOG;
+use crate::flow::refresh::Refresh;
 use crate::capture;
+use crate::capture::LOCAL_LOG;
+use crate::capture::reading::FIRST_RUN;
 use crate::compare;
 use crate::error::Result;
-use crate::flow::refresh::Refresh;
 use crate::model::Basis;
 use crate::model::Logged;
 use crate::model::TablePair;
 use crate::model::Watch;
 use crate::model::Writes;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::source::Local;
 use crate::source::Sources;
 use crate::sql::Sql;

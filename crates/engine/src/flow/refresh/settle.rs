@@ -2,19 +2,19 @@
 
 use std::collections::HashMap;
 
-use crate::capture::Drained;
-use crate::capture;
-use crate::compare;
-use crate::error::Result;
 use crate::flow::refresh::Look;
 use crate::flow::refresh::Refresh;
+use crate::capture;
+use crate::capture::reading::Drained;
+use crate::compare;
+use crate::error::Result;
 use crate::model::Changes;
 use crate::model::TablePair;
 use crate::model::Watch;
 use crate::model::Writes;
 use crate::model::key_text;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::store::events;
 use crate::store::pending;
 use crate::store::pending::Settled;

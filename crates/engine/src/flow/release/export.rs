@@ -6,6 +6,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use crate::flow::release::set_up;
 use crate::catalog;
 use crate::compare::Instances;
 use crate::compare::MAX_KEYS;
@@ -17,9 +18,8 @@ use crate::flow::apply::opened::run_of;
 use crate::flow::as_owner;
 use crate::flow::bundles::refusal;
 use crate::flow::combinations;
-use crate::flow::release::set_up;
-use crate::graph::Probe;
 use crate::graph;
+use crate::graph::Probe;
 use crate::model::Bundle;
 use crate::model::ChangeSet;
 use crate::model::Changes;
@@ -38,14 +38,14 @@ use crate::model::Unfit;
 use crate::model::numbered;
 use crate::model::renamed;
 use crate::model::to_text;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
-use crate::session;
 use crate::sql::Sql;
-use crate::store::Approved;
-use crate::store::meanings::Moment;
-use crate::store::meanings;
 use crate::store;
+use crate::store::Approved;
+use crate::store::meanings;
+use crate::store::meanings::Moment;
 use crate::words::OnBlocked;
 use crate::words::OnStale;
 

@@ -1,26 +1,26 @@
 //! Sets how a table's rows and columns come from its source's.
 
-use crate::catalog::Depth;
+use crate::flow::set_up::named::no_part;
+use crate::flow::set_up::named::one_entity;
+use crate::flow::set_up::validate::Care;
+use crate::flow::set_up::validate::validate;
 use crate::catalog;
+use crate::catalog::Depth;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::as_owner;
 use crate::flow::capture;
 use crate::flow::capture::design::Occasion;
 use crate::flow::open;
-use crate::flow::set_up::options::no_part;
-use crate::flow::set_up::options::one_entity;
-use crate::flow::set_up::validate::Care;
-use crate::flow::set_up::validate::validate;
 use crate::model::Catalog;
 use crate::model::ColumnMapping;
 use crate::model::Entries;
 use crate::model::Origin;
 use crate::model::Table;
 use crate::model::TableConfig;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::expression::StoredSettings;
-use crate::session;
 use crate::source::Sources;
 use crate::source::Use;
 use crate::words::meant;

@@ -5,11 +5,11 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
+use crate::catalog;
 use crate::catalog::Child;
 use crate::catalog::Family;
 use crate::catalog::ForeignKeys;
 use crate::catalog::Relations;
-use crate::catalog;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;

@@ -3,6 +3,7 @@
 mod ignored;
 pub mod mapping;
 mod members;
+pub mod named;
 pub mod options;
 pub mod references;
 pub mod register;

@@ -4,25 +4,26 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use crate::flow::set_up::ignored;
+use crate::flow::set_up::mapping;
+use crate::flow::set_up::mapping::Part;
+use crate::flow::set_up::mapping::Wanted;
+use crate::flow::set_up::members::listed_children;
+use crate::flow::set_up::members::set_children;
+use crate::flow::set_up::named::no_part;
+use crate::flow::set_up::named::one_entity;
+use crate::flow::set_up::sharing;
+use crate::flow::set_up::targets;
+use crate::flow::set_up::upkeep;
+use crate::flow::set_up::validate::Care;
+use crate::flow::set_up::validate::validate;
 use crate::catalog;
-use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::as_owner;
 use crate::flow::capture;
 use crate::flow::capture::design::Occasion;
 use crate::flow::open;
-use crate::flow::set_up::ignored;
-use crate::flow::set_up::mapping::Part;
-use crate::flow::set_up::mapping::Wanted;
-use crate::flow::set_up::mapping;
-use crate::flow::set_up::members::listed_children;
-use crate::flow::set_up::members::set_children;
-use crate::flow::set_up::sharing;
-use crate::flow::set_up::targets;
-use crate::flow::set_up::upkeep;
-use crate::flow::set_up::validate::Care;
-use crate::flow::set_up::validate::validate;
 use crate::model::Column;
 use crate::model::Config;
 use crate::model::Origin;
@@ -79,17 +80,6 @@ impl TableOptions {
             && self.target.is_none()
             && self.fill.is_none()
     }
-}
-
-/// The name and the owner of the one entity that is meant, if the caller may change it.
-pub fn one_entity(typed: &str) -> Result<(String, u32)> {
-    let Some(found) = catalog::one_entity(typed)? else {
-        catalog::matching(Some(typed), |_| true)?;
-        return Err(Error::invalid(format!("\"{typed}\" is not the name of one entity"))
-            .hint("Call this once for each entity."));
-    };
-    catalog::require_member(found.owner, &format!("entity \"{}\"", found.entity))?;
-    Ok((found.entity, found.owner))
 }
 
 fn main_table(config: &mut Config, name: &str) -> Result<u32> {
@@ -197,11 +187,6 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
         validate(&catalog, table, if options.key.is_some() { Care::Keys } else { Care::Notes })?;
         capture::follow(owner, &names, Occasion::Change)
     })
-}
-
-pub fn no_part(table: &Relation, entity: &str) -> Error {
-    Error::new(Code::UndefinedTable, format!("table {} is not part of entity \"{entity}\"", table.shown))
-        .hint("See syncunit.entity_table, or list it in syncunit_set_entity(children => ...).")
 }
 
 impl TableOptions {

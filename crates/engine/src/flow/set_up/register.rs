@@ -5,26 +5,27 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::flow::hooks;
+use crate::flow::set_up::ignored;
+use crate::flow::set_up::ignored::Among;
+use crate::flow::set_up::members::admit;
+use crate::flow::set_up::members::at_source;
+use crate::flow::set_up::members::discover;
+use crate::flow::set_up::members::listed_children;
+use crate::flow::set_up::members::set_children;
+use crate::flow::set_up::named::one_entity;
+use crate::flow::set_up::options::label_expression;
+use crate::flow::set_up::sharing;
+use crate::flow::set_up::validate::Care;
+use crate::flow::set_up::validate::validate;
 use crate::catalog;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::capture;
 use crate::flow::capture::design::Occasion;
+use crate::flow::hooks;
 use crate::flow::open;
 use crate::flow::rows_of;
-use crate::flow::set_up::ignored::Among;
-use crate::flow::set_up::ignored;
-use crate::flow::set_up::members::admit;
-use crate::flow::set_up::members::at_source;
-use crate::flow::set_up::members::discover;
-use crate::flow::set_up::members::listed_children;
-use crate::flow::set_up::members::set_children;
-use crate::flow::set_up::options::label_expression;
-use crate::flow::set_up::sharing;
-use crate::flow::set_up::validate::Care;
-use crate::flow::set_up::validate::validate;
 use crate::flow::table_or_null;
 use crate::flow::text_or_null;
 use crate::model::Catalog;
@@ -32,9 +33,9 @@ use crate::model::Config;
 use crate::model::Origin;
 use crate::model::Relation;
 use crate::model::TableConfig;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
-use crate::session;
 use crate::sql::Sql;
 
 pub struct NewEntity {
@@ -193,7 +194,7 @@ pub fn start(
 }
 
 pub fn remove_entity(name: &str) -> Result<()> {
-    let (name, owner) = crate::flow::set_up::options::one_entity(name)?;
+    let (name, owner) = one_entity(name)?;
     open::remove(owner, &name)?;
     hooks::features().try_for_each(|feature| feature.after_removal())?;
     let follow = || capture::follow(owner, &[], Occasion::Change);

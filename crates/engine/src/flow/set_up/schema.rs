@@ -4,15 +4,8 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::catalog::Family;
-use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::open;
-use crate::flow::rows_of;
-use crate::flow::set_up::ignored::Among;
 use crate::flow::set_up::ignored;
+use crate::flow::set_up::ignored::Among;
 use crate::flow::set_up::members::admit;
 use crate::flow::set_up::members::at_source;
 use crate::flow::set_up::members::set_children;
@@ -21,12 +14,19 @@ use crate::flow::set_up::register::Reasons;
 use crate::flow::set_up::register::described;
 use crate::flow::set_up::validate::Care;
 use crate::flow::set_up::validate::validate;
+use crate::catalog;
+use crate::catalog::Family;
+use crate::error::Code;
+use crate::error::Error;
+use crate::error::Result;
+use crate::flow::open;
+use crate::flow::rows_of;
 use crate::flow::table_or_null;
 use crate::model::Config;
 use crate::model::Origin;
 use crate::model::Relation;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
 
 pub struct NewSchema {

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::catalog::Depth;
 use crate::catalog;
+use crate::catalog::Depth;
 use crate::compare;
 use crate::error::Code;
 use crate::error::Result;
@@ -16,8 +16,8 @@ use crate::model::Role;
 use crate::model::Table;
 use crate::model::TableConfig;
 use crate::model::TablePair;
-use crate::session::Snapshot;
 use crate::session;
+use crate::session::Snapshot;
 use crate::source::Sources;
 use crate::source::Use;
 

@@ -2,28 +2,28 @@
 
 use itertools::Itertools;
 
+use crate::flow::set_up::register;
+use crate::flow::set_up::register::Reasons;
+use crate::flow::set_up::validate::Care;
+use crate::flow::set_up::validate::validate;
 use crate::catalog;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::open;
 use crate::flow::rows_of;
-use crate::flow::set_up::register::Reasons;
-use crate::flow::set_up::register;
-use crate::flow::set_up::validate::Care;
-use crate::flow::set_up::validate::validate;
 use crate::model::Column;
 use crate::model::Origin;
 use crate::model::Relation;
 use crate::model::ViewConfig;
 use crate::model::stamp;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
 use crate::session::expression::StoredSettings;
-use crate::session;
+use crate::source;
 use crate::source::Definition;
 use crate::source::Use;
-use crate::source;
 use crate::sql::Sql;
 use crate::words::listed;
 use crate::words::meant;

@@ -7,8 +7,8 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::catalog::Named;
 use crate::catalog;
+use crate::catalog::Named;
 use crate::error::Result;
 use crate::session::Snapshot;
 use crate::session::lock;

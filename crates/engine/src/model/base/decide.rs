@@ -7,17 +7,8 @@ use crate::model::base::Entry;
 use crate::model::base::Missing;
 use crate::model::base::Part;
 use crate::model::base::Was;
+use crate::model::base::who::who_changed;
 use crate::words::Changed;
-
-/// Of something that differs between the two sides, given whether each differs from the base. `None` if neither does.
-pub fn who_changed(is_changed_here: bool, is_changed_there: bool) -> Option<Changed> {
-    match (is_changed_here, is_changed_there) {
-        (false, false) => None,
-        (false, true) => Some(Changed::There),
-        (true, false) => Some(Changed::Here),
-        (true, true) => Some(Changed::Both),
-    }
-}
 
 /// The digests of a row that differs, as a compare has found it on each side.
 pub struct Sighting {

@@ -1,15 +1,15 @@
 //! Runs a `Conversion` on a value's text.
 
-use crate::model::conversion::parts::Part;
 use crate::model::conversion::parts;
+use crate::model::conversion::parts::Part;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
 use crate::model::Conversion;
 use crate::model::Scalar;
 use crate::model::Type;
-use crate::session::Converter;
 use crate::session;
+use crate::session::Converter;
 
 /// A `Conversion` that is ready to run.
 pub enum Converting<'a> {

@@ -12,11 +12,11 @@ use crate::model::Stretch;
 use crate::model::Table;
 use crate::model::Type;
 use crate::model::to_text;
+use crate::session;
 use crate::session::Batch;
 use crate::session::Settings;
-use crate::session;
 use crate::source::mapping::Mapped;
-use crate::source::mapping::Value;
+use crate::source::mapping::parts::Value;
 use crate::source::sources::Sources;
 use crate::sql::Sql;
 

@@ -1,14 +1,17 @@
 //! Works out which id here each of a source's ids stands for: by a natural key, or by what is remembered.
 
 mod confirmed;
+pub mod known;
 mod matching;
 mod natural;
 mod remembered;
 
 use std::rc::Rc;
 
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
+use crate::source::local_ids::known::Ids;
+
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::source::sources::Sources;
 use crate::source::sources::Use;
 use crate::error::Code;
@@ -20,32 +23,10 @@ use crate::model::Stretch;
 use crate::model::Table;
 use crate::model::TakenIds;
 use crate::model::Type;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::sql::Sql;
 
-type HighestId = Option<Option<i64>>;
-
-/// Reads what earlier runs have stored of a table's ids, for one origin.
-#[derive(Clone, Copy)]
-pub struct IdStore {
-    pub memory: fn(&Table, &str) -> Result<Option<IdMemory>>,
-    /// The highest id that the table's base knows the source to have had. The outer `None` means that it cannot tell.
-    /// The last argument says that the origin is a release's.
-    pub highest_in_base: fn(&Table, &str, bool) -> Result<HighestId>,
-    /// The ids that were drawn for a natural key, and that a row with another key has got since.
-    pub usurped: fn(&Table) -> Result<Vec<i64>>,
-}
-
-/// One table's ids in one snapshot of its source.
-pub struct Ids {
-    pub map: Rc<IdMap>,
-    /// `None` if they are not remembered.
-    pub epoch: Option<i64>,
-    /// The digest of the natural key of each row that was read at the source, with the row's id here. The others have the
-    /// same key here.
-    keys: Vec<(u128, i64)>,
-}
 
 impl Sources<'_> {
     /// The same mapping, which gives the ids that the rows have here or will have.

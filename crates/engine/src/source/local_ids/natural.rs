@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::source::local_ids::Ids;
+use crate::source::local_ids::known::Ids;
 use crate::source::local_ids::last_drawn;
 use crate::source::local_ids::matching::Candidate;
 use crate::source::local_ids::matching::Matching;
@@ -21,16 +21,16 @@ use crate::model::Table;
 use crate::model::TakenIds;
 use crate::model::digest_of;
 use crate::model::numbered;
+use crate::session;
 use crate::session::Row;
 use crate::session::Spool;
 use crate::session::expression::Formula;
-use crate::session;
-use crate::source::filter;
+use crate::source::filter_row::row;
 use crate::source::mapping::Mapped;
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
 use crate::source::mapping::flaw_name;
 use crate::source::mapping::id_name;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::source::sources::Sources;
 use crate::sql::Sql;
 
@@ -301,7 +301,7 @@ impl Sources<'_> {
         };
         let read = (0..table.columns().len()).filter(|&column| table.is_in_filter(column)).collect_vec();
         if let Some(filter) = table.filter().filter(|_| read.iter().all(|&column| is_ready(column))) {
-            let row = filter::row(table, read.iter().map(|&column| (column, value(table, column))));
+            let row = row(table, read.iter().map(|&column| (column, value(table, column))));
             causes.push(sql!("(SELECT ({filter}) IS NOT TRUE FROM {row} t)", row, filter));
         }
         if let Some(link) = table.link.as_ref().filter(|link| link.parent.is_filtered())

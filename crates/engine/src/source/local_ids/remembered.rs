@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::source::local_ids::Ids;
+use crate::source::local_ids::known::Ids;
 use crate::source::local_ids::last_drawn;
 use crate::source::local_ids::own_id;
 use crate::error::Error;

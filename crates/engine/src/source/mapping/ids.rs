@@ -3,9 +3,11 @@
 use itertools::Itertools;
 
 use crate::source::mapping::Mapped;
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
 use crate::source::mapping::flaw_name;
+use crate::source::mapping::names::id_name;
+use crate::source::mapping::names::id_text;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::error::Code;
 use crate::error::Error;
 use crate::error::Result;
@@ -19,19 +21,8 @@ use crate::session::expression::Formula;
 use crate::session::expression::Purpose;
 use crate::session::expression::formula;
 use crate::session::subtransaction;
-use crate::source::filter;
+use crate::source::filter_row::row;
 use crate::sql::Sql;
-
-/// The column beside a translated one, which has the source's id as its map knows it.
-pub fn id_name(column: usize) -> Sql {
-    sql!("\"syncunit id {column}\"", column)
-}
-
-/// 1.00 is the id 1.
-pub(super) fn id_text(formula: &Formula) -> Sql {
-    let trim = if formula.ty == Type::NUMERIC { "trim_scale" } else { "" };
-    sql!("{trim}({value})::text COLLATE \"C\"", trim, value = formula.sql)
-}
 
 impl Mapping {
     /// The declared references whose ids stand in a part of a value that is read, or only in some rows.
@@ -198,7 +189,7 @@ impl Mapping {
             let name = mapped.columns[place].as_ref().map(|it| sql!("t.{name}", name = Sql::name(&it.name)));
             (place, sql!("{name}", name))
         };
-        let row = filter::row(&self.table, embedded.reads.iter().map(value));
+        let row = row(&self.table, embedded.reads.iter().map(value));
         move |condition| {
             condition
                 .map_or(sql!("true"), |condition| sql!("(SELECT {condition} FROM {row} t)", condition, row))

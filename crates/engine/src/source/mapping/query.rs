@@ -2,36 +2,22 @@
 
 use itertools::Itertools;
 
-use crate::source::mapping::Dictionary;
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
-use crate::source::mapping::ids::id_text;
+use crate::source::mapping::names::Mapped;
+use crate::source::mapping::names::flaw_name;
+use crate::source::mapping::names::id_text;
+use crate::source::mapping::names::same_name;
+use crate::source::mapping::parts::Dictionary;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::model::Column;
 use crate::model::FileMapping;
 use crate::model::Type;
 use crate::model::file_name;
 use crate::model::to_text;
 use crate::session::expression::Formula;
-use crate::source::convert::has_other_parts;
+use crate::source::likeness::has_other_parts;
 use crate::sql::Sql;
 use crate::words::Target;
-
-/// Rows `t` with the names of the table's columns.
-pub struct Mapped {
-    pub from: Sql,
-    /// For each column of the table, if they have it.
-    pub columns: Vec<Option<Column>>,
-    /// The columns whose values are looked up. Each has another beside it, called `flaw_name`.
-    pub lookups: Vec<usize>,
-}
-
-pub fn flaw_name(column: usize) -> Sql {
-    sql!("\"syncunit flaw {column}\"", column)
-}
-
-pub fn same_name(column: usize) -> Sql {
-    sql!("\"syncunit {column}\"", column)
-}
 
 impl Mapping {
     /// The source's own rows. Heirs are tables of their own only where they are so here too.

@@ -10,9 +10,9 @@ use crate::session::expression::Purpose;
 use crate::session::expression::default_of;
 use crate::session::expression::formula;
 use crate::source::mapping::Mapped;
-use crate::source::mapping::Mapping;
-use crate::source::mapping::Value;
 use crate::source::mapping::flaw_name;
+use crate::source::mapping::parts::Mapping;
+use crate::source::mapping::parts::Value;
 use crate::sql::Sql;
 
 /// For each such column, the text that says that the source's row `t` would point to another row here.

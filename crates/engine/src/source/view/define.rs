@@ -13,16 +13,16 @@ use crate::model::RelationName;
 use crate::model::Source;
 use crate::model::ViewColumn;
 use crate::model::ViewConfig;
+use crate::session;
 use crate::session::Json;
 use crate::session::Outline;
 use crate::session::Snapshot;
 use crate::session::expression::Needs;
 use crate::session::expression::OF_SETTINGS;
 use crate::session::expression::StoredSettings;
-use crate::session;
 use crate::source::on_path::OnPath;
-use crate::source::server::Server;
 use crate::source::server;
+use crate::source::server::Server;
 use crate::source::under_settings::UnderSettings;
 use crate::sql::Sql;
 

@@ -6,8 +6,8 @@ mod link;
 mod root;
 mod store;
 
-use std::io::ErrorKind;
 use std::io;
+use std::io::ErrorKind;
 
 pub use link::chunk;
 pub use link::fetch;

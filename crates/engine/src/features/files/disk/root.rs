@@ -1,9 +1,9 @@
 //! A directory that no path can leave, whatever its links say.
 
 use std::fs::File;
+use std::io;
 use std::io::ErrorKind;
 use std::io::Read;
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 

@@ -8,9 +8,9 @@
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::fs::Permissions;
+use std::io;
 use std::io::ErrorKind;
 use std::io::Write;
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;

@@ -3,11 +3,11 @@
 use serde::Deserialize;
 use serde::Serialize;
 
-use crate::model::Bundle;
+use crate::features::tree::model::TreeNode;
 use crate::flow::bundles;
+use crate::model::Bundle;
 use crate::model::FrozenColumn;
 use crate::model::RelationName;
-use crate::features::tree::model::TreeNode;
 
 pub const MAX_PARCEL_ROWS: usize = 100_000;
 

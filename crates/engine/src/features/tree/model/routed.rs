@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use crate::features::tree::model::Route;
 use crate::model::Column;
 use crate::model::Roles;
-use crate::features::tree::model::Route;
 use crate::model::Table;
 use crate::model::key_text;
 use crate::model::to_text;

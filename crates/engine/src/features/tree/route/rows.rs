@@ -1,10 +1,10 @@
 //! Reads a routed table. The current role is its entity's owner. `keys` is a spool with the texts `key`.
 
 use crate::error::Result;
-use crate::model::Column;
 use crate::features::tree::model::MAX_ROW_BYTES;
 use crate::features::tree::model::MAX_TEXT_BYTES;
 use crate::features::tree::model::Routed;
+use crate::model::Column;
 use crate::model::key_text;
 use crate::model::numbered;
 use crate::model::renamed;

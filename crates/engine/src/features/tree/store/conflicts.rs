@@ -1,7 +1,7 @@
 //! The conflicts, each with both versions of its row.
 
 use crate::features::tree::store::by_index;
-use crate::features::tree::store::incoming::entry_of;
+use crate::features::tree::store::entries::incoming_entry;
 use crate::error::Result;
 use crate::features::tree::model::Routed;
 use crate::session::Spool;
@@ -29,7 +29,7 @@ pub fn record(routed: &Routed, found: &Spool) -> Result<i64> {
              ON CONFLICT (table_id, key, link_id) DO UPDATE SET (is_held, conflict_id) = (excluded.is_held, excluded.conflict_id)
              WHERE (i.is_held, i.conflict_id) IS DISTINCT FROM (excluded.is_held, excluded.conflict_id))
          SELECT count(*) FROM found WHERE is_new",
-        entry = entry_of("k.link_id::int", routed.id(), "k.key"),
+        entry = incoming_entry("k.link_id::int", routed.id(), "k.key"),
         entity = Sql::text(&routed.route.entity),
         table = routed.table().oid(),
         table_id = routed.id(),

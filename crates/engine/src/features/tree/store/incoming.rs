@@ -1,15 +1,15 @@
 //! The rows that have arrived, until they are in their tables or have lost a conflict.
 
 use crate::features::tree::store::by_index;
+use crate::features::tree::store::entries::incoming_entry;
+use crate::features::tree::store::entries::outgoing_entry;
 use crate::features::tree::store::ledger::row_of;
 use crate::features::tree::store::links_of;
 use crate::features::tree::store::look_up;
 use crate::features::tree::store::names_of;
-use crate::features::tree::store::outgoing;
 use crate::error::Result;
 use crate::session::Spool;
 use crate::session::as_keeper;
-use crate::sql::Fragment;
 use crate::sql::Sql;
 use crate::words::Intent;
 
@@ -84,17 +84,9 @@ impl Offer {
     }
 }
 
-pub(super) fn entry_of(link: impl Fragment, table_id: impl Fragment, key: &'static str) -> Sql {
-    look_up(
-        "incoming",
-        "i",
-        sql!("(i.table_id, i.key, i.link_id) = ({table_id}, {key}, {link})", link, table_id, key),
-    )
-}
-
 /// Picks the entries that `keys` has as `link_id, key`.
 pub(super) fn among(table_id: i32, keys: &Spool) -> Sql {
-    let entry = entry_of("k.link_id::int", table_id, "k.key");
+    let entry = incoming_entry("k.link_id::int", table_id, "k.key");
     sql!("ctid = ANY (ARRAY(SELECT i.ctid FROM {keys} k {entry}))", keys, entry)
 }
 
@@ -170,7 +162,7 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
          FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
         row = row_of("r", table_id, "k.key"),
         parent = row_of("p", parent_id, "k.parent"),
-        entry = outgoing::entry_of("k.link_id::int", table_id, "k.key"),
+        entry = outgoing_entry("k.link_id::int", table_id, "k.key"),
         is_new = IS_NEW,
         offered
     );

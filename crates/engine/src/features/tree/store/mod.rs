@@ -3,6 +3,7 @@
 //! These tables fill and empty faster than their statistics follow, so each look-up is held to its index.
 
 pub mod conflicts;
+mod entries;
 pub mod incoming;
 pub mod key_guards;
 pub mod ledger;
@@ -14,8 +15,8 @@ pub mod pieces;
 pub mod routes;
 
 use crate::error::Result;
-use crate::session::as_keeper;
 use crate::session;
+use crate::session::as_keeper;
 use crate::sql::Sql;
 
 fn by_index<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -9,15 +9,15 @@
 //! number in another way loses its base too, and a version that crosses it is then a conflict.
 
 use crate::features::tree::store::by_index;
+use crate::features::tree::store::entries::incoming_entry;
+use crate::features::tree::store::entries::outgoing_entry;
 use crate::features::tree::store::ledger::row_of;
-use crate::features::tree::store::look_up;
 use crate::error::Result;
 use crate::features::tree::model::Due;
 use crate::features::tree::model::MAX_PARCEL_ROWS;
 use crate::features::tree::model::MAX_ROW_BYTES;
 use crate::session::Spool;
 use crate::session::Value;
-use crate::sql::Fragment;
 use crate::sql::Sql;
 use crate::words::Intent;
 use crate::words::Word;
@@ -47,14 +47,6 @@ pub struct Outgoing {
     pub new: usize,
     pub changes: usize,
     pub more: bool,
-}
-
-pub(super) fn entry_of(link: impl Fragment, table_id: impl Fragment, key: &'static str) -> Sql {
-    look_up(
-        "outgoing",
-        "o",
-        sql!("(o.link_id, o.table_id, o.key) = ({link}, {table_id}, {key})", link, table_id, key),
-    )
 }
 
 impl Queue {
@@ -168,7 +160,7 @@ pub fn too_large(links: impl IntoIterator<Item = i32>) -> Result<Vec<(i32, Strin
 pub fn withdraw(table_id: i32, keys: &Spool) -> Result<()> {
     let delete = sql!(
         "DELETE FROM syncunit.outgoing WHERE ctid = ANY (ARRAY(SELECT o.ctid FROM {keys} k {entry}))",
-        entry = entry_of("k.link_id::int", table_id, "k.key"),
+        entry = outgoing_entry("k.link_id::int", table_id, "k.key"),
         keys
     );
     if keys.is_empty() { Ok(()) } else { by_index(|| delete.run()) }
@@ -258,7 +250,7 @@ pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {
 pub fn postpone(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.outgoing SET number = NULL, cells = NULL, sent = NULL WHERE ctid = ANY (ARRAY(SELECT o.ctid FROM {keys} k {entry}))",
-        entry = entry_of(link, table_id, "k.key"),
+        entry = outgoing_entry(link, table_id, "k.key"),
         keys
     );
     if keys.is_empty() { Ok(()) } else { by_index(|| update.run()) }
@@ -287,8 +279,8 @@ pub fn answer_probes(link: i32, table_id: i32, entries: &Spool, can_mend: bool) 
            AND coalesce(o.intent IN ('mute', 'probe', 'doubt'), true)
            AND k.digests[1] IS DISTINCT FROM CASE WHEN {link} = ANY (r.holders) THEN r.digest END",
         row = row_of("r", table_id, "k.key"),
-        entry = entry_of(link, table_id, "k.key"),
-        arrived = super::incoming::entry_of(link, table_id, "k.key"),
+        entry = outgoing_entry(link, table_id, "k.key"),
+        arrived = incoming_entry(link, table_id, "k.key"),
         link,
         table_id,
         entries,

@@ -7,12 +7,12 @@ use serde::Serialize;
 
 use crate::features::tree::store::by_index;
 use crate::error::Result;
+use crate::features::tree::model::Route;
 use crate::model::Footing;
 use crate::model::KnownColumn;
-use crate::features::tree::model::Route;
+use crate::session;
 use crate::session::Spool;
 use crate::session::as_keeper;
-use crate::session;
 use crate::sql::Sql;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]

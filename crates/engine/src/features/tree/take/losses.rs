@@ -9,18 +9,18 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::features::tree::take::Arrived;
+use crate::features::tree::take::arrived::Arrived;
 use crate::error::Result;
-use crate::flow::guard::too_many_rows;
-use crate::flow::guard::too_many_values;
-use crate::model::Column;
 use crate::features::tree::model::Neighbour;
 use crate::features::tree::model::Routed;
 use crate::features::tree::route::rows;
-use crate::session::Snapshot;
 use crate::features::tree::store::incoming::Offer;
 use crate::features::tree::store::ledger;
 use crate::features::tree::store::losses;
+use crate::flow::guard::too_many_rows;
+use crate::flow::guard::too_many_values;
+use crate::model::Column;
+use crate::session::Snapshot;
 use crate::words::Intent;
 
 /// To delete the last one or two rows of a table is an ordinary edit.

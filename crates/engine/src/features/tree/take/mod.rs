@@ -1,5 +1,6 @@
 //! Works through the rows that have arrived: settles their conflicts, and has the others written.
 
+mod arrived;
 mod case;
 mod losses;
 mod merging;
@@ -8,36 +9,37 @@ mod read;
 use std::collections::HashMap;
 use std::collections::HashSet;
 
+use crate::features::tree::take::arrived::Arrived;
 use crate::features::tree::take::losses::Judgement;
 
-use crate::error::Result;
 use crate::features::tree::collect::Extra;
 use crate::features::tree::contested::Contested;
-use crate::features::tree::station::Station;
-use crate::features::tree::write::Fate;
-use crate::features::tree::write::Taken;
 use crate::features::tree::model::Agreed;
 use crate::features::tree::model::Due;
 use crate::features::tree::model::Routed;
+use crate::features::tree::route;
 use crate::features::tree::route::Arrival;
 use crate::features::tree::route::Case;
 use crate::features::tree::route::Sorter;
 use crate::features::tree::route::Verdict;
 use crate::features::tree::route::rows;
-use crate::features::tree::route;
+use crate::features::tree::station::Station;
+use crate::features::tree::store::conflicts;
+use crate::features::tree::store::incoming;
+use crate::features::tree::store::incoming::Merged;
+use crate::features::tree::store::incoming::Offer;
+use crate::features::tree::store::incoming::Scope;
+use crate::features::tree::store::outgoing;
+use crate::features::tree::store::outgoing::Queue;
+use crate::features::tree::store::pieces;
+use crate::features::tree::store::{self as stored};
+use crate::features::tree::write::Fate;
+use crate::features::tree::write::Taken;
+use crate::error::Result;
 use crate::session::Snapshot;
 use crate::session::Spool;
 use crate::session::Value;
 use crate::sql::Sql;
-use crate::features::tree::store::conflicts;
-use crate::features::tree::store::incoming::Merged;
-use crate::features::tree::store::incoming::Offer;
-use crate::features::tree::store::incoming::Scope;
-use crate::features::tree::store::incoming;
-use crate::features::tree::store::outgoing::Queue;
-use crate::features::tree::store::outgoing;
-use crate::features::tree::store::pieces;
-use crate::features::tree::store::{self as stored};
 use crate::words::Intent;
 
 /// One for each level of an entity is enough. What is left waits for the next import.
@@ -48,13 +50,6 @@ pub struct Tally {
     /// By `Op`.
     pub written: [i64; 3],
     pub conflicts: i64,
-}
-
-/// One table's entries, with their versions and as offers.
-struct Arrived<'a> {
-    routed: &'a Routed,
-    entries: Spool,
-    offers: Vec<Offer>,
 }
 
 /// One round over all that waits.

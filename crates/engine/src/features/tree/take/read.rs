@@ -1,15 +1,15 @@
 //! Reads the versions that have arrived in this node's types. One that those cannot hold waits, and stops no other.
 
 use crate::error::Result;
-use crate::features::tree::write::is_about_a_row;
 use crate::features::tree::model::Routed;
 use crate::features::tree::route::rows;
+use crate::features::tree::store::incoming;
+use crate::features::tree::store::incoming::Offer;
+use crate::features::tree::write::is_about_a_row;
+use crate::session;
 use crate::session::Snapshot;
 use crate::session::Spool;
-use crate::session;
 use crate::sql::Sql;
-use crate::features::tree::store::incoming::Offer;
-use crate::features::tree::store::incoming;
 
 const UNREADABLE: &str = "its values do not fit this node's types: ";
 /// If more were unreadable before, they are only tried all at once: each that fails alone takes a query or two.

@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use crate::flow::compare::search::Bound;
-use crate::flow::compare::search::Search;
+use crate::flow::compare::search::state::Bound;
+use crate::flow::compare::search::state::Search;
 use crate::compare::Instances;
 use crate::error::Code;
 use crate::error::Error;

@@ -2,99 +2,42 @@
 //! is new.
 
 mod keys;
+pub mod state;
 mod table;
 
 use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 
-use crate::flow::attachments::ATTACHED;
+use crate::flow::compare::search::state::Bound;
+use crate::flow::compare::search::state::Search;
+use crate::flow::compare::search::state::Wanted;
 use crate::flow::compare::search::table::Outcome;
 
-use crate::base::Accounts;
 use crate::base;
+use crate::base::Accounts;
+use crate::compare;
 use crate::compare::Instances;
 use crate::compare::MAX_KEYS;
-use crate::compare;
 use crate::error::Error;
 use crate::error::Result;
+use crate::flow::attachments::ATTACHED;
 use crate::flow::base::Bases;
 use crate::flow::refresh::Refresh;
-use crate::graph::Probe;
 use crate::graph;
+use crate::graph::Probe;
 use crate::model::Catalog;
 use crate::model::ChangeSet;
 use crate::model::Entity;
-use crate::model::Keys;
 use crate::model::RunBase;
 use crate::model::Selection;
-use crate::model::TablePair;
-use crate::session::Spool;
 use crate::session;
+use crate::session::Spool;
 use crate::source::Sources;
 use crate::store::TableRun;
-use crate::store::pending::Settled;
 use crate::words::Method;
 use crate::words::Op;
 
 pub type Failures = BTreeMap<String, Error>;
-
-/// The instances that a run is for.
-pub struct Wanted<'a> {
-    pub asked: Vec<&'a Entity>,
-    /// By the entity's place. One that is missing is asked for whole.
-    pub keys: BTreeMap<usize, Spool>,
-    pub bound: Bound,
-}
-
-/// What a bundle has. It says nothing of any other row.
-pub enum Bound {
-    None,
-    /// No bundle: the entities that are asked for are compared, and no others.
-    Asked,
-    /// By the entity's place.
-    Instances(BTreeMap<usize, Spool>),
-    /// For each table of the entities that are asked for, by its index.
-    Rows(BTreeMap<usize, Keys>),
-}
-
-/// Entities are known by their place in the catalog, and tables by their index.
-pub struct Search<'a> {
-    catalog: &'a Catalog,
-    sources: &'a Sources<'a>,
-    refresh: &'a Refresh<'a>,
-    bases: &'a Bases,
-    method: Method,
-    pub asked: BTreeSet<usize>,
-    /// Those that were asked for, as they are compared.
-    pub keys: BTreeMap<usize, Spool>,
-    bound: &'a Bound,
-    /// What has been or is about to be compared of each entity. One that is missing: nothing.
-    instances: BTreeMap<usize, Instances>,
-    /// The entities whose instances have grown since they were compared.
-    due: BTreeSet<usize>,
-    /// Of the entities that may be read again.
-    pairs: BTreeMap<usize, Vec<TablePair>>,
-    /// Hundreds of sources may fill one table. The changes of those that are alike go with the first one's, so
-    /// that all that follows is done once. This has the others, each with its first id.
-    pub pools: BTreeMap<usize, Vec<(i64, &'a str)>>,
-    pub changes: ChangeSet,
-    /// `id, reason` of the changes that rest on a value which could not be looked up.
-    pub unfounded: Spool,
-    /// The same of those that have more at the source than this side has room for.
-    pub left_behind: Spool,
-    /// Of the tables that are no mirrors.
-    pub accounts: BTreeMap<usize, Accounts>,
-    /// The `id` of the changes of child rows that are left out with their parent.
-    left_out: Spool,
-    /// `id, at` of the changes whose target keeps their time.
-    times: Spool,
-    /// The changes' attachments.
-    pub attached: Spool,
-    pub settled: Vec<Settled>,
-    pub tables: BTreeMap<usize, TableRun>,
-    pub warnings: BTreeMap<usize, Vec<Error>>,
-    pub next_id: i64,
-}
 
 impl<'a> Search<'a> {
     pub fn new(

@@ -2,18 +2,18 @@
 
 use std::time::Instant;
 
-use crate::flow::hooks;
-use crate::flow::compare::search::Bound;
-use crate::flow::compare::search::Search;
+use crate::flow::compare::search::state::Bound;
+use crate::flow::compare::search::state::Search;
 use crate::base::Accounts;
+use crate::compare;
 use crate::compare::Collector;
 use crate::compare::Counts;
 use crate::compare::MAX_KEYS;
 use crate::compare::Wish;
-use crate::compare;
 use crate::error::Error;
 use crate::error::Result;
 use crate::flow::base::Seen;
+use crate::flow::hooks;
 use crate::flow::refresh::Verdict;
 use crate::flow::sequences;
 use crate::model::Changes;
@@ -23,8 +23,8 @@ use crate::model::Selection;
 use crate::model::TablePair;
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::store::TableRun;
 use crate::store;
+use crate::store::TableRun;
 use crate::words::Method;
 
 /// What the compare of one table comes to.
@@ -49,7 +49,8 @@ impl Search<'_> {
         let is_release = matches!(self.bound, Bound::Instances(_));
         let whole = matches!(selection, Selection::All) && !matches!(self.bound, Bound::Rows(_));
         let (table, start) = (pair.table(), Instant::now());
-        let (attachments, renamed) = hooks::attachments().of_table(self.sources, entity, pair, selection, false)?;
+        let (attachments, renamed) =
+            hooks::attachments().of_table(self.sources, entity, pair, selection, false)?;
         let pair = renamed.as_ref().unwrap_or(pair);
         let look = self.refresh.look(self.sources, pair)?;
         let pair = look.history.as_ref().map_or(pair, |history| &history.0);

@@ -17,8 +17,8 @@ use crate::error::Error;
 use crate::error::Result;
 use crate::model::Config;
 use crate::model::Origin;
-use crate::session::Snapshot;
 use crate::session;
+use crate::session::Snapshot;
 use crate::survey::Likely;
 use crate::survey::Survey;
 

@@ -4,15 +4,15 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::catalog;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::open;
 use crate::flow::set_up::transfer::EntityFile;
 use crate::flow::set_up::transfer::File;
 use crate::flow::set_up::transfer::ReferenceFile;
 use crate::flow::set_up::transfer::TableFile;
 use crate::flow::set_up::transfer::VERSION;
+use crate::catalog;
+use crate::error::Result;
+use crate::flow::as_owner;
+use crate::flow::open;
 use crate::model::Config;
 use crate::model::EntityConfig;
 use crate::model::ReferenceConfig;

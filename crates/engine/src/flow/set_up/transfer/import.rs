@@ -5,6 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::Value;
 
+use crate::flow::set_up::transfer::EntityFile;
+use crate::flow::set_up::transfer::File;
+use crate::flow::set_up::transfer::ReferenceFile;
+use crate::flow::set_up::transfer::TableFile;
+use crate::flow::set_up::transfer::VERSION;
 use crate::catalog;
 use crate::error::Code;
 use crate::error::Error;
@@ -14,11 +19,11 @@ use crate::flow::capture;
 use crate::flow::capture::design::Occasion;
 use crate::flow::open;
 use crate::flow::rows_of;
-use crate::flow::set_up::ignored::Among;
 use crate::flow::set_up::ignored;
+use crate::flow::set_up::ignored::Among;
+use crate::flow::set_up::mapping;
 use crate::flow::set_up::mapping::Part;
 use crate::flow::set_up::mapping::Wanted;
-use crate::flow::set_up::mapping;
 use crate::flow::set_up::members::listed_children;
 use crate::flow::set_up::members::set_children;
 use crate::flow::set_up::options::TableOptions;
@@ -27,22 +32,17 @@ use crate::flow::set_up::references;
 use crate::flow::set_up::register;
 use crate::flow::set_up::sharing;
 use crate::flow::set_up::targets;
-use crate::flow::set_up::transfer::EntityFile;
-use crate::flow::set_up::transfer::File;
-use crate::flow::set_up::transfer::ReferenceFile;
-use crate::flow::set_up::transfer::TableFile;
-use crate::flow::set_up::transfer::VERSION;
 use crate::flow::set_up::upkeep;
 use crate::flow::set_up::validate::Care;
 use crate::flow::set_up::validate::validate;
-use crate::flow::set_up::views::NewView;
 use crate::flow::set_up::views;
+use crate::flow::set_up::views::NewView;
 use crate::model::Config;
 use crate::model::Origin;
 use crate::model::ReferenceConfig;
+use crate::session;
 use crate::session::Spool;
 use crate::session::expression::StoredSettings;
-use crate::session;
 use crate::sql::Sql;
 use crate::words::LocalEdits;
 use crate::words::OnCollision;
@@ -337,7 +337,9 @@ impl EntityFile {
             self.local_edits.as_deref().map(|word| LocalEdits::parse(Some(word))).transpose()?;
         entity.after_apply = upkeep::function(self.after_apply.as_deref().unwrap_or_default())?;
         entity.file_mappings.clear();
-        self.file_mappings.iter().try_for_each(|mapping| mapping.clone().set_among(&mut entity.file_mappings))?;
+        self.file_mappings
+            .iter()
+            .try_for_each(|mapping| mapping.clone().set_among(&mut entity.file_mappings))?;
         for (place, (file, &oid)) in self.tables.iter().zip(tables).enumerate() {
             let table =
                 config.table_mut(name, oid).expect("the main table is there, and has taken the others");

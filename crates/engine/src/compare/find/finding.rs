@@ -1,0 +1,44 @@
+//! What every method is given, and what it returns.
+
+use std::cell::Cell;
+
+use crate::error::Result;
+use crate::model::Logged;
+use crate::model::Selection;
+use crate::model::Source;
+use crate::model::TablePair;
+use crate::words::Method;
+
+/// What a method comes to.
+pub enum Finding {
+    Equal,
+    Within(Selection),
+    /// All must be merged after all, for this reason.
+    Unknown(&'static str),
+}
+
+pub const TOO_MANY: Finding = Finding::Unknown("too many rows differ");
+
+/// One table's search.
+pub struct TableSearch<'a> {
+    pub pair: &'a TablePair,
+    pub source: &'a dyn Source,
+    /// Fresh each time, so that no two rows collide twice.
+    pub seed: i64,
+    /// Whether the method may give up as soon as the merge would be quicker.
+    pub is_auto: bool,
+    pub rows: Cell<i64>,
+    pub bytes: Cell<i64>,
+    /// How many of the source's rows are known to differ. A selection that brings fewer has missed one.
+    pub at_least: Cell<i64>,
+}
+
+pub struct Wish<'a> {
+    pub method: Method,
+    /// Rules out what takes its input on trust, unless that was asked for.
+    pub exact: bool,
+    /// What the capture knows, if the table has one.
+    pub logged: Option<&'a Logged>,
+    /// How many rows the earlier runs suggest that one side has and the other has not.
+    pub expected: &'a dyn Fn() -> Result<i64>,
+}
