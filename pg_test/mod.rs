@@ -3,11 +3,9 @@
 #[pgrx::pg_schema]
 mod tests {
     use engine::error::Code;
-    use engine::session::Batch;
-    use engine::session::Snapshot;
-    use engine::session::Spool;
-    use engine::session::Value;
-    use engine::session::{self};
+    use engine::session::{
+        Batch, Snapshot, Spool, Value, {self},
+    };
     use engine::sql::Sql;
     use pgrx::pg_test;
 

@@ -6,8 +6,7 @@ use engine::model::Origin;
 use engine::session::Spool;
 use engine::words::Word;
 
-use crate::pg::Call;
-use crate::pg::Output;
+use crate::pg::{Call, Output};
 
 pub fn word<W: Word>(call: &Call) -> Result<W> {
     W::parse(call.text(W::ARGUMENT)?.as_deref())

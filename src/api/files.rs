@@ -1,18 +1,11 @@
 //! Linked files.
 
-use engine::error::Error;
-use engine::error::Result;
-use engine::features::files::disk;
-use engine::features::files::set_up;
+use engine::error::{Error, Result};
+use engine::features::files::{disk, set_up};
 use engine::model::FileMapping;
 
-use crate::api::arguments::column;
-use crate::api::arguments::entity;
-use crate::api::arguments::given;
-use crate::api::arguments::nothing;
-use crate::api::arguments::table;
-use crate::pg::Call;
-use crate::pg::Output;
+use super::arguments::{column, entity, given, nothing, table};
+use crate::pg::{Call, Output};
 
 pub fn link_files(call: &Call) -> Result<Output> {
     set_up::link(&entity(call)?, table(call)?, &column(call)?, given(call)?).map(nothing)

@@ -7,12 +7,11 @@ mod set_up;
 mod tree;
 mod unattended;
 
-use crate::api::arguments::nothing;
+use arguments::nothing;
 use engine::error::Result;
 use engine::sql::Sql;
 
-use crate::pg::Call;
-use crate::pg::Output;
+use crate::pg::{Call, Output};
 
 crate::export! {
     Session:

@@ -5,14 +5,8 @@ use engine::flow;
 use engine::flow::compare::verify::Verify;
 use engine::model::Pick;
 
-use crate::api::arguments::entity;
-use crate::api::arguments::nothing;
-use crate::api::arguments::origin;
-use crate::api::arguments::required_word;
-use crate::api::arguments::rows;
-use crate::api::arguments::word;
-use crate::pg::Call;
-use crate::pg::Output;
+use super::arguments::{entity, nothing, origin, required_word, rows, word};
+use crate::pg::{Call, Output};
 
 fn pick(call: &Call) -> Result<Pick> {
     Ok(Pick {

@@ -1,40 +1,22 @@
 //! Set-up.
 
-use engine::catalog;
 use engine::error::Result;
-use engine::flow;
-use engine::flow::set_up::mapping;
-use engine::flow::set_up::options;
-use engine::flow::set_up::options::EntityOptions;
-use engine::flow::set_up::options::TableOptions;
-use engine::flow::set_up::references;
+use engine::features::capture;
+use engine::features::views::set_up as views;
+use engine::flow::queries::NewView;
+use engine::flow::set_up::options::{EntityOptions, TableOptions};
 use engine::flow::set_up::references::Typed;
-use engine::flow::set_up::register;
 use engine::flow::set_up::register::NewEntity;
-use engine::flow::set_up::schema;
 use engine::flow::set_up::schema::NewSchema;
-use engine::flow::set_up::transfer;
-use engine::flow::set_up::upkeep;
-use engine::flow::set_up::views;
-use engine::model::ColumnMapping;
-use engine::model::Origin;
-use engine::session;
+use engine::flow::set_up::{mapping, options, references, register, schema, transfer, upkeep};
+use engine::model::{ColumnMapping, Origin};
 use engine::session::expression::StoredSettings;
 use engine::sql::Sql;
-use engine::words::Access;
-use engine::words::Word;
+use engine::words::{Access, Word};
+use engine::{catalog, flow, session};
 
-use crate::api::arguments::column;
-use crate::api::arguments::entity;
-use crate::api::arguments::given;
-use crate::api::arguments::nothing;
-use crate::api::arguments::origin;
-use crate::api::arguments::passed;
-use crate::api::arguments::rows;
-use crate::api::arguments::table;
-use crate::api::arguments::word;
-use crate::pg::Call;
-use crate::pg::Output;
+use super::arguments::{column, entity, given, nothing, origin, passed, rows, table, word};
+use crate::pg::{Call, Output};
 
 fn new_origin(call: &Call) -> Result<Origin> {
     let Origin { server, schema } = origin(call)?;
@@ -77,7 +59,7 @@ pub fn suggest(call: &Call) -> Result<Output> {
 }
 
 pub fn add_view(call: &Call) -> Result<Output> {
-    let view = views::NewView {
+    let view = NewView {
         entity: entity(call)?,
         query: call.required("query", Call::text)?,
         source: new_origin(call)?.server,
@@ -185,16 +167,16 @@ pub fn remove_entity(call: &Call) -> Result<Output> {
 }
 
 pub fn capture(call: &Call) -> Result<Output> {
-    flow::capture::start(call.text("entity")?.as_deref(), passed(call)?.flatten()).map(nothing)
+    capture::set_up::start(call.text("entity")?.as_deref(), passed(call)?.flatten()).map(nothing)
 }
 
 pub fn stop_capture(call: &Call) -> Result<Output> {
-    flow::capture::stop(call.text("entity")?.as_deref()).map(nothing)
+    capture::set_up::stop(call.text("entity")?.as_deref()).map(nothing)
 }
 
 pub fn capture_script(call: &Call) -> Result<Output> {
     let stops = call.boolean("stop")?.unwrap_or(false);
-    flow::capture::script(call.text("entity")?.as_deref(), passed(call)?.flatten(), stops).map(rows)
+    capture::set_up::script(call.text("entity")?.as_deref(), passed(call)?.flatten(), stops).map(rows)
 }
 
 pub fn check(call: &Call) -> Result<Output> {

@@ -4,13 +4,8 @@ use engine::catalog;
 use engine::error::Result;
 use engine::features::tree;
 
-use crate::api::arguments::entity;
-use crate::api::arguments::given;
-use crate::api::arguments::nothing;
-use crate::api::arguments::rows;
-use crate::api::arguments::word;
-use crate::pg::Call;
-use crate::pg::Output;
+use super::arguments::{entity, given, nothing, rows, word};
+use crate::pg::{Call, Output};
 
 fn node(call: &Call) -> Result<String> {
     call.required("node", Call::text)

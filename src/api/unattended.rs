@@ -1,15 +1,12 @@
 //! Syncs and retention.
 
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Error, Result};
 use engine::flow;
 use engine::flow::retention;
 use engine::flow::sync::Options;
 
-use crate::api::arguments::nothing;
-use crate::api::arguments::rows;
-use crate::pg::Call;
-use crate::pg::Output;
+use super::arguments::{nothing, rows};
+use crate::pg::{Call, Output};
 
 fn options(call: &Call) -> Result<Options> {
     let max_deletes = call.bigint("max_deletes")?;

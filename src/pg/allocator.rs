@@ -4,17 +4,13 @@
 //! fatal after all. So a backend holds a few blocks in reserve, and gives them back one by one as it needs room. They
 //! are never written, and so take address space but no RAM.
 
-use std::alloc::GlobalAlloc;
-use std::alloc::Layout;
-use std::alloc::System;
+use std::alloc::{GlobalAlloc, Layout, System};
 use std::ffi::c_void;
 use std::ptr::null_mut;
 use std::sync::atomic::AtomicPtr;
 use std::sync::atomic::Ordering::Relaxed;
 
-use engine::error::Code;
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Code, Error, Result};
 
 extern crate allocation_hook;
 

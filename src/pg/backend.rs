@@ -1,39 +1,20 @@
 //! The engine's `Session` inside a backend. Each method leads to the file that does the work.
 
 use std::collections::BTreeSet;
-use std::ffi::CStr;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::rc::Rc;
 
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Error, Result};
 use engine::seam::*;
 use engine::sql::Sql;
 
-use crate::pg::bulk;
-use crate::pg::codec;
-use crate::pg::codec::DatumCodec;
-use crate::pg::codec::DatumConverter;
-use crate::pg::columns;
-use crate::pg::commit;
-use crate::pg::cursor::Cursor;
-use crate::pg::encoder;
-use crate::pg::expression;
-use crate::pg::extension;
-use crate::pg::facts;
-use crate::pg::guard;
-use crate::pg::lock;
-use crate::pg::progress;
-use crate::pg::query;
-use crate::pg::scopes;
-use crate::pg::select;
-use crate::pg::server;
-use crate::pg::settings;
-use crate::pg::snapshot;
-use crate::pg::spool::TupleStore;
-use crate::pg::text;
-use crate::pg::types;
-use crate::pg::versions;
+use super::codec::{DatumCodec, DatumConverter};
+use super::cursor::Cursor;
+use super::spool::TupleStore;
+use super::{
+    bulk, codec, columns, commit, encoder, expression, extension, facts, guard, lock, progress, query,
+    scopes, select, server, settings, snapshot, text, types, versions,
+};
 
 pub struct Backend;
 

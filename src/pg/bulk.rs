@@ -3,17 +3,15 @@
 //! It checks no privilege, so the query can run as an entity's owner and need not be spooled for the keeper. A
 //! delta table's indexes are its owner's to change, so only that role may be the current one when it is written.
 
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Error, Result};
 use engine::session::progress;
 use engine::sql::Sql;
 use itertools::Itertools;
 use pgrx::pg_sys;
 use pgrx::pg_sys::TupleTableSlot;
 
-use crate::pg::memory::Memory;
-use crate::pg::row::Slot;
-use crate::pg::row::attributes;
+use super::memory::Memory;
+use super::row::{Slot, attributes};
 
 const MOST_ROWS: usize = 500;
 const MOST_BYTES: usize = 128 * 1024;

@@ -5,29 +5,20 @@
 
 use std::ffi::CStr;
 
-use engine::error::Code;
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Code, Error, Result};
 use engine::session::Spool;
 use pgrx::pg_sys;
-use pgrx::pg_sys::Datum;
-use pgrx::pg_sys::FunctionCallInfo;
-use pgrx::pg_sys::Oid;
-use pgrx::pg_sys::SetFunctionReturnMode::SFRM_Materialize;
-use pgrx::pg_sys::SetFunctionReturnMode::SFRM_Materialize_Random;
+use pgrx::pg_sys::SetFunctionReturnMode::{SFRM_Materialize, SFRM_Materialize_Random};
+use pgrx::pg_sys::{Datum, FunctionCallInfo, Oid};
 
-use crate::pg::guard::raise;
-use crate::pg::guard::with_reserve;
-use crate::pg::memo;
-use crate::pg::memo::Moment;
-use crate::pg::output::Output;
-use crate::pg::row::attributes;
-use crate::pg::row::payload;
-use crate::pg::row::varlena;
-use crate::pg::scopes::during_call;
-use crate::pg::spool::TupleStore;
-use crate::pg::text::from_server;
-use crate::pg::text::to_server;
+use super::guard::{raise, with_reserve};
+use super::memo;
+use super::memo::Moment;
+use super::output::Output;
+use super::row::{attributes, payload, varlena};
+use super::scopes::during_call;
+use super::spool::TupleStore;
+use super::text::{from_server, to_server};
 
 /// Exports a function of `fcinfo` as the C function `$symbol`.
 #[macro_export]

@@ -2,35 +2,23 @@
 
 mod converter;
 
-use std::cell::Cell;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::cmp::Ordering;
 use std::ffi::CStr;
 
-pub use converter::DatumConverter;
-pub use converter::recoded;
-use engine::error::Code;
-use engine::error::Error;
-use engine::error::Result;
+pub use converter::{DatumConverter, recoded};
+use engine::error::{Code, Error, Result};
 use engine::seam;
-use engine::seam::Field;
-use engine::seam::SourceRow;
-use engine::seam::Value;
+use engine::seam::{Field, SourceRow, Value};
 use pgrx::pg_sys;
-use pgrx::pg_sys::Datum;
-use pgrx::pg_sys::FmgrInfo;
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{Datum, FmgrInfo, Oid};
 
-use crate::pg::encoder::Encoder;
-use crate::pg::encoder::function;
-use crate::pg::encoder::in_server_encoding;
-use crate::pg::guard::catch;
-use crate::pg::memory::Memory;
-use crate::pg::row::Slot;
-use crate::pg::row::attributes;
-use crate::pg::row::varlena;
-use crate::pg::spool::TupleStore;
-use crate::pg::text::from_server;
+use super::encoder::{Encoder, function, in_server_encoding};
+use super::guard::catch;
+use super::memory::Memory;
+use super::row::{Slot, attributes, varlena};
+use super::spool::TupleStore;
+use super::text::from_server;
 
 struct FieldCodec {
     field: Field,

@@ -10,9 +10,9 @@ use engine::seam::NewColumn;
 use pgrx::pg_sys;
 use pgrx::pg_sys::NodeTag;
 
-use crate::pg::guard::MARKER;
-use crate::pg::memory::Memory;
-use crate::pg::text::to_server;
+use super::guard::MARKER;
+use super::memory::Memory;
+use super::text::to_server;
 
 /// `ALTER TABLE schema.table ADD ...` for each of the columns.
 pub fn add_columns(schema: &str, table: &str, columns: &[NewColumn]) -> Result<()> {

@@ -3,16 +3,11 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 
-use engine::error::Error;
-use engine::error::Report;
-use engine::error::Result;
-use pgrx::pg_guard;
-use pgrx::pg_sys;
-use pgrx::pg_sys::TransactionId;
-use pgrx::pg_sys::XactEvent;
+use engine::error::{Error, Report, Result};
+use pgrx::pg_sys::{TransactionId, XactEvent};
+use pgrx::{pg_guard, pg_sys};
 
-use crate::pg::guard::catch;
-use crate::pg::guard::warning;
+use super::guard::{catch, warning};
 
 type Work = Box<dyn FnOnce() -> Result<()>>;
 

@@ -6,24 +6,19 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 
 use engine::error::Result;
-use engine::seam::Batch;
-use engine::seam::SourceRows;
+use engine::seam::{Batch, SourceRows};
 use engine::sql::Sql;
 use pgrx::pg_sys;
 use pgrx::pg_sys::QueryDesc;
 
-use crate::pg::list::elements;
-use crate::pg::encoder::Encoder;
-use crate::pg::guard::attempt;
-use crate::pg::guard::catch;
-use crate::pg::memory::Memory;
-use crate::pg::query::hidden_types;
-use crate::pg::query::statement_text;
-use crate::pg::row::Receiver;
-use crate::pg::row::Slot;
-use crate::pg::row::attributes;
-use crate::pg::spool::relations;
-use crate::pg::versions;
+use super::encoder::Encoder;
+use super::guard::{attempt, catch};
+use super::list::elements;
+use super::memory::Memory;
+use super::query::{hidden_types, statement_text};
+use super::row::{Receiver, Slot, attributes};
+use super::spool::relations;
+use super::versions;
 
 /// Ends with `close`, or with the rollback after an error.
 pub struct Cursor {

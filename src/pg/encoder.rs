@@ -1,17 +1,13 @@
 //! Writes a value as a source sends it, so that two rows compare as bytes.
 
-use std::ffi::CStr;
-use std::ffi::c_int;
+use std::ffi::{CStr, c_int};
 
 use engine::seam::Batch;
 use pgrx::pg_sys;
-use pgrx::pg_sys::Datum;
-use pgrx::pg_sys::FmgrInfo;
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{Datum, FmgrInfo, Oid};
 
-use crate::pg::numeric;
-use crate::pg::row::Slot;
-use crate::pg::row::payload;
+use super::numeric;
+use super::row::{Slot, payload};
 
 /// The common types are read in place. All others go through their own function.
 #[derive(Clone, Copy, PartialEq)]

@@ -7,29 +7,18 @@ use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::ptr::null_mut;
 
-use engine::error::Code;
-use engine::error::Error;
-use engine::error::Result;
-use engine::seam::Formula;
-use engine::seam::Input;
-use engine::seam::Needs;
-use engine::seam::OF_SETTINGS;
-use engine::seam::Over;
-use engine::seam::Purpose;
+use engine::error::{Code, Error, Result};
+use engine::seam::{Formula, Input, Needs, OF_SETTINGS, Over, Purpose};
 use engine::sql::Sql;
 pub use filter::filter;
 use pgrx::pg_sys;
-use pgrx::pg_sys::Node;
-use pgrx::pg_sys::NodeTag;
-pub(super) use tree::names_the_present;
-pub(super) use tree::needs_of_type;
+use pgrx::pg_sys::{Node, NodeTag};
+pub(super) use tree::{names_the_present, needs_of_type};
 
-use crate::pg::list::elements;
-use crate::pg::guard::catch;
-use crate::pg::scopes::with_caller_settings;
-use crate::pg::scopes::with_settings;
-use crate::pg::text::from_server;
-use crate::pg::text::to_server;
+use super::guard::catch;
+use super::list::elements;
+use super::scopes::{with_caller_settings, with_settings};
+use super::text::{from_server, to_server};
 
 const LOCK: pg_sys::LOCKMODE = pg_sys::AccessShareLock as pg_sys::LOCKMODE;
 

@@ -2,8 +2,7 @@
 
 use std::cell::Cell;
 
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Error, Result};
 use pgrx::pg_sys;
 use pgrx::pg_sys::ObjectAddress;
 

@@ -2,10 +2,8 @@
 
 use std::ptr::null_mut;
 
-use engine::error::Error;
-use engine::error::Result;
-use pgrx::FromDatum;
-use pgrx::pg_sys;
+use engine::error::{Error, Result};
+use pgrx::{FromDatum, pg_sys};
 
 /// Unlike `random()`, it neither follows nor disturbs the session's `setseed`.
 pub fn random() -> Result<i64> {

@@ -1,25 +1,16 @@
 //! Carries errors between PostgreSQL's `longjmp` and Rust's `Result`.
 
-use std::ffi::CStr;
-use std::ffi::CString;
-use std::ffi::c_char;
-use std::ffi::c_int;
-use std::ffi::c_void;
-use std::panic::AssertUnwindSafe;
-use std::panic::catch_unwind;
+use std::ffi::{CStr, CString, c_char, c_int, c_void};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::ptr::null_mut;
 
-use engine::error::Error;
-use engine::error::Report;
-use engine::error::Result;
+use engine::error::{Error, Report, Result};
 use engine::session::to_server;
 use pgrx::pg_sys;
 use pgrx::pg_sys::panic::CaughtError;
 
-use crate::pg::allocator;
-use crate::pg::allocator::Refused;
-use crate::pg::allocator::out_of_memory;
-use crate::pg::allocator::refill;
+use super::allocator;
+use super::allocator::{Refused, out_of_memory, refill};
 
 unsafe extern "C-unwind" {
     fn ThrowErrorData(data: *mut pg_sys::ErrorData);

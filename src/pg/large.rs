@@ -1,11 +1,10 @@
 //! Finds the large values of a spool without reading them.
 
-use engine::seam::LargeValue;
-use engine::seam::StoreReader;
+use engine::seam::{LargeValue, StoreReader};
 use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
 
-use crate::pg::row::Slot;
+use super::row::Slot;
 
 /// The values of at least so many bytes in these columns, which are of variable length.
 pub(super) fn large_values(mut reader: impl StoreReader, columns: &[usize], least: usize) -> Vec<LargeValue> {

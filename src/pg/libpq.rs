@@ -4,26 +4,18 @@ mod attempt;
 
 use std::cell::OnceCell;
 use std::collections::VecDeque;
-use std::ffi::CStr;
-use std::ffi::CString;
-use std::ffi::c_int;
-use std::ffi::c_void;
-use std::time::Duration;
-use std::time::Instant;
+use std::ffi::{CStr, CString, c_int, c_void};
+use std::time::{Duration, Instant};
 
 pub(super) use attempt::Attempt;
-use engine::error::Code;
-use engine::error::Error;
-use engine::error::Result;
-use engine::error::pack_state;
-use engine::seam::Batch;
-use engine::seam::Connection;
+use engine::error::{Code, Error, Result, pack_state};
+use engine::seam::{Batch, Connection};
 use engine::sql::Sql;
 use pgrx::pg_sys;
 use pq_sys::ExecStatusType;
 
-use crate::pg::guard::from_server_lossy;
-use crate::pg::query::statement_text;
+use super::guard::from_server_lossy;
+use super::query::statement_text;
 
 const NAP: Duration = Duration::from_micros(700);
 

@@ -5,9 +5,7 @@ mod extension;
 use engine::error::Result;
 use engine::seam::Lock;
 use pgrx::pg_sys;
-use pgrx::pg_sys::LOCKMODE;
-use pgrx::pg_sys::List;
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{LOCKMODE, List, Oid};
 
 unsafe extern "C-unwind" {
     fn find_all_inheritors(parent: Oid, mode: LOCKMODE, parents: *mut *mut List) -> *mut List;

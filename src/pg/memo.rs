@@ -7,7 +7,7 @@ use engine::error::Result;
 use pgrx::pg_sys;
 use pgrx::pg_sys::Oid;
 
-use crate::pg::output::Output;
+use super::output::Output;
 
 /// A call, and all that its result depends on.
 #[derive(PartialEq)]

@@ -1,7 +1,6 @@
 //! All `unsafe` code: PostgreSQL's C interface and libpq, behind the engine's seam. `backend.rs` is the way in.
 #![allow(unsafe_code)]
 
-mod list;
 mod allocator;
 mod backend;
 mod bulk;
@@ -17,6 +16,7 @@ mod facts;
 mod guard;
 mod large;
 mod libpq;
+mod list;
 mod lock;
 mod memo;
 mod memory;
@@ -39,9 +39,7 @@ mod text;
 mod types;
 mod versions;
 
-pub use call::Call;
-pub use call::Frame;
-pub use call::entry;
+pub use call::{Call, Frame, entry};
 pub use extension::outside_extension;
 pub use output::Output;
 

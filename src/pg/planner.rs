@@ -1,16 +1,14 @@
 //! Tells the planner which spools are in the order of their first column. Most are, and their joins then
 //! stream instead of sorting wide rows on disk. No other relation is affected.
 
-use crate::pg::list::elements;
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::ffi::CStr;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
-use pgrx::pg_guard;
-use pgrx::pg_sys;
-use pgrx::pg_sys::PlannerInfo;
-use pgrx::pg_sys::RangeTblEntry;
+use pgrx::pg_sys::{PlannerInfo, RangeTblEntry};
+use pgrx::{pg_guard, pg_sys};
+
+use super::list::elements;
 
 /// Of a first column of `bigint`.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]

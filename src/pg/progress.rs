@@ -6,8 +6,7 @@
 use std::cell::Cell;
 
 use engine::seam::Progress;
-use engine::words::Phase;
-use engine::words::Word;
+use engine::words::{Phase, Word};
 use pgrx::pg_sys;
 
 const FIRST_SLOT: usize = 14;

@@ -2,29 +2,21 @@
 
 pub(super) mod hidden_types;
 
-use std::ffi::CString;
-use std::ffi::c_char;
-use std::ffi::c_int;
+use std::ffi::{CString, c_char, c_int};
 use std::rc::Rc;
 
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Error, Result};
 use engine::seam::Batch;
 use engine::sql::Sql;
 use pgrx::pg_sys;
 
-use crate::pg::encoder::Encoder;
-use crate::pg::guard::MARKER;
-use crate::pg::guard::attempt;
-use crate::pg::memory::Memory;
-use crate::pg::row::Callback;
-use crate::pg::row::Receiver;
-use crate::pg::row::Slot;
-use crate::pg::row::attributes;
-use crate::pg::snapshot::is_pinned;
-use crate::pg::spool::TupleStore;
-use crate::pg::spool::relations;
-use crate::pg::text::to_server;
+use super::encoder::Encoder;
+use super::guard::{MARKER, attempt};
+use super::memory::Memory;
+use super::row::{Callback, Receiver, Slot, attributes};
+use super::snapshot::is_pinned;
+use super::spool::{TupleStore, relations};
+use super::text::to_server;
 
 unsafe extern "C-unwind" {
     fn SPI_execute_extended(sql: *const c_char, options: *const pg_sys::SPIExecuteOptions) -> c_int;

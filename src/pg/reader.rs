@@ -7,11 +7,9 @@ use engine::seam;
 use engine::seam::StoreReader;
 use pgrx::pg_sys;
 
-use crate::pg::large::is_same_pointer;
-use crate::pg::memory::Memory;
-use crate::pg::row::Slot;
-use crate::pg::row::attributes;
-use crate::pg::row::payload;
+use super::large::is_same_pointer;
+use super::memory::Memory;
+use super::row::{Slot, attributes, payload};
 
 pub struct TupleReader {
     row: Option<Slot>,

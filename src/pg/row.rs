@@ -2,17 +2,14 @@
 
 use std::any::Any;
 
-use engine::error::Code;
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Code, Error, Result};
 use engine::seam;
 use engine::seam::Fields;
 use pgrx::pg_sys;
-use pgrx::pg_sys::Datum;
-use pgrx::pg_sys::TupleTableSlot;
+use pgrx::pg_sys::{Datum, TupleTableSlot};
 
-use crate::pg::guard::catch;
-use crate::pg::text::from_server;
+use super::guard::catch;
+use super::text::from_server;
 
 /// Only ever lent: the slot moves on when the callback returns.
 pub struct Slot(pub(super) *mut TupleTableSlot);

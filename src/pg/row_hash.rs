@@ -2,14 +2,12 @@
 //!
 //! The caller passes only types whose stored form means the same on every server, and others as text.
 
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Error, Result};
 use pgrx::pg_sys;
-use pgrx::pg_sys::NullableDatum;
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{NullableDatum, Oid};
 use xxhash_rust::xxh3::xxh3_128_with_seed;
 
-use crate::pg::row::payload;
+use super::row::payload;
 
 /// A longer value is hashed where it lies, and its hash takes its place.
 const SHORT: usize = 254;

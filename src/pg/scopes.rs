@@ -3,8 +3,7 @@
 //! Each scope here is restored when its work succeeds. After an error, the rollback does it.
 
 use std::cell::RefCell;
-use std::ffi::CStr;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
 use engine::error::Result;
 use engine::seam::FIXED_SETTINGS;

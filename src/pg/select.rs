@@ -1,29 +1,17 @@
 //! Outlines a SELECT with PostgreSQL's own scanner and parser. Its tables may be on another server.
 
-use std::ffi::CStr;
-use std::ffi::c_char;
-use std::ffi::c_void;
+use std::ffi::{CStr, c_char, c_void};
 
-use engine::error::Error;
-use engine::error::Result;
-use engine::seam::ColumnUse;
-use engine::seam::Item;
-use engine::seam::Outline;
-use engine::seam::TableUse;
-use engine::seam::Uses;
-use pgrx::pg_guard;
-use pgrx::pg_sys;
-use pgrx::pg_sys::JoinType;
-use pgrx::pg_sys::List;
-use pgrx::pg_sys::Node;
-use pgrx::pg_sys::NodeTag;
+use engine::error::{Error, Result};
+use engine::seam::{ColumnUse, Item, Outline, TableUse, Uses};
+use pgrx::pg_sys::{JoinType, Node, NodeTag};
+use pgrx::{pg_guard, pg_sys};
 
-use crate::pg::list::elements;
-use crate::pg::expression::names_the_present;
-use crate::pg::guard::catch;
-use crate::pg::text::from_server;
-use crate::pg::text::to_server;
-use crate::pg::versions::string_of;
+use super::expression::names_the_present;
+use super::guard::catch;
+use super::list::elements;
+use super::text::{from_server, to_server};
+use super::versions::string_of;
 
 /// Far past any query that a person writes.
 const MAX_BYTES: usize = 1 << 20;
@@ -253,7 +241,6 @@ unsafe fn text(text: *const c_char) -> Result<Option<String>> {
     // SAFETY: by the caller.
     (!text.is_null()).then(|| from_server(unsafe { CStr::from_ptr(text) }.to_bytes())).transpose()
 }
-
 
 /// The node and all below it.
 unsafe fn nodes(root: *mut Node) -> Vec<*mut Node> {

@@ -1,23 +1,17 @@
 //! Connects through a foreign server and a user mapping, by postgres_fdw's own rules.
 
-use std::ffi::CStr;
-use std::ffi::CString;
-use std::time::Duration;
-use std::time::Instant;
+use std::ffi::{CStr, CString};
+use std::time::{Duration, Instant};
 
-use engine::error::Code;
-use engine::error::Error;
-use engine::error::Result;
-use engine::seam::Connection;
-use engine::seam::Dialing;
+use engine::error::{Code, Error, Result};
+use engine::seam::{Connection, Dialing};
 use engine::session::no_such_server;
 use engine::sql::Sql;
 use pgrx::pg_sys;
 
-use crate::pg::list::elements;
-use crate::pg::guard::catch;
-use crate::pg::libpq::Attempt;
-use crate::pg::libpq::is_option;
+use super::guard::catch;
+use super::libpq::{Attempt, is_option};
+use super::list::elements;
 
 /// Unless the server's options say otherwise, a source that has vanished is given up on within two
 /// minutes, so that an unattended job gets on to the next one.

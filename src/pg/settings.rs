@@ -1,23 +1,12 @@
 //! Declares the `syncunit.*` settings. SQL reads them, with `current_setting`.
 
-use std::ffi::CStr;
-use std::ffi::c_char;
-use std::ffi::c_int;
-use std::ffi::c_void;
-use std::ptr::null_mut;
+use std::ffi::{CStr, CString, c_char, c_void};
 
 use engine::error::Result;
-use pgrx::pg_guard;
-use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
-use pgrx::pg_sys::GucContext::PGC_USERSET;
+use pgrx::{GucContext, GucFlags, GucRegistry, GucSetting, pg_guard, pg_sys};
 
-use pgrx::GucContext;
-use pgrx::GucFlags;
-use pgrx::GucRegistry;
-use pgrx::GucSetting;
-use std::ffi::CString;
-use crate::pg::guard::attempt;
+use super::guard::attempt;
 
 unsafe extern "C-unwind" {
     fn interval_in(call: pg_sys::FunctionCallInfo) -> Datum;
@@ -42,15 +31,37 @@ pub fn file_roots() -> Result<String> {
 pub(super) fn declare() {
     let plain = GucFlags::default();
     let about = c"How many runs are kept for each entity.";
-    GucRegistry::define_int_guc(c"syncunit.keep_runs", about, c"", &KEEP_RUNS, 0, i32::MAX, GucContext::Userset, plain);
+    GucRegistry::define_int_guc(
+        c"syncunit.keep_runs",
+        about,
+        c"",
+        &KEEP_RUNS,
+        0,
+        i32::MAX,
+        GucContext::Userset,
+        plain,
+    );
     let about = c"For how long an apply can be undone, as an interval.";
     // SAFETY: the hook is guarded.
     unsafe {
-        GucRegistry::define_string_guc_with_hooks(c"syncunit.keep_applied", about, c"", &KEEP_APPLIED, GucContext::Userset, plain, Some(is_duration), None, None);
+        GucRegistry::define_string_guc_with_hooks(
+            c"syncunit.keep_applied",
+            about,
+            c"",
+            &KEEP_APPLIED,
+            GucContext::Userset,
+            plain,
+            Some(is_duration),
+            None,
+            None,
+        );
     }
     let about = c"The directories at or under which linked files may lie, with commas between them.";
     GucRegistry::define_string_guc(c"syncunit.file_roots", about, c"", &FILE_ROOTS, GucContext::Suset, plain);
-    let (about, hidden) = (c"Tells the capture's triggers an apply from an edit.", GucFlags::NO_SHOW_ALL | GucFlags::DISALLOW_IN_FILE);
+    let (about, hidden) = (
+        c"Tells the capture's triggers an apply from an edit.",
+        GucFlags::NO_SHOW_ALL | GucFlags::DISALLOW_IN_FILE,
+    );
     GucRegistry::define_string_guc(c"syncunit.applying", about, c"", &APPLYING, GucContext::Userset, hidden);
     super::versions::reserve_settings(c"syncunit");
 }

@@ -4,23 +4,16 @@
 use std::cell::RefCell;
 use std::ffi::c_void;
 
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Error, Result};
 use engine::session::progress;
-use engine::sketch::Element;
-use engine::sketch::Shape;
-use engine::sketch::Sketch;
+use engine::sketch::{Element, Shape, Sketch};
 use pgrx::pg_sys;
-use pgrx::pg_sys::Datum;
-use pgrx::pg_sys::FunctionCallInfo;
-use pgrx::pg_sys::NullableDatum;
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{Datum, FunctionCallInfo, NullableDatum, Oid};
 
-use crate::pg::encoder::Encoder;
-use crate::pg::guard::catch;
-use crate::pg::guard::raise;
-use crate::pg::row::payload;
-use crate::pg::row_hash::RowHasher;
+use super::encoder::Encoder;
+use super::guard::{catch, raise};
+use super::row::payload;
+use super::row_hash::RowHasher;
 
 /// The aggregate's arguments before the row's values: state, seed, size, key columns, key words.
 const LEADING: usize = 5;

@@ -3,12 +3,10 @@
 //! It spills to disk, writes no table and no WAL, and tells the planner its exact size.
 
 use std::any::Any;
-use std::cell::Cell;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::ffi::CString;
 use std::rc::Rc;
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use engine::error::Result;
 use engine::seam;
@@ -18,16 +16,14 @@ use itertools::Itertools;
 use pgrx::pg_sys;
 use pgrx::pg_sys::Datum;
 
-use crate::pg::guard::attempt;
-use crate::pg::large::large_values;
-use crate::pg::memory::Memory;
-use crate::pg::planner;
-use crate::pg::planner::Order;
-use crate::pg::reader::TupleReader;
-use crate::pg::row::Slot;
-use crate::pg::row::attributes;
-use crate::pg::row::varlena;
-use crate::pg::text::to_server;
+use super::guard::attempt;
+use super::large::large_values;
+use super::memory::Memory;
+use super::planner;
+use super::planner::Order;
+use super::reader::TupleReader;
+use super::row::{Slot, attributes, varlena};
+use super::text::to_server;
 
 /// A run has several spools for each table, so each stays well under `work_mem`.
 const MEMORY_KB: i32 = 512;

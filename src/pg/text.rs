@@ -1,17 +1,12 @@
 //! Text between Rust's UTF-8 and the database's encoding.
 
-use std::ffi::CStr;
-use std::ffi::CString;
-use std::ffi::c_char;
-use std::ffi::c_int;
+use std::ffi::{CStr, CString, c_char, c_int};
 
-use engine::error::Code;
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Code, Error, Result};
 use pgrx::pg_sys;
 
-use crate::pg::list::elements;
-use crate::pg::guard::attempt;
+use super::guard::attempt;
+use super::list::elements;
 
 const UTF8: c_int = pg_sys::pg_enc::PG_UTF8 as c_int;
 
@@ -60,6 +55,9 @@ pub fn split_name(name: &str) -> Result<Option<Vec<String>>> {
         if !pg_sys::SplitIdentifierString(name, b'.' as c_char, &raw mut parts) || parts.is_null() {
             return Ok(None);
         }
-        elements(parts).iter().map(|part| from_server(CStr::from_ptr(part.cast()).to_bytes()).map(Some)).collect()
+        elements(parts)
+            .iter()
+            .map(|part| from_server(CStr::from_ptr(part.cast()).to_bytes()).map(Some))
+            .collect()
     }
 }

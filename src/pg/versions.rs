@@ -1,10 +1,7 @@
 //! What differs in the C interface between PostgreSQL's major versions.
 
-use std::ffi::CStr;
-use std::ffi::c_char;
-use std::ffi::c_void;
-use std::ptr::null;
-use std::ptr::null_mut;
+use std::ffi::{CStr, c_char, c_void};
+use std::ptr::{null, null_mut};
 
 use pgrx::pg_sys;
 use pgrx::pg_sys::ScanDirection;

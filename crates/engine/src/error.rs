@@ -3,8 +3,7 @@
 //! An error that PostgreSQL raised leaves the backend waiting for a rollback, so an `Err` is
 //! always passed up. Only `session::subtransaction` may swallow one.
 
-pub use crate::sqlstate::Code;
-pub use crate::sqlstate::pack_state;
+pub use crate::sqlstate::{Code, pack_state};
 
 pub type Result<T> = std::result::Result<T, Error>;
 

@@ -9,7 +9,6 @@ pub mod sql;
 
 mod apply;
 mod base;
-mod capture;
 pub mod catalog;
 mod compare;
 pub mod error;
@@ -26,6 +25,7 @@ mod source;
 mod sqlstate;
 mod store;
 mod survey;
+pub mod template;
 pub mod words;
 
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

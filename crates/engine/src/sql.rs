@@ -17,12 +17,30 @@ pub trait Fragment {
 }
 
 /// Like `format!` with named arguments only: `sql!("TABLE {t} LIMIT {n}", t = table.name, n)`.
+///
+/// For a literal or an included file, a `{name}` without its argument, or an argument that is never used, does not
+/// compile. Any other template is an expression that picks one, and may leave arguments unused.
 #[macro_export]
 macro_rules! sql {
     (@value $name:ident) => { $name };
     (@value $name:ident $value:expr) => { $value };
-    ($text:expr $(, $name:ident $(= $value:expr)?)* $(,)?) => {
+    (@fill $text:expr $(, $name:ident $(= $value:expr)?)*) => {
         $crate::sql::Sql::fill($text, &[$((stringify!($name), &$crate::sql!(@value $name $($value)?))),*])
+    };
+    (@checked $text:expr $(, $name:ident $(= $value:expr)?)*) => {
+        $crate::sql!(@fill {
+            const TEMPLATE: &str = $crate::template::checked($text, &[$(stringify!($name)),*]);
+            TEMPLATE
+        } $(, $name $(= $value)?)*)
+    };
+    (include_str!($file:literal) $(, $name:ident $(= $value:expr)?)* $(,)?) => {
+        $crate::sql!(@checked include_str!($file) $(, $name $(= $value)?)*)
+    };
+    ($text:literal $(, $name:ident $(= $value:expr)?)* $(,)?) => {
+        $crate::sql!(@checked $text $(, $name $(= $value)?)*)
+    };
+    ($text:expr $(, $name:ident $(= $value:expr)?)* $(,)?) => {
+        $crate::sql!(@fill $text $(, $name $(= $value)?)*)
     };
 }
 

@@ -4,24 +4,17 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 
 use engine::error::Result;
-use engine::seam::Converted;
-use engine::seam::Converter;
-use engine::seam::Field;
-use engine::seam::Work;
+use engine::seam::{Converted, Converter, Field, Work};
 use engine::sql::Sql;
 use pgrx::pg_sys;
-use pgrx::pg_sys::Datum;
-use pgrx::pg_sys::ExprState;
+use pgrx::pg_sys::{Datum, ExprState};
 
-use crate::pg::list::elements;
-use crate::pg::codec::FieldCodec;
-use crate::pg::codec::malformed;
+use super::{FieldCodec, malformed};
 use crate::pg::encoder::Encoder;
-use crate::pg::guard::attempt;
-use crate::pg::guard::catch;
+use crate::pg::guard::{attempt, catch};
+use crate::pg::list::elements;
 use crate::pg::memory::Memory;
-use crate::pg::query::hidden_types;
-use crate::pg::query::statement_text;
+use crate::pg::query::{hidden_types, statement_text};
 use crate::pg::row::attributes;
 
 pub struct DatumConverter {

@@ -4,31 +4,14 @@ use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use engine::error::Result;
-use engine::seam::Filter;
-use engine::seam::Needs;
-use engine::seam::OF_SETTINGS;
-use engine::seam::Over;
-use engine::seam::Portable;
-use engine::seam::Purpose;
-use engine::seam::StoredSettings;
+use engine::seam::{Filter, Needs, OF_SETTINGS, Over, Portable, Purpose, StoredSettings};
 use engine::sql::Sql;
 use pgrx::pg_sys;
-use pgrx::pg_sys::Node;
-use pgrx::pg_sys::NodeTag;
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{Node, NodeTag, Oid};
 
-use crate::pg::expression::Parsed;
-use crate::pg::expression::parse;
-use crate::pg::expression::tree;
-use crate::pg::expression::tree::Function;
-use crate::pg::expression::tree::evaluated;
-use crate::pg::expression::tree::functions;
-use crate::pg::expression::tree::nodes;
-use crate::pg::expression::tree::rewritten;
-use crate::pg::expression::tree::through_text;
-use crate::pg::expression::tree::value_type;
-use crate::pg::guard::catch;
-use crate::pg::guard::subtransaction;
+use super::tree::{Function, evaluated, functions, nodes, rewritten, through_text, value_type};
+use super::{Parsed, parse, tree};
+use crate::pg::guard::{catch, subtransaction};
 use crate::pg::list::elements;
 
 /// How the names of those built-in functions start that take text, and that no deterministic collation affects.

@@ -2,16 +2,11 @@
 //!
 //! Every function here takes a node of an analyzed expression, which lives as long as the call.
 
-use std::ffi::CStr;
-use std::ffi::c_int;
-use std::ffi::c_void;
+use std::ffi::{CStr, c_int, c_void};
 
 use engine::seam::Needs;
-use pgrx::pg_guard;
-use pgrx::pg_sys;
-use pgrx::pg_sys::Node;
-use pgrx::pg_sys::NodeTag;
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{Node, NodeTag, Oid};
+use pgrx::{pg_guard, pg_sys};
 
 type Mutator = unsafe extern "C-unwind" fn(*mut Node, *mut c_void) -> *mut Node;
 

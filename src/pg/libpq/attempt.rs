@@ -1,24 +1,17 @@
 //! Makes a connection without blocking. libpq then leaves `connect_timeout` to its caller, and with it the step from a
 //! host that does not answer to the next one.
 
-use std::ffi::CStr;
-use std::ffi::CString;
-use std::ffi::c_char;
-use std::net::IpAddr;
-use std::net::ToSocketAddrs;
+use std::ffi::{CStr, CString, c_char};
+use std::net::{IpAddr, ToSocketAddrs};
 use std::ptr::null;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use engine::error::Code;
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Code, Error, Result};
 use itertools::Itertools;
 use pgrx::pg_sys;
-use pq_sys::ConnStatusType;
-use pq_sys::PostgresPollingStatusType as Polling;
+use pq_sys::{ConnStatusType, PostgresPollingStatusType as Polling};
 
-use crate::pg::libpq::Libpq;
+use super::Libpq;
 
 const UNABLE: Code = Code::SqlclientUnableToEstablishSqlconnection;
 /// The options that list the endpoints.

@@ -5,20 +5,14 @@
 //! extension, and a hook refuses once PostgreSQL gets to the extension itself.
 
 use std::cell::OnceCell;
-use std::ffi::CStr;
-use std::ffi::c_int;
-use std::ffi::c_void;
+use std::ffi::{CStr, c_int, c_void};
 
-use engine::error::Code;
-use engine::error::Error;
-use engine::error::Result;
+use engine::error::{Code, Error, Result};
 use pgrx::pg_sys;
-use pgrx::pg_sys::ObjectAccessType;
-use pgrx::pg_sys::Oid;
+use pgrx::pg_sys::{ObjectAccessType, Oid};
 
 use crate::pg::call::Call;
-use crate::pg::guard::catch;
-use crate::pg::guard::raise;
+use crate::pg::guard::{catch, raise};
 use crate::pg::output::Output;
 use crate::pg::text::from_server;
 

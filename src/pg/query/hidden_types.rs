@@ -4,20 +4,16 @@
 
 use std::cell::RefCell;
 use std::collections::HashSet;
-use std::ffi::CStr;
-use std::ffi::c_int;
-use std::ffi::c_void;
+use std::ffi::{CStr, c_int, c_void};
 use std::ptr::null_mut;
 
 use engine::error::Result;
 use engine::sql::Sql;
 use pgrx::pg_sys;
-use pgrx::pg_sys::Node;
-use pgrx::pg_sys::NodeTag;
+use pgrx::pg_sys::{Node, NodeTag};
 
+use crate::pg::guard::{attempt, catch};
 use crate::pg::list::elements;
-use crate::pg::guard::attempt;
-use crate::pg::guard::catch;
 use crate::pg::snapshot::is_pinned;
 use crate::pg::spool::relations;
 use crate::pg::versions;
@@ -98,10 +94,7 @@ pub unsafe fn analyze(
 /// # Safety
 /// The statement is fresh from the parser.
 unsafe fn resolve(statement: *mut pg_sys::RawStmt) -> bool {
-    use NodeTag::T_DeleteStmt;
-    use NodeTag::T_InsertStmt;
-    use NodeTag::T_SelectStmt;
-    use NodeTag::T_UpdateStmt;
+    use NodeTag::{T_DeleteStmt, T_InsertStmt, T_SelectStmt, T_UpdateStmt};
     let mut has_found = false;
     // SAFETY: the walker gets only the kinds of statements that it knows.
     unsafe {
@@ -114,7 +107,6 @@ unsafe fn resolve(statement: *mut pg_sys::RawStmt) -> bool {
     }
     has_found
 }
-
 
 #[pgrx::pg_guard]
 unsafe extern "C-unwind" fn visit(node: *mut Node, context: *mut c_void) -> bool {

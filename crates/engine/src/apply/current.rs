@@ -1,22 +1,10 @@
 //! Checks that the rows that changes concern are still as the run saw them.
 
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Pending;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::Table;
-use crate::model::same_form;
-use crate::session::Spool;
-use crate::session::SpoolReader;
-use crate::session::Value;
-use crate::session::progress;
+use crate::model::{Changes, Pending, Role, Roles, Selection, Side, Table, same_form};
+use crate::session::{Spool, SpoolReader, Value, progress};
 use crate::sql::Sql;
-use crate::words::OnStale;
-use crate::words::Op;
-use crate::words::Word;
+use crate::words::{OnStale, Op, Word};
 
 /// The destination's row for each of `rows` that has one: a `Changes` row, then `rel, tid`.
 /// `lock` is empty, or a locking clause for the row `t`.

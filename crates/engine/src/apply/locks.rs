@@ -2,22 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::apply::current::current_rows;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Pending;
-use crate::model::Reference;
-use crate::model::Role;
-use crate::model::Table;
-use crate::session::Spool;
-use crate::session::lock;
-use crate::session::progress;
+use super::current::current_rows;
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, Changes, Pending, Reference, Role, Table};
+use crate::session::{Spool, lock, progress};
 use crate::sql::Sql;
-use crate::words::OnStale;
-use crate::words::Op;
+use crate::words::{OnStale, Op};
 
 /// What was locked, for each table.
 #[derive(Default)]

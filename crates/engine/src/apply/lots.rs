@@ -1,20 +1,12 @@
 //! Sorts the changes into lots: the rows that one clause can write together.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Graph;
-use crate::model::Park;
-use crate::model::Pending;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::Write;
+use crate::model::{Catalog, Changes, Graph, Park, Pending, Role, Roles, Write};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Op;

@@ -13,26 +13,15 @@ mod side_writes;
 mod upkeep;
 mod write;
 
-pub use current::after_equal_rows;
-pub use current::inspect;
+pub use current::{after_equal_rows, inspect};
 pub use deferred::Deferred;
 pub use locks::RowLocks;
-pub use read_back::Surprises;
-pub use read_back::read_back;
-pub use script::Direction;
-pub use script::ReferenceMoves;
-pub use script::Script;
-pub use sequences::advance_sequences;
-pub use sequences::columns_with_holes;
-pub use sequences::sequence::Sequence;
-pub use sequences::sequence::State;
-pub use sequences::sequence::sequences_of;
-pub use sequences::sequence_moves;
-pub use sequences::sequences_at;
-pub use upkeep::call_after_apply;
-pub use upkeep::refuse_in_script;
-pub use write::Job;
-pub use write::write;
+pub use read_back::{Surprises, read_back};
+pub use script::{Direction, ReferenceMoves, Script};
+pub use sequences::sequence::{Sequence, State, sequences_of};
+pub use sequences::{advance_sequences, columns_with_holes, sequence_moves, sequences_at};
+pub use upkeep::{call_after_apply, refuse_in_script};
+pub use write::{Job, write};
 
 use crate::sql::Sql;
 

@@ -6,22 +6,12 @@
 
 use itertools::Itertools;
 
-use crate::apply::current::found_rows;
-use crate::apply::current::outside;
-use crate::apply::current::without;
-use crate::apply::lots::Lot;
-use crate::apply::lots::updates;
+use super::current::{found_rows, outside, without};
+use super::lots::{Lot, updates};
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Pending;
-use crate::model::Roles;
-use crate::model::Unique;
-use crate::model::same_form;
+use crate::model::{Catalog, Changes, Pending, Roles, Unique, same_form};
 use crate::session;
-use crate::session::Earlier;
-use crate::session::Snapshot;
-use crate::session::Spool;
+use crate::session::{Earlier, Snapshot, Spool};
 use crate::sql::Sql;
 use crate::words::Op;
 

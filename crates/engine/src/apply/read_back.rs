@@ -1,20 +1,9 @@
 //! Checks that the rows came out as they were written, which a trigger or a rule can prevent.
 
-use crate::apply::current::found_rows;
-use crate::apply::current::outside;
-use crate::apply::current::without;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Graph;
-use crate::model::Pending;
-use crate::model::Refusal;
-use crate::model::Role;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::progress;
+use super::current::{found_rows, outside, without};
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, Changes, Graph, Pending, Refusal, Role};
+use crate::session::{Spool, Value, progress};
 use crate::sql::Sql;
 use crate::words::Op;
 

@@ -4,15 +4,10 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::apply::lots::Lots;
-use crate::apply::write::Failure;
-use crate::apply::write::Writer;
-use crate::apply::write::run_all;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Bunches;
-use crate::model::Refusal;
-use crate::model::Write;
+use super::lots::Lots;
+use super::write::{Failure, Writer, run_all};
+use crate::error::{Error, Result};
+use crate::model::{Bunches, Refusal, Write};
 use crate::session::subtransaction;
 use crate::words::Word;
 

@@ -5,21 +5,11 @@ pub(super) mod sequence;
 
 use std::collections::BTreeMap;
 
-use crate::apply::sequences::course::Course;
-use crate::apply::sequences::course::Stop;
-use crate::apply::sequences::sequence::Sequence;
-use crate::apply::sequences::sequence::State;
-use crate::apply::sequences::sequence::sequences_of;
+use course::{Course, Stop};
+use sequence::{Sequence, State, sequences_of};
 
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Column;
-use crate::model::Role;
-use crate::model::Source;
-use crate::model::SourceSequence;
-use crate::model::SourceSequences;
+use crate::error::{Error, Result};
+use crate::model::{ChangeSet, Changes, Column, Role, Source, SourceSequence, SourceSequences};
 use crate::session;
 use crate::sql::Sql;
 

@@ -1,12 +1,10 @@
 //! Tells which other tables an apply's triggers and rules have written, by PostgreSQL's counters for this transaction.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::error::Result;
 use crate::model::SideWrites;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
 
 /// The rows inserted, updated and deleted so far, for each table that has any.

@@ -5,11 +5,8 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Entity;
-use crate::model::Pending;
+use crate::error::{Error, Result};
+use crate::model::{Catalog, Entity, Pending};
 use crate::session;
 use crate::sql::Sql;
 use crate::words::Op;

@@ -6,32 +6,15 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::apply::Deferred;
-use crate::apply::lots::Lot;
-use crate::apply::lots::Lots;
-use crate::apply::one_statement;
-use crate::apply::overtaken;
-use crate::apply::side_writes::Counters;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Bunches;
-use crate::model::Catalog;
-use crate::model::Graph;
-use crate::model::Pending;
-use crate::model::Refusal;
-use crate::model::Schedule;
-use crate::model::SideWrites;
-use crate::model::Write;
+use super::lots::{Lot, Lots};
+use super::side_writes::Counters;
+use super::{Deferred, one_statement, overtaken};
+use crate::error::{Error, Result};
+use crate::model::{Bunches, Catalog, Graph, Pending, Refusal, Schedule, SideWrites, Write};
 use crate::session;
-use crate::session::Earlier;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::progress;
-use crate::session::subtransaction;
+use crate::session::{Earlier, Snapshot, Spool, Value, progress, subtransaction};
 use crate::sql::Sql;
-use crate::words::Op;
-use crate::words::Phase;
+use crate::words::{Op, Phase};
 
 const LONG_STEP: usize = 1000;
 

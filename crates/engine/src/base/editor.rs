@@ -4,16 +4,8 @@ use std::iter::Peekable;
 use std::vec::IntoIter;
 
 use crate::error::Result;
-use crate::model::Census;
-use crate::model::Entry;
-use crate::model::Layout;
-use crate::model::PageWriter;
-use crate::model::Pages;
-use crate::model::decode_page;
-use crate::model::key_bytes;
-use crate::session::Spool;
-use crate::session::SpoolReader;
-use crate::session::Value;
+use crate::model::{Census, Entry, Layout, PageWriter, Pages, decode_page, key_bytes};
+use crate::session::{Spool, SpoolReader, Value};
 
 /// What an `Editor` has made of the pages.
 pub struct Rewritten {

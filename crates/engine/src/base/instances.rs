@@ -1,22 +1,14 @@
 //! Makes one conflict of the rows that can only be settled together: a row that one side has deleted, or that both have
 //! inserted, and the rows below it.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use crate::base::Accounts;
-use crate::base::Digests;
+use super::{Accounts, Digests};
 use crate::error::Result;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Clash;
-use crate::model::Entity;
-use crate::model::RunBase;
-use crate::model::Was;
+use crate::model::{ChangeSet, Changes, Clash, Entity, RunBase, Was};
 use crate::session;
 use crate::session::Spool;
-use crate::words::Changed;
-use crate::words::Op;
+use crate::words::{Changed, Op};
 
 /// A change, and that of its parent row.
 struct Pair {

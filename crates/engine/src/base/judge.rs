@@ -2,26 +2,12 @@
 
 use std::collections::HashSet;
 
-use crate::base::Accounts;
-use crate::base::Digests;
-use crate::base::Editor;
-use crate::base::Rewritten;
+use super::{Accounts, Digests, Editor, Rewritten};
 use crate::error::Result;
-use crate::model::Account;
-use crate::model::Changes;
-use crate::model::Entry;
-use crate::model::Missing;
-use crate::model::Pages;
-use crate::model::Side;
-use crate::model::Sighting;
-use crate::model::Was;
-use crate::session::Spool;
-use crate::session::SpoolReader;
-use crate::session::Value;
-use crate::session::progress;
+use crate::model::{Account, Changes, Entry, Missing, Pages, Side, Sighting, Was};
+use crate::session::{Spool, SpoolReader, Value, progress};
 use crate::sql::Sql;
-use crate::words::Changed;
-use crate::words::Word;
+use crate::words::{Changed, Word};
 
 /// The keys of which the compare has seen every row that either side has.
 pub enum Coverage {

@@ -2,13 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::base::Digests;
+use super::Digests;
 use crate::error::Result;
-use crate::model::Account;
-use crate::model::Changes;
-use crate::model::to_text;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::model::{Account, Changes, to_text};
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
 use crate::words::LocalEdits;
 

@@ -1,24 +1,11 @@
 //! Moves a base with the changes that are applied, or back with those that are undone.
 
-use crate::base::Accounts;
-use crate::base::Digests;
-use crate::base::Editor;
-use crate::base::Rewritten;
+use super::{Accounts, Digests, Editor, Rewritten};
 use crate::error::Result;
-use crate::model::Account;
-use crate::model::BaseHead;
-use crate::model::Cell;
-use crate::model::Changes;
-use crate::model::Entry;
-use crate::model::Layout;
-use crate::model::Missing;
-use crate::model::Move;
-use crate::model::Pages;
-use crate::model::Was;
-use crate::model::digest_of;
-use crate::model::key_bytes;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::model::{
+    Account, BaseHead, Cell, Changes, Entry, Layout, Missing, Move, Pages, Was, digest_of, key_bytes,
+};
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
 use crate::words::Changed;
 

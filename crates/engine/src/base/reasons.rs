@@ -2,26 +2,13 @@
 
 use itertools::Itertools;
 
-use crate::base::Accounts;
-use crate::base::Digests;
+use super::{Accounts, Digests};
 use crate::error::Result;
-use crate::model::Account;
-use crate::model::Catalog;
-use crate::model::Cause;
-use crate::model::Changes;
-use crate::model::Clash;
-use crate::model::Open;
-use crate::model::Was;
-use crate::model::shown;
+use crate::model::{Account, Catalog, Cause, Changes, Clash, Open, Was, shown};
 use crate::session;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
-use crate::words::Changed;
-use crate::words::Kind;
-use crate::words::LocalEdits;
-use crate::words::Op;
-use crate::words::Word;
+use crate::words::{Changed, Kind, LocalEdits, Op, Word};
 
 /// What a reason has between its two texts.
 enum Shown {

@@ -1,22 +1,11 @@
 //! Carries a base over to other columns, or to another key.
 
-use crate::base::Digests;
-use crate::base::Editor;
-use crate::base::Rewritten;
+use super::{Digests, Editor, Rewritten};
 use crate::error::Result;
-use crate::model::BaseHead;
-use crate::model::Cell;
-use crate::model::Entry;
-use crate::model::Missing;
-use crate::model::PageWriter;
-use crate::model::Pages;
-use crate::model::Table;
-use crate::model::Was;
-use crate::model::decode_page;
-use crate::model::digest_of;
-use crate::model::key_bytes;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::model::{
+    BaseHead, Cell, Entry, Missing, PageWriter, Pages, Table, Was, decode_page, digest_of, key_bytes,
+};
+use crate::session::{Spool, Value};
 
 /// All pages of the base under the new layout, and what a missing entry means in them. `pages` are all of the old ones.
 pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritten, Missing)> {

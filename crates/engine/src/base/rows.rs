@@ -1,19 +1,10 @@
 //! Reads the digests of a table's rows, and of its changes, in the order of a base's keys.
 
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Keys;
-use crate::model::Layout;
-use crate::model::Side;
-use crate::model::Sighting;
-use crate::model::Table;
-use crate::model::digest_of;
-use crate::model::joined_bytes;
-use crate::model::key_bytes;
-use crate::model::numbered;
-use crate::session::Row;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::model::{
+    Changes, Keys, Layout, Side, Sighting, Table, digest_of, joined_bytes, key_bytes, numbered,
+};
+use crate::session::{Row, Spool, Value};
 use crate::sql::Sql;
 
 /// A layout, fitted to its table.

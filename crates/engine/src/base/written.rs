@@ -6,11 +6,7 @@
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::Horizon;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::Table;
-use crate::model::digest;
+use crate::model::{Horizon, Selection, Side, Table, digest};
 use crate::sql::Sql;
 
 /// A transaction's id can be told from that of a wraparound ago for twice this many transactions.

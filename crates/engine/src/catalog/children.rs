@@ -1,7 +1,6 @@
 //! Which tables are an entity's children, and which parent each has.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use serde::Deserialize;

@@ -1,16 +1,13 @@
 //! Which entities one run can hold.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 
-use crate::catalog::relations::links;
+use super::relations::links;
 use crate::error::Result;
-use crate::model::Config;
-use crate::model::EntityConfig;
-use crate::model::TableConfig;
+use crate::model::{Config, EntityConfig, TableConfig};
 
 /// An entity with its tables.
 type Member<'a> = (&'a EntityConfig, Vec<&'a TableConfig>);

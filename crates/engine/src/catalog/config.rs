@@ -1,20 +1,14 @@
 //! Loads and saves one role's configuration.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::hash::Hash;
 
 use itertools::Itertools;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Config;
-use crate::model::ReferenceConfig;
-use crate::model::TableConfig;
-use crate::session::as_keeper;
-use crate::session::unless_raced;
+use crate::error::{Error, Result};
+use crate::model::{Config, ReferenceConfig, TableConfig};
+use crate::session::{as_keeper, unless_raced};
 use crate::sql::Sql;
 
 #[derive(PartialEq, Serialize, Deserialize)]

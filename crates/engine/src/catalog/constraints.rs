@@ -1,21 +1,13 @@
 //! Reads the constraints that concern the entities' tables.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
-use crate::catalog::Relations;
+use super::Relations;
 use crate::error::Result;
-use crate::model::Column;
-use crate::model::Embedding;
-use crate::model::Projection;
-use crate::model::Reference;
-use crate::model::ReferenceConfig;
-use crate::model::Relation;
-use crate::model::Table;
-use crate::model::Triggers;
-use crate::model::Unique;
-use crate::model::integer_in;
+use crate::model::{
+    Column, Embedding, Projection, Reference, ReferenceConfig, Relation, Table, Triggers, Unique, integer_in,
+};
 use crate::sql::Sql;
 
 type Tables = HashMap<u32, Vec<Rc<Table>>>;

@@ -2,16 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::catalog::names::require_member;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use super::names::require_member;
+use crate::error::{Code, Error, Result};
 use crate::model::Entries;
-use crate::session::as_keeper;
-use crate::session::is_member;
+use crate::session::{as_keeper, is_member};
 use crate::sql::Sql;
-use crate::words::Miss;
-use crate::words::meant;
+use crate::words::{Miss, meant};
 
 /// A dictionary goes into the queries that use it.
 const MAX_ENTRIES: usize = 500_000;

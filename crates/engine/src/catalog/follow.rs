@@ -1,19 +1,11 @@
 //! Brings the configuration up to date with tables that were altered or dropped since the last call.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::catalog::Relations;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Config;
-use crate::model::KnownColumn;
-use crate::model::Relation;
-use crate::model::TableConfig;
-use crate::session::expression::Purpose;
-use crate::session::expression::follow_renames;
+use super::Relations;
+use crate::error::{Code, Error, Result};
+use crate::model::{Config, KnownColumn, Relation, TableConfig};
+use crate::session::expression::{Purpose, follow_renames};
 use crate::session::subtransaction;
 use crate::sql::Sql;
 

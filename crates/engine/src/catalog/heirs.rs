@@ -7,9 +7,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use crate::catalog::Relations;
-use crate::model::Config;
-use crate::model::Relation;
+use super::Relations;
+use crate::model::{Config, Relation};
 
 /// The relations must not be shared yet.
 pub fn set_heirs_apart(config: &Config, relations: &mut Relations) {

@@ -5,13 +5,9 @@ use std::rc::Rc;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::catalog::Relations;
+use super::Relations;
 use crate::error::Result;
-use crate::model::Column;
-use crate::model::Config;
-use crate::model::LargeObjects;
-use crate::model::TableConfig;
-use crate::model::Type;
+use crate::model::{Column, Config, LargeObjects, TableConfig, Type};
 use crate::sql::Sql;
 use crate::words::Target;
 

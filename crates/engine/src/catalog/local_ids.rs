@@ -1,21 +1,13 @@
 //! Which columns hold a local id of another row.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::Config;
-use crate::model::Embedded;
-use crate::model::EntityConfig;
-use crate::model::ReferenceConfig;
-use crate::model::Relation;
-use crate::model::TableConfig;
-use crate::session::expression::Filter;
-use crate::session::expression::tables_read;
+use crate::model::{Config, Embedded, EntityConfig, ReferenceConfig, Relation, TableConfig};
+use crate::session::expression::{Filter, tables_read};
 use crate::session::subtransaction;
 use crate::sql::Sql;
 

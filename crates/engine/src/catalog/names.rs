@@ -5,18 +5,11 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::session;
-use crate::session::as_keeper;
-use crate::session::is_member;
-use crate::session::subtransaction;
-use crate::session::with_caller_settings;
+use crate::session::{as_keeper, is_member, subtransaction, with_caller_settings};
 use crate::sql::Sql;
-use crate::words::Miss;
-use crate::words::listed;
-use crate::words::meant;
+use crate::words::{Miss, listed, meant};
 
 #[derive(Clone, Deserialize)]
 pub struct Named {

@@ -1,17 +1,12 @@
 //! Finds and describes tables of the destination.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Config;
-use crate::model::Description;
-use crate::model::Relation;
+use crate::error::{Code, Error, Result};
+use crate::model::{Config, Description, Relation};
 use crate::session;
 use crate::sql::Sql;
 

@@ -1,33 +1,18 @@
 //! Joins the configuration with the tables as they are now.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::catalog::Relations;
-use crate::catalog::constraints;
-use crate::catalog::heirs;
-use crate::catalog::local_ids::LocalIds;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Config;
-use crate::model::Entity;
-use crate::model::EntityConfig;
-use crate::model::Link;
-use crate::model::Relation;
-use crate::model::Table;
-use crate::model::TableConfig;
-use crate::model::stamp;
+use super::local_ids::LocalIds;
+use super::{Relations, constraints, heirs};
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, Config, Entity, EntityConfig, Link, Relation, Table, TableConfig, stamp};
 use crate::session::expression::Filter;
 use crate::session::subtransaction;
 use crate::sql::Sql;
-use crate::words::Miss;
-use crate::words::Target;
+use crate::words::{Miss, Target};
 
 /// How much of the catalog a call needs.
 #[derive(Clone, Copy, PartialEq)]

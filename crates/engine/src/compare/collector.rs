@@ -2,20 +2,12 @@
 
 use std::cmp::Ordering;
 
-use crate::compare::merge::ChangeSink;
-use crate::compare::merge::Rules;
+use super::merge::{ChangeSink, Rules};
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Flaw;
-use crate::model::Roles;
+use crate::model::{Changes, Flaw, Roles};
 use crate::session;
-use crate::session::Row;
-use crate::session::RowCodec;
-use crate::session::SourceRow;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::words::Op;
-use crate::words::Word;
+use crate::session::{Row, RowCodec, SourceRow, Spool, Value};
+use crate::words::{Op, Word};
 
 /// The most bytes that a row's values may have. PostgreSQL cannot hold one of a gigabyte in memory.
 const MAX_ROW: usize = 1_000_000_000;

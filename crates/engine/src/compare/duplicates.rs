@@ -1,14 +1,7 @@
 //! Refuses a declared key that two rows have.
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Flaw;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::TablePair;
-use crate::model::numbered;
-use crate::model::shown;
+use crate::error::{Code, Error, Result};
+use crate::model::{Flaw, Selection, Side, TablePair, numbered, shown};
 use crate::sql::Sql;
 
 /// Looks for a duplicate on both sides, in a key that no index enforces.

@@ -1,13 +1,7 @@
 //! Says which changes rest on a value that could not be looked up or converted, or on a row that was not compared.
 
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Column;
-use crate::model::Conversion;
-use crate::model::Flaw;
-use crate::model::Reading;
-use crate::model::TablePair;
-use crate::model::same_form;
+use crate::model::{Changes, Column, Conversion, Flaw, Reading, TablePair, same_form};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Op;

@@ -1,10 +1,8 @@
 //! Reads the `keys` that a user gives.
 
-use crate::compare::instances::Instances;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Table;
-use crate::model::numbered;
+use super::instances::Instances;
+use crate::error::{Error, Result};
+use crate::model::{Table, numbered};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::meant;

@@ -2,13 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::compare::find::keys_of;
-use crate::compare::find::text_arrays;
+use super::find::{keys_of, text_arrays};
 use crate::error::Result;
-use crate::model::Selection;
-use crate::model::Table;
-use crate::model::TablePair;
-use crate::model::numbered;
+use crate::model::{Selection, Table, TablePair, numbered};
 use crate::session::Spool;
 use crate::sql::Sql;
 

@@ -4,25 +4,12 @@
 //! The parents are compared again by key, since the compare of their own table need not have seen them: a log names
 //! only the rows that were written, and a recheck only those that differed.
 
-use crate::compare::Collector;
-use crate::compare::MAX_FOUND;
-use crate::compare::Wish;
-use crate::compare::compare;
-use crate::compare::keys_of;
+use super::{Collector, MAX_FOUND, Wish, compare, keys_of};
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Flaw;
-use crate::model::Link;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::Table;
-use crate::model::TablePair;
-use crate::model::numbered;
-use crate::model::renamed;
+use crate::model::{Changes, Flaw, Link, Selection, Side, Table, TablePair, numbered, renamed};
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::words::Method;
-use crate::words::Op;
+use crate::words::{Method, Op};
 
 /// Returns the pair of another table of the same entity.
 type PairOf<'a> = &'a dyn Fn(&Table) -> Result<TablePair>;

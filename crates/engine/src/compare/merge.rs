@@ -6,9 +6,7 @@
 use std::cmp::Ordering;
 
 use crate::error::Result;
-use crate::session::Batch;
-use crate::session::SourceRow;
-use crate::session::SourceRows;
+use crate::session::{Batch, SourceRow, SourceRows};
 
 pub trait Rules {
     type Row: ?Sized;

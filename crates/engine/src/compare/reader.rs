@@ -1,15 +1,9 @@
 //! Reads a pair's source: counts what arrives, and lets no value through that was cut or rounded.
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Flaw;
-use crate::model::Selection;
-use crate::model::TablePair;
+use crate::error::{Code, Error, Result};
+use crate::model::{Flaw, Selection, TablePair};
 use crate::session;
-use crate::session::Batch;
-use crate::session::SourceRows;
-use crate::session::progress;
+use crate::session::{Batch, SourceRows, progress};
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, Default)]

@@ -3,30 +3,15 @@
 pub(super) mod codec;
 mod singly;
 
-use crate::compare::scan::codec::add_row;
-use crate::compare::scan::codec::codec;
+use codec::{add_row, codec};
 
-use crate::compare::duplicates::duplicate;
-use crate::compare::merge::ChangeSink;
-use crate::compare::merge::Fault;
-use crate::compare::merge::Merge;
-use crate::compare::reader;
-use crate::compare::reader::Reader;
-use crate::compare::reader::Traffic;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Flaw;
-use crate::model::Roles;
-use crate::model::Selection;
-use crate::model::TablePair;
-use crate::model::to_text;
-use crate::session::Batch;
-use crate::session::RowCodec;
-use crate::session::SourceRow;
-use crate::session::SourceRows;
-use crate::session::Spool;
-use crate::session::each_batch;
+use super::duplicates::duplicate;
+use super::merge::{ChangeSink, Fault, Merge};
+use super::reader;
+use super::reader::{Reader, Traffic};
+use crate::error::{Code, Error, Result};
+use crate::model::{Flaw, Roles, Selection, TablePair, to_text};
+use crate::session::{Batch, RowCodec, SourceRow, SourceRows, Spool, each_batch};
 use crate::sql::Sql;
 
 /// A row with a value that its column cannot hold reaches the sink with a flaw. Nearly always there is none, so the

@@ -1,14 +1,7 @@
 //! Gives the changes of a `point_in_time` or `condensed` table their times, and turns the latter's deletes into marks.
 
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::key_text;
-use crate::model::micros_of;
-use crate::model::numbered;
-use crate::model::stamp;
-use crate::model::time_of;
+use crate::model::{Changes, Role, Roles, key_text, micros_of, numbered, stamp, time_of};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Target;

@@ -2,9 +2,12 @@
 //!
 //! A feature uses the core freely. The core knows it only through `flow::hooks`.
 
+pub mod capture;
 pub mod files;
 pub mod tree;
+pub mod views;
 
 use crate::flow::hooks::Feature;
 
-pub const ALL: &[&dyn Feature] = &[&files::LinkedFiles, &tree::TreeOfServers];
+pub const ALL: &[&dyn Feature] =
+    &[&capture::Capture, &views::Views, &files::LinkedFiles, &tree::TreeOfServers];

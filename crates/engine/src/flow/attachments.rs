@@ -4,15 +4,7 @@
 //! here is what happens where there are no attachments.
 
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Entity;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::model::Pending;
-use crate::model::Selection;
-use crate::model::Table;
-use crate::model::TablePair;
+use crate::model::{Catalog, Changes, Entity, Graph, Node, Pending, Selection, Table, TablePair};
 use crate::session::Spool;
 use crate::source::Sources;
 

@@ -2,15 +2,10 @@
 
 use std::borrow::Cow;
 
-use base64::prelude::BASE64_STANDARD;
-use base64::prelude::Engine;
+use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Bundle;
-use crate::model::MAX_UNPACKED;
-use crate::model::Unfit;
+use crate::error::{Code, Error, Result};
+use crate::model::{Bundle, MAX_UNPACKED, Unfit};
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 /// How every bundle starts in base64.

@@ -1,17 +1,10 @@
 //! Which features go together. What does not is refused when either is set up, with the reason.
 
 use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::flow::hooks;
-use crate::model::Catalog;
-use crate::model::Config;
-use crate::model::Entity;
-use crate::model::Relation;
-use crate::model::Table;
-use crate::model::TableConfig;
-use crate::words::Target;
-use crate::words::Word;
+use crate::model::{Catalog, Config, Entity, Relation, Table, TableConfig};
+use crate::words::{Target, Word};
 
 /// Refuses the changed set-up of these entities if its parts do not go together.
 pub fn admit(catalog: &Catalog, names: &[String]) -> Result<()> {

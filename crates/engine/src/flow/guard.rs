@@ -4,37 +4,20 @@
 //! A table loses a row by a delete, or by the update that marks a condensed row as deleted. A column loses a value
 //! when it is overwritten with NULL.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::Opened;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Choice;
-use crate::model::Entity;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::model::Pick;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::Table;
-use crate::model::stamp;
-use crate::plan;
-use crate::session;
+use crate::model::{
+    Catalog, Changes, Choice, Entity, Graph, Node, Pick, Role, Roles, Selection, Side, Table, stamp,
+};
 use crate::sql::Sql;
-use crate::store;
-use crate::store::StoredGraph;
-use crate::store::StoredRun;
-use crate::words::Op;
-use crate::words::Target;
+use crate::store::{StoredGraph, StoredRun};
+use crate::words::{Op, Target};
+use crate::{plan, session, store};
 
 /// A loss of over `MANY` is too great if it is over a tenth of what there is.
 const MANY: i64 = 100;

@@ -2,17 +2,19 @@
 
 use std::cell::Cell;
 
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::attachments::Attachments;
-use crate::flow::attachments::NoAttachments;
-use crate::model::Catalog;
-use crate::model::Config;
-use crate::model::Entity;
-use crate::source::Sources;
+use crate::error::{Error, Result};
+use crate::flow::attachments::{Attachments, NoAttachments};
+use crate::flow::check::problems::Checker;
+use crate::flow::queries::Queries;
+use crate::flow::write_log::{NoLog, WriteLogs};
+use crate::model::{Catalog, Config, Entity};
 
-/// What `syncunit_check` reports: the table if it is about one, `error` or `warning`, and the report.
-pub type Problem = (Option<u32>, &'static str, Error);
+#[derive(Clone, Copy)]
+pub enum SetUpChange {
+    /// The call has passed `local_edits`, even if with the value that it had.
+    LocalEdits,
+    Other,
+}
 
 /// Unless a method says otherwise, the current role is the entities' owner.
 pub trait Feature {
@@ -26,6 +28,16 @@ pub trait Feature {
         Ok(())
     }
 
+    /// The set-up of these entities has been stored. The current role is their owner, unless that has been dropped.
+    fn after_set_up(&self, _owner: u32, _entities: &[String], _change: SetUpChange) -> Result<()> {
+        Ok(())
+    }
+
+    /// syncunit is about to create tables of its own.
+    fn before_new_tables(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// An entity has been removed. The current role is the caller.
     fn after_removal(&self) -> Result<()> {
         Ok(())
@@ -36,19 +48,29 @@ pub trait Feature {
         Ok(())
     }
 
-    /// `None` unless the feature brings the entity its rows, so that it needs no source.
-    fn check_as_supplier(&self, _catalog: &Catalog, _entity: &Entity) -> Result<Option<Vec<Problem>>> {
-        Ok(None)
-    }
-
-    /// What the feature needs at the entity's source, which is open, and does not find.
-    fn check_source(&self, _sources: &Sources, _entity: &Entity) -> Result<Vec<Error>> {
-        Ok(Vec::new())
-    }
-
     /// Old runs have been purged. The current role is the caller.
     fn after_purge(&self, _keep_applied: Option<&str>) -> Result<()> {
         Ok(())
+    }
+
+    /// What the feature adds to `syncunit_check`. It is asked for in the check's snapshot.
+    fn checker(&self) -> Result<Option<Box<dyn Checker>>> {
+        Ok(None)
+    }
+
+    /// A warning of `syncunit_check` that concerns the whole database. The current role is the caller.
+    fn check_database(&self) -> Result<Option<Error>> {
+        Ok(None)
+    }
+
+    /// At most one feature keeps a log of writes.
+    fn write_logs(&self) -> Option<&dyn WriteLogs> {
+        None
+    }
+
+    /// At most one feature lets a query be a source.
+    fn queries(&self) -> Option<&dyn Queries> {
+        None
     }
 
     /// At most one feature has attachments.
@@ -72,4 +94,19 @@ pub(crate) fn features() -> impl Iterator<Item = &'static dyn Feature> {
 
 pub(crate) fn attachments() -> &'static dyn Attachments {
     features().find_map(Feature::attachments).unwrap_or(&NoAttachments)
+}
+
+pub(crate) fn write_logs() -> &'static dyn WriteLogs {
+    features().find_map(Feature::write_logs).unwrap_or(&NoLog)
+}
+
+pub(crate) fn queries() -> Result<&'static dyn Queries> {
+    features().find_map(Feature::queries).ok_or_else(|| {
+        Error::unsupported("an entity whose source is a query needs the extension")
+            .hint("Compare a view that exists at the source instead.")
+    })
+}
+
+pub(crate) fn after_set_up(owner: u32, entities: &[String], change: SetUpChange) -> Result<()> {
+    features().try_for_each(|feature| feature.after_set_up(owner, entities, change))
 }

@@ -1,17 +1,11 @@
 //! What a run stores of the local ids that it has worked out.
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::IdMemory;
-use crate::model::Table;
-use crate::session;
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, IdMemory, Table};
 use crate::session::lock;
-use crate::source::IdStore;
-use crate::source::Sources;
-use crate::store;
+use crate::source::{IdStore, Sources};
 use crate::store::Reservations;
+use crate::{session, store};
 
 pub const STORE: IdStore = IdStore {
     memory: store::ids::memory,

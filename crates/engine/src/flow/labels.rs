@@ -2,13 +2,10 @@
 
 use crate::error::Result;
 use crate::flow::apply::opened::Opened;
-use crate::graph;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Reference;
-use crate::session;
+use crate::model::{ChangeSet, Changes, Reference};
 use crate::session::Spool;
 use crate::sql::Sql;
+use crate::{graph, session};
 
 /// `id, place, is_new, label` for each column of these changes that references rows with labels. The current role is the
 /// caller, who is told only of the tables that it can select.

@@ -4,7 +4,6 @@ pub mod apply;
 pub mod attachments;
 pub mod base;
 pub(crate) mod bundles;
-pub mod capture;
 pub mod check;
 pub(crate) mod combinations;
 pub mod compare;
@@ -14,27 +13,24 @@ pub(crate) mod ids;
 pub(crate) mod labels;
 pub(crate) mod open;
 pub mod progress;
-pub(crate) mod refresh;
+pub mod queries;
 pub mod release;
 pub mod report;
+pub(crate) mod result;
 pub mod retention;
 pub mod review;
 pub(crate) mod sequences;
 pub mod set_up;
 pub mod sync;
+pub mod write_log;
 
 use itertools::Itertools;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Origin;
-use crate::model::micros_of;
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, Origin, micros_of};
 use crate::session;
-use crate::source::Sources;
-use crate::source::Use;
-use crate::sql::Sql;
+use crate::source::sources::QueryRelation;
+use crate::source::{Sources, Use};
 
 /// Runs `work` with an entity owner's rights and user mapping, and none of the caller's.
 pub(crate) fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
@@ -66,7 +62,9 @@ pub(crate) fn check_name(name: &str, what: &str) -> Result<()> {
 }
 
 pub(crate) fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use<'a>) -> Result<Sources<'a>> {
-    Sources::new(catalog, overrides.clone(), purpose, crate::catalog::entries, ids::STORE)
+    let query_relation: QueryRelation =
+        |table, query, source| hooks::queries()?.relation(table, query, source);
+    Sources::new(catalog, overrides.clone(), purpose, crate::catalog::entries, query_relation, ids::STORE)
 }
 
 /// The runs that the entities take: each with its owner.
@@ -75,29 +73,4 @@ pub(crate) fn runs(entities: Vec<crate::catalog::Named>) -> Result<Vec<(u32, Vec
         Ok(open::runs(owner, &names)?.into_iter().map(move |names| (owner, names)))
     };
     crate::catalog::owners(entities).into_iter().map(of_owner).flatten_ok().collect()
-}
-
-/// A result with these rows, whose columns are cast as `types` says: `"text, regclass"`.
-pub(crate) fn rows_of(
-    types: &'static str,
-    rows: impl IntoIterator<Item = Vec<Sql>>,
-) -> Result<Vec<session::Spool>> {
-    let row = |values: Vec<Sql>| {
-        let values =
-            values.into_iter().zip(types.split(", ")).map(|(value, ty)| sql!("{value}::{ty}", value, ty));
-        sql!("({values})", values = Sql::list(values))
-    };
-    let rows: Vec<_> = rows.into_iter().map(row).collect();
-    (!rows.is_empty())
-        .then(|| sql!("VALUES {rows}", rows = Sql::list(&rows)).to_spool())
-        .into_iter()
-        .collect()
-}
-
-pub(crate) fn text_or_null(text: Option<&str>) -> Sql {
-    sql!("{text}", text = text.map(Sql::text))
-}
-
-pub(crate) fn table_or_null(table: Option<u32>) -> Sql {
-    sql!("{table}::oid", table)
 }

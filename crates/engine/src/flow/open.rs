@@ -1,26 +1,17 @@
 //! What every call starts with: locks the tables, and catches up with what happened to them.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use crate::catalog;
-use crate::catalog::Depth;
-use crate::catalog::Relations;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::combinations;
-use crate::flow::hooks;
-use crate::model::Catalog;
-use crate::model::Config;
-use crate::model::Origin;
-use crate::model::TableConfig;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::lock;
+use crate::catalog::{Depth, Relations};
+use crate::error::{Error, Result};
+use crate::flow::{combinations, hooks};
+use crate::model::{Catalog, Config, Origin, TableConfig};
+use crate::session::{Snapshot, lock};
 use crate::store::delta;
 use crate::words::Warnings;
+use crate::{catalog, session};
 
 /// A configuration that has followed its tables, in memory only.
 struct Followed {
@@ -99,7 +90,7 @@ impl Followed {
             let renamed = names.get(&table.table_id).is_some_and(|name| **name != table.known_as);
             if renamed || !delta::is_current(table, relation, &actual) {
                 if !actual.contains_key(&table.delta_table) {
-                    crate::capture::spare_subscribers()?;
+                    hooks::features().try_for_each(|feature| feature.before_new_tables())?;
                 }
                 delta::catch_up(table, relation, &actual, renamed)?;
             }

@@ -1,10 +1,8 @@
 //! Shows the calls that are under way.
 
 use crate::error::Result;
-use crate::flow::rows_of;
-use crate::flow::table_or_null;
-use crate::session::Spool;
-use crate::session::progress;
+use crate::flow::result::{rows_of, table_or_null};
+use crate::session::{Spool, progress};
 
 /// A table's name and size are only for those who can select it.
 pub fn calls() -> Result<Vec<Spool>> {

@@ -1,30 +1,17 @@
 //! Gathers as much of a run as a page or a drawing can hold.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::Opened;
 use crate::flow::as_owner;
-use crate::model::Along;
-use crate::model::Pick;
-use crate::model::UnitGraph;
-use crate::plan;
-use crate::report;
-use crate::report::Page;
-use crate::report::Rows;
-use crate::store;
-use crate::store::Statuses;
-use crate::store::StoredGraph;
-use crate::store::StoredRun;
-use crate::words::Format;
-use crate::words::OnBlocked;
-use crate::words::OnStale;
-use crate::words::Status;
+use crate::model::{Along, Pick, UnitGraph};
+use crate::report::{Page, Rows};
+use crate::store::{Statuses, StoredGraph, StoredRun};
+use crate::words::{Format, OnBlocked, OnStale, Status};
+use crate::{plan, report, store};
 
 /// A page holds this much and still opens at once.
 const MAX_UNITS: usize = 500;

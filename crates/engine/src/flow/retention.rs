@@ -1,13 +1,10 @@
 //! Pins runs, and purges the old ones.
 
-use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::flow::hooks;
-use crate::session;
 use crate::sql::Sql;
-use crate::store;
 use crate::store::Retention;
+use crate::{catalog, session, store};
 
 pub fn pin(run: i64, pinned: bool) -> Result<()> {
     catalog::require_member(store::owner_of_run(run)?, &format!("run {run}"))?;

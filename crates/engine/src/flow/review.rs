@@ -1,43 +1,22 @@
 //! Shows what a stored run would do. Only a script and a cascade look at the destination's rows.
 
-use std::collections::BTreeMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
-use crate::apply;
-use crate::apply::Direction;
-use crate::apply::ReferenceMoves;
-use crate::apply::Script;
-use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::apply::opened::Opened;
-use crate::flow::apply::opened::run_of;
+use crate::apply::{Direction, ReferenceMoves, Script};
+use crate::error::{Code, Error, Result};
+use crate::flow::apply::opened::{Opened, run_of};
 use crate::flow::apply::prepare::Prepared;
 use crate::flow::apply::purpose::Purpose;
-use crate::flow::as_owner;
-use crate::flow::base;
-use crate::graph::Checks;
-use crate::graph::Edges;
-use crate::graph::Move;
-use crate::graph::Moves;
-use crate::model::ChangeSet;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::model::Pending;
-use crate::model::Pick;
-use crate::model::Table;
-use crate::plan;
-use crate::session::Snapshot;
-use crate::session::Spool;
+use crate::flow::{as_owner, base};
+use crate::graph::{Checks, Edges, Move, Moves};
+use crate::model::{ChangeSet, Graph, Node, Pending, Pick, Table};
+use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
-use crate::store;
-use crate::store::StoredGraph;
-use crate::store::StoredRun;
-use crate::words::Kind;
-use crate::words::OnBlocked;
+use crate::store::{StoredGraph, StoredRun};
+use crate::words::{Kind, OnBlocked};
+use crate::{apply, catalog, plan, store};
 
 fn opened(pick: &Pick) -> Result<Option<Opened>> {
     run_of(pick)?.map(|run| as_owner(run.owner, || Opened::new(run))).transpose()

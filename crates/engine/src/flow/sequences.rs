@@ -4,8 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::apply;
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::SourceSequence;
+use crate::model::{Changes, SourceSequence};
 use crate::source::Sources;
 
 /// By the ids of our columns. The source is asked only if the new keys do not simply continue our numbering.

@@ -1,15 +1,8 @@
 //! What each kind of constraint uses to add its edges.
 
-use crate::graph::moves::Moves;
-use crate::graph::moves::some;
+use super::moves::{Moves, some};
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Cause;
-use crate::model::Changes;
-use crate::model::Projection;
-use crate::model::Role;
-use crate::model::Timing;
-use crate::model::same_form;
+use crate::model::{Catalog, Cause, Changes, Projection, Role, Timing, same_form};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;

@@ -1,21 +1,11 @@
 //! Finds the production rows that stand in the way of changes, at any depth, and makes deletes of them.
 
-use std::collections::BTreeMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
-use crate::graph::moves::Move;
-use crate::graph::moves::Moves;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Pending;
-use crate::model::Projection;
-use crate::model::Reference;
-use crate::model::Roles;
-use crate::model::Table;
+use super::moves::{Move, Moves};
+use crate::error::{Error, Result};
+use crate::model::{Catalog, ChangeSet, Changes, Pending, Projection, Reference, Roles, Table};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;

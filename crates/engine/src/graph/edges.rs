@@ -1,20 +1,12 @@
 //! Collects the edges that each constraint gives.
 
-use crate::graph::builder::Builder;
-use crate::graph::builder::Checks;
-use crate::graph::moves::Moves;
-use crate::graph::references;
-use crate::graph::uniques;
+use super::builder::{Builder, Checks};
+use super::moves::Moves;
+use super::{references, uniques};
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Cause;
-use crate::model::ChangeSet;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::model::Timing;
+use crate::model::{Catalog, Cause, ChangeSet, Graph, Node, Timing};
 use crate::session;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Spool, Value};
 use crate::words::Kind;
 
 pub struct Edges {

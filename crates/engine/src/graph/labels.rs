@@ -1,15 +1,8 @@
 //! Names a referenced row by the label of its instance.
 
-use crate::graph::moves::Move;
-use crate::graph::moves::Moves;
+use super::moves::{Move, Moves};
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Reference;
-use crate::model::Table;
-use crate::model::numbered;
-use crate::model::shown;
+use crate::model::{Catalog, ChangeSet, Changes, Reference, Table, numbered, shown};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;

@@ -6,12 +6,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Projection;
-use crate::model::numbered;
-use crate::model::same_form;
-use crate::model::shown;
+use crate::model::{ChangeSet, Changes, Projection, numbered, same_form, shown};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Op;

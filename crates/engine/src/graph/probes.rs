@@ -2,17 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::graph::moves::Move;
-use crate::graph::moves::Moves;
+use super::moves::{Move, Moves};
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Projection;
-use crate::model::Side;
-use crate::model::Table;
-use crate::model::numbered;
-use crate::model::renamed;
+use crate::model::{Catalog, ChangeSet, Changes, Projection, Side, Table, numbered, renamed};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;

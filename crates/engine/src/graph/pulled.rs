@@ -5,27 +5,16 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::graph::Units;
-use crate::graph::edges::Edges;
-use crate::graph::rank::Rank;
-use crate::graph::reach::reach;
+use super::Units;
+use super::edges::Edges;
+use super::rank::Rank;
+use super::reach::reach;
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Cause;
-use crate::model::ChangeSet;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::model::Pick;
-use crate::model::Pulls;
-use crate::model::Walker;
+use crate::model::{Catalog, Cause, ChangeSet, Graph, Node, Pick, Pulls, Walker};
 use crate::session;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
-use crate::words::OnBlocked;
-use crate::words::OnStale;
-use crate::words::Op;
-use crate::words::Pull;
+use crate::words::{OnBlocked, OnStale, Op, Pull};
 
 /// A reason names so many of the units that lose rows.
 const MAX_NAMED: usize = 5;

@@ -1,7 +1,6 @@
 //! The order of remarks, and which of them count as one.
 
-use crate::sql::Fragment;
-use crate::sql::Sql;
+use crate::sql::{Fragment, Sql};
 
 /// The kinds of remark, the worst first.
 #[derive(Clone, Copy)]

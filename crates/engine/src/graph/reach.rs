@@ -1,14 +1,11 @@
 //! Follows the edges of a compare, which has no graph in memory. They are only loaded when something is
 //! blocked or must go in a set order, and then as two numbers each.
 
-use crate::graph::edges::Edges;
+use super::edges::Edges;
 use crate::error::Result;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::model::breadth_first;
+use crate::model::{Graph, Node, breadth_first};
 use crate::session;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
 
 /// Searches along the pairs that `links` returns, of numbers from 0. `found` gets each number once, with the one

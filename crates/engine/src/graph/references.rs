@@ -2,25 +2,13 @@
 
 use std::rc::Rc;
 
-use crate::graph::builder::Builder;
-use crate::graph::builder::Checks;
-use crate::graph::builder::Rule;
-use crate::graph::moves::Move;
-use crate::graph::moves::some;
+use super::builder::{Builder, Checks, Rule};
+use super::moves::{Move, some};
 use crate::error::Result;
-use crate::model::Cause;
-use crate::model::Projection;
-use crate::model::Reference;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::Table;
-use crate::model::Timing;
-use crate::model::numbered;
-use crate::model::shown;
+use crate::model::{Cause, Projection, Reference, Selection, Side, Table, Timing, numbered, shown};
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::words::Kind;
-use crate::words::Warnings;
+use crate::words::{Kind, Warnings};
 
 struct Rules<'a> {
     edges: &'a Builder<'a>,

@@ -1,17 +1,11 @@
 //! Gathers all that is to be said about the changes that are not ready. The store makes the statuses and the reasons
 //! of changes and units from it.
 
-use crate::graph::Units;
-use crate::graph::edges::Edges;
-use crate::graph::labels;
-use crate::graph::pulled;
-use crate::graph::rank::Rank;
-use crate::graph::rank::topic;
-use crate::graph::users;
+use super::edges::Edges;
+use super::rank::{Rank, topic};
+use super::{Units, labels, pulled, users};
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Cause;
-use crate::model::ChangeSet;
+use crate::model::{Catalog, Cause, ChangeSet};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;

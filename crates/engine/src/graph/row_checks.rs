@@ -4,24 +4,15 @@
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::graph::edges::Edges;
-use crate::graph::sifting::evaluate;
-use crate::graph::sifting::sift;
+use super::edges::Edges;
+use super::sifting::{evaluate, sift};
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Role;
-use crate::model::Triggers;
-use crate::model::same_form;
-use crate::model::shown;
+use crate::model::{Catalog, ChangeSet, Changes, Role, Triggers, same_form, shown};
 use crate::session;
-use crate::session::Spool;
-use crate::session::Value;
 use crate::session::expression::default_of;
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
-use crate::words::Kind;
-use crate::words::Op;
+use crate::words::{Kind, Op};
 
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]

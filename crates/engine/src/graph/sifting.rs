@@ -1,10 +1,8 @@
 //! Runs a table's own expressions over spooled rows, of which some may make them fail.
 
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::session;
-use crate::session::Row;
-use crate::session::Spool;
+use crate::session::{Row, Spool};
 use crate::sql::Sql;
 
 /// Runs the query in the time zone that the write will have. Its failure is rolled back.

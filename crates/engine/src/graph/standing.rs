@@ -1,9 +1,8 @@
 //! Completes new rows with the values that the source does not give.
 
-use crate::graph::sifting::sift;
+use super::sifting::sift;
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Role;
+use crate::model::{Changes, Role};
 use crate::session::Spool;
 use crate::session::expression::default_of;
 use crate::sql::Sql;

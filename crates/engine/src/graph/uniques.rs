@@ -1,17 +1,9 @@
 //! The edges that a unique index or an exclusion constraint gives.
 
-use crate::graph::builder::Builder;
-use crate::graph::builder::Checks;
-use crate::graph::builder::Rule;
-use crate::graph::moves::Move;
-use crate::graph::moves::some;
+use super::builder::{Builder, Checks, Rule};
+use super::moves::{Move, some};
 use crate::error::Result;
-use crate::model::Cause;
-use crate::model::Projection;
-use crate::model::Timing;
-use crate::model::Unique;
-use crate::model::numbered;
-use crate::model::shown;
+use crate::model::{Cause, Projection, Timing, Unique, numbered, shown};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;

@@ -2,20 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Entity;
-use crate::model::Roles;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::numbered;
-use crate::model::renamed;
+use crate::error::{Error, Result};
+use crate::model::{Catalog, ChangeSet, Changes, Entity, Roles, Selection, Side, numbered, renamed};
 use crate::session;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
 use crate::words::Op;
 

@@ -1,14 +1,11 @@
 //! Counts the rows that block a change by referencing a value which it gives up. They are what a cascade would delete.
 
-use crate::graph::edges::Edges;
-use crate::graph::moves::Move;
-use crate::graph::moves::Moves;
-use crate::graph::rank::topic;
-use crate::graph::references::start_of_use;
+use super::edges::Edges;
+use super::moves::{Move, Moves};
+use super::rank::topic;
+use super::references::start_of_use;
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Reference;
+use crate::model::{Catalog, ChangeSet, Reference};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;

@@ -8,20 +8,11 @@ mod layout;
 mod page;
 mod who;
 
-pub use account::Account;
-pub use account::Clash;
-pub use account::Open;
-pub use account::Part;
+pub use account::{Account, Clash, Open, Part};
 pub use decide::Sighting;
-pub use layout::Layout;
-pub use layout::digest_of;
-pub use page::Move;
-pub use page::PageWriter;
-pub use page::Pages;
-pub use page::decode_page;
-pub use page::key_bytes;
-use serde::Deserialize;
-use serde::Serialize;
+pub use layout::{Layout, digest_of};
+pub use page::{Move, PageWriter, Pages, decode_page, key_bytes};
+use serde::{Deserialize, Serialize};
 pub use who::who_changed;
 
 use crate::error::Result;

@@ -8,15 +8,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use xxhash_rust::xxh3::xxh3_128;
 use zstd::zstd_safe;
-use zstd::zstd_safe::CCtx;
-use zstd::zstd_safe::DCtx;
+use zstd::zstd_safe::{CCtx, DCtx};
 
-use crate::model::RelationName;
+use super::RelationName;
 
 const MAGIC: &[u8] = b"SYNCUNIT";
 const FORMAT: u16 = 1;

@@ -4,13 +4,11 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::model::Roles;
-use crate::model::Table;
+use super::{Roles, Table};
 use crate::error::Result;
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::words::Op;
-use crate::words::Word;
+use crate::words::{Op, Word};
 
 /// By the table's index. Each table that was read has an entry.
 pub type ChangeSet = BTreeMap<usize, Changes>;

@@ -2,12 +2,9 @@
 
 mod pulls;
 
-pub use pulls::Pulls;
-pub use pulls::Walker;
+pub use pulls::{Pulls, Walker};
 
-use crate::words::OnBlocked;
-use crate::words::OnStale;
-use crate::words::Pull;
+use crate::words::{OnBlocked, OnStale, Pull};
 
 #[derive(Clone)]
 pub struct Pick {

@@ -1,23 +1,13 @@
 //! The configuration as it is stored: names and OIDs, not yet checked against the tables.
 
-use std::collections::BTreeMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::model::Embedding;
-use crate::model::FileMapping;
-use crate::model::Origin;
-use crate::model::Pattern;
-use crate::model::RelationName;
+use super::{Embedding, FileMapping, Origin, Pattern, RelationName};
 use crate::error::Result;
 use crate::session::expression::StoredSettings;
-use crate::words::LocalEdits;
-use crate::words::OnCollision;
-use crate::words::Target;
-use crate::words::Via;
-use crate::words::Warnings;
+use crate::words::{LocalEdits, OnCollision, Target, Via, Warnings};
 
 /// What one role has registered.
 #[derive(Clone, Default, PartialEq)]
@@ -379,5 +369,15 @@ impl Config {
         self.tables
             .extract_if(.., |table| table.entity == entity && family.contains(&table.table_name))
             .collect()
+    }
+}
+
+impl Origin {
+    /// The entity's origin, with what is set here in its place.
+    pub fn over(&self, entity: &EntityConfig) -> Self {
+        let pick = |ours: &Option<String>, its: &Option<String>| {
+            ours.clone().or(its.clone()).filter(|s| !s.is_empty())
+        };
+        Self { server: pick(&self.server, &entity.source), schema: pick(&self.schema, &entity.source_schema) }
     }
 }

@@ -2,8 +2,7 @@
 
 use serde::Deserialize;
 
-use crate::model::Catalog;
-use crate::model::numbered;
+use super::numbered;
 use crate::sql::Sql;
 
 /// The values that a constraint sees in a table's rows.
@@ -132,18 +131,6 @@ impl Reference {
 }
 
 impl Unique {
-    /// Whether rows that differ in their keys cannot collide on it. Outside a filter, though, there
-    /// may be a row with the very key.
-    pub fn follows_from_key(&self, catalog: &Catalog) -> bool {
-        catalog.tables_at(&self.on).all(|table| {
-            let covers = |name: &&str| self.on.columns.iter().any(|column| column == name);
-            self.plain
-                && !table.key.is_empty()
-                && !table.is_filtered()
-                && table.names(&table.key).iter().all(covers)
-        })
-    }
-
     pub fn conflict(&self, a: &'static str, b: &'static str) -> Sql {
         self.on.related(&self.operators, a, b)
     }

@@ -8,7 +8,7 @@ mod parts;
 
 pub use converting::Converting;
 
-use crate::model::Type;
+use super::Type;
 use crate::session::expression::StoredSettings;
 use crate::sql::Sql;
 

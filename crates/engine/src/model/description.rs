@@ -7,15 +7,8 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use crate::model::Column;
-use crate::model::Heir;
-use crate::model::Relation;
-use crate::model::RelationName;
-use crate::model::Size;
-use crate::model::Source;
-use crate::model::Type;
-use crate::error::Error;
-use crate::error::Result;
+use super::{Column, Heir, Relation, RelationName, Size, Source, Type};
+use crate::error::{Error, Result};
 use crate::seam::oids;
 use crate::session::CATALOG_SETTINGS;
 use crate::session::types::note_hidden_type;

@@ -1,7 +1,6 @@
 //! Where the ids of a declared reference stand in a value: SQL that lists them, and SQL that replaces them.
 
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sql::Sql;
 
 /// An element of an array of numbers or uuids, in the array's text.

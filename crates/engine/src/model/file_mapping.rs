@@ -1,11 +1,9 @@
 //! Where an entity's linked files lie. It is part of the set-up, and a mapping rewrites references by it.
 
 use itertools::Itertools;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::sql::Sql;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -2,9 +2,8 @@
 
 use std::collections::VecDeque;
 
-use crate::model::Catalog;
-use crate::words::Kind;
-use crate::words::Op;
+use super::Catalog;
+use crate::words::{Kind, Op};
 
 #[derive(Default)]
 pub struct Graph {

@@ -1,7 +1,6 @@
 //! Where an entity's tables are read.
 
-use crate::model::EntityConfig;
-use crate::model::RelationName;
+use super::RelationName;
 use crate::error::Result;
 use crate::session;
 
@@ -15,14 +14,6 @@ pub struct Origin {
 impl Origin {
     pub fn is_none(&self) -> bool {
         self.server.is_none() && self.schema.is_none()
-    }
-
-    /// The entity's origin, with what is set here in its place.
-    pub fn over(&self, entity: &EntityConfig) -> Self {
-        let pick = |ours: &Option<String>, its: &Option<String>| {
-            ours.clone().or(its.clone()).filter(|s| !s.is_empty())
-        };
-        Self { server: pick(&self.server, &entity.source), schema: pick(&self.schema, &entity.source_schema) }
     }
 
     /// The names that a table may have at the source, the likeliest first.

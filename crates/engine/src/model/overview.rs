@@ -4,9 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use crate::words::Changed;
-use crate::words::Op;
-use crate::words::Status;
+use crate::words::{Changed, Op, Status};
 
 /// By `Op`.
 pub type Counts = [i64; 3];

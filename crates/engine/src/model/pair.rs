@@ -4,13 +4,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::model::Conversion;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::Side;
-use crate::model::Size;
-use crate::model::Source;
-use crate::model::Table;
+use super::{Conversion, Role, Roles, Side, Size, Source, Table};
 use crate::error::Error;
 use crate::sql::Sql;
 

@@ -9,15 +9,11 @@ pub use held::LargeObjects;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::seam::oids;
 use crate::session::expression::Input;
 use crate::sql::Sql;
-use crate::words::Miss;
-use crate::words::listed;
-use crate::words::meant;
+use crate::words::{Miss, listed, meant};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, serde::Serialize, Deserialize)]
 pub struct RelationName {

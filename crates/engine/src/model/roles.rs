@@ -2,14 +2,9 @@
 
 use std::rc::Rc;
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::model::Catalog;
-use crate::model::Column;
-use crate::model::Table;
-use crate::model::key_text;
-use crate::model::shown;
+use super::{Column, Table, key_text, shown};
 use crate::sql::Sql;
 use crate::words::Op;
 
@@ -77,14 +72,6 @@ impl Roles {
         );
         columns.retain(|&column| !self.column(column).identity_always && self.table.fill(column).is_none());
         columns
-    }
-
-    /// Whether the column is in the key or at either end of a reference, so that no trigger may rewrite it.
-    pub fn is_vital(&self, catalog: &Catalog, column: usize) -> bool {
-        let mut ends = catalog.references.iter().flat_map(|reference| [&reference.from, &reference.to]);
-        self.key().contains(&column)
-            || self.table.natural_key.contains(&column)
-            || ends.any(|end| end.root == self.table.oid() && end.columns.contains(&self.column(column).name))
     }
 
     /// These columns of the spooled row `alias`.
@@ -177,5 +164,12 @@ impl Roles {
         let key = &self.table.key;
         let ours: Vec<_> = key.iter().map(|&column| self.column(column).value()).collect();
         self.equal(key, &ours, &self.of_row(alias, key))
+    }
+}
+
+impl Table {
+    /// The names of the columns that its source fills under these roles.
+    pub fn filled_columns(&self, roles: &Roles) -> Vec<String> {
+        self.names(&roles.with(&[Role::Synced, Role::InsertOnly])).into_iter().map(str::to_owned).collect()
     }
 }

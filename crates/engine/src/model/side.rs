@@ -3,9 +3,7 @@
 use std::iter::once;
 use std::rc::Rc;
 
-use crate::model::IdMap;
-use crate::model::Table;
-use crate::model::numbered;
+use super::{IdMap, Table, numbered};
 use crate::sql::Sql;
 
 /// Values to match, as one `text[]` literal for each column, so that any server can take them.

@@ -2,13 +2,9 @@
 
 use std::ffi::CStr;
 
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::session;
-use crate::session::Batch;
-use crate::session::Json;
-use crate::session::Settings;
-use crate::session::SourceRows;
+use crate::session::{Batch, Json, Settings, SourceRows};
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,38 +1,14 @@
 //! Entities and their tables, resolved against the catalog for one call.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use crate::model::Column;
-use crate::model::Embedded;
-use crate::model::EntityConfig;
-use crate::model::Projection;
-use crate::model::Reference;
-use crate::model::Relation;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::TableConfig;
-use crate::model::Triggers;
-use crate::model::Unique;
+use super::{Column, Embedded, EntityConfig, Relation, TableConfig};
 use crate::error::Result;
 use crate::session::expression;
-use crate::session::expression::Filter;
-use crate::session::expression::StoredSettings;
+use crate::session::expression::{Filter, StoredSettings};
 use crate::sql::Sql;
-use crate::words::LocalEdits;
-use crate::words::OnCollision;
-use crate::words::Target;
-
-/// The entities that a call may touch, and every constraint that concerns them.
-pub struct Catalog {
-    pub entities: Vec<Entity>,
-    pub tables: Vec<Rc<Table>>,
-    pub references: Vec<Reference>,
-    pub uniques: Vec<Unique>,
-    /// By the table's OID. A table without triggers and rules has no entry.
-    pub triggers: HashMap<u32, Triggers>,
-}
+use crate::words::{LocalEdits, OnCollision, Target};
 
 pub struct Entity {
     pub config: EntityConfig,
@@ -86,29 +62,6 @@ pub struct Link {
     pub parent: Rc<Table>,
     pub columns: Vec<usize>,
     pub parent_columns: Vec<usize>,
-}
-
-impl Catalog {
-    pub fn entity(&self, name: &str) -> Option<&Entity> {
-        self.entities.iter().find(|entity| entity.config.entity == name)
-    }
-
-    pub fn tables_of(&self, entities: &[String]) -> impl Iterator<Item = &Rc<Table>> {
-        entities.iter().filter_map(|name| self.entity(name)).flat_map(|entity| &entity.tables)
-    }
-
-    /// Whether this end of a reference is a production table.
-    pub fn is_production(&self, end: &Projection) -> bool {
-        self.tables_at(end).all(|table| table.config.is_production)
-    }
-
-    pub fn tables_at(&self, end: &Projection) -> impl Iterator<Item = &Rc<Table>> {
-        end.tables.iter().map(|&table| &self.tables[table])
-    }
-
-    pub fn entity_of(&self, table: &Table) -> &Entity {
-        &self.entities[table.entity]
-    }
 }
 
 impl Entity {
@@ -330,11 +283,6 @@ impl Table {
     /// By its filter, or by the condition of a reference that is to be translated.
     pub fn is_read_by_a_condition(&self, column: usize) -> bool {
         self.is_in_filter(column) || self.embedded.iter().any(|it| it.reads.contains(&column))
-    }
-
-    /// The names of the columns that its source fills under these roles.
-    pub fn filled_columns(&self, roles: &Roles) -> Vec<String> {
-        self.names(&roles.with(&[Role::Synced, Role::InsertOnly])).into_iter().map(str::to_owned).collect()
     }
 
     pub fn source_filter_settings(&self) -> &StoredSettings {

@@ -1,7 +1,6 @@
 //! The columns that a kind of target has beyond its source's.
 
-use crate::model::Relation;
-use crate::model::Table;
+use super::{Relation, Table};
 use crate::sql::Sql;
 use crate::words::Target;
 

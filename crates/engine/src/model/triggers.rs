@@ -1,8 +1,7 @@
 //! What is known of a table's triggers and rules before they run.
 
 use itertools::Itertools;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 

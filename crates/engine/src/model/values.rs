@@ -1,6 +1,6 @@
 //! SQL for values: their names, their text, and whether they are the same.
 
-use crate::model::Type;
+use super::Type;
 use crate::sql::Sql;
 
 /// `s.v1, s.v2, ...` for the alias `"s."` and the letter `"v"`.

@@ -1,10 +1,8 @@
 //! What a capture has recorded of a table.
 
-use crate::model::Keys;
+use super::Keys;
 use crate::error::Result;
-use crate::session::Settings;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Settings, Spool, Value};
 
 /// What a log has for one tap.
 #[derive(Clone)]

@@ -3,19 +3,12 @@
 //! A choice writes all that each of its units would write alone. So it is enough to know, for each change, the set of
 //! units that pull it, and changes with the same set can be counted together.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
-use crate::plan::choose::followed;
-use crate::plan::choose::skipped;
-use crate::model::Along;
-use crate::model::Graph;
-use crate::model::Pick;
-use crate::model::Pulled;
-use crate::model::Pulls;
-use crate::model::Walker;
+use super::choose::{followed, skipped};
+use crate::model::{Along, Graph, Pick, Pulled, Pulls, Walker};
 use crate::session;
 use crate::words::Op;
 

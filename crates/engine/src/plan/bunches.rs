@@ -4,11 +4,8 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::plan::order::Arc;
-use crate::plan::order::groups;
-use crate::model::Bunches;
-use crate::model::Graph;
-use crate::model::Timing;
+use super::order::{Arc, groups};
+use crate::model::{Bunches, Graph, Timing};
 use crate::words::Kind;
 
 pub fn bunches(graph: &Graph) -> Bunches {

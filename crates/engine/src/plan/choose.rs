@@ -1,11 +1,7 @@
 //! Follows the picked units to all that they require.
 
-use crate::model::Choice;
-use crate::model::Graph;
-use crate::model::Pick;
-use crate::model::Pulls;
-use crate::words::OnBlocked;
-use crate::words::Pull;
+use crate::model::{Choice, Graph, Pick, Pulls};
+use crate::words::{OnBlocked, Pull};
 
 /// `blocked` must already hold all that requires a blocked change.
 pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {

@@ -11,10 +11,7 @@ pub use bunches::bunches;
 pub use choose::choose;
 
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Graph;
-use crate::model::Schedule;
+use crate::model::{Catalog, ChangeSet, Graph, Schedule};
 
 /// The step of each `active` change, as far as the edges alone can tell: no value is parked.
 pub fn steps(graph: &Graph, active: &[bool]) -> Vec<Option<u32>> {

@@ -6,17 +6,10 @@
 use std::cmp::Reverse;
 
 use petgraph::graph::DiGraph;
-use petgraph::visit::Dfs;
-use petgraph::visit::DfsPostOrder;
-use petgraph::visit::Reversed;
-use petgraph::visit::VisitMap;
+use petgraph::visit::{Dfs, DfsPostOrder, Reversed, VisitMap};
 
-use crate::model::Cause;
-use crate::model::Graph;
-use crate::model::Timing;
-use crate::model::Write;
-use crate::words::Kind;
-use crate::words::Op;
+use crate::model::{Cause, Graph, Timing, Write};
+use crate::words::{Kind, Op};
 
 /// The most `WITH` clauses that must run one after another in a statement.
 const MAX_DEPTH: u32 = 64;

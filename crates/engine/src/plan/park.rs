@@ -4,22 +4,12 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::plan::order::Parked;
+use super::order::Parked;
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Column;
-use crate::model::Graph;
-use crate::model::Park;
-use crate::model::Projection;
-use crate::model::Reference;
-use crate::model::Role;
-use crate::model::Unique;
-use crate::model::same_form;
-use crate::session::Spool;
-use crate::session::as_foreign_key_check;
-use crate::session::with_users_functions;
+use crate::model::{
+    Catalog, ChangeSet, Changes, Column, Graph, Park, Projection, Reference, Role, Unique, same_form,
+};
+use crate::session::{Spool, as_foreign_key_check, with_users_functions};
 use crate::sql::Sql;
 
 #[derive(serde::Deserialize)]

@@ -1,12 +1,11 @@
 //! The list of what ticked units bring along. The script shows the items that the ticks reach, and counts their rows.
 
 use itertools::Itertools;
-use maud::Markup;
-use maud::html;
+use maud::{Markup, html};
 use serde_json::json;
 
-use crate::report::Page;
-use crate::report::text::text;
+use super::Page;
+use super::text::text;
 use crate::model::Along;
 use crate::words::Word;
 

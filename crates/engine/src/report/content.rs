@@ -1,10 +1,7 @@
 //! What a page shows.
 
-use crate::report::Rows;
-use crate::model::Along;
-use crate::model::RunHead;
-use crate::model::Total;
-use crate::model::UnitGraph;
+use super::Rows;
+use crate::model::{Along, RunHead, Total, UnitGraph};
 use crate::words::OnBlocked;
 
 pub struct Page {

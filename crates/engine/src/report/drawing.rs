@@ -1,15 +1,11 @@
 //! Draws what one unit requires, as SVG: the unit on the left, and a column for each step away from it.
 
 use itertools::Itertools;
-use maud::Markup;
-use maud::html;
+use maud::{Markup, html};
 
-use crate::report::text::line;
-use crate::model::UnitGraph;
-use crate::model::UnitHead;
-use crate::words::Op;
-use crate::words::Status;
-use crate::words::Word;
+use super::text::line;
+use crate::model::{UnitGraph, UnitHead};
+use crate::words::{Op, Status, Word};
 
 /// A drawing has at most so many required units, at most so many steps away.
 pub const DRAWN_UNITS: usize = 10;

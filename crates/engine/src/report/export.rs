@@ -2,12 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::report::text::line;
-use crate::report::text::operations;
-use crate::model::UnitGraph;
-use crate::model::UnitHead;
-use crate::words::Status;
-use crate::words::Word;
+use super::text::{line, operations};
+use crate::model::{UnitGraph, UnitHead};
+use crate::words::{Status, Word};
 
 fn colour(status: Status) -> &'static str {
     match status {

@@ -1,12 +1,9 @@
 //! Finds the changed part of a value, and cuts a long one down to that.
 
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use itertools::Itertools;
-use similar::Algorithm;
-use similar::DiffTag;
-use similar::capture_diff_slices_deadline;
+use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 /// In bytes: how much of a value is shown, how much of an equal stretch on each side of a change, and how far
 /// from the first change others are looked for.

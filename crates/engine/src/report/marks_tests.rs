@@ -1,9 +1,7 @@
 use proptest::prelude::*;
-use proptest::test_runner::Config;
-use proptest::test_runner::RngSeed;
+use proptest::test_runner::{Config, RngSeed};
 
-use super::Piece;
-use super::marked;
+use super::{Piece, marked};
 
 fn shown(pieces: &[Piece]) -> String {
     let show = |piece: &Piece| match piece {

@@ -12,9 +12,7 @@ mod text;
 mod unit;
 
 pub use content::Page;
-pub use drawing::DRAWN_DEPTH;
-pub use drawing::DRAWN_UNITS;
-pub use export::dot;
-pub use export::mermaid;
+pub use drawing::{DRAWN_DEPTH, DRAWN_UNITS};
+pub use export::{dot, mermaid};
 pub use page::page;
 pub use rows::Rows;

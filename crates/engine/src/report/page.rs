@@ -1,22 +1,15 @@
 //! Puts the page together. It is complete without its script, which only filters and ticks.
 
 use itertools::Itertools;
-use maud::DOCTYPE;
-use maud::Markup;
-use maud::PreEscaped;
-use maud::html;
+use maud::{DOCTYPE, Markup, PreEscaped, html};
 
-use crate::report::along::along;
-use crate::report::content::Page;
-use crate::report::summary::summary;
-use crate::report::text::counted;
-use crate::report::text::line;
-use crate::report::text::number;
-use crate::report::unit::unit;
+use super::along::along;
+use super::content::Page;
+use super::summary::summary;
+use super::text::{counted, line, number};
+use super::unit::unit;
 use crate::model::UnitHead;
-use crate::words::Op;
-use crate::words::Status;
-use crate::words::Word;
+use crate::words::{Op, Status, Word};
 
 /// Up to this many changes, every unit starts open.
 const FEW_CHANGES: i64 = 200;

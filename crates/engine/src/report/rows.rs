@@ -3,22 +3,12 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use maud::Markup;
-use maud::html;
+use maud::{Markup, html};
 
-use crate::report::marks::Piece;
-use crate::report::marks::marked;
-use crate::report::marks::unmarked;
-use crate::report::text::changed_text;
-use crate::report::text::counted;
-use crate::report::text::text;
-use crate::report::text::who;
-use crate::model::ChangeHead;
-use crate::model::RunHead;
-use crate::words::Changed;
-use crate::words::Op;
-use crate::words::Status;
-use crate::words::Word;
+use super::marks::{Piece, marked, unmarked};
+use super::text::{changed_text, counted, text, who};
+use crate::model::{ChangeHead, RunHead};
+use crate::words::{Changed, Op, Status, Word};
 
 /// Wide rows are thinned out evenly to this much markup. The first of a unit, and those with a remark, may
 /// take it to twice that.

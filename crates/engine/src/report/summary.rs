@@ -1,22 +1,12 @@
 //! The top of the page: what the whole run comes to, and what it or the page leaves out.
 
 use itertools::Itertools;
-use maud::Markup;
-use maud::html;
+use maud::{Markup, html};
 
-use crate::report::Page;
-use crate::report::text::counted;
-use crate::report::text::line;
-use crate::report::text::number;
-use crate::report::text::operations;
-use crate::report::text::text;
-use crate::model::Counts;
-use crate::model::RunHead;
-use crate::model::TableHead;
-use crate::model::Total;
-use crate::words::Op;
-use crate::words::Status;
-use crate::words::Word;
+use super::Page;
+use super::text::{counted, line, number, operations, text};
+use crate::model::{Counts, RunHead, TableHead, Total};
+use crate::words::{Op, Status, Word};
 
 fn counts(head: &RunHead) -> Counts {
     std::array::from_fn(|op| head.tables.iter().map(|table| table.counts[op]).sum())

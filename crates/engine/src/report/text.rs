@@ -1,13 +1,10 @@
 //! Users' text and numbers, for the eye.
 
 use itertools::Itertools;
-use maud::Markup;
-use maud::html;
+use maud::{Markup, html};
 
 use crate::model::Counts;
-use crate::words::Changed;
-use crate::words::Op;
-use crate::words::Word;
+use crate::words::{Changed, Op, Word};
 
 /// Controls, and what would turn the text after it round.
 fn is_hostile(c: char) -> bool {

@@ -1,21 +1,13 @@
 //! One unit of the page.
 
 use itertools::Itertools;
-use maud::Markup;
-use maud::html;
+use maud::{Markup, html};
 
-use crate::report::Page;
-use crate::report::drawing::drawing;
-use crate::report::text::counted;
-use crate::report::text::operations;
-use crate::report::text::text;
-use crate::report::text::who;
+use super::Page;
+use super::drawing::drawing;
+use super::text::{counted, operations, text, who};
 use crate::model::UnitHead;
-use crate::words::Changed;
-use crate::words::Keep;
-use crate::words::Op;
-use crate::words::Status;
-use crate::words::Word;
+use crate::words::{Changed, Keep, Op, Status, Word};
 
 /// `entity` is its place in the filter's list.
 pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Markup {

@@ -2,11 +2,10 @@
 
 use std::cmp::Ordering;
 
-use crate::seam::batch::SourceRow;
-use crate::seam::row::Row;
-use crate::seam::row::Value;
-use crate::seam::scope::Work;
-use crate::seam::store::Store;
+use super::batch::SourceRow;
+use super::row::{Row, Value};
+use super::scope::Work;
+use super::store::Store;
 use crate::error::Result;
 
 /// One value of a source row.

@@ -1,6 +1,6 @@
 //! A connection to another server: a source, or a neighbour in a tree.
 
-use crate::seam::batch::Batch;
+use super::batch::Batch;
 use crate::error::Result;
 use crate::sql::Sql;
 

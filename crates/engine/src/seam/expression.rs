@@ -1,6 +1,6 @@
 //! What a host says of the expressions that users write: filters, labels, fills and mappings.
 
-use crate::seam::stored_settings::Needs;
+use super::stored_settings::Needs;
 use crate::sql::Sql;
 
 /// How the names of those built-in functions start that are only STABLE for settings which are fixed or stored.

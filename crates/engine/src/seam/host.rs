@@ -1,31 +1,19 @@
 //! The session at the destination, as the engine needs it.
 
 use std::collections::BTreeSet;
-use std::ffi::CStr;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::rc::Rc;
 
-use crate::seam::batch::Batch;
-use crate::seam::batch::SourceRows;
-use crate::seam::codec::Codec;
-use crate::seam::codec::Converter;
-use crate::seam::codec::Field;
-use crate::seam::connection::Dialing;
-use crate::seam::expression::Filter;
-use crate::seam::expression::Formula;
-use crate::seam::expression::Input;
-use crate::seam::expression::Over;
-use crate::seam::expression::Purpose;
-use crate::seam::outline::Outline;
-use crate::seam::row::Row;
-use crate::seam::scope::Lock;
-use crate::seam::scope::Scope;
-use crate::seam::scope::Work;
-use crate::seam::store::Store;
-use crate::seam::stored_settings::Needs;
-use crate::seam::stored_settings::StoredSettings;
-use crate::error::Error;
-use crate::error::Result;
+use super::batch::{Batch, SourceRows};
+use super::codec::{Codec, Converter, Field};
+use super::connection::Dialing;
+use super::expression::{Filter, Formula, Input, Over, Purpose};
+use super::outline::Outline;
+use super::row::Row;
+use super::scope::{Lock, Scope, Work};
+use super::store::Store;
+use super::stored_settings::{Needs, StoredSettings};
+use crate::error::{Error, Result};
 use crate::sql::Sql;
 use crate::words::Phase;
 

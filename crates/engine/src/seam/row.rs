@@ -2,8 +2,7 @@
 
 use std::any::Any;
 
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::words::Word;
 
 /// A row as the host holds it. It is only ever lent, and asking for a column as another type than its own is a bug.

@@ -1,7 +1,6 @@
 //! The conditions under which statements run: settings, role, snapshot and locks.
 
-use std::ffi::CStr;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
 use crate::error::Result;
 

@@ -3,8 +3,7 @@
 use std::any::Any;
 use std::rc::Rc;
 
-use crate::seam::row::Row;
-use crate::seam::row::Value;
+use super::row::{Row, Value};
 use crate::error::Result;
 use crate::sql::Sql;
 

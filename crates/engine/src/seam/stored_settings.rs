@@ -5,13 +5,11 @@
 
 use std::collections::BTreeMap;
 use std::ffi::CStr;
-use std::ops::BitAnd;
-use std::ops::BitOr;
+use std::ops::{BitAnd, BitOr};
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::seam::scope::FIXED_SETTINGS;
+use super::scope::FIXED_SETTINGS;
 use crate::sql::Sql;
 
 /// A set of the settings that can be stored.

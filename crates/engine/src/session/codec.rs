@@ -2,15 +2,11 @@
 
 use std::ops::Deref;
 
-use crate::session::current::host;
-use crate::session::spool::Spool;
-use crate::session::text::from_server;
+use super::current::host;
+use super::spool::Spool;
+use super::text::from_server;
 use crate::error::Result;
-use crate::seam::Codec;
-use crate::seam::Converter;
-use crate::seam::Field;
-use crate::seam::SourceRow;
-use crate::seam::Value;
+use crate::seam::{Codec, Converter, Field, SourceRow, Value};
 use crate::sql::Sql;
 
 /// The host's `Codec` for the rows of one table.

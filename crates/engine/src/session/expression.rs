@@ -5,18 +5,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::session::current::host;
+use super::current::host;
 use crate::error::Result;
-pub use crate::seam::Filter;
-pub use crate::seam::Formula;
-pub use crate::seam::Input;
-pub use crate::seam::Needs;
-pub use crate::seam::OF_SETTINGS;
 use crate::seam::Outline;
-pub use crate::seam::Over;
-pub use crate::seam::Portable;
-pub use crate::seam::Purpose;
-pub use crate::seam::StoredSettings;
+pub use crate::seam::{Filter, Formula, Input, Needs, OF_SETTINGS, Over, Portable, Purpose, StoredSettings};
 use crate::sql::Sql;
 
 /// Reads what a user typed, under the user's settings, and returns it normalized.

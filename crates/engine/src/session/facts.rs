@@ -1,6 +1,6 @@
 //! What the destination says of itself and of this session.
 
-use crate::session::current::host;
+use super::current::host;
 use crate::error::Result;
 
 pub fn database_name() -> Result<String> {

@@ -1,7 +1,6 @@
 //! A JSON text that a server has sent.
 
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 pub struct Json(pub String);
 

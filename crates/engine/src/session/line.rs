@@ -1,13 +1,10 @@
 //! A connection for what is written at another server: by capture at a source, or by a tree at a neighbour.
 
-use crate::session::current::host;
-use crate::session::json::Json;
-use crate::session::text::texts;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::seam::Connection;
-use crate::seam::Dialing;
+use super::current::host;
+use super::json::Json;
+use super::text::texts;
+use crate::error::{Code, Error, Result};
+use crate::seam::{Connection, Dialing};
 use crate::sql::Sql;
 
 /// Starts to connect to a foreign server, as the current role.

@@ -1,10 +1,9 @@
 //! Locks that SQL cannot take: without a privilege check, without a snapshot, or for a moment.
 
-use crate::session::current::host;
-use crate::session::scopes::within;
+use super::current::host;
+use super::scopes::within;
 use crate::error::Result;
-use crate::seam::Lock;
-use crate::seam::Scope;
+use crate::seam::{Lock, Scope};
 
 /// Keeps a table and its partitions from being altered or truncated. It blocks no writer.
 pub fn for_reading(table: u32) -> Result<()> {

@@ -19,75 +19,28 @@ mod stored_settings;
 mod text;
 pub mod types;
 
-pub use codec::RowCodec;
-pub use codec::converter;
-pub use codec::sent_width;
+pub use codec::{RowCodec, converter, sent_width};
 pub use current::set_host;
-pub use facts::current_role;
-pub use facts::database_name;
-pub use facts::file_roots;
-pub use facts::has_pending_triggers;
-pub use facts::is_member;
-pub use facts::is_this_transaction;
-pub use facts::random;
-pub use facts::sequence_state;
-pub use facts::session_id;
-pub use facts::table_name;
-pub use facts::version;
+pub use facts::{
+    current_role, database_name, file_roots, has_pending_triggers, is_member, is_this_transaction, random,
+    sequence_state, session_id, table_name, version,
+};
 pub use json::Json;
-pub use line::Line;
-pub use line::dial;
-pub use line::no_such_server;
-pub use query::add_columns;
-pub use query::drop_with_extension;
-pub use query::each_batch;
-pub use reports::check_interrupts;
-pub use reports::notice;
-pub use reports::warning;
-pub use scopes::BY_INDEX;
-pub use scopes::CATALOG_SETTINGS;
-pub use scopes::after_commit;
-pub use scopes::as_delta_owner;
-pub use scopes::as_foreign_key_check;
-pub use scopes::as_keeper;
-pub use scopes::as_role;
-pub use scopes::for_triggers;
-pub use scopes::in_server_encoding;
-pub use scopes::joining_spools;
-pub use scopes::subtransaction;
-pub use scopes::unless_raced;
-pub use scopes::with_caller_settings;
-pub use scopes::with_settings;
-pub use scopes::with_users_functions;
-pub use snapshot::Earlier;
-pub use snapshot::Snapshot;
-pub use spool::LARGE;
-pub use spool::Spool;
-pub use spool::SpoolReader;
-pub use text::from_server;
-pub use text::from_server_lossy;
-pub use text::recoded;
-pub use text::texts;
-pub use text::to_server;
+pub use line::{Line, dial, no_such_server};
+pub use query::{add_columns, drop_with_extension, each_batch};
+pub use reports::{check_interrupts, notice, warning};
+pub use scopes::{
+    BY_INDEX, CATALOG_SETTINGS, after_commit, as_delta_owner, as_foreign_key_check, as_keeper, as_role,
+    for_triggers, in_server_encoding, joining_spools, subtransaction, unless_raced, with_caller_settings,
+    with_settings, with_users_functions,
+};
+pub use snapshot::{Earlier, Snapshot};
+pub use spool::{LARGE, Spool, SpoolReader};
+pub use text::{from_server, from_server_lossy, recoded, texts, to_server};
 
-pub use self::expression::outline;
-pub use self::expression::split_name;
+pub use self::expression::{outline, split_name};
 pub use self::query::applying;
-pub use crate::seam::Batch;
-pub use crate::seam::ColumnUse;
-pub use crate::seam::Connection;
-pub use crate::seam::Converter;
-pub use crate::seam::Dialing;
-pub use crate::seam::FIXED_SETTINGS;
-pub use crate::seam::Field;
-pub use crate::seam::Item;
-pub use crate::seam::LargeValue;
-pub use crate::seam::NewColumn;
-pub use crate::seam::Outline;
-pub use crate::seam::Row;
-pub use crate::seam::Settings;
-pub use crate::seam::SourceRow;
-pub use crate::seam::SourceRows;
-pub use crate::seam::TableUse;
-pub use crate::seam::Uses;
-pub use crate::seam::Value;
+pub use crate::seam::{
+    Batch, ColumnUse, Connection, Converter, Dialing, FIXED_SETTINGS, Field, Item, LargeValue, NewColumn,
+    Outline, Row, Settings, SourceRow, SourceRows, TableUse, Uses, Value,
+};

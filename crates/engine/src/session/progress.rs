@@ -1,6 +1,6 @@
 //! Tells other sessions how far a call is.
 
-use crate::session::current::host;
+use super::current::host;
 use crate::seam::Progress;
 use crate::words::Phase;
 

@@ -2,17 +2,12 @@
 
 use serde::de::DeserializeOwned;
 
-use crate::session::current::host;
-use crate::session::reports::check_interrupts;
-use crate::session::scopes::CATALOG_SETTINGS;
-use crate::session::scopes::with_settings;
-use crate::session::text::to_server;
-use crate::error::Error;
-use crate::error::Result;
-use crate::seam::Batch;
-use crate::seam::NewColumn;
-use crate::seam::Row;
-use crate::seam::SourceRows;
+use super::current::host;
+use super::reports::check_interrupts;
+use super::scopes::{CATALOG_SETTINGS, with_settings};
+use super::text::to_server;
+use crate::error::{Error, Result};
+use crate::seam::{Batch, NewColumn, Row, SourceRows};
 use crate::sql::Sql;
 
 impl Sql {

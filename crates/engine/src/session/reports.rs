@@ -1,6 +1,6 @@
 //! Talks to whoever made the call.
 
-use crate::session::current::host;
+use super::current::host;
 use crate::error::Error;
 
 /// Ends the call if someone has cancelled it.

@@ -4,11 +4,9 @@
 
 use std::ffi::CStr;
 
-use crate::session::current::host;
+use super::current::host;
 use crate::error::Result;
-use crate::seam::Scope;
-use crate::seam::Settings;
-use crate::seam::Work;
+use crate::seam::{Scope, Settings, Work};
 
 /// For the catalog queries, which are written in a good join order. By index they take time in
 /// proportion to the tables asked for, whatever the catalogs' statistics say.

@@ -1,6 +1,6 @@
 //! One snapshot for many statements.
 
-use crate::session::scopes::within;
+use super::scopes::within;
 use crate::error::Result;
 use crate::seam::Scope;
 

@@ -5,17 +5,11 @@
 
 use std::rc::Rc;
 
-use crate::session::current::host;
-use crate::session::scopes::joining_spools;
+use super::current::host;
+use super::scopes::joining_spools;
 use crate::error::Result;
-use crate::seam::LargeValue;
-use crate::seam::Row;
-use crate::seam::Store;
-use crate::seam::StoreReader;
-use crate::seam::Value;
-use crate::seam::oids;
-use crate::sql::Fragment;
-use crate::sql::Sql;
+use crate::seam::{LargeValue, Row, Store, StoreReader, Value, oids};
+use crate::sql::{Fragment, Sql};
 
 /// From this many bytes on, a value is worth the work of not storing or printing it again.
 pub const LARGE: usize = 64 * 1024;

@@ -1,22 +1,12 @@
 //! Takes the stored settings from the caller's session, and puts them in force again.
 
-use std::ffi::CStr;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 
-use crate::session::current::host;
-use crate::session::scopes::with_settings;
-use crate::session::scopes::within;
-use crate::session::text::from_server_lossy;
-use crate::session::text::to_server;
-use crate::error::Error;
-use crate::error::Result;
-use crate::seam::Needs;
-use crate::seam::STORED;
-use crate::seam::Scope;
-use crate::seam::StoredSettings;
-use crate::seam::fixed_value;
-use crate::seam::setting_name;
-use crate::seam::under;
+use super::current::host;
+use super::scopes::{with_settings, within};
+use super::text::{from_server_lossy, to_server};
+use crate::error::{Error, Result};
+use crate::seam::{Needs, STORED, Scope, StoredSettings, fixed_value, setting_name, under};
 use crate::sql::Sql;
 
 impl Needs {

@@ -2,7 +2,7 @@
 
 use std::ffi::CString;
 
-use crate::session::current::host;
+use super::current::host;
 use crate::error::Result;
 use crate::seam::Batch;
 

@@ -1,6 +1,6 @@
 //! What PostgreSQL can do with a type.
 
-use crate::session::current::host;
+use super::current::host;
 
 /// Whether PostgreSQL has an explicit cast from one type to the other.
 pub fn can_cast(from: u32, to: u32) -> bool {

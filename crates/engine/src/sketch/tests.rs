@@ -1,7 +1,6 @@
 use std::collections::BTreeSet;
 
-use proptest::collection::btree_map;
-use proptest::collection::btree_set;
+use proptest::collection::{btree_map, btree_set};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use xxhash_rust::xxh3::xxh3_128;

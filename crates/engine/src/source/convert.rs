@@ -6,22 +6,12 @@
 
 mod cast;
 
-use crate::source::convert::cast::Cast;
+use cast::Cast;
 
-use crate::source::likeness::is_alike;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Value;
-use crate::model::Column;
-use crate::model::Conversion;
-use crate::model::Fields;
-use crate::model::Reading;
-use crate::model::Scalar;
-use crate::model::SideColumn;
-use crate::model::Type;
-use crate::model::output;
-use crate::model::to_text;
-use crate::session::expression::Needs;
-use crate::session::expression::StoredSettings;
+use super::likeness::is_alike;
+use super::mapping::parts::{Mapping, Value};
+use crate::model::{Column, Conversion, Fields, Reading, Scalar, SideColumn, Type, output, to_text};
+use crate::session::expression::{Needs, StoredSettings};
 use crate::session::types::can_cast;
 use crate::sql::Sql;
 

@@ -1,14 +1,11 @@
 //! Says which of a source's columns are left out, and how either side's columns have changed since the set-up.
 
-use itertools::EitherOrBoth;
-use itertools::Itertools;
+use itertools::{EitherOrBoth, Itertools};
 
-use crate::source::mapping::parts::Mapping;
-use crate::source::sources::Sources;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Table;
-use crate::model::one_sided;
+use super::mapping::parts::Mapping;
+use super::sources::Sources;
+use crate::error::{Error, Result};
+use crate::model::{Table, one_sided};
 use crate::session::subtransaction;
 use crate::session::types::can_cast;
 use crate::sql::Sql;

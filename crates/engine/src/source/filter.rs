@@ -4,26 +4,14 @@
 
 use itertools::Itertools;
 
-use crate::source::filter_row::named;
-use crate::source::filter_row::row;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Value;
-use crate::source::sources::Sources;
+use super::filter_row::{named, row};
+use super::mapping::parts::{Mapping, Value};
+use super::sources::Sources;
 use crate::error::Result;
-use crate::model::Column;
-use crate::model::Converting;
-use crate::model::Reading;
-use crate::model::Scalar;
-use crate::model::Side;
-use crate::model::Source;
-use crate::model::Table;
-use crate::model::TablePair;
-use crate::model::numbered;
+use crate::model::{Column, Converting, Reading, Scalar, Side, Source, Table, TablePair, numbered};
 use crate::session;
-use crate::session::Spool;
-use crate::session::expression::Portable;
-use crate::session::expression::default_of;
-use crate::session::subtransaction;
+use crate::session::expression::{Portable, default_of};
+use crate::session::{Spool, subtransaction};
 use crate::sql::Sql;
 
 impl Sources<'_> {

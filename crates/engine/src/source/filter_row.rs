@@ -1,7 +1,6 @@
 //! A row with the destination's column names, for a filter or a condition to read.
 
-use crate::model::Column;
-use crate::model::Table;
+use crate::model::{Column, Table};
 use crate::sql::Sql;
 
 /// A row with these values under the names, types and collations of their columns.

@@ -2,16 +2,8 @@
 
 use itertools::Itertools;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Column;
-use crate::model::FrozenColumn;
-use crate::model::FrozenTable;
-use crate::model::Relation;
-use crate::model::Table;
-use crate::model::Type;
-use crate::model::numbered;
+use crate::error::{Code, Error, Result};
+use crate::model::{Column, FrozenColumn, FrozenTable, Relation, Table, Type, numbered};
 use crate::sql::Sql;
 
 pub fn unbounded(column: &Column) -> Column {

@@ -4,13 +4,9 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::source::Sources;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Heir;
-use crate::model::Origin;
-use crate::model::Relation;
-use crate::model::Table;
+use super::Sources;
+use crate::error::{Error, Result};
+use crate::model::{Heir, Origin, Relation, Table};
 use crate::sql::Sql;
 
 impl Sources<'_> {

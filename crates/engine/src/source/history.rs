@@ -2,27 +2,18 @@
 
 use std::rc::Rc;
 
-use crate::source::local::Local;
-use crate::source::mapping::parts::Mapping;
-use crate::source::pair;
-use crate::source::sources::Sources;
+use super::local::Local;
+use super::mapping::parts::Mapping;
+use super::pair;
+use super::sources::Sources;
 use crate::error::Result;
-use crate::model::Column;
-use crate::model::Events;
-use crate::model::Relation;
-use crate::model::Side;
-use crate::model::Table;
-use crate::model::TablePair;
-use crate::model::output;
-use crate::model::stamp;
-use crate::model::time_of;
+use crate::model::{Column, Events, Relation, Side, Table, TablePair, output, stamp, time_of};
 use crate::session;
-use crate::session::Value;
-use crate::session::each_batch;
+use crate::session::{Value, each_batch};
 use crate::sql::Sql;
 
 /// The source's columns that the table keeps.
-pub(super) fn recorded(table: &Table, source: &Relation) -> Vec<String> {
+pub(crate) fn recorded(table: &Table, source: &Relation) -> Vec<String> {
     let is_kept = |name: &&str| {
         table.relation.position(name).is_some() && !table.ignores(name) && table.stamp(name).is_none()
     };

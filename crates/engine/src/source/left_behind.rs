@@ -4,19 +4,12 @@
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::source::sources::Sources;
+use super::sources::Sources;
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Keys;
-use crate::model::RelationName;
-use crate::model::TablePair;
-use crate::model::key_text;
-use crate::model::numbered;
-use crate::model::output;
+use crate::model::{Changes, Keys, RelationName, TablePair, key_text, numbered, output};
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::words::Warnings;
-use crate::words::listed;
+use crate::words::{Warnings, listed};
 
 /// A foreign key at the source.
 #[derive(Deserialize)]

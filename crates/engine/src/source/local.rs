@@ -3,12 +3,9 @@
 use std::ffi::CStr;
 
 use crate::error::Result;
-use crate::model::Attempt;
-use crate::model::Source;
+use crate::model::{Attempt, Source};
 use crate::session;
-use crate::session::Batch;
-use crate::session::Settings;
-use crate::session::SourceRows;
+use crate::session::{Batch, Settings, SourceRows};
 use crate::sql::Sql;
 
 pub enum Local {

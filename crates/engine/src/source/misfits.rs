@@ -4,16 +4,12 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::source::convert;
-use crate::source::convert::Given;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Value;
-use crate::source::sources::Sources;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Entity;
-use crate::model::shown;
+use super::convert;
+use super::convert::Given;
+use super::mapping::parts::{Mapping, Value};
+use super::sources::Sources;
+use crate::error::{Code, Error, Result};
+use crate::model::{Entity, shown};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;

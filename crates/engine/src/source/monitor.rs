@@ -2,21 +2,12 @@
 
 use serde::Deserialize;
 
-use crate::source::mapping::flaw_name;
-use crate::source::mapping::parts::Dictionary;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Value;
-use crate::source::misfits::shown_inputs;
-use crate::source::sources::Sources;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Column;
-use crate::model::Role;
-use crate::model::Selection;
-use crate::model::Table;
-use crate::model::TablePair;
-use crate::model::shown;
+use super::mapping::flaw_name;
+use super::mapping::parts::{Dictionary, Mapping, Value};
+use super::misfits::shown_inputs;
+use super::sources::Sources;
+use crate::error::{Code, Error, Result};
+use crate::model::{Column, Role, Selection, Table, TablePair, shown};
 use crate::sql::Sql;
 use crate::words::likeliest;
 

@@ -1,18 +1,13 @@
 //! A source whose queries find names as a view's author meant them. On `pg_catalog` alone, `citext` would be
 //! compared as `text`, and no error would say so.
 
-use std::ffi::CStr;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::rc::Rc;
 
 use crate::error::Result;
-use crate::model::Attempt;
-use crate::model::Sketching;
-use crate::model::Source;
+use crate::model::{Attempt, Sketching, Source};
 use crate::session;
-use crate::session::Batch;
-use crate::session::Settings;
-use crate::session::SourceRows;
+use crate::session::{Batch, Settings, SourceRows};
 use crate::sql::Sql;
 
 pub struct OnPath {

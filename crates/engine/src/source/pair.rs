@@ -6,25 +6,14 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::source::convert;
-use crate::source::convert::Given;
-use crate::source::mapping::Mapped;
-use crate::source::mapping::flaw_name;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Value;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::LargeObjects;
-use crate::model::Relation;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::Side;
-use crate::model::SideColumn;
-use crate::model::Source;
-use crate::model::Table;
-use crate::model::TablePair;
-use crate::model::one_sided;
+use super::convert;
+use super::convert::Given;
+use super::mapping::parts::{Mapping, Value};
+use super::mapping::{Mapped, flaw_name};
+use crate::error::{Code, Error, Result};
+use crate::model::{
+    LargeObjects, Relation, Role, Roles, Side, SideColumn, Source, Table, TablePair, one_sided,
+};
 use crate::sql::Sql;
 
 pub fn resolve(

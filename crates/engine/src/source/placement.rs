@@ -4,22 +4,12 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::source::filter;
-use crate::source::local::Local;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Renames;
-use crate::source::pair;
-use crate::source::sources::Sources;
-use crate::source::sources::Use;
-use crate::source::view;
-use crate::source::view::Parts;
+use super::local::Local;
+use super::mapping::parts::{Mapping, Renames};
+use super::sources::{Sources, Use};
+use super::{filter, pair};
 use crate::error::Result;
-use crate::model::Entity;
-use crate::model::Events;
-use crate::model::Side;
-use crate::model::Source;
-use crate::model::Table;
-use crate::model::TablePair;
+use crate::model::{Entity, Events, Side, Source, Table, TablePair};
 use crate::sql::Sql;
 use crate::words::Target;
 
@@ -51,7 +41,7 @@ impl Sources<'_> {
         is_needed || before.is_some_and(|before| !before.is_empty())
     }
 
-    pub(super) fn blank_mapping(&self, table: &Table) -> Result<Mapping> {
+    pub(crate) fn blank_mapping(&self, table: &Table) -> Result<Mapping> {
         Ok(Mapping::blank(
             &self.catalog.tables[table.index],
             self.relation(table)?,
@@ -59,14 +49,14 @@ impl Sources<'_> {
         ))
     }
 
-    pub(super) fn mapping(&self, table: &Table) -> Result<Mapping> {
+    pub(crate) fn mapping(&self, table: &Table) -> Result<Mapping> {
         let file_mappings = self.catalog.entity_of(table).config.file_mappings.clone();
         let file_renames = self.file_renames.borrow().get(&table.index).cloned().unwrap_or_default();
         Mapping { file_mappings, file_renames, ..self.blank_mapping(table)? }
             .fill(matches!(self.purpose, Use::Trial), |name| self.dictionary(name))
     }
 
-    pub(super) fn pair_at(&self, table: &Table, here: bool) -> Result<TablePair> {
+    pub(crate) fn pair_at(&self, table: &Table, here: bool) -> Result<TablePair> {
         self.require_all_rows(table)?;
         let mappings: Vec<_> = table.lineage().map(|table| self.mapping(table)).try_collect()?;
         self.refuse_vanished(&mappings[0])?;
@@ -126,12 +116,5 @@ impl Sources<'_> {
             None => Ok(Some(None)),
         };
         mappings.iter().map(filter).collect()
-    }
-
-    /// `None` unless it is a view.
-    pub(super) fn parts<'t>(&self, table: &'t Table) -> Result<Option<Parts<'t>>> {
-        let parts =
-            |config| Parts::new(config, view::tables(table, config, &self.visit(table.entity)?.open)?);
-        table.config.view.as_ref().map(parts).transpose()
     }
 }

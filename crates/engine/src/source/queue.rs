@@ -2,14 +2,11 @@
 //! would go to waiting for each to connect and to describe its tables.
 
 use std::collections::VecDeque;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crate::source::server;
-use crate::source::server::Open;
-use crate::source::server::Opening;
-use crate::error::Code;
-use crate::error::Result;
+use super::server;
+use super::server::{Open, Opening};
+use crate::error::{Code, Result};
 use crate::model::RelationName;
 use crate::session;
 

@@ -2,13 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::source::mapping::parts::Mapping;
-use crate::source::sources::Sources;
+use super::mapping::parts::Mapping;
+use super::sources::Sources;
 use crate::error::Result;
-use crate::model::Column;
-use crate::model::Table;
-use crate::session::expression::Needs;
-use crate::session::expression::StoredSettings;
+use crate::model::{Column, Table};
+use crate::session::expression::{Needs, StoredSettings};
 
 impl Sources<'_> {
     /// The settings that the queries over the table's source run under, beyond the fixed ones.

@@ -1,24 +1,14 @@
 //! A postgres_fdw server, read through cursors in one read-only transaction.
 
-use std::cell::Cell;
-use std::cell::RefCell;
-use std::cell::RefMut;
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::VecDeque;
 use std::ffi::CStr;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Attempt;
-use crate::model::Sketching;
-use crate::model::Source;
+use crate::error::{Error, Result};
+use crate::model::{Attempt, Sketching, Source};
 use crate::session;
-use crate::session::Batch;
-use crate::session::Connection;
-use crate::session::FIXED_SETTINGS;
-use crate::session::Settings;
-use crate::session::SourceRows;
+use crate::session::{Batch, Connection, FIXED_SETTINGS, Settings, SourceRows};
 use crate::sql::Sql;
 
 /// With the next fetches already waiting, the source never waits for us.

@@ -5,21 +5,12 @@ use std::rc::Rc;
 
 use serde::Deserialize;
 
-use crate::source::local::Local;
-use crate::source::remote::Remote;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Description;
-use crate::model::Relation;
-use crate::model::RelationName;
-use crate::model::Source;
+use super::local::Local;
+use super::remote::Remote;
+use crate::error::{Code, Error, Result};
+use crate::model::{Description, Relation, RelationName, Source};
 use crate::session;
-use crate::session::Batch;
-use crate::session::CATALOG_SETTINGS;
-use crate::session::Dialing;
-use crate::session::Json;
-use crate::session::progress;
+use crate::session::{Batch, CATALOG_SETTINGS, Dialing, Json, progress};
 use crate::sql::Sql;
 use crate::words::Phase;
 

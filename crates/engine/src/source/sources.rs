@@ -1,40 +1,25 @@
 //! The sources of one call: each is opened once, and only when it is needed.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::collections::HashMap;
-use std::collections::HashSet;
 use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::source::local::Local;
-use crate::source::local_ids::known::IdStore;
-use crate::source::local_ids::known::Ids;
-use crate::source::mapping::parts::Dictionary;
-use crate::source::mapping::parts::Renames;
-use crate::source::on_path::OnPath;
-use crate::source::queue::Queue;
-use crate::source::server;
-use crate::source::server::Open;
-use crate::source::server::Server;
-use crate::source::under_settings::UnderSettings;
-use crate::source::view;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Entity;
-use crate::model::Entries;
-use crate::model::FrozenIds;
-use crate::model::IdMemory;
-use crate::model::Origin;
-use crate::model::Relation;
-use crate::model::RelationName;
-use crate::model::Source;
-use crate::model::Table;
-use crate::model::TakenIds;
+use super::local::Local;
+use super::local_ids::known::{IdStore, Ids};
+use super::mapping::parts::{Dictionary, Renames};
+use super::on_path::OnPath;
+use super::queue::Queue;
+use super::server;
+use super::server::{Open, Server};
+use super::under_settings::UnderSettings;
+use crate::error::{Code, Error, Result};
+use crate::model::{
+    Catalog, Entity, Entries, FrozenIds, IdMemory, Origin, Relation, RelationName, Source, Table, TakenIds,
+    ViewConfig,
+};
 use crate::session;
 use crate::session::Spool;
 use crate::session::expression::tables_read;
@@ -42,6 +27,9 @@ use crate::sql::Sql;
 
 /// Gives an id to each new row of a table with local ids: from a spool of `key`, one of `key, id`, all text.
 pub type NewIds<'a> = &'a dyn Fn(&Table, &Spool, &TakenIds) -> Result<Spool>;
+
+/// Describes the query that a table is compared with, where it has one in the place of a source's table.
+pub type QueryRelation = fn(&Table, &ViewConfig, &Open) -> Result<Relation>;
 
 /// What the sources are read for.
 #[derive(Clone, Copy)]
@@ -54,8 +42,8 @@ pub enum Use<'a> {
 }
 
 pub struct Sources<'a> {
-    pub(super) catalog: &'a Catalog,
-    pub(super) purpose: Use<'a>,
+    pub(crate) catalog: &'a Catalog,
+    pub(crate) purpose: Use<'a>,
     overrides: Origin,
     /// Every table that the call may read from each server.
     wanted: BTreeMap<Server, Vec<RelationName>>,
@@ -66,22 +54,23 @@ pub struct Sources<'a> {
     /// The servers that have been read and closed.
     done: RefCell<Vec<String>>,
     read_dictionary: fn(&str) -> Result<Entries>,
+    query_relation: QueryRelation,
     dictionaries: RefCell<HashMap<String, Rc<Dictionary>>>,
     /// By the table's index.
-    pub(super) file_renames: RefCell<HashMap<usize, Renames>>,
-    pub(super) id_store: IdStore,
+    pub(crate) file_renames: RefCell<HashMap<usize, Renames>>,
+    pub(crate) id_store: IdStore,
     /// What is to be remembered of local ids from now on, by the table's index.
-    pub(super) memories: RefCell<BTreeMap<usize, IdMemory>>,
+    pub(crate) memories: RefCell<BTreeMap<usize, IdMemory>>,
     /// The origin under which the ids of a release are remembered.
     release: Option<String>,
     /// What that release says of its ids, by the table's index.
-    pub(super) frozen_ids: HashMap<usize, FrozenIds>,
+    pub(crate) frozen_ids: HashMap<usize, FrozenIds>,
     /// A bundle's name, and its tables by their index. They stand in for every source.
-    pub(super) frozen: Option<(String, HashMap<usize, Rc<Relation>>)>,
+    pub(crate) frozen: Option<(String, HashMap<usize, Rc<Relation>>)>,
 }
 
 /// An open source, with what has been worked out from its rows, by the table's index.
-pub(super) struct Visit {
+pub(crate) struct Visit {
     pub open: Open,
     /// Also by the query that has read them.
     pub staged: RefCell<HashMap<(usize, String), Sql>>,
@@ -109,6 +98,7 @@ impl<'a> Sources<'a> {
         overrides: Origin,
         purpose: Use<'a>,
         read_dictionary: fn(&str) -> Result<Entries>,
+        query_relation: QueryRelation,
         id_store: IdStore,
     ) -> Result<Self> {
         let (mut wanted, mut readers) = (BTreeMap::<_, Vec<_>>::new(), BTreeMap::<_, HashSet<_>>::new());
@@ -136,6 +126,7 @@ impl<'a> Sources<'a> {
             queue,
             done,
             read_dictionary,
+            query_relation,
             dictionaries,
             file_renames: RefCell::default(),
             id_store,
@@ -160,7 +151,7 @@ impl<'a> Sources<'a> {
         self.release.clone().or_else(|| self.is_own(entity).then(|| entity.origin_name()))
     }
 
-    pub(super) fn reads_rows(&self) -> bool {
+    pub(crate) fn reads_rows(&self) -> bool {
         !matches!(self.purpose, Use::Trial)
     }
 
@@ -196,11 +187,11 @@ impl<'a> Sources<'a> {
         Ok(self.visit(entity.place())?.open.is_this_database)
     }
 
-    pub(super) fn server(&self, entity: usize) -> Server {
+    pub(crate) fn server(&self, entity: usize) -> Server {
         self.overrides.over(&self.catalog.entities[entity].config).server
     }
 
-    pub(super) fn visit(&self, entity: usize) -> Result<Rc<Visit>> {
+    pub(crate) fn visit(&self, entity: usize) -> Result<Rc<Visit>> {
         let visit = |server: &Server| {
             let open = match server {
                 Some(name) => self.queue.borrow_mut().open(name, &self.wanted[server]),
@@ -273,7 +264,7 @@ impl<'a> Sources<'a> {
             .collect())
     }
 
-    pub(super) fn dictionary(&self, name: &str) -> Result<Rc<Dictionary>> {
+    pub(crate) fn dictionary(&self, name: &str) -> Result<Rc<Dictionary>> {
         Ok(match self.dictionaries.borrow_mut().entry(name.to_owned()) {
             Entry::Occupied(known) => known.get().clone(),
             Entry::Vacant(new) => {
@@ -288,7 +279,7 @@ impl<'a> Sources<'a> {
     }
 
     /// The same for the table's own queries.
-    pub(super) fn reader(&self, table: &Table) -> Result<Rc<dyn Source>> {
+    pub(crate) fn reader(&self, table: &Table) -> Result<Rc<dyn Source>> {
         let is_remote = self.server(table.entity).is_some();
         let source = UnderSettings::of(self.source(table)?, &self.reading_settings(table)?, is_remote)?;
         let Some(view) = &table.config.view else { return Ok(source) };
@@ -305,7 +296,7 @@ impl<'a> Sources<'a> {
                 .ok_or_else(|| Error::internal("the bundle lacks a table"));
         }
         if let Some(view) = &table.config.view {
-            return view::relation(table, view, open).map(Rc::new);
+            return (self.query_relation)(table, view, open).map(Rc::new);
         }
         let origin = self.overrides.over(&entity.config);
         if origin.is_none() {

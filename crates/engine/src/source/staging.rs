@@ -1,15 +1,11 @@
 //! Brings a source's rows here, for a mapping that cannot run there.
 
-use crate::source::mapping::Mapped;
-use crate::source::mapping::parts::Mapping;
-use crate::source::sources::Sources;
-use crate::source::sources::Use;
+use super::mapping::Mapped;
+use super::mapping::parts::Mapping;
+use super::sources::{Sources, Use};
 use crate::error::Result;
 use crate::model::Source;
-use crate::session::Field;
-use crate::session::RowCodec;
-use crate::session::each_batch;
-use crate::session::progress;
+use crate::session::{Field, RowCodec, each_batch, progress};
 use crate::sql::Sql;
 use crate::words::Phase;
 

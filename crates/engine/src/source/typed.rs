@@ -1,21 +1,13 @@
 //! Reads the expressions that a user types over a source's columns, and refuses those that cannot work.
 
-use crate::source::mapping::literal_type;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Value;
-use crate::source::sources::Sources;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Column;
-use crate::model::ColumnMapping;
-use crate::model::Table;
-use crate::session::expression::Over;
-use crate::session::expression::Purpose;
-use crate::session::expression::normalize;
-use crate::session::subtransaction;
+use super::mapping::literal_type;
+use super::mapping::parts::{Mapping, Value};
+use super::sources::Sources;
+use crate::error::{Code, Error, Result};
+use crate::model::{Column, ColumnMapping, Table};
+use crate::session::expression::{Over, Purpose, normalize};
 use crate::session::types::can_assign;
-use crate::session::with_caller_settings;
+use crate::session::{subtransaction, with_caller_settings};
 use crate::sql::Sql;
 use crate::words::meant;
 

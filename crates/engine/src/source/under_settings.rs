@@ -1,21 +1,16 @@
 //! Reads a view or a foreign table under its entity's settings. Unlike a table's, its values are worked out or parsed
 //! as they are read, so the settings must hold for the whole query.
 
-use std::ffi::CStr;
-use std::ffi::CString;
+use std::ffi::{CStr, CString};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::Attempt;
-use crate::model::Sketching;
-use crate::model::Source;
+use crate::model::{Attempt, Sketching, Source};
 use crate::session;
-use crate::session::Batch;
-use crate::session::Settings;
-use crate::session::SourceRows;
 use crate::session::expression::StoredSettings;
+use crate::session::{Batch, Settings, SourceRows};
 use crate::sql::Sql;
 
 pub struct UnderSettings {

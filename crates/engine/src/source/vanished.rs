@@ -1,10 +1,8 @@
 //! Tells a column that has gone at the source from one that was only ever here.
 
-use crate::source::mapping::parts::Mapping;
-use crate::source::sources::Sources;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use super::mapping::parts::Mapping;
+use super::sources::Sources;
+use crate::error::{Code, Error, Result};
 use crate::sql::Sql;
 use crate::words::likeliest;
 

@@ -4,13 +4,11 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::store::load::StoredRun;
-use crate::store::stored_graph::among;
+use super::load::StoredRun;
+use super::stored_graph::among;
 use crate::error::Result;
-use crate::model::Graph;
-use crate::model::RunBase;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::model::{Graph, RunBase};
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
 /// Of some changes of one table, in the order of their `id`.

@@ -3,11 +3,8 @@
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::Table;
-use crate::model::renamed;
-use crate::session::Spool;
-use crate::session::as_delta_owner;
-use crate::session::as_keeper;
+use crate::model::{Table, renamed};
+use crate::session::{Spool, as_delta_owner, as_keeper};
 use crate::sql::Sql;
 
 /// One entity's units.

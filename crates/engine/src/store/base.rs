@@ -5,21 +5,13 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::store::own::own;
+use super::own::own;
 use crate::error::Result;
-use crate::model::BaseHead;
-use crate::model::Config;
-use crate::model::EntityConfig;
-use crate::model::Layout;
-use crate::model::Missing;
-use crate::model::Pages;
-use crate::model::Table;
-use crate::model::TableConfig;
-use crate::model::Was;
-use crate::model::decode_page;
+use crate::model::{
+    BaseHead, Config, EntityConfig, Layout, Missing, Pages, Table, TableConfig, Was, decode_page,
+};
 use crate::session;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::LocalEdits;
 

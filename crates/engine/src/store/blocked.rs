@@ -2,16 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::store::load::StoredRun;
-use crate::store::stored_graph::StoredGraph;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Cause;
-use crate::model::Choice;
-use crate::model::Edge;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use super::load::StoredRun;
+use super::stored_graph::StoredGraph;
+use crate::error::{Code, Error, Result};
+use crate::model::{Cause, Choice, Edge};
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::Kind;
 

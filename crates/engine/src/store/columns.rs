@@ -3,14 +3,9 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::model::Column;
-use crate::model::KnownColumn;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::Table;
+use crate::model::{Column, KnownColumn, Role, Roles, Table};
 
 /// What a run did with a table's columns, by their ids.
 #[derive(Serialize, Deserialize)]

@@ -2,25 +2,17 @@
 
 mod ownership;
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-pub use self::ownership::Actual;
-pub use self::ownership::reach;
-use crate::store::purge;
+pub use self::ownership::{Actual, reach};
+use super::purge;
 use crate::error::Result;
-use crate::model::Column;
-use crate::model::Config;
-use crate::model::Relation;
-use crate::model::TableConfig;
+use crate::model::{Column, Config, Relation, TableConfig};
 use crate::seam::oids;
 use crate::session;
-use crate::session::NewColumn;
-use crate::session::as_delta_owner;
-use crate::session::as_keeper;
-use crate::session::subtransaction;
+use crate::session::{NewColumn, as_delta_owner, as_keeper, subtransaction};
 use crate::sql::Sql;
 
 const OWN_COLUMNS: [&str; 4] = ["_run_id", "_unit_id", "_change_id", "_op"];

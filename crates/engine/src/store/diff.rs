@@ -2,19 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::store::load::StoredRun;
-use crate::store::review::concerning;
+use super::load::StoredRun;
+use super::review::concerning;
 use crate::error::Result;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Graph;
-use crate::model::Role;
-use crate::model::same_form;
-use crate::model::to_text;
+use crate::model::{ChangeSet, Changes, Graph, Role, same_form, to_text};
 use crate::session;
-use crate::session::LargeValue;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::session::{LargeValue, Spool, as_keeper};
 use crate::sql::Sql;
 
 /// The text of a `bytea` is twice its size, and the old and the new one must fit into a row of 1 GB.

@@ -1,9 +1,7 @@
 //! Records which entities' last sync failed.
 
 use crate::error::Result;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::as_keeper;
+use crate::session::{Spool, Value, as_keeper};
 
 /// Takes each entity that was synced, with its error if it failed.
 pub fn record_failures<'a>(entities: impl Iterator<Item = (&'a str, Option<String>)>) -> Result<()> {

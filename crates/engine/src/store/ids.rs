@@ -1,13 +1,8 @@
 //! Keeps which id here stands for which id at a source, for each table with a local id and each origin of its rows.
 
 use crate::error::Result;
-use crate::model::Config;
-use crate::model::IdMap;
-use crate::model::IdMemory;
-use crate::model::Table;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::as_keeper;
+use crate::model::{Config, IdMap, IdMemory, Table};
+use crate::session::{Spool, Value, as_keeper};
 use crate::sql::Sql;
 
 fn is_of(table_id: i32, entity: &str) -> Sql {

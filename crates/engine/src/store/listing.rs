@@ -3,22 +3,15 @@
 
 use std::collections::BTreeMap;
 
-use crate::store::load::StoredRun;
-use crate::store::own::own;
-use crate::store::unchanged;
+use super::load::StoredRun;
+use super::own::own;
+use super::unchanged;
 use crate::error::Result;
-use crate::model::Cause;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Outcomes;
-use crate::model::Roles;
+use crate::model::{Cause, ChangeSet, Changes, Outcomes, Roles};
 use crate::session;
-use crate::session::Spool;
-use crate::session::as_keeper;
-use crate::session::progress;
+use crate::session::{Spool, as_keeper, progress};
 use crate::sql::Sql;
-use crate::words::Op;
-use crate::words::Phase;
+use crate::words::{Op, Phase};
 
 /// Its changes and units are still numbered from 0.
 #[derive(Clone, Copy)]

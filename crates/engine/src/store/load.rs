@@ -1,21 +1,15 @@
 //! Finds a stored run, and says whether it may be read and still fits its tables.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::store::columns::StoredColumns;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Roles;
-use crate::model::RunBase;
+use super::columns::StoredColumns;
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, Roles, RunBase};
 use crate::session;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]

@@ -5,20 +5,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::store::own::own;
+use super::own::own;
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Column;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::Table;
-use crate::model::same_form;
-use crate::model::to_text;
+use crate::model::{Catalog, ChangeSet, Changes, Column, Role, Roles, Table, same_form, to_text};
 use crate::session;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
 /// When the ids were looked up.

@@ -4,25 +4,15 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::store::load::StoredRun;
-use crate::store::own::own;
-use crate::store::stored_graph::StoredGraph;
-use crate::store::stored_graph::among;
-use crate::store::undo::StoredApply;
+use super::load::StoredRun;
+use super::own::own;
+use super::stored_graph::{StoredGraph, among};
+use super::undo::StoredApply;
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Choice;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::model::Pick;
-use crate::model::Refusal;
-use crate::model::SideWrites;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::as_keeper;
+use crate::model::{Catalog, Choice, Graph, Node, Pick, Refusal, SideWrites};
+use crate::session::{Spool, Value, as_keeper};
 use crate::sql::Sql;
-use crate::words::Op;
-use crate::words::Word;
+use crate::words::{Op, Word};
 
 pub struct Applied<'a> {
     pub by: u32,

@@ -2,21 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::store::load::misfit;
-use crate::store::load::require_readable;
-use crate::store::runs::no_such_run;
+use super::load::{misfit, require_readable};
+use super::runs::no_such_run;
 use crate::error::Result;
-use crate::model::ChangeHead;
-use crate::model::Graph;
-use crate::model::Need;
-use crate::model::Roles;
-use crate::model::RunHead;
-use crate::model::Total;
-use crate::model::UnitGraph;
-use crate::model::UnitHead;
+use crate::model::{ChangeHead, Graph, Need, Roles, RunHead, Total, UnitGraph, UnitHead};
 use crate::session;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
 /// Totals and labels tell of every table that the run read, so the caller must be able to select them all.

@@ -2,11 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::session;
-use crate::session::Snapshot;
-use crate::session::as_keeper;
+use crate::session::{Snapshot, as_keeper};
 use crate::sql::Sql;
 
 /// A limit that is `None` is taken from its setting.

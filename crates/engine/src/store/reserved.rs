@@ -3,17 +3,11 @@
 use std::cell::RefCell;
 use std::collections::BTreeMap;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Column;
-use crate::model::Table;
-use crate::model::TakenIds;
+use crate::error::{Code, Error, Result};
+use crate::model::{Changes, Column, Table, TakenIds};
 use crate::session;
-use crate::session::Spool;
-use crate::session::as_keeper;
 use crate::session::expression::generator_of;
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::Op;
 

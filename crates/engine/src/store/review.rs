@@ -2,19 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::store::load::StoredRun;
-use crate::store::stored_graph::StoredGraph;
-use crate::store::stored_graph::among;
+use super::load::StoredRun;
+use super::stored_graph::{StoredGraph, among};
 use crate::error::Result;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Choice;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::model::Schedule;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::as_keeper;
+use crate::model::{ChangeSet, Changes, Choice, Graph, Node, Schedule};
+use crate::session::{Spool, Value, as_keeper};
 use crate::sql::Sql;
 
 fn shown(choice: &Choice) -> impl Iterator<Item = usize> {

@@ -2,9 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::model::Table;
 use crate::session::as_keeper;
 use crate::sql::Sql;

@@ -3,18 +3,13 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use crate::store::Ids;
-use crate::store::Listing;
-use crate::store::columns::StoredColumns;
-use crate::store::own::own;
+use super::columns::StoredColumns;
+use super::own::own;
+use super::{Ids, Listing};
 use crate::error::Result;
-use crate::model::Roles;
-use crate::model::RunBase;
-use crate::model::SourceSequence;
+use crate::model::{Roles, RunBase, SourceSequence};
 use crate::session;
-use crate::session::Spool;
-use crate::session::as_keeper;
-use crate::session::lock;
+use crate::session::{Spool, as_keeper, lock};
 use crate::sql::Sql;
 use crate::words::Method;
 

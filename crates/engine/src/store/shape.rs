@@ -2,13 +2,9 @@
 
 use std::rc::Rc;
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::model::Column;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::Table;
+use crate::model::{Column, Role, Roles, Table};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Shape {

@@ -1,17 +1,13 @@
 //! Reads a stored run's graph back.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use crate::store::load::StoredRun;
+use super::load::StoredRun;
 use crate::error::Result;
-use crate::model::Cause;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::model::{Cause, Graph, Node};
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::Kind;
 

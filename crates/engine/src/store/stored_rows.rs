@@ -4,25 +4,14 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::store::delta;
-use crate::store::load::StoredRun;
-use crate::store::stored_graph::StoredGraph;
-use crate::store::stored_graph::among;
-use crate::store::unchanged;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Roles;
-use crate::session::Row;
-use crate::session::Value;
-use crate::session::as_delta_owner;
-use crate::session::progress;
+use super::load::StoredRun;
+use super::stored_graph::{StoredGraph, among};
+use super::{delta, unchanged};
+use crate::error::{Code, Error, Result};
+use crate::model::{ChangeSet, Changes, Roles};
+use crate::session::{Row, Value, as_delta_owner, progress};
 use crate::sql::Sql;
-use crate::words::Op;
-use crate::words::Phase;
-use crate::words::Word;
+use crate::words::{Op, Phase, Word};
 
 impl StoredRun {
     /// All of the run's inserts into one table.

@@ -2,13 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::store::stored_graph::among;
+use super::stored_graph::among;
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Roles;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::as_keeper;
+use crate::model::{Changes, Roles};
+use crate::session::{Spool, Value, as_keeper};
 use crate::sql::Sql;
 
 /// Reports read the earlier rows, so an ordinary text stays in them.

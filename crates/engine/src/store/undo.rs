@@ -3,28 +3,17 @@
 
 mod large;
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
-use self::large::Kept;
-use self::large::LargeValues;
-use crate::store::load::StoredRun;
-use crate::store::shape::Shape;
-use crate::store::stored_graph::StoredGraph;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Roles;
-use crate::model::SideWrites;
-use crate::model::to_text;
-use crate::session::Spool;
-use crate::session::as_keeper;
-use crate::session::joining_spools;
+use self::large::{Kept, LargeValues};
+use super::load::StoredRun;
+use super::shape::Shape;
+use super::stored_graph::StoredGraph;
+use crate::error::{Code, Error, Result};
+use crate::model::{Catalog, ChangeSet, Changes, Roles, SideWrites, to_text};
+use crate::session::{Spool, as_keeper, joining_spools};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]

@@ -2,10 +2,7 @@
 
 use std::collections::HashMap;
 
-use crate::survey::HERE;
-use crate::survey::Survey;
-use crate::survey::THERE;
-use crate::survey::id_of;
+use super::{HERE, Survey, THERE, id_of};
 use crate::error::Result;
 use crate::sql::Sql;
 

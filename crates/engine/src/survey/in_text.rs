@@ -2,8 +2,7 @@
 
 use serde_json::Value;
 
-use crate::survey::names::before_id;
-use crate::survey::names::words;
+use super::names::{before_id, words};
 
 /// How far from a number the word that names its table may stand.
 const REACH: usize = 40;

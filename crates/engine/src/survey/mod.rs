@@ -18,13 +18,8 @@ use serde::de::DeserializeOwned;
 use crate::catalog;
 use crate::catalog::ForeignKey;
 use crate::error::Result;
-use crate::model::Column;
-use crate::model::Config;
-use crate::model::Origin;
-use crate::model::Relation;
-use crate::model::Source;
-use crate::source::Local;
-use crate::source::Sources;
+use crate::model::{Column, Config, Origin, Relation, Source};
+use crate::source::{Local, Sources};
 use crate::sql::Sql;
 
 /// A sample is taken from so many rows, the newest where the key tells.

@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::survey::Survey;
-use crate::survey::words;
+use super::{Survey, words};
 use crate::error::Result;
 
 /// What an application records as it runs, and what it keeps about itself.

@@ -1,25 +1,15 @@
 //! Finds the columns whose values at the source look like the ids of another table, though nothing declares that.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use crate::survey::Survey;
-use crate::survey::THERE;
-use crate::survey::id_of;
-use crate::survey::in_text::BARE_ID;
-use crate::survey::in_text::Mention;
-use crate::survey::in_text::in_json;
-use crate::survey::in_text::in_text;
-use crate::survey::names::before_id;
-use crate::survey::names::naming;
-use crate::survey::names::words;
+use super::in_text::{BARE_ID, Mention, in_json, in_text};
+use super::names::{before_id, naming, words};
+use super::{Survey, THERE, id_of};
 use crate::catalog::ForeignKey;
 use crate::error::Result;
-use crate::model::Column;
-use crate::model::ReferenceConfig;
-use crate::model::Relation;
+use crate::model::{Column, ReferenceConfig, Relation};
 use crate::sql::Sql;
 
 const SAMPLED_VALUES: usize = 500;

@@ -3,8 +3,5 @@
 mod spelling;
 mod values;
 
-pub use spelling::Miss;
-pub use spelling::likeliest;
-pub use spelling::listed;
-pub use spelling::meant;
+pub use spelling::{Miss, likeliest, listed, meant};
 pub use values::*;

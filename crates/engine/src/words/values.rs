@@ -2,11 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::words::meant;
-use crate::error::Error;
-use crate::error::Result;
-use crate::sql::Fragment;
-use crate::sql::Sql;
+use super::meant;
+use crate::error::{Error, Result};
+use crate::sql::{Fragment, Sql};
 
 pub trait Word: Copy + 'static {
     const ARGUMENT: &'static str;

@@ -1,10 +1,8 @@
 //! `DO` blocks, and the lists of rows in them.
 
-use crate::apply::script::text::Output;
-use crate::apply::script::text::do_block;
+use super::text::{Output, do_block};
 use crate::error::Result;
-use crate::model::Type;
-use crate::model::to_text;
+use crate::model::{Type, to_text};
 use crate::session::Spool;
 use crate::sql::Sql;
 

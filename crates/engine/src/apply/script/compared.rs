@@ -5,13 +5,10 @@
 
 use itertools::Itertools;
 
-use crate::apply::script::block::Field;
-use crate::apply::script::subject::Written;
+use super::block::Field;
+use super::subject::Written;
 use crate::error::Result;
-use crate::model::Column;
-use crate::model::Role;
-use crate::model::Selection;
-use crate::model::Side;
+use crate::model::{Column, Role, Selection, Side};
 use crate::sql::Sql;
 
 /// A column with a value that takes more bytes is listed by its digest, so that it is not printed again and again.

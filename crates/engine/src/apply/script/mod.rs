@@ -14,12 +14,9 @@ mod writes;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-pub use subject::Direction;
-pub use subject::ReferenceMoves;
-pub use subject::Script;
-use crate::apply::script::subject::Written;
-use crate::apply::script::text::Output;
-use crate::apply::script::text::escaped;
+use subject::Written;
+pub use subject::{Direction, ReferenceMoves, Script};
+use text::{Output, escaped};
 
 use crate::error::Result;
 use crate::session::Spool;

@@ -6,21 +6,11 @@
 
 use itertools::Itertools;
 
-use crate::apply::script::block::Field;
-use crate::apply::script::block::for_rows;
-use crate::apply::script::subject::ReferenceMoves;
-use crate::apply::script::subject::Script;
-use crate::apply::script::text::Output;
-use crate::apply::script::text::do_block;
+use super::block::{Field, for_rows};
+use super::subject::{ReferenceMoves, Script};
+use super::text::{Output, do_block};
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Projection;
-use crate::model::Reference;
-use crate::model::Roles;
-use crate::model::numbered;
-use crate::model::output;
-use crate::model::shown;
+use crate::model::{Catalog, Changes, Projection, Reference, Roles, numbered, output, shown};
 use crate::session::Spool;
 use crate::sql::Sql;
 

@@ -4,20 +4,15 @@
 
 use itertools::Itertools;
 
-use crate::apply::script::block::Field;
-use crate::apply::script::block::for_rows;
-use crate::apply::script::compared::Compared;
-use crate::apply::script::subject::Written;
-use crate::apply::script::text::Output;
+use super::block::{Field, for_rows};
+use super::compared::Compared;
+use super::subject::Written;
+use super::text::Output;
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Projection;
-use crate::model::same_form;
+use crate::model::{Catalog, Changes, Projection, same_form};
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::words::Op;
-use crate::words::Word;
+use crate::words::{Op, Word};
 
 /// Whether the script's own transaction has written the row `t`, as a `CASE` goes on. An `xmin` is the low half of a
 /// transaction's id, and a subtransaction's id is higher than that of its transaction.

@@ -2,13 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Graph;
-use crate::model::Reference;
-use crate::model::Schedule;
-use crate::model::Table;
+use crate::model::{Catalog, ChangeSet, Changes, Graph, Reference, Schedule, Table};
 use crate::session::Spool;
 use crate::sql::Sql;
 

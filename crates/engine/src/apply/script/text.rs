@@ -3,8 +3,7 @@
 use std::fmt::Write;
 
 use crate::error::Result;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
 
 /// The statements so far.

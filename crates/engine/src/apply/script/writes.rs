@@ -1,24 +1,17 @@
 //! A statement for each row, or for each group of rows that need each other. A row that is as wanted already is
 //! passed over, or written again where nothing can notice that.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
-use crate::apply::script::compared::Compared;
-use crate::apply::script::subject::Script;
-use crate::apply::script::subject::Written;
-use crate::apply::script::text::Output;
-use crate::apply::script::text::escaped;
+use super::compared::Compared;
+use super::subject::{Script, Written};
+use super::text::{Output, escaped};
 use crate::apply::one_statement;
 use crate::error::Result;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::same_form;
-use crate::model::to_text;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::model::{Role, Roles, same_form, to_text};
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
 use crate::words::Op;
 

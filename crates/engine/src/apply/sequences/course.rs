@@ -4,8 +4,7 @@
 //! another side's range, or a marker such as 999999999. Staying before it costs nothing until the gap is used up, while
 //! moving cannot be taken back.
 
-use crate::apply::sequences::sequence::Sequence;
-use crate::apply::sequences::sequence::State;
+use super::sequence::{Sequence, State};
 use crate::model::SourceSequence;
 
 /// A gap continues the numbering if it has at most this many values, or a tenth of those used so far.

@@ -1,15 +1,9 @@
 //! Chooses a table's method from what the source has, the table's size, the link and earlier runs.
 
-use crate::compare::find::checksum;
-use crate::compare::find::finding::Wish;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Logged;
-use crate::model::Selection;
-use crate::model::Sketching;
-use crate::model::Source;
-use crate::model::TablePair;
+use super::checksum;
+use super::finding::Wish;
+use crate::error::{Code, Error, Result};
+use crate::model::{Logged, Selection, Sketching, Source, TablePair};
 use crate::words::Method;
 
 /// A table this small is merged, which takes one round trip.

@@ -3,25 +3,15 @@
 
 use std::collections::BTreeSet;
 
-use itertools::EitherOrBoth;
-use itertools::Itertools;
+use itertools::{EitherOrBoth, Itertools};
 
-use crate::compare::find::finding::Finding;
-use crate::compare::find::finding::TOO_MANY;
-use crate::compare::find::finding::TableSearch;
-use crate::compare::find::hashes;
-use crate::compare::find::hashes::Value;
-use crate::compare::find::hashes::is_among;
-use crate::compare::find::hashes::plain_hash;
-use crate::compare::find::keys;
+use super::finding::{Finding, TOO_MANY, TableSearch};
+use super::hashes::{Value, is_among, plain_hash};
+use super::{hashes, keys};
 use crate::error::Result;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::TablePair;
+use crate::model::{Selection, Side, TablePair};
 use crate::session;
-use crate::session::Batch;
-use crate::session::Settings;
-use crate::session::SourceRows;
+use crate::session::{Batch, Settings, SourceRows};
 use crate::sql::Sql;
 
 const ROWS_IN_A_BUCKET: i64 = 64;

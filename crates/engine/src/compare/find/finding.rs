@@ -3,10 +3,7 @@
 use std::cell::Cell;
 
 use crate::error::Result;
-use crate::model::Logged;
-use crate::model::Selection;
-use crate::model::Source;
-use crate::model::TablePair;
+use crate::model::{Logged, Selection, Source, TablePair};
 use crate::words::Method;
 
 /// What a method comes to.

@@ -1,11 +1,7 @@
 //! What goes into a row's hash, and the hash in plain SQL.
 
 use crate::compare::reader;
-use crate::model::Role;
-use crate::model::Side;
-use crate::model::TablePair;
-use crate::model::Type;
-use crate::model::to_text;
+use crate::model::{Role, Side, TablePair, Type, to_text};
 use crate::sql::Sql;
 
 /// A value as the merge would compare it: in the destination's type, or as text where the stored form

@@ -1,14 +1,8 @@
 //! Keys as text, in which any server takes them.
 
-use crate::compare::find::finding::Finding;
-use crate::compare::find::finding::TableSearch;
+use super::finding::{Finding, TableSearch};
 use crate::error::Result;
-use crate::model::Keys;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::TablePair;
-use crate::model::numbered;
-use crate::model::renamed;
+use crate::model::{Keys, Selection, Side, TablePair, numbered, renamed};
 use crate::session;
 use crate::sql::Sql;
 

@@ -2,16 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::compare::find::keys::NO_KEYS;
-use crate::compare::find::keys::keys_of;
-use crate::compare::find::keys::text_arrays;
+use super::keys::{NO_KEYS, keys_of, text_arrays};
 use crate::error::Result;
-use crate::model::Keys;
-use crate::model::Logged;
-use crate::model::Side;
-use crate::model::TablePair;
-use crate::model::Writes;
-use crate::model::numbered;
+use crate::model::{Keys, Logged, Side, TablePair, Writes, numbered};
 use crate::sql::Sql;
 
 /// `parts` are queries for keys, as the texts `u1, u2, ...` and an `at`. A child whose rows follow their parent in and out of

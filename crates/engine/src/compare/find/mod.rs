@@ -10,33 +10,19 @@ mod log;
 mod sketch;
 mod version;
 
-use crate::compare::find::finding::Finding;
-use crate::compare::find::finding::TableSearch;
 pub use finding::Wish;
-pub use keys::MAX_FOUND;
-pub use keys::keys_of;
-pub use keys::text_arrays;
-pub use log::logged;
-pub use log::unnested;
+use finding::{Finding, TableSearch};
+pub use keys::{MAX_FOUND, keys_of, text_arrays};
+pub use log::{logged, unnested};
 
-use crate::compare::merge::ChangeSink;
-use crate::compare::reader;
-use crate::compare::scan;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Logged;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::TablePair;
+use super::merge::ChangeSink;
+use super::{reader, scan};
+use crate::error::{Error, Result};
+use crate::model::{Logged, Selection, Side, TablePair};
 use crate::session;
-use crate::session::Batch;
-use crate::session::RowCodec;
-use crate::session::Settings;
-use crate::session::progress;
+use crate::session::{Batch, RowCodec, Settings, progress};
 use crate::sql::Sql;
-use crate::words::Method;
-use crate::words::Phase;
-use crate::words::Word;
+use crate::words::{Method, Phase, Word};
 
 /// How a table was compared.
 pub struct Compared {

@@ -1,26 +1,15 @@
 //! The method for a source that has the extension. Both sides fold their rows into a sketch with room to
 //! spare, and the source sends only as much of its own as the difference turns out to need.
 
-use crate::compare::find::auto;
-use crate::compare::find::finding::Finding;
-use crate::compare::find::finding::TOO_MANY;
-use crate::compare::find::finding::TableSearch;
-use crate::compare::find::hashes;
-use crate::compare::find::hashes::Value;
-use crate::compare::find::hashes::is_among;
-use crate::compare::find::keys;
+use super::finding::{Finding, TOO_MANY, TableSearch};
+use super::hashes::{Value, is_among};
+use super::{auto, hashes, keys};
 use crate::compare::scan::codec::codec;
 use crate::error::Result;
-use crate::model::Reading;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::Type;
+use crate::model::{Reading, Selection, Side, Type};
 use crate::session;
-use crate::session::Batch;
-use crate::session::Spool;
-use crate::session::progress;
-use crate::sketch::Shape;
-use crate::sketch::Sketch;
+use crate::session::{Batch, Spool, progress};
+use crate::sketch::{Shape, Sketch};
 use crate::sql::Sql;
 use crate::words::Phase;
 

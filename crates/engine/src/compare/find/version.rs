@@ -1,16 +1,10 @@
 //! The method that trusts a column which every change moves: the merge, on keys and versions alone.
 
-use crate::compare::find::finding::Finding;
-use crate::compare::find::finding::TOO_MANY;
-use crate::compare::find::finding::TableSearch;
-use crate::compare::find::keys;
-use crate::compare::Collector;
-use crate::compare::scan;
+use super::finding::{Finding, TOO_MANY, TableSearch};
+use super::keys;
+use crate::compare::{Collector, scan};
 use crate::error::Result;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::Selection;
-use crate::model::TablePair;
+use crate::model::{Role, Roles, Selection, TablePair};
 
 pub fn find(search: &TableSearch) -> Result<Finding> {
     let (pair, table) = (search.pair, search.pair.table());

@@ -2,15 +2,9 @@
 
 use crate::compare::collector;
 use crate::error::Result;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::TablePair;
+use crate::model::{Role, Roles, TablePair};
 use crate::seam::oids;
-use crate::session::Field;
-use crate::session::RowCodec;
-use crate::session::SourceRow;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Field, RowCodec, SourceRow, Spool, Value};
 
 /// The destination's row is `nth, c1, c2, ...`, and then its text if that is the key.
 pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {

@@ -1,27 +1,13 @@
 //! Reads a source's rows as text, and converts their values here, one at a time. It is slower than to have the
 //! source convert them, but a value that is cut, rounded or refused becomes the flaw of its own row.
 
-use crate::compare::scan::codec::add_row;
-use crate::compare::scan::codec::codec;
+use super::codec::{add_row, codec};
 use crate::compare::reader;
-use crate::compare::reader::Reader;
-use crate::compare::reader::Traffic;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Conversion;
-use crate::model::Converting;
-use crate::model::Flaw;
-use crate::model::Reading;
-use crate::model::Scalar;
-use crate::model::Selection;
-use crate::model::TablePair;
-use crate::model::to_text;
+use crate::compare::reader::{Reader, Traffic};
+use crate::error::{Error, Result};
+use crate::model::{Conversion, Converting, Flaw, Reading, Scalar, Selection, TablePair, to_text};
 use crate::session;
-use crate::session::Batch;
-use crate::session::RowCodec;
-use crate::session::SourceRow;
-use crate::session::Spool;
-use crate::session::each_batch;
+use crate::session::{Batch, RowCodec, SourceRow, Spool, each_batch};
 use crate::sql::Sql;
 
 /// How much of a value or of an error a reason shows, in characters.

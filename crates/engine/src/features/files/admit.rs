@@ -1,7 +1,6 @@
 //! Which columns can point to files.
 
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::Entity;
 use crate::words::Target;
 

@@ -2,27 +2,16 @@
 
 use std::iter::once;
 
-use crate::features::files::admit;
-use crate::features::files::purge;
-use crate::features::files::records;
-use crate::features::files::recovery;
-use crate::features::files::set_up;
-use crate::features::files::ship::FileShipment;
-use crate::features::files::survey::FileSurvey;
-use crate::error::Error;
+use super::ship::FileShipment;
+use super::survey::FileSurvey;
+use super::{admit, purge, records, recovery, set_up};
 use crate::error::Result;
-use crate::flow::attachments::Attachments;
-use crate::flow::attachments::Shipment;
-use crate::flow::attachments::TableAttachments;
+use crate::flow::attachments::{Attachments, Shipment, TableAttachments};
+use crate::flow::check::problems::{Checker, Problems};
 use crate::flow::hooks::Feature;
-use crate::model::Catalog;
-use crate::model::Config;
-use crate::model::Entity;
-use crate::model::Node;
-use crate::model::Selection;
-use crate::model::TablePair;
-use crate::session::Spool;
+use crate::model::{Catalog, Config, Entity, Node, Selection, TablePair};
 use crate::session;
+use crate::session::Spool;
 use crate::source::Sources;
 
 pub struct LinkedFiles;
@@ -40,14 +29,8 @@ impl Feature for LinkedFiles {
         recovery::catch_up(catalog)
     }
 
-    fn check_source(&self, sources: &Sources, entity: &Entity) -> Result<Vec<Error>> {
-        let mut errors = Vec::new();
-        for mapping in &entity.config.file_mappings {
-            let try_roots =
-                || sources.attempt(entity, || set_up::try_roots(sources, entity, once(mapping)))?;
-            errors.extend(session::subtransaction(try_roots)?.err());
-        }
-        Ok(errors)
+    fn checker(&self) -> Result<Option<Box<dyn Checker>>> {
+        Ok(Some(Box::new(Self)))
     }
 
     fn after_purge(&self, _keep_applied: Option<&str>) -> Result<()> {
@@ -85,5 +68,18 @@ impl Attachments for LinkedFiles {
             .into_iter()
             .filter_map(|(change, file)| Some((change, file.inverse()?)));
         Ok(Box::new(FileShipment::of(inverses.collect())))
+    }
+}
+
+impl Checker for LinkedFiles {
+    fn at_source(&self, sources: &Sources, entity: &Entity, problems: &mut Problems) -> Result<()> {
+        for mapping in &entity.config.file_mappings {
+            let try_roots =
+                || sources.attempt(entity, || set_up::try_roots(sources, entity, once(mapping)))?;
+            if let Err(error) = session::subtransaction(try_roots)? {
+                problems.add(entity.name(), None, "error", &error);
+            }
+        }
+        Ok(())
     }
 }

@@ -3,8 +3,7 @@
 
 use itertools::Itertools;
 use percent_encoding::percent_decode_str;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// In each root, for the files on their way and the versions that an undo may need.
 pub const STORE: &str = ".syncunit";
@@ -148,9 +147,7 @@ pub fn renamed_file(reference: &str, path: &str, hash: &str) -> (String, String)
 
 #[cfg(test)]
 mod tests {
-    use super::LEAVES;
-    use super::paths;
-    use super::renamed_file;
+    use super::{LEAVES, paths, renamed_file};
 
     #[test]
     fn a_reference_stays_below_its_root() {

@@ -1,32 +1,20 @@
 //! Removes the files that syncunit brought and that neither a row nor an undo needs, and clears the stores.
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::iter::repeat;
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::features::files::disk::Store;
-use crate::features::files::model::Brought;
-use crate::features::files::model::paths;
-use crate::features::files::records;
-use crate::features::files::recovery::open_store;
-use crate::features::files::recovery::take_turn;
-use crate::features::files::recovery::transaction;
+use super::disk::Store;
+use super::model::{Brought, paths};
+use super::records;
+use super::recovery::{open_store, take_turn, transaction};
 use crate::catalog::Depth;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::open;
-use crate::model::Config;
-use crate::model::EntityConfig;
-use crate::model::KnownColumn;
-use crate::model::TableConfig;
-use crate::model::output;
+use crate::error::{Code, Error, Result};
+use crate::flow::{as_owner, open};
+use crate::model::{Config, EntityConfig, KnownColumn, TableConfig, output};
 use crate::session;
 use crate::session::Snapshot;
 use crate::sql::Sql;

@@ -5,20 +5,13 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use serde::de::DeserializeOwned;
 
-use crate::features::files::model::Brought;
-use crate::features::files::model::LinkedFile;
+use super::model::{Brought, LinkedFile};
 use crate::error::Result;
-use crate::model::KnownColumn;
-use crate::model::Node;
-use crate::model::TableConfig;
+use crate::model::{KnownColumn, Node, TableConfig};
 use crate::session;
-use crate::session::Json;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::as_keeper;
+use crate::session::{Json, Spool, Value, as_keeper};
 use crate::sql::Sql;
-use crate::store::among;
-use crate::store::delta;
+use crate::store::{among, delta};
 
 /// Each with its change.
 pub type Files = Vec<(i64, LinkedFile)>;

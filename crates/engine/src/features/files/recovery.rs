@@ -4,14 +4,11 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::features::files::disk::Root;
-use crate::features::files::disk::Store;
-use crate::features::files::model::Brought;
-use crate::features::files::model::Found;
-use crate::features::files::records;
+use super::disk::{Root, Store};
+use super::model::{Brought, Found};
+use super::records;
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::digest;
+use crate::model::{Catalog, digest};
 use crate::session;
 
 pub fn open_store(root: &str) -> Result<Rc<Store>> {

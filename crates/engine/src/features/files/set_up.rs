@@ -2,37 +2,25 @@
 
 use std::collections::BTreeMap;
 
-use crate::features::files::disk;
-use crate::features::files::disk::Root;
+use super::disk;
+use super::disk::Root;
 use crate::catalog;
 use crate::catalog::Depth;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::capture;
-use crate::flow::capture::design::Occasion;
-use crate::flow::open;
-use crate::flow::set_up::named::no_part;
-use crate::flow::set_up::named::one_entity;
-use crate::flow::sources;
-use crate::model::Config;
-use crate::model::Entity;
-use crate::model::FileMapping;
-use crate::model::Origin;
-use crate::model::Relation;
+use crate::error::{Code, Error, Result};
+use crate::flow::hooks::SetUpChange;
+use crate::flow::set_up::named::{no_part, one_entity};
+use crate::flow::{as_owner, hooks, open, sources};
+use crate::model::{Config, Entity, FileMapping, Origin, Relation};
 use crate::session::Snapshot;
-use crate::source::Sources;
-use crate::source::Use;
-use crate::words::OnCollision;
-use crate::words::meant;
+use crate::source::{Sources, Use};
+use crate::words::{OnCollision, meant};
 
 fn change(entity: &str, edit: impl FnOnce(&mut Config, &str) -> Result<()>) -> Result<()> {
     let (name, owner) = one_entity(entity)?;
     let names = [name];
     as_owner(owner, || {
         open::change(&names, |config| edit(config, &names[0]).map(|()| names.to_vec()))?;
-        capture::follow(owner, &names, Occasion::Change)
+        hooks::after_set_up(owner, &names, SetUpChange::Other)
     })
 }
 

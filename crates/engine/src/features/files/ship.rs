@@ -1,37 +1,21 @@
 //! The files of one apply: stages those of the chosen changes, and puts them in place.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::features::files::disk::Store;
-use crate::features::files::model::Brought;
-use crate::features::files::model::Found;
-use crate::features::files::model::LinkedFile;
-use crate::features::files::model::Stat;
-use crate::features::files::purge;
-use crate::features::files::records;
-use crate::features::files::records::Files;
-use crate::features::files::recovery::open_store;
-use crate::features::files::recovery::take_turn;
-use crate::features::files::recovery::transaction;
-use crate::features::files::stage;
-use crate::features::files::survey::FileSurvey;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::attachments::KeepForUndo;
-use crate::flow::attachments::Shipment;
-use crate::model::Catalog;
-use crate::model::Graph;
-use crate::model::Pending;
-use crate::model::Role;
+use super::disk::Store;
+use super::model::{Brought, Found, LinkedFile, Stat};
+use super::records::Files;
+use super::recovery::{open_store, take_turn, transaction};
+use super::survey::FileSurvey;
+use super::{purge, records, stage};
+use crate::error::{Error, Result};
+use crate::flow::attachments::{KeepForUndo, Shipment};
+use crate::model::{Catalog, Graph, Pending, Role};
 use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Snapshot, Spool, Value};
 
 #[derive(Default)]
 pub struct FileShipment {

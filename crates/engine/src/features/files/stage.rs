@@ -1,24 +1,17 @@
 //! Fills a part for each file: from a copy that this host has, or else from the source.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::features::files::disk;
-use crate::features::files::disk::Part;
-use crate::features::files::disk::Store;
-use crate::features::files::model::Found;
-use crate::features::files::model::LinkedFile;
-use crate::features::files::records;
-use crate::error::Code;
-use crate::error::Result;
+use super::disk::{Part, Store};
+use super::model::{Found, LinkedFile};
+use super::{disk, records};
+use crate::error::{Code, Result};
 use crate::model::Source;
-use crate::session::Snapshot;
-use crate::session::progress;
-use crate::source::Local;
-use crate::source::Sources;
+use crate::session::{Snapshot, progress};
+use crate::source::{Local, Sources};
 use crate::words::Phase;
 
 type Stores = BTreeMap<String, Rc<Store>>;

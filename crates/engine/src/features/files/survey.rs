@@ -1,24 +1,14 @@
 //! What a compare has found out about the files of a table, and which changes need them.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
-use crate::features::files::model::Found;
-use crate::features::files::model::LinkedFile;
-use crate::features::files::recovery::open_store;
-use crate::features::files::surveyor::Surveyor;
+use super::model::{Found, LinkedFile};
+use super::recovery::open_store;
+use super::surveyor::Surveyor;
 use crate::error::Result;
-use crate::flow::attachments::ATTACHED;
-use crate::flow::attachments::TableAttachments;
-use crate::model::Changes;
-use crate::model::Entity;
-use crate::model::Role;
-use crate::model::Selection;
-use crate::model::Table;
-use crate::model::TablePair;
-use crate::session::Json;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::flow::attachments::{ATTACHED, TableAttachments};
+use crate::model::{Changes, Entity, Role, Selection, Table, TablePair};
+use crate::session::{Json, Spool, Value};
 use crate::source::Sources;
 use crate::sql::Sql;
 use crate::words::OnCollision;

@@ -1,36 +1,18 @@
 //! Compares the files that one column points to at the source with those here: size and time first, then the hash.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::features::files::disk;
-use crate::features::files::disk::Store;
-use crate::features::files::model::Brought;
-use crate::features::files::model::Found;
-use crate::features::files::model::LinkedFile;
-use crate::features::files::model::Place;
-use crate::features::files::model::Stat;
-use crate::features::files::model::is_url;
-use crate::features::files::model::location;
-use crate::features::files::model::paths;
-use crate::features::files::model::renamed_file;
-use crate::features::files::records;
-use crate::features::files::recovery::open_store;
+use super::disk::Store;
+use super::model::{Brought, Found, LinkedFile, Place, Stat, is_url, location, paths, renamed_file};
+use super::recovery::open_store;
+use super::{disk, records};
 use crate::error::Result;
-use crate::model::Entity;
-use crate::model::FileMapping;
-use crate::model::Origin;
-use crate::model::Selection;
-use crate::model::Source;
-use crate::model::TablePair;
-use crate::model::file_name;
+use crate::model::{Entity, FileMapping, Origin, Selection, Source, TablePair, file_name};
 use crate::session;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::each_batch;
+use crate::session::{Spool, Value, each_batch};
 
 const BATCH: usize = 2000;
 

@@ -1,11 +1,8 @@
 //! Which entities can be routed.
 
-use crate::features::tree::model::Route;
-use crate::features::tree::model::Routed;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Entity;
-use crate::model::Table;
+use super::model::{Route, Routed};
+use crate::error::{Error, Result};
+use crate::model::{Entity, Table};
 use crate::words::Target;
 
 /// A row must have one key and one form on every node.

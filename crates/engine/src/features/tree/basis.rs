@@ -4,27 +4,17 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::features::tree::collect::Extra;
-use crate::features::tree::model::Route;
-use crate::features::tree::model::Routed;
-use crate::features::tree::route;
-use crate::features::tree::station::Scan;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::incoming;
-use crate::features::tree::store::ledger;
-use crate::features::tree::store::links;
-use crate::features::tree::store::routes;
-use crate::features::tree::store::routes::Digested;
-use crate::features::tree::store::routes::LedgerBasis;
-use crate::features::tree::store::routes::RoutedTable;
-use crate::capture::Standing;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::capture::watching::HERE;
-use crate::model::Column;
-use crate::model::Footing;
-use crate::model::KnownColumn;
-use crate::model::digest;
+use super::collect::Extra;
+use super::model::{Route, Routed};
+use super::route;
+use super::station::{Scan, Station};
+use super::store::routes::{Digested, LedgerBasis, RoutedTable};
+use super::store::{incoming, ledger, links, routes};
+use crate::error::{Error, Result};
+use crate::features::capture::model::Footing;
+use crate::features::capture::record::Standing;
+use crate::features::capture::watching::HERE;
+use crate::model::{Column, KnownColumn, digest};
 use crate::session;
 use crate::session::Spool;
 

@@ -1,30 +1,19 @@
 //! What `syncunit_check` says of routed entities. Writes nothing.
 
-use crate::features::tree::admit;
-use crate::features::tree::large;
-use crate::features::tree::model::KeyShare;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Tree;
-use crate::features::tree::no_tree;
-use crate::features::tree::ranges;
-use crate::features::tree::require_original;
-use crate::features::tree::station::routed_tables;
-use crate::features::tree::station::standing;
-use crate::features::tree::store::incoming;
-use crate::features::tree::store::ledger;
-use crate::features::tree::store::links;
-use crate::features::tree::store::nodes;
-use crate::features::tree::store::routes;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::capture::watching::HERE;
-use crate::flow::hooks::Problem;
-use crate::model::Catalog;
-use crate::model::Entity;
+use super::model::{KeyShare, Neighbour, Tree};
+use super::station::{routed_tables, standing};
+use super::store::{incoming, ledger, links, nodes, routes};
+use super::{admit, large, no_tree, ranges, require_original};
+use crate::error::{Error, Result};
+use crate::features::capture::watching::HERE;
+use crate::model::{Catalog, Entity};
 
 fn warning(table: Option<u32>, problem: String, hint: &str) -> Problem {
     (table, "warning", Error::warning(problem).hint(hint))
 }
+
+/// The table if it is about one, its severity, and the report.
+type Problem = (Option<u32>, &'static str, Error);
 
 /// `None` if the entity is not routed.
 pub fn problems(catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem>>> {

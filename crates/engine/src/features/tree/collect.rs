@@ -2,24 +2,14 @@
 
 use std::collections::HashMap;
 
-use crate::features::tree::model::Agreed;
-use crate::features::tree::model::LARGE_BYTES;
-use crate::features::tree::model::Routed;
-use crate::features::tree::route::Arrival;
-use crate::features::tree::route::Sighting;
-use crate::features::tree::route::Sorter;
-use crate::features::tree::route::rows;
-use crate::features::tree::station::Scan;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::ledger;
-use crate::features::tree::store::ledger::Amendments;
-use crate::features::tree::store::ledger::Entry;
-use crate::features::tree::store::outgoing::Queue;
-use crate::features::tree::store::routes;
+use super::model::{Agreed, LARGE_BYTES, Routed};
+use super::route::{Arrival, Sighting, Sorter, rows};
+use super::station::{Scan, Station};
+use super::store::ledger::{Amendments, Entry};
+use super::store::outgoing::Queue;
+use super::store::{ledger, routes};
 use crate::error::Result;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Snapshot, Spool, Value};
 
 /// What to look at beside the captured keys, by the table's id.
 #[derive(Default)]

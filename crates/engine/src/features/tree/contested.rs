@@ -3,9 +3,9 @@
 
 use itertools::Itertools;
 
-use crate::features::tree::model::Routed;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::incoming;
+use super::model::Routed;
+use super::station::Station;
+use super::store::incoming;
 use crate::error::Result;
 use crate::session::Spool;
 use crate::sql::Sql;

@@ -1,32 +1,20 @@
 //! Trades parcels with a neighbour over a foreign server, in rounds that each end with a commit.
 
 use std::cell::Cell;
-use std::time::Duration;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crate::features::tree::check;
-use crate::features::tree::export::MAX_BYTES;
-use crate::features::tree::export::USUAL_BYTES;
-use crate::features::tree::import::Delivery;
-use crate::features::tree::import::Imported;
-use crate::features::tree::large;
-use crate::features::tree::link_with;
-use crate::features::tree::model::Parcel;
-use crate::features::tree::no_tree;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::incoming;
-use crate::features::tree::store::links;
-use crate::features::tree::store::nodes;
-use crate::features::tree::store::outgoing;
-use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
+use super::export::{MAX_BYTES, USUAL_BYTES};
+use super::import::{Delivery, Imported};
+use super::model::Parcel;
+use super::station::{Care, Station};
+use super::store::{incoming, links, nodes, outgoing};
+use super::{check, large, link_with, no_tree};
+use crate::error::{Error, Result};
 use crate::flow::as_owner;
-use crate::session;
 use crate::session::Line;
 use crate::sql::Sql;
 use crate::words::Way;
+use crate::{catalog, session};
 
 /// A broken link loses one round at most, so the bundles grow only while a round is quick.
 const FIRST_BYTES: i64 = 512 << 10;

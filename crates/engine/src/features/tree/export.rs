@@ -2,31 +2,18 @@
 
 use itertools::Itertools;
 
-use crate::features::tree::contested::Contested;
-use crate::features::tree::large;
-use crate::features::tree::large::Packed;
-use crate::features::tree::link_with;
-use crate::features::tree::model::Load;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Parcel;
-use crate::features::tree::model::ParcelTable;
-use crate::features::tree::model::Repair;
-use crate::features::tree::model::Routed;
-use crate::features::tree::next_serial;
-use crate::features::tree::require_courier;
-use crate::features::tree::route::wire;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::ledger;
-use crate::features::tree::store::links;
-use crate::features::tree::store::links::Traffic;
-use crate::features::tree::store::outgoing;
-use crate::error::Error;
-use crate::error::Result;
+use super::contested::Contested;
+use super::large::Packed;
+use super::model::{Load, Neighbour, Parcel, ParcelTable, Repair, Routed};
+use super::route::wire;
+use super::station::{Care, Station};
+use super::store::links::Traffic;
+use super::store::{ledger, links, outgoing};
+use super::{large, link_with, next_serial, require_courier};
+use crate::error::{Error, Result};
 use crate::flow::as_owner;
 use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
+use crate::session::{Snapshot, Spool};
 
 /// Of the rows' text, before it is packed.
 pub const USUAL_BYTES: i64 = 16 << 20;
@@ -93,7 +80,7 @@ impl Station {
                 "SELECT key, intent, number, keepers, digest, has_values,
                         CASE WHEN intent IN ('probe', 'doubt') THEN ARRAY[digest] WHEN intent = 'change' AND {is_behind} THEN digests
                              WHEN is_ruling THEN '{}'
-                             WHEN intent = 'change' AND digests[1] = 0 THEN '{NULL}' END AS digests
+                             WHEN intent = 'change' AND digests[1] = 0 THEN ARRAY[NULL::int8] END AS digests
                  FROM {entries} WHERE table_id = {id}",
                 is_behind = to.state.is_behind,
                 id = routed.id(),

@@ -1,16 +1,11 @@
 //! Where a tree joins the core's flow. Its own calls use the core's compare and apply like any caller.
 
-use crate::features::tree::admit;
-use crate::features::tree::check;
-use crate::features::tree::routes;
-use crate::features::tree::store;
-use crate::features::tree::store::conflicts;
-use crate::features::tree::store::nodes;
+use super::store::{conflicts, nodes};
+use super::{admit, check, routes, store};
 use crate::error::Result;
+use crate::flow::check::problems::{Checker, Problems};
 use crate::flow::hooks::Feature;
-use crate::flow::hooks::Problem;
-use crate::model::Catalog;
-use crate::model::Entity;
+use crate::model::{Catalog, Entity};
 use crate::session;
 
 pub struct TreeOfServers;
@@ -30,12 +25,22 @@ impl Feature for TreeOfServers {
         routes::tidy()
     }
 
-    fn check_as_supplier(&self, catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem>>> {
-        check::problems(catalog, entity)
+    fn checker(&self) -> Result<Option<Box<dyn Checker>>> {
+        Ok(Some(Box::new(Self)))
     }
 
     fn after_purge(&self, keep_applied: Option<&str>) -> Result<()> {
         let is_ours = nodes::load()?.is_some_and(|tree| session::is_member(tree.owner));
         if is_ours { conflicts::purge(keep_applied) } else { Ok(()) }
+    }
+}
+
+impl Checker for TreeOfServers {
+    fn as_supplier(&self, catalog: &Catalog, entity: &Entity, problems: &mut Problems) -> Result<bool> {
+        let found = check::problems(catalog, entity)?;
+        for (table, severity, problem) in found.iter().flatten() {
+            problems.add(entity.name(), *table, severity, problem);
+        }
+        Ok(found.is_some())
     }
 }

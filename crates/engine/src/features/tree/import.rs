@@ -2,43 +2,22 @@
 
 use itertools::Itertools;
 
-use crate::features::tree::check;
-use crate::features::tree::large;
-use crate::features::tree::model::Load;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Parcel;
-use crate::features::tree::model::Reception;
-use crate::features::tree::model::Repair;
-use crate::features::tree::model::Routed;
-use crate::features::tree::model::Tree;
-use crate::features::tree::no_tree;
-use crate::features::tree::require_courier;
-use crate::features::tree::require_original;
-use crate::features::tree::route::rows;
-use crate::features::tree::route::wire;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::incoming;
-use crate::features::tree::store::incoming::Scope;
-use crate::features::tree::store::links;
-use crate::features::tree::store::links::Traffic;
-use crate::features::tree::store::nodes;
-use crate::features::tree::store::outgoing;
-use crate::features::tree::take::Tally;
-use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::bundles;
-use crate::flow::rows_of;
-use crate::model::Bundle;
-use crate::model::Frames;
-use crate::model::RelationName;
-use crate::session;
+use super::model::{Load, Neighbour, Parcel, Reception, Repair, Routed, Tree};
+use super::route::{rows, wire};
+use super::station::{Care, Station};
+use super::store::incoming::Scope;
+use super::store::links::Traffic;
+use super::store::{incoming, links, nodes, outgoing};
+use super::take::Tally;
+use super::{check, large, no_tree, require_courier, require_original};
+use crate::error::{Code, Error, Result};
+use crate::flow::result::rows_of;
+use crate::flow::{as_owner, bundles};
+use crate::model::{Bundle, Frames, RelationName};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Intent;
+use crate::{catalog, session};
 
 const NOTHING: &str = "Nothing was applied.";
 

@@ -2,17 +2,13 @@
 
 use itertools::Itertools;
 
-use crate::features::tree::model::Routed;
-use crate::features::tree::ranges;
-use crate::features::tree::ranges::Range;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::key_guards;
-use crate::features::tree::store::nodes;
-use crate::features::tree::store::routes;
+use super::model::Routed;
+use super::ranges;
+use super::ranges::Range;
+use super::station::{Care, Station};
+use super::store::{key_guards, nodes, routes};
 use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::role_exists;
+use crate::flow::{as_owner, role_exists};
 use crate::session;
 
 impl Station {

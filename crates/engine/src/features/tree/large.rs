@@ -1,24 +1,14 @@
 //! Large values travel in packed pieces beside their rows, so that a node never holds many copies of one.
 
-use crate::features::tree::model::LargeValue;
-use crate::features::tree::model::MAX_ROW_BYTES;
-use crate::features::tree::model::MAX_TEXT_BYTES;
-use crate::features::tree::model::Routed;
-use crate::features::tree::route::large;
-use crate::features::tree::route::rows;
-use crate::features::tree::store::outgoing;
-use crate::features::tree::store::pieces;
-use crate::error::Error;
-use crate::error::Result;
+use super::model::{LargeValue, MAX_ROW_BYTES, MAX_TEXT_BYTES, Routed};
+use super::route::{large, rows};
+use super::store::{outgoing, pieces};
+use crate::error::{Error, Result};
 use crate::flow::bundles;
 use crate::flow::bundles::refusal;
-use crate::model::Frames;
-use crate::model::PIECE_BYTES;
-use crate::model::compress;
-use crate::model::decompress;
+use crate::model::{Frames, PIECE_BYTES, compress, decompress};
 use crate::session;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Spool, Value};
 
 /// A piece of a text is up to three bytes short.
 const MAX_PIECES: usize = MAX_ROW_BYTES as usize / (PIECE_BYTES - 3) + 1;

@@ -25,32 +25,22 @@ mod store;
 mod take;
 mod write;
 
-pub use exchange::answer;
-pub use exchange::exchange_round;
+pub use exchange::{answer, exchange_round};
 pub use export::export;
 pub use hooks::TreeOfServers;
 pub use import::import;
 pub use keys::lift_ranges;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Tree;
-pub use nodes::add_node;
-pub use nodes::remove_node;
-pub use nodes::set_node;
+use model::{Neighbour, Tree};
+pub use nodes::{add_node, remove_node, set_node};
 pub use repair::start_repair;
 pub use resolve::resolve;
-pub use routes::remove_route;
-pub use routes::route;
-use crate::features::tree::store::links;
-use crate::features::tree::store::nodes as stored;
+pub use routes::{remove_route, route};
+use store::{links, nodes as stored};
 
-use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::session;
+use crate::error::{Code, Error, Result};
 use crate::sql::Sql;
-use crate::words::listed;
-use crate::words::meant;
+use crate::words::{listed, meant};
+use crate::{catalog, session};
 
 fn no_tree() -> Error {
     Error::unready("this database is not a node of a tree")

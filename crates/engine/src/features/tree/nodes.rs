@@ -1,23 +1,14 @@
 //! Changes the table of nodes.
 
-use crate::features::tree::check;
-use crate::features::tree::model::MAX_NODE_NUMBER;
-use crate::features::tree::model::Tree;
-use crate::features::tree::model::TreeNode;
-use crate::features::tree::own_tree;
-use crate::features::tree::routes;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::links;
-use crate::features::tree::store::nodes;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use super::model::{MAX_NODE_NUMBER, Tree, TreeNode};
+use super::station::{Care, Station};
+use super::store::{links, nodes};
+use super::{check, own_tree, routes};
+use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
 use crate::session;
 use crate::session::Line;
-use crate::words::listed;
-use crate::words::meant;
+use crate::words::{listed, meant};
 
 fn known<'a>(tree: &'a Tree, typed: &str) -> Result<&'a TreeNode> {
     let names = || tree.live().map(|node| node.node.as_str());

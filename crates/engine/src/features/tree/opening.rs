@@ -4,25 +4,19 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::features::tree::admit;
-use crate::features::tree::basis;
-use crate::features::tree::collect::Extra;
-use crate::features::tree::model::Tree;
-use crate::features::tree::routes::tidy;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::features::tree::station::routed_tables;
-use crate::features::tree::station::standing;
-use crate::features::tree::store::links;
-use crate::features::tree::store::routes;
-use crate::features::tree::store::routes::RoutedTable;
-use crate::capture;
-use crate::capture::Standing;
+use super::collect::Extra;
+use super::model::Tree;
+use super::routes::tidy;
+use super::station::{Care, Station, routed_tables, standing};
+use super::store::routes::RoutedTable;
+use super::store::{links, routes};
+use super::{admit, basis};
 use crate::error::Result;
-use crate::flow::capture::watching::HERE;
-use crate::flow::capture::watching::require_trigger_right;
+use crate::features::capture::model::Tapping;
+use crate::features::capture::record;
+use crate::features::capture::record::Standing;
+use crate::features::capture::watching::{HERE, require_trigger_right};
 use crate::flow::open;
-use crate::model::Tapping;
 use crate::session::Snapshot;
 
 impl Station {
@@ -77,13 +71,13 @@ impl Station {
         let wanted = standings.iter().map(|(tapping, _)| tapping.tap.id).collect_vec();
         let dropped = known.values().map(|table| table.tap).filter(|tap| !wanted.contains(tap)).collect_vec();
         due.iter().try_for_each(|(tapping, _)| require_trigger_right(tapping))?;
-        capture::lock_here(due.iter().map(|(_, standing)| standing), dropped.iter().copied())?;
-        due.iter().try_for_each(|(tapping, standing)| capture::set_here(&tapping.tap, standing))?;
+        record::lock_here(due.iter().map(|(_, standing)| standing), dropped.iter().copied())?;
+        due.iter().try_for_each(|(tapping, standing)| record::set_here(&tapping.tap, standing))?;
         for (routed, &tap) in self.tables.iter().zip(&wanted) {
             let old = known.get(&routed.id()).filter(|old| old.tap != tap);
             old.map_or(Ok(()), |old| routes::hand_over(old.tap, tap))?;
         }
-        dropped.into_iter().try_for_each(capture::remove_here)?;
+        dropped.into_iter().try_for_each(record::remove_here)?;
         look()
     }
 }

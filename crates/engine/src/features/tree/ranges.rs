@@ -4,15 +4,10 @@ use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 
-use crate::features::tree::model::KeyShare;
-use crate::features::tree::model::KeyShare::Numbered;
-use crate::features::tree::model::KeyShare::Provisional;
-use crate::apply::Sequence;
-use crate::apply::State;
-use crate::apply::sequences_of;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use super::model::KeyShare;
+use super::model::KeyShare::{Numbered, Provisional};
+use crate::apply::{Sequence, State, sequences_of};
+use crate::error::{Code, Error, Result};
 use crate::model::Table;
 use crate::session;
 use crate::sql::Sql;

@@ -3,30 +3,17 @@
 //! For each table one of them is believed. It sends *probes* and the other *doubts*, and a probe that differs draws a
 //! doubt. A doubt that differs draws the row, which then travels like any change.
 
-use crate::features::tree::collect::Extra;
-use crate::features::tree::link_with;
-use crate::features::tree::model::Due;
-use crate::features::tree::model::Marks;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Repair;
-use crate::features::tree::model::Routed;
-use crate::features::tree::next_serial;
-use crate::features::tree::route::Buckets;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Scan;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::ledger;
-use crate::features::tree::store::links;
-use crate::features::tree::store::outgoing;
-use crate::features::tree::store::outgoing::Queue;
-use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::bundles;
-use crate::session;
-use crate::words::Direction;
-use crate::words::Intent;
+use super::collect::Extra;
+use super::model::{Due, Marks, Neighbour, Repair, Routed};
+use super::route::Buckets;
+use super::station::{Care, Scan, Station};
+use super::store::outgoing::Queue;
+use super::store::{ledger, links, outgoing};
+use super::{link_with, next_serial};
+use crate::error::{Error, Result};
+use crate::flow::{as_owner, bundles};
+use crate::words::{Direction, Intent};
+use crate::{catalog, session};
 
 /// Says whether a foreign server reaches the node. A repair that is under way just goes on.
 pub fn start_repair(node: &str) -> Result<bool> {

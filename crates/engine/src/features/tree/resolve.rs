@@ -1,18 +1,13 @@
 //! Ends a conflict that is held.
 
-use crate::features::tree::no_tree;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::conflicts;
-use crate::features::tree::store::incoming::Scope;
-use crate::features::tree::store::nodes;
-use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use super::no_tree;
+use super::station::{Care, Station};
+use super::store::incoming::Scope;
+use super::store::{conflicts, nodes};
+use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
-use crate::session;
 use crate::words::Keep;
+use crate::{catalog, session};
 
 pub fn resolve(id: i64, keep: Keep) -> Result<()> {
     let (tree, caller) = (nodes::take_turn()?.ok_or_else(no_tree)?, session::current_role());

@@ -1,25 +1,15 @@
 //! Says where an entity's rows go.
 
-use crate::features::tree::keys;
-use crate::features::tree::model::Route;
-use crate::features::tree::own_tree;
-use crate::features::tree::station::Care;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::links;
-use crate::features::tree::store::nodes;
-use crate::features::tree::store::outgoing;
-use crate::features::tree::store::routes;
-use crate::capture;
-use crate::catalog;
+use super::model::Route;
+use super::station::{Care, Station};
+use super::store::{links, nodes, outgoing, routes};
+use super::{keys, own_tree};
 use crate::catalog::Depth;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::open;
-use crate::session;
-use crate::words::Direction;
-use crate::words::OnConflict;
+use crate::error::{Code, Error, Result};
+use crate::features::capture::record;
+use crate::flow::{as_owner, open};
+use crate::words::{Direction, OnConflict};
+use crate::{catalog, session};
 
 /// What is `None` stays as it is.
 pub fn route(
@@ -96,9 +86,9 @@ pub fn tidy() -> Result<()> {
     }
     nodes::take_turn()?;
     routes::remove(None)?;
-    capture::lock_here([].into_iter(), gone.iter().map(|table| table.tap))?;
+    record::lock_here([].into_iter(), gone.iter().map(|table| table.tap))?;
     keys::free_unrouted()?;
     gone.iter().try_for_each(|table| {
-        capture::remove_here(table.tap).and_then(|()| routes::forget_table(table.table_id))
+        record::remove_here(table.tap).and_then(|()| routes::forget_table(table.table_id))
     })
 }

@@ -5,16 +5,12 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use petgraph::graph::DiGraph;
 
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Route;
-use crate::features::tree::model::Routed;
-use crate::features::tree::model::Tree;
-use crate::capture;
-use crate::capture::Recorder;
-use crate::capture::Standing;
+use super::model::{Neighbour, Route, Routed, Tree};
 use crate::error::Result;
+use crate::features::capture::model::Tapping;
+use crate::features::capture::record;
+use crate::features::capture::record::{Recorder, Standing};
 use crate::model::Catalog;
-use crate::model::Tapping;
 use crate::source::Local;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -67,7 +63,7 @@ pub fn routed_tables(catalog: &Catalog, routes: &[Route]) -> Vec<Routed> {
 
 pub fn standing(routed: &Routed) -> Result<(Tapping, Standing)> {
     let tapping = Tapping::of_route(routed.table());
-    capture::standing(&Local::Schema, &tapping, &tapping.tap, Recorder::Here)
+    record::standing(&Local::Schema, &tapping, &tapping.tap, Recorder::Here)
         .map(|standing| (tapping, standing))
 }
 

@@ -1,45 +1,27 @@
 //! Writes the rows that neighbours have sent: they are the source of a run, and all of it that can be is applied.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::features::tree::large;
-use crate::features::tree::model::Routed;
-use crate::features::tree::route::rows;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::incoming::Offer;
-use crate::compare;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::apply::Manner;
-use crate::flow::apply::apply_run;
+use super::large;
+use super::model::Routed;
+use super::route::rows;
+use super::station::Station;
+use super::store::incoming::Offer;
+use crate::error::{Error, Result};
+use crate::flow::apply::{Manner, apply_run};
 use crate::flow::base::Bases;
 use crate::flow::compare::Job;
-use crate::flow::compare::search::state::Bound;
-use crate::flow::compare::search::state::Wanted;
-use crate::flow::open;
-use crate::flow::refresh::Refresh;
-use crate::flow::sources;
-use crate::model::Origin;
-use crate::model::Pick;
-use crate::model::Relation;
-use crate::model::renamed;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::source;
+use crate::flow::compare::search::state::{Bound, Wanted};
+use crate::flow::{hooks, open, sources};
+use crate::model::{Origin, Pick, Relation, renamed};
+use crate::session::{Snapshot, Spool, Value};
 use crate::source::Use;
-use crate::store;
-use crate::store::Reservations;
-use crate::store::StoredRun;
-use crate::words::Method;
-use crate::words::OnBlocked;
-use crate::words::OnStale;
-use crate::words::Op;
+use crate::store::{Reservations, StoredRun};
+use crate::words::{Method, OnBlocked, OnStale, Op};
+use crate::{compare, session, source, store};
 
 const BUSY: &str = "it, or a row that it needs, was being written here";
 
@@ -278,6 +260,6 @@ impl Station {
             bases: Bases::none(),
             most_kept: 0,
         };
-        Ok(job.run(sources, Refresh::new(catalog, &[], Method::Merge), None)?.run)
+        Ok(job.run(sources, hooks::write_logs().for_compare(catalog, &[], Method::Merge), None)?.run)
     }
 }

@@ -1,22 +1,16 @@
 //! Which way an apply moves the bases, and for which changes beside those that it writes.
 
-use std::collections::BTreeMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
-use crate::flow::apply::opened::Opened;
-use crate::flow::apply::purpose::Purpose;
+use super::opened::Opened;
+use super::purpose::Purpose;
 use crate::base::Force;
 use crate::error::Result;
 use crate::flow::base::moves;
 use crate::flow::base::moves::Moves;
-use crate::model::ChangeSet;
-use crate::model::Choice;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::model::Pending;
-use crate::model::Pick;
+use crate::model::{ChangeSet, Choice, Graph, Node, Pending, Pick};
 use crate::session;
 use crate::session::Spool;
 use crate::store::StoredGraph;

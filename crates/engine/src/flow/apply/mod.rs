@@ -8,40 +8,21 @@ pub mod undo;
 
 use std::collections::BTreeMap;
 
-use crate::flow::apply::opened::Opened;
-use crate::flow::apply::opened::run_of;
-use crate::flow::apply::prepare::Prepared;
-use crate::flow::apply::purpose::Purpose;
+use opened::{Opened, run_of};
+use prepare::Prepared;
+use purpose::Purpose;
 
-use crate::apply;
-use crate::apply::Deferred;
-use crate::apply::Surprises;
-use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
+use crate::apply::{Deferred, Surprises};
+use crate::error::{Error, Result};
 use crate::flow::as_owner;
 use crate::flow::base::settle;
-use crate::model::Pending;
-use crate::model::Pick;
-use crate::model::Refusal;
-use crate::model::Relation;
-use crate::plan;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::progress;
+use crate::model::{Pending, Pick, Refusal, Relation};
+use crate::session::{Snapshot, Spool, Value, progress};
 use crate::sql::Sql;
-use crate::store;
-use crate::store::Applied;
-use crate::store::Recorded;
-use crate::store::StoredApply;
-use crate::store::StoredRun;
-use crate::store::meanings;
 use crate::store::meanings::Moment;
-use crate::words::Keep;
-use crate::words::OnStale;
-use crate::words::Phase;
+use crate::store::{Applied, Recorded, StoredApply, StoredRun, meanings};
+use crate::words::{Keep, OnStale, Phase};
+use crate::{apply, catalog, plan, session, store};
 
 /// One round finds the units that triggers refuse, and the next those that do not come out as they were written. More
 /// are needed only where leaving a unit out has a trigger refuse another.

@@ -7,15 +7,11 @@ use itertools::Itertools;
 use crate::catalog::Depth;
 use crate::error::Result;
 use crate::flow::open;
-use crate::model::Catalog;
-use crate::model::Pick;
-use crate::model::Roles;
-use crate::session::lock;
-use crate::session::progress;
+use crate::model::{Catalog, Pick, Roles};
+use crate::session::{lock, progress};
 use crate::store;
 use crate::store::StoredRun;
-use crate::words::OnBlocked;
-use crate::words::Phase;
+use crate::words::{OnBlocked, Phase};
 
 pub struct Opened {
     pub run: StoredRun,

@@ -2,45 +2,21 @@
 
 use std::collections::BTreeMap;
 
-use crate::flow::apply::course::BaseMoves;
-use crate::flow::apply::course::Course;
-use crate::flow::apply::opened::Opened;
-use crate::flow::apply::purpose::Purpose;
-use crate::apply;
+use super::course::{BaseMoves, Course};
+use super::opened::Opened;
+use super::purpose::Purpose;
 use crate::apply::RowLocks;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::flow::attachments::Shipment;
 use crate::flow::hooks;
-use crate::graph;
-use crate::graph::Checks;
-use crate::graph::Edges;
-use crate::model::Catalog;
-use crate::model::Cause;
-use crate::model::ChangeSet;
-use crate::model::Choice;
-use crate::model::Graph;
-use crate::model::Node;
-use crate::model::Pending;
-use crate::model::Pick;
-use crate::model::Schedule;
-use crate::plan;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::progress;
+use crate::graph::{Checks, Edges};
+use crate::model::{Catalog, Cause, ChangeSet, Choice, Graph, Node, Pending, Pick, Schedule};
+use crate::session::{Snapshot, Spool, Value, progress};
 use crate::sql::Sql;
-use crate::store;
-use crate::store::StoredGraph;
-use crate::store::meanings;
 use crate::store::meanings::Moment;
-use crate::words::Kind;
-use crate::words::OnBlocked;
-use crate::words::OnStale;
-use crate::words::Op;
-use crate::words::Phase;
-use crate::words::Word;
+use crate::store::{StoredGraph, meanings};
+use crate::words::{Kind, OnBlocked, OnStale, Op, Phase, Word};
+use crate::{apply, graph, plan, store};
 
 /// How often to lock again what other sessions wrote between the lock and the check. Under REPEATABLE
 /// READ a row that is newer than the transaction can never be locked.

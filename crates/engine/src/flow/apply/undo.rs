@@ -2,33 +2,20 @@
 
 use itertools::Itertools;
 
-use crate::flow::apply::Manner;
-use crate::flow::apply::course::Course;
-use crate::flow::apply::finish;
-use crate::flow::apply::opened::Opened;
-use crate::flow::apply::prepare::nodes_of;
-use crate::flow::apply::prepare::prepare;
-use crate::flow::apply::purpose::Purpose;
+use super::course::Course;
+use super::opened::Opened;
+use super::prepare::{nodes_of, prepare};
+use super::purpose::Purpose;
+use super::{Manner, finish};
 use crate::apply::after_equal_rows;
-use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::hooks;
-use crate::graph::Checks;
-use crate::graph::Edges;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Pick;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::store::StoredApply;
-use crate::store::StoredGraph;
-use crate::words::Kind;
-use crate::words::OnBlocked;
-use crate::words::OnStale;
+use crate::error::{Code, Error, Result};
+use crate::flow::{as_owner, hooks};
+use crate::graph::{Checks, Edges};
+use crate::model::{ChangeSet, Changes, Pick};
+use crate::session::{Snapshot, Spool};
+use crate::store::{StoredApply, StoredGraph};
+use crate::words::{Kind, OnBlocked, OnStale};
+use crate::{catalog, session};
 
 /// `None` if the apply wrote nothing.
 pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Option<Spool>> {

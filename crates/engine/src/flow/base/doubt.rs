@@ -2,17 +2,14 @@
 
 use std::rc::Rc;
 
-use crate::flow::base::moves::Moves;
+use super::moves::Moves;
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Roles;
-use crate::model::Side;
-use crate::model::Table;
+use crate::model::{Catalog, Changes, Roles, Side, Table};
 use crate::session::Snapshot;
 use crate::sql::Sql;
-use crate::store::base::NO_ORIGIN;
-use crate::store::base::{self as stored};
+use crate::store::base::{
+    NO_ORIGIN, {self as stored},
+};
 
 /// These rows of the table, each once, as if they were to be deleted. The query has them as `Roles::whole` does.
 pub fn as_deletes(table: &Rc<Table>, rows: &Sql) -> Result<Changes> {

@@ -2,20 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::base;
-use crate::base::Accounts;
-use crate::base::Digests;
-use crate::base::Merged;
+use crate::base::{Accounts, Digests, Merged};
 use crate::error::Result;
-use crate::graph;
-use crate::model::Catalog;
-use crate::model::Cause;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Outcomes;
-use crate::model::RunBase;
+use crate::model::{Catalog, Cause, ChangeSet, Changes, Outcomes, RunBase};
 use crate::session::Spool;
 use crate::sql::Sql;
+use crate::{base, graph};
 
 pub struct Edits {
     /// All changes, as a run stores them: an update has this side's values in the columns that stay.

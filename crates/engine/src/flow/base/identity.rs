@@ -5,8 +5,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::model::Source;
-use crate::model::Table;
+use crate::model::{Source, Table};
 use crate::sql::Sql;
 use crate::store;
 

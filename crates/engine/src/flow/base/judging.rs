@@ -1,45 +1,26 @@
 //! A compare's dealings with the bases: it judges the rows that differ, and moves the base of those that do not.
 
 use std::cell::RefCell;
-use std::collections::BTreeMap;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::flow::base::identity::Identity;
-use crate::flow::base::opened::Opened;
-use crate::base::Accounts;
-use crate::base::Coverage;
-use crate::base::Digests;
-use crate::base::Judge;
-use crate::base::Judged;
-use crate::base::Parents;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Entity;
-use crate::model::Keys;
-use crate::model::Layout;
-use crate::model::Missing;
-use crate::model::Role;
-use crate::model::RunBase;
-use crate::model::Selection;
-use crate::model::Table;
-use crate::model::TablePair;
+use super::identity::Identity;
+use super::opened::Opened;
+use crate::base::{Accounts, Coverage, Digests, Judge, Judged, Parents};
+use crate::error::{Error, Result};
+use crate::model::{
+    Catalog, Changes, Entity, Keys, Layout, Missing, Role, RunBase, Selection, Table, TablePair,
+};
 use crate::session;
-use crate::session::Spool;
-use crate::session::lock;
-use crate::session::progress;
+use crate::session::{Spool, lock, progress};
 use crate::source::Sources;
 use crate::sql::Sql;
-use crate::store::base::Amendment;
-use crate::store::base::{self as stored};
-use crate::words::Changed;
-use crate::words::LocalEdits;
-use crate::words::Phase;
+use crate::store::base::{
+    Amendment, {self as stored},
+};
+use crate::words::{Changed, LocalEdits, Phase};
 
 /// The rows that a compare has found equal, unless they are among its changes.
 #[derive(Clone, Copy)]

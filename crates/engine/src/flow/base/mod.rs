@@ -13,16 +13,11 @@ mod split;
 pub mod take_over;
 
 pub use edits::Edits;
-pub use judging::Bases;
-pub use judging::Seen;
+pub use judging::{Bases, Seen};
 
-use crate::base::Accounts;
-use crate::base::Digests;
+use crate::base::{Accounts, Digests};
 use crate::error::Result;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Graph;
-use crate::model::RunBase;
+use crate::model::{ChangeSet, Changes, Graph, RunBase};
 use crate::store::StoredRun;
 
 /// A stored run's base for the table of these changes. A run that fits its tables has all of its columns.

@@ -5,33 +5,20 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::flow::base::fitted;
-use crate::flow::base::opened::new_head;
-use crate::base;
-use crate::base::Accounts;
-use crate::base::Force;
-use crate::catalog;
+use super::fitted;
+use super::opened::new_head;
+use crate::base::{Accounts, Force};
 use crate::catalog::Depth;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::open;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Graph;
-use crate::model::Layout;
-use crate::model::Missing;
-use crate::model::Pending;
-use crate::model::Table;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::lock;
+use crate::error::{Code, Error, Result};
+use crate::flow::{as_owner, open};
+use crate::model::{ChangeSet, Changes, Graph, Layout, Missing, Pending, Table};
+use crate::session::{Snapshot, Spool, lock};
 use crate::sql::Sql;
 use crate::store::StoredRun;
-use crate::store::base::Amendment;
-use crate::store::base::{self as stored};
+use crate::store::base::{
+    Amendment, {self as stored},
+};
+use crate::{base, catalog, session};
 
 /// A script has so many moves in one statement.
 const MOVES_IN_A_CALL: usize = 10_000;

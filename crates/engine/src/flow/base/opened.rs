@@ -3,26 +3,14 @@
 use itertools::Itertools;
 
 use crate::base;
-use crate::base::Coverage;
-use crate::base::Digests;
-use crate::base::Judge;
-use crate::base::Judged;
-use crate::base::Parents;
-use crate::base::Written;
+use crate::base::{Coverage, Digests, Judge, Judged, Parents, Written};
 use crate::error::Result;
-use crate::model::BaseHead;
-use crate::model::Layout;
-use crate::model::Missing;
-use crate::model::Pages;
-use crate::model::Selection;
-use crate::model::Table;
-use crate::model::digest;
+use crate::model::{BaseHead, Layout, Missing, Pages, Selection, Table, digest};
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::store::base::Amendment;
-use crate::store::base::NO_ORIGIN;
-use crate::store::base::StoredBase;
-use crate::store::base::{self as stored};
+use crate::store::base::{
+    Amendment, NO_ORIGIN, StoredBase, {self as stored},
+};
 
 /// Looking at so many rows again costs less than a write that would spare the next compare them.
 const FEW_ROWS: i64 = 1000;

@@ -4,40 +4,23 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::flow::base::Bases;
-use crate::flow::base::moves::save;
-use crate::flow::base::opened::Opened;
-use crate::base::Digests;
-use crate::base::Judge;
-use crate::catalog;
+use super::Bases;
+use super::moves::save;
+use super::opened::Opened;
+use crate::base::{Digests, Judge};
 use crate::catalog::Depth;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::compare::search::state::Bound;
-use crate::flow::compare::search::state::Search;
-use crate::flow::compare::search::state::Wanted;
-use crate::flow::open;
-use crate::flow::refresh::Refresh;
-use crate::model::Catalog;
-use crate::model::Entity;
-use crate::model::Layout;
-use crate::model::Missing;
-use crate::model::Origin;
-use crate::model::Side;
-use crate::model::Table;
-use crate::model::TakenIds;
-use crate::session::Snapshot;
-use crate::session::Spool;
+use crate::error::{Error, Result};
+use crate::flow::compare::search::state::{Bound, Search, Wanted};
+use crate::flow::{as_owner, hooks, open};
+use crate::model::{Catalog, Entity, Layout, Missing, Origin, Side, Table, TakenIds};
+use crate::session::{Snapshot, Spool};
 use crate::source::Use;
-use crate::store;
 use crate::store::Reservations;
-use crate::store::base::Amendment;
-use crate::store::base::{self as stored};
-use crate::words::BaseSide;
-use crate::words::LocalEdits;
-use crate::words::Method;
-use crate::words::Target;
+use crate::store::base::{
+    Amendment, {self as stored},
+};
+use crate::words::{BaseSide, LocalEdits, Method, Target};
+use crate::{catalog, store};
 
 pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
     let mut has_any = false;
@@ -165,9 +148,10 @@ fn compare_anew(catalog: &Catalog, entities: Vec<&Entity>, missing: Missing) -> 
     let reservations = Reservations::default();
     let new_ids = |table: &Table, keys: &Spool, taken: &TakenIds| reservations.ids(table, keys, taken);
     let sources = crate::flow::sources(catalog, &Origin::default(), Use::Run(&new_ids))?;
-    let (bases, refresh) = (Bases::replacing(missing), Refresh::new(catalog, &[], Method::Auto));
+    let (bases, log) =
+        (Bases::replacing(missing), hooks::write_logs().for_compare(catalog, &[], Method::Auto));
     let wanted = Wanted { asked: entities, keys: Default::default(), bound: Bound::Asked };
-    Snapshot::pin(|| Search::new(catalog, &sources, &refresh, &bases, &wanted, Method::Auto)?.run(None))?;
+    Snapshot::pin(|| Search::new(catalog, &sources, &*log, &bases, &wanted, Method::Auto)?.run(None))?;
     crate::flow::ids::save(catalog, &sources, &reservations)?;
     sources.finish()?;
     bases.amendments().iter().try_for_each(save)

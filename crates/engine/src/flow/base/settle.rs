@@ -1,44 +1,21 @@
 //! `syncunit_settle`: records whose values stand, and weighs the run anew, since other rows are now to be written.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
 use itertools::Itertools;
 
-use crate::flow::base::Edits;
-use crate::flow::base::fitted;
+use super::{Edits, fitted};
 use crate::base::Accounts;
-use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::apply::opened::Opened;
-use crate::flow::apply::opened::run_of;
+use crate::error::{Code, Error, Result};
+use crate::flow::apply::opened::{Opened, run_of};
 use crate::flow::as_owner;
 use crate::flow::compare::weigh::weigh;
-use crate::graph;
 use crate::graph::Units;
-use crate::model::Account;
-use crate::model::ChangeSet;
-use crate::model::Graph;
-use crate::model::Part;
-use crate::model::Pick;
-use crate::model::RunBase;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::store;
+use crate::model::{Account, ChangeSet, Graph, Part, Pick, RunBase};
+use crate::session::{Snapshot, Spool, Value};
 use crate::store::Ids;
-use crate::words::Changed;
-use crate::words::Keep;
-use crate::words::OnBlocked;
-use crate::words::OnStale;
-use crate::words::Op;
-use crate::words::Settlement;
-use crate::words::Word;
-use crate::words::listed;
-use crate::words::meant;
+use crate::words::{Changed, Keep, OnBlocked, OnStale, Op, Settlement, Word, listed, meant};
+use crate::{catalog, graph, store};
 
 /// Returns the units as they are now.
 pub fn settle(units: Vec<i64>, choice: Settlement, columns: Option<&[String]>) -> Result<Option<Spool>> {

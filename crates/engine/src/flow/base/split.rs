@@ -1,41 +1,24 @@
 //! `syncunit_settle(units, 'both')`: says that the two rows under one id are two things. The pair of ids is forgotten, and
 //! the next compare gives the source's row an id of its own.
 
-use std::collections::BTreeMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::flow::base::doubt::as_deletes;
-use crate::flow::base::doubt::doubt_references;
-use crate::flow::base::fitted;
-use crate::flow::base::moves::Moves;
+use super::doubt::{as_deletes, doubt_references};
+use super::fitted;
+use super::moves::Moves;
 use crate::base::Accounts;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::flow::apply::opened::Opened;
-use crate::flow::as_owner;
-use crate::flow::compare;
-use crate::model::Account;
-use crate::model::Changes;
-use crate::model::Clash;
-use crate::model::IdMemory;
-use crate::model::Origin;
-use crate::model::Pick;
-use crate::model::Roles;
-use crate::model::Side;
-use crate::model::Table;
-use crate::model::numbered;
-use crate::model::renamed;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
+use crate::flow::{as_owner, compare};
+use crate::model::{Account, Changes, Clash, IdMemory, Origin, Pick, Roles, Side, Table, numbered, renamed};
+use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
-use crate::store;
 use crate::store::StoredRun;
-use crate::words::Changed;
-use crate::words::Method;
+use crate::words::{Changed, Method};
+use crate::{session, store};
 
 fn may_be_two(account: &Account) -> bool {
     account.cause == Clash::Inserts || account.edits().any(|part| part.changed == Changed::Unknown)

@@ -5,27 +5,19 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::flow::base::moves::save;
-use crate::flow::base::set::as_here;
-use crate::base;
-use crate::base::Digests;
-use crate::base::Force;
-use crate::capture;
-use crate::catalog;
+use super::moves::save;
+use super::set::as_here;
+use crate::base::{Digests, Force};
 use crate::catalog::Depth;
 use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::open;
-use crate::model::Catalog;
-use crate::model::Table;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::lock;
-use crate::store::base::Amendment;
-use crate::store::base::{self as stored};
-use crate::store::watches;
+use crate::flow::{as_owner, hooks, open};
+use crate::model::{Catalog, Table};
+use crate::session::{Snapshot, lock};
+use crate::store::base::{
+    Amendment, {self as stored},
+};
 use crate::words::LocalEdits;
+use crate::{base, catalog, session};
 
 /// For the update of the extension. What fails here is tried again by the entity's next compare, as after a restore.
 pub fn take_over_all() -> Result<()> {
@@ -58,11 +50,7 @@ pub fn take_over(catalog: &Catalog) -> Result<()> {
 
 /// `None` if a mark does not say which row was edited, or how. What differs is then unknown.
 fn first_base(catalog: &Catalog, table: &Rc<Table>) -> Result<Option<Amendment>> {
-    let captured = watches::captured(session::current_role())?;
-    let marks = match captured.watch(table) {
-        Some(watch) => capture::marks(watch, &watch.unread(Some(&capture::local_position()?)))?,
-        None => Spool::of_ids([])?,
-    };
+    let marks = hooks::write_logs().unread_edits(table)?;
     let present = as_here(table, catalog.entity_of(table).origin_name())?;
     if marks.is_empty() {
         return Ok(Some(present));

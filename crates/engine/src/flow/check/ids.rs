@@ -3,22 +3,13 @@
 
 use itertools::Itertools;
 
-use crate::flow::check::problems::Problems;
-use crate::catalog;
+use super::problems::Problems;
 use crate::error::Result;
-use crate::model::Catalog;
-use crate::model::Column;
-use crate::model::Config;
-use crate::model::Entity;
-use crate::model::Origin;
-use crate::model::Reference;
-use crate::model::Table;
-use crate::model::TableConfig;
-use crate::session;
+use crate::model::{Catalog, Column, Config, Entity, Origin, Reference, Table, TableConfig};
 use crate::sql::Sql;
-use crate::survey::Survey;
-use crate::survey::id_of;
+use crate::survey::{Survey, id_of};
 use crate::words::LocalEdits;
+use crate::{catalog, session};
 
 /// A source that cannot be reached has been reported already.
 pub fn check_ids(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Result<()> {

@@ -1,38 +1,21 @@
 //! Lists what would stop, limit or slow a compare or an apply. Writes nothing.
 
 mod ids;
-mod problems;
+pub mod problems;
 
 use itertools::Itertools;
-use crate::flow::check::problems::Problems;
+use problems::{Checker, Problems};
 
-use crate::capture;
-use crate::catalog;
 use crate::catalog::Depth;
-use crate::compare;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::capture::watching::assess;
-use crate::flow::combinations;
-use crate::flow::hooks;
-use crate::flow::open;
-use crate::flow::rows_of;
+use crate::error::{Error, Result};
+use crate::flow::result::rows_of;
 use crate::flow::set_up::upkeep::guessed_ids;
-use crate::model::Catalog;
-use crate::model::Entity;
-use crate::model::Origin;
-use crate::model::Role;
-use crate::model::Table;
-use crate::model::TablePair;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::source::Sources;
-use crate::source::Use;
+use crate::flow::{as_owner, combinations, hooks, open};
+use crate::model::{Catalog, Entity, Origin, Role, Table, TablePair};
+use crate::session::{Snapshot, Spool};
+use crate::source::{Sources, Use};
 use crate::sql::Sql;
-use crate::store::watches;
-use crate::store::watches::Captured;
+use crate::{catalog, compare, session};
 
 pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
     let mut problems = Problems::default();
@@ -51,8 +34,10 @@ pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
             Ok(())
         })?;
     }
-    if let Some((problem, named)) = capture::published_here()?.zip(catalog::runnable(entity)?.first()) {
-        problems.add(&named.entity, None, "warning", &problem);
+    for feature in hooks::features() {
+        if let Some((problem, named)) = feature.check_database()?.zip(catalog::runnable(entity)?.first()) {
+            problems.add(&named.entity, None, "warning", &problem);
+        }
     }
     rows_of("text, regclass, text, text, text", problems.0)
 }
@@ -61,14 +46,15 @@ fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Re
     let sources = crate::flow::sources(catalog, &Origin::default(), Use::Look)?;
     sources.expect(catalog.tables_of(names).map(|table| table.entity));
     Snapshot::pin(|| {
-        let captured = watches::captured(session::current_role())?;
+        let checkers: Vec<_> =
+            hooks::features().map(|feature| feature.checker()).flatten_ok().try_collect()?;
         for name in names {
             match catalog.entity(name) {
-                Some(entity) => check_entity(catalog, &sources, &captured, entity, problems)?,
+                Some(entity) => check_entity(catalog, &sources, &checkers, entity, problems)?,
                 None => problems.add(name, None, "error", &catalog::main_table_dropped(name)),
             }
         }
-        check_feeds(&captured, names, problems)
+        checkers.iter().try_for_each(|checker| checker.at_end(names, problems))
     })?;
     sources.finish()?;
     ids::check_ids(catalog, names, problems)
@@ -77,17 +63,16 @@ fn check_all(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Re
 fn check_entity(
     catalog: &Catalog,
     sources: &Sources,
-    captured: &Captured,
+    checkers: &[Box<dyn Checker>],
     entity: &Entity,
     problems: &mut Problems,
 ) -> Result<()> {
-    let suppliers = hooks::features().map(|feature| feature.check_as_supplier(catalog, entity));
-    let suppliers: Vec<_> = suppliers.flatten_ok().try_collect()?;
-    for (table, severity, problem) in suppliers.iter().flatten() {
-        problems.add(entity.name(), *table, severity, problem);
+    let mut is_supplied = false;
+    for checker in checkers {
+        is_supplied |= checker.as_supplier(catalog, entity, problems)?;
     }
     if !entity.has_source() {
-        if suppliers.is_empty() {
+        if !is_supplied {
             let hint =
                 "It takes releases. For more, call syncunit_route, or give it one with syncunit_set_entity.";
             problems.about(
@@ -103,11 +88,8 @@ fn check_entity(
     if let Err(error) = &source {
         problems.add(entity.name(), None, "error", error);
     }
-    for feature in hooks::features().filter(|_| source.is_ok()) {
-        feature
-            .check_source(sources, entity)?
-            .iter()
-            .for_each(|error| problems.add(entity.name(), None, "error", error));
+    for checker in checkers.iter().filter(|_| source.is_ok()) {
+        checker.at_source(sources, entity, problems)?;
     }
     for table in &entity.tables {
         if let Err(error) = combinations::condensed(table) {
@@ -115,7 +97,7 @@ fn check_entity(
         }
         if source.is_ok()
             && let Err(error) =
-                session::subtransaction(|| check_source(sources, captured, entity, table, problems))?
+                session::subtransaction(|| check_source(sources, checkers, entity, table, problems))?
         {
             problems.add(entity.name(), Some(table.oid()), "error", &error);
         }
@@ -127,7 +109,7 @@ fn check_entity(
 
 fn check_source(
     sources: &Sources,
-    captured: &Captured,
+    checkers: &[Box<dyn Checker>],
     entity: &Entity,
     table: &Table,
     problems: &mut Problems,
@@ -149,56 +131,8 @@ fn check_source(
         let pair = sources.pair(table)?;
         compare::try_queries(&pair).and_then(|()| compare::check_key(&pair)).map(|()| pair)
     })??;
-    if entity.config.is_watched()
-        && let Err(why) = sources.attempt(entity, || assess(captured, sources, &entity.config, &pair))??
-    {
-        match why.is_notice() {
-            true => add(
-                "info",
-                vec![
-                    why.during("it is always compared in full").hint("The capture serves the other tables."),
-                ],
-            ),
-            false => add("warning", vec![why]),
-        }
-    }
+    checkers.iter().try_for_each(|checker| checker.of_pair(sources, entity, &pair, problems))?;
     check_columns(&pair, problems);
-    Ok(())
-}
-
-/// Each under the first entity that reads it. One that none reads grows without end.
-fn check_feeds(captured: &Captured, names: &[String], problems: &mut Problems) -> Result<()> {
-    let registered = catalog::load(session::current_role())?;
-    for feed in &captured.feeds {
-        let readers = || captured.watches.iter().filter(|watch| feed.has(watch)).map(|watch| &watch.entity);
-        if readers().all(|entity| registered.entity(entity).is_none()) {
-            let problem = Error::warning(format!(
-                "source \"{}\" still captures for an entity that has gone",
-                feed.source
-            ));
-            problems.add(
-                &names[0],
-                None,
-                "warning",
-                &problem.hint("Any set-up call ends that, such as syncunit_set_table(entity, table)."),
-            );
-        } else if let Some(entity) = readers().find(|entity| names.contains(entity)) {
-            match session::subtransaction(|| {
-                Sources::briefly(&feed.source, |source| capture::lag(feed, source))
-            })? {
-                Ok(None) => {}
-                Ok(Some((is_large, lag))) => {
-                    problems.add(entity, None, if is_large { "warning" } else { "info" }, &lag)
-                }
-                Err(error) => problems.add(
-                    entity,
-                    None,
-                    "warning",
-                    &error.during("the capture cannot be read").or_hint("Call syncunit_capture again."),
-                ),
-            }
-        }
-    }
     Ok(())
 }
 

@@ -1,9 +1,9 @@
 //! The rows that `syncunit_check` returns.
 
-use crate::error::Error;
-use crate::flow::table_or_null;
-use crate::flow::text_or_null;
-use crate::model::Table;
+use crate::error::{Error, Result};
+use crate::flow::result::{table_or_null, text_or_null};
+use crate::model::{Catalog, Entity, Table, TablePair};
+use crate::source::Sources;
 use crate::sql::Sql;
 
 #[derive(Default)]
@@ -23,5 +23,34 @@ impl Problems {
 
     pub fn about(&mut self, table: &Table, severity: &str, problem: String, hint: impl Into<String>) {
         self.add(&table.config.entity, Some(table.oid()), severity, &Error::warning(problem).hint(hint));
+    }
+}
+
+/// What a feature adds to the check of one owner's entities.
+pub trait Checker {
+    /// Checks an entity whose rows the feature brings, so that it needs no source. It returns false for any other.
+    fn as_supplier(&self, _catalog: &Catalog, _entity: &Entity, _problems: &mut Problems) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// The entity's source is open.
+    fn at_source(&self, _sources: &Sources, _entity: &Entity, _problems: &mut Problems) -> Result<()> {
+        Ok(())
+    }
+
+    /// The table can be read at its source.
+    fn of_pair(
+        &self,
+        _sources: &Sources,
+        _entity: &Entity,
+        _pair: &TablePair,
+        _problems: &mut Problems,
+    ) -> Result<()> {
+        Ok(())
+    }
+
+    /// All of these entities have been checked.
+    fn at_end(&self, _entities: &[String], _problems: &mut Problems) -> Result<()> {
+        Ok(())
     }
 }

@@ -1,55 +1,32 @@
 //! A run: compares, follows the changes into other entities, judges them and stores them.
 
+pub mod methods;
 pub mod search;
 pub mod verify;
 pub mod weigh;
 
 use std::collections::BTreeMap;
-use std::rc::Rc;
 
 use itertools::Itertools;
-use crate::flow::compare::search::Failures;
-use crate::flow::compare::search::state::Bound;
-use crate::flow::compare::search::state::Search;
-use crate::flow::compare::search::state::Wanted;
-use crate::flow::compare::weigh::Weighed;
-use crate::flow::compare::weigh::weigh;
+use methods::{require_log, require_version};
+use search::Failures;
+use search::state::{Bound, Search, Wanted};
+use weigh::{Weighed, weigh};
 
-use crate::catalog;
 use crate::catalog::Depth;
 use crate::compare::Instances;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::base::Bases;
-use crate::flow::base::Edits;
+use crate::error::{Error, Result};
 use crate::flow::base::take_over::take_over;
-use crate::flow::combinations;
-use crate::flow::hooks;
-use crate::flow::open;
-use crate::flow::refresh::Refresh;
-use crate::flow::refresh::require_capture;
-use crate::flow::retention;
+use crate::flow::base::{Bases, Edits};
+use crate::flow::write_log::WriteLog;
+use crate::flow::{as_owner, combinations, hooks, open, retention};
 use crate::graph::Units;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Entity;
-use crate::model::Origin;
-use crate::model::Table;
-use crate::model::TakenIds;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::progress;
-use crate::source::Sources;
-use crate::source::Use;
-use crate::store;
-use crate::store::Found;
-use crate::store::Listing;
-use crate::store::Reservations;
-use crate::store::Saved;
-use crate::words::Method;
-use crate::words::Phase;
+use crate::model::{Catalog, Changes, Entity, Origin, Table, TakenIds};
+use crate::session::{Snapshot, Spool, progress};
+use crate::source::{Sources, Use};
+use crate::store::{Found, Listing, Reservations, Saved, TableRun};
+use crate::words::{Method, Phase};
+use crate::{catalog, session, store};
 
 /// Past this many of an entity, kept units are only counted.
 pub const MAX_KEPT: usize = 1000;
@@ -94,13 +71,16 @@ pub fn run(
     // An ALTER TABLE may have moved a primary key since the set-up.
     catalog.tables_of(names).try_for_each(|table| combinations::condensed(table))?;
     require_version(catalog.tables_of(names), method)?;
-    require_capture(asked.iter().copied(), method)?;
+    require_log(asked.iter().copied(), method)?;
     let keys =
         keys.zip(asked.first()).map(|(json, entity)| Instances::parse(entity.main(), json)).transpose()?;
 
     let keys = keys.map(|keys| (asked[0].place(), keys)).into_iter().collect::<BTreeMap<_, _>>();
-    let refresh =
-        Refresh::new(&catalog, if keys.is_empty() && origin.is_none() { &asked } else { &[] }, method);
+    let log = hooks::write_logs().for_compare(
+        &catalog,
+        if keys.is_empty() && origin.is_none() { &asked } else { &[] },
+        method,
+    );
     let job = Job {
         catalog: &catalog,
         wanted: Wanted { asked, keys, bound: Bound::None },
@@ -110,7 +90,7 @@ pub fn run(
         bases: Bases::new(failures.is_some()),
         most_kept: if failures.is_some() { 0 } else { MAX_KEPT },
     };
-    job.run(sources, refresh, failures)
+    job.run(sources, log, failures)
 }
 
 /// A run whose entities and sources are open.
@@ -125,11 +105,25 @@ pub struct Job<'a> {
     pub most_kept: usize,
 }
 
+/// What a run has found in its snapshot. The maps are by the table's index.
+struct Findings {
+    tables: BTreeMap<usize, TableRun>,
+    warnings: BTreeMap<usize, Vec<Error>>,
+    /// The id after that of the last change.
+    next_id: i64,
+    attached: Spool,
+    edits: Edits,
+    units: Units,
+    weighed: Weighed,
+    /// What the local ids in the changes stood for.
+    meanings: Spool,
+}
+
 impl Job<'_> {
     pub fn run(
         self,
         sources: Sources,
-        mut refresh: Refresh,
+        mut log: Box<dyn WriteLog + '_>,
         failures: Option<&mut Failures>,
     ) -> Result<Saved> {
         let Self { catalog, wanted, method, caller, reservations, bases, most_kept } = self;
@@ -137,43 +131,43 @@ impl Job<'_> {
         if !bases.is_off() {
             take_over(catalog)?;
         }
-        refresh.hold()?;
-        let (search, edits, mut units, Weighed { edges, links, remarks, parked }, meanings) =
-            Snapshot::pin(|| {
-                refresh.open()?;
-                let mut search = Search::new(catalog, &sources, &refresh, &bases, &wanted, method)?;
-                search.run(failures)?;
-                progress::start(Phase::Graph, None, None);
-                let edits = Edits::of(catalog, &search.changes, &search.run_bases(), &search.accounts)?;
-                let mut units = Units::new()?;
-                let is_asked = |entity: &Entity| search.asked.contains(&entity.place());
-                for entity in
-                    asked.iter().copied().chain(catalog.entities.iter().filter(|entity| !is_asked(entity)))
-                {
-                    units.add(
-                        entity,
-                        search.pools.get(&entity.place()).map_or(&[], Vec::as_slice),
-                        (&edits.listed, &edits.outcomes.unwritten),
-                        is_asked(entity),
-                        search.keys.get(&entity.place()),
-                    )?;
-                }
-                units.members = units.members.sorted()?;
-                if !edits.outcomes.unwritten.is_empty() {
-                    units.recount(catalog, &edits.outcomes.unwritten)?;
-                }
-                let weighed = weigh(
-                    catalog,
-                    &edits,
-                    &units,
-                    [&search.unfounded, &search.left_behind],
-                    &Spool::of_ids([])?,
+        log.hold()?;
+        let found = Snapshot::pin(|| {
+            log.open()?;
+            let mut search = Search::new(catalog, &sources, &*log, &bases, &wanted, method)?;
+            search.run(failures)?;
+            progress::start(Phase::Graph, None, None);
+            let edits = Edits::of(catalog, &search.changes, &search.run_bases(), &search.accounts)?;
+            let mut units = Units::new()?;
+            let is_asked = |entity: &Entity| search.asked.contains(&entity.place());
+            for entity in
+                asked.iter().copied().chain(catalog.entities.iter().filter(|entity| !is_asked(entity)))
+            {
+                units.add(
+                    entity,
+                    search.pools.get(&entity.place()).map_or(&[], Vec::as_slice),
+                    (&edits.listed, &edits.outcomes.unwritten),
+                    is_asked(entity),
+                    search.keys.get(&entity.place()),
                 )?;
-                let meanings = store::meanings::find(catalog, &search.changes)?;
-                let Search { tables, warnings, next_id, settled, attached, .. } = search;
-                Ok(((tables, warnings, next_id, settled, attached), edits, units, weighed, meanings))
-            })?;
-        let ((tables, warnings, next_id, settled, attached), changes) = (search, &edits.listed);
+            }
+            units.members = units.members.sorted()?;
+            if !edits.outcomes.unwritten.is_empty() {
+                units.recount(catalog, &edits.outcomes.unwritten)?;
+            }
+            let weighed = weigh(
+                catalog,
+                &edits,
+                &units,
+                [&search.unfounded, &search.left_behind],
+                &Spool::of_ids([])?,
+            )?;
+            let meanings = store::meanings::find(catalog, &search.changes)?;
+            let Search { tables, warnings, next_id, attached, .. } = search;
+            Ok(Findings { tables, warnings, next_id, attached, edits, units, weighed, meanings })
+        })?;
+        let Findings { tables, warnings, next_id, attached, edits, mut units, weighed, meanings } = found;
+        let (Weighed { edges, links, remarks, parked }, changes) = (weighed, &edits.listed);
         let units_kept = if edits.outcomes.unwritten.is_empty() {
             BTreeMap::new()
         } else {
@@ -194,9 +188,10 @@ impl Job<'_> {
             .unique_by(|warning| warning.message.clone())
             .for_each(session::warning);
         crate::flow::ids::save(catalog, &sources, reservations)?;
-        // A base that could not be stored needs the capture to name the same rows again.
+        // A base that could not be stored needs the log to name the same rows again.
         let has_bases = bases.save(catalog, tables.keys().copied())?;
-        refresh.save(if has_bases { &settled } else { &[] })?;
+        log.report_gaps();
+        log.save(&|index| has_bases && tables.contains_key(&index))?;
         let read = tables.keys().filter_map(|index| changes.get(index));
         note_compared(read.filter(|it| sources.is_own(catalog.entity_of(it.table()))))?;
         let servers = sources.finish()?;
@@ -247,13 +242,4 @@ fn note_compared<'a>(read: impl Iterator<Item = &'a Changes>) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// Tables without a version column are compared exactly, but if none has one that is a slip.
-pub fn require_version<'a>(mut tables: impl Iterator<Item = &'a Rc<Table>>, method: Method) -> Result<()> {
-    if method != Method::Version || tables.any(|table| table.config.version_column.is_some()) {
-        return Ok(());
-    }
-    Err(Error::unready("none of the tables has a version column")
-        .hint("Name one with syncunit_set_table(version_column => ...), or use another method."))
 }

@@ -1,34 +1,18 @@
 //! Says for each table whether it equals its source. Writes nothing.
 
-use crate::catalog;
+use super::methods::{require_log, require_version};
 use crate::catalog::Depth;
-use crate::compare;
-use crate::compare::Collector;
-use crate::compare::Counts;
-use crate::compare::LeftOut;
-use crate::compare::Wish;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::hooks;
-use crate::flow::open;
-use crate::flow::refresh::Refresh;
-use crate::flow::refresh::require_capture;
-use crate::flow::rows_of;
-use crate::flow::table_or_null;
-use crate::model::Catalog;
-use crate::model::Changes;
-use crate::model::Origin;
-use crate::model::Selection;
-use crate::model::Table;
-use crate::model::renamed;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
+use crate::compare::{Collector, Counts, LeftOut, Wish};
+use crate::error::{Error, Result};
+use crate::flow::result::{rows_of, table_or_null};
+use crate::flow::write_log::WriteLog;
+use crate::flow::{as_owner, hooks, open};
+use crate::model::{Catalog, Changes, Origin, Selection, Table, renamed};
+use crate::session::{Snapshot, Spool};
 use crate::source::Use;
 use crate::sql::Sql;
-use crate::store;
 use crate::words::Method;
+use crate::{catalog, compare, session, store};
 
 pub struct Verify {
     pub method: Method,
@@ -59,8 +43,8 @@ pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
             if tables.is_empty() {
                 return Err(catalog::main_table_dropped(&names[0]));
             }
-            crate::flow::compare::require_version(tables.iter().copied(), options.method)?;
-            require_capture(names.iter().filter_map(|name| catalog.entity(name)), options.method)?;
+            require_version(tables.iter().copied(), options.method)?;
+            require_log(names.iter().filter_map(|name| catalog.entity(name)), options.method)?;
             let limit = if options.recheck.is_some() { MAX_KEYS } else { options.max_keys };
             let mut outcomes =
                 pass(&catalog, options, limit, tables.iter().map(|table| Ok((&***table, Selection::All))))?;
@@ -89,8 +73,8 @@ fn pass<'a>(
     let whole = tables.iter().flatten().filter(|(_, selection)| matches!(selection, Selection::All));
     let by_log = options.method == Method::Log && options.origin.is_none();
     let whole: Vec<_> = whole.filter(|_| by_log).map(|(table, _)| catalog.entity_of(table)).collect();
-    let mut refresh = Refresh::new(catalog, &whole, options.method);
-    let outcome = |refresh: &Refresh, wanted: Result<(&Table, Selection)>| {
+    let mut log = hooks::write_logs().for_compare(catalog, &whole, options.method);
+    let outcome = |log: &dyn WriteLog, wanted: Result<(&Table, Selection)>| {
         let (table, selection) = wanted?;
         let entity = catalog.entity_of(table);
         let look = || {
@@ -106,11 +90,11 @@ fn pass<'a>(
             let is_count_final = !attachments.may_add_updates(table) && !LeftOut::is_possible(table);
             let limit = if is_count_final { limit } else { i32::MAX };
             let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
-            let logged = refresh.look(&sources, &pair)?.logged;
+            let of_table = log.of_table(&sources, &pair)?;
             let wish = Wish {
                 method: options.method,
                 exact: true,
-                logged: logged.as_ref(),
+                logged: of_table.logged(),
                 expected: &|| store::expected_differences(table),
             };
             let compared = compare::compare(&pair, selection, &wish, &mut collector)?;
@@ -152,11 +136,11 @@ fn pass<'a>(
     };
     let outcomes = Snapshot::pin(|| {
         if by_log {
-            refresh.open()?;
+            log.open()?;
         }
-        tables.into_iter().map(|table| outcome(&refresh, table)).collect()
+        tables.into_iter().map(|table| outcome(&*log, table)).collect()
     })?;
-    refresh.tell();
+    log.report_gaps();
     sources.finish()?;
     Ok(outcomes)
 }

@@ -2,14 +2,10 @@
 
 use crate::error::Result;
 use crate::flow::base::Edits;
-use crate::graph;
-use crate::graph::Checks;
-use crate::graph::Edges;
-use crate::graph::Units;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::plan;
+use crate::graph::{Checks, Edges, Units};
+use crate::model::{Catalog, ChangeSet};
 use crate::session::Spool;
+use crate::{graph, plan};
 
 pub struct Weighed {
     pub edges: Edges,

@@ -1,53 +1,27 @@
 //! Freezes instances as they stand here with their units applied.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::flow::release::set_up;
-use crate::catalog;
-use crate::compare::Instances;
-use crate::compare::MAX_KEYS;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::apply::opened::Opened;
-use crate::flow::apply::opened::run_of;
-use crate::flow::as_owner;
+use super::set_up;
+use crate::compare::{Instances, MAX_KEYS};
+use crate::error::{Code, Error, Result};
+use crate::flow::apply::opened::{Opened, run_of};
 use crate::flow::bundles::refusal;
-use crate::flow::combinations;
-use crate::graph;
+use crate::flow::{as_owner, combinations};
 use crate::graph::Probe;
-use crate::model::Bundle;
-use crate::model::ChangeSet;
-use crate::model::Changes;
-use crate::model::Entity;
-use crate::model::FrozenColumn;
-use crate::model::FrozenEntity;
-use crate::model::FrozenTable;
-use crate::model::MAX_UNPACKED;
-use crate::model::Pick;
-use crate::model::Release;
-use crate::model::Roles;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::Table;
-use crate::model::Unfit;
-use crate::model::numbered;
-use crate::model::renamed;
-use crate::model::to_text;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
+use crate::model::{
+    Bundle, ChangeSet, Changes, Entity, FrozenColumn, FrozenEntity, FrozenTable, MAX_UNPACKED, Pick, Release,
+    Roles, Selection, Side, Table, Unfit, numbered, renamed, to_text,
+};
+use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
-use crate::store;
-use crate::store::Approved;
-use crate::store::meanings;
 use crate::store::meanings::Moment;
-use crate::words::OnBlocked;
-use crate::words::OnStale;
+use crate::store::{Approved, meanings};
+use crate::words::{OnBlocked, OnStale};
+use crate::{catalog, graph, session, store};
 
 /// References are followed this far. A row that is missing past that blocks its unit at the import.
 const MAX_ROUNDS: usize = 32;

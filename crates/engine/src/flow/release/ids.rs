@@ -2,12 +2,9 @@
 
 use std::rc::Rc;
 
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::flow::base::doubt::doubt_ids_above;
-use crate::model::Entity;
-use crate::model::FrozenIds;
-use crate::model::Table;
+use crate::model::{Entity, FrozenIds, Table};
 use crate::session::Snapshot;
 use crate::sql::Sql;
 use crate::store;

@@ -1,43 +1,24 @@
 //! Compares a bundle's instances with this database's, as a run like any other.
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::flow::release::set_up;
-use crate::catalog;
+use super::set_up;
 use crate::compare::Instances;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
+use crate::error::{Error, Result};
 use crate::flow::base::Bases;
-use crate::flow::bundles;
-use crate::flow::combinations;
-use crate::flow::compare::Job;
-use crate::flow::compare::MAX_KEPT;
-use crate::flow::compare::search::state::Bound;
-use crate::flow::compare::search::state::Wanted;
-use crate::flow::open;
-use crate::flow::refresh::Refresh;
-use crate::flow::sources;
-use crate::model::Bundle;
-use crate::model::Entity;
-use crate::model::FrozenEntity;
-use crate::model::Origin;
-use crate::model::Relation;
-use crate::model::RelationName;
-use crate::model::Release;
-use crate::model::Table;
-use crate::model::TakenIds;
-use crate::session;
+use crate::flow::compare::search::state::{Bound, Wanted};
+use crate::flow::compare::{Job, MAX_KEPT};
+use crate::flow::{as_owner, bundles, combinations, hooks, open, sources};
+use crate::model::{Bundle, Entity, FrozenEntity, Origin, Relation, RelationName, Release, Table, TakenIds};
 use crate::session::Spool;
-use crate::source;
 use crate::source::Use;
 use crate::store::Reservations;
 use crate::store::base::RELEASE_ORIGIN;
 use crate::words::Method;
+use crate::{catalog, session, source};
 
 fn misfit(entity: &str, detail: String) -> Error {
     Error::unready(format!("the release does not fit entity \"{entity}\""))
@@ -117,7 +98,7 @@ fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
         bases,
         most_kept: MAX_KEPT,
     };
-    Ok(job.run(sources, Refresh::new(&catalog, &[], Method::Auto), None)?.units)
+    Ok(job.run(sources, hooks::write_logs().for_compare(&catalog, &[], Method::Auto), None)?.units)
 }
 
 /// With a table or a filter more on either side, rows would be lost or deleted unseen.

@@ -4,17 +4,12 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::flow::open;
-use crate::model::Catalog;
-use crate::model::Origin;
-use crate::model::TableConfig;
+use crate::model::{Catalog, Origin, TableConfig};
 use crate::session::Snapshot;
 use crate::source::Use;
-use crate::words::listed;
-use crate::words::meant;
+use crate::words::{listed, meant};
 
 /// The tables that names were given for.
 #[derive(Clone, Copy)]

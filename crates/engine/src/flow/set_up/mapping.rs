@@ -1,29 +1,17 @@
 //! Sets how a table's rows and columns come from its source's.
 
-use crate::flow::set_up::named::no_part;
-use crate::flow::set_up::named::one_entity;
-use crate::flow::set_up::validate::Care;
-use crate::flow::set_up::validate::validate;
-use crate::catalog;
+use super::named::{no_part, one_entity};
+use super::validate::{Care, validate};
 use crate::catalog::Depth;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::capture;
-use crate::flow::capture::design::Occasion;
-use crate::flow::open;
-use crate::model::Catalog;
-use crate::model::ColumnMapping;
-use crate::model::Entries;
-use crate::model::Origin;
-use crate::model::Table;
-use crate::model::TableConfig;
-use crate::session;
+use crate::error::{Error, Result};
+use crate::flow::hooks::SetUpChange;
+use crate::flow::{as_owner, hooks, open};
+use crate::model::{Catalog, ColumnMapping, Entries, Origin, Table, TableConfig};
 use crate::session::Snapshot;
 use crate::session::expression::StoredSettings;
-use crate::source::Sources;
-use crate::source::Use;
+use crate::source::{Sources, Use};
 use crate::words::meant;
+use crate::{catalog, session};
 
 pub struct Wanted<'a> {
     pub entity: &'a str,
@@ -52,7 +40,7 @@ pub fn map_column(entity: &str, table: u32, column: &str, mapping: &ColumnMappin
         let wanted = Wanted { entity: &names[0], table, part: Part::Column(column, mapping), settings: None };
         let catalog = set(&open::look(&names, Depth::Tables)?, &names, &[wanted])?;
         validate(&catalog, catalog.tables_of(&names).filter(|mapped| mapped.oid() == table), Care::Quiet)?;
-        capture::follow(owner, &names, Occasion::Change)
+        hooks::after_set_up(owner, &names, SetUpChange::Other)
     })
 }
 

@@ -1,23 +1,14 @@
 //! Which tables an entity may take, and putting them into it.
 
-use std::collections::BTreeMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
-use crate::catalog;
-use crate::catalog::Child;
-use crate::catalog::Family;
-use crate::catalog::ForeignKeys;
-use crate::catalog::Relations;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Config;
-use crate::model::Origin;
-use crate::model::TableConfig;
-use crate::session;
+use crate::catalog::{Child, Family, ForeignKeys, Relations};
+use crate::error::{Code, Error, Result};
+use crate::model::{Config, Origin, TableConfig};
 use crate::survey::Survey;
+use crate::{catalog, session};
 
 /// Describes tables, and refuses those that the current role cannot register.
 pub fn admit(tables: &[u32]) -> Result<Relations> {

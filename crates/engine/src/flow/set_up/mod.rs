@@ -13,5 +13,4 @@ pub mod suggest;
 mod targets;
 pub mod transfer;
 pub mod upkeep;
-mod validate;
-pub mod views;
+pub(crate) mod validate;

@@ -1,9 +1,7 @@
 //! The entity and the table that a call of the set-up names.
 
 use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::model::Relation;
 
 /// The name and the owner of the one entity that is meant, if the caller may change it.

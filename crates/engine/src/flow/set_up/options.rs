@@ -4,41 +4,19 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use crate::flow::set_up::ignored;
-use crate::flow::set_up::mapping;
-use crate::flow::set_up::mapping::Part;
-use crate::flow::set_up::mapping::Wanted;
-use crate::flow::set_up::members::listed_children;
-use crate::flow::set_up::members::set_children;
-use crate::flow::set_up::named::no_part;
-use crate::flow::set_up::named::one_entity;
-use crate::flow::set_up::sharing;
-use crate::flow::set_up::targets;
-use crate::flow::set_up::upkeep;
-use crate::flow::set_up::validate::Care;
-use crate::flow::set_up::validate::validate;
+use super::mapping::{Part, Wanted};
+use super::members::{listed_children, set_children};
+use super::named::{no_part, one_entity};
+use super::validate::{Care, validate};
+use super::{ignored, mapping, sharing, targets, upkeep};
 use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::capture;
-use crate::flow::capture::design::Occasion;
-use crate::flow::open;
-use crate::model::Column;
-use crate::model::Config;
-use crate::model::Origin;
-use crate::model::Relation;
-use crate::model::TableConfig;
-use crate::session::expression::Over;
-use crate::session::expression::Purpose;
-use crate::session::expression::StoredSettings;
-use crate::session::expression::normalize;
+use crate::error::{Error, Result};
+use crate::flow::hooks::SetUpChange;
+use crate::flow::{as_owner, hooks, open};
+use crate::model::{Column, Config, Origin, Relation, TableConfig};
+use crate::session::expression::{Over, Purpose, StoredSettings, normalize};
 use crate::sql::Sql;
-use crate::words::LocalEdits;
-use crate::words::Miss;
-use crate::words::Target;
-use crate::words::Warnings;
-use crate::words::meant;
+use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
 
 /// What is `None` stays as it is.
 pub struct EntityOptions {
@@ -133,8 +111,8 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
             validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
         }
         match options.local_edits {
-            Some(_) => capture::follow(owner, &names, Occasion::LocalEdits),
-            None if concerns_source => capture::follow(owner, &names, Occasion::Change),
+            Some(_) => hooks::after_set_up(owner, &names, SetUpChange::LocalEdits),
+            None if concerns_source => hooks::after_set_up(owner, &names, SetUpChange::Other),
             None => Ok(()),
         }
     })
@@ -185,7 +163,7 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
         // One table at a time, so that each of several broken ones can be mended.
         let table = catalog.tables_of(&names).filter(|table| table.oid() == oid);
         validate(&catalog, table, if options.key.is_some() { Care::Keys } else { Care::Notes })?;
-        capture::follow(owner, &names, Occasion::Change)
+        hooks::after_set_up(owner, &names, SetUpChange::Other)
     })
 }
 

@@ -1,22 +1,12 @@
 //! Declares references that have no constraint.
 
-use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::open;
-use crate::model::Config;
-use crate::model::Embedding;
-use crate::model::ReferenceConfig;
-use crate::model::Relation;
-use crate::model::Type;
-use crate::session;
-use crate::session::expression::Over;
-use crate::session::expression::Purpose;
-use crate::session::expression::normalize;
+use crate::error::{Code, Error, Result};
+use crate::flow::{as_owner, open};
+use crate::model::{Config, Embedding, ReferenceConfig, Relation, Type};
+use crate::session::expression::{Over, Purpose, normalize};
 use crate::session::types::can_cast;
 use crate::sql::Sql;
+use crate::{catalog, session};
 
 /// A reference as its user spells it. What is not set is empty.
 #[derive(Default)]

@@ -5,38 +5,20 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::flow::set_up::ignored;
-use crate::flow::set_up::ignored::Among;
-use crate::flow::set_up::members::admit;
-use crate::flow::set_up::members::at_source;
-use crate::flow::set_up::members::discover;
-use crate::flow::set_up::members::listed_children;
-use crate::flow::set_up::members::set_children;
-use crate::flow::set_up::named::one_entity;
-use crate::flow::set_up::options::label_expression;
-use crate::flow::set_up::sharing;
-use crate::flow::set_up::validate::Care;
-use crate::flow::set_up::validate::validate;
-use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::capture;
-use crate::flow::capture::design::Occasion;
-use crate::flow::hooks;
-use crate::flow::open;
-use crate::flow::rows_of;
-use crate::flow::table_or_null;
-use crate::flow::text_or_null;
-use crate::model::Catalog;
-use crate::model::Config;
-use crate::model::Origin;
-use crate::model::Relation;
-use crate::model::TableConfig;
-use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
+use super::ignored::Among;
+use super::members::{admit, at_source, discover, listed_children, set_children};
+use super::named::one_entity;
+use super::options::label_expression;
+use super::validate::{Care, validate};
+use super::{ignored, sharing};
+use crate::error::{Code, Error, Result};
+use crate::flow::hooks::SetUpChange;
+use crate::flow::result::{rows_of, table_or_null, text_or_null};
+use crate::flow::{hooks, open};
+use crate::model::{Catalog, Config, Origin, Relation, TableConfig};
+use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
+use crate::{catalog, session};
 
 pub struct NewEntity {
     pub name: String,
@@ -134,7 +116,7 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
     let catalog = ignored::respell(catalog, names, Among::All, &new.ignore)?;
     validate(&catalog, catalog.tables_of(names), Care::Notes)?;
     // It may have taken tables from an entity that is captured.
-    capture::follow(session::current_role(), &[], Occasion::Change)?;
+    hooks::after_set_up(session::current_role(), &[], SetUpChange::Other)?;
     if let Some(owner) = owner_of_rows.filter(|_| new.owns_rows.is_none()) {
         let message = format!(
             "entity \"{}\" writes only its own columns, since entity \"{owner}\" inserts and deletes the rows",
@@ -197,7 +179,7 @@ pub fn remove_entity(name: &str) -> Result<()> {
     let (name, owner) = one_entity(name)?;
     open::remove(owner, &name)?;
     hooks::features().try_for_each(|feature| feature.after_removal())?;
-    let follow = || capture::follow(owner, &[], Occasion::Change);
+    let follow = || hooks::after_set_up(owner, &[], SetUpChange::Other);
     if crate::flow::role_exists(owner)? { session::as_role(owner, follow) } else { follow() }
 }
 

@@ -4,30 +4,19 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::flow::set_up::ignored;
-use crate::flow::set_up::ignored::Among;
-use crate::flow::set_up::members::admit;
-use crate::flow::set_up::members::at_source;
-use crate::flow::set_up::members::set_children;
-use crate::flow::set_up::register::MAIN;
-use crate::flow::set_up::register::Reasons;
-use crate::flow::set_up::register::described;
-use crate::flow::set_up::validate::Care;
-use crate::flow::set_up::validate::validate;
-use crate::catalog;
+use super::ignored;
+use super::ignored::Among;
+use super::members::{admit, at_source, set_children};
+use super::register::{MAIN, Reasons, described};
+use super::validate::{Care, validate};
 use crate::catalog::Family;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::flow::open;
-use crate::flow::rows_of;
-use crate::flow::table_or_null;
-use crate::model::Config;
-use crate::model::Origin;
-use crate::model::Relation;
-use crate::session;
+use crate::flow::result::{rows_of, table_or_null};
+use crate::model::{Config, Origin, Relation};
 use crate::session::Spool;
 use crate::sql::Sql;
+use crate::{catalog, session};
 
 pub struct NewSchema {
     pub schema: String,

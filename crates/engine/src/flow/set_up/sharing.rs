@@ -3,13 +3,8 @@
 use itertools::Itertools;
 use serde::Deserialize;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Config;
-use crate::model::Relation;
-use crate::model::Scope;
-use crate::model::to_text;
+use crate::error::{Code, Error, Result};
+use crate::model::{Config, Relation, Scope, to_text};
 use crate::sql::Sql;
 
 /// Reads the argument `scope`.

@@ -1,14 +1,11 @@
 //! Gives a table the columns and the constraints that its kind of target needs.
 
-use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::flow::combinations::no_target;
 use crate::model::stamp;
-use crate::session;
 use crate::sql::Sql;
-use crate::words::Target;
-use crate::words::Word;
+use crate::words::{Target, Word};
+use crate::{catalog, session};
 
 /// The columns of an earlier target stay.
 pub fn reshape(oid: u32, target: Target) -> Result<()> {

@@ -2,16 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Relation;
-use crate::model::Table;
-use crate::model::TableConfig;
+use crate::error::{Code, Error, Result};
+use crate::model::{Relation, Table, TableConfig};
 use crate::session;
-use crate::session::expression::Over;
-use crate::session::expression::Purpose;
-use crate::session::expression::normalize;
+use crate::session::expression::{Over, Purpose, normalize};
 use crate::sql::Sql;
 use crate::words::listed;
 

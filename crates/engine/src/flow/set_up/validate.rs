@@ -4,22 +4,13 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::catalog;
 use crate::catalog::Depth;
-use crate::compare;
-use crate::error::Code;
-use crate::error::Result;
+use crate::error::{Code, Result};
 use crate::flow::open;
-use crate::model::Catalog;
-use crate::model::Origin;
-use crate::model::Role;
-use crate::model::Table;
-use crate::model::TableConfig;
-use crate::model::TablePair;
-use crate::session;
+use crate::model::{Catalog, Origin, Role, Table, TableConfig, TablePair};
 use crate::session::Snapshot;
-use crate::source::Sources;
-use crate::source::Use;
+use crate::source::{Sources, Use};
+use crate::{catalog, compare, session};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Care {

@@ -1,17 +1,14 @@
 //! Says which entities are synced together: those of one owner and one server, which share a connection, a snapshot and a
 //! run. An owner's entities with a scope are one batch whatever their servers, since there may be hundreds that fill one table.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use itertools::Itertools;
 
 use crate::catalog;
 use crate::catalog::Named;
 use crate::error::Result;
-use crate::session::Snapshot;
-use crate::session::lock;
+use crate::session::{Snapshot, lock};
 
 /// In the order of syncing: rows must be there before views read them, or others write their columns.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]

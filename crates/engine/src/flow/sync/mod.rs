@@ -3,42 +3,24 @@
 
 mod batches;
 
-use std::collections::BTreeMap;
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashMap, HashSet};
 
-use crate::flow::sync::batches::Batch;
-use crate::flow::sync::batches::Batches;
-use crate::flow::sync::batches::batches;
+use batches::{Batch, Batches, batches};
 use itertools::Itertools;
 
-use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::apply;
+use crate::error::{Error, Result};
 use crate::flow::apply::Manner;
-use crate::flow::as_owner;
-use crate::flow::compare;
 use crate::flow::compare::search::Failures;
-use crate::flow::guard;
 use crate::flow::guard::Guard;
-use crate::flow::open;
-use crate::flow::rows_of;
-use crate::flow::text_or_null;
-use crate::model::Origin;
-use crate::model::Pick;
-use crate::model::Refusal;
-use crate::session;
+use crate::flow::result::{rows_of, text_or_null};
+use crate::flow::{apply, as_owner, compare, guard, open};
+use crate::model::{Origin, Pick, Refusal};
 use crate::session::Spool;
 use crate::source::Sources;
 use crate::sql::Sql;
-use crate::store;
-use crate::store::Recorded;
-use crate::store::Saved;
-use crate::store::StoredRun;
-use crate::words::Method;
-use crate::words::OnBlocked;
-use crate::words::OnStale;
+use crate::store::{Recorded, Saved, StoredRun};
+use crate::words::{Method, OnBlocked, OnStale};
+use crate::{catalog, session, store};
 
 #[derive(Clone, Copy)]
 pub struct Options {

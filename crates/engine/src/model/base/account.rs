@@ -1,15 +1,10 @@
 //! Who changed what in one row, what was settled, and what that leaves to write.
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::model::base::Cell;
-use crate::model::base::Was;
-use crate::error::Error;
-use crate::error::Result;
-use crate::words::Changed;
-use crate::words::Keep;
-use crate::words::LocalEdits;
+use super::{Cell, Was};
+use crate::error::{Error, Result};
+use crate::words::{Changed, Keep, LocalEdits};
 
 /// A column that differs, or a row that only one side has.
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,13 +1,7 @@
 //! The one rule for "who changed it?". It knows nothing of PostgreSQL.
 
-use crate::model::base::Account;
-use crate::model::base::Cell;
-use crate::model::base::Clash;
-use crate::model::base::Entry;
-use crate::model::base::Missing;
-use crate::model::base::Part;
-use crate::model::base::Was;
-use crate::model::base::who::who_changed;
+use super::who::who_changed;
+use super::{Account, Cell, Clash, Entry, Missing, Part, Was};
 use crate::words::Changed;
 
 /// The digests of a row that differs, as a compare has found it on each side.
@@ -89,10 +83,7 @@ impl Sighting {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::words::Changed::Both;
-    use crate::words::Changed::Here;
-    use crate::words::Changed::There;
-    use crate::words::Changed::Unknown;
+    use crate::words::Changed::{Both, Here, There, Unknown};
 
     type Row = Option<[i64; 2]>;
 

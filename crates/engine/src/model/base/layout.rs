@@ -1,12 +1,9 @@
 //! Which columns a base has, and their digests in SQL that any server runs.
 
 use itertools::Itertools;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::model::Column;
-use crate::model::Table;
-use crate::model::to_text;
+use crate::model::{Column, Table, to_text};
 use crate::sql::Sql;
 
 /// The digest of NULL. Integers are their own digests, so it is one that nobody would choose.

@@ -3,13 +3,8 @@
 //! An entry is a byte of flags, the digests of its key, and those of its cells. Each digest is stored as its difference
 //! from the one in the entry before, in as few bytes as that needs. So serial keys and repeated values take one byte.
 
-use crate::model::base::Cell;
-use crate::model::base::Entry;
-use crate::model::base::Layout;
-use crate::model::base::Was;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use super::{Cell, Entry, Layout, Was};
+use crate::error::{Code, Error, Result};
 use crate::session::Spool;
 
 /// Three pages of this size fill a block of the table.

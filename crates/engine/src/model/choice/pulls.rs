@@ -2,11 +2,9 @@
 
 use std::collections::HashMap;
 
-use crate::model::choice::Pick;
+use super::Pick;
 use crate::model::Graph;
-use crate::words::OnBlocked;
-use crate::words::Op;
-use crate::words::Pull;
+use crate::words::{OnBlocked, Op, Pull};
 
 /// A graph with its units as further nodes. A change is known by its place, and the units come after the changes.
 pub struct Pulls<'a> {

@@ -1,13 +1,9 @@
 //! Runs a `Conversion` on a value's text.
 
-use crate::model::conversion::parts;
-use crate::model::conversion::parts::Part;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Conversion;
-use crate::model::Scalar;
-use crate::model::Type;
+use super::parts;
+use super::parts::Part;
+use crate::error::{Code, Error, Result};
+use crate::model::{Conversion, Scalar, Type};
 use crate::session;
 use crate::session::Converter;
 

@@ -6,8 +6,7 @@
 //!
 //! `regproc` and `regoper` are held with their arguments' types: see `kinds.sql`.
 
-use crate::model::relation::Column;
-use crate::model::relation::Type;
+use super::{Column, Type};
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, PartialEq)]

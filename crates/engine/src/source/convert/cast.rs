@@ -1,8 +1,7 @@
 //! A cast between two built-in types in plain SQL, and the condition under which it loses something.
 
 use crate::model::Type;
-use crate::session::types::can_cast;
-use crate::session::types::has_equality;
+use crate::session::types::{can_cast, has_equality};
 use crate::sql::Sql;
 
 pub struct Cast {

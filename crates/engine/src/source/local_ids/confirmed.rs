@@ -5,16 +5,11 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::source::local_ids::own_id;
+use super::own_id;
 use crate::error::Result;
-use crate::model::IdMap;
-use crate::model::Stretch;
-use crate::model::Table;
-use crate::model::Type;
-use crate::model::to_text;
+use crate::model::{IdMap, Stretch, Table, Type, to_text};
 use crate::session;
-use crate::session::Batch;
-use crate::session::Settings;
+use crate::session::{Batch, Settings};
 use crate::source::mapping::Mapped;
 use crate::source::mapping::parts::Value;
 use crate::source::sources::Sources;

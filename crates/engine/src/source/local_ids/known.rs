@@ -3,9 +3,7 @@
 use std::rc::Rc;
 
 use crate::error::Result;
-use crate::model::IdMap;
-use crate::model::IdMemory;
-use crate::model::Table;
+use crate::model::{IdMap, IdMemory, Table};
 
 /// Reads what earlier runs have stored of a table's ids, for one origin.
 #[derive(Clone, Copy)]
@@ -29,4 +27,3 @@ pub struct Ids {
 }
 
 pub type HighestId = Option<Option<i64>>;
-

@@ -5,8 +5,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 
-use crate::model::IdMap;
-use crate::model::Stretch;
+use crate::model::{IdMap, Stretch};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Candidate {

@@ -8,29 +8,19 @@ mod remembered;
 
 use std::rc::Rc;
 
-use crate::source::local_ids::known::Ids;
+use known::Ids;
 
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Value;
-use crate::source::sources::Sources;
-use crate::source::sources::Use;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::IdMap;
-use crate::model::IdMemory;
-use crate::model::Stretch;
-use crate::model::Table;
-use crate::model::TakenIds;
-use crate::model::Type;
+use super::mapping::parts::{Mapping, Value};
+use super::sources::{Sources, Use};
+use crate::error::{Code, Error, Result};
+use crate::model::{IdMap, IdMemory, Stretch, Table, TakenIds, Type};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
 
-
 impl Sources<'_> {
     /// The same mapping, which gives the ids that the rows have here or will have.
-    pub(super) fn with_ids(&self, mapping: Mapping) -> Result<Mapping> {
+    pub(crate) fn with_ids(&self, mapping: Mapping) -> Result<Mapping> {
         let map = |holder: usize| Ok((holder, self.ids(&self.catalog.tables[holder])?.map.clone()));
         Ok(Mapping { id_maps: mapping.holders().map(map).collect::<Result<_>>()?, ..mapping })
     }

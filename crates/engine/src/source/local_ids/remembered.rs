@@ -5,18 +5,10 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::source::local_ids::known::Ids;
-use crate::source::local_ids::last_drawn;
-use crate::source::local_ids::own_id;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::IdMap;
-use crate::model::Selection;
-use crate::model::Side;
-use crate::model::Source;
-use crate::model::Stretch;
-use crate::model::Table;
-use crate::model::TakenIds;
+use super::known::Ids;
+use super::{last_drawn, own_id};
+use crate::error::{Error, Result};
+use crate::model::{IdMap, Selection, Side, Source, Stretch, Table, TakenIds};
 use crate::source::Local;
 use crate::source::sources::Sources;
 use crate::sql::Sql;

@@ -2,24 +2,12 @@
 
 use itertools::Itertools;
 
-use crate::source::mapping::Mapped;
-use crate::source::mapping::flaw_name;
-use crate::source::mapping::names::id_name;
-use crate::source::mapping::names::id_text;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Value;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Column;
-use crate::model::Embedded;
-use crate::model::IdMap;
-use crate::model::Type;
-use crate::model::Untranslated;
-use crate::model::with_spans;
-use crate::session::expression::Formula;
-use crate::session::expression::Purpose;
-use crate::session::expression::formula;
+use super::names::{id_name, id_text};
+use super::parts::{Mapping, Value};
+use super::{Mapped, flaw_name};
+use crate::error::{Code, Error, Result};
+use crate::model::{Column, Embedded, IdMap, Type, Untranslated, with_spans};
+use crate::session::expression::{Formula, Purpose, formula};
 use crate::session::subtransaction;
 use crate::source::filter_row::row;
 use crate::sql::Sql;

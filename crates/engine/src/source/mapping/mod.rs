@@ -7,38 +7,19 @@ pub mod parts;
 mod query;
 
 use std::cell::Cell;
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-pub use names::Mapped;
-pub use names::flaw_name;
-pub use names::id_name;
-pub use names::same_name;
-use crate::source::mapping::parts::Dictionary;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Renames;
-use crate::source::mapping::parts::Value;
+pub use names::{Mapped, flaw_name, id_name, same_name};
+use parts::{Dictionary, Mapping, Renames, Value};
 
-use crate::source::likeness::has_other_parts;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Column;
-use crate::model::ColumnMapping;
-use crate::model::Relation;
-use crate::model::Table;
-use crate::model::Type;
-use crate::session::expression::Formula;
-use crate::session::expression::Needs;
-use crate::session::expression::Purpose;
-use crate::session::expression::formula;
-use crate::session::types::can_assign;
-use crate::session::types::is_string;
+use super::likeness::has_other_parts;
+use crate::error::{Code, Error, Result};
+use crate::model::{Column, ColumnMapping, Relation, Table, Type};
+use crate::session::expression::{Formula, Needs, Purpose, formula};
+use crate::session::types::{can_assign, is_string};
 use crate::sql::Sql;
-use crate::words::Target;
-use crate::words::listed;
-use crate::words::meant;
+use crate::words::{Target, listed, meant};
 
 impl Mapping {
     /// One that reads nothing yet.

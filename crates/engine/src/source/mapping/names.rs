@@ -1,7 +1,6 @@
 //! A mapping's query, and the names of the columns that it adds.
 
-use crate::model::Column;
-use crate::model::Type;
+use crate::model::{Column, Type};
 use crate::session::expression::Formula;
 use crate::sql::Sql;
 

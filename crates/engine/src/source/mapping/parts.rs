@@ -4,12 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use crate::model::Column;
-use crate::model::Entries;
-use crate::model::FileMapping;
-use crate::model::IdMap;
-use crate::model::Relation;
-use crate::model::Table;
+use crate::model::{Column, Entries, FileMapping, IdMap, Relation, Table};
 use crate::session::expression::Formula;
 use crate::sql::Sql;
 

@@ -2,18 +2,9 @@
 
 use itertools::Itertools;
 
-use crate::source::mapping::names::Mapped;
-use crate::source::mapping::names::flaw_name;
-use crate::source::mapping::names::id_text;
-use crate::source::mapping::names::same_name;
-use crate::source::mapping::parts::Dictionary;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Value;
-use crate::model::Column;
-use crate::model::FileMapping;
-use crate::model::Type;
-use crate::model::file_name;
-use crate::model::to_text;
+use super::names::{Mapped, flaw_name, id_text, same_name};
+use super::parts::{Dictionary, Mapping, Value};
+use crate::model::{Column, FileMapping, Type, file_name, to_text};
 use crate::session::expression::Formula;
 use crate::source::likeness::has_other_parts;
 use crate::sql::Sql;

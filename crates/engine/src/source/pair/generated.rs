@@ -1,18 +1,11 @@
 //! A generated column that references a local id. It is computed here from other columns, and an id that lies inside
 //! one of those, in JSON for one, is not translated on its way.
 
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Column;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::session::expression::Purpose;
-use crate::session::expression::default_of;
-use crate::session::expression::formula;
-use crate::source::mapping::Mapped;
-use crate::source::mapping::flaw_name;
-use crate::source::mapping::parts::Mapping;
-use crate::source::mapping::parts::Value;
+use crate::error::{Error, Result};
+use crate::model::{Column, Role, Roles};
+use crate::session::expression::{Purpose, default_of, formula};
+use crate::source::mapping::parts::{Mapping, Value};
+use crate::source::mapping::{Mapped, flaw_name};
 use crate::sql::Sql;
 
 /// For each such column, the text that says that the source's row `t` would point to another row here.

@@ -8,8 +8,7 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::session::Snapshot;
-use crate::session::as_keeper;
+use crate::session::{Snapshot, as_keeper};
 use crate::sql::Sql;
 
 /// A delta table as it is now.

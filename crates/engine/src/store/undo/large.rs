@@ -5,16 +5,9 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::Changes;
-use crate::model::Role;
-use crate::model::Roles;
-use crate::model::to_text;
+use crate::model::{Changes, Role, Roles, to_text};
 use crate::seam::oids;
-use crate::session::LARGE;
-use crate::session::Spool;
-use crate::session::Value;
-use crate::session::as_keeper;
-use crate::session::joining_spools;
+use crate::session::{LARGE, Spool, Value, as_keeper, joining_spools};
 use crate::sql::Sql;
 
 /// The large values of the rows that are about to be kept.

@@ -6,21 +6,13 @@
 
 use std::borrow::Cow;
 use std::cell::RefCell;
-use std::io::Read;
-use std::io::Seek;
-use std::io::SeekFrom;
+use std::io::{Read, Seek, SeekFrom};
 
-use percent_encoding::AsciiSet;
-use percent_encoding::CONTROLS;
-use percent_encoding::percent_decode_str;
-use percent_encoding::utf8_percent_encode;
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, utf8_percent_encode};
 use zstd::bulk::Compressor;
 
-use crate::features::files::disk::root::BUFFER;
-use crate::features::files::disk::root::Root;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
+use super::root::{BUFFER, Root};
+use crate::error::{Code, Error, Result};
 use crate::features::files::model::Found;
 use crate::model::Source;
 use crate::session::each_batch;

@@ -9,16 +9,11 @@ mod store;
 use std::io;
 use std::io::ErrorKind;
 
-pub use link::chunk;
-pub use link::fetch;
-pub use link::stats;
-pub use link::stats_here;
+pub use link::{chunk, fetch, stats, stats_here};
 pub use root::Root;
-pub use store::Part;
-pub use store::Store;
+pub use store::{Part, Store};
 
-use crate::error::Code;
-use crate::error::Error;
+use crate::error::{Code, Error};
 
 /// `doing` follows "could not".
 fn failed(doing: String, error: &io::Error) -> Error {

@@ -2,27 +2,17 @@
 
 use std::fs::File;
 use std::io;
-use std::io::ErrorKind;
-use std::io::Read;
+use std::io::{ErrorKind, Read};
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use cap_std::fs::Dir;
-use cap_std::fs::OpenOptions;
-use cap_std::fs::OpenOptionsExt;
-use rustix::fs::Access;
-use rustix::fs::AtFlags;
-use rustix::fs::accessat;
+use cap_std::fs::{Dir, OpenOptions, OpenOptionsExt};
+use rustix::fs::{Access, AtFlags, accessat};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::features::files::disk::failed;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::features::files::model::Found;
-use crate::features::files::model::STORE;
-use crate::features::files::model::Stat;
-use crate::features::files::model::location;
+use super::failed;
+use crate::error::{Code, Error, Result};
+use crate::features::files::model::{Found, STORE, Stat, location};
 use crate::session;
 
 pub(super) const BUFFER: usize = 256 << 10;

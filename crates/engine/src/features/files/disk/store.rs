@@ -6,32 +6,20 @@
 //! transaction has committed and done all.
 
 use std::collections::BTreeSet;
-use std::fs::File;
-use std::fs::Permissions;
+use std::fs::{File, Permissions};
 use std::io;
-use std::io::ErrorKind;
-use std::io::Write;
-use std::os::unix::fs::MetadataExt;
-use std::os::unix::fs::PermissionsExt;
+use std::io::{ErrorKind, Write};
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 use std::path::Path;
-use std::time::Duration;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use cap_std::fs::OpenOptions;
-use rustix::fs::Advice;
-use rustix::fs::fadvise;
-use xxhash_rust::xxh3::Xxh3;
-use xxhash_rust::xxh3::xxh3_64;
+use rustix::fs::{Advice, fadvise};
+use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
-use crate::features::files::disk::root::Root;
-use crate::features::files::disk::root::each_block;
-use crate::features::files::disk::root::hash_of;
-use crate::features::files::disk::root::hex;
+use super::root::{Root, each_block, hash_of, hex};
 use crate::error::Result;
-use crate::features::files::model::Brought;
-use crate::features::files::model::Found;
-use crate::features::files::model::STORE;
-use crate::features::files::model::Stat;
+use crate::features::files::model::{Brought, Found, STORE, Stat};
 
 const FLUSH_BYTES: i64 = 8 << 20;
 const JOURNAL: &str = "journal.";

@@ -1,14 +1,11 @@
 //! A tree of servers, as one of its nodes sees it. It knows nothing of PostgreSQL.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::model::digest;
-use crate::words::Direction;
-use crate::words::OnConflict;
+use crate::words::{Direction, OnConflict};
 
 /// The last one's `bigint` keys are still exact in a `float8`, and so in JavaScript.
 pub const MAX_NODE_NUMBER: i32 = 9000;

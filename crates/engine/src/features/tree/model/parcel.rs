@@ -1,13 +1,10 @@
 //! What one node of a tree says to its neighbour, and what each keeps of that. It knows nothing of PostgreSQL.
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::features::tree::model::TreeNode;
+use super::TreeNode;
 use crate::flow::bundles;
-use crate::model::Bundle;
-use crate::model::FrozenColumn;
-use crate::model::RelationName;
+use crate::model::{Bundle, FrozenColumn, RelationName};
 
 pub const MAX_PARCEL_ROWS: usize = 100_000;
 

@@ -4,12 +4,8 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::features::tree::model::Route;
-use crate::model::Column;
-use crate::model::Roles;
-use crate::model::Table;
-use crate::model::key_text;
-use crate::model::to_text;
+use super::Route;
+use crate::model::{Column, Roles, Table, key_text, to_text};
 use crate::sql::Sql;
 use crate::words::Intent;
 

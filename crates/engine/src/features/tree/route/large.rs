@@ -2,14 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::features::tree::route::rows::has_stand_in;
-use crate::features::tree::route::rows::sent_text;
-use crate::features::tree::route::rows::typed;
-use crate::features::tree::route::rows::with_keys;
+use super::rows::{has_stand_in, sent_text, typed, with_keys};
 use crate::error::Result;
 use crate::features::tree::model::Routed;
-use crate::model::Column;
-use crate::model::numbered;
+use crate::model::{Column, numbered};
 use crate::session::Spool;
 use crate::sql::Sql;
 

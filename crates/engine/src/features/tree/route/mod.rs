@@ -12,12 +12,6 @@ mod sort;
 pub mod wire;
 
 pub use buckets::Buckets;
-pub use merge::Merge;
-pub use merge::merge;
-pub use screen::BOTH_CHANGED;
-pub use screen::Case;
-pub use screen::Verdict;
-pub use screen::screen;
-pub use sort::Arrival;
-pub use sort::Sighting;
-pub use sort::Sorter;
+pub use merge::{Merge, merge};
+pub use screen::{BOTH_CHANGED, Case, Verdict, screen};
+pub use sort::{Arrival, Sighting, Sorter};

@@ -1,13 +1,8 @@
 //! Reads a routed table. The current role is its entity's owner. `keys` is a spool with the texts `key`.
 
 use crate::error::Result;
-use crate::features::tree::model::MAX_ROW_BYTES;
-use crate::features::tree::model::MAX_TEXT_BYTES;
-use crate::features::tree::model::Routed;
-use crate::model::Column;
-use crate::model::key_text;
-use crate::model::numbered;
-use crate::model::renamed;
+use crate::features::tree::model::{MAX_ROW_BYTES, MAX_TEXT_BYTES, Routed};
+use crate::model::{Column, key_text, numbered, renamed};
 use crate::session::Spool;
 use crate::session::expression::default_of;
 use crate::sql::Sql;

@@ -8,9 +8,7 @@
 //! changed since, so the child's row stands.
 
 use crate::features::tree::model::Route;
-use crate::words::Direction;
-use crate::words::Intent;
-use crate::words::OnConflict;
+use crate::words::{Direction, Intent, OnConflict};
 
 pub const BOTH_CHANGED: &str = "both nodes changed it";
 

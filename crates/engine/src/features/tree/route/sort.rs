@@ -2,13 +2,8 @@
 
 use std::collections::HashMap;
 
-use crate::features::tree::model::Agreed;
-use crate::features::tree::model::Due;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Route;
-use crate::features::tree::model::Tree;
-use crate::words::Direction;
-use crate::words::Intent;
+use crate::features::tree::model::{Agreed, Due, Neighbour, Route, Tree};
+use crate::words::{Direction, Intent};
 
 pub struct Sorter<'a> {
     this: Option<&'a str>,

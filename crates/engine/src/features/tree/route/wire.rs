@@ -2,17 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::features::tree::route::rows::stored_key;
-use crate::features::tree::route::rows::with_keys;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::features::tree::model::MAX_PARCEL_ROWS;
-use crate::features::tree::model::ParcelTable;
-use crate::features::tree::model::Routed;
-use crate::model::Column;
-use crate::model::FrozenColumn;
-use crate::model::numbered;
+use super::rows::{stored_key, with_keys};
+use crate::error::{Code, Error, Result};
+use crate::features::tree::model::{MAX_PARCEL_ROWS, ParcelTable, Routed};
+use crate::model::{Column, FrozenColumn, numbered};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Intent;

@@ -1,14 +1,12 @@
 //! The conflicts, each with both versions of its row.
 
-use crate::features::tree::store::by_index;
-use crate::features::tree::store::entries::incoming_entry;
+use super::by_index;
+use super::entries::incoming_entry;
 use crate::error::Result;
 use crate::features::tree::model::Routed;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
-use crate::words::Intent;
-use crate::words::Keep;
+use crate::words::{Intent, Keep};
 
 /// `found` has `link_id, key, outcome, reason`, and this node's version `here`. An entry that was in a conflict before
 /// stays in that one. Returns how many are new.

@@ -1,8 +1,7 @@
 //! Joins with the entry that a row has on a link, in either direction.
 
-use crate::features::tree::store::look_up;
-use crate::sql::Fragment;
-use crate::sql::Sql;
+use super::look_up;
+use crate::sql::{Fragment, Sql};
 
 pub fn incoming_entry(link: impl Fragment, table_id: impl Fragment, key: &'static str) -> Sql {
     look_up(

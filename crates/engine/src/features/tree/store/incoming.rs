@@ -1,15 +1,10 @@
 //! The rows that have arrived, until they are in their tables or have lost a conflict.
 
-use crate::features::tree::store::by_index;
-use crate::features::tree::store::entries::incoming_entry;
-use crate::features::tree::store::entries::outgoing_entry;
-use crate::features::tree::store::ledger::row_of;
-use crate::features::tree::store::links_of;
-use crate::features::tree::store::look_up;
-use crate::features::tree::store::names_of;
+use super::entries::{incoming_entry, outgoing_entry};
+use super::ledger::row_of;
+use super::{by_index, links_of, look_up, names_of};
 use crate::error::Result;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::Intent;
 

@@ -2,16 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::features::tree::store::by_index;
-use crate::features::tree::store::links_of;
-use crate::features::tree::store::look_up;
-use crate::features::tree::store::names_of;
+use super::{by_index, links_of, look_up, names_of};
 use crate::error::Result;
-use crate::features::tree::model::Agreed;
-use crate::features::tree::model::Routed;
-use crate::session::Row;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::features::tree::model::{Agreed, Routed};
+use crate::session::{Row, Spool, Value};
 use crate::sql::Sql;
 
 /// A row of a table, or of its ledger, or of both.

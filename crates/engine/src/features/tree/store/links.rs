@@ -1,9 +1,7 @@
 //! This node's end of the link with each neighbour.
 
 use crate::error::Result;
-use crate::features::tree::model::LinkState;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Tree;
+use crate::features::tree::model::{LinkState, Neighbour, Tree};
 use crate::session::as_keeper;
 use crate::sql::Sql;
 

@@ -1,7 +1,7 @@
 //! The arrived rows that the guard has set aside: until their sender has sent all, or until someone decides on them.
 
-use crate::features::tree::store::by_index;
-use crate::features::tree::store::incoming::among;
+use super::by_index;
+use super::incoming::among;
 use crate::error::Result;
 use crate::features::tree::model::Routed;
 use crate::session::Spool;

@@ -8,19 +8,14 @@
 //! cells of each later version that went out, and that becomes the base once it is acknowledged. An entry that loses its
 //! number in another way loses its base too, and a version that crosses it is then a conflict.
 
-use crate::features::tree::store::by_index;
-use crate::features::tree::store::entries::incoming_entry;
-use crate::features::tree::store::entries::outgoing_entry;
-use crate::features::tree::store::ledger::row_of;
+use super::by_index;
+use super::entries::{incoming_entry, outgoing_entry};
+use super::ledger::row_of;
 use crate::error::Result;
-use crate::features::tree::model::Due;
-use crate::features::tree::model::MAX_PARCEL_ROWS;
-use crate::features::tree::model::MAX_ROW_BYTES;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::features::tree::model::{Due, MAX_PARCEL_ROWS, MAX_ROW_BYTES};
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
-use crate::words::Intent;
-use crate::words::Word;
+use crate::words::{Intent, Word};
 
 /// Of the entry `o`.
 const AWAITS_ANOTHER: &str = "((SELECT true FROM syncunit.incoming i

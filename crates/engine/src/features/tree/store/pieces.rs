@@ -1,10 +1,9 @@
 //! The large values that have arrived, packed and in pieces, for as long as an entry has their stand-in.
 
-use crate::features::tree::store::by_index;
+use super::by_index;
 use crate::error::Result;
 use crate::features::tree::model::STAND_IN;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
 /// `pieces` has `stand_in, number, packed`.

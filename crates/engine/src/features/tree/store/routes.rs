@@ -2,17 +2,15 @@
 
 use std::collections::BTreeSet;
 
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::features::tree::store::by_index;
+use super::by_index;
 use crate::error::Result;
+use crate::features::capture::model::Footing;
 use crate::features::tree::model::Route;
-use crate::model::Footing;
 use crate::model::KnownColumn;
 use crate::session;
-use crate::session::Spool;
-use crate::session::as_keeper;
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
@@ -121,7 +119,9 @@ pub fn save_table(table: &RoutedTable) -> Result<()> {
 
 /// Makes the next call take every table's shares and keys for changed.
 pub fn forget_shares() -> Result<()> {
-    as_keeper(|| sql!("UPDATE syncunit.routed_table SET basis = jsonb_set(basis, '{shares}', '0')").run())
+    as_keeper(|| {
+        sql!("UPDATE syncunit.routed_table SET basis = jsonb_set(basis, ARRAY['shares'], '0')").run()
+    })
 }
 
 /// Each `key` under which something is known of its rows.

@@ -1,8 +1,7 @@
 //! Where an entry stands: whose row it is about, and whether its sender may say so.
 
-use crate::features::tree::take::Pass;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Routed;
+use super::Pass;
+use crate::features::tree::model::{Neighbour, Routed};
 use crate::features::tree::route::Case;
 use crate::features::tree::store::incoming::Offer;
 use crate::words::Intent;

@@ -4,21 +4,17 @@
 //! is taken away until its sender has sent all. And it is held against the rows that this node shares with that sender,
 //! since all sales of one shop may be a small part of the head office's table.
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use crate::features::tree::take::arrived::Arrived;
+use super::arrived::Arrived;
 use crate::error::Result;
-use crate::features::tree::model::Neighbour;
-use crate::features::tree::model::Routed;
+use crate::features::tree::model::{Neighbour, Routed};
 use crate::features::tree::route::rows;
 use crate::features::tree::store::incoming::Offer;
-use crate::features::tree::store::ledger;
-use crate::features::tree::store::losses;
-use crate::flow::guard::too_many_rows;
-use crate::flow::guard::too_many_values;
+use crate::features::tree::store::{ledger, losses};
+use crate::flow::guard::{too_many_rows, too_many_values};
 use crate::model::Column;
 use crate::session::Snapshot;
 use crate::words::Intent;

@@ -4,24 +4,18 @@ use std::collections::HashMap;
 
 use itertools::Itertools;
 
-use crate::features::tree::take::arrived::Arrived;
-use crate::features::tree::take::read;
+use super::arrived::Arrived;
+use super::read;
 use crate::error::Result;
-use crate::features::tree::model::Routed;
-use crate::features::tree::model::STAND_IN;
+use crate::features::tree::model::{Routed, STAND_IN};
 use crate::features::tree::route;
-use crate::features::tree::route::Merge;
-use crate::features::tree::route::rows;
+use crate::features::tree::route::{Merge, rows};
 use crate::features::tree::station::Station;
-use crate::features::tree::store::incoming::Merged;
-use crate::features::tree::store::incoming::Offer;
+use crate::features::tree::store::incoming::{Merged, Offer};
 use crate::features::tree::store::outgoing;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Snapshot, Spool, Value};
 use crate::sql::Sql;
-use crate::words::Intent;
-use crate::words::OnConflict;
+use crate::words::{Intent, OnConflict};
 
 impl Station {
     /// Only two updates of a row that both had can be merged. What a restored node knows of the base may be outdated.

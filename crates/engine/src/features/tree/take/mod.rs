@@ -6,39 +6,25 @@ mod losses;
 mod merging;
 mod read;
 
-use std::collections::HashMap;
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
-use crate::features::tree::take::arrived::Arrived;
-use crate::features::tree::take::losses::Judgement;
+use arrived::Arrived;
+use losses::Judgement;
 
-use crate::features::tree::collect::Extra;
-use crate::features::tree::contested::Contested;
-use crate::features::tree::model::Agreed;
-use crate::features::tree::model::Due;
-use crate::features::tree::model::Routed;
-use crate::features::tree::route;
-use crate::features::tree::route::Arrival;
-use crate::features::tree::route::Case;
-use crate::features::tree::route::Sorter;
-use crate::features::tree::route::Verdict;
-use crate::features::tree::route::rows;
-use crate::features::tree::station::Station;
-use crate::features::tree::store::conflicts;
-use crate::features::tree::store::incoming;
-use crate::features::tree::store::incoming::Merged;
-use crate::features::tree::store::incoming::Offer;
-use crate::features::tree::store::incoming::Scope;
-use crate::features::tree::store::outgoing;
-use crate::features::tree::store::outgoing::Queue;
-use crate::features::tree::store::pieces;
-use crate::features::tree::store::{self as stored};
-use crate::features::tree::write::Fate;
-use crate::features::tree::write::Taken;
+use super::collect::Extra;
+use super::contested::Contested;
+use super::model::{Agreed, Due, Routed};
+use super::route;
+use super::route::{Arrival, Case, Sorter, Verdict, rows};
+use super::station::Station;
+use super::store::incoming::{Merged, Offer, Scope};
+use super::store::outgoing::Queue;
+use super::store::{
+    conflicts, incoming, outgoing, pieces, {self as stored},
+};
+use super::write::{Fate, Taken};
 use crate::error::Result;
-use crate::session::Snapshot;
-use crate::session::Spool;
-use crate::session::Value;
+use crate::session::{Snapshot, Spool, Value};
 use crate::sql::Sql;
 use crate::words::Intent;
 

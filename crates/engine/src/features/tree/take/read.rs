@@ -7,8 +7,7 @@ use crate::features::tree::store::incoming;
 use crate::features::tree::store::incoming::Offer;
 use crate::features::tree::write::is_about_a_row;
 use crate::session;
-use crate::session::Snapshot;
-use crate::session::Spool;
+use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
 
 const UNREADABLE: &str = "its values do not fit this node's types: ";

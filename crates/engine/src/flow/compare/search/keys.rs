@@ -2,16 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crate::flow::compare::search::state::Bound;
-use crate::flow::compare::search::state::Search;
+use super::state::{Bound, Search};
 use crate::compare::Instances;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Entity;
-use crate::model::Roles;
-use crate::model::Side;
-use crate::model::numbered;
+use crate::error::{Code, Error, Result};
+use crate::model::{Entity, Roles, Side, numbered};
 use crate::session::Spool;
 use crate::sql::Sql;
 

@@ -5,37 +5,24 @@ mod keys;
 pub mod state;
 mod table;
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::flow::compare::search::state::Bound;
-use crate::flow::compare::search::state::Search;
-use crate::flow::compare::search::state::Wanted;
-use crate::flow::compare::search::table::Outcome;
+use state::{Bound, Search, Wanted};
+use table::Outcome;
 
-use crate::base;
 use crate::base::Accounts;
-use crate::compare;
-use crate::compare::Instances;
-use crate::compare::MAX_KEYS;
-use crate::error::Error;
-use crate::error::Result;
+use crate::compare::{Instances, MAX_KEYS};
+use crate::error::{Error, Result};
 use crate::flow::attachments::ATTACHED;
 use crate::flow::base::Bases;
-use crate::flow::refresh::Refresh;
-use crate::graph;
+use crate::flow::write_log::WriteLog;
 use crate::graph::Probe;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Entity;
-use crate::model::RunBase;
-use crate::model::Selection;
-use crate::session;
+use crate::model::{Catalog, ChangeSet, Entity, RunBase, Selection};
 use crate::session::Spool;
 use crate::source::Sources;
 use crate::store::TableRun;
-use crate::words::Method;
-use crate::words::Op;
+use crate::words::{Method, Op};
+use crate::{base, compare, graph, session};
 
 pub type Failures = BTreeMap<String, Error>;
 
@@ -43,7 +30,7 @@ impl<'a> Search<'a> {
     pub fn new(
         catalog: &'a Catalog,
         sources: &'a Sources,
-        refresh: &'a Refresh,
+        log: &'a dyn WriteLog,
         bases: &'a Bases,
         wanted: &'a Wanted,
         method: Method,
@@ -56,13 +43,12 @@ impl<'a> Search<'a> {
         let mut search = Self {
             catalog,
             sources,
-            refresh,
+            log,
             bases,
             accounts: BTreeMap::new(),
             left_out: Spool::of_ids([])?,
             times: Spool::of("id int8, at int8")?,
             attached: Spool::of(ATTACHED)?,
-            settled: Vec::new(),
             method,
             asked,
             keys: BTreeMap::new(),
@@ -128,7 +114,7 @@ impl<'a> Search<'a> {
             self.changes.extend(fresh);
         }
         self.pairs.clear();
-        // They have stayed until now, since a probe may find that one has moved, and the capture must keep their keys.
+        // They have stayed until now, since a probe may find that one has moved, and the log must keep their keys.
         for changes in self.changes.values_mut() {
             *changes = compare::without(changes, &self.left_out)?;
         }
@@ -227,7 +213,7 @@ impl<'a> Search<'a> {
             let others = self.pools.entry(first.place()).or_default();
             others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
         }
-        for (Outcome { changes, unfounded, attached, verdict, accounts, run, warnings }, pool) in
+        for (Outcome { changes, unfounded, attached, times, accounts, run, warnings }, pool) in
             outcomes.into_iter().zip(&first.tables)
         {
             let index = changes.table().index;
@@ -238,8 +224,7 @@ impl<'a> Search<'a> {
             self.unfounded.append(&unfounded)?;
             self.attached.append(&attached)?;
             self.accounts.extend(accounts.map(|accounts| (index, accounts)));
-            verdict.times.map_or(Ok(()), |times| self.times.append(&times))?;
-            self.settled.extend(verdict.settled);
+            times.map_or(Ok(()), |times| self.times.append(&times))?;
             self.tables.insert(index, TableRun { pool: pool.index, ..run });
             self.warnings.insert(index, warnings);
         }

@@ -1,22 +1,16 @@
 //! What a run is asked for, and what it has found so far.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crate::base::Accounts;
 use crate::compare::Instances;
 use crate::error::Error;
 use crate::flow::base::Bases;
-use crate::flow::refresh::Refresh;
-use crate::model::Catalog;
-use crate::model::ChangeSet;
-use crate::model::Entity;
-use crate::model::Keys;
-use crate::model::TablePair;
+use crate::flow::write_log::WriteLog;
+use crate::model::{Catalog, ChangeSet, Entity, Keys, TablePair};
 use crate::session::Spool;
 use crate::source::Sources;
 use crate::store::TableRun;
-use crate::store::pending::Settled;
 use crate::words::Method;
 
 /// The instances that a run is for.
@@ -42,7 +36,7 @@ pub enum Bound {
 pub struct Search<'a> {
     pub catalog: &'a Catalog,
     pub sources: &'a Sources<'a>,
-    pub refresh: &'a Refresh<'a>,
+    pub log: &'a dyn WriteLog,
     pub bases: &'a Bases,
     pub method: Method,
     pub asked: BTreeSet<usize>,
@@ -71,7 +65,6 @@ pub struct Search<'a> {
     pub times: Spool,
     /// The changes' attachments.
     pub attached: Spool,
-    pub settled: Vec<Settled>,
     pub tables: BTreeMap<usize, TableRun>,
     pub warnings: BTreeMap<usize, Vec<Error>>,
     pub next_id: i64,

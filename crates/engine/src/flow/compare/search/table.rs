@@ -1,38 +1,27 @@
-//! Compares one table for a run: its attachments, its captured writes and its rows.
+//! Compares one table for a run: its attachments, its logged writes and its rows.
 
 use std::time::Instant;
 
-use crate::flow::compare::search::state::Bound;
-use crate::flow::compare::search::state::Search;
+use super::state::{Bound, Search};
 use crate::base::Accounts;
-use crate::compare;
-use crate::compare::Collector;
-use crate::compare::Counts;
-use crate::compare::MAX_KEYS;
-use crate::compare::Wish;
-use crate::error::Error;
-use crate::error::Result;
+use crate::compare::{Collector, Counts, MAX_KEYS, Wish};
+use crate::error::{Error, Result};
 use crate::flow::base::Seen;
-use crate::flow::hooks;
-use crate::flow::refresh::Verdict;
-use crate::flow::sequences;
-use crate::model::Changes;
-use crate::model::Entity;
-use crate::model::Logged;
-use crate::model::Selection;
-use crate::model::TablePair;
+use crate::flow::{hooks, sequences};
+use crate::model::{Changes, Entity, Logged, Selection, TablePair};
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::store;
 use crate::store::TableRun;
 use crate::words::Method;
+use crate::{compare, store};
 
 /// What the compare of one table comes to.
 pub(super) struct Outcome {
     pub changes: Changes,
     pub unfounded: Spool,
     pub attached: Spool,
-    pub verdict: Verdict,
+    /// `id, at`, if the table keeps the time of each change.
+    pub times: Option<Spool>,
     /// `None` for a mirror.
     pub accounts: Option<Accounts>,
     pub run: TableRun,
@@ -52,8 +41,8 @@ impl Search<'_> {
         let (attachments, renamed) =
             hooks::attachments().of_table(self.sources, entity, pair, selection, false)?;
         let pair = renamed.as_ref().unwrap_or(pair);
-        let look = self.refresh.look(self.sources, pair)?;
-        let pair = look.history.as_ref().map_or(pair, |history| &history.0);
+        let log = self.log.of_table(self.sources, pair)?;
+        let pair = log.own_pair().unwrap_or(pair);
         // Within some instances, what looks like a delete may be a move. A base must not take a row that stays for equal,
         // nor one that does not come for gone.
         let has_base = self.bases.has(entity);
@@ -65,7 +54,7 @@ impl Search<'_> {
             method: if is_first { Method::Auto } else { self.method },
             // Two sides that count their own versions may come to the same number with different rows.
             exact: entity.config.is_watched() || has_base,
-            logged: look.logged.as_ref(),
+            logged: log.logged(),
             expected: &|| store::expected_differences(table),
         };
         let rows = if let Bound::Rows(keys) = self.bound {
@@ -89,7 +78,9 @@ impl Search<'_> {
         self.left_out.append(&left_out.ids)?;
         let (inserts, passed) = (inserts - left_out.passed, passed + left_out.passed);
         let (deletes, kept) = (deletes - left_out.kept, if whole { kept + left_out.kept } else { kept });
-        let verdict = self.refresh.judge(&look, pair, &changes, compared.method)?;
+        let times =
+            table.config.target.is_stamped().then(|| compare::times(&changes, log.written())).transpose()?;
+        let marks = log.note(pair, &changes, compared.method, times.as_ref())?;
         let unfounded = compare::unfounded(pair, &changes, &flaws)?;
         if is_release {
             self.unfounded.append(&compare::taken_keys(&changes)?)?;
@@ -99,7 +90,7 @@ impl Search<'_> {
         self.next_id += added;
         let (mut base, mut accounts) = (None, None);
         if has_base {
-            let seen = match (selection, compared.method, &look.logged) {
+            let seen = match (selection, compared.method, log.logged()) {
                 (Selection::Instances(keys), ..) => Seen::Instances(keys),
                 (_, Method::Version, _) => Seen::Nothing,
                 (_, Method::Log, Some(Logged::Keys(keys))) => Seen::Logged(Some(keys)),
@@ -112,7 +103,7 @@ impl Search<'_> {
                 seen,
                 &changes,
                 &unfounded,
-                verdict.marks.as_ref(),
+                marks.as_ref(),
             )?;
             if let Some(refusal) = found.refusal {
                 let reason = Sql::text(&format!(
@@ -155,6 +146,6 @@ impl Search<'_> {
             bytes: earlier.0 + compared.bytes,
             elapsed: earlier.1 + start.elapsed(),
         };
-        Ok(Outcome { unfounded, attached, verdict, accounts, changes, run, warnings })
+        Ok(Outcome { unfounded, attached, times, accounts, changes, run, warnings })
     }
 }

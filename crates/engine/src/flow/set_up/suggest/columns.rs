@@ -3,16 +3,11 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::error::Result;
-use crate::model::Column;
-use crate::model::Relation;
-use crate::model::Triggers;
-use crate::survey::Survey;
-use crate::survey::id_of;
-use crate::survey::words;
+use crate::model::{Column, Relation, Triggers};
+use crate::survey::{Survey, id_of, words};
 
 /// The best first.
 const NAMES: [&str; 10] =

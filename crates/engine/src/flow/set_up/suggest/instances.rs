@@ -1,16 +1,13 @@
 //! Guesses which tables form an instance.
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use crate::flow::set_up::suggest::columns::is_nameless;
-use crate::flow::set_up::suggest::columns::label;
+use super::columns::{is_nameless, label};
 use crate::catalog::ForeignKey;
 use crate::error::Result;
-use crate::survey::Survey;
-use crate::survey::words;
+use crate::survey::{Survey, words};
 
 struct Belonging<'a> {
     parent: u32,

@@ -3,24 +3,18 @@
 mod columns;
 mod instances;
 
-use std::collections::BTreeMap;
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
-use crate::flow::set_up::suggest::columns::Choices;
-use crate::flow::set_up::suggest::instances::Instances;
+use columns::Choices;
+use instances::Instances;
 use itertools::Itertools;
-use serde_json::Value;
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::catalog;
-use crate::error::Error;
-use crate::error::Result;
-use crate::model::Config;
-use crate::model::Origin;
-use crate::session;
+use crate::error::{Error, Result};
+use crate::model::{Config, Origin};
 use crate::session::Snapshot;
-use crate::survey::Likely;
-use crate::survey::Survey;
+use crate::survey::{Likely, Survey};
+use crate::{catalog, session};
 
 /// `listed` narrows it to these tables and those that belong to them.
 pub fn suggest(schema: &str, origin: &Origin, listed: Option<&[u32]>) -> Result<Value> {

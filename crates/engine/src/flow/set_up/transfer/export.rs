@@ -4,23 +4,13 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use crate::flow::set_up::transfer::EntityFile;
-use crate::flow::set_up::transfer::File;
-use crate::flow::set_up::transfer::ReferenceFile;
-use crate::flow::set_up::transfer::TableFile;
-use crate::flow::set_up::transfer::VERSION;
+use super::{EntityFile, File, ReferenceFile, TableFile, VERSION};
 use crate::catalog;
 use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::open;
-use crate::model::Config;
-use crate::model::EntityConfig;
-use crate::model::ReferenceConfig;
-use crate::model::TableConfig;
+use crate::flow::{as_owner, open};
+use crate::model::{Config, EntityConfig, ReferenceConfig, TableConfig};
 use crate::session::table_name;
-use crate::words::Target;
-use crate::words::Warnings;
-use crate::words::Word;
+use crate::words::{Target, Warnings, Word};
 
 pub fn export(entity: Option<&str>) -> Result<Value> {
     let mut file = File { version: VERSION, ..File::default() };

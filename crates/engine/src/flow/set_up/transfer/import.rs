@@ -5,50 +5,24 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use serde_json::Value;
 
-use crate::flow::set_up::transfer::EntityFile;
-use crate::flow::set_up::transfer::File;
-use crate::flow::set_up::transfer::ReferenceFile;
-use crate::flow::set_up::transfer::TableFile;
-use crate::flow::set_up::transfer::VERSION;
-use crate::catalog;
-use crate::error::Code;
-use crate::error::Error;
-use crate::error::Result;
-use crate::flow::as_owner;
-use crate::flow::capture;
-use crate::flow::capture::design::Occasion;
-use crate::flow::open;
-use crate::flow::rows_of;
-use crate::flow::set_up::ignored;
+use super::{EntityFile, File, ReferenceFile, TableFile, VERSION};
+use crate::error::{Code, Error, Result};
+use crate::flow::hooks::SetUpChange;
+use crate::flow::queries::NewView;
+use crate::flow::result::rows_of;
 use crate::flow::set_up::ignored::Among;
-use crate::flow::set_up::mapping;
-use crate::flow::set_up::mapping::Part;
-use crate::flow::set_up::mapping::Wanted;
-use crate::flow::set_up::members::listed_children;
-use crate::flow::set_up::members::set_children;
-use crate::flow::set_up::options::TableOptions;
-use crate::flow::set_up::options::label_expression;
-use crate::flow::set_up::references;
-use crate::flow::set_up::register;
-use crate::flow::set_up::sharing;
-use crate::flow::set_up::targets;
-use crate::flow::set_up::upkeep;
-use crate::flow::set_up::validate::Care;
-use crate::flow::set_up::validate::validate;
-use crate::flow::set_up::views;
-use crate::flow::set_up::views::NewView;
-use crate::model::Config;
-use crate::model::Origin;
-use crate::model::ReferenceConfig;
-use crate::session;
+use crate::flow::set_up::mapping::{Part, Wanted};
+use crate::flow::set_up::members::{listed_children, set_children};
+use crate::flow::set_up::options::{TableOptions, label_expression};
+use crate::flow::set_up::validate::{Care, validate};
+use crate::flow::set_up::{ignored, mapping, references, register, sharing, targets, upkeep};
+use crate::flow::{as_owner, hooks, open};
+use crate::model::{Config, Origin, ReferenceConfig};
 use crate::session::Spool;
 use crate::session::expression::StoredSettings;
 use crate::sql::Sql;
-use crate::words::LocalEdits;
-use crate::words::OnCollision;
-use crate::words::Target;
-use crate::words::Warnings;
-use crate::words::Word;
+use crate::words::{LocalEdits, OnCollision, Target, Warnings, Word};
+use crate::{catalog, session};
 
 fn invalid(detail: String) -> Error {
     Error::invalid("invalid configuration")
@@ -241,7 +215,7 @@ fn import_entities(
     }
     let catalog = mapping::set(&catalog, &names, &wanted)?;
     validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
-    capture::follow(session::current_role(), &names, Occasion::Change)
+    hooks::after_set_up(session::current_role(), &names, SetUpChange::Other)
 }
 
 impl EntityFile {
@@ -294,7 +268,7 @@ impl EntityFile {
             search_path: search_path.clone(),
             settings: self.settings.clone(),
         };
-        views::add_view(&view).map(drop)
+        hooks::queries()?.add(&view)
     }
 
     /// All but the expressions over the source's columns.

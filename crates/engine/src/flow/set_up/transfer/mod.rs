@@ -7,13 +7,9 @@ use std::collections::BTreeMap;
 
 pub use export::export;
 pub use import::import;
-use serde::Deserialize;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::model::ColumnMapping;
-use crate::model::Entries;
-use crate::model::FileMapping;
-use crate::model::Scope;
+use crate::model::{ColumnMapping, Entries, FileMapping, Scope};
 use crate::session::expression::StoredSettings;
 
 pub const VERSION: u64 = 1;

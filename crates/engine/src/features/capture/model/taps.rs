@@ -1,0 +1,158 @@
+//! Change capture: whose writes are recorded, and where.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Basis, Position, Seen};
+use crate::model::{Relation, Role, Size, Table, TablePair, digest, stamp};
+use crate::sql::Sql;
+use crate::words::Via;
+
+/// What one trigger, or one table of a publication, records. Readers that want the same share it.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Tap {
+    pub id: i64,
+    /// Quoted.
+    pub table: String,
+    pub key: Vec<String>,
+    /// An update of these columns alone is not recorded.
+    pub unread: Vec<String>,
+    /// Over `OLD` and `NEW`. Other writes are not recorded.
+    pub condition: Option<String>,
+    /// Set if it records who made an edit: the columns whose old values it keeps.
+    pub old: Option<Vec<String>>,
+}
+
+/// The tap that a table needs, as it is now.
+pub struct Tapping {
+    pub tap: Tap,
+    pub oid: u32,
+    /// Whether the rows of its partitions or heirs count as its own.
+    pub with_heirs: bool,
+    pub columns: Vec<String>,
+    pub size: Size,
+}
+
+/// One table of an entity whose writes are followed.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+pub struct Watch {
+    pub entity: String,
+    pub table_id: i32,
+    pub own_tap: Tap,
+    /// A view has one for each of its tables.
+    pub source_taps: Vec<Tap>,
+    /// Its writes are kept whole and in order.
+    pub is_history: bool,
+    /// `None` if the source's writes go to this database's log, or are not captured.
+    pub feed: Option<String>,
+    /// Of this database's log.
+    pub seen: Seen,
+    pub basis: Option<Basis>,
+}
+
+/// One owner's reading of one server's log or slot.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Feed {
+    /// Also that of its slot and publication, or of its reader of the log.
+    pub feed: String,
+    pub source: String,
+    pub via: Via,
+    pub position: Option<Position>,
+    /// The newest position that no rollback can take back.
+    pub committed: Option<Position>,
+    /// The source's tables that it is for, quoted.
+    #[serde(skip)]
+    pub tables: Vec<String>,
+}
+
+impl Tapping {
+    /// `types` are those of the key. A session that has run a trigger cannot run it on others.
+    pub fn new(mut tap: Tap, table: &Relation, with_heirs: bool, types: &[u32]) -> Self {
+        tap.table = table.name.sql().as_str().to_owned();
+        let (oid, size) = (table.oid, table.size);
+        let Tap { key, unread, condition, old, .. } = &tap;
+        // Short enough for a name.
+        tap.id = (digest(&(oid, key, types, unread, condition, old)) >> 14) as i64;
+        Self { tap, oid, with_heirs, columns: table.names().map(str::to_owned).collect(), size }
+    }
+
+    /// For the destination's own writes. Its filter screens nothing out: an edit can move a row past it.
+    pub fn here(pair: &TablePair, keeps_edits: bool) -> Self {
+        let (roles, table) = (&pair.roles, pair.table());
+        let names = |columns: &[usize]| table.names(columns).into_iter().map(str::to_owned).collect();
+        let mut unread = roles.with(&[Role::Kept, Role::InsertOnly]);
+        // A virtual column changes with those that it is made of, and a trigger does not see it.
+        let can_screen = roles.with(&[Role::Generated]).is_empty();
+        unread.retain(|&column| {
+            can_screen
+                && !table.is_essential(column)
+                && !table.is_in_filter(column)
+                && table.stamp(stamp::OP) != Some(column)
+        });
+        let tap = Tap {
+            key: names(&roles.key()),
+            unread: names(&unread),
+            old: keeps_edits.then(Vec::new),
+            ..Tap::default()
+        };
+        let types: Vec<_> = roles.all().into_iter().map(|column| roles.column(column).ty.oid).collect();
+        Self::new(tap, &table.relation, !table.relation.heirs_apart, &types)
+    }
+
+    /// For a routed table. No watch shares it, so its one reader may delete what it has read.
+    pub fn of_route(table: &Table) -> Self {
+        let key = table.names(&table.key).into_iter().map(str::to_owned).collect();
+        let types: Vec<_> =
+            table.key.iter().map(|&column| table.columns()[column].ty.oid).chain([0]).collect();
+        Self::new(Tap { key, ..Tap::default() }, &table.relation, !table.relation.heirs_apart, &types)
+    }
+
+    /// Whether a tap that was set earlier records at least as much.
+    pub fn is_met_by(&self, set: &Tap) -> bool {
+        set.key == self.tap.key
+            && set.unread.iter().all(|name| self.tap.unread.contains(name) || !self.columns.contains(name))
+            && (set.condition.is_none() || set.condition == self.tap.condition)
+            && (set.old.is_some() || self.tap.old.is_none())
+    }
+}
+
+impl Feed {
+    pub fn has(&self, watch: &Watch) -> bool {
+        watch.feed.as_ref() == Some(&self.feed)
+    }
+
+    pub fn add_tables(&mut self, watches: &[Watch]) {
+        let tables = self.taps(watches).into_iter().map(|tap| tap.table.clone());
+        self.tables.extend(tables);
+    }
+
+    pub fn taps<'a>(&self, watches: &'a [Watch]) -> Vec<&'a Tap> {
+        watches.iter().filter(|watch| self.has(watch)).flat_map(|watch| &watch.source_taps).collect()
+    }
+}
+
+impl Watch {
+    pub fn is_of(&self, entity: &str, table_id: i32) -> bool {
+        (self.entity.as_str(), self.table_id) == (entity, table_id)
+    }
+
+    /// Otherwise writes may have passed unrecorded in between, even if it is changed back.
+    pub fn records_as(&self, other: &Self) -> bool {
+        (self.own_tap.id, &self.source_taps, &self.feed)
+            == (other.own_tap.id, &other.source_taps, &other.feed)
+    }
+
+    /// Picks the entries of this database's log that it has not read. After a move to another server, that may be any.
+    pub fn unread(&self, now: Option<&Seen>) -> Sql {
+        Sql::all(now.filter(|now| now.system == self.seen.system).map(|_| self.seen.lacks_entry()))
+    }
+
+    /// Whether its last run found a log at the source that notes its losses.
+    pub fn has_met_safe_log(&self) -> bool {
+        self.basis.as_ref().is_some_and(|basis| basis.there.iter().all(|footing| !footing.log.is_empty()))
+    }
+
+    /// Those that write to this database's log.
+    pub fn local_taps(&self) -> impl Iterator<Item = &Tap> {
+        self.source_taps.iter().filter(|_| self.feed.is_none()).chain([&self.own_tap])
+    }
+}

@@ -1,0 +1,148 @@
+//! Turns a slot's messages into the keys that were written.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+
+use itertools::Itertools;
+
+use super::pgoutput::{Field, Message, Tuple, parse};
+use super::reading::Wanted;
+use crate::error::{Error, Result};
+use crate::features::capture::model::{Seen, Witness};
+use crate::model::{Events, Writes};
+use crate::session;
+use crate::session::Value;
+use crate::words::{Op, Word};
+
+/// Who wants a table, and where its replica identity has their key, if it does.
+type Interest<'a> = (&'a Wanted<'a>, Option<Vec<usize>>);
+
+pub struct Decoder<'a> {
+    wanted: &'a [Wanted<'a>],
+    /// It takes what the second has and the first lacks, and so each transaction once.
+    snapshots: [&'a Seen; 2],
+    /// The transactions to look out for, until they come.
+    pub awaited: [Option<Witness>; 2],
+    /// Where the first transaction committed that the snapshot lacks. The next run must start there.
+    pub next: Option<i64>,
+    pub writes: HashMap<i64, Writes>,
+    pub events: HashMap<i64, Events>,
+    tables: HashMap<u32, Vec<Interest<'a>>>,
+    /// Where and when the current transaction committed, if it is taken.
+    commit: Option<(i64, i64)>,
+}
+
+impl<'a> Decoder<'a> {
+    pub fn new(wanted: &'a [Wanted], snapshots: [&'a Seen; 2], awaited: [Option<Witness>; 2]) -> Self {
+        let (writes, events, tables) = Default::default();
+        Self { wanted, snapshots, awaited, next: None, writes, events, tables, commit: None }
+    }
+
+    pub fn take(&mut self, message: &[u8]) -> Result<()> {
+        match parse(message).ok_or_else(|| Error::internal("the slot sent a malformed message"))? {
+            Message::Begin { lsn, time, xid } => {
+                let xmax = self.snapshots[1].xmax;
+                let [was_seen, is_seen] = self
+                    .snapshots
+                    .map(|seen| seen.has(xmax + i64::from(xid.wrapping_sub(xmax as u32) as i32)));
+                self.commit = (is_seen && !was_seen).then_some((lsn, time));
+                self.next = self.next.or((!is_seen).then_some(lsn));
+                for awaited in &mut self.awaited {
+                    awaited.take_if(|witness| {
+                        witness.xid == xid && (witness.after..=witness.before).contains(&time)
+                    });
+                }
+            }
+            Message::Relation { table, columns } => {
+                let columns: Vec<_> = columns
+                    .iter()
+                    .map(|(name, is_key)| Ok::<_, Error>((session::from_server(name)?, *is_key)))
+                    .try_collect()?;
+                let place = |name: &String| columns.iter().position(|column| column.0 == *name && column.1);
+                let wanted = self.wanted.iter().filter(|wanted| wanted.leaves.contains(&table));
+                // Two readers of a tap may know different partitions.
+                let wanted = wanted.unique_by(|wanted| (wanted.tap.id, wanted.is_history));
+                let wanted = wanted.map(|wanted| (wanted, wanted.tap.key.iter().map(place).collect()));
+                self.tables.insert(table, wanted.collect());
+            }
+            Message::Write { table, old, new } if let Some((lsn, at)) = self.commit => {
+                for (wanted, places) in self.tables.get(&table).into_iter().flatten() {
+                    let writes = match self.writes.entry(wanted.tap.id) {
+                        Entry::Occupied(known) => known.into_mut(),
+                        Entry::Vacant(new) => new.insert(Writes::new()?),
+                    };
+                    let values = |row: &Tuple| {
+                        places
+                            .as_ref()
+                            .and_then(|places| values(places, row, old.as_ref()).transpose())
+                            .transpose()
+                    };
+                    if wanted.is_history {
+                        let rows = [&old, &new].map(|row| row.as_ref().map(values));
+                        if rows.iter().any(|row| matches!(row, Some(Ok(None)))) {
+                            writes.miss("the WAL lacks the values of a row");
+                            continue;
+                        }
+                        let events = match self.events.entry(wanted.tap.id) {
+                            Entry::Occupied(known) => known.into_mut(),
+                            Entry::Vacant(new) => new.insert(Events::new()?),
+                        };
+                        let [old, new] = rows.map(|row| row.transpose().map(Option::flatten));
+                        add_event(events, &wanted.tap.key, (lsn, at), [old?, new?])?;
+                        continue;
+                    }
+                    for row in old.iter().chain(&new) {
+                        match values(row)? {
+                            _ if writes.keys.len() >= wanted.most => writes.miss(Writes::TOO_MANY),
+                            Some(key) => writes.add(&array(&key), Some(at))?,
+                            None => writes.miss("the WAL lacks the key of a row"),
+                        }
+                    }
+                }
+            }
+            Message::Write { .. } | Message::Other => {}
+        }
+        Ok(())
+    }
+}
+
+type Values = Vec<Option<String>>;
+
+/// `None` if one is not sent.
+fn values(places: &[usize], row: &Tuple, old: Option<&Tuple>) -> Result<Option<Values>> {
+    let value = |&place: &usize| match [Some(row), old]
+        .into_iter()
+        .flatten()
+        .filter_map(|row| row.get(place))
+        .find(|field| **field != Field::Unchanged)?
+    {
+        Field::Text(value) => Some(session::from_server(value).map(Some)),
+        _ => Some(Ok(None)),
+    };
+    places.iter().map(value).collect::<Option<Result<_>>>().transpose()
+}
+
+/// The text of an array.
+fn array(values: &Values) -> String {
+    let quoted = |value: &String| format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""));
+    format!("{{{}}}", values.iter().map(|value| value.as_ref().map_or("NULL".to_owned(), quoted)).join(","))
+}
+
+/// An update that changed none of the columns is no change.
+fn add_event(
+    events: &Events,
+    names: &[String],
+    (lsn, at): (i64, i64),
+    rows: [Option<Values>; 2],
+) -> Result<()> {
+    let op = match &rows {
+        [old, new] if old == new => return Ok(()),
+        [None, _] => Op::Insert,
+        [_, None] => Op::Delete,
+        _ => Op::Update,
+    };
+    let rows = rows
+        .map(|row| row.map(|row| serde_json::Value::from_iter(names.iter().cloned().zip(row)).to_string()));
+    let [old, new] = rows.each_ref().map(|row| row.as_deref().map_or(Value::Null, Value::Text));
+    events.add(op.word(), Some(lsn), at, [old, new, Value::Null])
+}

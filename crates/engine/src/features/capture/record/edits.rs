@@ -1,0 +1,56 @@
+//! Says who has edited a row here, and when. That it was edited is for the base to say.
+
+use super::log::LOCAL_LOG;
+use crate::error::Result;
+use crate::features::capture::model::Watch;
+use crate::model::{Changes, Roles, key_text};
+use crate::session;
+use crate::session::Spool;
+use crate::sql::Sql;
+
+/// `key, n, op, old, at, by` of each row that was edited since an apply last wrote it: what the first edit found,
+/// and who made the last. `unread` picks the log's entries that the stored marks lack. The key is empty if the
+/// trigger could not read it, or if the entries were deleted, which is the `op` "lost".
+pub fn marks(watch: &Watch, unread: &Sql) -> Result<Spool> {
+    let query = sql!(
+        "WITH entry AS NOT MATERIALIZED (
+             SELECT key, n, op, old, at, by FROM syncunit.pending WHERE (entity, table_id) = ({entity}, {table}) AND n IS NOT NULL
+             UNION ALL
+             SELECT coalesce(key::text, ''), n, op, old, at, by FROM {log} WHERE tap = {tap} AND {unread})
+         SELECT DISTINCT ON (key COLLATE \"C\") key, n, first_value(op) OVER edits AS op, first_value(old) OVER edits AS old, at, by
+         FROM entry e
+         WHERE by IS NOT NULL AND NOT EXISTS (SELECT FROM entry a WHERE a.op = 'apply' AND a.key = e.key AND (a.at, a.n) > (e.at, e.n) AND e.key <> '')
+         WINDOW edits AS (PARTITION BY key COLLATE \"C\" ORDER BY at, n)
+         ORDER BY key COLLATE \"C\", at DESC, n DESC",
+        entity = Sql::text(&watch.entity),
+        table = watch.table_id,
+        log = LOCAL_LOG,
+        tap = watch.own_tap.id,
+        unread
+    );
+    session::as_keeper(|| query.join_spools())
+}
+
+/// A key's text may change with its type. Those that it cannot read are of another key, and match no row.
+fn respelled(roles: &Roles, marks: &Spool) -> Result<Spool> {
+    let query = sql!(
+        "SELECT CASE WHEN key = '' THEN key WHEN cardinality(key::text[]) = {width} THEN {now} ELSE key END AS key, n, op, old, at, by
+         FROM {marks}",
+        width = roles.key().len(),
+        now = roles.respelled("key"),
+        marks
+    );
+    Ok(session::subtransaction(|| query.to_spool())?.unwrap_or_else(|_| marks.clone()))
+}
+
+/// `id` and the mark, for each change whose row has one.
+pub fn edits(changes: &Changes, marks: &Spool) -> Result<Spool> {
+    let roles = &changes.roles;
+    sql!(
+        "SELECT s.id, m.* FROM {rows} s JOIN {marks} m ON m.key = {key} WHERE m.op <> 'lost'",
+        rows = changes.rows(),
+        marks = respelled(roles, marks)?,
+        key = key_text(roles.of_row("s", &roles.key()))
+    )
+    .join_spools()
+}

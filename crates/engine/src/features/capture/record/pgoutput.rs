@@ -1,0 +1,111 @@
+//! Reads the messages of `pgoutput`, protocol 1. It knows nothing else of PostgreSQL.
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Field<'a> {
+    Null,
+    /// A large value that the update left alone, and that is not sent.
+    Unchanged,
+    Text(&'a [u8]),
+}
+
+pub type Tuple<'a> = Vec<Field<'a>>;
+
+#[derive(Debug, PartialEq)]
+pub enum Message<'a> {
+    /// With where and when it committed.
+    Begin {
+        lsn: i64,
+        time: i64,
+        xid: u32,
+    },
+    /// Each column's name, and whether it is part of the replica identity.
+    Relation {
+        table: u32,
+        columns: Vec<(&'a [u8], bool)>,
+    },
+    /// An update has no `old` row if its identity stayed the same.
+    Write {
+        table: u32,
+        old: Option<Tuple<'a>>,
+        new: Option<Tuple<'a>>,
+    },
+    Other,
+}
+
+struct Bytes<'a>(&'a [u8]);
+
+impl<'a> Bytes<'a> {
+    fn take(&mut self, count: usize) -> Option<&'a [u8]> {
+        self.0.split_off(..count)
+    }
+
+    fn number(&mut self, bytes: usize) -> Option<u64> {
+        Some(self.take(bytes)?.iter().fold(0, |all, &byte| all << 8 | u64::from(byte)))
+    }
+
+    fn name(&mut self) -> Option<&'a [u8]> {
+        let name = self.take(self.0.iter().position(|&byte| byte == 0)?)?;
+        self.take(1).and(Some(name))
+    }
+
+    fn each<T>(&mut self, read: impl Fn(&mut Self) -> Option<T>) -> Option<Vec<T>> {
+        (0..self.number(2)?).map(|_| read(self)).collect()
+    }
+
+    fn tuple(&mut self) -> Option<Tuple<'a>> {
+        self.each(|bytes| match bytes.take(1)? {
+            b"n" => Some(Field::Null),
+            b"u" => Some(Field::Unchanged),
+            b"t" => bytes.number(4).and_then(|length| bytes.take(length as usize)).map(Field::Text),
+            _ => None,
+        })
+    }
+}
+
+/// `None` if it is malformed.
+pub fn parse(message: &[u8]) -> Option<Message<'_>> {
+    let mut bytes = Bytes(message);
+    Some(match bytes.take(1)? {
+        b"B" => Message::Begin {
+            lsn: bytes.number(8)? as i64,
+            time: bytes.number(8)? as i64,
+            xid: bytes.number(4)? as u32,
+        },
+        b"R" => {
+            let (table, _schema, _name, _identity) =
+                (bytes.number(4)?, bytes.name()?, bytes.name()?, bytes.take(1)?);
+            let columns = bytes.each(|bytes| {
+                let (flags, name, _type) = (bytes.number(1)?, bytes.name()?, bytes.take(8)?);
+                Some((name, flags & 1 == 1))
+            });
+            Message::Relation { table: table as u32, columns: columns? }
+        }
+        b"I" | b"U" | b"D" => {
+            let (table, mut old, mut new) = (bytes.number(4)? as u32, None, None);
+            while let Some(kind) = bytes.take(1) {
+                *(if kind == b"N" { &mut new } else { &mut old }) = Some(bytes.tuple()?);
+            }
+            (old.is_some() || new.is_some()).then_some(Message::Write { table, old, new })?
+        }
+        _ => Message::Other,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::{Field, Message, parse};
+
+    const UPDATE: &[u8] = b"U\0\0\0\x07K\0\x02t\0\0\0\x011nN\0\x02t\0\0\0\x012u";
+
+    #[test]
+    fn an_update_has_both_keys() {
+        let (old, new) = (vec![Field::Text(b"1"), Field::Null], vec![Field::Text(b"2"), Field::Unchanged]);
+        assert_eq!(parse(UPDATE), Some(Message::Write { table: 7, old: Some(old), new: Some(new) }));
+    }
+
+    #[test]
+    fn a_message_that_ends_within_a_row_is_refused() {
+        let after_old_row = 15;
+        assert!((0..UPDATE.len()).all(|end| end == after_old_row || parse(&UPDATE[..end]).is_none()));
+    }
+}

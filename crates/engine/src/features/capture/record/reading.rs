@@ -1,0 +1,82 @@
+//! What every way of reading a capture takes and returns.
+
+use std::collections::HashMap;
+
+use crate::error::{Error, Result};
+use crate::features::capture::model::{Feed, Position, Seen, Tap};
+use crate::model::{Events, Source, Writes};
+
+/// What a feed has recorded since its position, as far as the source's snapshot has it.
+#[derive(Default)]
+pub struct Drained {
+    /// By tap. One that has recorded nothing may be missing.
+    pub writes: HashMap<i64, Writes>,
+    /// By tap, of those that want them.
+    pub events: HashMap<i64, Events>,
+    /// Why all of them may have missed writes.
+    pub gap: Option<Error>,
+    /// `None` if it must stay where it is.
+    pub position: Option<Position>,
+}
+
+impl Drained {
+    pub fn of(&self, tap: &Tap) -> Result<Writes> {
+        let mut writes = self.writes.get(&tap.id).cloned().map_or_else(Writes::new, Ok)?;
+        writes.gap = self.gap.as_ref().map(Error::summary).or(writes.gap);
+        Ok(writes)
+    }
+}
+
+/// What to read of one tap.
+pub struct Wanted<'a> {
+    pub tap: &'a Tap,
+    pub leaves: &'a [u32],
+    /// Past this many entries, it has a gap.
+    pub most: usize,
+    /// It wants each write as an event, and not its key.
+    pub is_history: bool,
+}
+
+pub struct Reading<'a> {
+    pub feed: &'a Feed,
+    pub source: &'a dyn Source,
+    pub wanted: Vec<Wanted<'a>>,
+    /// Whether the new position will be stored. Otherwise the source is told nothing.
+    pub moves: bool,
+    pub safe_point: Option<SafePoint>,
+}
+
+pub fn snapshot(source: &dyn Source) -> Result<Seen> {
+    source.json(&Seen::query(&sql!("NULL")))?.parse()
+}
+
+pub fn standby() -> Error {
+    Error::unready("the source is a standby")
+        .hint("Point the foreign server at its primary, or compare without capture.")
+}
+
+pub fn is_standby(source: &dyn Source) -> Result<bool> {
+    Ok(!source.texts(&sql!("SELECT '' WHERE pg_is_in_recovery()"))?.is_empty())
+}
+
+pub const FIRST_RUN: &str = "this is the first run under capture";
+
+pub const RESTORED: &str = "the source was restored from a backup";
+
+/// One that the full compare mends.
+pub fn gap(why: impl Into<String>) -> Error {
+    Error::notice(why)
+}
+
+/// One that lasts until a DBA acts.
+pub fn fault(why: impl Into<String>) -> Error {
+    Error::unready(why).hint("Call syncunit_capture again.")
+}
+
+/// All that committed before `lsn` is in a snapshot that has every transaction up to `txid`.
+#[derive(Clone, Copy)]
+pub struct SafePoint {
+    pub lsn: i64,
+    pub txid: i64,
+    pub is_flood: bool,
+}
