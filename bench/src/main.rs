@@ -11,6 +11,7 @@ mod light;
 mod local_ids;
 mod measure;
 mod shapes;
+mod statements;
 mod tables;
 mod tree;
 mod views;
@@ -19,7 +20,7 @@ use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 19] = [
+    let benchmarks: [(&str, fn()); 20] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -31,6 +32,7 @@ fn main() {
         ("surrogate", shapes::surrogate_keys),
         ("local_ids", local_ids::against_none),
         ("tables", tables::growth),
+        ("statements", statements::counts),
         ("dealers", dealers::many_sources),
         ("capture", capture::refreshes),
         ("writers", capture::writers),

@@ -73,7 +73,7 @@ impl Statements for Backend {
         Ok(query::to_store(statement)?)
     }
 
-    fn empty_store(&self, columns: &[(&str, u32)]) -> Result<Rc<dyn Store>> {
+    fn empty_store(&self, columns: &[NewColumn]) -> Result<Rc<dyn Store>> {
         Ok(TupleStore::with_columns(columns)?)
     }
 
@@ -216,6 +216,10 @@ impl Expressions for Backend {
 impl Facts for Backend {
     fn version(&self) -> i32 {
         versions::VERSION
+    }
+
+    fn own_relation(&self, name: &str) -> Result<u32> {
+        extension::own_relation(name)
     }
 
     fn current_role(&self) -> u32 {

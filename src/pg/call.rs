@@ -15,7 +15,7 @@ use super::guard::{raise, with_reserve};
 use super::memo;
 use super::memo::Moment;
 use super::output::Output;
-use super::row::{attributes, payload, varlena};
+use super::row::{Slot, attributes, payload, varlena};
 use super::scopes::during_call;
 use super::spool::TupleStore;
 use super::text::{from_server, to_server};
@@ -255,9 +255,9 @@ impl Call {
                 {
                     return Err(Error::internal("the result differs from the function's declaration"));
                 }
-                super::query::scan(&sql!("SELECT * FROM {spool}", spool), |row| {
-                    pg_sys::tuplestore_puttupleslot((*result).setResult, row.0);
-                    Ok(true)
+                spool.each(|row| {
+                    pg_sys::tuplestore_puttupleslot((*result).setResult, Slot::of(row).0);
+                    Ok(())
                 })?;
             }
         }

@@ -25,6 +25,17 @@ pub(super) fn keeper() -> Result<u32> {
         .hint("Run ALTER EXTENSION syncunit UPDATE. If that is done, connect again: a session keeps the library that it has loaded."))
 }
 
+pub fn own_relation(name: &str) -> Result<u32> {
+    let text = super::text::to_server(name)?;
+    // SAFETY: catalog look-ups by C strings.
+    let oid = unsafe {
+        pg_sys::get_relname_relid(text.as_ptr(), pg_sys::get_namespace_oid(c"syncunit".as_ptr(), false))
+    };
+    (oid != pg_sys::InvalidOid)
+        .then(|| oid.into())
+        .ok_or_else(|| Error::internal(format!("syncunit.{name} does not exist")))
+}
+
 /// Ties a table to the extension's life without making it a member, which `pg_dump` would skip.
 pub fn drop_with_extension(table: u32) {
     // SAFETY: both addresses name existing objects.

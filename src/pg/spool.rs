@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use engine::error::Result;
 use engine::seam;
-use engine::seam::Value;
+use engine::seam::{NewColumn, StoreReader, Value};
 use engine::sql::Sql;
 use itertools::Itertools;
 use pgrx::pg_sys;
@@ -73,12 +73,20 @@ impl TupleStore {
         (store as &dyn Any).downcast_ref().expect("the store is this host's")
     }
 
-    pub fn with_columns(columns: &[(&str, u32)]) -> Result<Rc<Self>> {
+    pub fn with_columns(columns: &[NewColumn]) -> Result<Rc<Self>> {
         // SAFETY: each of the description's columns is filled in, and `like` copies it.
         Memory::new().within(|| unsafe {
             let description = pg_sys::CreateTemplateTupleDesc(columns.len() as i32);
-            for (number, &(name, ty)) in (1..).zip(columns) {
-                pg_sys::TupleDescInitEntry(description, number, to_server(name)?.as_ptr(), ty.into(), -1, 0);
+            for (number, NewColumn { name, ty, typmod, collation }) in (1..).zip(columns) {
+                pg_sys::TupleDescInitEntry(
+                    description,
+                    number,
+                    to_server(name)?.as_ptr(),
+                    (*ty).into(),
+                    *typmod,
+                    0,
+                );
+                pg_sys::TupleDescInitEntryCollation(description, number, (*collation).into());
             }
             Ok(Self::like(description))
         })
@@ -236,6 +244,15 @@ impl seam::Store for TupleStore {
             }
         });
         part
+    }
+
+    fn each(self: Rc<Self>, each: &mut dyn FnMut(&seam::Row) -> Result<()>) -> Result<()> {
+        let (memory, mut reader) = (Memory::new(), TupleReader::new(self.store, self.description, self));
+        while let Some(row) = reader.row() {
+            memory.briefly(|| each(row))?;
+            reader.advance();
+        }
+        Ok(())
     }
 
     fn reader(self: Rc<Self>) -> Box<dyn seam::StoreReader> {

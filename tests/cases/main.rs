@@ -44,6 +44,7 @@ mod settings;
 mod soak;
 mod sources;
 mod stale;
+mod statements;
 mod sync;
 mod tables;
 mod together;

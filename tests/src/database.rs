@@ -200,6 +200,18 @@ impl Database {
         std::mem::take(&mut *self.notices.lock().unwrap()).join("\n")
     }
 
+    /// Runs a query for one value in a new session of this role. It also returns how many statements syncunit has had
+    /// this server's executor run for it, as `auto_explain` reports them.
+    pub fn count_statements(&self, sql: &str) -> (String, usize) {
+        let mut session = self.superuser();
+        session.run(&format!(
+            "LOAD 'auto_explain'; SET auto_explain.log_min_duration = 0; SET auto_explain.log_nested_statements = on;
+             SET auto_explain.log_level = notice; SET ROLE {}",
+            self.name
+        ));
+        (session.value(sql), session.heard().matches("Query Text: /* syncunit */").count())
+    }
+
     #[track_caller]
     pub fn psql(&self, variables: &[(&str, u32)], script: &str) {
         let mut psql = Command::new("psql")

@@ -368,7 +368,7 @@ pub fn inspect(
             setbacks,
             rows = changes.rows()
         );
-        stale.extend(&sql!("TABLE {found}", found = found.join_spools()?))?;
+        stale.append(&found.join_spools()?)?;
     }
     Ok(Pending { changes: left, places, unsure, unforeseen, twins, in_place })
 }

@@ -29,10 +29,8 @@ pub fn spread_conflicts(
 ) -> Result<()> {
     let tables =
         || entity.tables.iter().filter(|table| accounts.get(&table.index).is_some_and(|it| !it.0.is_empty()));
-    let has_edits = |index: usize| {
-        sql!("SELECT FROM {rows} WHERE changed IN ('here', 'both')", rows = accounts[&index].0).exists()
-    };
-    if !tables().map(|table| has_edits(table.index)).collect::<Result<Vec<_>>>()?.contains(&true) {
+    if !tables().map(|table| accounts[&table.index].has_edits()).collect::<Result<Vec<_>>>()?.contains(&true)
+    {
         return Ok(());
     }
     let (mut pairs, mut causes) = (Vec::new(), HashMap::new());
@@ -149,7 +147,7 @@ fn with_accounts(
     );
     let complete = Accounts(rest.join_spools()?);
     let sightings = digests.of_changes(&found.with_rows(found.among(&lacking))?, &lacking)?;
-    sql!("TABLE {sightings}", sightings).each(|row| {
+    sightings.each(|row| {
         let sighting = Digests::sighting(row);
         let is_unknown = row.word::<Changed>(Digests::MORE)? == Changed::Unknown;
         let account =

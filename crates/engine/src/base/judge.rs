@@ -204,7 +204,7 @@ impl Accounts {
     /// can be settled.
     pub fn with_unknown_inserts(&self, digests: &Digests, inserts: &Changes) -> Result<Self> {
         let more = Self::new()?;
-        sql!("TABLE {sightings}", sightings = digests.of_changes(inserts, &self.0)?).each(|row| {
+        digests.of_changes(inserts, &self.0)?.each(|row| {
             let is_plain = row.text(Digests::MORE + 1)?.is_none()
                 && row.word::<Changed>(Digests::MORE)? == Changed::Unknown;
             let account = is_plain.then(|| Digests::sighting(row).judge(Was::Unknown)).flatten();

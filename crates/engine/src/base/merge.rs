@@ -25,14 +25,23 @@ impl Accounts {
 
     /// Calls `each` for the changes that have an account.
     pub fn each(&self, mut each: impl FnMut(i64, Account) -> Result<()>) -> Result<()> {
-        sql!("SELECT id, account FROM {rows} WHERE account IS NOT NULL", rows = self.0)
-            .each(|row| each(row.id(0), Account::from_json(&row.string(1)?)?))
+        self.0.each(|row| row.text(2)?.map_or(Ok(()), |json| each(row.id(0), Account::from_json(&json)?)))
+    }
+
+    /// Whether any of the rows was changed here.
+    pub fn has_edits(&self) -> Result<bool> {
+        let mut found = false;
+        self.0.each(|row| {
+            found |= matches!(row.raw_text(1), Some(b"here" | b"both"));
+            Ok(())
+        })?;
+        Ok(found)
     }
 
     /// A copy in which `edit` has been called for each account.
     pub fn edited(&self, mut edit: impl FnMut(i64, &mut Account)) -> Result<Self> {
         let copy = Self::new()?;
-        sql!("TABLE {rows}", rows = self.0).each(|row| {
+        self.0.each(|row| {
             let Some(json) = row.text(2)? else { return copy.0.push_from(&[], row, 0) };
             let mut account = Account::from_json(&json)?;
             edit(row.id(0), &mut account);
@@ -73,7 +82,8 @@ fn staying(accounts: &Accounts, local_edits: LocalEdits) -> Result<(Spool, Vec<u
         let array = format!("{{{}}}", columns.iter().join(","));
         if columns.is_empty() { Ok(()) } else { masks.push(&[Value::Int(id), Value::Text(&array)]) }
     })?;
-    let masks = sql!("SELECT id, stays::int[] FROM {masks}", masks).to_spool()?;
+    let masks =
+        sql!("SELECT id, stays::int[] FROM {masks}", masks).join_if_any(&masks, "id int8, stays int[]")?;
     Ok((masks, all.into_iter().collect(), unwritten))
 }
 

@@ -28,7 +28,7 @@ fn push(moves: &Spool, row: &crate::session::Row, layout: &Layout, step: &Move) 
 /// `id, key, move` of a run's changes, in the order of the keys. With `reverts`, the moves that take them back.
 pub fn moves_of(digests: &Digests, listed: &Changes, accounts: &Accounts, reverts: bool) -> Result<Spool> {
     let moves = no_moves()?;
-    sql!("TABLE {sightings}", sightings = digests.of_changes(listed, &accounts.0)?).each(|row| {
+    digests.of_changes(listed, &accounts.0)?.each(|row| {
         let (sighting, account) = (Digests::sighting(row), row.text(Digests::MORE + 1)?);
         let (from, to) = match account.as_deref().map(Account::from_json).transpose()? {
             Some(account) => (account.was.clone(), account.after()),
@@ -52,7 +52,7 @@ pub fn moves_of(digests: &Digests, listed: &Changes, accounts: &Accounts, revert
 /// came out for its new ones. Each move has a cell only for the columns that differ.
 pub fn rewrites_of(digests: &Digests, rows: &Changes) -> Result<Spool> {
     let moves = no_moves()?;
-    sql!("TABLE {sightings}", sightings = digests.of_changes(rows, &Spool::of_ids([])?)?).each(|row| {
+    digests.of_changes(rows, &Spool::of_ids([])?)?.each(|row| {
         let sighting = Digests::sighting(row);
         let Some((written, came_out)) = sighting.here.as_ref().zip(sighting.there.as_ref()) else {
             return Ok(());
@@ -71,7 +71,7 @@ pub fn rewrites_of(digests: &Digests, rows: &Changes) -> Result<Spool> {
 /// are, and only where the base has them as they are here.
 pub fn moves_to_unknown(digests: &Digests, rows: &Changes, columns: Option<&[usize]>) -> Result<Spool> {
     let moves = no_moves()?;
-    sql!("TABLE {sightings}", sightings = digests.of_changes(rows, &Spool::of_ids([])?)?).each(|row| {
+    digests.of_changes(rows, &Spool::of_ids([])?)?.each(|row| {
         let sighting = Digests::sighting(row);
         let here = sighting.here.unwrap_or_default();
         let (from, to) = match columns {
@@ -212,7 +212,7 @@ pub fn shift(
     let (layout, is_whole) = (&head.layout, head.missing == Missing::Absent);
     let (places, astray) = (layout.places_in(of_run), Spool::of("id int8, is_made int8")?);
     let (mut editor, mut earlier) = (Editor::new(layout, pages, None)?, None);
-    sql!("TABLE {moves}", moves).each(|row| {
+    moves.each(|row| {
         let fitting = Fitting {
             places: &places,
             is_whole,

@@ -27,7 +27,7 @@ pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritt
         });
 
     let entries = Spool::of("key bytea, entry bytea")?;
-    sql!("TABLE {pages}", pages).each(|page| {
+    pages.each(|page| {
         for mut entry in decode_page(&head.layout, page.bytes(1).unwrap_or_default())? {
             if let Was::Row(old) = &entry.was {
                 let cells =

@@ -58,11 +58,11 @@ impl Written {
         }
         let inside = side.condition(&Selection::All);
         // A row that is older than a wraparound may pass too, which only costs a look at it.
-        let age = sql!("SELECT age('{xid}'::xid8::xid)", xid = earlier.xid).first_int()?.unwrap_or_default();
+        let age = sql!("age('{xid}'::xid8::xid)::int8", xid = earlier.xid);
         let is_written = sql!(
-            "age(t.xmin) <= {oldest} AND age(t.xmin) >= {newest}",
-            oldest = age,
-            newest = age - (now.xid - earlier.xid) - MAX_AGE / 10
+            "age(t.xmin) <= (SELECT {age}) AND age(t.xmin) >= (SELECT {age} - {span})",
+            age,
+            span = now.xid - earlier.xid + MAX_AGE / 10
         );
         let counts = sql!(
             "SELECT count(*) FILTER (WHERE {is_written}), count(*) FROM {from} t WHERE {inside}",

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::model::{Config, ReferenceConfig, TableConfig};
-use crate::session::{as_keeper, unless_raced};
+use crate::session::{Json, as_keeper, unless_raced};
 use crate::sql::Sql;
 
 #[derive(PartialEq, Serialize, Deserialize)]
@@ -62,13 +62,13 @@ pub fn load(owner: u32) -> Result<Config> {
             "SELECT table_name::int8, numbers FROM syncunit.column_numbers WHERE owner = {owner}::oid",
             owner
         );
-        Ok(Config {
-            owner,
-            entities: entities.rows()?,
-            tables: tables.rows()?,
-            references: references.rows()?,
-            numbers: numbers.rows()?.into_iter().map(|n: Numbers| (n.table_name, n.numbers)).collect(),
-        })
+        let parts =
+            [entities, tables, references, numbers].map(|part| sql!("ARRAY(SELECT r FROM ({part}) r)", part));
+        let stored = sql!("SELECT json_build_array({parts})::text", parts = Sql::list(parts)).first_text()?;
+        let (entities, tables, references, numbers): (_, _, _, Vec<Numbers>) =
+            Json(stored.unwrap_or_default()).parse()?;
+        let numbers = numbers.into_iter().map(|numbers| (numbers.table_name, numbers.numbers)).collect();
+        Ok(Config { owner, entities, tables, references, numbers })
     })
 }
 

@@ -60,7 +60,9 @@ pub fn one_entity(typed: &str) -> Result<Option<Named>> {
 /// owners that `eligible` accepts.
 pub fn matching(wanted: Option<&str>, eligible: impl Fn(u32) -> bool) -> Result<Vec<Named>> {
     let wanted = wanted.unwrap_or("*");
-    if let Some(entity) = one_entity(wanted)?.filter(|_| wanted != "*") {
+    if wanted != "*"
+        && let Some(entity) = one_entity(wanted)?
+    {
         return Ok(vec![entity]);
     }
     let like = |like: &'static str, pattern: &str| -> Result<Vec<Named>> {

@@ -49,7 +49,7 @@ impl Counts {
 impl Collector {
     /// Changes are numbered from `first_id`.
     pub fn new(roles: &Roles, first_id: i64, limit: i64, with_deletes: bool) -> Result<Self> {
-        let old = roles.no_rows().to_spool()?;
+        let old = roles.no_rows()?;
         Ok(Self {
             roles: roles.clone(),
             new: old.empty_copy(),

@@ -163,7 +163,7 @@ fn merge(
 
 /// With whether any row has a flaw.
 fn spool(roles: &Roles, codec: &RowCodec, rows: Box<dyn SourceRows + '_>) -> Result<(Spool, bool)> {
-    let (spool, mut has_flaws) = (roles.no_rows().to_spool()?, false);
+    let (spool, mut has_flaws) = (roles.no_rows()?, false);
     let mut store = |row: SourceRow| {
         has_flaws |= add_row(roles, codec, &spool, codec.flaw_text(row)?, row)?;
         Ok(())

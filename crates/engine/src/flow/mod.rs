@@ -34,7 +34,7 @@ use crate::source::{Sources, Use};
 
 /// Runs `work` with an entity owner's rights and user mapping, and none of the caller's.
 pub(crate) fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
-    if !role_exists(owner)? {
+    if owner != session::current_role() && !role_exists(owner)? {
         return Err(Error::new(Code::UndefinedObject, "the role that owned the entity no longer exists")
             .hint("Have a superuser call syncunit_remove_entity, and register it again."));
     }

@@ -69,7 +69,7 @@ impl Edges {
 
     pub(super) fn graph(&self, nodes: Vec<Node>) -> Result<Graph> {
         let mut graph = Graph { nodes, ..Graph::default() };
-        sql!("SELECT id, needs, kind, timing, cause FROM {rows}", rows = self.rows).each(|row| {
+        self.rows.each(|row| {
             graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(3), row.id(4));
             Ok(())
         })?;
@@ -78,6 +78,9 @@ impl Edges {
 
     /// Blocks the changes in `reasons`, which has `id, reason`.
     pub fn refuse(&self, reasons: &Spool) -> Result<()> {
+        if reasons.is_empty() {
+            return Ok(());
+        }
         self.rows.extend(&sql!(
             "SELECT id, NULL::int8, 'blocks', 0::int8, {cause}::int8, NULL::text, reason FROM {reasons}",
             cause = Cause::Unfounded.code(),
@@ -99,6 +102,9 @@ impl Edges {
 
     /// Warns of the changes that need someone's word, or blocks them. `reasons` is as `Outcomes` has it.
     pub fn guard_edits(&self, reasons: &Spool) -> Result<()> {
+        if reasons.is_empty() {
+            return Ok(());
+        }
         self.rows.extend(&sql!(
             "SELECT id, NULL::int8, kind, 0::int8, cause, NULL::text, reason FROM {reasons} WHERE kind IS NOT NULL",
             reasons
@@ -122,7 +128,7 @@ impl Edges {
             rows = self.rows,
             cause = Cause::NoTarget.code()
         )
-        .to_spool()
+        .join_if_any(&self.rows, "id int8, reason text")
     }
 
     /// Blocks the changes that start these edges, which no order of writes can meet.

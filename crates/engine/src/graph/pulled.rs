@@ -113,7 +113,7 @@ fn concerned(
     }
     let members =
         sql!("SELECT * FROM {members} WHERE unit IN (TABLE {ids}) ORDER BY id", members = units.members, ids);
-    let nodes = sql!("TABLE {members}", members = members.join_spools()?).collect(|row| {
+    let nodes = members.join_spools()?.collect(|row| {
         Ok(Node { id: row.id(0), unit: row.id(1), table: row.id(2) as u32, op: row.word(3)? })
     })?;
     Ok(Some(edges.graph(nodes)?.of_entities(catalog)))

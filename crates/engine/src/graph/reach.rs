@@ -30,6 +30,9 @@ impl Edges {
     /// of its own blocks it.
     pub fn blocked(&self) -> Result<Spool> {
         let blocked = Spool::of("id int8, blocked_by int8")?;
+        if self.rows.is_empty() {
+            return Ok(blocked);
+        }
         reach(
             &sql!("SELECT needs, id FROM {edges} WHERE kind = 'requires'", edges = self.rows),
             sql!("SELECT DISTINCT id FROM {edges} WHERE kind = 'blocks' ORDER BY 1", edges = self.rows)
@@ -42,6 +45,9 @@ impl Edges {
     /// The part of the graph for which there may be no order of writes: what edges that want an earlier
     /// write lead to. `members` has `id, unit, table_index, op`.
     pub fn tangled(&self, members: &Spool, blocked: &Spool) -> Result<Option<Graph>> {
+        if self.rows.is_empty() {
+            return Ok(None);
+        }
         let ids = Spool::of_ids([])?;
         reach(
             &sql!("SELECT id, needs FROM {edges} WHERE kind IN ('requires', 'orders')", edges = self.rows),
@@ -57,7 +63,7 @@ impl Edges {
             ids = ids.sorted()?,
             blocked
         );
-        let nodes = sql!("TABLE {open}", open = open.join_spools()?).collect(|row| {
+        let nodes = open.join_spools()?.collect(|row| {
             Ok(Node { id: row.id(0), unit: row.id(1), table: row.id(2) as u32, op: row.word(3)? })
         })?;
         self.graph(nodes).map(Some)
@@ -72,7 +78,7 @@ impl Edges {
             edges = self.rows,
             members
         )
-        .join_spools()
+        .join_if_any(&self.rows, "unit int8, needs int8")
     }
 
     /// Adds the units that the `asked` ones lead to, by any edge or by requirements alone.

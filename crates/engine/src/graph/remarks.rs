@@ -10,6 +10,9 @@ use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
 
+const COLUMNS: &str = "id int8, unit int8, rank int8, status text, unit_status text, topic text, reason text, units int8[], \
+    names text[], tables int8[], users int8, users_of text, has_more_users bool, named_reason text";
+
 /// A row for each change and topic, with these columns:
 ///
 /// - `id, unit` are the change's, and `rank` is a `Rank`.
@@ -26,6 +29,9 @@ pub fn remarks(
     links: &Spool,
     blocked: &Spool,
 ) -> Result<Spool> {
+    if edges.rows.is_empty() {
+        return Spool::of(COLUMNS);
+    }
     let own = sql!(
         "SELECT e.id, c.unit, CASE WHEN e.kind = 'blocks' THEN {blocks} WHEN e.cause IN ({edit}, {unknown}) THEN {reverts} ELSE {warns} END AS rank,
                 e.constraint_name, e.reason, NULL::int8[] AS units

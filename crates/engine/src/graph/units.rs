@@ -223,8 +223,7 @@ impl Units {
             let side = Side::destination(table);
             let unchanged = sql!(
                 "SELECT h.unit, t.label FROM {heads} h JOIN (SELECT {label} AS label, {key} FROM {from} t WHERE {inside}) t ON {equal}",
-                heads = sql!("SELECT * FROM {heads} WHERE table_index <> {main}", heads, main = table.index)
-                    .to_spool()?,
+                heads = heads.only_rows(|row| row.id(2) != table.index as i64)?,
                 label,
                 key = side.values(&table.key, "u"),
                 from = side.from,
@@ -232,7 +231,9 @@ impl Units {
                 equal = side.equal(&table.key, numbered("t.", "u", values.len()), values.iter().cloned())
             );
             let find = || {
-                labels.extend(&sql!("TABLE {found}", found = changed.join_spools()?))?;
+                if !main.is_empty() {
+                    labels.append(&changed.join_spools()?)?;
+                }
                 if entity.tables.len() > 1 { labels.extend(&unchanged) } else { Ok(()) }
             };
             // A value that the label cannot take is no reason to hold the rows back.
@@ -255,7 +256,7 @@ impl Units {
             heads,
             labels
         );
-        self.heads.extend(&sql!("TABLE {heads}", heads = heads.join_spools()?))
+        self.heads.append(&heads.join_spools()?)
     }
 }
 

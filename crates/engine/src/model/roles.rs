@@ -5,6 +5,9 @@ use std::rc::Rc;
 use serde::{Deserialize, Serialize};
 
 use super::{Column, Table, key_text, shown};
+use crate::error::Result;
+use crate::seam::oids;
+use crate::session::{NewColumn, Spool};
 use crate::sql::Sql;
 use crate::words::Op;
 
@@ -96,10 +99,19 @@ impl Roles {
         self.row_of(|column| self.column(column).value())
     }
 
-    /// A query for the columns of a `Changes` spool, with no rows.
-    pub fn no_rows(&self) -> Sql {
-        let columns = self.row_of(|column| self.column(column).cast(&sql!("NULL")));
-        sql!("SELECT NULL::int8 AS id, NULL::text AS op, NULL::int8 AS nth{columns} LIMIT 0", columns)
+    /// An empty spool with the columns of `Changes`.
+    pub fn no_rows(&self) -> Result<Spool> {
+        let head = [("id", oids::INT8), ("op", oids::TEXT), ("nth", oids::INT8)]
+            .map(|(name, ty)| NewColumn::built_in(name, ty));
+        let columns = (1..).zip((0..self.of.len()).map(|column| self.column(column))).map(
+            |(n, Column { ty, collation, .. })| NewColumn {
+                name: format!("c{n}"),
+                ty: ty.oid,
+                typmod: ty.typmod,
+                collation: *collation,
+            },
+        );
+        Spool::with_columns(&head.into_iter().chain(columns).collect::<Vec<_>>())
     }
 
     /// The spooled row `alias` under the table's own column names, for the table's expressions.

@@ -8,6 +8,7 @@ use super::batch::{Batch, SourceRows};
 use super::codec::{Codec, Converter, Field};
 use super::connection::Dialing;
 use super::expression::{Filter, Formula, Input, Over, Purpose};
+use super::oids;
 use super::outline::Outline;
 use super::row::Row;
 use super::scope::{Lock, Scope, Work};
@@ -56,8 +57,8 @@ pub trait Statements {
 
     fn store(&self, statement: &Sql) -> Result<Rc<dyn Store>>;
 
-    /// A store without rows, whose columns have these names and built-in types. It takes no statement.
-    fn empty_store(&self, columns: &[(&str, u32)]) -> Result<Rc<dyn Store>>;
+    /// A store without rows. It takes no statement.
+    fn empty_store(&self, columns: &[NewColumn]) -> Result<Rc<dyn Store>>;
 
     /// Writes a query's rows to one of syncunit's own tables, by the names of their columns.
     fn insert(&self, query: &Sql, table: u32) -> Result<()>;
@@ -144,6 +145,9 @@ pub trait Facts {
     /// As `server_version_num` has it.
     fn version(&self) -> i32;
 
+    /// The OID of one of syncunit's own tables or sequences.
+    fn own_relation(&self, name: &str) -> Result<u32>;
+
     fn current_role(&self) -> u32;
 
     fn is_member(&self, of: u32) -> bool;
@@ -182,6 +186,14 @@ pub struct NewColumn {
     pub ty: u32,
     pub typmod: i32,
     pub collation: u32,
+}
+
+impl NewColumn {
+    pub fn built_in(name: &str, ty: u32) -> Self {
+        let collation =
+            if [oids::TEXT, oids::TEXT_ARRAY].contains(&ty) { oids::DEFAULT_COLLATION } else { 0 };
+        Self { name: name.to_owned(), ty, typmod: -1, collation }
+    }
 }
 
 #[derive(Clone, Copy, Default)]

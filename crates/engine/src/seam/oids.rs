@@ -8,6 +8,7 @@ pub const INT4: u32 = 23;
 pub const TEXT: u32 = 25;
 pub const OID: u32 = 26;
 pub const TID: u32 = 27;
+pub const INT4_ARRAY: u32 = 1007;
 pub const TEXT_ARRAY: u32 = 1009;
 pub const INT8_ARRAY: u32 = 1016;
 pub const VARCHAR: u32 = 1043;

@@ -31,6 +31,9 @@ pub trait Store: Any {
     /// Copies the next `count` rows to a new store. Each call goes on where the last one stopped.
     fn take(&self, count: usize) -> Rc<dyn Store>;
 
+    /// Calls `each` for every row, and then frees what reading the row took.
+    fn each(self: Rc<Self>, each: &mut dyn FnMut(&Row) -> Result<()>) -> Result<()>;
+
     /// Stands on the first row. The store must not grow while it is read.
     fn reader(self: Rc<Self>) -> Box<dyn StoreReader>;
 

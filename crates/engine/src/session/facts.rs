@@ -17,6 +17,11 @@ pub fn version() -> i32 {
     host().version()
 }
 
+/// The OID of one of syncunit's own tables or sequences.
+pub fn own_relation(name: &'static str) -> Result<u32> {
+    host().own_relation(name)
+}
+
 pub fn current_role() -> u32 {
     host().current_role()
 }

@@ -22,8 +22,8 @@ pub mod types;
 pub use codec::{RowCodec, converter, sent_width};
 pub use current::set_host;
 pub use facts::{
-    current_role, database_name, file_roots, has_pending_triggers, is_member, is_this_transaction, random,
-    sequence_state, session_id, table_name, version,
+    current_role, database_name, file_roots, has_pending_triggers, is_member, is_this_transaction,
+    own_relation, random, sequence_state, session_id, table_name, version,
 };
 pub use json::Json;
 pub use line::{Line, dial, no_such_server};

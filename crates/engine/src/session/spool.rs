@@ -8,7 +8,7 @@ use std::rc::Rc;
 use super::current::host;
 use super::scopes::joining_spools;
 use crate::error::Result;
-use crate::seam::{LargeValue, Row, Store, StoreReader, Value, oids};
+use crate::seam::{LargeValue, NewColumn, Row, Store, StoreReader, Value, oids};
 use crate::sql::{Fragment, Sql};
 
 /// From this many bytes on, a value is worth the work of not storing or printing it again.
@@ -25,6 +25,12 @@ impl Sql {
         host().store(self).map(Spool)
     }
 
+    /// `join_spools` for a query that has no rows unless `input` has some. Otherwise it runs no statement, and so it must
+    /// be told the `columns`.
+    pub fn join_if_any(&self, input: &Spool, columns: &'static str) -> Result<Spool> {
+        if input.is_empty() { Spool::of(columns) } else { self.join_spools() }
+    }
+
     /// `to_spool` for joins of spools alone.
     pub fn join_spools(&self) -> Result<Spool> {
         joining_spools(|| self.to_spool())
@@ -36,6 +42,7 @@ fn type_named(name: &str) -> u32 {
         "bool" => oids::BOOL,
         "bytea" => oids::BYTEA,
         "int" => oids::INT4,
+        "int[]" => oids::INT4_ARRAY,
         "int8" => oids::INT8,
         "int8[]" => oids::INT8_ARRAY,
         "jsonb" => oids::JSONB,
@@ -51,7 +58,13 @@ impl Spool {
     /// An empty spool with these columns: `"id int8, op text"`.
     pub fn of(columns: &'static str) -> Result<Self> {
         let columns = columns.split(',').filter_map(|column| column.trim().split_once(' '));
-        host().empty_store(&columns.map(|(name, ty)| (name, type_named(ty))).collect::<Vec<_>>()).map(Self)
+        Self::with_columns(
+            &columns.map(|(name, ty)| NewColumn::built_in(name, type_named(ty))).collect::<Vec<_>>(),
+        )
+    }
+
+    pub fn with_columns(columns: &[NewColumn]) -> Result<Self> {
+        host().empty_store(columns).map(Self)
     }
 
     /// A spool with the one column `key`.
@@ -90,6 +103,11 @@ impl Spool {
     /// Adds `values` followed by as many columns of `row`, from `first` on, as there is room for.
     pub fn push_from(&self, values: &[Value], row: &Row, first: usize) -> Result<()> {
         self.0.push_from(values, row, first)
+    }
+
+    /// Adds the rows of another spool with the same columns.
+    pub fn append(&self, other: &Self) -> Result<()> {
+        other.each(|row| self.push_from(&[], row, 0))
     }
 
     /// Adds the rows of a query with the same columns.
@@ -132,6 +150,20 @@ impl Spool {
         if self.is_empty() { Vec::new() } else { self.0.clone().large_values(least) }
     }
 
+    /// Calls `each` for every row, without a statement. The spool must not grow meanwhile.
+    pub fn each(&self, mut each: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        if self.is_empty() { Ok(()) } else { self.0.clone().each(&mut each) }
+    }
+
+    /// What `item` makes of each row.
+    pub fn collect<T, All: Default + Extend<T>>(
+        &self,
+        mut item: impl FnMut(&Row) -> Result<T>,
+    ) -> Result<All> {
+        let mut all = All::default();
+        self.each(|row| item(row).map(|item| all.extend([item]))).map(|()| all)
+    }
+
     /// Stands on the first row. The spool must not grow while it is read.
     pub fn reader(&self) -> SpoolReader {
         SpoolReader(self.0.clone().reader())
@@ -139,24 +171,13 @@ impl Spool {
 
     /// A copy with the rows whose `id` is wanted. They are asked for in order.
     pub fn only(&self, mut is_wanted: impl FnMut(i64) -> bool) -> Result<Self> {
-        let (part, mut reader) = (self.empty_copy(), self.reader());
-        while let Some(row) = reader.row() {
-            if is_wanted(row.id(0)) {
-                part.push_from(&[], row, 0)?;
-            }
-            reader.advance();
-        }
-        Ok(part)
+        self.only_rows(|row| is_wanted(row.id(0)))
     }
 
-    /// Adds the rows of another spool with the same columns.
-    pub fn append(&self, other: &Self) -> Result<()> {
-        let mut reader = other.reader();
-        while let Some(row) = reader.row() {
-            self.push_from(&[], row, 0)?;
-            reader.advance();
-        }
-        Ok(())
+    /// A copy with the rows that are wanted.
+    pub fn only_rows(&self, mut is_wanted: impl FnMut(&Row) -> bool) -> Result<Self> {
+        let part = self.empty_copy();
+        self.each(|row| if is_wanted(row) { part.push_from(&[], row, 0) } else { Ok(()) }).map(|()| part)
     }
 }
 

@@ -5,13 +5,12 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::own::own;
 use crate::error::Result;
 use crate::model::{
     BaseHead, Config, EntityConfig, Layout, Missing, Pages, Table, TableConfig, Was, decode_page,
 };
 use crate::session;
-use crate::session::{Spool, as_keeper};
+use crate::session::{Spool, as_keeper, own_relation};
 use crate::sql::Sql;
 use crate::words::LocalEdits;
 
@@ -79,7 +78,7 @@ pub fn highest_key(table: &Table, origin: &str, with_unknown: bool) -> Result<Op
         return Ok(None);
     };
     let mut highest = None;
-    sql!("TABLE {pages}", pages = base.pages(None)?).each(|page| {
+    base.pages(None)?.each(|page| {
         let entries = decode_page(&base.head.layout, page.bytes(1).unwrap_or_default())?;
         let counts = |was: &Was| matches!(was, Was::Row(_)) || (with_unknown && *was == Was::Unknown);
         highest = highest.max(entries.iter().filter(|it| counts(&it.was)).map(|it| it.key[0]).max());
@@ -163,7 +162,7 @@ impl Amendment {
             }
             if !self.pages.is_empty() {
                 sql!("SELECT {id}::int8 AS base_id, * FROM {pages}", id, pages = self.pages)
-                    .insert_into(own("base_page")?)?;
+                    .insert_into(own_relation("base_page")?)?;
             }
             Ok(true)
         })

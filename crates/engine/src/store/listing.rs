@@ -1,15 +1,14 @@
 //! Stores the units, changes and edges of a run. Each is written with its final status, which only `syncunit_settle`
 //! can change: that stores them all anew.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use super::load::StoredRun;
-use super::own::own;
 use super::unchanged;
 use crate::error::Result;
 use crate::model::{Cause, ChangeSet, Changes, Outcomes, Roles};
 use crate::session;
-use crate::session::{Spool, as_keeper, progress};
+use crate::session::{Spool, as_keeper, own_relation, progress};
 use crate::sql::Sql;
 use crate::words::{Op, Phase};
 
@@ -42,22 +41,21 @@ impl Listing<'_> {
     /// For each table's index, the changes that are written, by `Op`.
     pub(super) fn counts(&self) -> Result<BTreeMap<usize, [i64; 3]>> {
         let mut counts = BTreeMap::<_, [i64; 3]>::new();
-        let query = sql!(
-            "SELECT table_index, op, count(*) FROM {members} m WHERE NOT EXISTS (SELECT FROM {unwritten} u WHERE u.id = m.id) GROUP BY 1, 2",
-            members = self.members,
-            unwritten = self.outcomes.unwritten
-        );
-        session::joining_spools(|| {
-            query.each(|row| {
-                row.word::<Op>(1)
-                    .map(|op| counts.entry(row.id(0) as usize).or_default()[op as usize] = row.id(2))
-            })
+        let unwritten: HashSet<_> = self.outcomes.unwritten.collect(|row| Ok(row.id(0)))?;
+        self.members.each(|row| {
+            if !unwritten.contains(&row.id(0)) {
+                counts.entry(row.id(2) as usize).or_default()[row.word::<Op>(3)? as usize] += 1;
+            }
+            Ok(())
         })?;
         Ok(counts)
     }
 
     /// For each table's index, how many changes are not written.
     pub(super) fn unwritten_counts(&self) -> Result<BTreeMap<usize, i64>> {
+        if self.outcomes.unwritten.is_empty() {
+            return Ok(BTreeMap::new());
+        }
         let query = sql!(
             "SELECT table_index, count(*) FROM {unwritten} JOIN {members} USING (id) GROUP BY 1",
             members = self.members,
@@ -76,7 +74,8 @@ impl Listing<'_> {
                         FROM {unwritten} JOIN {reasons} USING (id)) k USING (id)
              ORDER BY id",
             accounts,
-            remarked = sql!(include_str!("reasons.sql"), remarks = self.remarks, first = ids.unit).join_spools()?,
+            remarked = sql!(include_str!("reasons.sql"), remarks = self.remarks, first = ids.unit)
+                .join_if_any(self.remarks, "id int8, status text, reason text")?,
             unwritten,
             reasons
         )
@@ -107,9 +106,9 @@ impl Listing<'_> {
         if members.is_empty() {
             return Ok(units);
         }
-        sql!("TABLE {units}", units).insert_into(own("stored_unit")?)?;
+        sql!("TABLE {units}", units).insert_into(own_relation("stored_unit")?)?;
         let mut of_table = BTreeMap::new();
-        sql!("TABLE {members}", members).each(|row| {
+        members.each(|row| {
             of_table.entry(row.id(2) as usize).or_insert_with(|| members.empty_copy()).push_from(&[], row, 0)
         })?;
         for (table, members) in &of_table {
@@ -125,7 +124,7 @@ impl Listing<'_> {
             members,
             theirs = self.outcomes.theirs
         );
-        session::joining_spools(|| accounts.insert_into(own("account")?))?;
+        session::joining_spools(|| accounts.insert_into(own_relation("account")?))?;
         save_edges(self, ids).map(|()| units)
     }
 }
@@ -209,7 +208,7 @@ fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: Ids, pool
              r.changed, coalesce(r.is_written, true) AS is_written", pool,
             first, run, first_unit, table = roles.table.oid(), key = roles.json_key_of("s")
         );
-        write(own("stored_change")?, rows, select, sql!(" LEFT JOIN {reasons} r USING (id)", reasons))
+        write(own_relation("stored_change")?, rows, select, sql!(" LEFT JOIN {reasons} r USING (id)", reasons))
     })
 }
 
@@ -239,11 +238,11 @@ fn save_edges(found: &Listing, ids: Ids) -> Result<()> {
         production = Cause::Production.code()
     );
     session::joining_spools(|| {
-        edges(shown, sql!("e.kind <> 'orders'")).insert_into(own("dependency")?)?;
+        edges(shown, sql!("e.kind <> 'orders'")).insert_into(own_relation("dependency")?)?;
         let waits = sql!(
             "e.timing > 0 AND NOT EXISTS (SELECT FROM {parked} p WHERE p.id = e.needs AND e.kind = 'requires')",
             parked = found.parked
         );
-        edges(sql!("e.timing"), waits).insert_into(own("ordering")?)
+        edges(sql!("e.timing"), waits).insert_into(own_relation("ordering")?)
     })
 }

@@ -5,11 +5,10 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::own::own;
 use crate::error::Result;
 use crate::model::{Catalog, ChangeSet, Changes, Column, Role, Roles, Table, same_form, to_text};
 use crate::session;
-use crate::session::{Spool, as_keeper};
+use crate::session::{Spool, as_keeper, own_relation};
 use crate::sql::Sql;
 
 /// When the ids were looked up.
@@ -161,7 +160,7 @@ pub fn save(Moment { run, apply }: Moment, found: &Spool) -> Result<()> {
         apply = apply.unwrap_or(0),
         found
     );
-    if found.is_empty() { Ok(()) } else { as_keeper(|| rows.insert_into(own("id_meaning")?)) }
+    if found.is_empty() { Ok(()) } else { as_keeper(|| rows.insert_into(own_relation("id_meaning")?)) }
 }
 
 /// `id, reason, is_firm` of the changes that write a reference, or find their row by one, whose id another row has now.

@@ -18,7 +18,6 @@ mod load;
 pub mod meanings;
 mod outcome;
 mod overview;
-mod own;
 mod purge;
 mod reserved;
 mod review;

@@ -5,12 +5,11 @@ use std::collections::HashSet;
 use itertools::Itertools;
 
 use super::load::StoredRun;
-use super::own::own;
 use super::stored_graph::{StoredGraph, among};
 use super::undo::StoredApply;
 use crate::error::Result;
 use crate::model::{Catalog, Choice, Graph, Node, Pick, Refusal, SideWrites};
-use crate::session::{Spool, Value, as_keeper};
+use crate::session::{Spool, Value, as_keeper, own_relation};
 use crate::sql::Sql;
 use crate::words::{Op, Word};
 
@@ -106,7 +105,7 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
                 earlier = stored.rewritten,
                 changes
             )
-        ).insert_into(own("applied_change")?)?;
+        ).insert_into(own_relation("applied_change")?)?;
         Ok(Recorded { apply, outcomes, refusals: Vec::new() })
     })
 }

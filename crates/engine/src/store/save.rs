@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::columns::StoredColumns;
-use super::own::own;
 use super::{Ids, Listing};
 use crate::error::Result;
 use crate::model::{Roles, RunBase, SourceSequence};
 use crate::session;
-use crate::session::{Spool, as_keeper, lock};
+use crate::session::{Spool, as_keeper, lock, own_relation};
 use crate::sql::Sql;
 use crate::words::Method;
 
@@ -99,7 +98,7 @@ fn reserve(sequence: &'static str, count: i64) -> Result<i64> {
     if count == 0 {
         return Ok(0);
     }
-    let oid = own(sequence)?;
+    let oid = own_relation(sequence)?;
     let take = sql!("SELECT setval({oid}::oid, nextval({oid}::oid) + {count} - 1) - {count} + 1", oid, count);
     Ok(as_keeper(|| lock::briefly(oid, || take.first_int()))?.unwrap_or_default())
 }

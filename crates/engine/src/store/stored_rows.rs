@@ -62,10 +62,8 @@ impl StoredRun {
                 Ok(ops.iter().any(|&op| counts[op as usize] > 0).then_some(query))
             };
             let read = |parts: Vec<Result<Option<Sql>>>| {
-                let (rows, parts) = (
-                    roles.no_rows().to_spool()?,
-                    parts.into_iter().flatten_ok().collect::<Result<Vec<_>>>()?,
-                );
+                let (rows, parts) =
+                    (roles.no_rows()?, parts.into_iter().flatten_ok().collect::<Result<Vec<_>>>()?);
                 if parts.is_empty() {
                     return Ok(rows);
                 }

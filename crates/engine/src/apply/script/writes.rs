@@ -51,7 +51,7 @@ pub fn add(
             old,
             new = park.map_or(&table.changes.new, |park| &park.rows)
         );
-        clauses.extend(&sql!("TABLE {rows}", rows = query.join_spools()?))?;
+        clauses.append(&query.join_spools()?)?;
     }
 
     let (mut open, mut number) = (Vec::new(), None);

@@ -153,8 +153,7 @@ impl Sketches<'_> {
                 return Ok(Difference::Foreign);
             }
             let estimate = difference.estimate();
-            let mut decoded =
-                Decoded { keys: pair.roles.no_rows().to_spool()?, hashes: Vec::new(), has_all_keys: true };
+            let mut decoded = Decoded { keys: pair.roles.no_rows()?, hashes: Vec::new(), has_all_keys: true };
             let (mut row, mut at_source) = (Batch::default(), 0);
             let is_complete = difference.decode(|entry| {
                 session::check_interrupts();

@@ -66,7 +66,7 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
 
     let codec = lenient_codec(&as_text)?;
     let rows = Reader::open(&as_text, reader::query(&as_text, selection, false), traffic)?;
-    let (spool, mut converted) = (pair.roles.no_rows().to_spool()?, Batch::default());
+    let (spool, mut converted) = (pair.roles.no_rows()?, Batch::default());
     each_batch(rows, |batch| {
         for row in (0..batch.len()).map(|row| batch.row(row)) {
             let flaws = convert(&columns, row, &mut converted)?.into_iter().chain(codec.flaw_text(row)?);

@@ -194,7 +194,7 @@ impl Shipment for FileShipment {
                  WHERE {new} <> '' AND {new} IS DISTINCT FROM {old}",
                 new_rows = changes.new, old_rows = changes.old, unforeseen, old, new
             );
-            sql!("TABLE {written}", written = written.join_spools()?).each(|row| {
+            written.join_spools()?.each(|row| {
                 let (change, reference) = (row.id(0), row.string(1)?);
                 let travels =
                     mappings.iter().any(|it| it.root.is_some() && reference.starts_with(&it.prefix));

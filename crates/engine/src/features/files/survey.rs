@@ -122,7 +122,7 @@ impl TableAttachments for FileSurvey {
                 old,
                 new
             );
-            sql!("TABLE {needs}", needs = needs.join_spools()?).each(|row| {
+            needs.join_spools()?.each(|row| {
                 let id = Value::Int(row.id(0));
                 let Some(file) = row.text(2)? else {
                     return blocks.push(&[id, Value::Text(&row.string(1)?)]);

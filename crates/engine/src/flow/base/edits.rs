@@ -48,6 +48,9 @@ impl Edits {
 
     /// The `id` of the unsettled changes in which each side may have a row of its own under one key.
     pub fn contested(&self) -> Result<Spool> {
+        if self.outcomes.reasons.is_empty() {
+            return Spool::of_ids([]);
+        }
         let is_by_id = |it: &&Changes| it.table().is_keyed_by_id() && it.table().natural_key.is_empty();
         let by_id = self
             .written

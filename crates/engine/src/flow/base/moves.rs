@@ -181,7 +181,8 @@ impl Moves {
                     rewritten
                 )
             };
-            let now = came_out.iter().map(among).chain([changes.roles.no_rows()]);
+            let now =
+                came_out.iter().map(among).chain([sql!("TABLE {none}", none = changes.roles.no_rows()?)]);
             let rows = changes.with_rows([
                 among(&changes.new),
                 Sql::join(" UNION ALL ", now.map(|it| sql!("({it})", it))),

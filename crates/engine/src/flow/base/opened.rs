@@ -23,6 +23,8 @@ pub struct Opened {
     pub head: BaseHead,
     /// All of its pages, if the stored ones are not to be used.
     pages: Option<Pages>,
+    /// Set once the table is known not to have been rewritten since the base was stored.
+    has_same_files: bool,
 }
 
 pub fn new_head(table: &Table, layout: &Layout, missing: Missing) -> BaseHead {
@@ -53,6 +55,7 @@ impl Opened {
         let Some(base) = stored.clone().filter(|_| reset.is_none()) else {
             let missing = reset.unwrap_or(Missing::Unknown);
             return Ok(Self {
+                has_same_files: false,
                 stored,
                 head: new_head(table, layout, missing),
                 pages: Some(stored::no_pages()?),
@@ -69,7 +72,7 @@ impl Opened {
         if head.filters != filters {
             head = BaseHead { filters, missing: Missing::Unknown, ..head };
         }
-        Ok(Self { stored, head, pages })
+        Ok(Self { stored, head, pages, has_same_files: false })
     }
 
     /// The stored base's token.
@@ -114,6 +117,12 @@ impl Opened {
     /// whose row both sides have deleted, or whose edit the source has taken over.
     pub fn judge_all(&mut self, judge: &Judge) -> Result<Judged> {
         let (now, census) = (base::horizon(judge.digests.table)?, self.head.census);
+        self.has_same_files = self
+            .head
+            .horizon
+            .as_ref()
+            .zip(now.as_ref())
+            .is_some_and(|(earlier, now)| earlier.footing == now.footing);
         let horizons = self.head.horizon.as_ref().zip(now.as_ref()).filter(|_| self.is_whole());
         let written =
             horizons.map(|(earlier, now)| Written::since(judge.side, earlier, now)).transpose()?.flatten();
@@ -148,8 +157,11 @@ impl Opened {
         origin: String,
         rewritten: base::Rewritten,
     ) -> Result<Option<Amendment>> {
-        let Self { stored, mut head, pages } = self;
-        (head.census, head.files) = (head.census.plus(rewritten.growth), base::files(table)?);
+        let Self { stored, mut head, pages, has_same_files } = self;
+        head.census = head.census.plus(rewritten.growth);
+        if !has_same_files || head.files.is_none() {
+            head.files = base::files(table)?;
+        }
         let is_same = |stored: &StoredBase| stored.head == head && stored.origin == origin;
         if pages.is_none() && rewritten.gone.is_empty() && stored.as_ref().is_some_and(is_same) {
             return Ok(None);

@@ -253,7 +253,7 @@ impl<'a> Freezer<'a> {
             row = roles.whole_row("s"),
             rows
         );
-        Changes::new(roles.clone(), roles.no_rows().to_spool()?, rows.to_spool()?)
+        Changes::new(roles.clone(), roles.no_rows()?, rows.to_spool()?)
     }
 
     fn finish(mut self) -> Result<Release> {

@@ -135,7 +135,7 @@ impl Sources<'_> {
             Use::Trial | Use::Look => stand_ins(table, &keys, taken)?,
         };
         let found = sql!("SELECT theirs, id FROM {rows} JOIN {ids} USING (key)", rows, ids).join_spools()?;
-        sql!("TABLE {found}", found).collect(|row| {
+        found.collect(|row| {
             let id = row.string(1)?;
             let ours = match &mut map.texts {
                 Some(texts) => (texts.len() as i64, texts.push(id)).0,

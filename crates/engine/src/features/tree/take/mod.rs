@@ -169,8 +169,7 @@ fn withhold(Taken { routed, entries, offers }: &mut Taken, contested: &Contested
     let Some(behind) = contested.behind(routed, entries, sql!("e.link_id"), text)? else {
         return Ok(Vec::new());
     };
-    let behind: HashMap<_, _> =
-        sql!("TABLE {behind}", behind).collect(|row| Ok(((row.id(2) as i32, row.string(0)?), row.id(1))))?;
+    let behind: HashMap<_, _> = behind.collect(|row| Ok(((row.id(2) as i32, row.string(0)?), row.id(1))))?;
     let (reasons, mut withheld) = (Spool::of("link_id int8, key text, reason text")?, Vec::new());
     for offer in std::mem::take(offers) {
         let Some(conflict) = behind.get(&(offer.link, offer.key.clone())) else {
