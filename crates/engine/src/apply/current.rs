@@ -1,5 +1,6 @@
-//! Checks that the rows that changes concern are still as the run saw them.
+//! The stale check: reads the rows that changes concern, to see whether they are still as the run saw them.
 
+use super::stale::{Columns, Current, StaleRule, Standing, Version};
 use crate::error::Result;
 use crate::model::{Changes, Pending, Role, Roles, Selection, Side, Table, same_form};
 use crate::session::{Spool, SpoolReader, Value, progress};
@@ -180,25 +181,17 @@ fn inserted_otherwise(changes: &Changes) -> Result<Spool> {
     .to_spool()
 }
 
-enum State {
-    /// With whether its row is just the one that the run stored.
-    Pending(Op, bool),
-    InPlace,
-    /// How, and an overwrite would get past it.
-    Stale(&'static str),
-    /// The same where it would not.
-    Firm(&'static str),
-}
-
-/// Leaves out the changes that are in place already, and adds `id, reason, is_firm` of the stale ones to `stale`.
-/// An overwrite is an insert or an update, whichever its row now needs. `locked` has those of the
-/// current rows that came with their locks. An update that comes `with_files` is written even if its row is in place.
+/// Holds each change against its current row, by the rule of `stale.rs`. It returns the changes that are still to be
+/// written, and adds `id, reason, is_firm` of the stale ones to `stale`.
+///
+/// `locked` has the current rows that were read when they were locked. The others are read now. `rewritten` and
+/// `with_attachments` have the `id` of the changes for which `Current::was_rewritten` and `lacks_attachment` hold.
 pub fn inspect(
     changes: &Changes,
     locked: &[Spool],
     on_stale: OnStale,
     is_undo: bool,
-    [rewritten, with_files]: [&Spool; 2],
+    [rewritten, with_attachments]: [&Spool; 2],
     stale: &Spool,
 ) -> Result<Pending> {
     let roles = &changes.roles;
@@ -220,7 +213,7 @@ pub fn inspect(
             (!rest.is_empty()).then(|| rest.to_look_up(rest.len()))
         }
     };
-    // No row of a filtered table comes with its lock, so these are all.
+    // The rows of a filtered table are never read with their locks, so `late` has all that may have left the filter.
     let mut late = late.map(|rows| current_rows(roles, &rows, &Sql::default())).transpose()?;
     let (mut left, mut twins) = (None, None);
     if let Some(found) = late.as_mut().filter(|_| roles.table.is_filtered()) {
@@ -237,7 +230,7 @@ pub fn inspect(
     let (mut old, mut new, mut rewritten) =
         (changes.old.reader(), changes.new.reader(), rewritten.sorted()?.reader());
 
-    let mut with_files = with_files.reader();
+    let mut with_attachments = with_attachments.reader();
 
     // Nearly all rows are as the run stored them, so only the others are copied.
     let (other_old, other_new, withdrawn) =
@@ -253,7 +246,13 @@ pub fn inspect(
     let set_back = |id, how, is_firm: bool| {
         setbacks.push(&[Value::Int(id), Value::Text(how), Value::Int(is_firm.into())])
     };
-    let (overwrite, is_by_id) = (on_stale == OnStale::Overwrite, roles.table.is_keyed_by_id());
+    let rule = StaleRule {
+        overwrites: on_stale == OnStale::Overwrite,
+        is_undo,
+        entity_inserts: roles.table.config.inserts,
+        is_keyed_by_id: roles.table.is_keyed_by_id(),
+        has_natural_key: roles.table.has_two_keys(),
+    };
     let identity = if roles.table.has_two_keys() { &roles.table.natural_key } else { &compared };
     while let Some(id) = old.id().into_iter().chain(new.id()).min() {
         let (o, n) = (old.seek(id).then_some(&old), new.seek(id).then_some(&new));
@@ -264,58 +263,38 @@ pub fn inspect(
                 columns.iter().all(|column| row.same(current, Changes::FIRST_VALUE + column))
             })
         };
-        let state = match current.and_then(SpoolReader::row) {
-            None if n.is_none() => State::InPlace,
-            None if o.is_some() && !roles.table.config.inserts => {
-                State::Firm("was deleted here, and its entity does not insert")
-            }
-            None if o.is_none() || overwrite => State::Pending(Op::Insert, o.is_none()),
-            None => State::Stale("was deleted here"),
-            // Other changes may reference the id that the run knew.
-            Some(_) if !same(n.or(o), roles.table.local_id.as_slice()) => State::Firm("has got another id"),
-            // An overwrite must not turn a row that has merely got the same id into the source's.
-            Some(_)
-                if is_by_id
-                    && !(same(o, identity) || same(n, identity))
-                    && (o.is_none() || roles.table.has_two_keys()) =>
-            {
-                State::Firm("has lost its id to another row, or has got another key")
-            }
-            Some(_) if same(n, &compared) && o.is_some() && with_files.seek(id) => {
-                State::Pending(Op::Update, same(o, &compared) && same(o, &others))
-            }
-            Some(_) if same(n, &compared) => State::InPlace,
-            Some(_) => match same(o, &compared) {
-                false if !overwrite && rewritten.seek(id) => State::InPlace,
-                false if !overwrite => State::Stale(if o.is_none() {
-                    "was inserted here with other values"
-                } else {
-                    "was changed here"
-                }),
-                // A delete that a trigger or rule turned into a mark is undone by taking that mark away.
-                as_seen
-                    if left.as_mut().is_some_and(|left| left.seek(id))
-                        && !(is_undo && as_seen && n.is_some() && !same(n, &in_filter)) =>
-                {
-                    State::Firm("has left the filter")
-                }
-                as_seen => State::Pending(
-                    if n.is_none() { Op::Delete } else { Op::Update },
-                    as_seen && same(o, &others),
-                ),
-            },
+        let op = match (o, n) {
+            (None, _) => Op::Insert,
+            (_, None) => Op::Delete,
+            _ => Op::Update,
         };
-        if !matches!(state, State::Pending(_, true)) {
+        let facts = Current {
+            exists: current.is_some(),
+            has_left_filter: left.as_mut().is_some_and(|left| left.seek(id)),
+            was_rewritten: rewritten.seek(id),
+            lacks_attachment: with_attachments.seek(id),
+        };
+        let state = rule.judge(op, facts, |version, columns| {
+            let columns = match columns {
+                Columns::Compared => &compared,
+                Columns::Uncompared => &others,
+                Columns::LocalId => roles.table.local_id.as_slice(),
+                Columns::Identity => identity,
+                Columns::Filtered => &in_filter,
+            };
+            same(if version == Version::Old { o } else { n }, columns)
+        });
+        if !matches!(state, Standing::Write { is_as_seen: true, .. }) {
             withdrawn.push(&[Value::Int(id)])?;
         }
         match state {
-            State::InPlace => {
+            Standing::InPlace => {
                 let row = n.filter(|_| same(n, &compared)).and_then(SpoolReader::row);
                 row.map_or(Ok(()), |row| in_place.push_from(&[], row, 0))?;
             }
-            State::Stale(how) => set_back(id, how, false)?,
-            State::Firm(how) => set_back(id, how, true)?,
-            State::Pending(op, foreseen) => {
+            Standing::Stale(how) => set_back(id, how, false)?,
+            Standing::FirmlyStale(how) => set_back(id, how, true)?,
+            Standing::Write { op, is_as_seen } => {
                 let head = [Value::Int(id), Value::Text(op.word())];
                 if let Some(row) = current.and_then(SpoolReader::row) {
                     places.push_from(&head[..1], row, width)?;
@@ -323,7 +302,7 @@ pub fn inspect(
                         unsure.push_from(&head[..1], row, width)?;
                     }
                 }
-                if !foreseen {
+                if !is_as_seen {
                     unforeseen.push(&head[..1])?;
                     for (row, rows) in [(current, &other_old), (n, &other_new)] {
                         row.and_then(SpoolReader::row)

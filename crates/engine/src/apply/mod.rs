@@ -10,6 +10,7 @@ mod refusals;
 mod script;
 mod sequences;
 mod side_writes;
+mod stale;
 mod upkeep;
 mod write;
 

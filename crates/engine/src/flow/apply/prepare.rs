@@ -1,4 +1,19 @@
 //! Works out what to write: chooses, locks, and checks everything again against the rows as they are.
+//!
+//! This is why an apply cannot cascade into a production row. What the compare found may be days old, so it is used only
+//! to choose. Each round of `prepare` then does this, in this order:
+//!
+//! 1. It locks `FOR UPDATE` every row that is to be deleted or to give up a referenced value. A transaction that makes a
+//!    reference must lock its target too, so it has either committed by now or waits for ours. A reference that was only
+//!    declared takes no such lock, and `apply/locks.rs` holds up the writers of its table instead.
+//! 2. It takes a new snapshot. Being newer than the locks, that holds every row which references a locked one.
+//! 3. In that snapshot it builds the graph again, which looks for referencing rows as their table's owner. A row that no
+//!    chosen change takes away blocks the change, whatever the foreign key's action is. So no `ON DELETE CASCADE` or
+//!    `SET NULL` is left with a row to act on.
+//! 4. It makes sure that each row which it has checked is one that it has locked, and starts again otherwise.
+//!
+//! With `on_blocked => 'cascade'` the rows in the way become deletes of their own, which are locked, checked and kept for
+//! the undo like any other.
 
 use std::collections::BTreeMap;
 
@@ -37,9 +52,9 @@ pub struct Prepared {
 
 /// What one look at the rows comes to.
 enum Finding {
-    /// Not all of these rows are locked, so the look proves nothing.
+    /// Some checked rows are not locked, so the look proves nothing. It has the rows that a cascade has added.
     Unlocked(ChangeSet),
-    /// `id, reason`, and whether an overwrite could get past them.
+    /// The `id, reason` of the stale changes, and whether an overwrite would write them all.
     Stale(Spool, bool),
     Blocked(Edges, Graph),
     Ready(BTreeMap<usize, Pending>, Graph, Schedule, Box<BaseMoves>),
@@ -313,7 +328,8 @@ fn causes(stored: &Graph, fresh: &Graph) -> Vec<u32> {
         .collect()
 }
 
-/// The fresh requirements come along, so that one more choice leaves out all that a block spreads to.
+/// Copies the blocks that the check has found into the stored graph. The requirements that it has found are copied too,
+/// so that the next choice leaves out at once every change that a block spreads to.
 fn learn_blocks(stored: &mut StoredGraph, edges: &Edges, fresh: &Graph, setbacks: &Spool) -> Result<()> {
     let causes = causes(&stored.graph, fresh);
     let cause = |node: u32| fresh.node(causes[node as usize]).id;

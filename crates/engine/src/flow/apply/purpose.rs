@@ -2,12 +2,12 @@
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Purpose {
-    /// Takes no lock, and shows what is blocked instead of failing.
+    /// To show what an apply would do. It takes no lock, and shows what is blocked instead of failing.
     Plan,
-    /// Takes no lock.
+    /// To write a script, which checks its rows again when it runs. It takes no lock.
     Script,
     Apply,
-    /// Of that apply.
+    /// To undo the apply with this id.
     Undo(i64),
 }
 
