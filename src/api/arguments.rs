@@ -12,7 +12,7 @@ pub fn word<W: Word>(call: &Call) -> Result<W> {
     W::parse(call.text(W::ARGUMENT)?.as_deref())
 }
 
-/// The same for an argument that has no default.
+/// The value of an argument that is one of some words and has no default.
 pub fn required_word<W: Word>(call: &Call) -> Result<W> {
     W::parse(Some(&call.required(W::ARGUMENT, Call::text)?))
 }
@@ -23,7 +23,7 @@ pub fn passed<W: Word>(call: &Call) -> Result<Option<Option<W>>> {
     call.text(W::ARGUMENT)?.map(word).transpose()
 }
 
-/// The same where a reset gives the first word.
+/// `None` for NULL, which means "as it is". An empty string resets the option to the first of its words.
 pub fn given<W: Word>(call: &Call) -> Result<Option<W>> {
     Ok(passed(call)?.map(|word| word.unwrap_or(W::ALL[0])))
 }

@@ -166,11 +166,11 @@ impl Encodings for Backend {
 }
 
 impl Expressions for Backend {
-    fn normalize(&self, over: Over, text: &str, purpose: Purpose) -> Result<String> {
+    fn normalize(&self, over: Over, text: &str, purpose: ExpressionKind) -> Result<String> {
         expression::normalize(over, text, purpose)
     }
 
-    fn formula(&self, columns: &[Input], text: &str, purpose: Purpose) -> Result<Formula> {
+    fn formula(&self, columns: &[Input], text: &str, purpose: ExpressionKind) -> Result<Formula> {
         expression::formula(columns, text, purpose)
     }
 
@@ -195,7 +195,7 @@ impl Expressions for Backend {
         table: u32,
         text: &str,
         old_names: &[String],
-        purpose: Purpose,
+        purpose: ExpressionKind,
     ) -> Result<String> {
         expression::follow_renames(table, text, old_names, purpose)
     }

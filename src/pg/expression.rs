@@ -8,7 +8,7 @@ use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use engine::error::{Code, Error, Result};
-use engine::seam::{Formula, Input, Needs, OF_SETTINGS, Over, Purpose};
+use engine::seam::{ExpressionKind, Formula, Input, Needs, OF_SETTINGS, Over};
 use engine::sql::Sql;
 pub use filter::filter;
 use pgrx::pg_sys;
@@ -34,7 +34,7 @@ struct Parsed {
 
 /// Reads what a user typed, with the user's settings. The literals of the result are to be read under the
 /// fixed settings, and it calls the table `t`.
-pub fn normalize(over: Over, text: &str, purpose: Purpose) -> Result<String> {
+pub fn normalize(over: Over, text: &str, purpose: ExpressionKind) -> Result<String> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let parsed = with_caller_settings(|_| true, || parse(over, text, null_mut(), purpose))?;
@@ -52,7 +52,7 @@ pub fn normalize(over: Over, text: &str, purpose: Purpose) -> Result<String> {
 }
 
 /// Reads a normalized expression against the columns as they are now.
-pub fn formula(columns: &[Input], text: &str, purpose: Purpose) -> Result<Formula> {
+pub fn formula(columns: &[Input], text: &str, purpose: ExpressionKind) -> Result<Formula> {
     // SAFETY: the expression has the one range table entry.
     catch(|| unsafe {
         let parsed = parse(Over::Columns(columns), text, null_mut(), purpose)?;
@@ -82,12 +82,17 @@ pub fn tables_read(table: u32, text: &str) -> Result<BTreeSet<u32>> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());
-        Ok(parse(Over::Table(table), text, alias, Purpose::Filter)?.oids(|field| field == "relid"))
+        Ok(parse(Over::Table(table), text, alias, ExpressionKind::Filter)?.oids(|field| field == "relid"))
     })
 }
 
 /// Rewrites a normalized expression from the days when the table's columns had `old_names`.
-pub fn follow_renames(table: u32, text: &str, old_names: &[String], purpose: Purpose) -> Result<String> {
+pub fn follow_renames(
+    table: u32,
+    text: &str,
+    old_names: &[String],
+    purpose: ExpressionKind,
+) -> Result<String> {
     // SAFETY: the alias is a list of String nodes.
     catch(|| unsafe {
         let mut names = null_mut();
@@ -99,7 +104,12 @@ pub fn follow_renames(table: u32, text: &str, old_names: &[String], purpose: Pur
     })
 }
 
-unsafe fn parse(over: Over, text: &str, alias: *mut pg_sys::Alias, purpose: Purpose) -> Result<Parsed> {
+unsafe fn parse(
+    over: Over,
+    text: &str,
+    alias: *mut pg_sys::Alias,
+    purpose: ExpressionKind,
+) -> Result<Parsed> {
     let text = to_server(text)?;
     // SAFETY: this mode yields one SELECT statement without its keyword, or a syntax error.
     unsafe {
@@ -126,23 +136,23 @@ unsafe fn parse(over: Over, text: &str, alias: *mut pg_sys::Alias, purpose: Purp
         let mut node = pg_sys::transformExpr(state, target.val, pg_sys::ParseExprKind::EXPR_KIND_WHERE);
         match purpose {
             _ if purpose.is_condition() => node = pg_sys::coerce_to_boolean(state, node, c"filter".as_ptr()),
-            Purpose::Mapping(ty) if pg_sys::exprType(node) == pg_sys::UNKNOWNOID => {
+            ExpressionKind::Mapping(ty) if pg_sys::exprType(node) == pg_sys::UNKNOWNOID => {
                 node = pg_sys::coerce_to_specific_type(state, node, ty.into(), c"mapping".as_ptr());
             }
             _ => {}
         }
         let unsupported = |message| Error::unsupported(message);
         match purpose {
-            Purpose::Label if (*state).p_hasSubLinks => {
+            ExpressionKind::Label if (*state).p_hasSubLinks => {
                 return Err(unsupported(
                     "It has a subquery, whose values would be shown to all who can read this table.",
                 ));
             }
-            Purpose::SourceFilter | Purpose::Mapping(_) if (*state).p_hasSubLinks => {
+            ExpressionKind::SourceFilter | ExpressionKind::Mapping(_) if (*state).p_hasSubLinks => {
                 return Err(unsupported("It has a subquery.")
                     .hint("Join other tables in a view at the source, or use a dictionary."));
             }
-            _ if !matches!(purpose, Purpose::Label | Purpose::Fill)
+            _ if !matches!(purpose, ExpressionKind::Label | ExpressionKind::Fill)
                 && pg_sys::contain_volatile_functions(node) =>
             {
                 let message = "It calls a volatile function, so it could have another result each time.";
@@ -282,6 +292,6 @@ pub fn needs_of_label(table: u32, label: &Sql) -> Result<Needs> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());
-        Ok(tree::needs(parse(Over::Table(table), label.as_str(), alias, Purpose::Label)?.node))
+        Ok(tree::needs(parse(Over::Table(table), label.as_str(), alias, ExpressionKind::Label)?.node))
     })
 }

@@ -173,6 +173,26 @@ fn no_files_use_each_other_in_a_circle() {
 }
 
 #[test]
+fn no_two_types_of_the_engine_have_one_name() {
+    let mut files_by_name = BTreeMap::<_, Vec<_>>::new();
+    for (module, file) in Crate::read(ENGINE).0 {
+        for item in syn::parse_file(&file.text).unwrap().items {
+            let name = match item {
+                syn::Item::Struct(item) => item.ident,
+                syn::Item::Enum(item) => item.ident,
+                syn::Item::Trait(item) => item.ident,
+                syn::Item::Type(item) => item.ident,
+                _ => continue,
+            };
+            files_by_name.entry(name.to_string()).or_default().push(module.join("/"));
+        }
+    }
+    assert!(files_by_name.len() > 300);
+    files_by_name.retain(|_, files| files.len() > 1);
+    assert_eq!(files_by_name, BTreeMap::new());
+}
+
+#[test]
 fn only_one_folder_allows_unsafe_code() {
     for (module, file) in &Crate::read(EXTENSION).0 {
         let is_exempt = module.first().is_some_and(|folder| folder == "pg");

@@ -117,7 +117,7 @@ impl Error {
         })
     }
 
-    /// The same with the hint, for where nobody sees the error itself.
+    /// The message, its DETAIL and its hint on one line, for where nobody sees the error itself.
     pub fn in_full(&self) -> String {
         match &self.hint {
             Some(hint) => format!("{}. {hint}", self.summary().trim_end_matches('.')),

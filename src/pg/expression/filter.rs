@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use engine::error::Result;
-use engine::seam::{Filter, Needs, OF_SETTINGS, Over, Portable, Purpose, StoredSettings};
+use engine::seam::{ExpressionKind, Filter, Needs, OF_SETTINGS, Over, Portable, StoredSettings};
 use engine::sql::Sql;
 use pgrx::pg_sys;
 use pgrx::pg_sys::{Node, NodeTag, Oid};
@@ -56,7 +56,12 @@ pub fn filter(table: u32, text: &str, settings: &StoredSettings) -> Result<Filte
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let read = |text: &str| {
-            parse(Over::Table(table), text, pg_sys::makeAlias(c"t".as_ptr(), null_mut()), Purpose::Filter)
+            parse(
+                Over::Table(table),
+                text,
+                pg_sys::makeAlias(c"t".as_ptr(), null_mut()),
+                ExpressionKind::Filter,
+            )
         };
         let whole = read(text)?;
         let needs = tree::needs(whole.node);

@@ -1,6 +1,6 @@
 //! The stale check: reads the rows that changes concern, to see whether they are still as the run saw them.
 
-use super::stale::{Columns, Current, StaleRule, Standing, Version};
+use super::stale::{Columns, Current, StaleRule, Staleness, Version};
 use crate::error::Result;
 use crate::model::{Changes, Pending, Role, Roles, Selection, Side, Table, same_form};
 use crate::session::{Spool, SpoolReader, Value, progress};
@@ -284,17 +284,17 @@ pub fn inspect(
             };
             same(if version == Version::Old { o } else { n }, columns)
         });
-        if !matches!(state, Standing::Write { is_as_seen: true, .. }) {
+        if !matches!(state, Staleness::Write { is_as_seen: true, .. }) {
             withdrawn.push(&[Value::Int(id)])?;
         }
         match state {
-            Standing::InPlace => {
+            Staleness::InPlace => {
                 let row = n.filter(|_| same(n, &compared)).and_then(SpoolReader::row);
                 row.map_or(Ok(()), |row| in_place.push_from(&[], row, 0))?;
             }
-            Standing::Stale(how) => set_back(id, how, false)?,
-            Standing::FirmlyStale(how) => set_back(id, how, true)?,
-            Standing::Write { op, is_as_seen } => {
+            Staleness::Stale(how) => set_back(id, how, false)?,
+            Staleness::FirmlyStale(how) => set_back(id, how, true)?,
+            Staleness::Write { op, is_as_seen } => {
                 let head = [Value::Int(id), Value::Text(op.word())];
                 if let Some(row) = current.and_then(SpoolReader::row) {
                     places.push_from(&head[..1], row, width)?;

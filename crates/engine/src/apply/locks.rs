@@ -14,7 +14,7 @@ use crate::words::{OnStale, Op};
 pub struct RowLocks {
     /// The rows themselves, where a locked row says all that there is to check. They need no second look.
     rows: BTreeMap<usize, Vec<Spool>>,
-    /// Otherwise their `rel, tid`.
+    /// The `rel, tid` of the locked rows of the other tables, which are read again after the locks are taken.
     places: BTreeMap<usize, Spool>,
 }
 

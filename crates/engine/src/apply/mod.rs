@@ -19,10 +19,10 @@ pub use deferred::Deferred;
 pub use locks::RowLocks;
 pub use read_back::{Surprises, read_back};
 pub use script::{Direction, ReferenceMoves, Script};
-pub use sequences::sequence::{Sequence, State, sequences_of};
+pub use sequences::sequence::{Sequence, SequenceState, sequences_of};
 pub use sequences::{advance_sequences, columns_with_holes, sequence_moves, sequences_at};
 pub use upkeep::{call_after_apply, refuse_in_script};
-pub use write::{Job, write};
+pub use write::{WriteJob, write};
 
 use crate::sql::Sql;
 

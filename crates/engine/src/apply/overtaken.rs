@@ -79,7 +79,8 @@ pub(super) fn afterwards(catalog: &Catalog, pending: &Pending, lot: &Lot) -> Res
     corrections(catalog, pending, [&found, &changed(&found, &lot.rows, &columns)?], &columns)
 }
 
-/// The same for the rows that needed no write, such as a parent that came with an earlier part of the run.
+/// What puts the rows that needed no write back to the reviewed values, such as a parent that came with an earlier part
+/// of the run.
 pub(super) fn in_place(catalog: &Catalog, pending: &Pending) -> Result<Vec<Sql>> {
     let (roles, rows) = (&pending.changes.roles, &pending.in_place);
     let columns = correctable(catalog, roles, Op::Update);

@@ -5,8 +5,8 @@ pub(super) mod sequence;
 
 use std::collections::BTreeMap;
 
-use course::{Course, Stop};
-use sequence::{Sequence, State, sequences_of};
+use course::{Headroom, Stop};
+use sequence::{Sequence, SequenceState, sequences_of};
 
 use crate::error::{Error, Result};
 use crate::model::{ChangeSet, Changes, Column, Role, Source, SourceSequence, SourceSequences};
@@ -70,14 +70,14 @@ fn keys_between(value: &Sql, rows: &Sql, (low, high): (i64, i64)) -> Sql {
 }
 
 impl Filled<'_> {
-    fn course(&self, sources: &SourceSequences) -> Result<Course> {
+    fn course(&self, sources: &SourceSequences) -> Result<Headroom> {
         let columns = || self.columns.iter().map(|&(changes, column)| (changes.table(), column));
         let widest =
             columns().map(|(table, column)| widest(&table.columns()[column])).min().unwrap_or(i64::MAX);
         let source = columns().find_map(|(table, column)| {
             sources.get(&table.config.table_id)?.get(&table.config.columns[column].id)
         });
-        Ok(Course::new(&self.sequence, &self.sequence.state()?, widest, source))
+        Ok(Headroom::new(&self.sequence, &self.sequence.state()?, widest, source))
     }
 
     /// A query for the written keys in this range. `rows` is a condition on the changes.
@@ -90,7 +90,7 @@ impl Filled<'_> {
     }
 
     /// The furthest of the written keys that the sequence has yet to come to, and their number.
-    fn furthest(&self, course: &Course, rows: &'static str) -> Result<Option<(i64, i64)>> {
+    fn furthest(&self, course: &Headroom, rows: &'static str) -> Result<Option<(i64, i64)>> {
         let Some(ahead) = course.ahead() else { return Ok(None) };
         let found: Vec<_> = sql!(
             "SELECT {furthest}(key), count(*) FROM ({keys}) k HAVING count(*) > 0",
@@ -103,7 +103,7 @@ impl Filled<'_> {
 
     /// Takes the course as far as it may go, and returns the key that stopped it. The keys that a table has already
     /// count too where an index finds them, or the sequence could end just before one that an earlier apply left.
-    fn follow(&self, course: &mut Course) -> Result<Option<(i64, Stop)>> {
+    fn follow(&self, course: &mut Headroom) -> Result<Option<(i64, Stop)>> {
         let Some(ahead) = course.ahead() else { return Ok(None) };
         let there = self.columns.iter().filter_map(|&(changes, column)| {
             let (relation, column) = (&changes.table().relation, changes.roles.column(column));
@@ -121,7 +121,7 @@ impl Filled<'_> {
     }
 
     /// The key to move past, if there is one. Says so if the sequence stays before a row that is inserted.
-    fn target(&self, start: &Course) -> Result<Option<i64>> {
+    fn target(&self, start: &Headroom) -> Result<Option<i64>> {
         if self.furthest(start, "true")?.is_none() {
             return Ok(None);
         }
@@ -190,7 +190,8 @@ pub fn advance_sequences(all: &ChangeSet, sources: &SourceSequences) -> Result<(
     for filled in filled(all.values())? {
         let Some(key) = filled.target(&filled.course(sources)?)? else { continue };
         // Other sessions may have drawn values since the course began.
-        let (sequence, State { last_value, is_called }) = (&filled.sequence, filled.sequence.state()?);
+        let (sequence, SequenceState { last_value, is_called }) =
+            (&filled.sequence, filled.sequence.state()?);
         let increment = i128::from(sequence.increment);
         let next = i128::from(last_value) + increment * i128::from(is_called);
         let behind = (i128::from(key) - next) * increment.signum();
@@ -215,8 +216,8 @@ pub fn advance_sequences(all: &ChangeSet, sources: &SourceSequences) -> Result<(
     Ok(())
 }
 
-/// The same as statements for a script. An unused sequence may be in use by the time that it runs, so what only an
-/// unused one may do has a statement of its own.
+/// The statements by which a script moves the sequences past the written keys. An unused sequence may be in use by the
+/// time that the script runs, so what only an unused one may do has a statement of its own.
 pub fn sequence_moves(all: &ChangeSet, sources: &SourceSequences) -> Result<Vec<Sql>> {
     let mut statements = Vec::new();
     for filled in filled(all.values())? {

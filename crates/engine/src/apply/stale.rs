@@ -57,7 +57,7 @@ pub struct Current {
 }
 
 #[derive(Debug, PartialEq)]
-pub enum Standing {
+pub enum Staleness {
     /// `op` is what the row needs now. `is_as_seen` is true if every column is as the run has stored it.
     Write {
         op: Op,
@@ -73,7 +73,7 @@ pub enum Standing {
 impl StaleRule {
     /// `is_like` says whether the current row has the change's old or new values in some columns. It is false for a
     /// version that the change does not have, and is only called for what must be known, since values can be large.
-    pub fn judge(self, op: Op, current: Current, is_like: impl Fn(Version, Columns) -> bool) -> Standing {
+    pub fn judge(self, op: Op, current: Current, is_like: impl Fn(Version, Columns) -> bool) -> Staleness {
         use Columns::{Compared, Filtered, Identity, LocalId, Uncompared};
         use Version::{New, Old};
         if !current.exists {
@@ -81,51 +81,51 @@ impl StaleRule {
         }
         // Other changes of the run may reference the id that the run knew.
         if !is_like(if op == Op::Delete { Old } else { New }, LocalId) {
-            return Standing::FirmlyStale("has got another id");
+            return Staleness::FirmlyStale("has got another id");
         }
         // The application may have given the id to a row of its own, which must not be turned into the source's.
         if self.is_keyed_by_id
             && (op == Op::Insert || self.has_natural_key)
             && !(is_like(Old, Identity) || is_like(New, Identity))
         {
-            return Standing::FirmlyStale("has lost its id to another row, or has got another key");
+            return Staleness::FirmlyStale("has lost its id to another row, or has got another key");
         }
         if is_like(New, Compared) {
             return match op == Op::Update && current.lacks_attachment {
                 true => {
-                    Standing::Write { op, is_as_seen: is_like(Old, Compared) && is_like(Old, Uncompared) }
+                    Staleness::Write { op, is_as_seen: is_like(Old, Compared) && is_like(Old, Uncompared) }
                 }
-                false => Standing::InPlace,
+                false => Staleness::InPlace,
             };
         }
         let is_unedited = is_like(Old, Compared);
         if !is_unedited && !self.overwrites {
             return match op {
-                _ if current.was_rewritten => Standing::InPlace,
-                Op::Insert => Standing::Stale("was inserted here with other values"),
-                Op::Update | Op::Delete => Standing::Stale("was changed here"),
+                _ if current.was_rewritten => Staleness::InPlace,
+                Op::Insert => Staleness::Stale("was inserted here with other values"),
+                Op::Update | Op::Delete => Staleness::Stale("was changed here"),
             };
         }
         // A trigger may have turned the apply's delete into a mark that the filter hides. The undo takes that mark away.
         let undoes_a_mark = || self.is_undo && is_unedited && op != Op::Delete && !is_like(New, Filtered);
         if current.has_left_filter && !undoes_a_mark() {
-            return Standing::FirmlyStale("has left the filter");
+            return Staleness::FirmlyStale("has left the filter");
         }
-        Standing::Write {
+        Staleness::Write {
             op: if op == Op::Delete { Op::Delete } else { Op::Update },
             is_as_seen: is_unedited && is_like(Old, Uncompared),
         }
     }
 
-    fn judge_absent(self, op: Op) -> Standing {
+    fn judge_absent(self, op: Op) -> Staleness {
         match op {
-            Op::Insert => Standing::Write { op, is_as_seen: true },
-            Op::Delete => Standing::InPlace,
+            Op::Insert => Staleness::Write { op, is_as_seen: true },
+            Op::Delete => Staleness::InPlace,
             Op::Update if !self.entity_inserts => {
-                Standing::FirmlyStale("was deleted here, and its entity does not insert")
+                Staleness::FirmlyStale("was deleted here, and its entity does not insert")
             }
-            Op::Update if self.overwrites => Standing::Write { op: Op::Insert, is_as_seen: false },
-            Op::Update => Standing::Stale("was deleted here"),
+            Op::Update if self.overwrites => Staleness::Write { op: Op::Insert, is_as_seen: false },
+            Op::Update => Staleness::Stale("was deleted here"),
         }
     }
 }

@@ -1,6 +1,8 @@
-use super::Standing::{FirmlyStale, InPlace, Stale, Write};
-use super::{Columns, Current, StaleRule, Standing, Version};
-use crate::words::Op::{self, Delete, Insert, Update};
+use super::Staleness::{FirmlyStale, InPlace, Stale, Write};
+use super::{Columns, Current, StaleRule, Staleness, Version};
+use crate::words::Op::{
+    Delete, Insert, Update, {self},
+};
 
 /// An id, a name that is the natural key, a compared price, and an uncompared note.
 type Row = [u8; 4];
@@ -17,7 +19,7 @@ const PLAIN: StaleRule = StaleRule {
 };
 const OVERWRITE: StaleRule = StaleRule { overwrites: true, ..PLAIN };
 
-fn judge_with(rule: StaleRule, op: Op, row: Option<Row>, current: Current) -> Standing {
+fn judge_with(rule: StaleRule, op: Op, row: Option<Row>, current: Current) -> Staleness {
     let is_like = |version, columns| {
         let stored = match version {
             Version::Old => (op != Insert).then_some(OLD),
@@ -35,7 +37,7 @@ fn judge_with(rule: StaleRule, op: Op, row: Option<Row>, current: Current) -> St
     rule.judge(op, Current { exists: row.is_some(), ..current }, is_like)
 }
 
-fn judge(rule: StaleRule, op: Op, row: Option<Row>) -> Standing {
+fn judge(rule: StaleRule, op: Op, row: Option<Row>) -> Staleness {
     judge_with(rule, op, row, Current::default())
 }
 

@@ -19,7 +19,7 @@ use crate::words::{Op, Phase};
 const LONG_STEP: usize = 1000;
 
 /// What there is to write.
-pub struct Job<'a> {
+pub struct WriteJob<'a> {
     pub catalog: &'a Catalog,
     pub tables: &'a BTreeMap<usize, Pending>,
     pub graph: &'a Graph,
@@ -34,7 +34,7 @@ pub struct Job<'a> {
 }
 
 pub(super) struct Writer<'a> {
-    pub job: &'a Job<'a>,
+    pub job: &'a WriteJob<'a>,
     start: &'a Earlier,
     /// Whether a table with triggers has been written, which may have made rows.
     has_fired: Cell<bool>,
@@ -48,8 +48,8 @@ pub(super) struct Failure {
 }
 
 /// After refusals, of which there is at least one, the caller must roll back.
-pub fn write(job: &Job) -> Result<std::result::Result<SideWrites, Vec<Refusal>>> {
-    let Job { catalog, tables, graph, schedule, .. } = *job;
+pub fn write(job: &WriteJob) -> Result<std::result::Result<SideWrites, Vec<Refusal>>> {
+    let WriteJob { catalog, tables, graph, schedule, .. } = *job;
     let lots = Lots::new(catalog, tables, graph, &schedule.parks, !job.is_undo)?;
     Snapshot::remember(|start| {
         let writer = Writer { job, start, has_fired: Cell::new(false) };

@@ -11,7 +11,7 @@ use crate::session::Spool;
 use crate::words::{Changed, Op};
 
 /// A change, and that of its parent row.
-struct Pair {
+struct TiedRows {
     child: i64,
     parent: i64,
     /// Whether the child was changed on the side that has not deleted the parent.
@@ -81,7 +81,7 @@ fn copies(found: &Changes, accounts: &Accounts) -> Result<Vec<i64>> {
 }
 
 /// The changes of child rows whose parent row has been deleted on one side, or inserted on both.
-fn pairs_of(child: (&Changes, &Accounts), parent: (&Changes, &Accounts)) -> Result<Vec<Pair>> {
+fn pairs_of(child: (&Changes, &Accounts), parent: (&Changes, &Accounts)) -> Result<Vec<TiedRows>> {
     let link = child.0.table().link.as_ref().expect("it is a child");
     let roles = &parent.0.roles;
     let same = roles.equal(
@@ -115,7 +115,7 @@ fn pairs_of(child: (&Changes, &Accounts), parent: (&Changes, &Accounts)) -> Resu
             same
         );
         let pair = |row: &session::Row| {
-            Ok(Pair {
+            Ok(TiedRows {
                 child: row.id(0),
                 parent: row.id(1),
                 clashes: row.id(2) == 1,

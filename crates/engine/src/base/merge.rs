@@ -151,7 +151,8 @@ pub fn merge(
     Ok(Merged { listed, unwritten, theirs })
 }
 
-/// The reverse: the changes with the source's rows as they were found. The arguments are as `merge` made them.
+/// Undoes `merge`: it returns the changes with the source's rows as they were found. The arguments are as `merge` made
+/// them.
 pub fn as_found(
     digests: &Digests,
     listed: &Changes,

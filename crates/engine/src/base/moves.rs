@@ -3,7 +3,7 @@
 use super::{Accounts, Digests, Editor, Rewritten};
 use crate::error::Result;
 use crate::model::{
-    Account, BaseHead, Cell, Changes, Entry, Layout, Missing, Move, Pages, Was, digest_of, key_bytes,
+    Account, BaseHead, BaseMove, Cell, Changes, Entry, Layout, Missing, Pages, Was, digest_of, key_bytes,
 };
 use crate::session::{Spool, Value};
 use crate::sql::Sql;
@@ -20,7 +20,7 @@ fn no_moves() -> Result<Spool> {
     Spool::of("id int8, key bytea, move bytea")
 }
 
-fn push(moves: &Spool, row: &crate::session::Row, layout: &Layout, step: &Move) -> Result<()> {
+fn push(moves: &Spool, row: &crate::session::Row, layout: &Layout, step: &BaseMove) -> Result<()> {
     let key = Value::Bytes(row.bytes(1).unwrap_or_default());
     moves.push(&[Value::Int(row.id(0)), key, Value::Bytes(&step.to_bytes(layout))])
 }
@@ -42,14 +42,14 @@ pub fn moves_of(digests: &Digests, listed: &Changes, accounts: &Accounts, revert
             &moves,
             row,
             digests.layout,
-            &Move { key: sighting.key, from, to, is_plain: account.is_none() && !reverts },
+            &BaseMove { key: sighting.key, from, to, is_plain: account.is_none() && !reverts },
         )
     })?;
     Ok(moves)
 }
 
-/// The same for rows that triggers have rewritten. `rows` has them as they were written for its old rows, and as they
-/// came out for its new ones. Each move has a cell only for the columns that differ.
+/// The moves of the base for rows that triggers have rewritten. The old rows of `rows` are as they were written, and
+/// the new ones as they came out. Each move has a cell only for the columns that differ.
 pub fn rewrites_of(digests: &Digests, rows: &Changes) -> Result<Spool> {
     let moves = no_moves()?;
     digests.of_changes(rows, &Spool::of_ids([])?)?.each(|row| {
@@ -62,7 +62,12 @@ pub fn rewrites_of(digests: &Digests, rows: &Changes) -> Result<Spool> {
             .zip(came_out)
             .map(|(&there, &here)| (there != here).then_some(Cell { there, here }));
         let to = Was::Row(cells.collect());
-        push(&moves, row, digests.layout, &Move { key: sighting.key, from: to.clone(), to, is_plain: false })
+        push(
+            &moves,
+            row,
+            digests.layout,
+            &BaseMove { key: sighting.key, from: to.clone(), to, is_plain: false },
+        )
     })?;
     Ok(moves)
 }
@@ -81,7 +86,7 @@ pub fn moves_to_unknown(digests: &Digests, rows: &Changes, columns: Option<&[usi
                 (Was::Row(here.iter().enumerate().map(cell).collect()), Was::Row(vec![None; here.len()]))
             }
         };
-        push(&moves, row, digests.layout, &Move { key: sighting.key, from, to, is_plain: false })
+        push(&moves, row, digests.layout, &BaseMove { key: sighting.key, from, to, is_plain: false })
     })?;
     Ok(moves)
 }
@@ -110,7 +115,7 @@ pub fn moves_to_marks(digests: &Digests, marks: &Spool) -> Result<Spool> {
         let cells =
             (0..digests.places.len()).map(|column| row.int(1 + key.len() + column).and_then(Cell::of));
         let to = if row.id(0) == 1 { Was::Absent } else { Was::Row(cells.collect()) };
-        let (bytes, step) = (key_bytes(&key), Move { key, from: Was::Unknown, to, is_plain: false });
+        let (bytes, step) = (key_bytes(&key), BaseMove { key, from: Was::Unknown, to, is_plain: false });
         moves.push(&[Value::Int(0), Value::Bytes(&bytes), Value::Bytes(&step.to_bytes(digests.layout))])
     })?;
     sql!("TABLE {moves} ORDER BY key", moves).to_spool()
@@ -122,7 +127,7 @@ pub fn read_moves(layout: &Layout, text: &str) -> Result<Spool> {
     sql!("SELECT decode(regexp_split_to_table({text}, '\\s+'), 'hex')", text = Sql::text(text.trim())).each(
         |row| {
             let bytes = row.bytes(0).unwrap_or_default();
-            let key = key_bytes(&Move::from_bytes(layout, bytes)?.key);
+            let key = key_bytes(&BaseMove::from_bytes(layout, bytes)?.key);
             moves.push(&[Value::Int(0), Value::Bytes(&key), Value::Bytes(bytes)])
         },
     )?;
@@ -135,7 +140,7 @@ struct Fitting<'a> {
     places: &'a [Option<usize>],
     /// Whether the base has an entry for every row that it knows of.
     is_whole: bool,
-    step: Move,
+    step: BaseMove,
 }
 
 impl Fitting<'_> {
@@ -145,7 +150,7 @@ impl Fitting<'_> {
         base: &'a Was,
         was: &'a Was,
     ) -> impl Iterator<Item = (Option<Cell>, Option<Cell>)> {
-        let Move { from, to, .. } = &self.step;
+        let BaseMove { from, to, .. } = &self.step;
         let places =
             base.cells().iter().zip(self.places).filter_map(|(cell, place)| Some((*cell, (*place)?)));
         places
@@ -167,7 +172,7 @@ impl Fitting<'_> {
     }
 
     fn moved(&self, base: Option<&Was>) -> Was {
-        let Move { from, to: Was::Row(to), .. } = &self.step else { return self.step.to.clone() };
+        let BaseMove { from, to: Was::Row(to), .. } = &self.step else { return self.step.to.clone() };
         let cell = |(column, place): (usize, &Option<usize>)| {
             let earlier = base.and_then(|base| base.cells().get(column));
             match (earlier, *place) {
@@ -216,9 +221,9 @@ pub fn shift(
         let fitting = Fitting {
             places: &places,
             is_whole,
-            step: Move::from_bytes(of_run, row.bytes(2).unwrap_or_default())?,
+            step: BaseMove::from_bytes(of_run, row.bytes(2).unwrap_or_default())?,
         };
-        let Move { key, from, to, is_plain } = &fitting.step;
+        let BaseMove { key, from, to, is_plain } = &fitting.step;
         if earlier.replace(key.clone()).as_ref() == Some(key) {
             return Ok(());
         }

@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::{Accounts, Digests};
 use crate::error::Result;
-use crate::model::{Account, Catalog, Cause, Changes, Clash, Open, Was, shown};
+use crate::model::{Account, Catalog, Cause, Changes, Clash, Unsettled, Was, shown};
 use crate::session;
 use crate::session::{Spool, Value};
 use crate::sql::Sql;
@@ -42,11 +42,11 @@ pub fn reasons(
             if op == Op::Insert && found.table().is_filtered() { " or taken out of the filter" } else { "" };
         let edit = format!("was {}{or} here{by}", done_here(&account, op));
         let (start, shown, rest) = match open {
-            Some(Open::Conflict) => conflict(catalog, digests, &account, op, &edit),
-            Some(Open::Revert) => {
+            Some(Unsettled::Conflict) => conflict(catalog, digests, &account, op, &edit),
+            Some(Unsettled::Revert) => {
                 (format!("{edit}, and this would revert that"), Shown::Nothing, String::new())
             }
-            Some(Open::Unknown) => {
+            Some(Unsettled::Unknown) => {
                 let state = if op == Op::Delete { "has been only here" } else { "has differed" };
                 let rest = ", so this may revert work done here".to_owned();
                 (format!("{state} since before any base"), Shown::Labels, rest)
@@ -58,10 +58,10 @@ pub fn reasons(
             None => (edit, Shown::Nothing, String::new()),
         };
         let kind = open.map(|open| match (open, local_edits) {
-            (Open::Unknown, _) | (_, LocalEdits::Warn) => Kind::Warns,
+            (Unsettled::Unknown, _) | (_, LocalEdits::Warn) => Kind::Warns,
             _ => Kind::Blocks,
         });
-        let cause = if open == Some(Open::Unknown) { Cause::Unknown } else { Cause::LocalEdit };
+        let cause = if open == Some(Unsettled::Unknown) { Cause::Unknown } else { Cause::LocalEdit };
         let shown = match shown {
             Shown::Nothing => None,
             Shown::Labels => Some(-1),

@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::model::{Config, EntityConfig, TableConfig};
 
 /// An entity with its tables.
-type Member<'a> = (&'a EntityConfig, Vec<&'a TableConfig>);
+type EntityWithTables<'a> = (&'a EntityConfig, Vec<&'a TableConfig>);
 
 /// Entities that never write the same row, and that know the rows of a shared table by the same key.
 #[derive(Default)]
@@ -20,7 +20,7 @@ struct Company<'a> {
 }
 
 impl<'a> Company<'a> {
-    fn admit(&mut self, (entity, tables): &Member<'a>) -> bool {
+    fn admit(&mut self, (entity, tables): &EntityWithTables<'a>) -> bool {
         let fits = |table: &&TableConfig| {
             self.holders.get(&table.table_name).into_iter().flatten().all(|(other, theirs)| {
                 other.is_apart_from(entity)
@@ -40,7 +40,7 @@ impl<'a> Company<'a> {
 }
 
 /// Those that insert and delete come first.
-fn members(config: &Config) -> Vec<Member<'_>> {
+fn members(config: &Config) -> Vec<EntityWithTables<'_>> {
     let mut tables = config.tables.iter().into_group_map_by(|table| &table.entity);
     let members =
         config.entities.iter().map(|entity| (entity, tables.remove(&entity.entity).unwrap_or_default()));
@@ -71,8 +71,9 @@ pub fn neighbourhood(config: &Config, entities: &[String]) -> Result<HashSet<Str
     let scopes: HashSet<_> = named.iter().map(|member| &member.0.scope).collect();
     others.retain(|(entity, _)| entity.scope.is_empty() || scopes.contains(&entity.scope));
     // So do the rows of an entity without a source, unless the call itself needs none.
-    let has_source =
-        |(entity, tables): &Member| entity.has_origin() || tables.iter().any(|it| it.view.is_some());
+    let has_source = |(entity, tables): &EntityWithTables| {
+        entity.has_origin() || tables.iter().any(|it| it.view.is_some())
+    };
     if named.iter().all(has_source) {
         others.retain(has_source);
     }

@@ -12,7 +12,7 @@ use crate::session::{Json, as_keeper, unless_raced};
 use crate::sql::Sql;
 
 #[derive(PartialEq, Serialize, Deserialize)]
-struct Numbers {
+struct ColumnNumbers {
     table_name: u32,
     numbers: BTreeMap<String, i16>,
 }
@@ -65,7 +65,7 @@ pub fn load(owner: u32) -> Result<Config> {
         let parts =
             [entities, tables, references, numbers].map(|part| sql!("ARRAY(SELECT r FROM ({part}) r)", part));
         let stored = sql!("SELECT json_build_array({parts})::text", parts = Sql::list(parts)).first_text()?;
-        let (entities, tables, references, numbers): (_, _, _, Vec<Numbers>) =
+        let (entities, tables, references, numbers): (_, _, _, Vec<ColumnNumbers>) =
             Json(stored.unwrap_or_default()).parse()?;
         let numbers = numbers.into_iter().map(|numbers| (numbers.table_name, numbers.numbers)).collect();
         Ok(Config { owner, entities, tables, references, numbers })
@@ -113,7 +113,7 @@ pub fn save_compared(table: &TableConfig, compared: &[String]) -> Result<()> {
 pub fn save(old: &Config, new: &Config) -> Result<()> {
     let numbers = |config: &Config| -> Vec<_> {
         let numbers = config.numbers.iter();
-        numbers.map(|(&table_name, numbers)| Numbers { table_name, numbers: numbers.clone() }).collect()
+        numbers.map(|(&table_name, numbers)| ColumnNumbers { table_name, numbers: numbers.clone() }).collect()
     };
     let known =
         |config: &Config| config.tables.iter().unique_by(|table| table.table_id).cloned().collect_vec();

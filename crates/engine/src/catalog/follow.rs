@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::Relations;
 use crate::error::{Code, Error, Result};
 use crate::model::{Config, KnownColumn, Relation, TableConfig};
-use crate::session::expression::{Purpose, follow_renames};
+use crate::session::expression::{ExpressionKind, follow_renames};
 use crate::session::subtransaction;
 use crate::sql::Sql;
 
@@ -208,20 +208,20 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
             table.mappings = mappings.collect();
             table.files = table.files.iter().map(|(name, option)| (new_name(name), *option)).collect();
             table.fill = table.fill.iter().map(|(name, text)| (new_name(name), text.clone())).collect();
-            table.fill.values_mut().try_for_each(|text| in_expression(text, Purpose::Fill))?;
-            table.filter.iter_mut().try_for_each(|text| in_expression(text, Purpose::Filter))?;
+            table.fill.values_mut().try_for_each(|text| in_expression(text, ExpressionKind::Fill))?;
+            table.filter.iter_mut().try_for_each(|text| in_expression(text, ExpressionKind::Filter))?;
         } else if table.parent == Some(oid) {
             in_list(&mut table.parent_columns);
         }
     }
     for entity in config.entities.iter_mut().filter(|entity| entity.main_table == oid) {
-        entity.label.iter_mut().try_for_each(|text| in_expression(text, Purpose::Label))?;
+        entity.label.iter_mut().try_for_each(|text| in_expression(text, ExpressionKind::Label))?;
         entity.scope = entity.scope.iter().map(|(name, value)| (new_name(name), value.clone())).collect();
     }
     for reference in &mut config.references {
         if reference.from_table == oid {
             in_list(&mut reference.from_columns);
-            in_expression(&mut reference.condition, Purpose::Filter)?;
+            in_expression(&mut reference.condition, ExpressionKind::Filter)?;
         }
         if reference.to_table == oid {
             in_list(&mut reference.to_columns);

@@ -12,7 +12,7 @@ use crate::sql::Sql;
 use crate::words::Target;
 
 #[derive(Deserialize)]
-struct Candidate {
+struct OidColumn {
     table: u32,
     number: i16,
     /// Of the type of the `lo` extension.
@@ -32,7 +32,7 @@ pub fn find_large_objects(config: &Config, relations: &mut Relations) -> Result<
     if tables.is_empty() {
         return Ok(());
     }
-    let candidates: Vec<Candidate> =
+    let candidates: Vec<OidColumn> =
         sql!(include_str!("large_objects.sql"), tables = Sql::ints(tables)).rows()?;
     for candidate in candidates {
         let Some(relation) = relations.get_mut(&candidate.table).map(Rc::make_mut) else { continue };
@@ -48,7 +48,7 @@ pub fn find_large_objects(config: &Config, relations: &mut Relations) -> Result<
     Ok(())
 }
 
-impl Candidate {
+impl OidColumn {
     fn kind(&self, config: &Config, column: &Column, is_in_key: bool) -> Option<LargeObjects> {
         let (name, tables) = (&column.name, || config.all_of(self.table));
         let is_compared = tables().any(|table| !table.is_production && !table.ignore.contains(name));

@@ -12,27 +12,32 @@ use crate::session::subtransaction;
 use crate::sql::Sql;
 
 /// A table and one of its columns.
-type Place = (u32, String);
+type TableColumn = (u32, String);
 
 #[derive(Deserialize)]
 struct Pointer {
-    from: Place,
-    to: Place,
+    from: TableColumn,
+    to: TableColumn,
 }
 
 #[derive(Default)]
 pub struct LocalIds {
     /// For each column that leads to a local id, over however many plain references: where that is.
-    plain: HashMap<Place, Place>,
-    /// The same for the columns that lead to one by a reference which is not plain, with that reference.
-    embedded: Vec<(Place, Place, ReferenceConfig)>,
+    plain: HashMap<TableColumn, TableColumn>,
+    /// The columns that lead to a local id by a reference with a condition, a path, a pattern or an array, each with
+    /// that reference.
+    embedded: Vec<(TableColumn, TableColumn, ReferenceConfig)>,
 }
 
-type Member<'a> = (&'a EntityConfig, &'a TableConfig);
+type TableWithId<'a> = (&'a EntityConfig, &'a TableConfig);
 
 /// Which of the tables in `catalog` tells what the entity's source means by this id. `None` if that source's ids are
 /// copied as they are, and `Some(None)` if no table of that source has them.
-fn holder_for(entity: &EntityConfig, (table, id): &Place, catalog: &[Member]) -> Option<Option<usize>> {
+fn holder_for(
+    entity: &EntityConfig,
+    (table, id): &TableColumn,
+    catalog: &[TableWithId],
+) -> Option<Option<usize>> {
     let holders = catalog.iter().positions(|(other, theirs)| {
         theirs.table_name == *table
             && (&other.source, &other.source_schema) == (&entity.source, &entity.source_schema)
@@ -111,7 +116,7 @@ impl LocalIds {
     }
 
     /// Each column with a local id that it leads to.
-    fn all(&self) -> impl Iterator<Item = (&Place, &Place)> {
+    fn all(&self) -> impl Iterator<Item = (&TableColumn, &TableColumn)> {
         self.plain.iter().chain(self.embedded.iter().map(|(from, id, _)| (from, id)))
     }
 
@@ -163,7 +168,7 @@ impl LocalIds {
     pub fn absent_holders(config: &Config, open: &HashSet<String>, tables: &[u32]) -> Result<Vec<String>> {
         let found = if tables.is_empty() { Self::default() } else { Self::find(config)? };
         let ids = found.all().filter(|(user, _)| tables.contains(&user.0)).map(|(_, id)| id).unique();
-        let holder = |(table, id): &Place| {
+        let holder = |(table, id): &TableColumn| {
             let holders = config.all_of(*table).filter(|it| it.local_id.as_ref() == Some(id));
             holders.map(|it| it.entity.clone()).min_by_key(|entity| !open.contains(entity))
         };
@@ -173,9 +178,9 @@ impl LocalIds {
     /// For `Table::translated`. `catalog` has each table of the call, in the order of their places.
     pub fn of(
         &self,
-        (entity, config): Member,
+        (entity, config): TableWithId,
         relation: &Relation,
-        catalog: &[Member],
+        catalog: &[TableWithId],
     ) -> BTreeMap<usize, Option<usize>> {
         let translation = |name: &str| {
             let column = (relation.oid, name.to_owned());
@@ -191,9 +196,9 @@ impl LocalIds {
     /// For `Table::embedded`. A reference that no longer fits its table fails by name where its constraint is read.
     pub fn embedded(
         &self,
-        (entity, _): Member,
+        (entity, _): TableWithId,
         relation: &Relation,
-        catalog: &[Member],
+        catalog: &[TableWithId],
     ) -> Result<Vec<Embedded>> {
         let mut all = Vec::new();
         for ((_, name), id, reference) in self.embedded.iter().filter(|it| it.0.0 == relation.oid) {
@@ -226,7 +231,7 @@ impl LocalIds {
         &self,
         translated: &BTreeMap<usize, Option<usize>>,
         relation: &Relation,
-        catalog: &[Member],
+        catalog: &[TableWithId],
     ) -> BTreeMap<usize, usize> {
         let any = |column: usize| {
             let (table, id) = self.plain.get(&(relation.oid, relation.columns[column].name.clone()))?;

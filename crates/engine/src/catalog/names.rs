@@ -46,7 +46,7 @@ pub fn exact_entity(name: &str) -> Result<Option<Named>> {
     Ok(entities(&sql!("entity = {name}", name = Sql::text(name)))?.pop())
 }
 
-/// The same however the name is spelled, if nothing else could be meant.
+/// The entity of this name however it is spelled, if no other could be meant.
 pub fn one_entity(typed: &str) -> Result<Option<Named>> {
     if let Some(exact) = exact_entity(typed)? {
         return Ok(Some(exact));
@@ -98,7 +98,8 @@ pub fn runnable(wanted: Option<&str>) -> Result<Vec<Named>> {
     Ok(found)
 }
 
-/// The same to read from their sources. A pattern passes over those that have none, unless the call gives one.
+/// The runnable entities that are to be read from their sources. A pattern passes over those that have no source,
+/// unless the call gives one.
 pub fn with_source(wanted: Option<&str>, is_given: bool) -> Result<Vec<Named>> {
     let mut found = runnable(wanted)?;
     if !is_given

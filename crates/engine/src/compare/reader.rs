@@ -12,7 +12,7 @@ pub struct Traffic {
     pub bytes: i64,
 }
 
-pub struct Reader<'a> {
+pub struct SourceReader<'a> {
     pair: &'a TablePair,
     rows: Box<dyn SourceRows + 'a>,
     traffic: &'a mut Traffic,
@@ -62,7 +62,7 @@ pub fn failure(pair: &TablePair, mut error: Error) -> Error {
     pair.server.failed_on(pair.table().shown(), error)
 }
 
-impl<'a> Reader<'a> {
+impl<'a> SourceReader<'a> {
     pub fn open(pair: &'a TablePair, query: Sql, traffic: &'a mut Traffic) -> Result<Box<Self>> {
         traffic.rows = 0;
         let rows = pair.server.read(query).map_err(|error| failure(pair, error))?;
@@ -78,7 +78,7 @@ impl<'a> Reader<'a> {
     }
 }
 
-impl SourceRows for Reader<'_> {
+impl SourceRows for SourceReader<'_> {
     fn next(&mut self, batch: &mut Batch) -> Result<()> {
         session::check_interrupts();
         self.rows.next(batch).map_err(|error| failure(self.pair, error))?;

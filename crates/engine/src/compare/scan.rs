@@ -8,7 +8,7 @@ use codec::{add_row, codec};
 use super::duplicates::duplicate;
 use super::merge::{ChangeSink, Fault, Merge};
 use super::reader;
-use super::reader::{Reader, Traffic};
+use super::reader::{SourceReader, Traffic};
 use crate::error::{Code, Error, Result};
 use crate::model::{Flaw, Roles, Selection, TablePair, to_text};
 use crate::session::{Batch, RowCodec, SourceRow, SourceRows, Spool, each_batch};
@@ -63,13 +63,13 @@ fn merge_as_sent(
     let mut codec = codec(pair, false)?;
     codec.flaw = pair.flaw().map(|_| pair.readings.len() + usize::from(reader::loss(pair).is_some()));
     if !pair.roles.is_keyless() {
-        let rows = Reader::open(pair, reader::query(pair, selection, true), traffic)?;
+        let rows = SourceReader::open(pair, reader::query(pair, selection, true), traffic)?;
         if merge(pair, &codec, destination, rows, sink)? {
             return Ok(());
         }
         sink.restart();
     }
-    let rows = Reader::open(pair, reader::query(pair, selection, false), traffic)?;
+    let rows = SourceReader::open(pair, reader::query(pair, selection, false), traffic)?;
     let (rows, has_flaws) = spool(&pair.roles, &codec, rows)?;
     merge_spooled(pair, &rows, has_flaws, destination, sink)
 }

@@ -10,7 +10,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
-use crate::flow::apply::opened::Opened;
+use crate::flow::apply::opened::OpenRun;
 use crate::model::{
     Catalog, Changes, Choice, Entity, Graph, Node, Pick, Role, Roles, Selection, Side, Table, stamp,
 };
@@ -51,16 +51,16 @@ impl Guard {
     /// The entities that applying the pick would take too much from, each with the error that says so. The current
     /// role is the run's owner.
     pub fn refusals(&self, pick: &Pick) -> Result<BTreeMap<String, Error>> {
-        let opened = Opened::new(StoredRun::of_units(&pick.units, &[])?)?;
+        let opened = OpenRun::new(StoredRun::of_units(&pick.units, &[])?)?;
         let mut stored = opened.run.graph(None)?;
         stored.hold_unknown(&pick.units);
         self.refusals_of(&opened, &stored, &plan::choose(&stored.graph, &stored.blocked, pick))
     }
 
-    /// The same for a choice that is made already.
+    /// What the guard refuses of a choice that is made already.
     pub fn refusals_of(
         &self,
-        opened: &Opened,
+        opened: &OpenRun,
         stored: &StoredGraph,
         choice: &Choice,
     ) -> Result<BTreeMap<String, Error>> {
@@ -189,7 +189,7 @@ impl Loss {
 
 /// `entities` names the entity of each unit, where the table does not tell.
 fn losses<'a>(
-    Opened { run, catalog, tables }: &'a Opened,
+    OpenRun { run, catalog, tables }: &'a OpenRun,
     stored: &StoredGraph,
     choice: &Choice,
     entities: &'a HashMap<i64, String>,

@@ -1,7 +1,7 @@
 //! Finds the labels of the rows that the values in a diff reference.
 
 use crate::error::Result;
-use crate::flow::apply::opened::Opened;
+use crate::flow::apply::opened::OpenRun;
 use crate::model::{ChangeSet, Changes, Reference};
 use crate::session::Spool;
 use crate::sql::Sql;
@@ -9,7 +9,7 @@ use crate::{graph, session};
 
 /// `id, place, is_new, label` for each column of these changes that references rows with labels. The current role is the
 /// caller, who is told only of the tables that it can select.
-pub fn of_values(Opened { run, catalog, tables }: &Opened, all: &ChangeSet) -> Result<Spool> {
+pub fn of_values(OpenRun { run, catalog, tables }: &OpenRun, all: &ChangeSet) -> Result<Spool> {
     let found = Spool::of("id int8, place int8, is_new bool, label text")?;
     for reference @ Reference { from, .. } in &catalog.references {
         let Some(target) = graph::labelled(catalog, reference) else { continue };

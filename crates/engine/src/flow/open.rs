@@ -128,7 +128,7 @@ pub fn open(entities: &[String], depth: Depth) -> Result<Catalog> {
     current(entities)?.resolve(depth)
 }
 
-/// The same for rows that come in a bundle, and so are as this database has them already.
+/// Opens entities for rows that come in a bundle. Those are already as this database has them, so no mapping applies.
 pub fn without_sources(entities: &[String]) -> Result<Catalog> {
     let mut followed = current(entities)?;
     followed
@@ -143,8 +143,8 @@ pub fn without_sources(entities: &[String]) -> Result<Catalog> {
     followed.resolve(Depth::Constraints)
 }
 
-/// The same for a write that reaches into production tables: those of `tables`, and with `cascade` all
-/// that lead to them. Each joins the catalog as an entity that has no source.
+/// Opens entities for a write that reaches into production tables: those of `tables`, and with `cascade` all that lead
+/// to them. Each joins the catalog as an entity that has no source.
 pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Result<Catalog> {
     let followed = current(entities)?;
     let mut production: Vec<_> =

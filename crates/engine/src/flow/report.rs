@@ -5,10 +5,10 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
-use crate::flow::apply::opened::Opened;
+use crate::flow::apply::opened::OpenRun;
 use crate::flow::as_owner;
 use crate::model::{Along, Pick, UnitGraph};
-use crate::report::{Page, Rows};
+use crate::report::{Page, ShownRows};
 use crate::store::{Statuses, StoredGraph, StoredRun};
 use crate::words::{Format, OnBlocked, OnStale, Status};
 use crate::{plan, report, store};
@@ -45,7 +45,7 @@ pub fn report(run: i64, units: Option<&[i64]>) -> Result<String> {
     let (mut rows, mut along) = Default::default();
     if !shown.is_empty() {
         let run = StoredRun::load(run)?;
-        let opened = as_owner(run.owner, || Opened::new(run))?;
+        let opened = as_owner(run.owner, || OpenRun::new(run))?;
         (rows, along) = (rows_of(&opened, &shown)?, brought_along(&opened.run, &shown, &mut graph)?);
     }
     Ok(report::page(&Page { head, totals: statuses.totals()?, shown, graph, rows, along }))
@@ -70,7 +70,7 @@ fn brought_along(run: &StoredRun, units: &[i64], known: &mut UnitGraph) -> Resul
     Ok(all)
 }
 
-fn rows_of(opened @ Opened { run, tables, .. }: &Opened, units: &[i64]) -> Result<Rows> {
+fn rows_of(opened @ OpenRun { run, tables, .. }: &OpenRun, units: &[i64]) -> Result<ShownRows> {
     let stored = run.graph_of(units)?;
     let wanted = fair_share(&stored, units);
     let ids = stored.graph.picked(&wanted);
@@ -85,7 +85,7 @@ fn rows_of(opened @ Opened { run, tables, .. }: &Opened, units: &[i64]) -> Resul
     };
     let keeps: std::collections::HashSet<_> =
         stored.graph.picked(&wanted).filter(keeps).map(|node| node.id).collect();
-    let mut rows = Rows::expecting(heads.len());
+    let mut rows = ShownRows::expecting(heads.len());
     sql!("SELECT change_id, column_name, old_value, new_value, changed, settle, old_label, new_label FROM {values}", values).each(
         |row| {
             if let Some(head) = heads.remove(&row.id(0)) {

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use crate::apply::{Direction, ReferenceMoves, Script};
 use crate::error::{Code, Error, Result};
-use crate::flow::apply::opened::{Opened, run_of};
+use crate::flow::apply::opened::{OpenRun, run_of};
 use crate::flow::apply::prepare::Prepared;
 use crate::flow::apply::purpose::Purpose;
 use crate::flow::{as_owner, base};
@@ -18,8 +18,8 @@ use crate::store::{StoredGraph, StoredRun};
 use crate::words::{Kind, OnBlocked};
 use crate::{apply, catalog, plan, store};
 
-fn opened(pick: &Pick) -> Result<Option<Opened>> {
-    run_of(pick)?.map(|run| as_owner(run.owner, || Opened::new(run))).transpose()
+fn opened(pick: &Pick) -> Result<Option<OpenRun>> {
+    run_of(pick)?.map(|run| as_owner(run.owner, || OpenRun::new(run))).transpose()
 }
 
 pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
@@ -36,7 +36,7 @@ pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
             )
         });
     }
-    let Some(Opened { run, .. }) = opened(pick)? else { return Ok(None) };
+    let Some(OpenRun { run, .. }) = opened(pick)? else { return Ok(None) };
     let mut stored = run.graph(Some(&pick.units))?;
     stored.hold_unknown(&pick.units);
     let choice = plan::choose(&stored.graph, &stored.blocked, pick);
@@ -58,7 +58,7 @@ pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
 
 /// The rows of `syncunit_diff` for the `wanted` changes.
 pub fn differences(
-    opened @ Opened { run, tables, .. }: &Opened,
+    opened @ OpenRun { run, tables, .. }: &OpenRun,
     stored: &StoredGraph,
     wanted: &[bool],
     most_mb: usize,
@@ -70,10 +70,10 @@ pub fn differences(
 }
 
 /// For what looks at the destination's rows, which takes the owner's rights.
-fn preview(pick: &Pick, show: impl FnOnce(&Opened) -> Result<Spool>) -> Result<Option<Spool>> {
+fn preview(pick: &Pick, show: impl FnOnce(&OpenRun) -> Result<Spool>) -> Result<Option<Spool>> {
     let Some(run) = run_of(pick)? else { return Ok(None) };
     catalog::require_member(run.owner, &format!("run {}", run.id))?;
-    as_owner(run.owner, || show(&Opened::for_writing(run, pick, &[])?).map(Some))
+    as_owner(run.owner, || show(&OpenRun::for_writing(run, pick, &[])?).map(Some))
 }
 
 pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
@@ -100,7 +100,7 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
 
 /// The inverse changes have their own edges. What blocks a change here says nothing about the
 /// source, whose own constraints will have the last word.
-fn reverse_script(Opened { run, catalog, tables }: &Opened, pick: &Pick) -> Result<Spool> {
+fn reverse_script(OpenRun { run, catalog, tables }: &OpenRun, pick: &Pick) -> Result<Spool> {
     let stored = run.whole_graph(None)?;
     let mut all = base::as_found(
         run,

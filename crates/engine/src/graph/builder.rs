@@ -13,9 +13,9 @@ use crate::words::Kind;
 pub enum Checks {
     /// Only the edges between changes.
     None,
-    /// Also what blocks.
+    /// The edges between changes, and what blocks them.
     Blocks,
-    /// Also what warns.
+    /// The edges between changes, what blocks them, and the warnings.
     Warnings,
 }
 
@@ -57,7 +57,7 @@ impl Builder<'_> {
         self.add(rule, "q.id", from)
     }
 
-    /// The same for edges whose other end is no change.
+    /// Adds a block or a warning to `p.id` for each row of `from`. Such an edge leads to no other change.
     pub fn mark(&self, rule: Rule, from: &Sql) -> Result<()> {
         self.add(rule, "NULL::int8", from)
     }

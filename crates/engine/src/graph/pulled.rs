@@ -53,8 +53,10 @@ pub(super) fn remarks(
     };
     let blocked: Vec<_> = graph.dependents(graph.blocks()).iter().map(Option::is_some).collect();
     let pulls = Pulls::new(&graph, &blocked, &Pick::new(Vec::new(), OnBlocked::Error, OnStale::Error));
-    let found =
-        Found { pulls: &pulls, rows: Spool::of("id int8, unit int8, rank int8, reason text, units text")? };
+    let found = UnitRemarks {
+        pulls: &pulls,
+        rows: Spool::of("id int8, unit int8, rank int8, reason text, units text")?,
+    };
     found.add_blocked_units(&blocked)?;
     found.add_unknown_units()?;
     found.add_deletes(catalog)?;
@@ -119,12 +121,12 @@ fn concerned(
     Ok(Some(edges.graph(nodes)?.of_entities(catalog)))
 }
 
-struct Found<'a> {
+struct UnitRemarks<'a> {
     pulls: &'a Pulls<'a>,
     rows: Spool,
 }
 
-impl Found<'_> {
+impl UnitRemarks<'_> {
     /// `units` are nodes.
     fn add(&self, change: u32, rank: Rank, reason: &str, units: &[u32]) -> Result<()> {
         let Node { id, unit, .. } = *self.pulls.graph.node(change);

@@ -10,7 +10,7 @@ use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::{Kind, Warnings};
 
-struct Rules<'a> {
+struct ReferenceRules<'a> {
     edges: &'a Builder<'a>,
     reference: &'a Reference,
 
@@ -24,7 +24,7 @@ pub fn add(edges: &Builder, place: usize) -> Result<()> {
         (edges.moves.of(Move::Brings, &reference.from)?, edges.moves.of(Move::GivesUp, &reference.to)?);
     let brought =
         if set.is_some() || given_up.is_some() { edges.moves.of(Move::Brings, &reference.to)? } else { None };
-    let rules = Rules { edges, reference, brought, given_up };
+    let rules = ReferenceRules { edges, reference, brought, given_up };
     if let Some(set) = &set {
         rules.target_is_ignored(set)?;
         rules.needs_target(set)?;
@@ -40,7 +40,7 @@ pub fn add(edges: &Builder, place: usize) -> Result<()> {
 pub fn await_contested(edges: &Builder, reference: &Reference, contested: &Spool) -> Result<()> {
     let Some(set) = edges.moves.of(Move::Brings, &reference.from)? else { return Ok(()) };
     let Some(updated) = edges.moves.of(Move::Keeps, &reference.to)? else { return Ok(()) };
-    let rules = Rules { edges, reference, brought: None, given_up: None };
+    let rules = ReferenceRules { edges, reference, brought: None, given_up: None };
     let from = sql!(
         "{set} p JOIN {updated} q ON {finds} AND p.id <> q.id WHERE q.id IN (TABLE {contested})",
         set,
@@ -59,7 +59,7 @@ pub(super) fn start_of_use(reference: &Reference) -> String {
     format!("{} references {} ", reference.from.shown, reference.to.shown)
 }
 
-impl Rules<'_> {
+impl ReferenceRules<'_> {
     fn rule(&self, kind: Kind, reason: Sql) -> Rule<'_> {
         Rule::new(kind, &self.reference.name, reason)
     }

@@ -53,7 +53,8 @@ impl Edges {
         let checks = checks.into_iter().into_group_map_by(|check| check.table);
         for changes in written {
             let oid = changes.table().oid();
-            let (judge, generated) = (Judge::new(changes, catalog.triggers.get(&oid))?, generated(changes)?);
+            let (judge, generated) =
+                (RowChecker::new(changes, catalog.triggers.get(&oid))?, generated(changes)?);
             let checks = checks.get(&oid).into_iter().flatten().chain(&generated);
             let checks = checks.filter(|check| judge.may_fail(check)).collect_vec();
             let mut suspects = judge.suspects(&checks)?;
@@ -97,14 +98,14 @@ fn generated(changes: &Changes) -> Result<Vec<RowCheck>> {
 }
 
 /// Holds one table's new rows against its checks.
-struct Judge<'a> {
+struct RowChecker<'a> {
     changes: &'a Changes,
     triggers: Option<&'a Triggers>,
     /// The columns whose default, such as `nextval`, stands as NULL in a row that is to be inserted.
     unknown: Vec<usize>,
 }
 
-impl<'a> Judge<'a> {
+impl<'a> RowChecker<'a> {
     fn new(changes: &'a Changes, triggers: Option<&'a Triggers>) -> Result<Self> {
         let (roles, mut unknown) = (&changes.roles, changes.table().fills());
         for column in roles.with(&[Role::Kept]).into_iter().filter(|&column| roles.column(column).has_default)

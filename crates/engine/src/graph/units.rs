@@ -124,7 +124,7 @@ impl Units {
         heads.join_spools().map(|heads| self.heads = heads)
     }
 
-    /// The same units, less the changes with these `id`s.
+    /// A copy of the units, less the changes with these `id`s.
     pub fn without(&self, ids: &Spool) -> Result<Self> {
         let others = sql!(
             "SELECT * FROM {members} m WHERE NOT EXISTS (SELECT FROM {ids} i WHERE i.id = m.id)",
@@ -260,7 +260,7 @@ impl Units {
     }
 }
 
-/// The same heads with the natural key as `u1, u2, ...`, in place of the id.
+/// The heads with the natural key as `u1, u2, ...`, in place of the id.
 fn with_shown_keys(main: &Changes, heads: &Spool) -> Result<Spool> {
     let (roles, table, side) = (&main.roles, main.table(), Side::destination(main.table()));
     let changed = sql!(

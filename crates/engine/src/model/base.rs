@@ -8,10 +8,10 @@ mod layout;
 mod page;
 mod who;
 
-pub use account::{Account, Clash, Open, Part};
+pub use account::{Account, Clash, Part, Unsettled};
 pub use decide::Sighting;
 pub use layout::{Layout, digest_of};
-pub use page::{Move, PageWriter, Pages, decode_page, key_bytes};
+pub use page::{BaseMove, PageWriter, Pages, decode_page, key_bytes};
 use serde::{Deserialize, Serialize};
 pub use who::who_changed;
 
@@ -23,7 +23,7 @@ use crate::words::LocalEdits;
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Cell {
     pub there: i64,
-    /// The same, unless a trigger rewrote the value when it was applied.
+    /// The digest of the value here. It equals `there` unless a trigger rewrote the value when it was applied.
     pub here: i64,
 }
 

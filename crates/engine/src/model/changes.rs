@@ -37,7 +37,7 @@ pub struct Pending {
     pub changes: Changes,
     /// `id, rel, tid` of the old rows.
     pub places: Spool,
-    /// The same of those that were read after the locks were taken, and may not be locked.
+    /// `id, rel, tid` of the old rows that were read after the locks were taken, and so may not be locked.
     pub unsure: Spool,
     /// The `id` of the changes whose row is not quite the one that the run stored.
     pub unforeseen: Spool,

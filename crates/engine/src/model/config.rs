@@ -31,7 +31,7 @@ pub struct EntityConfig {
     pub warnings: Warnings,
     /// For the tables that join it later.
     pub ignore: Vec<String>,
-    pub scope: Scope,
+    pub scope: EntityScope,
     pub capture: Option<Via>,
     /// `None` is the default, which `effective_local_edits` has.
     pub local_edits: Option<LocalEdits>,
@@ -45,7 +45,7 @@ pub struct EntityConfig {
 
 /// Columns of the main table, each with the value that it has in all of the entity's rows. Equal values
 /// are spelled alike.
-pub type Scope = BTreeMap<String, serde_json::Value>;
+pub type EntityScope = BTreeMap<String, serde_json::Value>;
 
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields, expecting = "an object")]
@@ -292,7 +292,7 @@ impl Config {
             label: None,
             warnings: Warnings::Report,
             ignore: ignore.to_vec(),
-            scope: Scope::new(),
+            scope: EntityScope::new(),
             capture: None,
             local_edits: None,
             file_mappings: Vec::new(),

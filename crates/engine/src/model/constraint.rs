@@ -119,7 +119,7 @@ impl Reference {
         self.to.related(&self.operators, to, from)
     }
 
-    /// The same, in a form that the referencing table's index serves.
+    /// The condition that the row `from` references the row `to`, in a form that the referencing table's index serves.
     pub fn finds_user(&self, from: &'static str, to: &'static str) -> Sql {
         self.from.related(&self.operators, to, from)
     }

@@ -21,7 +21,7 @@ pub enum Conversion {
     Elements(Box<Self>),
     /// Of each bound of a range.
     Bounds(Box<Self>),
-    Fields(Fields),
+    Fields(CompositeFields),
 }
 
 #[derive(Clone)]
@@ -40,7 +40,7 @@ pub struct Scalar {
 }
 
 #[derive(Clone)]
-pub struct Fields {
+pub struct CompositeFields {
     /// The source's, in its order.
     pub names: Vec<String>,
     /// For each field here: the position of the source's field that fills it, if it has one.

@@ -22,7 +22,7 @@ const ROWS: &str = "pg_relation_size(c.oid) * CASE WHEN c.reltuples > 0 AND c.re
     THEN c.reltuples / c.relpages / current_setting('block_size')::int ELSE 0.0125 END";
 
 /// A type, its modifier and a collation.
-type Kind = [i64; 3];
+type ColumnKind = [i64; 3];
 
 #[derive(Deserialize)]
 pub struct Description {
@@ -47,7 +47,7 @@ pub struct Description {
 struct Attribute {
     number: i16,
     name: String,
-    kind: Kind,
+    kind: ColumnKind,
     not_null: bool,
     has_default: bool,
     generated: String,
@@ -72,14 +72,14 @@ struct LaxIndex {
 
 /// A field, element or bound of the kind `whole`.
 #[derive(Deserialize)]
-struct Part {
-    whole: Kind,
+struct TypePart {
+    whole: ColumnKind,
     name: String,
-    kind: Kind,
+    kind: ColumnKind,
 }
 
 #[derive(Deserialize)]
-struct Family {
+struct TypeFamily {
     oid: u32,
     heirs: Vec<Heir>,
     size: Option<Size>,
@@ -87,7 +87,7 @@ struct Family {
 
 #[derive(Clone, Deserialize)]
 struct KindOfColumn {
-    kind: Kind,
+    kind: ColumnKind,
     ty: Type,
     declared_type: Sql,
     collate: Sql,
@@ -101,7 +101,7 @@ struct KindOfColumn {
 
 thread_local! {
     /// What this server has said of built-in kinds. `None` where each server must speak for itself.
-    static BUILT_IN: RefCell<HashMap<Kind, Option<KindOfColumn>>> = RefCell::default();
+    static BUILT_IN: RefCell<HashMap<ColumnKind, Option<KindOfColumn>>> = RefCell::default();
 }
 
 impl Description {
@@ -123,7 +123,7 @@ impl Description {
         Self::drop_lax_indexes(&mut all, &known, source)?;
         let parents = all.iter().filter(|one| one.has_family).map(|one| one.oid).collect_vec();
         let query = sql!(include_str!("families.sql"), relations = Sql::ints(parents.clone()), rows = ROWS);
-        let families: Vec<Family> = if parents.is_empty() { Vec::new() } else { ask(source, &query)? };
+        let families: Vec<TypeFamily> = if parents.is_empty() { Vec::new() } else { ask(source, &query)? };
         let mut families: HashMap<_, _> = families.into_iter().map(|family| (family.oid, family)).collect();
         all.into_iter().map(|one| one.relation(&known, &mut families)).collect()
     }
@@ -132,7 +132,7 @@ impl Description {
     /// let in two rows that this equality takes for one, and so cannot serve as a key.
     fn drop_lax_indexes(
         all: &mut [Self],
-        kinds: &HashMap<Kind, KindOfColumn>,
+        kinds: &HashMap<ColumnKind, KindOfColumn>,
         source: Option<&dyn Source>,
     ) -> Result<()> {
         let mut doubtful = Vec::new();
@@ -160,8 +160,8 @@ impl Description {
 
     fn relation(
         mut self,
-        kinds: &HashMap<Kind, KindOfColumn>,
-        families: &mut HashMap<u32, Family>,
+        kinds: &HashMap<ColumnKind, KindOfColumn>,
+        families: &mut HashMap<u32, TypeFamily>,
     ) -> Result<Relation> {
         self.attributes.sort_by_key(|attribute| attribute.number);
         self.attributes.iter_mut().for_each(|it| it.not_null &= !self.unproven.contains(&it.number));
@@ -211,15 +211,18 @@ impl Description {
     }
 }
 
-fn known_kinds(source: Option<&dyn Source>, kinds: Vec<Kind>) -> Result<HashMap<Kind, KindOfColumn>> {
+fn known_kinds(
+    source: Option<&dyn Source>,
+    kinds: Vec<ColumnKind>,
+) -> Result<HashMap<ColumnKind, KindOfColumn>> {
     let (mut known, rest) = built_in(kinds)?;
     known.extend(describe_kinds(source, &rest)?);
     Ok(known)
 }
 
 /// Those of the kinds that are the same on every server, and the others.
-fn built_in(kinds: Vec<Kind>) -> Result<(HashMap<Kind, KindOfColumn>, Vec<Kind>)> {
-    let is_new = |kind: &&Kind| {
+fn built_in(kinds: Vec<ColumnKind>) -> Result<(HashMap<ColumnKind, KindOfColumn>, Vec<ColumnKind>)> {
+    let is_new = |kind: &&ColumnKind| {
         kind[0].max(kind[2]) < FIRST_UNSTABLE_OID && BUILT_IN.with_borrow(|known| !known.contains_key(*kind))
     };
     let new = kinds.iter().filter(is_new).copied().collect_vec();
@@ -235,7 +238,10 @@ fn built_in(kinds: Vec<Kind>) -> Result<(HashMap<Kind, KindOfColumn>, Vec<Kind>)
     })
 }
 
-fn describe_kinds(source: Option<&dyn Source>, kinds: &[Kind]) -> Result<HashMap<Kind, KindOfColumn>> {
+fn describe_kinds(
+    source: Option<&dyn Source>,
+    kinds: &[ColumnKind],
+) -> Result<HashMap<ColumnKind, KindOfColumn>> {
     if kinds.is_empty() {
         return Ok(HashMap::new());
     }
@@ -255,15 +261,15 @@ fn describe_kinds(source: Option<&dyn Source>, kinds: &[Kind]) -> Result<HashMap
 fn add_parts(source: Option<&dyn Source>, described: &mut [KindOfColumn]) -> Result<()> {
     let whole = |ty: &Type| [ty.oid.into(), ty.typmod.into(), 0];
     let wholes = described.iter().filter(|it| matches!(it.ty.category, 'A' | 'C' | 'R'));
-    let wholes: Vec<Kind> = wholes.map(|it| whole(&it.ty)).unique().collect();
+    let wholes: Vec<ColumnKind> = wholes.map(|it| whole(&it.ty)).unique().collect();
     if wholes.is_empty() {
         return Ok(());
     }
     let [types, typmods] = [0, 1].map(|part| Sql::ints(wholes.iter().map(|kind| kind[part])));
-    let parts: Vec<Part> = ask(source, &sql!(include_str!("parts.sql"), types, typmods))?;
+    let parts: Vec<TypePart> = ask(source, &sql!(include_str!("parts.sql"), types, typmods))?;
     let known = known_kinds(source, parts.iter().map(|part| part.kind).unique().collect())?;
     for KindOfColumn { ty, .. } in described {
-        let describe = |part: &Part| {
+        let describe = |part: &TypePart| {
             let kind = known.get(&part.kind).ok_or_else(|| Error::internal("a type has gone"))?;
             Ok((part.name.clone(), kind.ty.clone()))
         };

@@ -43,7 +43,7 @@ impl FileMapping {
         format!("{}{}", self.prefix, &reference[self.source_prefix.len()..])
     }
 
-    /// The same in SQL, for any server.
+    /// SQL that maps a reference by the longest of these prefixes, for any server.
     pub fn sql(all: &[Self], reference: &Sql) -> Sql {
         let cases = all.iter().sorted_by_key(|it| std::cmp::Reverse(it.source_prefix.len())).map(|it| {
             let [theirs, ours] = [&it.source_prefix, &it.prefix].map(|prefix| Sql::text(prefix));

@@ -69,7 +69,7 @@ impl Stretch {
 }
 
 impl IdMap {
-    /// The same with these further stretches, of ids that it does not have yet.
+    /// A copy with these further stretches, of ids that it does not have yet.
     pub fn with(&self, more: impl IntoIterator<Item = Stretch>) -> Self {
         let all = self.stretches.iter().copied().chain(more).sorted_unstable_by_key(|it| it.theirs);
         let joined = all.coalesce(|a, b| match a.last + 1 == b.theirs && a.offset() == b.offset() {
@@ -79,12 +79,12 @@ impl IdMap {
         Self { stretches: joined.collect(), is_hashed: self.is_hashed, texts: self.texts.clone() }
     }
 
-    /// The same without these ids of the source's.
+    /// A copy without these ids of the source's.
     pub fn without(&self, ids: &[i64]) -> Self {
         self.without_stretches(ids.iter().copied().sorted_unstable().dedup().map(|id| Stretch::pair(id, id)))
     }
 
-    /// The same without the source's ids in these stretches, which are in order and apart.
+    /// A copy without the source's ids in these stretches, which are in order and apart.
     pub fn without_stretches(&self, holes: impl IntoIterator<Item = Stretch>) -> Self {
         let (holes, mut left) = (holes.into_iter().collect_vec(), Vec::new());
         for &stretch in &self.stretches {

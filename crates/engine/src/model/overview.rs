@@ -7,7 +7,7 @@ use serde::Deserialize;
 use crate::words::{Changed, Op, Status};
 
 /// By `Op`.
-pub type Counts = [i64; 3];
+pub type UnitCounts = [i64; 3];
 
 #[derive(Deserialize)]
 pub struct RunHead {
@@ -26,7 +26,7 @@ pub struct TableHead {
     pub oid: u32,
     pub name: String,
     pub entity: String,
-    pub counts: Counts,
+    pub counts: UnitCounts,
     pub whole: bool,
     pub is_dropped: bool,
     pub kept: i64,
@@ -54,7 +54,7 @@ pub struct UnitHead {
     pub label: Option<String>,
     /// What happens to its main row.
     pub op: Option<Op>,
-    pub counts: Counts,
+    pub counts: UnitCounts,
     pub status: Status,
     pub reason: Option<String>,
     /// `None` for a mirror's.
@@ -109,7 +109,7 @@ pub struct Pulled {
     pub unit: Option<i64>,
     /// The places, among the units to choose from, of those that pull them.
     pub by: Vec<usize>,
-    pub counts: Counts,
+    pub counts: UnitCounts,
 }
 
 impl UnitHead {

@@ -32,7 +32,8 @@ pub struct TablePair {
     pub unmapped: Vec<String>,
     /// The columns whose values are looked up, each with the text that says why that failed in the row `t`.
     pub lookups: Vec<(usize, Sql)>,
-    /// The same for the generated columns that would reference another row than they do at the source.
+    /// The generated columns that would reference another row than they do at the source, each with the text that says
+    /// so.
     pub misdirected: Vec<(usize, Sql)>,
 }
 

@@ -92,7 +92,7 @@ pub struct Type {
     pub name: Sql,
     /// Without length or precision.
     pub bare: Sql,
-    /// The same, for any `search_path`.
+    /// Its name without length or precision, for any `search_path`.
     pub qualified: Sql,
     /// Without its schema, which may differ between servers.
     pub short_name: String,
@@ -263,7 +263,7 @@ impl Column {
         ![0, oids::DEFAULT_COLLATION].contains(&self.collation)
     }
 
-    /// The same column, with another type.
+    /// A copy of the column with another type.
     pub fn with_type(&self, ty: Type) -> Self {
         Self { declared_type: ty.name.clone(), ty, large_objects: None, ..self.clone() }
     }

@@ -144,7 +144,7 @@ impl Roles {
         self.json_key(self.of_row(alias, &self.shown()))
     }
 
-    /// The same, given its values.
+    /// The shown key as an object, given its values.
     pub fn json_key(&self, values: impl IntoIterator<Item = Sql>) -> Sql {
         let names = self.table.names(&self.shown()).into_iter().map(Sql::text);
         let pairs: Vec<_> =

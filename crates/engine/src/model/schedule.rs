@@ -7,7 +7,7 @@ use crate::session::Spool;
 pub struct Schedule {
     /// In the order of writing.
     pub writes: Vec<Write>,
-    /// The same writes in another order, in case a trigger refuses the first. It is empty if there is none.
+    /// The writes in another order, in case a trigger refuses the first. It is empty if there is no other.
     pub second_choice: Vec<Write>,
     pub parks: Vec<Park>,
     /// The edges, by their place in the graph, that no order can meet.

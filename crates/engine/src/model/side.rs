@@ -94,7 +94,7 @@ impl Side {
         &self.column(column).value
     }
 
-    /// The same, but an id as this side itself has it.
+    /// The column's value in the row `t`, where an id is as this side itself has it and not translated.
     pub fn own_value(&self, column: usize) -> &Sql {
         self.column(column).untranslated.as_ref().map_or(self.value(column), |it| &it.value)
     }
@@ -177,8 +177,8 @@ impl Side {
         self.conditions(selection, !matches!(selection, Selection::All))
     }
 
-    /// The same for a join with keys. The planner is kept from estimating the filters: where it expects one row
-    /// to pass, it goes through all the keys for each row that does.
+    /// `condition` for a join with keys. The planner is kept from estimating the filters: where it expects one row to
+    /// pass, it goes through all the keys for each row that does.
     pub fn unestimated(&self, selection: &Selection) -> Sql {
         self.conditions(selection, true)
     }

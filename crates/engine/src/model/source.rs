@@ -42,7 +42,7 @@ pub trait Source {
         self.beside(settings, query, &mut || Ok(()))
     }
 
-    /// The same, but on another server it runs while `meanwhile` does.
+    /// The binary rows of a query with a small result. On another server the query runs while `meanwhile` does.
     fn beside(
         &self,
         settings: &Settings,
@@ -71,7 +71,7 @@ pub trait Source {
     /// Ends the snapshot. Just dropping a source does so too, but leaves a complaint in its log.
     fn finish(&self) {}
 
-    /// The same after a last query, whose values it returns like `texts`, at no further round trip.
+    /// Ends the snapshot after a last query, whose values it returns like `texts`, at no further round trip.
     fn finish_after(&self, query: &Sql) -> Result<Vec<String>> {
         self.texts(query)
     }
@@ -88,6 +88,7 @@ pub trait Source {
         self.read_on(None, Batch::FIRST_FETCH, query)
     }
 
-    /// The same, with its names looked up on another `search_path`, and the size of the first fetch.
+    /// The rows of a query in binary form, with its names looked up on another `search_path`. The first fetch has
+    /// `first` rows.
     fn read_on(&self, path: Option<&CStr>, first: usize, query: Sql) -> Result<Box<dyn SourceRows + '_>>;
 }

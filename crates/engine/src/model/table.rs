@@ -47,7 +47,7 @@ pub struct Table {
     /// The columns that reference a local id, each with the place in `Catalog::tables` of the table that
     /// has it. `None` if that is filled from another source.
     pub translated: BTreeMap<usize, Option<usize>>,
-    /// The same with the table that has the id here, whichever source fills it.
+    /// For each column that holds a local id, the index of the table that has that id here, whichever source fills it.
     pub holders: BTreeMap<usize, usize>,
     /// The references to a local id that only some rows have, or that are a part of a value.
     pub embedded: Vec<Embedded>,

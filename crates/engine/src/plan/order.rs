@@ -40,7 +40,7 @@ pub(super) struct Arc {
 
 /// What one statement can hold.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Shape {
+enum WriteShape {
     Park(u32),
     Plain(u32, Op),
     Clauses,
@@ -69,14 +69,14 @@ pub fn order(graph: &Graph, active: &[bool], parked: &[Parked]) -> Order {
 
     let park = |node: u32| (node as usize).checked_sub(changes).map(|i| &parked[i]);
     let own_shape = |node: u32| match park(node) {
-        Some(parked) => Shape::Park(parked.park),
-        None => Shape::Plain(graph.node(node).table, graph.node(node).op),
+        Some(parked) => WriteShape::Park(parked.park),
+        None => WriteShape::Plain(graph.node(node).table, graph.node(node).op),
     };
-    let mut shapes = vec![Shape::Clauses; size];
+    let mut shapes = vec![WriteShape::Clauses; size];
     (0..size as u32).for_each(|node| shapes[group_of(node)] = own_shape(node));
     for arc in arcs.iter().filter(inside) {
         if arc.timing != Timing::With || own_shape(arc.from) != own_shape(arc.to) {
-            shapes[group_of(arc.from)] = Shape::Clauses;
+            shapes[group_of(arc.from)] = WriteShape::Clauses;
         }
     }
     let shape = |node: u32| shapes[group_of(node)];
@@ -116,9 +116,9 @@ pub fn order(graph: &Graph, active: &[bool], parked: &[Parked]) -> Order {
     Order { writes, stuck: stuck.iter().map(|arc| arc.edge as usize).collect(), worth_parking }
 }
 
-/// The same writes, with the updates that nothing waits for at the end, child tables first. A trigger on a child row
-/// often keeps a count in its parent, which must not be given its final value before that trigger has run.
-/// `None` if that changes nothing.
+/// The writes with the updates that nothing waits for moved to the end, child tables first. A trigger on a child row
+/// often keeps a count in its parent, which must not be given its final value before that trigger has run. `None` if
+/// that changes nothing.
 pub fn with_updates_last(graph: &Graph, writes: &[Write]) -> Option<Vec<Write>> {
     let mut is_needed = vec![false; graph.nodes.len()];
     let edges = graph.edges.iter().filter(|edge| matches!(edge.kind, Kind::Requires | Kind::Orders));

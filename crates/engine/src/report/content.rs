@@ -1,6 +1,6 @@
 //! What a page shows.
 
-use super::Rows;
+use super::ShownRows;
 use crate::model::{Along, RunHead, Total, UnitGraph};
 use crate::words::OnBlocked;
 
@@ -11,7 +11,7 @@ pub struct Page {
     /// The units that are listed.
     pub shown: Vec<i64>,
     pub graph: UnitGraph,
-    pub rows: Rows,
+    pub rows: ShownRows,
     /// What ticks bring along. A way of dealing with blocked rows that is missing comes to the same as the first.
     pub along: Vec<(OnBlocked, Along)>,
 }

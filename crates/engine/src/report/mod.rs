@@ -15,4 +15,4 @@ pub use content::Page;
 pub use drawing::{DRAWN_DEPTH, DRAWN_UNITS};
 pub use export::{dot, mermaid};
 pub use page::page;
-pub use rows::Rows;
+pub use rows::ShownRows;

@@ -19,8 +19,8 @@ const MAX_ACROSS: usize = 10;
 const CELL_BYTES: usize = 50;
 
 #[derive(Default)]
-pub struct Rows {
-    by_unit: BTreeMap<i64, Vec<Row>>,
+pub struct ShownRows {
+    by_unit: BTreeMap<i64, Vec<ShownRow>>,
     /// The change whose values are being added, and its unit.
     open: Option<(i64, i64)>,
     bytes: usize,
@@ -29,13 +29,13 @@ pub struct Rows {
     allowance: usize,
 }
 
-struct Row {
+struct ShownRow {
     head: ChangeHead,
     /// Each column's name, who changed it unless the source alone did, and its cells: old and new for an update, else the one.
     columns: Vec<(String, Option<&'static str>, Markup)>,
 }
 
-impl Rows {
+impl ShownRows {
     pub fn expecting(rows: usize) -> Self {
         Self { share: MAX_BYTES / rows.max(1), ..Self::default() }
     }
@@ -47,7 +47,7 @@ impl Rows {
         let is_telling = rows.is_empty() || matches!(head.status, Status::Blocked | Status::Warning);
         if self.bytes < 2 * MAX_BYTES && (is_telling || self.bytes < self.allowance) {
             self.open = Some((head.id, head.unit));
-            rows.push(Row { head, columns: Vec::new() });
+            rows.push(ShownRow { head, columns: Vec::new() });
         }
     }
 
@@ -87,7 +87,7 @@ impl Rows {
 
     /// A table for each table and operation, in the order of the run's tables.
     pub(super) fn of(&self, unit: i64, run: &RunHead) -> Markup {
-        let place = |row: &Row| run.tables.iter().position(|table| table.oid == row.head.table);
+        let place = |row: &ShownRow| run.tables.iter().position(|table| table.oid == row.head.table);
         let lots = self
             .by_unit
             .get(&unit)
@@ -133,7 +133,7 @@ fn value(pieces: Option<Vec<Piece>>) -> Markup {
     }
 }
 
-fn pairs(op: Op, rows: &[&Row]) -> Markup {
+fn pairs(op: Op, rows: &[&ShownRow]) -> Markup {
     let sides =
         [(Op::Insert, "Old (here)"), (Op::Delete, "New (source)")].into_iter().filter(|side| side.0 != op);
     html! {
@@ -153,7 +153,7 @@ fn pairs(op: Op, rows: &[&Row]) -> Markup {
     }
 }
 
-fn grid(rows: &[&Row]) -> Markup {
+fn grid(rows: &[&ShownRow]) -> Markup {
     // Only some rows may have a file.
     let columns = rows.iter().flat_map(|row| &row.columns).map(|(name, ..)| name).unique().collect_vec();
     html! {

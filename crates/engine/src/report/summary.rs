@@ -5,10 +5,10 @@ use maud::{Markup, html};
 
 use super::Page;
 use super::text::{counted, line, number, operations, text};
-use crate::model::{Counts, RunHead, TableHead, Total};
+use crate::model::{RunHead, TableHead, Total, UnitCounts};
 use crate::words::{Op, Status, Word};
 
-fn counts(head: &RunHead) -> Counts {
+fn counts(head: &RunHead) -> UnitCounts {
     std::array::from_fn(|op| head.tables.iter().map(|table| table.counts[op]).sum())
 }
 

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use crate::model::Counts;
+use crate::model::UnitCounts;
 use crate::words::{Changed, Op, Word};
 
 /// Controls, and what would turn the text after it round.
@@ -63,7 +63,7 @@ pub fn counted(count: i64, noun: &str) -> String {
 }
 
 /// `2 inserts`, `1 delete`.
-pub fn operations(counts: Counts) -> impl Iterator<Item = (Op, String)> {
+pub fn operations(counts: UnitCounts) -> impl Iterator<Item = (Op, String)> {
     Op::ALL
         .iter()
         .zip(counts)

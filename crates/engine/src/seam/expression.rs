@@ -27,7 +27,7 @@ pub const OF_SETTINGS: [&str; 19] = [
 ];
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Purpose {
+pub enum ExpressionKind {
     Filter,
     Label,
     /// It runs once for each new row, and so may read other tables and write them.
@@ -65,7 +65,7 @@ pub struct Formula {
     pub needs: Needs,
 }
 
-impl Purpose {
+impl ExpressionKind {
     pub fn is_condition(self) -> bool {
         matches!(self, Self::Filter | Self::SourceFilter)
     }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 use super::batch::{Batch, SourceRows};
 use super::codec::{Codec, Converter, Field};
 use super::connection::Dialing;
-use super::expression::{Filter, Formula, Input, Over, Purpose};
+use super::expression::{ExpressionKind, Filter, Formula, Input, Over};
 use super::oids;
 use super::outline::Outline;
 use super::row::Row;
@@ -111,9 +111,9 @@ pub trait Encodings {
 }
 
 pub trait Expressions {
-    fn normalize(&self, over: Over, text: &str, purpose: Purpose) -> Result<String>;
+    fn normalize(&self, over: Over, text: &str, purpose: ExpressionKind) -> Result<String>;
 
-    fn formula(&self, columns: &[Input], text: &str, purpose: Purpose) -> Result<Formula>;
+    fn formula(&self, columns: &[Input], text: &str, purpose: ExpressionKind) -> Result<Formula>;
 
     fn filter(&self, table: u32, text: &str, settings: &StoredSettings) -> Result<Filter>;
 
@@ -130,7 +130,7 @@ pub trait Expressions {
         table: u32,
         text: &str,
         old_names: &[String],
-        purpose: Purpose,
+        purpose: ExpressionKind,
     ) -> Result<String>;
 
     /// A column's default or generation expression, if it has one that is volatile or not, as asked.

@@ -18,7 +18,7 @@ mod stored_settings;
 pub use batch::{Batch, SourceRow, SourceRows};
 pub use codec::{Codec, Converted, Converter, Field};
 pub use connection::{Connection, Dialing};
-pub use expression::{Filter, Formula, Input, OF_SETTINGS, Over, Portable, Purpose};
+pub use expression::{ExpressionKind, Filter, Formula, Input, OF_SETTINGS, Over, Portable};
 pub use host::{Encodings, Expressions, Facts, NewColumn, Progress, Scopes, Session, Statements};
 pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};
 pub use row::{Fields, Row, Value};

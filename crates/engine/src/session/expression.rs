@@ -8,16 +8,18 @@ use std::collections::BTreeSet;
 use super::current::host;
 use crate::error::Result;
 use crate::seam::Outline;
-pub use crate::seam::{Filter, Formula, Input, Needs, OF_SETTINGS, Over, Portable, Purpose, StoredSettings};
+pub use crate::seam::{
+    ExpressionKind, Filter, Formula, Input, Needs, OF_SETTINGS, Over, Portable, StoredSettings,
+};
 use crate::sql::Sql;
 
 /// Reads what a user typed, under the user's settings, and returns it normalized.
-pub fn normalize(over: Over, text: &str, purpose: Purpose) -> Result<String> {
+pub fn normalize(over: Over, text: &str, purpose: ExpressionKind) -> Result<String> {
     host().normalize(over, text, purpose)
 }
 
 /// Reads a normalized expression against the columns as they are now.
-pub fn formula(columns: &[Input], text: &str, purpose: Purpose) -> Result<Formula> {
+pub fn formula(columns: &[Input], text: &str, purpose: ExpressionKind) -> Result<Formula> {
     host().formula(columns, text, purpose)
 }
 
@@ -33,7 +35,12 @@ pub fn label(table: u32, text: &str, settings: &StoredSettings) -> Result<Sql> {
 }
 
 /// Rewrites a normalized expression from the days when the table's columns had `old_names`.
-pub fn follow_renames(table: u32, text: &str, old_names: &[String], purpose: Purpose) -> Result<String> {
+pub fn follow_renames(
+    table: u32,
+    text: &str,
+    old_names: &[String],
+    purpose: ExpressionKind,
+) -> Result<String> {
     host().follow_renames(table, text, old_names, purpose)
 }
 
@@ -58,7 +65,7 @@ pub fn split_name(name: &str) -> Result<Option<Vec<String>>> {
 }
 
 impl Formula {
-    /// The same, evaluated under these settings.
+    /// The formula as it is evaluated under these settings.
     pub fn under(self, settings: &StoredSettings) -> Self {
         let is_built_in = self.is_built_in && settings.hold_anywhere(self.needs);
         Self { sql: settings.around(&self.sql, self.needs), is_built_in, ..self }

@@ -37,7 +37,7 @@ pub struct Sketch {
 
 /// A row that one side has more often than the other.
 #[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Entry<'a> {
+pub struct SketchEntry<'a> {
     pub hash: u64,
     /// Whether it was added more often than taken away.
     pub is_surplus: bool,
@@ -161,7 +161,7 @@ impl Sketch {
         fits
     }
 
-    /// The same rows in fewer cells, so that only as much travels as the difference needs.
+    /// A sketch of the same rows in fewer cells, so that only as much travels as the difference needs.
     pub fn fold(&self, size: usize) -> Self {
         let (size, width) = (size.clamp(1, self.size), self.shape.width());
         let mut words = vec![0; PARTS * size * width];
@@ -209,7 +209,7 @@ impl Sketch {
 
     /// Hands over each row of a difference. Only if nothing at all is left does it return true; otherwise
     /// what it handed over is worthless.
-    pub fn decode<E>(mut self, mut found: impl FnMut(Entry) -> Result<(), E>) -> Result<bool, E> {
+    pub fn decode<E>(mut self, mut found: impl FnMut(SketchEntry) -> Result<(), E>) -> Result<bool, E> {
         let width = self.shape.width();
         let (mut row, mut cell, mut due) = (vec![0; width], vec![0; width], Vec::new());
         // Each row empties a cell for good, so more rows than cells can only be a forgery.
@@ -220,7 +220,7 @@ impl Sketch {
                 let Some(hash) = self.single(start, &mut row).filter(|_| allowance > 0) else { continue };
                 allowance -= 1;
                 let has_key = self.shape.key_words > 0 && row[width - 1] & HAS_KEY != 0;
-                found(Entry {
+                found(SketchEntry {
                     hash,
                     is_surplus: self.words[start + width - 1] as i32 > 0,
                     key: has_key.then(|| bytemuck::cast_slice(&row[2..width - 1])),

@@ -30,8 +30,9 @@ fn minus(mut a: Sketch, b: &Sketch) -> Sketch {
 
 fn decode(difference: Sketch) -> Option<BTreeSet<(u64, Option<Vec<u8>>)>> {
     let mut found = BTreeSet::new();
-    let keep =
-        |entry: Entry| found.insert((entry.hash, entry.key.map(<[u8]>::to_vec))).then_some(()).ok_or("twice");
+    let keep = |entry: SketchEntry| {
+        found.insert((entry.hash, entry.key.map(<[u8]>::to_vec))).then_some(()).ok_or("twice")
+    };
     difference.decode(keep).unwrap().then_some(found)
 }
 

@@ -9,8 +9,8 @@ mod cast;
 use cast::Cast;
 
 use super::likeness::is_alike;
-use super::mapping::parts::{Mapping, Value};
-use crate::model::{Column, Conversion, Fields, Reading, Scalar, SideColumn, Type, output, to_text};
+use super::mapping::parts::{MappedValue, Mapping};
+use crate::model::{Column, CompositeFields, Conversion, Reading, Scalar, SideColumn, Type, output, to_text};
 use crate::session::expression::{Needs, StoredSettings};
 use crate::session::types::can_cast;
 use crate::sql::Sql;
@@ -32,8 +32,8 @@ impl<'a> Given<'a> {
     /// `column` is what the mapping makes of the source's row for the table's column at this place.
     pub fn of(mapping: &'a Mapping, place: usize, column: &'a Column, is_staged: bool) -> Self {
         let copied = match &mapping.values[place] {
-            Some(Value::Same(theirs)) => Some(*theirs),
-            Some(Value::Formula(formula, None)) if formula.is_column => Some(formula.reads[0]),
+            Some(MappedValue::Same(theirs)) => Some(*theirs),
+            Some(MappedValue::Formula(formula, None)) if formula.is_column => Some(formula.reads[0]),
             _ => None,
         };
         let original = copied.map(|theirs| &mapping.source.columns[theirs].ty);
@@ -187,7 +187,10 @@ fn fields(theirs: &[(String, Type)], to: &Type, settings: &StoredSettings) -> Op
         None => Some(None),
     };
     let filled = to.parts.iter().map(fill).collect::<Option<_>>()?;
-    Some(Conversion::Fields(Fields { names: theirs.iter().map(|field| field.0.clone()).collect(), filled }))
+    Some(Conversion::Fields(CompositeFields {
+        names: theirs.iter().map(|field| field.0.clone()).collect(),
+        filled,
+    }))
 }
 
 /// One cast of the whole value would match fields by position, and could not tell which part it has cut.

@@ -5,7 +5,7 @@
 use itertools::Itertools;
 
 use super::filter_row::{named, row};
-use super::mapping::parts::{Mapping, Value};
+use super::mapping::parts::{MappedValue, Mapping};
 use super::sources::Sources;
 use crate::error::Result;
 use crate::model::{Column, Converting, Reading, Scalar, Side, Source, Table, TablePair, numbered};
@@ -22,18 +22,18 @@ impl Sources<'_> {
         let Some(filter) = &table.prepared_filter else { return Ok(Some(sql!("true"))) };
         let is_remote = self.server(table.entity).is_some();
         let read = || read(table).map(|place| (&table.columns()[place], &values[place]));
-        let is_the_same = |(ours, value): (&Column, &Option<Value>)| {
-            matches!(value, Some(Value::Same(place))
+        let is_the_same = |(ours, value): (&Column, &Option<MappedValue>)| {
+            matches!(value, Some(MappedValue::Same(place))
                 if (ours.ty.oid, ours.collation) == (source.columns[*place].ty.oid, source.columns[*place].collation))
         };
         if !is_remote && !filter.reads.contains(&0) && read().all(is_the_same) {
             return Ok(Some(filter.sql.clone()));
         }
         let Some(portable) = &filter.portable else { return Ok(None) };
-        let is_alike = |(ours, value): (&Column, &Option<Value>)| {
+        let is_alike = |(ours, value): (&Column, &Option<MappedValue>)| {
             value.as_ref().is_some_and(|value| {
                 value.reads().iter().all(|&place| source.columns[place].deterministic)
-                    && !matches!(value, Value::Same(place) if !reads_alike(ours, &source.columns[*place], portable))
+                    && !matches!(value, MappedValue::Same(place) if !reads_alike(ours, &source.columns[*place], portable))
             })
         };
         let agrees = read().all(is_alike) && (!is_remote || agrees(&*self.source(table)?, portable)?);

@@ -13,7 +13,7 @@ use crate::words::{Warnings, listed};
 
 /// A foreign key at the source.
 #[derive(Deserialize)]
-struct Child {
+struct SourceChild {
     name: RelationName,
     is_readable: bool,
     columns: Vec<String>,
@@ -78,12 +78,12 @@ impl Sources<'_> {
         Ok(found)
     }
 
-    fn children_only_there(&self, pair: &TablePair) -> Result<Vec<Child>> {
+    fn children_only_there(&self, pair: &TablePair) -> Result<Vec<SourceChild>> {
         let (table, relation) = (pair.table(), self.relation(pair.table())?);
         if relation.query.is_some() || !matches!(relation.kind, 'r' | 'p') {
             return Ok(Vec::new());
         }
-        let mut all: Vec<Child> =
+        let mut all: Vec<SourceChild> =
             self.source(table)?.json(&sql!(include_str!("children.sql"), table = relation.oid))?.parse()?;
         let renamed =
             self.catalog.tables.iter().filter_map(|it| it.config.source_table.as_ref()).collect_vec();
@@ -104,7 +104,12 @@ impl Sources<'_> {
     }
 
     /// Those of the keys whose row has rows in the child table, as text. `None` if the source cannot be asked.
-    fn parents_of(&self, pair: &TablePair, child: &Child, keys: Option<Keys>) -> Result<Option<Vec<String>>> {
+    fn parents_of(
+        &self,
+        pair: &TablePair,
+        child: &SourceChild,
+        keys: Option<Keys>,
+    ) -> Result<Option<Vec<String>>> {
         let (table, side) = (pair.table(), &pair.source);
         let places = table.relation.positions(&child.parent_columns).ok().filter(|places| side.has(places));
         let (Some(keys), Some(places), true) =

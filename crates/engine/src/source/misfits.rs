@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::convert;
 use super::convert::Given;
-use super::mapping::parts::{Mapping, Value};
+use super::mapping::parts::{MappedValue, Mapping};
 use super::sources::Sources;
 use crate::error::{Code, Error, Result};
 use crate::model::{Entity, shown};
@@ -124,7 +124,7 @@ fn first_misfit(
     let Some(theirs) = &view.columns[place] else { return Ok(None) };
     let reading = convert::reading(place, column, Given::of(mapping, place, theirs, true));
     let (value, loses) = match (&mapping.values[place], reading.filter(|it| !it.0.is_converted_here)) {
-        (Some(Value::Id(..)), _) | (_, None) => (theirs.value(), None),
+        (Some(MappedValue::Id(..)), _) | (_, None) => (theirs.value(), None),
         (_, Some((reading, _))) => (
             sql!("({sent})::{ty}", sent = column.as_declared(&reading.sent), ty = column.declared_type),
             reading.loses,

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::mapping::flaw_name;
-use super::mapping::parts::{Dictionary, Mapping, Value};
+use super::mapping::parts::{Dictionary, MappedValue, Mapping};
 use super::misfits::shown_inputs;
 use super::sources::Sources;
 use crate::error::{Code, Error, Result};
@@ -17,7 +17,7 @@ const MAX_MISFITS: usize = 20;
 const MAX_MISSING: usize = 100;
 
 #[derive(Default)]
-pub struct Findings {
+pub struct MappingProblems {
     /// What stops a compare or an apply.
     pub errors: Vec<Error>,
     /// What blocks some rows.
@@ -38,11 +38,12 @@ impl Group {
 }
 
 impl Sources<'_> {
-    pub fn monitor(&self, table: &Table) -> Result<Findings> {
+    pub fn monitor(&self, table: &Table) -> Result<MappingProblems> {
         let mapping = self.mapping(table)?;
-        let mut found = Findings { errors: self.misfits(&mapping, MAX_MISFITS)?, warnings: Vec::new() };
+        let mut found =
+            MappingProblems { errors: self.misfits(&mapping, MAX_MISFITS)?, warnings: Vec::new() };
         for (place, value) in mapping.values.iter().enumerate() {
-            if let Some(Value::Formula(formula, Some(dictionary))) = value {
+            if let Some(MappedValue::Formula(formula, Some(dictionary))) = value {
                 let values = sql!(
                     "SELECT ({value})::text FROM {rows} t WHERE {picks}",
                     value = formula.sql,
@@ -62,7 +63,7 @@ impl Sources<'_> {
             for (column, flaw) in pair
                 .lookups
                 .iter()
-                .filter(|lookup| !matches!(mapping.values[lookup.0], Some(Value::Formula(_, Some(_)))))
+                .filter(|lookup| !matches!(mapping.values[lookup.0], Some(MappedValue::Formula(_, Some(_)))))
             {
                 let rows =
                     group(flaw, &sql!("{from} t WHERE {flaw} IS NOT NULL", from = pair.source.from, flaw))?;

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::convert;
 use super::convert::Given;
-use super::mapping::parts::{Mapping, Value};
+use super::mapping::parts::{MappedValue, Mapping};
 use super::mapping::{Mapped, flaw_name};
 use crate::error::{Code, Error, Result};
 use crate::model::{
@@ -121,7 +121,7 @@ pub fn resolve(
         view.lookups.iter().map(|&column| (column, sql!("t.{flaw}", flaw = flaw_name(column)))).collect_vec();
     // An id that stands for no row is none of those that a selection names.
     let picks = |column: usize| {
-        let is_id = matches!(mapping.values[column], Some(Value::Id(..)));
+        let is_id = matches!(mapping.values[column], Some(MappedValue::Id(..)));
         (!is_id && (table.key.contains(&column) || table.upward().contains(&column)))
             || table.is_in_filter(column)
     };
@@ -161,8 +161,8 @@ fn lead(Mapping { table, source, values, .. }: &Mapping) -> Option<usize> {
     let is_free = |column: &usize| table.scope_value(*column).is_none();
     let (lead, &column) = table.key.iter().find_position(|column| is_free(column))?;
     let theirs = match values[column].as_ref()? {
-        Value::Same(place) => &source.columns[*place],
-        Value::Formula(formula, None) if formula.is_column => &source.columns[formula.reads[0]],
+        MappedValue::Same(place) => &source.columns[*place],
+        MappedValue::Formula(formula, None) if formula.is_column => &source.columns[formula.reads[0]],
         _ => return None,
     };
     let leads = |key: &Vec<String>| {

@@ -223,21 +223,21 @@ impl Source for Remote {
         self.run(&sql!("DECLARE rows NO SCROLL CURSOR FOR {query}", query))?;
         path.map_or(Ok(()), |_| self.run(&sql!(OWN_PATH)))?;
         let mut rows =
-            Rows { connection: self.connection.borrow_mut(), asked: VecDeque::new(), ended: false };
+            RemoteRows { connection: self.connection.borrow_mut(), asked: VecDeque::new(), ended: false };
         rows.ask(first)?;
         rows.connection.flush()?;
         Ok(Box::new(rows))
     }
 }
 
-struct Rows<'a> {
+struct RemoteRows<'a> {
     connection: RefMut<'a, Box<dyn Connection>>,
     /// The size of each fetch in flight.
     asked: VecDeque<usize>,
     ended: bool,
 }
 
-impl Rows<'_> {
+impl RemoteRows<'_> {
     fn ask(&mut self, rows: usize) -> Result<()> {
         while self.asked.len() < if rows == 1 { ROWS_IN_FLIGHT } else { FETCHES_IN_FLIGHT } {
             self.connection.send(&sql!("FETCH {rows} FROM rows", rows))?;
@@ -247,7 +247,7 @@ impl Rows<'_> {
     }
 }
 
-impl SourceRows for Rows<'_> {
+impl SourceRows for RemoteRows<'_> {
     fn next(&mut self, batch: &mut Batch) -> Result<()> {
         if self.ended {
             batch.reset(0);

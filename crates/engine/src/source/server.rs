@@ -17,11 +17,11 @@ use crate::words::Phase;
 /// `None` is this database.
 pub type Server = Option<String>;
 
-type Relations = HashMap<RelationName, Rc<Relation>>;
+type SourceRelations = HashMap<RelationName, Rc<Relation>>;
 
 pub struct Open {
     pub source: Rc<dyn Source>,
-    pub relations: Relations,
+    pub relations: SourceRelations,
     pub is_this_database: bool,
 }
 
@@ -185,7 +185,7 @@ fn describe(names: &[RelationName], version: i32, is_locked_late: bool) -> Sql {
     )
 }
 
-fn described(answer: &Batch, source: Option<&dyn Source>) -> Result<([String; 2], Relations)> {
+fn described(answer: &Batch, source: Option<&dyn Source>) -> Result<([String; 2], SourceRelations)> {
     let Answer { identity, rewritten, relations } = Json(session::texts(answer)?.concat()).parse()?;
     if let Some(table) = rewritten {
         return Err(Error::new(

@@ -72,7 +72,7 @@ pub struct Sources<'a> {
 /// An open source, with what has been worked out from its rows, by the table's index.
 pub(crate) struct Visit {
     pub open: Open,
-    /// Also by the query that has read them.
+    /// The rows that were copied here, by the table's index and the query that has read them.
     pub staged: RefCell<HashMap<(usize, String), Sql>>,
     /// `None` while they are being worked out.
     pub ids: RefCell<HashMap<usize, Option<Rc<Ids>>>>,
@@ -278,7 +278,7 @@ impl<'a> Sources<'a> {
         Ok(self.visit(table.entity)?.open.source.clone())
     }
 
-    /// The same for the table's own queries.
+    /// The table's source as its own queries need it: under the entity's settings, and on a view's `search_path`.
     pub(crate) fn reader(&self, table: &Table) -> Result<Rc<dyn Source>> {
         let is_remote = self.server(table.entity).is_some();
         let source = UnderSettings::of(self.source(table)?, &self.reading_settings(table)?, is_remote)?;

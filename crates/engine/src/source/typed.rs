@@ -1,11 +1,11 @@
 //! Reads the expressions that a user types over a source's columns, and refuses those that cannot work.
 
 use super::mapping::literal_type;
-use super::mapping::parts::{Mapping, Value};
+use super::mapping::parts::{MappedValue, Mapping};
 use super::sources::Sources;
 use crate::error::{Code, Error, Result};
 use crate::model::{Column, ColumnMapping, Table};
-use crate::session::expression::{Over, Purpose, normalize};
+use crate::session::expression::{ExpressionKind, Over, normalize};
 use crate::session::types::can_assign;
 use crate::session::{subtransaction, with_caller_settings};
 use crate::sql::Sql;
@@ -17,12 +17,12 @@ const SAMPLE: usize = 20;
 impl Sources<'_> {
     pub fn read_filter(&self, table: &Table, typed: &str) -> Result<String> {
         let mapping = self.blank_mapping(table)?;
-        normal(&mapping, typed, Purpose::SourceFilter).map_err(|error| mapping.invalid_filter(error))
+        normal(&mapping, typed, ExpressionKind::SourceFilter).map_err(|error| mapping.invalid_filter(error))
     }
 
     pub fn read_mapping(&self, table: &Table, place: usize, typed: &ColumnMapping) -> Result<ColumnMapping> {
         let (mut mapping, column) = (self.blank_mapping(table)?, &table.columns()[place]);
-        let purpose = Purpose::Mapping(literal_type(column, typed.dictionary.is_some()));
+        let purpose = ExpressionKind::Mapping(literal_type(column, typed.dictionary.is_some()));
         let expression = typed.expression.as_ref().map(|text| normal(&mapping, text, purpose)).transpose();
         let read = ColumnMapping {
             expression: expression.map_err(|error| mapping.invalid(&column.name, error))?,
@@ -35,7 +35,7 @@ impl Sources<'_> {
 
     fn try_text(&self, mapping: &Mapping, place: usize) -> Result<()> {
         let column = &mapping.table.columns()[place];
-        let Some(Value::Formula(formula, None)) = &mapping.values[place] else { return Ok(()) };
+        let Some(MappedValue::Formula(formula, None)) = &mapping.values[place] else { return Ok(()) };
         if !formula.is_column || can_assign(formula.ty, column.ty.oid) {
             return Ok(());
         }
@@ -65,7 +65,7 @@ impl Sources<'_> {
 }
 
 /// A column's name as it stands, or an expression.
-fn normal(mapping: &Mapping, typed: &str, purpose: Purpose) -> Result<String> {
+fn normal(mapping: &Mapping, typed: &str, purpose: ExpressionKind) -> Result<String> {
     let quoted = meant(typed, mapping.source.names()).ok().map(Sql::name);
     normalize(
         Over::Columns(&Column::inputs(&mapping.inputs)),

@@ -82,7 +82,7 @@ impl Source for UnderSettings {
         let values: Vec<_> =
             self.settings.iter().map(|setting| session::from_server(setting.1.to_bytes())).try_collect()?;
         let earlier = self.is_remote.then(|| self.exchange(&values)).transpose()?;
-        Ok(Box::new(Rows {
+        Ok(Box::new(RowsUnderSettings {
             rows: self.here(|| self.source.read_on(path, first, query))?,
             source: self,
             earlier,
@@ -91,13 +91,13 @@ impl Source for UnderSettings {
 }
 
 /// After an error, the rollback at the other server puts its settings back.
-struct Rows<'a> {
+struct RowsUnderSettings<'a> {
     rows: Box<dyn SourceRows + 'a>,
     source: &'a UnderSettings,
     earlier: Option<Vec<String>>,
 }
 
-impl SourceRows for Rows<'_> {
+impl SourceRows for RowsUnderSettings<'_> {
     fn next(&mut self, batch: &mut Batch) -> Result<()> {
         self.source.here(|| self.rows.next(batch))
     }

@@ -31,7 +31,7 @@ pub struct Listing<'a> {
 
 /// What to add to the run's own numbers.
 #[derive(Clone, Copy)]
-pub struct Ids {
+pub struct RunIds {
     pub run: i64,
     pub unit: i64,
     pub change: i64,
@@ -65,7 +65,7 @@ impl Listing<'_> {
     }
 
     /// `id, status, reason, changed, is_written` of the changes that have more to say than that they are ready.
-    fn notes(&self, ids: Ids) -> Result<Spool> {
+    fn notes(&self, ids: RunIds) -> Result<Spool> {
         let Outcomes { accounts, unwritten, reasons, .. } = self.outcomes;
         sql!(
             "SELECT id, coalesce(k.status, r.status) AS status, coalesce(k.reason, r.reason) AS reason, a.changed, k.status IS NULL AS is_written
@@ -83,7 +83,7 @@ impl Listing<'_> {
     }
 
     /// `pool` gives the number under which the run has a table. Returns the rows of `syncunit.stored_unit`.
-    pub(super) fn save(&self, ids: Ids, pool: impl Fn(usize) -> i32) -> Result<Spool> {
+    pub(super) fn save(&self, ids: RunIds, pool: impl Fn(usize) -> i32) -> Result<Spool> {
         let Self { members, remarks, links, unit_heads: heads, .. } = *self;
         let notes = self.notes(ids)?;
         let units = sql!(
@@ -134,7 +134,7 @@ pub fn replace_listing(
     run: &StoredRun,
     tables: &BTreeMap<usize, Roles>,
     listing: &Listing,
-    ids: Ids,
+    ids: RunIds,
 ) -> Result<()> {
     let pool = |index: usize| run.pool_of(index).expect("it is a table of the run");
     let counts = listing.counts()?;
@@ -157,7 +157,7 @@ pub fn replace_listing(
     listing.save(ids, pool).map(drop)
 }
 
-fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: Ids, pool: i32) -> Result<()> {
+fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: RunIds, pool: i32) -> Result<()> {
     let (roles, config) = (&changes.roles, &changes.table().config);
     let (run, first, first_unit) = (ids.run, ids.change, ids.unit);
     progress::turn_to(roles.table.oid());
@@ -212,7 +212,7 @@ fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: Ids, pool
     })
 }
 
-fn save_edges(found: &Listing, ids: Ids) -> Result<()> {
+fn save_edges(found: &Listing, ids: RunIds) -> Result<()> {
     let members = found.members;
     if found.edges.is_empty() {
         return Ok(());

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use super::columns::StoredColumns;
-use super::{Ids, Listing};
+use super::{Listing, RunIds};
 use crate::error::Result;
 use crate::model::{Roles, RunBase, SourceSequence};
 use crate::session;
@@ -66,7 +66,7 @@ pub struct Saved {
 }
 
 pub fn save_run(found: &Found) -> Result<Saved> {
-    let ids = Ids {
+    let ids = RunIds {
         run: reserve("run_id", 1)?,
         unit: reserve("unit_id", found.kept.len() as i64)?,
         change: reserve("change_id", found.next_id)?,
@@ -105,7 +105,7 @@ fn reserve(sequence: &'static str, count: i64) -> Result<i64> {
 
 fn save_tables(
     found: &Found,
-    ids: Ids,
+    ids: RunIds,
     counts: &BTreeMap<usize, [i64; 3]>,
     unwritten: &BTreeMap<usize, i64>,
 ) -> Result<()> {

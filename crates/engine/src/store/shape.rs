@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Column, Role, Roles, Table};
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Shape {
+pub(super) struct TableShape {
     pub name: String,
     /// Zero for a production table.
     pub table_id: i32,
@@ -25,7 +25,7 @@ pub(super) struct ShapeColumn {
     pub role: Role,
 }
 
-impl Shape {
+impl TableShape {
     pub(super) fn of(roles: &Roles, pool: Option<i32>) -> Self {
         let table = &roles.table;
         let columns = table.columns().iter().zip(&table.config.columns).zip(&*roles.of).map(

@@ -60,7 +60,7 @@ impl StoredRun {
         self.part(&with_required(units)?, sql!("is_written"))
     }
 
-    /// The same with the changes that are not written.
+    /// Like `graph`, but with the changes that are not written too.
     pub fn whole_graph(&self, units: Option<&[i64]>) -> Result<StoredGraph> {
         self.part(&with_required(units)?, sql!("true"))
     }

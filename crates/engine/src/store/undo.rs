@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use self::large::{Kept, LargeValues};
 use super::load::StoredRun;
-use super::shape::Shape;
+use super::shape::TableShape;
 use super::stored_graph::StoredGraph;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, ChangeSet, Changes, Roles, SideWrites, to_text};
@@ -34,7 +34,7 @@ pub struct StoredApply {
 struct AppliedTable {
     oid: u32,
     is_dropped: bool,
-    shape: Shape,
+    shape: TableShape,
 }
 
 /// Notes the table's columns, and keeps the rows of the `unforeseen` changes. `came_out` has the rows
@@ -48,7 +48,7 @@ pub fn keep_rows(
 ) -> Result<()> {
     let (roles, table) = (&changes.roles, changes.table().oid());
     let (run, pool) = (run.id, run.pool_of(roles.table.index));
-    let shape = Sql::json(&Shape::of(roles, pool));
+    let shape = Sql::json(&TableShape::of(roles, pool));
     let note = sql!(
         "INSERT INTO syncunit.applied_table VALUES ({run}, {apply}, {table}::oid, {shape})",
         run,

@@ -9,7 +9,8 @@ use crate::error::Result;
 const LIVE_WORDS: &str = "alert analytic audit auditlog basket cache cart changelog checkout comment counter customer event history invoice job \
     lock log migration notification order password payment problem queue rating refund review sequence shipment task transaction trend user \
     visit vote wishlist";
-/// The same also at the end of a word that has others run together.
+/// Words that mark a table as filled by the running application, also at the end of a name in which words are run
+/// together.
 const LIVE_ENDINGS: [&str; 6] = ["logentry", "history", "session", "submission", "subscription", "token"];
 
 fn live_word(table: &str) -> Option<String> {

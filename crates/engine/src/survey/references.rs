@@ -94,7 +94,7 @@ impl Targets<'_> {
 }
 
 /// The ids of some of a table's rows, which a condition picks, and the words that say what they are of.
-struct Kind {
+struct ReferenceKind {
     condition: String,
     said: Vec<String>,
     ids: BTreeSet<i64>,
@@ -222,7 +222,7 @@ impl Survey<'_> {
         let mut ways = Vec::new();
         for kind in table.columns.iter().filter(is_kind).filter(|_| may_vary) {
             let mut found = Vec::new();
-            for Kind { condition, said, ids } in
+            for ReferenceKind { condition, said, ids } in
                 self.kinds(table, column, kind)?.into_iter().filter(|it| !it.said.is_empty())
             {
                 found.extend(
@@ -251,7 +251,7 @@ impl Survey<'_> {
     }
 
     /// The column `kind` has a table's name, or references a row that has it.
-    fn kinds(&self, table: &Relation, column: &Column, kind: &Column) -> Result<Vec<Kind>> {
+    fn kinds(&self, table: &Relation, column: &Column, kind: &Column) -> Result<Vec<ReferenceKind>> {
         let key = self.keys.iter().find(|key| key.table == table.oid && key.columns == [kind.name.clone()]);
         let key = key.and_then(|key| Some((&key.parent_columns[0], self.tables.get(&key.parent)?)));
         let name = |name: &str| Sql::name(name);
@@ -294,7 +294,7 @@ impl Survey<'_> {
                 ),
                 None => sql!("{kind} = {text}", kind = name(&kind.name), text = Sql::text(&told.concat())),
             };
-            Kind {
+            ReferenceKind {
                 condition: condition.as_str().to_owned(),
                 said: words(&told.join(" ")),
                 ids: ids_among(ids.iter().map(String::as_str)),

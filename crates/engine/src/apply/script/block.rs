@@ -11,14 +11,14 @@ const MAX_ROWS: usize = 10_000;
 const MAX_BYTES: usize = 8 << 20;
 
 /// One column of a list.
-pub struct Field {
+pub struct ScriptField {
     /// An expression for the value's literal.
     pub literal: Sql,
     /// What comes before and after the literal in a list's first row, which gives the column its type.
     pub typed: (Sql, Sql),
 }
 
-impl Field {
+impl ScriptField {
     pub fn new(value: &Sql, ty: &Type) -> Self {
         Self::of_text(&to_text(value, ty), &ty.bare)
     }
@@ -32,7 +32,7 @@ impl Field {
 /// `id` stay in one block. In the code, a name that is both a column's and a variable's means the column.
 pub fn for_rows(
     from: &Spool,
-    fields: &[Field],
+    fields: &[ScriptField],
     output: &mut Output,
     code: impl Fn(&Sql) -> Sql,
 ) -> Result<()> {
@@ -47,7 +47,7 @@ pub fn for_rows(
             add(&mut rows)?;
             bytes = 0;
         }
-        let value = |(field, n): (&Field, usize)| {
+        let value = |(field, n): (&ScriptField, usize)| {
             let (literal, (start, end)) = (Sql::from_server(row.string(n)?), &field.typed);
             Ok(if rows.is_empty() { sql!("{start}{literal}{end}", start, literal, end) } else { literal })
         };

@@ -5,8 +5,8 @@
 
 use itertools::Itertools;
 
-use super::block::Field;
-use super::subject::Written;
+use super::block::ScriptField;
+use super::subject::ScriptTable;
 use crate::error::Result;
 use crate::model::{Column, Role, Selection, Side};
 use crate::sql::Sql;
@@ -15,8 +15,8 @@ use crate::sql::Sql;
 const LONG: usize = 256;
 
 #[derive(Clone)]
-pub struct Compared<'a> {
-    pub table: &'a Written<'a>,
+pub struct CheckedColumns<'a> {
+    pub table: &'a ScriptTable<'a>,
     /// The columns that are listed.
     pub columns: Vec<usize>,
     /// Those of them that are listed by a digest.
@@ -36,9 +36,9 @@ fn digest(column: &Column, value: &Sql) -> Sql {
     sql!(template, value)
 }
 
-impl<'a> Compared<'a> {
+impl<'a> CheckedColumns<'a> {
     /// The compared columns, with those that identify a row.
-    pub fn new(table: &'a Written<'a>) -> Result<Self> {
+    pub fn new(table: &'a ScriptTable<'a>) -> Result<Self> {
         let (changes, roles) = (table.changes, &table.changes.roles);
         let columns = roles.with(&[Role::Synced]).into_iter().chain(roles.key()).chain(roles.table.local_id);
         let candidates =
@@ -77,13 +77,13 @@ impl<'a> Compared<'a> {
         if self.long.contains(&column) { digest(described, &value) } else { value }
     }
 
-    /// The same value of the spooled row `alias`.
-    pub fn field(&self, alias: &'static str, column: usize) -> Field {
+    /// The column's value in the spooled row `alias`, in the form that `here` gives it for the table's row.
+    pub fn field(&self, alias: &'static str, column: usize) -> ScriptField {
         let (described, value) = (self.column(column), sql!("{alias}.c{n}", alias, n = column + 1));
         if self.long.contains(&column) {
-            return Field::of_text(&digest(described, &value), &sql!("text"));
+            return ScriptField::of_text(&digest(described, &value), &sql!("text"));
         }
-        let mut field = Field::new(&value, &described.ty);
+        let mut field = ScriptField::new(&value, &described.ty);
         if self.has_source_type(column) {
             let (table, name) = (&self.table.name, Sql::name(&described.name));
             field.typed = (sql!("coalesce("), sql!(", (NULL::{table}).{name})", table, name));
@@ -91,7 +91,7 @@ impl<'a> Compared<'a> {
         field
     }
 
-    pub fn fields(&self) -> impl Iterator<Item = Field> {
+    pub fn fields(&self) -> impl Iterator<Item = ScriptField> {
         self.columns.iter().map(|&column| self.field("s", column))
     }
 

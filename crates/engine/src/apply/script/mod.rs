@@ -14,7 +14,7 @@ mod writes;
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use subject::Written;
+use subject::ScriptTable;
 pub use subject::{Direction, ReferenceMoves, Script};
 use text::{Output, escaped};
 
@@ -69,7 +69,7 @@ impl Script<'_> {
         body.in_transaction()
     }
 
-    fn written(&self) -> Result<BTreeMap<usize, Written<'_>>> {
+    fn written(&self) -> Result<BTreeMap<usize, ScriptTable<'_>>> {
         let changed = || self.changes.iter().filter(|(_, changes)| !changes.is_empty());
         let is_reverse = matches!(self.direction, Direction::Reverse(_));
         let has_triggers = is_reverse || have_triggers(changed().map(|(_, changes)| changes.table().oid()))?;
@@ -78,13 +78,13 @@ impl Script<'_> {
                 Direction::Forward { .. } => changes.table().relation.name.sql(),
                 Direction::Reverse(names) => names[&index].clone(),
             };
-            (index, Written { changes, name, is_reverse, has_triggers })
+            (index, ScriptTable { changes, name, is_reverse, has_triggers })
         });
         Ok(written.collect())
     }
 
     /// The tables' locks keep new foreign keys away. A source's table may be a foreign one, which takes no lock.
-    fn lock_tables(&self, tables: &BTreeMap<usize, Written>, references: &[ReferenceMoves]) -> Sql {
+    fn lock_tables(&self, tables: &BTreeMap<usize, ScriptTable>, references: &[ReferenceMoves]) -> Sql {
         let names = tables.values().map(|table| &table.name).unique_by(|name| name.as_str()).collect_vec();
         let lock = match self.direction {
             Direction::Forward { .. } => {

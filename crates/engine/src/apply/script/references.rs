@@ -6,7 +6,7 @@
 
 use itertools::Itertools;
 
-use super::block::{Field, for_rows};
+use super::block::{ScriptField, for_rows};
 use super::subject::{ReferenceMoves, Script};
 use super::text::{Output, do_block};
 use crate::error::Result;
@@ -84,11 +84,11 @@ impl<'a> ReferenceMoves<'a> {
             // A synchronized row may follow a value to the row that takes it over.
             let is_wrong =
                 Sql::all([&is_used].into_iter().chain((!self.is_from_production).then_some(&has_no_target)));
-            let problem = Problem { is_block: true, start: &start, end: &format!(" by {name}.") };
+            let problem = BrokenReference { is_block: true, start: &start, end: &format!(" by {name}.") };
             problem.check(values, to.values.len(), &is_wrong, script)?;
         }
         if let Some(values) = &self.needed {
-            let problem = Problem {
+            let problem = BrokenReference {
                 is_block: false,
                 start: &start,
                 end: &format!(" by {name}, but that row has gone."),
@@ -128,7 +128,7 @@ pub fn check_local_ids(script: &Script, changes: &Changes, output: &mut Output) 
             same_key = roles.equal(&columns[1..], &here[1..], &listed[1..])
         );
         let start = format!("Since it was made, {} ", roles.table.shown());
-        let problem = Problem {
+        let problem = BrokenReference {
             is_block: false,
             start: &start,
             end: " has lost its id to another row, or has got another key.",
@@ -139,21 +139,22 @@ pub fn check_local_ids(script: &Script, changes: &Changes, output: &mut Output) 
 }
 
 /// What a script says of a value, which stands between `start` and `end`.
-struct Problem<'a> {
+struct BrokenReference<'a> {
     is_block: bool,
     start: &'a str,
     end: &'a str,
 }
 
-impl Problem<'_> {
+impl BrokenReference<'_> {
     /// Raises it for the first of the `values` that `is_wrong`, as the row `p`.
     fn check(&self, values: &Spool, width: usize, is_wrong: &Sql, script: &mut Output) -> Result<()> {
         let columns = || numbered("s.", "v", width);
         let types = Sql::list(columns().map(|value| sql!("format_type(pg_typeof({value}), -1)", value)));
         let types = sql!("SELECT unnest(ARRAY[{types}]) FROM (TABLE {values} LIMIT 1) s", types, values)
             .column_of_texts()?;
-        let fields =
-            columns().zip(types).map(|(value, ty)| Field::of_text(&output(&value), &Sql::from_server(ty)));
+        let fields = columns()
+            .zip(types)
+            .map(|(value, ty)| ScriptField::of_text(&output(&value), &Sql::from_server(ty)));
         let distinct = sql!(
             "SELECT row_number() OVER () AS id, * FROM (SELECT DISTINCT ON (ROW({all})::text) {all} FROM {values} s) s",
             all = Sql::list(columns()),

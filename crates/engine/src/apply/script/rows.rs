@@ -4,9 +4,9 @@
 
 use itertools::Itertools;
 
-use super::block::{Field, for_rows};
-use super::compared::Compared;
-use super::subject::Written;
+use super::block::{ScriptField, for_rows};
+use super::compared::CheckedColumns;
+use super::subject::ScriptTable;
 use super::text::Output;
 use crate::error::Result;
 use crate::model::{Catalog, Changes, Projection, same_form};
@@ -22,17 +22,17 @@ const IS_OURS: &str = "WHEN xmin IS NULL THEN true
             ELSE false END";
 
 /// A source's table may be a view, which has no system columns. These variables then stand in for them.
-fn stand_ins(table: &Written) -> &'static str {
+fn stand_ins(table: &ScriptTable) -> &'static str {
     if table.is_reverse { "\n    tableoid oid; ctid tid; xmin xid;" } else { "" }
 }
 
-fn plain(name: &'static str, ty: &'static str) -> Field {
+fn plain(name: &'static str, ty: &'static str) -> ScriptField {
     let is_number = ty == "int8";
     let literal = sql!(if is_number { "s.{name}::text" } else { "quote_nullable(s.{name})" }, name);
-    Field { literal, typed: (Sql::default(), sql!("::{ty}", ty)) }
+    ScriptField { literal, typed: (Sql::default(), sql!("::{ty}", ty)) }
 }
 
-fn shown_name(table: &Written) -> Sql {
+fn shown_name(table: &ScriptTable) -> Sql {
     Sql::text(if table.is_reverse { table.name.as_str() } else { table.table().shown() })
 }
 
@@ -91,7 +91,7 @@ fn changed_columns(catalog: &Catalog, changes: &Changes) -> Result<Spool> {
 
 /// A row that may give up a referenced value is locked so that no new reference to it can be made. The others let the
 /// application go on referencing them.
-fn lock(catalog: &Catalog, table: &Written, op: Op) -> &'static str {
+fn lock(catalog: &Catalog, table: &ScriptTable, op: Op) -> &'static str {
     let names = table.table().names(table.changes.updated_columns());
     let is_touched = |end: &Projection| {
         end.root == table.table().oid()
@@ -108,8 +108,8 @@ fn lock(catalog: &Catalog, table: &Written, op: Op) -> &'static str {
 
 /// A row must be as it was when the script was made, or as it is wanted. The places of those that are still to be
 /// updated or deleted go into the setting `syncunit_script.rows`, for the check of the foreign keys.
-pub fn check_before(catalog: &Catalog, table: &Written, output: &mut Output) -> Result<()> {
-    let (changes, compared) = (table.changes, Compared::new(table)?);
+pub fn check_before(catalog: &Catalog, table: &ScriptTable, output: &mut Output) -> Result<()> {
+    let (changes, compared) = (table.changes, CheckedColumns::new(table)?);
     let roles = &changes.roles;
     for (op, rows) in by_operation(changes) {
         let in_state = |state: &'static str, rows: &Sql| {
@@ -177,12 +177,12 @@ pub fn check_before(catalog: &Catalog, table: &Written, output: &mut Output) -> 
 
 /// A trigger may have made a row that the script then did not insert, or changed one after its write, as a counter on
 /// a parent is. Such a row is updated in the columns that differ. Another transaction's row is left for the check.
-pub fn mend(table: &Written, output: &mut Output) -> Result<()> {
+pub fn mend(table: &ScriptTable, output: &mut Output) -> Result<()> {
     let roles = &table.changes.roles;
     if !table.has_triggers || roles.is_keyless() {
         return Ok(());
     }
-    let long = Compared::new(table)?.long;
+    let long = CheckedColumns::new(table)?.long;
     for (op, rows) in by_operation(table.changes).filter(|(op, _)| *op != Op::Delete) {
         let mut settable = roles.settable(op);
         settable.retain(|column| op == Op::Insert || !long.contains(column));
@@ -190,7 +190,7 @@ pub fn mend(table: &Written, output: &mut Output) -> Result<()> {
             continue;
         }
         let compared =
-            Compared { table, columns: [roles.key(), settable.clone()].concat(), long: Vec::new() };
+            CheckedColumns { table, columns: [roles.key(), settable.clone()].concat(), long: Vec::new() };
         let with_value = |start: Sql, column: usize| {
             let value = super::writes::assigned(roles, column, sql!("format('%L', s.c{n})", n = column + 1));
             sql!("{start} || {value}", start = Sql::text(start.as_str()), value)
@@ -227,15 +227,15 @@ pub fn mend(table: &Written, output: &mut Output) -> Result<()> {
 
 /// As in an apply, a trigger may rewrite a column that is neither in the key nor in a reference, with a warning. A
 /// deleted row may stay if it has left the filter.
-pub fn check_after(catalog: &Catalog, table: &Written, output: &mut Output) -> Result<()> {
-    let (changes, whole) = (table.changes, Compared::new(table)?);
+pub fn check_after(catalog: &Catalog, table: &ScriptTable, output: &mut Output) -> Result<()> {
+    let (changes, whole) = (table.changes, CheckedColumns::new(table)?);
     let roles = &changes.roles;
     let vital = whole
         .same(&whole.columns.iter().copied().filter(|&column| roles.is_vital(catalog, column)).collect_vec());
     for (op, rows) in by_operation(changes) {
         let is_counted = roles.is_keyless() || op == Op::Delete;
         let compared =
-            if is_counted { Compared { columns: roles.key(), ..whole.clone() } } else { whole.clone() };
+            if is_counted { CheckedColumns { columns: roles.key(), ..whole.clone() } } else { whole.clone() };
         let listed = match roles.is_keyless() {
             true => counted(changes, op, &rows)?,
             false => {

@@ -22,7 +22,7 @@ pub enum Direction<'a> {
 }
 
 /// One table's changes, and what is known of the table that the script writes them to.
-pub struct Written<'a> {
+pub struct ScriptTable<'a> {
     pub changes: &'a Changes,
     pub name: Sql,
     pub is_reverse: bool,
@@ -30,7 +30,7 @@ pub struct Written<'a> {
     pub has_triggers: bool,
 }
 
-impl Written<'_> {
+impl ScriptTable<'_> {
     pub fn table(&self) -> &Table {
         self.changes.table()
     }

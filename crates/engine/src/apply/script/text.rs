@@ -80,8 +80,8 @@ fn file_encoding() -> Result<Sql> {
     Ok(Sql::text(&name.first_text()?.unwrap_or_default()))
 }
 
-/// The same SQL with escapes for the control characters in its literals and quoted names, so that no line break or
-/// tab that an editor may change is data. It must have no comment and no dollar quotes.
+/// Writes the control characters in literals and quoted names as escapes, so that no line break or tab that an editor
+/// may change is data. The SQL must have no comment and no dollar quotes.
 pub fn escaped(sql: &Sql) -> Sql {
     let (mut rest, mut text) = (sql.as_str(), String::new());
     while let Some(start) = rest.find(['\'', '"']) {

@@ -5,8 +5,8 @@ use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 
-use super::compared::Compared;
-use super::subject::{Script, Written};
+use super::compared::CheckedColumns;
+use super::subject::{Script, ScriptTable};
 use super::text::{Output, escaped};
 use crate::apply::one_statement;
 use crate::error::Result;
@@ -17,7 +17,7 @@ use crate::words::Op;
 
 pub fn add(
     Script { graph, schedule, .. }: &Script,
-    tables: &BTreeMap<usize, Written>,
+    tables: &BTreeMap<usize, ScriptTable>,
     output: &mut Output,
 ) -> Result<()> {
     let template = Spool::of("id int8, turn int8, statement int8")?;
@@ -141,7 +141,7 @@ fn has_key(roles: &Roles, alias: &'static str) -> Sql {
 }
 
 /// The condition that the row `t` has, in the columns whose own condition holds, the values of the row `alias`.
-fn has_values(compared: &Compared, alias: &'static str, columns: &[(usize, Sql)]) -> Sql {
+fn has_values(compared: &CheckedColumns, alias: &'static str, columns: &[(usize, Sql)]) -> Sql {
     let here = columns.iter().map(|(column, counts)| {
         sql!("CASE WHEN {counts} THEN {value} END", counts, value = fixed(&compared.here(*column)))
     });
@@ -163,7 +163,7 @@ fn has_values(compared: &Compared, alias: &'static str, columns: &[(usize, Sql)]
     )
 }
 
-fn insert(table: &Written) -> Sql {
+fn insert(table: &ScriptTable) -> Sql {
     let roles = &table.changes.roles;
     let columns = roles.with(&[Role::Synced, Role::InsertOnly]);
     let is_overriding = columns.iter().any(|&column| roles.column(column).identity_always);
@@ -187,7 +187,7 @@ fn insert(table: &Written) -> Sql {
 }
 
 /// Sets each of the `columns` where its condition holds.
-fn set(table: &Written, columns: &[(usize, Sql)]) -> Sql {
+fn set(table: &ScriptTable, columns: &[(usize, Sql)]) -> Sql {
     let roles = &table.changes.roles;
     let settings = columns.iter().map(|(column, is_set)| {
         sql!(
@@ -206,7 +206,7 @@ fn set(table: &Written, columns: &[(usize, Sql)]) -> Sql {
 }
 
 /// The `parked` columns are set even if they end as they began.
-fn update(table: &Written, parked: &[usize]) -> Result<Sql> {
+fn update(table: &ScriptTable, parked: &[usize]) -> Result<Sql> {
     let roles = &table.changes.roles;
     let is_set = |column: usize| match parked.contains(&column) {
         true => sql!("true"),
@@ -220,22 +220,22 @@ fn update(table: &Written, parked: &[usize]) -> Result<Sql> {
     if !table.has_triggers {
         return Ok(update);
     }
-    let is_done = has_values(&Compared::new(table)?, "n", &columns);
+    let is_done = has_values(&CheckedColumns::new(table)?, "n", &columns);
     Ok(sql!("{update} || ' AND NOT ' || {is_done}", update, is_done))
 }
 
 /// Parks a unique value. A row that has its new value already may be referenced by it, and so is left alone.
-fn set_aside(table: &Written, column: usize) -> Result<Sql> {
+fn set_aside(table: &ScriptTable, column: usize) -> Result<Sql> {
     let columns = [(column, sql!("true"))];
-    let is_due = has_values(&Compared::new(table)?, "o", &columns);
+    let is_due = has_values(&CheckedColumns::new(table)?, "o", &columns);
     Ok(sql!("{update} || ' AND ' || {is_due}", update = set(table, &columns), is_due))
 }
 
-fn delete(table: &Written) -> Result<Sql> {
+fn delete(table: &ScriptTable) -> Result<Sql> {
     let (roles, rows) = (&table.changes.roles, table.own_rows());
     let (mut start, mut end) = (sql!("DELETE FROM {rows} t WHERE ", rows), Sql::default());
     if roles.is_keyless() {
-        let inside = Compared::new(table)?.inside().map(|inside| sql!(" AND {inside}", inside));
+        let inside = CheckedColumns::new(table)?.inside().map(|inside| sql!(" AND {inside}", inside));
         start = sql!("{start}(tableoid, ctid) = (SELECT tableoid, ctid FROM {rows} t WHERE ", start, rows);
         end = sql!("{inside} LIMIT 1)", inside = inside.unwrap_or_default());
     }

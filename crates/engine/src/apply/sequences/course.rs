@@ -4,7 +4,7 @@
 //! another side's range, or a marker such as 999999999. Staying before it costs nothing until the gap is used up, while
 //! moving cannot be taken back.
 
-use super::sequence::{Sequence, State};
+use super::sequence::{Sequence, SequenceState};
 use crate::model::SourceSequence;
 
 /// A gap continues the numbering if it has at most this many values, or a tenth of those used so far.
@@ -20,7 +20,7 @@ pub enum Stop {
 
 /// Its numbers have the sign that makes the sequence count up.
 #[derive(Clone)]
-pub struct Course {
+pub struct Headroom {
     sign: i128,
     step: i128,
     start: i128,
@@ -33,9 +33,14 @@ pub struct Course {
     pub is_unused: bool,
 }
 
-impl Course {
+impl Headroom {
     /// `widest` is the greatest value that the sequence's columns hold.
-    pub fn new(sequence: &Sequence, state: &State, widest: i64, source: Option<&SourceSequence>) -> Self {
+    pub fn new(
+        sequence: &Sequence,
+        state: &SequenceState,
+        widest: i64,
+        source: Option<&SourceSequence>,
+    ) -> Self {
         let (sign, step) = (i128::from(sequence.increment.signum()), i128::from(sequence.increment).abs());
         let up = |value: i64| i128::from(value) * sign;
         let source = source.filter(|source| source.increment.signum() == sequence.increment.signum());

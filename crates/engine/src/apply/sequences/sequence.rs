@@ -18,7 +18,7 @@ pub struct Sequence {
     pub cache: i64,
 }
 
-pub struct State {
+pub struct SequenceState {
     pub last_value: i64,
     pub is_called: bool,
 }
@@ -28,7 +28,8 @@ pub fn sequences_of(table: u32) -> Result<Vec<Sequence>> {
 }
 
 impl Sequence {
-    pub fn state(&self) -> Result<State> {
-        session::sequence_state(self.oid).map(|(last_value, is_called)| State { last_value, is_called })
+    pub fn state(&self) -> Result<SequenceState> {
+        session::sequence_state(self.oid)
+            .map(|(last_value, is_called)| SequenceState { last_value, is_called })
     }
 }

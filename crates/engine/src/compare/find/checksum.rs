@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use itertools::{EitherOrBoth, Itertools};
 
 use super::finding::{Finding, TOO_MANY, TableSearch};
-use super::hashes::{Value, is_among, plain_hash};
+use super::hashes::{HashedValue, is_among, plain_hash};
 use super::{hashes, keys};
 use crate::error::Result;
 use crate::model::{Selection, Side, TablePair};
@@ -29,7 +29,7 @@ const SETTINGS: &Settings = &[(c"work_mem", c"32MB"), (c"enable_sort", c"off")];
 /// Stands for the bucket of a NULL key, which a view at the source can have.
 const NO_BUCKET: i64 = i64::MIN;
 
-enum Buckets {
+enum BucketRule {
     /// The key's leading integer, without this many bits. An index opens such a bucket.
     Range { shift: u32, first: i64, last: i64 },
     /// The key's hash, under this mask.
@@ -38,8 +38,8 @@ enum Buckets {
 
 struct Sums<'a> {
     search: &'a TableSearch<'a>,
-    values: Vec<Value<'a>>,
-    buckets: Buckets,
+    values: Vec<HashedValue<'a>>,
+    buckets: BucketRule,
 }
 
 /// Whether summing is quicker than sending even over a fast link. Measured: a value that must be copied or
@@ -54,7 +54,7 @@ pub fn find(search: &TableSearch) -> Result<Finding> {
     let is_worth = |differing: usize, of: usize| -> Result<bool> {
         Ok(!search.is_auto || differing * 3 <= of || search.source.is_slow()?)
     };
-    if let Buckets::Range { first, last, .. } = sums.buckets
+    if let BucketRule::Range { first, last, .. } = sums.buckets
         && search.is_auto
         && last - first > 16 * SAMPLE
     {
@@ -89,7 +89,7 @@ pub fn find(search: &TableSearch) -> Result<Finding> {
     })
 }
 
-fn buckets(pair: &TablePair) -> Result<Buckets> {
+fn buckets(pair: &TablePair) -> Result<BucketRule> {
     let (table, wanted) = (pair.table(), pair.expected_rows() / ROWS_IN_A_BUCKET + 1);
     if let Some(lead) = pair.lead {
         let column = table.columns()[table.key[lead]].value();
@@ -105,11 +105,11 @@ fn buckets(pair: &TablePair) -> Result<Buckets> {
                 (0..63).find(|shift| spread >> shift < wanted.min(MOST_BY_RANGE) as u64).unwrap_or(63);
             // A column with few values, such as a tenant's id, would give buckets too large to open.
             if spread >= wanted.min(MOST_BY_RANGE) as u64 / 16 {
-                return Ok(Buckets::Range { shift, first: low >> shift, last: high >> shift });
+                return Ok(BucketRule::Range { shift, first: low >> shift, last: high >> shift });
             }
         }
     }
-    Ok(Buckets::Hash((wanted.min(MOST_BY_HASH) as u64).next_power_of_two() as i64 - 1))
+    Ok(BucketRule::Hash((wanted.min(MOST_BY_HASH) as u64).next_power_of_two() as i64 - 1))
 }
 
 fn numbers(bytes: Option<&[u8]>) -> impl Iterator<Item = i64> {
@@ -124,11 +124,11 @@ impl Sums<'_> {
     fn bucket(&self, side: &Side) -> Sql {
         let (key, lead) = (self.search.pair.table().key.len(), self.search.pair.lead.unwrap_or(0));
         match self.buckets {
-            Buckets::Range { shift: 0, .. } => self.values[lead].sides[side.place].clone(),
-            Buckets::Range { shift, .. } => {
+            BucketRule::Range { shift: 0, .. } => self.values[lead].sides[side.place].clone(),
+            BucketRule::Range { shift, .. } => {
                 sql!("({value})::int8 >> {shift}", value = self.values[lead].sides[side.place], shift)
             }
-            Buckets::Hash(mask) => {
+            BucketRule::Hash(mask) => {
                 let key = if key == 0 { &self.values } else { &self.values[..key] };
                 sql!("{hash} & {mask}", hash = plain_hash(key, side, !self.search.seed), mask)
             }
@@ -139,7 +139,7 @@ impl Sums<'_> {
     fn rows(&self, side: &Side, buckets: Option<&[i64]>, all: usize) -> Sql {
         let (from, inside) = (&side.from, side.condition(&Selection::All));
         match (buckets, &self.buckets) {
-            (Some(buckets), Buckets::Range { shift, .. }) if buckets.len() * 2 <= all => sql!(
+            (Some(buckets), BucketRule::Range { shift, .. }) if buckets.len() * 2 <= all => sql!(
                 "(SELECT t.* FROM unnest({starts}) r(start), LATERAL (
                      SELECT {columns} FROM {from} t WHERE {key} BETWEEN r.start AND r.start + {rest} AND {inside} OFFSET 0) t) t WHERE true",
                 starts = Sql::ints(buckets.iter().map(|bucket| bucket << shift)),
@@ -184,7 +184,7 @@ key = side.value(side.table.key[self.search.pair.lead.unwrap_or(0)]),
         let TableSearch { pair, source, ref at_least, .. } = *self.search;
         // A bucket comes in slices by the hash's first bits if it may be too large to hold.
         let slices = pair.expected_rows() / all as i64 > 10_000
-            || matches!(self.buckets, Buckets::Range { .. }) && all < 16;
+            || matches!(self.buckets, BucketRule::Range { .. }) && all < 16;
         let query = |side: &Side| {
             sql!(
                 "SELECT bucket::int8, {slice}, string_agg(int8send(hash), '')

@@ -6,7 +6,7 @@ use crate::sql::Sql;
 
 /// A value as the merge would compare it: in the destination's type, or as text where the stored form
 /// of that type is a server's own.
-pub struct Value<'a> {
+pub struct HashedValue<'a> {
     /// At the destination and at the source.
     pub sides: [Sql; 2],
     /// `None` is text.
@@ -18,7 +18,7 @@ pub struct Value<'a> {
 
 /// The key's values come first. A conversion that loses something makes its row differ, so that the
 /// merge gets to refuse it, and so does a value that cannot be looked up.
-pub fn values(pair: &TablePair) -> Vec<Value<'_>> {
+pub fn values(pair: &TablePair) -> Vec<HashedValue<'_>> {
     let key = &pair.table().key;
     let is_alone = pair.table().relation.kind == 'r' && pair.table().relation.heirs.is_empty();
     let others = pair.roles.with(&[Role::Synced]).into_iter().filter(|column| !key.contains(column));
@@ -34,9 +34,14 @@ pub fn values(pair: &TablePair) -> Vec<Value<'_>> {
         let text = |value: Sql, wanted: bool| if wanted { to_text(&value, &column.ty) } else { value };
         let sides = [text(column.value(), by_text), text(reading.sent.clone(), by_text && reading.binary)];
         let not_null = column.is_never_null;
-        Value { sides, ty: (!by_text).then_some(&column.ty), not_null, is_never_null: not_null && is_alone }
+        HashedValue {
+            sides,
+            ty: (!by_text).then_some(&column.ty),
+            not_null,
+            is_never_null: not_null && is_alone,
+        }
     });
-    let loss = reader::loss(pair).into_iter().chain(pair.flaw()).map(|loss| Value {
+    let loss = reader::loss(pair).into_iter().chain(pair.flaw()).map(|loss| HashedValue {
         sides: [sql!("NULL::text"), sql!("({loss})::text", loss)],
         ty: None,
         not_null: false,
@@ -50,7 +55,7 @@ fn has_one_form(ty: &Type) -> bool {
     ty.is_integer() || matches!(ty.category, 'B' | 'D' | 'S') || matches!(ty.bare.as_str(), "uuid" | "bytea")
 }
 
-impl Value<'_> {
+impl HashedValue<'_> {
     fn type_name(&self) -> &str {
         self.ty.map_or("text", |ty| ty.bare.as_str())
     }
@@ -85,7 +90,7 @@ impl Value<'_> {
 
 /// A 64-bit hash of the values that is never NULL. Each hash seeds the next, but one that may be NULL has a
 /// seed of its own. A NULL where the destination allows none gives each side a different hash.
-pub fn plain_hash(values: &[Value], side: &Side, seed: i64) -> Sql {
+pub fn plain_hash(values: &[HashedValue], side: &Side, seed: i64) -> Sql {
     let number = |n: usize| {
         sql!("'{n}'::int8", n = xxhash_rust::xxh3::xxh3_64_with_seed(&n.to_le_bytes(), seed as u64) as i64)
     };

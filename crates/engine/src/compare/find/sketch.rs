@@ -2,7 +2,7 @@
 //! spare, and the source sends only as much of its own as the difference turns out to need.
 
 use super::finding::{Finding, TOO_MANY, TableSearch};
-use super::hashes::{Value, is_among};
+use super::hashes::{HashedValue, is_among};
 use super::{auto, hashes, keys};
 use crate::compare::scan::codec::codec;
 use crate::error::Result;
@@ -25,13 +25,13 @@ const VALUES_IN_A_HASH: usize = 99;
 
 struct Sketches<'a> {
     search: &'a TableSearch<'a>,
-    values: Vec<Value<'a>>,
+    values: Vec<HashedValue<'a>>,
     /// The size of each key column in a cell, unless it varies. Empty if the cells carry no key.
     key: Vec<Option<usize>>,
     shape: Shape,
 }
 
-enum Difference {
+enum SketchDifference {
     Decoded(Decoded),
     /// About this many rows.
     TooLarge(usize),
@@ -65,11 +65,11 @@ pub fn find(search: &TableSearch, room: usize) -> Result<Finding> {
 
     let decoded = loop {
         let estimate = match sketches.difference()? {
-            Difference::Decoded(decoded) => break decoded,
-            Difference::Foreign => {
+            SketchDifference::Decoded(decoded) => break decoded,
+            SketchDifference::Foreign => {
                 return Ok(Finding::Unknown("the source makes its sketches in another way"));
             }
-            Difference::TooLarge(estimate) => estimate,
+            SketchDifference::TooLarge(estimate) => estimate,
         };
         // Another scan with a sketch of the right size still costs less than the merge.
         let larger = Shape::new(estimate * 3 / 2, sketches.shape.key_words);
@@ -101,7 +101,7 @@ fn all_rows(side: &Side) -> Sql {
 impl Sketches<'_> {
     fn call(&self, function: &'static str, more: &Sql, side: &Side) -> Sql {
         let seed = self.search.seed;
-        let list = |values: &[Value]| Sql::list(values.iter().map(|value| &value.sides[side.place]));
+        let list = |values: &[HashedValue]| Sql::list(values.iter().map(|value| &value.sides[side.place]));
         let (direct, rest) = self.values.split_at(self.values.len().min(DIRECT_VALUES));
         // Twice, for all 128 bits.
         let rest = rest.chunks(VALUES_IN_A_HASH).flat_map(|values| {
@@ -123,7 +123,7 @@ impl Sketches<'_> {
         reply.only(0).map_or_else(|| Some(Sketch::new(self.shape).fold(size)), Sketch::from_bytes)
     }
 
-    fn difference(&self) -> Result<Difference> {
+    fn difference(&self) -> Result<SketchDifference> {
         let TableSearch { source, pair, .. } = *self.search;
         let Shape { size: full, key_words } = self.shape;
         progress::start(Phase::Find, Some(pair.table().oid()), Some(pair.size().rows));
@@ -143,14 +143,16 @@ impl Sketches<'_> {
             )
         })?;
         let (Some(ours), mut size) = (self.parse(&{ ours }, full), FIRST_SIZE) else {
-            return Ok(Difference::Foreign);
+            return Ok(SketchDifference::Foreign);
         };
         let codec = codec(pair, false)?;
         loop {
-            let Some(mut difference) = self.parse(&{ reply }, size) else { return Ok(Difference::Foreign) };
+            let Some(mut difference) = self.parse(&{ reply }, size) else {
+                return Ok(SketchDifference::Foreign);
+            };
             self.search.rows.set(difference.rows());
             if !difference.combine(&ours.fold(size), -1) {
-                return Ok(Difference::Foreign);
+                return Ok(SketchDifference::Foreign);
             }
             let estimate = difference.estimate();
             let mut decoded = Decoded { keys: pair.roles.no_rows()?, hashes: Vec::new(), has_all_keys: true };
@@ -168,11 +170,11 @@ impl Sketches<'_> {
             })?;
             if is_complete {
                 self.search.at_least.set(at_source);
-                return Ok(Difference::Decoded(decoded));
+                return Ok(SketchDifference::Decoded(decoded));
             }
             // The first estimate may be a third too high.
             if size == full || estimate * 3 / 4 > self.shape.capacity() {
-                return Ok(Difference::TooLarge(estimate));
+                return Ok(SketchDifference::TooLarge(estimate));
             }
             size = Shape::size_for(estimate * if size == FIRST_SIZE { 12 } else { 11 } / 10)
                 .max(size * 4 / 3)

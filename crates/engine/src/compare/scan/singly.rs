@@ -3,7 +3,7 @@
 
 use super::codec::{add_row, codec};
 use crate::compare::reader;
-use crate::compare::reader::{Reader, Traffic};
+use crate::compare::reader::{SourceReader, Traffic};
 use crate::error::{Error, Result};
 use crate::model::{Conversion, Converting, Flaw, Reading, Scalar, Selection, TablePair, to_text};
 use crate::session;
@@ -65,7 +65,7 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
     let columns = columns.collect::<Result<Vec<_>>>()?;
 
     let codec = lenient_codec(&as_text)?;
-    let rows = Reader::open(&as_text, reader::query(&as_text, selection, false), traffic)?;
+    let rows = SourceReader::open(&as_text, reader::query(&as_text, selection, false), traffic)?;
     let (spool, mut converted) = (pair.roles.no_rows()?, Batch::default());
     each_batch(rows, |batch| {
         for row in (0..batch.len()).map(|row| batch.row(row)) {

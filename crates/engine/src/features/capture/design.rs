@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 
-use super::model::{Feed, Seen, Tap, Tapping, Watch};
+use super::model::{Feed, SeenWrites, Tap, Tapping, Watch};
 use super::record;
 use super::record::{Plan, Recorder, Standing};
 use super::store::watches;
@@ -25,7 +25,7 @@ pub enum Occasion {
     Stop,
     /// The set-up has changed. What a source refuses is only a warning.
     Change,
-    /// The same where `local_edits` was passed, which also mends the triggers here.
+    /// The set-up has changed by a call that has passed `local_edits`, which also mends the triggers here.
     LocalEdits,
 }
 
@@ -47,7 +47,7 @@ struct Draft<'a> {
     design: Design,
     sources: &'a Sources<'a>,
     occasion: Occasion,
-    now: Seen,
+    now: SeenWrites,
     /// By the name of their feed.
     there: Vec<(String, Tap, Standing)>,
 }
@@ -94,7 +94,7 @@ impl Design {
     }
 
     /// A new one's name is the same at each call, so that a script can be run before it.
-    fn feed(&mut self, source: &str, via: Via, now: &Seen) -> Result<Feed> {
+    fn feed(&mut self, source: &str, via: Via, now: &SeenWrites) -> Result<Feed> {
         let known = self.feeds.iter().map(|known| &known.0).chain(&self.old.feeds);
         let feed = match known.into_iter().find(|feed| feed.source == source && feed.via == via) {
             Some(known) => known.clone(),

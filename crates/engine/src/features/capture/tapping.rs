@@ -8,10 +8,10 @@ use itertools::Itertools;
 use super::model::{Tap, Tapping};
 use crate::error::Result;
 use crate::model::{Column, Relation, Role, Table, TablePair, output, renamed, stamp};
-use crate::session::expression::{Formula, Purpose, formula};
+use crate::session::expression::{ExpressionKind, Formula, formula};
 use crate::session::{Spool, subtransaction};
 use crate::source::convert::Given;
-use crate::source::mapping::parts::{Mapping, Value};
+use crate::source::mapping::parts::{MappedValue, Mapping};
 use crate::source::mapping::same_name;
 use crate::source::sources::Sources;
 use crate::source::{convert, history};
@@ -68,12 +68,12 @@ impl Sources<'_> {
         }) {
             return Ok(Err("its key is worked out from a column with a collation of its own"));
         }
-        let is_read = |&(column, _): &(usize, &Option<Value>)| {
+        let is_read = |&(column, _): &(usize, &Option<MappedValue>)| {
             pair.roles.of[column] != Role::Kept || table.is_read_by_a_condition(column)
         };
         let read = mapping.values.iter().enumerate().filter(is_read).flat_map(|(_, value)| value);
         let read: BTreeSet<_> = read
-            .flat_map(Value::reads)
+            .flat_map(MappedValue::reads)
             .chain(mapping.filter.iter().flat_map(|filter| &filter.reads))
             .collect();
         let is_read = |name: &str| {
@@ -185,14 +185,14 @@ fn with_types(tap: Tap, source: &Relation, with_heirs: bool) -> Tapping {
 /// The places of the source's columns that the key is made of.
 fn key_inputs(mapping: &Mapping) -> Vec<usize> {
     let values = mapping.table.key.iter().flat_map(|&column| &mapping.values[column]);
-    values.flat_map(Value::reads).copied().sorted().dedup().collect()
+    values.flat_map(MappedValue::reads).copied().sorted().dedup().collect()
 }
 
 /// `None` if there is none, or it reads more than these columns.
 fn filter(table: &Table, columns: &[Column]) -> Result<Option<Formula>> {
     let Some(text) = &table.config.filter else { return Ok(None) };
     let settings = table.config.filter_settings.as_ref().unwrap_or(&table.settings);
-    let filter = subtransaction(|| formula(&Column::inputs(columns), text, Purpose::SourceFilter))?;
+    let filter = subtransaction(|| formula(&Column::inputs(columns), text, ExpressionKind::SourceFilter))?;
     Ok(filter.ok().map(|filter| filter.under(settings)))
 }
 

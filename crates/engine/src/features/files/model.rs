@@ -22,7 +22,7 @@ pub struct Stat {
 /// What lies under a name.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Found {
+pub enum AtPath {
     File(Stat),
     Missing,
     /// With the end of a sentence that says why.
@@ -31,7 +31,7 @@ pub enum Found {
 
 /// A file's place at the destination, and whom it was brought for.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Place {
+pub struct FilePlace {
     /// With its symbolic links resolved.
     pub root: String,
     pub path: String,
@@ -45,7 +45,7 @@ pub struct Place {
 /// A file that a change needs.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LinkedFile {
-    pub place: Place,
+    pub place: FilePlace,
     pub column: String,
     /// The server, which is `None` for this one, and the root and the path there. An undo has none.
     pub source: Option<(Option<String>, String, String)>,
@@ -57,7 +57,7 @@ pub struct LinkedFile {
 /// A file that syncunit has put in place.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Brought {
-    pub place: Place,
+    pub place: FilePlace,
     pub stat: Stat,
     /// Where it takes another's place: its name in the store until the commit, and that other.
     pub replaces: Option<(String, Stat)>,
@@ -76,7 +76,7 @@ impl Stat {
     }
 }
 
-impl Place {
+impl FilePlace {
     pub fn has_origin_of(&self, other: &Self) -> bool {
         self.origin.iter().zip(&other.origin).any(|(ours, theirs)| ours == theirs)
     }

@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::disk::Store;
+use super::disk::FileStore;
 use super::model::{Brought, paths};
 use super::records;
 use super::recovery::{open_store, take_turn, transaction};
@@ -20,7 +20,7 @@ use crate::session::Snapshot;
 use crate::sql::Sql;
 
 /// By the root as it was typed.
-type Stores = HashMap<String, Rc<Store>>;
+type PurgedStores = HashMap<String, Rc<FileStore>>;
 
 thread_local! {
     /// The transaction of the last purge.
@@ -33,7 +33,7 @@ pub fn purge() -> Result<()> {
     if !linking.keys().any(|&owner| session::is_member(owner)) {
         return Ok(());
     }
-    let (mut catalogs, mut stores, mut own) = (Vec::new(), Stores::new(), BTreeMap::new());
+    let (mut catalogs, mut stores, mut own) = (Vec::new(), PurgedStores::new(), BTreeMap::new());
     for (owner, names) in linking {
         let catalog = as_owner(owner, || open::open(&names, Depth::Tables))?;
         for root in catalog.entities.iter().flat_map(|entity| entity.config.file_roots()) {
@@ -71,9 +71,9 @@ pub fn purge() -> Result<()> {
     for (root, store) in own {
         let mut litter = store.names()?;
         // A replacement that has failed so far is still to come.
-        litter.retain(|name| !Store::is_staged(name));
+        litter.retain(|name| !FileStore::is_staged(name));
         litter.retain(|name| {
-            !Store::is_journal(name) && Store::kept_hash(name).is_none_or(|hash| !kept.contains(hash))
+            !FileStore::is_journal(name) && FileStore::kept_hash(name).is_none_or(|hash| !kept.contains(hash))
         });
         let unused = unused
             .remove(&root)
@@ -134,7 +134,7 @@ pub fn spare_unlinked(before: &Config, after: &Config) -> Result<()> {
 }
 
 fn spare(entity: &EntityConfig, table: &TableConfig, column: &KnownColumn) -> Result<()> {
-    let mut stores = Stores::new();
+    let mut stores = PurgedStores::new();
     for root in entity.file_roots() {
         stores.extend(session::subtransaction(|| open_store(root))?.map(|store| (root.clone(), store)));
     }
@@ -157,7 +157,7 @@ fn strike_used(
     entity: &EntityConfig,
     table: &TableConfig,
     column: &KnownColumn,
-    stores: &Stores,
+    stores: &PurgedStores,
     unused: &mut HashMap<String, Brought>,
 ) -> Result<()> {
     let names = unused.iter().flat_map(|(location, Brought { place, .. })| {

@@ -4,17 +4,17 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::disk::{Root, Store};
-use super::model::{Brought, Found};
+use super::disk::{FileStore, Root};
+use super::model::{AtPath, Brought};
 use super::records;
 use crate::error::Result;
 use crate::model::{Catalog, digest};
 use crate::session;
 
-pub fn open_store(root: &str) -> Result<Rc<Store>> {
+pub fn open_store(root: &str) -> Result<Rc<FileStore>> {
     let database = session::database_name()?;
     let transaction = sql!("SELECT txid_current_if_assigned()").first_int()?.unwrap_or_default();
-    Ok(Rc::new(Store::new(Root::open(root)?, &database, transaction)))
+    Ok(Rc::new(FileStore::new(Root::open(root)?, &database, transaction)))
 }
 
 pub fn transaction() -> Result<i64> {
@@ -23,7 +23,7 @@ pub fn transaction() -> Result<i64> {
 
 /// One transaction at a time writes below a root. Says whether it is this one's turn, and if so has finished what
 /// earlier ones left.
-pub fn take_turn(store: &Rc<Store>, waits: bool) -> Result<bool> {
+pub fn take_turn(store: &Rc<FileStore>, waits: bool) -> Result<bool> {
     let lock = if waits {
         "SELECT 1 FROM pg_advisory_xact_lock({key})"
     } else {
@@ -35,7 +35,7 @@ pub fn take_turn(store: &Rc<Store>, waits: bool) -> Result<bool> {
 
 /// What a committed transaction had yet to replace is replaced. The new files of one that was rolled back are taken
 /// for brought: the next apply finds them in place, or a purge removes them.
-pub fn recover(store: &Rc<Store>) -> Result<()> {
+pub fn recover(store: &Rc<FileStore>) -> Result<()> {
     for journal in store.journals(transaction()?)? {
         let known = session::Snapshot::pin(|| {
             records::brought(journal.files.iter().map(|file| file.place.location()))
@@ -50,7 +50,7 @@ pub fn recover(store: &Rc<Store>) -> Result<()> {
                 (_, None) => {
                     let found = store.root.hashed(&file.place.path, Some(&file.stat))?;
                     left.extend(
-                        matches!(found, Found::File(now) if now.hash == file.stat.hash).then_some(file),
+                        matches!(found, AtPath::File(now) if now.hash == file.stat.hash).then_some(file),
                     );
                 }
             }
@@ -71,7 +71,7 @@ pub fn catch_up(catalog: &Catalog) -> Result<()> {
     let roots = catalog.entities.iter().flat_map(|entity| entity.config.file_roots());
     for root in roots.unique() {
         if let Ok(store) = session::subtransaction(|| open_store(root))?
-            && store.names()?.iter().any(|name| Store::is_journal(name))
+            && store.names()?.iter().any(|name| FileStore::is_journal(name))
         {
             take_turn(&store, false)?;
         }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::disk::Store;
-use super::model::{Brought, Found, LinkedFile, Stat};
+use super::disk::FileStore;
+use super::model::{AtPath, Brought, LinkedFile, Stat};
 use super::records::Files;
 use super::recovery::{open_store, take_turn, transaction};
 use super::survey::FileSurvey;
@@ -21,14 +21,14 @@ use crate::session::{Snapshot, Spool, Value};
 pub struct FileShipment {
     files: Files,
     /// By their root.
-    stores: BTreeMap<String, Rc<Store>>,
+    stores: BTreeMap<String, Rc<FileStore>>,
     /// The locations and hashes whose parts are whole.
     staged: HashSet<(String, String)>,
     /// Those of the last choice that are not in place, each with the content that it replaces.
-    due: Vec<Due>,
+    due: Vec<DueFile>,
 }
 
-struct Due {
+struct DueFile {
     change: i64,
     file: LinkedFile,
     content: String,
@@ -55,11 +55,11 @@ impl FileShipment {
             .into_group_map_by(|due| &due.file.place.root)
         {
             let (store, transaction, token) = (self.stores[root].clone(), transaction()?, session::random()?);
-            let brought = due.iter().enumerate().map(|(n, Due { file, earlier, .. })| Brought {
+            let brought = due.iter().enumerate().map(|(n, DueFile { file, earlier, .. })| Brought {
                 earlier: earlier.clone(),
                 place: file.place.clone(),
                 stat: file.wanted.clone(),
-                replaces: file.old.clone().map(|old| (Store::staged_name(transaction, token, n), old)),
+                replaces: file.old.clone().map(|old| (FileStore::staged_name(transaction, token, n), old)),
             });
             let journal = store.write_journal(transaction, token, brought.collect())?;
             store.place(&journal, &due.iter().map(|due| due.content.clone()).collect_vec())?;
@@ -131,13 +131,13 @@ impl Shipment for FileShipment {
             }
             let is_ours = |now: &Stat| known.is_some_and(|known| known.stat.hash == now.hash);
             file.old = match &seen[&location] {
-                Found::File(now) if now.hash == file.wanted.hash => Some(now.clone()),
-                Found::File(now)
+                AtPath::File(now) if now.hash == file.wanted.hash => Some(now.clone()),
+                AtPath::File(now)
                     if is_ours(now) && file.old.as_ref().is_some_and(|old| old.hash == now.hash) =>
                 {
                     Some(now.clone())
                 }
-                Found::Missing => None,
+                AtPath::Missing => None,
                 _ => {
                     set_back(change, &file, "has been written here")?;
                     continue;
@@ -149,7 +149,7 @@ impl Shipment for FileShipment {
                 let staged = known.filter(|_| content != file.place.path).into_iter();
                 let earlier =
                     staged.flat_map(|it| it.earlier.iter().chain(it.replaces.iter().map(|it| &it.1)));
-                self.due.push(Due { change, earlier: earlier.cloned().collect(), file, content });
+                self.due.push(DueFile { change, earlier: earlier.cloned().collect(), file, content });
             }
         }
         let id = |file: &LinkedFile| (file.place.location(), file.wanted.hash().to_owned());
@@ -157,7 +157,9 @@ impl Shipment for FileShipment {
         self.staged.extend(
             stage::stage(&self.stores, wanted.unique_by(|file| id(file)).collect())?.into_iter().map(id),
         );
-        for Due { change, file, .. } in self.due.iter().filter(|due| !self.staged.contains(&id(&due.file))) {
+        for DueFile { change, file, .. } in
+            self.due.iter().filter(|due| !self.staged.contains(&id(&due.file)))
+        {
             set_back(
                 *change,
                 file,

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::disk::{Part, Store};
-use super::model::{Found, LinkedFile};
+use super::disk::{FileStore, PartialFile};
+use super::model::{AtPath, LinkedFile};
 use super::{disk, records};
 use crate::error::{Code, Result};
 use crate::model::Source;
@@ -14,10 +14,10 @@ use crate::session::{Snapshot, progress};
 use crate::source::{Local, Sources};
 use crate::words::Phase;
 
-type Stores = BTreeMap<String, Rc<Store>>;
+type Stores = BTreeMap<String, Rc<FileStore>>;
 
 fn name(file: &LinkedFile) -> String {
-    Store::part_name(&file.place.path, &file.wanted)
+    FileStore::part_name(&file.place.path, &file.wanted)
 }
 
 /// Returns those that are whole now. A full disk gets its room back; after any other error the next try goes on.
@@ -46,11 +46,11 @@ fn stage_all<'a>(stores: &Stores, files: &[&'a LinkedFile]) -> Result<Vec<&'a Li
         let mut remote = Vec::new();
         for file in lacking {
             let store = &stores[&file.place.root];
-            let kept = (&file.place.root, store.path(&Store::kept_name(file.wanted.hash())));
+            let kept = (&file.place.root, store.path(&FileStore::kept_name(file.wanted.hash())));
             let mut is_whole = false;
             for (root, path) in copies.get(file.wanted.hash()).into_iter().chain([&kept]) {
                 let Some(from) = stores.get(*root).filter(|_| !is_whole) else { continue };
-                if matches!(from.root.stat(path)?, Found::File(stat) if stat.size == file.wanted.size) {
+                if matches!(from.root.stat(path)?, AtPath::File(stat) if stat.size == file.wanted.size) {
                     is_whole = store.finish(store.copy(&name(file), &from.root, path)?, &file.wanted)?;
                 }
             }
@@ -95,7 +95,7 @@ fn unchanged<'a>(
             if paths.is_empty() { Vec::new() } else { disk::stats(source, root, &paths, with_hashes)? };
         for (file, found) in std::mem::take(&mut files).into_iter().zip(found) {
             match found {
-                Found::File(now) if now.looks_like(&file.wanted) || now.hash == file.wanted.hash => {
+                AtPath::File(now) if now.looks_like(&file.wanted) || now.hash == file.wanted.hash => {
                     same.push(file)
                 }
                 _ => files.push(file),
@@ -122,8 +122,8 @@ fn fetch<'a>(
         let ranges =
             files.iter().map(|file| (path_there(file), store(file).part_size(&name(file)), file.wanted.size));
         let (ranges, mut done) = (ranges.collect_vec(), vec![None; files.len()]);
-        let mut open: Option<(usize, Part)> = None;
-        let mut close = |open: Option<(usize, Part)>| {
+        let mut open: Option<(usize, PartialFile)> = None;
+        let mut close = |open: Option<(usize, PartialFile)>| {
             let Some((place, part)) = open else { return Ok(()) };
             progress::advance(1);
             store(files[place])

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap};
 
-use super::model::{Found, LinkedFile};
+use super::model::{AtPath, LinkedFile};
 use super::recovery::open_store;
 use super::surveyor::Surveyor;
 use crate::error::Result;
@@ -17,7 +17,8 @@ use crate::words::OnCollision;
 pub struct FileSurvey(BTreeMap<usize, Spool>);
 
 impl FileSurvey {
-    /// Also returns the pair anew, if references must be mapped to new names.
+    /// Looks at the files that the table's rows point to. It also returns the pair anew, if references must be mapped
+    /// to new names.
     pub fn new(
         sources: &Sources,
         entity: &Entity,
@@ -132,7 +133,7 @@ impl TableAttachments for FileSurvey {
                     if !stores.contains_key(&file.place.root) {
                         stores.insert(file.place.root.clone(), open_store(&file.place.root)?);
                     }
-                    let Found::File(ours) = stores[&file.place.root].root.hashed(&file.place.path, None)?
+                    let AtPath::File(ours) = stores[&file.place.root].root.hashed(&file.place.path, None)?
                     else {
                         return blocks.push(&[
                             id,

@@ -5,8 +5,8 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::disk::Store;
-use super::model::{Brought, Found, LinkedFile, Place, Stat, is_url, location, paths, renamed_file};
+use super::disk::FileStore;
+use super::model::{AtPath, Brought, FilePlace, LinkedFile, Stat, is_url, location, paths, renamed_file};
 use super::recovery::open_store;
 use super::{disk, records};
 use crate::error::Result;
@@ -33,7 +33,7 @@ pub(super) struct Surveyor<'a> {
 }
 
 /// A file that the source has.
-struct Sighting<'a> {
+struct FileSighting<'a> {
     reference: &'a str,
     path: String,
     stat: Stat,
@@ -83,16 +83,16 @@ impl Surveyor<'_> {
         root: &str,
         wanted: Vec<(&'r str, Vec<String>)>,
         with_hashes: bool,
-    ) -> Result<Vec<Sighting<'r>>> {
+    ) -> Result<Vec<FileSighting<'r>>> {
         let all = wanted.iter().flat_map(|it| &it.1).map(String::as_str).collect_vec();
         let found =
             if all.is_empty() { Vec::new() } else { disk::stats(&*self.source, root, &all, with_hashes)? };
         let (mut found, mut sightings) = (found.into_iter(), Vec::new());
         for (reference, paths) in wanted {
             let tried = paths.into_iter().zip(found.by_ref()).collect_vec();
-            match tried.into_iter().find(|(_, found)| *found != Found::Missing) {
-                Some((path, Found::File(stat))) => sightings.push(Sighting { reference, path, stat }),
-                Some((_, Found::Refused(why))) => {
+            match tried.into_iter().find(|(_, found)| *found != AtPath::Missing) {
+                Some((path, AtPath::File(stat))) => sightings.push(FileSighting { reference, path, stat }),
+                Some((_, AtPath::Refused(why))) => {
                     self.block(&mapping.mapped(reference), reference, &format!("at the source {why}"))?
                 }
                 _ => self.block(&mapping.mapped(reference), reference, "is missing at the source")?,
@@ -123,7 +123,7 @@ impl Surveyor<'_> {
             session::check_interrupts();
             let known = known(&theirs.path);
             match store.root.stat(&store.content_of(&theirs.path, known))? {
-                Found::File(ours) if ours.looks_like(&theirs.stat) && !self.is_exact => {
+                AtPath::File(ours) if ours.looks_like(&theirs.stat) && !self.is_exact => {
                     let hash = known
                         .filter(|known| known.stat.looks_like(&ours))
                         .and_then(|known| known.stat.hash.clone());
@@ -145,13 +145,13 @@ impl Surveyor<'_> {
     fn file(
         &self,
         mapping: &FileMapping,
-        store: &Store,
-        Sighting { reference, path, stat }: Sighting,
+        store: &FileStore,
+        FileSighting { reference, path, stat }: FileSighting,
     ) -> LinkedFile {
         let (table, server) = (self.pair.table(), &self.origin.server);
         LinkedFile {
             source: mapping.source_root.clone().map(|root| (server.clone(), root, path.clone())),
-            place: Place {
+            place: FilePlace {
                 root: store.root.name.clone(),
                 reference: mapping.mapped(reference),
                 origin: [
@@ -185,15 +185,15 @@ impl Surveyor<'_> {
     /// the end of a sentence.
     fn claim(
         &mut self,
-        store: &Store,
+        store: &FileStore,
         file: &mut LinkedFile,
         known: Option<&Brought>,
     ) -> Result<std::result::Result<bool, String>> {
         let (place, trusted) = (&file.place, known.filter(|_| !self.is_exact).map(|known| &known.stat));
         file.old = match store.root.hashed(&store.content_of(&place.path, known), trusted)? {
-            Found::Refused(why) => return Ok(Err(format!("here {why}"))),
-            Found::Missing => None,
-            Found::File(ours) => Some(ours),
+            AtPath::Refused(why) => return Ok(Err(format!("here {why}"))),
+            AtPath::Missing => None,
+            AtPath::File(ours) => Some(ours),
         };
         let is_ours = |old: &Stat| {
             known.is_some_and(|known| known.stat.hash == old.hash && known.place.has_origin_of(place))
@@ -210,19 +210,19 @@ impl Surveyor<'_> {
     fn judge(
         &mut self,
         mapping: &FileMapping,
-        store: &Store,
+        store: &FileStore,
         theirs: &str,
         mut file: LinkedFile,
         known: Option<&Brought>,
     ) -> Result<()> {
         let mut claim = self.claim(store, &mut file, known)?;
         if claim == Ok(false) && self.can_rename {
-            let Place { reference, path, .. } = &mut file.place;
+            let FilePlace { reference, path, .. } = &mut file.place;
             (*reference, *path) = renamed_file(reference, path, file.wanted.hash());
             self.renames.insert(theirs.to_owned(), reference.clone());
             claim = self.claim(store, &mut file, None)?;
         }
-        let Place { reference, path, .. } = &file.place;
+        let FilePlace { reference, path, .. } = &file.place;
         let meant = paths(&mapping.prefix, reference).unwrap_or_default();
         // A name that has become part of a URL is read as one.
         let likely = if is_url(reference) && !is_url(theirs) { 1 } else { meant.len() };

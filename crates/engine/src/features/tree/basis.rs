@@ -151,7 +151,7 @@ fn is_respelled(routed: &Routed, old: &LedgerBasis, new: &LedgerBasis) -> Result
 
 /// The rows that wait get a new column's value as it is here.
 fn follow_columns(routed: &Routed, old: &[KnownColumn], new: &[KnownColumn]) -> Result<()> {
-    let waiting = incoming::load(routed.id(), incoming::Scope::All)?;
+    let waiting = incoming::load(routed.id(), incoming::IncomingPart::All)?;
     if waiting.is_empty() {
         return Ok(());
     }

@@ -3,10 +3,10 @@
 use std::collections::HashMap;
 
 use super::model::{Agreed, LARGE_BYTES, Routed};
-use super::route::{Arrival, Sighting, Sorter, rows};
+use super::route::{Arrival, RoutedSighting, Sorter, rows};
 use super::station::{Scan, Station};
-use super::store::ledger::{Amendments, Entry};
-use super::store::outgoing::Queue;
+use super::store::ledger::{Amendments, LedgerEntry};
+use super::store::outgoing::Outbox;
 use super::store::{ledger, routes};
 use crate::error::Result;
 use crate::session::{Snapshot, Spool, Value};
@@ -21,7 +21,7 @@ pub struct Extra {
     pub arrivals: HashMap<i32, HashMap<String, Arrival>>,
 }
 
-struct Look {
+struct LedgerLook {
     logged: Spool,
     keys: Spool,
     is_whole: bool,
@@ -38,7 +38,7 @@ impl Station {
         // In one snapshot, so that a row is never seen to be gone before its child rows are.
         let looks: Vec<_> =
             Snapshot::pin(|| self.tables.iter().map(|routed| self.look(routed, extra)).collect())?;
-        let (sorter, writes) = (Sorter::new(&self.tree, &self.neighbours), Queue::new()?);
+        let (sorter, writes) = (Sorter::new(&self.tree, &self.neighbours), Outbox::new()?);
         let (mut deletes, mut moved) = (Vec::new(), HashMap::<i32, Spool>::new());
         for (routed, mut look) in self.tables.iter().zip(looks) {
             if let Some(parents) = routed.parent_id().and_then(|id| moved.get(&id)).filter(|_| !look.is_whole)
@@ -47,7 +47,7 @@ impl Station {
             }
             let Some(rows) = &look.rows else { continue };
             let (id, amendments, gone) =
-                (routed.id(), Amendments::new(routed.id())?, deletes.push_mut(Queue::new()?));
+                (routed.id(), Amendments::new(routed.id())?, deletes.push_mut(Outbox::new()?));
             let is_reshaped = |known: &Agreed| match extra.scans.get(&id) {
                 Some(Scan::Reshaped) => true,
                 Some(Scan::LargeReshaped) => known.size > LARGE_BYTES,
@@ -59,7 +59,7 @@ impl Station {
                 &look.keys,
                 rows,
                 look.is_whole,
-                |Entry { key, is_logged, before, now, above }| {
+                |LedgerEntry { key, is_logged, before, now, above }| {
                     let mut known = before.clone();
                     if let (Some(known), Some(now), false) = (&mut known, &now, is_logged)
                         && is_reshaped(known)
@@ -67,7 +67,7 @@ impl Station {
                         (known.digest, known.cells) = (now.digest, now.cells.clone());
                     }
                     let is_main = routed.parent_id().is_none();
-                    let now = now.map(|Agreed { digest, cells, size, address, .. }| Sighting {
+                    let now = now.map(|Agreed { digest, cells, size, address, .. }| RoutedSighting {
                         cells,
                         digest,
                         size,
@@ -95,10 +95,10 @@ impl Station {
             moved.extend((routed.route.node_column.is_some() && !others.is_empty()).then_some((id, others)));
         }
         // In the order in which they can be written, so that few wait if they take several parcels.
-        [writes].into_iter().chain(deletes.into_iter().rev()).try_for_each(Queue::save)
+        [writes].into_iter().chain(deletes.into_iter().rev()).try_for_each(Outbox::save)
     }
 
-    fn look(&self, routed: &Routed, extra: &Extra) -> Result<Look> {
+    fn look(&self, routed: &Routed, extra: &Extra) -> Result<LedgerLook> {
         let logged = routes::logged(self.taps[&routed.id()])?;
         let more = extra.keys.get(&routed.id()).unwrap_or(&logged);
         let keys = sql!("SELECT key FROM {logged} UNION SELECT key FROM {more}", logged, more);
@@ -106,11 +106,11 @@ impl Station {
             || (!logged.is_empty() && sql!("SELECT FROM {logged} WHERE key IS NULL", logged).exists()?);
         let keys = sql!("SELECT key FROM ({keys}) k WHERE key IS NOT NULL", keys).to_spool()?;
         let rows = (is_whole || !keys.is_empty()).then(|| rows::look(routed, (!is_whole).then_some(&keys)));
-        Ok(Look { logged, is_whole, rows: rows.transpose()?, keys })
+        Ok(LedgerLook { logged, is_whole, rows: rows.transpose()?, keys })
     }
 }
 
-impl Look {
+impl LedgerLook {
     /// Child rows go where their parent goes.
     fn add_children(&mut self, routed: &Routed, parents: &Spool) -> Result<()> {
         Snapshot::pin(|| {

@@ -7,7 +7,7 @@ use super::large::Packed;
 use super::model::{Load, Neighbour, Parcel, ParcelTable, Repair, Routed};
 use super::route::wire;
 use super::station::{Care, Station};
-use super::store::links::Traffic;
+use super::store::links::LinkTraffic;
 use super::store::{ledger, links, outgoing};
 use super::{large, link_with, next_serial, require_courier};
 use crate::error::{Error, Result};
@@ -42,7 +42,7 @@ pub fn export(node: &str, max_bytes: Option<i32>) -> Result<Vec<u8>> {
 impl Station {
     /// With no room, it only acknowledges.
     pub fn parcel(&mut self, link: i32, max_bytes: i64) -> Result<Parcel> {
-        let (mut to, mut traffic) = (self.neighbour(link).clone(), Traffic::default());
+        let (mut to, mut traffic) = (self.neighbour(link).clone(), LinkTraffic::default());
         to.state.marks.serial = next_serial(to.state.marks.serial)?;
         let has_load = max_bytes > 0 && !matches!(to.state.repair, Some(Repair::Ask { .. }));
         let (load, pieces) =
@@ -65,7 +65,7 @@ impl Station {
     }
 
     /// With the pieces of its large values.
-    fn load(&self, to: &mut Neighbour, max_bytes: i64, traffic: &mut Traffic) -> Result<(Load, Vec<u8>)> {
+    fn load(&self, to: &mut Neighbour, max_bytes: i64, traffic: &mut LinkTraffic) -> Result<(Load, Vec<u8>)> {
         let serial = to.state.marks.serial;
         let outgoing::Outgoing { entries, new, changes, more } =
             outgoing::select(to.link_id, serial, max_bytes)?;

@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::model::{Load, Neighbour, Parcel, Reception, Repair, Routed, Tree};
 use super::route::{rows, wire};
 use super::station::{Care, Station};
-use super::store::incoming::Scope;
-use super::store::links::Traffic;
+use super::store::incoming::IncomingPart;
+use super::store::links::LinkTraffic;
 use super::store::{incoming, links, nodes, outgoing};
 use super::take::Tally;
 use super::{check, large, no_tree, require_courier, require_original};
@@ -114,7 +114,7 @@ impl<'a> Delivery<'a> {
         if tree.this().is_none() {
             self.adopt_nodes(&mut tree)?;
         }
-        let (mut from, mut traffic) = (self.sender()?, Traffic::default());
+        let (mut from, mut traffic) = (self.sender()?, LinkTraffic::default());
         let (link, reception) = (from.link_id, from.state.reception(parcel));
         match reception {
             Reception::Lost(lost) => return Err(restored(parcel, lost)),
@@ -155,7 +155,7 @@ impl<'a> Delivery<'a> {
         }
         links::save_import(&from, &traffic)?;
         *station.neighbour_mut(link) = from;
-        let tally = station.take(Scope::Open)?;
+        let tally = station.take(IncomingPart::Open)?;
         Ok(Imported { station, link, tally: Some(tally) })
     }
 }

@@ -1,6 +1,6 @@
 //! Large values travel in packed pieces beside their rows, so that a node never holds many copies of one.
 
-use super::model::{LargeValue, MAX_ROW_BYTES, MAX_TEXT_BYTES, Routed};
+use super::model::{MAX_ROW_BYTES, MAX_TEXT_BYTES, ParcelValue, Routed};
 use super::route::{large, rows};
 use super::store::{outgoing, pieces};
 use crate::error::{Error, Result};
@@ -16,7 +16,7 @@ const MAX_PIECES: usize = MAX_ROW_BYTES as usize / (PIECE_BYTES - 3) + 1;
 /// The large values of one parcel.
 #[derive(Default)]
 pub struct Packed {
-    pub values: Vec<LargeValue>,
+    pub values: Vec<ParcelValue>,
     pub pieces: Vec<u8>,
 }
 
@@ -34,14 +34,14 @@ impl Packed {
                 self.pieces.extend(compress(&rest[..end]).map_err(refusal)?);
                 (rest, pieces) = (&rest[end..], pieces + 1);
             }
-            self.values.push(LargeValue { stand_in, pieces });
+            self.values.push(ParcelValue { stand_in, pieces });
             Ok(())
         })
     }
 }
 
 /// Stores the pieces as they have come. A row may have to wait long for its turn.
-pub fn receive(link: i32, values: &[LargeValue], mut frames: Frames) -> Result<()> {
+pub fn receive(link: i32, values: &[ParcelValue], mut frames: Frames) -> Result<()> {
     for value in values {
         if value.pieces > MAX_PIECES {
             return Err(bundles::malformed("It has a value that is too large."));

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::model::KeyShare;
 use super::model::KeyShare::{Numbered, Provisional};
-use crate::apply::{Sequence, State, sequences_of};
+use crate::apply::{Sequence, SequenceState, sequences_of};
 use crate::error::{Code, Error, Result};
 use crate::model::Table;
 use crate::session;
@@ -147,7 +147,7 @@ impl Range {
             return Ok(());
         }
         let (min, max) = (*wanted.start(), *wanted.end());
-        let State { last_value: last, is_called } = self.sequence.state()?;
+        let SequenceState { last_value: last, is_called } = self.sequence.state()?;
         if self.share == Numbered(0) && last > max && !is_provisional(&self.sequence) {
             return Err(self.unfit(&format!("is past the root's range, which ends at {max}")));
         }

@@ -7,7 +7,7 @@ use super::collect::Extra;
 use super::model::{Due, Marks, Neighbour, Repair, Routed};
 use super::route::Buckets;
 use super::station::{Care, Scan, Station};
-use super::store::outgoing::Queue;
+use super::store::outgoing::Outbox;
 use super::store::{ledger, links, outgoing};
 use super::{link_with, next_serial};
 use crate::error::{Error, Result};
@@ -98,7 +98,7 @@ impl Station {
         with.state.doubt = None;
         (with.state.is_behind, with.state.has_all) = (with.state.is_behind || lost[0], false);
         outgoing::restart(with.link_id)?;
-        let queue = Queue::new()?;
+        let queue = Outbox::new()?;
         for (table, differs) in differing.iter().filter(|(_, differs)| differs.contains(&true)) {
             let (routed, buckets) = (self.routed(with, table)?, buckets(epoch, differs.len())?);
             let intent = if is_believed(routed, with, lost) { Intent::Probe } else { Intent::Doubt };

@@ -2,7 +2,7 @@
 
 use super::no_tree;
 use super::station::{Care, Station};
-use super::store::incoming::Scope;
+use super::store::incoming::IncomingPart;
 use super::store::{conflicts, nodes};
 use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
@@ -15,9 +15,9 @@ pub fn resolve(id: i64, keep: Keep) -> Result<()> {
     as_owner(tree.owner, || {
         let station = Station::open(tree, caller, Care::Exchange)?;
         match conflicts::outcome(id)?.as_deref() {
-            Some("held") => {
-                conflicts::resolve(id, keep, caller).and_then(|()| station.take(Scope::Unheld)).map(drop)
-            }
+            Some("held") => conflicts::resolve(id, keep, caller)
+                .and_then(|()| station.take(IncomingPart::Unheld))
+                .map(drop),
             Some(outcome) => Err(Error::unready(format!("conflict {id} is not held"))
                 .detail(format!("Its outcome is \"{outcome}\"."))
                 .hint("To have other values, just write them.")),

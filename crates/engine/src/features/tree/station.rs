@@ -26,7 +26,7 @@ pub enum Scan {
     Doubt,
     /// Every digest is another now, which is no change of the rows.
     Reshaped,
-    /// The same for the rows with large values alone.
+    /// The digests of the rows with large values are others now, which is no change of the rows.
     LargeReshaped,
 }
 

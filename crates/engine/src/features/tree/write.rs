@@ -13,7 +13,7 @@ use super::store::incoming::Offer;
 use crate::error::{Error, Result};
 use crate::flow::apply::{Manner, apply_run};
 use crate::flow::base::Bases;
-use crate::flow::compare::Job;
+use crate::flow::compare::CompareJob;
 use crate::flow::compare::search::state::{Bound, Wanted};
 use crate::flow::{hooks, open, sources};
 use crate::model::{Origin, Pick, Relation, renamed};
@@ -41,15 +41,15 @@ pub enum Fate {
 }
 
 /// An offer's table among those taken, and its place there.
-type Place = (usize, usize);
+type RowAddress = (usize, usize);
 
-struct Progress {
+struct WriteProgress {
     fates: Vec<Vec<Fate>>,
     written: [i64; 3],
 }
 
-impl Progress {
-    fn waits(&self, (table, n): Place) -> bool {
+impl WriteProgress {
+    fn waits(&self, (table, n): RowAddress) -> bool {
         matches!(self.fates[table][n], Fate::Waits(_))
     }
 }
@@ -98,7 +98,7 @@ impl Station {
             taken.iter().enumerate().flat_map(|(table, it)| (0..it.offers.len()).map(move |n| (table, n)));
         let (old, new): (Vec<_>, Vec<_>) = places.partition(|&(table, n)| taken[table].offers[n].has_waited);
         let fates = taken.iter().map(|it| vec![Fate::Waits(String::new()); it.offers.len()]).collect();
-        let mut progress = Progress { fates, written: *written };
+        let mut progress = WriteProgress { fates, written: *written };
         self.write_apart(taken, &new, &mut progress)?;
         if !old.is_empty() {
             let again =
@@ -109,7 +109,7 @@ impl Station {
         Ok(progress.fates)
     }
 
-    fn try_again(&self, taken: &[Taken], places: &[Place], progress: &mut Progress) -> Result<()> {
+    fn try_again(&self, taken: &[Taken], places: &[RowAddress], progress: &mut WriteProgress) -> Result<()> {
         let (written, mut is_in_part) = (progress.written, false);
         let trial = session::subtransaction(|| {
             self.write_apart(taken, places, progress)?;
@@ -126,8 +126,13 @@ impl Station {
 
     /// The compare blocks most rows that would fail, and the apply leaves out what a trigger refuses. After any other
     /// error about a row the halves are tried by themselves.
-    fn write_apart(&self, taken: &[Taken], places: &[Place], progress: &mut Progress) -> Result<()> {
-        let part = |places: &[Place]| {
+    fn write_apart(
+        &self,
+        taken: &[Taken],
+        places: &[RowAddress],
+        progress: &mut WriteProgress,
+    ) -> Result<()> {
+        let part = |places: &[RowAddress]| {
             let all = &taken[places[0].0];
             Taken { offers: places.iter().map(|&(_, n)| all.offers[n].clone()).collect(), ..*all }
         };
@@ -251,7 +256,7 @@ impl Station {
         let name = nodes.map(|link| format!("node \"{}\"", self.neighbour(link).node)).join(", ");
         let sources = sources(catalog, &Origin::default(), Use::Look)?.with_frozen(name, tables);
         let wanted = Wanted { asked, keys: BTreeMap::new(), bound: Bound::Rows(keys) };
-        let job = Job {
+        let job = CompareJob {
             catalog,
             wanted,
             method: Method::Merge,

@@ -9,7 +9,7 @@ use crate::flow::queries::NewView;
 use crate::flow::result::rows_of;
 use crate::flow::set_up::register;
 use crate::flow::set_up::register::Reasons;
-use crate::flow::set_up::validate::{Care, validate};
+use crate::flow::set_up::validate::{Thoroughness, validate};
 use crate::model::{Column, Origin, Relation, ViewConfig, stamp};
 use crate::session::{Snapshot, Spool};
 use crate::source::Use;
@@ -53,7 +53,7 @@ pub fn add_view(new: &NewView) -> Result<Vec<Spool>> {
         (table.key, table.view, table.sequences) = (key, Some(definition.view), false);
         Ok(names.to_vec())
     })?;
-    validate(&catalog, catalog.tables_of(names), Care::Keys).map_err(|error| {
+    validate(&catalog, catalog.tables_of(names), Thoroughness::Keys).map_err(|error| {
         match error.is(Code::UniqueViolation) {
             true => error
                 .during(format!("the key of view \"{name}\" is not unique"))

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
 
-use super::opened::Opened;
+use super::opened::OpenRun;
 use super::purpose::Purpose;
 use crate::base::Force;
 use crate::error::Result;
 use crate::flow::base::moves;
-use crate::flow::base::moves::Moves;
+use crate::flow::base::moves::PlannedMoves;
 use crate::model::{ChangeSet, Choice, Graph, Node, Pending, Pick};
 use crate::session;
 use crate::session::Spool;
@@ -24,7 +24,7 @@ pub struct Course {
 }
 
 pub struct BaseMoves {
-    pub moves: Moves,
+    pub moves: PlannedMoves,
     /// The course's choices, each with whether it is recorded now.
     pub choices: Vec<(Node, bool)>,
     /// The rows of those that are.
@@ -42,7 +42,7 @@ impl Course {
     /// `wanted` has the rows of the chosen changes. It runs in a pinned snapshot.
     pub fn moves(
         &self,
-        Opened { run, tables, .. }: &Opened,
+        OpenRun { run, tables, .. }: &OpenRun,
         (stored, choice): (&StoredGraph, &Choice),
         wanted: &ChangeSet,
         pick: &Pick,
@@ -53,7 +53,7 @@ impl Course {
         let is_taken =
             |node: &Node| !left_out.contains(&node.unit) && !pick.except_changes.contains(&node.id);
         let taken = self.choices.graph.nodes.iter().map(is_taken).collect_vec();
-        let (settled, mut moves) = (run.changes(tables, &self.choices, &taken)?, Moves::default());
+        let (settled, mut moves) = (run.changes(tables, &self.choices, &taken)?, PlannedMoves::default());
         if purpose != Purpose::Plan && run.tables.iter().any(|table| table.base.is_some()) {
             // An undo writes other rows than the run has stored.
             let of_run = matches!(purpose, Purpose::Undo(_)).then(|| {
@@ -67,7 +67,7 @@ impl Course {
             let of_run = of_run.transpose()?;
             let written =
                 of_run.as_ref().map_or((&stored.graph, wanted), |(graph, changes)| (graph, changes));
-            moves = Moves::of(run, &[written, (&self.choices.graph, &settled)], self.reverts)?;
+            moves = PlannedMoves::of(run, &[written, (&self.choices.graph, &settled)], self.reverts)?;
         }
         let is_forced = pick.on_stale == OnStale::Overwrite;
         let astray = moves.prepare(if is_forced { Force::Yes } else { Force::No })?;

@@ -8,7 +8,7 @@ pub mod undo;
 
 use std::collections::BTreeMap;
 
-use opened::{Opened, run_of};
+use opened::{OpenRun, run_of};
 use prepare::Prepared;
 use purpose::Purpose;
 
@@ -57,19 +57,19 @@ pub fn apply_run(run: StoredRun, pick: &Pick, manner: Manner) -> Result<Recorded
     apply_judged(run, pick, manner, |_, _| Ok(()))
 }
 
-/// The same, where `judge` may refuse what is about to be written. With nobody there to leave out a unit that a
+/// An apply in which `judge` may refuse what is about to be written. If nobody is there to leave out a unit that a
 /// trigger refuses, that is done here: the unit is withheld with all that requires it, and the rest is prepared anew.
 pub fn apply_judged(
     run: StoredRun,
     pick: &Pick,
     manner: Manner,
-    judge: impl Fn(&Opened, &Prepared) -> Result<()>,
+    judge: impl Fn(&OpenRun, &Prepared) -> Result<()>,
 ) -> Result<Recorded> {
-    let (mut opened, mut pick) = (Opened::locked(run, pick, &[])?, pick.clone());
+    let (mut opened, mut pick) = (OpenRun::locked(run, pick, &[])?, pick.clone());
     if pick.on_stale == OnStale::Overwrite
         && settle::record(&opened, &pick.units, Keep::There, settle::About::Open)?
     {
-        opened = Opened::for_writing(StoredRun::load(opened.run.id)?, &pick, &[])?;
+        opened = OpenRun::for_writing(StoredRun::load(opened.run.id)?, &pick, &[])?;
     }
     let mut refused = Vec::<Refusal>::new();
     for round in 1.. {
@@ -96,7 +96,7 @@ pub fn apply_judged(
 
 /// Writes, and fails at the first refusal. `refused` are those of earlier rounds.
 pub fn finish(
-    opened: &Opened,
+    opened: &OpenRun,
     prepared: &Prepared,
     pick: &Pick,
     manner: Manner,
@@ -110,7 +110,7 @@ pub fn finish(
 
 /// After refusals the caller must roll back.
 fn write(
-    opened: &Opened,
+    opened: &OpenRun,
     prepared: &Prepared,
     pick: &Pick,
     manner: Manner,
@@ -125,7 +125,7 @@ fn write(
     let meanings = has_ids
         .then(|| Snapshot::pin(|| meanings::find(&opened.catalog, &prepared.changes())))
         .transpose()?;
-    let job = apply::Job {
+    let job = apply::WriteJob {
         catalog: &opened.catalog,
         tables: pending,
         graph,

@@ -13,13 +13,13 @@ use crate::store;
 use crate::store::StoredRun;
 use crate::words::{OnBlocked, Phase};
 
-pub struct Opened {
+pub struct OpenRun {
     pub run: StoredRun,
     pub catalog: Catalog,
     pub tables: BTreeMap<usize, Roles>,
 }
 
-impl Opened {
+impl OpenRun {
     /// The current role is the run's owner.
     pub fn new(mut run: StoredRun) -> Result<Self> {
         let catalog = open::open(&run.entities, Depth::Constraints)?;
@@ -34,7 +34,7 @@ impl Opened {
         Ok(Self { tables: run.fit(&catalog)?, catalog, run })
     }
 
-    /// The same for an apply. The tables are locked before their constraints are read, so that none can be added
+    /// Opens the run for an apply. The tables are locked before their constraints are read, so that none can be added
     /// behind our back.
     pub fn locked(run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Self> {
         let tables = written_tables(&run, more);

@@ -18,7 +18,7 @@
 use std::collections::BTreeMap;
 
 use super::course::{BaseMoves, Course};
-use super::opened::Opened;
+use super::opened::OpenRun;
 use super::purpose::Purpose;
 use crate::apply::RowLocks;
 use crate::error::{Code, Error, Result};
@@ -51,7 +51,7 @@ pub struct Prepared {
 }
 
 /// What one look at the rows comes to.
-enum Finding {
+enum CheckResult {
     /// Some checked rows are not locked, so the look proves nothing. It has the rows that a cascade has added.
     Unlocked(ChangeSet),
     /// The `id, reason` of the stale changes, and whether an overwrite would write them all.
@@ -60,7 +60,7 @@ enum Finding {
     Ready(BTreeMap<usize, Pending>, Graph, Schedule, Box<BaseMoves>),
 }
 
-impl Opened {
+impl OpenRun {
     /// What applying the pick would write now.
     pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
         let stored = self.run.graph(Some(&pick.units))?;
@@ -92,7 +92,7 @@ impl Prepared {
 /// Chooses again for as long as the check finds changes that have become blocked or stale. `rows`
 /// returns those of the chosen changes.
 pub fn prepare(
-    opened @ Opened { run, catalog, .. }: &Opened,
+    opened @ OpenRun { run, catalog, .. }: &OpenRun,
     mut stored: StoredGraph,
     pick: &Pick,
     purpose: Purpose,
@@ -129,7 +129,7 @@ pub fn prepare(
             Purpose::Plan => None,
         };
         let finding = match stale.filter(|stale| !stale.is_empty()) {
-            Some(stale) => Finding::Stale(stale, false),
+            Some(stale) => CheckResult::Stale(stale, false),
             None => {
                 let wanted = rows(&stored, &choice.written)?;
                 let writes = matches!(purpose, Purpose::Apply | Purpose::Undo(_));
@@ -142,7 +142,7 @@ pub fn prepare(
             }
         };
         match finding {
-            Finding::Ready(pending, graph, schedule, base) => {
+            CheckResult::Ready(pending, graph, schedule, base) => {
                 return Ok(Prepared {
                     stored,
                     choice,
@@ -154,21 +154,21 @@ pub fn prepare(
                     base: *base,
                 });
             }
-            Finding::Unlocked(_) if relocks == MAX_RELOCKS => {
+            CheckResult::Unlocked(_) if relocks == MAX_RELOCKS => {
                 return Err(Error::new(
                     Code::SerializationFailure,
                     "could not lock rows that other transactions have written",
                 )
                 .hint("Nothing was applied. Try again, in a new transaction."));
             }
-            Finding::Unlocked(found) => (cascaded, relocks) = (found, relocks + 1),
-            Finding::Stale(stale, _) if pick.on_stale == OnStale::Skip => {
+            CheckResult::Unlocked(found) => (cascaded, relocks) = (found, relocks + 1),
+            CheckResult::Stale(stale, _) if pick.on_stale == OnStale::Skip => {
                 let ids = sql!("SELECT id FROM {stale}", stale).column_of_ints()?;
                 pick.withheld.extend(ids.into_iter().map(|id| course.unit_of(&stored.graph, id)));
                 let start = Sql::text(&format!("it is stale: since {}, ", purpose.last_look()));
                 setbacks.extend(&sql!("SELECT id, {start} || reason FROM {stale}", start, stale))?;
             }
-            Finding::Stale(stale, can_overwrite) => {
+            CheckResult::Stale(stale, can_overwrite) => {
                 return Err(stale_error(
                     |id| course.unit_of(&stored.graph, id),
                     &stale,
@@ -176,7 +176,7 @@ pub fn prepare(
                     can_overwrite,
                 )?);
             }
-            Finding::Blocked(edges, fresh) => learn_blocks(&mut stored, &edges, &fresh, &setbacks)?,
+            CheckResult::Blocked(edges, fresh) => learn_blocks(&mut stored, &edges, &fresh, &setbacks)?,
         }
     }
 }
@@ -193,14 +193,14 @@ fn lock(catalog: &Catalog, wanted: &ChangeSet, cascaded: &ChangeSet, on_stale: O
 }
 
 fn look(
-    Opened { run, catalog, .. }: &Opened,
+    OpenRun { run, catalog, .. }: &OpenRun,
     stored: &StoredGraph,
     (wanted, base): (&ChangeSet, BaseMoves),
     pick: &Pick,
     purpose: Purpose,
     locks: Option<&RowLocks>,
     shipment: &dyn Shipment,
-) -> Result<Finding> {
+) -> Result<CheckResult> {
     let (stale, with_attachments) = (Spool::of("id int8, reason text, is_firm int8")?, shipment.changes()?);
     let (moment, overwrites) =
         (Moment { run: run.id, apply: purpose.undoes() }, pick.on_stale == OnStale::Overwrite);
@@ -244,7 +244,7 @@ fn look(
     base.add_stale(&pending, &stale)?;
     if !stale.is_empty() {
         let firm = sql!("SELECT FROM {stale} WHERE is_firm = 1", stale).exists()?;
-        return Ok(Finding::Stale(stale, !firm));
+        return Ok(CheckResult::Stale(stale, !firm));
     }
     let mut cascaded = BTreeMap::new();
     if pick.on_blocked == OnBlocked::Cascade {
@@ -256,7 +256,7 @@ fn look(
     }
     for table in pending.values().chain(cascaded.values()) {
         if !locks.map_or(Ok(true), |locks| locks.cover(table))? {
-            return Ok(Finding::Unlocked(Pending::changes_of(&cascaded)));
+            return Ok(CheckResult::Unlocked(Pending::changes_of(&cascaded)));
         }
     }
     for (index, deletes) in cascaded {
@@ -276,17 +276,17 @@ fn look(
     )?;
     let lost = edges.lost_targets()?;
     if !lost.is_empty() {
-        return Ok(Finding::Stale(lost, false));
+        return Ok(CheckResult::Stale(lost, false));
     }
     let schedule = plan::schedule(catalog, &changes, &graph, &vec![true; graph.nodes.len()])?;
     edges.block(&mut graph, &schedule.stuck)?;
     if graph.blocks().next().is_some() {
-        return Ok(Finding::Blocked(edges, graph));
+        return Ok(CheckResult::Blocked(edges, graph));
     }
     for (node, cause) in causes(&stored.graph, &graph).into_iter().enumerate() {
         graph.nodes[node].unit = graph.node(cause).unit;
     }
-    Ok(Finding::Ready(pending, graph, schedule, Box::new(base)))
+    Ok(CheckResult::Ready(pending, graph, schedule, Box::new(base)))
 }
 
 pub fn count(all: &ChangeSet, ops: &[Op]) -> i64 {

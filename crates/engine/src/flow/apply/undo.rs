@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::course::Course;
-use super::opened::Opened;
+use super::opened::OpenRun;
 use super::prepare::{nodes_of, prepare};
 use super::purpose::Purpose;
 use super::{Manner, finish};
@@ -26,7 +26,7 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
     as_owner(apply.owner, || {
         let mut pick = Pick::new(Vec::new(), on_blocked, on_stale);
         let opened =
-            Opened::locked(run, &pick, &apply.tables().collect_vec()).map_err(|error| {
+            OpenRun::locked(run, &pick, &apply.tables().collect_vec()).map_err(|error| {
                 match error.is(Code::ObjectNotInPrerequisiteState) {
                     true => error.during(format!("apply {} cannot be undone", apply.id)).hint(
                         "Its earlier rows are still in syncunit_before, and for deletes in syncunit_delta.",

@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::moves::Moves;
+use super::moves::PlannedMoves;
 use crate::error::Result;
 use crate::model::{Catalog, Changes, Roles, Side, Table};
 use crate::session::Snapshot;
@@ -53,8 +53,8 @@ pub fn doubt_references(catalog: &Catalog, apart: &Changes, origin: &str) -> Res
             }
             let columns = table.relation.positions(&reference.from.columns)?;
             match table.key.is_empty() || columns.iter().any(|column| table.key.contains(column)) {
-                true => Moves::forget(&users, origin)?,
-                false => Moves::doubt(&users, origin, Some(&columns))?,
+                true => PlannedMoves::forget(&users, origin)?,
+                false => PlannedMoves::doubt(&users, origin, Some(&columns))?,
             }
             entities.push(table.config.entity.clone());
         }
@@ -77,7 +77,7 @@ pub fn doubt_ids_above(table: &Rc<Table>, origin: &str, shared: Option<i64>) -> 
             shared = shared.unwrap_or(i64::MIN),
             highest
         );
-        return Moves::doubt(&as_deletes(table, &rows)?, origin, None);
+        return PlannedMoves::doubt(&as_deletes(table, &rows)?, origin, None);
     }
     Ok(())
 }

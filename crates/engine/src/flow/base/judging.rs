@@ -7,7 +7,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::identity::Identity;
-use super::opened::Opened;
+use super::opened::OpenBase;
 use crate::base::{Accounts, Coverage, Digests, Judge, Judged, Parents};
 use crate::error::{Error, Result};
 use crate::model::{
@@ -137,7 +137,7 @@ impl Bases {
         let digests = Digests::new(table, &layout).expect("it is the table's own layout");
         let base =
             RunBase { origin: origin.clone(), layout: layout.clone(), local_edits: entity.local_edits() };
-        let mut opened = Opened::new(&digests, origin.as_deref(), self.is_release, self.reset)?;
+        let mut opened = OpenBase::new(&digests, origin.as_deref(), self.is_release, self.reset)?;
 
         let identity = self.identity(sources, entity, table, opened.token())?;
         let is_clone =
@@ -213,7 +213,7 @@ impl Bases {
     fn judge_instances(
         &self,
         entity: &Entity,
-        opened: &Opened,
+        opened: &OpenBase,
         judge: &Judge,
         keys: &Keys,
     ) -> Result<Judged> {

@@ -34,7 +34,7 @@ struct TableMoves {
 
 /// The moves that some changes of a run come to.
 #[derive(Default)]
-pub struct Moves {
+pub struct PlannedMoves {
     tables: Vec<TableMoves>,
     amendments: Vec<Amendment>,
 }
@@ -81,7 +81,7 @@ fn save_if_moved(amendment: &Amendment) -> Result<()> {
     if amendment.gone.as_ref().is_some_and(Spool::is_empty) { Ok(()) } else { save(amendment) }
 }
 
-impl Moves {
+impl PlannedMoves {
     /// Each set of changes is as the run has stored it, and comes with a graph that has them.
     pub fn of(run: &StoredRun, all: &[(&Graph, &ChangeSet)], reverts: bool) -> Result<Self> {
         let mut tables = BTreeMap::<usize, TableMoves>::new();

@@ -18,7 +18,7 @@ const FEW_ROWS: i64 = 1000;
 const SMALL_TABLE: i64 = 50_000;
 
 /// A base, brought to the table's columns and filters.
-pub struct Opened {
+pub struct OpenBase {
     stored: Option<StoredBase>,
     pub head: BaseHead,
     /// All of its pages, if the stored ones are not to be used.
@@ -40,7 +40,7 @@ pub fn new_head(table: &Table, layout: &Layout, missing: Missing) -> BaseHead {
     }
 }
 
-impl Opened {
+impl OpenBase {
     /// With `reset` it starts empty, and a row that differs gets that meaning.
     pub fn new(
         digests: &Digests,

@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::Bases;
 use super::moves::save;
-use super::opened::Opened;
+use super::opened::OpenBase;
 use crate::base::{Digests, Judge};
 use crate::catalog::Depth;
 use crate::error::{Error, Result};
@@ -112,7 +112,7 @@ pub(super) fn as_here(table: &Rc<Table>, origin: String) -> Result<Amendment> {
         is_partial: false,
         accounts_for_all: false,
     };
-    let mut opened = Opened::new(&digests, Some(&origin), false, Some(Missing::Absent))?;
+    let mut opened = OpenBase::new(&digests, Some(&origin), false, Some(Missing::Absent))?;
     let rewritten = opened.judge_all(&judge)?.rewritten;
     Ok(opened.amendment(table, origin, rewritten)?.expect("all of its pages are new"))
 }

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use super::{Edits, fitted};
 use crate::base::Accounts;
 use crate::error::{Code, Error, Result};
-use crate::flow::apply::opened::{Opened, run_of};
+use crate::flow::apply::opened::{OpenRun, run_of};
 use crate::flow::as_owner;
 use crate::flow::compare::weigh::weigh;
 use crate::graph::Units;
 use crate::model::{Account, ChangeSet, Graph, Part, Pick, RunBase};
 use crate::session::{Snapshot, Spool, Value};
-use crate::store::Ids;
+use crate::store::RunIds;
 use crate::words::{Changed, Keep, OnBlocked, OnStale, Op, Settlement, Word, listed, meant};
 use crate::{catalog, graph, store};
 
@@ -31,7 +31,7 @@ pub fn settle(units: Vec<i64>, choice: Settlement, columns: Option<&[String]>) -
         }
     };
     as_owner(run.owner, || {
-        let opened = Opened::locked(run, &pick, &[])?;
+        let opened = OpenRun::locked(run, &pick, &[])?;
         let columns = columns.map(|columns| spelled(&opened, columns)).transpose()?;
         if record(&opened, &pick.units, keep, columns.as_deref().map_or(About::Units, About::Columns))? {
             return Ok(());
@@ -44,7 +44,7 @@ pub fn settle(units: Vec<i64>, choice: Settlement, columns: Option<&[String]>) -
     store::listed_units(&pick.units).map(Some)
 }
 
-fn spelled(opened: &Opened, typed: &[String]) -> Result<Vec<String>> {
+fn spelled(opened: &OpenRun, typed: &[String]) -> Result<Vec<String>> {
     let names = opened.tables.values().flat_map(|roles| roles.table.relation.names()).unique().collect_vec();
     let spell = |name: &String| {
         meant(name, names.iter().copied()).map(str::to_owned).map_err(|miss| {
@@ -96,8 +96,8 @@ impl Choosing<'_> {
 }
 
 /// The current role is the run's owner, and has its tables' turns. Says whether there was anything to choose.
-pub fn record(opened: &Opened, units: &[i64], keep: Keep, about: About) -> Result<bool> {
-    let Opened { run, catalog, tables } = opened;
+pub fn record(opened: &OpenRun, units: &[i64], keep: Keep, about: About) -> Result<bool> {
+    let OpenRun { run, catalog, tables } = opened;
     if run.tables.iter().all(|table| table.base.is_none()) {
         return Ok(false);
     }
@@ -167,7 +167,7 @@ pub fn record(opened: &Opened, units: &[i64], keep: Keep, about: About) -> Resul
 
 /// A compare numbers its changes and units from 0, and so does this.
 fn weigh_again(
-    Opened { run, catalog, tables }: &Opened,
+    OpenRun { run, catalog, tables }: &OpenRun,
     graph: &Graph,
     applied: &[bool],
     mut found: ChangeSet,
@@ -175,7 +175,7 @@ fn weigh_again(
     mut accounts: BTreeMap<usize, Accounts>,
 ) -> Result<()> {
     let first_unit = graph.nodes.iter().map(|node| node.unit).min().unwrap_or_default();
-    let ids = Ids { run: run.id, unit: first_unit, change: graph.nodes[0].id };
+    let ids = RunIds { run: run.id, unit: first_unit, change: graph.nodes[0].id };
     for changes in found.values_mut() {
         let row = changes.roles.whole_row("s");
         let renumbered = |rows| {

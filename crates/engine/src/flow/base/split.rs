@@ -8,10 +8,10 @@ use itertools::Itertools;
 
 use super::doubt::{as_deletes, doubt_references};
 use super::fitted;
-use super::moves::Moves;
+use super::moves::PlannedMoves;
 use crate::base::Accounts;
 use crate::error::{Error, Result};
-use crate::flow::apply::opened::Opened;
+use crate::flow::apply::opened::OpenRun;
 use crate::flow::{as_owner, compare};
 use crate::model::{Account, Changes, Clash, IdMemory, Origin, Pick, Roles, Side, Table, numbered, renamed};
 use crate::session::{Snapshot, Spool};
@@ -28,7 +28,7 @@ fn may_be_two(account: &Account) -> bool {
 pub fn keep_both(run: StoredRun, pick: &Pick) -> Result<Spool> {
     let caller = session::current_role();
     let compared = as_owner(run.owner, || {
-        let opened = Opened::locked(run, pick, &[])?;
+        let opened = OpenRun::locked(run, pick, &[])?;
         let names = split(&opened, &pick.units)?;
         let is_own = |table: &Rc<Table>| {
             let origin = opened.run.base_of(table.index).and_then(|base| base.origin.clone());
@@ -41,7 +41,7 @@ pub fn keep_both(run: StoredRun, pick: &Pick) -> Result<Spool> {
 }
 
 /// The current role is the run's owner, and has its tables' turns. Returns the entities that are to be compared again.
-fn split(Opened { run, catalog, tables }: &Opened, units: &[i64]) -> Result<Vec<String>> {
+fn split(OpenRun { run, catalog, tables }: &OpenRun, units: &[i64]) -> Result<Vec<String>> {
     let stored = run.graph_of(units)?;
     let applied = store::are_applied(run.id, &stored.graph)?;
     let open = stored
@@ -121,7 +121,7 @@ fn split(Opened { run, catalog, tables }: &Opened, units: &[i64]) -> Result<Vec<
         if table.natural_key.is_empty()
             || table.link.as_ref().is_some_and(|link| apart.contains_key(&link.parent.index))
         {
-            Moves::forget(rows, origin)?;
+            PlannedMoves::forget(rows, origin)?;
         }
     }
     let mut entities = apart.values().map(|(_, rows)| rows.table().config.entity.clone()).collect_vec();

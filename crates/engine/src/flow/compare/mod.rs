@@ -81,7 +81,7 @@ pub fn run(
         if keys.is_empty() && origin.is_none() { &asked } else { &[] },
         method,
     );
-    let job = Job {
+    let job = CompareJob {
         catalog: &catalog,
         wanted: Wanted { asked, keys, bound: Bound::None },
         method,
@@ -94,7 +94,7 @@ pub fn run(
 }
 
 /// A run whose entities and sources are open.
-pub struct Job<'a> {
+pub struct CompareJob<'a> {
     pub catalog: &'a Catalog,
     pub wanted: Wanted<'a>,
     pub method: Method,
@@ -119,7 +119,7 @@ struct Findings {
     meanings: Spool,
 }
 
-impl Job<'_> {
+impl CompareJob<'_> {
     pub fn run(
         self,
         sources: Sources,

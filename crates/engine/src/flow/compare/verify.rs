@@ -24,7 +24,7 @@ pub struct Verify {
 
 const MAX_KEYS: i32 = 100_000;
 
-struct Outcome {
+struct Verified {
     rows: i64,
     counts: Counts,
     /// The first of them.
@@ -66,7 +66,7 @@ fn pass<'a>(
     options: &Verify,
     limit: i32,
     tables: impl Iterator<Item = Result<(&'a Table, Selection)>>,
-) -> Result<Vec<Result<Outcome>>> {
+) -> Result<Vec<Result<Verified>>> {
     let sources = crate::flow::sources(catalog, &options.origin, Use::Look)?;
     let tables: Vec<_> = tables.collect();
     sources.expect(tables.iter().flatten().map(|(table, _)| table.entity));
@@ -125,7 +125,7 @@ fn pass<'a>(
                 next_id,
             )?;
             counts.updates += added;
-            Ok(Outcome { rows: compared.rows, counts, changes })
+            Ok(Verified { rows: compared.rows, counts, changes })
         };
         let outcome =
             session::subtransaction(|| sources.explained(entity, || sources.attempt(entity, look)?))?;
@@ -151,7 +151,7 @@ fn recheck(
     catalog: &Catalog,
     options: &Verify,
     interval: &str,
-    outcomes: &mut [Result<Outcome>],
+    outcomes: &mut [Result<Verified>],
 ) -> Result<()> {
     let differing: Vec<_> =
         outcomes.iter_mut().filter(|outcome| outcome.as_ref().is_ok_and(|o| o.counts.total() > 0)).collect();
@@ -160,7 +160,7 @@ fn recheck(
     }
     sql!("SELECT pg_sleep_for({interval})", interval = Sql::text(interval)).run()?;
     let selections =
-        differing.iter().flat_map(|outcome| outcome.as_ref()).map(|Outcome { counts, changes, .. }| {
+        differing.iter().flat_map(|outcome| outcome.as_ref()).map(|Verified { counts, changes, .. }| {
             let table = changes.table();
             let key = renamed(changes.roles.of_row("s", &table.key));
             let rows = sql!("SELECT {key} FROM {rows} s", key, rows = changes.rows());
@@ -174,12 +174,12 @@ fn recheck(
     let again = pass(catalog, options, options.max_keys, selections)?;
     for (outcome, again) in differing.into_iter().zip(again) {
         let rows = outcome.as_ref().map_or(0, |outcome| outcome.rows);
-        *outcome = again.map(|again| Outcome { rows, ..again });
+        *outcome = again.map(|again| Verified { rows, ..again });
     }
     Ok(())
 }
 
-fn row(table: &Table, outcome: Result<Outcome>, max_keys: i32) -> Result<Vec<Sql>> {
+fn row(table: &Table, outcome: Result<Verified>, max_keys: i32) -> Result<Vec<Sql>> {
     let mut row = vec![Sql::text(&table.config.entity), table_or_null(Some(table.oid()))];
     match outcome {
         Err(error) => {
@@ -187,7 +187,7 @@ fn row(table: &Table, outcome: Result<Outcome>, max_keys: i32) -> Result<Vec<Sql
             row.extend(std::iter::repeat_n(sql!("NULL"), 5));
             row.push(Sql::text(&error.summary()));
         }
-        Ok(Outcome { rows, counts, changes }) => {
+        Ok(Verified { rows, counts, changes }) => {
             let roles = &changes.roles;
             let keys = sql!(
                 "SELECT coalesce(jsonb_agg({key} ORDER BY id), '[]') FROM (SELECT * FROM {rows} s ORDER BY id LIMIT {max_keys}) s",

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::set_up;
 use crate::compare::{Instances, MAX_KEYS};
 use crate::error::{Code, Error, Result};
-use crate::flow::apply::opened::{Opened, run_of};
+use crate::flow::apply::opened::{OpenRun, run_of};
 use crate::flow::bundles::refusal;
 use crate::flow::{as_owner, combinations};
 use crate::graph::Probe;
@@ -34,14 +34,14 @@ pub fn export_units(units: Vec<i64>) -> Result<Vec<u8>> {
     catalog::require_member(run.owner, &format!("run {}", run.id))?;
     store::mark_shown(run.id)?;
     let release = as_owner(run.owner, || {
-        let opened = Opened::for_writing(run, &pick, &[])?;
+        let opened = OpenRun::for_writing(run, &pick, &[])?;
         Snapshot::pin(|| Freezer::new(&opened, &pick.units)?.finish())
     })?;
     <Bundle>::Release(release).pack(&[]).map_err(refusal)
 }
 
 struct Freezer<'a> {
-    opened: &'a Opened,
+    opened: &'a OpenRun,
     approved: Vec<Approved>,
     changes: ChangeSet,
     /// By the entity's place.
@@ -51,8 +51,8 @@ struct Freezer<'a> {
 }
 
 impl<'a> Freezer<'a> {
-    fn new(opened: &'a Opened, chosen: &[i64]) -> Result<Self> {
-        let Opened { run, catalog, tables } = opened;
+    fn new(opened: &'a OpenRun, chosen: &[i64]) -> Result<Self> {
+        let OpenRun { run, catalog, tables } = opened;
         let mut all = store::required(chosen)?;
         all.sort_unstable();
         let (stored, approved) = (run.graph(Some(chosen))?, store::approved(chosen, &all)?);
@@ -257,7 +257,7 @@ impl<'a> Freezer<'a> {
     }
 
     fn finish(mut self) -> Result<Release> {
-        let (Opened { run, catalog, .. }, mut frozen) = (self.opened, ChangeSet::new());
+        let (OpenRun { run, catalog, .. }, mut frozen) = (self.opened, ChangeSet::new());
         self.follow(&self.changes.clone())?;
         for round in 0..=MAX_ROUNDS {
             let mut fresh = ChangeSet::new();

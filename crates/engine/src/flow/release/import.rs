@@ -10,7 +10,7 @@ use crate::compare::Instances;
 use crate::error::{Error, Result};
 use crate::flow::base::Bases;
 use crate::flow::compare::search::state::{Bound, Wanted};
-use crate::flow::compare::{Job, MAX_KEPT};
+use crate::flow::compare::{CompareJob, MAX_KEPT};
 use crate::flow::{as_owner, bundles, combinations, hooks, open, sources};
 use crate::model::{Bundle, Entity, FrozenEntity, Origin, Relation, RelationName, Release, Table, TakenIds};
 use crate::session::Spool;
@@ -89,7 +89,7 @@ fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
         .of_release(origin, ids);
     let wanted = Wanted { bound: Bound::Instances(known), ..wanted };
     let (bases, reservations) = (Bases::of_release(), &reservations);
-    let job = Job {
+    let job = CompareJob {
         catalog: &catalog,
         wanted,
         method: Method::Auto,

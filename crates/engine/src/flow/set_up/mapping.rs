@@ -1,7 +1,7 @@
 //! Sets how a table's rows and columns come from its source's.
 
 use super::named::{no_part, one_entity};
-use super::validate::{Care, validate};
+use super::validate::{Thoroughness, validate};
 use crate::catalog::Depth;
 use crate::error::{Error, Result};
 use crate::flow::hooks::SetUpChange;
@@ -13,16 +13,16 @@ use crate::source::{Sources, Use};
 use crate::words::meant;
 use crate::{catalog, session};
 
-pub struct Wanted<'a> {
+pub struct NewMapping<'a> {
     pub entity: &'a str,
     pub table: u32,
-    pub part: Part<'a>,
+    pub part: MappedPart<'a>,
     /// Those that a file gives it. `None` is the caller's.
     pub settings: Option<&'a StoredSettings>,
 }
 
 /// As typed. An empty text resets.
-pub enum Part<'a> {
+pub enum MappedPart<'a> {
     Filter(&'a str),
     Column(&'a str, &'a ColumnMapping),
 }
@@ -37,9 +37,18 @@ pub fn map_column(entity: &str, table: u32, column: &str, mapping: &ColumnMappin
     let (name, owner) = one_entity(entity)?;
     let names = [name];
     as_owner(owner, || {
-        let wanted = Wanted { entity: &names[0], table, part: Part::Column(column, mapping), settings: None };
+        let wanted = NewMapping {
+            entity: &names[0],
+            table,
+            part: MappedPart::Column(column, mapping),
+            settings: None,
+        };
         let catalog = set(&open::look(&names, Depth::Tables)?, &names, &[wanted])?;
-        validate(&catalog, catalog.tables_of(&names).filter(|mapped| mapped.oid() == table), Care::Quiet)?;
+        validate(
+            &catalog,
+            catalog.tables_of(&names).filter(|mapped| mapped.oid() == table),
+            Thoroughness::Quiet,
+        )?;
         hooks::after_set_up(owner, &names, SetUpChange::Other)
     })
 }
@@ -49,7 +58,7 @@ pub fn map_value(dictionary: &str, source_value: String, value: Option<String>) 
 }
 
 /// Reads each part against its source's columns, and stores it. Those of an entity follow each other.
-pub fn set(catalog: &Catalog, entities: &[String], all: &[Wanted]) -> Result<Catalog> {
+pub fn set(catalog: &Catalog, entities: &[String], all: &[NewMapping]) -> Result<Catalog> {
     let sources = crate::flow::sources(catalog, &Origin::default(), Use::Trial)?;
     sources.expect(all.iter().filter_map(|wanted| Some(catalog.entity(wanted.entity)?.place())));
     let mut edits = Vec::new();
@@ -85,16 +94,21 @@ fn given(text: &str) -> Option<&str> {
 }
 
 /// `settings` are the part's own, if they are not the entity's.
-fn edit(sources: &Sources, table: &Table, part: &Part, settings: Option<StoredSettings>) -> Result<Edit> {
+fn edit(
+    sources: &Sources,
+    table: &Table,
+    part: &MappedPart,
+    settings: Option<StoredSettings>,
+) -> Result<Edit> {
     let (typed, mapping) = match *part {
-        Part::Filter(typed) => {
+        MappedPart::Filter(typed) => {
             let filter = given(typed).map(|typed| sources.read_filter(table, typed)).transpose()?;
             let settings = filter.as_ref().and(settings);
             return Ok(Box::new(|table| {
                 (table.source_filter, table.source_filter_settings) = (filter, settings)
             }));
         }
-        Part::Column(typed, mapping) => (typed, mapping),
+        MappedPart::Column(typed, mapping) => (typed, mapping),
     };
     let mapping = ColumnMapping {
         expression: mapping.expression.as_deref().and_then(given).map(str::to_owned),

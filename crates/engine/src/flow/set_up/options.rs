@@ -4,17 +4,17 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::mapping::{Part, Wanted};
+use super::mapping::{MappedPart, NewMapping};
 use super::members::{listed_children, set_children};
 use super::named::{no_part, one_entity};
-use super::validate::{Care, validate};
+use super::validate::{Thoroughness, validate};
 use super::{ignored, mapping, sharing, targets, upkeep};
 use crate::catalog;
 use crate::error::{Error, Result};
 use crate::flow::hooks::SetUpChange;
 use crate::flow::{as_owner, hooks, open};
 use crate::model::{Column, Config, Origin, Relation, TableConfig};
-use crate::session::expression::{Over, Purpose, StoredSettings, normalize};
+use crate::session::expression::{ExpressionKind, Over, StoredSettings, normalize};
 use crate::sql::Sql;
 use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
 
@@ -68,7 +68,7 @@ fn main_table(config: &mut Config, name: &str) -> Result<u32> {
 pub fn label_expression(main: &Relation, label: Option<&str>) -> Result<Option<String>> {
     let Some(label) = label.filter(|label| !label.trim().is_empty()) else { return Ok(None) };
     let quoted = meant(label, main.names()).ok().map(Sql::name);
-    normalize(Over::Table(main.oid), quoted.as_ref().map_or(label, Sql::as_str), Purpose::Label)
+    normalize(Over::Table(main.oid), quoted.as_ref().map_or(label, Sql::as_str), ExpressionKind::Label)
         .map(Some)
         .map_err(|error| {
             error.during(format!("invalid label for table {}", main.shown)).or_hint(
@@ -108,7 +108,7 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
         let concerns_source =
             options.origin.server.is_some() || options.origin.schema.is_some() || options.children.is_some();
         if concerns_source {
-            validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
+            validate(&catalog, catalog.tables_of(&names), Thoroughness::Notes)?;
         }
         match options.local_edits {
             Some(_) => hooks::after_set_up(owner, &names, SetUpChange::LocalEdits),
@@ -156,13 +156,17 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
             Some(filter) => mapping::set(
                 &catalog,
                 &names,
-                &[Wanted { entity: name, table: oid, part: Part::Filter(filter), settings: None }],
+                &[NewMapping { entity: name, table: oid, part: MappedPart::Filter(filter), settings: None }],
             )?,
             None => catalog,
         };
         // One table at a time, so that each of several broken ones can be mended.
         let table = catalog.tables_of(&names).filter(|table| table.oid() == oid);
-        validate(&catalog, table, if options.key.is_some() { Care::Keys } else { Care::Notes })?;
+        validate(
+            &catalog,
+            table,
+            if options.key.is_some() { Thoroughness::Keys } else { Thoroughness::Notes },
+        )?;
         hooks::after_set_up(owner, &names, SetUpChange::Other)
     })
 }
@@ -199,7 +203,7 @@ impl TableOptions {
         }
         if let Some(filter) = &self.filter {
             let parsed = (!filter.trim().is_empty())
-                .then(|| normalize(Over::Table(relation.oid), filter, Purpose::Filter))
+                .then(|| normalize(Over::Table(relation.oid), filter, ExpressionKind::Filter))
                 .transpose();
             table.filter = parsed.map_err(|error| {
                 error

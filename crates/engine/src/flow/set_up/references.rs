@@ -3,7 +3,7 @@
 use crate::error::{Code, Error, Result};
 use crate::flow::{as_owner, open};
 use crate::model::{Config, Embedding, ReferenceConfig, Relation, Type};
-use crate::session::expression::{Over, Purpose, normalize};
+use crate::session::expression::{ExpressionKind, Over, normalize};
 use crate::session::types::can_cast;
 use crate::sql::Sql;
 use crate::{catalog, session};
@@ -37,7 +37,7 @@ impl Typed {
                 .is_some_and(|it| table.columns[it].ty.category == 'A')
         };
         let read = |text: &str| {
-            normalize(Over::Table(from_table), text, Purpose::Filter).map_err(|error| {
+            normalize(Over::Table(from_table), text, ExpressionKind::Filter).map_err(|error| {
                 error
                     .during(format!("invalid condition for a reference from {}", from.shown))
                     .or_hint("Pass one condition over its columns, as it would follow WHERE.")

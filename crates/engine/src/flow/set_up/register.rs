@@ -9,7 +9,7 @@ use super::ignored::Among;
 use super::members::{admit, at_source, discover, listed_children, set_children};
 use super::named::one_entity;
 use super::options::label_expression;
-use super::validate::{Care, validate};
+use super::validate::{Thoroughness, validate};
 use super::{ignored, sharing};
 use crate::error::{Code, Error, Result};
 use crate::flow::hooks::SetUpChange;
@@ -114,7 +114,7 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
         Ok(names.to_vec())
     })?;
     let catalog = ignored::respell(catalog, names, Among::All, &new.ignore)?;
-    validate(&catalog, catalog.tables_of(names), Care::Notes)?;
+    validate(&catalog, catalog.tables_of(names), Thoroughness::Notes)?;
     // It may have taken tables from an entity that is captured.
     hooks::after_set_up(session::current_role(), &[], SetUpChange::Other)?;
     if let Some(owner) = owner_of_rows.filter(|_| new.owns_rows.is_none()) {

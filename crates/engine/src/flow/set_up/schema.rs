@@ -8,7 +8,7 @@ use super::ignored;
 use super::ignored::Among;
 use super::members::{admit, at_source, set_children};
 use super::register::{MAIN, Reasons, described};
-use super::validate::{Care, validate};
+use super::validate::{Thoroughness, validate};
 use crate::catalog::Family;
 use crate::error::{Code, Error, Result};
 use crate::flow::open;
@@ -83,7 +83,7 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
         Ok(names.clone())
     })?;
     let catalog = ignored::respell(catalog, &names, Among::All, &new.ignore)?;
-    validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
+    validate(&catalog, catalog.tables_of(&names), Thoroughness::Notes)?;
     if !reasons.is_empty() {
         session::notice(
             Error::notice("the registered tables are not protected as production tables")

@@ -4,11 +4,11 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::{Code, Error, Result};
-use crate::model::{Config, Relation, Scope, to_text};
+use crate::model::{Config, EntityScope, Relation, to_text};
 use crate::sql::Sql;
 
 /// Reads the argument `scope`.
-pub fn scope(config: &Config, main: &Relation, json: &str) -> Result<Scope> {
+pub fn scope(config: &Config, main: &Relation, json: &str) -> Result<EntityScope> {
     #[derive(Deserialize)]
     struct Part {
         name: String,
@@ -22,7 +22,7 @@ pub fn scope(config: &Config, main: &Relation, json: &str) -> Result<Scope> {
     let parts = sql!(
         "SELECT key AS name, CASE WHEN jsonb_typeof(value) NOT IN ('array', 'object') THEN value #>> '{}' END AS value
          FROM jsonb_each({json})", json = Sql::text(json));
-    let mut scope = Scope::new();
+    let mut scope = EntityScope::new();
     for Part { name, value } in parts
         .rows()
         .map_err(|error| invalid(Error::invalid("It is not an object.").detail(&error.message)))?
@@ -55,7 +55,7 @@ pub fn scope(config: &Config, main: &Relation, json: &str) -> Result<Scope> {
 }
 
 /// A unique index that holds the scope's columns, where only a NULL in it keeps it from being the key by itself.
-pub fn nullable_key(main: &Relation, scope: &Scope) -> Result<Vec<String>> {
+pub fn nullable_key(main: &Relation, scope: &EntityScope) -> Result<Vec<String>> {
     if scope.is_empty() || main.keys.iter().any(|key| scope.keys().all(|name| key.contains(name))) {
         return Ok(Vec::new());
     }

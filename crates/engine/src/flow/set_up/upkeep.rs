@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::error::{Code, Error, Result};
 use crate::model::{Relation, Table, TableConfig};
 use crate::session;
-use crate::session::expression::{Over, Purpose, normalize};
+use crate::session::expression::{ExpressionKind, Over, normalize};
 use crate::sql::Sql;
 use crate::words::listed;
 
@@ -21,11 +21,12 @@ pub fn parse_fill(json: &str) -> Result<BTreeMap<String, String>> {
 pub fn fill(relation: &Relation, typed: &BTreeMap<String, String>) -> Result<BTreeMap<String, String>> {
     let read = |(name, text): (&String, &String)| {
         let name = relation.spelled(std::slice::from_ref(name))?.remove(0);
-        let expression = normalize(Over::Table(relation.oid), text, Purpose::Fill).map_err(|error| {
-            error
-                .during(format!("invalid fill for column \"{name}\" of table {}", relation.shown))
-                .or_hint("Pass one expression over the new row's columns.")
-        })?;
+        let expression =
+            normalize(Over::Table(relation.oid), text, ExpressionKind::Fill).map_err(|error| {
+                error
+                    .during(format!("invalid fill for column \"{name}\" of table {}", relation.shown))
+                    .or_hint("Pass one expression over the new row's columns.")
+            })?;
         Ok((name, expression))
     };
     typed.iter().map(read).collect()
@@ -36,7 +37,7 @@ pub fn check_id_fill(table: &TableConfig) -> Result<()> {
     let Some((id, text)) = table.local_id.as_ref().and_then(|id| table.fill.get_key_value(id)) else {
         return Ok(());
     };
-    normalize(Over::Columns(&[]), text, Purpose::Fill).map(drop).map_err(|error| {
+    normalize(Over::Columns(&[]), text, ExpressionKind::Fill).map(drop).map_err(|error| {
         error
             .during(format!("invalid fill for the local id \"{id}\""))
             .hint("It must not read the row's columns.")

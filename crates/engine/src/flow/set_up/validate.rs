@@ -13,11 +13,11 @@ use crate::source::{Sources, Use};
 use crate::{catalog, compare, session};
 
 #[derive(Clone, Copy, PartialEq)]
-pub enum Care {
+pub enum Thoroughness {
     /// Says nothing of what is still to be mapped.
     Quiet,
     Notes,
-    /// Also reads the rows, for duplicate keys.
+    /// It also reads the table's rows, to look for duplicate keys.
     Keys,
 }
 
@@ -25,7 +25,7 @@ pub enum Care {
 pub fn validate<'a>(
     catalog: &Catalog,
     tables: impl Iterator<Item = &'a Rc<Table>>,
-    care: Care,
+    care: Thoroughness,
 ) -> Result<()> {
     let [trial, look] =
         [Use::Trial, Use::Look].map(|purpose| crate::flow::sources(catalog, &Origin::default(), purpose));
@@ -46,7 +46,7 @@ pub fn validate<'a>(
                     pair => pair?,
                 };
                 compare::try_queries(&pair)?;
-                if care == Care::Keys {
+                if care == Thoroughness::Keys {
                     look.explained(entity, || {
                         if table.is_mapped() {
                             compare::check_key(&look.pair(table)?)
@@ -68,7 +68,7 @@ pub fn validate<'a>(
     changed.iter().filter(|table| !table.owns.is_empty()).try_for_each(ask_rivals)?;
     warnings
         .into_iter()
-        .filter(|_| care != Care::Quiet)
+        .filter(|_| care != Thoroughness::Quiet)
         .unique_by(|warning| warning.message.clone())
         .for_each(session::warning);
     Ok(())

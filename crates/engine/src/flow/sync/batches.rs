@@ -12,7 +12,7 @@ use crate::session::{Snapshot, lock};
 
 /// In the order of syncing: rows must be there before views read them, or others write their columns.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
-pub struct Batch {
+pub struct SyncBatch {
     depth: usize,
     is_guest: bool,
     is_scoped: bool,
@@ -20,7 +20,7 @@ pub struct Batch {
     pub server: Option<String>,
 }
 
-pub type Batches = BTreeMap<Batch, Vec<String>>;
+pub type Batches = BTreeMap<SyncBatch, Vec<String>>;
 
 pub fn batches(entities: Vec<Named>) -> Batches {
     let mut batches = Batches::new();
@@ -32,7 +32,7 @@ pub fn batches(entities: Vec<Named>) -> Batches {
     }
     for Named { entity, owner, source, is_scoped, is_guest, .. } in entities.iter().cloned() {
         batches
-            .entry(Batch {
+            .entry(SyncBatch {
                 depth: depths[&entity],
                 is_guest,
                 is_scoped,

@@ -5,7 +5,7 @@ mod batches;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use batches::{Batch, Batches, batches};
+use batches::{Batches, SyncBatch, batches};
 use itertools::Itertools;
 
 use crate::error::{Error, Result};
@@ -79,10 +79,10 @@ impl Outcome {
     }
 }
 
-struct Job {
+struct SyncJob {
     guard: Guard,
     manner: Manner<'static>,
-    /// Also of the entities that were not asked for, but that rows were pulled from.
+    /// What became of each entity, including those that were not asked for but that rows were pulled from.
     outcomes: BTreeMap<String, Outcome>,
 }
 
@@ -117,10 +117,10 @@ pub fn sync_named(names: &[String], options: Options) -> Result<Vec<Spool>> {
 fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -> Result<Vec<Spool>> {
     let manner = Manner { keep_undo, unattended: true, ..Manner::by_hand() };
     let mut job =
-        Job { guard: Guard { max_deletes, earlier: HashMap::new() }, manner, outcomes: BTreeMap::new() };
+        SyncJob { guard: Guard { max_deletes, earlier: HashMap::new() }, manner, outcomes: BTreeMap::new() };
     // After a lock_timeout each compare asks again, so that only the entities whose tables are busy fail.
     drop(session::subtransaction(|| batches::take_turns(&batches))?);
-    for (Batch { owner, server, .. }, names) in &batches {
+    for (SyncBatch { owner, server, .. }, names) in &batches {
         match session::subtransaction(|| as_owner(*owner, || Ok(())))? {
             Ok(()) => as_owner(*owner, || {
                 open::runs(*owner, names)?.iter().try_for_each(|names| job.sync(names, server))
@@ -147,7 +147,7 @@ fn halves(names: &[String]) -> impl Iterator<Item = &[String]> {
     names.chunks(names.len().div_ceil(2))
 }
 
-impl Job {
+impl SyncJob {
     fn outcome(&mut self, entity: &str) -> &mut Outcome {
         self.outcomes.entry(entity.to_owned()).or_default()
     }

@@ -38,7 +38,7 @@ pub enum Clash {
 
 /// What a change still needs someone's word on, the worst first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Open {
+pub enum Unsettled {
     Conflict,
     /// It would take back an edit made here, as `warn` and `block` offer to.
     Revert,
@@ -73,12 +73,12 @@ impl Part {
     }
 
     /// An unknown insert can lose nothing.
-    pub fn open(&self, local_edits: LocalEdits, is_insert: bool) -> Option<Open> {
+    pub fn open(&self, local_edits: LocalEdits, is_insert: bool) -> Option<Unsettled> {
         match self.changed {
             _ if self.keep.is_some() || self.is_rewritten => None,
-            Changed::Both => Some(Open::Conflict),
-            Changed::Here if local_edits != LocalEdits::Keep => Some(Open::Revert),
-            Changed::Unknown if !is_insert => Some(Open::Unknown),
+            Changed::Both => Some(Unsettled::Conflict),
+            Changed::Here if local_edits != LocalEdits::Keep => Some(Unsettled::Revert),
+            Changed::Unknown if !is_insert => Some(Unsettled::Unknown),
             Changed::Here | Changed::There | Changed::Unknown => None,
         }
     }
@@ -108,7 +108,7 @@ impl Account {
         self.parts.iter().any(|part| part.keep.is_some() && part.changed != Changed::Here)
     }
 
-    pub fn open(&self, local_edits: LocalEdits, is_insert: bool) -> Option<Open> {
+    pub fn open(&self, local_edits: LocalEdits, is_insert: bool) -> Option<Unsettled> {
         self.parts.iter().filter_map(|part| part.open(local_edits, is_insert)).min()
     }
 

@@ -78,7 +78,7 @@ impl Layout {
         by_id.or_else(|| other.columns.iter().position(is_retyped))
     }
 
-    /// The same for each of its columns, where the two have the same digests.
+    /// The place that each of its columns has in another layout of the table, where the two have the same digests.
     pub fn places_in(&self, other: &Self) -> Vec<Option<usize>> {
         let place = |(place, column): (usize, &LayoutColumn)| {
             self.place_in(place, other).filter(|&it| other.columns[it].family == column.family)

@@ -158,7 +158,7 @@ fn damaged() -> Error {
 }
 
 /// What applying a change does to its row's base.
-pub struct Move {
+pub struct BaseMove {
     pub key: Vec<i64>,
     pub from: Was,
     pub to: Was,
@@ -166,7 +166,7 @@ pub struct Move {
     pub is_plain: bool,
 }
 
-impl Move {
+impl BaseMove {
     /// Two entries, as a page has them.
     pub fn to_bytes(&self, layout: &Layout) -> Vec<u8> {
         let entry = |was: &Was| Entry {

@@ -104,7 +104,7 @@ impl<'a> Pulls<'a> {
         Graph::reach(self.size(), backwards, units)
     }
 
-    /// The same for the units that have a blocked change.
+    /// The units that have a blocked change, and all that require them.
     pub fn requiring_blocked(&self, blocked: &[bool]) -> Vec<Option<u32>> {
         let blocked = self.changes().filter(|&change| blocked[change as usize]);
         self.requiring(blocked.map(|change| self.unit_of(change)))

@@ -1,7 +1,7 @@
 //! Runs a `Conversion` on a value's text.
 
 use super::parts;
-use super::parts::Part;
+use super::parts::TextPart;
 use crate::error::{Code, Error, Result};
 use crate::model::{Conversion, Scalar, Type};
 use crate::session;
@@ -18,7 +18,7 @@ pub enum Converting<'a> {
 }
 
 /// What a conversion has dropped: the first such thing, as a sentence without its start.
-pub type Loss = Option<String>;
+pub type LostValue = Option<String>;
 
 impl<'a> Converting<'a> {
     pub fn new(conversion: &'a Conversion) -> Result<Self> {
@@ -46,7 +46,7 @@ impl<'a> Converting<'a> {
     }
 
     /// A value that is refused is an `Err`, which a rollback must follow.
-    pub fn run(&self, text: &[u8], loss: &mut Loss) -> Result<Vec<u8>> {
+    pub fn run(&self, text: &[u8], loss: &mut LostValue) -> Result<Vec<u8>> {
         session::check_interrupts();
         match self {
             Self::Keep => Ok(text.to_vec()),
@@ -67,7 +67,7 @@ impl<'a> Converting<'a> {
             Self::Bounds(_) if text.trim_ascii().eq_ignore_ascii_case(b"empty") => Ok(text.to_vec()),
             Self::Bounds(bound) => {
                 let (brackets, bounds) = split(text, 2)?;
-                let convert = |part: &Part| part.as_ref().map(|text| bound.run(text, loss)).transpose();
+                let convert = |part: &TextPart| part.as_ref().map(|text| bound.run(text, loss)).transpose();
                 Ok(parts::join(brackets, &bounds.iter().map(convert).collect::<Result<Vec<_>>>()?))
             }
             Self::Fields(names, filled) => {
@@ -89,7 +89,7 @@ impl<'a> Converting<'a> {
 }
 
 /// The brackets, which the type's own input checks afterwards, and the `count` parts between them.
-fn split(text: &[u8], count: usize) -> Result<([u8; 2], Vec<Part>)> {
+fn split(text: &[u8], count: usize) -> Result<([u8; 2], Vec<TextPart>)> {
     let text = text.trim_ascii();
     match (text, parts::split(text)) {
         (&[open, .., close], Some(parts)) if parts.len() == count => Ok(([open, close], parts)),

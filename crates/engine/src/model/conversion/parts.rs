@@ -2,11 +2,11 @@
 //! every encoding that a database can have contains ASCII.
 
 /// `None` is a NULL, or a bound that is left out.
-pub type Part = Option<Vec<u8>>;
+pub type TextPart = Option<Vec<u8>>;
 
 /// The fields of a composite or the bounds of a range, which lie between one opening and one closing bracket.
 /// `None` if the text is malformed.
-pub fn split(text: &[u8]) -> Option<Vec<Part>> {
+pub fn split(text: &[u8]) -> Option<Vec<TextPart>> {
     let [_, inside @ .., _] = text else { return None };
     let (mut parts, mut is_quoted, mut bytes) = (vec![None], false, inside.iter().copied().peekable());
     while let Some(byte) = bytes.next() {
@@ -25,8 +25,8 @@ pub fn split(text: &[u8]) -> Option<Vec<Part>> {
     (!is_quoted).then_some(parts)
 }
 
-/// The reverse of `split`.
-pub fn join([open, close]: [u8; 2], parts: &[Part]) -> Vec<u8> {
+/// Puts the parts that `split` has made together again.
+pub fn join([open, close]: [u8; 2], parts: &[TextPart]) -> Vec<u8> {
     let mut text = vec![open];
     for (n, part) in parts.iter().enumerate() {
         text.extend((n > 0).then_some(b','));

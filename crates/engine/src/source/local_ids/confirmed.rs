@@ -11,7 +11,7 @@ use crate::model::{IdMap, Stretch, Table, Type, to_text};
 use crate::session;
 use crate::session::{Batch, Settings};
 use crate::source::mapping::Mapped;
-use crate::source::mapping::parts::Value;
+use crate::source::mapping::parts::MappedValue;
 use crate::source::sources::Sources;
 use crate::sql::Sql;
 
@@ -29,13 +29,13 @@ pub struct Confirmed {
 }
 
 /// One side's rows `t`, with the source's id and each value of the natural key with its type.
-struct Rows {
+struct SummedRows {
     from: Sql,
     id: Sql,
     key: Vec<(Sql, Type)>,
 }
 
-impl Rows {
+impl SummedRows {
     /// `as_numbers` says which values are integers on both sides. Equal keys that are spelled differently only cost time.
     fn sums(&self, as_numbers: &[bool], shift: u32, seed: i64) -> Sql {
         let start = sql!("hashint4extended(0, '{seed}'::int8 # {id})", seed, id = self.id);
@@ -84,12 +84,12 @@ impl Sources<'_> {
         let key = |ty: &dyn Fn(usize) -> Type| {
             table.natural_key.iter().map(|&it| (table.columns()[it].value(), ty(it))).collect_vec()
         };
-        let here = Rows {
+        let here = SummedRows {
             from: relation.own_rows(),
             id: memory.inverse().look_up(&id),
             key: key(&|it| table.columns()[it].ty.clone()),
         };
-        let there = Rows {
+        let there = SummedRows {
             from,
             id: own_id(table),
             key: key(&|it| columns[it].as_ref().map_or_else(Type::text, |column| column.ty.clone())),
@@ -116,7 +116,7 @@ impl Sources<'_> {
         let (starts, rest) =
             (differing.iter().map(|range| range << shift).collect_vec(), i64::MAX >> (63 - shift));
         let has_index = match &mapping.values[place] {
-            Some(Value::Id(formula, _)) if formula.is_column => {
+            Some(MappedValue::Id(formula, _)) if formula.is_column => {
                 mapping.source.keys.iter().any(|key| key[0] == mapping.source.columns[formula.reads[0]].name)
             }
             _ => false,

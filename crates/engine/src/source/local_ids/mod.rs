@@ -10,7 +10,7 @@ use std::rc::Rc;
 
 use known::Ids;
 
-use super::mapping::parts::{Mapping, Value};
+use super::mapping::parts::{MappedValue, Mapping};
 use super::sources::{Sources, Use};
 use crate::error::{Code, Error, Result};
 use crate::model::{IdMap, IdMemory, Stretch, Table, TakenIds, Type};
@@ -19,14 +19,14 @@ use crate::session::Spool;
 use crate::sql::Sql;
 
 impl Sources<'_> {
-    /// The same mapping, which gives the ids that the rows have here or will have.
+    /// Makes the mapping give the ids that the rows have here or will have.
     pub(crate) fn with_ids(&self, mapping: Mapping) -> Result<Mapping> {
         let map = |holder: usize| Ok((holder, self.ids(&self.catalog.tables[holder])?.map.clone()));
         Ok(Mapping { id_maps: mapping.holders().map(map).collect::<Result<_>>()?, ..mapping })
     }
 
-    /// The same for a query that is only to be compared with an earlier one. A remembered map is known by its epoch, so
-    /// that new rows make no difference.
+    /// Gives the mapping its ids for a query that is only to be compared with an earlier one. A remembered map is known
+    /// by its epoch, so that new rows make no difference.
     pub(super) fn with_epochs(&self, mut mapping: Mapping) -> Result<Mapping> {
         mapping = self.with_ids(mapping)?;
         for (&holder, map) in &mut mapping.id_maps {
@@ -68,8 +68,7 @@ impl Sources<'_> {
             return Err(super::pair::missing(table, &mapping.source, column));
         }
         let mut map = IdMap::default();
-        map.is_hashed =
-            !matches!(&mapping.values[id], Some(Value::Id(formula, _)) if Type::is_integer_oid(formula.ty));
+        map.is_hashed = !matches!(&mapping.values[id], Some(MappedValue::Id(formula, _)) if Type::is_integer_oid(formula.ty));
         map.texts = (!table.columns()[id].ty.is_integer()).then(Vec::new);
         Ok(map)
     }

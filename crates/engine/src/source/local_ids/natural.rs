@@ -14,7 +14,7 @@ use crate::session;
 use crate::session::expression::Formula;
 use crate::session::{Row, Spool};
 use crate::source::filter_row::row;
-use crate::source::mapping::parts::{Mapping, Value};
+use crate::source::mapping::parts::{MappedValue, Mapping};
 use crate::source::mapping::{Mapped, flaw_name, id_name};
 use crate::source::sources::Sources;
 use crate::sql::Sql;
@@ -241,7 +241,9 @@ impl Sources<'_> {
     /// The source's rows with these `ids`, or all.
     fn key_view(&self, table: &Table, own: &IdMap, ids: Option<&[i64]>) -> Result<Mapped> {
         let mut mapping = self.with_key_ids(table, own)?;
-        if let Some((ids, Some(Value::Id(id, _)))) = ids.zip(table.local_id.map(|it| &mapping.values[it])) {
+        if let Some((ids, Some(MappedValue::Id(id, _)))) =
+            ids.zip(table.local_id.map(|it| &mapping.values[it]))
+        {
             let sql =
                 sql!("({id}) IN (SELECT unnest({ids}))", id = id.sql, ids = Sql::ints(ids.iter().copied()));
             mapping.filter = Some(Formula { sql, is_column: false, reads: id.reads.clone(), ..*id });
@@ -282,7 +284,8 @@ impl Sources<'_> {
         let (mapping, mut causes) = (self.key_mapping(table)?, Vec::new());
         // A filter that reads an id, or a value that may be missing, has its say once those are known.
         let is_ready = |column: usize| {
-            !matches!(mapping.values[column], None | Some(Value::Id(..))) && !view.lookups.contains(&column)
+            !matches!(mapping.values[column], None | Some(MappedValue::Id(..)))
+                && !view.lookups.contains(&column)
         };
         let read = (0..table.columns().len()).filter(|&column| table.is_in_filter(column)).collect_vec();
         if let Some(filter) = table.filter().filter(|_| read.iter().all(|&column| is_ready(column))) {
@@ -291,7 +294,7 @@ impl Sources<'_> {
         }
         if let Some(link) = table.link.as_ref().filter(|link| link.parent.is_filtered())
             && let Some(&[place]) = link.places(link.parent.local_id.as_slice()).as_deref()
-            && matches!(mapping.values[link.columns[place]], Some(Value::Id(..)))
+            && matches!(mapping.values[link.columns[place]], Some(MappedValue::Id(..)))
         {
             let parents = self.key_view(&link.parent, &self.no_ids(&link.parent)?, None)?;
             let outside = sql!(

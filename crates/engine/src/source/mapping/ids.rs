@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::names::{id_name, id_text};
-use super::parts::{Mapping, Value};
+use super::parts::{MappedValue, Mapping};
 use super::{Mapped, flaw_name};
 use crate::error::{Code, Error, Result};
 use crate::model::{Column, Embedded, IdMap, Type, Untranslated, with_spans};
-use crate::session::expression::{Formula, Purpose, formula};
+use crate::session::expression::{ExpressionKind, Formula, formula};
 use crate::session::subtransaction;
 use crate::source::filter_row::row;
 use crate::sql::Sql;
@@ -16,7 +16,7 @@ impl Mapping {
     /// The declared references whose ids stand in a part of a value that is read, or only in some rows.
     fn embedded(&self) -> impl Iterator<Item = &Embedded> {
         self.table.embedded.iter().filter(|it| {
-            matches!(self.values[it.column], Some(Value::Same(_) | Value::Formula(_, None)))
+            matches!(self.values[it.column], Some(MappedValue::Same(_) | MappedValue::Formula(_, None)))
                 && !self.table.ignores(&self.table.columns()[it.column].name)
         })
     }
@@ -27,10 +27,10 @@ impl Mapping {
         self.holders_of_others().into_iter().chain(own).sorted().dedup()
     }
 
-    /// The same, but for the rows' own ids.
+    /// The places in the catalog of the tables whose ids it reads, apart from the rows' own ids.
     pub fn holders_of_others(&self) -> Vec<usize> {
         let plain = self.values.iter().enumerate().filter_map(|(column, value)| match value {
-            Some(Value::Id(_, holder)) if self.table.local_id != Some(column) => Some(*holder),
+            Some(MappedValue::Id(_, holder)) if self.table.local_id != Some(column) => Some(*holder),
             _ => None,
         });
         plain.chain(self.embedded().filter_map(|it| it.holder)).collect()
@@ -38,8 +38,9 @@ impl Mapping {
 
     /// A column whose ids nothing can translate must not be copied unasked.
     pub(super) fn refuse_untranslated(&self) -> Result<()> {
-        let is_copied =
-            |it: &&Embedded| it.holder.is_none() && matches!(self.values[it.column], Some(Value::Same(_)));
+        let is_copied = |it: &&Embedded| {
+            it.holder.is_none() && matches!(self.values[it.column], Some(MappedValue::Same(_)))
+        };
         self.embedded()
             .find(is_copied)
             .map_or(Ok(()), |it| Err(self.invalid(&self.table.columns()[it.column].name, untranslated())))
@@ -49,7 +50,7 @@ impl Mapping {
     pub(super) fn has_portable_conditions(&self) -> bool {
         let is_portable = |condition: &String| {
             let read = subtransaction(|| {
-                formula(&Column::inputs(self.table.columns()), condition, Purpose::SourceFilter)
+                formula(&Column::inputs(self.table.columns()), condition, ExpressionKind::SourceFilter)
             });
             read.ok().and_then(Result::ok).is_some_and(|it| it.is_built_in && it.is_steady)
         };
@@ -85,7 +86,7 @@ impl Mapping {
 
     /// Set where the source's own value of a translated column is an integer, and so can be looked up by its index.
     pub fn untranslated(&self, place: usize) -> Option<Untranslated> {
-        let Some(Value::Id(formula, holder)) = &self.values[place] else { return None };
+        let Some(MappedValue::Id(formula, holder)) = &self.values[place] else { return None };
         let map = self.id_maps.get(holder).filter(|map| !map.is_hashed && map.texts.is_none())?;
         (Type::is_integer_oid(formula.ty) && self.table.columns()[place].ty.is_integer())
             .then(|| Untranslated { value: sql!("t.{id}", id = id_name(place)), map: map.clone() })

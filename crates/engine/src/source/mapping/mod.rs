@@ -11,12 +11,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 pub use names::{Mapped, flaw_name, id_name, same_name};
-use parts::{Dictionary, Mapping, Renames, Value};
+use parts::{Dictionary, MappedValue, Mapping, Renames};
 
 use super::likeness::has_other_parts;
 use crate::error::{Code, Error, Result};
 use crate::model::{Column, ColumnMapping, Relation, Table, Type};
-use crate::session::expression::{Formula, Needs, Purpose, formula};
+use crate::session::expression::{ExpressionKind, Formula, Needs, formula};
 use crate::session::types::{can_assign, is_string};
 use crate::sql::Sql;
 use crate::words::{Target, listed, meant};
@@ -63,7 +63,8 @@ impl Mapping {
                 self.set(place, table.config.mappings.get(&column.name), &dictionary)?;
             }
         }
-        let filter = table.config.source_filter.as_ref().map(|text| self.parse(text, Purpose::SourceFilter));
+        let filter =
+            table.config.source_filter.as_ref().map(|text| self.parse(text, ExpressionKind::SourceFilter));
         let filter = filter.transpose().map_err(|error| self.invalid_filter(error))?;
         self.filter = filter.map(|filter| filter.under(table.source_filter_settings()));
         self.refuse_untranslated().map(|()| self)
@@ -107,7 +108,7 @@ impl Mapping {
         )
     }
 
-    fn parse(&self, text: &str, purpose: Purpose) -> Result<Formula> {
+    fn parse(&self, text: &str, purpose: ExpressionKind) -> Result<Formula> {
         formula(&Column::inputs(&self.inputs), text, purpose).map_err(|error| self.with_columns(text, error))
     }
 
@@ -129,10 +130,10 @@ impl Mapping {
         place: usize,
         mapping: Option<&ColumnMapping>,
         dictionary: impl Fn(&str) -> Result<Rc<Dictionary>>,
-    ) -> Result<Option<Value>> {
+    ) -> Result<Option<MappedValue>> {
         let (table, column) = (&self.table, &self.table.columns()[place]);
         if let Some(value) = table.scope_value(place) {
-            return Ok(Some(Value::Scope(value.clone())));
+            return Ok(Some(MappedValue::Scope(value.clone())));
         }
         let same = self.source.position(&column.name);
         let target = if table.local_id == Some(place) {
@@ -144,23 +145,24 @@ impl Mapping {
             // Only a filter can have a use for it, and the source may not let us read it.
             return Ok(same
                 .filter(|_| !table.is_mapped() || table.is_read_by_a_condition(place))
-                .map(Value::Same));
+                .map(MappedValue::Same));
         }
         if mapping.is_none() && (target.is_none() || same.is_none()) {
-            return Ok(same.map(Value::Same));
+            return Ok(same.map(MappedValue::Same));
         }
         let name = Sql::name(&column.name);
         let text = mapping.and_then(|mapping| mapping.expression.as_deref()).unwrap_or(name.as_str());
         let dictionary =
             mapping.and_then(|mapping| mapping.dictionary.as_deref()).map(dictionary).transpose()?;
-        let formula = self.parse(text, Purpose::Mapping(literal_type(column, dictionary.is_some())))?;
+        let formula =
+            self.parse(text, ExpressionKind::Mapping(literal_type(column, dictionary.is_some())))?;
         let formula = formula.under(mapping.and_then(|it| it.settings.as_ref()).unwrap_or(&table.settings));
         Ok(Some(match target {
-            _ if dictionary.is_some() => Value::Formula(formula, dictionary),
-            Some(Some(target)) => Value::Id(formula, target),
+            _ if dictionary.is_some() => MappedValue::Formula(formula, dictionary),
+            Some(Some(target)) => MappedValue::Id(formula, target),
             Some(None) if mapping.is_none() => return Err(ids::untranslated()),
-            _ if formula.is_column && column.holds_large_objects() => Value::Same(formula.reads[0]),
-            _ => Value::Formula(self.typed(formula, column)?, None),
+            _ if formula.is_column && column.holds_large_objects() => MappedValue::Same(formula.reads[0]),
+            _ => MappedValue::Formula(self.typed(formula, column)?, None),
         }))
     }
 
@@ -190,7 +192,7 @@ impl Mapping {
     }
 
     pub fn formulas(&self) -> impl Iterator<Item = &Formula> {
-        self.values.iter().flatten().filter_map(Value::formula).chain(&self.filter)
+        self.values.iter().flatten().filter_map(MappedValue::formula).chain(&self.filter)
     }
 
     /// Whether it needs nothing that another server may lack.
@@ -206,8 +208,10 @@ impl Mapping {
     fn conversion_needs(&self, place: usize) -> Needs {
         let to = self.table.columns()[place].ty.oid;
         match &self.values[place] {
-            Some(Value::Formula(_, Some(_))) => Needs::of_types([to]),
-            Some(Value::Formula(formula, None)) if formula.ty != to => Needs::of_types([formula.ty, to]),
+            Some(MappedValue::Formula(_, Some(_))) => Needs::of_types([to]),
+            Some(MappedValue::Formula(formula, None)) if formula.ty != to => {
+                Needs::of_types([formula.ty, to])
+            }
             _ => Needs::NONE,
         }
     }
@@ -215,7 +219,7 @@ impl Mapping {
     /// Whether a value of its rows is worked out under settings of its own.
     pub fn changes_settings(&self) -> bool {
         self.values.iter().enumerate().any(|(place, value)| {
-            let needs = value.iter().filter_map(Value::formula).map(|formula| formula.needs);
+            let needs = value.iter().filter_map(MappedValue::formula).map(|formula| formula.needs);
             let needs = needs.fold(self.conversion_needs(place), |all, needs| all | needs);
             !self.table.mapping_settings(place).only(needs).unusual().is_empty()
         })
@@ -227,7 +231,7 @@ impl Mapping {
             .values
             .iter()
             .flatten()
-            .flat_map(Value::reads)
+            .flat_map(MappedValue::reads)
             .chain(self.filter.iter().flat_map(|filter| &filter.reads));
         let read: BTreeSet<_> = read.collect();
         let left = self

@@ -16,7 +16,7 @@ pub struct Dictionary {
 }
 
 /// Where a column's value comes from.
-pub enum Value {
+pub enum MappedValue {
     Scope(Sql),
     /// The source's column at this place, as it is. Nearly always it has the same name.
     Same(usize),
@@ -32,7 +32,7 @@ pub struct Mapping {
     /// The source's columns as formulas see them.
     pub inputs: Vec<Column>,
     /// For each column of the table.
-    pub values: Vec<Option<Value>>,
+    pub values: Vec<Option<MappedValue>>,
     pub filter: Option<Formula>,
     /// The source has run that filter on the rows that were staged. A second verdict, here, could be another.
     pub is_picked: Cell<bool>,
@@ -51,7 +51,7 @@ impl Dictionary {
     }
 }
 
-impl Value {
+impl MappedValue {
     pub fn formula(&self) -> Option<&Formula> {
         match self {
             Self::Formula(formula, _) | Self::Id(formula, _) => Some(formula),

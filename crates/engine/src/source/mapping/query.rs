@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::names::{Mapped, flaw_name, id_text, same_name};
-use super::parts::{Dictionary, Mapping, Value};
+use super::parts::{Dictionary, MappedValue, Mapping};
 use crate::model::{Column, FileMapping, Type, file_name, to_text};
 use crate::session::expression::Formula;
 use crate::source::likeness::has_other_parts;
@@ -26,14 +26,14 @@ impl Mapping {
 
     /// Whether nothing has a use for the source's column of this one's name. The source may not let us read it.
     fn is_unread(&self, place: usize) -> bool {
-        matches!(self.values[place], Some(Value::Same(_)))
+        matches!(self.values[place], Some(MappedValue::Same(_)))
             && self.table.ignores(&self.table.columns()[place].name)
             && !self.table.is_read_by_a_condition(place)
     }
 
     /// Whether the large objects of the table's column at this place must come along with staged rows.
     fn brings_content(&self, place: usize) -> bool {
-        matches!(self.values[place], Some(Value::Same(theirs)) if self.source.columns[theirs].ty.is_oid())
+        matches!(self.values[place], Some(MappedValue::Same(theirs)) if self.source.columns[theirs].ty.is_oid())
             && self.table.columns()[place].holds_large_objects()
             && self.source.kind != 'f'
             && !self.is_unread(place)
@@ -56,12 +56,12 @@ impl Mapping {
         let read = self.formulas().flat_map(|formula| &formula.reads).sorted().dedup();
         let read = read.map(|&place| field(place, Sql::name(&self.inputs[place].name), true));
         let same = self.values.iter().enumerate().filter_map(|(column, value)| match value {
-            Some(Value::Same(place)) if travels && self.brings_content(column) => Some((
+            Some(MappedValue::Same(place)) if travels && self.brings_content(column) => Some((
                 Column::content_of(&self.source.columns[*place].value()),
                 same_name(*place),
                 &self.table.columns()[column].ty,
             )),
-            Some(Value::Same(place)) if !self.is_unread(column) => {
+            Some(MappedValue::Same(place)) if !self.is_unread(column) => {
                 Some(field(*place, same_name(*place), travels))
             }
             _ => None,
@@ -70,10 +70,14 @@ impl Mapping {
     }
 
     /// The source's input column at this place, in the rows that `input_rows` returns.
-    pub fn input(value: &Value, column: &Column, place: usize) -> Sql {
+    pub fn input(value: &MappedValue, column: &Column, place: usize) -> Sql {
         sql!(
             "t.{name}",
-            name = if matches!(value, Value::Same(_)) { same_name(place) } else { Sql::name(&column.name) }
+            name = if matches!(value, MappedValue::Same(_)) {
+                same_name(place)
+            } else {
+                Sql::name(&column.name)
+            }
         )
     }
 
@@ -135,8 +139,9 @@ impl Mapping {
         if self.table.is_mapped() {
             return self.mapped(&self.input_rows(false), false, &[]);
         }
-        let column =
-            |value: &Option<Value>| Some(self.source.columns[*value.as_ref()?.reads().first()?].clone());
+        let column = |value: &Option<MappedValue>| {
+            Some(self.source.columns[*value.as_ref()?.reads().first()?].clone())
+        };
         Mapped {
             from: self.own_rows(),
             columns: self.values.iter().map(column).collect(),
@@ -153,8 +158,8 @@ impl Mapping {
                 continue;
             };
             let (sql, described) = match value {
-                Value::Scope(literal) => converted(literal, column, is_here),
-                Value::Same(theirs) => {
+                MappedValue::Scope(literal) => converted(literal, column, is_here),
+                MappedValue::Same(theirs) => {
                     let (value, seen) =
                         (sql!("t.{name}", name = same_name(*theirs)), &self.source.columns[*theirs]);
                     // Rows are matched by their key and their link before the merge converts anything.
@@ -173,11 +178,13 @@ impl Mapping {
                         false => (value, seen.with_type(seen.ty.clone())),
                     }
                 }
-                Value::Formula(formula, None) if is_here && self.copies_other_parts(formula, column) => {
+                MappedValue::Formula(formula, None)
+                    if is_here && self.copies_other_parts(formula, column) =>
+                {
                     (formula.sql.clone(), self.inputs[formula.reads[0]].clone())
                 }
-                Value::Formula(formula, None) => self.result(place, &self.guarded(formula), is_here),
-                Value::Formula(formula, Some(dictionary)) => {
+                MappedValue::Formula(formula, None) => self.result(place, &self.guarded(formula), is_here),
+                MappedValue::Formula(formula, Some(dictionary)) => {
                     let Dictionary { name, json, .. } = &**dictionary;
                     let key = sql!("({value})::text", value = self.guarded(formula));
                     lookups.push(place);
@@ -191,13 +198,13 @@ impl Mapping {
                     list.push((flaw, flaw_name(place)));
                     self.result(place, &sql!("{json} ->> {key}", json, key), is_here)
                 }
-                Value::Id(formula, holder) if let Some(map) = self.id_maps.get(holder) => {
+                MappedValue::Id(formula, holder) if let Some(map) = self.id_maps.get(holder) => {
                     let (ours, beside) = self.translated(place, formula, *holder, map);
                     lookups.push(place);
                     list.extend(beside);
                     converted(&ours, column, is_here)
                 }
-                Value::Id(formula, _) => (id_text(formula), column.with_type(Type::text())),
+                MappedValue::Id(formula, _) => (id_text(formula), column.with_type(Type::text())),
             };
             let (sql, described) = match self.table.config.files.contains_key(&column.name) {
                 true => {

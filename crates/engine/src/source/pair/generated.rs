@@ -3,8 +3,8 @@
 
 use crate::error::{Error, Result};
 use crate::model::{Column, Role, Roles};
-use crate::session::expression::{Purpose, default_of, formula};
-use crate::source::mapping::parts::{Mapping, Value};
+use crate::session::expression::{ExpressionKind, default_of, formula};
+use crate::source::mapping::parts::{MappedValue, Mapping};
 use crate::source::mapping::{Mapped, flaw_name};
 use crate::sql::Sql;
 
@@ -15,11 +15,11 @@ pub fn misdirected(mapping: &Mapping, view: &Mapped, roles: &Roles) -> Result<Ve
         let column = roles.column(place);
         let Some(computed) = default_of(table.oid(), column.number)? else { continue };
         let inputs = Column::inputs(table.columns());
-        let reads = formula(&inputs, computed.as_str(), Purpose::Mapping(column.ty.oid))?.reads;
+        let reads = formula(&inputs, computed.as_str(), ExpressionKind::Mapping(column.ty.oid))?.reads;
         let is_written = |read: &usize| matches!(roles.of[*read], Role::Synced | Role::InsertOnly);
         let is_copied =
-            |read: &&usize| is_written(read) && matches!(mapping.values[**read], Some(Value::Same(_)));
-        if matches!(mapping.values[place], Some(Value::Id(..))) && reads.iter().all(is_written) {
+            |read: &&usize| is_written(read) && matches!(mapping.values[**read], Some(MappedValue::Same(_)));
+        if matches!(mapping.values[place], Some(MappedValue::Id(..))) && reads.iter().all(is_written) {
             let typed = reads.iter().filter_map(|&read| {
                 let (ours, theirs) = (roles.column(read), view.columns[read].as_ref()?);
                 Some(sql!(

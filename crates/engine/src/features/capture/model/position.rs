@@ -8,9 +8,9 @@ use crate::sql::Sql;
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Position {
-    Trigger { seen: Seen, token: i64 },
-    Wal { lsn: i64, witness: Witness, seen: Seen },
-    Condensed { seen: Seen, started: String },
+    Trigger { seen: SeenWrites, token: i64 },
+    Wal { lsn: i64, witness: Witness, seen: SeenWrites },
+    Condensed { seen: SeenWrites, started: String },
 }
 
 /// A transaction of ours in the source's WAL. The times are microseconds.
@@ -23,7 +23,7 @@ pub struct Witness {
 
 /// A snapshot. Unlike a counter, it knows of the transactions that commit late.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub struct Seen {
+pub struct SeenWrites {
     pub system: String,
     pub xmin: i64,
     pub xmax: i64,
@@ -58,7 +58,7 @@ pub struct Footing {
     pub leaves: Vec<u32>,
 }
 
-impl Seen {
+impl SeenWrites {
     /// A query for one row of JSON, with the current snapshot. Any server can run it.
     pub fn query(own: &Sql) -> Sql {
         sql!(

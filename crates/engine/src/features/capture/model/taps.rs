@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Basis, Position, Seen};
+use super::{Basis, Position, SeenWrites};
 use crate::model::{Relation, Role, Size, Table, TablePair, digest, stamp};
 use crate::sql::Sql;
 use crate::words::Via;
@@ -45,14 +45,14 @@ pub struct Watch {
     /// `None` if the source's writes go to this database's log, or are not captured.
     pub feed: Option<String>,
     /// Of this database's log.
-    pub seen: Seen,
+    pub seen: SeenWrites,
     pub basis: Option<Basis>,
 }
 
 /// One owner's reading of one server's log or slot.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Feed {
-    /// Also that of its slot and publication, or of its reader of the log.
+    /// The feed's name, which is also that of its slot and publication, or of its reader of the log.
     pub feed: String,
     pub source: String,
     pub via: Via,
@@ -135,14 +135,15 @@ impl Watch {
         (self.entity.as_str(), self.table_id) == (entity, table_id)
     }
 
-    /// Otherwise writes may have passed unrecorded in between, even if it is changed back.
+    /// Whether both record the same writes. If they do not, writes may have passed unrecorded in between, even if the
+    /// difference is changed back.
     pub fn records_as(&self, other: &Self) -> bool {
         (self.own_tap.id, &self.source_taps, &self.feed)
             == (other.own_tap.id, &other.source_taps, &other.feed)
     }
 
     /// Picks the entries of this database's log that it has not read. After a move to another server, that may be any.
-    pub fn unread(&self, now: Option<&Seen>) -> Sql {
+    pub fn unread(&self, now: Option<&SeenWrites>) -> Sql {
         Sql::all(now.filter(|now| now.system == self.seen.system).map(|_| self.seen.lacks_entry()))
     }
 

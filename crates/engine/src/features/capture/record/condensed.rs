@@ -1,13 +1,13 @@
 //! A feed from condensed tables. Each row says which transaction last wrote it, so the table is its own log.
 
 use super::log;
-use super::reading::{Drained, FIRST_RUN, Reading, gap, snapshot};
+use super::reading::{Drained, FIRST_RUN, FeedReading, gap, snapshot};
 use crate::error::Result;
 use crate::features::capture::model::Position;
 use crate::model::{output, stamp};
 use crate::sql::Sql;
 
-pub fn drain(Reading { feed, source, wanted, .. }: &Reading) -> Result<Drained> {
+pub fn drain(FeedReading { feed, source, wanted, .. }: &FeedReading) -> Result<Drained> {
     let mut now = snapshot(*source)?;
     let server = sql!("SELECT json_build_array(pg_postmaster_start_time(), pg_is_in_recovery())::text");
     let (started, is_standby): (String, bool) = source.json(&server)?.parse()?;

@@ -5,22 +5,22 @@ use std::collections::hash_map::Entry;
 
 use itertools::Itertools;
 
-use super::pgoutput::{Field, Message, Tuple, parse};
-use super::reading::Wanted;
+use super::pgoutput::{DecodedField, Message, Tuple, parse};
+use super::reading::WantedTap;
 use crate::error::{Error, Result};
-use crate::features::capture::model::{Seen, Witness};
+use crate::features::capture::model::{SeenWrites, Witness};
 use crate::model::{Events, Writes};
 use crate::session;
 use crate::session::Value;
 use crate::words::{Op, Word};
 
 /// Who wants a table, and where its replica identity has their key, if it does.
-type Interest<'a> = (&'a Wanted<'a>, Option<Vec<usize>>);
+type Interest<'a> = (&'a WantedTap<'a>, Option<Vec<usize>>);
 
 pub struct Decoder<'a> {
-    wanted: &'a [Wanted<'a>],
+    wanted: &'a [WantedTap<'a>],
     /// It takes what the second has and the first lacks, and so each transaction once.
-    snapshots: [&'a Seen; 2],
+    snapshots: [&'a SeenWrites; 2],
     /// The transactions to look out for, until they come.
     pub awaited: [Option<Witness>; 2],
     /// Where the first transaction committed that the snapshot lacks. The next run must start there.
@@ -33,7 +33,11 @@ pub struct Decoder<'a> {
 }
 
 impl<'a> Decoder<'a> {
-    pub fn new(wanted: &'a [Wanted], snapshots: [&'a Seen; 2], awaited: [Option<Witness>; 2]) -> Self {
+    pub fn new(
+        wanted: &'a [WantedTap],
+        snapshots: [&'a SeenWrites; 2],
+        awaited: [Option<Witness>; 2],
+    ) -> Self {
         let (writes, events, tables) = Default::default();
         Self { wanted, snapshots, awaited, next: None, writes, events, tables, commit: None }
     }
@@ -114,9 +118,9 @@ fn values(places: &[usize], row: &Tuple, old: Option<&Tuple>) -> Result<Option<V
         .into_iter()
         .flatten()
         .filter_map(|row| row.get(place))
-        .find(|field| **field != Field::Unchanged)?
+        .find(|field| **field != DecodedField::Unchanged)?
     {
-        Field::Text(value) => Some(session::from_server(value).map(Some)),
+        DecodedField::Text(value) => Some(session::from_server(value).map(Some)),
         _ => Some(Ok(None)),
     };
     places.iter().map(value).collect::<Option<Result<_>>>().transpose()

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::collections::hash_map::Entry;
 
 use crate::error::Result;
-use crate::features::capture::model::Seen;
+use crate::features::capture::model::SeenWrites;
 use crate::model::{Source, Writes, micros_of};
 use crate::session;
 use crate::session::{BY_INDEX, Json};
@@ -17,14 +17,14 @@ pub(super) const NOTES_LOSSES: &str =
      AND tgname IN ('note_update', 'note_delete', 'note_truncate'))";
 
 /// Of this database's log, in the pinned snapshot.
-pub fn local_position() -> Result<Seen> {
+pub fn local_position() -> Result<SeenWrites> {
     // A TRUNCATE would empty the log for our snapshot too. One that comes before this lock shows in each `Footing`.
     session::as_keeper(|| sql!("SELECT FROM {log} LIMIT 0", log = LOCAL_LOG).run())?;
     let own = sql!(
         "(SELECT ARRAY[own, (pg_current_wal_insert_lsn() - '0/1')::int8]
           FROM txid_current_if_assigned() own WHERE own IS NOT NULL)"
     );
-    Json(session::as_keeper(|| Seen::query(&own).column_of_texts())?.concat()).parse()
+    Json(session::as_keeper(|| SeenWrites::query(&own).column_of_texts())?.concat()).parse()
 }
 
 /// The net keys of the entries that meet `unread`, for each tap that has at most so many entries.

@@ -22,7 +22,7 @@ pub use edits::{edits, marks};
 pub use log::{LOCAL_LOG, local_position, writes};
 pub use publications::{published_here, spare_subscribers};
 pub use reading::SafePoint;
-use reading::{Drained, Reading};
+use reading::{Drained, FeedReading};
 pub use script::{Plan, additions, removals, try_slot};
 pub use source_log::safeguard;
 pub use standing::{Recorder, Standing, standing};
@@ -38,7 +38,7 @@ pub fn prepare(feed: &Feed, most_bytes: i64) -> Result<Option<SafePoint>> {
     (feed.via == Via::Wal).then(|| slot::prepare(feed, most_bytes)).transpose()
 }
 
-pub fn drain(reading: &Reading) -> Result<Drained> {
+pub fn drain(reading: &FeedReading) -> Result<Drained> {
     match reading.feed.via {
         Via::Trigger => reader::drain(reading),
         Via::Wal => slot::drain(reading),

@@ -1,14 +1,14 @@
 //! Reads the messages of `pgoutput`, protocol 1. It knows nothing else of PostgreSQL.
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Field<'a> {
+pub enum DecodedField<'a> {
     Null,
     /// A large value that the update left alone, and that is not sent.
     Unchanged,
     Text(&'a [u8]),
 }
 
-pub type Tuple<'a> = Vec<Field<'a>>;
+pub type Tuple<'a> = Vec<DecodedField<'a>>;
 
 #[derive(Debug, PartialEq)]
 pub enum Message<'a> {
@@ -32,9 +32,9 @@ pub enum Message<'a> {
     Other,
 }
 
-struct Bytes<'a>(&'a [u8]);
+struct MessageBytes<'a>(&'a [u8]);
 
-impl<'a> Bytes<'a> {
+impl<'a> MessageBytes<'a> {
     fn take(&mut self, count: usize) -> Option<&'a [u8]> {
         self.0.split_off(..count)
     }
@@ -54,9 +54,9 @@ impl<'a> Bytes<'a> {
 
     fn tuple(&mut self) -> Option<Tuple<'a>> {
         self.each(|bytes| match bytes.take(1)? {
-            b"n" => Some(Field::Null),
-            b"u" => Some(Field::Unchanged),
-            b"t" => bytes.number(4).and_then(|length| bytes.take(length as usize)).map(Field::Text),
+            b"n" => Some(DecodedField::Null),
+            b"u" => Some(DecodedField::Unchanged),
+            b"t" => bytes.number(4).and_then(|length| bytes.take(length as usize)).map(DecodedField::Text),
             _ => None,
         })
     }
@@ -64,7 +64,7 @@ impl<'a> Bytes<'a> {
 
 /// `None` if it is malformed.
 pub fn parse(message: &[u8]) -> Option<Message<'_>> {
-    let mut bytes = Bytes(message);
+    let mut bytes = MessageBytes(message);
     Some(match bytes.take(1)? {
         b"B" => Message::Begin {
             lsn: bytes.number(8)? as i64,
@@ -93,13 +93,16 @@ pub fn parse(message: &[u8]) -> Option<Message<'_>> {
 
 #[cfg(test)]
 mod tests {
-    use super::{Field, Message, parse};
+    use super::{DecodedField, Message, parse};
 
     const UPDATE: &[u8] = b"U\0\0\0\x07K\0\x02t\0\0\0\x011nN\0\x02t\0\0\0\x012u";
 
     #[test]
     fn an_update_has_both_keys() {
-        let (old, new) = (vec![Field::Text(b"1"), Field::Null], vec![Field::Text(b"2"), Field::Unchanged]);
+        let (old, new) = (
+            vec![DecodedField::Text(b"1"), DecodedField::Null],
+            vec![DecodedField::Text(b"2"), DecodedField::Unchanged],
+        );
         assert_eq!(parse(UPDATE), Some(Message::Write { table: 7, old: Some(old), new: Some(new) }));
     }
 

@@ -21,7 +21,7 @@ pub(super) fn at_source(source: &dyn Source) -> Result<Option<Error>> {
     Ok(source.texts(&of_all_tables())?.pop().map(problem))
 }
 
-/// The same as a statement, for a script that is run later.
+/// A statement that finds what is wrong with having a log at a source, for a script that is run later.
 pub(super) fn check() -> Sql {
     let (message, hint) = (Sql::text(LOG_IS_PUBLISHED), Sql::text(AT_SOURCE));
     sql!("DO {block}", block = Sql::body(&sql!(include_str!("unpublished.sql"), message, hint)))

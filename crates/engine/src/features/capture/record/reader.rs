@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::reading::{Drained, FIRST_RUN, RESTORED, Reading, fault, gap, snapshot};
+use super::reading::{Drained, FIRST_RUN, FeedReading, RESTORED, fault, gap, snapshot};
 use super::source_log::SourceLog;
 use super::{log, publications};
 use crate::error::{Error, Result};
-use crate::features::capture::model::{Feed, Position, Seen};
+use crate::features::capture::model::{Feed, Position, SeenWrites};
 use crate::model::{Source, Writes};
 use crate::session;
 use crate::session::Line;
@@ -16,14 +16,14 @@ use crate::sql::Sql;
 const LOG: &str = "syncunit_capture.entry";
 
 #[derive(Deserialize)]
-pub(super) struct Reader {
+pub(super) struct LogReader {
     pub tap: i64,
     since: i64,
     pruned: i64,
     tokens: Vec<i64>,
 }
 
-pub(super) fn readers(feed: &Feed, source: &dyn Source) -> Result<Vec<Reader>> {
+pub(super) fn readers(feed: &Feed, source: &dyn Source) -> Result<Vec<LogReader>> {
     let query = sql!(
         "SELECT coalesce(json_agg(r), '[]')::text FROM syncunit_capture.reader r WHERE name = {name} AND role = current_user",
         name = Sql::text(&feed.feed)
@@ -31,21 +31,21 @@ pub(super) fn readers(feed: &Feed, source: &dyn Source) -> Result<Vec<Reader>> {
     source.json(&query)?.parse()
 }
 
-fn parts(position: &Option<Position>) -> Option<(&Seen, i64)> {
+fn parts(position: &Option<Position>) -> Option<(&SeenWrites, i64)> {
     match position {
         Some(Position::Trigger { seen, token }) => Some((seen, *token)),
         _ => None,
     }
 }
 
-pub fn drain(Reading { feed, source, wanted, moves, .. }: &Reading) -> Result<Drained> {
+pub fn drain(FeedReading { feed, source, wanted, moves, .. }: &FeedReading) -> Result<Drained> {
     // This also refuses a standby, whose snapshot does not list the open transactions.
     SourceLog::of(feed, *source)?;
     let (readers, now) = (readers(feed, *source)?, snapshot(*source)?);
     if readers.is_empty() {
         return Err(fault("the source's log no longer knows this database"));
     }
-    let is_intact = |(seen, token): &(&Seen, i64)| {
+    let is_intact = |(seen, token): &(&SeenWrites, i64)| {
         seen.system == now.system && readers.iter().any(|reader| reader.tokens.contains(token))
     };
     let mut drained = Drained::default();

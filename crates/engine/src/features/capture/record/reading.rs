@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use crate::error::{Error, Result};
-use crate::features::capture::model::{Feed, Position, Seen, Tap};
+use crate::features::capture::model::{Feed, Position, SeenWrites, Tap};
 use crate::model::{Events, Source, Writes};
 
 /// What a feed has recorded since its position, as far as the source's snapshot has it.
@@ -28,7 +28,7 @@ impl Drained {
 }
 
 /// What to read of one tap.
-pub struct Wanted<'a> {
+pub struct WantedTap<'a> {
     pub tap: &'a Tap,
     pub leaves: &'a [u32],
     /// Past this many entries, it has a gap.
@@ -37,17 +37,17 @@ pub struct Wanted<'a> {
     pub is_history: bool,
 }
 
-pub struct Reading<'a> {
+pub struct FeedReading<'a> {
     pub feed: &'a Feed,
     pub source: &'a dyn Source,
-    pub wanted: Vec<Wanted<'a>>,
+    pub wanted: Vec<WantedTap<'a>>,
     /// Whether the new position will be stored. Otherwise the source is told nothing.
     pub moves: bool,
     pub safe_point: Option<SafePoint>,
 }
 
-pub fn snapshot(source: &dyn Source) -> Result<Seen> {
-    source.json(&Seen::query(&sql!("NULL")))?.parse()
+pub fn snapshot(source: &dyn Source) -> Result<SeenWrites> {
+    source.json(&SeenWrites::query(&sql!("NULL")))?.parse()
 }
 
 pub fn standby() -> Error {

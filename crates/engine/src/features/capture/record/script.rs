@@ -6,7 +6,7 @@ use itertools::Itertools;
 
 use super::patience::{BRIEFLY, patiently};
 use super::reading::standby;
-use super::slot::State;
+use super::slot::SlotState;
 use super::source_log::SourceLog;
 use super::standing::{Standing, has_identity, trigger_name};
 use super::{publications, reader, slot, source_log, trigger, trust};
@@ -28,7 +28,7 @@ pub fn additions(feed: &Feed, source: &dyn Source, taps: &[(&Tap, &Standing)]) -
     let mut plan = match feed.via {
         Via::Trigger => triggers(feed, source, &taps)?,
         Via::Condensed => Vec::new(),
-        Via::Wal => publication(feed, &State::of(feed, source)?, &taps)?,
+        Via::Wal => publication(feed, &SlotState::of(feed, source)?, &taps)?,
     };
     // Those with nothing in them.
     plan.retain(|statements| statements.len() > Line::transaction(BRIEFLY, []).len());
@@ -60,7 +60,7 @@ ON CONFLICT (name, tap) DO UPDATE SET role = excluded.role",
     Ok([log.first_transaction(first)].into_iter().chain(rest.map(source_log::transaction)).collect())
 }
 
-fn publication(feed: &Feed, state: &State, taps: &[(&Tap, &Standing)]) -> Result<Vec<Vec<Sql>>> {
+fn publication(feed: &Feed, state: &SlotState, taps: &[(&Tap, &Standing)]) -> Result<Vec<Vec<Sql>>> {
     if state.is_standby {
         return Err(standby());
     }
@@ -144,8 +144,8 @@ pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[
             is_narrower.then(|| run(sql!(include_str!("unpublish.sql"), text, tables))),
         )));
     }
-    let state = source.map(|source| State::of(feed, source)).transpose()?;
-    let has = |part: fn(&State) -> bool| state.as_ref().is_none_or(part);
+    let state = source.map(|source| SlotState::of(feed, source)).transpose()?;
+    let has = |part: fn(&SlotState) -> bool| state.as_ref().is_none_or(part);
     let statements = [
         has(|state| state.has_slot).then(|| slot::remove(feed)),
         has(|state| state.has_publication).then(|| sql!("DROP PUBLICATION IF EXISTS {name}", name)),
@@ -174,7 +174,7 @@ impl Plan {
 /// Fails unless the role that reads the source can read the feed's slot.
 pub fn try_slot(feed: &Feed) -> Result<()> {
     let mut line = Line::open(&feed.source)?;
-    let state: State = line.ask(slot::state(feed))?.parse()?;
+    let state: SlotState = line.ask(slot::state(feed))?.parse()?;
     let name = Sql::text(&feed.feed);
     let stay = sql!(
         "SELECT pg_replication_slot_advance(slot_name, confirmed_flush_lsn)::text FROM pg_replication_slots

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use super::decode::Decoder;
-use super::reading::{Drained, FIRST_RUN, RESTORED, Reading, SafePoint, fault, gap, snapshot};
+use super::reading::{Drained, FIRST_RUN, FeedReading, RESTORED, SafePoint, fault, gap, snapshot};
 use crate::error::{Code, Error, Result};
 use crate::features::capture::model::{Feed, Position, Witness};
 use crate::model::{Source, micros_of};
@@ -11,7 +11,7 @@ use crate::session::{Line, each_batch};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
-pub(super) struct State {
+pub(super) struct SlotState {
     pub wal_level: String,
     pub is_standby: bool,
     pub has_publication: bool,
@@ -23,7 +23,7 @@ pub(super) struct State {
     pub version: i32,
 }
 
-impl State {
+impl SlotState {
     pub fn of(feed: &Feed, source: &dyn Source) -> Result<Self> {
         source.json(&state(feed))?.parse()
     }
@@ -70,7 +70,7 @@ fn parts(position: &Option<Position>) -> Option<(i64, Witness)> {
 
 pub fn prepare(feed: &Feed, most_bytes: i64) -> Result<SafePoint> {
     let mut line = Line::open(&feed.source)?;
-    let State { has_publication, confirmed, current, .. } = line.ask(state(feed))?.parse()?;
+    let SlotState { has_publication, confirmed, current, .. } = line.ask(state(feed))?.parse()?;
     match (confirmed, parts(&feed.committed)) {
         (None, _) if has_publication => {
             drop(line.ask(remove(feed)).and_then(|_| line.run(&create(feed, "5s")))?)
@@ -111,7 +111,7 @@ fn witness(feed: &Feed) -> Result<Witness> {
     Ok(Witness { xid: txid as u32, after: after - 1, before: before + 1 })
 }
 
-fn peek(feed: &Feed, state: &State) -> Sql {
+fn peek(feed: &Feed, state: &SlotState) -> Sql {
     // Before PostgreSQL 14 a transaction comes even if it has nothing to show.
     let messages = if state.version >= 140_000 { ", 'messages', 'true'" } else { "" };
     sql!(
@@ -121,9 +121,9 @@ fn peek(feed: &Feed, state: &State) -> Sql {
     )
 }
 
-pub fn drain(reading: &Reading) -> Result<Drained> {
-    let Reading { feed, source, .. } = *reading;
-    let before = State::of(feed, source)?;
+pub fn drain(reading: &FeedReading) -> Result<Drained> {
+    let FeedReading { feed, source, .. } = *reading;
+    let before = SlotState::of(feed, source)?;
     if before.confirmed.is_none() || !before.has_publication {
         return Err(fault("its slot or publication at the source was dropped"));
     }
@@ -160,7 +160,7 @@ pub fn drain(reading: &Reading) -> Result<Drained> {
     let (Some(next), None) = (decoder.next, decoder.awaited[1]) else {
         return Err(Error::internal("the slot's changes end too early"));
     };
-    let after = State::of(feed, source)?;
+    let after = SlotState::of(feed, source)?;
     let why = match position {
         None => Some(FIRST_RUN),
         Some((lsn, _)) if after.confirmed.is_none_or(|confirmed| confirmed > lsn) => {
@@ -193,7 +193,7 @@ pub(super) fn unguarded() -> Error {
 }
 
 pub fn lag(feed: &Feed, source: &dyn Source) -> Result<(bool, Error)> {
-    let state = State::of(feed, source)?;
+    let state = SlotState::of(feed, source)?;
     let Some(from) =
         parts(&feed.position).map(|(lsn, _)| lsn).max(state.confirmed).filter(|_| state.confirmed.is_some())
     else {

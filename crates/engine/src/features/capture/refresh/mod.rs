@@ -14,10 +14,10 @@ use std::rc::{Rc, Weak};
 
 use itertools::Itertools;
 
-use super::model::{Basis, Seen, Watch};
+use super::model::{Basis, SeenWrites, Watch};
 use super::record;
 use super::record::SafePoint;
-use super::record::reading::{Drained, Reading, Wanted, gap};
+use super::record::reading::{Drained, FeedReading, WantedTap, gap};
 use super::store::pending::Settled;
 use super::store::watches;
 use super::store::watches::{Captured, Held};
@@ -48,7 +48,7 @@ pub struct Refresh<'a> {
     held: Held,
     safe_points: HashMap<String, SafePoint>,
     captured: Captured,
-    now: Option<Seen>,
+    now: Option<SeenWrites>,
     drained: RefCell<BTreeMap<String, DrainedAt>>,
     logged: RefCell<HashMap<usize, Logged>>,
     /// What each compared table leaves for the next run, by its index.
@@ -215,7 +215,7 @@ impl<'a> Refresh<'a> {
             let wanted = watches.filter_map(|watch| Some((watch, watch.basis.as_ref()?))).flat_map(
                 |(watch, basis)| {
                     let taps = watch.source_taps.iter().zip(&basis.there);
-                    taps.map(|(tap, footing)| Wanted {
+                    taps.map(|(tap, footing)| WantedTap {
                         tap,
                         leaves: &footing.leaves,
                         most: self.most_entries(basis),
@@ -224,7 +224,7 @@ impl<'a> Refresh<'a> {
                 },
             );
             let wanted = wanted.unique_by(|wanted| (wanted.tap.id, wanted.leaves, wanted.is_history));
-            let reading = Reading {
+            let reading = FeedReading {
                 feed,
                 source: &*source,
                 wanted: wanted.collect(),

@@ -2,7 +2,7 @@
 
 use super::watches::{of, pruning};
 use crate::error::Result;
-use crate::features::capture::model::{Basis, Seen, Watch};
+use crate::features::capture::model::{Basis, SeenWrites, Watch};
 use crate::model::{Events, Writes, micros_of, time_of};
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
@@ -79,7 +79,7 @@ pub fn put_by(watch: &Watch, tap: i64, mut writes: Writes) -> Result<()> {
 /// Replaces all that waits for the table.
 pub fn settle(
     Settled { entity, table_id, basis, differing, marks, events }: &Settled,
-    seen: &Seen,
+    seen: &SeenWrites,
 ) -> Result<()> {
     let ours = of(entity, *table_id);
     pruning(|| {

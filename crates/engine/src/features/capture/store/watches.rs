@@ -3,7 +3,7 @@
 use serde::Deserialize;
 
 use crate::error::Result;
-use crate::features::capture::model::{Feed, Position, Seen, Watch};
+use crate::features::capture::model::{Feed, Position, SeenWrites, Watch};
 use crate::model::{Table, Writes};
 use crate::session;
 use crate::session::as_keeper;
@@ -138,7 +138,7 @@ pub fn move_feed(feed: &Feed, position: &Position) -> Result<()> {
 }
 
 /// Deletes the entries of these local taps that all of their watches have read.
-pub fn prune_log(taps: &[i64], now: &Seen) -> Result<()> {
+pub fn prune_log(taps: &[i64], now: &SeenWrites) -> Result<()> {
     // A restored dump brings the transaction ids of another server, some of which lie ahead.
     let prune = sql!(
         "WITH slowest AS MATERIALIZED (

@@ -13,7 +13,7 @@ use zstd::bulk::Compressor;
 
 use super::root::{BUFFER, Root};
 use crate::error::{Code, Error, Result};
-use crate::features::files::model::Found;
+use crate::features::files::model::AtPath;
 use crate::model::Source;
 use crate::session::each_batch;
 use crate::sql::Sql;
@@ -40,7 +40,7 @@ fn decoded(path: &str) -> Cow<'_, str> {
     percent_decode_str(path).decode_utf8_lossy()
 }
 
-pub fn stats_here(root: &str, paths: &[String], with_hashes: bool) -> Result<Vec<Found>> {
+pub fn stats_here(root: &str, paths: &[String], with_hashes: bool) -> Result<Vec<AtPath>> {
     let root = Root::open(root)?;
     let stat = |path: &String| {
         crate::session::check_interrupts();
@@ -79,7 +79,7 @@ fn unreadable(source: &dyn Source, error: Error) -> Error {
     error.during(format!("could not read the files of {}", source.shown())).or_hint(hint)
 }
 
-pub fn stats(source: &dyn Source, root: &str, paths: &[&str], with_hashes: bool) -> Result<Vec<Found>> {
+pub fn stats(source: &dyn Source, root: &str, paths: &[&str], with_hashes: bool) -> Result<Vec<AtPath>> {
     let (root, list) = (Sql::text(root), encoded(paths.iter().copied()));
     let query =
         sql!("SELECT syncunit.file_stats({root}, {list}, {with_hashes})::text", root, list, with_hashes);

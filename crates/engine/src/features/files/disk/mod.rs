@@ -11,7 +11,7 @@ use std::io::ErrorKind;
 
 pub use link::{chunk, fetch, stats, stats_here};
 pub use root::Root;
-pub use store::{Part, Store};
+pub use store::{FileStore, PartialFile};
 
 use crate::error::{Code, Error};
 

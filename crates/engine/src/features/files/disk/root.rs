@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use super::failed;
 use crate::error::{Code, Error, Result};
-use crate::features::files::model::{Found, STORE, Stat, location};
+use crate::features::files::model::{AtPath, STORE, Stat, location};
 use crate::session;
 
 pub(super) const BUFFER: usize = 256 << 10;
@@ -58,8 +58,8 @@ impl Root {
     }
 
     /// The inner `Err` is what lies there instead of a file.
-    pub(super) fn file(&self, path: &str) -> Result<std::result::Result<(File, Stat), Found>> {
-        let refused = |why: &str| Ok(Err(Found::Refused(why.to_owned())));
+    pub(super) fn file(&self, path: &str) -> Result<std::result::Result<(File, Stat), AtPath>> {
+        let refused = |why: &str| Ok(Err(AtPath::Refused(why.to_owned())));
         // A named pipe must not make it wait.
         let file =
             match self.dir.open_with(path, OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK)) {
@@ -69,7 +69,7 @@ impl Root {
                     return if is_link {
                         refused("is a symbolic link to nothing")
                     } else {
-                        Ok(Err(Found::Missing))
+                        Ok(Err(AtPath::Missing))
                     };
                 }
                 Err(error) => {
@@ -88,12 +88,12 @@ impl Root {
         if data.is_file() { Ok(Ok((file, stat))) } else { refused("is not a regular file") }
     }
 
-    pub fn stat(&self, path: &str) -> Result<Found> {
-        Ok(self.file(path)?.map_or_else(|found| found, |(_, stat)| Found::File(stat)))
+    pub fn stat(&self, path: &str) -> Result<AtPath> {
+        Ok(self.file(path)?.map_or_else(|found| found, |(_, stat)| AtPath::File(stat)))
     }
 
     /// With the hash. Of a `known` file that looks unchanged, that is not worked out again.
-    pub fn hashed(&self, path: &str, known: Option<&Stat>) -> Result<Found> {
+    pub fn hashed(&self, path: &str, known: Option<&Stat>) -> Result<AtPath> {
         let (file, stat) = match self.file(path)? {
             Ok(file) => file,
             Err(found) => return Ok(found),
@@ -101,7 +101,7 @@ impl Root {
         let known = known.filter(|known| known.looks_like(&stat)).and_then(|known| known.hash.clone());
         let hash = known.map_or_else(|| hash_of(file).map(|hasher| hex(&hasher)), Ok);
         let hash = hash.map_err(|error| self.failed("read", path, &error))?;
-        Ok(Found::File(Stat { hash: Some(hash), ..stat }))
+        Ok(AtPath::File(Stat { hash: Some(hash), ..stat }))
     }
 
     /// Whether the nearest folder on the way to it that exists can be written.

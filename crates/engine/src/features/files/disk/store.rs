@@ -19,14 +19,14 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::root::{Root, each_block, hash_of, hex};
 use crate::error::Result;
-use crate::features::files::model::{Brought, Found, STORE, Stat};
+use crate::features::files::model::{AtPath, Brought, STORE, Stat};
 
 const FLUSH_BYTES: i64 = 8 << 20;
 const JOURNAL: &str = "journal.";
 const STAGED: &str = "next.";
 const KEPT: &str = "kept.";
 
-pub struct Store {
+pub struct FileStore {
     pub root: Root,
     folder: String,
     /// 0 if this one has written nothing yet.
@@ -34,7 +34,7 @@ pub struct Store {
 }
 
 /// A file that is being written.
-pub struct Part {
+pub struct PartialFile {
     name: String,
     file: File,
     hasher: Xxh3,
@@ -54,7 +54,7 @@ fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or(".", |(folder, _)| folder)
 }
 
-impl Store {
+impl FileStore {
     /// It is made when it is first written.
     pub fn new(root: Root, database: &str, transaction: i64) -> Self {
         Self { root, transaction, folder: format!("{STORE}/{:016x}", xxh3_64(database.as_bytes())) }
@@ -69,7 +69,7 @@ impl Store {
         format!("{KEPT}{hash}")
     }
 
-    /// The same each time, so that the next try goes on with it.
+    /// The name of a file's unfinished copy. It is the same each time, so that the next try goes on with it.
     pub fn part_name(path: &str, stat: &Stat) -> String {
         format!("part.{:016x}.{}", xxh3_64(path.as_bytes()), stat.hash())
     }
@@ -112,7 +112,7 @@ impl Store {
     }
 
     /// With what an earlier try has left of it, unless that may be a file in use.
-    pub fn part(&self, name: &str) -> Result<Part> {
+    pub fn part(&self, name: &str) -> Result<PartialFile> {
         let (path, dir) = (self.path(name), &self.root.dir);
         self.io("write", &path, || {
             self.sync(self.make_folders(&self.folder)?)?;
@@ -124,7 +124,7 @@ impl Store {
             }
             let file = file?;
             let size = file.metadata()?.len() as i64;
-            Ok(Part {
+            Ok(PartialFile {
                 name: name.to_owned(),
                 size,
                 hasher: if size > 0 { hash_of(&file)? } else { Xxh3::new() },
@@ -139,12 +139,12 @@ impl Store {
         data.filter(|data| cap_std::fs::MetadataExt::nlink(data) == 1).map_or(0, |data| data.len() as i64)
     }
 
-    pub fn append(&self, part: &mut Part, bytes: &[u8]) -> Result<()> {
+    pub fn append(&self, part: &mut PartialFile, bytes: &[u8]) -> Result<()> {
         self.io("write", &self.path(&part.name), || part.append(bytes))
     }
 
     /// Fills a part from a file of this host, if that can be read.
-    pub fn copy(&self, name: &str, from: &Root, path: &str) -> Result<Part> {
+    pub fn copy(&self, name: &str, from: &Root, path: &str) -> Result<PartialFile> {
         self.remove(name)?;
         let mut part = self.part(name)?;
         if let Ok((file, _)) = from.file(path)? {
@@ -154,7 +154,7 @@ impl Store {
     }
 
     /// Says whether the part has become the wanted file. If not, it is removed.
-    pub fn finish(&self, part: Part, wanted: &Stat) -> Result<bool> {
+    pub fn finish(&self, part: PartialFile, wanted: &Stat) -> Result<bool> {
         if hex(&part.hasher) != wanted.hash() {
             return self.remove(&part.name).map(|()| false);
         }
@@ -271,8 +271,8 @@ impl Store {
         for file in files {
             let (Some((staged, old)), path) = (&file.replaces, &file.place.path) else { continue };
             let is_as_it_was = match self.root.stat(path)? {
-                Found::File(now) => file.earlier.iter().chain([old]).any(|old| now.looks_like(old)),
-                found => found == Found::Missing,
+                AtPath::File(now) => file.earlier.iter().chain([old]).any(|old| now.looks_like(old)),
+                found => found == AtPath::Missing,
             };
             if is_as_it_was && self.has(staged) {
                 self.io("replace", path, || dir.rename(self.path(staged), dir, path))?;
@@ -287,7 +287,7 @@ impl Store {
     pub fn unlink(&self, file: &Brought) -> Result<()> {
         let path = &file.place.path;
         match self.root.stat(path)? {
-            Found::File(now) if now.looks_like(&file.stat) => {
+            AtPath::File(now) if now.looks_like(&file.stat) => {
                 self.io("remove", path, || self.root.dir.remove_file(path))
             }
             _ => Ok(()),
@@ -295,7 +295,7 @@ impl Store {
     }
 }
 
-impl Part {
+impl PartialFile {
     fn append(&mut self, bytes: &[u8]) -> io::Result<()> {
         self.hasher.update(bytes);
         self.size += bytes.len() as i64;

@@ -34,12 +34,12 @@ pub struct Load {
     pub more: bool,
     pub tables: Vec<ParcelTable>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub large: Vec<LargeValue>,
+    pub large: Vec<ParcelValue>,
 }
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
-pub struct LargeValue {
+pub struct ParcelValue {
     pub stand_in: String,
     /// How many of the bundle's pieces are its own.
     pub pieces: usize,

@@ -171,7 +171,7 @@ impl Routed {
         })
     }
 
-    /// The same on every server.
+    /// A digest of the table's shape, which is the same on every server.
     pub fn digest(&self) -> Sql {
         Self::digest_of(self.compared().map(|column| self.text(column)))
     }

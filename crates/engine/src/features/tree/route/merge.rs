@@ -4,7 +4,7 @@ use crate::model::who_changed;
 use crate::words::Changed;
 
 #[derive(Debug, PartialEq)]
-pub struct Merge {
+pub struct MergedUpdate {
     /// The places among the compared columns of those that keep this node's value.
     pub stays: Vec<usize>,
     /// Whether both have changed one column. The parent's value stands there.
@@ -12,11 +12,11 @@ pub struct Merge {
 }
 
 /// Each argument is what `Routed::cells` gives. `None` if the base is not known, or is of other columns.
-pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], from_parent: bool) -> Option<Merge> {
+pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], from_parent: bool) -> Option<MergedUpdate> {
     let [base, ours, theirs] = [base, ours, theirs].map(|cells| cells.as_chunks::<8>().0);
     let (shape, base) = base.split_first()?;
     let (ours, theirs) = (ours.strip_prefix(&[*shape])?, theirs.strip_prefix(&[*shape])?);
-    let mut merge = Merge { stays: Vec::new(), has_conflict: false };
+    let mut merge = MergedUpdate { stays: Vec::new(), has_conflict: false };
     for (column, (base, ours, theirs)) in itertools::izip!(base, ours, theirs).enumerate() {
         let changed = who_changed(ours != base, theirs != base).filter(|_| ours != theirs);
         merge.has_conflict |= changed == Some(Changed::Both);
@@ -39,9 +39,12 @@ mod tests {
         let [base, parent, child] = [[7, 0, 0, 0], [7, 1, 0, 1], [7, 0, 2, 2]].map(cells);
         assert_eq!(
             merge(&base, &parent, &child, false),
-            Some(Merge { stays: vec![0, 2], has_conflict: true })
+            Some(MergedUpdate { stays: vec![0, 2], has_conflict: true })
         );
-        assert_eq!(merge(&base, &child, &parent, true), Some(Merge { stays: vec![1], has_conflict: true }));
+        assert_eq!(
+            merge(&base, &child, &parent, true),
+            Some(MergedUpdate { stays: vec![1], has_conflict: true })
+        );
         assert_eq!(merge(&cells([8, 0, 0, 0]), &parent, &child, false), None);
         assert_eq!(merge(&[], &parent, &child, false), None);
     }

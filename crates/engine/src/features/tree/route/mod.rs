@@ -12,6 +12,6 @@ mod sort;
 pub mod wire;
 
 pub use buckets::Buckets;
-pub use merge::{Merge, merge};
+pub use merge::{MergedUpdate, merge};
 pub use screen::{BOTH_CHANGED, Case, Verdict, screen};
-pub use sort::{Arrival, Sighting, Sorter};
+pub use sort::{Arrival, RoutedSighting, Sorter};

@@ -13,7 +13,7 @@ pub struct Sorter<'a> {
 }
 
 /// A row as it is now.
-pub struct Sighting {
+pub struct RoutedSighting {
     pub digest: i64,
     pub cells: Vec<u8>,
     pub size: i64,
@@ -47,7 +47,7 @@ impl<'a> Sorter<'a> {
         &self,
         route: &Route,
         to: &Neighbour,
-        row: &Sighting,
+        row: &RoutedSighting,
         had: bool,
         keepers: &[String],
     ) -> bool {
@@ -69,7 +69,7 @@ impl<'a> Sorter<'a> {
         &self,
         route: &Route,
         before: Option<&Agreed>,
-        now: Option<Sighting>,
+        now: Option<RoutedSighting>,
         arrival: Option<&Arrival>,
     ) -> (Option<Agreed>, Vec<Due>) {
         let is_changed = before.map(|row| row.digest) != now.as_ref().map(|row| row.digest);
@@ -106,7 +106,7 @@ impl<'a> Sorter<'a> {
                 due.push(Due { link, intent, old, cells, is_ruling: false });
             }
         }
-        let agreed = |Sighting { digest, cells, size, address, .. }| Agreed {
+        let agreed = |RoutedSighting { digest, cells, size, address, .. }| Agreed {
             digest,
             cells,
             size,

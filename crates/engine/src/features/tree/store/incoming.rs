@@ -28,7 +28,7 @@ pub struct Offer {
     pub is_outdated: bool,
     /// Its sender has inserted the row, and has had no acknowledgement of that.
     pub is_new: bool,
-    /// The same of this node's row.
+    /// This node has inserted its row, and has had no acknowledgement of that.
     pub is_ours_new: bool,
     /// This node's row is new, and the neighbour cannot have had an earlier version of it.
     pub is_ours_untouched: bool,
@@ -45,7 +45,7 @@ pub struct Offer {
     pub was_refused: bool,
     /// Its sender has found a conflict, and this version comes out of that.
     pub is_ruling: bool,
-    /// The same of what this node has yet to get through to it.
+    /// What this node has yet to get through to the sender comes out of a conflict that this node has found.
     pub is_ours_ruling: bool,
     /// Of the two versions, as `Routed::cells` gives them.
     pub cells: Vec<u8>,
@@ -53,11 +53,11 @@ pub struct Offer {
     /// The `cells` and the `sent` of this node's entry for the neighbour.
     pub bases: (Vec<u8>, Vec<u8>),
     /// Set if this node's edits have been put into the version.
-    pub merged: Option<Merged>,
+    pub merged: Option<MergedEntry>,
 }
 
 #[derive(Clone)]
-pub struct Merged {
+pub struct MergedEntry {
     pub has_conflict: bool,
     /// Of the version as it came.
     pub their_cells: Vec<u8>,
@@ -120,7 +120,7 @@ pub fn tables() -> Result<Vec<i64>> {
 
 /// Which of a table's entries to load.
 #[derive(Clone, Copy)]
-pub enum Scope {
+pub enum IncomingPart {
     All,
     /// All but those that the guard has set aside.
     Open,
@@ -129,11 +129,11 @@ pub enum Scope {
 }
 
 /// `link_id, key, version` and more.
-pub fn load(table_id: i32, scope: Scope) -> Result<Spool> {
+pub fn load(table_id: i32, scope: IncomingPart) -> Result<Spool> {
     let wanted = match scope {
-        Scope::All => "true",
-        Scope::Open => "NOT is_aside",
-        Scope::Unheld => "NOT is_aside AND (NOT is_held OR version IS NULL)",
+        IncomingPart::All => "true",
+        IncomingPart::Open => "NOT is_aside",
+        IncomingPart::Unheld => "NOT is_aside AND (NOT is_held OR version IS NULL)",
     };
     let entries = sql!(
         "SELECT link_id::int8, key, version, shown_key, intent, keepers, is_held, digests, arrived_at, reason, is_ruling

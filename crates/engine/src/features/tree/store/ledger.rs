@@ -9,7 +9,7 @@ use crate::session::{Row, Spool, Value};
 use crate::sql::Sql;
 
 /// A row of a table, or of its ledger, or of both.
-pub struct Entry {
+pub struct LedgerEntry {
     pub key: String,
     pub is_logged: bool,
     pub before: Option<Agreed>,
@@ -40,7 +40,7 @@ pub fn each(
     logged: &Spool,
     look: &Spool,
     is_whole: bool,
-    mut each: impl FnMut(Entry) -> Result<()>,
+    mut each: impl FnMut(LedgerEntry) -> Result<()>,
 ) -> Result<()> {
     let table_id = routed.id();
     let all = sql!(
@@ -79,7 +79,7 @@ pub fn each(
     by_index(|| {
         entries.each(|row| {
             let (holders, keepers) = (links(row, 5)?.unwrap_or_default(), names_of(row.text(6)?));
-            each(Entry {
+            each(LedgerEntry {
                 key: row.string(0)?,
                 is_logged: row.id(1) == 1,
                 before: agreed(row, 2, 11)?.map(|agreed| Agreed { holders, keepers, ..agreed }),

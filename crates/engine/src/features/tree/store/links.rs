@@ -7,7 +7,7 @@ use crate::sql::Sql;
 
 /// In rows.
 #[derive(Default)]
-pub struct Traffic {
+pub struct LinkTraffic {
     pub sent: usize,
     pub acknowledged: usize,
     pub received: usize,
@@ -49,7 +49,7 @@ pub fn cast_doubt(why: &str) -> Result<()> {
 }
 
 /// `moment` is the column that gets the time.
-fn save(link: &Neighbour, traffic: &Traffic, moment: &'static str) -> Result<()> {
+fn save(link: &Neighbour, traffic: &LinkTraffic, moment: &'static str) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.link
          SET state = {state}, sent = sent + {sent}, acknowledged = acknowledged + {acknowledged}, received = received + {received}{moment}
@@ -65,13 +65,13 @@ fn save(link: &Neighbour, traffic: &Traffic, moment: &'static str) -> Result<()>
 }
 
 pub fn save_state(link: &Neighbour) -> Result<()> {
-    save(link, &Traffic::default(), "")
+    save(link, &LinkTraffic::default(), "")
 }
 
-pub fn save_export(link: &Neighbour, traffic: &Traffic) -> Result<()> {
+pub fn save_export(link: &Neighbour, traffic: &LinkTraffic) -> Result<()> {
     save(link, traffic, ", last_export_at = clock_timestamp()")
 }
 
-pub fn save_import(link: &Neighbour, traffic: &Traffic) -> Result<()> {
+pub fn save_import(link: &Neighbour, traffic: &LinkTraffic) -> Result<()> {
     save(link, traffic, ", last_import_at = clock_timestamp()")
 }

@@ -32,7 +32,7 @@ fn is_too_large() -> Sql {
 }
 
 /// Entries to add, in the order of sending. It holds a row once for each link.
-pub struct Queue(Spool);
+pub struct Outbox(Spool);
 
 /// What goes into one parcel.
 pub struct Outgoing {
@@ -44,7 +44,7 @@ pub struct Outgoing {
     pub more: bool,
 }
 
-impl Queue {
+impl Outbox {
     pub fn new() -> Result<Self> {
         Spool::of("link_id int8, table_id int8, key text, intent text, old int8, cells bytea, is_ruling int8")
             .map(Self)
@@ -251,7 +251,7 @@ pub fn postpone(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
     if keys.is_empty() { Ok(()) } else { by_index(|| update.run()) }
 }
 
-/// The same for `key, conflict_id`, and each is suspended until that conflict has ended.
+/// Takes the number from the entries with these `key, conflict_id`, and suspends each until that conflict has ended.
 pub fn suspend(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
     let update = sql!(
         "INSERT INTO syncunit.outgoing SELECT {link}, {table_id}, key, 0, '', NULL, '{}', conflict_id FROM {keys}
@@ -281,5 +281,5 @@ pub fn answer_probes(link: i32, table_id: i32, entries: &Spool, can_mend: bool) 
         entries,
         can_mend
     );
-    Queue(by_index(|| answers.to_spool())?).save()
+    Outbox(by_index(|| answers.to_spool())?).save()
 }

@@ -23,7 +23,7 @@ use crate::words::Intent;
 const FEWEST_TO_EMPTY: i64 = 3;
 
 /// What one neighbour's new entries take from one table.
-struct Loss<'a> {
+struct ArrivedLoss<'a> {
     routed: &'a Routed,
     keys: Vec<String>,
     rows: i64,
@@ -32,18 +32,18 @@ struct Loss<'a> {
 }
 
 #[derive(Default)]
-pub struct Judgement<'a> {
+pub struct LossJudgement<'a> {
     /// By the table's id and the link: the keys whose entries must not be written now.
     stopped: HashMap<(i32, i32), HashSet<String>>,
     /// The link, an entity's tables, the one that loses too much, and why.
     too_great: Vec<(i32, Vec<i32>, &'a Routed, String)>,
 }
 
-impl<'a> Judgement<'a> {
+impl<'a> LossJudgement<'a> {
     pub fn of(neighbours: &[Neighbour], arrived: &[Arrived<'a>]) -> Result<Self> {
         let mut judgement = Self::default();
         for from in neighbours {
-            let all: Vec<_> = arrived.iter().map(|it| Loss::of(from, it)).try_collect()?;
+            let all: Vec<_> = arrived.iter().map(|it| ArrivedLoss::of(from, it)).try_collect()?;
             let entities = all.into_iter().flatten().into_group_map_by(|loss| loss.routed.table().entity);
             for (_, entity) in entities.into_iter().sorted_by_key(|(place, _)| *place) {
                 if from.state.has_all {
@@ -51,7 +51,8 @@ impl<'a> Judgement<'a> {
                     let tables = entity.iter().map(|loss| loss.routed.id()).collect();
                     judgement.too_great.push((from.link_id, tables, routed, why));
                 }
-                let keys = |loss: Loss| ((loss.routed.id(), from.link_id), loss.keys.into_iter().collect());
+                let keys =
+                    |loss: ArrivedLoss| ((loss.routed.id(), from.link_id), loss.keys.into_iter().collect());
                 judgement.stopped.extend(entity.into_iter().map(keys));
             }
         }
@@ -71,7 +72,7 @@ impl<'a> Judgement<'a> {
     }
 }
 
-impl<'a> Loss<'a> {
+impl<'a> ArrivedLoss<'a> {
     /// An entry that has waited has been judged before. `None` if nothing is lost.
     fn of(from: &Neighbour, Arrived { routed, entries, offers }: &Arrived<'a>) -> Result<Option<Self>> {
         let replaces_ours = |offer: &&Offer| {
@@ -107,11 +108,11 @@ impl<'a> Loss<'a> {
 }
 
 /// The table of one entity that would lose too much, and why.
-fn excess<'a>(from: &Neighbour, entity: &[Loss<'a>]) -> Result<Option<(&'a Routed, String)>> {
+fn excess<'a>(from: &Neighbour, entity: &[ArrivedLoss<'a>]) -> Result<Option<(&'a Routed, String)>> {
     let max_deletes = entity[0].routed.route.max_deletes;
     let total: i64 = entity.iter().map(|loss| loss.rows).sum();
     let is_one_instance = entity.iter().any(|loss| loss.routed.parent_id().is_none() && loss.rows == 1);
-    for &Loss { routed, rows, ref values, .. } in entity {
+    for &ArrivedLoss { routed, rows, ref values, .. } in entity {
         let shares_at_most = |rows| ledger::shares_at_most(routed.id(), from.link_id, rows);
         let of_table =
             |part| format!("{part} the rows of table {} that the two nodes share", routed.table().shown());

@@ -9,9 +9,9 @@ use super::read;
 use crate::error::Result;
 use crate::features::tree::model::{Routed, STAND_IN};
 use crate::features::tree::route;
-use crate::features::tree::route::{Merge, rows};
+use crate::features::tree::route::{MergedUpdate, rows};
 use crate::features::tree::station::Station;
-use crate::features::tree::store::incoming::{Merged, Offer};
+use crate::features::tree::store::incoming::{MergedEntry, Offer};
 use crate::features::tree::store::outgoing;
 use crate::session::{Snapshot, Spool, Value};
 use crate::sql::Sql;
@@ -20,7 +20,7 @@ use crate::words::{Intent, OnConflict};
 impl Station {
     /// Only two updates of a row that both had can be merged. What a restored node knows of the base may be outdated.
     /// A merged row that a constraint has refused is a conflict of the whole row at the next try.
-    fn merge_of(&self, routed: &Routed, offer: &Offer) -> Option<Merge> {
+    fn merge_of(&self, routed: &Routed, offer: &Offer) -> Option<MergedUpdate> {
         let from = self.neighbour(offer.link);
         let is_crossed = offer.unacknowledged.is_some_and(|ours| ours.is_change() || ours == Intent::Mute)
             && matches!(offer.intent, Intent::Change | Intent::Correction)
@@ -59,7 +59,7 @@ impl Station {
         let names = routed.compared().map(|column| &column.name).collect_vec();
         let (plans, mut found) = (Spool::of("link_id int8, key text, stays text")?, HashMap::new());
         for (place, offer) in offers.iter().enumerate() {
-            let Some(Merge { stays, has_conflict }) = self.merge_of(routed, offer) else { continue };
+            let Some(MergedUpdate { stays, has_conflict }) = self.merge_of(routed, offer) else { continue };
             let stays =
                 serde_json::json!(stays.into_iter().map(|column| names[column]).collect_vec()).to_string();
             plans.push(&[Value::Int(offer.link.into()), Value::Text(&offer.key), Value::Text(&stays)])?;
@@ -92,7 +92,7 @@ impl Station {
         };
         for offer in read::offers(routed, &with_kept("JOIN")?)? {
             let (place, has_conflict) = found[&(offer.link, offer.key.clone())];
-            let merged = Merged { has_conflict, their_cells: std::mem::take(&mut offers[place].cells) };
+            let merged = MergedEntry { has_conflict, their_cells: std::mem::take(&mut offers[place].cells) };
             offers[place] = Offer { merged: Some(merged), ..offer };
         }
         Ok(Arrived { routed, entries: with_kept("LEFT JOIN")?, offers })

@@ -9,7 +9,7 @@ mod read;
 use std::collections::{HashMap, HashSet};
 
 use arrived::Arrived;
-use losses::Judgement;
+use losses::LossJudgement;
 
 use super::collect::Extra;
 use super::contested::Contested;
@@ -17,8 +17,8 @@ use super::model::{Agreed, Due, Routed};
 use super::route;
 use super::route::{Arrival, Case, Sorter, Verdict, rows};
 use super::station::Station;
-use super::store::incoming::{Merged, Offer, Scope};
-use super::store::outgoing::Queue;
+use super::store::incoming::{IncomingPart, MergedEntry, Offer};
+use super::store::outgoing::Outbox;
 use super::store::{
     conflicts, incoming, outgoing, pieces, {self as stored},
 };
@@ -42,7 +42,7 @@ pub struct Tally {
 struct Pass<'a> {
     station: &'a Station,
     sorter: Sorter<'a>,
-    judgement: Judgement<'a>,
+    judgement: LossJudgement<'a>,
     arrivals: HashMap<i32, HashMap<String, Arrival>>,
     conflicts: i64,
     /// By the table's id: the child rows of those whose delete has not gone through, with its link, and whether it is held.
@@ -60,7 +60,7 @@ struct Decisions {
     aside: Spool,
     /// With `outcome, reason`.
     conflicts: Spool,
-    queue: Queue,
+    queue: Outbox,
 }
 
 /// The keys of the child rows that each row would leave behind, with their table.
@@ -76,7 +76,7 @@ impl Decisions {
             withdrawn: keys()?,
             aside: keys()?,
             conflicts,
-            queue: Queue::new()?,
+            queue: Outbox::new()?,
         })
     }
 }
@@ -105,7 +105,7 @@ fn due(offer: &Offer, intent: Intent, cells: &[u8], is_ruling: bool) -> Due {
 }
 
 impl Station {
-    pub fn take(&self, scope: Scope) -> Result<Tally> {
+    pub fn take(&self, scope: IncomingPart) -> Result<Tally> {
         let mut tally = Tally::default();
         stored::losses::bring_back(
             self.neighbours.iter().filter(|it| it.state.has_all).map(|it| it.link_id),
@@ -130,7 +130,7 @@ impl Station {
             let mut pass = Pass {
                 station: self,
                 sorter,
-                judgement: Judgement::of(&self.neighbours, &arrived)?,
+                judgement: LossJudgement::of(&self.neighbours, &arrived)?,
                 arrivals,
                 conflicts: 0,
                 spared: HashMap::new(),
@@ -384,7 +384,7 @@ impl<'a> Pass<'a> {
         let (ended, reasons) =
             (Spool::of("link_id int8, key text")?, Spool::of("link_id int8, key text, reason text")?);
         let (merged, queue) =
-            (Spool::of("link_id int8, key text, cells bytea, acknowledged int8")?, Queue::new()?);
+            (Spool::of("link_id int8, key text, cells bytea, acknowledged int8")?, Outbox::new()?);
         let waiting = offers.iter().zip(&fates).filter(|(_, fate)| matches!(fate, Fate::Waits(_)));
         self.station.hold_back(routed, waiting.map(|(offer, _)| offer))?;
         for (offer, fate) in offers.iter().zip(fates) {
@@ -397,7 +397,7 @@ impl<'a> Pass<'a> {
                         self.arrive(routed, offer, fate == Fate::Written, true);
                     }
                     // This node's entry goes on, with the merged row.
-                    if let Some((Merged { has_conflict, their_cells }, ours)) =
+                    if let Some((MergedEntry { has_conflict, their_cells }, ours)) =
                         offer.merged.as_ref().zip(offer.unacknowledged)
                     {
                         let from = self.station.neighbour(offer.link);

@@ -8,7 +8,7 @@ mod table;
 use std::collections::{BTreeMap, BTreeSet};
 
 use state::{Bound, Search, Wanted};
-use table::Outcome;
+use table::ComparedTable;
 
 use crate::base::Accounts;
 use crate::compare::{Instances, MAX_KEYS};
@@ -175,7 +175,7 @@ impl<'a> Search<'a> {
 
     /// Compares all of the entity's instances so far anew, so that a row that moved between two
     /// of them is one update.
-    fn compare(&mut self, entity: &Entity) -> Result<Vec<Outcome>> {
+    fn compare(&mut self, entity: &Entity) -> Result<Vec<ComparedTable>> {
         self.resolve_pairs(entity)?;
         let pairs = &self.pairs[&entity.place()];
         let instances = self.instances.get_mut(&entity.place()).expect("what is due has instances");
@@ -196,7 +196,7 @@ impl<'a> Search<'a> {
         &mut self,
         entity: &'a Entity,
         first_id: i64,
-        outcomes: Vec<Outcome>,
+        outcomes: Vec<ComparedTable>,
         fresh: &mut ChangeSet,
     ) -> Result<()> {
         let mut first = entity;
@@ -213,7 +213,7 @@ impl<'a> Search<'a> {
             let others = self.pools.entry(first.place()).or_default();
             others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
         }
-        for (Outcome { changes, unfounded, attached, times, accounts, run, warnings }, pool) in
+        for (ComparedTable { changes, unfounded, attached, times, accounts, run, warnings }, pool) in
             outcomes.into_iter().zip(&first.tables)
         {
             let index = changes.table().index;

@@ -55,7 +55,7 @@ pub struct Search<'a> {
     pub changes: ChangeSet,
     /// `id, reason` of the changes that rest on a value which could not be looked up.
     pub unfounded: Spool,
-    /// The same of those that have more at the source than this side has room for.
+    /// `id, reason` of the changes that have more at the source than this side has room for.
     pub left_behind: Spool,
     /// Of the tables that are no mirrors.
     pub accounts: BTreeMap<usize, Accounts>,

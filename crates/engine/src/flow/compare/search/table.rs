@@ -16,7 +16,7 @@ use crate::words::Method;
 use crate::{compare, store};
 
 /// What the compare of one table comes to.
-pub(super) struct Outcome {
+pub(super) struct ComparedTable {
     pub changes: Changes,
     pub unfounded: Spool,
     pub attached: Spool,
@@ -34,7 +34,7 @@ impl Search<'_> {
         entity: &Entity,
         pair: &TablePair,
         selection: &Selection,
-    ) -> Result<Outcome> {
+    ) -> Result<ComparedTable> {
         let is_release = matches!(self.bound, Bound::Instances(_));
         let whole = matches!(selection, Selection::All) && !matches!(self.bound, Bound::Rows(_));
         let (table, start) = (pair.table(), Instant::now());
@@ -146,6 +146,6 @@ impl Search<'_> {
             bytes: earlier.0 + compared.bytes,
             elapsed: earlier.1 + start.elapsed(),
         };
-        Ok(Outcome { unfounded, attached, times, accounts, changes, run, warnings })
+        Ok(ComparedTable { unfounded, attached, times, accounts, changes, run, warnings })
     }
 }

@@ -17,9 +17,9 @@ struct Belonging<'a> {
 }
 
 /// By the child table.
-pub struct Instances<'a>(BTreeMap<u32, Belonging<'a>>);
+pub struct EntityGuesses<'a>(BTreeMap<u32, Belonging<'a>>);
 
-impl<'a> Instances<'a> {
+impl<'a> EntityGuesses<'a> {
     pub fn find(survey: &'a Survey, tables: &BTreeSet<u32>) -> Result<Self> {
         let mut this = Self(BTreeMap::new());
         let keys = survey

@@ -6,7 +6,7 @@ mod instances;
 use std::collections::{BTreeMap, BTreeSet};
 
 use columns::Choices;
-use instances::Instances;
+use instances::EntityGuesses;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
@@ -64,7 +64,7 @@ fn proposal(
 ) -> Result<Value> {
     let mut left_out = left_out(survey, config, all, listed.unwrap_or_default())?;
     let free: BTreeSet<_> = all.iter().copied().filter(|table| !left_out.contains_key(table)).collect();
-    let instances = Instances::find(survey, &free)?;
+    let instances = EntityGuesses::find(survey, &free)?;
     let mut families = Vec::new();
     for family in instances.families(&free) {
         let why = match listed {

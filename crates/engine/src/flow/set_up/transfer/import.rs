@@ -11,10 +11,10 @@ use crate::flow::hooks::SetUpChange;
 use crate::flow::queries::NewView;
 use crate::flow::result::rows_of;
 use crate::flow::set_up::ignored::Among;
-use crate::flow::set_up::mapping::{Part, Wanted};
+use crate::flow::set_up::mapping::{MappedPart, NewMapping};
 use crate::flow::set_up::members::{listed_children, set_children};
 use crate::flow::set_up::options::{TableOptions, label_expression};
-use crate::flow::set_up::validate::{Care, validate};
+use crate::flow::set_up::validate::{Thoroughness, validate};
 use crate::flow::set_up::{ignored, mapping, references, register, sharing, targets, upkeep};
 use crate::flow::{as_owner, hooks, open};
 use crate::model::{Config, Origin, ReferenceConfig};
@@ -202,10 +202,12 @@ fn import_entities(
         let typed = ignore.iter().chain(tables.iter().flat_map(|table| &table.ignore)).cloned().collect_vec();
         catalog = ignored::respell(catalog, &names, Among::Entity(entity), &typed)?;
         for (file, &table) in tables.iter().zip(oids) {
-            let columns = file.mappings.iter().map(|(name, it)| (Part::Column(name, it), &it.settings));
-            let filter =
-                file.source_filter.as_deref().map(|it| (Part::Filter(it), &file.source_filter_settings));
-            wanted.extend(columns.chain(filter).map(|(part, own)| Wanted {
+            let columns = file.mappings.iter().map(|(name, it)| (MappedPart::Column(name, it), &it.settings));
+            let filter = file
+                .source_filter
+                .as_deref()
+                .map(|it| (MappedPart::Filter(it), &file.source_filter_settings));
+            wanted.extend(columns.chain(filter).map(|(part, own)| NewMapping {
                 entity,
                 table,
                 part,
@@ -214,7 +216,7 @@ fn import_entities(
         }
     }
     let catalog = mapping::set(&catalog, &names, &wanted)?;
-    validate(&catalog, catalog.tables_of(&names), Care::Notes)?;
+    validate(&catalog, catalog.tables_of(&names), Thoroughness::Notes)?;
     hooks::after_set_up(session::current_role(), &names, SetUpChange::Other)
 }
 

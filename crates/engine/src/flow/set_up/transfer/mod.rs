@@ -9,7 +9,7 @@ pub use export::export;
 pub use import::import;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{ColumnMapping, Entries, FileMapping, Scope};
+use crate::model::{ColumnMapping, EntityScope, Entries, FileMapping};
 use crate::session::expression::StoredSettings;
 
 pub const VERSION: u64 = 1;
@@ -39,7 +39,7 @@ struct EntityFile {
     local_edits: Option<String>,
     after_apply: Option<String>,
     ignore: Vec<String>,
-    scope: Scope,
+    scope: EntityScope,
     file_mappings: Vec<FileMapping>,
     /// The main table first.
     tables: Vec<TableFile>,
