@@ -1,10 +1,14 @@
-//! What only later versions of PostgreSQL have. Each test is empty on an earlier one.
+//! What only later versions of PostgreSQL have. On an earlier one, each test says that it was skipped.
 
 use syncunit_tests::{Server, Sides};
 
 fn from_version(version: u32, schema: &str) -> Option<Sides> {
     let has = |server: Server| server.connect("postgres", "postgres").version() >= version;
-    (has(Server::Source) && has(Server::Destination)).then(|| Sides::new(schema))
+    if has(Server::Source) && has(Server::Destination) {
+        return Some(Sides::new(schema));
+    }
+    syncunit_tests::skip(&format!("PostgreSQL {version} on both sides"));
+    None
 }
 
 #[test]

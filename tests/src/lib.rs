@@ -34,5 +34,6 @@ pub fn number(name: &str, default: u64) -> u64 {
 
 #[expect(clippy::explicit_write, reason = "past the runner's capture, so that no skip is silent")]
 pub fn skip(what: &str) {
-    writeln!(std::io::stderr(), "skipping what needs {what}").unwrap();
+    let test = std::thread::current();
+    writeln!(std::io::stderr(), "{} skips what needs {what}", test.name().unwrap_or("a test")).unwrap();
 }
