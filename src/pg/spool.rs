@@ -86,7 +86,9 @@ impl TupleStore {
                     *typmod,
                     0,
                 );
-                pg_sys::TupleDescInitEntryCollation(description, number, (*collation).into());
+                if *collation != 0 {
+                    pg_sys::TupleDescInitEntryCollation(description, number, (*collation).into());
+                }
             }
             Ok(Self::like(description))
         })

@@ -34,7 +34,7 @@ fn a_table_without_changes_costs_an_apply_and_an_undo_none() {
         let mut sides = Sides::new(&format!("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 1); {children}"));
         sides.register_all();
         sides.compare();
-        sides.source.run("UPDATE t SET v = 2; INSERT INTO t VALUES (2, 2)");
+        sides.source.run("UPDATE t SET v = 2");
         counts(&mut sides)
     });
     assert_eq!(few[1..], many[1..]);

@@ -104,11 +104,11 @@ impl Roles {
         let head = [("id", oids::INT8), ("op", oids::TEXT), ("nth", oids::INT8)]
             .map(|(name, ty)| NewColumn::built_in(name, ty));
         let columns = (1..).zip((0..self.of.len()).map(|column| self.column(column))).map(
-            |(n, Column { ty, collation, .. })| NewColumn {
+            |(n, Column { ty, collation, collate, .. })| NewColumn {
                 name: format!("c{n}"),
                 ty: ty.oid,
                 typmod: ty.typmod,
-                collation: *collation,
+                collation: if collate.as_str().is_empty() { 0 } else { *collation },
             },
         );
         Spool::with_columns(&head.into_iter().chain(columns).collect::<Vec<_>>())

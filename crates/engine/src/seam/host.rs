@@ -8,7 +8,6 @@ use super::batch::{Batch, SourceRows};
 use super::codec::{Codec, Converter, Field};
 use super::connection::Dialing;
 use super::expression::{ExpressionKind, Filter, Formula, Input, Over};
-use super::oids;
 use super::outline::Outline;
 use super::row::Row;
 use super::scope::{Lock, Scope, Work};
@@ -185,14 +184,13 @@ pub struct NewColumn {
     /// Never a domain, whose constraints would be checked against the table's rows.
     pub ty: u32,
     pub typmod: i32,
+    /// 0 for the type's own.
     pub collation: u32,
 }
 
 impl NewColumn {
     pub fn built_in(name: &str, ty: u32) -> Self {
-        let collation =
-            if [oids::TEXT, oids::TEXT_ARRAY].contains(&ty) { oids::DEFAULT_COLLATION } else { 0 };
-        Self { name: name.to_owned(), ty, typmod: -1, collation }
+        Self { name: name.to_owned(), ty, typmod: -1, collation: 0 }
     }
 }
 

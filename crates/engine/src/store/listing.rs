@@ -114,17 +114,20 @@ impl Listing<'_> {
         for (table, members) in &of_table {
             save_rows(&self.changes[table], members, &notes, ids, pool(*table))?;
         }
+        let kept = self.outcomes.accounts.only_rows(|row| row.raw_text(2).is_some())?;
         let accounts = sql!(
             "SELECT {run}::int8 AS run_id, {first_unit} + m.unit AS unit_id, {first} + id AS change_id, account, theirs
-             FROM {accounts} JOIN {members} m USING (id) LEFT JOIN {theirs} USING (id) WHERE account IS NOT NULL",
+             FROM {accounts} JOIN {members} m USING (id) LEFT JOIN {theirs} USING (id)",
             run = ids.run,
             first_unit = ids.unit,
             first = ids.change,
-            accounts = self.outcomes.accounts,
+            accounts = kept,
             members,
             theirs = self.outcomes.theirs
         );
-        session::joining_spools(|| accounts.insert_into(own_relation("account")?))?;
+        if !kept.is_empty() {
+            session::joining_spools(|| accounts.insert_into(own_relation("account")?))?;
+        }
         save_edges(self, ids).map(|()| units)
     }
 }

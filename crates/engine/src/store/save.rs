@@ -66,11 +66,7 @@ pub struct Saved {
 }
 
 pub fn save_run(found: &Found) -> Result<Saved> {
-    let ids = RunIds {
-        run: reserve("run_id", 1)?,
-        unit: reserve("unit_id", found.kept.len() as i64)?,
-        change: reserve("change_id", found.next_id)?,
-    };
+    let ids = reserve(found.kept.len() as i64, found.next_id)?;
     let all = &found.listing;
     let members = only(all.members, "unit", 0, found.kept)?.sorted()?;
     let heads = only(all.unit_heads, "unit", 0, found.kept)?;
@@ -93,14 +89,20 @@ fn only(rows: &Spool, unit: &'static str, first: i64, wanted: &[bool]) -> Result
     sql!("SELECT r.* FROM {rows} r JOIN {wanted} w ON w.id = r.{unit}", rows, wanted, unit).join_spools()
 }
 
-/// The first of `count` consecutive ids.
-fn reserve(sequence: &'static str, count: i64) -> Result<i64> {
-    if count == 0 {
-        return Ok(0);
-    }
-    let oid = own_relation(sequence)?;
-    let take = sql!("SELECT setval({oid}::oid, nextval({oid}::oid) + {count} - 1) - {count} + 1", oid, count);
-    Ok(as_keeper(|| lock::briefly(oid, || take.first_int()))?.unwrap_or_default())
+/// An id for the run, and the first of so many consecutive ids for its units and for its changes.
+fn reserve(units: i64, changes: i64) -> Result<RunIds> {
+    let first = |(sequence, count)| match count {
+        0 => Ok(sql!("0::int8")),
+        _ => own_relation(sequence).map(|oid| {
+            sql!("setval({oid}::oid, nextval({oid}::oid) + {count} - 1) - {count} + 1", oid, count)
+        }),
+    };
+    let firsts = [("run_id", 1), ("unit_id", units), ("change_id", changes)].into_iter().map(first);
+    let take =
+        sql!("SELECT unnest(ARRAY[{firsts}])", firsts = Sql::list(firsts.collect::<Result<Vec<_>>>()?));
+    // Without the lock, another session could draw an id between the `nextval` and the `setval`.
+    let ids = as_keeper(|| lock::briefly(own_relation("run_id")?, || take.column_of_ints()))?;
+    Ok(RunIds { run: ids[0], unit: ids[1], change: ids[2] })
 }
 
 fn save_tables(

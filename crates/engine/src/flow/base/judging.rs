@@ -169,7 +169,8 @@ impl Bases {
             true => Spool::of("id int8, key bytea")?,
             false => digests.of_changes(
                 changes,
-                &sql!("SELECT DISTINCT id, 1::int8 FROM {unfounded}", unfounded).to_spool()?,
+                &sql!("SELECT DISTINCT id, 1::int8 FROM {unfounded}", unfounded)
+                    .join_if_any(unfounded, "id int8, is_unfounded int8")?,
             )?,
         };
         let above = self.parents.borrow_mut().remove(&table.index).and_then(|parents| {
