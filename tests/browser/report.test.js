@@ -145,7 +145,12 @@ test("values are text, and an unseen change shows", async (t) => {
   await page.screenshot({ path: `${folder}/hostile.png`, fullPage: true });
   assert.equal(await page.locator("img, [onload], script").count(), 1);
   assert.ok((await texts(page, "summary .name")).includes(HOSTILE));
-  assert.equal((await texts(page, "td")).filter((text) => text === HOSTILE).length, 3);
+  // The third cell is a reference, which also shows the label of the row that it names.
+  assert.deepEqual((await texts(page, "td")).filter((text) => text.includes(HOSTILE)).sort(), [
+    HOSTILE,
+    HOSTILE,
+    `${HOSTILE} (references ${HOSTILE})`,
+  ]);
   assert.ok((await texts(page, "td")).includes("U+202Eturned"));
   assert.deepEqual(await texts(page, ":is(.old, .new)"), ["NULL", "empty", "a b", "aU+00A0b"]);
   assert.equal(await page.locator("svg.needs path").count(), 4);
