@@ -8,11 +8,11 @@ use super::arguments::{column, entity, given, nothing, table};
 use crate::pg::{Call, Output};
 
 pub fn link_files(call: &Call) -> Result<Output> {
-    set_up::link(&entity(call)?, table(call)?, &column(call)?, given(call)?).map(nothing)
+    set_up::link_files(&entity(call)?, table(call)?, &column(call)?, given(call)?).map(nothing)
 }
 
 pub fn unlink_files(call: &Call) -> Result<Output> {
-    set_up::unlink(&entity(call)?, table(call)?, &column(call)?).map(nothing)
+    set_up::unlink_files(&entity(call)?, table(call)?, &column(call)?).map(nothing)
 }
 
 pub fn map_files(call: &Call) -> Result<Output> {

@@ -261,10 +261,10 @@ impl seam::Codec for DatumCodec {
         self.scratch.briefly(|| {
             let mut row = vec![None; spool.columns().len() - values.len()];
             for (i, codec) in self.codecs.iter().enumerate() {
-                if let (Some(place), Some(bytes)) = (row.get_mut(codec.field.column), source.field(i))
+                if let (Some(slot), Some(bytes)) = (row.get_mut(codec.field.column), source.field(i))
                     && bytes.len() <= most
                 {
-                    *place = Some((codec.field.ty.into(), codec.decode(bytes)?));
+                    *slot = Some((codec.field.ty.into(), codec.decode(bytes)?));
                 }
             }
             spool.push_with(values, row)

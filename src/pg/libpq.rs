@@ -28,7 +28,7 @@ pub struct Libpq {
     streaming: bool,
     /// Why the server ended the session, if it said so. libpq has a pointer to it.
     farewell: Box<OnceCell<CString>>,
-    /// How an error names the server if the link breaks, such as `source "design"`.
+    /// How an error names the server if the connection breaks, such as `source "design"`.
     shown: Option<String>,
 }
 

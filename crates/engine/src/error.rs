@@ -96,7 +96,7 @@ impl Error {
         self
     }
 
-    /// Says which server a broken link led to, since libpq's own message does not.
+    /// Says which server a broken connection led to, since libpq's own message does not.
     pub fn having_lost(self, server: &str) -> Self {
         let mut error = self.during(format!("lost the connection to {server}"));
         error.0.lost = Some(server.to_owned());
@@ -110,8 +110,9 @@ impl Error {
 
     /// The message and its DETAIL on one line, for a result column. Only the CONTEXT tells a file's faulty line.
     pub fn summary(&self) -> String {
-        let place = self.context.iter().flat_map(|it| it.lines()).filter(|line| line.starts_with("COPY "));
-        let detail = self.detail.iter().flat_map(|detail| detail.lines()).chain(place).map(str::trim);
+        let copy_context =
+            self.context.iter().flat_map(|it| it.lines()).filter(|line| line.starts_with("COPY "));
+        let detail = self.detail.iter().flat_map(|detail| detail.lines()).chain(copy_context).map(str::trim);
         detail.fold(self.message.clone(), |all, line| {
             format!("{all}{} {line}", if all.ends_with('.') { "" } else { ":" })
         })

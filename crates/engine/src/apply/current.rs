@@ -2,21 +2,24 @@
 
 use super::stale::{Columns, Current, StaleRule, Staleness, Version};
 use crate::error::Result;
-use crate::model::{Changes, Pending, Role, Roles, Selection, Side, Table, same_form};
+use crate::model::{Changes, Pending, Selection, Side, Table, Treatment, Treatments, same_form};
 use crate::session::{Spool, SpoolReader, Value, progress};
 use crate::sql::Sql;
 use crate::words::{OnStale, Op, Word};
 
 /// The destination's row for each of `rows` that has one: a `Changes` row, then `rel, tid`.
 /// `lock` is empty, or a locking clause for the row `t`.
-pub(super) fn current_rows(roles: &Roles, rows: &Sql, lock: &Sql) -> Result<Spool> {
-    let side = Side::destination(&roles.table);
+pub(super) fn current_rows(treatments: &Treatments, rows: &Sql, lock: &Sql) -> Result<Spool> {
+    let side = Side::destination(&treatments.table);
 
-    let query = if roles.is_keyless() {
+    let query = if treatments.is_keyless() {
         // The last copies go, and should be those that were seen in the columns that are not compared too.
-        let others = roles.with(&[Role::InsertOnly, Role::Kept]);
+        let others = treatments.with(&[Treatment::InsertOnly, Treatment::Kept]);
         let whole = |alias| {
-            sql!("ROW({row})::text COLLATE \"C\"", row = Sql::list(roles.of_row(alias, &roles.all())))
+            sql!(
+                "ROW({row})::text COLLATE \"C\"",
+                row = Sql::list(treatments.of_row(alias, &treatments.all()))
+            )
         };
         // The join has one condition, or a merge join could match on the text alone and try each pair of equal rows.
         let is_seen =
@@ -26,32 +29,32 @@ pub(super) fn current_rows(roles: &Roles, rows: &Sql, lock: &Sql) -> Result<Spoo
                  SELECT t.*, {theirs} AS text, row_number() OVER (PARTITION BY {theirs} ORDER BY {is_seen}t.rel, t.tid) AS nth
                  FROM (SELECT t.tableoid AS rel, t.ctid AS tid{columns} FROM {from} t WHERE {inside}) t
                  WHERE {theirs} IN (SELECT {ours} FROM {rows} s)) t ON t.text || t.nth = {ours} || s.nth",
-            row = roles.whole_row("t"),
+            row = treatments.whole_row("t"),
             rows,
             is_seen = if others.is_empty() { Sql::default() } else { is_seen },
-            theirs = roles.row_text("t"),
-            ours = roles.row_text("s"),
-            columns = roles.table_row(),
+            theirs = treatments.row_text("t"),
+            ours = treatments.row_text("s"),
+            columns = treatments.table_row(),
             from = side.from, inside = side.unestimated(&Selection::All))
     } else {
-        let key = &roles.table.key;
+        let key = &treatments.table.key;
         sql!(
             "SELECT s.id, s.op, s.nth{row}, t.rel, t.tid FROM {rows} s
              JOIN (SELECT t.tableoid AS rel, t.ctid AS tid{columns} FROM {from} t) t ON {same_key} {lock}",
-            row = roles.whole_row("t"),
+            row = treatments.whole_row("t"),
             rows,
-            columns = roles.table_row(),
+            columns = treatments.table_row(),
             from = side.from,
-            same_key = roles.equal(key, &roles.of_row("t", key), &roles.of_row("s", key)),
+            same_key = treatments.equal(key, &treatments.of_row("t", key), &treatments.of_row("s", key)),
             lock
         )
     };
-    join(&query, roles.table.has_key_index())
+    join(&query, treatments.table.has_key_index())
 }
 
 /// `current_rows` for changes that have been inspected.
 pub(super) fn found_rows(pending: &Pending, rows: &Sql) -> Result<Spool> {
-    let found = current_rows(&pending.changes.roles, rows, &Sql::default())?;
+    let found = current_rows(&pending.changes.treatments, rows, &Sql::default())?;
     pending.twins.as_ref().map_or(Ok(found.clone()), |twins| without(&found, twins))
 }
 
@@ -71,19 +74,19 @@ fn join(query: &Sql, is_indexed: bool) -> Result<Spool> {
 }
 
 /// Those of the `found` rows, as `current_rows` returns them, that are outside the filters.
-pub(super) fn outside(roles: &Roles, found: &Spool) -> Result<Spool> {
-    let (table, side) = (&roles.table, Side::destination(&roles.table));
-    if !table.is_filtered() || roles.is_keyless() || found.is_empty() {
+pub(super) fn outside(treatments: &Treatments, found: &Spool) -> Result<Spool> {
+    let (table, side) = (&treatments.table, Side::destination(&treatments.table));
+    if !table.is_filtered() || treatments.is_keyless() || found.is_empty() {
         return Ok(found.empty_copy());
     }
     let inside = sql!(
         "SELECT s.id, t.rel, t.tid FROM {rows} s
          JOIN (SELECT t.tableoid AS rel, t.ctid AS tid{columns} FROM {from} t WHERE {inside}) t ON {same_key}",
         rows = found.to_look_up(found.len()),
-        columns = roles.table_row(),
+        columns = treatments.table_row(),
         from = side.from,
         inside = side.unestimated(&Selection::All),
-        same_key = roles.equal(&table.key, &roles.of_row("t", &table.key), &roles.of_row("s", &table.key))
+        same_key = treatments.equal(&table.key, &treatments.of_row("t", &table.key), &treatments.of_row("s", &table.key))
     );
     without(found, &join(&inside, table.lineage().all(Table::has_key_index))?)
 }
@@ -92,11 +95,11 @@ pub(super) fn outside(roles: &Roles, found: &Spool) -> Result<Spool> {
 /// Returns `rel, tid` of such rows. One of them is taken for a change's own row, which has left the filter, only if
 /// nothing fits the change better.
 fn twins(changes: &Changes, found: &Spool, outside: &Spool) -> Result<Option<Spool>> {
-    let roles = &changes.roles;
-    if roles.table.key_enforced || outside.is_empty() {
+    let treatments = &changes.treatments;
+    if treatments.table.key_enforced || outside.is_empty() {
         return Ok(None);
     }
-    let compared = roles.with(&[Role::Synced]);
+    let compared = treatments.with(&[Treatment::Synced]);
     let twins = sql!(
         "SELECT rel, tid FROM (
              SELECT *, max(fit) OVER (PARTITION BY id) AS best FROM (
@@ -104,7 +107,7 @@ fn twins(changes: &Changes, found: &Spool, outside: &Spool) -> Result<Option<Spo
                  FROM {found} f LEFT JOIN {outside} o USING (id, rel, tid)
                  JOIN (TABLE {old} UNION ALL SELECT * FROM {new} WHERE op = 'insert') s USING (id)) f) f
          WHERE fit < best OR fit = 0 AND op <> 'update'",
-        same = same_form(roles.of_row("f", &compared), roles.of_row("s", &compared)),
+        same = same_form(treatments.of_row("f", &compared), treatments.of_row("s", &compared)),
         found,
         outside,
         old = changes.old,
@@ -115,13 +118,13 @@ fn twins(changes: &Changes, found: &Spool, outside: &Spool) -> Result<Option<Spo
 
 /// `text, copies` of those rows of a table without a key that equal one of the changes'.
 fn copies(changes: &Changes) -> Result<Spool> {
-    let (roles, side) = (&changes.roles, Side::destination(changes.table()));
+    let (treatments, side) = (&changes.treatments, Side::destination(changes.table()));
     sql!(
         "SELECT {theirs} AS text, count(*) AS copies FROM (SELECT NULL{columns} FROM {from} t WHERE {inside}) t
          WHERE {theirs} IN (SELECT {ours} FROM {rows} s) GROUP BY 1",
-        theirs = roles.row_text("t"),
-        ours = roles.row_text("s"),
-        columns = roles.table_row(),
+        theirs = treatments.row_text("t"),
+        ours = treatments.row_text("s"),
+        columns = treatments.table_row(),
         rows = changes.rows(),
         from = side.from,
         inside = side.unestimated(&Selection::All)
@@ -136,8 +139,8 @@ pub fn after_equal_rows(changes: &Changes, done: &Spool) -> Result<Changes> {
         "SELECT s.id, s.op, CASE WHEN d.id IS NULL THEN coalesce(copies, 0) + row_number() OVER (PARTITION BY {text}, d.id IS NULL ORDER BY s.nth)
                             ELSE s.nth END AS nth{row}
          FROM {new} s LEFT JOIN {done} d USING (id) LEFT JOIN {copies} c ON c.text = {text}",
-        text = changes.roles.row_text("s"),
-        row = changes.roles.whole_row("s"),
+        text = changes.treatments.row_text("s"),
+        row = changes.treatments.whole_row("s"),
         new = changes.new,
         copies = copies(changes)?,
         done
@@ -153,7 +156,7 @@ fn miscounted(changes: &Changes) -> Result<Spool> {
                FROM (SELECT id, op, nth, {text} AS text FROM {rows} s) s WINDOW w AS (PARTITION BY text, op)) s
          LEFT JOIN {copies} USING (text)
          WHERE coalesce(copies, 0) <> CASE op WHEN 'insert' THEN first - 1 WHEN 'delete' THEN last END",
-        text = changes.roles.row_text("s"),
+        text = changes.treatments.row_text("s"),
         rows = changes.rows(),
         copies = copies(changes)?
     )
@@ -163,19 +166,21 @@ fn miscounted(changes: &Changes) -> Result<Spool> {
 /// `id, state, is_firm` of the inserts whose natural key a row has by now that keeps it. Other changes may reference the
 /// id that the run knew.
 fn inserted_otherwise(changes: &Changes) -> Result<Spool> {
-    let (roles, table, side) = (&changes.roles, changes.table(), Side::destination(changes.table()));
+    let (treatments, table, side) =
+        (&changes.treatments, changes.table(), Side::destination(changes.table()));
     let key = &table.natural_key;
     sql!(
         "SELECT DISTINCT s.id, 'has got another id' AS state, 1::int8 FROM {inserts} s
          JOIN (SELECT NULL{columns} FROM {from} t WHERE {inside}) t ON {same_key}
          WHERE {id} NOT IN (SELECT {old_id} FROM {old} o)",
         inserts = changes.to_look_up(&[Op::Insert]),
-        columns = roles.table_row(),
+        columns = treatments.table_row(),
         from = side.from,
         inside = side.unestimated(&Selection::All),
-        same_key = side.equal(key, roles.of_row("t", key).into_iter(), roles.of_row("s", key).into_iter()),
-        id = roles.of_row("t", &table.key)[0],
-        old_id = roles.of_row("o", &table.key)[0],
+        same_key =
+            side.equal(key, treatments.of_row("t", key).into_iter(), treatments.of_row("s", key).into_iter()),
+        id = treatments.of_row("t", &table.key)[0],
+        old_id = treatments.of_row("o", &table.key)[0],
         old = changes.old
     )
     .to_spool()
@@ -194,7 +199,7 @@ pub fn inspect(
     [rewritten, with_attachments]: [&Spool; 2],
     stale: &Spool,
 ) -> Result<Pending> {
-    let roles = &changes.roles;
+    let treatments = &changes.treatments;
     let late = match locked.iter().map(Spool::len).sum::<usize>() {
         rows if rows == changes.old.len() && rows > 0 && on_stale != OnStale::Overwrite => {
             changes.to_look_up(&[Op::Insert])
@@ -214,18 +219,21 @@ pub fn inspect(
         }
     };
     // The rows of a filtered table are never read with their locks, so `late` has all that may have left the filter.
-    let mut late = late.map(|rows| current_rows(roles, &rows, &Sql::default())).transpose()?;
+    let mut late = late.map(|rows| current_rows(treatments, &rows, &Sql::default())).transpose()?;
     let (mut left, mut twins) = (None, None);
-    if let Some(found) = late.as_mut().filter(|_| roles.table.is_filtered()) {
-        let mut outside = outside(roles, found)?;
+    if let Some(found) = late.as_mut().filter(|_| treatments.table.is_filtered()) {
+        let mut outside = outside(treatments, found)?;
         twins = self::twins(changes, found, &outside)?;
         if let Some(twins) = &twins {
             (*found, outside) = (without(found, twins)?, without(&outside, twins)?);
         }
         left = Some(outside.reader());
     }
-    let in_filter =
-        roles.outside_key().into_iter().filter(|&it| roles.table.is_in_filter(it)).collect::<Vec<_>>();
+    let in_filter = treatments
+        .outside_key()
+        .into_iter()
+        .filter(|&it| treatments.table.is_in_filter(it))
+        .collect::<Vec<_>>();
     let mut currents: Vec<_> = locked.iter().chain(&late).map(Spool::reader).collect();
     let (mut old, mut new, mut rewritten) =
         (changes.old.reader(), changes.new.reader(), rewritten.sorted()?.reader());
@@ -235,13 +243,14 @@ pub fn inspect(
     // Nearly all rows are as the run stored them, so only the others are copied.
     let (other_old, other_new, withdrawn) =
         (changes.old.empty_copy(), changes.new.empty_copy(), Spool::of_ids([])?);
-    let (places, setbacks) =
+    let (ctids, setbacks) =
         (Spool::of("id int8, rel oid, tid tid")?, Spool::of("id int8, state text, is_firm int8")?);
-    let (unsure, unforeseen, in_place) = (places.empty_copy(), Spool::of_ids([])?, changes.new.empty_copy());
+    let (unsure, unforeseen, already_done) =
+        (ctids.empty_copy(), Spool::of_ids([])?, changes.new.empty_copy());
     let (compared, others, width) = (
-        roles.with(&[Role::Synced]),
-        roles.with(&[Role::InsertOnly, Role::Kept, Role::Generated]),
-        Changes::FIRST_VALUE + roles.of.len(),
+        treatments.with(&[Treatment::Synced]),
+        treatments.with(&[Treatment::InsertOnly, Treatment::Kept, Treatment::Generated]),
+        Changes::FIRST_VALUE + treatments.of.len(),
     );
     let set_back = |id, how, is_firm: bool| {
         setbacks.push(&[Value::Int(id), Value::Text(how), Value::Int(is_firm.into())])
@@ -249,11 +258,11 @@ pub fn inspect(
     let rule = StaleRule {
         overwrites: on_stale == OnStale::Overwrite,
         is_undo,
-        entity_inserts: roles.table.config.inserts,
-        is_keyed_by_id: roles.table.is_keyed_by_id(),
-        has_natural_key: roles.table.has_two_keys(),
+        entity_inserts: treatments.table.config.inserts,
+        is_keyed_by_id: treatments.table.is_keyed_by_id(),
+        has_natural_key: treatments.table.has_two_keys(),
     };
-    let identity = if roles.table.has_two_keys() { &roles.table.natural_key } else { &compared };
+    let identity = if treatments.table.has_two_keys() { &treatments.table.natural_key } else { &compared };
     while let Some(id) = old.id().into_iter().chain(new.id()).min() {
         let (o, n) = (old.seek(id).then_some(&old), new.seek(id).then_some(&new));
         let found = currents.iter_mut().position(|current| current.seek(id));
@@ -278,7 +287,7 @@ pub fn inspect(
             let columns = match columns {
                 Columns::Compared => &compared,
                 Columns::Uncompared => &others,
-                Columns::LocalId => roles.table.local_id.as_slice(),
+                Columns::LocalId => treatments.table.local_id.as_slice(),
                 Columns::Identity => identity,
                 Columns::Filtered => &in_filter,
             };
@@ -288,16 +297,16 @@ pub fn inspect(
             withdrawn.push(&[Value::Int(id)])?;
         }
         match state {
-            Staleness::InPlace => {
+            Staleness::AlreadyDone => {
                 let row = n.filter(|_| same(n, &compared)).and_then(SpoolReader::row);
-                row.map_or(Ok(()), |row| in_place.push_from(&[], row, 0))?;
+                row.map_or(Ok(()), |row| already_done.push_from(&[], row, 0))?;
             }
             Staleness::Stale(how) => set_back(id, how, false)?,
             Staleness::FirmlyStale(how) => set_back(id, how, true)?,
             Staleness::Write { op, is_as_seen } => {
                 let head = [Value::Int(id), Value::Text(op.word())];
                 if let Some(row) = current.and_then(SpoolReader::row) {
-                    places.push_from(&head[..1], row, width)?;
+                    ctids.push_from(&head[..1], row, width)?;
                     if found == Some(locked.len()) {
                         unsure.push_from(&head[..1], row, width)?;
                     }
@@ -333,21 +342,21 @@ pub fn inspect(
     };
     let replaced = [replace(&changes.old, other_old), replace(&changes.new, other_new)];
     let left = if withdrawn.is_empty() { changes.clone() } else { changes.with_rows(replaced)? };
-    if roles.is_keyless() && !left.is_empty() {
+    if treatments.is_keyless() && !left.is_empty() {
         setbacks.append(&miscounted(&left)?)?;
     }
-    if roles.table.has_two_keys() && left.count(Op::Insert) > 0 {
+    if treatments.table.has_two_keys() && left.count(Op::Insert) > 0 {
         setbacks.append(&inserted_otherwise(&left)?)?;
     }
     if !setbacks.is_empty() {
         let found = sql!(
             "SELECT id, {table} || ' ' || {key} || ' ' || state, is_firm FROM {setbacks} JOIN {rows} s USING (id)",
-            table = Sql::text(roles.table.shown()),
-            key = roles.shown_key("s"),
+            table = Sql::text(treatments.table.shown()),
+            key = treatments.shown_key("s"),
             setbacks,
             rows = changes.rows()
         );
         stale.append(&found.join_spools()?)?;
     }
-    Ok(Pending { changes: left, places, unsure, unforeseen, twins, in_place })
+    Ok(Pending { changes: left, ctids, unsure, unforeseen, twins, already_done })
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use super::current::current_rows;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Changes, Pending, Reference, Role, Table};
+use crate::model::{Catalog, Changes, Pending, Reference, Table, Treatment};
 use crate::session::{Spool, lock, progress};
 use crate::sql::Sql;
 use crate::words::{OnStale, Op};
@@ -15,7 +15,7 @@ pub struct RowLocks {
     /// The rows themselves, where a locked row says all that there is to check. They need no second look.
     rows: BTreeMap<usize, Vec<Spool>>,
     /// The `rel, tid` of the locked rows of the other tables, which are read again after the locks are taken.
-    places: BTreeMap<usize, Spool>,
+    ctids: BTreeMap<usize, Spool>,
 }
 
 impl RowLocks {
@@ -33,13 +33,13 @@ impl RowLocks {
     }
 
     fn lock(&mut self, catalog: &Catalog, changes: &Changes, overwrite: bool) -> Result<()> {
-        let (roles, table) = (&changes.roles, changes.table());
+        let (treatments, table) = (&changes.treatments, changes.table());
         let updates: &[Op] = if overwrite { &[Op::Insert, Op::Update] } else { &[Op::Update] };
         let (deleted, updated) = (changes.to_look_up(&[Op::Delete]), changes.to_look_up(updates));
         let columns = if overwrite {
-            roles.all()
+            treatments.all()
         } else {
-            [changes.updated_columns(), &roles.with(&[Role::Generated])].concat()
+            [changes.updated_columns(), &treatments.with(&[Treatment::Generated])].concat()
         };
         let names = table.names(&columns);
         progress::turn_to(table.oid());
@@ -55,13 +55,14 @@ impl RowLocks {
             .filter(|reference| reference.declared && (deleted.is_some() || update_gives_up(reference)))
             .try_for_each(|reference| lock_users(reference.from.root))?;
 
-        let same_row = match roles.is_keyless() {
+        let same_row = match treatments.is_keyless() {
             true => sql!(
                 "ROW({values})::text COLLATE \"C\" = {text}",
-                values = Sql::list(roles.key().into_iter().map(|column| roles.column(column).value())),
-                text = roles.row_text("s")
+                values =
+                    Sql::list(treatments.key().into_iter().map(|column| treatments.column(column).value())),
+                text = treatments.row_text("s")
             ),
-            false => roles.has_key_of("s"),
+            false => treatments.has_key_of("s"),
         };
         // A twin or a parent could come later, and a production row is numbered anew each time.
         let is_settled = table.key_enforced && !table.is_filtered() && !table.config.is_production;
@@ -70,7 +71,7 @@ impl RowLocks {
             let Some(rows) = rows else { continue };
             let lock = sql!("FOR {strength} OF t", strength);
             if is_settled {
-                let locked = current_rows(roles, &rows, &lock)?;
+                let locked = current_rows(treatments, &rows, &lock)?;
                 progress::advance(locked.len() as i64);
                 self.rows.entry(table.index).or_default().push(locked);
                 continue;
@@ -84,21 +85,21 @@ impl RowLocks {
             );
             let locked = if table.has_key_index() { query.to_spool() } else { query.join_spools() }?;
             progress::advance(locked.len() as i64);
-            self.places.entry(table.index).or_insert_with(|| locked.empty_copy()).append(&locked)?;
+            self.ctids.entry(table.index).or_insert_with(|| locked.empty_copy()).append(&locked)?;
         }
         Ok(())
     }
 
     /// Keeps the rows that the changes reference by a local id from going, or getting another natural key, between the
     /// check of what those ids mean and the write. `ids` has the text of each as `id`.
-    pub fn share(holder: &Table, ids: &Spool) -> Result<()> {
-        let id = &holder.columns()[holder.local_id.expect("a holder has a local id")];
-        let key = holder.names(&holder.natural_key);
+    pub fn share(id_table: &Table, ids: &Spool) -> Result<()> {
+        let id = &id_table.columns()[id_table.local_id.expect("an id table has a local id")];
+        let key = id_table.names(&id_table.natural_key);
         // PostgreSQL takes an update for one of a key only if a unique index has the column.
-        let is_indexed = key.iter().all(|name| holder.relation.keys.iter().flatten().any(|it| it == name));
+        let is_indexed = key.iter().all(|name| id_table.relation.keys.iter().flatten().any(|it| it == name));
         let lock = sql!(
             "SELECT FROM {from} t WHERE {value} {equals} ANY (ARRAY(SELECT id::{ty} FROM {ids})) ORDER BY {value} FOR {strength} OF t",
-            from = holder.relation.own_rows(),
+            from = id_table.relation.own_rows(),
             value = id.value(),
             equals = id.ty.equals,
             ty = id.ty.bare,
@@ -106,7 +107,7 @@ impl RowLocks {
             strength = if is_indexed { "KEY SHARE" } else { "SHARE" }
         );
         let may_lock =
-            sql!("SELECT WHERE has_any_column_privilege({table}::oid, 'UPDATE')", table = holder.oid());
+            sql!("SELECT WHERE has_any_column_privilege({table}::oid, 'UPDATE')", table = id_table.oid());
         if may_lock.exists()? { lock.each(|_| Ok(())) } else { Ok(()) }
     }
 
@@ -116,14 +117,14 @@ impl RowLocks {
 
     /// False if a row was written between the lock and the look at it, or was not there to be locked.
     pub fn cover(&self, pending: &Pending) -> Result<bool> {
-        let places = &pending.unsure;
-        let Some(locked) = self.places.get(&pending.changes.table().index).filter(|_| !places.is_empty())
+        let ctids = &pending.unsure;
+        let Some(locked) = self.ctids.get(&pending.changes.table().index).filter(|_| !ctids.is_empty())
         else {
-            return Ok(places.is_empty());
+            return Ok(ctids.is_empty());
         };
         let unlocked = sql!(
-            "SELECT id FROM {places} p WHERE NOT EXISTS (SELECT FROM {locked} l WHERE (l.rel, l.tid) = (p.rel, p.tid))",
-            places,
+            "SELECT id FROM {ctids} p WHERE NOT EXISTS (SELECT FROM {locked} l WHERE (l.rel, l.tid) = (p.rel, p.tid))",
+            ctids,
             locked
         );
         Ok(unlocked.join_spools()?.is_empty())

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::{Catalog, Changes, Graph, Park, Pending, Role, Roles, Write};
+use crate::model::{Catalog, Changes, Graph, Park, Pending, Treatment, Treatments, Write};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Op;
@@ -48,28 +48,28 @@ impl Lot {
     /// The statement that writes `rows` of it. That runs under the caller's `search_path`, so every name in it is
     /// qualified.
     pub fn clause(&self, pending: &Pending, rows: &Sql) -> Sql {
-        let roles = &pending.changes.roles;
-        let name = |&column: &usize| Sql::name(&roles.column(column).name);
-        let value = |&column: &usize| match roles.table.fill(column).filter(|_| self.fills) {
+        let treatments = &pending.changes.treatments;
+        let name = |&column: &usize| Sql::name(&treatments.column(column).name);
+        let value = |&column: &usize| match treatments.table.fill(column).filter(|_| self.fills) {
             Some(fill) => sql!(
                 "(SELECT ({fill})::{ty} FROM {row} t WHERE s.id IS NOT NULL)",
                 fill,
-                ty = roles.column(column).ty.qualified,
-                row = roles.as_table("s")
+                ty = treatments.column(column).ty.qualified,
+                row = treatments.as_table("s")
             ),
-            None => roles.column(column).written(&sql!("s.c{n}", n = column + 1)),
+            None => treatments.column(column).written(&sql!("s.c{n}", n = column + 1)),
         };
-        let same_row = match roles.is_keyless() {
+        let same_row = match treatments.is_keyless() {
             true => sql!("t.tableoid OPERATOR(pg_catalog.=) s.rel AND t.ctid OPERATOR(pg_catalog.=) s.tid"),
             false => Sql::all(
-                [roles.has_key_of("s")].into_iter().chain(pending.is_no_twin("t.tableoid", "t.ctid")),
+                [treatments.has_key_of("s")].into_iter().chain(pending.is_no_twin("t.tableoid", "t.ctid")),
             ),
         };
-        let target = roles.table.relation.own_rows();
+        let target = treatments.table.relation.own_rows();
         match self.op {
             Op::Insert => sql!(
                 "INSERT INTO {table} ({names}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {rows} s",
-                table = roles.table.relation.name.sql(),
+                table = treatments.table.relation.name.sql(),
                 names = Sql::list(self.columns.iter().map(name)),
                 values = Sql::list(self.columns.iter().map(value)),
                 rows
@@ -81,7 +81,7 @@ impl Lot {
                     self.columns
                         .iter()
                         .map(|it| sql!("{a} = {b}", a = name(it), b = value(it)))
-                        .chain(roles.table.moved_stamps(&self.columns))
+                        .chain(treatments.table.moved_stamps(&self.columns))
                 ),
                 rows,
                 same_row
@@ -116,7 +116,7 @@ impl Lots {
         }
         let mut lots_of = HashMap::new();
         for (&table, pending) in tables {
-            let (changes, roles) = (&pending.changes, &pending.changes.roles);
+            let (changes, treatments) = (&pending.changes, &pending.changes.treatments);
             for op in [Op::Insert, Op::Update, Op::Delete].into_iter().filter(|&op| changes.count(op) > 0) {
                 let whole = |columns: Vec<usize>, rows: Spool| {
                     vec![Lot {
@@ -131,12 +131,15 @@ impl Lots {
                 };
                 let lots = match op {
                     Op::Insert => {
-                        let filled = roles.table.fills().into_iter().filter(|_| fills);
-                        let columns = roles.with(&[Role::Synced, Role::InsertOnly]).into_iter().chain(filled);
+                        let filled = treatments.table.fills().into_iter().filter(|_| fills);
+                        let columns = treatments
+                            .with(&[Treatment::Synced, Treatment::InsertOnly])
+                            .into_iter()
+                            .chain(filled);
                         whole(columns.unique().collect(), changes.new.clone())
                     }
                     Op::Update => planned_updates(catalog, changes, &all[..parks.len()])?,
-                    Op::Delete if roles.is_keyless() => whole(Vec::new(), with_places(pending)?),
+                    Op::Delete if treatments.is_keyless() => whole(Vec::new(), with_ctids(pending)?),
                     Op::Delete => whole(Vec::new(), changes.old.clone()),
                 };
                 lots_of.insert((table as u32, op), all.len()..all.len() + lots.len());
@@ -182,25 +185,25 @@ impl Lots {
 }
 
 /// A row without a key is deleted by where it lies.
-fn with_places(pending: &Pending) -> Result<Spool> {
+fn with_ctids(pending: &Pending) -> Result<Spool> {
     sql!(
-        "SELECT s.*, p.rel, p.tid FROM {old} s JOIN {places} p USING (id) ORDER BY s.id",
+        "SELECT s.*, p.rel, p.tid FROM {old} s JOIN {ctids} p USING (id) ORDER BY s.id",
         old = pending.changes.old,
-        places = pending.places
+        ctids = pending.ctids
     )
     .join_spools()
 }
 
 fn planned_updates(catalog: &Catalog, changes: &Changes, parks: &[Lot]) -> Result<Vec<Lot>> {
-    let (roles, table) = (&changes.roles, changes.table());
+    let (treatments, table) = (&changes.treatments, changes.table());
     let mut columns = changes.updated_columns().to_vec();
-    columns.retain(|&column| roles.of[column] == Role::Synced);
+    columns.retain(|&column| treatments.of[column] == Treatment::Synced);
     let parks = parks.iter().filter(|park| park.table == table.index).collect_vec();
-    let mut lots = updates(catalog, roles, [&changes.old, &changes.new], &columns, &parks)?;
+    let mut lots = updates(catalog, treatments, [&changes.old, &changes.new], &columns, &parks)?;
     for lot in lots.iter_mut().filter(|lot| lot.columns.is_empty()) {
         // Only the row's files differ, and its triggers should still hear of that.
         let linked = table.linked_columns().map(|(column, _)| column);
-        lot.columns = linked.chain(roles.outside_key()).chain(roles.key()).take(1).collect();
+        lot.columns = linked.chain(treatments.outside_key()).chain(treatments.key()).take(1).collect();
     }
     Ok(lots)
 }
@@ -210,7 +213,7 @@ fn planned_updates(catalog: &Catalog, changes: &Changes, parks: &[Lot]) -> Resul
 /// `parks` also has that column to put right.
 pub(super) fn updates(
     catalog: &Catalog,
-    roles: &Roles,
+    treatments: &Treatments,
     [old, new]: [&Spool; 2],
     columns: &[usize],
     parks: &[&Lot],
@@ -233,13 +236,15 @@ pub(super) fn updates(
     }
 
     // Where a clause for each set would be slow or refused, sets that no trigger or domain can tell apart share one.
-    let table = &roles.table;
+    let table = &treatments.table;
     let is_exact = sets.len() <= MAX_SETS && table.has_key_index() && !table.relation.has_rules;
     let watched = catalog.triggers.get(&table.oid()).map_or(&[][..], |triggers| &triggers.watched);
-    let is_generated_watched =
-        roles.with(&[Role::Generated]).iter().any(|&column| watched.contains(&roles.column(column).name));
+    let is_generated_watched = treatments
+        .with(&[Treatment::Generated])
+        .iter()
+        .any(|&column| watched.contains(&treatments.column(column).name));
     let counts = |column: &usize| {
-        let column = roles.column(*column);
+        let column = treatments.column(*column);
         is_exact
             || is_generated_watched
             || watched.contains(&column.name)

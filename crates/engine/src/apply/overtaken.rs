@@ -9,7 +9,7 @@ use itertools::Itertools;
 use super::current::{found_rows, outside, without};
 use super::lots::{Lot, updates};
 use crate::error::Result;
-use crate::model::{Catalog, Changes, Pending, Roles, Unique, same_form};
+use crate::model::{Catalog, Changes, Pending, Treatments, Unique, same_form};
 use crate::session;
 use crate::session::{Earlier, Snapshot, Spool};
 use crate::sql::Sql;
@@ -31,22 +31,22 @@ pub(super) fn inserts(
     rows: &Sql,
     start: &Earlier,
 ) -> Result<Option<Overtaken>> {
-    let roles = &pending.changes.roles;
+    let treatments = &pending.changes.treatments;
     let uniques = catalog.uniques.iter().filter(|unique| unique.on.tables.contains(&lot.table));
-    for unique in uniques.filter(|unique| !roles.is_keyless() && !unique.follows_from_key(catalog)) {
-        let rivals = Snapshot::pin(|| rivals(roles, unique, rows))?;
+    for unique in uniques.filter(|unique| !treatments.is_keyless() && !unique.follows_from_key(catalog)) {
+        let rivals = Snapshot::pin(|| rivals(treatments, unique, rows))?;
         make_way(pending, lot, &rivals, start)?;
     }
-    let mut made = Snapshot::pin(|| made_here(roles, found_rows(pending, rows)?))?;
+    let mut made = Snapshot::pin(|| made_here(treatments, found_rows(pending, rows)?))?;
     if made.is_empty() {
         return Ok(None);
     }
     let wanted = sql!("SELECT * FROM {rows} s", rows).to_spool()?;
     let (fixed, free): (Vec<_>, Vec<_>) =
-        lot.columns.iter().partition(|&&it| roles.column(it).identity_always);
-    if !roles.is_keyless() && !fixed.is_empty() {
+        lot.columns.iter().partition(|&&it| treatments.column(it).identity_always);
+    if !treatments.is_keyless() && !fixed.is_empty() {
         // No update can set such a column, so the row is made anew.
-        let same = same_form(roles.of_row("m", &fixed), roles.of_row("s", &fixed));
+        let same = same_form(treatments.of_row("m", &fixed), treatments.of_row("s", &fixed));
         let part = |is_same: bool| {
             sql!(
                 "SELECT m.* FROM {made} m JOIN {wanted} s USING (id) WHERE {same} = {is_same} ORDER BY 1",
@@ -62,7 +62,7 @@ pub(super) fn inserts(
     }
     let ids = sql!("SELECT id FROM {made}", made).column_of_ints()?;
     let rest = wanted.only(|id| ids.binary_search(&id).is_err())?;
-    let updates = match roles.is_keyless() {
+    let updates = match treatments.is_keyless() {
         true => Vec::new(),
         false => corrections(catalog, pending, [&made, &wanted.sorted()?], &free)?,
     };
@@ -71,7 +71,7 @@ pub(super) fn inserts(
 
 /// What puts a lot's written rows back to the reviewed values.
 pub(super) fn afterwards(catalog: &Catalog, pending: &Pending, lot: &Lot) -> Result<Vec<Sql>> {
-    let columns = correctable(catalog, &pending.changes.roles, lot.op);
+    let columns = correctable(catalog, &pending.changes.treatments, lot.op);
     if lot.op == Op::Delete || lot.is_park || columns.is_empty() {
         return Ok(Vec::new());
     }
@@ -81,23 +81,23 @@ pub(super) fn afterwards(catalog: &Catalog, pending: &Pending, lot: &Lot) -> Res
 
 /// What puts the rows that needed no write back to the reviewed values, such as a parent that came with an earlier part
 /// of the run.
-pub(super) fn in_place(catalog: &Catalog, pending: &Pending) -> Result<Vec<Sql>> {
-    let (roles, rows) = (&pending.changes.roles, &pending.in_place);
-    let columns = correctable(catalog, roles, Op::Update);
+pub(super) fn already_done(catalog: &Catalog, pending: &Pending) -> Result<Vec<Sql>> {
+    let (treatments, rows) = (&pending.changes.treatments, &pending.already_done);
+    let columns = correctable(catalog, treatments, Op::Update);
     if rows.is_empty() || columns.is_empty() {
         return Ok(Vec::new());
     }
-    let found = Snapshot::pin(|| made_here(roles, found_rows(pending, &rows.to_look_up(rows.len()))?))?;
+    let found = Snapshot::pin(|| made_here(treatments, found_rows(pending, &rows.to_look_up(rows.len()))?))?;
     corrections(catalog, pending, [&found, &changed(&found, rows, &columns)?], &columns)
 }
 
 /// A column that a trigger sets in each row that is written, such as a time stamp, would only be set again.
-fn correctable(catalog: &Catalog, roles: &Roles, op: Op) -> Vec<usize> {
-    let triggers = catalog.triggers.get(&roles.table.oid());
+fn correctable(catalog: &Catalog, treatments: &Treatments, op: Op) -> Vec<usize> {
+    let triggers = catalog.triggers.get(&treatments.table.oid());
     let stamps =
         triggers.iter().flat_map(|it| it.set_on_insert.iter().chain(&it.set_on_update)).collect_vec();
-    let mut columns = roles.settable(op);
-    columns.retain(|&it| !stamps.contains(&&roles.column(it).name));
+    let mut columns = treatments.settable(op);
+    columns.retain(|&it| !stamps.contains(&&treatments.column(it).name));
     columns
 }
 
@@ -131,25 +131,25 @@ pub(super) fn inserted_so_far(catalog: &Catalog, lot: &Lot) -> Result<Option<i64
 /// The source's trigger has made the same rows under other keys, and those are the reviewed ones. A row that something
 /// references stays, and shows among the side writes.
 pub(super) fn doubles(catalog: &Catalog, pending: &Pending, lot: &Lot, start: &Earlier) -> Result<()> {
-    let (roles, key) = (&pending.changes.roles, &pending.changes.table().key);
+    let (treatments, key) = (&pending.changes.treatments, &pending.changes.table().key);
     for reference in catalog.references.iter().filter(|it| it.from.tables.contains(&lot.table)) {
-        let more = sql!(", t.tableoid AS rel, t.ctid AS tid{row}", row = roles.table_row());
+        let more = sql!(", t.tableoid AS rel, t.ctid AS tid{row}", row = treatments.table_row());
         let siblings = sql!(
             "SELECT row_number() OVER () AS id, 'delete'::text AS op, NULL::int8 AS nth{row}, r.rel, r.tid FROM ({table}) r
              WHERE EXISTS (SELECT FROM {rows} s CROSS JOIN LATERAL ({values}) p WHERE {same_parent})
                AND NOT EXISTS (SELECT FROM {reviewed} s WHERE {same_key})",
-            row = roles.whole_row("r"),
+            row = treatments.whole_row("r"),
             table = reference.from.select(&more, &reference.from.from),
             rows = lot.to_look_up(),
-            values = reference.from.select(&Sql::default(), &roles.as_table("s")),
+            values = reference.from.select(&Sql::default(), &treatments.as_table("s")),
             same_parent = Sql::all((1..=reference.from.values.len()).map(|n| sql!("r.v{n} = p.v{n}", n))),
             reviewed = pending.changes.new,
-            same_key = roles.equal(key, &roles.of_row("r", key), &roles.of_row("s", key))
+            same_key = treatments.equal(key, &treatments.of_row("r", key), &treatments.of_row("s", key))
         );
         let remove = || {
             let made = Snapshot::pin(|| {
-                let made = made_here(roles, siblings.to_spool()?)?;
-                without(&made, &outside(roles, &made)?)
+                let made = made_here(treatments, siblings.to_spool()?)?;
+                without(&made, &outside(treatments, &made)?)
             })?;
             make_way(pending, lot, &made, start)
         };
@@ -164,39 +164,39 @@ fn corrections(
     rows: [&Spool; 2],
     columns: &[usize],
 ) -> Result<Vec<Sql>> {
-    let lots = updates(catalog, &pending.changes.roles, rows, columns, &[])?;
+    let lots = updates(catalog, &pending.changes.treatments, rows, columns, &[])?;
     let lots = lots.iter().filter(|lot| !lot.columns.is_empty());
     Ok(lots.map(|lot| lot.clause(pending, &lot.rows.to_look_up(lot.count))).collect())
 }
 
 /// The table's rows that have a unique value of one of `rows`, under another key: a `Changes` row, then `rel, tid`.
-fn rivals(roles: &Roles, unique: &Unique, rows: &Sql) -> Result<Spool> {
-    let key = &roles.table.key;
-    let more = sql!(", t.tableoid AS rel, t.ctid AS tid{row}", row = roles.table_row());
+fn rivals(treatments: &Treatments, unique: &Unique, rows: &Sql) -> Result<Spool> {
+    let key = &treatments.table.key;
+    let more = sql!(", t.tableoid AS rel, t.ctid AS tid{row}", row = treatments.table_row());
     let query = sql!(
         "SELECT DISTINCT ON (r.rel, r.tid) s.id, s.op, s.nth{row}, r.rel, r.tid
          FROM {rows} s CROSS JOIN LATERAL ({values}) p JOIN ({table}) r ON {conflict} WHERE ({same_key}) IS NOT TRUE",
-        row = roles.whole_row("r"),
+        row = treatments.whole_row("r"),
         rows,
-        values = unique.on.select(&Sql::default(), &roles.as_table("s")),
+        values = unique.on.select(&Sql::default(), &treatments.as_table("s")),
         table = unique.on.select(&more, &unique.on.from),
         conflict = unique.conflict("p", "r"),
-        same_key = roles.equal(key, &roles.of_row("r", key), &roles.of_row("s", key))
+        same_key = treatments.equal(key, &treatments.of_row("r", key), &treatments.of_row("s", key))
     );
-    made_here(roles, session::with_users_functions(|| query.to_spool())??.sorted()?)
+    made_here(treatments, session::with_users_functions(|| query.to_spool())??.sorted()?)
 }
 
 /// Those of the `found` rows that this transaction has written. Another session's row is not ours to change.
-fn made_here(roles: &Roles, found: Spool) -> Result<Spool> {
+fn made_here(treatments: &Treatments, found: Spool) -> Result<Spool> {
     // Of equal rows, any one will do.
-    if found.is_empty() || roles.is_keyless() {
+    if found.is_empty() || treatments.is_keyless() {
         return Ok(found);
     }
     let writers = sql!(
         "SELECT t.xmin::text::int8, s.* FROM {found} s JOIN {table} t ON {same_key} AND (t.tableoid, t.ctid) = (s.rel, s.tid) ORDER BY s.id",
         found = found.to_look_up(found.len()),
-        table = roles.table.relation.own_rows(),
-        same_key = roles.has_key_of("s")
+        table = treatments.table.relation.own_rows(),
+        same_key = treatments.has_key_of("s")
     );
     let made = found.empty_copy();
     writers.each(|row| {
@@ -210,12 +210,12 @@ fn make_way(pending: &Pending, lot: &Lot, rows: &Spool, start: &Earlier) -> Resu
     if rows.is_empty() {
         return Ok(());
     }
-    let roles = &pending.changes.roles;
+    let treatments = &pending.changes.treatments;
     let new = sql!(
         "SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {table} t WHERE {same_key})",
         rows = rows.to_look_up(rows.len()),
-        table = roles.table.relation.own_rows(),
-        same_key = roles.has_key_of("s")
+        table = treatments.table.relation.own_rows(),
+        same_key = treatments.has_key_of("s")
     );
     let new = start.look(|| new.to_spool())?;
     let delete = Lot { op: Op::Delete, ..lot.clone() }.clause(pending, &new.to_look_up(new.len()));

@@ -2,7 +2,7 @@
 
 use super::current::{found_rows, outside, without};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Changes, Graph, Pending, Refusal, Role};
+use crate::model::{Catalog, Changes, Graph, Pending, Refusal, Treatment};
 use crate::session::{Spool, Value, progress};
 use crate::sql::Sql;
 use crate::words::Op;
@@ -25,15 +25,15 @@ pub fn read_back(
     surprises: &mut Surprises,
 ) -> Result<Vec<Spool>> {
     let changes = &pending.changes;
-    let roles = &changes.roles;
-    let compared = roles.with(&[Role::Synced]);
+    let treatments = &changes.treatments;
+    let compared = treatments.with(&[Treatment::Synced]);
     let look_up = |ops: &[Op]| changes.to_look_up(ops).map(|rows| found_rows(pending, &rows)).transpose();
     // `place` is NULL for a row that is missing, or still there.
     let wrong = Spool::of("id int8, place int8")?;
     let mut marked = None;
     if let Some(left) = look_up(&[Op::Delete])?.filter(|left| !left.is_empty()) {
         // A trigger or rule may turn a delete into a mark. That will do if it takes the row out of the filter.
-        let outside = marked.insert(outside(roles, &left)?);
+        let outside = marked.insert(outside(treatments, &left)?);
         wrong.extend(&sql!("SELECT id, NULL::int8 FROM {left}", left = without(&left, outside)?))?;
         surprises.rewritten.extend(&sql!("SELECT DISTINCT id FROM {outside}", outside = *outside))?;
     }
@@ -80,11 +80,12 @@ fn judge(
     wrong: &Spool,
     surprises: &mut Surprises,
 ) -> Result<()> {
-    let (roles, table) = (&changes.roles, changes.table());
-    let vital: Vec<_> = roles.all().into_iter().filter(|&column| roles.is_vital(catalog, column)).collect();
+    let (treatments, table) = (&changes.treatments, changes.table());
+    let vital: Vec<_> =
+        treatments.all().into_iter().filter(|&column| treatments.is_vital(catalog, column)).collect();
     let named = sql!(
         "SELECT id, {key} AS key, s.op, place FROM {wrong} JOIN {rows} s USING (id)",
-        key = roles.shown_key("s"),
+        key = treatments.shown_key("s"),
         wrong,
         rows = changes.rows()
     );
@@ -97,7 +98,7 @@ fn judge(
     for Difference { id, key, op, place, count } in differences.rows()? {
         let unit = graph.place(id).map_or(0, |place| graph.node(place).unit);
         let row = format!("{} {key}", table.shown());
-        let detail = match place.map(|column| (vital.contains(&column), &roles.column(column).name)) {
+        let detail = match place.map(|column| (vital.contains(&column), &treatments.column(column).name)) {
             None if op == "delete" => format!("{row} is still there after its delete."),
             None => format!("{row} is missing after its {op}."),
             Some((true, name)) => format!("{row} came out with another \"{name}\"."),

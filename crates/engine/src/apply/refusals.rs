@@ -140,16 +140,16 @@ impl Writer<'_> {
             return Ok(Refusal { change: node.id, unit: node.unit, error });
         };
         let (node, lot) = (self.job.graph.node(write.node), lots.of(write));
-        let roles = &self.pending(lot).changes.roles;
+        let treatments = &self.pending(lot).changes.treatments;
         let key = sql!(
             "SELECT {key} FROM {rows} s WHERE id = {id}",
-            key = roles.shown_key("s"),
+            key = treatments.shown_key("s"),
             rows = lot.rows,
             id = node.id
         );
         let key = key.first_text()?.unwrap_or_default();
         let message =
-            format!("unit {} could not {} {} {key}", node.unit, node.op.word(), roles.table.shown());
+            format!("unit {} could not {} {} {key}", node.unit, node.op.word(), treatments.table.shown());
         let hint = match self.job.can_except && !node.is_cascaded() {
             true => {
                 format!("Nothing was applied. Leave the row out with except_changes => '{{{}}}'.", node.id)

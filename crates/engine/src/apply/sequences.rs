@@ -9,7 +9,7 @@ use course::{Headroom, Stop};
 use sequence::{Sequence, SequenceState, sequences_of};
 
 use crate::error::{Error, Result};
-use crate::model::{ChangeSet, Changes, Column, Role, Source, SourceSequence, SourceSequences};
+use crate::model::{ChangeSet, Changes, Column, Source, SourceSequence, SourceSequences, Treatment};
 use crate::session;
 use crate::sql::Sql;
 
@@ -29,15 +29,15 @@ struct Filled<'a> {
 fn filled<'a>(all: impl IntoIterator<Item = &'a Changes>) -> Result<Vec<Filled<'a>>> {
     let mut found = BTreeMap::new();
     for changes in all {
-        let (roles, table) = (&changes.roles, changes.table());
+        let (treatments, table) = (&changes.treatments, changes.table());
         let may_be_filled = |&column: &usize| {
-            let it = roles.column(column);
-            matches!(roles.of[column], Role::Synced | Role::InsertOnly)
+            let it = treatments.column(column);
+            matches!(treatments.of[column], Treatment::Synced | Treatment::InsertOnly)
                 && it.ty.category == 'N'
                 && table.fill(column).is_none()
                 && (it.has_default || it.is_identity || it.declared_type != it.ty.name)
         };
-        if !table.config.sequences || changes.new.is_empty() || !roles.all().iter().any(may_be_filled) {
+        if !table.config.sequences || changes.new.is_empty() || !treatments.all().iter().any(may_be_filled) {
             continue;
         }
         for sequence in sequences_of(table.oid())? {
@@ -106,7 +106,7 @@ impl Filled<'_> {
     fn follow(&self, course: &mut Headroom) -> Result<Option<(i64, Stop)>> {
         let Some(ahead) = course.ahead() else { return Ok(None) };
         let there = self.columns.iter().filter_map(|&(changes, column)| {
-            let (relation, column) = (&changes.table().relation, changes.roles.column(column));
+            let (relation, column) = (&changes.table().relation, changes.treatments.column(column));
             let is_indexed = relation.keys.iter().any(|key| key[0] == column.name);
             is_indexed.then(|| keys_between(&column.value(), &relation.own_rows(), ahead))
         });

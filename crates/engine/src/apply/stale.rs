@@ -63,7 +63,7 @@ pub enum Staleness {
         op: Op,
         is_as_seen: bool,
     },
-    InPlace,
+    AlreadyDone,
     /// It says what has happened to the row. An overwrite would write it all the same.
     Stale(&'static str),
     /// It says what has happened to the row. Not even an overwrite may write it.
@@ -95,13 +95,13 @@ impl StaleRule {
                 true => {
                     Staleness::Write { op, is_as_seen: is_like(Old, Compared) && is_like(Old, Uncompared) }
                 }
-                false => Staleness::InPlace,
+                false => Staleness::AlreadyDone,
             };
         }
         let is_unedited = is_like(Old, Compared);
         if !is_unedited && !self.overwrites {
             return match op {
-                _ if current.was_rewritten => Staleness::InPlace,
+                _ if current.was_rewritten => Staleness::AlreadyDone,
                 Op::Insert => Staleness::Stale("was inserted here with other values"),
                 Op::Update | Op::Delete => Staleness::Stale("was changed here"),
             };
@@ -120,7 +120,7 @@ impl StaleRule {
     fn judge_absent(self, op: Op) -> Staleness {
         match op {
             Op::Insert => Staleness::Write { op, is_as_seen: true },
-            Op::Delete => Staleness::InPlace,
+            Op::Delete => Staleness::AlreadyDone,
             Op::Update if !self.entity_inserts => {
                 Staleness::FirmlyStale("was deleted here, and its entity does not insert")
             }

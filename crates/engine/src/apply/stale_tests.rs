@@ -1,4 +1,4 @@
-use super::Staleness::{FirmlyStale, InPlace, Stale, Write};
+use super::Staleness::{AlreadyDone, FirmlyStale, Stale, Write};
 use super::{Columns, Current, StaleRule, Staleness, Version};
 use crate::words::Op::{
     Delete, Insert, Update, {self},
@@ -45,13 +45,13 @@ fn judge(rule: StaleRule, op: Op, row: Option<Row>) -> Staleness {
 fn only_a_row_that_is_as_it_was_reviewed_is_written() {
     for (op, row, expected) in [
         (Insert, None, Write { op: Insert, is_as_seen: true }),
-        (Insert, Some(NEW), InPlace),
+        (Insert, Some(NEW), AlreadyDone),
         (Insert, Some(EDITED), Stale("was inserted here with other values")),
         (Update, None, Stale("was deleted here")),
         (Update, Some(OLD), Write { op: Update, is_as_seen: true }),
-        (Update, Some(NEW), InPlace),
+        (Update, Some(NEW), AlreadyDone),
         (Update, Some(EDITED), Stale("was changed here")),
-        (Delete, None, InPlace),
+        (Delete, None, AlreadyDone),
         (Delete, Some(OLD), Write { op: Delete, is_as_seen: true }),
         (Delete, Some(EDITED), Stale("was changed here")),
     ] {
@@ -101,10 +101,10 @@ fn an_undo_brings_back_a_row_that_a_trigger_has_only_marked() {
 }
 
 #[test]
-fn what_a_trigger_has_rewritten_is_in_place_and_a_missing_attachment_is_not() {
+fn what_a_trigger_has_rewritten_is_already_done_and_a_missing_attachment_is_not() {
     assert_eq!(
         judge_with(PLAIN, Update, Some(EDITED), Current { was_rewritten: true, ..Current::default() }),
-        InPlace
+        AlreadyDone
     );
     let lacking = Current { lacks_attachment: true, ..Current::default() };
     assert_eq!(judge_with(PLAIN, Update, Some(NEW), lacking), Write { op: Update, is_as_seen: false });

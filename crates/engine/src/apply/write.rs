@@ -141,7 +141,7 @@ impl Writer<'_> {
             .tables
             .values()
             .rev()
-            .try_for_each(|pending| run_all(&overtaken::in_place(catalog, pending)?))
+            .try_for_each(|pending| run_all(&overtaken::already_done(catalog, pending)?))
     }
 
     /// Whether there is a second choice of order, and that works.

@@ -1,6 +1,6 @@
 -- What the transaction ids in a table's rows rest on, which is NULL if a foreign table has some of the rows. A renamed
 -- label or attribute changes values that nobody has written.
-WITH RECURSIVE tree(oid, link) AS (
+WITH RECURSIVE tree(oid, attached_by) AS (
     SELECT {table}::oid, ''
     UNION ALL
     SELECT i.inhrelid, i.xmin::text COLLATE "default" FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid
@@ -8,7 +8,7 @@ WITH RECURSIVE tree(oid, link) AS (
 SELECT CASE WHEN bool_and(c.relkind IN ('r', 'p')) THEN md5(concat_ws(' ',
            (SELECT system_identifier FROM pg_control_system()), getdatabaseencoding(),
            (SELECT oid FROM pg_database WHERE datname = current_database()),
-           string_agg(concat_ws(' ', c.oid, c.relfilenode, link), ',' ORDER BY c.oid),
+           string_agg(concat_ws(' ', c.oid, c.relfilenode, attached_by), ',' ORDER BY c.oid),
            (SELECT string_agg(enumlabel, ',' ORDER BY oid) FROM pg_enum WHERE {has_own_types}),
            (SELECT string_agg(concat(oid, ' ', xmin), ',' ORDER BY oid) FROM pg_class WHERE relkind = 'c' AND {has_own_types})))
        END AS files,

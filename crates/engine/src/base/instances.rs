@@ -38,9 +38,9 @@ pub fn spread_conflicts(
         causes.extend(
             copies(&found[&table.index], &accounts[&table.index])?.into_iter().map(|id| (id, Clash::Copies)),
         );
-        let Some(link) = &table.link else { continue };
+        let Some(join) = &table.parent_join else { continue };
         let [child, parent] =
-            [table.index, link.parent.index].map(|index| (&found[&index], &accounts[&index]));
+            [table.index, join.parent.index].map(|index| (&found[&index], &accounts[&index]));
         pairs.extend(pairs_of(child, parent)?);
         let conflicts =
             sql!("SELECT id FROM {rows} WHERE changed = 'both'", rows = parent.1.0).column_of_ints()?;
@@ -75,19 +75,23 @@ fn copies(found: &Changes, accounts: &Accounts) -> Result<Vec<i64>> {
                          FROM {rows} s JOIN {accounts} USING (id) WINDOW w AS (PARTITION BY {text})) s WHERE clashes",
         rows = found.rows(),
         accounts = accounts.0,
-        text = found.roles.row_text("s")
+        text = found.treatments.row_text("s")
     );
-    if found.roles.is_keyless() { session::joining_spools(|| query.column_of_ints()) } else { Ok(Vec::new()) }
+    if found.treatments.is_keyless() {
+        session::joining_spools(|| query.column_of_ints())
+    } else {
+        Ok(Vec::new())
+    }
 }
 
 /// The changes of child rows whose parent row has been deleted on one side, or inserted on both.
 fn pairs_of(child: (&Changes, &Accounts), parent: (&Changes, &Accounts)) -> Result<Vec<TiedRows>> {
-    let link = child.0.table().link.as_ref().expect("it is a child");
-    let roles = &parent.0.roles;
-    let same = roles.equal(
-        &link.parent_columns,
-        &roles.of_row("p", &link.parent_columns),
-        &child.0.roles.of_row("c", &link.columns),
+    let join = child.0.table().parent_join.as_ref().expect("it is a child");
+    let treatments = &parent.0.treatments;
+    let same = treatments.equal(
+        &join.parent_columns,
+        &treatments.of_row("p", &join.parent_columns),
+        &child.0.treatments.of_row("c", &join.columns),
     );
     let mut pairs = Vec::new();
     // An insert of the parent takes back a delete made here, and a delete of it repeats one made at the source.

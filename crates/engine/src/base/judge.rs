@@ -20,7 +20,7 @@ pub enum Coverage {
 /// The rows of a parent table that have been compared before, by the digests that child rows find them by. Their child
 /// rows were compared with them, so one that the base lacks is new.
 pub struct Parents {
-    /// Those of the link, as places in the layout of the parent or the child, whichever is judged.
+    /// The join columns, as places in the layout of the parent or the child, whichever is judged.
     pub columns: Vec<usize>,
     pub known: HashSet<Vec<i64>>,
 }
@@ -104,8 +104,9 @@ impl Judge<'_> {
 
     /// A row that was moved here from another instance is not missing from a partial source: it is in that instance.
     fn has_moved_in(&self, sighting: &Sighting, was: &Was) -> bool {
-        let link = self.digests.table.link.as_ref().filter(|_| self.is_partial && sighting.there.is_none());
-        let columns = link.and_then(|link| self.digests.in_layout(&link.columns)).unwrap_or_default();
+        let join =
+            self.digests.table.parent_join.as_ref().filter(|_| self.is_partial && sighting.there.is_none());
+        let columns = join.and_then(|join| self.digests.in_layout(&join.columns)).unwrap_or_default();
         let mut cells = columns
             .into_iter()
             .filter_map(|it| Some(((*was.cells().get(it)?)?, sighting.here.as_ref()?[it])));

@@ -95,10 +95,10 @@ fn replaced(
     columns: &[usize],
     other: impl Fn(usize) -> Sql,
 ) -> Result<Changes> {
-    let row = changes.roles.row_of(|place| {
+    let row = changes.treatments.row_of(|place| {
         let ours = sql!("n.c{n}", n = place + 1);
         match columns.iter().find(|&&column| digests.places[column] == place) {
-            Some(&column) => changes.roles.column(place).cast(&sql!(
+            Some(&column) => changes.treatments.column(place).cast(&sql!(
                 "CASE WHEN {stays} THEN {other} ELSE {ours} END",
                 stays = stays(column),
                 other = other(column),
@@ -113,7 +113,7 @@ fn replaced(
         new = changes.new,
         masks
     );
-    Changes::new(changes.roles.clone(), changes.old.clone(), new.join_spools()?)
+    Changes::new(changes.treatments.clone(), changes.old.clone(), new.join_spools()?)
 }
 
 /// `found` has the source's rows as they are.
@@ -126,9 +126,10 @@ pub fn merge(
     let (masks, columns, unwritten) = staying(accounts, local_edits)?;
     let (mut listed, mut theirs) = (found.clone(), Spool::of("id int8, theirs text[]")?);
     if !masks.is_empty() {
-        let value = |alias, column: usize| found.roles.of_row(alias, &[digests.places[column]]).remove(0);
+        let value =
+            |alias, column: usize| found.treatments.of_row(alias, &[digests.places[column]]).remove(0);
         let texts = (0..digests.places.len()).map(|column| {
-            let text = to_text(&value("n", column), &found.roles.column(digests.places[column]).ty);
+            let text = to_text(&value("n", column), &found.treatments.column(digests.places[column]).ty);
             columns
                 .contains(&column)
                 .then(|| sql!("CASE WHEN {stays} THEN {text} END", stays = stays(column), text))
@@ -167,6 +168,6 @@ pub fn as_found(
     let masks =
         sql!("SELECT * FROM {masks} JOIN {theirs} USING (id) ORDER BY id", masks, theirs).join_spools()?;
     replaced(digests, listed, &masks, &columns, |column| {
-        listed.roles.column(digests.places[column]).cast(&sql!("m.theirs[{n}]", n = column + 1))
+        listed.treatments.column(digests.places[column]).cast(&sql!("m.theirs[{n}]", n = column + 1))
     })
 }

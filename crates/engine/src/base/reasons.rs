@@ -85,7 +85,7 @@ pub fn reasons(
     }
     let label = found
         .table()
-        .link
+        .parent_join
         .is_none()
         .then(|| catalog.entity_of(found.table()).label().ok().flatten())
         .flatten();
@@ -165,26 +165,26 @@ fn worded(
     columns: &std::collections::BTreeSet<usize>,
     label: Option<&Sql>,
 ) -> Result<Spool> {
-    let roles = &found.roles;
+    let treatments = &found.treatments;
     let label = label.map(|label| {
         sql!(
             "WHEN -1 THEN (SELECT '\"' || left({label}, 64) || '\"' FROM {row} t)",
             label,
-            row = roles.as_table("s")
+            row = treatments.as_table("s")
         )
     });
     let values = columns.iter().map(|&column| {
         sql!(
             "WHEN {column} THEN {value}",
             column,
-            value = shown(roles.of_row("s", &[digests.places[column]]))
+            value = shown(treatments.of_row("s", &[digests.places[column]]))
         )
     });
     let cases = Sql::join(" ", label.into_iter().chain(values));
     let side = |rows: &Spool| {
         sql!(
             "SELECT id, {key} AS key, CASE shown WHEN -2 THEN '' {cases} END COLLATE \"C\" AS value FROM {texts} JOIN {rows} s USING (id)",
-            key = roles.shown_key("s"),
+            key = treatments.shown_key("s"),
             cases,
             texts,
             rows
@@ -196,7 +196,7 @@ fn worded(
                     CASE WHEN shown >= 0 THEN concat(' ', o.value, ' here and ', n.value, ' there')
                          WHEN o.value <> n.value THEN concat(', as ', o.value, ' here and ', n.value, ' there') END, rest) COLLATE \"default\" AS reason
          FROM {texts} LEFT JOIN {old} o USING (id) LEFT JOIN {new} n USING (id)",
-        table = Sql::text(&format!("{} ", roles.table.shown())),
+        table = Sql::text(&format!("{} ", treatments.table.shown())),
         texts,
         old = side(&found.old)?,
         new = side(&found.new)?

@@ -20,7 +20,7 @@ pub fn horizon(table: &Table) -> Result<Option<Horizon>> {
         xid: i64,
     }
     let follows_others = table.follows_scope
-        || table.link.as_ref().is_some_and(|link| link.parent.is_filtered())
+        || table.parent_join.as_ref().is_some_and(|join| join.parent.is_filtered())
         || (table.config.filter.is_some()
             && table.prepared_filter.as_ref().is_none_or(|it| it.portable.is_none()));
     if follows_others || table.columns().iter().any(|column| column.holds_large_objects()) {
@@ -74,10 +74,10 @@ impl Written {
         let is_old = now.xid - earlier.xid > MAX_AGE / 10;
         let (count, rows, mut condition) = (counts[0].0, counts[0].1, Sql::all([is_written, inside]));
         if (1..=MAX_LISTED.min(rows / 100)).contains(&count) {
-            let places = sql!("SELECT t.ctid FROM {from} t WHERE {condition}", from = side.from, condition);
+            let ctids = sql!("SELECT t.ctid FROM {from} t WHERE {condition}", from = side.from, condition);
             condition = sql!(
-                "t.ctid = ANY (ARRAY(TABLE {places})) AND {condition}",
-                places = places.to_spool()?,
+                "t.ctid = ANY (ARRAY(TABLE {ctids})) AND {condition}",
+                ctids = ctids.to_spool()?,
                 condition
             );
         }

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use crate::error::Result;
 use crate::model::Config;
 
-/// A reference that could link a child with its parent.
+/// A reference that could join a child to its parent.
 #[derive(Clone, Deserialize)]
 pub struct ForeignKey {
     pub name: String,
@@ -47,7 +47,7 @@ impl ForeignKey {
 pub type ForeignKeys = HashMap<u32, Vec<ForeignKey>>;
 
 pub struct Child {
-    pub link: ForeignKey,
+    pub foreign_key: ForeignKey,
     pub listed: bool,
 }
 
@@ -95,34 +95,35 @@ impl Family {
     pub fn arrange(keys: &ForeignKeys, main: u32, tables: &[u32], listed: bool) -> Self {
         let members = || std::iter::once(&main).chain(tables);
         let inward = members().flat_map(|parent| keys.get(parent).into_iter().flatten());
-        let mut links = inward
+        let mut joining_keys = inward
             .filter(|key| key.table != main && tables.contains(&key.table) && (listed || key.leads_key))
             .collect_vec();
-        let reversed = links
+        let reversed = joining_keys
             .iter()
             .filter(|key| listed && key.not_null && key.parent != main)
             .map(|key| key.reversed())
             .collect_vec();
-        links.extend(&reversed);
+        joining_keys.extend(&reversed);
         // A row that a link table must reference belongs to its instance more plainly than by a column that may be NULL.
-        links.sort_by_key(|key| {
+        joining_keys.sort_by_key(|key| {
             std::cmp::Reverse((key.leads_key, key.not_null, key.is_reversed, key.cascades, key.columns.len()))
         });
         let mut family = Self::default();
-        let mut placed = HashSet::from([main]);
+        let mut adopted = HashSet::from([main]);
         loop {
-            links.retain(|key| !placed.contains(&key.table));
-            let possible = |key: &&&ForeignKey| placed.contains(&key.parent);
-            // Only a cycle makes a table settle for less than its best link, and then first one that must reference no other.
-            let best = links.iter().unique_by(|key| key.table).find(possible).or_else(|| {
-                let has_owner = |table: u32| links.iter().any(|key| key.table == table && key.not_null);
-                links.iter().filter(possible).min_by_key(|key| (!key.not_null, has_owner(key.table)))
+            joining_keys.retain(|key| !adopted.contains(&key.table));
+            let possible = |key: &&&ForeignKey| adopted.contains(&key.parent);
+            // Only a cycle makes a table settle for less than its best parent, and then first one that must reference no other.
+            let best = joining_keys.iter().unique_by(|key| key.table).find(possible).or_else(|| {
+                let has_owner =
+                    |table: u32| joining_keys.iter().any(|key| key.table == table && key.not_null);
+                joining_keys.iter().filter(possible).min_by_key(|key| (!key.not_null, has_owner(key.table)))
             });
-            let Some(&link) = best else { break };
-            placed.insert(link.table);
-            family.children.push(Child { link: link.clone(), listed });
+            let Some(&foreign_key) = best else { break };
+            adopted.insert(foreign_key.table);
+            family.children.push(Child { foreign_key: foreign_key.clone(), listed });
         }
-        family.strays = tables.iter().filter(|table| !placed.contains(table)).copied().collect();
+        family.strays = tables.iter().filter(|table| !adopted.contains(table)).copied().collect();
         family
     }
 }
@@ -130,11 +131,11 @@ impl Family {
 impl Child {
     pub fn why(&self) -> String {
         match self.listed {
-            true if self.link.is_reversed => {
-                format!("listed, and its link table references it by {}", self.link.name)
+            true if self.foreign_key.is_reversed => {
+                format!("listed, and its link table references it by {}", self.foreign_key.name)
             }
-            true => format!("listed, and linked by {}", self.link.name),
-            false => format!("its primary key starts with {}", self.link.name),
+            true => format!("listed, and linked by {}", self.foreign_key.name),
+            false => format!("its primary key starts with {}", self.foreign_key.name),
         }
     }
 }

@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 
-use super::relations::links;
+use super::relations::table_references;
 use crate::error::Result;
 use crate::model::{Config, EntityConfig, TableConfig};
 
@@ -16,13 +16,13 @@ type EntityWithTables<'a> = (&'a EntityConfig, Vec<&'a TableConfig>);
 #[derive(Default)]
 struct Company<'a> {
     names: Vec<String>,
-    holders: HashMap<u32, Vec<(&'a EntityConfig, &'a TableConfig)>>,
+    writers: HashMap<u32, Vec<(&'a EntityConfig, &'a TableConfig)>>,
 }
 
 impl<'a> Company<'a> {
     fn admit(&mut self, (entity, tables): &EntityWithTables<'a>) -> bool {
         let fits = |table: &&TableConfig| {
-            self.holders.get(&table.table_name).into_iter().flatten().all(|(other, theirs)| {
+            self.writers.get(&table.table_name).into_iter().flatten().all(|(other, theirs)| {
                 other.is_apart_from(entity)
                     && theirs.key == table.key
                     && other.scope.keys().eq(entity.scope.keys())
@@ -33,7 +33,7 @@ impl<'a> Company<'a> {
             self.names.push(entity.entity.clone());
             tables
                 .iter()
-                .for_each(|table| self.holders.entry(table.table_name).or_default().push((entity, table)));
+                .for_each(|table| self.writers.entry(table.table_name).or_default().push((entity, table)));
         }
         fits
     }
@@ -85,7 +85,7 @@ pub fn neighbourhood(config: &Config, entities: &[String]) -> Result<HashSet<Str
             groups.union(place, *places.entry(table.table_name).or_insert(place));
         }
     }
-    for (from, to) in links(config)? {
+    for (from, to) in table_references(config)? {
         if let (Some(&from), Some(&to)) = (places.get(&from), places.get(&to)) {
             groups.union(from, to);
         }

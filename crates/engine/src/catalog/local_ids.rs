@@ -33,19 +33,19 @@ type TableWithId<'a> = (&'a EntityConfig, &'a TableConfig);
 
 /// Which of the tables in `catalog` tells what the entity's source means by this id. `None` if that source's ids are
 /// copied as they are, and `Some(None)` if no table of that source has them.
-fn holder_for(
+fn id_table_for(
     entity: &EntityConfig,
     (table, id): &TableColumn,
     catalog: &[TableWithId],
 ) -> Option<Option<usize>> {
-    let holders = catalog.iter().positions(|(other, theirs)| {
+    let id_tables = catalog.iter().positions(|(other, theirs)| {
         theirs.table_name == *table
             && (&other.source, &other.source_schema) == (&entity.source, &entity.source_schema)
             && (other.scope.is_empty() || other.scope == entity.scope)
     });
-    match holders.min_by_key(|&place| catalog[place].0.entity != entity.entity) {
+    match id_tables.min_by_key(|&place| catalog[place].0.entity != entity.entity) {
         Some(place) if catalog[place].1.local_id.as_ref() != Some(id) => None,
-        holder => Some(holder),
+        id_table => Some(id_table),
     }
 }
 
@@ -104,7 +104,7 @@ impl LocalIds {
         for reference in others {
             for (from, to) in reference.from_columns.iter().zip(&reference.to_columns) {
                 let (from, to) = ((reference.from_table, from.clone()), (reference.to_table, to.clone()));
-                // Once its table has left the set-up, no holder is found for the id, and the column is refused.
+                // Once its table has left the set-up, no id table is found for the id, and the column is refused.
                 let is_lost = reference.is_translated
                     && config.table(to.0).is_none()
                     && reference.from_columns.len() == 1;
@@ -127,12 +127,12 @@ impl LocalIds {
         let source = |table: &TableConfig| {
             config.entity(&table.entity).map(|entity| (entity.source.clone(), entity.source_schema.clone()))
         };
-        let holders = config.tables.iter().filter(|table| table.local_id.is_some());
-        let holders: HashSet<_> = holders.map(|table| (table.table_name, source(table))).collect();
+        let id_tables = config.tables.iter().filter(|table| table.local_id.is_some());
+        let id_tables: HashSet<_> = id_tables.map(|table| (table.table_name, source(table))).collect();
         let ids = found.all().into_group_map();
         let is_held = |table: &TableConfig, name: &String| {
             let mut ids = ids.get(&(table.table_name, name.clone())).into_iter().flatten();
-            ids.any(|id| holders.contains(&(id.0, source(table))))
+            ids.any(|id| id_tables.contains(&(id.0, source(table))))
         };
         let new = config.tables.iter().map(|table| {
             let names = table.columns.iter().map(|column| &column.name);
@@ -165,14 +165,18 @@ impl LocalIds {
     }
 
     /// An entity for each local id that the `tables` reference and that none of the `open` ones has.
-    pub fn absent_holders(config: &Config, open: &HashSet<String>, tables: &[u32]) -> Result<Vec<String>> {
+    pub fn absent_id_entities(
+        config: &Config,
+        open: &HashSet<String>,
+        tables: &[u32],
+    ) -> Result<Vec<String>> {
         let found = if tables.is_empty() { Self::default() } else { Self::find(config)? };
         let ids = found.all().filter(|(user, _)| tables.contains(&user.0)).map(|(_, id)| id).unique();
-        let holder = |(table, id): &TableColumn| {
-            let holders = config.all_of(*table).filter(|it| it.local_id.as_ref() == Some(id));
-            holders.map(|it| it.entity.clone()).min_by_key(|entity| !open.contains(entity))
+        let id_table = |(table, id): &TableColumn| {
+            let id_tables = config.all_of(*table).filter(|it| it.local_id.as_ref() == Some(id));
+            id_tables.map(|it| it.entity.clone()).min_by_key(|entity| !open.contains(entity))
         };
-        Ok(ids.filter_map(holder).filter(|entity| !open.contains(entity)).collect())
+        Ok(ids.filter_map(id_table).filter(|entity| !open.contains(entity)).collect())
     }
 
     /// For `Table::translated`. `catalog` has each table of the call, in the order of their places.
@@ -185,7 +189,7 @@ impl LocalIds {
         let translation = |name: &str| {
             let column = (relation.oid, name.to_owned());
             match self.plain.get(&column) {
-                Some(id) => holder_for(entity, id, catalog),
+                Some(id) => id_table_for(entity, id, catalog),
                 None if self.embedded.iter().any(|it| it.0 == column) => None,
                 None => config.translated.contains(&column.1).then_some(None),
             }
@@ -202,7 +206,8 @@ impl LocalIds {
     ) -> Result<Vec<Embedded>> {
         let mut all = Vec::new();
         for ((_, name), id, reference) in self.embedded.iter().filter(|it| it.0.0 == relation.oid) {
-            let Some((column, holder)) = relation.position(name).zip(holder_for(entity, id, catalog)) else {
+            let Some((column, id_table)) = relation.position(name).zip(id_table_for(entity, id, catalog))
+            else {
                 continue;
             };
             let condition = Some(reference.condition.clone()).filter(|text| !text.is_empty());
@@ -221,13 +226,13 @@ impl LocalIds {
                 .collect();
             let is_premature = condition.as_ref().map(|text| lacks_a_row(relation.oid, text, &numbers));
             let (embedding, is_premature) = (reference.embedding()?, is_premature.transpose()?.flatten());
-            all.push(Embedded { column, embedding, holder, condition, reads, is_premature });
+            all.push(Embedded { column, embedding, id_table, condition, reads, is_premature });
         }
         Ok(all)
     }
 
-    /// For `Table::holders`.
-    pub fn holders(
+    /// For `Table::id_tables`.
+    pub fn id_tables(
         &self,
         translated: &BTreeMap<usize, Option<usize>>,
         relation: &Relation,
@@ -239,7 +244,7 @@ impl LocalIds {
         };
         translated
             .iter()
-            .filter_map(|(&column, holder)| Some((column, holder.or_else(|| any(column))?)))
+            .filter_map(|(&column, id_table)| Some((column, id_table.or_else(|| any(column))?)))
             .collect()
     }
 }

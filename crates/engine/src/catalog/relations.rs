@@ -39,7 +39,7 @@ pub fn in_schema(schema: &str) -> Result<Vec<u32>> {
 
 /// `(from, to)` of every foreign key and declared reference, between whole tables. A table that inherits from a
 /// registered one is a part of that.
-pub(super) fn links(config: &Config) -> Result<Vec<(u32, u32)>> {
+pub(super) fn table_references(config: &Config) -> Result<Vec<(u32, u32)>> {
     let declared = config.references.iter().map(|reference| (reference.from_table, reference.to_table));
     let foreign_keys: Vec<_> = sql!(
         "WITH RECURSIVE heir(oid, root) AS (
@@ -56,7 +56,7 @@ pub(super) fn links(config: &Config) -> Result<Vec<(u32, u32)>> {
 
 /// The production tables that reference one of `tables`, directly or through each other.
 pub fn production_tables(config: &Config, tables: &[u32]) -> Result<Vec<u32>> {
-    let users = links(config)?.into_iter().map(|(from, to)| (to, from)).into_group_map();
+    let users = table_references(config)?.into_iter().map(|(from, to)| (to, from)).into_group_map();
     let mut seen: HashSet<_> = config.tables.iter().map(|table| table.table_name).collect();
     let (mut due, mut found) = (tables.to_vec(), Vec::new());
     while let Some(table) = due.pop() {

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::local_ids::LocalIds;
 use super::{Relations, constraints, heirs};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Config, Entity, EntityConfig, Link, Relation, Table, TableConfig, stamp};
+use crate::model::{Catalog, Config, Entity, EntityConfig, ParentJoin, Relation, Table, TableConfig, stamp};
 use crate::session::expression::Filter;
 use crate::session::subtransaction;
 use crate::sql::Sql;
@@ -55,15 +55,16 @@ pub fn resolve(
             });
             let translated = local_ids.of((entity, config), relation, &members);
             let embedded = local_ids.embedded((entity, config), relation, &members)?;
-            let holders = translated.values().copied().chain(embedded.iter().map(|it| it.holder)).flatten();
-            let name = |holder: usize| (holder, relations[&members[holder].1.table_name].shown.clone());
+            let id_tables =
+                translated.values().copied().chain(embedded.iter().map(|it| it.id_table)).flatten();
+            let name = |id_table: usize| (id_table, relations[&members[id_table].1.table_name].shown.clone());
             let mut table = Table {
-                holder_names: holders.chain([tables.len()]).map(name).collect(),
+                id_table_names: id_tables.chain([tables.len()]).map(name).collect(),
                 embedded,
                 index: tables.len(),
                 entity: entities.len(),
                 registered_heirs: heirs::registered(all, relation),
-                holders: local_ids.holders(&translated, relation, &members),
+                id_tables: local_ids.id_tables(&translated, relation, &members),
                 translated,
                 taken: taken.collect(),
                 ..table(entity, config, relation, parent)?
@@ -100,7 +101,7 @@ fn table(
     relation: &Rc<Relation>,
     parent: Option<Rc<Table>>,
 ) -> Result<Table> {
-    let link = parent.map(|parent| {
+    let parent_join = parent.map(|parent| {
         if parent.key.is_empty() {
             let message = format!("table {} has no key, so it cannot have child tables", parent.shown());
             return Err(Error::new(Code::InvalidTableDefinition, message)
@@ -121,14 +122,14 @@ fn table(
                 "It links a child table with its parent. List the children again with syncunit_set_entity.",
             )
         };
-        Ok(Link {
+        Ok(ParentJoin {
             columns: relation.positions(&config.link).map_err(hint)?,
             parent_columns: parent.relation.positions(&config.parent_columns).map_err(hint)?,
             parent,
         })
     });
-    let link = link.transpose()?;
-    let mut scope = scope(entity, relation, link.as_ref())?;
+    let parent_join = parent_join.transpose()?;
+    let mut scope = scope(entity, relation, parent_join.as_ref())?;
     if config.view.as_ref().is_some_and(|view| view.append) {
         // Each refresh has rows of its own, as an entity with a scope has.
         let now = sql!("SELECT clock_timestamp()::text").first_text()?.unwrap_or_default();
@@ -164,7 +165,7 @@ fn table(
         index: 0,
         entity: 0,
         config: config.clone(),
-        link,
+        parent_join,
         relation: relation.clone(),
         // An index covers one table, and none that inherits from it.
         key_enforced: relation.keys.iter().any(covers) && !relation.counts_heirs(),
@@ -172,20 +173,24 @@ fn table(
         key,
         natural_key,
         embedded: Vec::new(),
-        holder_names: BTreeMap::new(),
+        id_table_names: BTreeMap::new(),
         registered_heirs: HashMap::new(),
         follows_scope: scope.len() < entity.scope.len(),
         scope,
         local_id,
         translated: BTreeMap::new(),
-        holders: BTreeMap::new(),
+        id_tables: BTreeMap::new(),
         taken: BTreeMap::new(),
     })
 }
 
-/// A child has a column of its parent's scope in its link, or else under the same name.
-fn scope(entity: &EntityConfig, relation: &Relation, link: Option<&Link>) -> Result<Vec<(usize, Sql)>> {
-    let Some(link) = link else {
+/// A child has a column of its parent's scope among its join columns, or else under the same name.
+fn scope(
+    entity: &EntityConfig,
+    relation: &Relation,
+    parent_join: Option<&ParentJoin>,
+) -> Result<Vec<(usize, Sql)>> {
+    let Some(parent_join) = parent_join else {
         let part = |(name, value): (&String, &serde_json::Value)| {
             let column = relation.position(name).ok_or_else(|| {
                 relation.no_column(name, &Miss::Unknown(None)).hint(format!(
@@ -198,9 +203,9 @@ fn scope(entity: &EntityConfig, relation: &Relation, link: Option<&Link>) -> Res
         };
         return entity.scope.iter().map(part).collect();
     };
-    let parts = link.parent.scope.iter().filter_map(|(column, value)| {
-        let linked = link.places(&[*column]).map(|places| link.columns[places[0]]);
-        let column = linked.or_else(|| relation.position(&link.parent.columns()[*column].name))?;
+    let parts = parent_join.parent.scope.iter().filter_map(|(column, value)| {
+        let in_join = parent_join.places(&[*column]).map(|places| parent_join.columns[places[0]]);
+        let column = in_join.or_else(|| relation.position(&parent_join.parent.columns()[*column].name))?;
         Some((column, value.clone()))
     });
     Ok(parts.collect())

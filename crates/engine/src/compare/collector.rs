@@ -4,7 +4,7 @@ use std::cmp::Ordering;
 
 use super::merge::{ChangeSink, Rules};
 use crate::error::Result;
-use crate::model::{Changes, Flaw, Roles};
+use crate::model::{Changes, Flaw, Treatments};
 use crate::session;
 use crate::session::{Row, RowCodec, SourceRow, Spool, Value};
 use crate::words::{Op, Word};
@@ -27,7 +27,7 @@ pub struct Counts {
 }
 
 pub struct Collector {
-    roles: Roles,
+    treatments: Treatments,
     old: Spool,
     new: Spool,
     /// `id, flaw` of the changes whose source row could not be mapped.
@@ -48,10 +48,10 @@ impl Counts {
 
 impl Collector {
     /// Changes are numbered from `first_id`.
-    pub fn new(roles: &Roles, first_id: i64, limit: i64, with_deletes: bool) -> Result<Self> {
-        let old = roles.no_rows()?;
+    pub fn new(treatments: &Treatments, first_id: i64, limit: i64, with_deletes: bool) -> Result<Self> {
+        let old = treatments.no_rows()?;
         Ok(Self {
-            roles: roles.clone(),
+            treatments: treatments.clone(),
             new: old.empty_copy(),
             old,
             flaws: Spool::of("id int8, flaw text")?,
@@ -59,17 +59,17 @@ impl Collector {
             first_id,
             limit,
             with_deletes,
-            with_inserts: roles.table.config.inserts,
+            with_inserts: treatments.table.config.inserts,
         })
     }
 
     pub fn changes(self) -> Result<Changes> {
-        Changes::new(self.roles, self.old, self.new)
+        Changes::new(self.treatments, self.old, self.new)
     }
 
     /// Keeps a new row, and its flaw unless that is past `worst`.
     fn keep(&self, head: &[Value; 2], codec: &RowCodec, source: SourceRow, worst: Flaw) -> Result<()> {
-        if let Some(flaw) = too_large(&self.roles, codec, source) {
+        if let Some(flaw) = too_large(&self.treatments, codec, source) {
             self.flaws.push(&[head[0], Value::Text(&flaw)])?;
             return codec.store_up_to(KEPT_OF_TOO_LARGE, &self.new, head, source);
         }
@@ -122,8 +122,8 @@ impl ChangeSink<RowCodec> for Collector {
 }
 
 /// The flaw of a row that is past the limit.
-pub(super) fn too_large(roles: &Roles, codec: &RowCodec, source: SourceRow) -> Option<String> {
-    let kind = if roles.is_keyless() { Flaw::Key } else { Flaw::Value };
+pub(super) fn too_large(treatments: &Treatments, codec: &RowCodec, source: SourceRow) -> Option<String> {
+    let kind = if treatments.is_keyless() { Flaw::Key } else { Flaw::Value };
     let (size, letter) = (codec.size(source), char::from(kind as u8));
     (size > MAX_ROW).then(|| {
         format!(

@@ -6,7 +6,7 @@ use crate::sql::Sql;
 
 /// Looks for a duplicate on both sides, in a key that no index enforces.
 pub fn check_key(pair: &TablePair) -> Result<()> {
-    if pair.roles.is_keyless() || (pair.table().key_enforced && !pair.table().is_mapped()) {
+    if pair.treatments.is_keyless() || (pair.table().key_enforced && !pair.table().is_mapped()) {
         return Ok(());
     }
     refuse_duplicates_here(pair, &Selection::All)?;
@@ -18,7 +18,7 @@ pub fn check_key(pair: &TablePair) -> Result<()> {
 
 /// The merge notices the source's by itself.
 pub(super) fn refuse_duplicates_here(pair: &TablePair, selection: &Selection) -> Result<()> {
-    if pair.roles.is_keyless() || pair.table().key_enforced {
+    if pair.treatments.is_keyless() || pair.table().key_enforced {
         return Ok(());
     }
     refuse_duplicates(&pair.destination, selection, "here", |query| query.column_of_texts())
@@ -27,7 +27,7 @@ pub(super) fn refuse_duplicates_here(pair: &TablePair, selection: &Selection) ->
 fn refuse_duplicates(
     side: &Side,
     selection: &Selection,
-    place: &str,
+    whereabouts: &str,
     run: impl Fn(&Sql) -> Result<Vec<String>>,
 ) -> Result<()> {
     let key = || numbered("", "v", side.table.key.len());
@@ -39,15 +39,15 @@ fn refuse_duplicates(
         condition = side.condition(selection),
         key = Sql::list(key())
     ))?;
-    found.first().map_or(Ok(()), |key| Err(duplicate(side, key, place)))
+    found.first().map_or(Ok(()), |key| Err(duplicate(side, key, whereabouts)))
 }
 
-pub(super) fn duplicate(side: &Side, key: &str, place: &str) -> Error {
+pub(super) fn duplicate(side: &Side, key: &str, whereabouts: &str) -> Error {
     let table = &side.table;
-    Error::new(Code::UniqueViolation, format!("table {} has a duplicate key {place}", table.shown()))
+    Error::new(Code::UniqueViolation, format!("table {} has a duplicate key {whereabouts}", table.shown()))
         .detail(format!("Key ({})={key} occurs more than once.", table.names(&table.key).join(", ")))
         .hint(
-            match side.place == 1
+            match side.number == 1
                 && table
                     .key
                     .iter()

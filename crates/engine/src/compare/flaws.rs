@@ -9,10 +9,10 @@ use crate::words::Op;
 /// `id, reason` of the changes in `flaws`, of the deletes whose row may be one of those, and of the changes that
 /// would point to a wrong large object.
 pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<Spool> {
-    let roles = &changes.roles;
+    let treatments = &changes.treatments;
     let mut parts = stray_numbers(pair, changes);
     if !flaws.is_empty() {
-        let embedded = roles.table.embedded.iter();
+        let embedded = treatments.table.embedded.iter();
         let mentions: Vec<_> = embedded.flat_map(|it| it.reads.iter().copied().chain([it.column])).collect();
         let flawed = sql!(
             "SELECT f.flaw, s.* FROM {flaws} f JOIN {new} s USING (id) LEFT JOIN {old} o USING (id)
@@ -22,7 +22,9 @@ pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<S
             old = changes.old,
             is_mention = Flaw::Mention.is(&sql!("f.flaw")),
             is_same = Sql::all(
-                mentions.iter().map(|&it| same_form(roles.of_row("s", &[it]), roles.of_row("o", &[it])))
+                mentions
+                    .iter()
+                    .map(|&it| same_form(treatments.of_row("s", &[it]), treatments.of_row("o", &[it])))
             )
         )
         .join_spools()?;
@@ -31,7 +33,7 @@ pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<S
             row = shown_row(changes),
             flawed
         ));
-        let mut sure = roles.table.key.clone();
+        let mut sure = treatments.table.key.clone();
         sure.retain(|column| pair.lookups.iter().all(|lookup| lookup.0 != *column));
         // A key that was refused is NULL, and may mean any row. An integer that is too large means none.
         let is_doubtful = |reading: &&Reading| match &reading.conversion {
@@ -42,20 +44,22 @@ pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<S
             |column: &mut usize| pair.readings.iter().filter(is_doubtful).any(|it| it.column == *column);
         let mut surest = sure.clone();
         let doubtful: Vec<_> = surest.extract_if(.., may_be_refused).collect();
-        let is_refused =
-            Sql::any(roles.of_row("s", &doubtful).iter().map(|value| sql!("num_nulls({value}) = 1", value)));
+        let is_refused = Sql::any(
+            treatments.of_row("s", &doubtful).iter().map(|value| sql!("num_nulls({value}) = 1", value)),
+        );
         let in_key =
             |more: &Sql| sql!("{is_in_key} AND {more}", is_in_key = Flaw::Key.is(&sql!("flaw")), more);
         parts.push(deletes_like(changes, &flawed, &sure, &in_key(&sql!("NOT {is_refused}", is_refused))));
         parts.extend(
             (!doubtful.is_empty()).then(|| deletes_like(changes, &flawed, &surest, &in_key(&is_refused))),
         );
-        if roles.table.has_two_keys() {
+        if treatments.table.has_two_keys() {
             let is_looked_up = |column: &usize| pair.lookups.iter().any(|lookup| lookup.0 == *column);
             let (open, sure): (Vec<_>, Vec<_>) =
-                roles.table.natural_key.iter().copied().partition(is_looked_up);
-            let is_open =
-                Sql::any(roles.of_row("s", &open).iter().map(|value| sql!("num_nulls({value}) = 1", value)));
+                treatments.table.natural_key.iter().copied().partition(is_looked_up);
+            let is_open = Sql::any(
+                treatments.of_row("s", &open).iter().map(|value| sql!("num_nulls({value}) = 1", value)),
+            );
             parts.push(deletes_like(
                 changes,
                 &flawed,
@@ -65,7 +69,7 @@ pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<S
         }
     }
     parts.extend(
-        (roles.table.has_two_keys() && changes.count(Op::Insert) > 0).then(|| unmatched(changes, flaws)),
+        (treatments.table.has_two_keys() && changes.count(Op::Insert) > 0).then(|| unmatched(changes, flaws)),
     );
     match parts.is_empty() {
         true => Ok(flaws.clone()),
@@ -75,14 +79,14 @@ pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<S
 
 fn shown_row(changes: &Changes) -> Sql {
     let table = Sql::text(&format!("{} ", changes.table().shown()));
-    sql!("{table} || {key}", table, key = changes.roles.shown_key("s"))
+    sql!("{table} || {key}", table, key = changes.treatments.shown_key("s"))
 }
 
 /// The rows that neither their natural key nor the memory could match, since that key is NULL or repeated. An insert and
 /// a delete with the same key may be one row.
 fn unmatched(changes: &Changes, flaws: &Spool) -> Sql {
-    let (roles, key) = (&changes.roles, &changes.table().natural_key);
-    let values = Sql::list(roles.of_row("s", key));
+    let (treatments, key) = (&changes.treatments, &changes.table().natural_key);
+    let values = Sql::list(treatments.of_row("s", key));
     sql!(
         "SELECT id, {row} || ' cannot be matched with a row of the other side: its key is '
                  || CASE num_nonnulls({values}) WHEN 0 THEN 'NULL' ELSE 'repeated' END AS reason
@@ -98,8 +102,8 @@ fn unmatched(changes: &Changes, flaws: &Spool) -> Sql {
 
 /// The deletes that agree in the `sure` columns with a flawed row `s` that is `picked`.
 fn deletes_like(changes: &Changes, flawed: &Spool, sure: &[usize], picked: &Sql) -> Sql {
-    let roles = &changes.roles;
-    let groups = roles.of_row("s", sure);
+    let treatments = &changes.treatments;
+    let groups = treatments.of_row("s", sure);
     sql!(
         "SELECT s.id, {row} || ' may be a source row that cannot be mapped: ' || substr(u.flaw, 2)
          FROM {old} s
@@ -111,14 +115,15 @@ fn deletes_like(changes: &Changes, flawed: &Spool, sure: &[usize], picked: &Sql)
         old = changes.old,
         more = Sql::more(&groups),
         picked,
-        same = roles.equal(sure, &groups, &roles.of_row("u", sure))
+        same = treatments.equal(sure, &groups, &treatments.of_row("u", sure))
     )
 }
 
 /// A query for each column that may hold large objects. A value that came without content is written as a number,
 /// which must neither stand where an object is expected, nor be that of an object here.
 fn stray_numbers(pair: &TablePair, changes: &Changes) -> Vec<Sql> {
-    let columns = pair.readings.iter().map(|reading| (reading.column, pair.roles.column(reading.column)));
+    let columns =
+        pair.readings.iter().map(|reading| (reading.column, pair.treatments.column(reading.column)));
     let query = |(place, column): (usize, &Column)| {
         let value = sql!("s.c{n}", n = place + 1);
         sql!(
@@ -147,16 +152,16 @@ fn stray_numbers(pair: &TablePair, changes: &Changes) -> Vec<Sql> {
 
 /// `id, reason` of the inserts whose key a row has that was not compared, since it is of another instance.
 pub fn taken_keys(changes: &Changes) -> Result<Spool> {
-    let (roles, table) = (&changes.roles, changes.table());
+    let (treatments, table) = (&changes.treatments, changes.table());
     sql!(
         "SELECT s.id, {table} || {key} || ' is here already, in an instance outside the release' FROM {new} s
          WHERE s.op = 'insert' AND {has_key} AND EXISTS (SELECT FROM {from} t WHERE {same_key})",
         table = Sql::text(&format!("{} ", table.shown())),
-        key = roles.shown_key("s"),
+        key = treatments.shown_key("s"),
         new = changes.new,
-        has_key = !roles.is_keyless(),
+        has_key = !treatments.is_keyless(),
         from = table.relation.own_rows(),
-        same_key = roles.has_key_of("s")
+        same_key = treatments.has_key_of("s")
     )
     .to_spool()
 }

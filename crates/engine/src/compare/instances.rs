@@ -108,7 +108,7 @@ impl Instances {
         self.keys.take().is_some()
     }
 
-    /// Call before each comparison. A long chain of references would need one for each link.
+    /// Call before each comparison. A long chain of references would need one for each reference.
     pub fn start_round(&mut self, pairs: &[TablePair]) {
         self.rounds += 1;
         if self.rounds > MAX_ROUNDS || !pairs.iter().all(|pair| pair.source.can_select()) {

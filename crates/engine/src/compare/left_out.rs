@@ -6,7 +6,7 @@
 
 use super::{Collector, MAX_FOUND, Wish, compare, keys_of};
 use crate::error::Result;
-use crate::model::{Changes, Flaw, Link, Selection, Side, Table, TablePair, numbered, renamed};
+use crate::model::{Changes, Flaw, ParentJoin, Selection, Side, Table, TablePair, numbered, renamed};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::{Method, Op};
@@ -78,19 +78,20 @@ fn has_passed_parents(table: &Table) -> bool {
 /// The `id` of the deletes whose parent row is kept.
 fn kept(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
     let table = changes.table();
-    let link = table.link.as_ref().filter(|_| has_kept_parents(table) && changes.count(Op::Delete) > 0);
-    let Some(link) = link else { return Spool::of_ids([]) };
-    let deletes = links(changes, link, &changes.old, Op::Delete)?;
-    let here = Side::destination(&link.parent);
+    let join =
+        table.parent_join.as_ref().filter(|_| has_kept_parents(table) && changes.count(Op::Delete) > 0);
+    let Some(join) = join else { return Spool::of_ids([]) };
+    let deletes = join_values(changes, join, &changes.old, Op::Delete)?;
+    let here = Side::destination(&join.parent);
     let keys = sql!(
         "SELECT {key} FROM {from} t WHERE EXISTS (SELECT FROM {deletes} r WHERE {is_parent})",
-        key = here.values(&link.parent.key, "u"),
+        key = here.values(&join.parent.key, "u"),
         from = here.from,
         deletes,
-        is_parent = is_parent(link, stored_values(&here, link))
+        is_parent = is_parent(join, stored_values(&here, join))
     );
-    let parents = compare_again(&pair_of(&link.parent)?, Some(&keys))?;
-    let stays = match link.parent.config.deletes {
+    let parents = compare_again(&pair_of(&join.parent)?, Some(&keys))?;
+    let stays = match join.parent.config.deletes {
         true => sql!("p.id IN (TABLE {kept})", kept = kept(&parents, pair_of)?),
         false => sql!("p.op = 'delete'"),
     };
@@ -99,7 +100,7 @@ fn kept(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
         deletes,
         old = parents.old,
         stays,
-        is_parent = is_parent(link, parents.roles.of_row("p", &link.parent_columns))
+        is_parent = is_parent(join, parents.treatments.of_row("p", &join.parent_columns))
     )
     .join_spools()
 }
@@ -107,39 +108,40 @@ fn kept(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
 /// The `id` of the inserts whose parent row is not here and does not come.
 fn passed(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
     let table = changes.table();
-    let link = table.link.as_ref().filter(|_| has_passed_parents(table) && changes.count(Op::Insert) > 0);
-    let Some(link) = link else { return Spool::of_ids([]) };
-    let here = Side::destination(&link.parent);
+    let join =
+        table.parent_join.as_ref().filter(|_| has_passed_parents(table) && changes.count(Op::Insert) > 0);
+    let Some(join) = join else { return Spool::of_ids([]) };
+    let here = Side::destination(&join.parent);
     let parentless = sql!(
         "SELECT * FROM {inserts} r WHERE NOT EXISTS (SELECT FROM {from} t WHERE {inside} AND {is_parent})",
-        inserts = links(changes, link, &changes.new, Op::Insert)?,
+        inserts = join_values(changes, join, &changes.new, Op::Insert)?,
         from = here.from,
         inside = here.unestimated(&Selection::All),
-        is_parent = is_parent(link, stored_values(&here, link))
+        is_parent = is_parent(join, stored_values(&here, join))
     )
     .to_spool()?;
     // An update brings a parent only where child rows find it by other columns than its key.
-    let by_key = link.parent_columns.iter().all(|column| link.parent.key.contains(column));
-    if parentless.is_empty() || (by_key && !link.parent.config.inserts) {
+    let by_key = join.parent_columns.iter().all(|column| join.parent.key.contains(column));
+    if parentless.is_empty() || (by_key && !join.parent.config.inserts) {
         return sql!("SELECT id FROM {parentless}", parentless).to_spool();
     }
-    let keys = link.places(&link.parent.key).map(|places| {
+    let keys = join.places(&join.parent.key).map(|places| {
         let key = renamed(places.into_iter().map(|place| sql!("u{n}", n = place + 1)));
         sql!("SELECT {key} FROM {parentless}", key, parentless)
     });
-    let parents = compare_again(&pair_of(&link.parent)?, keys.as_ref())?;
+    let parents = compare_again(&pair_of(&join.parent)?, keys.as_ref())?;
     sql!(
         "SELECT id FROM {parentless} r WHERE NOT EXISTS (SELECT FROM {coming} p WHERE {is_parent})",
         parentless,
         coming = others(&parents.new, &passed(&parents, pair_of)?).join_spools()?,
-        is_parent = is_parent(link, parents.roles.of_row("p", &link.parent_columns))
+        is_parent = is_parent(join, parents.treatments.of_row("p", &join.parent_columns))
     )
     .join_spools()
 }
 
-/// `id`, and the link as `u1, u2, ...`, of those `rows` that have the operation and name a parent.
-fn links(changes: &Changes, link: &Link, rows: &Spool, op: Op) -> Result<Spool> {
-    let values = changes.roles.of_row("s", &link.columns);
+/// `id`, and the join columns as `u1, u2, ...`, of those `rows` that have the operation and name a parent.
+fn join_values(changes: &Changes, join: &ParentJoin, rows: &Spool, op: Op) -> Result<Spool> {
+    let values = changes.treatments.of_row("s", &join.columns);
     sql!(
         "SELECT s.id, {named} FROM {rows} s WHERE s.op = {op} AND num_nulls({values}) = 0",
         named = renamed(values.clone()),
@@ -151,14 +153,14 @@ fn links(changes: &Changes, link: &Link, rows: &Spool, op: Op) -> Result<Spool> 
 }
 
 /// What child rows find the parent table's row `t` by.
-fn stored_values(parent: &Side, link: &Link) -> Vec<Sql> {
-    link.parent_columns.iter().map(|&column| parent.value(column).clone()).collect()
+fn stored_values(parent: &Side, join: &ParentJoin) -> Vec<Sql> {
+    join.parent_columns.iter().map(|&column| parent.value(column).clone()).collect()
 }
 
-/// Whether the row with these values is the parent of the row `r` of `links`.
-fn is_parent(link: &Link, values: Vec<Sql>) -> Sql {
-    let linked = numbered("r.", "u", link.columns.len());
-    Side::destination(&link.parent).equal(&link.parent_columns, values.into_iter(), linked)
+/// Whether the row with these values is the parent of the row `r` of `join_values`.
+fn is_parent(join: &ParentJoin, values: Vec<Sql>) -> Sql {
+    let linked = numbered("r.", "u", join.columns.len());
+    Side::destination(&join.parent).equal(&join.parent_columns, values.into_iter(), linked)
 }
 
 /// The changes, with all deletes, of at least the rows whose keys `u1, u2, ...` the query returns.
@@ -166,7 +168,7 @@ fn compare_again(pair: &TablePair, keys: Option<&Sql>) -> Result<Changes> {
     let width = pair.table().key.len();
     let keys = keys.filter(|_| width > 0 && pair.source.can_select());
     let keys = keys.map(|keys| keys_of(keys, width, MAX_FOUND)).transpose()?.flatten();
-    let mut collector = Collector::new(&pair.roles, 0, i64::MAX, true)?;
+    let mut collector = Collector::new(&pair.treatments, 0, i64::MAX, true)?;
     let wish = Wish { method: Method::Merge, exact: true, logged: None, expected: &|| Ok(0) };
     compare(pair, &keys.map_or(Selection::All, Selection::Rows), &wish, &mut collector)?;
     collector.changes()

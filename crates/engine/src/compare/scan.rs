@@ -10,7 +10,7 @@ use super::merge::{ChangeSink, Fault, Merge};
 use super::reader;
 use super::reader::{SourceReader, Traffic};
 use crate::error::{Code, Error, Result};
-use crate::model::{Flaw, Roles, Selection, TablePair, to_text};
+use crate::model::{Flaw, Selection, TablePair, Treatments, to_text};
 use crate::session::{Batch, RowCodec, SourceRow, SourceRows, Spool, each_batch};
 use crate::sql::Sql;
 
@@ -39,15 +39,15 @@ pub fn merge_table(
 }
 
 fn destination(pair: &TablePair, selection: &Selection) -> Sql {
-    let roles = &pair.roles;
+    let treatments = &pair.treatments;
     let rows = sql!(
         "(SELECT NULL::int8 AS nth{row} FROM {from} t WHERE {condition})",
-        row = roles.table_row(),
+        row = treatments.table_row(),
         from = pair.destination.from,
         condition = pair.destination.condition(selection)
     );
-    sorted(roles, &rows, None, |nth, text| {
-        sql!("{nth}{row}{text}", nth, row = roles.whole_row("s"), text = Sql::more(text))
+    sorted(treatments, &rows, None, |nth, text| {
+        sql!("{nth}{row}{text}", nth, row = treatments.whole_row("s"), text = Sql::more(text))
     })
 }
 
@@ -62,7 +62,7 @@ fn merge_as_sent(
 ) -> Result<()> {
     let mut codec = codec(pair, false)?;
     codec.flaw = pair.flaw().map(|_| pair.readings.len() + usize::from(reader::loss(pair).is_some()));
-    if !pair.roles.is_keyless() {
+    if !pair.treatments.is_keyless() {
         let rows = SourceReader::open(pair, reader::query(pair, selection, true), traffic)?;
         if merge(pair, &codec, destination, rows, sink)? {
             return Ok(());
@@ -70,7 +70,7 @@ fn merge_as_sent(
         sink.restart();
     }
     let rows = SourceReader::open(pair, reader::query(pair, selection, false), traffic)?;
-    let (rows, has_flaws) = spool(&pair.roles, &codec, rows)?;
+    let (rows, has_flaws) = spool(&pair.treatments, &codec, rows)?;
     merge_spooled(pair, &rows, has_flaws, destination, sink)
 }
 
@@ -82,28 +82,32 @@ fn merge_spooled(
     destination: &Sql,
     sink: &mut dyn ChangeSink<RowCodec>,
 ) -> Result<()> {
-    let roles = &pair.roles;
+    let treatments = &pair.treatments;
     let sent = Sql::list(pair.readings.iter().map(|reading| {
         let value = sql!("s.c{n}", n = reading.column + 1);
-        if reading.binary { value } else { to_text(&value, &roles.column(reading.column).ty) }
+        if reading.binary { value } else { to_text(&value, &treatments.column(reading.column).ty) }
     }));
     let flaw = has_flaws.then(|| sql!("s.op"));
-    let query =
-        sorted(roles, &sql!("{spool}", spool), flaw.as_ref().map(|flaw| Flaw::Key.is(flaw)), |nth, text| {
+    let query = sorted(
+        treatments,
+        &sql!("{spool}", spool),
+        flaw.as_ref().map(|flaw| Flaw::Key.is(flaw)),
+        |nth, text| {
             sql!(
                 "{sent}{key}{flaw}",
                 sent,
                 flaw = Sql::more(&flaw),
                 key = Sql::more(text.map(|text| [text, nth]).into_iter().flatten())
             )
-        });
-    let mut codec = codec(pair, roles.is_keyless())?;
-    codec.flaw = flaw.map(|_| pair.readings.len() + 2 * usize::from(roles.is_keyless()));
+        },
+    );
+    let mut codec = codec(pair, treatments.is_keyless())?;
+    codec.flaw = flaw.map(|_| pair.readings.len() + 2 * usize::from(treatments.is_keyless()));
     match merge(pair, &codec, destination, query.into_cursor(Batch::FIRST_FETCH)?, sink)? {
         true => Ok(()),
         false => Err(Error::new(
             Code::IndexCorrupted,
-            format!("the key of table {} has no consistent order", roles.table.shown()),
+            format!("the key of table {} has no consistent order", treatments.table.shown()),
         )
         .hint("Check the key's operator class and collation, and REINDEX the table.")),
     }
@@ -111,10 +115,15 @@ fn merge_spooled(
 
 /// Without a key, rows are ordered by their text, and equal ones are numbered. `select` gets that
 /// number and that text. The rows that meet `last` come after the others.
-fn sorted(roles: &Roles, rows: &Sql, last: Option<Sql>, select: impl Fn(Sql, Option<Sql>) -> Sql) -> Sql {
+fn sorted(
+    treatments: &Treatments,
+    rows: &Sql,
+    last: Option<Sql>,
+    select: impl Fn(Sql, Option<Sql>) -> Sql,
+) -> Sql {
     let last = last.map_or_else(Sql::default, |last| sql!("{last}, ", last));
-    if !roles.is_keyless() {
-        let order = Sql::list(roles.of_row("s", &roles.table.key));
+    if !treatments.is_keyless() {
+        let order = Sql::list(treatments.of_row("s", &treatments.table.key));
         return sql!(
             "SELECT {select} FROM {rows} s ORDER BY {last}{order}",
             select = select(sql!("s.nth"), None),
@@ -127,7 +136,7 @@ fn sorted(roles: &Roles, rows: &Sql, last: Option<Sql>, select: impl Fn(Sql, Opt
         "SELECT {select} FROM (SELECT s.*, {text} AS text, row_number() OVER (PARTITION BY {last}{text}) AS copy FROM {rows} s) s
          ORDER BY {last}s.text, s.copy", last,
         select = select(sql!("s.copy"), Some(sql!("s.text"))),
-        text = roles.row_text("s"),
+        text = treatments.row_text("s"),
         rows
     )
 }
@@ -162,10 +171,10 @@ fn merge(
 }
 
 /// With whether any row has a flaw.
-fn spool(roles: &Roles, codec: &RowCodec, rows: Box<dyn SourceRows + '_>) -> Result<(Spool, bool)> {
-    let (spool, mut has_flaws) = (roles.no_rows()?, false);
+fn spool(treatments: &Treatments, codec: &RowCodec, rows: Box<dyn SourceRows + '_>) -> Result<(Spool, bool)> {
+    let (spool, mut has_flaws) = (treatments.no_rows()?, false);
     let mut store = |row: SourceRow| {
-        has_flaws |= add_row(roles, codec, &spool, codec.flaw_text(row)?, row)?;
+        has_flaws |= add_row(treatments, codec, &spool, codec.flaw_text(row)?, row)?;
         Ok(())
     };
     each_batch(rows, |batch| (0..batch.len()).try_for_each(|row| store(batch.row(row))))?;
@@ -190,7 +199,7 @@ pub fn try_queries(pair: &TablePair) -> Result<()> {
     let here =
         sql!("SELECT t.* FROM {from} t WHERE {condition} LIMIT 0", from = pair.destination.from, condition);
     here.run().map_err(|error| unreadable(pair, error))?;
-    let query = reader::query(pair, &Selection::All, !pair.roles.is_keyless());
+    let query = reader::query(pair, &Selection::All, !pair.treatments.is_keyless());
     let there = pair.server.texts(&sql!("SELECT '' FROM ({query} LIMIT 0) t", query));
     there.map(drop).map_err(|error| reader::failure(pair, error))
 }

@@ -1,7 +1,7 @@
 //! Gives the changes of a `point_in_time` or `condensed` table their times, and turns the latter's deletes into marks.
 
 use crate::error::Result;
-use crate::model::{Changes, Role, Roles, key_text, micros_of, numbered, stamp, time_of};
+use crate::model::{Changes, Treatment, Treatments, key_text, micros_of, numbered, stamp, time_of};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Target;
@@ -9,7 +9,7 @@ use crate::words::Target;
 /// `id, at` of each change. `written` is as `logged` takes it, if the capture has missed nothing. Where it knows
 /// no time, the run's is the best bound, but a row that was only edited here keeps its own.
 pub fn times(changes: &Changes, written: Option<&[Sql]>) -> Result<Spool> {
-    let (roles, table) = (&changes.roles, changes.table());
+    let (treatments, table) = (&changes.treatments, changes.table());
     let names = || Sql::list(numbered("", "u", table.key.len()));
     let known = match written.filter(|parts| !parts.is_empty() && !table.key.is_empty()) {
         Some(parts) => sql!(
@@ -27,7 +27,7 @@ pub fn times(changes: &Changes, written: Option<&[Sql]>) -> Result<Spool> {
         now = micros_of("(SELECT clock_timestamp())"),
         rows = changes.rows(),
         known,
-        key = key_text(roles.of_row("s", &table.key)),
+        key = key_text(treatments.of_row("s", &table.key)),
         n = table.stamp(stamp::TIME).unwrap_or_default() + 1,
         old = changes.old
     )
@@ -35,26 +35,28 @@ pub fn times(changes: &Changes, written: Option<&[Sql]>) -> Result<Spool> {
 }
 
 pub fn stamped(changes: &Changes, times: &Spool) -> Result<Changes> {
-    let (table, Changes { roles, old, new, .. }) = (changes.table(), changes);
+    let (table, Changes { treatments, old, new, .. }) = (changes.table(), changes);
     let (time, op) = (table.stamp(stamp::TIME), table.stamp(stamp::OP));
-    let role =
-        |column: usize| if [time, op].contains(&Some(column)) { Role::Synced } else { roles.of[column] };
-    let roles = Roles { table: table.clone(), of: roles.all().into_iter().map(role).collect() };
+    let treatment = |column: usize| {
+        if [time, op].contains(&Some(column)) { Treatment::Synced } else { treatments.of[column] }
+    };
+    let treatments =
+        Treatments { table: table.clone(), of: treatments.all().into_iter().map(treatment).collect() };
     let (mut old, mut new) = (sql!("TABLE {old}", old), sql!("{new}", new));
     let mut written_as = sql!("s.op");
     if table.config.target == Target::Condensed {
         let marks = sql!(
             "SELECT s.id, s.op, s.nth{row} FROM {inserts} s JOIN {table} t ON {same_key} WHERE s.op = 'insert' AND NOT {is_live}",
-            row = roles.table_row(),
+            row = treatments.table_row(),
             inserts = changes.new,
             table = table.relation.own_rows(),
-            same_key = roles.has_key_of("s"),
+            same_key = treatments.has_key_of("s"),
             is_live = Target::is_live()
         )
         .to_spool()?;
         old = sql!(
             "SELECT id, 'update' AS op, nth{row} FROM ({old} UNION ALL TABLE {marks}) s",
-            row = roles.whole_row("s"),
+            row = treatments.whole_row("s"),
             old,
             marks
         );
@@ -64,9 +66,9 @@ pub fn stamped(changes: &Changes, times: &Spool) -> Result<Changes> {
             marks
         );
     }
-    let row = roles.row_of(|column| match Some(column) {
+    let row = treatments.row_of(|column| match Some(column) {
         place if place == time => time_of("w.at"),
-        place if place == op => roles.column(column).cast(&sql!("s.op")),
+        place if place == op => treatments.column(column).cast(&sql!("s.op")),
         _ => sql!("s.c{n}", n = column + 1),
     });
     let new = sql!(
@@ -76,5 +78,5 @@ pub fn stamped(changes: &Changes, times: &Spool) -> Result<Changes> {
         new,
         times
     );
-    Changes::new(roles, old.join_spools()?, new.join_spools()?)
+    Changes::new(treatments, old.join_spools()?, new.join_spools()?)
 }

@@ -65,7 +65,7 @@ pub trait TableAttachments {
     }
 }
 
-/// Keeps what an undo needs of placed attachments. It takes the ids of the run and of the apply.
+/// Keeps what an undo needs of installed attachments. It takes the ids of the run and of the apply.
 pub type KeepForUndo = Box<dyn FnOnce(i64, i64) -> Result<()>>;
 
 /// The attachments of the changes that one apply or undo may write. `chosen` has a flag for each node of the graph.
@@ -91,7 +91,7 @@ pub trait Shipment {
     }
 
     /// Puts what was staged in place.
-    fn place(&self) -> Result<KeepForUndo> {
+    fn install(&self) -> Result<KeepForUndo> {
         Ok(Box::new(|_, _| Ok(())))
     }
 }

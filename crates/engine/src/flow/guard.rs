@@ -12,7 +12,7 @@ use itertools::Itertools;
 use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::OpenRun;
 use crate::model::{
-    Catalog, Changes, Choice, Entity, Graph, Node, Pick, Role, Roles, Selection, Side, Table, stamp,
+    Catalog, Changes, Choice, Entity, Graph, Node, Pick, Selection, Side, Table, Treatment, Treatments, stamp,
 };
 use crate::sql::Sql;
 use crate::store::{StoredGraph, StoredRun};
@@ -64,7 +64,7 @@ impl Guard {
         stored: &StoredGraph,
         choice: &Choice,
     ) -> Result<BTreeMap<String, Error>> {
-        let is_shared = opened.tables.values().any(|roles| roles.table.is_scoped());
+        let is_shared = opened.tables.values().any(|treatments| treatments.table.is_scoped());
         let entities = if is_shared { store::entities_that_lose(opened.run.id)? } else { HashMap::new() };
         let losses = losses(opened, stored, choice, &entities)?;
         let mut refused = BTreeMap::new();
@@ -149,7 +149,7 @@ pub fn too_many_values(
 fn judge_rows(table: &Rc<Table>, loss: &Loss, is_one_instance: bool) -> Result<Option<String>> {
     let has_at_most = |rows: i64| has_at_most(table, None, rows);
     // Blocked deletes count as missing: the rest of an emptied table is no safer for them.
-    if table.link.is_none() && loss.rows > 0 && has_at_most(loss.missing)? {
+    if table.parent_join.is_none() && loss.rows > 0 && has_at_most(loss.missing)? {
         return Ok(Some(format!("the source has none of the rows of table {}", table.shown())));
     }
     // The children of one deleted instance may be most of a small table, and that is still an ordinary edit.
@@ -225,7 +225,7 @@ fn losses<'a>(
                 *loss.values.entry(column).or_default() += count;
             }
         };
-        match changes.roles.is_keyless() {
+        match changes.treatments.is_keyless() {
             true => nulls_without_key(changes, &mut add)?,
             false => nulls(changes, &mut add)?,
         }
@@ -234,9 +234,9 @@ fn losses<'a>(
 }
 
 /// The changes whose rows must be read to tell whether they are losses.
-fn to_look_into(tables: &BTreeMap<usize, Roles>, graph: &Graph, choice: &Choice) -> Vec<bool> {
-    let roles_of = |node: &Node| &tables[&(node.table as usize)];
-    let is_edit = |node: &Node| node.op == Op::Update || roles_of(node).is_keyless();
+fn to_look_into(tables: &BTreeMap<usize, Treatments>, graph: &Graph, choice: &Choice) -> Vec<bool> {
+    let treatments_of = |node: &Node| &tables[&(node.table as usize)];
+    let is_edit = |node: &Node| node.op == Op::Update || treatments_of(node).is_keyless();
     let mut edits = graph
         .picked(&choice.written)
         .filter(|node| is_edit(node) && node.op != Op::Insert)
@@ -244,15 +244,19 @@ fn to_look_into(tables: &BTreeMap<usize, Roles>, graph: &Graph, choice: &Choice)
     edits.retain(|table, count| *count as i64 >= SEVERAL && !nullable(&tables[table]).is_empty());
     let is_wanted = |(node, &is_written): (&Node, &bool)| {
         is_edit(node)
-            && (roles_of(node).table.config.target == Target::Condensed
+            && (treatments_of(node).table.config.target == Target::Condensed
                 || (is_written && edits.contains_key(&(node.table as usize))))
     };
     graph.nodes.iter().zip(&choice.written).map(is_wanted).collect()
 }
 
 /// The compared columns that can hold NULL.
-fn nullable(roles: &Roles) -> Vec<usize> {
-    roles.with(&[Role::Synced]).into_iter().filter(|&column| !roles.column(column).not_null).collect()
+fn nullable(treatments: &Treatments) -> Vec<usize> {
+    treatments
+        .with(&[Treatment::Synced])
+        .into_iter()
+        .filter(|&column| !treatments.column(column).not_null)
+        .collect()
 }
 
 /// The ids of the updates that mark a condensed row as deleted.
@@ -266,7 +270,7 @@ fn marks(changes: &Changes) -> Result<Vec<i64>> {
 
 /// Calls `add` with the change, the column and 1 for each value that an update overwrites with NULL.
 fn nulls(changes: &Changes, add: &mut impl FnMut(i64, usize, i64)) -> Result<()> {
-    let columns = nullable(&changes.roles);
+    let columns = nullable(&changes.treatments);
     let columns =
         columns.into_iter().filter(|column| changes.updated_columns().contains(column)).collect_vec();
     if columns.is_empty() {
@@ -293,7 +297,9 @@ fn nulls(changes: &Changes, add: &mut impl FnMut(i64, usize, i64)) -> Result<()>
 /// Without a key an edit is a delete and an insert, and nothing tells which belong together. So a column has as many
 /// overwrites as it both loses values and gains NULLs. They are all put down to the table's first change.
 fn nulls_without_key(changes: &Changes, add: &mut impl FnMut(i64, usize, i64)) -> Result<()> {
-    let (columns, Some(first)) = (nullable(&changes.roles), changes.old.reader().id()) else { return Ok(()) };
+    let (columns, Some(first)) = (nullable(&changes.treatments), changes.old.reader().id()) else {
+        return Ok(());
+    };
     let counts = Sql::list(columns.iter().map(|column| sql!("count(c{n})", n = column + 1)));
     let [before, after] = [&changes.old, &changes.new].map(|rows| {
         sql!("SELECT unnest(ARRAY[{counts}]::int8[]) FROM {rows}", counts, rows).column_of_ints()

@@ -21,12 +21,12 @@ pub fn of_values(OpenRun { run, catalog, tables }: &OpenRun, all: &ChangeSet) ->
         {
             continue;
         }
-        let inserts = tables.get(&target.index).map(|roles| run.inserts(roles)).transpose()?;
-        for Changes { roles, old, new, .. } in shown {
+        let inserts = tables.get(&target.index).map(|treatments| run.inserts(treatments)).transpose()?;
+        for Changes { treatments, old, new, .. } in shown {
             // A reference of several columns is named at its last one, which tends to be what the others only narrow down.
-            let place = from.columns.last().and_then(|name| roles.table.relation.position(name));
+            let place = from.columns.last().and_then(|name| treatments.table.relation.position(name));
             let values = |(rows, is_new): (&Spool, bool)| {
-                let values = from.select(&Sql::default(), &roles.as_table("s"));
+                let values = from.select(&Sql::default(), &treatments.as_table("s"));
                 sql!(
                     "SELECT s.id, {is_new} AS is_new, x.* FROM {rows} s, LATERAL ({values}) x",
                     is_new,

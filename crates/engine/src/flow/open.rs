@@ -162,7 +162,7 @@ pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Re
             .filter_map(|&table| Some(followed.config.table(table)?.entity.clone())),
     );
     entities.extend(Snapshot::pin(|| {
-        catalog::LocalIds::absent_holders(&followed.config, &followed.entities, &production)
+        catalog::LocalIds::absent_id_entities(&followed.config, &followed.entities, &production)
     })?);
     if production.is_empty() && entities.iter().all(|entity| followed.entities.contains(entity)) {
         return followed.resolve(Depth::Constraints);

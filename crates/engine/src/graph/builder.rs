@@ -2,7 +2,7 @@
 
 use super::moves::{Moves, some};
 use crate::error::Result;
-use crate::model::{Catalog, Cause, Changes, Projection, Role, Timing, same_form};
+use crate::model::{Catalog, Cause, Changes, Projection, Timing, Treatment, same_form};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
@@ -53,7 +53,7 @@ impl<'a> Rule<'a> {
 
 impl Builder<'_> {
     /// Adds an edge from `p.id` to `q.id` for each row of `from`, which joins spools alone.
-    pub fn link(&self, rule: Rule, from: &Sql) -> Result<()> {
+    pub fn add_between(&self, rule: Rule, from: &Sql) -> Result<()> {
         self.add(rule, "q.id", from)
     }
 
@@ -132,23 +132,23 @@ impl Builder<'_> {
 
     /// Equal rows are known by their number, so they are added from the first and removed from the last.
     pub fn copies(&self, changes: &Changes) -> Result<()> {
-        let roles = &changes.roles;
-        if !roles.is_keyless() || changes.is_empty() {
+        let treatments = &changes.treatments;
+        if !treatments.is_keyless() || changes.is_empty() {
             return Ok(());
         }
         let from = sql!(
             "(SELECT s.id, lag(s.id) OVER (PARTITION BY s.op, {text} ORDER BY CASE s.op WHEN 'delete' THEN -s.nth ELSE s.nth END) AS needs
               FROM {rows} s) p, LATERAL (SELECT p.needs AS id) q WHERE q.id IS NOT NULL",
-            text = roles.row_text("s"),
+            text = treatments.row_text("s"),
             rows = changes.rows()
         );
-        let reason = Sql::text(&format!("equal rows of {} are written in turn", roles.table.shown()));
-        self.link(Rule { constraint: None, ..Rule::new(Kind::Requires, "", reason) }, &from)
+        let reason = Sql::text(&format!("equal rows of {} are written in turn", treatments.table.shown()));
+        self.add_between(Rule { constraint: None, ..Rule::new(Kind::Requires, "", reason) }, &from)
     }
 
     /// Only the remembered pair of ids says that the two rows are one thing.
     pub fn renames(&self, changes: &Changes) -> Result<()> {
-        let (roles, table) = (&changes.roles, changes.table());
+        let (treatments, table) = (&changes.treatments, changes.table());
         if self.checks != Checks::Warnings
             || !changes.updated_columns().iter().any(|it| table.natural_key.contains(it))
         {
@@ -157,8 +157,8 @@ impl Builder<'_> {
         let reason = sql!(
             "{table} || {old} || ' is renamed to ' || {new} || ', since only its remembered id matches'",
             table = Sql::text(&format!("{} ", table.shown())),
-            old = roles.shown_key("o"),
-            new = roles.shown_key("p")
+            old = treatments.shown_key("o"),
+            new = treatments.shown_key("p")
         );
         let from = sql!(
             "{new} p JOIN {old} o USING (id) WHERE id IN ({renamed})",
@@ -171,22 +171,25 @@ impl Builder<'_> {
 
     /// No UPDATE can set a column that is GENERATED ALWAYS AS IDENTITY.
     pub fn identities(&self, changes: &Changes) -> Result<()> {
-        let roles = &changes.roles;
-        let identities =
-            roles.with(&[Role::Synced]).into_iter().filter(|&column| roles.column(column).identity_always);
-        for column in identities.filter(|column| !roles.table.key.contains(column) && !changes.old.is_empty())
+        let treatments = &changes.treatments;
+        let identities = treatments
+            .with(&[Treatment::Synced])
+            .into_iter()
+            .filter(|&column| treatments.column(column).identity_always);
+        for column in
+            identities.filter(|column| !treatments.table.key.contains(column) && !changes.old.is_empty())
         {
             let rest = format!(
                 " differs in \"{}\", which is GENERATED ALWAYS and cannot be updated",
-                roles.column(column).name
+                treatments.column(column).name
             );
             let reason = sql!(
                 "{table} || ' ' || {key} || {rest}",
-                table = Sql::text(roles.table.shown()),
-                key = roles.shown_key("p"),
+                table = Sql::text(treatments.table.shown()),
+                key = treatments.shown_key("p"),
                 rest = Sql::text(&rest)
             );
-            let same = same_form(roles.of_row("p", &[column]), roles.of_row("o", &[column]));
+            let same = same_form(treatments.of_row("p", &[column]), treatments.of_row("o", &[column]));
             let from = sql!(
                 "{new} p JOIN {old} o USING (id) WHERE NOT {same}",
                 new = changes.new,

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::moves::{Move, Moves};
 use crate::error::{Error, Result};
-use crate::model::{Catalog, ChangeSet, Changes, Pending, Projection, Reference, Roles, Table};
+use crate::model::{Catalog, ChangeSet, Changes, Pending, Projection, Reference, Table, Treatments};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
@@ -19,7 +19,7 @@ pub fn rows_in_the_way(
 ) -> Result<BTreeMap<usize, Pending>> {
     let mut seen = HashSet::new();
     for table in pending.values().filter(|pending| pending.changes.table().config.is_production) {
-        unseen(&table.places, &mut seen)?;
+        unseen(&table.ctids, &mut seen)?;
     }
     let mut found = BTreeMap::<_, Pending>::new();
     let mut frontier: ChangeSet = Pending::changes_of(pending);
@@ -29,9 +29,9 @@ pub fn rows_in_the_way(
             let references: Vec<_> =
                 catalog.references.iter().filter(|r| r.from.root == table.oid() && r.is_exact()).collect();
             let mut find = || {
-                let Some(places) = users(&references, &moves)? else { return Ok(None) };
-                let places = unseen(&with_descendants(&references, &places)?, &mut seen)?;
-                (!places.is_empty()).then(|| deletes(table, &places, below)).transpose()
+                let Some(ctids) = users(&references, &moves)? else { return Ok(None) };
+                let ctids = unseen(&with_descendants(&references, &ctids)?, &mut seen)?;
+                (!ctids.is_empty()).then(|| deletes(table, &ctids, below)).transpose()
             };
             let Some(rows) = find().map_err(|error: Error| {
                 error.during(format!("could not cascade into table {}", table.shown())).or_hint(
@@ -41,7 +41,7 @@ pub fn rows_in_the_way(
             else {
                 continue;
             };
-            below -= rows.places.len() as i64;
+            below -= rows.ctids.len() as i64;
             next.insert(table.index, rows.changes.with_rows(rows.changes.among(&rows.unforeseen))?);
             match found.get(&table.index) {
                 Some(earlier) => earlier.append(&rows)?,
@@ -54,7 +54,7 @@ pub fn rows_in_the_way(
     Ok(found)
 }
 
-fn placed(end: &Projection) -> Sql {
+fn select_with_ctids(end: &Projection) -> Sql {
     end.select(&sql!(", t.tableoid AS rel, t.ctid AS tid"), &end.from)
 }
 
@@ -65,7 +65,7 @@ fn users(references: &[&Reference], moves: &Moves) -> Result<Option<Spool>> {
         let Some(given_up) = moves.of(Move::GivesUp, &reference.to)? else { continue };
         let query = sql!(
             "SELECT r.rel, r.tid FROM ({rows}) r WHERE EXISTS (SELECT FROM {given_up} p WHERE {finds})",
-            rows = placed(&reference.from),
+            rows = select_with_ctids(&reference.from),
             given_up,
             finds = reference.finds_user("r", "p")
         );
@@ -79,63 +79,63 @@ fn users(references: &[&Reference], moves: &Moves) -> Result<Option<Spool>> {
 }
 
 /// Follows the table's references to itself in one query, however deep they go. With an index it goes
-/// row by row, lest a long chain cost a scan for each link.
-fn with_descendants(references: &[&Reference], places: &Spool) -> Result<Spool> {
+/// row by row, lest a long chain cost a scan for each reference.
+fn with_descendants(references: &[&Reference], ctids: &Spool) -> Result<Spool> {
     let own = || references.iter().filter(|reference| reference.to.root == reference.from.root);
     let steps = own().map(|reference| {
         sql!(
             "SELECT r.rel, r.tid FROM ({targets}) p JOIN ({users}) r ON {finds} WHERE (p.rel, p.tid) = (f.rel, f.tid)",
-            targets = placed(&reference.to),
-            users = placed(&reference.from),
+            targets = select_with_ctids(&reference.to),
+            users = select_with_ctids(&reference.from),
             finds = reference.finds_user("r", "p")
         )
     });
     let steps: Vec<_> = steps.collect();
     if steps.is_empty() {
-        return Ok(places.clone());
+        return Ok(ctids.clone());
     }
     sql!(
-        "WITH RECURSIVE found AS (TABLE {places} UNION SELECT n.* FROM found f, LATERAL ({steps}{by_row}) n) TABLE found",
+        "WITH RECURSIVE found AS (TABLE {ctids} UNION SELECT n.* FROM found f, LATERAL ({steps}{by_row}) n) TABLE found",
 by_row = if own().all(|reference| reference.indexed) { " OFFSET 0" } else { "" },
-        places,
+        ctids,
         steps = Sql::join(" UNION ALL ", steps)
     )
     .to_spool()
 }
 
-fn unseen(places: &Spool, seen: &mut HashSet<(i64, i64)>) -> Result<Spool> {
+fn unseen(ctids: &Spool, seen: &mut HashSet<(i64, i64)>) -> Result<Spool> {
     let fresh = Spool::of("rel oid, tid tid")?;
-    sql!("SELECT rel, tid, rel::int8, ((tid::text::point)[0] * 65536 + (tid::text::point)[1])::int8 FROM {places}", places)
+    sql!("SELECT rel, tid, rel::int8, ((tid::text::point)[0] * 65536 + (tid::text::point)[1])::int8 FROM {ctids}", ctids)
         .each(|row| if seen.insert((row.id(2), row.id(3))) { fresh.push_from(&[], row, 0) } else { Ok(()) })?;
     Ok(fresh)
 }
 
-fn deletes(table: &Rc<Table>, places: &Spool, below: i64) -> Result<Pending> {
-    let roles = Roles::whole(table);
-    let nth = match roles.is_keyless() {
-        true => sql!("row_number() OVER (PARTITION BY {text})", text = roles.row_text("s")),
+fn deletes(table: &Rc<Table>, ctids: &Spool, below: i64) -> Result<Pending> {
+    let treatments = Treatments::whole(table);
+    let nth = match treatments.is_keyless() {
+        true => sql!("row_number() OVER (PARTITION BY {text})", text = treatments.row_text("s")),
         false => sql!("NULL::int8"),
     };
-    let places = sql!("SELECT ({below}) - row_number() OVER () AS id, rel, tid FROM {places}", below, places)
+    let ctids = sql!("SELECT ({below}) - row_number() OVER () AS id, rel, tid FROM {ctids}", below, ctids)
         .to_spool()?;
     let old = sql!(
         "SELECT s.id, 'delete' AS op, {nth} AS nth{row}
-         FROM (SELECT p.id{columns} FROM {places} p JOIN {from} t ON (t.tableoid, t.ctid) = (p.rel, p.tid)) s",
+         FROM (SELECT p.id{columns} FROM {ctids} p JOIN {from} t ON (t.tableoid, t.ctid) = (p.rel, p.tid)) s",
         nth,
-        row = roles.whole_row("s"),
-        columns = roles.table_row(),
-        places,
+        row = treatments.whole_row("s"),
+        columns = treatments.table_row(),
+        ctids,
         from = table.relation.own_rows()
     )
     .to_spool()?;
-    let unforeseen = sql!("SELECT id FROM {places}", places).to_spool()?;
-    let unsure = sql!("TABLE {places}", places).to_spool()?;
+    let unforeseen = sql!("SELECT id FROM {ctids}", ctids).to_spool()?;
+    let unsure = sql!("TABLE {ctids}", ctids).to_spool()?;
     Ok(Pending {
-        changes: Changes::new(roles, old.clone(), old.empty_copy())?,
-        places,
+        changes: Changes::new(treatments, old.clone(), old.empty_copy())?,
+        ctids,
         unsure,
         unforeseen,
         twins: None,
-        in_place: old.empty_copy(),
+        already_done: old.empty_copy(),
     })
 }

@@ -9,7 +9,7 @@ use crate::sql::Sql;
 
 /// The table that a reference leads to, if its rows have labels.
 pub fn labelled<'a>(catalog: &'a Catalog, reference: &Reference) -> Option<&'a Table> {
-    let mut mains = catalog.tables_at(&reference.to).filter(|table| table.link.is_none());
+    let mut mains = catalog.tables_at(&reference.to).filter(|table| table.parent_join.is_none());
     mains.find(|table| catalog.entity_of(table).config.label.is_some()).map(|table| &**table)
 }
 
@@ -28,7 +28,7 @@ pub fn with_labels(
     };
     let (to, label) = (&reference.to, sql!(", left({label}, 100) COLLATE \"default\" AS label", label));
     let of_new = |changes: &Changes| {
-        let named = to.select(&label, &changes.roles.as_table("s"));
+        let named = to.select(&label, &changes.treatments.as_table("s"));
         sql!(
             "SELECT p.*, q.label, 2 AS rank FROM {rows} p JOIN (SELECT q.* FROM {new} s, LATERAL ({named}) q) q ON {finds}",
             rows,

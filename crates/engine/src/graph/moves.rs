@@ -84,14 +84,14 @@ impl<'a> Moves<'a> {
                 known = if is_open { " WHERE s.op <> 'insert'" } else { "" },
                 key = Sql::list(
                     changes
-                        .roles
-                        .of_row("s", &changes.roles.shown())
+                        .treatments
+                        .of_row("s", &changes.treatments.shown())
                         .into_iter()
                         .zip(key_names("", changes))
                         .map(|(value, name)| sql!("{value} AS {name}", value, name))
                 ),
                 rows,
-                values = projection.select(&Sql::default(), &changes.roles.as_table("s"))
+                values = projection.select(&Sql::default(), &changes.treatments.as_table("s"))
             )
         };
         let width = projection.values.len();
@@ -124,7 +124,7 @@ impl<'a> Moves<'a> {
 
 /// As many as a message shows.
 fn key_names(alias: &'static str, changes: &Changes) -> impl Iterator<Item = Sql> + use<> {
-    numbered(alias, "k", changes.roles.shown().len().min(32))
+    numbered(alias, "k", changes.treatments.shown().len().min(32))
 }
 
 pub fn some(spool: Spool) -> Option<Spool> {

@@ -29,7 +29,7 @@ pub(super) fn remarks(
     changes: &ChangeSet,
     units: &Units,
     edges: &Edges,
-    links: &Spool,
+    requirements: &Spool,
     blocked: &Spool,
 ) -> Result<Option<Spool>> {
     let has_deletes = changes.values().any(|changes| changes.count(Op::Delete) > 0);
@@ -38,14 +38,14 @@ pub(super) fn remarks(
         edges = edges.rows,
         cause = Cause::Unknown.code()
     );
-    if links.is_empty() || (blocked.is_empty() && !has_deletes && !unknown.exists()?) {
+    if requirements.is_empty() || (blocked.is_empty() && !has_deletes && !unknown.exists()?) {
         return Ok(None);
     }
     let Some(graph) = concerned(
         catalog,
         units,
         edges,
-        links,
+        requirements,
         &sql!("(SELECT id FROM {blocked} UNION ALL {unknown})", blocked, unknown),
     )?
     else {
@@ -93,20 +93,20 @@ fn concerned(
     catalog: &Catalog,
     units: &Units,
     edges: &Edges,
-    links: &Spool,
+    requirements: &Spool,
     in_doubt: &Sql,
 ) -> Result<Option<Graph>> {
     let starts = sql!(
-        "SELECT DISTINCT needs FROM {links} WHERE needs IN (
+        "SELECT DISTINCT needs FROM {requirements} WHERE needs IN (
              SELECT unit FROM {heads} WHERE deletes > 0 UNION ALL SELECT unit FROM {members} JOIN {in_doubt} d USING (id))",
-        links,
+        requirements,
         heads = units.heads,
         members = units.members,
         in_doubt
     );
     let ids = Spool::of_ids([])?;
     reach(
-        &sql!("SELECT needs, unit FROM {links}", links),
+        &sql!("SELECT needs, unit FROM {requirements}", requirements),
         session::joining_spools(|| starts.column_of_ints())?,
         |unit, _| ids.push(&[Value::Int(unit)]),
     )?;
@@ -234,13 +234,13 @@ impl UnitRemarks<'_> {
             )
         });
         let units = deletes.iter().map(|&delete| pulls.unit_of(delete)).unique().collect_vec();
-        let (place, named) = match units.len() {
+        let (lead_in, named) = match units.len() {
             _ if has_more => ("first in".to_owned(), 1),
             count @ ..=MAX_NAMED => ("in".to_owned(), count),
             count => (format!("in {count} units such as"), MAX_NAMED),
         };
         let at_least = if has_more { "at least " } else { "" };
-        let reason = format!("it also deletes {at_least}{}, {place} ", rows.format(" and "));
+        let reason = format!("it also deletes {at_least}{}, {lead_in} ", rows.format(" and "));
         self.add(exit, Rank::PullsDelete, &reason, &units[..named])
     }
 }

@@ -8,10 +8,10 @@ use crate::session;
 use crate::session::{Spool, Value};
 use crate::sql::Sql;
 
-/// Searches along the pairs that `links` returns, of numbers from 0. `found` gets each number once, with the one
+/// Searches along the pairs that `arcs` returns, of numbers from 0. `found` gets each number once, with the one
 /// that it was reached from unless it is a start.
 pub fn reach(
-    links: &Sql,
+    arcs: &Sql,
     starts: impl IntoIterator<Item = i64>,
     mut found: impl FnMut(i64, Option<i64>) -> Result<()>,
 ) -> Result<()> {
@@ -19,7 +19,7 @@ pub fn reach(
     if starts.peek().is_none() {
         return Ok(());
     }
-    breadth_first(links.collect(|row| Ok(row.pair()))?, starts).try_for_each(|(number, from)| {
+    breadth_first(arcs.collect(|row| Ok(row.pair()))?, starts).try_for_each(|(number, from)| {
         session::check_interrupts();
         found(number.into(), (from != number).then_some(from.into()))
     })
@@ -70,7 +70,7 @@ impl Edges {
     }
 
     /// `unit, needs` of the units that require another.
-    pub fn links(&self, members: &Spool) -> Result<Spool> {
+    pub fn requirements(&self, members: &Spool) -> Result<Spool> {
         sql!(
             "SELECT DISTINCT p.unit, q.unit AS needs
              FROM {edges} e JOIN {members} p ON p.id = e.id JOIN {members} q ON q.id = e.needs
@@ -85,7 +85,7 @@ impl Edges {
     pub fn units_reached(&self, members: &Spool, asked: &[bool], only_required: bool) -> Result<Vec<bool>> {
         let mut reached = asked.to_vec();
         if asked.contains(&false) {
-            let links = sql!(
+            let arcs = sql!(
                 "SELECT DISTINCT p.unit, q.unit FROM {edges} e JOIN {members} p ON p.id = e.id JOIN {members} q ON q.id = e.needs
                  WHERE p.unit <> q.unit AND (e.kind = 'requires' OR NOT {only_required})",
                 edges = self.rows,
@@ -93,7 +93,7 @@ impl Edges {
                 only_required
             );
             let starts = (0..).zip(asked).filter(|(_, asked)| **asked).map(|(unit, _)| unit);
-            reach(&sql!("TABLE {links}", links = links.join_spools()?), starts, |unit, _| {
+            reach(&sql!("TABLE {arcs}", arcs = arcs.join_spools()?), starts, |unit, _| {
                 reached[unit as usize] = true;
                 Ok(())
             })?;

@@ -48,7 +48,7 @@ pub fn await_contested(edges: &Builder, reference: &Reference, contested: &Spool
         finds = reference.finds_target("p", "q"),
         contested
     );
-    edges.link(
+    edges.add_between(
         rules.rule(Kind::Requires, rules.uses(", under which each side may have a row of its own")),
         &from,
     )
@@ -120,7 +120,7 @@ impl ReferenceRules<'_> {
         let mut unmet = set.clone();
         if let Some(brought) = &self.brought {
             let from = sql!("{set} p JOIN {brought} q ON {finds} AND p.id <> q.id", set, brought, finds);
-            self.edges.link(self.rule(Kind::Requires, self.uses("")), &from)?;
+            self.edges.add_between(self.rule(Kind::Requires, self.uses("")), &from)?;
             let rest = sql!(
                 "SELECT * FROM {set} p WHERE NOT EXISTS (SELECT FROM {brought} q WHERE {finds})",
                 set,
@@ -184,7 +184,7 @@ impl ReferenceRules<'_> {
     }
 
     /// An action fires on every row that points to the value at the end of the statement, so a
-    /// row may point to the value's next holder only after that. Only a cascade within one row,
+    /// row may point to the next row with the value only after that. Only a cascade within one row,
     /// from `1.0` to `1.00`, does no harm.
     fn waits_for_action(&self, set: &Spool) -> Result<()> {
         let (Some(given_up), Some(brought)) = (&self.given_up, &self.brought) else { return Ok(()) };
@@ -208,7 +208,7 @@ impl ReferenceRules<'_> {
             firing,
             finds = self.reference.finds_target("p", "q")
         );
-        self.edges.link(Rule { timing: Timing::EarlierStatement, ..rule }, &from)
+        self.edges.add_between(Rule { timing: Timing::EarlierStatement, ..rule }, &from)
     }
 
     fn target_is_updated(&self, set: &Spool) -> Result<()> {
@@ -221,7 +221,7 @@ impl ReferenceRules<'_> {
             updated,
             finds = self.reference.finds_target("p", "q")
         );
-        self.edges.link(Rule { between_units: true, ..rule }, &from)
+        self.edges.add_between(Rule { between_units: true, ..rule }, &from)
     }
 
     /// A change that gives up a value requires the changes that stop pointing to it.
@@ -238,7 +238,7 @@ impl ReferenceRules<'_> {
                 finds
             )
             .join_spools()?;
-            self.edges.link(
+            self.edges.add_between(
                 required(),
                 &sql!("{pairs} p, LATERAL (SELECT p.needs AS id) q WHERE p.id <> q.id", pairs),
             )?;
@@ -255,7 +255,7 @@ impl ReferenceRules<'_> {
             && let Some(passing) = self.may_pass_on(&held)?
         {
             let same = self.reference.same_target("p", "q");
-            self.edges.link(
+            self.edges.add_between(
                 required(),
                 &sql!("{passing} p JOIN {brought} q ON {same} AND p.id <> q.id", passing, brought, same),
             )?;

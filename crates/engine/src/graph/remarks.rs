@@ -26,7 +26,7 @@ pub fn remarks(
     changes: &ChangeSet,
     units: &Units,
     edges: &Edges,
-    links: &Spool,
+    requirements: &Spool,
     blocked: &Spool,
 ) -> Result<Spool> {
     if edges.rows.is_empty() {
@@ -82,7 +82,7 @@ pub fn remarks(
         blocks = Rank::Blocks
     )
     .join_spools()?;
-    if let Some(found) = pulled::remarks(catalog, changes, units, edges, links, blocked)? {
+    if let Some(found) = pulled::remarks(catalog, changes, units, edges, requirements, blocked)? {
         let more = sql!(
             "SELECT id, unit, rank, 'warning', CASE rank WHEN {takes} THEN 'blocked' ELSE 'warning' END, '', reason,
                     units, names, tables, NULL::int8, NULL::text, NULL::bool, NULL::text FROM {found}",

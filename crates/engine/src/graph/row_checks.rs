@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::edges::Edges;
 use super::sifting::{evaluate, sift};
 use crate::error::Result;
-use crate::model::{Catalog, ChangeSet, Changes, Role, Triggers, same_form, shown};
+use crate::model::{Catalog, ChangeSet, Changes, Treatment, Triggers, same_form, shown};
 use crate::session;
 use crate::session::expression::default_of;
 use crate::session::{Spool, Value};
@@ -76,9 +76,9 @@ impl Edges {
 
 /// A generated column that could not be computed stands as NULL. Computing it once more tells why.
 fn generated(changes: &Changes) -> Result<Vec<RowCheck>> {
-    let (roles, table) = (&changes.roles, changes.table().oid());
+    let (treatments, table) = (&changes.treatments, changes.table().oid());
     let check = |column: usize| {
-        let described = roles.column(column);
+        let described = treatments.column(column);
         Ok(RowCheck {
             table,
             kind: Demand::Generated,
@@ -94,7 +94,7 @@ fn generated(changes: &Changes) -> Result<Vec<RowCheck>> {
             is_unsteady: false,
         })
     };
-    roles.with(&[Role::Generated]).into_iter().map(check).collect()
+    treatments.with(&[Treatment::Generated]).into_iter().map(check).collect()
 }
 
 /// Holds one table's new rows against its checks.
@@ -107,11 +107,16 @@ struct RowChecker<'a> {
 
 impl<'a> RowChecker<'a> {
     fn new(changes: &'a Changes, triggers: Option<&'a Triggers>) -> Result<Self> {
-        let (roles, mut unknown) = (&changes.roles, changes.table().fills());
-        for column in roles.with(&[Role::Kept]).into_iter().filter(|&column| roles.column(column).has_default)
+        let (treatments, mut unknown) = (&changes.treatments, changes.table().fills());
+        for column in treatments
+            .with(&[Treatment::Kept])
+            .into_iter()
+            .filter(|&column| treatments.column(column).has_default)
         {
             unknown.extend(
-                default_of(roles.table.oid(), roles.column(column).number)?.is_none().then_some(column),
+                default_of(treatments.table.oid(), treatments.column(column).number)?
+                    .is_none()
+                    .then_some(column),
             );
         }
         Ok(Self { changes, triggers, unknown })
@@ -124,18 +129,20 @@ impl<'a> RowChecker<'a> {
     /// The edge that a breach by this operation gives. Where a trigger may still mend the row, it is only a warning,
     /// and none at all for a column that the source does not give: filling that is the trigger's job.
     fn edge(&self, check: &RowCheck, op: Op) -> Option<Kind> {
-        let (roles, columns) = (&self.changes.roles, self.columns(check));
+        let (treatments, columns) = (&self.changes.treatments, self.columns(check));
         let set = match (self.triggers, op) {
             (None, _) => &[][..],
             (Some(triggers), Op::Insert) => &triggers.set_on_insert,
             (Some(triggers), _) => &triggers.set_on_update,
         };
-        let is_generated = columns.iter().any(|&column| roles.of[column] == Role::Generated);
-        let is_set = |column: &&usize| set.contains(&roles.column(**column).name);
+        let is_generated = columns.iter().any(|&column| treatments.of[column] == Treatment::Generated);
+        let is_set = |column: &&usize| set.contains(&treatments.column(**column).name);
         // A value is cast to its domain before any trigger sees it.
         let mended = columns.iter().filter(is_set).filter(|_| check.kind != Demand::Domain).collect_vec();
         let is_unknown = self.unknown.iter().any(|column| is_generated || columns.contains(column));
-        if (op == Op::Insert && is_unknown) || mended.iter().any(|&&column| roles.of[column] == Role::Kept) {
+        if (op == Op::Insert && is_unknown)
+            || mended.iter().any(|&&column| treatments.of[column] == Treatment::Kept)
+        {
             return None;
         }
         let is_open = check.is_unsteady || !mended.is_empty() || (is_generated && !set.is_empty());
@@ -154,7 +161,7 @@ impl<'a> RowChecker<'a> {
         sql!(
             "SELECT s.* FROM {rows} s, LATERAL (SELECT FROM {named} t WHERE {breach}) t",
             rows,
-            named = self.changes.roles.as_table("s"),
+            named = self.changes.treatments.as_table("s"),
             breach
         )
     }
@@ -171,7 +178,7 @@ impl<'a> RowChecker<'a> {
     }
 
     fn add_edges(&self, check: &RowCheck, suspects: &Spool, edges: &Spool) -> Result<()> {
-        let (roles, columns) = (&self.changes.roles, self.columns(check));
+        let (treatments, columns) = (&self.changes.treatments, self.columns(check));
         let broken = sql!("SELECT NULL::text AS error, * FROM {suspects} LIMIT 0", suspects).to_spool()?;
         let sifted = sift(
             suspects,
@@ -189,13 +196,13 @@ impl<'a> RowChecker<'a> {
             _ => sql!(
                 "{names} || {values}",
                 names = Sql::text(&format!("({})=", check.columns.join(", "))),
-                values = shown(roles.of_row("s", &columns))
+                values = shown(treatments.of_row("s", &columns))
             ),
         };
         let is_assigned = match check.kind {
             Demand::Domain => sql!(
                 "s.op = 'insert' OR NOT {same}",
-                same = same_form(roles.of_row("s", &columns), roles.of_row("o", &columns))
+                same = same_form(treatments.of_row("s", &columns), treatments.of_row("o", &columns))
             ),
             _ => sql!("true"),
         };
@@ -206,8 +213,8 @@ impl<'a> RowChecker<'a> {
              FROM (SELECT *, CASE op WHEN 'insert' THEN {on_insert}::text ELSE {on_update}::text END AS kind FROM {broken}) s
              LEFT JOIN {old} o USING (id) WHERE kind IS NOT NULL AND ({is_assigned})",
             name = check.name.as_deref().map(Sql::text),
-            table = Sql::text(&format!("{} ", roles.table.shown())),
-            key = roles.shown_key("s"),
+            table = Sql::text(&format!("{} ", treatments.table.shown())),
+            key = treatments.shown_key("s"),
             values,
             refuser = Sql::text(&format!(", which {}", check.refuser)),
             unless = Sql::text(if check.is_unsteady { " as things stand" } else { " unless a trigger mends it" }),

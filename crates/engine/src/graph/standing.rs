@@ -2,7 +2,7 @@
 
 use super::sifting::sift;
 use crate::error::Result;
-use crate::model::{Changes, Role};
+use crate::model::{Changes, Treatment};
 use crate::session::Spool;
 use crate::session::expression::default_of;
 use crate::sql::Sql;
@@ -10,40 +10,42 @@ use crate::sql::Sql;
 /// Columns that are not written keep their value or take their default, and generated columns are
 /// computed. A default that cannot be known beforehand, such as `nextval`, stands as NULL.
 pub fn as_they_will_stand(changes: Changes) -> Result<Changes> {
-    if changes.new.is_empty() || changes.roles.of.iter().all(|&role| role == Role::Synced) {
+    if changes.new.is_empty() || changes.treatments.of.iter().all(|&role| role == Treatment::Synced) {
         return Ok(changes);
     }
-    let Changes { roles, old, mut new, .. } = changes;
-    let default = |column: usize| match roles.of[column] {
-        Role::Kept | Role::Generated => default_of(roles.table.oid(), roles.column(column).number),
-        Role::Synced | Role::InsertOnly => Ok(None),
+    let Changes { treatments, old, mut new, .. } = changes;
+    let default = |column: usize| match treatments.of[column] {
+        Treatment::Kept | Treatment::Generated => {
+            default_of(treatments.table.oid(), treatments.column(column).number)
+        }
+        Treatment::Synced | Treatment::InsertOnly => Ok(None),
     };
-    let defaults = roles.all().into_iter().map(default).collect::<Result<Vec<Option<Sql>>>>()?;
-    let default = |column: usize| roles.column(column).cast(&sql!("{value}", value = defaults[column]));
+    let defaults = treatments.all().into_iter().map(default).collect::<Result<Vec<Option<Sql>>>>()?;
+    let default = |column: usize| treatments.column(column).cast(&sql!("{value}", value = defaults[column]));
 
-    let row = roles.row_of(|column| {
-        let template = match roles.of[column] {
-            Role::Synced | Role::Generated => "n.c{n}",
-            Role::InsertOnly => "CASE n.op WHEN 'insert' THEN n.c{n} ELSE o.c{n} END",
-            Role::Kept => "CASE n.op WHEN 'insert' THEN {default} ELSE o.c{n} END",
+    let row = treatments.row_of(|column| {
+        let template = match treatments.of[column] {
+            Treatment::Synced | Treatment::Generated => "n.c{n}",
+            Treatment::InsertOnly => "CASE n.op WHEN 'insert' THEN n.c{n} ELSE o.c{n} END",
+            Treatment::Kept => "CASE n.op WHEN 'insert' THEN {default} ELSE o.c{n} END",
         };
         sql!(template, n = column + 1, default = default(column))
     });
     new = sql!("SELECT n.id, n.op, n.nth{row} FROM {new} n LEFT JOIN {old} o USING (id)", row, new, old)
         .join_spools()?;
 
-    if roles.of.contains(&Role::Generated) {
-        let generated = roles.with(&[Role::Generated]).into_iter();
+    if treatments.of.contains(&Treatment::Generated) {
+        let generated = treatments.with(&[Treatment::Generated]).into_iter();
         let generated =
             generated.map(|column| sql!("{value} AS c{n}", value = default(column), n = column + 1));
-        let row = roles.row_of(|column| {
+        let row = treatments.row_of(|column| {
             sql!(
                 "{row}.c{n}",
-                row = if roles.of[column] == Role::Generated { "g" } else { "s" },
+                row = if treatments.of[column] == Treatment::Generated { "g" } else { "s" },
                 n = column + 1
             )
         });
-        let (generated, named, computed) = (Sql::list(generated), roles.as_table("s"), new.empty_copy());
+        let (generated, named, computed) = (Sql::list(generated), treatments.as_table("s"), new.empty_copy());
         let compute = |rows: &Spool| {
             sql!(
                 "SELECT s.id, s.op, s.nth{row} FROM {rows} s, LATERAL (SELECT {generated} FROM {named} t) g",
@@ -55,15 +57,15 @@ pub fn as_they_will_stand(changes: Changes) -> Result<Changes> {
         };
         // A row for which that fails keeps its NULLs, and the row checks block it.
         sift(&new, &compute, &computed, &|row, _| computed.push_from(&[], row, 0))?.map_err(|error| {
-            let columns = roles.table.names(&roles.with(&[Role::Generated])).join(", ");
+            let columns = treatments.table.names(&treatments.with(&[Treatment::Generated])).join(", ");
             error
                 .during(format!(
                     "could not compute the generated columns ({columns}) of table {}",
-                    roles.table.shown()
+                    treatments.table.shown()
                 ))
                 .hint("Call syncunit with a search_path on which an INSERT into the table works.")
         })?;
         new = computed;
     }
-    Changes::new(roles, old, new)
+    Changes::new(treatments, old, new)
 }

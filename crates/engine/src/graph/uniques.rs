@@ -50,7 +50,10 @@ fn add_edges(edges: &Builder, unique: &Unique, place: usize) -> Result<()> {
         let timing = if unique.deferrable { Timing::With } else { Timing::Before };
         let rule =
             Rule { timing, cause: Cause::Unique(place as u32), ..rule(Kind::Requires, " from another row") };
-        edges.link(rule, &sql!("{pairs} p, LATERAL (SELECT p.needs AS id) q WHERE p.id <> q.id", pairs))?;
+        edges.add_between(
+            rule,
+            &sql!("{pairs} p, LATERAL (SELECT p.needs AS id) q WHERE p.id <> q.id", pairs),
+        )?;
         leaving = some(pairs);
     }
     if edges.checks == Checks::None {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::error::{Error, Result};
-use crate::model::{Catalog, ChangeSet, Changes, Entity, Roles, Selection, Side, numbered, renamed};
+use crate::model::{Catalog, ChangeSet, Changes, Entity, Selection, Side, Treatments, numbered, renamed};
 use crate::session;
 use crate::session::{Spool, Value};
 use crate::sql::Sql;
@@ -51,14 +51,20 @@ impl Units {
             return Ok(());
         }
         let main = &all[&entity.main().index];
-        let key = || numbered("", "u", main.roles.table.key.len().max(1));
+        let key = || numbered("", "u", main.treatments.table.key.len().max(1));
         let mut parts = Vec::new();
         for changes in &changed {
             if !changes.new.is_empty() {
-                parts.push(instances(all, &main.roles, changes, &sql!("{new}", new = changes.new), true)?);
+                parts.push(instances(
+                    all,
+                    &main.treatments,
+                    changes,
+                    &sql!("{new}", new = changes.new),
+                    true,
+                )?);
             }
             if changes.count(Op::Delete) > 0 {
-                parts.push(instances(all, &main.roles, changes, &only(&changes.old, "delete"), false)?);
+                parts.push(instances(all, &main.treatments, changes, &only(&changes.old, "delete"), false)?);
             }
         }
         // The main table has the lowest index, so its row is the first of its unit.
@@ -103,7 +109,7 @@ impl Units {
     /// its edit. `unwritten` has the `id` of the others.
     pub fn recount(&mut self, catalog: &Catalog, unwritten: &Spool) -> Result<()> {
         let mains =
-            catalog.tables.iter().filter(|table| table.link.is_none()).map(|table| table.index as i64);
+            catalog.tables.iter().filter(|table| table.parent_join.is_none()).map(|table| table.index as i64);
         let heads = sql!(
             "SELECT unit, entity, key, label, change, inserts, updates, deletes
              FROM (SELECT unit, entity, key, label FROM {heads}) h JOIN (
@@ -165,7 +171,7 @@ impl Units {
         let is_asked = sql!("EXISTS (SELECT FROM {keys} k WHERE {same})", keys, same);
         let mut units = sql!("SELECT unit FROM {heads} i WHERE {is_asked}", heads, is_asked).join_spools()?;
         for changes in changed {
-            let before = instances(all, &main.roles, changes, &only(&changes.old, "update"), false)?;
+            let before = instances(all, &main.treatments, changes, &only(&changes.old, "update"), false)?;
             let left =
                 sql!("SELECT id FROM ({before}) i WHERE {is_asked}", before, is_asked).join_spools()?;
             units = sql!(
@@ -191,8 +197,8 @@ impl Units {
         heads: &Spool,
         counts: &Spool,
     ) -> Result<()> {
-        let roles = &main.roles;
-        let table = &roles.table;
+        let treatments = &main.treatments;
+        let table = &treatments.table;
         let values: Vec<_> = numbered("h.", "u", table.key.len()).collect();
         let mut labels = Spool::of("unit int8, label text")?;
         let failed = |error: Error| {
@@ -216,7 +222,7 @@ impl Units {
             let changed = sql!(
                 "SELECT h.unit, (SELECT {label} FROM {named} t) FROM {heads} h JOIN {rows} s USING (id)",
                 label,
-                named = roles.as_table("s"),
+                named = treatments.as_table("s"),
                 heads,
                 rows
             );
@@ -252,7 +258,7 @@ impl Units {
                     inserts, updates, deletes
              FROM {heads} h JOIN {counts} USING (unit) LEFT JOIN {labels} l USING (unit)", main = table.index, counts,
             name,
-            key = if roles.is_keyless() { sql!("h.u1::jsonb") } else { roles.json_key(values) },
+            key = if treatments.is_keyless() { sql!("h.u1::jsonb") } else { treatments.json_key(values) },
             heads,
             labels
         );
@@ -262,17 +268,17 @@ impl Units {
 
 /// The heads with the natural key as `u1, u2, ...`, in place of the id.
 fn with_shown_keys(main: &Changes, heads: &Spool) -> Result<Spool> {
-    let (roles, table, side) = (&main.roles, main.table(), Side::destination(main.table()));
+    let (treatments, table, side) = (&main.treatments, main.table(), Side::destination(main.table()));
     let changed = sql!(
         "SELECT h.unit, h.id, h.table_index, h.op, {key} FROM {heads} h JOIN {rows} s USING (id)",
-        key = renamed(roles.of_row("s", &table.natural_key)),
+        key = renamed(treatments.of_row("s", &table.natural_key)),
         heads,
         rows = main.rows()
     )
     .join_spools()?;
     changed.extend(&sql!(
         "SELECT h.unit, h.id, h.table_index, h.op, {key} FROM {heads} h LEFT JOIN {from} t ON {id} = h.u1 WHERE h.table_index <> {main}",
-        key = Sql::list(table.natural_key.iter().map(|&column| roles.column(column).cast(side.value(column)))),
+        key = Sql::list(table.natural_key.iter().map(|&column| treatments.column(column).cast(side.value(column)))),
         heads,
         from = side.from,
         id = side.value(table.key[0]),
@@ -287,8 +293,8 @@ fn only(rows: &Spool, op: &'static str) -> Sql {
 
 /// `id, table_index, op` and the instance's key `u1, u2, ...` for each of `rows`. A `new` row's
 /// ancestors count as they will stand.
-fn instances(all: &ChangeSet, main: &Roles, changes: &Changes, rows: &Sql, new: bool) -> Result<Sql> {
-    let (roles, table) = (&changes.roles, changes.table());
+fn instances(all: &ChangeSet, main: &Treatments, changes: &Changes, rows: &Sql, new: bool) -> Result<Sql> {
+    let (treatments, table) = (&changes.treatments, changes.table());
     let named = |values: Vec<Sql>| Sql::more((!values.is_empty()).then(|| renamed(values)));
     let typed = |values: Vec<Sql>| {
         named(
@@ -309,42 +315,47 @@ fn instances(all: &ChangeSet, main: &Roles, changes: &Changes, rows: &Sql, new: 
         )
     };
     if main.is_keyless() {
-        let key = sql!("{key}::text COLLATE \"C\"", key = roles.json_key_of("s"));
+        let key = sql!("{key}::text COLLATE \"C\"", key = treatments.json_key_of("s"));
         return Ok(select(named(vec![key]), sql!("{rows} s", rows)));
     }
     if let Some(columns) = table.instance_columns() {
-        let mut key = roles.of_row("s", &columns);
-        if let Some(link) = &table.link {
-            // A link with a NULL in it leads to no instance.
-            let link = Sql::list(roles.of_row("s", &link.columns));
+        let mut key = treatments.of_row("s", &columns);
+        if let Some(join) = &table.parent_join {
+            // A row with a NULL in a join column belongs to no instance.
+            let join_columns = Sql::list(treatments.of_row("s", &join.columns));
             key = key
                 .into_iter()
-                .map(|value| sql!("CASE num_nulls({link}) WHEN 0 THEN {value} END", link, value))
+                .map(|value| {
+                    sql!("CASE num_nulls({join_columns}) WHEN 0 THEN {value} END", join_columns, value)
+                })
                 .collect();
         }
         return Ok(select(typed(key), sql!("{rows} s", rows)));
     }
     let start = Side::destination(table);
     let mut side = &*start;
-    let mut found =
-        sql!("SELECT s.id{upward} FROM {rows} s", upward = named(roles.of_row("s", table.upward())), rows)
-            .to_spool()?;
-    while let (Some((parent, climb)), Some(link)) =
-        (side.to_parent(&sql!("TABLE {found}", found)), &side.table.link)
+    let mut found = sql!(
+        "SELECT s.id{upward} FROM {rows} s",
+        upward = named(treatments.of_row("s", table.upward())),
+        rows
+    )
+    .to_spool()?;
+    while let (Some((parent, climb)), Some(join)) =
+        (side.to_parent(&sql!("TABLE {found}", found)), &side.table.parent_join)
     {
         let standing = &all[&parent.table.index];
         let mut next = climb.to_spool()?;
-        if new && !standing.new.is_empty() && link.places(parent.table.upward()).is_none() {
-            let linked = standing.roles.of_row("p", &link.parent_columns);
+        if new && !standing.new.is_empty() && join.places(parent.table.upward()).is_none() {
+            let linked = standing.treatments.of_row("p", &join.parent_columns);
             let moved = sql!(
                 "SELECT DISTINCT ON (r.id) r.id{upward} FROM {found} r JOIN {parents} p ON {equal}",
-                upward = named(standing.roles.of_row("p", parent.table.upward())),
+                upward = named(standing.treatments.of_row("p", parent.table.upward())),
                 found,
                 parents = standing.new,
                 equal = parent.equal(
-                    &link.parent_columns,
+                    &join.parent_columns,
                     linked.into_iter(),
-                    numbered("r.", "u", link.columns.len())
+                    numbered("r.", "u", join.columns.len())
                 )
             )
             .join_spools()?;

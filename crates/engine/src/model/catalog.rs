@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::table::{Entity, Table};
-use super::{Projection, Reference, Roles, Triggers, Unique};
+use super::{Projection, Reference, Treatments, Triggers, Unique};
 
 /// The entities that a call may touch, and every constraint that concerns them.
 pub struct Catalog {
@@ -53,7 +53,7 @@ impl Unique {
     }
 }
 
-impl Roles {
+impl Treatments {
     /// Whether the column is in the key or at either end of a reference, so that no trigger may rewrite it.
     pub fn is_vital(&self, catalog: &Catalog, column: usize) -> bool {
         let mut ends = catalog.references.iter().flat_map(|reference| [&reference.from, &reference.to]);

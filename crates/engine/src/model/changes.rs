@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::{Roles, Table};
+use super::{Table, Treatments};
 use crate::error::Result;
 use crate::session::Spool;
 use crate::sql::Sql;
@@ -17,7 +17,7 @@ pub type ChangeSet = BTreeMap<usize, Changes>;
 /// the order of `id`.
 #[derive(Clone)]
 pub struct Changes {
-    pub roles: Roles,
+    pub treatments: Treatments,
     /// The destination's rows, of updates and deletes.
     pub old: Spool,
     /// The rows as they will stand, of inserts and updates.
@@ -36,7 +36,7 @@ pub struct Pending {
     /// Its old rows are the rows as they are now.
     pub changes: Changes,
     /// `id, rel, tid` of the old rows.
-    pub places: Spool,
+    pub ctids: Spool,
     /// `id, rel, tid` of the old rows that were read after the locks were taken, and so may not be locked.
     pub unsure: Spool,
     /// The `id` of the changes whose row is not quite the one that the run stored.
@@ -44,20 +44,20 @@ pub struct Pending {
     /// `rel, tid` of the rows outside the filter that have the key of a change, and are not its row.
     pub twins: Option<Spool>,
     /// The new rows of the chosen changes that need no write. A trigger that the others fire must leave them so.
-    pub in_place: Spool,
+    pub already_done: Spool,
 }
 
 impl Changes {
     /// Where `c1` is among a spool's columns.
     pub const FIRST_VALUE: usize = 3;
 
-    pub fn new(roles: Roles, old: Spool, new: Spool) -> Result<Self> {
-        Ok(Self { roles, old: old.sorted()?, new: new.sorted()?, updates: Rc::default() })
+    pub fn new(treatments: Treatments, old: Spool, new: Spool) -> Result<Self> {
+        Ok(Self { treatments, old: old.sorted()?, new: new.sorted()?, updates: Rc::default() })
     }
 
     fn updates(&self) -> &Updates {
         self.updates.get_or_init(|| {
-            let (mut count, mut same, mut columns) = (0, self.roles.all(), Vec::new());
+            let (mut count, mut same, mut columns) = (0, self.treatments.all(), Vec::new());
             let (mut old, mut new) = (self.old.reader(), self.new.reader());
             while let (Some(a), Some(b)) = (old.id(), new.id()) {
                 if a == b {
@@ -113,7 +113,7 @@ impl Changes {
 
     /// Changes of the same table, from queries over spools for the old and the new rows.
     pub fn with_rows(&self, [old, new]: [Sql; 2]) -> Result<Self> {
-        Self::new(self.roles.clone(), old.join_spools()?, new.join_spools()?)
+        Self::new(self.treatments.clone(), old.join_spools()?, new.join_spools()?)
     }
 
     /// All but those whose `id` is in the spool.
@@ -129,7 +129,7 @@ impl Changes {
     }
 
     pub fn table(&self) -> &Rc<Table> {
-        &self.roles.table
+        &self.treatments.table
     }
 
     pub fn is_empty(&self) -> bool {
@@ -141,7 +141,7 @@ impl Changes {
         [&self.new, &self.old].map(|rows| sql!(
         "SELECT s.id, CASE s.op WHEN 'insert' THEN 'delete' WHEN 'delete' THEN 'insert' ELSE s.op END AS op, s.nth{row}
                  FROM {rows} s",
-        row = self.roles.whole_row("s"), rows))
+        row = self.treatments.whole_row("s"), rows))
     }
 
     /// Queries for the old and the new rows of the changes with these `id`s.
@@ -151,12 +151,12 @@ impl Changes {
 
     /// A query for the `id` of the updates that give a row another natural key.
     pub fn renamed(&self) -> Sql {
-        let key = |alias| self.roles.of_row(alias, &self.table().natural_key);
+        let key = |alias| self.treatments.of_row(alias, &self.table().natural_key);
         sql!(
             "SELECT id FROM {old} o JOIN {new} n USING (id) WHERE {is_same} IS NOT TRUE",
             old = self.old,
             new = self.new,
-            is_same = self.roles.equal(&self.table().natural_key, &key("o"), &key("n"))
+            is_same = self.treatments.equal(&self.table().natural_key, &key("o"), &key("n"))
         )
     }
 
@@ -188,8 +188,8 @@ impl Pending {
     }
 
     pub fn sort(&mut self) -> Result<()> {
-        let Changes { roles, old, new, .. } = self.changes.clone();
-        self.changes = Changes::new(roles, old, new)?;
+        let Changes { treatments, old, new, .. } = self.changes.clone();
+        self.changes = Changes::new(treatments, old, new)?;
         Ok(())
     }
 
@@ -201,8 +201,8 @@ impl Pending {
 
     /// Adds deletes of the same table. That leaves the rows out of order, until `sort`.
     pub fn append(&self, deletes: &Self) -> Result<()> {
-        let ours = [&self.changes.old, &self.places, &self.unsure, &self.unforeseen];
-        let theirs = [&deletes.changes.old, &deletes.places, &deletes.unsure, &deletes.unforeseen];
+        let ours = [&self.changes.old, &self.ctids, &self.unsure, &self.unforeseen];
+        let theirs = [&deletes.changes.old, &deletes.ctids, &deletes.unsure, &deletes.unforeseen];
         ours.into_iter().zip(theirs).try_for_each(|(ours, theirs)| ours.append(theirs))
     }
 }

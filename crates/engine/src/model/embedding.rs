@@ -15,7 +15,7 @@ pub struct Embedded {
     pub column: usize,
     pub embedding: Embedding,
     /// The place in the catalog of the table that has the id. `None` if that is filled from another source.
-    pub holder: Option<usize>,
+    pub id_table: Option<usize>,
     /// Over the row `t`.
     pub condition: Option<String>,
     /// The columns that the condition reads.

@@ -101,7 +101,8 @@ impl Cause {
 impl Graph {
     /// Takes the main tables from the catalog.
     pub fn of_entities(self, catalog: &Catalog) -> Self {
-        let mains = catalog.tables.iter().filter(|table| table.link.is_none() && !table.config.is_production);
+        let mains =
+            catalog.tables.iter().filter(|table| table.parent_join.is_none() && !table.config.is_production);
         Self { main_tables: mains.map(|table| table.index as u32).collect(), ..self }
     }
 

@@ -4,14 +4,14 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::{Conversion, Role, Roles, Side, Size, Source, Table};
+use super::{Conversion, Side, Size, Source, Table, Treatment, Treatments};
 use crate::error::Error;
 use crate::sql::Sql;
 
 /// Nothing else builds SQL from a source table's name.
 #[derive(Clone)]
 pub struct TablePair {
-    pub roles: Roles,
+    pub treatments: Treatments,
     pub destination: Rc<Side>,
     pub source: Rc<Side>,
     /// Where the source's side is read. That is this database if the rows had to come here to be mapped.
@@ -92,7 +92,7 @@ impl TablePair {
 
     /// Whether it compares a column by the content of the large objects that it may point to.
     pub fn has_large_objects(&self) -> bool {
-        self.readings.iter().any(|reading| self.roles.column(reading.column).holds_large_objects())
+        self.readings.iter().any(|reading| self.treatments.column(reading.column).holds_large_objects())
     }
 
     /// About how many rows the source has.
@@ -107,10 +107,10 @@ impl TablePair {
 
     /// What it means for a row that its value for this column is unknown.
     pub fn flaw_of(&self, column: usize) -> Flaw {
-        match self.roles.of[column] {
-            _ if self.roles.key().contains(&column) => Flaw::Key,
-            Role::Synced | Role::Generated => Flaw::Value,
-            Role::InsertOnly | Role::Kept => Flaw::Insert,
+        match self.treatments.of[column] {
+            _ if self.treatments.key().contains(&column) => Flaw::Key,
+            Treatment::Synced | Treatment::Generated => Flaw::Value,
+            Treatment::InsertOnly | Treatment::Kept => Flaw::Insert,
         }
     }
 
@@ -148,7 +148,7 @@ impl TablePair {
     }
 
     pub fn table(&self) -> &Rc<Table> {
-        &self.roles.table
+        &self.treatments.table
     }
 }
 

@@ -25,7 +25,7 @@ pub enum Selection {
 #[derive(Clone)]
 pub struct Side {
     /// 0 is the destination, and 1 the source.
-    pub place: usize,
+    pub number: usize,
     pub table: Rc<Table>,
     pub from: Sql,
     /// For each column of the destination's table, if this side has it.
@@ -75,11 +75,11 @@ impl Side {
             })
         });
         Rc::new(Self {
-            place: 0,
+            number: 0,
             table: table.clone(),
             from: table.relation.own_rows(),
             columns: columns.collect(),
-            parent: table.link.as_ref().map(|link| Self::destination(&link.parent)),
+            parent: table.parent_join.as_ref().map(|join| Self::destination(&join.parent)),
             adrift: None,
             only: None,
             is_grouped: false,
@@ -87,7 +87,7 @@ impl Side {
     }
 
     fn column(&self, column: usize) -> &SideColumn {
-        self.columns[column].as_ref().expect("keys and links are on both sides")
+        self.columns[column].as_ref().expect("keys and join columns are on both sides")
     }
 
     pub fn value(&self, column: usize) -> &Sql {
@@ -109,10 +109,10 @@ impl Side {
 
     /// Whether a selection by key picks the same rows here as at the destination.
     pub fn can_select(&self) -> bool {
-        let link = self.table.link.as_ref().zip(self.parent.as_ref());
+        let join = self.table.parent_join.as_ref().zip(self.parent.as_ref());
         self.matches_exactly(&self.table.key)
-            && link.is_none_or(|(link, parent)| {
-                self.matches_exactly(&link.columns) && parent.matches_exactly(&link.parent_columns)
+            && join.is_none_or(|(join, parent)| {
+                self.matches_exactly(&join.columns) && parent.matches_exactly(&join.parent_columns)
             })
     }
 
@@ -166,7 +166,7 @@ impl Side {
 
     /// The conditions of the table's own scope. The source's rows meet them as they come.
     pub fn in_scope(&self) -> impl Iterator<Item = Sql> {
-        self.table.scope.iter().filter(|_| self.place == 0).map(|(column, value)| {
+        self.table.scope.iter().filter(|_| self.number == 0).map(|(column, value)| {
             let value = sql!("{value}::{ty}", value, ty = self.column(*column).ty);
             self.equal(&[*column], once(self.value(*column).clone()), once(value))
         })
@@ -185,7 +185,7 @@ impl Side {
 
     fn conditions(&self, selection: &Selection, unestimated: bool) -> Sql {
         let template = if unestimated { "coalesce({filter}, false)" } else { "{filter}" };
-        let (filter, only) = match self.place {
+        let (filter, only) = match self.number {
             0 => (self.table.filter(), self.only.clone()),
             _ => (self.only.clone(), None),
         };
@@ -194,15 +194,15 @@ impl Side {
         let mut for_parent = &Selection::All;
         match (selection, self.table.instance_columns()) {
             (Selection::All, _) => {}
-            (Selection::Matching(both), _) => conditions.push(both[self.place].clone()),
+            (Selection::Matching(both), _) => conditions.push(both[self.number].clone()),
             (Selection::Rows(keys), _) => conditions.push(self.has_any(&self.table.key, keys)),
             (Selection::Instances(keys), Some(columns)) => conditions.push(self.has_any(&columns, keys)),
             (Selection::Instances(_), None) => for_parent = selection,
         }
-        if let (Some(parent), Some(link)) = (&self.parent, &self.table.link)
+        if let (Some(parent), Some(join)) = (&self.parent, &self.table.parent_join)
             && (parent.table.is_filtered()
                 || self.table.follows_scope
-                || (self.place == 1 && parent.table.is_picked())
+                || (self.number == 1 && parent.table.is_picked())
                 || matches!(for_parent, Selection::Instances(_)))
         {
             let pair = |(&ours, &theirs): (&usize, &usize)| match (self.column(ours), parent.column(theirs)) {
@@ -213,7 +213,7 @@ impl Side {
                 (ours, theirs) => (ours.value.clone(), theirs.value.clone()),
             };
             let (ours, theirs): (Vec<_>, Vec<_>) =
-                link.columns.iter().zip(&link.parent_columns).map(pair).unzip();
+                join.columns.iter().zip(&join.parent_columns).map(pair).unzip();
             let theirs = theirs.iter().zip(1_usize..).map(|(value, n)| sql!("{value} AS v{n}", value, n));
             conditions.push(sql!(
                 "EXISTS (SELECT FROM (SELECT {values} FROM {from} t WHERE {condition}) p WHERE {equal})",
@@ -221,8 +221,8 @@ impl Side {
                 from = parent.from,
                 condition = parent.conditions(for_parent, unestimated),
                 equal = parent.equal(
-                    &link.parent_columns,
-                    numbered("p.", "v", link.columns.len()),
+                    &join.parent_columns,
+                    numbered("p.", "v", join.columns.len()),
                     ours.into_iter()
                 )
             ));
@@ -236,16 +236,16 @@ impl Side {
     /// Climbs one level. `rows` has `id` and this table's upward columns as `u1, u2, ...`; so has
     /// the result, for the parent. A row without a parent gets NULLs.
     pub fn to_parent(&self, rows: &Sql) -> Option<(&Self, Sql)> {
-        let (parent, link) = self.parent.as_deref().zip(self.table.link.as_ref())?;
+        let (parent, join) = self.parent.as_deref().zip(self.table.parent_join.as_ref())?;
         let upward = parent.table.upward();
-        let query = match link.places(upward) {
+        let query = match join.places(upward) {
             Some(places) => {
                 let named = places.into_iter().zip(1_usize..);
-                let link = Sql::list(numbered("r.", "u", link.columns.len()));
+                let join_columns = Sql::list(numbered("r.", "u", join.columns.len()));
                 let values = named.map(|(place, n)| {
                     sql!(
-                        "CASE num_nulls({link}) WHEN 0 THEN r.u{place} END AS u{n}",
-                        link,
+                        "CASE num_nulls({join_columns}) WHEN 0 THEN r.u{place} END AS u{n}",
+                        join_columns,
                         place = place + 1,
                         n
                     )
@@ -256,13 +256,13 @@ impl Side {
                 "SELECT r.id{upward} FROM ({rows}) r LEFT JOIN (SELECT {linked}, {values} FROM {from} t) p ON {equal}",
                 upward = Sql::more(numbered("p.", "u", upward.len())),
                 rows,
-                linked = parent.values(&link.parent_columns, "v"),
+                linked = parent.values(&join.parent_columns, "v"),
                 values = parent.values(upward, "u"),
                 from = parent.from,
                 equal = parent.equal(
-                    &link.parent_columns,
-                    numbered("p.", "v", link.columns.len()),
-                    numbered("r.", "u", link.columns.len())
+                    &join.parent_columns,
+                    numbered("p.", "v", join.columns.len()),
+                    numbered("r.", "u", join.columns.len())
                 )
             ),
         };

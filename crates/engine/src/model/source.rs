@@ -63,7 +63,7 @@ pub trait Source {
         Ok(Sketching::Ready)
     }
 
-    /// Whether the link, and not the servers, would set the pace of a merge. The first call measures it.
+    /// Whether the connection, and not the servers, would set the pace of a merge. The first call measures it.
     fn is_slow(&self) -> Result<bool> {
         Ok(false)
     }

@@ -27,7 +27,7 @@ pub struct Table {
     pub settings: StoredSettings,
     /// `None` also if its filter no longer fits it.
     pub prepared_filter: Option<Filter>,
-    pub link: Option<Link>,
+    pub parent_join: Option<ParentJoin>,
     /// Empty if the whole row is the key.
     pub key: Vec<usize>,
     /// Of a table with a local id: the columns that say which rows of the two sides are the same. Empty if that is only
@@ -48,17 +48,17 @@ pub struct Table {
     /// has it. `None` if that is filled from another source.
     pub translated: BTreeMap<usize, Option<usize>>,
     /// For each column that holds a local id, the index of the table that has that id here, whichever source fills it.
-    pub holders: BTreeMap<usize, usize>,
+    pub id_tables: BTreeMap<usize, usize>,
     /// The references to a local id that only some rows have, or that are a part of a value.
     pub embedded: Vec<Embedded>,
     /// For messages: the name of each table whose ids it holds, by its place in `Catalog::tables`.
-    pub holder_names: BTreeMap<usize, String>,
+    pub id_table_names: BTreeMap<usize, String>,
     /// The columns that other entities write in its rows, each with that entity.
     pub taken: BTreeMap<usize, String>,
 }
 
 /// How a child row finds its parent.
-pub struct Link {
+pub struct ParentJoin {
     pub parent: Rc<Table>,
     pub columns: Vec<usize>,
     pub parent_columns: Vec<usize>,
@@ -250,7 +250,7 @@ impl Table {
 
     /// The table and its ancestors.
     pub fn lineage(&self) -> impl Iterator<Item = &Self> {
-        std::iter::successors(Some(self), |table| table.link.as_ref().map(|link| &*link.parent))
+        std::iter::successors(Some(self), |table| table.parent_join.as_ref().map(|join| &*join.parent))
     }
 
     pub fn oid(&self) -> u32 {
@@ -311,28 +311,28 @@ impl Table {
             table.key.iter().all(|it| columns.contains(it))
                 || table.relation.keys.iter().any(|key| key.iter().all(|it| names.contains(&it.as_str())))
         };
-        self.link.as_ref().is_some_and(|link| {
+        self.parent_join.as_ref().is_some_and(|join| {
             !self.key.is_empty()
-                && is_unique(self, &link.columns)
-                && !is_unique(&link.parent, &link.parent_columns)
+                && is_unique(self, &join.columns)
+                && !is_unique(&join.parent, &join.parent_columns)
         })
     }
 
-    /// The columns that lead to the instance: the link, or the main table's key.
+    /// The columns that lead to the instance: the join columns, or the main table's key.
     pub fn upward(&self) -> &[usize] {
-        self.link.as_ref().map_or(&self.key, |link| &link.columns)
+        self.parent_join.as_ref().map_or(&self.key, |join| &join.columns)
     }
 
     /// The columns that hold the instance's key, if the row itself has them.
     pub fn instance_columns(&self) -> Option<Vec<usize>> {
-        let Some(link) = &self.link else { return Some(self.key.clone()) };
-        let in_parent = link.parent.instance_columns()?;
-        Some(link.places(&in_parent)?.into_iter().map(|place| link.columns[place]).collect())
+        let Some(join) = &self.parent_join else { return Some(self.key.clone()) };
+        let in_parent = join.parent.instance_columns()?;
+        Some(join.places(&in_parent)?.into_iter().map(|place| join.columns[place]).collect())
     }
 }
 
-impl Link {
-    /// Where in the link each of these columns of the parent is, if all are.
+impl ParentJoin {
+    /// Where among the join columns each of these columns of the parent is, if all are.
     pub fn places(&self, parent_columns: &[usize]) -> Option<Vec<usize>> {
         parent_columns.iter().map(|column| self.parent_columns.iter().position(|c| c == column)).collect()
     }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::order::Parked;
 use crate::error::Result;
 use crate::model::{
-    Catalog, ChangeSet, Changes, Column, Graph, Park, Projection, Reference, Role, Unique, same_form,
+    Catalog, ChangeSet, Changes, Column, Graph, Park, Projection, Reference, Treatment, Unique, same_form,
 };
 use crate::session::{Spool, as_foreign_key_check, with_users_functions};
 use crate::sql::Sql;
@@ -31,14 +31,14 @@ pub fn find(
     for wanted in wanted.iter().copied().sorted_by_key(lot).collect_vec().chunk_by(|a, b| lot(a) == lot(b)) {
         let unique = wanted[0].0;
         let changes = &all[&(graph.node(wanted[0].1).table as usize)];
-        let (roles, table) = (&changes.roles, changes.table());
+        let (treatments, table) = (&changes.treatments, changes.table());
         let limits: Limits = sql!(include_str!("limits.sql"), table = table.oid()).rows()?.remove(0);
         let mut waiting: HashSet<_> = wanted.iter().map(|wanted| wanted.1).collect();
         for column in table.relation.positions(&catalog.uniques[unique as usize].on.columns)? {
-            let described = roles.column(column);
-            let is_free = roles.of[column] == Role::Synced
+            let described = treatments.column(column);
+            let is_free = treatments.of[column] == Treatment::Synced
                 && !described.identity_always
-                && !roles.key().contains(&column);
+                && !treatments.key().contains(&column);
             if !is_free || limits.fixed.contains(&described.name) {
                 continue;
             }
@@ -93,9 +93,9 @@ fn unreferenced(
     pointing: &[&Reference],
     mut ids: Spool,
 ) -> Result<HashSet<i64>> {
-    let roles = &changes.roles;
+    let treatments = &changes.treatments;
     if !pointing.is_empty() {
-        let same = same_form(roles.of_row("o", &[column]), roles.of_row("n", &[column]));
+        let same = same_form(treatments.of_row("o", &[column]), treatments.of_row("n", &[column]));
         let (old, new) = (&changes.old, &changes.new);
         ids = sql!(
             "SELECT id FROM {old} o JOIN {new} n USING (id) WHERE NOT {same} INTERSECT TABLE {ids}",
@@ -107,7 +107,7 @@ fn unreferenced(
         .join_spools()?;
     }
     for reference in pointing {
-        let values = reference.to.select(&Sql::default(), &roles.as_table("s"));
+        let values = reference.to.select(&Sql::default(), &treatments.as_table("s"));
         let values = sql!(
             "SELECT id, x.* FROM {ids} JOIN {old} s USING (id), LATERAL ({values}) x",
             ids,
@@ -154,12 +154,12 @@ fn candidates(
     ids: &Spool,
     limits: &Limits,
 ) -> Result<Spool> {
-    let roles = &changes.roles;
-    let (described, n) = (roles.column(column), column + 1);
+    let treatments = &changes.treatments;
+    let (described, n) = (treatments.column(column), column + 1);
     let used = sql!(
         "(SELECT {value} FROM {from} t UNION ALL SELECT c{n} FROM {new}) u(v)",
         value = described.value(),
-        from = roles.table.relation.own_rows(),
+        from = treatments.table.relation.own_rows(),
         n,
         new = changes.new
     );
@@ -179,8 +179,8 @@ fn candidates(
         )
     );
     let value = described.cast(&sql!("({value})::{declared}", value, declared = described.declared_type));
-    let row =
-        roles.row_of(|other| if other == column { value.clone() } else { sql!("s.c{n}", n = other + 1) });
+    let row = treatments
+        .row_of(|other| if other == column { value.clone() } else { sql!("s.c{n}", n = other + 1) });
     let rows = sql!(
         "SELECT s.id, s.op, s.nth{row} FROM (SELECT *, row_number() OVER (ORDER BY id) AS k FROM {old} JOIN {ids} USING (id)) s",
         row,
@@ -194,7 +194,7 @@ fn candidates(
         n,
         not_null = described.not_null,
         allowed = Sql::all(limits.checks.iter().map(|check| sql!("({check}) IS NOT FALSE", check))),
-        named = roles.as_table("s")
+        named = treatments.as_table("s")
     )
     .to_spool()
 }
@@ -203,7 +203,7 @@ fn candidates(
 fn unused(changes: &Changes, mut rows: Spool, uniques: &[&Unique], taken: &[&Spool]) -> Result<Spool> {
     for unique in uniques {
         let values = |rows: &Spool| {
-            let values = unique.on.select(&Sql::default(), &changes.roles.as_table("s"));
+            let values = unique.on.select(&Sql::default(), &changes.treatments.as_table("s"));
             sql!("SELECT s.id, x.* FROM {rows} s, LATERAL ({values}) x", rows, values).to_spool()
         };
         let (ours, conflict) = (values(&rows)?, unique.conflict("p", "q"));

@@ -18,28 +18,29 @@ const DOWN: usize = HEIGHT + 16;
 /// Edges that lead back run through this margin, and between the rows.
 const MARGIN: usize = 8;
 
-struct Placed<'a> {
+struct Positioned<'a> {
     unit: &'a UnitHead,
     x: usize,
     y: usize,
 }
 
-fn place<'a>(graph: &'a UnitGraph, unit: &'a UnitHead) -> Vec<Placed<'a>> {
-    let (mut placed, mut column) = (Vec::<Placed>::new(), vec![unit]);
+fn lay_out<'a>(graph: &'a UnitGraph, unit: &'a UnitHead) -> Vec<Positioned<'a>> {
+    let (mut positioned, mut column) = (Vec::<Positioned>::new(), vec![unit]);
     for depth in 0..=DRAWN_DEPTH {
-        placed.extend(column.iter().enumerate().map(|(row, &unit)| Placed {
+        positioned.extend(column.iter().enumerate().map(|(row, &unit)| Positioned {
             unit,
             x: 1 + depth * ACROSS,
             y: 1 + row * DOWN,
         }));
         let needed = column.iter().flat_map(|unit| graph.needs_of(unit.id)).map(|need| need.needs).unique();
-        let fresh = needed.filter(|&id| placed.iter().all(|known| known.unit.id != id));
-        column = fresh.filter_map(|id| graph.units.get(&id)).take(DRAWN_UNITS + 1 - placed.len()).collect();
+        let fresh = needed.filter(|&id| positioned.iter().all(|known| known.unit.id != id));
+        column =
+            fresh.filter_map(|id| graph.units.get(&id)).take(DRAWN_UNITS + 1 - positioned.len()).collect();
     }
-    placed
+    positioned
 }
 
-fn edge(from: &Placed, to: &Placed) -> String {
+fn edge(from: &Positioned, to: &Positioned) -> String {
     let (x, y, end_y) = (from.x + WIDTH, from.y + HEIGHT / 2, to.y + HEIGHT / 2);
     if to.x > from.x {
         return format!("M{x} {y}C{0} {y} {0} {end_y} {1} {end_y}", x.midpoint(to.x), to.x);
@@ -58,19 +59,19 @@ fn state(unit: &UnitHead) -> &'static str {
 
 /// `is_listed` says which units the page can link to.
 pub fn drawing(graph: &UnitGraph, unit: &UnitHead, is_listed: impl Fn(i64) -> bool) -> Markup {
-    let placed = place(graph, unit);
-    let targets = |from: &Placed| {
-        let find = |id| placed.iter().find(|to| to.unit.id == id);
+    let positioned = lay_out(graph, unit);
+    let targets = |from: &Positioned| {
+        let find = |id| positioned.iter().find(|to| to.unit.id == id);
         graph.needs_of(from.unit.id).iter().filter_map(|need| Some((need, find(need.needs)?))).collect_vec()
     };
-    let width = placed.iter().map(|node| node.x).max().unwrap_or(0) + WIDTH + 2 * MARGIN;
-    let height = placed.iter().map(|node| node.y).max().unwrap_or(0) + DOWN;
+    let width = positioned.iter().map(|node| node.x).max().unwrap_or(0) + WIDTH + 2 * MARGIN;
+    let height = positioned.iter().map(|node| node.y).max().unwrap_or(0) + DOWN;
     html! {
         svg.needs width=(width) viewBox={ "0 0 " (width) " " (height) } role="group" aria-label={ "What unit " (unit.id) " requires" } {
-            @for from in &placed {
+            @for from in &positioned {
                 @for (need, to) in targets(from) { path d=(edge(from, to)) { title { (line(&need.reason, 300)) } } }
             }
-            @for &Placed { unit: node, x, y } in &placed {
+            @for &Positioned { unit: node, x, y } in &positioned {
                 a.(state(node)) href=[(node.id != unit.id && is_listed(node.id)).then(|| format!("#unit-{}", node.id))] {
                     title { (line(node.name(), 300)) }
                     rect x=(x) y=(y) width=(WIDTH) height=(HEIGHT) rx="5" {}
@@ -79,7 +80,7 @@ pub fn drawing(graph: &UnitGraph, unit: &UnitHead, is_listed: impl Fn(i64) -> bo
                 }
             }
         }
-        @if placed.iter().any(|node| targets(node).len() < node.unit.requires) {
+        @if positioned.iter().any(|node| targets(node).len() < node.unit.requires) {
             p.left-out { "It requires more than is drawn. " code { "syncunit_graph('{" (unit.id) "}')" } " has it all." }
         }
     }

@@ -14,7 +14,7 @@ pub trait Dialing {
 
 /// It has several statements in flight, and dropping it ends the server's transaction.
 pub trait Connection {
-    /// Sets how an error names the server if the link breaks, such as `source "design"`.
+    /// Sets how an error names the server if the connection breaks, such as `source "design"`.
     fn set_name(&mut self, name: String);
 
     /// Says that many rows are on their way, so that it pays to let them gather before each read.

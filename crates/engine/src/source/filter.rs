@@ -98,7 +98,7 @@ pub(super) fn there(pair: &TablePair, filter: Option<Sql>) -> Side {
 
 /// `text, value` of the source's values that convert, where one cast of them all would fail or mean something else.
 fn converted_singly(pair: &TablePair, reading: &Reading) -> Result<Option<Spool>> {
-    let (from, ty) = (&pair.source.from, &pair.roles.column(reading.column).ty);
+    let (from, ty) = (&pair.source.from, &pair.treatments.column(reading.column).ty);
     let cast = sql!(
         "SELECT count(({value})::{ty}) FROM {from} t",
         value = pair.source.value(reading.column),
@@ -183,7 +183,7 @@ pub(super) fn here(pair: &TablePair) -> Result<Side> {
             key = destination.values(&table.key, "u"),
             kept = destination.values(&kept, "v"),
             from = destination.from,
-            same = pair.roles.equal(
+            same = pair.treatments.equal(
                 &table.key,
                 &numbered("d.", "u", table.key.len()).collect_vec(),
                 &key.collect_vec()

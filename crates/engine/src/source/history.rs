@@ -88,7 +88,7 @@ impl Sources<'_> {
             sql!(
                 "({value})::{ty}",
                 value = reading.sent,
-                ty = pair.roles.column(reading.column).declared_type
+                ty = pair.treatments.column(reading.column).declared_type
             )
         }));
         let fits = session::subtransaction(|| {

@@ -44,7 +44,7 @@ impl Sources<'_> {
             found.extend(&sql!(
                 "SELECT id, {table} || {key} || {what} FROM {new} s WHERE {among}",
                 table = Sql::text(&format!("{} ", table.shown())),
-                key = changes.roles.shown_key("s"),
+                key = changes.treatments.shown_key("s"),
                 what = Sql::text(&what),
                 new = changes.new,
                 among
@@ -65,7 +65,7 @@ impl Sources<'_> {
             let among = match self.parents_of(pair, &child, keys()?)? {
                 Some(keys) => sql!(
                     "{key} IN (SELECT unnest({keys}))",
-                    key = key_text(changes.roles.of_row("s", &table.key)),
+                    key = key_text(changes.treatments.of_row("s", &table.key)),
                     keys = Sql::texts(keys)
                 ),
                 None => sql!("op = 'insert'"),

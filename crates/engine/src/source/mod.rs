@@ -16,7 +16,7 @@ mod misfits;
 mod monitor;
 pub(crate) mod on_path;
 mod pair;
-mod placement;
+mod pairing;
 mod queue;
 mod reading_settings;
 mod remote;

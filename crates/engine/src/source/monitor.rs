@@ -7,7 +7,7 @@ use super::mapping::parts::{Dictionary, MappedValue, Mapping};
 use super::misfits::shown_inputs;
 use super::sources::Sources;
 use crate::error::{Code, Error, Result};
-use crate::model::{Column, Role, Selection, Table, TablePair, shown};
+use crate::model::{Column, Selection, Table, TablePair, Treatment, shown};
 use crate::sql::Sql;
 use crate::words::likeliest;
 
@@ -163,7 +163,8 @@ fn violations(pair: &TablePair) -> Result<Vec<Error>> {
         name: String,
         holds: Sql,
     }
-    let (table, mut written) = (pair.table(), pair.roles.with(&[Role::Synced, Role::InsertOnly]));
+    let (table, mut written) =
+        (pair.table(), pair.treatments.with(&[Treatment::Synced, Treatment::InsertOnly]));
     written.retain(|&column| table.fill(column).is_none());
     let mut checks: Vec<Check> = sql!(
         "SELECT format('CHECK constraint \"%s\"', conname) AS name, pg_get_expr(conbin, conrelid) AS holds FROM pg_constraint
@@ -178,7 +179,7 @@ fn violations(pair: &TablePair) -> Result<Vec<Error>> {
         ),
     );
     let values = pair.readings.iter().map(|reading| {
-        let column = pair.roles.column(reading.column);
+        let column = pair.treatments.column(reading.column);
         sql!("{value} AS {name}", value = column.cast(&reading.sent), name = Sql::name(&column.name))
     });
     let rows = sql!(
@@ -189,7 +190,7 @@ fn violations(pair: &TablePair) -> Result<Vec<Error>> {
         flaw = pair.flaw()
     )
     .join_spools()?;
-    let key = shown(table.names(&pair.roles.shown()).into_iter().map(Sql::name));
+    let key = shown(table.names(&pair.treatments.shown()).into_iter().map(Sql::name));
     let broken = |Check { name, holds }: Check| {
         Ok(group(&key, &sql!("{rows} t WHERE NOT ({holds})", rows, holds))?.map(|rows| {
             Error::new(Code::CheckViolation, format!("{} would break {name}", rows.rows()))

@@ -1,4 +1,4 @@
-//! Gives each of a table's columns its role, by what its source has.
+//! Gives each of a table's columns its treatment, by what its source has.
 
 mod generated;
 
@@ -12,7 +12,7 @@ use super::mapping::parts::{MappedValue, Mapping};
 use super::mapping::{Mapped, flaw_name};
 use crate::error::{Code, Error, Result};
 use crate::model::{
-    LargeObjects, Relation, Role, Roles, Side, SideColumn, Source, Table, TablePair, one_sided,
+    LargeObjects, Relation, Side, SideColumn, Source, Table, TablePair, Treatment, Treatments, one_sided,
 };
 use crate::sql::Sql;
 
@@ -26,30 +26,30 @@ pub fn resolve(
     let Mapping { table, source, .. } = mapping;
     let config = &table.config;
     let essential = |column| table.is_essential(column);
-    let (mut roles, mut columns, mut readings, mut only_here) =
+    let (mut treatments, mut columns, mut readings, mut only_here) =
         (Vec::new(), Vec::new(), Vec::new(), Vec::new());
     let mut generated_here = Vec::new();
     for (i, column) in table.columns().iter().enumerate() {
         let (theirs, ignored) = (view.columns[i].as_ref(), table.ignores(&column.name));
-        let role = match theirs {
-            _ if column.generated => Role::Generated,
-            Some(_) if ignored => Role::Kept,
-            Some(_) if table.is_insert_only(i) => Role::InsertOnly,
-            Some(_) => Role::Synced,
-            None => Role::Kept,
+        let treatment = match theirs {
+            _ if column.generated => Treatment::Generated,
+            Some(_) if ignored => Treatment::Kept,
+            Some(_) if table.is_insert_only(i) => Treatment::InsertOnly,
+            Some(_) => Treatment::Synced,
+            None => Treatment::Kept,
         };
         if essential(i) && (theirs.is_none() || ignored) {
             return Err(missing(table, source, i));
         }
         if let Some(owner) = table.taken.get(&i)
-            && matches!(role, Role::Synced | Role::InsertOnly)
+            && matches!(treatment, Treatment::Synced | Treatment::InsertOnly)
             && (config.owns_rows() || !essential(i))
         {
             return Err(overlap(table, owner, &column.name));
         }
         // Who writes only some columns has no use for the others.
         let is_ours = config.owns_rows() || config.owns.contains(&column.name);
-        if role == Role::Kept
+        if treatment == Treatment::Kept
             && !ignored
             && is_ours
             && table.fill(i).is_none()
@@ -58,10 +58,10 @@ pub fn resolve(
             only_here.push(column.name.clone());
         }
         let is_generated_there = source.position(&column.name).is_some_and(|it| source.columns[it].generated);
-        if role == Role::Generated && !ignored && theirs.is_some() && !is_generated_there {
+        if treatment == Treatment::Generated && !ignored && theirs.is_some() && !is_generated_there {
             generated_here.push(column.name.clone());
         }
-        let is_read = essential(i) || matches!(role, Role::Synced | Role::InsertOnly);
+        let is_read = essential(i) || matches!(treatment, Treatment::Synced | Treatment::InsertOnly);
         if is_read && column.large_objects == Some(LargeObjects::Uncarried) {
             return Err(uncarried(table, &column.name));
         }
@@ -83,9 +83,9 @@ pub fn resolve(
             }
             _ => columns.push(None),
         }
-        roles.push(role);
+        treatments.push(treatment);
     }
-    if !roles.contains(&Role::Synced) && table.key.is_empty() {
+    if !treatments.contains(&Treatment::Synced) && table.key.is_empty() {
         let message = format!("table {} has no column to compare with its source", table.shown());
         return Err(Error::new(Code::UndefinedColumn, message)
             .hint("Columns are matched by name, or by syncunit_map_column.")
@@ -93,7 +93,7 @@ pub fn resolve(
     }
     if let Some(name) = &config.version_column
         && table.relation.position(name).is_none_or(|column| {
-            roles[column] != Role::Synced || table.key.is_empty() || table.key.contains(&column)
+            treatments[column] != Treatment::Synced || table.key.is_empty() || table.key.contains(&column)
         })
     {
         return Err(Error::invalid(format!(
@@ -103,20 +103,20 @@ pub fn resolve(
         .detail("The table must have a key, and the column must be compared and outside that key.")
         .hint("Set another version_column with syncunit_set_table, or '' for none."));
     }
-    if let (Some(parent), Some(link)) = (&parent, &table.link)
-        && let Some(&column) = link
+    if let (Some(parent), Some(join)) = (&parent, &table.parent_join)
+        && let Some(&column) = join
             .parent_columns
             .iter()
-            .find(|&&column| !parent.has(&[column]) || link.parent.own_id == Some(column))
+            .find(|&&column| !parent.has(&[column]) || join.parent.own_id == Some(column))
     {
-        return Err(missing(&link.parent, source, column));
+        return Err(missing(&join.parent, source, column));
     }
 
     let mut notes = Vec::from_iter(one_sided(table, "here", &only_here));
 
     notes.extend(one_sided(table, "here as generated", &generated_here));
-    let roles = Roles { table: table.clone(), of: roles.into() };
-    let misdirected = generated::misdirected(mapping, &view, &roles)?;
+    let treatments = Treatments { table: table.clone(), of: treatments.into() };
+    let misdirected = generated::misdirected(mapping, &view, &treatments)?;
     let lookups =
         view.lookups.iter().map(|&column| (column, sql!("t.{flaw}", flaw = flaw_name(column)))).collect_vec();
     // An id that stands for no row is none of those that a selection names.
@@ -132,10 +132,10 @@ pub fn resolve(
         .collect_vec();
     let adrift = (!adrift.is_empty()).then(|| Sql::any(adrift));
     Ok(TablePair {
-        roles,
+        treatments,
         destination: Side::destination(table),
         source: Rc::new(Side {
-            place: 1,
+            number: 1,
             table: table.clone(),
             from: view.from,
             columns,

@@ -19,7 +19,7 @@ const ROWS_IN_FLIGHT: usize = 16;
 const STREAM_BYTES: usize = 32 * 1024;
 
 const SOURCE_SETTINGS: [(&CStr, &CStr); 2] = [(c"row_security", c"off"), (c"cursor_tuple_fraction", c"1")];
-/// If the link goes silent, the source must not keep our snapshot and locks for hours.
+/// If the connection goes silent, the source must not keep our snapshot and locks for hours.
 const KEEPALIVES: [&str; 2] =
     ["SET LOCAL tcp_keepalives_idle = 60", "SET LOCAL tcp_keepalives_interval = 10"];
 
@@ -28,7 +28,7 @@ const NO_IDLE_TIMEOUT: &str = "SET LOCAL idle_in_transaction_session_timeout = 0
 
 const OWN_PATH: &str = "SET LOCAL search_path = pg_catalog, pg_temp";
 /// In bytes a second: about a quarter of what a merge moves on loopback.
-const SLOW_LINK: f64 = 30e6;
+const SLOW_CONNECTION: f64 = 30e6;
 
 pub struct Remote {
     name: String,
@@ -195,7 +195,7 @@ impl Source for Remote {
                 Ok(time(bytes)?
                     > round_trip
                         + Duration::from_millis(10)
-                        + Duration::from_secs_f64(bytes as f64 / SLOW_LINK))
+                        + Duration::from_secs_f64(bytes as f64 / SLOW_CONNECTION))
             };
             // Twice, since a busy server is late too.
             Ok((is_late(16 << 10)? && is_late(16 << 10)?) || (is_late(512 << 10)? && is_late(512 << 10)?))
@@ -207,7 +207,7 @@ impl Source for Remote {
 
     fn finish(&self) {
         let mut connection = self.connection.borrow_mut();
-        // All was read, so a link that breaks now has done no harm.
+        // All was read, so a connection that breaks now has done no harm.
         drop(connection.send(&sql!("COMMIT")).and_then(|()| connection.skip(0)));
     }
 
@@ -255,7 +255,7 @@ impl SourceRows for RemoteRows<'_> {
         }
         self.connection.skip(self.asked.len())?;
         self.connection.receive(batch)?;
-        // Only a complete reply with too few rows is the end. A broken link is an error.
+        // Only a complete reply with too few rows is the end. A broken connection is an error.
         self.ended = self.asked.pop_front() != Some(batch.len());
         self.connection.set_streaming(!self.ended && batch.wire_size() > STREAM_BYTES);
         if self.ended { Ok(()) } else { self.ask(batch.next_fetch()) }

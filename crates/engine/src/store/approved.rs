@@ -63,10 +63,11 @@ pub fn given_columns(run: i64, table: &Table) -> Result<Option<Vec<usize>>> {
         .then(|| (0..known.len()).filter(|&column| given.contains(&known[column].id.into())).collect()))
 }
 
-/// The unit as `id`, and the earlier link as `u1, u2, ...`, of a child table's updates: those of `units`, and those that
+/// The unit as `id`, and the earlier join columns as `u1, u2, ...`, of a child table's updates: those of `units`, and those that
 /// have been applied since the run.
-pub fn earlier_links(run: i64, units: &[i64], table: &Table) -> Result<Spool> {
-    let link = table.upward().iter().map(|&column| Sql::name(&table.config.columns[column].delta_name));
+pub fn earlier_parents(run: i64, units: &[i64], table: &Table) -> Result<Spool> {
+    let join_columns =
+        table.upward().iter().map(|&column| Sql::name(&table.config.columns[column].delta_name));
     let applied = sql!(
         "SELECT c.change_id FROM syncunit.run r JOIN syncunit.apply a ON a.applied_at > r.started_at AND a.owner = r.owner,
          LATERAL (SELECT change_id FROM syncunit.last_applied l
@@ -75,9 +76,9 @@ pub fn earlier_links(run: i64, units: &[i64], table: &Table) -> Result<Spool> {
         run
     );
     let query = sql!(
-        "SELECT _unit_id AS id, {link} FROM {before} WHERE _unit_id = ANY ({units})
-         UNION ALL SELECT _unit_id, {link} FROM {before} WHERE _unit_id <> ALL ({units}) AND _change_id IN (TABLE {applied})",
-        link = renamed(link),
+        "SELECT _unit_id AS id, {join_columns} FROM {before} WHERE _unit_id = ANY ({units})
+         UNION ALL SELECT _unit_id, {join_columns} FROM {before} WHERE _unit_id <> ALL ({units}) AND _change_id IN (TABLE {applied})",
+        join_columns = renamed(join_columns),
         before = super::delta::name(table.config.before_table)?,
         units = Sql::ints(units.iter().copied()),
         applied = as_keeper(|| applied.to_spool())?

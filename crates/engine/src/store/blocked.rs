@@ -48,7 +48,7 @@ pub fn blocked_error(
         run = run.id
     );
     let reason = as_keeper(|| reason.first_text())?.unwrap_or_default();
-    let place =
+    let subject =
         if cause.unit == unit { "It".to_owned() } else { format!("It requires unit {}, which", cause.unit) };
     let (done, see) = match is_undo {
         true => ("undone", "undo the later applies first".to_owned()),
@@ -62,7 +62,7 @@ pub fn blocked_error(
         false => ("applied", format!("see syncunit_plan('{{{unit}}}')")),
     };
     Ok(Error::new(Code::IntegrityConstraintViolation, format!("unit {unit} is blocked"))
-        .detail(format!("{place} cannot be {done} because {reason}."))
+        .detail(format!("{subject} cannot be {done} because {reason}."))
         .hint(format!("Leave it out with on_blocked => 'skip', or {see}.")))
 }
 

@@ -31,7 +31,7 @@ pub fn changes_of(run: i64) -> Result<Vec<ChangeOfRun>> {
     })
 }
 
-/// For each change that an apply has taken: whether it was written, or in place.
+/// For each change that an apply has taken: whether it was written, or already done.
 pub fn applied_changes(run: i64) -> Result<HashMap<i64, bool>> {
     let query = sql!("SELECT change_id, written::int FROM syncunit.applied_change WHERE run_id = {run}", run);
     as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1) == 1))))

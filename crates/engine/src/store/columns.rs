@@ -5,12 +5,13 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Column, KnownColumn, Role, Roles, Table};
+use crate::model::{Column, KnownColumn, Table, Treatment, Treatments};
 
 /// What a run did with a table's columns, by their ids.
 #[derive(Serialize, Deserialize)]
 pub struct StoredColumns {
-    roles: BTreeMap<i32, Role>,
+    /// Stored under this name.
+    roles: BTreeMap<i32, Treatment>,
     key: Vec<i32>,
     /// Whether the rows of inheriting tables counted as the table's own.
     #[serde(default)]
@@ -18,33 +19,37 @@ pub struct StoredColumns {
 }
 
 impl StoredColumns {
-    pub fn of(roles: &Roles) -> Self {
-        let known = &roles.table.config.columns;
-        let key = roles.table.shown_key().iter().map(|&column| known[column].id).collect();
-        let with_heirs = roles.table.relation.counts_heirs();
+    pub fn of(treatments: &Treatments) -> Self {
+        let known = &treatments.table.config.columns;
+        let key = treatments.table.shown_key().iter().map(|&column| known[column].id).collect();
+        let with_heirs = treatments.table.relation.counts_heirs();
         Self {
-            roles: known.iter().map(|known| known.id).zip(roles.of.iter().copied()).collect(),
+            roles: known.iter().map(|known| known.id).zip(treatments.of.iter().copied()).collect(),
             key,
             with_heirs,
         }
     }
 
     /// `None` if the table has changed so that the run would not write what was reviewed.
-    pub fn fit(&self, table: &Rc<Table>) -> Option<Roles> {
-        let role = |(known, column): (&KnownColumn, &Column)| match self.roles.get(&known.id) {
-            _ if column.generated => Role::Generated,
-            None | Some(Role::Generated) => Role::Kept,
-            Some(&role) => role,
+    pub fn fit(&self, table: &Rc<Table>) -> Option<Treatments> {
+        let treatment = |(known, column): (&KnownColumn, &Column)| match self.roles.get(&known.id) {
+            _ if column.generated => Treatment::Generated,
+            None | Some(Treatment::Generated) => Treatment::Kept,
+            Some(&treatment) => treatment,
         };
-        let roles = Roles {
+        let treatments = Treatments {
             table: table.clone(),
-            of: table.config.columns.iter().zip(table.columns()).map(role).collect(),
+            of: table.config.columns.iter().zip(table.columns()).map(treatment).collect(),
         };
-        let now = Self::of(&roles);
-        let mut written =
-            self.roles.iter().filter(|(_, role)| matches!(role, Role::Synced | Role::InsertOnly));
+        let now = Self::of(&treatments);
+        let mut written = self
+            .roles
+            .iter()
+            .filter(|(_, treatment)| matches!(treatment, Treatment::Synced | Treatment::InsertOnly));
         let has_lost_heirs = self.with_heirs && table.relation.heirs_apart;
-        (now.key == self.key && !has_lost_heirs && written.all(|(id, role)| now.roles.get(id) == Some(role)))
-            .then_some(roles)
+        (now.key == self.key
+            && !has_lost_heirs
+            && written.all(|(id, treatment)| now.roles.get(id) == Some(treatment)))
+        .then_some(treatments)
     }
 }

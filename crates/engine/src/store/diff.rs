@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::load::StoredRun;
 use super::review::concerning;
 use crate::error::Result;
-use crate::model::{ChangeSet, Changes, Graph, Role, same_form, to_text};
+use crate::model::{ChangeSet, Changes, Graph, Treatment, same_form, to_text};
 use crate::session;
 use crate::session::{LargeValue, Spool, as_keeper};
 use crate::sql::Sql;
@@ -42,8 +42,8 @@ pub fn diff(
 
 /// Only the values that differ are printed, so one that stays as it is may be of any size.
 fn values_of(changes: &Changes, most_mb: usize) -> Sql {
-    let roles = &changes.roles;
-    let columns = [roles.with(&[Role::Synced, Role::InsertOnly]), roles.table.fills()]
+    let treatments = &changes.treatments;
+    let columns = [treatments.with(&[Treatment::Synced, Treatment::InsertOnly]), treatments.table.fills()]
         .concat()
         .into_iter()
         .unique()
@@ -52,8 +52,8 @@ fn values_of(changes: &Changes, most_mb: usize) -> Sql {
         sql!(
             "({column}::int8, {name}, CASE WHEN o.op IS NULL OR n.op IS NULL THEN true ELSE NOT {same} END)",
             column,
-            name = Sql::text(&roles.column(column).name),
-            same = same_form(roles.of_row("o", &[column]), roles.of_row("n", &[column]))
+            name = Sql::text(&treatments.column(column).name),
+            same = same_form(treatments.of_row("o", &[column]), treatments.of_row("n", &[column]))
         )
     });
     let text = |alias: &'static str, rows: &Spool| {
@@ -65,8 +65,8 @@ fn values_of(changes: &Changes, most_mb: usize) -> Sql {
             sql!("WHEN (id, v.place) = ({id}, {column}) THEN {note}", id, column, note = Sql::text(&note))
         });
         let texts = columns.iter().map(|&column| {
-            let mut text = to_text(&roles.of_row(alias, &[column])[0], &roles.column(column).ty);
-            if let Some(fill) = roles.table.fill(column) {
+            let mut text = to_text(&treatments.of_row(alias, &[column])[0], &treatments.column(column).ty);
+            if let Some(fill) = treatments.table.fill(column) {
                 let note = Sql::text(&format!("(filled in by the apply: {})", fill.as_str()));
                 text = sql!("CASE {alias}.op WHEN 'insert' THEN {note} ELSE {text} END", alias, note, text);
             }

@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, HashSet};
 use super::load::StoredRun;
 use super::unchanged;
 use crate::error::Result;
-use crate::model::{Cause, ChangeSet, Changes, Outcomes, Roles};
+use crate::model::{Cause, ChangeSet, Changes, Outcomes, Treatments};
 use crate::session;
 use crate::session::{Spool, as_keeper, own_relation, progress};
 use crate::sql::Sql;
@@ -24,7 +24,7 @@ pub struct Listing<'a> {
     /// Why changes are not ready, from `graph::remarks`.
     pub remarks: &'a Spool,
     /// `unit, needs` of the units that require another.
-    pub links: &'a Spool,
+    pub requirements: &'a Spool,
     /// The `id` of the changes that give up their unique value ahead of time, so that none waits for them.
     pub parked: &'a Spool,
 }
@@ -84,12 +84,12 @@ impl Listing<'_> {
 
     /// `pool` gives the number under which the run has a table. Returns the rows of `syncunit.stored_unit`.
     pub(super) fn save(&self, ids: RunIds, pool: impl Fn(usize) -> i32) -> Result<Spool> {
-        let Self { members, remarks, links, unit_heads: heads, .. } = *self;
+        let Self { members, remarks, requirements, unit_heads: heads, .. } = *self;
         let notes = self.notes(ids)?;
         let units = sql!(
             include_str!("units.sql"),
             remarks,
-            links,
+            requirements,
             members,
             notes,
             heads,
@@ -132,10 +132,10 @@ impl Listing<'_> {
     }
 }
 
-/// `tables` has the roles of the run's pools. The current role is the run's owner.
+/// `tables` has the treatments of the run's pools. The current role is the run's owner.
 pub fn replace_listing(
     run: &StoredRun,
-    tables: &BTreeMap<usize, Roles>,
+    tables: &BTreeMap<usize, Treatments>,
     listing: &Listing,
     ids: RunIds,
 ) -> Result<()> {
@@ -161,10 +161,10 @@ pub fn replace_listing(
 }
 
 fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: RunIds, pool: i32) -> Result<()> {
-    let (roles, config) = (&changes.roles, &changes.table().config);
+    let (treatments, config) = (&changes.treatments, &changes.table().config);
     let (run, first, first_unit) = (ids.run, ids.change, ids.unit);
-    progress::turn_to(roles.table.oid());
-    let columns = roles.of_row("s", &roles.all()).into_iter().zip(&config.columns);
+    progress::turn_to(treatments.table.oid());
+    let columns = treatments.of_row("s", &treatments.all()).into_iter().zip(&config.columns);
     let columns = Sql::more(
         columns.map(|(value, column)| sql!("{value} AS {name}", value, name = Sql::name(&column.delta_name))),
     );
@@ -209,7 +209,7 @@ fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: RunIds, p
             "{first} + s.id AS change_id, {run}::int8 AS run_id, {first_unit} + m.unit AS unit_id, {table}::oid::regclass AS table_name,
              s.op, {key} AS key, coalesce(r.status, 'ready') AS status, r.reason, s.nth, {pool} AS pool,
              r.changed, coalesce(r.is_written, true) AS is_written", pool,
-            first, run, first_unit, table = roles.table.oid(), key = roles.json_key_of("s")
+            first, run, first_unit, table = treatments.table.oid(), key = treatments.json_key_of("s")
         );
         write(own_relation("stored_change")?, rows, select, sql!(" LEFT JOIN {reasons} r USING (id)", reasons))
     })

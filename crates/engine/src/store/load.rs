@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::columns::StoredColumns;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Roles, RunBase};
+use crate::model::{Catalog, RunBase, Treatments};
 use crate::session;
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
@@ -104,10 +104,10 @@ impl StoredRun {
         require_readable(self.id, self.tables.iter().map(|table| table.oid))
     }
 
-    /// Each pool's roles, by the index of the table that stands for it.
-    pub fn fit(&mut self, catalog: &Catalog) -> Result<BTreeMap<usize, Roles>> {
+    /// Each pool's treatments, by the index of the table that stands for it.
+    pub fn fit(&mut self, catalog: &Catalog) -> Result<BTreeMap<usize, Treatments>> {
         let tables = catalog.tables.iter().into_group_map_by(|table| table.config.table_id);
-        let mut pools = HashMap::<_, Roles>::new();
+        let mut pools = HashMap::<_, Treatments>::new();
         for stored in &mut self.tables {
             // A table may have moved to another entity.
             let table = tables.get(&stored.table_id).and_then(|all| match all[..] {
@@ -117,7 +117,7 @@ impl StoredRun {
                 _ => all.iter().copied().find(|table| table.config.entity == stored.entity),
             });
             let table = table.filter(|table| table.oid() == stored.oid);
-            let roles = table.and_then(|table| stored.columns.fit(table)).ok_or_else(|| {
+            let treatments = table.and_then(|table| stored.columns.fit(table)).ok_or_else(|| {
                 let detail = match table {
                     Some(table) => format!(
                         "A column of table {} was dropped or retyped, or its key or the tables that inherit from it changed.",
@@ -127,9 +127,9 @@ impl StoredRun {
                 };
                 misfit(self.id, detail)
             })?;
-            stored.index = pools.entry(stored.pool).or_insert(roles).table.index;
+            stored.index = pools.entry(stored.pool).or_insert(treatments).table.index;
         }
-        Ok(pools.into_values().map(|roles| (roles.table.index, roles)).collect())
+        Ok(pools.into_values().map(|treatments| (treatments.table.index, treatments)).collect())
     }
 }
 

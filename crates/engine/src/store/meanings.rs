@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::{Catalog, ChangeSet, Changes, Column, Role, Roles, Table, same_form, to_text};
+use crate::model::{Catalog, ChangeSet, Changes, Column, Table, Treatment, Treatments, same_form, to_text};
 use crate::session;
 use crate::session::{Spool, as_keeper, own_relation};
 use crate::sql::Sql;
@@ -20,14 +20,14 @@ pub struct Moment {
 }
 
 fn id_of(table: &Table) -> (usize, &Column) {
-    let place = table.local_id.expect("a holder has a local id");
+    let place = table.local_id.expect("an id table has a local id");
     (place, &table.columns()[place])
 }
 
 /// `id, key` of the spooled row `s`. The key has its columns by their ids, which outlast a rename and not a new type.
-fn meaning(roles: &Roles) -> Sql {
-    let table = &roles.table;
-    let text = |column: usize| to_text(&roles.of_row("s", &[column])[0], &roles.column(column).ty);
+fn meaning(treatments: &Treatments) -> Sql {
+    let table = &treatments.table;
+    let text = |column: usize| to_text(&treatments.of_row("s", &[column])[0], &treatments.column(column).ty);
     sql!(
         "{id} AS id, jsonb_object({columns}, ARRAY[{key}]) AS key",
         id = text(id_of(table).0),
@@ -41,13 +41,13 @@ fn column_ids(table: &Table) -> Sql {
 }
 
 /// Those of `rows` that `ids` name, each after its `root`. `ids` has `root, id`, both text.
-fn named(roles: &Roles, ids: &Spool, rows: &Sql) -> Sql {
-    let (table, (place, id)) = (&roles.table, id_of(&roles.table));
+fn named(treatments: &Treatments, ids: &Spool, rows: &Sql) -> Sql {
+    let (table, (place, id)) = (&treatments.table, id_of(&treatments.table));
     let columns = table.natural_key.iter().copied().chain([place]).collect_vec();
     sql!(
         "SELECT i.root, {columns} FROM {ids} i JOIN {rows} s ON {value} {equals} i.id::{ty}",
-        columns = Sql::list(roles.of_row("s", &columns)),
-        value = roles.of_row("s", &[place])[0],
+        columns = Sql::list(treatments.of_row("s", &columns)),
+        value = treatments.of_row("s", &[place])[0],
         equals = id.ty.equals,
         ty = id.ty.bare,
         ids,
@@ -62,31 +62,31 @@ fn id_in(table: &Table, column: usize) -> Sql {
 /// Calls `each` with the rows that have the `ids` now, and then with those whose local ids are in their keys.
 fn follow(
     catalog: &Catalog,
-    (holder, ids): (usize, Spool),
-    mut each: impl FnMut(&Roles, &Spool) -> Result<()>,
+    (id_table, ids): (usize, Spool),
+    mut each: impl FnMut(&Treatments, &Spool) -> Result<()>,
 ) -> Result<()> {
-    let (mut due, seen) = (vec![(holder, ids)], Spool::of("holder int, root text, id text")?);
-    while let Some((holder, ids)) = due.pop() {
-        let new =
-            sql!("SELECT {holder}::int, * FROM {ids} EXCEPT TABLE {seen}", holder, ids, seen).to_spool()?;
+    let (mut due, seen) = (vec![(id_table, ids)], Spool::of("id_table int, root text, id text")?);
+    while let Some((id_table, ids)) = due.pop() {
+        let new = sql!("SELECT {id_table}::int, * FROM {ids} EXCEPT TABLE {seen}", id_table, ids, seen)
+            .to_spool()?;
         // Nothing but its id says which row one without a natural key is.
-        if new.is_empty() || catalog.tables[holder].natural_key.is_empty() {
+        if new.is_empty() || catalog.tables[id_table].natural_key.is_empty() {
             continue;
         }
         seen.append(&new)?;
-        let (table, roles) = (&catalog.tables[holder], Roles::whole(&catalog.tables[holder]));
+        let (table, treatments) = (&catalog.tables[id_table], Treatments::whole(&catalog.tables[id_table]));
         let here = sql!(
             "(SELECT NULL{row} FROM {from} t)",
-            row = roles.table_row(),
+            row = treatments.table_row(),
             from = table.relation.own_rows()
         );
-        let rows = named(&roles, &new, &here).to_spool()?;
-        each(&roles, &rows)?;
-        for (&column, &holder) in
-            table.holders.iter().filter(|(column, _)| table.natural_key.contains(column))
+        let rows = named(&treatments, &new, &here).to_spool()?;
+        each(&treatments, &rows)?;
+        for (&column, &id_table) in
+            table.id_tables.iter().filter(|(column, _)| table.natural_key.contains(column))
         {
             let ids = sql!("SELECT root, {id} AS id FROM {rows} s", id = id_in(table, column), rows);
-            due.push((holder, ids.to_spool()?));
+            due.push((id_table, ids.to_spool()?));
         }
     }
     Ok(())
@@ -96,31 +96,33 @@ fn follow(
 pub fn find(catalog: &Catalog, all: &ChangeSet) -> Result<Spool> {
     let (found, mut wanted) = (Spool::of("table_id int, id text, key jsonb")?, Vec::new());
     for changes in all.values().filter(|changes| !changes.is_empty()) {
-        for (&column, &holder) in &changes.table().holders {
+        for (&column, &id_table) in &changes.table().id_tables {
             let ids = |rows| {
                 sql!("SELECT '' AS root, {id} AS id FROM {rows} s", id = id_in(changes.table(), column), rows)
             };
-            wanted.extend([&changes.old, &changes.new].map(|rows| (holder, ids(rows))));
+            wanted.extend([&changes.old, &changes.new].map(|rows| (id_table, ids(rows))));
         }
     }
-    let add = |roles: &Roles, rows: &Spool| {
-        let table = roles.table.config.table_id;
+    let add = |treatments: &Treatments, rows: &Spool| {
+        let table = treatments.table.config.table_id;
         found.extend(&sql!(
             "SELECT {table}::int, {meaning} FROM {rows} s",
             table,
-            meaning = meaning(roles),
+            meaning = meaning(treatments),
             rows
         ))
     };
-    for (holder, ids) in wanted.into_iter().into_group_map() {
-        let (roles, ids) = (Roles::whole(&catalog.tables[holder]), Sql::join(" UNION ", ids).to_spool()?);
+    for (id_table, ids) in wanted.into_iter().into_group_map() {
+        let (treatments, ids) =
+            (Treatments::whole(&catalog.tables[id_table]), Sql::join(" UNION ", ids).to_spool()?);
         // A row that the run renames is the same under both keys.
-        let has_them =
-            |it: &&Changes| it.table().oid() == roles.table.oid() && !roles.table.natural_key.is_empty();
+        let has_them = |it: &&Changes| {
+            it.table().oid() == treatments.table.oid() && !treatments.table.natural_key.is_empty()
+        };
         for changes in all.values().filter(has_them) {
-            add(&roles, &named(&roles, &ids, &sql!("{new}", new = changes.new)).join_spools()?)?;
+            add(&treatments, &named(&treatments, &ids, &sql!("{new}", new = changes.new)).join_spools()?)?;
         }
-        follow(catalog, (holder, ids), add)?;
+        follow(catalog, (id_table, ids), add)?;
     }
     Ok(found)
 }
@@ -133,21 +135,21 @@ pub fn each_referenced(
 ) -> Result<()> {
     let mut wanted = BTreeMap::<_, Vec<_>>::new();
     for changes in all.values().filter(|changes| !changes.new.is_empty()) {
-        for (&column, &holder) in &changes.table().holders {
+        for (&column, &id_table) in &changes.table().id_tables {
             let ids = sql!(
                 "SELECT '' AS root, {id} AS id FROM {new} s",
                 id = id_in(changes.table(), column),
                 new = changes.new
             );
-            wanted.entry(holder).or_default().push(ids);
+            wanted.entry(id_table).or_default().push(ids);
         }
     }
-    for (holder, ids) in wanted {
+    for (id_table, ids) in wanted {
         let ids = sql!("SELECT DISTINCT * FROM ({ids}) i", ids = Sql::join(" UNION ALL ", ids)).to_spool()?;
-        each(&catalog.tables[holder], &ids)?;
-        follow(catalog, (holder, ids), |roles, rows| {
-            let id = id_in(&roles.table, id_of(&roles.table).0);
-            each(&roles.table, &sql!("SELECT {id} AS id FROM {rows} s", id, rows).to_spool()?)
+        each(&catalog.tables[id_table], &ids)?;
+        follow(catalog, (id_table, ids), |treatments, rows| {
+            let id = id_in(&treatments.table, id_of(&treatments.table).0);
+            each(&treatments.table, &sql!("SELECT {id} AS id FROM {rows} s", id, rows).to_spool()?)
         })?;
     }
     Ok(())
@@ -167,8 +169,10 @@ pub fn save(Moment { run, apply }: Moment, found: &Spool) -> Result<()> {
 /// It is not firm where the set-up has changed so that nobody can tell.
 pub fn lost(moment: Moment, catalog: &Catalog, changes: &Changes) -> Result<Spool> {
     let (lost, table) = (Spool::of("id int8, reason text, is_firm int8")?, changes.table());
-    for &column in
-        table.translated.keys().filter(|&&it| changes.roles.of[it] != Role::Kept && !is_copied(table, it))
+    for &column in table
+        .translated
+        .keys()
+        .filter(|&&it| changes.treatments.of[it] != Treatment::Kept && !is_copied(table, it))
     {
         let used = used(changes, column)?;
         let verdicts = |root: &'static str| -> Result<Spool> {
@@ -182,12 +186,13 @@ pub fn lost(moment: Moment, catalog: &Catalog, changes: &Changes) -> Result<Spoo
                     rows
                 ))
             };
-            let each = |roles: &Roles, rows: &Spool| {
-                let is_cut = roles.table.natural_key.iter().any(|&column| is_cut_off(&roles.table, column));
-                if is_cut { unknown(rows) } else { verdicts.append(&judge(moment, roles, rows)?) }
+            let each = |treatments: &Treatments, rows: &Spool| {
+                let is_cut =
+                    treatments.table.natural_key.iter().any(|&column| is_cut_off(&treatments.table, column));
+                if is_cut { unknown(rows) } else { verdicts.append(&judge(moment, treatments, rows)?) }
             };
-            match table.holders.get(&column) {
-                Some(&holder) => follow(catalog, (holder, ids), each)?,
+            match table.id_tables.get(&column) {
+                Some(&id_table) => follow(catalog, (id_table, ids), each)?,
                 None if is_cut_off(table, column) => unknown(&ids)?,
                 None => {}
             }
@@ -219,7 +224,7 @@ fn is_copied(table: &Table, column: usize) -> bool {
 fn is_cut_off(table: &Table, column: usize) -> bool {
     table.config.translated.contains(&table.columns()[column].name)
         && !table.embedded.iter().any(|it| it.column == column)
-        && !(table.holders.contains_key(&column) || table.config.is_production || is_copied(table, column))
+        && !(table.id_tables.contains_key(&column) || table.config.is_production || is_copied(table, column))
 }
 
 /// Whether a table whose ids were kept has no local id any more, so that nothing says which columns hold them.
@@ -242,16 +247,16 @@ const UNKNOWN: &str = "may be another, since its table's key or set-up has chang
 
 /// `id, shown` of the changes that rest on an id in the column, with that as `root`.
 fn used(changes: &Changes, column: usize) -> Result<Spool> {
-    let (roles, table) = (&changes.roles, changes.table());
-    let template = if roles.key().contains(&column) || table.upward().contains(&column) {
+    let (treatments, table) = (&changes.treatments, changes.table());
+    let template = if treatments.key().contains(&column) || table.upward().contains(&column) {
         "SELECT * FROM {new} UNION ALL SELECT * FROM {old}"
     } else {
         "SELECT s.* FROM {new} s LEFT JOIN {old} o USING (id) WHERE NOT {is_same}"
     };
-    let is_same = same_form(roles.of_row("s", &[column]), roles.of_row("o", &[column]));
+    let is_same = same_form(treatments.of_row("s", &[column]), treatments.of_row("o", &[column]));
     sql!(
         "SELECT s.id, {shown} AS shown, {id} AS root FROM ({rows}) s WHERE {id} IS NOT NULL",
-        shown = roles.shown_key("s"),
+        shown = treatments.shown_key("s"),
         id = id_in(table, column),
         rows = sql!(template, new = changes.new, old = changes.old, is_same)
     )
@@ -259,8 +264,8 @@ fn used(changes: &Changes, column: usize) -> Result<Spool> {
 }
 
 /// `root, what, is_firm` of the rows that are not known to have had their id at that moment.
-fn judge(Moment { run, apply }: Moment, roles: &Roles, rows: &Spool) -> Result<Spool> {
-    let (table, id) = (&roles.table, id_in(&roles.table, id_of(&roles.table).0));
+fn judge(Moment { run, apply }: Moment, treatments: &Treatments, rows: &Spool) -> Result<Spool> {
+    let (table, id) = (&treatments.table, id_in(&treatments.table, id_of(&treatments.table).0));
     let stored = sql!(
         "SELECT i.id, m.key FROM {ids} i, LATERAL (
              SELECT key FROM syncunit.id_meaning
@@ -275,7 +280,7 @@ fn judge(Moment { run, apply }: Moment, roles: &Roles, rows: &Spool) -> Result<S
     let stored = as_keeper(|| session::with_settings(session::BY_INDEX, || stored.to_spool()))?;
     let then = table.natural_key.iter().map(|&column| {
         let id = Sql::text(&table.config.columns[column].id.to_string());
-        roles.column(column).cast(&sql!("(m.key ->> {id})", id))
+        treatments.column(column).cast(&sql!("(m.key ->> {id})", id))
     });
     sql!(
         "SELECT root, CASE WHEN m.id IS NULL THEN {unknown} ELSE 'has lost its id ' || m.id || {to} END,
@@ -283,7 +288,7 @@ fn judge(Moment { run, apply }: Moment, roles: &Roles, rows: &Spool) -> Result<S
          FROM {rows} s LEFT JOIN {stored} m ON m.id = {id} GROUP BY root, {id}, m.id HAVING m.id IS NULL OR NOT bool_or(({is_same}) IS TRUE)",
         unknown = Sql::text(UNKNOWN),
         to = Sql::text(&format!(" to another row of {}, or has got another key", table.shown())),
-        is_same = roles.equal(&table.natural_key, &roles.of_row("s", &table.natural_key), &then.collect_vec()),
+        is_same = treatments.equal(&table.natural_key, &treatments.of_row("s", &table.natural_key), &then.collect_vec()),
         rows,
         stored,
         id

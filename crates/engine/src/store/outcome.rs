@@ -20,7 +20,7 @@ pub struct Applied<'a> {
     pub keep_undo: bool,
     pub catalog: &'a Catalog,
     pub choice: &'a Choice,
-    /// The changes that were written. The rest of the choice was in place already.
+    /// The changes that were written. The rest of the choice was already done.
     pub written: &'a Graph,
     /// The changes that write nothing and record a choice, each with whether it does so now.
     pub choices: &'a [(Node, bool)],
@@ -66,7 +66,7 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
         match (choice.written[place], choice.blocked[place]) {
             _ if let Some(place) = written.place(node.id) => add(written.node(place), "written")?,
             _ if units.binary_search(&node.unit).is_err() => {}
-            (true, _) => add(node, "in place")?,
+            (true, _) => add(node, "already done")?,
             (false, true) => add(node, "blocked")?,
             (false, false) => add(node, "left out")?,
         }
@@ -94,13 +94,13 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
         sql!(
             "SELECT {run}::int8 AS run_id, unit AS unit_id, id AS change_id, {apply}::int8 AS apply_id,
                     fate = 'written' AS written, r.id IS NOT NULL AS rewritten, {reverts} AS reverts
-             FROM {changes} LEFT JOIN {rewritten} r USING (id) WHERE fate IN ('written', 'in place', 'settled')",
+             FROM {changes} LEFT JOIN {rewritten} r USING (id) WHERE fate IN ('written', 'already done', 'settled')",
             run = run.id,
             apply,
             reverts,
             changes,
             rewritten = sql!(
-                "(TABLE {now} UNION SELECT id FROM {earlier} JOIN {changes} USING (id) WHERE fate = 'in place')",
+                "(TABLE {now} UNION SELECT id FROM {earlier} JOIN {changes} USING (id) WHERE fate = 'already done')",
                 now = applied.rewritten,
                 earlier = stored.rewritten,
                 changes

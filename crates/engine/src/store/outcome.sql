@@ -18,7 +18,7 @@ FROM (SELECT c.unit,
              count(*) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'update') AS updates,
              count(*) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'delete') AS deletes,
              count(*) FILTER (WHERE fate IN ('written', 'settled')) AS written,
-             count(*) FILTER (WHERE fate IN ('written', 'in place', 'settled')) AS taken,
+             count(*) FILTER (WHERE fate IN ('written', 'already done', 'settled')) AS taken,
              count(*) FILTER (WHERE fate IN ('blocked', 'left out') AND a.change_id IS NULL) AS missing,
              bool_or(fate = 'blocked') AS blocked,
              min(s.reason) AS setback

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::load::{misfit, require_readable};
 use super::runs::no_such_run;
 use crate::error::Result;
-use crate::model::{ChangeHead, Graph, Need, Roles, RunHead, Total, UnitGraph, UnitHead};
+use crate::model::{ChangeHead, Graph, Need, RunHead, Total, Treatments, UnitGraph, UnitHead};
 use crate::session;
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
@@ -141,11 +141,11 @@ pub fn are_applied(run: i64, graph: &Graph) -> Result<Vec<bool>> {
 }
 
 /// These changes of one table.
-pub fn change_heads(roles: &Roles, changes: &[i64]) -> Result<Vec<ChangeHead>> {
+pub fn change_heads(treatments: &Treatments, changes: &[i64]) -> Result<Vec<ChangeHead>> {
     let query = sql!(
         "SELECT change_id AS id, unit_id AS unit, table_name::int8 AS table, op, {key} AS key, status, reason
          FROM syncunit.change WHERE change_id = ANY ({changes})",
-        key = shown_key(&Sql::texts(roles.table.names(&roles.shown()))),
+        key = shown_key(&Sql::texts(treatments.table.names(&treatments.shown()))),
         changes = Sql::ints(changes.iter().copied())
     );
     as_keeper(|| query.rows())

@@ -129,7 +129,7 @@ pub fn end_reservations(changes: &Changes) -> Result<()> {
     if !(table.has_two_keys() && table.guesses_ids() && changes.count(Op::Insert) > 0) {
         return Ok(());
     }
-    let id = changes.roles.of_row("s", table.local_id.as_slice());
+    let id = changes.treatments.of_row("s", table.local_id.as_slice());
     let ids = sql!("SELECT {id}::text AS id FROM {new} s WHERE op = 'insert'", id = id[0], new = changes.new);
     let delete = sql!(
         "DELETE FROM syncunit.reserved_id WHERE ctid = ANY (ARRAY(

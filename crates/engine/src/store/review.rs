@@ -57,10 +57,10 @@ pub fn cascading_plan(
                      WHEN status = 'blocked' THEN 'the cascade clears its way' ELSE why END AS why
          FROM {plan} LEFT JOIN {steps} s ON s.id = change_id LEFT JOIN {blocked} b ON b.id = change_id",
         plan, steps, blocked)];
-    parts.extend(all.values().filter(|changes| changes.table().config.is_production).map(|Changes { roles, old, .. }| sql!(
+    parts.extend(all.values().filter(|changes| changes.table().config.is_production).map(|Changes { treatments, old, .. }| sql!(
         "SELECT step, unit, NULL::int8, {table}::oid::regclass, op, {key}, 'warning', 'a production row in the way of the cascade'
          FROM {old} s JOIN {steps} USING (id)",
-        table = roles.table.oid(), key = roles.json_key_of("s"), old, steps
+        table = treatments.table.oid(), key = treatments.json_key_of("s"), old, steps
     )));
     sql!("{parts} ORDER BY step, change_id, key", parts = Sql::join(" UNION ALL ", parts)).join_spools()
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use super::columns::StoredColumns;
 use super::{Listing, RunIds};
 use crate::error::Result;
-use crate::model::{Roles, RunBase, SourceSequence};
+use crate::model::{RunBase, SourceSequence, Treatments};
 use crate::session;
 use crate::session::{Spool, as_keeper, lock, own_relation};
 use crate::sql::Sql;
@@ -14,7 +14,7 @@ use crate::words::Method;
 
 /// How one table was compared.
 pub struct TableRun {
-    pub roles: Roles,
+    pub treatments: Treatments,
     /// The index of the table whose changes its own are kept with: mostly itself.
     pub pool: usize,
     /// By `Op`, if all of its changes are part of the run.
@@ -112,15 +112,15 @@ fn save_tables(
     unwritten: &BTreeMap<usize, i64>,
 ) -> Result<()> {
     let rows = found.tables.iter().map(|(index, run)| {
-        let roles = &run.roles;
-        let table = &roles.table;
+        let treatments = &run.treatments;
+        let table = &treatments.table;
 let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.relation.position(name).is_some()));
  sql!( "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
               {entity}, {whole}, {source}, {notes}, {id},
               {columns} || jsonb_build_object('sequences', {sequences}), {why}, {kept}, {filter}, {ignore}, {insert_only},
               {is_mapped}, {pool}, {rows_kept}, {units_kept}, {base})",
             rows_kept = unwritten.get(index).unwrap_or(&0),
-            units_kept = found.units_kept.get(&table.config.entity).filter(|_| table.link.is_none()).unwrap_or(&0),
+            units_kept = found.units_kept.get(&table.config.entity).filter(|_| table.parent_join.is_none()).unwrap_or(&0),
             base = run.base.as_ref().map(Sql::json),
             is_mapped = table.is_mapped() || table.config.target.is_stamped() || run.is_converted,
             pool = run.pool,
@@ -135,7 +135,7 @@ let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.rel
             source = Sql::text(&run.source_table),
             notes = Sql::texts(&run.notes),
             id = table.config.table_id,
-            columns = Sql::json(&StoredColumns::of(roles)),
+            columns = Sql::json(&StoredColumns::of(treatments)),
             sequences = Sql::json(&run.source_sequences),
             why = Sql::text(&run.why),
             kept = run.kept,

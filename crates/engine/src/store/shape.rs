@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Column, Role, Roles, Table};
+use crate::model::{Column, Table, Treatment, Treatments};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct TableShape {
@@ -22,19 +22,20 @@ pub(super) struct ShapeColumn {
     pub id: i32,
     pub name: String,
     pub ty: String,
-    pub role: Role,
+    /// Stored under this name.
+    pub role: Treatment,
 }
 
 impl TableShape {
-    pub(super) fn of(roles: &Roles, pool: Option<i32>) -> Self {
-        let table = &roles.table;
-        let columns = table.columns().iter().zip(&table.config.columns).zip(&*roles.of).map(
-            |((column, known), &role)| ShapeColumn {
+    pub(super) fn of(treatments: &Treatments, pool: Option<i32>) -> Self {
+        let table = &treatments.table;
+        let columns = table.columns().iter().zip(&table.config.columns).zip(&*treatments.of).map(
+            |((column, known), &treatment)| ShapeColumn {
                 id: known.id,
                 name: column.name.clone(),
                 ty: column.ty.name.as_str().to_owned(),
                 // A deleted row comes back whole, but an update takes back only what it set.
-                role: if role == Role::Kept { Role::InsertOnly } else { role },
+                role: if treatment == Treatment::Kept { Treatment::InsertOnly } else { treatment },
             },
         );
         Self {
@@ -42,13 +43,16 @@ impl TableShape {
             table_id: table.config.table_id,
             pool,
             columns: columns.collect(),
-            is_keyless: roles.is_keyless(),
+            is_keyless: treatments.is_keyless(),
         }
     }
 
-    /// The roles, and for each column of the table the place of its kept value. Only a registered
+    /// The treatments, and for each column of the table the place of its kept value. Only a registered
     /// table's columns are followed through a rename.
-    pub(super) fn fit(&self, table: &Rc<Table>) -> std::result::Result<(Roles, Vec<Option<usize>>), String> {
+    pub(super) fn fit(
+        &self,
+        table: &Rc<Table>,
+    ) -> std::result::Result<(Treatments, Vec<Option<usize>>), String> {
         let by_id = self.table_id != 0 && self.table_id == table.config.table_id;
         let places: Vec<_> = table
             .columns()
@@ -68,7 +72,7 @@ impl TableShape {
             .columns
             .iter()
             .enumerate()
-            .find(|(place, old)| old.role != Role::Generated && !places.contains(&Some(*place)));
+            .find(|(place, old)| old.role != Treatment::Generated && !places.contains(&Some(*place)));
         if let Some((_, old)) = gone {
             return Err(format!(
                 "Table {} no longer has its column \"{}\" of type {}.",
@@ -83,15 +87,18 @@ impl TableShape {
                 table.shown()
             ));
         }
-        let role =
+        let treatment =
             |(column, place): (&Column, &Option<usize>)| match place.map(|place| self.columns[place].role) {
-                _ if column.generated => Role::Generated,
-                None => Role::Kept,
-                Some(Role::Generated) => Role::InsertOnly,
-                Some(role) => role,
+                _ if column.generated => Treatment::Generated,
+                None => Treatment::Kept,
+                Some(Treatment::Generated) => Treatment::InsertOnly,
+                Some(treatment) => treatment,
             };
         Ok((
-            Roles { table: table.clone(), of: table.columns().iter().zip(&places).map(role).collect() },
+            Treatments {
+                table: table.clone(),
+                of: table.columns().iter().zip(&places).map(treatment).collect(),
+            },
             places,
         ))
     }

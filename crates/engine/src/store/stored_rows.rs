@@ -8,29 +8,29 @@ use super::load::StoredRun;
 use super::stored_graph::{StoredGraph, among};
 use super::{delta, unchanged};
 use crate::error::{Code, Error, Result};
-use crate::model::{ChangeSet, Changes, Roles};
+use crate::model::{ChangeSet, Changes, Treatments};
 use crate::session::{Row, Value, as_delta_owner, progress};
 use crate::sql::Sql;
 use crate::words::{Op, Phase, Word};
 
 impl StoredRun {
     /// All of the run's inserts into one table.
-    pub fn inserts(&self, roles: &Roles) -> Result<Changes> {
-        let config = &roles.table.config;
+    pub fn inserts(&self, treatments: &Treatments) -> Result<Changes> {
+        let config = &treatments.table.config;
         let query = sql!(
             "SELECT _change_id AS id, _op AS op, NULL::int8 AS nth{row} FROM {delta} WHERE _run_id = {run} AND _op = 'insert'",
-            row = roles.row_of(|column| Sql::name(&config.columns[column].delta_name)),
+            row = treatments.row_of(|column| Sql::name(&config.columns[column].delta_name)),
             delta = delta::name(config.delta_table)?,
             run = self.id
         );
         let new = as_delta_owner(self.owner, || query.to_spool())?;
-        Changes::new(roles.clone(), new.empty_copy(), new)
+        Changes::new(treatments.clone(), new.empty_copy(), new)
     }
 
     /// The stored rows of the `wanted` changes. A table without any has no entry.
     pub fn changes(
         &self,
-        tables: &BTreeMap<usize, Roles>,
+        tables: &BTreeMap<usize, Treatments>,
         stored: &StoredGraph,
         wanted: &[bool],
     ) -> Result<ChangeSet> {
@@ -47,9 +47,9 @@ impl StoredRun {
             Some(members.values().map(|table| expected(table.1) as i64).sum()),
         );
         let load = |(table, (units, counts)): (usize, (Vec<i64>, [usize; 3]))| {
-            let roles = tables[&table].clone();
-            let config = &roles.table.config;
-            progress::turn_to(roles.table.oid());
+            let treatments = tables[&table].clone();
+            let config = &treatments.table.config;
+            progress::turn_to(treatments.table.oid());
             let part = |delta: u32, ops: &[Op]| {
                 let query = sql!(
                     "SELECT _change_id, _op{row} FROM {delta} WHERE _run_id = {run} AND {units} AND _op IN ({ops})",
@@ -63,7 +63,7 @@ impl StoredRun {
             };
             let read = |parts: Vec<Result<Option<Sql>>>| {
                 let (rows, parts) =
-                    (roles.no_rows()?, parts.into_iter().flatten_ok().collect::<Result<Vec<_>>>()?);
+                    (treatments.no_rows()?, parts.into_iter().flatten_ok().collect::<Result<Vec<_>>>()?);
                 if parts.is_empty() {
                     return Ok(rows);
                 }
@@ -88,14 +88,14 @@ impl StoredRun {
             ])?;
             let new = read(vec![part(config.delta_table, &[Op::Insert, Op::Update])])?;
             if old.len() + new.len() != expected(counts) {
-                let message = format!("run {} has lost rows of table {}", self.id, roles.table.shown());
+                let message = format!("run {} has lost rows of table {}", self.id, treatments.table.shown());
                 return Err(Error::new(Code::DataCorrupted, message).hint("Compare again."));
             }
             let old = match counts[Op::Update as usize] {
                 0 => old,
-                _ => unchanged::fill_in(&roles, old, &new, self.id, &units)?,
+                _ => unchanged::fill_in(&treatments, old, &new, self.id, &units)?,
             };
-            Ok((table, Changes::new(roles, old, new)?))
+            Ok((table, Changes::new(treatments, old, new)?))
         };
         // The caller may be a reader, who must neither run the owner's code nor look up the names of its types.
         as_delta_owner(self.owner, || members.into_iter().map(load).collect())

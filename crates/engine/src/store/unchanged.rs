@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::stored_graph::among;
 use crate::error::Result;
-use crate::model::{Changes, Roles};
+use crate::model::{Changes, Treatments};
 use crate::session::{Spool, Value, as_keeper};
 use crate::sql::Sql;
 
@@ -14,10 +14,10 @@ const STORED_ONCE: usize = 1 << 20;
 /// The old rows with NULL for those values, which it notes. `members` has the `id, unit` of the changes that are
 /// stored, and `first` is what to add to the numbers of a unit and of a change.
 pub(super) fn leave_out(changes: &Changes, members: &Spool, run: i64, first: [i64; 2]) -> Result<Spool> {
-    let (roles, mut large) = (&changes.roles, changes.old.large_values(STORED_ONCE));
+    let (treatments, mut large) = (&changes.treatments, changes.old.large_values(STORED_ONCE));
     let column_of = |place: usize| place - Changes::FIRST_VALUE;
-    // Queries find an earlier row by its key and by its link to the parent.
-    let needed = [&roles.table.key[..], roles.table.upward()].concat();
+    // Queries find an earlier row by its key and by the columns that join it to its parent.
+    let needed = [&treatments.table.key[..], treatments.table.upward()].concat();
     large.retain(|value| !needed.contains(&column_of(value.column)));
     if !large.is_empty() {
         let (mut old, mut new) = (changes.old.reader(), changes.new.reader());
@@ -28,7 +28,7 @@ pub(super) fn leave_out(changes: &Changes, members: &Spool, run: i64, first: [i6
     }
     let values = Spool::of("id int8, column_id int8")?;
     for value in &large {
-        values.push(&[Value::Int(value.id), Value::Int(column_id(roles, column_of(value.column)))])?;
+        values.push(&[Value::Int(value.id), Value::Int(column_id(treatments, column_of(value.column)))])?;
     }
     let unchanged =
         sql!("SELECT id, array_agg(column_id) AS columns FROM {values} GROUP BY id", values).to_spool()?;
@@ -42,8 +42,9 @@ pub(super) fn leave_out(changes: &Changes, members: &Spool, run: i64, first: [i6
         members
     );
     as_keeper(|| crate::session::joining_spools(|| note.run()))?;
-    let columns = large.iter().map(|value| column_id(roles, column_of(value.column))).unique().collect_vec();
-    let row = replaced(roles, &columns, |_| sql!("NULL"));
+    let columns =
+        large.iter().map(|value| column_id(treatments, column_of(value.column))).unique().collect_vec();
+    let row = replaced(treatments, &columns, |_| sql!("NULL"));
     sql!(
         "SELECT id, o.op, o.nth{row} FROM {old} o LEFT JOIN {unchanged} u USING (id)",
         row,
@@ -55,7 +56,13 @@ pub(super) fn leave_out(changes: &Changes, members: &Spool, run: i64, first: [i6
 }
 
 /// The old rows of these units as they were read back, with those values again.
-pub(super) fn fill_in(roles: &Roles, old: Spool, new: &Spool, run: i64, units: &[i64]) -> Result<Spool> {
+pub(super) fn fill_in(
+    treatments: &Treatments,
+    old: Spool,
+    new: &Spool,
+    run: i64,
+    units: &[i64],
+) -> Result<Spool> {
     let unchanged = sql!(
         "SELECT change_id AS id, columns FROM syncunit.unchanged_value WHERE run_id = {run} AND {units}",
         run,
@@ -68,7 +75,7 @@ pub(super) fn fill_in(roles: &Roles, old: Spool, new: &Spool, run: i64, units: &
     let columns = sql!("SELECT DISTINCT unnest(columns) FROM {unchanged}", unchanged).column_of_ints()?;
     sql!(
         "SELECT id, o.op, o.nth{row} FROM {old} o LEFT JOIN {unchanged} u USING (id) LEFT JOIN {new} n USING (id)",
-        row = replaced(roles, &columns, |column| roles.of_row("n", &[column]).remove(0)),
+        row = replaced(treatments, &columns, |column| treatments.of_row("n", &[column]).remove(0)),
         old,
         unchanged,
         new
@@ -76,14 +83,14 @@ pub(super) fn fill_in(roles: &Roles, old: Spool, new: &Spool, run: i64, units: &
     .join_spools()
 }
 
-fn column_id(roles: &Roles, column: usize) -> i64 {
-    roles.table.config.columns[column].id.into()
+fn column_id(treatments: &Treatments, column: usize) -> i64 {
+    treatments.table.config.columns[column].id.into()
 }
 
 /// The row `o`, with `other` in those of the columns with these ids that `u` lists.
-fn replaced(roles: &Roles, ids: &[i64], other: impl Fn(usize) -> Sql) -> Sql {
-    roles.row_of(|column| {
-        let (id, value) = (column_id(roles, column), roles.of_row("o", &[column]).remove(0));
+fn replaced(treatments: &Treatments, ids: &[i64], other: impl Fn(usize) -> Sql) -> Sql {
+    treatments.row_of(|column| {
+        let (id, value) = (column_id(treatments, column), treatments.of_row("o", &[column]).remove(0));
         match ids.contains(&id) {
             true => sql!(
                 "CASE WHEN {id} = ANY (u.columns) THEN {other} ELSE {value} END",

@@ -12,7 +12,7 @@ use super::load::StoredRun;
 use super::shape::TableShape;
 use super::stored_graph::StoredGraph;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, ChangeSet, Changes, Roles, SideWrites, to_text};
+use crate::model::{Catalog, ChangeSet, Changes, SideWrites, Treatments, to_text};
 use crate::session::{Spool, as_keeper, joining_spools};
 use crate::sql::Sql;
 
@@ -46,9 +46,9 @@ pub fn keep_rows(
     came_out: &[Spool],
     unforeseen: &Spool,
 ) -> Result<()> {
-    let (roles, table) = (&changes.roles, changes.table().oid());
-    let (run, pool) = (run.id, run.pool_of(roles.table.index));
-    let shape = Sql::json(&TableShape::of(roles, pool));
+    let (treatments, table) = (&changes.treatments, changes.table().oid());
+    let (run, pool) = (run.id, run.pool_of(treatments.table.index));
+    let shape = Sql::json(&TableShape::of(treatments, pool));
     let note = sql!(
         "INSERT INTO syncunit.applied_table VALUES ({run}, {apply}, {table}::oid, {shape})",
         run,
@@ -67,7 +67,8 @@ pub fn keep_rows(
     let new = new.sorted()?;
     let large = LargeValues::of(&old, &new);
     let texts = |rows: &Spool, side: usize| {
-        let values = roles.of_row("s", &roles.all()).into_iter().zip(roles.table.columns()).enumerate();
+        let values =
+            treatments.of_row("s", &treatments.all()).into_iter().zip(treatments.table.columns()).enumerate();
         let values = values
             .map(|(place, (value, column))| large.unless_large(side, place, to_text(&value, &column.ty)));
         sql!("SELECT id, s.nth, ARRAY[{values}] AS row FROM {rows} s", values = Sql::list(values), rows)
@@ -180,7 +181,7 @@ impl StoredApply {
         &self,
         run: &StoredRun,
         catalog: &Catalog,
-        tables: &BTreeMap<usize, Roles>,
+        tables: &BTreeMap<usize, Treatments>,
         units: &HashMap<i64, i64>,
     ) -> Result<ChangeSet> {
         let mut foreseen = ChangeSet::new();
@@ -196,15 +197,15 @@ impl StoredApply {
                 Some(pooled) => Some(&catalog.tables[pooled.index]),
                 None => catalog.tables.iter().find(|table| table.oid() == *oid),
             };
-            let (roles, places) = table
+            let (treatments, places) = table
                 .map_or_else(|| Err(format!("Table {} was dropped.", shape.name)), |table| shape.fit(table))
                 .map_err(|detail| {
                     self.refusal(detail)
                         .hint("Put the table back as it was. A superuser can also read the kept rows in syncunit.applied_row.")
                 })?;
             all.insert(
-                roles.table.index,
-                self.rows(foreseen.get(&roles.table.index), roles.clone(), &places, shape.pool)?,
+                treatments.table.index,
+                self.rows(foreseen.get(&treatments.table.index), treatments.clone(), &places, shape.pool)?,
             );
         }
         let count =
@@ -219,26 +220,26 @@ impl StoredApply {
     fn rows(
         &self,
         foreseen: Option<&Changes>,
-        roles: Roles,
+        treatments: Treatments,
         places: &[Option<usize>],
         pool: Option<i32>,
     ) -> Result<Changes> {
         let kept = sql!(
             "SELECT change_id AS id, CASE WHEN old IS NULL THEN 'insert' WHEN new IS NULL THEN 'delete' ELSE 'update' END AS op, nth, old, new
              FROM syncunit.applied_row WHERE {ours} AND table_name = {table}::oid AND pool IS NOT DISTINCT FROM {pool}", pool, ours = self.is_ours(),
-            table = roles.table.oid()
+            table = treatments.table.oid()
         );
         let kept = as_keeper(|| kept.to_spool())?;
         let large = Kept::of(&self.is_ours(), &kept, foreseen.map(|changes| &changes.new))?;
         let side = |side: &'static str, foreseen: Option<&Spool>| {
             let value = |column: usize| {
                 let text = places[column].map(|place| sql!("k.{side}[{n}]", side, n = place + 1));
-                let small = roles.column(column).cast(&sql!("{text}", text));
-                large.or_large(small, &roles, column, places[column])
+                let small = treatments.column(column).cast(&sql!("{text}", text));
+                large.or_large(small, &treatments, column, places[column])
             };
             let typed = sql!(
                 "SELECT k.id, k.op, k.nth{row} FROM {kept} k{large} WHERE k.{side} IS NOT NULL",
-                row = roles.row_of(value),
+                row = treatments.row_of(value),
                 kept,
                 large = large.joins(side),
                 side
@@ -253,6 +254,6 @@ impl StoredApply {
             Sql::join(" UNION ALL ", [typed].into_iter().chain(others)).join_spools()
         };
         let (old, new) = (side("old", foreseen.map(|c| &c.old))?, side("new", foreseen.map(|c| &c.new))?);
-        Changes::new(roles, old, new)
+        Changes::new(treatments, old, new)
     }
 }

@@ -7,7 +7,7 @@ WITH topic AS (
     FROM {remarks} WHERE unit_status IS NOT NULL
     WINDOW alike AS (PARTITION BY unit, rank, topic)
     ORDER BY unit, rank, topic, id
-), placed AS (
+), numbered AS (
     SELECT *, row_number() OVER (PARTITION BY unit ORDER BY rank, id, topic) AS place,
            count(*) OVER (PARTITION BY unit) AS topics,
            CASE WHEN changes > 1 THEN changes || ' changes' END AS counted
@@ -24,7 +24,7 @@ WITH topic AS (
                   CASE WHEN units IS NOT NULL THEN (SELECT string_agg('unit ' || {first} + u, ', ') FROM unnest(units) u) END,
                   ' (' || counted || ')') AS plain_reason,
            CASE WHEN topics > 50 THEN '; and ' || topics - 50 || ' more in syncunit.dependency' END AS rest
-    FROM placed WHERE place <= 50
+    FROM numbered WHERE place <= 50
 ), verdict AS (
     SELECT unit, min(unit_status COLLATE "C") COLLATE "default" AS status,
            concat(string_agg(reason, '; ' ORDER BY place), min(rest)) AS reason,
@@ -47,7 +47,7 @@ SELECT {first} + h.unit AS unit_id, {run}::int8 AS run_id, h.entity, h.key, h.la
        nullif(v.plain_reason, v.reason) AS plain_reason,
        CASE WHEN v.plain_reason <> v.reason THEN ARRAY(SELECT DISTINCT unnest(v.tables::oid[]) ORDER BY 1)::regclass[] END AS reason_tables
 FROM {heads} h
-LEFT JOIN (SELECT unit, array_agg({first} + needs ORDER BY needs) AS requires FROM {links} GROUP BY unit) q ON q.unit = h.unit
+LEFT JOIN (SELECT unit, array_agg({first} + needs ORDER BY needs) AS requires FROM {requirements} GROUP BY unit) q ON q.unit = h.unit
 LEFT JOIN verdict v ON v.unit = h.unit
 LEFT JOIN edited e ON e.unit = h.unit
 LEFT JOIN (SELECT id, reason FROM {notes} WHERE NOT is_written) n ON n.id = e.first_unwritten

@@ -13,7 +13,7 @@ pub const BARE_ID: &str = "id";
 /// A number, with what would find it again.
 pub struct Mention {
     /// A jsonpath or a regular expression.
-    pub place: String,
+    pub locator: String,
     pub id: i64,
     /// The words that may name its table. There are none for a number that only stands in braces, or under `id`.
     pub said: Vec<String>,
@@ -34,7 +34,7 @@ pub fn in_json(value: &Value, path: &str, key: &str, found: &mut Vec<Mention>) {
         _ => {
             let id = value.as_i64().or_else(|| before_id(key).and(value.as_str()?.parse().ok()));
             let said = before_id(key).unwrap_or_else(|| words(key));
-            found.extend(id.map(|id| Mention { place: path.to_owned(), id, said }));
+            found.extend(id.map(|id| Mention { locator: path.to_owned(), id, said }));
         }
     }
 }
@@ -73,7 +73,7 @@ pub fn in_text(text: &str) -> Vec<Mention> {
             let first = if is_word(Some(from)) && !is_word(from.checked_sub(1)) { r"\m" } else { "" };
             let last = if to > end && is_word(Some(to - 1)) && !is_word(Some(to)) { r"\M" } else { "" };
             let (before, after) = (escaped(&text[from..start]), escaped(&text[end..to]));
-            found.push(Mention { place: format!(r"{first}{before}(\d+){after}{last}"), id, said });
+            found.push(Mention { locator: format!(r"{first}{before}(\d+){after}{last}"), id, said });
         };
         if matches!((text[start - 1], next), ('{', '}')) {
             add(start - 1, end + 1, Vec::new());
@@ -106,7 +106,7 @@ mod tests {
         let found = |text| {
             in_text(text)
                 .into_iter()
-                .map(|it| format!("{} {} {}", it.place, it.id, it.said.concat()))
+                .map(|it| format!("{} {} {}", it.locator, it.id, it.said.concat()))
                 .collect::<Vec<_>>()
         };
         assert_eq!(found("last({12})>5"), [r"\{(\d+)\} 12 "]);

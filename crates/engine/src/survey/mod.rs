@@ -128,10 +128,10 @@ impl Survey<'_> {
         });
         let query = sql!(
             "SELECT count(*) >= 0.95 * (SELECT count(*) FROM {table}) AND avg((instances = 1)::int) >= 0.95 AND count(*) >= 5
-             FROM (SELECT count(DISTINCT ({main})) AS instances FROM {links} t0{joins} GROUP BY {linked}) l",
+             FROM (SELECT count(DISTINCT ({main})) AS instances FROM {link_table} t0{joins} GROUP BY {linked}) l",
             table = name(path[0].parent),
             main = columns(path.len() - 1, &path[path.len() - 1].parent_columns),
-            links = name(path[0].table),
+            link_table = name(path[0].table),
             joins = Sql::join("", joins),
             linked = columns(0, &path[0].columns)
         );

@@ -105,11 +105,11 @@ fn ids_among<'a>(texts: impl IntoIterator<Item = &'a str>) -> BTreeSet<i64> {
 }
 
 impl Survey<'_> {
-    /// `holders` are the tables whose ids matter, and `is_open` says which of a table's columns to look at.
+    /// `id_tables` are the tables whose ids matter, and `is_open` says which of a table's columns to look at.
     pub fn likely_references(
         &self,
         table: u32,
-        holders: &[u32],
+        id_tables: &[u32],
         is_open: impl Fn(&Column) -> bool,
     ) -> Result<Vec<Likely>> {
         let is_own_key = |key: &&ForeignKey| {
@@ -121,16 +121,16 @@ impl Survey<'_> {
         let heirs = self
             .keys
             .iter()
-            .filter(|key| holders.contains(&key.parent))
+            .filter(|key| id_tables.contains(&key.parent))
             .filter(is_own_key)
             .map(|key| (key.table, key.parent));
         let targets = Targets {
             survey: self,
             from: table,
-            all: holders.iter().map(|&it| (it, it)).chain(heirs).collect(),
+            all: id_tables.iter().map(|&it| (it, it)).chain(heirs).collect(),
         };
         let [here, there] = &self.tables[&table];
-        if holders.is_empty() || self.has_rows(table)?[THERE] != Some(true) {
+        if id_tables.is_empty() || self.has_rows(table)?[THERE] != Some(true) {
             return Ok(Vec::new());
         }
         let constrained = sql!(
@@ -140,7 +140,7 @@ impl Survey<'_> {
         )
         .column_of_texts()?;
         let is_own_id = |column: &Column| {
-            holders.contains(&table) && id_of(here).is_some_and(|id| id.name == column.name)
+            id_tables.contains(&table) && id_of(here).is_some_and(|id| id.name == column.name)
         };
         let is_free = |column: &&Column| {
             !(column.generated || constrained.contains(&column.name) || is_own_id(column))
@@ -316,7 +316,7 @@ impl Survey<'_> {
             return Ok(Vec::new());
         }
         let about = whole.iter().find(|it| !it.condition.is_empty()).map(|it| &it.column);
-        let (mut places, mut repeats) = (BTreeMap::<_, BTreeSet<i64>>::new(), BTreeMap::new());
+        let (mut by_locator, mut repeats) = (BTreeMap::<_, BTreeSet<i64>>::new(), BTreeMap::new());
         for (text, id) in self.sample(
             table,
             column,
@@ -324,25 +324,25 @@ impl Survey<'_> {
         )? {
             let mut paths = Vec::new();
             serde_json::from_str(&text).into_iter().for_each(|json| in_json(&json, "$", "", &mut paths));
-            for it in paths.iter().filter(|it| it.said.is_empty() && it.place != "$") {
-                *repeats.entry(it.place.clone()).or_insert(true) &= id == Some(it.id.to_string());
+            for it in paths.iter().filter(|it| it.said.is_empty() && it.locator != "$") {
+                *repeats.entry(it.locator.clone()).or_insert(true) &= id == Some(it.id.to_string());
             }
             let mentions = paths
                 .into_iter()
                 .filter(|it| !it.said.is_empty())
                 .map(|it| (true, it))
                 .chain(in_text(&text).into_iter().map(|it| (false, it)));
-            for (is_path, Mention { place, id, said }) in mentions.filter(|it| it.1.id > 0) {
-                places.entry((is_path, place, said)).or_default().insert(id);
+            for (is_path, Mention { locator, id, said }) in mentions.filter(|it| it.1.id > 0) {
+                by_locator.entry((is_path, locator, said)).or_default().insert(id);
             }
         }
         let (mut found, mut bare) = (Vec::new(), None);
-        for ((is_path, place, said), ids) in places {
+        for ((is_path, locator, said), ids) in by_locator {
             if !is_path && said == [BARE_ID] {
-                bare = Some((place, ids));
+                bare = Some((locator, ids));
                 continue;
             }
-            let (path, pattern) = if is_path { (place, String::new()) } else { (String::new(), place) };
+            let (path, pattern) = if is_path { (locator, String::new()) } else { (String::new(), locator) };
             found.extend(targets.of(&said, &ids)?.map(|target| Likely {
                 path,
                 pattern,

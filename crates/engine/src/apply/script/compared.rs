@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::block::ScriptField;
 use super::subject::ScriptTable;
 use crate::error::Result;
-use crate::model::{Column, Role, Selection, Side};
+use crate::model::{Column, Selection, Side, Treatment};
 use crate::sql::Sql;
 
 /// A column with a value that takes more bytes is listed by its digest, so that it is not printed again and again.
@@ -39,10 +39,14 @@ fn digest(column: &Column, value: &Sql) -> Sql {
 impl<'a> CheckedColumns<'a> {
     /// The compared columns, with those that identify a row.
     pub fn new(table: &'a ScriptTable<'a>) -> Result<Self> {
-        let (changes, roles) = (table.changes, &table.changes.roles);
-        let columns = roles.with(&[Role::Synced]).into_iter().chain(roles.key()).chain(roles.table.local_id);
+        let (changes, treatments) = (table.changes, &table.changes.treatments);
+        let columns = treatments
+            .with(&[Treatment::Synced])
+            .into_iter()
+            .chain(treatments.key())
+            .chain(treatments.table.local_id);
         let candidates =
-            roles.outside_key().into_iter().filter(|&column| has_fixed_text(roles.column(column)));
+            treatments.outside_key().into_iter().filter(|&column| has_fixed_text(treatments.column(column)));
         let is_long = candidates.map(|column| {
             sql!("CASE WHEN pg_column_size(c{n}) > {LONG} THEN {column} END", n = column + 1, LONG, column)
         });
@@ -54,7 +58,7 @@ impl<'a> CheckedColumns<'a> {
     }
 
     fn column(&self, column: usize) -> &Column {
-        self.table.changes.roles.column(column)
+        self.table.changes.treatments.column(column)
     }
 
     /// The source may have another type. Its value is then cast to ours, unless it may lack ours or the cast would
@@ -104,21 +108,21 @@ impl<'a> CheckedColumns<'a> {
         sql!(
             "ROW({here})::text = ROW({listed})::text",
             here = Sql::list(columns.iter().map(|&column| self.here(column))),
-            listed = Sql::list(self.table.changes.roles.of_row("s", columns))
+            listed = Sql::list(self.table.changes.treatments.of_row("s", columns))
         )
     }
 
     /// Whether `t` has the key of `s`, or without a key is one of its copies.
     pub fn same_row(&self) -> Sql {
-        let roles = &self.table.changes.roles;
-        if roles.is_keyless() {
+        let treatments = &self.table.changes.treatments;
+        if treatments.is_keyless() {
             return Sql::all([self.same(&self.columns)].into_iter().chain(self.inside()));
         }
-        let key = roles.key();
-        roles.equal(
+        let key = treatments.key();
+        treatments.equal(
             &key,
             &key.iter().map(|&column| self.here(column)).collect_vec(),
-            &roles.of_row("s", &key),
+            &treatments.of_row("s", &key),
         )
     }
 

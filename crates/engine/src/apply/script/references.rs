@@ -10,7 +10,7 @@ use super::block::{ScriptField, for_rows};
 use super::subject::{ReferenceMoves, Script};
 use super::text::{Output, do_block};
 use crate::error::Result;
-use crate::model::{Catalog, Changes, Projection, Reference, Roles, numbered, output, shown};
+use crate::model::{Catalog, Changes, Projection, Reference, Treatments, numbered, output, shown};
 use crate::session::Spool;
 use crate::sql::Sql;
 
@@ -101,16 +101,18 @@ impl<'a> ReferenceMoves<'a> {
 
 /// A local id that the changes reference must not have gone to another row.
 pub fn check_local_ids(script: &Script, changes: &Changes, output: &mut Output) -> Result<()> {
-    for (&column, &holder) in &changes.table().holders {
-        let roles = Roles::whole(&script.catalog.tables[holder]);
-        let Some(id) = roles.table.local_id.filter(|_| !roles.table.natural_key.is_empty()) else { continue };
-        let columns = [id].into_iter().chain(roles.shown()).collect_vec();
-        let here = columns.iter().map(|&column| roles.column(column).value()).collect_vec();
+    for (&column, &id_table) in &changes.table().id_tables {
+        let treatments = Treatments::whole(&script.catalog.tables[id_table]);
+        let Some(id) = treatments.table.local_id.filter(|_| !treatments.table.natural_key.is_empty()) else {
+            continue;
+        };
+        let columns = [id].into_iter().chain(treatments.shown()).collect_vec();
+        let here = columns.iter().map(|&column| treatments.column(column).value()).collect_vec();
         let values = here
             .iter()
             .zip(numbered("", "v", here.len()))
             .map(|(value, name)| sql!("{value} AS {name}", value, name));
-        let rows = roles.table.relation.own_rows();
+        let rows = treatments.table.relation.own_rows();
         let meanings = sql!(
             "SELECT {values} FROM {rows} t WHERE {id} IN (SELECT c{n} FROM {old} UNION SELECT c{n} FROM {new})",
             values = Sql::list(values),
@@ -124,10 +126,10 @@ pub fn check_local_ids(script: &Script, changes: &Changes, output: &mut Output) 
         let is_wrong = sql!(
             "EXISTS (SELECT FROM {rows} t WHERE {same_id} AND {same_key} IS NOT TRUE)",
             rows,
-            same_id = roles.equal(&[id], &here[..1], &listed[..1]),
-            same_key = roles.equal(&columns[1..], &here[1..], &listed[1..])
+            same_id = treatments.equal(&[id], &here[..1], &listed[..1]),
+            same_key = treatments.equal(&columns[1..], &here[1..], &listed[1..])
         );
-        let start = format!("Since it was made, {} ", roles.table.shown());
+        let start = format!("Since it was made, {} ", treatments.table.shown());
         let problem = BrokenReference {
             is_block: false,
             start: &start,

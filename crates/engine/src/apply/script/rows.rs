@@ -56,7 +56,7 @@ fn counted(changes: &Changes, op: Op, rows: &Sql) -> Result<Spool> {
         before,
         after,
         rows,
-        text = changes.roles.row_text("s")
+        text = changes.treatments.row_text("s")
     )
     .join_spools()
 }
@@ -64,15 +64,15 @@ fn counted(changes: &Changes, op: Op, rows: &Sql) -> Result<Spool> {
 /// `id, sets`: the names of the columns that each update changes, as the text of an array. A row that leaves a
 /// referenced partition gives up the referenced columns too.
 fn changed_columns(catalog: &Catalog, changes: &Changes) -> Result<Spool> {
-    let roles = &changes.roles;
+    let treatments = &changes.treatments;
     let changed = changes.updated_columns().iter().map(|&column| {
-        let same = same_form(roles.of_row("o", &[column]), roles.of_row("n", &[column]));
-        (same, &roles.column(column).name)
+        let same = same_form(treatments.of_row("o", &[column]), treatments.of_row("n", &[column]));
+        (same, &treatments.column(column).name)
     });
     let ends = catalog.references.iter().map(|reference| &reference.to);
-    let left = ends.filter(|end| end.root == roles.table.oid()).flat_map(|end| {
+    let left = ends.filter(|end| end.root == treatments.table.oid()).flat_map(|end| {
         let holds = |condition: &Sql, alias| {
-            sql!("(SELECT {condition} FROM {row} t)", condition, row = roles.as_table(alias))
+            sql!("(SELECT {condition} FROM {row} t)", condition, row = treatments.as_table(alias))
         };
         let same = end.condition.as_ref().map(|it| same_form([holds(it, "o")], [holds(it, "n")]));
         end.columns.iter().filter_map(move |name| Some((same.clone()?, name)))
@@ -110,13 +110,13 @@ fn lock(catalog: &Catalog, table: &ScriptTable, op: Op) -> &'static str {
 /// updated or deleted go into the setting `syncunit_script.rows`, for the check of the foreign keys.
 pub fn check_before(catalog: &Catalog, table: &ScriptTable, output: &mut Output) -> Result<()> {
     let (changes, compared) = (table.changes, CheckedColumns::new(table)?);
-    let roles = &changes.roles;
+    let treatments = &changes.treatments;
     for (op, rows) in by_operation(changes) {
         let in_state = |state: &'static str, rows: &Sql| {
             sql!("SELECT s.*, NULL::text AS sets, '{state}' AS state FROM {rows} s", state, rows)
         };
         let listed = match op {
-            _ if roles.is_keyless() => counted(changes, op, &rows)?,
+            _ if treatments.is_keyless() => counted(changes, op, &rows)?,
             Op::Insert => in_state("after", &rows).to_spool()?,
             Op::Delete => in_state("before", &rows).to_spool()?,
             Op::Update => sql!(
@@ -129,12 +129,12 @@ pub fn check_before(catalog: &Catalog, table: &ScriptTable, output: &mut Output)
             .join_spools()?,
         };
         let (is_fine, what) = match op {
-            _ if roles.is_keyless() => (
+            _ if treatments.is_keyless() => (
                 "count(is_same) = min(copies)",
                 "has got more or fewer copies, which a table without a key cannot tell apart",
             ),
             // Such an insert does not look for its row first, since that would read the whole table each time.
-            Op::Insert if !roles.table.key_enforced => {
+            Op::Insert if !treatments.table.key_enforced => {
                 ("count(is_same) = 0", "was inserted, and no unique index lets the script pass over it")
             }
             Op::Insert => ("bool_and(is_same) IS NOT FALSE", "was inserted with other values"),
@@ -143,11 +143,11 @@ pub fn check_before(catalog: &Catalog, table: &ScriptTable, output: &mut Output)
         };
         let same = compared.same(&compared.columns);
         let is_same = match compared.inside() {
-            _ if roles.is_keyless() => sql!("true"),
+            _ if treatments.is_keyless() => sql!("true"),
             Some(inside) => sql!("{same} AND (s.state = 'after' OR {inside})", same, inside),
             None => same,
         };
-        let (state, field, is_pending) = match (roles.is_keyless(), op) {
+        let (state, field, is_pending) = match (treatments.is_keyless(), op) {
             (true, Op::Insert) => ("copies", plain("before", "int8"), "false"),
             (true, _) => ("copies", plain("before", "int8"), "is_same"),
             (false, _) => ("state", plain("state", "text"), "is_same AND state = 'before'"),
@@ -161,7 +161,7 @@ pub fn check_before(catalog: &Catalog, table: &ScriptTable, output: &mut Output)
                 rows = table.own_rows(),
                 same_row = compared.same_row(),
                 lock = lock(catalog, table, op),
-                key = roles.shown_key("s"),
+                key = treatments.shown_key("s"),
                 table = shown_name(table),
                 values,
                 state,
@@ -178,31 +178,37 @@ pub fn check_before(catalog: &Catalog, table: &ScriptTable, output: &mut Output)
 /// A trigger may have made a row that the script then did not insert, or changed one after its write, as a counter on
 /// a parent is. Such a row is updated in the columns that differ. Another transaction's row is left for the check.
 pub fn mend(table: &ScriptTable, output: &mut Output) -> Result<()> {
-    let roles = &table.changes.roles;
-    if !table.has_triggers || roles.is_keyless() {
+    let treatments = &table.changes.treatments;
+    if !table.has_triggers || treatments.is_keyless() {
         return Ok(());
     }
     let long = CheckedColumns::new(table)?.long;
     for (op, rows) in by_operation(table.changes).filter(|(op, _)| *op != Op::Delete) {
-        let mut settable = roles.settable(op);
+        let mut settable = treatments.settable(op);
         settable.retain(|column| op == Op::Insert || !long.contains(column));
         if settable.is_empty() {
             continue;
         }
-        let compared =
-            CheckedColumns { table, columns: [roles.key(), settable.clone()].concat(), long: Vec::new() };
+        let compared = CheckedColumns {
+            table,
+            columns: [treatments.key(), settable.clone()].concat(),
+            long: Vec::new(),
+        };
         let with_value = |start: Sql, column: usize| {
-            let value = super::writes::assigned(roles, column, sql!("format('%L', s.c{n})", n = column + 1));
+            let value =
+                super::writes::assigned(treatments, column, sql!("format('%L', s.c{n})", n = column + 1));
             sql!("{start} || {value}", start = Sql::text(start.as_str()), value)
         };
         let settings = settable.iter().map(|&column| {
             sql!(
                 "CASE WHEN NOT {same} THEN {setting} END",
                 same = compared.same(&[column]),
-                setting = with_value(sql!("{name} = ", name = Sql::name(&roles.column(column).name)), column)
+                setting =
+                    with_value(sql!("{name} = ", name = Sql::name(&treatments.column(column).name)), column)
             )
         });
-        let condition = roles.key().into_iter().map(|column| super::writes::has_value(roles, "s", column));
+        let condition =
+            treatments.key().into_iter().map(|column| super::writes::has_value(treatments, "s", column));
         let (settings, condition) =
             (Sql::join(",\n        ", settings), Sql::join(" || ' AND ' || ", condition));
         let listed = sql!("SELECT * FROM {rows} s", rows).to_spool()?;
@@ -229,21 +235,25 @@ pub fn mend(table: &ScriptTable, output: &mut Output) -> Result<()> {
 /// deleted row may stay if it has left the filter.
 pub fn check_after(catalog: &Catalog, table: &ScriptTable, output: &mut Output) -> Result<()> {
     let (changes, whole) = (table.changes, CheckedColumns::new(table)?);
-    let roles = &changes.roles;
-    let vital = whole
-        .same(&whole.columns.iter().copied().filter(|&column| roles.is_vital(catalog, column)).collect_vec());
+    let treatments = &changes.treatments;
+    let vital = whole.same(
+        &whole.columns.iter().copied().filter(|&column| treatments.is_vital(catalog, column)).collect_vec(),
+    );
     for (op, rows) in by_operation(changes) {
-        let is_counted = roles.is_keyless() || op == Op::Delete;
-        let compared =
-            if is_counted { CheckedColumns { columns: roles.key(), ..whole.clone() } } else { whole.clone() };
-        let listed = match roles.is_keyless() {
+        let is_counted = treatments.is_keyless() || op == Op::Delete;
+        let compared = if is_counted {
+            CheckedColumns { columns: treatments.key(), ..whole.clone() }
+        } else {
+            whole.clone()
+        };
+        let listed = match treatments.is_keyless() {
             true => counted(changes, op, &rows)?,
             false => {
                 sql!("SELECT *, {copies} AS copies FROM {rows} s", copies = i32::from(op != Op::Delete), rows)
                     .to_spool()?
             }
         };
-        let inside = compared.inside().filter(|_| op == Op::Delete && !roles.is_keyless());
+        let inside = compared.inside().filter(|_| op == Op::Delete && !treatments.is_keyless());
         let may_stand = match table.has_triggers && !is_counted {
             true => sql!(
                 "CASE WHEN {same} OR NOT {vital} THEN false {IS_OURS}",
@@ -262,7 +272,7 @@ pub fn check_after(catalog: &Catalog, table: &ScriptTable, output: &mut Output) 
                 is_same = if is_counted { sql!("true") } else { compared.same(&compared.columns) },
                 rows = table.own_rows(),
                 same_row = Sql::join(" AND ", [compared.same_row()].iter().chain(&inside)),
-                key = roles.shown_key("s"),
+                key = treatments.shown_key("s"),
                 table = shown_name(table),
                 values,
                 may_stand

@@ -10,7 +10,7 @@ use super::subject::{Script, ScriptTable};
 use super::text::{Output, escaped};
 use crate::apply::one_statement;
 use crate::error::Result;
-use crate::model::{Role, Roles, same_form, to_text};
+use crate::model::{Treatment, Treatments, same_form, to_text};
 use crate::session::{Spool, Value};
 use crate::sql::Sql;
 use crate::words::Op;
@@ -73,28 +73,28 @@ fn fixed(sql: &Sql) -> Sql {
     Sql::text(sql.as_str())
 }
 
-fn name(roles: &Roles, column: usize) -> Sql {
-    Sql::name(&roles.column(column).name)
+fn name(treatments: &Treatments, column: usize) -> Sql {
+    Sql::name(&treatments.column(column).name)
 }
 
-fn literal(roles: &Roles, alias: &'static str, column: usize) -> Sql {
+fn literal(treatments: &Treatments, alias: &'static str, column: usize) -> Sql {
     sql!(
         "quote_nullable({text})",
-        text = to_text(&roles.of_row(alias, &[column])[0], &roles.column(column).ty)
+        text = to_text(&treatments.of_row(alias, &[column])[0], &treatments.column(column).ty)
     )
 }
 
 /// What a statement assigns to a column, given an expression for the value's literal.
-pub fn assigned(roles: &Roles, column: usize, literal: Sql) -> Sql {
-    let (start, end) = roles.column(column).around_literal();
+pub fn assigned(treatments: &Treatments, column: usize, literal: Sql) -> Sql {
+    let (start, end) = treatments.column(column).around_literal();
     if start.as_str().is_empty() {
         return literal;
     }
     sql!("{start} || {literal} || {end}", start = fixed(&start), literal, end = fixed(&end))
 }
 
-fn new_value(roles: &Roles, column: usize) -> Sql {
-    assigned(roles, column, literal(roles, "n", column))
+fn new_value(treatments: &Treatments, column: usize) -> Sql {
+    assigned(treatments, column, literal(treatments, "n", column))
 }
 
 /// The texts of `parts` with a separator between them. NULLs are left out.
@@ -103,18 +103,18 @@ fn joined(separator: &'static str, parts: impl IntoIterator<Item = Sql>) -> Sql 
 }
 
 /// The condition that the row `t` has the value which the row `alias` has in this column of the key.
-pub fn has_value(roles: &Roles, alias: &'static str, column: usize) -> Sql {
-    let described = roles.column(column);
+pub fn has_value(treatments: &Treatments, alias: &'static str, column: usize) -> Sql {
+    let described = treatments.column(column);
     let equals = if described.ty.equals.as_str() == "OPERATOR(pg_catalog.=)" {
         sql!("=")
     } else {
         described.ty.equals.clone()
     };
     let value = match described.declared_type == described.ty.name {
-        true => name(roles, column),
+        true => name(treatments, column),
         false => described.value_anywhere(),
     };
-    let (start, end) = match roles.is_keyless() {
+    let (start, end) = match treatments.is_keyless() {
         true => (
             sql!("pg_catalog.record_image_eq(ROW({value}), ROW(", value),
             sql!("::{ty}))", ty = described.ty.name),
@@ -129,15 +129,15 @@ pub fn has_value(roles: &Roles, alias: &'static str, column: usize) -> Sql {
         "CASE num_nulls({alias}.c{n}) WHEN 1 THEN {is_null} ELSE {start} || {literal} || {end} END",
         alias,
         n = column + 1,
-        is_null = fixed(&sql!("{name} IS NOT DISTINCT FROM NULL", name = name(roles, column))),
+        is_null = fixed(&sql!("{name} IS NOT DISTINCT FROM NULL", name = name(treatments, column))),
         start = fixed(&start),
-        literal = literal(roles, alias, column),
+        literal = literal(treatments, alias, column),
         end = fixed(&end)
     )
 }
 
-fn has_key(roles: &Roles, alias: &'static str) -> Sql {
-    joined(" AND ", roles.key().into_iter().map(|column| has_value(roles, alias, column)))
+fn has_key(treatments: &Treatments, alias: &'static str) -> Sql {
+    joined(" AND ", treatments.key().into_iter().map(|column| has_value(treatments, alias, column)))
 }
 
 /// The condition that the row `t` has, in the columns whose own condition holds, the values of the row `alias`.
@@ -164,17 +164,17 @@ fn has_values(compared: &CheckedColumns, alias: &'static str, columns: &[(usize,
 }
 
 fn insert(table: &ScriptTable) -> Sql {
-    let roles = &table.changes.roles;
-    let columns = roles.with(&[Role::Synced, Role::InsertOnly]);
-    let is_overriding = columns.iter().any(|&column| roles.column(column).identity_always);
+    let treatments = &table.changes.treatments;
+    let columns = treatments.with(&[Treatment::Synced, Treatment::InsertOnly]);
+    let is_overriding = columns.iter().any(|&column| treatments.column(column).identity_always);
     let start = sql!(
         "INSERT INTO {table} ({names}){overriding}",
         table = table.name,
-        names = Sql::list(columns.iter().map(|&column| name(roles, column))),
+        names = Sql::list(columns.iter().map(|&column| name(treatments, column))),
         overriding = if is_overriding { " OVERRIDING SYSTEM VALUE" } else { "" }
     );
-    let values = joined(", ", columns.iter().map(|&column| new_value(roles, column)));
-    if !roles.table.key_enforced || roles.is_keyless() {
+    let values = joined(", ", columns.iter().map(|&column| new_value(treatments, column)));
+    if !treatments.table.key_enforced || treatments.is_keyless() {
         return sql!("{start} || ' VALUES (' || {values} || ')'", start = fixed(&start), values);
     }
     sql!(
@@ -182,40 +182,47 @@ fn insert(table: &ScriptTable) -> Sql {
         start = fixed(&start),
         values,
         unless = fixed(&sql!(" WHERE NOT EXISTS (SELECT FROM {rows} t WHERE ", rows = table.own_rows())),
-        has_key = has_key(roles, "n")
+        has_key = has_key(treatments, "n")
     )
 }
 
 /// Sets each of the `columns` where its condition holds.
 fn set(table: &ScriptTable, columns: &[(usize, Sql)]) -> Sql {
-    let roles = &table.changes.roles;
+    let treatments = &table.changes.treatments;
     let settings = columns.iter().map(|(column, is_set)| {
         sql!(
             "CASE WHEN {is_set} THEN {start} || {literal} END",
             is_set,
-            start = fixed(&sql!("{name} = ", name = name(roles, *column))),
-            literal = new_value(roles, *column)
+            start = fixed(&sql!("{name} = ", name = name(treatments, *column))),
+            literal = new_value(treatments, *column)
         )
     });
     sql!(
         "{start} || {settings} || ' WHERE ' || {has_key}",
         start = fixed(&sql!("UPDATE {rows} t SET ", rows = table.own_rows())),
-        settings = joined(", ", settings.chain(roles.table.moved_stamps(&[]).map(|stamp| fixed(&stamp)))),
-        has_key = has_key(roles, "o")
+        settings =
+            joined(", ", settings.chain(treatments.table.moved_stamps(&[]).map(|stamp| fixed(&stamp)))),
+        has_key = has_key(treatments, "o")
     )
 }
 
 /// The `parked` columns are set even if they end as they began.
 fn update(table: &ScriptTable, parked: &[usize]) -> Result<Sql> {
-    let roles = &table.changes.roles;
+    let treatments = &table.changes.treatments;
     let is_set = |column: usize| match parked.contains(&column) {
         true => sql!("true"),
         false => {
-            sql!("NOT {same}", same = same_form(roles.of_row("o", &[column]), roles.of_row("n", &[column])))
+            sql!(
+                "NOT {same}",
+                same = same_form(treatments.of_row("o", &[column]), treatments.of_row("n", &[column]))
+            )
         }
     };
-    let columns =
-        roles.with(&[Role::Synced]).into_iter().map(|column| (column, is_set(column))).collect_vec();
+    let columns = treatments
+        .with(&[Treatment::Synced])
+        .into_iter()
+        .map(|column| (column, is_set(column)))
+        .collect_vec();
     let update = set(table, &columns);
     if !table.has_triggers {
         return Ok(update);
@@ -232,9 +239,9 @@ fn set_aside(table: &ScriptTable, column: usize) -> Result<Sql> {
 }
 
 fn delete(table: &ScriptTable) -> Result<Sql> {
-    let (roles, rows) = (&table.changes.roles, table.own_rows());
+    let (treatments, rows) = (&table.changes.treatments, table.own_rows());
     let (mut start, mut end) = (sql!("DELETE FROM {rows} t WHERE ", rows), Sql::default());
-    if roles.is_keyless() {
+    if treatments.is_keyless() {
         let inside = CheckedColumns::new(table)?.inside().map(|inside| sql!(" AND {inside}", inside));
         start = sql!("{start}(tableoid, ctid) = (SELECT tableoid, ctid FROM {rows} t WHERE ", start, rows);
         end = sql!("{inside} LIMIT 1)", inside = inside.unwrap_or_default());
@@ -242,7 +249,7 @@ fn delete(table: &ScriptTable) -> Result<Sql> {
     Ok(sql!(
         "{start} || {has_key} || {end}",
         start = fixed(&start),
-        has_key = has_key(roles, "o"),
+        has_key = has_key(treatments, "o"),
         end = fixed(&end)
     ))
 }

@@ -1,4 +1,4 @@
-//! Chooses a table's method from what the source has, the table's size, the link and earlier runs.
+//! Chooses a table's method from what the source has, the table's size, the connection and earlier runs.
 
 use super::checksum;
 use super::finding::Wish;
@@ -16,7 +16,7 @@ const WIDE_BYTES: i64 = 2048;
 /// larger one slows every row down.
 const USUAL_ROOM: i64 = 4096;
 
-/// Past this part of the rows, fetching them by key takes longer than merging all: on a fast link, and
+/// Past this part of the rows, fetching them by key takes longer than merging all: on a fast connection, and
 /// on a slow one. An update counts twice.
 pub const SKETCH_PART: [i64; 2] = [20, 2];
 const CHECKSUM_PART: [i64; 2] = [400, 4];
@@ -102,7 +102,7 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
     }
 }
 
-/// The link is only measured where it decides.
+/// The connection is only measured where it decides.
 pub fn are_few(differing: i64, [fast, slow]: [i64; 2], pair: &TablePair) -> Result<bool> {
     let rows = pair.size().rows;
     Ok(differing <= rows / fast || (differing <= rows / slow && pair.server.is_slow()?))

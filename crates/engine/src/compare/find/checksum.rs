@@ -42,7 +42,7 @@ struct Sums<'a> {
     buckets: BucketRule,
 }
 
-/// Whether summing is quicker than sending even over a fast link. Measured: a value that must be copied or
+/// Whether summing is quicker than sending even over a fast connection. Measured: a value that must be copied or
 /// printed costs about as much to hash as to send, and buckets by hash cost more than they save.
 pub fn is_quick(pair: &TablePair) -> bool {
     let values = hashes::values(pair);
@@ -77,7 +77,7 @@ pub fn find(search: &TableSearch) -> Result<Finding> {
     }
     let Some((hashes, buckets)) = sums.open(&differing, all)? else { return Ok(TOO_MANY) };
     let hash_differs = |side: &Side| is_among(&sums.hash(side), &hashes);
-    if search.pair.roles.is_keyless() {
+    if search.pair.treatments.is_keyless() {
         return Ok(search.copies(hash_differs));
     }
     keys::of_rows(search, |side| {
@@ -124,9 +124,9 @@ impl Sums<'_> {
     fn bucket(&self, side: &Side) -> Sql {
         let (key, lead) = (self.search.pair.table().key.len(), self.search.pair.lead.unwrap_or(0));
         match self.buckets {
-            BucketRule::Range { shift: 0, .. } => self.values[lead].sides[side.place].clone(),
+            BucketRule::Range { shift: 0, .. } => self.values[lead].sides[side.number].clone(),
             BucketRule::Range { shift, .. } => {
-                sql!("({value})::int8 >> {shift}", value = self.values[lead].sides[side.place], shift)
+                sql!("({value})::int8 >> {shift}", value = self.values[lead].sides[side.number], shift)
             }
             BucketRule::Hash(mask) => {
                 let key = if key == 0 { &self.values } else { &self.values[..key] };
@@ -145,7 +145,7 @@ impl Sums<'_> {
                 starts = Sql::ints(buckets.iter().map(|bucket| bucket << shift)),
                 from,
                 // The role may have been granted only these.
-columns = match side.place == 1 && side.table.is_mapped() {
+columns = match side.number == 1 && side.table.is_mapped() {
                     true => sql!("t.*"),
                     false => Sql::list(self.search.pair.readings.iter().map(|reading| Sql::name(&side.table.columns()[reading.column].name))),
                 },
@@ -153,7 +153,7 @@ key = side.value(side.table.key[self.search.pair.lead.unwrap_or(0)]),
                 rest = i64::MAX >> (63 - shift), inside = side.unestimated(&Selection::All)
             ),
             (Some(buckets), _) => sql!("{from} t WHERE {inside} AND {opened}", from, inside, opened = is_among(&self.bucket(side), buckets)),
-            (None, _) => sql!("{from} t WHERE {inside}{counted}", from, inside, counted = if side.place == 0 { " AND syncunit.count_row()" } else { "" }),
+            (None, _) => sql!("{from} t WHERE {inside}{counted}", from, inside, counted = if side.number == 0 { " AND syncunit.count_row()" } else { "" }),
         }
     }
 

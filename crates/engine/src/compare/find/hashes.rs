@@ -1,7 +1,7 @@
 //! What goes into a row's hash, and the hash in plain SQL.
 
 use crate::compare::reader;
-use crate::model::{Role, Side, TablePair, Type, to_text};
+use crate::model::{Side, TablePair, Treatment, Type, to_text};
 use crate::sql::Sql;
 
 /// A value as the merge would compare it: in the destination's type, or as text where the stored form
@@ -21,14 +21,15 @@ pub struct HashedValue<'a> {
 pub fn values(pair: &TablePair) -> Vec<HashedValue<'_>> {
     let key = &pair.table().key;
     let is_alone = pair.table().relation.kind == 'r' && pair.table().relation.heirs.is_empty();
-    let others = pair.roles.with(&[Role::Synced]).into_iter().filter(|column| !key.contains(column));
+    let others =
+        pair.treatments.with(&[Treatment::Synced]).into_iter().filter(|column| !key.contains(column));
     let readings = key
         .iter()
         .copied()
         .chain(others)
         .filter_map(|column| pair.readings.iter().find(|reading| reading.column == column));
     let values = readings.map(|reading| {
-        let column = pair.roles.column(reading.column);
+        let column = pair.treatments.column(reading.column);
         // Without a key, rows that print alike are copies of each other.
         let by_text = !reading.binary || (key.is_empty() && !has_one_form(&column.ty));
         let text = |value: Sql, wanted: bool| if wanted { to_text(&value, &column.ty) } else { value };
@@ -84,7 +85,7 @@ impl HashedValue<'_> {
                 "CASE num_nulls({value}) WHEN 0 THEN hash_array_extended(ARRAY[{send}({value})], {seed}) END"
             }
         };
-        sql!(template, value = self.sides[side.place], seed, send = self.ty.map(|ty| &ty.send))
+        sql!(template, value = self.sides[side.number], seed, send = self.ty.map(|ty| &ty.send))
     }
 }
 
@@ -105,7 +106,7 @@ pub fn plain_hash(values: &[HashedValue], side: &Side, seed: i64) -> Sql {
         }
         false => sql!("hashint4extended(0, {start})", start),
     };
-    sql!("coalesce({hash}, {place})", hash, place = side.place)
+    sql!("coalesce({hash}, {number})", hash, number = side.number)
 }
 
 /// Whether an expression has one of these values. Written so, it is a hashed subplan on every version,

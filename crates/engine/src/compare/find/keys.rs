@@ -37,7 +37,7 @@ pub fn text_arrays(rows: &Sql, width: usize, limit: usize) -> Sql {
 /// Selects the rows with the keys of `rows`, which have the shape of `Changes`.
 pub(super) fn of_changes(pair: &TablePair, rows: &Sql) -> Result<Finding> {
     let key = &pair.table().key;
-    let rows = sql!("SELECT {key} FROM {rows} s", key = renamed(pair.roles.of_row("s", key)), rows);
+    let rows = sql!("SELECT {key} FROM {rows} s", key = renamed(pair.treatments.of_row("s", key)), rows);
     let keys = pair.source.matches_exactly(key).then(|| keys_of(&rows, key.len(), MAX_FOUND)).transpose()?;
     Ok(keys.flatten().map_or(Finding::Unknown(NO_KEYS), |keys| Finding::Within(Selection::Rows(keys))))
 }

@@ -12,7 +12,10 @@ use crate::sql::Sql;
 pub fn logged(pair: &TablePair, mut parts: Vec<Sql>, parent: Option<&Logged>, most: usize) -> Result<Logged> {
     let (table, width) = (pair.table(), pair.table().key.len());
     let follows = table.follows_scope
-        || table.link.as_ref().is_some_and(|link| link.parent.is_filtered() || link.parent.is_picked());
+        || table
+            .parent_join
+            .as_ref()
+            .is_some_and(|join| join.parent.is_filtered() || join.parent.is_picked());
     let parent = parent.filter(|logged| follows && !matches!(logged, Logged::Nothing));
     match parent {
         Some(Logged::Gap(why)) => return Ok(Logged::Gap(why.clone())),
@@ -62,17 +65,17 @@ pub fn unnested(arrays: &[String]) -> Option<Sql> {
 
 /// The keys of one side's rows whose parent has one of these keys.
 fn below(side: &Side, keys: &Keys, most: usize) -> Sql {
-    let (parent, link) = side.parent.as_ref().zip(side.table.link.as_ref()).expect("it is a child");
-    let ours = link.columns.iter().map(|&column| side.value(column).clone());
+    let (parent, join) = side.parent.as_ref().zip(side.table.parent_join.as_ref()).expect("it is a child");
+    let ours = join.columns.iter().map(|&column| side.value(column).clone());
     let rows = sql!(
         "SELECT {key} FROM {from} t
          WHERE EXISTS (SELECT FROM (SELECT {linked} FROM {parents} t WHERE {is_logged}) p WHERE {equal})",
         key = side.values(&side.table.key, "u"),
         from = side.from,
-        linked = parent.values(&link.parent_columns, "v"),
+        linked = parent.values(&join.parent_columns, "v"),
         parents = parent.from,
         is_logged = parent.has_any(&parent.table.key, keys),
-        equal = parent.equal(&link.parent_columns, numbered("p.", "v", link.columns.len()), ours)
+        equal = parent.equal(&join.parent_columns, numbered("p.", "v", join.columns.len()), ours)
     );
     text_arrays(&rows, side.table.key.len(), most)
 }

@@ -83,7 +83,7 @@ pub fn find(search: &TableSearch, room: usize) -> Result<Finding> {
     let hash_differs = |side: &Side| is_among(&sketches.call("row_hash", &sql!(""), side), &decoded.hashes);
     if decoded.hashes.is_empty() {
         Ok(Finding::Equal)
-    } else if search.pair.roles.is_keyless() {
+    } else if search.pair.treatments.is_keyless() {
         Ok(search.copies(hash_differs))
     } else if decoded.has_all_keys {
         keys::of_changes(search.pair, &sql!("{keys}", keys = decoded.keys))
@@ -101,7 +101,7 @@ fn all_rows(side: &Side) -> Sql {
 impl Sketches<'_> {
     fn call(&self, function: &'static str, more: &Sql, side: &Side) -> Sql {
         let seed = self.search.seed;
-        let list = |values: &[HashedValue]| Sql::list(values.iter().map(|value| &value.sides[side.place]));
+        let list = |values: &[HashedValue]| Sql::list(values.iter().map(|value| &value.sides[side.number]));
         let (direct, rest) = self.values.split_at(self.values.len().min(DIRECT_VALUES));
         // Twice, for all 128 bits.
         let rest = rest.chunks(VALUES_IN_A_HASH).flat_map(|values| {
@@ -129,7 +129,7 @@ impl Sketches<'_> {
         progress::start(Phase::Find, Some(pair.table().oid()), Some(pair.size().rows));
         let shape = sql!(", {full}, {columns}, {key_words}", full, columns = self.key.len(), key_words);
         let [ours, mut reply] = self.search.both(&[], |side| {
-            let template = if side.place == 0 {
+            let template = if side.number == 0 {
                 "SELECT {sketch} FROM {rows}"
             } else {
                 // Beside the aggregate, that function would keep it from running in parallel.
@@ -155,7 +155,8 @@ impl Sketches<'_> {
                 return Ok(SketchDifference::Foreign);
             }
             let estimate = difference.estimate();
-            let mut decoded = Decoded { keys: pair.roles.no_rows()?, hashes: Vec::new(), has_all_keys: true };
+            let mut decoded =
+                Decoded { keys: pair.treatments.no_rows()?, hashes: Vec::new(), has_all_keys: true };
             let (mut row, mut at_source) = (Batch::default(), 0);
             let is_complete = difference.decode(|entry| {
                 session::check_interrupts();

@@ -4,21 +4,24 @@ use super::finding::{Finding, TOO_MANY, TableSearch};
 use super::keys;
 use crate::compare::{Collector, scan};
 use crate::error::Result;
-use crate::model::{Role, Roles, Selection, TablePair};
+use crate::model::{Selection, TablePair, Treatment, Treatments};
 
 pub fn find(search: &TableSearch) -> Result<Finding> {
     let (pair, table) = (search.pair, search.pair.table());
     let version = table.config.version_column.as_ref().and_then(|name| table.relation.position(name));
     let is_read = |column: usize| table.key.contains(&column) || Some(column) == version;
-    let roles = pair
-        .roles
+    let treatments = pair
+        .treatments
         .all()
         .into_iter()
-        .map(|column| if is_read(column) { pair.roles.of[column] } else { Role::Kept });
-    let mut narrow = TablePair { roles: Roles { table: table.clone(), of: roles.collect() }, ..pair.clone() };
+        .map(|column| if is_read(column) { pair.treatments.of[column] } else { Treatment::Kept });
+    let mut narrow = TablePair {
+        treatments: Treatments { table: table.clone(), of: treatments.collect() },
+        ..pair.clone()
+    };
     narrow.readings.retain(|reading| is_read(reading.column));
 
-    let mut collector = Collector::new(&narrow.roles, 0, keys::MAX_FOUND as i64, table.config.deletes)?;
+    let mut collector = Collector::new(&narrow.treatments, 0, keys::MAX_FOUND as i64, table.config.deletes)?;
     let traffic = scan::merge_table(&narrow, &Selection::All, &mut collector)?;
     search.rows.set(traffic.rows);
     search.bytes.set(traffic.bytes);

@@ -2,7 +2,7 @@
 
 use crate::compare::collector;
 use crate::error::Result;
-use crate::model::{Role, Roles, TablePair};
+use crate::model::{TablePair, Treatment, Treatments};
 use crate::seam::oids;
 use crate::session::{Field, RowCodec, SourceRow, Spool, Value};
 
@@ -10,7 +10,7 @@ use crate::session::{Field, RowCodec, SourceRow, Spool, Value};
 pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
     let table = pair.table();
     let fields = pair.readings.iter().map(|reading| {
-        let column = pair.roles.column(reading.column);
+        let column = pair.treatments.column(reading.column);
         Field {
             name: format!("column \"{}\" of table {}", column.name, table.shown()),
             column: reading.column + 1,
@@ -19,7 +19,7 @@ pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
             collation: column.collation,
             binary: reading.binary,
             verbatim: reading.verbatim,
-            compared: pair.roles.of[reading.column] == Role::Synced && !by_text,
+            compared: pair.treatments.of[reading.column] == Treatment::Synced && !by_text,
         }
     });
     let mut fields: Vec<_> = fields.collect();
@@ -46,13 +46,13 @@ pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
 
 /// The flaw takes the place of the operation. Says whether there is one, which the row's size may be.
 pub fn add_row(
-    roles: &Roles,
+    treatments: &Treatments,
     codec: &RowCodec,
     spool: &Spool,
     flaw: Option<String>,
     row: SourceRow,
 ) -> Result<bool> {
-    let too_large = collector::too_large(roles, codec, row);
+    let too_large = collector::too_large(treatments, codec, row);
     let most = if too_large.is_some() { collector::KEPT_OF_TOO_LARGE } else { usize::MAX };
     let flaw = flaw.or(too_large);
     codec.store_up_to(most, spool, &[Value::Null, flaw.as_deref().map_or(Value::Null, Value::Text)], row)?;

@@ -46,14 +46,14 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
             if encoding.is_some() { "convert_to({text}, getdatabaseencoding())" } else { "{text}" };
         let is_whole = matches!(reading.conversion, Conversion::Keep) && reading.binary;
         let text = if is_whole {
-            to_text(&reading.sent, &pair.roles.column(reading.column).ty)
+            to_text(&reading.sent, &pair.treatments.column(reading.column).ty)
         } else {
             reading.text.clone()
         };
         (reading.sent, reading.binary, reading.loses) = (sql!(template, text), false, None);
     }
     let inputs: Vec<_> = (pair.readings.iter())
-        .map(|reading| Scalar::input(&pair.roles.column(reading.column).ty, reading.verbatim))
+        .map(|reading| Scalar::input(&pair.treatments.column(reading.column).ty, reading.verbatim))
         .collect();
     let columns = as_text.readings.iter().zip(&inputs).map(|(reading, input)| {
         if reading.binary {
@@ -66,12 +66,12 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
 
     let codec = lenient_codec(&as_text)?;
     let rows = SourceReader::open(&as_text, reader::query(&as_text, selection, false), traffic)?;
-    let (spool, mut converted) = (pair.roles.no_rows()?, Batch::default());
+    let (spool, mut converted) = (pair.treatments.no_rows()?, Batch::default());
     each_batch(rows, |batch| {
         for row in (0..batch.len()).map(|row| batch.row(row)) {
             let flaws = convert(&columns, row, &mut converted)?.into_iter().chain(codec.flaw_text(row)?);
             let worst = flaws.min_by_key(|flaw| flaw.bytes().next());
-            add_row(&pair.roles, &codec, &spool, worst, converted.row(0))?;
+            add_row(&pair.treatments, &codec, &spool, worst, converted.row(0))?;
         }
         Ok(())
     })?;
@@ -118,7 +118,7 @@ impl Doubtful<'_> {
             let text = self.conversion.run(recoded.as_deref().unwrap_or(given), &mut loss)?;
             self.input.run(&text, &mut loss)
         })?;
-        let column = self.pair.roles.column(self.reading.column);
+        let column = self.pair.treatments.column(self.reading.column);
         let (value, cause) = match converted {
             Ok(value) => (Some(value), loss),
             Err(error) if error.may_be_of_a_value() => {
@@ -152,7 +152,7 @@ fn warn(pair: &TablePair, rows: &Spool) -> Result<()> {
     let first = sql!(
         "SELECT format('Rows affected: %s. In row %s, %s.', count(*) OVER (), {key}, rtrim(substr(op, 2), '.'))
          FROM {rows} s WHERE op IS NOT NULL AND NOT {only_if_new} LIMIT 1",
-        key = pair.roles.shown_key("s"),
+        key = pair.treatments.shown_key("s"),
         rows,
         only_if_new = Flaw::Insert.is(&sql!("op"))
     );

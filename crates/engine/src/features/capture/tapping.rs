@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::model::{Tap, Tapping};
 use crate::error::Result;
-use crate::model::{Column, Relation, Role, Table, TablePair, output, renamed, stamp};
+use crate::model::{Column, Relation, Table, TablePair, Treatment, output, renamed, stamp};
 use crate::session::expression::{ExpressionKind, Formula, formula};
 use crate::session::{Spool, subtransaction};
 use crate::source::convert::Given;
@@ -69,7 +69,7 @@ impl Sources<'_> {
             return Ok(Err("its key is worked out from a column with a collation of its own"));
         }
         let is_read = |&(column, _): &(usize, &Option<MappedValue>)| {
-            pair.roles.of[column] != Role::Kept || table.is_read_by_a_condition(column)
+            pair.treatments.of[column] != Treatment::Kept || table.is_read_by_a_condition(column)
         };
         let read = mapping.values.iter().enumerate().filter(is_read).flat_map(|(_, value)| value);
         let read: BTreeSet<_> = read

@@ -29,9 +29,9 @@ pub enum AtPath {
     Refused(String),
 }
 
-/// A file's place at the destination, and whom it was brought for.
+/// Where a file lies at the destination, and whom it was brought for.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct FilePlace {
+pub struct FileDestination {
     /// With its symbolic links resolved.
     pub root: String,
     pub path: String,
@@ -45,7 +45,7 @@ pub struct FilePlace {
 /// A file that a change needs.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct LinkedFile {
-    pub place: FilePlace,
+    pub place: FileDestination,
     pub column: String,
     /// The server, which is `None` for this one, and the root and the path there. An undo has none.
     pub source: Option<(Option<String>, String, String)>,
@@ -57,7 +57,7 @@ pub struct LinkedFile {
 /// A file that syncunit has put in place.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Brought {
-    pub place: FilePlace,
+    pub place: FileDestination,
     pub stat: Stat,
     /// Where it takes another's place: its name in the store until the commit, and that other.
     pub replaces: Option<(String, Stat)>,
@@ -76,7 +76,7 @@ impl Stat {
     }
 }
 
-impl FilePlace {
+impl FileDestination {
     pub fn has_origin_of(&self, other: &Self) -> bool {
         self.origin.iter().zip(&other.origin).any(|(ours, theirs)| ours == theirs)
     }
@@ -92,7 +92,7 @@ pub fn location(root: &str, path: &str) -> String {
 }
 
 impl LinkedFile {
-    pub fn is_in_place(&self) -> bool {
+    pub fn is_present(&self) -> bool {
         self.old.as_ref().is_some_and(|old| old.hash == self.wanted.hash)
     }
 

@@ -25,7 +25,7 @@ fn change(entity: &str, edit: impl FnOnce(&mut Config, &str) -> Result<()>) -> R
 }
 
 /// The column's real name, and the linked columns of its table.
-fn links<'a>(
+fn linked_columns<'a>(
     config: &'a mut Config,
     entity: &str,
     table: &Relation,
@@ -35,19 +35,19 @@ fn links<'a>(
     Ok((meant(typed, table.names()).map_err(|miss| table.no_column(typed, &miss))?.to_owned(), files))
 }
 
-pub fn link(entity: &str, table: u32, typed: &str, on_collision: Option<OnCollision>) -> Result<()> {
+pub fn link_files(entity: &str, table: u32, typed: &str, on_collision: Option<OnCollision>) -> Result<()> {
     change(entity, |config, name| {
-        let (column, files) = links(config, name, &*catalog::describe_one(table)?, typed)?;
+        let (column, files) = linked_columns(config, name, &*catalog::describe_one(table)?, typed)?;
         let known = files.entry(column).or_insert(OnCollision::Block);
         *known = on_collision.unwrap_or(*known);
         Ok(())
     })
 }
 
-pub fn unlink(entity: &str, table: u32, typed: &str) -> Result<()> {
+pub fn unlink_files(entity: &str, table: u32, typed: &str) -> Result<()> {
     change(entity, |config, name| {
         let relation = catalog::describe_one(table)?;
-        let (column, files) = links(config, name, &relation, typed)?;
+        let (column, files) = linked_columns(config, name, &relation, typed)?;
         if files.remove(&column).is_none() {
             let message = format!("column \"{column}\" of table {} is not linked to files", relation.shown);
             return Err(

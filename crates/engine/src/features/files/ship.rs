@@ -13,7 +13,7 @@ use super::survey::FileSurvey;
 use super::{purge, records, stage};
 use crate::error::{Error, Result};
 use crate::flow::attachments::{KeepForUndo, Shipment};
-use crate::model::{Catalog, Graph, Pending, Role};
+use crate::model::{Catalog, Graph, Pending, Treatment};
 use crate::session;
 use crate::session::{Snapshot, Spool, Value};
 
@@ -47,7 +47,7 @@ impl FileShipment {
     }
 
     /// Returns the files that take another's place.
-    fn place_files(&self) -> Result<Files> {
+    fn install_files(&self) -> Result<Files> {
         for (root, due) in self
             .due
             .iter()
@@ -62,7 +62,7 @@ impl FileShipment {
                 replaces: file.old.clone().map(|old| (FileStore::staged_name(transaction, token, n), old)),
             });
             let journal = store.write_journal(transaction, token, brought.collect())?;
-            store.place(&journal, &due.iter().map(|due| due.content.clone()).collect_vec())?;
+            store.install(&journal, &due.iter().map(|due| due.content.clone()).collect_vec())?;
             records::save_brought(journal.files.iter())?;
             session::after_commit(move || {
                 let replaced = store
@@ -83,13 +83,13 @@ impl FileShipment {
 }
 
 impl Shipment for FileShipment {
-    fn place(&self) -> Result<KeepForUndo> {
-        let replaced = self.place_files()?;
+    fn install(&self) -> Result<KeepForUndo> {
+        let replaced = self.install_files()?;
         Ok(Box::new(move |run, apply| records::save_apply(run, apply, &replaced)))
     }
 
     fn refuse_in_script(&self, graph: &Graph, chosen: &[bool]) -> Result<()> {
-        self.chosen(graph, chosen).iter().find(|(_, file)| !file.is_in_place()).map_or(
+        self.chosen(graph, chosen).iter().find(|(_, file)| !file.is_present()).map_or(
             Ok(()),
             |(change, file)| {
                 Err(Error::unsupported("a script cannot bring files")
@@ -145,7 +145,7 @@ impl Shipment for FileShipment {
             };
             if *claimed.entry(location).or_insert_with(|| file.wanted.hash.clone()) != file.wanted.hash {
                 set_back(change, &file, "has got two contents in this run")?;
-            } else if !file.is_in_place() {
+            } else if !file.is_present() {
                 let staged = known.filter(|_| content != file.place.path).into_iter();
                 let earlier =
                     staged.flat_map(|it| it.earlier.iter().chain(it.replaces.iter().map(|it| &it.1)));
@@ -185,12 +185,15 @@ impl Shipment for FileShipment {
         Pending { changes, unforeseen, .. }: &Pending,
         stale: &Spool,
     ) -> Result<()> {
-        let (roles, mappings) = (&changes.roles, &catalog.entity_of(changes.table()).config.file_mappings);
+        let (treatments, mappings) =
+            (&changes.treatments, &catalog.entity_of(changes.table()).config.file_mappings);
         let known: HashSet<_> =
             self.files.iter().map(|(change, file)| (*change, &file.place.reference)).collect();
-        for (column, _) in roles.table.linked_columns().filter(|(column, _)| roles.of[*column] != Role::Kept)
+        for (column, _) in
+            treatments.table.linked_columns().filter(|(column, _)| treatments.of[*column] != Treatment::Kept)
         {
-            let [old, new] = ["o", "n"].map(|row| FileSurvey::reference(&roles.of_row(row, &[column])[0]));
+            let [old, new] =
+                ["o", "n"].map(|row| FileSurvey::reference(&treatments.of_row(row, &[column])[0]));
             let written = sql!(
                 "SELECT id, {new} FROM {new_rows} n JOIN {unforeseen} USING (id) LEFT JOIN {old_rows} o USING (id)
                  WHERE {new} <> '' AND {new} IS DISTINCT FROM {old}",

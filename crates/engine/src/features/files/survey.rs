@@ -7,7 +7,7 @@ use super::recovery::open_store;
 use super::surveyor::Surveyor;
 use crate::error::Result;
 use crate::flow::attachments::{ATTACHED, TableAttachments};
-use crate::model::{Changes, Entity, Role, Selection, Table, TablePair};
+use crate::model::{Changes, Entity, Selection, Table, TablePair, Treatment};
 use crate::session::{Json, Spool, Value};
 use crate::source::Sources;
 use crate::sql::Sql;
@@ -28,10 +28,9 @@ impl FileSurvey {
     ) -> Result<(Self, Option<TablePair>)> {
         let (table, mut columns, mut claimed, mut renames) =
             (pair.table(), BTreeMap::new(), HashMap::new(), BTreeMap::new());
-        for (column, on_collision) in table
-            .linked_columns()
-            .filter(|(column, _)| pair.source.has(&[*column]) && pair.roles.of[*column] != Role::Kept)
-        {
+        for (column, on_collision) in table.linked_columns().filter(|(column, _)| {
+            pair.source.has(&[*column]) && pair.treatments.of[*column] != Treatment::Kept
+        }) {
             let mut surveyor = Surveyor {
                 entity,
                 pair,
@@ -68,21 +67,21 @@ impl TableAttachments for FileSurvey {
         changes: Changes,
         first_id: i64,
     ) -> Result<(Changes, i64)> {
-        let (roles, mut is_due) = (&changes.roles, Vec::new());
+        let (treatments, mut is_due) = (&changes.treatments, Vec::new());
         for (&column, found) in &self.0 {
             let due = sql!("SELECT reference FROM {found} WHERE is_due = 1", found).to_spool()?;
-            let reference = Self::reference(&roles.column(column).value());
+            let reference = Self::reference(&treatments.column(column).value());
             is_due.extend((!due.is_empty()).then(|| sql!("{reference} IN (TABLE {due})", reference, due)));
         }
         if is_due.is_empty() {
             return Ok((changes, 0));
         }
         let (from, inside, key) =
-            (&pair.destination.from, pair.destination.condition(selection), &roles.table.key);
+            (&pair.destination.from, pair.destination.condition(selection), &treatments.table.key);
         let rows = is_due.iter().map(|is_due| {
             sql!(
                 "SELECT NULL{row} FROM {from} t WHERE {inside} AND {is_due}",
-                row = roles.table_row(),
+                row = treatments.table_row(),
                 from,
                 inside,
                 is_due
@@ -91,11 +90,11 @@ impl TableAttachments for FileSurvey {
         let updates = sql!(
             "SELECT {first_id} + row_number() OVER () - 1 AS id, 'update' AS op, NULL::int8 AS nth{row}
              FROM (SELECT DISTINCT ON ({key}) * FROM {rows} t WHERE NOT EXISTS (SELECT FROM {old} s WHERE {same_key}) ORDER BY {key}) t",
-            row = roles.whole_row("t"),
-            key = Sql::list(roles.of_row("t", key)),
+            row = treatments.whole_row("t"),
+            key = Sql::list(treatments.of_row("t", key)),
             rows = Sql::join(" UNION ALL ", rows).to_spool()?,
             old = changes.old,
-            same_key = roles.equal(key, &roles.of_row("t", key), &roles.of_row("s", key)),
+            same_key = treatments.equal(key, &treatments.of_row("t", key), &treatments.of_row("s", key)),
             first_id
         )
         .join_spools()?;
@@ -107,18 +106,18 @@ impl TableAttachments for FileSurvey {
     /// Adds `id, reason` of the changes whose file cannot come to `blocks`, and returns `id, file` of the others. One that
     /// is here already is among them if the reference is new, since it may be gone by the apply.
     fn attach(&self, changes: &Changes, blocks: &Spool) -> Result<Spool> {
-        let (roles, files, mut stores) = (&changes.roles, Spool::of(ATTACHED)?, HashMap::new());
+        let (treatments, files, mut stores) = (&changes.treatments, Spool::of(ATTACHED)?, HashMap::new());
         for (&column, found) in &self.0 {
-            let [old, new] = ["o", "n"].map(|row| Self::reference(&roles.of_row(row, &[column])[0]));
+            let [old, new] = ["o", "n"].map(|row| Self::reference(&treatments.of_row(row, &[column])[0]));
             let needs = sql!(
                 "SELECT id, {table} || {key} || f.block, f.file FROM {new_rows} n LEFT JOIN {old_rows} o USING (id)
                  JOIN {found} f ON f.reference = CASE WHEN {stays} AND n.op = 'update' THEN {old} ELSE {new} END
                  WHERE f.is_due = 1 OR {old} IS DISTINCT FROM f.reference ORDER BY id",
-                table = Sql::text(&format!("{} ", roles.table.shown())),
-                key = roles.shown_key("n"),
+                table = Sql::text(&format!("{} ", treatments.table.shown())),
+                key = treatments.shown_key("n"),
                 new_rows = changes.new,
                 old_rows = changes.old,
-                stays = roles.of[column] == Role::InsertOnly,
+                stays = treatments.of[column] == Treatment::InsertOnly,
                 found,
                 old,
                 new

@@ -6,7 +6,9 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::disk::FileStore;
-use super::model::{AtPath, Brought, FilePlace, LinkedFile, Stat, is_url, location, paths, renamed_file};
+use super::model::{
+    AtPath, Brought, FileDestination, LinkedFile, Stat, is_url, location, paths, renamed_file,
+};
 use super::recovery::open_store;
 use super::{disk, records};
 use crate::error::Result;
@@ -151,7 +153,7 @@ impl Surveyor<'_> {
         let (table, server) = (self.pair.table(), &self.origin.server);
         LinkedFile {
             source: mapping.source_root.clone().map(|root| (server.clone(), root, path.clone())),
-            place: FilePlace {
+            place: FileDestination {
                 root: store.root.name.clone(),
                 reference: mapping.mapped(reference),
                 origin: [
@@ -175,7 +177,7 @@ impl Surveyor<'_> {
         let (reference, json) = (Value::Text(&file.place.reference), serde_json::json!(file).to_string());
         self.found.push(&[
             reference,
-            Value::Int((!file.is_in_place()).into()),
+            Value::Int((!file.is_present()).into()),
             Value::Null,
             Value::Text(&json),
         ])
@@ -189,20 +191,20 @@ impl Surveyor<'_> {
         file: &mut LinkedFile,
         known: Option<&Brought>,
     ) -> Result<std::result::Result<bool, String>> {
-        let (place, trusted) = (&file.place, known.filter(|_| !self.is_exact).map(|known| &known.stat));
-        file.old = match store.root.hashed(&store.content_of(&place.path, known), trusted)? {
+        let (destination, trusted) = (&file.place, known.filter(|_| !self.is_exact).map(|known| &known.stat));
+        file.old = match store.root.hashed(&store.content_of(&destination.path, known), trusted)? {
             AtPath::Refused(why) => return Ok(Err(format!("here {why}"))),
             AtPath::Missing => None,
             AtPath::File(ours) => Some(ours),
         };
         let is_ours = |old: &Stat| {
-            known.is_some_and(|known| known.stat.hash == old.hash && known.place.has_origin_of(place))
+            known.is_some_and(|known| known.stat.hash == old.hash && known.place.has_origin_of(destination))
         };
-        Ok(Ok(file.is_in_place()
+        Ok(Ok(file.is_present()
             || (file.old.as_ref().is_none_or(is_ours)
                 && *self
                     .claimed
-                    .entry(store.root.resolved(&place.path))
+                    .entry(store.root.resolved(&destination.path))
                     .or_insert_with(|| file.wanted.hash().to_owned())
                     == file.wanted.hash())))
     }
@@ -217,12 +219,12 @@ impl Surveyor<'_> {
     ) -> Result<()> {
         let mut claim = self.claim(store, &mut file, known)?;
         if claim == Ok(false) && self.can_rename {
-            let FilePlace { reference, path, .. } = &mut file.place;
+            let FileDestination { reference, path, .. } = &mut file.place;
             (*reference, *path) = renamed_file(reference, path, file.wanted.hash());
             self.renames.insert(theirs.to_owned(), reference.clone());
             claim = self.claim(store, &mut file, None)?;
         }
-        let FilePlace { reference, path, .. } = &file.place;
+        let FileDestination { reference, path, .. } = &file.place;
         let meant = paths(&mapping.prefix, reference).unwrap_or_default();
         // A name that has become part of a URL is read as one.
         let likely = if is_url(reference) && !is_url(theirs) { 1 } else { meant.len() };
@@ -230,7 +232,7 @@ impl Surveyor<'_> {
             Ok(true) if !meant.iter().take(likely).any(|meant| meant == path) => {
                 self.block(reference, theirs, &format!("as \"{reference}\" would mean another file"))
             }
-            Ok(true) if !file.is_in_place() && !store.root.can_write(path) => {
+            Ok(true) if !file.is_present() && !store.root.can_write(path) => {
                 self.block(reference, theirs, "here lies in no folder that can be written")
             }
             Ok(true) => self.add(&file),

@@ -26,14 +26,14 @@ impl Station {
         let Route { direction, node_column, .. } = &routed.route;
         let branches =
             node_column.as_ref().map(|_| self.tree.branches().into_iter().collect::<BTreeMap<_, _>>());
-        let is_placed = self.tree.this().is_some();
+        let is_in_tree = self.tree.this().is_some();
         let links = self.neighbours.iter().map(|neighbour| neighbour.link_id).collect_vec();
         let keys = (self.tree.key_share(), routed.table().config.sequences);
         LedgerBasis {
             key: known(&routed.table().key),
             columns: known(&routed.sent),
             shape: routed.compared().map(|column| digested(routed, column)).collect(),
-            shares: digest(&(direction, node_column, is_placed, links, branches, keys, routed.parent_id())),
+            shares: digest(&(direction, node_column, is_in_tree, links, branches, keys, routed.parent_id())),
             footing: standing.fault(HERE).is_none().then_some(standing.footing),
             labels: standing.labels,
             has_stand_ins: true,
@@ -141,7 +141,7 @@ fn is_respelled(routed: &Routed, old: &LedgerBasis, new: &LedgerBasis) -> Result
     if columns(old).is_some() && columns(old) == columns(new) {
         return Ok(false);
     }
-    let (keys, now) = (routes::known_keys(routed.id())?, routed.roles.respelled("key"));
+    let (keys, now) = (routes::known_keys(routed.id())?, routed.treatments.respelled("key"));
     let differs = sql!("SELECT FROM {keys} WHERE key <> {now} COLLATE \"C\"", keys, now);
     match session::subtransaction(|| differs.exists())? {
         Err(error) if error.is_of_class(&["22"]) => Ok(true),

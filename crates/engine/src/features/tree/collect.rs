@@ -30,7 +30,7 @@ struct LedgerLook {
 }
 
 impl Station {
-    /// It waits for the node's place in the tree, without which an address means nothing.
+    /// It waits until the node is in the tree, without which an address means nothing.
     pub fn collect(&self, extra: &Extra) -> Result<()> {
         if self.tree.this().is_none() {
             return Ok(());

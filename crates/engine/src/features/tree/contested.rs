@@ -24,11 +24,11 @@ impl<'a> Contested<'a> {
     fn references(&self, routed: &Routed) -> Vec<(i32, Vec<String>)> {
         let table = routed.table();
         let owned = |names: Vec<&str>| names.into_iter().map(str::to_owned).collect_vec();
-        let to_parent = table.link.iter().map(|link| {
+        let to_parent = table.parent_join.iter().map(|join| {
             (
-                link.parent.oid(),
-                owned(table.names(&link.columns)),
-                owned(link.parent.names(&link.parent_columns)),
+                join.parent.oid(),
+                owned(table.names(&join.columns)),
+                owned(join.parent.names(&join.parent_columns)),
             )
         });
         let others = self.station.catalog.references.iter().filter(|it| it.from.root == table.oid());

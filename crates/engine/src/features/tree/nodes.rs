@@ -86,9 +86,9 @@ pub fn add_node(typed: &str, parent: Option<&str>, server: Option<&str>, login: 
     let number = tree.next_number();
     match tree.nodes.iter_mut().find(|node| node.node == name) {
         Some(node) if node.parent != parent && (parent.is_some() || node.removed) => {
-            let place =
+            let whereabouts =
                 node.parent.as_ref().map_or("is the root".to_owned(), |it| format!("is below \"{it}\""));
-            return Err(Error::new(Code::DuplicateObject, format!("node \"{name}\" {place}"))
+            return Err(Error::new(Code::DuplicateObject, format!("node \"{name}\" {whereabouts}"))
                 .hint("A node cannot move. Remove it, and add it under another name."));
         }
         Some(node) => node.removed = false,

@@ -45,8 +45,10 @@ pub struct Station {
 pub fn routed_tables(catalog: &Catalog, routes: &[Route]) -> Vec<Routed> {
     let references =
         catalog.references.iter().flat_map(|it| it.from.tables.iter().cartesian_product(&it.to.tables));
-    let parents =
-        catalog.tables.iter().filter_map(|table| Some((&table.index, &table.link.as_ref()?.parent.index)));
+    let parents = catalog
+        .tables
+        .iter()
+        .filter_map(|table| Some((&table.index, &table.parent_join.as_ref()?.parent.index)));
     let all = catalog.tables.iter().map(|table| (&table.index, &table.index));
     let edges = references.chain(parents).chain(all).map(|(&from, &to)| (from as u32, to as u32));
     let cycles = petgraph::algo::kosaraju_scc(&DiGraph::<(), ()>::from_edges(edges));

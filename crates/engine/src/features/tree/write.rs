@@ -36,7 +36,7 @@ pub struct Taken<'a> {
 #[derive(Clone, PartialEq)]
 pub enum Fate {
     Written,
-    InPlace,
+    AlreadyDone,
     Waits(String),
 }
 
@@ -77,7 +77,7 @@ impl Taken<'_> {
             true if offer.ours.is_none() && !now.is_empty() => Fate::Waits(
                 "a row here has its key, or that of one that came with it, in another spelling".to_owned(),
             ),
-            true => Fate::InPlace,
+            true => Fate::AlreadyDone,
         };
         Ok(self.offers.iter().zip(is_as_screened).map(fate).collect())
     }
@@ -217,7 +217,7 @@ impl Station {
                 }
                 continue;
             };
-            fates[table][offer] = if is_written { Fate::Written } else { Fate::InPlace };
+            fates[table][offer] = if is_written { Fate::Written } else { Fate::AlreadyDone };
             written[change.op as usize] += i64::from(is_written);
         }
         Ok(fates)

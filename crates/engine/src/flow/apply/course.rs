@@ -81,7 +81,7 @@ impl Course {
 }
 
 impl BaseMoves {
-    /// Adds `id, reason, is_firm` of the changes whose base has moved since their compare, unless they are in place.
+    /// Adds `id, reason, is_firm` of the changes whose base has moved since their compare, unless they are already done.
     pub fn add_stale(&self, pending: &BTreeMap<usize, Pending>, stale: &Spool) -> Result<()> {
         let written = moves::stale(&self.astray, &Pending::changes_of(pending), true);
         let mut all = written.into_iter().chain(moves::stale(&self.astray, &self.settled, false));

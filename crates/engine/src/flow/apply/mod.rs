@@ -120,8 +120,9 @@ fn write(
     for Refusal { change, error, .. } in refused {
         setbacks.push(&[Value::Int(*change), Value::Text(&error.summary())])?;
     }
-    let keep_attachments = shipment.place()?;
-    let has_ids = manner.keep_undo && pending.values().any(|table| !table.changes.table().holders.is_empty());
+    let keep_attachments = shipment.install()?;
+    let has_ids =
+        manner.keep_undo && pending.values().any(|table| !table.changes.table().id_tables.is_empty());
     let meanings = has_ids
         .then(|| Snapshot::pin(|| meanings::find(&opened.catalog, &prepared.changes())))
         .transpose()?;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::catalog::Depth;
 use crate::error::Result;
 use crate::flow::open;
-use crate::model::{Catalog, Pick, Roles};
+use crate::model::{Catalog, Pick, Treatments};
 use crate::session::{lock, progress};
 use crate::store;
 use crate::store::StoredRun;
@@ -16,7 +16,7 @@ use crate::words::{OnBlocked, Phase};
 pub struct OpenRun {
     pub run: StoredRun,
     pub catalog: Catalog,
-    pub tables: BTreeMap<usize, Roles>,
+    pub tables: BTreeMap<usize, Treatments>,
 }
 
 impl OpenRun {

@@ -53,7 +53,10 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
         }
         for changes in all.values_mut() {
             *changes = changes.with_rows(changes.inverse())?;
-            if changes.table().config.is_production && changes.roles.is_keyless() && !changes.new.is_empty() {
+            if changes.table().config.is_production
+                && changes.treatments.is_keyless()
+                && !changes.new.is_empty()
+            {
                 *changes = Snapshot::pin(|| after_equal_rows(changes, &apply.undone()?))?;
             }
         }

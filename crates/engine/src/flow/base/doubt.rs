@@ -4,31 +4,34 @@ use std::rc::Rc;
 
 use super::moves::PlannedMoves;
 use crate::error::Result;
-use crate::model::{Catalog, Changes, Roles, Side, Table};
+use crate::model::{Catalog, Changes, Side, Table, Treatments};
 use crate::session::Snapshot;
 use crate::sql::Sql;
 use crate::store::base::{
     NO_ORIGIN, {self as stored},
 };
 
-/// These rows of the table, each once, as if they were to be deleted. The query has them as `Roles::whole` does.
+/// These rows of the table, each once, as if they were to be deleted. The query has them as `Treatments::whole` does.
 pub fn as_deletes(table: &Rc<Table>, rows: &Sql) -> Result<Changes> {
-    let roles = Roles::whole(table);
+    let treatments = Treatments::whole(table);
     let (distinct, nth) = match table.key.is_empty() {
-        true => (Sql::default(), sql!("row_number() OVER (PARTITION BY {text})", text = roles.row_text("s"))),
-        false => {
-            (sql!("DISTINCT ON ({key})", key = Sql::list(roles.of_row("s", &table.key))), sql!("NULL::int8"))
+        true => {
+            (Sql::default(), sql!("row_number() OVER (PARTITION BY {text})", text = treatments.row_text("s")))
         }
+        false => (
+            sql!("DISTINCT ON ({key})", key = Sql::list(treatments.of_row("s", &table.key))),
+            sql!("NULL::int8"),
+        ),
     };
     let rows = sql!(
         "SELECT row_number() OVER () AS id, 'delete' AS op, {nth} AS nth{row} FROM (SELECT {distinct} * FROM ({rows}) s) s",
         nth,
-        row = roles.whole_row("s"),
+        row = treatments.whole_row("s"),
         distinct,
         rows
     );
     let rows = Snapshot::pin(|| rows.to_spool())?.sorted()?;
-    Changes::new(roles, rows.clone(), rows.empty_copy())
+    Changes::new(treatments, rows.clone(), rows.empty_copy())
 }
 
 /// `apart` are rows here that have turned out not to be the source's. A reference to one of them only looked like the
@@ -40,11 +43,12 @@ pub fn doubt_references(catalog: &Catalog, apart: &Changes, origin: &str) -> Res
             let rows = sql!(
                 "SELECT NULL{row} FROM ({users}) p
                  WHERE EXISTS (SELECT FROM {apart} s, LATERAL ({values}) q WHERE {finds})",
-                row = Roles::whole(table).whole_row("p"),
-                users =
-                    reference.from.select(&Roles::whole(table).table_row(), &Side::destination(table).from),
+                row = Treatments::whole(table).whole_row("p"),
+                users = reference
+                    .from
+                    .select(&Treatments::whole(table).table_row(), &Side::destination(table).from),
                 apart = apart.old,
-                values = reference.to.select(&Sql::default(), &apart.roles.as_table("s")),
+                values = reference.to.select(&Sql::default(), &apart.treatments.as_table("s")),
                 finds = reference.finds_user("p", "q")
             );
             let users = as_deletes(table, &rows)?;
@@ -71,7 +75,7 @@ pub fn doubt_ids_above(table: &Rc<Table>, origin: &str, shared: Option<i64>) -> 
         };
         let rows = sql!(
             "SELECT NULL{row} FROM {from} t WHERE {id} > '{shared}'::int8 AND {id} <= '{highest}'::int8",
-            row = Roles::whole(table).table_row(),
+            row = Treatments::whole(table).table_row(),
             from = Side::destination(table).from,
             id = table.columns()[table.local_id.expect("its ids are remembered")].value(),
             shared = shared.unwrap_or(i64::MIN),

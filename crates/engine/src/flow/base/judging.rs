@@ -11,7 +11,7 @@ use super::opened::OpenBase;
 use crate::base::{Accounts, Coverage, Digests, Judge, Judged, Parents};
 use crate::error::{Error, Result};
 use crate::model::{
-    Catalog, Changes, Entity, Keys, Layout, Missing, Role, RunBase, Selection, Table, TablePair,
+    Catalog, Changes, Entity, Keys, Layout, Missing, RunBase, Selection, Table, TablePair, Treatment,
 };
 use crate::session;
 use crate::session::{Spool, lock, progress};
@@ -133,7 +133,7 @@ impl Bases {
     ) -> Result<Judgement> {
         let (table, entity) = (&**pair.table(), catalog.entity_of(pair.table()));
         let (layout, origin) =
-            (Layout::of(table, &pair.roles.with(&[Role::Synced])), sources.origin_name(entity));
+            (Layout::of(table, &pair.treatments.with(&[Treatment::Synced])), sources.origin_name(entity));
         let digests = Digests::new(table, &layout).expect("it is the table's own layout");
         let base =
             RunBase { origin: origin.clone(), layout: layout.clone(), local_edits: entity.local_edits() };
@@ -174,7 +174,7 @@ impl Bases {
             )?,
         };
         let above = self.parents.borrow_mut().remove(&table.index).and_then(|parents| {
-            Some(Parents { columns: digests.in_layout(&table.link.as_ref()?.columns)?, ..parents })
+            Some(Parents { columns: digests.in_layout(&table.parent_join.as_ref()?.columns)?, ..parents })
         });
         let judge = Judge {
             digests: &digests,
@@ -221,8 +221,8 @@ impl Bases {
         let table = judge.digests.table;
         let (mut children, mut below) = (Vec::new(), Vec::new());
         for child in entity.tables.iter().filter(|_| opened.head.missing == Missing::Unknown) {
-            let link = child.link.as_ref().filter(|link| link.parent.index == table.index);
-            if let Some(columns) = link.and_then(|link| judge.digests.in_layout(&link.parent_columns)) {
+            let join = child.parent_join.as_ref().filter(|join| join.parent.index == table.index);
+            if let Some(columns) = join.and_then(|join| judge.digests.in_layout(&join.parent_columns)) {
                 children.push(child.index);
                 below.push(Parents { columns, known: HashSet::new() });
             }

@@ -173,7 +173,7 @@ impl PlannedMoves {
                 continue;
             };
             let among = |rows: &Spool| {
-                let row = changes.roles.whole_row("s");
+                let row = changes.treatments.whole_row("s");
                 sql!(
                     "SELECT id, op, nth{row} FROM {rows} s WHERE id IN (TABLE {rewritten})",
                     row,
@@ -181,8 +181,10 @@ impl PlannedMoves {
                     rewritten
                 )
             };
-            let now =
-                came_out.iter().map(among).chain([sql!("TABLE {none}", none = changes.roles.no_rows()?)]);
+            let now = came_out
+                .iter()
+                .map(among)
+                .chain([sql!("TABLE {none}", none = changes.treatments.no_rows()?)]);
             let rows = changes.with_rows([
                 among(&changes.new),
                 Sql::join(" UNION ALL ", now.map(|it| sql!("({it})", it))),
@@ -265,7 +267,7 @@ pub fn stale(astray: &Spool, all: &ChangeSet, counts_made: bool) -> Vec<Sql> {
             "SELECT id, {table} || {key} || ' has got another base, by an apply, a compare or syncunit_set_base', 0::int8
              FROM {rows} s JOIN {astray} USING (id) WHERE is_made = 0 OR {counts_made}",
             table = Sql::text(&format!("{} ", changes.table().shown())),
-            key = changes.roles.shown_key("s"),
+            key = changes.treatments.shown_key("s"),
             rows = changes.rows(),
             astray,
             counts_made

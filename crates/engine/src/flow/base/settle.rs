@@ -45,7 +45,12 @@ pub fn settle(units: Vec<i64>, choice: Settlement, columns: Option<&[String]>) -
 }
 
 fn spelled(opened: &OpenRun, typed: &[String]) -> Result<Vec<String>> {
-    let names = opened.tables.values().flat_map(|roles| roles.table.relation.names()).unique().collect_vec();
+    let names = opened
+        .tables
+        .values()
+        .flat_map(|treatments| treatments.table.relation.names())
+        .unique()
+        .collect_vec();
     let spell = |name: &String| {
         meant(name, names.iter().copied()).map(str::to_owned).map_err(|miss| {
             Error::new(
@@ -177,7 +182,7 @@ fn weigh_again(
     let first_unit = graph.nodes.iter().map(|node| node.unit).min().unwrap_or_default();
     let ids = RunIds { run: run.id, unit: first_unit, change: graph.nodes[0].id };
     for changes in found.values_mut() {
-        let row = changes.roles.whole_row("s");
+        let row = changes.treatments.whole_row("s");
         let renumbered = |rows| {
             sql!("SELECT id - {first} AS id, op, nth{row} FROM {rows} s", first = ids.change, row, rows)
         };
@@ -215,7 +220,7 @@ fn weigh_again(
         outcomes: &edits.outcomes,
         edges: &weighed.edges.rows,
         remarks: &weighed.remarks,
-        links: &weighed.links,
+        requirements: &weighed.requirements,
         parked: &weighed.parked,
     };
     store::replace_listing(run, tables, &listing, ids)

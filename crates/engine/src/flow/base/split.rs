@@ -13,7 +13,9 @@ use crate::base::Accounts;
 use crate::error::{Error, Result};
 use crate::flow::apply::opened::OpenRun;
 use crate::flow::{as_owner, compare};
-use crate::model::{Account, Changes, Clash, IdMemory, Origin, Pick, Roles, Side, Table, numbered, renamed};
+use crate::model::{
+    Account, Changes, Clash, IdMemory, Origin, Pick, Side, Table, Treatments, numbered, renamed,
+};
 use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
 use crate::store::StoredRun;
@@ -64,7 +66,7 @@ fn split(OpenRun { run, catalog, tables }: &OpenRun, units: &[i64]) -> Result<Ve
                 ids.extend((table.natural_key.is_empty() && may_be_two(&account)).then_some(id));
                 Ok(())
             })?;
-            let row = changes.roles.whole_row("s");
+            let row = changes.treatments.whole_row("s");
             let ids = Spool::of_ids(ids)?;
             parts.push(sql!(
                 "SELECT NULL{row} FROM {old} s WHERE op = 'update' AND id IN (TABLE {ids})",
@@ -74,18 +76,18 @@ fn split(OpenRun { run, catalog, tables }: &OpenRun, units: &[i64]) -> Result<Ve
             ));
             origin = base.origin.clone();
         }
-        let (roles, side) = (Roles::whole(table), Side::destination(table));
-        let parent = table.link.as_ref().and_then(|link| Some((link, apart.get(&link.parent.index)?)));
-        if let Some((link, (of_parent, parents))) =
-            parent.filter(|(link, _)| link.parent.natural_key.is_empty())
+        let (treatments, side) = (Treatments::whole(table), Side::destination(table));
+        let parent = table.parent_join.as_ref().and_then(|join| Some((join, apart.get(&join.parent.index)?)));
+        if let Some((join, (of_parent, parents))) =
+            parent.filter(|(join, _)| join.parent.natural_key.is_empty())
         {
             parts.push(sql!(
                 "SELECT NULL{row} FROM {from} t WHERE EXISTS (SELECT FROM (SELECT {values} FROM {parents} s) p WHERE {is_child})",
-                row = roles.table_row(),
+                row = treatments.table_row(),
                 from = side.from,
-                values = renamed(parents.roles.of_row("s", &link.parent_columns)),
+                values = renamed(parents.treatments.of_row("s", &join.parent_columns)),
                 parents = parents.old,
-                is_child = side.equal(&link.columns, link.columns.iter().map(|&it| side.value(it).clone()), numbered("p.", "u", link.columns.len()))
+                is_child = side.equal(&join.columns, join.columns.iter().map(|&it| side.value(it).clone()), numbered("p.", "u", join.columns.len()))
             ));
             origin = Some(of_parent.clone());
         }
@@ -107,7 +109,7 @@ fn split(OpenRun { run, catalog, tables }: &OpenRun, units: &[i64]) -> Result<Ve
         {
             let ours = sql!(
                 "SELECT {id}::int8 FROM {old} s",
-                id = rows.roles.of_row("s", table.local_id.as_slice())[0],
+                id = rows.treatments.of_row("s", table.local_id.as_slice())[0],
                 old = rows.old
             );
             let inverse = memory.map.inverse();
@@ -119,7 +121,7 @@ fn split(OpenRun { run, catalog, tables }: &OpenRun, units: &[i64]) -> Result<Ve
         }
         // A row with a natural key was the source's, which has deleted it. Any other is this side's own.
         if table.natural_key.is_empty()
-            || table.link.as_ref().is_some_and(|link| apart.contains_key(&link.parent.index))
+            || table.parent_join.as_ref().is_some_and(|join| apart.contains_key(&join.parent.index))
         {
             PlannedMoves::forget(rows, origin)?;
         }

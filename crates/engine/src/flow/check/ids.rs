@@ -55,13 +55,13 @@ fn check_origin(
         .map(|it| it.to.root);
     let surveyed = of_origin().map(|table| table.table_name).chain(kinds).unique().collect_vec();
     Survey::run(config, origin, &surveyed, |survey| {
-        let is_holder = |table: &&TableConfig| {
+        let is_id_table = |table: &&TableConfig| {
             let id = survey.tables.get(&table.table_name).and_then(|it| id_of(&it[0]));
             id.is_some_and(|id| Some(&id.name) == table.local_id.as_ref())
         };
-        let holders = of_origin().filter(is_holder).map(|table| table.table_name).unique().collect_vec();
+        let id_tables = of_origin().filter(is_id_table).map(|table| table.table_name).unique().collect_vec();
         for table in tables.into_iter().filter(|table| survey.tables.contains_key(&table.oid())) {
-            check_references(survey, config, table, &holders, problems)?;
+            check_references(survey, config, table, &id_tables, problems)?;
             if has_base(table) {
                 check_clashes(survey, catalog, table, problems)?;
                 check_strangers(survey, catalog, table, problems)?;
@@ -75,7 +75,7 @@ fn check_references(
     survey: &Survey,
     config: &Config,
     table: &Table,
-    holders: &[u32],
+    id_tables: &[u32],
     problems: &mut Problems,
 ) -> Result<()> {
     let is_open = |Column { name, .. }: &Column| {
@@ -86,7 +86,7 @@ fn check_references(
             || table.config.mappings.contains_key(name)
             || table.config.fill.contains_key(name))
     };
-    for likely in survey.likely_references(table.oid(), holders, is_open)? {
+    for likely in survey.likely_references(table.oid(), id_tables, is_open)? {
         let declared = config.references.iter().filter(|it| {
             (it.from_table, it.to_table) == (likely.table, likely.target)
                 && it.from_columns.contains(&likely.column)

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 use crate::flow::result::rows_of;
 use crate::flow::set_up::upkeep::guessed_ids;
 use crate::flow::{as_owner, combinations, hooks, open};
-use crate::model::{Catalog, Entity, Origin, Role, Table, TablePair};
+use crate::model::{Catalog, Entity, Origin, Table, TablePair, Treatment};
 use crate::session::{Snapshot, Spool};
 use crate::source::{Sources, Use};
 use crate::sql::Sql;
@@ -140,11 +140,11 @@ fn check_columns(pair: &TablePair, problems: &mut Problems) {
     let table = pair.table();
     pair.notes.iter().for_each(|note| problems.add(&table.config.entity, Some(table.oid()), "warning", note));
     for column in pair
-        .roles
-        .with(&[Role::Kept])
+        .treatments
+        .with(&[Treatment::Kept])
         .into_iter()
         .filter(|&it| table.fill(it).is_none())
-        .map(|column| pair.roles.column(column))
+        .map(|column| pair.treatments.column(column))
     {
         if column.not_null && !column.has_default && table.config.inserts {
             let problem =
@@ -158,7 +158,7 @@ fn check_columns(pair: &TablePair, problems: &mut Problems) {
         }
     }
     for reading in pair.readings.iter().filter(|reading| !table.holds_ids(reading.column)) {
-        let (column, Some(from)) = (pair.roles.column(reading.column), &reading.converted_from) else {
+        let (column, Some(from)) = (pair.treatments.column(reading.column), &reading.converted_from) else {
             continue;
         };
         let problem = format!(

@@ -167,7 +167,7 @@ impl CompareJob<'_> {
             Ok(Findings { tables, warnings, next_id, attached, edits, units, weighed, meanings })
         })?;
         let Findings { tables, warnings, next_id, attached, edits, mut units, weighed, meanings } = found;
-        let (Weighed { edges, links, remarks, parked }, changes) = (weighed, &edits.listed);
+        let (Weighed { edges, requirements, remarks, parked }, changes) = (weighed, &edits.listed);
         let units_kept = if edits.outcomes.unwritten.is_empty() {
             BTreeMap::new()
         } else {
@@ -213,7 +213,7 @@ impl CompareJob<'_> {
                 outcomes: &edits.outcomes,
                 edges: &edges.rows,
                 remarks: &remarks,
-                links: &links,
+                requirements: &requirements,
                 parked: &parked,
             },
             units_kept: &units_kept,
@@ -236,7 +236,8 @@ impl CompareJob<'_> {
 /// A column that both sides have got since the set-up must be missed too, should it go at the source.
 fn note_compared<'a>(read: impl Iterator<Item = &'a Changes>) -> Result<()> {
     for changes in read {
-        let (config, compared) = (&changes.table().config, changes.table().filled_columns(&changes.roles));
+        let (config, compared) =
+            (&changes.table().config, changes.table().filled_columns(&changes.treatments));
         if config.is_compared_inferred || config.compared != compared {
             catalog::save_compared(config, &compared)?;
         }

@@ -89,7 +89,7 @@ fn pass<'a>(
             // A row whose attachment differs too must not count twice, and one that is left out not at all.
             let is_count_final = !attachments.may_add_updates(table) && !LeftOut::is_possible(table);
             let limit = if is_count_final { limit } else { i32::MAX };
-            let mut collector = Collector::new(&pair.roles, 0, limit.into(), table.config.deletes)?;
+            let mut collector = Collector::new(&pair.treatments, 0, limit.into(), table.config.deletes)?;
             let of_table = log.of_table(&sources, &pair)?;
             let wish = Wish {
                 method: options.method,
@@ -162,7 +162,7 @@ fn recheck(
     let selections =
         differing.iter().flat_map(|outcome| outcome.as_ref()).map(|Verified { counts, changes, .. }| {
             let table = changes.table();
-            let key = renamed(changes.roles.of_row("s", &table.key));
+            let key = renamed(changes.treatments.of_row("s", &table.key));
             let rows = sql!("SELECT {key} FROM {rows} s", key, rows = changes.rows());
             let by_key = counts.total() <= MAX_KEYS.into() && !table.key.is_empty();
             let keys = by_key
@@ -188,10 +188,10 @@ fn row(table: &Table, outcome: Result<Verified>, max_keys: i32) -> Result<Vec<Sq
             row.push(Sql::text(&error.summary()));
         }
         Ok(Verified { rows, counts, changes }) => {
-            let roles = &changes.roles;
+            let treatments = &changes.treatments;
             let keys = sql!(
                 "SELECT coalesce(jsonb_agg({key} ORDER BY id), '[]') FROM (SELECT * FROM {rows} s ORDER BY id LIMIT {max_keys}) s",
-                key = roles.json_key_of("s"),
+                key = treatments.json_key_of("s"),
                 rows = changes.rows(),
                 max_keys
             );

@@ -9,7 +9,7 @@ use crate::{graph, plan};
 
 pub struct Weighed {
     pub edges: Edges,
-    pub links: Spool,
+    pub requirements: Spool,
     pub remarks: Spool,
     /// The `id` of the changes that give up their unique value ahead of time.
     pub parked: Spool,
@@ -46,8 +46,8 @@ pub fn weigh(
         edges.block(&mut graph, &schedule.stuck)?;
         blocked = edges.blocked()?;
     }
-    let links = edges.links(members)?;
+    let requirements = edges.requirements(members)?;
     let written = units.without(&edits.outcomes.unwritten)?;
-    let remarks = graph::remarks(catalog, &changes, &written, &edges, &links, &blocked)?;
-    Ok(Weighed { edges, links, remarks, parked })
+    let remarks = graph::remarks(catalog, &changes, &written, &edges, &requirements, &blocked)?;
+    Ok(Weighed { edges, requirements, remarks, parked })
 }

@@ -11,10 +11,10 @@ use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::{OpenRun, run_of};
 use crate::flow::bundles::refusal;
 use crate::flow::{as_owner, combinations};
-use crate::graph::Probe;
+use crate::graph::Inquiry;
 use crate::model::{
     Bundle, ChangeSet, Changes, Entity, FrozenColumn, FrozenEntity, FrozenTable, MAX_UNPACKED, Pick, Release,
-    Roles, Selection, Side, Table, Unfit, numbered, renamed, to_text,
+    Selection, Side, Table, Treatments, Unfit, numbered, renamed, to_text,
 };
 use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
@@ -128,13 +128,13 @@ impl<'a> Freezer<'a> {
         if from == to {
             return Ok(keys.clone());
         }
-        let (roles, side) = (Roles::whole(main), Side::destination(main));
-        let here = sql!("(SELECT NULL{row} FROM {from} t)", row = roles.table_row(), from = side.from);
+        let (treatments, side) = (Treatments::whole(main), Side::destination(main));
+        let here = sql!("(SELECT NULL{row} FROM {from} t)", row = treatments.table_row(), from = side.from);
         let changed = self.changes.get(&main.index).into_iter().flat_map(|it| [&it.old, &it.new]);
         let parts = changed.map(|rows| sql!("{rows}", rows)).chain([here]).map(|rows| {
             sql!(
                 "SELECT {both} FROM {rows} s",
-                both = Sql::list(roles.of_row("s", &[from, to].concat())),
+                both = Sql::list(treatments.of_row("s", &[from, to].concat())),
                 rows
             )
         });
@@ -154,7 +154,7 @@ impl<'a> Freezer<'a> {
     fn shown_keys(&self, main: &Rc<Table>, instances: &Instances) -> Result<String> {
         let keys =
             self.rekeyed(main, instances.keys().expect("`add` refuses all"), [&main.key, main.shown_key()])?;
-        let key = Roles::whole(main).json_key(numbered("", "u", main.shown_key().len()));
+        let key = Treatments::whole(main).json_key(numbered("", "u", main.shown_key().len()));
         let all = sql!("SELECT coalesce(jsonb_agg({key}), '[]')::text FROM {keys}", key, keys);
         all.first_text().map(Option::unwrap_or_default)
     }
@@ -167,8 +167,8 @@ impl<'a> Freezer<'a> {
             .iter()
             .filter(|table| !table.upward().iter().all(|column| table.key.contains(column)))
         {
-            let links = store::earlier_links(self.opened.run.id, units, table)?;
-            let left = Side::destination(table).to_instances(sql!("TABLE {links}", links)).to_spool()?;
+            let parents = store::earlier_parents(self.opened.run.id, units, table)?;
+            let left = Side::destination(table).to_instances(sql!("TABLE {parents}", parents)).to_spool()?;
             let is_exported = sql!("id = ANY ({units})", units = Sql::ints(units.iter().copied()));
             let stranger = sql!(
                 "SELECT min(id) FROM {left} l JOIN {keys} k ON {same} WHERE NOT {is_exported}",
@@ -217,10 +217,10 @@ impl<'a> Freezer<'a> {
     /// Adds the instances that these changes bear on. The importer may lack what this database had already.
     fn follow(&mut self, changes: &ChangeSet) -> Result<()> {
         let catalog = &self.opened.catalog;
-        for probe in
-            graph::probes(catalog, changes, |table| combinations::release(catalog.entity_of(table)).is_ok())?
-        {
-            if let Probe::Destination { table, instances } = probe {
+        for inquiry in graph::inquiries(catalog, changes, |table| {
+            combinations::release(catalog.entity_of(table)).is_ok()
+        })? {
+            if let Inquiry::Destination { table, instances } = inquiry {
                 self.add(catalog.entity_of(&table), &instances)?;
             }
         }
@@ -229,10 +229,10 @@ impl<'a> Freezer<'a> {
 
     /// Its rows in the instances, as inserts.
     fn freeze(&self, table: &Rc<Table>, selection: &Selection) -> Result<Changes> {
-        let (roles, side) = (Roles::whole(table), Side::destination(table));
+        let (treatments, side) = (Treatments::whole(table), Side::destination(table));
         let mut rows = sql!(
             "SELECT NULL{row} FROM {from} t WHERE {inside}",
-            row = roles.table_row(),
+            row = treatments.table_row(),
             from = side.from,
             inside = side.condition(selection)
         );
@@ -241,19 +241,22 @@ impl<'a> Freezer<'a> {
                 "SELECT * FROM {rows} t WHERE NOT EXISTS (SELECT FROM {changed} s WHERE {same_key}) UNION ALL SELECT NULL{row} FROM {new} s",
                 rows = rows.to_spool()?,
                 changed = changes.rows(),
-                same_key =
-                    roles.equal(&table.key, &roles.of_row("t", &table.key), &roles.of_row("s", &table.key)),
-                row = roles.whole_row("s"),
+                same_key = treatments.equal(
+                    &table.key,
+                    &treatments.of_row("t", &table.key),
+                    &treatments.of_row("s", &table.key)
+                ),
+                row = treatments.whole_row("s"),
                 new = changes.new
             );
             rows = sql!("TABLE {rows}", rows = rows.join_spools()?);
         }
         let rows = sql!(
             "SELECT row_number() OVER () AS id, 'insert' AS op, NULL::int8 AS nth{row} FROM ({rows}) s",
-            row = roles.whole_row("s"),
+            row = treatments.whole_row("s"),
             rows
         );
-        Changes::new(roles.clone(), roles.no_rows()?, rows.to_spool()?)
+        Changes::new(treatments.clone(), treatments.no_rows()?, rows.to_spool()?)
     }
 
     fn finish(mut self) -> Result<Release> {
@@ -307,7 +310,7 @@ fn columns(run: i64, entity: &Entity, rows: &Changes, room: &mut i64) -> Result<
         if is_ours && !table.is_essential(place) && !table.is_read_by_a_condition(place) {
             continue;
         }
-        let text = to_text(&rows.roles.of_row("s", &[place])[0], &column.ty);
+        let text = to_text(&rows.treatments.of_row("s", &[place])[0], &column.ty);
         *room -= sql!("SELECT sum(octet_length({text}))::int8 FROM {rows} s", text, rows = rows.new)
             .first_int()?
             .unwrap_or(0);

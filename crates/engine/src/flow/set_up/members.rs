@@ -83,8 +83,8 @@ fn giver<'a>(config: &'a Config, name: &str, table: u32) -> Option<&'a String> {
                     .any(|main| main.entity == entity.entity && main.owns_rows())
         })
     };
-    let holder = config.all_of(table).exactly_one().ok().map(|table| &table.entity);
-    holder.filter(|holder| *holder != name && is_sole(holder) && is_sole(name))
+    let registered_in = config.all_of(table).exactly_one().ok().map(|table| &table.entity);
+    registered_in.filter(|registered_in| *registered_in != name && is_sole(registered_in) && is_sole(name))
 }
 
 /// A listed table that leaves another entity brings its own children along.
@@ -117,11 +117,13 @@ pub fn listed_children(
 pub fn set_children(config: &mut Config, name: &str, children: &[Child]) {
     let entity = config.entity_mut(name).expect("the entity exists").clone();
     let wanted: HashSet<_> =
-        children.iter().map(|child| child.link.table).chain([entity.main_table]).collect();
+        children.iter().map(|child| child.foreign_key.table).chain([entity.main_table]).collect();
     config.tables.retain(|table| table.entity != name || wanted.contains(&table.table_name));
     let moved: HashSet<_> = children
         .iter()
-        .filter_map(|child| Some((giver(config, name, child.link.table)?.clone(), child.link.table)))
+        .filter_map(|child| {
+            Some((giver(config, name, child.foreign_key.table)?.clone(), child.foreign_key.table))
+        })
         .collect();
     for other in
         config.entities.extract_if(.., |other| moved.contains(&(other.entity.clone(), other.main_table)))
@@ -135,17 +137,18 @@ pub fn set_children(config: &mut Config, name: &str, children: &[Child]) {
         table.entity = name.to_owned();
     }
     let owns_rows = config.table_mut(name, entity.main_table).is_some_and(|main| main.owns_rows());
-    for Child { link, .. } in children {
-        if config.table_mut(name, link.table).is_none() {
-            let owns_rows = owns_rows || config.rivals(&entity, link.table).all(|rival| !rival.owns_rows());
+    for Child { foreign_key, .. } in children {
+        if config.table_mut(name, foreign_key.table).is_none() {
+            let owns_rows =
+                owns_rows || config.rivals(&entity, foreign_key.table).all(|rival| !rival.owns_rows());
             config.tables.push(TableConfig {
                 inserts: owns_rows,
                 deletes: owns_rows,
-                ..TableConfig::new(&entity, link.table)
+                ..TableConfig::new(&entity, foreign_key.table)
             });
         }
-        let table = config.table_mut(name, link.table).expect("just added");
+        let table = config.table_mut(name, foreign_key.table).expect("just added");
         (table.parent, table.link, table.parent_columns) =
-            (Some(link.parent), link.columns.clone(), link.parent_columns.clone());
+            (Some(foreign_key.parent), foreign_key.columns.clone(), foreign_key.parent_columns.clone());
     }
 }

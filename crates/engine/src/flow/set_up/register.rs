@@ -93,7 +93,7 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
                 discover(&keys, main, |table| shared.contains_key(&table) && is_free(table))?
             }
         };
-        reasons.extend(children.iter().map(|child| (child.link.table, child.why())));
+        reasons.extend(children.iter().map(|child| (child.foreign_key.table, child.why())));
         set_children(config, &new.name, &children);
         sharing::refuse_rivals(config, &new.name)?;
         if new.children.is_none() && owns_rows {

@@ -75,8 +75,8 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
             set_children(config, &name, &children);
             reasons.insert(main, MAIN.to_owned());
             for child in &children {
-                unclaimed.remove(&child.link.table);
-                reasons.insert(child.link.table, child.why());
+                unclaimed.remove(&child.foreign_key.table);
+                reasons.insert(child.foreign_key.table, child.why());
             }
             names.push(name);
         }

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::catalog::Depth;
 use crate::error::{Code, Result};
 use crate::flow::open;
-use crate::model::{Catalog, Origin, Role, Table, TableConfig, TablePair};
+use crate::model::{Catalog, Origin, Table, TableConfig, TablePair, Treatment};
 use crate::session::Snapshot;
 use crate::source::{Sources, Use};
 use crate::{catalog, compare, session};
@@ -76,11 +76,11 @@ pub fn validate<'a>(
 
 fn settled(sources: &Sources, pair: &TablePair) -> Result<TableConfig> {
     let table = pair.table();
-    let mut owns = pair.roles.with(&[Role::Synced]);
+    let mut owns = pair.treatments.with(&[Treatment::Synced]);
     owns.retain(|&column| !table.config.owns_rows() && !table.is_essential(column));
     Ok(TableConfig {
         owns: table.names(&owns).into_iter().map(str::to_owned).collect(),
-        compared: table.filled_columns(&pair.roles),
+        compared: table.filled_columns(&pair.treatments),
         mapped_against: table
             .is_mapped()
             .then_some([table.relation.types(), sources.relation(table)?.types()]),

@@ -21,17 +21,17 @@ use crate::sql::Sql;
 impl Sources<'_> {
     /// Makes the mapping give the ids that the rows have here or will have.
     pub(crate) fn with_ids(&self, mapping: Mapping) -> Result<Mapping> {
-        let map = |holder: usize| Ok((holder, self.ids(&self.catalog.tables[holder])?.map.clone()));
-        Ok(Mapping { id_maps: mapping.holders().map(map).collect::<Result<_>>()?, ..mapping })
+        let map = |id_table: usize| Ok((id_table, self.ids(&self.catalog.tables[id_table])?.map.clone()));
+        Ok(Mapping { id_maps: mapping.id_tables().map(map).collect::<Result<_>>()?, ..mapping })
     }
 
     /// Gives the mapping its ids for a query that is only to be compared with an earlier one. A remembered map is known
     /// by its epoch, so that new rows make no difference.
     pub(super) fn with_epochs(&self, mut mapping: Mapping) -> Result<Mapping> {
         mapping = self.with_ids(mapping)?;
-        for (&holder, map) in &mut mapping.id_maps {
-            if let Some(epoch) = self.ids(&self.catalog.tables[holder])?.epoch {
-                *map = Rc::new(self.no_ids(&self.catalog.tables[holder])?.with([Stretch::pair(0, epoch)]));
+        for (&id_table, map) in &mut mapping.id_maps {
+            if let Some(epoch) = self.ids(&self.catalog.tables[id_table])?.epoch {
+                *map = Rc::new(self.no_ids(&self.catalog.tables[id_table])?.with([Stretch::pair(0, epoch)]));
             }
         }
         Ok(mapping)

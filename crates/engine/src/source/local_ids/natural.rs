@@ -66,7 +66,7 @@ impl Sources<'_> {
         let (mut drawn, mut seen) = (Vec::new(), Vec::new());
         let is_nested = self
             .narrow(table, |it| table.natural_key.contains(&it))?
-            .holders_of_others()
+            .other_id_tables()
             .contains(&table.index);
         let confirmed =
             memory.as_ref().filter(|_| !is_nested).map(|it| self.confirm(table, it)).transpose()?.flatten();
@@ -86,7 +86,7 @@ impl Sources<'_> {
             let theirs = theirs.into_iter().filter(|row| map.get(row.id).is_none()).collect_vec();
             let (is_last, first) = (takes_all, matching.pairs.len());
             takes_all |= theirs.is_empty();
-            seen.extend(theirs.iter().filter(|_| table.link.is_none()).map(|row| (row.key, row.id)));
+            seen.extend(theirs.iter().filter(|_| table.parent_join.is_none()).map(|row| (row.key, row.id)));
             let mut left = matching.by_key(theirs, memory.as_ref());
             if let (None, Some(earlier)) = (&memory, &earlier) {
                 let highest = (self.id_store.highest_in_base)(table, &earlier.origin, false)?.flatten();
@@ -214,26 +214,28 @@ impl Sources<'_> {
 
     /// What it takes to match the table's rows and to tell whether they are inside its filter.
     fn key_mapping(&self, table: &Table) -> Result<Mapping> {
-        let is_link = |column: usize| {
-            table.is_filtered() && table.link.as_ref().is_some_and(|it| it.columns.contains(&column))
+        let is_join_column = |column: usize| {
+            table.is_filtered() && table.parent_join.as_ref().is_some_and(|it| it.columns.contains(&column))
         };
         self.narrow(table, |column| {
-            table.natural_key.contains(&column) || table.is_read_by_a_condition(column) || is_link(column)
+            table.natural_key.contains(&column)
+                || table.is_read_by_a_condition(column)
+                || is_join_column(column)
         })
     }
 
     /// `own` has those of the table's own ids that are known so far.
     pub(super) fn with_key_ids(&self, table: &Table, own: &IdMap) -> Result<Mapping> {
         let mut mapping = self.key_mapping(table)?;
-        let in_key = self.narrow(table, |it| table.natural_key.contains(&it))?.holders().collect_vec();
-        for holder in mapping.holders().collect_vec() {
-            let other = &self.catalog.tables[holder];
+        let in_key = self.narrow(table, |it| table.natural_key.contains(&it))?.id_tables().collect_vec();
+        for id_table in mapping.id_tables().collect_vec() {
+            let other = &self.catalog.tables[id_table];
             let map = match () {
-                () if holder == table.index => Rc::new(own.clone()),
-                () if in_key.contains(&holder) => self.ids(other)?.map.clone(),
+                () if id_table == table.index => Rc::new(own.clone()),
+                () if in_key.contains(&id_table) => self.ids(other)?.map.clone(),
                 () => Rc::new(self.no_ids(other)?),
             };
-            mapping.id_maps.insert(holder, map);
+            mapping.id_maps.insert(id_table, map);
         }
         Ok(mapping)
     }
@@ -292,18 +294,18 @@ impl Sources<'_> {
             let row = row(table, read.iter().map(|&column| (column, value(table, column))));
             causes.push(sql!("(SELECT ({filter}) IS NOT TRUE FROM {row} t)", row, filter));
         }
-        if let Some(link) = table.link.as_ref().filter(|link| link.parent.is_filtered())
-            && let Some(&[place]) = link.places(link.parent.local_id.as_slice()).as_deref()
-            && matches!(mapping.values[link.columns[place]], Some(MappedValue::Id(..)))
+        if let Some(join) = table.parent_join.as_ref().filter(|join| join.parent.is_filtered())
+            && let Some(&[place]) = join.places(join.parent.local_id.as_slice()).as_deref()
+            && matches!(mapping.values[join.columns[place]], Some(MappedValue::Id(..)))
         {
-            let parents = self.key_view(&link.parent, &self.no_ids(&link.parent)?, None)?;
+            let parents = self.key_view(&join.parent, &self.no_ids(&join.parent)?, None)?;
             let outside = sql!(
                 "SELECT {id} FROM {from} t WHERE {is_outside}",
-                id = own_id(&link.parent),
+                id = own_id(&join.parent),
                 from = parents.from,
-                is_outside = self.is_outside(&link.parent, &parents)?
+                is_outside = self.is_outside(&join.parent, &parents)?
             );
-            let parent = id_name(link.columns[place]);
+            let parent = id_name(join.columns[place]);
             causes.push(sql!(
                 "t.{parent} = ANY ({outside}) IS TRUE",
                 parent,

@@ -22,24 +22,24 @@ impl Mapping {
     }
 
     /// The places in the catalog of the tables whose ids it reads.
-    pub fn holders(&self) -> impl Iterator<Item = usize> + use<> {
+    pub fn id_tables(&self) -> impl Iterator<Item = usize> + use<> {
         let own = self.table.local_id.filter(|&id| self.values[id].is_some()).map(|_| self.table.index);
-        self.holders_of_others().into_iter().chain(own).sorted().dedup()
+        self.other_id_tables().into_iter().chain(own).sorted().dedup()
     }
 
     /// The places in the catalog of the tables whose ids it reads, apart from the rows' own ids.
-    pub fn holders_of_others(&self) -> Vec<usize> {
+    pub fn other_id_tables(&self) -> Vec<usize> {
         let plain = self.values.iter().enumerate().filter_map(|(column, value)| match value {
-            Some(MappedValue::Id(_, holder)) if self.table.local_id != Some(column) => Some(*holder),
+            Some(MappedValue::Id(_, id_table)) if self.table.local_id != Some(column) => Some(*id_table),
             _ => None,
         });
-        plain.chain(self.embedded().filter_map(|it| it.holder)).collect()
+        plain.chain(self.embedded().filter_map(|it| it.id_table)).collect()
     }
 
     /// A column whose ids nothing can translate must not be copied unasked.
     pub(super) fn refuse_untranslated(&self) -> Result<()> {
         let is_copied = |it: &&Embedded| {
-            it.holder.is_none() && matches!(self.values[it.column], Some(MappedValue::Same(_)))
+            it.id_table.is_none() && matches!(self.values[it.column], Some(MappedValue::Same(_)))
         };
         self.embedded()
             .find(is_copied)
@@ -62,7 +62,7 @@ impl Mapping {
         &self,
         place: usize,
         formula: &Formula,
-        holder: usize,
+        id_table: usize,
         map: &IdMap,
     ) -> (Sql, [(Sql, Sql); 2]) {
         let is_number = Type::is_integer_oid(formula.ty) && !map.is_hashed;
@@ -79,22 +79,22 @@ impl Mapping {
             is_own = self.table.local_id == Some(place),
             value = formula.sql,
             text = id_text(formula),
-            end = self.no_single_row(place, holder)
+            end = self.no_single_row(place, id_table)
         );
         (ours, [(flaw, flaw_name(place)), (theirs, id_name(place))])
     }
 
     /// Set where the source's own value of a translated column is an integer, and so can be looked up by its index.
     pub fn untranslated(&self, place: usize) -> Option<Untranslated> {
-        let Some(MappedValue::Id(formula, holder)) = &self.values[place] else { return None };
-        let map = self.id_maps.get(holder).filter(|map| !map.is_hashed && map.texts.is_none())?;
+        let Some(MappedValue::Id(formula, id_table)) = &self.values[place] else { return None };
+        let map = self.id_maps.get(id_table).filter(|map| !map.is_hashed && map.texts.is_none())?;
         (Type::is_integer_oid(formula.ty) && self.table.columns()[place].ty.is_integer())
             .then(|| Untranslated { value: sql!("t.{id}", id = id_name(place)), map: map.clone() })
     }
 
-    fn no_single_row(&self, place: usize, holder: usize) -> Sql {
-        let (column, holder) = (&self.table.columns()[place].name, &self.table.holder_names[&holder]);
-        Sql::text(&format!(" in column \"{column}\" stands for no single row of {holder}"))
+    fn no_single_row(&self, place: usize, id_table: usize) -> Sql {
+        let (column, id_table) = (&self.table.columns()[place].name, &self.table.id_table_names[&id_table]);
+        Sql::text(&format!(" in column \"{column}\" stands for no single row of {id_table}"))
     }
 
     /// Translates the embedded ids of rows whose other values are this side's already, since a condition reads those.
@@ -104,14 +104,14 @@ impl Mapping {
         let mut steps = Vec::new();
         let by_column = self
             .embedded()
-            .filter_map(|it| Some((it.column, (it, self.id_maps.get(&it.holder?)?))))
+            .filter_map(|it| Some((it.column, (it, self.id_maps.get(&it.id_table?)?))))
             .into_group_map();
         for (place, all) in by_column.into_iter().sorted_by_key(|it| it.0) {
             let (name, mut flaws) = (Sql::name(&self.table.columns()[place].name), Vec::new());
             let Some(column) = &mapped.columns[place] else { continue };
             let (whole, text, mut spans) =
                 (sql!("t.{name}::text", name), sql!("c{place}.new", place), Vec::new());
-            for (embedded @ Embedded { embedding, holder, .. }, map) in all {
+            for (embedded @ Embedded { embedding, id_table, .. }, map) in all {
                 let (old, holds) = (sql!("e{n}.old", n = steps.len()), self.verdict(embedded, &mapped));
                 let ours = |id: &Sql| sql!("({ours})::text", ours = map.look_up(&map.number_of(id)));
                 steps.push(sql!(
@@ -125,7 +125,7 @@ impl Mapping {
                 flaws.push(sql!(
                     "(SELECT 'the source''s id ' || left(min(id), 64) || {end} FROM ({ids}) i
                       WHERE {number} IS NOT NULL AND ({ours} IN ({new})) IS NOT TRUE)",
-                    end = self.no_single_row(place, holder.expect("it has a map")),
+                    end = self.no_single_row(place, id_table.expect("it has a map")),
                     ids = embedding.ids_in(&old),
                     number = map.number_of(&sql!("i.id")),
                     ours = ours(&sql!("i.id")),

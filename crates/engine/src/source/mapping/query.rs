@@ -162,7 +162,7 @@ impl Mapping {
                 MappedValue::Same(theirs) => {
                     let (value, seen) =
                         (sql!("t.{name}", name = same_name(*theirs)), &self.source.columns[*theirs]);
-                    // Rows are matched by their key and their link before the merge converts anything.
+                    // Rows are matched by their key and their join columns before the merge converts anything.
                     let is_matched = self.table.is_essential(place) && column.ty.category != 'E';
                     match is_here && !seen.ty.portable {
                         _ if is_here && self.brings_content(place) => {
@@ -198,8 +198,8 @@ impl Mapping {
                     list.push((flaw, flaw_name(place)));
                     self.result(place, &sql!("{json} ->> {key}", json, key), is_here)
                 }
-                MappedValue::Id(formula, holder) if let Some(map) = self.id_maps.get(holder) => {
-                    let (ours, beside) = self.translated(place, formula, *holder, map);
+                MappedValue::Id(formula, id_table) if let Some(map) = self.id_maps.get(id_table) => {
+                    let (ours, beside) = self.translated(place, formula, *id_table, map);
                     lookups.push(place);
                     list.extend(beside);
                     converted(&ours, column, is_here)

@@ -2,26 +2,27 @@
 //! one of those, in JSON for one, is not translated on its way.
 
 use crate::error::{Error, Result};
-use crate::model::{Column, Role, Roles};
+use crate::model::{Column, Treatment, Treatments};
 use crate::session::expression::{ExpressionKind, default_of, formula};
 use crate::source::mapping::parts::{MappedValue, Mapping};
 use crate::source::mapping::{Mapped, flaw_name};
 use crate::sql::Sql;
 
 /// For each such column, the text that says that the source's row `t` would point to another row here.
-pub fn misdirected(mapping: &Mapping, view: &Mapped, roles: &Roles) -> Result<Vec<(usize, Sql)>> {
+pub fn misdirected(mapping: &Mapping, view: &Mapped, treatments: &Treatments) -> Result<Vec<(usize, Sql)>> {
     let (table, mut flaws) = (&mapping.table, Vec::new());
-    for &place in table.translated.keys().filter(|&&place| roles.of[place] == Role::Generated) {
-        let column = roles.column(place);
+    for &place in table.translated.keys().filter(|&&place| treatments.of[place] == Treatment::Generated) {
+        let column = treatments.column(place);
         let Some(computed) = default_of(table.oid(), column.number)? else { continue };
         let inputs = Column::inputs(table.columns());
         let reads = formula(&inputs, computed.as_str(), ExpressionKind::Mapping(column.ty.oid))?.reads;
-        let is_written = |read: &usize| matches!(roles.of[*read], Role::Synced | Role::InsertOnly);
+        let is_written =
+            |read: &usize| matches!(treatments.of[*read], Treatment::Synced | Treatment::InsertOnly);
         let is_copied =
             |read: &&usize| is_written(read) && matches!(mapping.values[**read], Some(MappedValue::Same(_)));
         if matches!(mapping.values[place], Some(MappedValue::Id(..))) && reads.iter().all(is_written) {
             let typed = reads.iter().filter_map(|&read| {
-                let (ours, theirs) = (roles.column(read), view.columns[read].as_ref()?);
+                let (ours, theirs) = (treatments.column(read), view.columns[read].as_ref()?);
                 Some(sql!(
                     "{value} AS {name}",
                     value = ours.cast(&theirs.value()),
@@ -46,7 +47,7 @@ pub fn misdirected(mapping: &Mapping, view: &Mapped, roles: &Roles) -> Result<Ve
                 unknown.map_or(flaw.clone(), |name| sql!("coalesce(t.{name}, {flaw})", name, flaw)),
             ));
         } else if let Some(&copied) = reads.iter().find(is_copied) {
-            let (name, copied) = (&column.name, &roles.column(copied).name);
+            let (name, copied) = (&column.name, &treatments.column(copied).name);
             return Err(Error::unsupported(format!(
                 "generated column \"{name}\" of table {} references a local id that cannot be translated",
                 table.shown()

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use crate::error::Result;
-use crate::model::{Changes, Role, Roles, to_text};
+use crate::model::{Changes, Treatment, Treatments, to_text};
 use crate::seam::oids;
 use crate::session::{LARGE, Spool, Value, as_keeper, joining_spools};
 use crate::sql::Sql;
@@ -50,8 +50,9 @@ impl<'a> LargeValues<'a> {
         let is_undo = as_keeper(|| is_undo.exists())?;
         for &column in self.ids.iter().flat_map(BTreeMap::keys).unique() {
             // What an apply means to write into a compared column is what its run holds.
-            let stored = (!is_undo && meant.roles.of[column] == Role::Synced).then_some(&meant.new);
-            let (ty, value) = (&meant.roles.column(column).ty, meant.roles.of_row("s", &[column]).remove(0));
+            let stored = (!is_undo && meant.treatments.of[column] == Treatment::Synced).then_some(&meant.new);
+            let (ty, value) =
+                (&meant.treatments.column(column).ty, meant.treatments.of_row("s", &[column]).remove(0));
             let (text, bytes) = match ty.oid {
                 oids::BYTEA => (None, Some(value)),
                 oids::TEXT | oids::VARCHAR => (Some(value), None),
@@ -145,11 +146,11 @@ impl<'a> Kept<'a> {
     }
 
     /// A column's value, given the one that the row's text has at `place`.
-    pub fn or_large(&self, small: Sql, roles: &Roles, column: usize, place: Option<usize>) -> Sql {
+    pub fn or_large(&self, small: Sql, treatments: &Treatments, column: usize, place: Option<usize>) -> Sql {
         let Some(n) = place.map(|place| place as i64 + 1).filter(|n| self.positions.contains(n)) else {
             return small;
         };
-        let described = roles.column(column);
+        let described = treatments.column(column);
         let large = match described.ty.oid {
             oids::BYTEA => sql!("v{n}.bytes", n),
             _ => described.cast(&sql!("v{n}.text", n)),
@@ -158,7 +159,7 @@ impl<'a> Kept<'a> {
             "CASE WHEN v{n}.id IS NULL THEN {small} WHEN v{n}.side = 'run' THEN {stored} ELSE {large} END",
             n,
             small,
-            stored = self.stored.map(|_| roles.of_row("r", &[column]).remove(0)),
+            stored = self.stored.map(|_| treatments.of_row("r", &[column]).remove(0)),
             large
         ))
     }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Basis, Position, SeenWrites};
-use crate::model::{Relation, Role, Size, Table, TablePair, digest, stamp};
+use crate::model::{Relation, Size, Table, TablePair, Treatment, digest, stamp};
 use crate::sql::Sql;
 use crate::words::Via;
 
@@ -77,11 +77,11 @@ impl Tapping {
 
     /// For the destination's own writes. Its filter screens nothing out: an edit can move a row past it.
     pub fn here(pair: &TablePair, keeps_edits: bool) -> Self {
-        let (roles, table) = (&pair.roles, pair.table());
+        let (treatments, table) = (&pair.treatments, pair.table());
         let names = |columns: &[usize]| table.names(columns).into_iter().map(str::to_owned).collect();
-        let mut unread = roles.with(&[Role::Kept, Role::InsertOnly]);
+        let mut unread = treatments.with(&[Treatment::Kept, Treatment::InsertOnly]);
         // A virtual column changes with those that it is made of, and a trigger does not see it.
-        let can_screen = roles.with(&[Role::Generated]).is_empty();
+        let can_screen = treatments.with(&[Treatment::Generated]).is_empty();
         unread.retain(|&column| {
             can_screen
                 && !table.is_essential(column)
@@ -89,12 +89,13 @@ impl Tapping {
                 && table.stamp(stamp::OP) != Some(column)
         });
         let tap = Tap {
-            key: names(&roles.key()),
+            key: names(&treatments.key()),
             unread: names(&unread),
             old: keeps_edits.then(Vec::new),
             ..Tap::default()
         };
-        let types: Vec<_> = roles.all().into_iter().map(|column| roles.column(column).ty.oid).collect();
+        let types: Vec<_> =
+            treatments.all().into_iter().map(|column| treatments.column(column).ty.oid).collect();
         Self::new(tap, &table.relation, !table.relation.heirs_apart, &types)
     }
 

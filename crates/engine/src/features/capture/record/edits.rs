@@ -3,7 +3,7 @@
 use super::log::LOCAL_LOG;
 use crate::error::Result;
 use crate::features::capture::model::Watch;
-use crate::model::{Changes, Roles, key_text};
+use crate::model::{Changes, Treatments, key_text};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
@@ -32,12 +32,12 @@ pub fn marks(watch: &Watch, unread: &Sql) -> Result<Spool> {
 }
 
 /// A key's text may change with its type. Those that it cannot read are of another key, and match no row.
-fn respelled(roles: &Roles, marks: &Spool) -> Result<Spool> {
+fn respelled(treatments: &Treatments, marks: &Spool) -> Result<Spool> {
     let query = sql!(
         "SELECT CASE WHEN key = '' THEN key WHEN cardinality(key::text[]) = {width} THEN {now} ELSE key END AS key, n, op, old, at, by
          FROM {marks}",
-        width = roles.key().len(),
-        now = roles.respelled("key"),
+        width = treatments.key().len(),
+        now = treatments.respelled("key"),
         marks
     );
     Ok(session::subtransaction(|| query.to_spool())?.unwrap_or_else(|_| marks.clone()))
@@ -45,12 +45,12 @@ fn respelled(roles: &Roles, marks: &Spool) -> Result<Spool> {
 
 /// `id` and the mark, for each change whose row has one.
 pub fn edits(changes: &Changes, marks: &Spool) -> Result<Spool> {
-    let roles = &changes.roles;
+    let treatments = &changes.treatments;
     sql!(
         "SELECT s.id, m.* FROM {rows} s JOIN {marks} m ON m.key = {key} WHERE m.op <> 'lost'",
         rows = changes.rows(),
-        marks = respelled(roles, marks)?,
-        key = key_text(roles.of_row("s", &roles.key()))
+        marks = respelled(treatments, marks)?,
+        key = key_text(treatments.of_row("s", &treatments.key()))
     )
     .join_spools()
 }

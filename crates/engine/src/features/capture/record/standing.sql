@@ -1,10 +1,11 @@
 -- How a table and its partitions or heirs stand with their tap. It runs on sources too, from PostgreSQL 13 on.
-WITH RECURSIVE tree(oid, link) AS (
+WITH RECURSIVE tree(oid, attached_by) AS (
     SELECT {table}::oid, ''
     UNION ALL
     SELECT i.inhrelid, i.xmin::text COLLATE "default" FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid WHERE {with_heirs}
 ), member AS MATERIALIZED (
-    SELECT c.oid, c.relnamespace, c.relkind, c.relpersistence, c.relfilenode, tree.link, c.oid::regclass::text AS name,
+    SELECT c.oid, c.relnamespace, c.relkind, c.relpersistence, c.relfilenode, tree.attached_by,
+           c.oid::regclass::text AS name,
            c.oid = {table}::oid OR NOT c.relispartition AS is_root, r.recorder, r.is_on, {has_identity} AS has_identity,
            -- A file that this transaction made is truncated in place, and a partition has no trigger for that.
            CASE WHEN c.relispartition AND age(c.xmin) <= 0 THEN (
@@ -42,7 +43,7 @@ SELECT json_build_object(
                     ',' ORDER BY t.oid)
              FROM own_type JOIN pg_type t ON t.oid = own_type.oid))),
         -- TRUNCATE, and an ALTER TABLE that rewrites values, give a table a new file.
-        'storage', md5(string_agg(concat_ws(' ', oid, relfilenode, link, moment), ',' ORDER BY oid)),
+        'storage', md5(string_agg(concat_ws(' ', oid, relfilenode, attached_by, moment), ',' ORDER BY oid)),
         'recorder', md5(string_agg(concat(recorder, is_on), ',' ORDER BY oid)),
         -- The file is the newest one, whatever the snapshot: a TRUNCATE also empties the log for earlier snapshots.
         'log', md5(concat((

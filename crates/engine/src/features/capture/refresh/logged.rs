@@ -77,7 +77,7 @@ impl Refresh<'_> {
             },
         }
         let (all, unknown) = (self.logged.borrow(), Logged::Gap("its parent was not compared".to_owned()));
-        let parent = table.link.as_ref().map(|link| all.get(&link.parent.index).unwrap_or(&unknown));
+        let parent = table.parent_join.as_ref().map(|join| all.get(&join.parent.index).unwrap_or(&unknown));
         Ok((compare::logged(pair, parts.clone(), parent, most)?, parts))
     }
 }

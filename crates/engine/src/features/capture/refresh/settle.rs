@@ -24,7 +24,7 @@ impl Refresh<'_> {
         method: Method,
         times: Option<&Spool>,
     ) -> Result<Option<Spool>> {
-        let (table, roles) = (pair.table(), &pair.roles);
+        let (table, treatments) = (pair.table(), &pair.treatments);
         let entity = &self.catalog.entity_of(table).config;
         let marks = look.marks.as_ref().map(|marks| record::edits(changes, marks)).transpose()?;
         let Some(basis) = look.basis.clone().filter(|_| method != Method::Version) else {
@@ -43,7 +43,7 @@ impl Refresh<'_> {
         } else if !changes.is_empty() {
             let keys = sql!(
                 "SELECT {key}, at FROM {rows} s LEFT JOIN {times} USING (id) WHERE {deletes} OR op <> 'delete'",
-                key = key_text(roles.of_row("s", &table.key)),
+                key = key_text(treatments.of_row("s", &table.key)),
                 rows = changes.rows(),
                 times = times.cloned().map_or_else(|| Spool::of("id int8, at int8"), Ok)?,
                 deletes = table.config.deletes

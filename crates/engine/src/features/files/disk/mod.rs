@@ -2,14 +2,14 @@
 //!
 //! Nothing here reads or writes a table.
 
-mod link;
+mod protocol;
 mod root;
 mod store;
 
 use std::io;
 use std::io::ErrorKind;
 
-pub use link::{chunk, fetch, stats, stats_here};
+pub use protocol::{chunk, fetch, stats, stats_here};
 pub use root::Root;
 pub use store::{FileStore, PartialFile};
 

@@ -65,8 +65,8 @@ impl Root {
             match self.dir.open_with(path, OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK)) {
                 Ok(file) => file.into_std(),
                 Err(error) if error.kind() == ErrorKind::NotFound => {
-                    let is_link = self.dir.symlink_metadata(path).is_ok();
-                    return if is_link {
+                    let is_symlink = self.dir.symlink_metadata(path).is_ok();
+                    return if is_symlink {
                         refused("is a symbolic link to nothing")
                     } else {
                         Ok(Err(AtPath::Missing))

@@ -225,12 +225,12 @@ impl FileStore {
 
     /// Gives the new files their names, and gets the others ready to take theirs. `contents` has the path of what
     /// each of those replaces. After an error, none has its name.
-    pub fn place(&self, journal: &Journal, contents: &[String]) -> Result<()> {
-        let (dir, mut changed, mut placed) =
+    pub fn install(&self, journal: &Journal, contents: &[String]) -> Result<()> {
+        let (dir, mut changed, mut installed) =
             (&self.root.dir, BTreeSet::from([self.folder.clone()]), Vec::new());
         let mut resolved = BTreeSet::new();
         let part = |file: &Brought| self.path(&Self::part_name(&file.place.path, &file.stat));
-        let mut place_all = || {
+        let mut install_all = || {
             // All first, so that one flush of the disk serves many.
             for file in &journal.files {
                 crate::session::check_interrupts();
@@ -248,7 +248,7 @@ impl FileStore {
                         // Through a symbolic link, two names may be one file.
                         if resolved.insert((self.root.resolved(path), file.stat.hash())) {
                             dir.hard_link(part(file), dir, path)?;
-                            placed.push(path);
+                            installed.push(path);
                         }
                         return dir.remove_file(part(file));
                     };
@@ -262,7 +262,7 @@ impl FileStore {
             }
             self.io("write", ".", || self.sync(&changed))
         };
-        place_all().inspect_err(|_| placed.iter().for_each(|path| drop(dir.remove_file(path))))
+        install_all().inspect_err(|_| installed.iter().for_each(|path| drop(dir.remove_file(path))))
     }
 
     /// After the commit. A file that someone has changed meanwhile stays.

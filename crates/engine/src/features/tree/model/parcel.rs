@@ -53,7 +53,7 @@ pub struct ParcelTable {
     pub key: Vec<String>,
     pub numbers: String,
     pub intents: String,
-    /// A JSON array of the nodes that keep the row, or NULL where there is no row.
+    /// A JSON array of the row's retainers, or NULL where there is no row.
     pub keepers: String,
     /// Of a probe's row, or of the old values of a change that a restored node has made. An insert has one NULL,
     /// and a row that comes out of a conflict has none.

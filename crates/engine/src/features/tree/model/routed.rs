@@ -5,7 +5,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::Route;
-use crate::model::{Column, Roles, Table, key_text, to_text};
+use crate::model::{Column, Table, Treatments, key_text, to_text};
 use crate::sql::Sql;
 use crate::words::Intent;
 
@@ -20,7 +20,7 @@ pub const MAX_TEXT_BYTES: i64 = 64 << 20;
 
 /// Its rows are called `t`. A row is known by its key's text.
 pub struct Routed {
-    pub roles: Roles,
+    pub treatments: Treatments,
     pub route: Route,
     /// The columns that travel, by name, since the nodes may have them in any order.
     pub sent: Vec<usize>,
@@ -39,7 +39,7 @@ pub struct Agreed {
     pub holders: Vec<i32>,
     /// The nodes that addressed it to another branch. They travel with it, so that a conflict which brings a deleted
     /// row back brings it to them too.
-    pub keepers: Vec<String>,
+    pub retainers: Vec<String>,
 }
 
 /// A row that a neighbour is to be told of.
@@ -69,17 +69,21 @@ impl Intent {
 
 impl Routed {
     pub fn new(table: &Rc<Table>, route: &Route) -> Self {
-        let roles = Roles::whole(table);
+        let treatments = Treatments::whole(table);
         let is_sent = |&place: &usize| {
-            let column = roles.column(place);
+            let column = treatments.column(place);
             table.is_essential(place) || !(column.generated || table.ignores(&column.name))
         };
-        let sent = roles.all().into_iter().filter(is_sent).sorted_by_key(|&place| &roles.column(place).name);
-        Self { sent: sent.collect(), roles, route: route.clone() }
+        let sent = treatments
+            .all()
+            .into_iter()
+            .filter(is_sent)
+            .sorted_by_key(|&place| &treatments.column(place).name);
+        Self { sent: sent.collect(), treatments, route: route.clone() }
     }
 
     pub fn table(&self) -> &Rc<Table> {
-        &self.roles.table
+        &self.treatments.table
     }
 
     pub fn id(&self) -> i32 {
@@ -87,11 +91,11 @@ impl Routed {
     }
 
     pub fn parent_id(&self) -> Option<i32> {
-        self.table().link.as_ref().map(|link| link.parent.config.table_id)
+        self.table().parent_join.as_ref().map(|join| join.parent.config.table_id)
     }
 
     pub fn columns(&self) -> impl Iterator<Item = &Column> {
-        self.sent.iter().map(|&place| self.roles.column(place))
+        self.sent.iter().map(|&place| self.treatments.column(place))
     }
 
     pub fn key_names(&self) -> Vec<String> {
@@ -99,7 +103,7 @@ impl Routed {
     }
 
     pub fn values(&self, columns: &[usize]) -> Vec<Sql> {
-        columns.iter().map(|&column| self.roles.column(column).value()).collect()
+        columns.iter().map(|&column| self.treatments.column(column).value()).collect()
     }
 
     pub fn key(&self) -> Sql {
@@ -109,7 +113,7 @@ impl Routed {
     /// The values of the key whose text that is.
     pub fn key_values(&self, text: &'static str) -> Vec<Sql> {
         let value = |(&column, n): (&usize, usize)| {
-            let column = self.roles.column(column);
+            let column = self.treatments.column(column);
             sql!(
                 "({text}::text[])[{n}]::{ty}{collate}",
                 text,
@@ -123,7 +127,7 @@ impl Routed {
 
     pub fn can_be_large(&self, column: &Column) -> bool {
         matches!(column.ty.bare.as_str(), "bytea" | "text" | "character varying")
-            && self.table().key.iter().all(|&place| self.roles.column(place).name != column.name)
+            && self.table().key.iter().all(|&place| self.treatments.column(place).name != column.name)
     }
 
     /// The bytes of a value that can be large.

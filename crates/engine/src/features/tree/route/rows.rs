@@ -16,21 +16,29 @@ pub(super) fn with_keys(routed: &Routed, keys: &Spool) -> Result<Sql> {
         "{typed} k JOIN {rows} t ON {equal}",
         typed = typed.to_look_up(typed.len()),
         rows = routed.table().relation.own_rows(),
-        equal = routed.roles.equal(key, &routed.values(key), &Vec::from_iter(numbered("k.", "u", key.len())))
+        equal = routed.treatments.equal(
+            key,
+            &routed.values(key),
+            &Vec::from_iter(numbered("k.", "u", key.len()))
+        )
     ))
 }
 
 /// The key of the parent row that `t` has here, and a join that this may take.
 fn parent_key(routed: &Routed) -> (Sql, Sql) {
-    let Some(link) = &routed.table().link else { return (sql!("NULL::text"), Sql::default()) };
-    let parent = Routed::new(&link.parent, &routed.route);
-    let linked = Vec::from_iter(numbered("p.", "u", link.columns.len()));
+    let Some(parent_join) = &routed.table().parent_join else { return (sql!("NULL::text"), Sql::default()) };
+    let parent = Routed::new(&parent_join.parent, &routed.route);
+    let join_values = Vec::from_iter(numbered("p.", "u", parent_join.columns.len()));
     let join = sql!(
         " LEFT JOIN (SELECT {key} AS key, {values} FROM {rows} t) p ON {equal}",
         key = parent.key(),
-        values = renamed(parent.values(&link.parent_columns)),
-        rows = link.parent.relation.own_rows(),
-        equal = parent.roles.equal(&link.parent_columns, &linked, &routed.values(&link.columns))
+        values = renamed(parent.values(&parent_join.parent_columns)),
+        rows = parent_join.parent.relation.own_rows(),
+        equal = parent.treatments.equal(
+            &parent_join.parent_columns,
+            &join_values,
+            &routed.values(&parent_join.columns)
+        )
     );
     (sql!("p.key"), join)
 }
@@ -94,22 +102,26 @@ pub fn defaults(routed: &Routed) -> Result<Spool> {
 
 /// `key, parent` of the child rows of the parent's rows with these keys.
 pub fn children(child: &Routed, parents: &Spool) -> Result<Spool> {
-    let link = child.table().link.as_ref().expect("a child has a link");
-    let parent = Routed::new(&link.parent, &child.route);
+    let parent_join = child.table().parent_join.as_ref().expect("a child has a parent");
+    let parent = Routed::new(&parent_join.parent, &child.route);
     let parents = sql!(
         "SELECT {key} AS key, {values} FROM {from}",
         key = parent.key(),
-        values = renamed(parent.values(&link.parent_columns)),
+        values = renamed(parent.values(&parent_join.parent_columns)),
         from = with_keys(&parent, parents)?
     )
     .to_spool()?;
-    let linked = Vec::from_iter(numbered("p.", "u", link.columns.len()));
+    let join_values = Vec::from_iter(numbered("p.", "u", parent_join.columns.len()));
     sql!(
         "SELECT {key} AS key, p.key AS parent FROM {parents} p JOIN {rows} t ON {equal}",
         key = child.key(),
         parents = parents.to_look_up(parents.len()),
         rows = child.table().relation.own_rows(),
-        equal = parent.roles.equal(&link.parent_columns, &linked, &child.values(&link.columns))
+        equal = parent.treatments.equal(
+            &parent_join.parent_columns,
+            &join_values,
+            &child.values(&parent_join.columns)
+        )
     )
     .to_spool()
 }
@@ -214,14 +226,14 @@ pub fn has_values_at_most(routed: &Routed, column: &Column, values: i64) -> Resu
 
 /// `entries` with their `key`'s values as an object, `shown_key`.
 pub fn with_shown_keys(routed: &Routed, entries: &Spool) -> Result<Spool> {
-    let shown = routed.roles.json_key(routed.key_values("key"));
+    let shown = routed.treatments.json_key(routed.key_values("key"));
     sql!("SELECT *, {shown} AS shown_key FROM {entries}", shown, entries).to_spool()
 }
 
 /// The text of the key that these values of the table's columns make, as the table would store it.
 pub(super) fn stored_key(routed: &Routed, text: impl Fn(usize) -> Sql) -> Sql {
     let value = |&place: &usize| {
-        let ty = &routed.roles.column(place).ty;
+        let ty = &routed.treatments.column(place).ty;
         sql!("{text}::{ty}", text = text(place), ty = if ty.cuts() { &ty.bare } else { &ty.name })
     };
     sql!("{key} COLLATE \"C\"", key = key_text(routed.table().key.iter().map(value)))

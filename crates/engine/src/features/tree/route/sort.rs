@@ -28,7 +28,7 @@ pub struct Arrival {
     pub link: i32,
     /// It was written, and so is locked. Otherwise any difference is an edit made here.
     pub is_written: bool,
-    pub keepers: Vec<String>,
+    pub retainers: Vec<String>,
     pub intent: Intent,
 }
 
@@ -49,7 +49,7 @@ impl<'a> Sorter<'a> {
         to: &Neighbour,
         row: &RoutedSighting,
         had: bool,
-        keepers: &[String],
+        retainers: &[String],
     ) -> bool {
         match (route.direction.leads(to.is_parent), &route.node_column) {
             // A leaf's own rows in a table that comes from above go nowhere, and so are drift.
@@ -57,7 +57,7 @@ impl<'a> Sorter<'a> {
             (false, _) => had,
             (true, Some(_)) if !to.is_parent && row.is_main => {
                 self.leads_to(to.link_id, row.address.as_deref())
-                    || keepers.iter().any(|keeper| self.leads_to(to.link_id, Some(keeper)))
+                    || retainers.iter().any(|retainer| self.leads_to(to.link_id, Some(retainer)))
             }
             (true, Some(_)) if !to.is_parent => row.above.as_ref().map_or(had, |it| it.contains(&to.link_id)),
             (true, _) => true,
@@ -74,23 +74,23 @@ impl<'a> Sorter<'a> {
     ) -> (Option<Agreed>, Vec<Due>) {
         let is_changed = before.map(|row| row.digest) != now.as_ref().map(|row| row.digest);
         let writer = arrival.filter(|arrival| arrival.is_written);
-        let mut keepers = before.map(|row| row.keepers.clone()).unwrap_or_default();
-        keepers.extend(arrival.into_iter().flat_map(|arrival| arrival.keepers.iter().cloned()));
+        let mut retainers = before.map(|row| row.retainers.clone()).unwrap_or_default();
+        retainers.extend(arrival.into_iter().flat_map(|arrival| arrival.retainers.iter().cloned()));
         if let Some(row) = now.as_ref().filter(|row| row.is_main && route.node_column.is_some()) {
             let address = row.address.as_deref();
             let is_away = address != self.this && address.is_none_or(|it| !self.branches.contains_key(it));
             let is_addressed_here = writer.is_none() && before.is_none_or(|it| it.address != row.address);
-            keepers.extend(self.this.filter(|_| is_away && is_addressed_here).map(str::to_owned));
+            retainers.extend(self.this.filter(|_| is_away && is_addressed_here).map(str::to_owned));
         }
-        keepers.sort_unstable();
-        keepers.dedup();
+        retainers.sort_unstable();
+        retainers.dedup();
 
         let (mut holders, mut due) = (Vec::new(), Vec::new());
         for to in self.neighbours {
             let link = to.link_id;
             let had = before.is_some_and(|row| row.holders.contains(&link))
                 || arrival.is_some_and(|arrival| arrival.link == link && now.is_some());
-            let has = now.as_ref().is_some_and(|row| self.has_share(route, to, row, had, &keepers));
+            let has = now.as_ref().is_some_and(|row| self.has_share(route, to, row, had, &retainers));
             holders.extend(has.then_some(link));
             let is_writer = writer.is_some_and(|writer| writer.link == link);
             if if is_writer { now.is_some() && !has } else { had != has || (has && is_changed) } {
@@ -112,7 +112,7 @@ impl<'a> Sorter<'a> {
             size,
             address,
             holders,
-            keepers,
+            retainers,
         };
         (now.map(agreed), due)
     }

@@ -57,7 +57,7 @@ pub fn pack(routed: &Routed, entries: &Spool) -> Result<ParcelTable> {
     };
     let column = |(&place, value): (&usize, Sql)| {
         let in_key = routed.table().key.iter().position(|&column| column == place);
-        let column = routed.roles.column(place);
+        let column = routed.treatments.column(place);
         let values = array(in_key.map_or(value, |n| sql!("(key::text[])[{n}]", n = n + 1)))?;
         Ok(FrozenColumn { name: column.name.clone(), ty: family(column) + &column.ty.fields(), values })
     };

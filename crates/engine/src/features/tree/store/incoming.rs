@@ -20,7 +20,7 @@ pub struct Offer {
     pub intent: Intent,
     pub digest: Option<i64>,
     pub address: Option<String>,
-    pub keepers: Vec<String>,
+    pub retainers: Vec<String>,
     pub is_held: bool,
     /// It says which old values it changed, as only a restored node does.
     pub is_from_restored: bool,
@@ -179,7 +179,7 @@ pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<
                 intent: row.word(3)?,
                 digest: row.int(4),
                 address: row.text(5)?,
-                keepers: names_of(row.text(6)?),
+                retainers: names_of(row.text(6)?),
                 is_held: is(7),
                 is_from_restored: is(18),
                 is_outdated: is(8),

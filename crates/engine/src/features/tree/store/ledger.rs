@@ -13,7 +13,7 @@ pub struct LedgerEntry {
     pub key: String,
     pub is_logged: bool,
     pub before: Option<Agreed>,
-    /// Without holders and keepers.
+    /// Without holders and retainers.
     pub now: Option<Agreed>,
     /// The holders of its parent row.
     pub above: Option<Vec<i32>>,
@@ -78,11 +78,11 @@ pub fn each(
     };
     by_index(|| {
         entries.each(|row| {
-            let (holders, keepers) = (links(row, 5)?.unwrap_or_default(), names_of(row.text(6)?));
+            let (holders, retainers) = (links(row, 5)?.unwrap_or_default(), names_of(row.text(6)?));
             each(LedgerEntry {
                 key: row.string(0)?,
                 is_logged: row.id(1) == 1,
-                before: agreed(row, 2, 11)?.map(|agreed| Agreed { holders, keepers, ..agreed }),
+                before: agreed(row, 2, 11)?.map(|agreed| Agreed { holders, retainers, ..agreed }),
                 now: agreed(row, 7, 12)?,
                 above: links(row, 10)?,
             })
@@ -149,7 +149,7 @@ impl Amendments {
     pub fn set(&self, key: &str, row: Option<&Agreed>) -> Result<()> {
         let Some(row) = row else { return self.gone.push(&[Value::Text(key)]) };
         let holders = format!("{{{}}}", row.holders.iter().join(","));
-        let keepers = serde_json::json!(row.keepers).to_string();
+        let retainers = serde_json::json!(row.retainers).to_string();
         let address = row.address.as_deref().map_or(Value::Null, Value::Text);
         let (digest, size) = (Value::Int(row.digest), Value::Int(row.size));
         self.rows.push(&[
@@ -158,7 +158,7 @@ impl Amendments {
             size,
             address,
             Value::Text(&holders),
-            Value::Text(&keepers),
+            Value::Text(&retainers),
             Value::Bytes(&row.cells),
         ])
     }

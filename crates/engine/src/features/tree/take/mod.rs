@@ -362,9 +362,9 @@ impl<'a> Pass<'a> {
     }
 
     fn arrive(&mut self, routed: &Routed, offer: &Offer, is_written: bool, is_trusted: bool) {
-        let is_keeper = |node: &&String| is_trusted && self.station.tree.find(node).is_some();
-        let keepers = offer.keepers.iter().filter(is_keeper).cloned().collect();
-        let arrival = Arrival { link: offer.link, is_written, keepers, intent: offer.intent };
+        let is_retainer = |node: &&String| is_trusted && self.station.tree.find(node).is_some();
+        let retainers = offer.retainers.iter().filter(is_retainer).cloned().collect();
+        let arrival = Arrival { link: offer.link, is_written, retainers, intent: offer.intent };
         self.arrivals.entry(routed.id()).or_default().insert(offer.key.clone(), arrival);
     }
 
@@ -391,7 +391,7 @@ impl<'a> Pass<'a> {
             let [link, key] = entry(offer);
             match fate {
                 Fate::Waits(why) => reasons.push(&[link, key, Value::Text(&why)])?,
-                Fate::Written | Fate::InPlace => {
+                Fate::Written | Fate::AlreadyDone => {
                     // The neighbour may have an implied one waiting, so that goes to it like an edit made here.
                     if offer.intent != Intent::Implied {
                         self.arrive(routed, offer, fate == Fate::Written, true);

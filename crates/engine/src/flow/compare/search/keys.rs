@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::state::{Bound, Search};
 use crate::compare::Instances;
 use crate::error::{Code, Error, Result};
-use crate::model::{Entity, Roles, Side, numbered};
+use crate::model::{Entity, Side, Treatments, numbered};
 use crate::session::Spool;
 use crate::sql::Sql;
 
@@ -104,8 +104,8 @@ impl Search<'_> {
 
 /// For the first of the keys that the query returns.
 fn no_such_instance(entity: &Entity, keys: &Sql) -> Result<Error> {
-    let roles = Roles::whole(entity.main());
-    let key = roles.json_key(numbered("", "u", roles.shown().len()));
+    let treatments = Treatments::whole(entity.main());
+    let key = treatments.json_key(numbered("", "u", treatments.shown().len()));
     let key = sql!("SELECT {key}::text FROM ({keys}) k LIMIT 1", key, keys).first_text()?.unwrap_or_default();
     Ok(Error::new(
         Code::UndefinedObject,

@@ -16,7 +16,7 @@ use crate::error::{Error, Result};
 use crate::flow::attachments::ATTACHED;
 use crate::flow::base::Bases;
 use crate::flow::write_log::WriteLog;
-use crate::graph::Probe;
+use crate::graph::Inquiry;
 use crate::model::{Catalog, ChangeSet, Entity, RunBase, Selection};
 use crate::session::Spool;
 use crate::source::Sources;
@@ -106,15 +106,15 @@ impl<'a> Search<'a> {
             for changes in fresh.values_mut() {
                 *changes = graph::as_they_will_stand(changes.clone())?;
             }
-            for probe in graph::probes(catalog, &fresh, |table| {
+            for inquiry in graph::inquiries(catalog, &fresh, |table| {
                 matches!(self.bound, Bound::None) && !self.is_whole(table.entity)
             })? {
-                self.follow(probe)?;
+                self.follow(inquiry)?;
             }
             self.changes.extend(fresh);
         }
         self.pairs.clear();
-        // They have stayed until now, since a probe may find that one has moved, and the log must keep their keys.
+        // They have stayed until now, since an inquiry may find that one has moved, and the log must keep their keys.
         for changes in self.changes.values_mut() {
             *changes = compare::without(changes, &self.left_out)?;
         }
@@ -128,7 +128,7 @@ impl<'a> Search<'a> {
             *changes = compare::stamped(changes, &self.times)?;
             self.tables
                 .entry(*index)
-                .and_modify(|run| (run.roles, run.counts) = (changes.roles.clone(), None));
+                .and_modify(|run| (run.treatments, run.counts) = (changes.treatments.clone(), None));
         }
         Ok(())
     }
@@ -201,15 +201,14 @@ impl<'a> Search<'a> {
     ) -> Result<()> {
         let mut first = entity;
         if self.is_all_kept(entity) && entity.is_like(entity) {
-            let has_its_roles = |other: &&Entity| {
-                other
-                    .tables
-                    .iter()
-                    .zip(&outcomes)
-                    .all(|(table, ours)| self.tables[&table.index].roles.of == ours.run.roles.of)
-            };
+            let has_its_treatments =
+                |other: &&Entity| {
+                    other.tables.iter().zip(&outcomes).all(|(table, ours)| {
+                        self.tables[&table.index].treatments.of == ours.run.treatments.of
+                    })
+                };
             let mut firsts = self.pools.keys().map(|&other| &self.catalog.entities[other]);
-            first = firsts.find(|other| other.is_like(entity) && has_its_roles(other)).unwrap_or(entity);
+            first = firsts.find(|other| other.is_like(entity) && has_its_treatments(other)).unwrap_or(entity);
             let others = self.pools.entry(first.place()).or_default();
             others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
         }
@@ -231,14 +230,14 @@ impl<'a> Search<'a> {
         Ok(())
     }
 
-    fn follow(&mut self, probe: Probe) -> Result<()> {
-        let (Probe::Destination { table, .. } | Probe::Source { table, .. }) = &probe;
+    fn follow(&mut self, inquiry: Inquiry) -> Result<()> {
+        let (Inquiry::Destination { table, .. } | Inquiry::Source { table, .. }) = &inquiry;
         let (entity, sources) = (self.catalog.entity_of(table), self.sources);
         let mut instances =
             self.instances.remove(&entity.place()).map_or_else(|| Instances::none(entity.main()), Ok)?;
-        let grew = match &probe {
-            Probe::Destination { instances: query, .. } => instances.add(query)?,
-            Probe::Source { columns, values, .. } => {
+        let grew = match &inquiry {
+            Inquiry::Destination { instances: query, .. } => instances.add(query)?,
+            Inquiry::Source { columns, values, .. } => {
                 values.exists()?
                     && !instances.is_all()
                     && sources.explained(entity, || {

@@ -47,7 +47,7 @@ impl Search<'_> {
         // nor one that does not come for gone.
         let has_base = self.bases.has(entity);
         let with_deletes = (table.config.deletes && !table.is_history()) || !whole || has_base;
-        let mut collector = Collector::new(&pair.roles, self.next_id, i64::MAX, with_deletes)?;
+        let mut collector = Collector::new(&pair.treatments, self.next_id, i64::MAX, with_deletes)?;
         collector.with_inserts |= has_base;
         let is_first = self.method == Method::Version && self.bases.is_first(self.sources, entity, table)?;
         let wish = Wish {
@@ -120,7 +120,7 @@ impl Search<'_> {
             }
             (changes, base, accounts) = (found.changes, Some(found.base), Some(found.accounts));
         }
-        let key = crate::model::renamed(pair.roles.of_row("s", &table.key));
+        let key = crate::model::renamed(pair.treatments.of_row("s", &table.key));
         let rows = sql!("SELECT {key} FROM {new} s", key, new = changes.new);
         let keys = || {
             if table.key.is_empty() { Ok(None) } else { compare::keys_of(&rows, table.key.len(), MAX_KEYS) }
@@ -131,7 +131,7 @@ impl Search<'_> {
         let by_log = (compared.method == Method::Log)
             .then(|| format!("rows of table {} with no captured write are taken to be equal", table.shown()));
         let run = TableRun {
-            roles: pair.roles.clone(),
+            treatments: pair.treatments.clone(),
             pool: table.index,
             counts: (self.is_all_kept(entity) && !has_base).then_some([inserts, updates, deletes]),
             base,

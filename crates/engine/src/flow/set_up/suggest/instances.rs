@@ -61,11 +61,11 @@ impl<'a> EntityGuesses<'a> {
                 continue;
             };
             if survey.is_linked_to_one(&path)? {
-                let [link, parent, main] =
+                let [link_table, parent, main] =
                     [up.table, up.parent, this.main_of(up.parent)].map(|table| &survey.here(table).shown);
                 let why = format!("it is a child of {parent}: a delete cascades along {}", up.name);
                 this.0.insert(up.table, Belonging { parent: up.parent, key: Some(up), why });
-                let why = format!("the link table {link} ties its rows to one row of {main} each");
+                let why = format!("the link table {link_table} ties its rows to one row of {main} each");
                 this.0.insert(down.parent, Belonging { parent: down.table, key: None, why });
             }
         }

@@ -82,14 +82,14 @@ fn proposal(
     let triggers = catalog::triggers(families.iter().flatten().copied())?;
     let choose = |&table: &u32| Ok((table, Choices::of(survey, table, triggers.get(&table))?));
     let choices: BTreeMap<_, _> = families.iter().flatten().map(choose).collect::<Result<_>>()?;
-    let holders = choices.iter().filter(|it| it.1.has_local_id()).map(|it| *it.0).collect_vec();
+    let id_tables = choices.iter().filter(|it| it.1.has_local_id()).map(|it| *it.0).collect_vec();
     let (mut entities, mut references, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
     for family in families.iter().sorted_by_key(|family| &survey.here(family[0]).name) {
         let (main, mut tables) = (survey.here(family[0]), Vec::new());
         for &table in family {
             tables.push(choices[&table].to_json(&session::table_name(table)?, instances.why(table)));
             for likely in
-                survey.likely_references(table, &holders, |column| choices[&table].copies(column))?
+                survey.likely_references(table, &id_tables, |column| choices[&table].copies(column))?
             {
                 match likely.is_doubtful {
                     true => doubtful.push(json!({"call": likely.call(survey), "why": likely.why})),
@@ -113,7 +113,7 @@ fn proposal(
     let is_readable =
         |table: &&u32| survey.tables.get(table).is_some_and(|sides| sides.iter().all(|it| it.readable));
     for &table in left_out.keys().filter(is_readable).filter(|&&table| config.table(table).is_none()) {
-        for likely in survey.likely_references(table, &holders, |_| true)? {
+        for likely in survey.likely_references(table, &id_tables, |_| true)? {
             let why = format!("{}; declared, it blocks the delete of a row that this table uses", likely.why);
             doubtful.push(json!({"call": likely.call(survey), "why": why}));
         }

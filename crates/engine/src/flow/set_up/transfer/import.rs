@@ -333,13 +333,13 @@ impl EntityFile {
             }
             table.compared.retain(|name| !table.mappings.contains_key(name));
             (table.mappings, table.source_filter, table.source_filter_settings) = Default::default();
-            let link = |(name, option): (&String, &String)| {
+            let linked_column = |(name, option): (&String, &String)| {
                 Ok((
                     relation.spelled(std::slice::from_ref(name))?.remove(0),
                     OnCollision::parse(Some(option))?,
                 ))
             };
-            table.files = file.files.iter().map(link).collect::<Result<_>>()?;
+            table.files = file.files.iter().map(linked_column).collect::<Result<_>>()?;
             table.translated = relation.spelled(&file.translated)?;
             // Whether the main table owns its rows decides whether the others are taken or shared.
             if place == 0 {

@@ -9,7 +9,7 @@ use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
 
-pub enum Probe {
+pub enum Inquiry {
     /// A query for the keys `u1, u2, ...` of instances at the destination.
     Destination { table: Rc<Table>, instances: Sql },
     /// The source's rows that have, in these columns, the `u1, u2, ...` of a row of `values`.
@@ -17,34 +17,34 @@ pub enum Probe {
 }
 
 /// `is_partial` says whether a table may still hold changes that were not looked for.
-pub fn probes(
+pub fn inquiries(
     catalog: &Catalog,
     changes: &ChangeSet,
     is_partial: impl Fn(&Table) -> bool,
-) -> Result<Vec<Probe>> {
+) -> Result<Vec<Inquiry>> {
     let moves = Moves::new(changes);
     let partial = |end| catalog.tables_at(end).filter(|table| is_partial(table));
-    let mut probes = Vec::new();
+    let mut inquiries = Vec::new();
     for reference in &catalog.references {
         let (from, to) = (&reference.from, &reference.to);
         for table in partial(to) {
             if let Some(set) = moves.of(Move::Brings, from)? {
-                probes.push(at_destination(table, to, &set, &reference.finds_target("p", "r")));
-                probes.push(at_source(table, to, &set)?);
+                inquiries.push(at_destination(table, to, &set, &reference.finds_target("p", "r")));
+                inquiries.push(at_source(table, to, &set)?);
             }
             if let Some(given_up) = moves.of(Move::GivesUp, to)? {
-                probes.push(at_source(table, to, &given_up)?);
+                inquiries.push(at_source(table, to, &given_up)?);
             }
         }
         for table in partial(from) {
             if let Some(given_up) = moves.of(Move::GivesUp, to)? {
-                probes.push(at_destination(table, from, &given_up, &reference.finds_user("r", "p")));
+                inquiries.push(at_destination(table, from, &given_up, &reference.finds_user("r", "p")));
             }
         }
     }
     for unique in catalog.uniques.iter().filter(|unique| !unique.follows_from_key(catalog)) {
         for table in partial(&unique.on) {
-            // The index may call the user's functions, so the look-up is not left to whoever follows the probe.
+            // The index may call the user's functions, so the look-up is not left to whoever follows the inquiry.
             let found = session::with_users_functions(|| {
                 let brought = moves.of(Move::Brings, &unique.on)?;
                 brought
@@ -53,16 +53,16 @@ pub fn probes(
                     })
                     .transpose()
             })??;
-            probes.extend(found.map(|found| Probe::Destination {
+            inquiries.extend(found.map(|found| Inquiry::Destination {
                 table: table.clone(),
                 instances: sql!("TABLE {found}", found),
             }));
         }
     }
     for changes in changes.values().filter(|changes| is_partial(changes.table()) && !changes.is_empty()) {
-        probes.extend(moved_rows(changes));
+        inquiries.extend(moved_rows(changes));
     }
-    Ok(probes)
+    Ok(inquiries)
 }
 
 fn instances(table: &Rc<Table>, rows: impl Fn(Sql) -> Sql) -> Sql {
@@ -84,29 +84,29 @@ fn meeting(table: &Rc<Table>, end: &Projection, values: &Spool, meets: &Sql) -> 
     })
 }
 
-fn at_destination(table: &Rc<Table>, end: &Projection, values: &Spool, meets: &Sql) -> Probe {
-    Probe::Destination { table: table.clone(), instances: meeting(table, end, values, meets) }
+fn at_destination(table: &Rc<Table>, end: &Projection, values: &Spool, meets: &Sql) -> Inquiry {
+    Inquiry::Destination { table: table.clone(), instances: meeting(table, end, values, meets) }
 }
 
-fn at_source(table: &Rc<Table>, end: &Projection, values: &Spool) -> Result<Probe> {
+fn at_source(table: &Rc<Table>, end: &Projection, values: &Spool) -> Result<Inquiry> {
     let columns = table.relation.positions(&end.columns)?;
     let values =
         sql!("SELECT {list} FROM {values}", list = renamed(numbered("", "v", columns.len())), values);
-    Ok(Probe::Source { table: table.clone(), columns, values })
+    Ok(Inquiry::Source { table: table.clone(), columns, values })
 }
 
 /// What looks like an insert or a delete may be a row that moved from or to another instance.
-fn moved_rows(changes: &Changes) -> Vec<Probe> {
-    let Changes { roles, old, new, .. } = changes;
-    let table = &roles.table;
+fn moved_rows(changes: &Changes) -> Vec<Inquiry> {
+    let Changes { treatments, old, new, .. } = changes;
+    let table = &treatments.table;
     let is_fixed = table
         .instance_columns()
         .is_some_and(|columns| columns.iter().all(|column| table.key.contains(column)));
     // A row without a key moves only with its parent.
-    if is_fixed || roles.is_keyless() {
+    if is_fixed || treatments.is_keyless() {
         return Vec::new();
     }
-    let same_row = roles.has_key_of("s");
+    let same_row = treatments.has_key_of("s");
     let inserted = instances(table, |more| {
         let from = table.relation.own_rows();
         sql!(
@@ -119,11 +119,11 @@ fn moved_rows(changes: &Changes) -> Vec<Probe> {
     });
     let values = sql!(
         "SELECT {list} FROM {old} s WHERE op = 'delete'",
-        list = renamed(roles.of_row("s", &table.key)),
+        list = renamed(treatments.of_row("s", &table.key)),
         old
     );
     vec![
-        Probe::Destination { table: table.clone(), instances: inserted },
-        Probe::Source { table: table.clone(), columns: table.key.clone(), values },
+        Inquiry::Destination { table: table.clone(), instances: inserted },
+        Inquiry::Source { table: table.clone(), columns: table.key.clone(), values },
     ]
 }

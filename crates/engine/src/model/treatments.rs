@@ -13,7 +13,7 @@ use crate::words::Op;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Role {
+pub enum Treatment {
     Synced,
     InsertOnly,
     /// Ignored, or at the destination only.
@@ -23,20 +23,21 @@ pub enum Role {
 
 /// What a run does with each column of a table.
 #[derive(Clone)]
-pub struct Roles {
+pub struct Treatments {
     pub table: Rc<Table>,
-    pub of: Rc<[Role]>,
+    pub of: Rc<[Treatment]>,
 }
 
-impl Roles {
+impl Treatments {
     /// Every column that can be written is compared.
     pub fn whole(table: &Rc<Table>) -> Self {
-        let role = |column: &Column| if column.generated { Role::Generated } else { Role::Synced };
-        Self { table: table.clone(), of: table.columns().iter().map(role).collect() }
+        let treatment =
+            |column: &Column| if column.generated { Treatment::Generated } else { Treatment::Synced };
+        Self { table: table.clone(), of: table.columns().iter().map(treatment).collect() }
     }
 
-    pub fn with(&self, roles: &[Role]) -> Vec<usize> {
-        (0..self.of.len()).filter(|&column| roles.contains(&self.of[column])).collect()
+    pub fn with(&self, treatments: &[Treatment]) -> Vec<usize> {
+        (0..self.of.len()).filter(|&column| treatments.contains(&self.of[column])).collect()
     }
 
     pub fn all(&self) -> Vec<usize> {
@@ -53,7 +54,7 @@ impl Roles {
 
     /// The columns that identify a row.
     pub fn key(&self) -> Vec<usize> {
-        if self.is_keyless() { self.with(&[Role::Synced]) } else { self.table.key.clone() }
+        if self.is_keyless() { self.with(&[Treatment::Synced]) } else { self.table.key.clone() }
     }
 
     /// The columns by which users know a row.
@@ -64,14 +65,16 @@ impl Roles {
     /// The compared columns that an update can change.
     pub fn outside_key(&self) -> Vec<usize> {
         let key = self.key();
-        self.with(&[Role::Synced]).into_iter().filter(|column| !key.contains(column)).collect()
+        self.with(&[Treatment::Synced]).into_iter().filter(|column| !key.contains(column)).collect()
     }
 
     /// The columns that an update can put right, after a trigger has changed a row that this operation wrote.
     pub fn settable(&self, op: Op) -> Vec<usize> {
         let mut columns = self.outside_key();
         columns.extend(
-            self.with(&[Role::InsertOnly]).into_iter().filter(|_| op == Op::Insert && !self.is_keyless()),
+            self.with(&[Treatment::InsertOnly])
+                .into_iter()
+                .filter(|_| op == Op::Insert && !self.is_keyless()),
         );
         columns.retain(|&column| !self.column(column).identity_always && self.table.fill(column).is_none());
         columns
@@ -180,8 +183,11 @@ impl Roles {
 }
 
 impl Table {
-    /// The names of the columns that its source fills under these roles.
-    pub fn filled_columns(&self, roles: &Roles) -> Vec<String> {
-        self.names(&roles.with(&[Role::Synced, Role::InsertOnly])).into_iter().map(str::to_owned).collect()
+    /// The names of the columns that its source fills under these treatments.
+    pub fn filled_columns(&self, treatments: &Treatments) -> Vec<String> {
+        self.names(&treatments.with(&[Treatment::Synced, Treatment::InsertOnly]))
+            .into_iter()
+            .map(str::to_owned)
+            .collect()
     }
 }

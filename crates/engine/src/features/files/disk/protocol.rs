@@ -106,7 +106,7 @@ pub fn fetch(
     );
     let damaged = || Error::new(Code::ProtocolViolation, "A chunk is damaged.");
     let mut failure = None;
-    // A fetch is lost whole when the link breaks, so one that breaks often needs small ones to get on.
+    // A fetch is lost whole when the connection breaks, so one that breaks often needs small ones to get on.
     const FIRST_CHUNKS: usize = 8;
     let read = source.read_on(None, FIRST_CHUNKS, query).and_then(|rows| {
         each_batch(rows, |batch| {
