@@ -67,6 +67,26 @@ mod tests {
     }
 
     #[pg_test]
+    fn an_error_in_a_callback_ends_the_statement_at_once() {
+        // A sequence counts the trigger's calls, since no rollback takes that back.
+        for statement in [
+            sql!("CREATE TABLE public.written (n int)"),
+            sql!("CREATE SEQUENCE public.fired"),
+            sql!(
+                "CREATE FUNCTION public.fire() RETURNS trigger LANGUAGE plpgsql AS
+                 'BEGIN PERFORM nextval(''public.fired''); RETURN NULL; END'"
+            ),
+            sql!("CREATE TRIGGER fire AFTER INSERT ON public.written EXECUTE FUNCTION public.fire()"),
+        ] {
+            statement.run().unwrap();
+        }
+        let insert = sql!("INSERT INTO public.written SELECT generate_series(1, 3) RETURNING n");
+        let failed = session::subtransaction(|| insert.each(|_| sql!("SELECT 1 / 0").run()));
+        assert!(failed.unwrap().unwrap_err().is(Code::DivisionByZero));
+        assert_eq!(sql!("SELECT nextval('public.fired')").first_int().unwrap(), Some(1));
+    }
+
+    #[pg_test]
     fn any_text_stays_text() {
         for text in ["", "'", "\\'", "\"; --", "{text}", "é\n$1"] {
             assert_eq!(

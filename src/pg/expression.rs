@@ -8,7 +8,7 @@ use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use engine::error::{Code, Error, Result};
-use engine::seam::{ExpressionKind, Formula, Input, Needs, OF_SETTINGS, Over};
+use engine::seam::{ExpressionKind, Formula, Input, Needs, Over};
 use engine::sql::Sql;
 pub use filter::filter;
 use pgrx::pg_sys;
@@ -41,7 +41,7 @@ pub fn normalize(over: Over, text: &str, purpose: ExpressionKind) -> Result<Stri
         let normal =
             Parsed { node: tree::with_live_times(parsed.node, &to_server(text)?), ..parsed }.text()?;
         let again = parse(over, &normal, pg_sys::makeAlias(c"t".as_ptr(), null_mut()), purpose)?;
-        if parsed.oids(|field| field == "opno") != again.oids(|field| field == "opno") {
+        if tree::operators(parsed.node) != tree::operators(again.node) {
             let message = "IS DISTINCT FROM, NULLIF or CASE would use another = than in this session.";
             return Err(
                 Error::new(Code::InvalidObjectDefinition, message).hint("Write it with =, <> and IS NULL.")
@@ -64,14 +64,13 @@ pub fn formula(columns: &[Input], text: &str, purpose: ExpressionKind) -> Result
         if reads(0) {
             return Err(Error::unsupported("It reads the whole row.").hint("Name the columns."));
         }
-        let oids = parsed.oids(|field| ["id", "opno", "type"].iter().any(|end| field.ends_with(end)));
         Ok(Formula {
             sql: Sql::from_server(parsed.text()?),
             ty: pg_sys::exprType(parsed.node).into(),
             reads: (0..columns.len()).filter(|place| reads(place + 1)).collect(),
             is_column: (*parsed.node).type_ == NodeTag::T_Var,
-            is_built_in: oids.last().is_none_or(|&oid| oid < pg_sys::FirstGenbkiObjectId),
-            is_steady: parsed.is_steady(),
+            is_built_in: tree::is_built_in(parsed.node),
+            is_steady: tree::is_steady(parsed.node),
             needs: tree::needs(parsed.node),
         })
     })
@@ -82,7 +81,7 @@ pub fn tables_read(table: u32, text: &str) -> Result<BTreeSet<u32>> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());
-        Ok(parse(Over::Table(table), text, alias, ExpressionKind::Filter)?.oids(|field| field == "relid"))
+        Ok(tree::tables(parse(Over::Table(table), text, alias, ExpressionKind::Filter)?.node))
     })
 }
 
@@ -222,39 +221,6 @@ unsafe fn is_star(node: *mut Node) -> bool {
 }
 
 impl Parsed {
-    fn tree(&self) -> String {
-        // SAFETY: returns a C string.
-        unsafe { CStr::from_ptr(pg_sys::nodeToString(self.node.cast())) }.to_string_lossy().to_lowercase()
-    }
-
-    fn is_steady(&self) -> bool {
-        // SAFETY: the function exists, and so has a name.
-        let is_steady = |&function: &u32| unsafe {
-            let name = CStr::from_ptr(pg_sys::get_func_name(function.into())).to_string_lossy();
-            let is_immutable = pg_sys::func_volatile(function.into()) as u8 == pg_sys::PROVOLATILE_IMMUTABLE;
-            match function < pg_sys::FirstNormalObjectId {
-                true => is_immutable || OF_SETTINGS.iter().any(|start| name.starts_with(start)),
-                // A user's own function may be replaced at any time.
-                false => {
-                    is_immutable
-                        && pg_sys::getExtensionOfObject(pg_sys::ProcedureRelationId, function.into())
-                            != pg_sys::InvalidOid
-                }
-            }
-        };
-        // The second is how `'now'::text::date` is kept from being read once.
-        !["{sqlvaluefunction", "{coerceviaio :arg {const"].iter().any(|node| self.tree().contains(node))
-            && self.oids(|field| field.ends_with("funcid")).range(1..).all(is_steady)
-    }
-
-    /// The numbers in those fields of its nodes that `wanted` picks.
-    fn oids(&self, wanted: impl Fn(&str) -> bool) -> BTreeSet<u32> {
-        let tree = self.tree();
-        let fields =
-            tree.split(" :").filter_map(|field| field.split_once(' ')).filter(|field| wanted(field.0));
-        fields.filter_map(|(_, value)| value.split(['}', ' ']).next()?.parse().ok()).collect()
-    }
-
     fn text(&self) -> Result<String> {
         let text = self.deparsed()?;
         if LATER_KEYWORDS.iter().any(|word| text.contains(word)) { self.quoted_text() } else { Ok(text) }

@@ -153,6 +153,23 @@ pub(super) unsafe fn raise(error: Error) -> ! {
     unreachable!("an ERROR does not return")
 }
 
+/// Leaves PostgreSQL's frames for the nearest `attempt`, whose caller has the real error. Since that may be a lack of
+/// memory, this allocates nothing.
+///
+/// # Safety
+/// As for `raise`.
+pub(super) unsafe fn jump_out() -> ! {
+    let mut data = pg_sys::ErrorData {
+        elevel: pg_sys::PGERROR as c_int,
+        filename: c"syncunit".as_ptr(),
+        message: c"a statement was given up".as_ptr().cast_mut(),
+        ..Default::default()
+    };
+    // SAFETY: the report is complete, and PostgreSQL copies its message.
+    unsafe { ThrowErrorData(&raw mut data) };
+    unreachable!("an ERROR does not return")
+}
+
 fn error_data(error: Error, level: c_int) -> pg_sys::ErrorData {
     let text = |text: &Option<String>| text.as_deref().map_or(std::ptr::null_mut(), to_server_lossy);
     pg_sys::ErrorData {

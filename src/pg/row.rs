@@ -8,7 +8,7 @@ use engine::seam::Fields;
 use pgrx::pg_sys;
 use pgrx::pg_sys::{Datum, TupleTableSlot};
 
-use super::guard::catch;
+use super::guard::{catch, jump_out};
 use super::text::from_server;
 
 /// Only ever lent: the slot moves on when the callback returns.
@@ -130,7 +130,11 @@ pub(super) fn varlena(bytes: &[u8]) -> Result<Datum> {
 /// Returns whether it wants more rows.
 pub(super) type Callback<'a> = &'a mut dyn FnMut(&Slot) -> Result<bool>;
 
-/// A `DestReceiver` that calls Rust. An error stops the executor and waits here.
+/// A `DestReceiver` that calls Rust.
+///
+/// After an error in the callback, PostgreSQL may be fit for nothing but a rollback. Were the executor only told to stop,
+/// it would still finish the statement and fire its triggers. So the receiver leaves it by an ERROR, and keeps the
+/// callback's own error for `finish`.
 #[repr(C)]
 pub(super) struct Receiver<'a> {
     base: pg_sys::DestReceiver,
@@ -159,30 +163,36 @@ impl<'a> Receiver<'a> {
         self.error.map_or(Ok(()), Err)
     }
 
+    /// # Safety
+    /// On an error it jumps out to the caller of the executor.
+    #[inline]
+    unsafe fn call<T>(this: *mut pg_sys::DestReceiver, work: impl FnOnce(&mut Self) -> Result<T>) -> T {
+        // SAFETY: `this` came from `as_ptr`.
+        let this = unsafe { &mut *this.cast::<Self>() };
+        match catch(|| work(this)) {
+            Ok(result) => return result,
+            Err(error) => this.error = Some(error),
+        }
+        // SAFETY: the error has been moved into the receiver, so this frame owns nothing.
+        unsafe { jump_out() }
+    }
+
     unsafe extern "C-unwind" fn startup(
         this: *mut pg_sys::DestReceiver,
         _: i32,
         description: pg_sys::TupleDesc,
     ) {
-        // SAFETY: `this` came from `as_ptr`.
-        let this = unsafe { &mut *this.cast::<Self>() };
-        let start = || {
+        let start = |this: &mut Self| {
             (this.start)(description);
             Ok(())
         };
-        this.error = catch(start).err();
+        // SAFETY: the executor calls this, and it owns nothing.
+        unsafe { Self::call(this, start) }
     }
 
     unsafe extern "C-unwind" fn receive(slot: *mut TupleTableSlot, this: *mut pg_sys::DestReceiver) -> bool {
-        // SAFETY: `this` came from `as_ptr`.
-        let this = unsafe { &mut *this.cast::<Self>() };
-        // SAFETY: the executor keeps the tuple until we return.
-        let receive = || (this.callback)(&unsafe { Slot::new(slot) });
-        this.error.is_none()
-            && catch(receive).unwrap_or_else(|error| {
-                this.error = Some(error);
-                false
-            })
+        // SAFETY: as for `startup`. The executor keeps the tuple until we return.
+        unsafe { Self::call(this, |this| (this.callback)(&Slot::new(slot))) }
     }
 
     unsafe extern "C-unwind" fn nothing(_: *mut pg_sys::DestReceiver) {}

@@ -2,11 +2,14 @@
 //!
 //! Every function here takes a node of an analyzed expression, which lives as long as the call.
 
+use std::collections::BTreeSet;
 use std::ffi::{CStr, c_int, c_void};
 
-use engine::seam::Needs;
+use engine::seam::{Needs, OF_SETTINGS};
 use pgrx::pg_sys::{Node, NodeTag, Oid};
-use pgrx::{pg_guard, pg_sys};
+use pgrx::{PgList, pg_guard, pg_sys};
+
+use crate::pg::list::elements;
 
 type Mutator = unsafe extern "C-unwind" fn(*mut Node, *mut c_void) -> *mut Node;
 
@@ -62,6 +65,7 @@ pub unsafe fn nodes(root: *mut Node) -> Vec<*mut Node> {
 
 /// A function that a node calls.
 pub struct Function {
+    pub oid: Oid,
     pub name: String,
     pub is_built_in: bool,
     pub is_immutable: bool,
@@ -82,6 +86,7 @@ pub unsafe fn functions(node: *mut Node) -> Vec<Function> {
         let describe = |function: Oid| {
             let is_built_in = function.to_u32() < pg_sys::FirstNormalObjectId;
             Function {
+                oid: function,
                 name: CStr::from_ptr(pg_sys::get_func_name(function)).to_string_lossy().into_owned(),
                 is_built_in,
                 is_immutable: pg_sys::func_volatile(function) as u8 == pg_sys::PROVOLATILE_IMMUTABLE,
@@ -92,6 +97,80 @@ pub unsafe fn functions(node: *mut Node) -> Vec<Function> {
         };
         all.into_iter().map(describe).collect()
     }
+}
+
+/// The operators that the expression uses.
+pub unsafe fn operators(root: *mut Node) -> BTreeSet<u32> {
+    use NodeTag::*;
+    // SAFETY: by the tags. The first three are the same struct.
+    let of_node = |node: *mut Node| unsafe {
+        match (*node).type_ {
+            T_OpExpr | T_DistinctExpr | T_NullIfExpr => vec![(*node.cast::<pg_sys::OpExpr>()).opno],
+            T_ScalarArrayOpExpr => vec![(*node.cast::<pg_sys::ScalarArrayOpExpr>()).opno],
+            T_RowCompareExpr => {
+                PgList::<Oid>::from_pg((*node.cast::<pg_sys::RowCompareExpr>()).opnos).iter_oid().collect()
+            }
+            _ => Vec::new(),
+        }
+    };
+    // SAFETY: by the caller.
+    unsafe { nodes(root) }.into_iter().flat_map(of_node).map(u32::from).collect()
+}
+
+/// The tables that the expression's subqueries read.
+pub unsafe fn tables(root: *mut Node) -> BTreeSet<u32> {
+    // SAFETY: by the tag. A query's range table is a list of entries.
+    unsafe {
+        let queries = nodes(root).into_iter().filter(|&node| (*node).type_ == NodeTag::T_Query);
+        let entries = queries.flat_map(|query| elements((*query.cast::<pg_sys::Query>()).rtable));
+        let tables = entries.map(|entry| (*entry.cast::<pg_sys::RangeTblEntry>()).relid.to_u32());
+        tables.filter(|&table| table != 0).collect()
+    }
+}
+
+/// Whether every server has all the types, collations, functions and operators that the expression uses. A kind of
+/// node that is not listed here counts as one that an older server may lack.
+pub unsafe fn is_built_in(root: *mut Node) -> bool {
+    use NodeTag::*;
+    let is_everywhere = |oid: u32| oid < pg_sys::FirstGenbkiObjectId;
+    // SAFETY: the nodes with the listed tags are expressions.
+    let has_built_ins = |node: *mut Node| unsafe {
+        match (*node).type_ {
+            T_List | T_CaseWhen => true,
+            T_Var | T_Const | T_FuncExpr | T_NamedArgExpr | T_OpExpr | T_DistinctExpr | T_NullIfExpr
+            | T_ScalarArrayOpExpr | T_BoolExpr | T_FieldSelect | T_SubscriptingRef | T_RelabelType
+            | T_CoerceViaIO | T_ArrayCoerceExpr | T_CollateExpr | T_CaseExpr | T_CaseTestExpr
+            | T_ArrayExpr | T_RowExpr | T_RowCompareExpr | T_CoalesceExpr | T_MinMaxExpr
+            | T_SQLValueFunction | T_XmlExpr | T_NullTest | T_BooleanTest => {
+                let own = [pg_sys::exprType(node), pg_sys::exprCollation(node)];
+                let called = functions(node).into_iter().map(|function| function.oid);
+                own.into_iter().chain(called).map(u32::from).all(is_everywhere)
+            }
+            _ => false,
+        }
+    };
+    // SAFETY: by the caller.
+    unsafe { nodes(root).into_iter().all(has_built_ins) && operators(root).into_iter().all(is_everywhere) }
+}
+
+/// Whether the expression has the same value for the same row at any later time, under the same settings.
+pub unsafe fn is_steady(root: *mut Node) -> bool {
+    let is_steady_function = |function: &Function| match function.is_built_in {
+        true => function.is_immutable || OF_SETTINGS.iter().any(|start| function.name.starts_with(start)),
+        // A user's own function may be replaced at any time.
+        false => function.is_immutable && function.is_of_an_extension,
+    };
+    // SAFETY: by the tags.
+    let is_steady_node = |node: *mut Node| unsafe {
+        match (*node).type_ {
+            NodeTag::T_SQLValueFunction => false,
+            // A constant is cast through text so that it is read anew each time, as in `'now'::text::date`.
+            NodeTag::T_CoerceViaIO => (*(*node.cast::<pg_sys::CoerceViaIO>()).arg).type_ != NodeTag::T_Const,
+            _ => functions(node).iter().all(is_steady_function),
+        }
+    };
+    // SAFETY: by the caller.
+    unsafe { nodes(root) }.into_iter().all(is_steady_node)
 }
 
 /// The type of a node that brings a value in or makes one.
@@ -120,7 +199,7 @@ pub unsafe fn arguments(node: *mut Node) -> Vec<*mut Node> {
     // SAFETY: by the tag.
     unsafe {
         match (*node).type_ {
-            NodeTag::T_FuncExpr => crate::pg::list::elements((*node.cast::<pg_sys::FuncExpr>()).args),
+            NodeTag::T_FuncExpr => elements((*node.cast::<pg_sys::FuncExpr>()).args),
             _ => Vec::new(),
         }
     }
