@@ -4,7 +4,7 @@ use engine::error::Result;
 use engine::features::capture;
 use engine::features::views::set_up as views;
 use engine::flow::queries::NewView;
-use engine::flow::set_up::options::{EntityOptions, TableOptions};
+use engine::flow::set_up::options::{GivenEntityOptions, GivenTableOptions};
 use engine::flow::set_up::references::Typed;
 use engine::flow::set_up::register::NewEntity;
 use engine::flow::set_up::schema::NewSchema;
@@ -73,7 +73,7 @@ pub fn add_view(call: &Call) -> Result<Output> {
 }
 
 pub fn set_entity(call: &Call) -> Result<Output> {
-    let options = EntityOptions {
+    let options = GivenEntityOptions {
         origin: origin(call)?,
         children: call.tables("children")?,
         label: call.text("label")?,
@@ -85,7 +85,7 @@ pub fn set_entity(call: &Call) -> Result<Output> {
 }
 
 pub fn set_table(call: &Call) -> Result<Output> {
-    let options = TableOptions {
+    let options = GivenTableOptions {
         key: call.texts("key")?,
         ignore: call.texts("ignore")?,
         insert_only: call.texts("insert_only")?,

@@ -258,7 +258,7 @@ pub fn inspect(
     let rule = StaleRule {
         overwrites: on_stale == OnStale::Overwrite,
         is_undo,
-        entity_inserts: treatments.table.config.inserts,
+        entity_inserts: treatments.table.config.options.inserts,
         is_keyed_by_id: treatments.table.is_keyed_by_id(),
         has_natural_key: treatments.table.has_two_keys(),
     };

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
+use super::dml::Dml;
 use crate::error::Result;
 use crate::model::{Catalog, Changes, Graph, Park, Pending, Treatment, Treatments, Write};
 use crate::session::Spool;
@@ -49,7 +50,6 @@ impl Lot {
     /// qualified.
     pub fn clause(&self, pending: &Pending, rows: &Sql) -> Sql {
         let treatments = &pending.changes.treatments;
-        let name = |&column: &usize| Sql::name(&treatments.column(column).name);
         let value = |&column: &usize| match treatments.table.fill(column).filter(|_| self.fills) {
             Some(fill) => sql!(
                 "(SELECT ({fill})::{ty} FROM {row} t WHERE s.id IS NOT NULL)",
@@ -65,30 +65,19 @@ impl Lot {
                 [treatments.has_key_of("s")].into_iter().chain(pending.is_no_twin("t.tableoid", "t.ctid")),
             ),
         };
-        let target = treatments.table.relation.own_rows();
+        let (dml, columns) = (Dml::of(treatments), &*self.columns);
         match self.op {
-            Op::Insert => sql!(
-                "INSERT INTO {table} ({names}) OVERRIDING SYSTEM VALUE SELECT {values} FROM {rows} s",
-                table = treatments.table.relation.name.sql(),
-                names = Sql::list(self.columns.iter().map(name)),
-                values = Sql::list(self.columns.iter().map(value)),
-                rows
+            Op::Insert => dml.insert(
+                columns,
+                sql!("SELECT {values} FROM {rows} s", values = Sql::list(columns.iter().map(value)), rows),
             ),
-            Op::Update => sql!(
-                "UPDATE {target} t SET {set} FROM {rows} s WHERE {same_row}",
-                target,
-                set = Sql::list(
-                    self.columns
-                        .iter()
-                        .map(|it| sql!("{a} = {b}", a = name(it), b = value(it)))
-                        .chain(treatments.table.moved_stamps(&self.columns))
-                ),
-                rows,
-                same_row
-            ),
-            Op::Delete => {
-                sql!("DELETE FROM {target} t USING {rows} s WHERE {same_row}", target, rows, same_row)
+            Op::Update => {
+                let assignment = |column: &usize| {
+                    sql!("{name} = {value}", name = dml.column_name(*column), value = value(column))
+                };
+                dml.update(columns, Sql::list(columns.iter().map(assignment)), Some(rows), same_row)
             }
+            Op::Delete => dml.delete(Some(rows), same_row),
         }
     }
 }
@@ -130,14 +119,7 @@ impl Lots {
                     }]
                 };
                 let lots = match op {
-                    Op::Insert => {
-                        let filled = treatments.table.fills().into_iter().filter(|_| fills);
-                        let columns = treatments
-                            .with(&[Treatment::Synced, Treatment::InsertOnly])
-                            .into_iter()
-                            .chain(filled);
-                        whole(columns.unique().collect(), changes.new.clone())
-                    }
+                    Op::Insert => whole(Dml::of(treatments).inserted_columns(fills), changes.new.clone()),
                     Op::Update => planned_updates(catalog, changes, &all[..parks.len()])?,
                     Op::Delete if treatments.is_keyless() => whole(Vec::new(), with_ctids(pending)?),
                     Op::Delete => whole(Vec::new(), changes.old.clone()),

@@ -2,6 +2,7 @@
 
 mod current;
 mod deferred;
+mod dml;
 mod locks;
 mod lots;
 mod overtaken;

@@ -116,7 +116,7 @@ pub(super) fn inserted_so_far(catalog: &Catalog, lot: &Lot) -> Result<Option<i64
     let table = &catalog.tables[lot.table];
     let makes_keys =
         table.key.iter().map(|&it| &table.columns()[it]).any(|it| it.has_default || it.is_identity);
-    if lot.op != Op::Insert || !makes_keys || !table.config.deletes || table.is_scoped() {
+    if lot.op != Op::Insert || !makes_keys || !table.config.options.deletes || table.is_scoped() {
         return Ok(None);
     }
     sql!(

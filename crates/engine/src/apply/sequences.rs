@@ -37,7 +37,10 @@ fn filled<'a>(all: impl IntoIterator<Item = &'a Changes>) -> Result<Vec<Filled<'
                 && table.fill(column).is_none()
                 && (it.has_default || it.is_identity || it.declared_type != it.ty.name)
         };
-        if !table.config.sequences || changes.new.is_empty() || !treatments.all().iter().any(may_be_filled) {
+        if !table.config.options.sequences
+            || changes.new.is_empty()
+            || !treatments.all().iter().any(may_be_filled)
+        {
             continue;
         }
         for sequence in sequences_of(table.oid())? {
@@ -75,7 +78,7 @@ impl Filled<'_> {
         let widest =
             columns().map(|(table, column)| widest(&table.columns()[column])).min().unwrap_or(i64::MAX);
         let source = columns().find_map(|(table, column)| {
-            sources.get(&table.config.table_id)?.get(&table.config.columns[column].id)
+            sources.get(&table.config.table_id)?.get(&table.config.storage.columns[column].id)
         });
         Ok(Headroom::new(&self.sequence, &self.sequence.state()?, widest, source))
     }

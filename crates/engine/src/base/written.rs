@@ -21,7 +21,7 @@ pub fn horizon(table: &Table) -> Result<Option<Horizon>> {
     }
     let follows_others = table.follows_scope
         || table.parent_join.as_ref().is_some_and(|join| join.parent.is_filtered())
-        || (table.config.filter.is_some()
+        || (table.config.options.filter.is_some()
             && table.prepared_filter.as_ref().is_none_or(|it| it.portable.is_none()));
     if follows_others || table.columns().iter().any(|column| column.holds_large_objects()) {
         return Ok(None);

@@ -24,7 +24,7 @@ impl<'a> Company<'a> {
         let fits = |table: &&TableConfig| {
             self.writers.get(&table.table_name).into_iter().flatten().all(|(other, theirs)| {
                 other.is_apart_from(entity)
-                    && theirs.key == table.key
+                    && theirs.options.key == table.options.key
                     && other.scope.keys().eq(entity.scope.keys())
             })
         };

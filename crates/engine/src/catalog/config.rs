@@ -42,12 +42,10 @@ pub fn load(owner: u32) -> Result<Config> {
             owner
         );
         let tables = sql!(
-            "SELECT table_id, entity, table_name::int8, parent::int8, link, parent_columns, key, t.ignore,
-                    insert_only, filter, deletes, sequences, source_table, version_column, delta_table::int8,
-                    before_table::int8, known_as, known_oid, columns, last_column_id,
-                    inserts, source_filter, local_id, mappings, owns, translated, mapped_against, target, view, files,
-                    stamps, fill, t.predates_base, with_heirs, filter_settings, source_filter_settings, compared IS NULL AS is_compared_inferred,
-                    coalesce(compared, {inferred}) AS compared
+            "SELECT to_jsonb(t) || to_jsonb(k) || jsonb_build_object(
+                 'table_name', table_name::int8, 'parent', parent::int8,
+                 'delta_table', delta_table::int8, 'before_table', before_table::int8,
+                 'is_compared_inferred', compared IS NULL, 'compared', coalesce(compared, {inferred}))
              FROM syncunit.entity_table t JOIN syncunit.entity e USING (entity) JOIN syncunit.known_table k USING (table_id)
              WHERE owner = {owner}::oid ORDER BY table_id, entity",
             inferred = INFERRED,
@@ -62,9 +60,15 @@ pub fn load(owner: u32) -> Result<Config> {
             "SELECT table_name::int8, numbers FROM syncunit.column_numbers WHERE owner = {owner}::oid",
             owner
         );
-        let parts =
-            [entities, tables, references, numbers].map(|part| sql!("ARRAY(SELECT r FROM ({part}) r)", part));
-        let stored = sql!("SELECT json_build_array({parts})::text", parts = Sql::list(parts)).first_text()?;
+        let stored = sql!(
+            "SELECT json_build_array(ARRAY(SELECT r FROM ({entities}) r), ARRAY({tables}),
+                                     ARRAY(SELECT r FROM ({references}) r), ARRAY(SELECT r FROM ({numbers}) r))::text",
+            entities,
+            tables,
+            references,
+            numbers
+        )
+        .first_text()?;
         let (entities, tables, references, numbers): (_, _, _, Vec<ColumnNumbers>) =
             Json(stored.unwrap_or_default()).parse()?;
         let numbers = numbers.into_iter().map(|numbers| (numbers.table_name, numbers.numbers)).collect();
@@ -87,11 +91,11 @@ pub fn save_findings(table: &TableConfig) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.entity_table SET owns = {owns}, mapped_against = {against}, compared = {compared}
          WHERE (table_id, entity) = ({id}, {entity})",
-        compared = Sql::texts(&table.compared),
-        owns = Sql::texts(&table.owns),
+        compared = Sql::texts(&table.findings.compared),
+        owns = Sql::texts(&table.findings.owns),
         id = table.table_id,
         entity = Sql::text(&table.entity),
-        against = table.mapped_against.as_ref().map(Sql::json)
+        against = table.findings.mapped_against.as_ref().map(Sql::json)
     );
     as_keeper(|| update.run())
 }

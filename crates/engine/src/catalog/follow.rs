@@ -15,7 +15,7 @@ pub fn disown_strangers(config: &mut Config) -> Result<()> {
     let restored = config
         .tables
         .iter()
-        .filter(|t| t.known_oid == t.table_name && !config.numbers.contains_key(&t.table_name));
+        .filter(|t| t.storage.known_oid == t.table_name && !config.numbers.contains_key(&t.table_name));
     let restored: Vec<_> = restored.collect();
     if restored.is_empty() {
         return Ok(());
@@ -25,7 +25,7 @@ pub fn disown_strangers(config: &mut Config) -> Result<()> {
          WHERE parse_ident(c.relnamespace::regnamespace::text) || c.relname::text <> parse_ident(t.name)",
         ids = Sql::ints(restored.iter().map(|table| table.table_id)),
         oids = Sql::ints(restored.iter().map(|table| table.table_name)),
-        names = Sql::texts(restored.iter().map(|table| &table.known_as))
+        names = Sql::texts(restored.iter().map(|table| &table.storage.known_as))
     ).column_of_ints()?;
     for table in config
         .tables
@@ -56,7 +56,7 @@ pub fn adopt_recreated(config: &mut Config) -> Result<()> {
          JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = (parse_ident(t.name))[2] AND c.relkind IN ('r', 'p')
          WHERE NOT EXISTS (SELECT FROM pg_class WHERE oid = t.oid::oid)",
         oids = Sql::ints(config.tables.iter().map(|table| table.table_name)),
-        names = Sql::texts(config.tables.iter().map(|table| &table.known_as))
+        names = Sql::texts(config.tables.iter().map(|table| &table.storage.known_as))
     )
     .collect(|row| Ok(row.pair()))?;
     successors.retain(|_, new| !registered.contains(new));
@@ -102,20 +102,20 @@ pub fn main_table_dropped(entity: &str) -> Error {
 /// A migration may rename a table aside, and create another under its name. Nothing says which is meant.
 fn left_behind(config: &Config, relation: &Relation) -> Result<Option<Error>> {
     let is_renamed =
-        |table: &&TableConfig| !["", relation.name.sql().as_str()].contains(&table.known_as.as_str());
+        |table: &&TableConfig| !["", relation.name.sql().as_str()].contains(&table.storage.known_as.as_str());
     let Some(table) = config.table(relation.oid).filter(is_renamed) else { return Ok(None) };
     let successor = sql!(
         "SELECT c.oid::int8 FROM parse_ident({name}) name
          JOIN pg_namespace n ON n.nspname = name[1]
          JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = name[2] AND c.relkind IN ('r', 'p')",
-        name = Sql::text(&table.known_as)
+        name = Sql::text(&table.storage.known_as)
     );
     Ok(successor.first_int()?.filter(|&oid| config.table(oid as u32).is_none()).map(|_| {
         Error::warning(format!(
             "entity \"{}\" follows its table to the name {}",
             table.entity, relation.shown
         ))
-        .detail(format!("The table that is now called {} is in no entity.", table.known_as))
+        .detail(format!("The table that is now called {} is in no entity.", table.storage.known_as))
         .hint("If that one is meant, remove the entity and register it again.")
     }))
 }
@@ -123,11 +123,16 @@ fn left_behind(config: &Config, relation: &Relation) -> Result<Option<Error>> {
 fn forget(config: &mut Config, dropped: u32) -> Option<Error> {
     config.references.retain(|reference| reference.from_table != dropped && reference.to_table != dropped);
     let table = config.table(dropped)?.clone();
-    let lost: Vec<_> =
-        config.remove_family(&table.entity, dropped).into_iter().map(|table| table.known_as).collect();
+    let lost: Vec<_> = config
+        .remove_family(&table.entity, dropped)
+        .into_iter()
+        .map(|table| table.storage.known_as)
+        .collect();
     let message = match table.parent {
         None => format!("entity \"{}\" is removed, since its main table was dropped", table.entity),
-        Some(_) => format!("entity \"{}\" lost table {}, which was dropped", table.entity, table.known_as),
+        Some(_) => {
+            format!("entity \"{}\" lost table {}, which was dropped", table.entity, table.storage.known_as)
+        }
     };
     Some(Error::warning(message).detail(format!("No longer compared: {}.", lost.join(", "))))
 }
@@ -150,9 +155,9 @@ fn follow_columns(config: &mut Config, relation: &Relation) -> Result<()> {
         // A column that was dropped and added again holds other values.
         let was_dropped =
             |name: &String| before.get(name).is_some_and(|number| !new_names.contains_key(number));
-        table.columns.retain(|known| !was_dropped(&known.name));
-        table.compared.retain(|name| !was_dropped(name) || renamed.values().any(|new| new == name));
-        for known in &mut table.columns {
+        table.storage.columns.retain(|known| !was_dropped(&known.name));
+        table.findings.compared.retain(|name| !was_dropped(name) || renamed.values().any(|new| new == name));
+        for known in &mut table.storage.columns {
             known.name = renamed.get(&known.name).unwrap_or(&known.name).clone();
         }
         line_up(table, relation);
@@ -184,32 +189,39 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
         if table.table_name == oid {
             [
                 &mut table.link,
-                &mut table.key,
-                &mut table.ignore,
-                &mut table.insert_only,
-                &mut table.stamps,
-                &mut table.owns,
-                &mut table.translated,
-                &mut table.compared,
+                &mut table.options.key,
+                &mut table.options.ignore,
+                &mut table.options.insert_only,
+                &mut table.options.stamps,
+                &mut table.findings.owns,
+                &mut table.findings.translated,
+                &mut table.findings.compared,
             ]
             .into_iter()
             .for_each(in_list);
-            [&mut table.version_column, &mut table.local_id]
+            [&mut table.options.version_column, &mut table.options.local_id]
                 .into_iter()
                 .flatten()
                 .for_each(|name| *name = new_name(name));
-            let mappings = std::mem::take(&mut table.mappings).into_iter().map(|(name, mut mapping)| {
-                // The source's column keeps its name.
-                if renamed.contains_key(&name) {
-                    mapping.expression.get_or_insert_with(|| Sql::name(&name).as_str().to_owned());
-                }
-                (new_name(&name), mapping)
-            });
-            table.mappings = mappings.collect();
-            table.files = table.files.iter().map(|(name, option)| (new_name(name), *option)).collect();
-            table.fill = table.fill.iter().map(|(name, text)| (new_name(name), text.clone())).collect();
-            table.fill.values_mut().try_for_each(|text| in_expression(text, ExpressionKind::Fill))?;
-            table.filter.iter_mut().try_for_each(|text| in_expression(text, ExpressionKind::Filter))?;
+            let mappings =
+                std::mem::take(&mut table.options.mappings).into_iter().map(|(name, mut mapping)| {
+                    // The source's column keeps its name.
+                    if renamed.contains_key(&name) {
+                        mapping.expression.get_or_insert_with(|| Sql::name(&name).as_str().to_owned());
+                    }
+                    (new_name(&name), mapping)
+                });
+            table.options.mappings = mappings.collect();
+            table.options.files =
+                table.options.files.iter().map(|(name, option)| (new_name(name), *option)).collect();
+            table.options.fill =
+                table.options.fill.iter().map(|(name, text)| (new_name(name), text.clone())).collect();
+            table.options.fill.values_mut().try_for_each(|text| in_expression(text, ExpressionKind::Fill))?;
+            table
+                .options
+                .filter
+                .iter_mut()
+                .try_for_each(|text| in_expression(text, ExpressionKind::Filter))?;
         } else if table.parent == Some(oid) {
             in_list(&mut table.parent_columns);
         }
@@ -232,18 +244,24 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
 
 /// Puts the known columns in the table's order, and gives new ones an id.
 fn line_up(table: &mut TableConfig, relation: &Relation) {
-    let mut known: HashMap<_, _> = table.columns.drain(..).map(|known| (known.name.clone(), known)).collect();
+    let mut known: HashMap<_, _> =
+        table.storage.columns.drain(..).map(|known| (known.name.clone(), known)).collect();
     for column in &relation.columns {
-        table.columns.push(known.remove(&column.name).unwrap_or_else(|| {
-            table.last_column_id += 1;
-            KnownColumn { id: table.last_column_id, name: column.name.clone(), delta_name: String::new() }
+        table.storage.columns.push(known.remove(&column.name).unwrap_or_else(|| {
+            table.storage.last_column_id += 1;
+            KnownColumn {
+                id: table.storage.last_column_id,
+                name: column.name.clone(),
+                delta_name: String::new(),
+            }
         }));
     }
-    table.version_column.take_if(|name| relation.position(name).is_none());
-    table.insert_only.retain(|name| relation.position(name).is_some());
-    table.stamps.retain(|name| relation.position(name).is_some());
-    table.compared.retain(|name| relation.position(name).is_some());
-    table.fill.retain(|name, _| relation.position(name).is_some());
-    table.files.retain(|name, _| relation.position(name).is_some());
-    (table.known_as, table.known_oid) = (relation.name.sql().as_str().to_owned(), relation.oid);
+    table.options.version_column.take_if(|name| relation.position(name).is_none());
+    table.options.insert_only.retain(|name| relation.position(name).is_some());
+    table.options.stamps.retain(|name| relation.position(name).is_some());
+    table.findings.compared.retain(|name| relation.position(name).is_some());
+    table.options.fill.retain(|name, _| relation.position(name).is_some());
+    table.options.files.retain(|name, _| relation.position(name).is_some());
+    (table.storage.known_as, table.storage.known_oid) =
+        (relation.name.sql().as_str().to_owned(), relation.oid);
 }

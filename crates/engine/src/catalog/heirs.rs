@@ -27,6 +27,6 @@ pub(super) fn registered(config: &Config, relation: &Relation) -> HashMap<u32, O
     relation
         .heirs
         .iter()
-        .filter_map(|heir| Some((heir.oid, config.table(heir.oid)?.source_table.clone())))
+        .filter_map(|heir| Some((heir.oid, config.table(heir.oid)?.options.source_table.clone())))
         .collect()
 }

@@ -51,12 +51,12 @@ pub fn find_large_objects(config: &Config, relations: &mut Relations) -> Result<
 impl OidColumn {
     fn kind(&self, config: &Config, column: &Column, is_in_key: bool) -> Option<LargeObjects> {
         let (name, tables) = (&column.name, || config.all_of(self.table));
-        let is_compared = tables().any(|table| !table.is_production && !table.ignore.contains(name));
+        let is_compared = tables().any(|table| !table.is_production && !table.options.ignore.contains(name));
         // A history copies the numbers that were captured, whose objects may be gone by then.
         let stays_a_number = !column.ty.is_oid()
             || self.is_identifier
             || self.identifies_rows(config, name)
-            || tables().any(|table| table.target == Target::History);
+            || tables().any(|table| table.options.target == Target::History);
         // Where nothing removes the object, an undo needs only the number of a column that is not compared.
         match () {
             () if !self.is_managed && !is_compared => None,
@@ -70,7 +70,7 @@ impl OidColumn {
     /// Whether the set-up finds rows by the column.
     fn identifies_rows(&self, config: &Config, name: &String) -> bool {
         let is_own = |table: &TableConfig| {
-            table.key.iter().chain(&table.link).chain(&table.local_id).contains(name)
+            table.options.key.iter().chain(&table.link).chain(&table.options.local_id).contains(name)
                 || config.entity(&table.entity).is_some_and(|entity| entity.scope.contains_key(name))
         };
         let mut children = config.tables.iter().filter(|table| table.parent == Some(self.table));

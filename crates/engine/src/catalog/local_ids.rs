@@ -44,7 +44,7 @@ fn id_table_for(
             && (other.scope.is_empty() || other.scope == entity.scope)
     });
     match id_tables.min_by_key(|&place| catalog[place].0.entity != entity.entity) {
-        Some(place) if catalog[place].1.local_id.as_ref() != Some(id) => None,
+        Some(place) if catalog[place].1.options.local_id.as_ref() != Some(id) => None,
         id_table => Some(id_table),
     }
 }
@@ -74,7 +74,10 @@ fn lacks_a_row(table: u32, condition: &str, columns: &[i16]) -> Result<Option<Sq
 
 impl LocalIds {
     pub fn find(config: &Config) -> Result<Self> {
-        let ids = config.tables.iter().filter_map(|table| Some((table.table_name, table.local_id.clone()?)));
+        let ids = config
+            .tables
+            .iter()
+            .filter_map(|table| Some((table.table_name, table.options.local_id.clone()?)));
         let mut due = ids.unique().map(|id| (id.clone(), id)).collect_vec();
         let mut found = Self::default();
         if due.is_empty() && !config.references.iter().any(|it| it.is_translated) {
@@ -127,7 +130,7 @@ impl LocalIds {
         let source = |table: &TableConfig| {
             config.entity(&table.entity).map(|entity| (entity.source.clone(), entity.source_schema.clone()))
         };
-        let id_tables = config.tables.iter().filter(|table| table.local_id.is_some());
+        let id_tables = config.tables.iter().filter(|table| table.options.local_id.is_some());
         let id_tables: HashSet<_> = id_tables.map(|table| (table.table_name, source(table))).collect();
         let ids = found.all().into_group_map();
         let is_held = |table: &TableConfig, name: &String| {
@@ -135,14 +138,14 @@ impl LocalIds {
             ids.any(|id| id_tables.contains(&(id.0, source(table))))
         };
         let new = config.tables.iter().map(|table| {
-            let names = table.columns.iter().map(|column| &column.name);
+            let names = table.storage.columns.iter().map(|column| &column.name);
             names
-                .filter(|name| is_held(table, name) && !table.translated.contains(name))
+                .filter(|name| is_held(table, name) && !table.findings.translated.contains(name))
                 .cloned()
                 .collect_vec()
         });
         for (new, table) in new.collect_vec().into_iter().zip(&mut config.tables) {
-            table.translated.extend(new);
+            table.findings.translated.extend(new);
         }
         for reference in &mut config.references {
             reference.is_translated |= found.embedded.iter().any(|it| it.2 == *reference);
@@ -155,7 +158,7 @@ impl LocalIds {
         let found = Self::find(config)?;
         let users: HashSet<_> = found.all().filter(|(_, id)| id.0 == target).map(|(user, _)| user).collect();
         for table in &mut config.tables {
-            table.translated.retain(|name| !users.contains(&(table.table_name, name.clone())));
+            table.findings.translated.retain(|name| !users.contains(&(table.table_name, name.clone())));
         }
         for reference in &mut config.references {
             reference.is_translated &=
@@ -173,7 +176,7 @@ impl LocalIds {
         let found = if tables.is_empty() { Self::default() } else { Self::find(config)? };
         let ids = found.all().filter(|(user, _)| tables.contains(&user.0)).map(|(_, id)| id).unique();
         let id_table = |(table, id): &TableColumn| {
-            let id_tables = config.all_of(*table).filter(|it| it.local_id.as_ref() == Some(id));
+            let id_tables = config.all_of(*table).filter(|it| it.options.local_id.as_ref() == Some(id));
             id_tables.map(|it| it.entity.clone()).min_by_key(|entity| !open.contains(entity))
         };
         Ok(ids.filter_map(id_table).filter(|entity| !open.contains(entity)).collect())
@@ -191,7 +194,7 @@ impl LocalIds {
             match self.plain.get(&column) {
                 Some(id) => id_table_for(entity, id, catalog),
                 None if self.embedded.iter().any(|it| it.0 == column) => None,
-                None => config.translated.contains(&column.1).then_some(None),
+                None => config.findings.translated.contains(&column.1).then_some(None),
             }
         };
         relation.names().enumerate().filter_map(|(column, name)| Some((column, translation(name)?))).collect()
@@ -240,7 +243,9 @@ impl LocalIds {
     ) -> BTreeMap<usize, usize> {
         let any = |column: usize| {
             let (table, id) = self.plain.get(&(relation.oid, relation.columns[column].name.clone()))?;
-            catalog.iter().position(|(_, it)| it.table_name == *table && it.local_id.as_ref() == Some(id))
+            catalog
+                .iter()
+                .position(|(_, it)| it.table_name == *table && it.options.local_id.as_ref() == Some(id))
         };
         translated
             .iter()

@@ -35,7 +35,7 @@ pub fn resolve(
         config.family(&entity.entity, entity.main_table).into_iter().map(move |oid| (entity, oid))
     });
     let members = members.map(|(entity, oid)| (entity, configs[&(&entity.entity, oid)])).collect_vec();
-    let guests = config.tables.iter().filter(|table| !table.owns.is_empty());
+    let guests = config.tables.iter().filter(|table| !table.findings.owns.is_empty());
     let guests = guests.filter_map(|table| Some((config.entity(&table.entity)?, table))).collect_vec();
     let (local_ids, all) = (LocalIds::find(config)?, config);
 
@@ -51,7 +51,11 @@ pub fn resolve(
                     && !other.is_apart_from(entity)
             });
             let taken = rivals.flat_map(|(other, theirs)| {
-                theirs.owns.iter().filter_map(|name| Some((relation.position(name)?, other.entity.clone())))
+                theirs
+                    .findings
+                    .owns
+                    .iter()
+                    .filter_map(|name| Some((relation.position(name)?, other.entity.clone())))
             });
             let translated = local_ids.of((entity, config), relation, &members);
             let embedded = local_ids.embedded((entity, config), relation, &members)?;
@@ -69,10 +73,10 @@ pub fn resolve(
                 taken: taken.collect(),
                 ..table(entity, config, relation, parent)?
             };
-            if !config.owns_rows() && config.local_id.is_none() {
+            if !config.owns_rows() && config.options.local_id.is_none() {
                 let id = all
                     .rivals(entity, relation.oid)
-                    .find_map(|rival| relation.position(rival.local_id.as_ref()?));
+                    .find_map(|rival| relation.position(rival.options.local_id.as_ref()?));
                 // Another entity's local id means nothing at this one's source.
                 match id {
                     Some(id) if table.key.contains(&id) => drop(table.translated.insert(id, None)),
@@ -108,7 +112,7 @@ fn table(
                 .hint("Give it a primary key, or declare one with syncunit_set_table(key => ...)."));
         }
         if let Some(column) =
-            config.parent_columns.iter().find(|column| parent.config.ignore.contains(column))
+            config.parent_columns.iter().find(|column| parent.config.options.ignore.contains(column))
         {
             return Err(Error::invalid(format!(
                 "column \"{column}\" of table {} cannot be ignored",
@@ -135,12 +139,12 @@ fn table(
         let now = sql!("SELECT clock_timestamp()::text").first_text()?.unwrap_or_default();
         scope.push((relation.positions(&[stamp::REFRESHED.to_owned()])?[0], Sql::text(&now)));
     }
-    let stamps = config.target.columns().iter().map(|(name, _)| (*name).to_owned()).collect_vec();
+    let stamps = config.options.target.columns().iter().map(|(name, _)| (*name).to_owned()).collect_vec();
     relation
         .positions(&stamps)
         .map_err(|error| error.hint("Its target needs it. Pass that to syncunit_set_table again."))?;
     let local_id = relation
-        .positions(config.local_id.as_slice())
+        .positions(config.options.local_id.as_slice())
         .map_err(|error| {
             error.hint("It is the table's local_id. Set another with syncunit_set_table, or '' for none.")
         })?
@@ -153,12 +157,15 @@ fn table(
         relation.columns[column].has_default
             && !key.contains(&column)
             && local_id != Some(column)
-            && !config.mappings.contains_key(&relation.columns[column].name)
+            && !config.options.mappings.contains_key(&relation.columns[column].name)
     };
     let primary = relation.keys.first().filter(|index| index.len() == 1 && !entity.scope.is_empty());
-    let settings = config.filter_settings.as_ref().unwrap_or(&entity.settings);
-    let filter =
-        config.filter.as_ref().map(|text| subtransaction(|| Filter::new(relation.oid, text, settings)));
+    let settings = config.options.filter_settings.as_ref().unwrap_or(&entity.settings);
+    let filter = config
+        .options
+        .filter
+        .as_ref()
+        .map(|text| subtransaction(|| Filter::new(relation.oid, text, settings)));
     Ok(Table {
         settings: entity.settings.clone(),
         prepared_filter: filter.transpose()?.and_then(Result::ok),
@@ -223,7 +230,7 @@ fn keys(
     let Some(id) = local_id else { return Ok((key, Vec::new())) };
     let column = &relation.columns[id];
     match key.is_empty() {
-        true if column.ty.is_integer() && config.key.len() <= 1 => Ok(([scope, &[id]].concat(), key)),
+        true if column.ty.is_integer() && config.options.key.len() <= 1 => Ok(([scope, &[id]].concat(), key)),
         true => Err(Error::invalid(format!(
             "table {} needs a key without its local id \"{}\"",
             relation.shown, column.name
@@ -234,7 +241,7 @@ fn keys(
             let is_by_id = column.ty.is_integer()
                 && relation.keys.iter().any(|index| index[..] == [column.name.clone()])
                 && scope.is_empty()
-                && config.target == Target::Copy;
+                && config.options.target == Target::Copy;
             Ok((if is_by_id { vec![id] } else { key.clone() }, key))
         }
     }
@@ -244,11 +251,12 @@ fn keys(
 /// scope's columns if it lacks them.
 fn key(config: &TableConfig, relation: &Relation, scope: &[usize]) -> Result<Vec<usize>> {
     let hint = format!("Set a key with syncunit_set_table('{}', ...).", config.entity);
-    let is_natural = |names: &&Vec<String>| config.local_id.as_ref().is_none_or(|id| !names.contains(id));
+    let is_natural =
+        |names: &&Vec<String>| config.options.local_id.as_ref().is_none_or(|id| !names.contains(id));
     let indexes = || relation.keys.iter().filter(is_natural);
     let holds_scope =
         |names: &&Vec<String>| scope.iter().all(|&column| names.contains(&relation.columns[column].name));
-    let declared = Some(&config.key).filter(|key| !key.is_empty());
+    let declared = Some(&config.options.key).filter(|key| !key.is_empty());
     let Some(names) =
         declared.or_else(|| indexes().find(holds_scope)).or_else(|| indexes().next()).filter(is_natural)
     else {

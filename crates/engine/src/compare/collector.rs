@@ -59,7 +59,7 @@ impl Collector {
             first_id,
             limit,
             with_deletes,
-            with_inserts: treatments.table.config.inserts,
+            with_inserts: treatments.table.config.options.inserts,
         })
     }
 

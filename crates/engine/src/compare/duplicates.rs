@@ -51,7 +51,7 @@ pub(super) fn duplicate(side: &Side, key: &str, whereabouts: &str) -> Error {
                 && table
                     .key
                     .iter()
-                    .any(|&column| table.config.mappings.contains_key(&table.columns()[column].name))
+                    .any(|&column| table.config.options.mappings.contains_key(&table.columns()[column].name))
             {
                 true => "The key's mapping may send two source keys to one. syncunit_check shows which.",
                 false => "Remove the duplicate, or choose another key with syncunit_set_table.",

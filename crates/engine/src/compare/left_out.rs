@@ -40,7 +40,7 @@ impl LeftOut {
 
     /// Adds the inserts that were collected though the table has them off. One whose key has a flaw may be an update.
     pub fn pass_inserts(&mut self, changes: &Changes, flaws: &Spool) -> Result<()> {
-        if changes.table().config.inserts || changes.count(Op::Insert) == 0 {
+        if changes.table().config.options.inserts || changes.count(Op::Insert) == 0 {
             return Ok(());
         }
         let doubtful =
@@ -56,7 +56,7 @@ impl LeftOut {
 
 /// The changes but for those with these `id`s.
 pub fn without(changes: &Changes, ids: &Spool) -> Result<Changes> {
-    if LeftOut::is_possible(changes.table()) || !changes.table().config.inserts {
+    if LeftOut::is_possible(changes.table()) || !changes.table().config.options.inserts {
         changes.without(ids)
     } else {
         Ok(changes.clone())
@@ -68,11 +68,11 @@ fn others(rows: &Spool, ids: &Spool) -> Sql {
 }
 
 fn has_kept_parents(table: &Table) -> bool {
-    table.config.deletes && table.lineage().any(|table| !table.config.deletes)
+    table.config.options.deletes && table.lineage().any(|table| !table.config.options.deletes)
 }
 
 fn has_passed_parents(table: &Table) -> bool {
-    table.config.inserts && table.lineage().any(|table| !table.config.inserts)
+    table.config.options.inserts && table.lineage().any(|table| !table.config.options.inserts)
 }
 
 /// The `id` of the deletes whose parent row is kept.
@@ -91,7 +91,7 @@ fn kept(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
         is_parent = is_parent(join, stored_values(&here, join))
     );
     let parents = compare_again(&pair_of(&join.parent)?, Some(&keys))?;
-    let stays = match join.parent.config.deletes {
+    let stays = match join.parent.config.options.deletes {
         true => sql!("p.id IN (TABLE {kept})", kept = kept(&parents, pair_of)?),
         false => sql!("p.op = 'delete'"),
     };
@@ -122,7 +122,7 @@ fn passed(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
     .to_spool()?;
     // An update brings a parent only where child rows find it by other columns than its key.
     let by_key = join.parent_columns.iter().all(|column| join.parent.key.contains(column));
-    if parentless.is_empty() || (by_key && !join.parent.config.inserts) {
+    if parentless.is_empty() || (by_key && !join.parent.config.options.inserts) {
         return sql!("SELECT id FROM {parentless}", parentless).to_spool();
     }
     let keys = join.places(&join.parent.key).map(|places| {

@@ -44,7 +44,7 @@ pub fn stamped(changes: &Changes, times: &Spool) -> Result<Changes> {
         Treatments { table: table.clone(), of: treatments.all().into_iter().map(treatment).collect() };
     let (mut old, mut new) = (sql!("TABLE {old}", old), sql!("{new}", new));
     let mut written_as = sql!("s.op");
-    if table.config.target == Target::Condensed {
+    if table.config.options.target == Target::Condensed {
         let marks = sql!(
             "SELECT s.id, s.op, s.nth{row} FROM {inserts} s JOIN {table} t ON {same_key} WHERE s.op = 'insert' AND NOT {is_live}",
             row = treatments.table_row(),

@@ -4,6 +4,7 @@
 //! here is what happens where there are no attachments.
 
 use crate::error::Result;
+use crate::flow::premise::Premise;
 use crate::model::{Catalog, Changes, Entity, Graph, Node, Pending, Selection, Table, TablePair};
 use crate::session::Spool;
 use crate::source::Sources;
@@ -65,11 +66,10 @@ pub trait TableAttachments {
     }
 }
 
-/// Keeps what an undo needs of installed attachments. It takes the ids of the run and of the apply.
-pub type KeepForUndo = Box<dyn FnOnce(i64, i64) -> Result<()>>;
-
 /// The attachments of the changes that one apply or undo may write. `chosen` has a flag for each node of the graph.
-pub trait Shipment {
+///
+/// As a premise, it puts what was staged in place before the rows are written.
+pub trait Shipment: Premise {
     /// Fails if a chosen change needs an attachment, which a script cannot bring.
     fn refuse_in_script(&self, _graph: &Graph, _chosen: &[bool]) -> Result<()> {
         Ok(())
@@ -84,16 +84,6 @@ pub trait Shipment {
     fn changes(&self) -> Result<Spool> {
         Spool::of_ids([])
     }
-
-    /// Adds `id, reason, is_firm` of the overwrites that would write a value whose attachment is missing.
-    fn check_overwrites(&self, _catalog: &Catalog, _table: &Pending, _stale: &Spool) -> Result<()> {
-        Ok(())
-    }
-
-    /// Puts what was staged in place.
-    fn install(&self) -> Result<KeepForUndo> {
-        Ok(Box::new(|_, _| Ok(())))
-    }
 }
 
 pub struct NoAttachments;
@@ -101,3 +91,4 @@ pub struct NoAttachments;
 impl Attachments for NoAttachments {}
 impl TableAttachments for NoAttachments {}
 impl Shipment for NoAttachments {}
+impl Premise for NoAttachments {}

@@ -3,7 +3,7 @@
 use crate::catalog;
 use crate::error::{Error, Result};
 use crate::flow::hooks;
-use crate::model::{Catalog, Config, Entity, Relation, Table, TableConfig};
+use crate::model::{Catalog, Config, Entity, Relation, Table, TableOptions};
 use crate::words::{Target, Word};
 
 /// Refuses the changed set-up of these entities if its parts do not go together.
@@ -24,7 +24,7 @@ pub fn condensed(table: &Table) -> Result<()> {
             .position(name)
             .is_some_and(|place| !table.key.contains(&place) && table.local_id != Some(place))
             && !table.ignores(name)
-            && !table.config.insert_only.contains(name)
+            && !table.config.options.insert_only.contains(name)
     };
     match table
         .relation
@@ -33,7 +33,7 @@ pub fn condensed(table: &Table) -> Result<()> {
         .take(1)
         .flatten()
         .find(is_updated)
-        .filter(|_| table.config.target == Target::Condensed)
+        .filter(|_| table.config.options.target == Target::Condensed)
     {
         None => Ok(()),
         Some(name) => Err(no_target(
@@ -63,19 +63,19 @@ pub fn no_target(table: &Relation, target: Target, why: &str) -> Error {
 pub fn targets(config: &Config, entity: &str) -> Result<()> {
     let tables: Vec<_> = config.tables.iter().filter(|table| table.entity == entity).collect();
     let is_scoped = config.entity(entity).is_some_and(|entity| !entity.scope.is_empty());
-    for table in tables.iter().filter(|table| table.target != Target::Copy) {
+    for table in tables.iter().filter(|table| table.options.target != Target::Copy) {
         let relation = catalog::describe_one(table.table_name)?;
-        let TableConfig { mappings, filter, source_filter, local_id, view, key, .. } = table;
+        let TableOptions { mappings, filter, source_filter, local_id, key, .. } = &table.options;
         let is_plain = mappings.is_empty()
             && [filter, source_filter, local_id].iter().all(|part| part.is_none())
-            && view.is_none()
+            && table.view.is_none()
             && key.is_empty();
-        let (why, hint) = match table.target {
+        let (why, hint) = match table.options.target {
             Target::History if tables.len() > 1 => (
                 "Its entity has other tables.",
                 "Register each as an entity of its own, with children => '{}'.",
             ),
-            Target::History if !is_plain || is_scoped || !table.inserts => (
+            Target::History if !is_plain || is_scoped || !table.options.inserts => (
                 "A history takes no key, filter, mapping, scope, local id or view, and must insert.",
                 "Keep a plain history, and add a view over that.",
             ),
@@ -84,7 +84,7 @@ pub fn targets(config: &Config, entity: &str) -> Result<()> {
             }
             _ => continue,
         };
-        return Err(no_target(&relation, table.target, why).hint(hint));
+        return Err(no_target(&relation, table.options.target, why).hint(hint));
     }
     Ok(())
 }
@@ -98,10 +98,14 @@ pub fn release(entity: &Entity) -> Result<()> {
             "Its key holds a local id."
         }
         () if !entity.config.scope.is_empty() => "It has a scope.",
-        () if entity.tables.iter().any(|table| table.config.target != Target::Copy || table.appends()) => {
+        () if entity
+            .tables
+            .iter()
+            .any(|table| table.config.options.target != Target::Copy || table.appends()) =>
+        {
             "It is not a plain copy."
         }
-        () if entity.tables.iter().any(|table| !table.config.files.is_empty()) => {
+        () if entity.tables.iter().any(|table| !table.config.options.files.is_empty()) => {
             "It points to files, which bundles do not carry."
         }
         () => return Ok(()),

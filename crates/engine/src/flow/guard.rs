@@ -170,7 +170,7 @@ fn judge_values(table: &Rc<Table>, column: usize, lost: i64) -> Result<bool> {
 /// Counts the entity's live rows of the table, or those of them with a value in `column`.
 fn has_at_most(table: &Rc<Table>, column: Option<usize>, rows: i64) -> Result<bool> {
     let side = Side::destination(table);
-    let is_live = (table.config.target == Target::Condensed).then(Target::is_live);
+    let is_live = (table.config.options.target == Target::Condensed).then(Target::is_live);
     let has_value = column.map(|column| sql!("num_nulls({value}) = 0", value = side.value(column)));
     let counted = Sql::all([side.condition(&Selection::All)].into_iter().chain(is_live).chain(has_value));
     Ok(!sql!("SELECT FROM {from} t WHERE {counted} OFFSET {rows}", from = side.from, counted, rows)
@@ -244,7 +244,7 @@ fn to_look_into(tables: &BTreeMap<usize, Treatments>, graph: &Graph, choice: &Ch
     edits.retain(|table, count| *count as i64 >= SEVERAL && !nullable(&tables[table]).is_empty());
     let is_wanted = |(node, &is_written): (&Node, &bool)| {
         is_edit(node)
-            && (treatments_of(node).table.config.target == Target::Condensed
+            && (treatments_of(node).table.config.options.target == Target::Condensed
                 || (is_written && edits.contains_key(&(node.table as usize))))
     };
     graph.nodes.iter().zip(&choice.written).map(is_wanted).collect()
@@ -262,7 +262,7 @@ fn nullable(treatments: &Treatments) -> Vec<usize> {
 /// The ids of the updates that mark a condensed row as deleted.
 fn marks(changes: &Changes) -> Result<Vec<i64>> {
     let table = changes.table();
-    let Some(op) = table.stamp(stamp::OP).filter(|_| table.config.target == Target::Condensed) else {
+    let Some(op) = table.stamp(stamp::OP).filter(|_| table.config.options.target == Target::Condensed) else {
         return Ok(Vec::new());
     };
     sql!("SELECT id FROM {new} WHERE c{n}::text = 'delete'", new = changes.new, n = op + 1).column_of_ints()

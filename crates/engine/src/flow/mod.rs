@@ -12,6 +12,7 @@ pub mod hooks;
 pub(crate) mod ids;
 pub(crate) mod labels;
 pub(crate) mod open;
+pub mod premise;
 pub mod progress;
 pub mod queries;
 pub mod release;

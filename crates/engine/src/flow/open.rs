@@ -68,7 +68,7 @@ impl Followed {
         delta::forget(stored, &self.config)?;
         let actual = self.deltas()?;
         let names: HashMap<_, _> =
-            stored.tables.iter().map(|table| (table.table_id, &table.known_as)).collect();
+            stored.tables.iter().map(|table| (table.table_id, &table.storage.known_as)).collect();
         let open: HashSet<_> = self
             .config
             .tables
@@ -87,9 +87,9 @@ impl Followed {
                 continue;
             }
             let relation = &self.relations[&table.table_name];
-            let renamed = names.get(&table.table_id).is_some_and(|name| **name != table.known_as);
+            let renamed = names.get(&table.table_id).is_some_and(|name| **name != table.storage.known_as);
             if renamed || !delta::is_current(table, relation, &actual) {
-                if !actual.contains_key(&table.delta_table) {
+                if !actual.contains_key(&table.storage.delta_table) {
                     hooks::features().try_for_each(|feature| feature.before_new_tables())?;
                 }
                 delta::catch_up(table, relation, &actual, renamed)?;
@@ -137,7 +137,12 @@ pub fn without_sources(entities: &[String]) -> Result<Catalog> {
         .iter_mut()
         .for_each(|entity| (entity.source, entity.source_schema) = (None, None));
     for table in &mut followed.config.tables {
-        (table.mappings, table.source_filter, table.source_table, table.version_column) = Default::default();
+        (
+            table.options.mappings,
+            table.options.source_filter,
+            table.options.source_table,
+            table.options.version_column,
+        ) = Default::default();
         table.view.take_if(|view| !view.append);
     }
     followed.resolve(Depth::Constraints)
@@ -175,7 +180,7 @@ pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Re
         config.start_entity(&name, table, &Origin::default(), &[]);
         config.entities.last_mut().expect("just added").warnings = Warnings::Ignore;
         let table = config.tables.last_mut().expect("just added");
-        (table.is_production, table.deletes) = (true, false);
+        (table.is_production, table.options.deletes) = (true, false);
         entities.push(name);
     }
     Followed { warnings, ..follow(config, &entities)? }.resolve(Depth::Constraints)

@@ -12,7 +12,8 @@ pub fn at_source(sources: &Sources, changes: &Changes) -> Result<BTreeMap<i32, S
     let table = changes.table();
     let mut columns = apply::columns_with_holes(changes)?;
     columns.retain(|&column| {
-        !table.config.mappings.contains_key(&table.columns()[column].name) && table.local_id != Some(column)
+        !table.config.options.mappings.contains_key(&table.columns()[column].name)
+            && table.local_id != Some(column)
     });
     if columns.is_empty() {
         return Ok(BTreeMap::new());
@@ -24,7 +25,7 @@ pub fn at_source(sources: &Sources, changes: &Changes) -> Result<BTreeMap<i32, S
     }
     let mut theirs = apply::sequences_at(&*sources.source(table)?, relation.oid)?;
     let found = |column: usize| {
-        Some((table.config.columns[column].id, theirs.remove(&table.columns()[column].name)?))
+        Some((table.config.storage.columns[column].id, theirs.remove(&table.columns()[column].name)?))
     };
     Ok(columns.into_iter().filter_map(found).collect())
 }

@@ -172,7 +172,7 @@ impl ReferenceRules<'_> {
         let is_copied = |column: &String| {
             catalog
                 .tables_at(from)
-                .any(|table| !table.ignores(column) && !table.config.mappings.contains_key(column))
+                .any(|table| !table.ignores(column) && !table.config.options.mappings.contains_key(column))
         };
         let Some((_, column)) =
             from.columns.iter().zip(&to.columns).find(|(user, target)| is_ignored(target) && is_copied(user))
@@ -279,7 +279,7 @@ impl ReferenceRules<'_> {
         let is_whole = |table: &Rc<Table>| {
             // Other scopes' rows are not synchronized by this one.
             let scope = table.scope.iter().map(|part| &table.columns()[part.0].name);
-            table.lineage().all(|table| table.config.deletes)
+            table.lineage().all(|table| table.config.options.deletes)
                 && scope.into_iter().all(|name| from.columns.contains(name))
         };
         let tables = || self.edges.catalog.tables_at(from);

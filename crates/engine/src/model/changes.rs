@@ -128,6 +128,23 @@ impl Changes {
         }
     }
 
+    /// These changes, and those of `others` whose `id` is not among them.
+    pub fn over(&self, others: &Self) -> Result<Self> {
+        if self.is_empty() {
+            return Self::new(self.treatments.clone(), others.old.clone(), others.new.clone());
+        }
+        let ids = sql!("SELECT id FROM {old} UNION SELECT id FROM {new}", old = self.old, new = self.new)
+            .join_spools()?;
+        self.with_rows([(&self.old, &others.old), (&self.new, &others.new)].map(|(ours, theirs)| {
+            sql!(
+                "TABLE {ours} UNION ALL SELECT * FROM {theirs} s WHERE NOT EXISTS (SELECT FROM {ids} i WHERE i.id = s.id)",
+                ours,
+                theirs,
+                ids
+            )
+        }))
+    }
+
     pub fn table(&self) -> &Rc<Table> {
         &self.treatments.table
     }

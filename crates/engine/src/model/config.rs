@@ -66,16 +66,41 @@ pub type Entries = BTreeMap<String, Option<String>>;
 /// The type of each column, at the destination and at the source.
 pub type Schemas = [BTreeMap<String, String>; 2];
 
+/// One table of one entity: a row of `syncunit.entity_table`, with its row of `syncunit.known_table`.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TableConfig {
-    /// Zero until it is stored. Entities that share a table share its id, delta tables and known columns.
+    /// Zero until it is stored. Entities that share a table share its id and its `storage`.
     pub table_id: i32,
     pub entity: String,
     pub table_name: u32,
     pub parent: Option<u32>,
+    /// The join columns, which reference the `parent_columns`.
     pub link: Vec<String>,
     pub parent_columns: Vec<String>,
+    /// The query that stands in for a source table.
+    pub view: Option<ViewConfig>,
+    /// Whether the rows of inheriting tables may count as its own. They did not when 0.1.0 registered it.
+    pub with_heirs: bool,
+    /// Version 0.1.0 has registered it, and kept no base.
+    pub predates_base: bool,
+    /// A production table, which joins the configuration for one cascade and is never stored.
+    #[serde(skip)]
+    pub is_production: bool,
+    #[serde(flatten)]
+    pub options: TableOptions,
+    #[serde(flatten)]
+    pub findings: TableFindings,
+    #[serde(flatten)]
+    pub storage: TableStorage,
+}
+
+/// What a user has set for a table. Each field is a column of `syncunit.entity_table` and a key of an exported set-up.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(default, expecting = "an object")]
+pub struct TableOptions {
+    pub source_table: Option<String>,
     pub key: Vec<String>,
+    pub local_id: Option<String>,
     pub ignore: Vec<String>,
     pub insert_only: Vec<String>,
     /// The columns that every write moves.
@@ -83,44 +108,71 @@ pub struct TableConfig {
     /// The expression that gives each of these columns its value in a new row.
     pub fill: BTreeMap<String, String>,
     pub filter: Option<String>,
+    /// `None` stands for the entity's settings.
+    pub filter_settings: Option<StoredSettings>,
+    pub source_filter: Option<String>,
+    /// `None` stands for the entity's settings.
+    pub source_filter_settings: Option<StoredSettings>,
+    pub inserts: bool,
     pub deletes: bool,
     pub sequences: bool,
-    pub source_table: Option<String>,
     pub version_column: Option<String>,
-    pub inserts: bool,
-    pub source_filter: Option<String>,
-    pub local_id: Option<String>,
+    pub target: Target,
     pub mappings: BTreeMap<String, ColumnMapping>,
-    /// The columns that it writes, if it neither inserts nor deletes.
+    /// The columns that point to files.
+    pub files: BTreeMap<String, OnCollision>,
+}
+
+impl Default for TableOptions {
+    fn default() -> Self {
+        Self {
+            source_table: None,
+            key: Vec::new(),
+            local_id: None,
+            ignore: Vec::new(),
+            insert_only: Vec::new(),
+            stamps: Vec::new(),
+            fill: BTreeMap::new(),
+            filter: None,
+            filter_settings: None,
+            source_filter: None,
+            source_filter_settings: None,
+            inserts: true,
+            deletes: true,
+            sequences: true,
+            version_column: None,
+            target: Target::Copy,
+            mappings: BTreeMap::new(),
+            files: BTreeMap::new(),
+        }
+    }
+}
+
+/// What syncunit has seen of a table and its source. A later call that sees less refuses to go on, instead of silently
+/// syncing less.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TableFindings {
+    /// The columns that the entity writes, if it neither inserts nor deletes.
     pub owns: Vec<String>,
     /// The columns that have been seen to reference a local id.
     pub translated: Vec<String>,
-    /// As the last set-up of a mapped table saw them.
+    /// The columns of both sides, as the last set-up of a mapped table saw them.
     pub mapped_against: Option<Schemas>,
-    pub target: Target,
-    /// In place of a source table.
-    pub view: Option<ViewConfig>,
-    /// The columns that point to files.
-    pub files: BTreeMap<String, OnCollision>,
-    /// Whether the rows of inheriting tables may count as its own. They did not when 0.1.0 registered it.
-    pub with_heirs: bool,
-    /// Version 0.1.0 has registered it, and kept no base.
-    pub predates_base: bool,
-    /// `None` is the entity's.
-    pub filter_settings: Option<StoredSettings>,
-    pub source_filter_settings: Option<StoredSettings>,
-    /// The columns that its source has been seen to fill.
+    /// The columns that the source has been seen to fill.
     pub compared: Vec<String>,
-    /// They are not stored yet, and were taken from its last run.
+    /// Whether `compared` is not stored yet, and was taken from the table's last run.
     pub is_compared_inferred: bool,
+}
+
+/// Where runs store a table's rows, and how the table and its columns are followed through renames.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TableStorage {
     pub delta_table: u32,
     pub before_table: u32,
+    /// The table's name at the last call.
     pub known_as: String,
     /// `table_name` as a bare number, which a restore does not translate.
     pub known_oid: u32,
-    /// A production table, which joins the configuration for one cascade and is never stored.
-    #[serde(skip)]
-    pub is_production: bool,
     /// In the table's order, once the configuration has followed the table.
     pub columns: Vec<KnownColumn>,
     pub last_column_id: i32,
@@ -172,7 +224,7 @@ pub struct ReferenceConfig {
     /// Where they stand in text.
     pub pattern: String,
     pub in_array: bool,
-    /// It is not plain, and has been seen to lead to a local id. `TableConfig::translated` says that of the others.
+    /// It is not plain, and has been seen to lead to a local id. `TableFindings::translated` says that of the others.
     pub is_translated: bool,
 }
 
@@ -213,15 +265,15 @@ impl EntityConfig {
         let any = |is_so: fn(&&TableConfig) -> bool| tables.iter().any(is_so);
         match self.local_edits {
             _ if any(|it| {
-                it.target == Target::History || it.view.as_ref().is_some_and(|view| view.append)
+                it.options.target == Target::History || it.view.as_ref().is_some_and(|view| view.append)
             }) =>
             {
                 LocalEdits::Ignore
             }
             // Its readers are told when the source's row changed, which a merged row could not say.
-            Some(LocalEdits::Keep) if any(|it| it.target.is_stamped()) => LocalEdits::Block,
+            Some(LocalEdits::Keep) if any(|it| it.options.target.is_stamped()) => LocalEdits::Block,
             Some(local_edits) => local_edits,
-            None if any(|it| it.view.is_some() || it.target != Target::Copy) => LocalEdits::Ignore,
+            None if any(|it| it.view.is_some() || it.options.target != Target::Copy) => LocalEdits::Ignore,
             None if !self.scope.is_empty() || any(|it| it.parent.is_none() && !it.owns_rows()) => {
                 LocalEdits::Ignore
             }
@@ -252,31 +304,25 @@ impl TableConfig {
         Self {
             entity: entity.entity.clone(),
             table_name: table,
-            ignore: entity.ignore.clone(),
-            inserts: true,
-            deletes: true,
-            sequences: true,
             with_heirs: true,
-            known_as: "new.table".to_owned(),
+            options: TableOptions { ignore: entity.ignore.clone(), ..TableOptions::default() },
+            storage: TableStorage { known_as: "new.table".to_owned(), ..TableStorage::default() },
             ..Self::default()
         }
     }
 
     /// The columns that point to files.
     pub fn linked(&self) -> impl Iterator<Item = &KnownColumn> {
-        self.columns.iter().filter(|column| self.files.contains_key(&column.name))
+        self.storage.columns.iter().filter(|column| self.options.files.contains_key(&column.name))
     }
 
     pub fn owns_rows(&self) -> bool {
-        self.inserts || self.deletes
+        self.options.inserts || self.options.deletes
     }
 
     /// Takes over what the entities of one table have in common.
     pub fn share(&mut self, other: &Self) {
-        (self.table_id, self.delta_table, self.before_table) =
-            (other.table_id, other.delta_table, other.before_table);
-        (self.known_as, self.known_oid) = (other.known_as.clone(), other.known_oid);
-        (self.columns, self.last_column_id) = (other.columns.clone(), other.last_column_id);
+        (self.table_id, self.storage) = (other.table_id, other.storage.clone());
     }
 }
 
@@ -320,7 +366,7 @@ impl Config {
             self.tables
                 .iter_mut()
                 .filter(|table| table.entity == name)
-                .for_each(|table| table.compared.clear());
+                .for_each(|table| table.findings.compared.clear());
         }
     }
 

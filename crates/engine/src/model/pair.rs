@@ -134,6 +134,7 @@ impl TablePair {
         let (table, source) = (self.table(), &self.source_table);
         let picked = table
             .config
+            .options
             .source_filter
             .iter()
             .map(move |filter| format!("{source} was read only where {filter}"));

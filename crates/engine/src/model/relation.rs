@@ -226,8 +226,12 @@ impl Relation {
 
     /// Its own rows: with those of its partitions, and of its heirs unless they are apart.
     pub fn own_rows(&self) -> Sql {
-        let only = if self.heirs_apart { "ONLY " } else { "" };
-        sql!("{only}{name}", only, name = self.name.sql())
+        self.own_rows_of(&self.name.sql())
+    }
+
+    /// `own_rows`, where the table goes by another name.
+    pub fn own_rows_of(&self, name: &Sql) -> Sql {
+        sql!("{only}{name}", only = if self.heirs_apart { "ONLY " } else { "" }, name)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use super::{Column, Embedded, EntityConfig, Relation, TableConfig};
+use super::{Column, Embedded, EntityConfig, Relation, TableConfig, TableOptions};
 use crate::error::Result;
 use crate::session::expression;
 use crate::session::expression::{Filter, StoredSettings};
@@ -101,21 +101,21 @@ impl Entity {
     /// Whether the two differ in nothing that counts after the compare, since their scopes are in every key.
     pub fn is_like(&self, other: &Self) -> bool {
         let is_like = |(a, b): (&Rc<Table>, &Rc<Table>)| {
-            let options =
-                |TableConfig { table_name, link, deletes, sequences, ignore, stamps, .. }: &TableConfig| {
-                    (*table_name, link.clone(), *deletes, *sequences, ignore.clone(), stamps.clone())
-                };
+            let options = |TableConfig { table_name, link, options, .. }: &TableConfig| {
+                let TableOptions { deletes, sequences, ignore, stamps, .. } = options;
+                (*table_name, link.clone(), *deletes, *sequences, ignore.clone(), stamps.clone())
+            };
             [a, b].iter().all(|table| {
                 !table.scope.is_empty()
                     && !table.is_filtered()
                     && !table.key.is_empty()
-                    && table.config.target == Target::Copy
+                    && table.config.options.target == Target::Copy
                     && table.config.view.is_none()
-                    && table.config.files.is_empty()
+                    && table.config.options.files.is_empty()
             }) && (&a.key, a.local_id, a.own_id, options(&a.config))
                 == (&b.key, b.local_id, b.own_id, options(&b.config))
                 && a.translated.keys().eq(b.translated.keys())
-                && (&a.natural_key, &a.config.fill) == (&b.natural_key, &b.config.fill)
+                && (&a.natural_key, &a.config.options.fill) == (&b.natural_key, &b.config.options.fill)
         };
         (&self.config.label, self.config.warnings, self.tables.len())
             == (&other.config.label, other.config.warnings, other.tables.len())
@@ -133,14 +133,14 @@ impl Entity {
 
 impl Table {
     pub fn ignores(&self, column: &str) -> bool {
-        self.config.ignore.iter().any(|name| name == column)
+        self.config.options.ignore.iter().any(|name| name == column)
             || self.own_id.is_some_and(|id| self.columns()[id].name == column)
-            || (self.config.target.is_stamped() && self.config.target.has(column))
+            || (self.config.options.target.is_stamped() && self.config.options.target.has(column))
     }
 
     /// Whether the source's value is written on insert, and not compared.
     pub fn is_insert_only(&self, column: usize) -> bool {
-        let mut listed = self.config.insert_only.iter().chain(&self.config.stamps);
+        let mut listed = self.config.options.insert_only.iter().chain(&self.config.options.stamps);
         let is_listed = listed.any(|name| *name == self.columns()[column].name);
         (is_listed || self.local_id == Some(column) || self.fill(column).is_some())
             && !self.key.contains(&column)
@@ -149,8 +149,12 @@ impl Table {
 
     /// The expression over the new row `t` that gives the column its value in an insert. A local id is drawn earlier.
     pub fn fill(&self, column: usize) -> Option<Sql> {
-        let text =
-            self.config.fill.get(&self.columns()[column].name).filter(|_| self.local_id != Some(column));
+        let text = self
+            .config
+            .options
+            .fill
+            .get(&self.columns()[column].name)
+            .filter(|_| self.local_id != Some(column));
         text.cloned().map(Sql::from_server)
     }
 
@@ -169,7 +173,7 @@ impl Table {
             id.ty.category == 'N'
                 && !id.has_default
                 && !id.is_identity
-                && !self.config.fill.contains_key(&id.name)
+                && !self.config.options.fill.contains_key(&id.name)
         })
     }
 
@@ -186,7 +190,7 @@ impl Table {
     /// `stamp = a later value` for each stamp of the row `t`, but for those among `set`. It reads the same under any
     /// `search_path`.
     pub fn moved_stamps(&self, set: &[usize]) -> impl Iterator<Item = Sql> {
-        let places = self.config.stamps.iter().filter_map(|name| self.relation.position(name));
+        let places = self.config.options.stamps.iter().filter_map(|name| self.relation.position(name));
         places.filter(move |place| !set.contains(place) && !self.key.contains(place)).filter_map(|place| {
             let column = &self.columns()[place];
             Some(sql!("{name} = {later}", name = Sql::name(&column.name), later = column.later_stamp()?))
@@ -223,7 +227,7 @@ impl Table {
     pub fn mentions_ids(&self, column: usize) -> bool {
         self.embedded.iter().any(|it| it.column == column)
             && !self.translated.contains_key(&column)
-            && !self.config.mappings.contains_key(&self.columns()[column].name)
+            && !self.config.options.mappings.contains_key(&self.columns()[column].name)
     }
 
     pub fn is_scoped(&self) -> bool {
@@ -232,11 +236,11 @@ impl Table {
 
     /// Whether its source's rows are other than its own.
     pub fn is_mapped(&self) -> bool {
-        !self.config.mappings.is_empty()
-            || self.config.source_filter.is_some()
+        !self.config.options.mappings.is_empty()
+            || self.config.options.source_filter.is_some()
             || self.config.view.is_some()
             || self.is_history()
-            || !self.config.files.is_empty()
+            || !self.config.options.files.is_empty()
             || !self.scope.is_empty()
             || self.local_id.is_some()
             || !self.translated.is_empty()
@@ -245,7 +249,11 @@ impl Table {
 
     /// The places of the columns that point to files.
     pub fn linked_columns(&self) -> impl Iterator<Item = (usize, OnCollision)> {
-        self.config.files.iter().filter_map(|(name, option)| Some((self.relation.position(name)?, *option)))
+        self.config
+            .options
+            .files
+            .iter()
+            .filter_map(|(name, option)| Some((self.relation.position(name)?, *option)))
     }
 
     /// The table and its ancestors.
@@ -272,7 +280,7 @@ impl Table {
     /// For this server and this call. One that no longer fits the table fails by name where it is used.
     pub fn filter(&self) -> Option<Sql> {
         let prepared = self.prepared_filter.as_ref().map(|filter| filter.sql.clone());
-        prepared.or_else(|| self.config.filter.clone().map(Sql::from_server))
+        prepared.or_else(|| self.config.options.filter.clone().map(Sql::from_server))
     }
 
     pub fn is_in_filter(&self, column: usize) -> bool {
@@ -286,22 +294,22 @@ impl Table {
     }
 
     pub fn source_filter_settings(&self) -> &StoredSettings {
-        self.config.source_filter_settings.as_ref().unwrap_or(&self.settings)
+        self.config.options.source_filter_settings.as_ref().unwrap_or(&self.settings)
     }
 
     pub fn mapping_settings(&self, column: usize) -> &StoredSettings {
-        let mapping = self.config.mappings.get(&self.columns()[column].name);
+        let mapping = self.config.options.mappings.get(&self.columns()[column].name);
         mapping.and_then(|mapping| mapping.settings.as_ref()).unwrap_or(&self.settings)
     }
 
     /// Whether a row with one of its keys may be none of its rows. A scope of its own is part of the key.
     pub fn is_filtered(&self) -> bool {
-        self.lineage().any(|table| table.config.filter.is_some() || table.follows_scope)
+        self.lineage().any(|table| table.config.options.filter.is_some() || table.follows_scope)
     }
 
     /// Whether a `source_filter` leaves out some of its source's rows, or their ancestors.
     pub fn is_picked(&self) -> bool {
-        self.lineage().any(|table| table.config.source_filter.is_some())
+        self.lineage().any(|table| table.config.options.source_filter.is_some())
     }
 
     /// Whether its parent is a link table, of which several rows may lead to one of its own.

@@ -61,7 +61,7 @@ impl Relation {
 impl Table {
     /// The place of one of its target's columns.
     pub fn stamp(&self, column: &str) -> Option<usize> {
-        self.relation.position(column).filter(|_| self.config.target.has(column))
+        self.relation.position(column).filter(|_| self.config.options.target.has(column))
     }
 
     /// Its scope is then the time of this call, which means nothing to a later one.
@@ -70,6 +70,6 @@ impl Table {
     }
 
     pub fn is_history(&self) -> bool {
-        self.config.target == Target::History
+        self.config.options.target == Target::History
     }
 }

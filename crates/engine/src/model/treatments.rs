@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Column, Table, key_text, shown};
+use super::{Column, Fit, Table, key_text, shown};
 use crate::error::Result;
 use crate::seam::oids;
 use crate::session::{NewColumn, Spool};
@@ -29,6 +29,16 @@ pub struct Treatments {
 }
 
 impl Treatments {
+    /// The treatments for stored rows, given the treatment of the stored column at each place. A column that was added
+    /// since is kept, and one that is generated now is left to the table.
+    pub fn fitted(table: &Rc<Table>, fit: &Fit, stored: impl Fn(usize) -> Treatment) -> Self {
+        let treatment = |(column, place): (&Column, &Option<usize>)| match column.generated {
+            true => Treatment::Generated,
+            false => place.map_or(Treatment::Kept, &stored),
+        };
+        Self { table: table.clone(), of: table.columns().iter().zip(fit.places()).map(treatment).collect() }
+    }
+
     /// Every column that can be written is compared.
     pub fn whole(table: &Rc<Table>) -> Self {
         let treatment =

@@ -16,7 +16,7 @@ impl Sources<'_> {
         let mut problems = Vec::new();
         let now = [table.relation.types(), self.relation(table)?.types()];
         for ((then, now), side) in
-            table.config.mapped_against.iter().flatten().zip(&now).zip(["here", "at the source"])
+            table.config.findings.mapped_against.iter().flatten().zip(&now).zip(["here", "at the source"])
         {
             let changes =
                 then.iter().merge_join_by(now, |a, b| a.0.cmp(b.0)).filter_map(|column| match column {
@@ -43,7 +43,8 @@ impl Sources<'_> {
             let unmapped = mapping.unmapped();
             // One call ignores all that have no match, since each call replaces the list.
             let strays = unmapped.iter().filter(|name| likely_column(&mapping, name).is_none());
-            let ignored = Sql::list(table.config.ignore.iter().chain(strays).map(|name| Sql::text(name)));
+            let ignored =
+                Sql::list(table.config.options.ignore.iter().chain(strays).map(|name| Sql::text(name)));
             for name in unmapped.chunks(1) {
                 let hint = match likely_column(&mapping, &name[0]) {
                     Some(column) => call(

@@ -30,7 +30,7 @@ impl Sources<'_> {
         keys: impl Fn() -> Result<Option<Keys>>,
     ) -> Result<Spool> {
         let (table, found) = (pair.table(), Spool::of("id int8, reason text")?);
-        let is_alike = table.config.mappings.is_empty()
+        let is_alike = table.config.options.mappings.is_empty()
             && !table.is_scoped()
             && table.config.view.is_none()
             && !table.is_history();
@@ -86,7 +86,7 @@ impl Sources<'_> {
         let mut all: Vec<SourceChild> =
             self.source(table)?.json(&sql!(include_str!("children.sql"), table = relation.oid))?.parse()?;
         let renamed =
-            self.catalog.tables.iter().filter_map(|it| it.config.source_table.as_ref()).collect_vec();
+            self.catalog.tables.iter().filter_map(|it| it.config.options.source_table.as_ref()).collect_vec();
         all.retain(|child| !renamed.iter().any(|name| name.ends_with(&child.name.name)));
         let here = sql!(
             "SELECT relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace

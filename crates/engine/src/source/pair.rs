@@ -48,7 +48,7 @@ pub fn resolve(
             return Err(overlap(table, owner, &column.name));
         }
         // Who writes only some columns has no use for the others.
-        let is_ours = config.owns_rows() || config.owns.contains(&column.name);
+        let is_ours = config.owns_rows() || config.findings.owns.contains(&column.name);
         if treatment == Treatment::Kept
             && !ignored
             && is_ours
@@ -91,7 +91,7 @@ pub fn resolve(
             .hint("Columns are matched by name, or by syncunit_map_column.")
             .awaiting_mapping());
     }
-    if let Some(name) = &config.version_column
+    if let Some(name) = &config.options.version_column
         && table.relation.position(name).is_none_or(|column| {
             treatments[column] != Treatment::Synced || table.key.is_empty() || table.key.contains(&column)
         })

@@ -91,7 +91,7 @@ impl Sources<'_> {
         let is_grouped = self.parts(table)?.is_some_and(|parts| parts.is_grouped())
             || (!is_staged && mappings[0].changes_settings())
             || pair.readings.iter().any(|it| it.has_own_settings && table.key.contains(&it.column));
-        let only = (table.config.target == Target::Condensed).then(Target::is_live);
+        let only = (table.config.options.target == Target::Condensed).then(Target::is_live);
         let only = only.or_else(|| table.appends().then(|| Sql::all(pair.destination.in_scope())));
         Ok(TablePair {
             source: Rc::new(Side { is_grouped, ..(*pair.source).clone() }),
@@ -111,7 +111,7 @@ impl Sources<'_> {
         if (is_remote && mappings.iter().any(must_stay)) || !self.can_share_settings(mappings)? {
             return Ok(None);
         }
-        let filter = |mapping: &Mapping| match mapping.table.config.filter {
+        let filter = |mapping: &Mapping| match mapping.table.config.options.filter {
             Some(_) => Ok(self.filter_there(mapping)?.map(Some)),
             None => Ok(Some(None)),
         };

@@ -55,12 +55,12 @@ impl Sources<'_> {
         };
         let fits = |Mapping { table, source, .. }: &Mapping| {
             let config = &table.config;
-            let mut own = config.mappings.values().map(|mapping| &mapping.settings);
+            let mut own = config.options.mappings.values().map(|mapping| &mapping.settings);
             let mut read =
                 config.view.iter().flat_map(|view| &view.tables).flat_map(|table| table.1.values());
             own.all(Option::is_none)
-                && config.filter_settings.is_none()
-                && config.source_filter_settings.is_none()
+                && config.options.filter_settings.is_none()
+                && config.options.source_filter_settings.is_none()
                 && !table.columns().iter().chain(&source.columns).any(shows_settings)
                 && !read.any(|ty| is_money(ty))
         };

@@ -80,7 +80,7 @@ pub(crate) struct Visit {
 
 /// The tables of its subqueries, which are this database's. A filter that no longer fits fails where it is used.
 fn read_by_filter(table: &Table) -> Result<Vec<RelationName>> {
-    let Some(filter) = table.config.filter.as_ref().filter(|filter| filter.contains("SELECT")) else {
+    let Some(filter) = table.config.options.filter.as_ref().filter(|filter| filter.contains("SELECT")) else {
         return Ok(Vec::new());
     };
     sql!(
@@ -106,7 +106,7 @@ impl<'a> Sources<'a> {
             let origin = overrides.over(&catalog.entity_of(table).config);
             let names = match &table.config.view {
                 Some(view) => view.tables.iter().map(|table| table.0.clone()).collect(),
-                None => origin.names(&table.relation.name, table.config.source_table.as_deref())?,
+                None => origin.names(&table.relation.name, table.config.options.source_table.as_deref())?,
             };
             for name in read_by_filter(table)? {
                 wanted.entry(None).or_default().push(name);
@@ -304,7 +304,7 @@ impl<'a> Sources<'a> {
                 .detail(format!("Table {} would be compared with itself.", table.shown()))
                 .hint("Pass a foreign server as source, or a schema of this database as source_schema."));
         }
-        let names = origin.names(&table.relation.name, table.config.source_table.as_deref())?;
+        let names = origin.names(&table.relation.name, table.config.options.source_table.as_deref())?;
         let Some(relation) = names.iter().find_map(|name| open.relations.get(name)) else {
             let RelationName { schema, name } = &names[names.len() - 1];
             let message = format!("table \"{schema}.{name}\" does not exist in {}", open.source.shown());

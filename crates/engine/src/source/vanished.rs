@@ -13,7 +13,7 @@ impl Sources<'_> {
         let has_gone = |&(place, name): &(usize, &str)| {
             values[place].is_none()
                 && source.position(name).is_none()
-                && table.config.compared.iter().chain(&table.config.owns).any(|known| known == name)
+                && table.config.findings.compared.iter().chain(&table.config.findings.owns).any(|known| known == name)
                 && !(table.ignores(name) || table.columns()[place].generated || table.taken.contains_key(&place))
                 // The loss of such a column has an error of its own.
                 && !table.is_essential(place)

@@ -58,7 +58,7 @@ pub fn given_columns(run: i64, table: &Table) -> Result<Option<Vec<usize>>> {
         entity = Sql::text(&table.config.entity),
         run
     );
-    let (given, known) = (as_keeper(|| query.column_of_ints())?, &table.config.columns);
+    let (given, known) = (as_keeper(|| query.column_of_ints())?, &table.config.storage.columns);
     Ok((!given.is_empty())
         .then(|| (0..known.len()).filter(|&column| given.contains(&known[column].id.into())).collect()))
 }
@@ -67,7 +67,7 @@ pub fn given_columns(run: i64, table: &Table) -> Result<Option<Vec<usize>>> {
 /// have been applied since the run.
 pub fn earlier_parents(run: i64, units: &[i64], table: &Table) -> Result<Spool> {
     let join_columns =
-        table.upward().iter().map(|&column| Sql::name(&table.config.columns[column].delta_name));
+        table.upward().iter().map(|&column| Sql::name(&table.config.storage.columns[column].delta_name));
     let applied = sql!(
         "SELECT c.change_id FROM syncunit.run r JOIN syncunit.apply a ON a.applied_at > r.started_at AND a.owner = r.owner,
          LATERAL (SELECT change_id FROM syncunit.last_applied l
@@ -79,7 +79,7 @@ pub fn earlier_parents(run: i64, units: &[i64], table: &Table) -> Result<Spool> 
         "SELECT _unit_id AS id, {join_columns} FROM {before} WHERE _unit_id = ANY ({units})
          UNION ALL SELECT _unit_id, {join_columns} FROM {before} WHERE _unit_id <> ALL ({units}) AND _change_id IN (TABLE {applied})",
         join_columns = renamed(join_columns),
-        before = super::delta::name(table.config.before_table)?,
+        before = super::delta::name(table.config.storage.before_table)?,
         units = Sql::ints(units.iter().copied()),
         applied = as_keeper(|| applied.to_spool())?
     );

@@ -70,7 +70,7 @@ pub fn highest_key(table: &Table, origin: &str, with_unknown: bool) -> Result<Op
             .key
             .iter()
             .map(|&it| layout.columns[it].id)
-            .eq(table.key.iter().map(|&it| table.config.columns[it].id))
+            .eq(table.key.iter().map(|&it| table.config.storage.columns[it].id))
     };
     let Some(base) =
         find(table, origin)?.filter(|it| it.head.missing == Missing::Absent && is_by_key(&it.head.layout))
@@ -197,10 +197,10 @@ pub fn forget(table: &Table, origin: &str) -> Result<()> {
 /// Whether a column's ids were translated, and are now copied as they are.
 fn has_lost_ids(old: &TableConfig, new: &TableConfig) -> bool {
     let is_translated = |table: &TableConfig, name: &String| {
-        table.local_id.as_ref() == Some(name) || table.translated.contains(name)
+        table.options.local_id.as_ref() == Some(name) || table.findings.translated.contains(name)
     };
-    let mut were = old.columns.iter().filter(|column| is_translated(old, &column.name));
-    were.any(|was| new.columns.iter().any(|it| it.id == was.id && !is_translated(new, &it.name)))
+    let mut were = old.storage.columns.iter().filter(|column| is_translated(old, &column.name));
+    were.any(|was| new.storage.columns.iter().any(|it| it.id == was.id && !is_translated(new, &it.name)))
 }
 
 /// A table that moves to another entity takes its bases along. Those of a table that has gone or become a mirror go,

@@ -3,14 +3,15 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Column, KnownColumn, Table, Treatment, Treatments};
+use crate::model::{Fit, Table, Treatment, Treatments};
 
 /// What a run did with a table's columns, by their ids.
 #[derive(Serialize, Deserialize)]
 pub struct StoredColumns {
-    /// Stored under this name.
+    /// Each column's treatment. Stored runs have it under this name.
     roles: BTreeMap<i32, Treatment>,
     key: Vec<i32>,
     /// Whether the rows of inheriting tables counted as the table's own.
@@ -20,7 +21,7 @@ pub struct StoredColumns {
 
 impl StoredColumns {
     pub fn of(treatments: &Treatments) -> Self {
-        let known = &treatments.table.config.columns;
+        let known = &treatments.table.config.storage.columns;
         let key = treatments.table.shown_key().iter().map(|&column| known[column].id).collect();
         let with_heirs = treatments.table.relation.counts_heirs();
         Self {
@@ -32,24 +33,19 @@ impl StoredColumns {
 
     /// `None` if the table has changed so that the run would not write what was reviewed.
     pub fn fit(&self, table: &Rc<Table>) -> Option<Treatments> {
-        let treatment = |(known, column): (&KnownColumn, &Column)| match self.roles.get(&known.id) {
-            _ if column.generated => Treatment::Generated,
-            None | Some(Treatment::Generated) => Treatment::Kept,
-            Some(&treatment) => treatment,
-        };
-        let treatments = Treatments {
-            table: table.clone(),
-            of: table.config.columns.iter().zip(table.columns()).map(treatment).collect(),
-        };
-        let now = Self::of(&treatments);
-        let mut written = self
-            .roles
-            .iter()
-            .filter(|(_, treatment)| matches!(treatment, Treatment::Synced | Treatment::InsertOnly));
+        let (known, stored) =
+            (&table.config.storage.columns, self.roles.iter().map(|(&id, &it)| (id, it)).collect_vec());
+        let fit = Fit::new(&stored, known, |(id, _), column| *id == column.id);
+        let treatments = Treatments::fitted(table, &fit, |place| match stored[place].1 {
+            Treatment::Generated => Treatment::Kept,
+            treatment => treatment,
+        });
+        let is_written = |place: usize| matches!(stored[place].1, Treatment::Synced | Treatment::InsertOnly);
+        let has_its_columns = !fit.lost().any(is_written)
+            && !fit.pairs().any(|(then, now)| is_written(then) && table.columns()[now].generated);
+        let has_its_key =
+            Fit::new(&self.key, table.shown_key().iter(), |id, &&column| *id == known[column].id).is_exact();
         let has_lost_heirs = self.with_heirs && table.relation.heirs_apart;
-        (now.key == self.key
-            && !has_lost_heirs
-            && written.all(|(id, treatment)| now.roles.get(id) == Some(treatment)))
-        .then_some(treatments)
+        (has_its_columns && has_its_key && !has_lost_heirs).then_some(treatments)
     }
 }

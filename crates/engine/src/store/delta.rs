@@ -24,7 +24,10 @@ pub fn name(oid: u32) -> Result<Sql> {
 
 /// The delta tables of these tables, whose entities are the current role's.
 pub fn describe<'a>(tables: impl Iterator<Item = &'a TableConfig>) -> Result<HashMap<u32, Actual>> {
-    ownership::find(session::current_role(), tables.flat_map(|table| [table.delta_table, table.before_table]))
+    ownership::find(
+        session::current_role(),
+        tables.flat_map(|table| [table.storage.delta_table, table.storage.before_table]),
+    )
 }
 
 fn delta_names(relation: &Relation) -> impl Iterator<Item = String> {
@@ -44,9 +47,9 @@ fn has(actual: &Actual, name: &str, column: &Column) -> bool {
 }
 
 pub fn is_current(table: &TableConfig, relation: &Relation, actual: &HashMap<u32, Actual>) -> bool {
-    [table.delta_table, table.before_table].iter().all(|oid| {
+    [table.storage.delta_table, table.storage.before_table].iter().all(|oid| {
         actual.get(oid).is_some_and(|actual| {
-            let mut columns = table.columns.iter().zip(&relation.columns).zip(delta_names(relation));
+            let mut columns = table.storage.columns.iter().zip(&relation.columns).zip(delta_names(relation));
             actual.is_handed_over
                 && actual.columns.len() == OWN_COLUMNS.len() + relation.columns.len()
                 && columns
@@ -63,7 +66,8 @@ pub fn catch_up(
     renamed: bool,
 ) -> Result<()> {
     let owner = session::current_role();
-    let (Some(delta), Some(before)) = (actual.get(&table.delta_table), actual.get(&table.before_table))
+    let (Some(delta), Some(before)) =
+        (actual.get(&table.storage.delta_table), actual.get(&table.storage.before_table))
     else {
         return as_keeper(|| create(owner, table, relation, actual));
     };
@@ -76,14 +80,15 @@ pub fn catch_up(
             session::add_columns(&actual.schema, &actual.name, &missing).and_then(|()| comment(&actual.sql()))
         })?;
     }
-    for ((known, column), name) in table.columns.iter_mut().zip(&relation.columns).zip(delta_names(relation))
+    for ((known, column), name) in
+        table.storage.columns.iter_mut().zip(&relation.columns).zip(delta_names(relation))
     {
         let fits =
             |actual| has(actual, &known.delta_name, column) || held_oids(actual, &known.delta_name, column);
         // Runs that knew the column by its old id no longer fit.
         if !fits(delta) || !fits(before) {
-            table.last_column_id += 1;
-            known.id = table.last_column_id;
+            table.storage.last_column_id += 1;
+            known.id = table.storage.last_column_id;
         }
         known.delta_name = name;
     }
@@ -119,7 +124,7 @@ fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<Ve
         alter(sql!("RENAME {old} TO {new}", old = Sql::name(old), new = Sql::name(new)))
     };
     let mut kept: HashSet<_> = OWN_COLUMNS.into_iter().collect();
-    for (known, column) in table.columns.iter().zip(&relation.columns) {
+    for (known, column) in table.storage.columns.iter().zip(&relation.columns) {
         let Some(&(old_type, _)) = actual.columns.get(&known.delta_name) else { continue };
         let name = Sql::name(&known.delta_name);
         let convert = || {
@@ -141,7 +146,7 @@ fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<Ve
     }
     // Columns may have traded names, so each steps aside first.
     let aside = |id: i32| format!("syncunit renames {id}");
-    let columns = || table.columns.iter().zip(&relation.columns).zip(delta_names(relation));
+    let columns = || table.storage.columns.iter().zip(&relation.columns).zip(delta_names(relation));
     for ((known, _), _) in columns()
         .filter(|((known, _), name)| kept.contains(known.delta_name.as_str()) && known.delta_name != *name)
     {
@@ -183,13 +188,19 @@ fn create(
         drop_tables(&[table], actual)?;
     }
     table.table_id = sql!("SELECT nextval('syncunit.table_id')").first_int()?.unwrap_or_default() as i32;
-    table.columns.iter_mut().zip(delta_names(relation)).for_each(|(known, name)| known.delta_name = name);
+    table
+        .storage
+        .columns
+        .iter_mut()
+        .zip(delta_names(relation))
+        .for_each(|(known, name)| known.delta_name = name);
     let columns = delta_names(relation).zip(&relation.columns).map(|(name, column)| definition(name, column));
     let columns = columns.collect_vec();
     let name = free_name(relation)?;
-    for (schema, oid) in
-        [("syncunit_delta", &mut table.delta_table), ("syncunit_before", &mut table.before_table)]
-    {
+    for (schema, oid) in [
+        ("syncunit_delta", &mut table.storage.delta_table),
+        ("syncunit_before", &mut table.storage.before_table),
+    ] {
         let delta = Sql::qualified(schema, &name);
         // The policy's subquery finds its row only for those who can select the table.
         sql!(
@@ -230,7 +241,7 @@ pub fn forget(old: &Config, new: &Config) -> Result<()> {
         .map(|table| &table.entity)
         .collect();
     as_keeper(|| {
-        let oids = gone.iter().flat_map(|table| [table.delta_table, table.before_table]);
+        let oids = gone.iter().flat_map(|table| [table.storage.delta_table, table.storage.before_table]);
         if !gone.is_empty() {
             drop_tables(&gone, &ownership::find(old.owner, oids)?)?;
         }
@@ -243,7 +254,8 @@ pub fn forget(old: &Config, new: &Config) -> Result<()> {
 
 fn drop_tables(tables: &[&TableConfig], actual: &HashMap<u32, Actual>) -> Result<()> {
     purge::forget_tables(&Sql::ints(tables.iter().map(|table| table.table_id)))?;
-    let oids = tables.iter().flat_map(|table| [table.delta_table, table.before_table]).unique();
+    let oids =
+        tables.iter().flat_map(|table| [table.storage.delta_table, table.storage.before_table]).unique();
     oids.filter_map(|oid| actual.get(&oid))
         .try_for_each(|actual| sql!("DROP TABLE IF EXISTS {delta}", delta = actual.sql()).run())
 }

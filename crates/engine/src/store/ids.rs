@@ -81,8 +81,9 @@ pub fn trust_issuers(table: &Table) -> Result<()> {
 /// A table that moves to another entity takes its ids along. Those of one that has gone or lost its local id go. The
 /// current role is the keeper.
 pub(super) fn follow(old: &Config, new: &Config) -> Result<()> {
-    for table in old.tables.iter().filter(|table| table.local_id.is_some()) {
-        let same = || new.tables.iter().filter(|it| it.table_id == table.table_id && it.local_id.is_some());
+    for table in old.tables.iter().filter(|table| table.options.local_id.is_some()) {
+        let same =
+            || new.tables.iter().filter(|it| it.table_id == table.table_id && it.options.local_id.is_some());
         if same().any(|it| it.entity == table.entity) {
             continue;
         }

@@ -164,7 +164,7 @@ fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: RunIds, p
     let (treatments, config) = (&changes.treatments, &changes.table().config);
     let (run, first, first_unit) = (ids.run, ids.change, ids.unit);
     progress::turn_to(treatments.table.oid());
-    let columns = treatments.of_row("s", &treatments.all()).into_iter().zip(&config.columns);
+    let columns = treatments.of_row("s", &treatments.all()).into_iter().zip(&config.storage.columns);
     let columns = Sql::more(
         columns.map(|(value, column)| sql!("{value} AS {name}", value, name = Sql::name(&column.delta_name))),
     );
@@ -192,9 +192,11 @@ fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: RunIds, p
         );
         session::joining_spools(|| query.insert_into(table))
     };
-    for (delta, rows) in
-        [(config.delta_table, &new), (config.delta_table, &deleted), (config.before_table, &before)]
-    {
+    for (delta, rows) in [
+        (config.storage.delta_table, &new),
+        (config.storage.delta_table, &deleted),
+        (config.storage.before_table, &before),
+    ] {
         let select = sql!(
             "{run}::int8 AS _run_id, {first_unit} + m.unit AS _unit_id, {first} + s.id AS _change_id, s.op AS _op{columns}",
             run,

@@ -37,7 +37,7 @@ fn meaning(treatments: &Treatments) -> Sql {
 }
 
 fn column_ids(table: &Table) -> Sql {
-    Sql::texts(table.natural_key.iter().map(|&column| table.config.columns[column].id.to_string()))
+    Sql::texts(table.natural_key.iter().map(|&column| table.config.storage.columns[column].id.to_string()))
 }
 
 /// Those of `rows` that `ids` name, each after its `root`. `ids` has `root, id`, both text.
@@ -217,12 +217,12 @@ pub fn lost(moment: Moment, catalog: &Catalog, changes: &Changes) -> Result<Spoo
 fn is_copied(table: &Table, column: usize) -> bool {
     let name = &table.columns()[column].name;
     table.translated.get(&column) == Some(&None)
-        && (table.ignores(name) || table.config.mappings.contains_key(name))
+        && (table.ignores(name) || table.config.options.mappings.contains_key(name))
 }
 
 /// Whether the column has lost the foreign key or the entity by which it led to a local id.
 fn is_cut_off(table: &Table, column: usize) -> bool {
-    table.config.translated.contains(&table.columns()[column].name)
+    table.config.findings.translated.contains(&table.columns()[column].name)
         && !table.embedded.iter().any(|it| it.column == column)
         && !(table.id_tables.contains_key(&column) || table.config.is_production || is_copied(table, column))
 }
@@ -279,7 +279,7 @@ fn judge(Moment { run, apply }: Moment, treatments: &Treatments, rows: &Spool) -
     );
     let stored = as_keeper(|| session::with_settings(session::BY_INDEX, || stored.to_spool()))?;
     let then = table.natural_key.iter().map(|&column| {
-        let id = Sql::text(&table.config.columns[column].id.to_string());
+        let id = Sql::text(&table.config.storage.columns[column].id.to_string());
         treatments.column(column).cast(&sql!("(m.key ->> {id})", id))
     });
     sql!(

@@ -176,7 +176,7 @@ fn unused(table: &Table, id: &Column, rows: &Spool) -> Result<Spool> {
 /// At least `count` of `id`, from the column's `fill` or default. Without either, numbers go on from the highest. None
 /// is among `taken`, or as low as `up_to`.
 fn draw(table: &Table, id: &Column, count: usize, (taken, up_to): (&Spool, Option<i64>)) -> Result<Spool> {
-    let fill = table.config.fill.get(&id.name).cloned().map(Sql::from_server);
+    let fill = table.config.options.fill.get(&id.name).cloned().map(Sql::from_server);
     let next = match (fill.clone().or(generator_of(table.oid(), id.number)?), id.ty.category) {
         (Some(default), _) => default,
         (None, 'N') => {

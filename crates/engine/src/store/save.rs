@@ -122,7 +122,7 @@ let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.rel
             rows_kept = unwritten.get(index).unwrap_or(&0),
             units_kept = found.units_kept.get(&table.config.entity).filter(|_| table.parent_join.is_none()).unwrap_or(&0),
             base = run.base.as_ref().map(Sql::json),
-            is_mapped = table.is_mapped() || table.config.target.is_stamped() || run.is_converted,
+            is_mapped = table.is_mapped() || table.config.options.target.is_stamped() || run.is_converted,
             pool = run.pool,
             run = ids.run,
             oid = table.oid(),
@@ -139,8 +139,8 @@ let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.rel
             sequences = Sql::json(&run.source_sequences),
             why = Sql::text(&run.why),
             kept = run.kept,
-            filter = table.config.filter.as_deref().map(Sql::text),
-            ignore = present(&table.config.ignore), insert_only = present(&table.config.insert_only)
+            filter = table.config.options.filter.as_deref().map(Sql::text),
+            ignore = present(&table.config.options.ignore), insert_only = present(&table.config.options.insert_only)
         )
     });
     let run = sql!(

@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Column, Table, Treatment, Treatments};
+use crate::model::{Fit, Table, Treatment, Treatments};
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct TableShape {
@@ -22,14 +22,14 @@ pub(super) struct ShapeColumn {
     pub id: i32,
     pub name: String,
     pub ty: String,
-    /// Stored under this name.
+    /// The column's treatment. Stored applies have it under this name.
     pub role: Treatment,
 }
 
 impl TableShape {
     pub(super) fn of(treatments: &Treatments, pool: Option<i32>) -> Self {
         let table = &treatments.table;
-        let columns = table.columns().iter().zip(&table.config.columns).zip(&*treatments.of).map(
+        let columns = table.columns().iter().zip(&table.config.storage.columns).zip(&*treatments.of).map(
             |((column, known), &treatment)| ShapeColumn {
                 id: known.id,
                 name: column.name.clone(),
@@ -47,59 +47,31 @@ impl TableShape {
         }
     }
 
-    /// The treatments, and for each column of the table the place of its kept value. Only a registered
-    /// table's columns are followed through a rename.
-    pub(super) fn fit(
-        &self,
-        table: &Rc<Table>,
-    ) -> std::result::Result<(Treatments, Vec<Option<usize>>), String> {
+    /// The treatments for the kept rows, and where each column's kept value is. The error says why the rows no longer fit.
+    /// Only a registered table's columns have ids, and so only those are followed through a rename.
+    pub(super) fn fit(&self, table: &Rc<Table>) -> std::result::Result<(Treatments, Fit), String> {
         let by_id = self.table_id != 0 && self.table_id == table.config.table_id;
-        let places: Vec<_> = table
-            .columns()
-            .iter()
-            .zip(&table.config.columns)
-            .map(|(column, known)| {
-                self.columns.iter().position(|old| {
-                    if by_id {
-                        old.id == known.id
-                    } else {
-                        old.name == column.name && old.ty == column.ty.name.as_str()
-                    }
-                })
-            })
-            .collect();
-        let gone = self
-            .columns
-            .iter()
-            .enumerate()
-            .find(|(place, old)| old.role != Treatment::Generated && !places.contains(&Some(*place)));
-        if let Some((_, old)) = gone {
+        let present = table.columns().iter().zip(&table.config.storage.columns);
+        let fit = Fit::new(&self.columns, present, |old, (column, known)| match by_id {
+            true => old.id == known.id,
+            false => old.name == column.name && old.ty == column.ty.name.as_str(),
+        });
+        let shown = table.shown();
+        if let Some(old) =
+            fit.lost().map(|place| &self.columns[place]).find(|old| old.role != Treatment::Generated)
+        {
             return Err(format!(
-                "Table {} no longer has its column \"{}\" of type {}.",
-                table.shown(),
-                old.name,
-                old.ty
+                "Table {shown} no longer has its column \"{}\" of type {}.",
+                old.name, old.ty
             ));
         }
-        if !(by_id || places.iter().flatten().is_sorted()) || (table.key.is_empty() && !self.is_keyless) {
-            return Err(format!(
-                "Columns of table {} have traded names, or it has lost its key.",
-                table.shown()
-            ));
+        if !(by_id || fit.is_in_order()) || (table.key.is_empty() && !self.is_keyless) {
+            return Err(format!("Columns of table {shown} have traded names, or it has lost its key."));
         }
-        let treatment =
-            |(column, place): (&Column, &Option<usize>)| match place.map(|place| self.columns[place].role) {
-                _ if column.generated => Treatment::Generated,
-                None => Treatment::Kept,
-                Some(Treatment::Generated) => Treatment::InsertOnly,
-                Some(treatment) => treatment,
-            };
-        Ok((
-            Treatments {
-                table: table.clone(),
-                of: table.columns().iter().zip(&places).map(treatment).collect(),
-            },
-            places,
-        ))
+        let treatments = Treatments::fitted(table, &fit, |place| match self.columns[place].role {
+            Treatment::Generated => Treatment::InsertOnly,
+            treatment => treatment,
+        });
+        Ok((treatments, fit))
     }
 }

@@ -19,8 +19,8 @@ impl StoredRun {
         let config = &treatments.table.config;
         let query = sql!(
             "SELECT _change_id AS id, _op AS op, NULL::int8 AS nth{row} FROM {delta} WHERE _run_id = {run} AND _op = 'insert'",
-            row = treatments.row_of(|column| Sql::name(&config.columns[column].delta_name)),
-            delta = delta::name(config.delta_table)?,
+            row = treatments.row_of(|column| Sql::name(&config.storage.columns[column].delta_name)),
+            delta = delta::name(config.storage.delta_table)?,
             run = self.id
         );
         let new = as_delta_owner(self.owner, || query.to_spool())?;
@@ -53,7 +53,8 @@ impl StoredRun {
             let part = |delta: u32, ops: &[Op]| {
                 let query = sql!(
                     "SELECT _change_id, _op{row} FROM {delta} WHERE _run_id = {run} AND {units} AND _op IN ({ops})",
-                    row = Sql::more(config.columns.iter().map(|column| Sql::name(&column.delta_name))),
+                    row =
+                        Sql::more(config.storage.columns.iter().map(|column| Sql::name(&column.delta_name))),
                     delta = delta::name(delta)?,
                     run = self.id,
                     units = among("_unit_id", &units),
@@ -83,10 +84,10 @@ impl StoredRun {
                 query.each(add).map(|()| rows.clone())
             };
             let old = read(vec![
-                part(config.before_table, &[Op::Update]),
-                part(config.delta_table, &[Op::Delete]),
+                part(config.storage.before_table, &[Op::Update]),
+                part(config.storage.delta_table, &[Op::Delete]),
             ])?;
-            let new = read(vec![part(config.delta_table, &[Op::Insert, Op::Update])])?;
+            let new = read(vec![part(config.storage.delta_table, &[Op::Insert, Op::Update])])?;
             if old.len() + new.len() != expected(counts) {
                 let message = format!("run {} has lost rows of table {}", self.id, treatments.table.shown());
                 return Err(Error::new(Code::DataCorrupted, message).hint("Compare again."));

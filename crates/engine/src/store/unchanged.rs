@@ -84,7 +84,7 @@ pub(super) fn fill_in(
 }
 
 fn column_id(treatments: &Treatments, column: usize) -> i64 {
-    treatments.table.config.columns[column].id.into()
+    treatments.table.config.storage.columns[column].id.into()
 }
 
 /// The row `o`, with `other` in those of the columns with these ids that `u` lists.

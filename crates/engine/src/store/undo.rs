@@ -1,19 +1,22 @@
-//! What an undo needs. Most rows of an apply are just as its run stored them, so only the others are
-//! kept a second time.
+//! What an undo needs: the changes that an apply wrote, with their whole rows.
+//!
+//! Nearly all of those rows are just as the run stored them, and storing them again would double what an apply leaves
+//! behind. So an undo starts from the run's changes, and `kept` supplies the few that came out otherwise.
 
+mod kept;
 mod large;
 
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
-use self::large::{Kept, LargeValues};
+pub use self::kept::keep_rows;
 use super::load::StoredRun;
 use super::shape::TableShape;
 use super::stored_graph::StoredGraph;
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, ChangeSet, Changes, SideWrites, Treatments, to_text};
-use crate::session::{Spool, as_keeper, joining_spools};
+use crate::model::{Catalog, ChangeSet, Changes, SideWrites, Treatments};
+use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
@@ -35,52 +38,6 @@ struct AppliedTable {
     oid: u32,
     is_dropped: bool,
     shape: TableShape,
-}
-
-/// Notes the table's columns, and keeps the rows of the `unforeseen` changes. `came_out` has the rows
-/// as they were read back.
-pub fn keep_rows(
-    run: &StoredRun,
-    apply: i64,
-    changes: &Changes,
-    came_out: &[Spool],
-    unforeseen: &Spool,
-) -> Result<()> {
-    let (treatments, table) = (&changes.treatments, changes.table().oid());
-    let (run, pool) = (run.id, run.pool_of(treatments.table.index));
-    let shape = Sql::json(&TableShape::of(treatments, pool));
-    let note = sql!(
-        "INSERT INTO syncunit.applied_table VALUES ({run}, {apply}, {table}::oid, {shape})",
-        run,
-        apply,
-        table,
-        shape
-    );
-    as_keeper(|| note.run())?;
-    if unforeseen.is_empty() {
-        return Ok(());
-    }
-    let among =
-        |rows: &Spool| sql!("SELECT s.* FROM {rows} s JOIN {unforeseen} USING (id)", rows, unforeseen);
-    let (old, new) = (among(&changes.old).join_spools()?.sorted()?, changes.new.empty_copy());
-    came_out.iter().try_for_each(|rows| joining_spools(|| new.extend(&among(rows))))?;
-    let new = new.sorted()?;
-    let large = LargeValues::of(&old, &new);
-    let texts = |rows: &Spool, side: usize| {
-        let values =
-            treatments.of_row("s", &treatments.all()).into_iter().zip(treatments.table.columns()).enumerate();
-        let values = values
-            .map(|(place, (value, column))| large.unless_large(side, place, to_text(&value, &column.ty)));
-        sql!("SELECT id, s.nth, ARRAY[{values}] AS row FROM {rows} s", values = Sql::list(values), rows)
-            .to_spool()
-    };
-    large.keep(run, apply, changes)?;
-    let keep = sql!(
-        "INSERT INTO syncunit.applied_row
-         SELECT {run}, {apply}, {table}::oid, id, coalesce(o.nth, n.nth), o.row, n.row, {pool}::int FROM {old} o FULL JOIN {new} n USING (id)",
-        run, apply, table, pool, old = texts(&old, 0)?, new = texts(&new, 1)?
-    );
-    as_keeper(|| keep.run())
 }
 
 impl StoredApply {
@@ -197,15 +154,20 @@ impl StoredApply {
                 Some(pooled) => Some(&catalog.tables[pooled.index]),
                 None => catalog.tables.iter().find(|table| table.oid() == *oid),
             };
-            let (treatments, places) = table
+            let (treatments, fit) = table
                 .map_or_else(|| Err(format!("Table {} was dropped.", shape.name)), |table| shape.fit(table))
                 .map_err(|detail| {
                     self.refusal(detail)
                         .hint("Put the table back as it was. A superuser can also read the kept rows in syncunit.applied_row.")
                 })?;
+            let (index, foreseen) = (treatments.table.index, foreseen.get(&treatments.table.index));
+            let kept = kept::load(&self.is_ours(), treatments, &fit, shape.pool, foreseen)?;
             all.insert(
-                treatments.table.index,
-                self.rows(foreseen.get(&treatments.table.index), treatments.clone(), &places, shape.pool)?,
+                index,
+                match foreseen {
+                    Some(foreseen) => kept.over(foreseen)?,
+                    None => kept,
+                },
             );
         }
         let count =
@@ -215,45 +177,5 @@ impl StoredApply {
                 .hint("Restore them from a backup."));
         }
         Ok(all)
-    }
-
-    fn rows(
-        &self,
-        foreseen: Option<&Changes>,
-        treatments: Treatments,
-        places: &[Option<usize>],
-        pool: Option<i32>,
-    ) -> Result<Changes> {
-        let kept = sql!(
-            "SELECT change_id AS id, CASE WHEN old IS NULL THEN 'insert' WHEN new IS NULL THEN 'delete' ELSE 'update' END AS op, nth, old, new
-             FROM syncunit.applied_row WHERE {ours} AND table_name = {table}::oid AND pool IS NOT DISTINCT FROM {pool}", pool, ours = self.is_ours(),
-            table = treatments.table.oid()
-        );
-        let kept = as_keeper(|| kept.to_spool())?;
-        let large = Kept::of(&self.is_ours(), &kept, foreseen.map(|changes| &changes.new))?;
-        let side = |side: &'static str, foreseen: Option<&Spool>| {
-            let value = |column: usize| {
-                let text = places[column].map(|place| sql!("k.{side}[{n}]", side, n = place + 1));
-                let small = treatments.column(column).cast(&sql!("{text}", text));
-                large.or_large(small, &treatments, column, places[column])
-            };
-            let typed = sql!(
-                "SELECT k.id, k.op, k.nth{row} FROM {kept} k{large} WHERE k.{side} IS NOT NULL",
-                row = treatments.row_of(value),
-                kept,
-                large = large.joins(side),
-                side
-            );
-            let others = foreseen.map(|rows| {
-                sql!(
-                    "SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {kept} k WHERE k.id = s.id)",
-                    rows,
-                    kept
-                )
-            });
-            Sql::join(" UNION ALL ", [typed].into_iter().chain(others)).join_spools()
-        };
-        let (old, new) = (side("old", foreseen.map(|c| &c.old))?, side("new", foreseen.map(|c| &c.new))?);
-        Changes::new(treatments, old, new)
     }
 }

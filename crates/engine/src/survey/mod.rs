@@ -45,7 +45,7 @@ impl Survey<'_> {
         look: impl FnOnce(&Survey) -> Result<T>,
     ) -> Result<T> {
         let name = |here: Rc<Relation>| {
-            let other = config.table(here.oid).and_then(|table| table.source_table.as_deref());
+            let other = config.table(here.oid).and_then(|table| table.options.source_table.as_deref());
             Ok((origin.names(&here.name, other)?, here))
         };
         let named: Vec<_> =

@@ -27,7 +27,7 @@ pub trait Word: Copy + 'static {
 
 macro_rules! words {
     ($($name:ident($argument:literal) { $($value:ident = $word:literal),* })*) => {$(
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize, serde::Deserialize)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, serde::Serialize)]
         pub enum $name { $(#[serde(rename = $word)] $value),* }
 
         impl Word for $name {
@@ -36,6 +36,15 @@ macro_rules! words {
 
             fn word(self) -> &'static str {
                 match self { $(Self::$value => $word),* }
+            }
+        }
+
+        /// A file that someone has typed may spell it as freely as an argument may.
+        impl<'de> serde::Deserialize<'de> for $name {
+            fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> std::result::Result<Self, D::Error> {
+                Self::parse(Some(&String::deserialize(deserializer)?)).map_err(|error| {
+                    serde::de::Error::custom(format!("{}. {}", error.message, error.hint.as_deref().unwrap_or_default()))
+                })
             }
         }
 

@@ -4,7 +4,7 @@ BEGIN
     FOR statement IN WITH reviewed ({names}) AS (VALUES
 {values}
     )
-    SELECT {start} || array_to_string(ARRAY[{settings}], ', ') || ' WHERE ' || {condition}
+    SELECT {update}
     FROM reviewed s, {rows} t WHERE {same_row} AND {is_due}
     LOOP
         EXECUTE statement;

@@ -8,6 +8,7 @@ use super::block::{ScriptField, for_rows};
 use super::compared::CheckedColumns;
 use super::subject::ScriptTable;
 use super::text::Output;
+use super::writes::{assigned, has_value, hole, with_holes_filled};
 use crate::error::Result;
 use crate::model::{Catalog, Changes, Projection, same_form};
 use crate::session::Spool;
@@ -195,8 +196,7 @@ pub fn mend(table: &ScriptTable, output: &mut Output) -> Result<()> {
             long: Vec::new(),
         };
         let with_value = |start: Sql, column: usize| {
-            let value =
-                super::writes::assigned(treatments, column, sql!("format('%L', s.c{n})", n = column + 1));
+            let value = assigned(treatments, column, sql!("format('%L', s.c{n})", n = column + 1));
             sql!("{start} || {value}", start = Sql::text(start.as_str()), value)
         };
         let settings = settable.iter().map(|&column| {
@@ -207,24 +207,25 @@ pub fn mend(table: &ScriptTable, output: &mut Output) -> Result<()> {
                     with_value(sql!("{name} = ", name = Sql::name(&treatments.column(column).name)), column)
             )
         });
-        let condition =
-            treatments.key().into_iter().map(|column| super::writes::has_value(treatments, "s", column));
-        let (settings, condition) =
-            (Sql::join(",\n        ", settings), Sql::join(" || ' AND ' || ", condition));
+        let condition = treatments.key().into_iter().map(|column| has_value(treatments, "s", column));
+        let assignments =
+            sql!("array_to_string(ARRAY[{settings}], ', ')", settings = Sql::join(",\n        ", settings));
+        let update = with_holes_filled(
+            &table.dml().update(&settable, hole(), None, hole()),
+            [assignments, Sql::join(" || ' AND ' || ", condition)],
+        );
         let listed = sql!("SELECT * FROM {rows} s", rows).to_spool()?;
         for_rows(&listed, &compared.fields().collect_vec(), output, |values| {
             sql!(
                 include_str!("mend.sql"),
                 stand_ins = stand_ins(table),
                 names = compared.names(),
-                start = Sql::text(&format!("UPDATE {} t SET ", table.own_rows().as_str())),
                 rows = table.own_rows(),
                 same_row = compared.same_row(),
                 is_due =
                     sql!("CASE WHEN {same} THEN false {IS_OURS}", same = compared.same(&settable), IS_OURS),
                 values,
-                settings,
-                condition
+                update
             )
         })?;
     }

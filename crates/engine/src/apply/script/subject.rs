@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use crate::apply::dml::Dml;
 use crate::model::{Catalog, ChangeSet, Changes, Graph, Reference, Schedule, Table};
 use crate::session::Spool;
 use crate::sql::Sql;
@@ -35,10 +36,13 @@ impl ScriptTable<'_> {
         self.changes.table()
     }
 
-    /// The name for an UPDATE, a DELETE or a query.
+    pub fn dml(&self) -> Dml<'_> {
+        Dml { treatments: &self.changes.treatments, name: self.name.clone() }
+    }
+
+    /// The name for a query.
     pub fn own_rows(&self) -> Sql {
-        let is_only = self.table().relation.heirs_apart;
-        sql!("{only}{name}", only = if is_only { "ONLY " } else { "" }, name = self.name)
+        self.dml().own_rows()
     }
 }
 

@@ -73,6 +73,17 @@ fn fixed(sql: &Sql) -> Sql {
     Sql::text(sql.as_str())
 }
 
+/// Stands in a statement for a part that differs from row to row. No name or literal can hold a NUL.
+pub fn hole() -> Sql {
+    sql!("\0")
+}
+
+/// An expression for the statement's text, with one of the `parts` in each of its holes.
+pub fn with_holes_filled<const N: usize>(statement: &Sql, parts: [Sql; N]) -> Sql {
+    let texts = statement.as_str().split('\0').map(|text| (!text.is_empty()).then(|| Sql::text(text)));
+    Sql::join(" || ", texts.interleave(parts.map(Some)).flatten())
+}
+
 fn name(treatments: &Treatments, column: usize) -> Sql {
     Sql::name(&treatments.column(column).name)
 }
@@ -164,32 +175,25 @@ fn has_values(compared: &CheckedColumns, alias: &'static str, columns: &[(usize,
 }
 
 fn insert(table: &ScriptTable) -> Sql {
-    let treatments = &table.changes.treatments;
-    let columns = treatments.with(&[Treatment::Synced, Treatment::InsertOnly]);
-    let is_overriding = columns.iter().any(|&column| treatments.column(column).identity_always);
-    let start = sql!(
-        "INSERT INTO {table} ({names}){overriding}",
-        table = table.name,
-        names = Sql::list(columns.iter().map(|&column| name(treatments, column))),
-        overriding = if is_overriding { " OVERRIDING SYSTEM VALUE" } else { "" }
-    );
+    let (treatments, dml) = (&table.changes.treatments, table.dml());
+    // A run whose table has a `fill` cannot be made a script.
+    let columns = dml.inserted_columns(false);
     let values = joined(", ", columns.iter().map(|&column| new_value(treatments, column)));
     if !treatments.table.key_enforced || treatments.is_keyless() {
-        return sql!("{start} || ' VALUES (' || {values} || ')'", start = fixed(&start), values);
+        return with_holes_filled(&dml.insert(&columns, sql!("VALUES ({hole})", hole = hole())), [values]);
     }
-    sql!(
-        "{start} || ' SELECT ' || {values} || {unless} || {has_key} || ')'",
-        start = fixed(&start),
-        values,
-        unless = fixed(&sql!(" WHERE NOT EXISTS (SELECT FROM {rows} t WHERE ", rows = table.own_rows())),
-        has_key = has_key(treatments, "n")
-    )
+    let unless_there = sql!(
+        "SELECT {hole} WHERE NOT EXISTS (SELECT FROM {rows} t WHERE {hole})",
+        hole = hole(),
+        rows = dml.own_rows()
+    );
+    with_holes_filled(&dml.insert(&columns, unless_there), [values, has_key(treatments, "n")])
 }
 
 /// Sets each of the `columns` where its condition holds.
 fn set(table: &ScriptTable, columns: &[(usize, Sql)]) -> Sql {
     let treatments = &table.changes.treatments;
-    let settings = columns.iter().map(|(column, is_set)| {
+    let assignments = columns.iter().map(|(column, is_set)| {
         sql!(
             "CASE WHEN {is_set} THEN {start} || {literal} END",
             is_set,
@@ -197,13 +201,9 @@ fn set(table: &ScriptTable, columns: &[(usize, Sql)]) -> Sql {
             literal = new_value(treatments, *column)
         )
     });
-    sql!(
-        "{start} || {settings} || ' WHERE ' || {has_key}",
-        start = fixed(&sql!("UPDATE {rows} t SET ", rows = table.own_rows())),
-        settings =
-            joined(", ", settings.chain(treatments.table.moved_stamps(&[]).map(|stamp| fixed(&stamp)))),
-        has_key = has_key(treatments, "o")
-    )
+    let update =
+        table.dml().update(&columns.iter().map(|(column, _)| *column).collect_vec(), hole(), None, hole());
+    with_holes_filled(&update, [joined(", ", assignments), has_key(treatments, "o")])
 }
 
 /// The `parked` columns are set even if they end as they began.
@@ -239,17 +239,18 @@ fn set_aside(table: &ScriptTable, column: usize) -> Result<Sql> {
 }
 
 fn delete(table: &ScriptTable) -> Result<Sql> {
-    let (treatments, rows) = (&table.changes.treatments, table.own_rows());
-    let (mut start, mut end) = (sql!("DELETE FROM {rows} t WHERE ", rows), Sql::default());
-    if treatments.is_keyless() {
-        let inside = CheckedColumns::new(table)?.inside().map(|inside| sql!(" AND {inside}", inside));
-        start = sql!("{start}(tableoid, ctid) = (SELECT tableoid, ctid FROM {rows} t WHERE ", start, rows);
-        end = sql!("{inside} LIMIT 1)", inside = inside.unwrap_or_default());
-    }
-    Ok(sql!(
-        "{start} || {has_key} || {end}",
-        start = fixed(&start),
-        has_key = has_key(treatments, "o"),
-        end = fixed(&end)
-    ))
+    let (treatments, dml) = (&table.changes.treatments, table.dml());
+    let condition = match treatments.is_keyless() {
+        true => sql!(
+            "(tableoid, ctid) = (SELECT tableoid, ctid FROM {rows} t WHERE {hole}{inside} LIMIT 1)",
+            rows = dml.own_rows(),
+            hole = hole(),
+            inside = CheckedColumns::new(table)?
+                .inside()
+                .map(|inside| sql!(" AND {inside}", inside))
+                .unwrap_or_default()
+        ),
+        false => hole(),
+    };
+    Ok(with_holes_filled(&dml.delete(None, condition), [has_key(treatments, "o")]))
 }

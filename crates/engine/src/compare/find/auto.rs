@@ -38,7 +38,7 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
         require_sketches(source)?;
     }
     let can_sketch = || Ok::<_, Error>(same_encoding && source.sketching()? == Sketching::Ready);
-    let has_version = table.config.version_column.is_some();
+    let has_version = table.config.options.version_column.is_some();
     let is_small = size.bytes < SMALL_BYTES;
     let expected = || if is_small { Ok(0) } else { (wish.expected)() };
     let mut start = String::new();
@@ -77,7 +77,7 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
     // A new formula or dictionary entry moves no version, and nor does a write to a large object.
     let may_trust = has_version
         && !pair.has_large_objects()
-        && table.config.mappings.is_empty()
+        && table.config.options.mappings.is_empty()
         && !wish.exact
         && wish.method == Method::Auto
         && are_few(SKETCH_PART)?;

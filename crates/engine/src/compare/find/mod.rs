@@ -90,7 +90,7 @@ pub fn compare(
 /// The warning for a table that was compared by its version column.
 pub fn taken_on_trust(pair: &TablePair) -> Error {
     let (table, column) =
-        (pair.table().shown(), pair.table().config.version_column.as_deref().unwrap_or_default());
+        (pair.table().shown(), pair.table().config.options.version_column.as_deref().unwrap_or_default());
     Error::warning(format!("rows of table {table} with the same \"{column}\" are taken to be equal"))
         .hint("syncunit_verify compares every value.")
 }

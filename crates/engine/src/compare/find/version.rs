@@ -8,7 +8,7 @@ use crate::model::{Selection, TablePair, Treatment, Treatments};
 
 pub fn find(search: &TableSearch) -> Result<Finding> {
     let (pair, table) = (search.pair, search.pair.table());
-    let version = table.config.version_column.as_ref().and_then(|name| table.relation.position(name));
+    let version = table.config.options.version_column.as_ref().and_then(|name| table.relation.position(name));
     let is_read = |column: usize| table.key.contains(&column) || Some(column) == version;
     let treatments = pair
         .treatments
@@ -21,7 +21,8 @@ pub fn find(search: &TableSearch) -> Result<Finding> {
     };
     narrow.readings.retain(|reading| is_read(reading.column));
 
-    let mut collector = Collector::new(&narrow.treatments, 0, keys::MAX_FOUND as i64, table.config.deletes)?;
+    let mut collector =
+        Collector::new(&narrow.treatments, 0, keys::MAX_FOUND as i64, table.config.options.deletes)?;
     let traffic = scan::merge_table(&narrow, &Selection::All, &mut collector)?;
     search.rows.set(traffic.rows);
     search.bytes.set(traffic.bytes);

@@ -29,7 +29,7 @@ impl Sources<'_> {
         }
         if pair.is_staged {
             let has_condition = table.embedded.iter().any(|it| it.condition.is_some());
-            return Ok(Err(match has_condition && table.config.mappings.is_empty() {
+            return Ok(Err(match has_condition && table.config.options.mappings.is_empty() {
                 true => "the condition of one of its references runs here",
                 false => "its mapping runs here",
             }));
@@ -41,7 +41,7 @@ impl Sources<'_> {
             if table.has_link_table() && (table.is_filtered() || table.is_picked()) {
                 return Ok(Err("its rows enter and leave the filter by a link table"));
             }
-            let is_steady = table.config.filter.is_none()
+            let is_steady = table.config.options.filter.is_none()
                 || filter(table, table.columns())?.is_some_and(|filter| filter.is_steady);
             if !is_steady || !self.mapping(table)?.formulas().all(|formula| formula.is_steady) {
                 return Ok(Err(
@@ -53,7 +53,7 @@ impl Sources<'_> {
             let key = table.names(&table.key);
             let why = parts
                 .obstacle(&key)
-                .or((!table.config.mappings.is_empty()).then_some("it is a view with a mapping"));
+                .or((!table.config.options.mappings.is_empty()).then_some("it is a view with a mapping"));
             let tapping = |(place, source): (usize, &Rc<Relation>)| {
                 let read = parts.read(place);
                 tapping(source, parts.recorded(place, &key), |name| read.contains(name), true)
@@ -190,8 +190,8 @@ fn key_inputs(mapping: &Mapping) -> Vec<usize> {
 
 /// `None` if there is none, or it reads more than these columns.
 fn filter(table: &Table, columns: &[Column]) -> Result<Option<Formula>> {
-    let Some(text) = &table.config.filter else { return Ok(None) };
-    let settings = table.config.filter_settings.as_ref().unwrap_or(&table.settings);
+    let Some(text) = &table.config.options.filter else { return Ok(None) };
+    let settings = table.config.options.filter_settings.as_ref().unwrap_or(&table.settings);
     let filter = subtransaction(|| formula(&Column::inputs(columns), text, ExpressionKind::SourceFilter))?;
     Ok(filter.ok().map(|filter| filter.under(settings)))
 }

@@ -64,7 +64,7 @@ pub fn assess(
     let set_up = digest(&(
         // A history's queries name the events of one run.
         queries.filter(|_| !table.is_history()).map(|query| query.as_str()).collect::<Vec<_>>(),
-        (&pair.treatments.of, &table.key, table.config.inserts, table.config.deletes),
+        (&pair.treatments.of, &table.key, table.config.options.inserts, table.config.options.deletes),
         (watch.own_tap.id, &watch.source_taps, &watch.feed),
     ));
     let (rows, bytes) =

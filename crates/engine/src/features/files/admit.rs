@@ -19,7 +19,7 @@ pub fn files(entity: &Entity) -> Result<()> {
                 }
                 () if table.holds_ids(place) => "It holds a local id.",
                 () if table.key.is_empty() => "The table has no key.",
-                () if table.config.target != Target::Copy || table.appends() => {
+                () if table.config.options.target != Target::Copy || table.appends() => {
                     "The table is not a plain copy."
                 }
                 () => continue,

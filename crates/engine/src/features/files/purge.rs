@@ -113,7 +113,11 @@ pub fn spare_unlinked(before: &Config, after: &Config) -> Result<()> {
     for (table, column) in before.tables.iter().flat_map(|table| repeat(table).zip(table.linked())) {
         let now = after.tables.iter().find(|it| (&it.entity, it.table_id) == (&table.entity, table.table_id));
         let is_settled = |now: &TableConfig| {
-            now.columns.iter().find(|it| it.id == column.id).is_none_or(|it| now.files.contains_key(&it.name))
+            now.storage
+                .columns
+                .iter()
+                .find(|it| it.id == column.id)
+                .is_none_or(|it| now.options.files.contains_key(&it.name))
         };
         let Some(entity) = before.entity(&table.entity).filter(|_| !now.is_some_and(is_settled)) else {
             continue;

@@ -156,7 +156,7 @@ pub fn undoable_references(table: &TableConfig, column: &KnownColumn) -> Result<
     let (values, runs, owner) = as_keeper(|| Ok((kept.to_spool()?, runs.to_spool()?, owner.first_int()?)))?;
     let (value, owner) =
         (crate::model::output(&Sql::name(&column.delta_name)), owner.unwrap_or_default() as u32);
-    for delta in delta::reach(owner, [table.delta_table, table.before_table])? {
+    for delta in delta::reach(owner, [table.storage.delta_table, table.storage.before_table])? {
         let stored =
             sql!("SELECT DISTINCT {value} FROM {delta} WHERE _run_id IN (TABLE {runs})", value, delta, runs);
         session::as_delta_owner(owner, || values.extend(&stored))?;

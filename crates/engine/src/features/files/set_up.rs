@@ -31,7 +31,7 @@ fn linked_columns<'a>(
     table: &Relation,
     typed: &str,
 ) -> Result<(String, &'a mut BTreeMap<String, OnCollision>)> {
-    let files = &mut config.table_mut(entity, table.oid).ok_or_else(|| no_part(table, entity))?.files;
+    let files = &mut config.table_mut(entity, table.oid).ok_or_else(|| no_part(table, entity))?.options.files;
     Ok((meant(typed, table.names()).map_err(|miss| table.no_column(typed, &miss))?.to_owned(), files))
 }
 

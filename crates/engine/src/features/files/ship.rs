@@ -12,7 +12,9 @@ use super::recovery::{open_store, take_turn, transaction};
 use super::survey::FileSurvey;
 use super::{purge, records, stage};
 use crate::error::{Error, Result};
-use crate::flow::attachments::{KeepForUndo, Shipment};
+use crate::flow::attachments::Shipment;
+use crate::flow::premise::{Inspection, KeepForUndo, Premise};
+use crate::model::ChangeSet;
 use crate::model::{Catalog, Graph, Pending, Treatment};
 use crate::session;
 use crate::session::{Snapshot, Spool, Value};
@@ -83,11 +85,6 @@ impl FileShipment {
 }
 
 impl Shipment for FileShipment {
-    fn install(&self) -> Result<KeepForUndo> {
-        let replaced = self.install_files()?;
-        Ok(Box::new(move |run, apply| records::save_apply(run, apply, &replaced)))
-    }
-
     fn refuse_in_script(&self, graph: &Graph, chosen: &[bool]) -> Result<()> {
         self.chosen(graph, chosen).iter().find(|(_, file)| !file.is_present()).map_or(
             Ok(()),
@@ -176,7 +173,22 @@ impl Shipment for FileShipment {
     fn changes(&self) -> Result<Spool> {
         Spool::of_ids(self.due.iter().map(|due| due.change).sorted_unstable().dedup())
     }
+}
 
+impl Premise for FileShipment {
+    fn add_stale(&self, found: &Inspection, stale: &Spool) -> Result<()> {
+        // An undo needs no such check, since no purge takes a file that an undo may need.
+        let mut overwritten = found.pending.values().filter(|_| found.overwrites && !found.is_undo);
+        overwritten.try_for_each(|table| self.check_overwrites(found.catalog, table, stale))
+    }
+
+    fn before_writing(&self, _: &Catalog, _: &ChangeSet, _: bool) -> Result<KeepForUndo> {
+        let replaced = self.install_files()?;
+        Ok(Box::new(move |run, apply| records::save_apply(run, apply, &replaced)))
+    }
+}
+
+impl FileShipment {
     /// Adds `id, reason, is_firm` of the overwrites that bring a reference back. The run has no file for it, and a purge
     /// may have taken that.
     fn check_overwrites(

@@ -57,7 +57,7 @@ impl FileSurvey {
 
 impl TableAttachments for FileSurvey {
     fn may_add_updates(&self, table: &Table) -> bool {
-        !table.config.files.is_empty()
+        !table.config.options.files.is_empty()
     }
 
     fn add_updates(

@@ -24,8 +24,10 @@ pub fn route(entity: &Entity, route: &Route) -> Result<()> {
             () if table.has_link_table() => {
                 "is a child through a link table, so its rows may have several addresses"
             }
-            () if !config.fill.is_empty() => "has a fill, which would give a row another form on each node",
-            () if !config.files.is_empty() => "points to files, which bundles do not carry",
+            () if !config.options.fill.is_empty() => {
+                "has a fill, which would give a row another form on each node"
+            }
+            () if !config.options.files.is_empty() => "points to files, which bundles do not carry",
             () if table
                 .columns()
                 .iter()
@@ -33,8 +35,8 @@ pub fn route(entity: &Entity, route: &Route) -> Result<()> {
             {
                 "points to large objects, and a write to one of those is not captured"
             }
-            () if config.target != Target::Copy || table.appends() => "is not a plain copy",
-            () if !(config.inserts && config.deletes && table.taken.is_empty()) => {
+            () if config.options.target != Target::Copy || table.appends() => "is not a plain copy",
+            () if !(config.options.inserts && config.options.deletes && table.taken.is_empty()) => {
                 "leaves rows or columns to others"
             }
             () => return None,

@@ -14,21 +14,21 @@ use crate::error::{Error, Result};
 use crate::features::capture::model::Footing;
 use crate::features::capture::record::Standing;
 use crate::features::capture::watching::HERE;
-use crate::model::{Column, KnownColumn, digest};
+use crate::model::{Column, Fit, KnownColumn, digest};
 use crate::session;
 use crate::session::Spool;
 
 impl Station {
     pub(super) fn basis(&self, routed: &Routed, standing: Standing) -> LedgerBasis {
         let known = |places: &[usize]| {
-            places.iter().map(|&place| routed.table().config.columns[place].clone()).collect()
+            places.iter().map(|&place| routed.table().config.storage.columns[place].clone()).collect()
         };
         let Route { direction, node_column, .. } = &routed.route;
         let branches =
             node_column.as_ref().map(|_| self.tree.branches().into_iter().collect::<BTreeMap<_, _>>());
         let is_in_tree = self.tree.this().is_some();
         let links = self.neighbours.iter().map(|neighbour| neighbour.link_id).collect_vec();
-        let keys = (self.tree.key_share(), routed.table().config.sequences);
+        let keys = (self.tree.key_share(), routed.table().config.options.sequences);
         LedgerBasis {
             key: known(&routed.table().key),
             columns: known(&routed.sent),
@@ -42,7 +42,7 @@ impl Station {
 }
 
 fn digested(routed: &Routed, column: &Column) -> Digested {
-    let known = routed.table().config.columns.iter().find(|known| known.name == column.name);
+    let known = routed.table().config.storage.columns.iter().find(|known| known.name == column.name);
     let id = known.expect("each column is known").id;
     let ty = if column.holds_large_objects() { "oid" } else { column.ty.name.as_str() };
     let spelling = match column.ty.short_name.as_str() {
@@ -66,12 +66,11 @@ pub fn follow(
     new: &RoutedTable,
     extra: &mut Extra,
 ) -> Result<()> {
-    let is_same = |(a, b): (&KnownColumn, &KnownColumn)| a.id == b.id || a.name == b.name;
+    let is_same = |a: &KnownColumn, b: &&KnownColumn| a.id == b.id || a.name == b.name;
     let scan = match old.map(|old| &old.basis) {
         None => Scan::Doubt,
         Some(old)
-            if old.key.len() != new.basis.key.len()
-                || !old.key.iter().zip(&new.basis.key).all(is_same)
+            if !Fit::new(&old.key, &new.basis.key, is_same).is_exact()
                 || is_respelled(routed, old, &new.basis)? =>
         {
             links::cast_doubt(&format!("table {} has got another key", routed.table().shown()))?;
@@ -96,10 +95,9 @@ pub fn follow(
 fn follow_shape(routed: &Routed, old: &LedgerBasis, table: &RoutedTable, extra: &mut Extra) -> Result<Scan> {
     let (new, shown) = (&table.basis, routed.table().shown());
     let has_labels = old.labels.is_subset(&new.labels);
-    let is_retyped = old.shape.iter().cartesian_product(&new.shape).any(|(a, b)| a.is(b) && a.ty != b.ty);
-    let is_alike = has_labels
-        && old.shape.len() == new.shape.len()
-        && old.shape.iter().zip(&new.shape).all(|(a, b)| a.reads_as(b));
+    let is_retyped =
+        Fit::new(&old.shape, &new.shape, |a, b| a.is(b) && a.ty != b.ty).pairs().next().is_some();
+    let is_alike = has_labels && Fit::new(&old.shape, &new.shape, |a, b| a.reads_as(b)).is_exact();
     if is_alike && !is_retyped {
         return Ok(Scan::Doubt);
     }
@@ -155,8 +153,9 @@ fn follow_columns(routed: &Routed, old: &[KnownColumn], new: &[KnownColumn]) -> 
     if waiting.is_empty() {
         return Ok(());
     }
+    let fit = Fit::new(old, new, |a, b| a.id == b.id);
     let renamed =
-        old.iter().cartesian_product(new).filter(|(old, new)| old.id == new.id && old.name != new.name);
+        fit.pairs().map(|(then, now)| (&old[then], &new[now])).filter(|(old, new)| old.name != new.name);
     incoming::rename(
         routed.id(),
         &renamed.map(|(old, new)| (old.name.clone(), new.name.clone().into())).collect(),

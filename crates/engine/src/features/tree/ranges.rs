@@ -43,7 +43,7 @@ pub struct Range {
 /// Those of the node with this share. A sequence that serves several columns gets the range of the narrowest.
 pub fn ranges<'a>(tables: impl Iterator<Item = &'a Table>, share: KeyShare) -> Result<Vec<Range>> {
     let mut ranges = Vec::new();
-    for table in tables.filter(|table| table.config.sequences) {
+    for table in tables.filter(|table| table.config.options.sequences) {
         for sequence in sequences_of(table.oid())? {
             let Some(place) = table.relation.position(&sequence.column) else { continue };
             let column = &table.columns()[place];

@@ -50,7 +50,7 @@ pub fn add_view(new: &NewView) -> Result<Vec<Spool>> {
         register::start(config, name, table, &Origin { server: new.source.clone(), schema: None }, None)?;
         config.entities.last_mut().expect("just added").settings = definition.settings;
         let table = config.tables.last_mut().expect("just added");
-        (table.key, table.view, table.sequences) = (key, Some(definition.view), false);
+        (table.options.key, table.view, table.options.sequences) = (key, Some(definition.view), false);
         Ok(names.to_vec())
     })?;
     validate(&catalog, catalog.tables_of(names), Thoroughness::Keys).map_err(|error| {

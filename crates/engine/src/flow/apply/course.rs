@@ -1,6 +1,6 @@
 //! Which way an apply moves the bases, and for which changes beside those that it writes.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use itertools::Itertools;
 
@@ -10,6 +10,7 @@ use crate::base::Force;
 use crate::error::Result;
 use crate::flow::base::moves;
 use crate::flow::base::moves::PlannedMoves;
+use crate::flow::premise::{Inspection, Premise};
 use crate::model::{ChangeSet, Choice, Graph, Node, Pending, Pick};
 use crate::session;
 use crate::session::Spool;
@@ -80,10 +81,10 @@ impl Course {
     }
 }
 
-impl BaseMoves {
-    /// Adds `id, reason, is_firm` of the changes whose base has moved since their compare, unless they are already done.
-    pub fn add_stale(&self, pending: &BTreeMap<usize, Pending>, stale: &Spool) -> Result<()> {
-        let written = moves::stale(&self.astray, &Pending::changes_of(pending), true);
+impl Premise for BaseMoves {
+    /// A change is stale if its row's base has moved since the compare, unless the change is already done.
+    fn add_stale(&self, found: &Inspection, stale: &Spool) -> Result<()> {
+        let written = moves::stale(&self.astray, &Pending::changes_of(found.pending), true);
         let mut all = written.into_iter().chain(moves::stale(&self.astray, &self.settled, false));
         session::joining_spools(|| all.try_for_each(|found| stale.extend(&found)))
     }

@@ -1,6 +1,8 @@
 //! An apply: waits its turn, prepares, writes, reads back and records.
 
+pub mod check;
 mod course;
+mod local_ids;
 pub mod opened;
 pub mod prepare;
 pub mod purpose;
@@ -19,8 +21,7 @@ use crate::flow::base::settle;
 use crate::model::{Pending, Pick, Refusal, Relation};
 use crate::session::{Snapshot, Spool, Value, progress};
 use crate::sql::Sql;
-use crate::store::meanings::Moment;
-use crate::store::{Applied, Recorded, StoredApply, StoredRun, meanings};
+use crate::store::{Applied, Recorded, StoredApply, StoredRun};
 use crate::words::{Keep, OnStale, Phase};
 use crate::{apply, catalog, plan, session, store};
 
@@ -116,16 +117,14 @@ fn write(
     manner: Manner,
     refused: &[Refusal],
 ) -> Result<std::result::Result<Recorded, Vec<Refusal>>> {
-    let Prepared { stored, choice, setbacks, pending, graph, schedule, shipment, base } = prepared;
+    let Prepared { stored, choice, setbacks, pending, graph, schedule, premises, base } = prepared;
     for Refusal { change, error, .. } in refused {
         setbacks.push(&[Value::Int(*change), Value::Text(&error.summary())])?;
     }
-    let keep_attachments = shipment.install()?;
-    let has_ids =
-        manner.keep_undo && pending.values().any(|table| !table.changes.table().id_tables.is_empty());
-    let meanings = has_ids
-        .then(|| Snapshot::pin(|| meanings::find(&opened.catalog, &prepared.changes())))
-        .transpose()?;
+    let changes = prepared.changes();
+    let for_undo =
+        premises.iter().map(|premise| premise.before_writing(&opened.catalog, &changes, manner.keep_undo));
+    let for_undo: Vec<_> = for_undo.collect::<Result<_>>()?;
     let job = apply::WriteJob {
         catalog: &opened.catalog,
         tables: pending,
@@ -176,33 +175,38 @@ fn write(
         side_writes: &side_writes,
     };
     let recorded = store::record_apply(&opened.run, stored, &applied)?;
-    for (index, table) in pending.iter().filter(|(_, table)| manner.keep_undo && !table.changes.is_empty()) {
+    if manner.keep_undo {
+        keep_rows(&opened.run, recorded.apply, prepared, manner, &came_out, &rewritten)?;
+        for_undo.into_iter().try_for_each(|keep| keep(opened.run.id, recorded.apply))?;
+    }
+    if manner.undoes.is_none() {
+        apply::advance_sequences(&changes, &store::source_sequences(opened.run.id)?)?;
+    }
+    apply::call_after_apply(&opened.catalog, pending, recorded.apply)?;
+    Ok(Ok(recorded))
+}
+
+/// Keeps for an undo the rows that the run does not hold. `came_out` has each table's rows as they were read back, and
+/// `rewritten` the `id` of those that a trigger has changed.
+fn keep_rows(
+    run: &StoredRun,
+    apply: i64,
+    Prepared { pending, base, .. }: &Prepared,
+    manner: Manner,
+    came_out: &BTreeMap<usize, Vec<Spool>>,
+    rewritten: &Spool,
+) -> Result<()> {
+    for (index, table) in pending.iter().filter(|(_, table)| !table.changes.is_empty()) {
         let unforeseen = match manner.undoes {
             Some(_) => sql!("SELECT id FROM {rows} s", rows = table.changes.rows()),
             None => sql!("TABLE {edited} UNION TABLE {rewritten}", edited = table.unforeseen, rewritten),
         };
-        store::keep_rows(
-            &opened.run,
-            recorded.apply,
-            &table.changes,
-            &came_out[index],
-            &unforeseen.to_spool()?,
-        )?;
+        store::keep_rows(run, apply, &table.changes, &came_out[index], &unforeseen.to_spool()?)?;
     }
     // An undo finds the tables of its choices among those of the apply.
     let is_unwritten = |index: &usize| pending.get(index).is_none_or(|table| table.changes.is_empty());
-    for (_, changes) in base.settled.iter().filter(|(index, _)| manner.keep_undo && is_unwritten(index)) {
-        store::keep_rows(&opened.run, recorded.apply, changes, &[], &Spool::of_ids([])?)?;
+    for (_, changes) in base.settled.iter().filter(|(index, _)| is_unwritten(index)) {
+        store::keep_rows(run, apply, changes, &[], &Spool::of_ids([])?)?;
     }
-    if let Some(found) = meanings {
-        meanings::save(Moment { run: opened.run.id, apply: Some(recorded.apply) }, &found)?;
-    }
-    if manner.keep_undo {
-        keep_attachments(opened.run.id, recorded.apply)?;
-    }
-    if manner.undoes.is_none() {
-        apply::advance_sequences(&prepared.changes(), &store::source_sequences(opened.run.id)?)?;
-    }
-    apply::call_after_apply(&opened.catalog, pending, recorded.apply)?;
-    Ok(Ok(recorded))
+    Ok(())
 }

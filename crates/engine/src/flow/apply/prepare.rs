@@ -17,19 +17,22 @@
 
 use std::collections::BTreeMap;
 
+use super::check::{CheckResult, Round, causes, count};
 use super::course::{BaseMoves, Course};
+use super::local_ids::IdMeanings;
 use super::opened::OpenRun;
 use super::purpose::Purpose;
 use crate::apply::RowLocks;
 use crate::error::{Code, Error, Result};
 use crate::flow::attachments::Shipment;
 use crate::flow::hooks;
+use crate::flow::premise::{Inspection, Premise};
 use crate::graph::{Checks, Edges};
 use crate::model::{Catalog, Cause, ChangeSet, Choice, Graph, Node, Pending, Pick, Schedule};
 use crate::session::{Snapshot, Spool, Value, progress};
 use crate::sql::Sql;
+use crate::store::StoredGraph;
 use crate::store::meanings::Moment;
-use crate::store::{StoredGraph, meanings};
 use crate::words::{Kind, OnBlocked, OnStale, Op, Phase, Word};
 use crate::{apply, graph, plan, store};
 
@@ -46,18 +49,9 @@ pub struct Prepared {
     /// Of the pending changes.
     pub graph: Graph,
     pub schedule: Schedule,
-    pub shipment: Box<dyn Shipment>,
+    /// What the changes rest on, beside their rows and their base.
+    pub premises: Vec<Box<dyn Premise>>,
     pub base: BaseMoves,
-}
-
-/// What one look at the rows comes to.
-enum CheckResult {
-    /// Some checked rows are not locked, so the look proves nothing. It has the rows that a cascade has added.
-    Unlocked(ChangeSet),
-    /// The `id, reason` of the stale changes, and whether an overwrite would write them all.
-    Stale(Spool, bool),
-    Blocked(Edges, Graph),
-    Ready(BTreeMap<usize, Pending>, Graph, Schedule, Box<BaseMoves>),
 }
 
 impl OpenRun {
@@ -116,6 +110,7 @@ pub fn prepare(
         matches!(pick.on_blocked, OnBlocked::Error | OnBlocked::Cascade) && purpose != Purpose::Plan;
 
     let setbacks = Spool::of("id int8, reason text")?;
+    let ids = IdMeanings(Moment { run: run.id, apply: purpose.undoes() });
     let (mut cascaded, mut relocks) = (ChangeSet::new(), 0);
     loop {
         let choice = plan::choose(&stored.graph, &stored.blocked, &pick);
@@ -133,11 +128,25 @@ pub fn prepare(
             None => {
                 let wanted = rows(&stored, &choice.written)?;
                 let writes = matches!(purpose, Purpose::Apply | Purpose::Undo(_));
-                let locks = writes.then(|| lock(catalog, &wanted, &cascaded, pick.on_stale)).transpose()?;
+                let premises: [&dyn Premise; 2] = [&*shipment, &ids];
+                let locks = writes
+                    .then(|| lock(catalog, &wanted, &cascaded, &premises, pick.on_stale))
+                    .transpose()?;
                 // The snapshot is newer than the locks, so it holds every row that references a locked one.
                 Snapshot::pin(|| {
                     let base = course.moves(opened, (&stored, &choice), &wanted, &pick, purpose)?;
-                    look(opened, &stored, (&wanted, base), &pick, purpose, locks.as_ref(), &*shipment)
+                    let attached = shipment.changes()?;
+                    let round = Round {
+                        catalog,
+                        stored: &stored,
+                        wanted: &wanted,
+                        attached,
+                        premises: &premises,
+                        locks,
+                        pick: &pick,
+                        purpose,
+                    };
+                    round.check(base)
                 })?
             }
         };
@@ -150,7 +159,7 @@ pub fn prepare(
                     pending,
                     graph,
                     schedule,
-                    shipment,
+                    premises: vec![shipment, Box::new(ids)],
                     base: *base,
                 });
             }
@@ -181,151 +190,21 @@ pub fn prepare(
     }
 }
 
-fn lock(catalog: &Catalog, wanted: &ChangeSet, cascaded: &ChangeSet, on_stale: OnStale) -> Result<RowLocks> {
+fn lock(
+    catalog: &Catalog,
+    wanted: &ChangeSet,
+    cascaded: &ChangeSet,
+    premises: &[&dyn Premise],
+    on_stale: OnStale,
+) -> Result<RowLocks> {
     let mut locks = RowLocks::default();
     progress::start(Phase::Lock, None, Some(count(wanted, &[Op::Update, Op::Delete])));
     wanted
         .values()
         .chain(cascaded.values())
         .try_for_each(|changes| locks.take(catalog, changes, on_stale))?;
-    meanings::each_referenced(catalog, wanted, RowLocks::share)?;
+    premises.iter().try_for_each(|premise| premise.lock(catalog, wanted))?;
     Ok(locks)
-}
-
-fn look(
-    OpenRun { run, catalog, .. }: &OpenRun,
-    stored: &StoredGraph,
-    (wanted, base): (&ChangeSet, BaseMoves),
-    pick: &Pick,
-    purpose: Purpose,
-    locks: Option<&RowLocks>,
-    shipment: &dyn Shipment,
-) -> Result<CheckResult> {
-    let (stale, with_attachments) = (Spool::of("id int8, reason text, is_firm int8")?, shipment.changes()?);
-    let (moment, overwrites) =
-        (Moment { run: run.id, apply: purpose.undoes() }, pick.on_stale == OnStale::Overwrite);
-    if !overwrites && meanings::has_lost_a_table(moment)? {
-        let why = Sql::text(
-            "a table that its rows may reference has lost its local_id, so the ids may mean other rows",
-        );
-        for changes in wanted.values() {
-            stale.extend(&sql!("SELECT id, {why}, 0::int8 FROM {rows} s", why, rows = changes.rows()))?;
-        }
-    }
-    let mut pending = BTreeMap::new();
-    progress::start(Phase::Check, None, Some(count(wanted, Op::ALL)));
-    for (&index, changes) in wanted {
-        progress::turn_to(changes.table().oid());
-        let mut table = apply::inspect(
-            changes,
-            locks.map_or(&[], |locks| locks.rows(index)),
-            pick.on_stale,
-            purpose.undoes().is_some(),
-            [&stored.rewritten, &with_attachments],
-            &stale,
-        )?;
-        table.changes = graph::as_they_will_stand(table.changes)?;
-        // An overwrite also writes the values that were not to change.
-        let written = [changes].into_iter().chain(overwrites.then_some(&table.changes));
-        for changes in written.filter(|changes| !changes.table().translated.is_empty()) {
-            let lost = meanings::lost(moment, catalog, changes)?;
-            stale.extend(&sql!(
-                "SELECT * FROM {lost} WHERE is_firm = 1 OR NOT {overwrites}",
-                lost,
-                overwrites
-            ))?;
-        }
-        // An undo needs no such check, since no purge takes an attachment that an undo may need.
-        if overwrites && purpose.undoes().is_none() {
-            shipment.check_overwrites(catalog, &table, &stale)?;
-        }
-        pending.insert(index, table);
-    }
-    base.add_stale(&pending, &stale)?;
-    if !stale.is_empty() {
-        let firm = sql!("SELECT FROM {stale} WHERE is_firm = 1", stale).exists()?;
-        return Ok(CheckResult::Stale(stale, !firm));
-    }
-    let mut cascaded = BTreeMap::new();
-    if pick.on_blocked == OnBlocked::Cascade {
-        cascaded = graph::rows_in_the_way(
-            catalog,
-            &pending,
-            stored.graph.nodes.first().map_or(0, |node| node.id.min(0)),
-        )?;
-    }
-    for table in pending.values().chain(cascaded.values()) {
-        if !locks.map_or(Ok(true), |locks| locks.cover(table))? {
-            return Ok(CheckResult::Unlocked(Pending::changes_of(&cascaded)));
-        }
-    }
-    for (index, deletes) in cascaded {
-        match pending.get_mut(&index) {
-            Some(table) => table.add(&deletes)?,
-            None => drop(pending.insert(index, deletes)),
-        }
-    }
-
-    let changes = Pending::changes_of(&pending);
-    progress::start(Phase::Graph, None, None);
-    let (edges, mut graph) = Edges::with_graph(
-        catalog,
-        &changes,
-        nodes_of(&changes, |id| unit_of(&stored.graph, id))?,
-        Checks::Blocks,
-    )?;
-    let lost = edges.lost_targets()?;
-    if !lost.is_empty() {
-        return Ok(CheckResult::Stale(lost, false));
-    }
-    let schedule = plan::schedule(catalog, &changes, &graph, &vec![true; graph.nodes.len()])?;
-    edges.block(&mut graph, &schedule.stuck)?;
-    if graph.blocks().next().is_some() {
-        return Ok(CheckResult::Blocked(edges, graph));
-    }
-    for (node, cause) in causes(&stored.graph, &graph).into_iter().enumerate() {
-        graph.nodes[node].unit = graph.node(cause).unit;
-    }
-    Ok(CheckResult::Ready(pending, graph, schedule, Box::new(base)))
-}
-
-pub fn count(all: &ChangeSet, ops: &[Op]) -> i64 {
-    all.values().flat_map(|changes| ops.iter().map(|&op| changes.count(op) as i64)).sum()
-}
-
-fn unit_of(graph: &Graph, change: i64) -> i64 {
-    graph.place(change).map_or(0, |place| graph.node(place).unit)
-}
-
-pub fn nodes_of(changes: &ChangeSet, unit_of: impl Fn(i64) -> i64) -> Result<Vec<Node>> {
-    let mut nodes = Vec::new();
-    for (&table, changes) in changes {
-        sql!("SELECT id, op FROM {rows} s", rows = changes.rows()).each(|row| {
-            nodes.push(Node {
-                id: row.id(0),
-                unit: unit_of(row.id(0)),
-                table: table as u32,
-                op: row.word(1)?,
-            });
-            Ok(())
-        })?;
-    }
-    nodes.sort_unstable_by_key(|node| node.id);
-    Ok(nodes)
-}
-
-/// For each change of `fresh`: itself, or for a row that the cascade added, the change that it is in the way of.
-fn causes(stored: &Graph, fresh: &Graph) -> Vec<u32> {
-    let all = || 0..fresh.nodes.len() as u32;
-    if fresh.nodes.first().is_none_or(|node| !node.is_cascaded()) {
-        return all().collect();
-    }
-    let known = all().filter(|&node| stored.place(fresh.node(node).id).is_some());
-    let origins = Graph::origins(Graph::reach(fresh.nodes.len(), fresh.requirements(), known));
-    origins
-        .into_iter()
-        .map(|origin| origin.expect("a row is cascaded only for a change that requires it"))
-        .collect()
 }
 
 /// Copies the blocks that the check has found into the stored graph. The requirements that it has found are copied too,

@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 
+use super::check::nodes_of;
 use super::course::Course;
 use super::opened::OpenRun;
-use super::prepare::{nodes_of, prepare};
+use super::prepare::prepare;
 use super::purpose::Purpose;
 use super::{Manner, finish};
 use crate::apply::after_equal_rows;

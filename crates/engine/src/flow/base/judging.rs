@@ -183,7 +183,8 @@ impl Bases {
             missing: opened.head.missing,
             above: above.as_ref(),
             is_partial: self.is_release,
-            accounts_for_all: table.config.target.is_stamped() || marks.is_some_and(|it| !it.is_empty()),
+            accounts_for_all: table.config.options.target.is_stamped()
+                || marks.is_some_and(|it| !it.is_empty()),
         };
         progress::start(Phase::Base, Some(table.oid()), None);
         let judged = match seen {

@@ -239,7 +239,8 @@ pub fn move_base([entity, table, origin, layout, moves]: [String; 5]) -> Result<
             return Ok(());
         };
         for column in &mut layout.columns {
-            let Some(known) = table.config.columns.iter().find(|known| known.name == column.name) else {
+            let Some(known) = table.config.storage.columns.iter().find(|known| known.name == column.name)
+            else {
                 return Ok(());
             };
             column.id = known.id;

@@ -28,7 +28,8 @@ pub struct OpenBase {
 }
 
 pub fn new_head(table: &Table, layout: &Layout, missing: Missing) -> BaseHead {
-    let filters = digest(&table.lineage().filter_map(|table| table.config.filter.as_ref()).collect_vec());
+    let filters =
+        digest(&table.lineage().filter_map(|table| table.config.options.filter.as_ref()).collect_vec());
     BaseHead {
         layout: layout.clone(),
         missing,

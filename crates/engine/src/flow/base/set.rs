@@ -10,7 +10,8 @@ use super::opened::OpenBase;
 use crate::base::{Digests, Judge};
 use crate::catalog::Depth;
 use crate::error::{Error, Result};
-use crate::flow::compare::search::state::{Bound, Search, Wanted};
+use crate::flow::compare::search::search;
+use crate::flow::compare::search::state::{Bound, Inputs, Wanted};
 use crate::flow::{as_owner, hooks, open};
 use crate::model::{Catalog, Entity, Layout, Missing, Origin, Side, Table, TakenIds};
 use crate::session::{Snapshot, Spool};
@@ -93,7 +94,7 @@ fn compared(table: &Table) -> Vec<usize> {
     let is_compared = |&place: &usize| {
         let column = &table.columns()[place];
         !(column.generated || table.ignores(&column.name) || table.is_insert_only(place))
-            && (config.compared.is_empty() || config.compared.contains(&column.name))
+            && (config.findings.compared.is_empty() || config.findings.compared.contains(&column.name))
     };
     (0..table.columns().len()).filter(is_compared).collect()
 }
@@ -102,7 +103,7 @@ fn compared(table: &Table) -> Vec<usize> {
 pub(super) fn as_here(table: &Rc<Table>, origin: String) -> Result<Amendment> {
     let layout = Layout::of(table, &compared(table));
     let digests = Digests::new(table, &layout).expect("it is the table's own layout");
-    let only = (table.config.target == Target::Condensed).then(Target::is_live);
+    let only = (table.config.options.target == Target::Condensed).then(Target::is_live);
     let judge = Judge {
         digests: &digests,
         side: &Side { only, ..(*Side::destination(table)).clone() },
@@ -151,7 +152,15 @@ fn compare_anew(catalog: &Catalog, entities: Vec<&Entity>, missing: Missing) -> 
     let (bases, log) =
         (Bases::replacing(missing), hooks::write_logs().for_compare(catalog, &[], Method::Auto));
     let wanted = Wanted { asked: entities, keys: Default::default(), bound: Bound::Asked };
-    Snapshot::pin(|| Search::new(catalog, &sources, &*log, &bases, &wanted, Method::Auto)?.run(None))?;
+    let inputs = Inputs {
+        catalog,
+        sources: &sources,
+        log: &*log,
+        bases: &bases,
+        wanted: &wanted,
+        method: Method::Auto,
+    };
+    Snapshot::pin(|| search(inputs, None).map(drop))?;
     crate::flow::ids::save(catalog, &sources, &reservations)?;
     sources.finish()?;
     bases.amendments().iter().try_for_each(save)

@@ -42,7 +42,7 @@ fn check_origin(
     let of_origin = || config.tables.iter().filter(|table| names.contains(&&table.entity));
     let tables = entities.iter().flat_map(|entity| &entity.tables).collect_vec();
     let has_base = |table: &Table| catalog.entity_of(table).local_edits() != LocalEdits::Ignore;
-    if of_origin().all(|table| table.local_id.is_none())
+    if of_origin().all(|table| table.options.local_id.is_none())
         && !tables.iter().any(|table| has_base(table) && serial_id(table).is_some())
     {
         return Ok(());
@@ -57,7 +57,7 @@ fn check_origin(
     Survey::run(config, origin, &surveyed, |survey| {
         let is_id_table = |table: &&TableConfig| {
             let id = survey.tables.get(&table.table_name).and_then(|it| id_of(&it[0]));
-            id.is_some_and(|id| Some(&id.name) == table.local_id.as_ref())
+            id.is_some_and(|id| Some(&id.name) == table.options.local_id.as_ref())
         };
         let id_tables = of_origin().filter(is_id_table).map(|table| table.table_name).unique().collect_vec();
         for table in tables.into_iter().filter(|table| survey.tables.contains_key(&table.oid())) {
@@ -83,8 +83,8 @@ fn check_references(
             table.relation.position(name).is_some_and(|place| table.translated.contains_key(&place));
         !(is_translated
             || table.ignores(name)
-            || table.config.mappings.contains_key(name)
-            || table.config.fill.contains_key(name))
+            || table.config.options.mappings.contains_key(name)
+            || table.config.options.fill.contains_key(name))
     };
     for likely in survey.likely_references(table.oid(), id_tables, is_open)? {
         let declared = config.references.iter().filter(|it| {
@@ -129,7 +129,7 @@ fn check_clashes(survey: &Survey, catalog: &Catalog, table: &Table, problems: &m
 
 /// The ids of a table that is in no entity, such as an author's, are copied as they are.
 fn check_strangers(survey: &Survey, catalog: &Catalog, table: &Table, problems: &mut Problems) -> Result<()> {
-    let is_copied = |name: &String| !table.ignores(name) && !table.config.mappings.contains_key(name);
+    let is_copied = |name: &String| !table.ignores(name) && !table.config.options.mappings.contains_key(name);
     let references =
         catalog.references.iter().filter(|it| it.from.root == table.oid() && it.to.tables.is_empty());
     for Reference { from, to, .. } in references.filter(|it| survey.tables.contains_key(&it.to.root)) {

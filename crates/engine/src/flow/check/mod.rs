@@ -146,7 +146,7 @@ fn check_columns(pair: &TablePair, problems: &mut Problems) {
         .filter(|&it| table.fill(it).is_none())
         .map(|column| pair.treatments.column(column))
     {
-        if column.not_null && !column.has_default && table.config.inserts {
+        if column.not_null && !column.has_default && table.config.options.inserts {
             let problem =
                 format!("column \"{}\" is NOT NULL, has no default and is not written", column.name);
             problems.about(
@@ -174,8 +174,8 @@ fn check_columns(pair: &TablePair, problems: &mut Problems) {
 fn check_table(catalog: &Catalog, table: &Table, problems: &mut Problems) -> Result<()> {
     let missing = sql!(
         "SELECT string_agg(p, ', ') FROM unnest(ARRAY[{insert}, 'UPDATE', {delete}]) p WHERE NOT has_table_privilege({table}::oid, p)",
-        insert = table.config.inserts.then_some("'INSERT'"),
-        delete = table.config.deletes.then_some("'DELETE'"),
+        insert = table.config.options.inserts.then_some("'INSERT'"),
+        delete = table.config.options.deletes.then_some("'DELETE'"),
         table = table.oid()
     );
     if let Some(missing) = missing.first_text()? {

@@ -17,7 +17,7 @@ pub fn require_log<'a>(mut entities: impl Iterator<Item = &'a Entity>, method: M
 
 /// Tables without a version column are compared exactly, but if none has one that is a slip.
 pub fn require_version<'a>(mut tables: impl Iterator<Item = &'a Rc<Table>>, method: Method) -> Result<()> {
-    if method != Method::Version || tables.any(|table| table.config.version_column.is_some()) {
+    if method != Method::Version || tables.any(|table| table.config.options.version_column.is_some()) {
         return Ok(());
     }
     Err(Error::unready("none of the tables has a version column")

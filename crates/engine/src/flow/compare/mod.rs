@@ -5,12 +5,12 @@ pub mod search;
 pub mod verify;
 pub mod weigh;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use methods::{require_log, require_version};
 use search::Failures;
-use search::state::{Bound, Search, Wanted};
+use search::state::{Bound, Differences, Inputs, Wanted};
 use weigh::{Weighed, weigh};
 
 use crate::catalog::Depth;
@@ -134,21 +134,24 @@ impl CompareJob<'_> {
         log.hold()?;
         let found = Snapshot::pin(|| {
             log.open()?;
-            let mut search = Search::new(catalog, &sources, &*log, &bases, &wanted, method)?;
-            search.run(failures)?;
+            let inputs =
+                Inputs { catalog, sources: &sources, log: &*log, bases: &bases, wanted: &wanted, method };
+            let differences = search::search(inputs, failures)?;
             progress::start(Phase::Graph, None, None);
-            let edits = Edits::of(catalog, &search.changes, &search.run_bases(), &search.accounts)?;
+            let edits =
+                Edits::of(catalog, &differences.changes, &differences.run_bases(), &differences.accounts)?;
             let mut units = Units::new()?;
-            let is_asked = |entity: &Entity| search.asked.contains(&entity.place());
+            let asked_places: BTreeSet<_> = asked.iter().map(|entity| entity.place()).collect();
+            let is_asked = |entity: &Entity| asked_places.contains(&entity.place());
             for entity in
                 asked.iter().copied().chain(catalog.entities.iter().filter(|entity| !is_asked(entity)))
             {
                 units.add(
                     entity,
-                    search.pools.get(&entity.place()).map_or(&[], Vec::as_slice),
+                    differences.pools.get(&entity.place()).map_or(&[], Vec::as_slice),
                     (&edits.listed, &edits.outcomes.unwritten),
                     is_asked(entity),
-                    search.keys.get(&entity.place()),
+                    differences.keys.get(&entity.place()),
                 )?;
             }
             units.members = units.members.sorted()?;
@@ -159,11 +162,11 @@ impl CompareJob<'_> {
                 catalog,
                 &edits,
                 &units,
-                [&search.unfounded, &search.left_behind],
+                [&differences.unfounded, &differences.left_behind],
                 &Spool::of_ids([])?,
             )?;
-            let meanings = store::meanings::find(catalog, &search.changes)?;
-            let Search { tables, warnings, next_id, attached, .. } = search;
+            let meanings = store::meanings::find(catalog, &differences.changes)?;
+            let Differences { tables, warnings, next_id, attached, .. } = differences;
             Ok(Findings { tables, warnings, next_id, attached, edits, units, weighed, meanings })
         })?;
         let Findings { tables, warnings, next_id, attached, edits, mut units, weighed, meanings } = found;
@@ -238,7 +241,7 @@ fn note_compared<'a>(read: impl Iterator<Item = &'a Changes>) -> Result<()> {
     for changes in read {
         let (config, compared) =
             (&changes.table().config, changes.table().filled_columns(&changes.treatments));
-        if config.is_compared_inferred || config.compared != compared {
+        if config.findings.is_compared_inferred || config.findings.compared != compared {
             catalog::save_compared(config, &compared)?;
         }
     }

@@ -89,7 +89,8 @@ fn pass<'a>(
             // A row whose attachment differs too must not count twice, and one that is left out not at all.
             let is_count_final = !attachments.may_add_updates(table) && !LeftOut::is_possible(table);
             let limit = if is_count_final { limit } else { i32::MAX };
-            let mut collector = Collector::new(&pair.treatments, 0, limit.into(), table.config.deletes)?;
+            let mut collector =
+                Collector::new(&pair.treatments, 0, limit.into(), table.config.options.deletes)?;
             let of_table = log.of_table(&sources, &pair)?;
             let wish = Wish {
                 method: options.method,

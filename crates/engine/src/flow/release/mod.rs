@@ -24,9 +24,11 @@ fn set_up(table: &Table) -> BTreeMap<String, Vec<String>> {
         ("local_id", names(&|place, _| table.holds_ids(place))),
         (
             "insert_only",
-            names(&|_, name| table.config.insert_only.contains(name) || table.config.stamps.contains(name)),
+            names(&|_, name| {
+                table.config.options.insert_only.contains(name) || table.config.options.stamps.contains(name)
+            }),
         ),
-        ("filter", Vec::from_iter(table.config.filter.clone())),
+        ("filter", Vec::from_iter(table.config.options.filter.clone())),
         ("ignore", names(&|place, name| table.ignores(name) && table.is_in_filter(place))),
     ];
     options.into_iter().map(|(option, values)| (option.to_owned(), values)).collect()

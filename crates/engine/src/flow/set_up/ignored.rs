@@ -59,8 +59,9 @@ pub fn respell(catalog: Catalog, entities: &[String], among: Among, typed: &[Str
         };
         let of_entities = config.entities.iter_mut().filter(|entity| is_meant(&entity.entity));
         let of_tables = config.tables.iter_mut().filter(|table| is_concerned(table));
-        for names in
-            of_entities.map(|entity| &mut entity.ignore).chain(of_tables.map(|table| &mut table.ignore))
+        for names in of_entities
+            .map(|entity| &mut entity.ignore)
+            .chain(of_tables.map(|table| &mut table.options.ignore))
         {
             *names = names.iter().map(|name| spelled.get(name).unwrap_or(name).clone()).unique().collect();
         }

@@ -105,7 +105,7 @@ fn edit(
             let filter = given(typed).map(|typed| sources.read_filter(table, typed)).transpose()?;
             let settings = filter.as_ref().and(settings);
             return Ok(Box::new(|table| {
-                (table.source_filter, table.source_filter_settings) = (filter, settings)
+                (table.options.source_filter, table.options.source_filter_settings) = (filter, settings)
             }));
         }
         MappedPart::Column(typed, mapping) => (typed, mapping),
@@ -117,11 +117,11 @@ fn edit(
     };
     if mapping == ColumnMapping::default() {
         // A mapping outlives its dropped column.
-        let known = table.relation.names().chain(table.config.mappings.keys().map(String::as_str));
+        let known = table.relation.names().chain(table.config.options.mappings.keys().map(String::as_str));
         let name = meant(typed, known).map_err(|miss| table.relation.no_column(typed, &miss))?.to_owned();
         return Ok(Box::new(move |table| {
-            if table.mappings.remove(&name).is_some() {
-                table.compared.retain(|other| *other != name);
+            if table.options.mappings.remove(&name).is_some() {
+                table.findings.compared.retain(|other| *other != name);
             }
         }));
     }
@@ -132,7 +132,7 @@ fn edit(
             Some(("is generated", "Map the columns that it is made of."))
         }
         () if table.scope_value(place).is_some() => Some(("is in the scope", "It gets the scope's value.")),
-        () if table.config.ignore.contains(&name) => {
+        () if table.config.options.ignore.contains(&name) => {
             Some(("is ignored", "Take it out of ignore with syncunit_set_table."))
         }
         () => None,
@@ -145,7 +145,7 @@ fn edit(
         .hint(hint));
     }
     let mapping = sources.read_mapping(table, place, &ColumnMapping { settings, ..mapping })?;
-    Ok(Box::new(|table| drop(table.mappings.insert(name, mapping))))
+    Ok(Box::new(|table| drop(table.options.mappings.insert(name, mapping))))
 }
 
 /// It may be filled later, but the name may also be a slip.

@@ -141,11 +141,9 @@ pub fn set_children(config: &mut Config, name: &str, children: &[Child]) {
         if config.table_mut(name, foreign_key.table).is_none() {
             let owns_rows =
                 owns_rows || config.rivals(&entity, foreign_key.table).all(|rival| !rival.owns_rows());
-            config.tables.push(TableConfig {
-                inserts: owns_rows,
-                deletes: owns_rows,
-                ..TableConfig::new(&entity, foreign_key.table)
-            });
+            let mut table = TableConfig::new(&entity, foreign_key.table);
+            (table.options.inserts, table.options.deletes) = (owns_rows, owns_rows);
+            config.tables.push(table);
         }
         let table = config.table_mut(name, foreign_key.table).expect("just added");
         (table.parent, table.link, table.parent_columns) =

@@ -18,8 +18,8 @@ use crate::session::expression::{ExpressionKind, Over, StoredSettings, normalize
 use crate::sql::Sql;
 use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
 
-/// What is `None` stays as it is.
-pub struct EntityOptions {
+/// The arguments of `syncunit_set_entity`. What is `None` stays as it is.
+pub struct GivenEntityOptions {
     pub origin: Origin,
     pub children: Option<Vec<u32>>,
     pub label: Option<String>,
@@ -29,7 +29,8 @@ pub struct EntityOptions {
     pub after_apply: Option<String>,
 }
 
-pub struct TableOptions {
+/// The arguments of `syncunit_set_table`. What is `None` stays as it is.
+pub struct GivenTableOptions {
     pub key: Option<Vec<String>>,
     pub ignore: Option<Vec<String>>,
     pub insert_only: Option<Vec<String>>,
@@ -46,7 +47,7 @@ pub struct TableOptions {
     pub target: Option<Target>,
 }
 
-impl TableOptions {
+impl GivenTableOptions {
     fn is_empty(&self) -> bool {
         let lists = [&self.key, &self.ignore, &self.insert_only, &self.stamps];
         let texts =
@@ -80,7 +81,7 @@ pub fn label_expression(main: &Relation, label: Option<&str>) -> Result<Option<S
         })
 }
 
-pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
+pub fn set_entity(name: &str, options: &GivenEntityOptions) -> Result<()> {
     let (name, owner) = one_entity(name)?;
     let (name, names) = (name.as_str(), [name.clone()]);
     as_owner(owner, || {
@@ -118,7 +119,7 @@ pub fn set_entity(name: &str, options: &EntityOptions) -> Result<()> {
     })
 }
 
-pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
+pub fn set_table(name: &str, oid: u32, options: &GivenTableOptions) -> Result<()> {
     let (name, owner) = one_entity(name)?;
     let (name, names) = (name.as_str(), [name.clone()]);
     as_owner(owner, || {
@@ -171,7 +172,7 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
     })
 }
 
-impl TableOptions {
+impl GivenTableOptions {
     /// All but the `source_filter`, which takes the source's columns to read. `settings` are the filter's own.
     pub fn apply(
         &self,
@@ -180,17 +181,17 @@ impl TableOptions {
         settings: Option<StoredSettings>,
     ) -> Result<()> {
         for (list, names) in [
-            (&mut table.key, &self.key),
-            (&mut table.insert_only, &self.insert_only),
-            (&mut table.stamps, &self.stamps),
+            (&mut table.options.key, &self.key),
+            (&mut table.options.insert_only, &self.insert_only),
+            (&mut table.options.stamps, &self.stamps),
         ] {
             if let Some(names) = names {
                 *list = relation.spelled(names)?.into_iter().unique().collect();
             }
         }
-        let keys = relation.keys.iter().chain([&table.key, &table.link]).flatten().collect_vec();
+        let keys = relation.keys.iter().chain([&table.options.key, &table.link]).flatten().collect_vec();
         let is_no_stamp = |column: &&Column| {
-            table.stamps.contains(&column.name)
+            table.options.stamps.contains(&column.name)
                 && (column.later_stamp().is_none() || keys.contains(&&column.name))
         };
         if let Some(column) = relation.columns.iter().find(is_no_stamp).filter(|_| self.stamps.is_some()) {
@@ -205,34 +206,35 @@ impl TableOptions {
             let parsed = (!filter.trim().is_empty())
                 .then(|| normalize(Over::Table(relation.oid), filter, ExpressionKind::Filter))
                 .transpose();
-            table.filter = parsed.map_err(|error| {
+            table.options.filter = parsed.map_err(|error| {
                 error
                     .during(format!("invalid filter for table {}", relation.shown))
                     .or_hint("Pass one condition, as it would follow WHERE.")
             })?;
-            table.filter_settings = table.filter.as_ref().and(settings);
+            table.options.filter_settings = table.options.filter.as_ref().and(settings);
         }
-        table.ignore = self.ignore.clone().unwrap_or(table.ignore.clone());
-        for (column, name) in
-            [(&mut table.version_column, &self.version_column), (&mut table.local_id, &self.local_id)]
-        {
+        table.options.ignore = self.ignore.clone().unwrap_or(table.options.ignore.clone());
+        for (column, name) in [
+            (&mut table.options.version_column, &self.version_column),
+            (&mut table.options.local_id, &self.local_id),
+        ] {
             if let Some(name) = name {
                 *column =
                     relation.spelled(Some(name.clone()).filter(|name| !name.is_empty()).as_slice())?.pop();
             }
         }
         if let Some(fill) = &self.fill {
-            table.fill = upkeep::fill(relation, fill)?;
+            table.options.fill = upkeep::fill(relation, fill)?;
         }
         upkeep::check_id_fill(table)?;
-        table.target = self.target.unwrap_or(table.target);
-        table.inserts = self.inserts.unwrap_or(table.inserts);
-        table.deletes = self.deletes.unwrap_or(table.deletes);
-        table.sequences = self.sequences.unwrap_or(table.sequences);
+        table.options.target = self.target.unwrap_or(table.options.target);
+        table.options.inserts = self.inserts.unwrap_or(table.options.inserts);
+        table.options.deletes = self.deletes.unwrap_or(table.options.deletes);
+        table.options.sequences = self.sequences.unwrap_or(table.options.sequences);
         let source_table =
-            self.source_table.clone().or(table.source_table.clone()).filter(|name| !name.is_empty());
-        if source_table != table.source_table {
-            (table.source_table, table.compared) = (source_table, Vec::new());
+            self.source_table.clone().or(table.options.source_table.clone()).filter(|name| !name.is_empty());
+        if source_table != table.options.source_table {
+            (table.options.source_table, table.findings.compared) = (source_table, Vec::new());
         }
         Ok(())
     }

@@ -70,11 +70,11 @@ pub fn add(mut reference: ReferenceConfig) -> Result<()> {
     let (from, to) =
         (catalog::describe_one(reference.from_table)?, catalog::describe_one(reference.to_table)?);
     edit_references(&reference.clone(), |config| {
-        let declared = config.all_of(to.oid).map(|table| &table.key).filter(|key| !key.is_empty());
+        let declared = config.all_of(to.oid).map(|table| &table.options.key).filter(|key| !key.is_empty());
         let keys: Vec<_> = declared.chain(&to.keys).collect();
         let local_id = config
             .all_of(to.oid)
-            .find_map(|table| table.local_id.clone())
+            .find_map(|table| table.options.local_id.clone())
             .filter(|_| reference.from_columns.len() == 1);
         let holds_numbers =
             |name: &String| from.position(name).is_some_and(|it| from.columns[it].ty.category == 'N');

@@ -57,16 +57,19 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
             .filter(is_main)
             .find(|rival| rival.owns_rows())
             .map(|rival| rival.entity.clone());
-        let rivals_key =
-            config.rivals(&entity, main).find(|rival| rival.owns_rows()).map(|rival| rival.key.clone());
+        let rivals_key = config
+            .rivals(&entity, main)
+            .find(|rival| rival.owns_rows())
+            .map(|rival| rival.options.key.clone());
         let owns_rows = new.owns_rows.unwrap_or(owner_of_rows.is_none());
         let table = config.tables.last_mut().expect("just added");
-        (table.inserts, table.deletes, table.ignore) = (owns_rows, owns_rows, new.ignore.clone());
-        table.key = rivals_key.map_or_else(|| sharing::nullable_key(&relation, &entity.scope), Ok)?;
+        (table.options.inserts, table.options.deletes, table.options.ignore) =
+            (owns_rows, owns_rows, new.ignore.clone());
+        table.options.key = rivals_key.map_or_else(|| sharing::nullable_key(&relation, &entity.scope), Ok)?;
         sharing::refuse_rivals(config, &new.name)?;
         config.entities.last_mut().expect("just added").label =
             label_expression(&relation, new.label.as_deref())?;
-        config.tables.last_mut().expect("just added").source_table =
+        config.tables.last_mut().expect("just added").options.source_table =
             new.source_table.clone().filter(|name| !name.is_empty());
         let keys = catalog::foreign_keys(config)?;
         let mut near = [vec![main], catalog::candidates(&keys, main, |_| true)].concat();

@@ -34,7 +34,9 @@ pub fn fill(relation: &Relation, typed: &BTreeMap<String, String>) -> Result<BTr
 
 /// Other rows reference a local id, so it is drawn by the compare, which has no row for it yet.
 pub fn check_id_fill(table: &TableConfig) -> Result<()> {
-    let Some((id, text)) = table.local_id.as_ref().and_then(|id| table.fill.get_key_value(id)) else {
+    let Some((id, text)) =
+        table.options.local_id.as_ref().and_then(|id| table.options.fill.get_key_value(id))
+    else {
         return Ok(());
     };
     normalize(Over::Columns(&[]), text, ExpressionKind::Fill).map(drop).map_err(|error| {
@@ -72,7 +74,7 @@ pub fn function(typed: &str) -> Result<Option<String>> {
 /// A warning of the tables whose new rows get the next free number, which may be the very one that an application's own
 /// counter gives next.
 pub fn guessed_ids<'a>(tables: impl IntoIterator<Item = &'a Table>) -> Option<Error> {
-    let is_guessed = |table: &&Table| table.config.inserts && table.guesses_ids();
+    let is_guessed = |table: &&Table| table.config.options.inserts && table.guesses_ids();
     let names: Vec<_> = tables.into_iter().filter(is_guessed).map(Table::shown).collect();
     (!names.is_empty()).then(|| {
         Error::warning(format!(

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use crate::catalog::Depth;
 use crate::error::{Code, Result};
 use crate::flow::open;
-use crate::model::{Catalog, Origin, Table, TableConfig, TablePair, Treatment};
+use crate::model::{Catalog, Origin, Table, TableConfig, TableFindings, TablePair, Treatment};
 use crate::session::Snapshot;
 use crate::source::{Sources, Use};
 use crate::{catalog, compare, session};
@@ -65,7 +65,7 @@ pub fn validate<'a>(
     trial.finish()?;
     look.finish()?;
     changed.iter().try_for_each(catalog::save_findings)?;
-    changed.iter().filter(|table| !table.owns.is_empty()).try_for_each(ask_rivals)?;
+    changed.iter().filter(|table| !table.findings.owns.is_empty()).try_for_each(ask_rivals)?;
     warnings
         .into_iter()
         .filter(|_| care != Thoroughness::Quiet)
@@ -78,14 +78,15 @@ fn settled(sources: &Sources, pair: &TablePair) -> Result<TableConfig> {
     let table = pair.table();
     let mut owns = pair.treatments.with(&[Treatment::Synced]);
     owns.retain(|&column| !table.config.owns_rows() && !table.is_essential(column));
-    Ok(TableConfig {
+    let findings = TableFindings {
         owns: table.names(&owns).into_iter().map(str::to_owned).collect(),
         compared: table.filled_columns(&pair.treatments),
         mapped_against: table
             .is_mapped()
             .then_some([table.relation.types(), sources.relation(table)?.types()]),
-        ..table.config.clone()
-    })
+        ..table.config.findings.clone()
+    };
+    Ok(TableConfig { findings, ..table.config.clone() })
 }
 
 /// Only their own sources tell whether the other entities of these rows write one of its columns. One that

@@ -35,7 +35,7 @@ pub struct Layout {
 impl Layout {
     /// `compared` are places in the table.
     pub fn of(table: &Table, compared: &[usize]) -> Self {
-        let known = &table.config.columns;
+        let known = &table.config.storage.columns;
         let places = compared.iter().chain(&table.key).copied().unique();
         let places = places.sorted_by_key(|&place| known[place].id).collect_vec();
         let column = |&place: &usize| LayoutColumn {
@@ -64,7 +64,8 @@ impl Layout {
 
     /// The place in the table of each of its columns. `None` if one has gone.
     pub fn places(&self, table: &Table) -> Option<Vec<usize>> {
-        let place = |column: &LayoutColumn| table.config.columns.iter().position(|it| it.id == column.id);
+        let place =
+            |column: &LayoutColumn| table.config.storage.columns.iter().position(|it| it.id == column.id);
         self.columns.iter().map(place).collect()
     }
 

@@ -167,7 +167,7 @@ fn last_drawn(table: &Table) -> Result<Option<i64>> {
         table = table.oid(),
         column = i32::from(id.number)
     );
-    let sequence = sequence.first_int()?.filter(|_| !table.config.fill.contains_key(&id.name));
+    let sequence = sequence.first_int()?.filter(|_| !table.config.options.fill.contains_key(&id.name));
     let state = sequence.map(|oid| session::sequence_state(oid as u32)).transpose()?;
     Ok(state.and_then(|(last, is_called)| is_called.then_some(last)))
 }

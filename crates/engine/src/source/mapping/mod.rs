@@ -46,7 +46,8 @@ impl Mapping {
     /// this is for a set-up, which `claims` them.
     pub fn fill(mut self, claims: bool, dictionary: impl Fn(&str) -> Result<Rc<Dictionary>>) -> Result<Self> {
         let table = self.table.clone();
-        if let Some(name) = table.config.mappings.keys().find(|name| table.relation.position(name).is_none())
+        if let Some(name) =
+            table.config.options.mappings.keys().find(|name| table.relation.position(name).is_none())
         {
             return Err(self.invalid(
                 name,
@@ -57,14 +58,18 @@ impl Mapping {
         for (place, column) in table.columns().iter().enumerate() {
             let is_ours = claims
                 || table.config.owns_rows()
-                || table.config.owns.contains(&column.name)
+                || table.config.findings.owns.contains(&column.name)
                 || table.is_essential(place);
             if is_ours || table.ignores(&column.name) {
-                self.set(place, table.config.mappings.get(&column.name), &dictionary)?;
+                self.set(place, table.config.options.mappings.get(&column.name), &dictionary)?;
             }
         }
-        let filter =
-            table.config.source_filter.as_ref().map(|text| self.parse(text, ExpressionKind::SourceFilter));
+        let filter = table
+            .config
+            .options
+            .source_filter
+            .as_ref()
+            .map(|text| self.parse(text, ExpressionKind::SourceFilter));
         let filter = filter.transpose().map_err(|error| self.invalid_filter(error))?;
         self.filter = filter.map(|filter| filter.under(table.source_filter_settings()));
         self.refuse_untranslated().map(|()| self)
@@ -246,7 +251,7 @@ impl Mapping {
     /// The marks of a condensed source stand for rows that it lacks, unless the table copies them as they are.
     pub fn hides_marks(&self) -> bool {
         self.source.is_condensed()
-            && (self.table.config.target == Target::Condensed || !self.table.relation.is_condensed())
+            && (self.table.config.options.target == Target::Condensed || !self.table.relation.is_condensed())
     }
 }
 

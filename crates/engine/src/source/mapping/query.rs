@@ -206,7 +206,7 @@ impl Mapping {
                 }
                 MappedValue::Id(formula, _) => (id_text(formula), column.with_type(Type::text())),
             };
-            let (sql, described) = match self.table.config.files.contains_key(&column.name) {
+            let (sql, described) = match self.table.config.options.files.contains_key(&column.name) {
                 true => {
                     let theirs = sql!("(({sql})::text COLLATE \"C\")", sql);
                     list.push((theirs.clone(), file_name(place)));

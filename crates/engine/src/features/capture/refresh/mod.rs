@@ -165,7 +165,9 @@ impl<'a> Refresh<'a> {
         let wants_log = matches!(self.method, Method::Auto | Method::Log) && entity.config.capture.is_some();
         let logged = match (assessed, written, watch) {
             (Err(error), ..) | (_, Err(error), _) => Err(error),
-            (Ok(Some(basis)), Ok(written), Some(watch)) if wants_log || table.config.target.is_stamped() => {
+            (Ok(Some(basis)), Ok(written), Some(watch))
+                if wants_log || table.config.options.target.is_stamped() =>
+            {
                 match sources.attempt(entity, || self.logged(sources, pair, watch, &basis, &written))? {
                     Ok((Logged::Gap(why), _)) => Err(gap(why)),
                     Err(error) => {

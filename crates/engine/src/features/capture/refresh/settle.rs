@@ -46,7 +46,7 @@ impl Refresh<'_> {
                 key = key_text(treatments.of_row("s", &table.key)),
                 rows = changes.rows(),
                 times = times.cloned().map_or_else(|| Spool::of("id int8, at int8"), Ok)?,
-                deletes = table.config.deletes
+                deletes = table.config.options.deletes
             );
             session::joining_spools(|| differing.keys.extend(&keys))?;
         }

@@ -171,7 +171,8 @@ impl Routed {
     pub fn compared(&self) -> impl Iterator<Item = &Column> {
         self.columns().filter(|column| {
             let config = &self.table().config;
-            !config.insert_only.contains(&column.name) && !config.stamps.contains(&column.name)
+            !config.options.insert_only.contains(&column.name)
+                && !config.options.stamps.contains(&column.name)
         })
     }
 

@@ -17,14 +17,16 @@ impl Search<'_> {
     ) -> Result<BTreeMap<usize, Spool>> {
         given
             .iter()
-            .map(|(&place, keys)| Ok((place, self.instance_keys(&self.catalog.entities[place], keys)?)))
+            .map(|(&place, keys)| {
+                Ok((place, self.instance_keys(&self.inputs.catalog.entities[place], keys)?))
+            })
             .collect()
     }
 
     /// `given` has the main table's shown key as `u1, u2, ...`, and the result the key by which it is compared.
     fn instance_keys(&mut self, entity: &Entity, given: &Spool) -> Result<Spool> {
-        let (main, sources) = (entity.main(), self.sources);
-        let is_typed = matches!(self.bound, Bound::None);
+        let (main, sources) = (entity.main(), self.inputs.sources);
+        let is_typed = matches!(self.inputs.wanted.bound, Bound::None);
         if !main.is_keyed_by_id() || (main.natural_key.is_empty() && is_typed) {
             return if is_typed { self.require_rows(entity, given) } else { Ok(()) }.map(|()| given.clone());
         }
@@ -55,7 +57,7 @@ impl Search<'_> {
 
     /// An empty result for a mistyped key would read as "in sync".
     fn require_rows(&mut self, entity: &Entity, given: &Spool) -> Result<()> {
-        let (main, sources) = (entity.main(), self.sources);
+        let (main, sources) = (entity.main(), self.inputs.sources);
         let (here, key) = (Side::destination(main), |alias| numbered(alias, "u", main.key.len()));
         // A key with a NULL may stand for the child rows that have no parent.
         let lacking = |rows: &Sql, keys: &Spool| {

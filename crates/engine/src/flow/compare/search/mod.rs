@@ -7,7 +7,7 @@ mod table;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use state::{Bound, Search, Wanted};
+use state::{Bound, Differences, Inputs, Search};
 use table::ComparedTable;
 
 use crate::base::Accounts;
@@ -26,48 +26,32 @@ use crate::{base, compare, graph, session};
 
 pub type Failures = BTreeMap<String, Error>;
 
+/// It runs in a pinned snapshot. With `failures`, an entity with a scope that cannot be read is noted there, and the others go on.
+pub fn search<'a>(inputs: Inputs<'a>, failures: Option<&mut Failures>) -> Result<Differences<'a>> {
+    let mut search = Search::new(inputs)?;
+    search.run(failures)?;
+    search.finish()
+}
+
 impl<'a> Search<'a> {
-    pub fn new(
-        catalog: &'a Catalog,
-        sources: &'a Sources,
-        log: &'a dyn WriteLog,
-        bases: &'a Bases,
-        wanted: &'a Wanted,
-        method: Method,
-    ) -> Result<Self> {
+    fn new(inputs @ Inputs { catalog, wanted, .. }: Inputs<'a>) -> Result<Self> {
         let instances: BTreeMap<_, _> =
             wanted.asked.iter().map(|entity| (entity.place(), Instances::all(entity.main()))).collect();
         let asked: BTreeSet<_> = instances.keys().copied().collect();
-        let (pairs, pools, changes, tables, warnings) = Default::default();
-        let (due, unfounded) = (asked.clone(), Spool::of("id int8, reason text")?);
         let mut search = Self {
-            catalog,
-            sources,
-            log,
-            bases,
-            accounts: BTreeMap::new(),
+            inputs,
+            due: asked.clone(),
+            asked,
+            instances,
+            pairs: BTreeMap::new(),
             left_out: Spool::of_ids([])?,
             times: Spool::of("id int8, at int8")?,
-            attached: Spool::of(ATTACHED)?,
-            method,
-            asked,
-            keys: BTreeMap::new(),
-            bound: &wanted.bound,
-            instances,
-            due,
-            pairs,
-            pools,
-            changes,
-            left_behind: unfounded.empty_copy(),
-            unfounded,
-            tables,
-            warnings,
-            next_id: 0,
+            found: Differences::none()?,
         };
-        search.keys = search.all_instance_keys(&wanted.keys)?;
+        search.found.keys = search.all_instance_keys(&wanted.keys)?;
         let known = match &wanted.bound {
             Bound::Instances(known) => search.all_instance_keys(known)?,
-            _ => search.keys.clone(),
+            _ => search.found.keys.clone(),
         };
         for (entity, keys) in known {
             let mut some = Instances::none(catalog.entities[entity].main())?;
@@ -78,8 +62,8 @@ impl<'a> Search<'a> {
         Ok(search)
     }
 
-    pub fn run(&mut self, mut failures: Option<&mut Failures>) -> Result<()> {
-        let (catalog, sources) = (self.catalog, self.sources);
+    fn run(&mut self, mut failures: Option<&mut Failures>) -> Result<()> {
+        let (catalog, sources) = (self.inputs.catalog, self.inputs.sources);
         sources.expect(self.due.iter().copied());
         while !self.due.is_empty() {
             let mut fresh = ChangeSet::new();
@@ -87,7 +71,7 @@ impl<'a> Search<'a> {
 
             for entity in due.into_iter().map(|entity| &catalog.entities[entity]) {
                 let (first_id, can_fail) =
-                    (self.next_id, self.asked.contains(&entity.place()) && entity.main().is_scoped());
+                    (self.found.next_id, self.asked.contains(&entity.place()) && entity.main().is_scoped());
                 let mut compare = || sources.explained(entity, || self.compare(entity));
                 match failures.as_mut().filter(|_| can_fail) {
                     Some(failures) => match session::subtransaction(compare)? {
@@ -107,40 +91,47 @@ impl<'a> Search<'a> {
                 *changes = graph::as_they_will_stand(changes.clone())?;
             }
             for inquiry in graph::inquiries(catalog, &fresh, |table| {
-                matches!(self.bound, Bound::None) && !self.is_whole(table.entity)
+                matches!(self.inputs.wanted.bound, Bound::None) && !self.is_whole(table.entity)
             })? {
                 self.follow(inquiry)?;
             }
-            self.changes.extend(fresh);
-        }
-        self.pairs.clear();
-        // They have stayed until now, since an inquiry may find that one has moved, and the log must keep their keys.
-        for changes in self.changes.values_mut() {
-            *changes = compare::without(changes, &self.left_out)?;
-        }
-        for changes in self.changes.values_mut().filter(|changes| !changes.table().config.deletes) {
-            changes.old = sql!("SELECT * FROM {old} WHERE op <> 'delete'", old = changes.old).to_spool()?;
-        }
-        self.complete_accounts()?;
-        for (index, changes) in
-            self.changes.iter_mut().filter(|(_, changes)| changes.table().config.target.is_stamped())
-        {
-            *changes = compare::stamped(changes, &self.times)?;
-            self.tables
-                .entry(*index)
-                .and_modify(|run| (run.treatments, run.counts) = (changes.treatments.clone(), None));
+            self.found.changes.extend(fresh);
         }
         Ok(())
     }
 
-    pub fn run_bases(&self) -> BTreeMap<usize, RunBase> {
-        self.tables.iter().filter_map(|(&index, run)| Some((index, run.base.clone()?))).collect()
+    fn finish(mut self) -> Result<Differences<'a>> {
+        self.pairs.clear();
+        // The changes that are left out have stayed until now, since an inquiry may find that such a row has moved, and
+        // the log must keep their keys.
+        for changes in self.found.changes.values_mut() {
+            *changes = compare::without(changes, &self.left_out)?;
+        }
+        for changes in
+            self.found.changes.values_mut().filter(|changes| !changes.table().config.options.deletes)
+        {
+            changes.old = sql!("SELECT * FROM {old} WHERE op <> 'delete'", old = changes.old).to_spool()?;
+        }
+        self.complete_accounts()?;
+        for (index, changes) in self
+            .found
+            .changes
+            .iter_mut()
+            .filter(|(_, changes)| changes.table().config.options.target.is_stamped())
+        {
+            *changes = compare::stamped(changes, &self.times)?;
+            self.found
+                .tables
+                .entry(*index)
+                .and_modify(|run| (run.treatments, run.counts) = (changes.treatments.clone(), None));
+        }
+        Ok(self.found)
     }
 
     /// Drops the accounts of the changes that were left out, and joins the conflicts of each instance.
     fn complete_accounts(&mut self) -> Result<()> {
-        for (index, Accounts(rows)) in &mut self.accounts {
-            let changes = &self.changes[index];
+        for (index, Accounts(rows)) in &mut self.found.accounts {
+            let changes = &self.found.changes[index];
             if rows.len() > changes.new.len() + changes.count(Op::Delete) {
                 let left = sql!(
                     "SELECT a.* FROM {all} a JOIN {changes} s USING (id)",
@@ -150,11 +141,12 @@ impl<'a> Search<'a> {
                 *rows = left.join_spools()?.sorted()?;
             }
         }
-        let bases = self.run_bases();
+        let bases = self.found.run_bases();
         let mut entities =
-            self.catalog.entities.iter().filter(|entity| bases.contains_key(&entity.main().index));
-        entities
-            .try_for_each(|entity| base::spread_conflicts(entity, &self.changes, &bases, &mut self.accounts))
+            self.inputs.catalog.entities.iter().filter(|entity| bases.contains_key(&entity.main().index));
+        entities.try_for_each(|entity| {
+            base::spread_conflicts(entity, &self.found.changes, &bases, &mut self.found.accounts)
+        })
     }
 
     fn is_whole(&self, entity: usize) -> bool {
@@ -163,12 +155,12 @@ impl<'a> Search<'a> {
 
     /// Whether it is compared once, and every change is part of the run.
     fn is_all_kept(&self, entity: &Entity) -> bool {
-        self.asked.contains(&entity.place()) && self.keys.is_empty()
+        self.asked.contains(&entity.place()) && self.found.keys.is_empty()
     }
 
     fn resolve_pairs(&mut self, entity: &Entity) -> Result<()> {
         if !self.pairs.contains_key(&entity.place()) {
-            self.pairs.insert(entity.place(), self.sources.pairs(entity)?);
+            self.pairs.insert(entity.place(), self.inputs.sources.pairs(entity)?);
         }
         Ok(())
     }
@@ -181,7 +173,7 @@ impl<'a> Search<'a> {
         let instances = self.instances.get_mut(&entity.place()).expect("what is due has instances");
         instances.start_round(pairs);
         let selection = instances.selection()?;
-        if matches!((&selection, self.bound), (Selection::All, Bound::Instances(_))) {
+        if matches!((&selection, &self.inputs.wanted.bound), (Selection::All, Bound::Instances(_))) {
             return Err(Error::unsupported(format!("the instances of entity \"{}\" cannot be picked by their keys", entity.name()),
             )
             .detail(format!(
@@ -201,15 +193,14 @@ impl<'a> Search<'a> {
     ) -> Result<()> {
         let mut first = entity;
         if self.is_all_kept(entity) && entity.is_like(entity) {
-            let has_its_treatments =
-                |other: &&Entity| {
-                    other.tables.iter().zip(&outcomes).all(|(table, ours)| {
-                        self.tables[&table.index].treatments.of == ours.run.treatments.of
-                    })
-                };
-            let mut firsts = self.pools.keys().map(|&other| &self.catalog.entities[other]);
+            let has_its_treatments = |other: &&Entity| {
+                other.tables.iter().zip(&outcomes).all(|(table, ours)| {
+                    self.found.tables[&table.index].treatments.of == ours.run.treatments.of
+                })
+            };
+            let mut firsts = self.found.pools.keys().map(|&other| &self.inputs.catalog.entities[other]);
             first = firsts.find(|other| other.is_like(entity) && has_its_treatments(other)).unwrap_or(entity);
-            let others = self.pools.entry(first.place()).or_default();
+            let others = self.found.pools.entry(first.place()).or_default();
             others.extend((first.place() != entity.place()).then_some((first_id, entity.name())));
         }
         for (ComparedTable { changes, unfounded, attached, times, accounts, run, warnings }, pool) in
@@ -220,19 +211,19 @@ impl<'a> Search<'a> {
                 Some(pool) => pool.append(&changes)?,
                 None => drop(fresh.insert(index, changes)),
             }
-            self.unfounded.append(&unfounded)?;
-            self.attached.append(&attached)?;
-            self.accounts.extend(accounts.map(|accounts| (index, accounts)));
+            self.found.unfounded.append(&unfounded)?;
+            self.found.attached.append(&attached)?;
+            self.found.accounts.extend(accounts.map(|accounts| (index, accounts)));
             times.map_or(Ok(()), |times| self.times.append(&times))?;
-            self.tables.insert(index, TableRun { pool: pool.index, ..run });
-            self.warnings.insert(index, warnings);
+            self.found.tables.insert(index, TableRun { pool: pool.index, ..run });
+            self.found.warnings.insert(index, warnings);
         }
         Ok(())
     }
 
     fn follow(&mut self, inquiry: Inquiry) -> Result<()> {
         let (Inquiry::Destination { table, .. } | Inquiry::Source { table, .. }) = &inquiry;
-        let (entity, sources) = (self.catalog.entity_of(table), self.sources);
+        let (entity, sources) = (self.inputs.catalog.entity_of(table), self.inputs.sources);
         let mut instances =
             self.instances.remove(&entity.place()).map_or_else(|| Instances::none(entity.main()), Ok)?;
         let grew = match &inquiry {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::Value;
 
-use super::{EntityFile, File, ReferenceFile, TableFile, VERSION};
+use super::{EntityFile, File, ReferenceFile, TableFile, VERSION, tables_in};
 use crate::catalog;
 use crate::error::Result;
 use crate::flow::{as_owner, open};
@@ -19,7 +19,8 @@ pub fn export(entity: Option<&str>) -> Result<Value> {
     }
     file.references.sort();
     file.references.dedup();
-    let mut json = serde_json::json!(file);
+    let (mut json, defaults) = (serde_json::json!(file), serde_json::json!(TableFile::default()));
+    tables_in(&mut json).for_each(|(_, table)| table.retain(|field, value| defaults[field] != *value));
     tidy(&mut json["entities"]);
     Ok(json)
 }
@@ -46,7 +47,8 @@ impl File {
             let mut tables = Vec::new();
             for table in config.tables.iter().filter(|table| table.entity == *name) {
                 oids.insert(table.table_name);
-                for name in table.mappings.values().filter_map(|mapping| mapping.dictionary.as_ref()) {
+                for name in table.options.mappings.values().filter_map(|mapping| mapping.dictionary.as_ref())
+                {
                     if !self.dictionaries.contains_key(name) {
                         self.dictionaries.insert(name.clone(), catalog::entries(name)?);
                     }
@@ -69,8 +71,8 @@ impl File {
                 after_apply,
                 ..
             } = entity.clone();
-            ignore.retain(|name| tables.iter().all(|table| table.1.ignore.contains(name)));
-            tables.iter_mut().for_each(|table| table.1.ignore.retain(|name| !ignore.contains(name)));
+            ignore.retain(|name| tables.iter().all(|table| table.1.options.ignore.contains(name)));
+            tables.iter_mut().for_each(|table| table.1.options.ignore.retain(|name| !ignore.contains(name)));
             let warnings = (warnings != Warnings::Report).then(|| warnings.word().to_owned());
             let tables = tables.into_iter().map(|table| table.1).collect();
             self.entities.push(EntityFile {
@@ -118,52 +120,14 @@ impl File {
 
 impl TableFile {
     fn of(table: &TableConfig) -> Result<Self> {
-        let off = |on: bool| (!on).then_some(false);
-        let TableConfig {
-            source_table,
-            key,
-            local_id,
-            translated,
-            ignore,
-            insert_only,
-            stamps,
-            fill,
-            filter,
-            filter_settings,
-            source_filter,
-            source_filter_settings,
-            version_column,
-            mappings,
-            ..
-        } = table.clone();
+        let view = table.view.as_ref();
         Ok(Self {
             table_name: table_name(table.table_name)?,
-            source_table,
-            key,
-            local_id,
-            translated,
-            ignore,
-            insert_only,
-            stamps,
-            fill,
-            filter,
-            filter_settings,
-            source_filter,
-            source_filter_settings,
-            inserts: off(table.inserts),
-            deletes: off(table.deletes),
-            sequences: off(table.sequences),
-            version_column,
-            target: (table.target != Target::Copy).then(|| table.target.word().to_owned()),
-            query: table.view.as_ref().map(|view| view.query.trim_end().to_owned()),
-            search_path: table.view.iter().flat_map(|view| view.path.clone()).collect(),
-            append: table.view.as_ref().and_then(|view| view.append.then_some(true)),
-            mappings,
-            files: table
-                .files
-                .iter()
-                .map(|(name, option)| (name.clone(), option.word().to_owned()))
-                .collect(),
+            options: table.options.clone(),
+            translated: table.findings.translated.clone(),
+            query: view.map(|view| view.query.trim_end().to_owned()),
+            search_path: view.map(|view| view.path.clone()).unwrap_or_default(),
+            append: view.is_some_and(|view| view.append),
         })
     }
 }

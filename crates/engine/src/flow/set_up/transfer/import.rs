@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use serde_json::Value;
+use serde_json::{Map, Value};
 
-use super::{EntityFile, File, ReferenceFile, TableFile, VERSION};
+use super::{EntityFile, File, ReferenceFile, TableFile, VERSION, tables_in};
 use crate::error::{Code, Error, Result};
 use crate::flow::hooks::SetUpChange;
 use crate::flow::queries::NewView;
@@ -13,11 +13,11 @@ use crate::flow::result::rows_of;
 use crate::flow::set_up::ignored::Among;
 use crate::flow::set_up::mapping::{MappedPart, NewMapping};
 use crate::flow::set_up::members::{listed_children, set_children};
-use crate::flow::set_up::options::{TableOptions, label_expression};
+use crate::flow::set_up::options::{GivenTableOptions, label_expression};
 use crate::flow::set_up::validate::{Thoroughness, validate};
 use crate::flow::set_up::{ignored, mapping, references, register, sharing, targets, upkeep};
 use crate::flow::{as_owner, hooks, open};
-use crate::model::{Config, Origin, ReferenceConfig};
+use crate::model::{Config, Origin, ReferenceConfig, TableOptions};
 use crate::session::Spool;
 use crate::session::expression::StoredSettings;
 use crate::sql::Sql;
@@ -39,6 +39,21 @@ fn drop_why(json: &mut Value) {
     }
 }
 
+/// Names the table's field that is unknown or has a wrong value, which serde cannot do for flattened fields. A field that
+/// is null counts as left out.
+fn check_table(path: &str, table: &mut Map<String, Value>) -> Result<()> {
+    let known = serde_json::json!(TableFile::default());
+    if let Some(field) = table.keys().find(|field| known.get(field).is_none()) {
+        let known =
+            known.as_object().into_iter().flat_map(Map::keys).map(|name| format!("`{name}`")).join(", ");
+        return Err(invalid(format!("{path}.{field}: unknown field `{field}`, expected one of {known}")));
+    }
+    table.retain(|_, value| !value.is_null());
+    serde_path_to_error::deserialize::<_, TableOptions>(&*table)
+        .map(drop)
+        .map_err(|error| invalid(format!("{path}.{error}")))
+}
+
 impl File {
     fn parse(json: &str) -> Result<Self> {
         let mut json: Value = serde_json::from_str(json).map_err(|error| invalid(error.to_string()))?;
@@ -54,6 +69,7 @@ impl File {
             }
             None => return Err(invalid("It is not an object with a \"version\".".to_owned())),
         }
+        tables_in(&mut json).try_for_each(|(path, table)| check_table(&path, table))?;
         let file: Self =
             serde_path_to_error::deserialize(json).map_err(|error| invalid(error.to_string()))?;
         if let Some(name) = file.entities.iter().map(|entity| &entity.entity).duplicates().next() {
@@ -70,7 +86,7 @@ impl File {
             entity.all_settings().try_for_each(StoredSettings::check).map_err(|error| {
                 error.during(format!("could not import the settings of entity \"{}\"", entity.entity))
             })?;
-            let mut columns = entity.tables.iter().flat_map(|table| &table.mappings);
+            let mut columns = entity.tables.iter().flat_map(|table| &table.options.mappings);
             if let Some((name, _)) = columns.find(|(_, mapping)| {
                 mapping.expression.iter().chain(&mapping.dictionary).all(|text| text.trim().is_empty())
             }) {
@@ -86,25 +102,24 @@ impl File {
 
 impl TableFile {
     /// What the file leaves out is reset.
-    fn options(&self, entity: &EntityFile) -> Result<TableOptions> {
-        let text = |text: &Option<String>| Some(text.clone().unwrap_or_default());
-        let on = |on: Option<bool>| Some(on.unwrap_or(true));
-        Ok(TableOptions {
-            target: Some(Target::parse(self.target.as_deref())?),
-            key: Some(self.key.clone()),
-            ignore: Some(entity.ignore.iter().chain(&self.ignore).unique().cloned().collect()),
-            insert_only: Some(self.insert_only.clone()),
-            stamps: Some(self.stamps.clone()),
-            fill: Some(self.fill.clone()),
-            filter: text(&self.filter),
-            inserts: on(self.inserts),
-            deletes: on(self.deletes),
-            sequences: on(self.sequences),
-            version_column: text(&self.version_column),
-            source_table: text(&self.source_table),
-            local_id: text(&self.local_id),
+    fn given(&self, entity: &EntityFile) -> GivenTableOptions {
+        let (options, text) = (self.options.clone(), |text: Option<String>| Some(text.unwrap_or_default()));
+        GivenTableOptions {
+            target: Some(options.target),
+            key: Some(options.key),
+            ignore: Some(entity.ignore.iter().cloned().chain(options.ignore).unique().collect()),
+            insert_only: Some(options.insert_only),
+            stamps: Some(options.stamps),
+            fill: Some(options.fill),
+            filter: text(options.filter),
+            inserts: Some(options.inserts),
+            deletes: Some(options.deletes),
+            sequences: Some(options.sequences),
+            version_column: text(options.version_column),
+            source_table: text(options.source_table),
+            local_id: text(options.local_id),
             source_filter: None,
-        })
+        }
     }
 }
 
@@ -199,14 +214,17 @@ fn import_entities(
     references.into_iter().try_for_each(references::add)?;
     let mut wanted = Vec::new();
     for (EntityFile { entity, tables, ignore, settings, .. }, oids) in entities {
-        let typed = ignore.iter().chain(tables.iter().flat_map(|table| &table.ignore)).cloned().collect_vec();
+        let typed =
+            ignore.iter().chain(tables.iter().flat_map(|table| &table.options.ignore)).cloned().collect_vec();
         catalog = ignored::respell(catalog, &names, Among::Entity(entity), &typed)?;
         for (file, &table) in tables.iter().zip(oids) {
-            let columns = file.mappings.iter().map(|(name, it)| (MappedPart::Column(name, it), &it.settings));
+            let columns =
+                file.options.mappings.iter().map(|(name, it)| (MappedPart::Column(name, it), &it.settings));
             let filter = file
+                .options
                 .source_filter
                 .as_deref()
-                .map(|it| (MappedPart::Filter(it), &file.source_filter_settings));
+                .map(|it| (MappedPart::Filter(it), &file.options.source_filter_settings));
             wanted.extend(columns.chain(filter).map(|(part, own)| NewMapping {
                 entity,
                 table,
@@ -223,8 +241,8 @@ fn import_entities(
 impl EntityFile {
     fn all_settings(&self) -> impl Iterator<Item = &StoredSettings> {
         let of_tables = self.tables.iter().flat_map(|table| {
-            let of_mappings = table.mappings.values().map(|mapping| &mapping.settings);
-            of_mappings.chain([&table.filter_settings, &table.source_filter_settings])
+            let of_mappings = table.options.mappings.values().map(|mapping| &mapping.settings);
+            of_mappings.chain([&table.options.filter_settings, &table.options.source_filter_settings])
         });
         of_tables.chain([&self.label_settings]).flatten().chain([&self.settings])
     }
@@ -246,14 +264,13 @@ impl EntityFile {
         let tables = self.oids()?;
         as_owner(owner.unwrap_or_else(session::current_role), || {
             let mut tables = self.tables.iter().zip(tables);
-            tables
-                .try_for_each(|(file, table)| targets::reshape(table, Target::parse(file.target.as_deref())?))
+            tables.try_for_each(|(file, table)| targets::reshape(table, file.options.target))
         })
     }
 
     /// A view comes with its table.
     fn add_view(&self) -> Result<()> {
-        let TableFile { table_name: table, query: Some(query), key, append, search_path, .. } =
+        let TableFile { table_name: table, query: Some(query), options, append, search_path, .. } =
             &self.tables[0]
         else {
             return Ok(());
@@ -264,8 +281,8 @@ impl EntityFile {
             entity: self.entity.clone(),
             query: query.clone(),
             source,
-            key: key.clone(),
-            append: append.unwrap_or(false),
+            key: options.key.clone(),
+            append: *append,
             table: Some(table.clone()),
             search_path: search_path.clone(),
             settings: self.settings.clone(),
@@ -319,28 +336,26 @@ impl EntityFile {
         for (place, (file, &oid)) in self.tables.iter().zip(tables).enumerate() {
             let table =
                 config.table_mut(name, oid).expect("the main table is there, and has taken the others");
-            let mut options = file.options(self)?;
+            let mut options = file.given(self);
             options.key.take_if(|key| key.is_empty() && file.query.is_some());
             let relation = catalog::describe_one(oid)?;
-            let settings = file.filter_settings.as_ref().unwrap_or(&self.settings);
-            settings.as_callers(|| options.apply(table, &relation, file.filter_settings.clone()))?;
+            let settings = file.options.filter_settings.as_ref().unwrap_or(&self.settings);
+            settings.as_callers(|| options.apply(table, &relation, file.options.filter_settings.clone()))?;
             if table.view.as_ref().map(|view| (view.query.trim_end(), view.append))
-                != file.query.as_ref().map(|query| (query.trim_end(), file.append.unwrap_or(false)))
+                != file.query.as_ref().map(|query| (query.trim_end(), file.append))
                 && !is_new
             {
                 return Err(Error::new(Code::DuplicateObject, "It exists with another query.")
                     .hint("Remove it with syncunit_remove_entity, and drop its table first."));
             }
-            table.compared.retain(|name| !table.mappings.contains_key(name));
-            (table.mappings, table.source_filter, table.source_filter_settings) = Default::default();
-            let linked_column = |(name, option): (&String, &String)| {
-                Ok((
-                    relation.spelled(std::slice::from_ref(name))?.remove(0),
-                    OnCollision::parse(Some(option))?,
-                ))
+            table.findings.compared.retain(|name| !table.options.mappings.contains_key(name));
+            (table.options.mappings, table.options.source_filter, table.options.source_filter_settings) =
+                Default::default();
+            let linked_column = |(name, option): (&String, &OnCollision)| {
+                Ok((relation.spelled(std::slice::from_ref(name))?.remove(0), *option))
             };
-            table.files = file.files.iter().map(linked_column).collect::<Result<_>>()?;
-            table.translated = relation.spelled(&file.translated)?;
+            table.options.files = file.options.files.iter().map(linked_column).collect::<Result<_>>()?;
+            table.findings.translated = relation.spelled(&file.translated)?;
             // Whether the main table owns its rows decides whether the others are taken or shared.
             if place == 0 {
                 let children = listed_children(config, keys, name, tables)?;

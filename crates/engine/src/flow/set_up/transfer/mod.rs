@@ -8,8 +8,9 @@ use std::collections::BTreeMap;
 pub use export::export;
 pub use import::import;
 use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
 
-use crate::model::{ColumnMapping, EntityScope, Entries, FileMapping};
+use crate::model::{EntityScope, Entries, FileMapping, TableOptions};
 use crate::session::expression::StoredSettings;
 
 pub const VERSION: u64 = 1;
@@ -45,35 +46,31 @@ struct EntityFile {
     tables: Vec<TableFile>,
 }
 
+/// `flatten` rules out `deny_unknown_fields`, so the import looks for unknown fields itself.
 #[derive(Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "an object")]
+#[serde(default, expecting = "an object")]
 struct TableFile {
     table_name: String,
-    source_table: Option<String>,
-    key: Vec<String>,
-    local_id: Option<String>,
+    /// Their `ignore` has only the columns that the entity's lacks.
+    #[serde(flatten)]
+    options: TableOptions,
     translated: Vec<String>,
-    /// Beyond the entity's.
-    ignore: Vec<String>,
-    insert_only: Vec<String>,
-    stamps: Vec<String>,
-    fill: BTreeMap<String, String>,
-    filter: Option<String>,
-    filter_settings: Option<StoredSettings>,
-    source_filter: Option<String>,
-    source_filter_settings: Option<StoredSettings>,
-    inserts: Option<bool>,
-    deletes: Option<bool>,
-    sequences: Option<bool>,
-    version_column: Option<String>,
-    target: Option<String>,
-    /// Of a view.
+    /// The query of a view.
     query: Option<String>,
     search_path: Vec<String>,
-    append: Option<bool>,
-    mappings: BTreeMap<String, ColumnMapping>,
-    /// Each linked column, with its `on_collision`.
-    files: BTreeMap<String, String>,
+    append: bool,
+}
+
+/// The tables of all entities, each with the path that names it in an error.
+fn tables_in(file: &mut Value) -> impl Iterator<Item = (String, &mut Map<String, Value>)> {
+    fn items<'a>(json: &'a mut Value, list: &str) -> impl Iterator<Item = (usize, &'a mut Value)> + use<'a> {
+        json.get_mut(list).and_then(Value::as_array_mut).into_iter().flatten().enumerate()
+    }
+    items(file, "entities").flat_map(|(i, entity)| {
+        items(entity, "tables").filter_map(move |(j, table)| {
+            Some((format!("entities[{i}].tables[{j}]"), table.as_object_mut()?))
+        })
+    })
 }
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
