@@ -52,7 +52,7 @@ mod tests {
 
     #[pg_test]
     fn a_spool_on_disk_outlives_a_failed_subtransaction() {
-        let spool = Spool::of("id int8, text text").unwrap();
+        let spool = Spool::of(engine::columns!(id: INT8, text: TEXT)).unwrap();
         let failed = session::subtransaction(|| {
             (0..50_000)
                 .try_for_each(|id| spool.push(&[Value::Int(id), Value::Text("a value that takes room")]))?;

@@ -3,6 +3,7 @@
 use engine::catalog;
 use engine::error::Result;
 use engine::model::Origin;
+use engine::seam::TableOid;
 use engine::session::Spool;
 use engine::words::Word;
 
@@ -37,7 +38,7 @@ pub fn entity(call: &Call) -> Result<String> {
     call.required("entity", Call::text)
 }
 
-pub fn table(call: &Call) -> Result<u32> {
+pub fn table(call: &Call) -> Result<TableOid> {
     call.required("table_name", Call::table)
 }
 

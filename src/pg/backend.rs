@@ -5,7 +5,7 @@ use std::ffi::{CStr, CString};
 use std::rc::Rc;
 
 use engine::error::{Error, Result};
-use engine::seam::*;
+use engine::seam::{RoleOid, TableOid, TypeOid, *};
 use engine::sql::Sql;
 
 use super::codec::{DatumCodec, DatumConverter};
@@ -77,7 +77,7 @@ impl Statements for Backend {
         Ok(TupleStore::with_columns(columns)?)
     }
 
-    fn insert(&self, query: &Sql, table: u32) -> Result<()> {
+    fn insert(&self, query: &Sql, table: TableOid) -> Result<()> {
         bulk::insert(query, table)
     }
 
@@ -85,11 +85,11 @@ impl Statements for Backend {
         columns::add_columns(schema, table, columns)
     }
 
-    fn drop_with_extension(&self, table: u32) {
+    fn drop_with_extension(&self, table: TableOid) {
         extension::drop_with_extension(table)
     }
 
-    fn note_hidden_type(&self, ty: u32) {
+    fn note_hidden_type(&self, ty: TypeOid) {
         query::hidden_types::note_hidden_type(ty)
     }
 }
@@ -117,19 +117,19 @@ impl Scopes for Backend {
         guard::subtransaction(work)
     }
 
-    fn lock(&self, table: u32, lock: Lock) -> Result<()> {
+    fn lock(&self, table: TableOid, lock: Lock) -> Result<()> {
         lock::table(table, lock)
     }
 
-    fn wait_for_writers(&self, table: u32) {
+    fn wait_for_writers(&self, table: TableOid) {
         lock::after_writers(table)
     }
 
-    fn take_turn(&self, table: u32) -> Result<()> {
+    fn take_turn(&self, table: TableOid) -> Result<()> {
         lock::take_turn(table)
     }
 
-    fn try_turn(&self, table: u32) -> bool {
+    fn try_turn(&self, table: TableOid) -> bool {
         lock::try_turn(table)
     }
 }
@@ -153,14 +153,14 @@ impl Encodings for Backend {
 
     fn converter(
         &self,
-        from: (u32, i32),
+        from: (TypeOid, i32),
         named: &Sql,
         cast: Option<[&Sql; 2]>,
     ) -> Result<Box<dyn Converter>> {
         Ok(Box::new(DatumConverter::new(from, named, cast)?))
     }
 
-    fn sent_width(&self, ty: u32) -> Option<usize> {
+    fn sent_width(&self, ty: TypeOid) -> Option<usize> {
         encoder::sent_width(ty)
     }
 }
@@ -174,25 +174,25 @@ impl Expressions for Backend {
         expression::formula(columns, text, purpose)
     }
 
-    fn filter(&self, table: u32, text: &str, settings: &StoredSettings) -> Result<Filter> {
+    fn filter(&self, table: TableOid, text: &str, settings: &StoredSettings) -> Result<Filter> {
         expression::filter(table, text, settings)
     }
 
-    fn tables_read(&self, table: u32, filter: &str) -> Result<BTreeSet<u32>> {
+    fn tables_read(&self, table: TableOid, filter: &str) -> Result<BTreeSet<TableOid>> {
         expression::tables_read(table, filter)
     }
 
-    fn needs_of_label(&self, table: u32, label: &Sql) -> Result<Needs> {
+    fn needs_of_label(&self, table: TableOid, label: &Sql) -> Result<Needs> {
         expression::needs_of_label(table, label)
     }
 
-    fn needs_of_type(&self, ty: u32) -> Needs {
-        expression::needs_of_type(ty.into())
+    fn needs_of_type(&self, ty: TypeOid) -> Needs {
+        expression::needs_of_type(ty.0.into())
     }
 
     fn follow_renames(
         &self,
-        table: u32,
+        table: TableOid,
         text: &str,
         old_names: &[String],
         purpose: ExpressionKind,
@@ -200,7 +200,7 @@ impl Expressions for Backend {
         expression::follow_renames(table, text, old_names, purpose)
     }
 
-    fn column_default(&self, table: u32, number: i16, is_volatile: bool) -> Result<Option<Sql>> {
+    fn column_default(&self, table: TableOid, number: i16, is_volatile: bool) -> Result<Option<Sql>> {
         expression::column_default(table, number, is_volatile)
     }
 
@@ -218,15 +218,15 @@ impl Facts for Backend {
         versions::VERSION
     }
 
-    fn own_relation(&self, name: &str) -> Result<u32> {
+    fn own_relation(&self, name: &str) -> Result<TableOid> {
         extension::own_relation(name)
     }
 
-    fn current_role(&self) -> u32 {
+    fn current_role(&self) -> RoleOid {
         scopes::current_role()
     }
 
-    fn is_member(&self, of: u32) -> bool {
+    fn is_member(&self, of: RoleOid) -> bool {
         versions::is_member(of)
     }
 
@@ -250,7 +250,7 @@ impl Facts for Backend {
         facts::session_id()
     }
 
-    fn sequence_state(&self, sequence: u32) -> Result<(i64, bool)> {
+    fn sequence_state(&self, sequence: TableOid) -> Result<(i64, bool)> {
         facts::sequence_state(sequence)
     }
 
@@ -258,23 +258,23 @@ impl Facts for Backend {
         facts::is_this_transaction(xmin)
     }
 
-    fn has_pending_triggers(&self, table: u32) -> bool {
+    fn has_pending_triggers(&self, table: TableOid) -> bool {
         scopes::has_pending_triggers(table)
     }
 
-    fn can_cast(&self, from: u32, to: u32) -> bool {
+    fn can_cast(&self, from: TypeOid, to: TypeOid) -> bool {
         types::can_cast(from, to)
     }
 
-    fn can_assign(&self, from: u32, to: u32) -> bool {
+    fn can_assign(&self, from: TypeOid, to: TypeOid) -> bool {
         types::can_assign(from, to)
     }
 
-    fn is_string(&self, ty: u32) -> bool {
+    fn is_string(&self, ty: TypeOid) -> bool {
         types::is_string(ty)
     }
 
-    fn has_equality(&self, ty: u32) -> bool {
+    fn has_equality(&self, ty: TypeOid) -> bool {
         types::has_equality(ty)
     }
 }

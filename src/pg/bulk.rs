@@ -4,6 +4,7 @@
 //! delta table's indexes are its owner's to change, so only that role may be the current one when it is written.
 
 use engine::error::{Error, Result};
+use engine::seam::TableOid;
 use engine::session::progress;
 use engine::sql::Sql;
 use itertools::Itertools;
@@ -30,7 +31,7 @@ struct Writer {
 }
 
 /// The query's columns have the names and types of the table's. No default, constraint or trigger applies.
-pub fn insert(query: &Sql, table: u32) -> Result<()> {
+pub fn insert(query: &Sql, table: TableOid) -> Result<()> {
     let memory = Memory::new();
     // SAFETY: what is opened here is closed below, or by the rollback.
     unsafe {
@@ -49,11 +50,11 @@ pub fn insert(query: &Sql, table: u32) -> Result<()> {
 }
 
 impl Writer {
-    unsafe fn open(table: u32) -> Self {
+    unsafe fn open(table: TableOid) -> Self {
         // SAFETY: as logical replication prepares for its writes.
         unsafe {
             pg_sys::PreventCommandIfReadOnly(c"INSERT".as_ptr());
-            let relation = pg_sys::table_open(table.into(), pg_sys::RowExclusiveLock as pg_sys::LOCKMODE);
+            let relation = pg_sys::table_open(table.0.into(), pg_sys::RowExclusiveLock as pg_sys::LOCKMODE);
             let target = pg_sys::palloc0(size_of::<pg_sys::ResultRelInfo>()).cast();
             pg_sys::InitResultRelInfo(target, relation, 0, std::ptr::null_mut(), 0);
             pg_sys::ExecOpenIndices(target, false);

@@ -6,6 +6,7 @@
 use std::ffi::CStr;
 
 use engine::error::{Code, Error, Result};
+use engine::seam::{RoleOid, TableOid};
 use engine::session::Spool;
 use pgrx::pg_sys;
 use pgrx::pg_sys::SetFunctionReturnMode::{SFRM_Materialize, SFRM_Materialize_Random};
@@ -161,16 +162,16 @@ impl Call {
         Ok(self.datum(name, &[pg_sys::INT8OID]).map(|datum| datum.value() as i64))
     }
 
-    pub fn table(&self, name: &str) -> Result<Option<u32>> {
-        Ok(self.datum(name, &[pg_sys::REGCLASSOID]).map(|datum| datum.value() as u32))
+    pub fn table(&self, name: &str) -> Result<Option<TableOid>> {
+        Ok(self.datum(name, &[pg_sys::REGCLASSOID]).map(|datum| TableOid(datum.value() as u32)))
     }
 
-    pub fn role(&self, name: &str) -> Result<Option<u32>> {
-        Ok(self.datum(name, &[pg_sys::REGROLEOID]).map(|datum| datum.value() as u32))
+    pub fn role(&self, name: &str) -> Result<Option<RoleOid>> {
+        Ok(self.datum(name, &[pg_sys::REGROLEOID]).map(|datum| RoleOid(datum.value() as u32)))
     }
 
-    pub fn tables(&self, name: &str) -> Result<Option<Vec<u32>>> {
-        self.array(name, pg_sys::REGCLASSARRAYOID, |datum| Ok(datum.value() as u32))
+    pub fn tables(&self, name: &str) -> Result<Option<Vec<TableOid>>> {
+        self.array(name, pg_sys::REGCLASSARRAYOID, |datum| Ok(TableOid(datum.value() as u32)))
     }
 
     pub fn ids(&self, name: &str) -> Result<Option<Vec<i64>>> {

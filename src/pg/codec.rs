@@ -41,7 +41,7 @@ pub struct DatumCodec {
 
 impl FieldCodec {
     fn new(field: Field) -> Self {
-        let ty = Oid::from(field.ty);
+        let ty = Oid::from(field.ty.0);
         let (mut decoder, mut parameter) = Default::default();
         // SAFETY: catalog look-ups that raise an error for a missing type.
         unsafe {
@@ -57,13 +57,13 @@ impl FieldCodec {
     /// The type's own function checks the bytes. The datum is in the current context.
     fn decode(&self, bytes: &[u8]) -> Result<Datum> {
         // In binary form, any bits of the right length are a value of these.
-        match (Oid::from(self.field.ty), bytes.try_into(), bytes.try_into()) {
+        match (Oid::from(self.field.ty.0), bytes.try_into(), bytes.try_into()) {
             _ if !self.field.binary => {}
             (pg_sys::INT4OID, Ok(bytes), _) => return Ok(i32::from_be_bytes(bytes).into()),
             (pg_sys::INT8OID, _, Ok(bytes)) => return Ok(i64::from_be_bytes(bytes).into()),
             _ => {}
         }
-        let decode = || match Oid::from(self.field.ty) {
+        let decode = || match Oid::from(self.field.ty.0) {
             _ if !self.field.binary => self.input(bytes),
             // These are stored as they are sent, so a large one need not be copied twice.
             pg_sys::BYTEAOID => varlena(bytes),
@@ -185,7 +185,7 @@ impl DatumCodec {
             // SAFETY: the description lives as long as the row.
             let columns = unsafe { attributes(row.description()) };
             let fits =
-                |FieldCodec { field, .. }: &FieldCodec| columns[field.column].atttypid == field.ty.into();
+                |FieldCodec { field, .. }: &FieldCodec| columns[field.column].atttypid == field.ty.0.into();
             assert!(self.codecs.iter().all(fits), "the scan returns other types than planned");
         }
         row
@@ -203,7 +203,7 @@ impl DatumCodec {
                 let order = match (source.field(i), other(i, codec)?) {
                     // SAFETY: both datums are of the type that the function compares.
                     (Some(sent), Some(datum)) => unsafe {
-                        let collation = codec.field.collation.into();
+                        let collation = codec.field.collation.0.into();
                         let sign = pg_sys::FunctionCall2Coll(compare, collation, codec.decode(sent)?, datum);
                         (sign.value() as i32).cmp(&0)
                     },
@@ -264,7 +264,7 @@ impl seam::Codec for DatumCodec {
                 if let (Some(slot), Some(bytes)) = (row.get_mut(codec.field.column), source.field(i))
                     && bytes.len() <= most
                 {
-                    *slot = Some((codec.field.ty.into(), codec.decode(bytes)?));
+                    *slot = Some((codec.field.ty.0.into(), codec.decode(bytes)?));
                 }
             }
             spool.push_with(values, row)
@@ -277,7 +277,11 @@ impl seam::Codec for DatumCodec {
             let (mut output, mut varlena) = Default::default();
             // SAFETY: the datum is of the type whose output function is called.
             unsafe {
-                pg_sys::getTypeOutputInfo(self.codecs[i].field.ty.into(), &raw mut output, &raw mut varlena);
+                pg_sys::getTypeOutputInfo(
+                    self.codecs[i].field.ty.0.into(),
+                    &raw mut output,
+                    &raw mut varlena,
+                );
                 let text = pg_sys::OidOutputFunctionCall(output, self.codecs[i].decode(bytes)?);
                 from_server(CStr::from_ptr(text).to_bytes())
             }
@@ -288,8 +292,9 @@ impl seam::Codec for DatumCodec {
 
 fn comparison(field: &Field) -> Result<*mut FmgrInfo> {
     // SAFETY: the type cache returns an entry or raises an error.
-    let oid =
-        unsafe { (*pg_sys::lookup_type_cache(field.ty.into(), pg_sys::TYPECACHE_CMP_PROC as i32)).cmp_proc };
+    let oid = unsafe {
+        (*pg_sys::lookup_type_cache(field.ty.0.into(), pg_sys::TYPECACHE_CMP_PROC as i32)).cmp_proc
+    };
     if oid == pg_sys::InvalidOid {
         let message = format!("{} cannot be part of a key, since its type has no order", field.name);
         return Err(Error::new(Code::UndefinedFunction, message)

@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, c_int};
 
-use engine::seam::Batch;
+use engine::seam::{Batch, TypeOid};
 use pgrx::pg_sys;
 use pgrx::pg_sys::{Datum, FmgrInfo, Oid};
 
@@ -157,6 +157,6 @@ impl Encoder {
 }
 
 /// The size of a type's binary form, if it is one of the common types whose size is fixed.
-pub fn sent_width(ty: u32) -> Option<usize> {
-    Encoder::new(ty.into(), true).width()
+pub fn sent_width(ty: TypeOid) -> Option<usize> {
+    Encoder::new(ty.0.into(), true).width()
 }

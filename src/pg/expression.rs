@@ -8,7 +8,7 @@ use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use engine::error::{Code, Error, Result};
-use engine::seam::{ExpressionKind, Formula, Input, Needs, Over};
+use engine::seam::{ExpressionKind, Formula, Input, Needs, Over, TableOid, TypeOid};
 use engine::sql::Sql;
 pub use filter::filter;
 use pgrx::pg_sys;
@@ -66,7 +66,7 @@ pub fn formula(columns: &[Input], text: &str, purpose: ExpressionKind) -> Result
         }
         Ok(Formula {
             sql: Sql::from_server(parsed.text()?),
-            ty: pg_sys::exprType(parsed.node).into(),
+            ty: TypeOid(pg_sys::exprType(parsed.node).into()),
             reads: (0..columns.len()).filter(|place| reads(place + 1)).collect(),
             is_column: (*parsed.node).type_ == NodeTag::T_Var,
             is_built_in: tree::is_built_in(parsed.node),
@@ -77,7 +77,7 @@ pub fn formula(columns: &[Input], text: &str, purpose: ExpressionKind) -> Result
 }
 
 /// The tables that the subqueries of a normalized filter read.
-pub fn tables_read(table: u32, text: &str) -> Result<BTreeSet<u32>> {
+pub fn tables_read(table: TableOid, text: &str) -> Result<BTreeSet<TableOid>> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());
@@ -87,7 +87,7 @@ pub fn tables_read(table: u32, text: &str) -> Result<BTreeSet<u32>> {
 
 /// Rewrites a normalized expression from the days when the table's columns had `old_names`.
 pub fn follow_renames(
-    table: u32,
+    table: TableOid,
     text: &str,
     old_names: &[String],
     purpose: ExpressionKind,
@@ -136,7 +136,7 @@ unsafe fn parse(
         match purpose {
             _ if purpose.is_condition() => node = pg_sys::coerce_to_boolean(state, node, c"filter".as_ptr()),
             ExpressionKind::Mapping(ty) if pg_sys::exprType(node) == pg_sys::UNKNOWNOID => {
-                node = pg_sys::coerce_to_specific_type(state, node, ty.into(), c"mapping".as_ptr());
+                node = pg_sys::coerce_to_specific_type(state, node, ty.0.into(), c"mapping".as_ptr());
             }
             _ => {}
         }
@@ -173,15 +173,15 @@ unsafe fn enter(
     unsafe {
         let (item, context) = match over {
             Over::Table(table) => {
-                let relation = pg_sys::relation_open(table.into(), LOCK);
+                let relation = pg_sys::relation_open(table.0.into(), LOCK);
                 let item = pg_sys::addRangeTableEntryForRelation(state, relation, LOCK, alias, false, true);
                 pg_sys::relation_close(relation, pg_sys::NoLock as pg_sys::LOCKMODE);
-                (item, pg_sys::deparse_context_for(c"t".as_ptr(), table.into()))
+                (item, pg_sys::deparse_context_for(c"t".as_ptr(), table.0.into()))
             }
             Over::Columns(columns) => {
                 let [mut names, mut row, mut types, mut typmods, mut collations] = [null_mut(); 5];
                 for &Input { name, ty, typmod } in columns {
-                    let (oid, collation) = (ty.into(), pg_sys::get_typcollation(ty.into()));
+                    let (oid, collation) = (ty.0.into(), pg_sys::get_typcollation(ty.0.into()));
                     names = pg_sys::lappend(
                         names,
                         pg_sys::makeString(pg_sys::pstrdup(to_server(name)?.as_ptr())).cast(),
@@ -240,21 +240,21 @@ impl Parsed {
     }
 }
 
-pub fn column_default(table: u32, number: i16, volatile: bool) -> Result<Option<Sql>> {
+pub fn column_default(table: TableOid, number: i16, volatile: bool) -> Result<Option<Sql>> {
     // SAFETY: the caller holds a lock on the table, and the number is one of its columns'.
     unsafe {
-        let relation = pg_sys::relation_open(table.into(), LOCK);
+        let relation = pg_sys::relation_open(table.0.into(), LOCK);
         let node = pg_sys::build_column_default(relation, number.into());
         pg_sys::relation_close(relation, LOCK);
         if node.is_null() || volatile != pg_sys::contain_volatile_functions(node) {
             return Ok(None);
         }
-        let context = pg_sys::deparse_context_for(c"t".as_ptr(), table.into());
+        let context = pg_sys::deparse_context_for(c"t".as_ptr(), table.0.into());
         Parsed { node, context }.text().map(|text| Some(Sql::from_server(text)))
     }
 }
 
-pub fn needs_of_label(table: u32, label: &Sql) -> Result<Needs> {
+pub fn needs_of_label(table: TableOid, label: &Sql) -> Result<Needs> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let alias = pg_sys::makeAlias(c"t".as_ptr(), null_mut());

@@ -3,6 +3,7 @@
 use std::ptr::null_mut;
 
 use engine::error::{Error, Result};
+use engine::seam::TableOid;
 use pgrx::{FromDatum, pg_sys};
 
 /// Unlike `random()`, it neither follows nor disturbs the session's `setseed`.
@@ -22,11 +23,11 @@ pub fn session_id() -> String {
 
 /// A sequence's `last_value` and `is_called`, with no check of rights. SQL reads both only by the sequence's name,
 /// which its owner could meanwhile give to a view that runs their code.
-pub fn sequence_state(sequence: u32) -> Result<(i64, bool)> {
+pub fn sequence_state(sequence: TableOid) -> Result<(i64, bool)> {
     let (lock, mut state) = (pg_sys::AccessShareLock as pg_sys::LOCKMODE, None);
     // SAFETY: a sequence is a heap whose one row has a bigint, a bigint and a boolean.
     super::guard::catch(|| unsafe {
-        let relation = pg_sys::relation_open(sequence.into(), lock);
+        let relation = pg_sys::relation_open(sequence.0.into(), lock);
         if (*(*relation).rd_rel).relkind as u8 == pg_sys::RELKIND_SEQUENCE {
             let scan =
                 pg_sys::systable_beginscan(relation, pg_sys::InvalidOid, false, null_mut(), 0, null_mut());

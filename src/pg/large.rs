@@ -14,7 +14,7 @@ pub(super) fn large_values(mut reader: impl StoreReader, columns: &[usize], leas
         for &column in columns {
             // SAFETY: the column is of variable length.
             let bytes = slot.datum(column).map_or(0, |datum| unsafe { size(datum) });
-            found.extend((bytes >= least).then(|| LargeValue { id: row.id(0), column, bytes }));
+            found.extend((bytes >= least).then(|| LargeValue { id: row.id(), column, bytes }));
         }
         reader.advance();
     }

@@ -3,7 +3,7 @@
 mod extension;
 
 use engine::error::Result;
-use engine::seam::Lock;
+use engine::seam::{Lock, TableOid};
 use pgrx::pg_sys;
 use pgrx::pg_sys::{LOCKMODE, List, Oid};
 
@@ -12,14 +12,14 @@ unsafe extern "C-unwind" {
 }
 
 /// Locks the table and all that inherit from it. A lock timeout is an `Err`.
-pub fn table(table: u32, lock: Lock) -> Result<()> {
+pub fn table(table: TableOid, lock: Lock) -> Result<()> {
     let mode = match lock {
         Lock::AccessShare => pg_sys::AccessShareLock,
         Lock::RowExclusive => pg_sys::RowExclusiveLock,
         Lock::ShareRowExclusive => pg_sys::ShareRowExclusiveLock,
         Lock::AccessExclusive => pg_sys::AccessExclusiveLock,
     };
-    let (table, mode) = (Oid::from(table), mode as LOCKMODE);
+    let (table, mode) = (Oid::from(table.0), mode as LOCKMODE);
     // SAFETY: the lock takes any OID, and keeps a table that is still there from going.
     super::guard::catch(|| unsafe {
         pg_sys::LockRelationOid(table, mode);
@@ -31,11 +31,11 @@ pub fn table(table: u32, lock: Lock) -> Result<()> {
 }
 
 /// Waits for the transactions that have written the table, and holds up nobody.
-pub fn after_writers(table: u32) {
+pub fn after_writers(table: TableOid) {
     let tag = pg_sys::LOCKTAG {
         // SAFETY: reads a global.
         locktag_field1: unsafe { pg_sys::MyDatabaseId }.into(),
-        locktag_field2: table,
+        locktag_field2: table.0,
         locktag_type: pg_sys::LockTagType::LOCKTAG_RELATION as u8,
         locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
         ..Default::default()
@@ -46,12 +46,12 @@ pub fn after_writers(table: u32) {
 
 /// Waits until no other transaction applies changes to the table, and keeps the next one waiting.
 /// The application's own writes never notice.
-pub fn take_turn(table: u32) -> Result<()> {
+pub fn take_turn(table: TableOid) -> Result<()> {
     // SAFETY: PostgreSQL takes no object lock on a relation, so this one is ours alone.
     let lock = || unsafe {
         pg_sys::LockDatabaseObject(
             pg_sys::RelationRelationId,
-            table.into(),
+            table.0.into(),
             0,
             pg_sys::ExclusiveLock as LOCKMODE,
         )
@@ -63,12 +63,12 @@ pub fn take_turn(table: u32) -> Result<()> {
 }
 
 /// Takes the table's turn if that needs no wait, and says whether it did.
-pub fn try_turn(table: u32) -> bool {
+pub fn try_turn(table: TableOid) -> bool {
     let tag = pg_sys::LOCKTAG {
         // SAFETY: reads a global.
         locktag_field1: unsafe { pg_sys::MyDatabaseId }.into(),
         locktag_field2: pg_sys::RelationRelationId.into(),
-        locktag_field3: table,
+        locktag_field3: table.0,
         locktag_type: pg_sys::LockTagType::LOCKTAG_OBJECT as u8,
         locktag_lockmethodid: pg_sys::DEFAULT_LOCKMETHOD as u8,
         ..Default::default()
@@ -80,13 +80,13 @@ pub fn try_turn(table: u32) -> bool {
 }
 
 /// Runs `work` while no other session does so for the same relation.
-pub fn briefly<T>(relation: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn briefly<T>(relation: TableOid, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let (class, mode) = (pg_sys::RelationRelationId, pg_sys::ExclusiveLock as LOCKMODE);
     // SAFETY: PostgreSQL takes no object lock on a relation, so this one is ours alone.
     unsafe {
-        pg_sys::LockDatabaseObject(class, relation.into(), 0, mode);
+        pg_sys::LockDatabaseObject(class, relation.0.into(), 0, mode);
         let result = work()?;
-        pg_sys::UnlockDatabaseObject(class, relation.into(), 0, mode);
+        pg_sys::UnlockDatabaseObject(class, relation.0.into(), 0, mode);
         Ok(result)
     }
 }

@@ -5,7 +5,7 @@
 
 use std::cell::Cell;
 
-use engine::seam::Progress;
+use engine::seam::{Progress, RoleOid, TableOid};
 use engine::words::{Phase, Word};
 use pgrx::pg_sys;
 
@@ -54,9 +54,9 @@ pub fn all() -> Vec<Progress> {
             ours().filter(|other| other.st_progress_param[FIRST_SLOT + 1] == i64::from(backend.st_procpid));
         Some(Progress {
             pid: backend.st_procpid,
-            role: backend.st_userid.into(),
+            role: RoleOid(backend.st_userid.into()),
             phase: Some(*Phase::ALL.get(usize::try_from(phase).ok()?)?),
-            table: table as u32,
+            table: TableOid(table as u32),
             done: group.map(|member| member.st_progress_param[FIRST_SLOT + 4]).sum(),
             expected,
         })

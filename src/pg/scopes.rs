@@ -6,7 +6,7 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString};
 
 use engine::error::Result;
-use engine::seam::FIXED_SETTINGS;
+use engine::seam::{FIXED_SETTINGS, RoleOid, TableOid};
 use pgrx::pg_sys;
 
 const ABBREVIATIONS: &CStr = c"timezone_abbreviations";
@@ -30,7 +30,7 @@ const LOCAL_SETTINGS: [(&CStr, &CStr); 4] = [
 #[derive(Default)]
 struct Caller {
     /// The extension's owner, who alone writes its tables.
-    keeper: u32,
+    keeper: RoleOid,
     /// Whether the call itself is part of a security-restricted operation.
     restricted: bool,
     settings: Vec<(&'static CStr, CString)>,
@@ -49,8 +49,11 @@ pub(super) fn during_call<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     fixed.extend(defaults);
     let settings = fixed.iter().map(|&(name, _)| (name, current_setting(name))).collect();
     fixed.retain(is_worth_setting);
-    let outer =
-        CALLER.replace(Caller { keeper: 0, restricted: security_context() & RESTRICTED != 0, settings });
+    let outer = CALLER.replace(Caller {
+        keeper: RoleOid::NONE,
+        restricted: security_context() & RESTRICTED != 0,
+        settings,
+    });
     let progress = super::progress::current();
     let result = super::snapshot::with_pinned(false, || {
         with_settings(&fixed, || {
@@ -142,20 +145,20 @@ fn security_context() -> i32 {
     context
 }
 
-fn in_context<T>(role: u32, context: i32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn in_context<T>(role: RoleOid, context: i32, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let (outer_role, outer) = (current_role(), security_context());
     // SAFETY: as a SECURITY DEFINER function does it.
     unsafe {
-        pg_sys::SetUserIdAndSecContext(role.into(), context);
+        pg_sys::SetUserIdAndSecContext(role.0.into(), context);
         let result = work()?;
-        pg_sys::SetUserIdAndSecContext(outer_role.into(), outer);
+        pg_sys::SetUserIdAndSecContext(outer_role.0.into(), outer);
         Ok(result)
     }
 }
 
 /// Another role's code must leave nothing behind that this session would later run or obey: no
 /// deferred trigger, held cursor, temporary table or setting. `ANALYZE` guards itself in the same way.
-fn switch_role<T>(role: u32, flags: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+fn switch_role<T>(role: RoleOid, flags: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let is_other = role != current_role();
     let flags = (flags | pg_sys::SECURITY_LOCAL_USERID_CHANGE) as i32 | if is_other { RESTRICTED } else { 0 };
     // SAFETY: the level is closed here, or by the rollback.
@@ -167,11 +170,11 @@ fn switch_role<T>(role: u32, flags: u32, work: impl FnOnce() -> Result<T>) -> Re
     Ok(result)
 }
 
-pub fn as_role<T>(role: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn as_role<T>(role: RoleOid, work: impl FnOnce() -> Result<T>) -> Result<T> {
     switch_role(role, 0, work)
 }
 
-pub fn as_delta_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn as_delta_owner<T>(owner: RoleOid, work: impl FnOnce() -> Result<T>) -> Result<T> {
     switch_role(owner, pg_sys::SECURITY_NOFORCE_RLS | pg_sys::SECURITY_RESTRICTED_OPERATION, work)
 }
 
@@ -181,21 +184,21 @@ pub fn for_triggers<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// Whether triggers of the table wait for the end of the transaction.
-pub fn has_pending_triggers(table: u32) -> bool {
+pub fn has_pending_triggers(table: TableOid) -> bool {
     // SAFETY: walks this backend's own queue, and takes any OID.
-    unsafe { pg_sys::AfterTriggerPendingOnRel(table.into()) }
+    unsafe { pg_sys::AfterTriggerPendingOnRel(table.0.into()) }
 }
 
 pub fn as_keeper<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     switch_role(CALLER.with_borrow(|caller| caller.keeper), 0, work)
 }
 
-pub fn as_foreign_key_check<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn as_foreign_key_check<T>(owner: RoleOid, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let flags = pg_sys::SECURITY_NOFORCE_RLS | pg_sys::SECURITY_RESTRICTED_OPERATION;
     switch_role(owner, flags, || with_caller_settings(|name| name == c"TimeZone", work))
 }
 
-pub fn current_role() -> u32 {
+pub fn current_role() -> RoleOid {
     // SAFETY: reads a global.
-    unsafe { pg_sys::GetUserId() }.into()
+    RoleOid(unsafe { pg_sys::GetUserId() }.into())
 }

@@ -10,7 +10,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use engine::error::Result;
 use engine::seam;
-use engine::seam::{NewColumn, StoreReader, Value};
+use engine::seam::{CollationOid, NewColumn, StoreReader, Value};
 use engine::sql::Sql;
 use itertools::Itertools;
 use pgrx::pg_sys;
@@ -82,12 +82,12 @@ impl TupleStore {
                     description,
                     number,
                     to_server(name)?.as_ptr(),
-                    (*ty).into(),
+                    (*ty).0.into(),
                     *typmod,
                     0,
                 );
-                if *collation != 0 {
-                    pg_sys::TupleDescInitEntryCollation(description, number, (*collation).into());
+                if *collation != CollationOid::NONE {
+                    pg_sys::TupleDescInitEntryCollation(description, number, (*collation).0.into());
                 }
             }
             Ok(Self::like(description))

@@ -3,6 +3,7 @@
 use std::ffi::{CStr, c_char, c_void};
 use std::ptr::{null, null_mut};
 
+use engine::seam::RoleOid;
 use pgrx::pg_sys;
 use pgrx::pg_sys::ScanDirection;
 
@@ -167,15 +168,15 @@ pub fn local_transaction() -> u32 {
 }
 
 /// Whether the current role has the other's rights, or could take them with SET ROLE.
-pub fn is_member(of: u32) -> bool {
+pub fn is_member(of: RoleOid) -> bool {
     let can_become = cfg_select! {
         any(feature = "pg14", feature = "pg15") => pg_sys::is_member_of_role,
         _ => pg_sys::member_can_set_role,
     };
     // SAFETY: catalog look-ups, which take any OID.
     unsafe {
-        pg_sys::has_privs_of_role(pg_sys::GetUserId(), of.into())
-            || can_become(pg_sys::GetUserId(), of.into())
+        pg_sys::has_privs_of_role(pg_sys::GetUserId(), of.0.into())
+            || can_become(pg_sys::GetUserId(), of.0.into())
     }
 }
 

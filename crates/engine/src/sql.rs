@@ -44,6 +44,36 @@ macro_rules! sql {
     };
 }
 
+/// The columns of a spool: `columns!(id: INT8, reason: TEXT)`. Each type is a constant of `seam::oids`.
+#[macro_export]
+macro_rules! columns {
+    ($($name:ident: $ty:ident),* $(,)?) => {
+        &[$((stringify!($name), $crate::seam::oids::$ty)),*]
+    };
+}
+
+/// Declares a struct for a wide result, each field with the expression that fills it. `list` gives the query its SELECT
+/// list and `read` takes a row of it, so that the two cannot get out of step.
+macro_rules! selected {
+    ($(#[$doc:meta])* struct $name:ident { $($field:ident: $ty:ty = $expression:expr,)* }) => {
+        $(#[$doc])*
+        struct $name { $($field: $ty),* }
+
+        impl $name {
+            fn list() -> $crate::sql::Sql {
+                $crate::sql::Sql::list([
+                    $(sql!("({value}){cast}", value = $expression, cast = <$ty as $crate::seam::FromField>::CAST)),*
+                ])
+            }
+
+            fn read(row: &$crate::seam::Row) -> $crate::error::Result<Self> {
+                let mut columns = 0..;
+                Ok(Self { $($field: row.field(columns.next().unwrap_or_default())?),* })
+            }
+        }
+    };
+}
+
 impl Sql {
     /// Replaces each `{name}` of the template. Other braces stay as they are.
     pub fn fill(template: &'static str, values: &[(&str, &dyn Fragment)]) -> Self {

@@ -4,7 +4,7 @@ use std::ffi::c_int;
 use std::ptr::null_mut;
 
 use engine::error::Result;
-use engine::seam::{Converted, Converter, Field, Work};
+use engine::seam::{CollationOid, Converted, Converter, Field, TypeOid, Work};
 use engine::sql::Sql;
 use pgrx::pg_sys;
 use pgrx::pg_sys::{Datum, ExprState};
@@ -33,14 +33,14 @@ struct Cast {
 }
 
 impl DatumConverter {
-    pub fn new((from, typmod): (u32, i32), named: &Sql, cast: Option<[&Sql; 2]>) -> Result<Self> {
+    pub fn new((from, typmod): (TypeOid, i32), named: &Sql, cast: Option<[&Sql; 2]>) -> Result<Self> {
         let memory = Memory::new();
         let field = Field {
             name: String::new(),
             column: 0,
             ty: from,
             typmod,
-            collation: 0,
+            collation: CollationOid::NONE,
             binary: false,
             verbatim: false,
             compared: false,
@@ -74,7 +74,7 @@ impl Converter for DatumConverter {
 
 impl Cast {
     /// Lives in the current context.
-    fn new(query: &Sql, from: u32) -> Result<Self> {
+    fn new(query: &Sql, from: TypeOid) -> Result<Self> {
         let text = statement_text(query)?;
         // SAFETY: the text is one SELECT of two expressions, whose only variable is the first column of a row.
         unsafe {
@@ -86,8 +86,8 @@ impl Cast {
             let expression = |n| (*nth(query.targetList, n).cast::<pg_sys::TargetEntry>()).expr;
             let compile = |n| pg_sys::ExecInitExpr(pg_sys::expression_planner(expression(n)), null_mut());
             let row = pg_sys::CreateTemplateTupleDesc(1);
-            pg_sys::TupleDescInitEntry(row, 1, c"v".as_ptr(), from.into(), -1, 0);
-            assert_eq!(attributes(row)[0].atttypid, from.into());
+            pg_sys::TupleDescInitEntry(row, 1, c"v".as_ptr(), from.0.into(), -1, 0);
+            assert_eq!(attributes(row)[0].atttypid, from.0.into());
             let context = pg_sys::CreateStandaloneExprContext();
             (*context).ecxt_scantuple =
                 pg_sys::MakeSingleTupleTableSlot(row, &raw const pg_sys::TTSOpsVirtual);

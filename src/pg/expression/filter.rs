@@ -4,7 +4,7 @@ use std::ffi::CStr;
 use std::ptr::null_mut;
 
 use engine::error::Result;
-use engine::seam::{ExpressionKind, Filter, Needs, OF_SETTINGS, Over, Portable, StoredSettings};
+use engine::seam::{ExpressionKind, Filter, Needs, OF_SETTINGS, Over, Portable, StoredSettings, TableOid};
 use engine::sql::Sql;
 use pgrx::pg_sys;
 use pgrx::pg_sys::{Node, NodeTag, Oid};
@@ -52,7 +52,7 @@ const OF_THE_DATABASE: [&str; 7] =
     ["jsonb_lt", "jsonb_le", "jsonb_gt", "jsonb_ge", "jsonb_cmp", "jsonb_path", "xpath"];
 
 /// Of a normalized filter.
-pub fn filter(table: u32, text: &str, settings: &StoredSettings) -> Result<Filter> {
+pub fn filter(table: TableOid, text: &str, settings: &StoredSettings) -> Result<Filter> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
         let read = |text: &str| {

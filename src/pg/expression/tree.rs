@@ -5,7 +5,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{CStr, c_int, c_void};
 
-use engine::seam::{Needs, OF_SETTINGS};
+use engine::seam::{Needs, OF_SETTINGS, TableOid, TypeOid};
 use pgrx::pg_sys::{Node, NodeTag, Oid};
 use pgrx::{PgList, pg_guard, pg_sys};
 
@@ -118,13 +118,13 @@ pub unsafe fn operators(root: *mut Node) -> BTreeSet<u32> {
 }
 
 /// The tables that the expression's subqueries read.
-pub unsafe fn tables(root: *mut Node) -> BTreeSet<u32> {
+pub unsafe fn tables(root: *mut Node) -> BTreeSet<TableOid> {
     // SAFETY: by the tag. A query's range table is a list of entries.
     unsafe {
         let queries = nodes(root).into_iter().filter(|&node| (*node).type_ == NodeTag::T_Query);
         let entries = queries.flat_map(|query| elements((*query.cast::<pg_sys::Query>()).rtable));
         let tables = entries.map(|entry| (*entry.cast::<pg_sys::RangeTblEntry>()).relid.to_u32());
-        tables.filter(|&table| table != 0).collect()
+        tables.filter(|&table| table != 0).map(TableOid).collect()
     }
 }
 
@@ -245,7 +245,7 @@ pub unsafe fn with_live_times(root: *mut Node, source: &CStr) -> *mut Node {
     let mut replace = |node: *mut Node| unsafe {
         let constant = ((*node).type_ == NodeTag::T_Const).then(|| &*node.cast::<pg_sys::Const>())?;
         let typed = literal(source.to_bytes().get(usize::try_from(constant.location).ok()?..)?)?;
-        let is_time = Needs::of_types([constant.consttype.into()]).meets(Needs::DATES);
+        let is_time = Needs::of_types([TypeOid(constant.consttype.into())]).meets(Needs::DATES);
         (is_time && names_the_present(&String::from_utf8_lossy(&typed))).then(|| {
             let text = pg_sys::cstring_to_text_with_len(typed.as_ptr().cast(), typed.len() as c_int);
             let collation = pg_sys::DEFAULT_COLLATION_OID;
@@ -289,7 +289,7 @@ pub unsafe fn needs(root: *mut Node) -> Needs {
     // SAFETY: by the caller.
     unsafe {
         for node in nodes(root) {
-            by_type = by_type | Needs::of_types(value_type(node).map(u32::from));
+            by_type = by_type | Needs::of_types(value_type(node).map(|ty| TypeOid(ty.into())));
             // The output of a float or a bytea counts as immutable, and is not.
             is_mutable |= matches!((*node).type_, NodeTag::T_CoerceViaIO | NodeTag::T_SQLValueFunction);
             for function in functions(node) {
@@ -316,7 +316,7 @@ unsafe fn needs_of_call(function: &Function, call: *mut Node) -> Needs {
             let pattern = constant_text(pattern).map(|pattern| pattern.to_uppercase());
             let may_have =
                 |marks: &[&str]| pattern.as_ref().is_none_or(|it| marks.iter().any(|mark| it.contains(mark)));
-            let types = [value, call].map(|node| pg_sys::exprType(node).into());
+            let types = [value, call].map(|node| TypeOid(pg_sys::exprType(node).into()));
             match Needs::of_types(types).meets(Needs::DATES | Needs::INTERVAL_STYLE) {
                 true => only_if(may_have(&["TM"]), Needs::TIME_FORMAT),
                 false => only_if(may_have(&["D", "G", "L", "S"]), Needs::NUMBER_FORMAT | Needs::MONEY),

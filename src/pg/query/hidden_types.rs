@@ -8,6 +8,7 @@ use std::ffi::{CStr, c_int, c_void};
 use std::ptr::null_mut;
 
 use engine::error::Result;
+use engine::seam::TypeOid;
 use engine::sql::Sql;
 use pgrx::pg_sys;
 use pgrx::pg_sys::{Node, NodeTag};
@@ -20,10 +21,10 @@ use crate::pg::versions;
 
 thread_local! {
     /// Those of the columns that this session has described.
-    static HIDDEN: RefCell<HashSet<u32>> = RefCell::default();
+    static HIDDEN: RefCell<HashSet<TypeOid>> = RefCell::default();
 }
 
-pub fn note_hidden_type(ty: u32) {
+pub fn note_hidden_type(ty: TypeOid) {
     HIDDEN.with_borrow_mut(|hidden| hidden.insert(ty));
 }
 
@@ -134,7 +135,7 @@ unsafe extern "C-unwind" fn visit(node: *mut Node, context: *mut c_void) -> bool
         );
         let ty = if name.arrayBounds.is_null() { named } else { pg_sys::get_array_type(named) };
         if ty != pg_sys::InvalidOid
-            && HIDDEN.with_borrow(|all| [named, ty].iter().any(|it| all.contains(&it.to_u32())))
+            && HIDDEN.with_borrow(|all| [named, ty].iter().any(|it| all.contains(&TypeOid(it.to_u32()))))
         {
             (name.names, name.arrayBounds, name.typeOid) = (null_mut(), null_mut(), ty);
             context.cast::<bool>().write(true);

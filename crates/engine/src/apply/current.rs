@@ -243,8 +243,10 @@ pub fn inspect(
     // Nearly all rows are as the run stored them, so only the others are copied.
     let (other_old, other_new, withdrawn) =
         (changes.old.empty_copy(), changes.new.empty_copy(), Spool::of_ids([])?);
-    let (ctids, setbacks) =
-        (Spool::of("id int8, rel oid, tid tid")?, Spool::of("id int8, state text, is_firm int8")?);
+    let (ctids, setbacks) = (
+        Spool::of(columns!(id: INT8, rel: OID, tid: TID))?,
+        Spool::of(columns!(id: INT8, state: TEXT, is_firm: INT8))?,
+    );
     let (unsure, unforeseen, already_done) =
         (ctids.empty_copy(), Spool::of_ids([])?, changes.new.empty_copy());
     let (compared, others, width) = (

@@ -4,13 +4,14 @@
 use serde::Deserialize;
 
 use crate::error::Result;
+use crate::seam::TableOid;
 use crate::session;
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
 struct Constraint {
     name: Sql,
-    tables: Vec<u32>,
+    tables: Vec<TableOid>,
 }
 
 /// The deferred constraints that the caller's own writes are not waiting for.

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::current::current_rows;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Changes, Pending, Reference, Table, Treatment};
+use crate::seam::TableOid;
 use crate::session::{Spool, lock, progress};
 use crate::sql::Sql;
 use crate::words::{OnStale, Op};
@@ -133,12 +134,12 @@ impl RowLocks {
 
 /// Stands in for the row locks that a foreign key's users would take. Declaring a reference takes only
 /// SELECT, which must not give a role the means to stop a table's writers.
-fn lock_users(table: u32) -> Result<()> {
+fn lock_users(table: TableOid) -> Result<()> {
     if sql!("SELECT WHERE has_table_privilege({table}::oid, 'UPDATE, DELETE, TRUNCATE')", table).exists()? {
         return lock::against_writers(table);
     }
     let tree =
         sql!("SELECT {table}::int8 UNION SELECT relid::int8 FROM pg_partition_tree({table}::oid)", table);
-    tree.column_of_ints()?.into_iter().for_each(|table| lock::after_writers(table as u32));
+    tree.column()?.into_iter().for_each(lock::after_writers);
     Ok(())
 }

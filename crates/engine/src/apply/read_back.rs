@@ -29,7 +29,7 @@ pub fn read_back(
     let compared = treatments.with(&[Treatment::Synced]);
     let look_up = |ops: &[Op]| changes.to_look_up(ops).map(|rows| found_rows(pending, &rows)).transpose();
     // `place` is NULL for a row that is missing, or still there.
-    let wrong = Spool::of("id int8, place int8")?;
+    let wrong = Spool::of(columns!(id: INT8, place: INT8))?;
     let mut marked = None;
     if let Some(left) = look_up(&[Op::Delete])?.filter(|left| !left.is_empty()) {
         // A trigger or rule may turn a delete into a mark. That will do if it takes the row out of the filter.

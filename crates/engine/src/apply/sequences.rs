@@ -10,6 +10,7 @@ use sequence::{Sequence, SequenceState, sequences_of};
 
 use crate::error::{Error, Result};
 use crate::model::{ChangeSet, Changes, Column, Source, SourceSequence, SourceSequences, Treatment};
+use crate::seam::TableOid;
 use crate::session;
 use crate::sql::Sql;
 
@@ -100,7 +101,7 @@ impl Filled<'_> {
             furthest = if self.sequence.increment > 0 { "max" } else { "min" },
             keys = self.written(rows, ahead)
         )
-        .collect(|row| Ok((row.id(0), row.id(1))))?;
+        .tuples()?;
         Ok(found.first().copied())
     }
 
@@ -117,7 +118,7 @@ impl Filled<'_> {
         let mut stop = None;
         let order = if self.sequence.increment > 0 { "ASC" } else { "DESC" };
         sql!("{keys} ORDER BY key {order}", keys, order).scan(|row| {
-            stop = course.pass(row.id(0)).err().map(|why| (row.id(0), why));
+            stop = course.pass(row.id()).err().map(|why| (row.id(), why));
             Ok(stop.is_none())
         })?;
         Ok(stop)
@@ -176,7 +177,7 @@ pub fn columns_with_holes(changes: &Changes) -> Result<Vec<usize>> {
 }
 
 /// The sequences behind the columns of a source's table, by the columns' names.
-pub fn sequences_at(source: &dyn Source, table: u32) -> Result<BTreeMap<String, SourceSequence>> {
+pub fn sequences_at(source: &dyn Source, table: TableOid) -> Result<BTreeMap<String, SourceSequence>> {
     // A standby has no values of an unlogged sequence.
     let query = sql!(
         "SELECT coalesce(json_object_agg(s.column, json_build_object('start', start, 'increment', increment, 'last_value',

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crate::error::Result;
 use crate::model::SideWrites;
+use crate::seam::TableOid;
 use crate::session::{Spool, Value};
 use crate::sql::Sql;
 
@@ -17,14 +18,14 @@ impl Counters {
                  pg_stat_get_xact_tuples_updated(oid) updates, pg_stat_get_xact_tuples_deleted(oid) deletes
              WHERE relkind = 'r' AND oid >= 16384 AND relpersistence <> 't' AND inserts + updates + deletes > 0"
         )
-        .collect(|row| Ok((row.id(0), [row.id(1), row.id(2), row.id(3)])))
+        .collect(|row| row.read().map(|(table, inserts, updates, deletes): (i64, i64, i64, i64)| (table, [inserts, updates, deletes])))
         .map(Self)
     }
 
     /// What was written since then. `grown` has the tables that the apply has written itself, each with its inserts less
     /// its deletes. Of those only further rows count.
-    pub fn since(&self, grown: &BTreeMap<u32, i64>) -> Result<SideWrites> {
-        let counts = Spool::of("relid int8, inserts int8, updates int8, deletes int8")?;
+    pub fn since(&self, grown: &BTreeMap<TableOid, i64>) -> Result<SideWrites> {
+        let counts = Spool::of(columns!(relid: INT8, inserts: INT8, updates: INT8, deletes: INT8))?;
         for (table, now) in Self::now()?.0 {
             let before = self.0.get(&table).copied().unwrap_or_default();
             let [inserts, updates, deletes] = [0, 1, 2].map(|op| (now[op] - before[op]).max(0));

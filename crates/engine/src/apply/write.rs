@@ -218,7 +218,7 @@ impl Writer<'_> {
         if writes.peek().is_none() {
             return Ok(BTreeMap::new());
         }
-        let (template, mut turns) = (Spool::of("id int8, turn int8")?, BTreeMap::new());
+        let (template, mut turns) = (Spool::of(columns!(id: INT8, turn: INT8))?, BTreeMap::new());
         for (turn, write) in (0..).zip(writes) {
             let lot = turns.entry(lots.number(write)).or_insert_with(|| template.empty_copy());
             lot.push(&[Value::Int(self.job.graph.node(write.node).id), Value::Int(turn)])?;

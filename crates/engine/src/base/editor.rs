@@ -59,7 +59,7 @@ impl<'a> Editor<'a> {
             writer: PageWriter::new(layout),
             end: vec![u8::MAX; 8 * layout.key_width() + 1],
             done: Rewritten {
-                gone: Spool::of("last bytea")?,
+                gone: Spool::of(columns!(last: BYTEA))?,
                 pages: pages.empty_copy(),
                 growth: Census::default(),
             },

@@ -119,12 +119,8 @@ fn pairs_of(child: (&Changes, &Accounts), parent: (&Changes, &Accounts)) -> Resu
             same
         );
         let pair = |row: &session::Row| {
-            Ok(TiedRows {
-                child: row.id(0),
-                parent: row.id(1),
-                clashes: row.id(2) == 1,
-                is_one_sided: row.id(3) == 1,
-            })
+            let (child, parent, clashes, is_one_sided) = row.read()?;
+            Ok(TiedRows { child, parent, clashes, is_one_sided })
         };
         pairs.extend(session::joining_spools(|| query.collect::<_, Vec<_>>(pair))?);
     }
@@ -153,10 +149,10 @@ fn with_accounts(
     let sightings = digests.of_changes(&found.with_rows(found.among(&lacking))?, &lacking)?;
     sightings.each(|row| {
         let sighting = Digests::sighting(row);
-        let is_unknown = row.word::<Changed>(Digests::MORE)? == Changed::Unknown;
+        let is_unknown = row.field::<Changed>(Digests::MORE)? == Changed::Unknown;
         let account =
             sighting.judge(if is_unknown { Was::Unknown } else { Was::of(sighting.here.as_deref()) });
-        account.map_or(Ok(()), |account| complete.add(row.id(0), &account))
+        account.map_or(Ok(()), |account| complete.add(row.id(), &account))
     })?;
     complete.sorted()
 }

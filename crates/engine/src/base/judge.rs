@@ -148,7 +148,7 @@ impl Walk<'_> {
             {
                 break;
             }
-            let (id, is_unfounded) = (row.id(0), row.int(Digests::MORE).is_some());
+            let (id, is_unfounded) = (row.id(), row.int(Digests::MORE).is_some());
             self.change(id, Digests::sighting(row), is_unfounded)?;
             self.sightings.advance();
         }
@@ -207,9 +207,9 @@ impl Accounts {
         let more = Self::new()?;
         digests.of_changes(inserts, &self.0)?.each(|row| {
             let is_plain = row.text(Digests::MORE + 1)?.is_none()
-                && row.word::<Changed>(Digests::MORE)? == Changed::Unknown;
+                && row.field::<Changed>(Digests::MORE)? == Changed::Unknown;
             let account = is_plain.then(|| Digests::sighting(row).judge(Was::Unknown)).flatten();
-            account.map_or(Ok(()), |account| more.add(row.id(0), &account))
+            account.map_or(Ok(()), |account| more.add(row.id(), &account))
         })?;
         sql!("TABLE {more} UNION ALL SELECT * FROM {all} a WHERE NOT EXISTS (SELECT FROM {more} m WHERE m.id = a.id) ORDER BY 1", more = more.0, all = self.0)
             .join_spools()

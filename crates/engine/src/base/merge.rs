@@ -16,7 +16,7 @@ pub struct Accounts(pub Spool);
 
 impl Accounts {
     pub fn new() -> Result<Self> {
-        Spool::of("id int8, changed text, account text").map(Self)
+        Spool::of(columns!(id: INT8, changed: TEXT, account: TEXT)).map(Self)
     }
 
     pub fn sorted(&self) -> Result<Self> {
@@ -25,7 +25,10 @@ impl Accounts {
 
     /// Calls `each` for the changes that have an account.
     pub fn each(&self, mut each: impl FnMut(i64, Account) -> Result<()>) -> Result<()> {
-        self.0.each(|row| row.text(2)?.map_or(Ok(()), |json| each(row.id(0), Account::from_json(&json)?)))
+        self.0.each(|row| {
+            let (id, (), json): (i64, (), Option<String>) = row.read()?;
+            json.map_or(Ok(()), |json| each(id, Account::from_json(&json)?))
+        })
     }
 
     /// Whether any of the rows was changed here.
@@ -42,10 +45,12 @@ impl Accounts {
     pub fn edited(&self, mut edit: impl FnMut(i64, &mut Account)) -> Result<Self> {
         let copy = Self::new()?;
         self.0.each(|row| {
-            let Some(json) = row.text(2)? else { return copy.0.push_from(&[], row, 0) };
+            let ((), (), Some(json)): ((), (), Option<String>) = row.read()? else {
+                return copy.0.push_from(&[], row, 0);
+            };
             let mut account = Account::from_json(&json)?;
-            edit(row.id(0), &mut account);
-            copy.add(row.id(0), &account)
+            edit(row.id(), &mut account);
+            copy.add(row.id(), &account)
         })?;
         Ok(copy)
     }
@@ -70,7 +75,8 @@ fn stays(column: usize) -> Sql {
 /// `id, stays` of the written updates in which some columns stay, the places of all those columns, and `id, is_settled`
 /// of the changes that are not written.
 fn staying(accounts: &Accounts, local_edits: LocalEdits) -> Result<(Spool, Vec<usize>, Spool)> {
-    let (masks, unwritten) = (Spool::of("id int8, stays text")?, Spool::of("id int8, is_settled int8")?);
+    let (masks, unwritten) =
+        (Spool::of(columns!(id: INT8, stays: TEXT))?, Spool::of(columns!(id: INT8, is_settled: INT8))?);
     let mut all = std::collections::BTreeSet::new();
     accounts.each(|id, account| {
         if !account.is_written(local_edits) {
@@ -82,8 +88,8 @@ fn staying(accounts: &Accounts, local_edits: LocalEdits) -> Result<(Spool, Vec<u
         let array = format!("{{{}}}", columns.iter().join(","));
         if columns.is_empty() { Ok(()) } else { masks.push(&[Value::Int(id), Value::Text(&array)]) }
     })?;
-    let masks =
-        sql!("SELECT id, stays::int[] FROM {masks}", masks).join_if_any(&masks, "id int8, stays int[]")?;
+    let masks = sql!("SELECT id, stays::int[] FROM {masks}", masks)
+        .join_if_any(&masks, columns!(id: INT8, stays: INT4_ARRAY))?;
     Ok((masks, all.into_iter().collect(), unwritten))
 }
 
@@ -124,7 +130,7 @@ pub fn merge(
     local_edits: LocalEdits,
 ) -> Result<Merged> {
     let (masks, columns, unwritten) = staying(accounts, local_edits)?;
-    let (mut listed, mut theirs) = (found.clone(), Spool::of("id int8, theirs text[]")?);
+    let (mut listed, mut theirs) = (found.clone(), Spool::of(columns!(id: INT8, theirs: TEXT_ARRAY))?);
     if !masks.is_empty() {
         let value =
             |alias, column: usize| found.treatments.of_row(alias, &[digests.places[column]]).remove(0);

@@ -17,12 +17,12 @@ pub enum Force {
 }
 
 fn no_moves() -> Result<Spool> {
-    Spool::of("id int8, key bytea, move bytea")
+    Spool::of(columns!(id: INT8, key: BYTEA, move: BYTEA))
 }
 
 fn push(moves: &Spool, row: &crate::session::Row, layout: &Layout, step: &BaseMove) -> Result<()> {
-    let key = Value::Bytes(row.bytes(1).unwrap_or_default());
-    moves.push(&[Value::Int(row.id(0)), key, Value::Bytes(&step.to_bytes(layout))])
+    let (id, key) = row.read()?;
+    moves.push(&[Value::Int(id), Value::Bytes(key), Value::Bytes(&step.to_bytes(layout))])
 }
 
 /// `id, key, move` of a run's changes, in the order of the keys. With `reverts`, the moves that take them back.
@@ -32,7 +32,7 @@ pub fn moves_of(digests: &Digests, listed: &Changes, accounts: &Accounts, revert
         let (sighting, account) = (Digests::sighting(row), row.text(Digests::MORE + 1)?);
         let (from, to) = match account.as_deref().map(Account::from_json).transpose()? {
             Some(account) => (account.was.clone(), account.after()),
-            None if row.word::<Changed>(Digests::MORE)? == Changed::Unknown => {
+            None if row.field::<Changed>(Digests::MORE)? == Changed::Unknown => {
                 (Was::Unknown, Was::of(sighting.there.as_deref()))
             }
             None => (Was::of(sighting.here.as_deref()), Was::of(sighting.there.as_deref())),
@@ -111,10 +111,10 @@ pub fn moves_to_marks(digests: &Digests, marks: &Spool) -> Result<Spool> {
         marks
     );
     query.each(|row| {
-        let key: Vec<_> = (1..=table.key.len()).map(|column| row.id(column)).collect();
+        let key: Vec<i64> = (1..=table.key.len()).map(|column| row.field(column)).collect::<Result<_>>()?;
         let cells =
             (0..digests.places.len()).map(|column| row.int(1 + key.len() + column).and_then(Cell::of));
-        let to = if row.id(0) == 1 { Was::Absent } else { Was::Row(cells.collect()) };
+        let to = if row.id() == 1 { Was::Absent } else { Was::Row(cells.collect()) };
         let (bytes, step) = (key_bytes(&key), BaseMove { key, from: Was::Unknown, to, is_plain: false });
         moves.push(&[Value::Int(0), Value::Bytes(&bytes), Value::Bytes(&step.to_bytes(digests.layout))])
     })?;
@@ -215,7 +215,7 @@ pub fn shift(
     force: Option<Force>,
 ) -> Result<(Rewritten, Spool)> {
     let (layout, is_whole) = (&head.layout, head.missing == Missing::Absent);
-    let (places, astray) = (layout.places_in(of_run), Spool::of("id int8, is_made int8")?);
+    let (places, astray) = (layout.places_in(of_run), Spool::of(columns!(id: INT8, is_made: INT8))?);
     let (mut editor, mut earlier) = (Editor::new(layout, pages, None)?, None);
     moves.each(|row| {
         let fitting = Fitting {
@@ -237,7 +237,7 @@ pub fn shift(
                 }));
             };
             if !fitting.finds(base, from) && force == Force::No {
-                astray.push(&[Value::Int(row.id(0)), Value::Int(fitting.finds(base, to).into())])?;
+                astray.push(&[Value::Int(row.id()), Value::Int(fitting.finds(base, to).into())])?;
                 return Ok(entry.cloned());
             }
             let was = fitting.moved(base);

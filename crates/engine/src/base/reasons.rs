@@ -27,7 +27,7 @@ pub fn reasons(
     accounts: &Accounts,
     local_edits: LocalEdits,
 ) -> Result<Spool> {
-    let texts = Spool::of("id int8, kind text, cause int8, start text, shown int8, rest text")?;
+    let texts = Spool::of(columns!(id: INT8, kind: TEXT, cause: INT8, start: TEXT, shown: INT8, rest: TEXT))?;
     let mut columns = std::collections::BTreeSet::new();
     let mut old = found.old.reader();
     accounts.each(|id, account| {
@@ -81,7 +81,7 @@ pub fn reasons(
         ])
     })?;
     if texts.is_empty() {
-        return Spool::of("id int8, kind text, cause int8, reason text");
+        return Spool::of(columns!(id: INT8, kind: TEXT, cause: INT8, reason: TEXT));
     }
     let label = found
         .table()

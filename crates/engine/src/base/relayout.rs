@@ -26,7 +26,7 @@ pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritt
             digest_of(column, &value, true) == digest_of(column, &value, false)
         });
 
-    let entries = Spool::of("key bytea, entry bytea")?;
+    let entries = Spool::of(columns!(key: BYTEA, entry: BYTEA))?;
     pages.each(|page| {
         for mut entry in decode_page(&head.layout, page.bytes(1).unwrap_or_default())? {
             if let Was::Row(old) = &entry.was {
@@ -56,8 +56,9 @@ pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritt
         entries
     );
     numbered.each(|row| {
-        let mut entry = decode_page(layout, row.bytes(0).unwrap_or_default())?.remove(0);
-        match (layout.key.is_empty() && !has_same_key, row.id(1), row.id(2)) {
+        let (packed, nth, with_this_key): (&[u8], i64, i64) = row.read()?;
+        let mut entry = decode_page(layout, packed)?.remove(0);
+        match (layout.key.is_empty() && !has_same_key, nth, with_this_key) {
             (true, copy, _) => entry.key.splice(places.len().., [copy]).for_each(drop),
             (false, _, 1) => {}
             // Nothing says which of the rows that had this key is the one that has it now.

@@ -16,7 +16,7 @@ pub struct Digests<'a> {
 }
 
 fn ints(row: &Row, first: usize, count: usize) -> Vec<i64> {
-    (first..first + count).map(|column| row.id(column)).collect()
+    (first..first + count).map(|column| row.int(column).expect("a digest is never NULL")).collect()
 }
 
 impl<'a> Digests<'a> {

@@ -70,7 +70,7 @@ impl Written {
             from = side.from,
             inside
         );
-        let counts: Vec<_> = counts.collect(|row| Ok((row.id(0), row.id(1))))?;
+        let counts: Vec<(i64, i64)> = counts.tuples()?;
         let is_old = now.xid - earlier.xid > MAX_AGE / 10;
         let (count, rows, mut condition) = (counts[0].0, counts[0].1, Sql::all([is_written, inside]));
         if (1..=MAX_LISTED.min(rows / 100)).contains(&count) {

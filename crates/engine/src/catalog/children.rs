@@ -7,14 +7,15 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::model::Config;
+use crate::seam::TableOid;
 
 /// A reference that could join a child to its parent.
 #[derive(Clone, Deserialize)]
 pub struct ForeignKey {
     pub name: String,
-    pub table: u32,
+    pub table: TableOid,
     pub columns: Vec<String>,
-    pub parent: u32,
+    pub parent: TableOid,
     pub parent_columns: Vec<String>,
     /// Whether the table's primary key starts with it.
     pub leads_key: bool,
@@ -44,7 +45,7 @@ impl ForeignKey {
 }
 
 /// By the referenced table.
-pub type ForeignKeys = HashMap<u32, Vec<ForeignKey>>;
+pub type ForeignKeys = HashMap<TableOid, Vec<ForeignKey>>;
 
 pub struct Child {
     pub foreign_key: ForeignKey,
@@ -56,7 +57,7 @@ pub struct Child {
 pub struct Family {
     pub children: Vec<Child>,
     /// Listed tables that no reference connects with the others.
-    pub strays: Vec<u32>,
+    pub strays: Vec<TableOid>,
 }
 
 pub fn foreign_keys(config: &Config) -> Result<ForeignKeys> {
@@ -78,7 +79,7 @@ pub fn foreign_keys(config: &Config) -> Result<ForeignKeys> {
 }
 
 /// The tables that reference `main` or, in turn, one of those, through keys that `follow` accepts.
-pub fn candidates(keys: &ForeignKeys, main: u32, follow: impl Fn(&ForeignKey) -> bool) -> Vec<u32> {
+pub fn candidates(keys: &ForeignKeys, main: TableOid, follow: impl Fn(&ForeignKey) -> bool) -> Vec<TableOid> {
     let (mut found, mut seen) = (vec![main], HashSet::from([main]));
     let mut next = 0;
     while let Some(parent) = found.get(next) {
@@ -92,7 +93,7 @@ pub fn candidates(keys: &ForeignKeys, main: u32, follow: impl Fn(&ForeignKey) ->
 
 impl Family {
     /// Gives each of `tables` the parent that it most plainly belongs to.
-    pub fn arrange(keys: &ForeignKeys, main: u32, tables: &[u32], listed: bool) -> Self {
+    pub fn arrange(keys: &ForeignKeys, main: TableOid, tables: &[TableOid], listed: bool) -> Self {
         let members = || std::iter::once(&main).chain(tables);
         let inward = members().flat_map(|parent| keys.get(parent).into_iter().flatten());
         let mut joining_keys = inward
@@ -116,7 +117,7 @@ impl Family {
             // Only a cycle makes a table settle for less than its best parent, and then first one that must reference no other.
             let best = joining_keys.iter().unique_by(|key| key.table).find(possible).or_else(|| {
                 let has_owner =
-                    |table: u32| joining_keys.iter().any(|key| key.table == table && key.not_null);
+                    |table: TableOid| joining_keys.iter().any(|key| key.table == table && key.not_null);
                 joining_keys.iter().filter(possible).min_by_key(|key| (!key.not_null, has_owner(key.table)))
             });
             let Some(&foreign_key) = best else { break };

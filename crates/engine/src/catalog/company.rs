@@ -8,6 +8,7 @@ use petgraph::unionfind::UnionFind;
 use super::relations::table_references;
 use crate::error::Result;
 use crate::model::{Config, EntityConfig, TableConfig};
+use crate::seam::TableOid;
 
 /// An entity with its tables.
 type EntityWithTables<'a> = (&'a EntityConfig, Vec<&'a TableConfig>);
@@ -16,7 +17,7 @@ type EntityWithTables<'a> = (&'a EntityConfig, Vec<&'a TableConfig>);
 #[derive(Default)]
 struct Company<'a> {
     names: Vec<String>,
-    writers: HashMap<u32, Vec<(&'a EntityConfig, &'a TableConfig)>>,
+    writers: HashMap<TableOid, Vec<(&'a EntityConfig, &'a TableConfig)>>,
 }
 
 impl<'a> Company<'a> {

@@ -8,12 +8,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::model::{Config, ReferenceConfig, TableConfig};
+use crate::seam::{RoleOid, TableOid};
 use crate::session::{Json, as_keeper, unless_raced};
 use crate::sql::Sql;
 
 #[derive(PartialEq, Serialize, Deserialize)]
 struct ColumnNumbers {
-    table_name: u32,
+    table_name: TableOid,
     numbers: BTreeMap<String, i16>,
 }
 
@@ -32,7 +33,7 @@ pub fn lock_config() -> Result<()> {
     as_keeper(|| sql!("LOCK syncunit.entity IN SHARE ROW EXCLUSIVE MODE").run())
 }
 
-pub fn load(owner: u32) -> Result<Config> {
+pub fn load(owner: RoleOid) -> Result<Config> {
     as_keeper(|| {
         let entities = sql!(
             "SELECT entity, owner::int8, main_table::int8, source, source_schema, label, warnings, ignore, scope,
@@ -77,13 +78,13 @@ pub fn load(owner: u32) -> Result<Config> {
 }
 
 /// The owner of the entity that has each of these tables.
-pub fn owner_of_table(tables: &[u32]) -> Result<HashMap<u32, u32>> {
+pub fn owner_of_table(tables: &[TableOid]) -> Result<HashMap<TableOid, RoleOid>> {
     let query = sql!(
         "SELECT table_name::int8, owner::int8 FROM syncunit.entity_table JOIN syncunit.entity USING (entity)
          WHERE table_name::oid = ANY ({tables}::oid[])",
         tables = Sql::ints(tables.iter().copied())
     );
-    as_keeper(|| query.collect(|row| Ok(row.pair())))
+    as_keeper(|| query.tuples())
 }
 
 /// Writes what a set-up has found at the table's source.
@@ -140,7 +141,7 @@ pub fn save(old: &Config, new: &Config) -> Result<()> {
 fn replace<T: PartialEq + Serialize, K: Hash + Eq>(
     table: &'static str,
     key: &'static str,
-    owner: u32,
+    owner: RoleOid,
     old: &[T],
     new: &[T],
     key_of: impl Fn(&T) -> K,

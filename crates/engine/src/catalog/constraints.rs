@@ -8,9 +8,10 @@ use crate::error::Result;
 use crate::model::{
     Column, Embedding, Projection, Reference, ReferenceConfig, Relation, Table, Triggers, Unique, integer_in,
 };
+use crate::seam::TableOid;
 use crate::sql::Sql;
 
-type Tables = HashMap<u32, Vec<Rc<Table>>>;
+type Tables = HashMap<TableOid, Vec<Rc<Table>>>;
 
 fn locate(projection: &mut Projection, tables: &Tables) {
     projection.tables = tables.get(&projection.root).into_iter().flatten().map(|table| table.index).collect();
@@ -54,7 +55,10 @@ pub fn references(
 
 /// A foreign key of an inheriting table counts as one of the table whose rows it holds, which `roots` has for each.
 /// All of them tend to have the same one, and one of those is enough.
-fn through_parents(mut references: Vec<Reference>, roots: &HashMap<u32, &Rc<Relation>>) -> Vec<Reference> {
+fn through_parents(
+    mut references: Vec<Reference>,
+    roots: &HashMap<TableOid, &Rc<Relation>>,
+) -> Vec<Reference> {
     let is_heir = |end: &Projection| roots.get(&end.root).is_some_and(|root| root.oid != end.root);
     references.sort_by_key(|reference| is_heir(&reference.from) || is_heir(&reference.to));
     let mut seen = HashSet::new();
@@ -162,7 +166,7 @@ pub fn uniques(tables: &Tables) -> Result<Vec<Unique>> {
     Ok(uniques)
 }
 
-pub fn triggers(tables: impl Iterator<Item = u32>) -> Result<HashMap<u32, Triggers>> {
+pub fn triggers(tables: impl Iterator<Item = TableOid>) -> Result<HashMap<TableOid, Triggers>> {
     let all: Vec<Triggers> = sql!(include_str!("triggers.sql"), tables = Sql::ints(tables)).catalog_rows()?;
     Ok(all.into_iter().map(|triggers| (triggers.table, triggers)).collect())
 }

@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use super::names::require_member;
 use crate::error::{Code, Error, Result};
 use crate::model::Entries;
+use crate::seam::RoleOid;
 use crate::session::{as_keeper, is_member};
 use crate::sql::Sql;
 use crate::words::{Miss, meant};
@@ -18,7 +19,7 @@ pub fn entries(dictionary: &str) -> Result<Entries> {
         name = Sql::text(dictionary),
         most = MAX_ENTRIES
     );
-    let entries: Entries = as_keeper(|| query.collect(|row| Ok((row.string(0)?, row.text(1)?))))?;
+    let entries: Entries = as_keeper(|| query.tuples())?;
     match entries.len() {
         ..=MAX_ENTRIES => Ok(entries),
         _ => Err(Error::new(
@@ -90,7 +91,8 @@ pub fn require_dictionaries(names: &[String]) -> Result<()> {
     );
     as_keeper(|| {
         query.each(|row| {
-            owners.entry(row.string(0)?).or_default().push(row.id(1) as u32);
+            let (name, owner): (String, RoleOid) = row.read()?;
+            owners.entry(name).or_default().push(owner);
             Ok(())
         })
     })?;

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use super::Relations;
 use crate::error::{Code, Error, Result};
 use crate::model::{Config, KnownColumn, Relation, TableConfig};
+use crate::seam::TableOid;
 use crate::session::expression::{ExpressionKind, follow_renames};
 use crate::session::subtransaction;
 use crate::sql::Sql;
@@ -15,7 +16,7 @@ pub fn disown_strangers(config: &mut Config) -> Result<()> {
     let restored = config
         .tables
         .iter()
-        .filter(|t| t.storage.known_oid == t.table_name && !config.numbers.contains_key(&t.table_name));
+        .filter(|t| t.storage.known_oid == t.table_name.0 && !config.numbers.contains_key(&t.table_name));
     let restored: Vec<_> = restored.collect();
     if restored.is_empty() {
         return Ok(());
@@ -34,7 +35,7 @@ pub fn disown_strangers(config: &mut Config) -> Result<()> {
         .cloned()
         .collect::<Vec<_>>()
     {
-        let (stranger, none) = (table.table_name, u32::MAX - table.table_id as u32);
+        let (stranger, none) = (table.table_name, TableOid(u32::MAX - table.table_id as u32));
         let own = config.tables.iter_mut().filter(|other| other.entity == table.entity);
         let own = own.flat_map(|table| table.parent.iter_mut().chain([&mut table.table_name]));
         let main = config
@@ -50,7 +51,7 @@ pub fn disown_strangers(config: &mut Config) -> Result<()> {
 /// A migration often drops a table and creates another of the same name. That one takes its place.
 pub fn adopt_recreated(config: &mut Config) -> Result<()> {
     let registered: HashSet<_> = config.tables.iter().map(|table| table.table_name).collect();
-    let mut successors: HashMap<_, _> = sql!( "SELECT t.oid, c.oid::int8
+    let mut successors: HashMap<TableOid, TableOid> = sql!( "SELECT t.oid, c.oid::int8
          FROM unnest({oids}, {names}) t(oid, name)
          JOIN pg_namespace n ON n.nspname = (parse_ident(t.name))[1]
          JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = (parse_ident(t.name))[2] AND c.relkind IN ('r', 'p')
@@ -58,9 +59,9 @@ pub fn adopt_recreated(config: &mut Config) -> Result<()> {
         oids = Sql::ints(config.tables.iter().map(|table| table.table_name)),
         names = Sql::texts(config.tables.iter().map(|table| &table.storage.known_as))
     )
-    .collect(|row| Ok(row.pair()))?;
+    .tuples()?;
     successors.retain(|_, new| !registered.contains(new));
-    let replace = |oid: &mut u32| *oid = successors.get(oid).copied().unwrap_or(*oid);
+    let replace = |oid: &mut TableOid| *oid = successors.get(oid).copied().unwrap_or(*oid);
     config.entities.iter_mut().for_each(|entity| replace(&mut entity.main_table));
     for table in &mut config.tables {
         replace(&mut table.table_name);
@@ -75,7 +76,7 @@ pub fn adopt_recreated(config: &mut Config) -> Result<()> {
 
 /// Follows the tables in `watched`, of which `relations` has those that still exist. Returns what
 /// the user should hear of.
-pub fn follow(config: &mut Config, watched: &[u32], relations: &Relations) -> Result<Vec<Error>> {
+pub fn follow(config: &mut Config, watched: &[TableOid], relations: &Relations) -> Result<Vec<Error>> {
     let mut warnings = Vec::new();
     for oid in watched {
         match relations.get(oid) {
@@ -110,7 +111,7 @@ fn left_behind(config: &Config, relation: &Relation) -> Result<Option<Error>> {
          JOIN pg_class c ON c.relnamespace = n.oid AND c.relname = name[2] AND c.relkind IN ('r', 'p')",
         name = Sql::text(&table.storage.known_as)
     );
-    Ok(successor.first_int()?.filter(|&oid| config.table(oid as u32).is_none()).map(|_| {
+    Ok(successor.first()?.filter(|&oid| config.table(oid).is_none()).map(|_| {
         Error::warning(format!(
             "entity \"{}\" follows its table to the name {}",
             table.entity, relation.shown
@@ -120,7 +121,7 @@ fn left_behind(config: &Config, relation: &Relation) -> Result<Option<Error>> {
     }))
 }
 
-fn forget(config: &mut Config, dropped: u32) -> Option<Error> {
+fn forget(config: &mut Config, dropped: TableOid) -> Option<Error> {
     config.references.retain(|reference| reference.from_table != dropped && reference.to_table != dropped);
     let table = config.table(dropped)?.clone();
     let lost: Vec<_> = config
@@ -263,5 +264,5 @@ fn line_up(table: &mut TableConfig, relation: &Relation) {
     table.options.fill.retain(|name, _| relation.position(name).is_some());
     table.options.files.retain(|name, _| relation.position(name).is_some());
     (table.storage.known_as, table.storage.known_oid) =
-        (relation.name.sql().as_str().to_owned(), relation.oid);
+        (relation.name.sql().as_str().to_owned(), relation.oid.0);
 }

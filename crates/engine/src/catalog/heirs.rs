@@ -9,6 +9,7 @@ use std::rc::Rc;
 
 use super::Relations;
 use crate::model::{Config, Relation};
+use crate::seam::TableOid;
 
 /// The relations must not be shared yet.
 pub fn set_heirs_apart(config: &Config, relations: &mut Relations) {
@@ -23,7 +24,7 @@ pub fn set_heirs_apart(config: &Config, relations: &mut Relations) {
 }
 
 /// The inheriting tables that are registered, each with its `source_table`.
-pub(super) fn registered(config: &Config, relation: &Relation) -> HashMap<u32, Option<String>> {
+pub(super) fn registered(config: &Config, relation: &Relation) -> HashMap<TableOid, Option<String>> {
     relation
         .heirs
         .iter()

@@ -8,12 +8,13 @@ use serde::Deserialize;
 use super::Relations;
 use crate::error::Result;
 use crate::model::{Column, Config, LargeObjects, TableConfig, Type};
+use crate::seam::TableOid;
 use crate::sql::Sql;
 use crate::words::Target;
 
 #[derive(Deserialize)]
 struct OidColumn {
-    table: u32,
+    table: TableOid,
     number: i16,
     /// Of the type of the `lo` extension.
     is_lo: bool,

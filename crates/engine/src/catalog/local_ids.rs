@@ -7,12 +7,13 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::model::{Config, Embedded, EntityConfig, ReferenceConfig, Relation, TableConfig};
+use crate::seam::TableOid;
 use crate::session::expression::{Filter, tables_read};
 use crate::session::subtransaction;
 use crate::sql::Sql;
 
 /// A table and one of its columns.
-type TableColumn = (u32, String);
+type TableColumn = (TableOid, String);
 
 #[derive(Deserialize)]
 struct Pointer {
@@ -51,7 +52,7 @@ fn id_table_for(
 
 /// Whether the row `t` references, by the `columns` that a condition reads, a row that is not here, in a table that the
 /// condition reads too. `None` if it has no such foreign key.
-fn lacks_a_row(table: u32, condition: &str, columns: &[i16]) -> Result<Option<Sql>> {
+fn lacks_a_row(table: TableOid, condition: &str, columns: &[i16]) -> Result<Option<Sql>> {
     let read = subtransaction(|| tables_read(table, condition))?.unwrap_or_default();
     if read.is_empty() {
         return Ok(None);
@@ -154,7 +155,7 @@ impl LocalIds {
     }
 
     /// For a table whose ids are to be copied from now on.
-    pub fn forget(config: &mut Config, target: u32) -> Result<()> {
+    pub fn forget(config: &mut Config, target: TableOid) -> Result<()> {
         let found = Self::find(config)?;
         let users: HashSet<_> = found.all().filter(|(_, id)| id.0 == target).map(|(user, _)| user).collect();
         for table in &mut config.tables {
@@ -171,7 +172,7 @@ impl LocalIds {
     pub fn absent_id_entities(
         config: &Config,
         open: &HashSet<String>,
-        tables: &[u32],
+        tables: &[TableOid],
     ) -> Result<Vec<String>> {
         let found = if tables.is_empty() { Self::default() } else { Self::find(config)? };
         let ids = found.all().filter(|(user, _)| tables.contains(&user.0)).map(|(_, id)| id).unique();

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::{Code, Error, Result};
+use crate::seam::{RoleOid, TableOid};
 use crate::session;
 use crate::session::{as_keeper, is_member, subtransaction, with_caller_settings};
 use crate::sql::Sql;
@@ -14,7 +15,7 @@ use crate::words::{Miss, listed, meant};
 #[derive(Clone, Deserialize)]
 pub struct Named {
     pub entity: String,
-    pub owner: u32,
+    pub owner: RoleOid,
     pub source: Option<String>,
     pub has_source: bool,
     pub is_scoped: bool,
@@ -58,7 +59,7 @@ pub fn one_entity(typed: &str) -> Result<Option<Named>> {
 
 /// The entities that a name, a list or a pattern means. NULL and patterns mean only those of
 /// owners that `eligible` accepts.
-pub fn matching(wanted: Option<&str>, eligible: impl Fn(u32) -> bool) -> Result<Vec<Named>> {
+pub fn matching(wanted: Option<&str>, eligible: impl Fn(RoleOid) -> bool) -> Result<Vec<Named>> {
     let wanted = wanted.unwrap_or("*");
     if wanted != "*"
         && let Some(entity) = one_entity(wanted)?
@@ -114,11 +115,11 @@ pub fn with_source(wanted: Option<&str>, is_given: bool) -> Result<Vec<Named>> {
     Ok(found)
 }
 
-pub fn by_owner(wanted: Option<&str>) -> Result<BTreeMap<u32, Vec<String>>> {
+pub fn by_owner(wanted: Option<&str>) -> Result<BTreeMap<RoleOid, Vec<String>>> {
     runnable(wanted).map(owners)
 }
 
-pub fn owners(entities: Vec<Named>) -> BTreeMap<u32, Vec<String>> {
+pub fn owners(entities: Vec<Named>) -> BTreeMap<RoleOid, Vec<String>> {
     entities.into_iter().map(|named| (named.owner, named.entity)).into_group_map().into_iter().collect()
 }
 
@@ -138,11 +139,11 @@ fn unknown_entity(name: &str) -> Result<Error> {
     })))
 }
 
-pub fn role_name(role: u32) -> Result<String> {
+pub fn role_name(role: RoleOid) -> Result<String> {
     Ok(sql!("SELECT {role}::oid::regrole::text", role).first_text()?.unwrap_or_default())
 }
 
-pub fn require_member(owner: u32, what: &str) -> Result<()> {
+pub fn require_member(owner: RoleOid, what: &str) -> Result<()> {
     if is_member(owner) {
         return Ok(());
     }
@@ -151,13 +152,13 @@ pub fn require_member(owner: u32, what: &str) -> Result<()> {
 }
 
 /// The table named like an entity, on the caller's `search_path`.
-pub fn find_table(name: &str) -> Result<u32> {
+pub fn find_table(name: &str) -> Result<TableOid> {
     // First the name as it stands, then as SQL would read it.
     for spelling in [Sql::name(name).as_str(), name] {
         let query =
             sql!("SELECT pg_catalog.to_regclass({name})::pg_catalog.int8", name = Sql::text(spelling));
         if let Ok(Some(oid)) = subtransaction(|| with_caller_settings(|_| true, || query.first_int()))? {
-            return Ok(oid as u32);
+            return Ok(TableOid(oid as u32));
         }
     }
     let visible = sql!(

@@ -7,13 +7,14 @@ use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
 use crate::model::{Config, Description, Relation};
+use crate::seam::TableOid;
 use crate::session;
 use crate::sql::Sql;
 
-pub type Relations = HashMap<u32, Rc<Relation>>;
+pub type Relations = HashMap<TableOid, Rc<Relation>>;
 
 /// A table that no longer exists is left out.
-pub fn describe(tables: impl IntoIterator<Item = u32>) -> Result<Relations> {
+pub fn describe(tables: impl IntoIterator<Item = TableOid>) -> Result<Relations> {
     let mut tables = tables.into_iter().peekable();
     if tables.peek().is_none() {
         return Ok(Relations::new());
@@ -25,7 +26,7 @@ pub fn describe(tables: impl IntoIterator<Item = u32>) -> Result<Relations> {
 }
 
 /// The users' tables of a schema, without partitions.
-pub fn in_schema(schema: &str) -> Result<Vec<u32>> {
+pub fn in_schema(schema: &str) -> Result<Vec<TableOid>> {
     let name = Sql::text(schema);
     let tables = sql!(
         "SELECT c.oid::int8 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -34,12 +35,12 @@ pub fn in_schema(schema: &str) -> Result<Vec<u32>> {
          ORDER BY c.relname",
         name
     );
-    Ok(tables.column_of_ints()?.into_iter().map(|oid| oid as u32).collect())
+    tables.column()
 }
 
 /// `(from, to)` of every foreign key and declared reference, between whole tables. A table that inherits from a
 /// registered one is a part of that.
-pub(super) fn table_references(config: &Config) -> Result<Vec<(u32, u32)>> {
+pub(super) fn table_references(config: &Config) -> Result<Vec<(TableOid, TableOid)>> {
     let declared = config.references.iter().map(|reference| (reference.from_table, reference.to_table));
     let foreign_keys: Vec<_> = sql!(
         "WITH RECURSIVE heir(oid, root) AS (
@@ -50,12 +51,12 @@ pub(super) fn table_references(config: &Config) -> Result<Vec<(u32, u32)>> {
          WHERE contype = 'f' AND conparentid = 0",
         registered = Sql::ints(config.tables.iter().map(|table| table.table_name).unique())
     )
-    .collect(|row| Ok(row.pair()))?;
+    .tuples()?;
     Ok(declared.chain(foreign_keys).collect())
 }
 
 /// The production tables that reference one of `tables`, directly or through each other.
-pub fn production_tables(config: &Config, tables: &[u32]) -> Result<Vec<u32>> {
+pub fn production_tables(config: &Config, tables: &[TableOid]) -> Result<Vec<TableOid>> {
     let users = table_references(config)?.into_iter().map(|(from, to)| (to, from)).into_group_map();
     let mut seen: HashSet<_> = config.tables.iter().map(|table| table.table_name).collect();
     let (mut due, mut found) = (tables.to_vec(), Vec::new());
@@ -68,11 +69,11 @@ pub fn production_tables(config: &Config, tables: &[u32]) -> Result<Vec<u32>> {
     Ok(found)
 }
 
-pub fn describe_one(table: u32) -> Result<Rc<Relation>> {
+pub fn describe_one(table: TableOid) -> Result<Rc<Relation>> {
     describe([table])?.remove(&table).ok_or_else(|| no_such_table(table))
 }
 
-pub fn no_such_table(oid: u32) -> Error {
+pub fn no_such_table(oid: TableOid) -> Error {
     Error::new(Code::UndefinedTable, format!("table with OID {oid} does not exist"))
         .hint("Pass the table by name.")
 }

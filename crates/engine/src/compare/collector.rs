@@ -54,7 +54,7 @@ impl Collector {
             treatments: treatments.clone(),
             new: old.empty_copy(),
             old,
-            flaws: Spool::of("id int8, flaw text")?,
+            flaws: Spool::of(columns!(id: INT8, flaw: TEXT))?,
             counts: Counts::default(),
             first_id,
             limit,

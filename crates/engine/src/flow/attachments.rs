@@ -5,12 +5,12 @@
 
 use crate::error::Result;
 use crate::flow::premise::Premise;
-use crate::model::{Catalog, Changes, Entity, Graph, Node, Pending, Selection, Table, TablePair};
-use crate::session::Spool;
+use crate::model::{Changes, Entity, Graph, Node, Selection, Table, TablePair};
+use crate::session::{Columns, Spool};
 use crate::source::Sources;
 
 /// The columns of a spool of attachments. `id` is the change's, and the text is the feature's own.
-pub const ATTACHED: &str = "id int8, attachment text";
+pub const ATTACHED: Columns = columns!(id: INT8, attachment: TEXT);
 
 pub trait Attachments {
     /// Looks at a table's attachments before its rows are compared. It also returns the pair anew if they give rows
@@ -77,7 +77,7 @@ pub trait Shipment: Premise {
 
     /// Gets the attachments of the chosen changes ready, and returns `id, reason` of the changes that are stale.
     fn stage(&mut self, _graph: &Graph, _chosen: &[bool]) -> Result<Spool> {
-        Spool::of("id int8, reason text")
+        Spool::of(columns!(id: INT8, reason: TEXT))
     }
 
     /// The `id` of the changes that have an attachment to bring, even if their row needs no write.

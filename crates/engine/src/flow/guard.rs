@@ -14,6 +14,7 @@ use crate::flow::apply::opened::OpenRun;
 use crate::model::{
     Catalog, Changes, Choice, Entity, Graph, Node, Pick, Selection, Side, Table, Treatment, Treatments, stamp,
 };
+use crate::seam::TableOid;
 use crate::sql::Sql;
 use crate::store::{StoredGraph, StoredRun};
 use crate::words::{Op, Target};
@@ -45,7 +46,7 @@ struct Loss {
 }
 
 /// By the entity's name and the table's OID. The entities that share a table may share its `Changes` too.
-type Losses<'a> = HashMap<(&'a str, u32), Loss>;
+type Losses<'a> = HashMap<(&'a str, TableOid), Loss>;
 
 impl Guard {
     /// The entities that applying the pick would take too much from, each with the error that says so. The current
@@ -287,8 +288,8 @@ fn nulls(changes: &Changes, add: &mut impl FnMut(i64, usize, i64)) -> Result<()>
     );
     session::joining_spools(|| {
         query.each(|row| {
-            let lost = columns.iter().zip(1..).filter(|&(_, field)| row.id(field) == 1);
-            lost.for_each(|(&column, _)| add(row.id(0), column, 1));
+            let lost = columns.iter().zip(1..).filter(|&(_, field)| row.int(field) == Some(1));
+            lost.for_each(|(&column, _)| add(row.id(), column, 1));
             Ok(())
         })
     })

@@ -8,6 +8,7 @@ use crate::flow::check::problems::Checker;
 use crate::flow::queries::Queries;
 use crate::flow::write_log::{NoLog, WriteLogs};
 use crate::model::{Catalog, Config, Entity};
+use crate::seam::RoleOid;
 
 #[derive(Clone, Copy)]
 pub enum SetUpChange {
@@ -29,7 +30,7 @@ pub trait Feature {
     }
 
     /// The set-up of these entities has been stored. The current role is their owner, unless that has been dropped.
-    fn after_set_up(&self, _owner: u32, _entities: &[String], _change: SetUpChange) -> Result<()> {
+    fn after_set_up(&self, _owner: RoleOid, _entities: &[String], _change: SetUpChange) -> Result<()> {
         Ok(())
     }
 
@@ -107,6 +108,6 @@ pub(crate) fn queries() -> Result<&'static dyn Queries> {
     })
 }
 
-pub(crate) fn after_set_up(owner: u32, entities: &[String], change: SetUpChange) -> Result<()> {
+pub(crate) fn after_set_up(owner: RoleOid, entities: &[String], change: SetUpChange) -> Result<()> {
     features().try_for_each(|feature| feature.after_set_up(owner, entities, change))
 }

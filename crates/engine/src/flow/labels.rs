@@ -10,7 +10,7 @@ use crate::{graph, session};
 /// `id, place, is_new, label` for each column of these changes that references rows with labels. The current role is the
 /// caller, who is told only of the tables that it can select.
 pub fn of_values(OpenRun { run, catalog, tables }: &OpenRun, all: &ChangeSet) -> Result<Spool> {
-    let found = Spool::of("id int8, place int8, is_new bool, label text")?;
+    let found = Spool::of(columns!(id: INT8, place: INT8, is_new: BOOL, label: TEXT))?;
     for reference @ Reference { from, .. } in &catalog.references {
         let Some(target) = graph::labelled(catalog, reference) else { continue };
         let shown: Vec<_> =

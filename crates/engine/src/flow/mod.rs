@@ -29,12 +29,13 @@ use itertools::Itertools;
 
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Origin, micros_of};
+use crate::seam::RoleOid;
 use crate::session;
 use crate::source::sources::QueryRelation;
 use crate::source::{Sources, Use};
 
 /// Runs `work` with an entity owner's rights and user mapping, and none of the caller's.
-pub(crate) fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub(crate) fn as_owner<T>(owner: RoleOid, work: impl FnOnce() -> Result<T>) -> Result<T> {
     if owner != session::current_role() && !role_exists(owner)? {
         return Err(Error::new(Code::UndefinedObject, "the role that owned the entity no longer exists")
             .hint("Have a superuser call syncunit_remove_entity, and register it again."));
@@ -42,7 +43,7 @@ pub(crate) fn as_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Resul
     session::as_role(owner, work)
 }
 
-pub(crate) fn role_exists(role: u32) -> Result<bool> {
+pub(crate) fn role_exists(role: RoleOid) -> Result<bool> {
     sql!("SELECT FROM pg_roles WHERE oid = {role}::oid", role).exists()
 }
 
@@ -69,8 +70,8 @@ pub(crate) fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use
 }
 
 /// The runs that the entities take: each with its owner.
-pub(crate) fn runs(entities: Vec<crate::catalog::Named>) -> Result<Vec<(u32, Vec<String>)>> {
-    let of_owner = |(owner, names): (u32, Vec<String>)| {
+pub(crate) fn runs(entities: Vec<crate::catalog::Named>) -> Result<Vec<(RoleOid, Vec<String>)>> {
+    let of_owner = |(owner, names): (RoleOid, Vec<String>)| {
         Ok(open::runs(owner, &names)?.into_iter().map(move |names| (owner, names)))
     };
     crate::catalog::owners(entities).into_iter().map(of_owner).flatten_ok().collect()

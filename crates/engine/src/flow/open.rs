@@ -8,6 +8,7 @@ use crate::catalog::{Depth, Relations};
 use crate::error::{Error, Result};
 use crate::flow::{combinations, hooks};
 use crate::model::{Catalog, Config, Origin, TableConfig};
+use crate::seam::{RoleOid, TableOid};
 use crate::session::{Snapshot, lock};
 use crate::store::delta;
 use crate::words::Warnings;
@@ -50,7 +51,7 @@ impl Followed {
         Snapshot::pin(|| catalog::resolve(&self.config, &self.entities, &self.relations, depth))
     }
 
-    fn deltas(&self) -> Result<HashMap<u32, delta::Actual>> {
+    fn deltas(&self) -> Result<HashMap<TableOid, delta::Actual>> {
         Snapshot::pin(|| {
             delta::describe(
                 self.config
@@ -80,7 +81,7 @@ impl Followed {
             self.config.tables.iter_mut().filter(|table| open.contains(&table.table_name)).collect_vec();
         // Of the entities that share a table, one that had it before speaks for all.
         tables.sort_by_key(|table| table.table_id == 0);
-        let mut done = HashMap::<u32, &TableConfig>::new();
+        let mut done = HashMap::<TableOid, &TableConfig>::new();
         for table in tables {
             if let Some(first) = done.get(&table.table_name) {
                 table.share(first);
@@ -116,7 +117,7 @@ pub fn config(entities: &[String]) -> Result<Config> {
 }
 
 /// Splits an owner's entities so that no two of one run write the same rows.
-pub fn runs(owner: u32, entities: &[String]) -> Result<Vec<Vec<String>>> {
+pub fn runs(owner: RoleOid, entities: &[String]) -> Result<Vec<Vec<String>>> {
     match entities {
         [_] => Ok(vec![entities.to_vec()]),
         _ => Ok(catalog::runs(&Snapshot::pin(|| catalog::load(owner))?, entities)),
@@ -150,7 +151,7 @@ pub fn without_sources(entities: &[String]) -> Result<Catalog> {
 
 /// Opens entities for a write that reaches into production tables: those of `tables`, and with `cascade` all that lead
 /// to them. Each joins the catalog as an entity that has no source.
-pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Result<Catalog> {
+pub fn with_production(entities: &[String], tables: &[TableOid], cascade: bool) -> Result<Catalog> {
     let followed = current(entities)?;
     let mut production: Vec<_> =
         tables.iter().copied().filter(|&table| followed.config.table(table).is_none()).collect();
@@ -158,8 +159,9 @@ pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Re
         production.extend(Snapshot::pin(|| catalog::production_tables(&followed.config, tables))?);
     }
     let mut entities = entities.to_vec();
-    let is_open =
-        |table: &&u32| followed.config.all_of(**table).any(|table| followed.entities.contains(&table.entity));
+    let is_open = |table: &&TableOid| {
+        followed.config.all_of(**table).any(|table| followed.entities.contains(&table.entity))
+    };
     entities.extend(
         tables
             .iter()
@@ -228,7 +230,7 @@ pub fn change(entities: &[String], edit: impl FnOnce(&mut Config) -> Result<Vec<
 }
 
 /// Takes an entity out without looking at its tables, so that it works whatever became of them.
-pub fn remove(owner: u32, entity: &str) -> Result<()> {
+pub fn remove(owner: RoleOid, entity: &str) -> Result<()> {
     catalog::lock_config()?;
     let stored = Snapshot::pin(|| catalog::load(owner))?;
     let mut config = stored.clone();

@@ -2,12 +2,13 @@
 
 use crate::error::Result;
 use crate::flow::result::{rows_of, table_or_null};
+use crate::seam::TableOid;
 use crate::session::{Spool, progress};
 
 /// A table's name and size are only for those who can select it.
 pub fn calls() -> Result<Vec<Spool>> {
     let rows = progress::all().into_iter().map(|call| {
-        let table = (call.table != 0).then_some(call.table);
+        let table = (call.table != TableOid::NONE).then_some(call.table);
         let shown = |value| {
             sql!(
                 "CASE WHEN {table}::oid IS NULL OR syncunit.can_select({table}::oid) THEN {value} END",

@@ -86,22 +86,23 @@ fn rows_of(opened @ OpenRun { run, tables, .. }: &OpenRun, units: &[i64]) -> Res
     let keeps: std::collections::HashSet<_> =
         stored.graph.picked(&wanted).filter(keeps).map(|node| node.id).collect();
     let mut rows = ShownRows::expecting(heads.len());
-    sql!("SELECT change_id, column_name, old_value, new_value, changed, settle, old_label, new_label FROM {values}", values).each(
-        |row| {
-            if let Some(head) = heads.remove(&row.id(0)) {
-                rows.start(head);
-            }
-            let changed = row.text(4)?.map(|_| row.word(4)).transpose()?;
-            let settle = row.text(5)?.unwrap_or_default();
-            let is_kept = changed == Some(crate::words::Changed::Here)
-                && settle != "settled: there"
-                && keeps.contains(&row.id(0));
-            let changed = (changed, is_kept || settle == "settled: here");
-            let (old, new) = (named(row.text(2)?, row.text(6)?), named(row.text(3)?, row.text(7)?));
-            rows.add(row.id(0), row.string(1)?, [old.as_deref(), new.as_deref()], changed);
-            Ok(())
-        },
-    )?;
+    let query = sql!(
+        "SELECT change_id, column_name, old_value, new_value, changed, settle, old_label, new_label FROM {values}",
+        values
+    );
+    query.each(|row| {
+        let (id, column, old, new, changed, settle, old_label, new_label): (i64, _, _, _, _, String, _, _) =
+            row.read()?;
+        if let Some(head) = heads.remove(&id) {
+            rows.start(head);
+        }
+        let is_kept =
+            changed == Some(crate::words::Changed::Here) && settle != "settled: there" && keeps.contains(&id);
+        let changed = (changed, is_kept || settle == "settled: here");
+        let (old, new) = (named(old, old_label), named(new, new_label));
+        rows.add(id, column, [old.as_deref(), new.as_deref()], changed);
+        Ok(())
+    })?;
     Ok(rows)
 }
 

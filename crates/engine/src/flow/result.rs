@@ -1,6 +1,7 @@
 //! Builds the rows that a function returns.
 
 use crate::error::Result;
+use crate::seam::TableOid;
 use crate::session;
 use crate::sql::Sql;
 
@@ -25,6 +26,6 @@ pub(crate) fn text_or_null(text: Option<&str>) -> Sql {
     sql!("{text}", text = text.map(Sql::text))
 }
 
-pub(crate) fn table_or_null(table: Option<u32>) -> Sql {
+pub(crate) fn table_or_null(table: Option<TableOid>) -> Sql {
     sql!("{table}::oid", table)
 }

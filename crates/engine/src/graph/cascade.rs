@@ -104,9 +104,12 @@ by_row = if own().all(|reference| reference.indexed) { " OFFSET 0" } else { "" }
 }
 
 fn unseen(ctids: &Spool, seen: &mut HashSet<(i64, i64)>) -> Result<Spool> {
-    let fresh = Spool::of("rel oid, tid tid")?;
+    let fresh = Spool::of(columns!(rel: OID, tid: TID))?;
     sql!("SELECT rel, tid, rel::int8, ((tid::text::point)[0] * 65536 + (tid::text::point)[1])::int8 FROM {ctids}", ctids)
-        .each(|row| if seen.insert((row.id(2), row.id(3))) { fresh.push_from(&[], row, 0) } else { Ok(()) })?;
+        .each(|row| {
+let ((), (), table, position): ((), (), i64, i64) = row.read()?;
+if seen.insert((table, position)) { fresh.push_from(&[], row, 0) } else { Ok(()) }
+})?;
     Ok(fresh)
 }
 

@@ -22,9 +22,10 @@ impl Edges {
         units: impl FnOnce() -> Result<Spool>,
         checks: Checks,
     ) -> Result<Self> {
-        let rows = Spool::of(
-            "id int8, needs int8, kind text, timing int8, cause int8, constraint_name text, reason text",
-        )?;
+        let rows = Spool::of(columns!(
+            id: INT8, needs: INT8, kind: TEXT, timing: INT8, cause: INT8,
+            constraint_name: TEXT, reason: TEXT
+        ))?;
         let builder =
             Builder { catalog, moves: Moves::new(changes), checks, between_units: rows.empty_copy(), rows };
         (0..catalog.references.len()).try_for_each(|reference| references::add(&builder, reference))?;
@@ -54,7 +55,7 @@ impl Edges {
         checks: Checks,
     ) -> Result<(Self, Graph)> {
         let units = || {
-            let units = Spool::of("id int8, unit int8")?;
+            let units = Spool::of(columns!(id: INT8, unit: INT8))?;
             nodes
                 .iter()
                 .try_for_each(|node| units.push(&[Value::Int(node.id), Value::Int(node.unit)]))
@@ -70,7 +71,8 @@ impl Edges {
     pub(super) fn graph(&self, nodes: Vec<Node>) -> Result<Graph> {
         let mut graph = Graph { nodes, ..Graph::default() };
         self.rows.each(|row| {
-            graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(3), row.id(4));
+            let (id, needs, kind, timing, cause) = row.read()?;
+            graph.add_edge(id, needs, kind, timing, cause);
             Ok(())
         })?;
         Ok(graph)
@@ -128,7 +130,7 @@ impl Edges {
             rows = self.rows,
             cause = Cause::NoTarget.code()
         )
-        .join_if_any(&self.rows, "id int8, reason text")
+        .join_if_any(&self.rows, columns!(id: INT8, reason: TEXT))
     }
 
     /// Blocks the changes that start these edges, which no order of writes can meet.
@@ -136,7 +138,7 @@ impl Edges {
         if stuck.is_empty() {
             return Ok(());
         }
-        let pairs = Spool::of("id int8, needs int8")?;
+        let pairs = Spool::of(columns!(id: INT8, needs: INT8))?;
         for &edge in stuck {
             let mut edge = graph.edges[edge];
             let id = |place: u32| graph.node(place).id;

@@ -64,7 +64,7 @@ pub fn with_labels(
 /// `id, constraint_name, plain, named, target` for the changes whose reasons tell of a referenced row. Where a reason has
 /// `plain`, those who can select the table `target` are shown `named`. `remarked` has `id, constraint_name`.
 pub(super) fn in_reasons(catalog: &Catalog, changes: &ChangeSet, remarked: &Spool) -> Result<Spool> {
-    let found = Spool::of("id int8, constraint_name text, plain text, named text, target int8")?;
+    let found = Spool::of(columns!(id: INT8, constraint_name: TEXT, plain: TEXT, named: TEXT, target: INT8))?;
     if remarked.is_empty() {
         return Ok(found);
     }

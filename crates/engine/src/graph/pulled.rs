@@ -55,7 +55,7 @@ pub(super) fn remarks(
     let pulls = Pulls::new(&graph, &blocked, &Pick::new(Vec::new(), OnBlocked::Error, OnStale::Error));
     let found = UnitRemarks {
         pulls: &pulls,
-        rows: Spool::of("id int8, unit int8, rank int8, reason text, units text")?,
+        rows: Spool::of(columns!(id: INT8, unit: INT8, rank: INT8, reason: TEXT, units: TEXT))?,
     };
     found.add_blocked_units(&blocked)?;
     found.add_unknown_units()?;
@@ -116,7 +116,8 @@ fn concerned(
     let members =
         sql!("SELECT * FROM {members} WHERE unit IN (TABLE {ids}) ORDER BY id", members = units.members, ids);
     let nodes = members.join_spools()?.collect(|row| {
-        Ok(Node { id: row.id(0), unit: row.id(1), table: row.id(2) as u32, op: row.word(3)? })
+        let (id, unit, table, op) = row.read()?;
+        Ok(Node { id, unit, table, op })
     })?;
     Ok(Some(edges.graph(nodes)?.of_entities(catalog)))
 }

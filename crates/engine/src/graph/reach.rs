@@ -19,7 +19,7 @@ pub fn reach(
     if starts.peek().is_none() {
         return Ok(());
     }
-    breadth_first(arcs.collect(|row| Ok(row.pair()))?, starts).try_for_each(|(number, from)| {
+    breadth_first(arcs.tuples()?, starts).try_for_each(|(number, from)| {
         session::check_interrupts();
         found(number.into(), (from != number).then_some(from.into()))
     })
@@ -29,7 +29,7 @@ impl Edges {
     /// `id, blocked_by` of what is blocked. The second is the blocked change that it requires, unless an edge
     /// of its own blocks it.
     pub fn blocked(&self) -> Result<Spool> {
-        let blocked = Spool::of("id int8, blocked_by int8")?;
+        let blocked = Spool::of(columns!(id: INT8, blocked_by: INT8))?;
         if self.rows.is_empty() {
             return Ok(blocked);
         }
@@ -64,7 +64,8 @@ impl Edges {
             blocked
         );
         let nodes = open.join_spools()?.collect(|row| {
-            Ok(Node { id: row.id(0), unit: row.id(1), table: row.id(2) as u32, op: row.word(3)? })
+            let (id, unit, table, op) = row.read()?;
+            Ok(Node { id, unit, table, op })
         })?;
         self.graph(nodes).map(Some)
     }
@@ -78,7 +79,7 @@ impl Edges {
             edges = self.rows,
             members
         )
-        .join_if_any(&self.rows, "unit int8, needs int8")
+        .join_if_any(&self.rows, columns!(unit: INT8, needs: INT8))
     }
 
     /// Adds the units that the `asked` ones lead to, by any edge or by requirements alone.

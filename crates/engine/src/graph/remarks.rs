@@ -7,11 +7,14 @@ use super::{Units, labels, pulled, users};
 use crate::error::Result;
 use crate::model::{Catalog, Cause, ChangeSet};
 use crate::session;
-use crate::session::Spool;
+use crate::session::{Columns, Spool};
 use crate::sql::Sql;
 
-const COLUMNS: &str = "id int8, unit int8, rank int8, status text, unit_status text, topic text, reason text, units int8[], \
-    names text[], tables int8[], users int8, users_of text, has_more_users bool, named_reason text";
+const COLUMNS: Columns = columns!(
+    id: INT8, unit: INT8, rank: INT8, status: TEXT, unit_status: TEXT,
+    topic: TEXT, reason: TEXT, units: INT8_ARRAY, names: TEXT_ARRAY, tables: INT8_ARRAY,
+    users: INT8, users_of: TEXT, has_more_users: BOOL, named_reason: TEXT
+);
 
 /// A row for each change and topic, with these columns:
 ///

@@ -8,6 +8,7 @@ use super::edges::Edges;
 use super::sifting::{evaluate, sift};
 use crate::error::Result;
 use crate::model::{Catalog, ChangeSet, Changes, Treatment, Triggers, same_form, shown};
+use crate::seam::TableOid;
 use crate::session;
 use crate::session::expression::default_of;
 use crate::session::{Spool, Value};
@@ -28,7 +29,7 @@ enum Demand {
 
 #[derive(Deserialize)]
 struct RowCheck {
-    table: u32,
+    table: TableOid,
     kind: Demand,
     name: Option<String>,
     columns: Vec<String>,

@@ -20,11 +20,12 @@ pub struct Units {
 
 impl Units {
     pub fn new() -> Result<Self> {
-        let heads = Spool::of(
-            "unit int8, entity text, key jsonb, label text, change text, inserts int8, updates int8, deletes int8",
-        )?;
+        let heads = Spool::of(columns!(
+            unit: INT8, entity: TEXT, key: JSONB, label: TEXT, change: TEXT,
+            inserts: INT8, updates: INT8, deletes: INT8
+        ))?;
         Ok(Self {
-            members: Spool::of("id int8, unit int8, table_index int8, op text")?,
+            members: Spool::of(columns!(id: INT8, unit: INT8, table_index: INT8, op: TEXT))?,
             heads,
             asked: Vec::new(),
         })
@@ -77,20 +78,20 @@ impl Units {
         );
         let (heads, counts) = (
             sql!("{members} LIMIT 0", members).to_spool()?,
-            Spool::of("unit int8, inserts int8, updates int8, deletes int8")?,
+            Spool::of(columns!(unit: INT8, inserts: INT8, updates: INT8, deletes: INT8))?,
         );
         let mut open: Option<[i64; 4]> = None;
         let close = |counted: Option<[i64; 4]>| {
             counted.map_or(Ok(()), |counted| counts.push(&counted.map(Value::Int)))
         };
         members.each(|row| {
-            let unit = row.id(0);
+            let (unit, id, (), op): (i64, i64, (), Op) = row.read()?;
             if open.is_none_or(|open| open[0] != unit) {
                 close(open.replace([unit, 0, 0, 0]))?;
                 heads.push_from(&[], row, 0)?;
             }
-            open.iter_mut().try_for_each(|open| row.word::<Op>(3).map(|op| open[1 + op as usize] += 1))?;
-            self.members.push_from(&[Value::Int(row.id(1)), Value::Int(unit)], row, 2)
+            open.iter_mut().for_each(|open| open[1 + op as usize] += 1);
+            self.members.push_from(&[Value::Int(id), Value::Int(unit)], row, 2)
         })?;
         close(open)?;
         self.asked.resize(self.asked.len() + heads.len(), asked && keys.is_none());
@@ -146,9 +147,10 @@ impl Units {
         let mut counts = BTreeMap::new();
         sql!("SELECT unit, entity FROM {heads} WHERE inserts + updates + deletes = 0", heads = self.heads)
             .each(|row| {
-                let is_asked = &mut self.asked[row.id(0) as usize];
+                let (unit, entity): (usize, String) = row.read()?;
+                let is_asked = &mut self.asked[unit];
                 if *is_asked {
-                    let count = counts.entry(row.string(1)?).or_insert(0);
+                    let count = counts.entry(entity).or_insert(0);
                     (*is_asked, *count) = (*count < most, *count + 1);
                 }
                 Ok(())
@@ -200,7 +202,7 @@ impl Units {
         let treatments = &main.treatments;
         let table = &treatments.table;
         let values: Vec<_> = numbered("h.", "u", table.key.len()).collect();
-        let mut labels = Spool::of("unit int8, label text")?;
+        let mut labels = Spool::of(columns!(unit: INT8, label: TEXT))?;
         let failed = |error: Error| {
             error
                 .during(format!("the label of entity \"{}\" failed", entity.name()))
@@ -229,7 +231,7 @@ impl Units {
             let side = Side::destination(table);
             let unchanged = sql!(
                 "SELECT h.unit, t.label FROM {heads} h JOIN (SELECT {label} AS label, {key} FROM {from} t WHERE {inside}) t ON {equal}",
-                heads = heads.only_rows(|row| row.id(2) != table.index as i64)?,
+                heads = heads.only_rows(|row| row.int(2) != Some(table.index as i64))?,
                 label,
                 key = side.values(&table.key, "u"),
                 from = side.from,

@@ -20,8 +20,9 @@ pub(super) fn in_the_way(
     edges: &Edges,
     blocked: &Spool,
 ) -> Result<Spool> {
-    let found =
-        Spool::of("id int8, topic text, tables int8[], users int8, users_of text, has_more_users bool")?;
+    let found = Spool::of(
+        columns!(id: INT8, topic: TEXT, tables: INT8_ARRAY, users: INT8, users_of: TEXT, has_more_users: BOOL),
+    )?;
     if blocked.is_empty() {
         return Ok(found);
     }

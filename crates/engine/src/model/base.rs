@@ -118,10 +118,10 @@ pub struct Outcomes {
 impl Outcomes {
     pub fn new() -> Result<Self> {
         Ok(Self {
-            accounts: Spool::of("id int8, changed text, account text")?,
-            theirs: Spool::of("id int8, theirs text[]")?,
-            unwritten: Spool::of("id int8, is_settled int8")?,
-            reasons: Spool::of("id int8, kind text, cause int8, reason text")?,
+            accounts: Spool::of(columns!(id: INT8, changed: TEXT, account: TEXT))?,
+            theirs: Spool::of(columns!(id: INT8, theirs: TEXT_ARRAY))?,
+            unwritten: Spool::of(columns!(id: INT8, is_settled: INT8))?,
+            reasons: Spool::of(columns!(id: INT8, kind: TEXT, cause: INT8, reason: TEXT))?,
         })
     }
 }

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::table::{Entity, Table};
 use super::{Projection, Reference, Treatments, Triggers, Unique};
+use crate::seam::TableOid;
 
 /// The entities that a call may touch, and every constraint that concerns them.
 pub struct Catalog {
@@ -13,7 +14,7 @@ pub struct Catalog {
     pub references: Vec<Reference>,
     pub uniques: Vec<Unique>,
     /// By the table's OID. A table without triggers and rules has no entry.
-    pub triggers: HashMap<u32, Triggers>,
+    pub triggers: HashMap<TableOid, Triggers>,
 }
 
 impl Catalog {

@@ -6,25 +6,26 @@ use serde::{Deserialize, Serialize};
 
 use super::{Embedding, FileMapping, Origin, Pattern, RelationName};
 use crate::error::Result;
+use crate::seam::{RoleOid, TableOid};
 use crate::session::expression::StoredSettings;
 use crate::words::{LocalEdits, OnCollision, Target, Via, Warnings};
 
 /// What one role has registered.
 #[derive(Clone, Default, PartialEq)]
 pub struct Config {
-    pub owner: u32,
+    pub owner: RoleOid,
     pub entities: Vec<EntityConfig>,
     pub tables: Vec<TableConfig>,
     pub references: Vec<ReferenceConfig>,
     /// The name that each column number had at the last call, for each table.
-    pub numbers: BTreeMap<u32, BTreeMap<String, i16>>,
+    pub numbers: BTreeMap<TableOid, BTreeMap<String, i16>>,
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct EntityConfig {
     pub entity: String,
-    pub owner: u32,
-    pub main_table: u32,
+    pub owner: RoleOid,
+    pub main_table: TableOid,
     pub source: Option<String>,
     pub source_schema: Option<String>,
     pub label: Option<String>,
@@ -72,8 +73,8 @@ pub struct TableConfig {
     /// Zero until it is stored. Entities that share a table share its id and its `storage`.
     pub table_id: i32,
     pub entity: String,
-    pub table_name: u32,
-    pub parent: Option<u32>,
+    pub table_name: TableOid,
+    pub parent: Option<TableOid>,
     /// The join columns, which reference the `parent_columns`.
     pub link: Vec<String>,
     pub parent_columns: Vec<String>,
@@ -167,8 +168,8 @@ pub struct TableFindings {
 /// Where runs store a table's rows, and how the table and its columns are followed through renames.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct TableStorage {
-    pub delta_table: u32,
-    pub before_table: u32,
+    pub delta_table: TableOid,
+    pub before_table: TableOid,
     /// The table's name at the last call.
     pub known_as: String,
     /// `table_name` as a bare number, which a restore does not translate.
@@ -212,10 +213,10 @@ pub struct KnownColumn {
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct ReferenceConfig {
-    pub owner: u32,
-    pub from_table: u32,
+    pub owner: RoleOid,
+    pub from_table: TableOid,
     pub from_columns: Vec<String>,
-    pub to_table: u32,
+    pub to_table: TableOid,
     pub to_columns: Vec<String>,
     /// Which rows have it. Like the next two, it is empty if it is not set.
     pub condition: String,
@@ -300,7 +301,7 @@ impl EntityConfig {
 }
 
 impl TableConfig {
-    pub fn new(entity: &EntityConfig, table: u32) -> Self {
+    pub fn new(entity: &EntityConfig, table: TableOid) -> Self {
         Self {
             entity: entity.entity.clone(),
             table_name: table,
@@ -328,7 +329,7 @@ impl TableConfig {
 
 impl Config {
     /// Adds an entity that has only its main table yet.
-    pub fn start_entity(&mut self, name: &str, main: u32, origin: &Origin, ignore: &[String]) {
+    pub fn start_entity(&mut self, name: &str, main: TableOid, origin: &Origin, ignore: &[String]) {
         let entity = EntityConfig {
             entity: name.to_owned(),
             owner: self.owner,
@@ -371,21 +372,25 @@ impl Config {
     }
 
     /// The table in each entity that has it.
-    pub fn all_of(&self, oid: u32) -> impl Iterator<Item = &TableConfig> {
+    pub fn all_of(&self, oid: TableOid) -> impl Iterator<Item = &TableConfig> {
         self.tables.iter().filter(move |table| table.table_name == oid)
     }
 
     /// The table in any entity.
-    pub fn table(&self, oid: u32) -> Option<&TableConfig> {
+    pub fn table(&self, oid: TableOid) -> Option<&TableConfig> {
         self.all_of(oid).next()
     }
 
-    pub fn table_mut(&mut self, entity: &str, oid: u32) -> Option<&mut TableConfig> {
+    pub fn table_mut(&mut self, entity: &str, oid: TableOid) -> Option<&mut TableConfig> {
         self.tables.iter_mut().find(|table| table.table_name == oid && table.entity == entity)
     }
 
     /// The table in the other entities that may have the same rows of it.
-    pub fn rivals<'a>(&'a self, entity: &'a EntityConfig, oid: u32) -> impl Iterator<Item = &'a TableConfig> {
+    pub fn rivals<'a>(
+        &'a self,
+        entity: &'a EntityConfig,
+        oid: TableOid,
+    ) -> impl Iterator<Item = &'a TableConfig> {
         let near = self
             .entities
             .iter()
@@ -395,7 +400,7 @@ impl Config {
     }
 
     /// The table and all below it in that entity, parents first.
-    pub fn family(&self, entity: &str, oid: u32) -> Vec<u32> {
+    pub fn family(&self, entity: &str, oid: TableOid) -> Vec<TableOid> {
         let tables: Vec<_> = self.tables.iter().filter(|table| table.entity == entity).collect();
         let mut family = vec![oid];
         let mut next = 0;
@@ -409,7 +414,7 @@ impl Config {
     }
 
     /// Takes the table and all below it out of the entity, and the entity too if it was the main table.
-    pub fn remove_family(&mut self, entity: &str, oid: u32) -> Vec<TableConfig> {
+    pub fn remove_family(&mut self, entity: &str, oid: TableOid) -> Vec<TableConfig> {
         let family = self.family(entity, oid);
         self.entities.retain(|other| other.entity != entity || other.main_table != oid);
         self.tables

@@ -3,20 +3,21 @@
 use serde::Deserialize;
 
 use super::numbered;
+use crate::seam::{RoleOid, TableOid};
 use crate::sql::Sql;
 
 /// The values that a constraint sees in a table's rows.
 #[derive(Clone, Deserialize)]
 pub struct Projection {
     /// The table, or the one that it is a partition of.
-    pub root: u32,
+    pub root: TableOid,
     /// Its places in `Catalog::tables`, one for each entity that has it. A production table has none.
     #[serde(skip)]
     pub tables: Vec<usize>,
     pub from: Sql,
     pub shown: String,
     /// Whose rights look rows up. `None` is the entity's owner.
-    pub reader: Option<u32>,
+    pub reader: Option<RoleOid>,
     /// The columns that the values depend on.
     pub columns: Vec<String>,
     /// Expressions over the bare column names.

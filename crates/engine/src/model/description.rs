@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::{Column, Heir, Relation, RelationName, Size, Source, Type};
 use crate::error::{Error, Result};
-use crate::seam::oids;
+use crate::seam::{CollationOid, TableOid, TypeOid, oids};
 use crate::session::CATALOG_SETTINGS;
 use crate::session::types::note_hidden_type;
 use crate::sql::Sql;
@@ -26,7 +26,7 @@ type ColumnKind = [i64; 3];
 
 #[derive(Deserialize)]
 pub struct Description {
-    oid: u32,
+    oid: TableOid,
     #[serde(flatten)]
     name: RelationName,
     shown: String,
@@ -56,7 +56,7 @@ struct Attribute {
 
 #[derive(Deserialize)]
 struct Index {
-    oid: u32,
+    oid: TableOid,
     is_primary: bool,
     numbers: Vec<i16>,
     /// Without the INCLUDE columns.
@@ -67,7 +67,7 @@ struct Index {
 
 #[derive(Deserialize)]
 struct LaxIndex {
-    oid: u32,
+    oid: TableOid,
 }
 
 /// A field, element or bound of the kind `whole`.
@@ -79,8 +79,8 @@ struct TypePart {
 }
 
 #[derive(Deserialize)]
-struct TypeFamily {
-    oid: u32,
+struct TableFamily {
+    oid: TableOid,
     heirs: Vec<Heir>,
     size: Option<Size>,
 }
@@ -96,7 +96,7 @@ struct KindOfColumn {
     has_default: bool,
     is_standard: bool,
     /// Those of its type and its domain whose schema the role may not use.
-    hidden_types: Vec<u32>,
+    hidden_types: Vec<TypeOid>,
 }
 
 thread_local! {
@@ -123,7 +123,7 @@ impl Description {
         Self::drop_lax_indexes(&mut all, &known, source)?;
         let parents = all.iter().filter(|one| one.has_family).map(|one| one.oid).collect_vec();
         let query = sql!(include_str!("families.sql"), relations = Sql::ints(parents.clone()), rows = ROWS);
-        let families: Vec<TypeFamily> = if parents.is_empty() { Vec::new() } else { ask(source, &query)? };
+        let families: Vec<TableFamily> = if parents.is_empty() { Vec::new() } else { ask(source, &query)? };
         let mut families: HashMap<_, _> = families.into_iter().map(|family| (family.oid, family)).collect();
         all.into_iter().map(|one| one.relation(&known, &mut families)).collect()
     }
@@ -161,7 +161,7 @@ impl Description {
     fn relation(
         mut self,
         kinds: &HashMap<ColumnKind, KindOfColumn>,
-        families: &mut HashMap<u32, TypeFamily>,
+        families: &mut HashMap<TableOid, TableFamily>,
     ) -> Result<Relation> {
         self.attributes.sort_by_key(|attribute| attribute.number);
         self.attributes.iter_mut().for_each(|it| it.not_null &= !self.unproven.contains(&it.number));
@@ -172,7 +172,7 @@ impl Description {
                 name: attribute.name.clone(),
                 ty: kind.ty.clone(),
                 declared_type: kind.declared_type.clone(),
-                collation: attribute.kind[2] as u32,
+                collation: CollationOid(attribute.kind[2] as u32),
                 collate: kind.collate.clone(),
                 deterministic: kind.deterministic,
                 not_null: attribute.not_null || kind.not_null,

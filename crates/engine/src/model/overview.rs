@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
+use crate::seam::TableOid;
 use crate::words::{Changed, Op, Status};
 
 /// By `Op`.
@@ -23,7 +24,7 @@ pub struct RunHead {
 
 #[derive(Deserialize)]
 pub struct TableHead {
-    pub oid: u32,
+    pub oid: TableOid,
     pub name: String,
     pub entity: String,
     pub counts: UnitCounts,
@@ -88,7 +89,7 @@ pub struct UnitGraph {
 pub struct ChangeHead {
     pub id: i64,
     pub unit: i64,
-    pub table: u32,
+    pub table: TableOid,
     pub op: Op,
     pub key: String,
     pub status: Status,

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 
 use crate::error::{Code, Error, Result};
-use crate::seam::oids;
+use crate::seam::{CollationOid, TableOid, TypeOid, oids};
 use crate::session::expression::Input;
 use crate::sql::Sql;
 use crate::words::{Miss, listed, meant};
@@ -23,7 +23,7 @@ pub struct RelationName {
 
 #[derive(Clone)]
 pub struct Relation {
-    pub oid: u32,
+    pub oid: TableOid,
     pub name: RelationName,
     /// For messages: quoted where needed, and with its schema unless that is `public`.
     pub shown: String,
@@ -46,10 +46,10 @@ pub struct Relation {
 
 #[derive(Deserialize, Clone)]
 pub struct Heir {
-    pub oid: u32,
+    pub oid: TableOid,
     pub name: RelationName,
     /// The tables through which it inherits, and itself.
-    pub line: Vec<u32>,
+    pub line: Vec<TableOid>,
     /// It has a column that the topmost table lacks.
     pub is_wider: bool,
 }
@@ -68,7 +68,7 @@ pub struct Column {
     /// The type that values are held in: the column's own, without its domains. `held.rs` has the exceptions.
     pub ty: Type,
     pub declared_type: Sql,
-    pub collation: u32,
+    pub collation: CollationOid,
     /// Empty, or ` COLLATE name`.
     pub collate: Sql,
     /// False under a collation that finds different strings equal.
@@ -87,7 +87,7 @@ pub struct Column {
 
 #[derive(Clone, Deserialize)]
 pub struct Type {
-    pub oid: u32,
+    pub oid: TypeOid,
     pub typmod: i32,
     pub name: Sql,
     /// Without length or precision.
@@ -138,7 +138,7 @@ impl Relation {
     /// A query, as if it were a view.
     pub fn of_query(name: &Self, query: Sql, columns: Vec<Column>) -> Self {
         Self {
-            oid: 0,
+            oid: TableOid::NONE,
             name: name.name.clone(),
             shown: format!("the source of {}", name.shown),
             kind: 'v',
@@ -264,7 +264,7 @@ impl Column {
     }
 
     pub fn has_own_collation(&self) -> bool {
-        ![0, oids::DEFAULT_COLLATION].contains(&self.collation)
+        ![CollationOid::NONE, oids::DEFAULT_COLLATION].contains(&self.collation)
     }
 
     /// A copy of the column with another type.
@@ -279,8 +279,8 @@ impl Column {
 }
 
 impl Type {
-    pub const NUMERIC: u32 = oids::NUMERIC;
-    pub const TEXT_ARRAY: u32 = oids::TEXT_ARRAY;
+    pub const NUMERIC: TypeOid = oids::NUMERIC;
+    pub const TEXT_ARRAY: TypeOid = oids::TEXT_ARRAY;
 
     /// Without its length or precision, so that the compare notices a value that does not fit.
     pub fn unbounded(&self) -> Self {
@@ -325,7 +325,7 @@ impl Type {
         matches!(self.bare.as_str(), "smallint" | "integer" | "bigint")
     }
 
-    pub fn is_integer_oid(oid: u32) -> bool {
+    pub fn is_integer_oid(oid: TypeOid) -> bool {
         [oids::INT2, oids::INT4, oids::INT8].contains(&oid)
     }
 

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use super::{Column, Embedded, EntityConfig, Relation, TableConfig, TableOptions};
 use crate::error::Result;
+use crate::seam::TableOid;
 use crate::session::expression;
 use crate::session::expression::{Filter, StoredSettings};
 use crate::sql::Sql;
@@ -36,7 +37,7 @@ pub struct Table {
     /// Whether an index keeps the key unique.
     pub key_enforced: bool,
     /// The inheriting tables that are registered themselves, each with its `source_table`.
-    pub registered_heirs: HashMap<u32, Option<String>>,
+    pub registered_heirs: HashMap<TableOid, Option<String>>,
     /// Those of the scope's columns that it has itself, each with its value as a literal without a type.
     pub scope: Vec<(usize, Sql)>,
     /// It lacks some of them, and is in the scope where its parent is.
@@ -261,7 +262,7 @@ impl Table {
         std::iter::successors(Some(self), |table| table.parent_join.as_ref().map(|join| &*join.parent))
     }
 
-    pub fn oid(&self) -> u32 {
+    pub fn oid(&self) -> TableOid {
         self.relation.oid
     }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Column, Fit, Table, key_text, shown};
 use crate::error::Result;
-use crate::seam::oids;
+use crate::seam::{CollationOid, oids};
 use crate::session::{NewColumn, Spool};
 use crate::sql::Sql;
 use crate::words::Op;
@@ -121,7 +121,7 @@ impl Treatments {
                 name: format!("c{n}"),
                 ty: ty.oid,
                 typmod: ty.typmod,
-                collation: if collate.as_str().is_empty() { 0 } else { *collation },
+                collation: if collate.as_str().is_empty() { CollationOid::NONE } else { *collation },
             },
         );
         Spool::with_columns(&head.into_iter().chain(columns).collect::<Vec<_>>())

@@ -4,11 +4,12 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
+use crate::seam::TableOid;
 
 /// Those of the user, on a table or on its partitions.
 #[derive(Deserialize)]
 pub struct Triggers {
-    pub table: u32,
+    pub table: TableOid,
     /// The columns that may get another value before an inserted row is checked and stored. They are told from the
     /// text of the triggers' functions, so they only ever decide what is tried, and never what counts as written.
     pub set_on_insert: Vec<String>,

@@ -32,7 +32,7 @@ impl Writes {
     pub const PRUNING: &Settings<'static> = &[(c"syncunit_tap.is_pruning", c"on")];
 
     pub fn new() -> Result<Self> {
-        Ok(Self { keys: Spool::of("key text, at int8")?, gap: None })
+        Ok(Self { keys: Spool::of(columns!(key: TEXT, at: INT8))?, gap: None })
     }
 
     pub fn add(&self, key: &str, at: Option<i64>) -> Result<()> {
@@ -50,7 +50,11 @@ impl Writes {
 
 impl Events {
     pub fn new() -> Result<Self> {
-        Spool::of("seq int8, op text, lsn int8, at int8, old text, new text, note text").map(Self)
+        Spool::of(columns!(
+            seq: INT8, op: TEXT, lsn: INT8, at: INT8, old: TEXT,
+            new: TEXT, note: TEXT
+        ))
+        .map(Self)
     }
 
     /// It gets its number later.

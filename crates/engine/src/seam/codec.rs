@@ -3,6 +3,7 @@
 use std::cmp::Ordering;
 
 use super::batch::SourceRow;
+use super::oids::{CollationOid, TypeOid};
 use super::row::{Row, Value};
 use super::scope::Work;
 use super::store::Store;
@@ -14,9 +15,9 @@ pub struct Field {
     pub name: String,
     /// Its column in the destination's row.
     pub column: usize,
-    pub ty: u32,
+    pub ty: TypeOid,
     pub typmod: i32,
-    pub collation: u32,
+    pub collation: CollationOid,
     pub binary: bool,
     /// Text that must read back as it was sent, or it was cut or rounded on the way in.
     pub verbatim: bool,

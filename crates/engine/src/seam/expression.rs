@@ -1,5 +1,6 @@
 //! What a host says of the expressions that users write: filters, labels, fills and mappings.
 
+use super::oids::{TableOid, TypeOid};
 use super::stored_settings::Needs;
 use crate::sql::Sql;
 
@@ -34,27 +35,27 @@ pub enum ExpressionKind {
     Fill,
     SourceFilter,
     /// With the type of a literal that stands alone.
-    Mapping(u32),
+    Mapping(TypeOid),
 }
 
 /// Whose columns an expression reads.
 #[derive(Clone, Copy)]
 pub enum Over<'a> {
-    Table(u32),
+    Table(TableOid),
     /// Those of a source, whose table may be on another server.
     Columns(&'a [Input<'a>]),
 }
 
 pub struct Input<'a> {
     pub name: &'a str,
-    pub ty: u32,
+    pub ty: TypeOid,
     pub typmod: i32,
 }
 
 /// An expression over a source's columns.
 pub struct Formula {
     pub sql: Sql,
-    pub ty: u32,
+    pub ty: TypeOid,
     /// The places of the columns that it reads.
     pub reads: Vec<usize>,
     pub is_column: bool,

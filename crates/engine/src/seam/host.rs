@@ -8,6 +8,7 @@ use super::batch::{Batch, SourceRows};
 use super::codec::{Codec, Converter, Field};
 use super::connection::Dialing;
 use super::expression::{ExpressionKind, Filter, Formula, Input, Over};
+use super::oids::{CollationOid, RoleOid, TableOid, TypeOid};
 use super::outline::Outline;
 use super::row::Row;
 use super::scope::{Lock, Scope, Work};
@@ -60,15 +61,15 @@ pub trait Statements {
     fn empty_store(&self, columns: &[NewColumn]) -> Result<Rc<dyn Store>>;
 
     /// Writes a query's rows to one of syncunit's own tables, by the names of their columns.
-    fn insert(&self, query: &Sql, table: u32) -> Result<()>;
+    fn insert(&self, query: &Sql, table: TableOid) -> Result<()>;
 
     fn add_columns(&self, schema: &str, table: &str, columns: &[NewColumn]) -> Result<()>;
 
     /// Has the table dropped when syncunit is removed from the database.
-    fn drop_with_extension(&self, table: u32);
+    fn drop_with_extension(&self, table: TableOid);
 
     /// Lets later statements name a type in a schema on which their role has no USAGE.
-    fn note_hidden_type(&self, ty: u32);
+    fn note_hidden_type(&self, ty: TypeOid);
 }
 
 pub trait Scopes {
@@ -78,16 +79,16 @@ pub trait Scopes {
     /// The inner `Err` is a failure of `work` that has been rolled back. The outer one ends the call.
     fn savepoint(&self, work: Work) -> Result<Result<()>>;
 
-    fn lock(&self, table: u32, lock: Lock) -> Result<()>;
+    fn lock(&self, table: TableOid, lock: Lock) -> Result<()>;
 
     /// Waits for the transactions that have written the table, and holds up nobody.
-    fn wait_for_writers(&self, table: u32);
+    fn wait_for_writers(&self, table: TableOid);
 
     /// Takes a lock on the table that only syncunit's calls ask for, until the transaction ends.
-    fn take_turn(&self, table: u32) -> Result<()>;
+    fn take_turn(&self, table: TableOid) -> Result<()>;
 
     /// Takes the table's turn if that needs no wait, and says whether it did.
-    fn try_turn(&self, table: u32) -> bool;
+    fn try_turn(&self, table: TableOid) -> bool;
 }
 
 pub trait Encodings {
@@ -102,11 +103,15 @@ pub trait Encodings {
     /// `key` holds indexes into `fields`.
     fn codec(&self, fields: Vec<Field>, key: &[usize]) -> Result<Box<dyn Codec>>;
 
-    fn converter(&self, from: (u32, i32), named: &Sql, cast: Option<[&Sql; 2]>)
-    -> Result<Box<dyn Converter>>;
+    fn converter(
+        &self,
+        from: (TypeOid, i32),
+        named: &Sql,
+        cast: Option<[&Sql; 2]>,
+    ) -> Result<Box<dyn Converter>>;
 
     /// The size of a type's binary form, if it is one of the common types whose size is fixed.
-    fn sent_width(&self, ty: u32) -> Option<usize>;
+    fn sent_width(&self, ty: TypeOid) -> Option<usize>;
 }
 
 pub trait Expressions {
@@ -114,26 +119,26 @@ pub trait Expressions {
 
     fn formula(&self, columns: &[Input], text: &str, purpose: ExpressionKind) -> Result<Formula>;
 
-    fn filter(&self, table: u32, text: &str, settings: &StoredSettings) -> Result<Filter>;
+    fn filter(&self, table: TableOid, text: &str, settings: &StoredSettings) -> Result<Filter>;
 
-    fn tables_read(&self, table: u32, filter: &str) -> Result<BTreeSet<u32>>;
+    fn tables_read(&self, table: TableOid, filter: &str) -> Result<BTreeSet<TableOid>>;
 
     /// The settings on which the value of an expression over the row `t` may depend.
-    fn needs_of_label(&self, table: u32, label: &Sql) -> Result<Needs>;
+    fn needs_of_label(&self, table: TableOid, label: &Sql) -> Result<Needs>;
 
     /// The settings on which a conversion from or to this type may depend.
-    fn needs_of_type(&self, ty: u32) -> Needs;
+    fn needs_of_type(&self, ty: TypeOid) -> Needs;
 
     fn follow_renames(
         &self,
-        table: u32,
+        table: TableOid,
         text: &str,
         old_names: &[String],
         purpose: ExpressionKind,
     ) -> Result<String>;
 
     /// A column's default or generation expression, if it has one that is volatile or not, as asked.
-    fn column_default(&self, table: u32, number: i16, is_volatile: bool) -> Result<Option<Sql>>;
+    fn column_default(&self, table: TableOid, number: i16, is_volatile: bool) -> Result<Option<Sql>>;
 
     fn outline(&self, query: &str) -> Result<Outline>;
 
@@ -145,11 +150,11 @@ pub trait Facts {
     fn version(&self) -> i32;
 
     /// The OID of one of syncunit's own tables or sequences.
-    fn own_relation(&self, name: &str) -> Result<u32>;
+    fn own_relation(&self, name: &str) -> Result<TableOid>;
 
-    fn current_role(&self) -> u32;
+    fn current_role(&self) -> RoleOid;
 
-    fn is_member(&self, of: u32) -> bool;
+    fn is_member(&self, of: RoleOid) -> bool;
 
     /// The value that the caller has for one of the settings that a call changes.
     fn caller_setting(&self, name: &CStr) -> Option<CString>;
@@ -164,43 +169,43 @@ pub trait Facts {
 
     fn session_id(&self) -> String;
 
-    fn sequence_state(&self, sequence: u32) -> Result<(i64, bool)>;
+    fn sequence_state(&self, sequence: TableOid) -> Result<(i64, bool)>;
 
     fn is_this_transaction(&self, xmin: i64) -> bool;
 
-    fn has_pending_triggers(&self, table: u32) -> bool;
+    fn has_pending_triggers(&self, table: TableOid) -> bool;
 
-    fn can_cast(&self, from: u32, to: u32) -> bool;
+    fn can_cast(&self, from: TypeOid, to: TypeOid) -> bool;
 
-    fn can_assign(&self, from: u32, to: u32) -> bool;
+    fn can_assign(&self, from: TypeOid, to: TypeOid) -> bool;
 
-    fn is_string(&self, ty: u32) -> bool;
+    fn is_string(&self, ty: TypeOid) -> bool;
 
-    fn has_equality(&self, ty: u32) -> bool;
+    fn has_equality(&self, ty: TypeOid) -> bool;
 }
 
 pub struct NewColumn {
     pub name: String,
     /// Never a domain, whose constraints would be checked against the table's rows.
-    pub ty: u32,
+    pub ty: TypeOid,
     pub typmod: i32,
     /// 0 for the type's own.
-    pub collation: u32,
+    pub collation: CollationOid,
 }
 
 impl NewColumn {
-    pub fn built_in(name: &str, ty: u32) -> Self {
-        Self { name: name.to_owned(), ty, typmod: -1, collation: 0 }
+    pub fn built_in(name: &str, ty: TypeOid) -> Self {
+        Self { name: name.to_owned(), ty, typmod: -1, collation: CollationOid::NONE }
     }
 }
 
 #[derive(Clone, Copy, Default)]
 pub struct Progress {
     pub pid: i32,
-    pub role: u32,
+    pub role: RoleOid,
     /// `None` between calls, and in a parallel worker.
     pub phase: Option<Phase>,
-    pub table: u32,
+    pub table: TableOid,
     pub done: i64,
     /// Negative if it is not known.
     pub expected: i64,

@@ -1,22 +1,79 @@
-//! The OIDs of built-in objects, which are the same in every PostgreSQL.
+//! A type for each kind of OID, so that a role's cannot be passed for a table's, and the OIDs of built-in objects, which are
+//! the same in every PostgreSQL.
 
-pub const BOOL: u32 = 16;
-pub const BYTEA: u32 = 17;
-pub const INT8: u32 = 20;
-pub const INT2: u32 = 21;
-pub const INT4: u32 = 23;
-pub const TEXT: u32 = 25;
-pub const OID: u32 = 26;
-pub const TID: u32 = 27;
-pub const INT4_ARRAY: u32 = 1007;
-pub const TEXT_ARRAY: u32 = 1009;
-pub const INT8_ARRAY: u32 = 1016;
-pub const VARCHAR: u32 = 1043;
-pub const NUMERIC: u32 = 1700;
-pub const JSONB: u32 = 3802;
+use std::fmt;
 
-pub const DEFAULT_COLLATION: u32 = 100;
-pub const C_COLLATION: u32 = 950;
+use serde::{Deserialize, Serialize};
+
+use super::row::{FromField, Row};
+use crate::error::Result;
+use crate::sql::{Fragment, Sql};
+
+macro_rules! oid_types {
+    ($($(#[$doc:meta])* $name:ident,)*) => {$(
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+        #[serde(transparent)]
+        pub struct $name(pub u32);
+
+        impl $name {
+            /// PostgreSQL's `InvalidOid`.
+            pub const NONE: Self = Self(0);
+        }
+
+        impl From<$name> for i64 {
+            fn from(oid: $name) -> Self {
+                oid.0.into()
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                self.0.fmt(formatter)
+            }
+        }
+
+        impl Fragment for $name {
+            fn add_to(&self, sql: &mut Sql) {
+                self.0.add_to(sql);
+            }
+        }
+
+        impl FromField<'_> for $name {
+            const CAST: &'static str = "::int8";
+
+            fn from_field(row: &Row, column: usize) -> Result<Option<Self>> {
+                Ok(u32::from_field(row, column)?.map(Self))
+            }
+        }
+    )*};
+}
+
+oid_types! {
+    /// The OID of a table, or of another relation such as a sequence.
+    TableOid,
+    RoleOid,
+    TypeOid,
+    CollationOid,
+}
+
+pub const BOOL: TypeOid = TypeOid(16);
+pub const BYTEA: TypeOid = TypeOid(17);
+pub const INT8: TypeOid = TypeOid(20);
+pub const INT2: TypeOid = TypeOid(21);
+pub const INT4: TypeOid = TypeOid(23);
+pub const TEXT: TypeOid = TypeOid(25);
+pub const OID: TypeOid = TypeOid(26);
+pub const TID: TypeOid = TypeOid(27);
+pub const INT4_ARRAY: TypeOid = TypeOid(1007);
+pub const TEXT_ARRAY: TypeOid = TypeOid(1009);
+pub const INT8_ARRAY: TypeOid = TypeOid(1016);
+pub const VARCHAR: TypeOid = TypeOid(1043);
+pub const NUMERIC: TypeOid = TypeOid(1700);
+pub const JSONB: TypeOid = TypeOid(3802);
+
+pub const DEFAULT_COLLATION: CollationOid = CollationOid(100);
+pub const C_COLLATION: CollationOid = CollationOid(950);
 
 /// Objects from this OID on were made after `initdb`, so another server has them under other OIDs or not at all.
 pub const FIRST_OF_USERS: u32 = 16384;

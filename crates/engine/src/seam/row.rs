@@ -21,27 +21,131 @@ pub trait Fields: Any {
 
 pub type Row = dyn Fields;
 
+/// A type that one column can be read as. `None` is NULL.
+pub trait FromField<'a>: Sized {
+    /// What a query must add to the column for it to be read as this type.
+    const CAST: &'static str = "";
+
+    fn from_field(row: &'a Row, column: usize) -> Result<Option<Self>>;
+
+    /// What a NULL reads as, if the type has a value for it.
+    fn null() -> Option<Self> {
+        None
+    }
+}
+
+/// A tuple that a row's first columns can be read as.
+pub trait FromRow<'a>: Sized {
+    fn from_row(row: &'a Row) -> Result<Self>;
+}
+
+macro_rules! integer_fields {
+    ($($integer:ty),*) => {$(
+        impl FromField<'_> for $integer {
+            fn from_field(row: &Row, column: usize) -> Result<Option<Self>> {
+                Ok(row.int(column).map(|value| value as Self))
+            }
+        }
+    )*};
+}
+integer_fields!(i32, i64, u32, usize);
+
+impl FromField<'_> for bool {
+    const CAST: &'static str = "::int";
+
+    fn from_field(row: &Row, column: usize) -> Result<Option<Self>> {
+        Ok(row.int(column).map(|value| value == 1))
+    }
+
+    fn null() -> Option<Self> {
+        Some(false)
+    }
+}
+
+impl FromField<'_> for String {
+    fn from_field(row: &Row, column: usize) -> Result<Option<Self>> {
+        row.text(column)
+    }
+
+    fn null() -> Option<Self> {
+        Some(Self::new())
+    }
+}
+
+impl<'a> FromField<'a> for &'a [u8] {
+    fn from_field(row: &'a Row, column: usize) -> Result<Option<Self>> {
+        Ok(row.bytes(column))
+    }
+
+    fn null() -> Option<Self> {
+        Some(&[])
+    }
+}
+
+impl FromField<'_> for Vec<u8> {
+    fn from_field(row: &Row, column: usize) -> Result<Option<Self>> {
+        Ok(row.bytes(column).map(<[u8]>::to_vec))
+    }
+
+    fn null() -> Option<Self> {
+        Some(Self::new())
+    }
+}
+
+impl<W: Word> FromField<'_> for W {
+    fn from_field(row: &Row, column: usize) -> Result<Option<Self>> {
+        let word = |text: &[u8]| W::ALL.iter().copied().find(|value| value.word().as_bytes() == text);
+        let unknown = || Error::internal(format!("unknown {}", W::ARGUMENT));
+        row.raw_text(column).map(|text| word(text).ok_or_else(unknown)).transpose()
+    }
+}
+
+impl<'a, T: FromField<'a>> FromField<'a> for Option<T> {
+    const CAST: &'static str = T::CAST;
+
+    fn from_field(row: &'a Row, column: usize) -> Result<Option<Self>> {
+        T::from_field(row, column).map(Some)
+    }
+}
+
+/// Stands in a tuple for a column that is not needed, whatever its type.
+impl FromField<'_> for () {
+    fn from_field(_: &Row, _: usize) -> Result<Option<Self>> {
+        Ok(Some(()))
+    }
+}
+
+macro_rules! tuple_rows {
+    () => {};
+    ($first:ident $($other:ident)*) => {
+        impl<'a, $first: FromField<'a>, $($other: FromField<'a>),*> FromRow<'a> for ($first, $($other),*) {
+            fn from_row(row: &'a Row) -> Result<Self> {
+                let mut columns = 0..;
+                let mut next = || columns.next().unwrap_or_default();
+                Ok((row.field(next())?, $(row.field::<$other>(next())?),*))
+            }
+        }
+        tuple_rows!($($other)*);
+    };
+}
+tuple_rows!(A B C D E F G H);
+
 impl Row {
-    /// A column of integers that is never NULL.
-    pub fn id(&self, column: usize) -> i64 {
-        self.int(column).expect("the column is never NULL")
+    /// The first columns, as in `let (id, reason): (i64, String) = row.read()?`. A NULL reads as `None`, as
+    /// false, or as empty text or bytes, and is an error for any other type.
+    pub fn read<'a, T: FromRow<'a>>(&'a self) -> Result<T> {
+        T::from_row(self)
     }
 
-    /// NULL reads as empty.
-    pub fn string(&self, column: usize) -> Result<String> {
-        Ok(self.text(column)?.unwrap_or_default())
+    /// The first column, which in nearly every spool is the id of a change.
+    pub fn id(&self) -> i64 {
+        self.int(0).expect("an id is never NULL")
     }
 
-    /// The first two columns, which hold OIDs or places.
-    pub fn pair(&self) -> (u32, u32) {
-        (self.id(0) as u32, self.id(1) as u32)
-    }
-
-    /// A column of text that holds one of the words.
-    pub fn word<W: Word>(&self, column: usize) -> Result<W> {
-        let text = self.raw_text(column);
-        let found = W::ALL.iter().find(|value| Some(value.word().as_bytes()) == text);
-        found.copied().ok_or_else(|| Error::internal(format!("unknown {}", W::ARGUMENT)))
+    /// One column, for a row whose width depends on a user's table.
+    pub fn field<'a, T: FromField<'a>>(&'a self, column: usize) -> Result<T> {
+        let value = T::from_field(self, column)?.or_else(T::null);
+        value.ok_or_else(|| Error::internal(format!("unexpected NULL in column {column}")))
     }
 }
 

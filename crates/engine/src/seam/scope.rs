@@ -2,6 +2,7 @@
 
 use std::ffi::{CStr, CString};
 
+use super::oids::{RoleOid, TableOid};
 use crate::error::Result;
 
 /// What runs inside a scope. The host calls it once.
@@ -33,10 +34,10 @@ pub enum Scope<'a> {
     AsIfCallerHad(Vec<(&'static CStr, CString)>),
     /// Binary values are in the database's encoding, whatever the client's is.
     ServerEncoding,
-    Role(u32),
+    Role(RoleOid),
     Keeper,
-    DeltaOwner(u32),
-    ForeignKeyCheck(u32),
+    DeltaOwner(RoleOid),
+    ForeignKeyCheck(RoleOid),
     Triggers,
     /// All statements read in one snapshot, which is taken now.
     NewSnapshot,
@@ -45,7 +46,7 @@ pub enum Scope<'a> {
     /// Each statement takes its own snapshot, and may write.
     OwnSnapshots,
     /// No other session is in this scope for the same relation.
-    Alone(u32),
+    Alone(TableOid),
 }
 
 /// A lock on a table and its partitions, until the transaction ends. It takes no privilege.

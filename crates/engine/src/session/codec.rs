@@ -6,7 +6,7 @@ use super::current::host;
 use super::spool::Spool;
 use super::text::from_server;
 use crate::error::Result;
-use crate::seam::{Codec, Converter, Field, SourceRow, Value};
+use crate::seam::{Codec, Converter, Field, SourceRow, TypeOid, Value};
 use crate::sql::Sql;
 
 /// The host's `Codec` for the rows of one table.
@@ -55,11 +55,11 @@ impl Deref for RowCodec {
 
 /// It reads a text as the type `from`, whose name is `named`. `cast` has two expressions without a subquery over
 /// that value `t.v`: what it becomes, and whether that loses something.
-pub fn converter(from: (u32, i32), named: &Sql, cast: Option<[&Sql; 2]>) -> Result<Box<dyn Converter>> {
+pub fn converter(from: (TypeOid, i32), named: &Sql, cast: Option<[&Sql; 2]>) -> Result<Box<dyn Converter>> {
     host().converter(from, named, cast)
 }
 
 /// The size of a type's binary form, if it is one of the common types whose size is fixed.
-pub fn sent_width(ty: u32) -> Option<usize> {
+pub fn sent_width(ty: TypeOid) -> Option<usize> {
     host().sent_width(ty)
 }

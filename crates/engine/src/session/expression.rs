@@ -7,10 +7,10 @@ use std::collections::BTreeSet;
 
 use super::current::host;
 use crate::error::Result;
-use crate::seam::Outline;
 pub use crate::seam::{
     ExpressionKind, Filter, Formula, Input, Needs, OF_SETTINGS, Over, Portable, StoredSettings,
 };
+use crate::seam::{Outline, TableOid};
 use crate::sql::Sql;
 
 /// Reads what a user typed, under the user's settings, and returns it normalized.
@@ -24,19 +24,19 @@ pub fn formula(columns: &[Input], text: &str, purpose: ExpressionKind) -> Result
 }
 
 /// The tables that the subqueries of a normalized filter read.
-pub fn tables_read(table: u32, filter: &str) -> Result<BTreeSet<u32>> {
+pub fn tables_read(table: TableOid, filter: &str) -> Result<BTreeSet<TableOid>> {
     host().tables_read(table, filter)
 }
 
 /// The text that a normalized label gives the row `t`.
-pub fn label(table: u32, text: &str, settings: &StoredSettings) -> Result<Sql> {
+pub fn label(table: TableOid, text: &str, settings: &StoredSettings) -> Result<Sql> {
     let label = sql!("({label})::text", label = Sql::from_server(text.to_owned()));
     Ok(settings.around(&label, host().needs_of_label(table, &label)?))
 }
 
 /// Rewrites a normalized expression from the days when the table's columns had `old_names`.
 pub fn follow_renames(
-    table: u32,
+    table: TableOid,
     text: &str,
     old_names: &[String],
     purpose: ExpressionKind,
@@ -45,12 +45,12 @@ pub fn follow_renames(
 }
 
 /// A column's default or generation expression, if its value can be known before the write.
-pub fn default_of(table: u32, number: i16) -> Result<Option<Sql>> {
+pub fn default_of(table: TableOid, number: i16) -> Result<Option<Sql>> {
     host().column_default(table, number, false)
 }
 
 /// A column's default, if it has another value each time.
-pub fn generator_of(table: u32, number: i16) -> Result<Option<Sql>> {
+pub fn generator_of(table: TableOid, number: i16) -> Result<Option<Sql>> {
     host().column_default(table, number, true)
 }
 
@@ -74,7 +74,7 @@ impl Formula {
 
 impl Filter {
     /// Prepares a normalized filter for this call.
-    pub fn new(table: u32, text: &str, settings: &StoredSettings) -> Result<Self> {
+    pub fn new(table: TableOid, text: &str, settings: &StoredSettings) -> Result<Self> {
         host().filter(table, text, settings)
     }
 }

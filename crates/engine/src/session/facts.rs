@@ -2,13 +2,14 @@
 
 use super::current::host;
 use crate::error::Result;
+use crate::seam::{RoleOid, TableOid};
 
 pub fn database_name() -> Result<String> {
     Ok(sql!("SELECT current_database()::text").first_text()?.unwrap_or_default())
 }
 
 /// Qualified, and quoted where it must be.
-pub fn table_name(table: u32) -> Result<String> {
+pub fn table_name(table: TableOid) -> Result<String> {
     Ok(sql!("SELECT {table}::oid::regclass::text", table).first_text()?.unwrap_or_default())
 }
 
@@ -18,16 +19,16 @@ pub fn version() -> i32 {
 }
 
 /// The OID of one of syncunit's own tables or sequences.
-pub fn own_relation(name: &'static str) -> Result<u32> {
+pub fn own_relation(name: &'static str) -> Result<TableOid> {
     host().own_relation(name)
 }
 
-pub fn current_role() -> u32 {
+pub fn current_role() -> RoleOid {
     host().current_role()
 }
 
 /// Whether the current role has the other's rights, or could take them with SET ROLE.
-pub fn is_member(of: u32) -> bool {
+pub fn is_member(of: RoleOid) -> bool {
     host().is_member(of)
 }
 
@@ -42,7 +43,7 @@ pub fn session_id() -> String {
 }
 
 /// A sequence's `last_value` and `is_called`, with no check of rights.
-pub fn sequence_state(sequence: u32) -> Result<(i64, bool)> {
+pub fn sequence_state(sequence: TableOid) -> Result<(i64, bool)> {
     host().sequence_state(sequence)
 }
 
@@ -52,7 +53,7 @@ pub fn is_this_transaction(xmin: i64) -> bool {
 }
 
 /// Whether triggers of the table wait for the end of the transaction.
-pub fn has_pending_triggers(table: u32) -> bool {
+pub fn has_pending_triggers(table: TableOid) -> bool {
     host().has_pending_triggers(table)
 }
 

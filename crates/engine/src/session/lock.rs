@@ -3,36 +3,36 @@
 use super::current::host;
 use super::scopes::within;
 use crate::error::Result;
-use crate::seam::{Lock, Scope};
+use crate::seam::{Lock, Scope, TableOid};
 
 /// Keeps a table and its partitions from being altered or truncated. It blocks no writer.
-pub fn for_reading(table: u32) -> Result<()> {
+pub fn for_reading(table: TableOid) -> Result<()> {
     host().lock(table, Lock::AccessShare)
 }
 
 /// Keeps a table from being altered or truncated, and from getting a new foreign key. It blocks no writer.
-pub fn for_writing(table: u32) -> Result<()> {
+pub fn for_writing(table: TableOid) -> Result<()> {
     host().lock(table, Lock::RowExclusive)
 }
 
 /// Keeps all writers away until the transaction ends.
-pub fn against_writers(table: u32) -> Result<()> {
+pub fn against_writers(table: TableOid) -> Result<()> {
     host().lock(table, Lock::ShareRowExclusive)
 }
 
 /// The lock that setting a trigger takes, or dropping one.
-pub fn for_trigger(table: u32, drops: bool) -> Result<()> {
+pub fn for_trigger(table: TableOid, drops: bool) -> Result<()> {
     host().lock(table, if drops { Lock::AccessExclusive } else { Lock::ShareRowExclusive })
 }
 
 /// Waits for the transactions that have written the table, and holds up nobody.
-pub fn after_writers(table: u32) {
+pub fn after_writers(table: TableOid) {
     host().wait_for_writers(table)
 }
 
 /// Waits until no other transaction applies changes to the table, and keeps the next one waiting.
 /// The application's own writes never notice.
-pub fn take_turn(table: u32) -> Result<()> {
+pub fn take_turn(table: TableOid) -> Result<()> {
     host().take_turn(table).map_err(|error| {
         error
             .during("another apply or sync is at work on the same tables")
@@ -41,11 +41,11 @@ pub fn take_turn(table: u32) -> Result<()> {
 }
 
 /// Takes the table's turn if that needs no wait, and says whether it did.
-pub fn try_turn(table: u32) -> bool {
+pub fn try_turn(table: TableOid) -> bool {
     host().try_turn(table)
 }
 
 /// Runs `work` while no other session does so for the same relation.
-pub fn briefly<T>(relation: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn briefly<T>(relation: TableOid, work: impl FnOnce() -> Result<T>) -> Result<T> {
     within(Scope::Alone(relation), work)
 }

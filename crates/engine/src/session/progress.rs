@@ -1,20 +1,20 @@
 //! Tells other sessions how far a call is.
 
 use super::current::host;
-use crate::seam::Progress;
+use crate::seam::{Progress, TableOid};
 use crate::words::Phase;
 
-pub fn start(phase: Phase, table: Option<u32>, expected: Option<i64>) {
+pub fn start(phase: Phase, table: Option<TableOid>, expected: Option<i64>) {
     host().publish(Progress {
         phase: Some(phase),
-        table: table.unwrap_or(0),
+        table: table.unwrap_or(TableOid::NONE),
         expected: expected.unwrap_or(-1),
         ..Progress::default()
     });
 }
 
 /// Goes on to another table, in the same phase and with the same count.
-pub fn turn_to(table: u32) {
+pub fn turn_to(table: TableOid) {
     host().publish(Progress { table, ..host().progress() });
 }
 

@@ -7,7 +7,7 @@ use super::reports::check_interrupts;
 use super::scopes::{CATALOG_SETTINGS, with_settings};
 use super::text::to_server;
 use crate::error::{Error, Result};
-use crate::seam::{Batch, NewColumn, Row, SourceRows};
+use crate::seam::{Batch, FromField, FromRow, NewColumn, Row, SourceRows, TableOid};
 use crate::sql::Sql;
 
 impl Sql {
@@ -34,12 +34,17 @@ impl Sql {
         self.each(|row| item(row).map(|item| all.extend([item]))).map(|()| all)
     }
 
+    /// Each row as a tuple.
+    pub fn tuples<T: for<'a> FromRow<'a>, All: FromIterator<T>>(&self) -> Result<All> {
+        self.collect(|row| row.read()).map(|all: Vec<T>| all.into_iter().collect())
+    }
+
     /// The rows as structs with the columns' names. For small results.
     pub fn rows<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
         let query =
             sql!("WITH result AS ({query}\n) SELECT to_json(result.*)::text FROM result", query = self);
         query.collect(|row| {
-            serde_json::from_str(&row.string(0)?)
+            serde_json::from_str(&row.field::<String>(0)?)
                 .map_err(|error| Error::internal(format!("unexpected row: {error}")))
         })
     }
@@ -49,32 +54,30 @@ impl Sql {
         with_settings(&CATALOG_SETTINGS, || self.rows())
     }
 
-    /// The first column, of integers, without its NULLs.
-    pub fn column_of_ints(&self) -> Result<Vec<i64>> {
+    /// The first column, without its NULLs.
+    pub fn column<T: for<'a> FromField<'a>>(&self) -> Result<Vec<T>> {
         let mut values = Vec::new();
-        self.each(|row| {
-            values.extend(row.int(0));
-            Ok(())
-        })?;
-        Ok(values)
+        self.each(|row| T::from_field(row, 0).map(|value| values.extend(value))).map(|()| values)
     }
 
-    /// The first column, of text, without its NULLs.
+    pub fn column_of_ints(&self) -> Result<Vec<i64>> {
+        self.column()
+    }
+
     pub fn column_of_texts(&self) -> Result<Vec<String>> {
-        let mut values = Vec::new();
-        self.each(|row| {
-            values.extend(row.text(0)?);
-            Ok(())
-        })?;
-        Ok(values)
+        self.column()
+    }
+
+    pub fn first<T: for<'a> FromField<'a>>(&self) -> Result<Option<T>> {
+        Ok(self.column()?.into_iter().next())
     }
 
     pub fn first_int(&self) -> Result<Option<i64>> {
-        Ok(self.column_of_ints()?.into_iter().next())
+        self.first()
     }
 
     pub fn first_text(&self) -> Result<Option<String>> {
-        Ok(self.column_of_texts()?.into_iter().next())
+        self.first()
     }
 
     pub fn exists(&self) -> Result<bool> {
@@ -93,7 +96,7 @@ impl Sql {
 
     /// Writes the rows to one of syncunit's own tables, whose columns have the names and types of the query's. No
     /// privilege is checked, and no default, constraint or trigger applies.
-    pub fn insert_into(&self, table: u32) -> Result<()> {
+    pub fn insert_into(&self, table: TableOid) -> Result<()> {
         host().insert(self, table)
     }
 }
@@ -126,6 +129,6 @@ pub fn add_columns(schema: &str, table: &str, columns: &[NewColumn]) -> Result<(
 }
 
 /// Has the table dropped when syncunit is removed from the database.
-pub fn drop_with_extension(table: u32) {
+pub fn drop_with_extension(table: TableOid) {
     host().drop_with_extension(table)
 }

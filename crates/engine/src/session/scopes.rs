@@ -6,7 +6,7 @@ use std::ffi::CStr;
 
 use super::current::host;
 use crate::error::Result;
-use crate::seam::{Scope, Settings, Work};
+use crate::seam::{RoleOid, Scope, Settings, Work};
 
 /// For the catalog queries, which are written in a good join order. By index they take time in
 /// proportion to the tables asked for, whatever the catalogs' statistics say.
@@ -82,7 +82,7 @@ pub fn in_server_encoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 }
 
 /// Runs `work` as another role, whose code can leave nothing behind that this session would later run or obey.
-pub fn as_role<T>(role: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn as_role<T>(role: RoleOid, work: impl FnOnce() -> Result<T>) -> Result<T> {
     within(Scope::Role(role), work)
 }
 
@@ -94,7 +94,7 @@ pub fn as_keeper<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// For the delta tables of `owner`. Whatever it has hung on them runs as itself, and their forced row security, which
 /// is for its own queries, hides nothing.
-pub fn as_delta_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn as_delta_owner<T>(owner: RoleOid, work: impl FnOnce() -> Result<T>) -> Result<T> {
     within(Scope::DeltaOwner(owner), work)
 }
 
@@ -106,7 +106,7 @@ pub fn for_triggers<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 
 /// Sees every row of the tables that `owner` owns, as PostgreSQL's own foreign key checks do, and in
 /// the time zone that they will run in. `None` is the current role, with its own rights.
-pub fn as_foreign_key_check<T>(owner: Option<u32>, work: impl FnOnce() -> Result<T>) -> Result<T> {
+pub fn as_foreign_key_check<T>(owner: Option<RoleOid>, work: impl FnOnce() -> Result<T>) -> Result<T> {
     match owner {
         Some(owner) => within(Scope::ForeignKeyCheck(owner), work),
         None => work(),

@@ -8,11 +8,14 @@ use std::rc::Rc;
 use super::current::host;
 use super::scopes::joining_spools;
 use crate::error::Result;
-use crate::seam::{LargeValue, NewColumn, Row, Store, StoreReader, Value, oids};
+use crate::seam::{LargeValue, NewColumn, Row, Store, StoreReader, TypeOid, Value};
 use crate::sql::{Fragment, Sql};
 
 /// From this many bytes on, a value is worth the work of not storing or printing it again.
 pub const LARGE: usize = 64 * 1024;
+
+/// The names and types of a spool's columns, as `columns!` makes them.
+pub type Columns = &'static [(&'static str, TypeOid)];
 
 #[derive(Clone)]
 pub struct Spool(Rc<dyn Store>);
@@ -27,7 +30,7 @@ impl Sql {
 
     /// `join_spools` for a query that has no rows unless `input` has some. Otherwise it runs no statement, and so it must
     /// be told the `columns`.
-    pub fn join_if_any(&self, input: &Spool, columns: &'static str) -> Result<Spool> {
+    pub fn join_if_any(&self, input: &Spool, columns: Columns) -> Result<Spool> {
         if input.is_empty() { Spool::of(columns) } else { self.join_spools() }
     }
 
@@ -37,29 +40,11 @@ impl Sql {
     }
 }
 
-fn type_named(name: &str) -> u32 {
-    match name {
-        "bool" => oids::BOOL,
-        "bytea" => oids::BYTEA,
-        "int" => oids::INT4,
-        "int[]" => oids::INT4_ARRAY,
-        "int8" => oids::INT8,
-        "int8[]" => oids::INT8_ARRAY,
-        "jsonb" => oids::JSONB,
-        "oid" => oids::OID,
-        "text" => oids::TEXT,
-        "text[]" => oids::TEXT_ARRAY,
-        "tid" => oids::TID,
-        _ => panic!("a spool cannot be declared with the type {name}"),
-    }
-}
-
 impl Spool {
-    /// An empty spool with these columns: `"id int8, op text"`.
-    pub fn of(columns: &'static str) -> Result<Self> {
-        let columns = columns.split(',').filter_map(|column| column.trim().split_once(' '));
+    /// An empty spool, as in `Spool::of(columns!(id: INT8, op: TEXT))`.
+    pub fn of(columns: Columns) -> Result<Self> {
         Self::with_columns(
-            &columns.map(|(name, ty)| NewColumn::built_in(name, type_named(ty))).collect::<Vec<_>>(),
+            &columns.iter().map(|&(name, ty)| NewColumn::built_in(name, ty)).collect::<Vec<_>>(),
         )
     }
 
@@ -69,13 +54,13 @@ impl Spool {
 
     /// A spool with the one column `key`.
     pub fn of_keys<'a>(keys: impl IntoIterator<Item = &'a String>) -> Result<Self> {
-        let spool = Self::of("key text")?;
+        let spool = Self::of(columns!(key: TEXT))?;
         keys.into_iter().try_for_each(|key| spool.push(&[Value::Text(key)])).map(|()| spool)
     }
 
     /// A spool with the one column `id`.
     pub fn of_ids(ids: impl IntoIterator<Item = i64>) -> Result<Self> {
-        let spool = Self::of("id int8")?;
+        let spool = Self::of(columns!(id: INT8))?;
         ids.into_iter().try_for_each(|id| spool.push(&[Value::Int(id)])).map(|()| spool)
     }
 
@@ -171,7 +156,7 @@ impl Spool {
 
     /// A copy with the rows whose `id` is wanted. They are asked for in order.
     pub fn only(&self, mut is_wanted: impl FnMut(i64) -> bool) -> Result<Self> {
-        self.only_rows(|row| is_wanted(row.id(0)))
+        self.only_rows(|row| is_wanted(row.id()))
     }
 
     /// A copy with the rows that are wanted.
@@ -199,7 +184,7 @@ impl SpoolReader {
 
     /// The first column.
     pub fn id(&self) -> Option<i64> {
-        self.row().map(|row| row.id(0))
+        self.row().map(|row| row.id())
     }
 
     /// Moves on to the row with this id, and says whether there is one. The spool must be sorted.

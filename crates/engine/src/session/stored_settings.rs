@@ -6,12 +6,12 @@ use super::current::host;
 use super::scopes::{with_settings, within};
 use super::text::{from_server_lossy, to_server};
 use crate::error::{Error, Result};
-use crate::seam::{Needs, STORED, Scope, StoredSettings, fixed_value, setting_name, under};
+use crate::seam::{Needs, STORED, Scope, StoredSettings, TypeOid, fixed_value, setting_name, under};
 use crate::sql::Sql;
 
 impl Needs {
     /// What a conversion from or to these types of the destination may depend on.
-    pub fn of_types(types: impl IntoIterator<Item = u32>) -> Self {
+    pub fn of_types(types: impl IntoIterator<Item = TypeOid>) -> Self {
         types.into_iter().fold(Self::NONE, |all, ty| all | host().needs_of_type(ty))
     }
 }

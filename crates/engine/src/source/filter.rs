@@ -116,8 +116,8 @@ fn converted_singly(pair: &TablePair, reading: &Reading) -> Result<Option<Spool>
         from
     )
     .to_spool()?;
-    let (converted, mut rows) = (Spool::of("text text, value text")?, texts.reader());
-    while let Some(text) = rows.row().map(|row| row.string(0)).transpose()? {
+    let (converted, mut rows) = (Spool::of(columns!(text: TEXT, value: TEXT))?, texts.reader());
+    while let Some(text) = rows.row().map(|row| row.field::<String>(0)).transpose()? {
         let convert = || {
             let value = conversion.run(session::to_server(&text)?.as_bytes(), &mut None)?;
             session::from_server(&input.run(&value, &mut None)?)

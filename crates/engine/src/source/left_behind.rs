@@ -29,7 +29,7 @@ impl Sources<'_> {
         changes: &Changes,
         keys: impl Fn() -> Result<Option<Keys>>,
     ) -> Result<Spool> {
-        let (table, found) = (pair.table(), Spool::of("id int8, reason text")?);
+        let (table, found) = (pair.table(), Spool::of(columns!(id: INT8, reason: TEXT))?);
         let is_alike = table.config.options.mappings.is_empty()
             && !table.is_scoped()
             && table.config.view.is_none()

@@ -5,6 +5,7 @@ use super::mapping::parts::Mapping;
 use super::sources::{Sources, Use};
 use crate::error::Result;
 use crate::model::Source;
+use crate::seam::CollationOid;
 use crate::session::{Field, RowCodec, each_batch, progress};
 use crate::sql::Sql;
 use crate::words::Phase;
@@ -49,7 +50,7 @@ fn copy(mapping: &Mapping, source: &dyn Source, query: Sql) -> Result<Sql> {
         column,
         ty: ty.oid,
         typmod: ty.typmod,
-        collation: 0,
+        collation: CollationOid::NONE,
         binary: true,
         verbatim: false,
         compared: false,

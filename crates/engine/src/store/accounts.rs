@@ -54,7 +54,7 @@ pub fn unsettled_units(run: i64) -> Result<HashMap<i64, bool>> {
          WHERE run_id = {run} AND (local_edit OR cause = 'unknown') GROUP BY unit_id",
         run
     );
-    as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1) == 1))))
+    as_keeper(|| query.tuples())
 }
 
 /// `id, reason` of the run's changes that have an edge with this `cause`, with their ids less `first`.

@@ -88,7 +88,7 @@ pub fn highest_key(table: &Table, origin: &str, with_unknown: bool) -> Result<Op
 }
 
 pub fn no_pages() -> Result<Pages> {
-    Spool::of("last bytea, entries bytea")
+    Spool::of(columns!(last: BYTEA, entries: BYTEA))
 }
 
 impl StoredBase {

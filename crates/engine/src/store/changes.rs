@@ -3,13 +3,14 @@
 use std::collections::HashMap;
 
 use crate::error::Result;
+use crate::seam::TableOid;
 use crate::session::as_keeper;
 use crate::words::Op;
 
 pub struct ChangeOfRun {
     pub id: i64,
     pub unit: i64,
-    pub table: u32,
+    pub table: TableOid,
     pub op: Op,
     /// As JSON.
     pub key: String,
@@ -25,8 +26,8 @@ pub fn changes_of(run: i64) -> Result<Vec<ChangeOfRun>> {
     );
     as_keeper(|| {
         query.collect(|row| {
-            let (id, unit, table, op) = (row.id(0), row.id(1), row.id(2) as u32, row.word(3)?);
-            Ok(ChangeOfRun { id, unit, table, op, key: row.string(4)?, block: row.text(5)? })
+            let (id, unit, table, op, key, block) = row.read()?;
+            Ok(ChangeOfRun { id, unit, table, op, key, block })
         })
     })
 }
@@ -34,5 +35,5 @@ pub fn changes_of(run: i64) -> Result<Vec<ChangeOfRun>> {
 /// For each change that an apply has taken: whether it was written, or already done.
 pub fn applied_changes(run: i64) -> Result<HashMap<i64, bool>> {
     let query = sql!("SELECT change_id, written::int FROM syncunit.applied_change WHERE run_id = {run}", run);
-    as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1) == 1))))
+    as_keeper(|| query.tuples())
 }

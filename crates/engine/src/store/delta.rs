@@ -10,7 +10,7 @@ pub use self::ownership::{Actual, reach};
 use super::purge;
 use crate::error::Result;
 use crate::model::{Column, Config, Relation, TableConfig};
-use crate::seam::oids;
+use crate::seam::{RoleOid, TableOid, oids};
 use crate::session;
 use crate::session::{NewColumn, as_delta_owner, as_keeper, subtransaction};
 use crate::sql::Sql;
@@ -18,12 +18,12 @@ use crate::sql::Sql;
 const OWN_COLUMNS: [&str; 4] = ["_run_id", "_unit_id", "_change_id", "_op"];
 
 /// For a query under `session::as_delta_owner`, once the entity has been opened.
-pub fn name(oid: u32) -> Result<Sql> {
+pub fn name(oid: TableOid) -> Result<Sql> {
     session::table_name(oid).map(Sql::from_server)
 }
 
 /// The delta tables of these tables, whose entities are the current role's.
-pub fn describe<'a>(tables: impl Iterator<Item = &'a TableConfig>) -> Result<HashMap<u32, Actual>> {
+pub fn describe<'a>(tables: impl Iterator<Item = &'a TableConfig>) -> Result<HashMap<TableOid, Actual>> {
     ownership::find(
         session::current_role(),
         tables.flat_map(|table| [table.storage.delta_table, table.storage.before_table]),
@@ -46,7 +46,7 @@ fn has(actual: &Actual, name: &str, column: &Column) -> bool {
     actual.columns.get(name) == Some(&(column.ty.oid, column.ty.typmod))
 }
 
-pub fn is_current(table: &TableConfig, relation: &Relation, actual: &HashMap<u32, Actual>) -> bool {
+pub fn is_current(table: &TableConfig, relation: &Relation, actual: &HashMap<TableOid, Actual>) -> bool {
     [table.storage.delta_table, table.storage.before_table].iter().all(|oid| {
         actual.get(oid).is_some_and(|actual| {
             let mut columns = table.storage.columns.iter().zip(&relation.columns).zip(delta_names(relation));
@@ -62,7 +62,7 @@ pub fn is_current(table: &TableConfig, relation: &Relation, actual: &HashMap<u32
 pub fn catch_up(
     table: &mut TableConfig,
     relation: &Relation,
-    actual: &HashMap<u32, Actual>,
+    actual: &HashMap<TableOid, Actual>,
     renamed: bool,
 ) -> Result<()> {
     let owner = session::current_role();
@@ -136,7 +136,7 @@ fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<Ve
             ))
         };
         // Old runs stay readable where PostgreSQL converts their values without running a user's code.
-        let is_safe = column.ty.portable && old_type < oids::FIRST_OF_USERS;
+        let is_safe = column.ty.portable && old_type.0 < oids::FIRST_OF_USERS;
         if has(actual, &known.delta_name, column) || (is_safe && subtransaction(convert)?.is_ok()) {
             kept.insert(&known.delta_name);
         }
@@ -179,10 +179,10 @@ fn free_name(relation: &Relation) -> Result<String> {
 }
 
 fn create(
-    owner: u32,
+    owner: RoleOid,
     table: &mut TableConfig,
     relation: &Relation,
-    actual: &HashMap<u32, Actual>,
+    actual: &HashMap<TableOid, Actual>,
 ) -> Result<()> {
     if table.table_id != 0 {
         drop_tables(&[table], actual)?;
@@ -216,8 +216,8 @@ fn create(
         comment(&delta)?;
         ownership::hand_over(owner, &delta)?;
         *oid = sql!("SELECT {delta}::regclass::int8", delta = Sql::text(delta.as_str()))
-            .first_int()?
-            .unwrap_or_default() as u32;
+            .first()?
+            .unwrap_or_default();
     }
     Ok(())
 }
@@ -252,7 +252,7 @@ pub fn forget(old: &Config, new: &Config) -> Result<()> {
     })
 }
 
-fn drop_tables(tables: &[&TableConfig], actual: &HashMap<u32, Actual>) -> Result<()> {
+fn drop_tables(tables: &[&TableConfig], actual: &HashMap<TableOid, Actual>) -> Result<()> {
     purge::forget_tables(&Sql::ints(tables.iter().map(|table| table.table_id)))?;
     let oids =
         tables.iter().flat_map(|table| [table.storage.delta_table, table.storage.before_table]).unique();

@@ -24,7 +24,8 @@ pub fn diff(
     [parts, labels]: [&Spool; 2],
     most_mb: usize,
 ) -> Result<Spool> {
-    let values = Spool::of("id int8, place int8, column_name text, old_value text, new_value text")?;
+    let values =
+        Spool::of(columns!(id: INT8, place: INT8, column_name: TEXT, old_value: TEXT, new_value: TEXT))?;
     for changes in all.values() {
         let query = values_of(changes, most_mb);
         session::as_role(run.owner, || {

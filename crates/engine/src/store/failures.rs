@@ -5,7 +5,7 @@ use crate::session::{Spool, Value, as_keeper};
 
 /// Takes each entity that was synced, with its error if it failed.
 pub fn record_failures<'a>(entities: impl Iterator<Item = (&'a str, Option<String>)>) -> Result<()> {
-    let synced = Spool::of("entity text, error text")?;
+    let synced = Spool::of(columns!(entity: TEXT, error: TEXT))?;
     for (entity, error) in entities {
         synced.push(&[Value::Text(entity), error.as_deref().map_or(Value::Null, Value::Text)])?;
     }

@@ -21,15 +21,14 @@ pub fn memory(table: &Table, origin: &str) -> Result<Option<IdMemory>> {
     );
     let mut found: Vec<_> = as_keeper(|| {
         query.collect(|row| {
-            let map = IdMap::from_bytes(row.bytes(2).unwrap_or_default());
-            let (issuer, shared_up_to) = (row.text(3)?, row.int(4));
+            let (version, epoch, map, issuer, shared_up_to) = row.read()?;
             Ok(IdMemory {
                 origin: origin.to_owned(),
-                version: row.id(0),
-                epoch: row.id(1),
+                version,
+                epoch,
                 issuer,
                 shared_up_to,
-                map,
+                map: IdMap::from_bytes(map),
             })
         })
     })?;
@@ -41,7 +40,7 @@ pub fn save(
     table: &Table,
     IdMemory { origin, version, epoch, issuer, shared_up_to, map }: &IdMemory,
 ) -> Result<bool> {
-    let stretches = Spool::of("stretches bytea")?;
+    let stretches = Spool::of(columns!(stretches: BYTEA))?;
     stretches.push(&[Value::Bytes(&map.to_bytes())])?;
     let write = sql!(
         "INSERT INTO syncunit.id_memory AS m SELECT {table}, {entity}, {origin}, {version} + 1, {epoch}, stretches, {issuer},

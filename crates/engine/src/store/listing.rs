@@ -7,6 +7,7 @@ use super::load::StoredRun;
 use super::unchanged;
 use crate::error::Result;
 use crate::model::{Cause, ChangeSet, Changes, Outcomes, Treatments};
+use crate::seam::TableOid;
 use crate::session;
 use crate::session::{Spool, as_keeper, own_relation, progress};
 use crate::sql::Sql;
@@ -41,10 +42,11 @@ impl Listing<'_> {
     /// For each table's index, the changes that are written, by `Op`.
     pub(super) fn counts(&self) -> Result<BTreeMap<usize, [i64; 3]>> {
         let mut counts = BTreeMap::<_, [i64; 3]>::new();
-        let unwritten: HashSet<_> = self.outcomes.unwritten.collect(|row| Ok(row.id(0)))?;
+        let unwritten: HashSet<_> = self.outcomes.unwritten.collect(|row| Ok(row.id()))?;
         self.members.each(|row| {
-            if !unwritten.contains(&row.id(0)) {
-                counts.entry(row.id(2) as usize).or_default()[row.word::<Op>(3)? as usize] += 1;
+            let (id, (), table, op): (i64, (), usize, Op) = row.read()?;
+            if !unwritten.contains(&id) {
+                counts.entry(table).or_default()[op as usize] += 1;
             }
             Ok(())
         })?;
@@ -61,7 +63,7 @@ impl Listing<'_> {
             members = self.members,
             unwritten = self.outcomes.unwritten
         );
-        session::joining_spools(|| query.collect(|row| Ok((row.id(0) as usize, row.id(1)))))
+        session::joining_spools(|| query.tuples())
     }
 
     /// `id, status, reason, changed, is_written` of the changes that have more to say than that they are ready.
@@ -75,7 +77,7 @@ impl Listing<'_> {
              ORDER BY id",
             accounts,
             remarked = sql!(include_str!("reasons.sql"), remarks = self.remarks, first = ids.unit)
-                .join_if_any(self.remarks, "id int8, status text, reason text")?,
+                .join_if_any(self.remarks, columns!(id: INT8, status: TEXT, reason: TEXT))?,
             unwritten,
             reasons
         )
@@ -109,7 +111,8 @@ impl Listing<'_> {
         sql!("TABLE {units}", units).insert_into(own_relation("stored_unit")?)?;
         let mut of_table = BTreeMap::new();
         members.each(|row| {
-            of_table.entry(row.id(2) as usize).or_insert_with(|| members.empty_copy()).push_from(&[], row, 0)
+            let ((), (), table): ((), (), usize) = row.read()?;
+            of_table.entry(table).or_insert_with(|| members.empty_copy()).push_from(&[], row, 0)
         })?;
         for (table, members) in &of_table {
             save_rows(&self.changes[table], members, &notes, ids, pool(*table))?;
@@ -182,7 +185,7 @@ fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: RunIds, p
     let is_costly = changes.old.is_costly_to_copy() || changes.new.is_costly_to_copy();
     let members =
         sql!(if is_costly { "(SELECT DISTINCT ON (id) * FROM {members})" } else { "{members}" }, members);
-    let write = |table: u32, rows: &Sql, select: Sql, more: Sql| {
+    let write = |table: TableOid, rows: &Sql, select: Sql, more: Sql| {
         let query = sql!(
             "SELECT {select} FROM {rows} s JOIN {members} m USING (id){more}",
             select,
@@ -223,7 +226,8 @@ fn save_edges(found: &Listing, ids: RunIds) -> Result<()> {
         return Ok(());
     }
     let last = found.changes.keys().max().copied().unwrap_or_default();
-    let tables = (0..=last).map(|index| found.changes.get(&index).map_or(0, |changes| changes.table().oid()));
+    let tables = (0..=last)
+        .map(|index| found.changes.get(&index).map_or(TableOid::NONE, |changes| changes.table().oid()));
     let edges = |columns: Sql, condition: Sql| {
         sql!(
             "SELECT {run}::int8 AS run_id, {first} + e.id AS change_id, {first} + e.needs AS needs_change_id, {first_unit} + m.unit AS unit_id, {columns}

@@ -8,13 +8,14 @@ use serde::Deserialize;
 use super::columns::StoredColumns;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, RunBase, Treatments};
+use crate::seam::{RoleOid, TableOid};
 use crate::session;
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
 pub struct StoredTable {
-    pub oid: u32,
+    pub oid: TableOid,
     pub source_table: String,
     pub is_mapped: bool,
     pub base: Option<RunBase>,
@@ -32,7 +33,7 @@ pub struct StoredTable {
 #[derive(Deserialize)]
 pub struct StoredRun {
     pub id: i64,
-    pub owner: u32,
+    pub owner: RoleOid,
     /// Those with changes, as are the tables.
     pub entities: Vec<String>,
     pub tables: Vec<StoredTable>,
@@ -46,7 +47,7 @@ impl StoredRun {
                 "SELECT min(id), run_id FROM {ids} i LEFT JOIN syncunit.stored_unit ON unit_id = id GROUP BY run_id ORDER BY run_id NULLS FIRST",
                 ids = Spool::of_ids(units.iter().copied())?
             );
-            let found: Vec<_> = runs.collect(|row| Ok((row.id(0), row.int(1))))?;
+            let found: Vec<(i64, Option<i64>)> = runs.tuples()?;
             let run = match found[..] {
                 [(_, Some(run))] => run,
                 [(a, Some(first)), (b, Some(second)), ..] => {
@@ -145,7 +146,7 @@ pub fn last_run(entities: Option<&[String]>) -> Result<Option<i64>> {
 }
 
 /// Stored rows are shown only to those who could select their tables.
-pub(super) fn require_readable(run: i64, tables: impl Iterator<Item = u32>) -> Result<()> {
+pub(super) fn require_readable(run: i64, tables: impl Iterator<Item = TableOid>) -> Result<()> {
     let tables = Sql::ints(tables);
     let hidden = sql!(
         "SELECT oid::regclass::text FROM pg_class WHERE oid = ANY ({tables}::oid[]) AND NOT syncunit.can_select(oid)",

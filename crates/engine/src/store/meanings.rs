@@ -65,7 +65,7 @@ fn follow(
     (id_table, ids): (usize, Spool),
     mut each: impl FnMut(&Treatments, &Spool) -> Result<()>,
 ) -> Result<()> {
-    let (mut due, seen) = (vec![(id_table, ids)], Spool::of("id_table int, root text, id text")?);
+    let (mut due, seen) = (vec![(id_table, ids)], Spool::of(columns!(id_table: INT4, root: TEXT, id: TEXT))?);
     while let Some((id_table, ids)) = due.pop() {
         let new = sql!("SELECT {id_table}::int, * FROM {ids} EXCEPT TABLE {seen}", id_table, ids, seen)
             .to_spool()?;
@@ -94,7 +94,7 @@ fn follow(
 
 /// `table_id, id, key` for the old and the new rows, in the pinned snapshot.
 pub fn find(catalog: &Catalog, all: &ChangeSet) -> Result<Spool> {
-    let (found, mut wanted) = (Spool::of("table_id int, id text, key jsonb")?, Vec::new());
+    let (found, mut wanted) = (Spool::of(columns!(table_id: INT4, id: TEXT, key: JSONB))?, Vec::new());
     for changes in all.values().filter(|changes| !changes.is_empty()) {
         for (&column, &id_table) in &changes.table().id_tables {
             let ids = |rows| {
@@ -168,7 +168,7 @@ pub fn save(Moment { run, apply }: Moment, found: &Spool) -> Result<()> {
 /// `id, reason, is_firm` of the changes that write a reference, or find their row by one, whose id another row has now.
 /// It is not firm where the set-up has changed so that nobody can tell.
 pub fn lost(moment: Moment, catalog: &Catalog, changes: &Changes) -> Result<Spool> {
-    let (lost, table) = (Spool::of("id int8, reason text, is_firm int8")?, changes.table());
+    let (lost, table) = (Spool::of(columns!(id: INT8, reason: TEXT, is_firm: INT8))?, changes.table());
     for &column in table
         .translated
         .keys()
@@ -176,7 +176,7 @@ pub fn lost(moment: Moment, catalog: &Catalog, changes: &Changes) -> Result<Spoo
     {
         let used = used(changes, column)?;
         let verdicts = |root: &'static str| -> Result<Spool> {
-            let verdicts = Spool::of("root text, what text, is_firm int8")?;
+            let verdicts = Spool::of(columns!(root: TEXT, what: TEXT, is_firm: INT8))?;
             let ids =
                 sql!("SELECT DISTINCT {root} AS root, root AS id FROM {used}", root, used).to_spool()?;
             let unknown = |rows: &Spool| {

@@ -9,12 +9,13 @@ use super::stored_graph::{StoredGraph, among};
 use super::undo::StoredApply;
 use crate::error::Result;
 use crate::model::{Catalog, Choice, Graph, Node, Pick, Refusal, SideWrites};
+use crate::seam::RoleOid;
 use crate::session::{Spool, Value, as_keeper, own_relation};
 use crate::sql::Sql;
 use crate::words::{Op, Word};
 
 pub struct Applied<'a> {
-    pub by: u32,
+    pub by: RoleOid,
     pub pick: &'a Pick,
     pub undoes: Option<&'a StoredApply>,
     pub keep_undo: bool,
@@ -51,7 +52,7 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
         .dedup()
         .collect_vec();
 
-    let changes = Spool::of("id int8, unit int8, op text, fate text")?;
+    let changes = Spool::of(columns!(id: INT8, unit: INT8, op: TEXT, fate: TEXT))?;
     let add = |node: &Node, fate| {
         changes.push(&[
             Value::Int(node.id),
@@ -112,7 +113,7 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
 
 /// `unit, note`: what a unit did to production rows, or which other unit held it back.
 fn notes(applied: &Applied) -> Result<Spool> {
-    let notes = Spool::of("unit int8, note text")?;
+    let notes = Spool::of(columns!(unit: INT8, note: TEXT))?;
     let cascaded = applied
         .written
         .nodes

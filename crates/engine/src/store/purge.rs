@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use crate::error::{Error, Result};
+use crate::seam::RoleOid;
 use crate::session;
 use crate::session::{Snapshot, as_keeper};
 use crate::sql::Sql;
@@ -19,7 +20,7 @@ pub struct Retention<'a> {
 }
 
 /// Returns how many of the owner's runs it deleted. It waits for nobody: a run in use stays.
-pub fn purge(owner: u32, retention: &Retention) -> Result<i64> {
+pub fn purge(owner: RoleOid, retention: &Retention) -> Result<i64> {
     let old = sql!(
         include_str!("old_runs.sql"),
         owner,
@@ -140,7 +141,7 @@ pub(super) fn delete_listings(runs: &Sql) -> Result<()> {
          WHERE r.run_id = ANY ({runs}) AND r.inserts + r.updates + r.deletes + r.rows_kept > 0",
         runs
     );
-    let deltas: Vec<_> = deltas.collect(|row| Ok(row.pair()))?;
+    let deltas: Vec<_> = deltas.tuples()?;
     for (owner, oids) in deltas.into_iter().into_group_map() {
         for delta in super::delta::reach(owner, oids)? {
             let delete = sql!("DELETE FROM {delta} WHERE _run_id = ANY ({runs})", delta, runs);

@@ -23,7 +23,7 @@ impl Reservations {
     pub fn ids(&self, table: &Table, keys: &Spool, also_taken: &TakenIds) -> Result<Spool> {
         let (config, id) =
             (&table.config, &table.columns()[table.local_id.expect("only local ids are drawn")]);
-        let (mut all, ids) = (self.0.borrow_mut(), Spool::of("key text, id text")?);
+        let (mut all, ids) = (self.0.borrow_mut(), Spool::of(columns!(key: TEXT, id: TEXT))?);
         let given =
             all.entry((config.table_id, config.entity.clone())).or_insert_with(|| ids.empty_copy()).clone();
         if keys.is_empty() && also_taken.listed.is_empty() {
@@ -213,7 +213,7 @@ fn draw(table: &Table, id: &Column, count: usize, (taken, up_to): (&Spool, Optio
     let lent = if id.is_identity && fill.is_none() { identity.first_int()? } else { None };
     // The keeper takes it by its OID, since its name could come to mean another role's sequence.
     let next = lent.map_or(next, |sequence| sql!("nextval({sequence}::oid)", sequence));
-    let free = Spool::of("id text")?;
+    let free = Spool::of(columns!(id: TEXT))?;
     for tries in 0..MAX_TRIES {
         let query = sql!(
             "SELECT {next} AS id FROM pg_catalog.generate_series(1, {count}) n",

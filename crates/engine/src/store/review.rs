@@ -20,8 +20,10 @@ pub(super) fn concerning<'a>(run: &StoredRun, changes: impl Iterator<Item = &'a 
 }
 
 pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice, steps: &[Option<u32>]) -> Result<Spool> {
-    let (graph, members) =
-        (&stored.graph, Spool::of("id int8, pulled_by int8, pulling_unit int8, step int8, is_blocked int8")?);
+    let (graph, members) = (
+        &stored.graph,
+        Spool::of(columns!(id: INT8, pulled_by: INT8, pulling_unit: INT8, step: INT8, is_blocked: INT8))?,
+    );
     for node in shown(choice) {
         let cause = choice.pulled_by[node].map(|cause| graph.node(cause));
         members.push(&[
@@ -45,7 +47,7 @@ pub fn cascading_plan(
     graph: &Graph,
     schedule: &Schedule,
 ) -> Result<Spool> {
-    let steps = Spool::of("id int8, unit int8, step int8")?;
+    let steps = Spool::of(columns!(id: INT8, unit: INT8, step: INT8))?;
     for write in schedule.writes.iter().filter(|write| write.park.is_none()) {
         let node = graph.node(write.node);
         steps.push(&[Value::Int(node.id), Value::Int(node.unit), Value::Int(write.step.into())])?;

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use crate::error::{Code, Error, Result};
 use crate::model::Table;
+use crate::seam::RoleOid;
 use crate::session::as_keeper;
 use crate::sql::Sql;
 
@@ -17,13 +18,13 @@ fn of_run(run: i64, statement: &Sql) -> Result<i64> {
     as_keeper(|| statement.first_int())?.ok_or_else(|| no_such_run(run))
 }
 
-pub fn owner_of_run(run: i64) -> Result<u32> {
-    Ok(of_run(run, &sql!("SELECT owner::int8 FROM syncunit.run WHERE run_id = {run}", run))? as u32)
+pub fn owner_of_run(run: i64) -> Result<RoleOid> {
+    Ok(RoleOid(of_run(run, &sql!("SELECT owner::int8 FROM syncunit.run WHERE run_id = {run}", run))? as u32))
 }
 
-pub fn owners_of_runs() -> Result<Vec<u32>> {
+pub fn owners_of_runs() -> Result<Vec<RoleOid>> {
     let owners = as_keeper(|| sql!("SELECT DISTINCT owner::int8 FROM syncunit.run").column_of_ints())?;
-    Ok(owners.into_iter().map(|owner| owner as u32).collect())
+    Ok(owners.into_iter().map(|owner| RoleOid(owner as u32)).collect())
 }
 
 pub fn units_of<'a>(run: i64, entities: impl Iterator<Item = &'a String>) -> Result<Vec<i64>> {
@@ -38,7 +39,7 @@ pub fn units_of<'a>(run: i64, entities: impl Iterator<Item = &'a String>) -> Res
 
 pub fn entities_of_units(run: i64) -> Result<HashMap<i64, String>> {
     let query = sql!("SELECT unit_id, entity FROM syncunit.stored_unit WHERE run_id = {run}", run);
-    as_keeper(|| query.collect(|row| Ok((row.id(0), row.string(1)?))))
+    as_keeper(|| query.tuples())
 }
 
 /// The entity of each unit that updates or deletes rows.
@@ -47,7 +48,7 @@ pub fn entities_that_lose(run: i64) -> Result<HashMap<i64, String>> {
         "SELECT unit_id, entity FROM syncunit.stored_unit WHERE run_id = {run} AND updates + deletes > 0",
         run
     );
-    as_keeper(|| query.collect(|row| Ok((row.id(0), row.string(1)?))))
+    as_keeper(|| query.tuples())
 }
 
 /// How many rows one side is likely to have and the other not, going by the runs that read the whole table.

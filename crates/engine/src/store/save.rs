@@ -7,6 +7,7 @@ use super::columns::StoredColumns;
 use super::{Listing, RunIds};
 use crate::error::Result;
 use crate::model::{RunBase, SourceSequence, Treatments};
+use crate::seam::RoleOid;
 use crate::session;
 use crate::session::{Spool, as_keeper, lock, own_relation};
 use crate::sql::Sql;
@@ -41,7 +42,7 @@ pub type SaveAttachments<'a> = &'a dyn Fn(i64, [i64; 2], &Spool) -> Result<()>;
 /// A run whose changes and units are still numbered from 0.
 pub struct Found<'a> {
     pub entities: &'a [String],
-    pub run_by: u32,
+    pub run_by: RoleOid,
     pub sources: Vec<String>,
     pub tables: &'a BTreeMap<usize, TableRun>,
     pub listing: Listing<'a>,

@@ -96,13 +96,9 @@ impl StoredRun {
                 wanted
             )
             .each(|row| {
-                graph.nodes.push(Node {
-                    id: row.id(0),
-                    unit: row.id(1),
-                    table: index[&row.id(2)],
-                    op: row.word(3)?,
-                });
-                copies.extend(row.int(4).map(|nth| (row.id(0), nth)));
+                let (id, unit, pool, op, nth): (_, _, i64, _, Option<i64>) = row.read()?;
+                graph.nodes.push(Node { id, unit, table: index[&pool], op });
+                copies.extend(nth.map(|nth| (id, nth)));
                 Ok(())
             })?;
             graph.nodes.sort_unstable_by_key(|node| node.id);
@@ -123,8 +119,9 @@ impl StoredRun {
                 wanted
             )
             .each(|row| {
-                let cause = [Cause::Other, Cause::Production, Cause::LocalEdit, Cause::Unknown][row.id(3) as usize];
-                graph.add_edge(row.id(0), row.int(1), row.word(2)?, row.id(4), cause.code());
+                let (id, needs, kind, cause, timing): (_, _, _, usize, _) = row.read()?;
+                let cause = [Cause::Other, Cause::Production, Cause::LocalEdit, Cause::Unknown][cause];
+                graph.add_edge(id, needs, kind, timing, cause.code());
                 Ok(())
             })?;
             let rewritten = sql!(

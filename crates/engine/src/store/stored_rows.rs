@@ -9,6 +9,7 @@ use super::stored_graph::{StoredGraph, among};
 use super::{delta, unchanged};
 use crate::error::{Code, Error, Result};
 use crate::model::{ChangeSet, Changes, Treatments};
+use crate::seam::TableOid;
 use crate::session::{Row, Value, as_delta_owner, progress};
 use crate::sql::Sql;
 use crate::words::{Op, Phase, Word};
@@ -50,7 +51,7 @@ impl StoredRun {
             let treatments = tables[&table].clone();
             let config = &treatments.table.config;
             progress::turn_to(treatments.table.oid());
-            let part = |delta: u32, ops: &[Op]| {
+            let part = |delta: TableOid, ops: &[Op]| {
                 let query = sql!(
                     "SELECT _change_id, _op{row} FROM {delta} WHERE _run_id = {run} AND {units} AND _op IN ({ops})",
                     row =
@@ -70,7 +71,7 @@ impl StoredRun {
                 }
                 let query = sql!("{parts} ORDER BY 1", parts = Sql::join(" UNION ALL ", parts));
                 let add = |row: &Row| {
-                    let (id, op) = (row.id(0), row.word::<Op>(1)?);
+                    let (id, op): (i64, Op) = row.read()?;
                     if !stored.graph.place(id).is_some_and(|place| {
                         wanted[place as usize] && stored.graph.node(place).table as usize == table
                     }) {

@@ -26,7 +26,7 @@ pub(super) fn leave_out(changes: &Changes, members: &Spool, run: i64, first: [i6
     if large.is_empty() {
         return Ok(changes.old.clone());
     }
-    let values = Spool::of("id int8, column_id int8")?;
+    let values = Spool::of(columns!(id: INT8, column_id: INT8))?;
     for value in &large {
         values.push(&[Value::Int(value.id), Value::Int(column_id(treatments, column_of(value.column)))])?;
     }

@@ -16,13 +16,14 @@ use super::shape::TableShape;
 use super::stored_graph::StoredGraph;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, ChangeSet, Changes, SideWrites, Treatments};
+use crate::seam::{RoleOid, TableOid};
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
 #[derive(Deserialize)]
 pub struct StoredApply {
     pub id: i64,
-    pub owner: u32,
+    pub owner: RoleOid,
     pub reverts: bool,
     pub side_writes: SideWrites,
     run_id: i64,
@@ -35,7 +36,7 @@ pub struct StoredApply {
 
 #[derive(Deserialize)]
 struct AppliedTable {
-    oid: u32,
+    oid: TableOid,
     is_dropped: bool,
     shape: TableShape,
 }
@@ -79,7 +80,7 @@ impl StoredApply {
         Error::unready(format!("apply {} cannot be undone", self.id)).detail(detail)
     }
 
-    pub fn tables(&self) -> impl Iterator<Item = u32> {
+    pub fn tables(&self) -> impl Iterator<Item = TableOid> {
         self.tables.iter().map(|table| table.oid)
     }
 
@@ -93,7 +94,7 @@ impl StoredApply {
             "SELECT change_id, unit_id FROM syncunit.applied_change WHERE {ours} AND written",
             ours = self.is_ours()
         );
-        as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1)))))
+        as_keeper(|| query.tuples())
     }
 
     /// The changes that it has recorded a choice for, and not written.
@@ -102,7 +103,7 @@ impl StoredApply {
             "SELECT change_id, unit_id FROM syncunit.applied_change WHERE {ours} AND NOT written",
             ours = self.is_ours()
         );
-        let units: HashMap<_, _> = as_keeper(|| query.collect(|row| Ok((row.id(0), row.id(1)))))?;
+        let units: HashMap<i64, i64> = as_keeper(|| query.tuples())?;
         let mut choices = run.choices(&units.values().copied().collect::<Vec<_>>())?;
         choices.graph.nodes.retain(|node| units.contains_key(&node.id));
         Ok(choices)

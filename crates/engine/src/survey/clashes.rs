@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::{HERE, Survey, THERE, id_of};
 use crate::error::Result;
+use crate::seam::TableOid;
 use crate::sql::Sql;
 
 /// By a sample of the ids, each with what other columns say that its row is.
@@ -18,7 +19,7 @@ pub struct Clashes {
 }
 
 impl Survey<'_> {
-    pub fn clashes(&self, table: u32, columns: &[String]) -> Result<Clashes> {
+    pub fn clashes(&self, table: TableOid, columns: &[String]) -> Result<Clashes> {
         let Some(id) = id_of(self.here(table)) else { return Ok(Clashes::default()) };
         let sample = |side: usize| -> Result<HashMap<i64, Option<String>>> {
             let query = sql!(

@@ -19,6 +19,7 @@ use crate::catalog;
 use crate::catalog::ForeignKey;
 use crate::error::Result;
 use crate::model::{Column, Config, Origin, Relation, Source};
+use crate::seam::TableOid;
 use crate::source::{Local, Sources};
 use crate::sql::Sql;
 
@@ -29,7 +30,7 @@ pub struct Survey<'a> {
     /// Here and at the source, like each pair below.
     servers: [&'a dyn Source; 2],
     /// The tables that both sides have, by their OIDs here.
-    pub tables: BTreeMap<u32, [Rc<Relation>; 2]>,
+    pub tables: BTreeMap<TableOid, [Rc<Relation>; 2]>,
     /// All of this database, with the declared references.
     pub keys: Vec<ForeignKey>,
 }
@@ -41,7 +42,7 @@ impl Survey<'_> {
     pub fn run<T>(
         config: &Config,
         origin: &Origin,
-        tables: &[u32],
+        tables: &[TableOid],
         look: impl FnOnce(&Survey) -> Result<T>,
     ) -> Result<T> {
         let name = |here: Rc<Relation>| {
@@ -71,7 +72,7 @@ impl Survey<'_> {
         )
     }
 
-    pub fn here(&self, table: u32) -> &Relation {
+    pub fn here(&self, table: TableOid) -> &Relation {
         &self.tables[&table][HERE]
     }
 
@@ -87,7 +88,7 @@ impl Survey<'_> {
     }
 
     /// The rows to sample.
-    fn newest(&self, table: u32, side: usize) -> Sql {
+    fn newest(&self, table: TableOid, side: usize) -> Sql {
         let relation = &self.tables[&table][side];
         let order = id_of(relation).map(|id| sql!(" ORDER BY {id} DESC", id = Sql::name(&id.name)));
         sql!(
@@ -99,7 +100,7 @@ impl Survey<'_> {
     }
 
     /// Whether the table has rows, here and at the source. `None` if that side does not tell.
-    pub fn has_rows(&self, table: u32) -> Result<[Option<bool>; 2]> {
+    pub fn has_rows(&self, table: TableOid) -> Result<[Option<bool>; 2]> {
         let of = |side: usize| {
             self.ask(
                 side,
@@ -112,7 +113,7 @@ impl Survey<'_> {
     /// Whether at the source nearly every row of a table is linked, and to one row of a main table alone. `path` has
     /// the link table's foreign key to that table, and then the keys that lead from the link table up to the main one.
     pub fn is_linked_to_one(&self, path: &[&ForeignKey]) -> Result<bool> {
-        let name = |table: u32| self.tables[&table][THERE].name.sql();
+        let name = |table: TableOid| self.tables[&table][THERE].name.sql();
         let columns = |alias: usize, names: &[String]| {
             Sql::list(names.iter().map(|name| sql!("t{alias}.{name}", alias, name = Sql::name(name))))
         };

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use super::{Survey, words};
 use crate::error::Result;
+use crate::seam::TableOid;
 
 /// What an application records as it runs, and what it keeps about itself.
 const LIVE_WORDS: &str = "alert analytic audit auditlog basket cache cart changelog checkout comment counter customer event history invoice job \
@@ -23,7 +24,10 @@ fn live_word(table: &str) -> Option<String> {
 impl Survey<'_> {
     /// Those of the tables, each with why. A database without any rows is a copy that is still to be filled, and a source
     /// without any is one that is still to be written.
-    pub fn production_tables(&self, is_exempt: impl Fn(u32) -> bool) -> Result<BTreeMap<u32, String>> {
+    pub fn production_tables(
+        &self,
+        is_exempt: impl Fn(TableOid) -> bool,
+    ) -> Result<BTreeMap<TableOid, String>> {
         let rows: BTreeMap<_, _> =
             self.tables.keys().map(|&table| Ok((table, self.has_rows(table)?))).collect::<Result<_>>()?;
         let [is_live, is_written] = [0, 1].map(|side| rows.values().any(|rows| rows[side] != Some(false)));
@@ -39,7 +43,7 @@ impl Survey<'_> {
             found.insert(table, why);
         }
         loop {
-            let is_open = |table: u32| {
+            let is_open = |table: TableOid| {
                 // A post has an author among the users, but its slug says that it is content.
                 self.tables.get(&table).is_some_and(|sides| sides[0].position("slug").is_none())
                     && !is_exempt(table)

@@ -10,6 +10,7 @@ use super::{Survey, THERE, id_of};
 use crate::catalog::ForeignKey;
 use crate::error::Result;
 use crate::model::{Column, ReferenceConfig, Relation};
+use crate::seam::TableOid;
 use crate::sql::Sql;
 
 const SAMPLED_VALUES: usize = 500;
@@ -23,9 +24,9 @@ const CLOSE_FIT: f64 = 0.98;
 /// The arguments of `syncunit_add_reference`. What is not set is empty.
 #[derive(Clone, Default)]
 pub struct Likely {
-    pub table: u32,
+    pub table: TableOid,
     pub column: String,
-    pub target: u32,
+    pub target: TableOid,
     pub target_column: String,
     pub condition: String,
     pub path: String,
@@ -39,20 +40,20 @@ pub struct Likely {
 struct Targets<'a> {
     survey: &'a Survey<'a>,
     /// The table that is searched.
-    from: u32,
+    from: TableOid,
     /// Each table with the one whose ids it has: itself, or the one that its key references.
-    all: Vec<(u32, u32)>,
+    all: Vec<(TableOid, TableOid)>,
 }
 
 impl Targets<'_> {
     /// The table that these ids are of, and why.
-    fn of(&self, said: &[String], ids: &BTreeSet<i64>) -> Result<Option<(u32, String)>> {
-        let strength = |it: &(u32, u32)| naming(said, &self.survey.here(it.0).name.name);
+    fn of(&self, said: &[String], ids: &BTreeSet<i64>) -> Result<Option<(TableOid, String)>> {
+        let strength = |it: &(TableOid, TableOid)| naming(said, &self.survey.here(it.0).name.name);
         let candidates = match said.is_empty() {
             true => self.all.iter().filter(|it| it.0 == it.1 && ids.len() >= MANY).collect(),
             false => self.all.iter().filter(|it| strength(it) > 0).max_set_by_key(|it| strength(it)),
         };
-        let count = |&&(_, table): &&(u32, u32)| {
+        let count = |&&(_, table): &&(TableOid, TableOid)| {
             let (here, there) = (self.survey.here(table), &self.survey.tables[&table][THERE]);
             let id = Sql::name(id_of(here).map_or("", |id| &id.name));
             sql!(
@@ -68,7 +69,7 @@ impl Targets<'_> {
         let counts: Vec<usize> = self
             .survey
             .ask(THERE, &sql!("SELECT ARRAY[{counts}]", counts = Sql::list(candidates.iter().map(count))))?;
-        let is_neighbour = |table: u32| {
+        let is_neighbour = |table: TableOid| {
             self.survey
                 .keys
                 .iter()
@@ -76,7 +77,7 @@ impl Targets<'_> {
         };
         let best = candidates.into_iter().zip(counts).max_set_by_key(|it| (it.1, is_neighbour(it.0.1)));
         let least = if said.is_empty() { CLOSE_FIT } else { FIT };
-        let fits = |it: &&(&(u32, u32), usize)| {
+        let fits = |it: &&(&(TableOid, TableOid), usize)| {
             it.1 as f64 >= least * ids.len() as f64 && (best.len() == 1 || !said.is_empty())
         };
         Ok(best.iter().find(fits).map(|&(&(_, table), count)| {
@@ -108,8 +109,8 @@ impl Survey<'_> {
     /// `id_tables` are the tables whose ids matter, and `is_open` says which of a table's columns to look at.
     pub fn likely_references(
         &self,
-        table: u32,
-        id_tables: &[u32],
+        table: TableOid,
+        id_tables: &[TableOid],
         is_open: impl Fn(&Column) -> bool,
     ) -> Result<Vec<Likely>> {
         let is_own_key = |key: &&ForeignKey| {
@@ -163,7 +164,7 @@ impl Survey<'_> {
         Ok(found)
     }
 
-    fn likely(&self, table: &Relation, column: &Column, (target, why): (u32, String)) -> Likely {
+    fn likely(&self, table: &Relation, column: &Column, (target, why): (TableOid, String)) -> Likely {
         let target_column = id_of(self.here(target)).map(|id| id.name.clone()).unwrap_or_default();
         Likely {
             table: table.oid,

@@ -43,12 +43,12 @@ pub fn for_rows(
     let (mut rows, mut bytes, mut last) = (Vec::new(), 0, None);
     let literals = Sql::more(fields.iter().map(|field| &field.literal));
     sql!("SELECT id{literals} FROM {from} s", literals, from).each(|row| {
-        if last.replace(row.id(0)) != Some(row.id(0)) && (rows.len() >= MAX_ROWS || bytes >= MAX_BYTES) {
+        if last.replace(row.id()) != Some(row.id()) && (rows.len() >= MAX_ROWS || bytes >= MAX_BYTES) {
             add(&mut rows)?;
             bytes = 0;
         }
         let value = |(field, n): (&ScriptField, usize)| {
-            let (literal, (start, end)) = (Sql::from_server(row.string(n)?), &field.typed);
+            let (literal, (start, end)) = (Sql::from_server(row.field(n)?), &field.typed);
             Ok(if rows.is_empty() { sql!("{start}{literal}{end}", start, literal, end) } else { literal })
         };
         let values = Sql::list(fields.iter().zip(1..).map(value).collect::<Result<Vec<_>>>()?);

@@ -19,6 +19,7 @@ pub use subject::{Direction, ReferenceMoves, Script};
 use text::{Output, escaped};
 
 use crate::error::Result;
+use crate::seam::TableOid;
 use crate::session::Spool;
 use crate::sql::Sql;
 
@@ -104,7 +105,7 @@ impl Script<'_> {
 }
 
 /// Whether a trigger or a rule of the user's is on one of the tables, their partitions or their heirs.
-fn have_triggers(tables: impl Iterator<Item = u32>) -> Result<bool> {
+fn have_triggers(tables: impl Iterator<Item = TableOid>) -> Result<bool> {
     sql!(
         "WITH RECURSIVE family(oid) AS (
              SELECT unnest({tables}::oid[]) UNION SELECT inhrelid FROM pg_inherits JOIN family ON inhparent = oid)

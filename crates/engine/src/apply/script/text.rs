@@ -17,7 +17,7 @@ pub struct Output {
 
 impl Output {
     pub fn new() -> Result<Self> {
-        Ok(Self { statements: Spool::of("statement text")?, comment: "", foreign: None })
+        Ok(Self { statements: Spool::of(columns!(statement: TEXT))?, comment: "", foreign: None })
     }
 
     pub fn comment(&mut self, comment: &'static str) {

@@ -20,7 +20,7 @@ pub fn add(
     tables: &BTreeMap<usize, ScriptTable>,
     output: &mut Output,
 ) -> Result<()> {
-    let template = Spool::of("id int8, turn int8, statement int8")?;
+    let template = Spool::of(columns!(id: INT8, turn: INT8, statement: INT8))?;
     let mut writes = schedule.writes.clone();
     writes.sort_by_key(|write| (write.step, write.group));
     let mut turns = HashMap::new();
@@ -30,7 +30,7 @@ pub fn add(
             turns.entry((node.table as usize, node.op, write.park)).or_insert_with(|| template.empty_copy());
         lot.push(&[Value::Int(node.id), Value::Int(turn), Value::Int(write.group.into())])?;
     }
-    let clauses = Spool::of("turn int8, statement int8, clause text")?;
+    let clauses = Spool::of(columns!(turn: INT8, statement: INT8, clause: TEXT))?;
     for ((index, op, park), turns) in turns {
         let (table, park) = (&tables[&index], park.map(|park| &schedule.parks[park as usize]));
         let clause = match (op, park) {
@@ -57,10 +57,11 @@ pub fn add(
     let (mut open, mut number) = (Vec::new(), None);
     let mut add = |open: &mut Vec<Sql>| output.add(&escaped(&one_statement(&std::mem::take(open))));
     sql!("SELECT statement, clause FROM {clauses} ORDER BY turn", clauses).each(|row| {
-        if number.replace(row.id(0)).is_some_and(|last| last != row.id(0)) {
+        let (statement, clause): (i64, Option<String>) = row.read()?;
+        if number.replace(statement).is_some_and(|last| last != statement) {
             add(&mut open)?;
         }
-        open.extend(row.text(1)?.map(Sql::from_server));
+        open.extend(clause.map(Sql::from_server));
         Ok(())
     })?;
     if open.is_empty() { Ok(()) } else { add(&mut open) }

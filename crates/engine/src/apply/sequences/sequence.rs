@@ -3,6 +3,7 @@
 use serde::Deserialize;
 
 use crate::error::Result;
+use crate::seam::TableOid;
 use crate::session;
 
 #[derive(Deserialize)]
@@ -13,7 +14,7 @@ pub struct Sequence {
     pub min: i64,
     pub max: i64,
     pub bytes: i16,
-    pub oid: u32,
+    pub oid: TableOid,
     pub start: i64,
     pub cache: i64,
 }
@@ -23,7 +24,7 @@ pub struct SequenceState {
     pub is_called: bool,
 }
 
-pub fn sequences_of(table: u32) -> Result<Vec<Sequence>> {
+pub fn sequences_of(table: TableOid) -> Result<Vec<Sequence>> {
     sql!(include_str!("../sequences.sql"), table).catalog_rows()
 }
 

@@ -14,6 +14,7 @@ use crate::catalog::Depth;
 use crate::error::{Error, Result};
 use crate::flow::open;
 use crate::model::{Entity, EntityConfig, Origin, Source, Table, digest};
+use crate::seam::RoleOid;
 use crate::session::Snapshot;
 use crate::source::{Local, Sources, Use};
 use crate::words::Via;
@@ -53,7 +54,7 @@ struct Draft<'a> {
 }
 
 impl Design {
-    pub fn new(owner: u32, names: &[String], occasion: Occasion) -> Result<Self> {
+    pub fn new(owner: RoleOid, names: &[String], occasion: Occasion) -> Result<Self> {
         let catalog = open::look(names, Depth::Tables)?;
         let sources = crate::flow::sources(&catalog, &Origin::default(), Use::Trial)?;
         let design = Snapshot::pin(|| {

@@ -9,6 +9,7 @@ use crate::flow::check::problems::Checker;
 use crate::flow::hooks::{Feature, SetUpChange};
 use crate::flow::write_log::{TableLog, WriteLog, WriteLogs};
 use crate::model::{Catalog, Changes, Entity, Logged, Table, TablePair};
+use crate::seam::RoleOid;
 use crate::session;
 use crate::session::Spool;
 use crate::source::Sources;
@@ -18,7 +19,7 @@ use crate::words::Method;
 pub struct Capture;
 
 impl Feature for Capture {
-    fn after_set_up(&self, owner: u32, entities: &[String], change: SetUpChange) -> Result<()> {
+    fn after_set_up(&self, owner: RoleOid, entities: &[String], change: SetUpChange) -> Result<()> {
         let occasion = match change {
             SetUpChange::LocalEdits => Occasion::LocalEdits,
             SetUpChange::Other => Occasion::Change,

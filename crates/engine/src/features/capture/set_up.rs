@@ -15,6 +15,7 @@ use crate::error::{Code, Error, Result};
 use crate::flow::result::rows_of;
 use crate::flow::{as_owner, open};
 use crate::model::Writes;
+use crate::seam::RoleOid;
 use crate::session::{Snapshot, Spool};
 use crate::source::Sources;
 use crate::sql::Sql;
@@ -22,7 +23,7 @@ use crate::words::Via;
 use crate::{catalog, session};
 
 pub fn start(entity: Option<&str>, via: Option<Via>) -> Result<()> {
-    let start = |(owner, names): (u32, Vec<String>)| {
+    let start = |(owner, names): (RoleOid, Vec<String>)| {
         as_owner(owner, || bring_about(owner, &names, Occasion::Start(via)))
     };
     catalog::owners(catalog::with_source(entity, false)?).into_iter().try_for_each(start)
@@ -45,7 +46,7 @@ pub fn stop(entity: Option<&str>) -> Result<()> {
 }
 
 /// After a change of these entities' set-up.
-pub fn follow(owner: u32, names: &[String], occasion: Occasion) -> Result<()> {
+pub fn follow(owner: RoleOid, names: &[String], occasion: Occasion) -> Result<()> {
     let is_watched =
         |name: &String| Ok::<_, Error>(catalog::exact_entity(name)?.is_some_and(|named| named.is_watched));
     if watches::capturing_owners()?.contains(&owner)
@@ -78,7 +79,7 @@ pub fn script(entity: Option<&str>, via: Option<Via>, stops: bool) -> Result<Vec
     rows_of("text", lines.iter().map(|line| vec![Sql::text(line)]))
 }
 
-fn bring_about(owner: u32, names: &[String], occasion: Occasion) -> Result<()> {
+fn bring_about(owner: RoleOid, names: &[String], occasion: Occasion) -> Result<()> {
     catalog::lock_config()?;
     let mut design = Design::new(owner, names, occasion)?;
     design.notices.drain(..).for_each(session::notice);
@@ -151,7 +152,7 @@ fn add_at_sources(design: &mut Design, occasion: Occasion) -> Result<()> {
     Ok(())
 }
 
-fn set_here(owner: u32, design: &Design, occasion: Occasion) -> Result<()> {
+fn set_here(owner: RoleOid, design: &Design, occasion: Occasion) -> Result<()> {
     if let Occasion::Start(_) | Occasion::Stop = occasion {
         open::change(&design.captures.keys().cloned().collect_vec(), |config| {
             for entity in &mut config.entities {

@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use super::model::{Brought, LinkedFile};
 use crate::error::Result;
 use crate::model::{KnownColumn, Node, TableConfig};
+use crate::seam::RoleOid;
 use crate::session;
 use crate::session::{Json, Spool, Value, as_keeper};
 use crate::sql::Sql;
@@ -18,11 +19,11 @@ pub type Files = Vec<(i64, LinkedFile)>;
 
 /// From rows of an id and a JSON text.
 fn parsed<T: DeserializeOwned>(query: &Sql) -> Result<Vec<(i64, T)>> {
-    as_keeper(|| query.collect(|row| Ok((row.id(0), Json(row.string(1)?).parse()?))))
+    as_keeper(|| query.collect(|row| row.read().and_then(|(id, json)| Ok((id, Json(json).parse()?)))))
 }
 
 fn spooled<'a, T: serde::Serialize + 'a>(all: impl Iterator<Item = (i64, &'a T)>) -> Result<Spool> {
-    let spool = Spool::of("id int8, file text")?;
+    let spool = Spool::of(columns!(id: INT8, file: TEXT))?;
     for (id, file) in all {
         spool.push(&[Value::Int(id), Value::Text(&serde_json::json!(file).to_string())])?;
     }
@@ -135,11 +136,11 @@ pub fn forget_brought(locations: impl IntoIterator<Item = String>) -> Result<()>
 }
 
 /// The owners of entities with linked files, each with those entities.
-pub fn linking_entities() -> Result<Vec<(u32, String)>> {
+pub fn linking_entities() -> Result<Vec<(RoleOid, String)>> {
     let query = sql!(
         "SELECT DISTINCT owner::int8, to_json(entity)::text FROM syncunit.entity JOIN syncunit.entity_table USING (entity) WHERE files <> '{}'"
     );
-    Ok(parsed(&query)?.into_iter().map(|(owner, entity)| (owner as u32, entity)).sorted().collect())
+    Ok(parsed(&query)?.into_iter().map(|(owner, entity)| (RoleOid(owner as u32), entity)).sorted().collect())
 }
 
 /// The values that an undo may write into a column of text, and some more.
@@ -153,9 +154,8 @@ pub fn undoable_references(table: &TableConfig, column: &KnownColumn) -> Result<
         "SELECT owner::int8 FROM syncunit.entity WHERE entity = {name}",
         name = Sql::text(&table.entity)
     );
-    let (values, runs, owner) = as_keeper(|| Ok((kept.to_spool()?, runs.to_spool()?, owner.first_int()?)))?;
-    let (value, owner) =
-        (crate::model::output(&Sql::name(&column.delta_name)), owner.unwrap_or_default() as u32);
+    let (values, runs, owner) = as_keeper(|| Ok((kept.to_spool()?, runs.to_spool()?, owner.first()?)))?;
+    let (value, owner) = (crate::model::output(&Sql::name(&column.delta_name)), owner.unwrap_or_default());
     for delta in delta::reach(owner, [table.storage.delta_table, table.storage.before_table])? {
         let stored =
             sql!("SELECT DISTINCT {value} FROM {delta} WHERE _run_id IN (TABLE {runs})", value, delta, runs);

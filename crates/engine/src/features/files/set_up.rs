@@ -11,6 +11,7 @@ use crate::flow::hooks::SetUpChange;
 use crate::flow::set_up::named::{no_part, one_entity};
 use crate::flow::{as_owner, hooks, open, sources};
 use crate::model::{Config, Entity, FileMapping, Origin, Relation};
+use crate::seam::TableOid;
 use crate::session::Snapshot;
 use crate::source::{Sources, Use};
 use crate::words::{OnCollision, meant};
@@ -35,7 +36,12 @@ fn linked_columns<'a>(
     Ok((meant(typed, table.names()).map_err(|miss| table.no_column(typed, &miss))?.to_owned(), files))
 }
 
-pub fn link_files(entity: &str, table: u32, typed: &str, on_collision: Option<OnCollision>) -> Result<()> {
+pub fn link_files(
+    entity: &str,
+    table: TableOid,
+    typed: &str,
+    on_collision: Option<OnCollision>,
+) -> Result<()> {
     change(entity, |config, name| {
         let (column, files) = linked_columns(config, name, &*catalog::describe_one(table)?, typed)?;
         let known = files.entry(column).or_insert(OnCollision::Block);
@@ -44,7 +50,7 @@ pub fn link_files(entity: &str, table: u32, typed: &str, on_collision: Option<On
     })
 }
 
-pub fn unlink_files(entity: &str, table: u32, typed: &str) -> Result<()> {
+pub fn unlink_files(entity: &str, table: TableOid, typed: &str) -> Result<()> {
     change(entity, |config, name| {
         let relation = catalog::describe_one(table)?;
         let (column, files) = linked_columns(config, name, &relation, typed)?;

@@ -14,8 +14,7 @@ use super::{purge, records, stage};
 use crate::error::{Error, Result};
 use crate::flow::attachments::Shipment;
 use crate::flow::premise::{Inspection, KeepForUndo, Premise};
-use crate::model::ChangeSet;
-use crate::model::{Catalog, Graph, Pending, Treatment};
+use crate::model::{Catalog, ChangeSet, Graph, Pending, Treatment};
 use crate::session;
 use crate::session::{Snapshot, Spool, Value};
 
@@ -97,7 +96,7 @@ impl Shipment for FileShipment {
     }
 
     fn stage(&mut self, graph: &Graph, chosen: &[bool]) -> Result<Spool> {
-        let (chosen, stale) = (self.chosen(graph, chosen), Spool::of("id int8, reason text")?);
+        let (chosen, stale) = (self.chosen(graph, chosen), Spool::of(columns!(id: INT8, reason: TEXT))?);
         self.due.clear();
         if chosen.is_empty() {
             return Ok(stale);
@@ -212,7 +211,7 @@ impl FileShipment {
                 new_rows = changes.new, old_rows = changes.old, unforeseen, old, new
             );
             written.join_spools()?.each(|row| {
-                let (change, reference) = (row.id(0), row.string(1)?);
+                let (change, reference): (i64, String) = row.read()?;
                 let travels =
                     mappings.iter().any(|it| it.root.is_some() && reference.starts_with(&it.prefix));
                 if !travels || known.contains(&(change, &reference)) {

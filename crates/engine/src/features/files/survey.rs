@@ -39,7 +39,7 @@ impl FileSurvey {
                 column,
                 can_rename: on_collision == OnCollision::Rename && !table.is_essential(column),
                 is_exact,
-                found: Spool::of("reference text, is_due int8, block text, file text")?,
+                found: Spool::of(columns!(reference: TEXT, is_due: INT8, block: TEXT, file: TEXT))?,
                 claimed: &mut claimed,
                 renames: BTreeMap::new(),
             };
@@ -123,9 +123,10 @@ impl TableAttachments for FileSurvey {
                 new
             );
             needs.join_spools()?.each(|row| {
-                let id = Value::Int(row.id(0));
-                let Some(file) = row.text(2)? else {
-                    return blocks.push(&[id, Value::Text(&row.string(1)?)]);
+                let (id, reason, file): (i64, String, Option<String>) = row.read()?;
+                let id = Value::Int(id);
+                let Some(file) = file else {
+                    return blocks.push(&[id, Value::Text(&reason)]);
                 };
                 let mut file: LinkedFile = Json(file).parse()?;
                 if file.wanted.hash.is_none() {

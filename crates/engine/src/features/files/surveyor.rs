@@ -43,7 +43,7 @@ struct FileSighting<'a> {
 
 impl Surveyor<'_> {
     pub(super) fn run(&mut self, selection: &Selection) -> Result<()> {
-        let (side, references) = (&self.pair.source, Spool::of("reference text")?);
+        let (side, references) = (&self.pair.source, Spool::of(columns!(reference: TEXT))?);
         let query = sql!(
             "SELECT DISTINCT t.{name} FROM {from} t WHERE {inside} AND t.{name} <> '' ORDER BY 1",
             name = file_name(self.column),

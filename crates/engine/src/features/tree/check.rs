@@ -7,13 +7,14 @@ use super::{admit, large, no_tree, ranges, require_original};
 use crate::error::{Error, Result};
 use crate::features::capture::watching::HERE;
 use crate::model::{Catalog, Entity};
+use crate::seam::TableOid;
 
-fn warning(table: Option<u32>, problem: String, hint: &str) -> Problem {
+fn warning(table: Option<TableOid>, problem: String, hint: &str) -> Problem {
     (table, "warning", Error::warning(problem).hint(hint))
 }
 
 /// The table if it is about one, its severity, and the report.
-type Problem = (Option<u32>, &'static str, Error);
+type Problem = (Option<TableOid>, &'static str, Error);
 
 /// `None` if the entity is not routed.
 pub fn problems(catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem>>> {

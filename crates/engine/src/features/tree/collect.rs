@@ -53,7 +53,7 @@ impl Station {
                 Some(Scan::LargeReshaped) => known.size > LARGE_BYTES,
                 Some(Scan::Doubt) | None => false,
             };
-            let others = Spool::of("key text")?;
+            let others = Spool::of(columns!(key: TEXT))?;
             ledger::each(
                 routed,
                 &look.keys,

@@ -7,6 +7,7 @@ use super::model::Routed;
 use super::station::Station;
 use super::store::incoming;
 use crate::error::Result;
+use crate::seam::TableOid;
 use crate::session::Spool;
 use crate::sql::Sql;
 
@@ -33,7 +34,7 @@ impl<'a> Contested<'a> {
         });
         let others = self.station.catalog.references.iter().filter(|it| it.from.root == table.oid());
         let others = others.map(|it| (it.to.root, it.from.columns.clone(), it.to.columns.clone()));
-        let by_key = |(oid, from, to): (u32, Vec<String>, Vec<String>)| {
+        let by_key = |(oid, from, to): (TableOid, Vec<String>, Vec<String>)| {
             let target = self.station.tables.iter().find(|target| target.table().oid() == oid)?;
             let column = |name: &String| {
                 let column = from.get(to.iter().position(|it| it == name)?)?;

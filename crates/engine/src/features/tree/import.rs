@@ -14,6 +14,7 @@ use crate::error::{Code, Error, Result};
 use crate::flow::result::rows_of;
 use crate::flow::{as_owner, bundles};
 use crate::model::{Bundle, Frames, RelationName};
+use crate::seam::RoleOid;
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Intent;
@@ -26,7 +27,7 @@ pub struct Delivery<'a> {
     pub parcel: Parcel,
     pieces: Frames<'a>,
     pub tree: Tree,
-    caller: u32,
+    caller: RoleOid,
 }
 
 pub struct Imported {

@@ -9,6 +9,7 @@ use super::station::{Care, Station};
 use super::store::{key_guards, nodes, routes};
 use crate::error::Result;
 use crate::flow::{as_owner, role_exists};
+use crate::seam::TableOid;
 use crate::session;
 
 impl Station {
@@ -50,7 +51,7 @@ pub fn lift_ranges() -> Result<()> {
     lift_ranges_beside(&[]).and_then(|()| routes::forget_shares())
 }
 
-fn lift_ranges_beside(kept: &[u32]) -> Result<()> {
+fn lift_ranges_beside(kept: &[TableOid]) -> Result<()> {
     let mut freed = key_guards::beside(kept)?;
     freed
         .extend(routes::ranged_tables()?.into_iter().map(|(table, _)| table).filter(|it| !kept.contains(it)));

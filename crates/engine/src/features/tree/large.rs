@@ -46,7 +46,7 @@ pub fn receive(link: i32, values: &[ParcelValue], mut frames: Frames) -> Result<
         if value.pieces > MAX_PIECES {
             return Err(bundles::malformed("It has a value that is too large."));
         }
-        let all = Spool::of("stand_in text, number int8, packed bytea")?;
+        let all = Spool::of(columns!(stand_in: TEXT, number: INT8, packed: BYTEA))?;
         for number in 0..value.pieces as i64 {
             session::check_interrupts();
             let packed = frames.take().map_err(refusal)?;
@@ -61,7 +61,7 @@ pub fn receive(link: i32, values: &[ParcelValue], mut frames: Frames) -> Result<
 pub fn as_source(routed: &Routed, entries: &Spool) -> Result<Spool> {
     let source = rows::as_source(routed, entries)?;
     for row in large::rows(routed, entries)? {
-        let unpacked = Spool::of("stand_in text, bytes bytea")?;
+        let unpacked = Spool::of(columns!(stand_in: TEXT, bytes: BYTEA))?;
         for stand_in in &row.stand_ins {
             let before = unpacked.len();
             pieces::each(row.link, stand_in, |packed| {

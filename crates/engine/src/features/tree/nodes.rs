@@ -6,6 +6,7 @@ use super::store::{links, nodes};
 use super::{check, own_tree, routes};
 use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
+use crate::seam::RoleOid;
 use crate::session;
 use crate::session::Line;
 use crate::words::{listed, meant};
@@ -77,7 +78,12 @@ fn ask_parent(tree: &mut Tree, server: &str) -> Result<()> {
     Ok(())
 }
 
-pub fn add_node(typed: &str, parent: Option<&str>, server: Option<&str>, login: Option<u32>) -> Result<()> {
+pub fn add_node(
+    typed: &str,
+    parent: Option<&str>,
+    server: Option<&str>,
+    login: Option<RoleOid>,
+) -> Result<()> {
     let before = own_tree()?;
     let parent = parent.filter(|name| !name.is_empty()).map(|name| known(&before, name)).transpose()?;
     let parent = parent.map(|parent| parent.node.clone());

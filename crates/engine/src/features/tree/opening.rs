@@ -17,11 +17,12 @@ use crate::features::capture::record;
 use crate::features::capture::record::Standing;
 use crate::features::capture::watching::{HERE, require_trigger_right};
 use crate::flow::open;
+use crate::seam::RoleOid;
 use crate::session::Snapshot;
 
 impl Station {
     /// The current role is the tree's owner.
-    pub fn open(tree: Tree, caller: u32, care: Care) -> Result<Self> {
+    pub fn open(tree: Tree, caller: RoleOid, care: Care) -> Result<Self> {
         let routes = routes::load()?;
         let catalog = open::without_sources(&routes.iter().map(|route| route.entity.clone()).collect_vec())?;
         routes.iter().try_for_each(|route| {

@@ -9,6 +9,7 @@ use super::model::KeyShare::{Numbered, Provisional};
 use crate::apply::{Sequence, SequenceState, sequences_of};
 use crate::error::{Code, Error, Result};
 use crate::model::Table;
+use crate::seam::TableOid;
 use crate::session;
 use crate::sql::Sql;
 
@@ -32,7 +33,7 @@ const WIDEN: &str = "Make the column a bigint on every node; the next exchange g
 
 pub struct Range {
     /// Those that draw from the sequence.
-    pub tables: Vec<u32>,
+    pub tables: Vec<TableOid>,
     sequence: Sequence,
     /// For the highest key that is there, if the column holds the bare numbers.
     highest: Option<(Sql, Sql)>,
@@ -71,8 +72,8 @@ pub fn ranges<'a>(tables: impl Iterator<Item = &'a Table>, share: KeyShare) -> R
 
 /// Gives the sequences of the tables `freed` their open end back, but for those that also serve the tables `kept`.
 /// Each goes on from where it is. The current role owns them.
-pub fn lift_ranges(freed: &[u32], kept: &[u32]) -> Result<()> {
-    let of_all = |tables: &[u32]| -> Result<Vec<Sequence>> {
+pub fn lift_ranges(freed: &[TableOid], kept: &[TableOid]) -> Result<()> {
+    let of_all = |tables: &[TableOid]| -> Result<Vec<Sequence>> {
         tables.iter().copied().map(sequences_of).flatten_ok().collect()
     };
     let kept = of_all(kept)?;
@@ -100,7 +101,7 @@ fn is_provisional(Sequence { min, max, .. }: &Sequence) -> bool {
 }
 
 impl Range {
-    pub fn serves(&self, table: u32) -> bool {
+    pub fn serves(&self, table: TableOid) -> bool {
         self.tables.contains(&table)
     }
 

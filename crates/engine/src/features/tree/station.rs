@@ -11,6 +11,7 @@ use crate::features::capture::model::Tapping;
 use crate::features::capture::record;
 use crate::features::capture::record::{Recorder, Standing};
 use crate::model::Catalog;
+use crate::seam::RoleOid;
 use crate::source::Local;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -32,7 +33,7 @@ pub enum Scan {
 
 pub struct Station {
     pub tree: Tree,
-    pub caller: u32,
+    pub caller: RoleOid,
     pub neighbours: Vec<Neighbour>,
     pub catalog: Catalog,
     /// Each after those that it references.

@@ -56,7 +56,7 @@ impl WriteProgress {
 
 impl Taken<'_> {
     fn chosen(&self) -> Result<Spool> {
-        let (keys, entries) = (Spool::of("link_id int8, key text")?, self.entries);
+        let (keys, entries) = (Spool::of(columns!(link_id: INT8, key: TEXT))?, self.entries);
         self.offers
             .iter()
             .try_for_each(|it| keys.push(&[Value::Int(it.link.into()), Value::Text(&it.key)]))?;
@@ -65,11 +65,11 @@ impl Taken<'_> {
 
     /// The rows were screened before the compare read them. These are the ones that it may have seen otherwise.
     fn doubts(&self, chosen: &Spool) -> Result<Vec<Fate>> {
-        let mut now: HashMap<_, _> = sql!(
+        let mut now: HashMap<String, i64> = sql!(
             "SELECT key, digest FROM {rows}",
             rows = Snapshot::pin(|| rows::look(self.routed, Some(chosen)))?
         )
-        .collect(|row| Ok((row.string(0)?, row.id(1))))?;
+        .tuples()?;
         let is_as_screened =
             self.offers.iter().map(|offer| now.remove(&offer.key) == offer.ours).collect_vec();
         let fate = |(offer, is_as_screened): (&Offer, bool)| match is_as_screened {
@@ -205,9 +205,8 @@ impl Station {
         pick.units = pick.units.into_iter().sorted_unstable().dedup().collect();
         let manner = Manner { caller: self.caller, keep_undo: true, unattended: true, undoes: None };
         let outcomes = apply_run(StoredRun::load(run)?, &pick, manner)?.outcomes;
-        let reasons: HashMap<_, _> =
-            sql!("SELECT unit_id, reason FROM {outcomes} WHERE outcome = 'skipped'", outcomes)
-                .collect(|row| Ok((row.id(0), row.string(1)?)))?;
+        let reasons: HashMap<i64, String> =
+            sql!("SELECT unit_id, reason FROM {outcomes} WHERE outcome = 'skipped'", outcomes).tuples()?;
         let applied = store::applied_changes(run)?;
         for change in &changes {
             let (table, offer) = place(change)?;
@@ -232,7 +231,7 @@ impl Station {
             .collect_vec();
         open::take_turn(&asked.iter().map(|entity| entity.name().to_owned()).collect_vec())?;
         let (mut tables, mut keys, none) =
-            (HashMap::new(), BTreeMap::new(), Spool::of("link_id int8, key text, version jsonb")?);
+            (HashMap::new(), BTreeMap::new(), Spool::of(columns!(link_id: INT8, key: TEXT, version: JSONB))?);
         for routed in
             self.tables.iter().filter(|routed| asked.iter().any(|it| it.place() == routed.table().entity))
         {

@@ -11,6 +11,7 @@ use crate::flow::set_up::register;
 use crate::flow::set_up::register::Reasons;
 use crate::flow::set_up::validate::{Thoroughness, validate};
 use crate::model::{Column, Origin, Relation, ViewConfig, stamp};
+use crate::seam::TableOid;
 use crate::session::{Snapshot, Spool};
 use crate::source::Use;
 use crate::sql::Sql;
@@ -93,7 +94,7 @@ fn create_table(
     new: &NewView,
     Definition { view, not_null, .. }: &Definition,
     key: &[String],
-) -> Result<u32> {
+) -> Result<TableOid> {
     let name = match new.table.as_deref().map(session::split_name).transpose()?.flatten() {
         Some(parts) => Sql::join(".", parts.iter().map(|part| Sql::name(part))),
         None => Sql::name(&new.entity),

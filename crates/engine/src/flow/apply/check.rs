@@ -43,7 +43,7 @@ impl Round<'_> {
     fn inspect(&self, base: &BaseMoves) -> Result<(BTreeMap<usize, Pending>, Spool)> {
         let Self { catalog, wanted, pick, .. } = *self;
         let (stale, is_undo) =
-            (Spool::of("id int8, reason text, is_firm int8")?, self.purpose.undoes().is_some());
+            (Spool::of(columns!(id: INT8, reason: TEXT, is_firm: INT8))?, self.purpose.undoes().is_some());
         let mut pending = BTreeMap::new();
         progress::start(Phase::Check, None, Some(count(wanted, Op::ALL)));
         for (&index, changes) in wanted {
@@ -136,12 +136,8 @@ pub fn nodes_of(changes: &ChangeSet, unit_of: impl Fn(i64) -> i64) -> Result<Vec
     let mut nodes = Vec::new();
     for (&table, changes) in changes {
         sql!("SELECT id, op FROM {rows} s", rows = changes.rows()).each(|row| {
-            nodes.push(Node {
-                id: row.id(0),
-                unit: unit_of(row.id(0)),
-                table: table as u32,
-                op: row.word(1)?,
-            });
+            let (id, op) = row.read()?;
+            nodes.push(Node { id, unit: unit_of(id), table: table as u32, op });
             Ok(())
         })?;
     }

@@ -6,7 +6,9 @@ use crate::flow::premise::{Inspection, KeepForUndo, Premise, nothing_to_keep};
 use crate::model::{Catalog, ChangeSet};
 use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
-use crate::store::meanings::{self, Moment};
+use crate::store::meanings::{
+    Moment, {self},
+};
 
 /// The meanings that were stored at that moment: the compare, or the apply that is being undone.
 pub struct IdMeanings(pub Moment);

@@ -19,6 +19,7 @@ use crate::error::{Error, Result};
 use crate::flow::as_owner;
 use crate::flow::base::settle;
 use crate::model::{Pending, Pick, Refusal, Relation};
+use crate::seam::RoleOid;
 use crate::session::{Snapshot, Spool, Value, progress};
 use crate::sql::Sql;
 use crate::store::{Applied, Recorded, StoredApply, StoredRun};
@@ -32,7 +33,7 @@ const MAX_ROUNDS: usize = 10;
 /// For whom and how the changes are written.
 #[derive(Clone, Copy)]
 pub struct Manner<'a> {
-    pub caller: u32,
+    pub caller: RoleOid,
     pub keep_undo: bool,
     /// Nobody is there to see a commit fail.
     pub unattended: bool,

@@ -8,6 +8,7 @@ use crate::catalog::Depth;
 use crate::error::Result;
 use crate::flow::open;
 use crate::model::{Catalog, Pick, Treatments};
+use crate::seam::TableOid;
 use crate::session::{lock, progress};
 use crate::store;
 use crate::store::StoredRun;
@@ -28,7 +29,7 @@ impl OpenRun {
 
     /// With the constraints too, and with the production tables that are in `more` or that the pick may
     /// cascade into.
-    pub fn for_writing(mut run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Self> {
+    pub fn for_writing(mut run: StoredRun, pick: &Pick, more: &[TableOid]) -> Result<Self> {
         let cascades = pick.on_blocked == OnBlocked::Cascade;
         let catalog = open::with_production(&run.entities, &written_tables(&run, more), cascades)?;
         Ok(Self { tables: run.fit(&catalog)?, catalog, run })
@@ -36,7 +37,7 @@ impl OpenRun {
 
     /// Opens the run for an apply. The tables are locked before their constraints are read, so that none can be added
     /// behind our back.
-    pub fn locked(run: StoredRun, pick: &Pick, more: &[u32]) -> Result<Self> {
+    pub fn locked(run: StoredRun, pick: &Pick, more: &[TableOid]) -> Result<Self> {
         let tables = written_tables(&run, more);
         progress::start(Phase::Wait, None, None);
         tables.iter().copied().try_for_each(lock::take_turn)?;
@@ -46,7 +47,7 @@ impl OpenRun {
     }
 }
 
-fn written_tables(run: &StoredRun, more: &[u32]) -> Vec<u32> {
+fn written_tables(run: &StoredRun, more: &[TableOid]) -> Vec<TableOid> {
     run.tables.iter().map(|table| table.oid).chain(more.iter().copied()).sorted().dedup().collect()
 }
 

@@ -26,15 +26,15 @@ use crate::apply::RowLocks;
 use crate::error::{Code, Error, Result};
 use crate::flow::attachments::Shipment;
 use crate::flow::hooks;
-use crate::flow::premise::{Inspection, Premise};
-use crate::graph::{Checks, Edges};
-use crate::model::{Catalog, Cause, ChangeSet, Choice, Graph, Node, Pending, Pick, Schedule};
+use crate::flow::premise::Premise;
+use crate::graph::Edges;
+use crate::model::{Catalog, Cause, ChangeSet, Choice, Graph, Pending, Pick, Schedule};
 use crate::session::{Snapshot, Spool, Value, progress};
 use crate::sql::Sql;
 use crate::store::StoredGraph;
 use crate::store::meanings::Moment;
-use crate::words::{Kind, OnBlocked, OnStale, Op, Phase, Word};
-use crate::{apply, graph, plan, store};
+use crate::words::{Kind, OnBlocked, OnStale, Op, Phase};
+use crate::{plan, store};
 
 /// How often to lock again what other sessions wrote between the lock and the check. Under REPEATABLE
 /// READ a row that is newer than the transaction can never be locked.
@@ -109,7 +109,7 @@ pub fn prepare(
     let refuses =
         matches!(pick.on_blocked, OnBlocked::Error | OnBlocked::Cascade) && purpose != Purpose::Plan;
 
-    let setbacks = Spool::of("id int8, reason text")?;
+    let setbacks = Spool::of(columns!(id: INT8, reason: TEXT))?;
     let ids = IdMeanings(Moment { run: run.id, apply: purpose.undoes() });
     let (mut cascaded, mut relocks) = (ChangeSet::new(), 0);
     loop {
@@ -213,8 +213,8 @@ fn learn_blocks(stored: &mut StoredGraph, edges: &Edges, fresh: &Graph, setbacks
     let causes = causes(&stored.graph, fresh);
     let cause = |node: u32| fresh.node(causes[node as usize]).id;
     sql!("SELECT id, reason FROM {edges} WHERE kind = 'blocks'", edges = edges.rows).each(|row| {
-        let (id, reason) = (fresh.place(row.id(0)).map(cause), row.string(1)?);
-        setbacks.push(&[id.into(), Value::Text(&reason)])
+        let (id, reason): (i64, String) = row.read()?;
+        setbacks.push(&[fresh.place(id).map(cause).into(), Value::Text(&reason)])
     })?;
     fresh.blocks().for_each(|node| stored.graph.add_edge(cause(node), None, Kind::Blocks, 0, 0));
     for (from, to) in fresh.requirements() {

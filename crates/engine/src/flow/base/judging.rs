@@ -166,11 +166,11 @@ impl Bases {
         }
 
         let sightings = match changes.is_empty() {
-            true => Spool::of("id int8, key bytea")?,
+            true => Spool::of(columns!(id: INT8, key: BYTEA))?,
             false => digests.of_changes(
                 changes,
                 &sql!("SELECT DISTINCT id, 1::int8 FROM {unfounded}", unfounded)
-                    .join_if_any(unfounded, "id int8, is_unfounded int8")?,
+                    .join_if_any(unfounded, columns!(id: INT8, is_unfounded: INT8))?,
             )?,
         };
         let above = self.parents.borrow_mut().remove(&table.index).and_then(|parents| {
@@ -258,9 +258,8 @@ impl Bases {
 
 /// Under `warn` and `block`, a row that was edited before any base is a revert too, whatever the source has done to it.
 fn with_editors(accounts: &Accounts, marks: &Spool, local_edits: LocalEdits) -> Result<Accounts> {
-    let editors: HashMap<_, _> =
-        sql!("SELECT id, ' by ' || by || ' at ' || date_trunc('second', at) FROM {marks}", marks)
-            .collect(|row| Ok((row.id(0), row.string(1)?)))?;
+    let editors: HashMap<i64, String> =
+        sql!("SELECT id, ' by ' || by || ' at ' || date_trunc('second', at) FROM {marks}", marks).tuples()?;
     accounts.edited(|id, account| {
         account.editor = editors.get(&id).cloned();
         if account.editor.is_some() && local_edits != LocalEdits::Keep {

@@ -42,7 +42,7 @@ pub fn as_found(run: &StoredRun, graph: &Graph, listed: &ChangeSet) -> Result<Ch
 pub fn parts(run: &StoredRun, graph: &Graph, all: &ChangeSet) -> Result<crate::session::Spool> {
     use crate::session::Value;
     use crate::words::Word;
-    let parts = crate::session::Spool::of("id int8, place int8, changed text, keep text")?;
+    let parts = crate::session::Spool::of(columns!(id: INT8, place: INT8, changed: TEXT, keep: TEXT))?;
     for (&index, changes) in all {
         let Some((_, digests)) = fitted(run, changes) else { continue };
         Accounts(run.accounts(index, graph)?.accounts).each(|id, account| {

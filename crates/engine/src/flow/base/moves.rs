@@ -147,7 +147,7 @@ impl PlannedMoves {
     /// Works out the new pages. Returns `id, is_made` of the changes whose base has moved since their compare, with
     /// whether it is just where they would take it.
     pub fn prepare(&mut self, force: Force) -> Result<Spool> {
-        let astray = Spool::of("id int8, is_made int8")?;
+        let astray = Spool::of(columns!(id: INT8, is_made: INT8))?;
         for table in &self.tables {
             if let Some((amendment, found)) = table.amendment(Some(force))? {
                 astray.append(&found)?;

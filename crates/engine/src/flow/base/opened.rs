@@ -101,7 +101,7 @@ impl OpenBase {
         starts: &[Vec<i64>],
         below: &mut [Parents],
     ) -> Result<Judged> {
-        let keys = Spool::of("key bytea")?;
+        let keys = Spool::of(columns!(key: BYTEA))?;
         starts.iter().try_for_each(|start| Digests::push_key(&keys, start))?;
         if let Some(rows) = rows.filter(|_| self.pages.is_none()) {
             judge.digests.each_here(judge.side, rows, |key, _| Digests::push_key(&keys, &key))?;

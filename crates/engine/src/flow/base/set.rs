@@ -107,7 +107,7 @@ pub(super) fn as_here(table: &Rc<Table>, origin: String) -> Result<Amendment> {
     let judge = Judge {
         digests: &digests,
         side: &Side { only, ..(*Side::destination(table)).clone() },
-        sightings: &Spool::of("id int8, key bytea")?,
+        sightings: &Spool::of(columns!(id: INT8, key: BYTEA))?,
         missing: Missing::Absent,
         above: None,
         is_partial: false,
@@ -176,7 +176,7 @@ fn trust_source(entity: &Entity) -> Result<()> {
             origin: base.origin.clone(),
             head: crate::model::BaseHead { identity: None, ..base.head.clone() },
             stored: Some(base),
-            gone: Some(Spool::of("last bytea")?),
+            gone: Some(Spool::of(columns!(last: BYTEA))?),
             pages: stored::no_pages()?,
         })?;
     }

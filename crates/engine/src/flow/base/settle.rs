@@ -194,7 +194,7 @@ fn weigh_again(
             sql!("SELECT id - {first} AS id, changed, account FROM {rows}", first = ids.change, rows = *rows)
                 .to_spool()?;
     }
-    let members = Spool::of("id int8, unit int8, table_index int8, op text")?;
+    let members = Spool::of(columns!(id: INT8, unit: INT8, table_index: INT8, op: TEXT))?;
     for node in &graph.nodes {
         let [id, unit, table] =
             [node.id - ids.change, node.unit - ids.unit, node.table.into()].map(Value::Int);

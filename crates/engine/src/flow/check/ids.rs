@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::problems::Problems;
 use crate::error::Result;
 use crate::model::{Catalog, Column, Config, Entity, Origin, Reference, Table, TableConfig};
+use crate::seam::TableOid;
 use crate::sql::Sql;
 use crate::survey::{Survey, id_of};
 use crate::words::LocalEdits;
@@ -75,7 +76,7 @@ fn check_references(
     survey: &Survey,
     config: &Config,
     table: &Table,
-    id_tables: &[u32],
+    id_tables: &[TableOid],
     problems: &mut Problems,
 ) -> Result<()> {
     let is_open = |Column { name, .. }: &Column| {

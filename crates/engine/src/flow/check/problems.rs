@@ -3,6 +3,7 @@
 use crate::error::{Error, Result};
 use crate::flow::result::{table_or_null, text_or_null};
 use crate::model::{Catalog, Entity, Table, TablePair};
+use crate::seam::TableOid;
 use crate::source::Sources;
 use crate::sql::Sql;
 
@@ -10,7 +11,7 @@ use crate::sql::Sql;
 pub struct Problems(pub Vec<Vec<Sql>>);
 
 impl Problems {
-    pub fn add(&mut self, entity: &str, table: Option<u32>, severity: &str, problem: &Error) {
+    pub fn add(&mut self, entity: &str, table: Option<TableOid>, severity: &str, problem: &Error) {
         let hint = text_or_null(problem.hint.as_deref());
         self.0.push(vec![
             Sql::text(entity),

@@ -22,6 +22,7 @@ use crate::flow::write_log::WriteLog;
 use crate::flow::{as_owner, combinations, hooks, open, retention};
 use crate::graph::Units;
 use crate::model::{Catalog, Changes, Entity, Origin, Table, TakenIds};
+use crate::seam::RoleOid;
 use crate::session::{Snapshot, Spool, progress};
 use crate::source::{Sources, Use};
 use crate::store::{Found, Listing, Reservations, Saved, TableRun};
@@ -42,7 +43,7 @@ pub fn compare(
         return Err(Error::invalid("keys can only be passed for one entity").hint("Name that entity alone."));
     }
     let caller = session::current_role();
-    let compare = |(owner, entities): &(u32, Vec<String>)| {
+    let compare = |(owner, entities): &(RoleOid, Vec<String>)| {
         as_owner(*owner, || run(entities, keys, origin, method, caller, None))
     };
     runs.iter().map(|run| Ok(compare(run)?.units)).collect()
@@ -55,7 +56,7 @@ pub fn run(
     keys: Option<&str>,
     origin: &Origin,
     method: Method,
-    caller: u32,
+    caller: RoleOid,
     failures: Option<&mut Failures>,
 ) -> Result<Saved> {
     progress::start(Phase::Wait, None, None);
@@ -98,7 +99,7 @@ pub struct CompareJob<'a> {
     pub catalog: &'a Catalog,
     pub wanted: Wanted<'a>,
     pub method: Method,
-    pub caller: u32,
+    pub caller: RoleOid,
     pub reservations: &'a Reservations,
     pub bases: Bases,
     /// How many kept units of each entity are listed.

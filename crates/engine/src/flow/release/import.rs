@@ -13,6 +13,7 @@ use crate::flow::compare::search::state::{Bound, Wanted};
 use crate::flow::compare::{CompareJob, MAX_KEPT};
 use crate::flow::{as_owner, bundles, combinations, hooks, open, sources};
 use crate::model::{Bundle, Entity, FrozenEntity, Origin, Relation, RelationName, Release, Table, TakenIds};
+use crate::seam::RoleOid;
 use crate::session::Spool;
 use crate::source::Use;
 use crate::store::Reservations;
@@ -49,7 +50,7 @@ pub fn import_units(bundle: &[u8]) -> Result<Vec<Spool>> {
 }
 
 /// An entity that was not chosen, and is not registered here, holds production rows.
-fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
+fn run(release: &Release, names: &[String], caller: RoleOid) -> Result<Spool> {
     let catalog = open::without_sources(names)?;
     let (mut tables, mut known, mut ids) = (HashMap::new(), BTreeMap::new(), HashMap::new());
     let origin = format!("{RELEASE_ORIGIN}{}", release.database);

@@ -7,6 +7,7 @@ use itertools::Itertools;
 use crate::error::{Code, Error, Result};
 use crate::flow::open;
 use crate::model::{Catalog, Origin, TableConfig};
+use crate::seam::TableOid;
 use crate::session::Snapshot;
 use crate::source::Use;
 use crate::words::{listed, meant};
@@ -16,7 +17,7 @@ use crate::words::{listed, meant};
 pub enum Among<'a> {
     All,
     Entity(&'a str),
-    Table(u32),
+    Table(TableOid),
 }
 
 /// Stores the names as the tables spell them, and returns the catalog of the entities with that.

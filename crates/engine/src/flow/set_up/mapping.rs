@@ -7,6 +7,7 @@ use crate::error::{Error, Result};
 use crate::flow::hooks::SetUpChange;
 use crate::flow::{as_owner, hooks, open};
 use crate::model::{Catalog, ColumnMapping, Entries, Origin, Table, TableConfig};
+use crate::seam::TableOid;
 use crate::session::Snapshot;
 use crate::session::expression::StoredSettings;
 use crate::source::{Sources, Use};
@@ -15,7 +16,7 @@ use crate::{catalog, session};
 
 pub struct NewMapping<'a> {
     pub entity: &'a str,
-    pub table: u32,
+    pub table: TableOid,
     pub part: MappedPart<'a>,
     /// Those that a file gives it. `None` is the caller's.
     pub settings: Option<&'a StoredSettings>,
@@ -29,7 +30,7 @@ pub enum MappedPart<'a> {
 
 type Edit = Box<dyn FnOnce(&mut TableConfig)>;
 
-pub fn map_column(entity: &str, table: u32, column: &str, mapping: &ColumnMapping) -> Result<()> {
+pub fn map_column(entity: &str, table: TableOid, column: &str, mapping: &ColumnMapping) -> Result<()> {
     if *mapping == ColumnMapping::default() {
         return Err(Error::invalid("a mapping needs an expression or a dictionary")
             .hint("Pass either or both. To remove a mapping, pass expression => ''."));

@@ -7,11 +7,12 @@ use itertools::Itertools;
 use crate::catalog::{Child, Family, ForeignKeys, Relations};
 use crate::error::{Code, Error, Result};
 use crate::model::{Config, Origin, TableConfig};
+use crate::seam::TableOid;
 use crate::survey::Survey;
 use crate::{catalog, session};
 
 /// Describes tables, and refuses those that the current role cannot register.
-pub fn admit(tables: &[u32]) -> Result<Relations> {
+pub fn admit(tables: &[TableOid]) -> Result<Relations> {
     let (relations, owners) = (catalog::describe(tables.iter().copied())?, catalog::owner_of_table(tables)?);
     for table in tables {
         let relation = relations.get(table).ok_or_else(|| catalog::no_such_table(*table))?;
@@ -45,9 +46,9 @@ pub fn admit(tables: &[u32]) -> Result<Relations> {
 pub fn at_source(
     config: &Config,
     origin: &Origin,
-    tables: &[u32],
-    meant: &[u32],
-) -> Result<(Relations, BTreeMap<u32, String>)> {
+    tables: &[TableOid],
+    meant: &[TableOid],
+) -> Result<(Relations, BTreeMap<TableOid, String>)> {
     if origin.is_none() {
         let notice = Error::notice("no source is given, so rows can only come in bundles");
         session::notice(
@@ -56,7 +57,7 @@ pub fn at_source(
         return Ok((catalog::describe(tables.iter().copied())?, BTreeMap::new()));
     }
     Survey::run(config, origin, tables, |survey| {
-        let is_exempt = |table: u32| meant.contains(&table) || config.table(table).is_some();
+        let is_exempt = |table: TableOid| meant.contains(&table) || config.table(table).is_some();
         let production = if tables.iter().copied().all(is_exempt) {
             BTreeMap::new()
         } else {
@@ -66,7 +67,11 @@ pub fn at_source(
     })
 }
 
-pub fn discover(keys: &ForeignKeys, main: u32, is_free: impl Fn(u32) -> bool) -> Result<Vec<Child>> {
+pub fn discover(
+    keys: &ForeignKeys,
+    main: TableOid,
+    is_free: impl Fn(TableOid) -> bool,
+) -> Result<Vec<Child>> {
     let found = catalog::candidates(keys, main, |key| key.leads_key && is_free(key.table));
     admit(&found)?;
     Ok(Family::arrange(keys, main, &found, false).children)
@@ -74,7 +79,7 @@ pub fn discover(keys: &ForeignKeys, main: u32, is_free: impl Fn(u32) -> bool) ->
 
 /// The entity that a table leaves when this one lists it. Tables of a scope, or of one that only writes some
 /// columns, are shared instead.
-fn giver<'a>(config: &'a Config, name: &str, table: u32) -> Option<&'a String> {
+fn giver<'a>(config: &'a Config, name: &str, table: TableOid) -> Option<&'a String> {
     let is_sole = |entity: &str| {
         config.entity(entity).is_some_and(|entity| {
             entity.scope.is_empty()
@@ -92,11 +97,12 @@ pub fn listed_children(
     config: &Config,
     keys: &ForeignKeys,
     name: &str,
-    listed: &[u32],
+    listed: &[TableOid],
 ) -> Result<Vec<Child>> {
     let main = config.entity(name).expect("the entity exists").main_table;
-    let along =
-        |&table: &u32| giver(config, name, table).map_or(vec![table], |giver| config.family(giver, table));
+    let along = |&table: &TableOid| {
+        giver(config, name, table).map_or(vec![table], |giver| config.family(giver, table))
+    };
     let tables = listed.iter().filter(|&&table| table != main).flat_map(along).unique().collect_vec();
     let relations = admit(&tables)?;
     let family = Family::arrange(keys, main, &tables, true);

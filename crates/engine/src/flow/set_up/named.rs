@@ -3,9 +3,10 @@
 use crate::catalog;
 use crate::error::{Code, Error, Result};
 use crate::model::Relation;
+use crate::seam::RoleOid;
 
 /// The name and the owner of the one entity that is meant, if the caller may change it.
-pub fn one_entity(typed: &str) -> Result<(String, u32)> {
+pub fn one_entity(typed: &str) -> Result<(String, RoleOid)> {
     let Some(found) = catalog::one_entity(typed)? else {
         catalog::matching(Some(typed), |_| true)?;
         return Err(Error::invalid(format!("\"{typed}\" is not the name of one entity"))

@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::flow::hooks::SetUpChange;
 use crate::flow::{as_owner, hooks, open};
 use crate::model::{Column, Config, Origin, Relation, TableConfig};
+use crate::seam::TableOid;
 use crate::session::expression::{ExpressionKind, Over, StoredSettings, normalize};
 use crate::sql::Sql;
 use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
@@ -21,7 +22,7 @@ use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
 /// The arguments of `syncunit_set_entity`. What is `None` stays as it is.
 pub struct GivenEntityOptions {
     pub origin: Origin,
-    pub children: Option<Vec<u32>>,
+    pub children: Option<Vec<TableOid>>,
     pub label: Option<String>,
     pub warnings: Option<Warnings>,
     /// `Some(None)` is the default, which follows the capture.
@@ -61,7 +62,7 @@ impl GivenTableOptions {
     }
 }
 
-fn main_table(config: &mut Config, name: &str) -> Result<u32> {
+fn main_table(config: &mut Config, name: &str) -> Result<TableOid> {
     config.entity_mut(name).map(|entity| entity.main_table).ok_or_else(|| catalog::main_table_dropped(name))
 }
 
@@ -119,7 +120,7 @@ pub fn set_entity(name: &str, options: &GivenEntityOptions) -> Result<()> {
     })
 }
 
-pub fn set_table(name: &str, oid: u32, options: &GivenTableOptions) -> Result<()> {
+pub fn set_table(name: &str, oid: TableOid, options: &GivenTableOptions) -> Result<()> {
     let (name, owner) = one_entity(name)?;
     let (name, names) = (name.as_str(), [name.clone()]);
     as_owner(owner, || {

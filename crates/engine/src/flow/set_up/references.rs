@@ -3,6 +3,7 @@
 use crate::error::{Code, Error, Result};
 use crate::flow::{as_owner, open};
 use crate::model::{Config, Embedding, ReferenceConfig, Relation, Type};
+use crate::seam::{RoleOid, TableOid};
 use crate::session::expression::{ExpressionKind, Over, normalize};
 use crate::session::types::can_cast;
 use crate::sql::Sql;
@@ -11,9 +12,9 @@ use crate::{catalog, session};
 /// A reference as its user spells it. What is not set is empty.
 #[derive(Default)]
 pub struct Typed {
-    pub from_table: u32,
+    pub from_table: TableOid,
     pub from_columns: Vec<String>,
-    pub to_table: u32,
+    pub to_table: TableOid,
     pub to_columns: Vec<String>,
     pub condition: String,
     pub path: String,
@@ -214,7 +215,7 @@ fn same_start(a: &ReferenceConfig, b: &ReferenceConfig) -> bool {
 }
 
 /// A reference belongs to the owner of the entity that it protects, or else to whoever declares it.
-fn reference_owner(from_table: u32, to_table: u32) -> Result<u32> {
+fn reference_owner(from_table: TableOid, to_table: TableOid) -> Result<RoleOid> {
     let owners = catalog::owner_of_table(&[from_table, to_table])?;
     let mut owners = [to_table, from_table].into_iter().filter_map(|table| owners.get(&table).copied());
     Ok(owners.find(|&owner| session::is_member(owner)).unwrap_or_else(session::current_role))

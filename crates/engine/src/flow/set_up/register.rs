@@ -16,6 +16,7 @@ use crate::flow::hooks::SetUpChange;
 use crate::flow::result::{rows_of, table_or_null, text_or_null};
 use crate::flow::{hooks, open};
 use crate::model::{Catalog, Config, Origin, Relation, TableConfig};
+use crate::seam::TableOid;
 use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
 use crate::{catalog, session};
@@ -23,8 +24,8 @@ use crate::{catalog, session};
 pub struct NewEntity {
     pub name: String,
     pub origin: Origin,
-    pub main_table: Option<u32>,
-    pub children: Option<Vec<u32>>,
+    pub main_table: Option<TableOid>,
+    pub children: Option<Vec<TableOid>>,
     pub source_table: Option<String>,
     pub label: Option<String>,
     pub ignore: Vec<String>,
@@ -34,7 +35,7 @@ pub struct NewEntity {
 }
 
 /// Why each table was taken or left out.
-pub type Reasons = HashMap<u32, String>;
+pub type Reasons = HashMap<TableOid, String>;
 
 pub const MAIN: &str = "main table";
 
@@ -91,8 +92,9 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
                 let is_sibling = |table: &TableConfig| {
                     config.entity(&table.entity).is_some_and(|other| other.main_table == main)
                 };
-                let is_free =
-                    |table: u32| !taken.contains_key(&table) || config.table(table).is_some_and(is_sibling);
+                let is_free = |table: TableOid| {
+                    !taken.contains_key(&table) || config.table(table).is_some_and(is_sibling)
+                };
                 discover(&keys, main, |table| shared.contains_key(&table) && is_free(table))?
             }
         };
@@ -167,7 +169,7 @@ pub fn check_name(name: &str) -> Result<()> {
 pub fn start(
     config: &mut Config,
     name: &str,
-    main: u32,
+    main: TableOid,
     origin: &Origin,
     scope: Option<&str>,
 ) -> Result<Rc<Relation>> {

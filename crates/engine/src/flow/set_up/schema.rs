@@ -14,6 +14,7 @@ use crate::error::{Code, Error, Result};
 use crate::flow::open;
 use crate::flow::result::{rows_of, table_or_null};
 use crate::model::{Config, Origin, Relation};
+use crate::seam::TableOid;
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::{catalog, session};
@@ -21,8 +22,8 @@ use crate::{catalog, session};
 pub struct NewSchema {
     pub schema: String,
     pub origin: Origin,
-    pub tables: Option<Vec<u32>>,
-    pub exclude: Vec<u32>,
+    pub tables: Option<Vec<TableOid>>,
+    pub exclude: Vec<TableOid>,
     pub ignore: Vec<String>,
 }
 

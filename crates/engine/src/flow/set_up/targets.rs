@@ -3,12 +3,13 @@
 use crate::error::{Error, Result};
 use crate::flow::combinations::no_target;
 use crate::model::stamp;
+use crate::seam::TableOid;
 use crate::sql::Sql;
 use crate::words::{Target, Word};
 use crate::{catalog, session};
 
 /// The columns of an earlier target stay.
-pub fn reshape(oid: u32, target: Target) -> Result<()> {
+pub fn reshape(oid: TableOid, target: Target) -> Result<()> {
     let table = catalog::describe_one(oid)?;
     let (name, types) = (table.name.sql(), table.types());
     let (mut changes, mut statements) = (Vec::new(), Vec::new());

@@ -8,6 +8,7 @@ use itertools::Itertools;
 use crate::catalog;
 use crate::catalog::Named;
 use crate::error::Result;
+use crate::seam::RoleOid;
 use crate::session::{Snapshot, lock};
 
 /// In the order of syncing: rows must be there before views read them, or others write their columns.
@@ -16,7 +17,7 @@ pub struct SyncBatch {
     depth: usize,
     is_guest: bool,
     is_scoped: bool,
-    pub owner: u32,
+    pub owner: RoleOid,
     pub server: Option<String>,
 }
 

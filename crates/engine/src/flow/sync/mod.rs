@@ -230,12 +230,12 @@ impl SyncJob {
             names = Sql::texts(names)
         )
         .each(|row| {
-            let entity = row.string(1)?;
-            self.outcome(&entity).waiting.insert(row.id(0));
-            let is_unsettled = unsettled.contains_key(&row.id(0));
-            self.outcome(&entity).has_conflict |= unsettled.get(&row.id(0)) == Some(&false);
+            let (unit, entity, is_blocked): (i64, String, bool) = row.read()?;
+            self.outcome(&entity).waiting.insert(unit);
+            let is_unsettled = unsettled.contains_key(&unit);
+            self.outcome(&entity).has_conflict |= unsettled.get(&unit) == Some(&false);
             self.outcome(&entity).unsettled += usize::from(is_unsettled);
-            ready.entry(entity).or_default().extend((row.id(2) == 0 && !is_unsettled).then_some(row.id(0)));
+            ready.entry(entity).or_default().extend((!is_blocked && !is_unsettled).then_some(unit));
             Ok(())
         })?;
         let unsettled = unsettled.into_keys().collect_vec();
@@ -307,13 +307,19 @@ impl SyncJob {
             outcomes = recorded.outcomes
         );
         outcomes.each(|row| {
-            let outcome = self.outcome(&row.string(0)?);
+            let (entity, unit, is_whole, inserts, updates, deletes): (String, i64, bool, i64, i64, i64) =
+                row.read()?;
+            let outcome = self.outcome(&entity);
             outcome.run.get_or_insert(run.id);
             outcome.apply = Some(recorded.apply);
-            if row.id(2) == 1 {
-                outcome.waiting.remove(&row.id(1));
+            if is_whole {
+                outcome.waiting.remove(&unit);
             }
-            outcome.written.iter_mut().zip(3..).for_each(|(count, column)| *count += row.id(column));
+            outcome
+                .written
+                .iter_mut()
+                .zip([inserts, updates, deletes])
+                .for_each(|(count, more)| *count += more);
             Ok(())
         })
     }

@@ -135,12 +135,12 @@ impl Sources<'_> {
         };
         let found = sql!("SELECT theirs, id FROM {rows} JOIN {ids} USING (key)", rows, ids).join_spools()?;
         found.collect(|row| {
-            let id = row.string(1)?;
+            let ((), id): ((), String) = row.read()?;
             let ours = match &mut map.texts {
                 Some(texts) => (texts.len() as i64, texts.push(id)).0,
                 None => id.parse().map_err(|_| Error::internal("an integer id is no integer"))?,
             };
-            Ok((row.id(0), ours))
+            Ok((row.id(), ours))
         })
     }
 }
@@ -167,8 +167,8 @@ fn last_drawn(table: &Table) -> Result<Option<i64>> {
         table = table.oid(),
         column = i32::from(id.number)
     );
-    let sequence = sequence.first_int()?.filter(|_| !table.config.options.fill.contains_key(&id.name));
-    let state = sequence.map(|oid| session::sequence_state(oid as u32)).transpose()?;
+    let sequence = sequence.first()?.filter(|_| !table.config.options.fill.contains_key(&id.name));
+    let state = sequence.map(session::sequence_state).transpose()?;
     Ok(state.and_then(|(last, is_called)| is_called.then_some(last)))
 }
 

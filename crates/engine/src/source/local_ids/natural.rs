@@ -37,18 +37,24 @@ fn digests(table: &Table, values: &[Sql]) -> Sql {
 
 /// Of a row that has `digests` from this column on.
 fn key_in(table: &Table, row: &Row, first: usize) -> u128 {
+    let part = |n: usize| row.int(first + n).expect("a digest is never NULL");
     let mut hash = xxhash_rust::xxh3::Xxh3Default::new();
     match table.natural_key.len() {
-        1 => return row.id(first + 1) as u128,
-        2 => return (row.id(first + 1) as u128) << 64 | u128::from(row.id(first + 2) as u64),
-        width => (1..=width).for_each(|n| hash.update(&row.id(first + n).to_le_bytes())),
+        1 => return part(1) as u128,
+        2 => return (part(1) as u128) << 64 | u128::from(part(2) as u64),
+        width => (1..=width).for_each(|n| hash.update(&part(n).to_le_bytes())),
     }
     hash.digest128()
 }
 
 /// Of a row that has the id, whether it is outside the filter, and `digests`.
 fn candidate(table: &Table, row: &Row, id: i64) -> Candidate {
-    Candidate { id, is_outside: row.id(1) == 1, is_blank: row.id(2) == 1, key: key_in(table, row, 2) }
+    Candidate {
+        id,
+        is_outside: row.int(1) == Some(1),
+        is_blank: row.int(2) == Some(1),
+        key: key_in(table, row, 2),
+    }
 }
 
 fn value(table: &Table, column: usize) -> Sql {
@@ -163,7 +169,7 @@ impl Sources<'_> {
             from = side.from,
             wanted
         )
-        .collect(|row| Ok((key_in(table, row, 1), row.id(0))))?;
+        .collect(|row| Ok((key_in(table, row, 1), row.id())))?;
         let all = here.into_iter().chain(ids.keys.iter().copied()).sorted_unstable().dedup().collect_vec();
         wanted.collect(|row| {
             let key = key_in(table, row, 0);
@@ -205,8 +211,8 @@ impl Sources<'_> {
         }
         query.collect(|row| {
             let id = match &mut map.texts {
-                Some(texts) => (texts.len() as i64, texts.push(row.string(0)?)).0,
-                None => row.id(0),
+                Some(texts) => (texts.len() as i64, texts.push(row.field(0)?)).0,
+                None => row.id(),
             };
             Ok(candidate(table, row, id))
         })
@@ -267,9 +273,9 @@ impl Sources<'_> {
             takes_all
         );
         let mut rows: Vec<_> = query.collect(|row| {
-            let candidate = candidate(table, row, row.id(0));
+            let candidate = candidate(table, row, row.id());
             Ok(Candidate {
-                is_blank: candidate.is_blank || row.id(3 + table.natural_key.len()) == 0,
+                is_blank: candidate.is_blank || row.int(3 + table.natural_key.len()) == Some(0),
                 ..candidate
             })
         })?;
@@ -332,7 +338,7 @@ fn typed_key(table: &Table) -> Vec<Sql> {
 
 /// `theirs, key` of these rows. A row that its key does not tell from others is known by the source's id too.
 fn reservation_keys(table: &Table, view: &Mapped, rows: &[Candidate]) -> Result<Spool> {
-    let wanted = Spool::of("theirs int8, is_blank int8")?;
+    let wanted = Spool::of(columns!(theirs: INT8, is_blank: INT8))?;
     rows.iter().try_for_each(|row| {
         wanted.push(&[session::Value::Int(row.id), session::Value::Int(row.is_blank.into())])
     })?;

@@ -214,5 +214,5 @@ fn absent_here(table: &Table, map: &IdMap) -> Result<Vec<(i64, i64)>> {
         from = table.relation.own_rows(),
         id
     );
-    if map.pairs().is_empty() { Ok(Vec::new()) } else { query.collect(|row| Ok((row.id(0), row.id(1)))) }
+    if map.pairs().is_empty() { Ok(Vec::new()) } else { query.tuples() }
 }

@@ -16,6 +16,7 @@ use parts::{Dictionary, MappedValue, Mapping, Renames};
 use super::likeness::has_other_parts;
 use crate::error::{Code, Error, Result};
 use crate::model::{Column, ColumnMapping, Relation, Table, Type};
+use crate::seam::TypeOid;
 use crate::session::expression::{ExpressionKind, Formula, Needs, formula};
 use crate::session::types::{can_assign, is_string};
 use crate::sql::Sql;
@@ -256,6 +257,6 @@ impl Mapping {
 }
 
 /// What a literal that stands alone in a column's mapping is read as.
-pub fn literal_type(column: &Column, has_dictionary: bool) -> u32 {
+pub fn literal_type(column: &Column, has_dictionary: bool) -> TypeOid {
     if has_dictionary || !column.ty.portable { Type::text().oid } else { column.ty.oid }
 }

@@ -8,20 +8,21 @@ use std::collections::HashMap;
 use serde::Deserialize;
 
 use crate::error::Result;
+use crate::seam::{RoleOid, TableOid, TypeOid};
 use crate::session::{Snapshot, as_keeper};
 use crate::sql::Sql;
 
 /// A delta table as it is now.
 #[derive(Deserialize)]
 pub struct Actual {
-    pub(super) oid: u32,
+    pub(super) oid: TableOid,
     pub(super) schema: String,
     pub(super) name: String,
     /// Whether it is as `syncunit.hand_over` leaves it. A restore, `pg_upgrade`, `REASSIGN OWNED` and `GRANT` can
     /// each change that.
     pub(super) is_handed_over: bool,
     /// Each column's type and its modifier.
-    pub(super) columns: HashMap<String, (u32, i32)>,
+    pub(super) columns: HashMap<String, (TypeOid, i32)>,
 }
 
 impl Actual {
@@ -32,13 +33,16 @@ impl Actual {
 }
 
 /// Those of these delta tables of `owner` that are still there.
-pub(super) fn find(owner: u32, oids: impl IntoIterator<Item = u32>) -> Result<HashMap<u32, Actual>> {
+pub(super) fn find(
+    owner: RoleOid,
+    oids: impl IntoIterator<Item = TableOid>,
+) -> Result<HashMap<TableOid, Actual>> {
     let query = sql!(include_str!("actual.sql"), owner, oids = Sql::ints(oids));
     let found: Vec<Actual> = as_keeper(|| query.catalog_rows())?;
     Ok(found.into_iter().map(|actual| (actual.oid, actual)).collect())
 }
 
-pub(super) fn hand_over(owner: u32, table: &Sql) -> Result<()> {
+pub(super) fn hand_over(owner: RoleOid, table: &Sql) -> Result<()> {
     let call =
         sql!("SELECT syncunit.hand_over({table}, {owner}::oid)", table = Sql::text(table.as_str()), owner);
     Snapshot::unpinned(|| as_keeper(|| call.run()))
@@ -46,7 +50,7 @@ pub(super) fn hand_over(owner: u32, table: &Sql) -> Result<()> {
 
 /// For a call that has not opened the entities: the names of those of the tables that are still there, ready for
 /// `session::as_delta_owner`. None are if the role has been dropped.
-pub fn reach(owner: u32, oids: impl IntoIterator<Item = u32>) -> Result<Vec<Sql>> {
+pub fn reach(owner: RoleOid, oids: impl IntoIterator<Item = TableOid>) -> Result<Vec<Sql>> {
     if !sql!("SELECT FROM pg_roles WHERE oid = {owner}::oid", owner).exists()? {
         return Ok(Vec::new());
     }
@@ -61,7 +65,7 @@ pub fn reach(owner: u32, oids: impl IntoIterator<Item = u32>) -> Result<Vec<Sql>
 
 /// An owner whose access was taken away is still lent the way to its tables. That ends with its last table, so
 /// that the role can be dropped.
-pub(super) fn release(owner: u32) -> Result<()> {
+pub(super) fn release(owner: RoleOid) -> Result<()> {
     let idle = sql!(
         "SELECT r.oid::regrole::text FROM pg_roles r
          WHERE r.oid = {owner}::oid AND NOT has_table_privilege(r.oid, 'syncunit.entity_table', 'SELECT')

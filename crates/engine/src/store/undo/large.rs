@@ -85,7 +85,7 @@ impl<'a> LargeValues<'a> {
     fn name_sides(&self, column: usize, stored: Option<&Spool>) -> Result<[Spool; 2]> {
         let [old_ids, new_ids] =
             self.ids.each_ref().map(|ids| ids.get(&column).map_or(&[][..], Vec::as_slice));
-        let (of_old, place) = (Spool::of("id int8, side text")?, Changes::FIRST_VALUE + column);
+        let (of_old, place) = (Spool::of(columns!(id: INT8, side: TEXT))?, Changes::FIRST_VALUE + column);
         let ([mut old, mut new], mut stored) = (self.sides.map(Spool::reader), stored.map(Spool::reader));
         let mut unchanged = Vec::new();
         for &id in old_ids {

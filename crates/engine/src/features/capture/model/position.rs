@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::seam::TableOid;
 use crate::sql::Sql;
 
 /// Each holds a proof that the source still has all that it had then: a restore would take it away.
@@ -55,7 +56,7 @@ pub struct Footing {
     #[serde(default)]
     pub log: String,
     /// The tables that hold its rows.
-    pub leaves: Vec<u32>,
+    pub leaves: Vec<TableOid>,
 }
 
 impl SeenWrites {

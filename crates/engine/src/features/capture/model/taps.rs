@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Basis, Position, SeenWrites};
 use crate::model::{Relation, Size, Table, TablePair, Treatment, digest, stamp};
+use crate::seam::{TableOid, TypeOid};
 use crate::sql::Sql;
 use crate::words::Via;
 
@@ -25,7 +26,7 @@ pub struct Tap {
 /// The tap that a table needs, as it is now.
 pub struct Tapping {
     pub tap: Tap,
-    pub oid: u32,
+    pub oid: TableOid,
     /// Whether the rows of its partitions or heirs count as its own.
     pub with_heirs: bool,
     pub columns: Vec<String>,
@@ -66,7 +67,7 @@ pub struct Feed {
 
 impl Tapping {
     /// `types` are those of the key. A session that has run a trigger cannot run it on others.
-    pub fn new(mut tap: Tap, table: &Relation, with_heirs: bool, types: &[u32]) -> Self {
+    pub fn new(mut tap: Tap, table: &Relation, with_heirs: bool, types: &[TypeOid]) -> Self {
         tap.table = table.name.sql().as_str().to_owned();
         let (oid, size) = (table.oid, table.size);
         let Tap { key, unread, condition, old, .. } = &tap;
@@ -103,7 +104,7 @@ impl Tapping {
     pub fn of_route(table: &Table) -> Self {
         let key = table.names(&table.key).into_iter().map(str::to_owned).collect();
         let types: Vec<_> =
-            table.key.iter().map(|&column| table.columns()[column].ty.oid).chain([0]).collect();
+            table.key.iter().map(|&column| table.columns()[column].ty.oid).chain([TypeOid::NONE]).collect();
         Self::new(Tap { key, ..Tap::default() }, &table.relation, !table.relation.heirs_apart, &types)
     }
 

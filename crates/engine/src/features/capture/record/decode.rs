@@ -10,6 +10,7 @@ use super::reading::WantedTap;
 use crate::error::{Error, Result};
 use crate::features::capture::model::{SeenWrites, Witness};
 use crate::model::{Events, Writes};
+use crate::seam::TableOid;
 use crate::session;
 use crate::session::Value;
 use crate::words::{Op, Word};
@@ -27,7 +28,7 @@ pub struct Decoder<'a> {
     pub next: Option<i64>,
     pub writes: HashMap<i64, Writes>,
     pub events: HashMap<i64, Events>,
-    tables: HashMap<u32, Vec<Interest<'a>>>,
+    tables: HashMap<TableOid, Vec<Interest<'a>>>,
     /// Where and when the current transaction committed, if it is taken.
     commit: Option<(i64, i64)>,
 }

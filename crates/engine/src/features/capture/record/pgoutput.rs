@@ -1,5 +1,7 @@
 //! Reads the messages of `pgoutput`, protocol 1. It knows nothing else of PostgreSQL.
 
+use crate::seam::TableOid;
+
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum DecodedField<'a> {
     Null,
@@ -20,12 +22,12 @@ pub enum Message<'a> {
     },
     /// Each column's name, and whether it is part of the replica identity.
     Relation {
-        table: u32,
+        table: TableOid,
         columns: Vec<(&'a [u8], bool)>,
     },
     /// An update has no `old` row if its identity stayed the same.
     Write {
-        table: u32,
+        table: TableOid,
         old: Option<Tuple<'a>>,
         new: Option<Tuple<'a>>,
     },
@@ -78,10 +80,10 @@ pub fn parse(message: &[u8]) -> Option<Message<'_>> {
                 let (flags, name, _type) = (bytes.number(1)?, bytes.name()?, bytes.take(8)?);
                 Some((name, flags & 1 == 1))
             });
-            Message::Relation { table: table as u32, columns: columns? }
+            Message::Relation { table: TableOid(table as u32), columns: columns? }
         }
         b"I" | b"U" | b"D" => {
-            let (table, mut old, mut new) = (bytes.number(4)? as u32, None, None);
+            let (table, mut old, mut new) = (TableOid(bytes.number(4)? as u32), None, None);
             while let Some(kind) = bytes.take(1) {
                 *(if kind == b"N" { &mut new } else { &mut old }) = Some(bytes.tuple()?);
             }

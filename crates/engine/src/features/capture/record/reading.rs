@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use crate::error::{Error, Result};
 use crate::features::capture::model::{Feed, Position, SeenWrites, Tap};
 use crate::model::{Events, Source, Writes};
+use crate::seam::TableOid;
 
 /// What a feed has recorded since its position, as far as the source's snapshot has it.
 #[derive(Default)]
@@ -30,7 +31,7 @@ impl Drained {
 /// What to read of one tap.
 pub struct WantedTap<'a> {
     pub tap: &'a Tap,
-    pub leaves: &'a [u32],
+    pub leaves: &'a [TableOid],
     /// Past this many entries, it has a gap.
     pub most: usize,
     /// It wants each write as an event, and not its key.

@@ -10,6 +10,7 @@ use super::source_log;
 use crate::error::{Code, Error, Result};
 use crate::features::capture::model::{Feed, Footing, Tap, Tapping};
 use crate::model::{Source, stamp};
+use crate::seam::TableOid;
 use crate::session::CATALOG_SETTINGS;
 use crate::sql::Sql;
 use crate::words::Via;
@@ -29,7 +30,7 @@ pub struct Standing {
     /// What the texts of its enums and composite types are made of. Only for a table of this database.
     pub labels: BTreeSet<String>,
     /// The table, and its heirs, each with its OID. Partitions follow it by themselves.
-    pub(super) roots: Vec<(u32, Sql)>,
+    pub(super) roots: Vec<(TableOid, Sql)>,
     /// Those of them that lack the tap.
     pub(super) lacking: Vec<Sql>,
     pub(super) is_on: bool,

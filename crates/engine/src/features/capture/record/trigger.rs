@@ -8,6 +8,7 @@ use super::standing::{Standing, trigger_name};
 use crate::error::{Code, Error, Result};
 use crate::features::capture::model::Tap;
 use crate::model::{Writes, output};
+use crate::seam::TableOid;
 use crate::session;
 use crate::session::FIXED_SETTINGS;
 use crate::sql::Sql;
@@ -167,7 +168,7 @@ pub fn lock_here<'a>(
     let set = set.filter(|standing| !standing.is_on).flat_map(|standing| &standing.roots);
     let mut locks: Vec<_> = dropped
         .into_iter()
-        .map(|table| (table as u32, true))
+        .map(|table| (TableOid(table as u32), true))
         .chain(set.map(|root| (root.0, false)))
         .collect();
     let hardly = format!("{}ms", 1 + 300 / locks.len().max(1));
@@ -193,7 +194,7 @@ pub fn lock_here<'a>(
 /// Makes sure that a name will mean the table that it was read from, until the transaction ends. Otherwise a rename in
 /// another session could point the extension's owner at a table on which the entity's owner has no rights. The lock on
 /// the table keeps it from being renamed, and the one on its schema's row does the same for the schema.
-fn pin_name((table, name): &(u32, Sql)) -> Result<()> {
+fn pin_name((table, name): &(TableOid, Sql)) -> Result<()> {
     session::lock::for_trigger(*table, false)?;
     let now = sql!(
         "SELECT format('%I.%I', n.nspname, c.relname) FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace

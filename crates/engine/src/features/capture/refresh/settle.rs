@@ -45,7 +45,7 @@ impl Refresh<'_> {
                 "SELECT {key}, at FROM {rows} s LEFT JOIN {times} USING (id) WHERE {deletes} OR op <> 'delete'",
                 key = key_text(treatments.of_row("s", &table.key)),
                 rows = changes.rows(),
-                times = times.cloned().map_or_else(|| Spool::of("id int8, at int8"), Ok)?,
+                times = times.cloned().map_or_else(|| Spool::of(columns!(id: INT8, at: INT8)), Ok)?,
                 deletes = table.config.options.deletes
             );
             session::joining_spools(|| differing.keys.extend(&keys))?;

@@ -34,12 +34,12 @@ pub fn waiting(watch: &Watch) -> Result<(Writes, Vec<Writes>)> {
     );
     as_keeper(|| {
         query.each(|row| {
-            let (key, tap) = (row.string(1)?, row.int(2));
+            let (kind, key, tap, at): (String, String, Option<i64>, Option<i64>) = row.read()?;
             match watch.source_taps.iter().position(|known| Some(known.id) == tap) {
-                _ if row.text(0)?.as_deref() == Some("gap") => here.miss(key),
-                Some(place) => there[place].add(&key, row.int(3))?,
+                _ if kind == "gap" => here.miss(key),
+                Some(place) => there[place].add(&key, at)?,
                 None if tap.is_some() => here.miss("the set-up has changed"),
-                None => here.add(&key, row.int(3))?,
+                None => here.add(&key, at)?,
             }
             Ok(())
         })

@@ -5,6 +5,7 @@ use serde::Deserialize;
 use crate::error::Result;
 use crate::features::capture::model::{Feed, Position, SeenWrites, Watch};
 use crate::model::{Table, Writes};
+use crate::seam::RoleOid;
 use crate::session;
 use crate::session::as_keeper;
 use crate::sql::Sql;
@@ -38,7 +39,7 @@ impl Captured {
     }
 }
 
-pub fn captured(owner: u32) -> Result<Captured> {
+pub fn captured(owner: RoleOid) -> Result<Captured> {
     let watches =
         sql!("SELECT * FROM syncunit.watch WHERE owner = {owner}::oid ORDER BY entity, table_id", owner);
     let feeds = sql!(
@@ -52,9 +53,9 @@ pub fn captured(owner: u32) -> Result<Captured> {
     Ok(captured)
 }
 
-pub fn capturing_owners() -> Result<Vec<u32>> {
+pub fn capturing_owners() -> Result<Vec<RoleOid>> {
     let owners = sql!("SELECT owner::int8 FROM syncunit.watch UNION SELECT owner::int8 FROM syncunit.feed");
-    Ok(as_keeper(|| owners.column_of_ints())?.into_iter().map(|owner| owner as u32).collect())
+    as_keeper(|| owners.column())
 }
 
 /// What a run may move on: the feeds, and the entities' tables.
@@ -85,7 +86,7 @@ pub fn hold(entities: &[String]) -> Result<Held> {
 }
 
 /// Waits for the runs that could move a log past a watch which they do not know of yet.
-pub fn hold_for_set_up(owner: u32, taps: impl Iterator<Item = i64>) -> Result<()> {
+pub fn hold_for_set_up(owner: RoleOid, taps: impl Iterator<Item = i64>) -> Result<()> {
     let lock = sql!(
         "SELECT FROM syncunit.feed WHERE owner = {owner}::oid FOR UPDATE;
          SELECT FROM syncunit.watch
@@ -99,7 +100,7 @@ pub fn hold_for_set_up(owner: u32, taps: impl Iterator<Item = i64>) -> Result<()
 
 /// Makes these the owner's only watches, drops the feeds that are left without one, and returns the
 /// local taps that are.
-pub fn save_watches(owner: u32, watches: &[Watch], feeds: &[Feed]) -> Result<Vec<i64>> {
+pub fn save_watches(owner: RoleOid, watches: &[Watch], feeds: &[Feed]) -> Result<Vec<i64>> {
     let taps = sql!("SELECT DISTINCT unnest({local}) FROM syncunit.watch", local = LOCAL_TAPS);
     let save = sql!(
         "DELETE FROM syncunit.watch w WHERE owner = {owner}::oid AND NOT EXISTS (

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use serde::{Deserialize, Serialize};
 
 use crate::model::digest;
+use crate::seam::RoleOid;
 use crate::words::{Direction, OnConflict};
 
 /// The last one's `bigint` keys are still exact in a `float8`, and so in JavaScript.
@@ -24,7 +25,7 @@ pub struct TreeNode {
 
 #[derive(Clone, Deserialize)]
 pub struct Tree {
-    pub owner: u32,
+    pub owner: RoleOid,
     /// This database.
     pub node: Option<String>,
     /// The digest of the table of nodes that the parent last sent.

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::TreeNode;
 use crate::flow::bundles;
 use crate::model::{Bundle, FrozenColumn, RelationName};
+use crate::seam::RoleOid;
 
 pub const MAX_PARCEL_ROWS: usize = 100_000;
 
@@ -94,7 +95,7 @@ pub struct Neighbour {
     pub node: String,
     pub is_parent: bool,
     pub server: Option<String>,
-    pub login: Option<u32>,
+    pub login: Option<RoleOid>,
     pub state: LinkState,
 }
 

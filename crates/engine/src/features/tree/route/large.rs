@@ -43,8 +43,9 @@ pub fn each_value(
             key = routed.key(),
             keys
         );
-        values
-            .each(|row| each(row.string(0)?, row.bytes(1).unwrap_or_default(), column.ty.category == 'S'))?;
+        values.each(|row| {
+            row.read().and_then(|(digest, value)| each(digest, value, column.ty.category == 'S'))
+        })?;
     }
     Ok(())
 }
@@ -62,8 +63,8 @@ pub fn rows(routed: &Routed, entries: &Spool) -> Result<Vec<LargeRow>> {
         entries
     );
     rows.collect(|row| {
-        let stand_ins = crate::session::Json(row.string(2)?).parse()?;
-        Ok(LargeRow { link: row.id(0) as i32, version: row.string(1)?, stand_ins })
+        let (link, version, stand_ins) = row.read()?;
+        Ok(LargeRow { link, version, stand_ins: crate::session::Json(stand_ins).parse()? })
     })
 }
 

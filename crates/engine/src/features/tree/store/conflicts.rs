@@ -4,6 +4,7 @@ use super::by_index;
 use super::entries::incoming_entry;
 use crate::error::Result;
 use crate::features::tree::model::Routed;
+use crate::seam::RoleOid;
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::{Intent, Keep};
@@ -42,7 +43,7 @@ pub fn outcome(id: i64) -> Result<Option<String>> {
 
 /// The neighbour's version is offered again, with the DBA's word. A loss that is let through keeps its intent,
 /// since each of its rows may still meet a change made here, and its reason tells the guard that it was judged.
-pub fn resolve(id: i64, keep: Keep, by: u32) -> Result<()> {
+pub fn resolve(id: i64, keep: Keep, by: RoleOid) -> Result<()> {
     let resolve = sql!(
         "UPDATE syncunit.conflict SET outcome = {keep}, resolved_at = clock_timestamp(), resolved_by = pg_get_userbyid({by}::oid)
          WHERE conflict_id = {id};

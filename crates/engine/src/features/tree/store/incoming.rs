@@ -144,54 +144,78 @@ pub fn load(table_id: i32, scope: IncomingPart) -> Result<Spool> {
     by_index(|| entries.to_spool())
 }
 
+selected! {
+    /// `k` is the offered version, `r` its row in the ledger, `p` its parent there, and `o` our entry for the same link.
+    struct OfferRow {
+        link: i32 = "k.link_id",
+        key: String = "k.key",
+        shown_key: String = "k.shown_key::text",
+        intent: Intent = "k.intent",
+        digest: Option<i64> = "k.digest",
+        cells: Vec<u8> = "k.cells",
+        address: Option<String> = "k.address",
+        retainers: Option<String> = "k.keepers",
+        is_held: bool = "k.is_held",
+        has_waited: bool = "k.reason IS NOT NULL",
+        was_refused: bool = "k.reason !~ ' references |its parent row'",
+        is_from_restored: bool = "k.digests[1] IS NOT NULL",
+        is_outdated: bool = "coalesce(r.digest, 0) <> ALL (k.digests)",
+        is_new: bool = IS_NEW,
+        is_ruling: bool = "k.is_ruling",
+        ours: Option<i64> = "r.digest",
+        our_cells: Vec<u8> = "r.cells",
+        is_shared: bool = "k.link_id = ANY (r.holders)",
+        unacknowledged: Option<Intent> = "o.intent",
+        is_ours_new: bool = "o.intent IN ('change', 'mute') AND o.digests[1] = 0",
+        has_one_version: bool = "cardinality(o.digests) = 1",
+        is_ours_ruling: bool = "o.is_ruling",
+        base_cells: Vec<u8> = "o.cells",
+        sent_versions: Vec<u8> = "SELECT string_agg(int4send(length(version)) || version, '') FROM unnest(o.sent) version",
+        foreign_parent: Option<String> = "CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END",
+        holders: String = "(r.holders || p.holders)::text",
+    }
+}
+
 /// `offered` is what `load` returned, with each version's `digest, address, parent`. The newest come first.
 pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<Vec<Offer>> {
     let query = sql!(
-        "SELECT k.link_id, k.key, k.shown_key::text, k.intent, k.digest, k.address, k.keepers, k.is_held::int,
-                (coalesce(r.digest, 0) <> ALL (k.digests))::int, r.digest, (k.link_id = ANY (r.holders))::int, o.intent,
-                CASE WHEN k.link_id <> ALL (p.holders) THEN p.key END, (r.holders || p.holders)::text, (k.reason IS NOT NULL)::int,
-                {is_new}::int, (o.intent IN ('change', 'mute') AND o.digests[1] = 0)::int, cardinality(o.digests),
-                (k.digests[1] IS NOT NULL)::int, k.is_ruling::int, o.is_ruling::int, k.cells, r.cells, o.cells,
-                (SELECT string_agg(int4send(length(version)) || version, '') FROM unnest(o.sent) version),
-                (k.reason !~ ' references |its parent row')::int
-         FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
+        "SELECT {list} FROM (SELECT * FROM {offered} ORDER BY arrived_at DESC) k {row} {parent} {entry}",
         row = row_of("r", table_id, "k.key"),
         parent = row_of("p", parent_id, "k.parent"),
         entry = outgoing_entry("k.link_id::int", table_id, "k.key"),
-        is_new = IS_NEW,
+        list = OfferRow::list(),
         offered
     );
     by_index(|| {
         query.collect(|row| {
-            let is = |column| row.int(column) == Some(1);
-            let bytes = |column| row.bytes(column).unwrap_or_default().to_vec();
+            let row = OfferRow::read(row)?;
             Ok(Offer {
-                is_ruling: is(19),
-                is_ours_ruling: is(20),
-                cells: bytes(21),
-                our_cells: bytes(22),
-                bases: (bytes(23), bytes(24)),
-                was_refused: is(25),
+                link: row.link,
+                key: row.key,
+                shown_key: row.shown_key,
+                intent: row.intent,
+                digest: row.digest,
+                cells: row.cells,
+                address: row.address,
+                retainers: names_of(row.retainers),
+                is_held: row.is_held,
+                has_waited: row.has_waited,
+                was_refused: row.was_refused,
+                is_from_restored: row.is_from_restored,
+                is_outdated: row.is_outdated,
+                is_new: row.is_new,
+                is_ruling: row.is_ruling,
+                ours: row.ours,
+                our_cells: row.our_cells,
+                is_shared: row.is_shared,
+                unacknowledged: row.unacknowledged,
+                is_ours_new: row.is_ours_new,
+                is_ours_untouched: row.is_ours_new && row.has_one_version,
+                is_ours_ruling: row.is_ours_ruling,
+                bases: (row.base_cells, row.sent_versions),
+                foreign_parent: row.foreign_parent,
+                holders: links_of(&row.holders),
                 merged: None,
-                link: row.id(0) as i32,
-                key: row.string(1)?,
-                shown_key: row.string(2)?,
-                intent: row.word(3)?,
-                digest: row.int(4),
-                address: row.text(5)?,
-                retainers: names_of(row.text(6)?),
-                is_held: is(7),
-                is_from_restored: is(18),
-                is_outdated: is(8),
-                is_new: is(15),
-                is_ours_new: is(16),
-                is_ours_untouched: is(16) && is(17),
-                ours: row.int(9),
-                is_shared: is(10),
-                unacknowledged: row.text(11)?.map(|_| row.word(11)).transpose()?,
-                foreign_parent: row.text(12)?,
-                holders: links_of(&row.string(13)?),
-                has_waited: is(14),
             })
         })
     })

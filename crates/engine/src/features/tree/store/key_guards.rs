@@ -3,6 +3,7 @@
 //! A statement's trigger does not fire for an insert straight into a partition, so each partition has its own.
 
 use crate::error::Result;
+use crate::seam::TableOid;
 use crate::session::as_keeper;
 use crate::sql::Sql;
 
@@ -15,7 +16,7 @@ fn guarded() -> Sql {
     )
 }
 
-fn with_partitions(tables: &[u32]) -> Sql {
+fn with_partitions(tables: &[TableOid]) -> Sql {
     sql!(
         "SELECT coalesce(p.relid::oid, t) FROM unnest({tables}::oid[]) t LEFT JOIN pg_partition_tree(t) p ON true",
         tables = Sql::ints(tables.iter().copied())
@@ -23,17 +24,17 @@ fn with_partitions(tables: &[u32]) -> Sql {
 }
 
 /// The OIDs and names of the tables that `these` returns and `those` does not.
-fn difference(these: Sql, those: Sql) -> Result<Vec<(u32, Sql)>> {
+fn difference(these: Sql, those: Sql) -> Result<Vec<(TableOid, Sql)>> {
     let query = sql!(
         "SELECT t::int8, t::regclass::text FROM (({these}) EXCEPT ({those})) d(t) ORDER BY 1",
         these,
         those
     );
-    as_keeper(|| query.collect(|row| Ok((row.id(0) as u32, Sql::from_server(row.string(1)?)))))
+    as_keeper(|| query.collect(|row| row.read().map(|(table, name)| (table, Sql::from_server(name)))))
 }
 
 /// The trigger goes with the extension.
-pub fn add_to(tables: &[u32]) -> Result<()> {
+pub fn add_to(tables: &[TableOid]) -> Result<()> {
     for (_, table) in difference(with_partitions(tables), guarded())? {
         let create = sql!(
             "CREATE TRIGGER {trigger} BEFORE INSERT ON {table} EXECUTE FUNCTION syncunit.guard_keys();
@@ -47,11 +48,11 @@ pub fn add_to(tables: &[u32]) -> Result<()> {
 }
 
 /// The tables that have the trigger, and are neither among `kept` nor their partitions.
-pub fn beside(kept: &[u32]) -> Result<Vec<u32>> {
+pub fn beside(kept: &[TableOid]) -> Result<Vec<TableOid>> {
     Ok(difference(guarded(), with_partitions(kept))?.into_iter().map(|(table, _)| table).collect())
 }
 
-pub fn remove_beside(kept: &[u32]) -> Result<()> {
+pub fn remove_beside(kept: &[TableOid]) -> Result<()> {
     difference(guarded(), with_partitions(kept))?.into_iter().try_for_each(|(_, table)| {
         as_keeper(|| sql!("DROP TRIGGER {trigger} ON {table}", trigger = TRIGGER, table).run())
     })

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::{by_index, links_of, look_up, names_of};
 use crate::error::Result;
 use crate::features::tree::model::{Agreed, Routed};
-use crate::session::{Row, Spool, Value};
+use crate::session::{Spool, Value};
 use crate::sql::Sql;
 
 /// A row of a table, or of its ledger, or of both.
@@ -34,6 +34,25 @@ pub(super) fn row_of(alias: &'static str, table_id: impl crate::sql::Fragment, k
     )
 }
 
+selected! {
+    /// `k` is the row as it is now, `r` its row in the ledger, and `p` its parent there.
+    struct EntryRow {
+        key: String = "k.key",
+        is_logged: bool = "k.is_logged",
+        digest: Option<i64> = "k.digest",
+        cells: Vec<u8> = "k.cells",
+        size: Option<i64> = "k.size",
+        address: Option<String> = "k.address",
+        old_digest: Option<i64> = "r.digest",
+        old_cells: Vec<u8> = "r.cells",
+        old_size: Option<i64> = "r.size",
+        old_address: Option<String> = "r.address",
+        holders: Option<String> = "r.holders::text",
+        retainers: Option<String> = "r.keepers",
+        parent_holders: Option<String> = "p.holders::text",
+    }
+}
+
 /// Calls `each` for the `logged` keys, the rows of a `look`, and with `is_whole` all of the ledger.
 pub fn each(
     routed: &Routed,
@@ -58,34 +77,32 @@ pub fn each(
         look
     );
     let entries = sql!(
-        "SELECT k.key, k.is_logged::int, r.digest, r.size, r.address, r.holders::text, r.keepers,
-                k.digest, k.size, k.address, p.holders::text, r.cells, k.cells
-         FROM {keys} k {before} {parent}",
+        "SELECT {list} FROM {keys} k {before} {parent}",
+        list = EntryRow::list(),
         keys = keys.join_spools()?,
         before = row_of("r", table_id, "k.key"),
         parent = row_of("p", routed.parent_id(), "k.parent")
     );
-    let links = |row: &Row, column| row.text(column).map(|text| text.as_deref().map(links_of));
-    let agreed = |row: &Row, first: usize, cells: usize| -> Result<_> {
-        let Some(digest) = row.int(first) else { return Ok(None) };
-        Ok(Some(Agreed {
-            digest,
-            cells: row.bytes(cells).unwrap_or_default().to_vec(),
-            size: row.id(first + 1),
-            address: row.text(first + 2)?,
-            ..Agreed::default()
-        }))
-    };
     by_index(|| {
         entries.each(|row| {
-            let (holders, retainers) = (links(row, 5)?.unwrap_or_default(), names_of(row.text(6)?));
-            each(LedgerEntry {
-                key: row.string(0)?,
-                is_logged: row.id(1) == 1,
-                before: agreed(row, 2, 11)?.map(|agreed| Agreed { holders, retainers, ..agreed }),
-                now: agreed(row, 7, 12)?,
-                above: links(row, 10)?,
-            })
+            let row = EntryRow::read(row)?;
+            let before = row.old_digest.map(|digest| Agreed {
+                digest,
+                cells: row.old_cells,
+                size: row.old_size.unwrap_or_default(),
+                address: row.old_address,
+                holders: row.holders.as_deref().map(links_of).unwrap_or_default(),
+                retainers: names_of(row.retainers),
+            });
+            let now = row.digest.map(|digest| Agreed {
+                digest,
+                cells: row.cells,
+                size: row.size.unwrap_or_default(),
+                address: row.address,
+                ..Agreed::default()
+            });
+            let above = row.parent_holders.as_deref().map(links_of);
+            each(LedgerEntry { key: row.key, is_logged: row.is_logged, before, now, above })
         })
     })
 }
@@ -97,7 +114,7 @@ pub fn each_shared(table_id: i32, link: i32, mut each: impl FnMut(&str, i64) -> 
         table_id,
         link
     );
-    by_index(|| shared.each(|row| each(&row.string(0)?, row.id(1))))
+    by_index(|| shared.each(|row| row.read().and_then(|(key, digest): (String, i64)| each(&key, digest))))
 }
 
 /// Whether the link's other end has no more than so many of the table's rows.
@@ -140,10 +157,11 @@ pub fn unsettle(table_id: i32, keys: &Spool) -> Result<()> {
 
 impl Amendments {
     pub fn new(table_id: i32) -> Result<Self> {
-        let rows = Spool::of(
-            "key text, digest int8, size int8, address text, holders text, keepers text, cells bytea",
-        )?;
-        Ok(Self { table_id, rows, gone: Spool::of("key text")? })
+        let rows = Spool::of(columns!(
+            key: TEXT, digest: INT8, size: INT8, address: TEXT, holders: TEXT,
+            keepers: TEXT, cells: BYTEA
+        ))?;
+        Ok(Self { table_id, rows, gone: Spool::of(columns!(key: TEXT))? })
     }
 
     pub fn set(&self, key: &str, row: Option<&Agreed>) -> Result<()> {

@@ -2,6 +2,7 @@
 
 use crate::error::Result;
 use crate::features::tree::model::Tree;
+use crate::seam::RoleOid;
 use crate::session::as_keeper;
 use crate::sql::Sql;
 
@@ -34,7 +35,7 @@ pub fn server_of(node: &str) -> Result<Option<String>> {
     })
 }
 
-pub fn start(owner: u32) -> Result<()> {
+pub fn start(owner: RoleOid) -> Result<()> {
     as_keeper(|| {
         sql!("INSERT INTO syncunit.tree (owner) VALUES ({owner}::oid) ON CONFLICT DO NOTHING", owner).run()
     })
@@ -55,7 +56,7 @@ pub fn save(tree: &Tree) -> Result<()> {
 }
 
 /// What is `None` stays, and an empty name or a role of 0 is none.
-pub fn set_access(node: &str, server: Option<&str>, login: Option<u32>) -> Result<()> {
+pub fn set_access(node: &str, server: Option<&str>, login: Option<RoleOid>) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.node SET server = nullif(coalesce({server}, server), ''), login = nullif(coalesce({login}::oid, login), 0)
          WHERE node = {node}",

@@ -46,8 +46,11 @@ pub struct Outgoing {
 
 impl Outbox {
     pub fn new() -> Result<Self> {
-        Spool::of("link_id int8, table_id int8, key text, intent text, old int8, cells bytea, is_ruling int8")
-            .map(Self)
+        Spool::of(columns!(
+            link_id: INT8, table_id: INT8, key: TEXT, intent: TEXT, old: INT8,
+            cells: BYTEA, is_ruling: INT8
+        ))
+        .map(Self)
     }
 
     pub fn add(
@@ -148,7 +151,7 @@ pub fn too_large(links: impl IntoIterator<Item = i32>) -> Result<Vec<(i32, Strin
         links = Sql::ints(links),
         too_large = is_too_large()
     );
-    by_index(|| rows.collect(|row| Ok((row.id(0) as i32, row.string(1)?))))
+    by_index(|| rows.tuples())
 }
 
 /// `keys` has `link_id, key`.
@@ -206,18 +209,18 @@ pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {
         link,
         number
     );
-    let entries = Spool::of(
-        "entry tid, table_id int, key text, intent text, number int8, keepers text, digest int8, digests int8[], has_values bool, is_ruling bool",
-    )?;
-    let (left_out, mut room, mut new, mut more) = (Spool::of("entry tid")?, max_bytes, 0, false);
+    let entries = Spool::of(columns!(
+        entry: TID, table_id: INT4, key: TEXT, intent: TEXT, number: INT8,
+        keepers: TEXT, digest: INT8, digests: INT8_ARRAY, has_values: BOOL, is_ruling: BOOL
+    ))?;
+    let (left_out, mut room, mut new, mut more) = (Spool::of(columns!(entry: TID))?, max_bytes, 0, false);
     by_index(|| {
         candidates.scan(|row| {
-            let (has_number, is_suspended) = (row.int(0).is_some(), row.id(1) == 1);
-            more |= !is_suspended
-                && !entries.is_empty()
-                && (row.id(2) > room || entries.len() == MAX_PARCEL_ROWS);
+            let (number, is_suspended, size): (Option<i64>, bool, Option<i64>) = row.read()?;
+            let (has_number, size) = (number.is_some(), size.unwrap_or_default());
+            more |= !is_suspended && !entries.is_empty() && (size > room || entries.len() == MAX_PARCEL_ROWS);
             if !(more || is_suspended) {
-                (room, new) = (room - row.id(2), new + usize::from(!has_number));
+                (room, new) = (room - size, new + usize::from(!has_number));
                 entries.push_from(&[], row, 3)?;
             } else if has_number {
                 left_out.push_from(&[], row, 3)?;

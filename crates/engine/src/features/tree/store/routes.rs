@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::features::capture::model::Footing;
 use crate::features::tree::model::Route;
 use crate::model::KnownColumn;
+use crate::seam::TableOid;
 use crate::session;
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
@@ -99,13 +100,13 @@ pub fn wanted_tables() -> Result<Vec<i64>> {
 }
 
 /// The OIDs of the tables whose sequences may be held to a range, each with whether they are to stay so.
-pub fn ranged_tables() -> Result<Vec<(u32, bool)>> {
+pub fn ranged_tables() -> Result<Vec<(TableOid, bool)>> {
     let tables = sql!(
         "SELECT table_name::int8, (t.sequences AND r.entity IS NOT NULL)::int
          FROM syncunit.entity_table t LEFT JOIN syncunit.route r USING (entity)
          WHERE r.entity IS NOT NULL OR t.table_id IN (SELECT table_id FROM syncunit.routed_table)"
     );
-    as_keeper(|| tables.collect(|row| Ok((row.id(0) as u32, row.id(1) == 1))))
+    as_keeper(|| tables.tuples())
 }
 
 pub fn save_table(table: &RoutedTable) -> Result<()> {

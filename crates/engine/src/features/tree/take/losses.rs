@@ -94,9 +94,9 @@ impl<'a> ArrivedLoss<'a> {
             let nulled = Snapshot::pin(|| rows::nulled(routed, entries, &columns))?;
             sql!("SELECT * FROM {nulled} WHERE link_id = {link}", nulled, link = from.link_id).each(
                 |row| {
-                    let key = row.string(1)?;
+                    let ((), key, position): ((), String, usize) = row.read()?;
                     if updated.contains(&key) {
-                        loss.values[row.id(2) as usize - 1].1 += 1;
+                        loss.values[position - 1].1 += 1;
                         loss.keys.push(key);
                     }
                     Ok(())

@@ -41,7 +41,7 @@ impl Station {
         routed: &Routed,
         waiting: impl IntoIterator<Item = &'a Offer>,
     ) -> Result<()> {
-        let bases = Spool::of("link_id int8, key text, cells bytea")?;
+        let bases = Spool::of(columns!(link_id: INT8, key: TEXT, cells: BYTEA))?;
         for offer in waiting.into_iter().filter(|offer| offer.merged.is_some()) {
             let base = offer.base(self.neighbour(offer.link).state.marks.acknowledged);
             bases.push(&[Value::Int(offer.link.into()), Value::Text(&offer.key), Value::Bytes(base)])?;
@@ -57,7 +57,8 @@ impl Station {
         mut offers: Vec<Offer>,
     ) -> Result<Arrived<'a>> {
         let names = routed.compared().map(|column| &column.name).collect_vec();
-        let (plans, mut found) = (Spool::of("link_id int8, key text, stays text")?, HashMap::new());
+        let (plans, mut found) =
+            (Spool::of(columns!(link_id: INT8, key: TEXT, stays: TEXT))?, HashMap::new());
         for (place, offer) in offers.iter().enumerate() {
             let Some(MergedUpdate { stays, has_conflict }) = self.merge_of(routed, offer) else { continue };
             let stays =

@@ -68,8 +68,8 @@ type Orphans<'a> = HashMap<String, Vec<(&'a Routed, String)>>;
 
 impl Decisions {
     fn new() -> Result<Self> {
-        let keys = || Spool::of("link_id int8, key text");
-        let conflicts = Spool::of("link_id int8, key text, outcome text, reason text")?;
+        let keys = || Spool::of(columns!(link_id: INT8, key: TEXT));
+        let conflicts = Spool::of(columns!(link_id: INT8, key: TEXT, outcome: TEXT, reason: TEXT))?;
         Ok(Self {
             taken: Vec::new(),
             ended: keys()?,
@@ -169,8 +169,9 @@ fn withhold(Taken { routed, entries, offers }: &mut Taken, contested: &Contested
     let Some(behind) = contested.behind(routed, entries, sql!("e.link_id"), text)? else {
         return Ok(Vec::new());
     };
-    let behind: HashMap<_, _> = behind.collect(|row| Ok(((row.id(2) as i32, row.string(0)?), row.id(1))))?;
-    let (reasons, mut withheld) = (Spool::of("link_id int8, key text, reason text")?, Vec::new());
+    let behind: HashMap<_, _> = behind
+        .collect(|row| row.read().map(|(key, conflict, link): (String, i64, i32)| ((link, key), conflict)))?;
+    let (reasons, mut withheld) = (Spool::of(columns!(link_id: INT8, key: TEXT, reason: TEXT))?, Vec::new());
     for offer in std::mem::take(offers) {
         let Some(conflict) = behind.get(&(offer.link, offer.key.clone())) else {
             offers.push(offer);
@@ -190,7 +191,8 @@ impl<'a> Pass<'a> {
         let mut orphans = self.orphans(routed, entries)?;
         let mut decisions = Decisions::new()?;
         let (mut occupied, mut implied) = (HashSet::new(), HashMap::<_, Vec<_>>::new());
-        let (mut stays, reasons) = (HashMap::new(), Spool::of("link_id int8, key text, reason text")?);
+        let (mut stays, reasons) =
+            (HashMap::new(), Spool::of(columns!(link_id: INT8, key: TEXT, reason: TEXT))?);
         for offer in offers {
             let case = self.case(routed, &offer, orphans.contains_key(&offer.key));
             let (verdict, awaits_parent) =
@@ -264,7 +266,8 @@ impl<'a> Pass<'a> {
             let left =
                 incoming::without_entry(child.id(), &Snapshot::pin(|| rows::children(child, &deleted))?)?;
             sql!("SELECT parent, key FROM {left}", left).each(|row| {
-                orphans.entry(row.string(0)?).or_default().push((child, row.string(1)?));
+                let (parent, key): (String, String) = row.read()?;
+                orphans.entry(parent).or_default().push((child, key));
                 Ok(())
             })?;
         }
@@ -278,8 +281,8 @@ impl<'a> Pass<'a> {
             let spared = self.spared.entry(child.id()).or_default();
             sql!("SELECT parent, key FROM {rows}", rows = Snapshot::pin(|| rows::children(child, &keys))?)
                 .each(|row| {
-                    let key = row.string(1)?;
-                    spared.extend(parents.get(&row.string(0)?).map(|fate| (key, *fate)));
+                    let (parent, key): (String, String) = row.read()?;
+                    spared.extend(parents.get(&parent).map(|fate| (key, *fate)));
                     Ok(())
                 })?;
         }
@@ -381,10 +384,14 @@ impl<'a> Pass<'a> {
     }
 
     fn close(&mut self, Taken { routed, offers, .. }: &Taken, fates: Vec<Fate>) -> Result<()> {
-        let (ended, reasons) =
-            (Spool::of("link_id int8, key text")?, Spool::of("link_id int8, key text, reason text")?);
-        let (merged, queue) =
-            (Spool::of("link_id int8, key text, cells bytea, acknowledged int8")?, Outbox::new()?);
+        let (ended, reasons) = (
+            Spool::of(columns!(link_id: INT8, key: TEXT))?,
+            Spool::of(columns!(link_id: INT8, key: TEXT, reason: TEXT))?,
+        );
+        let (merged, queue) = (
+            Spool::of(columns!(link_id: INT8, key: TEXT, cells: BYTEA, acknowledged: INT8))?,
+            Outbox::new()?,
+        );
         let waiting = offers.iter().zip(&fates).filter(|(_, fate)| matches!(fate, Fate::Waits(_)));
         self.station.hold_back(routed, waiting.map(|(offer, _)| offer))?;
         for (offer, fate) in offers.iter().zip(fates) {

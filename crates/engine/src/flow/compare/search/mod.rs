@@ -13,15 +13,11 @@ use table::ComparedTable;
 use crate::base::Accounts;
 use crate::compare::{Instances, MAX_KEYS};
 use crate::error::{Error, Result};
-use crate::flow::attachments::ATTACHED;
-use crate::flow::base::Bases;
-use crate::flow::write_log::WriteLog;
 use crate::graph::Inquiry;
-use crate::model::{Catalog, ChangeSet, Entity, RunBase, Selection};
+use crate::model::{ChangeSet, Entity, Selection};
 use crate::session::Spool;
-use crate::source::Sources;
 use crate::store::TableRun;
-use crate::words::{Method, Op};
+use crate::words::Op;
 use crate::{base, compare, graph, session};
 
 pub type Failures = BTreeMap<String, Error>;
@@ -45,7 +41,7 @@ impl<'a> Search<'a> {
             instances,
             pairs: BTreeMap::new(),
             left_out: Spool::of_ids([])?,
-            times: Spool::of("id int8, at int8")?,
+            times: Spool::of(columns!(id: INT8, at: INT8))?,
             found: Differences::none()?,
         };
         search.found.keys = search.all_instance_keys(&wanted.keys)?;

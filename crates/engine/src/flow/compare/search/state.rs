@@ -85,7 +85,7 @@ pub(super) struct Search<'a> {
 
 impl Differences<'_> {
     pub(super) fn none() -> Result<Self> {
-        let unfounded = Spool::of("id int8, reason text")?;
+        let unfounded = Spool::of(columns!(id: INT8, reason: TEXT))?;
         Ok(Self {
             keys: BTreeMap::new(),
             pools: BTreeMap::new(),

@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::model::{Column, Relation, Triggers};
+use crate::seam::TableOid;
 use crate::survey::{Survey, id_of, words};
 
 /// The best first.
@@ -69,7 +70,7 @@ pub struct Choices {
 }
 
 impl Choices {
-    pub fn of(survey: &Survey, oid: u32, triggers: Option<&Triggers>) -> Result<Self> {
+    pub fn of(survey: &Survey, oid: TableOid, triggers: Option<&Triggers>) -> Result<Self> {
         let (table, mut this) = (survey.here(oid), Self::default());
         let is_reference =
             |name: &String| survey.keys.iter().any(|key| key.table == oid && key.columns.contains(name));

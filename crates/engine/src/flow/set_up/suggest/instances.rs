@@ -7,20 +7,21 @@ use itertools::Itertools;
 use super::columns::{is_nameless, label};
 use crate::catalog::ForeignKey;
 use crate::error::Result;
+use crate::seam::TableOid;
 use crate::survey::{Survey, words};
 
 struct Belonging<'a> {
-    parent: u32,
+    parent: TableOid,
     /// `None` if the parent is a link table.
     key: Option<&'a ForeignKey>,
     why: String,
 }
 
 /// By the child table.
-pub struct EntityGuesses<'a>(BTreeMap<u32, Belonging<'a>>);
+pub struct EntityGuesses<'a>(BTreeMap<TableOid, Belonging<'a>>);
 
 impl<'a> EntityGuesses<'a> {
-    pub fn find(survey: &'a Survey, tables: &BTreeSet<u32>) -> Result<Self> {
+    pub fn find(survey: &'a Survey, tables: &BTreeSet<TableOid>) -> Result<Self> {
         let mut this = Self(BTreeMap::new());
         let keys = survey
             .keys
@@ -28,7 +29,7 @@ impl<'a> EntityGuesses<'a> {
             .filter(|key| key.not_null && tables.contains(&key.table) && tables.contains(&key.parent));
         let keys = keys.filter(|key| !survey.here(key.parent).keys.is_empty()).collect_vec();
         let users = survey.keys.iter().counts_by(|key| key.parent);
-        let name = |table: u32| words(&survey.here(table).name.name).concat();
+        let name = |table: TableOid| words(&survey.here(table).name.name).concat();
         let is_named_after = |key: &ForeignKey| name(key.table).starts_with(&name(key.parent));
         // A table that many others reference is what the application is about.
         let rank = |key: &ForeignKey| (key.leads_key, is_named_after(key), key.cascades, users[&key.parent]);
@@ -73,22 +74,22 @@ impl<'a> EntityGuesses<'a> {
     }
 
     /// The table and its ancestors.
-    fn line(&self, table: u32) -> impl Iterator<Item = u32> {
+    fn line(&self, table: TableOid) -> impl Iterator<Item = TableOid> {
         std::iter::successors(Some(table), |table| self.0.get(table).map(|it| it.parent))
     }
 
-    fn main_of(&self, table: u32) -> u32 {
+    fn main_of(&self, table: TableOid) -> TableOid {
         self.line(table).last().unwrap_or(table)
     }
 
     /// The tables of each entity, the main one first.
-    pub fn families(&self, tables: &BTreeSet<u32>) -> impl Iterator<Item = Vec<u32>> {
+    pub fn families(&self, tables: &BTreeSet<TableOid>) -> impl Iterator<Item = Vec<TableOid>> {
         let by_depth = tables.iter().copied().sorted_by_key(|&table| self.line(table).count());
         by_depth.into_group_map_by(|&table| self.main_of(table)).into_values()
     }
 
     /// `None` for a main table.
-    pub fn why(&self, table: u32) -> Option<&str> {
+    pub fn why(&self, table: TableOid) -> Option<&str> {
         self.0.get(&table).map(|it| it.why.as_str())
     }
 }

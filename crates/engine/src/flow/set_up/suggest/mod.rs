@@ -12,12 +12,13 @@ use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
 use crate::model::{Config, Origin};
+use crate::seam::TableOid;
 use crate::session::Snapshot;
 use crate::survey::{Likely, Survey};
 use crate::{catalog, session};
 
 /// `listed` narrows it to these tables and those that belong to them.
-pub fn suggest(schema: &str, origin: &Origin, listed: Option<&[u32]>) -> Result<Value> {
+pub fn suggest(schema: &str, origin: &Origin, listed: Option<&[TableOid]>) -> Result<Value> {
     if origin.is_none() {
         return Err(
             Error::invalid("a suggestion needs a source to look at").hint("Pass source or source_schema.")
@@ -36,7 +37,12 @@ pub fn suggest(schema: &str, origin: &Origin, listed: Option<&[u32]>) -> Result<
 }
 
 /// Each with why.
-fn left_out(survey: &Survey, config: &Config, all: &[u32], listed: &[u32]) -> Result<BTreeMap<u32, String>> {
+fn left_out(
+    survey: &Survey,
+    config: &Config,
+    all: &[TableOid],
+    listed: &[TableOid],
+) -> Result<BTreeMap<TableOid, String>> {
     let mut left_out = survey.production_tables(|table| listed.contains(&table))?;
     let owners = catalog::owner_of_table(all)?;
     for &table in all {
@@ -59,8 +65,8 @@ fn proposal(
     survey: &Survey,
     config: &Config,
     origin: &Origin,
-    all: &[u32],
-    listed: Option<&[u32]>,
+    all: &[TableOid],
+    listed: Option<&[TableOid]>,
 ) -> Result<Value> {
     let mut left_out = left_out(survey, config, all, listed.unwrap_or_default())?;
     let free: BTreeSet<_> = all.iter().copied().filter(|table| !left_out.contains_key(table)).collect();
@@ -80,7 +86,7 @@ fn proposal(
         }
     }
     let triggers = catalog::triggers(families.iter().flatten().copied())?;
-    let choose = |&table: &u32| Ok((table, Choices::of(survey, table, triggers.get(&table))?));
+    let choose = |&table: &TableOid| Ok((table, Choices::of(survey, table, triggers.get(&table))?));
     let choices: BTreeMap<_, _> = families.iter().flatten().map(choose).collect::<Result<_>>()?;
     let id_tables = choices.iter().filter(|it| it.1.has_local_id()).map(|it| *it.0).collect_vec();
     let (mut entities, mut references, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
@@ -111,7 +117,7 @@ fn proposal(
     }
     // Such a reference keeps a release from deleting what production's rows use, which a log's should not do.
     let is_readable =
-        |table: &&u32| survey.tables.get(table).is_some_and(|sides| sides.iter().all(|it| it.readable));
+        |table: &&TableOid| survey.tables.get(table).is_some_and(|sides| sides.iter().all(|it| it.readable));
     for &table in left_out.keys().filter(is_readable).filter(|&&table| config.table(table).is_none()) {
         for likely in survey.likely_references(table, &id_tables, |_| true)? {
             let why = format!("{}; declared, it blocks the delete of a row that this table uses", likely.why);

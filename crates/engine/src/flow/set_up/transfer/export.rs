@@ -10,7 +10,7 @@ use crate::error::Result;
 use crate::flow::{as_owner, open};
 use crate::model::{Config, EntityConfig, ReferenceConfig, TableConfig};
 use crate::session::table_name;
-use crate::words::{Target, Warnings, Word};
+use crate::words::{Warnings, Word};
 
 pub fn export(entity: Option<&str>) -> Result<Value> {
     let mut file = File { version: VERSION, ..File::default() };

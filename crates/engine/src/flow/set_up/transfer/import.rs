@@ -18,10 +18,11 @@ use crate::flow::set_up::validate::{Thoroughness, validate};
 use crate::flow::set_up::{ignored, mapping, references, register, sharing, targets, upkeep};
 use crate::flow::{as_owner, hooks, open};
 use crate::model::{Config, Origin, ReferenceConfig, TableOptions};
+use crate::seam::{RoleOid, TableOid};
 use crate::session::Spool;
 use crate::session::expression::StoredSettings;
 use crate::sql::Sql;
-use crate::words::{LocalEdits, OnCollision, Target, Warnings, Word};
+use crate::words::{LocalEdits, OnCollision, Warnings, Word};
 use crate::{catalog, session};
 
 fn invalid(detail: String) -> Error {
@@ -158,7 +159,7 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
     for (owner, entities) in &owners {
         as_owner(*owner, || import_entities(entities, &references, &added))?;
     }
-    let is_imported = |table: u32| owners.values().flatten().any(|(_, tables)| tables.contains(&table));
+    let is_imported = |table: TableOid| owners.values().flatten().any(|(_, tables)| tables.contains(&table));
     for reference in references.into_iter().filter(|r| !is_imported(r.from_table) && !is_imported(r.to_table))
     {
         references::add(reference)?;
@@ -168,7 +169,7 @@ pub fn import(json: &str) -> Result<Vec<Spool>> {
 
 /// Makes the tables of new views, and gives targets their columns. A view may read any of these, so one that
 /// misses a table waits for the others.
-fn shape_tables(mut left: Vec<(&EntityFile, Option<u32>)>) -> Result<()> {
+fn shape_tables(mut left: Vec<(&EntityFile, Option<RoleOid>)>) -> Result<()> {
     left.sort_by_key(|(entity, owner)| owner.is_none() && entity.tables[0].query.is_some());
     loop {
         let (count, mut miss) = (left.len(), None);
@@ -188,12 +189,12 @@ fn shape_tables(mut left: Vec<(&EntityFile, Option<u32>)>) -> Result<()> {
 }
 
 fn import_entities(
-    entities: &[(&EntityFile, Vec<u32>)],
+    entities: &[(&EntityFile, Vec<TableOid>)],
     references: &[ReferenceConfig],
     added: &[String],
 ) -> Result<()> {
     let names = entities.iter().map(|(entity, _)| entity.entity.clone()).collect_vec();
-    let is_ours = |table: u32| entities.iter().any(|(_, tables)| tables.contains(&table));
+    let is_ours = |table: TableOid| entities.iter().any(|(_, tables)| tables.contains(&table));
     let references =
         references.iter().filter(|reference| is_ours(reference.from_table) || is_ours(reference.to_table));
     let references = references
@@ -247,7 +248,7 @@ impl EntityFile {
         of_tables.chain([&self.label_settings]).flatten().chain([&self.settings])
     }
 
-    fn oids(&self) -> Result<Vec<u32>> {
+    fn oids(&self) -> Result<Vec<TableOid>> {
         let tables: Vec<_> =
             self.tables.iter().map(|table| catalog::find_table(&table.table_name)).try_collect()?;
         match tables.iter().all_unique() {
@@ -257,7 +258,7 @@ impl EntityFile {
     }
 
     /// A new entity has no `owner` yet.
-    fn shape(&self, owner: Option<u32>) -> Result<()> {
+    fn shape(&self, owner: Option<RoleOid>) -> Result<()> {
         if owner.is_none() {
             self.add_view()?;
         }
@@ -295,7 +296,7 @@ impl EntityFile {
         &self,
         config: &mut Config,
         keys: &catalog::ForeignKeys,
-        tables: &[u32],
+        tables: &[TableOid],
         is_new: bool,
     ) -> Result<()> {
         let (name, scope) = (&self.entity, serde_json::json!(self.scope).to_string());
