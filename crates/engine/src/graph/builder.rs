@@ -1,4 +1,4 @@
-//! What each kind of constraint uses to add its edges.
+//! The builder through which each kind of constraint adds its edges to the graph.
 
 use super::moves::{Moves, some};
 use crate::error::Result;
@@ -28,7 +28,8 @@ pub struct Builder<'a> {
     pub between_units: Spool,
 }
 
-/// One row of the dependency table. A reason shows no value but those of the change's own row.
+/// Describes the edges to add: their kind, timing, cause and reason. A reason may show only values of the change's own
+/// row.
 pub struct Rule<'a> {
     pub kind: Kind,
     pub timing: Timing,
@@ -57,7 +58,8 @@ impl Builder<'_> {
         self.add(rule, "q.id", from)
     }
 
-    /// Adds a block or a warning to `p.id` for each row of `from`. Such an edge leads to no other change.
+    /// Adds a block or a warning to `p.id` for each row of `from`. Blocks and warnings are edges that lead to no other
+    /// change.
     pub fn mark(&self, rule: Rule, from: &Sql) -> Result<()> {
         self.add(rule, "NULL::int8", from)
     }
@@ -70,7 +72,8 @@ impl Builder<'_> {
             timing = rule.timing as i64,
             cause = rule.cause.code(),
             name = rule.constraint.map(Sql::text),
-            // An apply shows no reason for a plain requirement, of which there may be one for each row.
+            // A plain requirement gets no reason in an apply: the apply never shows it, and there may be one for each
+            // row.
             reason =
                 if (self.checks, rule.kind, rule.timing) == (Checks::Blocks, Kind::Requires, Timing::With) {
                     sql!("NULL::text")
@@ -91,8 +94,11 @@ impl Builder<'_> {
             .map_err(|error| error.during(format!("could not look up rows of table {}", projection.shown)))
     }
 
-    /// The rows `p` of `values` that more rows `r` of the table meet than `leaving` accounts for.
-    /// `leaving` has an `id` of `values` for each such row that a change takes away.
+    /// Returns the rows `p` of `values` that a row `r` of `table` will still match after the changes. `meets` is the
+    /// condition for a match.
+    ///
+    /// `leaving` has the `id` of a row of `values` once for each matching row that a change takes away. A value is
+    /// still met if it has more matching rows than entries in `leaving`.
     pub fn still_met(
         &self,
         values: &Spool,
@@ -130,7 +136,8 @@ impl Builder<'_> {
         left.join_spools().map(some)
     }
 
-    /// Equal rows are known by their number, so they are added from the first and removed from the last.
+    /// Orders the changes of equal rows in a table without a key. Equal rows are told apart only by their number, so
+    /// they are inserted from the lowest number up and deleted from the highest down.
     pub fn copies(&self, changes: &Changes) -> Result<()> {
         let treatments = &changes.treatments;
         if !treatments.is_keyless() || changes.is_empty() {
@@ -146,7 +153,8 @@ impl Builder<'_> {
         self.add_between(Rule { constraint: None, ..Rule::new(Kind::Requires, "", reason) }, &from)
     }
 
-    /// Only the remembered pair of ids says that the two rows are one thing.
+    /// Warns of updates that change the natural key. Only the remembered pair of ids says that the old row and the new
+    /// row are the same thing.
     pub fn renames(&self, changes: &Changes) -> Result<()> {
         let (treatments, table) = (&changes.treatments, changes.table());
         if self.checks != Checks::Warnings
@@ -169,7 +177,7 @@ impl Builder<'_> {
         self.mark(Rule { constraint: None, ..Rule::new(Kind::Warns, "", reason) }, &from)
     }
 
-    /// No UPDATE can set a column that is GENERATED ALWAYS AS IDENTITY.
+    /// Blocks the updates of a column that is GENERATED ALWAYS AS IDENTITY, since no UPDATE can set it.
     pub fn identities(&self, changes: &Changes) -> Result<()> {
         let treatments = &changes.treatments;
         let identities = treatments

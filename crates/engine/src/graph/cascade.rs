@@ -10,8 +10,8 @@ use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
 
-/// The new changes are numbered downwards from `below`, which no change has. The catalog must hold the
-/// production tables.
+/// Returns deletes for the production rows that stand in the way of the `pending` changes. The deletes are numbered
+/// downwards from `below`, which is the id of no change. The catalog must hold the production tables.
 pub fn rows_in_the_way(
     catalog: &Catalog,
     pending: &BTreeMap<usize, Pending>,
@@ -58,7 +58,8 @@ fn select_with_ctids(end: &Projection) -> Sql {
     end.select(&sql!(", t.tableoid AS rel, t.ctid AS tid"), &end.from)
 }
 
-/// `rel, tid` of the rows that reference a value which is given up. A table that has none needs no rights.
+/// Returns `rel, tid` of the rows that reference a value which a change gives up. They are found with the rights of a
+/// foreign key check, so a table without any asks no rights of the caller.
 fn users(references: &[&Reference], moves: &Moves) -> Result<Option<Spool>> {
     let mut all: Option<Spool> = None;
     for reference in references {
@@ -78,8 +79,8 @@ fn users(references: &[&Reference], moves: &Moves) -> Result<Option<Spool>> {
     Ok(all.filter(|all| !all.is_empty()))
 }
 
-/// Follows the table's references to itself in one query, however deep they go. With an index it goes
-/// row by row, lest a long chain cost a scan for each reference.
+/// Adds to `ctids` the rows that reference them through the table's references to itself, in one query however deep
+/// those go. With an index the query goes row by row, so that a long chain does not cost a scan at each level.
 fn with_descendants(references: &[&Reference], ctids: &Spool) -> Result<Spool> {
     let own = || references.iter().filter(|reference| reference.to.root == reference.from.root);
     let steps = own().map(|reference| {

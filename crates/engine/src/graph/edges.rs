@@ -10,12 +10,12 @@ use crate::session::{Spool, Value};
 use crate::words::Kind;
 
 pub struct Edges {
-    /// `id, needs, kind, timing, cause, constraint_name, reason`.
+    /// A spool of `id, needs, kind, timing, cause, constraint_name, reason`, with a row for each edge.
     pub rows: Spool,
 }
 
 impl Edges {
-    /// `units` returns the `id, unit` of each change, and is seldom called.
+    /// Builds the edges of the changes. `units` returns the `id, unit` of each change, and is seldom called.
     pub fn build(
         catalog: &Catalog,
         changes: &ChangeSet,
@@ -46,7 +46,7 @@ impl Edges {
         Ok(Self { rows: builder.rows })
     }
 
-    /// The edges and a graph in memory, of changes whose `nodes` are sorted by id.
+    /// Builds the edges of the changes, and loads them as a graph in memory. `nodes` must be sorted by id.
     pub fn with_graph(
         catalog: &Catalog,
         changes: &ChangeSet,
@@ -100,7 +100,8 @@ impl Edges {
         if reasons.is_empty() { Ok(()) } else { session::joining_spools(|| self.rows.extend(&edges)) }
     }
 
-    /// Warns of the changes that need someone's word, or blocks them. `reasons` is as `Outcomes` has it.
+    /// Adds a warning or a block for each change that needs someone's decision. `reasons` has `id, kind, cause,
+    /// reason`, and its rows with a NULL `kind` are passed over.
     pub fn guard_edits(&self, reasons: &Spool) -> Result<()> {
         if reasons.is_empty() {
             return Ok(());
@@ -111,8 +112,10 @@ impl Edges {
         ))
     }
 
-    /// `contested` has the `id` of updates whose two rows may be two different things. A change that makes a row point to
-    /// one of them means the source's, and so requires that update.
+    /// Makes each change that points a row to a contested row require that row's update.
+    ///
+    /// `contested` has the `id` of the updates whose old and new rows may be two different things. A reference from the
+    /// source means the source's row, which is only here once the update is written.
     pub fn await_contested(&self, catalog: &Catalog, changes: &ChangeSet, contested: &Spool) -> Result<()> {
         let (rows, moves) = (self.rows.clone(), Moves::new(changes));
         let builder =
@@ -131,7 +134,7 @@ impl Edges {
         .join_if_any(&self.rows, "id int8, reason text")
     }
 
-    /// Blocks the changes that start these edges, which no order of writes can meet.
+    /// Blocks the changes at which the `stuck` edges start. No order of writes can satisfy those edges.
     pub fn block(&self, graph: &mut Graph, stuck: &[usize]) -> Result<()> {
         if stuck.is_empty() {
             return Ok(());

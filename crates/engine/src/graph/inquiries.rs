@@ -12,11 +12,12 @@ use crate::sql::Sql;
 pub enum Inquiry {
     /// A query for the keys `u1, u2, ...` of instances at the destination.
     Destination { table: Rc<Table>, instances: Sql },
-    /// The source's rows that have, in these columns, the `u1, u2, ...` of a row of `values`.
+    /// Asks for the source's rows whose `columns` equal the `u1, u2, ...` of a row of `values`.
     Source { table: Rc<Table>, columns: Vec<usize>, values: Sql },
 }
 
-/// `is_partial` says whether a table may still hold changes that were not looked for.
+/// Returns the inquiries that the changes so far call for. `is_partial` says whether a table may still hold changes
+/// that were not looked for.
 pub fn inquiries(
     catalog: &Catalog,
     changes: &ChangeSet,
@@ -44,7 +45,8 @@ pub fn inquiries(
     }
     for unique in catalog.uniques.iter().filter(|unique| !unique.follows_from_key(catalog)) {
         for table in partial(&unique.on) {
-            // The index may call the user's functions, so the look-up is not left to whoever follows the inquiry.
+            // The index may call the user's functions. So the look-up runs now, under `with_users_functions`, and is
+            // not left to the code that follows the inquiry.
             let found = session::with_users_functions(|| {
                 let brought = moves.of(Move::Brings, &unique.on)?;
                 brought
@@ -95,7 +97,8 @@ fn at_source(table: &Rc<Table>, end: &Projection, values: &Spool) -> Result<Inqu
     Ok(Inquiry::Source { table: table.clone(), columns, values })
 }
 
-/// What looks like an insert or a delete may be a row that moved from or to another instance.
+/// Returns inquiries for the other instance of a row that may have moved. What looks like an insert or a delete may be
+/// a row that moved from or to an instance that was not compared.
 fn moved_rows(changes: &Changes) -> Vec<Inquiry> {
     let Changes { treatments, old, new, .. } = changes;
     let table = &treatments.table;

@@ -13,8 +13,9 @@ pub fn labelled<'a>(catalog: &'a Catalog, reference: &Reference) -> Option<&'a T
     mains.find(|table| catalog.entity_of(table).config.label.is_some()).map(|table| &**table)
 }
 
-/// The `rows`, which have a reference's values as `v1, v2, ...`, each with the `label` of the row that those name. That
-/// is the row here, or else one of the `new` ones. `None` if a value makes the label fail.
+/// Adds to each of `rows` the `label` of the row that it references. `rows` has the reference's values as `v1, v2,
+/// ...`. The referenced row is looked for here first, and then among the `new` rows. Returns `None` if a value makes
+/// the label fail.
 pub fn with_labels(
     catalog: &Catalog,
     reference: &Reference,
@@ -61,8 +62,9 @@ pub fn with_labels(
     }
 }
 
-/// `id, constraint_name, plain, named, target` for the changes whose reasons tell of a referenced row. Where a reason has
-/// `plain`, those who can select the table `target` are shown `named`. `remarked` has `id, constraint_name`.
+/// Returns `id, constraint_name, plain, named, target` for the changes whose reasons mention a referenced row. Readers
+/// who can select the table `target` see the text `named` where a reason has the text `plain`. `remarked` has `id,
+/// constraint_name`.
 pub(super) fn in_reasons(catalog: &Catalog, changes: &ChangeSet, remarked: &Spool) -> Result<Spool> {
     let found = Spool::of("id int8, constraint_name text, plain text, named text, target int8")?;
     if remarked.is_empty() {

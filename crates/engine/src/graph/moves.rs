@@ -13,9 +13,10 @@ use crate::words::Op;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Move {
-    /// The new row has the value, and the old row had not.
+    /// The new row has the value, and the old row did not.
     Brings,
-    /// The other way round. A change of the stored form counts, since it fires referential actions.
+    /// The old row has the value, and the new row does not. A change of the stored form alone counts too, since it
+    /// fires referential actions.
     GivesUp,
     /// An update leaves the value as it is.
     Keeps,
@@ -23,7 +24,7 @@ pub enum Move {
 
 pub struct Moves<'a> {
     pub changes: &'a ChangeSet,
-    /// Many references point to the same columns.
+    /// Caches the results of `of`, since many references point to the same columns.
     known: RefCell<HashMap<(Move, usize, String), Option<Spool>>>,
 }
 
@@ -37,7 +38,8 @@ impl<'a> Moves<'a> {
         shown(self.changes_at(projection).next().into_iter().flat_map(|changes| key_names("p.", changes)))
     }
 
-    /// `id, op, k1, k2, ..., v1, v2, ...`, where the `k` are for `shown_key`. `None` for no rows.
+    /// Returns `id, op, k1, k2, ..., v1, v2, ...` for the changes that make this kind of move, or `None` if there are
+    /// none. The `v` columns are the projection's values, and the `k` columns are for `shown_key`.
     pub fn of(&self, kind: Move, projection: &Projection) -> Result<Option<Spool>> {
         let parts = self.changes_at(projection).map(|changes| self.of_table(kind, projection, changes));
         let mut parts: Vec<_> = parts.flatten_ok().collect::<Result<_>>()?;
@@ -49,7 +51,7 @@ impl<'a> Moves<'a> {
         Ok(Some(all))
     }
 
-    /// The entities that share a table have the same key.
+    /// The changes of each entity that has the projection's table. Entities that share a table have the same key.
     fn changes_at(&self, projection: &Projection) -> impl Iterator<Item = &Changes> {
         projection.tables.iter().filter_map(|table| self.changes.get(table))
     }
@@ -57,7 +59,7 @@ impl<'a> Moves<'a> {
     fn of_table(&self, kind: Move, projection: &Projection, changes: &Changes) -> Result<Option<Spool>> {
         let (these, those) =
             if kind == Move::Brings { (&changes.new, &changes.old) } else { (&changes.old, &changes.new) };
-        // Mostly no update touches the columns at all, and then the operation says what a change does.
+        // Usually no update touches the projection's columns. Then the operation alone says which move a change makes.
         let names = changes.table().names(changes.updated_columns());
         let is_touched = changes.count(Op::Update) > 0
             && (projection.condition.is_some()
@@ -122,7 +124,7 @@ impl<'a> Moves<'a> {
     }
 }
 
-/// As many as a message shows.
+/// The names `k1, k2, ...` of as many key columns as a message shows.
 fn key_names(alias: &'static str, changes: &Changes) -> impl Iterator<Item = Sql> + use<> {
     numbered(alias, "k", changes.treatments.shown().len().min(32))
 }

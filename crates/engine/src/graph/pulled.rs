@@ -16,14 +16,16 @@ use crate::session::{Spool, Value};
 use crate::sql::Sql;
 use crate::words::{OnBlocked, OnStale, Op, Pull};
 
-/// A reason names so many of the units that lose rows.
+/// The most units that a reason names as losing rows.
 const MAX_NAMED: usize = 5;
-/// Each unit of a long chain pulls all the rest, so that to count it all would take quadratic time. The units share
-/// this many steps, and a few more for each node. A unit that uses its share up gets a lower bound.
+/// The steps that all units share for counting what they pull, besides a few more for each node. Each unit of a long
+/// chain pulls all the rest, so an exact count would take quadratic time. A unit that uses up its share gets a lower
+/// bound.
 const SHARED_STEPS: usize = 1_000_000;
 const STEPS_FOR_EACH_NODE: usize = 8;
 
-/// `id, unit, rank, reason, units, names, tables`, as `remarks` describes them. `None` if there are none for sure.
+/// Returns `id, unit, rank, reason, units, names, tables`, as `remarks::remarks` describes them, or `None` if it is
+/// certain that there is nothing to remark.
 pub(super) fn remarks(
     catalog: &Catalog,
     changes: &ChangeSet,
@@ -87,8 +89,8 @@ pub(super) fn remarks(
     query.join_spools().map(Some)
 }
 
-/// The graph of the required units that delete rows or have a change `in_doubt`, and of all units that lead to those. Mostly there
-/// are none, and nothing is loaded.
+/// Loads the graph of the required units that delete rows or have a change `in_doubt`, and of all units that lead to
+/// those. Usually there are none, and nothing is loaded.
 fn concerned(
     catalog: &Catalog,
     units: &Units,
@@ -127,7 +129,7 @@ struct UnitRemarks<'a> {
 }
 
 impl UnitRemarks<'_> {
-    /// `units` are nodes.
+    /// Adds a remark on a change. `change` and `units` are nodes of the graph, not ids.
     fn add(&self, change: u32, rank: Rank, reason: &str, units: &[u32]) -> Result<()> {
         let Node { id, unit, .. } = *self.pulls.graph.node(change);
         let units = format!("{{{}}}", units.iter().map(|&unit| self.pulls.unit_id(unit)).join(","));
@@ -140,13 +142,14 @@ impl UnitRemarks<'_> {
         Graph::reach(self.pulls.size(), self.pulls.edges(Pull::Rows).map(|(from, to)| (to, from)), changes)
     }
 
-    /// A unit that takes a blocked one whole is blocked too. One that requires only the other rows of a blocked unit
-    /// can be applied, but not by those who leave blocked units out.
+    /// Remarks on the units that depend on a blocked unit. A unit that pulls a blocked unit whole is blocked too. A
+    /// unit that requires only the unblocked rows of a blocked unit can be applied, except by a call that leaves
+    /// blocked units out.
     fn add_blocked_units(&self, blocked: &[bool]) -> Result<()> {
         let pulls = self.pulls;
         let next = self.leading_to(pulls.changes().filter(|&change| blocked[change as usize]));
         let is_blocked = |node: u32| next[node as usize].is_some();
-        // To require a change that is itself blocked is a remark of its own.
+        // A change that requires a blocked change directly gets a different remark, and is passed over here.
         let takes_blocked = |to: u32| {
             let unit = pulls.unit_of(to);
             !blocked[to as usize] && (is_blocked(to) || (pulls.is_indivisible(unit) && is_blocked(unit)))
@@ -167,7 +170,8 @@ impl UnitRemarks<'_> {
         Ok(())
     }
 
-    /// An unknown change is never pulled, so a unit that would pull one can only be applied together with its unit.
+    /// Remarks on the units that require an unknown change. An unknown change is never pulled, so they can only be
+    /// applied together with the unit that has it.
     fn add_unknown_units(&self) -> Result<()> {
         let pulls = self.pulls;
         let unknown =
@@ -193,8 +197,8 @@ impl UnitRemarks<'_> {
         let (pulls, graph) = (self.pulls, self.pulls.graph);
         let is_delete = |node: u32| pulls.is_change(node) && graph.node(node).op == Op::Delete;
         let nearest = Graph::origins(self.leading_to(pulls.changes().filter(|&change| is_delete(change))));
-        // For each unit that may pull a delete: the change that leads out of it, and a delete of another unit if
-        // one is known. Units that require each other may find only their own.
+        // For each unit that may pull a delete: the change that leads out of the unit, and a delete in another unit if
+        // one is known. Units that require each other may find only their own deletes.
         let mut exits = BTreeMap::<u32, (u32, Option<u32>)>::new();
         for (from, to) in
             pulls.edges(Pull::Rows).filter(|&(from, to)| pulls.unit_of(from) != pulls.unit_of(to))

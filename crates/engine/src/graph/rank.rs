@@ -23,7 +23,8 @@ impl Fragment for Rank {
     }
 }
 
-/// Constraints of two tables may have one name, so a topic also has the tables that the reason starts with.
+/// The topic of a remark, by which a unit's reason counts remarks together. Constraints of two tables may have the same
+/// name, so the topic also includes the tables that the reason starts with.
 pub fn topic(constraint: &Sql, reason: &Sql) -> Sql {
     sql!(
         "(concat({constraint}, ' ', substring({reason} FROM ' leaves behind .*'), split_part({reason}, ' (', 1)) COLLATE \"C\")",

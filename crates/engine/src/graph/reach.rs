@@ -1,5 +1,5 @@
-//! Follows the edges of a compare, which has no graph in memory. They are only loaded when something is
-//! blocked or must go in a set order, and then as two numbers each.
+//! Follows the edges of a compare, which has no graph in memory. The edges are only loaded when something is blocked or
+//! must be written in a set order, and then as two numbers each.
 
 use super::edges::Edges;
 use crate::error::Result;
@@ -8,8 +8,8 @@ use crate::session;
 use crate::session::{Spool, Value};
 use crate::sql::Sql;
 
-/// Searches along the pairs that `arcs` returns, of numbers from 0. `found` gets each number once, with the one
-/// that it was reached from unless it is a start.
+/// Searches a directed graph from `starts`. The query `arcs` returns the edges, as pairs of numbers from 0 up. `found`
+/// is called once for each number reached, with the number that it was reached from, or `None` for a start.
 pub fn reach(
     arcs: &Sql,
     starts: impl IntoIterator<Item = i64>,
@@ -26,8 +26,8 @@ pub fn reach(
 }
 
 impl Edges {
-    /// `id, blocked_by` of what is blocked. The second is the blocked change that it requires, unless an edge
-    /// of its own blocks it.
+    /// Returns `id, blocked_by` for each blocked change. `blocked_by` is the blocked change that it requires, or NULL
+    /// if an edge of its own blocks it.
     pub fn blocked(&self) -> Result<Spool> {
         let blocked = Spool::of("id int8, blocked_by int8")?;
         if self.rows.is_empty() {
@@ -42,8 +42,8 @@ impl Edges {
         blocked.sorted()
     }
 
-    /// The part of the graph for which there may be no order of writes: what edges that want an earlier
-    /// write lead to. `members` has `id, unit, table_index, op`.
+    /// Loads the part of the graph for which there may be no order of writes: the edges that demand an earlier write,
+    /// and all that they lead to. `members` has `id, unit, table_index, op`.
     pub fn tangled(&self, members: &Spool, blocked: &Spool) -> Result<Option<Graph>> {
         if self.rows.is_empty() {
             return Ok(None);
@@ -69,7 +69,7 @@ impl Edges {
         self.graph(nodes).map(Some)
     }
 
-    /// `unit, needs` of the units that require another.
+    /// Returns `unit, needs` for each unit that requires another unit.
     pub fn requirements(&self, members: &Spool) -> Result<Spool> {
         sql!(
             "SELECT DISTINCT p.unit, q.unit AS needs

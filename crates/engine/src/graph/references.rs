@@ -54,7 +54,7 @@ pub fn await_contested(edges: &Builder, reference: &Reference, contested: &Spool
     )
 }
 
-/// How the reason starts where a change concerns a row that is referenced. The row's key follows.
+/// The start of the reason for a change to a referenced row. The caller appends the row's key.
 pub(super) fn start_of_use(reference: &Reference) -> String {
     format!("{} references {} ", reference.from.shown, reference.to.shown)
 }
@@ -64,7 +64,7 @@ impl ReferenceRules<'_> {
         Rule::new(kind, &self.reference.name, reason)
     }
 
-    /// `form (12) references product (101) by form_product_id_fkey`, of the referencing row `p`.
+    /// A reason such as `form (12) references product (101) by form_product_id_fkey`, for the referencing row `p`.
     fn uses(&self, more: &str) -> Sql {
         let Reference { name, from, to, .. } = self.reference;
         sql!(
@@ -77,7 +77,7 @@ impl ReferenceRules<'_> {
         )
     }
 
-    /// `answer references question (9, 1, 4) by answer_question_fkey`, of the referenced row `p`.
+    /// A reason such as `answer references question (9, 1, 4) by answer_question_fkey`, for the referenced row `p`.
     fn is_used(&self, more: &str) -> Sql {
         let Reference { name, to, .. } = self.reference;
         sql!(
@@ -101,10 +101,11 @@ impl ReferenceRules<'_> {
         )
     }
 
-    /// What a warning about a change of this table comes to, if it is looked for at all.
+    /// The kind of edge that a warning becomes for a change of the table at `end`: `enforced` if its entity enforces
+    /// warnings, a warning if it reports them, and `None` if they are not looked for.
     fn warning(&self, end: &Projection, enforced: Kind) -> Option<Kind> {
         let catalog = self.edges.catalog;
-        // Of entities that share the table, the strictest counts.
+        // Where several entities share the table, the strictest setting counts.
         let wishes = catalog.tables_at(end).map(|table| catalog.entity_of(table).config.warnings);
         match wishes.max_by_key(|&wish| (wish == Warnings::Enforce, wish == Warnings::Report))? {
             Warnings::Enforce if self.edges.checks >= Checks::Blocks => Some(enforced),
@@ -157,8 +158,10 @@ impl ReferenceRules<'_> {
         )
     }
 
-    /// A value that is not compared may stand for another row here than at the source. The compare
-    /// has settled that for an apply, and an undo writes this database's own values.
+    /// Blocks the changes that set a reference to an ignored column. That column is not compared, so its value may
+    /// stand for another row here than at the source.
+    ///
+    /// An apply skips this check: the compare has already made it, and an undo writes this database's own values.
     fn target_is_ignored(&self, set: &Spool) -> Result<()> {
         if self.edges.checks == Checks::Blocks {
             return Ok(());
@@ -168,7 +171,7 @@ impl ReferenceRules<'_> {
         let is_ignored = |column: &String| {
             !to.tables.is_empty() && catalog.tables_at(to).all(|table| table.ignores(column))
         };
-        // A mapping is its author's word that the value is one of this database.
+        // A mapped column is exempt: the mapping's author vouches that its value belongs to this database.
         let is_copied = |column: &String| {
             catalog
                 .tables_at(from)
@@ -183,9 +186,12 @@ impl ReferenceRules<'_> {
         self.edges.mark(self.rule(Kind::Blocks, reason), &sql!("{set} p", set))
     }
 
-    /// An action fires on every row that points to the value at the end of the statement, so a
-    /// row may point to the next row with the value only after that. Only a cascade within one row,
-    /// from `1.0` to `1.00`, does no harm.
+    /// Makes a change that points to a value wait for an earlier statement, if the value passes from one row to
+    /// another.
+    ///
+    /// When a row gives up the value, the referential action fires at the end of the statement, on every row that
+    /// points to the value then. That would include a row which means the value's next owner. The one harmless case is
+    /// a cascade within one row, as from `1.0` to `1.00`.
     fn waits_for_action(&self, set: &Spool) -> Result<()> {
         let (Some(given_up), Some(brought)) = (&self.given_up, &self.brought) else { return Ok(()) };
         let harmless = sql!(
@@ -272,12 +278,13 @@ impl ReferenceRules<'_> {
         self.edges.mark(Rule { cause, ..self.rule(Kind::Blocks, self.is_used("")) }, &sql!("{held} p", held))
     }
 
-    /// Those of the values still in use that another row may take over: the action is NO ACTION,
-    /// and only synchronized rows use them.
+    /// Returns those of the `held` values, which are given up but still in use, that another row may take over. That
+    /// needs the action to be NO ACTION, and all rows that use the value to be synchronized.
     fn may_pass_on(&self, held: &Spool) -> Result<Option<Spool>> {
         let from = &self.reference.from;
         let is_whole = |table: &Rc<Table>| {
-            // Other scopes' rows are not synchronized by this one.
+            // An entity does not synchronize the rows of other scopes, so the reference must include the scope's
+            // columns.
             let scope = table.scope.iter().map(|part| &table.columns()[part.0].name);
             table.lineage().all(|table| table.config.deletes)
                 && scope.into_iter().all(|name| from.columns.contains(name))

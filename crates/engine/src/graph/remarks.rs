@@ -44,7 +44,8 @@ pub fn remarks(
         edges = edges.rows,
         members = units.members
     );
-    // A change that is blocked for requiring this one is no reason why this one is blocked.
+    // When two changes require each other, the one that is blocked only because of the other is not given as the reason
+    // why the other is blocked.
     let spread = sql!(
         " UNION ALL
          SELECT e.id, c.unit, CASE q.unit WHEN c.unit THEN {follows} ELSE {requires} END, e.constraint_name,

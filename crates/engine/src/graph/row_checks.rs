@@ -19,10 +19,10 @@ use crate::words::{Kind, Op};
 enum Demand {
     Check,
     NotNull,
-    /// PostgreSQL tests only the values that a statement assigns.
+    /// A domain's constraint. PostgreSQL tests only the values that a statement assigns.
     Domain,
     Partition,
-    /// A generated column can be computed.
+    /// The demand that a generated column can be computed without an error.
     Generated,
 }
 
@@ -32,17 +32,17 @@ struct RowCheck {
     kind: Demand,
     name: Option<String>,
     columns: Vec<String>,
-    /// True of a row that is refused. It names the columns bare.
+    /// A condition that is true of a refused row. It names the columns without an alias.
     breach: Sql,
     /// Ends the sentence "it has these values, which ...".
     refuser: String,
-    /// Its verdict may be another at the time of the write.
+    /// Whether the check may give another verdict at the time of the write.
     is_unsteady: bool,
 }
 
 impl Edges {
-    /// `lacking` has the `id` of the changes that are blocked for a value that did not arrive, and that hold a NULL
-    /// in its place.
+    /// Blocks the new rows that their table would refuse. `lacking` has the `id` of the changes that are already
+    /// blocked for a value that did not arrive, and that hold a NULL in its place.
     pub fn check_rows(&self, catalog: &Catalog, all: &ChangeSet, lacking: Option<&Spool>) -> Result<()> {
         let written = all.values().filter(|changes| !changes.new.is_empty()).collect_vec();
         if written.is_empty() {
@@ -74,7 +74,8 @@ impl Edges {
     }
 }
 
-/// A generated column that could not be computed stands as NULL. Computing it once more tells why.
+/// Returns checks for the table's generated columns. A value that could not be computed stands as NULL in the new row,
+/// and computing it again gives the error that says why.
 fn generated(changes: &Changes) -> Result<Vec<RowCheck>> {
     let (treatments, table) = (&changes.treatments, changes.table().oid());
     let check = |column: usize| {
@@ -97,7 +98,7 @@ fn generated(changes: &Changes) -> Result<Vec<RowCheck>> {
     treatments.with(&[Treatment::Generated]).into_iter().map(check).collect()
 }
 
-/// Holds one table's new rows against its checks.
+/// Tests one table's new rows against the table's checks.
 struct RowChecker<'a> {
     changes: &'a Changes,
     triggers: Option<&'a Triggers>,
@@ -126,8 +127,10 @@ impl<'a> RowChecker<'a> {
         check.columns.iter().filter_map(|name| self.changes.table().relation.position(name)).collect()
     }
 
-    /// The edge that a breach by this operation gives. Where a trigger may still mend the row, it is only a warning,
-    /// and none at all for a column that the source does not give: filling that is the trigger's job.
+    /// The kind of edge to add when a row with this operation fails the check.
+    ///
+    /// Where a trigger may still correct the row, the edge is only a warning. If the trigger sets a column that the
+    /// source does not give, there is no edge at all, since filling that column is the trigger's job.
     fn edge(&self, check: &RowCheck, op: Op) -> Option<Kind> {
         let (treatments, columns) = (&self.changes.treatments, self.columns(check));
         let set = match (self.triggers, op) {
@@ -149,7 +152,9 @@ impl<'a> RowChecker<'a> {
         Some(if is_open { Kind::Warns } else { Kind::Blocks })
     }
 
-    /// A row that is here meets all but a CHECK constraint, which may be NOT VALID or read the clock.
+    /// Whether any change can fail the check. An update can only fail a check of the columns that it sets, since the
+    /// stored row has passed already. The exceptions are generated columns and CHECK constraints, which may be NOT
+    /// VALID or read the clock.
     fn may_fail(&self, check: &RowCheck) -> bool {
         let is_touched = matches!(check.kind, Demand::Check | Demand::Generated)
             || self.columns(check).iter().any(|column| self.changes.updated_columns().contains(column));
@@ -186,7 +191,8 @@ impl<'a> RowChecker<'a> {
             &broken,
             &|row, error| broken.push_from(&[Value::Text(&format!(": {}", error.summary()))], row, 0),
         )?;
-        // A stored check needs no right to the schemas of its functions, and its text does. The write will tell.
+        // An error that no row has caused blocks nothing. Running a check's text needs rights on the schemas of its
+        // functions, which the stored check does not need. The write will show whether the rows pass.
         if sifted.is_err() || broken.is_empty() {
             return Ok(());
         }

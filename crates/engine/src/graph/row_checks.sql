@@ -19,7 +19,8 @@ WITH RECURSIVE tree AS (
            ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = conrelid AND attnum = ANY (conkey) ORDER BY attnum),
            format('(%s) IS FALSE', pg_get_expr(conbin, conrelid)), format('check constraint %s refuses', conname)
     FROM tree JOIN pg_constraint k ON conrelid = tree.oid
-    -- A spooled row has no system column, and may go to an inheriting table that NO INHERIT spares.
+    -- Two kinds of check are left out. One that reads a system column cannot run on a spooled row. One that is NO
+    -- INHERIT may not apply, since the row may go to an inheriting table.
     WHERE contype = 'c' AND relkind <> 'f' AND (tree.oid = root OR coninhcount = 0) AND 0 < ALL (coalesce(conkey, '{}'))
       AND to_jsonb(k) -> 'conenforced' IS DISTINCT FROM 'false'
       AND NOT (connoinherit AND EXISTS (SELECT FROM pg_inherits WHERE inhparent = tree.oid))
@@ -70,7 +71,7 @@ WITH RECURSIVE tree AS (
 )
 SELECT root::int8 AS table, kind, name, columns, refuser,
        CASE WHEN bound IS NULL THEN breach ELSE format('CASE WHEN %s THEN %s END', bound, breach) END AS breach,
-       -- Such a function may read rows that the apply itself will have written by then.
+       -- A function that is not immutable may read rows that the apply itself will have written by then.
        EXISTS (SELECT FROM pg_depend d JOIN pg_proc p ON (p.tableoid, p.oid) = (d.refclassid, d.refobjid)
                WHERE (d.classid, d.objid) = ('pg_constraint'::regclass, demand.oid) AND p.provolatile <> 'i') AS is_unsteady
 FROM demand

@@ -5,7 +5,8 @@ use crate::session;
 use crate::session::{Row, Spool};
 use crate::sql::Sql;
 
-/// Runs the query in the time zone that the write will have. Its failure is rolled back.
+/// Runs the query in the time zone that the write will have. If the query fails, it is rolled back, and its error is
+/// the inner one.
 pub(super) fn evaluate(query: &Sql) -> Result<Result<Spool>> {
     session::with_caller_settings(
         |name| name == c"TimeZone",

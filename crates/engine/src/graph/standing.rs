@@ -7,8 +7,9 @@ use crate::session::Spool;
 use crate::session::expression::default_of;
 use crate::sql::Sql;
 
-/// Columns that are not written keep their value or take their default, and generated columns are
-/// computed. A default that cannot be known beforehand, such as `nextval`, stands as NULL.
+/// Completes the new rows as they will stand in the table. Columns that are not written keep their value or take their
+/// default, and generated columns are computed. A default that cannot be known beforehand, such as `nextval`, stands as
+/// NULL.
 pub fn as_they_will_stand(changes: Changes) -> Result<Changes> {
     if changes.new.is_empty() || changes.treatments.of.iter().all(|&role| role == Treatment::Synced) {
         return Ok(changes);
@@ -55,7 +56,7 @@ pub fn as_they_will_stand(changes: Changes) -> Result<Changes> {
                 named
             )
         };
-        // A row for which that fails keeps its NULLs, and the row checks block it.
+        // A row whose generated columns cannot be computed keeps its NULLs, and the row checks block it.
         sift(&new, &compute, &computed, &|row, _| computed.push_from(&[], row, 0))?.map_err(|error| {
             let columns = treatments.table.names(&treatments.with(&[Treatment::Generated])).join(", ");
             error

@@ -74,7 +74,8 @@ fn add_edges(edges: &Builder, unique: &Unique, place: usize) -> Result<()> {
     edges.mark(rule(Kind::Blocks, ", but so does another change"), &twins)
 }
 
-/// No index serves an equality under which NULLs are equal, so the values without a NULL are looked up by the plain one.
+/// Splits the values into those with a NULL and those without, for a constraint under which NULLs are equal. No index
+/// serves that kind of equality, so the values without a NULL are looked up by plain equality.
 fn by_nulls(unique: &Unique, values: &Spool) -> Result<Vec<(Spool, Unique)>> {
     if !unique.on.nulls_count {
         return Ok(vec![(values.clone(), unique.clone())]);
@@ -93,8 +94,8 @@ fn by_nulls(unique: &Unique, values: &Spool) -> Result<Vec<(Spool, Unique)>> {
     Ok(parts)
 }
 
-/// Spools have no index to find overlaps with. So ranges get the number of their island, a stretch
-/// without a gap, and a hash join on that spares it trying every pair.
+/// Gives each range the number of its island, which is a stretch of ranges without a gap. Spools have no index to find
+/// overlaps with, and a hash join on the island's number avoids trying every pair.
 fn islands(unique: &Unique, brought: Spool, given_up: Option<Spool>) -> Result<(Spool, Option<Spool>)> {
     let Some(n) = unique.range else { return Ok((brought, given_up)) };
     let given_up = given_up.unwrap_or_else(|| brought.empty_copy());

@@ -12,9 +12,9 @@ use crate::words::Op;
 pub struct Units {
     /// `id, unit, table_index, op` of each change. Units are numbered from 0.
     pub members: Spool,
-    /// `unit, entity, key, label, change, inserts, updates, deletes`.
+    /// A spool of `unit, entity, key, label, change, inserts, updates, deletes`, with a row for each unit.
     pub heads: Spool,
-    /// Whether the caller asked for each unit, or the graph did.
+    /// For each unit: true if the caller asked for it, and false if only the graph brought it in.
     pub asked: Vec<bool>,
 }
 
@@ -30,9 +30,11 @@ impl Units {
         })
     }
 
-    /// Adds an entity's units, in key order. Of an entity that was `asked` for, `keys` narrows
-    /// that to some instances. `pooled` has the entities whose changes are kept with its own, each with its first id.
-    /// `unwritten` has the `id` of the changes that leave their row as it is, and so with the label that it has here.
+    /// Adds an entity's units, in key order.
+    ///
+    /// If the entity was `asked` for, `keys` narrows that to some instances. `pooled` has the entities whose changes
+    /// are in this entity's pool, each with its first id. `unwritten` has the `id` of the changes that leave their row
+    /// as it is, so that the row keeps the label that it has here.
     pub fn add(
         &mut self,
         entity: &Entity,
@@ -105,8 +107,8 @@ impl Units {
         self.add_heads(entity, &name, (main, unwritten), &heads, &counts)
     }
 
-    /// Counts in each head only the changes that are written. A unit without any keeps the operation that would revert
-    /// its edit. `unwritten` has the `id` of the others.
+    /// Recounts each unit's changes without those in `unwritten`, a spool of `id`. A unit that has no written change
+    /// keeps the operation that would revert its edit.
     pub fn recount(&mut self, catalog: &Catalog, unwritten: &Spool) -> Result<()> {
         let mains =
             catalog.tables.iter().filter(|table| table.parent_join.is_none()).map(|table| table.index as i64);
@@ -141,7 +143,8 @@ impl Units {
         Ok(Self { members, heads: self.heads.clone(), asked: Vec::new() })
     }
 
-    /// Of the units that were asked for and write nothing, leaves each entity the first `most`. Returns how many each had.
+    /// Limits the units that were asked for and write nothing to the first `most` of each entity. The rest no longer
+    /// count as asked for. Returns how many each entity had before.
     pub fn limit_kept(&mut self, most: usize) -> Result<BTreeMap<String, usize>> {
         let mut counts = BTreeMap::new();
         sql!("SELECT unit, entity FROM {heads} WHERE inserts + updates + deletes = 0", heads = self.heads)
@@ -156,7 +159,7 @@ impl Units {
         Ok(counts)
     }
 
-    /// A row that moves is asked for by either of its instances.
+    /// Marks the units that `keys` asks for. A row that moves between instances is asked for by the key of either.
     fn mark_asked(
         &mut self,
         all: &ChangeSet,
@@ -207,7 +210,7 @@ impl Units {
                 .or_hint("Change it with syncunit_set_entity.")
         };
         if let Some(label) = entity.label().map_err(failed)? {
-            // A label is for the eye, and a long one would push every other column off the screen.
+            // A label is only for people to read, and a long one would push every other column off the screen.
             let label = sql!("left({label}, 100)", label);
             let mut rows = main.rows();
             if !unwritten.is_empty() {
@@ -242,7 +245,7 @@ impl Units {
                 }
                 if entity.tables.len() > 1 { labels.extend(&unchanged) } else { Ok(()) }
             };
-            // A value that the label cannot take is no reason to hold the rows back.
+            // A value that makes the label fail must not stop the compare. The units then go without labels.
             match session::subtransaction(find)? {
                 Err(error) if error.is_of_class(&["22"]) => {
                     labels = labels.empty_copy();

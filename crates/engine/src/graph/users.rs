@@ -1,4 +1,5 @@
-//! Counts the rows that block a change by referencing a value which it gives up. They are what a cascade would delete.
+//! Counts the rows that block a change by referencing a value which the change gives up. A cascade would delete those
+//! rows.
 
 use super::edges::Edges;
 use super::moves::{Move, Moves};
@@ -13,7 +14,7 @@ use crate::sql::Sql;
 /// The count stops here for each reference, so that a delete which stays blocked does not slow every sync.
 const MAX_COUNTED: usize = 1_000_000;
 
-/// `id, topic, tables, users, users_of, has_more_users`, as `remarks` describes them.
+/// Returns `id, topic, tables, users, users_of, has_more_users`, as `remarks::remarks` describes them.
 pub(super) fn in_the_way(
     catalog: &Catalog,
     changes: &ChangeSet,
@@ -50,7 +51,8 @@ fn count(reference: &Reference, moves: &Moves, blocks: &Spool, found: &Spool) ->
         topic
     )
     .join_spools()?;
-    // A foreign key tells anyone whether a row is in use. How much is only for those who could count it themselves.
+    // A foreign key tells anyone whether a row is in use. The number of rows that use it is only shown to a role that
+    // could count them itself.
     let may_count = sql!(
         "SELECT FROM pg_class c WHERE c.oid = {table}::oid AND has_table_privilege(c.oid, 'SELECT')
            AND has_schema_privilege(c.relnamespace, 'USAGE') AND NOT row_security_active(c.oid)",
