@@ -9,7 +9,7 @@ use crate::session::{Spool, SpoolReader, Value};
 
 /// What an `Editor` has made of the pages.
 pub struct Rewritten {
-    /// The `last` of the pages that are replaced.
+    /// The `last` key of each page that is replaced.
     pub gone: Spool,
     pub pages: Pages,
     /// How the numbers of entries have changed.
@@ -17,7 +17,7 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
-    /// All pages, given all that there were before. They are in no order.
+    /// Returns all pages after the edit, in no order. `before` must be all pages from before the edit.
     pub fn over(&self, before: &Pages) -> Result<Pages> {
         let query = sql!(
             "SELECT * FROM {before} p WHERE NOT EXISTS (SELECT FROM {gone} g WHERE g.last = p.last) UNION ALL TABLE {new}",
@@ -29,14 +29,14 @@ impl Rewritten {
     }
 }
 
-/// Says of an entry that nobody has asked for whether its row is gone from both sides.
+/// Tells, for an entry that the caller has not updated, whether its row is gone from both sides.
 type IsGone<'a> = Option<&'a dyn Fn(&[i64]) -> bool>;
 
 pub struct Editor<'a> {
     layout: &'a Layout,
     pages: SpoolReader,
     is_gone: IsGone<'a>,
-    /// Of the page at hand. It is empty before the first.
+    /// The `last` key of the open page. It is empty until the first page is opened.
     last: Vec<u8>,
     entries: Peekable<IntoIter<Entry>>,
     is_changed: bool,
@@ -47,7 +47,7 @@ pub struct Editor<'a> {
 }
 
 impl<'a> Editor<'a> {
-    /// `pages` must have the page of each key that will be asked for.
+    /// `pages` must include the page of each key that will be passed to `update`.
     pub fn new(layout: &'a Layout, pages: &Pages, is_gone: IsGone<'a>) -> Result<Self> {
         Ok(Self {
             layout,
@@ -106,7 +106,8 @@ impl<'a> Editor<'a> {
         self.add_page(page)
     }
 
-    /// Goes over the page's entries below the key, or over all.
+    /// Passes the open page's entries below `key`, or all of them for `None`. Entries whose row is gone are dropped,
+    /// and the others are kept.
     fn pass(&mut self, key: Option<&[i64]>) -> Result<()> {
         while let Some(entry) = self.entries.next_if(|entry| key.is_none_or(|key| *entry.key < *key)) {
             if self.is_gone.is_some_and(|is_gone| is_gone(&entry.key)) {

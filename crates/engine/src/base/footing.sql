@@ -1,5 +1,5 @@
--- What the transaction ids in a table's rows rest on, which is NULL if a foreign table has some of the rows. A renamed
--- label or attribute changes values that nobody has written.
+-- A fingerprint of what the transaction ids in a table's rows depend on. It is NULL if a foreign table has some of the
+-- rows. Enum labels and attributes count, since renaming one changes values that nobody has written.
 WITH RECURSIVE tree(oid, attached_by) AS (
     SELECT {table}::oid, ''
     UNION ALL

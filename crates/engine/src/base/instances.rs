@@ -10,7 +10,7 @@ use crate::session;
 use crate::session::Spool;
 use crate::words::{Changed, Op};
 
-/// A change, and that of its parent row.
+/// The change of a child row, and the change of its parent row.
 struct TiedRows {
     child: i64,
     parent: i64,
@@ -20,7 +20,8 @@ struct TiedRows {
     is_one_sided: bool,
 }
 
-/// `accounts` and `bases` are by the table's index.
+/// Marks changes as conflicts where they can only be settled together with another row's. `accounts` and `bases` are
+/// keyed by the table's index.
 pub fn spread_conflicts(
     entity: &Entity,
     found: &ChangeSet,
@@ -46,7 +47,8 @@ pub fn spread_conflicts(
             sql!("SELECT id FROM {rows} WHERE changed = 'both'", rows = parent.1.0).column_of_ints()?;
         conflicts.into_iter().for_each(|id| _ = causes.entry(id).or_insert(Clash::Values));
     }
-    // Parents' tables come before their children's, so a conflict climbs against the order, and then sinks with it.
+    // Parent tables come before their children. So a backward pass carries each conflict up to the parents, and a
+    // forward pass then carries it down to their children.
     for pair in pairs.iter().rev().filter(|pair| pair.is_one_sided) {
         if pair.clashes || causes.get(&pair.child) == Some(&Clash::Children) {
             causes.insert(pair.parent, Clash::Children);
@@ -68,7 +70,8 @@ pub fn spread_conflicts(
     Ok(())
 }
 
-/// Equal rows are added from the first and removed from the last, so none of them can be passed over.
+/// Returns the changes of equal rows, in a table without a key, where only some of the changes come from edits made
+/// here. Equal rows are inserted and deleted in order, so none of those changes can be passed over.
 fn copies(found: &Changes, accounts: &Accounts) -> Result<Vec<i64>> {
     let query = sql!(
         "SELECT id FROM (SELECT id, bool_or(changed = 'here') OVER w AND bool_or(changed <> 'here') OVER w AS clashes
@@ -94,7 +97,8 @@ fn pairs_of(child: (&Changes, &Accounts), parent: (&Changes, &Accounts)) -> Resu
         &child.0.treatments.of_row("c", &join.columns),
     );
     let mut pairs = Vec::new();
-    // An insert of the parent takes back a delete made here, and a delete of it repeats one made at the source.
+    // A change that deletes the parent repeats a delete made at the source. A change that inserts the parent takes back
+    // a delete made here.
     for (op, parents, children, deleter, other) in [
         (Op::Delete, &parent.0.old, &child.0.old, Changed::There, Changed::Here),
         (Op::Insert, &parent.0.new, &child.0.new, Changed::Here, Changed::There),
@@ -131,7 +135,7 @@ fn pairs_of(child: (&Changes, &Accounts), parent: (&Changes, &Accounts)) -> Resu
     Ok(pairs)
 }
 
-/// Gives an account to those of these changes that had needed none.
+/// Returns `all`, with an account added for each of the `wanted` changes that has none yet.
 fn with_accounts(
     digests: &Digests,
     found: &Changes,

@@ -1,4 +1,5 @@
-//! Holds what a compare has found against the base: the rows that differ get an account, and the others move the base.
+//! Judges what a compare has found against the base. The rows that differ get an account, and the equal rows move the
+//! base.
 
 use std::collections::HashSet;
 
@@ -12,13 +13,13 @@ use crate::words::{Changed, Word};
 /// The keys of which the compare has seen every row that either side has.
 pub enum Coverage {
     All,
-    /// Those that start with one of these, which are all of one length.
+    /// The keys that start with one of these prefixes, which all have the same length.
     Starts(HashSet<Vec<i64>>),
     Nothing,
 }
 
 /// The rows of a parent table that have been compared before, by the digests that child rows find them by. Their child
-/// rows were compared with them, so one that the base lacks is new.
+/// rows were compared with them, so a child row that the base lacks is new.
 pub struct Parents {
     /// The join columns, as places in the layout of the parent or the child, whichever is judged.
     pub columns: Vec<usize>,
@@ -28,11 +29,12 @@ pub struct Parents {
 pub struct Judge<'a> {
     pub digests: &'a Digests<'a>,
     pub side: &'a Side,
-    /// From `Digests::of_changes`, with a column that is NULL unless the change rests on a value that could not be mapped.
+    /// The result of `Digests::of_changes`. Its further column is NULL unless the change rests on a value that could
+    /// not be mapped.
     pub sightings: &'a Spool,
     pub missing: Missing,
     pub above: Option<&'a Parents>,
-    /// The source has only some instances, as a release does.
+    /// Whether the source has only some instances, as a release does.
     pub is_partial: bool,
     /// Whether even an ordinary change gets an account.
     pub accounts_for_all: bool,
@@ -40,10 +42,10 @@ pub struct Judge<'a> {
 
 pub struct Judged {
     pub accounts: Accounts,
-    /// The `id` of the changes that are none, since their rows are as the last apply left them.
+    /// The `id` of the changes that need no write, since their rows are as the last apply left them.
     pub idle: Spool,
     pub rewritten: Rewritten,
-    /// How many entries that were open have been looked at.
+    /// How many open entries have been visited.
     pub open_seen: i64,
 }
 
@@ -64,8 +66,11 @@ fn picked(row: &[i64], columns: &[usize]) -> Vec<i64> {
 }
 
 impl Judge<'_> {
+    /// Judges the table's changes, and moves the base for its equal rows.
+    ///
     /// The rows `t` here that meet `equal_rows` are equal to the source's, unless they are among the changes. `pages`
-    /// has those of all these rows and of the `coverage`. `below` is filled for each child table.
+    /// must include the pages of all those rows and of the `coverage`. `below` has an item for each child table, and is
+    /// filled with the known parent rows.
     pub fn run(
         &self,
         pages: &Pages,
@@ -102,7 +107,8 @@ impl Judge<'_> {
         Ok(Judged { accounts: accounts.sorted()?, idle, rewritten: editor.finish()?, open_seen })
     }
 
-    /// A row that was moved here from another instance is not missing from a partial source: it is in that instance.
+    /// Whether the row was moved here from another instance. A partial source does not lack that row: it has it in the
+    /// other instance.
     fn has_moved_in(&self, sighting: &Sighting, was: &Was) -> bool {
         let join =
             self.digests.table.parent_join.as_ref().filter(|_| self.is_partial && sighting.there.is_none());
@@ -157,7 +163,7 @@ impl Walk<'_> {
 
     fn change(&mut self, id: i64, sighting: Sighting, is_unfounded: bool) -> Result<()> {
         let Self { judge, editor, open_seen, below, .. } = self;
-        // Keys that could not be mapped may repeat.
+        // Keys that could not be mapped may repeat. Only the first change with a key is held against the base.
         let mut was = Was::Unknown;
         if self.key.as_ref() != Some(&sighting.key) {
             editor.update(&sighting.key, |entry| {
@@ -168,7 +174,7 @@ impl Walk<'_> {
                     .for_each(|row| note_parent(below, entry, row));
                 let stored = entry.map(|entry| &entry.was);
                 was = match stored {
-                    // A value that could not be mapped may look equal, and is not.
+                    // A value that could not be mapped may look equal when it is not, so the stored base stays.
                     Some(stored) if is_unfounded => stored.clone(),
                     _ => sighting.base(stored, judge.missing_for(&sighting)),
                 };
@@ -201,8 +207,8 @@ impl Accounts {
         self.0.push(&[Value::Int(id), Value::Text(changed.word()), Value::Null])
     }
 
-    /// A compare stores no account of an unknown insert, since a first load has nothing else. These get one, so that they
-    /// can be settled.
+    /// Returns these accounts, plus one for each unknown insert so that it can be settled. A compare stores no account
+    /// for an unknown insert, since a first load consists of nothing else.
     pub fn with_unknown_inserts(&self, digests: &Digests, inserts: &Changes) -> Result<Self> {
         let more = Self::new()?;
         digests.of_changes(inserts, &self.0)?.each(|row| {

@@ -1,4 +1,5 @@
-//! Works out the rows to write from the rows that were found, and the other way round.
+//! Works out the rows to write from the rows that a compare has found, and recovers the found rows from the rows to
+//! write.
 
 use itertools::Itertools;
 
@@ -51,14 +52,14 @@ impl Accounts {
     }
 }
 
-/// One table's changes, as far as the edits made here stay.
+/// One table's changes, adjusted so that the edits made here stay.
 pub struct Merged {
-    /// All of them. An update that is written has this side's values in the columns that stay.
+    /// All changes, written or not. An update that is written has this side's values in the columns that stay.
     pub listed: Changes,
-    /// `id, is_settled` of those that are not written.
+    /// `id, is_settled` of the changes that are not written.
     pub unwritten: Spool,
-    /// `id, theirs` of the updates in which some columns stay. The array has the text of the source's value at the place
-    /// that each of those has in the layout.
+    /// `id, theirs` of the updates in which some columns keep this side's value. The array `theirs` has the source's
+    /// value for each of those columns, as text, at the column's place in the layout.
     pub theirs: Spool,
 }
 
@@ -67,8 +68,8 @@ fn stays(column: usize) -> Sql {
     sql!("{column} = ANY (m.stays)", column)
 }
 
-/// `id, stays` of the written updates in which some columns stay, the places of all those columns, and `id, is_settled`
-/// of the changes that are not written.
+/// Works out which of this side's values stay. Returns three things: `id, stays` of the written updates in which some
+/// columns stay, the places of all those columns, and `id, is_settled` of the changes that are not written.
 fn staying(accounts: &Accounts, local_edits: LocalEdits) -> Result<(Spool, Vec<usize>, Spool)> {
     let (masks, unwritten) = (Spool::of("id int8, stays text")?, Spool::of("id int8, is_settled int8")?);
     let mut all = std::collections::BTreeSet::new();
@@ -116,7 +117,8 @@ fn replaced(
     Changes::new(changes.treatments.clone(), changes.old.clone(), new.join_spools()?)
 }
 
-/// `found` has the source's rows as they are.
+/// Works out the rows to write, keeping the edits made here as the accounts say. `found` has the source's rows
+/// unchanged.
 pub fn merge(
     digests: &Digests,
     found: &Changes,

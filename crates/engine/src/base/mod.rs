@@ -1,5 +1,5 @@
-//! In: a table's changes, and the pages of its base. Out: who changed what, the rows to write, and the pages that
-//! are to replace those. Nothing here reads or writes one of syncunit's tables.
+//! In: a table's changes, and the pages of its base. Out: who changed what, the rows to write, and the base's new
+//! pages. Nothing here reads or writes one of syncunit's tables.
 
 mod editor;
 mod instances;

@@ -25,7 +25,8 @@ fn push(moves: &Spool, row: &crate::session::Row, layout: &Layout, step: &BaseMo
     moves.push(&[Value::Int(row.id(0)), key, Value::Bytes(&step.to_bytes(layout))])
 }
 
-/// `id, key, move` of a run's changes, in the order of the keys. With `reverts`, the moves that take them back.
+/// Returns `id, key, move` for a run's changes, in the order of the keys. With `reverts`, returns the moves that take
+/// those changes back.
 pub fn moves_of(digests: &Digests, listed: &Changes, accounts: &Accounts, reverts: bool) -> Result<Spool> {
     let moves = no_moves()?;
     digests.of_changes(listed, &accounts.0)?.each(|row| {
@@ -49,7 +50,7 @@ pub fn moves_of(digests: &Digests, listed: &Changes, accounts: &Accounts, revert
 }
 
 /// The moves of the base for rows that triggers have rewritten. The old rows of `rows` are as they were written, and
-/// the new ones as they came out. Each move has a cell only for the columns that differ.
+/// the new rows are as the triggers left them. Each move has a cell only for the columns that differ.
 pub fn rewrites_of(digests: &Digests, rows: &Changes) -> Result<Spool> {
     let moves = no_moves()?;
     digests.of_changes(rows, &Spool::of_ids([])?)?.each(|row| {
@@ -72,8 +73,8 @@ pub fn rewrites_of(digests: &Digests, rows: &Changes) -> Result<Spool> {
     Ok(moves)
 }
 
-/// The moves that make the base of the old rows unknown. With `columns`, which are places in the layout, only those values
-/// are, and only where the base has them as they are here.
+/// Returns the moves that make the base of the old rows unknown. If `columns` gives places in the layout, only those
+/// values become unknown, and only where the base has the value that the row has here.
 pub fn moves_to_unknown(digests: &Digests, rows: &Changes, columns: Option<&[usize]>) -> Result<Spool> {
     let moves = no_moves()?;
     digests.of_changes(rows, &Spool::of_ids([])?)?.each(|row| {
@@ -91,8 +92,8 @@ pub fn moves_to_unknown(digests: &Digests, rows: &Changes, columns: Option<&[usi
     Ok(moves)
 }
 
-/// The moves that give each row with a hotfix mark what it was before its first edit. `marks` has `key, op, old`, where
-/// `old` is an object of texts. A column that it lacks gets an unknown base.
+/// Returns the moves that set the base of each row with a hotfix mark to what the row was before its first edit.
+/// `marks` has `key, op, old`, where `old` is a JSON object of texts. A column that `old` lacks gets an unknown base.
 pub fn moves_to_marks(digests: &Digests, marks: &Spool) -> Result<Spool> {
     let (table, moves) = (digests.table, no_moves()?);
     let key = table.key.iter().zip(1_usize..).map(|(&place, n)| {
@@ -134,7 +135,7 @@ pub fn read_moves(layout: &Layout, text: &str) -> Result<Spool> {
     sql!("TABLE {moves} ORDER BY key", moves).to_spool()
 }
 
-/// A move under the layout of its run, and a base under its own.
+/// Fits a move, which has the layout of its run, to a base, which may have another layout.
 struct Fitting<'a> {
     /// For each column of the base, its place in the move.
     places: &'a [Option<usize>],
@@ -144,7 +145,7 @@ struct Fitting<'a> {
 }
 
 impl Fitting<'_> {
-    /// The cells of the base, each with that of `was`, in the columns that the move is about.
+    /// For each column that the move changes: the base's cell and the cell of `was`.
     fn concerned<'a>(
         &'a self,
         base: &'a Was,
@@ -158,7 +159,7 @@ impl Fitting<'_> {
             .map(|(cell, place)| (cell, was.cells()[place]))
     }
 
-    /// Whether the base is as `was`.
+    /// Whether the base matches `was` in the columns that the move changes.
     fn finds(&self, base: Option<&Was>, was: &Was) -> bool {
         let source = |cell: Option<Cell>| cell.map(|cell| cell.there);
         match (base, was) {
@@ -184,7 +185,8 @@ impl Fitting<'_> {
         Was::Row(self.places.iter().enumerate().map(cell).collect())
     }
 
-    /// Notes what triggers made of the written values, where those were the base's.
+    /// Returns the base with the values that triggers have left here. A cell only changes if the written value was one
+    /// of its two values.
     fn rewritten(&self, base: &Was) -> Was {
         let cell = |(cell, place): (&Option<Cell>, &Option<usize>)| match (
             *cell,
@@ -205,8 +207,10 @@ impl Fitting<'_> {
     }
 }
 
-/// Makes the `moves`, which are under the layout `of_run`. With `force` as `None` they are from `rewrites_of`. Also
-/// returns `id, is_made` of those whose base was not where they start, with whether it is where they end.
+/// Makes the `moves`, which have the layout `of_run`. `force` is `None` for moves that come from `rewrites_of`.
+///
+/// Returns the rewritten pages, and `id, is_made` for each move whose base was not where the move starts. `is_made`
+/// says whether the base is where the move ends.
 pub fn shift(
     head: &BaseHead,
     pages: &Pages,

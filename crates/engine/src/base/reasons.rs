@@ -1,4 +1,4 @@
-//! Says of each change that is kept or needs someone's word what has happened to its row.
+//! Words the reason for each change that is kept or needs someone's decision: what has happened to its row.
 
 use itertools::Itertools;
 
@@ -10,7 +10,7 @@ use crate::session::{Spool, Value};
 use crate::sql::Sql;
 use crate::words::{Changed, Kind, LocalEdits, Op, Word};
 
-/// What a reason has between its two texts.
+/// The values that a reason shows between the two parts of its text.
 enum Shown {
     Nothing,
     /// The two values of the column at this place of the layout.
@@ -89,7 +89,7 @@ pub fn reasons(
         .is_none()
         .then(|| catalog.entity_of(found.table()).label().ok().flatten())
         .flatten();
-    // A label that fails on a row is warned of where the units are named.
+    // If the label fails on a row, the reasons go without labels. The code that names the units warns of that.
     let labelled = session::subtransaction(|| worded(digests, found, &texts, &columns, label.as_ref()))?;
     labelled.or_else(|_| worded(digests, found, &texts, &columns, None))
 }

@@ -7,7 +7,8 @@ use crate::model::{
 };
 use crate::session::{Spool, Value};
 
-/// All pages of the base under the new layout, and what a missing entry means in them. `pages` are all of the old ones.
+/// Returns all pages of the base under the new layout, and what a missing entry means in them. `pages` must be all
+/// pages under the old layout.
 pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritten, Missing)> {
     let (layout, places) = (to.layout, to.layout.places_in(&head.layout));
     let mut added = vec![None; places.len()];
@@ -19,7 +20,8 @@ pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritt
     }
     let (has_same_key, mut missing) = (layout.has_key_of(&head.layout), head.missing);
     let key_columns = if layout.key.is_empty() { (0..places.len()).collect() } else { layout.key.clone() };
-    // A key's digest is another than the value's where a type has several spellings of one value.
+    // Where a type has several spellings of one value, the value's digest as a key differs from its digest as a cell.
+    // The new keys then cannot be taken from the cells.
     let can_rekey = layout.key.is_empty()
         || to.key().iter().all(|&place| {
             let (column, value) = (&to.table.columns()[place], sql!("v"));
@@ -60,7 +62,7 @@ pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritt
         match (layout.key.is_empty() && !has_same_key, row.id(1), row.id(2)) {
             (true, copy, _) => entry.key.splice(places.len().., [copy]).for_each(drop),
             (false, _, 1) => {}
-            // Nothing says which of the rows that had this key is the one that has it now.
+            // Several entries get this key, and nothing says which of them is the row that has it now.
             (false, 1, _) => entry = Entry { was: Was::Row(vec![None; places.len()]), ..entry },
             (false, ..) => return Ok(()),
         }
@@ -69,7 +71,7 @@ pub fn relayout(head: &BaseHead, pages: &Pages, to: &Digests) -> Result<(Rewritt
     Ok((editor.finish()?, missing))
 }
 
-/// It changes when the table is rewritten or restored.
+/// The sum of the table's file nodes, which changes when the table is rewritten or restored.
 pub fn files(table: &Table) -> Result<Option<i64>> {
     sql!(
         "SELECT sum(pg_relation_filenode(relid)::int8)::int8 FROM (SELECT {table}::oid UNION SELECT relid FROM pg_partition_tree({table}::oid)) t(relid)",
@@ -78,8 +80,9 @@ pub fn files(table: &Table) -> Result<Option<i64>> {
     .first_int()
 }
 
-/// What a column that was added to the table started with in every row. Its default may be another by now, but
-/// PostgreSQL notes that value until it rewrites the table, and has no note if it was NULL.
+/// The cell of the value that every row got when this column was added to the table. The column's default may have
+/// changed since. But PostgreSQL keeps the first value in `attmissingval` until it rewrites the table, unless that
+/// value was NULL.
 fn first_value(to: &Digests, place: usize, has_same_files: bool) -> Result<Option<Cell>> {
     let column = &to.table.columns()[place];
     let digest = digest_of(column, &column.cast(&sql!("(attmissingval::text::text[])[1]")), false);
@@ -92,6 +95,6 @@ fn first_value(to: &Digests, place: usize, has_same_files: bool) -> Result<Optio
         table = to.table.oid(),
         has_same_files
     );
-    // The note of an array column has a form that this cannot read.
+    // The `attmissingval` of an array column has a form that this query fails on.
     Ok(crate::session::subtransaction(|| found.first_int())?.ok().flatten().and_then(Cell::of))
 }

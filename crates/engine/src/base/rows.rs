@@ -80,8 +80,8 @@ impl<'a> Digests<'a> {
         })
     }
 
-    /// A row for each change, which `sighting` reads: its `id` comes first, and the columns of `more` last. `more`
-    /// has the `id` of some of them, and further columns.
+    /// Returns the digests of each change as a row that `sighting` reads. The row starts with the change's `id`, and
+    /// ends with the further columns of `more`. `more` has the `id` of some of the changes, and those further columns.
     pub fn of_changes(&self, changes: &Changes, more: &Spool) -> Result<Spool> {
         let value = |place: usize| sql!("s.c{n}", n = place + 1);
         let mut key = self.of(&self.key(), true, value);

@@ -9,7 +9,8 @@ use crate::error::Result;
 use crate::model::{Horizon, Selection, Side, Table, digest};
 use crate::sql::Sql;
 
-/// A transaction's id can be told from that of a wraparound ago for twice this many transactions.
+/// The most transactions by which a horizon may lie back. Transaction ids wrap around, and can only be ordered within
+/// twice this distance.
 const MAX_AGE: i64 = 1_000_000_000;
 
 /// The horizon of the pinned snapshot. `None` if a row can change, or enter the table's part, without being written.
@@ -47,17 +48,18 @@ pub struct Written {
     pub is_old: bool,
 }
 
-/// Up to this many written rows are looked up by where they lie, which spares each look at them a scan of the table.
+/// Up to this many written rows are listed by `ctid`, so that later queries for them need no scan of the table.
 const MAX_LISTED: i64 = 100_000;
 
 impl Written {
-    /// `None` if the earlier horizon is of no use.
+    /// Finds the rows that were written between two horizons. Returns `None` if the earlier horizon can no longer be
+    /// used.
     pub fn since(side: &Side, earlier: &Horizon, now: &Horizon) -> Result<Option<Self>> {
         if earlier.footing != now.footing || !(0..MAX_AGE).contains(&(now.xid - earlier.xid)) {
             return Ok(None);
         }
         let inside = side.condition(&Selection::All);
-        // A row that is older than a wraparound may pass too, which only costs a look at it.
+        // A row from before a wraparound may pass this test too. That only costs a needless look at the row.
         let age = sql!("age('{xid}'::xid8::xid)::int8", xid = earlier.xid);
         let is_written = sql!(
             "age(t.xmin) <= (SELECT {age}) AND age(t.xmin) >= (SELECT {age} - {span})",
