@@ -1,4 +1,5 @@
-//! Works out beforehand what any choice among some units brings along, for a page that cannot ask.
+//! Works out beforehand what any choice among some units brings along, for a report page, which cannot ask the
+//! database.
 //!
 //! A choice writes all that each of its units would write alone. So it is enough to know, for each change, the set of
 //! units that pull it, and changes with the same set can be counted together.
@@ -12,13 +13,14 @@ use crate::model::{Along, Graph, Pick, Pulled, Pulls, Walker};
 use crate::session;
 use crate::words::Op;
 
-/// Past so many sets on the way, or so many counts in the end, a page would be too large.
+/// Limits on the sets while working, and on the counts in the result. Past either, the page would be too large.
 const MAX_SETS: usize = 2_000_000;
 const MAX_COUNTS: usize = 10_000;
 /// Units that the page does not list are named up to this number. The others are counted together.
 const MAX_NAMED: usize = 500;
 
-/// What any choice among the units of `pick` writes of other units, but for the changes that are `applied`.
+/// Works out what any choice among the units of `pick` writes of other units, not counting the changes that are
+/// `applied`.
 pub fn along(graph: &Graph, blocked: &[bool], applied: &[bool], pick: &Pick) -> Along {
     let pulls = Pulls::new(graph, blocked, pick);
     let skipped = skipped(&pulls, blocked, pick);

@@ -3,7 +3,7 @@
 use crate::model::{Choice, Graph, Pick, Pulls};
 use crate::words::{OnBlocked, Pull};
 
-/// `blocked` must already hold all that requires a blocked change.
+/// Works out which changes the pick comes to. `blocked` must already include every change that requires a blocked one.
 pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {
     let pulls = Pulls::new(graph, blocked, pick);
     let (changes, size) = (graph.nodes.len(), pulls.size());
@@ -15,7 +15,7 @@ pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {
 
     let written =
         Graph::reach(size, followed(&pulls, blocked, pick), picked().filter(|unit| !is_skipped(unit)));
-    // This also has the blocked changes for which a picked unit is left out, in whole or in part.
+    // `wanted` also includes the blocked changes for which a picked unit is left out, in whole or in part.
     let wanted = match pick.on_blocked {
         OnBlocked::Skip if picked().any(|unit| is_skipped(&unit)) => {
             Graph::reach(size, pulls.edges(Pull::Entities), picked().filter(is_skipped))
@@ -43,7 +43,8 @@ pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {
     }
 }
 
-/// For each node of a unit that `skip` leaves out, the blocked unit that it is or requires.
+/// For each node of a unit that `on_blocked => 'skip'` leaves out: the cause, which is that unit if it is blocked, or
+/// else a blocked unit that it requires.
 pub(super) fn skipped(pulls: &Pulls, blocked: &[bool], pick: &Pick) -> Vec<Option<u32>> {
     match pick.on_blocked {
         OnBlocked::Skip => Graph::origins(pulls.requiring_blocked(blocked)),

@@ -5,16 +5,16 @@ fixed(oid, number) AS (
     SELECT tree.oid, d.objsubid
     FROM tree JOIN pg_depend d ON (d.classid, d.objid, d.refobjid, d.deptype) = ('pg_class'::regclass, tree.oid, tree.oid, 'i')
     UNION
-    -- A foreign key that takes no single NULL.
+    -- The columns of a MATCH FULL foreign key, which refuses a NULL in only some of them.
     SELECT conrelid, unnest(conkey) FROM tree JOIN pg_constraint ON conrelid = tree.oid
     WHERE confmatchtype = 'f' AND cardinality(conkey) > 1
     UNION
-    -- What a generated column is made of, if any constraint looks at that one.
+    -- The columns that a generated column is made of, if any constraint looks at the generated column.
     SELECT tree.oid, d.refobjsubid
     FROM tree
     JOIN pg_attribute g ON g.attrelid = tree.oid AND g.attgenerated <> ''
     JOIN pg_attrdef f ON (f.adrelid, f.adnum) = (tree.oid, g.attnum)
-    -- PostgreSQL 14 records that for the column, and later versions for its expression.
+    -- PostgreSQL 14 records the dependency for the column, and later versions for its expression.
     JOIN pg_depend d ON (d.refclassid, d.refobjid) = ('pg_class'::regclass, tree.oid)
      AND (d.classid, d.objid, d.objsubid) IN ((f.tableoid, f.oid, 0), (d.refclassid, tree.oid, g.attnum))
     WHERE g.attnotnull

@@ -26,7 +26,8 @@ pub struct Parked {
 pub struct Order {
     pub writes: Vec<Write>,
     pub stuck: Vec<usize>,
-    /// Unique constraints, each with an update whose old value others wait for. Sorted.
+    /// The unique constraints and updates where parking might help, since other changes wait for the update's old
+    /// value. The list is sorted.
     pub worth_parking: Vec<(u32, u32)>,
 }
 
@@ -54,7 +55,7 @@ pub fn order(graph: &Graph, active: &[bool], parked: &[Parked]) -> Order {
     let group_of = |node: u32| group[node as usize] as usize;
     let inside = |arc: &&Arc| group_of(arc.from) == group_of(arc.to);
 
-    // Inside a statement, what must come before goes into an earlier clause.
+    // Inside a statement, a change that must be written before another goes into an earlier `WITH` clause.
     let inner: Vec<_> =
         arcs.iter().filter(inside).filter(|arc| arc.timing == Timing::Before).copied().collect();
     let ring = groups(size, &inner);
@@ -117,8 +118,8 @@ pub fn order(graph: &Graph, active: &[bool], parked: &[Parked]) -> Order {
 }
 
 /// The writes with the updates that nothing waits for moved to the end, child tables first. A trigger on a child row
-/// often keeps a count in its parent, which must not be given its final value before that trigger has run. `None` if
-/// that changes nothing.
+/// often keeps a count in its parent, which must not be given its final value before that trigger has run. Returns
+/// `None` if the order stays the same.
 pub fn with_updates_last(graph: &Graph, writes: &[Write]) -> Option<Vec<Write>> {
     let mut is_needed = vec![false; graph.nodes.len()];
     let edges = graph.edges.iter().filter(|edge| matches!(edge.kind, Kind::Requires | Kind::Orders));
@@ -154,8 +155,8 @@ fn arcs(graph: &Graph, active: &[bool], parked: &[Parked]) -> Vec<Arc> {
     arcs
 }
 
-/// Numbers the strongly connected components, each after those that it needs. Kosaraju's way, since
-/// it needs no recursion and no list for each component.
+/// Numbers the strongly connected components, each after those that it needs. This is Kosaraju's algorithm, which needs
+/// no recursion and no list for each component.
 pub(super) fn groups(size: usize, arcs: &[Arc]) -> Vec<u32> {
     if arcs.is_empty() {
         return (0..size as u32).collect();

@@ -19,7 +19,8 @@ struct Limits {
     fixed: Vec<String>,
 }
 
-/// `wanted` holds a unique constraint and a change, sorted. Not each finds a value.
+/// Looks for spare values to park rows at. `wanted` is a sorted list of pairs of a unique constraint and a change. Some
+/// may get no value.
 pub fn find(
     catalog: &Catalog,
     all: &ChangeSet,
@@ -63,7 +64,7 @@ pub fn find(
                 let earlier = parks.iter().filter(|park| is_here(park.table)).map(|park| &park.rows);
                 let coming = all.iter().filter(|other| is_here(*other.0)).map(|other| &other.1.new);
                 let taken: Vec<_> = earlier.chain(coming).collect();
-                // A value that its type or domain refuses is simply not one to use.
+                // If the column's type or domain refuses this spare value, the next one is tried.
                 let Ok(rows) = with_users_functions(|| {
                     unused(changes, candidates(changes, column, value, &ids, &limits)?, &uniques, &taken)
                 })?
@@ -85,8 +86,11 @@ pub fn find(
     Ok((parks, parked))
 }
 
-/// Those of `ids` whose column can hold another value unnoticed. A row that points to it would follow
-/// or be cut loose, and one may come to point to it at any step unless the update gives it up anyway.
+/// Returns those of the changes `ids` whose row can be parked in `column` without disturbing a reference.
+///
+/// No row may point to the old value, since that row would follow the spare value or be cut loose. If the column can be
+/// referenced at all, the update must also give the value up anyway. Otherwise a row could come to point to it at any
+/// step of the apply.
 fn unreferenced(
     changes: &Changes,
     column: usize,
@@ -163,7 +167,7 @@ fn candidates(
         n,
         new = changes.new
     );
-    // Not by chance, so that the apply finds what the compare found.
+    // The value only looks random. It must be repeatable, so that the apply finds what the compare found.
     let random = sql!("md5('syncunit' || s.c{n}::text || s.k)", n);
     let value = sql!(
         template,
