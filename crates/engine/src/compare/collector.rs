@@ -12,7 +12,7 @@ use crate::words::{Op, Word};
 /// The most bytes that a row's values may have. PostgreSQL cannot hold one of a gigabyte in memory.
 const MAX_ROW: usize = 1_000_000_000;
 
-/// Of a larger row, only the values up to this size are kept, to show which row it is.
+/// Of a row past `MAX_ROW`, only the values up to this size are kept, to show which row it is.
 pub(super) const KEPT_OF_TOO_LARGE: usize = 64 * 1024;
 
 #[derive(Clone, Copy, Default)]
@@ -20,9 +20,9 @@ pub struct Counts {
     pub inserts: i64,
     pub updates: i64,
     pub deletes: i64,
-    /// Rows that only the destination has, and that stay.
+    /// How many rows only the destination has, and are not to be deleted.
     pub kept: i64,
-    /// Rows that only the source has, and that do not come.
+    /// How many rows only the source has, and are not to be inserted.
     pub passed: i64,
 }
 
@@ -67,7 +67,7 @@ impl Collector {
         Changes::new(self.treatments, self.old, self.new)
     }
 
-    /// Keeps a new row, and its flaw unless that is past `worst`.
+    /// Stores a new row. Its flaw is stored too if it is of the kind `worst`, or worse.
     fn keep(&self, head: &[Value; 2], codec: &RowCodec, source: SourceRow, worst: Flaw) -> Result<()> {
         if let Some(flaw) = too_large(&self.treatments, codec, source) {
             self.flaws.push(&[head[0], Value::Text(&flaw)])?;
@@ -79,7 +79,7 @@ impl Collector {
         codec.store(&self.new, head, source)
     }
 
-    /// Counts a change, and returns what its rows start with if they are to be kept.
+    /// Counts a change. Returns the `id` and `op` that its rows start with, or `None` if the rows are not to be stored.
     fn count(&mut self, op: Op) -> Option<[Value<'static>; 2]> {
         session::check_interrupts();
         let before = self.counts.total();
@@ -121,7 +121,7 @@ impl ChangeSink<RowCodec> for Collector {
     }
 }
 
-/// The flaw of a row that is past the limit.
+/// The flaw of a source row that is larger than `MAX_ROW`.
 pub(super) fn too_large(treatments: &Treatments, codec: &RowCodec, source: SourceRow) -> Option<String> {
     let kind = if treatments.is_keyless() { Flaw::Key } else { Flaw::Value };
     let (size, letter) = (codec.size(source), char::from(kind as u8));
@@ -134,13 +134,13 @@ pub(super) fn too_large(treatments: &Treatments, codec: &RowCodec, source: Sourc
     })
 }
 
-/// Whether the row has that flaw, or a worse one.
+/// Whether the row has a flaw of the kind `worst`, or a worse one.
 #[inline]
 fn has_flaw(codec: &RowCodec, source: SourceRow, worst: Flaw) -> bool {
     codec.flaw.and_then(|field| source.field(field)?.first()).is_some_and(|&letter| letter <= worst as u8)
 }
 
-/// A row with a flaw equals none, and one without a key comes after all others.
+/// A row with a flaw equals no other row, and a row whose key has a flaw sorts after all others.
 impl Rules for RowCodec {
     type Row = Row;
 

@@ -16,7 +16,7 @@ pub fn check_key(pair: &TablePair) -> Result<()> {
     refuse_duplicates(&side, &rows, "at the source", |query| pair.server.texts(query))
 }
 
-/// The merge notices the source's by itself.
+/// Fails if two of the destination's rows have the same key. The merge notices the source's duplicates by itself.
 pub(super) fn refuse_duplicates_here(pair: &TablePair, selection: &Selection) -> Result<()> {
     if pair.treatments.is_keyless() || pair.table().key_enforced {
         return Ok(());

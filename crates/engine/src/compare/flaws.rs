@@ -6,8 +6,8 @@ use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Op;
 
-/// `id, reason` of the changes in `flaws`, of the deletes whose row may be one of those, and of the changes that
-/// would point to a wrong large object.
+/// Returns `id, reason` of the changes in `flaws`, of the deletes whose row may be one of the flawed source rows, and
+/// of the changes that would point to a wrong large object.
 pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<Spool> {
     let treatments = &changes.treatments;
     let mut parts = stray_numbers(pair, changes);
@@ -35,7 +35,8 @@ pub fn unfounded(pair: &TablePair, changes: &Changes, flaws: &Spool) -> Result<S
         ));
         let mut sure = treatments.table.key.clone();
         sure.retain(|column| pair.lookups.iter().all(|lookup| lookup.0 != *column));
-        // A key that was refused is NULL, and may mean any row. An integer that is too large means none.
+        // A key that was refused stands as NULL, and may mean any row here. The exception is an integer that is too
+        // large for its column, which can mean no row.
         let is_doubtful = |reading: &&Reading| match &reading.conversion {
             Conversion::Scalar(scalar) => !(scalar.from.is_integer() && scalar.to.is_integer()),
             _ => reading.may_fail() || !pair.server.has_our_encoding(),
@@ -82,8 +83,8 @@ fn shown_row(changes: &Changes) -> Sql {
     sql!("{table} || {key}", table, key = changes.treatments.shown_key("s"))
 }
 
-/// The rows that neither their natural key nor the memory could match, since that key is NULL or repeated. An insert and
-/// a delete with the same key may be one row.
+/// A query for the rows that could be matched neither by their natural key, which is NULL or repeated, nor by a
+/// remembered id. An insert and a delete with the same natural key may then be one row.
 fn unmatched(changes: &Changes, flaws: &Spool) -> Sql {
     let (treatments, key) = (&changes.treatments, &changes.table().natural_key);
     let values = Sql::list(treatments.of_row("s", key));
@@ -100,7 +101,7 @@ fn unmatched(changes: &Changes, flaws: &Spool) -> Sql {
     )
 }
 
-/// The deletes that agree in the `sure` columns with a flawed row `s` that is `picked`.
+/// A query for `id, reason` of the deletes that agree in the `sure` columns with a flawed row `s` that meets `picked`.
 fn deletes_like(changes: &Changes, flawed: &Spool, sure: &[usize], picked: &Sql) -> Sql {
     let treatments = &changes.treatments;
     let groups = treatments.of_row("s", sure);
@@ -150,7 +151,7 @@ fn stray_numbers(pair: &TablePair, changes: &Changes) -> Vec<Sql> {
     columns.filter(|column| column.1.holds_large_objects() && !changes.new.is_empty()).map(query).collect()
 }
 
-/// `id, reason` of the inserts whose key a row has that was not compared, since it is of another instance.
+/// Returns `id, reason` of the inserts whose key is taken here by a row of another instance, which was not compared.
 pub fn taken_keys(changes: &Changes) -> Result<Spool> {
     let (treatments, table) = (&changes.treatments, changes.table());
     sql!(

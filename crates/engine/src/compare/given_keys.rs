@@ -8,7 +8,8 @@ use crate::sql::Sql;
 use crate::words::meant;
 
 impl Instances {
-    /// Reads the argument `keys`, into the shown key as `u1, u2, ...`.
+    /// Parses the JSON argument `keys` into a spool of `u1, u2, ...`, which are the columns of the main table's shown
+    /// key.
     pub fn parse(main: &Table, json: &str) -> Result<Spool> {
         let names = main.names(main.shown_key());
         if names.is_empty() {
@@ -41,7 +42,7 @@ impl Instances {
                   HAVING count(*) = count(DISTINCT name)) END, k))
               FROM jsonb_array_elements({array}) k)",
             spellings = Sql::text(&serde_json::Value::from(spellings).to_string()), array);
-        // The scope goes without saying.
+        // The caller need not give the scope's columns. They are added to each key.
         let scope = main.scope.iter().map(|(column, value)| {
             sql!("{name}, {value}", name = Sql::text(&main.columns()[*column].name), value)
         });

@@ -15,7 +15,7 @@ const MAX_ROUNDS: usize = 32;
 /// The instances of an entity that a run compares. The set only grows.
 pub struct Instances {
     main: Rc<Table>,
-    /// Their keys as `u1, u2, ...`. `None` is all of them.
+    /// The instances' keys as `u1, u2, ...`. `None` means all instances.
     keys: Option<Spool>,
     rounds: usize,
 }
@@ -46,7 +46,7 @@ impl Instances {
         sql!("SELECT {columns} FROM {from} r", columns = Sql::list(columns), from)
     }
 
-    /// `u1, u2, ...`, or `None` for all.
+    /// The instances' keys as `u1, u2, ...`, or `None` for all instances.
     pub fn keys(&self) -> Option<&Spool> {
         self.keys.as_ref()
     }
@@ -108,7 +108,8 @@ impl Instances {
         self.keys.take().is_some()
     }
 
-    /// Call before each comparison. A long chain of references would need one for each reference.
+    /// Counts a round, and must be called before each comparison. After `MAX_ROUNDS` the whole entity is compared,
+    /// since a long chain of references would take a round for each reference.
     pub fn start_round(&mut self, pairs: &[TablePair]) {
         self.rounds += 1;
         if self.rounds > MAX_ROUNDS || !pairs.iter().all(|pair| pair.source.can_select()) {

@@ -1,5 +1,7 @@
-//! Finds the changes of child rows that are left out because their parent is. A row that `deletes => false` keeps stays
-//! with all that is below it, and nothing comes that is below a row which `inserts => false` passes over.
+//! Finds the changes of child rows that are left out because their parent is. false` keeps stays with all that is below
+//! it, and nothing comes that is below a row which `inserts => false` passes over. => When `deletes => false` keeps a
+//! row, all rows below it stay too. When `inserts => false` passes over a row, no row below it is inserted. => false`
+//! keeps stays with all that is below it, and nothing comes that is below a row which `inserts => false` passes over.
 //!
 //! The parents are compared again by key, since the compare of their own table need not have seen them: a log names
 //! only the rows that were written, and a recheck only those that differed.
@@ -14,13 +16,13 @@ use crate::words::{Method, Op};
 /// Returns the pair of another table of the same entity.
 type PairOf<'a> = &'a dyn Fn(&Table) -> Result<TablePair>;
 
-/// Some of one table's changes.
+/// The changes of one table that are left out.
 pub struct LeftOut {
-    /// Their `id`.
+    /// The `id` of each change that is left out.
     pub ids: Spool,
-    /// How many of them are deletes.
+    /// How many deletes are left out.
     pub kept: i64,
-    /// How many of them are inserts.
+    /// How many inserts are left out.
     pub passed: i64,
 }
 
@@ -30,7 +32,8 @@ impl LeftOut {
         has_kept_parents(table) || has_passed_parents(table)
     }
 
-    /// `changes` must be all that the compare of the table found.
+    /// Finds the changes that are left out because their parent row is. `changes` must be all that the compare of the
+    /// table found.
     pub fn find(changes: &Changes, pair_of: PairOf) -> Result<Self> {
         let ids = kept(changes, pair_of)?;
         let (kept, passed) = (ids.len() as i64, passed(changes, pair_of)?);
@@ -38,7 +41,8 @@ impl LeftOut {
         Ok(Self { ids, kept, passed: passed.len() as i64 })
     }
 
-    /// Adds the inserts that were collected though the table has them off. One whose key has a flaw may be an update.
+    /// Leaves out the inserts that were collected although the table has `inserts => false`. An insert whose key has a
+    /// flaw stays, since it may really be an update.
     pub fn pass_inserts(&mut self, changes: &Changes, flaws: &Spool) -> Result<()> {
         if changes.table().config.inserts || changes.count(Op::Insert) == 0 {
             return Ok(());
@@ -105,7 +109,7 @@ fn kept(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
     .join_spools()
 }
 
-/// The `id` of the inserts whose parent row is not here and does not come.
+/// The `id` of the inserts whose parent row is not here and will not be inserted.
 fn passed(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
     let table = changes.table();
     let join =
@@ -152,7 +156,7 @@ fn join_values(changes: &Changes, join: &ParentJoin, rows: &Spool, op: Op) -> Re
     .to_spool()
 }
 
-/// What child rows find the parent table's row `t` by.
+/// The values in the parent table's row `t` by which child rows find it.
 fn stored_values(parent: &Side, join: &ParentJoin) -> Vec<Sql> {
     join.parent_columns.iter().map(|&column| parent.value(column).clone()).collect()
 }
@@ -163,7 +167,8 @@ fn is_parent(join: &ParentJoin, values: Vec<Sql>) -> Sql {
     Side::destination(&join.parent).equal(&join.parent_columns, values.into_iter(), linked)
 }
 
-/// The changes, with all deletes, of at least the rows whose keys `u1, u2, ...` the query returns.
+/// Compares the table again, and returns the changes, including deletes that the table has turned off. It covers at
+/// least the rows whose keys `u1, u2, ...` the query `keys` returns.
 fn compare_again(pair: &TablePair, keys: Option<&Sql>) -> Result<Changes> {
     let width = pair.table().key.len();
     let keys = keys.filter(|_| width > 0 && pair.source.can_select());

@@ -23,7 +23,7 @@ pub trait ChangeSink<R: Rules> {
     fn insert(&mut self, rules: &R, source: SourceRow) -> Result<()>;
     fn update(&mut self, rules: &R, source: SourceRow, row: &R::Row) -> Result<()>;
     fn delete(&mut self, row: &R::Row) -> Result<()>;
-    /// Forgets all that it took, for another try.
+    /// Forgets every change that the sink has taken, for another try.
     fn restart(&mut self);
 }
 
@@ -39,7 +39,7 @@ pub struct Merge<'a, R: Rules> {
     source: &'a mut dyn SourceRows,
     sink: &'a mut dyn ChangeSink<R>,
     batch: Batch,
-    /// Kept for its last row, which the next one must follow.
+    /// The previous batch. It is kept for its last row, which the next source row must follow in key order.
     earlier: Batch,
     next: usize,
     ended: bool,
@@ -66,7 +66,7 @@ impl<'a, R: Rules> Merge<'a, R> {
         Ok(!self.ended && self.fault.is_none())
     }
 
-    /// Takes the destination's next row, whose key is above all before it. False after a fault.
+    /// Takes the destination's next row, whose key must be above all earlier ones. Returns false after a fault.
     #[inline]
     pub fn push(&mut self, row: &R::Row) -> Result<bool> {
         while self.has_row()? {
@@ -99,8 +99,8 @@ impl<'a, R: Rules> Merge<'a, R> {
         Ok(())
     }
 
-    /// A row that matches is in order because the destination is, so a row that is out of order
-    /// always arrives here.
+    /// Reports the current source row as an insert, after checking its order. Only inserts need that check: a source
+    /// row that matches a destination row is in order because the destination is.
     fn insert(&mut self) -> Result<()> {
         let source = self.batch.row(self.next);
         let previous = match self.next.checked_sub(1) {

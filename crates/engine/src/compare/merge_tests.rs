@@ -19,7 +19,7 @@ impl Rules for Bytes {
     type Row = Pair;
 
     fn identical(&self, source: SourceRow, row: &Pair) -> bool {
-        // Misses some on purpose, as the trait allows.
+        // Misses some identical rows on purpose, as the trait allows.
         pair(source) == *row && row.0.is_multiple_of(2)
     }
 

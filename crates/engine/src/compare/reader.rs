@@ -18,13 +18,14 @@ pub struct SourceReader<'a> {
     traffic: &'a mut Traffic,
 }
 
-/// If a conversion can lose something: true where one did, or NULL.
+/// An expression that is true for a row in which a conversion has lost something, and else NULL. `None` if no
+/// conversion of the pair can lose anything.
 pub fn loss(pair: &TablePair) -> Option<Sql> {
     let losses: Vec<_> = pair.readings.iter().filter_map(|reading| reading.loses.as_ref()).collect();
     (!losses.is_empty()).then(|| sql!("nullif({any}, false)", any = Sql::any(losses)))
 }
 
-/// The readings, then their `loss`, and then the row's flaw.
+/// The query for the source's rows. Its columns are the readings, then their `loss`, and then the row's flaw.
 pub fn query(pair: &TablePair, selection: &Selection, sorted: bool) -> Sql {
     let order =
         |&column: &usize| pair.readings.iter().find(|reading| reading.column == column).map(|r| &r.order);
@@ -46,7 +47,8 @@ pub fn query(pair: &TablePair, selection: &Selection, sorted: bool) -> Sql {
 
 /// Says which table could not be read, and what may have caused it.
 pub fn failure(pair: &TablePair, mut error: Error) -> Error {
-    // A foreign table of a file says only in the CONTEXT which line it could not read, and a sync's result has none.
+    // The CONTEXT goes into the DETAIL, since a sync's result shows no CONTEXT. A foreign table over a file says only
+    // there which line it could not read.
     if let Some(context) = error.0.context.take() {
         error.0.detail = Some(error.detail.iter().chain([&context]).cloned().collect::<Vec<_>>().join("\n"));
     }
@@ -69,7 +71,8 @@ impl<'a> SourceReader<'a> {
         Ok(Box::new(Self { pair, rows, traffic }))
     }
 
-    /// The merge then reads the rows again in a way that tells which they are.
+    /// Fails if a value in the batch was cut or rounded. The merge then reads the rows again in a way that tells which
+    /// rows those are.
     fn check_losses(&self, batch: &Batch) -> Result<()> {
         match (0..batch.len()).any(|row| batch.row(row).field(self.pair.readings.len()).is_some()) {
             true => Err(Error::new(Code::DataException, "a source value would be cut or rounded")),

@@ -14,8 +14,11 @@ use crate::model::{Flaw, Selection, TablePair, Treatments, to_text};
 use crate::session::{Batch, RowCodec, SourceRow, SourceRows, Spool, each_batch};
 use crate::sql::Sql;
 
-/// A row with a value that its column cannot hold reaches the sink with a flaw. Nearly always there is none, so the
-/// first try leaves the conversions to the source, and gives up at such a value.
+/// Merges the selected rows of both sides into the sink. A row with a value that its column cannot hold reaches the
+/// sink with a flaw.
+///
+/// Such values are rare, so the first try leaves the conversions to the source. If that try fails on a value, the rows
+/// are read again and converted here one at a time.
 pub fn merge_table(
     pair: &TablePair,
     selection: &Selection,
@@ -51,8 +54,8 @@ fn destination(pair: &TablePair, selection: &Selection) -> Sql {
     })
 }
 
-/// The source sorts, so that both servers work at once. If it sorts in another way than this
-/// server, or the table has no key, its rows are spooled and sorted here.
+/// Merges the source's rows as they arrive. The source sorts them, so that both servers work at once. If it sorts in
+/// another way than this server, or the table has no key, its rows are spooled and sorted here.
 fn merge_as_sent(
     pair: &TablePair,
     selection: &Selection,
@@ -74,7 +77,8 @@ fn merge_as_sent(
     merge_spooled(pair, &rows, has_flaws, destination, sink)
 }
 
-/// The source's rows are in the shape of `Changes`, with each one's flaw in the place of its operation.
+/// Merges source rows from a spool. They have the shape of `Changes`, with each row's flaw in the column for the
+/// operation.
 fn merge_spooled(
     pair: &TablePair,
     spool: &Spool,
@@ -113,8 +117,8 @@ fn merge_spooled(
     }
 }
 
-/// Without a key, rows are ordered by their text, and equal ones are numbered. `select` gets that
-/// number and that text. The rows that meet `last` come after the others.
+/// A query for `rows` in the merge's order. In a table without a key, rows are ordered by their text, and equal rows
+/// are numbered; `select` gets that number and that text. The rows that meet `last` come after the others.
 fn sorted(
     treatments: &Treatments,
     rows: &Sql,
@@ -141,7 +145,7 @@ fn sorted(
     )
 }
 
-/// False if the source's rows were out of order.
+/// Runs the merge. Returns false if the source's rows were out of order.
 fn merge(
     pair: &TablePair,
     codec: &RowCodec,
@@ -170,7 +174,7 @@ fn merge(
     Ok(fault.is_none())
 }
 
-/// With whether any row has a flaw.
+/// Spools the source's rows, and says whether any of them has a flaw.
 fn spool(treatments: &Treatments, codec: &RowCodec, rows: Box<dyn SourceRows + '_>) -> Result<(Spool, bool)> {
     let (spool, mut has_flaws) = (treatments.no_rows()?, false);
     let mut store = |row: SourceRow| {

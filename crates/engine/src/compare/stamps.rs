@@ -1,4 +1,5 @@
-//! Gives the changes of a `point_in_time` or `condensed` table their times, and turns the latter's deletes into marks.
+//! Gives the changes of a `point_in_time` or `condensed` table their times. In a `condensed` table it also turns
+//! deletes into marks.
 
 use crate::error::Result;
 use crate::model::{Changes, Treatment, Treatments, key_text, micros_of, numbered, stamp, time_of};
@@ -6,8 +7,11 @@ use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Target;
 
-/// `id, at` of each change. `written` is as `logged` takes it, if the capture has missed nothing. Where it knows
-/// no time, the run's is the best bound, but a row that was only edited here keeps its own.
+/// Returns `id, at` of each change. `written` has the capture's queries for keys and times, as `logged` takes them, or
+/// is `None` if the capture may have missed something.
+///
+/// Where the capture knows no time, the time of the run is the best bound. But a row that was only edited here keeps
+/// the time that it has.
 pub fn times(changes: &Changes, written: Option<&[Sql]>) -> Result<Spool> {
     let (treatments, table) = (&changes.treatments, changes.table());
     let names = || Sql::list(numbered("", "u", table.key.len()));

@@ -9,15 +9,15 @@ use crate::words::Method;
 /// A table this small is merged, which takes one round trip.
 const SMALL_BYTES: i64 = 256 * 1024;
 
-/// Rows this wide lie mostly outside the table, where a look at their version need not go.
+/// Rows this wide are stored mostly out of line, and reading only their version column skips that part.
 const WIDE_BYTES: i64 = 2048;
 
-/// The rows that a sketch has room for, unless more are expected. That much fits the processor's cache, and a
-/// larger one slows every row down.
+/// The rows that a sketch has room for, unless more are expected. A sketch of this size fits the processor's cache, and
+/// a larger one slows every row down.
 const USUAL_ROOM: i64 = 4096;
 
-/// Past this part of the rows, fetching them by key takes longer than merging all: on a fast connection, and
-/// on a slow one. An update counts twice.
+/// When more than one row in this many differs, fetching them by key takes longer than merging all. The first number is
+/// for a fast connection, and the second for a slow one. An update counts as two rows.
 pub const SKETCH_PART: [i64; 2] = [20, 2];
 const CHECKSUM_PART: [i64; 2] = [400, 4];
 
@@ -74,7 +74,7 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
     let expected = expected()?.max(if table.is_filtered() { 0 } else { gap });
 
     let are_few = |part| are_few(expected, part, pair);
-    // A new formula or dictionary entry moves no version, and nor does a write to a large object.
+    // The version column misses a changed formula or dictionary entry, and a write to a large object.
     let may_trust = has_version
         && !pair.has_large_objects()
         && table.config.mappings.is_empty()
@@ -102,7 +102,8 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
     }
 }
 
-/// The connection is only measured where it decides.
+/// Whether at most one row in `fast` differs, or one in `slow` if the connection is slow. The connection is only
+/// measured when the answer depends on it.
 pub fn are_few(differing: i64, [fast, slow]: [i64; 2], pair: &TablePair) -> Result<bool> {
     let rows = pair.size().rows;
     Ok(differing <= rows / fast || (differing <= rows / slow && pair.server.is_slow()?))

@@ -16,7 +16,7 @@ use crate::sql::Sql;
 
 const ROWS_IN_A_BUCKET: i64 = 64;
 
-/// Buckets by hash are met in no order, and more of them than the cache holds slow the sum down.
+/// The most buckets by hash. Rows reach them in no order, so more than the processor's cache holds slow the sum down.
 const MOST_BY_HASH: i64 = 1 << 14;
 const MOST_BY_RANGE: i64 = 1 << 17;
 
@@ -30,7 +30,7 @@ const SETTINGS: &Settings = &[(c"work_mem", c"32MB"), (c"enable_sort", c"off")];
 const NO_BUCKET: i64 = i64::MIN;
 
 enum BucketRule {
-    /// The key's leading integer, without this many bits. An index opens such a bucket.
+    /// The key's leading integer, shifted right by `shift` bits. An index can find the rows of one bucket.
     Range { shift: u32, first: i64, last: i64 },
     /// The key's hash, under this mask.
     Hash(i64),
@@ -71,7 +71,7 @@ pub fn find(search: &TableSearch) -> Result<Finding> {
     if differing[0] == NO_BUCKET {
         return Ok(Finding::Unknown(keys::NO_KEYS));
     }
-    // The sums are paid for by now, so more buckets are worth opening.
+    // The sums have been computed by now, so opening is worthwhile for twice as many buckets.
     if !is_worth(differing.len() / 2, all)? {
         return Ok(TOO_MANY);
     }
@@ -135,7 +135,8 @@ impl Sums<'_> {
         }
     }
 
-    /// What follows FROM, for the rows `t` of these of `all` buckets. More conditions can be added.
+    /// The text after FROM that selects the rows `t` in `buckets`, or every row for `None`. `all` is the total number
+    /// of buckets. The text ends in a WHERE clause to which conditions can be added.
     fn rows(&self, side: &Side, buckets: Option<&[i64]>, all: usize) -> Sql {
         let (from, inside) = (&side.from, side.condition(&Selection::All));
         match (buckets, &self.buckets) {
@@ -144,7 +145,7 @@ impl Sums<'_> {
                      SELECT {columns} FROM {from} t WHERE {key} BETWEEN r.start AND r.start + {rest} AND {inside} OFFSET 0) t) t WHERE true",
                 starts = Sql::ints(buckets.iter().map(|bucket| bucket << shift)),
                 from,
-                // The role may have been granted only these.
+                // The role may have been granted only the compared columns.
 columns = match side.number == 1 && side.table.is_mapped() {
                     true => sql!("t.*"),
                     false => Sql::list(self.search.pair.readings.iter().map(|reading| Sql::name(&side.table.columns()[reading.column].name))),
@@ -179,7 +180,8 @@ key = side.value(side.table.key[self.search.pair.lead.unwrap_or(0)]),
         ))
     }
 
-    /// The hashes that one side has more often, and their buckets. `None` if they are too many.
+    /// Reads the row hashes in these buckets. Returns the hashes that one side has more often than the other, and their
+    /// buckets, or `None` if they are too many.
     fn open(&self, buckets: &[i64], all: usize) -> Result<Option<(Vec<i64>, Vec<i64>)>> {
         let TableSearch { pair, source, ref at_least, .. } = *self.search;
         // A bucket comes in slices by the hash's first bits if it may be too large to hold.
@@ -226,7 +228,7 @@ key = side.value(side.table.key[self.search.pair.lead.unwrap_or(0)]),
 /// A bucket and a slice of it, with their hashes in order.
 type Slice = ((i64, i64), Vec<i64>);
 
-/// Ends early on an error, which `close` then returns.
+/// Iterates over the slices that the source sends. An error ends the iteration early, and `close` then returns it.
 struct Slices<'a> {
     rows: Box<dyn SourceRows + 'a>,
     batch: Batch,

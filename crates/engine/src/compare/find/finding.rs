@@ -6,11 +6,11 @@ use crate::error::Result;
 use crate::model::{Logged, Selection, Source, TablePair};
 use crate::words::Method;
 
-/// What a method comes to.
+/// A method's result: which rows of the table must be merged.
 pub enum Finding {
     Equal,
     Within(Selection),
-    /// All must be merged after all, for this reason.
+    /// The whole table must be merged after all, for the given reason.
     Unknown(&'static str),
 }
 
@@ -20,7 +20,8 @@ pub const TOO_MANY: Finding = Finding::Unknown("too many rows differ");
 pub struct TableSearch<'a> {
     pub pair: &'a TablePair,
     pub source: &'a dyn Source,
-    /// Fresh each time, so that no two rows collide twice.
+    /// The seed of the row hashes. It is fresh for each search, so that two rows which collide once do not collide
+    /// again.
     pub seed: i64,
     /// Whether the method may give up as soon as the merge would be quicker.
     pub is_auto: bool,
@@ -32,7 +33,7 @@ pub struct TableSearch<'a> {
 
 pub struct Wish<'a> {
     pub method: Method,
-    /// Rules out what takes its input on trust, unless that was asked for.
+    /// Rules out the methods that take their input on trust, unless `method` names one.
     pub exact: bool,
     /// What the capture knows, if the table has one.
     pub logged: Option<&'a Logged>,

@@ -7,17 +7,18 @@ use crate::sql::Sql;
 /// A value as the merge would compare it: in the destination's type, or as text where the stored form
 /// of that type is a server's own.
 pub struct HashedValue<'a> {
-    /// At the destination and at the source.
+    /// The value's expression at the destination and at the source.
     pub sides: [Sql; 2],
-    /// `None` is text.
+    /// The type that the value is hashed as. `None` means text.
     pub ty: Option<&'a Type>,
     not_null: bool,
-    /// A table that inherits can drop the NOT NULL, and a foreign partition does not enforce it.
+    /// Whether no row can hold a NULL. NOT NULL alone does not ensure that: an inheriting table can drop it, and a
+    /// foreign partition does not enforce it.
     is_never_null: bool,
 }
 
-/// The key's values come first. A conversion that loses something makes its row differ, so that the
-/// merge gets to refuse it, and so does a value that cannot be looked up.
+/// The values that go into a row's hash, with the key's first. A conversion that loses something, or a value that
+/// cannot be looked up, also changes the source's hash. The row then reaches the merge, which reports it.
 pub fn values(pair: &TablePair) -> Vec<HashedValue<'_>> {
     let key = &pair.table().key;
     let is_alone = pair.table().relation.kind == 'r' && pair.table().relation.heirs.is_empty();
@@ -51,7 +52,7 @@ pub fn values(pair: &TablePair) -> Vec<HashedValue<'_>> {
     values.chain(loss).collect()
 }
 
-/// Whether each text of the type is stored in one way. That of a NaN or an array is not.
+/// Whether values of the type that print alike are also stored alike. That is not so for a NaN or an array.
 fn has_one_form(ty: &Type) -> bool {
     ty.is_integer() || matches!(ty.category, 'B' | 'D' | 'S') || matches!(ty.bare.as_str(), "uuid" | "bytea")
 }
@@ -61,7 +62,7 @@ impl HashedValue<'_> {
         self.ty.map_or("text", |ty| ty.bare.as_str())
     }
 
-    /// Whether it is hashed without being copied or printed first.
+    /// Whether the value is hashed without being copied or printed first.
     pub fn is_plain(&self) -> bool {
         matches!(
             self.type_name(),
@@ -69,8 +70,8 @@ impl HashedValue<'_> {
         )
     }
 
-    /// The types' own hash functions follow equality, which misses a scale, a sign or trailing blanks, and
-    /// fold 64 bits into 32. So most types are hashed as they would be sent.
+    /// The hash of the value. Most types are hashed in the binary form in which they would be sent. Their own hash
+    /// functions follow equality, which misses a scale, a sign or trailing blanks, and they fold 64 bits into 32.
     fn hash(&self, side: &Side, seed: &Sql) -> Sql {
         let template = match self.type_name() {
             "smallint" | "integer" | "boolean" => "hashint4extended(({value})::int4, {seed})",
@@ -89,7 +90,7 @@ impl HashedValue<'_> {
     }
 }
 
-/// A 64-bit hash of the values that is never NULL. Each hash seeds the next, but one that may be NULL has a
+/// A 64-bit hash of the values that is never NULL. Each value's hash seeds the next, except that a nullable value has a
 /// seed of its own. A NULL where the destination allows none gives each side a different hash.
 pub fn plain_hash(values: &[HashedValue], side: &Side, seed: i64) -> Sql {
     let number = |n: usize| {
@@ -109,8 +110,8 @@ pub fn plain_hash(values: &[HashedValue], side: &Side, seed: i64) -> Sql {
     sql!("coalesce({hash}, {number})", hash, number = side.number)
 }
 
-/// Whether an expression has one of these values. Written so, it is a hashed subplan on every version,
-/// whatever the planner expects of the rows or of the list.
+/// Whether an expression has one of these values. In this form the test is a hashed subplan on every version, whatever
+/// the planner expects of the rows or of the list.
 pub fn is_among(expression: &Sql, values: &[i64]) -> Sql {
     sql!(
         "(({expression}) IN (SELECT unnest((SELECT {values})))) IS TRUE",

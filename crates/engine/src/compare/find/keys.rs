@@ -11,14 +11,15 @@ pub const MAX_FOUND: usize = 700_000;
 
 pub(super) const NO_KEYS: &str = "the source cannot be asked for the rows by key";
 
-/// The distinct rows of a query with the columns `u1, u2, ...`. `None` if they are too many, or
-/// one has a NULL, which no key would match.
+/// Collects the distinct rows of a query with the columns `u1, u2, ...` as keys. Returns `None` if they are too many,
+/// or if one has a NULL, which no key would match.
 pub fn keys_of(rows: &Sql, width: usize, limit: usize) -> Result<Option<Keys>> {
     let arrays = text_arrays(rows, width, limit).column_of_texts()?;
     Ok((!arrays.is_empty()).then(|| Keys(arrays.iter().map(|array| Sql::text_array(array)).collect())))
 }
 
-/// A row for each column, or none where `keys_of` has `None`. Any server can run it.
+/// A query for the keys in `rows` as text arrays, with one result row for each key column. It returns nothing if the
+/// keys are too many or one has a NULL. Any server can run it.
 pub fn text_arrays(rows: &Sql, width: usize, limit: usize) -> Sql {
     let names = || numbered("", "u", width);
     sql!(
@@ -42,8 +43,8 @@ pub(super) fn of_changes(pair: &TablePair, rows: &Sql) -> Result<Finding> {
     Ok(keys.flatten().map_or(Finding::Unknown(NO_KEYS), |keys| Finding::Within(Selection::Rows(keys))))
 }
 
-/// Selects the rows with the keys that either side has in `rows`, which is what follows FROM. Unlike
-/// those rows themselves, that shows the merge a key that the source has twice.
+/// Selects rows by the keys that either side has in `rows`, which gives the text after FROM. Selecting by key, and not
+/// by `rows` itself, lets the merge see a key that the source has twice.
 pub(super) fn of_rows(search: &TableSearch, rows: impl Fn(&Side) -> Sql) -> Result<Finding> {
     let key = &search.pair.table().key;
     if !search.pair.source.matches_exactly(key) {

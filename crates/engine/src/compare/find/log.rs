@@ -7,8 +7,8 @@ use crate::error::Result;
 use crate::model::{Keys, Logged, Side, TablePair, Writes, numbered};
 use crate::sql::Sql;
 
-/// `parts` are queries for keys, as the texts `u1, u2, ...` and an `at`. A child whose rows follow their parent in and out of
-/// a filter also needs the `parent`'s.
+/// Gathers the table's logged keys. `parts` are queries for keys, as the texts `u1, u2, ...` and an `at`. A child whose
+/// rows follow their parent in and out of a filter also needs the keys logged for the `parent`.
 pub fn logged(pair: &TablePair, mut parts: Vec<Sql>, parent: Option<&Logged>, most: usize) -> Result<Logged> {
     let (table, width) = (pair.table(), pair.table().key.len());
     let follows = table.follows_scope
@@ -30,7 +30,7 @@ pub fn logged(pair: &TablePair, mut parts: Vec<Sql>, parent: Option<&Logged>, mo
         }
         _ => {}
     }
-    // The other scopes of a shared table are no business of this source.
+    // In a shared table, the logged keys of other scopes do not concern this source.
     let in_scope = table.scope.iter().filter_map(|(column, value)| {
         let (place, ty) = (table.key.iter().position(|key| key == column)?, &table.columns()[*column].ty);
         let given = sql!("u{n}::{ty}", n = place + 1, ty = ty.bare);
@@ -57,7 +57,7 @@ pub fn logged(pair: &TablePair, mut parts: Vec<Sql>, parent: Option<&Logged>, mo
     })
 }
 
-/// A part for `logged`, from what `text_arrays` returns.
+/// Turns the result of `text_arrays` into a query that `logged` takes as one of its parts.
 pub fn unnested(arrays: &[String]) -> Option<Sql> {
     let list = Sql::list(arrays.iter().map(|array| Sql::text_array(array)));
     (!arrays.is_empty()).then(|| sql!("SELECT *, NULL::int8 FROM unnest({list})", list))

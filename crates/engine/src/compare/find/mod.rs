@@ -28,7 +28,7 @@ use crate::words::{Method, Phase, Word};
 pub struct Compared {
     pub method: Method,
     pub why: String,
-    /// At the source, within the selection.
+    /// How many rows the source has within the selection.
     pub rows: i64,
     pub bytes: i64,
 }
@@ -59,7 +59,8 @@ pub fn compare(
     };
     let mut why = decision.why.clone();
     if decision.method != Method::Merge {
-        // A source may allow the merge alone, by its timeout for one. A real fault comes up again below.
+        // If the method fails, the whole table is merged. A source may allow only the merge, for example by its
+        // timeout. A real fault comes up again in the merge.
         let cause = match source.attempt(&mut || search.narrow(&decision, logged.as_ref(), sink))? {
             Ok(None) => {
                 return Ok(Compared {
@@ -130,8 +131,8 @@ impl TableSearch<'_> {
         Ok(traffic)
     }
 
-    /// For a table without a key: the rows that meet a condition on their hash. Those must be all the copies
-    /// of a row, which does not hold where the source may spell one value in several ways.
+    /// Selects the rows of a table without a key by a condition on their hash. The selection must include all copies of
+    /// a row. So it is only used where the source cannot spell one value in several ways.
     fn copies(&self, condition: impl Fn(&Side) -> Sql) -> Finding {
         match self.pair.readings.iter().all(|reading| reading.binary || reading.verbatim) {
             true => Finding::Within(Selection::Matching(self.pair.sides().map(condition))),
@@ -143,7 +144,7 @@ impl TableSearch<'_> {
         reader::failure(self.pair, error)
     }
 
-    /// The destination's and the source's small results. Both servers work at once.
+    /// Runs a query with a small result on both servers at once. Returns the destination's rows and then the source's.
     fn both(&self, settings: &Settings, query: impl Fn(&Side) -> Sql) -> Result<[Batch; 2]> {
         let mut ours = Ok(Batch::default());
         let theirs = self.source.beside(settings, &query(&self.pair.source), &mut || {

@@ -13,13 +13,15 @@ use crate::sketch::{Shape, Sketch};
 use crate::sql::Sql;
 use crate::words::Phase;
 
-/// Enough to decode a few dozen rows, and to estimate how many there are if not.
+/// The size of the first part of a sketch that the source sends. It is enough to decode a few dozen rows, or else to
+/// estimate how many differ.
 const FIRST_SIZE: usize = 32;
 
 /// The room in a cell for a key column whose length varies. A longer key is found by a second scan.
 const VARYING_BYTES: usize = 32;
 
-/// A function takes at most 100 arguments. The values past these go in as hashes of that many.
+/// How many values are passed to the sketch function directly. A function takes at most 100 arguments, so further
+/// values are hashed in groups first.
 const DIRECT_VALUES: usize = 50;
 const VALUES_IN_A_HASH: usize = 99;
 
@@ -33,7 +35,7 @@ struct Sketches<'a> {
 
 enum SketchDifference {
     Decoded(Decoded),
-    /// About this many rows.
+    /// Too many rows differ for the sketch to decode: about this many.
     TooLarge(usize),
     Foreign,
 }
@@ -103,7 +105,7 @@ impl Sketches<'_> {
         let seed = self.search.seed;
         let list = |values: &[HashedValue]| Sql::list(values.iter().map(|value| &value.sides[side.number]));
         let (direct, rest) = self.values.split_at(self.values.len().min(DIRECT_VALUES));
-        // Twice, for all 128 bits.
+        // Each group is hashed with two seeds, to get 128 bits.
         let rest = rest.chunks(VALUES_IN_A_HASH).flat_map(|values| {
             [seed, !seed]
                 .map(|seed| sql!("syncunit.row_hash('{seed}', {values})", seed, values = list(values)))
@@ -118,7 +120,8 @@ impl Sketches<'_> {
         )
     }
 
-    /// A side without rows has no sketch. `None` is one of a server that makes them in another way.
+    /// Reads the sketch in a reply. A side without rows sends none, and counts as an empty sketch. Returns `None` if
+    /// the server makes its sketches in another way.
     fn parse(&self, reply: &Batch, size: usize) -> Option<Sketch> {
         reply.only(0).map_or_else(|| Some(Sketch::new(self.shape).fold(size)), Sketch::from_bytes)
     }
@@ -132,7 +135,8 @@ impl Sketches<'_> {
             let template = if side.number == 0 {
                 "SELECT {sketch} FROM {rows}"
             } else {
-                // Beside the aggregate, that function would keep it from running in parallel.
+                // In the same select list as the aggregate, `keep_sketch` would keep the aggregate from running in
+                // parallel.
                 "SELECT syncunit.keep_sketch(sketch, {first}) FROM (SELECT {sketch} AS sketch FROM {rows}) s"
             };
             sql!(
@@ -185,7 +189,8 @@ impl Sketches<'_> {
         }
     }
 
-    /// Makes a row as the source would send it, with NULL for all but the key. False if the key is malformed.
+    /// Decodes a cell's key into a row as the source would send it, with NULL for all other columns. Returns false if
+    /// the key is malformed.
     fn read_key(&self, mut bytes: &[u8], row: &mut Batch) -> bool {
         let TableSearch { pair, .. } = self.search;
         let mut next = |width: &Option<usize>| {

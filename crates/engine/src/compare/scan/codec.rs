@@ -6,7 +6,8 @@ use crate::model::{TablePair, Treatment, Treatments};
 use crate::seam::oids;
 use crate::session::{Field, RowCodec, SourceRow, Spool, Value};
 
-/// The destination's row is `nth, c1, c2, ...`, and then its text if that is the key.
+/// The codec for the pair's rows. It expects a destination row to be `nth, c1, c2, ...`, followed by the row's text if
+/// that serves as the key.
 pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
     let table = pair.table();
     let fields = pair.readings.iter().map(|reading| {
@@ -44,7 +45,8 @@ pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
     RowCodec::new(fields, &key)
 }
 
-/// The flaw takes the place of the operation. Says whether there is one, which the row's size may be.
+/// Spools a source row, with its flaw in the column for the operation. Returns whether the row has a flaw. Being too
+/// large counts as one.
 pub fn add_row(
     treatments: &Treatments,
     codec: &RowCodec,

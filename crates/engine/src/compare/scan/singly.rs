@@ -1,5 +1,5 @@
-//! Reads a source's rows as text, and converts their values here, one at a time. It is slower than to have the
-//! source convert them, but a value that is cut, rounded or refused becomes the flaw of its own row.
+//! Reads a source's rows as text, and converts their values here, one at a time. That is slower than having the source
+//! convert them, but a value that is cut, rounded or refused becomes the flaw of its own row.
 
 use super::codec::{add_row, codec};
 use crate::compare::reader;
@@ -18,7 +18,7 @@ const SHOWN_CAUSE: usize = 200;
 struct Doubtful<'a> {
     pair: &'a TablePair,
     reading: &'a Reading,
-    /// The source's, if it is not this database's.
+    /// The source's encoding, if it differs from this database's.
     encoding: Option<i64>,
     conversion: Converting<'a>,
     /// Reads the result as the column's type, which checks a nested domain too.
@@ -30,7 +30,8 @@ pub fn may_be_needed(pair: &TablePair) -> bool {
     pair.readings.iter().any(Reading::may_fail) || !pair.server.has_our_encoding()
 }
 
-/// The rows in the shape of `Changes`, with each one's flaw in the place of its operation.
+/// Reads and converts the source's rows. They come in the shape of `Changes`, with each row's flaw in the column for
+/// the operation.
 pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> Result<Spool> {
     let encoding = match pair.server.has_our_encoding() {
         true => None,
@@ -41,7 +42,7 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
     };
     let mut as_text = pair.clone();
     for reading in as_text.readings.iter_mut().filter(|reading| reading.may_fail() || encoding.is_some()) {
-        // As bytes, a text gets past the conversion to our encoding, which would end the whole read.
+        // Sent as bytes, a text skips the conversion to our encoding, where one bad character would end the whole read.
         let template =
             if encoding.is_some() { "convert_to({text}, getdatabaseencoding())" } else { "{text}" };
         let is_whole = matches!(reading.conversion, Conversion::Keep) && reading.binary;
@@ -79,7 +80,7 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
     Ok(spool)
 }
 
-/// The texts that it gets have been checked.
+/// A codec that does not test whether a text survives being read, since `convert` has checked the texts already.
 fn lenient_codec(pair: &TablePair) -> Result<RowCodec> {
     let mut lenient = pair.clone();
     lenient.readings.iter_mut().for_each(|reading| reading.verbatim = false);
@@ -88,7 +89,7 @@ fn lenient_codec(pair: &TablePair) -> Result<RowCodec> {
     Ok(codec)
 }
 
-/// Makes `converted` that one row, and returns its flaws. A value that is refused becomes NULL.
+/// Converts one source row into `converted`, and returns the row's flaws. A value that is refused becomes NULL.
 fn convert(columns: &[Option<Doubtful>], row: SourceRow, converted: &mut Batch) -> Result<Vec<String>> {
     let mut flaws = Vec::new();
     converted.reset(columns.len());
@@ -147,7 +148,8 @@ fn shortened(text: &str, most: usize) -> String {
     text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
 }
 
-/// A verify has no reasons, and a sync shows only how many units it has left out.
+/// Warns of the rows that are blocked by a value. Otherwise a user might not learn the cause: a verify has no reasons,
+/// and a sync shows only how many units it has left out.
 fn warn(pair: &TablePair, rows: &Spool) -> Result<()> {
     let first = sql!(
         "SELECT format('Rows affected: %s. In row %s, %s.', count(*) OVER (), {key}, rtrim(substr(op, 2), '.'))
