@@ -19,9 +19,9 @@ use crate::sql::Sql;
 #[derive(Clone, Copy)]
 pub struct Given<'a> {
     pub column: &'a Column,
-    /// Its type in the source's table, if a mapping has made it text for the journey.
+    /// The column's type in the source's table, if a mapping has turned its values into text to send them.
     pub printed_from: Option<&'a Type>,
-    /// Whether the large objects that it may point to are in the database that runs the query.
+    /// Whether the large objects that the column may point to are in the database that runs the query.
     pub has_objects: bool,
     pub settings: &'a StoredSettings,
     /// Whether another server runs the query, which may lack this one's locales.
@@ -40,7 +40,7 @@ impl<'a> Given<'a> {
         Self {
             column,
             printed_from: original.filter(|ty| !ty.portable && column.ty.oid == Type::text().oid),
-            // A foreign table's numbers are those of yet another database.
+            // The large object numbers in a foreign table belong to yet another database.
             has_objects: !is_staged && mapping.source.kind != 'f',
             settings: mapping.table.mapping_settings(place),
             is_remote: mapping.is_remote && !is_staged,
@@ -48,7 +48,8 @@ impl<'a> Given<'a> {
     }
 }
 
-/// `None` if the types cannot be converted.
+/// Works out how the source's column is read, and how rows are matched by it. Returns `None` if the types cannot be
+/// converted.
 pub fn reading(place: usize, column: &Column, given: Given) -> Option<(Reading, SideColumn)> {
     let (to, source) = (&column.ty, given.column);
     if column.holds_large_objects() && source.ty.is_oid() && given.has_objects {
@@ -57,7 +58,8 @@ pub fn reading(place: usize, column: &Column, given: Given) -> Option<(Reading, 
         return Some((reading, SideColumn { exact: true, ..matched }));
     }
     let (from, value) = (given.printed_from.unwrap_or(&source.ty), source.value());
-    // Without the cast to a domain's base type, the role needs no right on that type's schema.
+    // Where possible the column is printed without a cast to its domain's base type, so that the role needs no right on
+    // that type's schema.
     let text = match source.ty.is_xml() || source.is_held_otherwise() {
         true => to_text(&value, &source.ty),
         false => output(&sql!("t.{name}", name = Sql::name(&source.name))),
@@ -111,7 +113,7 @@ fn needs(from: &Type, to: &Type) -> Needs {
     Needs::of_types(known.map(|ty| ty.oid)).without(Needs::FLOAT_DIGITS)
 }
 
-/// For a value that has the column's type.
+/// The reading of a value that already has the column's type, and so needs no conversion.
 fn as_it_is(place: usize, column: &Column, value: &Sql) -> (Reading, SideColumn) {
     let reading = Reading {
         column: place,
@@ -137,8 +139,11 @@ fn as_it_is(place: usize, column: &Column, value: &Sql) -> (Reading, SideColumn)
     (reading, matched)
 }
 
-/// A type that only users have is known by what it prints, so a text that it changes has lost something. PostGIS
-/// never cuts a value: it only gives one without an SRID that of its column, as it does in an INSERT.
+/// Whether the value must print here exactly as the source sent it. A user-defined type is known only by what it
+/// prints, so a text that changes on the way in has lost something.
+///
+/// PostGIS types are exempt. PostGIS never cuts a value: it only gives a value without an SRID that of its column, as
+/// it does in an INSERT.
 fn is_verbatim(from: &Type, to: &Type) -> bool {
     let inner = to.parts.first().filter(|_| to.category == 'A').map_or(to, |element| &element.1);
     let is_spatial = matches!(inner.short_name.as_str(), "geometry" | "geography");
@@ -193,7 +198,8 @@ fn fields(theirs: &[(String, Type)], to: &Type, settings: &StoredSettings) -> Op
     }))
 }
 
-/// One cast of the whole value would match fields by position, and could not tell which part it has cut.
+/// Whether an array, a composite or a range must be converted part by part. One cast of the whole value would match
+/// fields by position, and could not tell which part it has cut.
 fn needs_taking_apart(conversion: &Conversion, from: &Type, to: &Type) -> bool {
     let is_checked_whole = from.portable && to.portable && from.oid == to.oid;
     let has_no_cast = if from.portable { !can_cast(from.oid, to.oid) } else { !to.portable };

@@ -36,12 +36,12 @@ impl Sources<'_> {
                     ))
             }));
         }
-        // If it is invalid, trying it will say so.
+        // An invalid mapping is passed over here. It is reported when the mapping is tried.
         if !table.is_history()
             && let Ok(mapping) = subtransaction(|| self.mapping(table))?
         {
             let unmapped = mapping.unmapped();
-            // One call ignores all that have no match, since each call replaces the list.
+            // The hint ignores all unmatched columns in one call, since each call replaces the `ignore` list.
             let strays = unmapped.iter().filter(|name| likely_column(&mapping, name).is_none());
             let ignored = Sql::list(table.config.ignore.iter().chain(strays).map(|name| Sql::text(name)));
             for name in unmapped.chunks(1) {

@@ -15,10 +15,11 @@ use crate::session::{Spool, subtransaction};
 use crate::sql::Sql;
 
 impl Sources<'_> {
-    /// The table's filter for a query at its source, if that would pick what this database picks.
+    /// The table's filter for a query at its source. `None` unless the source would pick the same rows as this
+    /// database.
     pub(super) fn filter_there(&self, mapping: &Mapping) -> Result<Option<Sql>> {
         let Mapping { table, source, values, .. } = mapping;
-        // One that no longer fits its table fails on the destination's rows.
+        // A filter that no longer fits its table is not prepared. It fails later, on the destination's rows.
         let Some(filter) = &table.prepared_filter else { return Ok(Some(sql!("true"))) };
         let is_remote = self.server(table.entity).is_some();
         let read = || read(table).map(|place| (&table.columns()[place], &values[place]));
@@ -69,7 +70,7 @@ fn agrees(source: &dyn Source, filter: &Portable) -> Result<bool> {
     if !filter.has_calls && filter.zones.is_empty() {
         return Ok(true);
     }
-    // Each server has its own copy of the zones' rules. A change of them moves the offset in some week.
+    // Each server has its own copy of the time zones' rules. A difference in them shows as another offset in some week.
     let traits = sql!(
         "SELECT concat(current_setting('server_version_num')::int / 10000, ' ', (
              SELECT sum(week * date_part('epoch', timezone(zone, instant) - timezone('UTC', instant))::int8)
@@ -82,8 +83,8 @@ fn agrees(source: &dyn Source, filter: &Portable) -> Result<bool> {
     Ok(asked.is_ok() && theirs == subtransaction(|| traits.column_of_texts())?.ok())
 }
 
-/// Holds for a row that lacks a value which the filter reads. It counts as inside, so that it is blocked, and its row
-/// here is not taken for a delete.
+/// A condition that holds for a row which lacks a value that the filter reads. Such a row counts as inside the filter,
+/// so that it is blocked, and its row here is not taken for a delete.
 fn undecided(pair: &TablePair, unconverted: Vec<Sql>) -> Option<Sql> {
     let flaws = pair.lookups.iter().filter(|lookup| pair.table().is_in_filter(lookup.0));
     let flaws = flaws.map(|(_, flaw)| sql!("{flaw} IS NOT NULL", flaw)).chain(unconverted).collect_vec();
@@ -96,7 +97,8 @@ pub(super) fn there(pair: &TablePair, filter: Option<Sql>) -> Side {
     Side { only, ..(*pair.source).clone() }
 }
 
-/// `text, value` of the source's values that convert, where one cast of them all would fail or mean something else.
+/// Converts a column's source values one at a time, and returns `text, value` for those that convert. It is for cases
+/// where one cast of all values would fail or mean something else.
 fn converted_singly(pair: &TablePair, reading: &Reading) -> Result<Option<Spool>> {
     let (from, ty) = (&pair.source.from, &pair.treatments.column(reading.column).ty);
     let cast = sql!(
@@ -132,7 +134,8 @@ fn converted_singly(pair: &TablePair, reading: &Reading) -> Result<Option<Spool>
     Ok(Some(converted))
 }
 
-/// The pair's source, whose rows are here, with only those that pass the filter as they would stand in the table.
+/// The pair's source side, narrowed to the rows that pass the filter as they would stand in the table. The source's
+/// rows must be in this database.
 pub(super) fn here(pair: &TablePair) -> Result<Side> {
     let (table, source, destination) = (pair.table(), &*pair.source, &pair.destination);
     let Some(filter) = &table.prepared_filter else { return Ok(source.clone()) };

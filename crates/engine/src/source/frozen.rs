@@ -10,7 +10,8 @@ pub fn unbounded(column: &Column) -> Column {
     column.with_type(column.ty.unbounded())
 }
 
-/// A column of another type stays text, and is converted like any source's.
+/// Makes a bundle's table readable as a source's relation. A column whose type differs from ours stays text, and is
+/// converted like any source's.
 pub fn thaw(table: &Table, frozen: &FrozenTable) -> Result<Relation> {
     let arrays = frozen.columns.iter().map(|column| Sql::text_array(&column.values)).collect_vec();
     let is_even = sql!(
@@ -36,7 +37,7 @@ pub fn thaw(table: &Table, frozen: &FrozenTable) -> Result<Relation> {
             [ours.ty.short_name.clone() + &ours.ty.fields(), ours.ty.short_name.clone()].contains(ty)
         }) {
             Some(ours) => unbounded(ours),
-            // As text, it could not be a remembered id.
+            // An integer column stays an integer, since as text it could not be a remembered id.
             None if ["int2", "int4", "int8"].contains(&ty.as_str()) => Column {
                 collate: Sql::default(),
                 deterministic: true,

@@ -74,6 +74,6 @@ fn unreachable_rows(table: &Table, message: String) -> Error {
             Sql::text(table.shown()).as_str()
         )),
     };
-    // The tables are registered one by one.
+    // Tables are registered one by one, so during a set-up this error is only a warning.
     error.awaiting_mapping()
 }

@@ -29,7 +29,8 @@ pub(crate) fn recorded(table: &Table, source: &Relation) -> Vec<String> {
 }
 
 impl Sources<'_> {
-    /// Its destination's side starts at the first of the events, so that all which differs is one that it lacks.
+    /// The pair that compares a history with the captured events. Its destination side starts at the first of the
+    /// events, so every difference is an event that the history lacks.
     pub fn history_pair(&self, table: &Table, events: &Events) -> Result<TablePair> {
         let source = self.relation(table)?;
         let recorded = recorded(table, &source);
@@ -47,7 +48,7 @@ impl Sources<'_> {
                 }
                 _ => continue,
             };
-            // Without its length, so that a value that does not fit is an error.
+            // The cast is to the type without its length, so that a value that does not fit is an error and is not cut.
             let ty = column.ty.unbounded();
             let column = Column { generated: false, ..column.with_type(ty) };
             values.push(sql!(

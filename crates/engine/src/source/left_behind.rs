@@ -1,5 +1,5 @@
-//! Finds the changes whose rows have more at the source than this side has room for, as before a migration: a further
-//! column, or rows in a further child table.
+//! Finds the changes whose rows have more data at the source than this side has room for, as before a migration: a
+//! further column, or rows in a further child table.
 
 use itertools::Itertools;
 use serde::Deserialize;
@@ -21,8 +21,9 @@ struct SourceChild {
 }
 
 impl Sources<'_> {
-    /// `id, reason` of such inserts and updates. `keys` gives their keys, unless they are too many. A source with another
-    /// schema altogether is expected to have more.
+    /// Returns `id, reason` of the inserts and updates that leave data behind at the source. `keys` gives the changes'
+    /// keys, unless they are too many. A source with another schema altogether is expected to have more, and is not
+    /// checked.
     pub fn left_behind(
         &self,
         pair: &TablePair,
@@ -103,7 +104,8 @@ impl Sources<'_> {
         Ok(all)
     }
 
-    /// Those of the keys whose row has rows in the child table, as text. `None` if the source cannot be asked.
+    /// Returns, as text, those of the keys whose row has rows in the source's child table. `None` if the source cannot
+    /// be asked.
     fn parents_of(
         &self,
         pair: &TablePair,

@@ -2,12 +2,12 @@
 
 use crate::model::Type;
 
-/// Whether one cast of its text to the other type would match its parts by position, or cut one unnoticed.
+/// Whether one cast of a text of type `from` to type `to` would match its parts by position, or cut a part unnoticed.
 pub fn has_other_parts(from: &Type, to: &Type) -> bool {
     !to.parts.is_empty() && !is_alike(from, to)
 }
 
-/// Whether each text of the one type means the same as a text of the other, which reads it as it stands.
+/// Whether each text of type `from` can be read unchanged as type `to`, and then means the same.
 pub fn is_alike(from: &Type, to: &Type) -> bool {
     let is_wide_enough = to.typmod < 0 || to.typmod == from.typmod;
     let parts = || from.parts.iter().zip(&*to.parts);

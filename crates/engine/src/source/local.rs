@@ -10,7 +10,7 @@ use crate::sql::Sql;
 
 pub enum Local {
     Schema,
-    /// Rows that were brought here to be mapped, and so lie in spools. With their source, as it is shown.
+    /// Rows that were copied into spools here to be mapped. The string names their source for messages.
     Staged(String),
 }
 

@@ -14,7 +14,7 @@ use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
 
-/// What a formula or a conversion can raise.
+/// The SQLSTATE classes that a formula or a conversion can raise for a bad value.
 const OF_A_VALUE: [&str; 6] = ["22", "23", "2F", "38", "39", "P0"];
 
 impl Sources<'_> {
@@ -42,7 +42,8 @@ impl Sources<'_> {
         })
     }
 
-    /// An error for each column that has them, and each of its first `tries` rows that fail on other values.
+    /// Returns an error for each source row that the mapping fails on. It looks at the first `tries` failing rows of
+    /// each column, and reports the same input values only once.
     pub(super) fn misfits(&self, mapping: &Mapping, tries: usize) -> Result<Vec<Error>> {
         let table = &mapping.table;
         let picked = sql!(
@@ -97,7 +98,7 @@ impl Sources<'_> {
     }
 }
 
-/// `(id, power_hp)=(7, 0)`: what these columns read of the input row `t`.
+/// A text such as `(id, power_hp)=(7, 0)`, which shows what these columns read of the input row `t`.
 pub(super) fn shown_inputs(mapping: &Mapping, columns: &[usize]) -> Sql {
     let values = columns.iter().filter_map(|&column| mapping.values[column].as_ref());
     let reads = values
@@ -130,7 +131,7 @@ fn first_misfit(
             reading.loses,
         ),
     };
-    // Each row gives a result, so that their count finds the one that fails.
+    // Each row gives a result, so the number of results before an error tells which row has failed.
     let query = sql!(
         "SELECT CASE WHEN {inside} AND {theirs} IS DISTINCT FROM NULL THEN num_nulls({value}) + 2 * ({loses} IS TRUE)::int END FROM {from} t",
         inside = Sql::all(table.filter()),

@@ -11,9 +11,9 @@ use crate::model::{Column, Selection, Table, TablePair, Treatment, shown};
 use crate::sql::Sql;
 use crate::words::likeliest;
 
-/// Of the rows that fail for one column.
+/// The most failing rows that are reported for one column.
 const MAX_MISFITS: usize = 20;
-/// Of the values that one column's dictionary lacks, the commonest first.
+/// The most values that are reported as missing from one column's dictionary. The commonest come first.
 const MAX_MISSING: usize = 100;
 
 #[derive(Default)]
@@ -24,7 +24,7 @@ pub struct MappingProblems {
     pub warnings: Vec<Error>,
 }
 
-/// Some rows, and what the first of them has.
+/// A number of rows, with one of them as an example.
 #[derive(Deserialize)]
 struct Group {
     rows: i64,
@@ -50,7 +50,7 @@ impl Sources<'_> {
                     rows = self.staged(&mapping)?,
                     picks = mapping.condition()
                 );
-                // If the formula fails, that has been said.
+                // An error is dropped here, since a formula that fails has been reported already.
                 let missing =
                     crate::session::subtransaction(|| missing(&table.columns()[place], dictionary, &values))?;
                 found.warnings.extend(missing.unwrap_or_default());
@@ -77,7 +77,7 @@ impl Sources<'_> {
         Ok(found)
     }
 
-    /// Source rows that differ in what the key is made of, and get the same key.
+    /// An error if source rows that differ in the inputs of the key are mapped to the same key.
     fn collisions(&self, mapping: &Mapping) -> Result<Option<Error>> {
         let table = &mapping.table;
         if table.key.is_empty() {
@@ -105,7 +105,7 @@ impl Sources<'_> {
     }
 }
 
-/// `rows` is what follows FROM.
+/// Counts the rows and picks an example, or returns `None` if there are none. `rows` is the text after FROM.
 fn group(example: &Sql, rows: &Sql) -> Result<Option<Group>> {
     let query = sql!(
         "SELECT count(*) AS rows, min({example} COLLATE \"C\") AS example FROM {rows} HAVING count(*) > 0",

@@ -47,7 +47,7 @@ pub fn resolve(
         {
             return Err(overlap(table, owner, &column.name));
         }
-        // Who writes only some columns has no use for the others.
+        // An entity that writes only some columns has no use for the others.
         let is_ours = config.owns_rows() || config.owns.contains(&column.name);
         if treatment == Treatment::Kept
             && !ignored
@@ -119,7 +119,8 @@ pub fn resolve(
     let misdirected = generated::misdirected(mapping, &view, &treatments)?;
     let lookups =
         view.lookups.iter().map(|&column| (column, sql!("t.{flaw}", flaw = flaw_name(column)))).collect_vec();
-    // An id that stands for no row is none of those that a selection names.
+    // The columns whose flaw leaves it open whether a selection includes the row. A local id in the key is not among
+    // them: an id that stands for no row here cannot be one that a selection names.
     let picks = |column: usize| {
         let is_id = matches!(mapping.values[column], Some(MappedValue::Id(..)));
         (!is_id && (table.key.contains(&column) || table.upward().contains(&column)))

@@ -26,7 +26,8 @@ impl Sources<'_> {
         }
     }
 
-    /// A pair whose queries stay the same from run to run, unless they come to mean other rows. They are not to be run.
+    /// A version of the pair whose queries stay the same from run to run, unless they come to mean other rows. The
+    /// queries are only for comparing with earlier ones, and must not be run.
     pub fn steady_pair(&self, pair: &TablePair) -> Result<TablePair> {
         let mappings: Vec<_> =
             pair.table().lineage().map(|table| self.with_epochs(self.mapping(table)?)).try_collect()?;
@@ -34,7 +35,7 @@ impl Sources<'_> {
         if has_ids { self.pair_of(&mappings, false) } else { Ok(pair.clone()) }
     }
 
-    /// For the table's pairs from now on. Says whether those will be others than before.
+    /// Sets the file renames for the table's later pairs. Returns whether those pairs may differ from the earlier ones.
     pub fn rename_files(&self, table: &Table, renames: Renames) -> bool {
         let is_needed = !renames.is_empty();
         let before = self.file_renames.borrow_mut().insert(table.index, renames);
@@ -66,8 +67,8 @@ impl Sources<'_> {
         )
     }
 
-    /// `mappings` are those of a table and its ancestors. A child's query names its parent's rows, so they are read on
-    /// one server.
+    /// Makes the pair of a table from its mapping and those of its ancestors. A child's query names its parent's rows,
+    /// so all of them are read on one server.
     fn pair_of(&self, mappings: &[Mapping], here: bool) -> Result<TablePair> {
         let table = &mappings[0].table;
         let filters = if here { None } else { self.filters_there(mappings)? };

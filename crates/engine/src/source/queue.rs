@@ -11,7 +11,8 @@ use crate::model::RelationName;
 use crate::session;
 
 const AHEAD: usize = 12;
-/// After that a server is let go: it would hold its snapshot for nothing, and may be timing us out.
+/// How long a server that was opened ahead is kept. After that it would hold its snapshot for nothing, and may be
+/// timing us out.
 const PATIENCE: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
@@ -33,7 +34,8 @@ impl Queue {
         Self { coming: servers.collect(), started: VecDeque::new() }
     }
 
-    /// What goes wrong with a server ahead of its turn is tried again then.
+    /// Opens a server, using the connection that was started ahead if there is one. If that connection has been lost,
+    /// another is made.
     pub fn open(&mut self, name: &str, tables: &[RelationName]) -> Result<Open> {
         self.coming.retain(|coming| coming.0 != name);
         self.started.retain(|started| started.at.elapsed() < PATIENCE);
@@ -62,7 +64,8 @@ impl Queue {
         open.and_then(|open| self.advance().map(|()| open))
     }
 
-    /// Each server gets the time of several others for each step, so that its answer is there when we look.
+    /// Moves the servers that are opened ahead on by a step. Each step is given the time of reading several other
+    /// servers, so that its answer is there when we look.
     fn advance(&mut self) -> Result<()> {
         for (place, Started { name, tables, at, mut opening }) in
             std::mem::take(&mut self.started).into_iter().enumerate()

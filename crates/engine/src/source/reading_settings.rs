@@ -15,7 +15,7 @@ impl Sources<'_> {
         let settings = match &table.config.view {
             _ if !is_remote => table.settings.unusual(),
             Some(_) => return Ok(table.settings.clone()),
-            // The source's own view means its own locale, and it may lack ours.
+            // The locale is left out: a view of the source means the source's locale, and the source may lack ours.
             None => table.settings.only(Needs::BUT_LOCALE),
         };
         if settings.is_empty() || table.config.view.is_some() {
@@ -35,7 +35,7 @@ impl Sources<'_> {
     }
 
     /// Whether all of a compare's queries over a table and its ancestors can run under the settings that the table is
-    /// read under. Those hold keys, literals and some values as text, which must be as under the fixed settings.
+    /// read under. The queries hold keys, literals and some values as text, which must be as under the fixed settings.
     /// Otherwise the rows are staged, for which they travel in binary form.
     pub(super) fn can_share_settings(&self, mappings: &[Mapping]) -> Result<bool> {
         let all: Vec<_> =

@@ -13,7 +13,8 @@ use crate::sql::Sql;
 
 /// With the next fetches already waiting, the source never waits for us.
 const FETCHES_IN_FLIGHT: usize = 4;
-/// Of single large rows. They cost the source so little that it would run dry while we write one out.
+/// How many fetches are in flight when each is a single large row. Large rows cost the source so little that it would
+/// run dry while we write one out.
 const ROWS_IN_FLIGHT: usize = 16;
 /// Replies larger than this come in many packets.
 const STREAM_BYTES: usize = 32 * 1024;
@@ -27,7 +28,7 @@ const KEEPALIVES: [&str; 2] =
 const NO_IDLE_TIMEOUT: &str = "SET LOCAL idle_in_transaction_session_timeout = 0";
 
 const OWN_PATH: &str = "SET LOCAL search_path = pg_catalog, pg_temp";
-/// In bytes a second: about a quarter of what a merge moves on loopback.
+/// A connection below this many bytes a second is slow. It is about a quarter of what a merge moves on loopback.
 const SLOW_CONNECTION: f64 = 30e6;
 
 pub struct Remote {
@@ -82,7 +83,7 @@ impl Remote {
             .or_hint("Nothing was stored. syncunit_check tests the source.")
     }
 
-    /// `ask`, in a transaction of its own. `answer` takes no settings then.
+    /// Like `ask`, but in a transaction of its own. `answer` must then be called without settings.
     pub fn ask_apart(&self, settings: &Settings, query: &Sql) -> Result<()> {
         self.run(&sql!("START TRANSACTION ISOLATION LEVEL READ COMMITTED, READ ONLY"))?;
         [OWN_PATH, NO_IDLE_TIMEOUT].into_iter().try_for_each(|setting| self.run(&sql!(setting)))?;
@@ -117,7 +118,8 @@ impl Remote {
         connection.send(&sql!("ROLLBACK TO watch"))
     }
 
-    /// In one statement, since each wakes both sides. Unlike `SET`, it takes a snapshot.
+    /// Sets the settings in one statement, since each statement wakes both sides. Unlike `SET`, the statement takes a
+    /// snapshot.
     fn set<'a>(&self, settings: impl IntoIterator<Item = (&'a CStr, &'a CStr)>) -> Result<()> {
         let call = |(name, value): (&CStr, &CStr)| {
             let (name, value) =
@@ -183,7 +185,8 @@ impl Source for Remote {
         self.sketching.get().map_or_else(ask, Ok).inspect(|&known| self.sketching.set(Some(known)))
     }
 
-    /// Times an empty reply against a small one, and only if that was quick against a large one.
+    /// Whether the connection is slow. It times an empty reply against a small one, and only if that was quick against
+    /// a large one.
     fn is_slow(&self) -> Result<bool> {
         let time = |bytes: usize| {
             let start = Instant::now();
@@ -197,7 +200,7 @@ impl Source for Remote {
                         + Duration::from_millis(10)
                         + Duration::from_secs_f64(bytes as f64 / SLOW_CONNECTION))
             };
-            // Twice, since a busy server is late too.
+            // Each size must be late twice, since a busy server can be late once on a fast connection.
             Ok((is_late(16 << 10)? && is_late(16 << 10)?) || (is_late(512 << 10)? && is_late(512 << 10)?))
         };
         let is_slow = self.is_slow.get().map_or_else(measure, Ok).map_err(|error| self.unreadable(error))?;
@@ -214,7 +217,7 @@ impl Source for Remote {
     fn finish_after(&self, query: &Sql) -> Result<Vec<String>> {
         let mut connection = self.connection.borrow_mut();
         let sent = connection.send(query).and_then(|()| connection.send(&sql!("COMMIT")));
-        // An earlier read may have ended the transaction, and has said so.
+        // An earlier read may have ended the transaction. That read has reported the error, so it is dropped here.
         sent.and_then(|()| connection.before_commit()).map_or(Ok(Vec::new()), |last| session::texts(&last))
     }
 
@@ -264,7 +267,7 @@ impl SourceRows for RemoteRows<'_> {
     fn close(mut self: Box<Self>) -> Result<()> {
         self.connection.set_streaming(false);
         if !self.ended {
-            // Their errors belong to this read.
+            // Waits for the fetches that are still in flight, since their errors belong to this read.
             self.connection.skip(0)?;
         }
         self.connection.send(&sql!("CLOSE rows"))

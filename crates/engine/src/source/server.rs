@@ -14,7 +14,7 @@ use crate::session::{Batch, CATALOG_SETTINGS, Dialing, Json, progress};
 use crate::sql::Sql;
 use crate::words::Phase;
 
-/// `None` is this database.
+/// The name of a foreign server, or `None` for this database.
 pub type Server = Option<String>;
 
 type SourceRelations = HashMap<RelationName, Rc<Relation>>;
@@ -26,7 +26,7 @@ pub struct Open {
 }
 
 impl Open {
-    /// Fails unless all queries have read the tables that were described.
+    /// Closes the source. Fails unless all queries have read the very tables that were described.
     pub fn close(&self) -> Result<()> {
         if self.relations.is_empty() {
             self.source.finish();
@@ -40,7 +40,7 @@ impl Open {
 /// A server on its way to being open. It works on each step while we do something else.
 pub enum Opening {
     Dialing(Box<dyn Dialing>),
-    /// It has been asked what to lock.
+    /// The server has been asked which tables to lock.
     Listing(Remote),
     Describing(Remote),
 }
@@ -134,7 +134,8 @@ fn named(names: &[RelationName]) -> Sql {
     )
 }
 
-/// A missing or forbidden table is no error until the call needs it.
+/// A query for those of the tables that can be locked. A missing or forbidden table is no error until the call needs
+/// it.
 fn lockable(names: &[RelationName]) -> Sql {
     sql!(
         "SELECT json_build_array(format('%I.%I', n.nspname, c.relname), has_table_privilege(c.oid, 'SELECT'))::text
@@ -149,7 +150,8 @@ fn lockable(names: &[RelationName]) -> Sql {
 #[derive(Default)]
 struct Locks {
     early: Vec<Sql>,
-    /// With grants on columns alone, only a query can lock a table, and that takes the snapshot first.
+    /// The queries that lock tables with grants on columns alone. Only a query can lock such a table, and a query takes
+    /// the snapshot first.
     late: Vec<Sql>,
 }
 

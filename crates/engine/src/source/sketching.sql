@@ -1,4 +1,4 @@
--- Whether this database can make sketches for this version. No row: it lacks the extension.
+-- Whether this database can make sketches for this version. It returns no row if the database lacks the extension.
 SELECT CASE WHEN e.extversion <> {version} OR count(p.oid) <> 4 THEN 'other version'
             WHEN bool_and(has_function_privilege(p.oid, 'EXECUTE') AND has_schema_privilege(p.pronamespace, 'USAGE'))
             THEN 'ready' ELSE 'denied' END

@@ -25,10 +25,11 @@ use crate::session::Spool;
 use crate::session::expression::tables_read;
 use crate::sql::Sql;
 
-/// Gives an id to each new row of a table with local ids: from a spool of `key`, one of `key, id`, all text.
+/// Gives an id to each new row of a table with local ids. It takes a spool of `key`, and returns a spool of `key, id`,
+/// all as text.
 pub type NewIds<'a> = &'a dyn Fn(&Table, &Spool, &TakenIds) -> Result<Spool>;
 
-/// Describes the query that a table is compared with, where it has one in the place of a source's table.
+/// Describes the query that a table is compared with, where it has a query instead of a source's table.
 pub type QueryRelation = fn(&Table, &ViewConfig, &Open) -> Result<Relation>;
 
 /// What the sources are read for.
@@ -36,7 +37,7 @@ pub type QueryRelation = fn(&Table, &ViewConfig, &Open) -> Result<Relation>;
 pub enum Use<'a> {
     /// To try the queries, for no rows.
     Trial,
-    /// To look, so that new rows need no real ids.
+    /// To look without storing anything, so new rows need no real ids.
     Look,
     Run(NewIds<'a>),
 }
@@ -56,14 +57,14 @@ pub struct Sources<'a> {
     read_dictionary: fn(&str) -> Result<Entries>,
     query_relation: QueryRelation,
     dictionaries: RefCell<HashMap<String, Rc<Dictionary>>>,
-    /// By the table's index.
+    /// The files that get another name here, by the table's index.
     pub(crate) file_renames: RefCell<HashMap<usize, Renames>>,
     pub(crate) id_store: IdStore,
     /// What is to be remembered of local ids from now on, by the table's index.
     pub(crate) memories: RefCell<BTreeMap<usize, IdMemory>>,
     /// The origin under which the ids of a release are remembered.
     release: Option<String>,
-    /// What that release says of its ids, by the table's index.
+    /// What the release says of its ids, by the table's index.
     pub(crate) frozen_ids: HashMap<usize, FrozenIds>,
     /// A bundle's name, and its tables by their index. They stand in for every source.
     pub(crate) frozen: Option<(String, HashMap<usize, Rc<Relation>>)>,
@@ -74,11 +75,12 @@ pub(crate) struct Visit {
     pub open: Open,
     /// The rows that were copied here, by the table's index and the query that has read them.
     pub staged: RefCell<HashMap<(usize, String), Sql>>,
-    /// `None` while they are being worked out.
+    /// Each table's local ids, by the table's index. An entry is `None` while they are being worked out.
     pub ids: RefCell<HashMap<usize, Option<Rc<Ids>>>>,
 }
 
-/// The tables of its subqueries, which are this database's. A filter that no longer fits fails where it is used.
+/// The tables that the filter's subqueries read, which are in this database. A filter that no longer fits its table
+/// gives none here, and fails where it is used.
 fn read_by_filter(table: &Table) -> Result<Vec<RelationName>> {
     let Some(filter) = table.config.filter.as_ref().filter(|filter| filter.contains("SELECT")) else {
         return Ok(Vec::new());
@@ -92,7 +94,7 @@ fn read_by_filter(table: &Table) -> Result<Vec<RelationName>> {
 }
 
 impl<'a> Sources<'a> {
-    /// Locks the local sources' tables, so it must come before the snapshot is pinned.
+    /// Locks the tables of the sources in this database, so it must be called before the snapshot is pinned.
     pub fn new(
         catalog: &'a Catalog,
         overrides: Origin,
@@ -137,7 +139,7 @@ impl<'a> Sources<'a> {
         })
     }
 
-    /// The catalog's entities must have no source of their own.
+    /// Makes a bundle's tables the source of every entity. The catalog's entities must have no source of their own.
     pub fn with_frozen(self, name: String, tables: HashMap<usize, Rc<Relation>>) -> Self {
         Self { frozen: Some((name, tables)), ..self }
     }
@@ -155,13 +157,13 @@ impl<'a> Sources<'a> {
         !matches!(self.purpose, Use::Trial)
     }
 
-    /// For a look at a server, and at none of its tables.
+    /// Opens a server for a query that reads none of its tables, and closes it again.
     pub fn briefly<T>(server: &str, look: impl FnOnce(&dyn Source) -> Result<T>) -> Result<T> {
         let source = server::open(&Some(server.to_owned()), &[])?.source;
         look(&*source).inspect(|_| source.finish())
     }
 
-    /// For a look at those of these tables that a server has.
+    /// Opens a server with those of the named tables that it has, for a brief look.
     pub fn with_tables<T>(
         server: &Server,
         names: &[RelationName],
@@ -273,7 +275,7 @@ impl<'a> Sources<'a> {
         })
     }
 
-    /// The server itself, in this call's snapshot.
+    /// The server of the table's source, in this call's snapshot and without the entity's settings.
     pub fn source(&self, table: &Table) -> Result<Rc<dyn Source>> {
         Ok(self.visit(table.entity)?.open.source.clone())
     }

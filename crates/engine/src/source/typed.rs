@@ -73,7 +73,7 @@ fn normal(mapping: &Mapping, typed: &str, purpose: ExpressionKind) -> Result<Str
         purpose,
     )
     .map_err(|mut error| {
-        // PostgreSQL reads it as a WHERE clause, which would only puzzle.
+        // PostgreSQL parses the expression as a WHERE clause, and a message that says so would only puzzle the user.
         error.0.message = error.message.replace(" in WHERE", " here");
         mapping.with_columns(typed, error)
     })

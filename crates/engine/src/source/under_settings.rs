@@ -32,7 +32,8 @@ impl UnderSettings {
         self.settings.iter().map(|(name, value)| (*name, value.as_c_str())).collect()
     }
 
-    /// A query of this server takes turns with the destination's, so the settings hold only while it works.
+    /// Runs `work` under the settings if the source is this database. Its query takes turns with the destination's, so
+    /// the settings must hold only while the source's query runs.
     fn here<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         if self.is_remote { work() } else { session::with_settings(&self.settings(), work) }
     }
@@ -90,7 +91,8 @@ impl Source for UnderSettings {
     }
 }
 
-/// After an error, the rollback at the other server puts its settings back.
+/// Rows that are read under the entity's settings. After an error, the rollback at the other server restores its
+/// settings.
 struct RowsUnderSettings<'a> {
     rows: Box<dyn SourceRows + 'a>,
     source: &'a UnderSettings,

@@ -7,7 +7,8 @@ use crate::sql::Sql;
 use crate::words::likeliest;
 
 impl Sources<'_> {
-    /// Without this, a table would be called equal although one of its columns is no longer compared.
+    /// Fails if the source has lost a column that was compared. Otherwise the table would be called equal although that
+    /// column is no longer looked at.
     pub(super) fn refuse_vanished(&self, mapping: &Mapping) -> Result<()> {
         let Mapping { table, source, values, .. } = mapping;
         let has_gone = |&(place, name): &(usize, &str)| {
@@ -15,7 +16,7 @@ impl Sources<'_> {
                 && source.position(name).is_none()
                 && table.config.compared.iter().chain(&table.config.owns).any(|known| known == name)
                 && !(table.ignores(name) || table.columns()[place].generated || table.taken.contains_key(&place))
-                // The loss of such a column has an error of its own.
+                // The loss of an essential column has an error of its own.
                 && !table.is_essential(place)
         };
         let gone = table.relation.names().enumerate().find(has_gone);

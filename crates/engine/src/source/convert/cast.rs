@@ -6,9 +6,10 @@ use crate::sql::Sql;
 
 pub struct Cast {
     pub value: Sql,
-    /// Without the length or the precision. It is what rows are sorted and found by.
+    /// The cast value without the type's length or precision. Rows are sorted and found by it.
     pub unbounded: Sql,
-    /// Whether `value` no longer says all that was given. `None` if it always does, or else is an error.
+    /// The condition that `value` has lost something. `None` if the cast always either keeps everything or raises an
+    /// error.
     pub loses: Option<Sql>,
 }
 
@@ -20,7 +21,7 @@ impl Cast {
             return Self::new(&sql!("({given})::text", given), &Type::text(), to);
         }
         let value = sql!("({given})::{to}", given, to = to.name);
-        // Integers keep their order, and with it the source's index; too large a one is an error.
+        // Integers keep their order, so the source's index still serves. An integer that is too large is an error.
         if from.is_integer() && to.is_integer() {
             return Some(Self { value, unbounded: given.clone(), loses: None });
         }
@@ -28,7 +29,7 @@ impl Cast {
         Some(Self { value, unbounded: sql!("({given})::{to}", given, to = to.bare), loses })
     }
 
-    /// Whether it is more than PostgreSQL's own cast between the two.
+    /// Whether the conversion between these types differs from PostgreSQL's own cast.
     pub fn is_special(from: &Type, to: &Type) -> bool {
         is_float(from) && to.oid == Type::NUMERIC
     }
@@ -38,14 +39,16 @@ fn is_float(ty: &Type) -> bool {
     matches!(ty.bare.as_str(), "real" | "double precision")
 }
 
-/// The outer `None` if that cannot be told.
+/// The condition that `converted` has lost something of `raw`. `Some(None)` means that it never does, and `None` that
+/// there is no way to tell.
 fn loses(raw: &Sql, converted: &Sql, from: &Type, to: &Type) -> Option<Option<Sql>> {
     if from.category == 'S' {
         return Some(text_loses(raw, converted, to));
     }
     let template = match (from.bare.as_str(), to.bare.as_str()) {
         (_, "text" | "character varying" | "bpchar") if to.typmod < 0 => return Some(None),
-        // The second drops only what is no part of the document: white space, and a key that comes twice.
+        // A cast from `json` to `jsonb` drops only what is no part of the document: white space, and a key that comes
+        // twice.
         ("real", "double precision") | ("json", "jsonb") | ("json[]", "jsonb[]") => return Some(None),
         _ if to.category == 'S' => "({converted})::text <> ({raw})::text COLLATE \"C\"",
         _ if !can_cast(to.oid, from.oid) => return None,
@@ -65,7 +68,7 @@ fn text_loses(raw: &Sql, converted: &Sql, to: &Type) -> Option<Sql> {
             "btrim(regexp_replace(({converted})::text, '[^0-9]', '', 'g'), '0')
              <> btrim(regexp_replace(({raw})::text COLLATE \"C\", '[^0-9]', '', 'g'), '0')"
         }
-        // Their input skips a date, and that of the first a zone too.
+        // The input functions of both time types skip a date, and that of `time without time zone` skips a zone too.
         "time without time zone" => {
             "{converted} <> ({raw})::time OR ({raw})::text COLLATE \"C\" !~* '^[0-9:. ]+([ap]m)? *$'"
         }

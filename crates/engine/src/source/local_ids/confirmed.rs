@@ -36,7 +36,8 @@ struct SummedRows {
 }
 
 impl SummedRows {
-    /// `as_numbers` says which values are integers on both sides. Equal keys that are spelled differently only cost time.
+    /// A query for the sum of hashes in each range of ids. `as_numbers` says which of the key's values are integers on
+    /// both sides. Equal keys that are spelled differently give different sums, which only costs time.
     fn sums(&self, as_numbers: &[bool], shift: u32, seed: i64) -> Sql {
         let start = sql!("hashint4extended(0, '{seed}'::int8 # {id})", seed, id = self.id);
         let hash = self.key.iter().zip(as_numbers).fold(start, |hash, ((value, ty), is_number)| {
@@ -66,8 +67,8 @@ fn sums_in(reply: &Batch) -> BTreeSet<(i64, i64)> {
 }
 
 impl Sources<'_> {
-    /// `None` where all rows must be read: under a filter, which decides between twins, and where the source cannot work
-    /// out the key.
+    /// Confirms the remembered pairs in the ranges whose sums agree. Returns `None` where all rows must be read: under
+    /// a filter, which decides between rows with the same natural key, and where the source cannot work out the key.
     pub(super) fn confirm(&self, table: &Table, memory: &IdMap) -> Result<Option<Confirmed>> {
         let (empty, place) = (self.no_ids(table)?, table.local_id.expect("it has a local id"));
         let is_partial =

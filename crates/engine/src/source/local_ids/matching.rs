@@ -9,17 +9,18 @@ use crate::model::{IdMap, Stretch};
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Candidate {
-    /// A digest of its natural key.
+    /// A digest of the row's natural key.
     pub key: u128,
-    /// A row outside the filter can be referenced too, but a twin inside comes first.
+    /// Whether the row is outside the filter. It can still be referenced, but a row inside with the same key is paired
+    /// first.
     pub is_outside: bool,
     pub id: i64,
-    /// Its key says nothing: it is all NULL, or could not be worked out.
+    /// Whether the row's natural key is useless for matching: it is all NULL, or could not be worked out.
     pub is_blank: bool,
 }
 
 pub struct Matching {
-    /// In order.
+    /// The destination's rows, sorted.
     here: Vec<Candidate>,
     /// The ids here, in order, each with whether it is paired.
     ids: Vec<(i64, bool)>,
@@ -39,7 +40,7 @@ impl Matching {
         self.ids.binary_search_by_key(&id, |it| it.0).ok()
     }
 
-    /// Says whether the id here was still free.
+    /// Pairs the two ids if the id here is still free, and says whether it was.
     fn pair(&mut self, theirs: i64, ours: i64) -> bool {
         let is_free = match self.place(ours) {
             Some(place) => !std::mem::replace(&mut self.ids[place].1, true),
@@ -49,7 +50,8 @@ impl Matching {
         is_free
     }
 
-    /// Returns the source's rows that are left, with `is_blank` set for those whose key is repeated.
+    /// Pairs rows by their natural key. Returns the source's rows that are left, with `is_blank` set for those whose
+    /// key is repeated.
     pub fn by_key(&mut self, mut theirs: Vec<Candidate>, memory: Option<&IdMap>) -> Vec<Candidate> {
         theirs.sort_unstable();
         let (mut left, mut start) = (Vec::new(), 0);
@@ -103,7 +105,8 @@ impl Matching {
             .reduce(|a, b| Some(a?.max(b?)))?
     }
 
-    /// Pairs the rows that were renamed, or deleted here, or are still to be inserted. Returns the others.
+    /// Pairs rows by their remembered ids: those that were renamed, or deleted here, or are still to be inserted.
+    /// Returns the source's rows that are left.
     pub fn by_memory(&mut self, mut theirs: Vec<Candidate>, memory: &IdMap) -> Vec<Candidate> {
         theirs.retain(|row| !memory.get(row.id).is_some_and(|ours| self.pair(row.id, ours)));
         theirs
@@ -123,8 +126,8 @@ impl Matching {
         self.ids.last().map(|it| it.0).max(paired).unwrap_or(0)
     }
 
-    /// What to remember now, and whether that gives an id of `memory` another meaning. A pair stays while its row is
-    /// here, since a capture may yet name the source's id of a row that is deleted there.
+    /// Returns the map to remember now, and whether it gives an id of `memory` another meaning. A pair stays while its
+    /// row is here, since a capture may yet name the source's id of a row that is deleted there.
     pub fn remembered(&self, found: &IdMap, memory: &IdMap) -> (IdMap, bool) {
         let inverse = memory.inverse();
         let has_changed = self.pairs.iter().any(|&(theirs, ours)| {

@@ -73,7 +73,7 @@ impl Sources<'_> {
         Ok(map)
     }
 
-    /// The mapping of these columns alone and of the table's own id, by which its rows are told apart.
+    /// The table's mapping, cut down to the wanted columns and the table's own id, by which its rows are told apart.
     fn narrow(&self, table: &Table, is_wanted: impl Fn(usize) -> bool) -> Result<Mapping> {
         let mut mapping = self.mapping(table)?;
         for column in (0..mapping.values.len()).filter(|&it| table.local_id != Some(it) && !is_wanted(it)) {
@@ -89,7 +89,8 @@ impl Sources<'_> {
             && self.can_share_settings(std::slice::from_ref(mapping))?)
     }
 
-    /// What is remembered of the table's ids. `None` if they are not, as for a source that the call has named.
+    /// What is remembered of the table's ids. `None` if its ids are not remembered, as for a source that the call has
+    /// named.
     fn recall(&self, table: &Table) -> Result<Option<IdMemory>> {
         let Some(origin) = self.origin_name(self.catalog.entity_of(table)).filter(|_| table.is_keyed_by_id())
         else {
@@ -145,7 +146,8 @@ impl Sources<'_> {
     }
 }
 
-/// Ids that no row has, for a look that must draw none. A filter may read them, so they are like the real ones.
+/// Makes up ids that no row has, for a call that only looks and must not draw real ones. A filter may read them, so
+/// they resemble real ids.
 fn stand_ins(table: &Table, keys: &Spool, taken: &TakenIds) -> Result<Spool> {
     let id = &table.columns()[table.local_id.expect("only local ids are drawn")];
     let template = match id.ty.category {

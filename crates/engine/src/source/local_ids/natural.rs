@@ -19,14 +19,16 @@ use crate::source::mapping::{Mapped, flaw_name, id_name};
 use crate::source::sources::Sources;
 use crate::sql::Sql;
 
-/// Of a table whose key holds a reference to itself, as in `(parent_id, name)`. Each level is a pass.
+/// The most levels in a table whose natural key references the table itself, as `(parent_id, name)` does. Each level
+/// takes a pass.
 const MAX_LEVELS: usize = 100;
 
-/// The digests of a natural key with these values, and whether they are all NULL, to end a select list.
+/// The end of a select list for a natural key with these values: whether the key is blank, and then its digests.
 fn digests(table: &Table, values: &[Sql]) -> Sql {
     let digests =
         table.natural_key.iter().zip(values).map(|(&it, value)| digest_of(&table.columns()[it], value, true));
-    // A table that is compared by its natural key takes NULLs for equal there.
+    // An all-NULL key is only blank in a table that is compared by its id. A compare by natural key takes NULLs as
+    // equal.
     let is_blank = sql!(
         "(num_nonnulls({values}) = 0 AND {by_id})::int",
         values = Sql::list(values),
@@ -35,7 +37,7 @@ fn digests(table: &Table, values: &[Sql]) -> Sql {
     Sql::list([is_blank].into_iter().chain(digests))
 }
 
-/// Of a row that has `digests` from this column on.
+/// The digest of the natural key in a row that has the columns of `digests` from column `first` on.
 fn key_in(table: &Table, row: &Row, first: usize) -> u128 {
     let mut hash = xxhash_rust::xxh3::Xxh3Default::new();
     match table.natural_key.len() {
@@ -46,7 +48,7 @@ fn key_in(table: &Table, row: &Row, first: usize) -> u128 {
     hash.digest128()
 }
 
-/// Of a row that has the id, whether it is outside the filter, and `digests`.
+/// Reads a candidate from a row that has the id, whether the row is outside the filter, and the columns of `digests`.
 fn candidate(table: &Table, row: &Row, id: i64) -> Candidate {
     Candidate { id, is_outside: row.id(1) == 1, is_blank: row.id(2) == 1, key: key_in(table, row, 2) }
 }
@@ -125,21 +127,24 @@ impl Sources<'_> {
             let has_changed;
             (map, has_changed) = matching.remembered(&map, &memory);
             let has_changed = has_changed || (earlier.version > 0 && memory != earlier.map);
-            // Without its gaps, the map of two copies is one stretch. Only ids that will not be handed out again are filled in.
+            // Filling in the unused ids makes the map of two copies a single stretch. Only ids that will not be handed
+            // out again are filled in.
             let same = map.stretches().iter().filter(|it| it.theirs == it.ours).map(|it| it.last).max();
             if let Some(same) = same.filter(|_| has_gaps && self.frozen.is_none()) {
                 map = map.with(matching.unused(&map, last_drawn(table)?.map_or(same, |it| it.min(same))));
             }
             epoch = Some(self.remember(table, earlier, &map, has_changed));
         }
-        // A text may go on mentioning a row that both sides have deleted, and must then still equal its copy.
+        // Unused ids stand for themselves. A text may go on mentioning a row that both sides have deleted, and must
+        // then still equal its copy.
         if has_gaps {
             map = map.with(matching.unused(&map, matching.highest(&map)));
         }
         Ok(Ids { map: Rc::new(map), epoch, keys })
     }
 
-    /// An application that takes the next free number may have used an id that was only drawn for a row of the source.
+    /// The remembered pairs, less those whose id here has gone to another row. An application that takes the next free
+    /// number may have used an id that was only drawn for a row of the source.
     fn still_true(&self, table: &Table, memory: &IdMap) -> Result<IdMap> {
         let inverse = memory.inverse();
         let usurped = if self.reads_rows() { (self.id_store.usurped)(table)? } else { Vec::new() };
@@ -172,8 +177,8 @@ impl Sources<'_> {
         })
     }
 
-    /// The rows that are in none of the `confirmed` pairs. A row outside the filter can be referenced too, but not one of
-    /// another scope.
+    /// The destination's rows that are in none of the `confirmed` pairs. Rows outside the filter are included, since
+    /// they can be referenced too. Rows of other scopes are not.
     fn candidates_here(
         &self,
         table: &Table,
@@ -212,7 +217,8 @@ impl Sources<'_> {
         })
     }
 
-    /// What it takes to match the table's rows and to tell whether they are inside its filter.
+    /// The mapping of the columns that are needed to match the table's rows, and to tell whether they are inside its
+    /// filter.
     fn key_mapping(&self, table: &Table) -> Result<Mapping> {
         let is_join_column = |column: usize| {
             table.is_filtered() && table.parent_join.as_ref().is_some_and(|it| it.columns.contains(&column))
@@ -224,7 +230,7 @@ impl Sources<'_> {
         })
     }
 
-    /// `own` has those of the table's own ids that are known so far.
+    /// The key's mapping with its id maps. `own` has the pairs of the table's own ids that are known so far.
     pub(super) fn with_key_ids(&self, table: &Table, own: &IdMap) -> Result<Mapping> {
         let mut mapping = self.key_mapping(table)?;
         let in_key = self.narrow(table, |it| table.natural_key.contains(&it))?.id_tables().collect_vec();
@@ -253,7 +259,7 @@ impl Sources<'_> {
         self.mapped_here(&mapping, &[])
     }
 
-    /// Without `takes_all`, only the rows whose key could be worked out.
+    /// The source's rows to match. Without `takes_all`, only the rows whose natural key could be worked out.
     fn candidates_there(&self, table: &Table, view: &Mapped, takes_all: bool) -> Result<Vec<Candidate>> {
         let flaws = view.lookups.iter().filter(|column| table.natural_key.contains(column));
         let is_known = Sql::all(flaws.map(|&column| sql!("t.{flaw} IS NULL", flaw = flaw_name(column))));
@@ -281,10 +287,11 @@ impl Sources<'_> {
             .collect())
     }
 
-    /// Whether a filter leaves out the source's row `t`, its own or an ancestor's.
+    /// The condition that the table's filter, or an ancestor's, leaves out the source's row `t`.
     fn is_outside(&self, table: &Table, view: &Mapped) -> Result<Sql> {
         let (mapping, mut causes) = (self.key_mapping(table)?, Vec::new());
-        // A filter that reads an id, or a value that may be missing, has its say once those are known.
+        // A filter that reads an id, or a value that may be missing, is not applied yet. It applies later, once those
+        // values are known.
         let is_ready = |column: usize| {
             !matches!(mapping.values[column], None | Some(MappedValue::Id(..)))
                 && !view.lookups.contains(&column)
@@ -330,7 +337,8 @@ fn typed_key(table: &Table) -> Vec<Sql> {
     table.natural_key.iter().map(typed).collect()
 }
 
-/// `theirs, key` of these rows. A row that its key does not tell from others is known by the source's id too.
+/// Returns `theirs, key` for these rows, where `key` is the text under which a new id is reserved. If a row's natural
+/// key does not tell it from others, the text includes the source's id.
 fn reservation_keys(table: &Table, view: &Mapped, rows: &[Candidate]) -> Result<Spool> {
     let wanted = Spool::of("theirs int8, is_blank int8")?;
     rows.iter().try_for_each(|row| {

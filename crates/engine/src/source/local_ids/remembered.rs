@@ -1,5 +1,5 @@
-//! The ids of a table without a natural key. Those that both sides had at the start stand for themselves, and each later
-//! one of the source's is paired with one from here. Only those later ids are read.
+//! Maps the ids of a table without a natural key. The ids that both sides had at the start stand for themselves, and
+//! each later id of the source is paired with an id from here. Only those later ids are read.
 
 use std::rc::Rc;
 
@@ -71,7 +71,8 @@ impl Sources<'_> {
             earlier.shared_up_to = map.same_up_to();
         }
 
-        // A pair ends when neither side has its row. A release has only some of the source's.
+        // A pair ends when neither side has its row. A release has only some of the source's rows, so it cannot show
+        // that.
         let absent = absent_here(table, &map)?;
         let is_new = sql!(
             "{id} > '{bound}'::int8 AND ({ours} IS NULL OR {id} = ANY ({absent}))",
@@ -152,8 +153,9 @@ impl Sources<'_> {
         Ok(vec![Stretch::same_up_to(bound)])
     }
 
-    /// The highest of those ids. Where no base tells, a row that both sides have under one id is taken for one row, and
-    /// shows as an unknown difference or a conflict if it is two.
+    /// The highest id that means the same row on both sides, before anything is remembered. Where no base tells, rows
+    /// that have the same id on both sides are taken for one row. If they are really two, they show as an unknown
+    /// difference or a conflict.
     fn first_bound(
         &self,
         table: &Table,
@@ -181,13 +183,13 @@ impl Sources<'_> {
     }
 }
 
-/// Whether all of its ids stand for themselves, and are too many to look each one up. Settling one id as two things
-/// leaves such a stretch behind it.
+/// Whether all ids of the stretch stand for themselves, and are too many to look each one up. Such a stretch is left
+/// over when one id inside a shared range is settled as two things.
 fn is_shared(stretch: &Stretch) -> bool {
     stretch.theirs == stretch.ours && stretch.last.abs_diff(stretch.theirs) > 100 * FEW_IDS as u64
 }
 
-/// No new row may get an id up to this one, since it may stand for one of the source's.
+/// The highest id that may stand for one of the source's. A new row must get an id above it.
 fn highest_reserved(map: &IdMap) -> Option<i64> {
     map.pairs().iter().filter(|it| is_shared(it)).map(|it| it.last).max().or(map.same_up_to())
 }
@@ -196,7 +198,7 @@ fn id_here(table: &Table) -> Sql {
     table.columns()[table.local_id.expect("it has a local id")].value()
 }
 
-/// The pairs whose id here no row has: it is still to be inserted, or was deleted.
+/// The pairs whose id here belongs to no row, because the row is still to be inserted or was deleted.
 fn absent_here(table: &Table, map: &IdMap) -> Result<Vec<(i64, i64)>> {
     let column =
         |part: fn(&Stretch) -> i64| Sql::ints(map.pairs().iter().filter(|it| !is_shared(it)).map(part));

@@ -21,13 +21,13 @@ impl Mapping {
         })
     }
 
-    /// The places in the catalog of the tables whose ids it reads.
+    /// The places in the catalog of the tables whose ids the mapping reads.
     pub fn id_tables(&self) -> impl Iterator<Item = usize> + use<> {
         let own = self.table.local_id.filter(|&id| self.values[id].is_some()).map(|_| self.table.index);
         self.other_id_tables().into_iter().chain(own).sorted().dedup()
     }
 
-    /// The places in the catalog of the tables whose ids it reads, apart from the rows' own ids.
+    /// The places in the catalog of the tables whose ids the mapping reads, apart from the rows' own ids.
     pub fn other_id_tables(&self) -> Vec<usize> {
         let plain = self.values.iter().enumerate().filter_map(|(column, value)| match value {
             Some(MappedValue::Id(_, id_table)) if self.table.local_id != Some(column) => Some(*id_table),
@@ -36,7 +36,7 @@ impl Mapping {
         plain.chain(self.embedded().filter_map(|it| it.id_table)).collect()
     }
 
-    /// A column whose ids nothing can translate must not be copied unasked.
+    /// Fails if a column would be copied as it is although it holds embedded ids that no table can translate.
     pub(super) fn refuse_untranslated(&self) -> Result<()> {
         let is_copied = |it: &&Embedded| {
             it.id_table.is_none() && matches!(self.values[it.column], Some(MappedValue::Same(_)))
@@ -46,7 +46,7 @@ impl Mapping {
             .map_or(Ok(()), |it| Err(self.invalid(&self.table.columns()[it.column].name, untranslated())))
     }
 
-    /// Whether another server can tell which rows have such ids.
+    /// Whether another server can evaluate the conditions that say which rows have embedded ids.
     pub(super) fn has_portable_conditions(&self) -> bool {
         let is_portable = |condition: &String| {
             let read = subtransaction(|| {
@@ -84,7 +84,8 @@ impl Mapping {
         (ours, [(flaw, flaw_name(place)), (theirs, id_name(place))])
     }
 
-    /// Set where the source's own value of a translated column is an integer, and so can be looked up by its index.
+    /// Describes the source's own value of a translated column. `None` unless that value is an integer, which the
+    /// source can look up by its index.
     pub fn untranslated(&self, place: usize) -> Option<Untranslated> {
         let Some(MappedValue::Id(formula, id_table)) = &self.values[place] else { return None };
         let map = self.id_maps.get(id_table).filter(|map| !map.is_hashed && map.texts.is_none())?;
@@ -97,8 +98,8 @@ impl Mapping {
         Sql::text(&format!(" in column \"{column}\" stands for no single row of {id_table}"))
     }
 
-    /// Translates the embedded ids of rows whose other values are this side's already, since a condition reads those.
-    /// `names` are those of the rows' columns.
+    /// Translates the embedded ids in `mapped`. Its other values must be translated already, since a reference's
+    /// condition reads them. `names` are the names of its columns.
     pub(super) fn with_embedded(&self, mut mapped: Mapped, names: Vec<Sql>) -> Mapped {
         let mut list = names.into_iter().map(|name| (sql!("t.{name}", name), name)).collect_vec();
         let mut steps = Vec::new();
@@ -121,7 +122,8 @@ impl Mapping {
                     n = steps.len()
                 ));
                 spans.push(embedding.spans(&old, &ours));
-                // This also finds an id that a path's own filter has hidden, or that another reference has claimed.
+                // The row gets a flaw if an old id has no translation in the new value. That also catches an id that a
+                // path's own filter has hidden, or that another reference has claimed.
                 flaws.push(sql!(
                     "(SELECT 'the source''s id ' || left(min(id), 64) || {end} FROM ({ids}) i
                       WHERE {number} IS NOT NULL AND ({ours} IN ({new})) IS NOT TRUE)",
@@ -172,7 +174,8 @@ impl Mapping {
         mapped
     }
 
-    /// Gives what a condition over the columns that the reference's own reads says of the row `t`. Without one it is true.
+    /// Returns a function that evaluates a condition on the mapped row `t`, and gives true for `None`. The condition
+    /// may read only the columns in `embedded.reads`.
     fn verdict(&self, embedded: &Embedded, mapped: &Mapped) -> impl Fn(Option<Sql>) -> Sql + use<> {
         let value = |&place: &usize| {
             let name = mapped.columns[place].as_ref().map(|it| sql!("t.{name}", name = Sql::name(&it.name)));

@@ -22,7 +22,7 @@ use crate::sql::Sql;
 use crate::words::{Target, listed, meant};
 
 impl Mapping {
-    /// One that reads nothing yet.
+    /// A mapping that reads no column yet.
     pub fn blank(table: &Rc<Table>, source: Rc<Relation>, is_remote: bool) -> Self {
         // Of another server's types, only the built-in ones are known here. The others read as text.
         let ty =
@@ -42,8 +42,9 @@ impl Mapping {
         }
     }
 
-    /// An entity that writes some columns of others' rows gets only those that a set-up has given it, unless
-    /// this is for a set-up, which `claims` them.
+    /// Works out where each column's value comes from. An entity that only writes some columns of another's rows gets
+    /// just the columns that a set-up has given it. With `claims`, the call is such a set-up, and every column is
+    /// mapped.
     pub fn fill(mut self, claims: bool, dictionary: impl Fn(&str) -> Result<Rc<Dictionary>>) -> Result<Self> {
         let table = self.table.clone();
         if let Some(name) = table.config.mappings.keys().find(|name| table.relation.position(name).is_none())
@@ -112,7 +113,7 @@ impl Mapping {
         formula(&Column::inputs(&self.inputs), text, purpose).map_err(|error| self.with_columns(text, error))
     }
 
-    /// Hints at the source's columns, if the expression names another.
+    /// Adds a hint with the source's columns to the error, if the expression names a column that the source lacks.
     pub fn with_columns(&self, text: &str, error: Error) -> Error {
         if !error.is(Code::UndefinedColumn) {
             return error;
@@ -142,7 +143,7 @@ impl Mapping {
             table.translated.get(&place).copied()
         };
         if table.ignores(&column.name) && (mapping.is_none() || table.own_id != Some(place)) {
-            // Only a filter can have a use for it, and the source may not let us read it.
+            // Only a filter can have a use for an ignored column, and the source may not let us read that column.
             return Ok(same
                 .filter(|_| !table.is_mapped() || table.is_read_by_a_condition(place))
                 .map(MappedValue::Same));
@@ -166,7 +167,8 @@ impl Mapping {
         }))
     }
 
-    /// A column of text may hold numbers or dates, but a formula must say that it means them.
+    /// Fails unless the formula's result can go into the column. A plain text column is parsed as the column's type,
+    /// since it may hold numbers or dates. Any other text expression must be cast explicitly to a built-in type.
     fn typed(&self, formula: Formula, column: &Column) -> Result<Formula> {
         let theirs = formula.reads.iter().map(|&place| &self.source.columns[place]);
         let mut as_text = theirs.filter(|it| self.is_remote && !formula.is_column && !it.ty.parts.is_empty());
@@ -195,7 +197,7 @@ impl Mapping {
         self.values.iter().flatten().filter_map(MappedValue::formula).chain(&self.filter)
     }
 
-    /// Whether it needs nothing that another server may lack.
+    /// Whether the mapping needs nothing that another server may lack.
     pub fn runs_anywhere(&self) -> bool {
         let converts_anywhere =
             |place: usize| self.table.mapping_settings(place).hold_anywhere(self.conversion_needs(place));
@@ -216,7 +218,7 @@ impl Mapping {
         }
     }
 
-    /// Whether a value of its rows is worked out under settings of its own.
+    /// Whether the mapping works out any value under settings of its own.
     pub fn changes_settings(&self) -> bool {
         self.values.iter().enumerate().any(|(place, value)| {
             let needs = value.iter().filter_map(MappedValue::formula).map(|formula| formula.needs);
@@ -243,7 +245,8 @@ impl Mapping {
         left.map(|(_, name)| name.to_owned()).collect()
     }
 
-    /// The marks of a condensed source stand for rows that it lacks, unless the table copies them as they are.
+    /// Whether the rows that a condensed source has marked as deleted are left out. They are, unless the table copies
+    /// the marks as they are.
     pub fn hides_marks(&self) -> bool {
         self.source.is_condensed()
             && (self.table.config.target == Target::Condensed || !self.table.relation.is_condensed())

@@ -11,7 +11,8 @@ use crate::sql::Sql;
 pub struct Dictionary {
     pub name: String,
     pub entries: Entries,
-    /// An object, in which a binary search finds a value. Unlike a join, that keeps the rows in order.
+    /// The entries as a JSON object, in which a binary search finds a value. Unlike a join, that keeps the rows in
+    /// order.
     pub json: Sql,
 }
 
@@ -21,7 +22,7 @@ pub enum MappedValue {
     /// The source's column at this place, as it is. Nearly always it has the same name.
     Same(usize),
     Formula(Formula, Option<Rc<Dictionary>>),
-    /// An id of the source's. It stands for one of the table at this place of the catalog.
+    /// A formula that gives one of the source's ids, and the place in the catalog of its id table.
     Id(Formula, usize),
 }
 
@@ -31,14 +32,15 @@ pub struct Mapping {
     pub is_remote: bool,
     /// The source's columns as formulas see them.
     pub inputs: Vec<Column>,
-    /// For each column of the table.
+    /// Where the value comes from, for each column of the table.
     pub values: Vec<Option<MappedValue>>,
     pub filter: Option<Formula>,
-    /// The source has run that filter on the rows that were staged. A second verdict, here, could be another.
+    /// Whether the source has already run `filter` on the staged rows. It is then not run again here, where its verdict
+    /// could differ.
     pub is_picked: Cell<bool>,
     pub file_mappings: Vec<FileMapping>,
     pub file_renames: Renames,
-    /// By the place in the catalog of the table that has the ids. Without its map, an id stays the source's, as text.
+    /// The id maps, by the place of each id table in the catalog. Without its map, an id stays the source's, as text.
     pub id_maps: BTreeMap<usize, Rc<IdMap>>,
 }
 
@@ -59,7 +61,7 @@ impl MappedValue {
         }
     }
 
-    /// The places of the source's columns that it reads.
+    /// The places of the source's columns that the value reads.
     pub fn reads(&self) -> &[usize] {
         match self {
             Self::Same(place) => std::slice::from_ref(place),

@@ -11,7 +11,8 @@ use crate::sql::Sql;
 use crate::words::Target;
 
 impl Mapping {
-    /// The source's own rows. Heirs are tables of their own only where they are so here too.
+    /// The source's rows, as an item for FROM. The rows of its heirs are left out only if the destination's table also
+    /// keeps its heirs apart.
     fn own_rows(&self) -> Sql {
         let only = if self.table.relation.heirs_apart { "ONLY " } else { "" };
         let rows = sql!("{only}{name}", only, name = self.source.name.sql());
@@ -24,7 +25,8 @@ impl Mapping {
         }
     }
 
-    /// Whether nothing has a use for the source's column of this one's name. The source may not let us read it.
+    /// Whether the column at this place is ignored, and nothing needs the source's column of the same name. That column
+    /// is not read, since the source may not allow it.
     fn is_unread(&self, place: usize) -> bool {
         matches!(self.values[place], Some(MappedValue::Same(_)))
             && self.table.ignores(&self.table.columns()[place].name)
@@ -92,7 +94,8 @@ impl Mapping {
         Sql::all(self.filter.iter().filter(|_| !self.is_picked.get()).map(|filter| &filter.sql))
     }
 
-    /// The planner may try a condition on the formula before the one that leaves out the rows it would fail on.
+    /// The formula, guarded so that it only runs on rows that pass the source filter. Otherwise the planner might
+    /// evaluate it before the filter, on a row where it fails.
     fn guarded(&self, formula: &Formula) -> Sql {
         match &self.filter {
             Some(filter) if !formula.is_column && !self.is_picked.get() => {
@@ -115,7 +118,8 @@ impl Mapping {
         }
     }
 
-    /// Such a value is left as it is, for the merge to take apart.
+    /// Whether the formula merely copies a column whose type has other parts than ours. The mapping leaves that value
+    /// as it is, for the merge to take apart.
     fn copies_other_parts(&self, formula: &Formula, column: &Column) -> bool {
         let theirs = || &self.source.columns[formula.reads[0]].ty;
         formula.is_column && !theirs().portable && has_other_parts(theirs(), &column.ty)
@@ -134,7 +138,7 @@ impl Mapping {
         )
     }
 
-    /// For the source's own server.
+    /// The mapped rows, as a query for the source's own server.
     pub fn mapped_there(&self) -> Mapped {
         if self.table.is_mapped() {
             return self.mapped(&self.input_rows(false), false, &[]);
@@ -149,7 +153,7 @@ impl Mapping {
         }
     }
 
-    /// Over `inputs`, with `more` columns, each a value and its name.
+    /// The mapping's query over `inputs`. `more` are further columns, each a value and its name.
     pub fn mapped(&self, inputs: &Sql, is_here: bool, more: &[(Sql, Sql)]) -> Mapped {
         let (mut list, mut columns, mut lookups) = (Vec::new(), Vec::new(), Vec::new());
         for (place, (column, value)) in self.table.columns().iter().zip(&self.values).enumerate() {
@@ -228,8 +232,8 @@ impl Mapping {
     }
 }
 
-/// Rounds as the column would, but leaves a value that is too long for the merge to refuse. Another server
-/// sends text for a type that it may not have.
+/// Casts a value to the column's type. It rounds as the column would, but leaves a value that is too long for the merge
+/// to refuse. Another server sends text for a type that it may not have.
 fn converted(value: &Sql, column: &Column, is_here: bool) -> (Sql, Column) {
     let ty = match &column.ty {
         ty if !ty.portable && !is_here => Type::text(),

@@ -1,5 +1,5 @@
-//! A generated column that references a local id. It is computed here from other columns, and an id that lies inside
-//! one of those, in JSON for one, is not translated on its way.
+//! Checks generated columns that reference a local id. Their value is computed here from other columns, and an id that
+//! lies inside one of those, for example in JSON, is not translated on its way.
 
 use crate::error::{Error, Result};
 use crate::model::{Column, Treatment, Treatments};
@@ -8,7 +8,8 @@ use crate::source::mapping::parts::{MappedValue, Mapping};
 use crate::source::mapping::{Mapped, flaw_name};
 use crate::sql::Sql;
 
-/// For each such column, the text that says that the source's row `t` would point to another row here.
+/// For each generated column that references a local id: the flaw that says that the source's row `t` would point to
+/// another row here.
 pub fn misdirected(mapping: &Mapping, view: &Mapped, treatments: &Treatments) -> Result<Vec<(usize, Sql)>> {
     let (table, mut flaws) = (&mapping.table, Vec::new());
     for &place in table.translated.keys().filter(|&&place| treatments.of[place] == Treatment::Generated) {
