@@ -16,11 +16,11 @@ pub struct ForeignKey {
     pub columns: Vec<String>,
     pub parent: u32,
     pub parent_columns: Vec<String>,
-    /// Whether the table's primary key starts with it.
+    /// Whether the child's primary key starts with the reference's columns.
     pub leads_key: bool,
     pub not_null: bool,
     pub cascades: bool,
-    /// It is read against its direction: the parent is a link table, and references the child.
+    /// Whether the reference is read against its direction: the parent is a link table, and references the child.
     #[serde(skip)]
     is_reversed: bool,
 }
@@ -43,7 +43,7 @@ impl ForeignKey {
     }
 }
 
-/// By the referenced table.
+/// The foreign keys, grouped by the referenced table.
 pub type ForeignKeys = HashMap<u32, Vec<ForeignKey>>;
 
 pub struct Child {
@@ -51,7 +51,7 @@ pub struct Child {
     pub listed: bool,
 }
 
-/// Parents come before their children.
+/// The child tables of an entity, with parents before their children.
 #[derive(Default)]
 pub struct Family {
     pub children: Vec<Child>,
@@ -77,7 +77,7 @@ pub fn foreign_keys(config: &Config) -> Result<ForeignKeys> {
     Ok(keys.into_iter().into_group_map_by(|key| key.parent))
 }
 
-/// The tables that reference `main` or, in turn, one of those, through keys that `follow` accepts.
+/// The tables that reference `main`, directly or through each other, by foreign keys that `follow` accepts.
 pub fn candidates(keys: &ForeignKeys, main: u32, follow: impl Fn(&ForeignKey) -> bool) -> Vec<u32> {
     let (mut found, mut seen) = (vec![main], HashSet::from([main]));
     let mut next = 0;
@@ -104,7 +104,8 @@ impl Family {
             .map(|key| key.reversed())
             .collect_vec();
         joining_keys.extend(&reversed);
-        // A row that a link table must reference belongs to its instance more plainly than by a column that may be NULL.
+        // The best keys come first. A link table's reference to a row ties that row to an instance more plainly than a
+        // column of its own that may be NULL.
         joining_keys.sort_by_key(|key| {
             std::cmp::Reverse((key.leads_key, key.not_null, key.is_reversed, key.cascades, key.columns.len()))
         });
@@ -113,7 +114,8 @@ impl Family {
         loop {
             joining_keys.retain(|key| !adopted.contains(&key.table));
             let possible = |key: &&&ForeignKey| adopted.contains(&key.parent);
-            // Only a cycle makes a table settle for less than its best parent, and then first one that must reference no other.
+            // Each table gets its best parent, unless a cycle prevents that. Then one table takes a lesser parent,
+            // preferably a table that has no NOT NULL reference to another.
             let best = joining_keys.iter().unique_by(|key| key.table).find(possible).or_else(|| {
                 let has_owner =
                     |table: u32| joining_keys.iter().any(|key| key.table == table && key.not_null);

@@ -39,7 +39,8 @@ impl<'a> Company<'a> {
     }
 }
 
-/// Those that insert and delete come first.
+/// Each entity with its tables. The entities that insert and delete rows come before those that only write some
+/// columns.
 fn members(config: &Config) -> Vec<EntityWithTables<'_>> {
     let mut tables = config.tables.iter().into_group_map_by(|table| &table.entity);
     let members =
@@ -70,7 +71,7 @@ pub fn neighbourhood(config: &Config, entities: &[String]) -> Result<HashSet<Str
         members(config).into_iter().partition(|member| names.contains(&member.0.entity));
     let scopes: HashSet<_> = named.iter().map(|member| &member.0.scope).collect();
     others.retain(|(entity, _)| entity.scope.is_empty() || scopes.contains(&entity.scope));
-    // So do the rows of an entity without a source, unless the call itself needs none.
+    // An entity without a source stays out, and its rows count as fixed, unless a named entity has no source either.
     let has_source = |(entity, tables): &EntityWithTables| {
         entity.has_origin() || tables.iter().any(|it| it.view.is_some())
     };

@@ -17,8 +17,8 @@ struct ColumnNumbers {
     numbers: BTreeMap<String, i16>,
 }
 
-/// The compared columns of a table that was set up before those were stored: the ones of its last run from its own
-/// server, or else those that both sides had when it was mapped.
+/// SQL that infers the compared columns of a table that was set up before `compared` was stored. They are the columns
+/// of its last run from its own server, or else those that both sides had when it was mapped.
 const INFERRED: &str = "ARRAY(
     SELECT c ->> 'name' FROM jsonb_array_elements(k.columns) c
     WHERE coalesce(
@@ -27,7 +27,7 @@ const INFERRED: &str = "ARRAY(
          ORDER BY run_id DESC LIMIT 1) ->> (c ->> 'id') IN ('synced', 'insert_only'),
         t.mapped_against -> 0 ? (c ->> 'name') AND t.mapped_against -> 1 ? (c ->> 'name')))";
 
-/// One change of the configuration at a time. Readers are not held up.
+/// Takes the lock that allows one change of the configuration at a time. Readers are not held up.
 pub fn lock_config() -> Result<()> {
     as_keeper(|| sql!("LOCK syncunit.entity IN SHARE ROW EXCLUSIVE MODE").run())
 }
@@ -109,7 +109,7 @@ pub fn save_compared(table: &TableConfig, compared: &[String]) -> Result<()> {
     unless_raced(|| as_keeper(|| update.run())).map(drop)
 }
 
-/// Writes the rows that differ.
+/// Stores the configuration `new`, by writing only the rows that differ from `old`.
 pub fn save(old: &Config, new: &Config) -> Result<()> {
     let numbers = |config: &Config| -> Vec<_> {
         let numbers = config.numbers.iter();

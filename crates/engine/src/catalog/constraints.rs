@@ -38,7 +38,8 @@ pub fn references(
         if let Ok(Reference { from, .. }) = &mut reference
             && tables.get(&from.root).is_some_and(|all| all[0].config.is_production)
         {
-            // A cascade leaves the rows of inheriting tables alone, so those must go on blocking.
+            // A cascade leaves the rows of inheriting tables alone, so it reads only the table's own rows, and the
+            // others go on blocking.
             from.from = relations[&from.root].name.sql();
         }
         references.push(reference.map_err(|error| {
@@ -52,8 +53,8 @@ pub fn references(
     Ok(references)
 }
 
-/// A foreign key of an inheriting table counts as one of the table whose rows it holds, which `roots` has for each.
-/// All of them tend to have the same one, and one of those is enough.
+/// Counts a foreign key of an inheriting table as a key of the table whose rows it holds. `roots` has that table for
+/// each heir. The heirs of one table tend to have the same foreign key, and one copy of it is enough.
 fn through_parents(mut references: Vec<Reference>, roots: &HashMap<u32, &Rc<Relation>>) -> Vec<Reference> {
     let is_heir = |end: &Projection| roots.get(&end.root).is_some_and(|root| root.oid != end.root);
     references.sort_by_key(|reference| is_heir(&reference.from) || is_heir(&reference.to));
@@ -71,7 +72,8 @@ fn through_parents(mut references: Vec<Reference>, roots: &HashMap<u32, &Rc<Rela
     references
 }
 
-/// It is looked up with the entity owner's own rights: anyone can declare one on any table.
+/// Makes the `Reference` for a declared reference. Its rows are looked up with the entity owner's own rights, since
+/// anyone can declare a reference on any table.
 fn declare(config: &ReferenceConfig, from: &Relation, to: &Relation) -> Result<Reference> {
     let targets: Vec<_> = to.positions(&config.to_columns)?.into_iter().map(|i| &to.columns[i]).collect();
     let users: Vec<_> = from.positions(&config.from_columns)?.into_iter().map(|i| &from.columns[i]).collect();
@@ -119,7 +121,8 @@ fn declare(config: &ReferenceConfig, from: &Relation, to: &Relation) -> Result<R
     })
 }
 
-/// The value of `target` that a text names. A text that can be no such id, as in a row of another kind, names none.
+/// The value of the column `target` that a text names. It is NULL for a text that cannot be a value of that type, as in
+/// a row of another kind.
 fn id_in(text: &Sql, target: &Column) -> Sql {
     match target.ty.short_name.as_str() {
         _ if target.ty.is_integer() => integer_in(text),
@@ -139,15 +142,16 @@ pub fn uniques(tables: &Tables) -> Result<Vec<Unique>> {
         // A grant on a table says nothing of its partitions, so those are read through it.
         unique.on.from = tables[&unique.on.root][0].relation.own_rows();
     }
-    // A key is unique by declaration. Without this, a row outside the filter could get a twin. A partial index on
-    // the key says that twins are in order, as they are among rows that were marked as deleted.
+    // A declared key is checked like a unique constraint, even without an index. Otherwise a row outside the filter
+    // could get a duplicate. A partial index on the key says that duplicates are allowed, as they are among rows that
+    // were marked as deleted.
     let allows_twins = |table: &Table| {
         let mut partial = uniques.iter().filter(|it| it.on.root == table.oid() && it.on.condition.is_some());
         partial.any(|it| {
             table.names(table.shown_key()).iter().all(|&name| it.on.columns.iter().any(|it| it == name))
         })
     };
-    // The merge notices twins only in the key that it compares by.
+    // The merge notices duplicates only in the key that it compares by.
     let needs_check = |table: &Table| match table.has_two_keys() {
         true => {
             let key = table.names(&table.natural_key);
@@ -178,7 +182,7 @@ fn declared_key(table: &Table) -> Unique {
         columns: columns.iter().map(|column| column.name.clone()).collect(),
         values: columns.iter().map(|column| column.value()).collect(),
         collations: columns.iter().map(|column| column.collate.clone()).collect(),
-        // A natural key that is all NULL says nothing, and so is no other's twin.
+        // A natural key that is all NULL says nothing, and so duplicates no other.
         condition: table
             .has_two_keys()
             .then(|| sql!("num_nonnulls({key}) > 0", key = Sql::list(columns.iter().map(|it| it.value())))),

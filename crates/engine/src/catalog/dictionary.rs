@@ -9,7 +9,7 @@ use crate::session::{as_keeper, is_member};
 use crate::sql::Sql;
 use crate::words::{Miss, meant};
 
-/// A dictionary goes into the queries that use it.
+/// The most entries in a dictionary. There is a limit because a dictionary goes whole into each query that uses it.
 const MAX_ENTRIES: usize = 500_000;
 
 pub fn entries(dictionary: &str) -> Result<Entries> {
@@ -29,7 +29,7 @@ pub fn entries(dictionary: &str) -> Result<Entries> {
     }
 }
 
-/// Adds these entries, in place of those for the same source values.
+/// Adds these entries, replacing any for the same source values.
 pub fn set_entries(dictionary: &str, entries: &Entries) -> Result<()> {
     require_dictionaries(&[dictionary.to_owned()])?;
     let upsert = sql!(
@@ -44,9 +44,10 @@ pub fn set_entries(dictionary: &str, entries: &Entries) -> Result<()> {
 
 const USES: &str = "(SELECT m.value ->> 'dictionary' AS dictionary, entity FROM syncunit.entity_table, jsonb_each(mappings) m)";
 
-/// Those that have entries or are in use.
+/// The names of the dictionaries that have entries or are in use.
 pub fn dictionaries() -> Result<Vec<String>> {
-    // From one name to the next by the index, lest each of many calls read all entries.
+    // The query skips from one name to the next by the index, so that it need not read all entries at each of many
+    // calls.
     let query = sql!(
         "WITH RECURSIVE d(name) AS (
              SELECT min(dictionary) FROM syncunit.dictionary
@@ -71,8 +72,8 @@ pub fn dictionary_name(typed: &str) -> Result<String> {
     }
 }
 
-/// A dictionary in use belongs to the owner of an entity that uses it. A name that only a misread file gives is
-/// refused.
+/// Fails unless the current role may change these dictionaries. A dictionary in use belongs to the owner of an entity
+/// that uses it. A name that can only come from a misread file is refused too.
 pub fn require_dictionaries(names: &[String]) -> Result<()> {
     if let Some(name) = names
         .iter()

@@ -9,8 +9,8 @@ use crate::session::expression::{ExpressionKind, follow_renames};
 use crate::session::subtransaction;
 use crate::sql::Sql;
 
-/// A table that was dropped before a dump is restored as its bare OID, which may be another table's by
-/// now. It gets an OID that none has.
+/// Detaches the set-up of tables that were dropped before a dump. Such a table is restored as its bare OID, which may
+/// be another table's by now, so it gets an OID that no table has.
 pub fn disown_strangers(config: &mut Config) -> Result<()> {
     let restored = config
         .tables
@@ -47,7 +47,8 @@ pub fn disown_strangers(config: &mut Config) -> Result<()> {
     Ok(())
 }
 
-/// A migration often drops a table and creates another of the same name. That one takes its place.
+/// Moves the set-up of a dropped table to a new table of the same name. A migration often drops a table and creates it
+/// again.
 pub fn adopt_recreated(config: &mut Config) -> Result<()> {
     let registered: HashSet<_> = config.tables.iter().map(|table| table.table_name).collect();
     let mut successors: HashMap<_, _> = sql!( "SELECT t.oid, c.oid::int8
@@ -93,13 +94,14 @@ pub fn follow(config: &mut Config, watched: &[u32], relations: &Relations) -> Re
     Ok(warnings)
 }
 
-/// For a call that is left with nothing to work on. An empty result would read as "in sync".
+/// The error for a call that is left with nothing to work on. An empty result would read as "in sync".
 pub fn main_table_dropped(entity: &str) -> Error {
     Error::new(Code::UndefinedTable, format!("the main table of entity \"{entity}\" was dropped"))
         .hint("Remove the entity with syncunit_remove_entity.")
 }
 
-/// A migration may rename a table aside, and create another under its name. Nothing says which is meant.
+/// A warning if a registered table was renamed, and a table that is in no entity now has its old name. A migration may
+/// do that, and nothing says which of the two is meant.
 fn left_behind(config: &Config, relation: &Relation) -> Result<Option<Error>> {
     let is_renamed =
         |table: &&TableConfig| !["", relation.name.sql().as_str()].contains(&table.known_as.as_str());
@@ -164,7 +166,8 @@ fn rename(config: &mut Config, relation: &Relation, renamed: &HashMap<String, St
     let oid = relation.oid;
     let new_name = |name: &String| renamed.get(name).unwrap_or(name).clone();
     let in_list = |names: &mut Vec<String>| names.iter_mut().for_each(|name| *name = new_name(name));
-    // A new column may have taken an old name; its stand-in must not.
+    // A column that has taken over the old name of a renamed column gets a stand-in name, so that old expressions do
+    // not mistake it for the renamed one.
     let old_name = |name: &String| match renamed.iter().find(|(_, new)| *new == name) {
         Some((old, _)) => old.clone(),
         None if renamed.contains_key(name) => format!("new {name}"),

@@ -10,12 +10,13 @@ use std::rc::Rc;
 use super::Relations;
 use crate::model::{Config, Relation};
 
-/// The relations must not be shared yet.
+/// Marks the tables whose heirs are compared by themselves. No `Rc` in `relations` may have been cloned yet.
 pub fn set_heirs_apart(config: &Config, relations: &mut Relations) {
     for relation in relations.values_mut().filter(|relation| !relation.heirs.is_empty()) {
         let is_own_table =
             relation.heirs.iter().any(|heir| heir.is_wider || config.table(heir.oid).is_some());
-        // A foreign key, which is all that leads a cascade to a production table, does not see inheriting tables.
+        // A production table keeps its heirs apart: a cascade reaches it only by a foreign key, which does not see
+        // inheriting tables.
         let is_apart =
             config.all_of(relation.oid).any(|table| is_own_table || table.is_production || !table.with_heirs);
         Rc::get_mut(relation).expect("it has just been described").heirs_apart = is_apart;

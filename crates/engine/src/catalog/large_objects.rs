@@ -15,15 +15,16 @@ use crate::words::Target;
 struct OidColumn {
     table: u32,
     number: i16,
-    /// Of the type of the `lo` extension.
+    /// Whether the column has the type of the `lo` extension.
     is_lo: bool,
-    /// A `lo_manage` trigger removes its object along with the value.
+    /// Whether a `lo_manage` trigger removes the large object along with the value.
     is_managed: bool,
-    /// In the primary key, or at either end of a foreign key.
+    /// Whether the column is in the primary key, or at either end of a foreign key.
     is_identifier: bool,
 }
 
-/// The configuration must have followed the relations.
+/// Marks the columns that point to large objects. `follow` must have brought the configuration up to date with
+/// `relations`.
 pub fn find_large_objects(config: &Config, relations: &mut Relations) -> Result<()> {
     let has_oids =
         |ty: &Type| ty.is_oid() || ty.parts.iter().any(|part| ty.category == 'A' && part.1.is_oid());

@@ -22,7 +22,7 @@ struct Pointer {
 
 #[derive(Default)]
 pub struct LocalIds {
-    /// For each column that leads to a local id, over however many plain references: where that is.
+    /// For each column that leads to a local id, over however many plain references: the table and column of that id.
     plain: HashMap<TableColumn, TableColumn>,
     /// The columns that lead to a local id by a reference with a condition, a path, a pattern or an array, each with
     /// that reference.
@@ -31,8 +31,8 @@ pub struct LocalIds {
 
 type TableWithId<'a> = (&'a EntityConfig, &'a TableConfig);
 
-/// Which of the tables in `catalog` tells what the entity's source means by this id. `None` if that source's ids are
-/// copied as they are, and `Some(None)` if no table of that source has them.
+/// Finds the table in `catalog` that tells what the entity's source means by this id. Returns `None` if that source's
+/// ids are copied as they are, and `Some(None)` if no table of that source has them.
 fn id_table_for(
     entity: &EntityConfig,
     (table, id): &TableColumn,
@@ -49,8 +49,8 @@ fn id_table_for(
     }
 }
 
-/// Whether the row `t` references, by the `columns` that a condition reads, a row that is not here, in a table that the
-/// condition reads too. `None` if it has no such foreign key.
+/// A condition that the row `t` references a row that is not here. Only foreign keys on the `columns` that `condition`
+/// reads count, and only those to a table that it reads too. `None` if there is no such foreign key.
 fn lacks_a_row(table: u32, condition: &str, columns: &[i16]) -> Result<Option<Sql>> {
     let read = subtransaction(|| tables_read(table, condition))?.unwrap_or_default();
     if read.is_empty() {
@@ -104,7 +104,8 @@ impl LocalIds {
         for reference in others {
             for (from, to) in reference.from_columns.iter().zip(&reference.to_columns) {
                 let (from, to) = ((reference.from_table, from.clone()), (reference.to_table, to.clone()));
-                // Once its table has left the set-up, no id table is found for the id, and the column is refused.
+                // A translated reference still counts after its target has left the set-up. No id table is then found
+                // for it, and the column is refused.
                 let is_lost = reference.is_translated
                     && config.table(to.0).is_none()
                     && reference.from_columns.len() == 1;
@@ -120,8 +121,8 @@ impl LocalIds {
         self.plain.iter().chain(self.embedded.iter().map(|(from, id, _)| (from, id)))
     }
 
-    /// Notes which columns are translated. If the reference or its table's entity goes, the source's ids
-    /// must not be taken for ours.
+    /// Notes in the set-up which columns are translated. If the reference or its target's entity is removed later, the
+    /// source's ids must not be taken for ours.
     pub fn remember(config: &mut Config) -> Result<()> {
         let found = Self::find(config)?;
         let source = |table: &TableConfig| {
@@ -150,7 +151,7 @@ impl LocalIds {
         Ok(())
     }
 
-    /// For a table whose ids are to be copied from now on.
+    /// Clears the notes of `remember` for the columns that reference `target`, whose ids are to be copied from now on.
     pub fn forget(config: &mut Config, target: u32) -> Result<()> {
         let found = Self::find(config)?;
         let users: HashSet<_> = found.all().filter(|(_, id)| id.0 == target).map(|(user, _)| user).collect();
@@ -164,7 +165,7 @@ impl LocalIds {
         Ok(())
     }
 
-    /// An entity for each local id that the `tables` reference and that none of the `open` ones has.
+    /// Names an entity for each local id that the `tables` reference and that none of the `open` entities has.
     pub fn absent_id_entities(
         config: &Config,
         open: &HashSet<String>,
@@ -179,7 +180,7 @@ impl LocalIds {
         Ok(ids.filter_map(id_table).filter(|entity| !open.contains(entity)).collect())
     }
 
-    /// For `Table::translated`. `catalog` has each table of the call, in the order of their places.
+    /// Works out `Table::translated`. `catalog` has each table of the call, in the order of their places.
     pub fn of(
         &self,
         (entity, config): TableWithId,
@@ -197,7 +198,8 @@ impl LocalIds {
         relation.names().enumerate().filter_map(|(column, name)| Some((column, translation(name)?))).collect()
     }
 
-    /// For `Table::embedded`. A reference that no longer fits its table fails by name where its constraint is read.
+    /// Works out `Table::embedded`. A reference that no longer fits its table is reported later, by name, where its
+    /// constraint is read.
     pub fn embedded(
         &self,
         (entity, _): TableWithId,
@@ -231,7 +233,7 @@ impl LocalIds {
         Ok(all)
     }
 
-    /// For `Table::id_tables`.
+    /// Works out `Table::id_tables`.
     pub fn id_tables(
         &self,
         translated: &BTreeMap<usize, Option<usize>>,

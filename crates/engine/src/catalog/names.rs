@@ -18,10 +18,10 @@ pub struct Named {
     pub source: Option<String>,
     pub has_source: bool,
     pub is_scoped: bool,
-    /// It only writes some columns of rows that are there.
+    /// Whether the entity only writes some columns of rows that exist already.
     pub is_guest: bool,
     pub is_watched: bool,
-    /// The entities whose tables it reads, if it is a view over this database.
+    /// The entities whose tables this entity reads, if it is a view over this database.
     pub reads: Vec<String>,
 }
 
@@ -89,7 +89,7 @@ pub fn all_entities() -> Result<Vec<Named>> {
     entities(&sql!("true"))
 }
 
-/// The entities that the current role means, all of which it may run.
+/// The entities that `wanted` means for the current role. Fails unless the role may run all of them.
 pub fn runnable(wanted: Option<&str>) -> Result<Vec<Named>> {
     let found = matching(wanted, is_member)?;
     found
@@ -152,7 +152,7 @@ pub fn require_member(owner: u32, what: &str) -> Result<()> {
 
 /// The table named like an entity, on the caller's `search_path`.
 pub fn find_table(name: &str) -> Result<u32> {
-    // First the name as it stands, then as SQL would read it.
+    // The name is tried as it stands first, and then as SQL would read it.
     for spelling in [Sql::name(name).as_str(), name] {
         let query =
             sql!("SELECT pg_catalog.to_regclass({name})::pg_catalog.int8", name = Sql::text(spelling));

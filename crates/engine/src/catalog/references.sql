@@ -1,6 +1,6 @@
 -- The foreign keys from or to some tables, or their partitions.
 WITH key AS MATERIALIZED (
-    -- One that is NOT ENFORCED counts as a declared reference.
+    -- A foreign key that is NOT ENFORCED counts as a declared reference.
     SELECT *, (SELECT to_jsonb(c) -> 'conenforced' FROM pg_constraint c WHERE c.oid = k.oid) IS NOT DISTINCT FROM 'false' AS declared
     FROM (
         SELECT oid, conname, conrelid, confrelid, conkey, confkey, conpfeqop, confdeltype, confupdtype,

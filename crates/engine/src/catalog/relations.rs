@@ -38,7 +38,7 @@ pub fn in_schema(schema: &str) -> Result<Vec<u32>> {
 }
 
 /// `(from, to)` of every foreign key and declared reference, between whole tables. A table that inherits from a
-/// registered one is a part of that.
+/// registered table counts as a part of that table.
 pub(super) fn table_references(config: &Config) -> Result<Vec<(u32, u32)>> {
     let declared = config.references.iter().map(|reference| (reference.from_table, reference.to_table));
     let foreign_keys: Vec<_> = sql!(

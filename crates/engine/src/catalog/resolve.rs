@@ -21,7 +21,8 @@ pub enum Depth {
     Constraints,
 }
 
-/// The configuration must have followed `relations`.
+/// Builds the catalog of the `wanted` entities. `follow` must have brought the configuration up to date with
+/// `relations`.
 pub fn resolve(
     config: &Config,
     wanted: &HashSet<String>,
@@ -73,7 +74,7 @@ pub fn resolve(
                 let id = all
                     .rivals(entity, relation.oid)
                     .find_map(|rival| relation.position(rival.local_id.as_ref()?));
-                // Another entity's local id means nothing at this one's source.
+                // Another entity's local id means nothing at this entity's source.
                 match id {
                     Some(id) if table.key.contains(&id) => drop(table.translated.insert(id, None)),
                     _ => table.own_id = id.or(table.own_id),
@@ -94,7 +95,7 @@ pub fn resolve(
     Ok(catalog)
 }
 
-/// As far as its own set-up tells.
+/// Builds a `Table` as far as its own set-up tells. What depends on other tables is left for the caller.
 fn table(
     entity: &EntityConfig,
     config: &TableConfig,
@@ -131,7 +132,7 @@ fn table(
     let parent_join = parent_join.transpose()?;
     let mut scope = scope(entity, relation, parent_join.as_ref())?;
     if config.view.as_ref().is_some_and(|view| view.append) {
-        // Each refresh has rows of its own, as an entity with a scope has.
+        // Each refresh of an appending view has rows of its own, so the time of the refresh serves as a scope.
         let now = sql!("SELECT clock_timestamp()::text").first_text()?.unwrap_or_default();
         scope.push((relation.positions(&[stamp::REFRESHED.to_owned()])?[0], Sql::text(&now)));
     }
@@ -184,7 +185,8 @@ fn table(
     })
 }
 
-/// A child has a column of its parent's scope among its join columns, or else under the same name.
+/// The scope's columns in this table, with their values. A child has each column of its parent's scope among its join
+/// columns, or else under the same name.
 fn scope(
     entity: &EntityConfig,
     relation: &Relation,
@@ -240,8 +242,8 @@ fn keys(
     }
 }
 
-/// The declared key, else the best unique index that holds the scope and not the local id. It gets the
-/// scope's columns if it lacks them.
+/// The declared key, or else the best unique index that holds the scope and not the local id. The scope's columns are
+/// added to a key that lacks them.
 fn key(config: &TableConfig, relation: &Relation, scope: &[usize]) -> Result<Vec<usize>> {
     let hint = format!("Set a key with syncunit_set_table('{}', ...).", config.entity);
     let is_natural = |names: &&Vec<String>| config.local_id.as_ref().is_none_or(|id| !names.contains(id));

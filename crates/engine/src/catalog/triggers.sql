@@ -1,4 +1,5 @@
--- For each of some tables that has triggers or rules of its user: the columns that those set, and those that they watch.
+-- For each of the given tables that has user-defined triggers or rules: the columns that those set, and the columns
+-- that they watch.
 WITH RECURSIVE tree(root, oid) AS (
     SELECT oid, oid FROM unnest({tables}::oid[]) oid
     UNION
@@ -12,7 +13,8 @@ WITH RECURSIVE tree(root, oid) AS (
     -- In tgtype, 1 is FOR EACH ROW, 2 BEFORE, 4 INSERT and 16 UPDATE.
     SELECT g.root, g.watched, g.tgtype & 7 = 7 AS before_insert, g.tgtype & 19 = 19 AS before_update,
            CASE l.lanname
-               -- It assigns to NEW as a whole, gives it another name, or returns another row.
+               -- The function may set any column if it assigns to NEW as a whole, gives NEW another name, or returns
+               -- another row.
                WHEN 'plpgsql' THEN p.prosrc ~* '\mnew\s*:=|(;|\mbegin|\mthen|\melse)\s*new\s*=|\minto\s+(strict\s+)?new\M(?!\s*\.)|\malias\s+for\s+new\M|\mreturn\s+(?!\s|(new|old|null)\s*;)'
                ELSE l.lanname NOT IN ('c', 'internal')
            END AS sets_all,
