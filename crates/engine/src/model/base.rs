@@ -32,9 +32,9 @@ pub struct Cell {
 #[serde(rename_all = "snake_case")]
 pub enum Was {
     Absent,
-    /// Only one side had the row when it was first compared.
+    /// Only one side had the row when it was first compared, so nobody knows who changed it.
     Unknown,
-    /// A cell for each column of the `Layout`. `None` has differed since it was first compared.
+    /// A cell for each column of the `Layout`. A cell is `None` if its column has differed since it was first compared.
     Row(Vec<Option<Cell>>),
 }
 
@@ -46,7 +46,8 @@ pub struct Entry {
     pub was: Was,
     /// Whether this side had the row when it was last looked at.
     pub is_here: bool,
-    /// Whether this side differed from the base then, so that the base must move if the two sides turn out equal.
+    /// Whether this side differed from the base when the row was last looked at. If so, the base must move once the two
+    /// sides turn out equal.
     pub is_open: bool,
 }
 
@@ -70,12 +71,12 @@ pub struct Census {
     pub open: i64,
 }
 
-/// How far the rows of this side have been held against a base.
+/// How far the rows of this side have been checked against a base.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct Horizon {
-    /// A digest of the table's files and types. Transaction ids mean nothing under another.
+    /// A digest of the table's files and types. Once it changes, `xid` says nothing about the table's rows.
     pub footing: u64,
-    /// All transactions below this one had ended.
+    /// All transactions below this id had ended when the rows were checked.
     pub xid: i64,
 }
 
@@ -86,9 +87,10 @@ pub struct BaseHead {
     pub missing: Missing,
     /// A digest of the filters under which `missing` holds.
     pub filters: u64,
-    /// Tells the source from a clone that has taken its place.
+    /// Identifies the source's database, to tell it from a clone that has replaced it.
     pub identity: Option<String>,
-    /// The table's files when its columns were last looked at.
+    /// The sum of the table's file nodes when its columns were last looked at. It shows whether the table was rewritten
+    /// since.
     pub files: Option<i64>,
     pub horizon: Option<Horizon>,
     pub census: Census,
@@ -97,7 +99,7 @@ pub struct BaseHead {
 /// Which base a run has judged a table by, and which of its columns.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct RunBase {
-    /// `None` if the run read another source than the entity's own, which has no base.
+    /// The origin of the base. `None` if the run read another source than the entity's own, for which there is no base.
     pub origin: Option<String>,
     pub layout: Layout,
     pub local_edits: LocalEdits,
@@ -111,7 +113,8 @@ pub struct Outcomes {
     pub theirs: Spool,
     /// `id, is_settled` of the changes that are not written.
     pub unwritten: Spool,
-    /// `id, kind, cause, reason` of those, with NULL as `kind`, and of the changes that need someone's word.
+    /// `id, kind, cause, reason` of the changes that need someone's decision, and of the unwritten changes, whose
+    /// `kind` is NULL.
     pub reasons: Spool,
 }
 
@@ -133,7 +136,7 @@ impl Cell {
 }
 
 impl Was {
-    /// The base on which a side with this row, or without one, has not changed.
+    /// The base against which a side that has this row, or lacks it for `None`, counts as unchanged.
     pub fn of(row: Option<&[i64]>) -> Self {
         row.map_or(Self::Absent, |row| Self::Row(row.iter().copied().map(Cell::of).collect()))
     }
@@ -152,7 +155,7 @@ impl Census {
         }
     }
 
-    /// Counts the entry in, or with -1 out.
+    /// Adds the entry to the counts, or subtracts it if `sign` is -1.
     pub fn add(&mut self, entry: &Entry, sign: i64) {
         self.entries += sign;
         self.here += sign * i64::from(entry.is_here);

@@ -23,7 +23,7 @@ pub const PIECE_BYTES: usize = 1 << 20;
 const HEAD: usize = MAGIC.len() + 2 + 4 + 4;
 const CHECKSUM: usize = 16;
 pub const MAX_UNPACKED: usize = 256 << 20;
-/// Above it, zstd takes seconds for each 10 MB, in which no cancel is heard.
+/// The zstd level. Above this level, zstd takes seconds for each 10 MB, and cannot be cancelled meanwhile.
 const LEVEL: i32 = 6;
 
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
@@ -34,7 +34,7 @@ pub enum Bundle<Parcel = Unread> {
     Parcel(Parcel),
 }
 
-/// Stands for a parcel where only a release is of use.
+/// Stands in for a parcel's content where the reader only wants a release.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub struct Unread {}
 
@@ -46,13 +46,13 @@ pub struct Release {
     pub entities: Vec<FrozenEntity>,
 }
 
-/// Keys are as `syncunit_compare` takes them. An instance without rows is one to delete.
+/// One entity of a release. Its keys are as `syncunit_compare` takes them. An instance without rows is to be deleted.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FrozenEntity {
     pub entity: String,
     pub chosen: String,
-    /// Those, and the ones that they require or reference.
+    /// The keys of the chosen instances, and of the instances that they require or reference.
     pub instances: String,
     pub tables: Vec<FrozenTable>,
 }
@@ -61,7 +61,7 @@ pub struct FrozenEntity {
 #[serde(deny_unknown_fields)]
 pub struct FrozenTable {
     pub table: RelationName,
-    /// The options that the importer's must equal. They are only ever compared.
+    /// The exporter's options, which the importer's must equal. They are only ever compared.
     pub set_up: BTreeMap<String, Vec<String>>,
     pub columns: Vec<FrozenColumn>,
     /// Set for a table that is compared by its local id.
@@ -72,13 +72,13 @@ pub struct FrozenTable {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FrozenIds {
-    /// Tells the exporter from a clone that has taken its place.
+    /// Identifies the exporter, to tell it from a clone that has replaced it.
     pub issuer: String,
     /// The exporter has handed out the ids above this one for its own source's rows.
     pub shared_up_to: Option<i64>,
 }
 
-/// Like values that lie together pack better than rows.
+/// One column's values. A bundle stores columns because similar values that lie together pack better than rows.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct FrozenColumn {
@@ -92,7 +92,7 @@ pub struct FrozenColumn {
 pub enum Unfit {
     NoBundle,
     Format(u16),
-    /// With how many bytes it has, and should have.
+    /// The bundle has the wrong size: how many bytes it has, and how many it should have.
     Size(usize, usize),
     Altered,
     TooLarge,
@@ -142,7 +142,7 @@ impl<'a> Frames<'a> {
 }
 
 impl<Parcel: Serialize + DeserializeOwned> Bundle<Parcel> {
-    /// `pieces` has the frames of its large values.
+    /// Packs the bundle into bytes. `pieces` has the frames of its large values.
     pub fn pack(&self, pieces: &[u8]) -> Result<Vec<u8>, Unfit> {
         let json = serde_json::to_vec(self).map_err(|error| Unfit::Malformed(error.to_string()))?;
         if json.len() > MAX_UNPACKED {
@@ -151,7 +151,8 @@ impl<Parcel: Serialize + DeserializeOwned> Bundle<Parcel> {
         Ok(seal(&compress(&json)?, json.len(), pieces))
     }
 
-    /// The cheap checks come first, and it never unpacks more than the head has declared. It returns the pieces too.
+    /// Reads a bundle, and returns it with the frames of its pieces. The cheap checks come first, and no more is
+    /// unpacked than the head has declared.
     pub fn unpack(bytes: &[u8]) -> Result<(Self, Frames<'_>), Unfit> {
         if !bytes.starts_with(&MAGIC[..MAGIC.len().min(bytes.len())]) {
             return Err(Unfit::NoBundle);

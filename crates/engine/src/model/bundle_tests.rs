@@ -42,7 +42,7 @@ proptest! {
         prop_assert!(other == bytes || unpack(&other).is_err());
     }
 
-    /// Whoever alters one can give it a new checksum too.
+    /// Whoever alters a bundle can give it a new checksum too.
     #[test]
     fn what_is_sealed_again_is_refused_or_well_formed(values in ".*", edits in edits(), is_packed in any::<bool>()) {
         let json = serde_json::to_vec(&bundle(&values)).unwrap();

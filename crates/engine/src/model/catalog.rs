@@ -12,7 +12,7 @@ pub struct Catalog {
     pub tables: Vec<Rc<Table>>,
     pub references: Vec<Reference>,
     pub uniques: Vec<Unique>,
-    /// By the table's OID. A table without triggers and rules has no entry.
+    /// The triggers of each table, by its OID. A table without triggers and rules has no entry.
     pub triggers: HashMap<u32, Triggers>,
 }
 
@@ -40,8 +40,8 @@ impl Catalog {
 }
 
 impl Unique {
-    /// Whether rows that differ in their keys cannot collide on it. Outside a filter, though, there
-    /// may be a row with the very key.
+    /// Whether the table's key already ensures this constraint, so that rows with different keys cannot collide on it.
+    /// That is never so under a filter, since a row outside it may have the very same key.
     pub fn follows_from_key(&self, catalog: &Catalog) -> bool {
         catalog.tables_at(&self.on).all(|table| {
             let covers = |name: &&str| self.on.columns.iter().any(|column| column == name);

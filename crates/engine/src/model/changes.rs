@@ -10,7 +10,7 @@ use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::{Op, Word};
 
-/// By the table's index. Each table that was read has an entry.
+/// The changes of each table, by the table's index. Each table that was read has an entry.
 pub type ChangeSet = BTreeMap<usize, Changes>;
 
 /// One table's changes. Each spool has `id, op, nth, c1, c2, ...`, with every column of the table, in
@@ -22,7 +22,7 @@ pub struct Changes {
     pub old: Spool,
     /// The rows as they will stand, of inserts and updates.
     pub new: Spool,
-    /// Worked out when it is first asked for.
+    /// A cache of what the updates change, filled when it is first asked for.
     updates: Rc<OnceCell<Updates>>,
 }
 
@@ -33,7 +33,7 @@ struct Updates {
 
 /// The changes of one table that are about to be written.
 pub struct Pending {
-    /// Its old rows are the rows as they are now.
+    /// The changes, with the rows as they are now for their old rows.
     pub changes: Changes,
     /// `id, rel, tid` of the old rows.
     pub ctids: Spool,
@@ -41,9 +41,10 @@ pub struct Pending {
     pub unsure: Spool,
     /// The `id` of the changes whose row is not quite the one that the run stored.
     pub unforeseen: Spool,
-    /// `rel, tid` of the rows outside the filter that have the key of a change, and are not its row.
+    /// `rel, tid` of the rows outside the filter that have the same key as a change, but are not the change's row.
     pub twins: Option<Spool>,
-    /// The new rows of the chosen changes that need no write. A trigger that the others fire must leave them so.
+    /// The new rows of the chosen changes that need no write. Triggers that the other changes fire must leave these
+    /// rows as they are.
     pub already_done: Spool,
 }
 
@@ -95,7 +96,8 @@ impl Changes {
     /// One row for each change with one of these operations, for a join with the table. `None` for no rows.
     pub fn to_look_up(&self, ops: &[Op]) -> Option<Sql> {
         let parts = ops.iter().filter(|&&op| self.count(op) > 0).map(|&op| {
-            // With <> the planner expects nearly all rows to pass, and so keeps the number that it is given.
+            // The filter uses `<>`, since the planner then expects nearly all rows to pass, and keeps the row count
+            // that it is given.
             let (rows, other) = match op {
                 Op::Insert => (&self.new, Op::Update),
                 Op::Update => (&self.new, Op::Insert),
@@ -116,7 +118,7 @@ impl Changes {
         Self::new(self.treatments.clone(), old.join_spools()?, new.join_spools()?)
     }
 
-    /// All but those whose `id` is in the spool.
+    /// All changes except those whose `id` is in the spool.
     pub fn without(&self, ids: &Spool) -> Result<Self> {
         let others = |rows| {
             sql!("SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {ids} i WHERE i.id = s.id)", rows, ids)
@@ -176,8 +178,8 @@ impl Pending {
         all.iter().map(|(&table, pending)| (table, pending.changes.clone())).collect()
     }
 
-    /// Holds for a row, given by its table's OID and its `ctid`, that is none of the twins. It reads the same under
-    /// any `search_path`.
+    /// The condition that a row, given by its table's OID and its `ctid`, is not among the `twins`. It reads the same
+    /// under any `search_path`.
     pub fn is_no_twin(&self, rel: &'static str, tid: &'static str) -> Option<Sql> {
         self.twins.as_ref().map(|twins| {
             sql!(
@@ -193,7 +195,8 @@ impl Pending {
         Ok(())
     }
 
-    /// `append` and `sort`, where the old rows may be shared with the stored changes.
+    /// Adds deletes of the same table, and sorts the result. The old rows are copied first, since their spool may be
+    /// shared with the stored changes.
     pub fn add(&mut self, deletes: &Self) -> Result<()> {
         self.changes.old = sql!("TABLE {old}", old = self.changes.old).to_spool()?;
         self.append(deletes).and_then(|()| self.sort())

@@ -17,15 +17,15 @@ pub struct Pick {
     pub withheld: Vec<i64>,
 }
 
-/// The lists of flags are indexed by a change's place in the graph.
+/// The changes that a pick comes to. The lists of flags are indexed by a change's place in the graph.
 pub struct Choice {
     /// What to write.
     pub written: Vec<bool>,
-    /// The blocked changes that the picked units hold or require, or for which `skip` leaves one out.
+    /// The blocked changes that the picked units hold or require, or because of which `skip` leaves out a picked unit.
     pub blocked: Vec<bool>,
-    /// For a change outside the picked units: the one that pulled it, or its unit, in.
+    /// For each change outside the picked units: the change that pulled it in, or that pulled in its unit.
     pub pulled_by: Vec<Option<u32>>,
-    /// The picked units that are left out for requiring a withheld one, each with that one.
+    /// The picked units that are left out for requiring a withheld unit, each with that withheld unit.
     pub held_back: Vec<(i64, i64)>,
     /// The picked units that `skip` leaves out, each with the blocked unit that it is or requires.
     pub skipped: Vec<(i64, i64)>,

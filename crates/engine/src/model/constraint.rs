@@ -8,14 +8,14 @@ use crate::sql::Sql;
 /// The values that a constraint sees in a table's rows.
 #[derive(Clone, Deserialize)]
 pub struct Projection {
-    /// The table, or the one that it is a partition of.
+    /// The table's OID, or that of the table which it is a partition of.
     pub root: u32,
-    /// Its places in `Catalog::tables`, one for each entity that has it. A production table has none.
+    /// The table's places in `Catalog::tables`, one for each entity that has it. A production table has none.
     #[serde(skip)]
     pub tables: Vec<usize>,
     pub from: Sql,
     pub shown: String,
-    /// Whose rights look rows up. `None` is the entity's owner.
+    /// The role with whose rights rows are looked up. `None` means the entity's owner.
     pub reader: Option<u32>,
     /// The columns that the values depend on.
     pub columns: Vec<String>,
@@ -31,19 +31,20 @@ pub struct Projection {
     pub nulls_count: bool,
 }
 
-/// A foreign key or a declared reference, alike.
+/// A foreign key or a declared reference. The graph treats both alike.
 #[derive(Deserialize)]
 pub struct Reference {
     pub name: String,
     pub from: Projection,
     pub to: Projection,
-    /// For each column, with the referenced value on the left.
+    /// The operator that compares each column, with the referenced value on the left.
     pub operators: Vec<Sql>,
     /// `pg_constraint`'s letters: `a` is NO ACTION, `c` is CASCADE.
     pub on_delete: char,
     pub on_update: char,
     pub indexed: bool,
-    /// No constraint stands behind it, so locking a row keeps no new reference away.
+    /// Whether the reference is only declared. No constraint then stands behind it, so locking a row does not keep new
+    /// references to the row away.
     pub declared: bool,
 }
 
@@ -52,21 +53,22 @@ pub struct Reference {
 pub struct Unique {
     pub name: String,
     pub on: Projection,
-    /// Two rows conflict if all of these hold.
+    /// An operator for each value. Two rows conflict if all of them hold.
     pub operators: Vec<Sql>,
-    /// As the index shows its columns.
+    /// The constraint's columns or expressions, as its index shows them.
     pub shown_values: String,
-    /// Which of its values, from 1, is a built-in range that must not overlap.
+    /// The number, from 1, of the value that is a built-in range which must not overlap.
     pub range: Option<usize>,
     pub deferrable: bool,
-    /// Plain columns of every row, under their types' equality.
+    /// Whether the constraint is on plain columns, covers every row, and uses the equality of the columns' types.
     pub plain: bool,
 }
 
 impl Projection {
     pub const SPREAD: &str = "\"syncunit part\"";
 
-    /// `v1, v2, ...` and then `more`, of the rows of `from` that count. `from` is called `t`.
+    /// A query for `v1, v2, ...` and then `more`, over the rows of `from` that the constraint counts. `from` gets the
+    /// alias `t`.
     pub fn select(&self, more: &Sql, from: &Sql) -> Sql {
         let values = numbered("", "v", self.values.len()).zip(&self.values);
         // IS NOT NULL would look inside a composite value.
@@ -106,8 +108,10 @@ impl Projection {
 }
 
 impl Reference {
-    /// Whether a cascade may delete the rows that use a value. With a PERIOD, a row that overlaps a value may be covered
-    /// by its successor too. A row that only mentions an id, in a list or a text, is more than that reference.
+    /// Whether a cascade may delete the rows that use a value. There are two cases where it may not.
+    ///
+    /// With a PERIOD, a row that overlaps a value may be covered by the value's successor too. And a row that only
+    /// mentions an id, in a list or a text, does not belong to the mentioned row.
     pub fn is_exact(&self) -> bool {
         self.from.spread.is_none()
             && !self.operators.iter().any(|operator| operator.as_str().ends_with(".&&)"))

@@ -1,7 +1,7 @@
 //! How this server makes a source's value the destination's, starting from its text.
 //!
-//! The source does that itself where plain SQL can. This is for what it cannot do: matching fields by name, and
-//! going on after a value that is refused.
+//! The source converts values itself where plain SQL can. This module is for what plain SQL cannot do: matching fields
+//! by name, and going on after a value that is refused.
 
 mod converting;
 mod parts;
@@ -14,12 +14,12 @@ use crate::sql::Sql;
 
 #[derive(Clone)]
 pub enum Conversion {
-    /// The text is the destination's already.
+    /// The text needs no conversion.
     Keep,
     Scalar(Box<Scalar>),
-    /// Of each element of an array.
+    /// Converts each element of an array.
     Elements(Box<Self>),
-    /// Of each bound of a range.
+    /// Converts each bound of a range.
     Bounds(Box<Self>),
     Fields(CompositeFields),
 }
@@ -29,19 +29,19 @@ pub struct Scalar {
     /// The type that the text is read as, on this server.
     pub from: Type,
     pub to: Type,
-    /// Over the value `t.v`. `None` if reading the text is all.
+    /// The cast, as an expression over the value `t.v`. `None` if reading the text is enough.
     pub cast: Option<Sql>,
     /// Whether the cast cuts or rounds `t.v`.
     pub loses: Option<Sql>,
-    /// Both are worked out under these.
+    /// The settings under which `cast` and `loses` are evaluated.
     pub settings: StoredSettings,
-    /// The text must read back as it was, or it was cut or rounded on the way in.
+    /// Whether the text must read back as it was. If it does not, it was cut or rounded on the way in.
     pub verbatim: bool,
 }
 
 #[derive(Clone)]
 pub struct CompositeFields {
-    /// The source's, in its order.
+    /// The names of the source's fields, in the source's order.
     pub names: Vec<String>,
     /// For each field here: the position of the source's field that fills it, if it has one.
     pub filled: Vec<Option<(usize, Conversion)>>,

@@ -17,7 +17,7 @@ use crate::sql::Sql;
 /// Below this, an OID means the same on every server that has it.
 const FIRST_UNSTABLE_OID: i64 = 10_000;
 
-/// An estimate for the table `c`.
+/// SQL that estimates the number of rows in the table `c`.
 const ROWS: &str = "pg_relation_size(c.oid) * CASE WHEN c.reltuples > 0 AND c.relpages > 0
     THEN c.reltuples / c.relpages / current_setting('block_size')::int ELSE 0.0125 END";
 
@@ -59,7 +59,7 @@ struct Index {
     oid: u32,
     is_primary: bool,
     numbers: Vec<i16>,
-    /// Without the INCLUDE columns.
+    /// How many columns the index has, without the INCLUDE columns.
     width: usize,
     collations: Vec<i64>,
     classes: Vec<u32>,
@@ -95,12 +95,13 @@ struct KindOfColumn {
     not_null: bool,
     has_default: bool,
     is_standard: bool,
-    /// Those of its type and its domain whose schema the role may not use.
+    /// The OIDs of the column's type and domain, as far as they lie in a schema that the role may not use.
     hidden_types: Vec<u32>,
 }
 
 thread_local! {
-    /// What this server has said of built-in kinds. `None` where each server must speak for itself.
+    /// This server's descriptions of built-in column kinds. An entry is `None` if the kind may differ between servers,
+    /// so that each must be asked.
     static BUILT_IN: RefCell<HashMap<ColumnKind, Option<KindOfColumn>>> = RefCell::default();
 }
 
@@ -116,7 +117,7 @@ impl Description {
         sql!(include_str!("relations.sql"), wanted, unproven, rows = ROWS)
     }
 
-    /// Asks their source for what they lack. `None` is this database.
+    /// Turns outlines into `Relation`s, asking `source` for what they lack. `None` means this database.
     pub fn complete(mut all: Vec<Self>, source: Option<&dyn Source>) -> Result<Vec<Relation>> {
         let kinds = all.iter().flat_map(|one| &one.attributes).map(|attribute| attribute.kind).unique();
         let known = known_kinds(source, kinds.collect())?;
@@ -128,8 +129,8 @@ impl Description {
         all.into_iter().map(|one| one.relation(&known, &mut families)).collect()
     }
 
-    /// Rows are matched by the equality of their columns. An index with another operator class or collation may
-    /// let in two rows that this equality takes for one, and so cannot serve as a key.
+    /// Drops the indexes that cannot serve as a key. Rows are matched by the equality of their columns, and an index
+    /// with another operator class or collation may let in two rows that this equality takes for one.
     fn drop_lax_indexes(
         all: &mut [Self],
         kinds: &HashMap<ColumnKind, KindOfColumn>,
@@ -220,7 +221,7 @@ fn known_kinds(
     Ok(known)
 }
 
-/// Those of the kinds that are the same on every server, and the others.
+/// Splits the kinds into those that are the same on every server, with their descriptions, and the others.
 fn built_in(kinds: Vec<ColumnKind>) -> Result<(HashMap<ColumnKind, KindOfColumn>, Vec<ColumnKind>)> {
     let is_new = |kind: &&ColumnKind| {
         kind[0].max(kind[2]) < FIRST_UNSTABLE_OID && BUILT_IN.with_borrow(|known| !known.contains_key(*kind))

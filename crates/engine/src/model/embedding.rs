@@ -3,10 +3,10 @@
 use crate::error::{Error, Result};
 use crate::sql::Sql;
 
-/// An element of an array of numbers or uuids, in the array's text.
+/// A regular expression for an element of an array of numbers or uuids, in the array's text.
 const ELEMENT: &str = "[{,](?!NULL[,}])([^,{}]+)";
 
-/// A number or a string of a JSON text. A key has its colon too.
+/// A regular expression for a number or a string in a JSON text. The match for a key includes its colon.
 const JSON_TOKEN: &str = r#""(?:[^"\\]|\\.)*"(?:\s*:)?|-?[0-9][0-9.eE+-]*"#;
 
 /// A reference to a local id that only some rows have, or that is a part of a value.
@@ -14,13 +14,14 @@ const JSON_TOKEN: &str = r#""(?:[^"\\]|\\.)*"(?:\s*:)?|-?[0-9][0-9.eE+-]*"#;
 pub struct Embedded {
     pub column: usize,
     pub embedding: Embedding,
-    /// The place in the catalog of the table that has the id. `None` if that is filled from another source.
+    /// The place in the catalog of the id table. `None` if that table is filled from another source.
     pub id_table: Option<usize>,
-    /// Over the row `t`.
+    /// The condition on the row `t` under which the row has the reference.
     pub condition: Option<String>,
     /// The columns that the condition reads.
     pub reads: Vec<usize>,
-    /// Set if the condition reads rows that the row `t` references: whether one of those is not here yet.
+    /// The condition that a row which `t` references is not here yet. It is only set if `condition` reads the rows that
+    /// `t` references.
     pub is_premature: Option<Sql>,
 }
 
@@ -37,7 +38,7 @@ pub enum Embedding {
 /// A regular expression, cut at its one group.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Pattern {
-    /// Such as `(?i)`, which must stay in front.
+    /// The pattern's leading options, such as `(?i)`, which must stay in front.
     options: String,
     before: String,
     id: String,
@@ -99,7 +100,7 @@ impl Pattern {
         }
     }
 
-    /// Its three groups are what comes before the id, the id, and what follows.
+    /// The pattern as a literal with three groups: what comes before the id, the id, and what follows.
     fn sql(&self) -> Sql {
         let Self { options, before, id, after } = self;
         Sql::text(&format!("{options}({before})({id})({after})"))
@@ -127,8 +128,8 @@ impl Embedding {
         }
     }
 
-    /// A query for the `start`, the `size` and the `new` text of each id that changes. They count bytes, from 0.
-    /// `replacement` gives a text for a text, or NULL to leave that id.
+    /// A query for the `start`, the `size` and the `new` text of each id that changes. `start` and `size` count bytes,
+    /// from 0. `replacement` gives a text for a text, or NULL to leave that id.
     pub fn spans(&self, text: &Sql, replacement: &dyn Fn(&Sql) -> Sql) -> Sql {
         match self {
             Self::Whole => sql!(
@@ -160,8 +161,8 @@ impl Embedding {
     }
 }
 
-/// The text with all `spans` replaced at once, so that an id which two references find is translated only once. Bytes
-/// are cut, since each cut of a text would count its characters from the start.
+/// The text with all `spans` replaced at once, so that an id which two references find is translated only once. It
+/// works on bytes, since each cut of a text would count its characters from the start.
 pub fn with_spans(text: &Sql, spans: &[Sql]) -> Sql {
     sql!(
         "(SELECT coalesce((

@@ -1,4 +1,5 @@
--- The tables that inherit from these relations, at any depth, and the size of each with those or with its partitions.
+-- The tables that inherit from these relations, at any depth, and the size of each relation including its heirs or its
+-- partitions.
 WITH RECURSIVE tree(root, oid, line) AS (
     SELECT oid, oid, '{}'::int8[] FROM unnest({relations}::oid[]) oid
     UNION ALL

@@ -11,13 +11,13 @@ use crate::sql::Sql;
 pub struct FileMapping {
     pub source_prefix: String,
     pub prefix: String,
-    /// Without them, the reference is mapped and no file travels.
+    /// The directory of the files at the source. Without the two roots, the reference is mapped and no file travels.
     pub source_root: Option<String>,
     pub root: Option<String>,
 }
 
 impl FileMapping {
-    /// Adds it to an entity's mappings, in place of one for the same prefix.
+    /// Adds this mapping to an entity's mappings, replacing any with the same source prefix.
     pub fn set_among(mut self, all: &mut Vec<Self>) -> Result<()> {
         for root in [&mut self.source_root, &mut self.root] {
             root.take_if(|root| root.is_empty());
@@ -32,7 +32,7 @@ impl FileMapping {
         Ok(())
     }
 
-    /// That of the longest prefix.
+    /// The mapping with the longest source prefix that the reference starts with.
     pub fn of<'a>(all: &'a [Self], reference: &str) -> Option<&'a Self> {
         all.iter()
             .filter(|it| reference.starts_with(&it.source_prefix))
@@ -57,7 +57,7 @@ impl FileMapping {
     }
 }
 
-/// Beside a linked column, a source's row has its reference as it was.
+/// The name of the column that holds the source's unmapped reference, beside a linked column in a source's row.
 pub fn file_name(column: usize) -> Sql {
     sql!("\"syncunit file {column}\"", column)
 }

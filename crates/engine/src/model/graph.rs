@@ -7,10 +7,11 @@ use crate::words::{Kind, Op};
 
 #[derive(Default)]
 pub struct Graph {
-    /// Sorted by id. Everything else refers to a change by its place here.
+    /// The changes, sorted by id. Everything else refers to a change by its place in this list.
     pub nodes: Vec<Node>,
     pub edges: Vec<Edge>,
-    /// Sorted. A unit that inserts or deletes a row of one of these does so with its whole instance.
+    /// The entities' main tables, sorted. A unit that inserts or deletes a row of a main table inserts or deletes its
+    /// whole instance.
     pub main_tables: Vec<u32>,
 }
 
@@ -37,9 +38,9 @@ pub struct Edge {
 pub enum Timing {
     /// In the same statement at the latest: foreign keys are checked at its end.
     With = 0,
-    /// Earlier, if only within the statement: a unique index is checked row by row.
+    /// Earlier, though it may be in the same statement: a unique index is checked row by row.
     Before = 1,
-    /// In an earlier statement: a referential action fires at the end of its own.
+    /// In an earlier statement: a referential action fires at the end of the statement that causes it.
     EarlierStatement = 2,
 }
 
@@ -52,25 +53,25 @@ pub enum Cause {
     Production,
     /// `from` would revert an edit that was made here.
     LocalEdit,
-    /// `from` may revert one, since its row has differed since before any base.
+    /// `from` may revert an edit made here. Nobody can tell, since its row has differed since before any base.
     Unknown,
     /// `from` rests on a value that could not be mapped.
     Unfounded,
-    /// `from` has more at the source than this side has room for.
+    /// The row of `from` has more data at the source than this side has room for.
     LeftBehind,
     /// `to` gives up a value of this unique constraint.
     Unique(u32),
 }
 
 impl Node {
-    /// Whether it stands for a production row, which no run has a change for.
+    /// Whether the node is a cascade's delete of a production row, which no run has a change for.
     pub fn is_cascaded(&self) -> bool {
         self.id < 0
     }
 }
 
 impl Cause {
-    /// As one number, for a spool.
+    /// The cause as one number, for a spool.
     pub fn code(self) -> i64 {
         match self {
             Self::Other => 0,
@@ -134,7 +135,7 @@ impl Graph {
         required.filter_map(|edge| Some((edge.from, edge.to?)))
     }
 
-    /// The node that `breadth_first` reaches each one from.
+    /// For each node: the node from which `breadth_first` reaches it, or `None` if it is not reached.
     pub fn reach(
         size: usize,
         edges: impl IntoIterator<Item = (u32, u32)>,
@@ -166,14 +167,14 @@ impl Graph {
         self.edges.iter().filter(|edge| edge.kind == Kind::Blocks).map(|edge| edge.from)
     }
 
-    /// `starts` and all that requires them.
+    /// What `reach` returns for `starts` and all changes that require them.
     pub fn dependents(&self, starts: impl IntoIterator<Item = u32>) -> Vec<Option<u32>> {
         Self::reach(self.nodes.len(), self.requirements().map(|(from, to)| (to, from)), starts)
     }
 }
 
-/// Each number that the edges lead to from the starts, once, with the one before it on a shortest way. For a start,
-/// that is itself.
+/// Each number that the edges lead to from the starts, once, with the one before it on a shortest way. A start comes
+/// with itself.
 pub fn breadth_first(
     mut edges: Vec<(u32, u32)>,
     starts: impl IntoIterator<Item = u32>,

@@ -16,14 +16,14 @@ pub struct Stretch {
     pub ours: i64,
 }
 
-/// No two ids of the source stand for the same one here.
+/// Maps the source's ids to the ids here. No two ids of the source stand for the same id here.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct IdMap {
-    /// In order, and apart.
+    /// The stretches are sorted, and do not overlap.
     stretches: Vec<Stretch>,
-    /// The source's ids are no integers, and the map has a hash of each.
+    /// Whether the source's ids are not integers, so that the map holds a hash of each.
     pub is_hashed: bool,
-    /// The ids here, if they are no integers. The map then has their places in this list.
+    /// The ids here, if they are not integers. The map then holds their places in this list.
     pub texts: Option<Vec<String>>,
 }
 
@@ -31,11 +31,12 @@ pub struct IdMap {
 #[derive(Clone, Default)]
 pub struct IdMemory {
     pub origin: String,
-    /// It grows with each write, and is 0 before the first.
+    /// Counts the writes of the memory. It is 0 before the first.
     pub version: i64,
-    /// It grows when an id comes to stand for another row, which changes rows that nobody has written.
+    /// Counts the times that an id has come to stand for another row. That changes the source's translated rows
+    /// although nobody has written them.
     pub epoch: i64,
-    /// Which copy of a database the releases came from. `None` goes with any.
+    /// The copy of a database that the releases came from. `None` accepts any.
     pub issuer: Option<String>,
     /// The id up to which both sides had the same rows when nothing was remembered yet.
     pub shared_up_to: Option<i64>,
@@ -54,7 +55,7 @@ impl Stretch {
         Self { theirs, last: theirs, ours }
     }
 
-    /// All ids up to this one stand for themselves.
+    /// The stretch in which all ids up to `last` stand for themselves.
     pub fn same_up_to(last: i64) -> Self {
         Self { theirs: NONE + 1, last, ours: NONE + 1 }
     }
@@ -69,7 +70,7 @@ impl Stretch {
 }
 
 impl IdMap {
-    /// A copy with these further stretches, of ids that it does not have yet.
+    /// A copy of the map with further stretches, whose ids it must not have yet.
     pub fn with(&self, more: impl IntoIterator<Item = Stretch>) -> Self {
         let all = self.stretches.iter().copied().chain(more).sorted_unstable_by_key(|it| it.theirs);
         let joined = all.coalesce(|a, b| match a.last + 1 == b.theirs && a.offset() == b.offset() {
@@ -84,7 +85,7 @@ impl IdMap {
         self.without_stretches(ids.iter().copied().sorted_unstable().dedup().map(|id| Stretch::pair(id, id)))
     }
 
-    /// A copy without the source's ids in these stretches, which are in order and apart.
+    /// A copy of the map without the source's ids in `holes`, which must be sorted and must not overlap.
     pub fn without_stretches(&self, holes: impl IntoIterator<Item = Stretch>) -> Self {
         let (holes, mut left) = (holes.into_iter().collect_vec(), Vec::new());
         for &stretch in &self.stretches {
@@ -103,7 +104,7 @@ impl IdMap {
         Self { stretches: left, is_hashed: self.is_hashed, texts: self.texts.clone() }
     }
 
-    /// The source's ids that it does not have, each standing for itself.
+    /// A map of the source's ids that this map lacks, each standing for itself.
     pub fn complement(&self) -> Self {
         Self::default()
             .with([Stretch::same_up_to(i64::MAX)])
@@ -119,7 +120,7 @@ impl IdMap {
         (stretch.theirs <= theirs).then(|| theirs.wrapping_add(stretch.offset()))
     }
 
-    /// From the ids here to the source's.
+    /// The map from the ids here to the source's.
     pub fn inverse(&self) -> Self {
         let turned = |it: &Stretch| Stretch {
             theirs: it.ours,
@@ -134,7 +135,7 @@ impl IdMap {
         self.stretches.first().filter(|it| **it == Stretch::same_up_to(it.last)).map(|it| it.last)
     }
 
-    /// Those that have been paired one by one.
+    /// The stretches that were paired one by one: all but the leading stretch of ids that stand for themselves.
     pub fn pairs(&self) -> &[Stretch] {
         &self.stretches[usize::from(self.same_up_to().is_some())..]
     }
@@ -152,16 +153,17 @@ impl IdMap {
         Self::default().with(numbers.tuples().map(|(theirs, last, ours)| Stretch { theirs, last, ours }))
     }
 
-    /// An id of the source's as the map has it, given its text. It is NULL for a text that cannot be such an id.
+    /// The number under which the map holds a source's id, given the id's text. It is NULL for a text that cannot be an
+    /// id.
     pub fn number_of(&self, text: &Sql) -> Sql {
         match self.is_hashed {
-            // Two bits less leave room for the offset to any id here.
+            // Dropping two bits leaves room to add the offset to any id here without an overflow.
             true => sql!("(hashtextextended(({text}) COLLATE \"C\", 0) >> 2)", text),
             false => integer_in(text),
         }
     }
 
-    /// The id here for that number, or NULL. It is an `int8`, or text if the ids here are no integers.
+    /// The id here for a result of `number_of`, or NULL. It is an `int8`, or text if the ids here are not integers.
     pub fn look_up(&self, number: &Sql) -> Sql {
         let (mut starts, mut offsets) = (Vec::new(), vec![NONE]);
         for stretch in self.pairs() {

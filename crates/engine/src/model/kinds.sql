@@ -19,7 +19,8 @@ SELECT DISTINCT ON (l.kind) l.kind, l.not_null, format_type(l.kind[1]::oid, l.ki
        k.collisdeterministic IS NOT FALSE AS deterministic,
        ARRAY(SELECT oid::int8 FROM pg_type
              WHERE oid IN (l.kind[1]::oid, t.oid) AND NOT has_schema_privilege(typnamespace, 'USAGE')) AS hidden_types,
-       -- Users can give any other type an equality of their own.
+       -- Only built-in equalities, strings and arrays are standard. Users can give any other type an equality of their
+       -- own.
        coalesce(o.oid < 10000, t.typcategory IN ('S', 'A')) AS is_standard,
        json_build_object(
            'oid', t.oid::int8, 'typmod', l.typmod, 'category', t.typcategory,

@@ -4,7 +4,7 @@ use super::RelationName;
 use crate::error::Result;
 use crate::session;
 
-/// As an override, an empty string means "none".
+/// A server and a schema. Where it overrides an entity's own origin, an empty string means "none".
 #[derive(Clone, Default)]
 pub struct Origin {
     pub server: Option<String>,

@@ -6,7 +6,7 @@ use serde::Deserialize;
 
 use crate::words::{Changed, Op, Status};
 
-/// By `Op`.
+/// Counts of changes, indexed by `Op`.
 pub type UnitCounts = [i64; 3];
 
 #[derive(Deserialize)]
@@ -30,7 +30,7 @@ pub struct TableHead {
     pub whole: bool,
     pub is_dropped: bool,
     pub kept: i64,
-    /// The units of its entity that were edited only here, listed or not.
+    /// How many units of the table's entity were edited only here, whether they are listed or not.
     pub units_kept: i64,
     pub filter: Option<String>,
     pub ignored: Vec<String>,
@@ -49,19 +49,19 @@ pub struct Total {
 pub struct UnitHead {
     pub id: i64,
     pub entity: String,
-    /// `form_id 7`.
+    /// The instance's key as people read it, such as `form_id 7`.
     pub key: String,
     pub label: Option<String>,
-    /// What happens to its main row.
+    /// What happens to the unit's main row.
     pub op: Option<Op>,
     pub counts: UnitCounts,
     pub status: Status,
     pub reason: Option<String>,
-    /// `None` for a mirror's.
+    /// Who changed the instance. `None` for a mirror, which has no base.
     pub changed: Option<Changed>,
-    /// Whether it has a change that is never pulled.
+    /// Whether the unit has an unknown change, which is never pulled.
     pub is_unknown: bool,
-    /// Whether it needs someone's word on an edit made here.
+    /// Whether the unit needs someone's decision on an edit made here.
     pub is_disputed: bool,
     /// How many units it requires directly.
     pub requires: usize,
@@ -73,7 +73,7 @@ pub struct Need {
     pub unit: i64,
     pub needs: i64,
     pub constraints: String,
-    /// That of one of the rows.
+    /// The reason of one of the changes that make `unit` require `needs`.
     pub reason: String,
 }
 
@@ -97,17 +97,17 @@ pub struct ChangeHead {
 
 /// What any choice among some units brings along.
 pub struct Along {
-    /// Those of them that are left out, and so bring nothing.
+    /// The units to choose from that are left out, and so bring nothing.
     pub left_out: Vec<i64>,
-    /// `None` if it is too much to list.
+    /// The changes that the units pull. `None` if they are too many to list.
     pub pulled: Option<Vec<Pulled>>,
 }
 
 /// Changes that the same units pull.
 pub struct Pulled {
-    /// The unit that has them. `None` for those that are too many to name.
+    /// The unit that has the changes. `None` stands for the units that are too many to name.
     pub unit: Option<i64>,
-    /// The places, among the units to choose from, of those that pull them.
+    /// The units that pull the changes, as places in the list of units to choose from.
     pub by: Vec<usize>,
     pub counts: UnitCounts,
 }

@@ -8,7 +8,7 @@ use super::{Conversion, Side, Size, Source, Table, Treatment, Treatments};
 use crate::error::Error;
 use crate::sql::Sql;
 
-/// Nothing else builds SQL from a source table's name.
+/// A table of the destination with its source. No other code builds SQL from a source table's name.
 #[derive(Clone)]
 pub struct TablePair {
     pub treatments: Treatments,
@@ -19,10 +19,10 @@ pub struct TablePair {
     pub is_staged: bool,
     /// The source table's name, quoted.
     pub source_table: String,
-    /// `None` for a view or a foreign table.
+    /// The size of the source's table. `None` for a view or a foreign table.
     pub source_size: Option<Size>,
-    /// The place in the key of its first column past the scope, if that is an integer of which an index on each
-    /// side finds a range.
+    /// The place in the key of the first column past the scope. It is only set if that column is an integer, and an
+    /// index on each side can find a range of it.
     pub lead: Option<usize>,
     /// The values that the source sends, in the order of their columns.
     pub readings: Vec<Reading>,
@@ -41,12 +41,12 @@ pub struct TablePair {
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(u8)]
 pub enum Flaw {
-    /// It matches no row, and any row that the source seems to lack may be it.
+    /// The key is unknown. The row matches no row here, and may be any row that the source seems to lack.
     Key = b'k',
     Value = b'l',
     /// An id in a value could not be translated, and stands as it is. That matters only if the value is to be written.
     Mention = b'm',
-    /// It matters only if the row is new.
+    /// The value is only written by an insert, so the flaw matters only if the row is new.
     Insert = b'n',
 }
 
@@ -57,20 +57,20 @@ pub struct Reading {
     pub sent: Sql,
     /// What the source sorts by, if the column is in the key.
     pub order: Sql,
-    /// Sent in the destination type's binary form. Otherwise it is text.
+    /// Whether the value is sent in the destination type's binary form. Otherwise it is sent as text.
     pub binary: bool,
-    /// Text that must read back unchanged.
+    /// Whether the value is text that must read back unchanged.
     pub verbatim: bool,
-    /// The source's type, if it is converted.
+    /// The source's type, if the value is converted.
     pub converted_from: Option<Sql>,
     /// Whether the conversion cuts or rounds the value.
     pub loses: Option<Sql>,
     /// The value's text before any conversion, and how this server converts that.
     pub text: Sql,
     pub conversion: Conversion,
-    /// The source cannot convert it, so `sent` is only that text, and no hash of it means anything.
+    /// Whether the source cannot convert the value. `sent` is then only the unconverted text, whose hash means nothing.
     pub is_converted_here: bool,
-    /// The source converts it under stored settings.
+    /// Whether the source converts the value under stored settings.
     pub has_own_settings: bool,
 }
 
@@ -90,7 +90,7 @@ impl TablePair {
         self.readings.iter().any(|reading| reading.is_converted_here)
     }
 
-    /// Whether it compares a column by the content of the large objects that it may point to.
+    /// Whether any column is compared by the content of the large objects that it may point to.
     pub fn has_large_objects(&self) -> bool {
         self.readings.iter().any(|reading| self.treatments.column(reading.column).holds_large_objects())
     }
@@ -114,7 +114,8 @@ impl TablePair {
         }
     }
 
-    /// NULL, or the letter of the source row's worst `Flaw` among the look-ups, and then the reason.
+    /// An expression for the source row's flaw: NULL, or the letter of its worst `Flaw` among the look-ups followed by
+    /// the reason.
     pub fn flaw(&self) -> Option<Sql> {
         let is_read = |column: usize| self.readings.iter().any(|reading| reading.column == column);
         let flaws = self.lookups.iter().filter(|lookup| is_read(lookup.0)).chain(&self.misdirected);
@@ -129,7 +130,8 @@ impl TablePair {
         (!flaws.is_empty()).then(|| sql!("coalesce({flaws})", flaws = Sql::list(flaws)))
     }
 
-    /// What a run's notes say of the source's rows that the set-up leaves out. `passed` were not to be inserted.
+    /// The run's notes on the source's rows that the set-up leaves out. `passed` is the number of rows that were not to
+    /// be inserted.
     pub fn rows_left_out(&self, passed: i64) -> impl Iterator<Item = String> {
         let (table, source) = (self.table(), &self.source_table);
         let picked = table

@@ -33,14 +33,14 @@ pub struct Relation {
     pub has_rules: bool,
     /// The tables that inherit from it, at any depth. Partitions do not count.
     pub heirs: Vec<Heir>,
-    /// Whether their rows are not its own. `catalog/heirs.rs` decides that.
+    /// Whether the heirs' rows are kept apart from this table's own. `catalog/heirs.rs` decides that.
     pub heirs_apart: bool,
     pub readable: bool,
     pub size: Size,
     pub columns: Vec<Column>,
     /// The columns of each unique index that can serve as a key, the best first.
     pub keys: Vec<Vec<String>>,
-    /// Set if it is no relation of a catalog, and has this in parentheses for its rows.
+    /// The query for the rows, in parentheses, if the relation is a query and exists in no catalog.
     pub query: Option<Sql>,
 }
 
@@ -48,13 +48,13 @@ pub struct Relation {
 pub struct Heir {
     pub oid: u32,
     pub name: RelationName,
-    /// The tables through which it inherits, and itself.
+    /// The tables through which the heir inherits, and the heir itself.
     pub line: Vec<u32>,
-    /// It has a column that the topmost table lacks.
+    /// Whether the heir has a column that the topmost table lacks.
     pub is_wider: bool,
 }
 
-/// With its partitions, its heirs and its values out of line. The rows are an estimate.
+/// A table's size, including its partitions, its heirs and its values out of line. The number of rows is an estimate.
 #[derive(Clone, Copy, Default, Deserialize)]
 pub struct Size {
     pub rows: i64,
@@ -73,10 +73,10 @@ pub struct Column {
     pub collate: Sql,
     /// False under a collation that finds different strings equal.
     pub deterministic: bool,
-    /// Whether it or its domain refuses a NULL that is written.
+    /// Whether the column or its domain refuses a NULL that is written.
     pub not_null: bool,
-    /// Whether no row has a NULL in it. An outer join can leave one in a NOT NULL domain, and nothing enforces
-    /// a foreign table's constraints.
+    /// Whether no row can hold a NULL in the column. That is stricter than `not_null`: an outer join can leave a NULL
+    /// in a NOT NULL domain, and nothing enforces a foreign table's constraints.
     pub is_never_null: bool,
     pub large_objects: Option<LargeObjects>,
     pub has_default: bool,
@@ -90,11 +90,11 @@ pub struct Type {
     pub oid: u32,
     pub typmod: i32,
     pub name: Sql,
-    /// Without length or precision.
+    /// The type's name without length or precision.
     pub bare: Sql,
-    /// Its name without length or precision, for any `search_path`.
+    /// The type's name without length or precision, qualified so that it holds under any `search_path`.
     pub qualified: Sql,
-    /// Without its schema, which may differ between servers.
+    /// The type's name without its schema, which may differ between servers.
     pub short_name: String,
     pub category: char,
     /// Whether its OID and its binary form are the same on every server.
@@ -108,7 +108,7 @@ pub struct Type {
 }
 
 impl Column {
-    /// As an expression sees them.
+    /// The columns as inputs of an expression.
     pub fn inputs(columns: &[Self]) -> Vec<Input<'_>> {
         columns.iter().map(|it| Input { name: &it.name, ty: it.ty.oid, typmod: it.ty.typmod }).collect()
     }
@@ -135,7 +135,7 @@ impl RelationName {
 }
 
 impl Relation {
-    /// A query, as if it were a view.
+    /// A relation that reads a query as if it were a view.
     pub fn of_query(name: &Self, query: Sql, columns: Vec<Column>) -> Self {
         Self {
             oid: 0,
@@ -159,8 +159,8 @@ impl Relation {
         Self::of_query(table, sql!("TABLE {name} LIMIT 0", name = table.name.sql()), table.columns.clone())
     }
 
-    /// Queries go by name, and no lock keeps a schema from being renamed. So this comes after them, and has their
-    /// server `ask`ed.
+    /// Fails if one of the relations no longer has its name. Queries go by name, and no lock keeps a schema from being
+    /// renamed, so this check must follow the queries. `ask` runs it on the relations' server.
     pub fn require_names<'a>(
         all: impl Iterator<Item = &'a Self>,
         ask: impl FnOnce(&Sql) -> Result<Vec<String>>,
@@ -224,7 +224,8 @@ impl Relation {
         !self.heirs.is_empty() && !self.heirs_apart
     }
 
-    /// Its own rows: with those of its partitions, and of its heirs unless they are apart.
+    /// The table's own rows, as an item for FROM. They include those of its partitions, and of its heirs unless those
+    /// are apart.
     pub fn own_rows(&self) -> Sql {
         let only = if self.heirs_apart { "ONLY " } else { "" };
         sql!("{only}{name}", only, name = self.name.sql())
@@ -244,7 +245,8 @@ impl Column {
         }
     }
 
-    /// A value past the one that it has in the row `t`. `None` if its type cannot be a stamp.
+    /// A stamp value that differs from the column's value in the row `t`, and is later if the type has an order. `None`
+    /// if the column cannot be a stamp.
     pub fn later_stamp(&self) -> Option<Sql> {
         let template = match self.ty.bare.as_str() {
             _ if self.generated || self.identity_always => return None,
@@ -278,7 +280,7 @@ impl Type {
     pub const NUMERIC: u32 = oids::NUMERIC;
     pub const TEXT_ARRAY: u32 = oids::TEXT_ARRAY;
 
-    /// Without its length or precision, so that the compare notices a value that does not fit.
+    /// The type without its length or precision, so that the compare notices a value that does not fit.
     pub fn unbounded(&self) -> Self {
         Self { typmod: -1, name: self.bare.clone(), ..self.clone() }
     }
@@ -312,7 +314,7 @@ impl Type {
         }
     }
 
-    /// Whether a cast to it would cut a value that is too long.
+    /// Whether a cast to this type would cut a value that is too long.
     pub fn cuts(&self) -> bool {
         ["character", "bit"].iter().any(|start| self.name.as_str().starts_with(start))
     }

@@ -7,7 +7,7 @@ use crate::session::Spool;
 pub struct Schedule {
     /// In the order of writing.
     pub writes: Vec<Write>,
-    /// The writes in another order, in case a trigger refuses the first. It is empty if there is no other.
+    /// The writes in another order, in case a trigger refuses the order of `writes`. It is empty if there is no other.
     pub second_choice: Vec<Write>,
     pub parks: Vec<Park>,
     /// The edges, by their place in the graph, that no order can meet.
@@ -18,11 +18,11 @@ pub struct Schedule {
 pub struct Write {
     /// The change's place in the graph.
     pub node: u32,
-    /// Its statement.
+    /// The number of the statement that writes the change.
     pub step: u32,
-    /// Its `WITH` clause in that statement: one operation on one table.
+    /// The change's `WITH` clause in its statement. A clause is one operation on one table.
     pub clause: u32,
-    /// Shared by the changes that need each other. A needed group has a lower number.
+    /// A number shared by the changes that need each other. A needed group has a lower number.
     pub group: u32,
     /// Set if this write only parks a value, ahead of the change itself.
     pub park: Option<u32>,
@@ -38,7 +38,7 @@ pub struct Park {
 
 /// A bunch is a unit, or several units that need each other. Bunches are numbered, each after those that it needs.
 pub struct Bunches {
-    /// By the change's place in the graph.
+    /// The bunch of each change, by the change's place in the graph.
     pub of_node: Vec<u32>,
     pub required_by: HashMap<u32, Vec<u32>>,
 }

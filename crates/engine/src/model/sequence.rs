@@ -9,9 +9,9 @@ use serde::{Deserialize, Serialize};
 pub struct SourceSequence {
     pub start: i64,
     pub increment: i64,
-    /// `None` if it may not be read, or has handed out no value.
+    /// The last value that the sequence has handed out. `None` if it has handed out none, or may not be read.
     pub last_value: Option<i64>,
 }
 
-/// By the `table_id` of our table, and the id of its column.
+/// The source's sequences, by the `table_id` of our table and then the id of the column.
 pub type SourceSequences = BTreeMap<i32, BTreeMap<i32, SourceSequence>>;

@@ -21,23 +21,24 @@ pub enum Selection {
     Matching([Sql; 2]),
 }
 
-/// The rows are called `t`.
+/// One side of a table's comparison. Its rows have the alias `t`.
 #[derive(Clone)]
 pub struct Side {
     /// 0 is the destination, and 1 the source.
     pub number: usize,
     pub table: Rc<Table>,
     pub from: Sql,
-    /// For each column of the destination's table, if this side has it.
+    /// How to match each column of the destination's table, or `None` if this side lacks the column.
     pub columns: Vec<Option<SideColumn>>,
     pub parent: Option<Rc<Side>>,
-    /// Holds for the source's rows that lack a value by which they would be picked. Every selection has them,
-    /// lest their rows here be taken for deletes.
+    /// The condition that a source row lacks a value by which it would be selected. Every selection includes those
+    /// rows, so that their rows here are not taken for deletes.
     pub adrift: Option<Sql>,
-    /// At the destination it leaves out the rows that a target keeps beyond its source's. At the source it is the
-    /// table's filter, unless `from` has only the rows that pass.
+    /// A further condition on the side's rows. At the destination it leaves out the rows that a target keeps beyond its
+    /// source's. At the source it is the table's filter, unless `from` has only the rows that pass.
     pub only: Option<Sql>,
-    /// Its rows are groups, or are worked out under other settings. A join with keys would make them all first.
+    /// Whether the rows are groups, or are worked out under other settings. A join with keys would then compute all of
+    /// them first.
     pub is_grouped: bool,
 }
 
@@ -49,7 +50,7 @@ pub struct SideColumn {
     pub equals: Sql,
     /// Empty, or the ` COLLATE name` to match under.
     pub collate: Sql,
-    /// Whether that finds just what the destination's column would.
+    /// Whether matching by this side's column finds exactly the rows that the destination's column would.
     pub exact: bool,
     /// Set for a translated id that an index at the source can find.
     pub untranslated: Option<Untranslated>,
@@ -164,7 +165,8 @@ impl Side {
         )
     }
 
-    /// The conditions of the table's own scope. The source's rows meet them as they come.
+    /// The conditions of the table's own scope. The source's side has none, since its mapping gives every row the
+    /// scope's values.
     pub fn in_scope(&self) -> impl Iterator<Item = Sql> {
         self.table.scope.iter().filter(|_| self.number == 0).map(|(column, value)| {
             let value = sql!("{value}::{ty}", value, ty = self.column(*column).ty);
@@ -177,8 +179,8 @@ impl Side {
         self.conditions(selection, !matches!(selection, Selection::All))
     }
 
-    /// `condition` for a join with keys. The planner is kept from estimating the filters: where it expects one row to
-    /// pass, it goes through all the keys for each row that does.
+    /// Like `condition`, for a join with keys. It keeps the planner from estimating the filters. A planner that expects
+    /// one row to pass would go through all the keys for each row that does.
     pub fn unestimated(&self, selection: &Selection) -> Sql {
         self.conditions(selection, true)
     }
@@ -233,8 +235,8 @@ impl Side {
         Sql::all(filter.into_iter().chain(conditions))
     }
 
-    /// Climbs one level. `rows` has `id` and this table's upward columns as `u1, u2, ...`; so has
-    /// the result, for the parent. A row without a parent gets NULLs.
+    /// Climbs from rows to their parent rows. `rows` has `id` and this table's upward columns as `u1, u2, ...`. The
+    /// result has the same columns for the parent, with NULLs for a row that has no parent.
     pub fn to_parent(&self, rows: &Sql) -> Option<(&Self, Sql)> {
         let (parent, join) = self.parent.as_deref().zip(self.table.parent_join.as_ref())?;
         let upward = parent.table.upward();
@@ -269,7 +271,8 @@ impl Side {
         Some((parent, query))
     }
 
-    /// Climbs to the top, where `u1, u2, ...` are the instance's key.
+    /// Climbs from `rows`, as `to_parent` takes them, to the main table. In the result, `u1, u2, ...` are the
+    /// instance's key.
     pub fn to_instances(&self, rows: Sql) -> Sql {
         match self.to_parent(&rows) {
             Some((parent, rows)) => parent.to_instances(rows),

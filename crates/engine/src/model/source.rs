@@ -15,7 +15,7 @@ pub enum Sketching {
     OtherVersion,
 }
 
-/// It returns why it gave up, if it did.
+/// Work that `Source::attempt` runs. It returns why it gave up, if it did.
 pub type Attempt<'a> = &'a mut dyn FnMut() -> Result<Option<&'static str>>;
 
 /// One snapshot of one server.
@@ -28,7 +28,7 @@ pub trait Source {
         session::texts(&self.rows(&[], query)?)
     }
 
-    /// The one value of such a query, which is JSON.
+    /// The result of a query that returns a single JSON text.
     fn json(&self, query: &Sql) -> Result<Json> {
         self.json_under(&[], query)
     }
@@ -54,7 +54,7 @@ pub trait Source {
     /// a failure that has cost the connection.
     fn attempt(&self, work: Attempt) -> Result<Result<Option<&'static str>>>;
 
-    /// Under two encodings, equal bytes are not equal text.
+    /// Whether the source has this database's encoding. Under two encodings, equal bytes are not equal text.
     fn has_our_encoding(&self) -> bool {
         true
     }
@@ -68,7 +68,7 @@ pub trait Source {
         Ok(false)
     }
 
-    /// Ends the snapshot. Just dropping a source does so too, but leaves a complaint in its log.
+    /// Ends the snapshot. Just dropping a source does so too, but leaves a complaint in the server's log.
     fn finish(&self) {}
 
     /// Ends the snapshot after a last query, whose values it returns like `texts`, at no further round trip.

@@ -23,29 +23,29 @@ pub struct Table {
     pub entity: usize,
     pub config: TableConfig,
     pub relation: Rc<Relation>,
-    /// Its entity's, under which its source is read and its values are converted.
+    /// The entity's stored settings, under which the table's source is read and its values are converted.
     pub settings: StoredSettings,
-    /// `None` also if its filter no longer fits it.
+    /// The filter, prepared for this call. `None` if the table has no filter, or the filter no longer fits it.
     pub prepared_filter: Option<Filter>,
     pub parent_join: Option<ParentJoin>,
-    /// Empty if the whole row is the key.
+    /// The places of the key's columns. Empty if the whole row is the key.
     pub key: Vec<usize>,
-    /// Of a table with a local id: the columns that say which rows of the two sides are the same. Empty if that is only
-    /// remembered.
+    /// For a table with a local id: the columns that say which rows of the two sides are the same. Empty if the pairs
+    /// of ids are only remembered.
     pub natural_key: Vec<usize>,
     /// Whether an index keeps the key unique.
     pub key_enforced: bool,
     /// The inheriting tables that are registered themselves, each with its `source_table`.
     pub registered_heirs: HashMap<u32, Option<String>>,
-    /// Those of the scope's columns that it has itself, each with its value as a literal without a type.
+    /// The scope's columns that the table has itself, each with its value as an untyped literal.
     pub scope: Vec<(usize, Sql)>,
-    /// It lacks some of them, and is in the scope where its parent is.
+    /// Whether the table lacks some of the scope's columns. Its rows are then in the scope if their parent rows are.
     pub follows_scope: bool,
     pub local_id: Option<usize>,
     /// The serial id of a table that several sources fill. It is ignored unless the set-up says otherwise.
     pub own_id: Option<usize>,
-    /// The columns that reference a local id, each with the place in `Catalog::tables` of the table that
-    /// has it. `None` if that is filled from another source.
+    /// The columns that reference a local id, each with the place of its id table in `Catalog::tables`. The place is
+    /// `None` if the id table is filled from another source.
     pub translated: BTreeMap<usize, Option<usize>>,
     /// For each column that holds a local id, the index of the table that has that id here, whichever source fills it.
     pub id_tables: BTreeMap<usize, usize>,
@@ -53,7 +53,7 @@ pub struct Table {
     pub embedded: Vec<Embedded>,
     /// For messages: the name of each table whose ids it holds, by its place in `Catalog::tables`.
     pub id_table_names: BTreeMap<usize, String>,
-    /// The columns that other entities write in its rows, each with that entity.
+    /// The columns that other entities write in this table's rows, each with the name of that entity.
     pub taken: BTreeMap<usize, String>,
 }
 
@@ -73,7 +73,7 @@ impl Entity {
         self.config.has_origin() || self.main().config.view.is_some()
     }
 
-    /// Names its own source in what is stored for each origin of rows. It is empty if there is none.
+    /// The name under which things are stored for the entity's own source. It is empty if the entity has no source.
     pub fn origin_name(&self) -> String {
         let origin = (&self.config.source, &self.config.source_schema);
         if self.has_source() { serde_json::json!(origin).to_string() } else { String::new() }
@@ -98,7 +98,8 @@ impl Entity {
         self.config.label_settings.as_ref().unwrap_or(&self.config.settings)
     }
 
-    /// Whether the two differ in nothing that counts after the compare, since their scopes are in every key.
+    /// Whether the two entities can share a pool: their scopes are in every key, and they differ in nothing else that
+    /// counts after the compare.
     pub fn is_like(&self, other: &Self) -> bool {
         let is_like = |(a, b): (&Rc<Table>, &Rc<Table>)| {
             let options =
@@ -183,7 +184,7 @@ impl Table {
         self.shown_key() != self.key
     }
 
-    /// `stamp = a later value` for each stamp of the row `t`, but for those among `set`. It reads the same under any
+    /// `stamp = a later value` for each stamp of the row `t`, except the columns in `set`. It reads the same under any
     /// `search_path`.
     pub fn moved_stamps(&self, set: &[usize]) -> impl Iterator<Item = Sql> {
         let places = self.config.stamps.iter().filter_map(|name| self.relation.position(name));
@@ -219,7 +220,8 @@ impl Table {
             || self.embedded.iter().any(|it| it.column == column)
     }
 
-    /// Whether the column is the source's own, but for the ids that are translated in parts of it or in some rows.
+    /// Whether the column is copied from the source, except that ids are translated in parts of its value or in some
+    /// rows.
     pub fn mentions_ids(&self, column: usize) -> bool {
         self.embedded.iter().any(|it| it.column == column)
             && !self.translated.contains_key(&column)
@@ -230,7 +232,7 @@ impl Table {
         self.follows_scope || !self.scope.is_empty()
     }
 
-    /// Whether its source's rows are other than its own.
+    /// Whether the source's rows go through a mapping before they are compared.
     pub fn is_mapped(&self) -> bool {
         !self.config.mappings.is_empty()
             || self.config.source_filter.is_some()
@@ -269,7 +271,8 @@ impl Table {
         columns.iter().map(|&column| self.columns()[column].name.as_str()).collect()
     }
 
-    /// For this server and this call. One that no longer fits the table fails by name where it is used.
+    /// The table's filter, for this server and this call. A filter that no longer fits the table is returned as stored,
+    /// so that the query which uses it fails and names the cause.
     pub fn filter(&self) -> Option<Sql> {
         let prepared = self.prepared_filter.as_ref().map(|filter| filter.sql.clone());
         prepared.or_else(|| self.config.filter.clone().map(Sql::from_server))
@@ -280,7 +283,7 @@ impl Table {
         reads.any(|&number| number == 0 || number == self.columns()[column].number)
     }
 
-    /// By its filter, or by the condition of a reference that is to be translated.
+    /// Whether the column is read by the table's filter, or by the condition of a reference that is to be translated.
     pub fn is_read_by_a_condition(&self, column: usize) -> bool {
         self.is_in_filter(column) || self.embedded.iter().any(|it| it.reads.contains(&column))
     }
@@ -294,7 +297,8 @@ impl Table {
         mapping.and_then(|mapping| mapping.settings.as_ref()).unwrap_or(&self.settings)
     }
 
-    /// Whether a row with one of its keys may be none of its rows. A scope of its own is part of the key.
+    /// Whether a row can have the key of one of this entity's rows, and still be outside the entity. A scope that the
+    /// table has itself does not count, since it is part of the key.
     pub fn is_filtered(&self) -> bool {
         self.lineage().any(|table| table.config.filter.is_some() || table.follows_scope)
     }
@@ -304,7 +308,7 @@ impl Table {
         self.lineage().any(|table| table.config.source_filter.is_some())
     }
 
-    /// Whether its parent is a link table, of which several rows may lead to one of its own.
+    /// Whether the table's parent is a link table, of which several rows may lead to the same row of this table.
     pub fn has_link_table(&self) -> bool {
         let is_unique = |table: &Table, columns: &[usize]| {
             let names = table.names(columns);

@@ -12,14 +12,14 @@ pub mod stamp {
     pub const LSN: &str = "sync_lsn";
     pub const BEFORE: &str = "sync_before";
     pub const NOTE: &str = "sync_note";
-    /// Of a view that appends.
+    /// The column for the time of each refresh, in a view that appends.
     pub const REFRESHED: &str = "sync_refreshed_at";
-    /// On a condensed table.
+    /// The name of the trigger on a condensed table.
     pub const TRIGGER: &str = "syncunit_stamp";
 }
 
 impl Target {
-    /// Each with its type.
+    /// The columns that the target adds, each with its type.
     pub fn columns(self) -> &'static [(&'static str, &'static str)] {
         const TIME: (&str, &str) = (stamp::TIME, "timestamp with time zone");
         match self {
@@ -46,7 +46,7 @@ impl Target {
         matches!(self, Self::PointInTime | Self::Condensed)
     }
 
-    /// Whether the condensed row `t` is no mark of a delete.
+    /// The condition that the row `t` of a condensed table is not the mark of a delete.
     pub fn is_live() -> Sql {
         sql!("t.{op} IS DISTINCT FROM 'delete'", op = stamp::OP)
     }
@@ -64,7 +64,8 @@ impl Table {
         self.relation.position(column).filter(|_| self.config.target.has(column))
     }
 
-    /// Its scope is then the time of this call, which means nothing to a later one.
+    /// Whether the table is a view that appends. Its scope is then the time of this call, which means nothing to a
+    /// later call.
     pub fn appends(&self) -> bool {
         self.config.view.as_ref().is_some_and(|view| view.append)
     }

@@ -29,7 +29,7 @@ pub struct Treatments {
 }
 
 impl Treatments {
-    /// Every column that can be written is compared.
+    /// Treatments under which every column that can be written is compared.
     pub fn whole(table: &Rc<Table>) -> Self {
         let treatment =
             |column: &Column| if column.generated { Treatment::Generated } else { Treatment::Synced };
@@ -131,7 +131,8 @@ impl Treatments {
         sql!("(ROW({columns})::text COLLATE \"C\")", columns = Sql::list(self.of_row(alias, &self.key())))
     }
 
-    /// The text of a key, given one that was written down when its columns may have had other types.
+    /// The text of a key under the columns' present types. `text` is a key that was written down when they may have had
+    /// other types.
     pub fn respelled(&self, text: &'static str) -> Sql {
         let value =
             |(column, n): (usize, usize)| self.column(column).cast(&sql!("({text}::text[])[{n}]", text, n));
@@ -183,7 +184,7 @@ impl Treatments {
 }
 
 impl Table {
-    /// The names of the columns that its source fills under these treatments.
+    /// The names of the columns that the table's source fills under these treatments.
     pub fn filled_columns(&self, treatments: &Treatments) -> Vec<String> {
         self.names(&treatments.with(&[Treatment::Synced, Treatment::InsertOnly]))
             .into_iter()

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Error;
 
-/// Those of the user, on a table or on its partitions.
+/// The user's triggers and rules on a table or on its partitions.
 #[derive(Deserialize)]
 pub struct Triggers {
     pub table: u32,
@@ -38,7 +38,7 @@ pub struct SideWrite {
 }
 
 impl SideWrites {
-    /// What the undo of the apply has to say: `... public.note (1 deleted), public.log (2 inserted)`.
+    /// The undo's message on the side writes that it leaves: `... public.note (1 deleted), public.log (2 inserted)`.
     pub fn left_by_undo(&self) -> Option<String> {
         let table = |SideWrite { table_name, inserts, updates, deletes }: &SideWrite| {
             let counts = [(inserts, "inserted"), (updates, "updated"), (deletes, "deleted")];

@@ -18,12 +18,12 @@ pub fn same_form(a: impl IntoIterator<Item = Sql>, b: impl IntoIterator<Item = S
     sql!("record_image_eq(ROW({a}), ROW({b}))", a = Sql::list(a), b = Sql::list(b))
 }
 
-/// A value's text, which its type reads back. A cast to text is not always that.
+/// A value as a text that its type reads back. A plain cast to text does not always give one.
 pub fn to_text(value: &Sql, ty: &Type) -> Sql {
     if ty.is_xml() { sql!("({value})::text", value) } else { output(value) }
 }
 
-/// What the type's output function makes of a value. No user's cast can stand in for that.
+/// The text that the type's output function makes of a value. No user-defined cast can replace it.
 pub fn output(value: &Sql) -> Sql {
     sql!("(CASE WHEN num_nulls({value}) = 0 THEN concat({value}) END COLLATE \"default\")", value)
 }
@@ -60,7 +60,8 @@ pub fn time_of(micros: &'static str) -> Sql {
     sql!("(timestamptz '2000-01-01 00:00+00' + {micros} * interval '1 microsecond')", micros)
 }
 
-/// One `bytea` of these. They are joined in groups, since one chain would nest too deep for a wide table.
+/// Concatenates the parts into one `bytea`. They are joined in groups, since one chain would nest too deep for a wide
+/// table.
 pub fn joined_bytes(parts: impl IntoIterator<Item = Sql>) -> Sql {
     let parts: Vec<_> = parts.into_iter().collect();
     Sql::join(" || ", parts.chunks(32).map(|group| sql!("({group})", group = Sql::join(" || ", group))))

@@ -7,9 +7,9 @@ use crate::session::{Settings, Spool, Value};
 /// What a log has for one tap.
 #[derive(Clone)]
 pub struct Writes {
-    /// `key`, as the text of an array, and `at` if it is known. They may repeat.
+    /// A spool of `key`, as the text of an array, and `at` if it is known. Keys may repeat.
     pub keys: Spool,
-    /// Why those are not all.
+    /// Why `keys` may be incomplete, if it may.
     pub gap: Option<String>,
 }
 
@@ -17,18 +17,19 @@ pub struct Writes {
 #[derive(Clone)]
 pub struct Events(pub Spool);
 
-/// The rows that can differ, by the capture.
+/// The rows that can differ, according to the capture.
 #[derive(Clone)]
 pub enum Logged {
     Nothing,
     Keys(Keys),
-    /// Any of them, for this reason.
+    /// Any row can differ, for the given reason.
     Gap(String),
 }
 
 impl Writes {
     pub const TOO_MANY: &str = "too many rows were written";
-    /// Tells the triggers on the tables that keep writes that it is syncunit which deletes some, and so no loss.
+    /// Tells the triggers on the tables of captured writes that syncunit itself is deleting rows, so that they record
+    /// no loss.
     pub const PRUNING: &Settings<'static> = &[(c"syncunit_tap.is_pruning", c"on")];
 
     pub fn new() -> Result<Self> {
@@ -53,7 +54,7 @@ impl Events {
         Spool::of("seq int8, op text, lsn int8, at int8, old text, new text, note text").map(Self)
     }
 
-    /// It gets its number later.
+    /// Adds an event. Its `seq` is filled in later.
     pub fn add(&self, op: &str, lsn: Option<i64>, at: i64, [old, new, note]: [Value; 3]) -> Result<()> {
         self.0.push(&[Value::Null, Value::Text(op), lsn.into(), Value::Int(at), old, new, note])
     }

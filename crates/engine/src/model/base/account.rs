@@ -9,13 +9,13 @@ use crate::words::{Changed, Keep, LocalEdits};
 /// A column that differs, or a row that only one side has.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Part {
-    /// Its place in the `Layout`. `None` is the whole row.
+    /// The column's place in the `Layout`. `None` means the whole row.
     pub column: Option<usize>,
     pub changed: Changed,
-    /// What `syncunit_settle` was told.
+    /// The side that `syncunit_settle` was told to keep.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub keep: Option<Keep>,
-    /// Neither side has changed it since a trigger rewrote the applied value.
+    /// Whether the part differs only because a trigger rewrote the applied value. Neither side has changed it since.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_rewritten: bool,
 }
@@ -26,21 +26,21 @@ pub struct Part {
 pub enum Clash {
     /// The row's own values, or its delete.
     Values,
-    /// Both sides have inserted a row under its key.
+    /// Both sides have inserted a row with the same key.
     Inserts,
-    /// One side has deleted it, and the other has changed rows below it.
+    /// One side has deleted the row, and the other has changed rows below it.
     Children,
-    /// A row above it has a conflict of one of those kinds.
+    /// A row above this one has a conflict.
     Parent,
-    /// It has no key, and both sides have changed the number of its copies.
+    /// The row has no key, and both sides have changed the number of its copies.
     Copies,
 }
 
-/// What a change still needs someone's word on, the worst first.
+/// What a change still needs someone's decision on, the worst first.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Unsettled {
     Conflict,
-    /// It would take back an edit made here, as `warn` and `block` offer to.
+    /// The change would take back an edit made here, as `local_edits` offers to with `warn` and `block`.
     Revert,
     Unknown,
 }
@@ -54,7 +54,7 @@ pub struct Account {
     /// Empty if the row differs in nothing that a digest shows, as when only its files do.
     pub parts: Vec<Part>,
     pub cause: Clash,
-    /// ` by ann at 2026-01-02 03:04:05+00`, if a capture saw the edit here.
+    /// A text such as ` by ann at 2026-01-02 03:04:05+00`, if a capture saw the edit here.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub editor: Option<String>,
 }
@@ -64,7 +64,8 @@ impl Part {
         Self { column, changed, keep: None, is_rewritten: false }
     }
 
-    /// Whether the change gives it the source's value. That of an open conflict is blocked.
+    /// Whether the change gives this part the source's value. That is true of an open conflict too, but its change is
+    /// blocked.
     pub fn is_written(&self, local_edits: LocalEdits) -> bool {
         match self.keep {
             Some(keep) => keep == Keep::There,
@@ -72,7 +73,8 @@ impl Part {
         }
     }
 
-    /// An unknown insert can lose nothing.
+    /// What is still to be decided about this part. An insert with an unknown base needs no decision, since it can lose
+    /// nothing.
     pub fn open(&self, local_edits: LocalEdits, is_insert: bool) -> Option<Unsettled> {
         match self.changed {
             _ if self.keep.is_some() || self.is_rewritten => None,
@@ -103,7 +105,7 @@ impl Account {
         self.parts.is_empty() || self.parts.iter().any(|part| part.is_written(local_edits))
     }
 
-    /// Whether an apply has a choice to record, which an edit that is kept anyway does not need.
+    /// Whether a part was settled in a way that an apply must record. A part that was only edited here needs no record.
     pub fn is_settled(&self) -> bool {
         self.parts.iter().any(|part| part.keep.is_some() && part.changed != Changed::Here)
     }

@@ -12,11 +12,11 @@ pub struct Sighting {
 }
 
 impl Sighting {
-    /// The row's base, in which the columns that are equal on both sides have moved.
+    /// The row's base for this compare: the stored base, moved on for the columns that are now equal on both sides.
     pub fn base(&self, stored: Option<&Was>, missing: Missing) -> Was {
         let (here, there) = (self.here.as_deref(), self.there.as_deref());
         let was = match (stored, missing, here.zip(there)) {
-            // One side had the row, and now the other has inserted one too.
+            // An unknown row was on one side only. If both have it now, each side has inserted its own.
             (Some(Was::Unknown), _, Some(_)) | (None, Missing::Absent, _) => Was::Absent,
             (Some(was), ..) => was.clone(),
             (None, Missing::AsThere, _) => Was::of(there),
@@ -30,7 +30,7 @@ impl Sighting {
         )
     }
 
-    /// What a base keeps for the row. A row that is only new at the source needs nothing.
+    /// The entry that the base keeps for the row. A row that is only new at the source needs none.
     pub fn entry(&self, was: Was) -> Option<Entry> {
         let is_open = was != Was::of(self.here.as_deref());
         let entry = Entry { key: self.key.clone(), was, is_here: self.here.is_some(), is_open };
@@ -87,7 +87,7 @@ mod tests {
 
     type Row = Option<[i64; 2]>;
 
-    /// Who changed the row, and whether that is a conflict. `base` is `None` before any.
+    /// Who changed the row, and whether that is a conflict. `base` is `None` if the row has no base yet.
     fn verdict(base: Option<Row>, here: Row, there: Row) -> Option<(Changed, bool)> {
         let sighting = Sighting { key: vec![0], here: here.map(Vec::from), there: there.map(Vec::from) };
         let stored = base.map(|row| Was::of(row.as_ref().map(|row| &row[..])));

@@ -6,15 +6,15 @@ use serde::{Deserialize, Serialize};
 use crate::model::{Column, Table, to_text};
 use crate::sql::Sql;
 
-/// The digest of NULL. Integers are their own digests, so it is one that nobody would choose.
+/// The digest of NULL. Integers are their own digests, so it is a number that nobody would choose.
 const NULL: &str = "7046029254386353131";
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct LayoutColumn {
     pub id: i32,
-    /// It finds the column again after a new type has given it a new id.
+    /// The column's name, by which it is found again after a change of type has given it a new id.
     pub name: String,
-    /// With its length or precision.
+    /// The column's type, with its length or precision.
     pub ty: String,
     /// Equal values of two types have equal digests if the types are of one family.
     pub family: String,
@@ -24,16 +24,17 @@ pub struct LayoutColumn {
 pub struct Layout {
     /// The compared columns, by their ids.
     pub columns: Vec<LayoutColumn>,
-    /// Places among `columns`. Empty if the whole row is the key.
+    /// The places of the key's columns among `columns`. Empty if the whole row is the key.
     pub key: Vec<usize>,
-    /// A column with a higher id was added since, here or at the source.
+    /// The highest column id when the layout was made. A column with a higher id was added since, here or at the
+    /// source.
     pub last_id: i32,
-    /// The columns with lower ids that the source has yet to get.
+    /// The columns up to `last_id` that the source did not have yet.
     pub awaited: Vec<i32>,
 }
 
 impl Layout {
-    /// `compared` are places in the table.
+    /// The layout for a table's `compared` columns, which are given as places in the table.
     pub fn of(table: &Table, compared: &[usize]) -> Self {
         let known = &table.config.columns;
         let places = compared.iter().chain(&table.key).copied().unique();
@@ -62,13 +63,13 @@ impl Layout {
         id > self.last_id || self.awaited.contains(&id)
     }
 
-    /// The place in the table of each of its columns. `None` if one has gone.
+    /// The place in the table of each of the layout's columns. `None` if the table has lost one of them.
     pub fn places(&self, table: &Table) -> Option<Vec<usize>> {
         let place = |column: &LayoutColumn| table.config.columns.iter().position(|it| it.id == column.id);
         self.columns.iter().map(place).collect()
     }
 
-    /// The place in another layout of the table of the column at this place, which may have had another type there.
+    /// Finds this layout's `column` in another layout of the table, even if it had another type there.
     pub fn place_in(&self, column: usize, other: &Self) -> Option<usize> {
         let column = &self.columns[column];
         let is_retyped = |it: &LayoutColumn| {
@@ -78,7 +79,8 @@ impl Layout {
         by_id.or_else(|| other.columns.iter().position(is_retyped))
     }
 
-    /// The place that each of its columns has in another layout of the table, where the two have the same digests.
+    /// The place of each of this layout's columns in another layout of the table. It is `None` unless the column has
+    /// the same digests in both.
     pub fn places_in(&self, other: &Self) -> Vec<Option<usize>> {
         let place = |(place, column): (usize, &LayoutColumn)| {
             self.place_in(place, other).filter(|&it| other.columns[it].family == column.family)
@@ -86,7 +88,7 @@ impl Layout {
         self.columns.iter().enumerate().map(place).collect()
     }
 
-    /// Whether a row has the same key in both.
+    /// Whether a row has the same key in both layouts.
     pub fn has_key_of(&self, other: &Self) -> bool {
         let places = self.places_in(other);
         match self.key.is_empty() {
@@ -110,8 +112,8 @@ fn family(column: &Column, is_key: bool) -> String {
     }
 }
 
-/// An `int8` that is never NULL. It is the same after a dump and restore, and for all types of a `family`.
-/// The digest `as_key` is also the same for the spellings that the column takes for equal.
+/// The digest of a value, as an `int8` that is never NULL. It is the same after a dump and restore, and for all types
+/// of a `family`. With `as_key`, it is also the same for the spellings that the column takes for equal.
 pub fn digest_of(column: &Column, value: &Sql, as_key: bool) -> Sql {
     let template = match (column.ty.bare.as_str(), column.ty.short_name.as_str()) {
         _ if column.ty.is_integer() => "({value})::int8",
@@ -129,7 +131,7 @@ pub fn digest_of(column: &Column, value: &Sql, as_key: bool) -> Sql {
         ("text" | "character varying", _) | (_, "bpchar") => {
             "hashtextextended(({value})::text COLLATE \"C\", 0)"
         }
-        // An array would copy a large value.
+        // The value is reduced by `sha256` first, since putting a large value into an array would copy it.
         ("bytea", _) => {
             "CASE WHEN ({value}) IS NOT NULL THEN hash_array_extended(ARRAY[sha256({value})], 0) END"
         }

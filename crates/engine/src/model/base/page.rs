@@ -10,17 +10,18 @@ use crate::session::Spool;
 /// Three pages of this size fill a block of the table.
 const PAGE_BYTES: usize = 2600;
 
-/// The flags. Without the first two, the row was absent.
+/// The flags of an entry. With neither `IS_UNKNOWN` nor `IS_ROW`, the row was absent.
 const IS_UNKNOWN: u8 = 1;
 const IS_ROW: u8 = 2;
 const IS_HERE: u8 = 4;
 const IS_OPEN: u8 = 8;
-/// A byte before each cell says how many digests it has: none, one for both sides, or one for each.
+/// With this flag, a byte before each cell says how many digests it has: none, one for both sides, or one for each.
 const HAS_ODD_CELLS: u8 = 16;
-/// The differences start from zero again, so that two pages can be joined as they are.
+/// With this flag, the differences start from zero again, so that two pages can be joined as they are.
 const STARTS_ANEW: u8 = 32;
 
-/// `last, entries`, both `bytea`, in order. A page has the keys above those of the page before it, up to its `last`.
+/// A spool of `last, entries`, both `bytea`, in order. A page has the keys above those of the page before it, up to its
+/// `last`.
 pub type Pages = Spool;
 
 /// A key as bytes that sort as its digests do.
@@ -34,7 +35,8 @@ pub struct PageWriter {
     earlier: Vec<i64>,
     key_width: usize,
     open: Vec<u8>,
-    /// A page that is full, with its last key. It waits in case too little follows for a page of its own.
+    /// A full page, with its last key. It is held back in case the remaining entries are too few for a page of their
+    /// own.
     full: Option<(Vec<u8>, Vec<u8>)>,
 }
 
@@ -67,7 +69,7 @@ impl PageWriter {
         Self { earlier: vec![0; key_width + layout.columns.len()], key_width, open: Vec::new(), full: None }
     }
 
-    /// Returns the `last` and the entries of a page that is finished by now.
+    /// Adds an entry. If that finishes a page, returns the page's `last` and its entries.
     pub fn add(&mut self, entry: &Entry) -> Option<(Vec<u8>, Vec<u8>)> {
         self.pack(entry);
         if self.open.len() < PAGE_BYTES {
@@ -91,7 +93,7 @@ impl PageWriter {
         pages
     }
 
-    /// The entries by themselves, however long that is.
+    /// Packs the entries into one run of bytes, without cutting it into pages.
     pub fn packed<'a>(layout: &Layout, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<u8> {
         let mut writer = Self::new(layout);
         entries.into_iter().for_each(|entry| writer.pack(entry));
@@ -162,12 +164,13 @@ pub struct BaseMove {
     pub key: Vec<i64>,
     pub from: Was,
     pub to: Was,
-    /// Whether this side's row is then as `to` has it. Otherwise the next compare has to look.
+    /// Whether this side's row matches `to` once the change is applied. If not, the next compare has to look at the
+    /// row.
     pub is_plain: bool,
 }
 
 impl BaseMove {
-    /// Two entries, as a page has them.
+    /// Encodes the move as two entries in a page's format: `from`, and then `to`.
     pub fn to_bytes(&self, layout: &Layout) -> Vec<u8> {
         let entry = |was: &Was| Entry {
             key: self.key.clone(),

@@ -2,7 +2,8 @@
 
 use crate::words::Changed;
 
-/// Of something that differs between the two sides, given whether each differs from the base. `None` if neither does.
+/// Who changed something that differs between the two sides, given whether each side differs from the base. `None` if
+/// neither does.
 pub fn who_changed(is_changed_here: bool, is_changed_there: bool) -> Option<Changed> {
     match (is_changed_here, is_changed_there) {
         (false, false) => None,

@@ -15,12 +15,13 @@ pub struct Pulls<'a> {
     ids: Vec<i64>,
     nodes: HashMap<i64, u32>,
     excepted: Vec<bool>,
-    /// In the order of `ids`.
+    /// Whether each unit is only ever pulled whole, in the order of `ids`.
     is_indivisible: Vec<bool>,
 }
 
 impl<'a> Pulls<'a> {
-    /// `blocked` must already hold all that requires a blocked change. The units of `pick` play no part.
+    /// Adds the units to the graph. `blocked` must already include every change that requires a blocked one. The result
+    /// does not depend on which units `pick` names.
     pub fn new(graph: &'a Graph, blocked: &[bool], pick: &Pick) -> Self {
         let (changes, mut nodes, mut ids) = (graph.nodes.len(), HashMap::new(), Vec::new());
         let mut node_of = |unit: i64| {
@@ -34,7 +35,8 @@ impl<'a> Pulls<'a> {
         let excepted: Vec<bool> = excepted.iter().map(Option::is_some).collect();
         let mut is_indivisible = vec![false; ids.len()];
         for (place, node) in graph.nodes.iter().enumerate() {
-            // Where the caller asks for a split that leaves the main row, no more rows go than are required.
+            // If the caller leaves the main row's change out, the unit is split anyway, and only its required rows are
+            // pulled.
             let is_left = excepted[place] || (blocked[place] && pick.on_blocked == OnBlocked::Partial);
             is_indivisible[unit_of[place] as usize - changes] |=
                 node.op != Op::Update && !is_left && graph.main_tables.binary_search(&node.table).is_ok();
@@ -56,7 +58,7 @@ impl<'a> Pulls<'a> {
         self.nodes.get(&id).copied()
     }
 
-    /// The node of a change's unit. That of a unit is itself.
+    /// The node of a change's unit. Given a unit's node, it returns that node.
     pub fn unit_of(&self, node: u32) -> u32 {
         self.unit_of.get(node as usize).copied().unwrap_or(node)
     }
@@ -93,8 +95,8 @@ impl<'a> Pulls<'a> {
             .chain(self.graph.requirements())
     }
 
-    /// What `Graph::reach` returns for these units and all units that require them. To leave a unit out whole, all
-    /// of those must be left out.
+    /// What `Graph::reach` returns for these units and all units that require them. To leave a unit out whole, every
+    /// unit that requires it must be left out too.
     pub fn requiring(&self, units: impl IntoIterator<Item = u32>) -> Vec<Option<u32>> {
         let mut units = units.into_iter().peekable();
         if units.peek().is_none() {
@@ -113,7 +115,7 @@ impl<'a> Pulls<'a> {
 
 /// Follows the same edges from many starts in turn. Each walk costs only as much as it reaches.
 pub struct Walker {
-    /// Sorted.
+    /// The edges as `(from, to)`, sorted.
     edges: Vec<(u32, u32)>,
     /// The last walk that reached each node.
     seen_in: Vec<u32>,

@@ -11,13 +11,13 @@ use crate::session::Converter;
 pub enum Converting<'a> {
     Keep,
     Scalar(Box<dyn Converter>, &'a Scalar),
-    /// The converter spells any array as PostgreSQL prints it.
+    /// Converts each element of an array. The `Converter` first spells the array as PostgreSQL prints it.
     Elements(Box<dyn Converter>, Box<Self>),
     Bounds(Box<Self>),
     Fields(&'a [String], Vec<Option<(usize, Self)>>),
 }
 
-/// What a conversion has dropped: the first such thing, as a sentence without its start.
+/// The first thing that a conversion has dropped, worded as the end of a sentence.
 pub type LostValue = Option<String>;
 
 impl<'a> Converting<'a> {
@@ -45,7 +45,7 @@ impl<'a> Converting<'a> {
         Ok(Self::Scalar(session::converter((from.oid, from.typmod), &from.bare, cast)?, scalar))
     }
 
-    /// A value that is refused is an `Err`, which a rollback must follow.
+    /// Converts a text. A value that is refused is an `Err`, which a rollback must follow.
     pub fn run(&self, text: &[u8], loss: &mut LostValue) -> Result<Vec<u8>> {
         session::check_interrupts();
         match self {
@@ -88,7 +88,8 @@ impl<'a> Converting<'a> {
     }
 }
 
-/// The brackets, which the type's own input checks afterwards, and the `count` parts between them.
+/// Splits a text into its brackets and the `count` parts between them. The type's own input function checks the
+/// brackets afterwards.
 fn split(text: &[u8], count: usize) -> Result<([u8; 2], Vec<TextPart>)> {
     let text = text.trim_ascii();
     match (text, parts::split(text)) {

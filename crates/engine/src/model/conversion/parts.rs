@@ -1,7 +1,7 @@
 //! Takes the text of an array, a composite or a range apart, and puts it together again. It works on bytes, since
 //! every encoding that a database can have contains ASCII.
 
-/// `None` is a NULL, or a bound that is left out.
+/// One field or bound. `None` is a NULL, or a bound that is left out.
 pub type TextPart = Option<Vec<u8>>;
 
 /// The fields of a composite or the bounds of a range, which lie between one opening and one closing bracket.

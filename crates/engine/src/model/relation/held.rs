@@ -11,11 +11,12 @@ use crate::sql::Sql;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum LargeObjects {
-    /// Its type or a trigger says that each value points to one.
+    /// The column's type or a trigger says that each value points to a large object.
     Declared,
     /// A plain `oid`, which may as well be a number.
     Possible,
-    /// It points to some, but must stay a number: rows are found by it, or it is an array. It cannot be compared.
+    /// The column points to large objects, but must stay a number, because rows are found by it or it is an array. It
+    /// cannot be compared.
     Uncarried,
 }
 
@@ -25,7 +26,7 @@ impl Column {
         Self { ty, large_objects: Some(kind), ..self.clone() }
     }
 
-    /// Whether it is held by their content.
+    /// Whether the column is held as the content of the large objects that it points to.
     pub fn holds_large_objects(&self) -> bool {
         self.large_objects.is_some_and(|kind| kind != LargeObjects::Uncarried)
     }
@@ -55,7 +56,7 @@ impl Column {
             || matches!(self.ty.short_name.trim_start_matches('_'), "regprocedure" | "regoperator")
     }
 
-    /// `value`, for a server that may lack syncunit.
+    /// Like `value`, but for a server that may lack syncunit.
     pub fn value_anywhere(&self) -> Sql {
         match self.holds_large_objects() {
             true => Self::content_of(&sql!("t.{name}", name = Sql::name(&self.name))),
@@ -71,7 +72,7 @@ impl Column {
         )
     }
 
-    /// What comes before and after a literal without a type, to make it `written`.
+    /// The SQL to put before and after an untyped literal, to get what `written` gives for a held value.
     pub fn around_literal(&self) -> (Sql, Sql) {
         match self.is_held_otherwise() {
             true => (
