@@ -4,7 +4,7 @@ use crate::error::Result;
 
 const BATCH_BYTES: usize = 512 * 1024;
 
-/// Reused from one fetch to the next, so that a row costs no allocation.
+/// Rows from a source. A batch is reused from one fetch to the next, so that a row costs no allocation.
 #[derive(Default)]
 pub struct Batch {
     bytes: Vec<u8>,
@@ -99,7 +99,7 @@ impl<'a> SourceRow<'a> {
 }
 
 pub trait SourceRows {
-    /// Replaces the batch with the next rows. An empty one is the end.
+    /// Replaces the batch with the next rows. An empty batch means the end.
     fn next(&mut self, batch: &mut Batch) -> Result<()>;
 
     /// Ends the read, at its end or before.

@@ -12,13 +12,14 @@ use crate::error::Result;
 pub struct Field {
     /// For messages: `column "weight" of table question`.
     pub name: String,
-    /// Its column in the destination's row.
+    /// The place of the value's column in the destination's row.
     pub column: usize,
     pub ty: u32,
     pub typmod: i32,
     pub collation: u32,
     pub binary: bool,
-    /// Text that must read back as it was sent, or it was cut or rounded on the way in.
+    /// Whether the value is text that must read back as it was sent. If it does not, it was cut or rounded on the way
+    /// in.
     pub verbatim: bool,
     pub compared: bool,
 }
@@ -47,12 +48,13 @@ pub trait Codec {
 
 /// Converts single values, from text to text. A value that is refused then costs no query of its own.
 pub trait Converter {
-    /// `around` is to call the cast, under the settings that it needs. After an error, a rollback must follow.
+    /// Converts one text. The cast runs inside `around`, which sets the settings that it needs. After an error, a
+    /// rollback must follow.
     fn convert(&self, text: &[u8], around: &dyn Fn(Work) -> Result<()>) -> Result<Converted>;
 }
 
 pub struct Converted {
     pub text: Vec<u8>,
-    /// Whether the cast has cut or rounded it.
+    /// Whether the cast has cut or rounded the value.
     pub has_lost: bool,
 }

@@ -12,7 +12,7 @@ pub trait Dialing {
     fn finish(self: Box<Self>) -> Result<Box<dyn Connection>>;
 }
 
-/// It has several statements in flight, and dropping it ends the server's transaction.
+/// A connection that can have several statements in flight. Dropping it ends the server's transaction.
 pub trait Connection {
     /// Sets how an error names the server if the connection breaks, such as `source "design"`.
     fn set_name(&mut self, name: String);
@@ -20,7 +20,7 @@ pub trait Connection {
     /// Says that many rows are on their way, so that it pays to let them gather before each read.
     fn set_streaming(&mut self, is_streaming: bool);
 
-    /// As `server_version_num` has it.
+    /// The server's version, as `server_version_num` has it.
     fn version(&self) -> i32;
 
     /// Whether the server has hung up. It does not wait.
@@ -62,7 +62,7 @@ pub trait Connection {
         self.receive(&mut batch).map(|()| batch)
     }
 
-    /// The rows of the last statement but one, once the last one, a COMMIT, has gone through.
+    /// Waits for the newest statement, a COMMIT, to succeed, and returns the rows of the statement before it.
     fn before_commit(&mut self) -> Result<Batch> {
         let mut answer = Batch::default();
         self.skip(2)?;

@@ -3,7 +3,8 @@
 use super::stored_settings::Needs;
 use crate::sql::Sql;
 
-/// How the names of those built-in functions start that are only STABLE for settings which are fixed or stored.
+/// The prefixes of built-in functions that are STABLE only because they read settings, where those settings are fixed
+/// or stored.
 pub const OF_SETTINGS: [&str; 19] = [
     "anytextcat",
     "array_to_",
@@ -30,10 +31,10 @@ pub const OF_SETTINGS: [&str; 19] = [
 pub enum ExpressionKind {
     Filter,
     Label,
-    /// It runs once for each new row, and so may read other tables and write them.
+    /// A fill runs once for each new row, and so may read other tables and write them.
     Fill,
     SourceFilter,
-    /// With the type of a literal that stands alone.
+    /// A mapping, with the type that a literal gets if it stands alone.
     Mapping(u32),
 }
 
@@ -41,7 +42,7 @@ pub enum ExpressionKind {
 #[derive(Clone, Copy)]
 pub enum Over<'a> {
     Table(u32),
-    /// Those of a source, whose table may be on another server.
+    /// A source's columns, whose table may be on another server.
     Columns(&'a [Input<'a>]),
 }
 
@@ -73,7 +74,7 @@ impl ExpressionKind {
 
 /// A condition on the row `t`.
 pub struct Filter {
-    /// All that reads no row, such as the time, is a constant in it.
+    /// The filter's SQL. Each part that reads no row, such as the time, has been turned into a constant.
     pub sql: Sql,
     /// The numbers of the columns that it reads. 0 is the whole row.
     pub reads: Vec<i16>,
@@ -83,7 +84,8 @@ pub struct Filter {
 /// A filter that takes nothing from its server but built-in code. It reads an enum as text.
 pub struct Portable {
     pub sql: Sql,
-    /// Operators stay as they are from version to version, but functions come and change.
+    /// Whether the filter calls functions. Operators stay as they are from version to version, but functions come and
+    /// change.
     pub has_calls: bool,
     /// Whether it does more with text than to test it for equality, so that the encoding may count.
     pub reads_characters: bool,

@@ -29,7 +29,7 @@ pub trait Session: Statements + Scopes + Encodings + Expressions + Facts {
 
     fn warning(&self, report: Error);
 
-    /// How far this call has said that it is.
+    /// The progress that this call has last published.
     fn progress(&self) -> Progress;
 
     fn publish(&self, progress: Progress);
@@ -51,12 +51,12 @@ pub trait Statements {
     /// All rows in binary form, as a source would send them.
     fn batch(&self, query: &Sql) -> Result<Batch>;
 
-    /// The rows of one SELECT in binary form, of which the first batch has `first`.
+    /// The rows of one SELECT in binary form. The first batch has `first` rows.
     fn cursor(&self, query: Sql, first: usize) -> Result<Box<dyn SourceRows>>;
 
     fn store(&self, statement: &Sql) -> Result<Rc<dyn Store>>;
 
-    /// A store without rows. It takes no statement.
+    /// Makes a store without rows, and runs no statement to do so.
     fn empty_store(&self, columns: &[NewColumn]) -> Result<Rc<dyn Store>>;
 
     /// Writes a query's rows to one of syncunit's own tables, by the names of their columns.
@@ -99,7 +99,7 @@ pub trait Encodings {
     /// From the encoding with this number to the database's. After an error, a rollback must follow.
     fn recoded(&self, text: &[u8], encoding: i64) -> Result<Vec<u8>>;
 
-    /// `key` holds indexes into `fields`.
+    /// Makes a codec for rows with these fields. `key` holds indexes into `fields`.
     fn codec(&self, fields: Vec<Field>, key: &[usize]) -> Result<Box<dyn Codec>>;
 
     fn converter(&self, from: (u32, i32), named: &Sql, cast: Option<[&Sql; 2]>)
@@ -132,7 +132,7 @@ pub trait Expressions {
         purpose: ExpressionKind,
     ) -> Result<String>;
 
-    /// A column's default or generation expression, if it has one that is volatile or not, as asked.
+    /// A column's default or generation expression, if it has one whose volatility matches `is_volatile`.
     fn column_default(&self, table: u32, number: i16, is_volatile: bool) -> Result<Option<Sql>>;
 
     fn outline(&self, query: &str) -> Result<Outline>;
@@ -141,7 +141,7 @@ pub trait Expressions {
 }
 
 pub trait Facts {
-    /// As `server_version_num` has it.
+    /// The destination's version, as `server_version_num` has it.
     fn version(&self) -> i32;
 
     /// The OID of one of syncunit's own tables or sequences.
@@ -181,10 +181,10 @@ pub trait Facts {
 
 pub struct NewColumn {
     pub name: String,
-    /// Never a domain, whose constraints would be checked against the table's rows.
+    /// The column's type. It is never a domain, whose constraints would be checked against the table's rows.
     pub ty: u32,
     pub typmod: i32,
-    /// 0 for the type's own.
+    /// The column's collation, or 0 for the type's own.
     pub collation: u32,
 }
 
@@ -202,6 +202,6 @@ pub struct Progress {
     pub phase: Option<Phase>,
     pub table: u32,
     pub done: i64,
-    /// Negative if it is not known.
+    /// How many rows are expected. Negative if that is not known.
     pub expected: i64,
 }

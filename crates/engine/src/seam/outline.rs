@@ -2,14 +2,14 @@
 
 use std::ops::Range;
 
-/// Places are those of its tokens.
+/// The outline of a SELECT. Its ranges are places in `tokens`.
 #[derive(Default)]
 pub struct Outline {
-    /// Each with the blanks and comments that follow it.
+    /// The query's tokens, each with the blanks and comments that follow it.
     pub tokens: Vec<String>,
     pub tables: Vec<TableUse>,
     pub items: Vec<Item>,
-    /// All that it names, anywhere.
+    /// All that the query names, anywhere.
     pub whole: Uses,
     /// What its WHERE and its inner joins name.
     pub restricting: Uses,
@@ -17,9 +17,9 @@ pub struct Outline {
     pub extending: Uses,
     pub from: Range<usize>,
     pub condition: Option<Range<usize>>,
-    /// By GROUP BY or DISTINCT.
+    /// Whether the query groups its rows, by GROUP BY or DISTINCT.
     pub is_grouped: bool,
-    /// Why one row of its tables can bear on any row of its result.
+    /// Set if one row of the query's tables can bear on any row of its result. It says why.
     pub obstacle: Option<&'static str>,
 }
 
@@ -28,11 +28,11 @@ pub struct TableUse {
     pub name: String,
     pub alias: Option<String>,
     pub tokens: Range<usize>,
-    /// On the right of a LEFT JOIN.
+    /// Whether the table is on the right of a LEFT JOIN.
     pub is_optional: bool,
 }
 
-/// One of the select list.
+/// One item of the select list.
 pub struct Item {
     pub name: Option<String>,
     pub tokens: Range<usize>,
@@ -50,7 +50,7 @@ pub struct Uses {
 #[derive(Clone)]
 pub struct ColumnUse {
     pub table: Option<String>,
-    /// `None` for `*`.
+    /// The column's name, or `None` for `*`.
     pub name: Option<String>,
 }
 
@@ -67,7 +67,8 @@ impl Item {
 }
 
 impl Outline {
-    /// A part of its text, with other words for some of its tables. It ends in no comment.
+    /// The text of a range of tokens, in which `table` may replace the name of each table. The text does not end in a
+    /// comment.
     pub fn text(&self, part: Range<usize>, mut table: impl FnMut(usize) -> Option<String>) -> String {
         let (mut text, mut next) = (String::new(), part.start);
         while next < part.end {

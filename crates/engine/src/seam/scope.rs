@@ -24,12 +24,12 @@ pub const FIXED_SETTINGS: [(&CStr, &CStr); 11] = [
     (c"timezone_abbreviations", c"Default"),
 ];
 
-/// The function of `session` that opens each scope says what it is for.
+/// A scope that a host can open. For each, the function in `session` that opens it says what it is for.
 pub enum Scope<'a> {
     Settings(&'a Settings<'a>),
     /// Those of the caller's own settings whose names the function picks.
     CallerSettings(&'a dyn Fn(&CStr) -> bool),
-    /// These stand in for the caller's own settings.
+    /// The given values stand in for the caller's own settings.
     AsIfCallerHad(Vec<(&'static CStr, CString)>),
     /// Binary values are in the database's encoding, whatever the client's is.
     ServerEncoding,

@@ -7,14 +7,14 @@ use super::row::{Row, Value};
 use crate::error::Result;
 use crate::sql::Sql;
 
-/// Its rows outlive a savepoint that fails, and any role may read them.
+/// The host's store of rows. Its rows outlive a savepoint that fails, and any role may read them.
 pub trait Store: Any {
-    /// Its name in a statement. `estimate` is the number of rows that the planner is told of, if not the true one.
+    /// The store's name in a statement. `estimate` is a number of rows to tell the planner instead of the true one.
     fn relation(self: Rc<Self>, estimate: Option<usize>) -> Sql;
 
     fn rows(&self) -> usize;
 
-    /// Whether it is in the order of its first column, a `bigint`.
+    /// Whether the rows are in the order of their first column, a `bigint`.
     fn is_sorted(&self) -> bool;
 
     /// Whether a statement that copies its rows would keep the memory of the large ones.
@@ -34,10 +34,10 @@ pub trait Store: Any {
     /// Calls `each` for every row, and then frees what reading the row took.
     fn each(self: Rc<Self>, each: &mut dyn FnMut(&Row) -> Result<()>) -> Result<()>;
 
-    /// Stands on the first row. The store must not grow while it is read.
+    /// A reader that stands on the first row. The store must not grow while it is read.
     fn reader(self: Rc<Self>) -> Box<dyn StoreReader>;
 
-    /// Its values of at least so many bytes, in the order of their rows.
+    /// The values of at least `least` bytes, in the order of their rows.
     fn large_values(self: Rc<Self>, least: usize) -> Vec<LargeValue>;
 }
 
@@ -53,9 +53,9 @@ pub trait StoreReader: Any {
 
 #[derive(Clone, Copy)]
 pub struct LargeValue {
-    /// The first column of its row.
+    /// The first column of the value's row.
     pub id: i64,
     pub column: usize,
-    /// Uncompressed.
+    /// The value's uncompressed size.
     pub bytes: usize,
 }

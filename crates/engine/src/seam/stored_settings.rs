@@ -44,7 +44,8 @@ impl Needs {
     pub const ALL: Self = Self((1 << 10) - 1);
 
     pub const DATES: Self = Self(Self::TIME_ZONE.0 | Self::DATE_STYLE.0 | Self::ABBREVIATIONS.0);
-    /// Their values name a locale or a configuration, which another server may lack or define otherwise.
+    /// The settings whose values name a locale or a text search configuration, which another server may lack or define
+    /// otherwise.
     pub const LOCALE: Self =
         Self(Self::MONEY.0 | Self::NUMBER_FORMAT.0 | Self::TIME_FORMAT.0 | Self::TEXT_SEARCH.0);
     pub const BUT_LOCALE: Self = Self(Self::ALL.0 & !Self::LOCALE.0);
@@ -74,7 +75,7 @@ impl BitAnd for Needs {
     }
 }
 
-/// By name. One that is missing has its fixed value, or else the server's default.
+/// Stored settings by name. A setting that is missing has its fixed value, or else the server's default.
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct StoredSettings(pub(crate) BTreeMap<String, String>);
@@ -119,19 +120,23 @@ impl StoredSettings {
         self.all().map(|setting| self.only(setting.1))
     }
 
-    /// Whether what has these needs means the same on another server.
+    /// Whether an expression with these needs means the same on another server.
     pub fn hold_anywhere(&self, needs: Needs) -> bool {
         self.only(needs & Needs::LOCALE).is_empty()
     }
 
-    /// For a query that runs under these settings: a value that is worked out under the fixed settings.
+    /// Wraps a value so that it is worked out under the fixed settings, inside a query that runs under these stored
+    /// ones.
     pub fn lifted_around(&self, value: &Sql) -> Sql {
         under(value, self.all().filter_map(|(name, ..)| Some((name, fixed_value(name)?))).collect())
     }
 }
 
-/// It is plain SQL, so that a source needs nothing installed. A select list is worked out from left to right, and
-/// OFFSET keeps the outer condition, which puts the earlier values back, from running before it.
+/// Wraps a value so that it is worked out under the settings. This is plain SQL, so that a source needs nothing
+/// installed.
+///
+/// A select list is worked out from left to right, so the settings are set before the value is computed. The outer
+/// condition puts the earlier settings back, and OFFSET keeps it from running before the select list.
 pub(crate) fn under(value: &Sql, settings: Vec<(&'static CStr, &str)>) -> Sql {
     if settings.is_empty() {
         return value.clone();
