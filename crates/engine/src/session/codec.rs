@@ -13,12 +13,12 @@ use crate::sql::Sql;
 pub struct RowCodec {
     codec: Box<dyn Codec>,
     fields: usize,
-    /// The field that says why a row cannot be mapped, if there can be such rows.
+    /// The field that says why a row cannot be mapped, if the pair can have rows with flaws.
     pub flaw: Option<usize>,
 }
 
 impl RowCodec {
-    /// `key` holds indexes into `fields`.
+    /// Makes a codec for rows with these fields. `key` holds indexes into `fields`.
     pub fn new(fields: Vec<Field>, key: &[usize]) -> Result<Self> {
         Ok(Self { fields: fields.len(), codec: host().codec(fields, key)?, flaw: None })
     }
@@ -28,7 +28,7 @@ impl RowCodec {
         self.store_up_to(usize::MAX, spool, values, source)
     }
 
-    /// `store`, with NULL for each value of more than `most` bytes.
+    /// Like `store`, but with NULL for each value of more than `most` bytes.
     pub fn store_up_to(&self, most: usize, spool: &Spool, values: &[Value], source: SourceRow) -> Result<()> {
         self.codec.store(most, spool.store(), values, source)
     }
@@ -53,8 +53,8 @@ impl Deref for RowCodec {
     }
 }
 
-/// It reads a text as the type `from`, whose name is `named`. `cast` has two expressions without a subquery over
-/// that value `t.v`: what it becomes, and whether that loses something.
+/// Makes a converter that reads a text as the type `from`, whose name is `named`. `cast` has two expressions over that
+/// value `t.v`, neither with a subquery: what the value becomes, and whether that loses something.
 pub fn converter(from: (u32, i32), named: &Sql, cast: Option<[&Sql; 2]>) -> Result<Box<dyn Converter>> {
     host().converter(from, named, cast)
 }

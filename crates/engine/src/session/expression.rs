@@ -34,7 +34,7 @@ pub fn label(table: u32, text: &str, settings: &StoredSettings) -> Result<Sql> {
     Ok(settings.around(&label, host().needs_of_label(table, &label)?))
 }
 
-/// Rewrites a normalized expression from the days when the table's columns had `old_names`.
+/// Rewrites a normalized expression that was stored when the table's columns had `old_names`.
 pub fn follow_renames(
     table: u32,
     text: &str,
@@ -59,7 +59,7 @@ pub fn outline(query: &str) -> Result<Outline> {
     host().outline(query)
 }
 
-/// The parts of `Schema."table"` as SQL reads them, if it is such a name.
+/// The parts of a name like `Schema."table"` as SQL reads them, or `None` if the text is not a valid name.
 pub fn split_name(name: &str) -> Result<Option<Vec<String>>> {
     host().split_name(name)
 }

@@ -7,12 +7,12 @@ pub fn database_name() -> Result<String> {
     Ok(sql!("SELECT current_database()::text").first_text()?.unwrap_or_default())
 }
 
-/// Qualified, and quoted where it must be.
+/// The table's name, qualified, and quoted where it must be.
 pub fn table_name(table: u32) -> Result<String> {
     Ok(sql!("SELECT {table}::oid::regclass::text", table).first_text()?.unwrap_or_default())
 }
 
-/// As `server_version_num` has it.
+/// The destination's version, as `server_version_num` has it.
 pub fn version() -> i32 {
     host().version()
 }
@@ -31,7 +31,7 @@ pub fn is_member(of: u32) -> bool {
     host().is_member(of)
 }
 
-/// Unlike SQL's `random()`, it neither follows nor disturbs the session's `setseed`.
+/// A random number. Unlike SQL's `random()`, it neither follows nor disturbs the session's `setseed`.
 pub fn random() -> Result<i64> {
     host().random()
 }

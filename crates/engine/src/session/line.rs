@@ -27,7 +27,8 @@ impl Line {
         Ok(Self { server: server.to_owned(), connection: dial(server)?.finish()? })
     }
 
-    /// Nothing is kept between transactions, so a session that the server has ended for idling is replaced.
+    /// The connection, made anew if the server has ended it for idling. That is safe since nothing is kept between
+    /// transactions.
     fn connected(&mut self) -> Result<&mut dyn Connection> {
         if self.connection.has_ended() {
             *self = Self::open(&self.server)?;
@@ -46,7 +47,8 @@ impl Line {
         start.into_iter().chain(statements).chain([sql!("COMMIT")]).collect()
     }
 
-    /// Runs a `transaction`, and returns what its last statement does. It is of use after an error too.
+    /// Runs a `transaction`, and returns the result of its last statement before the COMMIT. It also works after an
+    /// earlier transaction has failed.
     pub fn run(&mut self, transaction: &[Sql]) -> Result<Json> {
         let connection = self.connected()?;
         connection.forgive();
@@ -59,7 +61,8 @@ impl Line {
         self.run(&Self::transaction("5s", [sql!("SET LOCAL synchronous_commit = local"), query]))
     }
 
-    /// A query with these bytes as `$1`, for some bytes. They count only once the server has committed.
+    /// Runs a query with `bytes` as `$1` in a transaction of its own, and returns the bytes that it answers with. They
+    /// are only returned once the server has committed.
     pub fn trade(&mut self, query: &Sql, bytes: &[u8]) -> Result<Vec<u8>> {
         let connection = self.connected()?;
         connection.send(&sql!("BEGIN ISOLATION LEVEL READ COMMITTED"))?;

@@ -44,7 +44,7 @@ impl Sql {
         })
     }
 
-    /// `rows` for a query over PostgreSQL's catalogs.
+    /// Like `rows`, for a query over PostgreSQL's catalogs.
     pub fn catalog_rows<T: DeserializeOwned>(&self) -> Result<Vec<T>> {
         with_settings(&CATALOG_SETTINGS, || self.rows())
     }

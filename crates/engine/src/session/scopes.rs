@@ -8,7 +8,7 @@ use super::current::host;
 use crate::error::Result;
 use crate::seam::{Scope, Settings, Work};
 
-/// For the catalog queries, which are written in a good join order. By index they take time in
+/// The planner settings for catalog queries, which are written in a good join order. By index they take time in
 /// proportion to the tables asked for, whatever the catalogs' statistics say.
 pub const CATALOG_SETTINGS: [(&CStr, &CStr); 5] = [
     (c"enable_seqscan", c"off"),
@@ -18,7 +18,7 @@ pub const CATALOG_SETTINGS: [(&CStr, &CStr); 5] = [
     (c"from_collapse_limit", c"1"),
 ];
 
-/// For our tables that fill and empty faster than their statistics follow.
+/// The planner settings for those of syncunit's tables that fill and empty faster than their statistics follow.
 pub const BY_INDEX: &Settings = &[(c"enable_seqscan", c"off"), (c"enable_bitmapscan", c"off")];
 
 /// Passes `work` to the host, whose methods cannot be generic, and gets its result back.
@@ -44,7 +44,7 @@ pub fn subtransaction<T>(work: impl FnOnce() -> Result<T>) -> Result<Result<T>> 
     Ok(outcome?.map(|()| result.expect("the host has called the work")))
 }
 
-/// For work that can be done without. `None` if it met a deadlock or a serialization failure.
+/// Runs optional work. Returns `None` if it met a deadlock or a serialization failure.
 pub fn unless_raced<T>(work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
     match subtransaction(work)? {
         Err(error) if error.is_race() => Ok(None),
@@ -52,8 +52,8 @@ pub fn unless_raced<T>(work: impl FnOnce() -> Result<T>) -> Result<Option<T>> {
     }
 }
 
-/// `work` cannot use the database, and its error is a warning. It is dropped by a rollback, also to a savepoint, by a
-/// crash and by PREPARE TRANSACTION.
+/// Runs `work` once the transaction has committed. It cannot use the database, and its error becomes a warning. It is
+/// dropped by a rollback, also to a savepoint, by a crash and by PREPARE TRANSACTION.
 pub fn after_commit(work: impl FnOnce() -> Result<()> + 'static) {
     host().after_commit(Box::new(work));
 }
@@ -62,13 +62,14 @@ pub fn with_settings<T>(settings: &Settings, work: impl FnOnce() -> Result<T>) -
     within(Scope::Settings(settings), work)
 }
 
-/// Spools have no index and next to no statistics, so a nested loop over them is only ever a misestimate.
+/// Runs `work` with nested loops off. Spools have no index and next to no statistics, so a nested loop over them is
+/// only ever a misestimate.
 pub fn joining_spools<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     with_settings(&[(c"enable_nestloop", c"off")], work)
 }
 
-/// Gives back those of the caller's settings that `wanted` picks: users' triggers and the names
-/// that users type depend on them.
+/// Runs `work` under those of the caller's own settings that `wanted` picks. Users' triggers and the names that users
+/// type depend on them.
 pub fn with_caller_settings<T>(
     wanted: impl Fn(&CStr) -> bool,
     work: impl FnOnce() -> Result<T>,
@@ -76,7 +77,8 @@ pub fn with_caller_settings<T>(
     within(Scope::CallerSettings(&wanted), work)
 }
 
-/// PostgreSQL's send functions speak the client's encoding, but a source speaks the database's.
+/// Runs `work` with binary values in the database's encoding, as a source sends them. PostgreSQL's send functions would
+/// otherwise use the client's encoding.
 pub fn in_server_encoding<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     within(Scope::ServerEncoding, work)
 }
@@ -86,26 +88,26 @@ pub fn as_role<T>(role: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
     within(Scope::Role(role), work)
 }
 
-/// For syncunit's own tables. The keeper is a superuser, so `work` must not touch a user's table
-/// or expression, nor cast or sort a user's type.
+/// Runs `work` as the keeper, for syncunit's own tables. The keeper is a superuser, so `work` must not touch a user's
+/// table or expression, nor cast or sort a user's type.
 pub fn as_keeper<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     within(Scope::Keeper, work)
 }
 
-/// For the delta tables of `owner`. Whatever it has hung on them runs as itself, and their forced row security, which
-/// is for its own queries, hides nothing.
+/// Runs `work` as `owner`, for that role's delta tables. Any code that the role has attached to them runs with its own
+/// rights. Their forced row security is meant for the role's own queries, and hides no row from `work`.
 pub fn as_delta_owner<T>(owner: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
     within(Scope::DeltaOwner(owner), work)
 }
 
-/// For writes to users' tables. Their triggers expect the session's settings, its `search_path` above
-/// all, and may defer or use temporary tables.
+/// Runs `work` that writes to users' tables. Their triggers expect the session's settings, its `search_path` above all,
+/// and may defer or use temporary tables.
 pub fn for_triggers<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     within(Scope::Triggers, work)
 }
 
-/// Sees every row of the tables that `owner` owns, as PostgreSQL's own foreign key checks do, and in
-/// the time zone that they will run in. `None` is the current role, with its own rights.
+/// Runs `work` as PostgreSQL's own foreign key checks run: it sees every row of the tables that `owner` owns, and has
+/// the time zone that those checks will have. `None` means the current role, with its own rights.
 pub fn as_foreign_key_check<T>(owner: Option<u32>, work: impl FnOnce() -> Result<T>) -> Result<T> {
     match owner {
         Some(owner) => within(Scope::ForeignKeyCheck(owner), work),
@@ -113,7 +115,7 @@ pub fn as_foreign_key_check<T>(owner: Option<u32>, work: impl FnOnce() -> Result
     }
 }
 
-/// For `work` that evaluates a table's own expressions, such as its CHECK constraints. Its failure is rolled back.
+/// Runs `work` that evaluates a table's own expressions, such as its CHECK constraints. Its failure is rolled back.
 ///
 /// A function in such an expression may rely on the session's `search_path`, which it has when the table is written.
 /// Our own statements are safe only on a fixed one, so the session's is the second try. A role that could slip a

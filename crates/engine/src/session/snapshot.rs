@@ -10,26 +10,30 @@ pub struct Snapshot;
 pub struct Earlier(());
 
 impl Earlier {
-    /// Runs `work`, which only reads, in that snapshot. It must not be called inside `Snapshot::pin`.
+    /// Runs `work`, which only reads, in the remembered snapshot. It must not be called inside `Snapshot::pin`.
     pub fn look<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         within(Scope::KeptSnapshot, work)
     }
 }
 
 impl Snapshot {
-    /// Lets `work` write, and still look at the database as it is now.
+    /// Takes a snapshot and runs `work`, which may write. Through `Earlier`, `work` can still read the database as it
+    /// was at the start.
     pub fn remember<T>(work: impl FnOnce(&Earlier) -> Result<T>) -> Result<T> {
         Self::pin(|| within(Scope::OwnSnapshots, || work(&Earlier(()))))
     }
 
-    /// For a repair of syncunit's own objects, which may be needed in the middle of reading.
+    /// Runs `work` outside the pinned snapshot, so that it may write. A repair of syncunit's own objects may be needed
+    /// in the middle of reading.
     pub fn unpinned<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         within(Scope::OwnSnapshots, work)
     }
 
-    /// Runs `work`, which only reads, in one snapshot taken now. Under REPEATABLE READ that is
-    /// newer than the transaction's, which predates our locks and so could miss a constraint, a
-    /// referencing row, or all rows of a table that was truncated and reloaded.
+    /// Runs `work`, which only reads, in one snapshot taken now.
+    ///
+    /// Under REPEATABLE READ this snapshot is newer than the transaction's. The transaction's snapshot predates our
+    /// locks, and so could miss a constraint, a referencing row, or all rows of a table that was truncated and
+    /// reloaded.
     pub fn pin<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         within(Scope::NewSnapshot, work)
     }

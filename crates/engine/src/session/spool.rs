@@ -25,13 +25,13 @@ impl Sql {
         host().store(self).map(Spool)
     }
 
-    /// `join_spools` for a query that has no rows unless `input` has some. Otherwise it runs no statement, and so it must
-    /// be told the `columns`.
+    /// Like `join_spools`, for a query that has no rows unless `input` has some. If `input` is empty, no statement
+    /// runs, and the result is an empty spool with `columns`.
     pub fn join_if_any(&self, input: &Spool, columns: &'static str) -> Result<Spool> {
         if input.is_empty() { Spool::of(columns) } else { self.join_spools() }
     }
 
-    /// `to_spool` for joins of spools alone.
+    /// Like `to_spool`, for a query that joins only spools.
     pub fn join_spools(&self) -> Result<Spool> {
         joining_spools(|| self.to_spool())
     }
@@ -79,7 +79,7 @@ impl Spool {
         ids.into_iter().try_for_each(|id| spool.push(&[Value::Int(id)])).map(|()| spool)
     }
 
-    /// What the host holds for it.
+    /// The host's store that holds the spool's rows.
     pub fn store(&self) -> &dyn Store {
         &*self.0
     }
@@ -120,7 +120,7 @@ impl Spool {
         self.0.is_costly_to_copy()
     }
 
-    /// Whether it is in the order of its first column, a `bigint`.
+    /// Whether the rows are in the order of their first column, a `bigint`.
     pub fn is_sorted(&self) -> bool {
         self.0.is_sorted()
     }
@@ -133,9 +133,10 @@ impl Spool {
         }
     }
 
-    /// For a join that looks `rows` of these up in a table. The planner takes every look-up for a read from
-    /// disk, but keys that come in order share their pages, so it is told of fewer. They stay too many for a
-    /// nested loop without an index.
+    /// The spool's name for a join that looks up `rows` of its rows in a table.
+    ///
+    /// The planner costs every look-up as a read from disk, but keys that come in order share their pages. So it is
+    /// told of fewer rows, though still too many for a nested loop without an index.
     pub fn to_look_up(&self, rows: usize) -> Sql {
         self.0.clone().relation(Some((rows / 32).max(rows.min(500))))
     }
@@ -145,7 +146,7 @@ impl Spool {
         if count == self.len() { self.clone() } else { Self(self.0.take(count)) }
     }
 
-    /// Its values of at least so many bytes, in the order of their rows. It reads none of them.
+    /// The values of at least `least` bytes, in the order of their rows. The values themselves are not read.
     pub fn large_values(&self, least: usize) -> Vec<LargeValue> {
         if self.is_empty() { Vec::new() } else { self.0.clone().large_values(least) }
     }
@@ -164,12 +165,12 @@ impl Spool {
         self.each(|row| item(row).map(|item| all.extend([item]))).map(|()| all)
     }
 
-    /// Stands on the first row. The spool must not grow while it is read.
+    /// A reader that stands on the first row. The spool must not grow while it is read.
     pub fn reader(&self) -> SpoolReader {
         SpoolReader(self.0.clone().reader())
     }
 
-    /// A copy with the rows whose `id` is wanted. They are asked for in order.
+    /// A copy with the rows whose `id` is wanted. `is_wanted` is called in the order of the rows.
     pub fn only(&self, mut is_wanted: impl FnMut(i64) -> bool) -> Result<Self> {
         self.only_rows(|row| is_wanted(row.id(0)))
     }
@@ -197,7 +198,7 @@ impl SpoolReader {
         self.0.row()
     }
 
-    /// The first column.
+    /// The current row's first column.
     pub fn id(&self) -> Option<i64> {
         self.row().map(|row| row.id(0))
     }

@@ -17,7 +17,7 @@ impl Needs {
 }
 
 impl StoredSettings {
-    /// Those of the session that has made this call.
+    /// The settings of the session that has made this call.
     pub fn of_caller() -> Self {
         let setting = |&(name, needs): &(&'static CStr, Needs)| {
             let value = from_server_lossy(host().caller_setting(name)?.as_bytes());
@@ -33,12 +33,12 @@ impl StoredSettings {
         Self(STORED.iter().filter_map(setting).collect())
     }
 
-    /// The caller's, if they are other than these.
+    /// The caller's settings, if they differ from these.
     pub fn callers_if_other(&self) -> Option<Self> {
         Some(Self::of_caller()).filter(|callers| callers != self)
     }
 
-    /// Those that are not in force on this server anyway.
+    /// Only the settings that are not in force on this server anyway.
     pub fn unusual(&self) -> Self {
         self.keeping(|name, _, value| match fixed_value(name) {
             Some(fixed) => fixed != value,
@@ -46,19 +46,19 @@ impl StoredSettings {
         })
     }
 
-    /// As `with_settings` takes them.
+    /// The settings in the form that `with_settings` takes.
     pub fn pairs(&self) -> Result<Vec<(&'static CStr, CString)>> {
         self.all().map(|(name, _, value)| Ok((name, to_server(value)?))).collect()
     }
 
-    /// Runs `work` here under them.
+    /// Runs `work` at the destination under these settings.
     pub fn during<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let pairs = self.unusual().pairs()?;
         with_settings(&pairs.iter().map(|(name, value)| (*name, value.as_c_str())).collect::<Vec<_>>(), work)
     }
 
-    /// Has `work` read the literals in expressions as a session with these settings would. An amount of money is
-    /// read as an export writes it. Without any settings, the caller's hold.
+    /// Has `work` read the literals in expressions as a session with these settings would. An amount of money is read
+    /// as an export writes it. If no settings are stored, the caller's own hold.
     pub fn as_callers<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         let literal = |&(name, needs): &(&'static CStr, Needs)| {
             let stored = self.get(setting_name(name)).filter(|_| !needs.meets(Needs::LOCALE));
@@ -68,7 +68,8 @@ impl StoredSettings {
         within(Scope::AsIfCallerHad(settings.collect::<Result<_>>()?), work)
     }
 
-    /// For those that a user has written. A locale is only looked for where it is needed.
+    /// Validates settings that a user has written. Locale settings are not tried, since a locale need only exist where
+    /// it is used.
     pub fn check(&self) -> Result<()> {
         let names = || STORED.iter().map(|setting| setting_name(setting.0));
         if let Some(name) = self.0.keys().find(|name| !names().any(|known| known == *name)) {
@@ -78,7 +79,8 @@ impl StoredSettings {
         self.only(Needs::BUT_LOCALE).during(|| Ok(()))
     }
 
-    /// A value that is worked out under those of the settings that it needs. Its literals are not.
+    /// Wraps a value so that it is worked out under the stored settings that it `needs`. The literals in it are still
+    /// read under the query's settings.
     pub fn around(&self, value: &Sql, needs: Needs) -> Sql {
         let settings = self.only(needs).unusual();
         under(value, settings.all().map(|(name, _, value)| (name, value)).collect())

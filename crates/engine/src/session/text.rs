@@ -14,7 +14,7 @@ pub fn from_server(bytes: &[u8]) -> Result<String> {
     host().read_text(bytes)
 }
 
-/// For messages, which must come out even if a character does not.
+/// Converts text for a message, which must come out even if a character cannot be converted.
 pub fn from_server_lossy(bytes: &[u8]) -> String {
     let escaped = |&byte: &u8| if byte.is_ascii() { char::from(byte) } else { '?' };
     from_server(bytes).unwrap_or_else(|_| bytes.iter().map(escaped).collect())
