@@ -7,7 +7,7 @@ use super::text::line;
 use crate::model::{UnitGraph, UnitHead};
 use crate::words::{Op, Status, Word};
 
-/// A drawing has at most so many required units, at most so many steps away.
+/// The most required units in a drawing, and the most steps that they may be away.
 pub const DRAWN_UNITS: usize = 10;
 pub const DRAWN_DEPTH: usize = 3;
 

@@ -10,19 +10,19 @@ use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 const MAX_SHOWN: usize = 1000;
 const CONTEXT: usize = 60;
 const MAX_COMPARED: usize = 16_000;
-/// After this long, what is left of two very different values is marked whole.
+/// How long a diff may take. After that, what is left of two very different values is marked whole.
 const PATIENCE: Duration = Duration::from_millis(50);
 /// A longer run of letters and digits is no word, and is compared letter by letter.
 const MAX_WORD: usize = 40;
 
-/// A gap is so many characters that are left out.
+/// A piece of a shown value. A gap holds the number of characters that are left out.
 #[derive(Debug, PartialEq)]
 pub enum Piece {
     Same(String),
     Changed(String),
     SameGap(usize),
     ChangedGap(usize),
-    /// The end of a value that has no other to differ from.
+    /// How many characters are cut from the end of a value that is shown without another to compare with.
     Rest(usize),
 }
 
@@ -35,7 +35,7 @@ pub fn unmarked(value: &str) -> Vec<Piece> {
 }
 
 pub fn marked(old: &str, new: &str) -> [Vec<Piece>; 2] {
-    // Less a word, so that the one which changes is seen whole.
+    // The common start and end are shortened by a word, so that the word which changes is seen whole.
     let prefix = old.bytes().zip(new.bytes()).take_while(|(a, b)| a == b).count();
     let suffix = old
         .bytes()
@@ -69,7 +69,7 @@ pub fn marked(old: &str, new: &str) -> [Vec<Piece>; 2] {
     })
 }
 
-/// `stretches` cover the value: each one's length, and whether it is changed.
+/// Cuts a value into pieces. `stretches` cover the value, and give each stretch's length and whether it is changed.
 fn pieces(mut value: &str, stretches: impl Iterator<Item = (usize, bool)>) -> Vec<Piece> {
     let joined = stretches
         .filter(|stretch| stretch.0 > 0)

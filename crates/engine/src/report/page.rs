@@ -58,7 +58,8 @@ pub fn page(page: &Page) -> String {
     in_ascii(&markup.0)
 }
 
-/// So that the file reads the same whatever the encodings of the database and the client.
+/// Escapes all characters beyond ASCII, so that the file reads the same whatever the encodings of the database and the
+/// client.
 fn in_ascii(markup: &str) -> String {
     let mut ascii = String::with_capacity(markup.len());
     for c in markup.chars() {

@@ -10,10 +10,10 @@ use super::text::{changed_text, counted, text, who};
 use crate::model::{ChangeHead, RunHead};
 use crate::words::{Changed, Op, Status, Word};
 
-/// Wide rows are thinned out evenly to this much markup. The first of a unit, and those with a remark, may
-/// take it to twice that.
+/// The bytes of markup that a page spends on rows. If the rows need more, they are thinned out evenly. The first row of
+/// each unit, and rows with a remark, may take the total to twice this.
 const MAX_BYTES: usize = 2 << 20;
-/// A row with more columns would not fit a sheet of paper, so they go one below the other.
+/// A row with more columns than this would not fit a sheet of paper, so its columns go one below the other.
 const MAX_ACROSS: usize = 10;
 /// What a cell costs the browser, counted as bytes.
 const CELL_BYTES: usize = 50;
@@ -31,7 +31,8 @@ pub struct ShownRows {
 
 struct ShownRow {
     head: ChangeHead,
-    /// Each column's name, who changed it unless the source alone did, and its cells: old and new for an update, else the one.
+    /// Each column's name, who changed it unless the source alone did, and its cells: old and new for an update, or
+    /// else a single cell.
     columns: Vec<(String, Option<&'static str>, Markup)>,
 }
 
@@ -42,7 +43,7 @@ impl ShownRows {
 
     pub fn start(&mut self, head: ChangeHead) {
         let rows = self.by_unit.entry(head.unit).or_default();
-        // A unit does not pay for the ones before it.
+        // A unit's allowance is not reduced by what earlier units have overspent.
         self.allowance = self.allowance.max(if rows.is_empty() { self.bytes } else { 0 }) + self.share;
         let is_telling = rows.is_empty() || matches!(head.status, Status::Blocked | Status::Warning);
         if self.bytes < 2 * MAX_BYTES && (is_telling || self.bytes < self.allowance) {
@@ -51,7 +52,8 @@ impl ShownRows {
         }
     }
 
-    /// `changed` is who has changed the value, if a base has told. One that `stays` is not written.
+    /// Adds a column's values to the open row. `changed` is who has changed the value, if a base has told. A value that
+    /// `stays` is not written.
     pub fn add(
         &mut self,
         change: i64,

@@ -113,7 +113,8 @@ fn by_entity(totals: &[Total]) -> Markup {
 
 fn by_table(head: &RunHead) -> Markup {
     let (changed, same): (Vec<_>, Vec<_>) = head.tables.iter().partition(|table| table.counts != [0; 3]);
-    // The others were only looked into for rows that a change might need.
+    // Only the run's own entities are listed as equal. Other tables were only searched for rows that a change might
+    // need.
     let same =
         same.iter().filter(|table| head.entities.contains(&table.entity)).map(|table| &table.name).join(", ");
     html! {

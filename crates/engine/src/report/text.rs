@@ -6,13 +6,14 @@ use maud::{Markup, html};
 use crate::model::UnitCounts;
 use crate::words::{Changed, Op, Word};
 
-/// Controls, and what would turn the text after it round.
+/// Whether the character is a control, or would reverse the direction of the text after it.
 fn is_hostile(c: char) -> bool {
     c.is_control() && !matches!(c, '\n' | '\t')
         || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{fffe}' | '\u{ffff}')
 }
 
-/// Fine in running text, but as the changed part it would look like no change.
+/// Whether the character is invisible. That is fine in running text, but as the changed part of a value it would look
+/// like no change.
 fn is_unseen(c: char) -> bool {
     c.is_whitespace() && c != ' '
         || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{fe0f}' | '\u{feff}')
@@ -52,7 +53,7 @@ pub fn line(text: &str, width: usize) -> String {
     plain.chain(if is_cut { "..." } else { "" }.chars()).collect()
 }
 
-/// `1,234`.
+/// A number with separators, such as `1,234`.
 pub fn number(number: i64) -> String {
     number.to_string().as_bytes().rchunks(3).rev().map(String::from_utf8_lossy).join(",")
 }

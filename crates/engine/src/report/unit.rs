@@ -9,7 +9,7 @@ use super::text::{counted, operations, text, who};
 use crate::model::UnitHead;
 use crate::words::{Changed, Keep, Op, Status, Word};
 
-/// `entity` is its place in the filter's list.
+/// The markup of one unit. `entity` is the place of the unit's entity in the page's filter list.
 pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Markup {
     let needs = page.graph.needs_of(unit.id);
     let is_listed = |id| page.shown.contains(&id);
