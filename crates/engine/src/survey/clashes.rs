@@ -6,12 +6,12 @@ use super::{HERE, Survey, THERE, id_of};
 use crate::error::Result;
 use crate::sql::Sql;
 
-/// By a sample of the ids, each with what other columns say that its row is.
+/// How the two sides disagree in a sample of ids. Each id is sampled with other columns that say which row it is.
 #[derive(Default)]
 pub struct Clashes {
-    /// How many ids have other values on the two sides.
+    /// How many ids have different values on the two sides.
     pub ids: usize,
-    /// How many values have other ids.
+    /// How many values have different ids on the two sides.
     pub values: usize,
     /// Whether the columns are set in every row, and differ from row to row.
     pub is_key: bool,

@@ -26,11 +26,11 @@ use crate::sql::Sql;
 const SAMPLED_ROWS: usize = 20_000;
 
 pub struct Survey<'a> {
-    /// Here and at the source, like each pair below.
+    /// The destination and the source. Every pair in a survey has that order.
     servers: [&'a dyn Source; 2],
     /// The tables that both sides have, by their OIDs here.
     pub tables: BTreeMap<u32, [Rc<Relation>; 2]>,
-    /// All of this database, with the declared references.
+    /// All foreign keys of this database, and the declared references.
     pub keys: Vec<ForeignKey>,
 }
 
@@ -75,7 +75,7 @@ impl Survey<'_> {
         &self.tables[&table][HERE]
     }
 
-    /// The one value of a query. What cannot be read says nothing.
+    /// Runs a query for one value on one side. If the side cannot be read, the answer is the type's default.
     fn ask<T: DeserializeOwned + Default>(&self, side: usize, query: &Sql) -> Result<T> {
         let (server, mut answer) = (self.servers[side], T::default());
         let query = sql!("SELECT coalesce(to_json(({query}))::text, 'null')", query);

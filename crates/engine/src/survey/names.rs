@@ -1,6 +1,6 @@
 //! What the name of a table or a column says. It knows nothing of PostgreSQL.
 
-/// In lower case and in the singular. `BlogPosts` and `blog_posts` have the same two.
+/// The words of a name, in lower case and in the singular. `BlogPosts` and `blog_posts` have the same two words.
 pub fn words(name: &str) -> Vec<String> {
     let (mut words, mut last) = (vec![String::new()], ' ');
     for letter in name.chars() {

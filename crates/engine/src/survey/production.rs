@@ -21,8 +21,10 @@ fn live_word(table: &str) -> Option<String> {
 }
 
 impl Survey<'_> {
-    /// Those of the tables, each with why. A database without any rows is a copy that is still to be filled, and a source
-    /// without any is one that is still to be written.
+    /// The tables that seem to be filled only by production, each with the reason.
+    ///
+    /// A destination without any rows is a copy that is still to be filled, so it has none. A source without any rows
+    /// is still to be written, so an empty table there says nothing.
     pub fn production_tables(&self, is_exempt: impl Fn(u32) -> bool) -> Result<BTreeMap<u32, String>> {
         let rows: BTreeMap<_, _> =
             self.tables.keys().map(|&table| Ok((table, self.has_rows(table)?))).collect::<Result<_>>()?;

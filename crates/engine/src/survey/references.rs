@@ -14,13 +14,14 @@ use crate::sql::Sql;
 
 const SAMPLED_VALUES: usize = 500;
 const SAMPLED_CHARACTERS: usize = 20_000;
-/// The share of the sampled ids that the table must have. Without a constraint, some have lost their row.
+/// The share of the sampled ids that the referenced table must have. Without a constraint, some ids have lost their
+/// row.
 const FIT: f64 = 0.8;
-/// Where no name points to a table, it takes so many different ids, and nearly all must fit.
+/// Where no name points to a table, a guess needs this many different ids, and nearly all of them must fit.
 const MANY: usize = 20;
 const CLOSE_FIT: f64 = 0.98;
 
-/// The arguments of `syncunit_add_reference`. What is not set is empty.
+/// A likely reference, as the arguments of `syncunit_add_reference`. An argument that is not set is empty.
 #[derive(Clone, Default)]
 pub struct Likely {
     pub table: u32,
@@ -31,7 +32,7 @@ pub struct Likely {
     pub path: String,
     pub pattern: String,
     pub why: String,
-    /// Nothing says which table the ids are of, so it is only for a person to look at.
+    /// Whether nothing says which table the ids belong to. The guess is then only for a person to look at.
     pub is_doubtful: bool,
 }
 
@@ -40,7 +41,7 @@ struct Targets<'a> {
     survey: &'a Survey<'a>,
     /// The table that is searched.
     from: u32,
-    /// Each table with the one whose ids it has: itself, or the one that its key references.
+    /// Each table with its id table: the table itself, or the table that its key references.
     all: Vec<(u32, u32)>,
 }
 
@@ -105,7 +106,8 @@ fn ids_among<'a>(texts: impl IntoIterator<Item = &'a str>) -> BTreeSet<i64> {
 }
 
 impl Survey<'_> {
-    /// `id_tables` are the tables whose ids matter, and `is_open` says which of a table's columns to look at.
+    /// Finds the likely references. `id_tables` are the tables whose ids matter, and `is_open` says which of a table's
+    /// columns to look at.
     pub fn likely_references(
         &self,
         table: u32,
@@ -191,7 +193,8 @@ impl Survey<'_> {
         self.ask(THERE, &query)
     }
 
-    /// An id, an array of them, or an id whose table another column tells.
+    /// Finds references in a column whose whole value is an id, an array of ids, or an id whose table another column
+    /// tells.
     fn in_whole_values(&self, targets: &Targets, table: &Relation, column: &Column) -> Result<Vec<Likely>> {
         let is_array = column.ty.category == 'A'
             && ["smallint[]", "integer[]", "bigint[]"].contains(&column.ty.bare.as_str());
@@ -250,7 +253,8 @@ impl Survey<'_> {
             .unwrap_or_default())
     }
 
-    /// The column `kind` has a table's name, or references a row that has it.
+    /// The kinds of row that `column` may reference, where the column `kind` has a table's name or references a row
+    /// that has one.
     fn kinds(&self, table: &Relation, column: &Column, kind: &Column) -> Result<Vec<ReferenceKind>> {
         let key = self.keys.iter().find(|key| key.table == table.oid && key.columns == [kind.name.clone()]);
         let key = key.and_then(|key| Some((&key.parent_columns[0], self.tables.get(&key.parent)?)));
@@ -303,8 +307,8 @@ impl Survey<'_> {
         Ok(by_kind.into_iter().map(of).collect())
     }
 
-    /// Ids in JSON or in text. `whole` are the table's references that have been found so far: a document may repeat
-    /// the id of the row that it is about.
+    /// Finds references inside JSON or text. `whole` are the table's references that have been found so far, since a
+    /// document may repeat the id of the row that it is about.
     fn in_parts(
         &self,
         targets: &Targets,
@@ -350,7 +354,7 @@ impl Survey<'_> {
             }));
         }
         if let Some((pattern, ids)) = bare.filter(|_| found.is_empty()) {
-            // A text most often links to rows of its own kind, or of the only kind that there is.
+            // A text most often refers to rows of its own table, or of the only table that can be referenced.
             let own =
                 targets.all.iter().find(|it| it.0 == table.oid).or(targets.all.iter().exactly_one().ok());
             if let Some((target, _)) =
@@ -407,7 +411,7 @@ impl Survey<'_> {
 }
 
 impl Likely {
-    /// The call that declares it.
+    /// The call of `syncunit_add_reference` that declares this reference.
     pub fn call(&self, survey: &Survey) -> String {
         let details = [("condition", &self.condition), ("path", &self.path), ("pattern", &self.pattern)];
         let details = details
