@@ -1,4 +1,5 @@
-//! What not every host has. Each folder holds all of one feature: its flow, its types and its stored tables.
+//! The optional features, which a host may leave out. Each folder holds all of one feature: its flow, its types and its
+//! stored tables.
 //!
 //! A feature uses the core freely. The core knows it only through `flow::hooks`.
 

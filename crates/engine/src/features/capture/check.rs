@@ -9,7 +9,8 @@ use crate::model::{Entity, TablePair};
 use crate::source::Sources;
 use crate::{catalog, session};
 
-/// Each under the first entity that reads it. One that none reads grows without end.
+/// Checks each feed, and reports its problems under the first entity that reads it. A feed that no entity reads is a
+/// problem too, since its log or slot grows without end.
 fn check_feeds(captured: &Captured, names: &[String], problems: &mut Problems) -> Result<()> {
     let registered = catalog::load(session::current_role())?;
     for feed in &captured.feeds {

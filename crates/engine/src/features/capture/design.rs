@@ -30,12 +30,12 @@ pub enum Occasion {
 }
 
 pub struct Design {
-    /// Of the entities that it is for.
+    /// The kind of capture for each entity that the design is for.
     pub captures: HashMap<String, Option<Via>>,
     pub old: Captured,
-    /// All of the owner's.
+    /// All of the owner's watches.
     pub watches: Vec<Watch>,
-    /// Those that it concerns, each with what its source lacks.
+    /// The feeds that the design concerns, each with a plan for what its source lacks.
     pub feeds: Vec<(Feed, Plan)>,
     /// The taps that write this database's log.
     pub here: Vec<(Tap, Standing)>,
@@ -48,7 +48,7 @@ struct Draft<'a> {
     sources: &'a Sources<'a>,
     occasion: Occasion,
     now: SeenWrites,
-    /// By the name of their feed.
+    /// The taps at the sources, each with the name of its feed.
     there: Vec<(String, Tap, Standing)>,
 }
 
@@ -75,7 +75,8 @@ impl Design {
         Ok(design)
     }
 
-    /// Leaves a feed's tables with the taps that they had. That is an error where capture was asked for.
+    /// Gives up changing a feed: its tables keep the taps that they had, and `error` becomes a warning. If the call has
+    /// asked for capture, it fails with `error` instead.
     pub fn give_up(&mut self, feed: &str, error: Error, occasion: Occasion) -> Result<()> {
         if let Occasion::Start(_) = occasion {
             return Err(error);
@@ -93,7 +94,8 @@ impl Design {
         Ok(())
     }
 
-    /// A new one's name is the same at each call, so that a script can be run before it.
+    /// Finds or makes the feed for a source. A new feed gets the same name at each call, so that its script can be run
+    /// at the source beforehand.
     fn feed(&mut self, source: &str, via: Via, now: &SeenWrites) -> Result<Feed> {
         let known = self.feeds.iter().map(|known| &known.0).chain(&self.old.feeds);
         let feed = match known.into_iter().find(|feed| feed.source == source && feed.via == via) {
@@ -143,12 +145,13 @@ impl Draft<'_> {
                     && entity.config.local_edits.is_none()
                     && entity.main().config.view.is_some() =>
             {
-                // Its triggers here would serve nothing.
+                // None of the view's source tables can be captured, so its triggers here would serve nothing.
                 self.design.watches.truncate(watches);
                 self.design.here.truncate(here);
                 self.design.captures.insert(name.clone(), None);
             }
-            // A call that was rolled back has left its part at the source.
+            // An earlier call that was rolled back may have left a feed at the source that this database does not know
+            // of.
             (Occasion::Stop, Some(source)) => {
                 [Via::Trigger, Via::Wal]
                     .into_iter()
@@ -190,7 +193,7 @@ impl Draft<'_> {
     fn watch(&mut self, entity: &EntityConfig, table: &Table) -> Result<Option<Watch>> {
         let (old, is_asked) =
             (self.design.old.watch(table).cloned(), matches!(self.occasion, Occasion::Start(_)));
-        // It must work with the source gone.
+        // Stopping must work even if the source is gone, so it is not opened.
         if self.occasion == Occasion::Stop {
             return Ok(old.map(|old| Watch { source_taps: Vec::new(), feed: None, ..old }));
         }
@@ -246,7 +249,7 @@ impl Draft<'_> {
         Ok(Some(watch))
     }
 
-    /// The way that was asked for, if it fits the entity; else the one that does.
+    /// The kind of capture that was asked for, if it fits the entity, or else the kind that does.
     fn via(&self, entity: &Entity, asked: Option<Via>) -> Result<Via> {
         let (is_history, is_local) = (entity.main().is_history(), entity.config.source.is_none());
         let is_condensed = || {

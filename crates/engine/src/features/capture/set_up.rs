@@ -44,7 +44,7 @@ pub fn stop(entity: Option<&str>) -> Result<()> {
         .try_for_each(|(owner, names)| as_owner(owner, || bring_about(owner, &names, Occasion::Stop)))
 }
 
-/// After a change of these entities' set-up.
+/// Brings the capture up to date after a change of these entities' set-up.
 pub fn follow(owner: u32, names: &[String], occasion: Occasion) -> Result<()> {
     let is_watched =
         |name: &String| Ok::<_, Error>(catalog::exact_entity(name)?.is_some_and(|named| named.is_watched));
@@ -108,7 +108,8 @@ fn bring_about(owner: u32, names: &[String], occasion: Occasion) -> Result<()> {
     done
 }
 
-/// A source that cannot be asked is taken to have all.
+/// Plans what to remove at a feed's source. A source that cannot be asked is taken to have everything that this
+/// database knows of.
 fn removals(feed: &Feed, had: &[Watch], kept: &[Watch]) -> Result<Plan> {
     let (had, kept) = (feed.taps(had), feed.taps(kept));
     match session::subtransaction(|| {
@@ -171,7 +172,7 @@ fn set_here(owner: u32, design: &Design, occasion: Occasion) -> Result<()> {
         .filter(|tap| !kept.contains(tap));
     record::lock_here(design.here.iter().map(|(_, standing)| standing), dropped)?;
     design.here.iter().try_for_each(|(tap, standing)| record::set_here(tap, standing))?;
-    // A run may have moved them on meanwhile.
+    // The watches are read again, since a run may have moved them on meanwhile.
     let (mut new, mut carried) = (design.watches.clone(), Vec::new());
     let now = Snapshot::pin(|| {
         let (now, old) = (record::local_position()?, watches::captured(owner)?.watches);

@@ -20,7 +20,8 @@ use crate::sql::Sql;
 const AT: &str = "\"syncunit at\"";
 
 impl Sources<'_> {
-    /// The inner `Err` says why no record of writes can tell which of the table's rows differ.
+    /// The taps that the table needs at its source. The inner `Err` says why no record of writes can tell which of the
+    /// table's rows differ.
     pub fn tappings(&self, pair: &TablePair) -> Result<std::result::Result<Vec<Tapping>, &'static str>> {
         let table = pair.table();
         if table.is_history() {
@@ -94,7 +95,8 @@ impl Sources<'_> {
         let mapping = self.mapping(table)?;
         let key =
             key_inputs(&mapping).into_iter().map(|place| &mapping.source.columns[place].name).collect_vec();
-        // Any other column may have had another value, which the table no longer tells.
+        // The key must come from the source's own key. Any other column may have had another value, which the table no
+        // longer tells.
         let is_own_key = mapping
             .source
             .keys
@@ -161,7 +163,8 @@ impl Sources<'_> {
     }
 }
 
-/// A trigger does not see a virtual column.
+/// Whether a trigger can tell which updates to leave out. It cannot if the table has generated columns, since it does
+/// not see a virtual column.
 fn can_screen(source: &Relation) -> bool {
     !source.columns.iter().any(|column| column.generated)
 }
@@ -188,7 +191,8 @@ fn key_inputs(mapping: &Mapping) -> Vec<usize> {
     values.flat_map(MappedValue::reads).copied().sorted().dedup().collect()
 }
 
-/// `None` if there is none, or it reads more than these columns.
+/// The table's filter as a formula over these columns. `None` if the table has no filter, or the filter reads other
+/// columns.
 fn filter(table: &Table, columns: &[Column]) -> Result<Option<Formula>> {
     let Some(text) = &table.config.filter else { return Ok(None) };
     let settings = table.config.filter_settings.as_ref().unwrap_or(&table.settings);
@@ -196,8 +200,8 @@ fn filter(table: &Table, columns: &[Column]) -> Result<Option<Formula>> {
     Ok(filter.ok().map(|filter| filter.under(settings)))
 }
 
-/// The values pass through their text, so that whatever type a column gets later, no user's code runs with the
-/// trigger's rights.
+/// The condition under which the source's tap records a write. The values pass through their text, so that whatever
+/// type a column gets later, no user's code runs with the trigger's rights.
 fn condition(mapping: &Mapping) -> Result<Option<String>> {
     let own = if mapping.table.is_mapped() { None } else { filter(&mapping.table, &mapping.inputs)? };
     let columns = &mapping.source.columns;

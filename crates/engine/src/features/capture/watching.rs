@@ -62,7 +62,7 @@ pub fn assess(
     let queries = pair.sides().map(|side| [side.from.clone(), side.condition(&Selection::All)]);
     let queries = queries.iter().flatten().chain(pair.readings.iter().map(|reading| &reading.sent));
     let set_up = digest(&(
-        // A history's queries name the events of one run.
+        // A history's queries are left out, since they name the events of one run.
         queries.filter(|_| !table.is_history()).map(|query| query.as_str()).collect::<Vec<_>>(),
         (&pair.treatments.of, &table.key, table.config.inserts, table.config.deletes),
         (watch.own_tap.id, &watch.source_taps, &watch.feed),
@@ -81,7 +81,8 @@ fn restart_hint(entity: &EntityConfig, error: Error) -> Error {
     }
 }
 
-/// The keeper sets a trigger here, for an owner who could have set one.
+/// Fails unless the current role could set a trigger on the table itself. The keeper then sets the trigger on its
+/// behalf.
 pub fn require_trigger_right(table: &Tapping) -> Result<()> {
     if !sql!("SELECT WHERE has_table_privilege({table}::oid, 'TRIGGER')", table = table.oid).exists()? {
         let (name, role) = (&table.tap.table, catalog::role_name(session::current_role())?);

@@ -4,7 +4,8 @@ use crate::error::{Error, Result};
 use crate::model::Entity;
 use crate::words::Target;
 
-/// A row must have a key for its file's change to be an update.
+/// Fails if one of the entity's linked columns cannot point to files. For one thing, its table needs a key, so that a
+/// changed file can be an update of its row.
 pub fn files(entity: &Entity) -> Result<()> {
     for table in &entity.tables {
         for (place, _) in table.linked_columns() {

@@ -5,14 +5,14 @@ use itertools::Itertools;
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 
-/// In each root, for the files on their way and the versions that an undo may need.
+/// The name of the folder in each root for the files on their way and the versions that an undo may need.
 pub const STORE: &str = ".syncunit";
 const LEAVES: &str = "leaves its root";
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Stat {
     pub size: i64,
-    /// In microseconds since 1970.
+    /// The time of the last change, in microseconds since 1970.
     pub modified: i64,
     pub mode: u32,
     /// The XXH3-128 of its content, if that was read.
@@ -25,19 +25,19 @@ pub struct Stat {
 pub enum AtPath {
     File(Stat),
     Missing,
-    /// With the end of a sentence that says why.
+    /// Something that cannot be used as a file, with the end of a sentence that says why.
     Refused(String),
 }
 
 /// Where a file lies at the destination, and whom it was brought for.
 #[derive(Clone, Serialize, Deserialize)]
 pub struct FileDestination {
-    /// With its symbolic links resolved.
+    /// The root, with its symbolic links resolved.
     pub root: String,
     pub path: String,
     pub reference: String,
-    /// Two names for what it is a copy of: a path at a server, and an entity's reference. Entities may share a file, and
-    /// an entity's source may move.
+    /// Two names for what the file is a copy of: a path at a server, and an entity's reference. Both are needed, since
+    /// entities may share a file, and an entity's source may move.
     pub origin: [String; 2],
     pub table_id: i32,
 }
@@ -47,10 +47,11 @@ pub struct FileDestination {
 pub struct LinkedFile {
     pub place: FileDestination,
     pub column: String,
-    /// The server, which is `None` for this one, and the root and the path there. An undo has none.
+    /// Where the file comes from: the server, which is `None` for this one, and the root and the path there. An undo
+    /// has no source.
     pub source: Option<(Option<String>, String, String)>,
     pub wanted: Stat,
-    /// What was under its name when the change was made.
+    /// What was under the file's name here when the change was made.
     pub old: Option<Stat>,
 }
 
@@ -59,9 +60,10 @@ pub struct LinkedFile {
 pub struct Brought {
     pub place: FileDestination,
     pub stat: Stat,
-    /// Where it takes another's place: its name in the store until the commit, and that other.
+    /// Set if the file replaces another: its own name in the store until the commit, and the file that it replaces.
     pub replaces: Option<(String, Stat)>,
-    /// If the same transaction brought that other: what may still be under the name in its stead.
+    /// If the same transaction brought the replaced file too: the earlier files that may still be under the name
+    /// instead.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub earlier: Vec<Stat>,
 }
@@ -81,7 +83,7 @@ impl FileDestination {
         self.origin.iter().zip(&other.origin).any(|(ours, theirs)| ours == theirs)
     }
 
-    /// Roots may lie within each other, so this is what tells a file.
+    /// The file's full path. Roots may lie within each other, so only this identifies a file.
     pub fn location(&self) -> String {
         location(&self.root, &self.path)
     }
@@ -96,7 +98,7 @@ impl LinkedFile {
         self.old.as_ref().is_some_and(|old| old.hash == self.wanted.hash)
     }
 
-    /// What takes its replacement back.
+    /// The file that an undo needs to take this replacement back. `None` if nothing was replaced.
     pub fn inverse(self) -> Option<Self> {
         Some(Self { wanted: self.old?, old: Some(self.wanted), source: None, ..self })
     }
@@ -106,8 +108,9 @@ pub fn is_url(reference: &str) -> bool {
     reference.contains("://") || reference.starts_with("//")
 }
 
-/// The paths below a root that a reference with this prefix may mean, the likelier first: a URL is percent-encoded and
-/// may have a query, and any other may be. `Err` is the end of a sentence.
+/// The paths below a root that a reference with this prefix may mean, the likelier first. A URL is likely to be
+/// percent-encoded and may have a query, while any other reference is likely to be literal. `Err` is the end of a
+/// sentence that says why the reference names no file.
 pub fn paths(prefix: &str, reference: &str) -> Result<Vec<String>, &'static str> {
     let rest = &reference[prefix.len()..];
     let rest =
@@ -125,7 +128,7 @@ pub fn paths(prefix: &str, reference: &str) -> Result<Vec<String>, &'static str>
         }
     };
     let paths: Vec<_> = spellings.into_iter().map(path).try_collect()?;
-    // As in "50%de.png", whose bytes are no text once they are decoded.
+    // A decoded spelling is dropped if it is not valid text, as with "50%de.png".
     let is_text = |path: &String| {
         !path.contains(char::REPLACEMENT_CHARACTER) || rest.contains(char::REPLACEMENT_CHARACTER)
     };

@@ -19,7 +19,7 @@ use crate::session;
 use crate::session::Snapshot;
 use crate::sql::Sql;
 
-/// By the root as it was typed.
+/// The stores, by the root as it was typed.
 type PurgedStores = HashMap<String, Rc<FileStore>>;
 
 thread_local! {
@@ -27,7 +27,7 @@ thread_local! {
     static LAST_PURGE: Cell<i64> = const { Cell::new(0) };
 }
 
-/// For the entities of the owners that the caller is a member of. Every owner's rows count as references.
+/// Purges the files of the entities whose owners the caller is a member of. Every owner's rows count as references.
 pub fn purge() -> Result<()> {
     let linking = records::linking_entities()?.into_iter().into_group_map();
     if !linking.keys().any(|&owner| session::is_member(owner)) {
@@ -70,7 +70,7 @@ pub fn purge() -> Result<()> {
     let mut unused = unused.into_values().into_group_map_by(|file| file.place.root.clone());
     for (root, store) in own {
         let mut litter = store.names()?;
-        // A replacement that has failed so far is still to come.
+        // Staged files stay: a replacement that has failed so far is still to be made.
         litter.retain(|name| !FileStore::is_staged(name));
         litter.retain(|name| {
             !FileStore::is_journal(name) && FileStore::kept_hash(name).is_none_or(|hash| !kept.contains(hash))
@@ -81,12 +81,12 @@ pub fn purge() -> Result<()> {
             .into_iter()
             .map(|file| Brought { replaces: None, ..file })
             .collect_vec();
-        // After a crash they count as brought again, for the next purge.
+        // With a journal, the files count as brought again after a crash, so the next purge finds them.
         let journal = (!unused.is_empty())
             .then(|| store.write_journal(transaction()?, session::random()?, unused))
             .transpose()?;
         session::after_commit(move || {
-            // One that cannot go does not keep the others.
+            // A file that cannot be removed does not stop the removal of the others.
             let unlinked = journal.iter().flat_map(|journal| &journal.files).map(|file| store.unlink(file));
             let removed = unlinked.chain(litter.iter().map(|name| store.remove(name))).collect_vec();
             removed.into_iter().collect::<Result<()>>()?;
@@ -96,7 +96,8 @@ pub fn purge() -> Result<()> {
     Ok(())
 }
 
-/// Its removals come at the commit, and would take what an apply has since found in place.
+/// Fails if this transaction has purged. A purge removes its files at the commit, and would take files that a later
+/// apply has found in place.
 pub fn refuse_after_purge() -> Result<()> {
     if LAST_PURGE.get() != transaction()? {
         return Ok(());
@@ -108,7 +109,8 @@ pub fn refuse_after_purge() -> Result<()> {
     .hint("Commit first, or purge last."))
 }
 
-/// No purge will see the references of a column that is no longer linked, so none may remove their files.
+/// Protects the files of columns that are no longer linked. No purge will see those columns' references, so none may
+/// remove their files.
 pub fn spare_unlinked(before: &Config, after: &Config) -> Result<()> {
     for (table, column) in before.tables.iter().flat_map(|table| repeat(table).zip(table.linked())) {
         let now = after.tables.iter().find(|it| (&it.entity, it.table_id) == (&table.entity, table.table_id));
@@ -118,7 +120,7 @@ pub fn spare_unlinked(before: &Config, after: &Config) -> Result<()> {
         let Some(entity) = before.entity(&table.entity).filter(|_| !now.is_some_and(is_settled)) else {
             continue;
         };
-        // `before` may not have followed the table.
+        // The column's name is looked up, since `before` may not have followed a rename.
         let name = sql!(
             "SELECT attname::text FROM pg_attribute
              WHERE attrelid = {table}::oid AND NOT attisdropped AND coalesce(attnum = {number}, attname = {name})",

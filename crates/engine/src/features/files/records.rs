@@ -13,10 +13,10 @@ use crate::session::{Json, Spool, Value, as_keeper};
 use crate::sql::Sql;
 use crate::store::{among, delta};
 
-/// Each with its change.
+/// Files, each with the id of its change.
 pub type Files = Vec<(i64, LinkedFile)>;
 
-/// From rows of an id and a JSON text.
+/// Runs a query for an id and a JSON text, and parses the texts.
 fn parsed<T: DeserializeOwned>(query: &Sql) -> Result<Vec<(i64, T)>> {
     as_keeper(|| query.collect(|row| Ok((row.id(0), Json(row.string(1)?).parse()?))))
 }
@@ -29,7 +29,8 @@ fn spooled<'a, T: serde::Serialize + 'a>(all: impl Iterator<Item = (i64, &'a T)>
     Ok(spool)
 }
 
-/// `files` has `id, file`, and `members` the `id, unit` of the changes that the run keeps.
+/// Stores the files of a run's changes. `files` has `id, file`, and `members` has the `id, unit` of the changes that
+/// the run keeps.
 pub(super) fn save_run(run: i64, [unit, change]: [i64; 2], files: &Spool, members: &Spool) -> Result<()> {
     let save = sql!(
         "INSERT INTO syncunit.stored_file SELECT {run}, {unit} + unit, {change} + id, attachment::jsonb FROM {files} JOIN {members} USING (id)",
@@ -42,7 +43,7 @@ pub(super) fn save_run(run: i64, [unit, change]: [i64; 2], files: &Spool, member
     if files.is_empty() { Ok(()) } else { as_keeper(|| session::joining_spools(|| save.run())) }
 }
 
-/// Those of at least these changes.
+/// The files that a run has stored for these changes, and possibly for others.
 pub fn of_run(run: i64, changes: &[Node]) -> Result<Files> {
     let units =
         among("unit_id", &changes.iter().map(|node| node.unit).sorted_unstable().dedup().collect_vec());
@@ -53,7 +54,7 @@ pub fn of_run(run: i64, changes: &[Node]) -> Result<Files> {
     ))
 }
 
-/// Those that it replaced.
+/// The files that an apply has replaced.
 pub fn of_apply(apply: i64) -> Result<Files> {
     parsed(&sql!(
         "SELECT change_id, file::text FROM syncunit.applied_file WHERE apply_id = {apply} ORDER BY 1",
@@ -88,7 +89,7 @@ fn brought_where(condition: &Sql) -> Result<HashMap<String, Brought>> {
     Ok(all.into_iter().map(|(_, file): (_, Brought)| (file.place.location(), file)).collect())
 }
 
-/// By their location.
+/// The files that syncunit has brought to these locations, by their location.
 pub fn brought(locations: impl IntoIterator<Item = String>) -> Result<HashMap<String, Brought>> {
     brought_where(&sql!("location = ANY ({locations})", locations = Sql::texts(locations)))
 }
@@ -101,7 +102,7 @@ pub fn all_brought() -> Result<HashMap<String, Brought>> {
     brought_where(&sql!("true"))
 }
 
-/// Those that a purge may remove.
+/// The files that were brought for these tables, and that a purge may remove.
 pub fn brought_for(tables: impl IntoIterator<Item = i32>) -> Result<HashMap<String, Brought>> {
     brought_where(&sql!(
         "(file #> '{place,table_id}')::int = ANY ({tables}) AND NOT spared",

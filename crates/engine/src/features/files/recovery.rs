@@ -21,8 +21,8 @@ pub fn transaction() -> Result<i64> {
     Ok(sql!("SELECT txid_current()").first_int()?.unwrap_or_default())
 }
 
-/// One transaction at a time writes below a root. Says whether it is this one's turn, and if so has finished what
-/// earlier ones left.
+/// Takes the turn at a root, since only one transaction at a time writes below it. Returns whether it got the turn. If
+/// so, it has also finished what earlier transactions left.
 pub fn take_turn(store: &Rc<FileStore>, waits: bool) -> Result<bool> {
     let lock = if waits {
         "SELECT 1 FROM pg_advisory_xact_lock({key})"
@@ -33,8 +33,9 @@ pub fn take_turn(store: &Rc<FileStore>, waits: bool) -> Result<bool> {
     if is_ours { recover(store).map(|()| true) } else { Ok(false) }
 }
 
-/// What a committed transaction had yet to replace is replaced. The new files of one that was rolled back are taken
-/// for brought: the next apply finds them in place, or a purge removes them.
+/// Finishes the journals of earlier transactions. What a committed transaction had yet to replace is replaced. The new
+/// files of a transaction that was rolled back count as brought: the next apply finds them in place, or a purge removes
+/// them.
 pub fn recover(store: &Rc<FileStore>) -> Result<()> {
     for journal in store.journals(transaction()?)? {
         let known = session::Snapshot::pin(|| {
@@ -66,7 +67,8 @@ pub fn recover(store: &Rc<FileStore>) -> Result<()> {
     Ok(())
 }
 
-/// Before a compare. It waits for nobody, and a root that cannot be opened is for the compare to report.
+/// Recovers the entities' roots before a compare. It waits for nobody, and leaves a root that cannot be opened for the
+/// compare to report.
 pub fn catch_up(catalog: &Catalog) -> Result<()> {
     let roots = catalog.entities.iter().flat_map(|entity| entity.config.file_roots());
     for root in roots.unique() {

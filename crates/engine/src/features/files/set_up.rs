@@ -91,7 +91,7 @@ pub fn unmap(entity: &str, source_prefix: &str) -> Result<()> {
     })
 }
 
-/// Raises what a compare would, were there a file below each root.
+/// Raises the errors that a compare would raise if there were a file below each root.
 pub fn try_roots<'a>(
     sources: &Sources,
     entity: &Entity,

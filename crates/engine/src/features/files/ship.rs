@@ -20,11 +20,11 @@ use crate::session::{Snapshot, Spool, Value};
 #[derive(Default)]
 pub struct FileShipment {
     files: Files,
-    /// By their root.
+    /// The stores, by their root.
     stores: BTreeMap<String, Rc<FileStore>>,
     /// The locations and hashes whose parts are whole.
     staged: HashSet<(String, String)>,
-    /// Those of the last choice that are not in place, each with the content that it replaces.
+    /// The files of the last choice that are not in place yet, each with the content that it replaces.
     due: Vec<DueFile>,
 }
 
@@ -32,7 +32,7 @@ struct DueFile {
     change: i64,
     file: LinkedFile,
     content: String,
-    /// For `Brought::earlier`.
+    /// The value for `Brought::earlier`.
     earlier: Vec<Stat>,
 }
 
@@ -46,7 +46,7 @@ impl FileShipment {
         self.files.iter().filter(|(change, _)| is_chosen(*change)).cloned().collect()
     }
 
-    /// Returns the files that take another's place.
+    /// Puts the due files in place, and returns those that replace another file.
     fn install_files(&self) -> Result<Files> {
         for (root, due) in self
             .due
@@ -177,8 +177,8 @@ impl Shipment for FileShipment {
         Spool::of_ids(self.due.iter().map(|due| due.change).sorted_unstable().dedup())
     }
 
-    /// Adds `id, reason, is_firm` of the overwrites that bring a reference back. The run has no file for it, and a purge
-    /// may have taken that.
+    /// Adds to `stale` the `id, reason, is_firm` of the overwrites that bring an old reference back. The run has no
+    /// file for that reference, and a purge may have removed the file.
     fn check_overwrites(
         &self,
         catalog: &Catalog,

@@ -20,7 +20,8 @@ fn name(file: &LinkedFile) -> String {
     FileStore::part_name(&file.place.path, &file.wanted)
 }
 
-/// Returns those that are whole now. A full disk gets its room back; after any other error the next try goes on.
+/// Fills the files' parts, and returns the files that are whole now. If the disk is full, the parts are removed to give
+/// it its room back. After any other error they stay, and the next try goes on with them.
 pub fn stage<'a>(stores: &Stores, files: Vec<&'a LinkedFile>) -> Result<Vec<&'a LinkedFile>> {
     if files.is_empty() {
         return Ok(files);
@@ -41,7 +42,7 @@ fn stage_all<'a>(stores: &Stores, files: &[&'a LinkedFile]) -> Result<Vec<&'a Li
     let (mut lacking, theirs): (Vec<_>, Vec<_>) = files.iter().partition(|file| file.source.is_none());
     lacking.extend(at_each_source(theirs, unchanged)?);
     let mut whole = Vec::new();
-    // Of equal files one is fetched, and then the others have a copy.
+    // Of several equal files only one is fetched. The others are copied from it in the next round.
     while !lacking.is_empty() {
         let mut remote = Vec::new();
         for file in lacking {
@@ -82,7 +83,7 @@ fn at_each_source<'a>(
     files.into_iter().into_group_map_by(origin).into_iter().map(pick).flatten_ok().collect()
 }
 
-/// Those that are at the source as the compare saw them: by size and time, or else by their hash.
+/// The files that are still at the source as the compare saw them: by size and time, or else by their hash.
 fn unchanged<'a>(
     source: &dyn Source,
     root: &str,
@@ -109,7 +110,7 @@ fn path_there(file: &LinkedFile) -> &str {
     file.source.as_ref().map_or("", |source| &source.2)
 }
 
-/// Returns those that came as the compare saw them.
+/// Fetches the files from the source, and returns those that came as the compare saw them.
 fn fetch<'a>(
     stores: &Stores,
     source: &dyn Source,
@@ -144,7 +145,8 @@ fn fetch<'a>(
         for ((file, done), (_, start, _)) in files.into_iter().zip(done).zip(ranges) {
             match done.map_or_else(|| store(file).finish(store(file).part(&name(file))?, &file.wanted), Ok)? {
                 true => whole.push(file),
-                // What an earlier try had left was not sound.
+                // If the file went on from what an earlier try had left, that part was not sound, and the file is
+                // fetched again.
                 false => again.extend((start > 0).then_some(file)),
             }
         }

@@ -103,8 +103,8 @@ impl TableAttachments for FileSurvey {
         Ok((changes.with_rows(all)?, updates.len() as i64))
     }
 
-    /// Adds `id, reason` of the changes whose file cannot come to `blocks`, and returns `id, file` of the others. One that
-    /// is here already is among them if the reference is new, since it may be gone by the apply.
+    /// Returns `id, file` of the changes that need a file, and adds to `blocks` the `id, reason` of those whose file
+    /// cannot come. A file that is here already is included if the reference is new, since it may be gone by the apply.
     fn attach(&self, changes: &Changes, blocks: &Spool) -> Result<Spool> {
         let (treatments, files, mut stores) = (&changes.treatments, Spool::of(ATTACHED)?, HashMap::new());
         for (&column, found) in &self.0 {

@@ -25,12 +25,12 @@ pub(super) struct Surveyor<'a> {
     pub origin: Origin,
     pub column: usize,
     pub can_rename: bool,
-    /// Size and time prove nothing.
+    /// Whether files are always compared by their hash, because equal size and time are not trusted.
     pub is_exact: bool,
     pub found: Spool,
     /// The hash of what each location is to get.
     pub claimed: &'a mut HashMap<String, String>,
-    /// From the source's references to ours.
+    /// The files that get another name, from the source's reference to ours.
     pub renames: BTreeMap<String, String>,
 }
 
@@ -72,7 +72,7 @@ impl Surveyor<'_> {
         Ok(())
     }
 
-    /// `why` follows "which".
+    /// Blocks the changes with this reference. `why` follows "which" in the reason.
     fn block(&self, ours: &str, theirs: &str, why: &str) -> Result<()> {
         let block = format!(" points to \"{}\", which {why}", theirs.chars().take(200).collect::<String>());
         self.found.push(&[Value::Text(ours), Value::Int(1), Value::Text(&block), Value::Null])
@@ -183,8 +183,8 @@ impl Surveyor<'_> {
         ])
     }
 
-    /// Whether the file can have its name: no other has that, unless syncunit brought it for the same reference. `Err` is
-    /// the end of a sentence.
+    /// Whether the file can have its name. It can if no other file has the name, or if syncunit brought that other file
+    /// for the same reference. `Err` is the end of a sentence that says what is in the way.
     fn claim(
         &mut self,
         store: &FileStore,
@@ -226,7 +226,7 @@ impl Surveyor<'_> {
         }
         let FileDestination { reference, path, .. } = &file.place;
         let meant = paths(&mapping.prefix, reference).unwrap_or_default();
-        // A name that has become part of a URL is read as one.
+        // A reference that only its mapping has made a URL will be read as a URL, so only the first meaning counts.
         let likely = if is_url(reference) && !is_url(theirs) { 1 } else { meant.len() };
         match claim {
             Ok(true) if !meant.iter().take(likely).any(|meant| meant == path) => {

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::model::{Entity, Table};
 use crate::words::Target;
 
-/// A row must have one key and one form on every node.
+/// Fails if the entity cannot take this route. A row must have the same key and the same form on every node.
 pub fn route(entity: &Entity, route: &Route) -> Result<()> {
     let obstacle = |table: &Table| {
         let config = &table.config;

@@ -12,10 +12,10 @@ fn warning(table: Option<u32>, problem: String, hint: &str) -> Problem {
     (table, "warning", Error::warning(problem).hint(hint))
 }
 
-/// The table if it is about one, its severity, and the report.
+/// A problem: the table if it is about one, the severity, and the report.
 type Problem = (Option<u32>, &'static str, Error);
 
-/// `None` if the entity is not routed.
+/// The problems of a routed entity. `None` if the entity is not routed.
 pub fn problems(catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem>>> {
     let mut routes = routes::load()?;
     let Some(route) = routes.iter().find(|route| route.entity == entity.name()) else { return Ok(None) };
@@ -65,7 +65,8 @@ pub fn problems(catalog: &Catalog, entity: &Entity) -> Result<Option<Vec<Problem
     Ok(Some(problems))
 }
 
-/// Of the rows that have come, `whence`.
+/// Warnings about the rows that have arrived, but wait for others or are held in a conflict. `whence` follows "rows" in
+/// the message, and says which rows are meant.
 pub fn leftovers([waiting, held]: [i64; 2], whence: String) -> impl Iterator<Item = Error> {
     let all = [
         (waiting, "wait for others", "See syncunit.waiting_here."),
@@ -76,7 +77,8 @@ pub fn leftovers([waiting, held]: [i64; 2], whence: String) -> impl Iterator<Ite
     all.into_iter().filter(|leftover| leftover.0 > 0).map(problem)
 }
 
-/// What the last exchange has left at the neighbour, and why rows may differ from its own.
+/// Warnings about one link: what the last exchange has left waiting at the neighbour, and why rows may differ from the
+/// neighbour's.
 pub fn of_link(with: &Neighbour) -> impl Iterator<Item = Error> {
     let there =
         leftovers(with.state.left_there.unwrap_or_default(), format!(" sent to node \"{}\"", with.node));

@@ -15,9 +15,9 @@ use crate::session::{Snapshot, Spool, Value};
 #[derive(Default)]
 pub struct Extra {
     pub scans: HashMap<i32, Scan>,
-    /// With the column `key`.
+    /// Further keys to look at, each as a spool with the column `key`.
     pub keys: HashMap<i32, Spool>,
-    /// By the key, which is among `keys`.
+    /// The neighbours' versions that have arrived, by their key. Each of those keys is among `keys`.
     pub arrivals: HashMap<i32, HashMap<String, Arrival>>,
 }
 
@@ -30,7 +30,8 @@ struct LedgerLook {
 }
 
 impl Station {
-    /// It waits until the node is in the tree, without which an address means nothing.
+    /// Brings the ledger up to date, and queues entries for the neighbours. It does nothing until this node is in the
+    /// tree, since an address means nothing before that.
     pub fn collect(&self, extra: &Extra) -> Result<()> {
         if self.tree.this().is_none() {
             return Ok(());
@@ -94,7 +95,8 @@ impl Station {
             routes::consume(&look.logged)?;
             moved.extend((routed.route.node_column.is_some() && !others.is_empty()).then_some((id, others)));
         }
-        // In the order in which they can be written, so that few wait if they take several parcels.
+        // The entries are queued in an order in which they can be written, so that few have to wait if they take
+        // several parcels.
         [writes].into_iter().chain(deletes.into_iter().rev()).try_for_each(Outbox::save)
     }
 
@@ -111,7 +113,7 @@ impl Station {
 }
 
 impl LedgerLook {
-    /// Child rows go where their parent goes.
+    /// Adds the child rows of `parents`, since child rows go where their parent goes.
     fn add_children(&mut self, routed: &Routed, parents: &Spool) -> Result<()> {
         Snapshot::pin(|| {
             let (children, known) = (rows::children(routed, parents)?, &self.keys);

@@ -44,8 +44,8 @@ impl<'a> Contested<'a> {
         to_parent.chain(others).filter_map(by_key).unique().collect()
     }
 
-    /// `key, conflict_id, link_id` of the `entries` that reference a contested key, if there can be any. For an entry
-    /// `e`, `link` gives its link and `text` the text of a column.
+    /// Returns `key, conflict_id, link_id` of the `entries` that reference a contested key, or `None` if there can be
+    /// none. For an entry `e`, `link` gives its link and `text` the text of a column.
     pub fn behind(
         &self,
         routed: &Routed,

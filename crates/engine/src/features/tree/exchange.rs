@@ -16,11 +16,13 @@ use crate::sql::Sql;
 use crate::words::Way;
 use crate::{catalog, session};
 
-/// A broken link loses one round at most, so the bundles grow only while a round is quick.
+/// The size of the first bundles. A broken connection loses one round at most, so the bundles grow only while a round
+/// is quick.
 const FIRST_BYTES: i64 = 512 << 10;
 const QUICK: Duration = Duration::from_secs(4);
 const SLOW: Duration = Duration::from_secs(30);
-/// The rounds in which neither side has more than it sends. A repair takes six, and a busy node would take any number.
+/// The most rounds that an exchange spends while neither side has more than it sends. A repair takes six, and without a
+/// limit a busy node would take any number.
 const SPARE_ROUNDS: u32 = 8;
 
 /// What one round leaves for the next.
@@ -35,7 +37,7 @@ struct Exchange {
     pulls: bool,
     max_bytes: i64,
     spare_rounds: u32,
-    /// How many this node has recorded so far.
+    /// How many conflicts this node has recorded so far.
     conflicts: i64,
 }
 
@@ -43,7 +45,8 @@ thread_local! {
     static UNDER_WAY: Cell<Option<Exchange>> = const { Cell::new(None) };
 }
 
-/// The other end of a round. A hint would not reach the caller, so it goes with the detail.
+/// The neighbour's end of a round: takes in a bundle, and returns one. An error's hint would not reach the caller, so
+/// it is added to the detail.
 pub fn answer(bundle: &[u8], max_bytes: i32) -> Result<Vec<u8>> {
     let answer = || {
         let delivery = Delivery::of(bundle)?;
@@ -59,7 +62,7 @@ pub fn answer(bundle: &[u8], max_bytes: i32) -> Result<Vec<u8>> {
     })
 }
 
-/// Says whether another round is due.
+/// Runs one round of an exchange, and says whether another is due.
 pub fn exchange_round(node: &str, way: Way, is_first: bool) -> Result<bool> {
     let next = match UNDER_WAY.take().filter(|_| !is_first) {
         Some(exchange) => exchange.go_on()?,
@@ -71,8 +74,8 @@ pub fn exchange_round(node: &str, way: Way, is_first: bool) -> Result<bool> {
 }
 
 impl Exchange {
-    /// The first parcel has no rows, since those that were sent last may have arrived. A child's rows go before its
-    /// parent's, so that conflicts come to light nearer the root.
+    /// Starts an exchange. The first parcel has no rows, since the rows that were sent last may have arrived. A child's
+    /// rows go before its parent's, so that conflicts come to light nearer the root.
     fn start(node: &str, way: Way) -> Result<Self> {
         let ((tree, with), caller) = (link_with(node)?, session::current_role());
         catalog::require_member(tree.owner, "the tree")?;
@@ -98,7 +101,8 @@ impl Exchange {
         })
     }
 
-    /// The tree is not locked while the neighbour works, who may be calling us.
+    /// Sends the last bundle, and takes in the answer. The tree is not locked while the neighbour works, since the
+    /// neighbour may be calling us.
     fn go_on(mut self) -> Result<Option<Self>> {
         let (owner, start) = (nodes::load()?.ok_or_else(no_tree)?.owner, Instant::now());
         catalog::require_member(owner, "the tree")?;

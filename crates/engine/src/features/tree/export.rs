@@ -15,7 +15,7 @@ use crate::flow::as_owner;
 use crate::session;
 use crate::session::{Snapshot, Spool};
 
-/// Of the rows' text, before it is packed.
+/// The usual size of a parcel, in bytes of the rows' text before it is packed.
 pub const USUAL_BYTES: i64 = 16 << 20;
 pub const MAX_BYTES: i64 = 64 << 20;
 
@@ -40,7 +40,7 @@ pub fn export(node: &str, max_bytes: Option<i32>) -> Result<Vec<u8>> {
 }
 
 impl Station {
-    /// With no room, it only acknowledges.
+    /// Makes the next parcel for a link. If `max_bytes` leaves no room, the parcel only acknowledges.
     pub fn parcel(&mut self, link: i32, max_bytes: i64) -> Result<Parcel> {
         let (mut to, mut traffic) = (self.neighbour(link).clone(), LinkTraffic::default());
         to.state.marks.serial = next_serial(to.state.marks.serial)?;
@@ -64,7 +64,7 @@ impl Station {
         Ok(parcel)
     }
 
-    /// With the pieces of its large values.
+    /// The load of the next parcel, and the pieces of its large values.
     fn load(&self, to: &mut Neighbour, max_bytes: i64, traffic: &mut LinkTraffic) -> Result<(Load, Vec<u8>)> {
         let serial = to.state.marks.serial;
         let outgoing::Outgoing { entries, new, changes, more } =
@@ -113,8 +113,10 @@ impl Station {
     }
 }
 
-/// The application may have written since the ledger was brought up to date. A row that has gone waits for the next
-/// parcel, which has its child rows too. One that has changed goes now, lest it starve, and again.
+/// Packs one table's entries. The application may have written since the ledger was brought up to date.
+///
+/// A row that has gone since then waits for the next parcel, which has its child rows too. A row that has changed goes
+/// now, so that a busy row is not put off for ever, and goes again later.
 fn pack(routed: &Routed, link: i32, entries: &Spool, more: &mut bool) -> Result<ParcelTable> {
     let those = |condition: &'static str| {
         sql!("SELECT * FROM {entries} WHERE {condition}", entries, condition).to_spool()

@@ -108,7 +108,7 @@ impl<'a> Delivery<'a> {
         nodes::save(tree).and_then(|()| links::follow(tree))
     }
 
-    /// The current role is the tree's owner.
+    /// Takes the parcel in. The current role must be the tree's owner.
     pub fn import(&self) -> Result<Imported> {
         let (parcel, mut tree) = (&self.parcel, self.tree.clone());
         if tree.this().is_none() {
@@ -175,7 +175,7 @@ impl Station {
         })
     }
 
-    /// Puts the new entries with those that wait, and returns how many they are.
+    /// Stores the new entries with those that wait, and returns how many are new.
     fn receive(&self, from: &Neighbour, load: &Load) -> Result<usize> {
         if !load.tables.iter().map(|table| &table.table).all_unique() {
             return Err(bundles::malformed("It has a table twice."));
@@ -210,7 +210,8 @@ fn not_routed(table: &str, from: &Neighbour) -> Error {
     )
 }
 
-/// Against a route's direction, only a parent sends rows: its side of a conflict, and what a restored child has lost.
+/// Fails if the sender may not send these entries. Against a route's direction, only a parent sends rows: its side of a
+/// conflict, and what a restored child has lost.
 fn refuse_intruders(routed: &Routed, from: &Neighbour, entries: &Spool) -> Result<()> {
     let allowed: &[_] = match (routed.route.direction.leads(!from.is_parent), from.is_parent) {
         (true, true) => &[Intent::Change, Intent::Mend, Intent::Correction],

@@ -32,7 +32,7 @@ impl Station {
         with_brief_locks(|| key_guards::add_to(&guarded)).and_then(|()| free_unrouted())
     }
 
-    /// For a copy that takes the place of its original.
+    /// Moves the sequences past the keys that the original may have drawn, for a copy that replaces its original.
     pub(super) fn skip_drawn_keys(&self) -> Result<()> {
         self.ranges()?.iter().try_for_each(Range::skip_ahead)
     }
@@ -45,7 +45,7 @@ pub fn free_unrouted() -> Result<()> {
     lift_ranges_beside(&kept).and_then(|()| with_brief_locks(|| key_guards::remove_beside(&kept)))
 }
 
-/// For the end of the extension. Should that stay, the next call finds the ranges to be due.
+/// Lifts all ranges before the extension is dropped. If the extension stays after all, the next call sets them again.
 pub fn lift_ranges() -> Result<()> {
     lift_ranges_beside(&[]).and_then(|()| routes::forget_shares())
 }

@@ -10,7 +10,7 @@ use crate::model::{Frames, PIECE_BYTES, compress, decompress};
 use crate::session;
 use crate::session::{Spool, Value};
 
-/// A piece of a text is up to three bytes short.
+/// The most pieces of one value. A piece of a text may be up to three bytes short, to end at a character.
 const MAX_PIECES: usize = MAX_ROW_BYTES as usize / (PIECE_BYTES - 3) + 1;
 
 /// The large values of one parcel.
@@ -21,7 +21,7 @@ pub struct Packed {
 }
 
 impl Packed {
-    /// `entries` are those of `wire::with_values`, read in the same snapshot.
+    /// Adds the large values of `entries`, which must come from `wire::with_values` in the same snapshot.
     pub fn add(&mut self, routed: &Routed, entries: &Spool) -> Result<()> {
         large::each_value(routed, entries, |stand_in, mut rest, is_text| {
             let mut pieces = 0;
@@ -40,7 +40,7 @@ impl Packed {
     }
 }
 
-/// Stores the pieces as they have come. A row may have to wait long for its turn.
+/// Stores the pieces packed, as they have come, since a row may have to wait long before it is written.
 pub fn receive(link: i32, values: &[ParcelValue], mut frames: Frames) -> Result<()> {
     for value in values {
         if value.pieces > MAX_PIECES {

@@ -58,7 +58,7 @@ fn require_original(tree: &Tree) -> Result<()> {
         )))
 }
 
-/// For a change of the set-up. The first one makes its caller the tree's owner.
+/// The tree, for a change of its set-up. The first such change makes its caller the tree's owner.
 fn own_tree() -> Result<Tree> {
     stored::start(session::current_role())?;
     let tree = stored::take_turn()?.ok_or_else(no_tree)?;
@@ -86,7 +86,8 @@ fn link_with(typed: &str) -> Result<(Tree, Neighbour)> {
     Ok((tree, neighbour))
 }
 
-/// Bundles may also be fetched and brought by the role that stands for the neighbour.
+/// Fails unless the current role may carry this neighbour's bundles: as the tree's owner, or as the role that stands
+/// for the neighbour.
 fn require_courier(tree: &Tree, neighbour: &Neighbour) -> Result<()> {
     match neighbour.login.is_some_and(session::is_member) {
         true => Ok(()),
@@ -94,7 +95,7 @@ fn require_courier(tree: &Tree, neighbour: &Neighbour) -> Result<()> {
     }
 }
 
-/// The time, unless that is not past `last`.
+/// The next serial: the current time, or `last + 1` if the clock is not past `last`.
 fn next_serial(last: i64) -> Result<i64> {
     Ok(crate::flow::now()?.max(last.saturating_add(1)))
 }

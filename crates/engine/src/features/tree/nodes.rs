@@ -116,7 +116,8 @@ pub fn add_node(typed: &str, parent: Option<&str>, server: Option<&str>, login: 
     settle(&before, tree).and_then(|()| nodes::set_access(&name, server, login))
 }
 
-/// With no node listed, the first bundle brings them. A copy of a node takes that node's place.
+/// Says which node this database is. If no nodes are listed yet, the first bundle brings them. Called in a copy of a
+/// node, it makes the copy that node.
 pub fn set_node(typed: &str) -> Result<()> {
     let before = own_tree()?;
     let name = if before.nodes.is_empty() { new_name(typed)? } else { known(&before, typed)?.node.clone() };
@@ -132,7 +133,8 @@ pub fn set_node(typed: &str) -> Result<()> {
     nodes::take_identity().and_then(|()| settle(&before, tree))
 }
 
-/// This node itself leaves the tree, and keeps its tables as they are.
+/// Removes a node from the tree. Given this node's own name, this database leaves the tree, and keeps its tables as
+/// they are.
 pub fn remove_node(typed: &str) -> Result<()> {
     let before = own_tree()?;
     if before.node.as_deref().is_some_and(|this| meant(typed, [this]).is_ok()) {

@@ -20,7 +20,7 @@ use crate::flow::open;
 use crate::session::Snapshot;
 
 impl Station {
-    /// The current role is the tree's owner.
+    /// Opens the node. The current role must be the tree's owner.
     pub fn open(tree: Tree, caller: u32, care: Care) -> Result<Self> {
         let routes = routes::load()?;
         let catalog = open::without_sources(&routes.iter().map(|route| route.entity.clone()).collect_vec())?;
@@ -54,7 +54,7 @@ impl Station {
         Ok(station)
     }
 
-    /// A renamed key column or a restored dump calls for another trigger.
+    /// Gives each routed table its trigger. A renamed key column or a restored dump calls for a new one.
     fn set_triggers(
         &self,
         known: &HashMap<i32, RoutedTable>,

@@ -23,7 +23,8 @@ const PROVISIONAL_INTEGERS: RangeInclusive<i64> = 2_100_000_001..=PAST_INTEGERS 
 const PROVISIONAL_BIGINTS: RangeInclusive<i64> = 9001 * BIGINTS + 1..=(1 << 53) - 1;
 const INTEGER_SPREAD: u64 = 40_000_000;
 const BIGINT_SPREAD: u64 = 5 * BIGINTS as u64;
-/// A node that was restored skips at least this many `bigint` keys, or this part of its `integer` keys.
+/// A node that was restored skips at least `SKIPPED_BIGINTS` of its `bigint` keys, or one in `SKIPPED_PART` of its
+/// `integer` keys.
 const SKIPPED_BIGINTS: i64 = 100_000_000;
 const SKIPPED_PART: i64 = 40;
 const WARN_AT_PERCENT: i128 = 80;
@@ -31,16 +32,17 @@ const WARN_AT_PERCENT: i128 = 80;
 const WIDEN: &str = "Make the column a bigint on every node; the next exchange gives it a wider range. Or pass sequences => false to syncunit_set_table, and keep the keys apart yourself.";
 
 pub struct Range {
-    /// Those that draw from the sequence.
+    /// The tables that draw from the sequence.
     pub tables: Vec<u32>,
     sequence: Sequence,
-    /// For the highest key that is there, if the column holds the bare numbers.
+    /// The SQL for finding the highest key in use. It is only set if the column holds the sequence's bare numbers.
     highest: Option<(Sql, Sql)>,
     bytes: i16,
     share: KeyShare,
 }
 
-/// Those of the node with this share. A sequence that serves several columns gets the range of the narrowest.
+/// The ranges of these tables' sequences, for the node with this share. A sequence that serves several columns gets the
+/// range of the narrowest.
 pub fn ranges<'a>(tables: impl Iterator<Item = &'a Table>, share: KeyShare) -> Result<Vec<Range>> {
     let mut ranges = Vec::new();
     for table in tables.filter(|table| table.config.sequences) {
@@ -69,8 +71,8 @@ pub fn ranges<'a>(tables: impl Iterator<Item = &'a Table>, share: KeyShare) -> R
     Ok(ranges)
 }
 
-/// Gives the sequences of the tables `freed` their open end back, but for those that also serve the tables `kept`.
-/// Each goes on from where it is. The current role owns them.
+/// Gives the sequences of the tables `freed` their open end back, except those that also serve the tables `kept`. Each
+/// goes on from where it is. The current role must own them.
 pub fn lift_ranges(freed: &[u32], kept: &[u32]) -> Result<()> {
     let of_all = |tables: &[u32]| -> Result<Vec<Sequence>> {
         tables.iter().copied().map(sequences_of).flatten_ok().collect()
@@ -104,7 +106,8 @@ impl Range {
         self.tables.contains(&table)
     }
 
-    /// `None` if the column is too narrow to share, or the sequence counts down.
+    /// The range that the sequence should have. `None` if the column is too narrow to share, or the sequence counts
+    /// down.
     fn wanted(&self) -> Option<RangeInclusive<i64>> {
         let Sequence { max, increment, .. } = &self.sequence;
         let min = if is_provisional(&self.sequence) { 1 } else { self.sequence.min };
@@ -116,7 +119,8 @@ impl Range {
             (4, Numbered(n)) => {
                 ROOT_INTEGERS + (i64::from(n) - 1) * INTEGERS + 1..=ROOT_INTEGERS + i64::from(n) * INTEGERS
             }
-            // Once it was an integer, and the other nodes have keys above its old range.
+            // The root's column has been widened from `integer`. The other nodes have keys above its old range, so it
+            // goes on past all of those.
             (8, Numbered(0)) if *max == ROOT_INTEGERS => PAST_INTEGERS..=BIGINTS,
             (8, Numbered(0)) => min.min(BIGINTS)..=BIGINTS,
             (8, Numbered(n)) => i64::from(n) * BIGINTS + 1..=(i64::from(n) + 1) * BIGINTS,
@@ -199,7 +203,7 @@ impl Range {
         if skipped < increment { Ok(()) } else { restart.run() }
     }
 
-    /// Why two nodes may draw the same key, or this one soon none.
+    /// Why two nodes may draw the same key, or why this node will soon run out of keys.
     pub fn problem(&self) -> Result<Option<Error>> {
         let Some(wanted) = self.wanted() else {
             return Ok(Some(self.unfit("cannot be given a range of its own")));

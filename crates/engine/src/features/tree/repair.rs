@@ -15,7 +15,8 @@ use crate::flow::{as_owner, bundles};
 use crate::words::{Direction, Intent};
 use crate::{catalog, session};
 
-/// Says whether a foreign server reaches the node. A repair that is under way just goes on.
+/// Starts a repair with a neighbour, and says whether a foreign server reaches it. A repair that is under way just goes
+/// on.
 pub fn start_repair(node: &str) -> Result<bool> {
     let ((tree, mut with), caller) = (link_with(node)?, session::current_role());
     catalog::require_member(tree.owner, "the tree")?;
@@ -55,7 +56,8 @@ fn sums(routed: &Routed, with: &Neighbour, buckets: Buckets) -> Result<Vec<u32>>
     Ok(sums)
 }
 
-/// Whether this node's rows count: not if it alone was restored, and otherwise by where they come from.
+/// Whether this node's rows are believed in a repair. If only one end was restored and rows can go up, the other end is
+/// believed. Otherwise it depends on where the rows come from.
 fn is_believed(routed: &Routed, with: &Neighbour, [we_lost, they_lost]: [bool; 2]) -> bool {
     match routed.route.direction {
         Direction::Up | Direction::Both if we_lost != they_lost => they_lost,
@@ -65,7 +67,7 @@ fn is_believed(routed: &Routed, with: &Neighbour, [we_lost, they_lost]: [bool; 2
 }
 
 impl Station {
-    /// Finds what was written past the triggers.
+    /// Reads all routed tables, to find the writes that bypassed the triggers.
     fn scan_all(&self) -> Result<()> {
         let scans = self.tables.iter().map(|routed| (routed.id(), Scan::Doubt)).collect();
         self.collect(&Extra { scans, ..Extra::default() })

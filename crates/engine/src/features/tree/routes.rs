@@ -11,7 +11,7 @@ use crate::flow::{as_owner, open};
 use crate::words::{Direction, OnConflict};
 use crate::{catalog, session};
 
-/// What is `None` stays as it is.
+/// Sets or changes an entity's route. An option that is `None` stays as it is.
 pub fn route(
     entity: &str,
     direction: Direction,

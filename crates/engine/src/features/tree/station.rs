@@ -15,7 +15,7 @@ use crate::source::Local;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Care {
-    /// What cannot be put right is an error, and a trigger that is off is turned on.
+    /// For a set-up: what cannot be put right is an error, and a trigger that is off is turned on.
     SetUp,
     Exchange,
 }
@@ -24,9 +24,9 @@ pub enum Care {
 #[derive(Clone, Copy, PartialEq)]
 pub enum Scan {
     Doubt,
-    /// Every digest is another now, which is no change of the rows.
+    /// The table's columns have changed, so every digest is different although no row has changed.
     Reshaped,
-    /// The digests of the rows with large values are others now, which is no change of the rows.
+    /// The rows with large values have different digests now, although they have not changed.
     LargeReshaped,
 }
 
@@ -35,9 +35,9 @@ pub struct Station {
     pub caller: u32,
     pub neighbours: Vec<Neighbour>,
     pub catalog: Catalog,
-    /// Each after those that it references.
+    /// The routed tables, each after those that it references.
     pub tables: Vec<Routed>,
-    /// By the table's id.
+    /// The tap of each routed table, by the table's id.
     pub taps: HashMap<i32, i64>,
 }
 

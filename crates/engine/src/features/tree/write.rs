@@ -28,7 +28,7 @@ const BUSY: &str = "it, or a row that it needs, was being written here";
 /// One table's rows to write.
 pub struct Taken<'a> {
     pub routed: &'a Routed,
-    /// All that wait, with their versions.
+    /// All of the table's waiting entries, with their versions.
     pub entries: &'a Spool,
     pub offers: Vec<Offer>,
 }
@@ -40,7 +40,7 @@ pub enum Fate {
     Waits(String),
 }
 
-/// An offer's table among those taken, and its place there.
+/// The place of an offer's table among those taken, and the offer's place in that table's list.
 type RowAddress = (usize, usize);
 
 struct WriteProgress {
@@ -63,7 +63,8 @@ impl Taken<'_> {
         sql!("SELECT e.* FROM {entries} e JOIN {keys} USING (link_id, key)", entries, keys).join_spools()
     }
 
-    /// The rows were screened before the compare read them. These are the ones that it may have seen otherwise.
+    /// The fate of each offer if the compare finds no change for it. The rows were screened before the compare read
+    /// them, so an offer waits if the compare may have seen its row otherwise.
     fn doubts(&self, chosen: &Spool) -> Result<Vec<Fate>> {
         let mut now: HashMap<_, _> = sql!(
             "SELECT key, digest FROM {rows}",
@@ -124,8 +125,9 @@ impl Station {
         self.write_apart(taken, &free, progress)
     }
 
-    /// The compare blocks most rows that would fail, and the apply leaves out what a trigger refuses. After any other
-    /// error about a row the halves are tried by themselves.
+    /// Writes the offers so that one bad row stops no other. The compare blocks most rows that would fail, and the
+    /// apply leaves out what a trigger refuses. After any other error about a row, each half of the offers is tried by
+    /// itself.
     fn write_apart(
         &self,
         taken: &[Taken],
@@ -185,7 +187,8 @@ impl Station {
         for change in &changes {
             let (table, offer) = place(change)?;
             match (&fates[table][offer], &change.block) {
-                // A twin in another spelling makes an update of an insert, and so spares the true inserts.
+                // A row here whose key is only spelled differently turns an insert into an update. So a change that is
+                // still an insert is not affected, and may go ahead.
                 (Fate::Waits(why), _) if why == BUSY || change.op != Op::Insert => {
                     pick.except_changes.push(change.id)
                 }

@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::sql::Sql;
 
-/// Each holds a proof that the source still has all that it had then: a restore would take it away.
+/// How far a feed has been read. Each kind of position holds a proof that the source still has all that it had then.
+/// Restoring the source would take that proof away.
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Position {
@@ -37,9 +38,9 @@ pub struct SeenWrites {
 pub struct Basis {
     pub set_up: u64,
     pub here: Footing,
-    /// For each of the source's taps.
+    /// The footing of each of the source's taps.
     pub there: Vec<Footing>,
-    /// Of the source's tables.
+    /// The number of rows in the source's tables.
     pub rows: i64,
     pub bytes: i64,
 }
@@ -51,10 +52,11 @@ pub struct Footing {
     pub columns: String,
     pub storage: String,
     pub recorder: String,
-    /// Of the log that its trigger writes, and of what notes that log's losses. Empty if version 0.1.0 stored it.
+    /// A digest of the log that the table's trigger writes, and of the triggers that note that log's losses. Empty if
+    /// version 0.1.0 stored the footing.
     #[serde(default)]
     pub log: String,
-    /// The tables that hold its rows.
+    /// The tables that hold the table's rows: itself, or its partitions and heirs.
     pub leaves: Vec<u32>,
 }
 
@@ -73,7 +75,7 @@ impl SeenWrites {
         txid < self.xmax && !self.xip.contains(&txid)
     }
 
-    /// Whether a log's entry came later.
+    /// The condition that a log entry was written after this snapshot.
     pub fn lacks_entry(&self) -> Sql {
         let own = self.own.map(|[own, n]| sql!("WHEN txid = {own} THEN n > {n}", own, n));
         sql!(
@@ -87,7 +89,7 @@ impl SeenWrites {
 }
 
 impl Basis {
-    /// Why what was found on the `earlier` one no longer holds.
+    /// Why the results of a compare on the `earlier` basis no longer hold. `None` if they do.
     pub fn breach(&self, earlier: &Self) -> Option<String> {
         let differs = |part: fn(&Footing) -> &String, what: &str| {
             let there = self.there.iter().zip(&earlier.there).any(|(now, then)| part(now) != part(then));

@@ -11,14 +11,14 @@ use crate::words::Via;
 #[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Tap {
     pub id: i64,
-    /// Quoted.
+    /// The table's name, quoted.
     pub table: String,
     pub key: Vec<String>,
     /// An update of these columns alone is not recorded.
     pub unread: Vec<String>,
-    /// Over `OLD` and `NEW`. Other writes are not recorded.
+    /// A condition over `OLD` and `NEW`. Writes that fail it are not recorded.
     pub condition: Option<String>,
-    /// Set if it records who made an edit: the columns whose old values it keeps.
+    /// The columns whose old values the tap keeps. It is only set for a tap that records who made an edit.
     pub old: Option<Vec<String>>,
 }
 
@@ -38,13 +38,13 @@ pub struct Watch {
     pub entity: String,
     pub table_id: i32,
     pub own_tap: Tap,
-    /// A view has one for each of its tables.
+    /// The taps at the source. A view has one for each of its tables.
     pub source_taps: Vec<Tap>,
-    /// Its writes are kept whole and in order.
+    /// Whether the table is a history, whose writes are kept whole and in order.
     pub is_history: bool,
     /// `None` if the source's writes go to this database's log, or are not captured.
     pub feed: Option<String>,
-    /// Of this database's log.
+    /// How far the watch has read this database's log.
     pub seen: SeenWrites,
     pub basis: Option<Basis>,
 }
@@ -59,28 +59,31 @@ pub struct Feed {
     pub position: Option<Position>,
     /// The newest position that no rollback can take back.
     pub committed: Option<Position>,
-    /// The source's tables that it is for, quoted.
+    /// The quoted names of the source's tables that the feed is for.
     #[serde(skip)]
     pub tables: Vec<String>,
 }
 
 impl Tapping {
-    /// `types` are those of the key. A session that has run a trigger cannot run it on others.
+    /// Completes a tap for the table, and derives its id. The key's `types` go into the id, since a session that has
+    /// run a trigger cannot run it again once those types have changed.
     pub fn new(mut tap: Tap, table: &Relation, with_heirs: bool, types: &[u32]) -> Self {
         tap.table = table.name.sql().as_str().to_owned();
         let (oid, size) = (table.oid, table.size);
         let Tap { key, unread, condition, old, .. } = &tap;
-        // Short enough for a name.
+        // The id is cut short, so that it fits into the names of triggers.
         tap.id = (digest(&(oid, key, types, unread, condition, old)) >> 14) as i64;
         Self { tap, oid, with_heirs, columns: table.names().map(str::to_owned).collect(), size }
     }
 
-    /// For the destination's own writes. Its filter screens nothing out: an edit can move a row past it.
+    /// The tap for the destination's own writes. The table's filter screens nothing out here, since an edit can move a
+    /// row into or out of it.
     pub fn here(pair: &TablePair, keeps_edits: bool) -> Self {
         let (treatments, table) = (&pair.treatments, pair.table());
         let names = |columns: &[usize]| table.names(columns).into_iter().map(str::to_owned).collect();
         let mut unread = treatments.with(&[Treatment::Kept, Treatment::InsertOnly]);
-        // A virtual column changes with those that it is made of, and a trigger does not see it.
+        // A table with generated columns records every update. A virtual column changes with the columns that it is
+        // made of, and a trigger does not see it.
         let can_screen = treatments.with(&[Treatment::Generated]).is_empty();
         unread.retain(|&column| {
             can_screen
@@ -99,7 +102,7 @@ impl Tapping {
         Self::new(tap, &table.relation, !table.relation.heirs_apart, &types)
     }
 
-    /// For a routed table. No watch shares it, so its one reader may delete what it has read.
+    /// The tap for a routed table. No watch shares it, so its one reader may delete what it has read.
     pub fn of_route(table: &Table) -> Self {
         let key = table.names(&table.key).into_iter().map(str::to_owned).collect();
         let types: Vec<_> =
@@ -136,24 +139,25 @@ impl Watch {
         (self.entity.as_str(), self.table_id) == (entity, table_id)
     }
 
-    /// Whether both record the same writes. If they do not, writes may have passed unrecorded in between, even if the
-    /// difference is changed back.
+    /// Whether both watches record the same writes. If they do not, writes may have passed unrecorded in between, even
+    /// if the difference is changed back.
     pub fn records_as(&self, other: &Self) -> bool {
         (self.own_tap.id, &self.source_taps, &self.feed)
             == (other.own_tap.id, &other.source_taps, &other.feed)
     }
 
-    /// Picks the entries of this database's log that it has not read. After a move to another server, that may be any.
+    /// The condition for the entries of this database's log that the watch has not read. After a move to another
+    /// server, every entry counts as unread.
     pub fn unread(&self, now: Option<&SeenWrites>) -> Sql {
         Sql::all(now.filter(|now| now.system == self.seen.system).map(|_| self.seen.lacks_entry()))
     }
 
-    /// Whether its last run found a log at the source that notes its losses.
+    /// Whether the watch's last run found a log at the source that notes its losses.
     pub fn has_met_safe_log(&self) -> bool {
         self.basis.as_ref().is_some_and(|basis| basis.there.iter().all(|footing| !footing.log.is_empty()))
     }
 
-    /// Those that write to this database's log.
+    /// The watch's taps that write to this database's log.
     pub fn local_taps(&self) -> impl Iterator<Item = &Tap> {
         self.source_taps.iter().filter(|_| self.feed.is_none()).chain([&self.own_tap])
     }

@@ -37,7 +37,7 @@ pub fn drain(FeedReading { feed, source, wanted, .. }: &FeedReading) -> Result<D
                 )?);
             }
         }
-        // Nothing is written there, so nothing else would tell a restore.
+        // This feed writes nothing at the source, so a restart is the only sign of a possible restore.
         Some(_) => drained.gap = Some(gap("the source was restarted")),
         None => drained.gap = Some(gap(FIRST_RUN)),
     }

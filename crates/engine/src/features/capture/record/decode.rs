@@ -14,16 +14,17 @@ use crate::session;
 use crate::session::Value;
 use crate::words::{Op, Word};
 
-/// Who wants a table, and where its replica identity has their key, if it does.
+/// A tap that wants a table's writes, and the places of its key's columns if the replica identity has them.
 type Interest<'a> = (&'a WantedTap<'a>, Option<Vec<usize>>);
 
 pub struct Decoder<'a> {
     wanted: &'a [WantedTap<'a>],
-    /// It takes what the second has and the first lacks, and so each transaction once.
+    /// The earlier and the current snapshot. The decoder takes the transactions that only the current one has, and so
+    /// takes each transaction once.
     snapshots: [&'a SeenWrites; 2],
     /// The transactions to look out for, until they come.
     pub awaited: [Option<Witness>; 2],
-    /// Where the first transaction committed that the snapshot lacks. The next run must start there.
+    /// The commit position of the first transaction that the current snapshot lacks. The next run must start there.
     pub next: Option<i64>,
     pub writes: HashMap<i64, Writes>,
     pub events: HashMap<i64, Events>,
@@ -64,7 +65,7 @@ impl<'a> Decoder<'a> {
                     .try_collect()?;
                 let place = |name: &String| columns.iter().position(|column| column.0 == *name && column.1);
                 let wanted = self.wanted.iter().filter(|wanted| wanted.leaves.contains(&table));
-                // Two readers of a tap may know different partitions.
+                // A tap may be listed twice, since two of its readers may know different partitions.
                 let wanted = wanted.unique_by(|wanted| (wanted.tap.id, wanted.is_history));
                 let wanted = wanted.map(|wanted| (wanted, wanted.tap.key.iter().map(place).collect()));
                 self.tables.insert(table, wanted.collect());
@@ -112,7 +113,7 @@ impl<'a> Decoder<'a> {
 
 type Values = Vec<Option<String>>;
 
-/// `None` if one is not sent.
+/// The row's values at these places, taken from `old` where they are unchanged. `None` if one of them was not sent.
 fn values(places: &[usize], row: &Tuple, old: Option<&Tuple>) -> Result<Option<Values>> {
     let value = |&place: &usize| match [Some(row), old]
         .into_iter()
@@ -132,7 +133,7 @@ fn array(values: &Values) -> String {
     format!("{{{}}}", values.iter().map(|value| value.as_ref().map_or("NULL".to_owned(), quoted)).join(","))
 }
 
-/// An update that changed none of the columns is no change.
+/// Adds a write to a history's events. An update that changed none of the recorded columns is left out.
 fn add_event(
     events: &Events,
     names: &[String],

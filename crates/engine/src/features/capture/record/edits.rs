@@ -1,4 +1,4 @@
-//! Says who has edited a row here, and when. That it was edited is for the base to say.
+//! Says who has edited a row here, and when. Whether the row was edited at all is for the base to say.
 
 use super::log::LOCAL_LOG;
 use crate::error::Result;
@@ -8,9 +8,11 @@ use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
 
-/// `key, n, op, old, at, by` of each row that was edited since an apply last wrote it: what the first edit found,
-/// and who made the last. `unread` picks the log's entries that the stored marks lack. The key is empty if the
-/// trigger could not read it, or if the entries were deleted, which is the `op` "lost".
+/// Returns `key, n, op, old, at, by` of each row that was edited since an apply last wrote it: what the first edit
+/// found, and who made the last. `unread` picks the log's entries that the stored marks lack.
+///
+/// The key is empty if the trigger could not read it, or if the entries were deleted. In the second case the `op` is
+/// "lost".
 pub fn marks(watch: &Watch, unread: &Sql) -> Result<Spool> {
     let query = sql!(
         "WITH entry AS NOT MATERIALIZED (
@@ -31,7 +33,8 @@ pub fn marks(watch: &Watch, unread: &Sql) -> Result<Spool> {
     session::as_keeper(|| query.join_spools())
 }
 
-/// A key's text may change with its type. Those that it cannot read are of another key, and match no row.
+/// Respells the marks' keys in the key's present types, since a key's text may change with its type. Marks that cannot
+/// be read that way belong to another key, and match no row.
 fn respelled(treatments: &Treatments, marks: &Spool) -> Result<Spool> {
     let query = sql!(
         "SELECT CASE WHEN key = '' THEN key WHEN cardinality(key::text[]) = {width} THEN {now} ELSE key END AS key, n, op, old, at, by

@@ -16,9 +16,10 @@ pub(super) const NOTES_LOSSES: &str =
     "(SELECT count(*) = 3 FROM pg_trigger WHERE tgrelid = l.oid AND tgenabled = 'A'
      AND tgname IN ('note_update', 'note_delete', 'note_truncate'))";
 
-/// Of this database's log, in the pinned snapshot.
+/// The position of this database's log, in the pinned snapshot.
 pub fn local_position() -> Result<SeenWrites> {
-    // A TRUNCATE would empty the log for our snapshot too. One that comes before this lock shows in each `Footing`.
+    // This locks the log against a TRUNCATE, which would empty it for our snapshot too. A TRUNCATE before the lock
+    // shows in each `Footing`.
     session::as_keeper(|| sql!("SELECT FROM {log} LIMIT 0", log = LOCAL_LOG).run())?;
     let own = sql!(
         "(SELECT ARRAY[own, (pg_current_wal_insert_lsn() - '0/1')::int8]
@@ -27,7 +28,7 @@ pub fn local_position() -> Result<SeenWrites> {
     Json(session::as_keeper(|| SeenWrites::query(&own).column_of_texts())?.concat()).parse()
 }
 
-/// The net keys of the entries that meet `unread`, for each tap that has at most so many entries.
+/// Reads the keys of the log entries that meet `unread`, for each tap that has no more entries than its limit.
 pub fn writes(
     source: &dyn Source,
     log: &Sql,

@@ -1,4 +1,5 @@
--- Entries that go before all of their readers have them leave an entry without a key, which asks for a full compare.
+-- These triggers note losses. When entries are deleted before all of their readers have them, an entry without a key is
+-- left behind, which asks for a full compare.
 DECLARE
     event text;
 BEGIN

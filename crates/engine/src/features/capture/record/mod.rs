@@ -33,7 +33,8 @@ use crate::error::{Error, Result};
 use crate::model::Source;
 use crate::words::Via;
 
-/// Comes before the source's snapshot. With more WAL than `most_bytes`, it gets ready to skip it.
+/// Prepares a feed by the WAL for reading, and must be called before the source's snapshot is taken. If the slot holds
+/// more WAL than `most_bytes`, it gets ready to skip that WAL.
 pub fn prepare(feed: &Feed, most_bytes: i64) -> Result<Option<SafePoint>> {
     (feed.via == Via::Wal).then(|| slot::prepare(feed, most_bytes)).transpose()
 }
@@ -46,7 +47,7 @@ pub fn drain(reading: &FeedReading) -> Result<Drained> {
     }
 }
 
-/// How far a feed is behind, and what that costs its source. With whether a DBA should act.
+/// Reports how far a feed is behind, and what that costs its source. The flag says whether a DBA should act.
 pub fn lag(feed: &Feed, source: &dyn Source) -> Result<Option<(bool, Error)>> {
     match feed.via {
         Via::Trigger => reader::lag(feed, source).map(Some),

@@ -3,8 +3,8 @@
 use crate::error::{Code, Result};
 use crate::session;
 
-/// Writers queue behind a lock that is waited for. Just over the usual `deadlock_timeout`, which is when
-/// autovacuum gives way.
+/// How long to wait for a lock. The wait is short because writers queue behind it. It is just over the usual
+/// `deadlock_timeout`, which is when autovacuum gives way.
 pub const BRIEFLY: &str = "1200ms";
 const TRIES: usize = 8;
 

@@ -12,7 +12,7 @@ pub type Tuple<'a> = Vec<DecodedField<'a>>;
 
 #[derive(Debug, PartialEq)]
 pub enum Message<'a> {
-    /// With where and when it committed.
+    /// The start of a transaction, with where and when it committed.
     Begin {
         lsn: i64,
         time: i64,
@@ -62,7 +62,7 @@ impl<'a> MessageBytes<'a> {
     }
 }
 
-/// `None` if it is malformed.
+/// Parses one message, or returns `None` if it is malformed.
 pub fn parse(message: &[u8]) -> Option<Message<'_>> {
     let mut bytes = MessageBytes(message);
     Some(match bytes.take(1)? {

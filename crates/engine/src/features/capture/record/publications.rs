@@ -15,19 +15,19 @@ fn of_all_tables() -> Sql {
     sql!("SELECT pubname::text FROM pg_publication WHERE puballtables ORDER BY 1 LIMIT 1")
 }
 
-/// What is wrong with having a log at this source.
+/// The problem with having a log at this source, if it has a publication `FOR ALL TABLES`.
 pub(super) fn at_source(source: &dyn Source) -> Result<Option<Error>> {
     let problem = |name: String| Error::unready(LOG_IS_PUBLISHED.replace("%s", &name)).hint(AT_SOURCE);
     Ok(source.texts(&of_all_tables())?.pop().map(problem))
 }
 
-/// A statement that finds what is wrong with having a log at a source, for a script that is run later.
+/// A statement that fails if the source has a publication `FOR ALL TABLES`. It is for a script that is run later.
 pub(super) fn check() -> Sql {
     let (message, hint) = (Sql::text(LOG_IS_PUBLISHED), Sql::text(AT_SOURCE));
     sql!("DO {block}", block = Sql::body(&sql!(include_str!("unpublished.sql"), message, hint)))
 }
 
-/// What is wrong with having syncunit's own tables in this database.
+/// The problem with having syncunit's own tables in this database, if it has a publication `FOR ALL TABLES`.
 pub fn published_here() -> Result<Option<Error>> {
     let problem = |name: String| {
         Error::unready(format!(
@@ -38,8 +38,10 @@ pub fn published_here() -> Result<Option<Error>> {
     Ok(of_all_tables().first_text()?.map(problem))
 }
 
-/// Comes before new delta tables are made, which no subscriber can have yet. Without a slot there is no subscriber, and
-/// a later one is refused by PostgreSQL until it has all the tables.
+/// Fails if new delta tables would stop a subscriber of a publication `FOR ALL TABLES`, which cannot have them yet. It
+/// must be called before they are made.
+///
+/// Without a slot there is no subscriber, and PostgreSQL refuses a later subscriber until it has all the tables.
 pub fn spare_subscribers() -> Result<()> {
     let slots = sql!(
         "SELECT FROM pg_replication_slots

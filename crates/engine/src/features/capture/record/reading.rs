@@ -9,13 +9,13 @@ use crate::model::{Events, Source, Writes};
 /// What a feed has recorded since its position, as far as the source's snapshot has it.
 #[derive(Default)]
 pub struct Drained {
-    /// By tap. One that has recorded nothing may be missing.
+    /// The writes of each tap, by its id. A tap that has recorded nothing may be missing.
     pub writes: HashMap<i64, Writes>,
-    /// By tap, of those that want them.
+    /// The events of each tap that a history reads, by its id.
     pub events: HashMap<i64, Events>,
-    /// Why all of them may have missed writes.
+    /// Why every tap of the feed may have missed writes.
     pub gap: Option<Error>,
-    /// `None` if it must stay where it is.
+    /// The feed's new position, or `None` if the feed must stay where it is.
     pub position: Option<Position>,
 }
 
@@ -31,9 +31,9 @@ impl Drained {
 pub struct WantedTap<'a> {
     pub tap: &'a Tap,
     pub leaves: &'a [u32],
-    /// Past this many entries, it has a gap.
+    /// With more entries than this, the tap counts as having a gap.
     pub most: usize,
-    /// It wants each write as an event, and not its key.
+    /// Whether the reader wants each write as an event, and not just its key.
     pub is_history: bool,
 }
 
@@ -63,12 +63,12 @@ pub const FIRST_RUN: &str = "this is the first run under capture";
 
 pub const RESTORED: &str = "the source was restored from a backup";
 
-/// One that the full compare mends.
+/// A gap in the capture, which the full compare makes up for.
 pub fn gap(why: impl Into<String>) -> Error {
     Error::notice(why)
 }
 
-/// One that lasts until a DBA acts.
+/// A fault of the capture, which lasts until a DBA acts.
 pub fn fault(why: impl Into<String>) -> Error {
     Error::unready(why).hint("Call syncunit_capture again.")
 }

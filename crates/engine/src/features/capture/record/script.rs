@@ -18,7 +18,7 @@ use crate::session::Line;
 use crate::sql::Sql;
 use crate::words::Via;
 
-/// Transactions.
+/// Statements to run at a source, grouped into transactions.
 #[derive(Default)]
 pub struct Plan(pub Vec<Vec<Sql>>);
 
@@ -30,7 +30,7 @@ pub fn additions(feed: &Feed, source: &dyn Source, taps: &[(&Tap, &Standing)]) -
         Via::Condensed => Vec::new(),
         Via::Wal => publication(feed, &SlotState::of(feed, source)?, &taps)?,
     };
-    // Those with nothing in them.
+    // Drops the transactions that have no statement of their own.
     plan.retain(|statements| statements.len() > Line::transaction(BRIEFLY, []).len());
     Ok(Plan(plan))
 }
@@ -88,7 +88,8 @@ fn publication(feed: &Feed, state: &SlotState, taps: &[(&Tap, &Standing)]) -> Re
     let reset = sql!("ALTER PUBLICATION {name} SET ({options})", name, options);
     plan.push(Line::transaction(BRIEFLY, altered.then_some(reset)));
     for table in taps.iter().flat_map(|(_, standing)| &standing.lacking).unique_by(|table| table.as_str()) {
-        // What an open transaction has written before would never be decoded.
+        // The lock waits for open transactions, since what they wrote before the table was added would never be
+        // decoded.
         let statements = [
             sql!("LOCK {table} IN SHARE MODE", table),
             sql!("ALTER PUBLICATION {name} ADD TABLE ONLY {table}", name, table),
@@ -113,7 +114,7 @@ fn guard(feed: &Feed) -> Sql {
     sql!("DO {block}", block = Sql::body(&block))
 }
 
-/// Takes away what the feed has beyond the `kept` taps. `had` are those that this database knows of, and the
+/// Plans the removal of the feed's taps other than the `kept` ones. `had` are the taps that this database knows of. The
 /// `source`, if it can be asked, may know of more.
 pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[&Tap]) -> Result<Plan> {
     let (name, text) = (Sql::name(&feed.feed), Sql::text(&feed.feed));
@@ -151,7 +152,8 @@ pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[
         has(|state| state.has_publication).then(|| sql!("DROP PUBLICATION IF EXISTS {name}", name)),
         has(|state| state.has_guard).then(|| sql!("DROP SCHEMA IF EXISTS {name} CASCADE", name)),
     ];
-    // Each by itself: the slot matters most, and the others may be another role's.
+    // Each statement gets its own transaction. Dropping the slot matters most, and the other objects may be another
+    // role's.
     Ok(Plan(
         statements.into_iter().flatten().map(|statement| Line::transaction(BRIEFLY, [statement])).collect(),
     ))

@@ -17,7 +17,7 @@ pub(super) struct SlotState {
     pub has_publication: bool,
     pub has_guard: bool,
     pub has_slot: bool,
-    /// `None` unless the slot can be read.
+    /// The slot's confirmed position. `None` unless the slot can be read.
     pub confirmed: Option<i64>,
     current: i64,
     pub version: i32,
@@ -44,7 +44,7 @@ pub(super) fn state(feed: &Feed) -> Sql {
     )
 }
 
-/// It waits for the source's open transactions, and holds up none.
+/// The statements that create the slot. They wait for the source's open transactions, and hold up none.
 pub(super) fn create(feed: &Feed, patience: &'static str) -> Vec<Sql> {
     let name = Sql::text(&feed.feed);
     Line::transaction(
@@ -98,7 +98,8 @@ pub fn prepare(feed: &Feed, most_bytes: i64) -> Result<SafePoint> {
     Ok(SafePoint { lsn: current, txid, is_flood })
 }
 
-/// Commits a message. That puts all that the snapshot has on disk, where alone a slot can read it.
+/// Commits a message at the source. That flushes all that the snapshot has to disk, and a slot can only read what is on
+/// disk.
 fn witness(feed: &Feed) -> Result<Witness> {
     let mut line = Line::open(&feed.source)?;
     let emit = sql!(
@@ -112,7 +113,8 @@ fn witness(feed: &Feed) -> Result<Witness> {
 }
 
 fn peek(feed: &Feed, state: &SlotState) -> Sql {
-    // Before PostgreSQL 14 a transaction comes even if it has nothing to show.
+    // The witness must show up. From PostgreSQL 14 on, that takes asking for messages. Before, even an empty
+    // transaction is sent.
     let messages = if state.version >= 140_000 { ", 'messages', 'true'" } else { "" };
     sql!(
         "SELECT data FROM pg_logical_slot_peek_binary_changes({name}, NULL, NULL, 'proto_version', '1', 'publication_names', {name}{messages})",
@@ -151,7 +153,7 @@ pub fn drain(reading: &FeedReading) -> Result<Drained> {
         safe_point,
     ) {
         (Ok(_), _) => {}
-        // What cannot be decoded would stop every later run too.
+        // WAL that cannot be decoded is skipped, since it would stop every later run too.
         (Err(error), Some(point)) if !error.is(Code::ObjectInUse) && !error.is_of_class(&["42"]) => {
             return skip(point, gap(format!("the WAL could not be decoded: {}", error.summary())));
         }

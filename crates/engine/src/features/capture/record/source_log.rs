@@ -19,17 +19,18 @@ const REMEDY: &str = "One role makes all of a source's capture by triggers. Run 
 
 #[derive(Deserialize)]
 pub(super) struct SourceLog {
-    /// That of the user mapping.
+    /// The role that the user mapping logs in as.
     pub role: String,
     pub is_there: bool,
-    /// Whether that role may read it.
+    /// Whether `role` may read the log.
     pub is_open: bool,
     notes_losses: bool,
     stranger: Option<trust::Stranger>,
 }
 
 impl SourceLog {
-    /// Fails if reading it could run the code of a role that has no say over the feed's tables.
+    /// Describes the source's log. Fails if reading it could run the code of a role that has no say over the feed's
+    /// tables.
     pub fn of(feed: &Feed, source: &dyn Source) -> Result<Self> {
         if is_standby(source)? {
             return Err(standby());
@@ -52,7 +53,7 @@ impl SourceLog {
         }
     }
 
-    /// What it lacks, to be run as `transaction` does.
+    /// The statements that add what the schema lacks. They must be run with the check that `transaction` adds.
     pub fn additions(&self) -> Vec<Sql> {
         let tables = include_str!("source_log.sql").split(";\n\n").filter(|_| !self.is_there);
         let rights = [
@@ -98,12 +99,12 @@ pub(super) fn transaction(statements: Vec<Sql>) -> Vec<Sql> {
     Line::transaction(BRIEFLY, (!statements.is_empty()).then(check).into_iter().chain(statements))
 }
 
-/// Makes the log note its losses, which one that version 0.1.0 made does not. It takes the log's owner.
+/// Makes the log note its losses, which a log made by version 0.1.0 does not. It needs the rights of the log's owner.
 pub fn safeguard(feed: &Feed) -> Result<()> {
     Line::open(&feed.source)?.run(&transaction(safeguards().into())).map(drop)
 }
 
-/// For a set-up in which a tap runs with more rights than the log's owner has.
+/// The error for a set-up in which a tap runs with more rights than the log's owner has.
 pub(super) fn lent_rights(owner: &str) -> Error {
     Error::unready(format!("its trigger at the source lends its rights to role {owner}, which owns the log"))
         .hint(REMEDY.replace("Run this as %s, or pass via => 'wal'. ", ""))

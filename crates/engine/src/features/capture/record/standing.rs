@@ -22,19 +22,21 @@ pub enum Recorder<'a> {
     Of(&'a Feed),
 }
 
-/// Tables are named as SQL needs them.
+/// How a table stands with its tap. Table names are quoted as SQL needs them.
 #[derive(Deserialize)]
 pub struct Standing {
     pub footing: Footing,
-    /// What the texts of its enums and composite types are made of. Only for a table of this database.
+    /// The labels and attributes that the texts of the table's enums and composite types are made of. They are only
+    /// read for a table of this database.
     pub labels: BTreeSet<String>,
-    /// The table, and its heirs, each with its OID. Partitions follow it by themselves.
+    /// The table and its heirs, each with its OID. Partitions are not listed, since they follow their table by
+    /// themselves.
     pub(super) roots: Vec<(u32, Sql)>,
-    /// Those of them that lack the tap.
+    /// The tables that lack the tap.
     pub(super) lacking: Vec<Sql>,
     pub(super) is_on: bool,
     pub(super) has_function: bool,
-    /// Whether deleting from its log leaves a gap. True where it has no log.
+    /// Whether deleting from the tap's log leaves a gap. True if the tap has no log.
     pub(super) notes_losses: bool,
     /// The log's owner, if that role could have code run with the greater rights of the tap's owner.
     lends_to: Option<String>,
@@ -51,7 +53,7 @@ pub(super) fn has_identity(key: &[String]) -> Sql {
     sql!(include_str!("identity.sql"), key = Sql::texts(key))
 }
 
-/// Of `tap`, which may be an earlier one than the table needs.
+/// Asks how the table stands with `tap`, which may be an earlier tap than the table needs now.
 pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recorder) -> Result<Standing> {
     let name = match recorder {
         Recorder::Of(Feed { via: Via::Condensed, .. }) => sql!(stamp::TRIGGER),
@@ -65,7 +67,7 @@ pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recor
         Recorder::Here => Some("'syncunit'"),
         Recorder::Of(feed) => (feed.via == Via::Trigger).then_some("'syncunit_capture'"),
     };
-    // A row's xmin tells if it was turned off and on again.
+    // The xmin of the catalog's row tells whether the recorder was turned off and on again.
     let found = match publication {
         None => sql!(
             "SELECT concat_ws(' ', t.oid, t.xmin, p.xmin), t.tgenabled = 'A'
@@ -99,7 +101,7 @@ pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recor
 }
 
 impl Standing {
-    /// Why no tap can record all of its changes. `side` is where it is.
+    /// Why no tap can record all of the table's changes. `side` says where the table is, for the message.
     pub fn obstacle(&self, side: &str) -> Option<Error> {
         let error = |code, why: String, hint: String| Some(Error::new(code, why).hint(hint));
         let state = Code::ObjectNotInPrerequisiteState;
@@ -137,7 +139,7 @@ impl Standing {
         !self.lacking.is_empty()
     }
 
-    /// Why its tap does not record them now.
+    /// Why the table's tap does not record all of its changes now.
     pub fn fault(&self, side: &str) -> Option<Error> {
         self.obstacle(side).or_else(|| match self.lacking.first() {
             Some(name) => Some(fault(format!("the writes to {} {side} are not captured", name.as_str()))),
@@ -152,7 +154,7 @@ impl Standing {
     }
 }
 
-/// Of its row trigger and its function.
+/// The name of a tap's row trigger, and of its function.
 pub fn trigger_name(tap: i64) -> Sql {
     sql!("syncunit_{tap}", tap)
 }

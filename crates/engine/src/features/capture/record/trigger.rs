@@ -12,7 +12,7 @@ use crate::session;
 use crate::session::FIXED_SETTINGS;
 use crate::sql::Sql;
 
-/// The settings that a value's text depends on come first.
+/// How many of `FIXED_SETTINGS`, from the first, a value's text depends on.
 const TEXT_SETTINGS: usize = 7;
 
 /// The schema of the functions, and the table that they write.
@@ -30,7 +30,7 @@ fn texts(row: &'static str, columns: &[String]) -> Sql {
     sql!("ARRAY[{values}]::text[]", values = Sql::list(values))
 }
 
-/// Columns are only named in here, where they stand in the way of no `ALTER TABLE`.
+/// The body of the tap's function. Columns are named only in the body, where they stand in the way of no `ALTER TABLE`.
 fn body(tap: &Tap, home: Home) -> Sql {
     let restore = tap.unread.iter().map(|name| sql!(" probe.{name} := OLD.{name};", name = Sql::name(name)));
     let unread = (!tap.unread.is_empty() || tap.old.is_some()).then(|| {
@@ -93,7 +93,7 @@ fn body(tap: &Tap, home: Home) -> Sql {
     )
 }
 
-/// What the tap still lacks.
+/// The statements that add what the tap still lacks.
 pub fn statements(tap: &Tap, standing: &Standing, home: Home) -> Vec<Sql> {
     let (name, mut statements) = (trigger_name(tap.id), Vec::new());
     let function = sql!("{schema}.{name}()", schema = home.schema, name);
@@ -109,7 +109,8 @@ SET search_path = pg_catalog, pg_temp{settings} AS {body}",
             settings = Sql::join("", settings),
             body = Sql::body(&body(tap, home))
         ));
-        // Whoever adds a partition needs it, and nobody can name it without a right to its schema.
+        // Whoever adds a partition needs EXECUTE on the function. The grant is safe, since nobody can name the function
+        // without a right to its schema.
         statements.push(sql!("GRANT EXECUTE ON FUNCTION {function} TO PUBLIC", function));
     }
     for table in &standing.lacking {
@@ -136,7 +137,7 @@ WHEN ('{log}'::regclass IS NOT NULL) EXECUTE FUNCTION {function}",
             ),
         ]);
     }
-    // Otherwise it would miss what logical replication and restores write.
+    // Without ENABLE ALWAYS, the triggers would miss what logical replication and restores write.
     for (_, table) in standing.roots.iter().filter(|_| !standing.is_on) {
         statements.extend([
             sql!("ALTER TABLE {table} ENABLE ALWAYS TRIGGER {name}", table, name),
@@ -154,8 +155,8 @@ fn run_here(statements: &[Sql]) -> Result<()> {
     })
 }
 
-/// Locks all the tables whose triggers are to change, or none. While it holds one it hardly waits for another,
-/// so that no application is held up for long, or ended for a deadlock with us.
+/// Locks all the tables whose triggers are to change, or none. While it holds one lock it hardly waits for another, so
+/// that no application is held up for long, or ended for a deadlock with us.
 pub fn lock_here<'a>(
     set: impl Iterator<Item = &'a Standing>,
     dropped: impl Iterator<Item = i64>,
@@ -178,7 +179,7 @@ pub fn lock_here<'a>(
             let locked = session::with_settings(&[(c"lock_timeout", &patience)], || {
                 session::lock::for_trigger(table, drops)
             });
-            // The next try starts with the one that is busy.
+            // The next try starts with the table that was busy.
             locked.inspect_err(|_| locks.rotate_left(place))?;
         }
         Ok(())
@@ -207,7 +208,7 @@ fn pin_name((table, name): &(u32, Sql)) -> Result<()> {
     Err(Error::new(Code::SerializationFailure, message).hint("Try again."))
 }
 
-/// It goes with the extension.
+/// Sets a tap in this database. Its function and triggers are dropped with the extension.
 pub fn set_here(tap: &Tap, standing: &Standing) -> Result<()> {
     standing.roots.iter().filter(|_| !standing.is_on).try_for_each(pin_name)?;
     let (name, mut statements) = (trigger_name(tap.id), statements(tap, standing, HERE));

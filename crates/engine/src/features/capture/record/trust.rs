@@ -16,7 +16,7 @@ pub(super) struct Stranger {
 }
 
 impl Stranger {
-    /// `remedy` has a `%s` for the owner.
+    /// The error that refuses to use the stranger's object. `remedy` has a `%s` for the owner.
     pub fn refusal(&self, role: &str, remedy: &str) -> Error {
         let Self { object, owner } = self;
         let message = format!("{object} belongs to role {owner}, which would gain the rights of {role}");

@@ -1,4 +1,4 @@
--- The last reader of a tap takes it along, and the last of all the log.
+-- When a tap's last reader leaves, the tap is removed. When the last reader of all leaves, so is the log.
 BEGIN
     IF to_regclass('syncunit_capture.reader') IS NULL THEN RETURN; END IF;
 {trust};

@@ -11,7 +11,8 @@ use crate::session::Value;
 use crate::source::Sources;
 
 impl Refresh<'_> {
-    /// Where changes are lost, it says so and starts again from the source's rows. It never goes on without its log.
+    /// Gathers the events for a history's table. If changes were lost, the history says so and starts again from the
+    /// source's rows. It fails if the log cannot be read, and never goes on without it.
     pub fn history(&self, sources: &Sources, pair: &TablePair, watch: Option<&Watch>) -> Result<Look> {
         let (table, entity) = (pair.table(), self.catalog.entity_of(pair.table()));
         let fail = |error: Error| {
@@ -53,7 +54,7 @@ impl Refresh<'_> {
         let is_first = watch.basis.is_none()
             && earlier.0.is_empty()
             && !sql!("TABLE {table}", table = table.relation.name.sql()).exists()?;
-        // What is in the table is never looked at again.
+        // An event that is already in the table is never looked at again.
         let lacking = sql!(
             "SELECT * FROM {events} e WHERE NOT EXISTS (SELECT FROM {table} t WHERE t.{seq} = e.seq) ORDER BY seq",
             events = earlier.0,

@@ -47,7 +47,7 @@ impl Refresh<'_> {
         if let Some(why) = local.values().find_map(|writes| writes.gap.as_ref()) {
             return gap(why);
         }
-        // When a row was written here says nothing of the source.
+        // The times are dropped: when a row was written here says nothing of when the source wrote it.
         local.get(&own.0).map_or(Ok(()), |ours| {
             here.keys.extend(&sql!("SELECT key, NULL::int8 FROM {keys}", keys = ours.keys))
         })?;

@@ -31,13 +31,16 @@ use crate::source::Sources;
 use crate::sql::Sql;
 use crate::words::{LocalEdits, Method, Via, listed};
 
-/// Past this part of its rows, but not so few, a table is quicker to compare whole than by key.
+/// A table is quicker to compare whole than by key once more than one row in `PART` is logged, unless the keys are
+/// fewer than `FEW_KEYS`.
 const PART: i64 = 20;
 const FEW_KEYS: usize = 10_000;
-/// Less WAL than this is always decoded, and more if the captured tables are twice as large.
+/// WAL up to this size is always decoded. More is decoded if the captured tables are at least twice as large as the
+/// WAL.
 const LITTLE_WAL: i64 = 64 << 20;
 
-/// Each feed is read once, and that holds for one snapshot of its source.
+/// What a feed has recorded, with the source that it was read for. Each feed is read once for each snapshot of its
+/// source.
 type DrainedAt = (Weak<dyn Source>, Drained);
 
 pub struct Refresh<'a> {
@@ -53,7 +56,7 @@ pub struct Refresh<'a> {
     logged: RefCell<HashMap<usize, Logged>>,
     /// What each compared table leaves for the next run, by its index.
     settled: RefCell<HashMap<usize, Settled>>,
-    /// The tables that have a gap, by its reason.
+    /// The tables that have a gap, grouped by the gap's reason.
     gaps: RefCell<BTreeMap<String, (Error, Vec<String>)>>,
 }
 
@@ -62,7 +65,7 @@ pub struct Refresh<'a> {
 pub struct Look {
     pub logged: Option<Logged>,
     pub marks: Option<Spool>,
-    /// Set if the compare will be one to go on from.
+    /// Set if the next run can go on from this compare. The inner `None` is a table whose source is not captured.
     basis: Option<Option<Basis>>,
     /// The parts of `logged`, with their times.
     pub written: Option<Vec<Sql>>,
@@ -71,7 +74,8 @@ pub struct Look {
 }
 
 impl<'a> Refresh<'a> {
-    /// One that stores nothing. `whole` are the entities that are compared whole, with their own source.
+    /// A refresh that stores nothing until `hold` is called. `whole` are the entities that are compared whole, with
+    /// their own source.
     pub fn new(catalog: &'a Catalog, whole: &[&Entity], method: Method) -> Self {
         let whole =
             whole.iter().filter(|entity| entity.config.is_watched()).map(|entity| entity.place()).collect();
@@ -91,7 +95,8 @@ impl<'a> Refresh<'a> {
         }
     }
 
-    /// Lets it store. That comes before any snapshot.
+    /// Prepares the feeds, and locks them and their watches so that this run may store its new positions. It must be
+    /// called before any snapshot is taken.
     pub fn hold(&mut self) -> Result<()> {
         let names =
             self.whole.iter().map(|&place| self.catalog.entities[place].name().to_owned()).collect_vec();
@@ -110,7 +115,7 @@ impl<'a> Refresh<'a> {
                 } else {
                     LITTLE_WAL.max(bytes / 2)
                 };
-                // What is wrong with it shows when it is read.
+                // An error is dropped here, since whatever is wrong with the log shows when the log is read.
                 let is_in_doubt = |watch: &&Watch| names.contains(&watch.entity) && !watch.has_met_safe_log();
                 if feed.via == Via::Trigger && watches.iter().any(is_in_doubt) {
                     drop(session::subtransaction(|| record::safeguard(feed))?);
@@ -124,7 +129,7 @@ impl<'a> Refresh<'a> {
         Ok(())
     }
 
-    /// In the run's snapshot.
+    /// Loads the watches and the position of this database's log. It must be called in the run's snapshot.
     pub fn open(&mut self) -> Result<()> {
         if self.catalog.entities.iter().any(|entity| entity.config.is_watched()) {
             self.captured = watches::captured(session::current_role())?;
@@ -145,7 +150,7 @@ impl<'a> Refresh<'a> {
         if self.method == Method::Log { i32::MAX as usize } else { 2 * self.most_keys(basis.rows) }
     }
 
-    /// A table comes after its parent.
+    /// What the capture knows of a table before its compare. It must be called for the table's parent first.
     pub fn look(&self, sources: &Sources, pair: &TablePair) -> Result<Look> {
         let (table, entity) = (pair.table(), self.catalog.entity_of(pair.table()));
         let (watch, mut look) = (self.captured.watch(table), Look::default());

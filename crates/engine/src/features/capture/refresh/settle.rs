@@ -62,7 +62,7 @@ impl Refresh<'_> {
         if self.held.watches.is_empty() && self.held.feeds.is_empty() {
             return Ok(());
         }
-        // After a race the next run reads the same again, which is no reason to lose this one.
+        // If storing loses a race, the next run just reads the same writes again. That is no reason to fail this run.
         session::unless_raced(|| self.store(&settled)).map(drop)
     }
 

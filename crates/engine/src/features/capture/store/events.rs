@@ -17,7 +17,8 @@ pub struct Numbers {
 }
 
 impl Numbers {
-    /// They come after the table's own highest one, and after all that were ever handed out for it.
+    /// Starts the numbers after `highest`, which is the table's own highest, and after all that were ever handed out
+    /// for the table.
     pub fn after(table: &Table, highest: Option<i64>) -> Result<Self> {
         // Version 0.1.0 numbered all histories from one sequence, which any owner could move to its end.
         let query = sql!(
@@ -42,7 +43,7 @@ impl Numbers {
     }
 }
 
-/// The events that a history's earlier runs have brought, and then these, all with their numbers.
+/// The events that a history's earlier runs have brought, followed by the `new` ones, all with their numbers.
 pub fn waiting(table: &Table, new: &Events, numbers: &mut Numbers) -> Result<Events> {
     let stored = |which: &'static str| {
         let query = sql!(

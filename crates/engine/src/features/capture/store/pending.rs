@@ -7,7 +7,7 @@ use crate::model::{Events, Writes, micros_of, time_of};
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
-/// Of the source's keys that wait for an entity which is not compared.
+/// The most source keys that may wait for an entity which is not compared.
 const MAX_WAITING: usize = 200_000;
 
 /// What an exact compare of a whole table leaves for the next.
@@ -17,9 +17,9 @@ pub struct Settled {
     pub basis: Option<Basis>,
     /// The keys that differ.
     pub differing: Writes,
-    /// `key, n, op, old, at, by`.
+    /// The marks of the rows that were edited here, as `key, n, op, old, at, by`.
     pub marks: Option<Spool>,
-    /// Those that a history lacked.
+    /// The events that a history's table lacked.
     pub events: Option<Events>,
 }
 
@@ -47,7 +47,7 @@ pub fn waiting(watch: &Watch) -> Result<(Writes, Vec<Writes>)> {
     Ok((here, there))
 }
 
-/// Without a `tap`, they are keys of this database.
+/// Stores keys for the next run to look at. Without a `tap`, they are keys of this database.
 fn add_waiting(entity: &str, table_id: i32, tap: Option<i64>, writes: &Writes) -> Result<()> {
     let rows = match &writes.gap {
         Some(why) => sql!("SELECT 'gap', {why}, NULL::timestamptz", why = Sql::text(why)),

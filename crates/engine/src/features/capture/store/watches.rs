@@ -9,7 +9,7 @@ use crate::session;
 use crate::session::as_keeper;
 use crate::sql::Sql;
 
-/// Of a watch.
+/// SQL for the ids of a watch's taps that write this database's log.
 const LOCAL_TAPS: &str = "ARRAY(SELECT (t -> 'id')::int8 FROM jsonb_array_elements(CASE WHEN feed IS NULL THEN source_taps ELSE '[]' END || own_tap) t)";
 
 /// What one owner has captured.
@@ -23,7 +23,7 @@ pub(super) fn of(entity: &str, table_id: i32) -> Sql {
     sql!("(entity, table_id) = ({entity}, {table_id})", entity = Sql::text(entity), table_id)
 }
 
-/// For the statements that delete captured writes.
+/// Runs statements that delete captured writes, so that the deletes do not count as a loss.
 pub(super) fn pruning<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     as_keeper(|| session::with_settings(Writes::PRUNING, work))
 }
@@ -57,7 +57,7 @@ pub fn capturing_owners() -> Result<Vec<u32>> {
     Ok(as_keeper(|| owners.column_of_ints())?.into_iter().map(|owner| owner as u32).collect())
 }
 
-/// What a run may move on: the feeds, and the entities' tables.
+/// The feeds and the watched tables whose positions this run may move on.
 #[derive(Default, Deserialize)]
 pub struct Held {
     pub feeds: Vec<String>,
@@ -70,7 +70,8 @@ impl Held {
     }
 }
 
-/// Locks them for this transaction. It waits for nobody: who finds them taken reads them, and stores nothing.
+/// Locks the entities' feeds and watches for this transaction. It waits for nobody: a run that finds them locked still
+/// reads them, but stores nothing.
 pub fn hold(entities: &[String]) -> Result<Held> {
     let query = sql!(
         "SELECT ARRAY(SELECT feed FROM syncunit.feed WHERE feed IN (SELECT feed FROM syncunit.watch WHERE entity = ANY ({entities}))
@@ -97,8 +98,8 @@ pub fn hold_for_set_up(owner: u32, taps: impl Iterator<Item = i64>) -> Result<()
     as_keeper(|| lock.run())
 }
 
-/// Makes these the owner's only watches, drops the feeds that are left without one, and returns the
-/// local taps that are.
+/// Makes these the owner's only watches, and drops the feeds that are left without a watch. Returns the local taps that
+/// no watch uses any more.
 pub fn save_watches(owner: u32, watches: &[Watch], feeds: &[Feed]) -> Result<Vec<i64>> {
     let taps = sql!("SELECT DISTINCT unnest({local}) FROM syncunit.watch", local = LOCAL_TAPS);
     let save = sql!(

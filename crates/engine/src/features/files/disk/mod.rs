@@ -15,7 +15,7 @@ pub use store::{FileStore, PartialFile};
 
 use crate::error::{Code, Error};
 
-/// `doing` follows "could not".
+/// The error for a failed operation on a file. `doing` follows "could not" in the message.
 fn failed(doing: String, error: &io::Error) -> Error {
     let (code, hint) = match error.kind() {
         ErrorKind::StorageFull | ErrorKind::QuotaExceeded => {

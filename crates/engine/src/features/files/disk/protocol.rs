@@ -20,7 +20,7 @@ use crate::sql::Sql;
 
 const RAW: u8 = 0;
 const PACKED: u8 = 1;
-/// A chunk is packed if this much from its middle shrinks by a tenth.
+/// A chunk is packed if a sample of this many bytes from its middle shrinks by a tenth.
 const SAMPLE: usize = 4096;
 
 thread_local! {
@@ -49,12 +49,13 @@ pub fn stats_here(root: &str, paths: &[String], with_hashes: bool) -> Result<Vec
     paths.iter().map(stat).collect()
 }
 
-/// `None` if there is no such file.
+/// The chunk of a file that begins at `start`, or `None` if there is no such file.
 pub fn chunk(root: &str, path: &str, start: u64) -> Result<Option<Vec<u8>>> {
     let root = Root::open(root)?;
     let Ok((mut file, _)) = root.file(&decoded(path))? else { return Ok(None) };
     let mut read = || {
-        // Room that is never touched. Once malloc has seen so large a block, it keeps the heap between two chunks.
+        // Most of this room is never touched. Once malloc has seen so large a block, it keeps its heap between two
+        // chunks, and does not give it back each time.
         let mut chunk = Vec::with_capacity(32 * BUFFER);
         chunk.push(RAW);
         file.seek(SeekFrom::Start(start))?;
@@ -87,8 +88,8 @@ pub fn stats(source: &dyn Source, root: &str, paths: &[&str], with_hashes: bool)
     if found.len() == paths.len() { Ok(found) } else { Err(Error::internal("the source has left files out")) }
 }
 
-/// Reads the bytes `start..end` of each path, and calls `each` with its place among them. A file that has gone
-/// just brings fewer.
+/// Reads the bytes `start..end` of each path, and calls `each` with the path's place in the list. A file that has gone
+/// just brings fewer bytes.
 pub fn fetch(
     source: &dyn Source,
     root: &str,
@@ -106,7 +107,8 @@ pub fn fetch(
     );
     let damaged = || Error::new(Code::ProtocolViolation, "A chunk is damaged.");
     let mut failure = None;
-    // A fetch is lost whole when the connection breaks, so one that breaks often needs small ones to get on.
+    // A fetch is lost whole when the connection breaks, so a connection that breaks often needs small fetches to get
+    // on.
     const FIRST_CHUNKS: usize = 8;
     let read = source.read_on(None, FIRST_CHUNKS, query).and_then(|rows| {
         each_batch(rows, |batch| {

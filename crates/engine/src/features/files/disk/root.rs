@@ -1,4 +1,4 @@
-//! A directory that no path can leave, whatever its links say.
+//! A directory that no path can leave, not even by a symbolic link.
 
 use std::fs::File;
 use std::io;
@@ -18,7 +18,7 @@ use crate::session;
 pub(super) const BUFFER: usize = 256 << 10;
 
 pub struct Root {
-    /// With its symbolic links resolved.
+    /// The directory's path, with its symbolic links resolved.
     pub name: String,
     pub(super) dir: Dir,
 }
@@ -44,7 +44,7 @@ impl Root {
             return Err(Error::invalid(format!("root \"{typed}\" is not an absolute path"))
                 .hint("Start it with a slash."));
         }
-        // What does not exist elsewhere is none of the caller's business.
+        // Outside the allowed roots every error is a refusal, so that the caller cannot learn which paths exist there.
         let name = std::fs::canonicalize(typed).map_err(|error| {
             let is_within = allowed().any(|root| Path::new(typed).starts_with(root)) && !typed.contains("..");
             if is_within { failure(error) } else { denied() }
@@ -57,10 +57,10 @@ impl Root {
         Ok(Self { name: name.to_string_lossy().into_owned(), dir: dir.map_err(failure)? })
     }
 
-    /// The inner `Err` is what lies there instead of a file.
+    /// Opens a file. The inner `Err` is what lies at the path instead of a file.
     pub(super) fn file(&self, path: &str) -> Result<std::result::Result<(File, Stat), AtPath>> {
         let refused = |why: &str| Ok(Err(AtPath::Refused(why.to_owned())));
-        // A named pipe must not make it wait.
+        // With `O_NONBLOCK`, a named pipe cannot make the open wait.
         let file =
             match self.dir.open_with(path, OpenOptions::new().read(true).custom_flags(libc::O_NONBLOCK)) {
                 Ok(file) => file.into_std(),
@@ -92,7 +92,7 @@ impl Root {
         Ok(self.file(path)?.map_or_else(|found| found, |(_, stat)| AtPath::File(stat)))
     }
 
-    /// With the hash. Of a `known` file that looks unchanged, that is not worked out again.
+    /// What lies at the path, with its hash. If the file looks unchanged from `known`, the known hash is used.
     pub fn hashed(&self, path: &str, known: Option<&Stat>) -> Result<AtPath> {
         let (file, stat) = match self.file(path)? {
             Ok(file) => file,
@@ -104,7 +104,7 @@ impl Root {
         Ok(AtPath::File(Stat { hash: Some(hash), ..stat }))
     }
 
-    /// Whether the nearest folder on the way to it that exists can be written.
+    /// Whether the nearest existing folder on the way to the path can be written.
     pub fn can_write(&self, path: &str) -> bool {
         let mut folders = Path::new(path).ancestors().skip(1).map(|folder| Path::new(".").join(folder));
         let nearest = folders.find(|folder| self.dir.symlink_metadata(folder).is_ok());
@@ -131,7 +131,7 @@ impl Root {
     }
 }
 
-/// Hears a cancel between two blocks.
+/// Reads a file block by block, and checks for a cancel between two blocks.
 pub(super) fn each_block(
     mut file: impl Read,
     mut each: impl FnMut(&[u8]) -> io::Result<()>,

@@ -1,9 +1,9 @@
 //! This database's folder within a root. It holds the files on their way, the versions that were replaced, and the
 //! journals of the transactions that put files in place.
 //!
-//! A new file gets its name before the commit, whole and on disk, and never over another. One that replaces another gets
-//! it just after, since a rollback could not bring that back. A journal is on disk before either, and goes once its
-//! transaction has committed and done all.
+//! A new file gets its name before the commit, whole and on disk, and never over another file. A file that replaces
+//! another gets its name just after the commit, since a rollback could not bring the old one back. The journal is on
+//! disk before either, and is removed once its transaction has committed and done all.
 
 use std::collections::BTreeSet;
 use std::fs::{File, Permissions};
@@ -29,7 +29,7 @@ const KEPT: &str = "kept.";
 pub struct FileStore {
     pub root: Root,
     folder: String,
-    /// 0 if this one has written nothing yet.
+    /// The current transaction's id, or 0 if it has written nothing yet.
     transaction: i64,
 }
 
@@ -55,12 +55,12 @@ fn folder_of(path: &str) -> &str {
 }
 
 impl FileStore {
-    /// It is made when it is first written.
+    /// The store within a root. Its folder is only made when something is first written.
     pub fn new(root: Root, database: &str, transaction: i64) -> Self {
         Self { root, transaction, folder: format!("{STORE}/{:016x}", xxh3_64(database.as_bytes())) }
     }
 
-    /// As a path below the root.
+    /// The path below the root of a file in the store.
     pub fn path(&self, name: &str) -> String {
         format!("{}/{name}", self.folder)
     }
@@ -74,7 +74,7 @@ impl FileStore {
         format!("part.{:016x}.{}", xxh3_64(path.as_bytes()), stat.hash())
     }
 
-    /// For the `n`th file of a journal, until the commit.
+    /// The name that the `n`th file of a journal has in the store until the commit.
     pub fn staged_name(transaction: i64, token: i64, n: usize) -> String {
         format!("{STAGED}{transaction}.{token:x}.{n}")
     }
@@ -111,7 +111,8 @@ impl FileStore {
         paths.into_iter().try_for_each(|path| self.root.dir.open(path)?.sync_all())
     }
 
-    /// With what an earlier try has left of it, unless that may be a file in use.
+    /// Opens an unfinished copy, with what an earlier try has left of it. A copy with a second hard link may be a file
+    /// in use, so it is started afresh.
     pub fn part(&self, name: &str) -> Result<PartialFile> {
         let (path, dir) = (self.path(name), &self.root.dir);
         self.io("write", &path, || {
@@ -161,7 +162,7 @@ impl FileStore {
         let (since, epoch) = (Duration::from_micros(wanted.modified.unsigned_abs()), SystemTime::UNIX_EPOCH);
         self.io("write", &self.path(&part.name), || {
             part.file.set_modified(if wanted.modified < 0 { epoch - since } else { epoch + since })?;
-            // It becomes ours, and we must be able to read it.
+            // Our user becomes the file's owner, and must be able to read it.
             part.file.set_permissions(Permissions::from_mode(wanted.mode & 0o777 | 0o400))?;
             Ok(true)
         })
@@ -187,7 +188,7 @@ impl FileStore {
         self.io("list", &self.folder, || unless_missing(list()))
     }
 
-    /// Whether it is a version that was replaced, and of which hash.
+    /// The hash in the name of a replaced version that is kept. `None` for any other name.
     pub fn kept_hash(name: &str) -> Option<&str> {
         name.strip_prefix(KEPT)
     }
@@ -200,7 +201,7 @@ impl FileStore {
         name.starts_with(JOURNAL)
     }
 
-    /// Those of other transactions. One that was cut short by a crash has done nothing yet.
+    /// The journals of other transactions. A journal that was cut short by a crash has done nothing yet.
     pub fn journals(&self, transaction: i64) -> Result<Vec<Journal>> {
         let own = format!("{JOURNAL}{transaction}.");
         let names =
@@ -223,15 +224,15 @@ impl FileStore {
         Ok(Journal { name, files })
     }
 
-    /// Gives the new files their names, and gets the others ready to take theirs. `contents` has the path of what
-    /// each of those replaces. After an error, none has its name.
+    /// Gives the new files their names, and gets the replacing files ready to take theirs. `contents` has the path of
+    /// what each of those replaces. After an error, no file has its name.
     pub fn install(&self, journal: &Journal, contents: &[String]) -> Result<()> {
         let (dir, mut changed, mut installed) =
             (&self.root.dir, BTreeSet::from([self.folder.clone()]), Vec::new());
         let mut resolved = BTreeSet::new();
         let part = |file: &Brought| self.path(&Self::part_name(&file.place.path, &file.stat));
         let mut install_all = || {
-            // All first, so that one flush of the disk serves many.
+            // All files are synced first, so that one flush of the disk serves many.
             for file in &journal.files {
                 crate::session::check_interrupts();
                 self.io("write", &file.place.path, || self.sync([part(file)]))?;
@@ -254,7 +255,7 @@ impl FileStore {
                     };
                     let kept = self.path(&Self::kept_name(old.hash()));
                     unless_missing(dir.remove_file(&kept))?;
-                    // Linux lets us link no file that was given to another user.
+                    // Linux allows no hard link to a file that was given to another user, so the fallback is a copy.
                     dir.hard_link(content, dir, &kept)
                         .or_else(|_| dir.copy(content, dir, &kept).and_then(|_| self.sync([&kept])))?;
                     dir.rename(part(file), dir, self.path(staged))
@@ -265,7 +266,8 @@ impl FileStore {
         install_all().inspect_err(|_| installed.iter().for_each(|path| drop(dir.remove_file(path))))
     }
 
-    /// After the commit. A file that someone has changed meanwhile stays.
+    /// Moves the staged files over those that they replace, after the commit. A file that someone has changed meanwhile
+    /// stays.
     pub fn replace(&self, files: &[&Brought]) -> Result<()> {
         let (dir, mut changed) = (&self.root.dir, BTreeSet::new());
         for file in files {
@@ -283,7 +285,7 @@ impl FileStore {
         self.io("write", ".", || self.sync(changed))
     }
 
-    /// After the commit. A file that someone has changed meanwhile stays.
+    /// Removes a file that syncunit brought, after the commit. A file that someone has changed meanwhile stays.
     pub fn unlink(&self, file: &Brought) -> Result<()> {
         let path = &file.place.path;
         match self.root.stat(path)? {

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::model::digest;
 use crate::words::{Direction, OnConflict};
 
-/// The last one's `bigint` keys are still exact in a `float8`, and so in JavaScript.
+/// The highest node number. That node's `bigint` keys are still exact in a `float8`, and so in JavaScript.
 pub const MAX_NODE_NUMBER: i32 = 9000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,9 +15,9 @@ pub const MAX_NODE_NUMBER: i32 = 9000;
 pub struct TreeNode {
     pub node: String,
     pub parent: Option<String>,
-    /// It picks the range of keys, and is never given out twice.
+    /// The node's number, which picks its range of keys. It is never given out twice.
     pub number: i32,
-    /// Whether the root has it.
+    /// Whether the root's table of nodes has this node.
     pub listed: bool,
     pub removed: bool,
 }
@@ -25,13 +25,13 @@ pub struct TreeNode {
 #[derive(Clone, Deserialize)]
 pub struct Tree {
     pub owner: u32,
-    /// This database.
+    /// The name of the node that this database is.
     pub node: Option<String>,
     /// The digest of the table of nodes that the parent last sent.
     pub nodes_seen: i64,
-    /// By number, which puts parents first.
+    /// The nodes in the order of their numbers, which puts parents first.
     pub nodes: Vec<TreeNode>,
-    /// Another database was this node when that was last said.
+    /// Whether this database is only a copy of the one that took the node's identity.
     pub is_copy: bool,
 }
 
@@ -93,8 +93,10 @@ impl Tree {
         branches
     }
 
-    /// A node that lists nodes beside its own branch has the root's table, and so its number. One that lists only its
-    /// ancestors and those below it has counted those alone, and may have come to the number of any other node.
+    /// Which range this node draws its keys from.
+    ///
+    /// A node that lists nodes outside its own branch has the root's table, and so knows its number. A node that lists
+    /// only its ancestors and those below it has counted those alone, and its number may be any other node's.
     pub fn key_share(&self) -> Option<KeyShare> {
         let provisional = KeyShare::Provisional(digest(self.node.as_ref()?));
         let Some(this) = self.this() else { return Some(provisional) };
@@ -111,7 +113,8 @@ impl Tree {
         self.nodes.last().map_or(0, |last| last.number + 1)
     }
 
-    /// Takes the parent's table of nodes, if that is a tree. The nodes that it lacks stay, behind its own.
+    /// Takes over the parent's table of nodes if that forms a tree, and says whether it did. The nodes that the parent
+    /// lacks stay, and are numbered after the parent's.
     pub fn adopt(&mut self, theirs: &[TreeNode]) -> bool {
         let mut names = HashSet::new();
         let is_tree = theirs.iter().all(|node| {
@@ -132,7 +135,7 @@ impl Tree {
 }
 
 impl Direction {
-    /// Whether rows go from this node to its parent, or else to a child.
+    /// Whether rows go from this node to its parent if `to_parent`, or else whether they go to a child.
     pub fn leads(self, to_parent: bool) -> bool {
         self == Self::Both || self == if to_parent { Self::Up } else { Self::Down }
     }

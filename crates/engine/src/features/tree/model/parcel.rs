@@ -16,17 +16,17 @@ pub struct Parcel {
     pub to: String,
     pub marks: Marks,
     pub nodes_seen: i64,
-    /// For a child that has seen another table.
+    /// The sender's table of nodes, for a child that has seen a different one.
     pub nodes: Option<Vec<TreeNode>>,
     pub repair: Option<Repair>,
-    /// `None` if it only acknowledges.
+    /// The rows. `None` if the parcel only acknowledges.
     pub load: Option<Load>,
     /// The pieces of the load's large values, on the way out. They follow the bundle's JSON, and are read from there.
     #[serde(skip)]
     pub pieces: Vec<u8>,
 }
 
-/// All that its sender has numbered and not had acknowledged.
+/// The entries that the sender has numbered and that have not been acknowledged.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Load {
@@ -41,11 +41,11 @@ pub struct Load {
 #[serde(deny_unknown_fields)]
 pub struct ParcelValue {
     pub stand_in: String,
-    /// How many of the bundle's pieces are its own.
+    /// How many of the bundle's pieces belong to this value.
     pub pieces: usize,
 }
 
-/// Each `String` is the text of an array, with an element for each entry.
+/// One table's entries in a parcel. Each `String` is the text of an array, with an element for each entry.
 #[derive(Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct ParcelTable {
@@ -55,8 +55,8 @@ pub struct ParcelTable {
     pub intents: String,
     /// A JSON array of the row's retainers, or NULL where there is no row.
     pub keepers: String,
-    /// Of a probe's row, or of the old values of a change that a restored node has made. An insert has one NULL,
-    /// and a row that comes out of a conflict has none.
+    /// For each entry: the digest of a probe's row, or those of the old values of a change that a restored node has
+    /// made. An insert has one NULL, and a row that comes out of a conflict has no digest.
     pub digests: String,
     pub columns: Vec<FrozenColumn>,
 }
@@ -66,24 +66,26 @@ pub struct ParcelTable {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Marks {
-    /// Of its newest parcel.
+    /// The serial of this end's newest parcel.
     pub serial: i64,
     /// The serial of the parcel that began the last repair.
     pub epoch: i64,
-    /// Changes are numbered with the serial of the first parcel that has them.
+    /// The highest number of this end's changes that the other end has acknowledged. Changes are numbered with the
+    /// serial of the first parcel that has them.
     pub acknowledged: i64,
     pub unacknowledged: Vec<i64>,
-    /// The other end's highest number.
+    /// The highest number of the other end's changes that has arrived.
     pub received: i64,
 }
 
-/// It goes with every parcel until the other end has taken it up.
+/// A step of a repair. It goes with every parcel until the other end has taken it up.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Repair {
-    /// With a sum for each bucket of the rows that the two share.
+    /// Asks for a repair, with a sum for each bucket of the rows that the two ends share.
     Ask { epoch: i64, sums: Vec<(RelationName, Vec<u32>)> },
-    /// With what the answering end had received, which of the two have lost something, and the buckets that differ.
+    /// Answers with what the answering end had received, which of the two ends have lost something, and the buckets
+    /// that differ.
     Answer { received: i64, asker_lost: bool, answerer_lost: bool, differing: Vec<(RelationName, Vec<bool>)> },
 }
 
@@ -103,7 +105,7 @@ pub struct LinkState {
     pub marks: Marks,
     /// The serial of the neighbour's newest parcel.
     pub heard: i64,
-    /// That had all of its changes.
+    /// Whether the neighbour's newest parcel had all of its changes.
     pub has_all: bool,
     pub nodes_seen: i64,
     pub repair: Option<Repair>,
@@ -119,12 +121,12 @@ pub struct LinkState {
 /// What a parcel is to the end that gets it.
 #[derive(Debug, PartialEq)]
 pub enum Reception {
-    /// A newer one has come, or will.
+    /// A newer parcel has come, or will.
     Outdated,
     Next,
     Ask,
     Answer,
-    /// Whether this end, and the other, have lost something.
+    /// One end has lost something. The flags say whether this end has, and whether the other has.
     Lost([bool; 2]),
 }
 
@@ -162,7 +164,7 @@ impl LinkState {
         };
         let lost = [self.marks.is_behind(marks), marks.is_behind(&self.marks)];
         match repair {
-            // If both ask, the later one counts.
+            // If both ends ask for a repair, the later request counts.
             Some(Repair::Ask { epoch, .. }) if *epoch > asked.unwrap_or(self.marks.epoch) => Reception::Ask,
             Some(Repair::Answer { .. }) if asked == Some(marks.epoch) => Reception::Answer,
             Some(Repair::Ask { .. }) => Reception::Outdated,
@@ -174,7 +176,7 @@ impl LinkState {
 }
 
 impl Neighbour {
-    /// The message of a warning.
+    /// The message of a warning that rows may differ from the neighbour's, if there is a reason to think so.
     pub fn doubt(&self) -> Option<String> {
         self.state
             .doubt

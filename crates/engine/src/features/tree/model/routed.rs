@@ -12,13 +12,14 @@ use crate::words::Intent;
 /// A `bytea` or a text of more bytes is *large*. It travels beside its row, which has a *stand-in* for it, since the
 /// text of a row is copied many times on its way.
 pub const LARGE_BYTES: i64 = 1 << 20;
-/// What a stand-in has before the value's SHA-256. A text that starts so counts as large, and so is never taken for one.
+/// What a stand-in has before the value's SHA-256. A real text that starts this way counts as large, and so is never
+/// mistaken for a stand-in.
 pub const STAND_IN: &str = "syncunit large value ";
 /// A row does not travel if it has more bytes in all, or more than `MAX_TEXT_BYTES` beside its large values.
 pub const MAX_ROW_BYTES: i64 = 256 << 20;
 pub const MAX_TEXT_BYTES: i64 = 64 << 20;
 
-/// Its rows are called `t`. A row is known by its key's text.
+/// A routed table. In its SQL the rows have the alias `t`, and a row is known by its key's text.
 pub struct Routed {
     pub treatments: Treatments,
     pub route: Route,
@@ -29,16 +30,16 @@ pub struct Routed {
 /// What this node has agreed on a row with its neighbours, or is about to tell them.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Agreed {
-    /// Of its values.
+    /// The digest of the row's values.
     pub digest: i64,
-    /// From `Routed::cells`.
+    /// The digest of each value, from `Routed::cells`.
     pub cells: Vec<u8>,
     pub size: i64,
     pub address: Option<String>,
-    /// The links whose other end has it.
+    /// The links whose other end has the row.
     pub holders: Vec<i32>,
-    /// The nodes that addressed it to another branch. They travel with it, so that a conflict which brings a deleted
-    /// row back brings it to them too.
+    /// The nodes that addressed the row to another branch. The list travels with the row, so that a conflict which
+    /// brings a deleted row back brings it to those nodes too.
     pub retainers: Vec<String>,
 }
 
@@ -49,19 +50,20 @@ pub struct Due {
     pub intent: Intent,
     /// The digest of what the neighbour has.
     pub old: i64,
-    /// Its cells. For an entry that has been sent, those of the version that it was sent with.
+    /// The cells of what the neighbour has. For an entry that has been sent, those of the version that it was sent
+    /// with.
     pub cells: Vec<u8>,
     /// The row comes out of a conflict, which the neighbour is to record too.
     pub is_ruling: bool,
 }
 
 impl Agreed {
-    /// In place of a digest.
+    /// Stands for the digest of a row that does not exist.
     pub const ABSENT: i64 = 0;
 }
 
 impl Intent {
-    /// Whether it is sent, and as more than a question.
+    /// Whether an entry with this intent is sent, and carries a change. A probe or a doubt only asks a question.
     pub fn is_change(self) -> bool {
         self >= Self::Change
     }
@@ -110,7 +112,7 @@ impl Routed {
         sql!("{key} COLLATE \"C\"", key = key_text(self.values(&self.table().key)))
     }
 
-    /// The values of the key whose text that is.
+    /// The values of a key, given its text.
     pub fn key_values(&self, text: &'static str) -> Vec<Sql> {
         let value = |(&column, n): (&usize, usize)| {
             let column = self.treatments.column(column);
@@ -160,14 +162,14 @@ impl Routed {
         self.by_size(column, stand_in, to_text(&column.value(), &column.ty))
     }
 
-    /// An object of texts.
+    /// The row as a JSON object of texts.
     pub fn json_row(&self) -> Sql {
         let names = Sql::texts(self.columns().map(|column| &column.name));
         let texts = Sql::list(self.columns().map(|column| self.text(column)));
         sql!("jsonb_object({names}, ARRAY[{texts}]::text[])", names, texts)
     }
 
-    /// Those that the nodes keep equal.
+    /// The columns that the nodes keep equal.
     pub fn compared(&self) -> impl Iterator<Item = &Column> {
         self.columns().filter(|column| {
             let config = &self.table().config;
@@ -175,13 +177,13 @@ impl Routed {
         })
     }
 
-    /// A digest of the table's shape, which is the same on every server.
+    /// A digest of the row's compared values, which is the same on every server.
     pub fn digest(&self) -> Sql {
         Self::digest_of(self.compared().map(|column| self.text(column)))
     }
 
-    /// Eight bytes that tell which the compared columns are, and then eight for the text of each. They never leave this
-    /// node.
+    /// The row's cells: eight bytes that tell which the compared columns are, and then eight for the text of each.
+    /// Cells never leave this node.
     pub fn cells(&self, text: impl Fn(&Column) -> Sql) -> Sql {
         let shape = self.compared().map(|column| (&column.name, column.ty.name.as_str())).collect_vec();
         let cell = |column| {
@@ -200,7 +202,7 @@ impl Routed {
         )
     }
 
-    /// About the bytes that it takes in a parcel: those of its text, and those of its large values.
+    /// Roughly the bytes that a row takes in a parcel: those of its text, and those of its large values.
     pub fn sizes(&self) -> [Sql; 2] {
         let text = |column: &Column| self.by_size(column, sql!("NULL"), to_text(&column.value(), &column.ty));
         let large = |column: &Column| {
@@ -218,7 +220,7 @@ impl Routed {
         ]
     }
 
-    /// The node that it is addressed to. Only a main table's rows name it.
+    /// The node that the row is addressed to. Only a main table's rows name one.
     pub fn address(&self) -> Sql {
         let name = self.route.node_column.as_ref().filter(|_| self.parent_id().is_none());
         sql!("{value}::text COLLATE \"C\"", value = name.map(|name| sql!("t.{name}", name = Sql::name(name))))

@@ -5,7 +5,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 const ROWS_IN_ONE: usize = 32;
 const MOST: usize = 1 << 16;
 
-/// Each repair has its own, so that no two differences cancel out twice.
+/// How a repair divides rows into buckets. Each repair divides them differently, so that two differences cannot cancel
+/// out twice.
 #[derive(Clone, Copy)]
 pub struct Buckets {
     pub epoch: i64,

@@ -12,13 +12,13 @@ use crate::sql::Sql;
 /// An entry that has stand-ins.
 pub struct LargeRow {
     pub link: i32,
-    /// As JSON.
+    /// The entry's version, as JSON.
     version: String,
     pub stand_ins: Vec<String>,
 }
 
-/// Calls `each` with the stand-in and the bytes of each large value, and with whether those are a text. `entries` are
-/// those of `wire::with_values`, read in the same snapshot.
+/// Calls `each` with the stand-in and the bytes of each large value, and with whether those are a text. `entries` must
+/// come from `wire::with_values` in the same snapshot.
 pub fn each_value(
     routed: &Routed,
     entries: &Spool,
@@ -49,7 +49,7 @@ pub fn each_value(
     Ok(())
 }
 
-/// Those of `entries` that `rows::as_source` leaves out.
+/// The `entries` that have stand-ins, which `rows::as_source` leaves out.
 pub fn rows(routed: &Routed, entries: &Spool) -> Result<Vec<LargeRow>> {
     let texts = routed.columns().filter(|column| routed.can_be_large(column)).map(sent_text);
     let rows = sql!(
@@ -67,7 +67,8 @@ pub fn rows(routed: &Routed, entries: &Spool) -> Result<Vec<LargeRow>> {
     })
 }
 
-/// Adds the row to those of `rows::as_source`. `pieces` has `stand_in, bytes`, in their order.
+/// Adds the row, with its large values, to a result of `rows::as_source`. `pieces` has `stand_in, bytes`, in their
+/// order.
 pub fn add_to(source: &Spool, routed: &Routed, row: &LargeRow, pieces: &Spool) -> Result<()> {
     let whole = |column: &Column| {
         let piece = if column.ty.category == 'S' { "convert_from(bytes, 'UTF8')" } else { "bytes" };

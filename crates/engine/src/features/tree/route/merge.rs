@@ -5,13 +5,14 @@ use crate::words::Changed;
 
 #[derive(Debug, PartialEq)]
 pub struct MergedUpdate {
-    /// The places among the compared columns of those that keep this node's value.
+    /// The columns that keep this node's value, as places among the compared columns.
     pub stays: Vec<usize>,
-    /// Whether both have changed one column. The parent's value stands there.
+    /// Whether both nodes have changed the same column. The parent's value stands in such a column.
     pub has_conflict: bool,
 }
 
-/// Each argument is what `Routed::cells` gives. `None` if the base is not known, or is of other columns.
+/// Merges two versions against their base, each given as `Routed::cells` makes it. Returns `None` if the base is not
+/// known, or is of other columns.
 pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], from_parent: bool) -> Option<MergedUpdate> {
     let [base, ours, theirs] = [base, ours, theirs].map(|cells| cells.as_chunks::<8>().0);
     let (shape, base) = base.split_first()?;

@@ -1,5 +1,5 @@
-//! In: the rows of routed tables, and what neighbours have sent. Out: who is to be told of which, and which of
-//! theirs go in.
+//! In: the rows of routed tables, and what neighbours have sent. Out: which neighbour is to be told of which row, and
+//! which of the neighbours' rows go in.
 //!
 //! Nothing here writes a table.
 

@@ -7,7 +7,7 @@ use crate::session::Spool;
 use crate::session::expression::default_of;
 use crate::sql::Sql;
 
-/// What follows FROM, for the rows `t` with these keys. One whose key is only spelled otherwise is among them.
+/// The text after FROM for the rows `t` with these keys. It also finds a row whose key is only spelled differently.
 pub(super) fn with_keys(routed: &Routed, keys: &Spool) -> Result<Sql> {
     let key = &routed.table().key;
     let values = renamed(routed.key_values("key"));
@@ -24,7 +24,7 @@ pub(super) fn with_keys(routed: &Routed, keys: &Spool) -> Result<Sql> {
     ))
 }
 
-/// The key of the parent row that `t` has here, and a join that this may take.
+/// The key of the parent row that `t` has here, and the join that this expression may need.
 fn parent_key(routed: &Routed) -> (Sql, Sql) {
     let Some(parent_join) = &routed.table().parent_join else { return (sql!("NULL::text"), Sql::default()) };
     let parent = Routed::new(&parent_join.parent, &routed.route);
@@ -43,8 +43,8 @@ fn parent_key(routed: &Routed) -> (Sql, Sql) {
     (sql!("p.key"), join)
 }
 
-/// `key, digest, size, address, parent, cells` of the rows with these keys, or of all, with their `turn` in key order. A row
-/// with too much text has the size of one that is too large in all.
+/// `key, digest, size, address, parent, cells` of the rows with these keys, or of all, with their `turn` in key order.
+/// A row with more than `MAX_TEXT_BYTES` of text is given a size past `MAX_ROW_BYTES`, so that one test finds both.
 pub fn look(routed: &Routed, keys: Option<&Spool>) -> Result<Spool> {
     let from = keys.map(|keys| with_keys(routed, keys)).transpose()?;
     let is_addressed = routed.route.node_column.is_some();
@@ -131,8 +131,9 @@ pub(super) fn sent_text(column: &Column) -> Sql {
     sql!("(o.version ->> {name})", name = Sql::text(&column.name))
 }
 
-/// The rows `t` that the versions `o.version` stand for, to follow `o`. With `as_stored`, they are rounded as the
-/// table would. Otherwise they are as they came, for a compare to convert. `large` gives the value of a stand-in.
+/// The rows `t` that the versions `o.version` stand for, as a FROM item to put after `o`. With `as_stored`, they are
+/// rounded as the table would round them. Otherwise they are as they came, for a compare to convert. `large` gives the
+/// value of a stand-in.
 pub(super) fn typed(routed: &Routed, as_stored: bool, large: impl Fn(&Column) -> Option<Sql>) -> Sql {
     let columns = routed.columns().map(|column| {
         let ty = if as_stored && !column.ty.cuts() { &column.ty.name } else { &column.ty.bare };
@@ -147,7 +148,7 @@ pub(super) fn typed(routed: &Routed, as_stored: bool, large: impl Fn(&Column) ->
     sql!("CROSS JOIN LATERAL (SELECT {columns}) t", columns = Sql::list(columns))
 }
 
-/// `entries`, which have a `version` unless they are deletes, with its `digest`, `address`, `parent` and `cells`.
+/// Adds to `entries` the `digest`, `address`, `parent` and `cells` of each entry's `version`. Deletes have no version.
 pub fn offered(routed: &Routed, entries: &Spool) -> Result<Spool> {
     let (parent, join) = parent_key(routed);
     let text = |column: &Column| {
@@ -217,7 +218,7 @@ pub fn nulled(routed: &Routed, entries: &Spool, columns: &[&Column]) -> Result<S
     .join_spools()
 }
 
-/// Whether no more than so many rows have a value in the column.
+/// Whether at most `values` rows have a value in the column.
 pub fn has_values_at_most(routed: &Routed, column: &Column, values: i64) -> Result<bool> {
     let (rows, value) = (routed.table().relation.own_rows(), column.value());
     Ok(!sql!("SELECT FROM {rows} t WHERE num_nulls({value}) = 0 OFFSET {values}", rows, value, values)

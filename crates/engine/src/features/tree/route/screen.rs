@@ -1,7 +1,7 @@
 //! Says what becomes of a row that a neighbour has sent. It knows nothing of PostgreSQL.
 //!
-//! Both ends of a link may notice a conflict, and each comes to the same end: the parent's values stand. Only a parent
-//! holds a conflict of two changes to one row. Two inserts under one key may be two different things, so neither
+//! Both ends of a link may notice a conflict, and each comes to the same result: the parent's values stand. Only a
+//! parent holds a conflict of two changes to one row. Two inserts under one key may be two different things, so neither
 //! stands, and whichever end notices them holds them.
 //!
 //! A restored parent is the exception. It sends again what was waiting at its backup, which the child may have had and
@@ -20,26 +20,27 @@ pub struct Case {
     pub theirs: Option<i64>,
     /// Whether the neighbour was known to have our row.
     pub is_shared: bool,
-    /// What we have yet to get through to it about this row.
+    /// The intent of our own entry for this row, if the neighbour has yet to acknowledge it.
     pub unacknowledged: Option<Intent>,
-    /// Its version has been merged with ours, with whether the two have changed one column.
+    /// Set if the neighbour's version has been merged with ours. The flag says whether both have changed the same
+    /// column.
     pub merged: Option<bool>,
-    /// The neighbour was restored, and changed other values than we have.
+    /// The neighbour was restored, and its change started from other values than we have.
     pub is_outdated: bool,
     /// Of the two ends of the link, only the parent is still being repaired after a restore.
     pub is_parent_restored: bool,
-    /// It is not the neighbour's to write.
+    /// The row is not the neighbour's to write.
     pub is_foreign: bool,
     pub is_held: bool,
-    /// Each of the two has inserted a row under this key, without knowing of the other's.
+    /// Both nodes have inserted a row under this key, without knowing of the other's.
     pub is_second_insert: bool,
-    /// It is a delete that would leave child rows behind.
+    /// The entry is a delete that would leave child rows behind.
     pub leaves_children: bool,
-    /// It is a delete, and so was that of its parent row, which has lost a conflict or gone up to be held.
+    /// The entry is a delete, and the delete of its parent row has lost a conflict or gone up to be held.
     pub follows_parent: bool,
 }
 
-/// With why it is a conflict.
+/// What becomes of the neighbour's version. A text in it says why the row is a conflict.
 #[derive(Debug, PartialEq)]
 pub enum Verdict {
     Same,

@@ -19,14 +19,14 @@ pub struct RoutedSighting {
     pub size: i64,
     pub address: Option<String>,
     pub is_main: bool,
-    /// The holders of its parent row.
+    /// The holders of the row's parent row.
     pub above: Option<Vec<i32>>,
 }
 
 /// A neighbour's version of the row, which this node now has too.
 pub struct Arrival {
     pub link: i32,
-    /// It was written, and so is locked. Otherwise any difference is an edit made here.
+    /// Whether the version was written, so that the row is locked. Otherwise any difference is an edit made here.
     pub is_written: bool,
     pub retainers: Vec<String>,
     pub intent: Intent,
@@ -64,7 +64,7 @@ impl<'a> Sorter<'a> {
         }
     }
 
-    /// What is agreed on the row from now on, and whom that takes telling.
+    /// Works out what is agreed on the row from now on, and which neighbours must be told.
     pub fn sort(
         &self,
         route: &Route,
@@ -95,7 +95,8 @@ impl<'a> Sorter<'a> {
             let is_writer = writer.is_some_and(|writer| writer.link == link);
             if if is_writer { now.is_some() && !has } else { had != has || (has && is_changed) } {
                 let intent = match (route.direction.leads(to.is_parent), writer.map(|writer| writer.intent)) {
-                    // Its writer's word counts above a restored node too.
+                    // A mend goes on upwards as a mend: the row's writer is believed by the nodes above a restored node
+                    // too.
                     (true, Some(Intent::Mend)) if route.direction == Direction::Up => Intent::Mend,
                     (true, _) => Intent::Change,
                     (false, Some(Intent::Correction)) => Intent::Correction,

@@ -13,7 +13,7 @@ use crate::words::Intent;
 const SENT: [Intent; 6] =
     [Intent::Probe, Intent::Doubt, Intent::Change, Intent::Mend, Intent::Correction, Intent::Crossed];
 
-/// Two nodes' columns fit each other if this is the same.
+/// The family of a column's type. Two nodes' columns fit each other if their families are the same.
 fn family(column: &Column) -> String {
     match column.ty.short_name.as_str() {
         _ if column.ty.is_integer() => "integer",
@@ -44,7 +44,7 @@ pub fn with_values(routed: &Routed, entries: &Spool) -> Result<Spool> {
     sql!("SELECT * FROM {entries} LEFT JOIN {rows} USING (key)", entries, rows).join_spools()
 }
 
-/// `entries` are those of `with_values`.
+/// Packs one table's entries, which must come from `with_values`.
 pub fn pack(routed: &Routed, entries: &Spool) -> Result<ParcelTable> {
     let order = Sql::list(routed.key_values("key"));
     let entries =
@@ -77,7 +77,7 @@ pub fn pack(routed: &Routed, entries: &Spool) -> Result<ParcelTable> {
     })
 }
 
-/// Why the neighbour's table is another than ours.
+/// How the neighbour's table differs from ours, if its rows cannot be taken in.
 pub fn misfit(routed: &Routed, theirs: &ParcelTable) -> Option<String> {
     let find = |name: &str| theirs.columns.iter().find(|column| column.name == name);
     let extra = theirs.columns.iter().find(|it| routed.columns().all(|ours| ours.name != it.name));
@@ -94,7 +94,8 @@ pub fn misfit(routed: &Routed, theirs: &ParcelTable) -> Option<String> {
     extra.map(|it| format!("column \"{}\" is missing or ignored here", it.name)).or(differing).or(key)
 }
 
-/// `key, intent, version, keepers, digests` of the entries that are numbered above `received`. The table fits.
+/// Returns `key, intent, version, keepers, digests` of the entries that are numbered above `received`. The caller must
+/// have checked the table with `misfit`.
 pub fn unpack(routed: &Routed, table: &ParcelTable, received: i64) -> Result<Spool> {
     let malformed = |why: &str| Error::new(Code::InvalidBinaryRepresentation, why);
     let columns = table.columns.iter().sorted_by_key(|column| &column.name).map(|column| &column.values);

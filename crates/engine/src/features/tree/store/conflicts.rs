@@ -8,8 +8,8 @@ use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::{Intent, Keep};
 
-/// `found` has `link_id, key, outcome, reason`, and this node's version `here`. An entry that was in a conflict before
-/// stays in that one. Returns how many are new.
+/// Records conflicts, and returns how many are new. `found` has `link_id, key, outcome, reason`, and this node's
+/// version `here`. An entry that was in a conflict before stays in that conflict.
 pub fn record(routed: &Routed, found: &Spool) -> Result<i64> {
     let record = sql!(
         "WITH found AS MATERIALIZED (
@@ -40,8 +40,10 @@ pub fn outcome(id: i64) -> Result<Option<String>> {
     as_keeper(|| sql!("SELECT outcome FROM syncunit.conflict WHERE conflict_id = {id}", id).first_text())
 }
 
-/// The neighbour's version is offered again, with the DBA's word. A loss that is let through keeps its intent,
-/// since each of its rows may still meet a change made here, and its reason tells the guard that it was judged.
+/// Records the DBA's decision on a conflict, and offers the neighbour's version again with it.
+///
+/// A mass loss that is let through keeps its intent, since each of its rows may still meet a change made here. Its
+/// reason tells the guard that it was judged already.
 pub fn resolve(id: i64, keep: Keep, by: u32) -> Result<()> {
     let resolve = sql!(
         "UPDATE syncunit.conflict SET outcome = {keep}, resolved_at = clock_timestamp(), resolved_by = pg_get_userbyid({by}::oid)
@@ -58,7 +60,7 @@ pub fn resolve(id: i64, keep: Keep, by: u32) -> Result<()> {
     as_keeper(|| resolve.run())
 }
 
-/// Deletes those that ended longer ago than applies are kept.
+/// Deletes the conflicts that ended longer ago than applies are kept.
 pub fn purge(keep: Option<&str>) -> Result<()> {
     let delete = sql!(
         "DELETE FROM syncunit.conflict WHERE outcome <> 'held' AND coalesce(resolved_at, detected_at)

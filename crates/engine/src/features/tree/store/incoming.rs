@@ -8,7 +8,8 @@ use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::Intent;
 
-/// An insert has no old values, which is NULL on the wire, and the absent row's digest if a restored node has made it.
+/// The condition that the entry `k` is an insert. An insert has no old values: its first digest is NULL, or that of an
+/// absent row if a restored node has made it.
 const IS_NEW: &str = "(k.digests IS NOT NULL AND coalesce(k.digests[1], 0) = 0)";
 
 /// An entry, with all that is known of its row here.
@@ -22,9 +23,9 @@ pub struct Offer {
     pub address: Option<String>,
     pub retainers: Vec<String>,
     pub is_held: bool,
-    /// It says which old values it changed, as only a restored node does.
+    /// Whether the entry says which old values it changed, as only a restored node's entries do.
     pub is_from_restored: bool,
-    /// Those old values are not ours.
+    /// Whether the old values that the entry names differ from this node's.
     pub is_outdated: bool,
     /// Its sender has inserted the row, and has had no acknowledgement of that.
     pub is_new: bool,
@@ -39,15 +40,15 @@ pub struct Offer {
     pub foreign_parent: Option<String>,
     /// The links whose other end has the row or its parent row.
     pub holders: Vec<i32>,
-    /// An earlier import could not write it.
+    /// Whether an earlier import could not write the entry.
     pub has_waited: bool,
-    /// That was for its own values, and not for another row that it needs.
+    /// Whether the entry had to wait because of its own values, and not for another row that it needs.
     pub was_refused: bool,
     /// Its sender has found a conflict, and this version comes out of that.
     pub is_ruling: bool,
     /// What this node has yet to get through to the sender comes out of a conflict that this node has found.
     pub is_ours_ruling: bool,
-    /// Of the two versions, as `Routed::cells` gives them.
+    /// The cells of the neighbour's version and of ours, as `Routed::cells` gives them.
     pub cells: Vec<u8>,
     pub our_cells: Vec<u8>,
     /// The `cells` and the `sent` of this node's entry for the neighbour.
@@ -59,7 +60,7 @@ pub struct Offer {
 #[derive(Clone)]
 pub struct MergedEntry {
     pub has_conflict: bool,
-    /// Of the version as it came.
+    /// The cells of the version as it came, before the merge.
     pub their_cells: Vec<u8>,
 }
 
@@ -79,15 +80,17 @@ impl Offer {
     }
 }
 
-/// Picks the entries that `keys` has as `link_id, key`.
+/// The condition for the entries that `keys` has as `link_id, key`.
 pub(super) fn among(table_id: i32, keys: &Spool) -> Sql {
     let entry = incoming_entry("k.link_id::int", table_id, "k.key");
     sql!("ctid = ANY (ARRAY(SELECT i.ctid FROM {keys} k {entry}))", keys, entry)
 }
 
-/// `entries` has `key, shown_key, intent, version, keepers, digests`. Each takes the place of an earlier one for its row,
-/// whose claims it inherits, and is judged anew by the guard. One that takes the key of a held delete is a second insert
-/// under that key. Returns how many they were.
+/// Stores the entries that have arrived, and returns how many they were. `entries` has `key, shown_key, intent,
+/// version, keepers, digests`.
+///
+/// An entry replaces an earlier one for the same row. It inherits that entry's stronger intent and old digests, and is
+/// judged anew by the guard. An entry that takes the key of a held delete counts as a second insert under that key.
 pub fn add(link: i32, table_id: i32, entries: &Spool) -> Result<usize> {
     let add = sql!(
         "WITH added AS (
@@ -124,11 +127,11 @@ pub enum IncomingPart {
     All,
     /// All but those that the guard has set aside.
     Open,
-    /// Of those, only the ones that the end of a conflict can set free, and the held deletes that keep their child rows.
+    /// The open entries that the end of a conflict can set free, and the held deletes that keep their child rows.
     Unheld,
 }
 
-/// `link_id, key, version` and more.
+/// Loads a table's entries, as `link_id, key, version` and further columns.
 pub fn load(table_id: i32, scope: IncomingPart) -> Result<Spool> {
     let wanted = match scope {
         IncomingPart::All => "true",
@@ -144,7 +147,8 @@ pub fn load(table_id: i32, scope: IncomingPart) -> Result<Spool> {
     by_index(|| entries.to_spool())
 }
 
-/// `offered` is what `load` returned, with each version's `digest, address, parent`. The newest come first.
+/// Makes an `Offer` of each entry, the newest first. `offered` is what `load` returned, with each version's `digest,
+/// address, parent`.
 pub fn offers(table_id: i32, parent_id: Option<i32>, offered: &Spool) -> Result<Vec<Offer>> {
     let query = sql!(
         "SELECT k.link_id, k.key, k.shown_key::text, k.intent, k.digest, k.address, k.keepers, k.is_held::int,
@@ -213,7 +217,7 @@ pub fn without_entry(table_id: i32, rows: &Spool) -> Result<Spool> {
     by_index(|| sql!("SELECT k.* FROM {rows} k {entry} WHERE i.key IS NULL", rows, entry).to_spool())
 }
 
-/// `keys` has `link_id, key`. A conflict that one of them was held in has ended with both sides equal.
+/// Removes the entries `link_id, key` in `keys`. A conflict that one of them was held in ends with both sides equal.
 pub fn remove(table_id: i32, keys: &Spool) -> Result<()> {
     let delete = sql!(
         "WITH done AS (DELETE FROM syncunit.incoming WHERE {among} RETURNING conflict_id, is_held)
@@ -224,7 +228,7 @@ pub fn remove(table_id: i32, keys: &Spool) -> Result<()> {
     if keys.is_empty() { Ok(()) } else { by_index(|| delete.run()) }
 }
 
-/// `reasons` has `link_id, key, reason`.
+/// Notes why entries wait. `reasons` has `link_id, key, reason`.
 pub fn explain(table_id: i32, reasons: &Spool) -> Result<()> {
     let update = sql!(
         "INSERT INTO syncunit.incoming AS i (link_id, table_id, key, shown_key, intent, reason)
@@ -254,7 +258,7 @@ pub fn counts_of_table(table_id: i32) -> Result<[i64; 2]> {
     counts(sql!("table_id = {table_id}", table_id))
 }
 
-/// Keeps the versions' values with their renamed columns.
+/// Renames the columns in the stored versions, after they were renamed in the table.
 pub fn rename(table_id: i32, names: &serde_json::Map<String, serde_json::Value>) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.incoming SET version = (SELECT jsonb_object_agg(coalesce({names} ->> key, key), value) FROM jsonb_each(version))

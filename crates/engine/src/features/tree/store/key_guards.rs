@@ -32,7 +32,7 @@ fn difference(these: Sql, those: Sql) -> Result<Vec<(u32, Sql)>> {
     as_keeper(|| query.collect(|row| Ok((row.id(0) as u32, Sql::from_server(row.string(1)?)))))
 }
 
-/// The trigger goes with the extension.
+/// Puts the trigger on these tables and their partitions. It is dropped with the extension.
 pub fn add_to(tables: &[u32]) -> Result<()> {
     for (_, table) in difference(with_partitions(tables), guarded())? {
         let create = sql!(

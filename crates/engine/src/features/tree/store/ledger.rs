@@ -13,9 +13,9 @@ pub struct LedgerEntry {
     pub key: String,
     pub is_logged: bool,
     pub before: Option<Agreed>,
-    /// Without holders and retainers.
+    /// The row as it is in the table now, without holders and retainers.
     pub now: Option<Agreed>,
-    /// The holders of its parent row.
+    /// The holders of the row's parent row.
     pub above: Option<Vec<i32>>,
 }
 
@@ -100,7 +100,7 @@ pub fn each_shared(table_id: i32, link: i32, mut each: impl FnMut(&str, i64) -> 
     by_index(|| shared.each(|row| each(&row.string(0)?, row.id(1))))
 }
 
-/// Whether the link's other end has no more than so many of the table's rows.
+/// Whether the link's other end has at most `rows` of the table's rows.
 pub fn shares_at_most(table_id: i32, link: i32, rows: i64) -> Result<bool> {
     let beyond = sql!(
         "SELECT FROM syncunit.routed_row WHERE table_id = {table_id} AND {link} = ANY (holders) OFFSET {rows}",
@@ -127,7 +127,8 @@ pub fn strays(table_id: i32) -> Result<Vec<String>> {
     by_index(|| strays.column_of_texts())
 }
 
-/// The rows with these keys were sent with other values than are agreed, so the next look must find them changed.
+/// Clears the agreed digests of the rows with these keys, so that the next look finds them changed. They were sent with
+/// other values than were agreed.
 pub fn unsettle(table_id: i32, keys: &Spool) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.routed_row SET digest = {absent}, cells = NULL WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {keys} k {row}))",

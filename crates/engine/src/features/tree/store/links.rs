@@ -5,7 +5,7 @@ use crate::features::tree::model::{LinkState, Neighbour, Tree};
 use crate::session::as_keeper;
 use crate::sql::Sql;
 
-/// In rows.
+/// How many rows have gone over a link.
 #[derive(Default)]
 pub struct LinkTraffic {
     pub sent: usize,
@@ -21,7 +21,7 @@ pub fn load() -> Result<Vec<Neighbour>> {
     as_keeper(|| query.rows())
 }
 
-/// Makes the links those of the tree.
+/// Adds and removes links so that they match the tree's neighbours. A removed link loses its entries.
 pub fn follow(tree: &Tree) -> Result<()> {
     let follow = sql!(
         "WITH gone AS (
@@ -39,7 +39,7 @@ pub fn follow(tree: &Tree) -> Result<()> {
     as_keeper(|| follow.run())
 }
 
-/// For the links over which rows have gone.
+/// Notes why rows may differ, on each link over which rows have gone.
 pub fn cast_doubt(why: &str) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.link SET state = state || jsonb_build_object('doubt', {why}) WHERE sent + received > 0",
@@ -48,7 +48,7 @@ pub fn cast_doubt(why: &str) -> Result<()> {
     as_keeper(|| update.run())
 }
 
-/// `moment` is the column that gets the time.
+/// Stores a link's state, and adds to its counts. `moment` is the column that gets the current time.
 fn save(link: &Neighbour, traffic: &LinkTraffic, moment: &'static str) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.link

@@ -7,7 +7,7 @@ use crate::features::tree::model::Routed;
 use crate::session::Spool;
 use crate::sql::Sql;
 
-/// `keys` has `link_id, key`.
+/// Sets aside the entries `link_id, key` in `keys`.
 pub fn set_aside(table_id: i32, keys: &Spool) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.incoming
@@ -18,7 +18,7 @@ pub fn set_aside(table_id: i32, keys: &Spool) -> Result<()> {
     if keys.is_empty() { Ok(()) } else { by_index(|| update.run()) }
 }
 
-/// Makes those of these links new entries again, unless they are held.
+/// Turns the entries that are set aside on these links into new entries again, unless they are held.
 pub fn bring_back(links: impl IntoIterator<Item = i32>) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.incoming SET is_aside = false, reason = NULL

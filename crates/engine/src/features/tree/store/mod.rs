@@ -38,7 +38,7 @@ fn links_of(text: &str) -> Vec<i32> {
     text.split(['{', ',', '}']).filter_map(|link| link.parse().ok()).collect()
 }
 
-/// The names in a JSON array. A neighbour may have sent anything.
+/// The names in a JSON array. Malformed JSON gives none, since a neighbour may have sent anything.
 fn names_of(json: Option<String>) -> Vec<String> {
     json.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default()
 }

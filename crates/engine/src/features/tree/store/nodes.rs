@@ -15,8 +15,8 @@ pub fn load() -> Result<Option<Tree>> {
     Ok(as_keeper(|| query.rows())?.pop())
 }
 
-/// Waits for the calls that are at work on the tree. A transaction that cannot see their work fails. A node that
-/// version 0.1.0 has stored takes its identity here.
+/// Waits for the calls that are at work on the tree, and then loads it. A transaction that cannot see their work fails.
+/// A node stored by version 0.1.0 has no identity yet, and gets one here.
 pub fn take_turn() -> Result<Option<Tree>> {
     let update = sql!("UPDATE syncunit.tree SET identity = coalesce(identity, syncunit.identity())");
     as_keeper(|| update.run()).and_then(|()| load())
@@ -54,7 +54,8 @@ pub fn save(tree: &Tree) -> Result<()> {
     as_keeper(|| save.run())
 }
 
-/// What is `None` stays, and an empty name or a role of 0 is none.
+/// Sets the foreign server that reaches a node, and the role that stands for it. `None` leaves a value as it is, and an
+/// empty name or a role of 0 clears it.
 pub fn set_access(node: &str, server: Option<&str>, login: Option<u32>) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.node SET server = nullif(coalesce({server}, server), ''), login = nullif(coalesce({login}::oid, login), 0)
@@ -70,7 +71,7 @@ pub fn forget_nodes() -> Result<()> {
     as_keeper(|| sql!("DELETE FROM syncunit.node").run())
 }
 
-/// Its routes and links are gone already.
+/// Forgets the tree. The caller must have removed its routes and links.
 pub fn forget() -> Result<()> {
     forget_nodes().and_then(|()| as_keeper(|| sql!("DELETE FROM syncunit.tree").run()))
 }

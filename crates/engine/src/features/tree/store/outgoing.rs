@@ -1,12 +1,13 @@
 //! The rows that each neighbour is to be told of.
 //!
-//! An entry is *suspended* while that neighbour's own version of the row has not gone in. The parcel that took it would
-//! acknowledge that version, and so pass for a change made on top of it. It is also suspended while a row that it
-//! references is held, since its key would mean another row there, and while its own row is too large.
+//! An entry is *suspended* while that neighbour's own version of the row has not gone in. A parcel with the entry would
+//! acknowledge that version, and so the entry would pass for a change made on top of it. An entry is also suspended
+//! while a row that it references is held, since that key would mean another row there, and while its own row is too
+//! large.
 //!
-//! An entry's `cells` are the base of a merge: those of the version that the neighbour has. `sent` has the number and the
-//! cells of each later version that went out, and that becomes the base once it is acknowledged. An entry that loses its
-//! number in another way loses its base too, and a version that crosses it is then a conflict.
+//! An entry's `cells` are the base of a merge: those of the version that the neighbour has. `sent` has the number and
+//! the cells of each later version that went out, and such a version becomes the base once it is acknowledged. An entry
+//! that loses its number in another way loses its base too, and a version that crosses it is then a conflict.
 
 use super::by_index;
 use super::entries::{incoming_entry, outgoing_entry};
@@ -17,13 +18,14 @@ use crate::session::{Spool, Value};
 use crate::sql::Sql;
 use crate::words::{Intent, Word};
 
-/// Of the entry `o`.
+/// The condition that the entry `o` is suspended, because the neighbour's own version has not gone in, or a conflict
+/// that it waits for is held.
 const AWAITS_ANOTHER: &str = "((SELECT true FROM syncunit.incoming i
         WHERE (i.table_id, i.key, i.link_id) = (o.table_id, o.key, o.link_id)) IS NOT NULL
     OR o.conflict_id IS NOT NULL
        AND (SELECT outcome = 'held' FROM syncunit.conflict c WHERE c.conflict_id = o.conflict_id) IS TRUE)";
 
-/// Of the entry `o` and its ledger's row `r`.
+/// The condition that the row of the entry `o` is too large to send. `r` is its row in the ledger.
 fn is_too_large() -> Sql {
     sql!(
         "(r.size > {most} AND o.link_id = ANY (r.holders) AND o.intent NOT IN ('mute', 'probe', 'doubt')) IS TRUE",
@@ -38,7 +40,7 @@ pub struct Outbox(Spool);
 pub struct Outgoing {
     /// `entry, table_id, key, intent, number`, and what the ledger says: `keepers, digest, digests, has_values`.
     pub entries: Spool,
-    /// How many of them have the new number, and how many of those are no probes.
+    /// How many of the entries have the new number, and how many of those are not probes.
     pub new: usize,
     pub changes: usize,
     pub more: bool,
@@ -68,7 +70,8 @@ impl Outbox {
         ])
     }
 
-    /// Of two intents the stronger stays. A row that was sent since may have either version as its old one.
+    /// Stores the entries. Where a row has an entry already, the stronger intent stays. If that entry has been sent,
+    /// the neighbour may have either version, so both digests are kept.
     pub fn save(self) -> Result<()> {
         let rank = |intent: &'static str| {
             sql!("array_position(ARRAY[{all}], {intent})", all = Sql::list(Intent::ALL), intent)
@@ -94,7 +97,7 @@ impl Outbox {
     }
 }
 
-/// Returns how many rows that were.
+/// Deletes the entries that the neighbour has acknowledged, and returns how many rows they were.
 pub fn acknowledge(link: i32, received: i64) -> Result<usize> {
     let delete = sql!(
         "WITH done AS (DELETE FROM syncunit.outgoing WHERE link_id = {link} AND intent <> 'mute' AND number <= {received} RETURNING intent)
@@ -105,7 +108,8 @@ pub fn acknowledge(link: i32, received: i64) -> Result<usize> {
     Ok(by_index(|| delete.first_int())?.unwrap_or_default() as usize)
 }
 
-/// For a repair, which finds again the edits that do not travel.
+/// Resets a link's entries for a repair: they lose their numbers, and mute entries, probes and doubts are deleted. The
+/// repair finds again the edits that do not travel.
 pub fn restart(link: i32) -> Result<()> {
     let restart = sql!(
         "DELETE FROM syncunit.outgoing WHERE link_id = {link} AND intent IN ('mute', 'probe', 'doubt');
@@ -115,7 +119,8 @@ pub fn restart(link: i32) -> Result<()> {
     by_index(|| restart.run())
 }
 
-/// Those of a table whose route has changed.
+/// Adapts a table's entries on a link to its changed route. Mute entries become changes if the way `is_open`, and
+/// otherwise changes become mute.
 pub fn redirect(table_id: i32, link: i32, is_open: bool) -> Result<()> {
     let update = sql!(
         "UPDATE syncunit.outgoing SET intent = {to}, number = NULL, cells = NULL, sent = NULL WHERE (link_id, table_id) = ({link}, {table_id}) AND intent = {from}",
@@ -151,7 +156,7 @@ pub fn too_large(links: impl IntoIterator<Item = i32>) -> Result<Vec<(i32, Strin
     by_index(|| rows.collect(|row| Ok((row.id(0) as i32, row.string(1)?))))
 }
 
-/// `keys` has `link_id, key`.
+/// Deletes the entries `link_id, key` in `keys`.
 pub fn withdraw(table_id: i32, keys: &Spool) -> Result<()> {
     let delete = sql!(
         "DELETE FROM syncunit.outgoing WHERE ctid = ANY (ARRAY(SELECT o.ctid FROM {keys} k {entry}))",
@@ -161,8 +166,9 @@ pub fn withdraw(table_id: i32, keys: &Spool) -> Result<()> {
     if keys.is_empty() { Ok(()) } else { by_index(|| delete.run()) }
 }
 
-/// After a merge, the neighbour's version is the base. `merged` has `link_id, key, cells`, and the number that the link
-/// has `acknowledged`. What the neighbour makes of a version that is still under way is not known.
+/// Makes the neighbour's version the base of each entry after a merge. `merged` has `link_id, key, cells`, and the
+/// number that the link has `acknowledged`. Versions that are still under way lose their cells, since it is not known
+/// what the neighbour makes of them.
 pub fn rebase(table_id: i32, merged: &Spool) -> Result<()> {
     let update = sql!(
         "INSERT INTO syncunit.outgoing AS o SELECT link_id, {table_id}, key, acknowledged, '', NULL, '{}', NULL, cells FROM {merged}
@@ -188,8 +194,8 @@ pub fn hold_back(table_id: i32, merged: &Spool) -> Result<()> {
     if merged.is_empty() { Ok(()) } else { by_index(|| update.run()) }
 }
 
-/// Picks the entries that have a number, and then as many others as fit, which get `number`. It takes the number from
-/// those that it leaves out, since an acknowledgement is for all up to one.
+/// Selects the entries for a parcel: those that have a number, and then as many others as fit, which get `number`. An
+/// entry that is left out loses its number, since an acknowledgement covers all numbers up to its own.
 pub fn select(link: i32, number: i64, max_bytes: i64) -> Result<Outgoing> {
     let candidates = sql!(
         "SELECT o.number, (o.awaits OR {too_large})::int, CASE WHEN s.has_values THEN r.size ELSE 32 + octet_length(o.key)::int8 END,
@@ -263,7 +269,7 @@ pub fn suspend(link: i32, table_id: i32, keys: &Spool) -> Result<()> {
     if keys.is_empty() { Ok(()) } else { by_index(|| update.run()) }
 }
 
-/// Answers the probes among a parcel's entries whose row is another here, unless more is under way for it.
+/// Answers the probes among a parcel's entries whose row differs here, unless more is under way for that row.
 pub fn answer_probes(link: i32, table_id: i32, entries: &Spool, can_mend: bool) -> Result<()> {
     let answers = sql!(
         "SELECT {link}::int8 AS link_id, {table_id}::int8 AS table_id, k.key,

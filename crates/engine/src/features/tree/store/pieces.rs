@@ -6,7 +6,7 @@ use crate::features::tree::model::STAND_IN;
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
-/// `pieces` has `stand_in, number, packed`.
+/// Stores pieces that have arrived. `pieces` has `stand_in, number, packed`.
 pub fn add(link: i32, pieces: &Spool) -> Result<()> {
     let add = sql!(
         "INSERT INTO syncunit.piece SELECT {link}, * FROM {pieces} ON CONFLICT DO NOTHING",

@@ -21,18 +21,19 @@ pub struct RoutedTable {
     pub basis: LedgerBasis,
 }
 
-/// While it stays the same, only captured writes can set a table apart from its ledger.
+/// What a table's ledger rests on. While this stays the same, only captured writes can make the table differ from its
+/// ledger.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub struct LedgerBasis {
     pub key: Vec<KnownColumn>,
     pub columns: Vec<KnownColumn>,
-    /// The columns that go into a row's digest, in its order.
+    /// The columns that go into a row's digest, in the digest's order.
     pub shape: Vec<Digested>,
-    /// Those of its `Standing`.
+    /// The `labels` of the table's `Standing`.
     pub labels: BTreeSet<String>,
     /// A digest of all that decides who has a share in a row, and which keys are drawn.
     pub shares: u64,
-    /// `None` while its trigger is off.
+    /// The table's footing. `None` while its trigger is off.
     pub footing: Option<Footing>,
     /// Whether a large value goes into a digest as its stand-in. In version 0.1.0 it went in whole.
     #[serde(default)]
@@ -45,12 +46,13 @@ pub struct Digested {
     pub number: i16,
     pub name: String,
     pub ty: String,
-    /// Types that give the same values the same text have the same.
+    /// Identifies how the type prints. Types that give the same values the same text have the same spelling.
     pub spelling: String,
 }
 
 impl Digested {
-    /// The id outlasts a rename and a restore, and the number a new type.
+    /// Whether both are the same column. The id outlasts a rename and a restore, and the number outlasts a change of
+    /// type.
     pub fn is(&self, other: &Self) -> bool {
         self.id == other.id || (self.number, &self.name) == (other.number, &other.name)
     }
@@ -61,7 +63,7 @@ impl Digested {
     }
 }
 
-/// Of the entities that are still registered.
+/// The routes of the entities that are still registered.
 pub fn load() -> Result<Vec<Route>> {
     as_keeper(|| {
         sql!("SELECT r.* FROM syncunit.route r JOIN syncunit.entity USING (entity) ORDER BY 1").rows()
@@ -77,7 +79,7 @@ pub fn save(route: &Route) -> Result<()> {
     as_keeper(|| insert.run())
 }
 
-/// Those of entities that have gone go too.
+/// Removes an entity's route, and also the routes of entities that no longer exist.
 pub fn remove(entity: Option<&str>) -> Result<()> {
     let delete = sql!(
         "DELETE FROM syncunit.route WHERE entity = {entity} OR entity NOT IN (SELECT entity FROM syncunit.entity)",
@@ -124,14 +126,14 @@ pub fn forget_shares() -> Result<()> {
     })
 }
 
-/// Each `key` under which something is known of its rows.
+/// Each `key` under which something is known of the table's rows.
 pub fn known_keys(table_id: i32) -> Result<Spool> {
     let keys = ["routed_row", "outgoing", "incoming"]
         .map(|table| sql!("SELECT key FROM syncunit.{table} WHERE table_id = {table_id}", table, table_id));
     as_keeper(|| Sql::join(" UNION ALL ", keys).to_spool())
 }
 
-/// With all that is known of its rows.
+/// Forgets a routed table, with all that is known of its rows.
 pub fn forget_table(table_id: i32) -> Result<()> {
     let forget = sql!(
         "DELETE FROM syncunit.routed_table WHERE table_id = {table_id}; DELETE FROM syncunit.routed_row WHERE table_id = {table_id};
@@ -151,19 +153,20 @@ pub fn logged(tap: i64) -> Result<Spool> {
     })
 }
 
-/// For a table that gets another tap while writes are still in its log.
+/// Moves a tap's log entries to another tap, for a table that gets a new tap while writes are still in its log.
 pub fn hand_over(old: i64, new: i64) -> Result<()> {
     prune(&sql!("UPDATE syncunit.log SET tap = {new} WHERE tap = {old}", old, new))
 }
 
-/// The tap has no other reader. What commits later is in the log the next time.
+/// Deletes the log entries that were read, which is safe since the tap has no other reader. What commits later is in
+/// the log the next time.
 pub fn consume(logged: &Spool) -> Result<()> {
     let delete =
         sql!("DELETE FROM syncunit.log WHERE ctid = ANY (ARRAY(SELECT entry FROM {logged}))", logged);
     if logged.is_empty() { Ok(()) } else { prune(&delete) }
 }
 
-/// The setting tells the log that no entry is lost by this statement.
+/// Runs a statement on the log, under a setting that tells the log's triggers that no entry is lost.
 fn prune(statement: &Sql) -> Result<()> {
     by_index(|| session::with_settings(&[(c"syncunit_tap.is_pruning", c"on")], || statement.run()))
 }

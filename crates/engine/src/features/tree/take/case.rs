@@ -6,9 +6,11 @@ use crate::features::tree::route::Case;
 use crate::features::tree::store::incoming::Offer;
 use crate::words::Intent;
 
+/// Whether both nodes have inserted a row under this key.
+///
 /// A sender calls a row new until it has an acknowledgement, so the row may have arrived here long ago. It is a second
-/// insert only if ours is new to the sender too. Version 0.1.0 does not say what is new, so it is also enough that our
-/// insert has neither changed nor been acknowledged.
+/// insert only if our row is new to the sender too. Version 0.1.0 does not say what is new, so it is also enough that
+/// our insert has neither changed nor been acknowledged.
 fn is_second_insert(offer: &Offer) -> bool {
     let is_ours_unknown = offer.is_ours_new || (offer.ours.is_some() && !offer.is_shared);
     matches!(offer.intent, Intent::Change | Intent::Crossed)
@@ -20,7 +22,7 @@ impl Pass<'_> {
     pub(super) fn case(&self, routed: &Routed, offer: &Offer, has_children: bool) -> Case {
         let from = self.station.neighbour(offer.link);
         let is_strange = (offer.ours.is_some() && !offer.is_shared) || self.has_foreign_parent(routed, offer);
-        // A restored node has forgotten whose its rows are.
+        // A restored node has forgotten which rows are its own, so it is trusted with any row that may be.
         let may_be_its =
             !self.is_anothers(offer) || (offer.ours == offer.digest && routed.route.direction.leads(false));
         let is_trusted = from.is_parent
@@ -49,13 +51,15 @@ impl Pass<'_> {
         }
     }
 
-    /// `Some` for the delete of a row whose parent row's delete has not gone through, with whether that is held.
+    /// `Some` if the offer deletes a row whose parent row's delete has not gone through. The flag says whether the
+    /// parent's delete is held.
     pub(super) fn is_spared(&self, routed: &Routed, offer: &Offer) -> Option<bool> {
         let &(link, is_held) = self.spared.get(&routed.id())?.get(&offer.key)?;
         (link == offer.link && offer.digest.is_none() && offer.intent == Intent::Change).then_some(is_held)
     }
 
-    /// Whether a row that a child has just as we do counts as the child's too. Where rows go down, it is told if not.
+    /// Whether a child becomes a holder of a row that it has sent with the same values as ours. Where rows go down it
+    /// always does, and is told later if it has no share in the row.
     pub(super) fn may_adopt(&self, routed: &Routed, offer: &Offer) -> bool {
         match (&routed.route.node_column, routed.parent_id()) {
             _ if routed.route.direction.leads(false) => true,

@@ -27,7 +27,7 @@ struct ArrivedLoss<'a> {
     routed: &'a Routed,
     keys: Vec<String>,
     rows: i64,
-    /// Each column with its values that become NULL.
+    /// Each column, with how many of its values become NULL.
     values: Vec<(&'a Column, i64)>,
 }
 
@@ -63,7 +63,8 @@ impl<'a> LossJudgement<'a> {
         self.stopped.get(&(routed.id(), offer.link)).is_some_and(|keys| keys.contains(&offer.key))
     }
 
-    /// Call it once the stopped entries are set aside. Returns how many conflicts it has made.
+    /// Holds the losses that are too great as conflicts, and returns how many it has made. It must be called once the
+    /// stopped entries are set aside.
     pub fn hold(&self) -> Result<i64> {
         self.too_great
             .iter()
@@ -73,7 +74,8 @@ impl<'a> LossJudgement<'a> {
 }
 
 impl<'a> ArrivedLoss<'a> {
-    /// An entry that has waited has been judged before. `None` if nothing is lost.
+    /// What a neighbour's entries take from one table, or `None` if nothing is lost. An entry that has waited was
+    /// judged before, and does not count again.
     fn of(from: &Neighbour, Arrived { routed, entries, offers }: &Arrived<'a>) -> Result<Option<Self>> {
         let replaces_ours = |offer: &&Offer| {
             offer.link == from.link_id

@@ -18,8 +18,11 @@ use crate::sql::Sql;
 use crate::words::{Intent, OnConflict};
 
 impl Station {
-    /// Only two updates of a row that both had can be merged. What a restored node knows of the base may be outdated.
-    /// A merged row that a constraint has refused is a conflict of the whole row at the next try.
+    /// Merges an offer with this node's edit, if that is allowed. Only two updates of a row that both nodes had can be
+    /// merged.
+    ///
+    /// A restored node's offer is not merged, since what it knows of the base may be outdated. Nor is an offer whose
+    /// merged row a constraint has refused: it is a conflict of the whole row at the next try.
     fn merge_of(&self, routed: &Routed, offer: &Offer) -> Option<MergedUpdate> {
         let from = self.neighbour(offer.link);
         let is_crossed = offer.unacknowledged.is_some_and(|ours| ours.is_change() || ours == Intent::Mute)
@@ -35,7 +38,7 @@ impl Station {
         (!(merge.has_conflict && is_held)).then_some(merge)
     }
 
-    /// Keeps what the next try needs to merge these offers again, which have to wait.
+    /// For offers that have to wait: keeps what the next try needs to merge them again.
     pub(super) fn hold_back<'a>(
         &self,
         routed: &Routed,
@@ -49,7 +52,8 @@ impl Station {
         outgoing::hold_back(routed.id(), &bases)
     }
 
-    /// The stored entries keep the versions that came, so one that has to wait is merged anew at each try.
+    /// Merges this node's edits into the offers. The stored entries keep the versions that came, so an entry that has
+    /// to wait is merged anew at each try.
     pub(super) fn merged<'a>(
         &self,
         routed: &'a Routed,

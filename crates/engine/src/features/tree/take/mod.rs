@@ -28,12 +28,13 @@ use crate::session::{Snapshot, Spool, Value};
 use crate::sql::Sql;
 use crate::words::Intent;
 
-/// One for each level of an entity is enough. What is left waits for the next import.
+/// The most passes over the entries in one import. One pass for each level of an entity is enough. What is left waits
+/// for the next import.
 const MAX_PASSES: usize = 16;
 
 #[derive(Default)]
 pub struct Tally {
-    /// By `Op`.
+    /// How many rows were written, indexed by `Op`.
     pub written: [i64; 3],
     pub conflicts: i64,
 }
@@ -45,10 +46,11 @@ struct Pass<'a> {
     judgement: LossJudgement<'a>,
     arrivals: HashMap<i32, HashMap<String, Arrival>>,
     conflicts: i64,
-    /// By the table's id: the child rows of those whose delete has not gone through, with its link, and whether it is held.
+    /// The child rows of rows whose delete has not gone through, by the table's id and the key. Each has the link of
+    /// that delete, and whether the delete is held.
     spared: HashMap<i32, HashMap<String, (i32, bool)>>,
     has_implied: bool,
-    /// Two neighbours have sent one row.
+    /// Whether an entry was skipped because two neighbours have sent the same row.
     has_skipped: bool,
 }
 
@@ -58,7 +60,7 @@ struct Decisions {
     ended: Spool,
     withdrawn: Spool,
     aside: Spool,
-    /// With `outcome, reason`.
+    /// The conflicts, with the further columns `outcome, reason`.
     conflicts: Spool,
     queue: Outbox,
 }
@@ -85,7 +87,7 @@ fn entry(offer: &Offer) -> [Value<'_>; 2] {
     [Value::Int(offer.link.into()), Value::Text(&offer.key)]
 }
 
-/// How this node says which version stands. A child can only say it by an ordinary edit.
+/// The intent by which this node says which version stands. A child can only say it by an ordinary edit.
 fn ruling(routed: &Routed, to_parent: bool) -> Intent {
     match to_parent {
         false => Intent::Correction,
@@ -118,7 +120,8 @@ impl Station {
             if keys.is_empty() {
                 break;
             }
-            // An edit that passed the triggers by shows here, against the old values.
+            // The arrived keys are looked at first, so that an edit which bypassed the triggers shows against the
+            // ledger.
             let mut extra = Extra { keys, ..Extra::default() };
             self.collect(&extra)?;
             let mut arrived = Vec::new();
@@ -150,7 +153,7 @@ impl Station {
             let fates = self.write_what_can_be(&taken, &mut tally.written)?;
             taken.iter().zip(fates).try_for_each(|(taken, fates)| pass.close(taken, fates))?;
             let Pass { arrivals, conflicts, has_implied, has_skipped, .. } = pass;
-            // A conflict may have taken away the entry of a child row.
+            // A conflict calls for another pass, since it may have taken away the entry of a child row.
             let is_over = !has_implied && conflicts == 0 && (!has_skipped || arrivals.is_empty());
             (extra.arrivals, tally.conflicts) = (arrivals, tally.conflicts + conflicts);
             self.collect(&extra)?;
@@ -185,7 +188,7 @@ fn withhold(Taken { routed, entries, offers }: &mut Taken, contested: &Contested
 }
 
 impl<'a> Pass<'a> {
-    /// Returns the entries to write: one for a row at most.
+    /// Decides on each offer, and returns the entries to write: at most one for each row.
     fn screen(&mut self, routed: &'a Routed, entries: &Spool, offers: Vec<Offer>) -> Result<Vec<Offer>> {
         let mut orphans = self.orphans(routed, entries)?;
         let mut decisions = Decisions::new()?;
@@ -229,7 +232,7 @@ impl<'a> Pass<'a> {
         self.record(routed, decisions)
     }
 
-    /// Returns the entries that were taken.
+    /// Stores what the pass has decided on one table, and returns the entries that were taken.
     fn record(
         &mut self,
         routed: &Routed,
@@ -255,7 +258,7 @@ impl<'a> Pass<'a> {
         self.station.tables.iter().filter(move |child| child.parent_id() == Some(id))
     }
 
-    /// Of the rows that are to be deleted: the child rows that no entry deletes or moves.
+    /// For each row that is to be deleted: the child rows that no entry deletes or moves.
     fn orphans(&self, routed: &Routed, entries: &Spool) -> Result<Orphans<'a>> {
         let mut orphans = Orphans::new();
 
@@ -271,7 +274,8 @@ impl<'a> Pass<'a> {
         Ok(orphans)
     }
 
-    /// An instance that stays, stays whole.
+    /// Spares the child rows of parents whose delete has not gone through, so that an instance that stays is kept
+    /// whole.
     fn spare_children(&mut self, routed: &Routed, parents: &HashMap<String, (i32, bool)>) -> Result<()> {
         let keys = Spool::of_keys(parents.keys())?;
         for child in self.children(routed) {
@@ -335,7 +339,8 @@ impl<'a> Pass<'a> {
                 if tells_parent && offer.merged.is_none() {
                     send(ruling, true)?;
                 }
-                // If the two inserts have crossed, the neighbour holds them too, until it is sent its own row.
+                // If the two inserts have crossed, the neighbour holds them too. It does so until it is sent back its
+                // own row.
                 let may_have_crossed = offer.is_new && (case.from_parent || offer.unacknowledged.is_none());
                 if offer.intent == Intent::Resolved && may_have_crossed && ruling != Intent::Mute {
                     send(ruling, false)?;
@@ -392,11 +397,12 @@ impl<'a> Pass<'a> {
             match fate {
                 Fate::Waits(why) => reasons.push(&[link, key, Value::Text(&why)])?,
                 Fate::Written | Fate::AlreadyDone => {
-                    // The neighbour may have an implied one waiting, so that goes to it like an edit made here.
+                    // An implied delete does not count as an arrival. The neighbour may have its own implied delete
+                    // waiting, so this one goes to it like an edit made here.
                     if offer.intent != Intent::Implied {
                         self.arrive(routed, offer, fate == Fate::Written, true);
                     }
-                    // This node's entry goes on, with the merged row.
+                    // After a merge, this node's entry stays under way, and now carries the merged row.
                     if let Some((MergedEntry { has_conflict, their_cells }, ours)) =
                         offer.merged.as_ref().zip(offer.unacknowledged)
                     {

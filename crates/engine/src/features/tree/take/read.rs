@@ -1,4 +1,5 @@
-//! Reads the versions that have arrived in this node's types. One that those cannot hold waits, and stops no other.
+//! Reads the versions that have arrived in this node's types. A version that those types cannot hold waits, and stops
+//! no other.
 
 use crate::error::Result;
 use crate::features::tree::model::Routed;
@@ -11,7 +12,8 @@ use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
 
 const UNREADABLE: &str = "its values do not fit this node's types: ";
-/// If more were unreadable before, they are only tried all at once: each that fails alone takes a query or two.
+/// The most entries that are tried one by one after having been unreadable. More are only tried all at once, since each
+/// that fails alone takes a query or two.
 const MAX_TRIED_APART: usize = 64;
 
 pub fn offers(routed: &Routed, entries: &Spool) -> Result<Vec<Offer>> {
@@ -36,7 +38,7 @@ pub fn offers(routed: &Routed, entries: &Spool) -> Result<Vec<Offer>> {
     Ok(offers)
 }
 
-/// Adds all of them to `offers`, or returns why one is unreadable.
+/// Adds all of the `entries` to `offers`, or returns why one of them is unreadable.
 fn try_all(routed: &Routed, entries: &Spool, offers: &mut Vec<Offer>) -> Result<Option<String>> {
     match session::subtransaction(|| Snapshot::pin(|| rows::offered(routed, entries)))? {
         Ok(offered) => offers.extend(incoming::offers(routed.id(), routed.parent_id(), &offered)?),

@@ -19,10 +19,10 @@ use crate::sql::Sql;
 
 pub struct Definition {
     pub view: ViewConfig,
-    /// The columns that tell its groups apart, if it has groups.
+    /// The columns that tell the query's groups apart, if it has groups.
     pub groups: Vec<String>,
     pub not_null: Vec<String>,
-    /// Those that it runs under.
+    /// The settings that the query runs under.
     pub settings: StoredSettings,
 }
 
@@ -31,7 +31,8 @@ struct Function {
     name: String,
     is_aggregate: bool,
     is_volatile: bool,
-    /// And no user's own, which may be replaced at any time.
+    /// Whether the function is immutable, and is built in or belongs to an extension. A user's own function may be
+    /// replaced at any time.
     is_immutable: bool,
     is_built_in: bool,
 }
@@ -128,13 +129,13 @@ fn known_settings(
     Ok(settings.only(known))
 }
 
-/// The caller's, or that of the role which reads the source.
+/// The `search_path` for the query: the caller's, or at another server that of the role which reads the source.
 fn path(server: &Server, source: &dyn Source) -> Result<Vec<String>> {
     let schemas = "SELECT s::pg_catalog.text FROM pg_catalog.unnest(pg_catalog.current_schemas(false)) s";
     let mut path = match server {
         None => session::with_caller_settings(|_| true, || sql!(schemas).column_of_texts())?,
         Some(_) => {
-            // Any setting makes it a savepoint, after which the path is ours again.
+            // Passing any setting makes the query run in a savepoint, after which the path is ours again.
             let reset = sql!(
                 "SELECT s::text FROM pg_settings, set_config(name, reset_val, true) path,
                         unnest(CASE WHEN path IS NOT NULL THEN current_schemas(false) END) s WHERE name = 'search_path'"
@@ -160,8 +161,8 @@ fn table_names(source: &dyn Source, outline: &Outline) -> Result<Vec<RelationNam
     source.texts(&query)?.into_iter().map(|name| Json(name).parse()).collect()
 }
 
-/// Of several with one name, the least reliable counts. Those behind operators count too, unless one of that name is
-/// built in.
+/// Describes the functions that the query calls. Of several with one name, the least reliable counts. The functions
+/// behind operators count too, unless an operator of that name is built in.
 fn functions(source: &dyn Source, outline: &Outline) -> Result<Vec<Function>> {
     let query = sql!(
         "SELECT coalesce(json_agg(f), '[]')::text FROM (
@@ -195,7 +196,7 @@ fn columns(source: &dyn Source, query: &Sql) -> Result<Vec<ViewColumn>> {
     if names.is_empty() {
         return refuse("It has no columns.".to_owned());
     }
-    // The NULL takes a domain off.
+    // The `coalesce` with NULL turns a domain into its base type.
     let types = names.iter().map(|name| sql!("pg_typeof(coalesce(v.{name}, NULL))", name = Sql::name(name)));
     let types = source.texts(&sql!(
         "SELECT CASE WHEN t.typtype = 'p' OR t.typname ~ '^_?reg|^_record' THEN '' ELSE format('%s.%I', t.typnamespace::regnamespace, t.typname) END

@@ -1,4 +1,4 @@
-//! A query over a source's tables, in the place of one of them.
+//! A query over a source's tables, used instead of one source table.
 
 mod define;
 mod parts;
@@ -18,7 +18,7 @@ use crate::sql::Sql;
 
 const AGAIN: &str = "Undo that, or remove the entity, drop its table and add the view again.";
 
-/// Its tables as they are now, which must still have the columns that it reads.
+/// The view's tables as they are now. They must still have the columns that the view reads.
 pub fn tables(table: &Table, view: &ViewConfig, open: &Open) -> Result<Vec<Rc<Relation>>> {
     let find = |(name, columns): &(_, BTreeMap<String, String>)| {
         let failed = |code, what: &str| {
@@ -78,7 +78,7 @@ pub fn relation(table: &Table, view: &ViewConfig, open: &Open) -> Result<Relatio
 }
 
 impl Sources<'_> {
-    /// `None` unless it is a view.
+    /// The parts of the table's query. `None` unless the table is a view.
     pub(crate) fn parts<'t>(&self, table: &'t Table) -> Result<Option<Parts<'t>>> {
         let parts = |config| Parts::new(config, tables(table, config, &self.visit(table.entity)?.open)?);
         table.config.view.as_ref().map(parts).transpose()

@@ -42,7 +42,7 @@ impl<'a> Parts<'a> {
         self.outline.is_grouped
     }
 
-    /// Whether it stands for all of one table's row. A column of that name comes first.
+    /// Whether the name stands for a table's whole row. A column of the same name wins over the table.
     fn is_row(&self, column: &ColumnUse) -> bool {
         match (&column.table, &column.name) {
             (None, Some(name)) => {
@@ -78,7 +78,7 @@ impl<'a> Parts<'a> {
 
     /// The columns of one of `tables` that the view may read.
     pub fn read(&self, place: usize) -> BTreeSet<String> {
-        // Behind a subquery, a column can go by any table's name.
+        // The names' qualifiers are dropped, since behind a subquery a column can go by any table's name.
         let bare = self
             .outline
             .whole
@@ -125,14 +125,14 @@ impl<'a> Parts<'a> {
         self.columns(|item, _| self.is_grouped() && !self.is_aggregate(item))
     }
 
-    /// Whether it can only mean a column of a table that a left join may leave out.
+    /// Whether the name can only mean a column of a table that a left join may leave out.
     fn is_optional(&self, column: &ColumnUse) -> bool {
         let (optional, certain): (Vec<_>, Vec<_>) =
             self.meanings(column).into_iter().partition(|(used, _)| self.outline.tables[*used].is_optional);
         !optional.is_empty() && (certain.is_empty() || column.name.is_none())
     }
 
-    /// Whether two of its values may be equal at the source, and differ here.
+    /// Whether two values of the column may be equal at the source, and differ here.
     fn has_spellings(&self, column: &ColumnUse) -> bool {
         self.meanings(column).into_iter().any(|(used, names)| {
             let columns =
@@ -156,7 +156,7 @@ impl<'a> Parts<'a> {
         })
     }
 
-    /// Why it can only be refreshed whole, with this key.
+    /// Why the view can only be refreshed whole, if it has this key.
     pub fn obstacle(&self, key: &[&str]) -> Option<&'static str> {
         let items = key.iter().map(|name| self.item(name)).collect::<Option<Vec<_>>>();
         let is_odd = |column: &ColumnUse| {
@@ -207,7 +207,8 @@ impl<'a> Parts<'a> {
         self.among(place, deciding).into_iter().collect()
     }
 
-    /// A query for the key's columns. `written` has, for each of `tables` that was, a `text[]` of what its tap recorded.
+    /// A query for the keys of the view's rows that the writes can have touched. For each of `tables` that was written,
+    /// `written` has a `text[]` of what its tap recorded.
     pub fn touched(&self, key: &[&str], written: &[Option<Sql>]) -> Sql {
         let rows = |used: usize, is_cut: bool| {
             let (place, used) = (self.places[used], &self.outline.tables[used]);
