@@ -12,8 +12,8 @@ use crate::source::Sources;
 pub const ATTACHED: &str = "id int8, attachment text";
 
 pub trait Attachments {
-    /// Looks at a table's attachments before its rows are compared. It also returns the pair anew if they give rows
-    /// other values. `is_exact` asks it to take nothing on trust.
+    /// Looks at a table's attachments before its rows are compared. If they give rows other values, it also returns a
+    /// new pair. `is_exact` asks it to take nothing on trust.
     fn of_table(
         &self,
         _sources: &Sources,
@@ -35,7 +35,7 @@ pub trait Attachments {
         Ok(Box::new(NoAttachments))
     }
 
-    /// What takes back the attachments of an apply.
+    /// The shipment that takes back the attachments of an apply.
     fn for_undo(&self, _apply: i64) -> Result<Box<dyn Shipment>> {
         Ok(Box::new(NoAttachments))
     }
@@ -47,8 +47,8 @@ pub trait TableAttachments {
         false
     }
 
-    /// Adds an update, numbered from `first_id`, for each row that differs only in its attachment. It also returns how
-    /// many those are.
+    /// Adds an update, numbered from `first_id`, for each row that differs only in its attachment, and returns how many
+    /// it has added.
     fn add_updates(
         &self,
         _pair: &TablePair,
@@ -59,7 +59,7 @@ pub trait TableAttachments {
         Ok((changes, 0))
     }
 
-    /// Returns the changes' attachments. For one that cannot come, it adds `id, reason` to `blocks` instead.
+    /// Returns the changes' attachments. For an attachment that cannot come, it adds `id, reason` to `blocks` instead.
     fn attach(&self, _changes: &Changes, _blocks: &Spool) -> Result<Spool> {
         Spool::of(ATTACHED)
     }

@@ -15,8 +15,8 @@ pub fn unpack(bytes: &[u8]) -> Result<Bundle> {
     Bundle::unpack(&decoded(bytes)?).map(|(bundle, _)| bundle).map_err(refusal)
 }
 
-/// A bundle's own bytes, also if it is given in base64. PostgreSQL's `decode` refuses the byte order mark that
-/// Windows puts before a text.
+/// A bundle's own bytes, decoded if it is given in base64. That is done here because PostgreSQL's `decode` refuses the
+/// byte order mark that Windows puts before a text.
 pub fn decoded(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {
     let text = bytes.strip_prefix(BYTE_ORDER_MARK).unwrap_or(bytes).trim_ascii_start();
     if !text.starts_with(START_AS_TEXT) {

@@ -1,4 +1,4 @@
-//! Which features go together. What does not is refused when either is set up, with the reason.
+//! Which features go together. A combination that does not is refused, with the reason, when either feature is set up.
 
 use crate::catalog;
 use crate::error::{Error, Result};
@@ -16,7 +16,8 @@ pub fn admit(catalog: &Catalog, names: &[String]) -> Result<()> {
     hooks::features().try_for_each(|feature| feature.admit(&entities))
 }
 
-/// The next tier would not notice a row that gets another primary key.
+/// Refuses a condensed table in which an update could change the primary key. The next tier would not notice a row that
+/// gets another key.
 pub fn condensed(table: &Table) -> Result<()> {
     let is_updated = |name: &&String| {
         table
@@ -45,7 +46,8 @@ pub fn condensed(table: &Table) -> Result<()> {
     }
 }
 
-/// A compare must know the values by which it matches rows.
+/// Refuses a `fill` for a column that is generated, or by which rows are matched. A compare must know the values by
+/// which it matches rows.
 fn fills(table: &Table) -> Result<()> {
     let is_unfit = |&column: &usize| table.is_essential(column) || table.columns()[column].generated;
     let Some(column) = table.fills().into_iter().find(is_unfit) else { return Ok(()) };
@@ -59,7 +61,8 @@ pub fn no_target(table: &Relation, target: Target, why: &str) -> Error {
     Error::unready(format!("table {} cannot be a {} target", table.shown, target.word())).detail(why)
 }
 
-/// It comes before the tables are resolved, which takes their keys.
+/// Refuses targets that do not go with the entity. It must run before the tables are resolved, since resolving needs
+/// their keys.
 pub fn targets(config: &Config, entity: &str) -> Result<()> {
     let tables: Vec<_> = config.tables.iter().filter(|table| table.entity == entity).collect();
     let is_scoped = config.entity(entity).is_some_and(|entity| !entity.scope.is_empty());
@@ -89,7 +92,8 @@ pub fn targets(config: &Config, entity: &str) -> Result<()> {
     Ok(())
 }
 
-/// An instance must be known by a key that means the same in both databases, and be no more than its rows.
+/// Refuses an entity that cannot go into a release. An instance must be known by a key that means the same in both
+/// databases, and consist of nothing but its rows.
 pub fn release(entity: &Entity) -> Result<()> {
     let main = entity.main();
     let why = match () {

@@ -21,7 +21,7 @@ use crate::{plan, session, store};
 
 /// A loss of over `MANY` is too great if it is over a tenth of what there is.
 const MANY: i64 = 100;
-/// A loss of at least `SEVERAL` is too great if it is most of the table. Fewer make an ordinary edit.
+/// A loss of at least `SEVERAL` is too great if it is most of the table. A smaller loss is an ordinary edit.
 const SEVERAL: i64 = 5;
 
 #[derive(Default)]
@@ -44,12 +44,12 @@ struct Loss {
     values: BTreeMap<usize, i64>,
 }
 
-/// By the entity's name and the table's OID. The entities that share a table may share its `Changes` too.
+/// The losses, by the entity's name and the table's OID. The entities that share a table may share its `Changes` too.
 type Losses<'a> = HashMap<(&'a str, u32), Loss>;
 
 impl Guard {
-    /// The entities that applying the pick would take too much from, each with the error that says so. The current
-    /// role is the run's owner.
+    /// The entities that would lose too much if the pick were applied, each with the error that says so. The current
+    /// role must be the run's owner.
     pub fn refusals(&self, pick: &Pick) -> Result<BTreeMap<String, Error>> {
         let opened = OpenRun::new(StoredRun::of_units(&pick.units, &[])?)?;
         let mut stored = opened.run.graph(None)?;
@@ -114,14 +114,15 @@ impl Guard {
     }
 }
 
-/// Whether it leaves out the insert of a row without a key, and so may make a loss of an edit.
+/// Whether the choice leaves out the insert of a row without a key. An edit of such a row is a delete and an insert, so
+/// that may turn an edit into a loss.
 pub fn splits_an_edit(catalog: &Catalog, graph: &Graph, choice: &Choice) -> bool {
     let is_half = |node: &Node| node.op == Op::Insert && catalog.tables[node.table as usize].key.is_empty();
     graph.nodes.iter().zip(&choice.written).any(|(node, written)| !written && is_half(node))
 }
 
-/// What part of a table a loss of rows is, if it is too great. `has_at_most` says whether the table has no more than
-/// so many rows.
+/// If a loss of rows is too great: what part of the table it is, in words. `has_at_most` says whether the table has no
+/// more than a given number of rows.
 pub fn too_many_rows(lost: i64, has_at_most: impl Fn(i64) -> Result<bool>) -> Result<Option<&'static str>> {
     Ok(match lost {
         _ if lost > MANY => has_at_most(lost * 10 - 1)?.then_some("over a tenth of"),
@@ -130,8 +131,8 @@ pub fn too_many_rows(lost: i64, has_at_most: impl Fn(i64) -> Result<bool>) -> Re
     })
 }
 
-/// Whether a column loses too many values. A few are held against the table's rows and not against the column's
-/// values, since clearing a column that is seldom set is an ordinary edit.
+/// Whether a column loses too many values. A small loss is measured against the table's rows and not against the
+/// column's values, since clearing a column that is seldom set is an ordinary edit.
 pub fn too_many_values(
     lost: i64,
     has_at_most_rows: impl Fn(i64) -> Result<bool>,
@@ -148,7 +149,8 @@ pub fn too_many_values(
 /// Why a table's loss of rows is too great, if it is.
 fn judge_rows(table: &Rc<Table>, loss: &Loss, is_one_instance: bool) -> Result<Option<String>> {
     let has_at_most = |rows: i64| has_at_most(table, None, rows);
-    // Blocked deletes count as missing: the rest of an emptied table is no safer for them.
+    // Blocked deletes count as missing rows too. That some deletes are blocked makes it no safer to delete the rest of
+    // an emptied table.
     if table.parent_join.is_none() && loss.rows > 0 && has_at_most(loss.missing)? {
         return Ok(Some(format!("the source has none of the rows of table {}", table.shown())));
     }
@@ -167,7 +169,8 @@ fn judge_values(table: &Rc<Table>, column: usize, lost: i64) -> Result<bool> {
     )
 }
 
-/// Counts the entity's live rows of the table, or those of them with a value in `column`.
+/// Whether the entity has at most `rows` live rows in the table. With `column`, only rows that have a value in it
+/// count.
 fn has_at_most(table: &Rc<Table>, column: Option<usize>, rows: i64) -> Result<bool> {
     let side = Side::destination(table);
     let is_live = (table.config.target == Target::Condensed).then(Target::is_live);
@@ -187,7 +190,8 @@ impl Loss {
     }
 }
 
-/// `entities` names the entity of each unit, where the table does not tell.
+/// Counts what the choice takes from each entity's tables. `entities` names the entity of each unit, where the table
+/// does not tell.
 fn losses<'a>(
     OpenRun { run, catalog, tables }: &'a OpenRun,
     stored: &StoredGraph,

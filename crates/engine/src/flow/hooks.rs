@@ -11,12 +11,12 @@ use crate::model::{Catalog, Config, Entity};
 
 #[derive(Clone, Copy)]
 pub enum SetUpChange {
-    /// The call has passed `local_edits`, even if with the value that it had.
+    /// The call has passed `local_edits`, even if that has not changed its value.
     LocalEdits,
     Other,
 }
 
-/// Unless a method says otherwise, the current role is the entities' owner.
+/// The hooks of one feature. Unless a method says otherwise, the current role is the entities' owner.
 pub trait Feature {
     /// Refuses a set-up of these entities that does not go with the feature.
     fn admit(&self, _entities: &[&Entity]) -> Result<()> {

@@ -16,14 +16,14 @@ pub const STORE: IdStore = IdStore {
     usurped: store::usurped_ids,
 };
 
-/// After the run's snapshot.
+/// Stores the reserved ids and the remembered pairs. It must be called after the run's snapshot has ended.
 pub fn save(catalog: &Catalog, sources: &Sources, reservations: &Reservations) -> Result<()> {
     reservations.save()?;
     for (index, memory) in sources.take_memories() {
         let table = &catalog.tables[index];
         if table.natural_key.is_empty() {
             remember(table, &memory)?;
-        // The next compare finds the same by the natural key, so this one waits for nobody.
+        // The next compare finds the same pairs by the natural key, so this compare waits for nobody to store them.
         } else if lock::try_turn(table.oid()) {
             session::unless_raced(|| store::ids::save(table, &memory))?;
         }
@@ -31,7 +31,8 @@ pub fn save(catalog: &Catalog, sources: &Sources, reservations: &Reservations) -
     Ok(())
 }
 
-/// Two runs that gave one row different ids would insert it twice.
+/// Stores a table's pairs of ids, and fails if another transaction has changed them meanwhile. Two runs that gave one
+/// row different ids would insert it twice.
 pub fn remember(table: &Table, memory: &IdMemory) -> Result<()> {
     if store::ids::save(table, memory)? {
         return Ok(());

@@ -23,7 +23,8 @@ pub fn of_values(OpenRun { run, catalog, tables }: &OpenRun, all: &ChangeSet) ->
         }
         let inserts = tables.get(&target.index).map(|treatments| run.inserts(treatments)).transpose()?;
         for Changes { treatments, old, new, .. } in shown {
-            // A reference of several columns is named at its last one, which tends to be what the others only narrow down.
+            // A reference of several columns is labelled at its last column, which tends to name the row while the
+            // others only narrow it down.
             let place = from.columns.last().and_then(|name| treatments.table.relation.position(name));
             let values = |(rows, is_new): (&Spool, bool)| {
                 let values = from.select(&Sql::default(), &treatments.as_table("s"));

@@ -45,12 +45,12 @@ pub(crate) fn role_exists(role: u32) -> Result<bool> {
     sql!("SELECT FROM pg_roles WHERE oid = {role}::oid", role).exists()
 }
 
-/// In microseconds.
+/// The current time, in microseconds since 2000.
 pub(crate) fn now() -> Result<i64> {
     Ok(sql!("SELECT {now}", now = micros_of("clock_timestamp()")).first_int()?.unwrap_or_default())
 }
 
-/// Of an entity or a node, which `what` says.
+/// Validates the name of an entity or a node. `what` says which, for the message.
 pub(crate) fn check_name(name: &str, what: &str) -> Result<()> {
     const MAX_NAME: usize = 200;
     if name.trim().is_empty() || name.len() > MAX_NAME {
@@ -67,7 +67,7 @@ pub(crate) fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use
     Sources::new(catalog, overrides.clone(), purpose, crate::catalog::entries, query_relation, ids::STORE)
 }
 
-/// The runs that the entities take: each with its owner.
+/// Splits the entities into the runs that they need, each with its owner.
 pub(crate) fn runs(entities: Vec<crate::catalog::Named>) -> Result<Vec<(u32, Vec<String>)>> {
     let of_owner = |(owner, names): (u32, Vec<String>)| {
         Ok(open::runs(owner, &names)?.into_iter().map(move |names| (owner, names)))

@@ -78,7 +78,8 @@ impl Followed {
             .collect();
         let mut tables =
             self.config.tables.iter_mut().filter(|table| open.contains(&table.table_name)).collect_vec();
-        // Of the entities that share a table, one that had it before speaks for all.
+        // Where entities share a table, one that had the table before goes first, and the others copy what they share
+        // from it.
         tables.sort_by_key(|table| table.table_id == 0);
         let mut done = HashMap::<u32, &TableConfig>::new();
         for table in tables {
@@ -123,12 +124,13 @@ pub fn runs(owner: u32, entities: &[String]) -> Result<Vec<Vec<String>>> {
     }
 }
 
-/// `look`, with delta tables that are up to date.
+/// Like `look`, but it also brings the delta tables up to date.
 pub fn open(entities: &[String], depth: Depth) -> Result<Catalog> {
     current(entities)?.resolve(depth)
 }
 
-/// Opens entities for rows that come in a bundle. Those are already as this database has them, so no mapping applies.
+/// Opens entities for rows that come in a bundle. Those rows are already in this database's form, so no mapping
+/// applies.
 pub fn without_sources(entities: &[String]) -> Result<Catalog> {
     let mut followed = current(entities)?;
     followed
@@ -170,7 +172,7 @@ pub fn with_production(entities: &[String], tables: &[u32], cascade: bool) -> Re
     let Followed { mut config, warnings, .. } = followed;
     for table in production.into_iter().sorted().dedup() {
         lock::for_writing(table)?;
-        // No name that a user can type.
+        // The zero byte makes it a name that no user can type.
         let name = format!("\0{table}");
         config.start_entity(&name, table, &Origin::default(), &[]);
         config.entities.last_mut().expect("just added").warnings = Warnings::Ignore;

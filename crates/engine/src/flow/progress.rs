@@ -4,7 +4,7 @@ use crate::error::Result;
 use crate::flow::result::{rows_of, table_or_null};
 use crate::session::{Spool, progress};
 
-/// A table's name and size are only for those who can select it.
+/// The rows that show the calls under way. A table's name and size are only shown to those who can select it.
 pub fn calls() -> Result<Vec<Spool>> {
     let rows = progress::all().into_iter().map(|call| {
         let table = (call.table != 0).then_some(call.table);

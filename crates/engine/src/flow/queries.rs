@@ -11,9 +11,9 @@ pub struct NewView {
     pub source: Option<String>,
     pub key: Vec<String>,
     pub append: bool,
-    /// As SQL would name it. By default it is named like the entity.
+    /// The table's name as SQL would write it. By default the table is named like the entity.
     pub table: Option<String>,
-    /// Where its functions, operators and types are. Empty for the usual path.
+    /// The schemas of the query's functions, operators and types. Empty for the usual path.
     pub search_path: Vec<String>,
     pub settings: StoredSettings,
 }

@@ -13,12 +13,12 @@ use crate::store::{Statuses, StoredGraph, StoredRun};
 use crate::words::{Format, OnBlocked, OnStale, Status};
 use crate::{plan, report, store};
 
-/// A page holds this much and still opens at once.
+/// The most that a page holds, so that it still opens at once.
 const MAX_UNITS: usize = 500;
 const MAX_CHANGES: usize = 3000;
-/// A page shows a few lines of a value, which is not worth reading one that is larger.
+/// A larger value is not read, since a page shows only a few lines of it.
 const MAX_VALUE_MB: usize = 16;
-/// Graphviz takes minutes to lay out more.
+/// The most units in an exported graph. Graphviz takes minutes to lay out more.
 const MAX_DRAWN: usize = 5000;
 
 pub fn report(run: i64, units: Option<&[i64]>) -> Result<String> {
@@ -115,8 +115,8 @@ fn named(value: Option<String>, label: Option<String>) -> Option<String> {
     })
 }
 
-/// Small units are shown whole, and the large ones share what is left. Within a unit, each table and operation
-/// has its turn, and its blocked changes have one of their own.
+/// Picks the changes that a page shows. Small units are shown whole, and the large ones share what is left. Within a
+/// unit, the tables and operations take turns, and blocked changes take turns of their own.
 fn fair_share(StoredGraph { graph, blocked, .. }: &StoredGraph, units: &[i64]) -> Vec<bool> {
     let mut members: BTreeMap<_, _> = units.iter().map(|&unit| (unit, Vec::new())).collect();
     let mut seen = HashMap::new();

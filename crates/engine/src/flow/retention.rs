@@ -31,10 +31,10 @@ pub fn purge(keep_runs: Option<i32>, keep_applied: Option<String>) -> Result<i64
     hooks::features().try_for_each(|feature| feature.after_purge(keep_applied.as_deref())).map(|()| runs)
 }
 
-/// The current role is the entities' owner.
+/// Purges the entities' old runs after a compare. The current role must be the entities' owner.
 pub fn after_compare(entities: &[String], run: i64) -> Result<()> {
     let retention =
         Retention { keep_runs: None, keep_applied: None, entities: Some(entities), spare: Some(run) };
-    // That another session got there first is no reason to lose this run.
+    // If another session has purged first, that is no reason to fail this run.
     session::unless_raced(|| store::purge(session::current_role(), &retention)).map(drop)
 }

@@ -69,7 +69,7 @@ pub fn differences(
     store::diff(run, &stored.graph, wanted, &changes, [&parts, &labels], most_mb)
 }
 
-/// For what looks at the destination's rows, which takes the owner's rights.
+/// Opens a run for a preview that looks at the destination's rows, which needs the rights of the run's owner.
 fn preview(pick: &Pick, show: impl FnOnce(&OpenRun) -> Result<Spool>) -> Result<Option<Spool>> {
     let Some(run) = run_of(pick)? else { return Ok(None) };
     catalog::require_member(run.owner, &format!("run {}", run.id))?;
@@ -98,8 +98,8 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
     })
 }
 
-/// The inverse changes have their own edges. What blocks a change here says nothing about the
-/// source, whose own constraints will have the last word.
+/// The script that takes the changes back to the source. The inverse changes have their own edges. What blocks a change
+/// here says nothing about the source, whose own constraints will have the last word.
 fn reverse_script(OpenRun { run, catalog, tables }: &OpenRun, pick: &Pick) -> Result<Spool> {
     let stored = run.whole_graph(None)?;
     let mut all = base::as_found(

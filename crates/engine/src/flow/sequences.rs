@@ -7,7 +7,8 @@ use crate::error::Result;
 use crate::model::{Changes, SourceSequence};
 use crate::source::Sources;
 
-/// By the ids of our columns. The source is asked only if the new keys do not simply continue our numbering.
+/// The source's sequences for a table, by the ids of our columns. The source is asked only if the new keys do not
+/// simply continue our numbering.
 pub fn at_source(sources: &Sources, changes: &Changes) -> Result<BTreeMap<i32, SourceSequence>> {
     let table = changes.table();
     let mut columns = apply::columns_with_holes(changes)?;

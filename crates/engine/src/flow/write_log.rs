@@ -40,7 +40,7 @@ pub trait WriteLog {
         Ok(())
     }
 
-    /// It is called before the table is compared, and after its parent was.
+    /// What the log has of a table. It is called before the table is compared, and after its parent was.
     fn of_table(&self, _sources: &Sources, _pair: &TablePair) -> Result<Box<dyn TableLog + '_>> {
         Ok(Box::new(NoLog))
     }

@@ -11,7 +11,8 @@ use crate::store::base::{
     NO_ORIGIN, {self as stored},
 };
 
-/// These rows of the table, each once, as if they were to be deleted. The query has them as `Treatments::whole` does.
+/// Makes deletes of these rows of the table, each row once. The query `rows` has the columns that `Treatments::whole`
+/// gives.
 pub fn as_deletes(table: &Rc<Table>, rows: &Sql) -> Result<Changes> {
     let treatments = Treatments::whole(table);
     let (distinct, nth) = match table.key.is_empty() {
@@ -34,8 +35,10 @@ pub fn as_deletes(table: &Rc<Table>, rows: &Sql) -> Result<Changes> {
     Changes::new(treatments, rows.clone(), rows.empty_copy())
 }
 
+/// Makes the base unknown for the references to the rows `apart`, and returns the entities that have such references.
+///
 /// `apart` are rows here that have turned out not to be the source's. A reference to one of them only looked like the
-/// source's reference to its own row. Returns the entities that have such references.
+/// source's reference to its own row.
 pub fn doubt_references(catalog: &Catalog, apart: &Changes, origin: &str) -> Result<Vec<String>> {
     let mut entities = Vec::new();
     for reference in catalog.references.iter().filter(|it| it.to.tables.contains(&apart.table().index)) {
@@ -66,8 +69,9 @@ pub fn doubt_references(catalog: &Catalog, apart: &Changes, origin: &str) -> Res
     Ok(entities)
 }
 
-/// `syncunit_set_base(entity, 'here')` takes all rows here for the source's. But the ids above `shared` were handed out
-/// where the release comes from, so this side may have used them for other things.
+/// Makes the base unknown for the rows with ids above `shared`. `syncunit_set_base(entity, 'here')` takes all rows here
+/// for the source's. But those ids were handed out where the release comes from, so this side may have used them for
+/// other things.
 pub fn doubt_ids_above(table: &Rc<Table>, origin: &str, shared: Option<i64>) -> Result<()> {
     for origin in [origin, NO_ORIGIN] {
         let Some(highest) = Snapshot::pin(|| stored::highest_key(table, origin, false))?.flatten() else {

@@ -1,4 +1,4 @@
-//! What the edits made here leave of a run's changes.
+//! Works out which of a run's changes are still written, given the edits made here.
 
 use std::collections::BTreeMap;
 
@@ -12,13 +12,14 @@ use crate::{base, graph};
 pub struct Edits {
     /// All changes, as a run stores them: an update has this side's values in the columns that stay.
     pub listed: ChangeSet,
-    /// Those that an apply writes. To the graph, the rows of the others are rows that no change touches.
+    /// The changes that an apply writes. The graph treats the rows of all other changes as untouched.
     pub written: ChangeSet,
     pub outcomes: Outcomes,
 }
 
 impl Edits {
-    /// `found` has the source's rows as they are. The maps are by the table's index, and lack mirrors.
+    /// Merges the edits made here into the changes. `found` has the source's rows unchanged. The maps are keyed by the
+    /// table's index, and have no entry for a mirror.
     pub fn of(
         catalog: &Catalog,
         found: &ChangeSet,

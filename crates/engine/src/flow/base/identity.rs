@@ -1,4 +1,4 @@
-//! Tells a source from a clone that has taken its place. The base of the one says nothing of the other.
+//! Tells a source from a clone that has replaced it. A base that was made with the source says nothing of the clone.
 
 use std::collections::BTreeMap;
 
@@ -13,10 +13,10 @@ use crate::store;
 pub struct Identity {
     /// The system identifier and the database's OID.
     database: String,
-    /// The OIDs of the delta tables that it has, by their names.
+    /// The OIDs of the source's delta tables, by their names.
     deltas: BTreeMap<String, i64>,
     can_read_bases: bool,
-    /// The state of its copies of this database's bases, by their tokens.
+    /// The state of the source's copies of this database's bases, by their tokens.
     #[serde(skip)]
     copies: BTreeMap<String, String>,
 }
@@ -35,8 +35,9 @@ impl Identity {
         Ok(identity)
     }
 
-    /// A clone of this database has a copy of syncunit's tables. Where the source's role cannot read that, a new delta
-    /// table under the name of ours is the sign.
+    /// The source's identity for one table's base. A clone of this database has a copy of syncunit's tables, and so of
+    /// that base. Where the source's role cannot read those tables, the OID of the delta table under the name of ours
+    /// shows a new clone.
     pub fn for_table(&self, table: &Table, token: Option<i64>) -> String {
         let copy = match self.can_read_bases {
             true => token.and_then(|token| self.copies.get(&token.to_string()).cloned()),

@@ -1,4 +1,4 @@
--- It runs at a source, from PostgreSQL 13 on.
+-- Identifies a source's database. It runs at the source, from PostgreSQL 13 on.
 SELECT json_build_object(
     'database', concat((SELECT system_identifier FROM pg_control_system()), ' ',
                        (SELECT oid FROM pg_database WHERE datname = current_database())),

@@ -26,19 +26,19 @@ use crate::words::{Changed, LocalEdits, Phase};
 #[derive(Clone, Copy)]
 pub enum Seen<'a> {
     All,
-    /// All, by a capture that says that only the rows with these keys may have moved.
+    /// All rows, according to a capture which says that only the rows with these keys may have changed.
     Logged(Option<&'a Keys>),
     Instances(&'a Keys),
-    /// None for sure, since it has taken versions on trust.
+    /// No row for sure, since the compare has taken versions on trust.
     Nothing,
 }
 
 pub struct Judgement {
     pub base: RunBase,
     pub accounts: Accounts,
-    /// Less those that are as the last apply left them.
+    /// The table's changes, less those whose rows are as the last apply left them.
     pub changes: Changes,
-    /// Why none of them may be applied.
+    /// Why none of the changes may be applied.
     pub refusal: Option<Error>,
 }
 
@@ -48,12 +48,13 @@ pub struct Bases {
     is_release: bool,
     /// The rows come from a neighbour in a tree, which has judged them already.
     is_off: bool,
-    /// A source that was cloned anew is an error, since nobody would read a warning.
+    /// Whether nobody attends the run. A source that was cloned anew is then an error, since nobody would read a
+    /// warning.
     is_unattended: bool,
     /// The stored bases are to be replaced, with this meaning for the rows that differ.
     reset: Option<Missing>,
     identities: RefCell<HashMap<String, Option<Rc<Identity>>>>,
-    /// By the child table.
+    /// The known parent rows, by the index of the child table.
     parents: RefCell<HashMap<usize, Parents>>,
     amendments: RefCell<BTreeMap<usize, Amendment>>,
 }
@@ -84,7 +85,7 @@ impl Bases {
         !self.is_off && entity.local_edits() != LocalEdits::Ignore
     }
 
-    /// Whether the table's compare must look at every value, since it is the first that its base sees.
+    /// Whether this is the first compare that the table's base sees. It must then look at every value.
     pub fn is_first(&self, sources: &Sources, entity: &Entity, table: &Table) -> Result<bool> {
         let Some(origin) = sources.origin_name(entity).filter(|_| self.has(entity)) else {
             return Ok(false);
@@ -93,7 +94,7 @@ impl Bases {
             || stored::find(table, &origin)?.is_none_or(|it| it.head.missing != Missing::Absent))
     }
 
-    /// `None` for a source in this database, and for one that does not tell.
+    /// The identity of the table's source. `None` for a source in this database, and for one that does not tell.
     fn identity(
         &self,
         sources: &Sources,
@@ -120,8 +121,8 @@ impl Bases {
         Ok(base.head.identity.zip(now).is_some_and(|(then, now)| then != now))
     }
 
-    /// A table comes after its parent. `unfounded` has the `id` of the changes that rest on a value which could not
-    /// be mapped, and `marks` is from `capture::edits`.
+    /// Judges a table's changes against its base. It must be called for the table's parent first. `unfounded` has the
+    /// `id` of the changes that rest on a value which could not be mapped, and `marks` is from `capture::edits`.
     pub fn judge(
         &self,
         (catalog, sources): (&Catalog, &Sources),
@@ -160,7 +161,8 @@ impl Bases {
                 refusal: Some(cloned(entity, Error::warning)),
             });
         }
-        // With no change, a whole compare leaves nothing of the base that was made with the earlier source.
+        // A clone's identity is accepted if a whole compare finds no change, since nothing is then left of the base
+        // that was made with the earlier source.
         if !is_clone || matches!(seen, Seen::All | Seen::Logged(_)) {
             opened.head.identity = identity.or(opened.head.identity.take());
         }
@@ -241,11 +243,14 @@ impl Bases {
         self.amendments.take().into_values().collect()
     }
 
-    /// After the run's snapshot. A base that an apply is at work on, or has moved since, stays as it is: a compare
-    /// waits for nobody, and the next one finds the same. Says whether all is stored.
+    /// Stores the bases after the run's snapshot has ended, and says whether all were stored.
+    ///
+    /// A base that an apply is at work on, or has moved since, stays as it is. A compare waits for nobody, and the next
+    /// compare will find the same.
     pub fn save(&self, catalog: &Catalog, read: impl Iterator<Item = usize>) -> Result<bool> {
         let amendments = self.amendments();
-        // The turns of all tables, in the order of an apply, so that one which follows cannot deadlock.
+        // The turns of all tables are taken in the order that an apply uses, so that an apply later in this transaction
+        // cannot deadlock.
         let mut tables = read.map(|index| catalog.tables[index].oid()).sorted().dedup();
         if amendments.is_empty() || !tables.all(lock::try_turn) {
             return Ok(amendments.is_empty());
@@ -255,7 +260,8 @@ impl Bases {
     }
 }
 
-/// Under `warn` and `block`, a row that was edited before any base is a revert too, whatever the source has done to it.
+/// Adds to the accounts who edited each row here. Under `warn` and `block`, a row that was edited before any base
+/// counts as a revert too, whatever the source has done to it.
 fn with_editors(accounts: &Accounts, marks: &Spool, local_edits: LocalEdits) -> Result<Accounts> {
     let editors: HashMap<_, _> =
         sql!("SELECT id, ' by ' || by || ' at ' || date_trunc('second', at) FROM {marks}", marks)

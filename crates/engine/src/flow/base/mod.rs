@@ -20,7 +20,8 @@ use crate::error::Result;
 use crate::model::{ChangeSet, Changes, Graph, RunBase};
 use crate::store::StoredRun;
 
-/// A stored run's base for the table of these changes. A run that fits its tables has all of its columns.
+/// A stored run's base for the table of these changes. If the run still fits its tables, the table has all of the
+/// base's columns.
 fn fitted<'a>(run: &'a StoredRun, changes: &'a Changes) -> Option<(&'a RunBase, Digests<'a>)> {
     let base = run.base_of(changes.table().index)?;
     Some((base, Digests::new(changes.table(), &base.layout)?))

@@ -1,4 +1,5 @@
-//! An apply's dealings with the bases. They move in its transaction, and back in that of its undo.
+//! An apply's dealings with the bases. They move in the apply's transaction, and move back in the transaction of its
+//! undo.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
@@ -20,7 +21,7 @@ use crate::store::base::{
 };
 use crate::{base, catalog, session};
 
-/// A script has so many moves in one statement.
+/// The most moves in one statement of a script.
 const MOVES_IN_A_CALL: usize = 10_000;
 
 /// The moves of one table's base.
@@ -40,7 +41,8 @@ pub struct PlannedMoves {
 }
 
 impl TableMoves {
-    /// `None` if the base has another key by now. Otherwise also `id, is_made` of the moves that were not made.
+    /// Makes the moves in memory. Returns what is to be stored, and `id, is_made` of the moves that were not made.
+    /// Returns `None` if the base has another key by now.
     fn amendment(&self, force: Option<Force>) -> Result<Option<(Amendment, Spool)>> {
         let stored = stored::find(&self.table, &self.origin)?;
         let mut head = stored
@@ -82,7 +84,8 @@ fn save_if_moved(amendment: &Amendment) -> Result<()> {
 }
 
 impl PlannedMoves {
-    /// Each set of changes is as the run has stored it, and comes with a graph that has them.
+    /// Plans the moves of a run's changes. Each set of changes is as the run has stored it, and comes with a graph that
+    /// has them.
     pub fn of(run: &StoredRun, all: &[(&Graph, &ChangeSet)], reverts: bool) -> Result<Self> {
         let mut tables = BTreeMap::<usize, TableMoves>::new();
         for (graph, changes) in
@@ -144,8 +147,8 @@ impl PlannedMoves {
             .map_or(Ok(()), |(amendment, _)| save_if_moved(&amendment))
     }
 
-    /// Works out the new pages. Returns `id, is_made` of the changes whose base has moved since their compare, with
-    /// whether it is just where they would take it.
+    /// Works out the new pages. Returns `id, is_made` of the changes whose base has moved since their compare.
+    /// `is_made` says whether the base is now just where the change would take it.
     pub fn prepare(&mut self, force: Force) -> Result<Spool> {
         let astray = Spool::of("id int8, is_made int8")?;
         for table in &self.tables {
@@ -157,7 +160,8 @@ impl PlannedMoves {
         Ok(astray)
     }
 
-    /// `came_out` has each table's rows as they were read back, and `rewritten` the `id` of those that a trigger changed.
+    /// Stores the moved bases. `came_out` has each table's rows as they were read back, and `rewritten` has the `id` of
+    /// the changes whose rows a trigger changed.
     pub fn save(
         &self,
         pending: &BTreeMap<usize, Pending>,
@@ -219,8 +223,9 @@ impl PlannedMoves {
     }
 }
 
-/// What a script calls. It may run on another database than it was made for, or as a role that has no say over the
-/// entity. The base then stays, and the next compare moves it where it finds the rows equal.
+/// Makes the moves that a script passes to `syncunit.move_base`. A script may run on another database than it was made
+/// for, or as a role that has no say over the entity. The base then stays, and the next compare moves it where it finds
+/// the rows equal.
 pub fn move_base([entity, table, origin, layout, moves]: [String; 5]) -> Result<()> {
     let Some(named) = catalog::exact_entity(&entity)?.filter(|named| session::is_member(named.owner)) else {
         return Ok(());
@@ -259,8 +264,8 @@ pub fn move_base([entity, table, origin, layout, moves]: [String; 5]) -> Result<
     })
 }
 
-/// Queries for `id, reason, is_firm` of the changes that are among `astray`. `counts_made` includes those whose base is
-/// where they would take it.
+/// Queries for `id, reason, is_firm` of the changes in `astray`, which are stale because their base has moved. A change
+/// whose base is already where the change would take it is only included with `counts_made`.
 pub fn stale(astray: &Spool, all: &ChangeSet, counts_made: bool) -> Vec<Sql> {
     let reason = |changes: &Changes| {
         sql!(

@@ -12,16 +12,18 @@ use crate::store::base::{
     Amendment, NO_ORIGIN, StoredBase, {self as stored},
 };
 
-/// Looking at so many rows again costs less than a write that would spare the next compare them.
+/// Up to this many written rows are cheaper to look at again than to store a new horizon that spares the next compare
+/// them.
 const FEW_ROWS: i64 = 1000;
-/// In a table with more rows, it is the scan that finds them again which costs more than that write.
+/// In a table with more rows than this, the scan that finds the written rows again costs more than storing a new
+/// horizon.
 const SMALL_TABLE: i64 = 50_000;
 
 /// A base, brought to the table's columns and filters.
 pub struct OpenBase {
     stored: Option<StoredBase>,
     pub head: BaseHead,
-    /// All of its pages, if the stored ones are not to be used.
+    /// All of the base's pages, if the stored ones are not to be used.
     pages: Option<Pages>,
     /// Set once the table is known not to have been rewritten since the base was stored.
     has_same_files: bool,
@@ -41,7 +43,8 @@ pub fn new_head(table: &Table, layout: &Layout, missing: Missing) -> BaseHead {
 }
 
 impl OpenBase {
-    /// With `reset` it starts empty, and a row that differs gets that meaning.
+    /// Opens a table's base. With `reset` the base starts empty, and `reset` says what that means for a row that
+    /// differs.
     pub fn new(
         digests: &Digests,
         origin: Option<&str>,
@@ -80,7 +83,7 @@ impl OpenBase {
         self.stored.as_ref().map(|stored| stored.token)
     }
 
-    /// Whether it has an entry for every row that was here at the last compare.
+    /// Whether the base has an entry for every row that was here at the last compare.
     pub fn is_whole(&self) -> bool {
         self.pages.is_none() && self.head.missing == Missing::Absent
     }
@@ -92,7 +95,8 @@ impl OpenBase {
         }
     }
 
-    /// The changes, the rows `t` that meet the condition, and the entries whose key begins with one of the `starts`.
+    /// Judges a part of the table: the changes, the rows `t` that meet the condition `rows`, and the entries whose key
+    /// begins with one of the `starts`.
     pub fn judge_some(
         &self,
         judge: &Judge,
@@ -113,8 +117,9 @@ impl OpenBase {
         judge.run(&self.pages(Some(&[&keys, judge.sightings]))?, rows, &coverage, below)
     }
 
-    /// Looks at the rows that were written since the horizon. The counts then show whether any other entry is due: one
-    /// whose row both sides have deleted, or whose edit the source has taken over.
+    /// Judges the whole table, by first looking only at the rows that were written since the horizon. The counts then
+    /// show whether any other entry is due: one whose row both sides have deleted, or whose edit the source has taken
+    /// over.
     pub fn judge_all(&mut self, judge: &Judge) -> Result<Judged> {
         let (now, census) = (base::horizon(judge.digests.table)?, self.head.census);
         self.has_same_files = self
@@ -142,7 +147,8 @@ impl OpenBase {
         }
         let all = judge.side.condition(&Selection::All);
         let judged = judge.run(&self.pages(None)?, Some(&all), &Coverage::All, &mut [])?;
-        // A filter on the time has another footing at each run, which is no reason for a write.
+        // A filter that reads the time gives the table another footing at each run. That alone is no reason to store a
+        // new horizon.
         let has_news =
             !judged.rewritten.gone.is_empty() || !self.is_whole() || !judge.digests.table.is_filtered();
         (self.head.missing, self.head.horizon) =
@@ -150,7 +156,7 @@ impl OpenBase {
         Ok(judged)
     }
 
-    /// `None` if the stored base is right as it is.
+    /// What is to be stored of the base. `None` if the stored base is right as it is.
     pub fn amendment(
         self,
         table: &Table,

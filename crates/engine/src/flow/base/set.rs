@@ -60,8 +60,10 @@ pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
         .hint("Pass local_edits => 'keep' to syncunit_set_entity first."))
 }
 
-/// In a clone each row has the id that it has here, whatever the source before it had. The base goes too, since it tells
-/// which ids both sides had. Says whether there was any such table.
+/// Forgets the remembered ids of the tables whose source is a clone, and says whether there were any.
+///
+/// In a clone each row has the id that it has here, whatever the source before it had. The base goes too, since it
+/// tells which ids both sides had.
 fn forget_ids_of_clones(catalog: &Catalog, entities: &[&Entity], is_clone: bool) -> Result<bool> {
     let (sources, bases) = (crate::flow::sources(catalog, &Origin::default(), Use::Trial)?, Bases::default());
     let mut cloned = Vec::new();
@@ -77,7 +79,8 @@ fn forget_ids_of_clones(catalog: &Catalog, entities: &[&Entity], is_clone: bool)
     Ok(!cloned.is_empty())
 }
 
-/// A database that was cloned from this one has none of the ids and values that its earlier releases had.
+/// Forgets the bases and ids of a table's releases. A database that was cloned from this one has none of the ids and
+/// values that its earlier releases had.
 fn forget_releases(table: &Table) -> Result<()> {
     let bases = stored::of_table(table)?.into_iter().map(|base| base.origin);
     let origins =
@@ -87,7 +90,7 @@ fn forget_releases(table: &Table) -> Result<()> {
         .try_for_each(|it| stored::forget(table, &it).and_then(|()| store::ids::forget(table, &it)))
 }
 
-/// The columns that the last compare has compared, or all that one could.
+/// The columns that the last compare has compared, or else all that a compare could.
 fn compared(table: &Table) -> Vec<usize> {
     let config = &table.config;
     let is_compared = |&place: &usize| {
@@ -98,7 +101,7 @@ fn compared(table: &Table) -> Vec<usize> {
     (0..table.columns().len()).filter(is_compared).collect()
 }
 
-/// A base in which all rows here are unedited. It takes no source.
+/// A base in which all rows here are unedited. Making it needs no source.
 pub(super) fn as_here(table: &Rc<Table>, origin: String) -> Result<Amendment> {
     let layout = Layout::of(table, &compared(table));
     let digests = Digests::new(table, &layout).expect("it is the table's own layout");
@@ -117,13 +120,15 @@ pub(super) fn as_here(table: &Rc<Table>, origin: String) -> Result<Amendment> {
     Ok(opened.amendment(table, origin, rewritten)?.expect("all of its pages are new"))
 }
 
-/// For every origin that has a base, since it is this side's rows that the call is about.
+/// Sets the entity's bases to the rows here. It does so for every origin that has a base, since the call is about this
+/// side's rows.
 fn set_here(entity: &Entity) -> Result<()> {
     let of_table = |table: &Rc<Table>| -> Result<Vec<_>> {
         let known = stored::of_table(table)?;
         let origins = known.iter().map(|base| base.origin.clone()).chain([entity.origin_name()]).unique();
         let mut all: Vec<_> = origins.map(|origin| as_here(table, origin)).try_collect()?;
-        // Remembered ids are still those of the source that they were paired with, so a clone must still show.
+        // The stored identity stays. Remembered ids still belong to the source that they were paired with, so a clone
+        // must still be noticed.
         for it in all.iter_mut().filter(|_| table.is_keyed_by_id()) {
             it.head.identity = it.stored.as_ref().and_then(|stored| stored.head.identity.clone());
         }
@@ -133,7 +138,7 @@ fn set_here(entity: &Entity) -> Result<()> {
     all.iter().try_for_each(save)
 }
 
-/// Replaces the bases with what a compare finds, in which a row that differs has this meaning.
+/// Replaces the bases with what a new compare finds. `missing` says what it means that a row differs.
 fn compare_anew(catalog: &Catalog, entities: Vec<&Entity>, missing: Missing) -> Result<()> {
     if let Some(entity) = entities.iter().find(|entity| !entity.has_source()) {
         return Err(Error::unready(format!(
@@ -157,7 +162,7 @@ fn compare_anew(catalog: &Catalog, entities: Vec<&Entity>, missing: Missing) -> 
     bases.amendments().iter().try_for_each(save)
 }
 
-/// The next compare takes the source for the one that the base was made with.
+/// Has the next compare accept the source as the one that the base was made with.
 fn trust_source(entity: &Entity) -> Result<()> {
     for table in &entity.tables {
         let Some(base) = Snapshot::pin(|| stored::find(table, &entity.origin_name()))? else { continue };

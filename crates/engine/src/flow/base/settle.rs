@@ -17,7 +17,7 @@ use crate::store::RunIds;
 use crate::words::{Changed, Keep, OnBlocked, OnStale, Op, Settlement, Word, listed, meant};
 use crate::{catalog, graph, store};
 
-/// Returns the units as they are now.
+/// Records the choice, and returns the units as they are afterwards.
 pub fn settle(units: Vec<i64>, choice: Settlement, columns: Option<&[String]>) -> Result<Option<Spool>> {
     let pick = Pick::new(units, OnBlocked::Error, OnStale::Error);
     let Some(run) = run_of(&pick)? else { return Ok(None) };
@@ -65,7 +65,7 @@ fn spelled(opened: &OpenRun, typed: &[String]) -> Result<Vec<String>> {
 
 #[derive(Clone, Copy)]
 pub enum About<'a> {
-    /// What is in dispute in each unit, or else its kept edits.
+    /// What is in dispute in each unit. In a unit without a dispute, the edits made here that are kept.
     Units,
     Columns(&'a [String]),
     /// Only what is in dispute and has no choice yet.
@@ -78,7 +78,7 @@ struct Choosing<'a> {
     about: About<'a>,
     /// The unit of each change that is picked and not applied.
     unit_of: HashMap<i64, i64>,
-    /// The units that have something in dispute. Of the others, the choice is about the edits made here.
+    /// The units that have something in dispute. In the other units, the choice is about the edits made here.
     disputed: HashSet<i64>,
 }
 
@@ -87,7 +87,7 @@ impl Choosing<'_> {
         Part { keep: None, ..part.clone() }.open(base.local_edits, false).is_some()
     }
 
-    /// Says whether it is about any part of the change.
+    /// Records the choice in a change's account, and says whether the choice is about any part of the change.
     fn choose(&self, id: i64, account: &mut Account, base: &RunBase, name: impl Fn(usize) -> String) -> bool {
         let Some(unit) = self.unit_of.get(&id) else { return false };
         let is_meant = |part: &&mut Part| match self.about {
@@ -100,7 +100,8 @@ impl Choosing<'_> {
     }
 }
 
-/// The current role is the run's owner, and has its tables' turns. Says whether there was anything to choose.
+/// Stores the choice, and says whether there was anything to choose. The current role must be the run's owner, and hold
+/// the turns of its tables.
 pub fn record(opened: &OpenRun, units: &[i64], keep: Keep, about: About) -> Result<bool> {
     let OpenRun { run, catalog, tables } = opened;
     if run.tables.iter().all(|table| table.base.is_none()) {
@@ -170,7 +171,7 @@ pub fn record(opened: &OpenRun, units: &[i64], keep: Keep, about: About) -> Resu
     weigh_again(opened, graph, &applied, found, &bases, accounts).map(|()| true)
 }
 
-/// A compare numbers its changes and units from 0, and so does this.
+/// Works out the run's edges and units anew after a choice. It numbers changes and units from 0, as a compare does.
 fn weigh_again(
     OpenRun { run, catalog, tables }: &OpenRun,
     graph: &Graph,

@@ -26,7 +26,8 @@ fn may_be_two(account: &Account) -> bool {
     account.cause == Clash::Inserts || account.edits().any(|part| part.changed == Changed::Unknown)
 }
 
-/// Returns the units of a new compare. A release has to be imported again, so its units are returned as blocked.
+/// Splits the picked units' rows, and returns the units of a new compare. A release has to be imported again, so its
+/// units are returned as blocked.
 pub fn keep_both(run: StoredRun, pick: &Pick) -> Result<Spool> {
     let caller = session::current_role();
     let compared = as_owner(run.owner, || {
@@ -42,7 +43,8 @@ pub fn keep_both(run: StoredRun, pick: &Pick) -> Result<Spool> {
     compared.map_or_else(|| store::listed_units(&pick.units), |saved| Ok(saved.units))
 }
 
-/// The current role is the run's owner, and has its tables' turns. Returns the entities that are to be compared again.
+/// Forgets the units' pairs of ids, and returns the entities that are to be compared again. The current role must be
+/// the run's owner, and hold the turns of its tables.
 fn split(OpenRun { run, catalog, tables }: &OpenRun, units: &[i64]) -> Result<Vec<String>> {
     let stored = run.graph_of(units)?;
     let applied = store::are_applied(run.id, &stored.graph)?;
@@ -119,7 +121,8 @@ fn split(OpenRun { run, catalog, tables }: &OpenRun, units: &[i64]) -> Result<Ve
                 &IdMemory { epoch: memory.epoch + 1, map: memory.map.without(&theirs), ..memory },
             )?;
         }
-        // A row with a natural key was the source's, which has deleted it. Any other is this side's own.
+        // A row with a natural key came from the source, which has since deleted it, so its base stays. Any other row
+        // is this side's own, and the base must say that the source never had it.
         if table.natural_key.is_empty()
             || table.parent_join.as_ref().is_some_and(|join| apart.contains_key(&join.parent.index))
         {

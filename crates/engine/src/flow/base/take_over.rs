@@ -1,5 +1,5 @@
-//! Gives a base to the tables that version 0.1.0 has been keeping in sync, so that their syncs go on. It is their
-//! present rows, but for those with a hotfix mark, which get the old values that the mark has recorded.
+//! Gives a base to the tables that version 0.1.0 has been keeping in sync, so that their syncs go on. The base is their
+//! present rows, except that rows with a hotfix mark get the old values that the mark has recorded.
 
 use std::rc::Rc;
 
@@ -19,7 +19,8 @@ use crate::store::base::{
 use crate::words::LocalEdits;
 use crate::{base, catalog, session};
 
-/// For the update of the extension. What fails here is tried again by the entity's next compare, as after a restore.
+/// Takes over all entities, during the update of the extension. What fails here is tried again by the entity's next
+/// compare, as after a restore.
 pub fn take_over_all() -> Result<()> {
     for (owner, names) in catalog::owners(catalog::all_entities()?) {
         for name in names.chunks(1) {
@@ -34,7 +35,7 @@ pub fn take_over_all() -> Result<()> {
     Ok(())
 }
 
-/// The current role is the entities' owner.
+/// Takes over the catalog's tables. The current role must be the entities' owner.
 pub fn take_over(catalog: &Catalog) -> Result<()> {
     let has_base = |table: &&Rc<Table>| catalog.entity_of(table).local_edits() != LocalEdits::Ignore;
     let old = catalog.tables.iter().filter(|table| table.config.predates_base).filter(has_base);
@@ -48,7 +49,7 @@ pub fn take_over(catalog: &Catalog) -> Result<()> {
     Ok(())
 }
 
-/// `None` if a mark does not say which row was edited, or how. What differs is then unknown.
+/// The table's first base. `None` if a mark does not say which row was edited, or how. What differs is then unknown.
 fn first_base(catalog: &Catalog, table: &Rc<Table>) -> Result<Option<Amendment>> {
     let marks = hooks::write_logs().unread_edits(table)?;
     let present = as_here(table, catalog.entity_of(table).origin_name())?;

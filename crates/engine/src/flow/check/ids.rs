@@ -11,7 +11,8 @@ use crate::survey::{Survey, id_of};
 use crate::words::LocalEdits;
 use crate::{catalog, session};
 
-/// A source that cannot be reached has been reported already.
+/// Checks the ids of these entities. Errors are dropped, since a source that cannot be reached has been reported
+/// already.
 pub fn check_ids(catalog: &Catalog, names: &[String], problems: &mut Problems) -> Result<()> {
     let config = catalog::load(session::current_role())?;
     let entities = names.iter().filter_map(|name| catalog.entity(name));
@@ -127,7 +128,7 @@ fn check_clashes(survey: &Survey, catalog: &Catalog, table: &Table, problems: &m
     Ok(())
 }
 
-/// The ids of a table that is in no entity, such as an author's, are copied as they are.
+/// Checks the references to tables that are in no entity, such as a table of authors. Their ids are copied as they are.
 fn check_strangers(survey: &Survey, catalog: &Catalog, table: &Table, problems: &mut Problems) -> Result<()> {
     let is_copied = |name: &String| !table.ignores(name) && !table.config.mappings.contains_key(name);
     let references =

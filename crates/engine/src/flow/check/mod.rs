@@ -24,7 +24,7 @@ pub fn check(entity: Option<&str>) -> Result<Vec<Spool>> {
             if let Ok(catalog) = session::subtransaction(|| open::look(&names, Depth::Constraints))? {
                 return check_all(&catalog, &names, &mut problems);
             }
-            // One of them cannot be opened. The others are still worth checking.
+            // One of the entities cannot be opened. The others are still worth checking.
             for name in names.chunks(1) {
                 match session::subtransaction(|| open::look(name, Depth::Constraints))? {
                     Ok(catalog) => check_all(&catalog, name, &mut problems)?,

@@ -28,17 +28,17 @@ impl Problems {
 
 /// What a feature adds to the check of one owner's entities.
 pub trait Checker {
-    /// Checks an entity whose rows the feature brings, so that it needs no source. It returns false for any other.
+    /// Checks an entity whose rows the feature brings, so that it needs no source. Returns false for any other entity.
     fn as_supplier(&self, _catalog: &Catalog, _entity: &Entity, _problems: &mut Problems) -> Result<bool> {
         Ok(false)
     }
 
-    /// The entity's source is open.
+    /// Called once the entity's source is open.
     fn at_source(&self, _sources: &Sources, _entity: &Entity, _problems: &mut Problems) -> Result<()> {
         Ok(())
     }
 
-    /// The table can be read at its source.
+    /// Called for each table that can be read at its source.
     fn of_pair(
         &self,
         _sources: &Sources,
@@ -49,7 +49,7 @@ pub trait Checker {
         Ok(())
     }
 
-    /// All of these entities have been checked.
+    /// Called after all of these entities have been checked.
     fn at_end(&self, _entities: &[String], _problems: &mut Problems) -> Result<()> {
         Ok(())
     }

@@ -6,7 +6,8 @@ use crate::error::{Error, Result};
 use crate::model::{Entity, Table};
 use crate::words::Method;
 
-/// Entities without capture are compared exactly, but if none has one that is a slip.
+/// Refuses the method `log` if no entity has a capture, which is likely a mistake. If only some lack one, those are
+/// compared exactly.
 pub fn require_log<'a>(mut entities: impl Iterator<Item = &'a Entity>, method: Method) -> Result<()> {
     if method != Method::Log || entities.any(|entity| entity.config.capture.is_some()) {
         return Ok(());
@@ -15,7 +16,8 @@ pub fn require_log<'a>(mut entities: impl Iterator<Item = &'a Entity>, method: M
         .hint("Call syncunit_capture, or use another method."))
 }
 
-/// Tables without a version column are compared exactly, but if none has one that is a slip.
+/// Refuses the method `version` if no table has a version column, which is likely a mistake. If only some lack one,
+/// those are compared exactly.
 pub fn require_version<'a>(mut tables: impl Iterator<Item = &'a Rc<Table>>, method: Method) -> Result<()> {
     if method != Method::Version || tables.any(|table| table.config.version_column.is_some()) {
         return Ok(());

@@ -28,7 +28,7 @@ use crate::store::{Found, Listing, Reservations, Saved, TableRun};
 use crate::words::{Method, Phase};
 use crate::{catalog, session, store};
 
-/// Past this many of an entity, kept units are only counted.
+/// The most kept units that are listed for one entity. The rest are only counted.
 pub const MAX_KEPT: usize = 1000;
 
 pub fn compare(
@@ -48,8 +48,10 @@ pub fn compare(
     runs.iter().map(|run| Ok(compare(run)?.units)).collect()
 }
 
-/// The current role is the entities' owner. `failures` makes it a sync's run, which lists no kept unit: an entity with a scope that cannot be compared goes
-/// there, and the run is made without it.
+/// Makes one run. The current role must be the entities' owner.
+///
+/// Passing `failures` makes it a sync's run, which lists no kept unit. An entity with a scope that cannot be compared
+/// is then added to `failures`, and the run is made without it.
 pub fn run(
     names: &[String],
     keys: Option<&str>,
@@ -188,7 +190,7 @@ impl CompareJob<'_> {
             .unique_by(|warning| warning.message.clone())
             .for_each(session::warning);
         crate::flow::ids::save(catalog, &sources, reservations)?;
-        // A base that could not be stored needs the log to name the same rows again.
+        // If a base could not be stored, the log must not move on, so that it names the same rows again.
         let has_bases = bases.save(catalog, tables.keys().copied())?;
         log.report_gaps();
         log.save(&|index| has_bases && tables.contains_key(&index))?;
@@ -233,7 +235,8 @@ impl CompareJob<'_> {
     }
 }
 
-/// A column that both sides have got since the set-up must be missed too, should it go at the source.
+/// Stores which columns were compared. A column that both sides have got since the set-up is then missed too if the
+/// source drops it.
 fn note_compared<'a>(read: impl Iterator<Item = &'a Changes>) -> Result<()> {
     for changes in read {
         let (config, compared) =

@@ -27,7 +27,7 @@ const MAX_KEYS: i32 = 100_000;
 struct Verified {
     rows: i64,
     counts: Counts,
-    /// The first of them.
+    /// The first of the changes.
     changes: Changes,
 }
 
@@ -60,7 +60,7 @@ pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
     rows_of("text, regclass, text, int8, int8, int8, int8, jsonb, text", rows)
 }
 
-/// One snapshot of each side. A table's error is its outcome, and does not stop the others.
+/// Verifies the tables in one snapshot of each side. A table's error is its outcome, and does not stop the others.
 fn pass<'a>(
     catalog: &Catalog,
     options: &Verify,
@@ -86,7 +86,8 @@ fn pass<'a>(
             let (attachments, renamed) =
                 hooks::attachments().of_table(&sources, entity, &pair, selection, true)?;
             let pair = renamed.unwrap_or(pair);
-            // A row whose attachment differs too must not count twice, and one that is left out not at all.
+            // The rows are collected without a limit if the count may still change. A row whose attachment differs too
+            // must not count twice, and a row that is left out must not count at all.
             let is_count_final = !attachments.may_add_updates(table) && !LeftOut::is_possible(table);
             let limit = if is_count_final { limit } else { i32::MAX };
             let mut collector = Collector::new(&pair.treatments, 0, limit.into(), table.config.deletes)?;
@@ -197,7 +198,7 @@ fn row(table: &Table, outcome: Result<Verified>, max_keys: i32) -> Result<Vec<Sq
             );
             row.push(Sql::text(if counts.total() == 0 { "equal" } else { "different" }));
             row.extend([rows, counts.inserts, counts.updates, counts.deletes].map(|n| sql!("{n}", n)));
-            // They stay out of Rust's strings, since those of SQL_ASCII may be any bytes.
+            // The keys stay in a spool and out of Rust's strings, since in SQL_ASCII they may be any bytes.
             let keys = if counts.total() == 0 {
                 sql!("'[]'")
             } else {

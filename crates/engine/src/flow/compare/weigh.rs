@@ -15,8 +15,10 @@ pub struct Weighed {
     pub parked: Spool,
 }
 
-/// `unfounded` has `id, reason` of the changes that cannot be trusted, and `left_behind` the same of those that have more
-/// at the source. `applied` has the `id` of those that are in their tables already. It runs in a pinned snapshot.
+/// Builds the edges, blocks and remarks of a run's changes. It runs in a pinned snapshot.
+///
+/// `unfounded` has `id, reason` of the changes that cannot be trusted, and `left_behind` has the same for the changes
+/// that have more at the source. `applied` has the `id` of the changes that are in their tables already.
 pub fn weigh(
     catalog: &Catalog,
     edits: &Edits,

@@ -23,7 +23,7 @@ use crate::store::{Approved, meanings};
 use crate::words::{OnBlocked, OnStale};
 use crate::{catalog, graph, session, store};
 
-/// References are followed this far. A row that is missing past that blocks its unit at the import.
+/// How many rounds of references are followed. A row that is still missing after that blocks its unit at the import.
 const MAX_ROUNDS: usize = 32;
 
 pub fn export_units(units: Vec<i64>) -> Result<Vec<u8>> {
@@ -44,9 +44,9 @@ struct Freezer<'a> {
     opened: &'a OpenRun,
     approved: Vec<Approved>,
     changes: ChangeSet,
-    /// By the entity's place.
+    /// The instances to export, by the entity's place.
     instances: BTreeMap<usize, Instances>,
-    /// Those whose instances have grown since they were frozen.
+    /// The entities whose instances have grown since they were frozen.
     due: BTreeSet<usize>,
 }
 
@@ -56,7 +56,8 @@ impl<'a> Freezer<'a> {
         let mut all = store::required(chosen)?;
         all.sort_unstable();
         let (stored, approved) = (run.graph(Some(chosen))?, store::approved(chosen, &all)?);
-        // What was left out of an apply has not been approved.
+        // What was left out of an apply has not been approved, so the changes of partly applied units are not laid over
+        // the rows.
         let partial: BTreeSet<_> = approved.iter().flat_map(|approved| &approved.partial).collect();
         let wanted = stored
             .graph
@@ -122,8 +123,8 @@ impl<'a> Freezer<'a> {
         Ok(this)
     }
 
-    /// Turns `keys` of the main table from its one key into its other, by its rows before and after the changes. A key
-    /// that no row has gives NULLs.
+    /// Translates `keys` of the main table from the columns `from` to the columns `to`, by its rows before and after
+    /// the changes. A key that no row has gives NULLs.
     fn rekeyed(&self, main: &Rc<Table>, keys: &Spool, [from, to]: [&[usize]; 2]) -> Result<Spool> {
         if from == to {
             return Ok(keys.clone());
@@ -150,7 +151,7 @@ impl<'a> Freezer<'a> {
         .to_spool()
     }
 
-    /// As `Instances::parse` reads them.
+    /// The instances' shown keys, as the JSON that `Instances::parse` reads.
     fn shown_keys(&self, main: &Rc<Table>, instances: &Instances) -> Result<String> {
         let keys =
             self.rekeyed(main, instances.keys().expect("`add` refuses all"), [&main.key, main.shown_key()])?;
@@ -159,7 +160,8 @@ impl<'a> Freezer<'a> {
         all.first_text().map(Option::unwrap_or_default)
     }
 
-    /// A row that moves is a delete to one instance alone, and an insert to the other alone.
+    /// Keeps both instances of a moved row in the release, and fails if it cannot. To the instance that it left, the
+    /// move alone would be a delete, and to the other an insert.
     fn bind_moves(&mut self, entity: &Entity, units: &[i64], keys: &Spool) -> Result<()> {
         let (main, key) =
             (Side::destination(entity.main()), |alias| numbered(alias, "u", entity.main().key.len()));
@@ -227,7 +229,7 @@ impl<'a> Freezer<'a> {
         Ok(())
     }
 
-    /// Its rows in the instances, as inserts.
+    /// The table's rows in the selected instances, as inserts.
     fn freeze(&self, table: &Rc<Table>, selection: &Selection) -> Result<Changes> {
         let (treatments, side) = (Treatments::whole(table), Side::destination(table));
         let mut rows = sql!(
@@ -286,7 +288,7 @@ impl<'a> Freezer<'a> {
             };
             let tables: Vec<_> =
                 tables.into_iter().map(|rows| columns(run.id, entity, rows, &mut room)).try_collect()?;
-            // No run tells which columns of this neighbour are the source's.
+            // The entity is left out if no run tells which of its columns come from the source.
             let Some(tables) = tables.into_iter().collect() else { continue };
             entities.push(FrozenEntity {
                 entity: entity.name().to_owned(),
@@ -300,7 +302,7 @@ impl<'a> Freezer<'a> {
     }
 }
 
-/// Those that a source gives: what is this database's own stays here.
+/// Freezes the columns that a source gives. Columns that are this database's own stay out of the release.
 fn columns(run: i64, entity: &Entity, rows: &Changes, room: &mut i64) -> Result<Option<FrozenTable>> {
     let table = rows.table();
     let Some(given) = store::given_columns(run, table)? else { return Ok(None) };

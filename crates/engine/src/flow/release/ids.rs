@@ -9,7 +9,7 @@ use crate::session::Snapshot;
 use crate::sql::Sql;
 use crate::store;
 
-/// In the export's snapshot.
+/// Describes the table's ids for a release. It must be called in the export's snapshot.
 pub fn describe(entity: &Entity, table: &Table) -> Result<Option<FrozenIds>> {
     if !table.is_keyed_by_id() {
         return Ok(None);
@@ -27,7 +27,8 @@ pub fn describe(entity: &Entity, table: &Table) -> Result<Option<FrozenIds>> {
     }))
 }
 
-/// Before the import's run. The remembered pairs only hold for the ids of the database that they were made with.
+/// Checks a release's ids before the import's run. The remembered pairs only hold for the ids of the database that they
+/// were made with.
 pub fn admit(table: &Rc<Table>, origin: &str, ids: &FrozenIds) -> Result<()> {
     match Snapshot::pin(|| store::ids::memory(table, origin))?.map(|memory| memory.issuer) {
         None if table.natural_key.is_empty() => doubt_ids_above(table, origin, ids.shared_up_to),

@@ -48,7 +48,8 @@ pub fn import_units(bundle: &[u8]) -> Result<Vec<Spool>> {
     Ok(units)
 }
 
-/// An entity that was not chosen, and is not registered here, holds production rows.
+/// Makes the run for a release. An entity of the release that was not chosen, and is not registered here, is passed
+/// over: its rows count as production rows.
 fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
     let catalog = open::without_sources(names)?;
     let (mut tables, mut known, mut ids) = (HashMap::new(), BTreeMap::new(), HashMap::new());
@@ -77,7 +78,7 @@ fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
     if let Some(name) = names.iter().find(|name| catalog.entity(name).is_none()) {
         return Err(catalog::main_table_dropped(name));
     }
-    // What a local id is looked up in may have no instance in the release.
+    // An id table may have no instance in the release. It then gets an empty source.
     for table in &catalog.tables {
         tables.entry(table.index).or_insert_with(|| Rc::new(Relation::empty_like(&table.relation)));
     }
@@ -101,7 +102,8 @@ fn run(release: &Release, names: &[String], caller: u32) -> Result<Spool> {
     Ok(job.run(sources, hooks::write_logs().for_compare(&catalog, &[], Method::Auto), None)?.units)
 }
 
-/// With a table or a filter more on either side, rows would be lost or deleted unseen.
+/// Makes an entity's frozen tables readable as sources. Fails if either side has a table or a filter that the other
+/// lacks, since rows would then be lost or deleted unseen.
 fn thaw(entity: &Entity, frozen: &FrozenEntity) -> Result<Vec<(usize, Rc<Relation>)>> {
     let shown = |name: &RelationName| format!("{}.{}", name.schema, name.name);
     let ours = entity.tables.iter().map(|table| &table.relation.name).sorted().collect_vec();

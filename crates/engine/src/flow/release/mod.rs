@@ -12,7 +12,8 @@ use itertools::Itertools;
 
 use crate::model::Table;
 
-/// Under other options than these, the same rows would mean other changes.
+/// The options of a table that exporter and importer must agree on. If they differed, the same rows would mean other
+/// changes.
 fn set_up(table: &Table) -> BTreeMap<String, Vec<String>> {
     let names = |wanted: &dyn Fn(usize, &String) -> bool| {
         let columns =

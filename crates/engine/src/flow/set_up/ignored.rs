@@ -19,7 +19,7 @@ pub enum Among<'a> {
     Table(u32),
 }
 
-/// Stores the names as the tables spell them, and returns the catalog of the entities with that.
+/// Stores the names as the tables spell them, and returns the entities' catalog after that change.
 pub fn respell(catalog: Catalog, entities: &[String], among: Among, typed: &[String]) -> Result<Catalog> {
     let is_concerned = |table: &TableConfig| match among {
         Among::All => entities.contains(&table.entity),

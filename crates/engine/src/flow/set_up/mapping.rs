@@ -17,11 +17,11 @@ pub struct NewMapping<'a> {
     pub entity: &'a str,
     pub table: u32,
     pub part: MappedPart<'a>,
-    /// Those that a file gives it. `None` is the caller's.
+    /// The settings that an imported file gives the mapping. `None` means the caller's.
     pub settings: Option<&'a StoredSettings>,
 }
 
-/// As typed. An empty text resets.
+/// A part of a mapping, as the user typed it. An empty text resets that part.
 pub enum MappedPart<'a> {
     Filter(&'a str),
     Column(&'a str, &'a ColumnMapping),
@@ -57,7 +57,8 @@ pub fn map_value(dictionary: &str, source_value: String, value: Option<String>) 
     catalog::set_entries(&catalog::dictionary_name(dictionary)?, &Entries::from([(source_value, value)]))
 }
 
-/// Reads each part against its source's columns, and stores it. Those of an entity follow each other.
+/// Reads each part against its source's columns, and stores it. The parts of one entity must be next to each other in
+/// `all`.
 pub fn set(catalog: &Catalog, entities: &[String], all: &[NewMapping]) -> Result<Catalog> {
     let sources = crate::flow::sources(catalog, &Origin::default(), Use::Trial)?;
     sources.expect(all.iter().filter_map(|wanted| Some(catalog.entity(wanted.entity)?.place())));
@@ -148,7 +149,8 @@ fn edit(
     Ok(Box::new(|table| drop(table.mappings.insert(name, mapping))))
 }
 
-/// It may be filled later, but the name may also be a slip.
+/// The name of the dictionary that a mapping means. A dictionary without entries gets a notice: it may be filled later,
+/// but the name may also be a typing error.
 fn dictionary(typed: &str) -> Result<String> {
     let (name, known) = (catalog::dictionary_name(typed)?, catalog::dictionaries()?);
     catalog::require_dictionaries(std::slice::from_ref(&name))?;

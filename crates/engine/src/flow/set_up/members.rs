@@ -40,8 +40,9 @@ pub fn admit(tables: &[u32]) -> Result<Relations> {
     Ok(relations)
 }
 
-/// Those of the tables that the source has too, which is all if there is none, and why some of them look like tables
-/// that only production fills. Those that are `meant` or registered do not.
+/// Returns those of the tables that the source has too, or all of them if there is no source. It also returns the
+/// tables that look as if only production fills them, each with the reason. Tables that are `meant` or registered are
+/// never among those.
 pub fn at_source(
     config: &Config,
     origin: &Origin,
@@ -72,8 +73,8 @@ pub fn discover(keys: &ForeignKeys, main: u32, is_free: impl Fn(u32) -> bool) ->
     Ok(Family::arrange(keys, main, &found, false).children)
 }
 
-/// The entity that a table leaves when this one lists it. Tables of a scope, or of one that only writes some
-/// columns, are shared instead.
+/// The entity that a table leaves when the entity `name` lists it. A table is shared instead if one of the entities has
+/// a scope or only writes some columns.
 fn giver<'a>(config: &'a Config, name: &str, table: u32) -> Option<&'a String> {
     let is_sole = |entity: &str| {
         config.entity(entity).is_some_and(|entity| {

@@ -18,7 +18,7 @@ use crate::session::expression::{ExpressionKind, Over, StoredSettings, normalize
 use crate::sql::Sql;
 use crate::words::{LocalEdits, Miss, Target, Warnings, meant};
 
-/// What is `None` stays as it is.
+/// An entity's options. One that is `None` stays as it is.
 pub struct EntityOptions {
     pub origin: Origin,
     pub children: Option<Vec<u32>>,
@@ -126,7 +126,8 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
         let relation = catalog::describe_one(oid)?;
         let catalog = open::change(&names, |config| {
             let main = main_table(config, name)?;
-            // A child that has another name at the source can be neither discovered nor listed.
+            // Giving a `source_table` adds the table as a child, since a child that has another name at the source can
+            // be neither discovered nor listed.
             let is_free = config.all_of(oid).all(|table| {
                 table.entity != name
                     && config.entity(&table.entity).is_some_and(|other| other.main_table == main)
@@ -172,7 +173,8 @@ pub fn set_table(name: &str, oid: u32, options: &TableOptions) -> Result<()> {
 }
 
 impl TableOptions {
-    /// All but the `source_filter`, which takes the source's columns to read. `settings` are the filter's own.
+    /// Sets all options but the `source_filter`, which can only be read against the source's columns. `settings` are
+    /// the filter's own.
     pub fn apply(
         &self,
         table: &mut TableConfig,

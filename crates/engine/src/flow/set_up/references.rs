@@ -65,7 +65,7 @@ pub fn add_reference(typed: Typed) -> Result<()> {
     add(typed.spelled(true)?)
 }
 
-/// `to_columns` defaults to the table's key.
+/// Declares a reference. `to_columns` defaults to the referenced table's key.
 pub fn add(mut reference: ReferenceConfig) -> Result<()> {
     let (from, to) =
         (catalog::describe_one(reference.from_table)?, catalog::describe_one(reference.to_table)?);
@@ -93,7 +93,8 @@ pub fn add(mut reference: ReferenceConfig) -> Result<()> {
     })
 }
 
-/// It takes the place of one that says the same, or that does not say where and when the ids stand.
+/// Adds a reference to the configuration. It replaces a reference from the same columns that has the same condition,
+/// path and pattern, or that has none of them.
 pub fn put(config: &mut Config, reference: ReferenceConfig) {
     let is_replaced = |other: &ReferenceConfig| [reference.details(), [""; 3]].contains(&other.details());
     config.references.retain(|other| !(same_start(other, &reference) && is_replaced(other)));

@@ -28,7 +28,7 @@ pub struct NewEntity {
     pub source_table: Option<String>,
     pub label: Option<String>,
     pub ignore: Vec<String>,
-    /// As JSON.
+    /// The scope, as JSON.
     pub scope: Option<String>,
     pub owns_rows: Option<bool>,
 }
@@ -50,7 +50,8 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
         let entity = config.entities.last_mut().expect("just added");
         entity.ignore = new.ignore.clone();
         let entity = entity.clone();
-        // With a scope, a second entity for the same rows is more likely a slip than a wish.
+        // Only an entity without a scope yields the rows to the entity that owns them. With a scope, a second entity
+        // for the same rows is more likely a mistake.
         let is_main = |rival: &&TableConfig| rival.parent.is_none() && entity.scope.is_empty();
         owner_of_rows = config
             .rivals(&entity, main)
@@ -70,7 +71,7 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
             new.source_table.clone().filter(|name| !name.is_empty());
         let keys = catalog::foreign_keys(config)?;
         let mut near = [vec![main], catalog::candidates(&keys, main, |_| true)].concat();
-        // An order's line is known for production's by the order that it references.
+        // A table can be known as production's by the table that it references, as an order's line is by its order.
         let above = keys
             .values()
             .flatten()
@@ -115,7 +116,7 @@ pub fn add_entity(new: &NewEntity) -> Result<Vec<Spool>> {
     })?;
     let catalog = ignored::respell(catalog, names, Among::All, &new.ignore)?;
     validate(&catalog, catalog.tables_of(names), Thoroughness::Notes)?;
-    // It may have taken tables from an entity that is captured.
+    // The new entity may have taken tables from an entity that is captured.
     hooks::after_set_up(session::current_role(), &[], SetUpChange::Other)?;
     if let Some(owner) = owner_of_rows.filter(|_| new.owns_rows.is_none()) {
         let message = format!(
@@ -183,7 +184,7 @@ pub fn remove_entity(name: &str) -> Result<()> {
     if crate::flow::role_exists(owner)? { session::as_role(owner, follow) } else { follow() }
 }
 
-/// `entity, table_name, parent, key, why`.
+/// The rows that describe the entities' tables: `entity, table_name, parent, key, why`.
 pub fn described(
     catalog: &Catalog,
     entities: &[String],

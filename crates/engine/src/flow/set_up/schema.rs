@@ -41,7 +41,8 @@ pub fn add_schema(new: &NewSchema) -> Result<Vec<Spool>> {
                 _ if new.exclude.contains(&table) => "excluded".to_owned(),
                 _ if !tables.contains(&table) => "not listed".to_owned(),
                 Some(known) => format!("already in entity \"{}\"", known.entity),
-                // A listed table is an error instead, further on.
+                // A table that the caller has listed is not left out. If it cannot be registered, that is an error
+                // further on.
                 None if new.tables.is_some() => continue,
                 None if owners.contains_key(&table) => "in an entity of another role".to_owned(),
                 None if relations[&table].columns.is_empty() => "it has no columns".to_owned(),

@@ -34,7 +34,7 @@ pub fn scope(config: &Config, main: &Relation, json: &str) -> Result<EntityScope
         if column.generated || scope.contains_key(&name) {
             return Err(invalid(Error::invalid(format!("\"{name}\" is generated, or given twice."))));
         }
-        // An equal value of another entity lends its spelling, so that scopes can be compared as text.
+        // If another entity's scope has an equal value, its spelling is used, so that scopes can be compared as text.
         let others = config.entities.iter().filter(|other| other.main_table == main.oid);
         let others = others.filter_map(|other| other.scope.get(&name)?.as_str()).unique();
         let spelled = sql!(
@@ -54,7 +54,8 @@ pub fn scope(config: &Config, main: &Relation, json: &str) -> Result<EntityScope
     Ok(scope)
 }
 
-/// A unique index that holds the scope's columns, where only a NULL in it keeps it from being the key by itself.
+/// The columns of a unique index that holds the scope's columns, and that is only kept from being the key by allowing
+/// NULL. Empty if there is none, or the table has a proper key with the scope.
 pub fn nullable_key(main: &Relation, scope: &EntityScope) -> Result<Vec<String>> {
     if scope.is_empty() || main.keys.iter().any(|key| scope.keys().all(|name| key.contains(name))) {
         return Ok(Vec::new());
@@ -69,7 +70,7 @@ pub fn nullable_key(main: &Relation, scope: &EntityScope) -> Result<Vec<String>>
         table = main.oid, scope = Sql::texts(scope.keys())).column_of_texts()
 }
 
-/// Of the entities that may have the same rows, only one inserts and deletes them.
+/// Fails if two entities that may have the same rows both insert and delete them.
 pub fn refuse_rivals(config: &Config, name: &str) -> Result<()> {
     let Some(entity) = config.entity(name) else { return Ok(()) };
     for table in config.tables.iter().filter(|table| table.entity == name && table.owns_rows()) {

@@ -7,7 +7,7 @@ use crate::sql::Sql;
 use crate::words::{Target, Word};
 use crate::{catalog, session};
 
-/// The columns of an earlier target stay.
+/// Alters the table for its target. The columns of an earlier target stay.
 pub fn reshape(oid: u32, target: Target) -> Result<()> {
     let table = catalog::describe_one(oid)?;
     let (name, types) = (table.name.sql(), table.types());
@@ -32,7 +32,8 @@ pub fn reshape(oid: u32, target: Target) -> Result<()> {
             return Err(no_target(&table, target, "It has rows.")
                 .hint("Start with an empty table. The first run appends the source's rows."));
         }
-        // A key comes again with each change, and a gap has no values.
+        // A history can have none of these constraints: a key comes again with each change, and the row for a gap has
+        // no values.
         let constraints = sql!(
             "SELECT conname::text FROM pg_constraint WHERE conrelid = {oid}::oid AND contype IN ('p', 'u', 'x', 'f', 'c')",
             oid
@@ -91,7 +92,7 @@ pub fn reshape(oid: u32, target: Target) -> Result<()> {
                 .hint("Disable its trigger syncunit_stamp, and delete the rows whose sync_op is 'delete'."));
         }
         (false, true) => {
-            // Its readers know a condensed table by its columns.
+            // The column must go, since readers know a condensed table by its columns.
             statements.push(sql!("ALTER TABLE {name} DROP IF EXISTS {txid}", name, txid = stamp::TXID));
             &["DROP TRIGGER {trigger} ON {name}"]
         }
@@ -108,7 +109,8 @@ pub fn reshape(oid: u32, target: Target) -> Result<()> {
     })
 }
 
-/// The owner sets the trigger itself. A dump of version 0.1.0 restores grants that lack the right to its function.
+/// Lets the owner execute the stamping function, since the owner sets the trigger itself. A dump of version 0.1.0
+/// restores grants that lack that right.
 fn allow_stamping() -> Result<()> {
     if sql!("SELECT WHERE has_function_privilege('syncunit.stamp()', 'EXECUTE')").exists()? {
         return Ok(());

@@ -9,7 +9,7 @@ use crate::session::expression::{ExpressionKind, Over, normalize};
 use crate::sql::Sql;
 use crate::words::listed;
 
-/// The argument as JSON. `{}` sets none.
+/// Parses the JSON argument `fill`. `{}` sets no fill.
 pub fn parse_fill(json: &str) -> Result<BTreeMap<String, String>> {
     serde_json::from_str(json).map_err(|error| {
         Error::invalid("invalid fill")
@@ -32,7 +32,8 @@ pub fn fill(relation: &Relation, typed: &BTreeMap<String, String>) -> Result<BTr
     typed.iter().map(read).collect()
 }
 
-/// Other rows reference a local id, so it is drawn by the compare, which has no row for it yet.
+/// Refuses a `fill` of the local id that reads the row. Other rows reference a local id, so the compare draws it, and
+/// has no row for it yet.
 pub fn check_id_fill(table: &TableConfig) -> Result<()> {
     let Some((id, text)) = table.local_id.as_ref().and_then(|id| table.fill.get_key_value(id)) else {
         return Ok(());

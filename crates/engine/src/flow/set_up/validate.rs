@@ -88,8 +88,8 @@ fn settled(sources: &Sources, pair: &TablePair) -> Result<TableConfig> {
     })
 }
 
-/// Only their own sources tell whether the other entities of these rows write one of its columns. One that
-/// cannot be asked now refuses at its next compare.
+/// Checks that no other entity of these rows writes one of this table's columns, which only their own sources can tell.
+/// An entity whose source cannot be asked now refuses at its next compare.
 fn ask_rivals(table: &TableConfig) -> Result<()> {
     let config = open::config(&[])?;
     let entity = config.entity(&table.entity).expect("it has just been set up");

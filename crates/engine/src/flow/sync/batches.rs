@@ -10,7 +10,8 @@ use crate::catalog::Named;
 use crate::error::Result;
 use crate::session::{Snapshot, lock};
 
-/// In the order of syncing: rows must be there before views read them, or others write their columns.
+/// What the entities of one batch have in common. Batches sort in the order of syncing: rows must be there before views
+/// read them, or before other entities write their columns.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct SyncBatch {
     depth: usize,
@@ -46,8 +47,10 @@ pub fn batches(entities: Vec<Named>) -> Batches {
 }
 
 /// Takes the turn of every table that the batches may write, also by pulling rows, in the order that every apply uses.
-/// A turn lasts until the transaction ends. If each step took its own, a second batch, or the halves of one that has
-/// failed, would ask for a table while holding a later one, and deadlock with another sync.
+/// A turn lasts until the transaction ends.
+///
+/// If each step took its own turns, a second batch, or the halves of a batch that has failed, would ask for a table
+/// while holding a later one, and deadlock with another sync.
 pub fn take_turns(batches: &Batches) -> Result<()> {
     let mut tables = BTreeSet::new();
     for (owner, batches) in batches.iter().into_group_map_by(|(batch, _)| batch.owner) {

@@ -36,11 +36,11 @@ struct Outcome {
     written: [i64; 3],
     /// The units that were found and are not applied yet.
     waiting: HashSet<i64>,
-    /// How many of those would revert an edit made here, or may.
+    /// How many of the waiting units would revert an edit made here, or may.
     unsettled: usize,
-    /// Whether one of them is known to.
+    /// Whether a waiting unit is known to revert an edit made here.
     has_conflict: bool,
-    /// Why nothing of it was applied.
+    /// Why nothing of the entity was applied.
     error: Option<Error>,
     /// Why each unit that a trigger refused was left out.
     refusals: BTreeMap<i64, Error>,
@@ -107,7 +107,7 @@ pub fn sync(entity: &str, options: Options) -> Result<Vec<Spool>> {
     sync_batches(batches(catalog::with_source(Some(entity), false)?), options)
 }
 
-/// Takes the names as they stand, and leaves out those that the caller may not run.
+/// Syncs the entities of exactly these names, leaving out those that the caller may not run.
 pub fn sync_named(names: &[String], options: Options) -> Result<Vec<Spool>> {
     let mut entities = catalog::runnable(None)?;
     entities.retain(|named| names.contains(&named.entity));
@@ -118,7 +118,8 @@ fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -
     let manner = Manner { keep_undo, unattended: true, ..Manner::by_hand() };
     let mut job =
         SyncJob { guard: Guard { max_deletes, earlier: HashMap::new() }, manner, outcomes: BTreeMap::new() };
-    // After a lock_timeout each compare asks again, so that only the entities whose tables are busy fail.
+    // An error is dropped. After a `lock_timeout` each compare asks for its turns again, so that only the entities
+    // whose tables are busy fail.
     drop(session::subtransaction(|| batches::take_turns(&batches))?);
     for (SyncBatch { owner, server, .. }, names) in &batches {
         match session::subtransaction(|| as_owner(*owner, || Ok(())))? {
@@ -160,7 +161,8 @@ impl SyncJob {
         self.outcomes.get(entity).is_some_and(|outcome| outcome.error.is_some())
     }
 
-    /// Nothing is applied before all is judged, so that no rows are pulled from an entity that fails the guard.
+    /// Syncs one batch. Nothing is applied before all is judged, so that no rows are pulled from an entity that fails
+    /// the guard.
     fn sync(&mut self, names: &[String], server: &Option<String>) -> Result<()> {
         let mut runs = Vec::new();
         self.guard.earlier = self.outcomes.iter().map(|(name, it)| (name.clone(), it.written[2])).collect();
@@ -169,7 +171,8 @@ impl SyncJob {
         for run in &runs {
             self.apply(run, &run.ready.keys().cloned().collect_vec())?;
         }
-        // An entity may have failed only for the rows that it pulled from another, which are withheld now.
+        // Failed entities are tried again. One may have failed only for the rows that it pulled from another failed
+        // entity, and those rows are withheld now.
         let failed = sound.into_iter().filter(|name| self.has_failed(name)).collect_vec();
         for name in failed.chunks(1) {
             if failed.iter().any(|other| *other != name[0] && self.has_failed(other)) {
@@ -200,7 +203,8 @@ impl SyncJob {
                 failures.into_iter().for_each(|(name, error)| self.fail(&[name], &error));
                 runs.push(self.review(&compared, &saved)?);
             }
-            // A source that is down is not waited for once for each of its entities.
+            // If the source is down, the batch is not split, so that we do not wait for the source once for each
+            // entity.
             Err(error)
                 if names.len() == 1
                     || session::subtransaction(|| Sources::with_tables(server, &[], |_, _| Ok(())))?
@@ -254,7 +258,8 @@ impl SyncJob {
         Ok(Run { id: *run, ready, unsettled })
     }
 
-    /// Units that were withheld or stale have been left out since the review, so the guard may have to look again.
+    /// Applies the pick. Units that were withheld or stale have been left out since the review, so the guard may have
+    /// to look again.
     fn write(&self, pick: &Pick) -> Result<Recorded> {
         apply::apply_judged(StoredRun::of_units(&pick.units, &[])?, pick, self.manner, |opened, prepared| {
             let (graph, choice) = (&prepared.stored.graph, &prepared.choice);

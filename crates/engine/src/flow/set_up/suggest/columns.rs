@@ -9,10 +9,10 @@ use crate::error::Result;
 use crate::model::{Column, Relation, Triggers};
 use crate::survey::{Survey, id_of, words};
 
-/// The best first.
+/// The names of columns that make good labels, the best first.
 const NAMES: [&str; 10] =
     ["title", "name", "label", "display_name", "subject", "headline", "code", "slug", "sku", "description"];
-/// What tells one thing from another in any database, the best first.
+/// The names of columns that tell one thing from another in any database, the best first.
 const CODES: [&str; 6] = ["uuid", "guid", "code", "sku", "slug", "name"];
 
 fn text_named<'a>(table: &'a Relation, names: &[&str]) -> impl Iterator<Item = &'a str> {
@@ -29,7 +29,7 @@ pub fn label(table: &Relation) -> Option<&str> {
     text_named(table, &NAMES).next()
 }
 
-/// For a main table without a column that is named like a label.
+/// A text column to use as the label of a main table that has no column named like a label.
 pub fn any_text(table: &Relation) -> Option<&str> {
     let is_fit = |column: &&Column| {
         column.ty.category == 'S'
@@ -43,7 +43,8 @@ pub fn any_text(table: &Relation) -> Option<&str> {
         .map(|it| &*it.name)
 }
 
-/// Whether its rows seem to be details of something else. A wide table is more likely a thing of its own, such as settings.
+/// Whether the table's rows seem to be details of something else. A wide table is more likely a thing of its own, such
+/// as settings.
 pub fn is_nameless(table: &Relation) -> bool {
     const WIDE: usize = 20;
     label(table).is_none()
@@ -55,13 +56,13 @@ fn has_word(name: &str, among: &[&str]) -> bool {
     words(name).iter().any(|word| among.contains(&word.as_str()))
 }
 
-/// A value that says where a row stands among others, and that each side hands out for itself.
+/// Whether the column says where a row stands among others. Each side hands out such values for itself.
 fn is_position(table: &Relation, name: &str) -> bool {
     has_word(name, &["order", "position", "sort", "sortorder", "rank", "lft", "rgt"])
         || (name == "path" && table.position("depth").is_some())
 }
 
-/// The options of one table, each with why.
+/// The suggested options of one table, each with its reason.
 #[derive(Default)]
 pub struct Choices {
     options: BTreeMap<&'static str, Value>,

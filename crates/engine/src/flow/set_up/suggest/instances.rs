@@ -11,12 +11,12 @@ use crate::survey::{Survey, words};
 
 struct Belonging<'a> {
     parent: u32,
-    /// `None` if the parent is a link table.
+    /// The foreign key to the parent. `None` if the parent is a link table.
     key: Option<&'a ForeignKey>,
     why: String,
 }
 
-/// By the child table.
+/// The parent that each child table seems to belong to, by the child table.
 pub struct EntityGuesses<'a>(BTreeMap<u32, Belonging<'a>>);
 
 impl<'a> EntityGuesses<'a> {
@@ -87,7 +87,7 @@ impl<'a> EntityGuesses<'a> {
         by_depth.into_group_map_by(|&table| self.main_of(table)).into_values()
     }
 
-    /// `None` for a main table.
+    /// Why the table seems to belong to its parent. `None` for a main table.
     pub fn why(&self, table: u32) -> Option<&str> {
         self.0.get(&table).map(|it| it.why.as_str())
     }

@@ -16,7 +16,7 @@ use crate::session::Snapshot;
 use crate::survey::{Likely, Survey};
 use crate::{catalog, session};
 
-/// `listed` narrows it to these tables and those that belong to them.
+/// Suggests a set-up for a schema. `listed` narrows it to these tables and those that belong to them.
 pub fn suggest(schema: &str, origin: &Origin, listed: Option<&[u32]>) -> Result<Value> {
     if origin.is_none() {
         return Err(
@@ -35,7 +35,7 @@ pub fn suggest(schema: &str, origin: &Origin, listed: Option<&[u32]>) -> Result<
     })
 }
 
-/// Each with why.
+/// The tables that the suggestion leaves out, each with the reason.
 fn left_out(survey: &Survey, config: &Config, all: &[u32], listed: &[u32]) -> Result<BTreeMap<u32, String>> {
     let mut left_out = survey.production_tables(|table| listed.contains(&table))?;
     let owners = catalog::owner_of_table(all)?;
@@ -109,7 +109,8 @@ fn proposal(
             "entity": name, "source": origin.server, "source_schema": origin.schema, "label": label, "tables": tables, "why": why
         })));
     }
-    // Such a reference keeps a release from deleting what production's rows use, which a log's should not do.
+    // References from the tables that are left out are only listed as doubtful. Declaring one keeps a release from
+    // deleting what production's rows use, which is wrong if the table is only a log.
     let is_readable =
         |table: &&u32| survey.tables.get(table).is_some_and(|sides| sides.iter().all(|it| it.readable));
     for &table in left_out.keys().filter(is_readable).filter(|&&table| config.table(table).is_none()) {
