@@ -11,7 +11,7 @@ use crate::model::{Graph, RunBase};
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
-/// Of some changes of one table, in the order of their `id`.
+/// The stored accounts of some changes of one table, in the order of their `id`.
 pub struct StoredAccounts {
     /// `id, changed, account`.
     pub accounts: Spool,
@@ -20,12 +20,12 @@ pub struct StoredAccounts {
 }
 
 impl StoredRun {
-    /// `None` for a mirror.
+    /// The base by which the run has judged the table with this index. `None` for a mirror.
     pub fn base_of(&self, index: usize) -> Option<&RunBase> {
         self.tables.iter().find(|table| table.index == index)?.base.as_ref()
     }
 
-    /// Of at least the changes that the graph has of the table with this index.
+    /// Loads the accounts of the table with this index, for at least the changes that are in the graph.
     pub fn accounts(&self, index: usize, graph: &Graph) -> Result<StoredAccounts> {
         let nodes = graph.nodes.iter().filter(|node| node.table as usize == index);
         let units = nodes.map(|node| node.unit).sorted_unstable().dedup().collect_vec();
@@ -46,8 +46,8 @@ impl StoredRun {
     }
 }
 
-/// The units of a run that would revert an edit made here, or may, each with whether that is only unknown. Only someone
-/// who has seen them applies them.
+/// The units of a run that would revert an edit made here, or may. The flag is true if that is only possible and not
+/// known. These units are only applied by someone who has seen them.
 pub fn unsettled_units(run: i64) -> Result<HashMap<i64, bool>> {
     let query = sql!(
         "SELECT unit_id, (NOT bool_or(local_edit))::int FROM syncunit.dependency

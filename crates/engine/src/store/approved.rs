@@ -11,14 +11,14 @@ use crate::sql::Sql;
 #[derive(Deserialize)]
 pub struct Approved {
     pub entity: String,
-    /// Of the chosen ones, and of all, as JSON.
+    /// The keys of the chosen units, as JSON. `keys` has those of all units.
     pub chosen: String,
     pub keys: String,
-    /// Wholly or in part.
+    /// Whether the units have been applied, wholly or in part.
     pub is_applied: bool,
     pub partial: Vec<i64>,
     pub blocked: Option<i64>,
-    /// An apply that has written the entity since, and whose run is purged.
+    /// An apply that has written the entity since the run, and whose own run is purged.
     pub purged: Option<i64>,
     /// A unit, and the apply of another run that has written its instance since.
     pub overtaken: Option<[i64; 2]>,
@@ -47,8 +47,8 @@ pub fn approved(chosen: &[i64], all: &[i64]) -> Result<Vec<Approved>> {
     as_keeper(|| query.rows())
 }
 
-/// The places of the columns that the source gives, by that run or else by the newest that read the table. `None` if
-/// none has.
+/// The places of the columns that the source gives, according to `run` or else to the newest run that read the table.
+/// `None` if no run has.
 pub fn given_columns(run: i64, table: &Table) -> Result<Option<Vec<usize>>> {
     let query = sql!(
         "SELECT key::int8 FROM jsonb_each_text((

@@ -26,7 +26,7 @@ const PAGE_ENTRIES: i64 = 64;
 #[derive(Clone, Deserialize)]
 pub struct StoredBase {
     id: i64,
-    /// It grows with each write.
+    /// Counts the writes of the base.
     version: i64,
     /// A random number, which only a clone of this database has too.
     pub token: i64,
@@ -39,15 +39,15 @@ pub struct Amendment {
     pub entity: String,
     pub table_id: i32,
     pub origin: String,
-    /// As it was read.
+    /// The stored base as it was read.
     pub stored: Option<StoredBase>,
     pub head: BaseHead,
-    /// The `last` of the pages that go. `None` is all of them.
+    /// The `last` key of each page to delete. `None` means all pages.
     pub gone: Option<Spool>,
     pub pages: Pages,
 }
 
-/// Those of all origins.
+/// The table's bases, for all origins.
 pub fn of_table(table: &Table) -> Result<Vec<StoredBase>> {
     let query = sql!(
         "SELECT base_id AS id, version, token, origin, head FROM syncunit.base WHERE (table_id, entity) = ({id}, {entity})",
@@ -61,9 +61,9 @@ pub fn find(table: &Table, origin: &str) -> Result<Option<StoredBase>> {
     Ok(of_table(table)?.into_iter().find(|base| base.origin == origin))
 }
 
-/// The highest key that the source is known to have had, in a table that is keyed by an integer, since that is its own
-/// digest. The outer `None` means that there is no whole base of that kind. `with_unknown` counts the rows that it may have
-/// had.
+/// The highest key that the source is known to have had. It works for a table that is keyed by an integer, since an
+/// integer is its own digest. The outer `None` means that there is no whole base of that kind. `with_unknown` also
+/// counts the rows that the source may have had.
 pub fn highest_key(table: &Table, origin: &str, with_unknown: bool) -> Result<Option<Option<i64>>> {
     let is_by_key = |layout: &Layout| {
         layout
@@ -92,7 +92,8 @@ pub fn no_pages() -> Result<Pages> {
 }
 
 impl StoredBase {
-    /// At least the pages of the keys that start with a `key` of one of these spools. With `None`, all pages.
+    /// Loads at least the pages of the keys that start with a `key` of one of these spools. With `None`, loads all
+    /// pages.
     pub fn pages(&self, keys: Option<&[&Spool]>) -> Result<Pages> {
         let count = |keys: &[&Spool]| keys.iter().map(|keys| keys.len() as i64).sum::<i64>();
         let query = match keys.filter(|keys| count(keys) * PAGE_ENTRIES * 2 <= self.head.census.entries) {
@@ -122,7 +123,8 @@ impl StoredBase {
 }
 
 impl Amendment {
-    /// Says whether the base was still as it was read. The caller has the table's turn.
+    /// Stores the amendment if the base is still as it was read, and says whether it was. The caller must have the
+    /// table's turn.
     pub fn save(&self) -> Result<bool> {
         let (head, origin) = (Sql::json(&self.head), Sql::text(&self.origin));
         let claim = match &self.stored {
@@ -203,9 +205,10 @@ fn has_lost_ids(old: &TableConfig, new: &TableConfig) -> bool {
     were.any(|was| new.columns.iter().any(|it| it.id == was.id && !is_translated(new, &it.name)))
 }
 
-/// A table that moves to another entity takes its bases along. Those of a table that has gone or become a mirror go,
-/// and so do those that have translated ids where the source's own are compared now.
-/// The current role is the keeper.
+/// Keeps the bases in step with a change of the set-up. The current role must be the keeper.
+///
+/// A table that moves to another entity takes its bases along. A base is deleted if its table has gone or become a
+/// mirror, or if it has translated ids where the source's own ids are compared now.
 pub(super) fn follow(old: &Config, new: &Config) -> Result<()> {
     let has_table = |config: &Config, id: i32, entity: &str| {
         config.tables.iter().any(|table| table.table_id == id && table.entity == entity)

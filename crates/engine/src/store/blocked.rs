@@ -10,7 +10,8 @@ use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::Kind;
 
-/// The error for a choice that holds blocked changes. `fresh` has the edges that block since the compare.
+/// The error for a choice that holds blocked changes. `fresh` has the blocking edges that have appeared since the
+/// compare.
 pub fn blocked_error(
     run: &StoredRun,
     stored: &StoredGraph,

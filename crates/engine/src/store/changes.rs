@@ -11,7 +11,7 @@ pub struct ChangeOfRun {
     pub unit: i64,
     pub table: u32,
     pub op: Op,
-    /// As JSON.
+    /// The row's key, as JSON.
     pub key: String,
     /// Why it is blocked.
     pub block: Option<String>,

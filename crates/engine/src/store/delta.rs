@@ -17,7 +17,7 @@ use crate::sql::Sql;
 
 const OWN_COLUMNS: [&str; 4] = ["_run_id", "_unit_id", "_change_id", "_op"];
 
-/// For a query under `session::as_delta_owner`, once the entity has been opened.
+/// The name of a delta table, for a query under `session::as_delta_owner`. The entity must have been opened.
 pub fn name(oid: u32) -> Result<Sql> {
     session::table_name(oid).map(Sql::from_server)
 }
@@ -55,7 +55,8 @@ pub fn is_current(table: &TableConfig, relation: &Relation, actual: &HashMap<u32
     })
 }
 
-/// The current role is the entity's owner. `renamed` says whether the table has another name than at the last call.
+/// Creates or alters a table's delta tables to match it. The current role must be the entity's owner. `renamed` says
+/// whether the table has another name than at the last call.
 pub fn catch_up(
     table: &mut TableConfig,
     relation: &Relation,
@@ -80,7 +81,7 @@ pub fn catch_up(
     {
         let fits =
             |actual| has(actual, &known.delta_name, column) || held_oids(actual, &known.delta_name, column);
-        // Runs that knew the column by its old id no longer fit.
+        // The column gets a new id, so that runs that knew it by its old id no longer fit.
         if !fits(delta) || !fits(before) {
             table.last_column_id += 1;
             known.id = table.last_column_id;
@@ -96,7 +97,8 @@ pub fn catch_up(
     Ok(())
 }
 
-/// A column of large objects is held as text, in which the plain numbers that 0.1.0 stored mean what they did.
+/// Whether the delta table has as `oid` a column that is now held as text, for its large objects. The plain numbers
+/// that 0.1.0 stored keep their meaning as text.
 fn held_oids(actual: &Actual, name: &str, column: &Column) -> bool {
     actual.columns.get(name).is_some_and(|&(ty, _)| ty == oids::OID)
         && column.ty.oid == oids::TEXT
@@ -139,7 +141,7 @@ fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<Ve
     for name in actual.columns.keys().filter(|name| !kept.contains(name.as_str())) {
         alter(sql!("DROP {name}", name = Sql::name(name)))?;
     }
-    // Columns may have traded names, so each steps aside first.
+    // Columns may have traded names, so each gets a temporary name first.
     let aside = |id: i32| format!("syncunit renames {id}");
     let columns = || table.columns.iter().zip(&relation.columns).zip(delta_names(relation));
     for ((known, _), _) in columns()
@@ -211,7 +213,7 @@ fn create(
     Ok(())
 }
 
-/// Drops the delta tables of the tables that `new` no longer has, and the runs that cannot do without.
+/// Drops the delta tables of the tables that `new` no longer has, and the runs that need them.
 pub fn forget(old: &Config, new: &Config) -> Result<()> {
     let kept: HashSet<_> = new.tables.iter().map(|table| table.table_id).collect();
     let (staying, gone): (Vec<_>, Vec<_>) =

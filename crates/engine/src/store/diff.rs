@@ -10,12 +10,14 @@ use crate::session;
 use crate::session::{LargeValue, Spool, as_keeper};
 use crate::sql::Sql;
 
-/// The text of a `bytea` is twice its size, and the old and the new one must fit into a row of 1 GB.
+/// The largest value that a diff shows. The text of a `bytea` is twice its size, and the old and the new text must fit
+/// into a row of 1 GB.
 pub const MAX_SHOWN_MB: usize = 200;
 
-/// An insert or a delete shows every column that it compares, an update those that differ. In place of a value
-/// of more than `most_mb` there is a note of its size. `parts` has `id, place, changed, keep`, where -1 is a whole row, and
-/// `labels` has `id, place, is_new, label`.
+/// Returns the rows of a diff. An insert or a delete shows every compared column, and an update the columns that
+/// differ. A value of more than `most_mb` is replaced by a note of its size.
+///
+/// `parts` has `id, place, changed, keep`, where -1 is a whole row, and `labels` has `id, place, is_new, label`.
 pub fn diff(
     run: &StoredRun,
     graph: &Graph,
@@ -40,7 +42,8 @@ pub fn diff(
     as_keeper(|| query.join_spools())
 }
 
-/// Only the values that differ are printed, so one that stays as it is may be of any size.
+/// A query for the changes' values. Only the values that differ are printed, so a value that stays as it is may be of
+/// any size.
 fn values_of(changes: &Changes, most_mb: usize) -> Sql {
     let treatments = &changes.treatments;
     let columns = [treatments.with(&[Treatment::Synced, Treatment::InsertOnly]), treatments.table.fills()]

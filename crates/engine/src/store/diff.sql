@@ -1,7 +1,8 @@
 -- A change's files follow its columns. A value that only a trigger has rewritten is no difference.
 SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_value,
        CASE WHEN coalesce(p.keep, r.keep) IS NOT NULL THEN 'settled: ' || coalesce(p.keep, r.keep)
-            -- The call for a whole row is about its unit, and would do more than is shown here.
+            -- No call is suggested if the unit has other edits too. The call for a whole row settles its unit, and
+            -- would do more than is shown here.
             WHEN r.changed = 'here' AND min(change_id) FILTER (WHERE c.changed <> 'there') OVER unit
                                      <> max(change_id) FILTER (WHERE c.changed <> 'there') OVER unit THEN NULL
             WHEN coalesce(p.changed, r.changed) IN ('both', 'here') OR coalesce(p.changed, r.changed) = 'unknown' AND op <> 'insert'

@@ -3,7 +3,7 @@
 use crate::error::Result;
 use crate::session::{Spool, Value, as_keeper};
 
-/// Takes each entity that was synced, with its error if it failed.
+/// Records the outcome of a sync. It takes each entity that was synced, with its error if it failed.
 pub fn record_failures<'a>(entities: impl Iterator<Item = (&'a str, Option<String>)>) -> Result<()> {
     let synced = Spool::of("entity text, error text")?;
     for (entity, error) in entities {

@@ -36,7 +36,7 @@ pub fn memory(table: &Table, origin: &str) -> Result<Option<IdMemory>> {
     Ok(found.pop())
 }
 
-/// Says whether the stored one was still as it was read.
+/// Stores the memory if the stored one is still as it was read, and says whether it was.
 pub fn save(
     table: &Table,
     IdMemory { origin, version, epoch, issuer, shared_up_to, map }: &IdMemory,
@@ -78,8 +78,8 @@ pub fn trust_issuers(table: &Table) -> Result<()> {
     as_keeper(|| update.run())
 }
 
-/// A table that moves to another entity takes its ids along. Those of one that has gone or lost its local id go. The
-/// current role is the keeper.
+/// Keeps the remembered ids in step with a change of the set-up. A table that moves to another entity takes its ids
+/// along. The ids of a table that has gone or lost its local id are deleted. The current role must be the keeper.
 pub(super) fn follow(old: &Config, new: &Config) -> Result<()> {
     for table in old.tables.iter().filter(|table| table.local_id.is_some()) {
         let same = || new.tables.iter().filter(|it| it.table_id == table.table_id && it.local_id.is_some());

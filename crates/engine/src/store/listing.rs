@@ -1,5 +1,5 @@
-//! Stores the units, changes and edges of a run. Each is written with its final status, which only `syncunit_settle`
-//! can change: that stores them all anew.
+//! Stores the units, changes and edges of a run. Each is written with its final status. Only `syncunit_settle` can
+//! change a status, and it stores them all anew.
 
 use std::collections::{BTreeMap, HashSet};
 
@@ -12,7 +12,7 @@ use crate::session::{Spool, as_keeper, own_relation, progress};
 use crate::sql::Sql;
 use crate::words::{Op, Phase};
 
-/// Its changes and units are still numbered from 0.
+/// What a run lists. Its changes and units are still numbered from 0.
 #[derive(Clone, Copy)]
 pub struct Listing<'a> {
     pub changes: &'a ChangeSet,
@@ -29,7 +29,7 @@ pub struct Listing<'a> {
     pub parked: &'a Spool,
 }
 
-/// What to add to the run's own numbers.
+/// The run's id, and what to add to its own numbers of units and changes to get their stored ids.
 #[derive(Clone, Copy)]
 pub struct RunIds {
     pub run: i64,
@@ -82,7 +82,8 @@ impl Listing<'_> {
         .join_spools()
     }
 
-    /// `pool` gives the number under which the run has a table. Returns the rows of `syncunit.stored_unit`.
+    /// Stores the listing, and returns the rows of `syncunit.stored_unit`. `pool` gives the number under which the run
+    /// has a table.
     pub(super) fn save(&self, ids: RunIds, pool: impl Fn(usize) -> i32) -> Result<Spool> {
         let Self { members, remarks, requirements, unit_heads: heads, .. } = *self;
         let notes = self.notes(ids)?;
@@ -132,7 +133,8 @@ impl Listing<'_> {
     }
 }
 
-/// `tables` has the treatments of the run's pools. The current role is the run's owner.
+/// Replaces the listing of a stored run. `tables` has the treatments of the run's pools. The current role must be the
+/// run's owner.
 pub fn replace_listing(
     run: &StoredRun,
     tables: &BTreeMap<usize, Treatments>,
@@ -178,7 +180,8 @@ fn save_rows(changes: &Changes, members: &Spool, reasons: &Spool, ids: RunIds, p
             _ => Some(old(&unchanged::leave_out(changes, members, run, [first_unit, first])?, Op::Delete)),
         },
     );
-    // A merge join copies its inner rows unless they are known to be unique, so this makes the members the inner ones.
+    // A merge join copies its inner rows unless they are known to be unique. DISTINCT ON shows that the members are,
+    // which makes them the inner side and spares copies of large rows.
     let is_costly = changes.old.is_costly_to_copy() || changes.new.is_costly_to_copy();
     let members =
         sql!(if is_costly { "(SELECT DISTINCT ON (id) * FROM {members})" } else { "{members}" }, members);

@@ -21,7 +21,7 @@ pub struct StoredTable {
     /// How many of its changes are not written.
     pub(super) rows_kept: i64,
     pub(super) pool: i32,
-    /// The place in the catalog of the table that stands for its pool, once the run is fitted.
+    /// The place in the catalog of the table that stands for this table's pool. It is set once the run is fitted.
     #[serde(skip)]
     pub(super) index: usize,
     entity: String,
@@ -33,13 +33,13 @@ pub struct StoredTable {
 pub struct StoredRun {
     pub id: i64,
     pub owner: u32,
-    /// Those with changes, as are the tables.
+    /// The entities that have changes. `tables`, too, lists only tables of those.
     pub entities: Vec<String>,
     pub tables: Vec<StoredTable>,
 }
 
 impl StoredRun {
-    /// The run of these units, of which there is at least one.
+    /// The run that these units belong to. `units` must not be empty.
     pub fn of_units(units: &[i64], except_changes: &[i64]) -> Result<Self> {
         as_keeper(|| {
             let runs = sql!(
@@ -75,7 +75,7 @@ impl StoredRun {
         })
     }
 
-    /// The run must have changes.
+    /// Loads a run, which must have changes.
     pub fn load(run: i64) -> Result<Self> {
         let query = sql!(
             "SELECT run_id AS id, owner::int8, array_agg(DISTINCT entity) AS entities,
@@ -89,13 +89,13 @@ impl StoredRun {
         as_keeper(|| query.rows())?.pop().ok_or_else(|| super::runs::no_such_run(run))
     }
 
-    /// Leaves out the other tables, so that what became of them does not matter.
+    /// Keeps only the tables of these pools and entities, so that what became of the others does not matter.
     pub(super) fn narrow(&mut self, pools: &[i32], entities: &[String]) {
         self.tables.retain(|table| pools.contains(&table.pool) && entities.contains(&table.entity));
         self.entities.retain(|entity| self.tables.iter().any(|table| table.entity == *entity));
     }
 
-    /// `None` for a production table.
+    /// The pool of the table with this index. `None` for a production table.
     pub fn pool_of(&self, index: usize) -> Option<i32> {
         self.tables.iter().find(|table| table.index == index).map(|table| table.pool)
     }
@@ -104,7 +104,8 @@ impl StoredRun {
         require_readable(self.id, self.tables.iter().map(|table| table.oid))
     }
 
-    /// Each pool's treatments, by the index of the table that stands for it.
+    /// Matches the run's tables with the catalog. Returns each pool's treatments, by the index of the table that stands
+    /// for the pool.
     pub fn fit(&mut self, catalog: &Catalog) -> Result<BTreeMap<usize, Treatments>> {
         let tables = catalog.tables.iter().into_group_map_by(|table| table.config.table_id);
         let mut pools = HashMap::<_, Treatments>::new();

@@ -1,5 +1,5 @@
--- An owner's runs that nothing keeps: no pin, no recent apply, no review under way, and no entity that has too few
--- newer ones.
+-- An owner's runs that may be purged. A run is kept by a pin, by a recent apply, by a review under way, or by an entity
+-- that has too few newer runs.
 WITH kept AS MATERIALIZED (
     SELECT clock_timestamp() AS now, coalesce({keep_applied}, current_setting('syncunit.keep_applied'))::interval AS span
 ), unkept AS MATERIALIZED (

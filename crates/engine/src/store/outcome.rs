@@ -22,9 +22,9 @@ pub struct Applied<'a> {
     pub choice: &'a Choice,
     /// The changes that were written. The rest of the choice was already done.
     pub written: &'a Graph,
-    /// The changes that write nothing and record a choice, each with whether it does so now.
+    /// The changes that write nothing and only record a settled choice, each with whether this apply records it.
     pub choices: &'a [(Node, bool)],
-    /// The `id` of those that a trigger changed.
+    /// The `id` of the changes whose rows a trigger changed.
     pub rewritten: &'a Spool,
     /// `id, reason` of the changes that turned out to be blocked or stale.
     pub setbacks: &'a Spool,

@@ -10,7 +10,8 @@ use crate::session;
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 
-/// Totals and labels tell of every table that the run read, so the caller must be able to select them all.
+/// Loads the head of a run. Totals and labels tell of every table that the run read, so the caller must be able to
+/// select them all.
 pub fn run_head(run: i64) -> Result<RunHead> {
     let query = sql!(
         "SELECT run_id AS id, current_database() AS database, entities, run_by,
@@ -39,7 +40,7 @@ pub fn run_head(run: i64) -> Result<RunHead> {
     Ok(head)
 }
 
-/// `syncunit.unit`, but one whose remaining rows are blocked counts as blocked, and not as partial.
+/// Like `syncunit.unit`, except that a unit whose remaining rows are blocked counts as blocked, and not as partial.
 const UNITS: &str = "(
     SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, changed,
            coalesce(nullif(status, 'partial'), (
@@ -78,7 +79,8 @@ impl Statuses {
     }
 }
 
-/// `form_id 7, group_id 1`, for the column `key`. An object forgets the order, which `names` gives.
+/// A key such as `form_id 7, group_id 1`, from the column `key`. A JSON object forgets the order of its fields, which
+/// `names` gives.
 fn shown_key(names: &Sql) -> Sql {
     sql!(
         "(SELECT left(string_agg(k.key || ' ' || left(coalesce(k.value, 'NULL'), 64), ', ' ORDER BY array_position({names}, k.key)), 300)
@@ -140,7 +142,7 @@ pub fn are_applied(run: i64, graph: &Graph) -> Result<Vec<bool>> {
     Ok(applied)
 }
 
-/// These changes of one table.
+/// The heads of these changes of one table.
 pub fn change_heads(treatments: &Treatments, changes: &[i64]) -> Result<Vec<ChangeHead>> {
     let query = sql!(
         "SELECT change_id AS id, unit_id AS unit, table_name::int8 AS table, op, {key} AS key, status, reason

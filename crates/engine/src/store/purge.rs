@@ -18,7 +18,7 @@ pub struct Retention<'a> {
     pub spare: Option<i64>,
 }
 
-/// Returns how many of the owner's runs it deleted. It waits for nobody: a run in use stays.
+/// Deletes the owner's old runs, and returns how many. It waits for nobody: a run in use stays.
 pub fn purge(owner: u32, retention: &Retention) -> Result<i64> {
     let old = sql!(
         include_str!("old_runs.sql"),
@@ -46,8 +46,8 @@ pub fn purge(owner: u32, retention: &Retention) -> Result<i64> {
     })
 }
 
-/// A run with changes of these tables can no longer be applied. It stays only for the undo of applies
-/// that wrote none of them.
+/// Forgets the runs with changes of these tables, which can no longer be applied. Such a run stays only for the undo of
+/// applies that wrote none of these tables.
 pub(super) fn forget_tables(ids: &Sql) -> Result<()> {
     lose_undo(
         &sql!(
@@ -83,7 +83,7 @@ fn lose_undo(applies: &Sql, written: &str) -> Result<()> {
     Ok(())
 }
 
-/// `sharing` are those of them whose tables stay with other entities.
+/// Deletes what is stored for these entities. `sharing` are those of them whose tables stay with other entities.
 pub(super) fn forget_entities(entities: &[&String], sharing: &[&String]) -> Result<()> {
     if entities.is_empty() {
         return Ok(());
@@ -112,7 +112,7 @@ fn delete_runs(runs: &[i64]) -> Result<()> {
         return Ok(());
     }
     let runs = Sql::ints(runs.iter().copied());
-    // First, so that an apply under way ends before its rows are looked for.
+    // The runs go first, so that an apply under way ends before its rows are looked for.
     sql!("DELETE FROM syncunit.run WHERE run_id = ANY ({runs})", runs).run()?;
     delete_listings(&runs)?;
     for table in [
@@ -131,7 +131,7 @@ fn delete_runs(runs: &[i64]) -> Result<()> {
     sql!("UPDATE syncunit.apply SET can_undo = false WHERE run_id = ANY ({runs}) AND can_undo", runs).run()
 }
 
-/// The units, changes and edges of the runs in this array. The current role is the keeper.
+/// Deletes the units, changes and edges of the runs in this array. The current role must be the keeper.
 pub(super) fn delete_listings(runs: &Sql) -> Result<()> {
     let deltas = sql!(
         "SELECT DISTINCT e.owner::int8, unnest(ARRAY[t.delta_table, t.before_table])::int8

@@ -11,7 +11,8 @@ use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
 use crate::words::Op;
 
-/// A sequence may be behind the table's ids. Each try that finds too few free ones draws twice as many.
+/// The most tries at drawing free ids. A sequence may be behind the table's ids, so each try that finds too few free
+/// ones draws twice as many.
 const MAX_TRIES: u32 = 24;
 
 /// The `key, id` that a compare has handed out, by table and entity.
@@ -19,7 +20,7 @@ const MAX_TRIES: u32 = 24;
 pub struct Reservations(RefCell<BTreeMap<(i32, String), Spool>>);
 
 impl Reservations {
-    /// `key, id` for each `key`, all as text.
+    /// Gives each of the `keys` an id, and returns `key, id`, both as text.
     pub fn ids(&self, table: &Table, keys: &Spool, also_taken: &TakenIds) -> Result<Spool> {
         let (config, id) =
             (&table.config, &table.columns()[table.local_id.expect("only local ids are drawn")]);
@@ -82,7 +83,8 @@ impl Reservations {
         Ok(ids)
     }
 
-    /// Keeps just what was handed out. It waits for nobody: an id that is kept too long does no harm.
+    /// Stores the ids that were handed out, and drops other reservations. It waits for nobody: an id that is kept too
+    /// long does no harm.
     pub fn save(&self) -> Result<()> {
         for ((table, entity), given) in &*self.0.borrow() {
             let ours = sql!("(table_id, entity) = ({table}, {entity})", table, entity = Sql::text(entity));
@@ -110,7 +112,7 @@ impl Reservations {
     }
 }
 
-/// What a stored key starts with, since an id of the column's earlier type is of no use.
+/// The prefix of a stored key. It names the id's type, since an id of the column's earlier type is of no use.
 fn tag(id: &Column) -> Sql {
     Sql::text(&format!("{} ", id.ty.short_name))
 }
@@ -123,7 +125,8 @@ fn stored(table: &Table) -> Result<Spool> {
     as_keeper(|| query.to_spool())
 }
 
-/// The ids of the rows that an apply inserts are in use from now on, whatever becomes of their natural keys.
+/// Ends the reservations of the rows that an apply inserts. Their ids are in use from now on, whatever becomes of their
+/// natural keys.
 pub fn end_reservations(changes: &Changes) -> Result<()> {
     let table = changes.table();
     if !(table.has_two_keys() && table.guesses_ids() && changes.count(Op::Insert) > 0) {
@@ -140,8 +143,8 @@ pub fn end_reservations(changes: &Changes) -> Result<()> {
     as_keeper(|| session::unless_raced(|| session::joining_spools(|| delete.run())).map(drop))
 }
 
-/// The integer ids that were drawn for a natural key, and that a row with another key has. A sequence or a `fill` gives
-/// no id twice.
+/// The integer ids that were drawn for a natural key, and that a row with another key has now. That can only happen
+/// where ids are guessed, since a sequence or a `fill` gives no id twice.
 pub fn usurped_ids(table: &Table) -> Result<Vec<i64>> {
     let id = &table.columns()[table.local_id.expect("only local ids are drawn")];
     if !table.guesses_ids() {
@@ -173,8 +176,8 @@ fn unused(table: &Table, id: &Column, rows: &Spool) -> Result<Spool> {
     .to_spool()
 }
 
-/// At least `count` of `id`, from the column's `fill` or default. Without either, numbers go on from the highest. None
-/// is among `taken`, or as low as `up_to`.
+/// Draws at least `count` new ids, from the column's `fill` or default. Without either, numbers go on from the highest.
+/// No id is among `taken`, or as low as `up_to`.
 fn draw(table: &Table, id: &Column, count: usize, (taken, up_to): (&Spool, Option<i64>)) -> Result<Spool> {
     let fill = table.config.fill.get(&id.name).cloned().map(Sql::from_server);
     let next = match (fill.clone().or(generator_of(table.oid(), id.number)?), id.ty.category) {
@@ -202,7 +205,7 @@ fn draw(table: &Table, id: &Column, count: usize, (taken, up_to): (&Spool, Optio
             .hint("Give the column such a default."));
         }
     };
-    // An insert needs no right to an identity's sequence, so neither does this.
+    // An insert needs no right to an identity's sequence, so drawing an id for an insert needs none either.
     let identity = sql!(
         "SELECT objid::int8 FROM pg_depend
          WHERE (classid, refclassid, refobjid, refobjsubid, deptype) = ('pg_class'::regclass, 'pg_class'::regclass, {table}::oid, {column}, 'i')
@@ -211,7 +214,7 @@ fn draw(table: &Table, id: &Column, count: usize, (taken, up_to): (&Spool, Optio
         column = i32::from(id.number)
     );
     let lent = if id.is_identity && fill.is_none() { identity.first_int()? } else { None };
-    // The keeper takes it by its OID, since its name could come to mean another role's sequence.
+    // The keeper names the sequence by its OID, since its name could come to mean another role's sequence.
     let next = lent.map_or(next, |sequence| sql!("nextval({sequence}::oid)", sequence));
     let free = Spool::of("id text")?;
     for tries in 0..MAX_TRIES {

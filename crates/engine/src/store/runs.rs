@@ -50,8 +50,8 @@ pub fn entities_that_lose(run: i64) -> Result<HashMap<i64, String>> {
     as_keeper(|| query.collect(|row| Ok((row.id(0), row.string(1)?))))
 }
 
-/// How many rows one side is likely to have and the other not, going by the runs that read the whole table.
-/// What the last one found is still there unless it was applied; then only a habit of two runs counts.
+/// How many rows one side is likely to have and the other not, going by the runs that read the whole table. What the
+/// last run found is still there, unless it was applied. If it was, the smaller count of the last two runs is used.
 pub fn expected_differences(table: &Table) -> Result<i64> {
     let query = sql!(
         "SELECT CASE WHEN (SELECT NOT reverts FROM syncunit.apply a WHERE a.run_id = t.run_id ORDER BY apply_id DESC LIMIT 1)
@@ -69,8 +69,8 @@ pub fn hold_run(run: i64) -> Result<()> {
     of_run(run, &sql!("SELECT run_id FROM syncunit.run WHERE run_id = {run} FOR KEY SHARE", run)).map(drop)
 }
 
-/// Keeps a run whose report or export goes to someone for review from being purged with the routine ones. A standby
-/// or a read-only transaction cannot note that, and a run without changes needs no review.
+/// Keeps a run from being purged with the routine ones, because its report or export goes to someone for review. A
+/// standby or a read-only transaction cannot note that, and a run without changes needs no review.
 pub fn mark_shown(run: i64) -> Result<()> {
     let is_worth_it = sql!(
         "SELECT FROM syncunit.stored_unit WHERE run_id = {run} AND NOT current_setting('transaction_read_only')::bool",

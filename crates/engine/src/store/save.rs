@@ -15,11 +15,11 @@ use crate::words::Method;
 /// How one table was compared.
 pub struct TableRun {
     pub treatments: Treatments,
-    /// The index of the table whose changes its own are kept with: mostly itself.
+    /// The index of the table whose pool holds this table's changes. Usually that is the table itself.
     pub pool: usize,
-    /// By `Op`, if all of its changes are part of the run.
+    /// The counts of the table's changes, by `Op`. Only set if all of its changes are part of the run.
     pub counts: Option<[i64; 3]>,
-    /// `None` for a mirror.
+    /// The base by which the table was judged. `None` for a mirror.
     pub base: Option<RunBase>,
     pub method: Method,
     pub why: String,
@@ -29,13 +29,14 @@ pub struct TableRun {
     pub is_converted: bool,
     pub source_table: String,
     pub notes: Vec<String>,
-    /// By the id of our column.
+    /// The source's sequences, by the id of our column.
     pub source_sequences: BTreeMap<i32, SourceSequence>,
     pub bytes: i64,
     pub elapsed: Duration,
 }
 
-/// It gets the run's id, the offsets of the stored ids of units and changes, and the members that are stored.
+/// Stores a run's attachments. It gets the run's id, the offsets of the stored ids of units and changes, and the
+/// members that are stored.
 pub type SaveAttachments<'a> = &'a dyn Fn(i64, [i64; 2], &Spool) -> Result<()>;
 
 /// A run whose changes and units are still numbered from 0.
@@ -48,12 +49,12 @@ pub struct Found<'a> {
     /// How many units of each entity were edited only here, listed or not.
     pub units_kept: &'a BTreeMap<String, usize>,
     pub save_attachments: SaveAttachments<'a>,
-    /// From `meanings::find`.
+    /// What the local ids in the changes stood for, from `meanings::find`.
     pub meanings: &'a Spool,
-    /// Above every change's id.
+    /// A number above every change's id.
     pub next_id: i64,
-    /// For each unit. An instance that was only looked at, and that nothing turned out to need, is no part
-    /// of the run.
+    /// For each unit, whether the run keeps it. An instance that was only looked at, and that nothing turned out to
+    /// need, is no part of the run.
     pub kept: &'a [bool],
     /// The units that were asked for, and those that they require.
     pub listed: &'a [bool],
@@ -61,7 +62,7 @@ pub struct Found<'a> {
 
 pub struct Saved {
     pub run: i64,
-    /// The listed ones.
+    /// The units that are listed.
     pub units: Spool,
 }
 
@@ -89,7 +90,7 @@ fn only(rows: &Spool, unit: &'static str, first: i64, wanted: &[bool]) -> Result
     sql!("SELECT r.* FROM {rows} r JOIN {wanted} w ON w.id = r.{unit}", rows, wanted, unit).join_spools()
 }
 
-/// An id for the run, and the first of so many consecutive ids for its units and for its changes.
+/// Reserves an id for the run, and consecutive ids for this many units and changes. Returns the first of each.
 fn reserve(units: i64, changes: i64) -> Result<RunIds> {
     let first = |(sequence, count)| match count {
         0 => Ok(sql!("0::int8")),

@@ -21,7 +21,7 @@ pub struct StoredGraph {
     pub(super) copies: HashMap<i64, i64>,
 }
 
-/// Holds for at least these ids, in a form that an index serves.
+/// A condition that holds for at least these ids, in a form that an index serves.
 pub fn among(column: &'static str, ids: &[i64]) -> Sql {
     match (ids.iter().min(), ids.iter().max()) {
         (Some(low), Some(high)) if ids.len() > 1000 => {
@@ -32,7 +32,7 @@ pub fn among(column: &'static str, ids: &[i64]) -> Sql {
 }
 
 impl StoredGraph {
-    /// A graph that no run holds. `rewritten` is as in the struct.
+    /// A graph that no run holds. `rewritten` has the `id` of the applied changes that a trigger changed.
     pub fn of(graph: Graph, rewritten: Spool) -> Self {
         Self { blocked: vec![false; graph.nodes.len()], graph, rewritten, copies: HashMap::new() }
     }
@@ -55,7 +55,8 @@ impl StoredGraph {
 }
 
 impl StoredRun {
-    /// At least the written changes of `units` and of all that they require; with `None`, of the whole run.
+    /// Loads a graph with at least the written changes of `units` and of all that they require. With `None`, it has
+    /// those of the whole run.
     pub fn graph(&self, units: Option<&[i64]>) -> Result<StoredGraph> {
         self.part(&with_required(units)?, sql!("is_written"))
     }
@@ -65,7 +66,8 @@ impl StoredRun {
         self.part(&with_required(units)?, sql!("true"))
     }
 
-    /// At least all changes of `units`. What other units block does not show as blocked.
+    /// Loads a graph with at least all changes of `units`. A change that is only blocked through another unit does not
+    /// show as blocked.
     pub fn graph_of(&self, units: &[i64]) -> Result<StoredGraph> {
         self.part(&among("unit_id", units), sql!("true"))
     }

@@ -8,11 +8,12 @@ use crate::model::{Changes, Treatments};
 use crate::session::{Spool, Value, as_keeper};
 use crate::sql::Sql;
 
-/// Reports read the earlier rows, so an ordinary text stays in them.
+/// The size from which a value is stored only once. Reports read the earlier rows, so an ordinary text stays in them.
 const STORED_ONCE: usize = 1 << 20;
 
-/// The old rows with NULL for those values, which it notes. `members` has the `id, unit` of the changes that are
-/// stored, and `first` is what to add to the numbers of a unit and of a change.
+/// Returns the old rows with NULL for each large value that the update leaves as it is, and notes which those are.
+/// `members` has the `id, unit` of the changes that are stored, and `first` is what to add to the numbers of a unit and
+/// of a change.
 pub(super) fn leave_out(changes: &Changes, members: &Spool, run: i64, first: [i64; 2]) -> Result<Spool> {
     let (treatments, mut large) = (&changes.treatments, changes.old.large_values(STORED_ONCE));
     let column_of = |place: usize| place - Changes::FIRST_VALUE;
@@ -55,7 +56,7 @@ pub(super) fn leave_out(changes: &Changes, members: &Spool, run: i64, first: [i6
     .sorted()
 }
 
-/// The old rows of these units as they were read back, with those values again.
+/// Fills in the large values that `leave_out` has left out of the old rows of these units.
 pub(super) fn fill_in(
     treatments: &Treatments,
     old: Spool,

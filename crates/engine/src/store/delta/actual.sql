@@ -1,5 +1,5 @@
--- Describes an owner's delta tables. One that was dropped before a dump is restored as its bare OID, which may be
--- that of another role's delta table by now: the last condition leaves that one out.
+-- Describes an owner's delta tables. A table that was dropped before a dump is restored as its bare OID, which may be
+-- that of another role's delta table by now. The last condition leaves out such a table.
 SELECT c.oid::int8, n.nspname AS schema, c.relname AS name,
        CASE WHEN c.relowner <> {owner}::oid THEN false ELSE
            c.relrowsecurity AND c.relforcerowsecurity

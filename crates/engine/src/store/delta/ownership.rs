@@ -17,15 +17,16 @@ pub struct Actual {
     pub(super) oid: u32,
     pub(super) schema: String,
     pub(super) name: String,
-    /// Whether it is as `syncunit.hand_over` leaves it. A restore, `pg_upgrade`, `REASSIGN OWNED` and `GRANT` can
-    /// each change that.
+    /// Whether the table is as `syncunit.hand_over` leaves it. A restore, `pg_upgrade`, `REASSIGN OWNED` and `GRANT`
+    /// can each change that.
     pub(super) is_handed_over: bool,
     /// Each column's type and its modifier.
     pub(super) columns: HashMap<String, (u32, i32)>,
 }
 
 impl Actual {
-    /// Only the keeper can give a table a name in these schemas, so no user can make this one mean another table.
+    /// The table's qualified name. Only the keeper can give a table a name in these schemas, so no user can make this
+    /// name mean another table.
     pub(super) fn sql(&self) -> Sql {
         Sql::qualified(&self.schema, &self.name)
     }
@@ -44,8 +45,8 @@ pub(super) fn hand_over(owner: u32, table: &Sql) -> Result<()> {
     Snapshot::unpinned(|| as_keeper(|| call.run()))
 }
 
-/// For a call that has not opened the entities: the names of those of the tables that are still there, ready for
-/// `session::as_delta_owner`. None are if the role has been dropped.
+/// The names of those of the delta tables that are still there, ready for `session::as_delta_owner`. It is for a call
+/// that has not opened the entities. It returns none if the role has been dropped.
 pub fn reach(owner: u32, oids: impl IntoIterator<Item = u32>) -> Result<Vec<Sql>> {
     if !sql!("SELECT FROM pg_roles WHERE oid = {owner}::oid", owner).exists()? {
         return Ok(Vec::new());
@@ -59,8 +60,8 @@ pub fn reach(owner: u32, oids: impl IntoIterator<Item = u32>) -> Result<Vec<Sql>
     Ok(tables.iter().map(Actual::sql).collect())
 }
 
-/// An owner whose access was taken away is still lent the way to its tables. That ends with its last table, so
-/// that the role can be dropped.
+/// Revokes USAGE on the delta tables' schemas from an owner who has neither access to syncunit nor a delta table left.
+/// An owner who has lost access keeps USAGE until its last table goes. Revoking it then lets the role be dropped.
 pub(super) fn release(owner: u32) -> Result<()> {
     let idle = sql!(
         "SELECT r.oid::regrole::text FROM pg_roles r
