@@ -80,13 +80,13 @@ crate::export! {
 
 crate::export! { Bare: syncunit_file_chunk => files::file_chunk }
 
-/// Only update scripts declare it, and they drop it again.
+/// Only update scripts declare this function, and they drop it again.
 fn outside_extension(call: &Call) -> Result<Output> {
     let statements = Sql::from_server(call.required("statements", Call::text)?);
     crate::pg::outside_extension(|| statements.run()).map(nothing)
 }
 
-/// Only the update script from 0.1.0 declares it.
+/// Only the update script from 0.1.0 declares this function.
 fn take_over(_: &Call) -> Result<Output> {
     engine::flow::base::take_over::take_over_all().map(nothing)
 }

@@ -14,16 +14,17 @@ use engine::error::{Code, Error, Result};
 
 extern crate allocation_hook;
 
-/// A memory context that is short of memory still asks for blocks of up to 1 MB, and so does `malloc`.
+/// The size of a block in the reserve. A memory context that is short of memory still asks for blocks of up to 1 MB,
+/// and so does `malloc`.
 const BLOCK: usize = 5 << 18;
 
 static RESERVE: [AtomicPtr<c_void>; 3] = [const { AtomicPtr::new(null_mut()) }; 3];
 
-/// What a failed allocation of so many bytes unwinds with.
+/// The panic payload of a failed allocation, with the number of bytes that were asked for.
 pub(super) struct Refused(pub usize);
 
 pub(super) fn install() {
-    // Nothing else is to be done here if it fails. Each call tries again.
+    // If the reserve cannot be filled now, each call tries again.
     drop(refill());
     allocation_hook::set(|layout| {
         release();
@@ -37,15 +38,17 @@ pub(super) fn out_of_memory(bytes: usize) -> Error {
         .hint("Work on fewer entities or units at a time, or give the server more memory.")
 }
 
-/// Catching an error copies it into the very context that has just failed to grow.
+/// Releases a block of the reserve if the error is a lack of memory. Catching an error copies it into the very context
+/// that has just failed to grow.
 ///
 /// # Safety
+///
 /// An error or another report is under way.
 pub(super) unsafe fn make_room_for_error() {
     unsafe extern "C-unwind" {
         fn geterrcode() -> i32;
     }
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     if unsafe { geterrcode() } == Code::OutOfMemory as i32 {
         release();
     }
@@ -90,22 +93,22 @@ fn insist(allocate: impl Fn() -> *mut u8) -> *mut u8 {
 // SAFETY: each call is the system allocator's, repeated after a failure, which leaves everything as it was.
 unsafe impl GlobalAlloc for Allocator {
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: by the caller.
+        // SAFETY: guaranteed by the caller.
         insist(|| unsafe { System.alloc(layout) })
     }
 
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        // SAFETY: by the caller.
+        // SAFETY: guaranteed by the caller.
         insist(|| unsafe { System.alloc_zeroed(layout) })
     }
 
     unsafe fn realloc(&self, memory: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        // SAFETY: by the caller.
+        // SAFETY: guaranteed by the caller.
         insist(|| unsafe { System.realloc(memory, layout, size) })
     }
 
     unsafe fn dealloc(&self, memory: *mut u8, layout: Layout) {
-        // SAFETY: by the caller.
+        // SAFETY: guaranteed by the caller.
         unsafe { System.dealloc(memory, layout) }
     }
 }

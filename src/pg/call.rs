@@ -49,9 +49,9 @@ macro_rules! export {
 }
 
 pub enum Frame {
-    /// With the fixed settings and the keeper.
+    /// The function runs with the fixed settings and knows the keeper.
     Session,
-    /// For one that runs no SQL, and is called too often to pay for those.
+    /// The function runs no SQL, and is called too often to pay for setting up a session.
     Bare,
 }
 
@@ -65,7 +65,7 @@ pub struct Call {
 /// Called straight from a V1 function, with its `fcinfo`.
 pub unsafe fn entry(info: FunctionCallInfo, frame: Frame, function: fn(&Call) -> Result<Output>) -> Datum {
     let result = with_reserve(|| {
-        // SAFETY: by the caller.
+        // SAFETY: guaranteed by the caller.
         let call = unsafe { Call::new(info) };
         match (frame, call.moment()?) {
             (Frame::Bare, _) => call.finish(function(&call)?),
@@ -94,7 +94,7 @@ impl Call {
         }
     }
 
-    /// Set for a STABLE function. Its arguments are all text.
+    /// What the call's result depends on, if the function is STABLE. Such a function has only text arguments.
     fn moment(&self) -> Result<Option<Moment>> {
         // SAFETY: the function exists.
         let (function, stable) = unsafe {
@@ -105,7 +105,7 @@ impl Call {
         stable.then(|| Ok(Moment::now(function, arguments()?))).transpose()
     }
 
-    /// NULL, and an argument that the function does not have, are `None`.
+    /// The argument of this name. `None` if it is NULL, or if the function has no such argument.
     fn datum(&self, name: &str, types: &[Oid]) -> Option<Datum> {
         let position = self.arguments.iter().position(|argument| argument.0 == name)?;
         assert!(types.contains(&self.arguments[position].1), "argument {name} has another type");

@@ -54,9 +54,9 @@ impl FieldCodec {
         Self { encoder: Encoder::new(ty, field.binary), decoder: function(decoder), parameter, field }
     }
 
-    /// The type's own function checks the bytes. The datum is in the current context.
+    /// Decodes a value into the current memory context. The type's own function checks the bytes.
     fn decode(&self, bytes: &[u8]) -> Result<Datum> {
-        // In binary form, any bits of the right length are a value of these.
+        // For these types, any bits of the right length are a valid value in binary form.
         match (Oid::from(self.field.ty), bytes.try_into(), bytes.try_into()) {
             _ if !self.field.binary => {}
             (pg_sys::INT4OID, Ok(bytes), _) => return Ok(i32::from_be_bytes(bytes).into()),
@@ -65,7 +65,7 @@ impl FieldCodec {
         }
         let decode = || match Oid::from(self.field.ty) {
             _ if !self.field.binary => self.input(bytes),
-            // These are stored as they are sent, so a large one need not be copied twice.
+            // These types are stored as they are sent, so a large value need not be copied twice.
             pg_sys::BYTEAOID => varlena(bytes),
             pg_sys::TEXTOID | pg_sys::VARCHAROID if self.field.typmod < 0 => {
                 verify(bytes).and_then(|()| varlena(bytes))
@@ -109,7 +109,7 @@ impl FieldCodec {
     #[inline]
     unsafe fn matches(&self, sent: Option<&[u8]>, datum: Option<Datum>, buffer: &mut Vec<u8>) -> bool {
         match (sent, datum) {
-            // SAFETY: by the caller.
+            // SAFETY: guaranteed by the caller.
             (Some(sent), Some(datum)) => unsafe { self.encoder.matches(datum, sent, buffer) },
             (sent, datum) => sent.is_none() && datum.is_none(),
         }
@@ -158,7 +158,7 @@ fn malformed() -> Error {
 }
 
 impl DatumCodec {
-    /// `key` holds positions in `fields`.
+    /// Makes a codec for rows with these fields. `key` holds places in `fields`.
     pub fn new(fields: Vec<Field>, key: &[usize]) -> Result<Self> {
         let memory = Memory::new();
         let (codecs, ordered) = memory.within(|| {
@@ -177,7 +177,8 @@ impl DatumCodec {
         })
     }
 
-    /// What makes every later use of the row's datums safe.
+    /// The row's slot, after a check that its columns have the fields' types. That check makes every later use of the
+    /// row's datums safe.
     #[inline]
     fn checked<'a>(&self, row: &'a seam::Row) -> &'a Slot {
         let row = Slot::of(row);
@@ -191,7 +192,7 @@ impl DatumCodec {
         row
     }
 
-    /// As `ORDER BY` would have it here, NULLs last.
+    /// Orders by the key as `ORDER BY` would here, with NULLs last.
     fn order_by_key(
         &self,
         source: SourceRow,

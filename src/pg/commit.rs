@@ -12,7 +12,7 @@ use super::guard::{catch, warning};
 type Work = Box<dyn FnOnce() -> Result<()>>;
 
 thread_local! {
-    /// Each with the subtransaction that asked for it.
+    /// The work that waits for the commit, each with the subtransaction that asked for it.
     static WAITING: RefCell<Vec<(TransactionId, Work)>> = RefCell::default();
 }
 
@@ -45,7 +45,8 @@ unsafe extern "C-unwind" fn at_end(event: XactEvent::Type, _argument: *mut c_voi
     }
 }
 
-/// A character that the database's or the client's encoding lacks would raise an error, and that is a PANIC by now.
+/// Reduces an error to ASCII. A character that the database's or the client's encoding lacks would raise an error, and
+/// after the commit that is a PANIC.
 fn in_ascii(mut error: Error) -> Error {
     let Report { message, detail, hint, .. } = &mut *error.0;
     for text in [message].into_iter().chain(detail).chain(hint) {

@@ -20,14 +20,14 @@ use super::row::{Receiver, Slot, attributes};
 use super::spool::relations;
 use super::versions;
 
-/// Ends with `close`, or with the rollback after an error.
+/// A running query. It ends with `close`, or with the rollback after an error.
 pub struct Cursor {
     running: *mut QueryDesc,
     encoders: Vec<Encoder>,
     /// How many rows to fetch next, or 0 after the last one.
     fetch: usize,
     scratch: Memory,
-    /// The executor points into both.
+    /// The executor points into `memory` and `_query`, so both must outlive it.
     memory: Memory,
     _query: Sql,
 }

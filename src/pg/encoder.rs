@@ -12,7 +12,7 @@ use super::row::{Slot, payload};
 /// The common types are read in place. All others go through their own function.
 #[derive(Clone, Copy, PartialEq)]
 enum Layout {
-    /// Passed by value, and sent as this many bytes, highest first.
+    /// The value is passed by value, and sent as this many bytes, highest first.
     Word(usize),
     Bytes,
     Uuid,
@@ -36,7 +36,8 @@ pub(super) fn function(oid: Oid) -> *mut FmgrInfo {
     }
 }
 
-/// Send and receive functions speak the client's encoding, but a source speaks the database's.
+/// Runs `work` with the client encoding set to the database's. Send and receive functions speak the client's encoding,
+/// but a source speaks the database's.
 pub fn in_server_encoding<T>(work: impl FnOnce() -> T) -> T {
     struct Restore(c_int);
     impl Drop for Restore {
@@ -57,7 +58,7 @@ pub fn in_server_encoding<T>(work: impl FnOnce() -> T) -> T {
 }
 
 impl Encoder {
-    /// Lives in the current context.
+    /// Makes an encoder in the current memory context, which must outlive it.
     pub fn new(ty: Oid, binary: bool) -> Self {
         use pg_sys::*;
         let layout = match ty {
@@ -85,7 +86,7 @@ impl Encoder {
         Self { layout, function: function(oid) }
     }
 
-    /// The size of what it writes, unless that varies.
+    /// The size of an encoded value, unless that varies.
     pub fn width(&self) -> Option<usize> {
         match self.layout {
             Layout::Word(size) => Some(size),
@@ -106,8 +107,8 @@ impl Encoder {
         }
     }
 
-    /// Whether different bytes always mean different values. An array's, say, also tell whether
-    /// it once held a NULL.
+    /// Whether different bytes always mean different values. That is not so for an array, for example, whose bytes also
+    /// tell whether it once held a NULL.
     pub fn is_exact(&self) -> bool {
         !matches!(self.layout, Layout::Send | Layout::Output)
     }
@@ -116,7 +117,7 @@ impl Encoder {
     /// The datum is of the encoder's type. The current context is a short-lived one.
     #[inline]
     pub unsafe fn encode(&self, datum: Datum, out: &mut Vec<u8>) {
-        // SAFETY: by the caller.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             match self.layout {
                 Layout::Word(4) => out.extend((datum.value() as u32).to_be_bytes()),
@@ -140,7 +141,7 @@ impl Encoder {
     /// As for `encode`.
     #[inline]
     pub unsafe fn matches(&self, datum: Datum, sent: &[u8], buffer: &mut Vec<u8>) -> bool {
-        // SAFETY: by the caller.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             match self.layout {
                 Layout::Word(4) => sent == (datum.value() as u32).to_be_bytes(),

@@ -28,7 +28,7 @@ const LATER_KEYWORDS: [&str; 1] = ["system_user"];
 #[derive(Clone, Copy)]
 struct Parsed {
     node: *mut Node,
-    /// What `deparse_expression` needs for it.
+    /// The context that `deparse_expression` needs for the expression.
     context: *mut pg_sys::List,
 }
 
@@ -85,7 +85,7 @@ pub fn tables_read(table: u32, text: &str) -> Result<BTreeSet<u32>> {
     })
 }
 
-/// Rewrites a normalized expression from the days when the table's columns had `old_names`.
+/// Rewrites a normalized expression that was stored when the table's columns had `old_names`.
 pub fn follow_renames(
     table: u32,
     text: &str,
@@ -211,7 +211,7 @@ unsafe fn enter(
     }
 }
 
-/// A bare `*` is only ever expanded, and `transformExpr` crashes on it.
+/// Whether the node is a bare `*`. PostgreSQL only ever expands that, and `transformExpr` crashes on it.
 unsafe fn is_star(node: *mut Node) -> bool {
     // SAFETY: a column reference has at least one field.
     unsafe {
@@ -226,7 +226,7 @@ impl Parsed {
         if LATER_KEYWORDS.iter().any(|word| text.contains(word)) { self.quoted_text() } else { Ok(text) }
     }
 
-    /// With every name in quotes, so that no server can take one for a keyword.
+    /// The expression's text with every name in quotes, so that no server can take a name for a keyword.
     fn quoted_text(&self) -> Result<String> {
         with_settings(&[(c"quote_all_identifiers", c"on")], || self.deparsed())
     }

@@ -49,8 +49,8 @@ pub fn drop_with_extension(table: u32) {
     }
 }
 
-/// For an update script's statements about users' roles and tables. PostgreSQL would take their grants for the
-/// extension's own, which `pg_dump` leaves out.
+/// Runs an update script's statements about users' roles and tables outside the extension. PostgreSQL would otherwise
+/// take their grants for the extension's own, which `pg_dump` leaves out.
 pub fn outside_extension<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     // SAFETY: sets a global, and restores it on every path.
     unsafe {

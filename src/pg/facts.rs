@@ -5,7 +5,7 @@ use std::ptr::null_mut;
 use engine::error::{Error, Result};
 use pgrx::{FromDatum, pg_sys};
 
-/// Unlike `random()`, it neither follows nor disturbs the session's `setseed`.
+/// A random number. Unlike `random()`, it neither follows nor disturbs the session's `setseed`.
 pub fn random() -> Result<i64> {
     let mut value = 0_i64;
     // SAFETY: it fills the eight bytes.

@@ -188,7 +188,7 @@ fn error_data(error: Error, level: c_int) -> pg_sys::ErrorData {
     }
 }
 
-/// `catch` for a whole call.
+/// Like `catch`, for a whole call. It keeps memory in reserve for reporting an error.
 pub fn with_reserve<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
     unsafe extern "C-unwind" fn on_report(_: *mut c_void) {
         // SAFETY: PostgreSQL calls it while it finishes a report.
@@ -209,12 +209,13 @@ pub fn with_reserve<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
 /// Starts each of our statements, in logs and in error contexts.
 pub const MARKER: &str = "/* syncunit */ ";
 
-/// For messages, which must come out even if a character does not.
+/// Converts text for a message, which must come out even if a character cannot be converted.
 ///
 /// # Safety
+///
 /// `text` is a C string.
 pub(super) unsafe fn from_server_lossy(text: *const c_char) -> String {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     engine::session::from_server_lossy(unsafe { CStr::from_ptr(text) }.to_bytes())
 }
 

@@ -6,7 +6,7 @@ use pgrx::pg_sys::Datum;
 
 use super::row::Slot;
 
-/// The values of at least so many bytes in these columns, which are of variable length.
+/// The values of at least `least` bytes in these columns, which must be of variable length.
 pub(super) fn large_values(mut reader: impl StoreReader, columns: &[usize], least: usize) -> Vec<LargeValue> {
     let mut found = Vec::new();
     while let Some(row) = reader.row() {
@@ -26,7 +26,7 @@ pub(super) fn large_values(mut reader: impl StoreReader, columns: &[usize], leas
 #[inline]
 unsafe fn size(datum: Datum) -> usize {
     let value = datum.cast_mut_ptr::<pg_sys::varlena>();
-    // SAFETY: by the caller. Only the header is read.
+    // SAFETY: guaranteed by the caller. Only the header is read.
     unsafe {
         if pgrx::varatt_is_1b_e(value) || pgrx::varatt_is_4b_c(value) {
             pg_sys::toast_raw_datum_size(datum) - pg_sys::VARHDRSZ
@@ -43,7 +43,7 @@ unsafe fn size(datum: Datum) -> usize {
 pub(super) unsafe fn is_same_pointer(a: Datum, b: Datum) -> bool {
     let pointer = |datum: Datum| {
         let value = datum.cast_mut_ptr::<pg_sys::varlena>();
-        // SAFETY: by the caller.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             pgrx::varatt_is_1b_e(value)
                 .then(|| std::slice::from_raw_parts(value.cast::<u8>(), pgrx::varsize_any(value)))

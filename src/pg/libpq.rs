@@ -19,7 +19,8 @@ use super::query::statement_text;
 
 const NAP: Duration = Duration::from_micros(700);
 
-/// Dropping it ends the remote transaction. No error can skip that, since none jumps over Rust.
+/// A libpq connection. Dropping it ends the remote transaction. No error can skip the drop, since none jumps over Rust
+/// frames.
 pub struct Libpq {
     raw: *mut pq_sys::PGconn,
     /// For each statement that was sent and whose result has not been read: whether it may fail.
@@ -102,8 +103,8 @@ impl Libpq {
         Error::new(code, unsafe { from_server_lossy(pq_sys::PQerrorMessage(self.raw)) }.trim_end())
     }
 
-    /// A server that ends a session says why, as for a timeout. libpq may notice the closed socket before it has
-    /// looked at that message, so the rest of the input is gone through.
+    /// The error for a broken connection. A server that ends a session says why, as for a timeout. libpq may notice the
+    /// closed socket before it has looked at that message, so the rest of the input is gone through.
     fn failure(&self) -> Error {
         let mut error = self.libpq_error(Code::ConnectionFailure);
         // libpq's own errors have no SQLSTATE.
@@ -138,7 +139,7 @@ impl Libpq {
     /// # Safety
     /// libpq is not busy, or this would block.
     unsafe fn take_reply(&self) -> Option<Reply> {
-        // SAFETY: by the caller. libpq accepts a null result.
+        // SAFETY: guaranteed by the caller. libpq accepts a null result.
         unsafe {
             let reply = pq_sys::PQgetResult(self.raw);
             keep_farewell(self.farewell_pointer(), reply);
@@ -159,8 +160,8 @@ impl Libpq {
         Ok(())
     }
 
-    /// Says whether there is input, after a nap if need be. A server sends every 8 kB, and waking
-    /// a reader each time costs it more than the sending.
+    /// Says whether there is input, after a short sleep if need be. A server sends every 8 kB, and waking a reader each
+    /// time costs the server more than the sending.
     fn let_rows_gather(&self) -> bool {
         // SAFETY: the connection is open, and the array has the one element.
         let has_input = || unsafe {
@@ -252,7 +253,8 @@ impl Connection for Libpq {
             (_, Some(error)) => Err(error),
             (_, None) => return Err(self.failure()),
         };
-        // The end of the statement's results, and then its sync. The server's last word outranks their loss.
+        // Reads the end of the statement's results, and then its sync. If they are lost, the server's own error is
+        // reported in preference.
         let mut is_synced = || {
             Ok(
                 matches!((self.next_reply()?, self.next_reply()?), (None, Some(sync)) if sync.status() == ExecStatusType::PGRES_PIPELINE_SYNC),
@@ -281,7 +283,7 @@ impl Connection for Libpq {
 /// # Safety
 /// `farewell` points to that field of a connection.
 unsafe extern "C" fn keep_farewell(farewell: *mut c_void, report: *const pq_sys::PGresult) {
-    // SAFETY: by the caller, and a field is a C string or null.
+    // SAFETY: guaranteed by the caller, and a field is a C string or null.
     unsafe {
         let [severity, message] = [b'V', b'M'].map(|code| pq_sys::PQresultErrorField(report, code.into()));
         if !severity.is_null() && !message.is_null() && CStr::from_ptr(severity) == c"FATAL" {
@@ -324,7 +326,8 @@ impl Reply {
         };
         let mut error = Error::with_state(pack_state(&field(b'C')?), field(b'M')?);
         error.0.detail = field(b'D');
-        // PostgreSQL's own hints are about SQL that the user did not write. That of a RAISE is meant for the user.
+        // Only the hint of a RAISE is kept, since it is meant for the user. PostgreSQL's own hints are about SQL that
+        // the user did not write.
         error.0.hint =
             field(b'H').filter(|_| field(b'R').is_some_and(|routine| routine == "exec_stmt_raise"));
         // The source's cancel or shutdown is, to this session, a source that failed.

@@ -2,7 +2,7 @@
 
 use pgrx::pg_sys;
 
-/// Lives until dropped, also past the rollback of a subtransaction.
+/// A memory context that lives until it is dropped, also past the rollback of a subtransaction.
 pub(super) struct Memory(pg_sys::MemoryContext);
 
 impl Memory {
@@ -33,7 +33,7 @@ impl Memory {
         work()
     }
 
-    /// Allocates so many bytes in the context that was last made within this one, and frees them.
+    /// Allocates `bytes` in the context that was last made within this one, and frees them.
     pub fn free_a_block_below(&self, bytes: usize) {
         // SAFETY: a child lives no longer than this context, and nothing else sees the allocation.
         unsafe {

@@ -10,7 +10,7 @@ use pgrx::{pg_guard, pg_sys};
 
 use super::list::elements;
 
-/// Of a first column of `bigint`.
+/// What is known of the order of a spool's first column, a `bigint`.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
 pub(super) enum Order {
     None,
@@ -34,7 +34,7 @@ pub(super) fn install() {
     }
 }
 
-/// Holds for the spool of this name from now on. `Order::None` forgets it.
+/// Declares the order of the spool with this name. `Order::None` forgets it.
 pub(super) fn declare(name: CString, order: Order) {
     ORDERS.with_borrow_mut(|orders| {
         if order == Order::None { orders.remove(&name) } else { orders.insert(name, order) }
@@ -42,7 +42,7 @@ pub(super) fn declare(name: CString, order: Order) {
 }
 
 unsafe fn order(entry: *mut RangeTblEntry) -> Order {
-    // SAFETY: such an entry has a name.
+    // SAFETY: the entry of a named tuplestore has a name.
     let name = unsafe {
         ((*entry).rtekind == pg_sys::RTEKind::RTE_NAMEDTUPLESTORE).then(|| CStr::from_ptr((*entry).enrname))
     };

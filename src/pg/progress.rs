@@ -15,7 +15,8 @@ thread_local! {
     static OURS: Cell<Progress> = Cell::default();
 }
 
-/// The numbers outlast their backend, and others write them too. This says that they are this one's.
+/// A stamp that marks the progress numbers as this backend's call. It is needed because the numbers outlast their
+/// backend, and other commands write them too.
 fn stamp(backend: &pg_sys::PgBackendStatus) -> i64 {
     backend.st_proc_start_timestamp ^ 0x7379_6e63_756e_6974
 }

@@ -67,7 +67,7 @@ fn execute(statement: &Sql, start: &mut dyn FnMut(pg_sys::TupleDesc), each: Call
     })
 }
 
-/// `each` must free what it pallocs.
+/// Calls `each` for every row until it returns false. `each` must free what it pallocs.
 pub fn scan(statement: &Sql, mut each: impl FnMut(&Slot) -> Result<bool>) -> Result<()> {
     execute(statement, &mut |_| (), &mut each)
 }

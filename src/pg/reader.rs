@@ -22,7 +22,7 @@ pub struct TupleReader {
 }
 
 impl TupleReader {
-    /// Stands on the first row. `owner` keeps the store and its description alive.
+    /// Makes a reader that stands on the first row. `owner` keeps the store and its description alive.
     pub(super) fn new(
         store: *mut pg_sys::Tuplestorestate,
         description: pg_sys::TupleDesc,

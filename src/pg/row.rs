@@ -11,14 +11,14 @@ use pgrx::pg_sys::{Datum, TupleTableSlot};
 use super::guard::{catch, jump_out};
 use super::text::from_server;
 
-/// Only ever lent: the slot moves on when the callback returns.
+/// One row in an executor's slot. It is only ever lent: the slot moves on when the callback returns.
 pub struct Slot(pub(super) *mut TupleTableSlot);
 
 impl Slot {
     /// # Safety
     /// The slot holds a tuple for as long as the row lives.
     pub(super) unsafe fn new(slot: *mut TupleTableSlot) -> Self {
-        // SAFETY: by the caller.
+        // SAFETY: guaranteed by the caller.
         unsafe {
             let width = (*(*slot).tts_tupleDescriptor).natts;
             if i32::from((*slot).tts_nvalid) < width {
@@ -85,7 +85,7 @@ impl Fields for Slot {
 /// # Safety
 /// The description outlives the slice.
 pub(super) unsafe fn attributes<'a>(row: pg_sys::TupleDesc) -> &'a [pg_sys::FormData_pg_attribute] {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe { std::slice::from_raw_parts(super::versions::first_attribute(row), (*row).natts as usize) }
 }
 
@@ -95,7 +95,7 @@ pub(super) unsafe fn attributes<'a>(row: pg_sys::TupleDesc) -> &'a [pg_sys::Form
 /// The datum is a varlena. It and the current context outlive the slice.
 #[inline(always)]
 pub(super) unsafe fn payload<'a>(datum: Datum) -> &'a [u8] {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         let value = datum.cast_mut_ptr::<pg_sys::varlena>();
         if pgrx::varatt_is_1b(value) && !pgrx::varatt_is_1b_e(value) {
@@ -127,7 +127,7 @@ pub(super) fn varlena(bytes: &[u8]) -> Result<Datum> {
     Ok(unsafe { pg_sys::cstring_to_text_with_len(bytes.as_ptr().cast(), bytes.len() as i32) }.into())
 }
 
-/// Returns whether it wants more rows.
+/// Takes a row, and returns whether it wants more rows.
 pub(super) type Callback<'a> = &'a mut dyn FnMut(&Slot) -> Result<bool>;
 
 /// A `DestReceiver` that calls Rust.

@@ -9,7 +9,7 @@ use xxhash_rust::xxh3::xxh3_128_with_seed;
 
 use super::row::payload;
 
-/// A longer value is hashed where it lies, and its hash takes its place.
+/// A value of more bytes is hashed where it lies, and only its hash is copied into the buffer.
 const SHORT: usize = 254;
 
 #[derive(Clone, Copy)]
@@ -47,14 +47,15 @@ impl RowHasher {
         })
     }
 
-    /// Lengths and NULLs are part of it, so that no two rows read alike.
+    /// Hashes a row's values. Lengths and NULLs go into the hash, so that no two rows read alike.
     ///
     /// # Safety
+    ///
     /// The values are of the hasher's types. The current context is a short-lived one.
     #[inline]
     pub unsafe fn hash(&mut self, values: &[NullableDatum]) -> u128 {
         let (buffer, mut end, mut nulls) = (self.buffer.as_mut_ptr(), 0, 0_u128);
-        // SAFETY: by the caller, and no value takes more than its room in the buffer.
+        // SAFETY: guaranteed by the caller, and no value takes more than its room in the buffer.
         unsafe {
             let put = |end: &mut usize, bytes: &[u8]| {
                 std::ptr::copy_nonoverlapping(bytes.as_ptr(), buffer.add(*end), bytes.len());

@@ -11,14 +11,15 @@ use pgrx::pg_sys;
 
 const ABBREVIATIONS: &CStr = c"timezone_abbreviations";
 
-/// No value's text depends on these, but some functions do. A call has them as a new session would.
+/// The settings that a call resets to what a new session would have. No value's text depends on them, but some
+/// functions do.
 const DEFAULT_SETTINGS: [&CStr; 3] = [c"lc_numeric", c"lc_time", c"default_text_search_config"];
 
 const RESTRICTED: i32 = pg_sys::SECURITY_RESTRICTED_OPERATION as i32;
 
 const SEARCH_PATH: (&CStr, &CStr) = (c"search_path", c"pg_catalog, pg_temp");
 
-/// Beyond `FIXED_SETTINGS`, for the destination alone.
+/// The settings that a call sets beyond `FIXED_SETTINGS`, at the destination alone.
 const LOCAL_SETTINGS: [(&CStr, &CStr); 4] = [
     SEARCH_PATH,
     (c"xmloption", c"content"),
@@ -70,13 +71,14 @@ fn current_setting(name: &CStr) -> CString {
     unsafe { CStr::from_ptr(pg_sys::GetConfigOption(name.as_ptr(), false, false)) }.to_owned()
 }
 
-/// The value that RESET would give it.
+/// The value that RESET would give a setting.
 pub(super) fn default_setting(name: &CStr) -> CString {
     // SAFETY: as for `current_setting`.
     unsafe { CStr::from_ptr(pg_sys::GetConfigOptionResetString(name.as_ptr())) }.to_owned()
 }
 
-/// Some settings read a file or a catalog each time that they are set, and nearly always have the value already.
+/// Whether a setting should be set. Some settings read a file or a catalog each time that they are set, and nearly
+/// always have the value already.
 fn is_worth_setting(&(name, value): &(&CStr, &CStr)) -> bool {
     (name != ABBREVIATIONS && !DEFAULT_SETTINGS.contains(&name)) || *current_setting(name) != *value
 }
@@ -86,7 +88,7 @@ pub(super) fn caller_setting(name: &CStr) -> Option<CString> {
     CALLER.with_borrow(|caller| Some(caller.settings.iter().find(|setting| setting.0 == name)?.1.clone()))
 }
 
-/// Lets these stand in for the caller's own during `work`.
+/// Lets these settings stand in for the caller's own during `work`.
 pub(super) fn as_if_caller_had<T>(
     mut settings: Vec<(&'static CStr, CString)>,
     work: impl FnOnce() -> Result<T>,
@@ -153,16 +155,16 @@ fn in_context<T>(role: u32, context: i32, work: impl FnOnce() -> Result<T>) -> R
     }
 }
 
-/// Another role's code must leave nothing behind that this session would later run or obey: no
+/// Runs `work` as a role. Another role's code must leave nothing behind that this session would later run or obey: no
 /// deferred trigger, held cursor, temporary table or setting. `ANALYZE` guards itself in the same way.
 fn switch_role<T>(role: u32, flags: u32, work: impl FnOnce() -> Result<T>) -> Result<T> {
     let is_other = role != current_role();
     let flags = (flags | pg_sys::SECURITY_LOCAL_USERID_CHANGE) as i32 | if is_other { RESTRICTED } else { 0 };
     // SAFETY: the level is closed here, or by the rollback.
     let level = unsafe { pg_sys::NewGUCNestLevel() };
-    // Set anew each time: one role's function could have changed it for the next role.
+    // The `search_path` is set anew each time, since one role's function could have changed it for the next role.
     let result = in_context(role, security_context() | flags, || with_settings(&[SEARCH_PATH], work))?;
-    // SAFETY: as above.
+    // SAFETY: closes the level that this function has opened.
     unsafe { pg_sys::AtEOXact_GUC(!is_other, level) };
     Ok(result)
 }

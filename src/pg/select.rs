@@ -13,7 +13,7 @@ use super::list::elements;
 use super::text::{from_server, to_server};
 use super::versions::string_of;
 
-/// Far past any query that a person writes.
+/// The longest query that is outlined. It is far past any query that a person writes.
 const MAX_BYTES: usize = 1 << 20;
 
 pub fn outline(query: &str) -> Result<Outline> {
@@ -83,7 +83,7 @@ struct Reader {
     outline: Outline,
     /// Where each token starts.
     starts: Vec<usize>,
-    /// The token, if it is outside all parentheses and can be a keyword there. In lower case.
+    /// For each token: its lower-case text, if it is outside all parentheses and can be a keyword there.
     words: Vec<Option<String>>,
 }
 
@@ -123,9 +123,9 @@ impl Reader {
         self.starts.partition_point(|&start| start < location as usize)
     }
 
-    /// All but the names of its WITH clauses.
+    /// Notes the tables that the query names, except the names of its WITH clauses.
     unsafe fn tables(&mut self, all: &[*mut Node]) -> Result<()> {
-        // SAFETY: by the tags.
+        // SAFETY: a node is only read as the type that its tag names.
         unsafe {
             let of = |tag| all.iter().filter(move |node| (***node).type_ == tag);
             let own = of(NodeTag::T_CommonTableExpr)
@@ -152,9 +152,10 @@ impl Reader {
         Ok(())
     }
 
-    /// Its depth is that of the walk before it, which PostgreSQL has checked.
+    /// Notes an item of FROM, and recurses into its joins. `is_optional` says whether a left join may leave the item
+    /// out.
     unsafe fn join(&mut self, item: *mut Node, is_optional: bool) -> Result<()> {
-        // SAFETY: by the tags.
+        // SAFETY: a node is only read as the type that its tag names.
         unsafe {
             pg_sys::check_stack_depth();
             let (table, join) = (item.cast::<pg_sys::RangeVar>(), item.cast::<pg_sys::JoinExpr>());
@@ -238,7 +239,7 @@ impl Reader {
 /// # Safety
 /// It is a C string, or null.
 unsafe fn text(text: *const c_char) -> Result<Option<String>> {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     (!text.is_null()).then(|| from_server(unsafe { CStr::from_ptr(text) }.to_bytes())).transpose()
 }
 

@@ -151,7 +151,7 @@ fn value<'a>(options: &'a Options, name: &CStr) -> Option<&'a CStr> {
 /// # Safety
 /// `list` is a list of `DefElem`, or null.
 unsafe fn read(list: *mut pg_sys::List) -> Options {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         let option = |option: *mut pg_sys::Node| {
             let option = option.cast::<pg_sys::DefElem>();

@@ -56,15 +56,15 @@ struct Page([u8; 4096]);
 
 struct State {
     sketch: Sketch,
-    /// `None` in a state that only gathers those of workers.
+    /// What hashes the rows. `None` in a state that only gathers the states of workers.
     rows: Option<Rows>,
 }
 
 struct Rows {
     hasher: RowHasher,
-    /// For each column of the key.
+    /// An encoder for each column of the key.
     encoders: Vec<Encoder>,
-    /// The width of each, if all are passed by value and fit.
+    /// The width of each key column, if all are passed by value and fit.
     words: Option<Vec<usize>>,
     key: Vec<u8>,
     /// The last rows, which are not in the sketch yet.
@@ -167,7 +167,8 @@ unsafe fn add(call: FunctionCallInfo) -> Answer {
 }
 
 impl Rows {
-    /// Writes the binary form of each column, after its length if that varies. False if it has a NULL or no room.
+    /// Writes the binary form of each key column, after its length if that varies. Returns false if the key has a NULL
+    /// or does not fit.
     #[inline]
     unsafe fn key(&mut self, values: &[NullableDatum], words: &mut [u64]) -> bool {
         if values[..self.encoders.len()].iter().any(|value| value.isnull) {
@@ -210,7 +211,8 @@ impl Rows {
     }
 }
 
-/// Each row touches three cells at random, and with small pages most of its time would go to finding them.
+/// Asks for huge pages for a sketch. Each row touches three cells at random, and with small pages most of its time
+/// would go to finding them.
 fn ask_for_huge_pages(words: &[u64]) {
     #[cfg(target_os = "linux")]
     // SAFETY: the advice covers whole pages within the slice, and changes no content.
@@ -279,7 +281,8 @@ unsafe fn read(call: FunctionCallInfo) -> Answer {
     }
 }
 
-/// A cursor could hold the sketch too, but would get no parallel workers.
+/// Keeps a sketch until the transaction ends, for later calls to fetch more of it. A cursor could hold the sketch too,
+/// but would get no parallel workers.
 unsafe fn keep(call: FunctionCallInfo) -> Answer {
     struct Forget;
     impl Drop for Forget {
@@ -324,7 +327,7 @@ unsafe fn row_hash(call: FunctionCallInfo) -> Answer {
     }
 }
 
-/// True. It lets a plain SQL scan report its progress.
+/// Counts a row and returns true, so that a plain SQL scan can report its progress.
 unsafe fn count_row(call: FunctionCallInfo) -> Answer {
     // SAFETY: `fn_extra` is ours, and holds a count here.
     let count = unsafe { &mut (*(*call).flinfo).fn_extra };

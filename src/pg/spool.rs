@@ -25,7 +25,7 @@ use super::reader::TupleReader;
 use super::row::{Slot, attributes, varlena};
 use super::text::to_server;
 
-/// A run has several spools for each table, so each stays well under `work_mem`.
+/// The memory that one spool may use. A run has several spools for each table, so each stays well under `work_mem`.
 const MEMORY_KB: i32 = 512;
 
 unsafe extern "C-unwind" {
@@ -38,7 +38,7 @@ pub struct TupleStore {
     description: pg_sys::TupleDesc,
     rows: Cell<usize>,
     order: Cell<Order>,
-    /// The first column of the last row, while there is an order.
+    /// The first column of the last row, as long as the rows are in order.
     last: Cell<i64>,
     is_costly_to_copy: Cell<bool>,
     /// Reused for each row.
@@ -49,7 +49,7 @@ pub struct TupleStore {
     memory: Memory,
 }
 
-/// A spool under another name, with another estimate.
+/// A spool under another name, for which the planner is told another number of rows.
 struct Few {
     store: Rc<TupleStore>,
     rows: usize,
@@ -68,7 +68,7 @@ impl Few {
 }
 
 impl TupleStore {
-    /// The store behind one that the engine holds.
+    /// The tuplestore behind a store that the engine holds.
     pub fn of(store: &dyn seam::Store) -> &Self {
         (store as &dyn Any).downcast_ref().expect("the store is this host's")
     }
@@ -159,17 +159,17 @@ impl TupleStore {
         })
     }
 
-    /// The row must have the spool's columns, and is of no use afterwards.
+    /// Adds a row, which must have the spool's columns and is of no use afterwards.
     pub(super) fn push_row(&self, row: &Slot) {
-        // First, since copying the tuple may empty the slot's values.
+        // The row is counted first, since copying the tuple may empty the slot's values.
         self.count(self.columns().first().and_then(|_| row.datum(0)));
         self.ready_for(|column| row.datum(column));
         // SAFETY: the store copies the slot's tuple.
         unsafe { pg_sys::tuplestore_puttupleslot(self.store, row.0) };
     }
 
-    /// PostgreSQL 18 keeps the first block that a store frees, however large. So before a large row it is given a
-    /// small one to keep.
+    /// Prepares the store for a large row. PostgreSQL 18 keeps the first block that a store frees, however large, so
+    /// the store is first given a small block to keep.
     #[inline]
     fn ready_for(&self, value: impl Fn(usize) -> Option<Datum>) {
         const BLOCK: usize = 1 << 20;

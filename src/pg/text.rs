@@ -46,7 +46,7 @@ pub fn from_server(bytes: &[u8]) -> Result<String> {
         .map_err(|_| Error::new(Code::CharacterNotInRepertoire, "text is not valid"))
 }
 
-/// The parts of `Schema."table"` as SQL reads them, if it is such a name.
+/// The parts of a name like `Schema."table"` as SQL reads them, or `None` if the text is not a valid name.
 pub fn split_name(name: &str) -> Result<Option<Vec<String>>> {
     let mut parts = std::ptr::null_mut();
     // SAFETY: the function cuts our copy into C strings, and lists them.

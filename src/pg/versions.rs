@@ -9,7 +9,7 @@ use pgrx::pg_sys::ScanDirection;
 /// Whether a tuplestore holds on to the memory of a row that it has written to disk.
 pub(super) const STORES_KEEP_A_BLOCK: bool = cfg!(feature = "pg18");
 
-/// As `server_version_num` has it.
+/// PostgreSQL's version, as `server_version_num` has it.
 pub const VERSION: i32 = pg_sys::PG_VERSION_NUM as i32;
 
 unsafe extern "C-unwind" {
@@ -22,7 +22,7 @@ unsafe extern "C-unwind" {
 /// # Safety
 /// The query is started. An error jumps out, so call it inside `attempt`.
 pub unsafe fn fetch(query: *mut pg_sys::QueryDesc, count: u64) {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         ExecutorRun(
             query,
@@ -54,7 +54,7 @@ pub unsafe fn analyze(
     text: *const c_char,
     spools: *mut pg_sys::QueryEnvironment,
 ) -> *mut pg_sys::List {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         cfg_select! {
             feature = "pg14" => pg_sys::pg_analyze_and_rewrite(statement, text, null::<pg_sys::Oid>().cast_mut(), 0, spools),
@@ -81,7 +81,7 @@ pub unsafe fn walk_raw_tree(node: *mut pg_sys::Node, visitor: Visitor, context: 
             context: *mut c_void,
         ) -> bool;
     }
-    // SAFETY: by the caller. The guard turns an error into a panic, as for pgrx's own bindings.
+    // SAFETY: guaranteed by the caller. The guard turns an error into a panic, as for pgrx's own bindings.
     unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| raw_expression_tree_walker(node, visitor, context)) }
 }
 
@@ -92,7 +92,7 @@ pub unsafe fn index_row(
     slot: *mut pg_sys::TupleTableSlot,
     state: *mut pg_sys::EState,
 ) {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         pg_sys::ExecInsertIndexTuples(
             target,
@@ -117,7 +117,7 @@ pub unsafe fn ascending(
     relation: *mut pg_sys::RelOptInfo,
     value: *mut pg_sys::Expr,
 ) -> *mut pg_sys::List {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         pg_sys::build_expression_pathkey(
             root,
@@ -182,7 +182,7 @@ pub fn is_member(of: u32) -> bool {
 /// # Safety
 /// It is a `String` node.
 pub unsafe fn string_of(node: *mut pg_sys::Node) -> *const c_char {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         cfg_select! {
             feature = "pg14" => (*node.cast::<pg_sys::Value>()).val.str_,

@@ -1,4 +1,4 @@
-//! Converts single values, from text to text. One that is refused then costs no query of its own.
+//! Converts single values, from text to text. A value that is refused then costs no query of its own.
 
 use std::ffi::c_int;
 use std::ptr::null_mut;
@@ -25,7 +25,7 @@ pub struct DatumConverter {
 }
 
 struct Cast {
-    /// Its scan row holds the value that was read.
+    /// The context in which the cast runs. Its scan row holds the value that was read.
     context: *mut pg_sys::ExprContext,
     value: *mut ExprState,
     loses: *mut ExprState,
@@ -73,7 +73,7 @@ impl Converter for DatumConverter {
 }
 
 impl Cast {
-    /// Lives in the current context.
+    /// Prepares the cast in the current memory context, which must outlive it.
     fn new(query: &Sql, from: u32) -> Result<Self> {
         let text = statement_text(query)?;
         // SAFETY: the text is one SELECT of two expressions, whose only variable is the first column of a row.
@@ -115,7 +115,7 @@ impl Cast {
     }
 }
 
-/// Text in the encoding with this number, in the database's. After an error, a rollback must follow.
+/// Converts text from the encoding with this number to the database's. After an error, a rollback must follow.
 pub fn recoded(text: &[u8], encoding: i64) -> Result<Vec<u8>> {
     if !(0..pg_sys::pg_enc::_PG_LAST_ENCODING_.into()).contains(&encoding) {
         return Err(malformed());

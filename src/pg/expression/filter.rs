@@ -14,7 +14,7 @@ use super::{Parsed, parse, tree};
 use crate::pg::guard::{catch, subtransaction};
 use crate::pg::list::elements;
 
-/// How the names of those built-in functions start that take text, and that no deterministic collation affects.
+/// The prefixes of built-in functions that take text, and that no deterministic collation affects.
 const OF_BYTES: [&str; 29] = [
     "array_eq",
     "array_ne",
@@ -47,11 +47,11 @@ const OF_BYTES: [&str; 29] = [
     "timezone",
 ];
 
-/// These order or match the text inside a value by the database's own collation.
+/// The prefixes of functions that order or match the text inside a value by the database's own collation.
 const OF_THE_DATABASE: [&str; 7] =
     ["jsonb_lt", "jsonb_le", "jsonb_gt", "jsonb_ge", "jsonb_cmp", "jsonb_path", "xpath"];
 
-/// Of a normalized filter.
+/// Prepares a normalized filter for this call.
 pub fn filter(table: u32, text: &str, settings: &StoredSettings) -> Result<Filter> {
     // SAFETY: an error leaves the relation to the rollback.
     catch(|| unsafe {
@@ -69,7 +69,7 @@ pub fn filter(table: u32, text: &str, settings: &StoredSettings) -> Result<Filte
             let node = settings.only(needs).during(|| Ok(folded(whole.node)))?;
             read(&Parsed { node, ..whole }.text()?)
         };
-        // A part that fails may be one that no row reaches.
+        // If folding fails, the filter stays as it is. The part that fails may be one that no row reaches.
         let is_mutable = pg_sys::contain_mutable_functions(whole.node);
         let parsed = if is_mutable { subtransaction(fold)?.unwrap_or(whole) } else { whole };
         let needs = tree::needs(parsed.node);
@@ -82,10 +82,11 @@ pub fn filter(table: u32, text: &str, settings: &StoredSettings) -> Result<Filte
     })
 }
 
-/// With a constant for each part that reads no row and could have another value later or elsewhere.
+/// A copy of the expression with a constant for each part that reads no row and could have another value later or
+/// elsewhere.
 unsafe fn folded(root: *mut Node) -> *mut Node {
     use NodeTag::*;
-    // SAFETY: by the tags.
+    // SAFETY: a node is only read as the type that its tag names.
     let mut replace = |node: *mut Node| unsafe {
         let reads_more = |node: &*mut Node| {
             matches!((**node).type_, T_Var | T_SubLink | T_Param | T_CaseTestExpr | T_CoerceToDomainValue)
@@ -102,14 +103,14 @@ unsafe fn folded(root: *mut Node) -> *mut Node {
             _ => None,
         }
     };
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe { with_instants(rewritten(root, &mut replace)) }
 }
 
-/// Where a `timestamptz` is compared with a constant date or `timestamp`, that becomes a `timestamptz` too. The
-/// comparison then needs no time zone, and can use an index.
+/// Where a `timestamptz` is compared with a constant date or `timestamp`, turns the constant into a `timestamptz` too.
+/// The comparison then needs no time zone, and can use an index.
 unsafe fn with_instants(root: *mut Node) -> *mut Node {
-    // SAFETY: by the tags. The nodes are those of a copy.
+    // SAFETY: a node is only read as the type that its tag names. The nodes are those of a copy.
     unsafe {
         for node in nodes(root).into_iter().filter(|node| (**node).type_ == NodeTag::T_OpExpr) {
             let call = &mut *node.cast::<pg_sys::OpExpr>();
@@ -164,7 +165,7 @@ unsafe fn is_known_anywhere(node: *mut Node) -> bool {
         T_CaseTestExpr,
         T_CoalesceExpr,
     ];
-    // SAFETY: by the tags.
+    // SAFETY: a node is only read as the type that its tag names.
     unsafe {
         let is_built_in = |ty: Oid| {
             ty.to_u32() < pg_sys::FirstGenbkiObjectId
@@ -180,10 +181,10 @@ unsafe fn is_known_anywhere(node: *mut Node) -> bool {
 }
 
 unsafe fn portable(parsed: &Parsed, settings: &StoredSettings, needs: Needs) -> Result<Option<Portable>> {
-    // SAFETY: by the tags.
+    // SAFETY: a node is only read as the type that its tag names.
     unsafe {
         let all = nodes(parsed.node);
-        // Whatever is not stored is each server's own.
+        // A setting that is not stored has each server's own value.
         let is_local = needs.meets(Needs::NUMBER_FORMAT | Needs::TIME_FORMAT | Needs::TEXT_SEARCH);
         if is_local || !settings.hold_anywhere(needs) || !all.iter().all(|&node| is_known_anywhere(node)) {
             return Ok(None);
@@ -212,7 +213,7 @@ unsafe fn portable(parsed: &Parsed, settings: &StoredSettings, needs: Needs) -> 
                     ("timezone", &[zone, _]) | ("date_trunc", &[_, _, zone]) => tree::constant_text(zone),
                     _ => continue,
                 };
-                // A zone that comes from the row may be any.
+                // A time zone that comes from the row may be any zone.
                 let Some(zone) = zone else { return Ok(None) };
                 zones.push(zone);
             }
@@ -228,10 +229,11 @@ unsafe fn portable(parsed: &Parsed, settings: &StoredSettings, needs: Needs) -> 
     }
 }
 
-/// The source may have the enum in another schema, with other labels, or not at all. The result is only good for
-/// being written out, since its operators are still those of the enum.
+/// A copy of the expression that reads enums as text, since the source may have the enum in another schema, with other
+/// labels, or not at all. The result is only good for being written out, since its operators are still those of the
+/// enum.
 unsafe fn enums_as_text(root: *mut Node) -> *mut Node {
-    // SAFETY: by the tags. The nodes that are changed are those of the copy.
+    // SAFETY: a node is only read as the type that its tag names. The nodes that are changed are those of the copy.
     unsafe {
         let copy = rewritten(root, &mut |node| {
             let ty = value_type(node).filter(|&ty| is_enum(ty))?;

@@ -13,7 +13,8 @@ use crate::pg::list::elements;
 
 type Mutator = unsafe extern "C-unwind" fn(*mut Node, *mut c_void) -> *mut Node;
 
-// pgrx declares these without the arguments of their callback before version 16, which renamed them.
+// These are declared here because pgrx declares them without the arguments of their callback before version 16, which
+// renamed them.
 unsafe extern "C-unwind" {
     #[cfg_attr(not(any(feature = "pg14", feature = "pg15")), link_name = "expression_tree_mutator_impl")]
     fn expression_tree_mutator(node: *mut Node, mutator: Mutator, context: *mut c_void) -> *mut Node;
@@ -28,7 +29,8 @@ unsafe extern "C-unwind" {
 
 type Replace<'a> = &'a mut dyn FnMut(*mut Node) -> Option<*mut Node>;
 
-/// A copy in which each node that `replace` has another for is that one, with all below it. Subqueries count.
+/// A copy of the tree in which each node that `replace` returns another for is replaced, with all below it. Subqueries
+/// are rewritten too.
 pub unsafe fn rewritten(root: *mut Node, mut replace: Replace) -> *mut Node {
     #[pg_guard]
     unsafe extern "C-unwind" fn visit(node: *mut Node, context: *mut c_void) -> *mut Node {
@@ -46,14 +48,14 @@ pub unsafe fn rewritten(root: *mut Node, mut replace: Replace) -> *mut Node {
         }
     }
     let context = (&raw mut replace).cast();
-    // SAFETY: as above.
+    // SAFETY: the context is the closure `replace`, and the boundary turns an error into a panic.
     unsafe { pg_sys::ffi::pg_guard_ffi_boundary(|| visit(root, context)) }
 }
 
 /// The node and all below it.
 pub unsafe fn nodes(root: *mut Node) -> Vec<*mut Node> {
     let mut all = Vec::new();
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         rewritten(root, &mut |node| {
             all.push(node);
@@ -72,7 +74,8 @@ pub struct Function {
     pub is_of_an_extension: bool,
 }
 
-/// With those behind an operator, and the output and input function of a cast through text.
+/// The functions that a node calls, including those behind an operator, and the output and input function of a cast
+/// through text.
 pub unsafe fn functions(node: *mut Node) -> Vec<Function> {
     unsafe extern "C-unwind" fn note(function: Oid, all: *mut c_void) -> bool {
         // SAFETY: the context is the list below.
@@ -102,7 +105,7 @@ pub unsafe fn functions(node: *mut Node) -> Vec<Function> {
 /// The operators that the expression uses.
 pub unsafe fn operators(root: *mut Node) -> BTreeSet<u32> {
     use NodeTag::*;
-    // SAFETY: by the tags. The first three are the same struct.
+    // SAFETY: a node is only read as the type that its tag names. The first three are the same struct.
     let of_node = |node: *mut Node| unsafe {
         match (*node).type_ {
             T_OpExpr | T_DistinctExpr | T_NullIfExpr => vec![(*node.cast::<pg_sys::OpExpr>()).opno],
@@ -113,13 +116,13 @@ pub unsafe fn operators(root: *mut Node) -> BTreeSet<u32> {
             _ => Vec::new(),
         }
     };
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe { nodes(root) }.into_iter().flat_map(of_node).map(u32::from).collect()
 }
 
 /// The tables that the expression's subqueries read.
 pub unsafe fn tables(root: *mut Node) -> BTreeSet<u32> {
-    // SAFETY: by the tag. A query's range table is a list of entries.
+    // SAFETY: a node is only read as the type that its tag names. A query's range table is a list of entries.
     unsafe {
         let queries = nodes(root).into_iter().filter(|&node| (*node).type_ == NodeTag::T_Query);
         let entries = queries.flat_map(|query| elements((*query.cast::<pg_sys::Query>()).rtable));
@@ -149,7 +152,7 @@ pub unsafe fn is_built_in(root: *mut Node) -> bool {
             _ => false,
         }
     };
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe { nodes(root).into_iter().all(has_built_ins) && operators(root).into_iter().all(is_everywhere) }
 }
 
@@ -160,7 +163,7 @@ pub unsafe fn is_steady(root: *mut Node) -> bool {
         // A user's own function may be replaced at any time.
         false => function.is_immutable && function.is_of_an_extension,
     };
-    // SAFETY: by the tags.
+    // SAFETY: a node is only read as the type that its tag names.
     let is_steady_node = |node: *mut Node| unsafe {
         match (*node).type_ {
             NodeTag::T_SQLValueFunction => false,
@@ -169,7 +172,7 @@ pub unsafe fn is_steady(root: *mut Node) -> bool {
             _ => functions(node).iter().all(is_steady_function),
         }
     };
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe { nodes(root) }.into_iter().all(is_steady_node)
 }
 
@@ -196,7 +199,7 @@ pub unsafe fn value_type(node: *mut Node) -> Option<Oid> {
 
 /// The arguments of a function's call, or none for another node.
 pub unsafe fn arguments(node: *mut Node) -> Vec<*mut Node> {
-    // SAFETY: by the tag.
+    // SAFETY: a node is only read as the type that its tag names.
     unsafe {
         match (*node).type_ {
             NodeTag::T_FuncExpr => elements((*node.cast::<pg_sys::FuncExpr>()).args),
@@ -207,7 +210,7 @@ pub unsafe fn arguments(node: *mut Node) -> Vec<*mut Node> {
 
 /// The value of a constant of type `text`.
 pub unsafe fn constant_text(node: *mut Node) -> Option<String> {
-    // SAFETY: by the tag and the type.
+    // SAFETY: the node is only cast if its tag is that of a constant, and only read if its type is `text`.
     unsafe {
         let constant = ((*node).type_ == NodeTag::T_Const).then(|| &*node.cast::<pg_sys::Const>())?;
         (constant.consttype == pg_sys::TEXTOID && !constant.constisnull)
@@ -238,10 +241,10 @@ pub unsafe fn evaluated(node: *mut Node) -> *mut Node {
     }
 }
 
-/// PostgreSQL reads `'today'` and its like when it parses them. A stored expression is to read them when it runs.
-/// `source` is the text that was parsed.
+/// Makes literals such as `'today'` be read when the expression runs. PostgreSQL would read them when it parses them,
+/// which is wrong for a stored expression. `source` is the text that was parsed.
 pub unsafe fn with_live_times(root: *mut Node, source: &CStr) -> *mut Node {
-    // SAFETY: by the tag.
+    // SAFETY: a node is only read as the type that its tag names.
     let mut replace = |node: *mut Node| unsafe {
         let constant = ((*node).type_ == NodeTag::T_Const).then(|| &*node.cast::<pg_sys::Const>())?;
         let typed = literal(source.to_bytes().get(usize::try_from(constant.location).ok()?..)?)?;
@@ -253,7 +256,7 @@ pub unsafe fn with_live_times(root: *mut Node, source: &CStr) -> *mut Node {
             through_text(text.cast(), constant.consttype)
         })
     };
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe { rewritten(root, &mut replace) }
 }
 
@@ -283,10 +286,10 @@ fn literal(text: &[u8]) -> Option<Vec<u8>> {
     }
 }
 
-/// The settings that its value may depend on. Naming one too many costs only time.
+/// The settings that the expression's value may depend on. Naming one too many costs only time.
 pub unsafe fn needs(root: *mut Node) -> Needs {
     let (mut by_name, mut by_type, mut is_mutable) = (Needs::NONE, Needs::NONE, false);
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         for node in nodes(root) {
             by_type = by_type | Needs::of_types(value_type(node).map(u32::from));
@@ -301,7 +304,7 @@ pub unsafe fn needs(root: *mut Node) -> Needs {
     if is_mutable { by_name | by_type } else { by_name }
 }
 
-/// Beyond those of its types.
+/// The settings that a function's call depends on, beyond those of its types.
 unsafe fn needs_of_call(function: &Function, call: *mut Node) -> Needs {
     let only_if = |holds: bool, needs| if holds { needs } else { Needs::NONE };
     match function.name.as_str() {
@@ -310,7 +313,7 @@ unsafe fn needs_of_call(function: &Function, call: *mut Node) -> Needs {
         "timezone" => Needs::ABBREVIATIONS,
         _ if function.is_immutable => Needs::NONE,
         "current_setting" => Needs::ALL,
-        // SAFETY: by the caller.
+        // SAFETY: guaranteed by the caller.
         "to_char" | "to_number" | "to_date" | "to_timestamp" => unsafe {
             let [value, pattern] = arguments(call)[..] else { return Needs::ALL };
             let pattern = constant_text(pattern).map(|pattern| pattern.to_uppercase());

@@ -35,7 +35,7 @@ struct Endpoint {
 }
 
 impl Attempt {
-    /// Of two options with one name, the later wins.
+    /// Starts to connect. Of two options with the same name, the later wins.
     pub fn start(options: Vec<(CString, CString)>) -> Self {
         let names: Vec<_> = options.iter().map(|o| o.0.as_ptr()).chain([null()]).collect();
         let values: Vec<_> = options.iter().map(|o| o.1.as_ptr()).chain([null()]).collect();
@@ -48,7 +48,7 @@ impl Attempt {
         Self { connection, state: Polling::PGRES_POLLING_WRITING, options, current }
     }
 
-    /// Goes on until it is connected, or would have to wait past the deadline. Says which.
+    /// Goes on until the connection is made, or would have to wait past the deadline. Returns whether it is made.
     pub fn advance(&mut self, deadline: Option<Instant>) -> Result<bool> {
         let this = &self.connection;
         while self.state != Polling::PGRES_POLLING_OK {
@@ -59,7 +59,7 @@ impl Attempt {
             let reading = self.state == Polling::PGRES_POLLING_READING;
             let event = if reading { pg_sys::WL_SOCKET_READABLE } else { pg_sys::WL_SOCKET_WRITEABLE };
             if this.wait(event, deadline) {
-                // SAFETY: as above.
+                // SAFETY: the connection has been started.
                 self.state = unsafe { pq_sys::PQconnectPoll(this.raw) };
                 let endpoint = Endpoint::tried_by(this);
                 if endpoint != self.current.0 {
@@ -125,7 +125,8 @@ impl Endpoint {
         }
     }
 
-    /// It asks libpq, since the lists may also come from a service file or the environment.
+    /// The endpoints that the connection's options list. They are asked of libpq, since the lists may also come from a
+    /// service file or the environment.
     fn listed_by(connection: &Libpq) -> Vec<Self> {
         // SAFETY: the array ends with a null keyword, and is freed once its values are copied.
         let [hosts, addresses, ports] = unsafe {
@@ -148,7 +149,8 @@ impl Endpoint {
         listed.flat_map(Self::resolved).collect()
     }
 
-    /// One for each address of its host name. A socket's directory, and a name that is not found, stay as they are.
+    /// An endpoint for each address of this endpoint's host name. A socket's directory, and a name that is not found,
+    /// stay as they are.
     fn resolved(self) -> Vec<Self> {
         let is_name = self.address.is_empty() && !self.host.is_empty() && !self.host.starts_with(['/', '@']);
         match is_name.then(|| (self.host.as_str(), 0).to_socket_addrs()) {
@@ -172,6 +174,6 @@ impl Endpoint {
 /// # Safety
 /// `value` is a C string, or null.
 unsafe fn text(value: *const c_char) -> String {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     if value.is_null() { String::new() } else { unsafe { CStr::from_ptr(value) }.to_string_lossy().into() }
 }

@@ -17,7 +17,7 @@ use crate::pg::output::Output;
 use crate::pg::text::from_server;
 
 thread_local! {
-    /// Set once our hook is in place.
+    /// The hook that was there before ours. It is set once our hook is in place.
     static EARLIER_HOOK: OnceCell<pg_sys::object_access_hook_type> = const { OnceCell::new() };
 }
 

@@ -1,6 +1,8 @@
-//! The types of columns that lie in a schema on which the role has no USAGE. The role can read and write such a
-//! column, but not name its type, which our statements must. So they get its OID in the place of its name, between
-//! the parser's two stages. A cast asks for no right on the type itself, so this lends the role none.
+//! Lets our statements name column types that lie in a schema on which the role has no USAGE.
+//!
+//! The role can read and write such a column, but not name its type, which our statements must. So the type's name is
+//! replaced by its OID, between the parser's two stages. A cast asks for no right on the type itself, so this lends the
+//! role none.
 
 use std::cell::RefCell;
 use std::collections::HashSet;
@@ -19,7 +21,7 @@ use crate::pg::spool::relations;
 use crate::pg::versions;
 
 thread_local! {
-    /// Those of the columns that this session has described.
+    /// The hidden types of the columns that this session has described.
     static HIDDEN: RefCell<HashSet<u32>> = RefCell::default();
 }
 
@@ -27,8 +29,8 @@ pub fn note_hidden_type(ty: u32) {
     HIDDEN.with_borrow_mut(|hidden| hidden.insert(ty));
 }
 
-/// Runs the statement as SPI would, if it names such a type, and says whether it did. SPI has no hook between the
-/// parser's stages.
+/// Runs the statement as SPI would if it names a hidden type, and says whether it did. SPI itself has no hook between
+/// the parser's stages.
 pub(super) fn execute(sql: &Sql, text: &CStr, receiver: *mut pg_sys::DestReceiver) -> Result<bool> {
     if HIDDEN.with_borrow(HashSet::is_empty) {
         return Ok(false);
@@ -73,25 +75,27 @@ pub(super) fn execute(sql: &Sql, text: &CStr, receiver: *mut pg_sys::DestReceive
     })
 }
 
-/// Analyzes and rewrites a statement that may name such a type.
+/// Analyzes and rewrites a statement that may name a hidden type.
 ///
 /// # Safety
+///
 /// The statement was parsed from the text just now.
 pub unsafe fn analyze(
     statement: *mut pg_sys::RawStmt,
     text: *const std::ffi::c_char,
     spools: *mut pg_sys::QueryEnvironment,
 ) -> *mut pg_sys::List {
-    // SAFETY: by the caller.
+    // SAFETY: guaranteed by the caller.
     unsafe {
         resolve(statement);
         versions::analyze(statement, text, spools)
     }
 }
 
-/// Says whether it found such a name.
+/// Replaces the names of hidden types by their OIDs, and says whether it found any.
 ///
 /// # Safety
+///
 /// The statement is fresh from the parser.
 unsafe fn resolve(statement: *mut pg_sys::RawStmt) -> bool {
     use NodeTag::{T_DeleteStmt, T_InsertStmt, T_SelectStmt, T_UpdateStmt};
