@@ -65,7 +65,8 @@ pub struct Refresh<'a> {
 pub struct Look {
     pub logged: Option<Logged>,
     pub marks: Option<Spool>,
-    /// Set if the next run can go on from this compare. The inner `None` is a table whose source is not captured.
+    /// Set if the next run can go on from this compare. The inner value is the basis to store, or `None` if the source
+    /// is not captured or its capture cannot be trusted.
     basis: Option<Option<Basis>>,
     /// The parts of `logged`, with their times.
     pub written: Option<Vec<Sql>>,
