@@ -82,7 +82,7 @@ pub fn dial(name: &str) -> Result<Box<dyn Dialing>> {
         failed(name, error).or_hint("The entity's owner needs a CREATE USER MAPPING for the server.")
     })?;
 
-    // Without a password of the role's own, it would borrow the identity of this server's process.
+    // Without a password of the role's own, the connection would borrow the identity of this server's process.
     let waived = value(&mapping, c"password_required").is_some_and(|value| {
         ["false", "off"].iter().any(|no| value.to_bytes().eq_ignore_ascii_case(no.as_bytes()))
     });

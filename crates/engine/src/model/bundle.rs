@@ -117,7 +117,7 @@ fn zstd_error(code: usize) -> Unfit {
     }
 }
 
-/// One zstd frame.
+/// Compresses the bytes into one zstd frame.
 pub fn compress(bytes: &[u8]) -> Result<Vec<u8>, Unfit> {
     let mut frame = Vec::with_capacity(zstd_safe::compress_bound(bytes.len()));
     CCtx::try_create().ok_or(Unfit::OutOfMemory)?.compress(&mut frame, bytes, LEVEL).map_err(zstd_error)?;

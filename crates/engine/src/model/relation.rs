@@ -233,7 +233,7 @@ impl Relation {
 }
 
 impl Column {
-    /// Its value in the row `t`.
+    /// The column's value in the row `t`.
     pub fn value(&self) -> Sql {
         let value = sql!("t.{name}", name = Sql::name(&self.name));
         if self.holds_large_objects() {

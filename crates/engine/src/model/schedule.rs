@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use crate::session::Spool;
 
 pub struct Schedule {
-    /// In the order of writing.
+    /// The writes, in the order in which they are made.
     pub writes: Vec<Write>,
     /// The writes in another order, in case a trigger refuses the order of `writes`. It is empty if there is no other.
     pub second_choice: Vec<Write>,

@@ -17,9 +17,9 @@ pub struct Entity {
 }
 
 pub struct Table {
-    /// Its place in `Catalog::tables`.
+    /// The table's place in `Catalog::tables`.
     pub index: usize,
-    /// Its entity's place in `Catalog::entities`.
+    /// The place of the table's entity in `Catalog::entities`.
     pub entity: usize,
     pub config: TableConfig,
     pub relation: Rc<Relation>,
@@ -126,7 +126,7 @@ impl Entity {
             && self.tables.iter().zip(&other.tables).all(is_like)
     }
 
-    /// Its place in `Catalog::entities`.
+    /// The entity's place in `Catalog::entities`.
     pub fn place(&self) -> usize {
         self.main().entity
     }

@@ -115,7 +115,7 @@ impl StoredSettings {
         self.all().fold(Needs::NONE, |all, setting| all | setting.1)
     }
 
-    /// Each of its settings alone.
+    /// Splits the settings into sets of one setting each.
     pub fn each(&self) -> impl Iterator<Item = Self> {
         self.all().map(|setting| self.only(setting.1))
     }

@@ -55,7 +55,8 @@ fn words_in(text: &[char], range: std::ops::Range<usize>) -> Vec<(usize, usize)>
         .collect()
 }
 
-/// Such as `{12}`, `/pages/12`, `kind="page" id="12"` and `id="12" kind="page"`. A number in prose follows a blank.
+/// Finds numbers that are set off like ids, as in `{12}`, `/pages/12`, `kind="page" id="12"` and `id="12" kind="page"`.
+/// A number in prose follows a blank, and does not count.
 pub fn in_text(text: &str) -> Vec<Mention> {
     let (text, mut found) = (text.chars().collect::<Vec<_>>(), Vec::new());
     let ends_context = |place: &usize| text[*place].is_ascii_digit() || "<>\n".contains(text[*place]);

@@ -88,7 +88,8 @@ fn can_adopt(new: &NewView, view: &ViewConfig, table: &Relation) -> bool {
         && (new.source.is_some() || view.tables.iter().all(|(name, _)| *name != table.name))
 }
 
-/// In the caller's schema. A primary key is what lets an apply find its rows by index.
+/// Creates the view's table, in the caller's schema unless its name has one. It gets a primary key so that an apply can
+/// find its rows by index.
 fn create_table(
     new: &NewView,
     Definition { view, not_null, .. }: &Definition,

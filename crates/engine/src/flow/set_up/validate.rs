@@ -17,7 +17,7 @@ pub enum Thoroughness {
     /// Says nothing of what is still to be mapped.
     Quiet,
     Notes,
-    /// It also reads the table's rows, to look for duplicate keys.
+    /// Also reads the table's rows, to look for duplicate keys.
     Keys,
 }
 

@@ -27,7 +27,7 @@ pub struct Offer {
     pub is_from_restored: bool,
     /// Whether the old values that the entry names differ from this node's.
     pub is_outdated: bool,
-    /// Its sender has inserted the row, and has had no acknowledgement of that.
+    /// The sender has inserted the row, and has had no acknowledgement of that.
     pub is_new: bool,
     /// This node has inserted its row, and has had no acknowledgement of that.
     pub is_ours_new: bool,
@@ -44,7 +44,7 @@ pub struct Offer {
     pub has_waited: bool,
     /// Whether the entry had to wait because of its own values, and not for another row that it needs.
     pub was_refused: bool,
-    /// Its sender has found a conflict, and this version comes out of that.
+    /// The sender has found a conflict, and this version comes out of that conflict.
     pub is_ruling: bool,
     /// What this node has yet to get through to the sender comes out of a conflict that this node has found.
     pub is_ours_ruling: bool,

@@ -33,7 +33,7 @@ struct ArrivedLoss<'a> {
 
 #[derive(Default)]
 pub struct LossJudgement<'a> {
-    /// By the table's id and the link: the keys whose entries must not be written now.
+    /// The keys whose entries must not be written now, by the table's id and the link.
     stopped: HashMap<(i32, i32), HashSet<String>>,
     /// The link, an entity's tables, the one that loses too much, and why.
     too_great: Vec<(i32, Vec<i32>, &'a Routed, String)>,
