@@ -12,7 +12,7 @@ pub struct ChangeOfRun {
     pub unit: i64,
     pub table: TableOid,
     pub op: Op,
-    /// As JSON.
+    /// The row's key, as JSON.
     pub key: String,
     /// Why it is blocked.
     pub block: Option<String>,

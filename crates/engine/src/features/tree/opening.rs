@@ -21,7 +21,7 @@ use crate::seam::RoleOid;
 use crate::session::Snapshot;
 
 impl Station {
-    /// The current role is the tree's owner.
+    /// Opens the node. The current role must be the tree's owner.
     pub fn open(tree: Tree, caller: RoleOid, care: Care) -> Result<Self> {
         let routes = routes::load()?;
         let catalog = open::without_sources(&routes.iter().map(|route| route.entity.clone()).collect_vec())?;
@@ -55,7 +55,7 @@ impl Station {
         Ok(station)
     }
 
-    /// A renamed key column or a restored dump calls for another trigger.
+    /// Gives each routed table its trigger. A renamed key column or a restored dump calls for a new one.
     fn set_triggers(
         &self,
         known: &HashMap<i32, RoutedTable>,

@@ -128,7 +128,8 @@ pub fn set_table(name: &str, oid: TableOid, options: &GivenTableOptions) -> Resu
         let relation = catalog::describe_one(oid)?;
         let catalog = open::change(&names, |config| {
             let main = main_table(config, name)?;
-            // A child that has another name at the source can be neither discovered nor listed.
+            // Giving a `source_table` adds the table as a child, since a child that has another name at the source can
+            // be neither discovered nor listed.
             let is_free = config.all_of(oid).all(|table| {
                 table.entity != name
                     && config.entity(&table.entity).is_some_and(|other| other.main_table == main)
@@ -174,7 +175,8 @@ pub fn set_table(name: &str, oid: TableOid, options: &GivenTableOptions) -> Resu
 }
 
 impl GivenTableOptions {
-    /// All but the `source_filter`, which takes the source's columns to read. `settings` are the filter's own.
+    /// Sets all options but the `source_filter`, which can only be read against the source's columns. `settings` are
+    /// the filter's own.
     pub fn apply(
         &self,
         table: &mut TableConfig,

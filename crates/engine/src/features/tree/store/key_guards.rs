@@ -33,7 +33,7 @@ fn difference(these: Sql, those: Sql) -> Result<Vec<(TableOid, Sql)>> {
     as_keeper(|| query.collect(|row| row.read().map(|(table, name)| (table, Sql::from_server(name)))))
 }
 
-/// The trigger goes with the extension.
+/// Puts the trigger on these tables and their partitions. It is dropped with the extension.
 pub fn add_to(tables: &[TableOid]) -> Result<()> {
     for (_, table) in difference(with_partitions(tables), guarded())? {
         let create = sql!(
