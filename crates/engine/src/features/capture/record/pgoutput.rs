@@ -105,7 +105,10 @@ mod tests {
             vec![DecodedField::Text(b"1"), DecodedField::Null],
             vec![DecodedField::Text(b"2"), DecodedField::Unchanged],
         );
-        assert_eq!(parse(UPDATE), Some(Message::Write { table: 7, old: Some(old), new: Some(new) }));
+        assert_eq!(
+            parse(UPDATE),
+            Some(Message::Write { table: TableOid(7), old: Some(old), new: Some(new) })
+        );
     }
 
     #[test]
