@@ -29,13 +29,9 @@ pub fn add_columns(schema: &str, table: &str, columns: &[NewColumn]) -> Result<(
         for NewColumn { name, ty, typmod, collation } in columns {
             let command = node::<pg_sys::AlterTableCmd>(NodeTag::T_AlterTableCmd);
             command.subtype = pg_sys::AlterTableType::AT_AddColumn;
-            command.def = pg_sys::makeColumnDef(
-                to_server(name)?.as_ptr(),
-                (*ty).0.into(),
-                *typmod,
-                (*collation).0.into(),
-            )
-            .cast();
+            command.def =
+                pg_sys::makeColumnDef(to_server(name)?.as_ptr(), ty.0.into(), *typmod, collation.0.into())
+                    .cast();
             statement.cmds = pg_sys::lappend(statement.cmds, std::ptr::from_mut(command).cast());
         }
         let planned = node::<pg_sys::PlannedStmt>(NodeTag::T_PlannedStmt);

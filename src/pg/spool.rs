@@ -82,12 +82,12 @@ impl TupleStore {
                     description,
                     number,
                     to_server(name)?.as_ptr(),
-                    (*ty).0.into(),
+                    ty.0.into(),
                     *typmod,
                     0,
                 );
                 if *collation != CollationOid::NONE {
-                    pg_sys::TupleDescInitEntryCollation(description, number, (*collation).0.into());
+                    pg_sys::TupleDescInitEntryCollation(description, number, collation.0.into());
                 }
             }
             Ok(Self::like(description))

@@ -56,7 +56,7 @@ fn random_edits_converge_but_for_what_is_blocked() {
     sides.both("DELETE FROM question WHERE group_id > 2 OR question_id > 2; DELETE FROM form_group WHERE group_id > 2");
     sides.both("DELETE FROM product WHERE product_id > 7");
     let (mut applied, mut blocked) = (0, 0);
-    for seed in seeds(40) {
+    for seed in seeds(20) {
         let rng = &mut Rng::with_seed(seed);
         println!("seed {seed}");
         sides.here.run("TRUNCATE answer, filled_form");

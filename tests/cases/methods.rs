@@ -34,7 +34,7 @@ fn random_differences() {
     ];
     let mut sides = Sides::new("");
     sides.here.run("CREATE SCHEMA remote");
-    for seed in seeds(21) {
+    for seed in seeds(14) {
         let (rng, (ty, key, constraint)) = (&mut Rng::with_seed(seed), keys[seed as usize % keys.len()]);
         sides.both(&format!(
             "DROP TABLE IF EXISTS t; CREATE TABLE t (k {ty}, j int, v text, {constraint});

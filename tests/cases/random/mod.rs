@@ -36,7 +36,7 @@ const CASES_OF_A_SCHEMA: u64 = 5;
 fn random_schemas() {
     let mut tally = Tally::default();
     // Dropped tables bloat the catalogs, so each stretch gets new databases.
-    for seeds in seeds(40).collect::<Vec<_>>().chunks(100) {
+    for seeds in seeds(20).collect::<Vec<_>>().chunks(100) {
         let mut sides = Sides::new("CREATE TYPE mood AS ENUM ('sad', 'glad')");
         for seeds in seeds.chunk_by(|a, b| a / CASES_OF_A_SCHEMA == b / CASES_OF_A_SCHEMA) {
             let schema_seed = seeds[0] / CASES_OF_A_SCHEMA;

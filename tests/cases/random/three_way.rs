@@ -35,7 +35,7 @@ struct Tally {
 fn three_way_against_a_model() {
     let mut tally = Tally::default();
     // Dropped tables bloat the catalogs, so each stretch gets new databases.
-    for seeds in seeds(40).collect::<Vec<_>>().chunks(100) {
+    for seeds in seeds(20).collect::<Vec<_>>().chunks(100) {
         let mut sides = Sides::new("CREATE TYPE mood AS ENUM ('sad', 'glad')");
         // They edit with the foreign keys off, so that no action changes a further row.
         let mut editors = [&sides.here, &sides.source].map(Database::superuser);

@@ -38,6 +38,7 @@ impl Drop for Stop<'_> {
 }
 
 #[test]
+#[ignore = "make soak runs it"]
 fn syncs_under_writers_and_faults() {
     let clusters = [(); 2].map(|()| Cluster::new("deadlock_timeout = 100ms"));
     let mut sides = Sides::between(clusters[0].server, clusters[1].server).with_forms(40);

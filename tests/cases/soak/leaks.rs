@@ -3,6 +3,7 @@
 use syncunit_tests::{Proxy, Server, Sides, eventually, number};
 
 #[test]
+#[ignore = "make soak runs it"]
 fn memory_and_connections_stay_flat() {
     let compares = number("COMPARES", 150);
     let mut sides = Sides::new(

@@ -233,8 +233,9 @@ impl Simulation {
     }
 }
 
-/// `make soak` runs it with 51 nodes and 200,000 changes.
+/// Over 20,000 changes it has 51 nodes.
 #[test]
+#[ignore = "make soak runs it"]
 fn every_node_ends_with_exactly_its_share() {
     let (changes, first) = (number("CHANGES", 400), number("FIRST_SEED", 0));
     let (levels, burst): (&[_], _) = if changes > 20_000 { (&[3, 9, 38], 120) } else { (&[2, 2, 2], 3) };

@@ -107,7 +107,7 @@ mod tests {
         );
         assert_eq!(
             parse(UPDATE),
-            Some(Message::Write { table: TableOid(7), old: Some(old), new: Some(new) })
+            Some(Message::Write { table: super::TableOid(7), old: Some(old), new: Some(new) })
         );
     }
 
