@@ -99,7 +99,7 @@ pub fn release(entity: &Entity) -> Result<()> {
     let why = match () {
         () if main.key.is_empty() => "Its main table has no key.",
         () if main.shown_key().iter().any(|column| main.translated.contains_key(column)) => {
-            "Its key holds a local id."
+            "Its key references a local id."
         }
         () if !entity.config.scope.is_empty() => "It has a scope.",
         () if entity
