@@ -69,6 +69,20 @@ fn a_loss_is_judged_whole_and_against_the_sender_s_share() {
 }
 
 #[test]
+fn one_deleted_instance_does_not_excuse_an_emptied_child_table() {
+    let mut nodes = pair();
+    nodes["hq"].run(
+        "INSERT INTO transfer SELECT n, 'shop' FROM generate_series(1, 4) n;
+         INSERT INTO line SELECT id, n FROM transfer, generate_series(1, 60) n",
+    );
+    nodes.settle();
+    nodes["hq"].run("DELETE FROM line; DELETE FROM transfer WHERE id = 1");
+    nodes.settle();
+    assert_eq!(nodes["shop"].value("SELECT count(*) FROM line"), "240");
+    assert!(nodes["shop"].value(HELD).contains("deleted 241"));
+}
+
+#[test]
 fn an_instance_is_held_with_its_child_rows_and_max_deletes_sets_the_limit() {
     let mut nodes = pair();
     nodes["hq"].run("INSERT INTO transfer SELECT n, 'shop' FROM generate_series(1, 4) n; INSERT INTO line SELECT id, 1 FROM transfer");

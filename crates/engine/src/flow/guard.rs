@@ -147,6 +147,11 @@ pub fn too_many_values(
     Ok(part?.is_some())
 }
 
+/// The children of one deleted instance may be most of a small table, and that is still an ordinary edit.
+pub fn is_ordinary_delete(is_one_instance: bool, rows: i64) -> bool {
+    is_one_instance && rows <= MANY
+}
+
 /// Why a table's loss of rows is too great, if it is.
 fn judge_rows(table: &Rc<Table>, loss: &Loss, is_one_instance: bool) -> Result<Option<String>> {
     let has_at_most = |rows: i64| has_at_most(table, None, rows);
@@ -155,8 +160,7 @@ fn judge_rows(table: &Rc<Table>, loss: &Loss, is_one_instance: bool) -> Result<O
     if table.parent_join.is_none() && loss.rows > 0 && has_at_most(loss.missing)? {
         return Ok(Some(format!("the source has none of the rows of table {}", table.shown())));
     }
-    // The children of one deleted instance may be most of a small table, and that is still an ordinary edit.
-    if is_one_instance && loss.rows <= MANY {
+    if is_ordinary_delete(is_one_instance, loss.rows) {
         return Ok(None);
     }
     Ok(too_many_rows(loss.rows, has_at_most)?.map(|part| format!("that is {part} table {}", table.shown())))

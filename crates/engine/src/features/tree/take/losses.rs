@@ -14,7 +14,7 @@ use crate::features::tree::model::{Neighbour, Routed};
 use crate::features::tree::route::rows;
 use crate::features::tree::store::incoming::Offer;
 use crate::features::tree::store::{ledger, losses};
-use crate::flow::guard::{too_many_rows, too_many_values};
+use crate::flow::guard::{is_ordinary_delete, too_many_rows, too_many_values};
 use crate::model::Column;
 use crate::session::Snapshot;
 use crate::words::Intent;
@@ -120,8 +120,7 @@ fn excess<'a>(from: &Neighbour, entity: &[ArrivedLoss<'a>]) -> Result<Option<(&'
             |part| format!("{part} the rows of table {} that the two nodes share", routed.table().shown());
         let why = match max_deletes {
             Some(max) => (rows > 0 && total > max).then(|| format!("more than max_deletes, {max}")),
-            // The child rows of one deleted instance may be all of a small table.
-            None if is_one_instance => None,
+            None if is_ordinary_delete(is_one_instance, rows) => None,
             None if routed.parent_id().is_none() && rows >= FEWEST_TO_EMPTY && shares_at_most(rows)? => {
                 Some(of_table("all"))
             }
