@@ -1,6 +1,6 @@
 //! Values of many megabytes: how often they are stored, and how much memory they take.
 
-use syncunit_tests::{Database, Sides};
+use syncunit_tests::{Cluster, Database, Server, Sides};
 
 use crate::memory::status_of;
 
@@ -98,7 +98,11 @@ fn a_report_names_the_size_of_a_value_that_is_too_large_to_show() {
 #[test]
 fn a_value_takes_at_most_four_times_its_size_in_memory() {
     const MB: u64 = 40;
-    let mut sides = Sides::new(&format!(
+    // On a shared server, the buffers that other tests have filled would count towards this one's memory.
+    let server = Cluster::new("");
+    let mut sides = Sides::between(Server::Source, server.server);
+    sides.install_at_source();
+    sides.both(&format!(
         "CREATE TABLE t (id int PRIMARY KEY, hits int, body bytea);
          INSERT INTO t VALUES (1, 0, convert_to(repeat('abcdefgh', {MB} << 17), 'UTF8'))"
     ));

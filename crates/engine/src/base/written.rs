@@ -16,7 +16,7 @@ const MAX_AGE: i64 = 1_000_000_000;
 /// The horizon of the pinned snapshot. `None` if a row can change, or enter the table's part, without being written.
 pub fn horizon(table: &Table) -> Result<Option<Horizon>> {
     #[derive(Deserialize)]
-    struct Footing {
+    struct TableFooting {
         files: Option<String>,
         xid: i64,
     }
@@ -32,7 +32,7 @@ pub fn horizon(table: &Table) -> Result<Option<Horizon>> {
         table = table.oid(),
         has_own_types = table.columns().iter().any(|column| !column.ty.portable)
     );
-    let Some(Footing { files: Some(files), xid }) = query.catalog_rows()?.pop() else { return Ok(None) };
+    let Some(TableFooting { files: Some(files), xid }) = query.catalog_rows()?.pop() else { return Ok(None) };
     let types = table.columns().iter().map(|column| column.ty.name.as_str()).collect::<Vec<_>>();
     let filter = table.filter().map(|filter| filter.as_str().to_owned());
     Ok(Some(Horizon { footing: digest(&(files, types, filter, table.relation.heirs_apart)), xid }))

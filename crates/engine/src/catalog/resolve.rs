@@ -8,7 +8,9 @@ use itertools::Itertools;
 use super::local_ids::LocalIds;
 use super::{Relations, constraints, heirs};
 use crate::error::{Code, Error, Result};
-use crate::model::{Catalog, Config, Entity, EntityConfig, ParentJoin, Relation, Table, TableConfig, stamp};
+use crate::model::{
+    Catalog, Config, Entity, EntityConfig, ParentJoin, Relation, Table, TableConfig, sync_column,
+};
 use crate::session::expression::Filter;
 use crate::session::subtransaction;
 use crate::sql::Sql;
@@ -138,7 +140,7 @@ fn table(
     if config.view.as_ref().is_some_and(|view| view.append) {
         // Each refresh of an appending view has rows of its own, so the time of the refresh serves as a scope.
         let now = sql!("SELECT clock_timestamp()::text").first_text()?.unwrap_or_default();
-        scope.push((relation.positions(&[stamp::REFRESHED.to_owned()])?[0], Sql::text(&now)));
+        scope.push((relation.positions(&[sync_column::REFRESHED.to_owned()])?[0], Sql::text(&now)));
     }
     let stamps = config.options.target.columns().iter().map(|(name, _)| (*name).to_owned()).collect_vec();
     relation

@@ -50,9 +50,9 @@ impl SourceRows for std::slice::Chunks<'_, Pair> {
     }
 }
 
-type Found = Vec<(u8, char)>;
+type Reported = Vec<(u8, char)>;
 
-impl ChangeSink<Bytes> for Found {
+impl ChangeSink<Bytes> for Reported {
     fn insert(&mut self, _: &Bytes, source: SourceRow) -> Result<()> {
         self.push((pair(source).0, '+'));
         Ok(())
@@ -73,8 +73,8 @@ impl ChangeSink<Bytes> for Found {
     }
 }
 
-fn merge(source: &[Pair], destination: &[Pair], batch: usize) -> std::result::Result<Found, Fault> {
-    let (mut found, mut source) = (Found::new(), source.chunks(batch));
+fn merge(source: &[Pair], destination: &[Pair], batch: usize) -> std::result::Result<Reported, Fault> {
+    let (mut found, mut source) = (Reported::new(), source.chunks(batch));
     let mut merge = Merge::new(&Bytes, &mut source, &mut found);
     if destination.iter().all(|row| merge.push(row).unwrap()) {
         merge.finish().unwrap();

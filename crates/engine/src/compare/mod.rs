@@ -11,7 +11,7 @@ mod left_out;
 mod merge;
 mod reader;
 mod scan;
-mod stamps;
+mod sync_columns;
 
 pub use collector::{Collector, Counts};
 pub use duplicates::check_key;
@@ -20,4 +20,4 @@ pub use flaws::{taken_keys, unfounded};
 pub use instances::{Instances, MAX_KEYS};
 pub use left_out::{LeftOut, without};
 pub use scan::try_queries;
-pub use stamps::{stamped, times};
+pub use sync_columns::{times, with_sync_columns};

@@ -6,11 +6,11 @@
 use crate::error::Result;
 use crate::flow::premise::Premise;
 use crate::model::{Changes, Entity, Graph, Node, Selection, Table, TablePair};
-use crate::session::{Columns, Spool};
+use crate::session::{Spool, SpoolColumns};
 use crate::source::Sources;
 
 /// The columns of a spool of attachments. `id` is the change's, and the text is the feature's own.
-pub const ATTACHED: Columns = columns!(id: INT8, attachment: TEXT);
+pub const ATTACHED: SpoolColumns = columns!(id: INT8, attachment: TEXT);
 
 pub trait Attachments {
     /// Looks at a table's attachments before its rows are compared. If they give rows other values, it also returns a

@@ -12,7 +12,8 @@ use itertools::Itertools;
 use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::OpenRun;
 use crate::model::{
-    Catalog, Changes, Choice, Entity, Graph, Node, Pick, Selection, Side, Table, Treatment, Treatments, stamp,
+    Catalog, Changes, Choice, Entity, Graph, Node, Pick, Selection, Side, Table, Treatment, Treatments,
+    sync_column,
 };
 use crate::seam::TableOid;
 use crate::sql::Sql;
@@ -271,7 +272,9 @@ fn nullable(treatments: &Treatments) -> Vec<usize> {
 /// The ids of the updates that mark a condensed row as deleted.
 fn marks(changes: &Changes) -> Result<Vec<i64>> {
     let table = changes.table();
-    let Some(op) = table.stamp(stamp::OP).filter(|_| table.config.options.target == Target::Condensed) else {
+    let Some(op) =
+        table.sync_column(sync_column::OP).filter(|_| table.config.options.target == Target::Condensed)
+    else {
         return Ok(Vec::new());
     };
     sql!("SELECT id FROM {new} WHERE c{n}::text = 'delete'", new = changes.new, n = op + 1).column_of_ints()

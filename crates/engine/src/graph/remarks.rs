@@ -7,10 +7,10 @@ use super::{Units, labels, pulled, users};
 use crate::error::Result;
 use crate::model::{Catalog, Cause, ChangeSet};
 use crate::session;
-use crate::session::{Columns, Spool};
+use crate::session::{Spool, SpoolColumns};
 use crate::sql::Sql;
 
-const COLUMNS: Columns = columns!(
+const COLUMNS: SpoolColumns = columns!(
     id: INT8, unit: INT8, rank: INT8, status: TEXT, unit_status: TEXT,
     topic: TEXT, reason: TEXT, units: INT8_ARRAY, names: TEXT_ARRAY, tables: INT8_ARRAY,
     users: INT8, users_of: TEXT, has_more_users: BOOL, named_reason: TEXT

@@ -272,7 +272,7 @@ impl EntityConfig {
                 LocalEdits::Ignore
             }
             // Its readers are told when the source's row changed, which a merged row could not say.
-            Some(LocalEdits::Keep) if any(|it| it.options.target.is_stamped()) => LocalEdits::Block,
+            Some(LocalEdits::Keep) if any(|it| it.options.target.keeps_change_times()) => LocalEdits::Block,
             Some(local_edits) => local_edits,
             None if any(|it| it.view.is_some() || it.options.target != Target::Copy) => LocalEdits::Ignore,
             None if !self.scope.is_empty() || any(|it| it.parent.is_none() && !it.owns_rows()) => {

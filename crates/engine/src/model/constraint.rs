@@ -33,6 +33,9 @@ pub struct Projection {
 }
 
 /// A foreign key or a declared reference. The graph treats both alike.
+///
+/// Every kind of reference becomes one of these, so a new kind changes neither the graph nor the apply. It is declared
+/// by a `ReferenceConfig`, gets its SQL from an `Embedding`, and is built by `declare` in `catalog/constraints.rs`.
 #[derive(Deserialize)]
 pub struct Reference {
     pub name: String,

@@ -137,7 +137,7 @@ impl Table {
     pub fn ignores(&self, column: &str) -> bool {
         self.config.options.ignore.iter().any(|name| name == column)
             || self.own_id.is_some_and(|id| self.columns()[id].name == column)
-            || (self.config.options.target.is_stamped() && self.config.options.target.has(column))
+            || (self.config.options.target.keeps_change_times() && self.config.options.target.has(column))
     }
 
     /// Whether the source's value is written on insert, and not compared.

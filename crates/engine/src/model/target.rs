@@ -4,7 +4,7 @@ use super::{Relation, Table};
 use crate::sql::Sql;
 use crate::words::Target;
 
-pub mod stamp {
+pub mod sync_column {
     pub const OP: &str = "sync_op";
     pub const TIME: &str = "sync_time";
     pub const TXID: &str = "sync_txid";
@@ -21,18 +21,18 @@ pub mod stamp {
 impl Target {
     /// The columns that the target adds, each with its type.
     pub fn columns(self) -> &'static [(&'static str, &'static str)] {
-        const TIME: (&str, &str) = (stamp::TIME, "timestamp with time zone");
+        const TIME: (&str, &str) = (sync_column::TIME, "timestamp with time zone");
         match self {
             Self::Copy => &[],
             Self::PointInTime => &[TIME],
-            Self::Condensed => &[(stamp::OP, "text"), TIME, (stamp::TXID, "bigint")],
+            Self::Condensed => &[(sync_column::OP, "text"), TIME, (sync_column::TXID, "bigint")],
             Self::History => &[
-                (stamp::SEQ, "bigint"),
-                (stamp::OP, "text"),
+                (sync_column::SEQ, "bigint"),
+                (sync_column::OP, "text"),
                 TIME,
-                (stamp::LSN, "pg_lsn"),
-                (stamp::BEFORE, "jsonb"),
-                (stamp::NOTE, "text"),
+                (sync_column::LSN, "pg_lsn"),
+                (sync_column::BEFORE, "jsonb"),
+                (sync_column::NOTE, "text"),
             ],
         }
     }
@@ -42,13 +42,13 @@ impl Target {
     }
 
     /// Whether its changes get their time after the compare.
-    pub fn is_stamped(self) -> bool {
+    pub fn keeps_change_times(self) -> bool {
         matches!(self, Self::PointInTime | Self::Condensed)
     }
 
     /// The condition that the row `t` of a condensed table is not the mark of a delete.
     pub fn is_live() -> Sql {
-        sql!("t.{op} IS DISTINCT FROM 'delete'", op = stamp::OP)
+        sql!("t.{op} IS DISTINCT FROM 'delete'", op = sync_column::OP)
     }
 }
 
@@ -60,7 +60,7 @@ impl Relation {
 
 impl Table {
     /// The place of one of its target's columns.
-    pub fn stamp(&self, column: &str) -> Option<usize> {
+    pub fn sync_column(&self, column: &str) -> Option<usize> {
         self.relation.position(column).filter(|_| self.config.options.target.has(column))
     }
 

@@ -35,7 +35,7 @@ pub use scopes::{
     with_settings, with_users_functions,
 };
 pub use snapshot::{Earlier, Snapshot};
-pub use spool::{Columns, LARGE, Spool, SpoolReader};
+pub use spool::{LARGE, Spool, SpoolColumns, SpoolReader};
 pub use text::{from_server, from_server_lossy, recoded, texts, to_server};
 
 pub use self::expression::{outline, split_name};

@@ -15,7 +15,7 @@ use crate::sql::{Fragment, Sql};
 pub const LARGE: usize = 64 * 1024;
 
 /// The names and types of a spool's columns, as `columns!` makes them.
-pub type Columns = &'static [(&'static str, TypeOid)];
+pub type SpoolColumns = &'static [(&'static str, TypeOid)];
 
 #[derive(Clone)]
 pub struct Spool(Rc<dyn Store>);
@@ -30,7 +30,7 @@ impl Sql {
 
     /// Like `join_spools`, for a query that has no rows unless `input` has some. If `input` is empty, no statement
     /// runs, and the result is an empty spool with `columns`.
-    pub fn join_if_any(&self, input: &Spool, columns: Columns) -> Result<Spool> {
+    pub fn join_if_any(&self, input: &Spool, columns: SpoolColumns) -> Result<Spool> {
         if input.is_empty() { Spool::of(columns) } else { self.join_spools() }
     }
 
@@ -42,7 +42,7 @@ impl Sql {
 
 impl Spool {
     /// An empty spool, as in `Spool::of(columns!(id: INT8, op: TEXT))`.
-    pub fn of(columns: Columns) -> Result<Self> {
+    pub fn of(columns: SpoolColumns) -> Result<Self> {
         Self::with_columns(
             &columns.iter().map(|&(name, ty)| NewColumn::built_in(name, ty)).collect::<Vec<_>>(),
         )

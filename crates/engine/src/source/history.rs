@@ -7,7 +7,7 @@ use super::mapping::parts::Mapping;
 use super::pair;
 use super::sources::Sources;
 use crate::error::Result;
-use crate::model::{Column, Events, Relation, Side, Table, TablePair, output, stamp, time_of};
+use crate::model::{Column, Events, Relation, Side, Table, TablePair, output, sync_column, time_of};
 use crate::session;
 use crate::session::{Value, each_batch};
 use crate::sql::Sql;
@@ -15,7 +15,7 @@ use crate::sql::Sql;
 /// The source's columns that the table keeps.
 pub(crate) fn recorded(table: &Table, source: &Relation) -> Vec<String> {
     let is_kept = |name: &&str| {
-        table.relation.position(name).is_some() && !table.ignores(name) && table.stamp(name).is_none()
+        table.relation.position(name).is_some() && !table.ignores(name) && table.sync_column(name).is_none()
     };
     // The WAL has no generated column.
     source
@@ -37,12 +37,12 @@ impl Sources<'_> {
         let (mut columns, mut values) = (Vec::new(), Vec::new());
         for column in table.columns() {
             let value = match column.name.as_str() {
-                stamp::SEQ => sql!("seq"),
-                stamp::OP => sql!("op"),
-                stamp::TIME => time_of("at"),
-                stamp::LSN => sql!("'0/0'::pg_lsn + lsn::numeric"),
-                stamp::BEFORE => sql!("old"),
-                stamp::NOTE => sql!("note"),
+                sync_column::SEQ => sql!("seq"),
+                sync_column::OP => sql!("op"),
+                sync_column::TIME => time_of("at"),
+                sync_column::LSN => sql!("'0/0'::pg_lsn + lsn::numeric"),
+                sync_column::BEFORE => sql!("old"),
+                sync_column::NOTE => sql!("note"),
                 name if recorded.contains(&column.name) => {
                     sql!("coalesce(new, old) ->> {name}", name = Sql::text(name))
                 }
@@ -69,7 +69,7 @@ impl Sources<'_> {
         let server = Rc::new(Local::Staged(self.source(table)?.shown()));
         let pair = pair::resolve(&mapping, mapping.mapped_there(), None, server, true)?;
         let first = sql!("SELECT min(seq) FROM {events}", events = events.0).first_int()?;
-        let only = Some(sql!("t.{seq} >= {first}", seq = stamp::SEQ, first));
+        let only = Some(sql!("t.{seq} >= {first}", seq = sync_column::SEQ, first));
         Ok(TablePair {
             destination: Rc::new(Side { only, ..(*pair.destination).clone() }),
             source_table: source.name.sql().as_str().to_owned(),

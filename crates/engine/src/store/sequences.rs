@@ -8,7 +8,7 @@ use crate::session::as_keeper;
 
 pub fn source_sequences(run: i64) -> Result<SourceSequences> {
     #[derive(Deserialize)]
-    struct Found {
+    struct StoredSequence {
         tables: SourceSequences,
     }
     let query = sql!(
@@ -16,5 +16,5 @@ pub fn source_sequences(run: i64) -> Result<SourceSequences> {
          WHERE run_id = {run} AND columns -> 'sequences' <> '{}' HAVING count(*) > 0",
         run
     );
-    Ok(as_keeper(|| query.rows::<Found>())?.pop().map(|found| found.tables).unwrap_or_default())
+    Ok(as_keeper(|| query.rows::<StoredSequence>())?.pop().map(|found| found.tables).unwrap_or_default())
 }

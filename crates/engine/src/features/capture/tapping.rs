@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::model::{Tap, Tapping};
 use crate::error::Result;
-use crate::model::{Column, Relation, Table, TablePair, Treatment, output, renamed, stamp};
+use crate::model::{Column, Relation, Table, TablePair, Treatment, output, renamed, sync_column};
 use crate::session::expression::{ExpressionKind, Formula, formula};
 use crate::session::{Spool, subtransaction};
 use crate::source::convert::Given;
@@ -78,7 +78,7 @@ impl Sources<'_> {
             .chain(mapping.filter.iter().flat_map(|filter| &filter.reads))
             .collect();
         let is_read = |name: &str| {
-            name == stamp::OP || source.position(name).is_some_and(|place| read.contains(&place))
+            name == sync_column::OP || source.position(name).is_some_and(|place| read.contains(&place))
         };
         let key = key_inputs(&mapping).into_iter().map(|place| source.columns[place].name.clone()).collect();
         let with_heirs = !table.relation.heirs_apart;

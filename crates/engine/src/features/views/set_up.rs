@@ -10,7 +10,7 @@ use crate::flow::result::rows_of;
 use crate::flow::set_up::register;
 use crate::flow::set_up::register::Reasons;
 use crate::flow::set_up::validate::{Thoroughness, validate};
-use crate::model::{Column, Origin, Relation, ViewConfig, stamp};
+use crate::model::{Column, Origin, Relation, ViewConfig, sync_column};
 use crate::seam::TableOid;
 use crate::session::{Snapshot, Spool};
 use crate::source::Use;
@@ -80,10 +80,10 @@ pub fn add_view(new: &NewView) -> Result<Vec<Spool>> {
 
 fn can_adopt(new: &NewView, view: &ViewConfig, table: &Relation) -> bool {
     let is_stamp = |column: &Column| {
-        column.name == stamp::REFRESHED && column.ty.name.as_str() == "timestamp with time zone"
+        column.name == sync_column::REFRESHED && column.ty.name.as_str() == "timestamp with time zone"
     };
     let takes_refreshes = table.columns.iter().any(is_stamp)
-        && table.keys.iter().all(|key| key.iter().any(|name| name == stamp::REFRESHED));
+        && table.keys.iter().all(|key| key.iter().any(|name| name == sync_column::REFRESHED));
     view.columns.iter().all(|column| table.position(&column.name).is_some())
         && (!new.append || takes_refreshes)
         && (new.source.is_some() || view.tables.iter().all(|(name, _)| *name != table.name))
@@ -100,7 +100,7 @@ fn create_table(
         Some(parts) => Sql::join(".", parts.iter().map(|part| Sql::name(part))),
         None => Sql::name(&new.entity),
     };
-    let stamps = new.append.then_some(stamp::REFRESHED);
+    let stamps = new.append.then_some(sync_column::REFRESHED);
     // An imported set-up may meet the tables that migrations have made.
     if new.table.is_some()
         && let Ok(known) =

@@ -7,12 +7,13 @@
 //!    reference must lock its target too, so it has either committed by now or waits for ours. A reference that was only
 //!    declared takes no such lock, and `apply/locks.rs` holds up the writers of its table instead.
 //! 2. It takes a new snapshot. Being newer than the locks, that holds every row which references a locked one.
-//! 3. In that snapshot it builds the graph again, which looks for referencing rows as their table's owner. A row that no
-//!    chosen change takes away blocks the change, whatever the foreign key's action is. So no `ON DELETE CASCADE` or
+//! 3. In that snapshot it builds the graph again, and `needs_release` in `graph/references.rs` looks for
+//!    referencing rows. For a foreign key it does so as their table's owner, who sees them all. A row that no chosen change
+//!    takes away blocks the change, whatever the foreign key's action is. So no `ON DELETE CASCADE` or
 //!    `SET NULL` is left with a row to act on.
 //! 4. It makes sure that each row which it has checked is one that it has locked, and starts again otherwise.
 //!
-//! With `on_blocked => 'cascade'` the rows in the way become deletes of their own, which are locked, checked and kept for
+//! The option `on_blocked => 'cascade'` leaves nothing to a foreign key's action either. The rows in the way become deletes of their own, which are locked, checked and kept for
 //! the undo like any other.
 
 use std::collections::BTreeMap;

@@ -185,7 +185,7 @@ impl Bases {
             missing: opened.head.missing,
             above: above.as_ref(),
             is_partial: self.is_release,
-            accounts_for_all: table.config.options.target.is_stamped()
+            accounts_for_all: table.config.options.target.keeps_change_times()
                 || marks.is_some_and(|it| !it.is_empty()),
         };
         progress::start(Phase::Base, Some(table.oid()), None);

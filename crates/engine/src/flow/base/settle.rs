@@ -152,7 +152,7 @@ pub fn record(opened: &OpenRun, units: &[i64], keep: Keep, about: About) -> Resu
         let mut is_chosen = false;
         chosen
             .insert(*index, all.edited(|id, account| is_chosen |= choosing.choose(id, account, base, name))?);
-        if is_chosen && keep == Keep::Here && table.config.options.target.is_stamped() {
+        if is_chosen && keep == Keep::Here && table.config.options.target.keeps_change_times() {
             return Err(Error::unsupported(format!(
                 "table {} is a {} target, and cannot keep an edit",
                 table.shown(),

@@ -10,7 +10,7 @@ use crate::sql::Sql;
 /// Reads the argument `scope`.
 pub fn scope(config: &Config, main: &Relation, json: &str) -> Result<EntityScope> {
     #[derive(Deserialize)]
-    struct Part {
+    struct ScopePart {
         name: String,
         value: Option<String>,
     }
@@ -23,7 +23,7 @@ pub fn scope(config: &Config, main: &Relation, json: &str) -> Result<EntityScope
         "SELECT key AS name, CASE WHEN jsonb_typeof(value) NOT IN ('array', 'object') THEN value #>> '{}' END AS value
          FROM jsonb_each({json})", json = Sql::text(json));
     let mut scope = EntityScope::new();
-    for Part { name, value } in parts
+    for ScopePart { name, value } in parts
         .rows()
         .map_err(|error| invalid(Error::invalid("It is not an object.").detail(&error.message)))?
     {

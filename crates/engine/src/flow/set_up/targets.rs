@@ -2,7 +2,7 @@
 
 use crate::error::{Error, Result};
 use crate::flow::combinations::no_target;
-use crate::model::stamp;
+use crate::model::sync_column;
 use crate::seam::TableOid;
 use crate::sql::Sql;
 use crate::words::{Target, Word};
@@ -27,7 +27,7 @@ pub fn reshape(oid: TableOid, target: Target) -> Result<()> {
             }
         }
     }
-    let is_keyed = table.keys.iter().any(|key| *key == [stamp::SEQ]);
+    let is_keyed = table.keys.iter().any(|key| *key == [sync_column::SEQ]);
     if target == Target::History && !is_keyed {
         if sql!("TABLE {name}", name).exists()? {
             return Err(no_target(&table, target, "It has rows.")
@@ -63,24 +63,24 @@ pub fn reshape(oid: TableOid, target: Target) -> Result<()> {
                     .map(|what| sql!("ALTER {column} DROP {what}", column, what)),
             );
         }
-        changes.push(sql!("ADD PRIMARY KEY ({seq})", seq = stamp::SEQ));
+        changes.push(sql!("ADD PRIMARY KEY ({seq})", seq = sync_column::SEQ));
         let message =
-            format!("table {} has lost its constraints, and has the key {}", table.shown, stamp::SEQ);
+            format!("table {} has lost its constraints, and has the key {}", table.shown, sync_column::SEQ);
         session::notice(Error::notice(message));
     }
     statements.extend(changes.iter().map(|change| sql!("ALTER TABLE {name} {change}", name, change)));
-    let is_stamped = sql!(
+    let keeps_change_times = sql!(
         "SELECT FROM pg_trigger WHERE tgrelid = {oid}::oid AND tgname = '{trigger}'",
         oid,
-        trigger = stamp::TRIGGER
+        trigger = sync_column::TRIGGER
     )
     .exists()?;
-    let stamping: &[_] = match (target == Target::Condensed, is_stamped) {
+    let stamping: &[_] = match (target == Target::Condensed, keeps_change_times) {
         (true, false) => {
             allow_stamping()?;
-            statements.push(sql!("CREATE INDEX ON {name} ({txid})", name, txid = stamp::TXID));
+            statements.push(sql!("CREATE INDEX ON {name} ({txid})", name, txid = sync_column::TXID));
             &[
-                "CREATE TRIGGER {trigger} BEFORE INSERT OR UPDATE OR DELETE ON {name} FOR EACH ROW EXECUTE FUNCTION syncunit.stamp()",
+                "CREATE TRIGGER {trigger} BEFORE INSERT OR UPDATE OR DELETE ON {name} FOR EACH ROW EXECUTE FUNCTION syncunit.sync_column()",
                 "ALTER TRIGGER {trigger} ON {name} DEPENDS ON EXTENSION syncunit",
                 "ALTER TABLE {name} ENABLE ALWAYS TRIGGER {trigger}",
             ]
@@ -94,12 +94,12 @@ pub fn reshape(oid: TableOid, target: Target) -> Result<()> {
         }
         (false, true) => {
             // The column must go, since readers know a condensed table by its columns.
-            statements.push(sql!("ALTER TABLE {name} DROP IF EXISTS {txid}", name, txid = stamp::TXID));
+            statements.push(sql!("ALTER TABLE {name} DROP IF EXISTS {txid}", name, txid = sync_column::TXID));
             &["DROP TRIGGER {trigger} ON {name}"]
         }
         _ => &[],
     };
-    statements.extend(stamping.iter().map(|statement| sql!(statement, name, trigger = stamp::TRIGGER)));
+    statements.extend(stamping.iter().map(|statement| sql!(statement, name, trigger = sync_column::TRIGGER)));
     session::with_settings(&[(c"client_min_messages", c"warning")], || {
         statements.iter().try_for_each(Sql::run)
     })
@@ -113,9 +113,9 @@ pub fn reshape(oid: TableOid, target: Target) -> Result<()> {
 /// Lets the owner execute the stamping function, since the owner sets the trigger itself. A dump of version 0.1.0
 /// restores grants that lack that right.
 fn allow_stamping() -> Result<()> {
-    if sql!("SELECT WHERE has_function_privilege('syncunit.stamp()', 'EXECUTE')").exists()? {
+    if sql!("SELECT WHERE has_function_privilege('syncunit.sync_column()', 'EXECUTE')").exists()? {
         return Ok(());
     }
     let owner = Sql::from_server(sql!("SELECT quote_ident(current_user)").first_text()?.unwrap_or_default());
-    session::as_keeper(|| sql!("GRANT EXECUTE ON FUNCTION syncunit.stamp() TO {owner}", owner).run())
+    session::as_keeper(|| sql!("GRANT EXECUTE ON FUNCTION syncunit.sync_column() TO {owner}", owner).run())
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Basis, Position, SeenWrites};
-use crate::model::{Relation, Size, Table, TablePair, Treatment, digest, stamp};
+use crate::model::{Relation, Size, Table, TablePair, Treatment, digest, sync_column};
 use crate::seam::{TableOid, TypeOid};
 use crate::sql::Sql;
 use crate::words::Via;
@@ -90,7 +90,7 @@ impl Tapping {
             can_screen
                 && !table.is_essential(column)
                 && !table.is_in_filter(column)
-                && table.stamp(stamp::OP) != Some(column)
+                && table.sync_column(sync_column::OP) != Some(column)
         });
         let tap = Tap {
             key: names(&treatments.key()),

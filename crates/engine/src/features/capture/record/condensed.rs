@@ -4,7 +4,7 @@ use super::log;
 use super::reading::{Drained, FIRST_RUN, FeedReading, gap, snapshot};
 use crate::error::Result;
 use crate::features::capture::model::Position;
-use crate::model::{output, stamp};
+use crate::model::{output, sync_column};
 use crate::sql::Sql;
 
 pub fn drain(FeedReading { feed, source, wanted, .. }: &FeedReading) -> Result<Drained> {
@@ -23,9 +23,9 @@ pub fn drain(FeedReading { feed, source, wanted, .. }: &FeedReading) -> Result<D
                 let rows = sql!(
                     "(SELECT {tap}::int8 AS tap, t.{txid} AS txid, t.{time} AS at, t.{op} AS op, ARRAY[{key}] AS key FROM {table} t)",
                     tap = wanted.tap.id,
-                    txid = stamp::TXID,
-                    time = stamp::TIME,
-                    op = stamp::OP,
+                    txid = sync_column::TXID,
+                    time = sync_column::TIME,
+                    op = sync_column::OP,
                     key = Sql::list(key),
                     table = Sql::from_server(wanted.tap.table.clone())
                 );

@@ -9,7 +9,7 @@ use super::reading::fault;
 use super::source_log;
 use crate::error::{Code, Error, Result};
 use crate::features::capture::model::{Feed, Footing, Tap, Tapping};
-use crate::model::{Source, stamp};
+use crate::model::{Source, sync_column};
 use crate::seam::TableOid;
 use crate::session::CATALOG_SETTINGS;
 use crate::sql::Sql;
@@ -57,7 +57,7 @@ pub(super) fn has_identity(key: &[String]) -> Sql {
 /// Asks how the table stands with `tap`, which may be an earlier tap than the table needs now.
 pub fn standing(source: &dyn Source, table: &Tapping, tap: &Tap, recorder: Recorder) -> Result<Standing> {
     let name = match recorder {
-        Recorder::Of(Feed { via: Via::Condensed, .. }) => sql!(stamp::TRIGGER),
+        Recorder::Of(Feed { via: Via::Condensed, .. }) => sql!(sync_column::TRIGGER),
         _ => trigger_name(tap.id),
     };
     let (schema, publication) = match recorder {

@@ -5,7 +5,7 @@ use crate::error::{Error, Result};
 use crate::features::capture::model::Watch;
 use crate::features::capture::store::{events, pending};
 use crate::features::capture::watching::assess;
-use crate::model::{Events, TablePair, stamp};
+use crate::model::{Events, TablePair, sync_column};
 use crate::session;
 use crate::session::Value;
 use crate::source::Sources;
@@ -48,7 +48,7 @@ impl Refresh<'_> {
             }
         };
         let highest =
-            sql!("SELECT max({seq}) FROM {table}", seq = stamp::SEQ, table = table.relation.name.sql());
+            sql!("SELECT max({seq}) FROM {table}", seq = sync_column::SEQ, table = table.relation.name.sql());
         let mut numbers = events::Numbers::after(table, highest.first_int()?)?;
         let earlier = events::waiting(table, &new, &mut numbers)?;
         let is_first = watch.basis.is_none()
@@ -59,7 +59,7 @@ impl Refresh<'_> {
             "SELECT * FROM {events} e WHERE NOT EXISTS (SELECT FROM {table} t WHERE t.{seq} = e.seq) ORDER BY seq",
             events = earlier.0,
             table = table.relation.own_rows(),
-            seq = stamp::SEQ
+            seq = sync_column::SEQ
         );
         let mut events = Events(lacking.to_spool()?);
         if let Some(why) = why {

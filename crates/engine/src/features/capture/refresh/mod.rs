@@ -172,7 +172,7 @@ impl<'a> Refresh<'a> {
         let logged = match (assessed, written, watch) {
             (Err(error), ..) | (_, Err(error), _) => Err(error),
             (Ok(Some(basis)), Ok(written), Some(watch))
-                if wants_log || table.config.options.target.is_stamped() =>
+                if wants_log || table.config.options.target.keeps_change_times() =>
             {
                 match sources.attempt(entity, || self.logged(sources, pair, watch, &basis, &written))? {
                     Ok((Logged::Gap(why), _)) => Err(gap(why)),

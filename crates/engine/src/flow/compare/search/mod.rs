@@ -113,9 +113,9 @@ impl<'a> Search<'a> {
             .found
             .changes
             .iter_mut()
-            .filter(|(_, changes)| changes.table().config.options.target.is_stamped())
+            .filter(|(_, changes)| changes.table().config.options.target.keeps_change_times())
         {
-            *changes = compare::stamped(changes, &self.times)?;
+            *changes = compare::with_sync_columns(changes, &self.times)?;
             self.found
                 .tables
                 .entry(*index)

@@ -60,7 +60,7 @@ impl Search<'_> {
             .config
             .options
             .target
-            .is_stamped()
+            .keeps_change_times()
             .then(|| compare::times(&changes, log.written()))
             .transpose()?;
         let marks = log.note(pair, &changes, compared.method, times.as_ref())?;

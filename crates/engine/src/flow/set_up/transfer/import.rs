@@ -40,8 +40,7 @@ fn drop_why(json: &mut Value) {
     }
 }
 
-/// Names the table's field that is unknown or has a wrong value, which serde cannot do for flattened fields. A field that
-/// is null counts as left out.
+/// Names the table's field that is unknown or has a wrong value, which serde cannot do for flattened fields.
 fn check_table(path: &str, table: &mut Map<String, Value>) -> Result<()> {
     let known = serde_json::json!(TableFile::default());
     if let Some(field) = table.keys().find(|field| known.get(field).is_none()) {
@@ -49,7 +48,8 @@ fn check_table(path: &str, table: &mut Map<String, Value>) -> Result<()> {
             known.as_object().into_iter().flat_map(Map::keys).map(|name| format!("`{name}`")).join(", ");
         return Err(invalid(format!("{path}.{field}: unknown field `{field}`, expected one of {known}")));
     }
-    table.retain(|_, value| !value.is_null());
+    // A null leaves an option out, but a list that is null is more likely a mistake than a wish to clear it.
+    table.retain(|field, value| !value.is_null() || known[field].is_array() || known[field].is_object());
     serde_path_to_error::deserialize::<_, TableOptions>(&*table)
         .map(drop)
         .map_err(|error| invalid(format!("{path}.{error}")))

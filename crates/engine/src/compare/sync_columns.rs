@@ -2,7 +2,7 @@
 //! deletes into marks.
 
 use crate::error::Result;
-use crate::model::{Changes, Treatment, Treatments, key_text, micros_of, numbered, stamp, time_of};
+use crate::model::{Changes, Treatment, Treatments, key_text, micros_of, numbered, sync_column, time_of};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Target;
@@ -32,15 +32,15 @@ pub fn times(changes: &Changes, written: Option<&[Sql]>) -> Result<Spool> {
         rows = changes.rows(),
         known,
         key = key_text(treatments.of_row("s", &table.key)),
-        n = table.stamp(stamp::TIME).unwrap_or_default() + 1,
+        n = table.sync_column(sync_column::TIME).unwrap_or_default() + 1,
         old = changes.old
     )
     .join_spools()
 }
 
-pub fn stamped(changes: &Changes, times: &Spool) -> Result<Changes> {
+pub fn with_sync_columns(changes: &Changes, times: &Spool) -> Result<Changes> {
     let (table, Changes { treatments, old, new, .. }) = (changes.table(), changes);
-    let (time, op) = (table.stamp(stamp::TIME), table.stamp(stamp::OP));
+    let (time, op) = (table.sync_column(sync_column::TIME), table.sync_column(sync_column::OP));
     let treatment = |column: usize| {
         if [time, op].contains(&Some(column)) { Treatment::Synced } else { treatments.of[column] }
     };
