@@ -80,7 +80,7 @@ pub fn reshape(oid: TableOid, target: Target) -> Result<()> {
             allow_stamping()?;
             statements.push(sql!("CREATE INDEX ON {name} ({txid})", name, txid = sync_column::TXID));
             &[
-                "CREATE TRIGGER {trigger} BEFORE INSERT OR UPDATE OR DELETE ON {name} FOR EACH ROW EXECUTE FUNCTION syncunit.sync_column()",
+                "CREATE TRIGGER {trigger} BEFORE INSERT OR UPDATE OR DELETE ON {name} FOR EACH ROW EXECUTE FUNCTION syncunit.stamp()",
                 "ALTER TRIGGER {trigger} ON {name} DEPENDS ON EXTENSION syncunit",
                 "ALTER TABLE {name} ENABLE ALWAYS TRIGGER {trigger}",
             ]
@@ -113,9 +113,9 @@ pub fn reshape(oid: TableOid, target: Target) -> Result<()> {
 /// Lets the owner execute the stamping function, since the owner sets the trigger itself. A dump of version 0.1.0
 /// restores grants that lack that right.
 fn allow_stamping() -> Result<()> {
-    if sql!("SELECT WHERE has_function_privilege('syncunit.sync_column()', 'EXECUTE')").exists()? {
+    if sql!("SELECT WHERE has_function_privilege('syncunit.stamp()', 'EXECUTE')").exists()? {
         return Ok(());
     }
     let owner = Sql::from_server(sql!("SELECT quote_ident(current_user)").first_text()?.unwrap_or_default());
-    session::as_keeper(|| sql!("GRANT EXECUTE ON FUNCTION syncunit.sync_column() TO {owner}", owner).run())
+    session::as_keeper(|| sql!("GRANT EXECUTE ON FUNCTION syncunit.stamp() TO {owner}", owner).run())
 }
