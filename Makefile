@@ -8,22 +8,27 @@ export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 TEST_PACKAGES = postgresql-MAJOR-postgis-3 postgresql-MAJOR-cron pgbouncer graphviz chromium sudo
 FEATURES = --no-default-features --features syncunit/pg$$("$(PG_CONFIG)" --version | grep -oE '[0-9]+' | head -1)
 
-.PHONY: all install package demo test test-apps test-upgrade keep-release soak bench lint
+.PHONY: all cli install package demo test test-apps test-upgrade keep-release soak bench lint
 
 all:
 	@scripts/setup
 	cargo build --package syncunit --release $(FEATURES)
 
-package:
-	@scripts/setup
+# Needs Rust and libpq alone.
+cli:
+	cargo build --package syncunit-cli --release
+
+package: cli
+	@scripts/setup python3-venv
 	@scripts/package
+	@scripts/package-command
 
 demo:
 	@scripts/setup
 	@scripts/with-servers dev psql -X -q -f examples/demo.sql
 
 # ONLY=name runs just the tests between two servers whose names hold it.
-# SOURCE_PG_CONFIG gives them a source of another version.
+# SOURCE_PG_CONFIG gives them a source of another version, and HOST=command runs them through the command.
 test: $(if $(ONLY),,node_modules)
 	@scripts/setup $(TEST_PACKAGES)
 	@scripts/with-servers dev scripts/test $(ONLY)

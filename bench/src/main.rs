@@ -2,6 +2,7 @@
 
 mod base;
 mod capture;
+mod command;
 mod dealers;
 mod drifts;
 mod files;
@@ -20,7 +21,7 @@ use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 20] = [
+    let benchmarks: [(&str, fn()); 23] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -33,6 +34,9 @@ fn main() {
         ("local_ids", local_ids::against_none),
         ("tables", tables::growth),
         ("statements", statements::counts),
+        ("command", command::light_drift),
+        ("command_verify", command::verify),
+        ("command_tables", command::many_tables),
         ("dealers", dealers::many_sources),
         ("capture", capture::refreshes),
         ("writers", capture::writers),

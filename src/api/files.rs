@@ -4,8 +4,8 @@ use engine::error::{Error, Result};
 use engine::features::files::{disk, set_up};
 use engine::model::FileMapping;
 
-use super::arguments::{column, entity, given, nothing, table};
-use crate::pg::{Call, Output};
+use engine::api::arguments::{column, entity, given, nothing, table};
+use engine::api::{Call, Output};
 
 pub fn link_files(call: &Call) -> Result<Output> {
     set_up::link_files(&entity(call)?, table(call)?, &column(call)?, given(call)?).map(nothing)

@@ -1,37 +1,34 @@
 //! The functions that `src/install/` declares: arguments in, rows out.
 
-mod arguments;
+mod features;
 mod files;
-mod run;
-mod set_up;
 mod tree;
-mod unattended;
 
-use arguments::nothing;
+use engine::api::arguments::nothing;
+use engine::api::{Call, Output, run, set_up, unattended};
 use engine::error::Result;
 use engine::sql::Sql;
-
-use crate::pg::{Call, Output};
 
 crate::export! {
     Session:
     syncunit_add_entity => set_up::add_entity,
     syncunit_add_schema => set_up::add_schema,
     syncunit_suggest => set_up::suggest,
-    syncunit_add_view => set_up::add_view,
+    syncunit_add_view => features::add_view,
     syncunit_set_entity => set_up::set_entity,
     syncunit_set_table => set_up::set_table,
     syncunit_map_column => set_up::map_column,
     syncunit_map_value => set_up::map_value,
     syncunit_export_config => set_up::export_config,
     syncunit_import_config => set_up::import_config,
+    syncunit_import_config_text => set_up::import_config_text,
     syncunit_require_dictionaries => set_up::require_dictionaries,
     syncunit_add_reference => set_up::add_reference,
     syncunit_remove_reference => set_up::remove_reference,
     syncunit_remove_entity => set_up::remove_entity,
-    syncunit_capture => set_up::capture,
-    syncunit_stop_capture => set_up::stop_capture,
-    syncunit_capture_script => set_up::capture_script,
+    syncunit_capture => features::capture,
+    syncunit_stop_capture => features::stop_capture,
+    syncunit_capture_script => features::capture_script,
     syncunit_check => set_up::check,
     syncunit_compare => run::compare,
     syncunit_verify => run::verify,
@@ -72,8 +69,8 @@ crate::export! {
     syncunit_start_repair => tree::start_repair,
     syncunit_lift_ranges => tree::lift_ranges,
     syncunit_resolve => tree::resolve,
-    syncunit_spell_access => set_up::spell_access,
-    syncunit_drop_with_extension => set_up::drop_with_extension,
+    syncunit_spell_access => features::spell_access,
+    syncunit_drop_with_extension => features::drop_with_extension,
     syncunit_outside_extension => outside_extension,
     syncunit_take_over => take_over,
 }

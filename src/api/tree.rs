@@ -4,8 +4,8 @@ use engine::catalog;
 use engine::error::Result;
 use engine::features::tree;
 
-use super::arguments::{entity, given, nothing, rows, word};
-use crate::pg::{Call, Output};
+use engine::api::arguments::{entity, given, nothing, rows, word};
+use engine::api::{Call, Output};
 
 fn node(call: &Call) -> Result<String> {
     call.required("node", Call::text)

@@ -5,25 +5,6 @@ COMMENT ON SCHEMA syncunit_delta IS 'The changed rows of each run, table by tabl
 COMMENT ON SCHEMA syncunit_tap IS 'The functions of the capture''s triggers';
 COMMENT ON SCHEMA syncunit_before IS 'The earlier values of the updated rows';
 
-CREATE FUNCTION syncunit.comment_on_delta(delta regclass) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    is_before boolean := (SELECT relnamespace FROM pg_class WHERE oid = delta) = 'syncunit_before'::regnamespace;
-BEGIN
-    EXECUTE format('COMMENT ON TABLE %s IS %L;', delta, CASE WHEN is_before
-        THEN 'The rows that runs would update, as they were here'
-        ELSE 'The rows that runs would insert, update or delete' END)
-    || (SELECT string_agg(format('COMMENT ON COLUMN %s.%I IS %L', delta, attname, CASE
-                   WHEN attname = '_run_id' THEN 'The run that found the change'
-                   WHEN attname = '_unit_id' THEN 'The unit that holds the change'
-                   WHEN attname = '_change_id' THEN 'The change, as in syncunit.change'
-                   WHEN attname = '_op' THEN 'insert, update or delete'
-                   WHEN is_before THEN 'The value before the update'
-                   ELSE 'The new value, or the old one of a delete' END), ';')
-        FROM pg_attribute WHERE attrelid = delta AND attnum > 0 AND NOT attisdropped);
-END
-$$;
-
 DO $$
 DECLARE
     routines jsonb := '{

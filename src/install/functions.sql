@@ -263,28 +263,8 @@ CREATE FUNCTION syncunit.calls()
 RETURNS TABLE (pid int, role regrole, phase text, table_name regclass, rows_done bigint, rows_expected bigint)
 AS 'MODULE_PATHNAME', 'syncunit_calls' LANGUAGE c;
 
+CREATE VIEW syncunit.progress AS SELECT * FROM syncunit.calls();
+
 CREATE FUNCTION syncunit.drop_with_extension(table_name regclass)
 RETURNS void
 AS 'MODULE_PATHNAME', 'syncunit_drop_with_extension' LANGUAGE c;
-
--- On a condensed table. Its readers find what is new by the transaction, and would not notice a row that has gone.
-CREATE FUNCTION syncunit.stamp() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    stays boolean := TG_OP <> 'DELETE';
-BEGIN
-    IF TG_OP = 'UPDATE' AND coalesce(current_setting('syncunit.applying', true), '') = '' THEN
-        EXECUTE (SELECT format('SELECT record_image_eq(ROW(%s), ROW(%s))',
-                               string_agg(format('($1).%I', attname), ', '), string_agg(format('($2).%I', attname), ', '))
-                 FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
-                 WHERE indrelid = TG_RELID AND indisprimary)
-        INTO stays USING OLD, NEW;
-    END IF;
-    IF NOT stays THEN
-        RAISE restrict_violation USING
-            MESSAGE = format('rows of the condensed table %I are never deleted, nor given another key', TG_TABLE_NAME),
-            HINT = 'To purge old marks, disable trigger syncunit_stamp meanwhile, and then ENABLE ALWAYS.';
-    END IF;
-    NEW.sync_txid := txid_current();
-    RETURN NEW;
-END
-$$;

@@ -30,12 +30,3 @@ AS 'MODULE_PATHNAME', 'syncunit_row_hash' LANGUAGE c IMMUTABLE PARALLEL SAFE;
 
 CREATE FUNCTION syncunit.count_row() RETURNS boolean
 AS 'MODULE_PATHNAME', 'syncunit_count_row' LANGUAGE c PARALLEL SAFE;
-
--- It is STABLE although lo_get is not, so that a query computes it only for the rows that it returns.
-CREATE FUNCTION syncunit.large_object(number oid) RETURNS text LANGUAGE plpgsql STABLE STRICT
-SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN coalesce((SELECT E'\\x' || encode(lo_get(oid), 'hex') FROM pg_largeobject_metadata WHERE oid = number),
-                    number::text);
-END
-$$;

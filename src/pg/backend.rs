@@ -106,7 +106,7 @@ impl Scopes for Backend {
             Scope::DeltaOwner(owner) => scopes::as_delta_owner(owner, work),
             Scope::ForeignKeyCheck(owner) => scopes::as_foreign_key_check(owner, work),
             Scope::Triggers => scopes::for_triggers(work),
-            Scope::NewSnapshot => snapshot::with_latest(work),
+            Scope::NewSnapshot | Scope::LastingSnapshot => snapshot::with_latest(work),
             Scope::KeptSnapshot => snapshot::with_pinned(true, work),
             Scope::OwnSnapshots => snapshot::with_pinned(false, work),
             Scope::Alone(relation) => lock::briefly(relation, work),
@@ -117,20 +117,25 @@ impl Scopes for Backend {
         guard::subtransaction(work)
     }
 
-    fn lock(&self, table: TableOid, lock: Lock) -> Result<()> {
-        lock::table(table, lock)
+    fn lock(&self, tables: &[TableOid], lock: Lock) -> Result<()> {
+        tables.iter().try_for_each(|&table| lock::table(table, lock))
     }
 
-    fn wait_for_writers(&self, table: TableOid) {
-        lock::after_writers(table)
+    fn wait_for_writers(&self, table: TableOid) -> Result<()> {
+        lock::after_writers(table);
+        Ok(())
     }
 
-    fn take_turn(&self, table: TableOid) -> Result<()> {
-        lock::take_turn(table)
+    fn take_turns(&self, tables: &[TableOid]) -> Result<()> {
+        tables.iter().copied().try_for_each(lock::take_turn)
     }
 
-    fn try_turn(&self, table: TableOid) -> bool {
-        lock::try_turn(table)
+    fn try_turn(&self, table: TableOid) -> Result<bool> {
+        Ok(lock::try_turn(table))
+    }
+
+    fn commit_so_far(&self) -> Result<()> {
+        Ok(())
     }
 }
 
@@ -218,6 +223,14 @@ impl Facts for Backend {
         versions::VERSION
     }
 
+    fn is_extension(&self) -> bool {
+        true
+    }
+
+    fn servers(&self) -> Result<Vec<String>> {
+        sql!("SELECT srvname::text FROM pg_foreign_server").column_of_texts()
+    }
+
     fn own_relation(&self, name: &str) -> Result<TableOid> {
         extension::own_relation(name)
     }
@@ -254,12 +267,12 @@ impl Facts for Backend {
         facts::sequence_state(sequence)
     }
 
-    fn is_this_transaction(&self, xmin: i64) -> bool {
-        facts::is_this_transaction(xmin)
+    fn is_this_transaction(&self, xmin: i64) -> Result<bool> {
+        Ok(facts::is_this_transaction(xmin))
     }
 
-    fn has_pending_triggers(&self, table: TableOid) -> bool {
-        scopes::has_pending_triggers(table)
+    fn has_pending_triggers(&self, table: TableOid) -> Option<bool> {
+        Some(scopes::has_pending_triggers(table))
     }
 
     fn can_cast(&self, from: TypeOid, to: TypeOid) -> bool {

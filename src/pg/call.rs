@@ -15,11 +15,11 @@ use pgrx::pg_sys::{Datum, FunctionCallInfo, Oid};
 use super::guard::{raise, with_reserve};
 use super::memo;
 use super::memo::Moment;
-use super::output::Output;
 use super::row::{Slot, attributes, payload, varlena};
 use super::scopes::during_call;
 use super::spool::TupleStore;
 use super::text::{from_server, to_server};
+use engine::api::{Arguments, Call, Output};
 
 /// Exports a function of `fcinfo` as the C function `$symbol`.
 #[macro_export]
@@ -56,7 +56,7 @@ pub enum Frame {
     Bare,
 }
 
-pub struct Call {
+struct FunctionCall {
     info: FunctionCallInfo,
     /// Each argument's name and type.
     arguments: Vec<(String, Oid)>,
@@ -67,7 +67,7 @@ pub struct Call {
 pub unsafe fn entry(info: FunctionCallInfo, frame: Frame, function: fn(&Call) -> Result<Output>) -> Datum {
     let result = with_reserve(|| {
         // SAFETY: guaranteed by the caller.
-        let call = unsafe { Call::new(info) };
+        let call = unsafe { FunctionCall::new(info) };
         match (frame, call.moment()?) {
             (Frame::Bare, _) => call.finish(function(&call)?),
             (_, Some(moment)) => call.finish(memo::once(moment, || during_call(|| function(&call)))?),
@@ -81,7 +81,65 @@ pub unsafe fn entry(info: FunctionCallInfo, frame: Frame, function: fn(&Call) ->
     }
 }
 
-impl Call {
+impl Arguments for FunctionCall {
+    fn text(&self, name: &str) -> Result<Option<String>> {
+        // SAFETY: the datum is text.
+        let text = |datum| from_server(unsafe { payload(datum) });
+        self.datum(name, &[pg_sys::TEXTOID, pg_sys::VARCHAROID]).map(text).transpose()
+    }
+
+    fn literal(&self, name: &str) -> Result<Option<String>> {
+        let argument = self.arguments.iter().find(|argument| argument.0 == name);
+        let datum = self.datum(name, &[pg_sys::JSONBOID, pg_sys::INTERVALOID]);
+        // SAFETY: the datum is of the type whose output function is called.
+        let text = |((_, ty), datum): (&(String, Oid), Datum)| unsafe {
+            let (mut output, mut varlena) = Default::default();
+            pg_sys::getTypeOutputInfo(*ty, &raw mut output, &raw mut varlena);
+            from_server(CStr::from_ptr(pg_sys::OidOutputFunctionCall(output, datum)).to_bytes())
+        };
+        argument.zip(datum).map(text).transpose()
+    }
+
+    fn bytes(&self, name: &str) -> Result<Option<&[u8]>> {
+        // SAFETY: the datum is a bytea, which lives as long as the call.
+        Ok(self.datum(name, &[pg_sys::BYTEAOID]).map(|datum| unsafe { payload(datum) }))
+    }
+
+    fn boolean(&self, name: &str) -> Result<Option<bool>> {
+        Ok(self.datum(name, &[pg_sys::BOOLOID]).map(|datum| datum.value() != 0))
+    }
+
+    fn int(&self, name: &str) -> Result<Option<i32>> {
+        Ok(self.datum(name, &[pg_sys::INT4OID]).map(|datum| datum.value() as i32))
+    }
+
+    fn bigint(&self, name: &str) -> Result<Option<i64>> {
+        Ok(self.datum(name, &[pg_sys::INT8OID]).map(|datum| datum.value() as i64))
+    }
+
+    fn table(&self, name: &str) -> Result<Option<TableOid>> {
+        Ok(self.datum(name, &[pg_sys::REGCLASSOID]).map(|datum| TableOid(datum.value() as u32)))
+    }
+
+    fn role(&self, name: &str) -> Result<Option<RoleOid>> {
+        Ok(self.datum(name, &[pg_sys::REGROLEOID]).map(|datum| RoleOid(datum.value() as u32)))
+    }
+
+    fn tables(&self, name: &str) -> Result<Option<Vec<TableOid>>> {
+        self.array(name, pg_sys::REGCLASSARRAYOID, |datum| Ok(TableOid(datum.value() as u32)))
+    }
+
+    fn ids(&self, name: &str) -> Result<Option<Vec<i64>>> {
+        self.array(name, pg_sys::INT8ARRAYOID, |datum| Ok(datum.value() as i64))
+    }
+
+    fn texts(&self, name: &str) -> Result<Option<Vec<String>>> {
+        // SAFETY: the element is text.
+        self.array(name, pg_sys::TEXTARRAYOID, |datum| from_server(unsafe { payload(datum) }))
+    }
+}
+
+impl FunctionCall {
     unsafe fn new(info: FunctionCallInfo) -> Self {
         // SAFETY: the function exists, and its input arguments come first and have names.
         unsafe {
@@ -113,74 +171,6 @@ impl Call {
         // SAFETY: there is a value for each argument.
         let argument = unsafe { (*self.info).args.as_slice(self.arguments.len())[position] };
         (!argument.isnull).then_some(argument.value)
-    }
-
-    pub fn required<'a, T>(
-        &'a self,
-        name: &str,
-        get: impl Fn(&'a Self, &str) -> Result<Option<T>>,
-    ) -> Result<T> {
-        get(self, name)?.ok_or_else(|| {
-            Error::new(Code::NullValueNotAllowed, format!("{name} must not be NULL"))
-                .hint(format!("Pass a value for {name}."))
-        })
-    }
-
-    pub fn text(&self, name: &str) -> Result<Option<String>> {
-        // SAFETY: the datum is text.
-        let text = |datum| from_server(unsafe { payload(datum) });
-        self.datum(name, &[pg_sys::TEXTOID, pg_sys::VARCHAROID]).map(text).transpose()
-    }
-
-    /// A `jsonb` or `interval` argument as text.
-    pub fn literal(&self, name: &str) -> Result<Option<String>> {
-        let argument = self.arguments.iter().find(|argument| argument.0 == name);
-        let datum = self.datum(name, &[pg_sys::JSONBOID, pg_sys::INTERVALOID]);
-        // SAFETY: the datum is of the type whose output function is called.
-        let text = |((_, ty), datum): (&(String, Oid), Datum)| unsafe {
-            let (mut output, mut varlena) = Default::default();
-            pg_sys::getTypeOutputInfo(*ty, &raw mut output, &raw mut varlena);
-            from_server(CStr::from_ptr(pg_sys::OidOutputFunctionCall(output, datum)).to_bytes())
-        };
-        argument.zip(datum).map(text).transpose()
-    }
-
-    pub fn bytes(&self, name: &str) -> Result<Option<&[u8]>> {
-        // SAFETY: the datum is a bytea, which lives as long as the call.
-        Ok(self.datum(name, &[pg_sys::BYTEAOID]).map(|datum| unsafe { payload(datum) }))
-    }
-
-    pub fn boolean(&self, name: &str) -> Result<Option<bool>> {
-        Ok(self.datum(name, &[pg_sys::BOOLOID]).map(|datum| datum.value() != 0))
-    }
-
-    pub fn int(&self, name: &str) -> Result<Option<i32>> {
-        Ok(self.datum(name, &[pg_sys::INT4OID]).map(|datum| datum.value() as i32))
-    }
-
-    pub fn bigint(&self, name: &str) -> Result<Option<i64>> {
-        Ok(self.datum(name, &[pg_sys::INT8OID]).map(|datum| datum.value() as i64))
-    }
-
-    pub fn table(&self, name: &str) -> Result<Option<TableOid>> {
-        Ok(self.datum(name, &[pg_sys::REGCLASSOID]).map(|datum| TableOid(datum.value() as u32)))
-    }
-
-    pub fn role(&self, name: &str) -> Result<Option<RoleOid>> {
-        Ok(self.datum(name, &[pg_sys::REGROLEOID]).map(|datum| RoleOid(datum.value() as u32)))
-    }
-
-    pub fn tables(&self, name: &str) -> Result<Option<Vec<TableOid>>> {
-        self.array(name, pg_sys::REGCLASSARRAYOID, |datum| Ok(TableOid(datum.value() as u32)))
-    }
-
-    pub fn ids(&self, name: &str) -> Result<Option<Vec<i64>>> {
-        self.array(name, pg_sys::INT8ARRAYOID, |datum| Ok(datum.value() as i64))
-    }
-
-    pub fn texts(&self, name: &str) -> Result<Option<Vec<String>>> {
-        // SAFETY: the element is text.
-        self.array(name, pg_sys::TEXTARRAYOID, |datum| from_server(unsafe { payload(datum) }))
     }
 
     fn array<T>(&self, name: &str, ty: Oid, read: impl Fn(Datum) -> Result<T>) -> Result<Option<Vec<T>>> {

@@ -220,6 +220,18 @@ impl DatumCodec {
 }
 
 impl seam::Codec for DatumCodec {
+    fn knows_order(&self) -> bool {
+        true
+    }
+
+    fn knows_values(&self) -> bool {
+        true
+    }
+
+    fn finish(&self) -> Result<()> {
+        Ok(())
+    }
+
     fn identical(&self, source: SourceRow, row: &seam::Row) -> bool {
         let row = self.checked(row);
         let buffer = &mut *self.buffer.borrow_mut();

@@ -41,13 +41,8 @@ pub fn normalize(over: Over, text: &str, purpose: ExpressionKind) -> Result<Stri
         let normal =
             Parsed { node: tree::with_live_times(parsed.node, &to_server(text)?), ..parsed }.text()?;
         let again = parse(over, &normal, pg_sys::makeAlias(c"t".as_ptr(), null_mut()), purpose)?;
-        if tree::operators(parsed.node) != tree::operators(again.node) {
-            let message = "IS DISTINCT FROM, NULLIF or CASE would use another = than in this session.";
-            return Err(
-                Error::new(Code::InvalidObjectDefinition, message).hint("Write it with =, <> and IS NULL.")
-            );
-        }
-        Ok(normal)
+        ExpressionKind::require_same_operators(tree::operators(parsed.node), tree::operators(again.node))
+            .map(|()| normal)
     })
 }
 
@@ -140,25 +135,8 @@ unsafe fn parse(
             }
             _ => {}
         }
-        let unsupported = |message| Error::unsupported(message);
-        match purpose {
-            ExpressionKind::Label if (*state).p_hasSubLinks => {
-                return Err(unsupported(
-                    "It has a subquery, whose values would be shown to all who can read this table.",
-                ));
-            }
-            ExpressionKind::SourceFilter | ExpressionKind::Mapping(_) if (*state).p_hasSubLinks => {
-                return Err(unsupported("It has a subquery.")
-                    .hint("Join other tables in a view at the source, or use a dictionary."));
-            }
-            _ if !matches!(purpose, ExpressionKind::Label | ExpressionKind::Fill)
-                && pg_sys::contain_volatile_functions(node) =>
-            {
-                let message = "It calls a volatile function, so it could have another result each time.";
-                return Err(Error::new(Code::InvalidObjectDefinition, message));
-            }
-            _ => pg_sys::assign_expr_collations(state, node),
-        }
+        purpose.admit((*state).p_hasSubLinks, pg_sys::contain_volatile_functions(node))?;
+        pg_sys::assign_expr_collations(state, node);
         Ok(Parsed { node, context })
     }
 }

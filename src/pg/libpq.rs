@@ -326,15 +326,8 @@ impl Reply {
         };
         let mut error = Error::with_state(pack_state(&field(b'C')?), field(b'M')?);
         error.0.detail = field(b'D');
-        // Only the hint of a RAISE is kept, since it is meant for the user. PostgreSQL's own hints are about SQL that
-        // the user did not write.
-        error.0.hint =
-            field(b'H').filter(|_| field(b'R').is_some_and(|routine| routine == "exec_stmt_raise"));
-        // The source's cancel or shutdown is, to this session, a source that failed.
-        if error.is_of_class(&["57"]) {
-            error.0.state = Code::ConnectionFailure as i32;
-        }
-        Some(error)
+        error.0.hint = field(b'H');
+        Some(error.of_a_source(field(b'R').is_some_and(|routine| routine == "exec_stmt_raise")))
     }
 }
 

@@ -7,7 +7,7 @@ use engine::error::Result;
 use pgrx::pg_sys;
 use pgrx::pg_sys::Oid;
 
-use super::output::Output;
+use engine::api::Output;
 
 /// A call, and all that its result depends on.
 #[derive(PartialEq)]

@@ -21,7 +21,6 @@ mod lock;
 mod memo;
 mod memory;
 mod numeric;
-mod output;
 mod planner;
 mod progress;
 mod query;
@@ -39,9 +38,8 @@ mod text;
 mod types;
 mod versions;
 
-pub use call::{Call, Frame, entry};
+pub use call::{Frame, entry};
 pub use extension::outside_extension;
-pub use output::Output;
 
 #[pgrx::pg_guard]
 pub extern "C-unwind" fn _PG_init() {

@@ -6,27 +6,12 @@ use std::cell::RefCell;
 use std::ffi::{CStr, CString};
 
 use engine::error::Result;
-use engine::seam::{FIXED_SETTINGS, RoleOid, TableOid};
+use engine::seam::{DEFAULT_SETTINGS, FIXED_SETTINGS, LOCAL_SETTINGS, RoleOid, SEARCH_PATH, TableOid};
 use pgrx::pg_sys;
 
 const ABBREVIATIONS: &CStr = c"timezone_abbreviations";
 
-/// The settings that a call resets to what a new session would have. No value's text depends on them, but some
-/// functions do.
-const DEFAULT_SETTINGS: [&CStr; 3] = [c"lc_numeric", c"lc_time", c"default_text_search_config"];
-
 const RESTRICTED: i32 = pg_sys::SECURITY_RESTRICTED_OPERATION as i32;
-
-const SEARCH_PATH: (&CStr, &CStr) = (c"search_path", c"pg_catalog, pg_temp");
-
-/// The settings that a call sets beyond `FIXED_SETTINGS`, at the destination alone.
-const LOCAL_SETTINGS: [(&CStr, &CStr); 4] = [
-    SEARCH_PATH,
-    (c"xmloption", c"content"),
-    (c"transform_null_equals", c"off"),
-    // A user's table is read whole or not at all.
-    (c"row_security", c"off"),
-];
 
 #[derive(Default)]
 struct Caller {

@@ -19,7 +19,7 @@ const LAYERS: [&str; 9] = [
     "catalog source compare base graph store plan apply report",
     "survey",
     "flow",
-    "features",
+    "features api",
 ];
 
 /// The names from the crate's root to a module or an item.

@@ -1,8 +1,6 @@
 //! Sources behind a standby or a pooler.
 
-use std::process::{Child, Stdio};
-
-use syncunit_tests::{Cluster, Server, Sides, as_server, eventually, free_port, scratch};
+use syncunit_tests::{Cluster, Pooler, Server, Sides, eventually};
 
 #[test]
 fn a_hot_standby_as_the_source() {
@@ -51,36 +49,6 @@ fn a_standby_of_the_destination_verifies() {
         sides.here.value("SELECT table_name, updates FROM syncunit_verify() WHERE status <> 'equal'"),
         "question|100"
     );
-}
-
-/// PgBouncer in transaction mode, with one connection to the server.
-struct Pooler {
-    process: Child,
-    server: Server,
-}
-
-impl Pooler {
-    fn new(target: Server, role: &str) -> Self {
-        let (port, settings, users) = (free_port(), scratch("pooler"), scratch("users"));
-        std::fs::write(&users, format!("\"{role}\" \"{}\"\n", Server::password())).unwrap();
-        let text = format!(
-            "[databases]\n* = host=127.0.0.1 port={}\n[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\nunix_socket_dir =\n\
-             auth_type = scram-sha-256\nauth_file = {}\npool_mode = transaction\ndefault_pool_size = 1\n",
-            target.port(),
-            users.display()
-        );
-        std::fs::write(&settings, text).unwrap();
-        let process = as_server("/usr/sbin/pgbouncer").arg(settings).stderr(Stdio::null()).spawn().unwrap();
-        let pooler = Self { process, server: Server::At(port) };
-        eventually("the pooler listens", || pooler.server.try_connect(role, role).is_ok());
-        pooler
-    }
-}
-
-impl Drop for Pooler {
-    fn drop(&mut self) {
-        drop(self.process.kill().and_then(|()| self.process.wait()));
-    }
 }
 
 #[test]

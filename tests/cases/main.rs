@@ -5,6 +5,7 @@ mod backups;
 mod base;
 mod capture;
 mod cascade;
+mod command;
 mod concurrency;
 mod conversions;
 mod faults;

@@ -23,6 +23,25 @@ pub fn apply(sides: &mut Sides, options: &str) -> String {
 }
 
 #[test]
+fn a_second_undo_does_not_take_back_a_later_apply() {
+    for edit in
+        ["INSERT INTO t VALUES (3, 0)", "UPDATE t SET v = 1 WHERE id = 1", "DELETE FROM t WHERE id = 2"]
+    {
+        let mut sides =
+            Sides::new("CREATE TABLE t (id int PRIMARY KEY, v int); INSERT INTO t VALUES (1, 0), (2, 0)");
+        sides.register_all();
+        sides.source.run(edit);
+        let first = format!("SELECT {})", apply(&mut sides, ""));
+        sides.here.run(&first);
+        let second = format!("SELECT {})", apply(&mut sides, ""));
+        sides.here.fails(&first, "55000", "it was undone already");
+        sides.assert_equal();
+        sides.here.run(&second);
+        assert_eq!(sides.here.rows("TABLE t ORDER BY 1"), ["1|0", "2|0"]);
+    }
+}
+
+#[test]
 fn rows_come_back_whole_and_columns_of_the_destination_stay() {
     let mut sides = Sides::new(
         "CREATE TABLE t (id serial PRIMARY KEY, v numeric, made int, twice numeric GENERATED ALWAYS AS (v * 2) STORED); INSERT INTO t VALUES (1, 1.0, 1), (2, 2.0, 2)",

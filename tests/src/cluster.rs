@@ -25,7 +25,7 @@ pub fn scratch(kind: &str) -> PathBuf {
     work().join(format!("{kind}_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed)))
 }
 
-fn work() -> PathBuf {
+pub(crate) fn work() -> PathBuf {
     Path::new(&variable("SYNCUNIT_TREE")).parent().unwrap().to_owned()
 }
 

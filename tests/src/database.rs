@@ -146,7 +146,14 @@ impl Database {
 
     /// For where the connection may be lost.
     pub fn attempt(&mut self, sql: &str) -> Result<Table, postgres::Error> {
-        let messages = self.client.simple_query(sql)?;
+        let mut messages = Vec::new();
+        for statement in if crate::is_command() && sql.contains("SELECT") && sql.contains(" syncunit_") {
+            crate::bridge::statements(sql)
+        } else {
+            vec![sql]
+        } {
+            messages.extend(self.client.simple_query(statement)?);
+        }
         let rows = messages.into_iter().filter_map(|message| match message {
             SimpleQueryMessage::Row(row) => {
                 Some((0..row.len()).map(|i| row.get(i).map(str::to_owned)).collect())

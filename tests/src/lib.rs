@@ -1,19 +1,25 @@
 //! Databases on the two servers of `scripts/with-servers`, for the tests and the benchmark.
 
+mod bridge;
+mod cli;
 mod cluster;
 mod database;
 mod folders;
 mod nodes;
+mod pooler;
 mod proxy;
 mod sides;
 
 use std::io::Write;
 use std::time::{Duration, Instant};
 
+pub use bridge::{is_command, program};
+pub use cli::{Cli, Ended, url};
 pub use cluster::{Cluster, as_server, free_port, scratch, succeed};
 pub use database::{Database, Server};
 pub use folders::Folder;
 pub use nodes::Nodes;
+pub use pooler::Pooler;
 pub use proxy::Proxy;
 pub use sides::Sides;
 

@@ -36,6 +36,11 @@ impl Proxy {
         Self::start(target, Some((500_000.0, Duration::from_millis(15))))
     }
 
+    /// A round trip takes 30 ms, at 1 Gbit/s.
+    pub fn far(target: Server) -> Self {
+        Self::start(target, Some((125e6, Duration::from_millis(15))))
+    }
+
     /// 56 kbit/s, of which a tenth is left to the headers of TCP and the line.
     pub fn modem(target: Server) -> Self {
         Self::start(target, Some((6_300.0, Duration::from_millis(100))))
@@ -94,7 +99,8 @@ impl Link {
 
     /// One thread reads and notes when each piece is due, so that the latencies overlap as on a real link.
     fn carry(&self, mut from: &TcpStream, to: &TcpStream, counted: bool) {
-        let (queue, pieces) = std::sync::mpsc::sync_channel(64);
+        let (queue, pieces) =
+            std::sync::mpsc::sync_channel(if self.pace.is_some_and(|pace| pace.0 > 1e6) { 1024 } else { 64 });
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 self.deliver(pieces, to, counted);

@@ -3,7 +3,7 @@
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU32, Ordering};
 
-use crate::{Database, Server};
+use crate::{Database, Server, bridge, is_command};
 
 const HERE: &str = "CREATE EXTENSION IF NOT EXISTS syncunit CASCADE";
 const AT_SOURCE: &str =
@@ -13,6 +13,7 @@ const AT_SOURCE: &str =
 fn template(admin: &mut Database, options: &str, installs: &str) -> String {
     static MADE: [OnceLock<String>; 2] = [const { OnceLock::new() }; 2];
     let place = match (admin.server, options, installs) {
+        _ if is_command() => return "template0".to_owned(),
         (Server::Source, "", AT_SOURCE) if admin.version() >= 14 => 0,
         (Server::Destination, "", HERE) => 1,
         _ => return "template0".to_owned(),
@@ -49,7 +50,9 @@ impl Sides {
     /// Unless it is a PostgreSQL 13.
     pub fn install_at_source(&self) {
         let mut source = self.source.superuser();
-        if source.version() >= 14 {
+        if is_command() {
+            source.run("CREATE SCHEMA IF NOT EXISTS tools");
+        } else if source.version() >= 14 {
             source.run(&format!("{AT_SOURCE}; SELECT tools.syncunit_grant('{}', 'read')", self.source.role));
         }
     }
@@ -57,6 +60,16 @@ impl Sides {
     /// Empty databases on any two servers, with nothing installed at the source.
     pub fn between(source: Server, destination: Server) -> Self {
         Self::create([(source, "", ""), (destination, "", HERE)])
+    }
+
+    /// Empty databases with nothing installed in either.
+    pub fn without_extension(source: Server, destination: Server) -> Self {
+        Self::without_extension_as([(source, ""), (destination, "")])
+    }
+
+    /// Each server comes with options of `CREATE DATABASE`.
+    pub fn without_extension_as(servers: [(Server, &str); 2]) -> Self {
+        Self::databases(servers.map(|(server, options)| (server, options, "")))
     }
 
     /// One more empty destination for the same source.
@@ -81,7 +94,7 @@ impl Sides {
     }
 
     /// Each server comes with the options of its database, and what that may have installed already.
-    fn create(servers: [(Server, &str, &'static str); 2]) -> Self {
+    fn databases(servers: [(Server, &str, &'static str); 2]) -> Self {
         static NEXT: AtomicU32 = AtomicU32::new(0);
         let name = format!("test_{}_{}", std::process::id(), NEXT.fetch_add(1, Ordering::Relaxed));
         let password = Server::password();
@@ -93,15 +106,26 @@ impl Sides {
             admin.run(&format!("CREATE DATABASE {name} OWNER {name} TEMPLATE {template} {options}"));
             server.connect(&name, &name)
         });
-        let mut sides = Self { source, here };
+        Self { source, here }
+    }
+
+    /// `databases`, with the destination's functions and its foreign server.
+    fn create(servers: [(Server, &str, &'static str); 2]) -> Self {
+        let mut sides = Self::databases(servers);
+        let (name, password) = (sides.here.name.clone(), Server::password());
+        let installs = if is_command() { bridge::script() } else { HERE.to_owned() };
         sides.here.superuser().run(&format!(
-            "{HERE};
+            "{installs};
              CREATE SERVER design FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port '{}', dbname '{name}');
              GRANT USAGE ON FOREIGN SERVER design TO {name};
              SELECT syncunit_grant('{name}')",
             sides.source.server.port()
         ));
         sides.here.run(&format!("CREATE USER MAPPING FOR CURRENT_USER SERVER design OPTIONS (user '{name}', password '{password}')"));
+        if is_command() {
+            // Its first call makes its tables.
+            sides.here.run("SELECT syncunit_purge()");
+        }
         sides
     }
 
@@ -110,7 +134,8 @@ impl Sides {
         Self::between(Server::Source, Server::Destination).with_forms(forms)
     }
 
-    pub fn with_forms(self, forms: u32) -> Self {
+    /// The forms example with its production tables, and no set-up.
+    pub fn with_forms_alone(self, forms: u32) -> Self {
         let mut sides = self;
         sides.both(include_str!("../../examples/forms/schema.sql"));
         // Checking its foreign keys would take most of the benchmark's time.
@@ -122,6 +147,11 @@ impl Sides {
             }
         });
         sides.here.run(include_str!("../../examples/forms/production.sql"));
+        sides
+    }
+
+    pub fn with_forms(self, forms: u32) -> Self {
+        let mut sides = self.with_forms_alone(forms);
         sides.here.run(
             "SELECT syncunit_add_entity('form', source => 'design', label => 'name');
              SELECT syncunit_add_entity('product', source => 'design', label => 'name');

@@ -3,7 +3,7 @@
 //! An error that PostgreSQL raised leaves the backend waiting for a rollback, so an `Err` is
 //! always passed up. Only `session::subtransaction` may swallow one.
 
-pub use crate::sqlstate::{Code, pack_state};
+pub use crate::sqlstate::{Code, pack_state, unpack_state};
 
 pub type Result<T> = std::result::Result<T, Error>;
 
@@ -100,6 +100,24 @@ impl Error {
     pub fn having_lost(self, server: &str) -> Self {
         let mut error = self.during(format!("lost the connection to {server}"));
         error.0.lost = Some(server.to_owned());
+        error
+    }
+
+    /// Makes a source's own report fit for the user. `is_raised` says that a function has raised it.
+    pub fn of_a_source(self, is_raised: bool) -> Self {
+        let Report { state, message, detail, hint, .. } = *self.0;
+        // Only the hint of a RAISE is meant for the user. PostgreSQL's own hints are about SQL that the user did not write.
+        let mut error = Self(Box::new(Report {
+            state,
+            message,
+            detail,
+            hint: hint.filter(|_| is_raised),
+            ..Report::default()
+        }));
+        // The source's cancel or shutdown is, to this session, a source that failed.
+        if error.is_of_class(&["57"]) {
+            error.0.state = Code::ConnectionFailure as i32;
+        }
         error
     }
 

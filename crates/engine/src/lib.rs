@@ -7,6 +7,7 @@
 #[macro_use]
 pub mod sql;
 
+pub mod api;
 mod apply;
 mod base;
 pub mod catalog;

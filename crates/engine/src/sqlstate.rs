@@ -54,6 +54,11 @@ pub enum Code {
     IndexCorrupted = pack_state("XX002"),
 }
 
+/// The five characters of a packed SQLSTATE.
+pub fn unpack_state(packed: i32) -> String {
+    (0..5).map(|place| char::from(((packed >> (6 * place)) & 0x3f) as u8 + b'0')).collect()
+}
+
 /// Packs a SQLSTATE, or its first characters, into the number that PostgreSQL uses for it.
 pub const fn pack_state(state: &str) -> i32 {
     let (mut packed, mut i) = (0, 0);

@@ -342,12 +342,8 @@ pub fn needs_of_type(ty: pg_sys::Oid) -> Needs {
     // SAFETY: catalog look-ups, which raise an error for a missing type.
     unsafe {
         match getBaseType(ty) {
-            DATEOID | TIMEOID | TIMETZOID | TIMESTAMPOID | TIMESTAMPTZOID => Needs::DATES,
-            INTERVALOID => Needs::INTERVAL_STYLE,
-            FLOAT4OID | FLOAT8OID => Needs::FLOAT_DIGITS,
-            BYTEAOID => Needs::BYTEA_OUTPUT,
-            MONEYOID => Needs::MONEY,
-            ty if type_is_rowtype(ty) => Needs::BUT_LOCALE | Needs::MONEY,
+            ty if let Some(needs) = Needs::of_scalar(TypeOid(ty.into())) => needs,
+            ty if type_is_rowtype(ty) => Needs::OF_A_ROW,
             ty => [get_element_type(ty), get_range_subtype(ty), get_multirange_range(ty)]
                 .into_iter()
                 .fold(Needs::NONE, |all, part| all | needs_of_type(part)),

@@ -11,10 +11,10 @@ use engine::error::{Code, Error, Result};
 use pgrx::pg_sys;
 use pgrx::pg_sys::{ObjectAccessType, Oid};
 
-use crate::pg::call::Call;
 use crate::pg::guard::{catch, raise};
-use crate::pg::output::Output;
 use crate::pg::text::from_server;
+use engine::api::Call;
+use engine::api::Output;
 
 thread_local! {
     /// The hook that was there before ours. It is set once our hook is in place.

@@ -18,8 +18,9 @@ struct Constraint {
 pub struct Deferred(Vec<Constraint>);
 
 impl Constraint {
-    fn is_pending(&self) -> bool {
-        self.tables.iter().copied().any(session::has_pending_triggers)
+    /// `None` if the host cannot tell.
+    fn is_pending(&self) -> Option<bool> {
+        self.tables.iter().try_fold(false, |any, &table| Some(any || session::has_pending_triggers(table)?))
     }
 }
 
@@ -34,7 +35,7 @@ impl Deferred {
              GROUP BY 1"
         )
         .rows()?;
-        all.retain(|constraint| !constraint.is_pending());
+        all.retain(|constraint| constraint.is_pending() != Some(true));
         Ok(Self(all))
     }
 
@@ -48,7 +49,7 @@ impl Deferred {
         // One trigger's writes may queue another's.
         loop {
             let names: Vec<_> = waiting
-                .extract_if(.., |constraint| constraint.is_pending())
+                .extract_if(.., |constraint| constraint.is_pending() != Some(false))
                 .map(|due| due.name.clone())
                 .collect();
             if names.is_empty() {

@@ -140,6 +140,5 @@ fn lock_users(table: TableOid) -> Result<()> {
     }
     let tree =
         sql!("SELECT {table}::int8 UNION SELECT relid::int8 FROM pg_partition_tree({table}::oid)", table);
-    tree.column()?.into_iter().for_each(lock::after_writers);
-    Ok(())
+    tree.column()?.into_iter().try_for_each(lock::after_writers)
 }

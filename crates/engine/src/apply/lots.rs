@@ -40,7 +40,7 @@ impl Lot {
     /// Its rows, for a join with the table.
     pub fn to_look_up(&self) -> Sql {
         sql!(
-            "(SELECT * FROM {rows} WHERE op OPERATOR(pg_catalog.<>) {other})",
+            "(SELECT * FROM {rows} s WHERE op OPERATOR(pg_catalog.<>) {other})",
             rows = self.rows.to_look_up(self.count),
             other = if self.op == Op::Update { Op::Insert } else { Op::Update }
         )

@@ -200,7 +200,7 @@ fn made_here(treatments: &Treatments, found: Spool) -> Result<Spool> {
     );
     let made = found.empty_copy();
     writers.each(|row| {
-        if session::is_this_transaction(row.id()) { made.push_from(&[], row, 1) } else { Ok(()) }
+        if session::is_this_transaction(row.id())? { made.push_from(&[], row, 1) } else { Ok(()) }
     })?;
     Ok(made)
 }

@@ -26,8 +26,11 @@ pub fn references(
     let roots: HashMap<_, _> = counted
         .flat_map(|root| root.heirs.iter().map(|heir| heir.oid).chain([root.oid]).map(move |oid| (oid, root)))
         .collect();
-    let query =
-        sql!(include_str!("references.sql"), tables = Sql::ints(tables.keys().chain(roots.keys()).copied()));
+    let query = sql!(
+        include_str!("references.sql"),
+        tables = Sql::ints(tables.keys().chain(roots.keys()).copied()),
+        is_extension = crate::session::is_extension()
+    );
     let mut references: Vec<Reference> = query.catalog_rows()?;
     if !roots.is_empty() {
         references = through_parents(references, &roots);
@@ -99,6 +102,7 @@ fn declare(config: &ReferenceConfig, from: &Relation, to: &Relation) -> Result<R
         from: relation.own_rows(),
         shown: relation.shown.clone(),
         reader: None,
+        missing_right: None,
         columns: columns.iter().map(|column| column.name.clone()).collect(),
         values,
         collations: targets.iter().map(|target| target.collate.clone()).collect(),
@@ -183,6 +187,7 @@ fn declared_key(table: &Table) -> Unique {
         from: table.relation.own_rows(),
         shown: table.shown().to_owned(),
         reader: None,
+        missing_right: None,
         columns: columns.iter().map(|column| column.name.clone()).collect(),
         values: columns.iter().map(|column| column.value()).collect(),
         collations: columns.iter().map(|column| column.collate.clone()).collect(),

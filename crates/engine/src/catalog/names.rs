@@ -178,8 +178,7 @@ pub fn find_table(name: &str) -> Result<TableOid> {
 
 /// The foreign server that is meant. An empty name stands for none.
 pub fn server_name(typed: &str) -> Result<String> {
-    let servers =
-        sql!("SELECT srvname::text FROM pg_foreign_server UNION ALL SELECT ''").column_of_texts()?;
+    let servers = [session::servers()?, vec![String::new()]].concat();
     meant(typed, servers.iter().map(String::as_str)).map(str::to_owned).map_err(|miss| {
         let error = session::no_such_server(typed);
         let hint = miss.hint(|| error.hint.clone().unwrap_or_default());

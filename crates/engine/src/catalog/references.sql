@@ -25,6 +25,13 @@ FROM key k, LATERAL (
                'shown', CASE c.relnamespace::regnamespace::text WHEN 'public' THEN quote_ident(c.relname)
                              ELSE c.oid::regclass::text END,
                'reader', c.relowner::int8,
+               'missing_right', CASE
+                   WHEN {is_extension} THEN NULL
+                   WHEN NOT has_schema_privilege(c.relnamespace, 'USAGE')
+                   THEN format('GRANT USAGE ON SCHEMA %s TO %I; GRANT SELECT ON %s TO %2$I', c.relnamespace::regnamespace, current_user, c.oid::regclass)
+                   WHEN NOT has_table_privilege(c.oid, 'SELECT') THEN format('GRANT SELECT ON %s TO %I', c.oid::regclass, current_user)
+                   WHEN row_security_active(c.oid) AND c.relforcerowsecurity THEN format('ALTER ROLE %I BYPASSRLS', current_user)
+                   WHEN row_security_active(c.oid) THEN format('GRANT %s TO %I', c.relowner::regrole, current_user) END,
                'condition', CASE WHEN c.relispartition THEN pg_get_partition_constraintdef(c.oid) END,
                'columns', v.columns, 'values', v.values, 'collations', v.collations, 'nulls_count', false
            ) ORDER BY e.referenced) AS ends

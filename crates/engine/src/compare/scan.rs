@@ -3,7 +3,7 @@
 pub(super) mod codec;
 mod singly;
 
-use codec::{add_row, codec};
+use codec::{MergeKey, add_row, codec};
 
 use super::duplicates::duplicate;
 use super::merge::{ChangeSink, Fault, Merge};
@@ -25,7 +25,12 @@ pub fn merge_table(
     sink: &mut dyn ChangeSink<RowCodec>,
 ) -> Result<Traffic> {
     let mut traffic = Traffic::default();
-    let destination = destination(pair, selection);
+    let destination = sql!(
+        "(SELECT NULL::int8 AS nth{row} FROM {from} t WHERE {condition})",
+        row = pair.treatments.table_row(),
+        from = pair.destination.from,
+        condition = pair.destination.condition(selection)
+    );
     let mut first_try = || merge_as_sent(pair, selection, &destination, sink, &mut traffic);
     if !singly::may_be_needed(pair) {
         return first_try().map(|()| traffic);
@@ -41,17 +46,26 @@ pub fn merge_table(
     merge_spooled(pair, &rows, true, &destination, sink).map(|()| traffic)
 }
 
-fn destination(pair: &TablePair, selection: &Selection) -> Sql {
-    let treatments = &pair.treatments;
-    let rows = sql!(
-        "(SELECT NULL::int8 AS nth{row} FROM {from} t WHERE {condition})",
-        row = treatments.table_row(),
-        from = pair.destination.from,
-        condition = pair.destination.condition(selection)
-    );
-    sorted(treatments, &rows, None, |nth, text| {
-        sql!("{nth}{row}{text}", nth, row = treatments.whole_row("s"), text = Sql::more(text))
+/// The destination's `rows` as the codec expects them. `is_ranked` says that they have a `rank`.
+fn in_order(treatments: &Treatments, rows: &Sql, is_ranked: bool) -> Sql {
+    sorted(treatments, rows, None, |nth, text| {
+        let key = text.or(is_ranked.then(|| sql!("s.rank")));
+        sql!("{nth}{row}{key}", nth, row = treatments.whole_row("s"), key = Sql::more(key))
     })
+}
+
+/// The spooled source's rows and the destination's, each with the `rank` of its key among those of both sides.
+fn ranked(treatments: &Treatments, spool: &Spool, destination: &Sql) -> [Sql; 2] {
+    let both = sql!(
+        "SELECT s.*, dense_rank() OVER (ORDER BY {key}) AS rank
+         FROM (SELECT true AS is_source, s.op, s.nth{row} FROM {spool} s UNION ALL SELECT false, NULL, s.nth{row} FROM {destination} s) s",
+        key = Sql::list(treatments.of_row("s", &treatments.table.key)),
+        row = treatments.whole_row("s"),
+        spool,
+        destination
+    );
+    [true, false]
+        .map(|is_source| sql!("(SELECT * FROM ({both}) s WHERE is_source = {is_source})", both, is_source))
 }
 
 /// Merges the source's rows as they arrive. The source sorts them, so that both servers work at once. If it sorts in
@@ -63,11 +77,11 @@ fn merge_as_sent(
     sink: &mut dyn ChangeSink<RowCodec>,
     traffic: &mut Traffic,
 ) -> Result<()> {
-    let mut codec = codec(pair, false)?;
+    let mut codec = codec(pair, MergeKey::Own)?;
     codec.flaw = pair.flaw().map(|_| pair.readings.len() + usize::from(reader::loss(pair).is_some()));
-    if !pair.treatments.is_keyless() {
+    if !pair.treatments.is_keyless() && codec.knows_order() && codec.knows_values() {
         let rows = SourceReader::open(pair, reader::query(pair, selection, true), traffic)?;
-        if merge(pair, &codec, destination, rows, sink)? {
+        if merge(pair, &codec, &in_order(&pair.treatments, destination, false), rows, sink)? {
             return Ok(());
         }
         sink.restart();
@@ -86,28 +100,46 @@ fn merge_spooled(
     destination: &Sql,
     sink: &mut dyn ChangeSink<RowCodec>,
 ) -> Result<()> {
-    let treatments = &pair.treatments;
+    let (treatments, as_sent) = (&pair.treatments, codec(pair, MergeKey::Own)?);
+    let mut pair = pair.clone();
+    // The spooled rows are this database's own values, which any codec can judge in binary form.
+    pair.readings.iter_mut().for_each(|reading| reading.binary |= !as_sent.knows_values());
+    let key = match () {
+        () if treatments.is_keyless() => MergeKey::Text,
+        () if as_sent.knows_order() => MergeKey::Own,
+        () => MergeKey::Rank,
+    };
+    let [source, destination] = match key {
+        MergeKey::Rank => ranked(treatments, spool, destination),
+        _ => [sql!("{spool}", spool), destination.clone()],
+    };
     let sent = Sql::list(pair.readings.iter().map(|reading| {
         let value = sql!("s.c{n}", n = reading.column + 1);
         if reading.binary { value } else { to_text(&value, &treatments.column(reading.column).ty) }
     }));
     let flaw = has_flaws.then(|| sql!("s.op"));
-    let query = sorted(
-        treatments,
-        &sql!("{spool}", spool),
-        flaw.as_ref().map(|flaw| Flaw::Key.is(flaw)),
-        |nth, text| {
-            sql!(
-                "{sent}{key}{flaw}",
-                sent,
-                flaw = Sql::more(&flaw),
-                key = Sql::more(text.map(|text| [text, nth]).into_iter().flatten())
+    let query = sorted(treatments, &source, flaw.as_ref().map(|flaw| Flaw::Key.is(flaw)), |nth, text| {
+        sql!(
+            "{sent}{key}{flaw}",
+            sent,
+            flaw = Sql::more(&flaw),
+            key = Sql::more(
+                text.map(|text| [text, nth])
+                    .into_iter()
+                    .flatten()
+                    .chain((key == MergeKey::Rank).then(|| sql!("s.rank")))
             )
-        },
-    );
-    let mut codec = codec(pair, treatments.is_keyless())?;
-    codec.flaw = flaw.map(|_| pair.readings.len() + 2 * usize::from(treatments.is_keyless()));
-    match merge(pair, &codec, destination, query.into_cursor(Batch::FIRST_FETCH)?, sink)? {
+        )
+    });
+    let mut codec = codec(&pair, key)?;
+    codec.flaw = flaw.map(|_| pair.readings.len() + key.fields(pair.table()).len());
+    match merge(
+        &pair,
+        &codec,
+        &in_order(treatments, &destination, key == MergeKey::Rank),
+        query.into_cursor(Batch::FIRST_FETCH)?,
+        sink,
+    )? {
         true => Ok(()),
         false => Err(Error::new(
             Code::IndexCorrupted,
@@ -162,13 +194,11 @@ fn merge(
     merged?;
     scanned.map_err(|error| unreadable(pair, error))?;
     merge.finish()?;
+    codec.finish()?;
     let fault = merge.fault;
     if fault == Some(Fault::DuplicateKey) {
-        return Err(duplicate(
-            &pair.source,
-            &format!("({})", codec.show_key(merge.current())?),
-            "at the source",
-        ));
+        let key = codec::codec(pair, MergeKey::Own)?.show_key(merge.current())?;
+        return Err(duplicate(&pair.source, &format!("({key})"), "at the source"));
     }
     rows.close()?;
     Ok(fault.is_none())
@@ -182,7 +212,7 @@ fn spool(treatments: &Treatments, codec: &RowCodec, rows: Box<dyn SourceRows + '
         Ok(())
     };
     each_batch(rows, |batch| (0..batch.len()).try_for_each(|row| store(batch.row(row))))?;
-    Ok((spool, has_flaws))
+    codec.finish().map(|()| (spool, has_flaws))
 }
 
 pub fn unreadable(pair: &TablePair, error: Error) -> Error {
@@ -198,7 +228,7 @@ pub fn unreadable(pair: &TablePair, error: Error) -> Error {
 
 /// Runs both sides' queries for no row, so that what is wrong with them shows at set-up.
 pub fn try_queries(pair: &TablePair) -> Result<()> {
-    codec(pair, false)?;
+    codec(pair, MergeKey::Own)?;
     let condition = pair.destination.condition(&Selection::All);
     let here =
         sql!("SELECT t.* FROM {from} t WHERE {condition} LIMIT 0", from = pair.destination.from, condition);

@@ -24,7 +24,7 @@ pub fn save(catalog: &Catalog, sources: &Sources, reservations: &Reservations) -
         if table.natural_key.is_empty() {
             remember(table, &memory)?;
         // The next compare finds the same pairs by the natural key, so this compare waits for nobody to store them.
-        } else if lock::try_turn(table.oid()) {
+        } else if lock::try_turn(table.oid())? {
             session::unless_raced(|| store::ids::save(table, &memory))?;
         }
     }

@@ -36,7 +36,7 @@ fn follow(mut config: Config, entities: &[String]) -> Result<Followed> {
     watched.extend(&own);
     watched.sort_unstable();
     watched.dedup();
-    watched.iter().try_for_each(|&table| lock::for_reading(table))?;
+    lock::for_reading(&watched)?;
     let mut relations = Snapshot::pin(|| catalog::describe(watched.iter().copied()))?;
     catalog::set_heirs_apart(&config, &mut relations);
     let warnings = catalog::follow(&mut config, &watched, &relations)?;
@@ -112,6 +112,14 @@ pub fn look(entities: &[String], depth: Depth) -> Result<Catalog> {
     follow(load()?, entities)?.resolve(depth)
 }
 
+/// Makes each of the tables an entity of its own, in memory alone. It reads none of syncunit's tables, which need not exist.
+pub fn unregistered(tables: &[(String, TableOid)], origin: &Origin, ignore: &[String]) -> Result<Catalog> {
+    let mut config = Config { owner: session::current_role(), ..Config::default() };
+    tables.iter().for_each(|(name, table)| config.start_entity(name, *table, origin, ignore));
+    let names = tables.iter().map(|(name, _)| name.clone()).collect_vec();
+    follow(config, &names)?.resolve(Depth::Tables)
+}
+
 /// The current role's configuration, as it is once it has followed the tables of these entities.
 pub fn config(entities: &[String]) -> Result<Config> {
     Ok(follow(load()?, entities)?.config)
@@ -177,8 +185,9 @@ pub fn with_production(entities: &[String], tables: &[TableOid], cascade: bool) 
         return followed.resolve(Depth::Constraints);
     }
     let Followed { mut config, warnings, .. } = followed;
-    for table in production.into_iter().sorted().dedup() {
-        lock::for_writing(table)?;
+    let production = production.into_iter().sorted().dedup().collect_vec();
+    lock::for_writing(&production)?;
+    for table in production {
         // The zero byte makes it a name that no user can type.
         let name = format!("\0{table}");
         config.start_entity(&name, table, &Origin::default(), &[]);
@@ -193,7 +202,7 @@ pub fn with_production(entities: &[String], tables: &[TableOid], cascade: bool) 
 /// Lets the applies to the entities' tables that came first finish, and keeps later ones waiting.
 pub fn take_turn(entities: &[String]) -> Result<()> {
     let tables = load()?.tables.into_iter().filter(|table| entities.contains(&table.entity));
-    tables.map(|table| table.table_name).sorted().dedup().try_for_each(lock::take_turn)
+    lock::take_turns(&tables.map(|table| table.table_name).sorted().dedup().collect_vec())
 }
 
 fn current(entities: &[String]) -> Result<Followed> {

@@ -62,7 +62,8 @@ fn select_with_ctids(end: &Projection) -> Sql {
 /// foreign key check, so a table without any asks no rights of the caller.
 fn users(references: &[&Reference], moves: &Moves) -> Result<Option<Spool>> {
     let mut all: Option<Spool> = None;
-    for reference in references {
+    // The graph blocks what a table that cannot be read may reference.
+    for reference in references.iter().filter(|reference| reference.from.missing_right.is_none()) {
         let Some(given_up) = moves.of(Move::GivesUp, &reference.to)? else { continue };
         let query = sql!(
             "SELECT r.rel, r.tid FROM ({rows}) r WHERE EXISTS (SELECT FROM {given_up} p WHERE {finds})",

@@ -144,6 +144,10 @@ impl ReferenceRules<'_> {
                 .mark(self.rule(Kind::Blocks, self.uses(", but this run takes that row away")), &from)?;
         }
         let to = &self.reference.to;
+        // Nothing is lost by not looking: if the row is missing, the foreign key refuses the write.
+        if to.missing_right.is_some() {
+            return Ok(());
+        }
         let absent = sql!(
             "SELECT * FROM {unmet} p WHERE NOT EXISTS (SELECT FROM ({rows}) q WHERE {finds})",
             unmet,
@@ -253,6 +257,18 @@ impl ReferenceRules<'_> {
         if self.edges.checks == Checks::None {
             return Ok(());
         }
+        if let Some(right) = &from.missing_right {
+            let reason = sql!(
+                "{start} || {key} || {rest}",
+                start = Sql::text(&format!("{} may reference {} ", from.shown, self.reference.to.shown)),
+                key = self.edges.moves.shown_key(&self.reference.to),
+                rest = Sql::text(&format!(
+                    " by {}, and this role cannot read all its rows until someone runs: {right}",
+                    self.reference.name
+                ))
+            );
+            return self.edges.mark(self.rule(Kind::Blocks, reason), &sql!("{given_up} p", given_up));
+        }
         let finds = self.reference.finds_user("r", "p");
         let Some(mut held) = self.edges.still_met(given_up, from, &finds, leaving.as_ref())? else {
             return Ok(());
@@ -316,6 +332,14 @@ impl ReferenceRules<'_> {
             return Ok(());
         };
         let Some(updated) = self.edges.moves.of(Move::Keeps, to)? else { return Ok(()) };
+        if from.missing_right.is_some() {
+            let reason = Sql::text(&format!("{} may reference it, which this role cannot read", from.shown));
+            return if kind == Kind::Blocks {
+                self.edges.mark(self.rule(kind, reason), &sql!("{updated} p", updated))
+            } else {
+                Ok(())
+            };
+        }
         let Some(mut used) =
             self.edges.still_met(&updated, from, &self.reference.finds_user("r", "p"), None)?
         else {

@@ -104,7 +104,7 @@ impl Changes {
                 Op::Delete => (&self.old, Op::Update),
             };
             sql!(
-                "SELECT * FROM {rows} WHERE op OPERATOR(pg_catalog.<>) '{other}'",
+                "SELECT * FROM {rows} s WHERE op OPERATOR(pg_catalog.<>) '{other}'",
                 rows = rows.to_look_up(self.count(op)),
                 other = other.word()
             )

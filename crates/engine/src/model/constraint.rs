@@ -18,6 +18,10 @@ pub struct Projection {
     pub shown: String,
     /// The role with whose rights rows are looked up. `None` means the entity's owner.
     pub reader: Option<RoleOid>,
+    /// The statement that would let the current role read all of the table, if it cannot, and the host cannot look as the
+    /// `reader` either.
+    #[serde(default)]
+    pub missing_right: Option<String>,
     /// The columns that the values depend on.
     pub columns: Vec<String>,
     /// Expressions over the bare column names.

@@ -118,6 +118,9 @@ fn unreferenced(
             old = changes.old,
             values
         );
+        if reference.from.missing_right.is_some() {
+            return Ok(Default::default());
+        }
         let unused = sql!(
             "TABLE {ids} EXCEPT SELECT id FROM {values} p WHERE EXISTS (SELECT FROM ({rows}) r WHERE {finds})",
             ids,

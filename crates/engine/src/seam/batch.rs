@@ -49,6 +49,14 @@ impl Batch {
     }
 
     #[inline]
+    pub fn write_value(&mut self, value: Option<&[u8]>) {
+        match value {
+            Some(bytes) => self.write(|out| out.extend_from_slice(bytes)),
+            None => self.write_null(),
+        }
+    }
+
+    #[inline]
     fn end_field(&mut self, start: usize, end: usize) {
         self.fields.push((start, end));
         self.rows += usize::from(self.fields.len() == (self.rows + 1) * self.width);

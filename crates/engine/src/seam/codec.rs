@@ -27,6 +27,15 @@ pub struct Field {
 
 /// Compares rows from a source, which are bytes, with rows of the destination.
 pub trait Codec {
+    /// Whether `order` and `order_at_source` know the order of the key's types. If not, the destination numbers the keys.
+    fn knows_order(&self) -> bool;
+
+    /// Whether `same` can judge the fields as they were sent. If not, the source's rows are stored and read back first.
+    fn knows_values(&self) -> bool;
+
+    /// Completes the rows that `store` has taken. Only then are they sure to be in their store, and to be valid.
+    fn finish(&self) -> Result<()>;
+
     /// Whether the rows are byte for byte the same, key and all. Nearly all rows of a compare end here.
     fn identical(&self, source: SourceRow, row: &Row) -> bool;
 

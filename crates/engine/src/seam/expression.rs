@@ -2,6 +2,7 @@
 
 use super::oids::{TableOid, TypeOid};
 use super::stored_settings::Needs;
+use crate::error::{Code, Error, Result};
 use crate::sql::Sql;
 
 /// The prefixes of built-in functions that are STABLE only because they read settings, where those settings are fixed
@@ -70,6 +71,33 @@ pub struct Formula {
 impl ExpressionKind {
     pub fn is_condition(self) -> bool {
         matches!(self, Self::Filter | Self::SourceFilter)
+    }
+
+    /// Refuses what an expression of this kind must not have.
+    pub fn admit(self, has_subquery: bool, is_volatile: bool) -> Result<()> {
+        match self {
+            Self::Label if has_subquery => Err(Error::unsupported(
+                "It has a subquery, whose values would be shown to all who can read this table.",
+            )),
+            Self::SourceFilter | Self::Mapping(_) if has_subquery => {
+                Err(Error::unsupported("It has a subquery.")
+                    .hint("Join other tables in a view at the source, or use a dictionary."))
+            }
+            Self::Filter | Self::SourceFilter | Self::Mapping(_) if is_volatile => {
+                let message = "It calls a volatile function, so it could have another result each time.";
+                Err(Error::new(Code::InvalidObjectDefinition, message))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// Fails unless the normalized text, read again, has the operators that the typed one had.
+    pub fn require_same_operators<T: PartialEq>(typed: T, normalized: T) -> Result<()> {
+        if typed == normalized {
+            return Ok(());
+        }
+        let message = "IS DISTINCT FROM, NULLIF or CASE would use another = than in this session.";
+        Err(Error::new(Code::InvalidObjectDefinition, message).hint("Write it with =, <> and IS NULL."))
     }
 }
 

@@ -79,16 +79,19 @@ pub trait Scopes {
     /// The inner `Err` is a failure of `work` that has been rolled back. The outer one ends the call.
     fn savepoint(&self, work: Work) -> Result<Result<()>>;
 
-    fn lock(&self, table: TableOid, lock: Lock) -> Result<()>;
+    fn lock(&self, tables: &[TableOid], lock: Lock) -> Result<()>;
 
     /// Waits for the transactions that have written the table, and holds up nobody.
-    fn wait_for_writers(&self, table: TableOid);
+    fn wait_for_writers(&self, table: TableOid) -> Result<()>;
 
-    /// Takes a lock on the table that only syncunit's calls ask for, until the transaction ends.
-    fn take_turn(&self, table: TableOid) -> Result<()>;
+    /// Takes a lock on each table that only syncunit's calls ask for, until the transaction ends.
+    fn take_turns(&self, tables: &[TableOid]) -> Result<()>;
 
     /// Takes the table's turn if that needs no wait, and says whether it did.
-    fn try_turn(&self, table: TableOid) -> bool;
+    fn try_turn(&self, table: TableOid) -> Result<bool>;
+
+    /// Commits what the call has done so far, if the transaction is the host's own and not its caller's.
+    fn commit_so_far(&self) -> Result<()>;
 }
 
 pub trait Encodings {
@@ -149,6 +152,12 @@ pub trait Facts {
     /// The destination's version, as `server_version_num` has it.
     fn version(&self) -> i32;
 
+    /// Whether the extension runs the call. Only then can a statement use its C functions, or run as a table's owner.
+    fn is_extension(&self) -> bool;
+
+    /// The names that `dial` takes.
+    fn servers(&self) -> Result<Vec<String>>;
+
     /// The OID of one of syncunit's own tables or sequences.
     fn own_relation(&self, name: &str) -> Result<TableOid>;
 
@@ -171,9 +180,11 @@ pub trait Facts {
 
     fn sequence_state(&self, sequence: TableOid) -> Result<(i64, bool)>;
 
-    fn is_this_transaction(&self, xmin: i64) -> bool;
+    fn is_this_transaction(&self, xmin: i64) -> Result<bool>;
 
-    fn has_pending_triggers(&self, table: TableOid) -> bool;
+    /// Whether triggers of the table wait for the end of the transaction. `None` if the host cannot tell, which it may
+    /// only say of a transaction that holds nothing but the call.
+    fn has_pending_triggers(&self, table: TableOid) -> Option<bool>;
 
     fn can_cast(&self, from: TypeOid, to: TypeOid) -> bool;
 

@@ -23,7 +23,7 @@ pub use host::{Encodings, Expressions, Facts, NewColumn, Progress, Scopes, Sessi
 pub use oids::{CollationOid, RoleOid, TableOid, TypeOid};
 pub use outline::{ColumnUse, Item, Outline, TableUse, Uses};
 pub use row::{Fields, FromField, FromRow, Row, Value};
-pub use scope::{FIXED_SETTINGS, Lock, Scope, Settings, Work};
+pub use scope::{DEFAULT_SETTINGS, FIXED_SETTINGS, LOCAL_SETTINGS, Lock, SEARCH_PATH, Scope, Settings, Work};
 pub use store::{LargeValue, Store, StoreReader};
 pub use stored_settings::{Needs, StoredSettings};
 pub(crate) use stored_settings::{STORED, fixed_value, setting_name, under};

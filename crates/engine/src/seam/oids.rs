@@ -65,15 +65,29 @@ pub const INT4: TypeOid = TypeOid(23);
 pub const TEXT: TypeOid = TypeOid(25);
 pub const OID: TypeOid = TypeOid(26);
 pub const TID: TypeOid = TypeOid(27);
+pub const XML: TypeOid = TypeOid(142);
+pub const FLOAT4: TypeOid = TypeOid(700);
+pub const FLOAT8: TypeOid = TypeOid(701);
+pub const UNKNOWN: TypeOid = TypeOid(705);
+pub const MONEY: TypeOid = TypeOid(790);
 pub const INT4_ARRAY: TypeOid = TypeOid(1007);
 pub const TEXT_ARRAY: TypeOid = TypeOid(1009);
 pub const INT8_ARRAY: TypeOid = TypeOid(1016);
 pub const VARCHAR: TypeOid = TypeOid(1043);
+pub const DATE: TypeOid = TypeOid(1082);
+pub const TIME: TypeOid = TypeOid(1083);
+pub const TIMESTAMP: TypeOid = TypeOid(1114);
+pub const TIMESTAMPTZ: TypeOid = TypeOid(1184);
+pub const INTERVAL: TypeOid = TypeOid(1186);
+pub const TIMETZ: TypeOid = TypeOid(1266);
 pub const NUMERIC: TypeOid = TypeOid(1700);
+pub const RECORD: TypeOid = TypeOid(2249);
+pub const UUID: TypeOid = TypeOid(2950);
 pub const JSONB: TypeOid = TypeOid(3802);
 
 pub const DEFAULT_COLLATION: CollationOid = CollationOid(100);
 pub const C_COLLATION: CollationOid = CollationOid(950);
+pub const POSIX_COLLATION: CollationOid = CollationOid(951);
 
 /// Objects from this OID on were made after `initdb`, so another server has them under other OIDs or not at all.
 pub const FIRST_OF_USERS: u32 = 16384;

@@ -25,6 +25,21 @@ pub const FIXED_SETTINGS: [(&CStr, &CStr); 11] = [
     (c"timezone_abbreviations", c"Default"),
 ];
 
+/// The settings that a call sets beyond `FIXED_SETTINGS`, at the destination alone.
+pub const LOCAL_SETTINGS: [(&CStr, &CStr); 4] = [
+    SEARCH_PATH,
+    (c"xmloption", c"content"),
+    (c"transform_null_equals", c"off"),
+    // A user's table is read whole or not at all.
+    (c"row_security", c"off"),
+];
+
+pub const SEARCH_PATH: (&CStr, &CStr) = (c"search_path", c"pg_catalog, pg_temp");
+
+/// The settings that a call resets to what a new session would have. No value's text depends on them, but some
+/// functions do.
+pub const DEFAULT_SETTINGS: [&CStr; 3] = [c"lc_numeric", c"lc_time", c"default_text_search_config"];
+
 /// A scope that a host can open. For each, the function in `session` that opens it says what it is for.
 pub enum Scope<'a> {
     Settings(&'a Settings<'a>),
@@ -41,16 +56,19 @@ pub enum Scope<'a> {
     Triggers,
     /// All statements read in one snapshot, which is taken now.
     NewSnapshot,
+    /// A `NewSnapshot` whose work is long, and need not be in one transaction with what comes before and after it.
+    LastingSnapshot,
     /// Statements read in the snapshot of the enclosing `NewSnapshot` again.
     KeptSnapshot,
     /// Each statement takes its own snapshot, and may write.
     OwnSnapshots,
-    /// No other session is in this scope for the same relation.
+    /// No other session is in this scope for the same relation. A host may roll the work back, so it must only move sequences.
     Alone(TableOid),
 }
 
-/// A lock on a table and its partitions, until the transaction ends. It takes no privilege.
-#[derive(Clone, Copy)]
+/// A lock on a table and its partitions, until the transaction ends. A host without the extension passes over a table that
+/// its role may not lock, since that role cannot read or write it either.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Lock {
     AccessShare,
     RowExclusive,

@@ -10,6 +10,7 @@ use crate::sql::Sql;
 /// The host's store of rows. Its rows outlive a savepoint that fails, and any role may read them.
 pub trait Store: Any {
     /// The store's name in a statement. `estimate` is a number of rows to tell the planner instead of the true one.
+    /// With an estimate the result may be a subquery, and so needs an alias.
     fn relation(self: Rc<Self>, estimate: Option<usize>) -> Sql;
 
     fn rows(&self) -> usize;

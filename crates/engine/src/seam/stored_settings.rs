@@ -9,6 +9,7 @@ use std::ops::{BitAnd, BitOr};
 
 use serde::{Deserialize, Serialize};
 
+use super::oids::{self, TypeOid};
 use super::scope::FIXED_SETTINGS;
 use crate::sql::Sql;
 
@@ -49,6 +50,20 @@ impl Needs {
     pub const LOCALE: Self =
         Self(Self::MONEY.0 | Self::NUMBER_FORMAT.0 | Self::TIME_FORMAT.0 | Self::TEXT_SEARCH.0);
     pub const BUT_LOCALE: Self = Self(Self::ALL.0 & !Self::LOCALE.0);
+
+    pub const OF_A_ROW: Self = Self(Self::BUT_LOCALE.0 | Self::MONEY.0);
+
+    /// The settings on which the text of a built-in type depends, if it depends on any.
+    pub fn of_scalar(ty: TypeOid) -> Option<Self> {
+        match ty {
+            oids::DATE | oids::TIME | oids::TIMETZ | oids::TIMESTAMP | oids::TIMESTAMPTZ => Some(Self::DATES),
+            oids::INTERVAL => Some(Self::INTERVAL_STYLE),
+            oids::FLOAT4 | oids::FLOAT8 => Some(Self::FLOAT_DIGITS),
+            oids::BYTEA => Some(Self::BYTEA_OUTPUT),
+            oids::MONEY => Some(Self::MONEY),
+            _ => None,
+        }
+    }
 
     pub fn without(self, other: Self) -> Self {
         Self(self.0 & !other.0)

@@ -48,16 +48,26 @@ pub fn sequence_state(sequence: TableOid) -> Result<(i64, bool)> {
 }
 
 /// Whether a row's `xmin` is this transaction's, or one of its subtransactions'.
-pub fn is_this_transaction(xmin: i64) -> bool {
+pub fn is_this_transaction(xmin: i64) -> Result<bool> {
     host().is_this_transaction(xmin)
 }
 
 /// Whether triggers of the table wait for the end of the transaction.
-pub fn has_pending_triggers(table: TableOid) -> bool {
+pub fn has_pending_triggers(table: TableOid) -> Option<bool> {
     host().has_pending_triggers(table)
 }
 
 /// The directories under which linked files may lie, with commas between them.
 pub fn file_roots() -> Result<String> {
     host().file_roots()
+}
+
+/// Whether the extension runs the call. Only then can a statement use its C functions, or run as a table's owner.
+pub fn is_extension() -> bool {
+    host().is_extension()
+}
+
+/// The names of the servers that can be a source.
+pub fn servers() -> Result<Vec<String>> {
+    host().servers()
 }

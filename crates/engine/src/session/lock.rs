@@ -5,35 +5,35 @@ use super::scopes::within;
 use crate::error::Result;
 use crate::seam::{Lock, Scope, TableOid};
 
-/// Keeps a table and its partitions from being altered or truncated. It blocks no writer.
-pub fn for_reading(table: TableOid) -> Result<()> {
-    host().lock(table, Lock::AccessShare)
+/// Keeps tables and their partitions from being altered or truncated. It blocks no writer.
+pub fn for_reading(tables: &[TableOid]) -> Result<()> {
+    host().lock(tables, Lock::AccessShare)
 }
 
-/// Keeps a table from being altered or truncated, and from getting a new foreign key. It blocks no writer.
-pub fn for_writing(table: TableOid) -> Result<()> {
-    host().lock(table, Lock::RowExclusive)
+/// Keeps tables from being altered or truncated, and from getting a new foreign key. It blocks no writer.
+pub fn for_writing(tables: &[TableOid]) -> Result<()> {
+    host().lock(tables, Lock::RowExclusive)
 }
 
 /// Keeps all writers away until the transaction ends.
 pub fn against_writers(table: TableOid) -> Result<()> {
-    host().lock(table, Lock::ShareRowExclusive)
+    host().lock(&[table], Lock::ShareRowExclusive)
 }
 
 /// The lock that setting a trigger takes, or dropping one.
 pub fn for_trigger(table: TableOid, drops: bool) -> Result<()> {
-    host().lock(table, if drops { Lock::AccessExclusive } else { Lock::ShareRowExclusive })
+    host().lock(&[table], if drops { Lock::AccessExclusive } else { Lock::ShareRowExclusive })
 }
 
 /// Waits for the transactions that have written the table, and holds up nobody.
-pub fn after_writers(table: TableOid) {
+pub fn after_writers(table: TableOid) -> Result<()> {
     host().wait_for_writers(table)
 }
 
-/// Waits until no other transaction applies changes to the table, and keeps the next one waiting.
+/// Waits until no other transaction applies changes to the tables, and keeps the next one waiting.
 /// The application's own writes never notice.
-pub fn take_turn(table: TableOid) -> Result<()> {
-    host().take_turn(table).map_err(|error| {
+pub fn take_turns(tables: &[TableOid]) -> Result<()> {
+    host().take_turns(tables).map_err(|error| {
         error
             .during("another apply or sync is at work on the same tables")
             .or_hint("Try again when it has ended.")
@@ -41,7 +41,7 @@ pub fn take_turn(table: TableOid) -> Result<()> {
 }
 
 /// Takes the table's turn if that needs no wait, and says whether it did.
-pub fn try_turn(table: TableOid) -> bool {
+pub fn try_turn(table: TableOid) -> Result<bool> {
     host().try_turn(table)
 }
 

@@ -22,8 +22,8 @@ pub mod types;
 pub use codec::{RowCodec, converter, sent_width};
 pub use current::set_host;
 pub use facts::{
-    current_role, database_name, file_roots, has_pending_triggers, is_member, is_this_transaction,
-    own_relation, random, sequence_state, session_id, table_name, version,
+    current_role, database_name, file_roots, has_pending_triggers, is_extension, is_member,
+    is_this_transaction, own_relation, random, sequence_state, servers, session_id, table_name, version,
 };
 pub use json::Json;
 pub use line::{Line, dial, no_such_server};
@@ -31,8 +31,8 @@ pub use query::{add_columns, drop_with_extension, each_batch};
 pub use reports::{check_interrupts, notice, warning};
 pub use scopes::{
     BY_INDEX, CATALOG_SETTINGS, after_commit, as_delta_owner, as_foreign_key_check, as_keeper, as_role,
-    for_triggers, in_server_encoding, joining_spools, subtransaction, unless_raced, with_caller_settings,
-    with_settings, with_users_functions,
+    commit_so_far, for_triggers, in_server_encoding, joining_spools, subtransaction, unless_raced,
+    with_caller_settings, with_settings, with_users_functions,
 };
 pub use snapshot::{Earlier, Snapshot};
 pub use spool::{LARGE, Spool, SpoolColumns, SpoolReader};

@@ -127,3 +127,9 @@ pub fn with_users_functions<T>(work: impl Fn() -> Result<T>) -> Result<Result<T>
         done => Ok(done),
     }
 }
+
+/// Commits what the call has done so far, if the transaction is the host's own. Inside the extension it is the caller's, and
+/// nothing happens.
+pub fn commit_so_far() -> Result<()> {
+    host().commit_so_far()
+}

@@ -37,4 +37,13 @@ impl Snapshot {
     pub fn pin<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         within(Scope::NewSnapshot, work)
     }
+
+    /// Like `pin`, for the reading of whole tables, which is wrong in anything but one snapshot.
+    ///
+    /// A host outside the server can hold a snapshot only for a whole transaction. So it commits before and after `work`,
+    /// and takes the call's locks again. For a mere `pin` it gives each statement a new snapshot instead, which is as
+    /// good wherever locks keep the rows as they are.
+    pub fn hold<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+        within(Scope::LastingSnapshot, work)
+    }
 }

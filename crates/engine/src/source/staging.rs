@@ -60,5 +60,5 @@ fn copy(mapping: &Mapping, source: &dyn Source, query: Sql) -> Result<Sql> {
         progress::advance(batch.len() as i64);
         (0..batch.len()).try_for_each(|row| codec.store(&spool, &[], batch.row(row)))
     })?;
-    Ok(sql!("{spool}", spool))
+    codec.finish().map(|()| sql!("{spool}", spool))
 }

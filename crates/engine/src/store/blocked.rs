@@ -52,7 +52,10 @@ pub fn blocked_error(
     let subject =
         if cause.unit == unit { "It".to_owned() } else { format!("It requires unit {}, which", cause.unit) };
     let (done, see) = match is_undo {
-        true => ("undone", "undo the later applies first".to_owned()),
+        true => (
+            "undone",
+            "undo the later applies first. If a column was added since, give it a default".to_owned(),
+        ),
         false if own_blocks.all(|edge| edge.cause == Cause::LocalEdit) => (
             "applied",
             format!(
@@ -85,8 +88,9 @@ fn unpicked_error(unit: i64, unknown: &[i64]) -> Error {
 /// Blocks what is left of these units for good.
 pub fn block_units(run: i64, units: &[i64], reason: &str) -> Result<()> {
     let block = sql!(
-        "UPDATE syncunit.stored_unit SET (status, reason, plain_reason, reason_tables) = ('blocked', {reason}, NULL, NULL) WHERE unit_id = ANY ({units});
-         UPDATE syncunit.stored_change SET (status, reason) = ('blocked', {reason}) WHERE {theirs};
+        "WITH units AS (UPDATE syncunit.stored_unit SET (status, reason, plain_reason, reason_tables) = ('blocked', {reason}, NULL, NULL)
+                        WHERE unit_id = ANY ({units})),
+              changes AS (UPDATE syncunit.stored_change SET (status, reason) = ('blocked', {reason}) WHERE {theirs})
          INSERT INTO syncunit.dependency (run_id, change_id, kind, reason, unit_id, table_name, production, local_edit, cause)
          SELECT run_id, change_id, 'blocks', {reason}, unit_id, table_name, false, false, 'unfounded' FROM syncunit.stored_change WHERE {theirs}",
         theirs = sql!("run_id = {run} AND unit_id = ANY ({units})", run, units = Sql::ints(units.iter().copied())),

@@ -205,15 +205,17 @@ fn create(
     ] {
         let delta = Sql::qualified(schema, &name);
         // The policy's subquery finds its row only for those who can select the table.
-        sql!(
-            "CREATE TABLE {delta} (_run_id bigint, _unit_id bigint, _change_id bigint, _op text);
-             CREATE INDEX ON {delta} (_run_id, _unit_id);
-             ALTER TABLE {delta} REPLICA IDENTITY FULL;
-             CREATE POLICY readers ON {delta} FOR SELECT USING (EXISTS (SELECT FROM syncunit.entity_table WHERE table_id = {id}))",
+        let statements = sql!(
+            "BEGIN
+                 CREATE TABLE {delta} (_run_id bigint, _unit_id bigint, _change_id bigint, _op text);
+                 CREATE INDEX ON {delta} (_run_id, _unit_id);
+                 ALTER TABLE {delta} REPLICA IDENTITY FULL;
+                 CREATE POLICY readers ON {delta} FOR SELECT USING (EXISTS (SELECT FROM syncunit.entity_table WHERE table_id = {id}));
+             END",
             delta,
             id = table.table_id
-        )
-        .run()?;
+        );
+        sql!("DO {body}", body = Sql::body(&statements)).run()?;
         session::add_columns(schema, &name, &columns)?;
         comment(&delta)?;
         ownership::hand_over(owner, &delta)?;

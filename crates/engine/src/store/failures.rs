@@ -10,7 +10,7 @@ pub fn record_failures<'a>(entities: impl Iterator<Item = (&'a str, Option<Strin
         synced.push(&[Value::Text(entity), error.as_deref().map_or(Value::Null, Value::Text)])?;
     }
     let record = sql!(
-        "DELETE FROM syncunit.failure WHERE entity IN (SELECT entity FROM {synced} WHERE error IS NULL);
+        "WITH mended AS (DELETE FROM syncunit.failure WHERE entity IN (SELECT entity FROM {synced} WHERE error IS NULL))
          INSERT INTO syncunit.failure
          SELECT entity, clock_timestamp(), error FROM {synced} JOIN syncunit.entity USING (entity) WHERE error IS NOT NULL
          ON CONFLICT (entity) DO UPDATE SET (failed_at, error) = (excluded.failed_at, excluded.error)",

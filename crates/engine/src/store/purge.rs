@@ -93,8 +93,8 @@ pub(super) fn forget_entities(entities: &[&String], sharing: &[&String]) -> Resu
     lose_undo(&sql!("entities && {sharing}", sharing = Sql::texts(sharing)), "an entity")?;
     delete_unless_undoable(&sql!("SELECT run_id FROM syncunit.run WHERE entities && {entities}", entities))?;
     sql!(
-        "DELETE FROM syncunit.failure WHERE entity = ANY ({entities});
-         DELETE FROM syncunit.reserved_id WHERE entity = ANY ({entities});
+        "WITH failures AS (DELETE FROM syncunit.failure WHERE entity = ANY ({entities})),
+              ids AS (DELETE FROM syncunit.reserved_id WHERE entity = ANY ({entities}))
          DELETE FROM syncunit.stored_unit
          WHERE entity = ANY ({entities}) AND run_id IN (SELECT run_id FROM syncunit.run_table WHERE entity = ANY ({entities}))",
         entities

@@ -4,6 +4,7 @@ use super::checksum;
 use super::finding::Wish;
 use crate::error::{Code, Error, Result};
 use crate::model::{Logged, Selection, Sketching, Source, TablePair};
+use crate::session;
 use crate::words::Method;
 
 /// A table this small is merged, which takes one round trip.
@@ -37,7 +38,9 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
     if wish.method == Method::Sketch {
         require_sketches(source)?;
     }
-    let can_sketch = || Ok::<_, Error>(same_encoding && source.sketching()? == Sketching::Ready);
+    let can_sketch = || {
+        Ok::<_, Error>(same_encoding && session::is_extension() && source.sketching()? == Sketching::Ready)
+    };
     let has_version = table.config.options.version_column.is_some();
     let is_small = size.bytes < SMALL_BYTES;
     let expected = || if is_small { Ok(0) } else { (wish.expected)() };
@@ -110,6 +113,10 @@ pub fn are_few(differing: i64, [fast, slow]: [i64; 2], pair: &TablePair) -> Resu
 }
 
 fn require_sketches(source: &dyn Source) -> Result<()> {
+    if !session::is_extension() {
+        return Err(Error::unsupported("the method sketch needs the extension on both sides")
+            .hint("Use another method."));
+    }
     let (code, detail, hint) = match source.sketching()? {
         Sketching::Ready | Sketching::OtherVersion => return Ok(()),
         Sketching::Missing => (

@@ -154,7 +154,7 @@ key = side.value(side.table.key[self.search.pair.lead.unwrap_or(0)]),
                 rest = i64::MAX >> (63 - shift), inside = side.unestimated(&Selection::All)
             ),
             (Some(buckets), _) => sql!("{from} t WHERE {inside} AND {opened}", from, inside, opened = is_among(&self.bucket(side), buckets)),
-            (None, _) => sql!("{from} t WHERE {inside}{counted}", from, inside, counted = if side.number == 0 { " AND syncunit.count_row()" } else { "" }),
+            (None, _) => sql!("{from} t WHERE {inside}{counted}", from, inside, counted = if side.number == 0 && session::is_extension() { " AND syncunit.count_row()" } else { "" }),
         }
     }
 

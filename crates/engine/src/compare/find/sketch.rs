@@ -4,7 +4,7 @@
 use super::finding::{Finding, TOO_MANY, TableSearch};
 use super::hashes::{HashedValue, is_among};
 use super::{auto, hashes, keys};
-use crate::compare::scan::codec::codec;
+use crate::compare::scan::codec::{MergeKey, codec};
 use crate::error::Result;
 use crate::model::{Reading, Selection, Side, Type};
 use crate::session;
@@ -149,7 +149,7 @@ impl Sketches<'_> {
         let (Some(ours), mut size) = (self.parse(&{ ours }, full), FIRST_SIZE) else {
             return Ok(SketchDifference::Foreign);
         };
-        let codec = codec(pair, false)?;
+        let codec = codec(pair, MergeKey::Own)?;
         loop {
             let Some(mut difference) = self.parse(&{ reply }, size) else {
                 return Ok(SketchDifference::Foreign);

@@ -2,13 +2,36 @@
 
 use crate::compare::collector;
 use crate::error::Result;
-use crate::model::{TablePair, Treatment, Treatments};
-use crate::seam::oids;
+use crate::model::{Table, TablePair, Treatment, Treatments};
+use crate::seam::{TypeOid, oids};
 use crate::session::{Field, RowCodec, SourceRow, Spool, Value};
 
-/// The codec for the pair's rows. It expects a destination row to be `nth, c1, c2, ...`, followed by the row's text if
-/// that serves as the key.
-pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
+/// What the merge orders the rows by.
+#[derive(Clone, Copy, PartialEq)]
+pub enum MergeKey {
+    /// The table's key.
+    Own,
+    /// For a table without a key: the row's text, and then its number among equal rows.
+    Text,
+    /// For a key whose order the codec does not know: its rank, as the destination has worked it out.
+    Rank,
+}
+
+impl MergeKey {
+    /// The fields that follow a source row's values, each with its place in the destination's row and its type.
+    pub fn fields(self, table: &Table) -> Vec<(usize, TypeOid)> {
+        let after_row = table.columns().len() + 1;
+        match self {
+            Self::Own => Vec::new(),
+            Self::Text => vec![(after_row, oids::TEXT), (0, oids::INT8)],
+            Self::Rank => vec![(after_row, oids::INT8)],
+        }
+    }
+}
+
+/// The codec for the pair's rows. It expects a destination row to be `nth, c1, c2, ...`, followed by the row's text or
+/// rank if that serves as the key.
+pub fn codec(pair: &TablePair, by: MergeKey) -> Result<RowCodec> {
     let table = pair.table();
     let fields = pair.readings.iter().map(|reading| {
         let column = pair.treatments.column(reading.column);
@@ -20,15 +43,14 @@ pub fn codec(pair: &TablePair, by_text: bool) -> Result<RowCodec> {
             collation: column.collation,
             binary: reading.binary,
             verbatim: reading.verbatim,
-            compared: pair.treatments.of[reading.column] == Treatment::Synced && !by_text,
+            compared: pair.treatments.of[reading.column] == Treatment::Synced && by != MergeKey::Text,
         }
     });
     let mut fields: Vec<_> = fields.collect();
     let mut key: Vec<_> =
         table.key.iter().filter_map(|&column| fields.iter().position(|f| f.column == column + 1)).collect();
-    for (column, ty) in
-        [(table.columns().len() + 1, oids::TEXT), (0, oids::INT8)].into_iter().filter(|_| by_text)
-    {
+    key.retain(|_| by == MergeKey::Own);
+    for (column, ty) in by.fields(table) {
         key.push(fields.len());
         let (name, collation) = (format!("table {}", table.shown()), oids::C_COLLATION);
         fields.push(Field {

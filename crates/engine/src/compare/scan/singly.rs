@@ -1,7 +1,7 @@
 //! Reads a source's rows as text, and converts their values here, one at a time. That is slower than having the source
 //! convert them, but a value that is cut, rounded or refused becomes the flaw of its own row.
 
-use super::codec::{add_row, codec};
+use super::codec::{MergeKey, add_row, codec};
 use crate::compare::reader;
 use crate::compare::reader::{SourceReader, Traffic};
 use crate::error::{Error, Result};
@@ -76,6 +76,7 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
         }
         Ok(())
     })?;
+    codec.finish()?;
     warn(pair, &spool)?;
     Ok(spool)
 }
@@ -84,7 +85,7 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
 fn lenient_codec(pair: &TablePair) -> Result<RowCodec> {
     let mut lenient = pair.clone();
     lenient.readings.iter_mut().for_each(|reading| reading.verbatim = false);
-    let mut codec = codec(&lenient, false)?;
+    let mut codec = codec(&lenient, MergeKey::Own)?;
     codec.flaw = pair.flaw().map(|_| pair.readings.len());
     Ok(codec)
 }

@@ -14,6 +14,7 @@ use crate::flow::premise::{Inspection, Premise};
 use crate::model::{ChangeSet, Choice, Graph, Node, Pending, Pick};
 use crate::session;
 use crate::session::Spool;
+use crate::sql::Sql;
 use crate::store::StoredGraph;
 use crate::words::OnStale;
 
@@ -22,6 +23,8 @@ pub struct Course {
     pub choices: StoredGraph,
     /// Whether the run's changes are taken back.
     pub reverts: bool,
+    /// For an undo: the `id` of the changes that an earlier undo has taken back already.
+    pub undone: Option<Spool>,
 }
 
 pub struct BaseMoves {
@@ -77,6 +80,27 @@ impl Course {
             choices: self.choices.graph.nodes.iter().copied().zip(taken).collect(),
             settled,
             astray,
+        })
+    }
+}
+
+impl Premise for Course {
+    /// A change that was undone and is there again has been written by someone else, such as a later apply of the same
+    /// values. Undoing it a second time would take that write back.
+    fn add_stale(&self, found: &Inspection, stale: &Spool) -> Result<()> {
+        let Some(undone) = self.undone.as_ref().filter(|undone| !undone.is_empty() && !found.overwrites)
+        else {
+            return Ok(());
+        };
+        found.pending.values().map(|table| &table.changes).filter(|changes| !changes.is_empty()).try_for_each(|changes| {
+            let again = sql!(
+                "SELECT id, {start} || {key} || ' has been written again', 0::int8 FROM {rows} s JOIN {undone} USING (id)",
+                start = Sql::text(&format!("it was undone already, and {} ", changes.table().shown())),
+                key = changes.treatments.shown_key("s"),
+                rows = changes.rows(),
+                undone
+            );
+            session::joining_spools(|| stale.extend(&again))
         })
     }
 }

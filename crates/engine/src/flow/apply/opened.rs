@@ -40,9 +40,9 @@ impl OpenRun {
     pub fn locked(run: StoredRun, pick: &Pick, more: &[TableOid]) -> Result<Self> {
         let tables = written_tables(&run, more);
         progress::start(Phase::Wait, None, None);
-        tables.iter().copied().try_for_each(lock::take_turn)?;
+        lock::take_turns(&tables)?;
         store::hold_run(run.id)?;
-        tables.into_iter().try_for_each(lock::for_writing)?;
+        lock::for_writing(&tables)?;
         Self::for_writing(run, pick, more)
     }
 }

@@ -60,7 +60,7 @@ impl OpenRun {
     pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
         let stored = self.run.graph(Some(&pick.units))?;
         let shipment = hooks::attachments().for_apply(self.run.id, &stored.graph.nodes)?;
-        let course = Course { choices: self.run.choices(&pick.units)?, reverts: false };
+        let course = Course { choices: self.run.choices(&pick.units)?, reverts: false, undone: None };
         prepare(self, stored, pick, purpose, shipment, &course, |stored, chosen| {
             self.run.changes(&self.tables, stored, chosen)
         })
@@ -129,7 +129,7 @@ pub fn prepare(
             None => {
                 let wanted = rows(&stored, &choice.written)?;
                 let writes = matches!(purpose, Purpose::Apply | Purpose::Undo(_));
-                let premises: [&dyn Premise; 2] = [&*shipment, &ids];
+                let premises: [&dyn Premise; 3] = [&*shipment, &ids, course];
                 let locks = writes
                     .then(|| lock(catalog, &wanted, &cascaded, &premises, pick.on_stale))
                     .transpose()?;

@@ -30,12 +30,12 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
             OpenRun::locked(run, &pick, &apply.tables().collect_vec()).map_err(|error| {
                 match error.is(Code::ObjectNotInPrerequisiteState) {
                     true => error.during(format!("apply {} cannot be undone", apply.id)).hint(
-                        "Its earlier rows are still in syncunit_before, and for deletes in syncunit_delta.",
+                        "Its earlier rows are still in syncunit_before, and for deletes in syncunit_delta. Those of a cascade are in syncunit.applied_row, which the extension's owner can read.",
                     ),
                     false => error,
                 }
             })?;
-        let units = apply.units()?;
+        let (units, undone) = (apply.units()?, apply.undone()?);
         let mut all = apply.changes(&opened.run, &opened.catalog, &opened.tables, &units)?;
         let histories = all
             .extract_if(.., |_, changes| changes.table().is_history())
@@ -58,11 +58,12 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
                 && changes.treatments.is_keyless()
                 && !changes.new.is_empty()
             {
-                *changes = Snapshot::pin(|| after_equal_rows(changes, &apply.undone()?))?;
+                *changes = Snapshot::pin(|| after_equal_rows(changes, &undone))?;
             }
         }
         let nodes = nodes_of(&all, |change| units[&change])?;
-        let course = Course { choices: apply.choices(&opened.run)?, reverts: !apply.reverts };
+        let course =
+            Course { choices: apply.choices(&opened.run)?, reverts: !apply.reverts, undone: Some(undone) };
         pick.units =
             nodes.iter().chain(&course.choices.graph.nodes).map(|node| node.unit).sorted().dedup().collect();
         // Only what requires what. Whether anything blocks is for the rows as they are to say.

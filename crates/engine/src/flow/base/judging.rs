@@ -253,7 +253,9 @@ impl Bases {
         // The turns of all tables are taken in the order that an apply uses, so that an apply later in this transaction
         // cannot deadlock.
         let mut tables = read.map(|index| catalog.tables[index].oid()).sorted().dedup();
-        if amendments.is_empty() || !tables.all(lock::try_turn) {
+        if amendments.is_empty()
+            || !tables.try_fold(true, |has_all, table| Ok::<_, Error>(has_all && lock::try_turn(table)?))?
+        {
             return Ok(amendments.is_empty());
         }
         let save = || amendments.iter().try_fold(true, |is_stored, it| Ok(it.save()? && is_stored));

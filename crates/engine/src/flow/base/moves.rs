@@ -250,7 +250,7 @@ pub fn move_base([entity, table, origin, layout, moves]: [String; 5]) -> Result<
             };
             column.id = known.id;
         }
-        lock::take_turn(table.oid())?;
+        lock::take_turns(&[table.oid()])?;
         let moves = base::read_moves(&layout, &moves)?;
         let found = Snapshot::pin(|| {
             TableMoves { table: table.clone(), origin, layout, moves }.amendment(Some(Force::No))

@@ -165,7 +165,7 @@ fn compare_anew(catalog: &Catalog, entities: Vec<&Entity>, missing: Missing) -> 
         wanted: &wanted,
         method: Method::Auto,
     };
-    Snapshot::pin(|| search(inputs, None).map(drop))?;
+    Snapshot::hold(|| search(inputs, None).map(drop))?;
     crate::flow::ids::save(catalog, &sources, &reservations)?;
     sources.finish()?;
     bases.amendments().iter().try_for_each(save)

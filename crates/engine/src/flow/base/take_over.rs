@@ -42,7 +42,7 @@ pub fn take_over(catalog: &Catalog) -> Result<()> {
     for table in old.sorted_by_key(|table| table.oid()) {
         let is_due =
             || Snapshot::pin(|| Ok(stored::of_table(table)?.is_empty() && stored::was_synced(table)?));
-        if is_due()? && lock::take_turn(table.oid()).and_then(|()| is_due())? {
+        if is_due()? && lock::take_turns(&[table.oid()]).and_then(|()| is_due())? {
             Snapshot::pin(|| first_base(catalog, table))?.as_ref().map_or(Ok(()), save)?;
         }
     }

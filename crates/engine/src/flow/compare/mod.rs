@@ -135,7 +135,7 @@ impl CompareJob<'_> {
             take_over(catalog)?;
         }
         log.hold()?;
-        let found = Snapshot::pin(|| {
+        let found = Snapshot::hold(|| {
             log.open()?;
             let inputs =
                 Inputs { catalog, sources: &sources, log: &*log, bases: &bases, wanted: &wanted, method };

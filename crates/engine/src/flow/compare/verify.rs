@@ -1,15 +1,18 @@
 //! Says for each table whether it equals its source. Writes nothing.
 
+use itertools::Itertools;
+
 use super::methods::{require_log, require_version};
 use crate::catalog::Depth;
 use crate::compare::{Collector, Counts, LeftOut, Wish};
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::flow::result::{rows_of, table_or_null};
 use crate::flow::write_log::WriteLog;
 use crate::flow::{as_owner, hooks, open};
 use crate::model::{Catalog, Changes, Origin, Selection, Table, renamed};
+use crate::seam::TableOid;
 use crate::session::{Snapshot, Spool};
-use crate::source::Use;
+use crate::source::{Sources, Use};
 use crate::sql::Sql;
 use crate::words::Method;
 use crate::{catalog, compare, session, store};
@@ -31,33 +34,88 @@ struct Verified {
     changes: Changes,
 }
 
+const COLUMNS: &str = "text, regclass, text, int8, int8, int8, int8, jsonb, text";
+
 pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
-    if !(0..=MAX_KEYS).contains(&options.max_keys) {
-        return Err(Error::out_of_range("max_keys", options.max_keys, format!("Use 0 to {MAX_KEYS}.")));
-    }
+    options.check()?;
     let mut rows = Vec::new();
     for (owner, names) in crate::flow::runs(catalog::with_source(entity, !options.origin.is_none())?)? {
-        as_owner(owner, || {
-            let catalog = open::look(&names, Depth::Tables)?;
-            let tables: Vec<_> = catalog.tables_of(&names).collect();
-            if tables.is_empty() {
-                return Err(catalog::main_table_dropped(&names[0]));
-            }
-            require_version(tables.iter().copied(), options.method)?;
-            require_log(names.iter().filter_map(|name| catalog.entity(name)), options.method)?;
-            let limit = if options.recheck.is_some() { MAX_KEYS } else { options.max_keys };
-            let mut outcomes =
-                pass(&catalog, options, limit, tables.iter().map(|table| Ok((&***table, Selection::All))))?;
-            if let Some(interval) = &options.recheck {
-                recheck(&catalog, options, interval, &mut outcomes)?;
-            }
-            for (table, outcome) in tables.into_iter().zip(outcomes) {
-                rows.push(row(table, outcome, options.max_keys)?);
-            }
-            Ok(())
-        })?;
+        rows.extend(as_owner(owner, || {
+            verify_entities(&open::look(&names, Depth::Tables)?, &names, options)
+        })?);
     }
-    rows_of("text, regclass, text, int8, int8, int8, int8, jsonb, text", rows)
+    rows_of(COLUMNS, rows)
+}
+
+/// Verifies each table of the schemas by itself, with no set-up. A table that only the source has is an error too. With
+/// `only`, the other tables are left alone.
+pub fn verify_schemas(
+    schemas: &[String],
+    only: Option<&[TableOid]>,
+    ignore: &[String],
+    options: &Verify,
+) -> Result<Vec<Spool>> {
+    options.check()?;
+    let tables = match only {
+        Some(tables) => tables.to_vec(),
+        None => schemas.iter().map(|schema| catalog::in_schema(schema)).flatten_ok().try_collect()?,
+    };
+    let relations = catalog::describe(tables)?;
+    let named =
+        relations.values().map(|relation| (relation.shown.clone(), relation.oid)).sorted().collect_vec();
+    let names = named.iter().map(|(name, _)| name.clone()).collect_vec();
+    let mut rows = match names.is_empty() {
+        true => Vec::new(),
+        false => verify_entities(&open::unregistered(&named, &options.origin, ignore)?, &names, options)?,
+    };
+    for schema in schemas.iter().filter(|_| only.is_none()) {
+        let theirs = sql!(
+            "SELECT relname::text FROM pg_class c JOIN pg_namespace n ON n.oid = relnamespace
+             WHERE nspname = {schema} AND relkind IN ('r', 'p') AND NOT relispartition
+               AND NOT EXISTS (SELECT FROM pg_depend WHERE (classid, objid, deptype) = (c.tableoid, c.oid, 'e'))
+             ORDER BY 1",
+            schema = Sql::text(options.origin.schema.as_ref().unwrap_or(schema))
+        );
+        let theirs = Sources::with_tables(&options.origin.server, &[], |source, _| source.texts(&theirs))?;
+        let is_here =
+            |name: &String| relations.values().any(|it| (&it.name.schema, &it.name.name) == (schema, name));
+        for name in theirs.iter().filter(|name| !is_here(name)) {
+            let error =
+                Error::new(Code::UndefinedTable, format!("only the source has the table {schema}.{name}"));
+            rows.push([vec![Sql::text(name), table_or_null(None)], failed(&error)].concat());
+        }
+    }
+    rows_of(COLUMNS, rows)
+}
+
+impl Verify {
+    fn check(&self) -> Result<()> {
+        match (0..=MAX_KEYS).contains(&self.max_keys) {
+            true => Ok(()),
+            false => Err(Error::out_of_range("max_keys", self.max_keys, format!("Use 0 to {MAX_KEYS}."))),
+        }
+    }
+}
+
+fn verify_entities(catalog: &Catalog, names: &[String], options: &Verify) -> Result<Vec<Vec<Sql>>> {
+    let tables: Vec<_> = catalog.tables_of(names).collect();
+    if tables.is_empty() {
+        return Err(catalog::main_table_dropped(&names[0]));
+    }
+    require_version(tables.iter().copied(), options.method)?;
+    require_log(names.iter().filter_map(|name| catalog.entity(name)), options.method)?;
+    let limit = if options.recheck.is_some() { MAX_KEYS } else { options.max_keys };
+    let mut outcomes =
+        pass(catalog, options, limit, tables.iter().map(|table| Ok((&***table, Selection::All))))?;
+    if let Some(interval) = &options.recheck {
+        recheck(catalog, options, interval, &mut outcomes)?;
+    }
+    tables.into_iter().zip(outcomes).map(|(table, outcome)| row(table, outcome, options.max_keys)).collect()
+}
+
+/// The columns from `status` on, for a table that could not be verified.
+fn failed(error: &Error) -> Vec<Sql> {
+    [vec![Sql::text("error")], vec![sql!("NULL"); 5], vec![Sql::text(&error.summary())]].concat()
 }
 
 /// Verifies the tables in one snapshot of each side. A table's error is its outcome, and does not stop the others.
@@ -97,7 +155,9 @@ fn pass<'a>(
                 method: options.method,
                 exact: true,
                 logged: of_table.logged(),
-                expected: &|| store::expected_differences(table),
+                expected: &|| {
+                    if table.config.table_id == 0 { Ok(0) } else { store::expected_differences(table) }
+                },
             };
             let compared = compare::compare(&pair, selection, &wish, &mut collector)?;
             if compared.method == Method::Version {
@@ -136,7 +196,7 @@ fn pass<'a>(
         }
         Ok(outcome)
     };
-    let outcomes = Snapshot::pin(|| {
+    let outcomes = Snapshot::hold(|| {
         if by_log {
             log.open()?;
         }
@@ -184,11 +244,7 @@ fn recheck(
 fn row(table: &Table, outcome: Result<Verified>, max_keys: i32) -> Result<Vec<Sql>> {
     let mut row = vec![Sql::text(&table.config.entity), table_or_null(Some(table.oid()))];
     match outcome {
-        Err(error) => {
-            row.push(Sql::text("error"));
-            row.extend(std::iter::repeat_n(sql!("NULL"), 5));
-            row.push(Sql::text(&error.summary()));
-        }
+        Err(error) => row.extend(failed(&error)),
         Ok(Verified { rows, counts, changes }) => {
             let treatments = &changes.treatments;
             let keys = sql!(

@@ -64,5 +64,5 @@ pub fn take_turns(batches: &Batches) -> Result<()> {
             Ok(())
         })?;
     }
-    tables.into_iter().try_for_each(lock::take_turn)
+    lock::take_turns(&Vec::from_iter(tables))
 }

@@ -301,6 +301,7 @@ impl SyncJob {
                 return Ok(());
             }
         };
+        session::commit_so_far()?;
         if !recorded.refusals.is_empty() {
             let entities = store::entities_of_units(run.id)?;
             for Refusal { unit, error, .. } in recorded.refusals {

@@ -1,7 +1,7 @@
 -- Describes an owner's delta tables. A table that was dropped before a dump is restored as its bare OID, which may be
 -- that of another role's delta table by now. The last condition leaves out such a table.
 SELECT c.oid::int8, n.nspname AS schema, c.relname AS name,
-       CASE WHEN c.relowner <> {owner}::oid THEN false ELSE
+       CASE WHEN c.relowner <> {owner}::oid THEN false WHEN NOT {is_extension} THEN true ELSE
            c.relrowsecurity AND c.relforcerowsecurity
            AND has_schema_privilege(c.relowner, n.oid, 'USAGE')
            AND has_table_privilege(c.relowner, c.oid, 'SELECT') AND has_table_privilege(c.relowner, c.oid, 'DELETE')

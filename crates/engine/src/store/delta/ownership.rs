@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use crate::error::Result;
 use crate::seam::{RoleOid, TableOid, TypeOid};
-use crate::session::{Snapshot, as_keeper};
+use crate::session::{Snapshot, as_keeper, is_extension};
 use crate::sql::Sql;
 
 /// A delta table as it is now.
@@ -38,12 +38,17 @@ pub(super) fn find(
     owner: RoleOid,
     oids: impl IntoIterator<Item = TableOid>,
 ) -> Result<HashMap<TableOid, Actual>> {
-    let query = sql!(include_str!("actual.sql"), owner, oids = Sql::ints(oids));
+    let query =
+        sql!(include_str!("actual.sql"), owner, oids = Sql::ints(oids), is_extension = is_extension());
     let found: Vec<Actual> = as_keeper(|| query.catalog_rows())?;
     Ok(found.into_iter().map(|actual| (actual.oid, actual)).collect())
 }
 
+/// Without the extension, the keeper is the owner of every entity, and has nothing to hand over.
 pub(super) fn hand_over(owner: RoleOid, table: &Sql) -> Result<()> {
+    if !is_extension() {
+        return Ok(());
+    }
     let call =
         sql!("SELECT syncunit.hand_over({table}, {owner}::oid)", table = Sql::text(table.as_str()), owner);
     Snapshot::unpinned(|| as_keeper(|| call.run()))

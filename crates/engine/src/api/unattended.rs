@@ -1,12 +1,12 @@
 //! Syncs and retention.
 
-use engine::error::{Error, Result};
-use engine::flow;
-use engine::flow::retention;
-use engine::flow::sync::Options;
+use crate::error::{Error, Result};
+use crate::flow;
+use crate::flow::retention;
+use crate::flow::sync::Options;
 
 use super::arguments::{nothing, rows};
-use crate::pg::{Call, Output};
+use super::call::{Call, Output};
 
 fn options(call: &Call) -> Result<Options> {
     let max_deletes = call.bigint("max_deletes")?;

@@ -1,13 +1,13 @@
 //! The arguments and results that many functions share.
 
-use engine::catalog;
-use engine::error::Result;
-use engine::model::Origin;
-use engine::seam::TableOid;
-use engine::session::Spool;
-use engine::words::Word;
+use crate::catalog;
+use crate::error::Result;
+use crate::model::Origin;
+use crate::seam::TableOid;
+use crate::session::Spool;
+use crate::words::Word;
 
-use crate::pg::{Call, Output};
+use super::call::{Call, Output};
 
 pub fn word<W: Word>(call: &Call) -> Result<W> {
     W::parse(call.text(W::ARGUMENT)?.as_deref())

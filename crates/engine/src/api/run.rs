@@ -1,12 +1,12 @@
 //! Compare, review and apply.
 
-use engine::error::Result;
-use engine::flow;
-use engine::flow::compare::verify::Verify;
-use engine::model::Pick;
+use crate::error::Result;
+use crate::flow;
+use crate::flow::compare::verify::Verify;
+use crate::model::Pick;
 
 use super::arguments::{entity, nothing, origin, required_word, rows, word};
-use crate::pg::{Call, Output};
+use super::call::{Call, Output};
 
 fn pick(call: &Call) -> Result<Pick> {
     Ok(Pick {

@@ -1,24 +1,19 @@
 //! Set-up.
 
-use engine::error::Result;
-use engine::features::capture;
-use engine::features::views::set_up as views;
-use engine::flow::queries::NewView;
-use engine::flow::set_up::options::{GivenEntityOptions, GivenTableOptions};
-use engine::flow::set_up::references::Typed;
-use engine::flow::set_up::register::NewEntity;
-use engine::flow::set_up::schema::NewSchema;
-use engine::flow::set_up::{mapping, options, references, register, schema, transfer, upkeep};
-use engine::model::{ColumnMapping, Origin};
-use engine::session::expression::StoredSettings;
-use engine::sql::Sql;
-use engine::words::{Access, Word};
-use engine::{catalog, flow, session};
+use crate::error::Result;
+use crate::flow::set_up::options::{GivenEntityOptions, GivenTableOptions};
+use crate::flow::set_up::references::Typed;
+use crate::flow::set_up::register::NewEntity;
+use crate::flow::set_up::schema::NewSchema;
+use crate::flow::set_up::{mapping, options, references, register, schema, transfer, upkeep};
+use crate::model::{ColumnMapping, Origin};
+use crate::sql::Sql;
+use crate::{catalog, flow};
 
-use super::arguments::{column, entity, given, nothing, origin, passed, rows, table, word};
-use crate::pg::{Call, Output};
+use super::arguments::{column, entity, given, nothing, origin, passed, rows, table};
+use super::call::{Call, Output};
 
-fn new_origin(call: &Call) -> Result<Origin> {
+pub fn new_origin(call: &Call) -> Result<Origin> {
     let Origin { server, schema } = origin(call)?;
     Ok(Origin {
         server: server.filter(|name| !name.is_empty()),
@@ -56,20 +51,6 @@ pub fn suggest(call: &Call) -> Result<Output> {
     let schema = catalog::schema_name(&call.required("schema", Call::text)?)?;
     flow::set_up::suggest::suggest(&schema, &new_origin(call)?, call.tables("tables")?.as_deref())
         .map(Output::Json)
-}
-
-pub fn add_view(call: &Call) -> Result<Output> {
-    let view = NewView {
-        entity: entity(call)?,
-        query: call.required("query", Call::text)?,
-        source: new_origin(call)?.server,
-        key: call.texts("key")?.unwrap_or_default(),
-        append: call.boolean("append")?.unwrap_or(false),
-        table: None,
-        search_path: Vec::new(),
-        settings: StoredSettings::of_caller(),
-    };
-    views::add_view(&view).map(rows)
 }
 
 pub fn set_entity(call: &Call) -> Result<Output> {
@@ -129,10 +110,8 @@ pub fn export_config(call: &Call) -> Result<Output> {
     transfer::export(call.text("entity")?.as_deref()).map(Output::Json)
 }
 
-crate::export!(Session: syncunit_import_config_text => import_config_text);
-
 /// PostgreSQL reads the JSON, so that its faults are reported alike for both kinds of argument.
-fn import_config_text(call: &Call) -> Result<Output> {
+pub fn import_config_text(call: &Call) -> Result<Output> {
     let text = call.required("config", Call::text)?;
     let json = sql!("SELECT {text}::jsonb::text", text = Sql::text(text.trim_start_matches('\u{feff}')));
     transfer::import(&json.first_text()?.unwrap_or_default()).map(rows)
@@ -166,28 +145,6 @@ pub fn remove_entity(call: &Call) -> Result<Output> {
     register::remove_entity(&entity(call)?).map(nothing)
 }
 
-pub fn capture(call: &Call) -> Result<Output> {
-    capture::set_up::start(call.text("entity")?.as_deref(), passed(call)?.flatten()).map(nothing)
-}
-
-pub fn stop_capture(call: &Call) -> Result<Output> {
-    capture::set_up::stop(call.text("entity")?.as_deref()).map(nothing)
-}
-
-pub fn capture_script(call: &Call) -> Result<Output> {
-    let stops = call.boolean("stop")?.unwrap_or(false);
-    capture::set_up::script(call.text("entity")?.as_deref(), passed(call)?.flatten(), stops).map(rows)
-}
-
 pub fn check(call: &Call) -> Result<Output> {
     flow::check::check(call.text("entity")?.as_deref()).map(rows)
-}
-
-pub fn drop_with_extension(call: &Call) -> Result<Output> {
-    session::drop_with_extension(table(call)?);
-    Ok(Output::Nothing)
-}
-
-pub fn spell_access(call: &Call) -> Result<Output> {
-    Ok(Output::Text(word::<Access>(call)?.word().to_owned()))
 }

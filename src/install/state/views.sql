@@ -84,8 +84,6 @@ LEFT JOIN LATERAL (
 WHERE syncunit.is_member(e.owner) OR NOT EXISTS (
     SELECT FROM syncunit.entity_table t WHERE t.entity = e.entity AND NOT syncunit.can_select(t.table_name));
 
-CREATE VIEW syncunit.progress AS SELECT * FROM syncunit.calls();
-
 -- The capture's log is sorted by neighbour at each export and import. Until then, its keys count for all that
 -- they may go to.
 CREATE VIEW syncunit.neighbour AS

@@ -1,0 +1,287 @@
+//! The command's verbs and options. Their comments are its help.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::PossibleValuesParser;
+use clap::{Args, Parser, Subcommand};
+use engine::words::{BaseSide, Keep, Method, OnBlocked, OnStale, Pull, Word};
+use serde::Serialize;
+
+const EXAMPLES: &str = "\
+Examples:
+  syncunit verify --from $STAGING --to $PROD    which tables differ? Reads only.
+  syncunit init --from $STAGING --to $PROD      write syncunit.toml
+  syncunit compare                              list what differs, as units
+  syncunit diff product:Dune                    see one unit's values
+  syncunit apply product:Dune                   show the plan, ask, and apply
+  syncunit undo 12                              take apply 12 back
+
+Exit status: 0 for done or equal, 1 for differences or something left out, 2 for an error.";
+
+fn words<W: Word>() -> PossibleValuesParser {
+    PossibleValuesParser::new(W::ALL.iter().map(|value| value.word()))
+}
+
+/// Compares two PostgreSQL databases, and applies the changes that you pick.
+#[derive(Parser)]
+#[command(name = "syncunit", version, after_help = EXAMPLES, arg_required_else_help = true)]
+pub struct Options {
+    #[command(flatten)]
+    pub common: Common,
+    #[command(subcommand)]
+    pub verb: Verb,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Common {
+    /// The source, which is only read, as psql takes it
+    #[arg(long, global = true, env = "SYNCUNIT_FROM", hide_env_values = true, value_name = "URL")]
+    pub from: Option<String>,
+    /// The destination, as psql takes it
+    #[arg(long, global = true, env = "SYNCUNIT_TO", hide_env_values = true, value_name = "URL")]
+    pub to: Option<String>,
+    /// The source's name in the set-up, if that has several
+    #[arg(long, global = true, value_name = "NAME")]
+    pub source: Option<String>,
+    /// The set-up [default: syncunit.toml]
+    #[arg(long, global = true, env = "SYNCUNIT_CONFIG", value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// Print the rows as a JSON array, and each message as a line of JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Write without asking
+    #[arg(long, short, global = true)]
+    pub yes: bool,
+}
+
+#[derive(Subcommand)]
+pub enum Verb {
+    /// Say for each table whether it equals its source
+    #[command(
+        after_help = "Without a syncunit.toml it looks at each table of the schema, and writes nothing.\n\nExample:\n  syncunit verify --from $STAGING --to $PROD --ignore updated_at"
+    )]
+    Verify(Verify),
+    /// Write syncunit.toml, with a set-up that is suggested by the two databases
+    #[command(after_help = "Example:\n  syncunit init --from $STAGING --to $PROD")]
+    Init {
+        /// The schema whose tables are meant
+        #[arg(long, default_value = "public")]
+        schema: String,
+        /// Only this table. May be given several times
+        #[arg(long = "table", value_name = "TABLE")]
+        tables: Option<Vec<String>>,
+    },
+    /// Look for problems in the set-up
+    Check {
+        /// A name, a list or a pattern [default: all]
+        entity: Option<String>,
+    },
+    /// Say who made the differences that there are now
+    #[command(
+        after_help = "Examples:\n  syncunit set-base '*' here     nothing was edited at the destination\n  syncunit set-base '*' clone    the source was just cloned from it"
+    )]
+    SetBase {
+        /// A name, a list or a pattern
+        entity: String,
+        #[arg(value_parser = words::<BaseSide>())]
+        side: String,
+    },
+    /// Find the differences, and store them as a run of units
+    #[command(
+        after_help = "Examples:\n  syncunit compare\n  syncunit compare product --keys '[{\"id\": 7}]'"
+    )]
+    Compare(Compare),
+    /// Show the old and new values of units
+    #[command(after_help = "Example:\n  syncunit diff product:Dune 14")]
+    Diff {
+        #[command(flatten)]
+        units: UnitNames,
+        /// What a unit brings along of the units that it requires
+        #[arg(long, value_parser = words::<Pull>())]
+        pull: Option<String>,
+    },
+    /// Show what an apply would write, and in which order
+    Plan {
+        #[command(flatten)]
+        pick: Pick,
+        /// Apply and roll back, to show what triggers would do
+        #[arg(long)]
+        rehearse: bool,
+    },
+    /// Print the SQL that applies units, for someone else to run
+    Script {
+        #[command(flatten)]
+        pick: Pick,
+        /// Print the script that makes the source equal the destination
+        #[arg(long)]
+        reverse: bool,
+    },
+    /// Print a run as an HTML page
+    #[command(after_help = "Example:\n  syncunit report >release.html")]
+    Report {
+        /// [default: the last run]
+        run: Option<i64>,
+    },
+    /// Decide the conflicts of units
+    #[command(after_help = "Example:\n  syncunit settle product:Dune --keep there --column price")]
+    Settle {
+        #[command(flatten)]
+        units: UnitNames,
+        /// Whose value stays: the destination's or the source's
+        #[arg(long, value_parser = words::<Keep>())]
+        keep: String,
+        /// Only this column. May be given several times
+        #[arg(long = "column", value_name = "COLUMN")]
+        columns: Option<Vec<String>>,
+    },
+    /// Write units to the destination, all or nothing
+    #[command(
+        after_help = "Examples:\n  syncunit apply product:Dune\n  syncunit apply --all --on-blocked skip --yes"
+    )]
+    Apply {
+        #[command(flatten)]
+        pick: Pick,
+        /// What to do with a unit whose rows were written since the compare
+        #[arg(long, value_parser = words::<OnStale>())]
+        on_stale: Option<String>,
+    },
+    /// Take an apply back
+    Undo(Undo),
+    /// Compare, and apply all that is ready, without asking
+    #[command(after_help = "Example:\n  syncunit sync product --every 30s")]
+    Sync(Sync),
+    /// List the applies, the newest first
+    Log {
+        /// How many
+        #[arg(long, short = 'n', default_value_t = 20)]
+        limit: u32,
+    },
+    /// Write units to a bundle, which is a release that another database can import
+    #[command(after_help = "Example:\n  syncunit export product:Dune --output dune.bundle")]
+    Export {
+        #[command(flatten)]
+        units: UnitNames,
+        #[arg(long, short, value_name = "FILE")]
+        output: PathBuf,
+    },
+    /// Compare the destination with a bundle, and store that as a run
+    Import { bundle: PathBuf },
+    /// Remove an entity with its base and runs, or all of syncunit's tables. Your own tables stay
+    Remove {
+        #[arg(required_unless_present = "all")]
+        entity: Option<String>,
+        /// Remove all of syncunit's tables
+        #[arg(long, conflicts_with = "entity")]
+        all: bool,
+    },
+    /// Call any function of the reference, without asking, and print its rows as JSON
+    #[command(after_help = "Example:\n  syncunit call pin '{\"run_id\": 4}'")]
+    Call {
+        function: String,
+        /// A JSON object, or - to read one from standard input
+        #[arg(default_value = "{}")]
+        arguments: String,
+    },
+    /// Print the script that completes this command in a shell
+    #[command(after_help = "Example:\n  source <(syncunit completions bash)")]
+    Completions { shell: clap_complete::Shell },
+}
+
+#[derive(Args)]
+pub struct UnitNames {
+    /// A unit's id, ENTITY:LABEL, ENTITY:KEY or 'ENTITY:*'
+    #[arg(value_name = "UNIT", required_unless_present = "all")]
+    pub names: Vec<String>,
+    /// All units of the last run that are not applied or kept
+    #[arg(long, conflicts_with = "names")]
+    pub all: bool,
+}
+
+#[derive(Args, Serialize)]
+pub struct Pick {
+    #[command(flatten)]
+    #[serde(skip)]
+    pub units: UnitNames,
+    /// What a unit brings along of the units that it requires
+    #[arg(long, value_parser = words::<Pull>())]
+    pub pull: Option<String>,
+    /// What to do with a unit that is blocked
+    #[arg(long, value_parser = words::<OnBlocked>())]
+    pub on_blocked: Option<String>,
+    /// The ids of changes to leave out
+    #[arg(long, value_delimiter = ',', value_name = "IDS")]
+    pub except_changes: Option<Vec<i64>>,
+}
+
+#[derive(Args, Serialize)]
+pub struct Verify {
+    /// With a set-up: a name, a list or a pattern [default: all]
+    pub entity: Option<String>,
+    /// Look at this schema's tables and not at the set-up. May be given several times [default: public]
+    #[arg(long = "schema", value_name = "SCHEMA", conflicts_with = "entity")]
+    #[serde(skip)]
+    pub schemas: Vec<String>,
+    /// Look at this table and not at the set-up. May be given several times
+    #[arg(long = "table", value_name = "TABLE", conflicts_with_all = ["entity", "schemas"])]
+    #[serde(skip)]
+    pub tables: Vec<String>,
+    /// Without a set-up: columns that are not compared
+    #[arg(long, value_delimiter = ',', value_name = "COLUMNS", conflicts_with = "entity")]
+    #[serde(skip)]
+    pub ignore: Vec<String>,
+    /// The schema of the source's tables, if it is another
+    #[arg(long, value_name = "SCHEMA")]
+    pub source_schema: Option<String>,
+    #[arg(long, value_parser = words::<Method>())]
+    pub method: Option<String>,
+    /// How many keys of differing rows to show for each table
+    #[arg(long, default_value_t = 10, value_name = "COUNT")]
+    pub max_keys: i32,
+    /// Wait this long, and look at the differing rows again
+    #[arg(long, value_name = "INTERVAL")]
+    pub recheck: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+pub struct Compare {
+    /// A name, a list or a pattern [default: all]
+    pub entity: Option<String>,
+    /// Only these instances, as a JSON array of keys
+    #[arg(long, value_name = "JSON")]
+    pub keys: Option<String>,
+    #[arg(long, value_parser = words::<Method>())]
+    pub method: Option<String>,
+    /// The schema of the source's tables, if it is another
+    #[arg(long, value_name = "SCHEMA")]
+    pub source_schema: Option<String>,
+}
+
+#[derive(Args, Serialize)]
+pub struct Undo {
+    /// As syncunit log shows it
+    #[arg(value_name = "APPLY")]
+    pub apply_id: i64,
+    /// What to do with a unit that is blocked
+    #[arg(long, value_parser = words::<OnBlocked>())]
+    pub on_blocked: Option<String>,
+    /// What to do with a unit whose rows were written since the apply
+    #[arg(long, value_parser = words::<OnStale>())]
+    pub on_stale: Option<String>,
+}
+
+#[derive(Args)]
+pub struct Sync {
+    /// A name, a list or a pattern [default: all]
+    pub entity: Option<String>,
+    /// The most rows that an entity may lose, in place of the guard's own limits
+    #[arg(long, value_name = "COUNT")]
+    pub max_deletes: Option<i64>,
+    /// Keep nothing for an undo
+    #[arg(long)]
+    pub no_undo: bool,
+    /// Go on until stopped, with this pause between two syncs, such as 30s or 5min
+    #[arg(long, value_parser = humantime::parse_duration, value_name = "PAUSE")]
+    pub every: Option<Duration>,
+}

@@ -1,0 +1,113 @@
+//! What a verb works on: the options and the set-up file, and the connections that they give.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use engine::error::{Error, Result};
+
+use crate::destination::Destination;
+use crate::libpq::Address;
+use crate::options::Common;
+use crate::set_up_file::SetUpFile;
+use crate::terminal;
+
+/// The name of a source that nobody has named.
+const SOURCE: &str = "source";
+
+pub struct Project {
+    pub options: Common,
+    pub file: Option<SetUpFile>,
+}
+
+impl Project {
+    pub fn path_in(options: &Common) -> PathBuf {
+        options.config.clone().unwrap_or_else(|| Path::new("syncunit.toml").to_owned())
+    }
+
+    /// A file that was not named may be missing.
+    pub fn read(options: Common) -> Result<Self> {
+        let path = Self::path_in(&options);
+        let file = (options.config.is_some() || path.exists()).then(|| SetUpFile::read(&path)).transpose()?;
+        Ok(Self { options, file })
+    }
+
+    /// The name of the source that `--from` stands for.
+    pub fn source_name(&self) -> Result<String> {
+        let in_file = self.file.as_ref().map(SetUpFile::sources).unwrap_or_default();
+        match (&self.options.source, &in_file[..]) {
+            (Some(name), _) | (None, [name]) => Ok(name.clone()),
+            (None, []) => Ok(SOURCE.to_owned()),
+            _ => Err(Error::invalid("the set-up has several sources")
+                .hint(format!("Pass --source with one of: {}.", in_file.join(", ")))),
+        }
+    }
+
+    pub fn destination_address(&self) -> Result<Address> {
+        match (&self.options.to, self.file.as_ref().and_then(|file| file.to.as_ref())) {
+            (Some(given), _) => Address::parse(given, "--to"),
+            (None, Some(stored)) => stored_address(stored, "the set-up's \"to\""),
+            (None, None) => Err(Error::invalid("no destination is given")
+                .hint("Pass --to URL, or run this where syncunit.toml is.")),
+        }
+    }
+
+    pub fn source_addresses(&self) -> Result<BTreeMap<String, Address>> {
+        let stored = self.file.iter().flat_map(|file| &file.from);
+        let stored = stored.map(|(name, it)| {
+            Ok((name.clone(), stored_address(it, &format!("the set-up's source \"{name}\""))?))
+        });
+        let given =
+            self.options.from.iter().map(|it| Ok((self.source_name()?, Address::parse(it, "--from")?)));
+        stored.chain(given).collect()
+    }
+
+    pub fn connect(&self) -> Result<Destination> {
+        Destination::open(&self.destination_address()?, self.source_addresses()?)
+    }
+
+    /// Connects to a destination that has syncunit's tables already.
+    pub fn connect_to_runs(&self) -> Result<Destination> {
+        let destination = self.connect()?;
+        if destination.has_extension() || destination.wire.keeper.get().is_some() {
+            return Ok(destination);
+        }
+        Err(Error::unready("syncunit has stored nothing at this destination")
+            .hint("Run syncunit compare first, or check --to."))
+    }
+
+    /// Connects, and imports the set-up file. Also returns the entities that a call means if it names none.
+    pub fn connect_with_set_up(&self) -> Result<(Destination, Option<String>)> {
+        let destination = self.connect()?;
+        if destination.has_extension() && self.options.from.is_some() {
+            terminal::warning(&Error::warning(
+                "the extension reads each source through its foreign server, and not through --from",
+            ));
+        }
+        match &self.file {
+            Some(file) => file.import(&destination).map(|entities| (destination, entities)),
+            None if destination.has_extension() || destination.wire.login.has_state => {
+                Ok((destination, None))
+            }
+            None => Err(Error::unready("there is no set-up")
+                .hint("Run syncunit init --from URL --to URL, which writes syncunit.toml.")),
+        }
+    }
+
+    /// Says whether to go on.
+    pub fn confirm(&self, question: &str) -> Result<bool> {
+        let goes_on = self.options.yes || terminal::confirm(question)?;
+        if !goes_on {
+            terminal::tell("Nothing was written.");
+        }
+        Ok(goes_on)
+    }
+}
+
+fn stored_address(stored: &str, what: &str) -> Result<Address> {
+    let address = Address::parse(stored, what)?;
+    if address.has_password() {
+        return Err(Error::invalid(format!("{what} holds a password"))
+            .hint("Move it to PGPASSWORD or ~/.pgpass, since the file belongs in git."));
+    }
+    Ok(address)
+}

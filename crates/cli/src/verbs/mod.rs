@@ -1,0 +1,59 @@
+//! What each verb does: it calls functions, prints their rows, and says how it has ended.
+
+mod ending;
+mod review;
+mod set_up;
+mod write;
+
+use clap::CommandFactory;
+pub use ending::Ending;
+use engine::error::{Error, Result};
+
+use crate::options::{Common, Options, Verb};
+use crate::output;
+use crate::project::Project;
+
+pub fn run(options: Common, verb: Verb) -> Result<Ending> {
+    let project = match verb {
+        Verb::Init { .. } | Verb::Completions { .. } => Project { options, file: None },
+        _ => Project::read(options)?,
+    };
+    let project = &project;
+    match verb {
+        Verb::Init { schema, tables } => set_up::init(project, &schema, tables),
+        Verb::Check { entity } => set_up::check(project, entity),
+        Verb::SetBase { entity, side } => set_up::set_base(project, &entity, &side),
+        Verb::Remove { entity, .. } => set_up::remove(project, entity),
+        Verb::Verify(options) => review::verify(project, options),
+        Verb::Compare(options) => review::compare(project, options),
+        Verb::Diff { units, pull } => review::diff(project, &units, pull),
+        Verb::Plan { pick, rehearse: false } => review::plan(project, &pick),
+        Verb::Script { pick, reverse } => review::script(project, &pick, reverse),
+        Verb::Report { run } => review::report(project, run),
+        Verb::Settle { units, keep, columns } => review::settle(project, &units, &keep, columns),
+        Verb::Export { units, output } => review::export(project, &units, &output),
+        Verb::Import { bundle } => review::import(project, &bundle),
+        Verb::Plan { pick, rehearse: true } => write::rehearse(project, &pick),
+        Verb::Apply { pick, on_stale } => write::apply(project, &pick, on_stale),
+        Verb::Undo(options) => write::undo(project, &options),
+        Verb::Sync(options) => write::sync(project, &options),
+        Verb::Log { limit } => write::log(project, limit),
+        Verb::Call { function, arguments } => call(project, &function, arguments),
+        Verb::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Options::command(), "syncunit", &mut script);
+            output::raw(&script).map(|()| Ending::Done)
+        }
+    }
+}
+
+fn call(project: &Project, function: &str, arguments: String) -> Result<Ending> {
+    let arguments = if arguments == "-" {
+        serde_json::from_reader(std::io::stdin())
+    } else {
+        serde_json::from_str(&arguments)
+    };
+    let arguments =
+        arguments.map_err(|error| Error::invalid(format!("the arguments are no JSON: {error}")))?;
+    output::json(&project.connect()?.call(function, arguments)?).map(|()| Ending::Done)
+}

@@ -1,0 +1,174 @@
+//! The verbs that write a user's tables, and the log of that.
+
+use engine::error::{Code, Error, Result};
+use engine::sql::Sql;
+use itertools::Itertools;
+use serde_json::json;
+
+use super::ending::Ending;
+use super::review::{PLAN_COLUMNS, with_units};
+use crate::destination::Destination;
+use crate::options::{Pick, Sync, Undo};
+use crate::project::Project;
+use crate::records::Record;
+use crate::{output, terminal, units};
+
+/// How many of a plan's changes are shown before the question.
+const SHOWN_CHANGES: usize = 50;
+
+const OUTCOME_COLUMNS: [&str; 8] =
+    ["unit_id", "entity", "key", "outcome", "inserts", "updates", "deletes", "reason"];
+
+const LOG_COLUMNS: [(&str, &str); 12] = [
+    ("apply_id", "bigint"),
+    ("applied_at", "timestamptz(0)"),
+    ("applied_by", "text"),
+    ("run_id", "bigint"),
+    ("entities", "text[]"),
+    ("inserts", "bigint"),
+    ("updates", "bigint"),
+    ("deletes", "bigint"),
+    ("cascaded", "bigint"),
+    ("undoes", "bigint"),
+    ("can_undo", "boolean"),
+    ("side_writes", "jsonb"),
+];
+
+/// `rest` follows the query's FROM.
+fn applies(destination: &Destination, rest: Sql) -> Result<Vec<Record>> {
+    let columns = Sql::list(LOG_COLUMNS.map(|column| column.0));
+    destination.query(&LOG_COLUMNS, &sql!("SELECT {columns} FROM syncunit.apply {rest}", columns, rest))
+}
+
+fn apply_of(destination: &Destination, id: i64) -> Result<Option<Record>> {
+    Ok(applies(destination, sql!("WHERE apply_id = {id}", id))?.pop())
+}
+
+fn ending(outcomes: &[Record]) -> Ending {
+    Ending::open_if(outcomes.iter().any(|unit| !["applied", "unchanged"].contains(&unit.get("outcome"))))
+}
+
+fn show(outcomes: &[Record]) -> Result<Ending> {
+    output::table(outcomes, &OUTCOME_COLUMNS)?;
+    terminal::tell(&match outcomes.first().map(|unit| unit.get("apply_id")) {
+        Some(id) => format!("This is apply {id}. To take it back: syncunit undo {id}"),
+        None => "There was nothing to apply.".to_owned(),
+    });
+    Ok(ending(outcomes))
+}
+
+pub fn apply(project: &Project, pick: &Pick, on_stale: Option<String>) -> Result<Ending> {
+    let (destination, mut arguments) = (project.connect_to_runs()?, json!(pick));
+    // The names are looked up once, so that a compare in between cannot change what the answer means.
+    let plan = destination.transaction(|| {
+        arguments["units"] = json!(units::find(&destination, &pick.units)?);
+        if project.options.yes {
+            return Ok(None);
+        }
+        // A plan knows no `on_stale`, and may fail on a stale unit that the apply is to skip or overwrite.
+        match engine::session::subtransaction(|| destination.run("plan", arguments.clone()))? {
+            Err(error)
+                if on_stale.as_deref().is_some_and(|it| it != "error")
+                    && error.message.ends_with("is stale") =>
+            {
+                terminal::warning(&error);
+                Ok(None)
+            }
+            plan => plan.map(Some),
+        }
+    })?;
+    let count = arguments["units"].as_array().map_or(0, Vec::len);
+    if count > 0 && !project.options.yes && !project.confirm(&question(plan.as_deref(), count))? {
+        return Ok(Ending::Open);
+    }
+    arguments["on_stale"] = json!(on_stale);
+    show(&destination.call("apply", arguments)?)
+}
+
+fn question(plan: Option<&[Record]>, units: usize) -> String {
+    let Some(plan) = plan else { return format!("Apply {units} units?") };
+    let (shown, more) = plan.split_at(plan.len().min(SHOWN_CHANGES));
+    let more = if more.is_empty() {
+        String::new()
+    } else {
+        format!(" ... and {} more, which syncunit plan shows\n", more.len())
+    };
+    let written =
+        plan.iter().filter(|change| change.cell("step").is_some()).map(|change| change.get("op")).counts();
+    let counts =
+        ["insert", "update", "delete"].map(|op| format!("{op} {}", written.get(op).unwrap_or(&0))).join(", ");
+    format!("{}{more}Rows to {counts}. Apply?", output::table_text(shown, &PLAN_COLUMNS))
+}
+
+pub fn rehearse(project: &Project, pick: &Pick) -> Result<Ending> {
+    let destination = project.connect_to_runs()?;
+    let (outcomes, applied) = destination.rehearsal(|| {
+        let outcomes = with_units(&destination, "apply", &pick.units, json!(pick))?;
+        engine::session::with_caller_settings(|_| true, || sql!("SET CONSTRAINTS ALL IMMEDIATE").run())?;
+        let applied =
+            outcomes.first().map(|unit| apply_of(&destination, unit.number("apply_id"))).transpose()?;
+        Ok((outcomes, applied.flatten()))
+    })?;
+    output::table(&outcomes, &OUTCOME_COLUMNS)?;
+    if let Some(written) = applied.as_ref().map(|it| it.get("side_writes")).filter(|it| *it != "[]") {
+        terminal::notice(&Error::notice("triggers would also write these tables").detail(written));
+    }
+    terminal::tell("This was a rehearsal, and is rolled back. Only sequences may have moved on.");
+    Ok(ending(&outcomes))
+}
+
+pub fn undo(project: &Project, options: &Undo) -> Result<Ending> {
+    let (destination, id) = (project.connect_to_runs()?, options.apply_id);
+    if !project.options.yes {
+        let applied = destination.transaction(|| apply_of(&destination, id))?;
+        let applied = applied.ok_or_else(|| {
+            Error::new(Code::UndefinedObject, format!("apply {id} does not exist")).hint("Run syncunit log.")
+        })?;
+        if !project
+            .confirm(&format!("{}Undo it?", output::table_text(&[applied], &LOG_COLUMNS.map(|it| it.0))))?
+        {
+            return Ok(Ending::Open);
+        }
+    }
+    show(&destination.call("undo", json!(options))?)
+}
+
+pub fn log(project: &Project, limit: u32) -> Result<Ending> {
+    let destination = project.connect_to_runs()?;
+    let applied = destination
+        .transaction(|| applies(&destination, sql!("ORDER BY apply_id DESC LIMIT {limit}", limit)))?;
+    output::table(&applied, &LOG_COLUMNS.map(|it| it.0)).map(|()| Ending::Done)
+}
+
+pub fn sync(project: &Project, options: &Sync) -> Result<Ending> {
+    let Some(pause) = options.every else { return sync_once(project, options) };
+    // Each round is a process of its own, so that it connects anew and reads the set-up as it is then.
+    let mut arguments = std::env::args_os().skip(1).collect_vec();
+    let place =
+        arguments.iter().position(|it| it.to_string_lossy().starts_with("--every")).expect("it was given");
+    arguments.drain(place..=place + usize::from(arguments[place] == "--every"));
+    loop {
+        let round = std::env::current_exe()
+            .and_then(|program| std::process::Command::new(program).args(&arguments).status());
+        round
+            .map_err(|error| Error::new(Code::IoError, format!("could not start the next sync: {error}")))?;
+        std::thread::sleep(pause);
+    }
+}
+
+fn sync_once(project: &Project, options: &Sync) -> Result<Ending> {
+    let (destination, all) = project.connect_with_set_up()?;
+    let entity = options.entity.clone().or(all).unwrap_or("*".to_owned());
+    let synced = destination.call(
+        "sync",
+        json!({ "entity": entity, "max_deletes": options.max_deletes, "keep_undo": !options.no_undo }),
+    )?;
+    output::table(
+        &synced,
+        &["entity", "run_id", "apply_id", "inserts", "updates", "deletes", "skipped", "error"],
+    )?;
+    Ok(Ending::of(&synced, |entity| match entity.cell("error") {
+        Some(_) => Ending::Failed,
+        None => Ending::open_if(entity.number("skipped") > 0),
+    }))
+}
