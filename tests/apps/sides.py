@@ -39,8 +39,11 @@ class Side:
         """Makes staging, and connects this side with it."""
         staging = Side("staging", self.name)
         staging.psql(subprocess.check_output(["pg_dump", "-p", self.port, "--no-owner", "--no-comments", self.name]))
+        if os.environ.get("HOST") == "command":
+            self.psql(subprocess.check_output(["cargo", "run", "--quiet", "--package", "syncunit-tests"]), user="postgres")
+        else:
+            self.psql(b"CREATE EXTENSION syncunit CASCADE", user="postgres")
         script = """
-            CREATE EXTENSION syncunit CASCADE;
             SELECT syncunit_grant({name});
             CREATE SERVER staging FOREIGN DATA WRAPPER postgres_fdw OPTIONS (host '127.0.0.1', port {port}, dbname {name});
             GRANT USAGE ON FOREIGN SERVER staging TO {role};

@@ -20,7 +20,7 @@ pub fn program() -> PathBuf {
     work().join("syncunit")
 }
 
-pub(crate) fn script() -> String {
+pub fn script() -> String {
     let bridge = include_str!("bridge.sql")
         .replace("{folder}", work().to_str().unwrap())
         .replace("{program}", program().to_str().unwrap())

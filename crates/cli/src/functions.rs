@@ -108,6 +108,10 @@ impl Function {
         SET_UP.iter().any(|it| it.0 == self.name)
     }
 
+    pub fn changes_set_up(&self) -> bool {
+        self.is_set_up() && !["export_config", "suggest"].contains(&self.name)
+    }
+
     /// The engine's code for it.
     pub fn body(&self) -> Result<Body> {
         SET_UP.iter().chain(&OTHERS).find(|it| it.0 == self.name).map(|it| it.1).ok_or_else(|| {

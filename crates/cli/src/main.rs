@@ -30,8 +30,7 @@ use verbs::Ending;
 /// A connection string in the wrong place would be quoted in the error, with its password.
 fn exit_with(mut error: clap::Error) -> ! {
     for kind in [ContextKind::InvalidArg, ContextKind::InvalidValue, ContextKind::InvalidSubcommand] {
-        if matches!(error.get(kind), Some(ContextValue::String(text)) if text.contains("://") || text.contains("password"))
-        {
+        if matches!(error.get(kind), Some(ContextValue::String(text)) if options::may_hold_a_password(text)) {
             error.insert(kind, ContextValue::String("(a connection string)".to_owned()));
             error.remove(ContextKind::Suggested);
         }

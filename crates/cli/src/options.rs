@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::PossibleValuesParser;
 use clap::{Args, Parser, Subcommand};
-use engine::words::{BaseSide, Keep, Method, OnBlocked, OnStale, Pull, Word};
+use engine::words::{BaseSide, Method, OnBlocked, OnStale, Pull, Settlement, Word};
 use serde::Serialize;
 
 const EXAMPLES: &str = "\
@@ -18,6 +18,15 @@ Examples:
   syncunit undo 12                              take apply 12 back
 
 Exit status: 0 for done or equal, 1 for differences or something left out, 2 for an error.";
+
+/// Whether a text looks like a connection string, which no error may quote.
+pub fn may_hold_a_password(text: &str) -> bool {
+    text.contains("://") || text.contains("password=")
+}
+
+fn entity(text: &str) -> Result<String, &'static str> {
+    if may_hold_a_password(text) { Err("pass it with --from or --to") } else { Ok(text.to_owned()) }
+}
 
 fn words<W: Word>() -> PossibleValuesParser {
     PossibleValuesParser::new(W::ALL.iter().map(|value| value.word()))
@@ -76,6 +85,7 @@ pub enum Verb {
     /// Look for problems in the set-up
     Check {
         /// A name, a list or a pattern [default: all]
+        #[arg(value_parser = entity)]
         entity: Option<String>,
     },
     /// Say who made the differences that there are now
@@ -84,6 +94,7 @@ pub enum Verb {
     )]
     SetBase {
         /// A name, a list or a pattern
+        #[arg(value_parser = entity)]
         entity: String,
         #[arg(value_parser = words::<BaseSide>())]
         side: String,
@@ -129,8 +140,8 @@ pub enum Verb {
     Settle {
         #[command(flatten)]
         units: UnitNames,
-        /// Whose value stays: the destination's or the source's
-        #[arg(long, value_parser = words::<Keep>())]
+        /// Whose value stays: the destination's, the source's, or both rows if they only share an id
+        #[arg(long, value_parser = words::<Settlement>())]
         keep: String,
         /// Only this column. May be given several times
         #[arg(long = "column", value_name = "COLUMN")]
@@ -170,7 +181,7 @@ pub enum Verb {
     Import { bundle: PathBuf },
     /// Remove an entity with its base and runs, or all of syncunit's tables. Your own tables stay
     Remove {
-        #[arg(required_unless_present = "all")]
+        #[arg(required_unless_present = "all", value_parser = entity)]
         entity: Option<String>,
         /// Remove all of syncunit's tables
         #[arg(long, conflicts_with = "entity")]
@@ -194,7 +205,7 @@ pub struct UnitNames {
     /// A unit's id, ENTITY:LABEL, ENTITY:KEY or 'ENTITY:*'
     #[arg(value_name = "UNIT", required_unless_present = "all")]
     pub names: Vec<String>,
-    /// All units of the last run that are not applied or kept
+    /// All units of the last run that are not kept or, except in an export, applied
     #[arg(long, conflicts_with = "names")]
     pub all: bool,
 }
@@ -218,6 +229,7 @@ pub struct Pick {
 #[derive(Args, Serialize)]
 pub struct Verify {
     /// With a set-up: a name, a list or a pattern [default: all]
+    #[arg(value_parser = entity)]
     pub entity: Option<String>,
     /// Look at this schema's tables and not at the set-up. May be given several times [default: public]
     #[arg(long = "schema", value_name = "SCHEMA", conflicts_with = "entity")]
@@ -247,6 +259,7 @@ pub struct Verify {
 #[derive(Args, Serialize)]
 pub struct Compare {
     /// A name, a list or a pattern [default: all]
+    #[arg(value_parser = entity)]
     pub entity: Option<String>,
     /// Only these instances, as a JSON array of keys
     #[arg(long, value_name = "JSON")]
@@ -274,6 +287,7 @@ pub struct Undo {
 #[derive(Args)]
 pub struct Sync {
     /// A name, a list or a pattern [default: all]
+    #[arg(value_parser = entity)]
     pub entity: Option<String>,
     /// The most rows that an entity may lose, in place of the guard's own limits
     #[arg(long, value_name = "COUNT")]

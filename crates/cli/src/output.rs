@@ -1,5 +1,6 @@
 //! All that goes to standard output: tables, diffs and JSON.
 
+use std::collections::HashSet;
 use std::io::{IsTerminal, Write};
 use std::sync::atomic::Ordering;
 
@@ -64,7 +65,10 @@ pub fn table_text(records: &[Record], columns: &[&str]) -> String {
     }
     table.set_header(columns.iter().map(|column| column.trim_end_matches("_id").trim_end_matches("_name")));
     let cell = |record: &Record, column: &str| match record.get(column) {
-        advice if ["hint", "reason", "error"].contains(&column) && advice.contains("syncunit_") => {
+        advice
+            if ["hint", "reason", "error"].contains(&column)
+                && (advice.contains("syncunit_") || advice.contains(" => ")) =>
+        {
             harmless(&for_the_command(advice))
         }
         text => harmless(text),
@@ -90,8 +94,8 @@ fn value(record: &Record, side: &str) -> String {
     )
 }
 
-/// Prints each change with its old and new values.
-pub fn diff(records: &[Record]) -> Result<()> {
+/// Prints each change with its old and new values. `keeping` has the units in which an edit made here is kept.
+pub fn diff(records: &[Record], keeping: &HashSet<i64>) -> Result<()> {
     if is_json() {
         return json(records);
     }
@@ -105,6 +109,16 @@ pub fn diff(records: &[Record]) -> Result<()> {
         for record in change {
             let (column, old, new) =
                 (harmless(record.get("column_name")), value(record, "old"), value(record, "new"));
+            // A reader takes the line with a plus for the result, and these columns are not written.
+            let stays = match record.get("settle") {
+                "settled: here" => true,
+                "settled: there" => false,
+                _ => record.get("changed") == "here" && keeping.contains(&record.number("unit_id")),
+            };
+            if op == "update" && stays {
+                lines.push(format!("  {column}: {old}  {yellow}stays; the source has {new}{yellow:#}"));
+                continue;
+            }
             let remark = match (record.get("changed"), record.get("settle")) {
                 (_, settle) if settle.starts_with("settled") => Some(settle.to_owned()),
                 ("both", "") => None,

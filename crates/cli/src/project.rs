@@ -34,21 +34,33 @@ impl Project {
     /// The name of the source that `--from` stands for.
     pub fn source_name(&self) -> Result<String> {
         let in_file = self.file.as_ref().map(SetUpFile::sources).unwrap_or_default();
+        let hint = || format!("Pass --source with one of: {}.", in_file.join(", "));
         match (&self.options.source, &in_file[..]) {
+            (Some(name), [_, ..]) if !in_file.contains(name) => {
+                Err(Error::invalid("--source names no source of the set-up").hint(hint()))
+            }
             (Some(name), _) | (None, [name]) => Ok(name.clone()),
             (None, []) => Ok(SOURCE.to_owned()),
-            _ => Err(Error::invalid("the set-up has several sources")
-                .hint(format!("Pass --source with one of: {}.", in_file.join(", ")))),
+            _ => Err(Error::invalid("the set-up has several sources").hint(hint())),
         }
     }
 
     pub fn destination_address(&self) -> Result<Address> {
-        match (&self.options.to, self.file.as_ref().and_then(|file| file.to.as_ref())) {
-            (Some(given), _) => Address::parse(given, "--to"),
-            (None, Some(stored)) => stored_address(stored, "the set-up's \"to\""),
-            (None, None) => Err(Error::invalid("no destination is given")
-                .hint("Pass --to URL, or run this where syncunit.toml is.")),
+        let stored = self.file.as_ref().and_then(|file| file.to.as_ref());
+        let stored = stored.map(|it| stored_address(it, "the set-up's \"to\"")).transpose()?;
+        let given = self.options.to.as_ref().map(|it| Address::parse(it, "--to")).transpose()?;
+        if let (Some(given), Some(file)) = (&given, &self.file)
+            && file.from.values().any(|it| {
+                Address::parse(it, "").is_ok_and(|it| it.without_password() == given.without_password())
+            })
+        {
+            return Err(Error::invalid("--to names the set-up's source")
+                .hint("Swap --from and --to, or pass another file with --config."));
         }
+        given.or(stored).ok_or_else(|| {
+            Error::invalid("no destination is given")
+                .hint("Pass --to URL, or run this where syncunit.toml is.")
+        })
     }
 
     pub fn source_addresses(&self) -> Result<BTreeMap<String, Address>> {
@@ -75,8 +87,9 @@ impl Project {
             .hint("Run syncunit compare first, or check --to."))
     }
 
-    /// Connects, and imports the set-up file. Also returns the entities that a call means if it names none.
-    pub fn connect_with_set_up(&self) -> Result<(Destination, Option<String>)> {
+    /// Connects, and imports the set-up file. Also returns what a call is to be given for the `named` entities, which are only
+    /// those of the file.
+    pub fn connect_with_set_up(&self, named: Option<String>) -> Result<(Destination, Option<String>)> {
         let destination = self.connect()?;
         if destination.has_extension() && self.options.from.is_some() {
             terminal::warning(&Error::warning(
@@ -84,13 +97,26 @@ impl Project {
             ));
         }
         match &self.file {
-            Some(file) => file.import(&destination).map(|entities| (destination, entities)),
+            Some(file) => {
+                let entities = match (file.import(&destination)?, named.filter(|it| it != "*")) {
+                    (Some(_), Some(named)) if !destination.has_extension() => {
+                        Some(destination.transaction(|| file.matching(&named))?)
+                    }
+                    (all, named) => named.or(all),
+                };
+                Ok((destination, entities))
+            }
             None if destination.has_extension() || destination.wire.login.has_state => {
-                Ok((destination, None))
+                Ok((destination, named))
             }
             None => Err(Error::unready("there is no set-up")
                 .hint("Run syncunit init --from URL --to URL, which writes syncunit.toml.")),
         }
+    }
+
+    /// The entities of the file, if there is one.
+    pub fn entities(&self) -> Vec<String> {
+        self.file.as_ref().map(SetUpFile::entities).unwrap_or_default()
     }
 
     /// Says whether to go on.

@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::destination::Destination;
+use crate::options::may_hold_a_password;
 
 /// The largest file that is read. A set-up of a thousand tables has a hundredth of it.
 const MAX_BYTES: u64 = 32 << 20;
@@ -74,7 +75,11 @@ impl SetUpFile {
         let mut file: Self = toml::from_str(&text).map_err(|error| {
             let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
             Error::invalid(format!("{} is no valid TOML in line {line}", path.display()))
-                .detail(error.message())
+                .detail(if may_hold_a_password(error.message()) {
+                    "A connection is out of place. Each source's goes under [from]."
+                } else {
+                    error.message()
+                })
                 .hint("Mend that line.")
         })?;
         replace_entries(&mut file.set_up, &json!(false), &Value::Null);
@@ -117,21 +122,57 @@ impl SetUpFile {
             }
             let look = sql!(
                 "SELECT (SELECT max(set_up) FROM syncunit.imported WHERE entities && {names}),
+                        (NOT EXISTS (SELECT FROM syncunit.imported WHERE entities && {names} AND after_run IS NULL))::int,
                         (count(*) FILTER (WHERE entity = ANY ({names})))::int8, (count(*) FILTER (WHERE entity <> ALL ({names})))::int8
                  FROM syncunit.entity",
                 names
             );
-            let (before, registered, others): (String, usize, usize) = as_keeper(|| look.tuples::<_, Vec<_>>())?.remove(0);
-            if before != text || registered < entities.len() {
+            let (before, stands, registered, others): (String, bool, usize, usize) = as_keeper(|| look.tuples::<_, Vec<_>>())?.remove(0);
+            if before != text || !stands || registered < entities.len() {
                 self.remove_references_of(&serde_json::from_str(&before).unwrap_or_default(), destination)?;
                 destination.run("import_config", json!({ "config": text }))?;
                 as_keeper(|| {
                     sql!("DELETE FROM syncunit.imported WHERE entities && {names}", names).run()?;
-                    sql!("INSERT INTO syncunit.imported VALUES ({text}, {names})", text = Sql::text(&text), names).run()
+                    sql!("INSERT INTO syncunit.imported SELECT {text}, {names}, coalesce(max(run_id), 0) FROM syncunit.run", text = Sql::text(&text), names).run()
                 })?;
             }
             Ok((others > 0).then(|| entities.join(",")))
         })
+    }
+
+    /// The file's entities among those that a name, a list or a pattern means.
+    pub fn matching(&self, wanted: &str) -> Result<String> {
+        let found = engine::catalog::matching(Some(wanted), |_| true)?.into_iter().map(|it| it.entity);
+        let (ours, others): (Vec<_>, Vec<_>) = found.partition(|it| self.entities().contains(it));
+        match others.first() {
+            Some(other) if ours.is_empty() || !wanted.contains('*') => Err(Error::new(
+                Code::UndefinedObject,
+                format!("entity \"{other}\" is not in the set-up file"),
+            )
+            .hint("Put it back, or pass its file with --config.")),
+            _ => Ok(ours.join(",")),
+        }
+    }
+
+    /// Fails unless the units were found under the set-up that the file has now.
+    pub fn require_current(&self, units: &[i64]) -> Result<()> {
+        let is_outdated = sql!(
+            "SELECT FROM syncunit.stored_unit WHERE unit_id = ANY ({units}) AND entity = ANY ({names})
+               AND NOT EXISTS (SELECT FROM syncunit.imported WHERE set_up = {text} AND after_run < run_id) LIMIT 1",
+            units = Sql::ints(units.iter().copied()),
+            names = Sql::texts(self.entities()),
+            text = Sql::text(&json!(self.set_up).to_string())
+        );
+        match as_keeper(|| is_outdated.exists())? {
+            true => Err(Error::unready("the set-up has changed since these units were found")
+                .hint("Run syncunit compare again.")),
+            false => Ok(()),
+        }
+    }
+
+    /// Has the next import replace what a `call` has set.
+    pub fn note_other_set_up() -> Result<()> {
+        as_keeper(|| sql!("UPDATE syncunit.imported SET after_run = NULL").run())
     }
 
     /// Removes the references that the file had when it was last imported, and has no more.

@@ -8,8 +8,10 @@ CREATE TABLE syncunit.command (
 
 -- Each set-up file as it was last imported.
 CREATE TABLE syncunit.imported (
-    set_up   text NOT NULL,
-    entities text[] NOT NULL
+    set_up    text NOT NULL,
+    entities  text[] NOT NULL,
+    -- The last run before that. NULL once something else has changed the set-up.
+    after_run bigint
 );
 ALTER TABLE syncunit.imported REPLICA IDENTITY FULL;
 

@@ -13,6 +13,7 @@ use regex_lite::{Captures, Regex};
 
 /// Whether messages are lines of JSON.
 pub static AS_JSON: AtomicBool = AtomicBool::new(false);
+static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static IS_COMMITTING: AtomicBool = AtomicBool::new(false);
 
 /// It draws only on a terminal.
@@ -42,6 +43,7 @@ pub fn for_the_command(hint: &str) -> String {
             (r"syncunit_set_base\('([\w.]+)', '(\w+)'\)", "syncunit set-base $1 $2"),
             (r"syncunit_settle\('\{(\d+)\}', '(\w+)'\)", "syncunit settle $1 --keep $2"),
             (r"syncunit_(plan|diff|apply)\('\{(\d+)\}'\)", "syncunit $1 $2"),
+            (r"except_changes => '\{([\d,]+)\}'", "--except-changes $1"),
             (r"(on_blocked|on_stale|pull|method|max_deletes) => '?(\w+)'?", "--$1 $2"),
             (r"\b(except_changes|max_deletes)\b([^ =]| [^=0-9]|$)", "--$1$2"),
             (r"syncunit_set_(?:table|entity)\((\w+) => \.\.\.\)", "$1 in syncunit.toml"),
@@ -49,7 +51,7 @@ pub fn for_the_command(hint: &str) -> String {
                 r"syncunit_(?:set_table|set_entity|map_column|map_value|add_reference|add_entity)\b([^(]|$)",
                 "syncunit.toml$1",
             ),
-            (r"syncunit_export_config", "syncunit init"),
+            (r"syncunit_export_config", "docs/command.md"),
             (r"syncunit_remove_entity", "syncunit remove"),
             (r"syncunit\.apply\b", "syncunit log"),
             (
@@ -98,6 +100,10 @@ fn say(level: &str, color: AnsiColor, report: &Error) {
 }
 
 pub fn error(report: &Error) {
+    // The error is then the server's answer to the cancel. The handler tells of that, and ends the program.
+    while IS_INTERRUPTED.load(Ordering::SeqCst) {
+        std::thread::park();
+    }
     say("error", AnsiColor::Red, report);
 }
 
@@ -171,6 +177,7 @@ pub fn committing<T>(commit: impl FnOnce() -> T) -> T {
 /// Has Ctrl-C cancel what both servers are running, and end the program. The destination then rolls back.
 pub fn handle_interrupts() {
     let handler = || {
+        IS_INTERRUPTED.store(true, Ordering::SeqCst);
         let error = Error::new(Code::QueryCanceled, "cancelled");
         let error = match IS_COMMITTING.load(Ordering::SeqCst) {
             true => error.detail("A commit was under way.").hint("Run syncunit log to see what was applied."),
@@ -201,6 +208,7 @@ mod tests {
                 "Leave it out with on_blocked => 'skip', or see syncunit_plan('{13}').",
                 "Leave it out with --on-blocked skip, or see syncunit plan 13.",
             ),
+            ("Leave it out with except_changes => '{112}'.", "Leave it out with --except-changes 112."),
             ("Call syncunit_set_base('form', 'here').", "Run syncunit set-base form here."),
             (
                 "Pass max_deletes => 7, or use except_changes.",

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use crate::destination::Destination;
 use crate::options::UnitNames;
+use crate::project::Project;
 use crate::records::Record;
 
 const COLUMNS: [(&str, &str); 3] = [("unit_id", "bigint"), ("key", "jsonb"), ("label", "text")];
@@ -17,14 +18,45 @@ fn ids(units: &[Record]) -> Vec<i64> {
     units.iter().map(|unit| unit.number("unit_id")).collect()
 }
 
-/// It runs in the transaction that is open.
-pub fn find(destination: &Destination, UnitNames { names, all }: &UnitNames) -> Result<Vec<i64>> {
-    if *all {
-        return Ok(ids(&destination
-            .query(&COLUMNS, &units(sql!("SELECT max(run_id) FROM syncunit.run"), sql!(IS_OPEN)))?));
+/// Whether an `entity` is the set-up file's. Without a file, all are.
+fn is_ours(project: &Project) -> Sql {
+    match project.entities() {
+        names if names.is_empty() => sql!("true"),
+        names => sql!("entity = ANY ({names})", names = Sql::texts(&names)),
     }
-    let one = |name: &String| name.parse().map_or_else(|_| named(destination, name), |id| Ok(vec![id]));
-    names.iter().map(one).flatten_ok().collect()
+}
+
+/// The query for the last run of the set-up file. Other files may share the destination.
+pub fn last_run(project: &Project) -> Sql {
+    sql!(
+        "SELECT max(run_id) FROM syncunit.run, unnest(entities) entity WHERE {is_ours}",
+        is_ours = is_ours(project)
+    )
+}
+
+/// The units to pass to `function`. It runs in the transaction that is open.
+pub fn find(
+    project: &Project,
+    destination: &Destination,
+    function: &str,
+    UnitNames { names, all }: &UnitNames,
+) -> Result<Vec<i64>> {
+    // A release is usually made of what has been applied and tried.
+    let any = if function == "export_units" { sql!("status <> 'kept'") } else { sql!(IS_OPEN) };
+    let one = |name: &String| name.parse().map_or_else(|_| named(destination, name, &any), |id| Ok(vec![id]));
+    let found = if *all {
+        let wanted = sql!("{any} AND {is_ours}", any, is_ours = is_ours(project));
+        ids(&destination.query(&COLUMNS, &units(last_run(project), wanted))?)
+    } else {
+        names.iter().map(one).flatten_ok().try_collect()?
+    };
+    if let Some(file) = &project.file
+        && ["apply", "plan", "script"].contains(&function)
+        && !destination.has_extension()
+    {
+        file.require_current(&found)?;
+    }
+    Ok(found)
 }
 
 fn units(run: Sql, condition: Sql) -> Sql {
@@ -35,8 +67,8 @@ fn units(run: Sql, condition: Sql) -> Sql {
     )
 }
 
-/// A name means the entity's unit in the last run of that entity.
-fn named(destination: &Destination, name: &str) -> Result<Vec<i64>> {
+/// A name means the entity's unit in the last run of that entity. `any` says which units `*` means.
+fn named(destination: &Destination, name: &str, any: &Sql) -> Result<Vec<i64>> {
     let missing = |message: String| Error::new(Code::UndefinedObject, message);
     let Some((typed, instance)) = name.split_once(':') else {
         return Err(Error::invalid(format!("\"{name}\" names no unit"))
@@ -54,7 +86,7 @@ fn named(destination: &Destination, name: &str) -> Result<Vec<i64>> {
         Ok(_) => sql!("key = {text}::jsonb", text),
         Err(_) => sql!("{text} = ALL (SELECT value FROM jsonb_each_text(key)) AND key <> '{}'", text),
     };
-    let wanted = if instance == "*" { sql!(IS_OPEN) } else { sql!("(label = {text} OR {key})", text, key) };
+    let wanted = if instance == "*" { any.clone() } else { sql!("(label = {text} OR {key})", text, key) };
     let run = sql!("SELECT max(run_id) FROM syncunit.run WHERE {entity} = ANY (entities)", entity);
     let found =
         destination.query(&COLUMNS, &units(run, sql!("entity = {entity} AND {wanted}", entity, wanted)))?;

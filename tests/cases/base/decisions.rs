@@ -34,7 +34,7 @@ fn each_line_of_the_table_by_each_method() {
     for method in ["merge", "checksum"].into_iter().chain(can_sketch.then_some("sketch")) {
         assert_eq!(units_of(&mut sides.here, &format!("compare(method => '{method}')")), VERDICTS);
     }
-    let reasons = "SELECT split_part(reason, '; ', 1) FROM syncunit.unit WHERE run_id = syncunit_last_run() AND (key ->> 'id')::int IN (2, 4, 10)";
+    let reasons = "SELECT split_part(reason, '; ', 1) FROM syncunit.unit WHERE run_id = syncunit_last_run() AND (key ->> 'id')::int IN (2, 4, 10) ORDER BY (key ->> 'id')::int";
     assert_eq!(
         sides.here.rows(reasons),
         [

@@ -86,6 +86,37 @@ fn after_a_lost_reply_to_the_commit_it_says_what_happened() {
 }
 
 #[test]
+fn a_lost_reply_is_also_looked_into_where_the_extension_has_applied() {
+    if syncunit_tests::is_command() {
+        return syncunit_tests::skip("the extension");
+    }
+    let mut sides = Sides::new(super::SHOP);
+    sides.here.run("SELECT syncunit_add_entity('product', 'design'); SELECT syncunit_compare()");
+    let proxy = Proxy::new(sides.here.server);
+    let cli = Cli { to: url(&sides.here, proxy.server), ..Cli::between(&sides) };
+    sides.source.run(EDITS);
+    let mut holder = pause_updates(&mut sides, "DEFERRED", "SET LOCAL client_connection_check_interval = 0;");
+    let command = start_apply(&cli, &mut holder);
+    proxy.cut();
+    holder.run("SELECT pg_advisory_unlock(1)");
+    assert_eq!((Ended::of(command).status, sides.here.value(PRODUCTS)), (0, sides.source.value(PRODUCTS)));
+}
+
+#[test]
+fn a_failed_set_base_leaves_the_base_and_the_pairs_of_ids() {
+    let (mut sides, cli) = super::shop_at(syncunit_tests::Server::Destination);
+    cli.write_set_up("[[entities]]\nentity = 'product'\nsource = 'design'\ntables = [{ table_name = 'product', local_id = 'id' }]");
+    cli.expect(0, "set-base * clone --yes");
+    sides.here.run("INSERT INTO product (name) VALUES ('Ours')");
+    sides.source.run("INSERT INTO product (name) VALUES ('Theirs')");
+    cli.expect(0, "sync");
+    sides.source.run("ALTER TABLE product RENAME TO away");
+    cli.expect(2, "set-base * clone --yes");
+    sides.source.run("ALTER TABLE away RENAME TO product");
+    cli.expect(0, "compare");
+}
+
+#[test]
 fn wherever_the_connection_is_cut_the_status_tells_the_truth() {
     let (mut sides, mut cli) = shop();
     let (before, proxy) = (sides.here.value(PRODUCTS), Proxy::new(sides.here.server));

@@ -2,6 +2,7 @@
 
 mod faults;
 mod managed;
+mod set_up_file;
 mod verbs;
 
 use syncunit_tests::{Cli, Server, Sides};

@@ -3,7 +3,7 @@
 use std::io::Write;
 
 use serde_json::{Value, json};
-use syncunit_tests::{Cli, Ended, Server, Sides, eventually};
+use syncunit_tests::{Cli, Ended, Proxy, Server, Sides, eventually, url};
 
 use super::{PRODUCTS, SHOP, shop, shop_at};
 
@@ -159,6 +159,70 @@ fn large_runs_go_through_temporary_tables() {
     assert_eq!(sides.here.value(digest), sides.source.value(digest));
     cli.expect(0, "undo 1 --yes");
     assert_eq!(sides.here.value(digest), "0|");
+}
+
+#[test]
+fn one_value_that_does_not_fit_costs_no_statement_for_each_other() {
+    let mut sides = Sides::without_extension(Server::Source, Server::Destination);
+    sides.source.run("CREATE TABLE t (id int PRIMARY KEY, n bigint, m bigint[])");
+    sides.here.run("CREATE TABLE t (id int PRIMARY KEY, n int, m int[])");
+    let mut cli = Cli::between(&sides).with_entities(&["t"]);
+    sides.source.run("INSERT INTO t SELECT n, CASE n WHEN 777 THEN 5e9 ELSE n END, ARRAY[n, -n] FROM generate_series(1, 3000) n");
+    let proxy = Proxy::new(sides.here.server);
+    cli.to = url(&sides.here, proxy.server);
+    assert!(cli.expect(1, "verify").messages.contains("Rows affected: 1. In row (777)"));
+    // A statement for each value would send several thousand bytes for each row.
+    assert!(proxy.bytes() < 3000 * 2000, "{}", proxy.bytes());
+    cli.expect(1, "sync");
+    assert_eq!(sides.here.value("SELECT count(*) FROM t WHERE (n, m) = (id, ARRAY[id, -id])"), "2999");
+}
+
+#[test]
+fn a_role_that_cannot_lock_and_one_that_triggers_could_become_are_refused() {
+    let (sides, mut cli) = shop();
+    let (role, mut admin) = (&sides.here.role, sides.here.superuser());
+    admin.run(&format!(
+        "ALTER TABLE product OWNER TO postgres; GRANT SELECT (id, name, price) ON product TO {role}"
+    ));
+    assert!(cli.expect(2, "verify --table product").messages.contains("GRANT SELECT ON public.product"));
+    cli.to = url(&admin, admin.server);
+    assert!(cli.expect(2, "sync").messages.contains("no superuser"));
+}
+
+#[test]
+fn values_without_a_whole_binary_form_arrive() {
+    let mut sides = Sides::without_extension(Server::Source, Server::Destination);
+    sides.both(
+        "CREATE TABLE t (id int PRIMARY KEY, x xml, v int2vector); INSERT INTO t VALUES (1, '<a/>', '')",
+    );
+    let cli = Cli::between(&sides).with_entities(&["t"]);
+    sides.source.run("INSERT INTO t VALUES (2, '<?xml version=\"1.0\"?><b/>', '1 2'), (3, NULL, '')");
+    cli.expect(0, "sync");
+    let rows = "SELECT x::text, v FROM t ORDER BY id";
+    assert_eq!(sides.here.rows(rows), sides.source.rows(rows));
+}
+
+#[test]
+fn a_diff_shows_with_a_plus_only_what_is_written() {
+    let (mut sides, cli) = shop();
+    sides.here.run("UPDATE product SET name = 'Mine' WHERE id = 1");
+    sides.source.run("UPDATE product SET price = 11 WHERE id = 1");
+    cli.expect(1, "compare");
+    let shown = cli.expect(1, "diff product:1").output;
+    assert!(shown.contains("  name: Mine  stays; the source has Dune\n- price: 10\n+ price: 11"), "{shown}");
+    cli.expect(0, r#"call set_entity {"entity":"product","local_edits":"warn"}"#);
+    cli.expect(0, "call compare");
+    assert!(cli.expect(1, "diff product:1").output.contains("+ name: Dune"));
+}
+
+#[test]
+fn an_export_takes_applied_units_and_replaces_no_file_unasked() {
+    let (mut sides, cli) = shop();
+    sides.source.run("UPDATE product SET price = 11 WHERE id = 1");
+    cli.expect(0, "sync");
+    cli.expect(0, "export --all --output release");
+    assert_ne!(cli.run("export --all --output syncunit.toml").status, 0);
+    cli.expect(0, "compare");
 }
 
 #[test]

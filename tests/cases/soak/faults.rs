@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use fastrand::Rng;
-use syncunit_tests::{Cluster, Database, Proxy, Sides, number};
+use syncunit_tests::{Cli, Cluster, Database, Ended, Proxy, Sides, is_command, number, url};
 
 use crate::undo::contents;
 
@@ -24,6 +24,9 @@ struct Soak {
     clusters: [Cluster; 2],
     proxy: Proxy,
     name: String,
+    /// What syncs under `HOST=command`, and whether one that is running is to be killed.
+    cli: Cli,
+    kills: AtomicBool,
     done: AtomicBool,
     tally: Mutex<BTreeMap<String, u64>>,
 }
@@ -47,8 +50,16 @@ fn syncs_under_writers_and_faults() {
     sides.let_source_win();
     let proxy = Proxy::new(clusters[0].server);
     sides.reach_source_at(proxy.server);
-    let soak =
-        Soak { clusters, proxy, name: sides.here.name.clone(), done: false.into(), tally: Mutex::default() };
+    let cli = Cli { from: url(&sides.source, proxy.server), ..Cli::between(&sides) };
+    let soak = Soak {
+        clusters,
+        proxy,
+        name: sides.here.name.clone(),
+        cli,
+        kills: false.into(),
+        done: false.into(),
+        tally: Mutex::default(),
+    };
 
     let (seed, start) = (number("FIRST_SEED", 0), Instant::now());
     std::thread::scope(|scope| {
@@ -68,7 +79,7 @@ fn syncs_under_writers_and_faults() {
     (sides.source, sides.here) = (sides.source.session(), sides.here.session());
     // The hotfixes have been kept so far.
     sides.let_source_win();
-    sides.here.run("CALL syncunit_sync_job('*', max_deletes => 10000)");
+    sides.here.run("SELECT syncunit_sync('*', max_deletes => 10000)");
     assert_eq!(sides.here.value(DAMAGE), "0|0|0");
     // Validating a copy of each foreign key looks at every row.
     let keys = sides.here.rows("SELECT format('ALTER TABLE %s ADD %s;', conrelid::regclass, pg_get_constraintdef(oid)) FROM pg_constraint WHERE contype = 'f'");
@@ -133,7 +144,28 @@ impl Soak {
         }
     }
 
+    fn sync_by_command(&self) {
+        while !self.done.load(Relaxed) {
+            let mut command = self.cli.start("sync --source design --max-deletes 10000");
+            while command.try_wait().unwrap().is_none() {
+                if self.kills.swap(false, Relaxed) {
+                    command.kill().unwrap();
+                }
+                std::thread::sleep(Duration::from_millis(20));
+            }
+            let kind = match Ended::of(command) {
+                Ended { status: -1, .. } => "killed",
+                Ended { status: 0 | 1, .. } => "done",
+                Ended { output, messages, .. } => kind_of_report(&(output + &messages)),
+            };
+            self.count(format!("sync: {kind}"));
+        }
+    }
+
     fn sync(&self, level: &str) {
+        if is_command() {
+            return self.sync_by_command();
+        }
         let server = self.clusters[1].server;
         while !self.done.load(Relaxed) {
             let Ok(mut session) = server.try_connect(&self.name, &self.name) else {
@@ -157,7 +189,7 @@ impl Soak {
     fn strike(&self, kind: u32) {
         let signal = |function: &str| {
             self.session(1, "postgres")
-                .run(&format!("SELECT {function}(pid) FROM pg_stat_activity WHERE query LIKE 'CALL%'"));
+                .run(&format!("SELECT {function}(pid) FROM pg_stat_activity WHERE query LIKE 'CALL%' OR query LIKE '/* syncunit */%'"));
         };
         self.count(format!(
             "fault: {}",
@@ -166,6 +198,7 @@ impl Soak {
         ));
         match kind {
             0 => signal("pg_cancel_backend"),
+            1 if is_command() && self.proxy.bytes().is_multiple_of(2) => self.kills.store(true, Relaxed),
             1 => signal("pg_terminate_backend"),
             2 => self.proxy.cut_after(100_000),
             3 => {
@@ -185,13 +218,18 @@ impl Soak {
 
 /// A sync may fail for a fault, or for a conflict with a writer, and for nothing else.
 fn kind_of(error: &postgres::Error) -> &'static str {
-    let Some(report) = error.as_db_error().map(ToString::to_string) else { return "lost its server" };
+    error.as_db_error().map_or("lost its server", |report| kind_of_report(&report.to_string()))
+}
+
+fn kind_of_report(report: &str) -> &'static str {
     // A turn is a lock on an object of pg_class. Only syncs take turns, so a writer has no part in such a deadlock.
     assert!(!(report.contains("deadlock detected") && report.contains("of class 1259")), "{report}");
     let kinds = [
         ("canceling statement", "cancelled"),
         ("terminating connection", "terminated"),
         ("source \"design\"", "lost its source"),
+        ("connection to the destination", "lost its server"),
+        ("connect to the destination", "lost its server"),
         ("deadlock detected", "deadlock with a writer"),
         ("could not serialize", "serialization failure"),
         ("could not lock rows that other", "serialization failure"),

@@ -24,7 +24,8 @@ impl Address {
             if is_name { Some(vec![("dbname".to_owned(), given.to_owned())]) } else { options(given)? };
         // A password with a bare @ or / in a URL spills into the host or the database's name, which errors would show.
         let has_spilled = |(name, value): &(String, String)| match name.as_str() {
-            "host" => value.contains('@') && !value.starts_with(['@', '/']),
+            _ if value.contains("password=") && !name.ends_with("password") => true,
+            "host" => !value.starts_with('/') && value.trim_start_matches('@').contains('@'),
             "port" => !value.bytes().all(|byte| byte.is_ascii_digit() || byte == b','),
             "dbname" => value.contains('@') && (value.contains(':') || given.contains(&format!("/{value}"))),
             _ => false,
@@ -101,6 +102,9 @@ mod tests {
             "postgresql://ann:sec/ret@db/shop",
             "postgresql://ann:%zz@db",
             "ann:secret@db/shop",
+            "postgresql://ann:sec@@ret@db/shop",
+            "dbname=shop;password=secret",
+            "postgresql://db/shop&password=secret",
         ] {
             assert_eq!(shown(given), None, "{given}");
         }

@@ -9,9 +9,11 @@ use clap::CommandFactory;
 pub use ending::Ending;
 use engine::error::{Error, Result};
 
+use crate::functions::Function;
 use crate::options::{Common, Options, Verb};
 use crate::output;
 use crate::project::Project;
+use crate::set_up_file::SetUpFile;
 
 pub fn run(options: Common, verb: Verb) -> Result<Ending> {
     let project = match verb {
@@ -55,5 +57,13 @@ fn call(project: &Project, function: &str, arguments: String) -> Result<Ending> 
     };
     let arguments =
         arguments.map_err(|error| Error::invalid(format!("the arguments are no JSON: {error}")))?;
-    output::json(&project.connect()?.call(function, arguments)?).map(|()| Ending::Done)
+    let destination = project.connect()?;
+    let rows = destination.transaction(|| {
+        let rows = destination.run(function, arguments)?;
+        if !destination.has_extension() && Function::find(function, [].iter())?.changes_set_up() {
+            SetUpFile::note_other_set_up()?;
+        }
+        Ok(rows)
+    })?;
+    output::json(&rows).map(|()| Ending::Done)
 }

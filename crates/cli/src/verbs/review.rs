@@ -6,6 +6,7 @@ use engine::catalog::{find_table, schema_name};
 use engine::error::{Code, Error, Result};
 use engine::flow::compare::verify;
 use engine::model::Origin;
+use engine::sql::Sql;
 use engine::words::{Method, Word};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -30,8 +31,8 @@ pub fn verify(project: &Project, mut options: Verify) -> Result<Ending> {
     {
         verify_without_set_up(project, &options)?
     } else {
-        let (destination, all) = project.connect_with_set_up()?;
-        options.entity = options.entity.or(all);
+        let (destination, entity) = project.connect_with_set_up(options.entity.take())?;
+        options.entity = entity;
         destination.call("verify", json!(options))?
     };
     output::table(
@@ -91,6 +92,9 @@ fn list_units(units: &[Record]) -> Result<Ending> {
     let is_open = units.iter().any(|unit| unit.get("status") != "kept");
     terminal::tell(&match units.first() {
         None => "No differences.".to_owned(),
+        Some(unit) if is_open && units.iter().all(|it| ["kept", "blocked"].contains(&it.get("status"))) => {
+            format!("Run {}: {counts}. Next: syncunit diff UNIT.", unit.get("run_id"))
+        }
         Some(unit) if is_open => format!(
             "Run {}: {counts}. Next: syncunit diff UNIT, then syncunit apply UNIT.",
             unit.get("run_id")
@@ -101,30 +105,41 @@ fn list_units(units: &[Record]) -> Result<Ending> {
 }
 
 pub fn compare(project: &Project, mut options: Compare) -> Result<Ending> {
-    let (destination, all) = project.connect_with_set_up()?;
-    options.entity = options.entity.or(all);
+    let (destination, entity) = project.connect_with_set_up(options.entity.take())?;
+    options.entity = entity;
     list_units(&destination.call("compare", json!(options))?)
 }
 
 /// Calls a function that takes units, in the transaction that is open.
 pub fn with_units(
+    project: &Project,
     destination: &Destination,
     function: &str,
     names: &UnitNames,
     mut arguments: Value,
 ) -> Result<Vec<Record>> {
-    arguments["units"] = json!(units::find(destination, names)?);
+    arguments["units"] = json!(units::find(project, destination, function, names)?);
     destination.run(function, arguments)
 }
 
 fn call(project: &Project, function: &str, names: &UnitNames, arguments: Value) -> Result<Vec<Record>> {
     let destination = project.connect_to_runs()?;
-    destination.transaction(|| with_units(&destination, function, names, arguments))
+    destination.transaction(|| with_units(project, &destination, function, names, arguments))
 }
 
 pub fn diff(project: &Project, names: &UnitNames, pull: Option<String>) -> Result<Ending> {
-    let values = call(project, "diff", names, json!({ "pull": pull }))?;
-    output::diff(&values).map(|()| Ending::open_if(!values.is_empty()))
+    let destination = project.connect_to_runs()?;
+    let (values, keeping) = destination.transaction(|| {
+        let values = with_units(project, &destination, "diff", names, json!({ "pull": pull }))?;
+        let keeping = sql!(
+            "SELECT DISTINCT unit_id FROM syncunit.unit JOIN syncunit.run_table USING (run_id, entity)
+             WHERE unit_id = ANY ({units}) AND base ->> 'local_edits' = 'keep'",
+            units = Sql::ints(values.iter().map(|it| it.number("unit_id")).dedup())
+        );
+        Ok((values, destination.query(&[("unit_id", "bigint")], &keeping)?))
+    })?;
+    output::diff(&values, &keeping.iter().map(|it| it.number("unit_id")).collect())
+        .map(|()| Ending::open_if(!values.is_empty()))
 }
 
 pub fn plan(project: &Project, pick: &Pick) -> Result<Ending> {
@@ -150,10 +165,8 @@ pub fn script(project: &Project, pick: &Pick, reverse: bool) -> Result<Ending> {
 pub fn report(project: &Project, run: Option<i64>) -> Result<Ending> {
     let destination = project.connect_to_runs()?;
     let page = destination.transaction(|| {
-        let run = run.map_or_else(
-            || destination.run("last_run", json!({})).map(|last| last[0].number("last_run")),
-            Ok,
-        )?;
+        let last = || destination.query(&[("run_id", "bigint")], &units::last_run(project));
+        let run = run.map_or_else(|| last().map(|last| last[0].number("run_id")), Ok)?;
         destination.run("report", json!({ "run_id": run }))
     })?;
     print_texts(&page, "report")
@@ -170,11 +183,15 @@ pub fn settle(
 }
 
 pub fn export(project: &Project, names: &UnitNames, path: &Path) -> Result<Ending> {
+    if path.exists() && !project.confirm(&format!("Replace {}?", path.display()))? {
+        return Ok(Ending::Open);
+    }
     let exported = call(project, "export_units", names, json!({}))?;
     let bundle = hex::decode(exported[0].get("export_units").trim_start_matches("\\x"))
         .map_err(|error| Error::internal(error.to_string()))?;
     std::fs::write(path, bundle)
         .map_err(|error| file_error("write", path, &error).hint("Pass another --output."))?;
+    terminal::tell(&format!("Wrote {0}. At the next database, run: syncunit import {0}", path.display()));
     output::table(&[], &[]).map(|()| Ending::Done)
 }
 
@@ -182,6 +199,6 @@ pub fn import(project: &Project, path: &Path) -> Result<Ending> {
     let bundle = std::fs::read(path).map_err(|error| {
         file_error("read", path, &error).hint("Pass a file that syncunit export has written.")
     })?;
-    let (destination, _) = project.connect_with_set_up()?;
+    let (destination, _) = project.connect_with_set_up(None)?;
     list_units(&destination.call("import_units", json!({ "bundle": format!("\\x{}", hex::encode(bundle)) }))?)
 }

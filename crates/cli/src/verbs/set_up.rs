@@ -48,8 +48,8 @@ pub fn init(project: &Project, schema: &str, tables: Option<Vec<String>>) -> Res
 }
 
 pub fn check(project: &Project, entity: Option<String>) -> Result<Ending> {
-    let (destination, all) = project.connect_with_set_up()?;
-    let problems = destination.call("check", json!({ "entity": entity.or(all) }))?;
+    let (destination, entity) = project.connect_with_set_up(entity)?;
+    let problems = destination.call("check", json!({ "entity": entity }))?;
     output::table(&problems, &["entity", "table_name", "severity", "problem", "hint"])?;
     if problems.is_empty() {
         terminal::tell("No problems.");
@@ -58,15 +58,15 @@ pub fn check(project: &Project, entity: Option<String>) -> Result<Ending> {
 }
 
 pub fn set_base(project: &Project, entity: &str, side: &str) -> Result<Ending> {
-    let (destination, all) = project.connect_with_set_up()?;
+    let (destination, entities) = project.connect_with_set_up(Some(entity.to_owned()))?;
     let meaning =
         if side == "here" { " Edits that were made at the destination can then be overwritten." } else { "" };
     if !project.confirm(&format!("Replace the base of {entity} with '{side}'?{meaning}"))? {
         return Ok(Ending::Open);
     }
-    let entity = all.filter(|_| entity == "*").unwrap_or(entity.to_owned());
-    output::table(&destination.call("set_base", json!({ "entity": entity, "side": side }))?, &[])
-        .map(|()| Ending::Done)
+    destination.call("set_base", json!({ "entity": entities.as_deref().unwrap_or("*"), "side": side }))?;
+    terminal::tell("The base is set.");
+    output::table(&[], &[]).map(|()| Ending::Done)
 }
 
 pub fn remove(project: &Project, entity: Option<String>) -> Result<Ending> {

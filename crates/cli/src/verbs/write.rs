@@ -11,6 +11,7 @@ use crate::destination::Destination;
 use crate::options::{Pick, Sync, Undo};
 use crate::project::Project;
 use crate::records::Record;
+use crate::wire::LOST_HINT;
 use crate::{output, terminal, units};
 
 /// How many of a plan's changes are shown before the question.
@@ -61,7 +62,7 @@ pub fn apply(project: &Project, pick: &Pick, on_stale: Option<String>) -> Result
     let (destination, mut arguments) = (project.connect_to_runs()?, json!(pick));
     // The names are looked up once, so that a compare in between cannot change what the answer means.
     let plan = destination.transaction(|| {
-        arguments["units"] = json!(units::find(&destination, &pick.units)?);
+        arguments["units"] = json!(units::find(project, &destination, "apply", &pick.units)?);
         if project.options.yes {
             return Ok(None);
         }
@@ -103,7 +104,7 @@ fn question(plan: Option<&[Record]>, units: usize) -> String {
 pub fn rehearse(project: &Project, pick: &Pick) -> Result<Ending> {
     let destination = project.connect_to_runs()?;
     let (outcomes, applied) = destination.rehearsal(|| {
-        let outcomes = with_units(&destination, "apply", &pick.units, json!(pick))?;
+        let outcomes = with_units(project, &destination, "apply", &pick.units, json!(pick))?;
         engine::session::with_caller_settings(|_| true, || sql!("SET CONSTRAINTS ALL IMMEDIATE").run())?;
         let applied =
             outcomes.first().map(|unit| apply_of(&destination, unit.number("apply_id"))).transpose()?;
@@ -157,16 +158,25 @@ pub fn sync(project: &Project, options: &Sync) -> Result<Ending> {
 }
 
 fn sync_once(project: &Project, options: &Sync) -> Result<Ending> {
-    let (destination, all) = project.connect_with_set_up()?;
-    let entity = options.entity.clone().or(all).unwrap_or("*".to_owned());
+    let (destination, entity) = project.connect_with_set_up(options.entity.clone())?;
+    let entity = entity.unwrap_or("*".to_owned());
     let synced = destination.call(
         "sync",
         json!({ "entity": entity, "max_deletes": options.max_deletes, "keep_undo": !options.no_undo }),
-    )?;
+    );
+    let synced = synced.map_err(|error| match error.hint.as_deref() {
+        Some(LOST_HINT) => {
+            error.hint("Some entities may have been applied, as syncunit log shows. Try again.")
+        }
+        _ => error,
+    })?;
     output::table(
         &synced,
         &["entity", "run_id", "apply_id", "inserts", "updates", "deletes", "skipped", "error"],
     )?;
+    if synced.iter().any(|entity| entity.number("skipped") > 0) {
+        terminal::tell("To see why units were skipped, run: syncunit compare");
+    }
     Ok(Ending::of(&synced, |entity| match entity.cell("error") {
         Some(_) => Ending::Failed,
         None => Ending::open_if(entity.number("skipped") > 0),

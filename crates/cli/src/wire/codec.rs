@@ -53,6 +53,16 @@ impl WireCodec {
         orders.find(|order| order.is_ne()).unwrap_or(Ordering::Equal)
     }
 
+    /// Fails now if a text would fail when it is sent, so that the engine can still block its row alone.
+    fn require_latin1(&self, source: SourceRow) -> Result<()> {
+        let mut texts = self.fields.iter().positions(|(field, ty)| !field.binary || ty.category == 'S');
+        let is_beyond = |text: &[u8]| String::from_utf8_lossy(text).chars().any(|letter| letter > '\u{ff}');
+        match texts.any(|field| source.field(field).is_some_and(is_beyond)) {
+            true => Err(Error::new(Code::DataException, "a source value has a character that LATIN1 lacks")),
+            false => Ok(()),
+        }
+    }
+
     /// The values that the texts in one column of the waiting rows stand for.
     fn read(&self, field: &Field, rows: &Rc<StoredRows>, column: usize) -> Result<Spool> {
         let (texts, mut reader) = (Spool::of(columns!(text: TEXT))?, rows.read());
@@ -142,6 +152,9 @@ impl Codec for WireCodec {
             if let Some(value) = row.get_mut(field.column) {
                 *value = source.field(place).filter(|bytes| bytes.len() <= most).or(*value);
             }
+        }
+        if wire().login.encoding == "LATIN1" {
+            self.require_latin1(source)?;
         }
         if self.fields.iter().all(|(field, _)| field.binary) {
             return store.add_after(values, row.into_iter());

@@ -33,8 +33,10 @@ pub struct ResultRows<'a> {
     row: WireRow,
 }
 
+pub const LOST_HINT: &str = "Nothing was applied. Try again.";
+
 fn lost(error: Error) -> Error {
-    error.having_lost("the destination").or_hint("Nothing was applied. Try again.")
+    error.having_lost("the destination").or_hint(LOST_HINT)
 }
 
 /// Reads past a failed statement, and returns its error.

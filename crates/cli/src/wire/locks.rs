@@ -23,18 +23,25 @@ pub struct LockedTables {
     shape: String,
 }
 
-/// Those of the tables that the current role may lock in this way, as `c`.
+/// The rights on a table, any of which allows this lock, and those on a column that need it.
+fn rights(lock: Lock) -> (&'static str, &'static str) {
+    match lock {
+        Lock::AccessShare => ("SELECT", "SELECT"),
+        Lock::RowExclusive => ("INSERT, UPDATE, DELETE, TRUNCATE", "INSERT, UPDATE"),
+        Lock::ShareRowExclusive | Lock::AccessExclusive => ("UPDATE, DELETE, TRUNCATE", "UPDATE"),
+    }
+}
+
+/// Those of the tables, as `c`, that the current role can use in a way that needs this lock.
 fn lockable(tables: &[TableOid], lock: Lock) -> Sql {
-    let rights = match lock {
-        Lock::AccessShare => "SELECT",
-        Lock::RowExclusive => "INSERT, UPDATE, DELETE, TRUNCATE",
-        Lock::ShareRowExclusive | Lock::AccessExclusive => "UPDATE, DELETE, TRUNCATE",
-    };
+    let (rights, on_columns) = rights(lock);
     sql!(
         "unnest({tables}::oid[]) WITH ORDINALITY w(oid, turn) JOIN pg_class c USING (oid)
-         WHERE c.relkind IN ('r', 'p') AND has_schema_privilege(c.relnamespace, 'USAGE') AND has_table_privilege(c.oid, '{rights}')",
+         WHERE c.relkind IN ('r', 'p') AND has_schema_privilege(c.relnamespace, 'USAGE')
+           AND (has_table_privilege(c.oid, '{rights}') OR has_any_column_privilege(c.oid, '{on_columns}'))",
         tables = Sql::ints(tables.iter().copied()),
-        rights
+        rights,
+        on_columns
     )
 }
 
@@ -75,10 +82,15 @@ impl Wire {
         let body = sql!(
             "DECLARE name text; BEGIN
                  FOR name IN SELECT c.oid::regclass::text FROM {lockable} ORDER BY turn LOOP
+                     IF NOT has_table_privilege(name, '{rights}') THEN
+                         RAISE insufficient_privilege USING MESSAGE = format('permission denied to lock table %s', name),
+                             HINT = format('Rights on columns allow no lock. GRANT {on_columns} ON %s TO %I.', name, current_user);
+                     END IF;
                      EXECUTE 'LOCK ' || name || ' IN {mode} MODE';
                  END LOOP;
              END",
             lockable = lockable(&tables, lock),
+            rights = rights(lock).0, on_columns = rights(lock).1,
             mode
         );
         if lock != Lock::AccessShare && !self.login.has_idle_timeout {

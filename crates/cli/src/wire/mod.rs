@@ -28,6 +28,7 @@ use std::rc::Rc;
 use engine::error::{Code, Error, Result};
 use engine::seam::*;
 use engine::sql::Sql;
+pub use exchange::LOST_HINT;
 use exchange::Remainder;
 use serde::Deserialize;
 use transaction::Transaction;
@@ -207,12 +208,14 @@ impl Wire {
     /// Commits. If the reply is lost, a new connection asks the server what became of the transaction.
     pub fn commit(&self) -> Result<()> {
         self.own_transactions.take();
-        let has_written = self
-            .transaction
-            .borrow()
-            .held
-            .iter()
-            .any(|it| matches!(it, transaction::Held::Table(_, Lock::RowExclusive)));
+        // The extension takes its own locks, so nothing here tells whether it has written.
+        let has_written = self.login.extension_schema.is_some()
+            || self
+                .transaction
+                .borrow()
+                .held
+                .iter()
+                .any(|it| matches!(it, transaction::Held::Table(_, Lock::RowExclusive)));
         let ask = || sql!("SELECT pg_catalog.pg_current_xact_id_if_assigned()::pg_catalog.text").first_text();
         let id = has_written.then(ask).transpose()?.flatten();
         let committed = terminal::committing(|| self.end_transaction(true));

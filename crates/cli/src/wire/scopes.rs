@@ -51,7 +51,7 @@ impl Wire {
         if role != self.role.get() {
             let name = self.login.memberships.get(&role).ok_or_else(|| {
                 Error::new(Code::InsufficientPrivilege, "permission denied for syncunit's tables")
-                    .hint("Connect as the role that owns the schema syncunit, or as a member of it.")
+                    .hint("Connect as the role that owns the schema syncunit, or as a member of it that is no superuser.")
             })?;
             settings.push(("role".to_owned(), name.clone()));
         }
@@ -80,6 +80,9 @@ impl Wire {
 
     /// Runs `work` in a transaction of its own that has one snapshot.
     fn in_one_snapshot(&self, work: Work) -> Result<()> {
+        if self.transaction.borrow().has_one_snapshot {
+            return work();
+        }
         let locked = self.locked_tables()?;
         let turns = Vec::from_iter(self.transaction.borrow().held.iter().filter_map(|held| match held {
             Held::Turn(table) => Some(*table),

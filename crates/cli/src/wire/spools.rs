@@ -91,7 +91,7 @@ impl Carriage {
                 ));
             }
         }
-        let values = self.columns.iter().zip(arrays).enumerate().map(|(place, ((column, ty), array))| {
+        let values = self.columns.iter().zip(arrays).enumerate().map(|(place, ((_, ty), array))| {
             let value = match count {
                 0 => add(ty.sent_as(), None),
                 _ if self.by_column => {
@@ -99,10 +99,7 @@ impl Carriage {
                 }
                 _ => format!("column{}", place + 1),
             };
-            let value = if ty.is_binary { value } else { ty.parsed(&value) };
-            let collate =
-                column.collation.as_ref().map(|name| format!(" COLLATE {name}")).unwrap_or_default();
-            format!("{value}{collate} AS c{place}")
+            format!("{value} AS c{place}")
         });
         let values = values.collect_vec().join(", ");
         let query = match count {
@@ -111,7 +108,21 @@ impl Carriage {
             _ if self.by_column => format!("SELECT {values}"),
             _ => format!("SELECT {values} FROM (VALUES {}) v", lists.join(", ")),
         };
-        (query, count)
+        (self.typed(query), count)
+    }
+
+    /// Gives the columns their types and collations. `xmlparse` takes no set, so this cannot be in the `query` itself.
+    fn typed(&self, query: String) -> String {
+        if self.columns.iter().all(|(column, ty)| ty.is_binary && column.collation.is_none()) {
+            return query;
+        }
+        let values = self.columns.iter().enumerate().map(|(place, (column, ty))| {
+            let name = format!("c{place}");
+            let collate =
+                column.collation.as_ref().map(|name| format!(" COLLATE {name}")).unwrap_or_default();
+            format!("{}{collate} AS {name}", if ty.is_binary { name.clone() } else { ty.parsed(&name) })
+        });
+        format!("SELECT {} FROM ({query}) s", values.format(", "))
     }
 
     fn is_too_much(&self, rows: usize, bytes: usize) -> bool {

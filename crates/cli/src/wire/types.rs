@@ -31,7 +31,7 @@ pub struct TypeFacts {
     array: TypeOid,
     pub is_array: bool,
     pub is_collatable: bool,
-    /// Whether it and all its parts have a binary form that keeps all of a value, which that of `xml` does not. The values
+    /// Whether it and all its parts have a binary form that keeps all of a value, which those of `xml` and the vectors do not. The values
     /// of other types travel as text.
     pub is_binary: bool,
     /// A domain's base, an array's element, a range's bound, or a composite's fields.

@@ -61,8 +61,17 @@ pub trait Converter {
     /// Converts one text. The cast runs inside `around`, which sets the settings that it needs. After an error, a
     /// rollback must follow.
     fn convert(&self, text: &[u8], around: &dyn Fn(Work) -> Result<()>) -> Result<Converted>;
+
+    /// Names the texts that `convert` is about to get. A host that pays a round trip for each can convert them together.
+    fn foresee(&self, _texts: Texts, _around: &dyn Fn(Work) -> Result<()>) -> Result<()> {
+        Ok(())
+    }
 }
 
+/// Works out some texts, if they are wanted.
+pub type Texts<'a> = &'a dyn Fn() -> Result<Vec<Vec<u8>>>;
+
+#[derive(Clone)]
 pub struct Converted {
     pub text: Vec<u8>,
     /// Whether the cast has cut or rounded the value.

@@ -16,7 +16,7 @@ mod store;
 mod stored_settings;
 
 pub use batch::{Batch, SourceRow, SourceRows};
-pub use codec::{Codec, Converted, Converter, Field};
+pub use codec::{Codec, Converted, Converter, Field, Texts};
 pub use connection::{Connection, Dialing};
 pub use expression::{ExpressionKind, Filter, Formula, Input, OF_SETTINGS, Over, Portable};
 pub use host::{Encodings, Expressions, Facts, NewColumn, Progress, Scopes, Session, Statements};

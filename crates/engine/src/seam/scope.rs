@@ -67,7 +67,7 @@ pub enum Scope<'a> {
 }
 
 /// A lock on a table and its partitions, until the transaction ends. A host without the extension passes over a table that
-/// its role may not lock, since that role cannot read or write it either.
+/// its role can neither lock nor use, and fails if the role can use some of its columns.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Lock {
     AccessShare,

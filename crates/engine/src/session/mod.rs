@@ -42,5 +42,5 @@ pub use self::expression::{outline, split_name};
 pub use self::query::applying;
 pub use crate::seam::{
     Batch, ColumnUse, Connection, Converter, Dialing, FIXED_SETTINGS, Field, Item, LargeValue, NewColumn,
-    Outline, Row, Settings, SourceRow, SourceRows, TableUse, Uses, Value,
+    Outline, Row, Settings, SourceRow, SourceRows, TableUse, Texts, Uses, Value,
 };

@@ -46,4 +46,9 @@ impl Snapshot {
     pub fn hold<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
         within(Scope::LastingSnapshot, work)
     }
+
+    /// Runs `work`, which may write and then `hold`, with no commit in between. Its turns must be taken inside it.
+    pub fn undivided<T>(work: impl FnOnce() -> Result<T>) -> Result<T> {
+        Self::hold(|| Self::unpinned(work))
+    }
 }

@@ -119,17 +119,26 @@ fn converted_singly(pair: &TablePair, reading: &Reading) -> Result<Option<Spool>
     )
     .to_spool()?;
     let (converted, mut rows) = (Spool::of(columns!(text: TEXT, value: TEXT))?, texts.reader());
-    while let Some(text) = rows.row().map(|row| row.field::<String>(0)).transpose()? {
-        let convert = || {
-            let value = conversion.run(session::to_server(&text)?.as_bytes(), &mut None)?;
-            session::from_server(&input.run(&value, &mut None)?)
-        };
-        match subtransaction(convert)? {
-            Ok(value) => converted.push(&[&text, &value].map(|it| session::Value::Text(it)))?,
-            Err(error) if error.may_be_of_a_value() => {}
-            Err(error) => return Err(error),
+    while rows.row().is_some() {
+        let mut some = Vec::new();
+        while let Some(row) = rows.row().filter(|_| some.len() < 1000) {
+            some.push(row.field::<String>(0)?);
+            rows.advance();
         }
-        rows.advance();
+        input.foresee_after(&conversion, &|| {
+            some.iter().map(|text| Ok(session::to_server(text)?.into_bytes())).collect()
+        })?;
+        for text in some {
+            let convert = || {
+                let value = conversion.run(session::to_server(&text)?.as_bytes(), &mut None)?;
+                session::from_server(&input.run(&value, &mut None)?)
+            };
+            match subtransaction(convert)? {
+                Ok(value) => converted.push(&[&text, &value].map(|it| session::Value::Text(it)))?,
+                Err(error) if error.may_be_of_a_value() => {}
+                Err(error) => return Err(error),
+            }
+        }
     }
     Ok(Some(converted))
 }

@@ -1,6 +1,6 @@
 //! `DO` blocks, and the lists of rows in them.
 
-use super::text::{Output, do_block};
+use super::text::{ScriptText, do_block};
 use crate::error::Result;
 use crate::model::{Type, to_text};
 use crate::session::Spool;
@@ -33,7 +33,7 @@ impl ScriptField {
 pub fn for_rows(
     from: &Spool,
     fields: &[ScriptField],
-    output: &mut Output,
+    output: &mut ScriptText,
     code: impl Fn(&Sql) -> Sql,
 ) -> Result<()> {
     let mut add = |rows: &mut Vec<Sql>| {

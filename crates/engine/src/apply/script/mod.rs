@@ -16,7 +16,7 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use subject::ScriptTable;
 pub use subject::{Direction, ReferenceMoves, Script};
-use text::{Output, escaped};
+use text::{ScriptText, escaped};
 
 use crate::error::Result;
 use crate::seam::TableOid;
@@ -26,7 +26,7 @@ use crate::sql::Sql;
 impl Script<'_> {
     /// A row for each statement.
     pub fn statements(&self) -> Result<Spool> {
-        let (tables, mut body) = (self.written()?, Output::new()?);
+        let (tables, mut body) = (self.written()?, ScriptText::new()?);
         let references = match &self.direction {
             Direction::Forward { references, .. } => &references[..],
             Direction::Reverse(_) => &[],

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::block::{ScriptField, for_rows};
 use super::subject::{ReferenceMoves, Script};
-use super::text::{Output, do_block};
+use super::text::{ScriptText, do_block};
 use crate::error::Result;
 use crate::model::{Catalog, Changes, Projection, Reference, Treatments, numbered, output, shown};
 use crate::session::Spool;
@@ -67,7 +67,7 @@ impl<'a> ReferenceMoves<'a> {
             .then(|| name_of(&self.reference.from).as_str().to_owned())
     }
 
-    pub(super) fn check(&self, script: &mut Output) -> Result<()> {
+    pub(super) fn check(&self, script: &mut ScriptText) -> Result<()> {
         let Reference { name, from, to, .. } = self.reference;
         let has_no_target = sql!(
             "NOT EXISTS (SELECT FROM ({rows}) q WHERE {finds})",
@@ -100,7 +100,7 @@ impl<'a> ReferenceMoves<'a> {
 }
 
 /// A local id that the changes reference must not have gone to another row.
-pub fn check_local_ids(script: &Script, changes: &Changes, output: &mut Output) -> Result<()> {
+pub fn check_local_ids(script: &Script, changes: &Changes, output: &mut ScriptText) -> Result<()> {
     for (&column, &id_table) in &changes.table().id_tables {
         let treatments = Treatments::whole(&script.catalog.tables[id_table]);
         let Some(id) = treatments.table.local_id.filter(|_| !treatments.table.natural_key.is_empty()) else {
@@ -149,7 +149,7 @@ struct BrokenReference<'a> {
 
 impl BrokenReference<'_> {
     /// Raises it for the first of the `values` that `is_wrong`, as the row `p`.
-    fn check(&self, values: &Spool, width: usize, is_wrong: &Sql, script: &mut Output) -> Result<()> {
+    fn check(&self, values: &Spool, width: usize, is_wrong: &Sql, script: &mut ScriptText) -> Result<()> {
         let columns = || numbered("s.", "v", width);
         let types = Sql::list(columns().map(|value| sql!("format_type(pg_typeof({value}), -1)", value)));
         let types = sql!("SELECT unnest(ARRAY[{types}]) FROM (TABLE {values} LIMIT 1) s", types, values)

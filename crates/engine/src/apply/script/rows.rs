@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::block::{ScriptField, for_rows};
 use super::compared::CheckedColumns;
 use super::subject::ScriptTable;
-use super::text::Output;
+use super::text::ScriptText;
 use super::writes::{assigned, has_value, hole, with_holes_filled};
 use crate::error::Result;
 use crate::model::{Catalog, Changes, Projection, same_form};
@@ -109,7 +109,7 @@ fn lock(catalog: &Catalog, table: &ScriptTable, op: Op) -> &'static str {
 
 /// A row must be as it was when the script was made, or as it is wanted. The places of those that are still to be
 /// updated or deleted go into the setting `syncunit_script.rows`, for the check of the foreign keys.
-pub fn check_before(catalog: &Catalog, table: &ScriptTable, output: &mut Output) -> Result<()> {
+pub fn check_before(catalog: &Catalog, table: &ScriptTable, output: &mut ScriptText) -> Result<()> {
     let (changes, compared) = (table.changes, CheckedColumns::new(table)?);
     let treatments = &changes.treatments;
     for (op, rows) in by_operation(changes) {
@@ -178,7 +178,7 @@ pub fn check_before(catalog: &Catalog, table: &ScriptTable, output: &mut Output)
 
 /// A trigger may have made a row that the script then did not insert, or changed one after its write, as a counter on
 /// a parent is. Such a row is updated in the columns that differ. Another transaction's row is left for the check.
-pub fn mend(table: &ScriptTable, output: &mut Output) -> Result<()> {
+pub fn mend(table: &ScriptTable, output: &mut ScriptText) -> Result<()> {
     let treatments = &table.changes.treatments;
     if !table.has_triggers || treatments.is_keyless() {
         return Ok(());
@@ -234,7 +234,7 @@ pub fn mend(table: &ScriptTable, output: &mut Output) -> Result<()> {
 
 /// As in an apply, a trigger may rewrite a column that is neither in the key nor in a reference, with a warning. A
 /// deleted row may stay if it has left the filter.
-pub fn check_after(catalog: &Catalog, table: &ScriptTable, output: &mut Output) -> Result<()> {
+pub fn check_after(catalog: &Catalog, table: &ScriptTable, output: &mut ScriptText) -> Result<()> {
     let (changes, whole) = (table.changes, CheckedColumns::new(table)?);
     let treatments = &changes.treatments;
     let vital = whole.same(

@@ -7,7 +7,7 @@ use crate::session::{Spool, Value};
 use crate::sql::Sql;
 
 /// The statements so far.
-pub struct Output {
+pub struct ScriptText {
     statements: Spool,
     /// Goes before the next statement. A comment that no statement follows is dropped.
     comment: &'static str,
@@ -15,7 +15,7 @@ pub struct Output {
     foreign: Option<char>,
 }
 
-impl Output {
+impl ScriptText {
     pub fn new() -> Result<Self> {
         Ok(Self { statements: Spool::of(columns!(statement: TEXT))?, comment: "", foreign: None })
     }

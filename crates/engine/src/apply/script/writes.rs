@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::compared::CheckedColumns;
 use super::subject::{Script, ScriptTable};
-use super::text::{Output, escaped};
+use super::text::{ScriptText, escaped};
 use crate::apply::one_statement;
 use crate::error::Result;
 use crate::model::{Treatment, Treatments, same_form, to_text};
@@ -18,7 +18,7 @@ use crate::words::Op;
 pub fn add(
     Script { graph, schedule, .. }: &Script,
     tables: &BTreeMap<usize, ScriptTable>,
-    output: &mut Output,
+    output: &mut ScriptText,
 ) -> Result<()> {
     let template = Spool::of(columns!(id: INT8, turn: INT8, statement: INT8))?;
     let mut writes = schedule.writes.clone();

@@ -69,6 +69,9 @@ pub fn spool(pair: &TablePair, selection: &Selection, traffic: &mut Traffic) -> 
     let rows = SourceReader::open(&as_text, reader::query(&as_text, selection, false), traffic)?;
     let (spool, mut converted) = (pair.treatments.no_rows()?, Batch::default());
     each_batch(rows, |batch| {
+        for (field, column) in columns.iter().enumerate() {
+            column.iter().try_for_each(|column| column.foresee(batch, field))?;
+        }
         for row in (0..batch.len()).map(|row| batch.row(row)) {
             let flaws = convert(&columns, row, &mut converted)?.into_iter().chain(codec.flaw_text(row)?);
             let worst = flaws.min_by_key(|flaw| flaw.bytes().next());
@@ -112,6 +115,14 @@ fn convert(columns: &[Option<Doubtful>], row: SourceRow, converted: &mut Batch) 
 }
 
 impl Doubtful<'_> {
+    /// Names the values of one field, which `convert` is about to get.
+    fn foresee(&self, batch: &Batch, field: usize) -> Result<()> {
+        self.input.foresee_after(&self.conversion, &|| {
+            let texts = (0..batch.len()).filter_map(|row| batch.row(row).field(field));
+            Ok(texts.filter(|text| self.encoding.is_none() || text.is_ascii()).map(<[u8]>::to_vec).collect())
+        })
+    }
+
     /// The value's text here, and its flaw.
     fn convert(&self, given: &[u8]) -> Result<(Option<Vec<u8>>, Option<String>)> {
         let (mut loss, mut recoded) = (None, None);

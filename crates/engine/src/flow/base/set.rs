@@ -30,28 +30,32 @@ pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
         as_owner(owner, || {
             open::take_turn(&names)?;
             let catalog = open::open(&names, Depth::Constraints)?;
-            let all = names.iter().filter_map(|name| catalog.entity(name)).collect_vec();
-            if matches!(side, BaseSide::There | BaseSide::Unknown | BaseSide::Clone) {
-                has_any |= forget_ids_of_clones(&catalog, &all, side == BaseSide::Clone)?;
-            }
-            for table in all.iter().flat_map(|entity| &entity.tables) {
-                has_any |= table.is_keyed_by_id() && matches!(side, BaseSide::Clone | BaseSide::Same);
-                match side {
-                    BaseSide::Clone => forget_releases(table)?,
-                    BaseSide::Same => store::ids::trust_issuers(table)?,
-                    _ => {}
+            // A call that fails after it has forgotten the old base must leave that base in place.
+            Snapshot::undivided(|| {
+                open::take_turn(&names)?;
+                let all = names.iter().filter_map(|name| catalog.entity(name)).collect_vec();
+                if matches!(side, BaseSide::There | BaseSide::Unknown | BaseSide::Clone) {
+                    has_any |= forget_ids_of_clones(&catalog, &all, side == BaseSide::Clone)?;
                 }
-            }
-            let mut entities =
-                all.into_iter().filter(|entity| entity.local_edits() != LocalEdits::Ignore).collect_vec();
-            has_any |= !entities.is_empty();
-            entities.retain(|entity| side != BaseSide::Clone || entity.has_source());
-            match side {
-                BaseSide::Here => entities.into_iter().try_for_each(set_here),
-                BaseSide::There | BaseSide::Clone => compare_anew(&catalog, entities, Missing::AsThere),
-                BaseSide::Unknown => compare_anew(&catalog, entities, Missing::Unknown),
-                BaseSide::Same => entities.into_iter().try_for_each(trust_source),
-            }
+                for table in all.iter().flat_map(|entity| &entity.tables) {
+                    has_any |= table.is_keyed_by_id() && matches!(side, BaseSide::Clone | BaseSide::Same);
+                    match side {
+                        BaseSide::Clone => forget_releases(table)?,
+                        BaseSide::Same => store::ids::trust_issuers(table)?,
+                        _ => {}
+                    }
+                }
+                let mut entities =
+                    all.into_iter().filter(|entity| entity.local_edits() != LocalEdits::Ignore).collect_vec();
+                has_any |= !entities.is_empty();
+                entities.retain(|entity| side != BaseSide::Clone || entity.has_source());
+                match side {
+                    BaseSide::Here => entities.into_iter().try_for_each(set_here),
+                    BaseSide::There | BaseSide::Clone => compare_anew(&catalog, entities, Missing::AsThere),
+                    BaseSide::Unknown => compare_anew(&catalog, entities, Missing::Unknown),
+                    BaseSide::Same => entities.into_iter().try_for_each(trust_source),
+                }
+            })
         })?;
     }
     if has_any {

@@ -79,11 +79,12 @@ pub fn reshape(oid: TableOid, target: Target) -> Result<()> {
         (true, false) => {
             allow_stamping()?;
             statements.push(sql!("CREATE INDEX ON {name} ({txid})", name, txid = sync_column::TXID));
-            &[
+            let all = &[
                 "CREATE TRIGGER {trigger} BEFORE INSERT OR UPDATE OR DELETE ON {name} FOR EACH ROW EXECUTE FUNCTION syncunit.stamp()",
-                "ALTER TRIGGER {trigger} ON {name} DEPENDS ON EXTENSION syncunit",
                 "ALTER TABLE {name} ENABLE ALWAYS TRIGGER {trigger}",
-            ]
+                "ALTER TRIGGER {trigger} ON {name} DEPENDS ON EXTENSION syncunit",
+            ];
+            if session::is_extension() { all } else { &all[..2] }
         }
         (false, true)
             if sql!("SELECT FROM {name} t WHERE NOT {is_live}", name, is_live = Target::is_live())

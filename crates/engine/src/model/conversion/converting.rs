@@ -5,7 +5,7 @@ use super::parts::TextPart;
 use crate::error::{Code, Error, Result};
 use crate::model::{Conversion, Scalar, Type};
 use crate::session;
-use crate::session::Converter;
+use crate::session::{Converter, Texts};
 
 /// A `Conversion` that is ready to run.
 pub enum Converting<'a> {
@@ -43,6 +43,51 @@ impl<'a> Converting<'a> {
         let (Scalar { from, cast, loses, .. }, never) = (scalar, sql!("false"));
         let cast = cast.as_ref().map(|cast| [cast, loses.as_ref().unwrap_or(&never)]);
         Ok(Self::Scalar(session::converter((from.oid, from.typmod), &from.bare, cast)?, scalar))
+    }
+
+    /// Names the texts that `first` is about to run on. This conversion then runs on its results.
+    pub fn foresee_after(&self, first: &Self, texts: Texts) -> Result<()> {
+        self.foresee(&|| {
+            first.foresee(texts)?;
+            let convert = |text: &Vec<u8>| session::subtransaction(|| first.run(text, &mut None));
+            texts()?.iter().filter_map(|text| convert(text).map(Result::ok).transpose()).collect()
+        })
+    }
+
+    /// Names the texts that `run` is about to get.
+    fn foresee(&self, texts: Texts) -> Result<()> {
+        let parts = |count| {
+            Result::<_>::Ok(Vec::from_iter(
+                texts()?.iter().filter_map(|text| Some(split(text, count).ok()?.1)),
+            ))
+        };
+        match self {
+            Self::Keep => Ok(()),
+            Self::Scalar(converter, scalar) => converter.foresee(texts, &|cast| scalar.settings.during(cast)),
+            Self::Elements(arrays, element) => {
+                arrays.foresee(texts, &|cast| cast())?;
+                element.foresee(&|| {
+                    let mut elements = Vec::new();
+                    for text in texts()? {
+                        let Ok(array) = session::subtransaction(|| arrays.convert(&text, &|cast| cast()))?
+                        else {
+                            continue;
+                        };
+                        parts::map_elements(&array.text, |text| {
+                            elements.push(text.to_vec());
+                            Ok(Vec::new())
+                        })?;
+                    }
+                    Ok(elements)
+                })
+            }
+            Self::Bounds(bound) => bound.foresee(&|| Ok(parts(2)?.into_iter().flatten().flatten().collect())),
+            Self::Fields(names, filled) => filled.iter().flatten().try_for_each(|(position, field)| {
+                field.foresee(&|| {
+                    Ok(parts(names.len())?.into_iter().filter_map(|mut row| row[*position].take()).collect())
+                })
+            }),
+        }
     }
 
     /// Converts a text. A value that is refused is an `Err`, which a rollback must follow.
