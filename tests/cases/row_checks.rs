@@ -160,7 +160,7 @@ fn what_a_trigger_or_an_earlier_write_may_mend_is_not_blocked() {
 #[test]
 fn a_tables_functions_find_their_names_as_they_do_at_a_write() {
     let mut sides = Sides::new(
-        "CREATE FUNCTION helper(text) RETURNS text IMMUTABLE RETURN $1;
+        "CREATE FUNCTION helper(text) RETURNS text LANGUAGE sql IMMUTABLE AS 'SELECT $1';
          CREATE FUNCTION plain(text) RETURNS text LANGUAGE plpgsql IMMUTABLE AS 'BEGIN RETURN lower(helper($1)); END';
          CREATE TABLE a (id int PRIMARY KEY, name text, slug text GENERATED ALWAYS AS (plain(name)) STORED);
          CREATE TABLE b (id int PRIMARY KEY, name text NOT NULL UNIQUE CHECK (plain(name) <> '')); INSERT INTO b VALUES (1, 'y'), (2, 'x')",
