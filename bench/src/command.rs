@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 use syncunit_tests::{Cli, Database, Ended, Proxy, Server, Sides, url};
 
 use crate::forms::{Forms, LIGHT, drift, settle};
+use crate::light;
 use crate::measure::{medians, seconds};
 
 const SET_UP: &str = "
@@ -39,12 +40,14 @@ fn timed(cli: &Cli, arguments: &str) -> (f64, f64) {
     })
 }
 
-/// The longest time for which a transaction that had written stayed open during `work`. Locking a row counts as writing.
+/// The longest time during `work` for which a transaction had locked rows of the questions.
 fn longest_lock(mut admin: Database, work: impl FnOnce() + Send) -> f64 {
+    let has_locks =
+        "SELECT count(*) FROM pg_locks WHERE (relation, mode) = ('question'::regclass, 'RowShareLock')";
     std::thread::scope(|scope| {
         let (work, mut since, mut longest) = (scope.spawn(work), None, 0.0_f64);
         while !work.is_finished() {
-            since = (admin.others("backend_xid IS NOT NULL") > 0).then(|| since.unwrap_or_else(Instant::now));
+            since = (admin.value(has_locks) != "0").then(|| since.unwrap_or_else(Instant::now));
             longest = longest.max(since.map_or(0.0, |since| since.elapsed().as_secs_f64()));
             std::thread::sleep(Duration::from_millis(10));
         }
@@ -76,6 +79,8 @@ pub fn verify() {
         "| FULL JOIN | verify | times as fast | MB |\n| {full_join:.2} | {time:.2} | {:.1} | {memory:.0} |",
         full_join / time
     );
+    let reladiff = light::reladiff(&mut forms);
+    println!("reladiff, once: {reladiff:.1} s, which is {:.0} times as long", reladiff / time);
 }
 
 pub fn light_drift() {

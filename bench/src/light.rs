@@ -78,20 +78,24 @@ fn peer(
     time
 }
 
-fn peers(forms: &mut Forms) {
-    forms.sides.add_extension("pgcmp");
-    let [there, here] = [&forms.sides.source, &forms.sides.here].map(|side| {
+fn logins(forms: &Forms) -> [String; 2] {
+    [&forms.sides.source, &forms.sides.here].map(|side| {
         format!("{}:{}@127.0.0.1:{}/{}", side.role, Server::password(), side.server.port(), side.name)
-    });
-    let comparator = |table: &str, key: &str, values: &str| {
-        let mut command = Command::new("pg_comparator");
-        command.args([
-            format!("pgsql://{there}/{table}?{key}:{values}").replace(' ', ""),
-            format!("pgsql://{here}/{table}"),
-        ]);
-        command
-    };
-    let reladiff = |table: &str, key: &str, _: &str| {
+    })
+}
+
+/// Both peers print the key's numbers first.
+fn numbers(line: &str, count: usize) -> String {
+    line.split(|c: char| !c.is_ascii_digit())
+        .filter(|part| !part.is_empty())
+        .take(count)
+        .collect::<Vec<_>>()
+        .join("|")
+}
+
+pub fn reladiff(forms: &mut Forms) -> f64 {
+    let [there, here] = logins(forms);
+    let start = |table: &str, key: &str, _: &str| {
         let mut command = Command::new(std::env::var("RELADIFF").unwrap());
         command.args([
             &format!("postgresql://{there}"),
@@ -108,14 +112,20 @@ fn peers(forms: &mut Forms) {
         command.args(key.split(", ").flat_map(|column| ["-k", column]));
         command
     };
-    /// Both print the key's numbers first.
-    fn numbers(line: &str, count: usize) -> String {
-        line.split(|c: char| !c.is_ascii_digit())
-            .filter(|part| !part.is_empty())
-            .take(count)
-            .collect::<Vec<_>>()
-            .join("|")
-    }
+    peer(forms, start, numbers)
+}
+
+fn peers(forms: &mut Forms) {
+    forms.sides.add_extension("pgcmp");
+    let [there, here] = logins(forms);
+    let comparator = |table: &str, key: &str, values: &str| {
+        let mut command = Command::new("pg_comparator");
+        command.args([
+            format!("pgsql://{there}/{table}?{key}:{values}").replace(' ', ""),
+            format!("pgsql://{here}/{table}"),
+        ]);
+        command
+    };
     let [comparator, sketch, plain] = medians(|| {
         let times = [peer(forms, comparator, numbers), forms.compare("auto")];
         forms.sides.source.superuser().run("DROP EXTENSION syncunit");
@@ -124,5 +134,5 @@ fn peers(forms: &mut Forms) {
         [times[0], times[1], plain]
     });
     println!("pg_comparator {comparator:.1} s; syncunit {sketch:.2} s, with a plain source {plain:.2} s");
-    println!("reladiff, once: {:.1} s", peer(forms, reladiff, numbers));
+    println!("reladiff, once: {:.1} s", reladiff(forms));
 }

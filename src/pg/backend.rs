@@ -107,7 +107,7 @@ impl Scopes for Backend {
             Scope::ForeignKeyCheck(owner) => scopes::as_foreign_key_check(owner, work),
             Scope::Triggers => scopes::for_triggers(work),
             Scope::NewSnapshot | Scope::LastingSnapshot => snapshot::with_latest(work),
-            Scope::KeptSnapshot => snapshot::with_pinned(true, work),
+            Scope::EarlierSnapshot => snapshot::with_pinned(true, work),
             Scope::OwnSnapshots => snapshot::with_pinned(false, work),
             Scope::Alone(relation) => lock::briefly(relation, work),
         }

@@ -8,6 +8,7 @@ from django.apps import apps
 from oscar import defaults
 
 from django_site import install, use
+from hosts import Entities, Releases, table
 from sides import Side
 
 production = Side("production", "oscar")
@@ -20,6 +21,13 @@ install(
 )
 Product, ProductClass, Category = (apps.get_model("catalogue", name) for name in ["Product", "ProductClass", "Category"])
 Partner, Order = apps.get_model("partner", "Partner"), apps.get_model("order", "Order")
+
+
+def edit_set_up(entities: Entities) -> None:
+    """The recipe's calls, as edits of syncunit.toml."""
+    categories = entities["catalogue_category"]
+    categories["after_apply"] = "count_subcategories"
+    table(categories, "catalogue_category").update(insert_only=["depth", "numchild"], fill={"path": "free_category_path(id, path)"})
 
 
 def category(name: str, parent: str = "") -> None:
@@ -71,7 +79,8 @@ product("Emma", "Novels", 400, "9.00")
 product("Ulysses", "Novels", 700, "12.00")
 
 staging = production.clone()
-production.follow_recipe(most_calls=3)
+releases = Releases(production, staging)
+releases.follow_recipe(most_calls=3, edit=edit_set_up)
 
 category("Gifts", "Books")
 product("Gift card", "Gifts", 1, "25.00")
@@ -90,7 +99,7 @@ Product.objects.get(title="Emma").stockrecords.update(price=Decimal("8.00"))
 Product.objects.get(title="Ulysses").attribute_values.update(value_integer=730)
 
 use(production)
-units = production.units()
+units = releases.units()
 assert [unit[1:3] for unit in units] == [
     ("Odes", "insert"),
     ("Poetry", "insert"),
@@ -106,14 +115,14 @@ released = [
     "Keats, True, , 90, Books > Poetry > Odes, 5.00, 10, 0",
     "Ulysses, True, , 730, Books > Novels, 12.00, 10, 0",
 ]
-apply = production.release()
+apply = releases.release()
 assert catalogue() == released, catalogue()
 
-production.undo(apply)
+releases.undo(apply)
 assert catalogue() == before
-assert production.units() == units
+assert releases.units() == units
 
-production.release()
+releases.release()
 category("Plays", "Books")
 product("Hamlet", "Plays", 100, "4.00")
 assert catalogue() == sorted([*released, "Hamlet, True, , 100, Books > Plays, 4.00, 10, 0"])

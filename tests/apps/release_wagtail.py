@@ -9,6 +9,7 @@ from django.apps import apps
 from django.test import Client
 
 from django_site import install, use
+from hosts import Entities, Releases, table
 from sides import Side
 
 scratch = TemporaryDirectory()
@@ -33,6 +34,13 @@ install(
     LANGUAGE_CODE="en",
 )
 Article, Page = apps.get_model("articles", "Article"), apps.get_model("wagtailcore", "Page")
+
+
+def edit_set_up(entities: Entities) -> None:
+    """The recipe's calls, as edits of syncunit.toml."""
+    pages = entities["wagtailcore_page"]
+    pages["after_apply"] = "count_subpages"
+    table(pages, "wagtailcore_page")["fill"] = {"path": "free_page_path(url_path)"}
 
 
 def link(slug: str) -> str:
@@ -65,7 +73,8 @@ add("about")
 add("news", link("about"))
 
 staging = production.clone()
-production.follow_recipe(most_calls=10)
+releases = Releases(production, staging)
+releases.follow_recipe(most_calls=10, edit=edit_set_up, tables=["wagtailcore_page", "wagtailcore_revision"])
 
 add("outage", link("news"))
 before = site()
@@ -77,7 +86,7 @@ add("details", link("launch"), parent="launch")
 publish(Article.objects.get(slug="news"), link("launch"))
 
 use(production)
-units = production.units()
+units = releases.units()
 assert [unit[1:3] for unit in units if unit[0] == "wagtailcore_page"] == [
     ("Details", "insert"),
     ("Launch", "insert"),
@@ -90,16 +99,16 @@ released = [
     'News: <a href="/launch/">more</a>',
     'Outage: <a href="/news/">more</a>',
 ]
-apply = production.release()
+apply = releases.release()
 assert site() == released, site()
 assert Article.objects.get(slug="launch").revisions.count() == 2
 
-production.undo(apply)
+releases.undo(apply)
 assert site() == before
 assert Client().get("/launch/").status_code == 404
-assert production.units() == units
+assert releases.units() == units
 
-production.release()
+releases.release()
 add("team")
 assert site() == [*released, "Team: "]
 print("Wagtail: released, undone and released again")

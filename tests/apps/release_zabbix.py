@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from hosts import Entities, Releases, table
 from sides import Side
 
 production = Side("production", "zabbix")
@@ -14,6 +15,17 @@ for part in ["schema", "images", "data"]:
 production.rows("ANALYZE")
 
 EDITED, DELETED = "Linux by Zabbix agent", "Redis by Zabbix agent 2"
+
+
+def edit_set_up(entities: Entities) -> None:
+    """The recipe's calls, as edits of syncunit.toml."""
+    templates = entities["hosts"]
+    templates["tables"] += entities.pop("dashboard")["tables"]
+    table(templates, "dashboard")["filter"] = "templateid IS NOT NULL"
+    table(templates, "triggers")["ignore"] = ["value", "state", "lastchange", "error"]
+    for it in (it for entity in entities.values() for it in entity["tables"] if "local_id" in it):
+        name, column = it["table_name"].removeprefix("public."), it["local_id"]
+        it["fill"] = {column: f"next_zabbix_id('{name}', '{column}')"}
 
 
 def insert(side: Side, table: str, key: str, **values: Any) -> int:
@@ -54,10 +66,11 @@ def hosts(side: Side) -> dict[str, Any]:
 
 
 staging = production.clone()
+releases = Releases(production, staging)
 start = time.monotonic()
-production.rows("SELECT syncunit_suggest('public', 'staging')")
+releases.host.suggest()
 seconds = time.monotonic() - start
-production.follow_recipe(most_calls=10)
+releases.follow_recipe(most_calls=10, edit=edit_set_up, tables=["hosts", "hstgrp", "dashboard"])
 
 watch(production, insert(production, "hosts", "hostid", host="db1", name="db1"), "disk")
 before = hosts(production)
@@ -71,17 +84,17 @@ staging.rows(f"DELETE FROM triggers WHERE triggerid IN (SELECT triggerid FROM fu
 staging.rows(f"DELETE FROM graphs WHERE graphid IN (SELECT graphid FROM graphs_items {of_host})", DELETED)
 staging.rows("DELETE FROM hosts WHERE host = %s", DELETED)
 
-units = production.units()
+units = releases.units()
 assert [unit[1:3] for unit in units] == [(EDITED, "children"), (DELETED, "delete")], units
 released = hosts(staging) | {"db1": before["db1"]}
-apply = production.release()
+apply = releases.release()
 assert hosts(production) == released
 
-production.undo(apply)
+releases.undo(apply)
 assert hosts(production) == before
-assert production.units() == units
+assert releases.units() == units
 
-production.release()
+releases.release()
 watch(production, edited, "next")
 assert len(hosts(production)[EDITED]) == len(released[EDITED]) + 4
 print(f"Zabbix: released, undone and released again; the suggestion took {seconds:.1f} s")

@@ -13,7 +13,7 @@ mod sides;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
-pub use bridge::{is_command, program, script as bridge_script};
+pub use bridge::{is_command, program};
 pub use cli::{Cli, Ended, url};
 pub use cluster::{Cluster, as_server, free_port, scratch, succeed};
 pub use database::{Database, Server};

@@ -2,7 +2,7 @@
 
 use std::process::{Child, Stdio};
 
-use crate::{Server, as_server, eventually, free_port, scratch};
+use crate::{Database, Server, as_server, eventually, free_port, scratch, succeed, url};
 
 /// PgBouncer in transaction mode, with one connection to the server.
 pub struct Pooler {
@@ -15,8 +15,32 @@ impl Pooler {
         Self::with(target, role, "")
     }
 
+    /// Lets the database be reached as a managed service's customer would, with TLS and a statement timeout. Also returns
+    /// the connection string.
+    pub fn as_a_service(database: &Database) -> (Self, String) {
+        let (key, certificate) = (scratch("key"), scratch("certificate"));
+        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=127.0.0.1";
+        succeed(
+            as_server("openssl")
+                .args(request.split(' '))
+                .arg("-keyout")
+                .arg(&key)
+                .arg("-out")
+                .arg(&certificate)
+                .stderr(Stdio::null()),
+        );
+        let (key, certificate, role) = (key.display(), certificate.display(), &database.role);
+        database.superuser().run(&format!("ALTER ROLE {role} SET statement_timeout = '2min'"));
+        let tls = format!(
+            "client_tls_sslmode = allow\nclient_tls_key_file = {key}\nclient_tls_cert_file = {certificate}\n"
+        );
+        let pooler = Self::with(database.server, role, &tls);
+        let url = format!("{}?sslmode=verify-full&sslrootcert={certificate}", url(database, pooler.server));
+        (pooler, url)
+    }
+
     /// `more` has further lines of its settings.
-    pub fn with(target: Server, role: &str, more: &str) -> Self {
+    fn with(target: Server, role: &str, more: &str) -> Self {
         let (port, settings, users) = (free_port(), scratch("pooler"), scratch("users"));
         std::fs::write(&users, format!("\"{role}\" \"{}\"\n", Server::password())).unwrap();
         let text = format!(

@@ -15,6 +15,7 @@ mod records;
 mod set_up_file;
 mod state;
 mod terminal;
+mod toml_path;
 mod units;
 mod verbs;
 mod wire;

@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::destination::Destination;
 use crate::options::may_hold_a_password;
+use crate::toml_path;
 
 /// The largest file that is read. A set-up of a thousand tables has a hundredth of it.
 const MAX_BYTES: u64 = 32 << 20;
@@ -28,6 +29,9 @@ pub struct SetUpFile {
     pub from: BTreeMap<String, String>,
     #[serde(flatten)]
     pub set_up: serde_json::Map<String, Value>,
+    /// The file as it was read.
+    #[serde(skip)]
+    pub text: String,
 }
 
 pub fn file_error(doing: &str, path: &Path, error: &std::io::Error) -> Error {
@@ -73,7 +77,7 @@ impl SetUpFile {
         })?;
         // The parser's own message would quote the line, which may hold a password.
         let mut file: Self = toml::from_str(&text).map_err(|error| {
-            let line = error.span().map_or(1, |span| text[..span.start].matches('\n').count() + 1);
+            let line = error.span().map_or(1, |span| toml_path::line_at(&text, span.start));
             Error::invalid(format!("{} is no valid TOML in line {line}", path.display()))
                 .detail(if may_hold_a_password(error.message()) {
                     "A connection is out of place. Each source's goes under [from]."
@@ -83,14 +87,19 @@ impl SetUpFile {
                 .hint("Mend that line.")
         })?;
         replace_entries(&mut file.set_up, &json!(false), &Value::Null);
-        Ok(file)
+        Ok(Self { text, ..file })
     }
 
     pub fn to_text(&self) -> Result<String> {
         let mut set_up = self.set_up.clone();
         replace_entries(&mut set_up, &Value::Null, &json!(false));
         set_up.values_mut().for_each(drop_nulls);
-        let text = toml::to_string(&Self { to: self.to.clone(), from: self.from.clone(), set_up });
+        let text = toml::to_string(&Self {
+            to: self.to.clone(),
+            from: self.from.clone(),
+            set_up,
+            ..Self::default()
+        });
         text.map(|text| HEADING.to_owned() + &text)
             .map_err(|error| Error::internal(format!("could not write TOML: {error}")))
     }
@@ -115,9 +124,12 @@ impl SetUpFile {
     pub fn import(&self, destination: &Destination) -> Result<Option<String>> {
         let (text, entities) = (json!(self.set_up).to_string(), self.entities());
         let names = Sql::texts(&entities);
+        let import = || {
+            destination.run("import_config", json!({ "config": text })).map_err(|error| self.with_line(error))
+        };
         destination.transaction(|| {
             if destination.has_extension() {
-                destination.run("import_config", json!({ "config": text }))?;
+                import()?;
                 return Ok(Some(entities.join(",")));
             }
             let look = sql!(
@@ -130,7 +142,7 @@ impl SetUpFile {
             let (before, stands, registered, others): (String, bool, usize, usize) = as_keeper(|| look.tuples::<_, Vec<_>>())?.remove(0);
             if before != text || !stands || registered < entities.len() {
                 self.remove_references_of(&serde_json::from_str(&before).unwrap_or_default(), destination)?;
-                destination.run("import_config", json!({ "config": text }))?;
+                import()?;
                 as_keeper(|| {
                     sql!("DELETE FROM syncunit.imported WHERE entities && {names}", names).run()?;
                     sql!("INSERT INTO syncunit.imported SELECT {text}, {names}, coalesce(max(run_id), 0) FROM syncunit.run", text = Sql::text(&text), names).run()
@@ -140,10 +152,20 @@ impl SetUpFile {
         })
     }
 
+    /// The detail of an error about one field starts with that field's path.
+    fn with_line(&self, error: Error) -> Error {
+        let path = error.detail.as_deref().and_then(|detail| detail.split_once(": "));
+        match path.and_then(|(path, _)| toml_path::line_of(&self.text, path)) {
+            Some(line) => error.during(format!("there is a mistake in line {line} of the set-up file")),
+            None => error,
+        }
+    }
+
     /// The file's entities among those that a name, a list or a pattern means.
     pub fn matching(&self, wanted: &str) -> Result<String> {
         let found = engine::catalog::matching(Some(wanted), |_| true)?.into_iter().map(|it| it.entity);
-        let (ours, others): (Vec<_>, Vec<_>) = found.partition(|it| self.entities().contains(it));
+        let entities = self.entities();
+        let (ours, others): (Vec<_>, Vec<_>) = found.partition(|it| entities.contains(it));
         match others.first() {
             Some(other) if ours.is_empty() || !wanted.contains('*') => Err(Error::new(
                 Code::UndefinedObject,

@@ -1,8 +1,9 @@
 //! syncunit's own tables in a destination without the extension. They are the extension's, and an ordinary role makes them.
 
 use engine::error::{Code, Error, Result};
+use engine::flow::base::moves::move_base;
 use engine::seam::Facts;
-use engine::session::as_keeper;
+use engine::session::{Json, as_keeper, subtransaction};
 use engine::sql::Sql;
 
 use crate::wire::Wire;
@@ -42,8 +43,11 @@ fn install(wire: &Wire) -> Result<()> {
 }
 
 fn admit() -> Result<()> {
-    let query = sql!("SELECT version, (own_oid <> tableoid::int8)::int FROM syncunit.command");
-    let (version, is_restored): (String, bool) = query.tuples::<_, Vec<_>>()?.pop().unwrap_or_default();
+    let query = sql!(
+        "SELECT version, (own_oid <> tableoid::int8)::int, (EXISTS (TABLE syncunit.base_move))::int FROM syncunit.command"
+    );
+    let (version, is_restored, has_moves): (String, bool, bool) =
+        query.tuples::<_, Vec<_>>()?.pop().unwrap_or_default();
     if version != engine::VERSION {
         return Err(Error::unready(format!(
             "syncunit's tables are of version {version}, and this command is version {}",
@@ -55,6 +59,18 @@ fn admit() -> Result<()> {
         // A restore numbers columns anew, so the old numbers would make a column look renamed.
         sql!("DELETE FROM syncunit.column_numbers").run()?;
         sql!("UPDATE syncunit.command SET own_oid = tableoid::int8").run()?;
+    }
+    if has_moves { move_bases() } else { Ok(()) }
+}
+
+/// Makes the moves that scripts have left.
+fn move_bases() -> Result<()> {
+    let take = sql!(
+        "WITH taken AS (DELETE FROM syncunit.base_move RETURNING *) SELECT to_json(arguments)::text FROM taken ORDER BY turn"
+    );
+    for arguments in take.column_of_texts()? {
+        // The script has committed. If its moves no longer fit, the next compare moves the base where it finds the rows equal.
+        drop(subtransaction(|| move_base(Json(arguments).parse()?))?);
     }
     Ok(())
 }

@@ -15,6 +15,17 @@ CREATE TABLE syncunit.imported (
 );
 ALTER TABLE syncunit.imported REPLICA IDENTITY FULL;
 
+-- A script calls the function to move the base. SQL cannot edit a base, so the command's next call does.
+CREATE TABLE syncunit.base_move (
+    turn      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    arguments text[] NOT NULL
+);
+
+CREATE FUNCTION syncunit.move_base(entity text, table_name text, origin text, layout text, moves text) RETURNS void
+BEGIN ATOMIC
+    INSERT INTO syncunit.base_move (arguments) VALUES (ARRAY[entity, table_name, origin, layout, moves]);
+END;
+
 CREATE FUNCTION syncunit.sequence_state(sequence regclass, OUT last_value bigint, OUT is_called boolean)
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 BEGIN

@@ -41,12 +41,15 @@ pub fn for_the_command(hint: &str) -> String {
     static RULES: LazyLock<Vec<(Regex, &str)>> = LazyLock::new(|| {
         let rules = [
             (r"syncunit_set_base\('([\w.]+)', '(\w+)'\)", "syncunit set-base $1 $2"),
+            (r"syncunit_set_base\(('.+?'), '(\w+)'\)", "syncunit set-base $1 $2"),
             (r"syncunit_settle\('\{(\d+)\}', '(\w+)'\)", "syncunit settle $1 --keep $2"),
             (r"syncunit_(plan|diff|apply)\('\{(\d+)\}'\)", "syncunit $1 $2"),
             (r"except_changes => '\{([\d,]+)\}'", "--except-changes $1"),
             (r"(on_blocked|on_stale|pull|method|max_deletes) => '?(\w+)'?", "--$1 $2"),
             (r"\b(except_changes|max_deletes)\b([^ =]| [^=0-9]|$)", "--$1$2"),
             (r"syncunit_set_(?:table|entity)\((\w+) => \.\.\.\)", "$1 in syncunit.toml"),
+            (r"syncunit_set_table\(\.\.\., (\w+) => ('.*')\)", "$1 = $2 in syncunit.toml"),
+            (r"with syncunit_(?:set_table|map_column)\(.*\)", "in syncunit.toml"),
             (
                 r"syncunit_(?:set_table|set_entity|map_column|map_value|add_reference|add_entity)\b([^(]|$)",
                 "syncunit.toml$1",
@@ -209,6 +212,12 @@ mod tests {
                 "Leave it out with --on-blocked skip, or see syncunit plan 13.",
             ),
             ("Leave it out with except_changes => '{112}'.", "Leave it out with --except-changes 112."),
+            ("Call syncunit_set_base('a b', 'here').", "Run syncunit set-base 'a b' here."),
+            ("Set a key with syncunit_set_table('form', ...).", "Set a key in syncunit.toml."),
+            (
+                "Have it translated: syncunit_set_table(..., local_id => 'id').",
+                "Have it translated: local_id = 'id' in syncunit.toml.",
+            ),
             ("Call syncunit_set_base('form', 'here').", "Run syncunit set-base form here."),
             (
                 "Pass max_deletes => 7, or use except_changes.",

@@ -10,7 +10,7 @@ const EDITS: &str = "UPDATE product SET price = 11 WHERE id = 1; DELETE FROM pro
 const IS_THE_COMMAND: &str = "application_name = 'syncunit'";
 
 /// Has each update of a product wait for the returned session, at once or at the commit.
-fn pause_updates(sides: &mut Sides, when: &str, first: &str) -> Database {
+pub fn pause_updates(sides: &mut Sides, when: &str, first: &str) -> Database {
     sides.here.run(&format!(
         "CREATE FUNCTION pause() RETURNS trigger LANGUAGE plpgsql AS $$BEGIN {first} PERFORM pg_advisory_xact_lock(1); RETURN NULL; END$$;
          CREATE CONSTRAINT TRIGGER pause AFTER UPDATE ON product INITIALLY {when} FOR EACH ROW EXECUTE FUNCTION pause()"

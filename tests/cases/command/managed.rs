@@ -1,32 +1,16 @@
 //! A stand-in for a managed service: no superuser, no extension, TLS, row security, a statement timeout of two minutes, and
 //! PgBouncer in transaction mode.
 
-use std::process::{Command, Stdio};
+use std::process::Command;
 
-use syncunit_tests::{Cli, Pooler, Server, Sides, as_server, program, scratch, succeed, url};
+use syncunit_tests::{Cli, Pooler, Server, Sides, program};
 
 use super::{PRODUCTS, shop_at};
 
 /// Makes `cli` reach the destination as a service's customer would.
 fn put_behind_a_service(sides: &Sides, cli: &mut Cli) -> Pooler {
-    let (key, certificate) = (scratch("key"), scratch("certificate"));
-    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=127.0.0.1";
-    succeed(
-        as_server("openssl")
-            .args(request.split(' '))
-            .arg("-keyout")
-            .arg(&key)
-            .arg("-out")
-            .arg(&certificate)
-            .stderr(Stdio::null()),
-    );
-    let (key, certificate, role) = (key.display(), certificate.display(), &sides.here.role);
-    sides.here.superuser().run(&format!("ALTER ROLE {role} SET statement_timeout = '2min'"));
-    let tls = format!(
-        "client_tls_sslmode = allow\nclient_tls_key_file = {key}\nclient_tls_cert_file = {certificate}\n"
-    );
-    let pooler = Pooler::with(sides.here.server, role, &tls);
-    cli.to = format!("{}?sslmode=verify-full&sslrootcert={certificate}", url(&sides.here, pooler.server));
+    let pooler;
+    (pooler, cli.to) = Pooler::as_a_service(&sides.here);
     pooler
 }
 

@@ -63,3 +63,13 @@ fn slips_with_connections_are_refused_and_show_no_password() {
     std::mem::swap(&mut cli.from, &mut cli.to);
     assert!(cli.expect(2, "compare").messages.contains("--to names the set-up's source"));
 }
+
+#[test]
+fn a_wrong_field_is_named_with_its_line() {
+    let (_sides, cli) = shop();
+    cli.write_set_up(
+        "\n[[entities]]\nentity = 'product'\n\n[[entities.tables]]\ntable_name = 'product'\ndeletes = 'no'\n",
+    );
+    let messages = cli.expect(2, "compare").messages;
+    assert!(messages.contains("in line 8 of the set-up file"), "{messages}");
+}

@@ -250,3 +250,16 @@ fn what_needs_the_extension_says_so() {
         assert!(cli.expect(2, call).messages.contains("needs the extension"), "{call}");
     }
 }
+
+#[test]
+fn a_script_moves_the_base() {
+    let (mut sides, cli) = shop();
+    sides.source.run("UPDATE product SET price = 11 WHERE id = 1");
+    cli.expect(1, "compare");
+    let script = cli.expect(0, "script --all").output;
+    sides.here.psql(&[], &script);
+    // With the old base, this would be a conflict with the script's write.
+    sides.source.run("UPDATE product SET price = 12 WHERE id = 1");
+    cli.expect(0, "sync");
+    assert_eq!(sides.here.value(PRODUCTS), "1 Dune 12, 2 Emma 20, 3 Odes 30");
+}

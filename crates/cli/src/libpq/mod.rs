@@ -1,9 +1,10 @@
-//! All `unsafe` code of the command: libpq, which makes connections behave as psql's do.
+//! All `unsafe` code of the command: libpq, which makes connections behave as psql's do, and the tasks that share one.
 #![allow(unsafe_code)]
 
 mod address;
 mod cancel;
 mod reply;
+pub mod tasks;
 
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null;

@@ -34,6 +34,7 @@ pub fn init(project: &Project, schema: &str, tables: Option<Vec<String>>) -> Res
         from: sources.iter().map(|(name, address)| (name.clone(), address.without_password())).collect(),
         set_up: serde_json::from_str(suggested[0].get("suggest"))
             .map_err(|error| Error::internal(error.to_string()))?,
+        ..SetUpFile::default()
     };
     let text = file.to_text()?;
     let written = std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));

@@ -17,6 +17,12 @@ pub struct Statement {
     pub parameters: Vec<Parameter>,
 }
 
+impl Statement {
+    fn bytes(&self) -> usize {
+        self.text.len() + self.parameters.iter().flat_map(|it| &it.value).map(Vec::len).sum::<usize>()
+    }
+}
+
 /// The rows of a statement that are still to be read.
 pub enum Remainder {
     /// They are on their way.
@@ -100,18 +106,24 @@ impl Wire {
         outcome
     }
 
-    /// Sends what is due, then `first`, then whatever `send` queues. `send` says how many of its replies are to be read
+    /// Sends what is due, then `first`, then the `bytes` that `send` queues. `send` says how many of its replies are to be read
     /// here, and the last reply that was read is returned.
     fn send(
         &self,
         first: &[String],
+        bytes: usize,
         send: impl FnOnce(&mut Pipeline) -> Result<usize>,
     ) -> Result<Option<Reply>> {
-        self.free_connection()?;
+        self.wait_for_room(bytes)?;
+        let (before, own) = {
+            let pipeline = &mut *self.pipeline.borrow_mut();
+            let before = self.transaction.borrow_mut().catch_up(pipeline, first).map_err(lost)?;
+            let own = send(pipeline);
+            pipeline.sync().map_err(lost)?;
+            (before, own)
+        };
+        self.wait_for_reply(bytes);
         let pipeline = &mut *self.pipeline.borrow_mut();
-        let before = self.transaction.borrow_mut().catch_up(pipeline, first).map_err(lost)?;
-        let own = send(pipeline);
-        pipeline.sync().map_err(lost)?;
         let last = replies(pipeline, before + own.as_ref().unwrap_or(&0))?;
         match own {
             Ok(_) => Ok(last),
@@ -122,7 +134,7 @@ impl Wire {
 
     /// Runs statements with small results in one round trip, and returns the reply to the last.
     pub fn run_all(&self, first: &[String], statements: &[Statement]) -> Result<Option<Reply>> {
-        let last = self.send(first, |pipeline| {
+        let last = self.send(first, statements.iter().map(Statement::bytes).sum(), |pipeline| {
             statements
                 .iter()
                 .try_for_each(|it| pipeline.send(&it.text, &it.parameters))
@@ -133,14 +145,16 @@ impl Wire {
 
     /// The columns that a statement would return.
     pub fn describe(&self, Statement { text, parameters }: &Statement) -> Result<Rc<[WireColumn]>> {
-        let reply = self.send(&[], |pipeline| pipeline.describe(text, parameters).map(|()| 2))?;
+        let reply = self.send(&[], text.len(), |pipeline| pipeline.describe(text, parameters).map(|()| 2))?;
         self.pipeline.borrow_mut().skip_to_sync().map_err(lost)?;
         Ok(reply.as_ref().map(columns_of).unwrap_or_default())
     }
 
     /// Starts a statement, and waits for its first row. `columns` stand in for those that the server names.
     pub fn start(&self, statement: &Statement, columns: Option<Rc<[WireColumn]>>) -> Result<ResultRows<'_>> {
-        self.send(&[], |pipeline| pipeline.send(&statement.text, &statement.parameters).map(|()| 0))?;
+        self.send(&[], statement.bytes(), |pipeline| {
+            pipeline.send(&statement.text, &statement.parameters).map(|()| 0)
+        })?;
         let pipeline = &mut *self.pipeline.borrow_mut();
         pipeline.row_by_row();
         let reply = next_reply(pipeline)?;

@@ -21,9 +21,12 @@ pub struct OwnRelation {
 
 impl Wire {
     pub fn own_relations(&self) -> Result<Rc<[OwnRelation]>> {
-        if let Some(known) = &*self.own_relations.borrow() {
-            return Ok(known.clone());
-        }
+        let known = || self.own_relations.borrow().clone().map(Ok);
+        // Otherwise all tasks would ask at once.
+        known().unwrap_or_else(|| self.alone(|| known().unwrap_or_else(|| self.ask_for_own_relations())))
+    }
+
+    fn ask_for_own_relations(&self) -> Result<Rc<[OwnRelation]>> {
         let query = sql!(
             "SELECT c.oid::int8, format('%I.%I', n.nspname, c.relname) AS sql,
                     ARRAY(SELECT attname FROM pg_attribute WHERE attrelid = c.oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum) AS columns

@@ -13,6 +13,7 @@ mod node_tree;
 mod order;
 mod row;
 mod scopes;
+mod side_by_side;
 mod source;
 mod spools;
 mod statements;
@@ -77,6 +78,7 @@ pub struct Wire {
     transaction: RefCell<Transaction>,
     /// The rest of the statement that is running, if one is.
     running: RefCell<Option<Rc<RefCell<Option<Remainder>>>>>,
+    traffic: side_by_side::Traffic,
     pub login: Login,
     /// The owner of syncunit's tables, once they exist.
     pub keeper: Cell<Option<RoleOid>>,
@@ -116,6 +118,7 @@ impl Wire {
             pipeline: pipeline.into(),
             transaction: RefCell::default(),
             running: RefCell::default(),
+            traffic: side_by_side::Traffic::default(),
             keeper: login.keeper.into(),
             role: login.role.into(),
             login,

@@ -71,11 +71,13 @@ impl Wire {
 
     /// Runs `work` in a savepoint, and takes back all that it has done.
     pub fn rolled_back<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        self.transaction.borrow_mut().open_savepoint();
-        let result = work();
-        let freed = self.free_connection();
-        self.transaction.borrow_mut().close_savepoint(true);
-        result.and_then(|result| freed.map(|()| result))
+        self.alone(|| {
+            self.transaction.borrow_mut().open_savepoint();
+            let result = work();
+            let freed = self.free_connection();
+            self.transaction.borrow_mut().close_savepoint(true);
+            result.and_then(|result| freed.map(|()| result))
+        })
     }
 
     /// Runs `work` in a transaction of its own that has one snapshot.
@@ -129,22 +131,28 @@ impl Scopes for Wire {
                 result
             }
             Scope::ServerEncoding | Scope::NewSnapshot | Scope::OwnSnapshots => work(),
-            Scope::LastingSnapshot => self.in_one_snapshot(work),
-            Scope::KeptSnapshot => self.as_others_see_it(work),
+            Scope::LastingSnapshot => self.alone(|| self.in_one_snapshot(work)),
+            Scope::EarlierSnapshot => self.alone(|| self.as_others_see_it(work)),
             // Only a rollback ends the lock early.
             Scope::Alone(relation) => self.rolled_back(|| self.take_turns(&[relation]).and_then(|()| work())),
         }
     }
 
     fn savepoint(&self, work: Work) -> Result<Result<()>> {
-        self.transaction.borrow_mut().open_savepoint();
-        let result = work();
-        let result = result.and(self.free_connection());
-        self.transaction.borrow_mut().close_savepoint(result.is_err());
+        let result = self.alone(|| {
+            self.transaction.borrow_mut().open_savepoint();
+            let result = work().and(self.free_connection());
+            self.transaction.borrow_mut().close_savepoint(result.is_err());
+            Ok(result)
+        })?;
         match result {
             Err(error) if error.is_interrupt() || self.pipeline.borrow().is_broken() => Err(error),
             result => Ok(result),
         }
+    }
+
+    fn side_by_side(&self, count: usize, work: &dyn Fn(usize) -> Result<()>) -> Result<()> {
+        self.run_side_by_side(count, work)
     }
 
     fn lock(&self, tables: &[TableOid], lock: Lock) -> Result<()> {

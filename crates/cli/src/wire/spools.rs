@@ -145,6 +145,8 @@ impl Wire {
         let named = sql.spools().iter().filter_map(|spool| spool.clone().downcast::<StoredRows>().ok());
         let inlined =
             sql.spools().iter().filter_map(|spool| spool.downcast_ref::<Inlined>().map(|it| it.0.clone()));
+        // Each task that waited only after this would hold a copy of its rows meanwhile.
+        self.wait_for_room(named.clone().chain(inlined.clone()).map(|rows| rows.bytes.get()).sum())?;
         let (mut text, mut parameters, mut subqueries) = (sql.as_str().to_owned(), Vec::new(), Vec::new());
         for rows in inlined.unique_by(|rows| rows.number) {
             text = text.replace(&rows.mark(), &format!("({})", self.query_for(&rows, &mut parameters)?));
@@ -173,7 +175,10 @@ impl Wire {
         let named = named.format(", ");
         if is_large && self.login.has_temporary_tables {
             // The engine counts on a spool's order, and a table may put a small row on an earlier page.
-            return Ok(format!("SELECT {named} FROM {} ORDER BY turn", self.table_for(rows, &carriage)?));
+            return Ok(format!(
+                "SELECT {named} FROM {} ORDER BY turn",
+                self.alone(|| self.table_for(rows, &carriage))?
+            ));
         }
         Ok(format!("SELECT {named} FROM ({}) s", carriage.query(&mut rows.read(), false, parameters).0))
     }

@@ -14,7 +14,7 @@ pub(super) fn current_rows(treatments: &Treatments, rows: &Sql, lock: &Sql) -> R
 
     let query = if treatments.is_keyless() {
         // The last copies go, and should be those that were seen in the columns that are not compared too.
-        let others = treatments.with(&[Treatment::InsertOnly, Treatment::Kept]);
+        let others = treatments.with(&[Treatment::InsertOnly, Treatment::Untouched]);
         let whole = |alias| {
             sql!(
                 "ROW({row})::text COLLATE \"C\"",
@@ -251,7 +251,7 @@ pub fn inspect(
         (ctids.empty_copy(), Spool::of_ids([])?, changes.new.empty_copy());
     let (compared, others, width) = (
         treatments.with(&[Treatment::Synced]),
-        treatments.with(&[Treatment::InsertOnly, Treatment::Kept, Treatment::Generated]),
+        treatments.with(&[Treatment::InsertOnly, Treatment::Untouched, Treatment::Generated]),
         Changes::FIRST_VALUE + treatments.of.len(),
     );
     let set_back = |id, how, is_firm: bool| {

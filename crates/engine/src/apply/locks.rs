@@ -6,7 +6,7 @@ use super::current::current_rows;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Changes, Pending, Reference, Table, Treatment};
 use crate::seam::TableOid;
-use crate::session::{Spool, lock, progress};
+use crate::session::{Spool, lock, progress, side_by_side};
 use crate::sql::Sql;
 use crate::words::{OnStale, Op};
 
@@ -22,8 +22,26 @@ pub struct RowLocks {
 impl RowLocks {
     /// A row that gives up a referenced value is locked so that no new reference to it can be made; the
     /// others let the application go on referencing them. An overwrite may give up any value.
-    pub fn take(&mut self, catalog: &Catalog, changes: &Changes, on_stale: OnStale) -> Result<()> {
-        self.lock(catalog, changes, on_stale == OnStale::Overwrite).map_err(|error: Error| {
+    pub fn take<'a>(
+        catalog: &Catalog,
+        all: impl Iterator<Item = &'a Changes>,
+        on_stale: OnStale,
+    ) -> Result<Self> {
+        let mut locks = Self::default();
+        for Self { rows, ctids } in side_by_side(all, |changes| Self::of_table(catalog, changes, on_stale))? {
+            rows.into_iter().for_each(|(table, rows)| locks.rows.entry(table).or_default().extend(rows));
+            ctids.into_iter().try_for_each(|(table, ctids)| locks.add_ctids(table, &ctids))?;
+        }
+        Ok(locks)
+    }
+
+    fn add_ctids(&mut self, table: usize, locked: &Spool) -> Result<()> {
+        self.ctids.entry(table).or_insert_with(|| locked.empty_copy()).append(locked)
+    }
+
+    fn of_table(catalog: &Catalog, changes: &Changes, on_stale: OnStale) -> Result<Self> {
+        let mut locks = Self::default();
+        locks.lock(catalog, changes, on_stale == OnStale::Overwrite).map(|()| locks).map_err(|error: Error| {
             let hint = match error.is(Code::InsufficientPrivilege) {
                 true => "The entity's owner needs SELECT, UPDATE and DELETE on the table, and must see all of its rows.",
                 false if error.is_of_a_name() => "Nothing was applied. The table must allow row locks, which compressed storage may not.",
@@ -86,7 +104,7 @@ impl RowLocks {
             );
             let locked = if table.has_key_index() { query.to_spool() } else { query.join_spools() }?;
             progress::advance(locked.len() as i64);
-            self.ctids.entry(table.index).or_insert_with(|| locked.empty_copy()).append(&locked)?;
+            self.add_ctids(table.index, &locked)?;
         }
         Ok(())
     }

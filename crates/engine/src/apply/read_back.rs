@@ -3,9 +3,10 @@
 use super::current::{found_rows, outside, without};
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Changes, Graph, Pending, Refusal, Treatment};
-use crate::session::{Spool, Value, progress};
+use crate::session::{Spool, Value, progress, side_by_side};
 use crate::sql::Sql;
 use crate::words::Op;
+use std::collections::BTreeMap;
 
 /// How the rows of an apply came out other than they were written.
 pub struct Surprises {
@@ -17,8 +18,33 @@ pub struct Surprises {
     pub refusals: Vec<Refusal>,
 }
 
-/// Returns the rows as they came out, in the shape of `Changes`.
+impl Surprises {
+    fn none() -> Result<Self> {
+        Ok(Self { rewritten: Spool::of_ids([])?, warnings: Vec::new(), refusals: Vec::new() })
+    }
+}
+
+/// Returns each table's rows as they came out, in the shape of `Changes`.
 pub fn read_back(
+    catalog: &Catalog,
+    pending: &BTreeMap<usize, Pending>,
+    graph: &Graph,
+) -> Result<(BTreeMap<usize, Vec<Spool>>, Surprises)> {
+    let tables = side_by_side(pending, |(&index, table)| {
+        let mut surprises = Surprises::none()?;
+        Ok((index, of_table(catalog, table, graph, &mut surprises)?, surprises))
+    })?;
+    let (mut came_out, mut all) = (BTreeMap::new(), Surprises::none()?);
+    for (index, rows, surprises) in tables {
+        came_out.insert(index, rows);
+        all.rewritten.append(&surprises.rewritten)?;
+        all.warnings.extend(surprises.warnings);
+        all.refusals.extend(surprises.refusals);
+    }
+    Ok((came_out, all))
+}
+
+fn of_table(
     catalog: &Catalog,
     pending: &Pending,
     graph: &Graph,

@@ -21,7 +21,7 @@ pub struct Counts {
     pub updates: i64,
     pub deletes: i64,
     /// How many rows only the destination has, and are not to be deleted.
-    pub kept: i64,
+    pub spared: i64,
     /// How many rows only the source has, and are not to be inserted.
     pub passed: i64,
 }
@@ -108,7 +108,7 @@ impl ChangeSink<RowCodec> for Collector {
     }
 
     fn delete(&mut self, row: &Row) -> Result<()> {
-        self.counts.kept += i64::from(!self.with_deletes);
+        self.counts.spared += i64::from(!self.with_deletes);
         let head = self.with_deletes.then(|| self.count(Op::Delete)).flatten();
         head.map_or(Ok(()), |head| self.old.push_from(&head, row, 0))
     }

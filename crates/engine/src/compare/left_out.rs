@@ -21,7 +21,7 @@ pub struct LeftOut {
     /// The `id` of each change that is left out.
     pub ids: Spool,
     /// How many deletes are left out.
-    pub kept: i64,
+    pub spared: i64,
     /// How many inserts are left out.
     pub passed: i64,
 }
@@ -29,16 +29,16 @@ pub struct LeftOut {
 impl LeftOut {
     /// Whether `find` can return any change of this table.
     pub fn is_possible(table: &Table) -> bool {
-        has_kept_parents(table) || has_passed_parents(table)
+        has_spared_parents(table) || has_passed_parents(table)
     }
 
     /// Finds the changes that are left out because their parent row is. `changes` must be all that the compare of the
     /// table found.
     pub fn find(changes: &Changes, pair_of: PairOf) -> Result<Self> {
-        let ids = kept(changes, pair_of)?;
-        let (kept, passed) = (ids.len() as i64, passed(changes, pair_of)?);
+        let ids = spared(changes, pair_of)?;
+        let (spared, passed) = (ids.len() as i64, passed(changes, pair_of)?);
         ids.append(&passed)?;
-        Ok(Self { ids, kept, passed: passed.len() as i64 })
+        Ok(Self { ids, spared, passed: passed.len() as i64 })
     }
 
     /// Leaves out the inserts that were collected although the table has `inserts => false`. An insert whose key has a
@@ -71,7 +71,7 @@ fn others(rows: &Spool, ids: &Spool) -> Sql {
     sql!("SELECT * FROM {rows} s WHERE NOT EXISTS (SELECT FROM {ids} i WHERE i.id = s.id)", rows, ids)
 }
 
-fn has_kept_parents(table: &Table) -> bool {
+fn has_spared_parents(table: &Table) -> bool {
     table.config.options.deletes && table.lineage().any(|table| !table.config.options.deletes)
 }
 
@@ -79,11 +79,11 @@ fn has_passed_parents(table: &Table) -> bool {
     table.config.options.inserts && table.lineage().any(|table| !table.config.options.inserts)
 }
 
-/// The `id` of the deletes whose parent row is kept.
-fn kept(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
+/// The `id` of the deletes whose parent row is spared.
+fn spared(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
     let table = changes.table();
     let join =
-        table.parent_join.as_ref().filter(|_| has_kept_parents(table) && changes.count(Op::Delete) > 0);
+        table.parent_join.as_ref().filter(|_| has_spared_parents(table) && changes.count(Op::Delete) > 0);
     let Some(join) = join else { return Spool::of_ids([]) };
     let deletes = join_values(changes, join, &changes.old, Op::Delete)?;
     let here = Side::destination(&join.parent);
@@ -96,7 +96,7 @@ fn kept(changes: &Changes, pair_of: PairOf) -> Result<Spool> {
     );
     let parents = compare_again(&pair_of(&join.parent)?, Some(&keys))?;
     let stays = match join.parent.config.options.deletes {
-        true => sql!("p.id IN (TABLE {kept})", kept = kept(&parents, pair_of)?),
+        true => sql!("p.id IN (TABLE {spared})", spared = spared(&parents, pair_of)?),
         false => sql!("p.op = 'delete'"),
     };
     sql!(
@@ -174,7 +174,13 @@ fn compare_again(pair: &TablePair, keys: Option<&Sql>) -> Result<Changes> {
     let keys = keys.filter(|_| width > 0 && pair.source.can_select());
     let keys = keys.map(|keys| keys_of(keys, width, MAX_FOUND)).transpose()?.flatten();
     let mut collector = Collector::new(&pair.treatments, 0, i64::MAX, true)?;
-    let wish = Wish { method: Method::Merge, exact: true, logged: None, expected: &|| Ok(0) };
+    let wish = Wish {
+        log_words: Default::default(),
+        method: Method::Merge,
+        exact: true,
+        logged: None,
+        expected: &|| Ok(0),
+    };
     compare(pair, &keys.map_or(Selection::All, Selection::Rows), &wish, &mut collector)?;
     collector.changes()
 }

@@ -7,10 +7,10 @@ use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Target;
 
-/// Returns `id, at` of each change. `written` has the capture's queries for keys and times, as `logged` takes them, or
-/// is `None` if the capture may have missed something.
+/// Returns `id, at` of each change. `written` has the log's queries for keys and times, as `logged` takes them, or
+/// is `None` if the log may have missed something.
 ///
-/// Where the capture knows no time, the time of the run is the best bound. But a row that was only edited here keeps
+/// Where the log knows no time, the time of the run is the best bound. But a row that was only edited here keeps
 /// the time that it has.
 pub fn times(changes: &Changes, written: Option<&[Sql]>) -> Result<Spool> {
     let (treatments, table) = (&changes.treatments, changes.table());

@@ -12,6 +12,10 @@ use crate::source::Sources;
 /// The columns of a spool of attachments. `id` is the change's, and the text is the feature's own.
 pub const ATTACHED: SpoolColumns = columns!(id: INT8, attachment: TEXT);
 
+/// The columns of a spool that shows attachments: the change's `id`, three for a row of a diff, and the `action` for a plan.
+pub const SHOWN: SpoolColumns =
+    columns!(id: INT8, name: TEXT, old_value: TEXT, new_value: TEXT, action: TEXT);
+
 pub trait Attachments {
     /// Looks at a table's attachments before its rows are compared. If they give rows other values, it also returns a
     /// new pair. `is_exact` asks it to take nothing on trust.
@@ -30,6 +34,11 @@ pub trait Attachments {
     /// the spools by `offsets`.
     fn save(&self, _run: i64, _offsets: [i64; 2], _attached: &Spool, _members: &Spool) -> Result<()> {
         Ok(())
+    }
+
+    /// What a diff and a plan say of the attachments of these stored changes, and possibly of others.
+    fn shown(&self, _run: i64, _changes: &[Node]) -> Result<Spool> {
+        Spool::of(SHOWN)
     }
 
     fn for_apply(&self, _run: i64, _changes: &[Node]) -> Result<Box<dyn Shipment>> {

@@ -9,7 +9,7 @@ use crate::error::{Code, Error, Result};
 use crate::flow::apply::opened::{OpenRun, run_of};
 use crate::flow::apply::prepare::Prepared;
 use crate::flow::apply::purpose::Purpose;
-use crate::flow::{as_owner, base};
+use crate::flow::{as_owner, base, hooks};
 use crate::graph::{Checks, Edges, Move, Moves};
 use crate::model::{ChangeSet, Graph, Node, Pending, Pick, Table};
 use crate::session::{Snapshot, Spool};
@@ -22,11 +22,21 @@ fn opened(pick: &Pick) -> Result<Option<OpenRun>> {
     run_of(pick)?.map(|run| as_owner(run.owner, || OpenRun::new(run))).transpose()
 }
 
+fn attachments(run: &StoredRun, stored: &StoredGraph) -> Result<Spool> {
+    hooks::attachments().shown(run.id, &stored.graph.nodes)
+}
+
 pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
     if pick.on_blocked == OnBlocked::Cascade {
         return preview(pick, |opened| {
             let prepared = opened.prepare(pick, Purpose::Plan)?;
-            let plan = store::plan(&opened.run, &prepared.stored, &prepared.choice, &[])?;
+            let plan = store::plan(
+                &opened.run,
+                &prepared.stored,
+                &prepared.choice,
+                &[],
+                &attachments(&opened.run, &prepared.stored)?,
+            )?;
             store::cascading_plan(
                 &plan,
                 &prepared.blocked()?,
@@ -40,7 +50,14 @@ pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
     let mut stored = run.graph(Some(&pick.units))?;
     stored.hold_unknown(&pick.units);
     let choice = plan::choose(&stored.graph, &stored.blocked, pick);
-    store::plan(&run, &stored, &choice, &plan::steps(&stored.graph, &choice.written)).map(Some)
+    store::plan(
+        &run,
+        &stored,
+        &choice,
+        &plan::steps(&stored.graph, &choice.written),
+        &attachments(&run, &stored)?,
+    )
+    .map(Some)
 }
 
 pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
@@ -66,7 +83,7 @@ pub fn differences(
     let changes = base::as_found(run, &stored.graph, &run.changes(tables, stored, wanted)?)?;
     let (parts, labels) =
         (base::parts(run, &stored.graph, &changes)?, super::labels::of_values(opened, &changes)?);
-    store::diff(run, &stored.graph, wanted, &changes, [&parts, &labels], most_mb)
+    store::diff(run, &stored.graph, wanted, &changes, [&parts, &labels, &attachments(run, stored)?], most_mb)
 }
 
 /// Opens a run for a preview that looks at the destination's rows, which needs the rights of the run's owner.

@@ -2,14 +2,24 @@
 //!
 //! The log also says which rows were edited here, and when. Each default method is what happens without a log.
 
-use crate::error::Result;
-use crate::model::{Catalog, Changes, Entity, Logged, Table, TablePair};
+use crate::error::{Error, Result};
+use crate::model::{Catalog, Changes, Entity, LogWords, Logged, Table, TablePair};
 use crate::session::Spool;
 use crate::source::Sources;
 use crate::sql::Sql;
 use crate::words::Method;
 
 pub trait WriteLogs {
+    /// Refuses the method `log` if none of these entities has a log, which is likely a mistake. If only some lack one,
+    /// those are compared exactly.
+    fn require_any(&self, _entities: &[&Entity]) -> Result<()> {
+        Err(Error::unsupported("the method log needs the extension").hint("Use another method."))
+    }
+
+    fn words(&self) -> LogWords {
+        LogWords::default()
+    }
+
     /// The log as one compare uses it. It can only move on for the entities in `whole`, which are compared completely
     /// and with their own source.
     fn for_compare<'a>(

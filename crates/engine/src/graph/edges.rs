@@ -28,8 +28,8 @@ impl Edges {
         ))?;
         let builder =
             Builder { catalog, moves: Moves::new(changes), checks, between_units: rows.empty_copy(), rows };
-        (0..catalog.references.len()).try_for_each(|reference| references::add(&builder, reference))?;
-        (0..catalog.uniques.len()).try_for_each(|unique| uniques::add(&builder, unique))?;
+        session::side_by_side(0..catalog.references.len(), |reference| references::add(&builder, reference))?;
+        session::side_by_side(0..catalog.uniques.len(), |unique| uniques::add(&builder, unique))?;
         for changes in changes.values() {
             builder.identities(changes)?;
             builder.copies(changes)?;

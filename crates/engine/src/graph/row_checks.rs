@@ -111,7 +111,7 @@ impl<'a> RowChecker<'a> {
     fn new(changes: &'a Changes, triggers: Option<&'a Triggers>) -> Result<Self> {
         let (treatments, mut unknown) = (&changes.treatments, changes.table().fills());
         for column in treatments
-            .with(&[Treatment::Kept])
+            .with(&[Treatment::Untouched])
             .into_iter()
             .filter(|&column| treatments.column(column).has_default)
         {
@@ -145,7 +145,7 @@ impl<'a> RowChecker<'a> {
         let mended = columns.iter().filter(is_set).filter(|_| check.kind != Demand::Domain).collect_vec();
         let is_unknown = self.unknown.iter().any(|column| is_generated || columns.contains(column));
         if (op == Op::Insert && is_unknown)
-            || mended.iter().any(|&&column| treatments.of[column] == Treatment::Kept)
+            || mended.iter().any(|&&column| treatments.of[column] == Treatment::Untouched)
         {
             return None;
         }

@@ -16,7 +16,7 @@ pub fn as_they_will_stand(changes: Changes) -> Result<Changes> {
     }
     let Changes { treatments, old, mut new, .. } = changes;
     let default = |column: usize| match treatments.of[column] {
-        Treatment::Kept | Treatment::Generated => {
+        Treatment::Untouched | Treatment::Generated => {
             default_of(treatments.table.oid(), treatments.column(column).number)
         }
         Treatment::Synced | Treatment::InsertOnly => Ok(None),
@@ -28,7 +28,7 @@ pub fn as_they_will_stand(changes: Changes) -> Result<Changes> {
         let template = match treatments.of[column] {
             Treatment::Synced | Treatment::Generated => "n.c{n}",
             Treatment::InsertOnly => "CASE n.op WHEN 'insert' THEN n.c{n} ELSE o.c{n} END",
-            Treatment::Kept => "CASE n.op WHEN 'insert' THEN {default} ELSE o.c{n} END",
+            Treatment::Untouched => "CASE n.op WHEN 'insert' THEN {default} ELSE o.c{n} END",
         };
         sql!(template, n = column + 1, default = default(column))
     });

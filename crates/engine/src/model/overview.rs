@@ -30,7 +30,9 @@ pub struct TableHead {
     pub counts: UnitCounts,
     pub whole: bool,
     pub is_dropped: bool,
-    pub kept: i64,
+    /// How many rows only the destination has, and are not to be deleted.
+    #[serde(rename = "kept")]
+    pub spared: i64,
     /// How many units of the table's entity were edited only here, whether they are listed or not.
     pub units_kept: i64,
     pub filter: Option<String>,

@@ -110,7 +110,7 @@ impl TablePair {
         match self.treatments.of[column] {
             _ if self.treatments.key().contains(&column) => Flaw::Key,
             Treatment::Synced | Treatment::Generated => Flaw::Value,
-            Treatment::InsertOnly | Treatment::Kept => Flaw::Insert,
+            Treatment::InsertOnly | Treatment::Untouched => Flaw::Insert,
         }
     }
 

@@ -17,7 +17,8 @@ pub enum Treatment {
     Synced,
     InsertOnly,
     /// Ignored, or at the destination only.
-    Kept,
+    #[serde(rename = "kept")]
+    Untouched,
     Generated,
 }
 
@@ -30,11 +31,11 @@ pub struct Treatments {
 
 impl Treatments {
     /// The treatments for stored rows, given the treatment of the stored column at each place. A column that was added
-    /// since is kept, and one that is generated now is left to the table.
+    /// since is untouched, and one that is generated now is left to the table.
     pub fn fitted(table: &Rc<Table>, fit: &Fit, stored: impl Fn(usize) -> Treatment) -> Self {
         let treatment = |(column, place): (&Column, &Option<usize>)| match column.generated {
             true => Treatment::Generated,
-            false => place.map_or(Treatment::Kept, &stored),
+            false => place.map_or(Treatment::Untouched, &stored),
         };
         Self { table: table.clone(), of: table.columns().iter().zip(fit.places()).map(treatment).collect() }
     }

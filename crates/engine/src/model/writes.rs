@@ -1,4 +1,4 @@
-//! What a capture has recorded of a table.
+//! What a log of writes has recorded of a table.
 
 use super::Keys;
 use crate::error::Result;
@@ -17,13 +17,28 @@ pub struct Writes {
 #[derive(Clone)]
 pub struct Events(pub Spool);
 
-/// The rows that can differ, according to the capture.
+/// The rows that can differ, according to the log.
 #[derive(Clone)]
 pub enum Logged {
     Nothing,
     Keys(Keys),
     /// Any row can differ, for the given reason.
     Gap(String),
+}
+
+/// How a compare tells users what part the log had in it. The feature that keeps the log chooses the words.
+#[derive(Clone, Copy, Default)]
+pub struct LogWords {
+    /// Why a table is compared by its log.
+    pub is_used: &'static str,
+    /// Why it is not, if it has none.
+    pub is_absent: &'static str,
+    /// Why it is not, if it has large objects.
+    pub lacks_large_objects: &'static str,
+    /// Why a table whose source is the log is merged.
+    pub is_the_source: &'static str,
+    /// What a row needs to be looked at, as in "rows with no ...".
+    pub entry: &'static str,
 }
 
 impl Writes {

@@ -70,10 +70,10 @@ fn caveats(head: &RunHead) -> Vec<String> {
             .filter
             .as_ref()
             .map(|filter| format!("table {} was compared only where {}", table.name, line(filter, 300)));
-        let kept = (table.kept > 0).then(|| {
-            format!("table {} keeps {} that the source lacks", table.name, counted(table.kept, "row"))
+        let spared = (table.spared > 0).then(|| {
+            format!("table {} keeps {} that the source lacks", table.name, counted(table.spared, "row"))
         });
-        [some, filter, kept].into_iter().flatten().chain(table.notes.clone())
+        [some, filter, spared].into_iter().flatten().chain(table.notes.clone())
     };
     // One column is often ignored in every table.
     let ignored = head

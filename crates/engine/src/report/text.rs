@@ -48,8 +48,8 @@ pub fn changed_text(text: &str) -> Markup {
 /// One line of at most `width` characters, for where there is no markup.
 pub fn line(text: &str, width: usize) -> String {
     let is_cut = text.chars().nth(width).is_some();
-    let kept = text.chars().take(if is_cut { width - 3 } else { width });
-    let plain = kept.map(|c| if c.is_control() || is_hostile(c) { ' ' } else { c });
+    let shown = text.chars().take(if is_cut { width - 3 } else { width });
+    let plain = shown.map(|c| if c.is_control() || is_hostile(c) { ' ' } else { c });
     plain.chain(if is_cut { "..." } else { "" }.chars()).collect()
 }
 

@@ -79,6 +79,12 @@ pub trait Scopes {
     /// The inner `Err` is a failure of `work` that has been rolled back. The outer one ends the call.
     fn savepoint(&self, work: Work) -> Result<Result<()>>;
 
+    /// Calls `work` with each number below `count`. A host that is far from the server may interleave the calls, and
+    /// switch between them at each statement.
+    fn side_by_side(&self, count: usize, work: &dyn Fn(usize) -> Result<()>) -> Result<()> {
+        (0..count).try_for_each(work)
+    }
+
     fn lock(&self, tables: &[TableOid], lock: Lock) -> Result<()>;
 
     /// Waits for the transactions that have written the table, and holds up nobody.

@@ -59,7 +59,7 @@ pub enum Scope<'a> {
     /// A `NewSnapshot` whose work is long, and need not be in one transaction with what comes before and after it.
     LastingSnapshot,
     /// Statements read in the snapshot of the enclosing `NewSnapshot` again.
-    KeptSnapshot,
+    EarlierSnapshot,
     /// Each statement takes its own snapshot, and may write.
     OwnSnapshots,
     /// No other session is in this scope for the same relation. A host may roll the work back, so it must only move sequences.

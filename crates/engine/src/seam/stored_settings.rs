@@ -117,8 +117,8 @@ impl StoredSettings {
     }
 
     pub(crate) fn keeping(&self, wanted: impl Fn(&CStr, Needs, &str) -> bool) -> Self {
-        let kept = self.all().filter(|&(name, needs, value)| wanted(name, needs, value));
-        Self(kept.map(|(name, _, value)| (setting_name(name).to_owned(), value.to_owned())).collect())
+        let chosen = self.all().filter(|&(name, needs, value)| wanted(name, needs, value));
+        Self(chosen.map(|(name, _, value)| (setting_name(name).to_owned(), value.to_owned())).collect())
     }
 
     pub fn only(&self, wanted: Needs) -> Self {
@@ -156,17 +156,17 @@ pub(crate) fn under(value: &Sql, settings: Vec<(&'static CStr, &str)>) -> Sql {
     if settings.is_empty() {
         return value.clone();
     }
-    let (mut kept, mut set, mut reset) = (Vec::new(), Vec::new(), Vec::new());
+    let (mut earlier, mut set, mut reset) = (Vec::new(), Vec::new(), Vec::new());
     for (n, (name, value)) in settings.into_iter().enumerate() {
         let name = Sql::text(setting_name(name));
-        kept.push(sql!("pg_catalog.current_setting({name}) AS s{n}", name, n));
+        earlier.push(sql!("pg_catalog.current_setting({name}) AS s{n}", name, n));
         set.push(sql!("pg_catalog.set_config({name}, {value}, true)", name, value = Sql::text(value)));
         reset.push(sql!("pg_catalog.set_config({name}, s.s{n}, true)", name, n));
     }
     let all_run = |calls| sql!("pg_catalog.num_nonnulls({calls})::pg_catalog.bool", calls = Sql::list(calls));
     sql!(
-        "(SELECT s.v FROM (SELECT {kept}, CASE WHEN {set} THEN {value} END AS v OFFSET 0) s WHERE {reset})",
-        kept = Sql::list(kept),
+        "(SELECT s.v FROM (SELECT {earlier}, CASE WHEN {set} THEN {value} END AS v OFFSET 0) s WHERE {reset})",
+        earlier = Sql::list(earlier),
         set = all_run(set),
         value,
         reset = all_run(reset)

@@ -31,8 +31,8 @@ pub use query::{add_columns, drop_with_extension, each_batch};
 pub use reports::{check_interrupts, notice, warning};
 pub use scopes::{
     BY_INDEX, CATALOG_SETTINGS, after_commit, as_delta_owner, as_foreign_key_check, as_keeper, as_role,
-    commit_so_far, for_triggers, in_server_encoding, joining_spools, subtransaction, unless_raced,
-    with_caller_settings, with_settings, with_users_functions,
+    commit_so_far, for_triggers, in_server_encoding, joining_spools, side_by_side, subtransaction,
+    unless_raced, with_caller_settings, with_settings, with_users_functions,
 };
 pub use snapshot::{Earlier, Snapshot};
 pub use spool::{LARGE, Spool, SpoolColumns, SpoolReader};

@@ -2,6 +2,7 @@
 //!
 //! Each scope ends when its work succeeds. After an error, the rollback ends it.
 
+use std::cell::Cell;
 use std::ffi::CStr;
 
 use super::current::host;
@@ -42,6 +43,23 @@ pub(super) fn within<T>(scope: Scope, work: impl FnOnce() -> Result<T>) -> Resul
 pub fn subtransaction<T>(work: impl FnOnce() -> Result<T>) -> Result<Result<T>> {
     let (outcome, result) = lend(work, |work| host().savepoint(work));
     Ok(outcome?.map(|()| result.expect("the host has called the work")))
+}
+
+/// Returns what `work` makes of each item. The statements for one item may run between those for another, which saves
+/// round trips. So the items must not depend on each other, and `work` must not write a user's table.
+pub fn side_by_side<I, T>(
+    items: impl IntoIterator<Item = I>,
+    work: impl Fn(I) -> Result<T>,
+) -> Result<Vec<T>> {
+    let tasks: Vec<_> = items.into_iter().map(|item| (Cell::new(Some(item)), Cell::new(None))).collect();
+    host().side_by_side(tasks.len(), &|place| {
+        let (item, result) = &tasks[place];
+        work(item.take().expect("the host calls the work once")).map(|done| result.set(Some(done)))
+    })?;
+    Ok(tasks
+        .into_iter()
+        .map(|(_, result)| result.into_inner().expect("the host has called the work"))
+        .collect())
 }
 
 /// Runs optional work. Returns `None` if it met a deadlock or a serialization failure.

@@ -12,7 +12,7 @@ pub struct Earlier(());
 impl Earlier {
     /// Runs `work`, which only reads, in the remembered snapshot. It must not be called inside `Snapshot::pin`.
     pub fn look<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        within(Scope::KeptSnapshot, work)
+        within(Scope::EarlierSnapshot, work)
     }
 }
 

@@ -155,12 +155,12 @@ pub(super) fn here(pair: &TablePair) -> Result<Side> {
     }
     let default = |column: usize| default_of(table.oid(), table.columns()[column].number);
     // A column that the source lacks keeps its value in a row that is here, and takes its default in a new one.
-    let kept = stored.iter().copied().filter(|&column| !source.has(&[column])).collect_vec();
-    let (mut values, is_joined) = (Vec::new(), !kept.is_empty() && !table.key.is_empty());
+    let own = stored.iter().copied().filter(|&column| !source.has(&[column])).collect_vec();
+    let (mut values, is_joined) = (Vec::new(), !own.is_empty() && !table.key.is_empty());
     let (mut lookups, mut unconverted) = (Vec::new(), Vec::new());
     for &column in &stored {
         let reading = pair.readings.iter().find(|reading| reading.column == column);
-        let value = match kept.iter().position(|&kept| kept == column) {
+        let value = match own.iter().position(|&own| own == column) {
             None if let Some(reading) = reading
                 && let Some(converted) = converted_singly(pair, reading)? =>
             {
@@ -191,9 +191,9 @@ pub(super) fn here(pair: &TablePair) -> Result<Side> {
     });
     let join = is_joined.then(|| {
         sql!(
-            " LEFT JOIN (SELECT true AS is_here, {key}, {kept} FROM {from} t) d ON {same}",
+            " LEFT JOIN (SELECT true AS is_here, {key}, {own} FROM {from} t) d ON {same}",
             key = destination.values(&table.key, "u"),
-            kept = destination.values(&kept, "v"),
+            own = destination.values(&own, "v"),
             from = destination.from,
             same = pair.treatments.equal(
                 &table.key,

@@ -33,10 +33,10 @@ pub fn resolve(
         let (theirs, ignored) = (view.columns[i].as_ref(), table.ignores(&column.name));
         let treatment = match theirs {
             _ if column.generated => Treatment::Generated,
-            Some(_) if ignored => Treatment::Kept,
+            Some(_) if ignored => Treatment::Untouched,
             Some(_) if table.is_insert_only(i) => Treatment::InsertOnly,
             Some(_) => Treatment::Synced,
-            None => Treatment::Kept,
+            None => Treatment::Untouched,
         };
         if essential(i) && (theirs.is_none() || ignored) {
             return Err(missing(table, source, i));
@@ -49,7 +49,7 @@ pub fn resolve(
         }
         // An entity that writes only some columns has no use for the others.
         let is_ours = config.owns_rows() || config.findings.owns.contains(&column.name);
-        if treatment == Treatment::Kept
+        if treatment == Treatment::Untouched
             && !ignored
             && is_ours
             && table.fill(i).is_none()

@@ -15,8 +15,14 @@ use crate::sql::Sql;
 pub struct StoredAccounts {
     /// `id, changed, account`.
     pub accounts: Spool,
+    all: Spool,
+}
+
+impl StoredAccounts {
     /// `id, theirs`.
-    pub theirs: Spool,
+    pub fn theirs(&self) -> Result<Spool> {
+        sql!("SELECT id, theirs FROM {all} WHERE theirs IS NOT NULL", all = self.all).to_spool()
+    }
 }
 
 impl StoredRun {
@@ -39,10 +45,8 @@ impl StoredRun {
             pool = self.pool_of(index)
         );
         let all = as_keeper(|| query.join_spools())?;
-        Ok(StoredAccounts {
-            accounts: sql!("SELECT id, changed, account FROM {all}", all).to_spool()?,
-            theirs: sql!("SELECT id, theirs FROM {all} WHERE theirs IS NOT NULL", all).to_spool()?,
-        })
+        let accounts = Spool::of(columns!(id: INT8, changed: TEXT, account: TEXT))?;
+        accounts.append(&all).map(|()| StoredAccounts { accounts, all })
     }
 }
 

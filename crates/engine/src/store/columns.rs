@@ -37,7 +37,7 @@ impl StoredColumns {
             (&table.config.storage.columns, self.roles.iter().map(|(&id, &it)| (id, it)).collect_vec());
         let fit = Fit::new(&stored, known, |(id, _), column| *id == column.id);
         let treatments = Treatments::fitted(table, &fit, |place| match stored[place].1 {
-            Treatment::Generated => Treatment::Kept,
+            Treatment::Generated => Treatment::Untouched,
             treatment => treatment,
         });
         let is_written = |place: usize| matches!(stored[place].1, Treatment::Synced | Treatment::InsertOnly);

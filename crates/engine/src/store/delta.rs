@@ -125,7 +125,7 @@ fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<Ve
     let rename = |old: &str, new: &str| {
         alter(sql!("RENAME {old} TO {new}", old = Sql::name(old), new = Sql::name(new)))
     };
-    let mut kept: HashSet<_> = OWN_COLUMNS.into_iter().collect();
+    let mut staying: HashSet<_> = OWN_COLUMNS.into_iter().collect();
     for (known, column) in table.storage.columns.iter().zip(&relation.columns) {
         let Some(&(old_type, _)) = actual.columns.get(&known.delta_name) else { continue };
         let name = Sql::name(&known.delta_name);
@@ -140,23 +140,23 @@ fn alter(table: &TableConfig, relation: &Relation, actual: &Actual) -> Result<Ve
         // Old runs stay readable where PostgreSQL converts their values without running a user's code.
         let is_safe = column.ty.portable && old_type.0 < oids::FIRST_OF_USERS;
         if has(actual, &known.delta_name, column) || (is_safe && subtransaction(convert)?.is_ok()) {
-            kept.insert(&known.delta_name);
+            staying.insert(&known.delta_name);
         }
     }
-    for name in actual.columns.keys().filter(|name| !kept.contains(name.as_str())) {
+    for name in actual.columns.keys().filter(|name| !staying.contains(name.as_str())) {
         alter(sql!("DROP {name}", name = Sql::name(name)))?;
     }
     // Columns may have traded names, so each gets a temporary name first.
     let aside = |id: i32| format!("syncunit renames {id}");
     let columns = || table.storage.columns.iter().zip(&relation.columns).zip(delta_names(relation));
     for ((known, _), _) in columns()
-        .filter(|((known, _), name)| kept.contains(known.delta_name.as_str()) && known.delta_name != *name)
+        .filter(|((known, _), name)| staying.contains(known.delta_name.as_str()) && known.delta_name != *name)
     {
         rename(&known.delta_name, &aside(known.id))?;
     }
     let mut missing = Vec::new();
     for ((known, column), name) in columns() {
-        if !kept.contains(known.delta_name.as_str()) {
+        if !staying.contains(known.delta_name.as_str()) {
             missing.push(definition(name, column));
         } else if known.delta_name != name {
             rename(&aside(known.id), &name)?;
@@ -228,11 +228,11 @@ fn create(
 
 /// Drops the delta tables of the tables that `new` no longer has, and the runs that need them.
 pub fn forget(old: &Config, new: &Config) -> Result<()> {
-    let kept: HashSet<_> = new.tables.iter().map(|table| table.table_id).collect();
+    let ids: HashSet<_> = new.tables.iter().map(|table| table.table_id).collect();
     let (staying, gone): (Vec<_>, Vec<_>) =
-        old.tables.iter().partition(|table| kept.contains(&table.table_id));
-    let kept: HashSet<_> = new.entities.iter().map(|entity| &entity.entity).collect();
-    let entities = old.entities.iter().map(|entity| &entity.entity).filter(|entity| !kept.contains(entity));
+        old.tables.iter().partition(|table| ids.contains(&table.table_id));
+    let names: HashSet<_> = new.entities.iter().map(|entity| &entity.entity).collect();
+    let entities = old.entities.iter().map(|entity| &entity.entity).filter(|entity| !names.contains(entity));
     let entities: Vec<_> = entities.collect();
     // An entity that has become a part of another has taken its table along.
     let moved = |table: &&TableConfig| {
@@ -241,7 +241,7 @@ pub fn forget(old: &Config, new: &Config) -> Result<()> {
     };
     let sharing: Vec<_> = staying
         .into_iter()
-        .filter(|table| !kept.contains(&table.entity) && !moved(table))
+        .filter(|table| !names.contains(&table.entity) && !moved(table))
         .map(|table| &table.entity)
         .collect();
     as_keeper(|| {

@@ -18,12 +18,13 @@ pub const MAX_SHOWN_MB: usize = 200;
 /// differ. A value of more than `most_mb` is replaced by a note of its size.
 ///
 /// `parts` has `id, place, changed, keep`, where -1 is a whole row, and `labels` has `id, place, is_new, label`.
+/// `attachments` has `id, name, old_value, new_value`.
 pub fn diff(
     run: &StoredRun,
     graph: &Graph,
     wanted: &[bool],
     all: &ChangeSet,
-    [parts, labels]: [&Spool; 2],
+    [parts, labels, attachments]: [&Spool; 3],
     most_mb: usize,
 ) -> Result<Spool> {
     let values =
@@ -39,7 +40,7 @@ pub fn diff(
     }
     let concerned = concerning(run, graph.picked(wanted));
     let ids = Spool::of_ids(graph.picked(wanted).map(|node| node.id))?;
-    let query = sql!(include_str!("diff.sql"), values, ids, parts, labels, concerned);
+    let query = sql!(include_str!("diff.sql"), values, ids, parts, labels, attachments, concerned);
     as_keeper(|| query.join_spools())
 }
 

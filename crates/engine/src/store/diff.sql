@@ -1,4 +1,4 @@
--- A change's files follow its columns. A value that only a trigger has rewritten is no difference.
+-- A change's attachments follow its columns. A value that only a trigger has rewritten is no difference.
 SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_value,
        CASE WHEN coalesce(p.keep, r.keep) IS NOT NULL THEN 'settled: ' || coalesce(p.keep, r.keep)
             -- No call is suggested if the unit has other edits too. The call for a whole row settles its unit, and
@@ -13,9 +13,7 @@ SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_valu
 FROM syncunit.stored_change c
 JOIN (TABLE {values}
       UNION ALL
-      SELECT id, NULL, column_name || ' (file)', pg_size_pretty(old_size) || ', hash ' || left(old_hash, 12),
-             pg_size_pretty(size) || ', hash ' || left(hash, 12)
-      FROM syncunit.file JOIN {ids} ON id = change_id WHERE {concerned}) v ON v.id = change_id
+      SELECT id, NULL, name, old_value, new_value FROM {attachments} JOIN {ids} USING (id)) v ON v.id = change_id
 LEFT JOIN {parts} p ON (p.id, p.place) = (v.id, v.place)
 LEFT JOIN {parts} r ON (r.id, r.place) = (v.id, -1)
 LEFT JOIN (SELECT id, place, left(string_agg(DISTINCT label, ', ') FILTER (WHERE NOT is_new), 300) AS old_label,

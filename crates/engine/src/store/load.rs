@@ -68,7 +68,9 @@ impl StoredRun {
                 ids = Spool::of_ids(except_changes.iter().copied())?,
                 run
             );
-            if let Some(change) = stray.first_int()? {
+            if !except_changes.is_empty()
+                && let Some(change) = stray.first_int()?
+            {
                 return Err(Error::new(Code::UndefinedObject, format!("run {run} has no change {change}"))
                     .hint("Take the ids for except_changes from syncunit_plan or syncunit_diff."));
             }

@@ -172,7 +172,7 @@ pub fn lost(moment: Moment, catalog: &Catalog, changes: &Changes) -> Result<Spoo
     for &column in table
         .translated
         .keys()
-        .filter(|&&it| changes.treatments.of[it] != Treatment::Kept && !is_copied(table, it))
+        .filter(|&&it| changes.treatments.of[it] != Treatment::Untouched && !is_copied(table, it))
     {
         let used = used(changes, column)?;
         let verdicts = |root: &'static str| -> Result<Spool> {
@@ -230,12 +230,12 @@ fn is_cut_off(table: &Table, column: usize) -> bool {
 /// Whether a table whose ids were kept has no local id any more, so that nothing says which columns hold them.
 pub fn has_lost_a_table(Moment { run, apply }: Moment) -> Result<bool> {
     let query = sql!(
-        "WITH RECURSIVE kept AS (
+        "WITH RECURSIVE remembered AS (
              SELECT 0 AS table_id UNION ALL
              SELECT (SELECT min(m.table_id) FROM syncunit.id_meaning m
                      WHERE (run_id, apply_id) = ({run}, {apply}) AND m.table_id > k.table_id)
-             FROM kept k WHERE table_id IS NOT NULL)
-         SELECT FROM kept k
+             FROM remembered k WHERE table_id IS NOT NULL)
+         SELECT FROM remembered k
          WHERE table_id > 0 AND NOT EXISTS (SELECT FROM syncunit.entity_table WHERE table_id = k.table_id AND local_id IS NOT NULL)",
         run,
         apply = apply.unwrap_or(0)

@@ -19,7 +19,14 @@ pub(super) fn concerning<'a>(run: &StoredRun, changes: impl Iterator<Item = &'a 
     sql!("run_id = {run} AND {units}", run = run.id, units = among("unit_id", &units))
 }
 
-pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice, steps: &[Option<u32>]) -> Result<Spool> {
+/// `attachments` has `id, name, action`.
+pub fn plan(
+    run: &StoredRun,
+    stored: &StoredGraph,
+    choice: &Choice,
+    steps: &[Option<u32>],
+    attachments: &Spool,
+) -> Result<Spool> {
     let (graph, members) = (
         &stored.graph,
         Spool::of(columns!(id: INT8, pulled_by: INT8, pulling_unit: INT8, step: INT8, is_blocked: INT8))?,
@@ -35,7 +42,7 @@ pub fn plan(run: &StoredRun, stored: &StoredGraph, choice: &Choice, steps: &[Opt
         ])?;
     }
     let concerned = concerning(run, shown(choice).map(|node| &graph.nodes[node]));
-    as_keeper(|| sql!(include_str!("plan.sql"), members, concerned).join_spools())
+    as_keeper(|| sql!(include_str!("plan.sql"), members, attachments, concerned).join_spools())
 }
 
 /// The plan with the steps of a `schedule` that also deletes production rows. `blocked` has

@@ -24,7 +24,7 @@ pub struct TableRun {
     pub base: Option<RunBase>,
     pub method: Method,
     pub why: String,
-    pub kept: i64,
+    pub spared: i64,
     pub whole: bool,
     /// Whether a value was converted in a way that its plain text would not take back.
     pub is_converted: bool,
@@ -54,9 +54,9 @@ pub struct Found<'a> {
     pub meanings: &'a Spool,
     /// A number above every change's id.
     pub next_id: i64,
-    /// For each unit, whether the run keeps it. An instance that was only looked at, and that nothing turned out to
+    /// For each unit, whether the run stores it. An instance that was only looked at, and that nothing turned out to
     /// need, is no part of the run.
-    pub kept: &'a [bool],
+    pub is_stored: &'a [bool],
     /// The units that were asked for, and those that they require.
     pub listed: &'a [bool],
 }
@@ -68,10 +68,10 @@ pub struct Saved {
 }
 
 pub fn save_run(found: &Found) -> Result<Saved> {
-    let ids = reserve(found.kept.len() as i64, found.next_id)?;
+    let ids = reserve(found.is_stored.len() as i64, found.next_id)?;
     let all = &found.listing;
-    let members = only(all.members, "unit", 0, found.kept)?.sorted()?;
-    let heads = only(all.unit_heads, "unit", 0, found.kept)?;
+    let members = only(all.members, "unit", 0, found.is_stored)?.sorted()?;
+    let heads = only(all.unit_heads, "unit", 0, found.is_stored)?;
     let listing = Listing { members: &members, unit_heads: &heads, ..*all };
     save_tables(found, ids, &listing.counts()?, &all.unwritten_counts()?)?;
     let units = listing.save(ids, |index| index as i32)?;
@@ -119,7 +119,7 @@ fn save_tables(
 let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.relation.position(name).is_some()));
  sql!( "({run}, {oid}::oid, {method}, {counts}, {bytes}, {elapsed} * interval '1 microsecond',
               {entity}, {whole}, {source}, {notes}, {id},
-              {columns} || jsonb_build_object('sequences', {sequences}), {why}, {kept}, {filter}, {ignore}, {insert_only},
+              {columns} || jsonb_build_object('sequences', {sequences}), {why}, {spared}, {filter}, {ignore}, {insert_only},
               {is_mapped}, {pool}, {rows_kept}, {units_kept}, {base})",
             rows_kept = unwritten.get(index).unwrap_or(&0),
             units_kept = found.units_kept.get(&table.config.entity).filter(|_| table.parent_join.is_none()).unwrap_or(&0),
@@ -140,7 +140,7 @@ let present = |names: &[String]| Sql::texts(names.iter().filter(|name| table.rel
             columns = Sql::json(&StoredColumns::of(treatments)),
             sequences = Sql::json(&run.source_sequences),
             why = Sql::text(&run.why),
-            kept = run.kept,
+            spared = run.spared,
             filter = table.config.options.filter.as_deref().map(Sql::text),
             ignore = present(&table.config.options.ignore), insert_only = present(&table.config.options.insert_only)
         )

@@ -12,7 +12,7 @@ pub(super) struct TableShape {
     /// Zero for a production table.
     pub table_id: i32,
     pub pool: Option<i32>,
-    /// In the order of the kept values.
+    /// In the order of the stored values.
     pub columns: Vec<ShapeColumn>,
     pub is_keyless: bool,
 }
@@ -35,7 +35,7 @@ impl TableShape {
                 name: column.name.clone(),
                 ty: column.ty.name.as_str().to_owned(),
                 // A deleted row comes back whole, but an update takes back only what it set.
-                role: if treatment == Treatment::Kept { Treatment::InsertOnly } else { treatment },
+                role: if treatment == Treatment::Untouched { Treatment::InsertOnly } else { treatment },
             },
         );
         Self {
@@ -47,7 +47,7 @@ impl TableShape {
         }
     }
 
-    /// The treatments for the kept rows, and where each column's kept value is. The error says why the rows no longer fit.
+    /// The treatments for the stored rows, and where each column's stored value is. The error says why the rows no longer fit.
     /// Only a registered table's columns have ids, and so only those are followed through a rename.
     pub(super) fn fit(&self, table: &Rc<Table>) -> std::result::Result<(Treatments, Fit), String> {
         let by_id = self.table_id != 0 && self.table_id == table.config.table_id;

@@ -10,7 +10,7 @@ use super::{delta, unchanged};
 use crate::error::{Code, Error, Result};
 use crate::model::{ChangeSet, Changes, Treatments};
 use crate::seam::TableOid;
-use crate::session::{Row, Value, as_delta_owner, progress};
+use crate::session::{Row, Value, as_delta_owner, progress, side_by_side};
 use crate::sql::Sql;
 use crate::words::{Op, Phase, Word};
 
@@ -100,6 +100,6 @@ impl StoredRun {
             Ok((table, Changes::new(treatments, old, new)?))
         };
         // The caller may be a reader, who must neither run the owner's code nor look up the names of its types.
-        as_delta_owner(self.owner, || members.into_iter().map(load).collect())
+        as_delta_owner(self.owner, || side_by_side(members, load).map(ChangeSet::from_iter))
     }
 }

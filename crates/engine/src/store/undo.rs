@@ -1,24 +1,25 @@
 //! What an undo needs: the changes that an apply wrote, with their whole rows.
 //!
 //! Nearly all of those rows are just as the run stored them, and storing them again would double what an apply leaves
-//! behind. So an undo starts from the run's changes, and `kept` supplies the few that came out otherwise.
+//! behind. So an undo starts from the run's changes, and `unforeseen.rs` supplies the few that came out otherwise.
 
-mod kept;
 mod large;
+mod unforeseen;
 
 use std::collections::{BTreeMap, HashMap};
 
 use serde::Deserialize;
 
-pub use self::kept::keep_rows;
+pub use self::unforeseen::keep_rows;
 use super::load::StoredRun;
 use super::shape::TableShape;
 use super::stored_graph::StoredGraph;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, ChangeSet, Changes, SideWrites, Treatments};
 use crate::seam::{RoleOid, TableOid};
-use crate::session::{Spool, as_keeper};
+use crate::session::{Spool, as_keeper, side_by_side};
 use crate::sql::Sql;
+use crate::words::Op;
 
 #[derive(Deserialize)]
 pub struct StoredApply {
@@ -149,8 +150,7 @@ impl StoredApply {
                 stored.graph.nodes.iter().map(|node| units.contains_key(&node.id)).collect();
             foreseen = run.changes(tables, &stored, &written)?;
         }
-        let mut all = ChangeSet::new();
-        for AppliedTable { oid, shape, .. } in &self.tables {
+        let all = side_by_side(&self.tables, |AppliedTable { oid, shape, .. }| {
             let table = match run.tables.iter().find(|table| Some(table.pool) == shape.pool) {
                 Some(pooled) => Some(&catalog.tables[pooled.index]),
                 None => catalog.tables.iter().find(|table| table.oid() == *oid),
@@ -162,18 +162,15 @@ impl StoredApply {
                         .hint("Put the table back as it was. A superuser can also read the kept rows in syncunit.applied_row.")
                 })?;
             let (index, foreseen) = (treatments.table.index, foreseen.get(&treatments.table.index));
-            let kept = kept::load(&self.is_ours(), treatments, &fit, shape.pool, foreseen)?;
-            all.insert(
-                index,
-                match foreseen {
-                    Some(foreseen) => kept.over(foreseen)?,
-                    None => kept,
-                },
-            );
-        }
-        let count =
-            |changes: &Changes| sql!("SELECT count(*) FROM {rows} s", rows = changes.rows()).first_int();
-        if all.values().map(count).sum::<Result<Option<i64>>>()? != Some(units.len() as i64) {
+            let others = unforeseen::load(&self.is_ours(), treatments, &fit, shape.pool, foreseen)?;
+            match foreseen {
+                Some(foreseen) => Ok((index, others.over(foreseen)?)),
+                None => Ok((index, others)),
+            }
+        });
+        let all = ChangeSet::from_iter(all?);
+        let count = |changes: &Changes| changes.new.len() + changes.count(Op::Delete);
+        if all.values().map(count).sum::<usize>() != units.len() {
             return Err(Error::new(Code::DataCorrupted, format!("apply {} has lost rows", self.id))
                 .hint("Restore them from a backup."));
         }

@@ -47,14 +47,14 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
     let mut start = String::new();
     match wish.logged.filter(|_| matches!(wish.method, Method::Auto | Method::Log)) {
         Some(Logged::Gap(why)) => start = format!("{why}; "),
-        Some(_) if pair.has_large_objects() => start = "no write to a large object is captured; ".to_owned(),
-        Some(_) => return choice(Method::Log, "its changes are captured", 0),
-        None if wish.method == Method::Log => start = "its changes are not captured; ".to_owned(),
+        Some(_) if pair.has_large_objects() => start = format!("{}; ", wish.log_words.lacks_large_objects),
+        Some(_) => return choice(Method::Log, wish.log_words.is_used, 0),
+        None if wish.method == Method::Log => start = format!("{}; ", wish.log_words.is_absent),
         None => {}
     }
     match wish.method {
         Method::Merge => return choice(Method::Merge, "asked for", 0),
-        _ if table.is_history() => return choice(Method::Merge, "it gets the captured changes", 0),
+        _ if table.is_history() => return choice(Method::Merge, wish.log_words.is_the_source, 0),
         _ if pair.is_staged => return choice(Method::Merge, "its mapping runs here", 0),
         _ if pair.is_converted_here() => return choice(Method::Merge, "its values are converted here", 0),
         _ if !matches!(selection, Selection::All) => {

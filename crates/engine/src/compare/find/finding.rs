@@ -3,7 +3,7 @@
 use std::cell::Cell;
 
 use crate::error::Result;
-use crate::model::{Logged, Selection, Source, TablePair};
+use crate::model::{LogWords, Logged, Selection, Source, TablePair};
 use crate::words::Method;
 
 /// A method's result: which rows of the table must be merged.
@@ -35,8 +35,9 @@ pub struct Wish<'a> {
     pub method: Method,
     /// Rules out the methods that take their input on trust, unless `method` names one.
     pub exact: bool,
-    /// What the capture knows, if the table has one.
+    /// What the log knows, if the table has one.
     pub logged: Option<&'a Logged>,
+    pub log_words: LogWords,
     /// How many rows the earlier runs suggest that one side has and the other has not.
     pub expected: &'a dyn Fn() -> Result<i64>,
 }

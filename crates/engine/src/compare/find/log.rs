@@ -1,4 +1,4 @@
-//! The method that trusts the capture: only the keys that either side has written are merged.
+//! The method that trusts the log of writes: only the keys that either side has written are merged.
 
 use itertools::Itertools;
 

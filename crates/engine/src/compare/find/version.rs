@@ -14,7 +14,7 @@ pub fn find(search: &TableSearch) -> Result<Finding> {
         .treatments
         .all()
         .into_iter()
-        .map(|column| if is_read(column) { pair.treatments.of[column] } else { Treatment::Kept });
+        .map(|column| if is_read(column) { pair.treatments.of[column] } else { Treatment::Untouched });
     let mut narrow = TablePair {
         treatments: Treatments { table: table.clone(), of: treatments.collect() },
         ..pair.clone()

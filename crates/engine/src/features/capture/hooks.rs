@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::flow::check::problems::Checker;
 use crate::flow::hooks::{Feature, SetUpChange};
 use crate::flow::write_log::{TableLog, WriteLog, WriteLogs};
-use crate::model::{Catalog, Changes, Entity, Logged, Table, TablePair};
+use crate::model::{Catalog, Changes, Entity, LogWords, Logged, Table, TablePair};
 use crate::seam::RoleOid;
 use crate::session;
 use crate::session::Spool;
@@ -45,6 +45,24 @@ impl Feature for Capture {
 }
 
 impl WriteLogs for Capture {
+    fn require_any(&self, entities: &[&Entity]) -> Result<()> {
+        if entities.iter().any(|entity| entity.config.capture.is_some()) {
+            return Ok(());
+        }
+        Err(Error::unready("none of the entities is captured")
+            .hint("Call syncunit_capture, or use another method."))
+    }
+
+    fn words(&self) -> LogWords {
+        LogWords {
+            is_used: "its changes are captured",
+            is_absent: "its changes are not captured",
+            lacks_large_objects: "no write to a large object is captured",
+            is_the_source: "it gets the captured changes",
+            entry: "captured write",
+        }
+    }
+
     fn for_compare<'a>(
         &self,
         catalog: &'a Catalog,

@@ -87,12 +87,12 @@ fn bring_about(owner: RoleOid, names: &[String], occasion: Occasion) -> Result<(
     let done = session::subtransaction(|| {
         add_at_sources(&mut design, occasion).and_then(|()| set_here(owner, &design, occasion))
     })?;
-    let kept = if done.is_ok() { &design.watches } else { &design.old.watches };
+    let staying = if done.is_ok() { &design.watches } else { &design.old.watches };
     for (feed, _) in design.feeds.iter().filter(|(_, additions)| done.is_ok() || !additions.0.is_empty()) {
-        let Err(error) = session::subtransaction(|| removals(feed, &tried, kept)?.run(feed))? else {
+        let Err(error) = session::subtransaction(|| removals(feed, &tried, staying)?.run(feed))? else {
             continue;
         };
-        let by_hand = record::removals(feed, None, &feed.taps(&tried), &feed.taps(kept))?;
+        let by_hand = record::removals(feed, None, &feed.taps(&tried), &feed.taps(staying))?;
         if !feed.taps(&tried).is_empty()
             && !by_hand.0.is_empty()
             && (done.is_ok() || !error.is_of_class(&["42"]))
@@ -111,13 +111,13 @@ fn bring_about(owner: RoleOid, names: &[String], occasion: Occasion) -> Result<(
 
 /// Plans what to remove at a feed's source. A source that cannot be asked is taken to have everything that this
 /// database knows of.
-fn removals(feed: &Feed, had: &[Watch], kept: &[Watch]) -> Result<Plan> {
-    let (had, kept) = (feed.taps(had), feed.taps(kept));
+fn removals(feed: &Feed, had: &[Watch], staying: &[Watch]) -> Result<Plan> {
+    let (had, staying) = (feed.taps(had), feed.taps(staying));
     match session::subtransaction(|| {
-        Sources::briefly(&feed.source, |source| record::removals(feed, Some(source), &had, &kept))
+        Sources::briefly(&feed.source, |source| record::removals(feed, Some(source), &had, &staying))
     })? {
         Err(_) if had.is_empty() => Ok(Plan::default()),
-        Err(_) => record::removals(feed, None, &had, &kept),
+        Err(_) => record::removals(feed, None, &had, &staying),
         plan => plan,
     }
 }
@@ -162,15 +162,15 @@ fn set_here(owner: RoleOid, design: &Design, occasion: Occasion) -> Result<()> {
             Ok(Vec::new())
         })?;
     }
-    let kept = design.watches.iter().flat_map(Watch::local_taps).map(|tap| tap.id).collect_vec();
-    watches::hold_for_set_up(owner, kept.iter().copied())?;
+    let staying = design.watches.iter().flat_map(Watch::local_taps).map(|tap| tap.id).collect_vec();
+    watches::hold_for_set_up(owner, staying.iter().copied())?;
     let dropped = design
         .old
         .watches
         .iter()
         .flat_map(Watch::local_taps)
         .map(|tap| tap.id)
-        .filter(|tap| !kept.contains(tap));
+        .filter(|tap| !staying.contains(tap));
     record::lock_here(design.here.iter().map(|(_, standing)| standing), dropped)?;
     design.here.iter().try_for_each(|(tap, standing)| record::set_here(tap, standing))?;
     // The watches are read again, since a run may have moved them on meanwhile.

@@ -70,7 +70,7 @@ impl Sources<'_> {
             return Ok(Err("its key is worked out from a column with a collation of its own"));
         }
         let is_read = |&(column, _): &(usize, &Option<MappedValue>)| {
-            pair.treatments.of[column] != Treatment::Kept || table.is_read_by_a_condition(column)
+            pair.treatments.of[column] != Treatment::Untouched || table.is_read_by_a_condition(column)
         };
         let read = mapping.values.iter().enumerate().filter(is_read).flat_map(|(_, value)| value);
         let read: BTreeSet<_> = read

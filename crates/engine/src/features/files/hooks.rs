@@ -59,6 +59,10 @@ impl Attachments for LinkedFiles {
         records::save_run(run, offsets, attached, members)
     }
 
+    fn shown(&self, run: i64, changes: &[Node]) -> Result<Spool> {
+        records::shown(run, changes)
+    }
+
     fn for_apply(&self, run: i64, changes: &[Node]) -> Result<Box<dyn Shipment>> {
         Ok(Box::new(FileShipment::of(records::of_run(run, changes)?)))
     }

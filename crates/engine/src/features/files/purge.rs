@@ -52,7 +52,7 @@ pub fn purge() -> Result<()> {
     }
     own.values().try_for_each(|store| take_turn(store, true).map(drop))?;
 
-    let (unused, kept) = Snapshot::pin(|| {
+    let (unused, needed) = Snapshot::pin(|| {
         let tables = catalogs.iter().filter(|it| session::is_member(it.0)).flat_map(|it| &it.1.tables);
         let mut unused = records::brought_for(tables.map(|table| table.config.table_id))?;
         unused.retain(|_, file| own.contains_key(&file.place.root));
@@ -73,7 +73,8 @@ pub fn purge() -> Result<()> {
         // Staged files stay: a replacement that has failed so far is still to be made.
         litter.retain(|name| !FileStore::is_staged(name));
         litter.retain(|name| {
-            !FileStore::is_journal(name) && FileStore::kept_hash(name).is_none_or(|hash| !kept.contains(hash))
+            !FileStore::is_journal(name)
+                && FileStore::replaced_hash(name).is_none_or(|hash| !needed.contains(hash))
         });
         let unused = unused
             .remove(&root)

@@ -31,7 +31,7 @@ fn spooled<'a, T: serde::Serialize + 'a>(all: impl Iterator<Item = (i64, &'a T)>
 }
 
 /// Stores the files of a run's changes. `files` has `id, file`, and `members` has the `id, unit` of the changes that
-/// the run keeps.
+/// the run stores.
 pub(super) fn save_run(run: i64, [unit, change]: [i64; 2], files: &Spool, members: &Spool) -> Result<()> {
     let save = sql!(
         "INSERT INTO syncunit.stored_file SELECT {run}, {unit} + unit, {change} + id, attachment::jsonb FROM {files} JOIN {members} USING (id)",
@@ -44,10 +44,26 @@ pub(super) fn save_run(run: i64, [unit, change]: [i64; 2], files: &Spool, member
     if files.is_empty() { Ok(()) } else { as_keeper(|| session::joining_spools(|| save.run())) }
 }
 
+/// The files of these changes as `Attachments::shown` has them.
+pub fn shown(run: i64, changes: &[Node]) -> Result<Spool> {
+    let query = sql!(
+        r#"SELECT change_id AS id, column_name || ' (file)' AS name, pg_size_pretty(old_size) || ', hash ' || left(old_hash, 12) AS old_value,
+                  pg_size_pretty(size) || ', hash ' || left(hash, 12) AS new_value,
+                  format('%s file "%s" (%s)', CASE action WHEN 'copy' THEN 'copies' ELSE action || 's' END, reference, pg_size_pretty(size)) AS action
+           FROM syncunit.file WHERE run_id = {run} AND {units}"#,
+        run,
+        units = units_of(changes)
+    );
+    as_keeper(|| query.to_spool())
+}
+
+fn units_of(changes: &[Node]) -> Sql {
+    among("unit_id", &changes.iter().map(|node| node.unit).sorted_unstable().dedup().collect_vec())
+}
+
 /// The files that a run has stored for these changes, and possibly for others.
 pub fn of_run(run: i64, changes: &[Node]) -> Result<Files> {
-    let units =
-        among("unit_id", &changes.iter().map(|node| node.unit).sorted_unstable().dedup().collect_vec());
+    let units = units_of(changes);
     parsed(&sql!(
         "SELECT change_id, file::text FROM syncunit.stored_file WHERE run_id = {run} AND {units} ORDER BY 1",
         run,
@@ -146,7 +162,7 @@ pub fn linking_entities() -> Result<Vec<(RoleOid, String)>> {
 
 /// The values that an undo may write into a column of text, and some more.
 pub fn undoable_references(table: &TableConfig, column: &KnownColumn) -> Result<Spool> {
-    let kept = sql!(
+    let needed = sql!(
         "SELECT DISTINCT unnest(old || new) FROM syncunit.applied_row WHERE table_name = {table}::oid",
         table = table.table_name
     );
@@ -155,7 +171,7 @@ pub fn undoable_references(table: &TableConfig, column: &KnownColumn) -> Result<
         "SELECT owner::int8 FROM syncunit.entity WHERE entity = {name}",
         name = Sql::text(&table.entity)
     );
-    let (values, runs, owner) = as_keeper(|| Ok((kept.to_spool()?, runs.to_spool()?, owner.first()?)))?;
+    let (values, runs, owner) = as_keeper(|| Ok((needed.to_spool()?, runs.to_spool()?, owner.first()?)))?;
     let (value, owner) = (crate::model::output(&Sql::name(&column.delta_name)), owner.unwrap_or_default());
     for delta in delta::reach(owner, [table.storage.delta_table, table.storage.before_table])? {
         let stored =

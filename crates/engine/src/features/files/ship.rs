@@ -200,8 +200,10 @@ impl FileShipment {
             (&changes.treatments, &catalog.entity_of(changes.table()).config.file_mappings);
         let known: HashSet<_> =
             self.files.iter().map(|(change, file)| (*change, &file.place.reference)).collect();
-        for (column, _) in
-            treatments.table.linked_columns().filter(|(column, _)| treatments.of[*column] != Treatment::Kept)
+        for (column, _) in treatments
+            .table
+            .linked_columns()
+            .filter(|(column, _)| treatments.of[*column] != Treatment::Untouched)
         {
             let [old, new] =
                 ["o", "n"].map(|row| FileSurvey::reference(&treatments.of_row(row, &[column])[0]));

@@ -47,9 +47,9 @@ fn stage_all<'a>(stores: &Stores, files: &[&'a LinkedFile]) -> Result<Vec<&'a Li
         let mut remote = Vec::new();
         for file in lacking {
             let store = &stores[&file.place.root];
-            let kept = (&file.place.root, store.path(&FileStore::kept_name(file.wanted.hash())));
+            let replaced = (&file.place.root, store.path(&FileStore::replaced_name(file.wanted.hash())));
             let mut is_whole = false;
-            for (root, path) in copies.get(file.wanted.hash()).into_iter().chain([&kept]) {
+            for (root, path) in copies.get(file.wanted.hash()).into_iter().chain([&replaced]) {
                 let Some(from) = stores.get(*root).filter(|_| !is_whole) else { continue };
                 if matches!(from.root.stat(path)?, AtPath::File(stat) if stat.size == file.wanted.size) {
                     is_whole = store.finish(store.copy(&name(file), &from.root, path)?, &file.wanted)?;

@@ -29,7 +29,7 @@ impl FileSurvey {
         let (table, mut columns, mut claimed, mut renames) =
             (pair.table(), BTreeMap::new(), HashMap::new(), BTreeMap::new());
         for (column, on_collision) in table.linked_columns().filter(|(column, _)| {
-            pair.source.has(&[*column]) && pair.treatments.of[*column] != Treatment::Kept
+            pair.source.has(&[*column]) && pair.treatments.of[*column] != Treatment::Untouched
         }) {
             let mut surveyor = Surveyor {
                 entity,

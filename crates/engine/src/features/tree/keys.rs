@@ -41,9 +41,9 @@ impl Station {
 
 /// Takes the range and its guard from the tables that are no longer routed, or that keep their keys apart themselves.
 pub fn free_unrouted() -> Result<()> {
-    let kept = routes::ranged_tables()?.into_iter().filter(|(_, stays)| *stays).map(|(table, _)| table);
-    let kept = kept.collect_vec();
-    lift_ranges_beside(&kept).and_then(|()| with_brief_locks(|| key_guards::remove_beside(&kept)))
+    let staying = routes::ranged_tables()?.into_iter().filter(|(_, stays)| *stays).map(|(table, _)| table);
+    let staying = staying.collect_vec();
+    lift_ranges_beside(&staying).and_then(|()| with_brief_locks(|| key_guards::remove_beside(&staying)))
 }
 
 /// Lifts all ranges before the extension is dropped. If the extension stays after all, the next call sets them again.
@@ -51,13 +51,14 @@ pub fn lift_ranges() -> Result<()> {
     lift_ranges_beside(&[]).and_then(|()| routes::forget_shares())
 }
 
-fn lift_ranges_beside(kept: &[TableOid]) -> Result<()> {
-    let mut freed = key_guards::beside(kept)?;
-    freed
-        .extend(routes::ranged_tables()?.into_iter().map(|(table, _)| table).filter(|it| !kept.contains(it)));
+fn lift_ranges_beside(staying: &[TableOid]) -> Result<()> {
+    let mut freed = key_guards::beside(staying)?;
+    freed.extend(
+        routes::ranged_tables()?.into_iter().map(|(table, _)| table).filter(|it| !staying.contains(it)),
+    );
     match nodes::load()? {
         Some(tree) if !freed.is_empty() && role_exists(tree.owner)? => {
-            as_owner(tree.owner, || ranges::lift_ranges(&freed, kept))
+            as_owner(tree.owner, || ranges::lift_ranges(&freed, staying))
         }
         _ => Ok(()),
     }

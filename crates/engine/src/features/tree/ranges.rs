@@ -72,17 +72,17 @@ pub fn ranges<'a>(tables: impl Iterator<Item = &'a Table>, share: KeyShare) -> R
     Ok(ranges)
 }
 
-/// Gives the sequences of the tables `freed` their open end back, except those that also serve the tables `kept`. Each
+/// Gives the sequences of the tables `freed` their open end back, except those that also serve the tables `staying`. Each
 /// goes on from where it is. The current role must own them.
-pub fn lift_ranges(freed: &[TableOid], kept: &[TableOid]) -> Result<()> {
+pub fn lift_ranges(freed: &[TableOid], staying: &[TableOid]) -> Result<()> {
     let of_all = |tables: &[TableOid]| -> Result<Vec<Sequence>> {
         tables.iter().copied().map(sequences_of).flatten_ok().collect()
     };
-    let kept = of_all(kept)?;
+    let staying = of_all(staying)?;
     for sequence in of_all(freed)?.iter().unique_by(|sequence| &sequence.name) {
         let Sequence { name, min, max, .. } = sequence;
         let bounds = match max.checked_sub(*min) {
-            _ if kept.iter().any(|other| other.name == *name) => continue,
+            _ if staying.iter().any(|other| other.name == *name) => continue,
             _ if [ROOT_INTEGERS, BIGINTS].contains(max) => "NO MAXVALUE",
             span if [Some(INTEGERS - 1), Some(BIGINTS - 1)].contains(&span) || is_provisional(sequence) => {
                 "NO MINVALUE NO MAXVALUE START 1"

@@ -9,7 +9,7 @@ use crate::error::Result;
 use crate::flow::premise::{Inspection, Premise};
 use crate::graph::{Checks, Edges};
 use crate::model::{Catalog, ChangeSet, Graph, Node, Pending, Pick, Schedule};
-use crate::session::{Spool, progress};
+use crate::session::{Spool, progress, side_by_side};
 use crate::store::StoredGraph;
 use crate::words::{OnBlocked, OnStale, Op, Phase, Word};
 use crate::{apply, graph, plan};
@@ -44,9 +44,8 @@ impl Round<'_> {
         let Self { catalog, wanted, pick, .. } = *self;
         let (stale, is_undo) =
             (Spool::of(columns!(id: INT8, reason: TEXT, is_firm: INT8))?, self.purpose.undoes().is_some());
-        let mut pending = BTreeMap::new();
         progress::start(Phase::Check, None, Some(count(wanted, Op::ALL)));
-        for (&index, changes) in wanted {
+        let pending = side_by_side(wanted, |(&index, changes)| {
             progress::turn_to(changes.table().oid());
             let locked = self.locks.as_ref().map_or(&[][..], |locks| locks.rows(index));
             let mut table = apply::inspect(
@@ -58,8 +57,9 @@ impl Round<'_> {
                 &stale,
             )?;
             table.changes = graph::as_they_will_stand(table.changes)?;
-            pending.insert(index, table);
-        }
+            Ok((index, table))
+        });
+        let pending = BTreeMap::from_iter(pending?);
         let found = Inspection {
             catalog,
             wanted,
@@ -135,11 +135,18 @@ fn unit_of(graph: &Graph, change: i64) -> i64 {
 pub fn nodes_of(changes: &ChangeSet, unit_of: impl Fn(i64) -> i64) -> Result<Vec<Node>> {
     let mut nodes = Vec::new();
     for (&table, changes) in changes {
-        sql!("SELECT id, op FROM {rows} s", rows = changes.rows()).each(|row| {
-            let (id, op) = row.read()?;
-            nodes.push(Node { id, unit: unit_of(id), table: table as u32, op });
-            Ok(())
-        })?;
+        for (rows, ops) in [(&changes.new, &[Op::Insert, Op::Update][..]), (&changes.old, &[Op::Delete])] {
+            rows.each(|row| {
+                let (id, op) = row.read()?;
+                nodes.extend(ops.contains(&op).then(|| Node {
+                    id,
+                    unit: unit_of(id),
+                    table: table as u32,
+                    op,
+                }));
+                Ok(())
+            })?;
+        }
     }
     nodes.sort_unstable_by_key(|node| node.id);
     Ok(nodes)

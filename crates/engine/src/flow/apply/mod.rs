@@ -18,7 +18,7 @@ use crate::apply::{Deferred, Surprises};
 use crate::error::{Error, Result};
 use crate::flow::as_owner;
 use crate::flow::base::settle;
-use crate::model::{Pending, Pick, Refusal, Relation};
+use crate::model::{Pick, Refusal, Relation};
 use crate::seam::RoleOid;
 use crate::session::{Snapshot, Spool, Value, progress};
 use crate::sql::Sql;
@@ -143,14 +143,9 @@ fn write(
         Err(refusals) => return Ok(Err(refusals)),
     };
 
-    let mut surprises =
-        Surprises { rewritten: Spool::of_ids([])?, warnings: Vec::new(), refusals: Vec::new() };
-    let read_back = |(&index, table): (&usize, &Pending)| {
-        Ok((index, apply::read_back(&opened.catalog, table, graph, &mut surprises)?))
-    };
     progress::start(Phase::ReadBack, None, Some(graph.nodes.len() as i64));
-    let came_out: BTreeMap<_, _> = Snapshot::pin(|| pending.iter().map(read_back).collect())?;
-    let Surprises { rewritten, warnings, refusals } = surprises;
+    let (came_out, Surprises { rewritten, warnings, refusals }) =
+        Snapshot::pin(|| apply::read_back(&opened.catalog, pending, graph))?;
     if !refusals.is_empty() {
         return Ok(Err(refusals));
     }
@@ -161,7 +156,7 @@ fn write(
     )?;
     progress::start(Phase::Record, None, Some(graph.nodes.len() as i64));
     base.moves.save(pending, &came_out, &rewritten)?;
-    pending.values().try_for_each(|table| store::end_reservations(&table.changes))?;
+    session::side_by_side(pending.values(), |table| store::end_reservations(&table.changes))?;
     let applied = Applied {
         by: manner.caller,
         pick,
@@ -197,13 +192,18 @@ fn keep_rows(
     came_out: &BTreeMap<usize, Vec<Spool>>,
     rewritten: &Spool,
 ) -> Result<()> {
-    for (index, table) in pending.iter().filter(|(_, table)| !table.changes.is_empty()) {
-        let unforeseen = match manner.undoes {
-            Some(_) => sql!("SELECT id FROM {rows} s", rows = table.changes.rows()),
-            None => sql!("TABLE {edited} UNION TABLE {rewritten}", edited = table.unforeseen, rewritten),
-        };
-        store::keep_rows(run, apply, &table.changes, &came_out[index], &unforeseen.to_spool()?)?;
-    }
+    session::side_by_side(
+        pending.iter().filter(|(_, table)| !table.changes.is_empty()),
+        |(index, table)| {
+            let unforeseen = match manner.undoes {
+                Some(_) => sql!("SELECT id FROM {rows} s", rows = table.changes.rows()).to_spool()?,
+                None if rewritten.is_empty() => table.unforeseen.clone(),
+                None => sql!("TABLE {edited} UNION TABLE {rewritten}", edited = table.unforeseen, rewritten)
+                    .to_spool()?,
+            };
+            store::keep_rows(run, apply, &table.changes, &came_out[index], &unforeseen)
+        },
+    )?;
     // An undo finds the tables of its choices among those of the apply.
     let is_unwritten = |index: &usize| pending.get(index).is_none_or(|table| table.changes.is_empty());
     for (_, changes) in base.settled.iter().filter(|(index, _)| is_unwritten(index)) {

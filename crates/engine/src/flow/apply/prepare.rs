@@ -198,12 +198,8 @@ fn lock(
     premises: &[&dyn Premise],
     on_stale: OnStale,
 ) -> Result<RowLocks> {
-    let mut locks = RowLocks::default();
     progress::start(Phase::Lock, None, Some(count(wanted, &[Op::Update, Op::Delete])));
-    wanted
-        .values()
-        .chain(cascaded.values())
-        .try_for_each(|changes| locks.take(catalog, changes, on_stale))?;
+    let locks = RowLocks::take(catalog, wanted.values().chain(cascaded.values()), on_stale)?;
     premises.iter().try_for_each(|premise| premise.lock(catalog, wanted))?;
     Ok(locks)
 }

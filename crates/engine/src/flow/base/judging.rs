@@ -26,7 +26,7 @@ use crate::words::{Changed, LocalEdits, Phase};
 #[derive(Clone, Copy)]
 pub enum Seen<'a> {
     All,
-    /// All rows, according to a capture which says that only the rows with these keys may have changed.
+    /// All rows, according to a log which says that only the rows with these keys may have changed.
     Logged(Option<&'a Keys>),
     Instances(&'a Keys),
     /// No row for sure, since the compare has taken versions on trust.
@@ -122,7 +122,7 @@ impl Bases {
     }
 
     /// Judges a table's changes against its base. It must be called for the table's parent first. `unfounded` has the
-    /// `id` of the changes that rest on a value which could not be mapped, and `marks` is from `capture::edits`.
+    /// `id` of the changes that rest on a value which could not be mapped, and `marks` is from `TableLog::note`.
     pub fn judge(
         &self,
         (catalog, sources): (&Catalog, &Sources),

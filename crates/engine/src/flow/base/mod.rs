@@ -32,8 +32,8 @@ pub fn as_found(run: &StoredRun, graph: &Graph, listed: &ChangeSet) -> Result<Ch
     let found = |(&index, changes): (&usize, &Changes)| {
         let Some((base, digests)) = fitted(run, changes) else { return Ok((index, changes.clone())) };
         let stored = run.accounts(index, graph)?;
-        let accounts = Accounts(stored.accounts);
-        Ok((index, crate::base::as_found(&digests, changes, &accounts, base.local_edits, &stored.theirs)?))
+        let accounts = Accounts(stored.accounts.clone());
+        Ok((index, crate::base::as_found(&digests, changes, &accounts, base.local_edits, &stored.theirs()?)?))
     };
     crate::session::as_delta_owner(run.owner, || listed.iter().map(found).collect())
 }

@@ -13,7 +13,7 @@ use crate::catalog::Depth;
 use crate::error::{Code, Error, Result};
 use crate::flow::{as_owner, open};
 use crate::model::{ChangeSet, Changes, Graph, Layout, Missing, Pending, Table};
-use crate::session::{Snapshot, Spool, lock};
+use crate::session::{Snapshot, Spool, lock, side_by_side};
 use crate::sql::Sql;
 use crate::store::StoredRun;
 use crate::store::base::{
@@ -87,27 +87,30 @@ impl PlannedMoves {
     /// Plans the moves of a run's changes. Each set of changes is as the run has stored it, and comes with a graph that
     /// has them.
     pub fn of(run: &StoredRun, all: &[(&Graph, &ChangeSet)], reverts: bool) -> Result<Self> {
+        let all = all.iter().flat_map(|(graph, all)| all.values().map(move |changes| (graph, changes)));
+        let planned = side_by_side(all, |(graph, changes)| {
+            let Some((base, digests)) = fitted(run, changes) else { return Ok(None) };
+            let Some(origin) = base.origin.clone() else { return Ok(None) };
+            let (table, layout) = (changes.table().clone(), base.layout.clone());
+            let moves = base::moves_of(
+                &digests,
+                changes,
+                &Accounts(run.accounts(table.index, graph)?.accounts),
+                reverts,
+            )?;
+            Ok(Some(TableMoves { table, origin, layout, moves }))
+        })?;
         let mut tables = BTreeMap::<usize, TableMoves>::new();
-        for (graph, changes) in
-            all.iter().flat_map(|(graph, all)| all.values().map(move |changes| (graph, changes)))
-        {
-            let Some((base, digests)) = fitted(run, changes) else { continue };
-            let Some(origin) = base.origin.clone() else { continue };
-            let index = changes.table().index;
-            let mut moves =
-                base::moves_of(&digests, changes, &Accounts(run.accounts(index, graph)?.accounts), reverts)?;
-            if let Some(earlier) = tables.get(&index) {
-                moves = sql!(
-                    "TABLE {earlier} UNION ALL TABLE {moves} ORDER BY key",
+        for mut more in planned.into_iter().flatten() {
+            if let Some(earlier) = tables.get(&more.table.index) {
+                more.moves = sql!(
+                    "TABLE {earlier} UNION ALL TABLE {more} ORDER BY key",
                     earlier = earlier.moves,
-                    moves
+                    more = more.moves
                 )
                 .to_spool()?;
             }
-            tables.insert(
-                index,
-                TableMoves { table: changes.table().clone(), origin, layout: base.layout.clone(), moves },
-            );
+            tables.insert(more.table.index, more);
         }
         Ok(Self { tables: tables.into_values().collect(), amendments: Vec::new() })
     }
@@ -151,11 +154,11 @@ impl PlannedMoves {
     /// `is_made` says whether the base is now just where the change would take it.
     pub fn prepare(&mut self, force: Force) -> Result<Spool> {
         let astray = Spool::of(columns!(id: INT8, is_made: INT8))?;
-        for table in &self.tables {
-            if let Some((amendment, found)) = table.amendment(Some(force))? {
-                astray.append(&found)?;
-                self.amendments.push(amendment);
-            }
+        for (amendment, found) in
+            side_by_side(&self.tables, |table| table.amendment(Some(force)))?.into_iter().flatten()
+        {
+            astray.append(&found)?;
+            self.amendments.push(amendment);
         }
         Ok(astray)
     }
@@ -168,7 +171,7 @@ impl PlannedMoves {
         came_out: &BTreeMap<usize, Vec<Spool>>,
         rewritten: &Spool,
     ) -> Result<()> {
-        self.amendments.iter().try_for_each(save_if_moved)?;
+        side_by_side(&self.amendments, save_if_moved)?;
         for of_table in self.tables.iter().filter(|_| !rewritten.is_empty()) {
             let TableMoves { table, origin, layout, .. } = of_table;
             let Some((Pending { changes, .. }, came_out)) =

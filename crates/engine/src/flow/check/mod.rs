@@ -141,7 +141,7 @@ fn check_columns(pair: &TablePair, problems: &mut Problems) {
     pair.notes.iter().for_each(|note| problems.add(&table.config.entity, Some(table.oid()), "warning", note));
     for column in pair
         .treatments
-        .with(&[Treatment::Kept])
+        .with(&[Treatment::Untouched])
         .into_iter()
         .filter(|&it| table.fill(it).is_none())
         .map(|column| pair.treatments.column(column))

@@ -3,17 +3,12 @@
 use std::rc::Rc;
 
 use crate::error::{Error, Result};
+use crate::flow::hooks;
 use crate::model::{Entity, Table};
 use crate::words::Method;
 
-/// Refuses the method `log` if no entity has a capture, which is likely a mistake. If only some lack one, those are
-/// compared exactly.
-pub fn require_log<'a>(mut entities: impl Iterator<Item = &'a Entity>, method: Method) -> Result<()> {
-    if method != Method::Log || entities.any(|entity| entity.config.capture.is_some()) {
-        return Ok(());
-    }
-    Err(Error::unready("none of the entities is captured")
-        .hint("Call syncunit_capture, or use another method."))
+pub fn require_log(entities: &[&Entity], method: Method) -> Result<()> {
+    if method == Method::Log { hooks::write_logs().require_any(entities) } else { Ok(()) }
 }
 
 /// Refuses the method `version` if no table has a version column, which is likely a mistake. If only some lack one,

@@ -74,7 +74,7 @@ pub fn run(
     // An ALTER TABLE may have moved a primary key since the set-up.
     catalog.tables_of(names).try_for_each(|table| combinations::condensed(table))?;
     require_version(catalog.tables_of(names), method)?;
-    require_log(asked.iter().copied(), method)?;
+    require_log(&asked, method)?;
     let keys =
         keys.zip(asked.first()).map(|(json, entity)| Instances::parse(entity.main(), json)).transpose()?;
 
@@ -223,7 +223,7 @@ impl CompareJob<'_> {
                 parked: &parked,
             },
             units_kept: &units_kept,
-            kept: &edges.units_reached(&units.members, &units.asked, false)?,
+            is_stored: &edges.units_reached(&units.members, &units.asked, false)?,
             listed: &edges.units_reached(&units.members, &units.asked, true)?,
         })?;
         retention::after_compare(

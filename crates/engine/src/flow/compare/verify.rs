@@ -103,7 +103,7 @@ fn verify_entities(catalog: &Catalog, names: &[String], options: &Verify) -> Res
         return Err(catalog::main_table_dropped(&names[0]));
     }
     require_version(tables.iter().copied(), options.method)?;
-    require_log(names.iter().filter_map(|name| catalog.entity(name)), options.method)?;
+    require_log(&Vec::from_iter(names.iter().filter_map(|name| catalog.entity(name))), options.method)?;
     let limit = if options.recheck.is_some() { MAX_KEYS } else { options.max_keys };
     let mut outcomes =
         pass(catalog, options, limit, tables.iter().map(|table| Ok((&***table, Selection::All))))?;
@@ -155,6 +155,7 @@ fn pass<'a>(
                 method: options.method,
                 exact: true,
                 logged: of_table.logged(),
+                log_words: hooks::write_logs().words(),
                 expected: &|| {
                     if table.config.table_id == 0 { Ok(0) } else { store::expected_differences(table) }
                 },
@@ -167,13 +168,14 @@ fn pass<'a>(
             let (mut counts, changes) = (collector.counts, collector.changes()?);
             let (next_id, left_out) =
                 (counts.total(), LeftOut::find(&changes, &|table| sources.pair(table))?);
-            (counts.deletes, counts.kept) = (counts.deletes - left_out.kept, counts.kept + left_out.kept);
+            (counts.deletes, counts.spared) =
+                (counts.deletes - left_out.spared, counts.spared + left_out.spared);
             (counts.inserts, counts.passed) =
                 (counts.inserts - left_out.passed, counts.passed + left_out.passed);
-            if counts.kept + counts.passed > 0 && matches!(selection, Selection::All) {
+            if counts.spared + counts.passed > 0 && matches!(selection, Selection::All) {
                 let message = format!("rows of table {} that one side lacks are not counted", table.shown());
                 let detail =
-                    format!("{} are only here, and {} only at the source.", counts.kept, counts.passed);
+                    format!("{} are only here, and {} only at the source.", counts.spared, counts.passed);
                 session::notice(
                     Error::warning(message)
                         .detail(detail)

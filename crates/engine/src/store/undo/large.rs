@@ -10,7 +10,7 @@ use crate::seam::oids;
 use crate::session::{LARGE, Spool, Value, as_keeper, joining_spools};
 use crate::sql::Sql;
 
-/// The large values of the rows that are about to be kept.
+/// The large values of the rows that are about to be stored.
 pub(super) struct LargeValues<'a> {
     /// The rows before the write, and after it.
     sides: [&'a Spool; 2],
@@ -107,15 +107,15 @@ impl<'a> LargeValues<'a> {
     }
 }
 
-/// The large values that were kept for some rows, which a query has as `k`.
-pub(super) struct Kept<'a> {
+/// The large values that were stored for some rows, which a query has as `k`.
+pub(super) struct StoredValues<'a> {
     values: Spool,
     positions: Vec<i64>,
     /// The new rows that the run holds.
     stored: Option<&'a Spool>,
 }
 
-impl<'a> Kept<'a> {
+impl<'a> StoredValues<'a> {
     /// `apply` is a condition that picks the apply.
     pub fn of(apply: &Sql, rows: &Spool, stored: Option<&'a Spool>) -> Result<Self> {
         let values = sql!(

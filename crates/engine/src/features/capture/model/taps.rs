@@ -82,7 +82,7 @@ impl Tapping {
     pub fn here(pair: &TablePair, keeps_edits: bool) -> Self {
         let (treatments, table) = (&pair.treatments, pair.table());
         let names = |columns: &[usize]| table.names(columns).into_iter().map(str::to_owned).collect();
-        let mut unread = treatments.with(&[Treatment::Kept, Treatment::InsertOnly]);
+        let mut unread = treatments.with(&[Treatment::Untouched, Treatment::InsertOnly]);
         // A table with generated columns records every update. A virtual column changes with the columns that it is
         // made of, and a trigger does not see it.
         let can_screen = treatments.with(&[Treatment::Generated]).is_empty();

@@ -114,9 +114,9 @@ fn guard(feed: &Feed) -> Sql {
     sql!("DO {block}", block = Sql::body(&block))
 }
 
-/// Plans the removal of the feed's taps other than the `kept` ones. `had` are the taps that this database knows of. The
+/// Plans the removal of the feed's taps other than the `staying` ones. `had` are the taps that this database knows of. The
 /// `source`, if it can be asked, may know of more.
-pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[&Tap]) -> Result<Plan> {
+pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], staying: &[&Tap]) -> Result<Plan> {
     let (name, text) = (Sql::name(&feed.feed), Sql::text(&feed.feed));
     let run = |body: Sql| Line::transaction(BRIEFLY, [sql!("DO {body}", body = Sql::body(&body))]);
     if feed.via == Via::Condensed {
@@ -131,16 +131,16 @@ pub fn removals(feed: &Feed, source: Option<&dyn Source>, had: &[&Tap], kept: &[
             _ => had.iter().map(|tap| tap.id).unique().collect_vec(),
         };
         let trust = source_log::trust_block();
-        let unused = had.into_iter().filter(|&tap| kept.iter().all(|kept| kept.id != tap));
+        let unused = had.into_iter().filter(|&tap| staying.iter().all(|staying| staying.id != tap));
         return Ok(Plan(
             unused
                 .map(|tap| run(sql!(include_str!("untap.sql"), text, tap, name = trigger_name(tap), trust)))
                 .collect(),
         ));
     }
-    if !kept.is_empty() {
-        let is_narrower = had.iter().any(|had| kept.iter().all(|kept| kept.table != had.table));
-        let tables = Sql::texts(kept.iter().map(|tap| &tap.table));
+    if !staying.is_empty() {
+        let is_narrower = had.iter().any(|had| staying.iter().all(|staying| staying.table != had.table));
+        let tables = Sql::texts(staying.iter().map(|tap| &tap.table));
         return Ok(Plan(Vec::from_iter(
             is_narrower.then(|| run(sql!(include_str!("unpublish.sql"), text, tables))),
         )));

@@ -24,7 +24,7 @@ use crate::features::files::model::{AtPath, Brought, STORE, Stat};
 const FLUSH_BYTES: i64 = 8 << 20;
 const JOURNAL: &str = "journal.";
 const STAGED: &str = "next.";
-const KEPT: &str = "kept.";
+const REPLACED: &str = "kept.";
 
 pub struct FileStore {
     pub root: Root,
@@ -65,8 +65,8 @@ impl FileStore {
         format!("{}/{name}", self.folder)
     }
 
-    pub fn kept_name(hash: &str) -> String {
-        format!("{KEPT}{hash}")
+    pub fn replaced_name(hash: &str) -> String {
+        format!("{REPLACED}{hash}")
     }
 
     /// The name of a file's unfinished copy. It is the same each time, so that the next try goes on with it.
@@ -189,8 +189,8 @@ impl FileStore {
     }
 
     /// The hash in the name of a replaced version that is kept. `None` for any other name.
-    pub fn kept_hash(name: &str) -> Option<&str> {
-        name.strip_prefix(KEPT)
+    pub fn replaced_hash(name: &str) -> Option<&str> {
+        name.strip_prefix(REPLACED)
     }
 
     pub fn is_staged(name: &str) -> bool {
@@ -253,11 +253,12 @@ impl FileStore {
                         }
                         return dir.remove_file(part(file));
                     };
-                    let kept = self.path(&Self::kept_name(old.hash()));
-                    unless_missing(dir.remove_file(&kept))?;
+                    let replaced = self.path(&Self::replaced_name(old.hash()));
+                    unless_missing(dir.remove_file(&replaced))?;
                     // Linux allows no hard link to a file that was given to another user, so the fallback is a copy.
-                    dir.hard_link(content, dir, &kept)
-                        .or_else(|_| dir.copy(content, dir, &kept).and_then(|_| self.sync([&kept])))?;
+                    dir.hard_link(content, dir, &replaced).or_else(|_| {
+                        dir.copy(content, dir, &replaced).and_then(|_| self.sync([&replaced]))
+                    })?;
                     dir.rename(part(file), dir, self.path(staged))
                 })?;
             }

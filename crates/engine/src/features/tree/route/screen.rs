@@ -95,3 +95,7 @@ pub fn screen(route: &Route, case: &Case) -> Verdict {
         (false, _) => Verdict::Hold(why),
     }
 }
+
+#[cfg(test)]
+#[path = "screen_tests.rs"]
+mod tests;

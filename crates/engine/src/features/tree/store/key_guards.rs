@@ -47,13 +47,13 @@ pub fn add_to(tables: &[TableOid]) -> Result<()> {
     Ok(())
 }
 
-/// The tables that have the trigger, and are neither among `kept` nor their partitions.
-pub fn beside(kept: &[TableOid]) -> Result<Vec<TableOid>> {
-    Ok(difference(guarded(), with_partitions(kept))?.into_iter().map(|(table, _)| table).collect())
+/// The tables that have the trigger, and are neither among `staying` nor their partitions.
+pub fn beside(staying: &[TableOid]) -> Result<Vec<TableOid>> {
+    Ok(difference(guarded(), with_partitions(staying))?.into_iter().map(|(table, _)| table).collect())
 }
 
-pub fn remove_beside(kept: &[TableOid]) -> Result<()> {
-    difference(guarded(), with_partitions(kept))?.into_iter().try_for_each(|(_, table)| {
+pub fn remove_beside(staying: &[TableOid]) -> Result<()> {
+    difference(guarded(), with_partitions(staying))?.into_iter().try_for_each(|(_, table)| {
         as_keeper(|| sql!("DROP TRIGGER {trigger} ON {table}", trigger = TRIGGER, table).run())
     })
 }

@@ -74,9 +74,9 @@ impl Station {
             return Ok(Arrived { routed, entries: entries.clone(), offers });
         }
         // The content of a large value is only at hand if it has come with the version.
-        let kept = sql!(
-            "SELECT link_id, key, kept FROM {plans} JOIN {ours} h USING (key), LATERAL (
-                 SELECT coalesce(jsonb_object_agg(name, h.version -> name), '{}') AS kept, bool_or(starts_with(h.version ->> name, {stand_in})) AS is_large
+        let staying = sql!(
+            "SELECT link_id, key, staying FROM {plans} JOIN {ours} h USING (key), LATERAL (
+                 SELECT coalesce(jsonb_object_agg(name, h.version -> name), '{}') AS staying, bool_or(starts_with(h.version ->> name, {stand_in})) AS is_large
                  FROM jsonb_array_elements_text(stays::jsonb) name) k
              WHERE is_large IS NOT TRUE",
             plans,
@@ -84,22 +84,22 @@ impl Station {
             stand_in = Sql::text(STAND_IN)
         )
         .to_spool()?;
-        let with_kept = |join: &'static str| {
+        let with_staying = |join: &'static str| {
             sql!(
-                "SELECT link_id, key, version || coalesce(kept, '{}') AS version, shown_key, intent, keepers, is_held, digests,
+                "SELECT link_id, key, version || coalesce(staying, '{}') AS version, shown_key, intent, keepers, is_held, digests,
                         arrived_at, reason, is_ruling
-                 FROM {entries} {join} {kept} USING (link_id, key)",
+                 FROM {entries} {join} {staying} USING (link_id, key)",
                 entries,
                 join,
-                kept
+                staying
             )
             .join_spools()
         };
-        for offer in read::offers(routed, &with_kept("JOIN")?)? {
+        for offer in read::offers(routed, &with_staying("JOIN")?)? {
             let (place, has_conflict) = found[&(offer.link, offer.key.clone())];
             let merged = MergedEntry { has_conflict, their_cells: std::mem::take(&mut offers[place].cells) };
             offers[place] = Offer { merged: Some(merged), ..offer };
         }
-        Ok(Arrived { routed, entries: with_kept("LEFT JOIN")?, offers })
+        Ok(Arrived { routed, entries: with_staying("LEFT JOIN")?, offers })
     }
 }

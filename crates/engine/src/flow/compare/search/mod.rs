@@ -150,7 +150,7 @@ impl<'a> Search<'a> {
     }
 
     /// Whether it is compared once, and every change is part of the run.
-    fn is_all_kept(&self, entity: &Entity) -> bool {
+    fn is_all_stored(&self, entity: &Entity) -> bool {
         self.asked.contains(&entity.place()) && self.found.keys.is_empty()
     }
 
@@ -188,7 +188,7 @@ impl<'a> Search<'a> {
         fresh: &mut ChangeSet,
     ) -> Result<()> {
         let mut first = entity;
-        if self.is_all_kept(entity) && entity.is_like(entity) {
+        if self.is_all_stored(entity) && entity.is_like(entity) {
             let has_its_treatments = |other: &&Entity| {
                 other.tables.iter().zip(&outcomes).all(|(table, ours)| {
                     self.found.tables[&table.index].treatments.of == ours.run.treatments.of

@@ -90,12 +90,17 @@ impl Search<'_> {
             self.found.tables.get(&table.index).map(|run| (run.bytes, run.elapsed)).unwrap_or_default();
         let notes =
             warnings.iter().map(|warning| warning.message.clone()).chain(pair.rows_left_out(counts.passed));
-        let by_log = (compared.method == Method::Log)
-            .then(|| format!("rows of table {} with no captured write are taken to be equal", table.shown()));
+        let by_log = (compared.method == Method::Log).then(|| {
+            format!(
+                "rows of table {} with no {} are taken to be equal",
+                table.shown(),
+                hooks::write_logs().words().entry
+            )
+        });
         let run = TableRun {
             treatments: pair.treatments.clone(),
             pool: table.index,
-            counts: (self.is_all_kept(entity) && !has_base).then_some([
+            counts: (self.is_all_stored(entity) && !has_base).then_some([
                 counts.inserts,
                 counts.updates + added,
                 counts.deletes,
@@ -108,7 +113,7 @@ impl Search<'_> {
             source_sequences: sequences::at_source(sources, &changes)?,
             method: compared.method,
             why: compared.why,
-            kept: counts.kept,
+            spared: counts.spared,
             bytes: earlier_bytes + compared.bytes,
             elapsed: earlier_time + start.elapsed(),
         };
@@ -139,6 +144,7 @@ impl Search<'_> {
             // Two sides that count their own versions may come to the same number with different rows.
             exact: entity.config.is_watched() || has_base,
             logged,
+            log_words: hooks::write_logs().words(),
             expected: &|| store::expected_differences(table),
         };
         let rows = match &wanted.bound {
@@ -149,7 +155,7 @@ impl Search<'_> {
         let (mut counts, flaws) = (collector.counts, collector.flaws.clone());
         self.found.next_id += counts.total();
         if is_whole && !table.config.options.deletes {
-            counts.kept += std::mem::take(&mut counts.deletes);
+            counts.spared += std::mem::take(&mut counts.deletes);
         }
         let (changes, pairs) = (collector.changes()?, &self.pairs[&entity.place()]);
         let mut left_out =
@@ -158,8 +164,8 @@ impl Search<'_> {
         self.left_out.append(&left_out.ids)?;
         counts.inserts -= left_out.passed;
         counts.passed += left_out.passed;
-        counts.deletes -= left_out.kept;
-        counts.kept += if is_whole { left_out.kept } else { 0 };
+        counts.deletes -= left_out.spared;
+        counts.spared += if is_whole { left_out.spared } else { 0 };
         Ok(DifferingRows { changes, counts, flaws, compared })
     }
 

@@ -1,7 +1,7 @@
 //! The rows of an apply that its run does not hold: those that a trigger rewrote, an overwrite replaced, a cascade deleted
-//! or an undo wrote. They are kept as text, since a production table has no delta table to hold its types.
+//! or an undo wrote. They are stored as text, since a production table has no delta table to hold its types.
 
-use super::large::{Kept, LargeValues};
+use super::large::{LargeValues, StoredValues};
 use crate::error::Result;
 use crate::model::{Changes, Fit, Treatments, to_text};
 use crate::session::{Spool, as_keeper, joining_spools};
@@ -9,7 +9,7 @@ use crate::sql::Sql;
 use crate::store::load::StoredRun;
 use crate::store::shape::TableShape;
 
-/// Notes the table's columns, and keeps the rows of the `unforeseen` changes. `came_out` has the rows
+/// Notes the table's columns, and stores the rows of the `unforeseen` changes. `came_out` has the rows
 /// as they were read back.
 pub fn keep_rows(
     run: &StoredRun,
@@ -55,8 +55,8 @@ pub fn keep_rows(
     as_keeper(|| keep.run())
 }
 
-/// The kept changes of one table, in its present types. `apply` is a condition that picks the apply. A large value that the
-/// run holds too was not kept again, and is taken from the run's changes in `foreseen`.
+/// The unforeseen changes of one table, in its present types. `apply` is a condition that picks the apply. A large value that the
+/// run holds too was not stored again, and is taken from the run's changes in `foreseen`.
 pub fn load(
     apply: &Sql,
     treatments: Treatments,
@@ -64,33 +64,33 @@ pub fn load(
     pool: Option<i32>,
     foreseen: Option<&Changes>,
 ) -> Result<Changes> {
-    let kept = sql!(
+    let rows = sql!(
         "SELECT change_id AS id, CASE WHEN old IS NULL THEN 'insert' WHEN new IS NULL THEN 'delete' ELSE 'update' END AS op, nth, old, new
          FROM syncunit.applied_row WHERE {apply} AND table_name = {table}::oid AND pool IS NOT DISTINCT FROM {pool}",
         apply,
         table = treatments.table.oid(),
         pool
     );
-    let kept = as_keeper(|| kept.to_spool())?;
-    if let Some(foreseen) = foreseen.filter(|_| kept.is_empty()) {
+    let rows = as_keeper(|| rows.to_spool())?;
+    if let Some(foreseen) = foreseen.filter(|_| rows.is_empty()) {
         return Changes::new(treatments, foreseen.old.empty_copy(), foreseen.new.empty_copy());
     }
-    let large = Kept::of(apply, &kept, foreseen.map(|changes| &changes.new))?;
-    let rows = |side: &'static str| {
+    let large = StoredValues::of(apply, &rows, foreseen.map(|changes| &changes.new))?;
+    let of_side = |side: &'static str| {
         let value = |column: usize| {
             let place = fit.places()[column];
             let text = place.map(|place| sql!("k.{side}[{n}]", side, n = place + 1));
             large.or_large(treatments.column(column).cast(&sql!("{text}", text)), &treatments, column, place)
         };
         sql!(
-            "SELECT k.id, k.op, k.nth{row} FROM {kept} k{large} WHERE k.{side} IS NOT NULL",
+            "SELECT k.id, k.op, k.nth{row} FROM {rows} k{large} WHERE k.{side} IS NOT NULL",
             row = treatments.row_of(value),
-            kept,
+            rows,
             large = large.joins(side),
             side
         )
         .join_spools()
     };
-    let (old, new) = (rows("old")?, rows("new")?);
+    let (old, new) = (of_side("old")?, of_side("new")?);
     Changes::new(treatments, old, new)
 }
