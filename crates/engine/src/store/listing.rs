@@ -115,21 +115,21 @@ impl Listing<'_> {
             let ((), (), table): ((), (), usize) = row.read()?;
             of_table.entry(table).or_insert_with(|| members.empty_copy()).push_from(&[], row, 0)
         })?;
-        for (table, members) in &of_table {
-            save_rows(&self.changes[table], members, &notes, ids, pool(*table))?;
-        }
-        let kept = self.outcomes.accounts.only_rows(|row| row.raw_text(2).is_some())?;
+        session::side_by_side(&of_table, |(table, members)| {
+            save_rows(&self.changes[table], members, &notes, ids, pool(*table))
+        })?;
+        let with_text = self.outcomes.accounts.only_rows(|row| row.raw_text(2).is_some())?;
         let accounts = sql!(
             "SELECT {run}::int8 AS run_id, {first_unit} + m.unit AS unit_id, {first} + id AS change_id, account, theirs
              FROM {accounts} JOIN {members} m USING (id) LEFT JOIN {theirs} USING (id)",
             run = ids.run,
             first_unit = ids.unit,
             first = ids.change,
-            accounts = kept,
+            accounts = with_text,
             members,
             theirs = self.outcomes.theirs
         );
-        if !kept.is_empty() {
+        if !with_text.is_empty() {
             session::joining_spools(|| accounts.insert_into(own_relation("account")?))?;
         }
         save_edges(self, ids).map(|()| units)

@@ -52,7 +52,7 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
             }
             session::warning(Error::warning(&stays.message));
         }
-        for changes in all.values_mut() {
+        session::side_by_side(all.values_mut(), |changes| {
             *changes = changes.with_rows(changes.inverse())?;
             if changes.table().config.is_production
                 && changes.treatments.is_keyless()
@@ -60,7 +60,8 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
             {
                 *changes = Snapshot::pin(|| after_equal_rows(changes, &undone))?;
             }
-        }
+            Ok(())
+        })?;
         let nodes = nodes_of(&all, |change| units[&change])?;
         let course =
             Course { choices: apply.choices(&opened.run)?, reverts: !apply.reverts, undone: Some(undone) };
@@ -87,7 +88,8 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
 
 fn only(all: &ChangeSet, stored: &StoredGraph, chosen: &[bool]) -> Result<ChangeSet> {
     let ids = stored.graph.picked(chosen).map(|node| (node.table as usize, node.id)).into_group_map();
-    ids.into_iter()
-        .map(|(table, ids)| Ok((table, all[&table].with_rows(all[&table].among(&Spool::of_ids(ids)?))?)))
-        .collect()
+    session::side_by_side(ids, |(table, ids)| {
+        Ok((table, all[&table].with_rows(all[&table].among(&Spool::of_ids(ids)?))?))
+    })
+    .map(ChangeSet::from_iter)
 }
