@@ -6,6 +6,7 @@ use engine::seam::Facts;
 use engine::session::{Json, as_keeper, subtransaction};
 use engine::sql::Sql;
 
+use crate::terminal;
 use crate::wire::Wire;
 
 macro_rules! shared_scripts {
@@ -44,7 +45,9 @@ fn install(wire: &Wire) -> Result<()> {
 
 fn admit() -> Result<()> {
     let query = sql!(
-        "SELECT version, (own_oid <> tableoid::int8)::int, (EXISTS (TABLE syncunit.base_move))::int FROM syncunit.command"
+        "SELECT version, (own_oid <> tableoid::int8)::int,
+                (EXISTS (TABLE syncunit.base_move) AND NOT current_setting('transaction_read_only')::bool)::int
+         FROM syncunit.command"
     );
     let (version, is_restored, has_moves): (String, bool, bool) =
         query.tuples::<_, Vec<_>>()?.pop().unwrap_or_default();
@@ -68,11 +71,16 @@ fn move_bases() -> Result<()> {
     let take = sql!(
         "WITH taken AS (DELETE FROM syncunit.base_move RETURNING *) SELECT to_json(arguments)::text FROM taken ORDER BY turn"
     );
-    for arguments in take.column_of_texts()? {
-        // The script has committed. If its moves no longer fit, the next compare moves the base where it finds the rows equal.
-        drop(subtransaction(|| move_base(Json(arguments).parse()?))?);
-    }
-    Ok(())
+    take.column_of_texts()?.into_iter().try_for_each(|arguments| {
+        match subtransaction(|| move_base(Json(arguments).parse()?, true))? {
+            // Moves that can never be read must not stop every call. Any other failure leaves them for the next.
+            Err(error) if error.is(Code::InvalidParameterValue) || error.is(Code::DataCorrupted) => {
+                terminal::warning(&error.during("could not move the base for a script"));
+                Ok(())
+            }
+            moved => moved,
+        }
+    })
 }
 
 /// Drops all of syncunit's tables, unless something of the user's depends on them.

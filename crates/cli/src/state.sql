@@ -15,7 +15,7 @@ CREATE TABLE syncunit.imported (
 );
 ALTER TABLE syncunit.imported REPLICA IDENTITY FULL;
 
--- A script calls the function to move the base. SQL cannot edit a base, so the command's next call does.
+-- The calls of syncunit.move_base that scripts have made. SQL cannot edit a base, so the command's next call makes these moves.
 CREATE TABLE syncunit.base_move (
     turn      bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     arguments text[] NOT NULL

@@ -1,4 +1,4 @@
-//! The twins of those tests in `concurrency.rs` that hold the caller's transaction open, which the command has none of.
+//! Some tests in `concurrency.rs` call syncunit inside an open transaction, which cannot be done with the command. These are their twins.
 
 use syncunit_tests::{Cli, Database, Ended, Server, Sides};
 
@@ -133,4 +133,38 @@ fn among_many_tables_the_one_that_fails_is_named_and_nothing_is_written() {
     assert_eq!(sides.here.value(&rows), sides.source.value(&rows));
     cli.expect(0, &format!("undo {} --yes", sides.here.value("SELECT max(apply_id) FROM syncunit.apply")));
     assert_eq!(sides.here.value(&rows), before);
+}
+
+#[test]
+fn a_failure_in_one_table_of_a_sync_holds_back_only_its_entity() {
+    let mut sides = Sides::without_extension(Server::Source, Server::Destination);
+    sides.both(
+        "CREATE TABLE a (id int PRIMARY KEY, v int); CREATE TABLE b (id int PRIMARY KEY, v int, twice int GENERATED ALWAYS AS (2 * v) STORED);
+         INSERT INTO a VALUES (1, 0); INSERT INTO b VALUES (1, 0)",
+    );
+    let cli = Cli::between(&sides).with_entities(&["a", "b"]);
+    sides.source.run("UPDATE a SET v = 1; UPDATE b SET v = 1");
+    sides.here.run("ALTER ROLE CURRENT_USER SET lock_timeout = '100ms'");
+    sides.here.run("BEGIN; SELECT FROM a FOR UPDATE");
+    assert!(cli.expect(2, "sync").output.contains("could not lock rows of table a"));
+    assert_eq!(sides.here.value("SELECT a.v, b.twice FROM a, b"), "0|2");
+}
+
+#[test]
+fn a_parent_is_locked_before_its_children() {
+    let mut sides = Sides::without_extension(Server::Source, Server::Destination);
+    sides.both(
+        "CREATE TABLE form (id int PRIMARY KEY, v int); CREATE TABLE question (id int PRIMARY KEY, form int REFERENCES form);
+         INSERT INTO form VALUES (1, 0), (2, 0); INSERT INTO question VALUES (1, 1)",
+    );
+    let cli = Cli::between(&sides);
+    cli.write_set_up("[[entities]]\nentity = 'form'\nsource = 'design'\ntables = [{ table_name = 'form' }, { table_name = 'question' }]");
+    cli.expect(0, "set-base * here --yes");
+    sides.source.run("DELETE FROM question; DELETE FROM form WHERE id = 2; UPDATE form SET v = 1");
+    cli.expect(1, "compare");
+    sides.here.run("BEGIN; SELECT FROM form WHERE id = 1 FOR UPDATE");
+    let command = cli.start("apply --all --yes");
+    sides.here.superuser().wait_for("wait_event_type = 'Lock'");
+    sides.here.run("SELECT FROM question FOR UPDATE NOWAIT; COMMIT");
+    assert_eq!(Ended::of(command).status, 0);
 }

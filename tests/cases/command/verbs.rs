@@ -258,6 +258,11 @@ fn a_script_moves_the_base() {
     cli.expect(1, "compare");
     let script = cli.expect(0, "script --all").output;
     sides.here.psql(&[], &script);
+    // A call that cannot get the table's turn leaves the move to the next.
+    sides.here.run("ALTER ROLE CURRENT_USER SET lock_timeout = '100ms'");
+    sides.here.run("BEGIN; SELECT pg_advisory_xact_lock(x'73796e63'::int, 'product'::regclass::int)");
+    cli.expect(2, "compare");
+    sides.here.run("COMMIT");
     // With the old base, this would be a conflict with the script's write.
     sides.source.run("UPDATE product SET price = 12 WHERE id = 1");
     cli.expect(0, "sync");

@@ -36,6 +36,8 @@ pub struct Parameter {
 /// A connection in pipeline mode. Dropping it ends its transaction.
 pub struct Pipeline {
     raw: *mut pq_sys::PGconn,
+    /// Whether a reply that was due has not come. After a failed write, libpq still calls the connection good.
+    lacks_a_reply: bool,
     _cancel: cancel::Registration,
 }
 
@@ -65,7 +67,7 @@ impl Pipeline {
         // SAFETY: both arrays end with a null, and libpq accepts a null connection everywhere.
         unsafe {
             let raw = pq_sys::PQconnectdbParams(names.as_ptr(), values.as_ptr(), 1);
-            let pipeline = Self { raw, _cancel: cancel::Registration::of(raw) };
+            let pipeline = Self { raw, lacks_a_reply: false, _cancel: cancel::Registration::of(raw) };
             if pq_sys::PQstatus(raw) != pq_sys::ConnStatusType::CONNECTION_OK
                 || pq_sys::PQenterPipelineMode(raw) != 1
             {
@@ -98,7 +100,7 @@ impl Pipeline {
 
     pub fn is_broken(&self) -> bool {
         // SAFETY: the connection is ours.
-        unsafe { pq_sys::PQstatus(self.raw) != pq_sys::ConnStatusType::CONNECTION_OK }
+        self.lacks_a_reply || unsafe { pq_sys::PQstatus(self.raw) != pq_sys::ConnStatusType::CONNECTION_OK }
     }
 
     /// Queues a statement, whose rows will come in binary form.
@@ -161,14 +163,22 @@ impl Pipeline {
     }
 
     /// Waits for the next reply. `None` ends the replies to one statement.
-    pub fn reply(&mut self) -> Option<Reply> {
+    fn reply(&mut self) -> Option<Reply> {
         // SAFETY: the connection is ours, and so is the result.
         unsafe { Reply::new(pq_sys::PQgetResult(self.raw)) }
     }
 
+    /// Waits for a reply that must come.
+    pub fn due_reply(&mut self) -> Result<Reply> {
+        self.reply().ok_or_else(|| {
+            self.lacks_a_reply = true;
+            self.failure()
+        })
+    }
+
     /// Waits for the one reply to the next statement.
     pub fn whole_reply(&mut self) -> Result<Reply> {
-        let reply = self.reply().ok_or_else(|| self.failure())?;
+        let reply = self.due_reply()?;
         while !self.is_broken() && self.reply().is_some() {}
         Ok(reply)
     }
@@ -176,7 +186,8 @@ impl Pipeline {
     /// Drops all replies up to the next `sync`.
     pub fn skip_to_sync(&mut self) -> Result<()> {
         while !self.is_broken() {
-            if self.reply().is_some_and(|reply| reply.status() == Status::Sync) {
+            // The end of one statement's replies is always followed by another reply.
+            if self.reply().map_or_else(|| self.due_reply(), Ok)?.status() == Status::Sync {
                 return Ok(());
             }
         }

@@ -13,6 +13,15 @@ thread_local! {
     static CURRENT: Cell<Option<NonNull<Yielder<(), ()>>>> = const { Cell::new(None) };
 }
 
+/// Clears `CURRENT` when its task ends, also by a panic.
+struct Ending;
+
+impl Drop for Ending {
+    fn drop(&mut self) {
+        CURRENT.set(None);
+    }
+}
+
 /// Runs `count` tasks that each call `work`, until all have ended. They go on in the order in which they gave way.
 pub fn run(count: usize, work: &dyn Fn()) {
     // SAFETY: each task has ended, or has been unwound by its drop, when this function returns.
@@ -20,8 +29,8 @@ pub fn run(count: usize, work: &dyn Fn()) {
     let task = |_| {
         Coroutine::new(move |yielder: &Yielder<(), ()>, ()| {
             CURRENT.set(Some(NonNull::from(yielder)));
+            let _ending = Ending;
             work();
-            CURRENT.set(None);
         })
     };
     let mut waiting: VecDeque<_> = (0..count).map(task).collect();

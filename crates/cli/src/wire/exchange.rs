@@ -70,7 +70,7 @@ fn replies(pipeline: &mut Pipeline, count: usize) -> Result<Option<Reply>> {
 
 /// The next reply to the statement that is running. After its last, the connection is free.
 fn next_reply(pipeline: &mut Pipeline) -> Result<Reply> {
-    let reply = pipeline.reply().ok_or_else(|| lost(pipeline.failure()))?;
+    let reply = pipeline.due_reply().map_err(lost)?;
     match reply.status() {
         Status::Row => Ok(reply),
         Status::Done => pipeline.skip_to_sync().map(|()| reply).map_err(lost),

@@ -22,7 +22,7 @@ pub struct OwnRelation {
 impl Wire {
     pub fn own_relations(&self) -> Result<Rc<[OwnRelation]>> {
         let known = || self.own_relations.borrow().clone().map(Ok);
-        // Otherwise all tasks would ask at once.
+        // One task asks while the others wait, so that the answer travels once.
         known().unwrap_or_else(|| self.alone(|| known().unwrap_or_else(|| self.ask_for_own_relations())))
     }
 

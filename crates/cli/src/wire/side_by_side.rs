@@ -23,6 +23,7 @@ const MAX_UNANSWERED: usize = 96 * 1024;
 /// What the tasks know of each other.
 #[derive(Default)]
 pub struct Traffic {
+    has_tasks: Cell<bool>,
     /// The bytes of the statements that wait for their replies.
     unanswered: Cell<usize>,
     /// How many tasks wait for the last of those replies. No other task sends anything meanwhile.
@@ -62,11 +63,12 @@ impl Wire {
 
     /// Returns the error that came first, since the statements after it fail only because it has ended the transaction.
     pub fn run_side_by_side(&self, count: usize, work: &dyn Fn(usize) -> Result<()>) -> Result<()> {
-        if count < 2 || tasks::can_give_way() {
+        if count < 2 || self.traffic.has_tasks.get() {
             return (0..count).try_for_each(work);
         }
         self.free_connection()?;
         let (outer, next, first_error) = (self.open_scopes(), Cell::new(0), RefCell::new(None));
+        self.traffic.has_tasks.set(true);
         tasks::run(count.min(MAX_TASKS), &|| {
             self.return_to(outer.clone());
             while next.get() < count && first_error.borrow().is_none() {
@@ -75,6 +77,7 @@ impl Wire {
                 }
             }
         });
+        self.traffic.has_tasks.set(false);
         self.return_to(outer);
         first_error.into_inner().map_or(Ok(()), Err)
     }
@@ -82,7 +85,7 @@ impl Wire {
     /// Waits until a statement of this size may be sent.
     pub fn wait_for_room(&self, bytes: usize) -> Result<()> {
         self.free_connection()?;
-        let Traffic { unanswered, waiting_to_be_alone } = &self.traffic;
+        let Traffic { unanswered, waiting_to_be_alone, .. } = &self.traffic;
         let is_full = || unanswered.get() > 0 && unanswered.get() + bytes > MAX_UNANSWERED;
         while tasks::can_give_way() && (is_full() || waiting_to_be_alone.get() > 0) {
             self.give_way();

@@ -145,7 +145,7 @@ impl Wire {
         let named = sql.spools().iter().filter_map(|spool| spool.clone().downcast::<StoredRows>().ok());
         let inlined =
             sql.spools().iter().filter_map(|spool| spool.downcast_ref::<Inlined>().map(|it| it.0.clone()));
-        // Each task that waited only after this would hold a copy of its rows meanwhile.
+        // The wait comes before the rows are copied, or every waiting task would hold a copy.
         self.wait_for_room(named.clone().chain(inlined.clone()).map(|rows| rows.bytes.get()).sum())?;
         let (mut text, mut parameters, mut subqueries) = (sql.as_str().to_owned(), Vec::new(), Vec::new());
         for rows in inlined.unique_by(|rows| rows.number) {

@@ -111,6 +111,8 @@ impl Transaction {
         let Savepoint { number, made_under, held, uploads } = self.savepoints.pop().expect("one is open");
         let Some(settings) = made_under else { return };
         if rolls_back {
+            // What is due concerns inner savepoints, which a failed transaction may never have made.
+            self.due.clear();
             self.due.push(format!("ROLLBACK TO syncunit_{number}"));
             self.applied = settings;
             self.held.truncate(held);

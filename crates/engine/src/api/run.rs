@@ -76,7 +76,7 @@ pub fn set_base(call: &Call) -> Result<Output> {
 pub fn move_base(call: &Call) -> Result<Output> {
     let text = |name| call.required(name, Call::text);
     let arguments = [text("entity")?, text("table_name")?, text("origin")?, text("layout")?, text("moves")?];
-    flow::base::moves::move_base(arguments).map(nothing)
+    flow::base::moves::move_base(arguments, false).map(nothing)
 }
 
 pub fn apply(call: &Call) -> Result<Output> {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
+
 use super::current::current_rows;
 use crate::error::{Code, Error, Result};
 use crate::model::{Catalog, Changes, Pending, Reference, Table, Treatment};
@@ -28,9 +30,15 @@ impl RowLocks {
         on_stale: OnStale,
     ) -> Result<Self> {
         let mut locks = Self::default();
-        for Self { rows, ctids } in side_by_side(all, |changes| Self::of_table(catalog, changes, on_stale))? {
-            rows.into_iter().for_each(|(table, rows)| locks.rows.entry(table).or_default().extend(rows));
-            ctids.into_iter().try_for_each(|(table, ctids)| locks.add_ctids(table, &ctids))?;
+        // An application locks a parent before its children, and the other order could end it with a deadlock.
+        let levels = all.into_group_map_by(|changes| changes.table().lineage().count());
+        for level in BTreeMap::from_iter(levels).into_values() {
+            for Self { rows, ctids } in
+                side_by_side(level, |changes| Self::of_table(catalog, changes, on_stale))?
+            {
+                rows.into_iter().for_each(|(table, rows)| locks.rows.entry(table).or_default().extend(rows));
+                ctids.into_iter().try_for_each(|(table, ctids)| locks.add_ctids(table, &ctids))?;
+            }
         }
         Ok(locks)
     }

@@ -1,5 +1,7 @@
 //! Collects the edges that each constraint gives.
 
+use std::collections::HashSet;
+
 use super::builder::{Builder, Checks};
 use super::moves::Moves;
 use super::{references, uniques};
@@ -28,7 +30,13 @@ impl Edges {
         ))?;
         let builder =
             Builder { catalog, moves: Moves::new(changes), checks, between_units: rows.empty_copy(), rows };
-        session::side_by_side(0..catalog.references.len(), |reference| references::add(&builder, reference))?;
+        // One reference to each table goes ahead, so that the others find that table's moves worked out.
+        let mut targets = HashSet::new();
+        let (ahead, others): (Vec<_>, _) =
+            (0..catalog.references.len()).partition(|&it| targets.insert(catalog.references[it].to.root));
+        for some in [ahead, others] {
+            session::side_by_side(some, |reference| references::add(&builder, reference))?;
+        }
         session::side_by_side(0..catalog.uniques.len(), |unique| uniques::add(&builder, unique))?;
         for changes in changes.values() {
             builder.identities(changes)?;

@@ -14,7 +14,7 @@ use crate::sql::Sql;
 
 /// The source's columns that the table keeps.
 pub(crate) fn recorded(table: &Table, source: &Relation) -> Vec<String> {
-    let is_shown = |name: &&str| {
+    let is_recorded = |name: &&str| {
         table.relation.position(name).is_some() && !table.ignores(name) && table.sync_column(name).is_none()
     };
     // The WAL has no generated column.
@@ -23,7 +23,7 @@ pub(crate) fn recorded(table: &Table, source: &Relation) -> Vec<String> {
         .iter()
         .filter(|column| !column.generated)
         .map(|column| column.name.as_str())
-        .filter(is_shown)
+        .filter(is_recorded)
         .map(str::to_owned)
         .collect()
 }

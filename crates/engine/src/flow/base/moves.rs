@@ -229,7 +229,10 @@ impl PlannedMoves {
 /// Makes the moves that a script passes to `syncunit.move_base`. A script may run on another database than it was made
 /// for, or as a role that has no say over the entity. The base then stays, and the next compare moves it where it finds
 /// the rows equal.
-pub fn move_base([entity, table, origin, layout, moves]: [String; 5]) -> Result<()> {
+///
+/// A base that has moved since the script was made stops the script, unless that `has_committed`. Then only the moves
+/// that still fit are made.
+pub fn move_base([entity, table, origin, layout, moves]: [String; 5], has_committed: bool) -> Result<()> {
     let Some(named) = catalog::exact_entity(&entity)?.filter(|named| session::is_member(named.owner)) else {
         return Ok(());
     };
@@ -259,7 +262,7 @@ pub fn move_base([entity, table, origin, layout, moves]: [String; 5]) -> Result<
             TableMoves { table: table.clone(), origin, layout, moves }.amendment(Some(Force::No))
         })?;
         let Some((amendment, astray)) = found else { return Ok(()) };
-        if sql!("SELECT FROM {astray} WHERE is_made = 0", astray).exists()? {
+        if !has_committed && sql!("SELECT FROM {astray} WHERE is_made = 0", astray).exists()? {
             return Err(Error::unready("the script is stale")
                 .detail(format!("Since it was made, the base of a row of table {} has moved.", table.shown()))
                 .hint("Nothing was applied. Compare again, and make a new script."));
