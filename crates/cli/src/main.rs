@@ -5,6 +5,7 @@
 extern crate engine;
 
 mod arguments;
+mod comments;
 mod destination;
 mod functions;
 mod libpq;

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use crate::comments::with_reasons_as_comments;
 use crate::destination::Destination;
 use crate::options::may_hold_a_password;
 use crate::toml_path;
@@ -100,7 +101,7 @@ impl SetUpFile {
             set_up,
             ..Self::default()
         });
-        text.map(|text| HEADING.to_owned() + &text)
+        text.map(|text| HEADING.to_owned() + &with_reasons_as_comments(&text))
             .map_err(|error| Error::internal(format!("could not write TOML: {error}")))
     }
 

@@ -54,6 +54,16 @@ pub fn for_the_command(hint: &str) -> String {
                 r"syncunit_(?:set_table|set_entity|map_column|map_value|add_reference|add_entity)\b([^(]|$)",
                 "syncunit.toml$1",
             ),
+            (
+                r"(?s)(syncunit_(?:set|add|map)_(?:table|entity|reference|column|value)\(.*)",
+                "$1 In syncunit.toml, the arguments of that call are fields.",
+            ),
+            (r"Name the entity after a table .* main_table\.", "Check its table_name."),
+            (r"Pass a foreign server .*", "Check --from, and the entity's source."),
+            (
+                r"Take it out of that entity first,",
+                "Take it out of that entity or run syncunit remove for that first,",
+            ),
             (r"syncunit_export_config", "docs/command.md"),
             (r"syncunit_remove_entity", "syncunit remove"),
             (r"syncunit\.apply\b", "syncunit log"),

@@ -110,6 +110,27 @@ fn a_value_that_a_trigger_rewrote_is_no_edit_and_no_change() {
 }
 
 #[test]
+fn a_value_that_a_trigger_has_not_let_change_is_listed_again() {
+    for body in ["RETURN NULL", "RETURN OLD", "NEW.name := OLD.name; RETURN NEW"] {
+        let mut sides = shop();
+        let row = "SELECT * FROM product WHERE id = 1";
+        let before = sides.here.value(row);
+        sides.here.run(&format!(
+            "CREATE FUNCTION guard() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN {body}; END';
+             CREATE TRIGGER guard BEFORE UPDATE ON product FOR EACH ROW EXECUTE FUNCTION guard()"
+        ));
+        sides.source.run("UPDATE product SET name = 'new', price = 77 WHERE id = 1");
+        sides.here.run("SELECT syncunit_sync('*')");
+        assert_eq!(compared(&mut sides), ["1 update ready there"], "{body}");
+        sides.here.run("SELECT syncunit_undo(max(apply_id)) FROM syncunit.apply");
+        assert_eq!(sides.here.value(row), before, "{body}");
+        sides.here.run("DROP TRIGGER guard ON product");
+        sides.here.run("SELECT syncunit_sync('*')");
+        sides.assert_in_sync();
+    }
+}
+
+#[test]
 fn a_compare_waits_for_no_apply_and_takes_back_none_of_its_moves() {
     let mut sides = shop();
     sides.source.run("UPDATE product SET price = 0 WHERE id = 1");

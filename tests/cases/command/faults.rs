@@ -157,3 +157,19 @@ fn no_reference_gets_in_while_it_writes() {
     holder.run("SELECT pg_advisory_unlock(1)");
     assert_eq!(Ended::of(command).status, 0);
 }
+
+#[test]
+fn a_locked_table_and_a_refused_commit_say_what_to_do() {
+    let (mut sides, cli) = shop();
+    sides.source.run(EDITS);
+    sides.here.run("ALTER ROLE CURRENT_USER SET lock_timeout = '100ms'");
+    sides.here.run("BEGIN; LOCK product");
+    assert!(cli.expect(2, "compare").messages.contains("has locked table public.product at the destination"));
+    sides.here.run("COMMIT");
+    pause_updates(&mut sides, "DEFERRED", "RAISE 'not today';");
+    cli.expect(1, "compare");
+    for verb in ["plan --all --rehearse", "apply --all --yes"] {
+        let messages = cli.expect(2, verb).messages;
+        assert!(messages.contains("not today") && messages.contains("Nothing was applied"), "{messages}");
+    }
+}

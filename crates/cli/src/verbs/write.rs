@@ -11,7 +11,7 @@ use crate::destination::Destination;
 use crate::options::{Pick, Sync, Undo};
 use crate::project::Project;
 use crate::records::Record;
-use crate::wire::LOST_HINT;
+use crate::wire::{DEFERRED_HINT, LOST_HINT};
 use crate::{output, terminal, units};
 
 /// How many of a plan's changes are shown before the question.
@@ -105,7 +105,8 @@ pub fn rehearse(project: &Project, pick: &Pick) -> Result<Ending> {
     let destination = project.connect_to_runs()?;
     let (outcomes, applied) = destination.rehearsal(|| {
         let outcomes = with_units(project, &destination, "apply", &pick.units, json!(pick))?;
-        engine::session::with_caller_settings(|_| true, || sql!("SET CONSTRAINTS ALL IMMEDIATE").run())?;
+        engine::session::with_caller_settings(|_| true, || sql!("SET CONSTRAINTS ALL IMMEDIATE").run())
+            .map_err(|error| error.or_hint(DEFERRED_HINT))?;
         let applied =
             outcomes.first().map(|unit| apply_of(&destination, unit.number("apply_id"))).transpose()?;
         Ok((outcomes, applied.flatten()))

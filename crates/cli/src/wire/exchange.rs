@@ -41,6 +41,10 @@ pub struct ResultRows<'a> {
 
 pub const LOST_HINT: &str = "Nothing was applied. Try again.";
 
+/// For an error that has come only at the commit, and so is of no known unit.
+pub const DEFERRED_HINT: &str =
+    "Nothing was applied. To find the unit that a deferred check refuses, apply fewer at a time.";
+
 fn lost(error: Error) -> Error {
     error.having_lost("the destination").or_hint(LOST_HINT)
 }

@@ -88,6 +88,9 @@ impl Wire {
                      END IF;
                      EXECUTE 'LOCK ' || name || ' IN {mode} MODE';
                  END LOOP;
+             EXCEPTION WHEN lock_not_available THEN
+                 RAISE lock_not_available USING MESSAGE = SQLERRM, HINT = 'Try again when it has ended, or raise lock_timeout.',
+                     DETAIL = format('Another transaction has locked table %s at the destination.', name);
              END",
             lockable = lockable(&tables, lock),
             rights = rights(lock).0, on_columns = rights(lock).1,

@@ -29,8 +29,8 @@ use std::rc::Rc;
 use engine::error::{Code, Error, Result};
 use engine::seam::*;
 use engine::sql::Sql;
-pub use exchange::LOST_HINT;
 use exchange::Remainder;
+pub use exchange::{DEFERRED_HINT, LOST_HINT};
 use serde::Deserialize;
 use transaction::Transaction;
 
@@ -235,7 +235,7 @@ impl Wire {
                     .hint("Run syncunit log to see which.")),
                 }
             }
-            (committed, _) => committed,
+            (committed, _) => committed.map_err(|error| error.or_hint(DEFERRED_HINT)),
         }
     }
 

@@ -135,7 +135,9 @@ fn judge(
                 );
                 let hint = match table.config.is_production {
                     true => "A trigger may have set it. Check the restored rows.",
-                    false => "If a trigger sets it, list it in ignore, or every verify will count it.",
+                    false => {
+                        "If a trigger sets it, list it in ignore, or every verify will count it. Where it has kept its old value, the next compare lists the change again."
+                    }
                 };
                 let detail = format!("Rows affected: {count}, the first being {key} of unit {unit}.");
                 surprises.warnings.push(Error::warning(message).detail(detail).hint(hint));

@@ -50,25 +50,26 @@ pub fn moves_of(digests: &Digests, listed: &Changes, accounts: &Accounts, revert
 }
 
 /// The moves of the base for rows that triggers have rewritten. The old rows of `rows` are as they were written, and
-/// the new rows are as the triggers left them. Each move has a cell only for the columns that differ.
-pub fn rewrites_of(digests: &Digests, rows: &Changes) -> Result<Spool> {
+/// the new rows are as the triggers left them. `before` has the rows as they were before the write.
+///
+/// Each move has a cell only for the columns that differ: in `from` the written value, and in `to` what it has become. A
+/// value that is still the one from before is no rewritten form of the source's. Its base goes back, so that the next compare
+/// lists the change again.
+pub fn rewrites_of(digests: &Digests, rows: &Changes, before: &Spool) -> Result<Spool> {
     let moves = no_moves()?;
-    digests.of_changes(rows, &Spool::of_ids([])?)?.each(|row| {
-        let sighting = Digests::sighting(row);
+    digests.of_changes(rows, &digests.of_rows(before)?)?.each(|row| {
+        let (sighting, before) = (Digests::sighting(row), Digests::unpacked(row, Digests::MORE + 1));
         let Some((written, came_out)) = sighting.here.as_ref().zip(sighting.there.as_ref()) else {
             return Ok(());
         };
-        let cells = written
-            .iter()
-            .zip(came_out)
-            .map(|(&there, &here)| (there != here).then_some(Cell { there, here }));
-        let to = Was::Row(cells.collect());
-        push(
-            &moves,
-            row,
-            digests.layout,
-            &BaseMove { key: sighting.key, from: to.clone(), to, is_plain: false },
-        )
+        let cells = |(column, (&there, &here)): (usize, (&i64, &i64))| match &before {
+            _ if there == here => (None, None),
+            Some(before) if before[column] == here => (Cell::of(there), Cell::of(here)),
+            _ => (Cell::of(there), Some(Cell { there, here })),
+        };
+        let (from, to) = written.iter().zip(came_out).enumerate().map(cells).unzip();
+        let step = BaseMove { key: sighting.key, from: Was::Row(from), to: Was::Row(to), is_plain: false };
+        push(&moves, row, digests.layout, &step)
     })?;
     Ok(moves)
 }
@@ -172,6 +173,18 @@ impl Fitting<'_> {
         }
     }
 
+    /// Whether the move is made in some of its columns, and can start in the others. That is how an undo finds a row in
+    /// which a trigger has not let one value change.
+    fn is_half_made(&self, base: Option<&Was>) -> bool {
+        let BaseMove { from: from @ Was::Row(_), to: to @ Was::Row(_), .. } = &self.step else {
+            return false;
+        };
+        let Some(row @ Was::Row(_)) = base else { return false };
+        let matches =
+            |was| self.concerned(row, was).map(|(a, b)| a.map(|it| it.there) == b.map(|it| it.there));
+        matches(from).zip(matches(to)).all(|(starts, ends)| starts || ends) && !self.finds(base, to)
+    }
+
     fn moved(&self, base: Option<&Was>) -> Was {
         let BaseMove { from, to: Was::Row(to), .. } = &self.step else { return self.step.to.clone() };
         let cell = |(column, place): (usize, &Option<usize>)| {
@@ -188,14 +201,13 @@ impl Fitting<'_> {
     /// Returns the base with the values that triggers have left here. A cell only changes if the written value was one
     /// of its two values.
     fn rewritten(&self, base: &Was) -> Was {
+        let BaseMove { from, to, .. } = &self.step;
         let cell = |(cell, place): (&Option<Cell>, &Option<usize>)| match (
             *cell,
-            place.and_then(|place| self.step.to.cells()[place]),
+            place.and_then(|place| from.cells()[place].zip(to.cells()[place])),
         ) {
-            (Some(cell), Some(Cell { there: written, here }))
-                if [cell.there, cell.here].contains(&written) =>
-            {
-                Some(Cell { here, ..cell })
+            (Some(cell), Some((written, to))) if [cell.there, cell.here].contains(&written.there) => {
+                Some(if to.there == written.there { Cell { here: to.here, ..cell } } else { to })
             }
             (cell, _) => cell,
         };
@@ -240,7 +252,7 @@ pub fn shift(
                     ..entry.clone()
                 }));
             };
-            if !fitting.finds(base, from) && force == Force::No {
+            if !fitting.finds(base, from) && !fitting.is_half_made(base) && force == Force::No {
                 astray.push(&[Value::Int(row.id()), Value::Int(fitting.finds(base, to).into())])?;
                 return Ok(entry.cloned());
             }

@@ -83,27 +83,30 @@ impl<'a> Digests<'a> {
     /// Returns the digests of each change as a row that `sighting` reads. The row starts with the change's `id`, and
     /// ends with the further columns of `more`. `more` has the `id` of some of the changes, and those further columns.
     pub fn of_changes(&self, changes: &Changes, more: &Spool) -> Result<Spool> {
-        let value = |place: usize| sql!("s.c{n}", n = place + 1);
-        let mut key = self.of(&self.key(), true, value);
-        key.extend(self.layout.key.is_empty().then(|| sql!("coalesce(s.nth, 0)")));
-        let side = |rows: &Spool| {
-            sql!(
-                "SELECT id, {key} AS key, {cells} AS cells FROM {rows} s",
-                key = Self::packed(&key),
-                cells = Self::packed(&self.of(&self.places, false, value)),
-                rows
-            )
-            .to_spool()
-        };
         sql!(
             "SELECT id, coalesce(o.key, n.key) AS key, o.cells AS here, n.cells AS there, m.*
              FROM {old} o FULL JOIN {new} n USING (id) LEFT JOIN (SELECT id AS more_id, m.* FROM {more} m) m(more_id, same_id) ON more_id = id
              ORDER BY 2, 1",
-            old = side(&changes.old)?,
-            new = side(&changes.new)?,
+            old = self.of_rows(&changes.old)?,
+            new = self.of_rows(&changes.new)?,
             more
         )
         .join_spools()
+    }
+
+    /// Returns `id, key, cells` of the old or the new rows of some changes.
+    pub fn of_rows(&self, rows: &Spool) -> Result<Spool> {
+        let value = |place: usize| sql!("s.c{n}", n = place + 1);
+        let mut key = self.of(&self.key(), true, value);
+        key.extend(self.layout.key.is_empty().then(|| sql!("coalesce(s.nth, 0)")));
+
+        sql!(
+            "SELECT id, {key} AS key, {cells} AS cells FROM {rows} s",
+            key = Self::packed(&key),
+            cells = Self::packed(&self.of(&self.places, false, value)),
+            rows
+        )
+        .to_spool()
     }
 
     /// Where the further columns of `more` start in a row of `of_changes`.
@@ -116,11 +119,13 @@ impl<'a> Digests<'a> {
         joined_bytes(bytes)
     }
 
+    pub fn unpacked(row: &Row, column: usize) -> Option<Vec<i64>> {
+        let words = row.bytes(column)?.as_chunks().0.iter();
+        Some(words.map(|&bytes| i64::from_be_bytes(bytes) ^ i64::MIN).collect())
+    }
+
     pub fn sighting(row: &Row) -> Sighting {
-        let digests = |column| {
-            let words = row.bytes(column)?.as_chunks().0.iter();
-            Some(words.map(|&bytes| i64::from_be_bytes(bytes) ^ i64::MIN).collect())
-        };
+        let digests = |column| Self::unpacked(row, column);
         Sighting { key: digests(1).unwrap_or_default(), here: digests(2), there: digests(3) }
     }
 

@@ -197,7 +197,7 @@ impl PlannedMoves {
                 Sql::join(" UNION ALL ", now.map(|it| sql!("({it})", it))),
             ])?;
             let digests = base::Digests::new(table, layout).expect("the moves were made with it");
-            let moves = base::rewrites_of(&digests, &rows)?;
+            let moves = base::rewrites_of(&digests, &rows, &among(&changes.old).join_spools()?)?;
             let rewrites =
                 TableMoves { table: table.clone(), origin: origin.clone(), layout: layout.clone(), moves };
             Snapshot::pin(|| rewrites.amendment(None))?

@@ -59,8 +59,22 @@ fn has_word(name: &str, among: &[&str]) -> bool {
 
 /// Whether the column says where a row stands among others. Each side hands out such values for itself.
 fn is_position(table: &Relation, name: &str) -> bool {
-    has_word(name, &["order", "position", "sort", "sortorder", "rank", "lft", "rgt"])
-        || (name == "path" && table.position("depth").is_some())
+    has_word(
+        name,
+        &[
+            "order",
+            "ordering",
+            "ordinal",
+            "pos",
+            "position",
+            "seq",
+            "sort",
+            "sortorder",
+            "rank",
+            "lft",
+            "rgt",
+        ],
+    ) || (name == "path" && table.position("depth").is_some())
 }
 
 /// The suggested options of one table, each with its reason.
