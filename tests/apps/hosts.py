@@ -65,7 +65,8 @@ class Command:
 
     def __init__(self, production: Side, staging: Side) -> None:
         self.side = production
-        for (name,) in production.rows("SELECT relid::regclass::text FROM pg_stat_user_tables"):
+        tables = "SELECT quote_ident(tablename) FROM pg_tables WHERE tableowner = current_user"
+        for (name,) in production.rows(tables):
             production.rows(f"ALTER TABLE {name} ENABLE ROW LEVEL SECURITY")
         start = ["cargo", "run", "--quiet", "--package", "syncunit-tests", production.name]
         self.service = subprocess.Popen(start, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

@@ -27,7 +27,9 @@ def edit_set_up(entities: Entities) -> None:
     """The recipe's calls, as edits of syncunit.toml."""
     categories = entities["catalogue_category"]
     categories["after_apply"] = "count_subcategories"
-    table(categories, "catalogue_category").update(insert_only=["depth", "numchild"], fill={"path": "free_category_path(id, path)"})
+    table(categories, "catalogue_category").update(
+        insert_only=["depth", "numchild"], fill={"path": "free_category_path(id, path)"}
+    )
 
 
 def category(name: str, parent: str = "") -> None:

@@ -51,8 +51,8 @@ def hosts(side: Side) -> dict[str, Any]:
         SELECT triggerid FROM triggers t, regexp_matches(expression || recovery_expression, '\{(\d+)\}', 'g') m
         WHERE NOT EXISTS (SELECT FROM functions WHERE (functionid, triggerid) = (m[1]::bigint, t.triggerid))"""
     assert side.rows(strays) == []
-    for table, key, last in side.rows("TABLE ids"):
-        assert side.value(f"SELECT coalesce(max({key}), 0) FROM {table}") <= last, table
+    for name, key, last in side.rows("TABLE ids"):
+        assert side.value(f"SELECT coalesce(max({key}), 0) FROM {name}") <= last, name
     parts = r"""
         SELECT host, array_agg(part ORDER BY part) FROM hosts JOIN items USING (hostid), LATERAL (
             SELECT concat(key_, ' ', delay) AS part
