@@ -58,7 +58,7 @@ soak:
 # ONLY='normal tables' runs just those parts, and ROUNDS=1 each measurement once.
 bench: export RELADIFF = $(CURDIR)/target/reladiff/bin/reladiff
 bench:
-	@scripts/setup postgresql-comparator python3-venv rsync
+	@scripts/setup pgcopydb postgresql-comparator python3-venv rsync
 	@test -x $(RELADIFF) || (python3 -m venv target/reladiff && target/reladiff/bin/pip -q install reladiff==0.6.0 psycopg2-binary)
 	@cargo build --quiet --package syncunit-bench
 	@SHARED_BUFFERS=1GB scripts/with-servers release cargo run --quiet --package syncunit-bench -- $(ONLY)

@@ -391,8 +391,70 @@ ALTER TABLE syncunit.entity ADD predates_base boolean DEFAULT true;
 ALTER TABLE syncunit.entity_table ADD stamps text[] NOT NULL DEFAULT '{}', ADD predates_base boolean NOT NULL DEFAULT true;
 ALTER TABLE syncunit.run_table ADD rows_kept bigint NOT NULL DEFAULT 0, ADD units_kept bigint NOT NULL DEFAULT 0, ADD base jsonb;
 ALTER TABLE syncunit.stored_unit ADD changed text, ADD settled bigint NOT NULL DEFAULT 0;
-ALTER TABLE syncunit.stored_change ADD changed text, ADD is_written boolean NOT NULL DEFAULT true;
-ALTER TABLE syncunit.dependency ADD cause text;
+ALTER TABLE syncunit.stored_change ADD changed text, ADD is_written boolean NOT NULL DEFAULT true,
+                                   ADD more int NOT NULL DEFAULT 0, ADD more_keys json[];
+ALTER TABLE syncunit.applied_change ADD more int NOT NULL DEFAULT 0;
+
+-- A row also stands for the dependencies in its arrays, which are like it in all else.
+CREATE TABLE syncunit.stored_dependency (
+    run_id          bigint NOT NULL,
+    change_id       bigint NOT NULL,
+    needs_change_id bigint,
+    kind            text NOT NULL,
+    constraint_name text,
+    reason          text NOT NULL,
+    unit_id         bigint NOT NULL,
+    table_name      regclass NOT NULL,
+    -- Production rows are what blocks, so a cascade gets past it.
+    production      boolean NOT NULL,
+    -- The change would revert an edit made here, which an overwrite may do.
+    local_edit      boolean NOT NULL,
+    cause           text,
+    more_changes    bigint[],
+    more_needs      bigint[],
+    more_reasons    text[]
+);
+CREATE INDEX ON syncunit.stored_dependency (run_id, unit_id);
+
+-- The default compression would take a tenth of a large compare's time.
+DO $lz4$
+BEGIN
+    ALTER TABLE syncunit.stored_change ALTER more_keys SET COMPRESSION lz4;
+    ALTER TABLE syncunit.stored_dependency ALTER more_changes SET COMPRESSION lz4, ALTER more_needs SET COMPRESSION lz4,
+                                           ALTER more_reasons SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+END
+$lz4$;
+
+ALTER TABLE syncunit.stored_dependency REPLICA IDENTITY FULL;
+SELECT pg_extension_config_dump('syncunit.stored_dependency', '');
+INSERT INTO syncunit.stored_dependency TABLE syncunit.dependency;
+-- The table stays until the view has got its grants.
+ALTER TABLE syncunit.dependency RENAME TO old_dependency;
+
+-- The last word on each change that was ever applied. The planner would expect 1000 rows of each generate_series, and
+-- have users' queries compiled for that.
+CREATE OR REPLACE VIEW syncunit.last_applied AS
+SELECT DISTINCT ON (1, 2, 3) run_id, unit_id, change_id + place - 1 AS change_id, apply_id, written, rewritten, reverts
+FROM syncunit.applied_change, unnest(array_fill(0, ARRAY[more + 1])) WITH ORDINALITY s(zero, place)
+ORDER BY 1, 2, 3, apply_id DESC;
+
+CREATE VIEW syncunit.each_change AS
+SELECT c.change_id + k.place - 1 AS change_id, c.run_id, c.unit_id, c.table_name, c.op, coalesce(k.key::jsonb, c.key) AS key,
+       c.status, c.reason, c.changed
+FROM syncunit.stored_change c, unnest(NULL::json || c.more_keys) WITH ORDINALITY k(key, place);
+
+CREATE OR REPLACE VIEW syncunit.file WITH (security_barrier) AS
+SELECT f.run_id, f.unit_id, f.change_id, c.table_name, f.file ->> 'column' AS column_name,
+       f.file #>> '{place,reference}' AS reference,
+       CASE WHEN f.file -> 'old' = 'null' THEN 'copy' WHEN f.file #> '{old,hash}' = f.file #> '{wanted,hash}' THEN 'keep'
+            ELSE 'replace' END AS action,
+       (f.file #> '{wanted,size}')::bigint AS size, f.file #>> '{wanted,hash}' AS hash,
+       (f.file #>> '{old,size}')::bigint AS old_size, f.file #>> '{old,hash}' AS old_hash
+FROM syncunit.stored_file f,
+     LATERAL (SELECT * FROM syncunit.stored_change c WHERE c.change_id <= f.change_id ORDER BY c.change_id DESC LIMIT 1) c
+WHERE f.change_id <= c.change_id + c.more AND syncunit.can_select(c.table_name);
+
 UPDATE syncunit.entity SET local_edits = 'warn' WHERE capture IS NOT NULL AND local_edits IS NULL;
 
 CREATE OR REPLACE VIEW syncunit.unit WITH (security_barrier) AS
@@ -415,12 +477,23 @@ WHERE NOT EXISTS (
 
 CREATE OR REPLACE VIEW syncunit.change WITH (security_barrier) AS
 SELECT c.change_id, c.run_id, c.unit_id, c.table_name, c.op, c.key,
-       CASE WHEN (SELECT NOT a.reverts FROM syncunit.last_applied a
-                  WHERE (a.run_id, a.unit_id, a.change_id) = (c.run_id, c.unit_id, c.change_id))
+       -- A stretch has at most 128 changes.
+       CASE WHEN (SELECT NOT a.reverts FROM syncunit.applied_change a
+                  WHERE (a.run_id, a.unit_id) = (c.run_id, c.unit_id) AND a.change_id BETWEEN c.change_id - 127 AND c.change_id
+                    AND a.change_id + a.more >= c.change_id
+                  ORDER BY a.apply_id DESC LIMIT 1)
             THEN 'applied' ELSE c.status END AS status,
        c.reason, c.changed
-FROM syncunit.stored_change c
+FROM syncunit.each_change c
 WHERE c.table_name::oid = ANY (ARRAY(
+    SELECT t.table_name::oid FROM syncunit.entity_table t WHERE syncunit.can_select(t.table_name)));
+
+CREATE VIEW syncunit.dependency WITH (security_barrier) AS
+SELECT d.run_id, e.change_id, e.needs_change_id, d.kind, d.constraint_name, e.reason, d.unit_id, d.table_name,
+       d.production, d.local_edit, d.cause
+FROM syncunit.stored_dependency d,
+     unnest(d.change_id || d.more_changes, d.needs_change_id || d.more_needs, d.reason || d.more_reasons) e(change_id, needs_change_id, reason)
+WHERE d.table_name::oid = ANY (ARRAY(
     SELECT t.table_name::oid FROM syncunit.entity_table t WHERE syncunit.can_select(t.table_name)));
 
 CREATE OR REPLACE VIEW syncunit.entity_status WITH (security_barrier) AS
@@ -444,9 +517,9 @@ LEFT JOIN LATERAL (
     SELECT count(*) FILTER (WHERE u.status <> 'blocked') AS units_waiting,
            count(*) FILTER (WHERE u.status = 'blocked') AS units_blocked,
            count(*) FILTER (WHERE u.unit_id IN (
-               SELECT unit_id FROM syncunit.dependency d WHERE d.run_id = r.run_id AND d.local_edit)) AS units_in_conflict,
+               SELECT unit_id FROM syncunit.stored_dependency d WHERE d.run_id = r.run_id AND d.local_edit)) AS units_in_conflict,
            count(*) FILTER (WHERE u.unit_id IN (
-               SELECT unit_id FROM syncunit.dependency d WHERE d.run_id = r.run_id AND d.cause = 'unknown')) AS units_unknown
+               SELECT unit_id FROM syncunit.stored_dependency d WHERE d.run_id = r.run_id AND d.cause = 'unknown')) AS units_unknown
     FROM syncunit.stored_unit u
     WHERE (u.run_id, u.entity) = (r.run_id, e.entity) AND u.inserts + u.updates + u.deletes + u.settled > (
         SELECT count(*) FROM syncunit.last_applied a
@@ -480,7 +553,46 @@ COMMENT ON COLUMN syncunit.stored_unit.changed IS 'Who changed it: here, there, 
 COMMENT ON COLUMN syncunit.stored_unit.settled IS 'Changes that only record a choice';
 COMMENT ON COLUMN syncunit.stored_change.changed IS 'Who changed it: here, there, both or unknown';
 COMMENT ON COLUMN syncunit.stored_change.is_written IS 'Whether an apply writes it';
+COMMENT ON TABLE syncunit.stored_dependency IS 'Internal: behind syncunit.dependency';
+COMMENT ON VIEW syncunit.dependency IS 'What each change requires, or is warned or blocked by';
+COMMENT ON VIEW syncunit.each_change IS 'Internal: the stored changes, one by one';
+COMMENT ON COLUMN syncunit.stored_dependency.run_id IS 'The run: one stored compare';
+COMMENT ON COLUMN syncunit.stored_dependency.change_id IS 'The change: one row to write';
+COMMENT ON COLUMN syncunit.stored_dependency.needs_change_id IS 'The change that this one needs';
+COMMENT ON COLUMN syncunit.stored_dependency.kind IS 'requires, warns or blocks';
+COMMENT ON COLUMN syncunit.stored_dependency.constraint_name IS 'The constraint or reference behind it';
+COMMENT ON COLUMN syncunit.stored_dependency.reason IS 'The same in words';
+COMMENT ON COLUMN syncunit.stored_dependency.unit_id IS 'The unit: the changes of one instance';
+COMMENT ON COLUMN syncunit.stored_dependency.table_name IS 'The table at the destination';
+COMMENT ON COLUMN syncunit.stored_dependency.production IS 'Whether a cascade would lift the block';
+COMMENT ON COLUMN syncunit.stored_dependency.local_edit IS 'Whether it is about an edit made here';
+COMMENT ON COLUMN syncunit.stored_dependency.cause IS 'unknown, or unfounded for a value not mapped';
+COMMENT ON COLUMN syncunit.stored_dependency.more_changes IS 'Further changes with a like dependency';
+COMMENT ON COLUMN syncunit.stored_dependency.more_needs IS 'The change that each of those needs';
+COMMENT ON COLUMN syncunit.stored_dependency.more_reasons IS 'The reason for each of those';
+COMMENT ON COLUMN syncunit.dependency.run_id IS 'The run: one stored compare';
+COMMENT ON COLUMN syncunit.dependency.change_id IS 'The change: one row to write';
+COMMENT ON COLUMN syncunit.dependency.needs_change_id IS 'The change that this one needs';
+COMMENT ON COLUMN syncunit.dependency.kind IS 'requires, warns or blocks';
+COMMENT ON COLUMN syncunit.dependency.constraint_name IS 'The constraint or reference behind it';
+COMMENT ON COLUMN syncunit.dependency.reason IS 'The same in words';
+COMMENT ON COLUMN syncunit.dependency.unit_id IS 'The unit: the changes of one instance';
+COMMENT ON COLUMN syncunit.dependency.table_name IS 'The table at the destination';
+COMMENT ON COLUMN syncunit.dependency.production IS 'Whether a cascade would lift the block';
+COMMENT ON COLUMN syncunit.dependency.local_edit IS 'Whether it is about an edit made here';
 COMMENT ON COLUMN syncunit.dependency.cause IS 'unknown, or unfounded for a value not mapped';
+COMMENT ON COLUMN syncunit.each_change.change_id IS 'The change: one row to write';
+COMMENT ON COLUMN syncunit.each_change.run_id IS 'The run: one stored compare';
+COMMENT ON COLUMN syncunit.each_change.unit_id IS 'The unit: the changes of one instance';
+COMMENT ON COLUMN syncunit.each_change.table_name IS 'The table at the destination';
+COMMENT ON COLUMN syncunit.each_change.op IS 'insert, update or delete';
+COMMENT ON COLUMN syncunit.each_change.key IS 'The key, as an object';
+COMMENT ON COLUMN syncunit.each_change.status IS 'ready, warning, blocked or applied';
+COMMENT ON COLUMN syncunit.each_change.reason IS 'Why it is blocked or has a warning';
+COMMENT ON COLUMN syncunit.each_change.changed IS 'Who changed it: here, there, both or unknown';
+COMMENT ON COLUMN syncunit.stored_change.more IS 'How many changes with the next ids are alike';
+COMMENT ON COLUMN syncunit.stored_change.more_keys IS 'The keys of those changes';
+COMMENT ON COLUMN syncunit.applied_change.more IS 'How many changes with the next ids are alike';
 COMMENT ON COLUMN syncunit.unit.changed IS 'Who changed it: here, there, both or unknown';
 COMMENT ON COLUMN syncunit.change.changed IS 'Who changed it: here, there, both or unknown';
 COMMENT ON COLUMN syncunit.entity_status.units_kept IS 'Units edited only here';
@@ -614,6 +726,65 @@ RETURNS void
 AS 'MODULE_PATHNAME', 'syncunit_move_base' LANGUAGE c;
 COMMENT ON FUNCTION syncunit.move_base IS 'Internal: moves a base for a script';
 
+-- A dump of 0.1.0 copies its rows into syncunit.dependency, which was a table.
+CREATE FUNCTION syncunit.restore_dependency() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    INSERT INTO syncunit.stored_dependency SELECT NEW.*;
+    RETURN NEW;
+END
+$$;
+
+CREATE TRIGGER restore INSTEAD OF INSERT ON syncunit.dependency FOR EACH ROW EXECUTE FUNCTION syncunit.restore_dependency();
+COMMENT ON FUNCTION syncunit.restore_dependency IS 'Internal: takes in the dependencies of a 0.1.0 dump';
+
+-- One transaction's share of a bulk sync. Each call takes the `state` of the one before, and the last returns NULL.
+CREATE FUNCTION @extschema@.syncunit_bulk_step(
+    entity text, max_deletes bigint DEFAULT NULL, keep_undo boolean DEFAULT true, commit_every bigint DEFAULT NULL, state jsonb DEFAULT NULL)
+RETURNS TABLE (next_state jsonb, progress text, outcomes jsonb)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+-- An untyped or text entity prefers the other form, so a call only comes here by an argument that the other lacks.
+CREATE PROCEDURE @extschema@.syncunit_sync_job(
+    entity varchar, max_deletes bigint DEFAULT NULL, keep_undo boolean DEFAULT true,
+    bulk boolean DEFAULT NULL, commit_every bigint DEFAULT NULL, pause interval DEFAULT NULL)
+LANGUAGE plpgsql AS $$
+DECLARE
+    state    pg_catalog.jsonb;
+    step     pg_catalog.record;
+    failed   pg_catalog.text;
+    failures pg_catalog.text;
+BEGIN
+    IF NOT coalesce(bulk, commit_every IS NOT NULL OR pause IS NOT NULL) THEN
+        CALL @extschema@.syncunit_sync_job(entity::pg_catalog.text, max_deletes, keep_undo);
+        RETURN;
+    END IF;
+    -- Inside a transaction block this fails at once, and not after the compare.
+    COMMIT;
+    LOOP
+        SELECT * INTO step FROM @extschema@.syncunit_bulk_step(entity, max_deletes, keep_undo, commit_every, state);
+        COMMIT;
+        RAISE NOTICE '%', step.progress;
+        state := step.next_state;
+        EXIT WHEN state IS NULL;
+        PERFORM pg_catalog.pg_sleep_for(pause);
+        COMMIT;
+    END LOOP;
+    SELECT pg_catalog.string_agg(o.entity, ', '), pg_catalog.string_agg(pg_catalog.concat(o.entity, ': ', o.error), E'\n')
+    INTO failed, failures
+    FROM pg_catalog.jsonb_to_recordset(step.outcomes) o(entity pg_catalog.text, error pg_catalog.text) WHERE o.error IS NOT NULL;
+    IF failed IS NOT NULL THEN
+        RAISE USING
+            MESSAGE = pg_catalog.concat('could not sync ', failed),
+            DETAIL = failures,
+            HINT = 'All that was applied is committed. Remove the cause, and call it again.';
+    END IF;
+END
+$$;
+COMMENT ON FUNCTION @extschema@.syncunit_bulk_step IS 'Does one transaction''s share of a bulk sync';
+COMMENT ON PROCEDURE @extschema@.syncunit_sync_job(varchar, bigint, boolean, boolean, bigint, interval)
+IS 'Syncs, commits source by source, and raises failures';
+
 -- Takes away what PUBLIC, or the updater's default privileges, gave to others on the new objects. Then each new
 -- function that users call goes to the roles that may call its like.
 DO $$
@@ -626,8 +797,10 @@ BEGIN
         EXECUTE format(
             'REVOKE ALL ON syncunit.shown_run, syncunit.last_event, syncunit.piece, syncunit.unchanged_value,
                  syncunit.applied_value, syncunit.base_id, syncunit.base, syncunit.base_page, syncunit.base_version,
-                 syncunit.account, syncunit.id_memory FROM %1$s;
-             REVOKE ALL ON FUNCTION syncunit.large_object, syncunit.note_loss, syncunit.watch_drops, syncunit.guard_capture,
+                 syncunit.account, syncunit.id_memory, syncunit.stored_dependency, syncunit.dependency, syncunit.each_change FROM %1$s;
+             REVOKE ALL ON ROUTINE syncunit.restore_dependency, @extschema@.syncunit_bulk_step,
+                 @extschema@.syncunit_sync_job(varchar, bigint, boolean, boolean, bigint, interval),
+                 syncunit.large_object, syncunit.note_loss, syncunit.watch_drops, syncunit.guard_capture,
                  syncunit.identity, syncunit.guard_keys, syncunit.lift_ranges, syncunit.before_drop, syncunit.hand_over,
                  @extschema@.syncunit_route(text, text, bigint, text, text),
                  syncunit.move_base, @extschema@.syncunit_compare, @extschema@.syncunit_import_units, @extschema@.syncunit_diff,
@@ -657,20 +830,30 @@ BEGIN
                       '@extschema@.syncunit_old_add_reference'::regproc),
                      ('@extschema@.syncunit_add_reference(regclass, text[], regclass, text[])', '@extschema@.syncunit_old_add_reference'::regproc),
                      ('@extschema@.syncunit_suggest', '@extschema@.syncunit_add_schema'::regproc),
+                     ('@extschema@.syncunit_bulk_step', '@extschema@.syncunit_sync'::regproc),
+                     ('@extschema@.syncunit_sync_job(varchar, bigint, boolean, boolean, bigint, interval)',
+                      '@extschema@.syncunit_sync_job(text, bigint, boolean)'::regprocedure),
                      ('syncunit.move_base', '@extschema@.syncunit_apply'::regproc),
                      ('syncunit.large_object', 'syncunit.count_row'::regproc),
                      ('syncunit.stamp', 'syncunit.count_row'::regproc)) v(added, known)
         JOIN pg_proc p ON p.oid = known, aclexplode(p.proacl) a
         WHERE a.grantee <> p.proowner
     LOOP
-        EXECUTE format('GRANT EXECUTE ON FUNCTION %s TO %s', added, role);
+        EXECUTE format('GRANT EXECUTE ON ROUTINE %s TO %s', added, role);
     END LOOP;
     FOR role IN SELECT a.grantee::regrole::text FROM pg_class c, aclexplode(c.relacl) a
                 WHERE c.oid = 'syncunit.run'::regclass AND a.grantee NOT IN (0, c.relowner) AND a.privilege_type = 'SELECT' LOOP
         EXECUTE format('GRANT SELECT ON syncunit.base_version TO %s', role);
     END LOOP;
+    FOR role IN SELECT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END FROM pg_class c, aclexplode(c.relacl) a
+                WHERE c.oid = 'syncunit.old_dependency'::regclass AND a.grantee <> c.relowner AND a.privilege_type = 'SELECT' LOOP
+        EXECUTE format('GRANT SELECT ON syncunit.dependency TO %s', role);
+    END LOOP;
 END
 $$;
+
+ALTER EXTENSION syncunit DROP TABLE syncunit.old_dependency;
+DROP TABLE syncunit.old_dependency;
 
 DROP FUNCTION @extschema@.syncunit_old_compare, @extschema@.syncunit_old_import_units, @extschema@.syncunit_old_diff,
     @extschema@.syncunit_old_add_reference;

@@ -8,7 +8,7 @@ use crate::forms::{Forms, LIGHT, drift, settle};
 use crate::light;
 use crate::measure::{medians, seconds};
 
-const SET_UP: &str = "
+pub const SET_UP: &str = "
     [[entities]]
     entity = 'form'
     source = 'design'
@@ -21,7 +21,7 @@ const SET_UP: &str = "
     tables = [{ table_name = 'product' }]";
 
 /// Runs the command, and returns its seconds and the peak of its memory in MB.
-fn timed(cli: &Cli, arguments: &str) -> (f64, f64) {
+pub fn timed(cli: &Cli, arguments: &str) -> (f64, f64) {
     let (start, command, mut peak) = (Instant::now(), cli.start(arguments), 0.0_f64);
     let status = format!("/proc/{}/status", command.id());
     std::thread::scope(|scope| {

@@ -9,6 +9,7 @@ mod files;
 mod forms;
 mod interrupts;
 mod light;
+mod load;
 mod local_ids;
 mod measure;
 mod shapes;
@@ -21,14 +22,15 @@ use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 23] = [
+    let benchmarks: [(&str, fn()); 24] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
         ("base", base::against_a_mirror),
         ("peers", light::all),
         ("references", shapes::references),
-        ("load", shapes::first_load),
+        ("load", load::first_load),
+        ("updates", load::updates),
         ("snapshots", shapes::snapshots),
         ("surrogate", shapes::surrogate_keys),
         ("local_ids", local_ids::against_none),

@@ -67,28 +67,6 @@ fn timed_peak(session: &Database, sql: &str) -> [f64; 2] {
     [start.elapsed().as_secs_f64(), memory]
 }
 
-/// Into empty tables, so that every row is a change with an edge to its parent.
-pub fn first_load() {
-    for size in [1_000, 10_000] {
-        let mut sides = Sides::forms(size);
-        sides.here.run("TRUNCATE product CASCADE");
-        [&sides.source, &sides.here].into_iter().for_each(settle);
-        let [compare, compare_memory] = timed_peak(&sides.here, COMPARE);
-        let [apply, apply_memory] = timed_peak(
-            &sides.here,
-            "SELECT count(*) FROM syncunit_apply(ARRAY(SELECT unit_id FROM syncunit.unit))",
-        );
-        assert_eq!(
-            sides.here.value("SELECT DISTINCT status FROM syncunit_verify(method => 'merge')"),
-            "equal"
-        );
-        println!(
-            "{} rows, once: compare {compare:.1} s, {compare_memory:.0} MB; apply {apply:.1} s, {apply_memory:.0} MB",
-            size * 111 + 100
-        );
-    }
-}
-
 /// Two copies of a million questions with light drift, in one database and without an index.
 pub fn snapshots() {
     let mut sides = Sides::forms(10_000);

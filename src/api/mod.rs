@@ -49,6 +49,7 @@ crate::export! {
     syncunit_sync => unattended::sync,
     syncunit_batches => unattended::batches,
     syncunit_sync_batch => unattended::sync_batch,
+    syncunit_bulk_step => unattended::bulk_step,
     syncunit_pin => unattended::pin,
     syncunit_purge => unattended::purge,
     syncunit_link_files => files::link_files,

@@ -45,6 +45,7 @@ DECLARE
         "syncunit_sync_job": "Syncs, commits source by source, and raises failures",
         "syncunit_pin": "Keeps a run from being purged",
         "syncunit_purge": "Deletes old runs",
+        "syncunit_bulk_step": "Does one transaction''s share of a bulk sync",
         "batches": "Internal: groups entities by owner and source",
         "sync_batch": "Internal: syncs one such group",
         "calls": "Internal: the rows of syncunit.progress",
@@ -55,6 +56,7 @@ DECLARE
         "guard_dictionaries": "Internal: guards syncunit.dictionary",
         "comment_on_delta": "Internal: comments on a delta table",
         "drop_with_extension": "Internal: ties a delta table to the extension",
+        "restore_dependency": "Internal: takes in the dependencies of a 0.1.0 dump",
         "tie_delta_tables": "Internal: ties new and restored delta tables",
         "stamp": "Internal: marks the rows of a condensed table as new",
         "sketch": "Internal: folds rows into a sketch",
@@ -116,6 +118,8 @@ DECLARE
         "column_numbers": "Internal: tells renamed columns from new ones",
         "stored_unit": "Internal: behind syncunit.unit",
         "stored_change": "Internal: behind syncunit.change",
+        "each_change": "Internal: the stored changes, one by one",
+        "stored_dependency": "Internal: behind syncunit.dependency",
         "ordering": "Internal: which changes are written before which",
         "shown_run": "Internal: the runs that await a review",
         "applied_change": "Internal: the changes of each apply",
@@ -463,6 +467,11 @@ DECLARE
         "outgoing.sent": "The same for each version under way",
         "outgoing.is_ruling": "Whether it comes out of a conflict",
         "incoming.is_ruling": "Whether it comes out of a conflict",
+        "more": "How many changes with the next ids are alike",
+        "more_keys": "The keys of those changes",
+        "more_changes": "Further changes with a like dependency",
+        "more_needs": "The change that each of those needs",
+        "more_reasons": "The reason for each of those",
         "piece.link_id": "The link with a neighbour",
         "piece.stand_in": "What a version has in the value''s place",
         "piece.number": "Its place in the value",
@@ -483,7 +492,7 @@ BEGIN
             FROM member m JOIN pg_class c ON (c.tableoid, c.oid) = (m.classid, m.objid)
             UNION ALL
             SELECT m.*, a.attnum,
-                   coalesce(columns ->> concat(replace(c.relname, 'stored_', ''), '.', a.attname), columns ->> a.attname)
+                   coalesce(columns ->> concat(regexp_replace(c.relname, '^(stored|each)_', ''), '.', a.attname), columns ->> a.attname)
             FROM member m JOIN pg_class c ON (c.tableoid, c.oid) = (m.classid, m.objid) AND c.relkind <> 'S'
             JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0
         )

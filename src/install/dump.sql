@@ -87,3 +87,14 @@ CREATE TRIGGER tie_delta_tables AFTER INSERT ON syncunit.entity_table
 REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION syncunit.tie_delta_tables();
 CREATE TRIGGER tie_delta_tables AFTER INSERT ON syncunit.entity
 REFERENCING NEW TABLE AS added FOR EACH STATEMENT EXECUTE FUNCTION syncunit.tie_delta_tables();
+
+-- A dump of 0.1.0 copies its rows into syncunit.dependency, which was a table.
+CREATE FUNCTION syncunit.restore_dependency() RETURNS trigger
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    INSERT INTO syncunit.stored_dependency SELECT NEW.*;
+    RETURN NEW;
+END
+$$;
+
+CREATE TRIGGER restore INSTEAD OF INSERT ON syncunit.dependency FOR EACH ROW EXECUTE FUNCTION syncunit.restore_dependency();

@@ -259,6 +259,50 @@ BEGIN
 END
 $$;
 
+-- One transaction's share of a bulk sync. Each call takes the `state` of the one before, and the last returns NULL.
+CREATE FUNCTION syncunit_bulk_step(
+    entity text, max_deletes bigint DEFAULT NULL, keep_undo boolean DEFAULT true, commit_every bigint DEFAULT NULL, state jsonb DEFAULT NULL)
+RETURNS TABLE (next_state jsonb, progress text, outcomes jsonb)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+-- An untyped or text entity prefers the other form, so a call only comes here by an argument that the other lacks.
+CREATE PROCEDURE syncunit_sync_job(
+    entity varchar, max_deletes bigint DEFAULT NULL, keep_undo boolean DEFAULT true,
+    bulk boolean DEFAULT NULL, commit_every bigint DEFAULT NULL, pause interval DEFAULT NULL)
+LANGUAGE plpgsql AS $$
+DECLARE
+    state    pg_catalog.jsonb;
+    step     pg_catalog.record;
+    failed   pg_catalog.text;
+    failures pg_catalog.text;
+BEGIN
+    IF NOT coalesce(bulk, commit_every IS NOT NULL OR pause IS NOT NULL) THEN
+        CALL @extschema@.syncunit_sync_job(entity::pg_catalog.text, max_deletes, keep_undo);
+        RETURN;
+    END IF;
+    -- Inside a transaction block this fails at once, and not after the compare.
+    COMMIT;
+    LOOP
+        SELECT * INTO step FROM @extschema@.syncunit_bulk_step(entity, max_deletes, keep_undo, commit_every, state);
+        COMMIT;
+        RAISE NOTICE '%', step.progress;
+        state := step.next_state;
+        EXIT WHEN state IS NULL;
+        PERFORM pg_catalog.pg_sleep_for(pause);
+        COMMIT;
+    END LOOP;
+    SELECT pg_catalog.string_agg(o.entity, ', '), pg_catalog.string_agg(pg_catalog.concat(o.entity, ': ', o.error), E'\n')
+    INTO failed, failures
+    FROM pg_catalog.jsonb_to_recordset(step.outcomes) o(entity pg_catalog.text, error pg_catalog.text) WHERE o.error IS NOT NULL;
+    IF failed IS NOT NULL THEN
+        RAISE USING
+            MESSAGE = pg_catalog.concat('could not sync ', failed),
+            DETAIL = failures,
+            HINT = 'All that was applied is committed. Remove the cause, and call it again.';
+    END IF;
+END
+$$;
+
 CREATE FUNCTION syncunit.calls()
 RETURNS TABLE (pid int, role regrole, phase text, table_name regclass, rows_done bigint, rows_expected bigint)
 AS 'MODULE_PATHNAME', 'syncunit_calls' LANGUAGE c;

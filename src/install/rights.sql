@@ -16,10 +16,6 @@ ALTER TABLE syncunit.run_table ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON syncunit.run_table FOR SELECT
 USING (table_id IN (SELECT table_id FROM syncunit.entity_table));
 
-ALTER TABLE syncunit.dependency ENABLE ROW LEVEL SECURITY;
-CREATE POLICY readers ON syncunit.dependency FOR SELECT
-USING (table_name IN (SELECT table_name FROM syncunit.entity_table));
-
 ALTER TABLE syncunit.run ENABLE ROW LEVEL SECURITY;
 CREATE POLICY readers ON syncunit.run FOR SELECT
 USING (syncunit.is_member(owner) OR run_id IN (SELECT run_id FROM syncunit.run_table));

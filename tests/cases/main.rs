@@ -3,6 +3,7 @@
 mod applications;
 mod backups;
 mod base;
+mod bulk;
 mod capture;
 mod cascade;
 mod command;
@@ -46,6 +47,7 @@ mod soak;
 mod sources;
 mod stale;
 mod statements;
+mod stretches;
 mod sync;
 mod tables;
 mod together;

@@ -35,8 +35,9 @@ const SET_UP: [(&str, Body); 12] = [
     ("suggest", set_up::suggest),
 ];
 
-const OTHERS: [(&str, Body); 18] = [
+const OTHERS: [(&str, Body); 19] = [
     ("apply", run::apply),
+    ("bulk_step", unattended::bulk_step),
     ("check", set_up::check),
     ("compare", run::compare),
     ("diff", run::diff),

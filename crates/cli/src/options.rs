@@ -161,7 +161,9 @@ pub enum Verb {
     /// Take an apply back
     Undo(Undo),
     /// Compare, and apply all that is ready, without asking
-    #[command(after_help = "Example:\n  syncunit sync product --every 30s")]
+    #[command(
+        after_help = "Examples:\n  syncunit sync product --every 30s\n  syncunit sync --bulk --no-undo --pause 1s"
+    )]
     Sync(Sync),
     /// List the applies, the newest first
     Log {
@@ -295,6 +297,15 @@ pub struct Sync {
     /// Keep nothing for an undo
     #[arg(long)]
     pub no_undo: bool,
+    /// Commit in portions of whole instances, for a first load or a migration. After a stop, run it again
+    #[arg(long)]
+    pub bulk: bool,
+    /// How many rows a portion has; implies --bulk [default: 50000]
+    #[arg(long, value_name = "ROWS", value_parser = clap::value_parser!(i64).range(1..))]
+    pub commit_every: Option<i64>,
+    /// Rest this long between two portions, such as 500ms; implies --bulk
+    #[arg(long, value_parser = humantime::parse_duration)]
+    pub pause: Option<Duration>,
     /// Go on until stopped, with this pause between two syncs, such as 30s or 5min
     #[arg(long, value_parser = humantime::parse_duration, value_name = "PAUSE")]
     pub every: Option<Duration>,

@@ -69,6 +69,7 @@ CREATE TABLE syncunit.stored_unit (
 );
 CREATE INDEX ON syncunit.stored_unit (run_id);
 
+-- A row stands for a stretch: its change, and the `more` changes with the next ids. They differ only in their keys.
 CREATE TABLE syncunit.stored_change (
     change_id  bigint PRIMARY KEY,
     run_id     bigint NOT NULL,
@@ -82,7 +83,9 @@ CREATE TABLE syncunit.stored_change (
     nth        bigint,
     pool       int NOT NULL,
     changed    text,
-    is_written boolean NOT NULL DEFAULT true
+    is_written boolean NOT NULL DEFAULT true,
+    more       int NOT NULL DEFAULT 0,
+    more_keys  json[]
 );
 CREATE INDEX ON syncunit.stored_change (run_id, unit_id);
 
@@ -97,7 +100,8 @@ CREATE TABLE syncunit.id_meaning (
 );
 CREATE INDEX ON syncunit.id_meaning (run_id, apply_id, table_id, id);
 
-CREATE TABLE syncunit.dependency (
+-- A row also stands for the dependencies in its arrays, which are like it in all else.
+CREATE TABLE syncunit.stored_dependency (
     run_id          bigint NOT NULL,
     change_id       bigint NOT NULL,
     needs_change_id bigint,
@@ -110,9 +114,22 @@ CREATE TABLE syncunit.dependency (
     production      boolean NOT NULL,
     -- The change would revert an edit made here, which an overwrite may do.
     local_edit      boolean NOT NULL,
-    cause           text
+    cause           text,
+    more_changes    bigint[],
+    more_needs      bigint[],
+    more_reasons    text[]
 );
-CREATE INDEX ON syncunit.dependency (run_id, unit_id);
+CREATE INDEX ON syncunit.stored_dependency (run_id, unit_id);
+
+-- The default compression would take a tenth of a large compare's time.
+DO $lz4$
+BEGIN
+    ALTER TABLE syncunit.stored_change ALTER more_keys SET COMPRESSION lz4;
+    ALTER TABLE syncunit.stored_dependency ALTER more_changes SET COMPRESSION lz4, ALTER more_needs SET COMPRESSION lz4,
+                                           ALTER more_reasons SET COMPRESSION lz4;
+EXCEPTION WHEN feature_not_supported THEN
+END
+$lz4$;
 
 -- The edges that want the other change written earlier, and how much so. They give a plan its steps.
 CREATE TABLE syncunit.ordering (
@@ -157,7 +174,9 @@ CREATE TABLE syncunit.applied_change (
     written   boolean NOT NULL,
     -- A trigger changed the row, so it will never equal the stored one.
     rewritten boolean NOT NULL,
-    reverts   boolean NOT NULL
+    reverts   boolean NOT NULL,
+    -- The same holds for this many changes with the next ids.
+    more      int NOT NULL DEFAULT 0
 );
 CREATE INDEX ON syncunit.applied_change (run_id, unit_id, change_id);
 
@@ -193,7 +212,7 @@ CREATE TABLE syncunit.failure (
 
 -- Under a publication FOR ALL TABLES, no row could be deleted from a table without a key.
 ALTER TABLE syncunit.id_meaning REPLICA IDENTITY FULL;
-ALTER TABLE syncunit.dependency REPLICA IDENTITY FULL;
+ALTER TABLE syncunit.stored_dependency REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.ordering REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_change REPLICA IDENTITY FULL;
 ALTER TABLE syncunit.applied_table REPLICA IDENTITY FULL;

@@ -16,11 +16,17 @@ LANGUAGE sql STABLE PARALLEL SAFE
 RETURN pg_has_role(role, 'USAGE')
     OR pg_has_role(role, CASE WHEN current_setting('server_version_num')::int < 160000 THEN 'MEMBER' ELSE 'SET' END);
 
--- The last word on each change that was ever applied.
+-- The last word on each change that was ever applied. The planner would expect 1000 rows of each generate_series, and
+-- have users' queries compiled for that.
 CREATE VIEW syncunit.last_applied AS
-SELECT DISTINCT ON (run_id, unit_id, change_id) *
-FROM syncunit.applied_change
-ORDER BY run_id, unit_id, change_id, apply_id DESC;
+SELECT DISTINCT ON (1, 2, 3) run_id, unit_id, change_id + place - 1 AS change_id, apply_id, written, rewritten, reverts
+FROM syncunit.applied_change, unnest(array_fill(0, ARRAY[more + 1])) WITH ORDINALITY s(zero, place)
+ORDER BY 1, 2, 3, apply_id DESC;
+
+CREATE VIEW syncunit.each_change AS
+SELECT c.change_id + k.place - 1 AS change_id, c.run_id, c.unit_id, c.table_name, c.op, coalesce(k.key::jsonb, c.key) AS key,
+       c.status, c.reason, c.changed
+FROM syncunit.stored_change c, unnest(NULL::json || c.more_keys) WITH ORDINALITY k(key, place);
 
 -- A unit's label and reason can come from any table of its entity. Cascaded rows have negative ids.
 CREATE VIEW syncunit.unit WITH (security_barrier) AS
@@ -43,12 +49,23 @@ WHERE NOT EXISTS (
 
 CREATE VIEW syncunit.change WITH (security_barrier) AS
 SELECT c.change_id, c.run_id, c.unit_id, c.table_name, c.op, c.key,
-       CASE WHEN (SELECT NOT a.reverts FROM syncunit.last_applied a
-                  WHERE (a.run_id, a.unit_id, a.change_id) = (c.run_id, c.unit_id, c.change_id))
+       -- A stretch has at most 128 changes.
+       CASE WHEN (SELECT NOT a.reverts FROM syncunit.applied_change a
+                  WHERE (a.run_id, a.unit_id) = (c.run_id, c.unit_id) AND a.change_id BETWEEN c.change_id - 127 AND c.change_id
+                    AND a.change_id + a.more >= c.change_id
+                  ORDER BY a.apply_id DESC LIMIT 1)
             THEN 'applied' ELSE c.status END AS status,
        c.reason, c.changed
-FROM syncunit.stored_change c
+FROM syncunit.each_change c
 WHERE c.table_name::oid = ANY (ARRAY(
+    SELECT t.table_name::oid FROM syncunit.entity_table t WHERE syncunit.can_select(t.table_name)));
+
+CREATE VIEW syncunit.dependency WITH (security_barrier) AS
+SELECT d.run_id, e.change_id, e.needs_change_id, d.kind, d.constraint_name, e.reason, d.unit_id, d.table_name,
+       d.production, d.local_edit, d.cause
+FROM syncunit.stored_dependency d,
+     unnest(d.change_id || d.more_changes, d.needs_change_id || d.more_needs, d.reason || d.more_reasons) e(change_id, needs_change_id, reason)
+WHERE d.table_name::oid = ANY (ARRAY(
     SELECT t.table_name::oid FROM syncunit.entity_table t WHERE syncunit.can_select(t.table_name)));
 
 -- Units are counted in the last run that read the whole entity: one of some keys proves nothing.
@@ -74,9 +91,9 @@ LEFT JOIN LATERAL (
     SELECT count(*) FILTER (WHERE u.status <> 'blocked') AS units_waiting,
            count(*) FILTER (WHERE u.status = 'blocked') AS units_blocked,
            count(*) FILTER (WHERE u.unit_id IN (
-               SELECT unit_id FROM syncunit.dependency d WHERE d.run_id = r.run_id AND d.local_edit)) AS units_in_conflict,
+               SELECT unit_id FROM syncunit.stored_dependency d WHERE d.run_id = r.run_id AND d.local_edit)) AS units_in_conflict,
            count(*) FILTER (WHERE u.unit_id IN (
-               SELECT unit_id FROM syncunit.dependency d WHERE d.run_id = r.run_id AND d.cause = 'unknown')) AS units_unknown
+               SELECT unit_id FROM syncunit.stored_dependency d WHERE d.run_id = r.run_id AND d.cause = 'unknown')) AS units_unknown
     FROM syncunit.stored_unit u
     WHERE (u.run_id, u.entity) = (r.run_id, e.entity) AND u.inserts + u.updates + u.deletes + u.settled > (
         SELECT count(*) FROM syncunit.last_applied a
@@ -113,8 +130,9 @@ SELECT f.run_id, f.unit_id, f.change_id, c.table_name, f.file ->> 'column' AS co
             ELSE 'replace' END AS action,
        (f.file #> '{wanted,size}')::bigint AS size, f.file #>> '{wanted,hash}' AS hash,
        (f.file #>> '{old,size}')::bigint AS old_size, f.file #>> '{old,hash}' AS old_hash
-FROM syncunit.stored_file f JOIN syncunit.stored_change c USING (change_id)
-WHERE syncunit.can_select(c.table_name);
+FROM syncunit.stored_file f,
+     LATERAL (SELECT * FROM syncunit.stored_change c WHERE c.change_id <= f.change_id ORDER BY c.change_id DESC LIMIT 1) c
+WHERE f.change_id <= c.change_id + c.more AND syncunit.can_select(c.table_name);
 
 -- What a database that has this one as its source reads, to find out whether this one is its clone.
 CREATE VIEW syncunit.base_version WITH (security_barrier) AS

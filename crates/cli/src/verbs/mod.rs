@@ -3,6 +3,7 @@
 mod ending;
 mod review;
 mod set_up;
+mod sync;
 mod write;
 
 use clap::CommandFactory;
@@ -38,7 +39,7 @@ pub fn run(options: Common, verb: Verb) -> Result<Ending> {
         Verb::Plan { pick, rehearse: true } => write::rehearse(project, &pick),
         Verb::Apply { pick, on_stale } => write::apply(project, &pick, on_stale),
         Verb::Undo(options) => write::undo(project, &options),
-        Verb::Sync(options) => write::sync(project, &options),
+        Verb::Sync(options) => sync::sync(project, &options),
         Verb::Log { limit } => write::log(project, limit),
         Verb::Call { function, arguments } => call(project, &function, arguments),
         Verb::Completions { shell } => {

@@ -8,10 +8,10 @@ use serde_json::json;
 use super::ending::Ending;
 use super::review::{PLAN_COLUMNS, with_units};
 use crate::destination::Destination;
-use crate::options::{Pick, Sync, Undo};
+use crate::options::{Pick, Undo};
 use crate::project::Project;
 use crate::records::Record;
-use crate::wire::{DEFERRED_HINT, LOST_HINT};
+use crate::wire::DEFERRED_HINT;
 use crate::{output, terminal, units};
 
 /// How many of a plan's changes are shown before the question.
@@ -140,46 +140,4 @@ pub fn log(project: &Project, limit: u32) -> Result<Ending> {
     let applied = destination
         .transaction(|| applies(&destination, sql!("ORDER BY apply_id DESC LIMIT {limit}", limit)))?;
     output::table(&applied, &LOG_COLUMNS.map(|it| it.0)).map(|()| Ending::Done)
-}
-
-pub fn sync(project: &Project, options: &Sync) -> Result<Ending> {
-    let Some(pause) = options.every else { return sync_once(project, options) };
-    // Each round is a process of its own, so that it connects anew and reads the set-up as it is then.
-    let mut arguments = std::env::args_os().skip(1).collect_vec();
-    let place =
-        arguments.iter().position(|it| it.to_string_lossy().starts_with("--every")).expect("it was given");
-    arguments.drain(place..=place + usize::from(arguments[place] == "--every"));
-    loop {
-        let round = std::env::current_exe()
-            .and_then(|program| std::process::Command::new(program).args(&arguments).status());
-        round
-            .map_err(|error| Error::new(Code::IoError, format!("could not start the next sync: {error}")))?;
-        std::thread::sleep(pause);
-    }
-}
-
-fn sync_once(project: &Project, options: &Sync) -> Result<Ending> {
-    let (destination, entity) = project.connect_with_set_up(options.entity.clone())?;
-    let entity = entity.unwrap_or("*".to_owned());
-    let synced = destination.call(
-        "sync",
-        json!({ "entity": entity, "max_deletes": options.max_deletes, "keep_undo": !options.no_undo }),
-    );
-    let synced = synced.map_err(|error| match error.hint.as_deref() {
-        Some(LOST_HINT) => {
-            error.hint("Some entities may have been applied, as syncunit log shows. Try again.")
-        }
-        _ => error,
-    })?;
-    output::table(
-        &synced,
-        &["entity", "run_id", "apply_id", "inserts", "updates", "deletes", "skipped", "error"],
-    )?;
-    if synced.iter().any(|entity| entity.number("skipped") > 0) {
-        terminal::tell("To see why units were skipped, run: syncunit compare");
-    }
-    Ok(Ending::of(&synced, |entity| match entity.cell("error") {
-        Some(_) => Ending::Failed,
-        None => Ending::open_if(entity.number("skipped") > 0),
-    }))
 }

@@ -15,6 +15,7 @@ fn pick(call: &Call) -> Result<Pick> {
         on_blocked: word(call)?,
         on_stale: word(call)?,
         withheld: Vec::new(),
+        within: None,
         except_changes: call.ids("except_changes")?.unwrap_or_default(),
     })
 }

@@ -3,7 +3,7 @@
 use crate::error::{Error, Result};
 use crate::flow;
 use crate::flow::retention;
-use crate::flow::sync::Options;
+use crate::flow::sync::{Options, bulk};
 
 use super::arguments::{nothing, rows};
 use super::call::{Call, Output};
@@ -30,6 +30,19 @@ pub fn batches(call: &Call) -> Result<Output> {
 
 pub fn sync_batch(call: &Call) -> Result<Output> {
     flow::sync::sync_named(&call.required("entities", Call::texts)?, options(call)?).map(rows)
+}
+
+pub fn bulk_step(call: &Call) -> Result<Output> {
+    let commit_every = call.bigint("commit_every")?.unwrap_or(bulk::COMMIT_EVERY);
+    if commit_every < 1 {
+        return Err(Error::out_of_range(
+            "commit_every",
+            commit_every,
+            "Pass how many rows a transaction is to write.",
+        ));
+    }
+    let (entity, state) = (call.required("entity", Call::text)?, call.literal("state")?);
+    bulk::step(&entity, options(call)?, commit_every, state.as_deref()).map(rows)
 }
 
 pub fn pin(call: &Call) -> Result<Output> {

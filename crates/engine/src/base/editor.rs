@@ -126,7 +126,8 @@ impl<'a> Editor<'a> {
         key: &[i64],
         change: impl FnOnce(Option<&Entry>) -> Result<Option<Entry>>,
     ) -> Result<()> {
-        while self.last != self.end && key_bytes(key) > self.last {
+        let bytes = || key.iter().flat_map(|digest| (digest ^ i64::MIN).to_be_bytes());
+        while self.last != self.end && bytes().gt(self.last.iter().copied()) {
             self.turn_page(&key_bytes(key))?;
         }
         self.pass(Some(key))?;

@@ -139,7 +139,7 @@ fn with_accounts(
     wanted: &HashMap<i64, Clash>,
 ) -> Result<Accounts> {
     let lacking = sql!(
-        "SELECT id, changed FROM {all} WHERE account IS NULL AND id IN (TABLE {wanted})",
+        "SELECT * FROM {all} WHERE account IS NULL AND id IN (TABLE {wanted})",
         all = all.0,
         wanted = Spool::of_ids(wanted.keys().copied())?
     )
@@ -150,13 +150,11 @@ fn with_accounts(
         lacking
     );
     let complete = Accounts(rest.join_spools()?);
-    let sightings = digests.of_changes(&found.with_rows(found.among(&lacking))?, &lacking)?;
-    sightings.each(|row| {
-        let sighting = Digests::sighting(row);
-        let is_unknown = row.field::<Changed>(Digests::MORE)? == Changed::Unknown;
+    digests.each_change(&found.with_rows(found.among(&lacking))?, &lacking, |id, sighting, row| {
+        let is_unknown = Accounts::read(row)?.0 == Changed::Unknown;
         let account =
             sighting.judge(if is_unknown { Was::Unknown } else { Was::of(sighting.here.as_deref()) });
-        account.map_or(Ok(()), |account| complete.add(row.id(), &account))
+        account.map_or(Ok(()), |account| complete.add(id, &account))
     })?;
     complete.sorted()
 }

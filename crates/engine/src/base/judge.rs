@@ -29,8 +29,7 @@ pub struct Parents {
 pub struct Judge<'a> {
     pub digests: &'a Digests<'a>,
     pub side: &'a Side,
-    /// The result of `Digests::of_changes`. Its further column is NULL unless the change rests on a value that could
-    /// not be mapped.
+    /// The result of `Digests::sightings`. An unfounded change rests on a value that could not be mapped.
     pub sightings: &'a Spool,
     pub missing: Missing,
     pub above: Option<&'a Parents>,
@@ -154,7 +153,7 @@ impl Walk<'_> {
             {
                 break;
             }
-            let (id, is_unfounded) = (row.id(), row.int(Digests::MORE).is_some());
+            let (id, is_unfounded) = (row.id(), Digests::is_unfounded(row));
             self.change(id, Digests::sighting(row), is_unfounded)?;
             self.sightings.advance();
         }
@@ -211,11 +210,10 @@ impl Accounts {
     /// for an unknown insert, since a first load consists of nothing else.
     pub fn with_unknown_inserts(&self, digests: &Digests, inserts: &Changes) -> Result<Self> {
         let more = Self::new()?;
-        digests.of_changes(inserts, &self.0)?.each(|row| {
-            let is_plain = row.text(Digests::MORE + 1)?.is_none()
-                && row.field::<Changed>(Digests::MORE)? == Changed::Unknown;
-            let account = is_plain.then(|| Digests::sighting(row).judge(Was::Unknown)).flatten();
-            account.map_or(Ok(()), |account| more.add(row.id(), &account))
+        digests.each_change(inserts, &self.0, |id, sighting, row| {
+            let is_plain = matches!(Self::read(row)?, (Changed::Unknown, None));
+            let account = is_plain.then(|| sighting.judge(Was::Unknown)).flatten();
+            account.map_or(Ok(()), |account| more.add(id, &account))
         })?;
         sql!("TABLE {more} UNION ALL SELECT * FROM {all} a WHERE NOT EXISTS (SELECT FROM {more} m WHERE m.id = a.id) ORDER BY 1", more = more.0, all = self.0)
             .join_spools()

@@ -4,11 +4,11 @@
 use itertools::Itertools;
 
 use super::Digests;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::model::{Account, Changes, to_text};
-use crate::session::{Spool, Value};
+use crate::session::{Row, Spool, Value};
 use crate::sql::Sql;
-use crate::words::LocalEdits;
+use crate::words::{Changed, LocalEdits};
 
 /// `id, changed, account` of each change of a table, in the order of `id`. The account is JSON. It is NULL for a
 /// change that the source alone has made, and for an insert whose base is unknown.
@@ -22,6 +22,13 @@ impl Accounts {
 
     pub fn sorted(&self) -> Result<Self> {
         self.0.sorted().map(Self)
+    }
+
+    /// Who made a change, and its account. Every change of a table with a base has such a row.
+    pub(super) fn read(row: Option<&Row>) -> Result<(Changed, Option<Account>)> {
+        let row = row.ok_or_else(|| Error::internal("a change lacks its account"))?;
+        let ((), changed, json): ((), Changed, Option<String>) = row.read()?;
+        Ok((changed, json.as_deref().map(Account::from_json).transpose()?))
     }
 
     /// Calls `each` for the changes that have an account.

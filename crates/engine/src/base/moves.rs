@@ -1,9 +1,10 @@
-//! Moves a base with the changes that are applied, or back with those that are undone.
+//! MoveList a base with the changes that are applied, or back with those that are undone.
 
+use super::rows::ByKey;
 use super::{Accounts, Digests, Editor, Rewritten};
 use crate::error::Result;
 use crate::model::{
-    Account, BaseHead, BaseMove, Cell, Changes, Entry, Layout, Missing, Pages, Was, digest_of, key_bytes,
+    BaseHead, BaseMove, Cell, Changes, Entry, Layout, Missing, Pages, Was, digest_of, key_bytes,
 };
 use crate::session::{Spool, Value};
 use crate::sql::Sql;
@@ -16,37 +17,39 @@ pub enum Force {
     Yes,
 }
 
-fn no_moves() -> Result<Spool> {
-    Spool::of(columns!(id: INT8, key: BYTEA, move: BYTEA))
-}
+/// Collects `id, key, move`.
+struct MoveList<'a>(ByKey, &'a Layout);
 
-fn push(moves: &Spool, row: &crate::session::Row, layout: &Layout, step: &BaseMove) -> Result<()> {
-    let (id, key) = row.read()?;
-    moves.push(&[Value::Int(id), Value::Bytes(key), Value::Bytes(&step.to_bytes(layout))])
+impl<'a> MoveList<'a> {
+    fn new(layout: &'a Layout) -> Result<Self> {
+        Ok(Self(ByKey::new(Spool::of(columns!(id: INT8, key: BYTEA, move: BYTEA))?), layout))
+    }
+
+    fn add(&mut self, id: i64, step: BaseMove) -> Result<()> {
+        let (moves, key) = (self.0.for_key(&step.key), key_bytes(&step.key));
+        moves.push(&[Value::Int(id), Value::Bytes(&key), Value::Bytes(&step.into_bytes(self.1))])
+    }
+
+    fn sorted(self) -> Result<Spool> {
+        self.0.sorted()
+    }
 }
 
 /// Returns `id, key, move` for a run's changes, in the order of the keys. With `reverts`, returns the moves that take
 /// those changes back.
 pub fn moves_of(digests: &Digests, listed: &Changes, accounts: &Accounts, reverts: bool) -> Result<Spool> {
-    let moves = no_moves()?;
-    digests.of_changes(listed, &accounts.0)?.each(|row| {
-        let (sighting, account) = (Digests::sighting(row), row.text(Digests::MORE + 1)?);
-        let (from, to) = match account.as_deref().map(Account::from_json).transpose()? {
+    let mut moves = MoveList::new(digests.layout)?;
+    digests.each_change(listed, &accounts.0, |id, sighting, row| {
+        let (changed, account) = Accounts::read(row)?;
+        let (from, to) = match &account {
             Some(account) => (account.was.clone(), account.after()),
-            None if row.field::<Changed>(Digests::MORE)? == Changed::Unknown => {
-                (Was::Unknown, Was::of(sighting.there.as_deref()))
-            }
+            None if changed == Changed::Unknown => (Was::Unknown, Was::of(sighting.there.as_deref())),
             None => (Was::of(sighting.here.as_deref()), Was::of(sighting.there.as_deref())),
         };
         let (from, to) = if reverts { (to, from) } else { (from, to) };
-        push(
-            &moves,
-            row,
-            digests.layout,
-            &BaseMove { key: sighting.key, from, to, is_plain: account.is_none() && !reverts },
-        )
+        moves.add(id, BaseMove { key: sighting.key, from, to, is_plain: account.is_none() && !reverts })
     })?;
-    Ok(moves)
+    moves.sorted()
 }
 
 /// The moves of the base for rows that triggers have rewritten. The old rows of `rows` are as they were written, and
@@ -56,9 +59,9 @@ pub fn moves_of(digests: &Digests, listed: &Changes, accounts: &Accounts, revert
 /// value that is still the one from before is no rewritten form of the source's. Its base goes back, so that the next compare
 /// lists the change again.
 pub fn rewrites_of(digests: &Digests, rows: &Changes, before: &Spool) -> Result<Spool> {
-    let moves = no_moves()?;
-    digests.of_changes(rows, &digests.of_rows(before)?)?.each(|row| {
-        let (sighting, before) = (Digests::sighting(row), Digests::unpacked(row, Digests::MORE + 1));
+    let mut moves = MoveList::new(digests.layout)?;
+    digests.each_change(rows, &digests.of_rows(before)?, |id, sighting, before| {
+        let before = before.and_then(|row| Digests::sighting(row).here);
         let Some((written, came_out)) = sighting.here.as_ref().zip(sighting.there.as_ref()) else {
             return Ok(());
         };
@@ -69,17 +72,16 @@ pub fn rewrites_of(digests: &Digests, rows: &Changes, before: &Spool) -> Result<
         };
         let (from, to) = written.iter().zip(came_out).enumerate().map(cells).unzip();
         let step = BaseMove { key: sighting.key, from: Was::Row(from), to: Was::Row(to), is_plain: false };
-        push(&moves, row, digests.layout, &step)
+        moves.add(id, step)
     })?;
-    Ok(moves)
+    moves.sorted()
 }
 
 /// Returns the moves that make the base of the old rows unknown. If `columns` gives places in the layout, only those
 /// values become unknown, and only where the base has the value that the row has here.
 pub fn moves_to_unknown(digests: &Digests, rows: &Changes, columns: Option<&[usize]>) -> Result<Spool> {
-    let moves = no_moves()?;
-    digests.of_changes(rows, &Spool::of_ids([])?)?.each(|row| {
-        let sighting = Digests::sighting(row);
+    let mut moves = MoveList::new(digests.layout)?;
+    digests.each_change(rows, &Spool::of_ids([])?, |id, sighting, _| {
         let here = sighting.here.unwrap_or_default();
         let (from, to) = match columns {
             None => (Was::of(Some(&here)), Was::Unknown),
@@ -88,15 +90,15 @@ pub fn moves_to_unknown(digests: &Digests, rows: &Changes, columns: Option<&[usi
                 (Was::Row(here.iter().enumerate().map(cell).collect()), Was::Row(vec![None; here.len()]))
             }
         };
-        push(&moves, row, digests.layout, &BaseMove { key: sighting.key, from, to, is_plain: false })
+        moves.add(id, BaseMove { key: sighting.key, from, to, is_plain: false })
     })?;
-    Ok(moves)
+    moves.sorted()
 }
 
 /// Returns the moves that set the base of each row with a hotfix mark to what the row was before its first edit.
 /// `marks` has `key, op, old`, where `old` is a JSON object of texts. A column that `old` lacks gets an unknown base.
 pub fn moves_to_marks(digests: &Digests, marks: &Spool) -> Result<Spool> {
-    let (table, moves) = (digests.table, no_moves()?);
+    let (table, mut moves) = (digests.table, MoveList::new(digests.layout)?);
     let key = table.key.iter().zip(1_usize..).map(|(&place, n)| {
         let column = &table.columns()[place];
         digest_of(column, &column.cast(&sql!("(key::text[])[{n}]", n)), true)
@@ -117,23 +119,17 @@ pub fn moves_to_marks(digests: &Digests, marks: &Spool) -> Result<Spool> {
         let cells =
             (0..digests.places.len()).map(|column| row.int(1 + key.len() + column).and_then(Cell::of));
         let to = if row.id() == 1 { Was::Absent } else { Was::Row(cells.collect()) };
-        let (bytes, step) = (key_bytes(&key), BaseMove { key, from: Was::Unknown, to, is_plain: false });
-        moves.push(&[Value::Int(0), Value::Bytes(&bytes), Value::Bytes(&step.to_bytes(digests.layout))])
+        moves.add(0, BaseMove { key, from: Was::Unknown, to, is_plain: false })
     })?;
-    sql!("TABLE {moves} ORDER BY key", moves).to_spool()
+    moves.sorted()
 }
 
 /// The moves that a script has written down in hexadecimal, with blanks between them.
 pub fn read_moves(layout: &Layout, text: &str) -> Result<Spool> {
-    let moves = no_moves()?;
-    sql!("SELECT decode(regexp_split_to_table({text}, '\\s+'), 'hex')", text = Sql::text(text.trim())).each(
-        |row| {
-            let bytes = row.bytes(0).unwrap_or_default();
-            let key = key_bytes(&BaseMove::from_bytes(layout, bytes)?.key);
-            moves.push(&[Value::Int(0), Value::Bytes(&key), Value::Bytes(bytes)])
-        },
-    )?;
-    sql!("TABLE {moves} ORDER BY key", moves).to_spool()
+    let mut moves = MoveList::new(layout)?;
+    sql!("SELECT decode(regexp_split_to_table({text}, '\\s+'), 'hex')", text = Sql::text(text.trim()))
+        .each(|row| moves.add(0, BaseMove::from_bytes(layout, row.field(0)?)?))?;
+    moves.sorted()
 }
 
 /// Fits a move, which has the layout of its run, to a base, which may have another layout.
@@ -232,7 +228,7 @@ pub fn shift(
 ) -> Result<(Rewritten, Spool)> {
     let (layout, is_whole) = (&head.layout, head.missing == Missing::Absent);
     let (places, astray) = (layout.places_in(of_run), Spool::of(columns!(id: INT8, is_made: INT8))?);
-    let (mut editor, mut earlier) = (Editor::new(layout, pages, None)?, None);
+    let (mut editor, mut earlier) = (Editor::new(layout, pages, None)?, Vec::new());
     moves.each(|row| {
         let fitting = Fitting {
             places: &places,
@@ -240,9 +236,10 @@ pub fn shift(
             step: BaseMove::from_bytes(of_run, row.bytes(2).unwrap_or_default())?,
         };
         let BaseMove { key, from, to, is_plain } = &fitting.step;
-        if earlier.replace(key.clone()).as_ref() == Some(key) {
+        if earlier == *key {
             return Ok(());
         }
+        earlier.clone_from(key);
         editor.update(key, |entry| {
             let base = entry.map(|entry| &entry.was);
             let Some(force) = force else {

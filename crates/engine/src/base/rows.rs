@@ -1,10 +1,8 @@
 //! Reads the digests of a table's rows, and of its changes, in the order of a base's keys.
 
 use crate::error::Result;
-use crate::model::{
-    Changes, Keys, Layout, Side, Sighting, Table, digest_of, joined_bytes, key_bytes, numbered,
-};
-use crate::session::{Row, Spool, Value};
+use crate::model::{Changes, Keys, Layout, Side, Sighting, Table, digest_of, key_bytes, numbered};
+use crate::session::{Row, Spool, SpoolColumns, Value};
 use crate::sql::Sql;
 
 /// A layout, fitted to its table.
@@ -17,6 +15,55 @@ pub struct Digests<'a> {
 
 fn ints(row: &Row, first: usize, count: usize) -> Vec<i64> {
     (first..first + count).map(|column| row.int(column).expect("a digest is never NULL")).collect()
+}
+
+/// The digests are stored as `key_bytes` writes them.
+const SIGHTINGS: SpoolColumns = columns!(id: INT8, key: BYTEA, here: BYTEA, there: BYTEA, is_unfounded: INT8);
+
+fn push(
+    sightings: &Spool,
+    id: i64,
+    Sighting { key, here, there }: &Sighting,
+    is_unfounded: bool,
+) -> Result<()> {
+    let [here, there] = [here, there].map(|cells| cells.as_deref().map(key_bytes));
+    let [here, there] = [&here, &there].map(|cells| cells.as_deref().map_or(Value::Null, Value::Bytes));
+    sightings.push(&[
+        Value::Int(id),
+        Value::Bytes(&key_bytes(key)),
+        here,
+        there,
+        Value::Int(is_unfounded.into()),
+    ])
+}
+
+/// Collects rows that start with `id, key`, and puts them in the order of their keys. Rows with integer keys come in
+/// that order, and need no sort.
+pub(super) struct ByKey {
+    rows: Spool,
+    earlier: Vec<i64>,
+    is_sorted: bool,
+}
+
+impl ByKey {
+    pub fn new(rows: Spool) -> Self {
+        Self { rows, earlier: Vec::new(), is_sorted: true }
+    }
+
+    /// The spool to which the next row is to be added.
+    pub fn for_key(&mut self, key: &[i64]) -> &Spool {
+        self.is_sorted &= *self.earlier <= *key;
+        key.clone_into(&mut self.earlier);
+        &self.rows
+    }
+
+    pub fn sorted(self) -> Result<Spool> {
+        if self.is_sorted {
+            Ok(self.rows)
+        } else {
+            sql!("TABLE {rows} ORDER BY 2, 1", rows = self.rows).to_spool()
+        }
+    }
 }
 
 impl<'a> Digests<'a> {
@@ -80,53 +127,92 @@ impl<'a> Digests<'a> {
         })
     }
 
-    /// Returns the digests of each change as a row that `sighting` reads. The row starts with the change's `id`, and
-    /// ends with the further columns of `more`. `more` has the `id` of some of the changes, and those further columns.
-    pub fn of_changes(&self, changes: &Changes, more: &Spool) -> Result<Spool> {
-        sql!(
-            "SELECT id, coalesce(o.key, n.key) AS key, o.cells AS here, n.cells AS there, m.*
-             FROM {old} o FULL JOIN {new} n USING (id) LEFT JOIN (SELECT id AS more_id, m.* FROM {more} m) m(more_id, same_id) ON more_id = id
-             ORDER BY 2, 1",
-            old = self.of_rows(&changes.old)?,
-            new = self.of_rows(&changes.new)?,
-            more
-        )
-        .join_spools()
+    /// Calls `each` for every change, in the order of their `id`. It gets that id, the change's digests, and the row of
+    /// `more` that starts with the same id.
+    pub fn each_change(
+        &self,
+        changes: &Changes,
+        more: &Spool,
+        mut each: impl FnMut(i64, Sighting, Option<&Row>) -> Result<()>,
+    ) -> Result<()> {
+        let (mut old, mut more) = (self.of_rows(&changes.old)?.reader(), more.sorted()?.reader());
+        let mut add = |id: i64, sighting: Sighting| {
+            let has_more = more.seek(id);
+            each(id, sighting, more.row().filter(|_| has_more))
+        };
+        let mut up_to = |last: i64, new: Option<(Vec<i64>, Vec<i64>)>| {
+            while let Some(id) = old.id().filter(|&id| id < last) {
+                add(id, Self::sighting(old.row().expect("it has an id")))?;
+                old.advance();
+            }
+            let Some((key, cells)) = new else { return Ok(()) };
+            let old_row = old.row().filter(|row| row.id() == last).map(Self::sighting);
+            old.seek(last + 1);
+            add(
+                last,
+                Sighting {
+                    there: Some(cells),
+                    ..old_row.unwrap_or(Sighting { key, here: None, there: None })
+                },
+            )
+        };
+        self.each_row(&changes.new, |id, key, cells| up_to(id, Some((key, cells))))?;
+        up_to(i64::MAX, None)
     }
 
-    /// Returns `id, key, cells` of the old or the new rows of some changes.
-    pub fn of_rows(&self, rows: &Spool) -> Result<Spool> {
-        let value = |place: usize| sql!("s.c{n}", n = place + 1);
-        let mut key = self.of(&self.key(), true, value);
-        key.extend(self.layout.key.is_empty().then(|| sql!("coalesce(s.nth, 0)")));
-
-        sql!(
-            "SELECT id, {key} AS key, {cells} AS cells FROM {rows} s",
-            key = Self::packed(&key),
-            cells = Self::packed(&self.of(&self.places, false, value)),
+    /// Calls `each` with the `id`, the key and the cells of the old or the new rows of some changes.
+    fn each_row(
+        &self,
+        rows: &Spool,
+        mut each: impl FnMut(i64, Vec<i64>, Vec<i64>) -> Result<()>,
+    ) -> Result<()> {
+        if rows.is_empty() {
+            return Ok(());
+        }
+        let (value, is_keyless) = (|place: usize| sql!("s.c{n}", n = place + 1), self.layout.key.is_empty());
+        let key =
+            if is_keyless { vec![sql!("coalesce(s.nth, 0)")] } else { self.of(&self.key(), true, value) };
+        let query = sql!(
+            "SELECT id, {key}{cells} FROM {rows} s ORDER BY id",
+            key = Sql::list(&key),
+            cells = Sql::more(self.of(&self.places, false, value)),
             rows
-        )
-        .to_spool()
+        );
+        query.each(|row| {
+            let (key, cells) = (ints(row, 1, key.len()), ints(row, 1 + key.len(), self.places.len()));
+            each(row.id(), if is_keyless { [&cells[..], &key].concat() } else { key }, cells)
+        })
     }
 
-    /// Where the further columns of `more` start in a row of `of_changes`.
-    pub const MORE: usize = 6;
-
-    /// The digests as `key_bytes` would write them.
-    fn packed(digests: &[Sql]) -> Sql {
-        let bytes =
-            digests.iter().map(|digest| sql!("int8send({digest} # '{sign}')", digest, sign = i64::MIN));
-        joined_bytes(bytes)
+    /// Returns a row for `sighting` of each of these rows, with its cells as this side's.
+    pub fn of_rows(&self, rows: &Spool) -> Result<Spool> {
+        let all = Spool::of(SIGHTINGS)?;
+        self.each_row(rows, |id, key, cells| {
+            push(&all, id, &Sighting { key, here: Some(cells), there: None }, false)
+        })?;
+        Ok(all)
     }
 
-    pub fn unpacked(row: &Row, column: usize) -> Option<Vec<i64>> {
-        let words = row.bytes(column)?.as_chunks().0.iter();
-        Some(words.map(|&bytes| i64::from_be_bytes(bytes) ^ i64::MIN).collect())
+    /// Returns a row for `sighting` of each change, in the order of the keys. `unfounded` has the `id` of some changes.
+    pub fn sightings(&self, changes: &Changes, unfounded: &Spool) -> Result<Spool> {
+        let mut all = ByKey::new(Spool::of(SIGHTINGS)?);
+        self.each_change(changes, unfounded, |id, sighting, more| {
+            push(all.for_key(&sighting.key), id, &sighting, more.is_some())
+        })?;
+        all.sorted()
     }
 
     pub fn sighting(row: &Row) -> Sighting {
-        let digests = |column| Self::unpacked(row, column);
+        let digests = |column| {
+            let words = row.bytes(column)?.as_chunks().0.iter();
+            Some(words.map(|&bytes| i64::from_be_bytes(bytes) ^ i64::MIN).collect())
+        };
         Sighting { key: digests(1).unwrap_or_default(), here: digests(2), there: digests(3) }
+    }
+
+    /// Whether a row of `sightings` is that of an unfounded change.
+    pub fn is_unfounded(row: &Row) -> bool {
+        row.int(4) == Some(1)
     }
 
     /// The digests of keys that are given as text, for these columns of the table.

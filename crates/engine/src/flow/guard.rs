@@ -4,7 +4,7 @@
 //! A table loses a row by a delete, or by the update that marks a condensed row as deleted. A column loses a value
 //! when it is overwritten with NULL.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
@@ -17,7 +17,7 @@ use crate::model::{
 };
 use crate::seam::TableOid;
 use crate::sql::Sql;
-use crate::store::{StoredGraph, StoredRun};
+use crate::store::{EntityTotals, StoredGraph, StoredRun};
 use crate::words::{Op, Target};
 use crate::{plan, session, store};
 
@@ -25,6 +25,8 @@ use crate::{plan, session, store};
 const MANY: i64 = 100;
 /// A loss of at least `SEVERAL` is too great if it is most of the table. A smaller loss is an ordinary edit.
 const SEVERAL: i64 = 5;
+/// About how many changes of a bulk sync are looked at in one go.
+const PORTION: i64 = 100_000;
 
 #[derive(Default)]
 pub struct Guard {
@@ -42,8 +44,8 @@ struct Loss {
     rows: i64,
     /// The lowest and the highest of the units that lose rows.
     units: Option<(i64, i64)>,
-    /// For each column, the values that become NULL.
-    values: BTreeMap<usize, i64>,
+    /// For each column, how many values it loses and how many NULLs it gains.
+    columns: BTreeMap<usize, [i64; 2]>,
 }
 
 /// The losses, by the entity's name and the table's OID. The entities that share a table may share its `Changes` too.
@@ -59,6 +61,28 @@ impl Guard {
         self.refusals_of(&opened, &stored, &plan::choose(&stored.graph, &stored.blocked, pick))
     }
 
+    /// Like `refusals`, for a run of any size. It reads a few units at a time, so it cannot tell which of them are left
+    /// out for what they require, and counts those as losses too.
+    pub fn refusals_by_portions(&self, run: i64, totals: &[EntityTotals]) -> Result<BTreeMap<String, Error>> {
+        let opened = OpenRun::new(StoredRun::load(run)?)?;
+        let (entities, mut losses) = (entities_of_shared(&opened)?, Losses::new());
+        for EntityTotals { entity, first_unit, last_unit, units, rows, .. } in
+            totals.iter().filter(|it| it.may_lose)
+        {
+            let at_once = (PORTION * units / rows).max(1);
+            for first in (*first_unit..=*last_unit).step_by(at_once as usize) {
+                let mut units = store::open_units_in(run, first..=(first + at_once - 1).min(*last_unit))?;
+                units.retain(|unit| unit.entity == *entity);
+                let stored = opened.run.graph_within(&units.iter().map(|unit| unit.id).collect_vec())?;
+                units.retain(|unit| !unit.is_blocked && !unit.is_unsettled);
+                let is_written = |node: &Node| units.binary_search_by_key(&node.unit, |unit| unit.id).is_ok();
+                let written = stored.graph.nodes.iter().map(is_written).collect_vec();
+                add_losses(&mut losses, &opened, (&stored, &written), &entities, 0)?;
+            }
+        }
+        self.refused(&opened, &losses)
+    }
+
     /// What the guard refuses of a choice that is made already.
     pub fn refusals_of(
         &self,
@@ -66,12 +90,15 @@ impl Guard {
         stored: &StoredGraph,
         choice: &Choice,
     ) -> Result<BTreeMap<String, Error>> {
-        let is_shared = opened.tables.values().any(|treatments| treatments.table.is_scoped());
-        let entities = if is_shared { store::entities_that_lose(opened.run.id)? } else { HashMap::new() };
-        let losses = losses(opened, stored, choice, &entities)?;
+        let (entities, mut losses) = (entities_of_shared(opened)?, Losses::new());
+        add_losses(&mut losses, opened, (stored, &choice.written), &entities, SEVERAL)?;
+        self.refused(opened, &losses)
+    }
+
+    fn refused(&self, opened: &OpenRun, losses: &Losses) -> Result<BTreeMap<String, Error>> {
         let mut refused = BTreeMap::new();
         for entity in &opened.catalog.entities {
-            if let Some((what, why, limit)) = self.judge(entity, &losses)? {
+            if let Some((what, why, limit)) = self.judge(entity, losses)? {
                 let message = format!("entity \"{}\" would lose {what}", entity.name());
                 let hint = format!(
                     "Review run {}, and if that is intended pass max_deletes => {limit}.",
@@ -90,7 +117,8 @@ impl Guard {
         let tables = entity.tables.iter().filter_map(|table| Some((table, loss_of(table)?))).collect_vec();
         let rows: i64 = tables.iter().map(|(_, loss)| loss.rows.max(0)).sum();
         let total = rows + self.earlier.get(entity.name()).unwrap_or(&0);
-        let limit = tables.iter().flat_map(|(_, loss)| loss.values.values().copied()).fold(total, i64::max);
+        let limit =
+            tables.iter().flat_map(|(_, loss)| loss.values().map(|(_, values)| values)).fold(total, i64::max);
         let lost_rows = format!("{total} {}", if total == 1 { "row" } else { "rows" });
 
         if let Some(max) = self.max_deletes.filter(|&max| rows > 0 && total > max) {
@@ -104,7 +132,7 @@ impl Guard {
             {
                 return Ok(Some((lost_rows, why, limit)));
             }
-            for (&column, &values) in &loss.values {
+            for (column, values) in loss.values() {
                 if self.max_deletes.is_none_or(|max| values > max) && judge_values(table, column, values)? {
                     let (name, table) = (&table.columns()[column].name, table.shown());
                     let why = format!("column \"{name}\" of table {table} would be overwritten with NULL");
@@ -187,6 +215,12 @@ fn has_at_most(table: &Rc<Table>, column: Option<usize>, rows: i64) -> Result<bo
 }
 
 impl Loss {
+    /// For each column, the values that become NULL. Without a key an edit is a delete and an insert, and nothing tells
+    /// which belong together. So a column has as many overwrites as it both loses values and gains NULLs.
+    fn values(&self) -> impl Iterator<Item = (usize, i64)> {
+        self.columns.iter().map(|(&column, [lost, gained])| (column, *lost.min(gained)))
+    }
+
     fn add_rows(&mut self, count: i64, unit: i64, is_written: bool) {
         self.missing += count;
         if is_written {
@@ -196,20 +230,27 @@ impl Loss {
     }
 }
 
-/// Counts what the choice takes from each entity's tables. `entities` names the entity of each unit, where the table
-/// does not tell.
-fn losses<'a>(
+/// The entity of each unit that may lose rows, if the tables do not tell.
+fn entities_of_shared(opened: &OpenRun) -> Result<HashMap<i64, String>> {
+    let is_shared = opened.tables.values().any(|treatments| treatments.table.is_scoped());
+    if is_shared { store::entities_that_lose(opened.run.id) } else { Ok(HashMap::new()) }
+}
+
+/// Counts what the `written` changes take from each entity's tables. A table with fewer edits than `least` is taken to
+/// lose no values.
+fn add_losses<'a>(
+    losses: &mut Losses<'a>,
     OpenRun { run, catalog, tables }: &'a OpenRun,
-    stored: &StoredGraph,
-    choice: &Choice,
+    (stored, written): (&StoredGraph, &[bool]),
     entities: &'a HashMap<i64, String>,
-) -> Result<Losses<'a>> {
-    let (graph, mut losses) = (&stored.graph, Losses::new());
+    least: i64,
+) -> Result<()> {
+    let graph = &stored.graph;
     let table_of = |node: &Node| &catalog.tables[node.table as usize];
     let key_of = |node: &Node| {
         (entities.get(&node.unit).unwrap_or(&table_of(node).config.entity).as_str(), table_of(node).oid())
     };
-    for (node, &is_written) in graph.nodes.iter().zip(&choice.written) {
+    for (node, &is_written) in graph.nodes.iter().zip(written) {
         let count = match node.op {
             Op::Delete => 1,
             // Without a key, an insert may be the other half of an edited row.
@@ -219,20 +260,21 @@ fn losses<'a>(
         losses.entry(key_of(node)).or_default().add_rows(count, node.unit, is_written);
     }
 
-    let wanted = to_look_into(tables, graph, choice);
+    let wanted = to_look_into(tables, graph, written, least);
     if !wanted.contains(&true) {
-        return Ok(losses);
+        return Ok(());
     }
     let place = |id: i64| graph.place(id).expect("the rows are those of the graph's changes") as usize;
     for changes in run.changes(tables, stored, &wanted)?.values() {
         for id in marks(changes)? {
-            let (node, is_written) = (&graph.nodes[place(id)], choice.written[place(id)]);
+            let (node, is_written) = (&graph.nodes[place(id)], written[place(id)]);
             losses.entry(key_of(node)).or_default().add_rows(1, node.unit, is_written);
         }
-        let mut add = |id: i64, column: usize, count: i64| {
-            if choice.written[place(id)] {
+        let mut add = |id: i64, column: usize, [lost, gained]: [i64; 2]| {
+            if written[place(id)] {
                 let loss = losses.entry(key_of(&graph.nodes[place(id)])).or_default();
-                *loss.values.entry(column).or_default() += count;
+                let counts = loss.columns.entry(column).or_default();
+                *counts = [counts[0] + lost, counts[1] + gained];
             }
         };
         match changes.treatments.is_keyless() {
@@ -240,24 +282,32 @@ fn losses<'a>(
             false => nulls(changes, &mut add)?,
         }
     }
-    Ok(losses)
+    Ok(())
 }
 
 /// The changes whose rows must be read to tell whether they are losses.
-fn to_look_into(tables: &BTreeMap<usize, Treatments>, graph: &Graph, choice: &Choice) -> Vec<bool> {
+fn to_look_into(
+    tables: &BTreeMap<usize, Treatments>,
+    graph: &Graph,
+    written: &[bool],
+    least: i64,
+) -> Vec<bool> {
     let treatments_of = |node: &Node| &tables[&(node.table as usize)];
     let is_edit = |node: &Node| node.op == Op::Update || treatments_of(node).is_keyless();
-    let mut edits = graph
-        .picked(&choice.written)
+    let edits = graph
+        .picked(written)
         .filter(|node| is_edit(node) && node.op != Op::Insert)
         .counts_by(|node| node.table as usize);
-    edits.retain(|table, count| *count as i64 >= SEVERAL && !nullable(&tables[table]).is_empty());
+    let may_lose = |table: &usize| {
+        edits.get(table).map_or(0, |&count| count as i64) >= least && !nullable(&tables[table]).is_empty()
+    };
+    let losing: HashSet<_> = tables.keys().copied().filter(may_lose).collect();
     let is_wanted = |(node, &is_written): (&Node, &bool)| {
         is_edit(node)
             && (treatments_of(node).table.config.options.target == Target::Condensed
-                || (is_written && edits.contains_key(&(node.table as usize))))
+                || (is_written && losing.contains(&(node.table as usize))))
     };
-    graph.nodes.iter().zip(&choice.written).map(is_wanted).collect()
+    graph.nodes.iter().zip(written).map(is_wanted).collect()
 }
 
 /// The compared columns that can hold NULL.
@@ -280,8 +330,8 @@ fn marks(changes: &Changes) -> Result<Vec<i64>> {
     sql!("SELECT id FROM {new} WHERE c{n}::text = 'delete'", new = changes.new, n = op + 1).column_of_ints()
 }
 
-/// Calls `add` with the change, the column and 1 for each value that an update overwrites with NULL.
-fn nulls(changes: &Changes, add: &mut impl FnMut(i64, usize, i64)) -> Result<()> {
+/// Calls `add` with the change, the column and both counts of `Loss::columns` for each value that an update overwrites with NULL.
+fn nulls(changes: &Changes, add: &mut impl FnMut(i64, usize, [i64; 2])) -> Result<()> {
     let columns = nullable(&changes.treatments);
     let columns =
         columns.into_iter().filter(|column| changes.updated_columns().contains(column)).collect_vec();
@@ -300,16 +350,17 @@ fn nulls(changes: &Changes, add: &mut impl FnMut(i64, usize, i64)) -> Result<()>
     session::joining_spools(|| {
         query.each(|row| {
             let lost = columns.iter().zip(1..).filter(|&(_, field)| row.int(field) == Some(1));
-            lost.for_each(|(&column, _)| add(row.id(), column, 1));
+            lost.for_each(|(&column, _)| add(row.id(), column, [1, 1]));
             Ok(())
         })
     })
 }
 
-/// Without a key an edit is a delete and an insert, and nothing tells which belong together. So a column has as many
-/// overwrites as it both loses values and gains NULLs. They are all put down to the table's first change.
-fn nulls_without_key(changes: &Changes, add: &mut impl FnMut(i64, usize, i64)) -> Result<()> {
-    let (columns, Some(first)) = (nullable(&changes.treatments), changes.old.reader().id()) else {
+/// Like `nulls`, with all of a column's counts put down to the table's first change.
+fn nulls_without_key(changes: &Changes, add: &mut impl FnMut(i64, usize, [i64; 2])) -> Result<()> {
+    let (columns, Some(first)) =
+        (nullable(&changes.treatments), changes.old.reader().id().or(changes.new.reader().id()))
+    else {
         return Ok(());
     };
     let counts = Sql::list(columns.iter().map(|column| sql!("count(c{n})", n = column + 1)));
@@ -318,8 +369,7 @@ fn nulls_without_key(changes: &Changes, add: &mut impl FnMut(i64, usize, i64)) -
     });
     let added_rows = changes.new.len() as i64 - changes.old.len() as i64;
     for ((column, before), after) in columns.into_iter().zip(before?).zip(after?) {
-        let (lost_values, gained_nulls) = (before - after, added_rows + before - after);
-        add(first, column, lost_values.min(gained_nulls));
+        add(first, column, [before - after, added_rows + before - after]);
     }
     Ok(())
 }

@@ -73,10 +73,11 @@ fn brought_along(run: &StoredRun, units: &[i64], known: &mut UnitGraph) -> Resul
 fn rows_of(opened @ OpenRun { run, tables, .. }: &OpenRun, units: &[i64]) -> Result<ShownRows> {
     let stored = run.graph_of(units)?;
     let wanted = fair_share(&stored, units);
-    let ids = stored.graph.picked(&wanted);
     let mut heads = HashMap::new();
-    for (table, ids) in ids.map(|node| (node.table as usize, node.id)).into_group_map() {
-        heads.extend(store::change_heads(&tables[&table], &ids)?.into_iter().map(|head| (head.id, head)));
+    for (table, changes) in stored.graph.picked(&wanted).into_group_map_by(|node| node.table as usize) {
+        heads.extend(
+            store::change_heads(run, &tables[&table], &changes)?.into_iter().map(|head| (head.id, head)),
+        );
     }
     let values = super::review::differences(opened, &stored, &wanted, MAX_VALUE_MB)?;
     let keeps = |node: &&crate::model::Node| {

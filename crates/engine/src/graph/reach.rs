@@ -3,10 +3,13 @@
 
 use super::edges::Edges;
 use crate::error::Result;
-use crate::model::{Graph, Node, breadth_first};
+use crate::model::{Graph, Membership, Node, breadth_first};
 use crate::session;
-use crate::session::{Spool, Value};
+use crate::session::{Spool, SpoolColumns, Value};
 use crate::sql::Sql;
+use crate::words::Kind;
+
+const PAIRS: SpoolColumns = columns!(unit: INT8, needs: INT8);
 
 /// Searches a directed graph from `starts`. The query `arcs` returns the edges, as pairs of numbers from 0 up. `found`
 /// is called once for each number reached, with the number that it was reached from, or `None` for a start.
@@ -72,29 +75,37 @@ impl Edges {
 
     /// Returns `unit, needs` for each unit that requires another unit.
     pub fn requirements(&self, members: &Spool) -> Result<Spool> {
-        sql!(
-            "SELECT DISTINCT p.unit, q.unit AS needs
-             FROM {edges} e JOIN {members} p ON p.id = e.id JOIN {members} q ON q.id = e.needs
-             WHERE e.kind NOT IN ('warns', 'blocks', 'orders') AND p.unit <> q.unit",
-            edges = self.rows,
-            members
-        )
-        .join_if_any(&self.rows, columns!(unit: INT8, needs: INT8))
+        let pairs = self.between_units(members, |kind| kind == Kind::Requires)?;
+        sql!("SELECT DISTINCT * FROM {pairs}", pairs).join_if_any(&pairs, PAIRS)
+    }
+
+    /// `unit, needs` of the wanted edges that lead from one unit to another. A pair may repeat.
+    fn between_units(&self, members: &Spool, is_wanted: impl Fn(Kind) -> bool) -> Result<Spool> {
+        let (pairs, mut earlier) = (Spool::of(PAIRS)?, None);
+        if self.rows.is_empty() {
+            return Ok(pairs);
+        }
+        let members = Membership::of(members)?;
+        self.rows.each(|row| {
+            let (id, needs, kind): (i64, Option<i64>, Kind) = row.read()?;
+            let needs = needs.filter(|_| is_wanted(kind)).and_then(|needs| members.unit(needs));
+            match members.unit(id).zip(needs) {
+                Some(pair @ (unit, needs)) if unit != needs && earlier.replace(pair) != Some(pair) => {
+                    pairs.push(&[Value::Int(unit), Value::Int(needs)])
+                }
+                _ => Ok(()),
+            }
+        })?;
+        Ok(pairs)
     }
 
     /// Adds the units that the `asked` ones lead to, by any edge or by requirements alone.
     pub fn units_reached(&self, members: &Spool, asked: &[bool], only_required: bool) -> Result<Vec<bool>> {
         let mut reached = asked.to_vec();
         if asked.contains(&false) {
-            let arcs = sql!(
-                "SELECT DISTINCT p.unit, q.unit FROM {edges} e JOIN {members} p ON p.id = e.id JOIN {members} q ON q.id = e.needs
-                 WHERE p.unit <> q.unit AND (e.kind = 'requires' OR NOT {only_required})",
-                edges = self.rows,
-                members,
-                only_required
-            );
+            let pairs = self.between_units(members, |kind| kind == Kind::Requires || !only_required)?;
             let starts = (0..).zip(asked).filter(|(_, asked)| **asked).map(|(unit, _)| unit);
-            reach(&sql!("TABLE {arcs}", arcs = arcs.join_spools()?), starts, |unit, _| {
+            reach(&sql!("SELECT DISTINCT * FROM {pairs}", pairs), starts, |unit, _| {
                 reached[unit as usize] = true;
                 Ok(())
             })?;

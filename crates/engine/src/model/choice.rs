@@ -15,6 +15,9 @@ pub struct Pick {
     pub except_changes: Vec<i64>,
     /// Units to leave out whole, together with all that require them.
     pub withheld: Vec<i64>,
+    /// If it is set, only these units are looked at. It is sorted, and has all that the picked units require and that
+    /// is not applied yet.
+    pub within: Option<Vec<i64>>,
 }
 
 /// The changes that a pick comes to. The lists of flags are indexed by a change's place in the graph.
@@ -40,6 +43,7 @@ impl Pick {
             on_stale,
             except_changes: Vec::new(),
             withheld: Vec::new(),
+            within: None,
         }
     }
 }

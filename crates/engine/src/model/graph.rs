@@ -122,6 +122,11 @@ impl Graph {
     }
 
     pub fn place(&self, id: i64) -> Option<u32> {
+        // In a large run the ids seldom have gaps.
+        let guess = id.wrapping_sub(self.nodes.first()?.id) as usize;
+        if self.nodes.get(guess).is_some_and(|node| node.id == id) {
+            return Some(guess as u32);
+        }
         self.nodes.binary_search_by_key(&id, |node| node.id).ok().map(|place| place as u32)
     }
 

@@ -10,6 +10,10 @@ use crate::seam::{CollationOid, oids};
 use crate::session::{NewColumn, Spool};
 use crate::sql::Sql;
 use crate::words::Op;
+use itertools::Itertools;
+
+/// A function takes at most 100 arguments.
+const PAIRS_IN_A_CALL: usize = 50;
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -159,14 +163,25 @@ impl Treatments {
         self.json_key(self.of_row(alias, &self.shown()))
     }
 
+    /// `json_key_of` as `json`, which is quicker to make.
+    pub fn plain_json_key_of(&self, alias: &'static str) -> Sql {
+        let shown = self.shown();
+        if shown.len() > PAIRS_IN_A_CALL {
+            return sql!("{key}::json", key = self.json_key_of(alias));
+        }
+        let pairs =
+            self.table.names(&shown).into_iter().map(Sql::text).interleave(self.of_row(alias, &shown));
+        sql!("json_build_object({pairs})", pairs = Sql::list(pairs))
+    }
+
     /// The shown key as an object, given its values.
     pub fn json_key(&self, values: impl IntoIterator<Item = Sql>) -> Sql {
         let names = self.table.names(&self.shown()).into_iter().map(Sql::text);
         let pairs: Vec<_> =
             names.zip(values).map(|(name, value)| sql!("{name}, {value}", name, value)).collect();
-        // A function takes at most 100 arguments.
-        let objects =
-            pairs.chunks(50).map(|pairs| sql!("jsonb_build_object({pairs})", pairs = Sql::list(pairs)));
+        let objects = pairs
+            .chunks(PAIRS_IN_A_CALL)
+            .map(|pairs| sql!("jsonb_build_object({pairs})", pairs = Sql::list(pairs)));
         sql!("({objects})", objects = Sql::join(" || ", objects))
     }
 

@@ -4,6 +4,7 @@
 //! operation share a statement wherever their edges allow, so a long chain is one step.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
 
 use petgraph::graph::DiGraph;
 use petgraph::visit::{Dfs, DfsPostOrder, Reversed, VisitMap};
@@ -89,7 +90,13 @@ pub fn order(graph: &Graph, active: &[bool], parked: &[Parked]) -> Order {
         (0..size as u32).filter(|&node| active.get(node as usize) != Some(&false)).collect();
     let statement = |node: u32| (level[group_of(node)], shape(node));
     let clause = |node: u32| (depth(node), own_shape(node));
-    nodes.sort_unstable_by_key(|&node| (statement(node), clause(node), group_of(node), node));
+    // Where no change needs another of its statement, the rows are written as they lie, which spares a sort of them.
+    let tied = arcs.iter().filter(|arc| statement(arc.from) == statement(arc.to));
+    let tied: BTreeSet<_> = tied.map(|arc| statement(arc.from)).collect();
+    let turn = |node: u32| if tied.contains(&statement(node)) { group_of(node) } else { 0 };
+    nodes.sort_by(|&a, &b| {
+        (statement(a), clause(a)).cmp(&(statement(b), clause(b))).then_with(|| turn(a).cmp(&turn(b)))
+    });
     let mut writes = Vec::with_capacity(nodes.len());
     for (step, nodes) in (1..).zip(nodes.chunk_by(|&a, &b| statement(a) == statement(b))) {
         for (clause, nodes) in (0..).zip(nodes.chunk_by(|&a, &b| clause(a) == clause(b))) {

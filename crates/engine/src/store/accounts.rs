@@ -8,20 +8,27 @@ use super::load::StoredRun;
 use super::stored_graph::among;
 use crate::error::Result;
 use crate::model::{Graph, RunBase};
-use crate::session::{Spool, as_keeper};
+use crate::session::{Row, Spool, Value, as_keeper};
 use crate::sql::Sql;
+use crate::words::{Changed, Word};
 
 /// The stored accounts of some changes of one table, in the order of their `id`.
 pub struct StoredAccounts {
     /// `id, changed, account`.
     pub accounts: Spool,
-    all: Spool,
+    /// `id, account, theirs` of the changes that have an account of their own. Some may be of other tables.
+    own: Spool,
 }
 
 impl StoredAccounts {
     /// `id, theirs`.
     pub fn theirs(&self) -> Result<Spool> {
-        sql!("SELECT id, theirs FROM {all} WHERE theirs IS NOT NULL", all = self.all).to_spool()
+        sql!(
+            "SELECT id, theirs FROM {own} WHERE theirs IS NOT NULL AND id IN (SELECT id FROM {accounts}) ORDER BY id",
+            own = self.own,
+            accounts = self.accounts
+        )
+        .to_spool()
     }
 }
 
@@ -36,17 +43,31 @@ impl StoredRun {
         let nodes = graph.nodes.iter().filter(|node| node.table as usize == index);
         let units = nodes.map(|node| node.unit).sorted_unstable().dedup().collect_vec();
         let concerned = sql!("run_id = {run} AND {units}", run = self.id, units = among("unit_id", &units));
-        let query = sql!(
-            "SELECT change_id AS id, changed, account, theirs
-             FROM (SELECT change_id, changed FROM syncunit.stored_change WHERE {concerned} AND pool = {pool}) c
-             LEFT JOIN (SELECT change_id, account, theirs FROM syncunit.account WHERE {concerned}) a USING (change_id)
-             ORDER BY 1",
+        let stretches = sql!(
+            "SELECT change_id, more, changed FROM syncunit.stored_change WHERE {concerned} AND pool = {pool} ORDER BY 1",
             concerned,
             pool = self.pool_of(index)
         );
-        let all = as_keeper(|| query.join_spools())?;
-        let accounts = Spool::of(columns!(id: INT8, changed: TEXT, account: TEXT))?;
-        accounts.append(&all).map(|()| StoredAccounts { accounts, all })
+        let own = sql!(
+            "SELECT change_id AS id, account, theirs FROM syncunit.account WHERE {concerned} ORDER BY 1",
+            concerned
+        );
+        let (accounts, own) =
+            (Spool::of(columns!(id: INT8, changed: TEXT, account: TEXT))?, as_keeper(|| own.to_spool())?);
+        let mut reader = own.reader();
+        let add = |row: &Row| {
+            let (first, more, changed): (i64, i64, Option<Changed>) = row.read()?;
+            let changed = changed.map_or(Value::Null, |it| Value::Text(it.word()));
+            (first..=first + more).try_for_each(|id| {
+                let has_own = reader.seek(id);
+                match reader.row().filter(|_| has_own) {
+                    Some(own) => accounts.push_from(&[Value::Int(id), changed], own, 1),
+                    None => accounts.push(&[Value::Int(id), changed, Value::Null]),
+                }
+            })
+        };
+        as_keeper(|| stretches.each(add))?;
+        Ok(StoredAccounts { accounts, own })
     }
 }
 
@@ -54,7 +75,7 @@ impl StoredRun {
 /// known. These units are only applied by someone who has seen them.
 pub fn unsettled_units(run: i64) -> Result<HashMap<i64, bool>> {
     let query = sql!(
-        "SELECT unit_id, (NOT bool_or(local_edit))::int FROM syncunit.dependency
+        "SELECT unit_id, (NOT bool_or(local_edit))::int FROM syncunit.stored_dependency
          WHERE run_id = {run} AND (local_edit OR cause = 'unknown') GROUP BY unit_id",
         run
     );
@@ -64,7 +85,7 @@ pub fn unsettled_units(run: i64) -> Result<HashMap<i64, bool>> {
 /// `id, reason` of the run's changes that have an edge with this `cause`, with their ids less `first`.
 pub fn changes_with_cause(run: i64, first: i64, cause: &str) -> Result<Spool> {
     let query = sql!(
-        "SELECT change_id - {first} AS id, reason FROM syncunit.dependency WHERE run_id = {run} AND cause = {cause}",
+        "SELECT change_id - {first} AS id, reason FROM syncunit.stored_dependency WHERE run_id = {run} AND cause = {cause}",
         cause = crate::sql::Sql::text(cause),
         run,
         first

@@ -23,6 +23,9 @@ pub const RELEASE_ORIGIN: &str = "release of ";
 /// A page has about this many entries.
 const PAGE_ENTRIES: i64 = 64;
 
+/// For more keys than this, it pays to find out whether they lie close together.
+const MANY_KEYS: i64 = 2000;
+
 #[derive(Clone, Deserialize)]
 pub struct StoredBase {
     id: i64,
@@ -91,14 +94,26 @@ pub fn no_pages() -> Result<Pages> {
     Spool::of(columns!(last: BYTEA, entries: BYTEA))
 }
 
+fn all_keys(keys: &[&Spool]) -> Sql {
+    Sql::join(" UNION ALL ", keys.iter().map(|keys| sql!("SELECT key FROM {keys}", keys)))
+}
+
 impl StoredBase {
     /// Loads at least the pages of the keys that start with a `key` of one of these spools. With `None`, loads all
     /// pages.
     pub fn pages(&self, keys: Option<&[&Spool]>) -> Result<Pages> {
         let count = |keys: &[&Spool]| keys.iter().map(|keys| keys.len() as i64).sum::<i64>();
-        let query = match keys.filter(|keys| count(keys) * PAGE_ENTRIES * 2 <= self.head.census.entries) {
+        let is_few = |keys: &[&Spool]| count(keys) * PAGE_ENTRIES * 2 <= self.head.census.entries;
+        let rest = sql!("decode(repeat('ff', {bytes}), 'hex')", bytes = 8 * self.head.layout.key_width() + 1);
+        let query = match keys {
             Some(keys) if count(keys) == 0 => return no_pages(),
-            Some(keys) => sql!(
+            Some(keys)
+                if (MANY_KEYS..self.head.census.entries / 2).contains(&count(keys))
+                    && let Some(range) = self.range_of(keys, &rest)? =>
+            {
+                sql!("SELECT last, entries FROM syncunit.base_page WHERE {range} ORDER BY last", range)
+            }
+            Some(keys) if is_few(keys) => sql!(
                 "SELECT DISTINCT ON (p.last) p.* FROM ({keys}) k, LATERAL (
                      SELECT last, entries FROM syncunit.base_page
                      WHERE base_id = {id} AND last >= k.key AND last <= coalesce((
@@ -106,19 +121,40 @@ impl StoredBase {
                          ORDER BY last LIMIT 1), {rest})
                      OFFSET 0) p
                  ORDER BY p.last",
-                keys = Sql::join(" UNION ALL ", keys.iter().map(|keys| sql!("SELECT key FROM {keys}", keys))),
+                keys = all_keys(keys),
                 id = self.id,
-                rest = sql!(
-                    "decode(repeat('ff', {bytes}), 'hex')",
-                    bytes = 8 * self.head.layout.key_width() + 1
-                )
+                rest
             ),
-            None => sql!(
+            _ => sql!(
                 "SELECT last, entries FROM syncunit.base_page WHERE base_id = {id} ORDER BY last",
                 id = self.id
             ),
         };
         as_keeper(|| session::with_settings(session::BY_INDEX, || query.to_spool()))
+    }
+
+    /// The condition for all pages from the lowest of the keys to the highest, unless those pages outnumber the keys.
+    /// `rest` is above the end of every key.
+    fn range_of(&self, keys: &[&Spool], rest: &Sql) -> Result<Option<Sql>> {
+        let ends = sql!(
+            "SELECT (SELECT key FROM ({keys}) k ORDER BY key LIMIT 1) AS low, (SELECT key || {rest} FROM ({keys}) k ORDER BY k.key DESC LIMIT 1) AS high",
+            keys = all_keys(keys),
+            rest
+        )
+        .to_spool()?;
+        let range = sql!(
+            "base_id = {id} AND last >= (SELECT low FROM {ends}) AND last <= coalesce((
+                 SELECT last FROM syncunit.base_page WHERE base_id = {id} AND last >= (SELECT high FROM {ends}) ORDER BY last LIMIT 1), {rest})",
+            id = self.id,
+            ends,
+            rest
+        );
+        let is_wide = sql!(
+            "SELECT FROM syncunit.base_page WHERE {range} OFFSET {count}",
+            range,
+            count = keys.iter().map(|keys| keys.len()).sum::<usize>()
+        );
+        Ok((!as_keeper(|| session::with_settings(session::BY_INDEX, || is_wide.exists()))?).then_some(range))
     }
 }
 

@@ -41,7 +41,7 @@ pub fn blocked_error(
     }
     let reason = sql!(
         "SELECT reason FROM {fresh} WHERE id = {id}
-         UNION ALL (SELECT reason FROM syncunit.dependency WHERE (run_id, unit_id, change_id, kind) = ({run}, {unit}, {id}, 'blocks')
+         UNION ALL (SELECT reason FROM syncunit.stored_dependency WHERE (run_id, unit_id, change_id, kind) = ({run}, {unit}, {id}, 'blocks')
                     ORDER BY local_edit, production, constraint_name COLLATE \"C\", reason COLLATE \"C\")",
         unit = cause.unit,
         fresh,
@@ -91,8 +91,8 @@ pub fn block_units(run: i64, units: &[i64], reason: &str) -> Result<()> {
         "WITH units AS (UPDATE syncunit.stored_unit SET (status, reason, plain_reason, reason_tables) = ('blocked', {reason}, NULL, NULL)
                         WHERE unit_id = ANY ({units})),
               changes AS (UPDATE syncunit.stored_change SET (status, reason) = ('blocked', {reason}) WHERE {theirs})
-         INSERT INTO syncunit.dependency (run_id, change_id, kind, reason, unit_id, table_name, production, local_edit, cause)
-         SELECT run_id, change_id, 'blocks', {reason}, unit_id, table_name, false, false, 'unfounded' FROM syncunit.stored_change WHERE {theirs}",
+         INSERT INTO syncunit.stored_dependency (run_id, change_id, kind, reason, unit_id, table_name, production, local_edit, cause)
+         SELECT run_id, change_id, 'blocks', {reason}, unit_id, table_name, false, false, 'unfounded' FROM syncunit.each_change WHERE {theirs}",
         theirs = sql!("run_id = {run} AND unit_id = ANY ({units})", run, units = Sql::ints(units.iter().copied())),
         units = Sql::ints(units.iter().copied()),
         reason = Sql::text(reason)

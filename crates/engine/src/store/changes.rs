@@ -21,7 +21,7 @@ pub struct ChangeOfRun {
 pub fn changes_of(run: i64) -> Result<Vec<ChangeOfRun>> {
     let query = sql!(
         "SELECT change_id, unit_id, table_name::int8, op, key::text, CASE status WHEN 'blocked' THEN concat(reason) END
-         FROM syncunit.stored_change WHERE run_id = {run}",
+         FROM syncunit.each_change WHERE run_id = {run}",
         run
     );
     as_keeper(|| {
@@ -34,6 +34,6 @@ pub fn changes_of(run: i64) -> Result<Vec<ChangeOfRun>> {
 
 /// For each change that an apply has taken: whether it was written, or already done.
 pub fn applied_changes(run: i64) -> Result<HashMap<i64, bool>> {
-    let query = sql!("SELECT change_id, written::int FROM syncunit.applied_change WHERE run_id = {run}", run);
+    let query = sql!("SELECT change_id, written::int FROM syncunit.last_applied WHERE run_id = {run}", run);
     as_keeper(|| query.tuples())
 }

@@ -10,7 +10,7 @@ SELECT unit_id, change_id, table_name, op, key, column_name, old_value, new_valu
                         CASE WHEN p.id IS NOT NULL THEN format(', %L', ARRAY[column_name]) END) END AS settle,
        l.old_label, l.new_label,
        coalesce(p.changed, r.changed, CASE WHEN c.changed IN ('here', 'both') THEN 'there' ELSE c.changed END) AS changed
-FROM syncunit.stored_change c
+FROM syncunit.each_change c
 JOIN (TABLE {values}
       UNION ALL
       SELECT id, NULL, name, old_value, new_value FROM {attachments} JOIN {ids} USING (id)) v ON v.id = change_id

@@ -64,7 +64,8 @@ impl StoredRun {
                 }
             };
             let stray = sql!(
-                "SELECT min(id) FROM {ids} i WHERE NOT EXISTS (SELECT FROM syncunit.stored_change WHERE change_id = id AND run_id = {run} OFFSET 0)",
+                "SELECT min(id) FROM {ids} i WHERE NOT EXISTS ({stretch} AND run_id = {run} OFFSET 0)",
+                stretch = super::stretches::holding(sql!("id")),
                 ids = Spool::of_ids(except_changes.iter().copied())?,
                 run
             );

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use super::load::StoredRun;
 use super::stored_graph::{StoredGraph, among};
+use super::stretches::Joiner;
 use super::undo::StoredApply;
 use crate::error::Result;
 use crate::model::{Catalog, Choice, Graph, Node, Pick, Refusal, SideWrites};
@@ -41,7 +42,7 @@ pub struct Recorded {
 }
 
 pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) -> Result<Recorded> {
-    let Applied { pick, choice, written, .. } = *applied;
+    let Applied { pick, choice, .. } = *applied;
     let chosen = stored.graph.picked(&choice.written);
     let units = pick
         .units
@@ -52,30 +53,7 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
         .dedup()
         .collect_vec();
 
-    let changes = Spool::of(columns!(id: INT8, unit: INT8, op: TEXT, fate: TEXT))?;
-    let add = |node: &Node, fate| {
-        changes.push(&[
-            Value::Int(node.id),
-            Value::Int(node.unit),
-            Value::Text(node.op.word()),
-            Value::Text(fate),
-        ])
-    };
-    let is_stored = |node: &&Node| stored.graph.place(node.id).is_some();
-    written.nodes.iter().take_while(|node| !is_stored(node)).try_for_each(|node| add(node, "written"))?;
-    for (place, node) in stored.graph.nodes.iter().enumerate() {
-        match (choice.written[place], choice.blocked[place]) {
-            _ if let Some(place) = written.place(node.id) => add(written.node(place), "written")?,
-            _ if units.binary_search(&node.unit).is_err() => {}
-            (true, _) => add(node, "already done")?,
-            (false, true) => add(node, "blocked")?,
-            (false, false) => add(node, "left out")?,
-        }
-    }
-    applied
-        .choices
-        .iter()
-        .try_for_each(|(node, is_taken)| add(node, if *is_taken { "settled" } else { "left out" }))?;
+    let changes = fates(stored, applied, &units)?;
     let reverts = applied.undoes.is_some_and(|undone| !undone.reverts);
     let concerned = sql!("run_id = {run} AND {units}", run = run.id, units = among("unit_id", &units));
     let notes = notes(applied)?;
@@ -94,21 +72,52 @@ pub fn record_apply(run: &StoredRun, stored: &StoredGraph, applied: &Applied) ->
         .join_spools()?;
         sql!(
             "SELECT {run}::int8 AS run_id, unit AS unit_id, id AS change_id, {apply}::int8 AS apply_id,
-                    fate = 'written' AS written, r.id IS NOT NULL AS rewritten, {reverts} AS reverts
-             FROM {changes} LEFT JOIN {rewritten} r USING (id) WHERE fate IN ('written', 'already done', 'settled')",
+                    fate = 'written' AS written, is_rewritten = 1 AS rewritten, {reverts} AS reverts, more::int AS more
+             FROM {changes} WHERE fate IN ('written', 'already done', 'settled')",
             run = run.id,
             apply,
             reverts,
-            changes,
-            rewritten = sql!(
-                "(TABLE {now} UNION SELECT id FROM {earlier} JOIN {changes} USING (id) WHERE fate = 'already done')",
-                now = applied.rewritten,
-                earlier = stored.rewritten,
-                changes
-            )
-        ).insert_into(own_relation("applied_change")?)?;
+            changes
+        )
+        .insert_into(own_relation("applied_change")?)?;
         Ok(Recorded { apply, outcomes, refusals: Vec::new() })
     })
+}
+
+/// `id, more, unit, op, fate, is_rewritten` of the changes of these units. Those that were taken come in stretches, and the
+/// others one by one, since each may have a reason of its own.
+fn fates(stored: &StoredGraph, applied: &Applied, units: &[i64]) -> Result<Spool> {
+    let Applied { choice, written, .. } = *applied;
+    let ids = |rows: &Spool| rows.collect::<_, HashSet<_>>(|row| Ok(row.id()));
+    let (rewritten, rewritten_earlier) = (ids(applied.rewritten)?, ids(&stored.rewritten)?);
+    let changes =
+        Spool::of(columns!(id: INT8, more: INT8, unit: INT8, op: TEXT, fate: TEXT, is_rewritten: INT8))?;
+    let mut joiner = Joiner::new(|id, more, (unit, op, fate, is_rewritten): (i64, Op, &str, bool)| {
+        let [id, more, unit, is_rewritten] = [id, more, unit, is_rewritten.into()].map(Value::Int);
+        changes.push(&[id, more, unit, Value::Text(op.word()), Value::Text(fate), is_rewritten])
+    });
+    let mut add = |node: &Node, fate| {
+        let is_rewritten =
+            rewritten.contains(&node.id) || (fate == "already done" && rewritten_earlier.contains(&node.id));
+        joiner.add(node.id, (node.unit, node.op, fate, is_rewritten))?;
+        if matches!(fate, "blocked" | "left out") { joiner.close() } else { Ok(()) }
+    };
+    let is_stored = |node: &&Node| stored.graph.place(node.id).is_some();
+    written.nodes.iter().take_while(|node| !is_stored(node)).try_for_each(|node| add(node, "written"))?;
+    for (place, node) in stored.graph.nodes.iter().enumerate() {
+        match (choice.written[place], choice.blocked[place]) {
+            _ if let Some(place) = written.place(node.id) => add(written.node(place), "written")?,
+            _ if units.binary_search(&node.unit).is_err() => {}
+            (true, _) => add(node, "already done")?,
+            (false, true) => add(node, "blocked")?,
+            (false, false) => add(node, "left out")?,
+        }
+    }
+    for (node, is_taken) in applied.choices {
+        add(node, if *is_taken { "settled" } else { "left out" })?;
+    }
+    joiner.close()?;
+    Ok(changes)
 }
 
 /// `unit, note`: what a unit did to production rows, or which other unit held it back.

@@ -1,4 +1,5 @@
--- Production rows, whose ids are negative, are in a unit's reason and not in its counts.
+-- Production rows, whose ids are negative, are in a unit's reason and not in its counts. Of `written` and `taken` it only
+-- matters whether there are any.
 SELECT {apply}::int8 AS apply_id, u.unit_id, u.entity, u.key,
        CASE WHEN c.taken = 0 THEN 'skipped'
             WHEN c.written = 0 THEN 'unchanged'
@@ -14,9 +15,9 @@ SELECT {apply}::int8 AS apply_id, u.unit_id, u.entity, u.key,
                 WHEN c.missing > 0 THEN c.missing || ' of its changes ' || CASE c.missing WHEN 1 THEN 'was' ELSE 'were' END || ' not selected'
            END, n.note), '') AS reason
 FROM (SELECT c.unit,
-             count(*) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'insert') AS inserts,
-             count(*) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'update') AS updates,
-             count(*) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'delete') AS deletes,
+             coalesce(sum(c.more::int + 1) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'insert'), 0) AS inserts,
+             coalesce(sum(c.more::int + 1) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'update'), 0) AS updates,
+             coalesce(sum(c.more::int + 1) FILTER (WHERE fate = 'written' AND c.id > 0 AND op = 'delete'), 0) AS deletes,
              count(*) FILTER (WHERE fate IN ('written', 'settled')) AS written,
              count(*) FILTER (WHERE fate IN ('written', 'already done', 'settled')) AS taken,
              count(*) FILTER (WHERE fate IN ('blocked', 'left out') AND a.change_id IS NULL) AS missing,

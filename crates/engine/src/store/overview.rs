@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::load::{misfit, require_readable};
+use super::load::{StoredRun, misfit, require_readable};
 use super::runs::no_such_run;
 use crate::error::Result;
-use crate::model::{ChangeHead, Graph, Need, RunHead, Total, Treatments, UnitGraph, UnitHead};
+use crate::model::{ChangeHead, Graph, Need, Node, RunHead, Total, Treatments, UnitGraph, UnitHead};
 use crate::session;
 use crate::session::{Spool, as_keeper};
 use crate::sql::Sql;
@@ -102,7 +102,7 @@ pub fn add_units(graph: &mut UnitGraph, units: &[i64]) -> Result<()> {
                 EXISTS (SELECT {edges} AND local_edit) AND status <> 'applied' AS is_disputed
          FROM {all} u LEFT JOIN {reasons} r USING (unit_id) WHERE unit_id = ANY ({units})",
         reasons,
-        edges = "FROM syncunit.dependency d WHERE (d.run_id, d.unit_id) = (u.run_id, u.unit_id)",
+        edges = "FROM syncunit.stored_dependency d WHERE (d.run_id, d.unit_id) = (u.run_id, u.unit_id)",
         all = UNITS,
         key = shown_key(&sql!(
             "(SELECT t.key FROM syncunit.entity_table t WHERE t.entity = u.entity AND parent IS NULL LIMIT 1)"
@@ -120,10 +120,11 @@ pub fn add_needs(graph: &mut UnitGraph, run: i64, units: &[i64], limit: usize) -
         "SELECT n.* FROM unnest({units}) u(id), LATERAL (
              SELECT d.unit_id AS unit, c.unit_id AS needs, min(d.reason COLLATE \"C\") AS reason,
                     coalesce(string_agg(DISTINCT d.constraint_name, ', '), '') AS constraints
-             FROM syncunit.dependency d, LATERAL (SELECT unit_id FROM syncunit.stored_change WHERE change_id = d.needs_change_id OFFSET 0) c
+             FROM syncunit.dependency d, LATERAL ({stretch}) c
              WHERE (d.run_id, d.unit_id, d.kind) = ({run}, u.id, 'requires') AND c.unit_id <> d.unit_id
              GROUP BY 1, 2 ORDER BY 2 LIMIT {limit}) n",
         units = Sql::ints(units.iter().copied()),
+        stretch = super::stretches::holding(sql!("d.needs_change_id")),
         run,
         limit
     );
@@ -143,12 +144,13 @@ pub fn are_applied(run: i64, graph: &Graph) -> Result<Vec<bool>> {
 }
 
 /// The heads of these changes of one table.
-pub fn change_heads(treatments: &Treatments, changes: &[i64]) -> Result<Vec<ChangeHead>> {
+pub fn change_heads(run: &StoredRun, treatments: &Treatments, changes: &[&Node]) -> Result<Vec<ChangeHead>> {
     let query = sql!(
         "SELECT change_id AS id, unit_id AS unit, table_name::int8 AS table, op, {key} AS key, status, reason
-         FROM syncunit.change WHERE change_id = ANY ({changes})",
+         FROM syncunit.change WHERE {concerned} AND change_id = ANY ({changes})",
+        concerned = super::review::concerning(run, changes.iter().copied()),
         key = shown_key(&Sql::texts(treatments.table.names(&treatments.shown()))),
-        changes = Sql::ints(changes.iter().copied())
+        changes = Sql::ints(changes.iter().map(|node| node.id))
     );
     as_keeper(|| query.rows())
 }

@@ -7,7 +7,7 @@ SELECT m.step,
                 WHEN c.reason IS NULL THEN 'selected' END,
            c.reason, f.actions) AS why
 FROM {members} m
-JOIN (SELECT * FROM syncunit.stored_change WHERE {concerned}) c ON c.change_id = m.id
+JOIN (SELECT * FROM syncunit.each_change WHERE {concerned}) c ON c.change_id = m.id
 LEFT JOIN (SELECT change_id FROM syncunit.last_applied WHERE {concerned} AND NOT reverts) a ON a.change_id = m.id
 LEFT JOIN (SELECT change_id, needs_change_id, min(reason) AS reason
            FROM syncunit.dependency WHERE {concerned} AND kind = 'requires'

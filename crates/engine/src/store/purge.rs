@@ -60,7 +60,7 @@ pub(super) fn forget_tables(ids: &Sql) -> Result<()> {
     sql!("DELETE FROM syncunit.reserved_id WHERE table_id = ANY ({ids})", ids).run()?;
     let changed = sql!("table_id = ANY ({ids}) AND inserts + updates + deletes + rows_kept > 0", ids);
     delete_unless_undoable(&sql!("SELECT run_id FROM syncunit.run_table WHERE {changed}", changed))?;
-    for table in ["stored_change", "dependency"] {
+    for table in ["stored_change", "stored_dependency"] {
         let gone = sql!("SELECT run_id, table_name FROM syncunit.run_table WHERE {changed}", changed);
         sql!("DELETE FROM syncunit.{table} WHERE (run_id, table_name) IN ({gone})", table, gone).run()?;
     }
@@ -148,7 +148,7 @@ pub(super) fn delete_listings(runs: &Sql) -> Result<()> {
             session::as_delta_owner(owner, || delete.run())?;
         }
     }
-    ["account", "unchanged_value", "ordering", "dependency", "stored_change", "stored_unit"]
+    ["account", "unchanged_value", "ordering", "stored_dependency", "stored_change", "stored_unit"]
         .into_iter()
         .try_for_each(|table| {
             sql!("DELETE FROM syncunit.{table} WHERE run_id = ANY ({runs})", table, runs).run()

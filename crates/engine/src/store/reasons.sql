@@ -6,4 +6,3 @@ SELECT id, min(status COLLATE "C") COLLATE "default" AS status,
            || CASE WHEN count(*) > 50 THEN '; and ' || count(*) - 50 || ' more in syncunit.dependency' ELSE '' END AS reason
 FROM {remarks}
 GROUP BY id
-ORDER BY id

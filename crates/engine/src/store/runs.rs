@@ -28,6 +28,10 @@ pub fn owners_of_runs() -> Result<Vec<RoleOid>> {
 }
 
 pub fn units_of<'a>(run: i64, entities: impl Iterator<Item = &'a String>) -> Result<Vec<i64>> {
+    let mut entities = entities.peekable();
+    if entities.peek().is_none() {
+        return Ok(Vec::new());
+    }
     let entities = Sql::texts(entities);
     let query = sql!(
         "SELECT unit_id FROM syncunit.stored_unit WHERE run_id = {run} AND entity = ANY ({entities})",
@@ -37,8 +41,11 @@ pub fn units_of<'a>(run: i64, entities: impl Iterator<Item = &'a String>) -> Res
     as_keeper(|| query.column_of_ints())
 }
 
-pub fn entities_of_units(run: i64) -> Result<HashMap<i64, String>> {
-    let query = sql!("SELECT unit_id, entity FROM syncunit.stored_unit WHERE run_id = {run}", run);
+pub fn entities_of_units(units: impl Iterator<Item = i64>) -> Result<HashMap<i64, String>> {
+    let query = sql!(
+        "SELECT unit_id, entity FROM syncunit.stored_unit WHERE unit_id = ANY ({units})",
+        units = Sql::ints(units)
+    );
     as_keeper(|| query.tuples())
 }
 

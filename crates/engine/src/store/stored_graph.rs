@@ -24,7 +24,7 @@ pub struct StoredGraph {
 /// A condition that holds for at least these ids, in a form that an index serves.
 pub fn among(column: &'static str, ids: &[i64]) -> Sql {
     match (ids.iter().min(), ids.iter().max()) {
-        (Some(low), Some(high)) if ids.len() > 1000 => {
+        (Some(low), Some(high)) if ids.len() > 1000 && high - low < 4 * ids.len() as i64 => {
             sql!("{column} BETWEEN {low} AND {high}", column, low, high)
         }
         _ => sql!("{column} = ANY ({ids})", column, ids = Sql::ints(ids.iter().copied())),
@@ -58,18 +58,23 @@ impl StoredRun {
     /// Loads a graph with at least the written changes of `units` and of all that they require. With `None`, it has
     /// those of the whole run.
     pub fn graph(&self, units: Option<&[i64]>) -> Result<StoredGraph> {
-        self.part(&with_required(units)?, sql!("is_written"))
+        self.part(&with_required(units)?, sql!("is_written"), |_| true)
+    }
+
+    /// Loads a graph with the written changes of just these units, which must be sorted.
+    pub fn graph_within(&self, units: &[i64]) -> Result<StoredGraph> {
+        self.part(&among("unit_id", units), sql!("is_written"), |unit| units.binary_search(&unit).is_ok())
     }
 
     /// Like `graph`, but with the changes that are not written too.
     pub fn whole_graph(&self, units: Option<&[i64]>) -> Result<StoredGraph> {
-        self.part(&with_required(units)?, sql!("true"))
+        self.part(&with_required(units)?, sql!("true"), |_| true)
     }
 
     /// Loads a graph with at least all changes of `units`. A change that is only blocked through another unit does not
     /// show as blocked.
     pub fn graph_of(&self, units: &[i64]) -> Result<StoredGraph> {
-        self.part(&among("unit_id", units), sql!("true"))
+        self.part(&among("unit_id", units), sql!("true"), |_| true)
     }
 
     /// The changes of these units that were settled so that nothing is written. An apply only moves their base.
@@ -81,16 +86,17 @@ impl StoredRun {
         self.part(
             &among("unit_id", units),
             sql!("NOT is_written AND status <> 'kept' AND {exactly}", exactly),
+            |_| true,
         )
     }
 
-    fn part(&self, wanted: &Sql, kinds: Sql) -> Result<StoredGraph> {
+    fn part(&self, wanted: &Sql, kinds: Sql, has_unit: impl Fn(i64) -> bool) -> Result<StoredGraph> {
         let index: HashMap<_, _> =
             self.tables.iter().map(|table| (i64::from(table.pool), table.index as u32)).collect();
         as_keeper(|| {
             let (mut graph, mut copies) = (Graph::default(), HashMap::new());
             sql!(
-                "SELECT change_id, unit_id, pool, op, nth FROM syncunit.stored_change
+                "SELECT change_id, unit_id, pool, op, nth, more FROM syncunit.stored_change
                  WHERE run_id = {run} AND {wanted} AND pool = ANY ({pools}) AND {kinds}",
                 kinds,
                 run = self.id,
@@ -98,8 +104,9 @@ impl StoredRun {
                 wanted
             )
             .each(|row| {
-                let (id, unit, pool, op, nth): (_, _, i64, _, Option<i64>) = row.read()?;
-                graph.nodes.push(Node { id, unit, table: index[&pool], op });
+                let (id, unit, pool, op, nth, more): (i64, _, i64, _, Option<i64>, i64) = row.read()?;
+                let (table, ids) = (index[&pool], has_unit(unit).then_some(id..=id + more));
+                graph.nodes.extend(ids.into_iter().flatten().map(|id| Node { id, unit, table, op }));
                 copies.extend(nth.map(|nth| (id, nth)));
                 Ok(())
             })?;
@@ -112,9 +119,10 @@ impl StoredRun {
             graph.main_tables =
                 mains.column_of_ints()?.iter().filter_map(|pool| index.get(pool).copied()).sorted().collect();
             sql!(
-                "SELECT change_id, needs_change_id, kind, production::int + 2 * local_edit::int, 0::int8 FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'
+                "SELECT unnest(change_id || more_changes), unnest(needs_change_id || more_needs), kind, production::int + 2 * local_edit::int, 0::int8
+                 FROM syncunit.stored_dependency WHERE run_id = {run} AND {wanted} AND kind <> 'warns'
                  UNION ALL SELECT change_id, NULL, 'warns', 3, 0 FROM (
-                     SELECT change_id FROM syncunit.dependency WHERE run_id = {run} AND {wanted} AND cause = 'unknown'
+                     SELECT change_id FROM syncunit.stored_dependency WHERE run_id = {run} AND {wanted} AND cause = 'unknown'
                      EXCEPT SELECT change_id FROM syncunit.last_applied WHERE run_id = {run} AND {wanted} AND NOT reverts) u
                  UNION ALL SELECT change_id, needs_change_id, 'orders', 0, timing FROM syncunit.ordering WHERE run_id = {run} AND {wanted}",
                 run = self.id,
@@ -128,7 +136,8 @@ impl StoredRun {
             })?;
             let rewritten = sql!(
                 "SELECT change_id AS id FROM syncunit.last_applied
-                 WHERE run_id = {run} AND {wanted} AND rewritten AND NOT reverts",
+                 WHERE run_id = {run} AND {wanted} AND rewritten AND NOT reverts
+                   AND EXISTS (SELECT FROM syncunit.applied_change WHERE run_id = {run} AND {wanted} AND rewritten)",
                 run = self.id,
                 wanted
             );

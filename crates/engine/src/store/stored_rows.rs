@@ -69,7 +69,9 @@ impl StoredRun {
                 if parts.is_empty() {
                     return Ok(rows);
                 }
-                let query = sql!("{parts} ORDER BY 1", parts = Sql::join(" UNION ALL ", parts));
+                // The rows of one part mostly lie in order already.
+                let order = if parts.len() > 1 { " ORDER BY 1" } else { "" };
+                let query = sql!("{parts}{order}", parts = Sql::join(" UNION ALL ", parts), order);
                 let add = |row: &Row| {
                     let (id, op): (i64, Op) = row.read()?;
                     if !stored.graph.place(id).is_some_and(|place| {
@@ -82,7 +84,7 @@ impl StoredRun {
                         [Value::Int(id), Value::Text(op.word()), stored.copies.get(&id).copied().into()];
                     rows.push_from(&head, row, 2)
                 };
-                query.each(add).map(|()| rows.clone())
+                query.each(add).and_then(|()| rows.sorted())
             };
             let old = read(vec![
                 part(config.storage.before_table, &[Op::Update]),

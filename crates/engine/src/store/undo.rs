@@ -92,7 +92,7 @@ impl StoredApply {
     /// The unit of each change that it wrote.
     pub fn units(&self) -> Result<HashMap<i64, i64>> {
         let query = sql!(
-            "SELECT change_id, unit_id FROM syncunit.applied_change WHERE {ours} AND written",
+            "SELECT generate_series(change_id, change_id + more), unit_id FROM syncunit.applied_change WHERE {ours} AND written",
             ours = self.is_ours()
         );
         as_keeper(|| query.tuples())
@@ -101,7 +101,7 @@ impl StoredApply {
     /// The changes that it has recorded a choice for, and not written.
     pub fn choices(&self, run: &StoredRun) -> Result<StoredGraph> {
         let query = sql!(
-            "SELECT change_id, unit_id FROM syncunit.applied_change WHERE {ours} AND NOT written",
+            "SELECT generate_series(change_id, change_id + more), unit_id FROM syncunit.applied_change WHERE {ours} AND NOT written",
             ours = self.is_ours()
         );
         let units: HashMap<i64, i64> = as_keeper(|| query.tuples())?;
@@ -116,7 +116,8 @@ impl StoredApply {
             "WITH RECURSIVE chain(apply_id, is_undone) AS (
                  SELECT {apply}::int8, false UNION ALL
                  SELECT a.apply_id, NOT c.is_undone FROM chain c JOIN syncunit.apply a ON (a.run_id, a.undoes) = ({run}, c.apply_id))
-             SELECT change_id AS id FROM syncunit.applied_change JOIN chain USING (apply_id) WHERE run_id = {run} AND written
+             SELECT id FROM (SELECT generate_series(change_id, change_id + more) AS id, apply_id, is_undone
+                             FROM syncunit.applied_change JOIN chain USING (apply_id) WHERE run_id = {run} AND written) a
              GROUP BY 1 HAVING max(apply_id) = max(apply_id) FILTER (WHERE is_undone)",
             run = self.run_id,
             apply = self.id

@@ -34,9 +34,9 @@ WITH topic AS (
 ), edited AS (
     SELECT unit, CASE WHEN bool_or(changed = 'both') THEN 'both' WHEN bool_or(changed = 'unknown') THEN 'unknown'
                       WHEN min(changed) = max(changed) THEN min(changed) ELSE 'both' END AS changed,
-           count(*) FILTER (WHERE NOT is_written AND status = 'ready') AS settled,
-           count(*) FILTER (WHERE NOT is_written) AS unwritten, min(id) FILTER (WHERE NOT is_written) AS first_unwritten
-    FROM {notes} JOIN {members} USING (id) WHERE changed IS NOT NULL GROUP BY unit
+           count(*) FILTER (WHERE is_written = 0 AND status = 'ready') AS settled,
+           count(*) FILTER (WHERE is_written = 0) AS unwritten, min(id) FILTER (WHERE is_written = 0) AS first_unwritten
+    FROM {stretches} WHERE changed IS NOT NULL GROUP BY unit
 )
 SELECT {first} + h.unit AS unit_id, {run}::int8 AS run_id, h.entity, h.key, h.label, h.change, h.inserts, h.updates, h.deletes,
        coalesce(q.requires, '{}') AS requires,
@@ -50,4 +50,4 @@ FROM {heads} h
 LEFT JOIN (SELECT unit, array_agg({first} + needs ORDER BY needs) AS requires FROM {requirements} GROUP BY unit) q ON q.unit = h.unit
 LEFT JOIN verdict v ON v.unit = h.unit
 LEFT JOIN edited e ON e.unit = h.unit
-LEFT JOIN (SELECT id, reason FROM {notes} WHERE NOT is_written) n ON n.id = e.first_unwritten
+LEFT JOIN (SELECT id, reason FROM {stretches} WHERE is_written = 0) n ON n.id = e.first_unwritten

@@ -58,7 +58,10 @@ pub struct Prepared {
 impl OpenRun {
     /// What applying the pick would write now.
     pub fn prepare(&self, pick: &Pick, purpose: Purpose) -> Result<Prepared> {
-        let stored = self.run.graph(Some(&pick.units))?;
+        let stored = match &pick.within {
+            Some(units) => self.run.graph_within(units)?,
+            None => self.run.graph(Some(&pick.units))?,
+        };
         let shipment = hooks::attachments().for_apply(self.run.id, &stored.graph.nodes)?;
         let course = Course { choices: self.run.choices(&pick.units)?, reverts: false, undone: None };
         prepare(self, stored, pick, purpose, shipment, &course, |stored, chosen| {

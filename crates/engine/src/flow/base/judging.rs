@@ -167,14 +167,7 @@ impl Bases {
             opened.head.identity = identity.or(opened.head.identity.take());
         }
 
-        let sightings = match changes.is_empty() {
-            true => Spool::of(columns!(id: INT8, key: BYTEA))?,
-            false => digests.of_changes(
-                changes,
-                &sql!("SELECT DISTINCT id, 1::int8 FROM {unfounded}", unfounded)
-                    .join_if_any(unfounded, columns!(id: INT8, is_unfounded: INT8))?,
-            )?,
-        };
+        let sightings = digests.sightings(changes, unfounded)?;
         let above = self.parents.borrow_mut().remove(&table.index).and_then(|parents| {
             Some(Parents { columns: digests.in_layout(&table.parent_join.as_ref()?.columns)?, ..parents })
         });

@@ -2,6 +2,7 @@
 //! so that only the entities at fault are left out.
 
 mod batches;
+pub mod bulk;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
@@ -90,8 +91,10 @@ struct SyncJob {
 struct Run {
     id: i64,
     ready: BTreeMap<String, Vec<i64>>,
-    /// The units that would revert an edit made here, or may.
-    unsettled: Vec<i64>,
+    /// The units to leave out, such as those that would revert an edit made here.
+    withheld: Vec<i64>,
+    /// As in `Pick`.
+    within: Option<Vec<i64>>,
 }
 
 pub fn batch_names(entity: &str) -> Result<Vec<Spool>> {
@@ -107,29 +110,21 @@ pub fn sync(entity: &str, options: Options) -> Result<Vec<Spool>> {
     sync_batches(batches(catalog::with_source(Some(entity), false)?), options)
 }
 
-/// Syncs the entities of exactly these names, leaving out those that the caller may not run.
 pub fn sync_named(names: &[String], options: Options) -> Result<Vec<Spool>> {
-    let mut entities = catalog::runnable(None)?;
-    entities.retain(|named| names.contains(&named.entity));
-    sync_batches(batches(entities), options)
+    sync_batches(batches_of(names)?, options)
 }
 
-fn sync_batches(batches: Batches, Options { max_deletes, keep_undo }: Options) -> Result<Vec<Spool>> {
-    let manner = Manner { keep_undo, unattended: true, ..Manner::by_hand() };
-    let mut job =
-        SyncJob { guard: Guard { max_deletes, earlier: HashMap::new() }, manner, outcomes: BTreeMap::new() };
-    // An error is dropped. After a `lock_timeout` each compare asks for its turns again, so that only the entities
-    // whose tables are busy fail.
-    drop(session::subtransaction(|| batches::take_turns(&batches))?);
-    for (SyncBatch { owner, server, .. }, names) in &batches {
-        match session::subtransaction(|| as_owner(*owner, || Ok(())))? {
-            Ok(()) => as_owner(*owner, || {
-                open::runs(*owner, names)?.iter().try_for_each(|names| job.sync(names, server))
-            })?,
-            Err(error) => job.fail(names, &error),
-        }
-    }
-    job.outcomes.iter().filter_map(|(name, outcome)| outcome.warning(name)).for_each(session::warning);
+/// The batches of exactly these entities, without those that the caller may not run.
+fn batches_of(names: &[String]) -> Result<Batches> {
+    let mut entities = catalog::runnable(None)?;
+    entities.retain(|named| names.contains(&named.entity));
+    Ok(batches(entities))
+}
+
+fn sync_batches(batches: Batches, options: Options) -> Result<Vec<Spool>> {
+    let mut job = SyncJob::new(options);
+    job.each_run(&batches, SyncJob::sync)?;
+    job.warn();
     let error = |name: &String| job.outcomes.get(name)?.shown_error();
     let asked: HashSet<_> = batches.values().flatten().collect();
     let judged = job.outcomes.keys().filter(|name| asked.contains(name) || error(name).is_some());
@@ -149,6 +144,38 @@ fn halves(names: &[String]) -> impl Iterator<Item = &[String]> {
 }
 
 impl SyncJob {
+    fn new(Options { max_deletes, keep_undo }: Options) -> Self {
+        Self {
+            guard: Guard { max_deletes, earlier: HashMap::new() },
+            manner: Manner { keep_undo, unattended: true, ..Manner::by_hand() },
+            outcomes: BTreeMap::new(),
+        }
+    }
+
+    /// Calls `each` as their owner for the entities that are to share a run, and with their server.
+    fn each_run(
+        &mut self,
+        batches: &Batches,
+        mut each: impl FnMut(&mut Self, &[String], &Option<String>) -> Result<()>,
+    ) -> Result<()> {
+        // An error is dropped. After a `lock_timeout` each compare asks for its turns again, so that only the entities
+        // whose tables are busy fail.
+        drop(session::subtransaction(|| batches::take_turns(batches))?);
+        for (SyncBatch { owner, server, .. }, names) in batches {
+            match session::subtransaction(|| as_owner(*owner, || Ok(())))? {
+                Ok(()) => as_owner(*owner, || {
+                    open::runs(*owner, names)?.iter().try_for_each(|names| each(self, names, server))
+                })?,
+                Err(error) => self.fail(names, &error),
+            }
+        }
+        Ok(())
+    }
+
+    fn warn(&self) {
+        self.outcomes.iter().filter_map(|(name, outcome)| outcome.warning(name)).for_each(session::warning);
+    }
+
     fn outcome(&mut self, entity: &str) -> &mut Outcome {
         self.outcomes.entry(entity.to_owned()).or_default()
     }
@@ -164,9 +191,9 @@ impl SyncJob {
     /// Syncs one batch. Nothing is applied before all is judged, so that no rows are pulled from an entity that fails
     /// the guard.
     fn sync(&mut self, names: &[String], server: &Option<String>) -> Result<()> {
-        let mut runs = Vec::new();
         self.guard.earlier = self.outcomes.iter().map(|(name, it)| (name.clone(), it.written[2])).collect();
-        self.compare(names, server, &mut runs)?;
+        let runs = self.compare(names, server)?;
+        let runs = runs.iter().map(|(names, saved)| self.review(names, saved)).collect::<Result<Vec<_>>>()?;
         let sound = names.iter().filter(|name| !self.has_failed(name)).cloned().collect_vec();
         for run in &runs {
             self.apply(run, &run.ready.keys().cloned().collect_vec())?;
@@ -183,7 +210,8 @@ impl SyncJob {
         Ok(())
     }
 
-    fn compare(&mut self, names: &[String], server: &Option<String>, runs: &mut Vec<Run>) -> Result<()> {
+    /// Returns the runs, each with the entities that it was made for.
+    fn compare(&mut self, names: &[String], server: &Option<String>) -> Result<Vec<(Vec<String>, Saved)>> {
         let mut failures = Failures::new();
         let compare = || {
             open::take_turn(names)?;
@@ -201,7 +229,7 @@ impl SyncJob {
                 let compared =
                     names.iter().filter(|name| !failures.contains_key(*name)).cloned().collect_vec();
                 failures.into_iter().for_each(|(name, error)| self.fail(&[name], &error));
-                runs.push(self.review(&compared, &saved)?);
+                Ok(vec![(compared, saved)])
             }
             // If the source is down, the batch is not split, so that we do not wait for the source once for each
             // entity.
@@ -210,22 +238,40 @@ impl SyncJob {
                     || session::subtransaction(|| Sources::with_tables(server, &[], |_, _| Ok(())))?
                         .is_err() =>
             {
-                self.fail(names, &error)
+                self.fail(names, &error);
+                Ok(Vec::new())
             }
-            Err(_) => halves(names).try_for_each(|half| self.compare(half, server, runs))?,
+            Err(_) => halves(names).map(|half| self.compare(half, server)).flatten_ok().collect(),
+        }
+    }
+
+    fn note_run(&mut self, names: &[String], run: i64) -> Result<()> {
+        let registered = catalog::load(session::current_role())?.entities;
+        for name in names {
+            self.outcome(name).run = Some(run);
+            if registered.iter().all(|entity| entity.entity != *name) {
+                self.outcome(name).error = Some(catalog::main_table_dropped(name));
+            }
+        }
+        Ok(())
+    }
+
+    /// Fails the entities that the guard refuses, or all of these if it cannot judge them.
+    fn fail_refused(
+        &mut self,
+        names: &[String],
+        judge: impl FnOnce(&Guard) -> Result<BTreeMap<String, Error>>,
+    ) -> Result<()> {
+        match session::subtransaction(|| judge(&self.guard))? {
+            Ok(refused) => refused.into_iter().for_each(|(entity, error)| self.fail(&[entity], &error)),
+            Err(error) => self.fail(names, &error),
         }
         Ok(())
     }
 
     /// Stands in for the DBA: fails the entities that would lose too much.
     fn review(&mut self, names: &[String], Saved { run, units }: &Saved) -> Result<Run> {
-        let registered = catalog::load(session::current_role())?.entities;
-        for name in names {
-            self.outcome(name).run = Some(*run);
-            if registered.iter().all(|entity| entity.entity != *name) {
-                self.outcome(name).error = Some(catalog::main_table_dropped(name));
-            }
-        }
+        self.note_run(names, *run)?;
         let mut ready = BTreeMap::<_, Vec<_>>::new();
         let unsettled = store::unsettled_units(*run)?;
         sql!(
@@ -250,12 +296,9 @@ impl SyncJob {
         if !pick.units.is_empty()
             && sql!("SELECT FROM {units} WHERE updates + deletes > 0", units).exists()?
         {
-            match session::subtransaction(|| self.guard.refusals(&pick))? {
-                Ok(refused) => refused.into_iter().for_each(|(entity, error)| self.fail(&[entity], &error)),
-                Err(error) => self.fail(names, &error),
-            }
+            self.fail_refused(names, |guard| guard.refusals(&pick))?;
         }
-        Ok(Run { id: *run, ready, unsettled })
+        Ok(Run { id: *run, ready, withheld: unsettled, within: None })
     }
 
     /// Applies the pick. Units that were withheld or stale have been left out since the review, so the guard may have
@@ -284,7 +327,8 @@ impl SyncJob {
         }
         let failed = store::units_of(run.id, self.outcomes.keys().filter(|name| self.has_failed(name)))?;
         let pick = Pick {
-            withheld: [failed, run.unsettled.clone()].concat(),
+            withheld: [failed, run.withheld.clone()].concat(),
+            within: run.within.clone(),
             ..Pick::new(
                 names.iter().flat_map(|name| &ready[name]).copied().collect(),
                 OnBlocked::Skip,
@@ -303,7 +347,7 @@ impl SyncJob {
         };
         session::commit_so_far()?;
         if !recorded.refusals.is_empty() {
-            let entities = store::entities_of_units(run.id)?;
+            let entities = store::entities_of_units(recorded.refusals.iter().map(|refusal| refusal.unit))?;
             for Refusal { unit, error, .. } in recorded.refusals {
                 self.outcome(&entities[&unit]).refusals.entry(unit).or_insert(error);
             }

@@ -26,7 +26,7 @@ pub type Pages = Spool;
 
 /// A key as bytes that sort as its digests do.
 pub fn key_bytes(key: &[i64]) -> Vec<u8> {
-    key.iter().flat_map(|digest| (digest ^ i64::MIN).to_be_bytes()).collect()
+    key.iter().map(|digest| (digest ^ i64::MIN).to_be_bytes()).collect::<Vec<_>>().into_flattened()
 }
 
 /// Packs entries, and cuts them into pages.
@@ -96,6 +96,7 @@ impl PageWriter {
     /// Packs the entries into one run of bytes, without cutting it into pages.
     pub fn packed<'a>(layout: &Layout, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<u8> {
         let mut writer = Self::new(layout);
+        writer.open.reserve(10 * writer.earlier.len());
         entries.into_iter().for_each(|entry| writer.pack(entry));
         writer.open
     }
@@ -136,14 +137,20 @@ pub fn decode_page(layout: &Layout, mut bytes: &[u8]) -> Result<Vec<Entry>> {
             earlier.fill(0);
         }
         let (earlier_key, earlier_cells) = earlier.split_at_mut(layout.key_width());
-        let key = earlier_key.iter_mut().map(|earlier| take(bytes, earlier)).collect::<Option<_>>()?;
-        let cell = |earlier: &mut i64| match if has(HAS_ODD_CELLS) { *bytes.split_off_first()? } else { 1 } {
-            0 => Some(None),
-            1 => take(bytes, earlier).map(Cell::of),
-            _ => Some(Some(Cell { there: take(bytes, earlier)?, here: take(bytes, earlier)? })),
-        };
+        earlier_key.iter_mut().try_for_each(|earlier| take(bytes, earlier).map(drop))?;
+        let key = earlier_key.to_vec();
+        let mut cell =
+            |earlier: &mut i64| match if has(HAS_ODD_CELLS) { *bytes.split_off_first()? } else { 1 } {
+                0 => Some(None),
+                1 => take(bytes, earlier).map(Cell::of),
+                _ => Some(Some(Cell { there: take(bytes, earlier)?, here: take(bytes, earlier)? })),
+            };
         let was = match () {
-            () if has(IS_ROW) => Was::Row(earlier_cells.iter_mut().map(cell).collect::<Option<_>>()?),
+            () if has(IS_ROW) => {
+                let mut cells = Vec::with_capacity(earlier_cells.len());
+                earlier_cells.iter_mut().try_for_each(|earlier| cell(earlier).map(|it| cells.push(it)))?;
+                Was::Row(cells)
+            }
             () if has(IS_UNKNOWN) => Was::Unknown,
             () => Was::Absent,
         };
@@ -171,14 +178,9 @@ pub struct BaseMove {
 
 impl BaseMove {
     /// Encodes the move as two entries in a page's format: `from`, and then `to`.
-    pub fn to_bytes(&self, layout: &Layout) -> Vec<u8> {
-        let entry = |was: &Was| Entry {
-            key: self.key.clone(),
-            was: was.clone(),
-            is_here: true,
-            is_open: !self.is_plain,
-        };
-        PageWriter::packed(layout, &[entry(&self.from), entry(&self.to)])
+    pub fn into_bytes(self, layout: &Layout) -> Vec<u8> {
+        let entry = |key, was| Entry { key, was, is_here: true, is_open: !self.is_plain };
+        PageWriter::packed(layout, &[entry(self.key.clone(), self.from), entry(self.key, self.to)])
     }
 
     pub fn from_bytes(layout: &Layout, bytes: &[u8]) -> Result<Self> {
