@@ -384,6 +384,18 @@ SELECT pg_extension_config_dump('syncunit.base', '');
 COMMENT ON TABLE syncunit.base IS 'Internal: the base of each table and origin';
 SELECT pg_extension_config_dump('syncunit.base_page', '');
 COMMENT ON TABLE syncunit.base_page IS 'Internal: the digests of a base''s rows';
+-- The entries of a page that have changed since it was written.
+CREATE TABLE syncunit.base_patch (
+    base_id bigint,
+    last    bytea,
+    entries bytea NOT NULL,
+    PRIMARY KEY (base_id, last)
+);
+SELECT pg_extension_config_dump('syncunit.base_patch', '');
+COMMENT ON TABLE syncunit.base_patch IS 'Internal: what has changed on a base''s pages';
+COMMENT ON COLUMN syncunit.base_patch.base_id IS 'Internal: the base';
+COMMENT ON COLUMN syncunit.base_patch.last IS 'The page that it belongs to';
+COMMENT ON COLUMN syncunit.base_patch.entries IS 'The digests of the changed rows';
 SELECT pg_extension_config_dump('syncunit.account', '');
 COMMENT ON TABLE syncunit.account IS 'Internal: who changed what in a change''s row';
 
@@ -796,7 +808,7 @@ BEGIN
                                       WHERE a.grantee NOT IN (0, (SELECT oid FROM pg_roles WHERE rolname = current_user)) LOOP
         EXECUTE format(
             'REVOKE ALL ON syncunit.shown_run, syncunit.last_event, syncunit.piece, syncunit.unchanged_value,
-                 syncunit.applied_value, syncunit.base_id, syncunit.base, syncunit.base_page, syncunit.base_version,
+                 syncunit.applied_value, syncunit.base_id, syncunit.base, syncunit.base_page, syncunit.base_patch, syncunit.base_version,
                  syncunit.account, syncunit.id_memory, syncunit.stored_dependency, syncunit.dependency, syncunit.each_change FROM %1$s;
              REVOKE ALL ON ROUTINE syncunit.restore_dependency, @extschema@.syncunit_bulk_step,
                  @extschema@.syncunit_sync_job(varchar, bigint, boolean, boolean, bigint, interval),

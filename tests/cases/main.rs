@@ -43,6 +43,7 @@ mod scopes;
 mod scripts;
 mod sequences;
 mod settings;
+mod shards;
 mod soak;
 mod sources;
 mod stale;

@@ -57,6 +57,9 @@ pub struct Common {
     /// The set-up [default: syncunit.toml]
     #[arg(long, global = true, env = "SYNCUNIT_CONFIG", value_name = "FILE")]
     pub config: Option<PathBuf>,
+    /// Sum the tables on this many further connections to each server, in the same snapshot
+    #[arg(long, short, global = true, default_value_t = 1, value_name = "COUNT", value_parser = clap::value_parser!(u8).range(1..=64))]
+    pub jobs: u8,
     /// Print the rows as a JSON array, and each message as a line of JSON
     #[arg(long, global = true)]
     pub json: bool,

@@ -74,7 +74,9 @@ impl Project {
     }
 
     pub fn connect(&self) -> Result<Destination> {
-        Destination::open(&self.destination_address()?, self.source_addresses()?)
+        let destination = Destination::open(&self.destination_address()?, self.source_addresses()?)?;
+        destination.wire.jobs.set(self.options.jobs.into());
+        Ok(destination)
     }
 
     /// Connects to a destination that has syncunit's tables already.

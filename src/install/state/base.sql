@@ -22,6 +22,14 @@ CREATE TABLE syncunit.base_page (
     PRIMARY KEY (base_id, last)
 ) WITH (toast_tuple_target = 8160);
 
+-- The entries of a page that have changed since it was written.
+CREATE TABLE syncunit.base_patch (
+    base_id bigint,
+    last    bytea,
+    entries bytea NOT NULL,
+    PRIMARY KEY (base_id, last)
+);
+
 -- Of each change that the source has not made alone.
 CREATE TABLE syncunit.account (
     run_id    bigint,

@@ -220,7 +220,9 @@ fn warn_and_block_list_a_revert_and_a_mirror_has_no_base() {
     sides.here.set_local_edits("ignore");
     assert_eq!(sides.here.value("SELECT updates FROM syncunit_sync('*')"), "1");
     assert_eq!(
-        sides.here.superuser().rows("SELECT FROM syncunit.base; SELECT FROM syncunit.base_page"),
+        sides.here.superuser().rows(
+            "SELECT FROM syncunit.base; SELECT FROM syncunit.base_page; SELECT FROM syncunit.base_patch"
+        ),
         NONE
     );
 }

@@ -84,7 +84,8 @@ fn an_idle_sync_and_a_verify_write_no_base() {
     );
     sides.here.run("SELECT syncunit_sync('*')");
     sides.here.run("SELECT syncunit_sync('*')");
-    let stored = "SELECT ctid, xmin FROM syncunit.base UNION ALL SELECT ctid, xmin FROM syncunit.base_page";
+    let stored = "SELECT ctid, xmin FROM syncunit.base UNION ALL SELECT ctid, xmin FROM syncunit.base_page
+                  UNION ALL SELECT ctid, xmin FROM syncunit.base_patch";
     let before = sides.here.superuser().rows(stored);
     sides.here.run("SELECT syncunit_sync('*')");
     sides.both("UPDATE product SET price = 0 WHERE id = 9");
@@ -208,4 +209,32 @@ fn the_undo_of_a_choice_is_stale_once_the_base_has_moved_on() {
         sides.source.run(&format!("UPDATE product SET price = {price} WHERE id = 1"));
     }
     sides.here.fails("SELECT syncunit_undo(1)", "55000", "has got another base");
+}
+
+#[test]
+fn scattered_updates_patch_the_pages_of_a_base_until_that_no_longer_pays() {
+    let mut sides = syncunit_tests::Sides::new(
+        "CREATE TABLE item (id int PRIMARY KEY, a text, b text); INSERT INTO item SELECT n, n, n FROM generate_series(2, 10000, 2) n",
+    );
+    sides.here.run("SELECT syncunit_add_entity('item', source => 'design'); SELECT syncunit_compare()");
+    let (mut admin, pages) =
+        (sides.here.superuser(), "SELECT string_agg(xmin::text, ' ') FROM syncunit.base_page");
+    let before = admin.value(pages);
+    for round in 0..20 {
+        sides.source.run(&format!(
+            "UPDATE item SET a = 'theirs' WHERE id % 200 = {even}; DELETE FROM item WHERE id % 400 = 100 + {even};
+             INSERT INTO item SELECT n + {even}, 'new' FROM generate_series(1, 9999, 400) n",
+            even = 2 * round
+        ));
+        sides.here.run(&format!("UPDATE item SET b = 'ours' WHERE id % 1000 = {}", 2 * round));
+        assert_eq!(
+            sides.here.value("SELECT inserts, deletes, skipped FROM syncunit_sync('item')"),
+            "25|25|0"
+        );
+        assert!(round > 1 || admin.value(pages) == before);
+    }
+    assert_ne!(admin.value(pages), before);
+    sides.here.run("SELECT syncunit_undo(20)");
+    let changed = "SELECT changed, count(*) FROM syncunit_compare() GROUP BY 1 ORDER BY 1";
+    assert_eq!(sides.here.rows(changed), ["both|10", "here|190", "there|90"]);
 }

@@ -2,6 +2,7 @@
 
 mod concurrency;
 mod faults;
+mod jobs;
 mod managed;
 mod set_up_file;
 mod verbs;

@@ -70,7 +70,7 @@ fn in_portions(
     arguments["commit_every"] = json!(options.commit_every);
     loop {
         let step = destination.call("bulk_step", arguments.clone())?.swap_remove(0);
-        terminal::tell(step.get("progress"));
+        terminal::notice(&Error::notice(step.get("progress")));
         let Some(state) = step.cell("next_state") else {
             let typed = columns()?.iter().map(|&(name, ty)| sql!("{name} {ty}", name, ty));
             let outcomes = sql!(

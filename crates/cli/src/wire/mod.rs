@@ -20,6 +20,7 @@ mod statements;
 mod store;
 mod transaction;
 mod types;
+mod workers;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap};
@@ -83,6 +84,9 @@ pub struct Wire {
     /// The owner of syncunit's tables, once they exist.
     pub keeper: Cell<Option<RoleOid>>,
     role: Cell<RoleOid>,
+    pub jobs: Cell<usize>,
+    /// The name under which other connections can take the lasting snapshot.
+    shared_snapshot: RefCell<Option<String>>,
     /// The session's own values for the settings that a call changes.
     callers_settings: RefCell<BTreeMap<&'static CStr, CString>>,
     progress: Cell<Progress>,
@@ -121,6 +125,8 @@ impl Wire {
             traffic: side_by_side::Traffic::default(),
             keeper: login.keeper.into(),
             role: login.role.into(),
+            jobs: 1.into(),
+            shared_snapshot: RefCell::default(),
             login,
             callers_settings: RefCell::default(),
             progress: Cell::default(),
@@ -262,6 +268,14 @@ impl Session for Wire {
                 .hint(format!("Pass --source {server} --from URL, or name it under [from] in syncunit.toml."))
         })?;
         Ok(Box::new(source::SourceLogin { name: server.to_owned(), address: address.clone() }))
+    }
+
+    fn jobs(&self) -> usize {
+        self.jobs.get()
+    }
+
+    fn workers(&self) -> Result<Vec<Box<dyn Connection>>> {
+        self.open_workers()
     }
 
     /// An interrupt ends the whole process, from another thread.

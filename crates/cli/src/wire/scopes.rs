@@ -92,7 +92,8 @@ impl Wire {
         }));
         self.end_transaction(true)?;
         self.transaction.borrow_mut().has_one_snapshot = true;
-        let result = self.lock_again(&locked).and_then(|()| work());
+        let result = self.take_snapshot(&locked).and_then(|()| work());
+        self.shared_snapshot.take();
         let ended = self.end_transaction(result.is_ok());
         self.transaction.borrow_mut().has_one_snapshot = false;
         result.and(ended).and_then(|()| self.take_turns(&turns)).and_then(|()| self.lock_again(&locked))

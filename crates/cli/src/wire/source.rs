@@ -1,4 +1,4 @@
-//! A connection to a source.
+//! A connection that only reads: to a source, or a further one to the destination.
 
 use std::collections::VecDeque;
 
@@ -31,8 +31,13 @@ impl Dialing for SourceLogin {
                 .during(format!("could not connect to source \"{}\"", self.name))
                 .hint("Check --from. A password belongs in PGPASSWORD or ~/.pgpass.")
         })?;
-        Ok(Box::new(SourceConnection { pipeline, pending: VecDeque::new(), shown: self.name }))
+        Ok(connection(pipeline, self.name))
     }
+}
+
+/// `shown` is how an error names the server.
+pub fn connection(pipeline: Pipeline, shown: String) -> Box<dyn Connection> {
+    Box::new(SourceConnection { pipeline, pending: VecDeque::new(), shown })
 }
 
 impl SourceConnection {

@@ -32,7 +32,7 @@ pub struct Upload {
 /// The values that the server has for the settings that were set. `None` means that a user's code may have changed one.
 type Applied = BTreeMap<String, Option<String>>;
 
-struct Savepoint {
+pub struct Savepoint {
     number: u64,
     /// The server's settings when it made the savepoint. `None` until a statement needs it.
     made_under: Option<Applied>,
@@ -48,7 +48,7 @@ pub struct Transaction {
     /// Of two values for one name, the later wins.
     pub wanted: Vec<(String, String)>,
     applied: Applied,
-    savepoints: Vec<Savepoint>,
+    pub savepoints: Vec<Savepoint>,
     next_savepoint: u64,
     /// Commands that go out with the next statement.
     pub due: Vec<String>,

@@ -1,17 +1,22 @@
-//! Walks pages of a base in the order of their keys, and rewrites those in which an entry changes.
+//! Walks pages of a base in the order of their keys, and rewrites or patches those in which an entry changes.
 
 use std::iter::Peekable;
 use std::vec::IntoIter;
 
 use crate::error::Result;
-use crate::model::{Census, Entry, Layout, PageWriter, Pages, decode_page, key_bytes};
+use crate::model::{Census, Entry, Layout, PageWriter, Pages, Patch, decode_patched_page, key_bytes};
 use crate::session::{Spool, SpoolReader, Value};
+
+/// Past this many changes to a page, they are not even collected for a patch.
+const MOST_IN_A_PATCH: usize = 32;
 
 /// What an `Editor` has made of the pages.
 pub struct Rewritten {
-    /// The `last` key of each page that is replaced.
+    /// The `last` key of each page that is replaced or patched.
     pub gone: Spool,
     pub pages: Pages,
+    /// Each in the place of its page's earlier patch.
+    pub patches: Pages,
     /// How the numbers of entries have changed.
     pub growth: Census,
 }
@@ -20,7 +25,9 @@ impl Rewritten {
     /// Returns all pages after the edit, in no order. `before` must be all pages from before the edit.
     pub fn over(&self, before: &Pages) -> Result<Pages> {
         let query = sql!(
-            "SELECT * FROM {before} p WHERE NOT EXISTS (SELECT FROM {gone} g WHERE g.last = p.last) UNION ALL TABLE {new}",
+            "SELECT * FROM {before} p WHERE NOT EXISTS (SELECT FROM {gone} g WHERE g.last = p.last) UNION ALL TABLE {new}
+             UNION ALL SELECT last, p.entries || q.entries FROM {before} p JOIN {patches} q USING (last)",
+            patches = self.patches,
             before,
             gone = self.gone,
             new = self.pages
@@ -40,6 +47,8 @@ pub struct Editor<'a> {
     last: Vec<u8>,
     entries: Peekable<IntoIter<Entry>>,
     is_changed: bool,
+    /// All changes to the open page since it was written, and its size. `None` once they are too many for a patch.
+    patch: Option<(Patch, usize)>,
     writer: PageWriter,
     /// The `last` of the page that takes all keys above the others.
     end: Vec<u8>,
@@ -56,11 +65,13 @@ impl<'a> Editor<'a> {
             last: Vec::new(),
             entries: Vec::new().into_iter().peekable(),
             is_changed: false,
+            patch: None,
             writer: PageWriter::new(layout),
             end: vec![u8::MAX; 8 * layout.key_width() + 1],
             done: Rewritten {
                 gone: Spool::of(columns!(last: BYTEA))?,
                 pages: pages.empty_copy(),
+                patches: pages.empty_copy(),
                 growth: Census::default(),
             },
         })
@@ -72,13 +83,10 @@ impl<'a> Editor<'a> {
         while self.is_gone.is_none() && self.pages.row().is_some_and(|page| page.bytes(0) < Some(key)) {
             self.pages.advance();
         }
-        let (last, entries) = match self.pages.row() {
-            Some(page) => (
-                page.bytes(0).unwrap_or_default(),
-                decode_page(self.layout, page.bytes(1).unwrap_or_default())?,
-            ),
-            None => (&self.end[..], Vec::new()),
-        };
+        let (last, bytes): (&[u8], &[u8]) =
+            self.pages.row().map_or(Ok((&self.end[..], &[][..])), |page| page.read())?;
+        let (entries, patch) = decode_patched_page(self.layout, bytes)?;
+        self.patch = Some((patch, bytes.len()));
         (self.last, self.entries, self.is_changed) = (last.to_vec(), entries.into_iter().peekable(), false);
         if self.pages.row().is_some() {
             self.pages.advance();
@@ -89,11 +97,23 @@ impl<'a> Editor<'a> {
     fn close_page(&mut self) -> Result<()> {
         self.pass(None)?;
         let rest = self.writer.finish(&self.last);
-        if self.is_changed {
-            self.done.gone.push(&[Value::Bytes(&self.last)])?;
-            rest.into_iter().try_for_each(|page| self.add_page(page))?;
+        if !self.is_changed {
+            return Ok(());
         }
-        Ok(())
+        self.done.gone.push(&[Value::Bytes(&self.last)])?;
+        let patch = self.patch.take().filter(|_| !rest.is_empty());
+        match patch.and_then(|(patch, page_bytes)| PageWriter::patch(self.layout, &patch, page_bytes)) {
+            Some(patch) => self.done.patches.push(&[Value::Bytes(&self.last), Value::Bytes(&patch)]),
+            None => rest.into_iter().try_for_each(|page| self.add_page(page)),
+        }
+    }
+
+    fn note(&mut self, key: &[i64], old: Option<&Entry>, new: Option<&Entry>) {
+        old.inspect(|old| self.done.growth.add(old, -1));
+        new.inspect(|new| self.done.growth.add(new, 1));
+        self.is_changed = true;
+        self.patch.take_if(|(patch, _)| patch.len() >= MOST_IN_A_PATCH);
+        self.patch.iter_mut().for_each(|(patch, _)| drop(patch.insert(key.to_vec(), new.cloned())));
     }
 
     fn add_page(&self, (last, entries): (Vec<u8>, Vec<u8>)) -> Result<()> {
@@ -102,7 +122,7 @@ impl<'a> Editor<'a> {
 
     fn keep(&mut self, entry: &Entry) -> Result<()> {
         let Some(page) = self.writer.add(entry) else { return Ok(()) };
-        self.is_changed = true;
+        (self.is_changed, self.patch) = (true, None);
         self.add_page(page)
     }
 
@@ -111,8 +131,7 @@ impl<'a> Editor<'a> {
     fn pass(&mut self, key: Option<&[i64]>) -> Result<()> {
         while let Some(entry) = self.entries.next_if(|entry| key.is_none_or(|key| *entry.key < *key)) {
             if self.is_gone.is_some_and(|is_gone| is_gone(&entry.key)) {
-                self.done.growth.add(&entry, -1);
-                self.is_changed = true;
+                self.note(&entry.key, Some(&entry), None);
             } else {
                 self.keep(&entry)?;
             }
@@ -134,9 +153,7 @@ impl<'a> Editor<'a> {
         let old = self.entries.next_if(|entry| entry.key == key);
         let new = change(old.as_ref())?;
         if old != new {
-            old.iter().for_each(|old| self.done.growth.add(old, -1));
-            new.iter().for_each(|new| self.done.growth.add(new, 1));
-            self.is_changed = true;
+            self.note(key, old.as_ref(), new.as_ref());
         }
         new.map_or(Ok(()), |new| self.keep(&new))
     }

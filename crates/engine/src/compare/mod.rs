@@ -15,7 +15,9 @@ mod sync_columns;
 
 pub use collector::{Collector, Counts};
 pub use duplicates::check_key;
-pub use find::{Compared, MAX_FOUND, Wish, compare, keys_of, logged, taken_on_trust, text_arrays, unnested};
+pub use find::{
+    Compared, MAX_FOUND, Wish, compare, keys_of, logged, sum_ahead, taken_on_trust, text_arrays, unnested,
+};
 pub use flaws::{taken_keys, unfounded};
 pub use instances::{Instances, MAX_KEYS};
 pub use left_out::{LeftOut, without};

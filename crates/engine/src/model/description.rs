@@ -7,6 +7,7 @@ use itertools::Itertools;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::shards::Shards;
 use super::{Column, Heir, Relation, RelationName, Size, Source, Type};
 use crate::error::{Error, Result};
 use crate::seam::{CollationOid, TableOid, TypeOid, oids};
@@ -35,6 +36,7 @@ pub struct Description {
     is_temporary: bool,
     has_rules: bool,
     has_family: bool,
+    has_citus: bool,
     /// The columns whose NOT NULL is NOT VALID, which leaves the old NULLs in place.
     unproven: Vec<i16>,
     readable: bool,
@@ -126,7 +128,17 @@ impl Description {
         let query = sql!(include_str!("families.sql"), relations = Sql::ints(parents.clone()), rows = ROWS);
         let families: Vec<TableFamily> = if parents.is_empty() { Vec::new() } else { ask(source, &query)? };
         let mut families: HashMap<_, _> = families.into_iter().map(|family| (family.oid, family)).collect();
-        all.into_iter().map(|one| one.relation(&known, &mut families)).collect()
+        let managed = all.iter().filter(|one| one.has_citus).map(|one| one.oid).collect_vec();
+        let query = sql!(include_str!("shards.sql"), relations = Sql::ints(managed.clone()));
+        let shards: Vec<Shards> = if managed.is_empty() { Vec::new() } else { ask(source, &query)? };
+        let shards: HashMap<_, _> = shards.iter().map(|shards| (shards.oid, shards)).collect();
+        let relation = |one: Self| {
+            let (shards, relation) = (shards.get(&one.oid), one.relation(&known, &mut families)?);
+            // Citus has no estimate of the rows, so they are taken to have a usual width.
+            let size = shards.map_or(relation.size, |it| Size { rows: it.bytes / 128, bytes: it.bytes });
+            Ok(Relation { size, sharding: shards.map(|shards| shards.kind), ..relation })
+        };
+        all.into_iter().map(relation).collect()
     }
 
     /// Drops the indexes that cannot serve as a key. Rows are matched by the equality of their columns, and an index
@@ -207,6 +219,7 @@ impl Description {
             heirs_apart: false,
             readable: self.readable,
             size: size.or(self.size).unwrap_or_default(),
+            sharding: None,
             query: None,
         })
     }

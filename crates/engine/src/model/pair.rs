@@ -21,6 +21,8 @@ pub struct TablePair {
     pub source_table: String,
     /// The size of the source's table. `None` for a view or a foreign table.
     pub source_size: Option<Size>,
+    /// Whether Citus has the rows of either side in shards.
+    pub is_sharded: bool,
     /// The place in the key of the first column past the scope. It is only set if that column is an integer, and an
     /// index on each side can find a range of it.
     pub lead: Option<usize>,

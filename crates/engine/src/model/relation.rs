@@ -9,6 +9,7 @@ pub use held::LargeObjects;
 use itertools::Itertools;
 use serde::Deserialize;
 
+use super::Sharding;
 use crate::error::{Code, Error, Result};
 use crate::seam::{CollationOid, TableOid, TypeOid, oids};
 use crate::session::expression::Input;
@@ -37,6 +38,7 @@ pub struct Relation {
     pub heirs_apart: bool,
     pub readable: bool,
     pub size: Size,
+    pub sharding: Option<Sharding>,
     pub columns: Vec<Column>,
     /// The columns of each unique index that can serve as a key, the best first.
     pub keys: Vec<Vec<String>>,
@@ -135,6 +137,10 @@ impl RelationName {
 }
 
 impl Relation {
+    pub fn require_writable(&self) -> Result<()> {
+        self.sharding.map_or(Ok(()), |sharding| sharding.require_writable(&self.shown))
+    }
+
     /// A relation that reads a query as if it were a view.
     pub fn of_query(name: &Self, query: Sql, columns: Vec<Column>) -> Self {
         Self {

@@ -4,6 +4,7 @@ SELECT c.oid::int8 AS oid, n.nspname AS schema, c.relname AS name,
        CASE n.nspname WHEN 'public' THEN '' ELSE quote_ident(n.nspname) || '.' END || quote_ident(c.relname) AS shown,
        c.relkind AS kind, c.relispartition AS is_partition, c.relpersistence = 't' AS is_temporary, c.relhasrules AS has_rules,
        c.relhassubclass AS has_family, {unproven} AS unproven,
+       to_regclass('pg_catalog.pg_dist_partition') IS NOT NULL AS has_citus,
        has_schema_privilege(c.relnamespace, 'USAGE') AND has_table_privilege(c.oid, 'SELECT') AS readable,
        CASE WHEN c.relkind IN ('r', 'm') THEN json_build_object('bytes', coalesce(pg_table_size(c.oid), 0), 'rows', coalesce({rows}, 0)::int8)
        END AS size,

@@ -1,10 +1,12 @@
 //! Where changes come from.
 
+use std::cell::RefCell;
+use std::collections::HashMap;
 use std::ffi::CStr;
 
 use crate::error::{Error, Result};
 use crate::session;
-use crate::session::{Batch, Json, Settings, SourceRows};
+use crate::session::{Batch, Connection, Json, Settings, SourceRows};
 use crate::sql::Sql;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -14,6 +16,30 @@ pub enum Sketching {
     Denied,
     OtherVersion,
 }
+
+/// How a table's rows are sorted into buckets, whose checksums are compared.
+#[derive(Clone, Copy)]
+pub enum BucketRule {
+    /// The key's leading integer, shifted right by `shift` bits. An index can find the rows of one bucket.
+    Range { shift: u32, first: i64, last: i64 },
+    /// The key's hash with this seed, under this mask.
+    Hash { seed: i64, mask: i64 },
+}
+
+/// What the checksums of a table's buckets have shown.
+pub struct Summed {
+    pub buckets: BucketRule,
+    /// The buckets whose sums differ, in order.
+    pub differing: Vec<i64>,
+    /// How many buckets have rows.
+    pub all: usize,
+    /// How many rows the source has.
+    pub rows: i64,
+    pub bytes: i64,
+}
+
+/// The tables that were summed ahead of their turn, by the SQL of what was summed.
+pub type SummedAhead = RefCell<HashMap<String, Summed>>;
 
 /// Work that `Source::attempt` runs. It returns why it gave up, if it did.
 pub type Attempt<'a> = &'a mut dyn FnMut() -> Result<Option<&'static str>>;
@@ -66,6 +92,17 @@ pub trait Source {
     /// Whether the connection, and not the servers, would set the pace of a merge. The first call measures it.
     fn is_slow(&self) -> Result<bool> {
         Ok(false)
+    }
+
+    /// `None` for a source that cannot have `workers`. The sums belong to this snapshot, and so end with it.
+    fn summed_ahead(&self) -> Option<&SummedAhead> {
+        None
+    }
+
+    /// Opens `session::jobs` further connections that have this snapshot and these settings. It must not be called in an
+    /// `attempt`, where PostgreSQL shares no snapshot.
+    fn workers(&self, _settings: &Settings) -> Result<Vec<Box<dyn Connection>>> {
+        Ok(Vec::new())
     }
 
     /// Ends the snapshot. Just dropping a source does so too, but leaves a complaint in the server's log.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::batch::{Batch, SourceRows};
 use super::codec::{Codec, Converter, Field};
-use super::connection::Dialing;
+use super::connection::{Connection, Dialing};
 use super::expression::{ExpressionKind, Filter, Formula, Input, Over};
 use super::oids::{CollationOid, RoleOid, TableOid, TypeOid};
 use super::outline::Outline;
@@ -22,6 +22,17 @@ use crate::words::Phase;
 pub trait Session: Statements + Scopes + Encodings + Expressions + Facts {
     /// Starts to connect to a foreign server, as the current role.
     fn dial(&self, server: &str) -> Result<Box<dyn Dialing>>;
+
+    /// On how many further connections to each server the tables may be summed. The answer 1 means none.
+    fn jobs(&self) -> usize {
+        1
+    }
+
+    /// Opens `jobs` connections to the destination that have the lasting snapshot, the current role and the current
+    /// settings, and only read.
+    fn workers(&self) -> Result<Vec<Box<dyn Connection>>> {
+        Ok(Vec::new())
+    }
 
     /// Ends the call if someone has cancelled it. It is called for each row, and must cost next to nothing.
     fn check_interrupts(&self);

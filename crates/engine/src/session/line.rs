@@ -12,6 +12,16 @@ pub fn dial(server: &str) -> Result<Box<dyn Dialing>> {
     host().dial(server)
 }
 
+/// As `Session::jobs`.
+pub fn jobs() -> usize {
+    host().jobs()
+}
+
+/// As `Session::workers`.
+pub fn workers() -> Result<Vec<Box<dyn Connection>>> {
+    host().workers()
+}
+
 pub fn no_such_server(name: &str) -> Error {
     Error::new(Code::UndefinedObject, format!("server \"{name}\" does not exist"))
         .hint("Create it with CREATE SERVER. For a schema of this database, pass source_schema alone.")

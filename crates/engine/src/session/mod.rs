@@ -26,7 +26,7 @@ pub use facts::{
     is_this_transaction, own_relation, random, sequence_state, servers, session_id, table_name, version,
 };
 pub use json::Json;
-pub use line::{Line, dial, no_such_server};
+pub use line::{Line, dial, jobs, no_such_server, workers};
 pub use query::{add_columns, drop_with_extension, each_batch};
 pub use reports::{check_interrupts, notice, warning};
 pub use scopes::{

@@ -132,6 +132,7 @@ pub fn resolve(
         .map(|(_, flaw)| sql!("{flaw} IS NOT NULL", flaw))
         .collect_vec();
     let adrift = (!adrift.is_empty()).then(|| Sql::any(adrift));
+    let is_sharded = source.sharding.or(table.relation.sharding).is_some();
     Ok(TablePair {
         treatments,
         destination: Side::destination(table),
@@ -149,7 +150,9 @@ pub fn resolve(
         is_staged,
         source_table: source.name.sql().as_str().to_owned(),
         source_size: matches!(source.kind, 'r' | 'p' | 'm').then_some(source.size),
-        lead: lead(mapping),
+        is_sharded,
+        // Citus cannot look up a list of ranges.
+        lead: lead(mapping).filter(|_| !is_sharded),
         readings,
         notes,
         unmapped: mapping.unmapped(),

@@ -6,7 +6,7 @@ use std::ffi::CStr;
 use std::time::{Duration, Instant};
 
 use crate::error::{Error, Result};
-use crate::model::{Attempt, Sketching, Source};
+use crate::model::{Attempt, Sketching, Source, SummedAhead};
 use crate::session;
 use crate::session::{Batch, Connection, FIXED_SETTINGS, Settings, SourceRows};
 use crate::sql::Sql;
@@ -37,6 +37,7 @@ pub struct Remote {
     pub has_our_encoding: bool,
     sketching: Cell<Option<Sketching>>,
     is_slow: Cell<Option<bool>>,
+    summed_ahead: SummedAhead,
 }
 
 impl Remote {
@@ -48,6 +49,7 @@ impl Remote {
             has_our_encoding: false,
             sketching: None.into(),
             is_slow: None.into(),
+            summed_ahead: SummedAhead::default(),
         }
     }
 
@@ -91,16 +93,16 @@ impl Remote {
         self.ask(&[], query)
     }
 
-    /// Takes the snapshot, after the `locks`. Every setting is local to the transaction, so a pooler may hand the
+    /// Takes the snapshot, after the statements `first`, which lock tables or choose the snapshot. Every setting is local to the transaction, so a pooler may hand the
     /// session on.
-    pub fn begin(&self, mut locks: impl Iterator<Item = Sql>) -> Result<()> {
+    pub fn begin(&self, mut first: impl Iterator<Item = Sql>) -> Result<()> {
         self.run(&sql!("START TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY"))?;
         [OWN_PATH, NO_IDLE_TIMEOUT]
             .into_iter()
             .chain(KEEPALIVES)
             .try_for_each(|setting| self.run(&sql!(setting)))?;
         self.stop_when_we_leave()?;
-        locks.try_for_each(|lock| self.run(&lock))?;
+        first.try_for_each(|statement| self.run(&statement))?;
         self.set(FIXED_SETTINGS.into_iter().chain(SOURCE_SETTINGS))
     }
 
@@ -112,10 +114,12 @@ impl Remote {
         if connection.version() < 140_000 {
             return Ok(());
         }
+        connection.send(&sql!("SAVEPOINT around"))?;
         connection.send(&sql!("SAVEPOINT watch"))?;
         connection.try_send(&sql!("SET LOCAL client_connection_check_interval = '250ms'"))?;
         connection.try_send(&sql!("SAVEPOINT watch"))?;
-        connection.send(&sql!("ROLLBACK TO watch"))
+        connection.send(&sql!("ROLLBACK TO watch"))?;
+        connection.send(&sql!("RELEASE around"))
     }
 
     /// Sets the settings in one statement, since each statement wakes both sides. Unlike `SET`, the statement takes a
@@ -206,6 +210,22 @@ impl Source for Remote {
         let is_slow = self.is_slow.get().map_or_else(measure, Ok).map_err(|error| self.unreadable(error))?;
         self.is_slow.set(Some(is_slow));
         Ok(is_slow)
+    }
+
+    fn summed_ahead(&self) -> Option<&SummedAhead> {
+        Some(&self.summed_ahead)
+    }
+
+    fn workers(&self, settings: &Settings) -> Result<Vec<Box<dyn Connection>>> {
+        let snapshot = self.texts(&sql!("SELECT pg_export_snapshot()"))?.concat();
+        let import = sql!("SET TRANSACTION SNAPSHOT {snapshot}", snapshot = Sql::text(&snapshot));
+        let worker = |_| {
+            let worker = Self::new(&self.name, session::dial(&self.name)?.finish()?);
+            worker.begin([import.clone()].into_iter())?;
+            worker.set(settings.iter().copied())?;
+            Ok(worker.connection.into_inner())
+        };
+        (0..session::jobs()).map(worker).collect()
     }
 
     fn finish(&self) {

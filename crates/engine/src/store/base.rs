@@ -45,9 +45,10 @@ pub struct Amendment {
     /// The stored base as it was read.
     pub stored: Option<StoredBase>,
     pub head: BaseHead,
-    /// The `last` key of each page to delete. `None` means all pages.
+    /// The `last` key of each page that is replaced or patched. `None` means that all pages are replaced.
     pub gone: Option<Spool>,
     pub pages: Pages,
+    pub patches: Pages,
 }
 
 /// The table's bases, for all origins.
@@ -105,31 +106,33 @@ impl StoredBase {
         let count = |keys: &[&Spool]| keys.iter().map(|keys| keys.len() as i64).sum::<i64>();
         let is_few = |keys: &[&Spool]| count(keys) * PAGE_ENTRIES * 2 <= self.head.census.entries;
         let rest = sql!("decode(repeat('ff', {bytes}), 'hex')", bytes = 8 * self.head.layout.key_width() + 1);
-        let query = match keys {
+        let wanted = match keys {
             Some(keys) if count(keys) == 0 => return no_pages(),
             Some(keys)
                 if (MANY_KEYS..self.head.census.entries / 2).contains(&count(keys))
                     && let Some(range) = self.range_of(keys, &rest)? =>
             {
-                sql!("SELECT last, entries FROM syncunit.base_page WHERE {range} ORDER BY last", range)
+                range
             }
             Some(keys) if is_few(keys) => sql!(
-                "SELECT DISTINCT ON (p.last) p.* FROM ({keys}) k, LATERAL (
-                     SELECT last, entries FROM syncunit.base_page
+                "base_id = {id} AND last = ANY (ARRAY(SELECT p.last FROM ({keys}) k, LATERAL (
+                     SELECT last FROM syncunit.base_page
                      WHERE base_id = {id} AND last >= k.key AND last <= coalesce((
                          SELECT last FROM syncunit.base_page WHERE base_id = {id} AND last >= k.key || {rest}
                          ORDER BY last LIMIT 1), {rest})
-                     OFFSET 0) p
-                 ORDER BY p.last",
+                     OFFSET 0) p))",
                 keys = all_keys(keys),
                 id = self.id,
                 rest
             ),
-            _ => sql!(
-                "SELECT last, entries FROM syncunit.base_page WHERE base_id = {id} ORDER BY last",
-                id = self.id
-            ),
+            _ => sql!("base_id = {id}", id = self.id),
         };
+        let query = sql!(
+            "SELECT last, entries || coalesce((
+                        SELECT q.entries FROM syncunit.base_patch q WHERE (q.base_id, q.last) = (p.base_id, p.last)), '') AS entries
+             FROM syncunit.base_page p WHERE {wanted} ORDER BY last",
+            wanted
+        );
         as_keeper(|| session::with_settings(session::BY_INDEX, || query.to_spool()))
     }
 
@@ -185,22 +188,33 @@ impl Amendment {
         as_keeper(|| {
             let Some(id) = claim.first_int()? else { return Ok(false) };
             // Without statistics, the planner would hold every page against a list of keys.
-            let those = |gone| {
+            let those = |table: &'static str, keys: Sql| {
                 sql!(
-                    "ctid = ANY (ARRAY(SELECT p.ctid FROM {gone} g, LATERAL (
-                         SELECT ctid FROM syncunit.base_page WHERE (base_id, last) = ({id}, g.last) OFFSET 0) p))",
-                    gone,
+                    "ctid = ANY (ARRAY(SELECT p.ctid FROM ({keys}) g, LATERAL (
+                         SELECT ctid FROM syncunit.{table} WHERE (base_id, last) = ({id}, g.last) OFFSET 0) p))",
+                    keys,
+                    table,
                     id
                 )
             };
-            let gone = self.gone.as_ref().map_or(sql!("base_id = {id}", id), those);
+            let [pages, patches] = match &self.gone {
+                Some(gone) => [
+                    those(
+                        "base_page",
+                        sql!("TABLE {gone} EXCEPT SELECT last FROM {patches}", gone, patches = self.patches),
+                    ),
+                    those("base_patch", sql!("TABLE {gone}", gone)),
+                ],
+                None => [(); 2].map(|()| sql!("base_id = {id}", id)),
+            };
             if self.stored.is_some() && self.gone.as_ref().is_none_or(|gone| !gone.is_empty()) {
-                let delete = sql!("DELETE FROM syncunit.base_page WHERE {gone}", gone);
-                session::with_settings(session::BY_INDEX, || delete.run())?;
+                session::with_settings(session::BY_INDEX, || delete_pages(&pages, &patches))?;
             }
-            if !self.pages.is_empty() {
-                sql!("SELECT {id}::int8 AS base_id, * FROM {pages}", id, pages = self.pages)
-                    .insert_into(own_relation("base_page")?)?;
+            for (table, rows) in [("base_page", &self.pages), ("base_patch", &self.patches)] {
+                if !rows.is_empty() {
+                    sql!("SELECT {id}::int8 AS base_id, * FROM {rows}", id, rows)
+                        .insert_into(own_relation(table)?)?;
+                }
             }
             Ok(true)
         })
@@ -215,11 +229,18 @@ pub fn tokens() -> Result<Vec<i64>> {
 fn remove_where(condition: &Sql) -> Result<()> {
     let ids =
         sql!("DELETE FROM syncunit.base WHERE {condition} RETURNING base_id", condition).column_of_ints()?;
-    let pages = sql!(
-        "DELETE FROM syncunit.base_page WHERE base_id = ANY ({ids})",
-        ids = Sql::ints(ids.iter().copied())
-    );
-    if ids.is_empty() { Ok(()) } else { pages.run() }
+    let theirs = sql!("base_id = ANY ({ids})", ids = Sql::ints(ids.iter().copied()));
+    if ids.is_empty() { Ok(()) } else { delete_pages(&theirs, &theirs) }
+}
+
+/// Deletes the pages and the patches that meet these conditions.
+fn delete_pages(pages: &Sql, patches: &Sql) -> Result<()> {
+    sql!(
+        "WITH patches AS (DELETE FROM syncunit.base_patch WHERE {patches}) DELETE FROM syncunit.base_page WHERE {pages}",
+        pages,
+        patches
+    )
+    .run()
 }
 
 pub fn forget(table: &Table, origin: &str) -> Result<()> {

@@ -87,7 +87,7 @@ pub fn choose(pair: &TablePair, selection: &Selection, wish: &Wish) -> Result<De
     if may_trust && size.bytes / size.rows.max(1) >= WIDE_BYTES {
         return choice(Method::Version, "its rows are wide", 0);
     }
-    if can_sketch()? && are_few(SKETCH_PART)? {
+    if !pair.is_sharded && can_sketch()? && are_few(SKETCH_PART)? {
         return choice(Method::Sketch, "both sides have syncunit", expected);
     }
     let can_sum = same_encoding && are_few(CHECKSUM_PART)?;

@@ -9,7 +9,7 @@ use super::finding::{Finding, TOO_MANY, TableSearch};
 use super::hashes::{HashedValue, is_among, plain_hash};
 use super::{hashes, keys};
 use crate::error::Result;
-use crate::model::{Selection, Side, TablePair};
+use crate::model::{BucketRule, Selection, Side, Summed, TablePair};
 use crate::session;
 use crate::session::{Batch, Settings, SourceRows};
 use crate::sql::Sql;
@@ -24,47 +24,40 @@ const MOST_BY_RANGE: i64 = 1 << 17;
 const SAMPLE: i64 = 64;
 
 /// The buckets must fit in memory, and sorting the table for them would cost more than all the rest.
-const SETTINGS: &Settings = &[(c"work_mem", c"32MB"), (c"enable_sort", c"off")];
+pub(super) const SETTINGS: &Settings = &[(c"work_mem", c"32MB"), (c"enable_sort", c"off")];
 
 /// Stands for the bucket of a NULL key, which a view at the source can have.
 const NO_BUCKET: i64 = i64::MIN;
 
-enum BucketRule {
-    /// The key's leading integer, shifted right by `shift` bits. An index can find the rows of one bucket.
-    Range { shift: u32, first: i64, last: i64 },
-    /// The key's hash, under this mask.
-    Hash(i64),
-}
-
-struct Sums<'a> {
+pub(super) struct Sums<'a> {
     search: &'a TableSearch<'a>,
     values: Vec<HashedValue<'a>>,
     buckets: BucketRule,
 }
 
 /// Whether summing is quicker than sending even over a fast connection. Measured: a value that must be copied or
-/// printed costs about as much to hash as to send, and buckets by hash cost more than they save.
+/// printed costs about as much to hash as to send, and buckets by hash cost more than they save. Several
+/// connections or shards that sum outrun the one that sends, though.
 pub fn is_quick(pair: &TablePair) -> bool {
     let values = hashes::values(pair);
-    pair.lead.is_some() && values.iter().filter(|value| !value.is_plain()).count() * 2 <= values.len()
+    session::jobs() > 1
+        || pair.is_sharded
+        || pair.lead.is_some() && values.iter().filter(|value| !value.is_plain()).count() * 2 <= values.len()
 }
 
 pub fn find(search: &TableSearch) -> Result<Finding> {
-    let sums = Sums { search, values: hashes::values(search.pair), buckets: buckets(search.pair)? };
-    let is_worth = |differing: usize, of: usize| -> Result<bool> {
-        Ok(!search.is_auto || differing * 3 <= of || search.source.is_slow()?)
+    let ahead = search.source.summed_ahead().filter(|all| !all.borrow().is_empty());
+    let summed = match ahead.and_then(|all| all.borrow_mut().remove(&what_is_summed(search))) {
+        Some(summed) => summed,
+        None => match Sums::if_promising(search)? {
+            Some(sums) => sums.sum(None)?,
+            None => return Ok(TOO_MANY),
+        },
     };
-    if let BucketRule::Range { first, last, .. } = sums.buckets
-        && search.is_auto
-        && last - first > 16 * SAMPLE
-    {
-        let sample = (0..SAMPLE).map(|n| first + (last - first) * n / SAMPLE).collect_vec();
-        let (differing, all) = sums.differing(Some(&sample))?;
-        if !is_worth(differing.len(), all)? {
-            return Ok(TOO_MANY);
-        }
-    }
-    let (differing, all) = sums.differing(None)?;
+    let Summed { buckets, differing, all, rows, bytes } = summed;
+    search.rows.set(rows);
+    search.bytes.update(|earlier| earlier + bytes);
+    let sums = Sums::new(search, buckets);
     if differing.is_empty() {
         return Ok(Finding::Equal);
     }
@@ -72,7 +65,7 @@ pub fn find(search: &TableSearch) -> Result<Finding> {
         return Ok(Finding::Unknown(keys::NO_KEYS));
     }
     // The sums have been computed by now, so opening is worthwhile for twice as many buckets.
-    if !is_worth(differing.len() / 2, all)? {
+    if !sums.is_worth(differing.len() / 2, all)? {
         return Ok(TOO_MANY);
     }
     let Some((hashes, buckets)) = sums.open(&differing, all)? else { return Ok(TOO_MANY) };
@@ -89,7 +82,21 @@ pub fn find(search: &TableSearch) -> Result<Finding> {
     })
 }
 
-fn buckets(pair: &TablePair) -> Result<BucketRule> {
+/// The rows and values that a table's sums are made of, on both sides.
+pub(super) fn what_is_summed(search: &TableSearch) -> String {
+    let values = hashes::values(search.pair);
+    let of_side = |side: &Side| {
+        sql!(
+            "{hash} FROM {from} WHERE {inside}",
+            hash = plain_hash(&values, side, 0),
+            from = side.from,
+            inside = side.condition(&Selection::All)
+        )
+    };
+    Sql::list(search.pair.sides().map(of_side)).as_str().to_owned()
+}
+
+fn buckets(TableSearch { pair, seed, .. }: &TableSearch) -> Result<BucketRule> {
     let (table, wanted) = (pair.table(), pair.expected_rows() / ROWS_IN_A_BUCKET + 1);
     if let Some(lead) = pair.lead {
         let column = table.columns()[table.key[lead]].value();
@@ -109,14 +116,40 @@ fn buckets(pair: &TablePair) -> Result<BucketRule> {
             }
         }
     }
-    Ok(BucketRule::Hash((wanted.min(MOST_BY_HASH) as u64).next_power_of_two() as i64 - 1))
+    Ok(BucketRule::Hash {
+        seed: !seed,
+        mask: (wanted.min(MOST_BY_HASH) as u64).next_power_of_two() as i64 - 1,
+    })
 }
 
 fn numbers(bytes: Option<&[u8]>) -> impl Iterator<Item = i64> {
     bytes.unwrap_or_default().as_chunks().0.iter().map(|&bytes| i64::from_be_bytes(bytes))
 }
 
-impl Sums<'_> {
+impl<'a> Sums<'a> {
+    fn new(search: &'a TableSearch<'a>, buckets: BucketRule) -> Self {
+        Self { search, values: hashes::values(search.pair), buckets }
+    }
+
+    /// `None` if a sample shows that too many buckets differ.
+    pub fn if_promising(search: &'a TableSearch<'a>) -> Result<Option<Self>> {
+        let sums = Self::new(search, buckets(search)?);
+        if let BucketRule::Range { first, last, .. } = sums.buckets
+            && search.is_auto
+            && last - first > 16 * SAMPLE
+        {
+            let sample = (0..SAMPLE).map(|n| first + (last - first) * n / SAMPLE).collect_vec();
+            let Summed { differing, all, bytes, .. } = sums.sum(Some(&sample))?;
+            search.bytes.update(|earlier| earlier + bytes);
+            return Ok(sums.is_worth(differing.len(), all)?.then_some(sums));
+        }
+        Ok(Some(sums))
+    }
+
+    fn is_worth(&self, differing: usize, of: usize) -> Result<bool> {
+        Ok(!self.search.is_auto || differing * 3 <= of || self.search.source.is_slow()?)
+    }
+
     fn hash(&self, side: &Side) -> Sql {
         plain_hash(&self.values, side, self.search.seed)
     }
@@ -128,9 +161,9 @@ impl Sums<'_> {
             BucketRule::Range { shift, .. } => {
                 sql!("({value})::int8 >> {shift}", value = self.values[lead].sides[side.number], shift)
             }
-            BucketRule::Hash(mask) => {
+            BucketRule::Hash { seed, mask } => {
                 let key = if key == 0 { &self.values } else { &self.values[..key] };
-                sql!("{hash} & {mask}", hash = plain_hash(key, side, !self.search.seed), mask)
+                sql!("{hash} & {mask}", hash = plain_hash(key, side, seed), mask)
             }
         }
     }
@@ -158,26 +191,77 @@ key = side.value(side.table.key[self.search.pair.lead.unwrap_or(0)]),
         }
     }
 
-    /// The buckets whose sums differ, in order, and how many there are in all. A sum, unlike an exclusive
-    /// or, does not lose a row that comes twice.
-    fn differing(&self, sample: Option<&[i64]>) -> Result<(Vec<i64>, usize)> {
-        let replies = self.search.both(SETTINGS, |side| {
-            sql!(
-                "SELECT string_agg(int8send(coalesce(bucket::int8, '{none}')) || int8send((sum % 9223372036854775807)::int8), ''), sum(count)::int8
-                 FROM (SELECT {bucket} AS bucket, sum({hash}), count(*) FROM {rows} GROUP BY 1) s",
-                none = NO_BUCKET,
-                bucket = self.bucket(side),
-                hash = self.hash(side),
-                rows = self.rows(side, sample, usize::MAX)
-            )
-        })?;
-        self.search.rows.set(numbers(replies[1].only(1)).next().unwrap_or(0));
-        let [ours, theirs] =
-            replies.each_ref().map(|reply| numbers(reply.only(0)).tuples().collect::<BTreeSet<(_, _)>>());
-        Ok((
-            ours.symmetric_difference(&theirs).map(|sum| sum.0).dedup().collect(),
-            ours.len().max(theirs.len()),
-        ))
+    /// The query for the sums of the `rows`, as `rows` gives them. A sum, unlike an exclusive or, does not lose a row that
+    /// comes twice.
+    fn query(&self, side: &Side, rows: Sql) -> Sql {
+        sql!(
+            "SELECT string_agg(int8send(coalesce(bucket::int8, '{none}')) || int8send((sum % 9223372036854775807)::int8), ''), sum(count)::int8
+             FROM (SELECT {bucket} AS bucket, sum({hash}), count(*) FROM {rows} GROUP BY 1) s",
+            none = NO_BUCKET,
+            bucket = self.bucket(side),
+            hash = self.hash(side),
+            rows
+        )
+    }
+
+    fn sum(&self, sample: Option<&[i64]>) -> Result<Summed> {
+        let before = self.search.bytes.get();
+        let replies =
+            self.search.both(SETTINGS, |side| self.query(side, self.rows(side, sample, usize::MAX)))?;
+        // `Summed` counts these bytes.
+        self.search.bytes.set(before);
+        Ok(self.summed(&[replies]))
+    }
+
+    /// Splits the sums into about `count` pieces of whole buckets. Each piece has a query for the destination and one for the
+    /// source. A piece by hash must read the whole table, so there are no more of those than jobs.
+    pub fn pieces(&self, count: i64) -> Vec<[Sql; 2]> {
+        let conditions = |side: &Side| match self.buckets {
+            BucketRule::Range { shift, first, last } => {
+                let count = count.min(last - first + 1);
+                let starts = (1..count).map(|n| Some((first + (last - first + 1) * n / count) << shift));
+                let value = &self.values[self.search.pair.lead.unwrap_or(0)].sides[side.number];
+                let range = |ends| match ends {
+                    (None, None) => sql!("true"),
+                    (None, Some(end)) => sql!("(({value}) < {end} OR ({value}) IS NULL)", value, end),
+                    (Some(start), None) => sql!("({value}) >= {start}", value, start),
+                    (Some(start), Some(end)) => {
+                        sql!("({value}) >= {start} AND ({value}) < {end}", value, start, end)
+                    }
+                };
+                [None].into_iter().chain(starts).chain([None]).tuple_windows().map(range).collect_vec()
+            }
+            BucketRule::Hash { .. } => {
+                let count = count.min(session::jobs() as i64);
+                (0..count)
+                    .map(|n| sql!("({bucket}) % {count} = {n}", bucket = self.bucket(side), count, n))
+                    .collect()
+            }
+        };
+        let [ours, theirs] = self.search.pair.sides().map(|side| {
+            let query = |within| {
+                self.query(side, sql!("{rows} AND {within}", rows = self.rows(side, None, 0), within))
+            };
+            conditions(side).into_iter().map(query).collect_vec()
+        });
+        ours.into_iter().zip(theirs).map(Into::into).collect()
+    }
+
+    /// What both sides' replies to the queries of all pieces come to.
+    pub fn summed(&self, replies: &[[Batch; 2]]) -> Summed {
+        let [ours, theirs] = [0, 1].map(|side| {
+            replies
+                .iter()
+                .flat_map(|reply| numbers(reply[side].only(0)).tuples())
+                .collect::<BTreeSet<(_, _)>>()
+        });
+        Summed {
+            buckets: self.buckets,
+            differing: ours.symmetric_difference(&theirs).map(|sum| sum.0).dedup().collect(),
+            all: ours.len().max(theirs.len()),
+            rows: replies.iter().flat_map(|reply| numbers(reply[1].only(1))).sum(),
+            bytes: replies.iter().map(|reply| reply[1].wire_size() as i64).sum(),
+        }
     }
 
     /// Reads the row hashes in these buckets. Returns the hashes that one side has more often than the other, and their

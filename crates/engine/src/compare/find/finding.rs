@@ -31,6 +31,21 @@ pub struct TableSearch<'a> {
     pub at_least: Cell<i64>,
 }
 
+impl<'a> TableSearch<'a> {
+    pub fn new(pair: &'a TablePair, is_auto: bool) -> Result<Self> {
+        let [rows, bytes, at_least] = Default::default();
+        Ok(Self {
+            pair,
+            source: &*pair.server,
+            seed: crate::session::random()?,
+            is_auto,
+            rows,
+            bytes,
+            at_least,
+        })
+    }
+}
+
 pub struct Wish<'a> {
     pub method: Method,
     /// Rules out the methods that take their input on trust, unless `method` names one.

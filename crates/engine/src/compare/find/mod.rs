@@ -1,6 +1,7 @@
 //! The methods that narrow a whole table down to the rows worth merging. None of them decides what a
 //! change is: a row that they name in error costs time, and nothing else.
 
+mod ahead;
 mod auto;
 mod checksum;
 mod finding;
@@ -10,6 +11,7 @@ mod log;
 mod sketch;
 mod version;
 
+pub use ahead::sum_ahead;
 pub use finding::Wish;
 use finding::{Finding, TableSearch};
 pub use keys::{MAX_FOUND, keys_of, text_arrays};
@@ -47,16 +49,7 @@ pub fn compare(
         None => None,
     };
     super::duplicates::refuse_duplicates_here(pair, logged.as_ref().unwrap_or(selection))?;
-    let is_auto = wish.method != decision.method;
-    let search = TableSearch {
-        pair,
-        source,
-        seed: session::random()?,
-        is_auto,
-        rows: 0.into(),
-        bytes: 0.into(),
-        at_least: 0.into(),
-    };
+    let search = TableSearch::new(pair, wish.method != decision.method)?;
     let mut why = decision.why.clone();
     if decision.method != Method::Merge {
         // If the method fails, the whole table is merged. A source may allow only the merge, for example by its

@@ -32,7 +32,14 @@ impl OpenRun {
     pub fn for_writing(mut run: StoredRun, pick: &Pick, more: &[TableOid]) -> Result<Self> {
         let cascades = pick.on_blocked == OnBlocked::Cascade;
         let catalog = open::with_production(&run.entities, &written_tables(&run, more), cascades)?;
-        Ok(Self { tables: run.fit(&catalog)?, catalog, run })
+        let tables = run.fit(&catalog)?;
+        let production = catalog.tables.iter().filter(|table| table.config.is_production);
+        tables
+            .values()
+            .map(|it| &it.table)
+            .chain(production)
+            .try_for_each(|table| table.relation.require_writable())?;
+        Ok(Self { tables, catalog, run })
     }
 
     /// Opens the run for an apply. The tables are locked before their constraints are read, so that none can be added

@@ -65,6 +65,7 @@ impl TableMoves {
             head,
             gone: Some(rewritten.gone),
             pages: rewritten.pages,
+            patches: rewritten.patches,
         };
         Ok(Some((amendment, astray)))
     }

@@ -173,11 +173,11 @@ impl OpenBase {
         if pages.is_none() && rewritten.gone.is_empty() && stored.as_ref().is_some_and(is_same) {
             return Ok(None);
         }
-        let (gone, pages) = match pages {
-            None => (Some(rewritten.gone), rewritten.pages),
-            Some(all) => (None, rewritten.over(&all)?),
+        let (gone, pages, patches) = match pages {
+            None => (Some(rewritten.gone), rewritten.pages, rewritten.patches),
+            Some(all) => (None, rewritten.over(&all)?, stored::no_pages()?),
         };
         let (entity, table_id) = (table.config.entity.clone(), table.config.table_id);
-        Ok(Some(Amendment { entity, table_id, origin, stored, head, gone, pages }))
+        Ok(Some(Amendment { entity, table_id, origin, stored, head, gone, pages, patches }))
     }
 }

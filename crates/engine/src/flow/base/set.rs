@@ -187,6 +187,7 @@ fn trust_source(entity: &Entity) -> Result<()> {
             stored: Some(base),
             gone: Some(Spool::of(columns!(last: BYTEA))?),
             pages: stored::no_pages()?,
+            patches: stored::no_pages()?,
         })?;
     }
     Ok(())

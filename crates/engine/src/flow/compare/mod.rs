@@ -73,6 +73,7 @@ pub fn run(
     }
     // An ALTER TABLE may have moved a primary key since the set-up.
     catalog.tables_of(names).try_for_each(|table| combinations::condensed(table))?;
+    catalog.tables_of(names).try_for_each(|table| table.relation.require_writable())?;
     require_version(catalog.tables_of(names), method)?;
     require_log(&asked, method)?;
     let keys =

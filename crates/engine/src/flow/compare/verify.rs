@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::methods::{require_log, require_version};
+use super::methods::{expected_differences, require_log, require_version, sum_ahead};
 use crate::catalog::Depth;
 use crate::compare::{Collector, Counts, LeftOut, Wish};
 use crate::error::{Code, Error, Result};
@@ -15,7 +15,7 @@ use crate::session::{Snapshot, Spool};
 use crate::source::{Sources, Use};
 use crate::sql::Sql;
 use crate::words::Method;
-use crate::{catalog, compare, session, store};
+use crate::{catalog, compare, session};
 
 pub struct Verify {
     pub method: Method,
@@ -156,9 +156,7 @@ fn pass<'a>(
                 exact: true,
                 logged: of_table.logged(),
                 log_words: hooks::write_logs().words(),
-                expected: &|| {
-                    if table.config.table_id == 0 { Ok(0) } else { store::expected_differences(table) }
-                },
+                expected: &|| expected_differences(table),
             };
             let compared = compare::compare(&pair, selection, &wish, &mut collector)?;
             if compared.method == Method::Version {
@@ -202,6 +200,17 @@ fn pass<'a>(
         if by_log {
             log.open()?;
         }
+        // A mapping may read the whole source to make its pair, which must not be done twice.
+        let whole = tables.iter().flatten().filter(|(table, selection)| {
+            session::jobs() > 1 && matches!(selection, Selection::All) && !table.is_mapped()
+        });
+        let pair = |(table, _): &(&Table, _)| {
+            let tried = session::subtransaction(|| {
+                sources.attempt(catalog.entity_of(table), || sources.pair(table))?
+            });
+            tried.map(Result::ok)
+        };
+        sum_ahead(&whole.map(pair).flatten_ok().collect::<Result<Vec<_>>>()?, options.method)?;
         tables.into_iter().map(|table| outcome(&*log, table)).collect()
     })?;
     log.report_gaps();

@@ -27,10 +27,12 @@ pub fn validate<'a>(
     tables: impl Iterator<Item = &'a Rc<Table>>,
     care: Thoroughness,
 ) -> Result<()> {
+    let tables = tables.collect_vec();
+    tables.iter().try_for_each(|table| table.relation.require_writable())?;
     let [trial, look] =
         [Use::Trial, Use::Look].map(|purpose| crate::flow::sources(catalog, &Origin::default(), purpose));
     let (trial, look) = (trial?, look?);
-    let tables = tables.filter(|table| catalog.entity_of(table).has_source()).collect_vec();
+    let tables = tables.into_iter().filter(|table| catalog.entity_of(table).has_source()).collect_vec();
     trial.expect(tables.iter().map(|table| table.entity));
     let (mut warnings, mut changed) =
         (Vec::from_iter(super::upkeep::guessed_ids(tables.iter().map(|it| &***it))), Vec::new());

@@ -2,6 +2,13 @@
 //!
 //! An entry is a byte of flags, the digests of its key, and those of its cells. Each digest is stored as its difference
 //! from the one in the entry before, in as few bytes as that needs. So serial keys and repeated values take one byte.
+//!
+//! A few changes to a page are stored as a *patch*, which is read as if it followed the page's bytes. Scattered updates
+//! touch nearly every page, and would otherwise write the whole base anew.
+
+use std::collections::BTreeMap;
+
+use itertools::{EitherOrBoth, Itertools};
 
 use super::{Cell, Entry, Layout, Was};
 use crate::error::{Code, Error, Result};
@@ -19,6 +26,13 @@ const IS_OPEN: u8 = 8;
 const HAS_ODD_CELLS: u8 = 16;
 /// With this flag, the differences start from zero again, so that two pages can be joined as they are.
 const STARTS_ANEW: u8 = 32;
+/// The entry belongs to a patch, and replaces an earlier one with its key.
+const IS_PATCH: u8 = 64;
+/// The patch takes the earlier entry away.
+const IS_GONE: u8 = 128;
+
+/// The entries that a patch has, by their keys. `None` takes an entry away.
+pub type Patch = BTreeMap<Vec<i64>, Option<Entry>>;
 
 /// A spool of `last, entries`, both `bytea`, in order. A page has the keys above those of the page before it, up to its
 /// `last`.
@@ -71,7 +85,7 @@ impl PageWriter {
 
     /// Adds an entry. If that finishes a page, returns the page's `last` and its entries.
     pub fn add(&mut self, entry: &Entry) -> Option<(Vec<u8>, Vec<u8>)> {
-        self.pack(entry);
+        self.pack(entry, 0);
         if self.open.len() < PAGE_BYTES {
             return None;
         }
@@ -97,11 +111,26 @@ impl PageWriter {
     pub fn packed<'a>(layout: &Layout, entries: impl IntoIterator<Item = &'a Entry>) -> Vec<u8> {
         let mut writer = Self::new(layout);
         writer.open.reserve(10 * writer.earlier.len());
-        entries.into_iter().for_each(|entry| writer.pack(entry));
+        entries.into_iter().for_each(|entry| writer.pack(entry, 0));
         writer.open
     }
 
-    fn pack(&mut self, Entry { key, was, is_here, is_open }: &Entry) {
+    /// The bytes of a patch for a page of this size. `None` if it is better to write the page anew.
+    pub fn patch(layout: &Layout, patch: &Patch, page_bytes: usize) -> Option<Vec<u8>> {
+        let mut writer = Self::new(layout);
+        for (key, entry) in patch {
+            match entry {
+                Some(entry) => writer.pack(entry, IS_PATCH),
+                None => {
+                    let gone = Entry { key: key.clone(), was: Was::Absent, is_here: false, is_open: false };
+                    writer.pack(&gone, IS_PATCH | IS_GONE);
+                }
+            }
+        }
+        (writer.open.len() * 4 <= page_bytes.min(PAGE_BYTES)).then_some(writer.open)
+    }
+
+    fn pack(&mut self, Entry { key, was, is_here, is_open }: &Entry, more_flags: u8) {
         let is_odd = was.cells().iter().any(|cell| cell.is_none_or(|cell| cell.here != cell.there));
         let flags = [
             (*was == Was::Unknown, IS_UNKNOWN),
@@ -116,7 +145,7 @@ impl PageWriter {
         }
         let (bytes, (earlier_key, earlier_cells)) =
             (&mut self.open, self.earlier.split_at_mut(self.key_width));
-        bytes.push(flags.iter().filter(|flag| flag.0).map(|flag| flag.1).sum());
+        bytes.push(flags.iter().filter(|flag| flag.0).map(|flag| flag.1).sum::<u8>() | more_flags);
         earlier_key.iter_mut().zip(key).for_each(|(earlier, &digest)| put(bytes, earlier, digest));
         for (earlier, cell) in earlier_cells.iter_mut().zip(was.cells()) {
             let count = cell.map_or(0, |cell| 1 + usize::from(cell.here != cell.there));
@@ -128,7 +157,13 @@ impl PageWriter {
     }
 }
 
-pub fn decode_page(layout: &Layout, mut bytes: &[u8]) -> Result<Vec<Entry>> {
+/// The entries of a page, with its patch applied.
+pub fn decode_page(layout: &Layout, bytes: &[u8]) -> Result<Vec<Entry>> {
+    decode_patched_page(layout, bytes).map(|(entries, _)| entries)
+}
+
+/// Like `decode_page`, and returns the patch too.
+pub fn decode_patched_page(layout: &Layout, mut bytes: &[u8]) -> Result<(Vec<Entry>, Patch)> {
     let (mut earlier, mut entries) = (vec![0; layout.key_width() + layout.columns.len()], Vec::new());
     let mut entry = |bytes: &mut &[u8]| {
         let flags = *bytes.split_off_first()?;
@@ -156,10 +191,23 @@ pub fn decode_page(layout: &Layout, mut bytes: &[u8]) -> Result<Vec<Entry>> {
         };
         Some(Entry { key, was, is_here: has(IS_HERE), is_open: has(IS_OPEN) })
     };
-    while !bytes.is_empty() {
-        entries.push(entry(&mut bytes).ok_or_else(damaged)?);
+    let mut patch = Patch::new();
+    while let Some(&flags) = bytes.first() {
+        let entry = entry(&mut bytes).ok_or_else(damaged)?;
+        match flags & IS_PATCH {
+            0 => entries.push(entry),
+            _ => drop(patch.insert(entry.key.clone(), (flags & IS_GONE == 0).then_some(entry))),
+        }
     }
-    Ok(entries)
+    if !patch.is_empty() {
+        let both = entries.into_iter().merge_join_by(&patch, |entry, (key, _)| entry.key.cmp(key));
+        let latest = both.filter_map(|both| match both {
+            EitherOrBoth::Left(entry) => Some(entry),
+            EitherOrBoth::Both(_, (_, entry)) | EitherOrBoth::Right((_, entry)) => entry.clone(),
+        });
+        entries = latest.collect();
+    }
+    Ok((entries, patch))
 }
 
 fn damaged() -> Error {
@@ -196,6 +244,11 @@ mod tests {
     use super::*;
     use crate::model::base::layout::LayoutColumn;
 
+    fn layout() -> Layout {
+        let column = |id| LayoutColumn { id, name: String::new(), ty: String::new(), family: String::new() };
+        Layout { columns: (0..2).map(column).collect(), key: vec![0], last_id: 1, awaited: Vec::new() }
+    }
+
     fn entry() -> impl Strategy<Value = Entry> {
         let digest = || prop_oneof![-2..3_i64, any::<i64>(), Just(i64::MIN), Just(i64::MAX)];
         let cell = proptest::option::of((digest(), digest()).prop_map(|(there, here)| Cell { there, here }));
@@ -217,14 +270,27 @@ mod tests {
 
         #[test]
         fn pages_give_their_entries_back_and_none_is_tiny(entries in proptest::collection::vec(entry(), 0..600)) {
-            let columns = (0..2).map(|id| LayoutColumn { id, name: String::new(), ty: String::new(), family: String::new() }).collect();
-            let layout = Layout { columns, key: vec![0], last_id: 1, awaited: Vec::new() };
+            let layout = layout();
             let mut writer = PageWriter::new(&layout);
             let mut pages: Vec<_> = entries.iter().filter_map(|entry| writer.add(entry)).collect();
             pages.extend(writer.finish(&[255]));
             prop_assert!(pages.len() < 2 || pages.iter().all(|page| page.1.len() >= PAGE_BYTES / 2));
             let read: Vec<_> = pages.iter().flat_map(|page| decode_page(&layout, &page.1).ok().unwrap()).collect();
             prop_assert_eq!(read, entries);
+        }
+
+        #[test]
+        fn a_patch_replaces_adds_and_takes_away(
+            entries in proptest::collection::vec(entry(), 0..30),
+            changes in proptest::collection::vec((entry(), any::<bool>()), 0..8),
+        ) {
+            let mut expected: BTreeMap<_, _> = entries.into_iter().map(|entry| (entry.key.clone(), entry)).collect();
+            let mut bytes = PageWriter::packed(&layout(), expected.values());
+            let patch: Patch = changes.into_iter().map(|(entry, stays)| (entry.key.clone(), stays.then_some(entry))).collect();
+            bytes.extend(PageWriter::patch(&layout(), &patch, PAGE_BYTES).unwrap());
+            expected.retain(|key, _| !patch.contains_key(key));
+            expected.extend(patch.values().flatten().map(|entry| (entry.key.clone(), entry.clone())));
+            prop_assert_eq!(decode_patched_page(&layout(), &bytes).ok(), Some((expected.into_values().collect(), patch)));
         }
 
         #[test]

@@ -61,6 +61,7 @@ impl<'a> Search<'a> {
     fn run(&mut self, mut failures: Option<&mut Failures>) -> Result<()> {
         let (catalog, sources) = (self.inputs.catalog, self.inputs.sources);
         sources.expect(self.due.iter().copied());
+        self.sum_ahead()?;
         while !self.due.is_empty() {
             let mut fresh = ChangeSet::new();
             let due = std::mem::take(&mut self.due);
@@ -94,6 +95,19 @@ impl<'a> Search<'a> {
             self.found.changes.extend(fresh);
         }
         Ok(())
+    }
+
+    /// Entities with a scope are left to their turn, since there may be hundreds, each with a server of its own.
+    fn sum_ahead(&mut self) -> Result<()> {
+        let Inputs { catalog, sources, method, .. } = self.inputs;
+        let mut pairs = Vec::new();
+        for entity in self.due.clone().into_iter().map(|entity| &catalog.entities[entity]) {
+            if session::jobs() > 1 && self.is_whole(entity.place()) && !entity.main().is_scoped() {
+                sources.explained(entity, || self.resolve_pairs(entity))?;
+                pairs.extend_from_slice(&self.pairs[&entity.place()]);
+            }
+        }
+        super::methods::sum_ahead(&pairs, method)
     }
 
     fn finish(mut self) -> Result<Differences<'a>> {
