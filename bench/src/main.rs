@@ -7,6 +7,7 @@ mod dealers;
 mod drifts;
 mod files;
 mod forms;
+mod huge;
 mod interrupts;
 mod light;
 mod load;
@@ -22,7 +23,7 @@ use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
     let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 24] = [
+    let benchmarks: [(&str, fn()); 25] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -46,12 +47,14 @@ fn main() {
         ("shop", tree::shop),
         ("first_copy", tree::first_copy),
         ("files", files::copies),
+        ("huge", huge::against_tenfold),
         ("interrupts", interrupts::latency),
     ];
     let names = benchmarks.map(|(name, _)| name);
     assert!(only.iter().all(|name| names.contains(&name.as_str())), "ONLY takes some of {names:?}");
-    for (name, benchmark) in
-        benchmarks.into_iter().filter(|(name, _)| only.is_empty() || only.iter().any(|wanted| wanted == name))
+    for (name, benchmark) in benchmarks
+        .into_iter()
+        .filter(|(name, _)| (only.is_empty() && *name != "huge") || only.iter().any(|wanted| wanted == name))
     {
         println!("\n== {name}");
         benchmark();

@@ -40,3 +40,10 @@ pub fn private_memory(session: &mut Database, sql: &str) -> f64 {
         peak.join().unwrap()
     })
 }
+
+/// The seconds of a statement in a new session, and `private_memory`.
+pub fn timed_peak(session: &Database, sql: &str) -> [f64; 2] {
+    let (mut session, start) = (session.session(), Instant::now());
+    let memory = private_memory(&mut session, sql);
+    [start.elapsed().as_secs_f64(), memory]
+}

@@ -1,11 +1,9 @@
 //! Other shapes of the job: production references, a first load, snapshots, and ids in every table.
 
-use std::time::Instant;
-
 use syncunit_tests::{Database, Sides};
 
 use crate::forms::{Forms, LIGHT, SOME, drift, settle};
-use crate::measure::{medians, private_memory, seconds};
+use crate::measure::{medians, seconds, timed_peak};
 
 const COMPARE: &str = "SELECT count(*) FROM syncunit_compare()";
 
@@ -59,12 +57,6 @@ pub fn references() {
         "{} changes, {expected} blocked; ms: syncunit {ours:.0}, outer join {join:.0}, distinct references {distinct:.0}, a query for each {each:.0}",
         forms.changes()
     );
-}
-
-fn timed_peak(session: &Database, sql: &str) -> [f64; 2] {
-    let (mut session, start) = (session.session(), Instant::now());
-    let memory = private_memory(&mut session, sql);
-    [start.elapsed().as_secs_f64(), memory]
 }
 
 /// Two copies of a million questions with light drift, in one database and without an index.

@@ -157,6 +157,7 @@ impl Relation {
             size: name.size,
             columns,
             keys: Vec::new(),
+            sharding: None,
             query: Some(sql!("({query})", query)),
         }
     }

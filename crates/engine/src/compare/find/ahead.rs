@@ -16,9 +16,9 @@ use crate::session::{Batch, Connection, Settings, progress};
 use crate::sql::Sql;
 use crate::words::{Method, Phase};
 
-/// The most rows in a piece. Its query must end well within a managed service's `statement_timeout`.
-const LARGEST_PIECE: i64 = 5_000_000;
-const SMALLEST_PIECE: i64 = 10_000;
+/// The most rows in a share. Its query must end well within a managed service's `statement_timeout`.
+const LARGEST_SHARE: i64 = 5_000_000;
+const SMALLEST_SHARE: i64 = 10_000;
 
 /// The call's own connections wait meanwhile. A worker must not queue without end behind an `ALTER TABLE` that waits for them.
 const WAITING: &Settings = &[(c"idle_in_transaction_session_timeout", c"0"), (c"lock_timeout", c"5s")];
@@ -62,15 +62,15 @@ pub fn sum_ahead(
 fn sum(source: &dyn Source, tables: &[(&TableSearch, Sums)]) -> Result<()> {
     let Some(summed) = source.summed_ahead().filter(|_| !tables.is_empty()) else { return Ok(()) };
     let rows = tables.iter().map(|(search, _)| search.pair.expected_rows().max(1)).collect_vec();
-    let size = (rows.iter().sum::<i64>() / (4 * session::jobs() as i64)).clamp(SMALLEST_PIECE, LARGEST_PIECE);
-    let mut pieces = Vec::new();
+    let size = (rows.iter().sum::<i64>() / (4 * session::jobs() as i64)).clamp(SMALLEST_SHARE, LARGEST_SHARE);
+    let mut shares = Vec::new();
     for (table, ((_, sums), rows)) in tables.iter().zip(&rows).enumerate() {
-        let queries = sums.pieces((rows + size - 1) / size);
+        let queries = sums.shares((rows + size - 1) / size);
         let rows = rows / queries.len() as i64;
-        pieces.extend(queries.into_iter().map(|queries| (table, rows, queries)));
+        shares.extend(queries.into_iter().map(|queries| (table, rows, queries)));
     }
-    // Pieces of like size take their turns together, so that the workers end together.
-    pieces.sort_by_key(|piece| -piece.1);
+    // Shares of like size take their turns together, so that the workers end together.
+    shares.sort_by_key(|share| -share.1);
     progress::start(Phase::Find, None, Some(rows.iter().sum()));
 
     let settings = [SETTINGS, WAITING].concat();
@@ -78,9 +78,9 @@ fn sum(source: &dyn Source, tables: &[(&TableSearch, Sums)]) -> Result<()> {
     session::with_settings(&settings, || {
         let mut sides = [session::workers()?, source.workers(&settings)?];
         for (side, workers) in sides.iter_mut().enumerate() {
-            send(workers, pieces.iter().map(|piece| &piece.2[side]))?;
+            send(workers, shares.iter().map(|share| &share.2[side]))?;
         }
-        for (turn, (table, rows, _)) in pieces.iter().enumerate() {
+        for (turn, (table, rows, _)) in shares.iter().enumerate() {
             let [ours, theirs] = sides.each_mut().map(|workers| {
                 let (count, mut reply) = (workers.len(), Batch::default());
                 workers[turn % count].receive(&mut reply).map(|()| reply)

@@ -213,9 +213,9 @@ key = side.value(side.table.key[self.search.pair.lead.unwrap_or(0)]),
         Ok(self.summed(&[replies]))
     }
 
-    /// Splits the sums into about `count` pieces of whole buckets. Each piece has a query for the destination and one for the
-    /// source. A piece by hash must read the whole table, so there are no more of those than jobs.
-    pub fn pieces(&self, count: i64) -> Vec<[Sql; 2]> {
+    /// Splits the sums into about `count` shares of whole buckets. Each share has a query for the destination and one for the
+    /// source. A share by hash must read the whole table, so there are no more of those than jobs.
+    pub fn shares(&self, count: i64) -> Vec<[Sql; 2]> {
         let conditions = |side: &Side| match self.buckets {
             BucketRule::Range { shift, first, last } => {
                 let count = count.min(last - first + 1);
@@ -247,7 +247,7 @@ key = side.value(side.table.key[self.search.pair.lead.unwrap_or(0)]),
         ours.into_iter().zip(theirs).map(Into::into).collect()
     }
 
-    /// What both sides' replies to the queries of all pieces come to.
+    /// What both sides' replies to the queries of all shares come to.
     pub fn summed(&self, replies: &[[Batch; 2]]) -> Summed {
         let [ours, theirs] = [0, 1].map(|side| {
             replies
