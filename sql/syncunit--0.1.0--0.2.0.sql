@@ -405,6 +405,7 @@ ALTER TABLE syncunit.run_table ADD rows_kept bigint NOT NULL DEFAULT 0, ADD unit
 ALTER TABLE syncunit.stored_unit ADD changed text, ADD settled bigint NOT NULL DEFAULT 0;
 ALTER TABLE syncunit.stored_change ADD changed text, ADD is_written boolean NOT NULL DEFAULT true,
                                    ADD more int NOT NULL DEFAULT 0, ADD more_keys json[];
+CREATE INDEX ON syncunit.reserved_id (table_id, id);
 ALTER TABLE syncunit.applied_change ADD more int NOT NULL DEFAULT 0;
 
 -- A row also stands for the dependencies in its arrays, which are like it in all else.
@@ -444,8 +445,8 @@ INSERT INTO syncunit.stored_dependency TABLE syncunit.dependency;
 -- The table stays until the view has got its grants.
 ALTER TABLE syncunit.dependency RENAME TO old_dependency;
 
--- The last word on each change that was ever applied. The planner would expect 1000 rows of each generate_series, and
--- have users' queries compiled for that.
+-- The last word on each change that was ever applied. It counts through a stretch with array_fill, since the planner
+-- would expect 1000 rows of a generate_series, and have users' queries compiled for that.
 CREATE OR REPLACE VIEW syncunit.last_applied AS
 SELECT DISTINCT ON (1, 2, 3) run_id, unit_id, change_id + place - 1 AS change_id, apply_id, written, rewritten, reverts
 FROM syncunit.applied_change, unnest(array_fill(0, ARRAY[more + 1])) WITH ORDINALITY s(zero, place)
@@ -756,7 +757,7 @@ CREATE FUNCTION @extschema@.syncunit_bulk_step(
 RETURNS TABLE (next_state jsonb, progress text, outcomes jsonb)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
--- An untyped or text entity prefers the other form, so a call only comes here by an argument that the other lacks.
+-- Its entity is varchar so that no call is ambiguous: an untyped or text entity prefers the form with fewer arguments.
 CREATE PROCEDURE @extschema@.syncunit_sync_job(
     entity varchar, max_deletes bigint DEFAULT NULL, keep_undo boolean DEFAULT true,
     bulk boolean DEFAULT NULL, commit_every bigint DEFAULT NULL, pause interval DEFAULT NULL)
@@ -774,7 +775,7 @@ BEGIN
     -- Inside a transaction block this fails at once, and not after the compare.
     COMMIT;
     LOOP
-        SELECT * INTO step FROM @extschema@.syncunit_bulk_step(entity, max_deletes, keep_undo, commit_every, state);
+        SELECT * INTO step FROM @extschema@.syncunit_bulk_step(entity::pg_catalog.text, max_deletes, keep_undo, commit_every, state);
         COMMIT;
         RAISE NOTICE '%', step.progress;
         state := step.next_state;

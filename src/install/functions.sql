@@ -265,7 +265,7 @@ CREATE FUNCTION syncunit_bulk_step(
 RETURNS TABLE (next_state jsonb, progress text, outcomes jsonb)
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
--- An untyped or text entity prefers the other form, so a call only comes here by an argument that the other lacks.
+-- Its entity is varchar so that no call is ambiguous: an untyped or text entity prefers the form with fewer arguments.
 CREATE PROCEDURE syncunit_sync_job(
     entity varchar, max_deletes bigint DEFAULT NULL, keep_undo boolean DEFAULT true,
     bulk boolean DEFAULT NULL, commit_every bigint DEFAULT NULL, pause interval DEFAULT NULL)
@@ -283,7 +283,7 @@ BEGIN
     -- Inside a transaction block this fails at once, and not after the compare.
     COMMIT;
     LOOP
-        SELECT * INTO step FROM @extschema@.syncunit_bulk_step(entity, max_deletes, keep_undo, commit_every, state);
+        SELECT * INTO step FROM @extschema@.syncunit_bulk_step(entity::pg_catalog.text, max_deletes, keep_undo, commit_every, state);
         COMMIT;
         RAISE NOTICE '%', step.progress;
         state := step.next_state;

@@ -95,19 +95,44 @@ fn references_in_any_direction_and_a_parents_counter_hold_nothing_up() {
 fn the_guard_judges_all_portions_before_the_first_is_written() {
     let mut sides = Sides::new(
         "CREATE TABLE item (id int PRIMARY KEY, note text); INSERT INTO item SELECT n, 'x' FROM generate_series(1, 1000) n;
-         CREATE TABLE remark AS TABLE item",
+         CREATE TABLE remark AS SELECT n AS id, CASE WHEN n % 4 = 0 THEN 'x' END AS note FROM generate_series(1, 2000) n",
     );
     sides.here.run(
         "SELECT syncunit_add_entity(name, source => 'design') FROM unnest('{item,remark}'::text[]) name",
     );
     sides.let_source_win();
-    sides.source.run("DELETE FROM item WHERE id % 5 = 0; UPDATE remark SET note = NULL WHERE id % 4 = 0");
+    sides.source.run("DELETE FROM item WHERE id % 5 = 0; UPDATE remark SET note = NULL WHERE id <= 800");
     let errors = bulk(&mut sides, 50, None).unwrap();
-    assert!(errors.contains("would lose 200 rows") && errors.contains("would lose 250 values"), "{errors}");
+    assert!(errors.contains("would lose 200 rows") && errors.contains("would lose 200 values"), "{errors}");
     assert!(bulk(&mut sides, 50, Some(199)).unwrap().contains("more than max_deletes"));
     assert_eq!(sides.here.value("SELECT count(*) FROM syncunit.apply"), "0");
-    assert_eq!(bulk(&mut sides, 50, Some(250)), None);
+    assert_eq!(bulk(&mut sides, 50, Some(200)), None);
     sides.assert_in_sync();
+}
+
+#[test]
+fn the_old_halves_of_edits_without_a_key_are_not_committed_on_the_credit_of_the_new() {
+    let mut sides = Sides::new("CREATE TABLE tag AS SELECT 'a' || n AS name FROM generate_series(1, 20) n");
+    sides.here.run("SELECT syncunit_add_entity('tag', source => 'design')");
+    sides.let_source_win();
+    sides.source.run("UPDATE tag SET name = 'b' || name");
+    assert!(bulk(&mut sides, 5, Some(0)).unwrap().contains("would lose 20 rows"));
+    assert_eq!(sides.here.value("SELECT count(*) FROM tag WHERE name LIKE 'a%'"), "20");
+}
+
+#[test]
+fn a_chain_behind_a_refused_unit_is_passed_in_whole_portions() {
+    for (next, refused) in [("nullif(n - 1, 0)", 1), ("nullif(n + 1, 61)", 60)] {
+        let mut sides = Sides::new("CREATE TABLE node (id int PRIMARY KEY, next int REFERENCES node)");
+        sides.source.run(&format!("INSERT INTO node SELECT n, {next} FROM generate_series(1, 60) n"));
+        sides.here.run(&format!(
+            "SELECT syncunit_add_entity('node', source => 'design');
+             CREATE FUNCTION refuse() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RAISE ''refused''; END';
+             CREATE TRIGGER refuse BEFORE INSERT ON node FOR EACH ROW WHEN (NEW.id = {refused}) EXECUTE FUNCTION refuse()"
+        ));
+        assert!(bulk(&mut sides, 10, None).unwrap().contains("refused"));
+        assert_eq!(sides.here.value("SELECT count(*), sum(inserts) FROM syncunit.apply"), "6|0");
+    }
 }
 
 #[test]

@@ -78,6 +78,7 @@ CREATE TABLE syncunit.reserved_id (
     id       text NOT NULL
 );
 CREATE INDEX ON syncunit.reserved_id (table_id, entity);
+CREATE INDEX ON syncunit.reserved_id (table_id, id);
 
 -- Which id here stands for which id at a source.
 CREATE TABLE syncunit.id_memory (

@@ -16,8 +16,8 @@ LANGUAGE sql STABLE PARALLEL SAFE
 RETURN pg_has_role(role, 'USAGE')
     OR pg_has_role(role, CASE WHEN current_setting('server_version_num')::int < 160000 THEN 'MEMBER' ELSE 'SET' END);
 
--- The last word on each change that was ever applied. The planner would expect 1000 rows of each generate_series, and
--- have users' queries compiled for that.
+-- The last word on each change that was ever applied. It counts through a stretch with array_fill, since the planner
+-- would expect 1000 rows of a generate_series, and have users' queries compiled for that.
 CREATE VIEW syncunit.last_applied AS
 SELECT DISTINCT ON (1, 2, 3) run_id, unit_id, change_id + place - 1 AS change_id, apply_id, written, rewritten, reverts
 FROM syncunit.applied_change, unnest(array_fill(0, ARRAY[more + 1])) WITH ORDINALITY s(zero, place)

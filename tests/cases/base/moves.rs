@@ -238,3 +238,17 @@ fn scattered_updates_patch_the_pages_of_a_base_until_that_no_longer_pays() {
     let changed = "SELECT changed, count(*) FROM syncunit_compare() GROUP BY 1 ORDER BY 1";
     assert_eq!(sides.here.rows(changed), ["both|10", "here|190", "there|90"]);
 }
+
+#[test]
+fn a_compare_of_a_large_instance_forgets_the_rows_that_both_sides_have_deleted_from_its_end() {
+    let mut sides = syncunit_tests::Sides::new(
+        "CREATE TABLE book (id int PRIMARY KEY); CREATE TABLE page (book int REFERENCES book, n int, PRIMARY KEY (book, n));
+         INSERT INTO book VALUES (1), (2); INSERT INTO page SELECT id, n FROM book, generate_series(1, 5000) n",
+    );
+    sides.here.run("SELECT syncunit_add_entity('book', source => 'design'); SELECT syncunit_compare()");
+    sides.both("DELETE FROM page WHERE book = 1 AND n > 2500");
+    let compare = "SELECT status, changed FROM syncunit_compare('book', keys => '[1]')";
+    assert_eq!(sides.here.rows(compare), [""; 0]);
+    sides.source.run("INSERT INTO page VALUES (1, 4999)");
+    assert_eq!(sides.here.rows(compare), ["ready|there"]);
+}

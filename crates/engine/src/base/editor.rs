@@ -15,7 +15,7 @@ pub struct Rewritten {
     /// The `last` key of each page that is replaced or patched.
     pub gone: Spool,
     pub pages: Pages,
-    /// Each in the place of its page's earlier patch.
+    /// The new patch of each page that is patched. It replaces that page's earlier patch.
     pub patches: Pages,
     /// How the numbers of entries have changed.
     pub growth: Census,

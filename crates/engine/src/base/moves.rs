@@ -1,4 +1,4 @@
-//! MoveList a base with the changes that are applied, or back with those that are undone.
+//! Moves a base with the changes that are applied, or back with those that are undone.
 
 use super::rows::ByKey;
 use super::{Accounts, Digests, Editor, Rewritten};

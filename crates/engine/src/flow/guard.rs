@@ -78,6 +78,7 @@ impl Guard {
                 let is_written = |node: &Node| units.binary_search_by_key(&node.unit, |unit| unit.id).is_ok();
                 let written = stored.graph.nodes.iter().map(is_written).collect_vec();
                 add_losses(&mut losses, &opened, (&stored, &written), &entities, 0)?;
+                take_back_credit(&mut losses, &opened.catalog, stored.graph.picked(&written), &entities);
             }
         }
         self.refused(&opened, &losses)
@@ -247,9 +248,7 @@ fn add_losses<'a>(
 ) -> Result<()> {
     let graph = &stored.graph;
     let table_of = |node: &Node| &catalog.tables[node.table as usize];
-    let key_of = |node: &Node| {
-        (entities.get(&node.unit).unwrap_or(&table_of(node).config.entity).as_str(), table_of(node).oid())
-    };
+    let key_of = |node: &Node| loser(catalog, entities, node);
     for (node, &is_written) in graph.nodes.iter().zip(written) {
         let count = match node.op {
             Op::Delete => 1,
@@ -283,6 +282,32 @@ fn add_losses<'a>(
         }
     }
     Ok(())
+}
+
+/// Where a change's losses are counted.
+fn loser<'a>(catalog: &'a Catalog, entities: &'a HashMap<i64, String>, node: &Node) -> (&'a str, TableOid) {
+    let table = &catalog.tables[node.table as usize];
+    (entities.get(&node.unit).unwrap_or(&table.config.entity), table.oid())
+}
+
+/// Lets the inserts into a table without a key make up only for the deletes of their own unit. Another unit's deletes may
+/// be committed by the time that these inserts are refused.
+fn take_back_credit<'a, 'n>(
+    losses: &mut Losses<'a>,
+    catalog: &'a Catalog,
+    written: impl Iterator<Item = &'n Node>,
+    entities: &'a HashMap<i64, String>,
+) {
+    let keyless = written.filter(|node| catalog.tables[node.table as usize].key.is_empty());
+    for nodes in keyless.into_group_map_by(|node| (node.unit, node.table)).into_values() {
+        let inserts = nodes.iter().filter(|node| node.op == Op::Insert).count() as i64;
+        let surplus = inserts - (nodes.len() as i64 - inserts);
+        losses.entry(loser(catalog, entities, nodes[0])).or_default().add_rows(
+            surplus.max(0),
+            nodes[0].unit,
+            true,
+        );
+    }
 }
 
 /// The changes whose rows must be read to tell whether they are losses.

@@ -12,12 +12,12 @@ pub fn dial(server: &str) -> Result<Box<dyn Dialing>> {
     host().dial(server)
 }
 
-/// As `Session::jobs`.
+/// On how many further connections to each server the tables may be summed. The answer 1 means none.
 pub fn jobs() -> usize {
     host().jobs()
 }
 
-/// As `Session::workers`.
+/// Opens that many connections to the destination, which read in the held snapshot as this session would.
 pub fn workers() -> Result<Vec<Box<dyn Connection>>> {
     host().workers()
 }

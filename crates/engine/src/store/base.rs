@@ -140,7 +140,7 @@ impl StoredBase {
     /// `rest` is above the end of every key.
     fn range_of(&self, keys: &[&Spool], rest: &Sql) -> Result<Option<Sql>> {
         let ends = sql!(
-            "SELECT (SELECT key FROM ({keys}) k ORDER BY key LIMIT 1) AS low, (SELECT key || {rest} FROM ({keys}) k ORDER BY k.key DESC LIMIT 1) AS high",
+            "SELECT (SELECT key FROM ({keys}) k ORDER BY key LIMIT 1) AS low, (SELECT key || {rest} FROM ({keys}) k ORDER BY k.key || {rest} DESC LIMIT 1) AS high",
             keys = all_keys(keys),
             rest
         )

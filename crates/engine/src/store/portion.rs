@@ -60,7 +60,7 @@ pub fn open_units_in(run: i64, ids: RangeInclusive<i64>) -> Result<Vec<OpenUnit>
 }
 
 fn open_units(run: i64, wanted: &Sql) -> Result<Vec<OpenUnit>> {
-    // The sum keeps the planner from the index on `run_id`, by which each portion would read the whole run.
+    // `run_id + 0` keeps the planner from the index on `run_id`, by which each portion would read the whole run.
     let query = sql!(
         "SELECT unit_id, entity, {SIZE}, (status = 'blocked')::int, {IS_UNSETTLED}::int
          FROM syncunit.stored_unit u LEFT JOIN (
@@ -81,13 +81,20 @@ fn open_units(run: i64, wanted: &Sql) -> Result<Vec<OpenUnit>> {
 
 /// The other units that these require in the end, and that are not wholly applied. `units` must be sorted. It returns
 /// `None` as soon as it has come across more than `most`.
-pub fn open_requirements(run: i64, units: &[i64], most: Option<i64>) -> Result<Option<Vec<OpenUnit>>> {
+///
+/// The units of `entities` before these have had their turn, so what they require is not followed.
+pub fn open_requirements(
+    run: i64,
+    units: &[i64],
+    entities: &[String],
+    most: Option<i64>,
+) -> Result<Option<Vec<OpenUnit>>> {
     let query = sql!(
         "WITH RECURSIVE needed(id) AS (
              (SELECT unnest(requires) FROM syncunit.stored_unit WHERE {units} AND unit_id IN (TABLE {ids}) EXCEPT TABLE {ids})
              UNION SELECT unnest(requires) FROM needed, LATERAL (
                  SELECT requires FROM syncunit.stored_unit u
-                 WHERE unit_id = id AND requires <> '{}' AND {SIZE} > (
+                 WHERE unit_id = id AND requires <> '{}' AND NOT (unit_id < {first} AND entity = ANY ({entities})) AND {SIZE} > (
                      SELECT count(*) FROM syncunit.last_applied a
                      WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts)
                  OFFSET 0) u)
@@ -95,7 +102,9 @@ pub fn open_requirements(run: i64, units: &[i64], most: Option<i64>) -> Result<O
         ids = crate::session::Spool::of_ids(units.iter().copied())?,
         units = among("unit_id", units),
         SIZE,
-        limit = most.map(|most| most + 1)
+        first = units.first(),
+        entities = Sql::texts(entities),
+        limit = most.map(|most| most.saturating_add(1))
     );
     let needed = as_keeper(|| query.column_of_ints())?;
     if most.is_some_and(|most| needed.len() as i64 > most) {

@@ -136,7 +136,7 @@ pub fn end_reservations(changes: &Changes) -> Result<()> {
     let ids = sql!("SELECT {id}::text AS id FROM {new} s WHERE op = 'insert'", id = id[0], new = changes.new);
     let delete = sql!(
         "DELETE FROM syncunit.reserved_id WHERE ctid = ANY (ARRAY(
-             SELECT ctid FROM syncunit.reserved_id WHERE table_id = {table} AND id IN (TABLE {ids}) FOR UPDATE SKIP LOCKED))",
+             SELECT ctid FROM syncunit.reserved_id WHERE table_id = {table} AND id = ANY (ARRAY(TABLE {ids})) FOR UPDATE SKIP LOCKED))",
         table = table.config.table_id,
         ids = ids.to_spool()?
     );

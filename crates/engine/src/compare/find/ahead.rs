@@ -23,7 +23,8 @@ const SMALLEST_SHARE: i64 = 10_000;
 /// The call's own connections wait meanwhile. A worker must not queue without end behind an `ALTER TABLE` that waits for them.
 const WAITING: &Settings = &[(c"idle_in_transaction_session_timeout", c"0"), (c"lock_timeout", c"5s")];
 
-/// Sums those of the tables that are to be compared whole by checksums. `expected` is that of a table's `Wish`.
+/// Sums those of the tables that are to be compared whole by checksums. `expected` says how many of a table's rows
+/// the earlier runs suggest to differ.
 pub fn sum_ahead(
     pairs: &[TablePair],
     wish: &Wish,

@@ -36,7 +36,7 @@ pub fn sum_ahead(pairs: &[TablePair], method: Method) -> Result<()> {
     compare::sum_ahead(pairs, &wish, &|pair| expected_differences(pair.table()))
 }
 
-/// As `Wish::expected`. A table without a set-up has had no runs.
+/// How many rows the earlier runs suggest to differ. A table without a set-up has had no runs.
 pub fn expected_differences(table: &Table) -> Result<i64> {
     if table.config.table_id == 0 { Ok(0) } else { store::expected_differences(table) }
 }

@@ -157,7 +157,9 @@ impl Bulk {
         let (mut job, mut ready, mut withheld) =
             (SyncJob::new(options), BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for unit in &units {
-            if unit.is_unsettled || self.has_failed(&unit.entity) {
+            // A unit that has had its turn and is still open was left out, and so is all that requires it.
+            let was_left_out = unit.id < units[0].id && names.contains(&unit.entity);
+            if was_left_out || unit.is_unsettled || self.has_failed(&unit.entity) {
                 withheld.push(unit.id);
             } else if unit.is_ready(&names) {
                 ready.entry(unit.entity.clone()).or_default().push(unit.id);
@@ -211,7 +213,7 @@ impl OpenUnit {
 }
 
 impl BulkRun {
-    /// Moves on by some ready units of these entities with about `rows` rows, and returns them with all that they still require.
+    /// Moves on by some ready units of these entities with about `rows` rows, and returns them, followed by all that they still require.
     fn next_portion(&mut self, entities: &[String], rows: i64) -> Result<Vec<OpenUnit>> {
         let mut first = Vec::new();
         while first.is_empty() && self.next_unit <= self.last_unit {
@@ -223,23 +225,31 @@ impl BulkRun {
         }
         let sums = first.iter().scan(0, |sum, unit| Some(std::mem::replace(sum, *sum + unit.rows)));
         let mut count = sums.take_while(|&before| before < rows).count();
-        loop {
-            self.next_unit = first.get(count).map_or(self.next_unit, |unit| unit.id);
-            first.truncate(count);
-            let (ids, most) = (
-                first.iter().map(|unit| unit.id).collect_vec(),
-                (count > 1).then_some(rows.saturating_mul(MOST_GROWTH - 1)),
-            );
-            let is_small = |required: &Vec<OpenUnit>| {
-                most.is_none_or(|most| required.iter().map(|unit| unit.rows).sum::<i64>() <= most)
-            };
-            if let Some(required) = store::open_requirements(self.id, &ids, most)?.filter(is_small) {
-                first.extend(required);
-                return Ok(first);
-            }
-            count /= 2;
+        let ids = first.iter().map(|unit| unit.id).collect_vec();
+        let required = |count: usize, most: Option<i64>| {
+            let found = store::open_requirements(self.id, &ids[..count], entities, most)?;
+            Ok::<_, Error>(found.filter(|units| most.is_none_or(|most| rows_in(units) <= most)))
+        };
+        let mut most = rows.saturating_mul(MOST_GROWTH - 1);
+        let mut found = required(count, Some(most))?;
+        if found.is_none() {
+            // What the first unit alone requires cannot be avoided, and may be all that the others require too.
+            most = most.saturating_add(required(1, None)?.as_deref().map_or(0, rows_in));
+            found = required(count, Some(most))?;
         }
+        while found.is_none() {
+            count = count.div_ceil(2);
+            found = required(count, (count > 1).then_some(most))?;
+        }
+        self.next_unit = first.get(count).map_or(self.next_unit, |unit| unit.id);
+        first.truncate(count);
+        first.extend(found.into_iter().flatten());
+        Ok(first)
     }
+}
+
+fn rows_in(units: &[OpenUnit]) -> i64 {
+    units.iter().map(|unit| unit.rows).sum()
 }
 
 /// A few names, for a message.

@@ -93,7 +93,7 @@ struct Run {
     ready: BTreeMap<String, Vec<i64>>,
     /// The units to leave out, such as those that would revert an edit made here.
     withheld: Vec<i64>,
-    /// As in `Pick`.
+    /// For a portion of a bulk sync: the only units that its apply looks at.
     within: Option<Vec<i64>>,
 }
 

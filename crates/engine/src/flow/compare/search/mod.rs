@@ -14,10 +14,10 @@ use crate::base::Accounts;
 use crate::compare::{Instances, MAX_KEYS};
 use crate::error::{Error, Result};
 use crate::graph::Inquiry;
-use crate::model::{ChangeSet, Entity, Selection};
+use crate::model::{ChangeSet, Entity, Selection, TablePair};
 use crate::session::Spool;
 use crate::store::TableRun;
-use crate::words::Op;
+use crate::words::{Method, Op};
 use crate::{base, compare, graph, session};
 
 pub type Failures = BTreeMap<String, Error>;
@@ -104,7 +104,12 @@ impl<'a> Search<'a> {
         for entity in self.due.clone().into_iter().map(|entity| &catalog.entities[entity]) {
             if session::jobs() > 1 && self.is_whole(entity.place()) && !entity.main().is_scoped() {
                 sources.explained(entity, || self.resolve_pairs(entity))?;
-                pairs.extend_from_slice(&self.pairs[&entity.place()]);
+                // A table that may be taken on trust by its version column is not summed at all.
+                let is_exact =
+                    method != Method::Auto || entity.config.is_watched() || self.inputs.bases.has(entity);
+                let is_summed =
+                    |pair: &&TablePair| is_exact || pair.table().config.options.version_column.is_none();
+                pairs.extend(self.pairs[&entity.place()].iter().filter(is_summed).cloned());
             }
         }
         super::methods::sum_ahead(&pairs, method)
