@@ -199,6 +199,17 @@ fn the_steps_tell_how_far_they_are_and_serve_only_the_owner() {
 }
 
 #[test]
+fn a_suggested_set_up_keeps_the_ids_of_a_first_load() {
+    let mut sides = Sides::without_extension(Server::Source, Server::Destination);
+    sides.both("CREATE TABLE item (id serial PRIMARY KEY, name text)");
+    sides.source.run("INSERT INTO item VALUES (3, 'a'), (7, 'b')");
+    let cli = Cli::between(&sides);
+    cli.expect(0, "init");
+    cli.expect(0, "sync --bulk");
+    assert_eq!(sides.here.rows("TABLE item ORDER BY id"), ["3|a", "7|b"]);
+}
+
+#[test]
 fn the_command_shows_its_progress_with_and_without_the_extension() {
     const ITEM: &str = "CREATE TABLE item (id int PRIMARY KEY)";
     let mut plain = Sides::without_extension(Server::Source, Server::Destination);
@@ -214,5 +225,10 @@ fn the_command_shows_its_progress_with_and_without_the_extension() {
         let synced: serde_json::Value = serde_json::from_str(&ended.output).unwrap();
         assert_eq!((&synced[0]["inserts"], &synced[0]["skipped"]), (&25.into(), &0.into()));
         assert_eq!(sides.here.value("SELECT count(*), count(DISTINCT xmin::text) FROM item"), "25|3");
+        sides.source.run("UPDATE item SET id = 0 WHERE id = 1");
+        sides.here.run("CREATE TABLE sale (item int REFERENCES item); INSERT INTO sale VALUES (1)");
+        assert!(
+            cli.expect(1, "sync --bulk").messages.contains("1 of 2 rows are written, and 1 unit is left out")
+        );
     }
 }

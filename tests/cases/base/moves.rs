@@ -247,7 +247,7 @@ fn a_compare_of_a_large_instance_forgets_the_rows_that_both_sides_have_deleted_f
     );
     sides.here.run("SELECT syncunit_add_entity('book', source => 'design'); SELECT syncunit_compare()");
     sides.both("DELETE FROM page WHERE book = 1 AND n > 2500");
-    let compare = "SELECT status, changed FROM syncunit_compare('book', keys => '[1]')";
+    let compare = "SELECT status, changed FROM syncunit_compare('book', keys => '[{\"id\": 1}]')";
     assert_eq!(sides.here.rows(compare), [""; 0]);
     sides.source.run("INSERT INTO page VALUES (1, 4999)");
     assert_eq!(sides.here.rows(compare), ["ready|there"]);

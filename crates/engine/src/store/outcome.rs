@@ -170,7 +170,7 @@ fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
          RETURNING apply_id",
         run = run.id,
         by = applied.by,
-        units = Sql::ints(applied.pick.units.iter().copied()),
+        units = sql!("ARRAY(TABLE {picked})", picked = Spool::of_ids(applied.pick.units.iter().copied())?),
         undoes = applied.undoes.map(|undone| undone.id),
         entities,
         owner = run.owner,

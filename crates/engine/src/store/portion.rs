@@ -1,4 +1,7 @@
 //! Reads a run a few units at a time, for a bulk sync.
+//!
+//! The statistics know nothing of a new run, so the planner expects one row of it. No join here may be left a nested loop
+//! without an index.
 
 use std::ops::RangeInclusive;
 
@@ -7,7 +10,7 @@ use serde::Deserialize;
 
 use super::stored_graph::among;
 use crate::error::Result;
-use crate::session::as_keeper;
+use crate::session::{Row, Spool, as_keeper, joining_spools};
 use crate::sql::Sql;
 
 /// A unit's changes: those that are written, and those that record a choice.
@@ -51,7 +54,7 @@ pub fn entity_totals(run: i64) -> Result<Vec<EntityTotals>> {
         SIZE,
         run
     );
-    as_keeper(|| query.rows())
+    as_keeper(|| joining_spools(|| query.rows()))
 }
 
 /// The run's units in this range that are not wholly applied, in the order of their ids.
@@ -72,11 +75,11 @@ fn open_units(run: i64, wanted: &Sql) -> Result<Vec<OpenUnit>> {
         run,
         wanted
     );
-    let unit = |row: &crate::session::Row| {
+    let unit = |row: &Row| {
         let (id, entity, rows, is_blocked, is_unsettled) = row.read()?;
         Ok(OpenUnit { id, entity, rows, is_blocked, is_unsettled })
     };
-    as_keeper(|| crate::session::joining_spools(|| query.collect(unit)))
+    as_keeper(|| joining_spools(|| query.collect(unit)))
 }
 
 /// The other units that these require in the end, and that are not wholly applied. `units` must be sorted. It returns
@@ -91,7 +94,8 @@ pub fn open_requirements(
 ) -> Result<Option<Vec<OpenUnit>>> {
     let query = sql!(
         "WITH RECURSIVE needed(id) AS (
-             (SELECT unnest(requires) FROM syncunit.stored_unit WHERE {units} AND unit_id IN (TABLE {ids}) EXCEPT TABLE {ids})
+             (SELECT unnest(requires) FROM {ids}, LATERAL (SELECT requires FROM syncunit.stored_unit WHERE unit_id = id OFFSET 0) u
+              EXCEPT TABLE {ids})
              UNION SELECT unnest(requires) FROM needed, LATERAL (
                  SELECT requires FROM syncunit.stored_unit u
                  WHERE unit_id = id AND requires <> '{}' AND NOT (unit_id < {first} AND entity = ANY ({entities})) AND {SIZE} > (
@@ -99,8 +103,7 @@ pub fn open_requirements(
                      WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id) AND a.change_id > 0 AND NOT a.reverts)
                  OFFSET 0) u)
          TABLE needed LIMIT {limit}",
-        ids = crate::session::Spool::of_ids(units.iter().copied())?,
-        units = among("unit_id", units),
+        ids = Spool::of_ids(units.iter().copied())?,
         SIZE,
         first = units.first(),
         entities = Sql::texts(entities),

@@ -82,12 +82,10 @@ impl StoredRun {
         if self.tables.iter().all(|table| table.rows_kept == 0) {
             return Ok(StoredGraph::of(Graph::default(), Spool::of_ids([])?));
         }
-        let exactly = sql!("unit_id IN (TABLE {ids})", ids = Spool::of_ids(units.iter().copied())?);
-        self.part(
-            &among("unit_id", units),
-            sql!("NOT is_written AND status <> 'kept' AND {exactly}", exactly),
-            |_| true,
-        )
+        let exactly: HashSet<_> = units.iter().collect();
+        self.part(&among("unit_id", units), sql!("NOT is_written AND status <> 'kept'"), |unit| {
+            exactly.contains(&unit)
+        })
     }
 
     fn part(&self, wanted: &Sql, kinds: Sql, has_unit: impl Fn(i64) -> bool) -> Result<StoredGraph> {

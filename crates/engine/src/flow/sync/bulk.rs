@@ -178,8 +178,13 @@ impl Bulk {
         let progress = format!("run {}: {} of {} rows are written", run.id, run.rows_written, run.rows);
         if run.next_unit <= run.last_unit && names.iter().any(|name| !self.has_failed(name)) {
             self.runs.push_front(run);
+            return Ok(progress);
         }
-        Ok(progress)
+        Ok(match run.entities.iter().filter_map(|name| self.outcomes.get(name)).map(|it| it.skipped).sum() {
+            0_i64 => progress,
+            1 => format!("{progress}, and 1 unit is left out"),
+            skipped => format!("{progress}, and {skipped} units are left out"),
+        })
     }
 
     /// Adds what a step has come to. It records the failures, and that the `compared` entities have no other.

@@ -85,7 +85,13 @@ pub struct Choices {
 }
 
 impl Choices {
-    pub fn of(survey: &Survey, oid: TableOid, triggers: Option<&Triggers>) -> Result<Self> {
+    /// `is_first_load` says that none of the tables has rows here. A copy must then keep its ids.
+    pub fn of(
+        survey: &Survey,
+        oid: TableOid,
+        triggers: Option<&Triggers>,
+        is_first_load: bool,
+    ) -> Result<Self> {
         let (table, mut this) = (survey.here(oid), Self::default());
         let is_reference =
             |name: &String| survey.keys.iter().any(|key| key.table == oid && key.columns.contains(name));
@@ -93,8 +99,13 @@ impl Choices {
             !is_reference(&id.name)
                 && (id.has_default || id.is_identity || id.name.to_lowercase().ends_with("id"))
         };
-        if let Some(id) = id_of(table).filter(is_handed_out) {
-            this.choose_ids(survey, table, id)?;
+        match id_of(table).filter(is_handed_out) {
+            Some(id) if is_first_load => this.note(
+                "local_id",
+                format!("no table has rows here, so \"{}\" is copied; name it here after the load if both sides are to insert", id.name),
+            ),
+            Some(id) => this.choose_ids(survey, table, id)?,
+            None => {}
         }
         let set_by_trigger = |name: &String| triggers.is_some_and(|it| it.set_on_update.contains(name));
         let is_free = |column: &&Column| {

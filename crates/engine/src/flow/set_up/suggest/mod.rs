@@ -85,8 +85,12 @@ fn proposal(
             None => families.push(family),
         }
     }
+    let is_first_load = free.iter().try_fold(true, |is_empty, &table| {
+        Ok::<_, Error>(is_empty && survey.has_rows(table)?[0] == Some(false))
+    })?;
     let triggers = catalog::triggers(families.iter().flatten().copied())?;
-    let choose = |&table: &TableOid| Ok((table, Choices::of(survey, table, triggers.get(&table))?));
+    let choose =
+        |&table: &TableOid| Ok((table, Choices::of(survey, table, triggers.get(&table), is_first_load)?));
     let choices: BTreeMap<_, _> = families.iter().flatten().map(choose).collect::<Result<_>>()?;
     let id_tables = choices.iter().filter(|it| it.1.has_local_id()).map(|it| *it.0).collect_vec();
     let (mut entities, mut references, mut doubtful) = (Vec::new(), Vec::new(), Vec::new());
