@@ -83,7 +83,6 @@ fn measure(rows: u64) {
         timed_peak(&sides.here, "SELECT count(*) FROM syncunit_compare()"),
     );
     assert_eq!(sides.here.value(found), (rows / 20).to_string());
-    sides.both("DROP TABLE reading");
 }
 
 /// `HUGE_ROWS` sets another size, which must be a multiple of 200.

@@ -57,9 +57,6 @@ fn measure(forms: &mut Sides, has_extension: bool, schema: &str, load: Load) -> 
     let [time, wal, memory] = cost(&sides.here.session(), || load(&mut sides));
     assert_eq!(digest(&mut sides.here), digest(&mut forms.source));
     let left = megabytes(&sides.here, "syncunit%") / megabytes(&sides.here, "public");
-    Server::Destination
-        .connect("postgres", "postgres")
-        .run(&format!("DROP DATABASE {} WITH (FORCE)", sides.here.name));
     [time, wal, memory, left]
 }
 
