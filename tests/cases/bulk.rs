@@ -14,7 +14,8 @@ fn bulk(sides: &mut Sides, commit_every: u32, max_deletes: Option<u32>) -> Optio
             .map(|error| format!("{}\n{}", error.message(), error.detail().unwrap_or_default()));
     }
     let limit = max_deletes.map(|limit| format!(" --max-deletes {limit}")).unwrap_or_default();
-    let ended = Cli::between(sides).run(&format!("sync --json --commit-every {commit_every}{limit}"));
+    let ended =
+        Cli::between(sides).run(&format!("sync --json --source design --commit-every {commit_every}{limit}"));
     (ended.status == 2).then(|| ended.output + &ended.messages)
 }
 

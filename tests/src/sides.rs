@@ -179,7 +179,7 @@ impl Sides {
 
     pub fn have_icu() -> bool {
         [Server::Source, Server::Destination].into_iter().all(|server| {
-            server.connect("postgres", "postgres").has("ICU", "pg_collation WHERE collprovider = 'i'")
+            server.connect("postgres", "postgres").has("ICU", "pg_collation WHERE collname = 'und-x-icu'")
         })
     }
 
