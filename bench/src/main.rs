@@ -22,8 +22,14 @@ mod views;
 use forms::{IN_SYNC, LIGHT, MANY, SOME};
 
 fn main() {
-    let only: Vec<_> = std::env::args().skip(1).collect();
-    let benchmarks: [(&str, fn()); 25] = [
+    let only: Vec<_> = std::env::args()
+        .skip(1)
+        .flat_map(|name| match name.as_str() {
+            "huge" => vec!["huge_indexed".to_owned(), "huge_unindexed".to_owned()],
+            _ => vec![name],
+        })
+        .collect();
+    let benchmarks: [(&str, fn()); 26] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -47,15 +53,15 @@ fn main() {
         ("shop", tree::shop),
         ("first_copy", tree::first_copy),
         ("files", files::copies),
-        ("huge", huge::against_tenfold),
+        ("huge_indexed", huge::with_an_index),
+        ("huge_unindexed", huge::without_an_index),
         ("interrupts", interrupts::latency),
     ];
     let names = benchmarks.map(|(name, _)| name);
     assert!(only.iter().all(|name| names.contains(&name.as_str())), "ONLY takes some of {names:?}");
-    for (name, benchmark) in benchmarks
-        .into_iter()
-        .filter(|(name, _)| (only.is_empty() && *name != "huge") || only.iter().any(|wanted| wanted == name))
-    {
+    for (name, benchmark) in benchmarks.into_iter().filter(|(name, _)| {
+        (only.is_empty() && !name.starts_with("huge")) || only.iter().any(|wanted| wanted == name)
+    }) {
         println!("\n== {name}");
         benchmark();
     }

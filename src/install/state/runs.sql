@@ -121,7 +121,7 @@ CREATE TABLE syncunit.stored_dependency (
 );
 CREATE INDEX ON syncunit.stored_dependency (run_id, unit_id);
 
--- The default compression would take a tenth of a large compare's time.
+-- A large compare writes many of these arrays, and lz4 packs them faster than the default compression.
 DO $lz4$
 BEGIN
     ALTER TABLE syncunit.stored_change ALTER more_keys SET COMPRESSION lz4;

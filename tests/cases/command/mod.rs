@@ -4,6 +4,7 @@ mod concurrency;
 mod faults;
 mod jobs;
 mod managed;
+mod pushes;
 mod set_up_file;
 mod verbs;
 

@@ -4,7 +4,9 @@ use std::iter::Peekable;
 use std::vec::IntoIter;
 
 use crate::error::Result;
-use crate::model::{Census, Entry, Layout, PageWriter, Pages, Patch, decode_patched_page, key_bytes};
+use crate::model::{
+    Census, Entry, Layout, PageWriter, Pages, Patch, decode_patched_page, key_bytes, key_order,
+};
 use crate::session::{Spool, SpoolReader, Value};
 
 /// Past this many changes to a page, they are not even collected for a patch.
@@ -145,8 +147,7 @@ impl<'a> Editor<'a> {
         key: &[i64],
         change: impl FnOnce(Option<&Entry>) -> Result<Option<Entry>>,
     ) -> Result<()> {
-        let bytes = || key.iter().flat_map(|digest| (digest ^ i64::MIN).to_be_bytes());
-        while self.last != self.end && bytes().gt(self.last.iter().copied()) {
+        while self.last != self.end && key_order(key, &self.last).is_gt() {
             self.turn_page(&key_bytes(key))?;
         }
         self.pass(Some(key))?;

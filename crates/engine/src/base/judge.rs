@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::{Accounts, Digests, Editor, Rewritten};
 use crate::error::Result;
-use crate::model::{Account, Changes, Entry, Missing, Pages, Side, Sighting, Was};
+use crate::model::{Account, Changes, Entry, Missing, Pages, Side, Sighting, Was, key_order};
 use crate::session::{Spool, SpoolReader, Value, progress};
 use crate::sql::Sql;
 use crate::words::{Changed, Word};
@@ -147,10 +147,7 @@ impl Walk<'_> {
 
     fn changes_up_to(&mut self, key: Option<&[i64]>) -> Result<()> {
         while let Some(row) = self.sightings.row() {
-            let bytes = row.bytes(1).unwrap_or_default().as_chunks().0.iter();
-            if key
-                .is_some_and(|key| bytes.map(|&it| i64::from_be_bytes(it) ^ i64::MIN).gt(key.iter().copied()))
-            {
+            if key.is_some_and(|key| key_order(key, row.bytes(1).unwrap_or_default()).is_lt()) {
                 break;
             }
             let (id, is_unfounded) = (row.id(), Digests::is_unfounded(row));

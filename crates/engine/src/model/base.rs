@@ -11,7 +11,7 @@ mod who;
 pub use account::{Account, Clash, Part, Unsettled};
 pub use decide::Sighting;
 pub use layout::{Layout, digest_of};
-pub use page::{BaseMove, PageWriter, Pages, Patch, decode_page, decode_patched_page, key_bytes};
+pub use page::{BaseMove, PageWriter, Pages, Patch, decode_page, decode_patched_page, key_bytes, key_order};
 use serde::{Deserialize, Serialize};
 pub use who::who_changed;
 

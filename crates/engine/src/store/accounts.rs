@@ -71,12 +71,16 @@ impl StoredRun {
     }
 }
 
+/// Whether a row of `syncunit.stored_dependency` says that its change would revert an edit made here, or may.
+pub(super) const UNSETTLES: &str = "(local_edit OR cause = 'unknown')";
+
 /// The units of a run that would revert an edit made here, or may. The flag is true if that is only possible and not
 /// known. These units are only applied by someone who has seen them.
 pub fn unsettled_units(run: i64) -> Result<HashMap<i64, bool>> {
     let query = sql!(
         "SELECT unit_id, (NOT bool_or(local_edit))::int FROM syncunit.stored_dependency
-         WHERE run_id = {run} AND (local_edit OR cause = 'unknown') GROUP BY unit_id",
+         WHERE run_id = {run} AND {UNSETTLES} GROUP BY unit_id",
+        UNSETTLES,
         run
     );
     as_keeper(|| query.tuples())

@@ -8,6 +8,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use serde::Deserialize;
 
+use super::accounts::UNSETTLES;
 use super::stored_graph::among;
 use crate::error::Result;
 use crate::session::{Row, Spool, as_keeper, joining_spools};
@@ -15,11 +16,6 @@ use crate::sql::Sql;
 
 /// A unit's changes: those that are written, and those that record a choice.
 const SIZE: &str = "(u.inserts + u.updates + u.deletes + u.settled)";
-
-/// Whether the unit `u` would revert an edit made here, or may.
-const IS_UNSETTLED: &str = "(u.status <> 'ready' AND EXISTS (
-    SELECT FROM syncunit.stored_dependency d
-    WHERE (d.run_id, d.unit_id) = (u.run_id, u.unit_id) AND (d.local_edit OR d.cause = 'unknown') OFFSET 0))";
 
 /// What a run has of one entity.
 #[derive(Deserialize)]
@@ -49,9 +45,10 @@ pub fn entity_totals(run: i64) -> Result<Vec<EntityTotals>> {
                 bool_or(updates + deletes > 0) AS may_lose, count(d.is_conflict) AS unsettled, count(*) FILTER (WHERE d.is_conflict) > 0 AS has_conflict
          FROM syncunit.stored_unit u LEFT JOIN (
              SELECT unit_id, bool_or(local_edit) AS is_conflict FROM syncunit.stored_dependency
-             WHERE run_id = {run} AND (local_edit OR cause = 'unknown') GROUP BY 1) d USING (unit_id)
+             WHERE run_id = {run} AND {UNSETTLES} GROUP BY 1) d USING (unit_id)
          WHERE run_id = {run} AND {SIZE} > 0 GROUP BY 1",
         SIZE,
+        UNSETTLES,
         run
     );
     as_keeper(|| joining_spools(|| query.rows()))
@@ -65,13 +62,15 @@ pub fn open_units_in(run: i64, ids: RangeInclusive<i64>) -> Result<Vec<OpenUnit>
 fn open_units(run: i64, wanted: &Sql) -> Result<Vec<OpenUnit>> {
     // `run_id + 0` keeps the planner from the index on `run_id`, by which each portion would read the whole run.
     let query = sql!(
-        "SELECT unit_id, entity, {SIZE}, (status = 'blocked')::int, {IS_UNSETTLED}::int
+        "SELECT unit_id, entity, {SIZE}, (status = 'blocked')::int, (status <> 'ready' AND EXISTS (
+                    SELECT FROM syncunit.stored_dependency d
+                    WHERE (d.run_id, d.unit_id) = (u.run_id, u.unit_id) AND {UNSETTLES} OFFSET 0))::int
          FROM syncunit.stored_unit u LEFT JOIN (
              SELECT unit_id, count(*) AS applied FROM syncunit.last_applied
              WHERE run_id = {run} AND {wanted} AND change_id > 0 AND NOT reverts GROUP BY 1) a USING (unit_id)
          WHERE {wanted} AND u.run_id + 0 = {run} AND {SIZE} > coalesce(applied, 0) ORDER BY 1",
         SIZE,
-        IS_UNSETTLED,
+        UNSETTLES,
         run,
         wanted
     );

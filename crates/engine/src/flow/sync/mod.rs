@@ -110,6 +110,7 @@ pub fn sync(entity: &str, options: Options) -> Result<Vec<Spool>> {
     sync_batches(batches(catalog::with_source(Some(entity), false)?), options)
 }
 
+/// Syncs exactly these entities, as a procedure does with each batch that `batch_names` has listed.
 pub fn sync_named(names: &[String], options: Options) -> Result<Vec<Spool>> {
     sync_batches(batches_of(names)?, options)
 }

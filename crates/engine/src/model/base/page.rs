@@ -40,7 +40,16 @@ pub type Pages = Spool;
 
 /// A key as bytes that sort as its digests do.
 pub fn key_bytes(key: &[i64]) -> Vec<u8> {
-    key.iter().map(|digest| (digest ^ i64::MIN).to_be_bytes()).collect::<Vec<_>>().into_flattened()
+    key.iter().map(sorting_bytes).collect::<Vec<_>>().into_flattened()
+}
+
+/// How a key sorts against the `key_bytes` of another. It allocates nothing, since it is asked for each row.
+pub fn key_order(key: &[i64], other: &[u8]) -> std::cmp::Ordering {
+    key.iter().flat_map(sorting_bytes).cmp(other.iter().copied())
+}
+
+fn sorting_bytes(digest: &i64) -> [u8; 8] {
+    (digest ^ i64::MIN).to_be_bytes()
 }
 
 /// Packs entries, and cuts them into pages.

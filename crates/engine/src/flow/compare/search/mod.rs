@@ -105,8 +105,7 @@ impl<'a> Search<'a> {
             if session::jobs() > 1 && self.is_whole(entity.place()) && !entity.main().is_scoped() {
                 sources.explained(entity, || self.resolve_pairs(entity))?;
                 // A table that may be taken on trust by its version column is not summed at all.
-                let is_exact =
-                    method != Method::Auto || entity.config.is_watched() || self.inputs.bases.has(entity);
+                let is_exact = method != Method::Auto || self.distrusts_versions(entity);
                 let is_summed =
                     |pair: &&TablePair| is_exact || pair.table().config.options.version_column.is_none();
                 pairs.extend(self.pairs[&entity.place()].iter().filter(is_summed).cloned());

@@ -120,6 +120,12 @@ impl Search<'_> {
         Ok(ComparedTable { unfounded, attached, times, accounts, changes, run, warnings })
     }
 
+    /// Whether rows are edited here too. Two sides that count their own versions may come to the same number with
+    /// different rows.
+    pub(super) fn distrusts_versions(&self, entity: &Entity) -> bool {
+        entity.config.is_watched() || self.inputs.bases.has(entity)
+    }
+
     fn reads_all_rows(&self, selection: &Selection) -> bool {
         matches!(selection, Selection::All) && !matches!(self.inputs.wanted.bound, Bound::Rows(_))
     }
@@ -141,8 +147,7 @@ impl Search<'_> {
         let is_first = method == Method::Version && bases.is_first(sources, entity, table)?;
         let wish = Wish {
             method: if is_first { Method::Auto } else { method },
-            // Two sides that count their own versions may come to the same number with different rows.
-            exact: entity.config.is_watched() || has_base,
+            exact: self.distrusts_versions(entity),
             logged,
             log_words: hooks::write_logs().words(),
             expected: &|| store::expected_differences(table),
