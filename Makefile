@@ -35,8 +35,8 @@ test: $(if $(ONLY),,node_modules)
 
 # The recipes of examples/, each checked by its real application. ONLY=oscar runs one.
 test-apps: target/python/installed
-	@scripts/setup
-	@scripts/with-servers dev scripts/test-apps $(or $(ONLY),oscar wagtail zabbix)
+	@scripts/setup git jq
+	@scripts/with-servers dev scripts/test-apps $(or $(ONLY),oscar oscar_git wagtail zabbix)
 
 # From PG_CONFIG's server to that of NEW_PG_CONFIG.
 test-upgrade:

@@ -798,6 +798,35 @@ COMMENT ON FUNCTION @extschema@.syncunit_bulk_step IS 'Does one transaction''s s
 COMMENT ON PROCEDURE @extschema@.syncunit_sync_job(varchar, bigint, boolean, boolean, bigint, interval)
 IS 'Syncs, commits source by source, and raises failures';
 
+-- The command calls these for a folder of files, which it passes as a bundle.
+CREATE FUNCTION @extschema@.syncunit_folder_tables(entity text DEFAULT NULL)
+RETURNS jsonb
+AS 'MODULE_PATHNAME' LANGUAGE c;
+CREATE FUNCTION @extschema@.syncunit_folder_compare(bundle bytea, entity text DEFAULT NULL, keys jsonb DEFAULT NULL, method text DEFAULT 'auto')
+RETURNS TABLE (
+    unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
+    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text, changed text)
+AS 'MODULE_PATHNAME', 'syncunit_compare' LANGUAGE c;
+CREATE FUNCTION @extschema@.syncunit_folder_verify(
+    bundle bytea, entity text DEFAULT NULL, method text DEFAULT 'auto', max_keys int DEFAULT 10, recheck interval DEFAULT NULL)
+RETURNS TABLE (
+    entity text, table_name regclass, status text, rows bigint,
+    inserts bigint, updates bigint, deletes bigint, keys jsonb, error text)
+AS 'MODULE_PATHNAME', 'syncunit_verify' LANGUAGE c;
+CREATE FUNCTION @extschema@.syncunit_folder_sync(bundle bytea, entity text, max_deletes bigint DEFAULT NULL, keep_undo boolean DEFAULT true)
+RETURNS TABLE (
+    entity text, run_id bigint, apply_id bigint,
+    inserts bigint, updates bigint, deletes bigint, skipped bigint, error text)
+AS 'MODULE_PATHNAME', 'syncunit_sync' LANGUAGE c;
+CREATE FUNCTION @extschema@.syncunit_folder_set_base(bundle bytea, entity text, side text)
+RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_set_base' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_folder_tables IS 'Internal: describes tables for the command';
+COMMENT ON FUNCTION @extschema@.syncunit_folder_compare IS 'Internal: compares with a folder of files';
+COMMENT ON FUNCTION @extschema@.syncunit_folder_verify IS 'Internal: verifies against a folder of files';
+COMMENT ON FUNCTION @extschema@.syncunit_folder_sync IS 'Internal: syncs from a folder of files';
+COMMENT ON FUNCTION @extschema@.syncunit_folder_set_base IS 'Internal: sets the base of a folder of files';
+
 -- Takes away what PUBLIC, or the updater's default privileges, gave to others on the new objects. Then each new
 -- function that users call goes to the roles that may call its like.
 DO $$
@@ -822,7 +851,8 @@ BEGIN
                  @extschema@.syncunit_set_entity(varchar, text, text, regclass[], text, text, text, text),
                  @extschema@.syncunit_add_reference(regclass, text[], regclass, text[], text, text, text),
                  @extschema@.syncunit_add_reference(regclass, text[], regclass, text[]),
-                 @extschema@.syncunit_suggest,
+                 @extschema@.syncunit_suggest, @extschema@.syncunit_folder_tables, @extschema@.syncunit_folder_compare,
+                 @extschema@.syncunit_folder_verify, @extschema@.syncunit_folder_sync, @extschema@.syncunit_folder_set_base,
                  @extschema@.syncunit_import_config(text) FROM %1$s', role);
     END LOOP;
     FOR added, role IN
@@ -846,6 +876,11 @@ BEGIN
                      ('@extschema@.syncunit_bulk_step', '@extschema@.syncunit_sync'::regproc),
                      ('@extschema@.syncunit_sync_job(varchar, bigint, boolean, boolean, bigint, interval)',
                       '@extschema@.syncunit_sync_job(text, bigint, boolean)'::regprocedure),
+                     ('@extschema@.syncunit_folder_tables', '@extschema@.syncunit_export_config'::regproc),
+                     ('@extschema@.syncunit_folder_compare', '@extschema@.syncunit_old_compare'::regproc),
+                     ('@extschema@.syncunit_folder_verify', '@extschema@.syncunit_verify'::regproc),
+                     ('@extschema@.syncunit_folder_sync', '@extschema@.syncunit_sync'::regproc),
+                     ('@extschema@.syncunit_folder_set_base', '@extschema@.syncunit_set_entity(text, text, text, regclass[], text, text, text)'::regprocedure),
                      ('syncunit.move_base', '@extschema@.syncunit_apply'::regproc),
                      ('syncunit.large_object', 'syncunit.count_row'::regproc),
                      ('syncunit.stamp', 'syncunit.count_row'::regproc)) v(added, known)

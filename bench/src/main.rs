@@ -6,6 +6,7 @@ mod command;
 mod dealers;
 mod drifts;
 mod files;
+mod folder;
 mod forms;
 mod huge;
 mod interrupts;
@@ -29,7 +30,7 @@ fn main() {
             _ => vec![name],
         })
         .collect();
-    let benchmarks: [(&str, fn()); 26] = [
+    let benchmarks: [(&str, fn()); 27] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -46,6 +47,7 @@ fn main() {
         ("command", command::light_drift),
         ("command_verify", command::verify),
         ("command_tables", command::many_tables),
+        ("folder", folder::dump_and_plan),
         ("dealers", dealers::many_sources),
         ("capture", capture::refreshes),
         ("writers", capture::writers),

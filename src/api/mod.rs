@@ -29,6 +29,7 @@ crate::export! {
     syncunit_capture => features::capture,
     syncunit_stop_capture => features::stop_capture,
     syncunit_capture_script => features::capture_script,
+    syncunit_folder_tables => set_up::folder_tables,
     syncunit_check => set_up::check,
     syncunit_compare => run::compare,
     syncunit_verify => run::verify,

@@ -303,6 +303,30 @@ BEGIN
 END
 $$;
 
+-- The command calls these for a folder of files, which it passes as a bundle.
+CREATE FUNCTION syncunit_folder_tables(entity text DEFAULT NULL)
+RETURNS jsonb
+AS 'MODULE_PATHNAME' LANGUAGE c;
+CREATE FUNCTION syncunit_folder_compare(bundle bytea, entity text DEFAULT NULL, keys jsonb DEFAULT NULL, method text DEFAULT 'auto')
+RETURNS TABLE (
+    unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
+    inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text, changed text)
+AS 'MODULE_PATHNAME', 'syncunit_compare' LANGUAGE c;
+CREATE FUNCTION syncunit_folder_verify(
+    bundle bytea, entity text DEFAULT NULL, method text DEFAULT 'auto', max_keys int DEFAULT 10, recheck interval DEFAULT NULL)
+RETURNS TABLE (
+    entity text, table_name regclass, status text, rows bigint,
+    inserts bigint, updates bigint, deletes bigint, keys jsonb, error text)
+AS 'MODULE_PATHNAME', 'syncunit_verify' LANGUAGE c;
+CREATE FUNCTION syncunit_folder_sync(bundle bytea, entity text, max_deletes bigint DEFAULT NULL, keep_undo boolean DEFAULT true)
+RETURNS TABLE (
+    entity text, run_id bigint, apply_id bigint,
+    inserts bigint, updates bigint, deletes bigint, skipped bigint, error text)
+AS 'MODULE_PATHNAME', 'syncunit_sync' LANGUAGE c;
+CREATE FUNCTION syncunit_folder_set_base(bundle bytea, entity text, side text)
+RETURNS void
+AS 'MODULE_PATHNAME', 'syncunit_set_base' LANGUAGE c;
+
 CREATE FUNCTION syncunit.calls()
 RETURNS TABLE (pid int, role regrole, phase text, table_name regclass, rows_done bigint, rows_expected bigint)
 AS 'MODULE_PATHNAME', 'syncunit_calls' LANGUAGE c;

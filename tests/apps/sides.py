@@ -17,6 +17,9 @@ class Side:
         self.port, self.name = PORTS[side], name
         owner, password = sql.Identifier(name), os.environ["PGPASSWORD"]
         with psycopg.connect(port=self.port, autocommit=True) as admin:
+            # Two tests may use one application.
+            admin.execute(sql.SQL("DROP DATABASE IF EXISTS {} WITH (FORCE)").format(owner))
+            admin.execute(sql.SQL("DROP ROLE IF EXISTS {}").format(owner))
             admin.execute(sql.SQL("CREATE ROLE {} LOGIN PASSWORD {}").format(owner, password))
             admin.execute(sql.SQL("CREATE DATABASE {0} OWNER {0}").format(owner))
         self.session = psycopg.connect(port=self.port, dbname=name, user=name, autocommit=True)

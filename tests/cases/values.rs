@@ -2,12 +2,12 @@
 
 use syncunit_tests::Sides;
 
-const TYPES: &str =
+pub const TYPES: &str =
     "CREATE TYPE mood AS ENUM ('sad', 'glad'); CREATE TYPE pair AS (n numeric, m mood, at timestamptz);
                      CREATE DOMAIN positive AS int CHECK (VALUE > 0)";
 
 /// For each type, values of which no two have the same stored form.
-const VALUES: [(&str, &[&str]); 31] = [
+pub const VALUES: [(&str, &[&str]); 31] = [
     ("text", &["", "NULL", " ", "a", "a ", "é", "it's \"q\" \\ \n\t\r :x $$ -- ;", "\\."]),
     ("float8", &["0", "-0", "NaN", "Infinity", "-Infinity", "0.3", "0.30000000000000004", "5e-324"]),
     ("float4", &["0", "-0", "1.0000001", "1"]),

@@ -41,6 +41,11 @@ impl Destination {
         self.wire.roll_back().map(|()| result)
     }
 
+    /// Like `rehearsal`, for `work` that compares and applies nothing.
+    pub fn without_a_trace<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.wire.call_in_one_snapshot_and_roll_back(|| self.prepare().and_then(|()| work()))
+    }
+
     fn prepare(&self) -> Result<()> {
         if self.has_extension() || self.is_prepared.replace(true) {
             Ok(())

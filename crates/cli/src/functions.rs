@@ -35,13 +35,18 @@ const SET_UP: [(&str, Body); 12] = [
     ("suggest", set_up::suggest),
 ];
 
-const OTHERS: [(&str, Body); 19] = [
+const OTHERS: [(&str, Body); 24] = [
     ("apply", run::apply),
     ("bulk_step", unattended::bulk_step),
     ("check", set_up::check),
     ("compare", run::compare),
     ("diff", run::diff),
     ("export_units", run::export_units),
+    ("folder_compare", run::compare),
+    ("folder_set_base", run::set_base),
+    ("folder_sync", unattended::sync),
+    ("folder_tables", set_up::folder_tables),
+    ("folder_verify", run::verify),
     ("graph", run::graph),
     ("import_units", run::import_units),
     ("last_run", run::last_run),

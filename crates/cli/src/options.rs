@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::PossibleValuesParser;
-use clap::{Args, Parser, Subcommand};
+use clap::builder::{PossibleValuesParser, Resettable};
+use clap::{Args, Parser, Subcommand, ValueEnum};
 use engine::words::{BaseSide, Method, OnBlocked, OnStale, Pull, Settlement, Word};
 use serde::Serialize;
 
@@ -45,8 +45,8 @@ pub struct Options {
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Common {
-    /// The source, which is only read, as psql takes it
-    #[arg(long, global = true, env = "SYNCUNIT_FROM", hide_env_values = true, value_name = "URL")]
+    /// The source, which is only read: a database as psql takes it, or a folder of files
+    #[arg(long, global = true, env = "SYNCUNIT_FROM", hide_env_values = true, value_name = "URL|DIR")]
     pub from: Option<String>,
     /// The destination, as psql takes it
     #[arg(long, global = true, env = "SYNCUNIT_TO", hide_env_values = true, value_name = "URL")]
@@ -84,6 +84,19 @@ pub enum Verb {
         /// Only this table. May be given several times
         #[arg(long = "table", value_name = "TABLE")]
         tables: Option<Vec<String>>,
+        /// Make this folder the source, which syncunit dump then fills from --from
+        #[arg(long, value_name = "DIR")]
+        folder: Option<PathBuf>,
+    },
+    /// Write a database's rows to a folder, as a YAML file for each instance
+    #[command(after_help = "Example:\n  syncunit dump data --from $STAGING")]
+    Dump {
+        /// [default: the set-up's folder]
+        #[arg(value_name = "DIR")]
+        folder: Option<PathBuf>,
+        /// A name, a list or a pattern [default: all]
+        #[arg(long, value_parser = entity)]
+        entity: Option<String>,
     },
     /// Look for problems in the set-up
     Check {
@@ -117,12 +130,19 @@ pub enum Verb {
         pull: Option<String>,
     },
     /// Show what an apply would write, and in which order
+    #[command(
+        after_help = "Without units it compares, stores nothing, and shows all that can be applied.\n\nExamples:\n  syncunit plan product:Dune\n  syncunit plan --from data --format markdown >comment.md",
+        mut_arg("names", |names| names.required_unless_present(Resettable::Reset))
+    )]
     Plan {
         #[command(flatten)]
         pick: Pick,
         /// Apply and roll back, to show what triggers would do
         #[arg(long)]
         rehearse: bool,
+        /// Markdown is for a comment on a pull request
+        #[arg(long, value_enum, conflicts_with_all = ["rehearse", "json", "on_blocked", "except_changes"])]
+        format: Option<PlanFormat>,
     },
     /// Print the SQL that applies units, for someone else to run
     Script {
@@ -152,7 +172,8 @@ pub enum Verb {
     },
     /// Write units to the destination, all or nothing
     #[command(
-        after_help = "Examples:\n  syncunit apply product:Dune\n  syncunit apply --all --on-blocked skip --yes"
+        after_help = "Examples:\n  syncunit apply product:Dune\n  syncunit apply --all --on-blocked skip --yes\n  syncunit apply --plan 5e0c41f7a9b3d268 --yes",
+        mut_arg("names", |names| names.required_unless_present("plan"))
     )]
     Apply {
         #[command(flatten)]
@@ -160,6 +181,12 @@ pub enum Verb {
         /// What to do with a unit whose rows were written since the compare
         #[arg(long, value_parser = words::<OnStale>())]
         on_stale: Option<String>,
+        /// Compare, and apply all that can be, but only if that is the plan with this id
+        #[arg(long, value_name = "ID", conflicts_with_all = ["names", "all", "pull", "on_blocked", "on_stale", "except_changes", "max_deletes"])]
+        plan: Option<String>,
+        /// The most rows that the units may delete [default with --yes, for all units of a folder: 0]
+        #[arg(long, value_name = "COUNT")]
+        max_deletes: Option<u64>,
     },
     /// Take an apply back
     Undo(Undo),
@@ -205,6 +232,12 @@ pub enum Verb {
     Completions { shell: clap_complete::Shell },
 }
 
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum PlanFormat {
+    Table,
+    Markdown,
+}
+
 #[derive(Args)]
 pub struct UnitNames {
     /// A unit's id, ENTITY:LABEL, ENTITY:KEY or 'ENTITY:*'
@@ -213,6 +246,17 @@ pub struct UnitNames {
     /// All units of the last run that are not kept or, except in an export, applied
     #[arg(long, conflicts_with = "names")]
     pub all: bool,
+}
+
+impl UnitNames {
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty() && !self.all
+    }
+
+    /// Whether any unit is meant without being named.
+    pub fn has_wildcard(&self) -> bool {
+        self.all || self.names.iter().any(|name| name.ends_with(":*"))
+    }
 }
 
 #[derive(Args, Serialize)]

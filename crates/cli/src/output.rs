@@ -1,6 +1,5 @@
 //! All that goes to standard output: tables, diffs and JSON.
 
-use std::collections::HashSet;
 use std::io::{IsTerminal, Write};
 use std::sync::atomic::Ordering;
 
@@ -9,6 +8,7 @@ use comfy_table::{ContentArrangement, Table, TableComponent, presets};
 use engine::error::{Code, Error, Result};
 use itertools::Itertools;
 
+use crate::keeping::Keeping;
 use crate::records::Record;
 use crate::terminal::{self, AS_JSON, for_the_command, harmless};
 
@@ -79,7 +79,8 @@ pub fn table_text(records: &[Record], columns: &[&str]) -> String {
     table.trim_fmt() + "\n"
 }
 
-fn value(record: &Record, side: &str) -> String {
+/// The `old` or `new` value of a diff's line, on one line.
+pub fn value(record: &Record, side: &str) -> String {
     let Some(value) = record.cell(&format!("{side}_value")) else { return "NULL".to_owned() };
     let shown = match value.char_indices().nth(SHOWN_VALUE) {
         Some((end, _)) => format!("{:?}... ({} bytes)", &value[..end], value.len()),
@@ -94,8 +95,8 @@ fn value(record: &Record, side: &str) -> String {
     )
 }
 
-/// Prints each change with its old and new values. `keeping` has the units in which an edit made here is kept.
-pub fn diff(records: &[Record], keeping: &HashSet<i64>) -> Result<()> {
+/// Prints each change with its old and new values.
+pub fn diff(records: &[Record], keeping: &Keeping) -> Result<()> {
     if is_json() {
         return json(records);
     }
@@ -110,12 +111,7 @@ pub fn diff(records: &[Record], keeping: &HashSet<i64>) -> Result<()> {
             let (column, old, new) =
                 (harmless(record.get("column_name")), value(record, "old"), value(record, "new"));
             // A reader takes the line with a plus for the result, and these columns are not written.
-            let stays = match record.get("settle") {
-                "settled: here" => true,
-                "settled: there" => false,
-                _ => record.get("changed") == "here" && keeping.contains(&record.number("unit_id")),
-            };
-            if op == "update" && stays {
+            if op == "update" && keeping.stays(record) {
                 lines.push(format!("  {column}: {old}  {yellow}stays; the source has {new}{yellow:#}"));
                 continue;
             }

@@ -4,12 +4,17 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use engine::error::{Error, Result};
+use engine::model::FiledTable;
+use itertools::Itertools;
+use serde_json::Value;
 
 use crate::destination::Destination;
+use crate::folder::{FolderSource, LoadedFolder};
 use crate::libpq::Address;
 use crate::options::Common;
-use crate::set_up_file::SetUpFile;
-use crate::terminal;
+use crate::records::Record;
+use crate::set_up_file::{SetUpFile, file_error};
+use crate::{folder, terminal};
 
 /// The name of a source that nobody has named.
 const SOURCE: &str = "source";
@@ -68,9 +73,82 @@ impl Project {
         let stored = stored.map(|(name, it)| {
             Ok((name.clone(), stored_address(it, &format!("the set-up's source \"{name}\""))?))
         });
-        let given =
-            self.options.from.iter().map(|it| Ok((self.source_name()?, Address::parse(it, "--from")?)));
+        let given = self.given_database().map(|it| Ok((self.source_name()?, Address::parse(it, "--from")?)));
         stored.chain(given).collect()
+    }
+
+    /// `--from`, unless it names a folder. A path that leads nowhere is taken for a folder too, and not for a database's name.
+    pub fn given_database(&self) -> Option<&str> {
+        let is_a_path = |text: &str| {
+            Path::new(text).exists() || (text.contains(['/', '\\']) && !text.contains(['=', ':']))
+        };
+        self.options.from.as_deref().filter(|text| !is_a_path(text))
+    }
+
+    /// The folder that `--from` names, or else the set-up's.
+    pub fn folder_path(&self) -> Option<PathBuf> {
+        let given = self.options.from.as_ref().filter(|_| self.given_database().is_none()).map(PathBuf::from);
+        given.or_else(|| {
+            Some(Self::path_in(&self.options).with_file_name(self.file.as_ref()?.folder.as_ref()?))
+        })
+    }
+
+    /// How the set-up file would name a folder. That is the same in every checkout.
+    pub fn name_of_folder(&self, folder: &Path) -> Result<String> {
+        let whole = |path: &Path| {
+            path.canonicalize()
+                .or_else(|_| std::path::absolute(path))
+                .map_err(|error| file_error("find", path, &error))
+        };
+        let (folder, home) = (whole(folder)?, whole(&Self::path_in(&self.options).with_file_name("."))?);
+        Ok(match folder.strip_prefix(home) {
+            Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
+            Ok(inside) => inside.iter().map(|part| part.to_string_lossy()).join("/"),
+            Err(_) => folder.display().to_string(),
+        })
+    }
+
+    /// The folder that is the source, if one is.
+    pub fn folder(&self) -> Result<Option<FolderSource>> {
+        let Some(path) = self.folder_path() else { return Ok(None) };
+        if self.given_database().is_some() {
+            let has_sources = self.file.iter().any(|file| !file.sources().is_empty());
+            let error = Error::invalid(
+                "the set-up's source is a folder, and --from or SYNCUNIT_FROM names a database",
+            );
+            return if has_sources {
+                Ok(None)
+            } else {
+                Err(error.hint("Leave it out. Only syncunit dump reads that database."))
+            };
+        }
+        let settings = self.file.as_ref().map(|file| file.files.clone()).unwrap_or_default();
+        Ok(Some(FolderSource { name: self.name_of_folder(&path)?, path, settings }))
+    }
+
+    /// Describes all tables of the set-up, in the transaction that is open.
+    pub fn describe_tables(&self, destination: &Destination) -> Result<Vec<FiledTable>> {
+        folder::describe(destination, self.file.as_ref().map(|file| file.entities().join(",")).as_deref())
+    }
+
+    /// Reads the folder that is the source, in the transaction that is open.
+    pub fn load_folder(&self, destination: &Destination) -> Result<Option<LoadedFolder>> {
+        self.folder()?.map(|folder| folder.load(self.describe_tables(destination)?)).transpose()
+    }
+
+    /// Calls a function that reads the source, which may be a folder.
+    pub fn call_with_source(
+        &self,
+        destination: &Destination,
+        function: &str,
+        arguments: Value,
+    ) -> Result<Vec<Record>> {
+        match destination.transaction(|| self.load_folder(destination))? {
+            Some(folder) => destination
+                .transaction(|| folder.run(destination, function, arguments))
+                .map_err(|error| folder.explain(destination, error)),
+            None => destination.call(function, arguments),
+        }
     }
 
     pub fn connect(&self) -> Result<Destination> {
@@ -92,27 +170,35 @@ impl Project {
     /// Connects, and imports the set-up file. Also returns what a call is to be given for the `named` entities, which are only
     /// those of the file.
     pub fn connect_with_set_up(&self, named: Option<String>) -> Result<(Destination, Option<String>)> {
-        let destination = self.connect()?;
-        if destination.has_extension() && self.options.from.is_some() {
+        let destination = self.connect_to_a_set_up()?;
+        if destination.has_extension() && self.given_database().is_some() {
             terminal::warning(&Error::warning(
                 "the extension reads each source through its foreign server, and not through --from",
             ));
         }
-        match &self.file {
-            Some(file) => {
-                let entities = match (file.import(&destination)?, named.filter(|it| it != "*")) {
-                    (Some(_), Some(named)) if !destination.has_extension() => {
-                        Some(destination.transaction(|| file.matching(&named))?)
-                    }
-                    (all, named) => named.or(all),
-                };
-                Ok((destination, entities))
-            }
-            None if destination.has_extension() || destination.wire.login.has_state => {
-                Ok((destination, named))
-            }
-            None => Err(Error::unready("there is no set-up")
-                .hint("Run syncunit init --from URL --to URL, which writes syncunit.toml.")),
+        let entities = match self.file {
+            Some(_) => destination.transaction(|| self.import_set_up(&destination, named))?,
+            None => named,
+        };
+        Ok((destination, entities))
+    }
+
+    /// Connects, and fails unless there is a set-up in a file or at the destination.
+    pub fn connect_to_a_set_up(&self) -> Result<Destination> {
+        let destination = self.connect()?;
+        if self.file.is_some() || destination.has_extension() || destination.wire.login.has_state {
+            return Ok(destination);
+        }
+        Err(Error::unready("there is no set-up")
+            .hint("Run syncunit init --from URL --to URL, which writes syncunit.toml."))
+    }
+
+    /// The second half of `connect_with_set_up`, in the transaction that is open.
+    pub fn import_set_up(&self, destination: &Destination, named: Option<String>) -> Result<Option<String>> {
+        let Some(file) = &self.file else { return Ok(named) };
+        match (file.import(destination)?, named.filter(|it| it != "*")) {
+            (Some(_), Some(named)) if !destination.has_extension() => file.matching(&named).map(Some),
+            (all, named) => Ok(named.or(all)),
         }
     }
 

@@ -1,7 +1,7 @@
 //! `syncunit.toml`: the two connections without their passwords, and a set-up in the form that an export has.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use engine::error::{Code, Error, Result};
 use engine::session::as_keeper;
@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 
 use crate::comments::with_reasons_as_comments;
 use crate::destination::Destination;
+use crate::folder::FileSettings;
 use crate::options::may_hold_a_password;
 use crate::toml_path;
 
@@ -25,6 +26,11 @@ const HEADING: &str =
 pub struct SetUpFile {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub to: Option<String>,
+    /// The folder of files that is the source, from where this file is.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub folder: Option<PathBuf>,
+    #[serde(default, skip_serializing)]
+    pub files: FileSettings,
     /// The connection of each source, by its name.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub from: BTreeMap<String, String>,
@@ -97,6 +103,7 @@ impl SetUpFile {
         set_up.values_mut().for_each(drop_nulls);
         let text = toml::to_string(&Self {
             to: self.to.clone(),
+            folder: self.folder.clone(),
             from: self.from.clone(),
             set_up,
             ..Self::default()
@@ -119,7 +126,7 @@ impl SetUpFile {
     }
 
     /// Brings the destination's set-up up to date with the file. Returns what names the file's entities in a call, which
-    /// is `None` if the destination has no others.
+    /// is `None` if the destination has no others. It runs in the transaction that is open.
     ///
     /// An entity that has left the file stays registered, since removing it would take its base and its undo data along.
     pub fn import(&self, destination: &Destination) -> Result<Option<String>> {
@@ -128,29 +135,28 @@ impl SetUpFile {
         let import = || {
             destination.run("import_config", json!({ "config": text })).map_err(|error| self.with_line(error))
         };
-        destination.transaction(|| {
-            if destination.has_extension() {
-                import()?;
-                return Ok(Some(entities.join(",")));
-            }
-            let look = sql!(
-                "SELECT (SELECT max(set_up) FROM syncunit.imported WHERE entities && {names}),
-                        (NOT EXISTS (SELECT FROM syncunit.imported WHERE entities && {names} AND after_run IS NULL))::int,
-                        (count(*) FILTER (WHERE entity = ANY ({names})))::int8, (count(*) FILTER (WHERE entity <> ALL ({names})))::int8
-                 FROM syncunit.entity",
-                names
-            );
-            let (before, stands, registered, others): (String, bool, usize, usize) = as_keeper(|| look.tuples::<_, Vec<_>>())?.remove(0);
-            if before != text || !stands || registered < entities.len() {
-                self.remove_references_of(&serde_json::from_str(&before).unwrap_or_default(), destination)?;
-                import()?;
-                as_keeper(|| {
-                    sql!("DELETE FROM syncunit.imported WHERE entities && {names}", names).run()?;
-                    sql!("INSERT INTO syncunit.imported SELECT {text}, {names}, coalesce(max(run_id), 0) FROM syncunit.run", text = Sql::text(&text), names).run()
-                })?;
-            }
-            Ok((others > 0).then(|| entities.join(",")))
-        })
+        if destination.has_extension() {
+            import()?;
+            return Ok(Some(entities.join(",")));
+        }
+        let look = sql!(
+            "SELECT (SELECT max(set_up) FROM syncunit.imported WHERE entities && {names}),
+                    (NOT EXISTS (SELECT FROM syncunit.imported WHERE entities && {names} AND after_run IS NULL))::int,
+                    (count(*) FILTER (WHERE entity = ANY ({names})))::int8, (count(*) FILTER (WHERE entity <> ALL ({names})))::int8
+             FROM syncunit.entity",
+            names
+        );
+        let (before, stands, registered, others): (String, bool, usize, usize) =
+            as_keeper(|| look.tuples::<_, Vec<_>>())?.remove(0);
+        if before != text || !stands || registered < entities.len() {
+            self.remove_references_of(&serde_json::from_str(&before).unwrap_or_default(), destination)?;
+            import()?;
+            as_keeper(|| {
+                sql!("DELETE FROM syncunit.imported WHERE entities && {names}", names).run()?;
+                sql!("INSERT INTO syncunit.imported SELECT {text}, {names}, coalesce(max(run_id), 0) FROM syncunit.run", text = Sql::text(&text), names).run()
+            })?;
+        }
+        Ok((others > 0).then(|| entities.join(",")))
     }
 
     /// The detail of an error about one field starts with that field's path.

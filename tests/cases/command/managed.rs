@@ -56,8 +56,12 @@ fn follow_page(page: &str) {
     let mut cli = Cli::between(&sides);
     let _pooler = put_behind_a_service(&sides, &mut cli);
     let path = format!("{}:{}", program().parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let blocks =
-        page.split("```console\n").skip(1).map(|block| format!("\n{}", block.split("```").next().unwrap()));
+    // A block that shows Markdown has a longer fence.
+    let block = |(start, _)| {
+        let fence = if page[..start].ends_with('`') { "````" } else { "```" };
+        page[start + "```console".len()..].split(fence).next().unwrap()
+    };
+    let blocks = page.match_indices("```console\n").map(block);
     let steps: Vec<_> =
         blocks.flat_map(|block| block.split("\n$ ").skip(1).map(str::to_owned).collect::<Vec<_>>()).collect();
     assert!(!steps.is_empty());
@@ -78,4 +82,9 @@ fn follow_page(page: &str) {
 #[test]
 fn the_tutorial_works_word_for_word() {
     follow_page(include_str!("../../../docs/command.md"));
+}
+
+#[test]
+fn the_page_on_git_works_word_for_word() {
+    follow_page(include_str!("../../../docs/git.md"));
 }

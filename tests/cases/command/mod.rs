@@ -2,6 +2,7 @@
 
 mod concurrency;
 mod faults;
+mod folders;
 mod jobs;
 mod managed;
 mod pushes;

@@ -1,6 +1,8 @@
 //! What each verb does: it calls functions, prints their rows, and says how it has ended.
 
+mod dump;
 mod ending;
+mod plan;
 mod review;
 mod set_up;
 mod sync;
@@ -23,21 +25,25 @@ pub fn run(options: Common, verb: Verb) -> Result<Ending> {
     };
     let project = &project;
     match verb {
-        Verb::Init { schema, tables } => set_up::init(project, &schema, tables),
+        Verb::Init { schema, tables, folder } => set_up::init(project, &schema, tables, folder),
+        Verb::Dump { folder, entity } => dump::dump(project, folder, entity),
         Verb::Check { entity } => set_up::check(project, entity),
         Verb::SetBase { entity, side } => set_up::set_base(project, &entity, &side),
         Verb::Remove { entity, .. } => set_up::remove(project, entity),
         Verb::Verify(options) => review::verify(project, options),
         Verb::Compare(options) => review::compare(project, options),
         Verb::Diff { units, pull } => review::diff(project, &units, pull),
-        Verb::Plan { pick, rehearse: false } => review::plan(project, &pick),
+        Verb::Plan { pick, rehearse: false, format } => plan::plan(project, &pick, format),
         Verb::Script { pick, reverse } => review::script(project, &pick, reverse),
         Verb::Report { run } => review::report(project, run),
         Verb::Settle { units, keep, columns } => review::settle(project, &units, &keep, columns),
         Verb::Export { units, output } => review::export(project, &units, &output),
         Verb::Import { bundle } => review::import(project, &bundle),
-        Verb::Plan { pick, rehearse: true } => write::rehearse(project, &pick),
-        Verb::Apply { pick, on_stale } => write::apply(project, &pick, on_stale),
+        Verb::Plan { pick, rehearse: true, .. } => write::rehearse(project, &pick),
+        Verb::Apply { plan: Some(plan), .. } => write::apply_plan(project, &plan),
+        Verb::Apply { pick, on_stale, max_deletes, .. } => {
+            write::apply(project, &pick, on_stale, max_deletes)
+        }
         Verb::Undo(options) => write::undo(project, &options),
         Verb::Sync(options) => sync::sync(project, &options),
         Verb::Log { limit } => write::log(project, limit),

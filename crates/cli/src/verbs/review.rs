@@ -6,7 +6,6 @@ use engine::catalog::{find_table, schema_name};
 use engine::error::{Code, Error, Result};
 use engine::flow::compare::verify;
 use engine::model::Origin;
-use engine::sql::Sql;
 use engine::words::{Method, Word};
 use itertools::Itertools;
 use serde_json::{Value, json};
@@ -14,26 +13,28 @@ use serde_json::{Value, json};
 use super::ending::Ending;
 use crate::destination::Destination;
 use crate::functions::Function;
+use crate::keeping::Keeping;
 use crate::options::{Compare, Pick, UnitNames, Verify};
 use crate::project::Project;
 use crate::records::{self, Record};
 use crate::set_up_file::file_error;
 use crate::{output, terminal, units};
 
-pub const PLAN_COLUMNS: [&str; 8] =
-    ["step", "unit_id", "change_id", "op", "table_name", "key", "status", "why"];
-
 pub fn verify(project: &Project, mut options: Verify) -> Result<Ending> {
     let names_tables =
         !(options.schemas.is_empty() && options.tables.is_empty() && options.ignore.is_empty());
+    if names_tables && project.folder()?.is_some() {
+        return Err(Error::invalid("a folder is only verified by the set-up")
+            .hint("Leave out --schema, --table and --ignore."));
+    }
     let tables = if names_tables
-        || (project.file.is_none() && options.entity.is_none() && project.options.from.is_some())
+        || (project.file.is_none() && options.entity.is_none() && project.given_database().is_some())
     {
         verify_without_set_up(project, &options)?
     } else {
         let (destination, entity) = project.connect_with_set_up(options.entity.take())?;
         options.entity = entity;
-        destination.call("verify", json!(options))?
+        project.call_with_source(&destination, "verify", json!(options))?
     };
     output::table(
         &tables,
@@ -49,7 +50,7 @@ pub fn verify(project: &Project, mut options: Verify) -> Result<Ending> {
 fn verify_without_set_up(project: &Project, options: &Verify) -> Result<Vec<Record>> {
     let verify = verify::Verify {
         method: Method::parse(options.method.as_deref())?,
-        origin: Origin { server: Some(project.source_name()?), schema: options.source_schema.clone() },
+        origin: Origin::new(Some(project.source_name()?), options.source_schema.clone()),
         max_keys: options.max_keys,
         recheck: options.recheck.clone(),
     };
@@ -107,7 +108,7 @@ fn list_units(units: &[Record]) -> Result<Ending> {
 pub fn compare(project: &Project, mut options: Compare) -> Result<Ending> {
     let (destination, entity) = project.connect_with_set_up(options.entity.take())?;
     options.entity = entity;
-    list_units(&destination.call("compare", json!(options))?)
+    list_units(&project.call_with_source(&destination, "compare", json!(options))?)
 }
 
 /// Calls a function that takes units, in the transaction that is open.
@@ -131,21 +132,9 @@ pub fn diff(project: &Project, names: &UnitNames, pull: Option<String>) -> Resul
     let destination = project.connect_to_runs()?;
     let (values, keeping) = destination.transaction(|| {
         let values = with_units(project, &destination, "diff", names, json!({ "pull": pull }))?;
-        let keeping = sql!(
-            "SELECT DISTINCT unit_id FROM syncunit.unit JOIN syncunit.run_table USING (run_id, entity)
-             WHERE unit_id = ANY ({units}) AND base ->> 'local_edits' = 'keep'",
-            units = Sql::ints(values.iter().map(|it| it.number("unit_id")).dedup())
-        );
-        Ok((values, destination.query(&[("unit_id", "bigint")], &keeping)?))
+        Keeping::among(&destination, &values).map(|keeping| (values, keeping))
     })?;
-    output::diff(&values, &keeping.iter().map(|it| it.number("unit_id")).collect())
-        .map(|()| Ending::open_if(!values.is_empty()))
-}
-
-pub fn plan(project: &Project, pick: &Pick) -> Result<Ending> {
-    let steps = call(project, "plan", &pick.units, json!(pick))?;
-    output::table(&steps, &PLAN_COLUMNS)
-        .map(|()| Ending::open_if(steps.iter().any(|step| step.get("status") == "blocked")))
+    output::diff(&values, &keeping).map(|()| Ending::open_if(!values.is_empty()))
 }
 
 fn print_texts(texts: &[Record], column: &str) -> Result<Ending> {

@@ -36,10 +36,14 @@ fn sync_once(project: &Project, options: &Sync) -> Result<Ending> {
     let arguments =
         json!({ "entity": entity, "max_deletes": options.max_deletes, "keep_undo": !options.no_undo });
     let is_bulk = options.bulk || options.commit_every.is_some() || options.pause.is_some();
+    if is_bulk && project.folder()?.is_some() {
+        return Err(Error::unsupported("a folder is not synced in portions")
+            .hint("Leave out --bulk, --commit-every and --pause."));
+    }
     let synced = if is_bulk {
         in_portions(&destination, arguments, options)
     } else {
-        destination.call("sync", arguments)
+        project.call_with_source(&destination, "sync", arguments)
     };
     let synced = synced.map_err(|error| match error.hint.as_deref() {
         Some(LOST_HINT) => {

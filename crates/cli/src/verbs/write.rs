@@ -1,12 +1,14 @@
 //! The verbs that write a user's tables, and the log of that.
 
 use engine::error::{Code, Error, Result};
+use engine::model::Folder;
 use engine::sql::Sql;
 use itertools::Itertools;
 use serde_json::json;
 
 use super::ending::Ending;
-use super::review::{PLAN_COLUMNS, with_units};
+use super::plan::{PLAN_COLUMNS, explained, needs_units, propose, warn_of_blocked};
+use super::review::with_units;
 use crate::destination::Destination;
 use crate::options::{Pick, Undo};
 use crate::project::Project;
@@ -58,11 +60,18 @@ fn show(outcomes: &[Record]) -> Result<Ending> {
     Ok(ending(outcomes))
 }
 
-pub fn apply(project: &Project, pick: &Pick, on_stale: Option<String>) -> Result<Ending> {
+pub fn apply(
+    project: &Project,
+    pick: &Pick,
+    on_stale: Option<String>,
+    max_deletes: Option<u64>,
+) -> Result<Ending> {
     let (destination, mut arguments) = (project.connect_to_runs()?, json!(pick));
     // The names are looked up once, so that a compare in between cannot change what the answer means.
     let plan = destination.transaction(|| {
-        arguments["units"] = json!(units::find(project, &destination, "apply", &pick.units)?);
+        let units = units::find(project, &destination, "apply", &pick.units)?;
+        limit_deletes(&destination, &units, max_deletes, project.options.yes && pick.units.has_wildcard())?;
+        arguments["units"] = json!(units);
         if project.options.yes {
             return Ok(None);
         }
@@ -86,6 +95,63 @@ pub fn apply(project: &Project, pick: &Pick, on_stale: Option<String>) -> Result
     show(&destination.call("apply", arguments)?)
 }
 
+/// Fails if the units delete more rows than `most`. A file that is cut short looks just like one from which rows were taken, so
+/// units of a folder that nobody has seen may delete none, unless a number is given.
+fn limit_deletes(
+    destination: &Destination,
+    units: &[i64],
+    most: Option<u64>,
+    are_unseen: bool,
+) -> Result<()> {
+    if most.is_none() && !are_unseen {
+        return Ok(());
+    }
+    let deletes = sql!(
+        "SELECT sum(deletes) FROM syncunit.unit JOIN syncunit.run USING (run_id)
+         WHERE unit_id = ANY ({units}) AND ({any_source} OR starts_with(sources[1], {folder}))",
+        units = Sql::ints(units.iter().copied()),
+        any_source = most.is_some(),
+        folder = Sql::text(&format!("{}\"", Folder::PREFIX))
+    );
+    match destination.query(&[("deletes", "bigint")], &deletes)?[0].number("deletes") {
+        deletes if deletes as u64 <= most.unwrap_or(0) => Ok(()),
+        deletes => Err(Error::new(
+            Code::IntegrityConstraintViolation,
+            format!("the units would delete {deletes} of the destination's rows"),
+        )
+        .detail(
+            most.map_or("A file may be cut short.".to_owned(), |most| format!("That is more than {most}.")),
+        )
+        .hint(format!("See syncunit plan --all, and if that is intended pass --max-deletes {deletes}."))),
+    }
+}
+
+/// Compares, and applies all that can be if that is the plan with this id. The apply's stale check covers the time since the compare.
+pub fn apply_plan(project: &Project, id: &str) -> Result<Ending> {
+    let (destination, mut folder) = (project.connect_to_a_set_up()?, None);
+    let proposed = destination.transaction(|| propose(project, &destination, &mut folder));
+    let (proposal, found) = proposed.map_err(|error| explained(error, &destination, folder.as_ref()))?;
+    let [inserts, updates, deletes] = proposal.counts();
+    let counts = format!("insert {inserts}, update {updates}, delete {deletes}");
+    // A job that is run again after its apply has nothing left to do.
+    if found != id.trim() && !proposal.picked.is_empty() {
+        return Err(Error::unready(
+            "the changes are no longer those that were planned, so nothing was applied",
+        )
+        .detail(format!("The source or the destination has changed since. The rows are now to {counts}."))
+        .hint("Review syncunit plan, and pass the id that it prints."));
+    }
+    warn_of_blocked(&proposal);
+    if !proposal.picked.is_empty() && !project.confirm(&format!("Rows to {counts}, as planned. Apply?"))? {
+        return Ok(Ending::Open);
+    }
+    let apply = |units| destination.run("apply", json!({ "units": units }));
+    let outcomes: Vec<_> =
+        destination.transaction(|| proposal.runs().into_iter().map(apply).flatten_ok().collect())?;
+    Ok(show(&outcomes)?
+        .max(Ending::open_if(proposal.units.iter().any(|unit| unit.get("status") == "blocked"))))
+}
+
 fn question(plan: Option<&[Record]>, units: usize) -> String {
     let Some(plan) = plan else { return format!("Apply {units} units?") };
     let (shown, more) = plan.split_at(plan.len().min(SHOWN_CHANGES));
@@ -102,6 +168,9 @@ fn question(plan: Option<&[Record]>, units: usize) -> String {
 }
 
 pub fn rehearse(project: &Project, pick: &Pick) -> Result<Ending> {
+    if pick.units.is_empty() {
+        return Err(needs_units("--rehearse needs"));
+    }
     let destination = project.connect_to_runs()?;
     let (outcomes, applied) = destination.rehearsal(|| {
         let outcomes = with_units(project, &destination, "apply", &pick.units, json!(pick))?;

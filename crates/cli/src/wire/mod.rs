@@ -210,6 +210,15 @@ impl Wire {
         result.inspect_err(|_| drop(self.end_transaction(false)))
     }
 
+    /// Like `call`, but takes back all that `work` has done. A compare commits around its snapshot unless the transaction
+    /// has one already, so this one does.
+    pub fn call_in_one_snapshot_and_roll_back<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.transaction.borrow_mut().has_one_snapshot = true;
+        let result = self.call_without_commit(work);
+        self.transaction.borrow_mut().has_one_snapshot = false;
+        result.and_then(|result| self.roll_back().map(|()| result))
+    }
+
     pub fn roll_back(&self) -> Result<()> {
         self.end_transaction(false)
     }

@@ -31,7 +31,8 @@ pub fn given<W: Word>(call: &Call) -> Result<Option<W>> {
 
 pub fn origin(call: &Call) -> Result<Origin> {
     let server = call.text("source")?.map(|name| catalog::server_name(&name)).transpose()?;
-    Ok(Origin { server, schema: call.text("source_schema")? })
+    let folder = call.bytes("bundle")?.map(crate::flow::folder::unpack).transpose()?;
+    Ok(Origin { server, schema: call.text("source_schema")?, folder })
 }
 
 pub fn entity(call: &Call) -> Result<String> {

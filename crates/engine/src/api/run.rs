@@ -71,7 +71,7 @@ pub fn settle(call: &Call) -> Result<Output> {
 }
 
 pub fn set_base(call: &Call) -> Result<Output> {
-    flow::base::set::set_base(&entity(call)?, required_word(call)?).map(nothing)
+    flow::base::set::set_base(&entity(call)?, required_word(call)?, &origin(call)?).map(nothing)
 }
 
 pub fn move_base(call: &Call) -> Result<Output> {

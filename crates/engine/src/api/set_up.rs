@@ -14,11 +14,13 @@ use super::arguments::{column, entity, given, nothing, origin, passed, rows, tab
 use super::call::{Call, Output};
 
 pub fn new_origin(call: &Call) -> Result<Origin> {
-    let Origin { server, schema } = origin(call)?;
-    Ok(Origin {
-        server: server.filter(|name| !name.is_empty()),
-        schema: schema.filter(|name| !name.is_empty()),
-    })
+    let Origin { server, schema, .. } = origin(call)?;
+    Ok(Origin::new(server.filter(|name| !name.is_empty()), schema.filter(|name| !name.is_empty())))
+}
+
+pub fn folder_tables(call: &Call) -> Result<Output> {
+    let tables = flow::folder::describe(call.text("entity")?.as_deref())?;
+    Ok(Output::Json(serde_json::json!(tables)))
 }
 
 pub fn add_entity(call: &Call) -> Result<Output> {

@@ -5,7 +5,7 @@ use crate::flow;
 use crate::flow::retention;
 use crate::flow::sync::{Options, bulk};
 
-use super::arguments::{nothing, rows};
+use super::arguments::{nothing, origin, rows};
 use super::call::{Call, Output};
 
 fn options(call: &Call) -> Result<Options> {
@@ -17,7 +17,10 @@ fn options(call: &Call) -> Result<Options> {
             "Pass the most rows that an entity may lose, or leave it out.",
         ));
     }
-    Ok(Options { max_deletes, keep_undo: call.boolean("keep_undo")?.unwrap_or(true) })
+    let origin = origin(call)?;
+    // A file that is cut short looks just like one from which rows were taken.
+    let max_deletes = max_deletes.or(origin.folder.as_ref().map(|_| 0));
+    Ok(Options { max_deletes, keep_undo: call.boolean("keep_undo")?.unwrap_or(true), origin })
 }
 
 pub fn sync(call: &Call) -> Result<Output> {

@@ -86,6 +86,12 @@ pub fn resolve(
                     _ => table.own_id = id.or(table.own_id),
                 }
             }
+            // An unread table stands for itself, so the ids in its rows, and those that lead to it, are this side's.
+            let is_ours = |id_table: Option<usize>| {
+                config.is_unread || id_table.is_some_and(|place| members[place].1.is_unread)
+            };
+            table.translated.retain(|_, id_table| !is_ours(*id_table));
+            table.embedded.retain(|it| !is_ours(it.id_table));
             tables.push(Rc::new(table));
         }
         entities.push(Entity { config: entity.clone(), tables: tables[first..].to_vec() });

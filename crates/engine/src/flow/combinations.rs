@@ -101,20 +101,33 @@ pub fn release(entity: &Entity) -> Result<()> {
         () if main.shown_key().iter().any(|column| main.translated.contains_key(column)) => {
             "Its key references a local id."
         }
-        () if !entity.config.scope.is_empty() => "It has a scope.",
-        () if entity
-            .tables
-            .iter()
-            .any(|table| table.config.options.target != Target::Copy || table.appends()) =>
-        {
-            "It is not a plain copy."
-        }
-        () if entity.tables.iter().any(|table| !table.config.options.files.is_empty()) => {
-            "It points to files, which bundles do not carry."
-        }
+        () if let Some(why) = unfit_for_a_bundle(entity) => why,
         () => return Ok(()),
     };
     Err(Error::unsupported(format!("entity \"{}\" cannot be part of a release", entity.name()))
         .detail(why)
         .hint("Compare it with its source instead."))
+}
+
+pub fn folder(entity: &Entity) -> Result<()> {
+    unfit_for_a_bundle(entity).map_or(Ok(()), |why| {
+        Err(Error::unsupported(format!("entity \"{}\" cannot be kept as files", entity.name()))
+            .detail(why)
+            .hint("Compare it with a database instead."))
+    })
+}
+
+/// Why the entity's rows alone, as a release or a folder has them, would not do as its source.
+pub fn unfit_for_a_bundle(entity: &Entity) -> Option<&'static str> {
+    let any = |is_so: fn(&Table) -> bool| entity.tables.iter().any(|table| is_so(table));
+    match () {
+        () if !entity.config.scope.is_empty() => Some("It has a scope."),
+        () if any(|it| it.config.options.target != Target::Copy || it.appends()) => {
+            Some("It is not a plain copy.")
+        }
+        () if any(|it| !it.config.options.files.is_empty()) => {
+            Some("It points to files, which bundles do not carry.")
+        }
+        () => None,
+    }
 }

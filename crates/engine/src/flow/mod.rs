@@ -7,6 +7,8 @@ pub(crate) mod bundles;
 pub mod check;
 pub(crate) mod combinations;
 pub mod compare;
+pub mod folder;
+mod folder_source;
 pub(crate) mod guard;
 pub mod hooks;
 pub(crate) mod ids;
@@ -66,7 +68,18 @@ pub(crate) fn check_name(name: &str, what: &str) -> Result<()> {
 pub(crate) fn sources<'a>(catalog: &'a Catalog, overrides: &Origin, purpose: Use<'a>) -> Result<Sources<'a>> {
     let query_relation: QueryRelation =
         |table, query, source| hooks::queries()?.relation(table, query, source);
-    Sources::new(catalog, overrides.clone(), purpose, crate::catalog::entries, query_relation, ids::STORE)
+    let sources = Sources::new(
+        catalog,
+        overrides.clone(),
+        purpose,
+        crate::catalog::entries,
+        query_relation,
+        ids::STORE,
+    )?;
+    match &overrides.folder {
+        Some(folder) => folder_source::attach(sources, folder),
+        None => Ok(sources),
+    }
 }
 
 /// Splits the entities into the runs that they need, each with its owner.

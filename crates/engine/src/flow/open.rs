@@ -51,6 +51,26 @@ impl Followed {
         Snapshot::pin(|| catalog::resolve(&self.config, &self.entities, &self.relations, depth))
     }
 
+    fn without_sources(mut self) -> Self {
+        self.config.entities.iter_mut().for_each(|it| (it.source, it.source_schema) = (None, None));
+        for TableConfig { options, view, .. } in &mut self.config.tables {
+            (options.mappings, options.source_filter, options.source_table, options.version_column) =
+                Default::default();
+            view.take_if(|view| !view.append);
+        }
+        self
+    }
+
+    /// A folder has its rows in this database's form, as a release does, and may lack some tables.
+    fn read_from(mut self, origin: &Origin) -> Self {
+        let Some(folder) = &origin.folder else { return self };
+        for table in &mut self.config.tables {
+            let relation = self.relations.get(&table.table_name);
+            table.is_unread = relation.is_none_or(|relation| folder.table(&relation.name).is_none());
+        }
+        self.without_sources()
+    }
+
     fn deltas(&self) -> Result<HashMap<TableOid, delta::Actual>> {
         Snapshot::pin(|| {
             delta::describe(
@@ -141,22 +161,22 @@ pub fn open(entities: &[String], depth: Depth) -> Result<Catalog> {
 /// Opens entities for rows that come in a bundle. Those rows are already in this database's form, so no mapping
 /// applies.
 pub fn without_sources(entities: &[String]) -> Result<Catalog> {
-    let mut followed = current(entities)?;
-    followed
-        .config
-        .entities
-        .iter_mut()
-        .for_each(|entity| (entity.source, entity.source_schema) = (None, None));
-    for table in &mut followed.config.tables {
-        (
-            table.options.mappings,
-            table.options.source_filter,
-            table.options.source_table,
-            table.options.version_column,
-        ) = Default::default();
-        table.view.take_if(|view| !view.append);
-    }
-    followed.resolve(Depth::Constraints)
+    current(entities)?.without_sources().resolve(Depth::Constraints)
+}
+
+/// Like `without_sources`, but it writes nothing.
+pub fn look_without_sources(entities: &[String]) -> Result<Catalog> {
+    follow(load()?, entities)?.without_sources().resolve(Depth::Tables)
+}
+
+/// Like `open`, for a call that may name another origin.
+pub fn to_compare(entities: &[String], origin: &Origin) -> Result<Catalog> {
+    current(entities)?.read_from(origin).resolve(Depth::Constraints)
+}
+
+/// Like `look`, for a call that may name another origin.
+pub fn to_verify(entities: &[String], origin: &Origin) -> Result<Catalog> {
+    follow(load()?, entities)?.read_from(origin).resolve(Depth::Tables)
 }
 
 /// Opens entities for a write that reaches into production tables: those of `tables`, and with `cascade` all that lead

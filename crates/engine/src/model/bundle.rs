@@ -30,6 +30,7 @@ const LEVEL: i32 = 6;
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Bundle<Parcel = Unread> {
     Release(Release),
+    Folder(Folder),
     /// What one node of a tree sends another.
     Parcel(Parcel),
 }
@@ -44,6 +45,29 @@ pub struct Release {
     pub database: String,
     pub run: i64,
     pub entities: Vec<FrozenEntity>,
+}
+
+/// The rows of a folder. Unlike a release, it has all rows of each of its tables.
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Folder {
+    /// Its path from the set-up file, under which its base and its ids are remembered.
+    pub name: String,
+    /// The tables that have a file. No other is compared.
+    pub tables: Vec<FrozenTable>,
+}
+
+impl Folder {
+    /// How the name of every folder starts in messages, among a run's sources, and as the origin of a base.
+    pub const PREFIX: &str = "folder ";
+
+    pub fn shown(&self) -> String {
+        format!("{}\"{}\"", Self::PREFIX, self.name)
+    }
+
+    pub fn table(&self, name: &RelationName) -> Option<&FrozenTable> {
+        self.tables.iter().find(|table| table.table == *name)
+    }
 }
 
 /// One entity of a release. Its keys are as `syncunit_compare` takes them. An instance without rows is to be deleted.

@@ -87,6 +87,9 @@ pub struct TableConfig {
     /// A production table, which joins the configuration for one cascade and is never stored.
     #[serde(skip)]
     pub is_production: bool,
+    /// The call's source is a folder that has no file for it, so it is not compared. That is never stored either.
+    #[serde(skip)]
+    pub is_unread: bool,
     #[serde(flatten)]
     pub options: TableOptions,
     #[serde(flatten)]
@@ -429,6 +432,6 @@ impl Origin {
         let pick = |ours: &Option<String>, its: &Option<String>| {
             ours.clone().or(its.clone()).filter(|s| !s.is_empty())
         };
-        Self { server: pick(&self.server, &entity.source), schema: pick(&self.schema, &entity.source_schema) }
+        Self::new(pick(&self.server, &entity.source), pick(&self.schema, &entity.source_schema))
     }
 }

@@ -1,6 +1,8 @@
 //! Where an entity's tables are read.
 
-use super::RelationName;
+use std::rc::Rc;
+
+use super::{Folder, RelationName};
 use crate::error::Result;
 use crate::session;
 
@@ -9,11 +11,17 @@ use crate::session;
 pub struct Origin {
     pub server: Option<String>,
     pub schema: Option<String>,
+    /// Rows that stand in for every source.
+    pub folder: Option<Rc<Folder>>,
 }
 
 impl Origin {
+    pub fn new(server: Option<String>, schema: Option<String>) -> Self {
+        Self { server, schema, folder: None }
+    }
+
     pub fn is_none(&self) -> bool {
-        self.server.is_none() && self.schema.is_none()
+        self.server.is_none() && self.schema.is_none() && self.folder.is_none()
     }
 
     /// The names that a table may have at the source, the likeliest first.

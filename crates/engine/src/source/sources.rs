@@ -62,9 +62,9 @@ pub struct Sources<'a> {
     pub(crate) id_store: IdStore,
     /// What is to be remembered of local ids from now on, by the table's index.
     pub(crate) memories: RefCell<BTreeMap<usize, IdMemory>>,
-    /// The origin under which the ids of a release are remembered.
-    release: Option<String>,
-    /// What the release says of its ids, by the table's index.
+    /// The origin under which the base and the ids of a release or a folder are remembered.
+    frozen_origin: Option<String>,
+    /// What the release or the folder says of its ids, by the table's index.
     pub(crate) frozen_ids: HashMap<usize, FrozenIds>,
     /// A bundle's name, and its tables by their index. They stand in for every source.
     pub(crate) frozen: Option<(String, HashMap<usize, Rc<Relation>>)>,
@@ -133,7 +133,7 @@ impl<'a> Sources<'a> {
             file_renames: RefCell::default(),
             id_store,
             memories: RefCell::default(),
-            release: None,
+            frozen_origin: None,
             frozen_ids: HashMap::new(),
             frozen: None,
         })
@@ -144,13 +144,18 @@ impl<'a> Sources<'a> {
         Self { frozen: Some((name, tables)), ..self }
     }
 
-    pub fn of_release(self, origin: String, frozen_ids: HashMap<usize, FrozenIds>) -> Self {
-        Self { release: Some(origin), frozen_ids, ..self }
+    pub fn remembered_as(self, origin: String, frozen_ids: HashMap<usize, FrozenIds>) -> Self {
+        Self { frozen_origin: Some(origin), frozen_ids, ..self }
+    }
+
+    /// Whether the source has only some of a table's rows, as a release does.
+    pub(crate) fn is_partial(&self) -> bool {
+        self.frozen.is_some() && self.overrides.folder.is_none()
     }
 
     /// Names the origin of the entity's rows in what is stored for it. `None` if the call has named another source.
     pub fn origin_name(&self, entity: &Entity) -> Option<String> {
-        self.release.clone().or_else(|| self.is_own(entity).then(|| entity.origin_name()))
+        self.frozen_origin.clone().or_else(|| self.is_own(entity).then(|| entity.origin_name()))
     }
 
     pub(crate) fn reads_rows(&self) -> bool {
@@ -179,7 +184,7 @@ impl<'a> Sources<'a> {
 
     /// Whether the entity's rows come from the source that it was set up with.
     pub fn is_own(&self, entity: &Entity) -> bool {
-        let Origin { server, schema } = self.origin(entity);
+        let Origin { server, schema, .. } = self.origin(entity);
         self.frozen.is_none()
             && (server, schema) == (entity.config.source.clone(), entity.config.source_schema.clone())
     }

@@ -48,7 +48,7 @@ pub fn add_view(new: &NewView) -> Result<Vec<Spool>> {
     let key = key.into_iter().unique().collect_vec();
     let table = create_table(new, &definition, &key)?;
     let catalog = open::change(names, |config| {
-        register::start(config, name, table, &Origin { server: new.source.clone(), schema: None }, None)?;
+        register::start(config, name, table, &Origin::new(new.source.clone(), None), None)?;
         config.entities.last_mut().expect("just added").settings = definition.settings;
         let table = config.tables.last_mut().expect("just added");
         (table.options.key, table.view, table.options.sequences) = (key, Some(definition.view), false);

@@ -29,7 +29,7 @@ pub enum Seen<'a> {
     /// All rows, according to a log which says that only the rows with these keys may have changed.
     Logged(Option<&'a Keys>),
     Instances(&'a Keys),
-    /// No row for sure, since the compare has taken versions on trust.
+    /// No row for sure, since the compare has taken versions on trust, or a folder has no file for the table.
     Nothing,
 }
 

@@ -8,12 +8,12 @@ use super::Bases;
 use super::moves::save;
 use super::opened::OpenBase;
 use crate::base::{Digests, Judge};
-use crate::catalog::Depth;
 use crate::error::{Error, Result};
 use crate::flow::compare::search::search;
 use crate::flow::compare::search::state::{Bound, Inputs, Wanted};
+use crate::flow::folder_source::has_other_ids;
 use crate::flow::{as_owner, hooks, open};
-use crate::model::{Catalog, Entity, Layout, Missing, Origin, Side, Table, TakenIds};
+use crate::model::{Catalog, Entity, Folder, Layout, Missing, Origin, Side, Table, TakenIds};
 use crate::session::{Snapshot, Spool};
 use crate::source::Use;
 use crate::store::Reservations;
@@ -23,24 +23,30 @@ use crate::store::base::{
 use crate::words::{BaseSide, LocalEdits, Method, Target};
 use crate::{catalog, store};
 
-pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
-    let mut has_any = false;
+/// `origin` may have a folder, whose base is then meant.
+pub fn set_base(entity: &str, side: BaseSide, origin: &Origin) -> Result<()> {
+    let (mut has_any, folder) = (false, origin.folder.as_deref());
+    let origin_name = |entity: &Entity| folder.map_or_else(|| entity.origin_name(), Folder::shown);
     for (owner, names) in crate::flow::runs(catalog::matching(Some(entity), |_| true)?)? {
         catalog::require_member(owner, &format!("entity \"{}\"", names[0]))?;
         as_owner(owner, || {
             open::take_turn(&names)?;
-            let catalog = open::open(&names, Depth::Constraints)?;
+            let catalog = open::to_compare(&names, origin)?;
             // A call that fails after it has forgotten the old base must leave that base in place.
             Snapshot::undivided(|| {
                 open::take_turn(&names)?;
                 let all = names.iter().filter_map(|name| catalog.entity(name)).collect_vec();
                 if matches!(side, BaseSide::There | BaseSide::Unknown | BaseSide::Clone) {
-                    has_any |= forget_ids_of_clones(&catalog, &all, side == BaseSide::Clone)?;
+                    let is_clone = side == BaseSide::Clone;
+                    has_any |= match folder {
+                        Some(folder) => forget_ids_of_dumps(folder, &all, is_clone)?,
+                        None => forget_ids_of_clones(&catalog, &all, is_clone)?,
+                    };
                 }
                 for table in all.iter().flat_map(|entity| &entity.tables) {
                     has_any |= table.is_keyed_by_id() && matches!(side, BaseSide::Clone | BaseSide::Same);
                     match side {
-                        BaseSide::Clone => forget_releases(table)?,
+                        BaseSide::Clone if folder.is_none() => forget_releases(table)?,
                         BaseSide::Same => store::ids::trust_issuers(table)?,
                         _ => {}
                     }
@@ -48,11 +54,13 @@ pub fn set_base(entity: &str, side: BaseSide) -> Result<()> {
                 let mut entities =
                     all.into_iter().filter(|entity| entity.local_edits() != LocalEdits::Ignore).collect_vec();
                 has_any |= !entities.is_empty();
-                entities.retain(|entity| side != BaseSide::Clone || entity.has_source());
+                entities.retain(|entity| side != BaseSide::Clone || entity.has_source() || folder.is_some());
                 match side {
-                    BaseSide::Here => entities.into_iter().try_for_each(set_here),
-                    BaseSide::There | BaseSide::Clone => compare_anew(&catalog, entities, Missing::AsThere),
-                    BaseSide::Unknown => compare_anew(&catalog, entities, Missing::Unknown),
+                    BaseSide::Here => entities.into_iter().try_for_each(|it| set_here(it, origin_name(it))),
+                    BaseSide::There | BaseSide::Clone => {
+                        compare_anew(&catalog, origin, entities, Missing::AsThere)
+                    }
+                    BaseSide::Unknown => compare_anew(&catalog, origin, entities, Missing::Unknown),
                     BaseSide::Same => entities.into_iter().try_for_each(trust_source),
                 }
             })
@@ -82,6 +90,19 @@ fn forget_ids_of_clones(catalog: &Catalog, entities: &[&Entity], is_clone: bool)
         stored::forget(table, origin).and_then(|()| store::ids::forget(table, origin))?;
     }
     Ok(!cloned.is_empty())
+}
+
+/// Like `forget_ids_of_clones`, for a folder that was dumped from a clone.
+fn forget_ids_of_dumps(folder: &Folder, entities: &[&Entity], is_clone: bool) -> Result<bool> {
+    let mut has_any = false;
+    for table in entities.iter().flat_map(|entity| &entity.tables) {
+        if table.is_keyed_by_id() && !table.config.is_unread && (is_clone || has_other_ids(folder, table)?) {
+            stored::forget(table, &folder.shown())
+                .and_then(|()| store::ids::forget(table, &folder.shown()))?;
+            has_any = true;
+        }
+    }
+    Ok(has_any)
 }
 
 /// Forgets the bases and ids of a table's releases. A database that was cloned from this one has none of the ids and
@@ -125,12 +146,12 @@ pub(super) fn as_here(table: &Rc<Table>, origin: String) -> Result<Amendment> {
     Ok(opened.amendment(table, origin, rewritten)?.expect("all of its pages are new"))
 }
 
-/// Sets the entity's bases to the rows here. It does so for every origin that has a base, since the call is about this
+/// Sets the entity's bases to the rows here. It does so for `origin` and every other that has a base, since the call is about this
 /// side's rows.
-fn set_here(entity: &Entity) -> Result<()> {
+fn set_here(entity: &Entity, origin: String) -> Result<()> {
     let of_table = |table: &Rc<Table>| -> Result<Vec<_>> {
         let known = stored::of_table(table)?;
-        let origins = known.iter().map(|base| base.origin.clone()).chain([entity.origin_name()]).unique();
+        let origins = known.iter().map(|base| base.origin.clone()).chain([origin.clone()]).unique();
         let mut all: Vec<_> = origins.map(|origin| as_here(table, origin)).try_collect()?;
         // The stored identity stays. Remembered ids still belong to the source that they were paired with, so a clone
         // must still be noticed.
@@ -144,8 +165,8 @@ fn set_here(entity: &Entity) -> Result<()> {
 }
 
 /// Replaces the bases with what a new compare finds. `missing` says what it means that a row differs.
-fn compare_anew(catalog: &Catalog, entities: Vec<&Entity>, missing: Missing) -> Result<()> {
-    if let Some(entity) = entities.iter().find(|entity| !entity.has_source()) {
+fn compare_anew(catalog: &Catalog, origin: &Origin, entities: Vec<&Entity>, missing: Missing) -> Result<()> {
+    if let Some(entity) = entities.iter().find(|entity| !entity.has_source() && origin.is_none()) {
         return Err(Error::unready(format!(
             "entity \"{}\" has no source to take the base from",
             entity.name()
@@ -157,7 +178,7 @@ fn compare_anew(catalog: &Catalog, entities: Vec<&Entity>, missing: Missing) -> 
     }
     let reservations = Reservations::default();
     let new_ids = |table: &Table, keys: &Spool, taken: &TakenIds| reservations.ids(table, keys, taken);
-    let sources = crate::flow::sources(catalog, &Origin::default(), Use::Run(&new_ids))?;
+    let sources = crate::flow::sources(catalog, origin, Use::Run(&new_ids))?;
     let (bases, log) =
         (Bases::replacing(missing), hooks::write_logs().for_compare(catalog, &[], Method::Auto));
     let wanted = Wanted { asked: entities, keys: Default::default(), bound: Bound::Asked };

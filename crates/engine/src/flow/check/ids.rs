@@ -23,7 +23,7 @@ pub fn check_ids(catalog: &Catalog, names: &[String], problems: &mut Problems) -
         .into_group_map_by(|entity| (entity.config.source.clone(), entity.config.source_schema.clone()));
     for ((server, schema), entities) in by_origin.into_iter().sorted_by(|a, b| a.0.cmp(&b.0)) {
         drop(session::subtransaction(|| {
-            check_origin(catalog, &config, &Origin { server, schema }, &entities, problems)
+            check_origin(catalog, &config, &Origin::new(server, schema), &entities, problems)
         })?);
     }
     Ok(())

@@ -13,13 +13,12 @@ use search::Failures;
 use search::state::{Bound, Differences, Inputs, Wanted};
 use weigh::{Weighed, weigh};
 
-use crate::catalog::Depth;
 use crate::compare::Instances;
 use crate::error::{Error, Result};
 use crate::flow::base::take_over::take_over;
 use crate::flow::base::{Bases, Edits};
 use crate::flow::write_log::WriteLog;
-use crate::flow::{as_owner, combinations, hooks, open, retention};
+use crate::flow::{as_owner, combinations, folder, hooks, open, retention};
 use crate::graph::Units;
 use crate::model::{Catalog, Changes, Entity, Origin, Table, TakenIds};
 use crate::seam::RoleOid;
@@ -38,7 +37,7 @@ pub fn compare(
     origin: &Origin,
     method: Method,
 ) -> Result<Vec<Spool>> {
-    let runs = crate::flow::runs(catalog::with_source(entity, !origin.is_none())?)?;
+    let runs = crate::flow::runs(folder::entities(entity, origin)?)?;
     if keys.is_some() && runs.iter().flat_map(|run| &run.1).count() != 1 {
         return Err(Error::invalid("keys can only be passed for one entity").hint("Name that entity alone."));
     }
@@ -62,7 +61,7 @@ pub fn run(
     failures: Option<&mut Failures>,
 ) -> Result<Saved> {
     progress::start(Phase::Wait, None, None);
-    let catalog = open::open(names, Depth::Constraints)?;
+    let catalog = open::to_compare(names, origin)?;
     hooks::features().try_for_each(|feature| feature.before_compare(&catalog))?;
     let reservations = Reservations::default();
     let new_ids = |table: &Table, keys: &Spool, taken: &TakenIds| reservations.ids(table, keys, taken);

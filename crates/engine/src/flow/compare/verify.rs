@@ -3,12 +3,11 @@
 use itertools::Itertools;
 
 use super::methods::{expected_differences, require_log, require_version, sum_ahead};
-use crate::catalog::Depth;
 use crate::compare::{Collector, Counts, LeftOut, Wish};
 use crate::error::{Code, Error, Result};
 use crate::flow::result::{rows_of, table_or_null};
 use crate::flow::write_log::WriteLog;
-use crate::flow::{as_owner, hooks, open};
+use crate::flow::{as_owner, folder, hooks, open};
 use crate::model::{Catalog, Changes, Origin, Selection, Table, renamed};
 use crate::seam::TableOid;
 use crate::session::{Snapshot, Spool};
@@ -39,9 +38,9 @@ const COLUMNS: &str = "text, regclass, text, int8, int8, int8, int8, jsonb, text
 pub fn verify(entity: Option<&str>, options: &Verify) -> Result<Vec<Spool>> {
     options.check()?;
     let mut rows = Vec::new();
-    for (owner, names) in crate::flow::runs(catalog::with_source(entity, !options.origin.is_none())?)? {
+    for (owner, names) in crate::flow::runs(folder::entities(entity, &options.origin)?)? {
         rows.extend(as_owner(owner, || {
-            verify_entities(&open::look(&names, Depth::Tables)?, &names, options)
+            verify_entities(&open::to_verify(&names, &options.origin)?, &names, options)
         })?);
     }
     rows_of(COLUMNS, rows)
@@ -98,7 +97,7 @@ impl Verify {
 }
 
 fn verify_entities(catalog: &Catalog, names: &[String], options: &Verify) -> Result<Vec<Vec<Sql>>> {
-    let tables: Vec<_> = catalog.tables_of(names).collect();
+    let tables: Vec<_> = catalog.tables_of(names).filter(|table| !table.config.is_unread).collect();
     if tables.is_empty() {
         return Err(catalog::main_table_dropped(&names[0]));
     }

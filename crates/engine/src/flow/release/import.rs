@@ -28,8 +28,14 @@ fn misfit(entity: &str, detail: String) -> Error {
 }
 
 pub fn import_units(bundle: &[u8]) -> Result<Vec<Spool>> {
-    let Bundle::Release(release) = bundles::unpack(bundle)? else {
-        return Err(Error::invalid("the bundle is from a node of a tree").hint("Pass it to syncunit_import."));
+    let release = match bundles::unpack(bundle)? {
+        Bundle::Release(release) => release,
+        Bundle::Folder(_) => return Err(bundles::malformed("It holds a folder, and no release.")),
+        Bundle::Parcel(_) => {
+            return Err(
+                Error::invalid("the bundle is from a node of a tree").hint("Pass it to syncunit_import.")
+            );
+        }
     };
     let mut chosen = Vec::new();
     for FrozenEntity { entity, .. } in release.entities.iter().filter(|frozen| frozen.chosen != "[]") {
@@ -88,7 +94,7 @@ fn run(release: &Release, names: &[String], caller: RoleOid) -> Result<Spool> {
     let name = format!("the release of run {} in database \"{}\"", release.run, release.database);
     let sources = sources(&catalog, &Origin::default(), Use::Run(&new_ids))?
         .with_frozen(name, tables)
-        .of_release(origin, ids);
+        .remembered_as(origin, ids);
     let wanted = Wanted { bound: Bound::Instances(known), ..wanted };
     let (bases, reservations) = (Bases::of_release(), &reservations);
     let job = CompareJob {

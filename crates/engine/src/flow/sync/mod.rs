@@ -14,7 +14,7 @@ use crate::flow::apply::Manner;
 use crate::flow::compare::search::Failures;
 use crate::flow::guard::Guard;
 use crate::flow::result::{rows_of, text_or_null};
-use crate::flow::{apply, as_owner, compare, guard, open};
+use crate::flow::{apply, as_owner, compare, folder, guard, open};
 use crate::model::{Origin, Pick, Refusal};
 use crate::session::Spool;
 use crate::source::Sources;
@@ -23,8 +23,8 @@ use crate::store::{Recorded, Saved, StoredRun};
 use crate::words::{Method, OnBlocked, OnStale};
 use crate::{catalog, session, store};
 
-#[derive(Clone, Copy)]
 pub struct Options {
+    pub origin: Origin,
     pub max_deletes: Option<i64>,
     pub keep_undo: bool,
 }
@@ -81,6 +81,7 @@ impl Outcome {
 }
 
 struct SyncJob {
+    origin: Origin,
     guard: Guard,
     manner: Manner<'static>,
     /// What became of each entity, including those that were not asked for but that rows were pulled from.
@@ -107,7 +108,7 @@ pub fn batch_names(entity: &str) -> Result<Vec<Spool>> {
 }
 
 pub fn sync(entity: &str, options: Options) -> Result<Vec<Spool>> {
-    sync_batches(batches(catalog::with_source(Some(entity), false)?), options)
+    sync_batches(batches(folder::entities(Some(entity), &options.origin)?), options)
 }
 
 /// Syncs exactly these entities, as a procedure does with each batch that `batch_names` has listed.
@@ -145,8 +146,9 @@ fn halves(names: &[String]) -> impl Iterator<Item = &[String]> {
 }
 
 impl SyncJob {
-    fn new(Options { max_deletes, keep_undo }: Options) -> Self {
+    fn new(Options { origin, max_deletes, keep_undo }: Options) -> Self {
         Self {
+            origin,
             guard: Guard { max_deletes, earlier: HashMap::new() },
             manner: Manner { keep_undo, unattended: true, ..Manner::by_hand() },
             outcomes: BTreeMap::new(),
@@ -216,14 +218,7 @@ impl SyncJob {
         let mut failures = Failures::new();
         let compare = || {
             open::take_turn(names)?;
-            compare::run(
-                names,
-                None,
-                &Origin::default(),
-                Method::Auto,
-                self.manner.caller,
-                Some(&mut failures),
-            )
+            compare::run(names, None, &self.origin, Method::Auto, self.manner.caller, Some(&mut failures))
         };
         match session::subtransaction(compare)? {
             Ok(saved) => {
@@ -236,8 +231,9 @@ impl SyncJob {
             // entity.
             Err(error)
                 if names.len() == 1
-                    || session::subtransaction(|| Sources::with_tables(server, &[], |_, _| Ok(())))?
-                        .is_err() =>
+                    || (self.origin.folder.is_none()
+                        && session::subtransaction(|| Sources::with_tables(server, &[], |_, _| Ok(())))?
+                            .is_err()) =>
             {
                 self.fail(names, &error);
                 Ok(Vec::new())

@@ -92,8 +92,8 @@ impl Sources<'_> {
     /// What is remembered of the table's ids. `None` if its ids are not remembered, as for a source that the call has
     /// named.
     fn recall(&self, table: &Table) -> Result<Option<IdMemory>> {
-        let Some(origin) = self.origin_name(self.catalog.entity_of(table)).filter(|_| table.is_keyed_by_id())
-        else {
+        let is_remembered = table.is_keyed_by_id() && !table.config.is_unread;
+        let Some(origin) = self.origin_name(self.catalog.entity_of(table)).filter(|_| is_remembered) else {
             return Ok(None);
         };
         let stored = (self.id_store.memory)(table, &origin)?;

@@ -100,7 +100,7 @@ impl Sources<'_> {
                 let highest = (self.id_store.highest_in_base)(table, &earlier.origin, false)?.flatten();
                 let same = matching
                     .copied_up_to()
-                    .filter(|_| !map.is_hashed && self.frozen.is_none())
+                    .filter(|_| !map.is_hashed && !self.is_partial())
                     .map(|last| highest.unwrap_or(last).max(last));
                 let same =
                     same.map(|last| Ok(last_drawn(table)?.map_or(last, |it| it.min(last)))).transpose()?;
@@ -136,7 +136,7 @@ impl Sources<'_> {
             // Filling in the unused ids makes the map of two copies a single stretch. Only ids that will not be handed
             // out again are filled in.
             let same = map.stretches().iter().filter(|it| it.theirs == it.ours).map(|it| it.last).max();
-            if let Some(same) = same.filter(|_| has_gaps && self.frozen.is_none()) {
+            if let Some(same) = same.filter(|_| has_gaps && !self.is_partial()) {
                 map = map.with(matching.unused(&map, last_drawn(table)?.map_or(same, |it| it.min(same))));
             }
             epoch = Some(self.remember(table, earlier, &map, has_changed));

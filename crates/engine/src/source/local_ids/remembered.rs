@@ -86,7 +86,7 @@ impl Sources<'_> {
         let ended = absent
             .iter()
             .map(|pair| pair.0)
-            .filter(|id| self.frozen.is_none() && waiting.binary_search(id).is_err());
+            .filter(|id| !self.is_partial() && waiting.binary_search(id).is_err());
         map = map.without(&ended.collect_vec());
 
         let keys = sql!("SELECT theirs, theirs::text AS key FROM unnest({new}) theirs", new = Sql::ints(new))
@@ -146,7 +146,7 @@ impl Sources<'_> {
                 |id: &Sql| sql!("{id} > '{last}'::int8 AND {id} <= '{bound}'::int8", id, last, bound);
             let ours = here(&is_beyond(&id), Some(FEW_IDS))?;
             if ours.len() < FEW_IDS as usize {
-                let ids = if self.frozen.is_some() { ours } else { read(theirs, &is_beyond(theirs))? };
+                let ids = if self.is_partial() { ours } else { read(theirs, &is_beyond(theirs))? };
                 return Ok([vec![Stretch::same_up_to(last)], same(ids)].concat());
             }
         }
@@ -168,17 +168,17 @@ impl Sources<'_> {
             from = table.relation.own_rows()
         )
         .first_int()?;
-        let in_base = (self.id_store.highest_in_base)(table, origin, self.frozen.is_some())?;
+        let in_base = (self.id_store.highest_in_base)(table, origin, self.is_partial())?;
         // A base knows no row that a filter leaves out.
         let is_whole = !table.is_filtered() && !table.is_picked();
         let bound = match in_base {
             Some(highest) if is_whole => highest,
             highest => highest.flatten().max(here),
         };
-        Ok(match self.frozen {
+        Ok(match self.is_partial() {
             // A release has only some rows, but says which ids its database had from the start.
-            Some(_) => bound.max(here.min(self.frozen_ids.get(&table.index).and_then(|it| it.shared_up_to))),
-            None => bound.min(highest_there()?),
+            true => bound.max(here.min(self.frozen_ids.get(&table.index).and_then(|it| it.shared_up_to))),
+            false => bound.min(highest_there()?),
         })
     }
 }

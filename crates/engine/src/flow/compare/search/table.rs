@@ -8,7 +8,7 @@ use crate::compare::{Collector, Compared, Counts, MAX_KEYS, Wish};
 use crate::error::{Error, Result};
 use crate::flow::base::Seen;
 use crate::flow::{hooks, sequences};
-use crate::model::{Changes, Entity, Keys, Logged, Selection, TablePair, renamed};
+use crate::model::{Changes, Entity, Keys, Logged, Selection, Table, TablePair, renamed};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::store::TableRun;
@@ -74,7 +74,7 @@ impl Search<'_> {
 
         let (mut base, mut accounts) = (None, None);
         if has_base {
-            let seen = seen(selection, compared.method, log.logged());
+            let seen = seen(table, selection, compared.method, log.logged());
             let judged = bases.judge((catalog, sources), pair, seen, &changes, &unfounded, marks.as_ref())?;
             if let Some(refusal) = judged.refusal {
                 self.block_all(&changes, &refusal)?;
@@ -106,7 +106,7 @@ impl Search<'_> {
                 counts.deletes,
             ]),
             base,
-            whole: self.reads_all_rows(selection),
+            whole: self.reads_all_rows(selection) && !table.config.is_unread,
             is_converted: pair.readings.iter().any(|it| it.is_converted_here || it.has_own_settings),
             source_table: pair.source_table.clone(),
             notes: notes.chain(by_log).collect(),
@@ -156,7 +156,10 @@ impl Search<'_> {
             Bound::Rows(keys) => Some(Selection::Rows(keys[&table.index].clone())),
             _ => None,
         };
-        let compared = compare::compare(pair, rows.as_ref().unwrap_or(selection), &wish, &mut collector)?;
+        let compared = match table.config.is_unread {
+            true => Compared { method: Method::Merge, why: "it has no file".to_owned(), rows: 0, bytes: 0 },
+            false => compare::compare(pair, rows.as_ref().unwrap_or(selection), &wish, &mut collector)?,
+        };
         let (mut counts, flaws) = (collector.counts, collector.flaws.clone());
         self.found.next_id += counts.total();
         if is_whole && !table.config.options.deletes {
@@ -182,8 +185,9 @@ impl Search<'_> {
 }
 
 /// The rows that the compare has looked at. A base may take only those for equal.
-fn seen<'a>(selection: &'a Selection, method: Method, logged: Option<&'a Logged>) -> Seen<'a> {
+fn seen<'a>(table: &Table, selection: &'a Selection, method: Method, logged: Option<&'a Logged>) -> Seen<'a> {
     match (selection, method, logged) {
+        _ if table.config.is_unread => Seen::Nothing,
         (Selection::Instances(keys), ..) => Seen::Instances(keys),
         (_, Method::Version, _) => Seen::Nothing,
         (_, Method::Log, Some(Logged::Keys(keys))) => Seen::Logged(Some(keys)),

@@ -302,7 +302,7 @@ impl EntityFile {
         let (name, scope) = (&self.entity, serde_json::json!(self.scope).to_string());
         let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
         let server = given(&self.source).map(|name| catalog::server_name(&name)).transpose()?;
-        let origin = Origin { server, schema: given(&self.source_schema) };
+        let origin = Origin::new(server, given(&self.source_schema));
         let main = match config.entity(name) {
             None => register::start(config, name, tables[0], &origin, Some(&scope))?,
             Some(known) => {

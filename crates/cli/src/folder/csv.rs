@@ -1,0 +1,195 @@
+//! Parses a CSV file as a spreadsheet saves it. The table's columns tell which line is the header, and so what the
+//! delimiter is.
+
+use csv::{Reader, ReaderBuilder, StringRecord};
+use engine::error::Result;
+use itertools::Itertools;
+
+use super::node::{Content, MAX_DEPTH, Node};
+use super::place::{FilePlace, quoted};
+
+const DELIMITERS: [u8; 4] = *b",;\t|";
+/// How many lines with text may stand above the header.
+const MAX_TITLE_LINES: usize = 20;
+/// A last line that is added to each file. A quote that is never closed swallows it.
+const END: &str = "\0";
+
+pub struct Sheet {
+    text: String,
+    file: FilePlace,
+    pub delimiter: u8,
+    header: StringRecord,
+    /// How many records with text there are up to the header and with it.
+    skipped: usize,
+}
+
+fn reader(text: &str, delimiter: u8) -> Reader<&[u8]> {
+    ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true).from_reader(text.as_bytes())
+}
+
+fn filled(record: &StringRecord) -> usize {
+    record.iter().filter(|cell| !cell.trim().is_empty()).count()
+}
+
+/// The records that have any text. The text is UTF-8 and the reader is flexible, so none can fail.
+fn records(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
+    reader(text, delimiter).into_records().flatten().filter(|record| filled(record) > 0)
+}
+
+impl Sheet {
+    /// `is_column` says whether a cell names one of the table's columns.
+    pub fn open(text: &str, file: &FilePlace, is_column: impl Fn(&str) -> bool) -> Result<Self> {
+        let text = format!("{}\n{END}", text.replace("\r\n", "\n").replace('\r', "\n"));
+        let mut best: Option<(usize, u8, usize, StringRecord)> = None;
+        for delimiter in DELIMITERS {
+            for (above, record) in records(&text, delimiter).take(MAX_TITLE_LINES + 1).enumerate() {
+                let known = record.iter().filter(|cell| is_column(cell)).count();
+                if known > best.as_ref().map_or(0, |best| best.0) {
+                    best = Some((known, delimiter, above, record));
+                }
+            }
+        }
+        let Some((_, delimiter, above, header)) = best else {
+            return Err(file
+                .at(1)
+                .error("no line names the table's columns")
+                .hint("Start the file with a header."));
+        };
+        let sheet = Self { file: file.clone(), delimiter, skipped: above + 1, header, text };
+        let is_like_a_row =
+            |title: &StringRecord| filled(title) > 1 && filled(title) >= filled(&sheet.header);
+        let misplaced = records(&sheet.text, delimiter).take(above).find(is_like_a_row);
+        match misplaced {
+            Some(row) => {
+                let error = sheet.place(&row).error("a row seems to stand above the header");
+                Err(error.hint(format!("Move line {} to the top.", sheet.header_place().line)))
+            }
+            None => Ok(sheet),
+        }
+    }
+
+    fn place(&self, record: &StringRecord) -> FilePlace {
+        // The reader's position is before the empty lines that it has skipped.
+        let (line, start) = record.position().map_or((1, 0), |at| (at.line(), at.byte() as usize));
+        self.file
+            .at(line as u32 + self.text[start..].bytes().take_while(|&byte| byte == b'\n').count() as u32)
+    }
+
+    pub fn header_place(&self) -> FilePlace {
+        self.place(&self.header)
+    }
+
+    pub fn header(&self) -> impl Iterator<Item = &str> {
+        self.header.iter()
+    }
+
+    /// Calls `each` with a map for each row. `paths` has the names for each of the header's cells: none for an empty one, and
+    /// several for a part of a reference's key.
+    pub fn each_row(&self, paths: &[Vec<String>], mut each: impl FnMut(Node) -> Result<()>) -> Result<()> {
+        let is_padded = self.header.iter().skip(1).any(|cell| cell.starts_with(' ') && cell.trim() != "");
+        let width = paths.iter().rposition(|path| !path.is_empty()).map_or(0, |last| last + 1);
+        for record in records(&self.text, self.delimiter).skip(self.skipped) {
+            let place = self.place(&record);
+            match record.iter().next_back() {
+                Some(END) => break,
+                Some(last) if last.ends_with(END) => {
+                    return Err(place.error("a quote is never closed").hint("The file may be cut short."));
+                }
+                _ if record == self.header => {
+                    return Err(place.error("the header is repeated").hint("Remove that line."));
+                }
+                _ if record.len() < width => {
+                    let message = format!("the row has {} cells, and the header has {width}", record.len());
+                    return Err(place.error(message).hint("Complete the row. The file may be cut short."));
+                }
+                _ => {}
+            }
+            let mut fields = Vec::with_capacity(width);
+            for (cell, path) in
+                record.iter().zip(paths.iter().map(Vec::as_slice).pad_using(record.len(), |_| &[]))
+            {
+                let cell = if is_padded { cell.trim() } else { cell };
+                if path.is_empty() && !cell.trim().is_empty() {
+                    let error = place.error(format!("{} stands under no header", quoted(cell)));
+                    return Err(error.hint("Put quotes round a value that has the delimiter in it."));
+                }
+                if is_padded && cell.starts_with('"') {
+                    return Err(place
+                        .error("a space stands before a quote")
+                        .hint("Remove the spaces after the delimiters."));
+                }
+                put(&mut fields, &path[..path.len().min(MAX_DEPTH)], cell, place.line);
+            }
+            each(Node { line: place.line, content: Content::Map(fields) })?;
+        }
+        Ok(())
+    }
+}
+
+fn put(fields: &mut Vec<(String, Node)>, path: &[String], cell: &str, line: u32) {
+    let Some((name, rest)) = path.split_first() else { return };
+    if rest.is_empty() {
+        return fields.push((name.clone(), Node { line, content: Content::Cell(cell.to_owned()) }));
+    }
+    let known = fields.iter_mut().find_map(|field| match &mut field.1.content {
+        Content::Map(inner) if field.0 == *name => Some(inner),
+        _ => None,
+    });
+    match known {
+        Some(inner) => put(inner, rest, cell, line),
+        None => {
+            let mut inner = Vec::new();
+            put(&mut inner, rest, cell, line);
+            fields.push((name.clone(), Node { line, content: Content::Map(inner) }));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// The rows as `line:name=value`, or the error.
+    fn read(text: &str) -> String {
+        let is_column = |cell: &str| ["code", "name"].contains(&cell.trim().to_lowercase().as_str());
+        let rows = || {
+            let sheet = Sheet::open(text, &FilePlace { file: "a.csv".into(), line: 0 }, is_column)?;
+            let path = |cell: &str| Vec::from_iter(is_column(cell).then(|| cell.trim().to_lowercase()));
+            let mut rows = Vec::new();
+            sheet.each_row(&sheet.header().map(path).collect_vec(), |row| {
+                let Content::Map(fields) = row.content else { unreachable!() };
+                let fields = fields.iter().map(|(name, value)| format!("{name}={:?}", value.content));
+                rows.push(format!("{}:{}", row.line, fields.sorted().join(" ")));
+                Ok(())
+            })?;
+            Result::Ok(rows.join(", "))
+        };
+        rows().unwrap_or_else(|error| error.message.clone())
+    }
+
+    #[test]
+    fn a_spreadsheet_s_habits_change_nothing() {
+        for (text, line) in [
+            ("code,name\nNO,\"a,b\nc\"", 2),
+            ("Name;CODE;;\r\n\"a,b\r\nc\";NO;;\r\n;;;\r\n", 2),
+            ("sep=;\nName\n\n;\ncode;name\n\n\nNO;\"a,b\nc\"\n\n", 8),
+            ("\tcode\tname\r\tNO\t\"a,b\rc\"\r", 2),
+        ] {
+            assert_eq!(read(text), format!(r#"{line}:code=Cell("NO") name=Cell("a,b\nc")"#), "{text}");
+        }
+    }
+
+    #[test]
+    fn a_row_is_never_lost_in_silence() {
+        for (text, message) in [
+            ("code,name\na,\"b\nc,d\n", "a.csv, line 2: a quote is never closed"),
+            ("code,name\na,b\nc", "a.csv, line 3: the row has 1 cells, and the header has 2"),
+            ("code,name\na,b,c\n", "a.csv, line 2: \"c\" stands under no header"),
+            ("a,b\ncode,name\nd,e\n", "a.csv, line 1: a row seems to stand above the header"),
+            ("code,name\na,b\ncode,name\n", "a.csv, line 3: the header is repeated"),
+            ("a,b\n", "a.csv, line 1: no line names the table's columns"),
+        ] {
+            assert_eq!(read(text), message);
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Rows as files. In: a folder of YAML and CSV files. Out: a bundle, which the engine takes as a source. `dump` goes the
+//! other way.
+//!
+//! `listing.rs` finds the files, `yaml.rs` and `csv.rs` parse them into `Node`s, `gather.rs` makes those into `Rows`, and
+//! `flatten.rs` replaces their nesting and their references by ids.
+
+mod csv;
+pub mod dump;
+mod emit;
+mod flatten;
+mod gather;
+mod issuers;
+mod keys;
+mod listing;
+mod names;
+mod node;
+mod place;
+mod rows;
+mod spelling;
+mod unreadable;
+mod yaml;
+
+use std::path::PathBuf;
+
+use engine::error::{Error, Result};
+use engine::model::FiledTable;
+pub use listing::named_tables;
+use rows::Rows;
+use serde_json::{Value, json};
+pub use spelling::FileSettings;
+
+use crate::destination::Destination;
+use crate::records::Record;
+
+/// A folder, and how its files are read.
+pub struct FolderSource {
+    pub path: PathBuf,
+    /// What the destination knows it by.
+    pub name: String,
+    pub settings: FileSettings,
+}
+
+/// A folder that has been read.
+pub struct LoadedFolder {
+    pub tables: Vec<FiledTable>,
+    rows: Rows,
+    /// As a function's argument.
+    bundle: String,
+}
+
+/// Describes the tables of these entities, in the transaction that is open.
+pub fn describe(destination: &Destination, entities: Option<&str>) -> Result<Vec<FiledTable>> {
+    let described = destination.run("folder_tables", json!({ "entity": entities }))?;
+    serde_json::from_str(described[0].get("folder_tables"))
+        .map_err(|error| Error::internal(error.to_string()))
+}
+
+impl FolderSource {
+    /// Reads the files of these tables, in the transaction that is open.
+    pub fn load(&self, tables: Vec<FiledTable>) -> Result<LoadedFolder> {
+        let rows = gather::read(self, &tables)?;
+        let folder = flatten::flatten(self, &tables, &rows)?;
+        let bundle = format!("\\x{}", hex::encode(engine::flow::folder::pack(folder)?));
+        Ok(LoadedFolder { tables, rows, bundle })
+    }
+}
+
+impl LoadedFolder {
+    /// Calls a function with the folder as its source, in the transaction that is open.
+    pub fn run(
+        &self,
+        destination: &Destination,
+        function: &str,
+        mut arguments: Value,
+    ) -> Result<Vec<Record>> {
+        arguments["bundle"] = json!(self.bundle);
+        destination.run(&format!("folder_{function}"), arguments)
+    }
+
+    /// Replaces the error of a call with one that has file and line, if a value that its type cannot read is the cause.
+    /// The call's transaction must have ended.
+    pub fn explain(&self, destination: &Destination, error: Error) -> Error {
+        let is_of_a_table = error.message.starts_with("could not read table");
+        let found =
+            is_of_a_table.then(|| destination.wire.call(|| unreadable::find(&self.tables, &self.rows)));
+        found.and_then(Result::ok).flatten().unwrap_or(error)
+    }
+}
