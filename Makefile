@@ -5,7 +5,8 @@ export PGRX_PG_CONFIG_PATH := $(CURDIR)/scripts/pg_config
 export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
 # What the tests try syncunit with, and sudo, through which pgrx leaves root.
-TEST_PACKAGES = postgresql-MAJOR-postgis-3 postgresql-MAJOR-cron pgbouncer graphviz chromium sudo
+TEST_PACKAGES = postgresql-MAJOR-postgis-3 postgresql-MAJOR-cron postgresql-MAJOR-mysql-fdw mariadb-server-core mariadb-client-core \
+                pgbouncer graphviz chromium sudo
 FEATURES = --no-default-features --features syncunit/pg$$("$(PG_CONFIG)" --version | grep -oE '[0-9]+' | head -1)
 
 .PHONY: all cli install package demo test test-apps test-upgrade keep-release soak bench lint

@@ -23,6 +23,7 @@ mod links;
 mod local_ids;
 mod manual;
 mod mappings;
+mod mariadb;
 mod memory;
 mod methods;
 mod names;

@@ -143,12 +143,15 @@ impl Project {
         function: &str,
         arguments: Value,
     ) -> Result<Vec<Record>> {
-        match destination.transaction(|| self.load_folder(destination))? {
-            Some(folder) => destination
-                .transaction(|| folder.run(destination, function, arguments))
-                .map_err(|error| folder.explain(destination, error)),
-            None => destination.call(function, arguments),
-        }
+        let Some(folder) = destination.transaction(|| self.load_folder(destination))? else {
+            return destination.call(function, arguments);
+        };
+        let rows = destination.transaction(|| folder.run(destination, function, arguments));
+        let rows = rows.map_err(|error| folder.explain(destination, &error.message).unwrap_or(error))?;
+        // A sync has its errors in its rows.
+        let failed = rows.iter().filter(|_| function == "sync").find_map(|row| row.cell("error"));
+        failed.and_then(|message| folder.explain(destination, message)).iter().for_each(terminal::error);
+        Ok(rows)
     }
 
     pub fn connect(&self) -> Result<Destination> {

@@ -77,12 +77,10 @@ impl LoadedFolder {
         destination.run(&format!("folder_{function}"), arguments)
     }
 
-    /// Replaces the error of a call with one that has file and line, if a value that its type cannot read is the cause.
-    /// The call's transaction must have ended.
-    pub fn explain(&self, destination: &Destination, error: Error) -> Error {
-        let is_of_a_table = error.message.starts_with("could not read table");
-        let found =
-            is_of_a_table.then(|| destination.wire.call(|| unreadable::find(&self.tables, &self.rows)));
-        found.and_then(Result::ok).flatten().unwrap_or(error)
+    /// An error with file and line, if a call has failed with this message for a value that its type cannot read. The call's
+    /// transaction must have ended.
+    pub fn explain(&self, destination: &Destination, message: &str) -> Option<Error> {
+        let find = || destination.wire.call(|| unreadable::find(&self.tables, &self.rows));
+        message.starts_with("could not read table").then(find)?.ok()?
     }
 }

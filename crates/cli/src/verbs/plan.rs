@@ -61,10 +61,7 @@ pub fn propose(
 }
 
 pub fn explained(error: Error, destination: &Destination, folder: Option<&LoadedFolder>) -> Error {
-    match folder {
-        Some(folder) => folder.explain(destination, error),
-        None => error,
-    }
+    folder.and_then(|folder| folder.explain(destination, &error.message)).unwrap_or(error)
 }
 
 /// A pull request may never be merged. So its compare must not move the base, and its set-up must not stay.

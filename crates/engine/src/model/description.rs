@@ -68,7 +68,7 @@ struct Index {
 }
 
 #[derive(Deserialize)]
-struct LaxIndex {
+struct FoundOid {
     oid: TableOid,
 }
 
@@ -132,11 +132,24 @@ impl Description {
         let query = sql!(include_str!("shards.sql"), relations = Sql::ints(managed.clone()));
         let shards: Vec<Shards> = if managed.is_empty() { Vec::new() } else { ask(source, &query)? };
         let shards: HashMap<_, _> = shards.iter().map(|shards| (shards.oid, shards)).collect();
+        let indirect = all
+            .iter()
+            .filter(|one| one.has_family || "vf".contains(one.kind))
+            .map(|one| one.oid)
+            .collect_vec();
+        let query = sql!(include_str!("other_engines.sql"), relations = Sql::ints(indirect.clone()));
+        let others: Vec<FoundOid> = if indirect.is_empty() { Vec::new() } else { ask(source, &query)? };
         let relation = |one: Self| {
+            let reads_another_engine = others.iter().any(|it| it.oid == one.oid);
             let (shards, relation) = (shards.get(&one.oid), one.relation(&known, &mut families)?);
             // Citus has no estimate of the rows, so they are taken to have a usual width.
             let size = shards.map_or(relation.size, |it| Size { rows: it.bytes / 128, bytes: it.bytes });
-            Ok(Relation { size, sharding: shards.map(|shards| shards.kind), ..relation })
+            Ok(Relation {
+                size,
+                sharding: shards.map(|shards| shards.kind),
+                reads_another_engine,
+                ..relation
+            })
         };
         all.into_iter().map(relation).collect()
     }
@@ -163,7 +176,7 @@ impl Description {
             doubtful.extend(indexes.iter().filter(is_doubtful).map(|index| index.oid));
         }
         if !doubtful.is_empty() {
-            let lax: Vec<LaxIndex> =
+            let lax: Vec<FoundOid> =
                 ask(source, &sql!(include_str!("indexes.sql"), indexes = Sql::ints(doubtful)))?;
             all.iter_mut()
                 .for_each(|one| one.indexes.retain(|index| lax.iter().all(|it| it.oid != index.oid)));
@@ -220,6 +233,7 @@ impl Description {
             readable: self.readable,
             size: size.or(self.size).unwrap_or_default(),
             sharding: None,
+            reads_another_engine: false,
             query: None,
         })
     }

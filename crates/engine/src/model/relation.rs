@@ -39,6 +39,8 @@ pub struct Relation {
     pub readable: bool,
     pub size: Size,
     pub sharding: Option<Sharding>,
+    /// Whether some of its rows come through another wrapper than `postgres_fdw`.
+    pub reads_another_engine: bool,
     pub columns: Vec<Column>,
     /// The columns of each unique index that can serve as a key, the best first.
     pub keys: Vec<Vec<String>>,
@@ -158,6 +160,7 @@ impl Relation {
             columns,
             keys: Vec::new(),
             sharding: None,
+            reads_another_engine: false,
             query: Some(sql!("({query})", query)),
         }
     }

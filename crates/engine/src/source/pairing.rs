@@ -109,7 +109,11 @@ impl Sources<'_> {
         // Under another encoding, a query could not hold all of our text.
         let must_stay =
             |mapping: &Mapping| !mapping.runs_anywhere() || (mapping.table.is_mapped() && !same_encoding);
-        if (is_remote && mappings.iter().any(must_stay)) || !self.can_share_settings(mappings)? {
+        let reads_another_engine = mappings.iter().any(|mapping| mapping.source.reads_another_engine);
+        if (is_remote && mappings.iter().any(must_stay))
+            || reads_another_engine
+            || !self.can_share_settings(mappings)?
+        {
             return Ok(None);
         }
         let filter = |mapping: &Mapping| match mapping.table.config.options.filter {

@@ -85,6 +85,7 @@ impl Sources<'_> {
     /// Whether the source's own server can run the mapping.
     fn runs_there(&self, mapping: &Mapping) -> Result<bool> {
         Ok(mapping.runs_anywhere()
+            && !mapping.source.reads_another_engine
             && self.source(&mapping.table)?.has_our_encoding()
             && self.can_share_settings(std::slice::from_ref(mapping))?)
     }

@@ -13,9 +13,16 @@ use crate::words::Target;
 impl Mapping {
     /// The source's rows, as an item for FROM. The rows of its heirs are left out only if the destination's table also
     /// keeps its heirs apart.
-    fn own_rows(&self) -> Sql {
+    pub fn own_rows(&self) -> Sql {
         let only = if self.table.relation.heirs_apart { "ONLY " } else { "" };
         let rows = sql!("{only}{name}", only, name = self.source.name.sql());
+        // A wrapper hands conditions and orders to its engine, for which 'a' may equal 'A ' and 1 / 2 be 0.5. The OFFSET
+        // keeps them here.
+        let rows = if self.source.reads_another_engine {
+            sql!("(SELECT * FROM {rows} OFFSET 0)", rows)
+        } else {
+            rows
+        };
         match &self.source.query {
             Some(query) => query.clone(),
             None if self.hides_marks() => {
@@ -27,7 +34,7 @@ impl Mapping {
 
     /// Whether the column at this place is ignored, and nothing needs the source's column of the same name. That column
     /// is not read, since the source may not allow it.
-    fn is_unread(&self, place: usize) -> bool {
+    fn is_passed_over(&self, place: usize) -> bool {
         matches!(self.values[place], Some(MappedValue::Same(_)))
             && self.table.ignores(&self.table.columns()[place].name)
             && !self.table.is_read_by_a_condition(place)
@@ -38,7 +45,7 @@ impl Mapping {
         matches!(self.values[place], Some(MappedValue::Same(theirs)) if self.source.columns[theirs].ty.is_oid())
             && self.table.columns()[place].holds_large_objects()
             && self.source.kind != 'f'
-            && !self.is_unread(place)
+            && !self.is_passed_over(place)
     }
 
     /// What the mapping reads of the source's row: its value there, and its name and type afterwards. A value
@@ -63,7 +70,7 @@ impl Mapping {
                 same_name(*place),
                 &self.table.columns()[column].ty,
             )),
-            Some(MappedValue::Same(place)) if !self.is_unread(column) => {
+            Some(MappedValue::Same(place)) if !self.is_passed_over(column) => {
                 Some(field(*place, same_name(*place), travels))
             }
             _ => None,
@@ -157,7 +164,7 @@ impl Mapping {
     pub fn mapped(&self, inputs: &Sql, is_here: bool, more: &[(Sql, Sql)]) -> Mapped {
         let (mut list, mut columns, mut lookups) = (Vec::new(), Vec::new(), Vec::new());
         for (place, (column, value)) in self.table.columns().iter().zip(&self.values).enumerate() {
-            let Some(value) = value.as_ref().filter(|_| !self.is_unread(place)) else {
+            let Some(value) = value.as_ref().filter(|_| !self.is_passed_over(place)) else {
                 columns.push(None);
                 continue;
             };

@@ -51,7 +51,7 @@ pub fn tables(table: &Table, view: &ViewConfig, open: &Open) -> Result<Vec<Rc<Re
 }
 
 pub fn relation(table: &Table, view: &ViewConfig, open: &Open) -> Result<Relation> {
-    tables(table, view, open)?;
+    let reads_another_engine = tables(table, view, open)?.iter().any(|it| it.reads_another_engine);
     let (mut columns, mut values) = (Vec::new(), Vec::new());
     for ViewColumn { name, ty, is_foreign } in &view.columns {
         let column = table.relation.position(name).map(|place| &table.columns()[place]);
@@ -74,7 +74,7 @@ pub fn relation(table: &Table, view: &ViewConfig, open: &Open) -> Result<Relatio
         values = Sql::list(values),
         query = Sql::from_server(view.query.clone())
     );
-    Ok(Relation::of_query(&table.relation, query, columns))
+    Ok(Relation { reads_another_engine, ..Relation::of_query(&table.relation, query, columns) })
 }
 
 impl Sources<'_> {
