@@ -27,7 +27,7 @@ jobs:
       - name: Plan
         env:
           SYNCUNIT_TO: ${{ secrets.PRODUCTION_URL }}
-        # The status 1 means that a unit is blocked. The comment says why, and the check fails.
+        # The status 1 means that a unit is left out. The comment says why, and the check fails.
         run: |
           status=0
           syncunit plan --format markdown >"$RUNNER_TEMP/plan.md" || status=$?

@@ -14,6 +14,7 @@ mod libpq;
 mod markdown;
 mod options;
 mod output;
+mod plan_id;
 mod project;
 mod proposal;
 mod records;

@@ -94,7 +94,7 @@ pub enum Verb {
         /// [default: the set-up's folder]
         #[arg(value_name = "DIR")]
         folder: Option<PathBuf>,
-        /// A name, a list or a pattern [default: all]
+        /// A name, a list with commas or a pattern [default: all]
         #[arg(long, value_parser = entity)]
         entity: Option<String>,
     },
@@ -172,7 +172,7 @@ pub enum Verb {
     },
     /// Write units to the destination, all or nothing
     #[command(
-        after_help = "Examples:\n  syncunit apply product:Dune\n  syncunit apply --all --on-blocked skip --yes\n  syncunit apply --plan 5e0c41f7a9b3d268 --yes",
+        after_help = "Examples:\n  syncunit apply product:Dune\n  syncunit apply --all --on-blocked skip --yes\n  syncunit apply --plan $ID --yes",
         mut_arg("names", |names| names.required_unless_present("plan"))
     )]
     Apply {

@@ -14,6 +14,7 @@ use crate::terminal::{self, AS_JSON, for_the_command, harmless};
 
 /// How many characters of one value a diff shows.
 const SHOWN_VALUE: usize = 400;
+const CONTEXT: usize = 40;
 
 /// Writes text as it is, for a file or another program.
 pub fn raw(bytes: &[u8]) -> Result<()> {
@@ -82,13 +83,20 @@ pub fn table_text(records: &[Record], columns: &[&str]) -> String {
 /// The `old` or `new` value of a diff's line, on one line.
 pub fn value(record: &Record, side: &str) -> String {
     let Some(value) = record.cell(&format!("{side}_value")) else { return "NULL".to_owned() };
-    let shown = match value.char_indices().nth(SHOWN_VALUE) {
-        Some((end, _)) => format!("{:?}... ({} bytes)", &value[..end], value.len()),
+    // Two long values are shown from just before where they differ.
+    let (old, new) = (record.get("old_value"), record.get("new_value"));
+    let same = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
+    let skipped = if same < SHOWN_VALUE - CONTEXT { 0 } else { same - CONTEXT };
+    let shown = match () {
+        () if skipped > 0 || value.chars().nth(SHOWN_VALUE).is_some() => {
+            let part: String = value.chars().skip(skipped).take(SHOWN_VALUE).collect();
+            format!("{}{part:?}... ({} bytes)", if skipped > 0 { "..." } else { "" }, value.len())
+        }
         // Quotes tell a text from NULL, and show where it ends.
-        None if value.is_empty() || value == "NULL" || value.trim() != value || value.contains('\n') => {
+        () if value.is_empty() || value == "NULL" || value.trim() != value || value.contains('\n') => {
             format!("{value:?}")
         }
-        None => value.to_owned(),
+        () => value.to_owned(),
     };
     harmless(
         &record.cell(&format!("{side}_label")).map_or(shown.clone(), |label| format!("{shown} ({label})")),

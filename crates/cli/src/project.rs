@@ -122,8 +122,12 @@ impl Project {
                 Err(error.hint("Leave it out. Only syncunit dump reads that database."))
             };
         }
+        self.folder_at(path).map(Some)
+    }
+
+    pub fn folder_at(&self, path: PathBuf) -> Result<FolderSource> {
         let settings = self.file.as_ref().map(|file| file.files.clone()).unwrap_or_default();
-        Ok(Some(FolderSource { name: self.name_of_folder(&path)?, path, settings }))
+        Ok(FolderSource { name: self.name_of_folder(&path)?, path, settings })
     }
 
     /// Describes all tables of the set-up, in the transaction that is open.

@@ -2,11 +2,12 @@
 //! delimiter is.
 
 use csv::{Reader, ReaderBuilder, StringRecord};
-use engine::error::Result;
+use engine::error::{Error, Result};
 use itertools::Itertools;
 
 use super::node::{Content, MAX_DEPTH, Node};
 use super::place::{FilePlace, quoted};
+use crate::terminal;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
 /// How many lines with text may stand above the header.
@@ -39,7 +40,11 @@ fn records(text: &str, delimiter: u8) -> impl Iterator<Item = StringRecord> {
 impl Sheet {
     /// `is_column` says whether a cell names one of the table's columns.
     pub fn open(text: &str, file: &FilePlace, is_column: impl Fn(&str) -> bool) -> Result<Self> {
-        let text = format!("{}\n{END}", text.replace("\r\n", "\n").replace('\r', "\n"));
+        // Whatever has changed the file's line ends has changed those inside its cells too.
+        let text = match text.chars().find(|letter| "\r\n".contains(*letter)) {
+            Some('\r') => format!("{}\n{END}", text.replace("\r\n", "\n").replace('\r', "\n")),
+            _ => format!("{text}\n{END}"),
+        };
         let mut best: Option<(usize, u8, usize, StringRecord)> = None;
         for delimiter in DELIMITERS {
             for (above, record) in records(&text, delimiter).take(MAX_TITLE_LINES + 1).enumerate() {
@@ -56,16 +61,37 @@ impl Sheet {
                 .hint("Start the file with a header."));
         };
         let sheet = Self { file: file.clone(), delimiter, skipped: above + 1, header, text };
-        let is_like_a_row =
-            |title: &StringRecord| filled(title) > 1 && filled(title) >= filled(&sheet.header);
-        let misplaced = records(&sheet.text, delimiter).take(above).find(is_like_a_row);
-        match misplaced {
-            Some(row) => {
-                let error = sheet.place(&row).error("a row seems to stand above the header");
-                Err(error.hint(format!("Move line {} to the top.", sheet.header_place().line)))
+        for title in records(&sheet.text, delimiter).take(above) {
+            // Sorting a sheet with its header puts rows above that.
+            if filled(&title) > 1 && title.len() >= filled(&sheet.header) {
+                let error = sheet.place(&title).error("a row seems to stand above the header");
+                return Err(error.hint(format!(
+                    "Move line {} to the top, or remove this one.",
+                    sheet.header_place().line
+                )));
             }
-            None => Ok(sheet),
+            terminal::notice(&Error::notice(format!(
+                "{}: this is taken for a title, and not for a row",
+                sheet.place(&title)
+            )));
         }
+        Ok(sheet)
+    }
+
+    /// The file from where the record starts.
+    fn source(&self, record: &StringRecord) -> &str {
+        self.text[record.position().map_or(0, |at| at.byte() as usize)..].trim_start_matches(['\r', '\n'])
+    }
+
+    /// Whether each of the record's cells stands in quotes, which the reader does not tell.
+    fn have_quotes<'a>(&'a self, record: &'a StringRecord) -> impl Iterator<Item = bool> {
+        let mut rest = self.source(record).as_bytes();
+        record.iter().map(move |cell| {
+            let has_quotes = rest.starts_with(b"\"");
+            let quotes = if has_quotes { cell.matches('"').count() + 2 } else { 0 };
+            rest = rest.get(cell.len() + quotes + 1..).unwrap_or_default();
+            has_quotes
+        })
     }
 
     fn place(&self, record: &StringRecord) -> FilePlace {
@@ -87,6 +113,8 @@ impl Sheet {
     /// several for a part of a reference's key.
     pub fn each_row(&self, paths: &[Vec<String>], mut each: impl FnMut(Node) -> Result<()>) -> Result<()> {
         let is_padded = self.header.iter().skip(1).any(|cell| cell.starts_with(' ') && cell.trim() != "");
+        // COPY tells an empty text from NULL by its quotes. They tell nothing if a program quotes every cell.
+        let quotes_tell = !self.have_quotes(&self.header).all(|has_quotes| has_quotes);
         let width = paths.iter().rposition(|path| !path.is_empty()).map_or(0, |last| last + 1);
         for record in records(&self.text, self.delimiter).skip(self.skipped) {
             let place = self.place(&record);
@@ -105,9 +133,8 @@ impl Sheet {
                 _ => {}
             }
             let mut fields = Vec::with_capacity(width);
-            for (cell, path) in
-                record.iter().zip(paths.iter().map(Vec::as_slice).pad_using(record.len(), |_| &[]))
-            {
+            let paths = paths.iter().map(Vec::as_slice).pad_using(record.len(), |_| &[]);
+            for ((cell, has_quotes), path) in record.iter().zip(self.have_quotes(&record)).zip(paths) {
                 let cell = if is_padded { cell.trim() } else { cell };
                 if path.is_empty() && !cell.trim().is_empty() {
                     let error = place.error(format!("{} stands under no header", quoted(cell)));
@@ -118,7 +145,13 @@ impl Sheet {
                         .error("a space stands before a quote")
                         .hint("Remove the spaces after the delimiters."));
                 }
-                put(&mut fields, &path[..path.len().min(MAX_DEPTH)], cell, place.line);
+                let is_empty_text = cell.is_empty() && has_quotes && quotes_tell;
+                let content = if is_empty_text {
+                    Content::Quoted(String::new())
+                } else {
+                    Content::Cell(cell.to_owned())
+                };
+                put(&mut fields, &path[..path.len().min(MAX_DEPTH)], Node { line: place.line, content });
             }
             each(Node { line: place.line, content: Content::Map(fields) })?;
         }
@@ -126,20 +159,20 @@ impl Sheet {
     }
 }
 
-fn put(fields: &mut Vec<(String, Node)>, path: &[String], cell: &str, line: u32) {
-    let Some((name, rest)) = path.split_first() else { return };
+fn put(fields: &mut Vec<(String, Node)>, path: &[String], cell: Node) {
+    let (Some((name, rest)), line) = (path.split_first(), cell.line) else { return };
     if rest.is_empty() {
-        return fields.push((name.clone(), Node { line, content: Content::Cell(cell.to_owned()) }));
+        return fields.push((name.clone(), cell));
     }
     let known = fields.iter_mut().find_map(|field| match &mut field.1.content {
         Content::Map(inner) if field.0 == *name => Some(inner),
         _ => None,
     });
     match known {
-        Some(inner) => put(inner, rest, cell, line),
+        Some(inner) => put(inner, rest, cell),
         None => {
             let mut inner = Vec::new();
-            put(&mut inner, rest, cell, line);
+            put(&mut inner, rest, cell);
             fields.push((name.clone(), Node { line, content: Content::Map(inner) }));
         }
     }
@@ -180,12 +213,19 @@ mod tests {
     }
 
     #[test]
+    fn what_copy_writes_keeps_its_empty_texts_and_its_line_ends() {
+        assert_eq!(read("code,name\n\"a\"\"\r\nb\",\"\"\n"), r#"2:code=Cell("a\"\r\nb") name=Quoted("")"#);
+        assert_eq!(read("\"code\",\"name\"\n\"a\",\"\"\n"), r#"2:code=Cell("a") name=Cell("")"#);
+    }
+
+    #[test]
     fn a_row_is_never_lost_in_silence() {
         for (text, message) in [
             ("code,name\na,\"b\nc,d\n", "a.csv, line 2: a quote is never closed"),
             ("code,name\na,b\nc", "a.csv, line 3: the row has 1 cells, and the header has 2"),
             ("code,name\na,b,c\n", "a.csv, line 2: \"c\" stands under no header"),
             ("a,b\ncode,name\nd,e\n", "a.csv, line 1: a row seems to stand above the header"),
+            ("a,b,\ncode,name,\nd,e,\n", "a.csv, line 1: a row seems to stand above the header"),
             ("code,name\na,b\ncode,name\n", "a.csv, line 3: the header is repeated"),
             ("a,b\n", "a.csv, line 1: no line names the table's columns"),
         ] {

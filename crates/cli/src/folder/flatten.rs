@@ -5,7 +5,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use engine::error::Result;
+use engine::error::{Error, Result};
 use engine::model::{FiledTable, Folder, FrozenColumn, FrozenIds, FrozenTable, ValueKind, digest};
 use itertools::Itertools;
 
@@ -81,9 +81,8 @@ impl Flattener<'_> {
             let key = match row.id(table) {
                 Some(id) => Datum::Text(id.clone()),
                 None if table.local_id.is_some() && !table.has_natural_key() => {
-                    let ids = self
-                        .each_row(place)
-                        .filter_map(|at| self.names.row(at).id(table)?.parse::<i64>().ok());
+                    // The next number may be that of a row which was just deleted, or which another branch adds.
+                    let unused = 1_000_000_000 + digest(&row.place.to_string()) % 1_000_000_000;
                     let error = row.place.in_column(
                         &table.columns[table.local_id.unwrap_or_default()].name,
                         "the row lacks it",
@@ -94,8 +93,8 @@ impl Flattener<'_> {
                             table.shown
                         ))
                         .hint(format!(
-                            "Give the row a new id, such as {}, or set the table's key.",
-                            ids.max().unwrap_or(0).saturating_add(1)
+                            "Give the row an id that no row has ever had, such as {}, or set the table's key.",
+                            unused
                         )));
                 }
                 None => {
@@ -104,17 +103,17 @@ impl Flattener<'_> {
                 }
             };
             if let Some(first) = seen.insert(key.clone(), at) {
-                let error = row.place.error(format!(
-                    "another row of table {} has the key {}",
-                    table.shown,
-                    shown(&key)
-                ));
-                return Err(error
-                    .detail(format!("The other is in {}.", self.names.row(first).place))
-                    .hint("Remove one, or change its key."));
+                return Err(self
+                    .repeated(at, &key)
+                    .detail(format!("The other is in {}.", self.names.row(first).place)));
             }
         }
         Ok(())
+    }
+
+    fn repeated(&self, at: RowRef, key: &Datum) -> Error {
+        let message = format!("another row of table {} has the key {}", self.tables[at.0].shown, shown(key));
+        self.names.row(at).place.error(message).hint("Remove one, or change its key.")
     }
 
     fn require_value(&self, at: RowRef, place: usize) -> Result<()> {
@@ -144,12 +143,7 @@ impl Flattener<'_> {
             };
             let id = row.id(table).cloned().unwrap_or_else(made_up);
             if self.ids[place].insert(name.clone(), id).is_some() {
-                let error = row.place.error(format!(
-                    "another row of table {} has the key {}",
-                    table.shown,
-                    shown(&name)
-                ));
-                return Err(error.hint("Remove one, or change its key."));
+                return Err(self.repeated(at, &name));
             }
         }
         Ok(())

@@ -1,5 +1,7 @@
 //! Makes the content of files into the rows of tables: it matches names with columns, and reads each value.
 
+use std::path::Path;
+
 use engine::error::{Code, Error, Result};
 use engine::model::{FiledColumn, FiledTable, ValueKind};
 use engine::words::listed;
@@ -25,7 +27,8 @@ struct Gatherer<'a> {
     spelling: Spelling<'a>,
 }
 
-pub fn read(folder: &FolderSource, tables: &[FiledTable]) -> Result<Rows> {
+/// Reads those of the folder's files that are `wanted`.
+pub fn read(folder: &FolderSource, tables: &[FiledTable], wanted: impl Fn(&Path) -> bool) -> Result<Rows> {
     let is_child =
         |parent: usize| move |table: &FiledTable| table.parent.as_ref().is_some_and(|it| it.table == parent);
     let children =
@@ -45,7 +48,9 @@ pub fn read(folder: &FolderSource, tables: &[FiledTable]) -> Result<Rows> {
         spelling: Spelling { settings: &folder.settings, delimiter: None },
     };
     for file in listing::list(&folder.path, &tables.iter().map(|table| &table.name).collect_vec())? {
-        gatherer.file(&file)?;
+        if wanted(&file.path) {
+            gatherer.file(&file)?;
+        }
     }
     Ok(gatherer.rows)
 }
@@ -175,6 +180,9 @@ impl Gatherer<'_> {
         let target = column.references.filter(|&target| self.tables[target].has_natural_key());
         match (node.content, target) {
             (Content::Null, _) => Ok(Datum::Null),
+            (Content::Quoted(text), _) if text.is_empty() && !is_text && column.kind != ValueKind::Other => {
+                Ok(Datum::Null)
+            }
             (Content::Cell(text), _) if text.is_empty() && !(is_text && column.not_null) => Ok(Datum::Null),
             (Content::Cell(text), _)
                 if !is_text
@@ -252,7 +260,9 @@ impl Gatherer<'_> {
         let mut parts = vec![None; names.len()];
         for (name, value) in fields {
             let part = self.find(target, &name, &names, place)?;
-            parts[part] = Some(self.datum(&table.columns[table.key[part]], value)?);
+            if parts[part].replace(self.datum(&table.columns[table.key[part]], value)?).is_some() {
+                return Err(place.in_column(&name, "the reference has it twice").hint("Remove one."));
+            }
         }
         parts.into_iter().collect::<Option<_>>().map(Datum::Key).ok_or_else(|| {
             let error = place.error(format!("a reference to table {} lacks a part of its key", table.shown));
@@ -273,11 +283,14 @@ fn is_empty_cell(node: &Node) -> bool {
     }
 }
 
-/// YAML as JSON. A plain text is a number or a boolean only if JSON spells it so, and then keeps its digits.
+/// YAML as JSON. A plain text is a number only if JSON spells it so, and then keeps its digits.
 fn json(content: &Content) -> String {
     let string = |text: &str| serde_json::json!(text).to_string();
     match content {
         Content::Null => "null".to_owned(),
+        Content::Plain(text) if ["True", "TRUE", "False", "FALSE"].contains(&text.as_str()) => {
+            text.to_lowercase()
+        }
         Content::Plain(text) if serde_json::from_str::<serde::de::IgnoredAny>(text).is_ok() => text.clone(),
         Content::Plain(text) | Content::Quoted(text) | Content::Cell(text) => string(text),
         Content::List(items) => format!("[{}]", items.iter().map(|item| json(&item.content)).format(", ")),

@@ -83,6 +83,17 @@ impl<'a> RowNames<'a> {
         self.name_within(at, MAX_LEVELS)
     }
 
+    /// What tells the row from the others of its table.
+    pub fn key(&self, at: RowRef) -> Result<Datum> {
+        let table = &self.tables[at.0];
+        let columns =
+            if table.key.is_empty() { (0..table.columns.len()).collect() } else { table.key.clone() };
+        match table.local_id {
+            Some(_) => self.name(at),
+            None => columns.into_iter().map(|column| self.value(at, column)).try_collect().map(Datum::Key),
+        }
+    }
+
     /// The row's value in a column, with a name in place of each id.
     pub fn value(&self, at: RowRef, column: usize) -> Result<Datum> {
         self.value_within(at, column, MAX_LEVELS)

@@ -64,25 +64,18 @@ fn is_folder(entry: &DirEntry) -> bool {
     entry.file_type().is_ok_and(|it| it.is_dir())
 }
 
-/// The files with rows that an entry of the folder is or has. Fails for one that seems meant as such and would not be read,
-/// since its rows would count as deleted.
-fn row_files(entry: &DirEntry, is_of_a_table: bool) -> Result<Vec<PathBuf>> {
-    let inside = if is_folder(entry) {
+/// The paths that an entry of the folder is or has.
+fn paths_in(entry: &DirEntry) -> Result<Vec<PathBuf>> {
+    Ok(if is_folder(entry) {
         entries(&entry.path())?.iter().map(DirEntry::path).collect()
     } else {
         vec![entry.path()]
-    };
-    let (files, others): (Vec<_>, Vec<_>) = inside.into_iter().partition(|it| format_of(it).is_some());
-    let is_misplaced =
-        |path: &&PathBuf| path.is_dir() || ["json", "xlsx", "xls", "ods"].contains(&extension(path).as_str());
-    match others.iter().find(is_misplaced).filter(|_| is_of_a_table && (is_folder(entry) || files.is_empty()))
-    {
-        Some(other) if is_folder(entry) => {
-            Err(Error::invalid(format!("{} would not be read", other.display()))
-                .hint("A table's folder has YAML or CSV files, and no further folders."))
-        }
-        _ => Ok(files),
-    }
+    })
+}
+
+fn unread(path: &Path) -> Error {
+    Error::invalid(format!("{} seems to have rows, and would not be read", path.display()))
+        .hint("Save it as YAML or CSV, right in its table's folder or beside that. Otherwise move it away.")
 }
 
 fn stem(entry: &DirEntry) -> String {
@@ -97,11 +90,22 @@ fn stem(entry: &DirEntry) -> String {
 pub fn list(folder: &Path, tables: &[&RelationName]) -> Result<Vec<RowFile>> {
     let labels = tables.iter().map(|name| table_label(name)).collect_vec();
     let (labels, mut files, mut bytes) = (labels.iter().map(String::as_str).collect_vec(), Vec::new(), 0);
+    let mut others = Vec::new();
     for entry in entries(folder)? {
         let stem = stem(&entry);
         let table = find_name(&stem, &labels)
             .or_else(|miss| find_name(stem.trim_start_matches("public."), &labels).map_err(|_| miss));
-        for path in row_files(&entry, table.is_ok())? {
+        for path in paths_in(&entry)? {
+            let Some(format) = format_of(&path) else {
+                // Its rows would count as deleted, or the table as having no file.
+                match table.as_ref().ok().filter(|_| {
+                    !["md", "txt", "bak", "orig"].contains(&extension(&path).trim_end_matches('~'))
+                }) {
+                    Some(_) if is_folder(&entry) => return Err(unread(&path)),
+                    table => others.extend(table.map(|&table| (table, path))),
+                }
+                continue;
+            };
             let table = *table.as_ref().map_err(|miss| {
                 Error::new(
                     Code::UndefinedTable,
@@ -113,11 +117,14 @@ pub fn list(folder: &Path, tables: &[&RelationName]) -> Result<Vec<RowFile>> {
             if bytes > MAX_BYTES {
                 return Err(too_large(folder));
             }
-            let format = format_of(&path).expect("it has rows");
             files.push(RowFile { path, format, table, is_of_an_instance: is_folder(&entry) });
         }
     }
-    Ok(files)
+    // A workbook may lie beside the CSV file that was saved from it.
+    match others.iter().find(|(table, _)| files.iter().all(|file| file.table != *table)) {
+        Some((_, path)) => Err(unread(path)),
+        None => Ok(files),
+    }
 }
 
 pub fn too_large(folder: &Path) -> Error {
@@ -153,6 +160,9 @@ impl RowFile {
             Some(place) => Err(place.error(format!("this is no text in {}", encoding.name())).hint(
                 "Save the file as UTF-8. For CSV, you can also set encoding = \"windows-1252\" or the like under [files] in syncunit.toml.",
             )),
+            None if let Some(line) = text.lines().position(|line| line.starts_with("<<<<<<< ")) => {
+                Err(self.place().at(line as u32 + 1).error("the file has a conflict of a merge").hint("Resolve it, and remove its markers."))
+            }
             None => Ok(text.into_owned()),
         }
     }

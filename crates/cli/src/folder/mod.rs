@@ -58,7 +58,7 @@ pub fn describe(destination: &Destination, entities: Option<&str>) -> Result<Vec
 impl FolderSource {
     /// Reads the files of these tables, in the transaction that is open.
     pub fn load(&self, tables: Vec<FiledTable>) -> Result<LoadedFolder> {
-        let rows = gather::read(self, &tables)?;
+        let rows = gather::read(self, &tables, |_| true)?;
         let folder = flatten::flatten(self, &tables, &rows)?;
         let bundle = format!("\\x{}", hex::encode(engine::flow::folder::pack(folder)?));
         Ok(LoadedFolder { tables, rows, bundle })
@@ -66,6 +66,15 @@ impl FolderSource {
 }
 
 impl LoadedFolder {
+    /// The set-up's tables that have no file.
+    pub fn unfiled(&self) -> impl Iterator<Item = &str> {
+        self.tables
+            .iter()
+            .zip(&self.rows)
+            .filter(|(table, rows)| table.is_asked && rows.is_none())
+            .map(|(table, _)| &*table.shown)
+    }
+
     /// Calls a function with the folder as its source, in the transaction that is open.
     pub fn run(
         &self,

@@ -15,7 +15,7 @@ pub enum Content {
     /// A text that YAML has without quotes.
     Plain(String),
     Quoted(String),
-    /// A cell of a CSV file, which cannot tell an empty text from NULL.
+    /// A cell of a CSV file. If it is empty, it may be NULL.
     Cell(String),
     List(Vec<Node>),
     Map(Vec<(String, Node)>),

@@ -42,7 +42,12 @@ const DATE_ORDER: Doubt = (
     "could have the day or the month first",
     "Write it as YYYY-MM-DD, or set dates = \"dmy\" or \"mdy\" under [files] in syncunit.toml.",
 );
-const NO_YEAR: Doubt = ("has no year of four digits", "Write it as YYYY-MM-DD.");
+const NO_YEAR: Doubt = ("is no date with a year of four digits", "Write it as YYYY-MM-DD.");
+const LOST_TIME: Doubt = ("has a time of day, which a date would lose", "Write it as YYYY-MM-DD.");
+const LOST_ZONE: Doubt = (
+    "has a time zone, which its column would ignore",
+    "Write the time as it is to be stored, without a zone.",
+);
 const NO_ZONE: Doubt = (
     "has no time zone",
     "Add an offset such as +00, or set time_zone = \"Europe/Berlin\" or the like under [files] in syncunit.toml.",
@@ -73,8 +78,8 @@ impl Spelling<'_> {
     /// `has_parts` says that the text is that of a whole array or range.
     pub fn read<'a>(&self, text: &'a str, kind: ValueKind, has_parts: bool) -> Result<Cow<'a, str>, Doubt> {
         match kind {
-            ValueKind::Date | ValueKind::Instant => {
-                self.date(text.trim(), kind == ValueKind::Instant, has_parts)
+            ValueKind::Date | ValueKind::Timestamp | ValueKind::Instant => {
+                self.date(text.trim(), kind, has_parts)
             }
             _ if has_parts => Ok(text.into()),
             ValueKind::Integer | ValueKind::Number => self.number(text.trim(), kind == ValueKind::Integer),
@@ -138,25 +143,32 @@ impl Spelling<'_> {
         .into())
     }
 
-    fn date<'a>(&self, text: &'a str, needs_zone: bool, has_parts: bool) -> Result<Cow<'a, str>, Doubt> {
+    fn date<'a>(&self, text: &'a str, kind: ValueKind, has_parts: bool) -> Result<Cow<'a, str>, Doubt> {
         static YEAR_LAST: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"\b(\d\d?)[-./ ] ?(\d\d?)[-./ ] ?(\d{4})"));
-        static YEAR: LazyLock<Regex> = LazyLock::new(|| pattern(r"\b(\d{4}|\d{8})(\b|T)|^\d{5,7}-"));
+        // PostgreSQL would read any other form by its own order of day and month.
+        static KNOWN: LazyLock<Regex> = LazyLock::new(|| {
+            pattern(
+                r"\b(\d{4,7}[-./]\d\d?[-./]\d|(19|2\d)\d{6}(\b|T))|[A-Za-z]{3}.*\b\d{4}\b|\b\d{4}\b.*[A-Za-z]{3}[-./ ]\d",
+            )
+        });
         static ZONE: LazyLock<Regex> =
             LazyLock::new(|| pattern(r"(?i):\d\d(\.\d+)?\s*([ap]m)?\s*([-+]\d|z\b)|utc|gmt|[a-z]/[a-z]"));
+        static TIME: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i)[1-9]0?:\d|:0?[1-9]|\dpm"));
         // This is how PostgreSQL writes them, and a dump has very many.
         let is_iso = text.len() >= 10
             && text.bytes().take(4).all(|byte| byte.is_ascii_digit())
             && text.as_bytes()[4] == b'-';
-        if is_iso && (!needs_zone || (text.ends_with("+00") && text.len() > 19)) {
+        let is_whole = match kind {
+            ValueKind::Instant => text.ends_with("+00") && text.len() > 19,
+            _ => text.len() == 10,
+        };
+        if is_iso && is_whole {
             return Ok(text.into());
         }
         let words = text.to_lowercase().replace("infinity", "").replace("empty", "").replace("null", "");
         if !words.contains(char::is_alphanumeric) {
             return Ok(text.into());
-        }
-        if !YEAR.is_match(text) {
-            return Err(NO_YEAR);
         }
         let (mut read, mut done) = (String::new(), 0);
         for found in YEAR_LAST.captures_iter(text) {
@@ -175,7 +187,10 @@ impl Spelling<'_> {
         }
         read += &text[done..];
         match &self.settings.time_zone {
-            _ if !needs_zone || ZONE.is_match(&read) => Ok(read.into()),
+            _ if !KNOWN.is_match(&read) => Err(NO_YEAR),
+            _ if kind == ValueKind::Date && TIME.is_match(&read) => Err(LOST_TIME),
+            _ if kind == ValueKind::Timestamp && ZONE.is_match(&read) => Err(LOST_ZONE),
+            _ if kind != ValueKind::Instant || ZONE.is_match(&read) => Ok(read.into()),
             _ if has_parts => Err(NO_ZONE_INSIDE),
             Some(zone) => Ok(format!("{read} {zone}").into()),
             None => Err(NO_ZONE),
@@ -185,7 +200,7 @@ impl Spelling<'_> {
 
 #[cfg(test)]
 mod tests {
-    use engine::model::ValueKind::{Date, Instant, Integer, Number};
+    use engine::model::ValueKind::{Date, Instant, Integer, Number, Timestamp};
 
     use super::*;
 
@@ -235,7 +250,11 @@ mod tests {
         for (settings, kind, text, expected) in [
             ("", Date, "03/04/2024", Err(DATE_ORDER)),
             ("", Date, "{2024-01-01,3.4.2024}", Err(DATE_ORDER)),
-            ("dates = 'dmy'", Date, "3. 4. 2024 10:00", Ok("2024-04-03 10:00")),
+            ("dates = 'dmy'", Timestamp, "3. 4. 2024 10:00", Ok("2024-04-03 10:00")),
+            ("", Date, "03,04,2024", Err(NO_YEAR)),
+            ("", Date, "2024-04-03 00:00:00", Ok("2024-04-03 00:00:00")),
+            ("", Date, "2024-04-03T22:00:00Z", Err(LOST_TIME)),
+            ("", Timestamp, "2024-01-01 10:00+05", Err(LOST_ZONE)),
             ("dates = 'mdy'", Date, "03/04/2024", Ok("2024-03-04")),
             ("", Date, "13/04/2024", Ok("2024-04-13")),
             ("", Date, "3 Apr 2024", Ok("3 Apr 2024")),

@@ -1,5 +1,7 @@
 //! Parses a YAML file. Every scalar stays text, so that `NO`, `007` and `1.10` are not taken for something else.
 
+use std::collections::HashSet;
+
 use engine::error::{Code, Error, Result};
 use saphyr_parser::{Event, Marker, Parser, ScalarStyle, Span, StrInput};
 
@@ -11,14 +13,16 @@ pub const HEADING: &str = "from syncunit dump. Keep \"...\" as the last line.";
 
 struct YamlReader<'a> {
     parser: Parser<'a, StrInput<'a>>,
-    lines: Vec<&'a str>,
+    /// The line and column of each place from which only spaces and a colon lead to a `#` that has a word right after it.
+    before_hashes: HashSet<(usize, usize)>,
     file: &'a FilePlace,
 }
 
 /// Returns the file's documents, less the empty ones.
 pub fn parse(text: &str, file: &FilePlace) -> Result<Vec<Node>> {
-    let mut reader = YamlReader { parser: Parser::new_from_str(text), lines: text.lines().collect(), file };
-    reader.require_its_end()?;
+    require_its_end(text, file)?;
+    let mut reader =
+        YamlReader { parser: Parser::new_from_str(text), before_hashes: before_hashes(text), file };
     let mut documents = Vec::new();
     loop {
         match reader.next()? {
@@ -30,22 +34,37 @@ pub fn parse(text: &str, file: &FilePlace) -> Result<Vec<Node>> {
     Ok(documents)
 }
 
+/// Most beginnings of a YAML file are valid YAML too. So a dump marks its files, and their end.
+fn require_its_end(text: &str, file: &FilePlace) -> Result<()> {
+    let mut lines = text.lines().map(str::trim).filter(|line| !line.is_empty());
+    let is_dumped = lines.next().is_some_and(|first| first.starts_with('#') && first.ends_with(HEADING));
+    if !is_dumped || lines.rfind(|line| !line.starts_with('#')) == Some("...") {
+        return Ok(());
+    }
+    let error = file.at(text.lines().count() as u32).error("the file may be cut short");
+    Err(error
+        .detail("A dump has written it, and its last line is no longer \"...\".")
+        .hint("Restore the file. If it is complete, move that line to its end."))
+}
+
+fn before_hashes(text: &str) -> HashSet<(usize, usize)> {
+    let mut places = HashSet::new();
+    for (line, number) in text.lines().zip(1..).filter(|(line, _)| line.contains('#')) {
+        let letters: Vec<_> = line.chars().collect();
+        for hash in (1..letters.len())
+            .filter(|&next| letters[next - 1] == '#' && !letters[next].is_whitespace())
+            .map(|next| next - 1)
+        {
+            let gap = (0..hash).rev().take_while(|&column| ": \t".contains(letters[column]));
+            places.extend(gap.map(|column| (number, column)));
+        }
+    }
+    places
+}
+
 impl<'a> YamlReader<'a> {
     fn place(&self, at: Marker) -> FilePlace {
         self.file.at(at.line() as u32)
-    }
-
-    /// Most beginnings of a YAML file are valid YAML too. So a dump marks its files, and their end.
-    fn require_its_end(&self) -> Result<()> {
-        let mut lines = self.lines.iter().map(|line| line.trim()).filter(|line| !line.is_empty());
-        let is_dumped = lines.next().is_some_and(|first| first.starts_with('#') && first.ends_with(HEADING));
-        if !is_dumped || lines.rfind(|line| !line.starts_with('#')) == Some("...") {
-            return Ok(());
-        }
-        let error = self.file.at(self.lines.len() as u32).error("the file may be cut short");
-        Err(error
-            .detail("A dump has written it, and its last line is no longer \"...\".")
-            .hint("Restore the file. If it is complete, end it with that line."))
     }
 
     fn next(&mut self) -> Result<(Event<'a>, Span)> {
@@ -74,6 +93,13 @@ impl<'a> YamlReader<'a> {
             Event::SequenceStart(_, None) => {
                 let mut items = Vec::new();
                 while let Some(first) = Some(self.next()?).filter(|it| it.0 != Event::SequenceEnd) {
+                    if matches!(&first.0, Event::Scalar(text, ScalarStyle::Plain, ..) if text.is_empty()) {
+                        let error = self.place(first.1.start).error("an item of a list is empty");
+                        return Err(
+                            error.hint("Write null, or put quotes round a text that starts with # or &.")
+                        );
+                    }
+                    self.refuse_lost_text(None, &first, span.end)?;
                     items.push(self.node(first, depth + 1)?);
                 }
                 Content::List(items)
@@ -99,30 +125,31 @@ impl<'a> YamlReader<'a> {
                 }
             };
             let first = self.next()?;
-            if let (Event::Scalar(text, ScalarStyle::Plain, anchor, _), span) = &first {
-                self.refuse_lost_text(
-                    &name,
-                    if text.is_empty() { name_span.end } else { span.end },
-                    *anchor != 0,
-                )?;
-            }
+            self.refuse_lost_text(Some(&name), &first, name_span.end)?;
             let value = self.node(first, depth + 1)?;
             fields.push((name, Node { line: name_span.start.line() as u32, ..value }));
         }
     }
 
     /// To YAML, `color: #fff` is NULL with a comment, and `title: &more` is NULL with an anchor. People mean a text.
-    fn refuse_lost_text(&self, name: &str, end: Marker, has_anchor: bool) -> Result<()> {
-        let line =
-            self.lines.get(end.line() - 1).copied().filter(|line| line.contains('#')).unwrap_or_default();
-        let rest = line.char_indices().nth(end.col()).map_or("", |(start, _)| &line[start..]);
-        let comment = rest.trim_start_matches([':', ' ', '\t']).strip_prefix('#');
-        if !has_anchor && comment.is_none_or(|comment| comment.is_empty() || comment.starts_with([' ', '\t']))
-        {
+    ///
+    /// `after_name` is where the value would start, since an empty one has no place of its own.
+    fn refuse_lost_text(
+        &self,
+        name: Option<&str>,
+        (value, span): &(Event, Span),
+        after_name: Marker,
+    ) -> Result<()> {
+        let Event::Scalar(text, ScalarStyle::Plain, anchor, _) = value else { return Ok(()) };
+        let end = if text.is_empty() { after_name } else { span.end };
+        if *anchor == 0 && !self.before_hashes.contains(&(end.line(), end.col())) {
             return Ok(());
         }
-        let sign = if has_anchor { '&' } else { '#' };
-        let error = self.place(end).in_column(name, format!("YAML would drop the text after {sign}"));
+        let (place, what) = (
+            self.place(end),
+            format!("YAML would drop the text after {}", if *anchor == 0 { '#' } else { '&' }),
+        );
+        let error = name.map_or_else(|| place.error(&what), |name| place.in_column(name, &what));
         Err(error.hint("Put quotes round the value. A comment needs a space after its #."))
     }
 }
@@ -149,6 +176,8 @@ mod tests {
             ("é: Issue #5\n", "a.yaml, line 1, column \"é\": YAML would drop the text after #"),
             ("a: &more text\n", "a.yaml, line 1, column \"a\": YAML would drop the text after &"),
             ("a: &x [1]\nb: *x\n", "a.yaml, line 2: a file of rows cannot have a YAML alias or tag"),
+            ("a:\n- Issue #5\n", "a.yaml, line 2: YAML would drop the text after #"),
+            ("a: [x]\nb:\n- #fff\n- y", "a.yaml, line 3: an item of a list is empty"),
             ("a: !!binary AAAA\n", "a.yaml, line 1: a file of rows cannot have a YAML alias or tag"),
             ("a: 1 # one\nb: 'x #y'\nc: {d: 'e #f', g: h}\n", ""),
         ] {

@@ -31,16 +31,14 @@ pub fn dump(project: &Project, folder: Option<PathBuf>, entity: Option<String>) 
     })?;
     let source = Some(source.as_str()).filter(|_| !is_the_destination);
     let Dumped { written, unchanged, removed, others } =
-        destination.wire.call(|| folder::dump::dump(&tables, source, &path))?;
+        destination.wire.call(|| folder::dump::dump(&tables, source, &project.folder_at(path.clone())?))?;
     if let Some(first) = others.first() {
         let warning = Error::warning(format!(
             "no dump has written {} of the files, such as {}",
             others.len(),
             first.display()
         ));
-        terminal::warning(
-            &warning.hint("They stay, and their rows are read too. Remove those that the dump replaces."),
-        );
+        terminal::warning(&warning.hint("They stay, and their rows are read with the others."));
     }
     terminal::tell(&format!(
         "Files in {}: {written} written, {unchanged} unchanged, {removed} removed.",

@@ -9,8 +9,8 @@ use crate::destination::Destination;
 use crate::folder::LoadedFolder;
 use crate::options::{Pick, PlanFormat};
 use crate::project::Project;
-use crate::proposal::Proposal;
-use crate::{markdown, output, terminal};
+use crate::proposal::{Proposal, unit_name};
+use crate::{markdown, output, plan_id, terminal};
 
 pub const PLAN_COLUMNS: [&str; 8] =
     ["step", "unit_id", "change_id", "op", "table_name", "key", "status", "why"];
@@ -39,7 +39,7 @@ pub fn needs_units(what: &str) -> Error {
     Error::invalid(format!("{what} units")).hint("Run syncunit compare, and name its units or pass --all.")
 }
 
-/// Imports the set-up and compares, in the transaction that is open. Returns all that can be applied, and the id of that.
+/// Imports the set-up and compares, in the transaction that is open. Returns what is to be applied, and the id of that.
 /// It leaves the folder that it has read in `folder`, so that an error can be explained once the transaction has ended.
 pub fn propose(
     project: &Project,
@@ -54,8 +54,8 @@ pub fn propose(
     };
     let proposal = Proposal::of_all(destination, units)?;
     let id = match folder {
-        Some(folder) => proposal.id(destination, &folder.tables)?,
-        None => proposal.id(destination, &project.describe_tables(destination)?)?,
+        Some(folder) => plan_id::of(&proposal, destination, &folder.tables)?,
+        None => plan_id::of(&proposal, destination, &project.describe_tables(destination)?)?,
     };
     Ok((proposal, id))
 }
@@ -75,22 +75,22 @@ fn plan_all(project: &Project, is_markdown: bool) -> Result<Ending> {
         Ok((proposal, id))
     });
     let (proposal, id) = planned.map_err(|error| explained(error, &destination, folder.as_ref()))?;
-    let ending = Ending::open_if(proposal.units.iter().any(|unit| unit.get("status") == "blocked"));
+    let ending = Ending::open_if(!proposal.left_out.is_empty());
     if is_markdown {
-        return output::raw(markdown::comment(&proposal, &id).as_bytes()).map(|()| ending);
+        let unfiled = Vec::from_iter(folder.iter().flat_map(LoadedFolder::unfiled));
+        return output::raw(markdown::comment(&proposal, &unfiled, &id).as_bytes()).map(|()| ending);
     }
     output::table(&steps, &PLAN_COLUMNS)?;
-    warn_of_blocked(&proposal);
+    warn_of_left_out(&proposal);
     terminal::notice(&Error::notice(format!(
         "nothing is stored. To apply just this: syncunit apply --plan {id}"
     )));
     Ok(ending)
 }
 
-pub fn warn_of_blocked(proposal: &Proposal) {
-    for unit in proposal.units.iter().filter(|unit| unit.get("status") == "blocked") {
-        let name = unit.cell("label").unwrap_or(unit.get("key"));
-        let warning = Error::warning(format!("{}:{name} is blocked, and left out", unit.get("entity")));
+pub fn warn_of_left_out(proposal: &Proposal) {
+    for unit in proposal.units_left_out() {
+        let warning = Error::warning(format!("{} is left out", unit_name(unit)));
         terminal::warning(&warning.detail(terminal::for_the_command(unit.get("reason"))));
     }
 }

@@ -63,6 +63,11 @@ pub fn init(
             .filter_map(Value::as_object_mut)
             .for_each(|it| it.retain(|field, _| !["source", "source_schema"].contains(&field.as_str())));
     }
+    if file.entities().is_empty() {
+        return Err(Error::unready("no table can be suggested")
+            .detail("None is on both sides, has rows and is free of another set-up.")
+            .hint("Name the tables with --table."));
+    }
     let text = file.to_text()?;
     let written = std::fs::File::create_new(&path).and_then(|mut file| file.write_all(text.as_bytes()));
     written.map_err(|error| file_error("write", &path, &error).hint("Pass another file with --config."))?;

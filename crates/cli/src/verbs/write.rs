@@ -7,14 +7,14 @@ use itertools::Itertools;
 use serde_json::json;
 
 use super::ending::Ending;
-use super::plan::{PLAN_COLUMNS, explained, needs_units, propose, warn_of_blocked};
+use super::plan::{PLAN_COLUMNS, explained, needs_units, propose, warn_of_left_out};
 use super::review::with_units;
 use crate::destination::Destination;
 use crate::options::{Pick, Undo};
 use crate::project::Project;
 use crate::records::Record;
 use crate::wire::DEFERRED_HINT;
-use crate::{output, terminal, units};
+use crate::{output, plan_id, terminal, units};
 
 /// How many of a plan's changes are shown before the question.
 const SHOWN_CHANGES: usize = 50;
@@ -128,28 +128,43 @@ fn limit_deletes(
 
 /// Compares, and applies all that can be if that is the plan with this id. The apply's stale check covers the time since the compare.
 pub fn apply_plan(project: &Project, id: &str) -> Result<Ending> {
+    if !plan_id::has_the_form(id) {
+        return Err(
+            Error::invalid("--plan is no plan's id").hint("Pass the 32 digits that syncunit plan prints.")
+        );
+    }
     let (destination, mut folder) = (project.connect_to_a_set_up()?, None);
     let proposed = destination.transaction(|| propose(project, &destination, &mut folder));
     let (proposal, found) = proposed.map_err(|error| explained(error, &destination, folder.as_ref()))?;
     let [inserts, updates, deletes] = proposal.counts();
     let counts = format!("insert {inserts}, update {updates}, delete {deletes}");
-    // A job that is run again after its apply has nothing left to do.
-    if found != id.trim() && !proposal.picked.is_empty() {
+    if found != id {
+        let detail = match proposal.picked.is_empty() {
+            true => "Nothing can be written now. If the plan was applied already, syncunit log shows that."
+                .to_owned(),
+            false => {
+                format!("The source or the destination has changed since. The rows are now to {counts}.")
+            }
+        };
         return Err(Error::unready(
             "the changes are no longer those that were planned, so nothing was applied",
         )
-        .detail(format!("The source or the destination has changed since. The rows are now to {counts}."))
+        .detail(detail)
         .hint("Review syncunit plan, and pass the id that it prints."));
     }
-    warn_of_blocked(&proposal);
+    warn_of_left_out(&proposal);
     if !proposal.picked.is_empty() && !project.confirm(&format!("Rows to {counts}, as planned. Apply?"))? {
         return Ok(Ending::Open);
     }
     let apply = |units| destination.run("apply", json!({ "units": units }));
-    let outcomes: Vec<_> =
-        destination.transaction(|| proposal.runs().into_iter().map(apply).flatten_ok().collect())?;
-    Ok(show(&outcomes)?
-        .max(Ending::open_if(proposal.units.iter().any(|unit| unit.get("status") == "blocked"))))
+    let outcomes = destination.transaction(|| proposal.runs().into_iter().map(apply).flatten_ok().collect());
+    let outcomes: Vec<_> = outcomes.map_err(|error| match error.hint.as_deref() {
+        Some(hint) if hint.contains(" => ") => {
+            error.hint("Nothing was applied. Remove the cause, and plan again.")
+        }
+        _ => error,
+    })?;
+    Ok(show(&outcomes)?.max(Ending::open_if(!proposal.left_out.is_empty())))
 }
 
 fn question(plan: Option<&[Record]>, units: usize) -> String {

@@ -102,8 +102,9 @@ impl StaleRule {
                 false => Staleness::AlreadyDone,
             };
         }
-        let is_unedited = who_changed(!is_like(Old, Compared), true) == Some(Changed::There);
-        if !is_unedited && !self.overwrites {
+        let (is_unedited, is_changed_there) = (is_like(Old, Compared), true);
+        let is_conflict = who_changed(!is_unedited, is_changed_there) == Some(Changed::Both);
+        if is_conflict && !self.overwrites {
             return match op {
                 _ if current.was_rewritten => Staleness::AlreadyDone,
                 Op::Insert => Staleness::Stale("was inserted here with other values"),

@@ -46,7 +46,7 @@ fn other_ids(folder: &Folder, table: &Table) -> Error {
     Error::unready(format!("{} was dumped from another database than before", folder.shown()))
         .detail(format!("So the ids in the files of table {} may mean other rows now.", table.shown()))
         .hint(format!(
-            "If it was dumped from here or from a fresh clone, call syncunit_set_base({}, 'clone'). For a clone that has edits pass 'unknown', and for the same data in a new place 'same'.",
+            "Call syncunit_set_base({}, 'unknown'). Pass 'clone' only if the files are just as they were dumped from here or from a fresh clone, and 'same' for the same database in a new place.",
             Sql::text(&table.config.entity).as_str()
         ))
 }

@@ -73,8 +73,9 @@ pub enum ValueKind {
     Integer,
     Number,
     Boolean,
-    /// A date, with or without a time of day.
     Date,
+    /// A date and a time of day, without a time zone.
+    Timestamp,
     /// A `timestamptz`.
     Instant,
     Json,

@@ -113,6 +113,8 @@ fn a_dump_removes_and_replaces_only_its_own_files() {
     ];
     assert_eq!(files.keys().filter(|name| !name.starts_with("/category")).collect::<Vec<_>>(), kept);
 
+    checkout.edit("product/copy.yaml", "name: ion", "name: dune");
+    checkout.refuses(&format!("dump --from {}", checkout.staging), "They are: data/product/copy.yaml.");
     checkout.write("product/emma.yaml", "name: mine");
     checkout.sides.source.run("UPDATE product SET price = 1");
     checkout.refuses(&format!("dump --from {}", checkout.staging), "emma.yaml is in the way");
@@ -188,8 +190,15 @@ fn ids_stay_in_the_files_where_nothing_else_names_a_row() {
     assert_eq!(checkout.here().value("SELECT id FROM tag WHERE name = 'blue'"), "72");
 
     checkout.write("page/new.yaml", "body: third\nis_draft: no\nafter: 2");
-    checkout.refuses("compare", "Give the row a new id, such as 3");
+    checkout.refuses("compare", "an id that no row has ever had, such as 1");
     checkout.remove("page/new.yaml");
+
+    for entity in ["page", "tag"] {
+        checkout.refuses(
+            &format!("dump data --entity {entity} --from {}", checkout.cli.to),
+            "must be dumped from one database",
+        );
+    }
 
     // A dump of the destination has its ids, which the remembered pairs would take for new rows.
     checkout.cli.expect(0, &format!("dump data --from {}", checkout.cli.to));

@@ -48,7 +48,7 @@ fn only_what_was_planned_is_applied(mut checkout: Checkout) {
         checkout.here().rows(PRODUCTS),
         ["dune Books Novels 11.00 4 cloth+paper", FILLED[1], "gift 0", "ion Plays 0 a"]
     );
-    assert!(checkout.cli.expect(0, &apply).messages.contains("nothing to apply"));
+    checkout.refuses(&apply, "If the plan was applied already");
 }
 
 #[test]
@@ -98,7 +98,8 @@ fn names_and_values_stay_inside_their_block() {
     }
     let headings = [
         "### syncunit plan: 0 to insert, 1 to update, 0 to delete",
-        "#### Blocked, and left out: 1",
+        "#### Left out: 1",
+        "Where the destination is right, put its values into the source. Where the source is, run `syncunit compare` after the merge, and `syncunit settle` and `syncunit apply` with the units that it lists.",
         "#### Applied despite a warning: 1",
         "#### Changes",
     ];
@@ -108,4 +109,44 @@ fn names_and_values_stay_inside_their_block() {
             && comment.contains(r#"+ name: "x\n```\n@all <b>[a](b)""#),
         "{comment}"
     );
+}
+
+#[test]
+fn new_rows_that_differ_only_in_a_reference_or_a_stamp_make_other_plans() {
+    let checkout = Checkout::shop();
+    let plan = |first: &str, second: &str, more: &str| {
+        checkout.write("category/new.yaml", "- {name: New, parent_id: {name: Books, parent_id: }}\n- {name: New, parent_id: {name: Films, parent_id: }}");
+        let product = |name, top| {
+            format!("- name: {name}\n  category_id: {{name: New, parent_id: {{name: {top}, parent_id: }}}}\n")
+        };
+        checkout.write("product/new.yaml", product("a", first) + &product("b", second) + more);
+        checkout.plan(0).1
+    };
+    let id = plan("Books", "Films", "");
+    assert_eq!(plan("Books", "Films", ""), id);
+    assert_ne!(plan("Films", "Books", ""), id);
+    assert_ne!(plan("Books", "Films", "  updated_at: 2001-01-01 00:00Z"), id);
+}
+
+#[test]
+fn a_plan_leaves_out_what_may_be_production_s_own_and_names_tables_without_a_file() {
+    let mut checkout = Checkout::new(
+        "CREATE TABLE a (k text PRIMARY KEY, v text); CREATE TABLE b (k text PRIMARY KEY); INSERT INTO b VALUES ('x')",
+        "[[entities]]\nentity = 'a'\ntables = [{ table_name = 'a' }]\n[[entities]]\nentity = 'b'\ntables = [{ table_name = 'b' }]",
+    );
+    let long = "x".repeat(900);
+    checkout.here().run(&format!("INSERT INTO a VALUES ('own', ''), ('same', '{long} pay 10')"));
+    checkout.write("a.csv", format!("k,v\nsame,{long} pay 10\nnew,"));
+    checkout.write("b.csv", "k\nx");
+    checkout.cli.expect(1, &format!("apply --yes --plan {}", checkout.plan(1).1));
+    assert_eq!(checkout.here().rows("SELECT k FROM a ORDER BY 1"), ["new", "own", "same"]);
+
+    checkout.remove("b.csv");
+    checkout.edit("a.csv", "pay 10", "pay 99");
+    let comment = checkout.plan(1).0;
+    assert!(
+        comment.contains("x pay 99") && comment.contains("are not compared: 1\n\n```diff\n! b\n"),
+        "{comment}"
+    );
+    assert!(checkout.cli.expect(1, "verify").messages.contains("table b has no file any more"));
 }

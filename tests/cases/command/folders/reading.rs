@@ -65,6 +65,13 @@ fn a_doubt_or_a_mistake_names_its_file_line_and_column() {
         ("rate.yaml", &"- ".repeat(9999), "rate.yaml, line 1: "),
         ("rate.csv", " \n", "rate.csv is empty"),
         ("rate/a.yaml", "# nothing", "a.yaml is empty"),
+        (
+            "rate.csv",
+            "code\n<<<<<<< HEAD\na\n=======\n>>>>>>> b",
+            "line 2: the file has a conflict of a merge",
+        ),
+        ("rate/a.yam", "code: a", "a.yam seems to have rows"),
+        ("rate.xlsx", "", "rate.xlsx seems to have rows"),
         ("README.md", "", "has no file for any table"),
     ] {
         checkout.write(file, content);

@@ -99,23 +99,11 @@ impl<'a> Arrangement<'a> {
         }
     }
 
-    /// What tells the row from the others of its table.
-    pub fn key(&self, at: RowRef) -> Result<Datum> {
-        let table = &self.tables[at.0];
-        let columns =
-            if table.key.is_empty() { (0..table.columns.len()).collect() } else { table.key.clone() };
-        let given = columns.into_iter().filter(|&column| self.names.row(at).get(column).is_some());
-        match table.local_id {
-            Some(_) => self.names.name(at),
-            None => given.map(|column| self.names.value(at, column)).try_collect().map(Datum::Key),
-        }
-    }
-
     fn in_order(&self, table: usize, rows: Vec<usize>, is_needed: bool) -> Result<Vec<usize>> {
         if !is_needed {
             return Ok(rows);
         }
-        let keys: Vec<_> = rows.iter().map(|&row| self.key((table, row))).try_collect()?;
+        let keys: Vec<_> = rows.iter().map(|&row| self.names.key((table, row))).try_collect()?;
         let sorted = keys.iter().map(leaves).zip(rows).sorted_by(|(a, _), (b, _)| {
             a.iter().zip(b).map(|(a, b)| order(*a, *b)).find(|it| it.is_ne()).unwrap_or(a.len().cmp(&b.len()))
         });

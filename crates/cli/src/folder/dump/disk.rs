@@ -24,8 +24,14 @@ fn is_dumped(text: &[u8], path: &str) -> bool {
     text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text).starts_with(heading(path).as_bytes())
 }
 
-/// `stems` are the names of the dumped tables, and `files` has the texts by their paths in the folder.
-pub fn write(folder: &Path, stems: &[String], files: &BTreeMap<String, String>) -> Result<Dumped> {
+/// `stems` are the names of the dumped tables, and `files` has the texts by their paths in the folder. Before anything
+/// is written, `admit_others` may refuse the files that stay.
+pub fn write(
+    folder: &Path,
+    stems: &[String],
+    files: &BTreeMap<String, String>,
+    admit_others: impl FnOnce(&[PathBuf]) -> Result<()>,
+) -> Result<Dumped> {
     let failed =
         |doing, path: &Path, error| file_error(doing, path, &error).hint("Remove the cause, and dump again.");
     std::fs::create_dir_all(folder).map_err(|error| failed("make", folder, error))?;
@@ -44,7 +50,10 @@ pub fn write(folder: &Path, stems: &[String], files: &BTreeMap<String, String>) 
         (Dumped::default(), files.iter().collect::<BTreeMap<_, _>>(), Vec::new());
     for name in present.iter().chain(files.keys().filter(|name| name.starts_with('.'))) {
         let path = folder.join(name);
-        let text = std::fs::read(&path).unwrap_or_default();
+        let text = match std::fs::read(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Vec::new(),
+            text => text.map_err(|error| failed("read", &path, error))?,
+        };
         match files.get(name) {
             Some(new) if new.as_bytes() == text => {
                 dumped.unchanged += usize::from(due.remove(name).is_some() && !name.starts_with('.'))
@@ -65,6 +74,9 @@ pub fn write(folder: &Path, stems: &[String], files: &BTreeMap<String, String>) 
             }
             None => dumped.others.push(path),
         }
+    }
+    if !dumped.others.is_empty() {
+        admit_others(&dumped.others)?;
     }
     // A file is replaced by a new one, so that nothing is written through a link.
     for path in gone.iter().filter(|path| path.symlink_metadata().is_ok()) {

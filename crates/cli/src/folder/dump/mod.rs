@@ -4,22 +4,25 @@ mod arrange;
 mod disk;
 mod render;
 
-use std::collections::BTreeMap;
-use std::path::Path;
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::path::PathBuf;
 
 use arrange::Arrangement;
 pub use disk::Dumped;
 use engine::error::{Code, Error, Result};
 use engine::model::FiledTable;
+use engine::words::listed;
 use itertools::Itertools;
 
+use super::issuers::Issuers;
 use super::keys::RowNames;
 use super::names::{table_label, table_stem};
 use super::rows::{MAX_ROWS, Rows, id_and_key, of_a_database, with_those_in_keys};
-use super::{issuers, listing};
+use super::{FolderSource, gather, issuers, listing};
 
 /// Dumps the tables that were asked for. `source` names the database to read, and `None` is the destination.
-pub fn dump(tables: &[FiledTable], source: Option<&str>, folder: &Path) -> Result<Dumped> {
+pub fn dump(tables: &[FiledTable], source: Option<&str>, target: &FolderSource) -> Result<Dumped> {
+    let folder = &target.path;
     let asked = tables.iter().positions(|table| table.is_asked).collect_vec();
     asked.iter().try_for_each(|&table| admit(&tables[table], source.is_some()))?;
     let referenced = asked
@@ -68,6 +71,7 @@ pub fn dump(tables: &[FiledTable], source: Option<&str>, folder: &Path) -> Resul
 
     let mut issuers = issuers::read(folder)?;
     let had_any = !issuers.is_empty();
+    require_one_issuer(&arrangement, &issuers, &issuer)?;
     for &table in &asked {
         match arrangement.writes_ids[table] {
             true => issuers.insert(table_label(&tables[table].name), issuer.clone()),
@@ -77,7 +81,57 @@ pub fn dump(tables: &[FiledTable], source: Option<&str>, folder: &Path) -> Resul
     files.extend(
         (had_any || !issuers.is_empty()).then(|| (issuers::FILE.to_owned(), issuers::text(&issuers))),
     );
-    disk::write(folder, &asked.iter().map(|&table| table_stem(&tables[table], tables)).collect_vec(), &files)
+    let stems = asked.iter().map(|&table| table_stem(&tables[table], tables)).collect_vec();
+    disk::write(folder, &stems, &files, |others| require_no_twins(&arrangement, target, others))
+}
+
+/// Fails if files that this dump writes and files that it leaves would refer to each other by the ids of two databases.
+fn require_one_issuer(all: &Arrangement, issuers: &Issuers, issuer: &str) -> Result<()> {
+    for (table, column) in
+        all.tables.iter().flat_map(|table| table.columns.iter().map(move |column| (table, column)))
+    {
+        for &place in column.references.iter().chain(&column.mentions).filter(|_| column.is_given) {
+            let (target, earlier) = (&all.tables[place], issuers.get(&table_label(&all.tables[place].name)));
+            let clashes = match (table.is_asked, target.is_asked) {
+                (true, false) => all.writes_ids[place] && earlier.is_none_or(|earlier| earlier != issuer),
+                (false, true) => earlier.is_some_and(|earlier| earlier != issuer),
+                _ => false,
+            };
+            if clashes {
+                let message = format!(
+                    "entities \"{}\" and \"{}\" must be dumped from one database",
+                    table.entity, target.entity
+                );
+                let detail =
+                    format!("Table {} may refer to rows of {} by their ids.", table.shown, target.shown);
+                return Err(Error::invalid(message)
+                    .detail(detail)
+                    .hint("Name both with --entity, or leave that out."));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Fails if a file that no dump has written has a row that this dump has too, since the folder could then not be read.
+fn require_no_twins(all: &Arrangement, folder: &FolderSource, others: &[PathBuf]) -> Result<()> {
+    let others: HashSet<_> = others.iter().map(PathBuf::as_path).collect();
+    let (rows, mut twins) =
+        (gather::read(folder, all.tables, |path| others.contains(path))?, BTreeSet::new());
+    let names = RowNames::new(all.tables, &rows);
+    for (table, rows) in rows.iter().enumerate().filter_map(|(table, rows)| Some((table, rows.as_ref()?))) {
+        let dumped: HashSet<_> =
+            all.nested[table].values().flatten().map(|&row| all.names.key((table, row))).try_collect()?;
+        for (place, row) in rows.iter().enumerate() {
+            twins.extend(dumped.contains(&names.key((table, place))?).then_some(&*row.place.file));
+        }
+    }
+    if twins.is_empty() {
+        return Ok(());
+    }
+    Err(Error::new(Code::DuplicateObject, "files that no dump has written have rows that this dump has too")
+        .detail(format!("They are: {}.", listed(twins)))
+        .hint("Nothing was written. Remove them, or leave their entities out with --entity."))
 }
 
 fn admit(table: &FiledTable, is_from_a_source: bool) -> Result<()> {

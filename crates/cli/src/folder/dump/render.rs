@@ -28,7 +28,7 @@ pub fn files_of(all: &Arrangement, place: usize) -> Result<Vec<(String, String)>
     let has_own_files = table.parent.is_none() && !table.key.is_empty();
     for &row in all.nested[place].get(&None).into_iter().flatten() {
         let path = match has_own_files {
-            true => format!("{stem}/{}.yaml", instance_stem(&leaves(&all.key((place, row))?))),
+            true => format!("{stem}/{}.yaml", instance_stem(&leaves(&all.names.key((place, row))?))),
             false => format!("{stem}.yaml"),
         };
         files.entry(path).or_default().push(row);

@@ -8,11 +8,12 @@ use std::rc::Rc;
 pub use describe::describe;
 pub use read::{ReadTable, read};
 
-use crate::catalog;
 use crate::catalog::Named;
 use crate::error::{Error, Result};
 use crate::flow::{as_owner, bundles, open};
-use crate::model::{Bundle, Folder, Origin};
+use crate::model::{Bundle, Folder, Missing, Origin, Table};
+use crate::session::Snapshot;
+use crate::{catalog, session, store};
 
 pub fn pack(folder: Folder) -> Result<Vec<u8>> {
     <Bundle>::Folder(folder).pack(&[]).map_err(|unfit| {
@@ -35,9 +36,12 @@ pub fn entities(wanted: Option<&str>, origin: &Origin) -> Result<Vec<Named>> {
     let mut filed = Vec::new();
     for (owner, names) in catalog::owners(found.clone()) {
         let catalog = as_owner(owner, || open::to_verify(&names, origin))?;
-        filed.extend(
-            catalog.tables.iter().filter(|it| !it.config.is_unread).map(|it| it.config.entity.clone()),
-        );
+        for table in catalog.tables_of(&names) {
+            match table.config.is_unread {
+                true => warn_if_it_had_files(folder, table)?,
+                false => filed.push(table.config.entity.clone()),
+            }
+        }
     }
     found.retain(|named| filed.contains(&named.entity));
     // An empty result would read as "equal".
@@ -49,4 +53,15 @@ pub fn entities(wanted: Option<&str>, origin: &Origin) -> Result<Vec<Named>> {
         .hint("Name each file after its table, or run syncunit dump."));
     }
     Ok(found)
+}
+
+/// Whoever removes a table's last file may mean to delete its last row, and must not take the silence for "equal".
+fn warn_if_it_had_files(folder: &Folder, table: &Table) -> Result<()> {
+    let base = Snapshot::pin(|| store::base::find(table, &folder.shown()))?;
+    if base.is_some_and(|base| base.head.missing == Missing::Absent) {
+        let warning =
+            Error::warning(format!("table {} has no file any more, and is not compared", table.shown()));
+        session::warning(warning.hint("To delete all of its rows, give it a YAML file that holds []. To be rid of this warning, remove it from the set-up."));
+    }
+    Ok(())
 }
