@@ -24,6 +24,8 @@ struct Flattener<'a> {
     names: RowNames<'a>,
     /// For each table with a local id, the ids by the rows' names. Those of a table without a file are the destination's.
     ids: Vec<HashMap<Datum, Rc<str>>>,
+    /// The same by the rows' places, which spares most rows the hashing of their name.
+    own_ids: Vec<Vec<Rc<str>>>,
 }
 
 pub fn flatten(folder: &FolderSource, tables: &[FiledTable], rows: &Rows) -> Result<Folder> {
@@ -32,6 +34,7 @@ pub fn flatten(folder: &FolderSource, tables: &[FiledTable], rows: &Rows) -> Res
         rows,
         names: RowNames::new(tables, rows),
         ids: vec![HashMap::new(); tables.len()],
+        own_ids: vec![Vec::new(); tables.len()],
     };
     let filed = rows.iter().positions(Option::is_some).collect_vec();
     filed.iter().try_for_each(|&table| flattener.require_keys(table))?;
@@ -135,6 +138,8 @@ impl Flattener<'_> {
     /// key inside a file for a rename, as it does where a database's row keeps its id.
     fn give_ids(&mut self, place: usize) -> Result<()> {
         let (table, mut files) = (&self.tables[place], HashMap::new());
+        let is_referenced =
+            self.tables.iter().flat_map(|it| &it.columns).any(|it| it.references == Some(place));
         for at in self.each_row(place).filter(|_| table.local_id.is_some()) {
             let (row, name) = (self.names.row(at), self.names.name(at)?);
             let file = row.own_file.as_ref().filter(|file| files.insert(*file, ()).is_none());
@@ -142,9 +147,10 @@ impl Flattener<'_> {
                 (file.map_or_else(|| digest(&leaves(&name)), digest) % MADE_UP + MADE_UP).to_string().into()
             };
             let id = row.id(table).cloned().unwrap_or_else(made_up);
-            if self.ids[place].insert(name.clone(), id).is_some() {
+            if is_referenced && self.ids[place].insert(name.clone(), id.clone()).is_some() {
                 return Err(self.repeated(at, &name));
             }
+            self.own_ids[place].push(id);
         }
         Ok(())
     }
@@ -221,7 +227,7 @@ impl Flattener<'_> {
             return self.text(parent, theirs);
         }
         if table.local_id == Some(place) {
-            return Ok(self.ids[at.0].get(&self.names.name(at)?).cloned());
+            return Ok(Some(self.own_ids[at.0][at.1].clone()));
         }
         self.require_value(at, place)?;
         let value = self.names.value(at, place)?;

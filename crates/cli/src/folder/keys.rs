@@ -3,7 +3,7 @@
 //! A row's *name* is what a reference to it is written as: its natural key, in which each reference is again a name. A row
 //! whose natural key is missing, all NULL or repeated has its id as its name.
 
-use std::cell::RefCell;
+use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use engine::error::Result;
@@ -24,7 +24,8 @@ pub struct RowNames<'a> {
     by_id: Vec<HashMap<&'a str, usize>>,
     /// For each row of a table with a local id, whether its natural key is its name.
     goes_by_key: Vec<Vec<bool>>,
-    known: RefCell<HashMap<RowRef, Datum>>,
+    /// The names that have been worked out, by table and row.
+    known: Vec<Vec<OnceCell<Datum>>>,
 }
 
 impl<'a> RowNames<'a> {
@@ -52,8 +53,9 @@ impl<'a> RowNames<'a> {
             let goes_by_key = rows.iter().map(goes_by_key).collect_vec();
             (by_id, goes_by_key)
         };
-        let (by_id, goes_by_key) = tables.iter().zip(rows).map(of_table).unzip();
-        Self { tables, rows, by_id, goes_by_key, known: RefCell::default() }
+        let (by_id, goes_by_key): (_, Vec<Vec<_>>) = tables.iter().zip(rows).map(of_table).unzip();
+        let known = goes_by_key.iter().map(|rows| vec![OnceCell::new(); rows.len()]).collect();
+        Self { tables, rows, by_id, goes_by_key, known }
     }
 
     pub fn row(&self, (table, row): RowRef) -> &'a FiledRow {
@@ -110,7 +112,7 @@ impl<'a> RowNames<'a> {
         if !self.goes_by_key[at.0][at.1] {
             return Ok(row.id(table).cloned().map_or(Datum::Null, Datum::Text));
         }
-        if let Some(known) = self.known.borrow().get(&at) {
+        if let Some(known) = self.known[at.0][at.1].get() {
             return Ok(known.clone());
         }
         let levels = levels.checked_sub(1).ok_or_else(|| {
@@ -121,8 +123,7 @@ impl<'a> RowNames<'a> {
         })?;
         let name =
             Datum::Key(table.key.iter().map(|&column| self.value_within(at, column, levels)).try_collect()?);
-        self.known.borrow_mut().insert(at, name.clone());
-        Ok(name)
+        Ok(self.known[at.0][at.1].get_or_init(|| name).clone())
     }
 
     fn value_within(&self, at: RowRef, column: usize, levels: usize) -> Result<Datum> {
