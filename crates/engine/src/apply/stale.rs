@@ -10,13 +10,9 @@
 //! `on_stale => 'overwrite'` accepts the loss of such an edit. It does not accept a write to a row that is not the one
 //! that was reviewed, or that is no longer the entity's. Those changes are *firmly* stale.
 //!
-//! That is the base's question, "who changed it?", with the old row as the base. So `who_changed` answers it here too, and
-//! a stale change is a conflict.
-//!
 //! The rule knows nothing of PostgreSQL. `current.rs` reads the rows.
 
-use crate::model::who_changed;
-use crate::words::{Changed, Op};
+use crate::words::Op;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Version {
@@ -102,9 +98,8 @@ impl StaleRule {
                 false => Staleness::AlreadyDone,
             };
         }
-        let (is_unedited, is_changed_there) = (is_like(Old, Compared), true);
-        let is_conflict = who_changed(!is_unedited, is_changed_there) == Some(Changed::Both);
-        if is_conflict && !self.overwrites {
+        let is_unedited = is_like(Old, Compared);
+        if !is_unedited && !self.overwrites {
             return match op {
                 _ if current.was_rewritten => Staleness::AlreadyDone,
                 Op::Insert => Staleness::Stale("was inserted here with other values"),

@@ -1,5 +1,4 @@
-//! Who changed a value, from whether each side still has what its base says. It is the one table behind a compare's
-//! `changed`, an apply's stale check and a tree's merge, which differ only in what they take for the base.
+//! Who changed a value, from whether each side still has what its base says.
 
 use crate::words::Changed;
 
