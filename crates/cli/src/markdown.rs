@@ -4,6 +4,7 @@
 
 use std::collections::HashMap;
 
+use engine::words::shortened;
 use itertools::Itertools;
 
 use crate::output::value;
@@ -23,7 +24,7 @@ and `syncunit settle` and `syncunit apply` with the units that it lists.
 
 fn one_line(text: &str) -> String {
     let line = harmless(text).replace('\n', "\\n").replace(['\u{2028}', '\u{2029}'], " ");
-    line.char_indices().nth(LONGEST_LINE).map_or(line.clone(), |(end, _)| format!("{}...", &line[..end]))
+    shortened(&line, LONGEST_LINE)
 }
 
 /// A fenced block with as many of the items as fit. Each item is some lines, and each line a sign and a text.

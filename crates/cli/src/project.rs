@@ -147,9 +147,8 @@ impl Project {
         function: &str,
         arguments: Value,
     ) -> Result<Vec<Record>> {
-        let Some(folder) = destination.transaction(|| self.load_folder(destination))? else {
-            return destination.call(function, arguments);
-        };
+        let Some(folder) = self.folder()? else { return destination.call(function, arguments) };
+        let folder = destination.transaction(|| folder.load(self.describe_tables(destination)?))?;
         let rows = destination.transaction(|| folder.run(destination, function, arguments));
         let rows = rows.map_err(|error| folder.explain(destination, &error.message).unwrap_or(error))?;
         // A sync has its errors in its rows.

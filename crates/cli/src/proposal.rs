@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use engine::error::Result;
+use engine::model::UNSETTLES;
 use engine::sql::Sql;
 use itertools::Itertools;
 use serde_json::json;
@@ -44,7 +45,8 @@ impl Proposal {
         };
         let reverts = sql!(
             "SELECT DISTINCT unit_id FROM syncunit.dependency
-             WHERE run_id = ANY ({runs}) AND unit_id = ANY ({warned}) AND (local_edit OR cause = 'unknown')",
+             WHERE run_id = ANY ({runs}) AND unit_id = ANY ({warned}) AND {UNSETTLES}",
+            UNSETTLES,
             runs = Sql::ints(units.iter().map(|unit| unit.number("run_id")).dedup()),
             warned = Sql::ints(with_status("warning"))
         );

@@ -244,6 +244,22 @@ macro_rules! plain_fragments {
 }
 plain_fragments!(bool, i32, i64, u32, usize);
 
+/// The text of an array with these elements.
+pub fn array_text<'a>(elements: impl Iterator<Item = Option<&'a str>>) -> String {
+    let mut text = String::from("{");
+    for element in elements {
+        text += if text.len() > 1 { "," } else { "" };
+        match element {
+            Some(element) if element.contains(['\\', '"']) => {
+                text.extend(["\"", &element.replace('\\', "\\\\").replace('"', "\\\""), "\""])
+            }
+            Some(element) => text.extend(["\"", element, "\""]),
+            None => text += "NULL",
+        }
+    }
+    text + "}"
+}
+
 #[cfg(test)]
 mod tests {
     use super::Sql;

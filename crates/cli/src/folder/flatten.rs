@@ -7,12 +7,13 @@ use std::rc::Rc;
 
 use engine::error::{Error, Result};
 use engine::model::{FiledTable, Folder, FrozenColumn, FrozenIds, FrozenTable, ValueKind, digest};
+use engine::sql::array_text;
 use itertools::Itertools;
 
 use super::keys::{RowNames, RowRef, leaves};
 use super::names::table_label;
 use super::place::quoted;
-use super::rows::{Datum, MAX_ROWS, Rows, array_text, id_and_key, of_a_database, with_those_in_keys};
+use super::rows::{Datum, MAX_ROWS, Rows, id_and_key, of_a_database, with_those_in_keys};
 use super::{FolderSource, issuers};
 
 /// The ids that are made up lie above this, where no database's are.
@@ -69,7 +70,7 @@ impl Flattener<'_> {
         let table = &self.tables[place];
         let is_needed = table.key.contains(&column)
             || table.local_id == Some(column)
-            || table.parent.as_ref().is_some_and(|join| join.columns.contains(&column))
+            || table.joins_by(column)
             || (table.columns[column].is_stamp && table.columns[column].is_optional);
         let mut rows = self.each_row(place).peekable();
         table.columns[column].is_given
@@ -121,8 +122,7 @@ impl Flattener<'_> {
 
     fn require_value(&self, at: RowRef, place: usize) -> Result<()> {
         let (table, row) = (&self.tables[at.0], self.names.row(at));
-        let (column, is_link) =
-            (&table.columns[place], table.parent.as_ref().is_some_and(|join| join.columns.contains(&place)));
+        let (column, is_link) = (&table.columns[place], table.joins_by(place));
         let may_lack =
             column.is_optional && !is_link && (column.references.is_none() || column.default.is_none());
         if may_lack || row.get(place).is_some() || self.names.inherited(at, place).is_some() {

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use engine::error::{Code, Error, Result};
 use engine::model::{FiledColumn, FiledTable, ValueKind};
+use engine::sql::array_text;
 use engine::words::listed;
 use itertools::Itertools;
 
@@ -12,7 +13,7 @@ use super::listing::{FileFormat, RowFile};
 use super::names::{child_label, find_name};
 use super::node::{Content, Node};
 use super::place::{FilePlace, quoted};
-use super::rows::{Datum, FiledRow, MAX_ROWS, Rows, array_text};
+use super::rows::{Datum, FiledRow, MAX_ROWS, Rows};
 use super::spelling::Spelling;
 use super::{FolderSource, listing, yaml};
 
@@ -29,10 +30,9 @@ struct Gatherer<'a> {
 
 /// Reads those of the folder's files that are `wanted`.
 pub fn read(folder: &FolderSource, tables: &[FiledTable], wanted: impl Fn(&Path) -> bool) -> Result<Rows> {
-    let is_child =
-        |parent: usize| move |table: &FiledTable| table.parent.as_ref().is_some_and(|it| it.table == parent);
-    let children =
-        (0..tables.len()).map(|table| tables.iter().positions(is_child(table)).collect_vec()).collect_vec();
+    let children = (0..tables.len())
+        .map(|table| tables.iter().positions(|it| it.is_child_of(table)).collect_vec())
+        .collect_vec();
     let labels = tables.iter().zip(&children).map(|(table, children)| {
         let columns = table.columns.iter().map(|column| column.name.clone());
         columns.chain(children.iter().map(|&child| child_label(table, &tables[child]))).collect_vec()

@@ -7,13 +7,10 @@ use std::cell::OnceCell;
 use std::collections::HashMap;
 
 use engine::error::Result;
-use engine::model::FiledTable;
+use engine::model::{FiledTable, MAX_KEY_LEVELS};
 use itertools::Itertools;
 
 use super::rows::{Datum, FiledRow, Rows};
-
-/// The most references that a key may lead through, as in the engine.
-const MAX_LEVELS: usize = 100;
 
 /// A table and one of its rows, by their places.
 pub type RowRef = (usize, usize);
@@ -35,10 +32,7 @@ impl<'a> RowNames<'a> {
             let by_id: HashMap<_, _> =
                 rows.iter().zip(0..).filter_map(|(row, place)| Some((&**row.id(table)?, place))).collect();
             let is_keyed = table.has_natural_key();
-            let inherits = table
-                .parent
-                .as_ref()
-                .is_some_and(|it| it.columns.iter().any(|column| table.key.contains(column)));
+            let inherits = table.key.iter().any(|&column| table.joins_by(column));
             let key = |row: &'a FiledRow| {
                 (row.parent.filter(|_| inherits), table.key.iter().map(|&it| row.get(it)).collect_vec())
             };
@@ -82,7 +76,7 @@ impl<'a> RowNames<'a> {
     }
 
     pub fn name(&self, at: RowRef) -> Result<Datum> {
-        self.name_within(at, MAX_LEVELS)
+        self.name_within(at, MAX_KEY_LEVELS)
     }
 
     /// What tells the row from the others of its table.
@@ -98,13 +92,13 @@ impl<'a> RowNames<'a> {
 
     /// The row's value in a column, with a name in place of each id.
     pub fn value(&self, at: RowRef, column: usize) -> Result<Datum> {
-        self.value_within(at, column, MAX_LEVELS)
+        self.value_within(at, column, MAX_KEY_LEVELS)
     }
 
     /// The value that the row itself gives for a column, with a name in place of each id.
     pub fn own_value(&self, at: RowRef, column: usize) -> Result<Option<Datum>> {
         let references = self.tables[at.0].columns[column].references;
-        self.row(at).get(column).map(|value| self.with_names(value, references, MAX_LEVELS)).transpose()
+        self.row(at).get(column).map(|value| self.with_names(value, references, MAX_KEY_LEVELS)).transpose()
     }
 
     fn name_within(&self, at: RowRef, levels: usize) -> Result<Datum> {
@@ -118,7 +112,7 @@ impl<'a> RowNames<'a> {
         let levels = levels.checked_sub(1).ok_or_else(|| {
             let error = row
                 .place
-                .error(format!("the row's key leads back to itself, or through over {MAX_LEVELS} rows"));
+                .error(format!("the row's key leads back to itself, or through over {MAX_KEY_LEVELS} rows"));
             error.hint(format!("Give table {} a key without that reference.", table.shown))
         })?;
         let name =

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use engine::error::Error;
+use engine::words::shortened;
 
 #[derive(Clone, Default)]
 pub struct FilePlace {
@@ -32,8 +33,5 @@ impl std::fmt::Display for FilePlace {
 
 /// A value for a message.
 pub fn quoted(text: &str) -> String {
-    match text.char_indices().nth(60) {
-        Some((end, _)) => format!("\"{}...\"", &text[..end]),
-        None => format!("\"{text}\""),
-    }
+    format!("\"{}\"", shortened(text, 60))
 }

@@ -81,19 +81,3 @@ pub fn with_those_in_keys(tables: &[FiledTable], mut wanted: Vec<usize>) -> Vec<
 pub fn id_and_key(table: &FiledTable) -> Vec<usize> {
     table.local_id.into_iter().filter(|id| !table.key.contains(id)).chain(table.key.iter().copied()).collect()
 }
-
-/// The text of an array with these elements.
-pub fn array_text<'a>(elements: impl Iterator<Item = Option<&'a str>>) -> String {
-    let mut text = String::from("{");
-    for element in elements {
-        text += if text.len() > 1 { "," } else { "" };
-        match element {
-            Some(element) if element.contains(['\\', '"']) => {
-                text.extend(["\"", &element.replace('\\', "\\\\").replace('"', "\\\""), "\""])
-            }
-            Some(element) => text.extend(["\"", element, "\""]),
-            None => text += "NULL",
-        }
-    }
-    text + "}"
-}

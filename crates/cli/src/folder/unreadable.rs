@@ -3,10 +3,10 @@
 use engine::error::{Error, Result};
 use engine::model::{FiledColumn, FiledTable, ValueKind};
 use engine::session::subtransaction;
-use engine::sql::Sql;
+use engine::sql::{Sql, array_text};
 use itertools::Itertools;
 
-use super::rows::{Datum, FiledRow, Rows, array_text};
+use super::rows::{Datum, FiledRow, Rows};
 
 pub fn find(tables: &[FiledTable], rows: &Rows) -> Result<Option<Error>> {
     for (table, rows) in tables.iter().zip(rows).filter_map(|(table, rows)| Some((table, rows.as_ref()?))) {

@@ -4,7 +4,7 @@ use engine::error::{Error, Result};
 use serde_json::json;
 
 use super::ending::Ending;
-use super::review::with_units;
+use super::review::call;
 use crate::destination::Destination;
 use crate::folder::LoadedFolder;
 use crate::options::{Pick, PlanFormat};
@@ -28,9 +28,7 @@ pub fn plan(project: &Project, pick: &Pick, format: Option<PlanFormat>) -> Resul
             Error::invalid("--format markdown shows all that can be applied").hint("Leave out the units.")
         );
     }
-    let destination = project.connect_to_runs()?;
-    let steps =
-        destination.transaction(|| with_units(project, &destination, "plan", &pick.units, json!(pick)))?;
+    let steps = call(project, "plan", &pick.units, json!(pick))?;
     output::table(&steps, &PLAN_COLUMNS)
         .map(|()| Ending::open_if(steps.iter().any(|step| step.get("status") == "blocked")))
 }

@@ -123,7 +123,7 @@ pub fn with_units(
     destination.run(function, arguments)
 }
 
-fn call(project: &Project, function: &str, names: &UnitNames, arguments: Value) -> Result<Vec<Record>> {
+pub fn call(project: &Project, function: &str, names: &UnitNames, arguments: Value) -> Result<Vec<Record>> {
     let destination = project.connect_to_runs()?;
     destination.transaction(|| with_units(project, &destination, function, names, arguments))
 }

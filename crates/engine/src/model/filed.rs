@@ -83,6 +83,15 @@ pub enum ValueKind {
 }
 
 impl FiledTable {
+    pub fn is_child_of(&self, table: usize) -> bool {
+        self.parent.as_ref().is_some_and(|join| join.table == table)
+    }
+
+    /// Whether the column is one of those that join the table to its parent.
+    pub fn joins_by(&self, column: usize) -> bool {
+        self.parent.as_ref().is_some_and(|join| join.columns.contains(&column))
+    }
+
     /// Whether rows can be told by other columns than their local id.
     pub fn has_natural_key(&self) -> bool {
         self.local_id.is_some_and(|id| !self.key.contains(&id))

@@ -200,3 +200,6 @@ pub fn breadth_first(
         Some(reached)
     })
 }
+
+/// Whether a row of `syncunit.dependency` says that its change would revert an edit made here, or may.
+pub const UNSETTLES: &str = "(local_edit OR cause = 'unknown')";

@@ -207,6 +207,10 @@ pub fn integer_in(text: &Sql) -> Sql {
     )
 }
 
+/// The most levels in a table whose natural key references the table itself, as `(parent_id, name)` does. Each level
+/// takes a pass.
+pub const MAX_KEY_LEVELS: usize = 100;
+
 #[cfg(test)]
 mod tests {
     use std::collections::BTreeMap;

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::load::StoredRun;
 use super::stored_graph::among;
 use crate::error::Result;
-use crate::model::{Graph, RunBase};
+use crate::model::{Graph, RunBase, UNSETTLES};
 use crate::session::{Row, Spool, Value, as_keeper};
 use crate::sql::Sql;
 use crate::words::{Changed, Word};
@@ -70,9 +70,6 @@ impl StoredRun {
         Ok(StoredAccounts { accounts, own })
     }
 }
-
-/// Whether a row of `syncunit.stored_dependency` says that its change would revert an edit made here, or may.
-pub(super) const UNSETTLES: &str = "(local_edit OR cause = 'unknown')";
 
 /// The units of a run that would revert an edit made here, or may. The flag is true if that is only possible and not
 /// known. These units are only applied by someone who has seen them.

@@ -8,9 +8,9 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 use serde::Deserialize;
 
-use super::accounts::UNSETTLES;
 use super::stored_graph::among;
 use crate::error::Result;
+use crate::model::UNSETTLES;
 use crate::session::{Row, Spool, as_keeper, joining_spools};
 use crate::sql::Sql;
 

@@ -3,5 +3,5 @@
 mod spelling;
 mod values;
 
-pub use spelling::{Miss, likeliest, listed, meant};
+pub use spelling::{Miss, likeliest, listed, meant, shortened};
 pub use values::*;

@@ -79,3 +79,8 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     let shown = names.into_iter().take(MAX_LISTED + 1).enumerate();
     shown.map(|(place, name)| if place < MAX_LISTED { name } else { "..." }).join(", ")
 }
+
+/// The first `most` characters of a text, and `...` if it has more.
+pub fn shortened(text: &str, most: usize) -> String {
+    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
+}

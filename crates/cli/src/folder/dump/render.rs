@@ -94,9 +94,7 @@ impl Arrangement<'_> {
             }
             out.push('\n');
         }
-        for child in
-            self.tables.iter().positions(|it| it.parent.as_ref().is_some_and(|join| join.table == at.0))
-        {
+        for child in self.tables.iter().positions(|it| it.is_child_of(at.0)) {
             start(out, &child_label(table, &self.tables[child]));
             let rows = self.nested[child].get(&Some(at.1)).map_or(&[][..], Vec::as_slice);
             out.push_str(if rows.is_empty() { " []\n" } else { "\n" });

@@ -9,6 +9,7 @@ use crate::model::{Conversion, Converting, Flaw, Reading, Scalar, Selection, Tab
 use crate::session;
 use crate::session::{Batch, RowCodec, SourceRow, Spool, each_batch};
 use crate::sql::Sql;
+use crate::words::shortened;
 
 /// How much of a value or of an error a reason shows, in characters.
 const SHOWN_VALUE: usize = 64;
@@ -154,10 +155,6 @@ impl Doubtful<'_> {
             _ => "the value".to_owned(),
         })
     }
-}
-
-fn shortened(text: &str, most: usize) -> String {
-    text.char_indices().nth(most).map_or_else(|| text.to_owned(), |(end, _)| format!("{}...", &text[..end]))
 }
 
 /// Warns of the rows that are blocked by a value. Otherwise a user might not learn the cause: a verify has no reasons,

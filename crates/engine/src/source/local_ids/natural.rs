@@ -9,7 +9,7 @@ use super::known::Ids;
 use super::matching::{Candidate, Matching};
 use super::{last_drawn, own_id};
 use crate::error::{Code, Error, Result};
-use crate::model::{IdMap, Selection, Side, Stretch, Table, TakenIds, digest_of, numbered};
+use crate::model::{IdMap, MAX_KEY_LEVELS, Selection, Side, Stretch, Table, TakenIds, digest_of, numbered};
 use crate::session;
 use crate::session::expression::Formula;
 use crate::session::{Row, Spool};
@@ -18,10 +18,6 @@ use crate::source::mapping::parts::{MappedValue, Mapping};
 use crate::source::mapping::{Mapped, flaw_name, id_name};
 use crate::source::sources::Sources;
 use crate::sql::Sql;
-
-/// The most levels in a table whose natural key references the table itself, as `(parent_id, name)` does. Each level
-/// takes a pass.
-const MAX_LEVELS: usize = 100;
 
 /// The end of a select list for a natural key with these values: whether the key is blank, and then its digests.
 fn digests(table: &Table, values: &[Sql]) -> Sql {
@@ -83,9 +79,9 @@ impl Sources<'_> {
         // The last pass takes the rows whose key cannot be worked out.
         let mut takes_all = !is_nested;
         for level in 0.. {
-            if level > MAX_LEVELS {
+            if level > MAX_KEY_LEVELS {
                 let message =
-                    format!("the keys of table {} are nested over {MAX_LEVELS} deep", table.shown());
+                    format!("the keys of table {} are nested over {MAX_KEY_LEVELS} deep", table.shown());
                 return Err(Error::new(Code::ProgramLimitExceeded, message)
                     .hint("Give it a key without its reference to itself."));
             }

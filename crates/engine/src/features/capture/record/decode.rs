@@ -13,6 +13,7 @@ use crate::model::{Events, Writes};
 use crate::seam::TableOid;
 use crate::session;
 use crate::session::Value;
+use crate::sql::array_text;
 use crate::words::{Op, Word};
 
 /// A tap that wants a table's writes, and the places of its key's columns if the replica identity has them.
@@ -130,8 +131,7 @@ fn values(places: &[usize], row: &Tuple, old: Option<&Tuple>) -> Result<Option<V
 
 /// The text of an array.
 fn array(values: &Values) -> String {
-    let quoted = |value: &String| format!("\"{}\"", value.replace('\\', "\\\\").replace('"', "\\\""));
-    format!("{{{}}}", values.iter().map(|value| value.as_ref().map_or("NULL".to_owned(), quoted)).join(","))
+    array_text(values.iter().map(Option::as_deref))
 }
 
 /// Adds a write to a history's events. An update that changed none of the recorded columns is left out.
