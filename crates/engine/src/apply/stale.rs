@@ -1,7 +1,8 @@
 //! The stale check's rule: whether a change may still be written, given what has happened to its row since the review.
 //!
 //! A change has an *old* row, which the compare saw here, and a *new* row, which the reviewer approved. An insert has no
-//! old row, and a delete no new one. The apply finds the *current* row by its key and holds it against both:
+//! old row, and a delete no new one. The apply finds the *current* row by its key. It then asks the rule
+//! of the base, `ThreeWay`, with the old row as the base:
 //!
 //! - If it is like the new row, someone has done the work already, and nothing is written.
 //! - If it is like the old row, the review still holds, and the change is written.
@@ -12,7 +13,8 @@
 //!
 //! The rule knows nothing of PostgreSQL. `current.rs` reads the rows.
 
-use crate::words::Op;
+use crate::model::ThreeWay;
+use crate::words::{Changed, Op};
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Version {
@@ -74,59 +76,69 @@ impl StaleRule {
     /// `is_like` says whether the current row has the change's old or new values in some columns. It is false for a
     /// version that the change does not have, and is only called for what must be known, since values can be large.
     pub fn judge(self, op: Op, current: Current, is_like: impl Fn(Version, Columns) -> bool) -> Staleness {
-        use Columns::{Compared, Filtered, Identity, LocalId, Uncompared};
+        use Columns::{Compared, Filtered, Uncompared};
         use Version::{New, Old};
-        if !current.exists {
-            return self.judge_absent(op);
+        if let Some(how) = self.lost_identity(op, current, &is_like) {
+            return Staleness::FirmlyStale(how);
         }
-        // Other changes of the run may reference the id that the run knew.
-        if !is_like(if op == Op::Delete { Old } else { New }, LocalId) {
-            return Staleness::FirmlyStale("has got another id");
-        }
-        // The application may have given the id to a row of its own, which must not be turned into the source's.
-        if self.is_keyed_by_id
-            && (op == Op::Insert || self.has_natural_key)
-            && !(is_like(Old, Identity) || is_like(New, Identity))
-        {
-            return Staleness::FirmlyStale("has lost its id to another row, or has got another key");
-        }
-        if is_like(New, Compared) {
-            return match op == Op::Update && current.lacks_attachment {
-                true => {
-                    Staleness::Write { op, is_as_seen: is_like(Old, Compared) && is_like(Old, Uncompared) }
-                }
-                false => Staleness::AlreadyDone,
-            };
-        }
-        let is_unedited = is_like(Old, Compared);
-        if !is_unedited && !self.overwrites {
-            return match op {
+        // An absent row is like the old row of an insert, and like the new row of a delete.
+        let differs = |version, op_without_it| match current.exists {
+            true => !is_like(version, Compared),
+            false => op != op_without_it,
+        };
+        let versions = ThreeWay {
+            sides_differ: differs(New, Op::Delete),
+            is_changed_here: differs(Old, Op::Insert),
+            is_changed_there: true,
+        };
+        let is_as_seen = || !versions.is_changed_here && (!current.exists || is_like(Old, Uncompared));
+        // A trigger may have turned the apply's delete into a mark that the filter hides. The undo takes that mark away.
+        let undoes_a_mark =
+            || self.is_undo && !versions.is_changed_here && op != Op::Delete && !is_like(New, Filtered);
+        match versions.who_changed() {
+            None if op == Op::Update && current.lacks_attachment => {
+                Staleness::Write { op, is_as_seen: is_as_seen() }
+            }
+            None => Staleness::AlreadyDone,
+            Some(Changed::Both) if !self.overwrites => match op {
+                _ if !current.exists => Staleness::Stale("was deleted here"),
                 _ if current.was_rewritten => Staleness::AlreadyDone,
                 Op::Insert => Staleness::Stale("was inserted here with other values"),
                 Op::Update | Op::Delete => Staleness::Stale("was changed here"),
-            };
-        }
-        // A trigger may have turned the apply's delete into a mark that the filter hides. The undo takes that mark away.
-        let undoes_a_mark = || self.is_undo && is_unedited && op != Op::Delete && !is_like(New, Filtered);
-        if current.has_left_filter && !undoes_a_mark() {
-            return Staleness::FirmlyStale("has left the filter");
-        }
-        Staleness::Write {
-            op: if op == Op::Delete { Op::Delete } else { Op::Update },
-            is_as_seen: is_unedited && is_like(Old, Uncompared),
+            },
+            Some(_) if !current.exists => Staleness::Write { op: Op::Insert, is_as_seen: is_as_seen() },
+            Some(_) if current.has_left_filter && !undoes_a_mark() => {
+                Staleness::FirmlyStale("has left the filter")
+            }
+            Some(_) => Staleness::Write {
+                op: if op == Op::Delete { Op::Delete } else { Op::Update },
+                is_as_seen: is_as_seen(),
+            },
         }
     }
 
-    fn judge_absent(self, op: Op) -> Staleness {
-        match op {
-            Op::Insert => Staleness::Write { op, is_as_seen: true },
-            Op::Delete => Staleness::AlreadyDone,
-            Op::Update if !self.entity_inserts => {
-                Staleness::FirmlyStale("was deleted here, and its entity does not insert")
-            }
-            Op::Update if self.overwrites => Staleness::Write { op: Op::Insert, is_as_seen: false },
-            Op::Update => Staleness::Stale("was deleted here"),
+    /// What has happened, if the change could only be written to another row than the one that was reviewed.
+    fn lost_identity(
+        self,
+        op: Op,
+        current: Current,
+        is_like: impl Fn(Version, Columns) -> bool,
+    ) -> Option<&'static str> {
+        use Columns::{Identity, LocalId};
+        use Version::{New, Old};
+        if !current.exists {
+            return (op == Op::Update && !self.entity_inserts)
+                .then_some("was deleted here, and its entity does not insert");
         }
+        // Other changes of the run may reference the id that the run knew.
+        if !is_like(if op == Op::Delete { Old } else { New }, LocalId) {
+            return Some("has got another id");
+        }
+        // The application may have given the id to a row of its own, which must not be turned into the source's.
+        let is_taken = self.is_keyed_by_id
+            && (op == Op::Insert || self.has_natural_key)
+            && !(is_like(Old, Identity) || is_like(New, Identity));
+        is_taken.then_some("has lost its id to another row, or has got another key")
     }
 }
 

@@ -13,7 +13,7 @@ pub use decide::Sighting;
 pub use layout::{Layout, digest_of};
 pub use page::{BaseMove, PageWriter, Pages, Patch, decode_page, decode_patched_page, key_bytes, key_order};
 use serde::{Deserialize, Serialize};
-pub use who::who_changed;
+pub use who::ThreeWay;
 
 use crate::error::Result;
 use crate::session::Spool;

@@ -97,7 +97,9 @@ impl Account {
         match () {
             () if has(Changed::Both) => Changed::Both,
             () if has(Changed::Unknown) => Changed::Unknown,
-            () => super::who_changed(has(Changed::Here), has(Changed::There)).unwrap_or(Changed::There),
+            () => super::ThreeWay::differing(has(Changed::Here), has(Changed::There))
+                .who_changed()
+                .unwrap_or(Changed::There),
         }
     }
 

@@ -1,6 +1,6 @@
-//! The one rule for "who changed it?". It knows nothing of PostgreSQL.
+//! Asks the rule of `who.rs` about a row that a compare has found to differ. It knows nothing of PostgreSQL.
 
-use super::who::who_changed;
+use super::who::ThreeWay;
 use super::{Account, Cell, Clash, Entry, Missing, Part, Was};
 use crate::words::Changed;
 
@@ -42,18 +42,21 @@ impl Sighting {
         let any_changed = |row: &[i64], side: fn(&Cell) -> i64| {
             was.cells().iter().zip(row).any(|(cell, digest)| cell.is_some_and(|cell| side(&cell) != *digest))
         };
-        let whole =
-            |changed: Option<Changed>| Vec::from_iter(changed.map(|changed| Part::new(None, changed)));
+        let whole = |is_changed_here, is_changed_there| {
+            let changed = ThreeWay::differing(is_changed_here, is_changed_there).who_changed();
+            Vec::from_iter(changed.map(|changed| Part::new(None, changed)))
+        };
+        let unknown = || vec![Part::new(None, Changed::Unknown)];
         let parts = match (&was, &self.here, &self.there) {
             (_, Some(here), Some(there)) => Self::columns(&was, here, there),
-            (Was::Unknown, ..) => whole(Some(Changed::Unknown)),
-            (Was::Absent, here, there) => whole(who_changed(here.is_some(), there.is_some())),
+            (Was::Unknown, ..) => unknown(),
+            (Was::Absent, here, there) => whole(here.is_some(), there.is_some()),
             (Was::Row(cells), Some(here), None) => match any_changed(here, |cell| cell.here) {
-                false if cells.contains(&None) => whole(Some(Changed::Unknown)),
-                is_edited => whole(who_changed(is_edited, true)),
+                false if cells.contains(&None) => unknown(),
+                is_edited => whole(is_edited, true),
             },
             (Was::Row(_), None, there) => {
-                whole(who_changed(true, there.as_ref().is_some_and(|it| any_changed(it, |cell| cell.there))))
+                whole(true, there.as_ref().is_some_and(|it| any_changed(it, |cell| cell.there)))
             }
         };
         if !parts.is_empty() && parts.iter().all(|part| part.is_rewritten) {
@@ -69,7 +72,9 @@ impl Sighting {
             let changed = match was.cells().get(column) {
                 None => Some(Changed::Both),
                 Some(None) => Some(Changed::Unknown),
-                Some(Some(cell)) => who_changed(here[column] != cell.here, there[column] != cell.there),
+                Some(Some(cell)) => {
+                    ThreeWay::differing(here[column] != cell.here, there[column] != cell.there).who_changed()
+                }
             };
             Part {
                 is_rewritten: changed.is_none(),

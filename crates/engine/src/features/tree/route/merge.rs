@@ -1,6 +1,6 @@
 //! Merges two versions of a row that have crossed on a link, column by column. It knows nothing of PostgreSQL.
 
-use crate::model::who_changed;
+use crate::model::ThreeWay;
 use crate::words::Changed;
 
 #[derive(Debug, PartialEq)]
@@ -19,7 +19,12 @@ pub fn merge(base: &[u8], ours: &[u8], theirs: &[u8], from_parent: bool) -> Opti
     let (ours, theirs) = (ours.strip_prefix(&[*shape])?, theirs.strip_prefix(&[*shape])?);
     let mut merge = MergedUpdate { stays: Vec::new(), has_conflict: false };
     for (column, (base, ours, theirs)) in itertools::izip!(base, ours, theirs).enumerate() {
-        let changed = who_changed(ours != base, theirs != base).filter(|_| ours != theirs);
+        let changed = ThreeWay {
+            sides_differ: ours != theirs,
+            is_changed_here: ours != base,
+            is_changed_there: theirs != base,
+        }
+        .who_changed();
         merge.has_conflict |= changed == Some(Changed::Both);
         let stays = changed == Some(Changed::Here) || (changed == Some(Changed::Both) && !from_parent);
         merge.stays.extend(stays.then_some(column));
