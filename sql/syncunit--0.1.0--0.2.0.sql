@@ -662,10 +662,10 @@ COMMENT ON FUNCTION @extschema@.syncunit_set_table(varchar, regclass, text[], te
 CREATE FUNCTION @extschema@.syncunit_set_entity(
     entity varchar, source text DEFAULT NULL, source_schema text DEFAULT NULL,
     children regclass[] DEFAULT NULL, label text DEFAULT NULL, warnings text DEFAULT NULL,
-    local_edits text DEFAULT NULL, after_apply text DEFAULT NULL)
+    local_edits text DEFAULT NULL, after_apply text DEFAULT NULL, approvals int DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
-COMMENT ON FUNCTION @extschema@.syncunit_set_entity(varchar, text, text, regclass[], text, text, text, text) IS 'Changes an entity''s source, children, label or guards';
+COMMENT ON FUNCTION @extschema@.syncunit_set_entity(varchar, text, text, regclass[], text, text, text, text, int) IS 'Changes an entity''s source, children, label or guards';
 
 ALTER FUNCTION @extschema@.syncunit_add_reference RENAME TO syncunit_old_add_reference;
 CREATE FUNCTION @extschema@.syncunit_add_reference(
@@ -827,6 +827,74 @@ COMMENT ON FUNCTION @extschema@.syncunit_folder_verify IS 'Internal: verifies ag
 COMMENT ON FUNCTION @extschema@.syncunit_folder_sync IS 'Internal: syncs from a folder of files';
 COMMENT ON FUNCTION @extschema@.syncunit_folder_set_base IS 'Internal: sets the base of a folder of files';
 
+ALTER TABLE syncunit.entity ADD approvals int NOT NULL DEFAULT 0;
+ALTER TABLE syncunit.apply ADD comment text, ADD approvals jsonb NOT NULL DEFAULT '[]';
+
+-- A role's yes to the changes of one unit.
+CREATE TABLE syncunit.stored_approval (
+    run_id      bigint NOT NULL,
+    unit_id     bigint NOT NULL,
+    approved_by regrole NOT NULL,
+    approved_at timestamptz NOT NULL,
+    comment     text,
+    -- NULL is all of them. A unit that was only required is approved as far as it was pulled.
+    changes     bigint[],
+    choices     bytea NOT NULL
+);
+CREATE INDEX ON syncunit.stored_approval (run_id, unit_id);
+ALTER TABLE syncunit.stored_approval REPLICA IDENTITY FULL;
+SELECT pg_extension_config_dump('syncunit.stored_approval', '');
+
+-- A run's rows never change, so only a choice of syncunit_settle can make a unit write something else.
+CREATE VIEW syncunit.unit_choices AS
+SELECT run_id, unit_id,
+       (SELECT sha256(convert_to(coalesce(string_agg(change_id || ' ' || account, ' ' ORDER BY change_id), ''), 'UTF8'))
+        FROM syncunit.account a WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id)) AS choices
+FROM syncunit.stored_unit u;
+
+CREATE VIEW syncunit.approval WITH (security_barrier) AS
+SELECT run_id, unit_id, a.approved_by, a.approved_at, a.comment, a.changes, a.choices = c.choices AS holds
+FROM syncunit.stored_approval a
+JOIN syncunit.unit_choices c USING (run_id, unit_id)
+JOIN syncunit.unit USING (run_id, unit_id);
+
+CREATE FUNCTION @extschema@.syncunit_approve(units bigint[], comment text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+-- Its comment is bpchar, so that a call whose second argument is a text, a varchar or a literal still goes to the first form.
+CREATE FUNCTION @extschema@.syncunit_apply(
+    units bigint[], comment bpchar, pull text DEFAULT 'rows', on_blocked text DEFAULT 'error',
+    on_stale text DEFAULT 'error', except_changes bigint[] DEFAULT NULL)
+RETURNS TABLE (
+    apply_id bigint, unit_id bigint, entity text, key jsonb, outcome text,
+    inserts bigint, updates bigint, deletes bigint, reason text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON TABLE syncunit.stored_approval IS 'Internal: the rows of syncunit.approval';
+COMMENT ON COLUMN syncunit.stored_approval.run_id IS 'The run: one stored compare';
+COMMENT ON COLUMN syncunit.stored_approval.unit_id IS 'The unit: the changes of one instance';
+COMMENT ON COLUMN syncunit.stored_approval.approved_by IS 'The role that was signed in';
+COMMENT ON COLUMN syncunit.stored_approval.approved_at IS 'When it approved';
+COMMENT ON COLUMN syncunit.stored_approval.comment IS 'What the approver wrote';
+COMMENT ON COLUMN syncunit.stored_approval.changes IS 'The approved changes; NULL is all of the unit';
+COMMENT ON COLUMN syncunit.stored_approval.choices IS 'A digest of what was settled in the unit';
+COMMENT ON VIEW syncunit.unit_choices IS 'Internal: what was settled in each unit';
+COMMENT ON COLUMN syncunit.unit_choices.run_id IS 'The run: one stored compare';
+COMMENT ON COLUMN syncunit.unit_choices.unit_id IS 'The unit: the changes of one instance';
+COMMENT ON COLUMN syncunit.unit_choices.choices IS 'A digest of what was settled in the unit';
+COMMENT ON VIEW syncunit.approval IS 'Who has approved which units';
+COMMENT ON COLUMN syncunit.approval.run_id IS 'The run: one stored compare';
+COMMENT ON COLUMN syncunit.approval.unit_id IS 'The unit: the changes of one instance';
+COMMENT ON COLUMN syncunit.approval.approved_by IS 'The role that was signed in';
+COMMENT ON COLUMN syncunit.approval.approved_at IS 'When it approved';
+COMMENT ON COLUMN syncunit.approval.comment IS 'What the approver wrote';
+COMMENT ON COLUMN syncunit.approval.changes IS 'The approved changes; NULL is all of the unit';
+COMMENT ON COLUMN syncunit.approval.holds IS 'Whether nothing was settled otherwise since';
+COMMENT ON COLUMN syncunit.apply.comment IS 'What the caller wrote';
+COMMENT ON COLUMN syncunit.apply.approvals IS 'Who had approved which of its units';
+COMMENT ON COLUMN syncunit.entity.approvals IS 'How many other roles must approve a change';
+COMMENT ON FUNCTION @extschema@.syncunit_approve IS 'Records a role''s yes to units';
+COMMENT ON FUNCTION @extschema@.syncunit_apply(bigint[], bpchar, text, text, text, bigint[]) IS 'Writes units, and the rows that they require';
+
 -- Takes away what PUBLIC, or the updater's default privileges, gave to others on the new objects. Then each new
 -- function that users call goes to the roles that may call its like.
 DO $$
@@ -839,7 +907,8 @@ BEGIN
         EXECUTE format(
             'REVOKE ALL ON syncunit.shown_run, syncunit.last_event, syncunit.piece, syncunit.unchanged_value,
                  syncunit.applied_value, syncunit.base_id, syncunit.base, syncunit.base_page, syncunit.base_patch, syncunit.base_version,
-                 syncunit.account, syncunit.id_memory, syncunit.stored_dependency, syncunit.dependency, syncunit.each_change FROM %1$s;
+                 syncunit.account, syncunit.id_memory, syncunit.stored_dependency, syncunit.dependency, syncunit.each_change,
+                 syncunit.stored_approval, syncunit.unit_choices, syncunit.approval FROM %1$s;
              REVOKE ALL ON ROUTINE syncunit.restore_dependency, @extschema@.syncunit_bulk_step,
                  @extschema@.syncunit_sync_job(varchar, bigint, boolean, boolean, bigint, interval),
                  syncunit.large_object, syncunit.note_loss, syncunit.watch_drops, syncunit.guard_capture,
@@ -848,10 +917,11 @@ BEGIN
                  syncunit.move_base, @extschema@.syncunit_compare, @extschema@.syncunit_import_units, @extschema@.syncunit_diff,
                  @extschema@.syncunit_settle, @extschema@.syncunit_set_base,
                  @extschema@.syncunit_set_table(varchar, regclass, text[], text[], text[], text, boolean, boolean, text, text, text, text, boolean, text, text[], jsonb),
-                 @extschema@.syncunit_set_entity(varchar, text, text, regclass[], text, text, text, text),
+                 @extschema@.syncunit_set_entity(varchar, text, text, regclass[], text, text, text, text, int),
                  @extschema@.syncunit_add_reference(regclass, text[], regclass, text[], text, text, text),
                  @extschema@.syncunit_add_reference(regclass, text[], regclass, text[]),
                  @extschema@.syncunit_suggest, @extschema@.syncunit_folder_tables, @extschema@.syncunit_folder_compare,
+                 @extschema@.syncunit_approve, @extschema@.syncunit_apply(bigint[], bpchar, text, text, text, bigint[]),
                  @extschema@.syncunit_folder_verify, @extschema@.syncunit_folder_sync, @extschema@.syncunit_folder_set_base,
                  @extschema@.syncunit_import_config(text) FROM %1$s', role);
     END LOOP;
@@ -865,9 +935,9 @@ BEGIN
                      ('@extschema@.syncunit_compare', '@extschema@.syncunit_old_compare'::regproc),
                      ('@extschema@.syncunit_import_units', '@extschema@.syncunit_old_import_units'::regproc),
                      ('@extschema@.syncunit_diff', '@extschema@.syncunit_old_diff'::regproc),
-                     ('@extschema@.syncunit_settle', '@extschema@.syncunit_apply'::regproc),
+                     ('@extschema@.syncunit_settle', '@extschema@.syncunit_apply(bigint[], text, text, text, bigint[])'::regprocedure),
                      ('@extschema@.syncunit_set_base', '@extschema@.syncunit_set_entity(text, text, text, regclass[], text, text, text)'::regprocedure),
-                     ('@extschema@.syncunit_set_entity(varchar, text, text, regclass[], text, text, text, text)',
+                     ('@extschema@.syncunit_set_entity(varchar, text, text, regclass[], text, text, text, text, int)',
                       '@extschema@.syncunit_set_entity(text, text, text, regclass[], text, text, text)'::regprocedure),
                      ('@extschema@.syncunit_add_reference(regclass, text[], regclass, text[], text, text, text)',
                       '@extschema@.syncunit_old_add_reference'::regproc),
@@ -881,7 +951,9 @@ BEGIN
                      ('@extschema@.syncunit_folder_verify', '@extschema@.syncunit_verify'::regproc),
                      ('@extschema@.syncunit_folder_sync', '@extschema@.syncunit_sync'::regproc),
                      ('@extschema@.syncunit_folder_set_base', '@extschema@.syncunit_set_entity(text, text, text, regclass[], text, text, text)'::regprocedure),
-                     ('syncunit.move_base', '@extschema@.syncunit_apply'::regproc),
+                     ('@extschema@.syncunit_approve', '@extschema@.syncunit_apply(bigint[], text, text, text, bigint[])'::regprocedure),
+                     ('@extschema@.syncunit_apply(bigint[], bpchar, text, text, text, bigint[])', '@extschema@.syncunit_apply(bigint[], text, text, text, bigint[])'::regprocedure),
+                     ('syncunit.move_base', '@extschema@.syncunit_apply(bigint[], text, text, text, bigint[])'::regprocedure),
                      ('syncunit.large_object', 'syncunit.count_row'::regproc),
                      ('syncunit.stamp', 'syncunit.count_row'::regproc)) v(added, known)
         JOIN pg_proc p ON p.oid = known, aclexplode(p.proacl) a
@@ -891,7 +963,7 @@ BEGIN
     END LOOP;
     FOR role IN SELECT a.grantee::regrole::text FROM pg_class c, aclexplode(c.relacl) a
                 WHERE c.oid = 'syncunit.run'::regclass AND a.grantee NOT IN (0, c.relowner) AND a.privilege_type = 'SELECT' LOOP
-        EXECUTE format('GRANT SELECT ON syncunit.base_version TO %s', role);
+        EXECUTE format('GRANT SELECT ON syncunit.base_version, syncunit.approval TO %s', role);
     END LOOP;
     FOR role IN SELECT CASE a.grantee WHEN 0 THEN 'PUBLIC' ELSE a.grantee::regrole::text END FROM pg_class c, aclexplode(c.relacl) a
                 WHERE c.oid = 'syncunit.old_dependency'::regclass AND a.grantee <> c.relowner AND a.privilege_type = 'SELECT' LOOP
@@ -911,11 +983,11 @@ CREATE OR REPLACE FUNCTION @extschema@.syncunit_grant(role regrole, access text 
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
-    accesses  text[] := '{none, read, source, operate}';
+    accesses  text[] := '{none, read, approve, source, operate}';
     tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
                       'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
                       'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
-                      'syncunit.waiting_here, syncunit.conflict, syncunit.file, syncunit.base_version';
+                      'syncunit.waiting_here, syncunit.conflict, syncunit.file, syncunit.base_version, syncunit.approval';
     deltas    text := 'syncunit_delta, syncunit_before';
     needs     text;
     prefix    text;
@@ -924,7 +996,7 @@ BEGIN
     IF role IS NULL OR access IS NULL THEN
         RAISE null_value_not_allowed USING
             MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
-            HINT = 'Pass a role, and read, source, operate or none.';
+            HINT = 'Pass a role, and read, approve, source, operate or none.';
     END IF;
     IF NOT pg_has_role(keeper, 'USAGE') THEN
         RAISE insufficient_privilege USING
@@ -943,6 +1015,7 @@ BEGIN
         SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
                                      'syncunit_last_run', 'can_select', 'is_member', 'calls',
                                      'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
+                    WHEN proname = 'syncunit_approve' THEN CASE access WHEN 'source' THEN 'operate' ELSE 'approve' END
                     WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
                     WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
                                      'require_dictionaries', 'move_base', 'count_row', 'large_object', 'stamp')

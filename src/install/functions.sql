@@ -44,7 +44,7 @@ AS 'MODULE_PATHNAME' LANGUAGE c;
 CREATE FUNCTION syncunit_set_entity(
     entity varchar, source text DEFAULT NULL, source_schema text DEFAULT NULL,
     children regclass[] DEFAULT NULL, label text DEFAULT NULL, warnings text DEFAULT NULL,
-    local_edits text DEFAULT NULL, after_apply text DEFAULT NULL)
+    local_edits text DEFAULT NULL, after_apply text DEFAULT NULL, approvals int DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
@@ -197,6 +197,18 @@ AS 'MODULE_PATHNAME', 'syncunit_move_base' LANGUAGE c;
 
 CREATE FUNCTION syncunit_apply(
     units bigint[], pull text DEFAULT 'rows', on_blocked text DEFAULT 'error',
+    on_stale text DEFAULT 'error', except_changes bigint[] DEFAULT NULL)
+RETURNS TABLE (
+    apply_id bigint, unit_id bigint, entity text, key jsonb, outcome text,
+    inserts bigint, updates bigint, deletes bigint, reason text)
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_approve(units bigint[], comment text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+-- Its comment is bpchar, so that a call whose second argument is a text, a varchar or a literal still goes to the first form.
+CREATE FUNCTION syncunit_apply(
+    units bigint[], comment bpchar, pull text DEFAULT 'rows', on_blocked text DEFAULT 'error',
     on_stale text DEFAULT 'error', except_changes bigint[] DEFAULT NULL)
 RETURNS TABLE (
     apply_id bigint, unit_id bigint, entity text, key jsonb, outcome text,

@@ -2,16 +2,16 @@ CREATE FUNCTION syncunit.spell_access(access text)
 RETURNS text
 AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
 
--- Each access has all that the one before it has. What is not listed here is the extension's owner's alone.
+-- Each access has all that the one before it has, except that a source does not approve. What is not listed here is the extension's owner's alone.
 CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
 DECLARE
     keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
-    accesses  text[] := '{none, read, source, operate}';
+    accesses  text[] := '{none, read, approve, source, operate}';
     tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
                       'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
                       'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
-                      'syncunit.waiting_here, syncunit.conflict, syncunit.file, syncunit.base_version';
+                      'syncunit.waiting_here, syncunit.conflict, syncunit.file, syncunit.base_version, syncunit.approval';
     deltas    text := 'syncunit_delta, syncunit_before';
     needs     text;
     prefix    text;
@@ -20,7 +20,7 @@ BEGIN
     IF role IS NULL OR access IS NULL THEN
         RAISE null_value_not_allowed USING
             MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
-            HINT = 'Pass a role, and read, source, operate or none.';
+            HINT = 'Pass a role, and read, approve, source, operate or none.';
     END IF;
     IF NOT pg_has_role(keeper, 'USAGE') THEN
         RAISE insufficient_privilege USING
@@ -39,6 +39,7 @@ BEGIN
         SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
                                      'syncunit_last_run', 'can_select', 'is_member', 'calls',
                                      'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
+                    WHEN proname = 'syncunit_approve' THEN CASE access WHEN 'source' THEN 'operate' ELSE 'approve' END
                     WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
                     WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
                                      'require_dictionaries', 'move_base', 'count_row', 'large_object', 'stamp')

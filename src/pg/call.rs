@@ -85,7 +85,7 @@ impl Arguments for FunctionCall {
     fn text(&self, name: &str) -> Result<Option<String>> {
         // SAFETY: the datum is text.
         let text = |datum| from_server(unsafe { payload(datum) });
-        self.datum(name, &[pg_sys::TEXTOID, pg_sys::VARCHAROID]).map(text).transpose()
+        self.datum(name, &[pg_sys::TEXTOID, pg_sys::VARCHAROID, pg_sys::BPCHAROID]).map(text).transpose()
     }
 
     fn literal(&self, name: &str) -> Result<Option<String>> {

@@ -1,6 +1,7 @@
 //! Tests between two real servers, run as an ordinary role.
 
 mod applications;
+mod approvals;
 mod backups;
 mod base;
 mod bulk;

@@ -35,8 +35,9 @@ const SET_UP: [(&str, Body); 12] = [
     ("suggest", set_up::suggest),
 ];
 
-const OTHERS: [(&str, Body); 24] = [
+const OTHERS: [(&str, Body); 25] = [
     ("apply", run::apply),
+    ("approve", run::approve),
     ("bulk_step", unattended::bulk_step),
     ("check", set_up::check),
     ("compare", run::compare),

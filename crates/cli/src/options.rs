@@ -170,6 +170,14 @@ pub enum Verb {
         #[arg(long = "column", value_name = "COLUMN")]
         columns: Option<Vec<String>>,
     },
+    /// Say yes to units, for another role to apply
+    #[command(after_help = "Example:\n  syncunit approve product:Dune --comment 'Prices checked'")]
+    Approve {
+        #[command(flatten)]
+        units: UnitNames,
+        #[arg(long, short = 'm', value_name = "TEXT")]
+        comment: Option<String>,
+    },
     /// Write units to the destination, all or nothing
     #[command(
         after_help = "Examples:\n  syncunit apply product:Dune\n  syncunit apply --all --on-blocked skip --yes\n  syncunit apply --plan $ID --yes",
@@ -187,6 +195,9 @@ pub enum Verb {
         /// The most rows that the units may delete [default with --yes, for all units of a folder: 0]
         #[arg(long, value_name = "COUNT")]
         max_deletes: Option<u64>,
+        /// A note for the audit trail
+        #[arg(long, short = 'm', value_name = "TEXT")]
+        comment: Option<String>,
     },
     /// Take an apply back
     Undo(Undo),

@@ -43,7 +43,7 @@ pub fn for_the_command(hint: &str) -> String {
             (r"syncunit_set_base\('([\w.]+)', '(\w+)'\)", "syncunit set-base $1 $2"),
             (r"syncunit_set_base\(('.+?'), '(\w+)'\)", "syncunit set-base $1 $2"),
             (r"syncunit_settle\('\{(\d+)\}', '(\w+)'\)", "syncunit settle $1 --keep $2"),
-            (r"syncunit_(plan|diff|apply)\('\{(\d+)\}'\)", "syncunit $1 $2"),
+            (r"syncunit_(plan|diff|apply|approve)\('\{(\d+)\}'\)", "syncunit $1 $2"),
             (r"except_changes => '\{([\d,]+)\}'", "--except-changes $1"),
             (r"(on_blocked|on_stale|pull|method|max_deletes) => '?(\w+)'?", "--$1 $2"),
             (r"\b(except_changes|max_deletes)\b([^ =]| [^=0-9]|$)", "--$1$2"),

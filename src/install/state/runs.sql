@@ -141,6 +141,20 @@ CREATE TABLE syncunit.ordering (
 );
 CREATE INDEX ON syncunit.ordering (run_id, unit_id);
 
+-- A role's yes to the changes of one unit.
+CREATE TABLE syncunit.stored_approval (
+    run_id      bigint NOT NULL,
+    unit_id     bigint NOT NULL,
+    approved_by regrole NOT NULL,
+    approved_at timestamptz NOT NULL,
+    comment     text,
+    -- NULL is all of them. A unit that was only required is approved as far as it was pulled.
+    changes     bigint[],
+    choices     bytea NOT NULL
+);
+CREATE INDEX ON syncunit.stored_approval (run_id, unit_id);
+ALTER TABLE syncunit.stored_approval REPLICA IDENTITY FULL;
+
 -- The audit trail. Its rows outlive their runs.
 CREATE TABLE syncunit.apply (
     apply_id   bigint PRIMARY KEY,
@@ -160,7 +174,10 @@ CREATE TABLE syncunit.apply (
     can_undo   boolean NOT NULL,
     -- It takes the run's changes back, as an undo does and the undo of an undo does not.
     reverts    boolean NOT NULL,
-    side_writes jsonb NOT NULL DEFAULT '[]'
+    side_writes jsonb NOT NULL DEFAULT '[]',
+    comment    text,
+    -- A copy, since the audit trail outlives the run and the roles.
+    approvals  jsonb NOT NULL DEFAULT '[]'
 );
 CREATE INDEX ON syncunit.apply (run_id);
 

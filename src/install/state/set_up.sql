@@ -17,7 +17,8 @@ CREATE TABLE syncunit.entity (
     label_settings jsonb,
     -- Version 0.1.0 has stored it, under which capture meant local_edits => 'warn'.
     predates_base boolean DEFAULT true,
-    after_apply   text
+    after_apply   text,
+    approvals     int NOT NULL DEFAULT 0
 );
 
 CREATE TABLE syncunit.entity_table (

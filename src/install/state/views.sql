@@ -68,6 +68,19 @@ FROM syncunit.stored_dependency d,
 WHERE d.table_name::oid = ANY (ARRAY(
     SELECT t.table_name::oid FROM syncunit.entity_table t WHERE syncunit.can_select(t.table_name)));
 
+-- A run's rows never change, so only a choice of syncunit_settle can make a unit write something else.
+CREATE VIEW syncunit.unit_choices AS
+SELECT run_id, unit_id,
+       (SELECT sha256(convert_to(coalesce(string_agg(change_id || ' ' || account, ' ' ORDER BY change_id), ''), 'UTF8'))
+        FROM syncunit.account a WHERE (a.run_id, a.unit_id) = (u.run_id, u.unit_id)) AS choices
+FROM syncunit.stored_unit u;
+
+CREATE VIEW syncunit.approval WITH (security_barrier) AS
+SELECT run_id, unit_id, a.approved_by, a.approved_at, a.comment, a.changes, a.choices = c.choices AS holds
+FROM syncunit.stored_approval a
+JOIN syncunit.unit_choices c USING (run_id, unit_id)
+JOIN syncunit.unit USING (run_id, unit_id);
+
 -- Units are counted in the last run that read the whole entity: one of some keys proves nothing.
 -- An error can quote a row of any table that a trigger writes.
 CREATE VIEW syncunit.entity_status WITH (security_barrier) AS

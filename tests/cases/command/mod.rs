@@ -1,5 +1,6 @@
 //! The command, in what the extension does not have. `make test HOST=command` runs the other tests against it.
 
+mod approval;
 mod concurrency;
 mod faults;
 mod folders;

@@ -37,12 +37,13 @@ pub fn run(options: Common, verb: Verb) -> Result<Ending> {
         Verb::Script { pick, reverse } => review::script(project, &pick, reverse),
         Verb::Report { run } => review::report(project, run),
         Verb::Settle { units, keep, columns } => review::settle(project, &units, &keep, columns),
+        Verb::Approve { units, comment } => review::approve(project, &units, comment),
         Verb::Export { units, output } => review::export(project, &units, &output),
         Verb::Import { bundle } => review::import(project, &bundle),
         Verb::Plan { pick, rehearse: true, .. } => write::rehearse(project, &pick),
-        Verb::Apply { plan: Some(plan), .. } => write::apply_plan(project, &plan),
-        Verb::Apply { pick, on_stale, max_deletes, .. } => {
-            write::apply(project, &pick, on_stale, max_deletes)
+        Verb::Apply { plan: Some(plan), comment, .. } => write::apply_plan(project, &plan, comment),
+        Verb::Apply { pick, on_stale, max_deletes, comment, .. } => {
+            write::apply(project, &pick, on_stale, max_deletes, comment)
         }
         Verb::Undo(options) => write::undo(project, &options),
         Verb::Sync(options) => sync::sync(project, &options),

@@ -171,6 +171,22 @@ pub fn settle(
     list_units(&units).map(|_| Ending::open_if(units.iter().any(|unit| unit.get("status") == "blocked")))
 }
 
+pub fn approve(project: &Project, names: &UnitNames, comment: Option<String>) -> Result<Ending> {
+    let destination = project.connect_to_runs()?;
+    // The names are looked up once, so that a compare in between cannot change what the answer means.
+    let units = destination.transaction(|| units::find(project, &destination, "approve", names))?;
+    let shown =
+        engine::words::listed(units.iter().map(i64::to_string).collect_vec().iter().map(String::as_str));
+    if !units.is_empty()
+        && !project.confirm(&format!("Approve the units {shown}, with the rows that they require?"))?
+    {
+        return Ok(Ending::Open);
+    }
+    destination.call("approve", json!({ "units": units, "comment": comment }))?;
+    terminal::tell(&format!("These units are approved: {shown}."));
+    output::table(&[], &[]).map(|()| Ending::Done)
+}
+
 pub fn export(project: &Project, names: &UnitNames, path: &Path) -> Result<Ending> {
     if path.exists() && !project.confirm(&format!("Replace {}?", path.display()))? {
         return Ok(Ending::Open);

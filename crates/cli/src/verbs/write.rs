@@ -22,7 +22,7 @@ const SHOWN_CHANGES: usize = 50;
 const OUTCOME_COLUMNS: [&str; 8] =
     ["unit_id", "entity", "key", "outcome", "inserts", "updates", "deletes", "reason"];
 
-const LOG_COLUMNS: [(&str, &str); 12] = [
+const LOG_COLUMNS: [(&str, &str); 14] = [
     ("apply_id", "bigint"),
     ("applied_at", "timestamptz(0)"),
     ("applied_by", "text"),
@@ -35,6 +35,8 @@ const LOG_COLUMNS: [(&str, &str); 12] = [
     ("undoes", "bigint"),
     ("can_undo", "boolean"),
     ("side_writes", "jsonb"),
+    ("comment", "text"),
+    ("approvals", "jsonb"),
 ];
 
 /// `rest` follows the query's FROM.
@@ -65,6 +67,7 @@ pub fn apply(
     pick: &Pick,
     on_stale: Option<String>,
     max_deletes: Option<u64>,
+    comment: Option<String>,
 ) -> Result<Ending> {
     let (destination, mut arguments) = (project.connect_to_runs()?, json!(pick));
     // The names are looked up once, so that a compare in between cannot change what the answer means.
@@ -91,7 +94,7 @@ pub fn apply(
     if count > 0 && !project.options.yes && !project.confirm(&question(plan.as_deref(), count))? {
         return Ok(Ending::Open);
     }
-    arguments["on_stale"] = json!(on_stale);
+    (arguments["on_stale"], arguments["comment"]) = (json!(on_stale), json!(comment));
     show(&destination.call("apply", arguments)?)
 }
 
@@ -127,7 +130,7 @@ fn limit_deletes(
 }
 
 /// Compares, and applies all that can be if that is the plan with this id. The apply's stale check covers the time since the compare.
-pub fn apply_plan(project: &Project, id: &str) -> Result<Ending> {
+pub fn apply_plan(project: &Project, id: &str, comment: Option<String>) -> Result<Ending> {
     if !plan_id::has_the_form(id) {
         return Err(
             Error::invalid("--plan is no plan's id").hint("Pass the 32 digits that syncunit plan prints.")
@@ -156,7 +159,7 @@ pub fn apply_plan(project: &Project, id: &str) -> Result<Ending> {
     if !proposal.picked.is_empty() && !project.confirm(&format!("Rows to {counts}, as planned. Apply?"))? {
         return Ok(Ending::Open);
     }
-    let apply = |units| destination.run("apply", json!({ "units": units }));
+    let apply = |units| destination.run("apply", json!({ "units": units, "comment": comment }));
     let outcomes = destination.transaction(|| proposal.runs().into_iter().map(apply).flatten_ok().collect());
     let outcomes: Vec<_> = outcomes.map_err(|error| match error.hint.as_deref() {
         Some(hint) if hint.contains(" => ") => {

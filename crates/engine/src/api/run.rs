@@ -1,6 +1,6 @@
 //! Compare, review and apply.
 
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 use crate::flow;
 use crate::flow::compare::verify::Verify;
 use crate::model::Pick;
@@ -80,8 +80,25 @@ pub fn move_base(call: &Call) -> Result<Output> {
     flow::base::moves::move_base(arguments, false).map(nothing)
 }
 
+/// A comment is copied for each approved unit, and stays in the audit trail for good.
+fn comment(call: &Call) -> Result<Option<String>> {
+    const MOST_BYTES: usize = 2000;
+    match call.text("comment")? {
+        Some(long) if long.len() > MOST_BYTES => {
+            Err(Error::new(Code::ProgramLimitExceeded, format!("the comment has over {MOST_BYTES} bytes"))
+                .hint("Link to a longer text."))
+        }
+        comment => Ok(comment.filter(|text| !text.is_empty())),
+    }
+}
+
+pub fn approve(call: &Call) -> Result<Output> {
+    flow::apply::approval::approve(call.ids("units")?.unwrap_or_default(), comment(call)?.as_deref())
+        .map(nothing)
+}
+
 pub fn apply(call: &Call) -> Result<Output> {
-    flow::apply::apply(&pick(call)?).map(rows)
+    flow::apply::apply(&pick(call)?, comment(call)?.as_deref()).map(rows)
 }
 
 pub fn undo(call: &Call) -> Result<Output> {

@@ -63,6 +63,7 @@ pub fn set_entity(call: &Call) -> Result<Output> {
         warnings: given(call)?,
         local_edits: passed(call)?,
         after_apply: call.text("after_apply")?,
+        approvals: call.int("approvals")?,
     };
     options::set_entity(&entity(call)?, &options).map(nothing)
 }

@@ -38,7 +38,7 @@ pub fn load(owner: RoleOid) -> Result<Config> {
         let entities = sql!(
             "SELECT entity, owner::int8, main_table::int8, source, source_schema, label, warnings, ignore, scope,
                     capture, coalesce(local_edits, CASE WHEN predates_base AND capture IS NOT NULL THEN 'warn' END) AS local_edits,
-                    file_mappings, settings, label_settings, after_apply
+                    file_mappings, settings, label_settings, after_apply, approvals
              FROM syncunit.entity WHERE owner = {owner}::oid ORDER BY entity",
             owner
         );

@@ -1,9 +1,9 @@
 //! Which features go together. A combination that does not is refused, with the reason, when either feature is set up.
 
 use crate::catalog;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result};
 use crate::flow::hooks;
-use crate::model::{Catalog, Config, Entity, Relation, Table, TableOptions};
+use crate::model::{Catalog, Config, Entity, EntityConfig, Relation, Table, TableOptions};
 use crate::words::{Target, Word};
 
 /// Refuses the changed set-up of these entities if its parts do not go together.
@@ -107,6 +107,33 @@ pub fn release(entity: &Entity) -> Result<()> {
     Err(Error::unsupported(format!("entity \"{}\" cannot be part of a release", entity.name()))
         .detail(why)
         .hint("Compare it with its source instead."))
+}
+
+/// Fails if a table would need fewer approvals than it does, unless the owner of syncunit's tables asks for that. Otherwise
+/// whoever applies could turn them off, or register the table anew without them.
+pub fn keep_approvals(old: &Config, new: &Config) -> Result<()> {
+    let needed = |config: &Config, table| {
+        let entities = config.all_of(table).filter_map(|table| config.entity(&table.entity));
+        entities.map(|entity| entity.approvals).min().unwrap_or(0)
+    };
+    let mut guarded = old.entities.iter().filter(|entity| entity.approvals > 0);
+    let is_lowered = |entity: &&EntityConfig| {
+        let mut tables = old.tables.iter().filter(|table| table.entity == entity.entity);
+        new.entity(&entity.entity).is_none_or(|now| now.approvals < entity.approvals)
+            || tables.any(|table| needed(new, table.table_name) < needed(old, table.table_name))
+    };
+    let Some(entity) = guarded.find(is_lowered) else { return Ok(()) };
+    let keeper = sql!(
+        "SELECT nspowner::regrole::text FROM pg_namespace WHERE nspname = 'syncunit' AND NOT pg_has_role(session_user, nspowner, 'MEMBER')"
+    );
+    keeper.first_text()?.map_or(Ok(()), |keeper| {
+        let message = format!(
+            "permission denied to lower the approvals for the tables of entity \"{}\"",
+            entity.entity
+        );
+        Err(Error::new(Code::InsufficientPrivilege, message)
+            .hint(format!("Keep its approvals and its tables, or ask {keeper}, who owns the extension.")))
+    })
 }
 
 pub fn folder(entity: &Entity) -> Result<()> {

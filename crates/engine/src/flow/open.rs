@@ -252,6 +252,7 @@ pub fn change(entities: &[String], edit: impl FnOnce(&mut Config) -> Result<Vec<
     let before = caught_up(entities)?;
     let mut config = before.config.clone();
     let entities = edit(&mut config)?;
+    combinations::keep_approvals(&before.config, &config)?;
     let mut after = follow(config, &entities)?;
     entities.iter().try_for_each(|entity| combinations::targets(&after.config, entity))?;
     after.save(&before.config)?;
@@ -267,6 +268,7 @@ pub fn remove(owner: RoleOid, entity: &str) -> Result<()> {
     let mut config = stored.clone();
     config.entities.retain(|other| other.entity != entity);
     config.tables.retain(|table| table.entity != entity);
+    combinations::keep_approvals(&stored, &config)?;
     catalog::follow(&mut config, &[], &Relations::new())?;
     hooks::features().try_for_each(|feature| feature.before_set_up_changes(&stored, &config))?;
     delta::forget(&stored, &config)?;

@@ -6,6 +6,7 @@ use itertools::Itertools;
 
 use crate::apply::{Direction, ReferenceMoves, Script};
 use crate::error::{Code, Error, Result};
+use crate::flow::apply::approval;
 use crate::flow::apply::opened::{OpenRun, run_of};
 use crate::flow::apply::prepare::Prepared;
 use crate::flow::apply::purpose::Purpose;
@@ -94,11 +95,13 @@ fn preview(pick: &Pick, show: impl FnOnce(&OpenRun) -> Result<Spool>) -> Result<
 }
 
 pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
+    let caller = crate::session::current_role();
     preview(pick, |opened| {
         if reverse {
             return reverse_script(opened, pick);
         }
         let Prepared { graph, schedule, pending, base, .. } = &opened.prepare(pick, Purpose::Script)?;
+        approval::require(opened, graph, pick, caller)?;
         crate::apply::refuse_in_script(&opened.catalog, pending)?;
         let (catalog, changes) = (&opened.catalog, &Pending::changes_of(pending));
         let moves = Moves::new(changes);

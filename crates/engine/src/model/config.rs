@@ -42,6 +42,8 @@ pub struct EntityConfig {
     pub label_settings: Option<StoredSettings>,
     /// The function that each apply calls, with its schema.
     pub after_apply: Option<String>,
+    /// How many roles, other than the one that applies, must have approved each change.
+    pub approvals: u32,
 }
 
 /// Columns of the main table, each with the value that it has in all of the entity's rows. Equal values
@@ -349,6 +351,7 @@ impl Config {
             settings: StoredSettings::of_caller(),
             label_settings: None,
             after_apply: None,
+            approvals: 0,
         };
         self.tables.push(TableConfig::new(&entity, main));
         self.entities.push(entity);

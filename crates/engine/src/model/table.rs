@@ -121,7 +121,8 @@ impl Entity {
         };
         (&self.config.label, self.config.warnings, self.tables.len())
             == (&other.config.label, other.config.warnings, other.tables.len())
-            && self.config.after_apply == other.config.after_apply
+            && (&self.config.after_apply, self.config.approvals)
+                == (&other.config.after_apply, other.config.approvals)
             && (self.config.label.is_none() || self.label_settings() == other.label_settings())
             && [self, other].iter().all(|entity| entity.local_edits() == LocalEdits::Ignore)
             && self.tables.iter().zip(&other.tables).all(is_like)

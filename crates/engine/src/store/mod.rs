@@ -4,6 +4,7 @@
 //! be cast or printed happens before or after, in a spool.
 
 mod accounts;
+mod approvals;
 mod approved;
 pub mod base;
 mod blocked;
@@ -35,6 +36,7 @@ mod unchanged;
 mod undo;
 
 pub use accounts::*;
+pub use approvals::{add_approval, approvers};
 pub use approved::*;
 pub use blocked::*;
 pub use changes::*;

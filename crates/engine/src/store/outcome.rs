@@ -17,6 +17,7 @@ use crate::words::{Op, Word};
 
 pub struct Applied<'a> {
     pub by: RoleOid,
+    pub comment: Option<&'a str>,
     pub pick: &'a Pick,
     pub undoes: Option<&'a StoredApply>,
     pub keep_undo: bool,
@@ -166,7 +167,8 @@ fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
     let apply = sql!(
         "INSERT INTO syncunit.apply
          VALUES (nextval('syncunit.apply_id'), {run}, pg_get_userbyid({by}::oid), clock_timestamp(), {units}, {undoes},
-                 {entities}, {owner}::oid, {on_blocked}, {on_stale}, {counts}, {cascaded}, {can_undo}, {reverts}, {side_writes})
+                 {entities}, {owner}::oid, {on_blocked}, {on_stale}, {counts}, {cascaded}, {can_undo}, {reverts}, {side_writes},
+                 {comment}, {approvals})
          RETURNING apply_id",
         run = run.id,
         by = applied.by,
@@ -179,6 +181,11 @@ fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
         counts = Sql::list(Op::ALL.iter().map(|&op| own.iter().filter(|node| node.op == op).count())),
         cascaded = cascaded.len(),
         side_writes = Sql::json(applied.side_writes),
+        comment = applied.comment.map(Sql::text),
+        approvals = match applied.undoes {
+            None => super::approvals::for_the_audit(run.id, applied.by, &units),
+            Some(_) => sql!("'[]'"),
+        },
         can_undo = applied.keep_undo && !(applied.written.nodes.is_empty() && settled.is_empty()),
         reverts
     );

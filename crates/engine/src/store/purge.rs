@@ -125,6 +125,7 @@ fn delete_runs(runs: &[i64]) -> Result<()> {
         "applied_table",
         "applied_change",
         "shown_run",
+        "stored_approval",
         "run_table",
     ] {
         sql!("DELETE FROM syncunit.{table} WHERE run_id = ANY ({runs})", table, runs).run()?;

@@ -69,7 +69,7 @@ words! {
     OnBlocked("on_blocked") { Error = "error", Skip = "skip", Partial = "partial", Cascade = "cascade" }
     OnStale("on_stale") { Error = "error", Skip = "skip", Overwrite = "overwrite" }
     Warnings("warnings") { Report = "report", Enforce = "enforce", Ignore = "ignore" }
-    Access("access") { Operate = "operate", Read = "read", Source = "source", None = "none" }
+    Access("access") { Operate = "operate", Read = "read", Approve = "approve", Source = "source", None = "none" }
     Format("format") { Dot = "dot", Mermaid = "mermaid" }
     Status("status") { Ready = "ready", Warning = "warning", Blocked = "blocked", Kept = "kept", Partial = "partial", Applied = "applied" }
     Op("op") { Insert = "insert", Update = "update", Delete = "delete" }

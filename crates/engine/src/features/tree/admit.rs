@@ -24,6 +24,9 @@ pub fn route(entity: &Entity, route: &Route) -> Result<()> {
             () if table.has_link_table() => {
                 "is a child through a link table, so its rows may have several addresses"
             }
+            () if entity.config.approvals > 0 => {
+                "needs approvals, which nobody could give to what a neighbour sends"
+            }
             () if !config.options.fill.is_empty() => {
                 "has a fill, which would give a row another form on each node"
             }

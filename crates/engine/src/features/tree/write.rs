@@ -206,7 +206,7 @@ impl Station {
             return Ok(fates);
         }
         pick.units = pick.units.into_iter().sorted_unstable().dedup().collect();
-        let manner = Manner { caller: self.caller, keep_undo: true, unattended: true, undoes: None };
+        let manner = Manner { caller: self.caller, unattended: true, ..Manner::by_hand() };
         let outcomes = apply_run(StoredRun::load(run)?, &pick, manner)?.outcomes;
         let reasons: HashMap<i64, String> =
             sql!("SELECT unit_id, reason FROM {outcomes} WHERE outcome = 'skipped'", outcomes).tuples()?;

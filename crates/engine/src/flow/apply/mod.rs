@@ -1,5 +1,6 @@
 //! An apply: waits its turn, prepares, writes, reads back and records.
 
+pub mod approval;
 pub mod check;
 mod course;
 mod local_ids;
@@ -38,19 +39,26 @@ pub struct Manner<'a> {
     /// Nobody is there to see a commit fail.
     pub unattended: bool,
     pub undoes: Option<&'a StoredApply>,
+    pub comment: Option<&'a str>,
 }
 
 impl Manner<'_> {
     /// Before the switch to the owner.
     pub fn by_hand() -> Self {
-        Self { caller: session::current_role(), keep_undo: true, unattended: false, undoes: None }
+        Self {
+            caller: session::current_role(),
+            keep_undo: true,
+            unattended: false,
+            undoes: None,
+            comment: None,
+        }
     }
 }
 
-pub fn apply(pick: &Pick) -> Result<Option<Spool>> {
+pub fn apply(pick: &Pick, comment: Option<&str>) -> Result<Option<Spool>> {
     let Some(run) = run_of(pick)? else { return Ok(None) };
     catalog::require_member(run.owner, &format!("run {}", run.id))?;
-    let manner = Manner::by_hand();
+    let manner = Manner { comment, ..Manner::by_hand() };
     as_owner(run.owner, || Ok(Some(apply_run(run, pick, manner)?.outcomes)))
 }
 
@@ -76,6 +84,7 @@ pub fn apply_judged(
     let mut refused = Vec::<Refusal>::new();
     for round in 1.. {
         let prepared = opened.prepare(&pick, Purpose::Apply)?;
+        approval::require(&opened, &prepared.graph, &pick, manner.caller)?;
         judge(&opened, &prepared)?;
         if !manner.unattended || round == MAX_ROUNDS {
             return finish(&opened, &prepared, &pick, manner, refused);
@@ -159,6 +168,7 @@ fn write(
     session::side_by_side(pending.values(), |table| store::end_reservations(&table.changes))?;
     let applied = Applied {
         by: manner.caller,
+        comment: manner.comment,
         pick,
         undoes: manner.undoes,
         keep_undo: manner.keep_undo,

@@ -28,6 +28,7 @@ pub struct GivenEntityOptions {
     /// `Some(None)` is the default, which follows the capture.
     pub local_edits: Option<Option<LocalEdits>>,
     pub after_apply: Option<String>,
+    pub approvals: Option<i32>,
 }
 
 /// The arguments of `syncunit_set_table`. What is `None` stays as it is.
@@ -82,6 +83,14 @@ pub fn label_expression(main: &Relation, label: Option<&str>) -> Result<Option<S
         })
 }
 
+pub fn approval_count(given: i32) -> Result<u32> {
+    const MOST: i32 = 100;
+    match given {
+        0..=MOST => Ok(given as u32),
+        _ => Err(Error::out_of_range("approvals", given, format!("Use 0 to {MOST}."))),
+    }
+}
+
 pub fn set_entity(name: &str, options: &GivenEntityOptions) -> Result<()> {
     let (name, owner) = one_entity(name)?;
     let (name, names) = (name.as_str(), [name.clone()]);
@@ -102,6 +111,7 @@ pub fn set_entity(name: &str, options: &GivenEntityOptions) -> Result<()> {
             }
             entity.warnings = options.warnings.unwrap_or(entity.warnings);
             entity.local_edits = options.local_edits.unwrap_or(entity.local_edits);
+            entity.approvals = options.approvals.map_or(Ok(entity.approvals), approval_count)?;
             if let Some(function) = &options.after_apply {
                 entity.after_apply = upkeep::function(function)?;
             }

@@ -69,6 +69,7 @@ impl File {
                 scope,
                 file_mappings,
                 after_apply,
+                approvals,
                 ..
             } = entity.clone();
             ignore.retain(|name| tables.iter().all(|table| table.1.options.ignore.contains(name)));
@@ -85,6 +86,7 @@ impl File {
                 warnings,
                 local_edits: local_edits.map(|word| word.word().to_owned()),
                 after_apply,
+                approvals: (approvals > 0).then_some(approvals as i32),
                 ignore,
                 scope,
                 file_mappings,

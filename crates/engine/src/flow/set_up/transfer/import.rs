@@ -330,6 +330,7 @@ impl EntityFile {
         entity.local_edits =
             self.local_edits.as_deref().map(|word| LocalEdits::parse(Some(word))).transpose()?;
         entity.after_apply = upkeep::function(self.after_apply.as_deref().unwrap_or_default())?;
+        entity.approvals = crate::flow::set_up::options::approval_count(self.approvals.unwrap_or(0))?;
         entity.file_mappings.clear();
         self.file_mappings
             .iter()

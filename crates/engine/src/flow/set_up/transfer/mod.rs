@@ -39,6 +39,7 @@ struct EntityFile {
     warnings: Option<String>,
     local_edits: Option<String>,
     after_apply: Option<String>,
+    approvals: Option<i32>,
     ignore: Vec<String>,
     scope: EntityScope,
     file_mappings: Vec<FileMapping>,

@@ -1,0 +1,92 @@
+//! A second pair of eyes: `syncunit_approve`, and the check that every apply and script makes.
+//!
+//! An approval is of stored changes, which are never edited. The stale check ties those to the rows as they are. So it is enough
+//! to notice a new choice, and to refuse the options that write something else than the stored changes.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+
+use super::opened::{OpenRun, run_of};
+use crate::error::{Code, Error, Result};
+use crate::flow::as_owner;
+use crate::model::{Graph, Node, Pick};
+use crate::seam::RoleOid;
+use crate::words::{OnBlocked, OnStale};
+use crate::{plan, store};
+
+/// Approves the units, and what they pull of other units. That is what `syncunit_diff` shows for them.
+pub fn approve(units: Vec<i64>, comment: Option<&str>) -> Result<()> {
+    let pick = Pick::new(units, OnBlocked::Error, OnStale::Error);
+    let run = run_of(&pick)?.ok_or_else(|| {
+        Error::invalid("an approval needs a unit").hint("Pass unit ids from syncunit.unit.")
+    })?;
+    store::mark_shown(run.id)?;
+    let OpenRun { run, .. } = as_owner(run.owner, || OpenRun::new(run))?;
+    let graph = run.graph(Some(&pick.units))?.graph;
+    let choice = plan::choose(&graph, &vec![false; graph.nodes.len()], &pick);
+    let mut covered: BTreeMap<_, _> = pick.units.iter().map(|&unit| (unit, None)).collect();
+    for node in graph.picked(&choice.written) {
+        covered
+            .entry(node.unit)
+            .or_insert(Some(Vec::new()))
+            .iter_mut()
+            .for_each(|changes| changes.push(node.id));
+    }
+    store::add_approval(run.id, &covered, comment)
+}
+
+/// Fails unless each of the `written` changes has the approvals that its entity needs, from others than `caller`.
+pub fn require(
+    OpenRun { run, catalog, .. }: &OpenRun,
+    written: &Graph,
+    pick: &Pick,
+    caller: RoleOid,
+) -> Result<()> {
+    let entity_of = |node: &Node| &catalog.entity_of(&catalog.tables[node.table as usize]).config;
+    let mut guarded = written.nodes.iter().filter(|node| entity_of(node).approvals > 0).peekable();
+    let Some(first) = guarded.peek() else { return Ok(()) };
+    if let Some(option) = unapprovable(pick) {
+        let message = format!(
+            "entity \"{}\" needs approvals, so its changes cannot be applied with {option}",
+            entity_of(first).entity
+        );
+        return Err(Error::new(Code::InsufficientPrivilege, message)
+            .detail("That could write something else than was approved.")
+            .hint("Remove the cause, compare again, and have the new units approved."));
+    }
+    let approvers = store::approvers(run.id, caller)?;
+    let count = |node: &Node| {
+        let roles =
+            [None, Some(node.id)].into_iter().filter_map(|change| approvers.get(&(node.unit, change)));
+        roles.flatten().unique().count()
+    };
+    let lacking = guarded
+        .filter(|node| count(node) < entity_of(node).approvals as usize)
+        .unique_by(|node| node.unit)
+        .collect_vec();
+    let Some(first) = lacking.first() else { return Ok(()) };
+    let (entity, more) = (entity_of(first), lacking.len() - 1);
+    let others = if more > 0 {
+        format!(" Approvals are missing for {more} more of the units.")
+    } else {
+        String::new()
+    };
+    Err(Error::new(Code::InsufficientPrivilege, format!("unit {} is not approved", first.unit))
+        .detail(format!(
+            "It has {} of the {} approvals that entity \"{}\" needs.{others} Your own do not count, nor those from before a choice was settled.",
+            count(first),
+            entity.approvals,
+            entity.entity
+        ))
+        .hint(format!("Have another role call syncunit_approve('{{{}}}').", first.unit)))
+}
+
+fn unapprovable(pick: &Pick) -> Option<&'static str> {
+    match (pick.on_blocked, pick.on_stale) {
+        (OnBlocked::Cascade, _) => Some("a cascade"),
+        (OnBlocked::Partial, _) => Some("parts of units"),
+        (_, OnStale::Overwrite) => Some("an overwrite"),
+        _ => (!pick.except_changes.is_empty()).then_some("some left out"),
+    }
+}

@@ -1,0 +1,72 @@
+//! Stores approvals, and finds those that count.
+//!
+//! An approver is the role that has signed in. `SET ROLE` does not change that, so it cannot make one person two.
+
+use std::collections::{BTreeMap, HashMap};
+
+use itertools::Itertools;
+
+use crate::error::Result;
+use crate::seam::RoleOid;
+use crate::session::{Spool, Value, as_keeper};
+use crate::sql::Sql;
+
+const LOGIN: &str = "(SELECT oid FROM pg_roles WHERE rolname = session_user)";
+
+/// `covered` has the approved changes of each unit, or `None` for all of them.
+pub fn add_approval(
+    run: i64,
+    covered: &BTreeMap<i64, Option<Vec<i64>>>,
+    comment: Option<&str>,
+) -> Result<()> {
+    let rows = Spool::of(columns!(id: INT8, changes: TEXT))?;
+    for (&unit, changes) in covered {
+        let changes = changes.as_ref().map(|ids| format!("{{{}}}", ids.iter().format(",")));
+        rows.push(&[Value::Int(unit), changes.as_deref().map_or(Value::Null, Value::Text)])?;
+    }
+    let insert = sql!(
+        "INSERT INTO syncunit.stored_approval
+         SELECT {run}, id, {LOGIN}, (SELECT clock_timestamp()), {comment}, changes::int8[],
+                (SELECT choices FROM syncunit.unit_choices WHERE unit_id = id)
+         FROM {rows}",
+        run,
+        LOGIN,
+        comment = comment.map(Sql::text),
+        rows
+    );
+    as_keeper(|| insert.run())
+}
+
+/// The run's approvals `a` that still hold, and are neither the caller's nor those of its login, as what follows FROM.
+fn counting(run: i64, caller: RoleOid) -> Sql {
+    sql!(
+        "syncunit.stored_approval a
+         WHERE run_id = {run} AND approved_by::oid NOT IN ({caller}::oid, {LOGIN})
+           AND choices = (SELECT c.choices FROM syncunit.unit_choices c WHERE c.unit_id = a.unit_id)",
+        run,
+        caller,
+        LOGIN
+    )
+}
+
+/// The roles whose approvals count for this caller: by the unit's id, and by the change's if only some of the unit is approved.
+pub fn approvers(run: i64, caller: RoleOid) -> Result<HashMap<(i64, Option<i64>), Vec<RoleOid>>> {
+    let query = sql!(
+        "SELECT unit_id, unnest(coalesce(changes, ARRAY[NULL::int8])), approved_by::int8 FROM {counting}",
+        counting = counting(run, caller)
+    );
+    let all: Vec<(i64, Option<i64>, RoleOid)> = as_keeper(|| query.tuples())?;
+    Ok(all.into_iter().map(|(unit, change, role)| ((unit, change), role)).into_group_map())
+}
+
+/// The JSON for the audit trail of an apply that writes the units with the `id`s in this spool.
+pub(super) fn for_the_audit(run: i64, caller: RoleOid, units: &Spool) -> Sql {
+    sql!(
+        "(SELECT coalesce(jsonb_agg(jsonb_build_object('by', pg_get_userbyid(approved_by), 'at', approved_at, 'comment', comment, 'units', units)
+                                    ORDER BY approved_at), '[]')
+          FROM (SELECT approved_by::oid, approved_at, comment, array_agg(unit_id ORDER BY unit_id) AS units
+                FROM {counting} AND (unit_id IN (TABLE {units})) IS TRUE GROUP BY 1, 2, 3) a)",
+        counting = counting(run, caller),
+        units
+    )
+}
