@@ -1,5 +1,7 @@
 //! When the base moves, and when it does not.
 
+use syncunit_tests::Sides;
+
 use super::{NONE, apply_all, compared, edit, products, shop, units, units_of};
 
 #[test]
@@ -251,4 +253,26 @@ fn a_compare_of_a_large_instance_forgets_the_rows_that_both_sides_have_deleted_f
     assert_eq!(sides.here.rows(compare), [""; 0]);
     sides.source.run("INSERT INTO page VALUES (1, 4999)");
     assert_eq!(sides.here.rows(compare), ["ready|there"]);
+}
+
+#[test]
+fn a_few_changes_read_a_few_pages_of_a_base_that_is_newer_than_the_statistics() {
+    let mut sides = Sides::new(
+        "CREATE TABLE t (id int PRIMARY KEY, note text); INSERT INTO t SELECT n, md5(n::text) FROM generate_series(1, 60000) n",
+    );
+    let mut admin = sides.here.superuser();
+    sides.here.run("SELECT syncunit_add_entity('t', 'design'); SELECT syncunit_compare(); SELECT syncunit_set_entity('t', local_edits => 'ignore')");
+    admin.run("VACUUM (TRUNCATE false) syncunit.base_page");
+    sides.here.run("SELECT syncunit_set_entity('t', local_edits => '')");
+    sides.here.run("SELECT syncunit_compare()");
+    sides.source.run("UPDATE t SET note = '' WHERE id % 20000 = 0");
+    let pages: u32 = admin.value("SELECT count(*) FROM syncunit.base_page").parse().unwrap();
+    let read = "SELECT pg_stat_get_xact_tuples_returned('syncunit.base_page'::regclass) + pg_stat_get_xact_tuples_returned('syncunit.base_page_pkey'::regclass)";
+    let read: u32 = sides
+        .here
+        .session()
+        .value(&format!("DO $$ BEGIN PERFORM syncunit_compare(); END $$; {read}"))
+        .parse()
+        .unwrap();
+    assert!(pages > 200 && (3..30).contains(&read), "{read} of {pages}");
 }

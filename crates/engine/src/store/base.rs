@@ -106,32 +106,40 @@ impl StoredBase {
         let count = |keys: &[&Spool]| keys.iter().map(|keys| keys.len() as i64).sum::<i64>();
         let is_few = |keys: &[&Spool]| count(keys) * PAGE_ENTRIES * 2 <= self.head.census.entries;
         let rest = sql!("decode(repeat('ff', {bytes}), 'hex')", bytes = 8 * self.head.layout.key_width() + 1);
-        let wanted = match keys {
+        let all_where =
+            |condition| sql!("SELECT last, entries FROM syncunit.base_page WHERE {condition}", condition);
+        let pages = match keys {
             Some(keys) if count(keys) == 0 => return no_pages(),
             Some(keys)
                 if (MANY_KEYS..self.head.census.entries / 2).contains(&count(keys))
                     && let Some(range) = self.range_of(keys, &rest)? =>
             {
-                range
+                all_where(range)
             }
+            // Each page is looked up by itself. For a base that is newer than the statistics, the planner would hold every page
+            // against a list of them.
             Some(keys) if is_few(keys) => sql!(
-                "base_id = {id} AND last = ANY (ARRAY(SELECT p.last FROM ({keys}) k, LATERAL (
-                     SELECT last FROM syncunit.base_page
-                     WHERE base_id = {id} AND last >= k.key AND last <= coalesce((
-                         SELECT last FROM syncunit.base_page WHERE base_id = {id} AND last >= k.key || {rest}
-                         ORDER BY last LIMIT 1), {rest})
-                     OFFSET 0) p))",
+                "SELECT w.last, p.entries FROM (
+                     SELECT DISTINCT p.last FROM ({keys}) k, LATERAL (
+                         SELECT last FROM syncunit.base_page
+                         WHERE base_id = {id} AND last >= k.key AND last <= coalesce((
+                             SELECT last FROM syncunit.base_page WHERE base_id = {id} AND last >= k.key || {rest}
+                             ORDER BY last LIMIT 1), {rest})
+                         OFFSET 0) p
+                     ORDER BY 1) w,
+                 LATERAL (SELECT entries FROM syncunit.base_page WHERE (base_id, last) = ({id}, w.last) OFFSET 0) p",
                 keys = all_keys(keys),
                 id = self.id,
                 rest
             ),
-            _ => sql!("base_id = {id}", id = self.id),
+            _ => all_where(sql!("base_id = {id}", id = self.id)),
         };
         let query = sql!(
             "SELECT last, entries || coalesce((
-                        SELECT q.entries FROM syncunit.base_patch q WHERE (q.base_id, q.last) = (p.base_id, p.last)), '') AS entries
-             FROM syncunit.base_page p WHERE {wanted} ORDER BY last",
-            wanted
+                        SELECT q.entries FROM syncunit.base_patch q WHERE (q.base_id, q.last) = ({id}, p.last)), '') AS entries
+             FROM ({pages}) p ORDER BY last",
+            id = self.id,
+            pages
         );
         as_keeper(|| session::with_settings(session::BY_INDEX, || query.to_spool()))
     }
