@@ -6,7 +6,7 @@ export PATH := $(PATH):$(or $(CARGO_HOME),$(HOME)/.cargo)/bin
 
 # What the tests try syncunit with, and sudo, through which pgrx leaves root.
 TEST_PACKAGES = postgresql-MAJOR-postgis-3 postgresql-MAJOR-cron postgresql-MAJOR-mysql-fdw mariadb-server-core mariadb-client-core \
-                pgbouncer graphviz chromium sudo
+                pgbouncer graphviz chromium curl sudo
 FEATURES = --no-default-features --features syncunit/pg$$("$(PG_CONFIG)" --version | grep -oE '[0-9]+' | head -1)
 
 .PHONY: all cli install package demo test test-apps test-upgrade keep-release soak bench lint
@@ -59,7 +59,7 @@ soak:
 # ONLY='normal tables' runs just those parts, and ROUNDS=1 each measurement once.
 bench: export RELADIFF = $(CURDIR)/target/reladiff/bin/reladiff
 bench:
-	@scripts/setup pgcopydb postgresql-comparator python3-venv rsync
+	@scripts/setup curl pgcopydb postgresql-comparator python3-venv rsync
 	@test -x $(RELADIFF) || (python3 -m venv target/reladiff && target/reladiff/bin/pip -q install reladiff==0.6.0 psycopg2-binary)
 	@cargo build --quiet --package syncunit-bench
 	@SHARED_BUFFERS=1GB scripts/with-servers release cargo run --quiet --package syncunit-bench -- $(ONLY)
@@ -84,7 +84,7 @@ target/python/installed: tests/apps/requirements.txt
 	target/python/bin/pip -q install -r $<
 	@touch $@
 
-# The browser and the linters of the report's script. Nothing of it goes into the extension.
+# The browser and the linters of the pages' scripts. Nothing of it goes into the extension.
 node_modules: package-lock.json
 	@command -v npm >/dev/null || scripts/setup npm
 	npm ci --silent --no-audit --no-fund

@@ -402,7 +402,7 @@ COMMENT ON TABLE syncunit.account IS 'Internal: who changed what in a change''s 
 ALTER TABLE syncunit.entity ADD predates_base boolean DEFAULT true;
 ALTER TABLE syncunit.entity_table ADD stamps text[] NOT NULL DEFAULT '{}', ADD predates_base boolean NOT NULL DEFAULT true;
 ALTER TABLE syncunit.run_table ADD rows_kept bigint NOT NULL DEFAULT 0, ADD units_kept bigint NOT NULL DEFAULT 0, ADD base jsonb;
-ALTER TABLE syncunit.stored_unit ADD changed text, ADD settled bigint NOT NULL DEFAULT 0;
+ALTER TABLE syncunit.stored_unit ADD changed text, ADD settled bigint NOT NULL DEFAULT 0, ADD remarks text;
 ALTER TABLE syncunit.stored_change ADD changed text, ADD is_written boolean NOT NULL DEFAULT true,
                                    ADD more int NOT NULL DEFAULT 0, ADD more_keys json[];
 CREATE INDEX ON syncunit.reserved_id (table_id, id);
@@ -563,6 +563,7 @@ COMMENT ON COLUMN syncunit.run_table.rows_kept IS 'Rows edited here that stay as
 COMMENT ON COLUMN syncunit.run_table.units_kept IS 'Units edited only here, for a main table';
 COMMENT ON COLUMN syncunit.run_table.base IS 'Internal: the base that it was judged by';
 COMMENT ON COLUMN syncunit.stored_unit.changed IS 'Who changed it: here, there, both or unknown';
+COMMENT ON COLUMN syncunit.stored_unit.remarks IS 'The parts of the reason as JSON, for a page to word';
 COMMENT ON COLUMN syncunit.stored_unit.settled IS 'Changes that only record a choice';
 COMMENT ON COLUMN syncunit.stored_change.changed IS 'Who changed it: here, there, both or unknown';
 COMMENT ON COLUMN syncunit.stored_change.is_written IS 'Whether an apply writes it';
@@ -722,7 +723,7 @@ COMMENT ON COLUMN syncunit.id_memory.stretches IS 'The pairs of ids';
 COMMENT ON COLUMN syncunit.id_memory.issuer IS 'Which copy of a database the releases came from';
 COMMENT ON COLUMN syncunit.id_memory.shared_up_to IS 'The highest id that both sides had at the start';
 
-CREATE FUNCTION @extschema@.syncunit_settle(units bigint[], keep text, columns text[] DEFAULT NULL)
+CREATE FUNCTION @extschema@.syncunit_settle(units bigint[], keep text, columns text[] DEFAULT NULL, changes bigint[] DEFAULT NULL)
 RETURNS TABLE (
     unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
     inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text, changed text)
@@ -858,6 +859,11 @@ FROM syncunit.stored_approval a
 JOIN syncunit.unit_choices c USING (run_id, unit_id)
 JOIN syncunit.unit USING (run_id, unit_id);
 
+CREATE FUNCTION @extschema@.syncunit_screen(run_id bigint, question text)
+RETURNS text
+AS 'MODULE_PATHNAME' LANGUAGE c;
+COMMENT ON FUNCTION @extschema@.syncunit_screen IS 'Internal: shows a run to the command''s screen';
+
 CREATE FUNCTION @extschema@.syncunit_approve(units bigint[], comment text DEFAULT NULL)
 RETURNS void
 AS 'MODULE_PATHNAME' LANGUAGE c;
@@ -921,7 +927,7 @@ BEGIN
                  @extschema@.syncunit_add_reference(regclass, text[], regclass, text[], text, text, text),
                  @extschema@.syncunit_add_reference(regclass, text[], regclass, text[]),
                  @extschema@.syncunit_suggest, @extschema@.syncunit_folder_tables, @extschema@.syncunit_folder_compare,
-                 @extschema@.syncunit_approve, @extschema@.syncunit_apply(bigint[], bpchar, text, text, text, bigint[]),
+                 @extschema@.syncunit_screen, @extschema@.syncunit_approve, @extschema@.syncunit_apply(bigint[], bpchar, text, text, text, bigint[]),
                  @extschema@.syncunit_folder_verify, @extschema@.syncunit_folder_sync, @extschema@.syncunit_folder_set_base,
                  @extschema@.syncunit_import_config(text) FROM %1$s', role);
     END LOOP;
@@ -951,6 +957,7 @@ BEGIN
                      ('@extschema@.syncunit_folder_verify', '@extschema@.syncunit_verify'::regproc),
                      ('@extschema@.syncunit_folder_sync', '@extschema@.syncunit_sync'::regproc),
                      ('@extschema@.syncunit_folder_set_base', '@extschema@.syncunit_set_entity(text, text, text, regclass[], text, text, text)'::regprocedure),
+                     ('@extschema@.syncunit_screen', '@extschema@.syncunit_report'::regproc),
                      ('@extschema@.syncunit_approve', '@extschema@.syncunit_apply(bigint[], text, text, text, bigint[])'::regprocedure),
                      ('@extschema@.syncunit_apply(bigint[], bpchar, text, text, text, bigint[])', '@extschema@.syncunit_apply(bigint[], text, text, text, bigint[])'::regprocedure),
                      ('syncunit.move_base', '@extschema@.syncunit_apply(bigint[], text, text, text, bigint[])'::regprocedure),
@@ -1012,7 +1019,7 @@ BEGIN
                ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
                ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
         UNION ALL
-        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
+        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph', 'syncunit_screen',
                                      'syncunit_last_run', 'can_select', 'is_member', 'calls',
                                      'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
                     WHEN proname = 'syncunit_approve' THEN CASE access WHEN 'source' THEN 'operate' ELSE 'approve' END

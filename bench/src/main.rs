@@ -14,6 +14,7 @@ mod light;
 mod load;
 mod local_ids;
 mod measure;
+mod screen;
 mod shapes;
 mod statements;
 mod tables;
@@ -30,7 +31,7 @@ fn main() {
             _ => vec![name],
         })
         .collect();
-    let benchmarks: [(&str, fn()); 27] = [
+    let benchmarks: [(&str, fn()); 28] = [
         ("normal", || drifts::measure(3_000, &[&[IN_SYNC, LIGHT][..], &SOME, &MANY].concat())),
         ("tenfold", || drifts::measure(30_000, &[IN_SYNC, LIGHT])),
         ("large", || drifts::measure(30_000, &[SOME, MANY].concat())),
@@ -48,6 +49,7 @@ fn main() {
         ("command_verify", command::verify),
         ("command_tables", command::many_tables),
         ("folder", folder::dump_and_plan),
+        ("screen", screen::lists),
         ("dealers", dealers::many_sources),
         ("capture", capture::refreshes),
         ("writers", capture::writers),

@@ -42,6 +42,7 @@ crate::export! {
     syncunit_settle => run::settle,
     syncunit_set_base => run::set_base,
     syncunit_move_base => run::move_base,
+    syncunit_screen => run::screen,
     syncunit_approve => run::approve,
     syncunit_apply => run::apply,
     syncunit_export_units => run::export_units,

@@ -173,6 +173,10 @@ CREATE FUNCTION syncunit_report(run_id bigint, units bigint[] DEFAULT NULL)
 RETURNS text
 AS 'MODULE_PATHNAME' LANGUAGE c;
 
+CREATE FUNCTION syncunit_screen(run_id bigint, question text)
+RETURNS text
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
 CREATE FUNCTION syncunit_graph(units bigint[], format text DEFAULT 'dot')
 RETURNS text
 AS 'MODULE_PATHNAME' LANGUAGE c;
@@ -181,7 +185,7 @@ CREATE FUNCTION syncunit_last_run(entity text DEFAULT NULL)
 RETURNS bigint
 AS 'MODULE_PATHNAME' LANGUAGE c STABLE;
 
-CREATE FUNCTION syncunit_settle(units bigint[], keep text, columns text[] DEFAULT NULL)
+CREATE FUNCTION syncunit_settle(units bigint[], keep text, columns text[] DEFAULT NULL, changes bigint[] DEFAULT NULL)
 RETURNS TABLE (
     unit_id bigint, run_id bigint, entity text, key jsonb, label text, change text,
     inserts bigint, updates bigint, deletes bigint, requires bigint[], status text, reason text, changed text)

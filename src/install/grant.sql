@@ -36,7 +36,7 @@ BEGIN
                ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
                ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
         UNION ALL
-        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph',
+        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph', 'syncunit_screen',
                                      'syncunit_last_run', 'can_select', 'is_member', 'calls',
                                      'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
                     WHEN proname = 'syncunit_approve' THEN CASE access WHEN 'source' THEN 'operate' ELSE 'approve' END

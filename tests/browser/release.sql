@@ -1,5 +1,5 @@
 -- Run 1 is a small release, run 2 holds hostile text, and run 3 has 100,000 changes. Runs 4 and 5 are about pulls,
--- and run 6 has edits on both sides.
+-- run 6 has edits on both sides, and run 7 has 500 new forms with a long value each.
 CREATE EXTENSION syncunit CASCADE;
 \set forms 10
 CREATE SCHEMA design;
@@ -10,8 +10,8 @@ RESET search_path;
 \ir ../../examples/forms/schema.sql
 \ir ../../examples/forms/fill.sql
 \ir ../../examples/forms/production.sql
-INSERT INTO filled_form VALUES (1, 9);
-INSERT INTO answer VALUES (1, 1, 9, 1, 4, 'yes');
+INSERT INTO filled_form SELECT generate_series(1, 3), 9;
+INSERT INTO answer SELECT n, n, 9, 1, 4, 'yes' FROM generate_series(1, 3) n;
 
 UPDATE question SET prompt = 'Who was driving the car?' WHERE (form_id, group_id, question_id) = (7, 1, 1);
 UPDATE form SET name = 'Car claim' WHERE form_id = 7;
@@ -82,3 +82,9 @@ UPDATE offer SET is_public = false WHERE id IN (1, 3);
 UPDATE offer SET price = 21 WHERE id = 2;
 UPDATE design.offer SET price = price + 5 WHERE id < 3;
 SELECT count(*) FROM syncunit_compare('offer');
+
+CREATE TABLE sheet (id int PRIMARY KEY, name text, position int, is_public bool, body text);
+CREATE TABLE design.sheet AS SELECT 5000 + n AS id, 'Form ' || 501 - n AS name, n AS position, true AS is_public,
+                                    repeat('A long text about question 45. ', 30) AS body FROM generate_series(1, 500) n;
+SELECT syncunit_add_entity('sheet', source_schema => 'design', label => 'name');
+SELECT count(*) FROM syncunit_compare('sheet');

@@ -7,22 +7,16 @@ import { resolve } from "node:path";
 import { after, before, test } from "node:test";
 import { pathToFileURL } from "node:url";
 
-import { chromium } from "playwright-core";
+import { HOSTILE, inspect, launch, psqlIn, texts } from "./common.js";
 
 const DATABASE = "insurance";
-const HOSTILE = `</script><svg onload=alert(1)>"'&amp; <!-- é 😀`;
 const folder = resolve("target/report");
 
 /** @type {import("playwright-core").Browser} */
 let browser;
 
 /** @type {(...options: string[]) => string} */
-const psql = (...options) =>
-  execFileSync("psql", ["-XAtq", "-v", "ON_ERROR_STOP=1", "-d", DATABASE, ...options], {
-    encoding: "utf8",
-    env: { ...process.env, PGCLIENTENCODING: "UTF8", PGOPTIONS: "-c client_min_messages=warning" },
-    maxBuffer: 1 << 26,
-  }).trim();
+const psql = (...options) => psqlIn(DATABASE, ...options);
 
 /**
  * Opens a run's page. Any request, dialog or script error fails the test.
@@ -46,16 +40,11 @@ async function open(t, run, options = {}) {
   return page;
 }
 
-/** @type {(page: import("playwright-core").Page, selector: string) => Promise<string[]>} */
-const texts = async (page, selector) =>
-  (await page.locator(`${selector}:visible`).allInnerTexts()).map((text) => text.replace(/\s+/g, " ").trim());
-
 before(async () => {
   mkdirSync(folder, { recursive: true });
   execFileSync("createdb", [DATABASE]);
   psql("-v", `hostile=${HOSTILE}`, "-f", "tests/browser/release.sql");
-  const executablePath = execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim();
-  browser = await chromium.launch({ executablePath });
+  browser = await launch();
 });
 
 after(async () => {
@@ -69,7 +58,8 @@ test("says what a release changes, also without its script", async (t) => {
   assert.deepEqual(await texts(page, "#by-entity tr"), ["Entity ready warning blocked", "form 2 0 1", "product 1 0 0"]);
   assert.ok((await texts(page, "#by-table tr")).includes("question 1 1 1"));
   assert.deepEqual(await texts(page, "summary .name"), ["Form 9", "Car claim", "Drone claim", "Drones"]);
-  assert.deepEqual(await texts(page, ".reason"), ["Blocked: answer references question (9, 1, 4) by answer_question_fkey"]);
+  assert.deepEqual(await texts(page, ".reason"), ["Cannot be deleted: 3 rows in answer still use this question."]);
+  assert.doesNotMatch(await page.innerText("body"), /fkey|NULL/);
   assert.deepEqual(await texts(page, ".old mark"), ["driving", "0.63"]);
   assert.deepEqual(await texts(page, ".new mark"), ["steering", "2.00"]);
   assert.deepEqual(await page.locator("#unit-3 svg .name").allTextContents(), ["Drone claim", "Drones"]);
@@ -95,20 +85,21 @@ test("filters, and follows a link to a unit that is filtered out", async (t) => 
 test("reads in light, in dark, on a phone and in print", async (t) => {
   const page = await open(t, 1);
   const background = () => page.evaluate(() => getComputedStyle(document.body).backgroundColor);
-  await page.setViewportSize({ width: 1100, height: 1130 });
   await page.click("#tick");
-  await page.screenshot({ path: `${folder}/light.png` });
+  await inspect(page, `${folder}/release`);
   const light = await background();
   await page.emulateMedia({ colorScheme: "dark" });
-  await page.screenshot({ path: `${folder}/dark.png` });
   assert.notEqual(await background(), light);
 
-  await page.setViewportSize({ width: 400, height: 800 });
-  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 400);
+  await page.setViewportSize({ width: 390, height: 844 });
+  const boxes = ["th[scope=row]", ".old", ".new"].map((part) => page.locator(`#unit-1 ${part}`).first().boundingBox());
+  const [name, old, fresh] = await Promise.all(boxes);
+  assert.ok(name.height < 30 && name.y + name.height <= old.y && old.y + old.height <= fresh.y, JSON.stringify([name, old, fresh]));
+  assert.deepEqual(await texts(page, ":is(.pairs thead, svg)"), []);
 
   await page.click("#close");
   assert.deepEqual(await texts(page, "mark"), []);
-  await page.evaluate(() => addEventListener("beforeprint", () => (document.title = `${document.querySelectorAll("[open]").length} open`)));
+  await page.evaluate(() => addEventListener("beforeprint", () => (document.title = `${document.querySelectorAll("article > [open]").length} open`)));
   await page.pdf({ path: `${folder}/print.pdf` });
   assert.equal(await page.title(), "4 open");
   await page.emulateMedia({ media: "print" });
@@ -128,8 +119,8 @@ test("ticking by keyboard gives calls that work", async (t) => {
   };
   await tabTo("#unit-2 > input", "Space");
   await tabTo("#unit-3 > input", "Space");
-  assert.match(await page.innerText("#ticked"), /^2 of 4 ticked.*come along: 1 insert\.$/);
-  assert.deepEqual(await texts(page, "#along li"), ["1 insert #4 product Drones product_id 101"]);
+  assert.match(await page.innerText("#ticked"), /^2 of 4 ticked.*come along: 1 new row\.$/);
+  assert.deepEqual(await texts(page, "#along li"), ["1 new row #4 product Drones product_id 101"]);
   await tabTo("#on-blocked", "ArrowDown");
   await tabTo("#copy-apply", "Enter");
   await page.getByText("Copied").waitFor();
@@ -137,7 +128,7 @@ test("ticking by keyboard gives calls that work", async (t) => {
   assert.equal(call, "SELECT * FROM syncunit_apply('{2,3}', on_blocked => 'skip');");
   assert.equal(psql("-c", await page.innerText("#plan")).split("\n").length, 5);
   assert.deepEqual(psql("-c", call).match(/skipped|applied/g), ["skipped", "applied", "applied"]);
-  assert.deepEqual(await texts(await open(t, 1), "summary .status"), ["blocked", "ready", "applied", "applied"]);
+  assert.deepEqual(await texts(await open(t, 1), ".heading .status"), ["blocked", "ready", "applied", "applied"]);
 });
 
 test("values are text, and an unseen change shows", async (t) => {
@@ -152,7 +143,7 @@ test("values are text, and an unseen change shows", async (t) => {
     `${HOSTILE} (references ${HOSTILE})`,
   ]);
   assert.ok((await texts(page, "td")).includes("U+202Eturned"));
-  assert.deepEqual(await texts(page, ":is(.old, .new)"), ["NULL", "empty", "a b", "aU+00A0b"]);
+  assert.deepEqual(await texts(page, ":is(.old, .new)"), ["no value", "empty", "a b", "aU+00A0b"]);
   assert.equal(await page.locator("svg.needs path").count(), 4);
 });
 
@@ -163,6 +154,8 @@ test("a run of 100,000 changes is a small page that says what it leaves out", as
   assert.deepEqual(await texts(page, "#left-out h2"), ["This page leaves out 99,500 units and 99,500 changes"]);
   assert.equal(await page.locator("article").count(), 500);
   assert.ok(statSync(`${folder}/run-3.html`).size < 1e6);
+  await page.fill("#search", psql("-c", "SELECT note FROM design.many WHERE id = 77777"));
+  assert.match(await page.innerText("#filtered"), /^0 of .* may be among the 99,500 units that this page leaves out\.$/);
 });
 
 /**
@@ -173,8 +166,8 @@ test("a run of 100,000 changes is a small page that says what it leaves out", as
 const listedAlong = (page) =>
   page.locator("#along li:visible .op").evaluateAll((labels) =>
     labels.map((label) => {
-      const [count, op] = label.textContent?.trim().replace(/,|s$/g, "").split(" ") ?? [];
-      return `${label.closest("li")?.dataset.unit} ${op} ${count}`;
+      const [count, word] = label.textContent?.replaceAll(",", "").split(" ") ?? [];
+      return `${label.closest("li")?.dataset.unit} ${{ new: "insert", changed: "update", deleted: "delete" }[word]} ${count}`;
     }),
   );
 
@@ -214,13 +207,14 @@ test("what ticks bring along is what the plan writes of other units", async (t) 
 test("a new row that pushes live ones out says so, however many they are", async (t) => {
   const page = await open(t, 5);
   const team = page.locator("article", { has: page.locator("summary .name", { hasText: "Team" }) });
-  assert.match(await team.locator(".reason").innerText(), /^Warning: it also deletes 1101 rows of page.*"Outage notice"/);
+  assert.match(await team.locator(".reason").innerText(), /^Warning: applying it also deletes 1101 rows of page.*safe to approve if those rows may go\.$/);
+  assert.match(await team.locator(".technical").first().textContent(), /"Outage notice"/);
   await team.locator("> input").check();
   await page.screenshot({ path: `${folder}/pulled.png` });
-  assert.match(await page.innerText("#ticked"), /come along: 1,101 deletes\.$/);
+  assert.match(await page.innerText("#ticked"), /come along: 1,101 deleted rows\.$/);
   const items = await texts(page, "#along li");
-  assert.match(items[0] ?? "", /^1 delete #\d+ page Outage notice id 1$/);
-  assert.deepEqual(items.slice(999), ["102 deletes in further units, which the plan names"]);
+  assert.match(items[0] ?? "", /^1 deleted row #\d+ page Outage notice id 1$/);
+  assert.deepEqual(items.slice(999), ["102 deleted rows in further units, which the plan names"]);
 });
 
 test("says who changed what, folds kept units away, and gives a call that settles a conflict", async (t) => {
@@ -228,10 +222,42 @@ test("says who changed what, folds kept units away, and gives a call that settle
   assert.deepEqual(await texts(page, "summary .name"), ["Disputed", "Merged"]);
   assert.deepEqual(await texts(page, "td.old"), ["21", "10"]);
   assert.deepEqual(await texts(page, "td.new"), ["25", "15"]);
-  assert.deepEqual(await texts(page, "td:has(+ .unwritten)"), ["f stays"]);
+  assert.deepEqual(await texts(page, "td:has(+ .unwritten)"), ["no stays"]);
   await page.click("#kept > summary");
   assert.deepEqual(await texts(page, "summary .name"), ["Disputed", "Merged", "Withdrawn"]);
-  await page.screenshot({ path: `${folder}/edits.png`, fullPage: true });
+  await inspect(page, `${folder}/edits`);
   const call = (await texts(page, "code")).find((text) => text.includes("syncunit_settle") && text.includes("'here'"));
   assert.match(psql("-c", call ?? ""), /\|ready\|/);
+});
+
+test("the best match comes first, the calls are three keys from the search, and ticks outlast a reload", async (t) => {
+  const page = await open(t, 7);
+  await page.keyboard.type("/Form 45");
+  assert.deepEqual((await texts(page, "summary .name")).slice(0, 3), ["Form 45", "Form 459", "Form 458"]);
+  await page.locator("article > input:visible").first().check();
+  const call = await page.innerText("#apply");
+  await page.focus("#search");
+  for (const key of ["Tab", "Enter"]) await page.keyboard.press(key);
+  assert.equal(await page.locator("#copy-plan:focus").count(), 1);
+  await page.reload();
+  assert.equal(await page.innerText("#apply"), call);
+  await page.goto("about:blank");
+  await page.goBack();
+  assert.deepEqual(await texts(page, "article:has(> :checked) summary .name"), ["Form 45"]);
+});
+
+test("on paper, a long value leaves the short ones whole", async (t) => {
+  const page = await open(t, 7, { viewport: { width: 700, height: 900 } });
+  await page.fill("#search", "Form 500");
+  await page.locator("article:visible summary").first().click();
+  await page.emulateMedia({ media: "print" });
+  const lines = await page.locator("article:visible :is(th, td):visible").evaluateAll((cells) =>
+    cells.map((cell) => {
+      const range = document.createRange();
+      range.selectNodeContents(cell);
+      return range.getClientRects().length > 1 ? "several lines" : cell.textContent;
+    }),
+  );
+  assert.deepEqual(lines, ["id", "name", "position", "is_public", "body", "5001", "Form 500", "1", "yes", "several lines"]);
+  assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 700);
 });

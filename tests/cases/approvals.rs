@@ -27,6 +27,11 @@ fn reviewer(sides: &mut Sides, name: &str, access: &str) -> Database {
     reviewer
 }
 
+#[track_caller]
+fn assert_denied(role: &mut Database, call: &str) {
+    assert!(role.try_table(call).unwrap_err().message().starts_with("permission denied for function"));
+}
+
 /// The units of one instance in the last run.
 fn unit(entity: &str, id: u32) -> String {
     format!(
@@ -46,7 +51,7 @@ fn no_way_of_applying_goes_without_another_role_s_yes() {
         sides.here.fails(&format!("SELECT syncunit_{call}({first})"), "42501", "is not approved");
     }
     approver.run(&format!("SELECT syncunit_approve({first}, 'Checked')"));
-    approver.fails(&format!("SELECT syncunit_apply({first})"), "42501", "permission denied");
+    assert_denied(&mut approver, &format!("SELECT syncunit_apply({first})"));
     sides.here.fails(
         &format!("SELECT syncunit_apply({all}, on_blocked => 'skip')"),
         "42501",
@@ -97,7 +102,8 @@ fn an_approval_ends_with_another_choice_and_another_compare() {
     let (mut sides, mut approver) = shop();
     sides.source.run("UPDATE product SET price = price + 1, category_id = NULL");
     sides.here.run("UPDATE product SET price = 15 WHERE id = 1");
-    let (first, second, all) = (unit("product", 1), unit("product", 2), sides.compare());
+    let (first, second) = (unit("product", 1), unit("product", 2));
+    let all = format!("'{}'", sides.here.value("SELECT array_agg(unit_id) FROM syncunit_compare()"));
     sides.here.run(&format!("SELECT syncunit_settle({first}, 'here')"));
     approver.run(&format!("SELECT syncunit_approve({all})"));
     sides.here.run(&format!("SELECT syncunit_settle({first}, 'there')"));
@@ -128,7 +134,7 @@ fn one_person_is_not_two_and_cannot_lower_the_number() {
     approver.run(&format!("{approve}; {approve}"));
     sides.here.fails(&apply, "42501", "It has 1 of the 2 approvals");
     for access in ["read", "source"] {
-        reviewer(&mut sides, access, access).fails(&approve, "42501", "permission denied");
+        assert_denied(&mut reviewer(&mut sides, access, access), &approve);
     }
     for lower in [
         "syncunit_set_entity('product', approvals => 1)",

@@ -146,7 +146,7 @@ fn the_page_is_ascii_in_any_encoding() {
     sides.register_all();
     sides.compare();
     let page = sides.here.value(REPORT);
-    assert!(page.is_ascii() && page.contains("<th>gr&#246;&#223;e</th>") && page.contains("<td>&#233;</td>"));
+    assert!(page.is_ascii() && page.contains("<th>gr&#246;&#223;e</th>") && page.contains(">&#233;</td>"));
 }
 
 #[test]

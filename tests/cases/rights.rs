@@ -33,9 +33,9 @@ fn nothing_is_public_and_access_can_be_taken_back() {
     denied(&mut other, "DELETE FROM syncunit.entity");
     denied(&mut sides.here, "UPDATE syncunit_delta.product SET name = 'forged'");
     grant(&sides, &other, "read");
-    assert_eq!(sides.here.value(&reach), "12|t");
+    assert_eq!(sides.here.value(&reach), "13|t");
     grant(&sides, &other, "source");
-    assert_eq!(sides.here.value(&reach), "14|t");
+    assert_eq!(sides.here.value(&reach), "15|t");
     grant(&sides, &other, "none");
     assert_eq!(sides.here.value(&reach), "0|f");
     sides.here.superuser().run(&format!("DROP ROLE {}", other.role));

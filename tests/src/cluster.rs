@@ -180,3 +180,20 @@ impl Drop for Cluster {
         drop(std::fs::remove_dir_all(&self.data));
     }
 }
+
+/// Makes a certificate for 127.0.0.1, and returns its file and that of its key.
+pub fn certificate() -> [PathBuf; 2] {
+    let [certificate, key] = [scratch("certificate"), scratch("key")];
+    let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=127.0.0.1";
+    let mut openssl = as_server("openssl");
+    succeed(
+        openssl
+            .args(request.split(' '))
+            .arg("-keyout")
+            .arg(&key)
+            .arg("-out")
+            .arg(&certificate)
+            .stderr(std::process::Stdio::null()),
+    );
+    [certificate, key]
+}

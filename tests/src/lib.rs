@@ -9,6 +9,7 @@ mod mariadb;
 mod nodes;
 mod pooler;
 mod proxy;
+mod screen;
 mod sides;
 
 use std::io::Write;
@@ -16,13 +17,14 @@ use std::time::{Duration, Instant};
 
 pub use bridge::{is_command, program};
 pub use cli::{Cli, Ended, url};
-pub use cluster::{Cluster, as_server, free_port, scratch, succeed};
+pub use cluster::{Cluster, as_server, certificate, free_port, scratch, succeed};
 pub use database::{Database, Server};
 pub use folders::Folder;
 pub use mariadb::MariaDb;
 pub use nodes::Nodes;
 pub use pooler::Pooler;
 pub use proxy::Proxy;
+pub use screen::{Reply, Screen};
 pub use sides::Sides;
 
 /// Waits for up to a minute.

@@ -2,7 +2,7 @@
 
 use std::process::{Child, Stdio};
 
-use crate::{Database, Server, as_server, eventually, free_port, scratch, succeed, url};
+use crate::{Database, Server, as_server, eventually, free_port, scratch, url};
 
 /// PgBouncer in transaction mode, with one connection to the server.
 pub struct Pooler {
@@ -18,17 +18,7 @@ impl Pooler {
     /// Lets the database be reached as a managed service's customer would, with TLS and a statement timeout. Also returns
     /// the connection string.
     pub fn as_a_service(database: &Database) -> (Self, String) {
-        let (key, certificate) = (scratch("key"), scratch("certificate"));
-        let request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=127.0.0.1";
-        succeed(
-            as_server("openssl")
-                .args(request.split(' '))
-                .arg("-keyout")
-                .arg(&key)
-                .arg("-out")
-                .arg(&certificate)
-                .stderr(Stdio::null()),
-        );
+        let [certificate, key] = crate::certificate();
         let (key, certificate, role) = (key.display(), certificate.display(), &database.role);
         database.superuser().run(&format!("ALTER ROLE {role} SET statement_timeout = '2min'"));
         let tls = format!(

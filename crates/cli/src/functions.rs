@@ -35,7 +35,7 @@ const SET_UP: [(&str, Body); 12] = [
     ("suggest", set_up::suggest),
 ];
 
-const OTHERS: [(&str, Body); 25] = [
+const OTHERS: [(&str, Body); 26] = [
     ("apply", run::apply),
     ("approve", run::approve),
     ("bulk_step", unattended::bulk_step),
@@ -55,6 +55,7 @@ const OTHERS: [(&str, Body); 25] = [
     ("plan", run::plan),
     ("purge", unattended::purge),
     ("report", run::report),
+    ("screen", run::screen),
     ("script", run::script),
     ("set_base", run::set_base),
     ("settle", run::settle),

@@ -18,6 +18,7 @@ mod plan_id;
 mod project;
 mod proposal;
 mod records;
+mod screen;
 mod set_up_file;
 mod state;
 mod terminal;
@@ -31,7 +32,7 @@ use std::sync::atomic::Ordering;
 
 use clap::Parser;
 use clap::error::{ContextKind, ContextValue};
-use options::Options;
+use options::{Options, Serve, Verb};
 use verbs::Ending;
 
 /// A connection string in the wrong place would be quoted in the error, with its password.
@@ -48,7 +49,10 @@ fn exit_with(mut error: clap::Error) -> ! {
 fn main() -> ExitCode {
     let Options { common, verb } = Options::try_parse().unwrap_or_else(|error| exit_with(error));
     terminal::AS_JSON.store(common.json, Ordering::Relaxed);
-    terminal::handle_interrupts();
+    // The screen's own process has no connection to cancel.
+    if !matches!(verb, Verb::Serve(Serve { runner: false, .. })) {
+        terminal::handle_interrupts();
+    }
     // After a panic the connections are closed, and so the destination rolls back.
     let ending = std::panic::catch_unwind(|| verbs::run(common, verb).inspect_err(terminal::error));
     terminal::end_progress();

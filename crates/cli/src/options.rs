@@ -1,5 +1,6 @@
 //! The command's verbs and options. Their comments are its help.
 
+use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -169,6 +170,9 @@ pub enum Verb {
         /// Only this column. May be given several times
         #[arg(long = "column", value_name = "COLUMN")]
         columns: Option<Vec<String>>,
+        /// Only in the row of this change. May be given several times
+        #[arg(long = "change", value_name = "ID", requires = "columns")]
+        changes: Option<Vec<i64>>,
     },
     /// Say yes to units, for another role to apply
     #[command(after_help = "Example:\n  syncunit approve product:Dune --comment 'Prices checked'")]
@@ -212,6 +216,11 @@ pub enum Verb {
         #[arg(long, short = 'n', default_value_t = 20)]
         limit: u32,
     },
+    /// Show a screen in the browser, on which people review, approve and apply without SQL
+    #[command(
+        after_help = "Examples:\n  syncunit serve\n  syncunit serve --listen 0.0.0.0:443 --url https://release.example.com --tls-cert cert.pem --tls-key key.pem"
+    )]
+    Serve(Serve),
     /// Write units to a bundle, which is a release that another database can import
     #[command(after_help = "Example:\n  syncunit export product:Dune --output dune.bundle")]
     Export {
@@ -367,4 +376,26 @@ pub struct Sync {
     /// Go on until stopped, with this pause between two syncs, such as 30s or 5min
     #[arg(long, value_parser = humantime::parse_duration, value_name = "PAUSE")]
     pub every: Option<Duration>,
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// The address to listen on. Any but loopback needs --url, and TLS or --proxy
+    #[arg(long, default_value = "127.0.0.1:8432", value_name = "IP:PORT")]
+    pub listen: SocketAddr,
+    /// The address that people type, such as https://release.example.com
+    #[arg(long)]
+    pub url: Option<String>,
+    /// The certificate chain for TLS, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    pub tls_cert: Option<PathBuf>,
+    /// Its private key, as PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    pub tls_key: Option<PathBuf>,
+    /// The address of a proxy that does the TLS. Nobody else is then answered. May be given several times
+    #[arg(long, value_name = "IP", requires = "url")]
+    pub proxy: Vec<IpAddr>,
+    /// The screen starts itself with this for each task.
+    #[arg(long, hide = true)]
+    pub runner: bool,
 }

@@ -10,7 +10,7 @@ use serde_json::Value;
 
 use crate::destination::Destination;
 use crate::folder::{FolderSource, LoadedFolder};
-use crate::libpq::Address;
+use crate::libpq::{Address, Credentials};
 use crate::options::Common;
 use crate::records::Record;
 use crate::set_up_file::{SetUpFile, file_error};
@@ -22,6 +22,8 @@ const SOURCE: &str = "source";
 pub struct Project {
     pub options: Common,
     pub file: Option<SetUpFile>,
+    /// Who has signed in at the screen. It replaces the destination's own user and password.
+    pub login: Option<Credentials>,
 }
 
 impl Project {
@@ -33,7 +35,7 @@ impl Project {
     pub fn read(options: Common) -> Result<Self> {
         let path = Self::path_in(&options);
         let file = (options.config.is_some() || path.exists()).then(|| SetUpFile::read(&path)).transpose()?;
-        Ok(Self { options, file })
+        Ok(Self { options, file, login: None })
     }
 
     /// The name of the source that `--from` stands for.
@@ -62,10 +64,11 @@ impl Project {
             return Err(Error::invalid("--to names the set-up's source")
                 .hint("Swap --from and --to, or pass another file with --config."));
         }
-        given.or(stored).ok_or_else(|| {
+        let address = given.or(stored).ok_or_else(|| {
             Error::invalid("no destination is given")
                 .hint("Pass --to URL, or run this where syncunit.toml is.")
-        })
+        })?;
+        Ok(address.signed_in_as(self.login.clone()))
     }
 
     pub fn source_addresses(&self) -> Result<BTreeMap<String, Address>> {

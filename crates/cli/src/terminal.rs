@@ -1,7 +1,7 @@
 //! All that goes to standard error: messages, progress and questions.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{LazyLock, OnceLock};
 use std::time::Duration;
 
 use anstyle::{AnsiColor, Style};
@@ -15,6 +15,14 @@ use regex_lite::{Captures, Regex};
 pub static AS_JSON: AtomicBool = AtomicBool::new(false);
 static IS_INTERRUPTED: AtomicBool = AtomicBool::new(false);
 static IS_COMMITTING: AtomicBool = AtomicBool::new(false);
+
+/// Takes the messages and the progress in place of standard error.
+pub struct Listener {
+    pub report: fn(&Error),
+    pub progress: fn(Progress),
+}
+
+pub static LISTENER: OnceLock<Listener> = OnceLock::new();
 
 /// It draws only on a terminal.
 static SPINNER: LazyLock<ProgressBar> = LazyLock::new(|| {
@@ -90,6 +98,9 @@ pub fn for_the_command(hint: &str) -> String {
 }
 
 fn say(level: &str, color: AnsiColor, report: &Error) {
+    if let Some(listener) = LISTENER.get() {
+        return (listener.report)(report);
+    }
     if AS_JSON.load(Ordering::Relaxed) {
         let line = serde_json::json!({
             "level": level, "sqlstate": unpack_state(report.state), "message": report.message, "detail": report.detail,
@@ -140,9 +151,15 @@ pub fn tell(line: &str) {
     }
 }
 
-pub fn show_progress(Progress { phase, done, expected, .. }: Progress) {
+pub fn show_progress(progress @ Progress { phase, done, expected, .. }: Progress) {
     // It is called for each row of some steps.
-    if done % 1024 != 0 || SPINNER.is_hidden() {
+    if done % 1024 != 0 {
+        return;
+    }
+    if let Some(listener) = LISTENER.get() {
+        return (listener.progress)(progress);
+    }
+    if SPINNER.is_hidden() {
         return;
     }
     let step = phase.map(|phase| phase.word().replace('_', " "));

@@ -19,7 +19,7 @@ fn ids(units: &[Record]) -> Vec<i64> {
 }
 
 /// Whether an `entity` is the set-up file's. Without a file, all are.
-fn is_ours(project: &Project) -> Sql {
+pub fn is_ours(project: &Project) -> Sql {
     match project.entities() {
         names if names.is_empty() => sql!("true"),
         names => sql!("entity = ANY ({names})", names = Sql::texts(&names)),

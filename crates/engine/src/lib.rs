@@ -18,7 +18,7 @@ pub mod flow;
 mod graph;
 pub mod model;
 mod plan;
-mod report;
+pub mod report;
 pub mod seam;
 pub mod session;
 pub mod sketch;

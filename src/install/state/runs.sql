@@ -65,7 +65,8 @@ CREATE TABLE syncunit.stored_unit (
     reason_tables regclass[],
     changed  text,
     -- How many of its changes write nothing, and record a choice.
-    settled  bigint NOT NULL DEFAULT 0
+    settled  bigint NOT NULL DEFAULT 0,
+    remarks  text
 );
 CREATE INDEX ON syncunit.stored_unit (run_id);
 

@@ -260,3 +260,25 @@ fn an_overwrite_reverts_no_kept_edit_and_no_choice() {
     assert_eq!(products(&mut sides, "2, 3, 4"), ["2|p2|2|f", "3|p3|0|f", "4|p4|40|t"]);
     assert_eq!(sides.here.value("SELECT count(*) FROM variant WHERE product = 3"), "2");
 }
+
+#[test]
+fn one_column_is_settled_otherwise_in_each_row() {
+    let mut sides = shop();
+    sides.both("INSERT INTO variant VALUES (1, 2, 0), (1, 3, 0)");
+    compared(&mut sides);
+    edit(
+        &mut sides,
+        "UPDATE variant SET stock = 5 WHERE product = 1",
+        "UPDATE variant SET stock = 7 WHERE product = 1 AND size < 3",
+    );
+    assert_eq!(compared(&mut sides), ["1 children blocked both"]);
+    let settle = |keep: &str, columns: &str, size: u32| {
+        let change = format!("ARRAY(SELECT change_id FROM syncunit.change WHERE key ->> 'size' = '{size}')");
+        format!("SELECT status FROM syncunit_settle({}, '{keep}', {columns}, {change})", units("1"))
+    };
+    sides.here.fails(&settle("there", "NULL", 1), "22023", "column by column");
+    assert_eq!(sides.here.value(&settle("there", "'{stock}'", 1)), "blocked");
+    assert_eq!(sides.here.value(&settle("here", "'{stock}'", 2)), "ready");
+    apply_all(&mut sides.here);
+    assert_eq!(sides.here.rows("SELECT stock FROM variant WHERE product = 1 ORDER BY size"), ["7", "5", "5"]);
+}

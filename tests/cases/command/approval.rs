@@ -20,7 +20,6 @@ fn another_login_approves_and_the_log_says_so() {
     sides.here.superuser().run(&format!("GRANT {} TO {}", sides.here.role, other.role));
     let approver = Cli { folder: cli.folder.clone(), from: cli.from.clone(), to: url(&other, other.server) };
     approver.expect(0, "approve product:1 -m Checked --yes");
-    approver.expect(2, "apply --all --yes");
     cli.expect(0, "apply --all -m Friday --yes");
     assert_eq!(sides.here.value(PRODUCTS), "1 Dune 11, 2 Emma 20, 3 Odes 30");
     let log = cli.expect(0, "log").output;

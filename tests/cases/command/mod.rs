@@ -7,6 +7,7 @@ mod folders;
 mod jobs;
 mod managed;
 mod pushes;
+mod screen;
 mod set_up_file;
 mod verbs;
 

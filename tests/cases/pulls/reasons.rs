@@ -101,9 +101,15 @@ fn a_reader_learns_no_label_or_count_of_a_table_that_is_hidden_from_it() {
     assert!(all.iter().all(|reason| !reason.contains("3 rows") && !reason.contains("Down")), "{all:?}");
     sides.here.run(&format!("GRANT SELECT ON alarm, input, action TO {}", reader.role));
     let page = reader.value("SELECT syncunit_report(syncunit_last_run())");
-    assert!(page.contains("host references") && !page.contains("3 rows of host"));
+    assert!(page.contains("host references") && !page.contains("3 rows"));
+    assert!(page.contains("Cannot be deleted: rows in host still use this template."), "{page}");
     sides.here.run(&format!("GRANT SELECT ON host TO {}", reader.role));
     assert_eq!(reader.value(&reason), whole);
+    assert!(
+        reader
+            .value("SELECT syncunit_report(syncunit_last_run())")
+            .contains("3 rows in host still use this template.")
+    );
 
     // The entity's owner cannot count the rows of this table either.
     sides.here.superuser().run(&format!("ALTER TABLE host OWNER TO {}", reader.role));

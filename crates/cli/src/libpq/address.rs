@@ -4,6 +4,7 @@ use std::ptr::null_mut;
 
 use engine::error::{Error, Result};
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::{c_string, text};
 
@@ -14,6 +15,14 @@ pub struct Address {
     /// The options that were given, less the secret ones.
     public: Vec<(String, String)>,
     has_password: bool,
+    pub(super) login: Option<Credentials>,
+}
+
+/// What a person has typed to sign in. Like `Address`, it cannot be printed.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Credentials {
+    pub user: String,
+    pub password: String,
 }
 
 impl Address {
@@ -38,7 +47,12 @@ impl Address {
             ["password", "secret", "_key"].iter().any(|end| name.ends_with(end))
         };
         let (secret, public): (Vec<_>, _) = public.into_iter().partition(is_secret);
-        Ok(Self { given: given.to_owned(), public, has_password: !secret.is_empty() })
+        Ok(Self { given: given.to_owned(), public, has_password: !secret.is_empty(), login: None })
+    }
+
+    /// With a `login`, a connection is only made if the server has checked that very password.
+    pub fn signed_in_as(self, login: Option<Credentials>) -> Self {
+        Self { login, ..self }
     }
 
     pub fn has_password(&self) -> bool {

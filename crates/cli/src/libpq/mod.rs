@@ -9,7 +9,7 @@ pub mod tasks;
 use std::ffi::{CStr, CString, c_char, c_int, c_void};
 use std::ptr::null;
 
-pub use address::Address;
+pub use address::{Address, Credentials};
 pub use cancel::cancel_all;
 use engine::error::{Code, Error, Result};
 use engine::seam::TypeOid;
@@ -54,14 +54,28 @@ pub fn c_string(text: &str) -> Result<CString> {
     })
 }
 
+/// For an empty user or password, libpq would take those of whoever has started this program.
+fn typed_options(Credentials { user, password }: &Credentials) -> Result<[(&'static CStr, CString); 2]> {
+    if user.is_empty() || password.is_empty() {
+        return Err(Error::new(
+            Code::SqlclientUnableToEstablishSqlconnection,
+            "the name or the password is empty",
+        ));
+    }
+    Ok([(c"user", c_string(user)?), (c"password", c_string(password)?)])
+}
+
 impl Pipeline {
     /// `on_notice` is given the server's notices and warnings.
     pub fn connect(address: &Address, on_notice: fn(Error)) -> Result<Self> {
         let given = c_string(address.with_password())?;
         let timeout = std::env::var_os("PGCONNECT_TIMEOUT").is_none().then_some((c"connect_timeout", c"30"));
+        let login =
+            address.login.as_ref().map(typed_options).transpose()?.into_iter().flatten().collect::<Vec<_>>();
         // Of two options with one name the later wins, and `dbname` is expanded into all that it holds.
         let options =
             DEFAULTS.into_iter().chain(timeout).chain([(c"dbname", &*given), (c"client_encoding", c"UTF8")]);
+        let options = options.chain(login.iter().map(|(name, value)| (*name, value.as_c_str())));
         let (names, values): (Vec<_>, Vec<_>) =
             options.map(|(name, value)| (name.as_ptr(), value.as_ptr())).chain([(null(), null())]).unzip();
         // SAFETY: both arrays end with a null, and libpq accepts a null connection everywhere.
@@ -72,6 +86,12 @@ impl Pipeline {
                 || pq_sys::PQenterPipelineMode(raw) != 1
             {
                 return Err(pipeline.own_error(Code::SqlclientUnableToEstablishSqlconnection));
+            }
+            if address.login.is_some() && pq_sys::PQconnectionUsedPassword(raw) != 1 {
+                return Err(Error::new(
+                    Code::SqlclientUnableToEstablishSqlconnection,
+                    "the server has let this role in without asking for its password, so anyone could sign in as it. Have pg_hba.conf ask for one",
+                ));
             }
             pq_sys::PQsetNoticeReceiver(raw, Some(pass_notice), on_notice as *mut c_void);
             Ok(pipeline)

@@ -13,14 +13,15 @@ pub use ending::Ending;
 use engine::error::{Error, Result};
 
 use crate::functions::Function;
-use crate::options::{Common, Options, Verb};
-use crate::output;
+use crate::options::{Common, Options, Serve, Verb};
 use crate::project::Project;
 use crate::set_up_file::SetUpFile;
+use crate::{output, screen};
 
 pub fn run(options: Common, verb: Verb) -> Result<Ending> {
     let project = match verb {
-        Verb::Init { .. } | Verb::Completions { .. } => Project { options, file: None },
+        Verb::Init { .. } | Verb::Completions { .. } => Project { options, file: None, login: None },
+        Verb::Serve(Serve { runner: true, .. }) => return screen::run_task(options).map(|()| Ending::Done),
         _ => Project::read(options)?,
     };
     let project = &project;
@@ -36,7 +37,9 @@ pub fn run(options: Common, verb: Verb) -> Result<Ending> {
         Verb::Plan { pick, rehearse: false, format } => plan::plan(project, &pick, format),
         Verb::Script { pick, reverse } => review::script(project, &pick, reverse),
         Verb::Report { run } => review::report(project, run),
-        Verb::Settle { units, keep, columns } => review::settle(project, &units, &keep, columns),
+        Verb::Settle { units, keep, columns, changes } => {
+            review::settle(project, &units, &keep, columns, changes)
+        }
         Verb::Approve { units, comment } => review::approve(project, &units, comment),
         Verb::Export { units, output } => review::export(project, &units, &output),
         Verb::Import { bundle } => review::import(project, &bundle),
@@ -48,6 +51,7 @@ pub fn run(options: Common, verb: Verb) -> Result<Ending> {
         Verb::Undo(options) => write::undo(project, &options),
         Verb::Sync(options) => sync::sync(project, &options),
         Verb::Log { limit } => write::log(project, limit),
+        Verb::Serve(options) => screen::serve(project, &options).map(|()| Ending::Done),
         Verb::Call { function, arguments } => call(project, &function, arguments),
         Verb::Completions { shell } => {
             let mut script = Vec::new();

@@ -166,8 +166,10 @@ pub fn settle(
     names: &UnitNames,
     keep: &str,
     columns: Option<Vec<String>>,
+    changes: Option<Vec<i64>>,
 ) -> Result<Ending> {
-    let units = call(project, "settle", names, json!({ "keep": keep, "columns": columns }))?;
+    let units =
+        call(project, "settle", names, json!({ "keep": keep, "columns": columns, "changes": changes }))?;
     list_units(&units).map(|_| Ending::open_if(units.iter().any(|unit| unit.get("status") == "blocked")))
 }
 

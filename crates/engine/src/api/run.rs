@@ -57,6 +57,11 @@ pub fn report(call: &Call) -> Result<Output> {
         .map(Output::Text)
 }
 
+pub fn screen(call: &Call) -> Result<Output> {
+    flow::screen::answer(call.required("run_id", Call::bigint)?, &call.required("question", Call::text)?)
+        .map(Output::Text)
+}
+
 pub fn graph(call: &Call) -> Result<Output> {
     flow::report::graph(&call.ids("units")?.unwrap_or_default(), word(call)?).map(Output::Text)
 }
@@ -67,7 +72,13 @@ pub fn last_run(call: &Call) -> Result<Output> {
 
 pub fn settle(call: &Call) -> Result<Output> {
     let (units, columns) = (call.ids("units")?.unwrap_or_default(), call.texts("columns")?);
-    flow::base::settle::settle(units, required_word(call)?, columns.as_deref()).map(rows)
+    flow::base::settle::settle(
+        units,
+        required_word(call)?,
+        columns.as_deref(),
+        call.ids("changes")?.as_deref(),
+    )
+    .map(rows)
 }
 
 pub fn set_base(call: &Call) -> Result<Output> {

@@ -22,6 +22,7 @@ pub mod report;
 pub(crate) mod result;
 pub mod retention;
 pub mod review;
+pub mod screen;
 pub(crate) mod sequences;
 pub mod set_up;
 pub mod sync;

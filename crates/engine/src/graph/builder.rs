@@ -6,7 +6,7 @@ use crate::model::{Catalog, Cause, Changes, Projection, Timing, Treatment, same_
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::words::Kind;
+use crate::words::{Gist, Kind};
 
 /// How far the destination's own rows are looked at.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -49,6 +49,10 @@ impl<'a> Rule<'a> {
             reason,
             between_units: false,
         }
+    }
+
+    pub fn shown_as(self, gist: Gist) -> Self {
+        Self { cause: Cause::Shown(gist), ..self }
     }
 }
 

@@ -4,6 +4,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use serde_json::json;
 
 use super::Units;
 use super::edges::Edges;
@@ -14,7 +15,7 @@ use crate::model::{Catalog, Cause, ChangeSet, Graph, Node, Pick, Pulls, Walker};
 use crate::session;
 use crate::session::{Spool, Value};
 use crate::sql::Sql;
-use crate::words::{OnBlocked, OnStale, Op, Pull};
+use crate::words::{Gist, OnBlocked, OnStale, Op, Pull};
 
 /// The most units that a reason names as losing rows.
 const MAX_NAMED: usize = 5;
@@ -24,7 +25,7 @@ const MAX_NAMED: usize = 5;
 const SHARED_STEPS: usize = 1_000_000;
 const STEPS_FOR_EACH_NODE: usize = 8;
 
-/// Returns `id, unit, rank, reason, units, names, tables`, as `remarks::remarks` describes them, or `None` if it is
+/// Returns `id, unit, rank, reason, units, names, tables, gist`, as `remarks::remarks` describes them, or `None` if it is
 /// certain that there is nothing to remark.
 pub(super) fn remarks(
     catalog: &Catalog,
@@ -57,7 +58,7 @@ pub(super) fn remarks(
     let pulls = Pulls::new(&graph, &blocked, &Pick::new(Vec::new(), OnBlocked::Error, OnStale::Error));
     let found = UnitRemarks {
         pulls: &pulls,
-        rows: Spool::of(columns!(id: INT8, unit: INT8, rank: INT8, reason: TEXT, units: TEXT))?,
+        rows: Spool::of(columns!(id: INT8, unit: INT8, rank: INT8, reason: TEXT, units: TEXT, gist: TEXT))?,
     };
     found.add_blocked_units(&blocked)?;
     found.add_unknown_units()?;
@@ -74,7 +75,7 @@ pub(super) fn remarks(
              FROM (SELECT id, unnest(units::int8[]) AS unit, generate_subscripts(units::int8[], 1) AS place
                    FROM {found} WHERE rank = {deletes}) n
              JOIN {heads} h USING (unit))
-         SELECT f.id, f.unit, f.rank, f.reason, f.units::int8[] AS units, n.names, t.tables
+         SELECT f.id, f.unit, f.rank, f.reason, f.units::int8[] AS units, n.names, t.tables, f.gist
          FROM {found} f
          LEFT JOIN (SELECT id, array_agg(name ORDER BY place) AS names FROM named GROUP BY id) n
            ON n.id = f.id AND f.rank = {deletes}
@@ -131,11 +132,25 @@ struct UnitRemarks<'a> {
 
 impl UnitRemarks<'_> {
     /// Adds a remark on a change. `change` and `units` are nodes of the graph, not ids.
-    fn add(&self, change: u32, rank: Rank, reason: &str, units: &[u32]) -> Result<()> {
+    fn add(
+        &self,
+        change: u32,
+        rank: Rank,
+        gist: serde_json::Value,
+        reason: &str,
+        units: &[u32],
+    ) -> Result<()> {
         let Node { id, unit, .. } = *self.pulls.graph.node(change);
         let units = format!("{{{}}}", units.iter().map(|&unit| self.pulls.unit_id(unit)).join(","));
         let [id, unit, rank] = [id, unit, rank as i64].map(Value::Int);
-        self.rows.push(&[id, unit, rank, Value::Text(reason), Value::Text(&units)])
+        self.rows.push(&[
+            id,
+            unit,
+            rank,
+            Value::Text(reason),
+            Value::Text(&units),
+            Value::Text(&gist.to_string()),
+        ])
     }
 
     /// For each node that pulls one of these changes, the next node on its way there.
@@ -156,7 +171,13 @@ impl UnitRemarks<'_> {
             !blocked[to as usize] && (is_blocked(to) || (pulls.is_indivisible(unit) && is_blocked(unit)))
         };
         for (from, to) in pulls.crossings().filter(|&(_, to)| takes_blocked(to)).unique_by(|edge| edge.0) {
-            self.add(from, Rank::TakesBlockedUnit, "it can only be applied together with blocked ", &[to])?;
+            self.add(
+                from,
+                Rank::TakesBlockedUnit,
+                json!({ "gist": Gist::NeedsBlocked }),
+                "it can only be applied together with blocked ",
+                &[to],
+            )?;
         }
         let mut required = pulls
             .requiring((0..pulls.size() as u32).filter(|&node| !pulls.is_change(node) && is_blocked(node)));
@@ -165,7 +186,13 @@ impl UnitRemarks<'_> {
             let unit = pulls.unit_of(from) as usize;
             if required[unit].take_if(|&mut other| other == pulls.unit_of(to)).is_some() {
                 let reason = "skip and a sync leave it out, since it depends on blocked ";
-                self.add(from, Rank::RequiresBlockedUnit, reason, causes[unit].as_slice())?;
+                self.add(
+                    from,
+                    Rank::RequiresBlockedUnit,
+                    json!({ "gist": Gist::DependsOnBlocked }),
+                    reason,
+                    causes[unit].as_slice(),
+                )?;
             }
         }
         Ok(())
@@ -187,6 +214,7 @@ impl UnitRemarks<'_> {
             self.add(
                 from,
                 Rank::RequiresUnknown,
+                json!({ "gist": Gist::NeedsUnknown }),
                 "it must be picked together with the unknown difference in ",
                 &named,
             )?;
@@ -245,7 +273,14 @@ impl UnitRemarks<'_> {
             count => (format!("in {count} units such as"), MAX_NAMED),
         };
         let at_least = if has_more { "at least " } else { "" };
-        let reason = format!("it also deletes {at_least}{}, {lead_in} ", rows.format(" and "));
-        self.add(exit, Rank::PullsDelete, &reason, &units[..named])
+        let deleted = format!("{at_least}{}", rows.format(" and "));
+        let reason = format!("it also deletes {deleted}, {lead_in} ");
+        self.add(
+            exit,
+            Rank::PullsDelete,
+            json!({ "gist": Gist::PullsDelete, "deleted": deleted }),
+            &reason,
+            &units[..named],
+        )
     }
 }

@@ -8,7 +8,7 @@ use crate::error::Result;
 use crate::model::{Cause, Projection, Reference, Selection, Side, Table, Timing, numbered, shown};
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::words::{Kind, Warnings};
+use crate::words::{Gist, Kind, Warnings};
 
 struct ReferenceRules<'a> {
     edges: &'a Builder<'a>,
@@ -140,8 +140,11 @@ impl ReferenceRules<'_> {
                 given_up,
                 finds
             );
-            self.edges
-                .mark(self.rule(Kind::Blocks, self.uses(", but this run takes that row away")), &from)?;
+            self.edges.mark(
+                self.rule(Kind::Blocks, self.uses(", but this run takes that row away"))
+                    .shown_as(Gist::NoTarget),
+                &from,
+            )?;
         }
         let to = &self.reference.to;
         // Nothing is lost by not looking: if the row is missing, the foreign key refuses the write.
@@ -224,7 +227,8 @@ impl ReferenceRules<'_> {
     fn target_is_updated(&self, set: &Spool) -> Result<()> {
         let Some(kind) = self.warning(&self.reference.from, Kind::Requires) else { return Ok(()) };
         let Some(updated) = self.edges.moves.of(Move::Keeps, &self.reference.to)? else { return Ok(()) };
-        let rule = self.rule(kind, self.uses(", and another unit updates that row"));
+        let rule =
+            self.rule(kind, self.uses(", and another unit updates that row")).shown_as(Gist::TargetUpdated);
         let from = sql!(
             "{set} p JOIN {updated} q ON {finds}",
             set,
@@ -289,7 +293,7 @@ impl ReferenceRules<'_> {
         let cause = if self.edges.catalog.is_production(from) && self.reference.is_exact() {
             Cause::Production
         } else {
-            Cause::Other
+            Cause::Shown(Gist::InUse)
         };
         self.edges.mark(Rule { cause, ..self.rule(Kind::Blocks, self.is_used("")) }, &sql!("{held} p", held))
     }
@@ -352,10 +356,13 @@ impl ReferenceRules<'_> {
                 unique.shown_values
             );
             let from = sql!("{used} p WHERE id IN (SELECT id FROM {renamed})", used, renamed);
-            self.edges.mark(self.rule(kind, self.is_used(&more)), &from)?;
+            self.edges.mark(self.rule(kind, self.is_used(&more)).shown_as(Gist::MayBeAnother), &from)?;
             used = without(&used, &renamed)?;
         }
-        self.edges.mark(self.rule(kind, self.is_used(", and that row is updated")), &sql!("{used} p", used))
+        self.edges.mark(
+            self.rule(kind, self.is_used(", and that row is updated")).shown_as(Gist::Seen),
+            &sql!("{used} p", used),
+        )
     }
 }
 

@@ -7,7 +7,7 @@ use crate::model::{Cause, Projection, Timing, Unique, numbered, shown};
 use crate::session;
 use crate::session::Spool;
 use crate::sql::Sql;
-use crate::words::Kind;
+use crate::words::{Gist, Kind};
 
 pub fn add(edges: &Builder, place: usize) -> Result<()> {
     let unique = &edges.catalog.uniques[place];
@@ -63,7 +63,10 @@ fn add_edges(edges: &Builder, unique: &Unique, place: usize) -> Result<()> {
         if let Some(held) =
             edges.still_met(&values, &unique.on, &unique.conflict("p", "r"), leaving.as_ref())?
         {
-            edges.mark(rule(Kind::Blocks, ", but another row keeps it"), &sql!("{held} p", held))?;
+            edges.mark(
+                rule(Kind::Blocks, ", but another row keeps it").shown_as(Gist::Taken),
+                &sql!("{held} p", held),
+            )?;
         }
     }
     let twins = sql!(
@@ -71,7 +74,7 @@ fn add_edges(edges: &Builder, unique: &Unique, place: usize) -> Result<()> {
         brought,
         conflict
     );
-    edges.mark(rule(Kind::Blocks, ", but so does another change"), &twins)
+    edges.mark(rule(Kind::Blocks, ", but so does another change").shown_as(Gist::Taken), &twins)
 }
 
 /// Splits the values into those with a NULL and those without, for a constraint under which NULLs are equal. No index

@@ -3,7 +3,7 @@
 use std::collections::VecDeque;
 
 use super::Catalog;
-use crate::words::{Kind, Op};
+use crate::words::{Gist, Kind, Op, Word};
 
 #[derive(Default)]
 pub struct Graph {
@@ -59,6 +59,8 @@ pub enum Cause {
     Unfounded,
     /// The row of `from` has more data at the source than this side has room for.
     LeftBehind,
+    /// To the graph this is the same as `Other`. It only says how a page words the edge.
+    Shown(Gist),
     /// `to` gives up a value of this unique constraint.
     Unique(u32),
 }
@@ -71,6 +73,9 @@ impl Node {
 }
 
 impl Cause {
+    const FIRST_SHOWN: i64 = 7;
+    pub const FIRST_UNIQUE: i64 = Self::FIRST_SHOWN + Gist::ALL.len() as i64;
+
     /// The cause as one number, for a spool.
     pub fn code(self) -> i64 {
         match self {
@@ -81,11 +86,25 @@ impl Cause {
             Self::Unknown => 4,
             Self::Unfounded => 5,
             Self::LeftBehind => 6,
-            Self::Unique(unique) => i64::from(unique) + 7,
+            Self::Shown(gist) => Self::FIRST_SHOWN + gist as i64,
+            Self::Unique(unique) => Self::FIRST_UNIQUE + i64::from(unique),
         }
     }
 
-    fn from_code(code: i64) -> Self {
+    pub fn gist(self) -> Gist {
+        match self {
+            Self::Other | Self::Unique(_) => Gist::Other,
+            Self::NoTarget => Gist::NoTarget,
+            Self::Production => Gist::InUse,
+            Self::LocalEdit => Gist::Edited,
+            Self::Unknown => Gist::Unknown,
+            Self::Unfounded => Gist::Unfounded,
+            Self::LeftBehind => Gist::LeftBehind,
+            Self::Shown(gist) => gist,
+        }
+    }
+
+    pub fn from_code(code: i64) -> Self {
         match code {
             0 => Self::Other,
             1 => Self::NoTarget,
@@ -94,7 +113,8 @@ impl Cause {
             4 => Self::Unknown,
             5 => Self::Unfounded,
             6 => Self::LeftBehind,
-            _ => Self::Unique(code as u32 - 7),
+            ..Self::FIRST_UNIQUE => Self::Shown(Gist::ALL[(code - Self::FIRST_SHOWN) as usize]),
+            _ => Self::Unique((code - Self::FIRST_UNIQUE) as u32),
         }
     }
 }

@@ -2,15 +2,18 @@
 
 use std::collections::BTreeMap;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use crate::seam::TableOid;
-use crate::words::{Changed, Op, Status};
+use crate::words::{Changed, Gist, Op, Status};
+
+/// How a page shows a time, for `to_char`.
+pub const TIME_FORMAT: &str = "'YYYY-MM-DD HH24:MI TZ'";
 
 /// Counts of changes, indexed by `Op`.
 pub type UnitCounts = [i64; 3];
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct RunHead {
     pub id: i64,
     pub database: String,
@@ -22,7 +25,7 @@ pub struct RunHead {
     pub tables: Vec<TableHead>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct TableHead {
     pub oid: TableOid,
     pub name: String,
@@ -41,14 +44,14 @@ pub struct TableHead {
 }
 
 /// The units of one entity that have one status.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Total {
     pub entity: String,
     pub status: Status,
     pub units: i64,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct UnitHead {
     pub id: i64,
     pub entity: String,
@@ -60,6 +63,8 @@ pub struct UnitHead {
     pub counts: UnitCounts,
     pub status: Status,
     pub reason: Option<String>,
+    /// The parts of the reason. Empty if the run has only its text.
+    pub remarks: Vec<Remark>,
     /// Who changed the instance. `None` for a mirror, which has no base.
     pub changed: Option<Changed>,
     /// Whether the unit has an unknown change, which is never pulled.
@@ -70,24 +75,75 @@ pub struct UnitHead {
     pub requires: usize,
 }
 
+/// One thing that blocks a unit or warns of it. Runs store this as JSON.
+#[derive(Serialize, Deserialize)]
+pub struct Remark {
+    pub gist: Gist,
+    /// `Blocked` or `Warning`.
+    pub status: Status,
+    /// How many of the unit's changes it is about.
+    pub changes: i64,
+    /// What the first of those does, and to which table.
+    pub op: Option<Op>,
+    pub table: Option<String>,
+    /// Whether the text of the reason names a constraint.
+    #[serde(default)]
+    pub is_of_a_constraint: bool,
+    /// The tables at the two ends, if it is about a reference.
+    pub referencing: Option<String>,
+    pub referenced: Option<String>,
+    /// How many referencing rows are in the way. Only those who can select the `users_tables` may know.
+    pub users: Option<i64>,
+    #[serde(default)]
+    pub has_more_users: bool,
+    #[serde(default)]
+    pub users_tables: Vec<TableOid>,
+    /// The other units that it is about.
+    #[serde(default)]
+    pub units: Vec<i64>,
+    /// What it deletes of those, such as `2 rows of page`.
+    pub deleted: Option<String>,
+}
+
+/// Which units of a run are looked for.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct UnitFilter {
+    /// Words of which each must stand in the entity's name, the label or the key. A number also finds the unit with that id.
+    pub search: Option<String>,
+    pub entity: Option<String>,
+    pub status: Option<Status>,
+    /// The unit has such a change.
+    pub op: Option<Op>,
+    pub changed: Option<Changed>,
+}
+
+/// One call of `syncunit_approve`, as far as it concerns some units.
+#[derive(Serialize, Deserialize)]
+pub struct GivenApproval {
+    pub by: String,
+    pub at: String,
+    pub comment: Option<String>,
+    /// For how many of the units it still holds, and for how many it has ended.
+    pub holding: i64,
+    pub ended: i64,
+}
+
 /// `unit` requires `needs`.
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Need {
     pub unit: i64,
     pub needs: i64,
     pub constraints: String,
-    /// The reason of one of the changes that make `unit` require `needs`.
-    pub reason: String,
 }
 
 /// Units and what they require, as far as it was read.
-#[derive(Default)]
+#[derive(Default, Serialize, Deserialize)]
 pub struct UnitGraph {
     pub units: BTreeMap<i64, UnitHead>,
     pub needs: BTreeMap<i64, Vec<Need>>,
 }
 
-#[derive(Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct ChangeHead {
     pub id: i64,
     pub unit: i64,

@@ -5,25 +5,22 @@ use maud::{Markup, html};
 use serde_json::json;
 
 use super::Page;
-use super::text::text;
+use super::unit::unit_name;
 use crate::model::Along;
 use crate::words::Word;
 
 pub fn along(page: &Page) -> Markup {
     let pulled = page.along.iter().flat_map(|(_, along)| &along.pulled).flatten();
-    let units = pulled.filter_map(|pulled| page.graph.units.get(&pulled.unit?));
+    let units = pulled.filter_map(|pulled| page.units.graph.units.get(&pulled.unit?));
     let units = units.unique_by(|unit| unit.id).sorted_by_key(|unit| unit.id);
     let cases: serde_json::Map<_, _> =
         page.along.iter().map(|(on_blocked, along)| (on_blocked.word().to_owned(), data(along))).collect();
     html! {
-        ul #along aria-label="What the ticked units bring along" data-units=(page.shown.iter().join(" ")) data-cases=(json!(cases)) {
+        ul #along tabindex="0" aria-label="What the ticked units bring along" data-units=(page.units.ids.iter().join(" ")) data-cases=(json!(cases)) {
             @for unit in units {
                 li data-unit=(unit.id) data-unknown[unit.is_unknown] hidden {
                     span.ops {} " "
-                    a.id href=[page.shown.contains(&unit.id).then(|| format!("#unit-{}", unit.id))] { "#" (unit.id) } " "
-                    span.entity { (text(&unit.entity)) } " "
-                    bdi.name { (text(unit.name())) }
-                    @if unit.name() != unit.key { " " span.key { (text(&unit.key)) } }
+                    (unit_name(unit, page.units.ids.contains(&unit.id).then(|| format!("#unit-{}", unit.id))))
                 }
             }
             li data-unit="" hidden { span.ops {} " in further units, which the plan names" }

@@ -57,22 +57,23 @@ fn state(unit: &UnitHead) -> &'static str {
     }
 }
 
-/// `is_listed` says which units the page can link to.
-pub fn drawing(graph: &UnitGraph, unit: &UnitHead, is_listed: impl Fn(i64) -> bool) -> Markup {
+/// `link` says where a unit can be seen.
+pub fn drawing(graph: &UnitGraph, unit: &UnitHead, link: impl Fn(i64) -> Option<String>) -> Markup {
     let positioned = lay_out(graph, unit);
     let targets = |from: &Positioned| {
         let find = |id| positioned.iter().find(|to| to.unit.id == id);
-        graph.needs_of(from.unit.id).iter().filter_map(|need| Some((need, find(need.needs)?))).collect_vec()
+        graph.needs_of(from.unit.id).iter().filter_map(|need| find(need.needs)).collect_vec()
     };
     let width = positioned.iter().map(|node| node.x).max().unwrap_or(0) + WIDTH + 2 * MARGIN;
     let height = positioned.iter().map(|node| node.y).max().unwrap_or(0) + DOWN;
     html! {
         svg.needs width=(width) viewBox={ "0 0 " (width) " " (height) } role="group" aria-label={ "What unit " (unit.id) " requires" } {
+            marker id={ "arrow-" (unit.id) } viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto" { polygon points="0,0 8,4 0,8" {} }
             @for from in &positioned {
-                @for (need, to) in targets(from) { path d=(edge(from, to)) { title { (line(&need.reason, 300)) } } }
+                @for to in targets(from) { path d=(edge(from, to)) marker-end={ "url(#arrow-" (unit.id) ")" } {} }
             }
             @for &Positioned { unit: node, x, y } in &positioned {
-                a.(state(node)) href=[(node.id != unit.id && is_listed(node.id)).then(|| format!("#unit-{}", node.id))] {
+                a.(state(node)) href=[link(node.id).filter(|_| node.id != unit.id)] {
                     title { (line(node.name(), 300)) }
                     rect x=(x) y=(y) width=(WIDTH) height=(HEIGHT) rx="5" {}
                     text.name x=(x + 8) y=(y + 17) { (line(node.name(), 23)) }
@@ -81,7 +82,7 @@ pub fn drawing(graph: &UnitGraph, unit: &UnitHead, is_listed: impl Fn(i64) -> bo
             }
         }
         @if positioned.iter().any(|node| targets(node).len() < node.unit.requires) {
-            p.left-out { "It requires more than is drawn. " code { "syncunit_graph('{" (unit.id) "}')" } " has it all." }
+            p.left-out { "It requires more than is drawn. Tick it to see all that comes along." }
         }
     }
 }

@@ -3,6 +3,7 @@
 use std::time::{Duration, Instant};
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use similar::{Algorithm, DiffTag, capture_diff_slices_deadline};
 
 /// In bytes: how much of a value is shown, how much of an equal stretch on each side of a change, and how far
@@ -16,7 +17,7 @@ const PATIENCE: Duration = Duration::from_millis(50);
 const MAX_WORD: usize = 40;
 
 /// A piece of a shown value. A gap holds the number of characters that are left out.
-#[derive(Debug, PartialEq)]
+#[derive(Debug, PartialEq, Serialize, Deserialize)]
 pub enum Piece {
     Same(String),
     Changed(String),

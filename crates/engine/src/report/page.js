@@ -26,6 +26,7 @@ const units = [...document.querySelectorAll("article")].map((element) => ({
   box: one(HTMLInputElement, "input", element),
   details: one(HTMLDetailsElement, "details", element),
   status: element.dataset.status,
+  name: folded(one(HTMLElement, "summary .name", element).textContent ?? ""),
   text: "",
 }));
 const byId = new Map(units.map((unit) => [unit.box.value, unit]));
@@ -49,6 +50,8 @@ const items = [...along.querySelectorAll("li")];
 
 /** @type {(count: number, noun: string) => string} */
 const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+/** @type {(count: number, op: string) => string} */
+const rowCount = (count, op) => counted(count, `${{ insert: "new", update: "changed" }[op] ?? "deleted"} row`);
 /** @type {(a: Counts | undefined, b: Counts) => Counts} */
 const added = (a = [0, 0, 0], b) => [a[0] + b[0], a[1] + b[1], a[2] + b[2]];
 /** @type {(counts: Counts) => [string, number][]} */
@@ -76,7 +79,7 @@ function showAlong(ids, onBlocked) {
     const counts = brought.get(item.dataset.unit);
     item.hidden = !counts;
     const labels = (counts ? deletesFirst(counts) : []).map(([op, count]) =>
-      Object.assign(document.createElement("span"), { className: `op ${op}`, textContent: `${counted(count, op)} ` }),
+      Object.assign(document.createElement("span"), { className: `op ${op}`, textContent: `${rowCount(count, op)} ` }),
     );
     one(HTMLElement, ".ops", item).replaceChildren(...labels);
   }
@@ -88,36 +91,69 @@ function showAlong(ids, onBlocked) {
   const skipped = leftOut.filter((id) => ticked.has(id));
   const more = skipped.length > 5 ? ` and ${skipped.length - 5} more` : "";
   const unknown = items.filter((item) => !item.hidden && "unknown" in item.dataset).map((item) => item.dataset.unit);
-  const rows = deletesFirst(total).map(([op, count]) => counted(count, op));
+  const rows = deletesFirst(total).map(([op, count]) => rowCount(count, op));
   return (
     (skipped.length > 0 ? ` Left out: #${skipped.slice(0, 5).join(", #")}${more}.` : "") +
-    (unknown.length > 0 ? ` An unknown difference is never pulled, so review and tick #${unknown.slice(0, 5).join(", #")} too.` : "") +
+    (unknown.length > 0 ? ` A unit of which nobody knows who changed it never comes along, so review and tick #${unknown.slice(0, 5).join(", #")} too.` : "") +
     (pulled ? "" : " What comes along is too much for this page, so read the plan.") +
     (rows.length > 0 ? ` Rows of other units come along: ${rows.join(", ")}.` : "")
   );
 }
 
+/**
+ * Puts first the units whose name holds the search in one piece, the shortest name first.
+ * @param {string[]} words
+ * @returns {void}
+ */
+function sortBy(words) {
+  const phrase = words.join(" ");
+  /** @type {(name: string) => number} */
+  const rank = (name) => (phrase && name.includes(phrase) ? name.length : words.every((word) => name.includes(word)) ? 1e6 : 2e6);
+  const sorted = [...units].sort((a, b) => rank(a.name) - rank(b.name));
+  for (const list of document.querySelectorAll(".units")) {
+    const wanted = sorted.map((unit) => unit.element).filter((element) => element.parentElement === list);
+    if (wanted.some((element, place) => element !== list.children[place])) list.append(...wanted);
+  }
+}
+
 /** @returns {void} */
 function filter() {
   const words = folded(search.value).match(/\S+/g) ?? [];
-  const [entity, status, op] = ["entity", "status", "op"].map(chosen);
+  const [entity, status, op, changed] = ["entity", "status", "op", "changed"].map(chosen);
   for (const unit of units) {
     if (words.length > 0 && !unit.text) {
-      const cells = unit.element.querySelectorAll("summary, caption b, tbody th, td");
+      const cells = unit.element.querySelectorAll(".heading > :is(.id, .entity, .name, .key, .reason), caption b, tbody th, td:not(.remark)");
       unit.text = folded([...cells].map((cell) => cell.textContent).join("\n"));
     }
     unit.element.hidden = !(
       (!entity || unit.element.dataset.entity === entity) &&
       (!status || unit.status === status) &&
       (!op || unit.element.dataset.ops?.includes(op)) &&
+      (!changed || unit.element.dataset.changed === changed) &&
       words.every((word) => unit.text.includes(word))
     );
   }
+  sortBy(words);
   const count = inView().length;
+  const leftOut = Number(document.body.dataset.leftOut);
+  const elsewhere = leftOut > 0 ? ` What you look for may be among the ${counted(leftOut, "unit")} that this page leaves out.` : "";
   // A search that finds a kept unit must show it.
   if (count < units.length) document.querySelector("#kept")?.setAttribute("open", "");
-  part("filtered").textContent = count < units.length ? `${count} of the ${units.length} listed units match.` : "";
+  part("filtered").textContent = count < units.length ? `${count} of the ${units.length} listed units match.${elsewhere}` : "";
   showCalls();
+}
+
+/**
+ * The ticks outlast a reload in this tab. The preview of a mail program may have no storage, and then they do not.
+ * @param {(storage: Storage, name: string) => void} use
+ * @returns {void}
+ */
+function withStorage(use) {
+  try {
+    use(sessionStorage, `syncunit ticks ${document.body.dataset.run}`);
+  } catch (error) {
+    if (!(error instanceof DOMException)) throw error;
+  }
 }
 
 /** @returns {void} */
@@ -128,10 +164,11 @@ function showCalls() {
   const anyBlocked = ticked.some((unit) => unit.status === "blocked");
   const onBlocked = anyBlocked ? chosen("on-blocked") : "";
   const brought = showAlong(ids, onBlocked);
+  withStorage((storage, name) => storage.setItem(name, [chosen("on-blocked"), ...ids].join(" ")));
 
   part("ticked").textContent =
     ids.length === 0
-      ? "Tick units to get the calls that plan and apply them."
+      ? "Tick units to get the calls with which your administrator applies them."
       : `${ids.length} of ${document.body.dataset.units} ticked${unseen > 0 ? `, ${unseen} of them out of view` : ""}.${brought}`;
   part("blocked").hidden = !anyBlocked;
   part("untick").hidden = ids.length === 0;
@@ -151,6 +188,7 @@ function onClick(id, act) {
   });
 }
 
+onClick("skip", () => part(part("untick").hidden ? "calls" : "copy-plan").focus());
 onClick("open", () => inView().forEach((unit) => (unit.details.open = true)));
 onClick("close", () => inView().forEach((unit) => (unit.details.open = false)));
 onClick("tick", () => {
@@ -202,5 +240,10 @@ addEventListener("beforeprint", () => {
   addEventListener("afterprint", () => closed.forEach((unit) => (unit.details.open = false)), { once: true });
 });
 
+withStorage((storage, name) => {
+  const [onBlocked = "", ...ids] = storage.getItem(name)?.split(" ") ?? [];
+  one(HTMLSelectElement, "#on-blocked").value = onBlocked;
+  units.forEach((unit) => (unit.box.checked = ids.includes(unit.box.value) && !unit.box.disabled));
+});
 filter();
 document.body.classList.add("live");

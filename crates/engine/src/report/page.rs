@@ -4,25 +4,56 @@ use itertools::Itertools;
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use super::along::along;
-use super::content::Page;
-use super::summary::summary;
+use super::content::{Page, ShownUnits};
+use super::filters::filter_lists;
+use super::medium::Medium;
+use super::summary::{counts, summary};
 use super::text::{counted, line, number};
 use super::unit::unit;
-use crate::model::UnitHead;
-use crate::words::{Op, Status, Word};
+use super::values::ValueNote;
+use crate::model::{ChangeHead, UnitFilter, UnitHead};
+use crate::words::{Keep, Status, Word};
+
+pub const STYLE: &str = include_str!("page.css");
 
 /// Up to this many changes, every unit starts open.
 const FEW_CHANGES: i64 = 200;
 
+impl Medium for Page {
+    fn link(&self, unit: i64) -> Option<String> {
+        self.units.ids.contains(&unit).then(|| format!("#unit-{unit}"))
+    }
+
+    fn is_ticked(&self, _: i64) -> Option<bool> {
+        Some(false)
+    }
+
+    fn settle_unit(&self, unit: &UnitHead) -> Markup {
+        let call = |keep: Keep| html! { code { "SELECT * FROM syncunit_settle('{" (unit.id) "}', '" (keep.word()) "');" } };
+        html! {
+            p.settle {
+                "Tell your administrator whose values should stand." br;
+                @if unit.status != Status::Kept { "To keep this side's: " (call(Keep::Here)) br; }
+                "To take the source's: " (call(Keep::There))
+            }
+        }
+    }
+
+    fn settle_value(&self, _: &ChangeHead, _: &ValueNote, _: Keep) -> Markup {
+        Markup::default()
+    }
+}
+
 pub fn page(page: &Page) -> String {
-    let units = page.shown.iter().filter_map(|id| page.graph.units.get(id));
-    let units =
-        units.sorted_by_key(|unit| (unit.status != Status::Blocked, unit.status != Status::Warning, unit.id));
-    let entities = units.clone().map(|unit| unit.entity.as_str()).sorted().dedup().collect_vec();
+    let shown @ ShownUnits { head, ids, rows, .. } = &page.units;
+    let units = shown
+        .listed()
+        .sorted_by_key(|unit| (unit.status != Status::Blocked, unit.status != Status::Warning, unit.id));
+    let entities = units.clone().map(|unit| unit.entity.as_str()).sorted().dedup();
     let (kept, others): (Vec<_>, Vec<_>) = units.partition(|unit| unit.status == Status::Kept);
-    let listed = |head: &UnitHead, is_open| {
-        unit(page, head, entities.partition_point(|name| *name < head.entity.as_str()), is_open)
-    };
+    let all = page.totals.iter().map(|total| total.units).sum::<i64>();
+    let (units_left_out, changes_left_out) =
+        (all - ids.len() as i64, counts(head).iter().sum::<i64>() - rows.count());
     let markup = html! {
         (DOCTYPE)
         html lang="en" {
@@ -30,32 +61,43 @@ pub fn page(page: &Page) -> String {
                 meta charset="utf-8";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; script-src 'unsafe-inline'";
                 meta name="viewport" content="width=device-width, initial-scale=1";
-                title { "Run " (page.head.id) " of " (line(&page.head.database, 64)) " - syncunit" }
-                style { (PreEscaped(include_str!("page.css"))) }
+                title { "Run " (head.id) " of " (line(&head.database, 64)) " - syncunit" }
+                style { (PreEscaped(STYLE)) }
             }
-            body data-units=(number(page.totals.iter().map(|total| total.units).sum())) {
-                (summary(page))
-                @if !page.shown.is_empty() {
-                    main {
-                        (filters(&entities))
-                        @for head in others { (listed(head, page.rows.count() <= FEW_CHANGES)) }
-                        @if !kept.is_empty() {
-                            details #kept {
-                                summary { (counted(kept.len() as i64, "unit")) " that only this side has edited, which no apply touches" }
-                                @for head in kept { (listed(head, false)) }
-                            }
+            body.mailed data-units=(number(all)) data-left-out=(units_left_out) data-run={ (head.database) " " (head.id) " " (head.started_at) } {
+                (summary(head, &page.totals, true))
+                main {
+                    @if changes_left_out > 0 { (left_out(head.id, units_left_out, changes_left_out)) }
+                    @if !ids.is_empty() { (filters(entities)) }
+                    div.units { @for head in others { (unit(shown, head, page, rows.count() <= FEW_CHANGES)) } }
+                    @if !kept.is_empty() {
+                        details #kept {
+                            summary { (counted(kept.len() as i64, "unit")) " that only this side has edited, which no apply touches" }
+                            div.units { @for head in kept { (unit(shown, head, page, false)) } }
                         }
                     }
+                }
+                @if !ids.is_empty() {
                     (calls(page))
-                    svg width="0" height="0" aria-hidden="true" {
-                        marker #arrow viewBox="0 0 8 8" refX="8" refY="4" markerWidth="6" markerHeight="6" orient="auto" { path d="M0 0L8 4L0 8z" {} }
-                    }
                     script type="module" { (PreEscaped(include_str!("page.js"))) }
                 }
             }
         }
     };
     in_ascii(&markup.0)
+}
+
+fn left_out(run: i64, units: i64, changes: i64) -> Markup {
+    html! {
+        section.notice #left-out {
+            h2 { "This page leaves out " (counted(units, "unit")) " and " (counted(changes, "change")) }
+            p {
+                "The totals count everything, and a ticked unit is applied whole. Filters and ticks reach only what is listed. "
+                "Your administrator can show all units with " code { "syncunit serve" } ", or others with "
+                code { "syncunit_report(" (run) ", units => ...)" } "."
+            }
+        }
+    }
 }
 
 /// Escapes all characters beyond ASCII, so that the file reads the same whatever the encodings of the database and the
@@ -68,23 +110,13 @@ fn in_ascii(markup: &str) -> String {
     ascii
 }
 
-fn filters(entities: &[&str]) -> Markup {
+fn filters<'a>(entities: impl Iterator<Item = &'a str>) -> Markup {
     html! {
         h2 { "Units" }
         form #filters .scripted role="search" autocomplete="off" {
             input #search type="search" aria-label="Search" placeholder="Search names and values ( / )";
-            select #entity aria-label="Entity" {
-                option value="" { "Any entity" }
-                @for (place, entity) in entities.iter().enumerate() { option value=(place) { (line(entity, 40)) } }
-            }
-            select #status aria-label="Status" {
-                option value="" { "Any status" }
-                @for status in Status::ALL { option { (status.word()) } }
-            }
-            select #op aria-label="Operation" {
-                option value="" { "Any operation" }
-                @for op in Op::ALL { option value=(op.word()) { "with " (op.word()) "s" } }
-            }
+            button #skip .skip type="button" { "Skip to the calls for the ticked units" }
+            (filter_lists(entities, &UnitFilter::default()))
             button #open type="button" { "Open all" }
             button #close type="button" { "Close all" }
             button #tick type="button" title="Ticks the units in view that are not blocked, kept or applied" { "Tick unblocked" }
@@ -95,7 +127,7 @@ fn filters(entities: &[&str]) -> Markup {
 
 fn calls(page: &Page) -> Markup {
     html! {
-        footer #calls .scripted {
+        footer #calls .scripted tabindex="-1" {
             p {
                 span #ticked role="status" {} " "
                 label #blocked {
@@ -110,7 +142,7 @@ fn calls(page: &Page) -> Markup {
             }
             (along(page))
             @for call in ["plan", "apply"] {
-                p.call { button type="button" id={ "copy-" (call) } { "Copy " (call) } code id=(call) {} }
+                p.call { button type="button" id={ "copy-" (call) } { "Copy " (call) } code id=(call) tabindex="0" {} }
             }
         }
     }

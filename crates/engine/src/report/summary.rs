@@ -3,12 +3,11 @@
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::Page;
-use super::text::{counted, line, number, operations, text};
+use super::text::{counted, line, number, row_counts, text};
 use crate::model::{RunHead, TableHead, Total, UnitCounts};
 use crate::words::{Op, Status, Word};
 
-fn counts(head: &RunHead) -> UnitCounts {
+pub(super) fn counts(head: &RunHead) -> UnitCounts {
     std::array::from_fn(|op| head.tables.iter().map(|table| table.counts[op]).sum())
 }
 
@@ -16,8 +15,22 @@ fn units<'a>(totals: impl IntoIterator<Item = &'a Total>, wanted: impl Fn(Status
     totals.into_iter().filter(|total| wanted(total.status)).map(|total| total.units).sum()
 }
 
-pub fn summary(page: &Page) -> Markup {
-    let Page { head, totals, .. } = page;
+/// What a status means for whoever is to approve.
+fn meaning(status: Status) -> &'static str {
+    match status {
+        Status::Ready => "Nothing speaks against it. It is safe to approve if its values are right.",
+        Status::Warning => {
+            "It can be applied, but read its warning first. That says when it is safe to approve."
+        }
+        Status::Blocked => "It cannot be applied as it is. Its note says what is in the way.",
+        Status::Kept => "Only this side has edited it, and no apply touches it.",
+        Status::Partial => "Some of its rows are written, and the others still can be.",
+        Status::Applied => "It is written already.",
+    }
+}
+
+/// The tables of totals and what was not compared are folded away unless `is_open`.
+pub fn summary(head: &RunHead, totals: &[Total], is_open: bool) -> Markup {
     let kept = head.tables.iter().map(|table| table.units_kept).sum::<i64>();
     let (all, changes) = (units(totals, |status| status != Status::Kept), counts(head).iter().sum::<i64>());
     let caveats = caveats(head);
@@ -35,30 +48,23 @@ pub fn summary(page: &Page) -> Markup {
                 @if is_done { "What was changed in " } @else { "What would change in " } b { (text(&head.database)) } " to match " b { (text(&head.sources.join(", "))) } ", for " (text(&line(&head.entities.join(", "), 200))) "."
                 br;
                 "Compared by " (text(&head.run_by)) " at " (head.started_at) ". "
-                "Statuses as of " (head.now) "."
+                "Statuses as of " (head.now) ". A unit is one thing with all its rows, such as a form with its questions."
             }
-            p.tally {
-                @for (op, count) in operations(counts(head)) { span.op.(op.word()) { (count) } " " }
+            p.tally { (row_counts(counts(head))) }
+            dl.statuses {
                 @for &status in Status::ALL {
                     @let count = units(totals, |other| other == status);
-                    @if count > 0 { span.status.(status.word()) { (status.word()) ": " (counted(count, "unit")) } " " }
+                    @if count > 0 { div { dt { span.status.(status.word()) { (status.word()) ": " (counted(count, "unit")) } } dd { (meaning(status)) } } }
                 }
             }
-        }
-        @if !caveats.is_empty() {
-            section.notice #caveats { h2 { "Not compared in full" } ul { @for caveat in &caveats { li { (text(caveat)) } } } }
-        }
-        @if page.rows.count() < changes {
-            section.notice #left-out {
-                h2 { "This page leaves out " (counted(units(totals, |_| true) - page.shown.len() as i64, "unit")) " and " (counted(changes - page.rows.count(), "change")) }
-                p {
-                    "The totals count everything, and a ticked unit is applied whole. Filters and ticks reach only what is listed. "
-                    "For other units, call "
-                    code { "syncunit_report(" (head.id) ", units => ...)" } " with ids from " code { "syncunit.unit" } "."
-                }
+            @if !caveats.is_empty() {
+                details.notice #caveats open[is_open] { summary { b { "Not compared in full" } } ul { @for caveat in &caveats { li { (text(caveat)) } } } }
+            }
+            details open[is_open] {
+                summary { "Totals" }
+                div.totals { @if !totals.is_empty() { (by_entity(totals)) } (by_table(head)) }
             }
         }
-        div.totals { @if !totals.is_empty() { (by_entity(totals)) } (by_table(head)) }
     }
 }
 
@@ -120,7 +126,7 @@ fn by_table(head: &RunHead) -> Markup {
     html! {
         table #by-table {
             caption { "Rows by table" }
-            thead { tr { th { "Table" } @for op in Op::ALL { th { (op.word()) "s" } } } }
+            thead { tr { th { "Table" } @for name in ["new", "changed", "deleted"] { th { (name) } } } }
             tbody {
                 @for table in changed {
                     tr { th scope="row" { (text(&table.name)) } @for (op, count) in Op::ALL.iter().zip(table.counts) { (cell(count, op.word())) } }

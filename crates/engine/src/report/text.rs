@@ -63,6 +63,19 @@ pub fn counted(count: i64, noun: &str) -> String {
     format!("{} {noun}{}", number(count), if count == 1 { "" } else { "s" })
 }
 
+pub fn row_noun(op: Op) -> &'static str {
+    match op {
+        Op::Insert => "new row",
+        Op::Update => "changed row",
+        Op::Delete => "deleted row",
+    }
+}
+
+/// `2 new rows`, `1 deleted row`, each in its colour and with a blank after it.
+pub fn row_counts(counts: UnitCounts) -> Markup {
+    html! { @for (op, _) in operations(counts) { span.op.(op.word()) { (counted(counts[op as usize], row_noun(op))) } " " } }
+}
+
 /// `2 inserts`, `1 delete`.
 pub fn operations(counts: UnitCounts) -> impl Iterator<Item = (Op, String)> {
     Op::ALL

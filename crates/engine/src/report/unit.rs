@@ -1,78 +1,93 @@
-//! One unit of the page.
+//! One unit: as a line of a list, or with its rows.
 
 use itertools::Itertools;
 use maud::{Markup, html};
 
-use super::Page;
+use super::content::ShownUnits;
 use super::drawing::drawing;
-use super::text::{counted, operations, text, who};
+use super::medium::Medium;
+use super::reasons::sentences;
+use super::text::{counted, operations, row_counts, text, who};
 use crate::model::UnitHead;
-use crate::words::{Changed, Keep, Op, Status, Word};
+use crate::words::{Op, Status, Word};
 
-/// The markup of one unit. `entity` is the place of the unit's entity in the page's filter list.
-pub fn unit(page: &Page, unit: &UnitHead, entity: usize, is_open: bool) -> Markup {
-    let needs = page.graph.needs_of(unit.id);
-    let is_listed = |id| page.shown.contains(&id);
-    let left_out = unit.counts.iter().sum::<i64>() - page.rows.count_of(unit.id);
-    let status = unit.status.word();
+/// The unit's id, entity, label and key. With a `link`, the label leads there.
+pub fn unit_name(unit: &UnitHead, link: Option<String>) -> Markup {
+    let name = html! { bdi.name { (text(unit.name())) } };
     html! {
-        article id={ "unit-" (unit.id) } data-entity=(entity) data-status=(status)
+        span.id { "#" (unit.id) } " " span.entity { (text(&unit.entity)) } " "
+        @if let Some(link) = link { a href=(link) { (name) } } @else { (name) }
+        @if unit.name() != unit.key { " " span.key { (text(&unit.key)) } }
+    }
+}
+
+fn heading(unit: &UnitHead, link: Option<String>) -> Markup {
+    html! {
+        (unit_name(unit, link)) " "
+        @match unit.op.filter(|_| unit.status != Status::Kept && unit.counts != [0; 3]) {
+            Some(Op::Insert) => span.op.insert { "new" },
+            Some(Op::Delete) => span.op.delete { "removed" },
+            _ => {}
+        }
+        span.counts {
+            " " (row_counts(unit.counts))
+            @if let Some(changed) = unit.changed { span.who { (who(changed)) } " " }
+            span.status.(unit.status.word()) { (unit.status.word()) }
+        }
+        @for sentence in sentences(unit) { span.reason { (text(&sentence)) } }
+    }
+}
+
+fn card(unit: &UnitHead, medium: &dyn Medium, content: Markup) -> Markup {
+    html! {
+        article id={ "unit-" (unit.id) } data-entity=(unit.entity) data-status=(unit.status.word()) data-changed=[unit.changed.map(Word::word)]
             data-ops=(operations(unit.counts).map(|(op, _)| op.word()).join(" "))
         {
-            input.scripted type="checkbox" disabled[unit.status == Status::Kept] value=(unit.id) autocomplete="off" aria-label={ "Tick unit " (unit.id) };
-            details open[is_open] {
-                summary {
-                    span.id { "#" (unit.id) } " "
-                    span.entity { (text(&unit.entity)) } " "
-                    bdi.name { (text(unit.name())) } " "
-                    @if unit.name() != unit.key { span.key { (text(&unit.key)) } " " }
-                    @match unit.op.filter(|_| unit.status != Status::Kept) {
-                        Some(Op::Insert) => span.op.insert { "new" },
-                        Some(Op::Delete) => span.op.delete { "removed" },
-                        _ => {}
-                    }
-                    span.counts {
-                        @for (op, count) in operations(unit.counts) { " " span.op.(op.word()) { (count) } }
-                        @if let Some(changed) = unit.changed.filter(|&it| it != Changed::There) { " " span.who { (who(changed)) } }
-                        " " span.status.(status) { (status) }
-                    }
-                    @if let Some(reason) = unit.reason.as_ref().filter(|_| unit.status != Status::Applied) {
-                        span.reason { b { (heading(unit.status)) } (text(reason)) }
-                    }
-                }
-                @if unit.is_disputed || unit.is_unknown || unit.status == Status::Kept {
-                    p.settle {
-                        @if unit.status != Status::Kept { "To keep this side's values: " (settle(unit, Keep::Here)) br; }
-                        "To take the source's: " (settle(unit, Keep::There))
-                    }
-                }
-                @if !needs.is_empty() {
-                    h3 { "Requires" }
-                    (drawing(&page.graph, unit, is_listed))
-                    ul.reasons {
-                        @for need in needs {
-                            li { a href=[is_listed(need.needs).then(|| format!("#unit-{}", need.needs))] { "Unit " (need.needs) } ": " (text(&need.reason)) }
-                        }
-                    }
-                }
-                (page.rows.of(unit.id, &page.head))
-                @if left_out > 0 {
-                    p.left-out { "Left out: " (counted(left_out, "more change")) ". " code { "syncunit_diff('{" (unit.id) "}')" } " has them all." }
-                }
+            @if let Some(is_ticked) = medium.is_ticked(unit.id) {
+                input type="checkbox" name="unit" value=(unit.id) checked[is_ticked] disabled[unit.status == Status::Kept && !is_ticked]
+                    autocomplete="off" aria-label={ "Tick " (unit.entity) " " (unit.name()) };
             }
+            (content)
         }
     }
 }
 
-fn heading(status: Status) -> &'static str {
-    match status {
-        Status::Blocked => "Blocked: ",
-        Status::Kept => "Kept: ",
-        Status::Ready => "",
-        Status::Warning | Status::Partial | Status::Applied => "Warning: ",
-    }
+/// The unit's heading, with a link to its rows.
+pub fn listed_unit(unit: &UnitHead, medium: &dyn Medium) -> Markup {
+    card(unit, medium, html! { div.heading { (heading(unit, medium.link(unit.id))) } })
 }
 
-fn settle(unit: &UnitHead, keep: Keep) -> Markup {
-    html! { code { "SELECT * FROM syncunit_settle('{" (unit.id) "}', '" (keep.word()) "');" } }
+/// The unit with its rows, which are folded away unless `is_open`.
+pub fn unit(shown: &ShownUnits, unit: &UnitHead, medium: &dyn Medium, is_open: bool) -> Markup {
+    let needs = shown.graph.needs_of(unit.id);
+    let left_out = unit.counts.iter().sum::<i64>() - shown.rows.count_of(unit.id);
+    let can_be_settled = unit.is_disputed
+        || unit.is_unknown
+        || unit.status == Status::Kept
+        || shown.rows.has_a_choice(unit.id);
+    let content = html! {
+        details open[is_open] {
+            summary.heading { (heading(unit, None)) }
+            @if let Some(reason) = unit.reason.as_ref().filter(|_| unit.status != Status::Applied) {
+                details.technical { summary { "Details for the administrator" } (text(reason)) }
+            }
+            @if can_be_settled && unit.status != Status::Applied { (medium.settle_unit(unit)) }
+            @if !needs.is_empty() {
+                p.needs-heading { b { "Needs rows of" } }
+                (drawing(&shown.graph, unit, |id| medium.link(id)))
+                ul.needed {
+                    @for needed in needs.iter().filter_map(|need| shown.graph.units.get(&need.needs)) { li { (unit_name(needed, medium.link(needed.id))) } }
+                    @if unit.requires > needs.len() { li { (counted((unit.requires - needs.len()) as i64, "more unit")) } }
+                }
+            }
+            (shown.rows.of(unit.id, &shown.head, medium))
+            @if left_out > 0 {
+                p.left-out {
+                    "Not shown, but applied with the rest: " (counted(left_out, "more change")) ". "
+                    "Your administrator can list them with " code { "syncunit_diff('{" (unit.id) "}')" } "."
+                }
+            }
+        }
+    };
+    card(unit, medium, content)
 }

@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, HashMap};
 use itertools::Itertools;
 
 use crate::error::Result;
+use crate::model::{GivenApproval, TIME_FORMAT};
 use crate::seam::RoleOid;
-use crate::session::{Spool, Value, as_keeper};
+use crate::session::{Spool, Value, as_keeper, with_caller_settings};
 use crate::sql::Sql;
 
 const LOGIN: &str = "(SELECT oid FROM pg_roles WHERE rolname = session_user)";
@@ -49,8 +50,11 @@ fn counting(run: i64, caller: RoleOid) -> Sql {
     )
 }
 
-/// The roles whose approvals count for this caller: by the unit's id, and by the change's if only some of the unit is approved.
-pub fn approvers(run: i64, caller: RoleOid) -> Result<HashMap<(i64, Option<i64>), Vec<RoleOid>>> {
+/// A unit's id, and a change's if only some of the unit is approved.
+type ApprovedPart = (i64, Option<i64>);
+
+/// The roles whose approvals count for this caller.
+pub fn approvers(run: i64, caller: RoleOid) -> Result<HashMap<ApprovedPart, Vec<RoleOid>>> {
     let query = sql!(
         "SELECT unit_id, unnest(coalesce(changes, ARRAY[NULL::int8])), approved_by::int8 FROM {counting}",
         counting = counting(run, caller)
@@ -69,4 +73,31 @@ pub(super) fn for_the_audit(run: i64, caller: RoleOid, units: &Spool) -> Sql {
         counting = counting(run, caller),
         units
     )
+}
+
+/// The latest approvals that were given to any of these units, the oldest first.
+pub fn approvals_of(run: i64, units: &[i64]) -> Result<Vec<GivenApproval>> {
+    let query = sql!(
+        "SELECT pg_get_userbyid(approved_by) AS by, to_char(approved_at, {TIME_FORMAT}) AS at, comment,
+                count(*) FILTER (WHERE holds) AS holding, count(*) FILTER (WHERE NOT holds) AS ended
+         FROM (SELECT *, choices = (SELECT c.choices FROM syncunit.unit_choices c WHERE c.unit_id = a.unit_id) AS holds
+               FROM syncunit.stored_approval a WHERE run_id = {run} AND unit_id = ANY ({units}) OFFSET 0) a
+         GROUP BY approved_by, approved_at, comment ORDER BY approved_at DESC LIMIT 100",
+        TIME_FORMAT,
+        run,
+        units = Sql::ints(units.iter().copied())
+    );
+    let mut latest = as_keeper(|| with_caller_settings(|name| name == c"TimeZone", || query.rows()))?;
+    latest.reverse();
+    Ok(latest)
+}
+
+/// A text that changes whenever something in the run is settled otherwise.
+pub fn digest_of_choices(run: i64) -> Result<String> {
+    let query = sql!(
+        "SELECT encode(sha256(coalesce(string_agg(sha256(convert_to(change_id || ' ' || account, 'UTF8')), '' ORDER BY change_id), '')), 'hex')
+         FROM syncunit.account WHERE run_id = {run}",
+        run
+    );
+    Ok(as_keeper(|| query.first_text())?.unwrap_or_default())
 }

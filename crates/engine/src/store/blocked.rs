@@ -88,7 +88,7 @@ fn unpicked_error(unit: i64, unknown: &[i64]) -> Error {
 /// Blocks what is left of these units for good.
 pub fn block_units(run: i64, units: &[i64], reason: &str) -> Result<()> {
     let block = sql!(
-        "WITH units AS (UPDATE syncunit.stored_unit SET (status, reason, plain_reason, reason_tables) = ('blocked', {reason}, NULL, NULL)
+        "WITH units AS (UPDATE syncunit.stored_unit SET (status, reason, plain_reason, reason_tables, remarks) = ('blocked', {reason}, NULL, NULL, NULL)
                         WHERE unit_id = ANY ({units})),
               changes AS (UPDATE syncunit.stored_change SET (status, reason) = ('blocked', {reason}) WHERE {theirs})
          INSERT INTO syncunit.stored_dependency (run_id, change_id, kind, reason, unit_id, table_name, production, local_edit, cause)

@@ -34,9 +34,10 @@ mod stored_rows;
 mod stretches;
 mod unchanged;
 mod undo;
+mod unit_list;
 
 pub use accounts::*;
-pub use approvals::{add_approval, approvers};
+pub use approvals::{add_approval, approvals_of, approvers, digest_of_choices};
 pub use approved::*;
 pub use blocked::*;
 pub use changes::*;
@@ -56,3 +57,4 @@ pub use save::*;
 pub use sequences::*;
 pub use stored_graph::*;
 pub use undo::*;
+pub use unit_list::*;

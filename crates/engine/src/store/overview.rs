@@ -4,10 +4,12 @@ use itertools::Itertools;
 
 use super::load::{StoredRun, misfit, require_readable};
 use super::runs::no_such_run;
+use super::unit_list::with_statuses;
 use crate::error::Result;
-use crate::model::{ChangeHead, Graph, Need, Node, RunHead, Total, Treatments, UnitGraph, UnitHead};
+use crate::model::{ChangeHead, Graph, Need, Node, RunHead, TIME_FORMAT, Treatments, UnitGraph, UnitHead};
+use crate::seam::TableOid;
 use crate::session;
-use crate::session::{Spool, as_keeper};
+use crate::session::as_keeper;
 use crate::sql::Sql;
 
 /// Loads the head of a run. Totals and labels tell of every table that the run read, so the caller must be able to
@@ -24,7 +26,7 @@ pub fn run_head(run: i64) -> Result<RunHead> {
                           'filter', filter, 'ignored', ignore || insert_only, 'is_dropped', NOT EXISTS (SELECT FROM pg_class WHERE oid = table_name))
                       FROM syncunit.run_table t WHERE t.run_id = r.run_id ORDER BY entity, table_id) AS tables
          FROM syncunit.run r WHERE run_id = {run}",
-        time = "'YYYY-MM-DD HH24:MI TZ'",
+        time = TIME_FORMAT,
         run
     );
     let read = || session::with_caller_settings(|name| name == c"TimeZone", || query.rows());
@@ -40,45 +42,6 @@ pub fn run_head(run: i64) -> Result<RunHead> {
     Ok(head)
 }
 
-/// Like `syncunit.unit`, except that a unit whose remaining rows are blocked counts as blocked, and not as partial.
-const UNITS: &str = "(
-    SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, changed,
-           coalesce(nullif(status, 'partial'), (
-               SELECT CASE s.status WHEN 'blocked' THEN s.status ELSE 'partial' END FROM syncunit.stored_unit s WHERE s.unit_id = u.unit_id)) AS status
-    FROM syncunit.unit u)";
-
-/// `unit_id, entity, status, ops` of each unit.
-pub struct Statuses(Spool);
-
-impl Statuses {
-    pub fn of(run: i64) -> Result<Self> {
-        as_keeper(|| {
-            sql!("SELECT unit_id, entity, status, (inserts > 0)::int + 2 * (updates > 0)::int + 4 * (deletes > 0)::int AS ops
-                 FROM {units} u WHERE run_id = {run}", units = UNITS, run).to_spool()
-        })
-        .map(Self)
-    }
-
-    pub fn totals(&self) -> Result<Vec<Total>> {
-        sql!("SELECT entity, status, count(*) AS units FROM {units} GROUP BY 1, 2 ORDER BY 1", units = self.0)
-            .rows()
-    }
-
-    /// Up to `limit` units, from each entity, status and mix of operations in turn.
-    pub fn sample(&self, among: Option<&[i64]>, limit: usize) -> Result<Vec<i64>> {
-        let among = among.map(|ids| Spool::of_ids(ids.iter().copied())).transpose()?;
-        sql!(
-            "SELECT unit_id FROM {units} WHERE {wanted}
-             ORDER BY row_number() OVER (PARTITION BY entity, status, ops ORDER BY unit_id), status <> 'blocked', ops DESC, unit_id LIMIT {limit}",
-            units = self.0,
-            wanted = among.map_or(sql!("true"), |ids| sql!("unit_id IN (TABLE {ids})", ids)),
-            limit
-        )
-        .join_spools()
-        .and_then(|sample| sql!("TABLE {sample}", sample).column_of_ints())
-    }
-}
-
 /// A key such as `form_id 7, group_id 1`, from the column `key`. A JSON object forgets the order of its fields, which
 /// `names` gives.
 fn shown_key(names: &Sql) -> Sql {
@@ -90,27 +53,55 @@ fn shown_key(names: &Sql) -> Sql {
 }
 
 /// Adds these units, but not what they require.
-pub fn add_units(graph: &mut UnitGraph, units: &[i64]) -> Result<()> {
-    let units = Sql::ints(units.iter().copied());
+pub fn add_units(graph: &mut UnitGraph, run: i64, units: &[i64]) -> Result<()> {
+    if units.is_empty() {
+        return Ok(());
+    }
+    let wanted = sql!("unit_id = ANY ({units})", units = Sql::ints(units.iter().copied()));
     // How much of a reason the view shows depends on who asks.
-    let reasons =
-        sql!("SELECT unit_id, reason FROM syncunit.unit WHERE unit_id = ANY ({units})", units).to_spool()?;
+    let reasons = sql!("SELECT unit_id, reason FROM syncunit.unit WHERE {wanted}", wanted).to_spool()?;
     let query = sql!(
         "SELECT unit_id AS id, entity, {key} AS key, label, nullif(change, 'children') AS op,
-                ARRAY[inserts, updates, deletes] AS counts, status, r.reason, cardinality(requires) AS requires, changed,
-                EXISTS (SELECT {edges} AND cause = 'unknown') AND status <> 'applied' AS is_unknown,
-                EXISTS (SELECT {edges} AND local_edit) AND status <> 'applied' AS is_disputed
-         FROM {all} u LEFT JOIN {reasons} r USING (unit_id) WHERE unit_id = ANY ({units})",
+                ARRAY[inserts, updates, deletes] AS counts, status, r.reason, coalesce(remarks, '[]')::json AS remarks,
+                cardinality(requires) AS requires, changed,
+                EXISTS (SELECT {edges} AND cause = 'unknown' OFFSET 0) AND status <> 'applied' AS is_unknown,
+                EXISTS (SELECT {edges} AND local_edit OFFSET 0) AND status <> 'applied' AS is_disputed
+         FROM {units} u LEFT JOIN {reasons} r USING (unit_id)",
         reasons,
         edges = "FROM syncunit.stored_dependency d WHERE (d.run_id, d.unit_id) = (u.run_id, u.unit_id)",
-        all = UNITS,
+        units = with_statuses(run, &wanted),
         key = shown_key(&sql!(
             "(SELECT t.key FROM syncunit.entity_table t WHERE t.entity = u.entity AND parent IS NULL LIMIT 1)"
-        )),
-        units
+        ))
     );
-    let heads: Vec<UnitHead> = as_keeper(|| query.rows())?;
+    let mut heads: Vec<UnitHead> = as_keeper(|| session::joining_spools(|| query.rows()))?;
+    hide_counts(&mut heads)?;
     graph.units.extend(heads.into_iter().map(|unit| (unit.id, unit)));
+    Ok(())
+}
+
+/// Takes the counts of rows out of the remarks where the caller could not count them.
+fn hide_counts(units: &mut [UnitHead]) -> Result<()> {
+    let tables = units
+        .iter()
+        .flat_map(|unit| &unit.remarks)
+        .flat_map(|it| &it.users_tables)
+        .copied()
+        .unique()
+        .collect_vec();
+    if tables.is_empty() {
+        return Ok(());
+    }
+    let hidden: Vec<TableOid> = sql!(
+        "SELECT t FROM unnest({tables}) t WHERE NOT syncunit.can_select(t::oid)",
+        tables = Sql::ints(tables)
+    )
+    .column()?;
+    for remark in units.iter_mut().flat_map(|unit| &mut unit.remarks) {
+        if remark.users_tables.iter().any(|table| hidden.contains(table)) {
+            (remark.users, remark.has_more_users) = (None, false);
+        }
+    }
     Ok(())
 }
 
@@ -118,7 +109,7 @@ pub fn add_units(graph: &mut UnitGraph, units: &[i64]) -> Result<()> {
 pub fn add_needs(graph: &mut UnitGraph, run: i64, units: &[i64], limit: usize) -> Result<()> {
     let query = sql!(
         "SELECT n.* FROM unnest({units}) u(id), LATERAL (
-             SELECT d.unit_id AS unit, c.unit_id AS needs, min(d.reason COLLATE \"C\") AS reason,
+             SELECT d.unit_id AS unit, c.unit_id AS needs,
                     coalesce(string_agg(DISTINCT d.constraint_name, ', '), '') AS constraints
              FROM syncunit.dependency d, LATERAL ({stretch}) c
              WHERE (d.run_id, d.unit_id, d.kind) = ({run}, u.id, 'requires') AND c.unit_id <> d.unit_id

@@ -86,6 +86,13 @@ words! {
         Mute = "mute", Probe = "probe", Doubt = "doubt", Change = "change", Mend = "mend", Correction = "correction",
         Crossed = "crossed", Implied = "implied", Resolved = "resolved", Overruled = "overruled"
     }
+    // What a remark on a unit comes to, for a page to put into plain words. Runs store these words.
+    Gist("gist") {
+        Other = "other", InUse = "in use", NoTarget = "no target", Taken = "taken", Edited = "edited", Unknown = "unknown",
+        Unfounded = "unfounded", LeftBehind = "left behind", Seen = "seen", MayBeAnother = "may be another",
+        TargetUpdated = "target updated", NeedsBlocked = "needs blocked", DependsOnBlocked = "depends on blocked",
+        NeedsUnknown = "needs unknown", PullsDelete = "pulls delete"
+    }
     Kind("kind") { Requires = "requires", Warns = "warns", Blocks = "blocks", Orders = "orders" }
 }
 

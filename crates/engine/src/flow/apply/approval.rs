@@ -10,7 +10,7 @@ use itertools::Itertools;
 use super::opened::{OpenRun, run_of};
 use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
-use crate::model::{Graph, Node, Pick};
+use crate::model::{Catalog, EntityConfig, Graph, Node, Pick};
 use crate::seam::RoleOid;
 use crate::words::{OnBlocked, OnStale};
 use crate::{plan, store};
@@ -36,16 +36,37 @@ pub fn approve(units: Vec<i64>, comment: Option<&str>) -> Result<()> {
     store::add_approval(run.id, &covered, comment)
 }
 
-/// Fails unless each of the `written` changes has the approvals that its entity needs, from others than `caller`.
-pub fn require(
+fn entity_of<'a>(catalog: &'a Catalog, node: &Node) -> &'a EntityConfig {
+    &catalog.entity_of(&catalog.tables[node.table as usize]).config
+}
+
+/// The most approvals that any of these changes needs.
+pub fn needed<'a>(catalog: &Catalog, changes: impl Iterator<Item = &'a Node>) -> u32 {
+    changes.map(|node| entity_of(catalog, node).approvals).max().unwrap_or(0)
+}
+
+/// For each unit that `caller` may not apply yet: one of its `changes` that lacks approvals, and how many that has.
+pub fn lacking<'a>(
     OpenRun { run, catalog, .. }: &OpenRun,
-    written: &Graph,
-    pick: &Pick,
+    changes: impl Iterator<Item = &'a Node>,
     caller: RoleOid,
-) -> Result<()> {
-    let entity_of = |node: &Node| &catalog.entity_of(&catalog.tables[node.table as usize]).config;
-    let mut guarded = written.nodes.iter().filter(|node| entity_of(node).approvals > 0).peekable();
-    let Some(first) = guarded.peek() else { return Ok(()) };
+) -> Result<Vec<(&'a Node, usize)>> {
+    let approvers = store::approvers(run.id, caller)?;
+    let count = |node: &Node| {
+        let roles =
+            [None, Some(node.id)].into_iter().filter_map(|change| approvers.get(&(node.unit, change)));
+        roles.flatten().unique().count()
+    };
+    let short = changes
+        .map(|node| (node, count(node)))
+        .filter(|&(node, count)| count < entity_of(catalog, node).approvals as usize);
+    Ok(short.unique_by(|(node, _)| node.unit).collect())
+}
+
+/// Fails unless each of the `written` changes has the approvals that its entity needs, from others than `caller`.
+pub fn require(opened: &OpenRun, written: &Graph, pick: &Pick, caller: RoleOid) -> Result<()> {
+    let entity_of = |node| entity_of(&opened.catalog, node);
+    let Some(first) = written.nodes.iter().find(|node| entity_of(node).approvals > 0) else { return Ok(()) };
     if let Some(option) = unapprovable(pick) {
         let message = format!(
             "entity \"{}\" needs approvals, so its changes cannot be applied with {option}",
@@ -55,17 +76,8 @@ pub fn require(
             .detail("That could write something else than was approved.")
             .hint("Remove the cause, compare again, and have the new units approved."));
     }
-    let approvers = store::approvers(run.id, caller)?;
-    let count = |node: &Node| {
-        let roles =
-            [None, Some(node.id)].into_iter().filter_map(|change| approvers.get(&(node.unit, change)));
-        roles.flatten().unique().count()
-    };
-    let lacking = guarded
-        .filter(|node| count(node) < entity_of(node).approvals as usize)
-        .unique_by(|node| node.unit)
-        .collect_vec();
-    let Some(first) = lacking.first() else { return Ok(()) };
+    let lacking = lacking(opened, written.nodes.iter(), caller)?;
+    let Some(&(first, count)) = lacking.first() else { return Ok(()) };
     let (entity, more) = (entity_of(first), lacking.len() - 1);
     let others = if more > 0 {
         format!(" Approvals are missing for {more} more of the units.")
@@ -75,7 +87,7 @@ pub fn require(
     Err(Error::new(Code::InsufficientPrivilege, format!("unit {} is not approved", first.unit))
         .detail(format!(
             "It has {} of the {} approvals that entity \"{}\" needs.{others} Your own do not count, nor those from before a choice was settled.",
-            count(first),
+            count,
             entity.approvals,
             entity.entity
         ))

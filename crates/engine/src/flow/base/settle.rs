@@ -17,8 +17,19 @@ use crate::store::RunIds;
 use crate::words::{Changed, Keep, OnBlocked, OnStale, Op, Settlement, Word, listed, meant};
 use crate::{catalog, graph, store};
 
-/// Records the choice, and returns the units as they are afterwards.
-pub fn settle(units: Vec<i64>, choice: Settlement, columns: Option<&[String]>) -> Result<Option<Spool>> {
+/// Records the choice, and returns the units as they are afterwards. `changes` narrows it to the `columns` of some rows.
+pub fn settle(
+    units: Vec<i64>,
+    choice: Settlement,
+    columns: Option<&[String]>,
+    changes: Option<&[i64]>,
+) -> Result<Option<Spool>> {
+    if changes.is_some() && columns.is_none() {
+        return Err(Error::invalid("changes are only settled column by column")
+            .detail("The rows that one side has inserted or deleted are settled together with the rest of their unit.")
+            .hint("Name the columns too."));
+    }
+    let changes: Option<HashSet<_>> = changes.map(|ids| ids.iter().copied().collect());
     let pick = Pick::new(units, OnBlocked::Error, OnStale::Error);
     let Some(run) = run_of(&pick)? else { return Ok(None) };
     catalog::require_member(run.owner, &format!("run {}", run.id))?;
@@ -33,7 +44,9 @@ pub fn settle(units: Vec<i64>, choice: Settlement, columns: Option<&[String]>) -
     as_owner(run.owner, || {
         let opened = OpenRun::locked(run, &pick, &[])?;
         let columns = columns.map(|columns| spelled(&opened, columns)).transpose()?;
-        if record(&opened, &pick.units, keep, columns.as_deref().map_or(About::Units, About::Columns))? {
+        let about =
+            columns.as_deref().map_or(About::Units, |columns| About::Columns(columns, changes.as_ref()));
+        if record(&opened, &pick.units, keep, about)? {
             return Ok(());
         }
         let what = if columns.is_some() { "in those columns" } else { "in those units" };
@@ -67,7 +80,8 @@ fn spelled(opened: &OpenRun, typed: &[String]) -> Result<Vec<String>> {
 pub enum About<'a> {
     /// What is in dispute in each unit. In a unit without a dispute, the edits made here that are kept.
     Units,
-    Columns(&'a [String]),
+    /// These columns, in all of the units' changes or in those with these ids.
+    Columns(&'a [String], Option<&'a HashSet<i64>>),
     /// Only what is in dispute and has no choice yet.
     Open,
 }
@@ -93,7 +107,8 @@ impl Choosing<'_> {
         let is_meant = |part: &&mut Part| match self.about {
             _ if part.is_rewritten || part.changed == Changed::There => false,
             About::Open => part.keep.is_none() && Self::is_disputed(part, base),
-            About::Columns(columns) => part.column.is_some_and(|column| columns.contains(&name(column))),
+            About::Columns(_, Some(changes)) if !changes.contains(&id) => false,
+            About::Columns(columns, _) => part.column.is_some_and(|column| columns.contains(&name(column))),
             About::Units => Self::is_disputed(part, base) || !self.disputed.contains(unit),
         };
         account.parts.iter_mut().filter(is_meant).map(|part| part.keep = Some(self.keep)).count() > 0

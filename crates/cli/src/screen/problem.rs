@@ -1,0 +1,146 @@
+//! An error as the screen shows it: what has happened, and what to do next.
+
+use axum::http::StatusCode;
+use engine::error::{Error, unpack_state};
+use engine::report::text;
+use maud::{Markup, html};
+use serde::{Deserialize, Serialize};
+
+use crate::terminal::for_the_command;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Problem {
+    /// The SQLSTATE.
+    state: String,
+    message: String,
+    detail: Option<String>,
+    /// It is worded for an administrator.
+    hint: Option<String>,
+}
+
+/// What the person was doing.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Doing {
+    Looking,
+    Comparing,
+    Settling,
+    Approving,
+    Applying,
+    Undoing,
+}
+
+impl From<Error> for Problem {
+    fn from(error: Error) -> Self {
+        let (state, hint) = (unpack_state(error.state), error.hint.as_deref().map(for_the_command));
+        Self { state, message: error.message.clone(), detail: error.detail.clone(), hint }
+    }
+}
+
+impl Problem {
+    pub fn in_full(&self) -> String {
+        format!("{}: {}", self.message, self.detail.as_deref().unwrap_or_default())
+    }
+
+    pub fn status(&self) -> StatusCode {
+        match self.state.as_str() {
+            "42501" => StatusCode::FORBIDDEN,
+            "42704" => StatusCode::NOT_FOUND,
+            "22023" | "54000" => StatusCode::BAD_REQUEST,
+            _ if self.is_of_the_connection() => StatusCode::BAD_GATEWAY,
+            _ => StatusCode::CONFLICT,
+        }
+    }
+
+    fn is_of_the_connection(&self) -> bool {
+        ["08", "28", "57P"].iter().any(|class| self.state.starts_with(class))
+    }
+
+    /// The next step, and the page at which it is taken if that is not the one before.
+    fn advice(&self, doing: Doing) -> (&'static str, Option<(&'static str, &'static str)>) {
+        let (compare, history) = (Some(("/", "Compare again")), Some(("/applies", "Open the history")));
+        let is_writing = matches!(doing, Doing::Applying | Doing::Undoing);
+        match (&self.state[..2], self.state.as_str(), doing) {
+            (_, state, _) if is_writing && (self.is_of_the_connection() || state == "XX000") => (
+                "Either all was written, or nothing. The history shows which, so look there before you try again.",
+                history,
+            ),
+            _ if self.is_of_the_connection() => (
+                "A database could not be reached. Try again in a moment. If your password has changed, sign out and in again.",
+                None,
+            ),
+            (_, "42501", Doing::Applying) => (
+                "Nothing was written. Ask for any approval that is missing, or ask your administrator for the right to apply.",
+                None,
+            ),
+            (_, "42501", _) => (
+                "Your role may not do this. Ask your administrator for the right, or ask someone who has it.",
+                None,
+            ),
+            ("40", ..) | (_, "55P03", _) => (
+                "Nothing was written, since someone else was at work on the same data. Go back, look at it again, and then try once more.",
+                None,
+            ),
+            ("23" | "55", _, Doing::Undoing) => (
+                "Nothing was written. These rows were changed or used since the apply, and an undo would lose that. Undo the later applies first, or correct the rows at the source and apply that.",
+                history,
+            ),
+            ("23" | "55", _, Doing::Applying) => (
+                "Nothing was written. The data has changed since the compare, or does not allow this change. Compare again, and review the new units.",
+                compare,
+            ),
+            (_, "55000", Doing::Looking | Doing::Approving)
+            | (_, "42704", Doing::Looking | Doing::Settling | Doing::Approving | Doing::Applying) => (
+                "What you asked for is gone or out of date. Compare again, and review the new units.",
+                compare,
+            ),
+            (_, "54000", Doing::Looking | Doing::Approving | Doing::Applying) => {
+                ("Go back, and do it with fewer units or less text.", None)
+            }
+            (_, "22023", Doing::Looking) => {
+                ("Check the address, or ask whoever has sent it for a new link.", None)
+            }
+            _ => (
+                "Nothing was written. Go back and try again. If it fails again, pass this page on to your administrator.",
+                None,
+            ),
+        }
+    }
+
+    pub fn title(&self) -> String {
+        let mut letters = self.message.chars();
+        letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
+    }
+
+    /// The detail of a violated constraint names it, which only helps an administrator.
+    fn details(&self) -> Markup {
+        let is_technical = self.state.starts_with("23") || self.is_of_the_connection();
+        let (plain, technical) =
+            if is_technical { (None, self.detail.as_ref()) } else { (self.detail.as_ref(), None) };
+        html! {
+            @if let Some(detail) = plain { p { (text(detail)) } }
+            @if technical.is_some() || self.hint.is_some() {
+                details.technical { summary { "Details for the administrator" } @for part in technical.into_iter().chain(&self.hint) { p { (text(part)) } } }
+            }
+        }
+    }
+
+    /// `back` is the page from which the person has come.
+    pub fn page(&self, doing: Doing, back: &str) -> Markup {
+        let (advice, next) = self.advice(doing);
+        html! {
+            main {
+                h1 { (text(&self.title())) }
+                (self.details())
+                p.notice #advice { (advice) }
+                p.buttons {
+                    @if let Some((path, name)) = next { a.button href=(path) { (name) } }
+                    @if next.is_none() || back != "/" { a.button href=(back) { @if back == "/" { "Go to the start" } @else { "Go back" } } }
+                }
+            }
+        }
+    }
+
+    pub fn note(&self) -> Markup {
+        html! { div.notice { (text(&self.title())) "." (self.details()) } }
+    }
+}
