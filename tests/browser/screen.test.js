@@ -192,7 +192,7 @@ for (const hasExtension of [true, false]) {
       assert.deepEqual(await texts(page, "#picked .heading .name"), ["Dune", "Emma", "Ariel"]);
       assert.deepEqual(await texts(page, "#apply button"), []);
       await press(page, "Approve");
-      assert.match(await page.innerText("#apply"), /missing for 3 units/);
+      assert.match(await page.innerText("#apply"), /someone else must approve 3 units/);
     });
 
     await t.test("has another role approve by a link", async () => {
@@ -209,7 +209,7 @@ for (const hasExtension of [true, false]) {
       here("UPDATE product SET price = 9 WHERE name = 'Dune'");
       await page.reload();
       await press(page, "Apply");
-      assert.match(await page.innerText("main"), /is stale[^]*was changed here[^]*Nothing was written.*Compare again/);
+      assert.match(await page.innerText("main"), /is stale[^]*was changed here[^]*product Dune[^]*Nothing was written.*Compare again/);
       await look("stale");
       here("UPDATE product SET price = 10 WHERE name = 'Dune'");
       assert.equal(products(), start);
@@ -225,8 +225,15 @@ for (const hasExtension of [true, false]) {
       assert.equal(here("SELECT blurb, (SELECT count(*) FROM syncunit.apply) FROM product WHERE name = 'Emma'"), "A matchmaker errs.|1");
       assert.deepEqual(await texts(page, ".comment"), ["Spring prices", HOSTILE]);
       assert.deepEqual(await texts(page, "#facts b"), [approver]);
+      assert.deepEqual(await texts(page, "#written .name"), ["Poetry", "Dune", "Emma", "Ariel"]);
       await page.getByText("I want to undo this").click();
       await look("applied");
+      here("INSERT INTO sale SELECT id FROM product WHERE name = 'Ariel'");
+      await press(page, "Undo apply 1");
+      assert.match(await page.innerText("main"), /sale references product[^]*product Ariel[^]*have come to depend/);
+      here("DELETE FROM sale WHERE product_id <> 3");
+      await press(page, "Go back");
+      await page.getByText("I want to undo this").click();
       await press(page, "Undo apply 1");
       assert.equal(products(), start);
       await press(page, "History");

@@ -148,3 +148,64 @@ fn one_person_is_not_two_and_cannot_lower_the_number() {
     sides.here.run(&apply);
     assert_eq!(sides.here.value(PRICES), "1 11, 2 20");
 }
+
+#[test]
+fn a_choice_needs_a_yes_too_and_one_of_a_dropped_role_is_none() {
+    let (mut sides, mut approver) = shop();
+    sides.source.run("UPDATE product SET price = 11 WHERE id = 1");
+    sides.here.run("UPDATE product SET price = 15 WHERE id = 1; SELECT syncunit_compare()");
+    let first = unit("product", 1);
+    let (approve, apply) =
+        (format!("SELECT syncunit_approve({first})"), format!("SELECT syncunit_apply({first})"));
+    sides.here.run(&format!("SELECT syncunit_settle({first}, 'here')"));
+    let mut leaver = reviewer(&mut sides, "leaver", "approve");
+    leaver.run(&approve);
+    sides
+        .here
+        .superuser()
+        .run(&format!("SELECT syncunit_grant('{0}', 'none'); DROP OWNED BY {0}; DROP ROLE {0}", leaver.role));
+    sides.here.fails(&apply, "42501", "is not approved");
+    approver.run(&approve);
+    sides.here.run(&apply);
+    assert_eq!(sides.here.rows("SELECT status FROM syncunit_compare()"), ["kept"]);
+}
+
+#[test]
+fn an_undo_takes_a_release_back_and_writes_nothing_else() {
+    let (mut sides, mut approver) = shop();
+    sides.source.run("UPDATE product SET price = 11 WHERE id = 1");
+    let all = sides.compare();
+    approver.run(&format!("SELECT syncunit_approve({all})"));
+    sides.here.run(&format!("SELECT syncunit_apply({all})"));
+    for option in ["on_blocked => 'cascade'", "on_stale => 'overwrite'"] {
+        sides.here.fails(&format!("SELECT syncunit_undo(1, {option})"), "42501", "needs approvals");
+    }
+    sides.here.run("SELECT syncunit_undo(1); SELECT syncunit_undo(2); SELECT syncunit_set_entity('product', approvals => 2); SELECT syncunit_undo(3)");
+    sides.here.fails("SELECT syncunit_undo(4)", "42501", "is not approved");
+    assert_eq!(sides.here.value(PRICES), "1 10, 2 20");
+    assert_eq!(
+        sides.here.rows("SELECT jsonb_array_length(approvals) FROM syncunit.apply ORDER BY apply_id"),
+        ["1", "0", "1", "0"]
+    );
+}
+
+#[test]
+fn a_cascade_does_not_reach_another_owner_s_entity_that_needs_approvals() {
+    let mut sides = Sides::new("CREATE TABLE product (id int PRIMARY KEY); INSERT INTO product VALUES (1)");
+    let mut other = sides.new_role("other");
+    sides.here.run(&format!(
+        "CREATE TABLE offer (id int PRIMARY KEY REFERENCES product); INSERT INTO offer VALUES (1); GRANT ALL ON offer TO {};
+         SELECT syncunit_add_entity('product', 'design', children => '{{}}')",
+        other.role
+    ));
+    sides.here.superuser().run(&format!("SELECT syncunit_grant('{}')", other.role));
+    other.run("SELECT syncunit_add_entity('offer'); SELECT syncunit_set_entity('offer', approvals => 1)");
+    sides.source.run("DELETE FROM product");
+    let all = sides.compare();
+    sides.here.fails(
+        &format!("SELECT syncunit_apply({all}, on_blocked => 'cascade')"),
+        "42501",
+        "entity \"offer\" needs approvals",
+    );
+    assert_eq!(sides.here.value("SELECT count(*) FROM offer"), "1");
+}

@@ -187,3 +187,40 @@ fn a_partly_applied_unit_stays_blocked_until_all_is_applied() {
     sides.here.run("SELECT syncunit_apply('{1}', on_blocked => 'cascade')");
     assert!(sides.here.value(REPORT).contains("10 changes in 1 unit, all applied"));
 }
+
+#[test]
+fn each_kind_of_block_and_warning_is_told_in_plain_words() {
+    let mut sides = Sides::new(
+        "CREATE TABLE artist (id int PRIMARY KEY, name text, fee int); INSERT INTO artist SELECT n, n, 1 FROM generate_series(1, 6) n",
+    );
+    sides.here.run(
+        "ALTER TABLE artist ADD UNIQUE (name), ADD CHECK (fee < 100); CREATE TABLE booking (artist int REFERENCES artist);
+         INSERT INTO booking VALUES (3), (4); SELECT syncunit_add_entity('artist', 'design'); SELECT syncunit_compare();
+         DELETE FROM artist WHERE id = 5; UPDATE artist SET fee = 2 WHERE id = 6",
+    );
+    sides.source.run(
+        "INSERT INTO artist VALUES (7, '1', 1); UPDATE artist SET fee = 100 WHERE id = 2; UPDATE artist SET fee = 3 WHERE id IN (3, 5);
+         DELETE FROM artist WHERE id IN (4, 6)",
+    );
+    sides.here.run("SELECT syncunit_compare()");
+    let page = sides.here.value(REPORT);
+    let sentences: Vec<_> =
+        page.split("<span class=\"reason\">").skip(1).map(|rest| rest.split('<').next().unwrap()).collect();
+    let expected = [
+        "Cannot be changed: a rule of this database does not allow that for this artist. Your administrator can tell which.",
+        "Cannot be deleted: 1 row in booking still uses this artist.",
+        "Conflict: it was deleted here, and changed at the source. Someone must choose whose values stand.",
+        "Conflict: it was changed here, and deleted at the source. Someone must choose whose values stand.",
+        "Cannot be added: no two rows in artist may have the same name, and another has or would get that of this artist.",
+        "Warning: rows in booking point to this artist. It is safe to approve if they should point to the artist as it will be.",
+    ];
+    assert_eq!(sentences, expected);
+    sides.here.run(
+        "SELECT syncunit_settle(ARRAY(SELECT unit_id FROM syncunit.unit WHERE changed = 'both'), 'there')",
+    );
+    let page = sides.here.value(REPORT);
+    assert!(
+        page.contains("brings back something that was deleted here")
+            && page.contains("added or changed here")
+    );
+}

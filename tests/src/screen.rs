@@ -107,7 +107,7 @@ impl Reply {
             .unwrap_or_else(|| panic!("no {action} in {}", self.text));
         (
             path.to_owned(),
-            format!("choices={}", quoted().skip_while(|part| *part != "choices").nth(2).unwrap()),
+            format!("version={}", quoted().skip_while(|part| *part != "version").nth(2).unwrap()),
         )
     }
 

@@ -12,7 +12,7 @@ use crate::records::Record;
 const COLUMNS: [(&str, &str); 3] = [("unit_id", "bigint"), ("key", "jsonb"), ("label", "text")];
 
 /// The units that are still to be applied, or would be but for a block.
-const IS_OPEN: &str = "status NOT IN ('kept', 'applied')";
+pub const IS_OPEN: &str = "status NOT IN ('kept', 'applied')";
 
 fn ids(units: &[Record]) -> Vec<i64> {
     units.iter().map(|unit| unit.number("unit_id")).collect()

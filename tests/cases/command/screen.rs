@@ -27,6 +27,8 @@ fn nobody_gets_in_by_the_password_of_whoever_has_started_it() {
         format!("user={role}&password=wrong"),
         format!("user=&password={password}"),
         format!("user={password}&password=x"),
+        format!("user={password}+&password=x"),
+        format!("user={password}{password}{password}&password=x"),
     ] {
         screen.post("/sign-in", &format!("{login}&next=/")).assert(403, "has not let you in");
         screen.get("/applies").assert(403, "Sign in");
@@ -160,4 +162,34 @@ fn nobody_approves_or_applies_a_choice_that_they_have_not_seen() {
         "0|0"
     );
     assert_eq!(sides.here.value(PRODUCTS), "1 Dune 12, 2 Emma 20, 3 Odes 30");
+}
+
+#[test]
+fn a_unit_that_the_review_has_left_out_is_not_applied() {
+    let (mut sides, cli, screen) = signed_in();
+    sides.source.run("UPDATE product SET price = price + 1 WHERE id > 1");
+    cli.expect(1, "compare");
+    cli.expect(0, "apply 2 --yes");
+    let (apply, fields) = screen.get("/runs/2/picks/2-3/review").assert(200, "Left out").form("apply");
+    cli.expect(0, "undo 1 --yes");
+    screen.post(&apply, &fields).assert(409, "since you opened the review");
+    assert_eq!(sides.here.value(PRODUCTS), UNCHANGED);
+
+    cli.expect(0, "apply 2 --yes");
+    sides.here.run("DELETE FROM product WHERE id = 1");
+    let (apply, fields) = screen.get("/runs/2/picks/2-3/review").form("apply");
+    screen.post(&apply, &fields).assert(200, "The changes are applied");
+    assert_eq!(sides.here.value(PRODUCTS), "2 Emma 21, 3 Odes 30");
+}
+
+#[test]
+fn the_mailed_page_gives_verbs_where_there_is_no_extension() {
+    let (mut sides, cli) = shop();
+    sides.source.run("UPDATE product SET price = 11 WHERE id = 1");
+    sides.here.run("UPDATE product SET price = 12 WHERE id = 1");
+    cli.expect(1, "compare");
+    let page = cli.expect(0, "report").output;
+    assert!(
+        page.contains("<code>syncunit settle 1 --keep there</code>") && !page.contains("syncunit_settle")
+    );
 }

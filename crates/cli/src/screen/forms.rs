@@ -17,7 +17,7 @@ pub struct SignIn {
     pub next: String,
 }
 
-/// The query of an address. An empty field is the same as none.
+/// The query of an address. An empty filter is the same as none.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 pub struct Parameters {
@@ -80,7 +80,7 @@ impl Fields {
 
     pub fn decision(&self, run: i64, units: &str) -> Result<Decision> {
         let comment = self.one("comment").trim().replace("\r\n", "\n");
-        Ok(Decision { run, units: links::units(units)?, choices: self.one("choices").to_owned(), comment })
+        Ok(Decision { run, units: links::units(units)?, version: self.one("version").to_owned(), comment })
     }
 
     /// The button that was pressed has the JSON of the side, and of the change and column if it is about one value.

@@ -3,7 +3,7 @@
 use axum::http::StatusCode;
 use engine::error::{Error, unpack_state};
 use engine::report::text;
-use maud::{Markup, html};
+use maud::{Markup, PreEscaped, html};
 use serde::{Deserialize, Serialize};
 
 use crate::terminal::for_the_command;
@@ -16,6 +16,8 @@ pub struct Problem {
     detail: Option<String>,
     /// It is worded for an administrator.
     hint: Option<String>,
+    /// The HTML that names each unit which it mentions.
+    pub units: Vec<String>,
 }
 
 /// What the person was doing.
@@ -32,13 +34,22 @@ pub enum Doing {
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         let (state, hint) = (unpack_state(error.state), error.hint.as_deref().map(for_the_command));
-        Self { state, message: error.message.clone(), detail: error.detail.clone(), hint }
+        Self { state, message: error.message.clone(), detail: error.detail.clone(), hint, units: Vec::new() }
     }
 }
 
 impl Problem {
     pub fn in_full(&self) -> String {
         format!("{}: {}", self.message, self.detail.as_deref().unwrap_or_default())
+    }
+
+    /// The ids of the units that its text may be about.
+    pub fn mentioned_units(&self) -> Vec<i64> {
+        let text = self.in_full();
+        text.split("unit ")
+            .skip(1)
+            .filter_map(|rest| rest.split([' ', ',', '.', ':']).next()?.parse().ok())
+            .collect()
     }
 
     pub fn status(&self) -> StatusCode {
@@ -80,12 +91,20 @@ impl Problem {
                 "Nothing was written, since someone else was at work on the same data. Go back, look at it again, and then try once more.",
                 None,
             ),
-            ("23" | "55", _, Doing::Undoing) => (
-                "Nothing was written. These rows were changed or used since the apply, and an undo would lose that. Undo the later applies first, or correct the rows at the source and apply that.",
+            ("23", _, Doing::Undoing) => (
+                "Nothing was written. Other rows have come to depend on what this apply wrote, and an undo would break them. If a later apply made those, undo that first. Otherwise correct the data at the source, and apply that.",
+                history,
+            ),
+            ("55", _, Doing::Undoing) => (
+                "Nothing was written. These rows were changed since the apply, and an undo would lose that. If a later apply changed them, undo that first. Otherwise correct the data at the source, and apply that.",
                 history,
             ),
             ("23" | "55", _, Doing::Applying) => (
                 "Nothing was written. The data has changed since the compare, or does not allow this change. Compare again, and review the new units.",
+                compare,
+            ),
+            ("P0" | "22", _, Doing::Applying) => (
+                "Nothing was written, since the database has refused this change. Apply the others without it, or correct it at the source and compare again.",
                 compare,
             ),
             (_, "55000", Doing::Looking | Doing::Approving)
@@ -106,21 +125,29 @@ impl Problem {
         }
     }
 
+    /// Whether the message and its detail only help an administrator.
+    fn is_technical(&self) -> bool {
+        self.is_of_the_connection() || (self.state == "42501" && self.units.is_empty())
+    }
+
     pub fn title(&self) -> String {
-        let mut letters = self.message.chars();
+        let message = match self.is_technical() {
+            true if self.is_of_the_connection() => "the connection to a database has failed",
+            true => "this is not allowed",
+            false => &self.message,
+        };
+        let mut letters = message.chars();
         letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect()
     }
 
-    /// The detail of a violated constraint names it, which only helps an administrator.
     fn details(&self) -> Markup {
-        let is_technical = self.state.starts_with("23") || self.is_of_the_connection();
-        let (plain, technical) =
-            if is_technical { (None, self.detail.as_ref()) } else { (self.detail.as_ref(), None) };
+        let folded =
+            [Some(&self.message), self.detail.as_ref()].into_iter().flatten().filter(|_| self.is_technical());
+        let folded: Vec<_> = folded.chain(&self.hint).collect();
         html! {
-            @if let Some(detail) = plain { p { (text(detail)) } }
-            @if technical.is_some() || self.hint.is_some() {
-                details.technical { summary { "Details for the administrator" } @for part in technical.into_iter().chain(&self.hint) { p { (text(part)) } } }
-            }
+            @if let Some(detail) = self.detail.as_ref().filter(|_| !self.is_technical()) { p { (text(detail)) } }
+            @if !self.units.is_empty() { ul { @for unit in &self.units { li { (PreEscaped(unit)) } } } }
+            @if !folded.is_empty() { details.technical { summary { "Details for the administrator" } @for part in folded { p { (text(part)) } } } }
         }
     }
 

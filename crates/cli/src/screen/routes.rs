@@ -168,8 +168,13 @@ async fn sign_in(
         }
         Ok(_) => unreachable!("a sign-in succeeds or fails"),
         Err(problem) => {
-            // People type their password into the field for the name.
-            let cause = problem.in_full().replace(&format!("\"{}\"", login.user.trim()), "(not shown)");
+            // People type their password into the field for the name, of which PostgreSQL quotes 63 bytes.
+            let name = login.user[..login.user.floor_char_boundary(63)].trim();
+            let cause = if name.is_empty() {
+                problem.in_full()
+            } else {
+                problem.in_full().replace(name, "(not shown)")
+            };
             terminal::warning(&Error::warning("a sign-in has failed").detail(cause));
             (StatusCode::FORBIDDEN, frame::sign_in(next, true)).into_response()
         }

@@ -74,8 +74,8 @@ pub enum Action {
 pub struct Decision {
     pub run: i64,
     pub units: Units,
-    /// The run's `choices`, as the review page had them.
-    pub choices: String,
+    /// The run's `version`, as the review page had it.
+    pub version: String,
     pub comment: String,
 }
 

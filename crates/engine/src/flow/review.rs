@@ -100,8 +100,9 @@ pub fn script(pick: &Pick, reverse: bool) -> Result<Option<Spool>> {
         if reverse {
             return reverse_script(opened, pick);
         }
-        let Prepared { graph, schedule, pending, base, .. } = &opened.prepare(pick, Purpose::Script)?;
-        approval::require(opened, graph, pick, caller)?;
+        let prepared @ Prepared { graph, schedule, pending, base, .. } =
+            &opened.prepare(pick, Purpose::Script)?;
+        approval::require(opened, prepared, pick, caller)?;
         crate::apply::refuse_in_script(&opened.catalog, pending)?;
         let (catalog, changes) = (&opened.catalog, &Pending::changes_of(pending));
         let moves = Moves::new(changes);

@@ -29,8 +29,12 @@ pub enum ScreenQuestion {
     /// A `PickSummary`. With `pages`, of the picked units and of those that come along, it has those units with their rows.
     /// Without, it has the names of the first that come along.
     Pick { units: Vec<i64>, pages: Option<[u32; 2]> },
-    /// The `choices` of a `PickSummary`, as they are now.
-    Choices,
+    /// The `NamedUnits` of these units, as far as they are the run's.
+    Names(Vec<i64>),
+    /// The `NamedUnits` of the units that this apply has written, with those that came along.
+    Applied(i64),
+    /// The `version` of a `PickSummary`, as it is now.
+    Version,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -40,6 +44,13 @@ pub struct UnitList {
     pub count: i64,
     /// One page of them, without rows.
     pub units: ShownUnits,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub struct NamedUnits {
+    pub count: usize,
+    /// The first page of them.
+    pub graph: UnitGraph,
 }
 
 /// What an apply of some units would do.
@@ -60,8 +71,8 @@ pub struct PickSummary {
     pub approvals_needed: u32,
     pub unapproved: usize,
     pub approvals: Vec<GivenApproval>,
-    /// A digest of all that was settled in the run. As long as it stays, so does what these units write.
-    pub choices: String,
+    /// As long as this text stays the same, these units write nothing but what is shown.
+    pub version: String,
     /// The `ids` are a page of the picked units. The graph and the rows also have the units of `shown_along`, each with only
     /// the changes that come along.
     pub units: ShownUnits,
@@ -83,7 +94,11 @@ pub fn answer(run: i64, question: &str) -> Result<String> {
             serde_json::to_string(&ShownUnits { head, ids: vec![unit], graph, rows })
         }
         ScreenQuestion::Pick { units, pages } => serde_json::to_string(&summary(head, units, pages)?),
-        ScreenQuestion::Choices => serde_json::to_string(&store::digest_of_choices(run)?),
+        ScreenQuestion::Names(units) => serde_json::to_string(&named(run, &units)?),
+        ScreenQuestion::Applied(apply) => {
+            serde_json::to_string(&named(run, &store::applied_units(run, apply)?)?)
+        }
+        ScreenQuestion::Version => serde_json::to_string(&store::version_of_run(run)?),
     };
     Ok(json.expect("an answer has only plain fields"))
 }
@@ -94,6 +109,12 @@ fn list(head: RunHead, filter: &UnitFilter, page: u32) -> Result<UnitList> {
     store::add_units(&mut graph, head.id, &found.ids)?;
     let units = ShownUnits { head, ids: found.ids, graph, rows: ShownRows::default() };
     Ok(UnitList { totals: found.totals, count: found.count, units })
+}
+
+fn named(run: i64, units: &[i64]) -> Result<NamedUnits> {
+    let mut graph = UnitGraph::default();
+    store::add_units(&mut graph, run, &page_of(units, 0))?;
+    Ok(NamedUnits { count: units.len(), graph })
 }
 
 fn page_of(units: &[i64], page: u32) -> Vec<i64> {
@@ -110,7 +131,7 @@ fn summary(head: RunHead, units: Vec<i64>, pages: Option<[u32; 2]>) -> Result<Pi
     let (run, units) = (head.id, units.into_iter().sorted_unstable().dedup().collect_vec());
     require_units_of(run, &units)?;
     // It is read before the units. A choice that is made in between then fails the apply, and is not applied unseen.
-    let choices = store::digest_of_choices(run)?;
+    let version = store::version_of_run(run)?;
     let (opened, open) = (open(run)?, store::open_units(run, &units)?);
     let mut stored = opened.run.graph(Some(&units))?;
     stored.hold_unknown(&units);
@@ -159,6 +180,8 @@ fn summary(head: RunHead, units: Vec<i64>, pages: Option<[u32; 2]>) -> Result<Pi
         rows = rows_of(&opened, &shown, |node| is_picked(node.unit) || comes_along.contains(&node.id))?;
         approvals = store::approvals_of(run, &[&open[..], &along].concat())?;
     }
+    let settled = opened.run.choices(&open)?.graph.nodes;
+    let decided = || wanted.iter().copied().chain(&settled);
     Ok(PickSummary {
         open: open.len(),
         counts: counts(wanted.iter().copied()),
@@ -166,10 +189,10 @@ fn summary(head: RunHead, units: Vec<i64>, pages: Option<[u32; 2]>) -> Result<Pi
         along_counts: counts(pulled.values().flatten().copied()),
         held_back,
         unknown,
-        approvals_needed: approval::needed(&opened.catalog, wanted.iter().copied()),
-        unapproved: approval::lacking(&opened, wanted.iter().copied(), session::current_role())?.len(),
+        approvals_needed: approval::needed(&opened.catalog, decided()),
+        unapproved: approval::lacking(&opened, decided(), session::current_role())?.len(),
         approvals,
-        choices,
+        version,
         units: ShownUnits { head, ids, graph: named, rows },
         shown_along,
     })

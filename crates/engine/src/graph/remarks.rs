@@ -82,14 +82,17 @@ pub fn remarks(
                 u.users, u.users_of, u.has_more_users, replace(r.reason COLLATE \"C\", l.plain, l.named) COLLATE \"default\" AS named_reason,
                 json_strip_nulls(json_build_object(
                     'gist', coalesce(r.gist, {other}), 'op', r.op, 'table', ({tables})[r.table_index + 1], 'is_of_a_constraint', r.constraint_name IS NOT NULL,
-                    'referencing', f.referencing, 'referenced', f.referenced))::text AS gist
+                    'referencing', f.referencing, 'referenced', f.referenced, 'columns', q.columns))::text AS gist
          FROM {remarked} r
          LEFT JOIN unnest({names}, {referencing}, {referenced}) f(name, referencing, referenced)
            ON f.name = r.constraint_name AND starts_with(r.reason COLLATE \"C\", f.referencing || ' ')
+         LEFT JOIN unnest({uniques}, {columns}) q(name, columns) ON q.name = r.constraint_name
          LEFT JOIN {users} u ON (u.id, u.topic, {blocks}) = (r.id, r.topic, r.rank)
          LEFT JOIN {labels} l ON (l.id, l.constraint_name) = (r.id, r.constraint_name) AND strpos(r.reason COLLATE \"C\", l.plain) > 0",
         follows = Rank::FollowsOwnUnit,
         other = Gist::Other,
+        uniques = Sql::texts(catalog.uniques.iter().map(|it| &it.name)),
+        columns = Sql::texts(catalog.uniques.iter().map(|it| &it.shown_values)),
         tables = Sql::texts(catalog.tables.iter().map(|table| table.shown())),
         names = Sql::texts(catalog.references.iter().map(|it| &it.name)),
         referencing = Sql::texts(catalog.references.iter().map(|it| &it.from.shown)),

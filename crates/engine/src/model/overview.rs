@@ -17,6 +17,8 @@ pub type UnitCounts = [i64; 3];
 pub struct RunHead {
     pub id: i64,
     pub database: String,
+    /// Without it, a page shows the command's verbs in place of calls.
+    pub has_extension: bool,
     pub sources: Vec<String>,
     pub entities: Vec<String>,
     pub run_by: String,
@@ -92,6 +94,8 @@ pub struct Remark {
     /// The tables at the two ends, if it is about a reference.
     pub referencing: Option<String>,
     pub referenced: Option<String>,
+    /// The columns, if it is about a unique constraint.
+    pub columns: Option<String>,
     /// How many referencing rows are in the way. Only those who can select the `users_tables` may know.
     pub users: Option<i64>,
     #[serde(default)]

@@ -172,9 +172,11 @@ function showCalls() {
       : `${ids.length} of ${document.body.dataset.units} ticked${unseen > 0 ? `, ${unseen} of them out of view` : ""}.${brought}`;
   part("blocked").hidden = !anyBlocked;
   part("untick").hidden = ids.length === 0;
-  const option = onBlocked ? `, on_blocked => '${onBlocked}'` : "";
   for (const call of ["plan", "apply"]) {
-    part(call).textContent = `SELECT * FROM syncunit_${call}('{${ids.join(",")}}'${option});`;
+    part(call).textContent =
+      "extension" in document.body.dataset
+        ? `SELECT * FROM syncunit_${call}('{${ids.join(",")}}'${onBlocked && `, on_blocked => '${onBlocked}'`});`
+        : `syncunit ${call} ${ids.join(" ")}${onBlocked && ` --on-blocked ${onBlocked}`}`;
     part(call).parentElement?.toggleAttribute("hidden", ids.length === 0);
     part(`copy-${call}`).textContent = `Copy ${call}`;
   }

@@ -11,7 +11,7 @@ use super::summary::{counts, summary};
 use super::text::{counted, line, number};
 use super::unit::unit;
 use super::values::ValueNote;
-use crate::model::{ChangeHead, UnitFilter, UnitHead};
+use crate::model::{ChangeHead, RunHead, UnitFilter, UnitHead};
 use crate::words::{Keep, Status, Word};
 
 pub const STYLE: &str = include_str!("page.css");
@@ -29,7 +29,12 @@ impl Medium for Page {
     }
 
     fn settle_unit(&self, unit: &UnitHead) -> Markup {
-        let call = |keep: Keep| html! { code { "SELECT * FROM syncunit_settle('{" (unit.id) "}', '" (keep.word()) "');" } };
+        let call = |keep: Keep| match self.units.head.has_extension {
+            true => {
+                html! { code { "SELECT * FROM syncunit_settle('{" (unit.id) "}', '" (keep.word()) "');" } }
+            }
+            false => html! { code { "syncunit settle " (unit.id) " --keep " (keep.word()) } },
+        };
         html! {
             p.settle {
                 "Tell your administrator whose values should stand." br;
@@ -64,10 +69,10 @@ pub fn page(page: &Page) -> String {
                 title { "Run " (head.id) " of " (line(&head.database, 64)) " - syncunit" }
                 style { (PreEscaped(STYLE)) }
             }
-            body.mailed data-units=(number(all)) data-left-out=(units_left_out) data-run={ (head.database) " " (head.id) " " (head.started_at) } {
+            body.mailed data-extension[head.has_extension] data-units=(number(all)) data-left-out=(units_left_out) data-run={ (head.database) " " (head.id) " " (head.started_at) } {
                 (summary(head, &page.totals, true))
                 main {
-                    @if changes_left_out > 0 { (left_out(head.id, units_left_out, changes_left_out)) }
+                    @if changes_left_out > 0 { (left_out(head, units_left_out, changes_left_out)) }
                     @if !ids.is_empty() { (filters(entities)) }
                     div.units { @for head in others { (unit(shown, head, page, rows.count() <= FEW_CHANGES)) } }
                     @if !kept.is_empty() {
@@ -87,14 +92,15 @@ pub fn page(page: &Page) -> String {
     in_ascii(&markup.0)
 }
 
-fn left_out(run: i64, units: i64, changes: i64) -> Markup {
+fn left_out(head: &RunHead, units: i64, changes: i64) -> Markup {
     html! {
         section.notice #left-out {
             h2 { "This page leaves out " (counted(units, "unit")) " and " (counted(changes, "change")) }
             p {
                 "The totals count everything, and a ticked unit is applied whole. Filters and ticks reach only what is listed. "
-                "Your administrator can show all units with " code { "syncunit serve" } ", or others with "
-                code { "syncunit_report(" (run) ", units => ...)" } "."
+                "Your administrator can show all units with " code { "syncunit serve" }
+                @if head.has_extension { ", or others with " code { "syncunit_report(" (head.id) ", units => ...)" } }
+                "."
             }
         }
     }

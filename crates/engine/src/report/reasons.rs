@@ -46,17 +46,27 @@ fn sentence(unit: &UnitHead, remark: &Remark) -> String {
             format!("the {referenced} that {this} would point to is missing, or is about to be deleted"),
             None,
         ),
-        Gist::Taken => (format!("another {table} has a value of {this} that only one may have"), None),
+        Gist::Taken => (
+            format!(
+                "no two rows in {table} may have the same {}, and another has or would get that of {this}",
+                remark.columns.as_deref().unwrap_or("value")
+            ),
+            None,
+        ),
         Gist::Edited if unit.changed == Some(Changed::Both) && is_blocked => {
-            return "Conflict: both sides have changed it. Someone must choose whose values stand."
-                .to_owned();
+            let edits = match unit.op {
+                Some(Op::Insert) => "it was deleted here, and changed at the source",
+                Some(Op::Delete) => "it was changed here, and deleted at the source",
+                _ => "both sides have changed it",
+            };
+            return format!("Conflict: {edits}. Someone must choose whose values stand.");
         }
         Gist::Edited => (
             format!("applying takes back an edit that was made here to {this}"),
             Some("that edit is no longer wanted".to_owned()),
         ),
         Gist::Unknown => (
-            format!("nobody knows which side changed {this}, since the two differed from the start"),
+            format!("nobody knows which side changed {this}"),
             Some("the source is right, and what is here may be overwritten".to_owned()),
         ),
         Gist::Unfounded => (format!("a value that the source has for {this} does not fit here"), None),
@@ -65,8 +75,8 @@ fn sentence(unit: &UnitHead, remark: &Remark) -> String {
             Some("that data is not needed here".to_owned()),
         ),
         Gist::Seen => (
-            format!("rows in {referencing} use {this}, and will show the new values"),
-            Some("those rows should follow the change".to_owned()),
+            format!("rows in {referencing} point to {this}"),
+            Some(format!("they should point to the {referenced} as it will be")),
         ),
         Gist::MayBeAnother => (
             format!(
@@ -80,7 +90,9 @@ fn sentence(unit: &UnitHead, remark: &Remark) -> String {
         ),
         Gist::NeedsBlocked => return format!("Cannot be applied: it needs {others}, which is blocked."),
         Gist::DependsOnBlocked => (
-            format!("it needs only a part of {others}, the rest of which is blocked"),
+            format!(
+                "it depends, directly or through other units, on a part of {others}, the rest of which is blocked"
+            ),
             Some("that part makes sense without the rest".to_owned()),
         ),
         Gist::NeedsUnknown => (
@@ -94,12 +106,15 @@ fn sentence(unit: &UnitHead, remark: &Remark) -> String {
             ),
             Some("those rows may go".to_owned()),
         ),
-        Gist::Other if remark.is_of_a_constraint => {
-            (format!("a rule of this database stands in the way of {this}, which the details name"), None)
-        }
+        Gist::Other if remark.is_of_a_constraint => (
+            format!(
+                "a rule of this database does not allow that for {this}. Your administrator can tell which"
+            ),
+            None,
+        ),
         Gist::Other => (unit.reason.clone().unwrap_or_default(), Some("that is intended".to_owned())),
     };
-    match is_safe_if.filter(|_| !is_blocked) {
+    match is_safe_if.filter(|_| unit.status != Status::Blocked) {
         Some(condition) => format!("{lead}: {cause}. It is safe to approve if {condition}."),
         None => format!("{lead}: {cause}."),
     }

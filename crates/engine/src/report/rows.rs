@@ -109,6 +109,13 @@ impl ShownRows {
                             (false, _) => { span.op.(op.word()) { (row_noun(op)) @if rows.len() > 1 { "s" } } " in" },
                         }
                         " " b { (text(place.map_or("", |place| &run.tables[place].name))) }
+                        @if !stays && rows.iter().any(|row| row.was_edited_here()) {
+                            @match op {
+                                Op::Insert => ", which brings back something that was deleted here",
+                                Op::Delete => ", which takes away something that was added or changed here",
+                                Op::Update => {},
+                            }
+                        }
                     }
                     @if is_grid { (grid(&rows)) } @else { (pairs(op, &rows, medium)) }
                 }
@@ -118,6 +125,10 @@ impl ShownRows {
 }
 
 impl ShownRow {
+    fn was_edited_here(&self) -> bool {
+        self.columns.iter().any(|(note, _)| matches!(note.changed, Some(Changed::Here | Changed::Both)))
+    }
+
     /// Whether nothing is written to it, since its edit is kept or was chosen.
     fn stays(&self) -> bool {
         self.head.status == Status::Kept

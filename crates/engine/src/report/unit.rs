@@ -84,7 +84,7 @@ pub fn unit(shown: &ShownUnits, unit: &UnitHead, medium: &dyn Medium, is_open: b
             @if left_out > 0 {
                 p.left-out {
                     "Not shown, but applied with the rest: " (counted(left_out, "more change")) ". "
-                    "Your administrator can list them with " code { "syncunit_diff('{" (unit.id) "}')" } "."
+                    "Your administrator can list them with " code { @if shown.head.has_extension { "syncunit_diff('{" (unit.id) "}')" } @else { "syncunit diff " (unit.id) } } "."
                 }
             }
         }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::error::Result;
 use crate::model::{GivenApproval, TIME_FORMAT};
-use crate::seam::RoleOid;
+use crate::seam::{RoleOid, TableOid};
 use crate::session::{Spool, Value, as_keeper, with_caller_settings};
 use crate::sql::Sql;
 
@@ -38,11 +38,12 @@ pub fn add_approval(
     as_keeper(|| insert.run())
 }
 
-/// The run's approvals `a` that still hold, and are neither the caller's nor those of its login, as what follows FROM.
+/// The run's approvals `a` that still hold, and are of a role that still exists and is neither the caller nor its login, as what follows FROM.
 fn counting(run: i64, caller: RoleOid) -> Sql {
     sql!(
         "syncunit.stored_approval a
          WHERE run_id = {run} AND approved_by::oid NOT IN ({caller}::oid, {LOGIN})
+           AND EXISTS (SELECT FROM pg_roles r WHERE r.oid = approved_by::oid OFFSET 0)
            AND choices = (SELECT c.choices FROM syncunit.unit_choices c WHERE c.unit_id = a.unit_id)",
         run,
         caller,
@@ -69,7 +70,9 @@ pub(super) fn for_the_audit(run: i64, caller: RoleOid, units: &Spool) -> Sql {
         "(SELECT coalesce(jsonb_agg(jsonb_build_object('by', pg_get_userbyid(approved_by), 'at', approved_at, 'comment', comment, 'units', units)
                                     ORDER BY approved_at), '[]')
           FROM (SELECT approved_by::oid, approved_at, comment, array_agg(unit_id ORDER BY unit_id) AS units
-                FROM {counting} AND (unit_id IN (TABLE {units})) IS TRUE GROUP BY 1, 2, 3) a)",
+                FROM {units} u, LATERAL (SELECT * FROM {counting} AND unit_id = u.id OFFSET 0) a
+                WHERE EXISTS (SELECT FROM syncunit.stored_approval WHERE run_id = {run}) GROUP BY 1, 2, 3) a)",
+        run,
         counting = counting(run, caller),
         units
     )
@@ -92,12 +95,23 @@ pub fn approvals_of(run: i64, units: &[i64]) -> Result<Vec<GivenApproval>> {
     Ok(latest)
 }
 
-/// A text that changes whenever something in the run is settled otherwise.
-pub fn digest_of_choices(run: i64) -> Result<String> {
+/// A text that changes whenever the same units could write something else: when something in the run is settled otherwise, or an
+/// apply of it is undone.
+pub fn version_of_run(run: i64) -> Result<String> {
     let query = sql!(
         "SELECT encode(sha256(coalesce(string_agg(sha256(convert_to(change_id || ' ' || account, 'UTF8')), '' ORDER BY change_id), '')), 'hex')
+                || (SELECT count(*) FROM syncunit.apply WHERE run_id = {run} AND undoes IS NOT NULL)
          FROM syncunit.account WHERE run_id = {run}",
         run
     );
     Ok(as_keeper(|| query.first_text())?.unwrap_or_default())
+}
+
+/// An entity that needs approvals and has one of these tables, whoever owns it.
+pub fn guarding_entity(tables: impl Iterator<Item = TableOid>) -> Result<Option<String>> {
+    let query = sql!(
+        "SELECT entity FROM syncunit.entity JOIN syncunit.entity_table USING (entity) WHERE approvals > 0 AND table_name::oid = ANY ({tables}::oid[])",
+        tables = Sql::ints(tables)
+    );
+    as_keeper(|| query.first_text())
 }

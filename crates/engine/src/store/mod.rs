@@ -37,7 +37,7 @@ mod undo;
 mod unit_list;
 
 pub use accounts::*;
-pub use approvals::{add_approval, approvals_of, approvers, digest_of_choices};
+pub use approvals::{add_approval, approvals_of, approvers, guarding_entity, version_of_run};
 pub use approved::*;
 pub use blocked::*;
 pub use changes::*;

@@ -182,10 +182,7 @@ fn audit(run: &StoredRun, applied: &Applied, reverts: bool) -> Result<i64> {
         cascaded = cascaded.len(),
         side_writes = Sql::json(applied.side_writes),
         comment = applied.comment.map(Sql::text),
-        approvals = match applied.undoes {
-            None => super::approvals::for_the_audit(run.id, applied.by, &units),
-            Some(_) => sql!("'[]'"),
-        },
+        approvals = if reverts { sql!("'[]'") } else { super::approvals::for_the_audit(run.id, applied.by, &units) },
         can_undo = applied.keep_undo && !(applied.written.nodes.is_empty() && settled.is_empty()),
         reverts
     );

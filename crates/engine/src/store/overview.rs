@@ -17,6 +17,7 @@ use crate::sql::Sql;
 pub fn run_head(run: i64) -> Result<RunHead> {
     let query = sql!(
         "SELECT run_id AS id, current_database() AS database, entities, run_by,
+                EXISTS (SELECT FROM pg_extension WHERE extname = 'syncunit') AS has_extension,
                 coalesce(nullif(sources, '{}'), ARRAY(
                     SELECT DISTINCT 'schema ' || (parse_ident(source_table))[1] FROM syncunit.run_table WHERE run_id = {run})) AS sources,
                 to_char(started_at, {time}) AS started_at, to_char(statement_timestamp(), {time}) AS now,

@@ -12,15 +12,17 @@ use crate::words::Word;
 /// A subquery with the rows of `syncunit.stored_unit` that meet `wanted`, and their statuses of now.
 ///
 /// Unlike `syncunit.unit` it counts the applied changes of all units in one pass, and a unit whose remaining rows are
-/// blocked stays blocked.
+/// blocked stays blocked. Going through `syncunit.last_applied` would take twice as long.
 pub(super) fn with_statuses(run: i64, wanted: &Sql) -> Sql {
     sql!(
         "(SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, changed, remarks,
                  CASE WHEN applied = inserts + updates + deletes + settled THEN 'applied'
                       WHEN applied IS NULL OR status = 'blocked' THEN status ELSE 'partial' END AS status
           FROM syncunit.stored_unit LEFT JOIN (
-              SELECT unit_id, count(*) AS applied FROM syncunit.last_applied
-              WHERE run_id = {run} AND {wanted} AND change_id > 0 AND NOT reverts GROUP BY 1) a USING (unit_id)
+              SELECT unit_id, count(*) AS applied FROM (
+                  SELECT DISTINCT ON (1, 2) unit_id, generate_series(change_id, change_id + more), reverts FROM syncunit.applied_change
+                  WHERE run_id = {run} AND {wanted} AND change_id > 0 ORDER BY 1, 2, apply_id DESC) c
+              WHERE NOT reverts GROUP BY 1) a USING (unit_id)
           WHERE run_id = {run} AND {wanted})",
         run,
         wanted
@@ -56,14 +58,17 @@ fn ranked(run: i64, filter: &UnitFilter) -> Sql {
 /// that 45 comes before 145.
 fn rank_by(words: &[&str]) -> Sql {
     let phrase = words.join(" ");
+    // Folding the case of other letters than ASCII's is a third of the time of a search.
+    let collation = if phrase.is_ascii() { r#"COLLATE "C""# } else { "" };
     let pattern = |word: &&str| {
         let escaped = word.replace('\\', r"\\").replace('%', r"\%").replace('_', r"\_");
-        sql!("lower({pattern})", pattern = Sql::text(&format!("%{escaped}%")))
+        sql!("lower({pattern} {collation})", pattern = Sql::text(&format!("%{escaped}%")), collation)
     };
     sql!(
-        "CASE WHEN lower(concat(label, ' ', entity, ' ', key)) LIKE ALL (ARRAY[{patterns}]) THEN
-                  CASE WHEN strpos(lower(label), lower({phrase})) > 0 THEN 0 ELSE 1000000 END + length(coalesce(label, key::text))
+        "CASE WHEN lower(concat(label, ' ', entity, ' ', key) {collation}) LIKE ALL (ARRAY[{patterns}]) THEN
+                  CASE WHEN strpos(lower(label {collation}), lower({phrase} {collation})) > 0 THEN 0 ELSE 1000000 END + length(coalesce(label, key::text))
               WHEN unit_id = {id}::int8 THEN 1000000 END",
+        collation,
         patterns = Sql::list(words.iter().map(pattern)),
         phrase = Sql::text(&phrase),
         id = phrase.trim_start_matches('#').parse::<i64>().ok()
@@ -128,4 +133,14 @@ pub fn sample_units(run: i64, among: Option<&[i64]>, limit: usize) -> Result<Vec
         limit
     );
     read(|| query.column_of_ints())
+}
+
+/// The units of which an apply has written a change or recorded a choice, in order.
+pub fn applied_units(run: i64, apply: i64) -> Result<Vec<i64>> {
+    let query = sql!(
+        "SELECT DISTINCT unit_id FROM syncunit.applied_change WHERE (run_id, apply_id) = ({run}, {apply}) ORDER BY 1",
+        run,
+        apply
+    );
+    as_keeper(|| query.column_of_ints())
 }

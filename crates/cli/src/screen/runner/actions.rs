@@ -1,7 +1,8 @@
 //! The tasks that write. Each is the call that the command's verb of the same name makes.
 
 use engine::error::{Code, Error, Result};
-use engine::flow::screen::ScreenQuestion;
+use engine::flow::screen::{NamedUnits, ScreenQuestion};
+use engine::report::unit_name;
 use engine::sql::Sql;
 use serde_json::json;
 
@@ -9,14 +10,42 @@ use super::client::Client;
 use crate::options::UnitNames;
 use crate::records::Record;
 use crate::screen::links;
+use crate::screen::problem::Problem;
 use crate::screen::task::{Action, Answer, Decision};
-use crate::units;
+use crate::units::{self, IS_OPEN};
 
 fn done(path: String, said: &str) -> Result<Answer> {
     Ok(Answer::Done { path, said: said.to_owned() })
 }
 
-pub fn act(client @ Client { project, destination }: &Client, action: Action) -> Result<Answer> {
+/// Does the action. If that fails, the problem names the units of which the engine gives only the ids.
+pub fn attempt(client: &Client, action: Action) -> std::result::Result<Answer, Problem> {
+    let run = match &action {
+        Action::Apply(Decision { run, .. }) => Some(sql!("SELECT {run}::int8", run)),
+        Action::Undo(apply) => {
+            Some(sql!("SELECT run_id FROM syncunit.apply WHERE apply_id = {apply}", apply))
+        }
+        _ => None,
+    };
+    act(client, action).map_err(|error| {
+        let mut problem = Problem::from(error);
+        let names = |run: Sql| {
+            let run = client.as_the_person(|| run.first_int())?.unwrap_or_default();
+            let named: NamedUnits = client.ask(run, &ScreenQuestion::Names(problem.mentioned_units()))?;
+            Ok(named
+                .graph
+                .units
+                .values()
+                .map(|unit| unit_name(unit, Some(links::unit(run, unit.id))).0)
+                .collect())
+        };
+        problem.units =
+            run.and_then(|run| client.destination.transaction(|| names(run)).ok()).unwrap_or_default();
+        problem
+    })
+}
+
+fn act(client @ Client { project, destination }: &Client, action: Action) -> Result<Answer> {
     match action {
         Action::Compare { entity } => {
             let entity = destination.transaction(|| project.import_set_up(destination, entity))?;
@@ -38,13 +67,7 @@ pub fn act(client @ Client { project, destination }: &Client, action: Action) ->
             done(links::review(decision.run, &decision.units), "Your approval is recorded.")
         }
         Action::Apply(decision) => {
-            let is_open = sql!(
-                "SELECT FROM syncunit.unit WHERE unit_id = ANY ({units}) HAVING bool_and(status = 'applied') IS NOT TRUE",
-                units = Sql::ints(decision.units.iter().copied())
-            );
-            let outcomes = destination.transaction(|| {
-                if is_open.exists()? { decide(client, "apply", &decision) } else { Ok(Vec::new()) }
-            })?;
+            let outcomes = destination.transaction(|| decide(client, "apply", &decision))?;
             written(
                 &outcomes,
                 "The changes are applied.",
@@ -66,20 +89,25 @@ fn written(outcomes: &[Record], said: &str, if_none: &str) -> Result<Answer> {
     }
 }
 
-/// Calls the function, and fails unless the run is still settled as the person has seen it. The check comes second, so that no
-/// choice can slip in between the two.
+/// Calls the function for the units that the review has shown, and fails unless the run is still as the person has seen it. The
+/// check comes second, so that no choice can slip in between the two.
 fn decide(
     client: &Client,
     function: &str,
-    Decision { run, units, choices, comment }: &Decision,
+    Decision { run, units, version, comment }: &Decision,
 ) -> Result<Vec<Record>> {
-    let names = UnitNames { names: units.iter().map(i64::to_string).collect(), all: false };
+    let open = sql!(
+        "SELECT unit_id::text FROM syncunit.unit WHERE unit_id = ANY ({units}) AND {IS_OPEN}",
+        units = Sql::ints(units.iter().copied()),
+        IS_OPEN
+    );
+    let names = UnitNames { names: open.column_of_texts()?, all: false };
     let units = units::find(client.project, &client.destination, function, &names)?;
     let result = client.destination.run(function, json!({ "units": units, "comment": comment }))?;
-    if client.ask::<String>(*run, &ScreenQuestion::Choices)? != *choices {
+    if client.ask::<String>(*run, &ScreenQuestion::Version)? != *version {
         return Err(Error::new(
             Code::SerializationFailure,
-            "someone has settled a conflict of this run since you opened the review",
+            "someone has settled a conflict or undone an apply of this run since you opened the review",
         ));
     }
     Ok(result)

@@ -26,9 +26,13 @@ impl Client<'_> {
         })
     }
 
-    /// Reads syncunit's documented tables, whose row security decides what the person sees.
+    /// For reading syncunit's documented tables, whose row security decides what the person sees.
+    pub fn as_the_person<T>(&self, read: impl FnOnce() -> Result<T>) -> Result<T> {
+        with_caller_settings(|name| name == c"TimeZone" || name == c"row_security", read)
+    }
+
     pub fn rows<T: DeserializeOwned>(&self, query: &Sql) -> Result<Vec<T>> {
-        with_caller_settings(|name| name == c"TimeZone" || name == c"row_security", || query.rows())
+        self.as_the_person(|| query.rows())
     }
 
     /// Whether the person may call a function. It only decides which buttons are shown, since the call checks for itself.

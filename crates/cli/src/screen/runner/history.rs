@@ -1,8 +1,10 @@
 //! The audit trail: the list of applies, and one apply with its undo.
 
 use engine::error::{Code, Error, Result};
+use engine::flow::screen::{NamedUnits, ScreenQuestion};
 use engine::model::{TIME_FORMAT, UnitCounts};
-use engine::report::{counted, line, row_counts, text};
+use engine::report::{counted, line, row_counts, text, unit_name};
+use engine::session::subtransaction;
 use engine::sql::Sql;
 use maud::{Markup, html};
 use serde::Deserialize;
@@ -12,7 +14,6 @@ use crate::screen::links;
 use crate::screen::task::Answer;
 
 const PAGE_APPLIES: usize = 30;
-const NAMED_UNITS: usize = 100;
 
 #[derive(Deserialize)]
 struct Apply {
@@ -23,7 +24,6 @@ struct Apply {
     entities: Vec<String>,
     counts: UnitCounts,
     cascaded: i64,
-    units: i64,
     undoes: Option<i64>,
     undone_by: Option<i64>,
     can_undo: bool,
@@ -34,16 +34,10 @@ struct Apply {
 
 #[derive(Deserialize)]
 struct Approval {
+    units: i64,
     by: String,
     at: String,
     comment: Option<String>,
-}
-
-#[derive(Deserialize)]
-struct NamedUnit {
-    id: i64,
-    entity: String,
-    name: String,
 }
 
 fn applies(client: &Client, wanted: Sql) -> Result<Vec<Apply>> {
@@ -66,7 +60,7 @@ impl Apply {
             div.about { (self.at) " by " (text(&self.by)) ", for " (text(&line(&self.entities.join(", "), 120))) }
             @if let Some(comment) = &self.comment { p.comment { (text(comment)) } }
             @for approval in &self.approvals {
-                div { "Approved by " b { (text(&approval.by)) } " at " (approval.at) }
+                div { "Approved by " b { (text(&approval.by)) } " at " (approval.at) ", for " (counted(approval.units, "unit")) }
                 @if let Some(comment) = &approval.comment { p.comment { (text(comment)) } }
             }
         }
@@ -91,12 +85,8 @@ pub fn page(client: &Client, id: i64) -> Result<Answer> {
     let apply = apply.ok_or_else(|| {
         Error::new(Code::InvalidParameterValue, format!("there is no apply {id} that your role may see"))
     })?;
-    let units: Vec<NamedUnit> = client.rows(&sql!(
-        "SELECT unit_id AS id, entity, coalesce(nullif(label, ''), (SELECT string_agg(value, ', ') FROM jsonb_each_text(key)), '') AS name
-         FROM syncunit.unit WHERE unit_id = ANY (ARRAY(SELECT unnest(units[:{NAMED_UNITS}]) FROM syncunit.apply WHERE apply_id = {id})) ORDER BY 1",
-        NAMED_UNITS,
-        id
-    ))?;
+    // The audit trail outlives the run, and may be read with fewer rights.
+    let named = subtransaction(|| client.ask::<NamedUnits>(apply.run, &ScreenQuestion::Applied(id)))?.ok();
     let body = html! {
         main {
             h1 { (apply.name()) }
@@ -104,10 +94,14 @@ pub fn page(client: &Client, id: i64) -> Result<Answer> {
             @if !apply.side_tables.is_empty() {
                 p.notice { "The database's own triggers also wrote to " (text(&apply.side_tables.join(", "))) ". An undo does not take that back." }
             }
-            h2 { (counted(apply.units, "unit")) " of " @if units.is_empty() { "run " (apply.run) } @else { a href=(links::run(apply.run)) { "run " (apply.run) } } }
-            ul {
-                @for unit in &units { li { (text(&unit.entity)) " " a href=(links::unit(apply.run, unit.id)) { bdi.name { (text(&line(&unit.name, 200))) " #" (unit.id) } } } }
-                @if apply.units > units.len() as i64 { li { (counted(apply.units - units.len() as i64, "unit")) " not named here" } }
+            @if let Some(NamedUnits { count, graph }) = named {
+                h2 { (counted(count as i64, "unit")) " of " a href=(links::run(apply.run)) { "run " (apply.run) } }
+                ul #written {
+                    @for unit in graph.units.values() { li { (unit_name(unit, Some(links::unit(apply.run, unit.id)))) } }
+                    @if count > graph.units.len() { li { (counted((count - graph.units.len()) as i64, "more unit")) } }
+                }
+            } @else {
+                p { "Its units are no longer kept, or your role may not see them." }
             }
             @if apply.undone_by.is_none() {
                 section.decision #undo {

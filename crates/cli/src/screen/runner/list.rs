@@ -6,7 +6,7 @@ use engine::model::UnitFilter;
 use engine::report::{
     ShownUnits, counted, filter_lists, line, listed_unit, row_counts, summary, unit, unit_name,
 };
-use engine::words::Op;
+use engine::words::{Op, Status};
 use itertools::Itertools;
 use maud::{Markup, html};
 
@@ -55,7 +55,7 @@ pub fn page(client: &Client, run: i64, filter: UnitFilter, page: u32, ticks: &Un
     let list = html! {
         p.buttons {
             span #filtered {
-                @if count == all { (counted(all, "unit")) "." } @else { (counted(count, "unit")) " of " (engine::report::number(all)) " found." }
+                @if count == all { (counted(all, "unit")) @if totals.iter().any(|total| total.status == Status::Kept) { ", with the kept ones" } "." } @else { (counted(count, "unit")) " of " (engine::report::number(all)) " found." }
                 @if count == 0 && filter.search.is_some() { " The search looks at names and keys, and not at other values." }
             }
             @if count > 0 { button name="then" value="all" { "Tick all of them that are not blocked" } }

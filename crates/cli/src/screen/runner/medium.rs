@@ -38,8 +38,7 @@ impl Medium for Screen<'_> {
         html! {
             @match self.settling {
                 Settling::Here => p.buttons {
-                    "For all that is in dispute:"
-                    @if unit.status != Status::Kept { (button(Keep::Here, "Keep what is here")) }
+                    @if unit.status != Status::Kept { "For all that is in dispute:" (button(Keep::Here, "Keep what is here")) }
                     (button(Keep::There, if unit.status == Status::Kept { "Take back the edit made here" } else { "Take what the source has" }))
                 },
                 Settling::OnTheUnitsPage => p { a href=(links::unit(self.run, unit.id)) { "Choose whose values stand" } },

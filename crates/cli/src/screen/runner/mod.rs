@@ -15,6 +15,7 @@ use engine::error::{Error, Result};
 use engine::flow::screen::ScreenQuestion;
 
 use self::client::Client;
+use super::problem::Problem;
 use super::task::{Answer, Event, Order, Task};
 use crate::options::Common;
 use crate::project::Project;
@@ -37,13 +38,12 @@ pub fn run_task(options: Common) -> Result<()> {
         },
     };
     LISTENER.get_or_init(|| listener);
-    let end =
-        Project::read(options).and_then(|project| answer(&Project { login: Some(login), ..project }, task));
-    tell(&Event::End(end.map_err(Into::into)));
+    let project = Project::read(options).map_err(Problem::from);
+    tell(&Event::End(project.and_then(|project| answer(&Project { login: Some(login), ..project }, task))));
     Ok(())
 }
 
-fn answer(project: &Project, task: Task) -> Result<Answer> {
+fn answer(project: &Project, task: Task) -> std::result::Result<Answer, Problem> {
     if let Task::SignIn = task {
         let name = || sql!("SELECT current_database()::text").first_text();
         return Ok(Answer::SignedIn { database: project.connect()?.wire.call(name)?.unwrap_or_default() });
@@ -52,9 +52,9 @@ fn answer(project: &Project, task: Task) -> Result<Answer> {
     let client = &Client { project, destination: project.connect_to_runs()? };
     if let Task::Act(action) = task {
         progress::watch_the_extension(client, |step| tell(&Event::Progress(step)))?;
-        return actions::act(client, action);
+        return actions::attempt(client, action);
     }
-    client.destination.transaction(|| match task {
+    let answer = client.destination.transaction(|| match task {
         Task::Home => home::page(client),
         Task::List { run, filter, page, ticks } => list::page(client, run, filter, page, &ticks),
         Task::Unblocked { run, filter } => {
@@ -66,5 +66,6 @@ fn answer(project: &Project, task: Task) -> Result<Answer> {
         Task::History { before } => history::list(client, before),
         Task::Applied(apply) => history::page(client, apply),
         Task::SignIn | Task::Act(_) => unreachable!("they are answered above"),
-    })
+    });
+    Ok(answer?)
 }

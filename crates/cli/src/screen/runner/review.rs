@@ -4,6 +4,7 @@
 use engine::error::Result;
 use engine::flow::screen::{PickSummary, ScreenQuestion};
 use engine::report::{counted, row_counts, text, unit};
+use engine::sql::Sql;
 use engine::words::Op;
 use maud::{Markup, html};
 
@@ -39,16 +40,23 @@ pub fn page(
     let can_go_ahead = pick.open > 0 && pick.held_back.is_empty() && pick.unknown.is_empty();
     let title = format!("Review {} of run {run}", counted(units.len() as i64, "unit"));
     let head = &pick.units.head;
+    let newer = sql!(
+        "SELECT max(run_id) FROM syncunit.run WHERE run_id > {run} AND entities && {entities}",
+        run,
+        entities = Sql::texts(&head.entities)
+    );
+    let newer = client.as_the_person(|| newer.first_int())?;
     let body = html! {
         main {
             p { a href=(links::run(run)) { "All units of run " (run) } }
             h1 { (title) }
             @if pick.open == 0 {
-                p.notice.ready { "Nothing of this is left to apply. " a href="/applies" { "The history" } " shows who has applied what." }
+                p.notice.ready { "There is nothing to apply: these units are applied already, or were edited only here. " a href="/applies" { "The history" } " shows who has applied what." }
             } @else {
                 p.about { "What an apply writes to " b { (text(&head.database)) } ", as " (text(&head.run_by)) " compared it with " b { (text(&head.sources.join(", "))) } " at " (head.started_at) "." }
                 p.tally { (row_counts(pick.counts)) @if can_go_ahead { a href="#approval" { "Go to approval and apply" } } }
                 @if pick.open < units.len() { p { "Left out, since nothing is to be applied there: " (counted((units.len() - pick.open) as i64, "unit")) "." } }
+                @if let Some(newer) = newer { p.notice { "The source may have changed since. The latest compare is " a href=(links::run(newer)) { "run " (newer) } "." } }
                 (review.obstacles())
             }
             @if pick.along > 0 {
@@ -100,7 +108,7 @@ impl Review<'_> {
         );
         html! {
             form method="post" action=(path) {
-                input type="hidden" name="choices" value=(self.pick.choices);
+                input type="hidden" name="version" value=(self.pick.version);
                 label.field { (label) textarea name="comment" rows="2" maxlength="500" {} }
                 (button)
             }
@@ -119,7 +127,7 @@ impl Review<'_> {
                 ul.entries {
                     @for given in approvals {
                         li {
-                            b { (text(&given.by)) } " approved " (counted(given.holding + given.ended, "unit")) " of these at " (given.at) "."
+                            b { (text(&given.by)) } " approved " (counted(given.holding + given.ended, "unit")) " on this page at " (given.at) "."
                             @if given.ended > 0 { " " span.op.delete { "It has ended for " (counted(given.ended, "unit")) ", where other values were chosen since." } }
                             @if let Some(comment) = &given.comment { p.comment { (text(comment)) } }
                         }
@@ -138,7 +146,7 @@ impl Review<'_> {
             section.decision #apply {
                 h2 { "Apply" }
                 @if !may_apply { p { "Your role may not apply. Whoever has sent you the link can do that once it is approved." } }
-                @else if *unapproved > 0 { p.notice { "Approval is still missing for " (counted(*unapproved as i64, "unit")) ". Your own does not count for an apply of yours." } }
+                @else if *unapproved > 0 { p.notice { "Before you can apply this yourself, someone else must approve " (counted(*unapproved as i64, "unit")) " of it. An approval of yours counts when someone else applies." } }
                 @else {
                     p { "This writes all of it to " b { (text(&units.head.database)) } ", or nothing. It can be undone from the history. " (row_counts(*counts)) }
                     (self.form("apply", "Comment for the history", html! { button.primary { "Apply" } }))

@@ -8,9 +8,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 
 use super::opened::{OpenRun, run_of};
+use super::prepare::Prepared;
 use crate::error::{Code, Error, Result};
 use crate::flow::as_owner;
-use crate::model::{Catalog, EntityConfig, Graph, Node, Pick};
+use crate::model::{Catalog, EntityConfig, Node, Pick};
 use crate::seam::RoleOid;
 use crate::words::{OnBlocked, OnStale};
 use crate::{plan, store};
@@ -63,22 +64,47 @@ pub fn lacking<'a>(
     Ok(short.unique_by(|(node, _)| node.unit).collect())
 }
 
-/// Fails unless each of the `written` changes has the approvals that its entity needs, from others than `caller`.
-pub fn require(opened: &OpenRun, written: &Graph, pick: &Pick, caller: RoleOid) -> Result<()> {
-    let entity_of = |node| entity_of(&opened.catalog, node);
-    let Some(first) = written.nodes.iter().find(|node| entity_of(node).approvals > 0) else { return Ok(()) };
-    if let Some(option) = unapprovable(pick) {
-        let message = format!(
-            "entity \"{}\" needs approvals, so its changes cannot be applied with {option}",
-            entity_of(first).entity
-        );
-        return Err(Error::new(Code::InsufficientPrivilege, message)
-            .detail("That could write something else than was approved.")
-            .hint("Remove the cause, compare again, and have the new units approved."));
+/// The changes that are written, and the choices that are recorded without a write.
+fn decided(prepared: &Prepared) -> impl Iterator<Item = &Node> {
+    prepared
+        .graph
+        .nodes
+        .iter()
+        .chain(prepared.base.choices.iter().filter(|choice| choice.1).map(|choice| &choice.0))
+}
+
+/// Fails if an option could make a call write something else than was stored, in an entity that needs approvals. Says whether the
+/// call concerns such an entity.
+pub fn refuse_options(OpenRun { catalog, .. }: &OpenRun, prepared: &Prepared, pick: &Pick) -> Result<bool> {
+    let mut guarded = decided(prepared)
+        .map(|node| entity_of(catalog, node))
+        .find(|it| it.approvals > 0)
+        .map(|it| it.entity.clone());
+    // To a cascade, the tables of another owner's entities are production tables.
+    let cascaded = prepared.graph.nodes.iter().filter(|node| node.is_cascaded());
+    let tables = cascaded.map(|node| catalog.tables[node.table as usize].oid()).unique().collect_vec();
+    if guarded.is_none() && !tables.is_empty() && pick.on_blocked == OnBlocked::Cascade {
+        guarded = store::guarding_entity(tables.into_iter())?;
     }
-    let lacking = lacking(opened, written.nodes.iter(), caller)?;
+    let Some((entity, option)) = guarded.as_ref().zip(unapprovable(pick)) else {
+        return Ok(guarded.is_some());
+    };
+    Err(Error::new(
+        Code::InsufficientPrivilege,
+        format!("entity \"{entity}\" needs approvals, so its rows cannot be written with {option}"),
+    )
+    .detail("That could write something else than was approved.")
+    .hint("Remove the cause, compare again, and have the new units approved."))
+}
+
+/// Fails unless each change and choice has the approvals that its entity needs, from others than `caller`.
+pub fn require(opened: &OpenRun, prepared: &Prepared, pick: &Pick, caller: RoleOid) -> Result<()> {
+    if !refuse_options(opened, prepared, pick)? {
+        return Ok(());
+    }
+    let lacking = lacking(opened, decided(prepared), caller)?;
     let Some(&(first, count)) = lacking.first() else { return Ok(()) };
-    let (entity, more) = (entity_of(first), lacking.len() - 1);
+    let (entity, more) = (entity_of(&opened.catalog, first), lacking.len() - 1);
     let others = if more > 0 {
         format!(" Approvals are missing for {more} more of the units.")
     } else {

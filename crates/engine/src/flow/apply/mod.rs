@@ -84,7 +84,7 @@ pub fn apply_judged(
     let mut refused = Vec::<Refusal>::new();
     for round in 1.. {
         let prepared = opened.prepare(&pick, Purpose::Apply)?;
-        approval::require(&opened, &prepared.graph, &pick, manner.caller)?;
+        approval::require(&opened, &prepared, &pick, manner.caller)?;
         judge(&opened, &prepared)?;
         if !manner.unattended || round == MAX_ROUNDS {
             return finish(&opened, &prepared, &pick, manner, refused);

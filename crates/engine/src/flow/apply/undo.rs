@@ -7,7 +7,7 @@ use super::course::Course;
 use super::opened::OpenRun;
 use super::prepare::prepare;
 use super::purpose::Purpose;
-use super::{Manner, finish};
+use super::{Manner, approval, finish};
 use crate::apply::after_equal_rows;
 use crate::error::{Code, Error, Result};
 use crate::flow::{as_owner, hooks};
@@ -77,6 +77,11 @@ pub fn undo(apply: i64, on_blocked: OnBlocked, on_stale: OnStale) -> Result<Opti
             prepare(&opened, stored, &pick, Purpose::Undo(apply.id), shipment, &course, |stored, chosen| {
                 only(&all, stored, chosen)
             })?;
+        // One person may take a release back, but the undo of an undo releases it again.
+        match course.reverts {
+            true => approval::refuse_options(&opened, &prepared, &pick).map(drop)?,
+            false => approval::require(&opened, &prepared, &pick, manner.caller)?,
+        }
         let recorded = finish(&opened, &prepared, &pick, manner, Vec::new())?;
         if let Some(left) = apply.side_writes.left_by_undo().filter(|_| !prepared.graph.nodes.is_empty()) {
             let hint = "Check those tables. syncunit.apply has the same in side_writes.";

@@ -115,7 +115,11 @@ impl Bulk {
         job.warn();
         self.add(&job, names)?;
         let rows: i64 = self.runs.iter().map(|run| run.rows).sum();
-        Ok(format!("compared {}: {rows} rows differ", shown(names)))
+        Ok(format!(
+            "compared {}: {rows} {}",
+            shown(names),
+            if rows == 1 { "row differs" } else { "rows differ" }
+        ))
     }
 
     fn review(&mut self, job: &mut SyncJob, entities: Vec<String>, run: i64) -> Result<()> {
