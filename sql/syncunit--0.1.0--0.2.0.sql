@@ -854,7 +854,8 @@ SELECT run_id, unit_id,
 FROM syncunit.stored_unit u;
 
 CREATE VIEW syncunit.approval WITH (security_barrier) AS
-SELECT run_id, unit_id, a.approved_by, a.approved_at, a.comment, a.changes, a.choices = c.choices AS holds
+SELECT run_id, unit_id, a.approved_by, a.approved_at, a.comment, a.changes,
+       a.choices = c.choices AND EXISTS (SELECT FROM pg_catalog.pg_roles r WHERE r.oid = a.approved_by::oid) AS holds
 FROM syncunit.stored_approval a
 JOIN syncunit.unit_choices c USING (run_id, unit_id)
 JOIN syncunit.unit USING (run_id, unit_id);
@@ -894,7 +895,7 @@ COMMENT ON COLUMN syncunit.approval.approved_by IS 'The role that was signed in'
 COMMENT ON COLUMN syncunit.approval.approved_at IS 'When it approved';
 COMMENT ON COLUMN syncunit.approval.comment IS 'What the approver wrote';
 COMMENT ON COLUMN syncunit.approval.changes IS 'The approved changes; NULL is all of the unit';
-COMMENT ON COLUMN syncunit.approval.holds IS 'Whether nothing was settled otherwise since';
+COMMENT ON COLUMN syncunit.approval.holds IS 'Whether its role exists, and nothing was settled otherwise';
 COMMENT ON COLUMN syncunit.apply.comment IS 'What the caller wrote';
 COMMENT ON COLUMN syncunit.apply.approvals IS 'Who had approved which of its units';
 COMMENT ON COLUMN syncunit.entity.approvals IS 'How many other roles must approve a change';

@@ -350,7 +350,7 @@ DECLARE
         "approved_at": "When it approved",
         "approval.comment": "What the approver wrote",
         "approval.changes": "The approved changes; NULL is all of the unit",
-        "approval.holds": "Whether nothing was settled otherwise since",
+        "approval.holds": "Whether its role exists, and nothing was settled otherwise",
         "choices": "A digest of what was settled in the unit",
         "apply.comment": "What the caller wrote",
         "apply.approvals": "Who had approved which of its units",

@@ -165,6 +165,7 @@ fn a_choice_needs_a_yes_too_and_one_of_a_dropped_role_is_none() {
         .superuser()
         .run(&format!("SELECT syncunit_grant('{0}', 'none'); DROP OWNED BY {0}; DROP ROLE {0}", leaver.role));
     sides.here.fails(&apply, "42501", "is not approved");
+    assert_eq!(approver.rows("SELECT holds FROM syncunit.approval"), ["f"]);
     approver.run(&approve);
     sides.here.run(&apply);
     assert_eq!(sides.here.rows("SELECT status FROM syncunit_compare()"), ["kept"]);

@@ -103,11 +103,13 @@ impl Project {
                 .or_else(|_| std::path::absolute(path))
                 .map_err(|error| file_error("find", path, &error))
         };
-        let (folder, home) = (whole(folder)?, whole(&Self::path_in(&self.options).with_file_name("."))?);
-        Ok(match folder.strip_prefix(home) {
-            Ok(inside) if inside.as_os_str().is_empty() => ".".to_owned(),
-            Ok(inside) => inside.iter().map(|part| part.to_string_lossy()).join("/"),
-            Err(_) => folder.display().to_string(),
+        let beside = Self::path_in(&self.options).with_file_name("");
+        let is_relative = folder.is_relative() || (beside.is_absolute() && folder.starts_with(&beside));
+        let (folder, home) = (whole(folder)?, whole(&beside.join("."))?);
+        Ok(match pathdiff::diff_paths(&folder, &home).filter(|_| is_relative || folder.starts_with(&home)) {
+            Some(way) if way.as_os_str().is_empty() => ".".to_owned(),
+            Some(way) => way.iter().map(|part| part.to_string_lossy()).join("/"),
+            None => folder.display().to_string(),
         })
     }
 

@@ -76,7 +76,8 @@ SELECT run_id, unit_id,
 FROM syncunit.stored_unit u;
 
 CREATE VIEW syncunit.approval WITH (security_barrier) AS
-SELECT run_id, unit_id, a.approved_by, a.approved_at, a.comment, a.changes, a.choices = c.choices AS holds
+SELECT run_id, unit_id, a.approved_by, a.approved_at, a.comment, a.changes,
+       a.choices = c.choices AND EXISTS (SELECT FROM pg_catalog.pg_roles r WHERE r.oid = a.approved_by::oid) AS holds
 FROM syncunit.stored_approval a
 JOIN syncunit.unit_choices c USING (run_id, unit_id)
 JOIN syncunit.unit USING (run_id, unit_id);

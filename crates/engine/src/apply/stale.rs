@@ -1,6 +1,6 @@
 //! The stale check's rule: whether a change may still be written, given what has happened to its row since the review.
 //!
-//! A change has an *old* row, which the compare saw here, and a *new* row, which the reviewer approved. An insert has no
+//! A change has an *old* row, which the compare saw here, and a *new* row, which was reviewed. An insert has no
 //! old row, and a delete no new one. The apply finds the *current* row by its key. It then asks the rule
 //! of the base, `ThreeWay`, with the old row as the base:
 //!

@@ -13,6 +13,7 @@ use crate::session::{Spool, Value, as_keeper, with_caller_settings};
 use crate::sql::Sql;
 
 const LOGIN: &str = "(SELECT oid FROM pg_roles WHERE rolname = session_user)";
+const HAS_A_ROLE: &str = "EXISTS (SELECT FROM pg_roles r WHERE r.oid = approved_by::oid OFFSET 0)";
 
 /// `covered` has the approved changes of each unit, or `None` for all of them.
 pub fn add_approval(
@@ -42,11 +43,11 @@ pub fn add_approval(
 fn counting(run: i64, caller: RoleOid) -> Sql {
     sql!(
         "syncunit.stored_approval a
-         WHERE run_id = {run} AND approved_by::oid NOT IN ({caller}::oid, {LOGIN})
-           AND EXISTS (SELECT FROM pg_roles r WHERE r.oid = approved_by::oid OFFSET 0)
+         WHERE run_id = {run} AND approved_by::oid NOT IN ({caller}::oid, {LOGIN}) AND {HAS_A_ROLE}
            AND choices = (SELECT c.choices FROM syncunit.unit_choices c WHERE c.unit_id = a.unit_id)",
         run,
         caller,
+        HAS_A_ROLE,
         LOGIN
     )
 }
@@ -84,9 +85,10 @@ pub fn approvals_of(run: i64, units: &[i64]) -> Result<Vec<GivenApproval>> {
         "SELECT pg_get_userbyid(approved_by) AS by, to_char(approved_at, {TIME_FORMAT}) AS at, comment,
                 count(*) FILTER (WHERE holds) AS holding, count(*) FILTER (WHERE NOT holds) AS ended
          FROM (SELECT *, choices = (SELECT c.choices FROM syncunit.unit_choices c WHERE c.unit_id = a.unit_id) AS holds
-               FROM syncunit.stored_approval a WHERE run_id = {run} AND unit_id = ANY ({units}) OFFSET 0) a
+               FROM syncunit.stored_approval a WHERE run_id = {run} AND unit_id = ANY ({units}) AND {HAS_A_ROLE} OFFSET 0) a
          GROUP BY approved_by, approved_at, comment ORDER BY approved_at DESC LIMIT 100",
         TIME_FORMAT,
+        HAS_A_ROLE,
         run,
         units = Sql::ints(units.iter().copied())
     );

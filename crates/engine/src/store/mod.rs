@@ -5,7 +5,6 @@
 
 mod accounts;
 mod approvals;
-mod approved;
 pub mod base;
 mod blocked;
 mod changes;
@@ -23,6 +22,7 @@ mod outcome;
 mod overview;
 mod portion;
 mod purge;
+mod released;
 mod reserved;
 mod review;
 mod runs;
@@ -38,7 +38,6 @@ mod unit_list;
 
 pub use accounts::*;
 pub use approvals::{add_approval, approvals_of, approvers, guarding_entity, version_of_run};
-pub use approved::*;
 pub use blocked::*;
 pub use changes::*;
 pub use diff::*;
@@ -50,6 +49,7 @@ pub use outcome::*;
 pub use overview::*;
 pub use portion::*;
 pub use purge::*;
+pub use released::*;
 pub use reserved::*;
 pub use review::*;
 pub use runs::*;

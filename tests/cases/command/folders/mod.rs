@@ -123,3 +123,21 @@ impl Checkout {
         assert!(ended.messages.contains(text) || ended.output.contains(text), "{ended:?}");
     }
 }
+
+#[test]
+fn a_folder_beside_the_set_up_keeps_its_base_in_another_checkout() {
+    let mut checkout = Checkout::shop();
+    let root = checkout.cli.folder.clone();
+    std::fs::create_dir(root.join("config")).unwrap();
+    std::fs::write(
+        root.join("config/syncunit.toml"),
+        format!("version = 1\n{}", SET_UP.replace("'data'", "'../data'")),
+    )
+    .unwrap();
+    checkout.cli.expect(0, "compare --config config/syncunit.toml");
+    checkout.here().run("UPDATE product SET stock = 7 WHERE name = 'dune'");
+    let moved = root.with_extension("moved");
+    std::fs::rename(&root, &moved).unwrap();
+    checkout.cli.folder = moved;
+    assert!(checkout.cli.expect(0, "compare --config config/syncunit.toml").output.contains("kept"));
+}

@@ -19,7 +19,7 @@ use crate::model::{
 use crate::session::{Snapshot, Spool};
 use crate::sql::Sql;
 use crate::store::meanings::Moment;
-use crate::store::{Approved, meanings};
+use crate::store::{Released, meanings};
 use crate::words::{OnBlocked, OnStale};
 use crate::{catalog, graph, session, store};
 
@@ -42,7 +42,7 @@ pub fn export_units(units: Vec<i64>) -> Result<Vec<u8>> {
 
 struct Freezer<'a> {
     opened: &'a OpenRun,
-    approved: Vec<Approved>,
+    released: Vec<Released>,
     changes: ChangeSet,
     /// The instances to export, by the entity's place.
     instances: BTreeMap<usize, Instances>,
@@ -55,10 +55,10 @@ impl<'a> Freezer<'a> {
         let OpenRun { run, catalog, tables } = opened;
         let mut all = store::required(chosen)?;
         all.sort_unstable();
-        let (stored, approved) = (run.graph(Some(chosen))?, store::approved(chosen, &all)?);
-        // What was left out of an apply has not been approved, so the changes of partly applied units are not laid over
+        let (stored, released) = (run.graph(Some(chosen))?, store::released(chosen, &all)?);
+        // What was left out of an apply has not been tried, so the changes of partly applied units are not laid over
         // the rows.
-        let partial: BTreeSet<_> = approved.iter().flat_map(|approved| &approved.partial).collect();
+        let partial: BTreeSet<_> = released.iter().flat_map(|released| &released.partial).collect();
         let wanted = stored
             .graph
             .nodes
@@ -67,7 +67,7 @@ impl<'a> Freezer<'a> {
             .collect_vec();
         let (changes, (instances, due)) = (run.changes(tables, &stored, &wanted)?, Default::default());
         let is_applied =
-            |table: &Table| approved.iter().any(|it| it.entity == table.config.entity && it.is_applied);
+            |table: &Table| released.iter().any(|it| it.entity == table.config.entity && it.is_applied);
         for changes in changes.values().filter(|changes| !is_applied(changes.table())) {
             let lost = meanings::lost(Moment { run: run.id, apply: None }, catalog, changes)?;
             if let Some(reason) = sql!("SELECT min(reason) FROM {lost}", lost).first_text()? {
@@ -76,13 +76,13 @@ impl<'a> Freezer<'a> {
                     .hint("Compare again, and export the new units."));
             }
         }
-        let mut this = Self { opened, approved: Vec::new(), changes, instances, due };
-        for approved in approved {
+        let mut this = Self { opened, released: Vec::new(), changes, instances, due };
+        for released in released {
             let entity = catalog
-                .entity(&approved.entity)
-                .ok_or_else(|| catalog::main_table_dropped(&approved.entity))?;
+                .entity(&released.entity)
+                .ok_or_else(|| catalog::main_table_dropped(&released.entity))?;
             combinations::release(entity)?;
-            if let Some(unit) = approved.blocked {
+            if let Some(unit) = released.blocked {
                 return Err(Error::new(
                     Code::IntegrityConstraintViolation,
                     format!("unit {unit} is blocked"),
@@ -90,7 +90,7 @@ impl<'a> Freezer<'a> {
                 .detail("Its reason is in syncunit.unit.")
                 .hint("Leave it out, or apply what is to go of it and export it then."));
             }
-            if let Some(apply) = approved.purged {
+            if let Some(apply) = released.purged {
                 return Err(Error::unready(format!("run {} may no longer be as it was reviewed", run.id))
                     .detail(format!(
                         "Apply {apply} has written entity \"{}\" since, and its run is purged.",
@@ -98,14 +98,14 @@ impl<'a> Freezer<'a> {
                     ))
                     .hint("Export units soon after their review."));
             }
-            if let Some([unit, apply]) = approved.overtaken {
+            if let Some([unit, apply]) = released.overtaken {
                 return Err(Error::unready(format!("unit {unit} is no longer as it was reviewed"))
                     .detail(format!("Apply {apply} has written its instance since."))
                     .hint("Export the unit of that apply instead."));
             }
             // Rows without a key cannot tell whether their change has been made.
             for table in entity.tables.iter().filter(|table| table.key.is_empty()) {
-                if this.changes.remove(&table.index).is_some() && !approved.is_applied {
+                if this.changes.remove(&table.index).is_some() && !released.is_applied {
                     return Err(Error::unready(format!(
                         "table {} has no key, so its changes must be applied first",
                         table.shown()
@@ -115,10 +115,10 @@ impl<'a> Freezer<'a> {
             }
             let main = entity.main();
             let keys =
-                this.rekeyed(main, &Instances::parse(main, &approved.keys)?, [main.shown_key(), &main.key])?;
+                this.rekeyed(main, &Instances::parse(main, &released.keys)?, [main.shown_key(), &main.key])?;
             this.add(entity, &sql!("TABLE {keys}", keys))?;
             this.bind_moves(entity, &all, &keys)?;
-            this.approved.push(approved);
+            this.released.push(released);
         }
         Ok(this)
     }
@@ -280,7 +280,7 @@ impl<'a> Freezer<'a> {
         let (mut entities, mut room) = (Vec::new(), MAX_UNPACKED as i64);
         for (&place, instances) in &self.instances {
             let entity = &catalog.entities[place];
-            let approved = self.approved.iter().find(|approved| approved.entity == entity.name());
+            let released = self.released.iter().find(|released| released.entity == entity.name());
             let Some(tables) =
                 entity.tables.iter().map(|table| frozen.get(&table.index)).collect::<Option<Vec<_>>>()
             else {
@@ -292,7 +292,7 @@ impl<'a> Freezer<'a> {
             let Some(tables) = tables.into_iter().collect() else { continue };
             entities.push(FrozenEntity {
                 entity: entity.name().to_owned(),
-                chosen: approved.map_or("[]", |approved| &approved.chosen).to_owned(),
+                chosen: released.map_or("[]", |released| &released.chosen).to_owned(),
                 instances: self.shown_keys(entity.main(), instances)?,
                 tables,
             });

@@ -1,4 +1,4 @@
-//! Releases: approved instances, frozen into a bundle that is the source of a run elsewhere.
+//! Releases: reviewed instances, frozen into a bundle that is the source of a run elsewhere.
 
 mod export;
 mod ids;

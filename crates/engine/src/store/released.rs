@@ -9,7 +9,7 @@ use crate::sql::Sql;
 
 /// One entity's units.
 #[derive(Deserialize)]
-pub struct Approved {
+pub struct Released {
     pub entity: String,
     /// The keys of the chosen units, as JSON. `keys` has those of all units.
     pub chosen: String,
@@ -24,7 +24,7 @@ pub struct Approved {
     pub overtaken: Option<[i64; 2]>,
 }
 
-pub fn approved(chosen: &[i64], all: &[i64]) -> Result<Vec<Approved>> {
+pub fn released(chosen: &[i64], all: &[i64]) -> Result<Vec<Released>> {
     let query = sql!(
         "WITH unit AS (SELECT * FROM syncunit.unit WHERE unit_id = ANY ({all})),
          later AS (
