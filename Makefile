@@ -73,7 +73,7 @@ lint: node_modules target/python/installed
 	@scripts/setup shellcheck
 	cargo fmt --all --check
 	cargo clippy --workspace --all-targets $(FEATURES),syncunit/pg_test -- -D warnings
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/* releases/*/*.sh .ci/run
 	npm run lint --silent
 	cd tests/apps && PATH=$(CURDIR)/target/python/bin:$$PATH && ruff format --no-cache --check && ruff check --no-cache && mypy --cache-dir /dev/null .
 

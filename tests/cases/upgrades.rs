@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::LazyLock;
 
-use syncunit_tests::{Cluster, Database, Folder, Server};
+use syncunit_tests::{Cli, Cluster, Database, Folder, Server, url};
 
 use crate::backups::{add_role, tool};
 
@@ -127,6 +127,26 @@ fn what_a_release_has_stored_opens_after_an_update_and_after_a_restore() {
             let here = ["here/car.txt", "here/drone.txt"].map(|path| files.read(path).unwrap());
             assert_eq!(here, [b"first", b"drone"], "{version}");
         }
+    }
+}
+
+#[test]
+fn what_the_command_of_a_release_has_stored_opens() {
+    let cluster = cluster();
+    let folders: Vec<_> =
+        RELEASES.iter().map(|it| it.folder.join("command")).filter(|it| it.exists()).collect();
+    assert!(!folders.is_empty());
+    for (n, folder) in folders.into_iter().enumerate() {
+        cluster.server.connect("postgres", "postgres").run(&format!("CREATE DATABASE managed{n} OWNER kept"));
+        let mut kept = cluster.server.connect(&format!("managed{n}"), "kept");
+        kept.superuser().psql(&[], &read_to_string(folder.join("dump.sql")).unwrap());
+        let cli = Cli { folder, from: "data".to_owned(), to: url(&kept, cluster.server) };
+        let products = "SELECT concat_ws(' ', name, price, stock) FROM product ORDER BY id";
+        cli.expect(0, "undo 1 --yes");
+        cli.expect(0, "apply --all --yes");
+        assert_eq!(kept.rows(products), ["dune 10 4", "emma 21 4"]);
+        cli.expect(0, "sync");
+        assert_eq!(kept.rows(products), ["dune 11 4", "emma 21 4"]);
     }
 }
 
