@@ -67,6 +67,8 @@ pub struct UnitHead {
     pub reason: Option<String>,
     /// The parts of the reason. Empty if the run has only its text.
     pub remarks: Vec<Remark>,
+    /// The other tables that the reason tells of.
+    pub reason_tables: Vec<TableOid>,
     /// Who changed the instance. `None` for a mirror, which has no base.
     pub changed: Option<Changed>,
     /// Whether the unit has an unknown change, which is never pulled.
@@ -96,12 +98,10 @@ pub struct Remark {
     pub referenced: Option<String>,
     /// The columns, if it is about a unique constraint.
     pub columns: Option<String>,
-    /// How many referencing rows are in the way. Only those who can select the `users_tables` may know.
+    /// How many referencing rows are in the way. Only those who can select the unit's `reason_tables` may know.
     pub users: Option<i64>,
     #[serde(default)]
     pub has_more_users: bool,
-    #[serde(default)]
-    pub users_tables: Vec<TableOid>,
     /// The other units that it is about.
     #[serde(default)]
     pub units: Vec<i64>,

@@ -64,7 +64,7 @@ pub fn add_units(graph: &mut UnitGraph, run: i64, units: &[i64]) -> Result<()> {
     let query = sql!(
         "SELECT unit_id AS id, entity, {key} AS key, label, nullif(change, 'children') AS op,
                 ARRAY[inserts, updates, deletes] AS counts, status, r.reason, coalesce(remarks, '[]')::json AS remarks,
-                cardinality(requires) AS requires, changed,
+                coalesce(reason_tables::oid[]::int8[], '{}') AS reason_tables, cardinality(requires) AS requires, changed,
                 EXISTS (SELECT {edges} AND cause = 'unknown' OFFSET 0) AND status <> 'applied' AS is_unknown,
                 EXISTS (SELECT {edges} AND local_edit OFFSET 0) AND status <> 'applied' AS is_disputed
          FROM {units} u LEFT JOIN {reasons} r USING (unit_id)",
@@ -83,13 +83,7 @@ pub fn add_units(graph: &mut UnitGraph, run: i64, units: &[i64]) -> Result<()> {
 
 /// Takes the counts of rows out of the remarks where the caller could not count them.
 fn hide_counts(units: &mut [UnitHead]) -> Result<()> {
-    let tables = units
-        .iter()
-        .flat_map(|unit| &unit.remarks)
-        .flat_map(|it| &it.users_tables)
-        .copied()
-        .unique()
-        .collect_vec();
+    let tables = units.iter().flat_map(|unit| &unit.reason_tables).copied().unique().collect_vec();
     if tables.is_empty() {
         return Ok(());
     }
@@ -98,11 +92,11 @@ fn hide_counts(units: &mut [UnitHead]) -> Result<()> {
         tables = Sql::ints(tables)
     )
     .column()?;
-    for remark in units.iter_mut().flat_map(|unit| &mut unit.remarks) {
-        if remark.users_tables.iter().any(|table| hidden.contains(table)) {
-            (remark.users, remark.has_more_users) = (None, false);
-        }
-    }
+    let barred =
+        units.iter_mut().filter(|unit| unit.reason_tables.iter().any(|table| hidden.contains(table)));
+    barred
+        .flat_map(|unit| &mut unit.remarks)
+        .for_each(|remark| (remark.users, remark.has_more_users) = (None, false));
     Ok(())
 }
 

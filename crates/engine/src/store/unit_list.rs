@@ -15,7 +15,7 @@ use crate::words::Word;
 /// blocked stays blocked. Going through `syncunit.last_applied` would take twice as long.
 pub(super) fn with_statuses(run: i64, wanted: &Sql) -> Sql {
     sql!(
-        "(SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, changed, remarks,
+        "(SELECT unit_id, run_id, entity, key, label, change, inserts, updates, deletes, requires, changed, remarks, reason_tables,
                  CASE WHEN applied = inserts + updates + deletes + settled THEN 'applied'
                       WHEN applied IS NULL OR status = 'blocked' THEN status ELSE 'partial' END AS status
           FROM syncunit.stored_unit LEFT JOIN (

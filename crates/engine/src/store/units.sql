@@ -14,7 +14,7 @@ WITH topic AS (
            CASE WHEN changes > 1 THEN changes || ' changes' END AS counted
     FROM topic
 ), worded AS (
-    SELECT unit, place, topics, unit_status, tables,
+    SELECT unit, place, topics, unit_status, tables, users,
            concat(coalesce(named_reason, reason),
                   CASE WHEN units IS NOT NULL THEN (
                       SELECT string_agg(concat('unit ', {first} + u, name), ', ') FROM unnest(units, names) n(u, name)) END,
@@ -27,14 +27,13 @@ WITH topic AS (
            CASE WHEN topics > 50 THEN '; and ' || topics - 50 || ' more in syncunit.dependency' END AS rest,
            CASE WHEN place <= 10 THEN gist::jsonb || jsonb_strip_nulls(jsonb_build_object(
                'status', unit_status, 'changes', changes, 'users', users, 'has_more_users', has_more_users,
-               'users_tables', CASE WHEN users > 0 THEN tables END,
                'units', CASE WHEN units IS NOT NULL THEN ARRAY(SELECT {first} + u FROM unnest(units) u) END)) END AS remark
     FROM numbered WHERE place <= 50
 ), verdict AS (
     SELECT unit, min(unit_status COLLATE "C") COLLATE "default" AS status,
            concat(string_agg(reason, '; ' ORDER BY place), min(rest)) AS reason,
            concat(string_agg(plain_reason, '; ' ORDER BY place), min(rest)) AS plain_reason,
-           string_to_array(string_agg(array_to_string(tables, ','), ','), ',') AS tables,
+           string_to_array(string_agg(array_to_string(tables, ','), ','), ',') AS tables, bool_or(users > 0) AS has_users,
            json_agg(remark ORDER BY place) FILTER (WHERE remark IS NOT NULL)::text AS remarks
     FROM worded GROUP BY unit
 ), edited AS (
@@ -51,7 +50,7 @@ SELECT {first} + h.unit AS unit_id, {run}::int8 AS run_id, h.entity, h.key, h.la
                                THEN n.reason || CASE e.unwritten WHEN 1 THEN '' ELSE ' (' || e.unwritten || ' rows)' END END) AS reason,
        e.changed, coalesce(e.settled, 0) AS settled,
        nullif(v.plain_reason, v.reason) AS plain_reason,
-       CASE WHEN v.plain_reason <> v.reason THEN ARRAY(SELECT DISTINCT unnest(v.tables::oid[]) ORDER BY 1)::regclass[] END AS reason_tables,
+       CASE WHEN v.plain_reason <> v.reason OR v.has_users THEN ARRAY(SELECT DISTINCT unnest(v.tables::oid[]) ORDER BY 1)::regclass[] END AS reason_tables,
        v.remarks
 FROM {heads} h
 LEFT JOIN (SELECT unit, array_agg({first} + needs ORDER BY needs) AS requires FROM {requirements} GROUP BY unit) q ON q.unit = h.unit
