@@ -28,6 +28,7 @@ BEGIN
     PERFORM syncunit_apply(ARRAY(SELECT unit_id FROM syncunit_import_units(saved.release)));
     ASSERT ARRAY(SELECT text FROM rule) = '{no smoking}', 'the release';
 
+    PERFORM syncunit_set_node('shop');
     PERFORM syncunit_import(saved.bundle);
     ASSERT ARRAY(SELECT name FROM customer ORDER BY id) = '{Ann, Ben, Cleo}', 'the bundle of the tree';
     ASSERT ARRAY(SELECT waiting FROM syncunit.neighbour ORDER BY node) = '{1, 3}', 'the rows that are to go';
