@@ -726,7 +726,6 @@ CREATE TABLE syncunit.stored_change (
     more integer DEFAULT 0 NOT NULL,
     more_keys json[]
 );
-ALTER TABLE ONLY syncunit.stored_change ALTER COLUMN more_keys SET COMPRESSION lz4;
 
 
 ALTER TABLE syncunit.stored_change OWNER TO kept;
@@ -875,9 +874,6 @@ CREATE TABLE syncunit.stored_dependency (
     more_needs bigint[],
     more_reasons text[]
 );
-ALTER TABLE ONLY syncunit.stored_dependency ALTER COLUMN more_changes SET COMPRESSION lz4;
-ALTER TABLE ONLY syncunit.stored_dependency ALTER COLUMN more_needs SET COMPRESSION lz4;
-ALTER TABLE ONLY syncunit.stored_dependency ALTER COLUMN more_reasons SET COMPRESSION lz4;
 
 ALTER TABLE ONLY syncunit.stored_dependency REPLICA IDENTITY FULL;
 
