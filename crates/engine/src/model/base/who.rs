@@ -6,7 +6,7 @@
 //! | --- | --- | --- | --- |
 //! | a compare, in `decide.rs` | the destination's | the source's | the stored base |
 //! | the stale check, in `apply/stale.rs` | the row as it is now | the row that was reviewed | the row that the compare saw |
-//! | a tree's merge | this node's | the neighbour's | what both last had |
+//! | a tree, in `route/screen.rs` for a row and `route/merge.rs` for a value | this node's | the neighbour's | what both last had |
 
 use crate::words::Changed;
 

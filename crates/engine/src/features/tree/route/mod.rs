@@ -13,5 +13,5 @@ pub mod wire;
 
 pub use buckets::Buckets;
 pub use merge::{MergedUpdate, merge};
-pub use screen::{BOTH_CHANGED, Case, Verdict, screen};
+pub use screen::{BOTH_CHANGED, Case, Verdict, screen, who_changed};
 pub use sort::{Arrival, RoutedSighting, Sorter};

@@ -8,7 +8,8 @@
 //! changed since, so the child's row stands.
 
 use crate::features::tree::model::Route;
-use crate::words::{Direction, Intent, OnConflict};
+use crate::model::ThreeWay;
+use crate::words::{Changed, Direction, Intent, OnConflict};
 
 pub const BOTH_CHANGED: &str = "both nodes changed it";
 
@@ -51,15 +52,25 @@ pub enum Verdict {
     Defer,
 }
 
+/// Who has changed a row for which an entry with this `intent` has come. `unacknowledged` is as in `Case`.
+///
+/// The base is what both nodes last had. The entry shows that the neighbour has left it. This node has left it too if it
+/// has an edit that the neighbour has not acknowledged, or if the neighbour says that the two have crossed. A mend is meant
+/// to replace an edit that does not travel, so that edit does not count against it.
+pub fn who_changed(intent: Intent, unacknowledged: Option<Intent>, sides_differ: bool) -> Option<Changed> {
+    let is_edit = |ours: Intent| ours.is_change() || (ours == Intent::Mute && intent != Intent::Mend);
+    let is_changed_here = intent == Intent::Crossed || unacknowledged.is_some_and(is_edit);
+    ThreeWay { sides_differ, is_changed_here, is_changed_there: true }.who_changed()
+}
+
 pub fn screen(route: &Route, case: &Case) -> Verdict {
-    let is_mend = case.intent == Intent::Mend;
-    let is_crossed = case.intent == Intent::Crossed
-        || case.unacknowledged.is_some_and(|ours| ours.is_change() || (ours == Intent::Mute && !is_mend));
+    let changed = who_changed(case.intent, case.unacknowledged, case.ours != case.theirs);
+    let is_crossed = changed == Some(Changed::Both);
     let why = match case.intent {
         _ if let Some(has_conflict) = case.merged => {
             return Verdict::Take(has_conflict.then_some(BOTH_CHANGED));
         }
-        _ if case.ours == case.theirs => return Verdict::Same,
+        _ if changed.is_none() => return Verdict::Same,
         Intent::Resolved => return Verdict::Take(None),
         Intent::Overruled => return Verdict::Keep(None),
         Intent::Implied => return Verdict::Take(Some("its parent row was deleted")),

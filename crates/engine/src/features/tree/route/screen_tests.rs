@@ -62,3 +62,20 @@ fn a_second_insert_and_a_foreign_row_are_held_at_either_end() {
     let foreign = at_both_ends(&route, |it| Case { is_foreign: true, ..update(it) });
     assert!(inserts.iter().chain(&foreign).all(|verdict| matches!(verdict, Hold(_))));
 }
+
+#[test]
+fn an_edit_that_the_neighbour_has_not_acknowledged_makes_it_a_change_of_both() {
+    use Intent::{Change, Crossed, Mend, Mute, Probe};
+    for (theirs, ours, expected) in [
+        (Change, None, Changed::There),
+        (Change, Some(Probe), Changed::There),
+        (Change, Some(Change), Changed::Both),
+        (Change, Some(Mute), Changed::Both),
+        (Mend, Some(Mute), Changed::There),
+        (Mend, Some(Change), Changed::Both),
+        (Crossed, None, Changed::Both),
+    ] {
+        assert_eq!(who_changed(theirs, ours, true), Some(expected), "{theirs:?} {ours:?}");
+        assert_eq!(who_changed(theirs, ours, false), None);
+    }
+}

@@ -15,7 +15,7 @@ use crate::features::tree::store::incoming::{MergedEntry, Offer};
 use crate::features::tree::store::outgoing;
 use crate::session::{Snapshot, Spool, Value};
 use crate::sql::Sql;
-use crate::words::{Intent, OnConflict};
+use crate::words::{Changed, Intent, OnConflict};
 
 impl Station {
     /// Merges an offer with this node's edit, if that is allowed. Only two updates of a row that both nodes had can be
@@ -25,9 +25,9 @@ impl Station {
     /// merged row a constraint has refused: it is a conflict of the whole row at the next try.
     fn merge_of(&self, routed: &Routed, offer: &Offer) -> Option<MergedUpdate> {
         let from = self.neighbour(offer.link);
-        let is_crossed = offer.unacknowledged.is_some_and(|ours| ours.is_change() || ours == Intent::Mute)
-            && matches!(offer.intent, Intent::Change | Intent::Correction)
-            && offer.ours != offer.digest;
+        let changed = route::who_changed(offer.intent, offer.unacknowledged, offer.ours != offer.digest);
+        let is_crossed =
+            changed == Some(Changed::Both) && matches!(offer.intent, Intent::Change | Intent::Correction);
         let is_plain = offer.is_shared
             && offer.foreign_parent.is_none()
             && !(offer.is_held || offer.was_refused || offer.is_from_restored || from.state.is_behind);
