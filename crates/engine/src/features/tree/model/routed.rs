@@ -178,11 +178,6 @@ impl Routed {
         })
     }
 
-    /// A digest of the row's compared values, which is the same on every server.
-    pub fn digest(&self) -> Sql {
-        Self::digest_of(self.compared().map(|column| self.text(column)))
-    }
-
     /// The row's cells: eight bytes that tell which the compared columns are, and then eight for the text of each.
     /// Cells never leave this node.
     pub fn cells(&self, text: impl Fn(&Column) -> Sql) -> Sql {
@@ -196,6 +191,7 @@ impl Routed {
         crate::model::joined_bytes(cells)
     }
 
+    /// A digest of the texts of a row's compared values, which is the same on every server.
     pub fn digest_of(texts: impl Iterator<Item = Sql>) -> Sql {
         sql!(
             "('x' || encode(substr(sha256(convert_to(ARRAY[{texts}]::text[]::text, 'UTF8')), 1, 8), 'hex'))::bit(64)::int8",
@@ -203,22 +199,15 @@ impl Routed {
         )
     }
 
-    /// Roughly the bytes that a row takes in a parcel: those of its text, and those of its large values.
-    pub fn sizes(&self) -> [Sql; 2] {
-        let text = |column: &Column| self.by_size(column, sql!("NULL"), to_text(&column.value(), &column.ty));
+    /// The bytes of a row's large values.
+    pub fn large_size(&self) -> Sql {
         let large = |column: &Column| {
             let bytes =
                 self.by_size(column, sql!("octet_length({value})", value = column.value()), sql!("0"));
             sql!(" + {bytes}", bytes)
         };
         let may_be_large = self.columns().filter(|column| self.can_be_large(column));
-        [
-            sql!(
-                "octet_length(ARRAY[{texts}]::text[]::text)::int8 + 32",
-                texts = Sql::list(self.columns().map(text))
-            ),
-            sql!("0::int8{large}", large = Sql::join("", may_be_large.map(large))),
-        ]
+        sql!("0::int8{large}", large = Sql::join("", may_be_large.map(large)))
     }
 
     /// The node that the row is addressed to. Only a main table's rows name one.

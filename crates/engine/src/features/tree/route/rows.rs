@@ -49,20 +49,27 @@ pub fn look(routed: &Routed, keys: Option<&Spool>) -> Result<Spool> {
     let from = keys.map(|keys| with_keys(routed, keys)).transpose()?;
     let is_addressed = routed.route.node_column.is_some();
     let (parent, join) = if is_addressed { parent_key(routed) } else { (sql!("NULL::text"), Sql::default()) };
-    let [text_size, large_size] = routed.sizes();
+    let name = |column: &Column| sql!("v{number}", number = i32::from(column.number));
+    let texts = routed
+        .columns()
+        .map(|column| sql!("{text} AS {name}", text = routed.text(column), name = name(column)));
+    // The subqueries keep each text, and their size, from being made more than once.
     sql!(
         "SELECT turn, key, digest, greatest(text_size + large_size, (text_size > {most_text})::int * ({most} + 1)) AS size, address, parent, cells
-         FROM (SELECT row_number() OVER (ORDER BY {order}) AS turn, {key} AS key, {digest} AS digest, {text_size} AS text_size,
-                      {large_size} AS large_size, {address} AS address, {parent} AS parent, {cells} AS cells
-               FROM {from}{join}) r",
-        cells = routed.cells(|column| routed.text(column)),
+         FROM (SELECT turn, key, {digest} AS digest, octet_length(ARRAY[{names}]::text[]::text)::int8 + 32 AS text_size, large_size,
+                      address, parent, {cells} AS cells
+               FROM (SELECT row_number() OVER (ORDER BY {order}) AS turn, {key} AS key, {large_size} AS large_size,
+                            {address} AS address, {parent} AS parent{texts}
+                     FROM {from}{join}) r OFFSET 0) r",
+        cells = routed.cells(name),
+        names = Sql::list(routed.columns().map(name)),
+        texts = Sql::more(texts),
         most_text = MAX_TEXT_BYTES,
         most = MAX_ROW_BYTES,
         order = Sql::list(routed.values(&routed.table().key)),
         key = routed.key(),
-        digest = routed.digest(),
-        text_size,
-        large_size,
+        digest = Routed::digest_of(routed.compared().map(name)),
+        large_size = routed.large_size(),
         address = routed.address(),
         from = from.unwrap_or_else(|| sql!("{rows} t", rows = routed.table().relation.own_rows())),
         parent,

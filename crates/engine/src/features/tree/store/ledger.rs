@@ -22,7 +22,9 @@ pub struct LedgerEntry {
 /// The changes to one table's ledger.
 pub struct Amendments {
     table_id: i32,
-    rows: Spool,
+    /// New rows are kept apart, since an insert that may meet a row takes half as long again.
+    added: Spool,
+    changed: Spool,
     gone: Spool,
 }
 
@@ -53,7 +55,7 @@ selected! {
     }
 }
 
-/// Calls `each` for the `logged` keys, the rows of a `look`, and with `is_whole` all of the ledger.
+/// Calls `each` for the `logged` keys, which must be distinct, the rows of a `look`, and with `is_whole` all of the ledger.
 pub fn each(
     routed: &Routed,
     logged: &Spool,
@@ -62,18 +64,19 @@ pub fn each(
     mut each: impl FnMut(LedgerEntry) -> Result<()>,
 ) -> Result<()> {
     let table_id = routed.id();
-    let all = sql!(
-        "SELECT key FROM syncunit.routed_row WHERE table_id = {table_id} AND {is_whole}",
-        table_id,
-        is_whole
-    );
+    let mut keys = sql!("SELECT key, true AS is_logged FROM {logged}", logged);
+    if is_whole {
+        let all = sql!("SELECT key FROM syncunit.routed_row WHERE table_id = {table_id}", table_id);
+        keys = sql!(
+            "SELECT key, bool_or(is_logged) AS is_logged FROM ({keys} UNION ALL SELECT key, false FROM {all}) k GROUP BY key",
+            keys,
+            all = by_index(|| all.to_spool())?
+        );
+    }
     let keys = sql!(
         "SELECT key, k.is_logged IS TRUE AS is_logged, digest, size, address, parent, cells
-         FROM (SELECT key, bool_or(is_logged) AS is_logged
-               FROM (SELECT key, true AS is_logged FROM {logged} UNION ALL SELECT key, false FROM {all}) k GROUP BY key) k
-         FULL JOIN {look} USING (key) ORDER BY turn, key",
-        all = by_index(|| all.to_spool())?,
-        logged,
+         FROM ({keys}) k FULL JOIN {look} USING (key) ORDER BY turn, key",
+        keys,
         look
     );
     let entries = sql!(
@@ -162,16 +165,16 @@ impl Amendments {
             key: TEXT, digest: INT8, size: INT8, address: TEXT, holders: TEXT,
             keepers: TEXT, cells: BYTEA
         ))?;
-        Ok(Self { table_id, rows, gone: Spool::of(columns!(key: TEXT))? })
+        Ok(Self { table_id, added: rows.empty_copy(), changed: rows, gone: Spool::of(columns!(key: TEXT))? })
     }
 
-    pub fn set(&self, key: &str, row: Option<&Agreed>) -> Result<()> {
+    pub fn set(&self, key: &str, is_new: bool, row: Option<&Agreed>) -> Result<()> {
         let Some(row) = row else { return self.gone.push(&[Value::Text(key)]) };
         let holders = format!("{{{}}}", row.holders.iter().join(","));
         let retainers = serde_json::json!(row.retainers).to_string();
         let address = row.address.as_deref().map_or(Value::Null, Value::Text);
         let (digest, size) = (Value::Int(row.digest), Value::Int(row.size));
-        self.rows.push(&[
+        (if is_new { &self.added } else { &self.changed }).push(&[
             Value::Text(key),
             digest,
             size,
@@ -183,18 +186,25 @@ impl Amendments {
     }
 
     pub fn save(self) -> Result<()> {
-        let Self { table_id, rows, gone } = self;
+        let Self { table_id, added, changed, gone } = self;
+        let insert = |rows: &Spool| {
+            sql!(
+                "INSERT INTO syncunit.routed_row SELECT {table_id}, key, digest, size, address, holders::int[], keepers, cells FROM {rows}",
+                table_id,
+                rows
+            )
+        };
         let save = sql!(
-            "INSERT INTO syncunit.routed_row SELECT {table_id}, key, digest, size, address, holders::int[], keepers, cells FROM {rows}
-             ON CONFLICT (table_id, key) DO UPDATE
+            "{add};
+             {change} ON CONFLICT (table_id, key) DO UPDATE
              SET (digest, size, address, holders, keepers, cells)
                = (excluded.digest, excluded.size, excluded.address, excluded.holders, excluded.keepers, excluded.cells);
              DELETE FROM syncunit.routed_row WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {gone} k {row}))",
+            add = insert(&added),
+            change = insert(&changed),
             row = row_of("r", table_id, "k.key"),
-            table_id,
-            rows,
             gone
         );
-        if rows.is_empty() && gone.is_empty() { Ok(()) } else { by_index(|| save.run()) }
+        if [added, changed, gone].iter().all(Spool::is_empty) { Ok(()) } else { by_index(|| save.run()) }
     }
 }
