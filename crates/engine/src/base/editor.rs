@@ -24,6 +24,10 @@ pub struct Rewritten {
 }
 
 impl Rewritten {
+    fn add_page(&self, (last, entries): (Vec<u8>, Vec<u8>)) -> Result<()> {
+        self.pages.push(&[Value::Bytes(&last), Value::Bytes(&entries)])
+    }
+
     /// Returns all pages after the edit, in no order. `before` must be all pages from before the edit.
     pub fn over(&self, before: &Pages) -> Result<Pages> {
         let query = sql!(
@@ -51,6 +55,8 @@ pub struct Editor<'a> {
     is_changed: bool,
     /// All changes to the open page since it was written, and its size. `None` once they are too many for a patch.
     patch: Option<(Patch, usize)>,
+    /// The open page's entries so far. They are packed only once it is clear that the page is written anew, which few are.
+    kept: Vec<Entry>,
     writer: PageWriter,
     /// The `last` of the page that takes all keys above the others.
     end: Vec<u8>,
@@ -68,6 +74,7 @@ impl<'a> Editor<'a> {
             entries: Vec::new().into_iter().peekable(),
             is_changed: false,
             patch: None,
+            kept: Vec::new(),
             writer: PageWriter::new(layout),
             end: vec![u8::MAX; 8 * layout.key_width() + 1],
             done: Rewritten {
@@ -98,15 +105,21 @@ impl<'a> Editor<'a> {
 
     fn close_page(&mut self) -> Result<()> {
         self.pass(None)?;
-        let rest = self.writer.finish(&self.last);
         if !self.is_changed {
+            self.kept.clear();
             return Ok(());
         }
         self.done.gone.push(&[Value::Bytes(&self.last)])?;
-        let patch = self.patch.take().filter(|_| !rest.is_empty());
+        let patch = self.patch.take().filter(|_| !self.kept.is_empty());
         match patch.and_then(|(patch, page_bytes)| PageWriter::patch(self.layout, &patch, page_bytes)) {
-            Some(patch) => self.done.patches.push(&[Value::Bytes(&self.last), Value::Bytes(&patch)]),
-            None => rest.into_iter().try_for_each(|page| self.add_page(page)),
+            Some(patch) => {
+                self.kept.clear();
+                self.done.patches.push(&[Value::Bytes(&self.last), Value::Bytes(&patch)])
+            }
+            None => {
+                self.pack_kept()?;
+                self.writer.finish(&self.last).into_iter().try_for_each(|page| self.done.add_page(page))
+            }
         }
     }
 
@@ -118,14 +131,14 @@ impl<'a> Editor<'a> {
         self.patch.iter_mut().for_each(|(patch, _)| drop(patch.insert(key.to_vec(), new.cloned())));
     }
 
-    fn add_page(&self, (last, entries): (Vec<u8>, Vec<u8>)) -> Result<()> {
-        self.done.pages.push(&[Value::Bytes(&last), Value::Bytes(&entries)])
+    fn keep(&mut self, entry: Entry) -> Result<()> {
+        self.kept.push(entry);
+        if self.patch.is_none() { self.pack_kept() } else { Ok(()) }
     }
 
-    fn keep(&mut self, entry: &Entry) -> Result<()> {
-        let Some(page) = self.writer.add(entry) else { return Ok(()) };
-        (self.is_changed, self.patch) = (true, None);
-        self.add_page(page)
+    fn pack_kept(&mut self) -> Result<()> {
+        let mut full_pages = self.kept.drain(..).filter_map(|entry| self.writer.add(&entry));
+        full_pages.try_for_each(|page| self.done.add_page(page))
     }
 
     /// Passes the open page's entries below `key`, or all of them for `None`. Entries whose row is gone are dropped,
@@ -135,7 +148,7 @@ impl<'a> Editor<'a> {
             if self.is_gone.is_some_and(|is_gone| is_gone(&entry.key)) {
                 self.note(&entry.key, Some(&entry), None);
             } else {
-                self.keep(&entry)?;
+                self.keep(entry)?;
             }
         }
         Ok(())
@@ -156,7 +169,7 @@ impl<'a> Editor<'a> {
         if old != new {
             self.note(key, old.as_ref(), new.as_ref());
         }
-        new.map_or(Ok(()), |new| self.keep(&new))
+        new.map_or(Ok(()), |new| self.keep(new))
     }
 
     pub fn finish(mut self) -> Result<Rewritten> {
