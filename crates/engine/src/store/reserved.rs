@@ -136,11 +136,14 @@ pub fn end_reservations(changes: &Changes) -> Result<()> {
     let ids = sql!("SELECT {id}::text AS id FROM {new} s WHERE op = 'insert'", id = id[0], new = changes.new);
     let delete = sql!(
         "DELETE FROM syncunit.reserved_id WHERE ctid = ANY (ARRAY(
-             SELECT ctid FROM syncunit.reserved_id WHERE table_id = {table} AND id = ANY (ARRAY(TABLE {ids})) FOR UPDATE SKIP LOCKED))",
+             SELECT r.ctid FROM {ids} k,
+                    LATERAL (SELECT ctid FROM syncunit.reserved_id WHERE (table_id, id) = ({table}, k.id) FOR UPDATE SKIP LOCKED) r))",
         table = table.config.table_id,
         ids = ids.to_spool()?
     );
-    as_keeper(|| session::unless_raced(|| session::joining_spools(|| delete.run())).map(drop))
+    as_keeper(|| {
+        session::unless_raced(|| session::with_settings(session::BY_INDEX, || delete.run())).map(drop)
+    })
 }
 
 /// The integer ids that were drawn for a natural key, and that a row with another key has now. That can only happen
