@@ -15,7 +15,9 @@ pub struct Problem {
     message: String,
     detail: Option<String>,
     /// It is worded for an administrator.
-    hint: Option<String>,
+    hint: Option<Box<str>>,
+    /// PostgreSQL has refused a row, in words that name a constraint.
+    is_of_a_constraint: bool,
     /// The HTML that names each unit which it mentions.
     pub units: Vec<String>,
 }
@@ -33,8 +35,11 @@ pub enum Doing {
 
 impl From<Error> for Problem {
     fn from(error: Error) -> Self {
-        let (state, hint) = (unpack_state(error.state), error.hint.as_deref().map(for_the_command));
-        Self { state, message: error.message.clone(), detail: error.detail.clone(), hint, units: Vec::new() }
+        let (state, hint) =
+            (unpack_state(error.state), error.hint.as_deref().map(|hint| for_the_command(hint).into()));
+        let (message, detail, is_of_a_constraint) =
+            (error.message.clone(), error.detail.clone(), error.constraint.is_some());
+        Self { state, message, detail, hint, is_of_a_constraint, units: Vec::new() }
     }
 }
 
@@ -127,12 +132,15 @@ impl Problem {
 
     /// Whether the message and its detail only help an administrator.
     fn is_technical(&self) -> bool {
-        self.is_of_the_connection() || (self.state == "42501" && self.units.is_empty())
+        self.is_of_the_connection()
+            || self.is_of_a_constraint
+            || (self.state == "42501" && self.units.is_empty())
     }
 
     pub fn title(&self) -> String {
         let message = match self.is_technical() {
             true if self.is_of_the_connection() => "the connection to a database has failed",
+            true if self.is_of_a_constraint => "a rule of the database does not allow this change",
             true => "this is not allowed",
             false => &self.message,
         };
@@ -141,9 +149,11 @@ impl Problem {
     }
 
     fn details(&self) -> Markup {
-        let folded =
-            [Some(&self.message), self.detail.as_ref()].into_iter().flatten().filter(|_| self.is_technical());
-        let folded: Vec<_> = folded.chain(&self.hint).collect();
+        let folded = [Some(&*self.message), self.detail.as_deref()]
+            .into_iter()
+            .flatten()
+            .filter(|_| self.is_technical());
+        let folded: Vec<_> = folded.chain(self.hint.as_deref()).collect();
         html! {
             @if let Some(detail) = self.detail.as_ref().filter(|_| !self.is_technical()) { p { (text(detail)) } }
             @if !self.units.is_empty() { ul { @for unit in &self.units { li { (PreEscaped(unit)) } } } }
@@ -169,5 +179,22 @@ impl Problem {
 
     pub fn note(&self) -> Markup {
         html! { div.notice { (text(&self.title())) "." (self.details()) } }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use engine::error::Code;
+
+    use super::*;
+
+    #[test]
+    fn only_the_administrator_is_told_a_constraints_name() {
+        let mut error = Error::new(Code::UniqueViolation, "a value violates \"product_sku_key\"");
+        error.0.constraint = Some("product_sku_key".to_owned());
+        let page = Problem::from(error).page(Doing::Applying, "/").into_string();
+        let (plain, folded) = page.split_once("<details").unwrap();
+        assert!(plain.contains("A rule of the database") && !plain.contains("product_sku_key"));
+        assert!(folded.contains("product_sku_key"));
     }
 }

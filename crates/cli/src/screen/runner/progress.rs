@@ -16,7 +16,7 @@ const INTERVAL: Duration = Duration::from_millis(400);
 /// `None` between calls.
 pub fn step(Progress { phase, done, expected, .. }: Progress) -> Option<Step> {
     let name = match phase? {
-        Phase::Wait => "Waiting for someone else's work on the same tables",
+        Phase::Wait => "Getting ready, and waiting for anyone who is at work on the same tables",
         Phase::Connect => "Connecting to the source",
         Phase::Stage | Phase::Fetch => "Reading the source",
         Phase::Find | Phase::Merge => "Looking for differences",
