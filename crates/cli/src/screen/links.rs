@@ -76,8 +76,12 @@ pub fn unit(run: i64, unit: i64) -> String {
 }
 
 /// The units stand between two fixed parts, so that a link which a mail program has cut short leads nowhere, and not to fewer units.
+pub fn pick<'a>(run: i64, units: impl IntoIterator<Item = &'a i64>, action: &str) -> String {
+    format!("/runs/{run}/picks/{}/{action}", spell(units))
+}
+
 pub fn review<'a>(run: i64, units: impl IntoIterator<Item = &'a i64>) -> String {
-    format!("/runs/{run}/picks/{}/review", spell(units))
+    pick(run, units, "review")
 }
 
 pub fn apply(apply: i64) -> String {

@@ -64,7 +64,7 @@ pub fn plan(pick: &Pick) -> Result<Option<Spool>> {
 pub fn diff(pick: &Pick) -> Result<Option<Spool>> {
     let Some(opened) = opened(pick)? else { return Ok(None) };
     let written = opened.run.graph(Some(&pick.units))?.graph;
-    let pulled = plan::choose(&written, &vec![false; written.nodes.len()], pick).written;
+    let pulled = plan::with_pulled(&written, pick);
     let (stored, picked) =
         (opened.run.whole_graph(Some(&pick.units))?, pick.units.iter().collect::<HashSet<_>>());
     let is_shown = |node: &Node| {

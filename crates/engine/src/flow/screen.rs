@@ -46,7 +46,7 @@ pub struct UnitList {
     pub units: ShownUnits,
 }
 
-#[derive(Default, Serialize, Deserialize)]
+#[derive(Serialize, Deserialize)]
 pub struct NamedUnits {
     pub count: usize,
     /// The first page of them.

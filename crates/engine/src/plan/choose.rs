@@ -3,6 +3,11 @@
 use crate::model::{Choice, Graph, Pick, Pulls};
 use crate::words::{OnBlocked, Pull};
 
+/// Which changes the pick would write if nothing were blocked: those of its units, and those that they pull.
+pub fn with_pulled(graph: &Graph, pick: &Pick) -> Vec<bool> {
+    choose(graph, &vec![false; graph.nodes.len()], pick).written
+}
+
 /// Works out which changes the pick comes to. `blocked` must already include every change that requires a blocked one.
 pub fn choose(graph: &Graph, blocked: &[bool], pick: &Pick) -> Choice {
     let pulls = Pulls::new(graph, blocked, pick);

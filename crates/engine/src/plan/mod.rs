@@ -8,7 +8,7 @@ mod park;
 
 pub use along::along;
 pub use bunches::bunches;
-pub use choose::choose;
+pub use choose::{choose, with_pulled};
 
 use crate::error::Result;
 use crate::model::{Catalog, ChangeSet, Graph, Schedule};

@@ -14,6 +14,8 @@ use crate::sql::Sql;
 
 const LOGIN: &str = "(SELECT oid FROM pg_roles WHERE rolname = session_user)";
 const HAS_A_ROLE: &str = "EXISTS (SELECT FROM pg_roles r WHERE r.oid = approved_by::oid OFFSET 0)";
+/// The condition that nothing in the unit has been settled otherwise since the approval `a`.
+const HOLDS: &str = "a.choices = (SELECT c.choices FROM syncunit.unit_choices c WHERE c.unit_id = a.unit_id)";
 
 /// `covered` has the approved changes of each unit, or `None` for all of them.
 pub fn add_approval(
@@ -43,10 +45,10 @@ pub fn add_approval(
 fn counting(run: i64, caller: RoleOid) -> Sql {
     sql!(
         "syncunit.stored_approval a
-         WHERE run_id = {run} AND approved_by::oid NOT IN ({caller}::oid, {LOGIN}) AND {HAS_A_ROLE}
-           AND choices = (SELECT c.choices FROM syncunit.unit_choices c WHERE c.unit_id = a.unit_id)",
+         WHERE run_id = {run} AND approved_by::oid NOT IN ({caller}::oid, {LOGIN}) AND {HAS_A_ROLE} AND {HOLDS}",
         run,
         caller,
+        HOLDS,
         HAS_A_ROLE,
         LOGIN
     )
@@ -84,10 +86,11 @@ pub fn approvals_of(run: i64, units: &[i64]) -> Result<Vec<GivenApproval>> {
     let query = sql!(
         "SELECT pg_get_userbyid(approved_by) AS by, to_char(approved_at, {TIME_FORMAT}) AS at, comment,
                 count(*) FILTER (WHERE holds) AS holding, count(*) FILTER (WHERE NOT holds) AS ended
-         FROM (SELECT *, choices = (SELECT c.choices FROM syncunit.unit_choices c WHERE c.unit_id = a.unit_id) AS holds
+         FROM (SELECT *, {HOLDS} AS holds
                FROM syncunit.stored_approval a WHERE run_id = {run} AND unit_id = ANY ({units}) AND {HAS_A_ROLE} OFFSET 0) a
          GROUP BY approved_by, approved_at, comment ORDER BY approved_at DESC LIMIT 100",
         TIME_FORMAT,
+        HOLDS,
         HAS_A_ROLE,
         run,
         units = Sql::ints(units.iter().copied())

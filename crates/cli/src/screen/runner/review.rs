@@ -100,12 +100,7 @@ impl Review<'_> {
     }
 
     fn form(&self, action: &str, label: &str, button: Markup) -> Markup {
-        let path = format!(
-            "{}/picks/{}/{action}?once={}",
-            links::run(self.run),
-            links::spell(self.units),
-            links::random_name()
-        );
+        let path = format!("{}?once={}", links::pick(self.run, self.units, action), links::random_name());
         html! {
             form method="post" action=(path) {
                 input type="hidden" name="version" value=(self.pick.version);

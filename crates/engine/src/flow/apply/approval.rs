@@ -25,9 +25,8 @@ pub fn approve(units: Vec<i64>, comment: Option<&str>) -> Result<()> {
     store::mark_shown(run.id)?;
     let OpenRun { run, .. } = as_owner(run.owner, || OpenRun::new(run))?;
     let graph = run.graph(Some(&pick.units))?.graph;
-    let choice = plan::choose(&graph, &vec![false; graph.nodes.len()], &pick);
     let mut covered: BTreeMap<_, _> = pick.units.iter().map(|&unit| (unit, None)).collect();
-    for node in graph.picked(&choice.written) {
+    for node in graph.picked(&plan::with_pulled(&graph, &pick)) {
         covered
             .entry(node.unit)
             .or_insert(Some(Vec::new()))
@@ -52,7 +51,8 @@ pub fn lacking<'a>(
     changes: impl Iterator<Item = &'a Node>,
     caller: RoleOid,
 ) -> Result<Vec<(&'a Node, usize)>> {
-    let approvers = store::approvers(run.id, caller)?;
+    let mut changes = changes.filter(|node| entity_of(catalog, node).approvals > 0).peekable();
+    let approvers = changes.peek().map(|_| store::approvers(run.id, caller)).transpose()?.unwrap_or_default();
     let count = |node: &Node| {
         let roles =
             [None, Some(node.id)].into_iter().filter_map(|change| approvers.get(&(node.unit, change)));
