@@ -405,6 +405,8 @@ ALTER TABLE syncunit.run_table ADD rows_kept bigint NOT NULL DEFAULT 0, ADD unit
 ALTER TABLE syncunit.stored_unit ADD changed text, ADD settled bigint NOT NULL DEFAULT 0, ADD remarks text;
 ALTER TABLE syncunit.stored_change ADD changed text, ADD is_written boolean NOT NULL DEFAULT true,
                                    ADD more int NOT NULL DEFAULT 0, ADD more_keys json[];
+DROP INDEX syncunit.reserved_id_table_id_entity_idx;
+CREATE INDEX ON syncunit.reserved_id (entity, table_id);
 CREATE INDEX ON syncunit.reserved_id (table_id, id);
 ALTER TABLE syncunit.applied_change ADD more int NOT NULL DEFAULT 0;
 

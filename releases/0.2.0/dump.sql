@@ -2456,7 +2456,7 @@ COPY public.visit (page_id) FROM stdin;
 --
 
 COPY syncunit.account (run_id, unit_id, change_id, account, theirs) FROM stdin;
-6	12	16	{"was":{"row":[{"there":2846688832046376213,"here":2846688832046376213},{"there":11,"here":11}]},"there":[2846688832046376213,11],"parts":[{"column":1,"changed":"here"}],"cause":"values","editor":" by postgres as kept at 2026-12-31 22:13:07+00"}	\N
+6	12	16	{"was":{"row":[{"there":2846688832046376213,"here":2846688832046376213},{"there":11,"here":11}]},"there":[2846688832046376213,11],"parts":[{"column":1,"changed":"here"}],"cause":"values","editor":" by postgres as kept at 2027-01-01 00:16:51+00"}	\N
 8	13	17	{"was":"absent","there":null,"parts":[{"column":null,"changed":"here"}],"cause":"values"}	\N
 9	15	19	{"was":{"row":[{"there":1,"here":1},{"there":-905894727793250198,"here":-905894727793250198},{"there":7046029254386353131,"here":7046029254386353131}]},"there":[1,2854800855683518937,8569151787322568612],"parts":[{"column":1,"changed":"both","keep":"here"},{"column":2,"changed":"there"}],"cause":"values"}	{NULL,Welcome,NULL}
 9	17	21	{"was":"absent","there":null,"parts":[{"column":null,"changed":"here"}],"cause":"values"}	\N
@@ -2489,7 +2489,7 @@ COPY syncunit.applied_change (run_id, unit_id, change_id, apply_id, written, rew
 --
 
 COPY syncunit.applied_file (run_id, apply_id, change_id, file) FROM stdin;
-2	2	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798755186456152}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798755186668168}}
+2	2	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798762610840051}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798762611013244}}
 \.
 
 
@@ -2531,11 +2531,11 @@ COPY syncunit.applied_value (run_id, apply_id, change_id, "position", side, text
 --
 
 COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, entities, owner, on_blocked, on_stale, inserts, updates, deletes, cascaded, can_undo, reverts, side_writes, comment, approvals) FROM stdin;
-1	1	kept	2026-12-31 22:13:06.661926+00	{1,2,3}	\N	{product}	kept	skip	skip	5	0	0	0	t	f	[]	\N	[]
-2	2	kept	2026-12-31 22:13:06.766758+00	{4,5}	\N	{product}	kept	cascade	error	0	2	2	1	t	f	[]	\N	[]
-3	4	kept	2026-12-31 22:13:07.218797+00	{10,11}	\N	{rate}	kept	skip	skip	2	0	0	0	t	f	[]	\N	[]
-4	8	kept	2026-12-31 22:13:07.601876+00	{14}	\N	{page}	kept	error	error	1	0	0	0	t	f	[]	Launch	[{"at": "2026-12-31T22:13:07.545105+00:00", "by": "postgres", "units": [14], "comment": "Read"}]
-5	10	kept	2026-12-31 22:13:07.958297+00	{18}	\N	{customer}	kept	skip	skip	1	0	0	0	t	f	[]	\N	[]
+1	1	kept	2027-01-01 00:16:51.009101+00	{1,2,3}	\N	{product}	kept	skip	skip	5	0	0	0	t	f	[]	\N	[]
+2	2	kept	2027-01-01 00:16:51.083491+00	{4,5}	\N	{product}	kept	cascade	error	0	2	2	1	t	f	[]	\N	[]
+3	4	kept	2027-01-01 00:16:51.625141+00	{10,11}	\N	{rate}	kept	skip	skip	2	0	0	0	t	f	[]	\N	[]
+4	8	kept	2027-01-01 00:16:52.164133+00	{14}	\N	{page}	kept	error	error	1	0	0	0	t	f	[]	Launch	[{"at": "2027-01-01T00:16:52.10191+00:00", "by": "postgres", "units": [14], "comment": "Read"}]
+5	10	kept	2027-01-01 00:16:52.632678+00	{18}	\N	{customer}	kept	skip	skip	1	0	0	0	t	f	[]	\N	[]
 \.
 
 
@@ -2544,11 +2544,11 @@ COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, en
 --
 
 COPY syncunit.base (base_id, table_id, entity, origin, token, version, head) FROM stdin;
-5	7	page	[null,"design"]	-5927917097106458432	4	{"files": 17862, "census": {"here": 4, "open": 2, "entries": 4}, "layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "title", "family": "text"}, {"id": 3, "ty": "jsonb", "name": "body", "family": "jsonb"}], "last_id": 3}, "filters": 9444422325801888874, "horizon": {"xid": 845, "footing": 5222191491325686636}, "missing": "absent", "identity": null}
-1	1	product	[null,"design"]	3508728597762176506	3	{"files": 17599, "census": {"here": 2, "open": 0, "entries": 2}, "layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "text", "name": "picture", "family": "text"}], "last_id": 4}, "filters": 8016020277962926049, "horizon": {"xid": 775, "footing": 3775961924251177913}, "missing": "absent", "identity": null}
-2	2	product	[null,"design"]	8248133370035301889	3	{"files": 17607, "census": {"here": 1, "open": 0, "entries": 1}, "layout": {"key": [0, 1], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "region", "family": "text"}, {"id": 3, "ty": "numeric", "name": "amount", "family": "number"}], "last_id": 3}, "filters": 8016020277962926049, "horizon": null, "missing": "absent", "identity": null}
-4	6	tariff	["self","design"]	-7399459390907797637	1	{"files": 17655, "census": {"here": 0, "open": 0, "entries": 0}, "layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "text", "name": "code", "family": "text"}, {"id": 2, "ty": "numeric", "name": "value", "family": "number"}], "last_id": 2}, "filters": 9444422325801888874, "horizon": {"xid": 804, "footing": 10924353100332483299}, "missing": "absent", "identity": null}
-3	5	rate	[null,"design"]	-6341663903307333965	3	{"files": 17648, "census": {"here": 2, "open": 1, "entries": 2}, "layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "text", "name": "code", "family": "text"}, {"id": 2, "ty": "numeric", "name": "value", "family": "number"}], "last_id": 2}, "filters": 9444422325801888874, "horizon": {"xid": 804, "footing": 3739071805530260901}, "missing": "absent", "identity": null}
+5	7	page	[null,"design"]	8628709095426095110	4	{"files": 17862, "census": {"here": 4, "open": 2, "entries": 4}, "layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "title", "family": "text"}, {"id": 3, "ty": "jsonb", "name": "body", "family": "jsonb"}], "last_id": 3}, "filters": 9444422325801888874, "horizon": {"xid": 845, "footing": 1025882482934286369}, "missing": "absent", "identity": null}
+1	1	product	[null,"design"]	-5500217583470234680	3	{"files": 17599, "census": {"here": 2, "open": 0, "entries": 2}, "layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "text", "name": "picture", "family": "text"}], "last_id": 4}, "filters": 8016020277962926049, "horizon": {"xid": 775, "footing": 13842109038407733834}, "missing": "absent", "identity": null}
+2	2	product	[null,"design"]	4868542545680976876	3	{"files": 17607, "census": {"here": 1, "open": 0, "entries": 1}, "layout": {"key": [0, 1], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "region", "family": "text"}, {"id": 3, "ty": "numeric", "name": "amount", "family": "number"}], "last_id": 3}, "filters": 8016020277962926049, "horizon": null, "missing": "absent", "identity": null}
+4	6	tariff	["self","design"]	5895060149749908143	1	{"files": 17655, "census": {"here": 0, "open": 0, "entries": 0}, "layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "text", "name": "code", "family": "text"}, {"id": 2, "ty": "numeric", "name": "value", "family": "number"}], "last_id": 2}, "filters": 9444422325801888874, "horizon": {"xid": 804, "footing": 8726606608753899106}, "missing": "absent", "identity": null}
+3	5	rate	[null,"design"]	-3018263635193091141	3	{"files": 17648, "census": {"here": 2, "open": 1, "entries": 2}, "layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "text", "name": "code", "family": "text"}, {"id": 2, "ty": "numeric", "name": "value", "family": "number"}], "last_id": 2}, "filters": 9444422325801888874, "horizon": {"xid": 804, "footing": 3020972986564570362}, "missing": "absent", "identity": null}
 \.
 
 
@@ -2578,7 +2578,7 @@ COPY syncunit.base_patch (base_id, last, entries) FROM stdin;
 --
 
 COPY syncunit.brought_file (location, hash, file, spared) FROM stdin;
-/srv/kept/here/car.txt	29498254fb9ea0830a9d0713a59fe788	{"stat": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798755186668168}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "replaces": ["next.787.eb40b459af3742ef.0", {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798755186456152}]}	f
+/srv/kept/here/car.txt	29498254fb9ea0830a9d0713a59fe788	{"stat": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798762611013244}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "replaces": ["next.787.829988ac79df60f.0", {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798762610840051}]}	f
 \.
 
 
@@ -2653,7 +2653,7 @@ COPY syncunit.failure (entity, failed_at, error) FROM stdin;
 --
 
 COPY syncunit.feed (feed, owner, source, via, "position", committed, stored_by) FROM stdin;
-syncunit_7befae74f04e8983	kept	self	trigger	{"trigger": {"seen": {"own": null, "xip": [], "xmax": 804, "xmin": 804, "system": "7725594693443239327"}, "token": 4723014991686932570}}	\N	804
+syncunit_1a087d8a2b0807ec	kept	self	trigger	{"trigger": {"seen": {"own": null, "xip": [], "xmax": 804, "xmin": 804, "system": "7725626580758694318"}, "token": 9101989981369570932}}	\N	804
 \.
 
 
@@ -2714,7 +2714,7 @@ COPY syncunit.last_event (table_id, seq) FROM stdin;
 
 COPY syncunit.link (link_id, node, is_parent, state, sent, acknowledged, received, last_export_at, last_import_at) FROM stdin;
 2	kiosk	f	{"doubt": null, "heard": 0, "marks": {"epoch": 0, "serial": 0, "received": 0, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": false, "is_behind": false, "left_there": null, "nodes_seen": 0}	0	0	0	\N	\N
-1	hq	t	{"doubt": null, "heard": 852070386277374, "marks": {"epoch": 0, "serial": 0, "received": 852070386277374, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": true, "is_behind": false, "left_there": null, "nodes_seen": 0}	0	0	1	\N	2026-12-31 22:13:07.919433+00
+1	hq	t	{"doubt": null, "heard": 852077810677096, "marks": {"epoch": 0, "serial": 0, "received": 852077810677096, "acknowledged": 0, "unacknowledged": []}, "repair": null, "has_all": true, "is_behind": false, "left_there": null, "nodes_seen": 0}	0	0	1	\N	2027-01-01 00:16:52.589178+00
 \.
 
 
@@ -2723,7 +2723,7 @@ COPY syncunit.link (link_id, node, is_parent, state, sent, acknowledged, receive
 --
 
 COPY syncunit.log (tap, txid, n, at, op, key, old, by) FROM stdin;
-679892246588269	859	35437656	2026-12-31 22:13:07.966466+00	insert	{1000000000001}	\N	\N
+679892246588269	859	35455792	2027-01-01 00:16:52.640525+00	insert	{1000000000001}	\N	\N
 \.
 
 
@@ -2761,7 +2761,7 @@ COPY syncunit.outgoing (link_id, table_id, key, turn, intent, number, digests, c
 
 COPY syncunit.pending (entity, table_id, op, key, n, old, at, by, tap) FROM stdin;
 rate	5	look	{NOK}	\N	\N	\N	\N	\N
-rate	5	update	{NOK}	35182624	{}	2026-12-31 22:13:07.326217+00	postgres as kept	\N
+rate	5	update	{NOK}	35200784	{}	2027-01-01 00:16:51.786674+00	postgres as kept	\N
 \.
 
 
@@ -2815,7 +2815,7 @@ COPY syncunit.routed_row (table_id, key, digest, size, address, holders, keepers
 --
 
 COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
-9	customer	679892246588269	{"key": [{"id": 1, "name": "id", "delta_name": "id"}], "shape": [{"id": 1, "ty": "bigint", "name": "id", "number": 1, "spelling": "integer"}, {"id": 2, "ty": "text", "name": "name", "number": 2, "spelling": "text"}], "labels": [], "shares": 1545466502293162629, "columns": [{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}], "footing": {"log": "53cb838a72897c5ea29345cb5bb034b0", "leaves": [17670], "system": "7725594693443239327", "columns": "ba3932b4bf9ef97dc7ab5a0ac8029d4f", "storage": "59573896edef0079448c5bd1acd95062", "recorder": "7f2f981148cdfd544ebe8e12b30e37e6"}, "has_stand_ins": true}
+9	customer	679892246588269	{"key": [{"id": 1, "name": "id", "delta_name": "id"}], "shape": [{"id": 1, "ty": "bigint", "name": "id", "number": 1, "spelling": "integer"}, {"id": 2, "ty": "text", "name": "name", "number": 2, "spelling": "text"}], "labels": [], "shares": 1545466502293162629, "columns": [{"id": 1, "name": "id", "delta_name": "id"}, {"id": 2, "name": "name", "delta_name": "name"}], "footing": {"log": "53cb838a72897c5ea29345cb5bb034b0", "leaves": [17670], "system": "7725626580758694318", "columns": "ba3932b4bf9ef97dc7ab5a0ac8029d4f", "storage": "59573896edef0079448c5bd1acd95062", "recorder": "7f2f981148cdfd544ebe8e12b30e37e6"}, "has_stand_ins": true}
 \.
 
 
@@ -2824,16 +2824,16 @@ COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
 --
 
 COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session, pinned) FROM stdin;
-1	{product}	kept	kept	2026-12-31 22:13:06.575196+00	{}	306f418b2e832.7dba	f
-2	{product}	kept	kept	2026-12-31 22:13:06.673866+00	{}	306f418b2e832.7dba	f
-3	{product,dealer,totals}	kept	kept	2026-12-31 22:13:06.867913+00	{}	306f418b2e832.7dba	t
-4	{rate}	kept	kept	2026-12-31 22:13:07.143278+00	{}	306f418b2e832.7dba	f
-5	{tariff}	kept	kept	2026-12-31 22:13:07.143278+00	{self}	306f418b2e832.7dba	f
-6	{rate}	kept	kept	2026-12-31 22:13:07.3264+00	{}	306f418b2e832.7dba	f
-7	{page}	kept	kept	2026-12-31 22:13:07.483338+00	{}	306f418b2e832.7dba	f
-8	{page}	kept	kept	2026-12-31 22:13:07.502617+00	{}	306f418b2e832.7dba	f
-9	{page}	kept	kept	2026-12-31 22:13:07.622493+00	{}	306f418c6ebea.7dce	f
-10	{customer}	kept	kept	2026-12-31 22:13:07.899149+00	{"node \\"hq\\""}	306f418c6ebea.7dce	f
+1	{product}	kept	kept	2027-01-01 00:16:50.927003+00	{}	306f5d33a5911.19ca	f
+2	{product}	kept	kept	2027-01-01 00:16:51.016829+00	{}	306f5d33a5911.19ca	f
+3	{product,dealer,totals}	kept	kept	2027-01-01 00:16:51.209637+00	{}	306f5d33a5911.19ca	t
+4	{rate}	kept	kept	2027-01-01 00:16:51.520659+00	{}	306f5d33a5911.19ca	f
+5	{tariff}	kept	kept	2027-01-01 00:16:51.520659+00	{self}	306f5d33a5911.19ca	f
+6	{rate}	kept	kept	2027-01-01 00:16:51.786873+00	{}	306f5d33a5911.19ca	f
+7	{page}	kept	kept	2027-01-01 00:16:52.010347+00	{}	306f5d33a5911.19ca	f
+8	{page}	kept	kept	2027-01-01 00:16:52.052503+00	{}	306f5d33a5911.19ca	f
+9	{page}	kept	kept	2027-01-01 00:16:52.187268+00	{}	306f5d350bc6c.19df	f
+10	{customer}	kept	kept	2027-01-01 00:16:52.56087+00	{"node \\"hq\\""}	306f5d350bc6c.19df	f
 \.
 
 
@@ -2842,21 +2842,21 @@ COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session
 --
 
 COPY syncunit.run_table (run_id, table_name, method, inserts, updates, deletes, bytes_received, elapsed, entity, whole, source_table, notes, table_id, columns, why, kept, filter, ignore, insert_only, is_mapped, pool, rows_kept, units_kept, base) FROM stdin;
-1	public.product	merge	3	0	0	87	00:00:00.006484	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}, "sequences": {}, "with_heirs": false}	the table is small here	0	(id < 100)	{hits}	{}	t	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "text", "name": "picture", "family": "text"}], "last_id": 4}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-1	public.price	merge	2	0	0	76	00:00:00.00254	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	f	1	0	0	{"layout": {"key": [0, 1], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "region", "family": "text"}, {"id": 3, "ty": "numeric", "name": "amount", "family": "number"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-2	public.product	merge	0	1	1	60	00:00:00.006492	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}, "sequences": {}, "with_heirs": false}	the table is small here	0	(id < 100)	{hits}	{}	t	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "text", "name": "picture", "family": "text"}], "last_id": 4}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-2	public.price	merge	0	1	1	40	00:00:00.00266	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	f	1	0	0	{"layout": {"key": [0, 1], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "region", "family": "text"}, {"id": 3, "ty": "numeric", "name": "amount", "family": "number"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-3	public.car	merge	1	0	0	51	00:00:00.001813	dealer	t	"design"."stock"	{}	3	{"key": [2, 3], "roles": {"1": "insert_only", "2": "synced", "3": "synced", "4": "synced", "5": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	0	0	\N
-3	public.product	merge	1	1	0	100	00:00:00.004486	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}, "sequences": {}, "with_heirs": false}	the table is small here	0	(id < 100)	{hits}	{}	t	1	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "text", "name": "picture", "family": "text"}], "last_id": 4}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-3	public.price	merge	0	0	0	40	00:00:00.002358	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	f	2	0	0	{"layout": {"key": [0, 1], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "region", "family": "text"}, {"id": 3, "ty": "numeric", "name": "amount", "family": "number"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-3	public.totals	merge	1	0	0	32	00:00:00.000759	totals	t	"public"."totals"	{}	4	{"key": [1], "roles": {"1": "synced", "2": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	3	0	0	\N
-4	public.rate	merge	2	0	0	56	00:00:00.010717	rate	t	"design"."rate"	{}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}, "sequences": {}, "with_heirs": false}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "text", "name": "code", "family": "text"}, {"id": 2, "ty": "numeric", "name": "value", "family": "number"}], "last_id": 2}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-5	public.tariff	merge	0	0	0	0	00:00:00.038447	tariff	t	"design"."tariff"	{}	6	{"key": [1], "roles": {"1": "synced", "2": "synced"}, "sequences": {}, "with_heirs": false}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "text", "name": "code", "family": "text"}, {"id": 2, "ty": "numeric", "name": "value", "family": "number"}], "last_id": 2}, "origin": "[\\"self\\",\\"design\\"]", "local_edits": "keep"}
-6	public.rate	log	0	0	0	56	00:00:00.012729	rate	t	"design"."rate"	{"rows of table rate with no captured write are taken to be equal"}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}, "sequences": {}, "with_heirs": false}	its changes are captured	0	\N	{}	{}	f	0	1	1	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "text", "name": "code", "family": "text"}, {"id": 2, "ty": "numeric", "name": "value", "family": "number"}], "last_id": 2}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-7	public.page	merge	0	0	0	85	00:00:00.003232	page	t	"design"."page"	{}	7	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "insert_only", "5": "insert_only"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "title", "family": "text"}, {"id": 3, "ty": "jsonb", "name": "body", "family": "jsonb"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-8	public.page	merge	1	0	0	130	00:00:00.004558	page	t	"design"."page"	{}	7	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "insert_only", "5": "insert_only"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	1	1	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "title", "family": "text"}, {"id": 3, "ty": "jsonb", "name": "body", "family": "jsonb"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-9	public.page	merge	0	1	1	103	00:00:00.00959	page	t	"design"."page"	{}	7	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "insert_only", "5": "insert_only"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	1	1	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "title", "family": "text"}, {"id": 3, "ty": "jsonb", "name": "body", "family": "jsonb"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
-10	public.customer	merge	1	0	0	26	00:00:00.001638	customer	f	"public"."customer"	{}	9	{"key": [1], "roles": {"1": "synced", "2": "synced"}, "sequences": {}, "with_heirs": false}	asked for	0	\N	{}	{}	f	0	0	0	\N
+1	public.product	merge	3	0	0	87	00:00:00.0052	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}, "sequences": {}, "with_heirs": false}	the table is small here	0	(id < 100)	{hits}	{}	t	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "text", "name": "picture", "family": "text"}], "last_id": 4}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+1	public.price	merge	2	0	0	76	00:00:00.002126	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	f	1	0	0	{"layout": {"key": [0, 1], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "region", "family": "text"}, {"id": 3, "ty": "numeric", "name": "amount", "family": "number"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+2	public.product	merge	0	1	1	60	00:00:00.004975	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}, "sequences": {}, "with_heirs": false}	the table is small here	0	(id < 100)	{hits}	{}	t	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "text", "name": "picture", "family": "text"}], "last_id": 4}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+2	public.price	merge	0	1	1	40	00:00:00.001927	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	f	1	0	0	{"layout": {"key": [0, 1], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "region", "family": "text"}, {"id": 3, "ty": "numeric", "name": "amount", "family": "number"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+3	public.car	merge	1	0	0	51	00:00:00.001802	dealer	t	"design"."stock"	{}	3	{"key": [2, 3], "roles": {"1": "insert_only", "2": "synced", "3": "synced", "4": "synced", "5": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	0	0	\N
+3	public.product	merge	1	1	0	100	00:00:00.004644	product	t	"design"."product"	{}	1	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "kept"}, "sequences": {}, "with_heirs": false}	the table is small here	0	(id < 100)	{hits}	{}	t	1	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "text", "name": "picture", "family": "text"}], "last_id": 4}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+3	public.price	merge	0	0	0	40	00:00:00.001354	product	t	"design"."price"	{}	2	{"key": [1, 2], "roles": {"1": "synced", "2": "synced", "3": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	f	2	0	0	{"layout": {"key": [0, 1], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "region", "family": "text"}, {"id": 3, "ty": "numeric", "name": "amount", "family": "number"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+3	public.totals	merge	1	0	0	32	00:00:00.000393	totals	t	"public"."totals"	{}	4	{"key": [1], "roles": {"1": "synced", "2": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	3	0	0	\N
+4	public.rate	merge	2	0	0	56	00:00:00.015559	rate	t	"design"."rate"	{}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}, "sequences": {}, "with_heirs": false}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "text", "name": "code", "family": "text"}, {"id": 2, "ty": "numeric", "name": "value", "family": "number"}], "last_id": 2}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+5	public.tariff	merge	0	0	0	0	00:00:00.051062	tariff	t	"design"."tariff"	{}	6	{"key": [1], "roles": {"1": "synced", "2": "synced"}, "sequences": {}, "with_heirs": false}	this is the first run under capture; the table is small here	0	\N	{}	{}	f	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "text", "name": "code", "family": "text"}, {"id": 2, "ty": "numeric", "name": "value", "family": "number"}], "last_id": 2}, "origin": "[\\"self\\",\\"design\\"]", "local_edits": "keep"}
+6	public.rate	log	0	0	0	56	00:00:00.016335	rate	t	"design"."rate"	{"rows of table rate with no captured write are taken to be equal"}	5	{"key": [1], "roles": {"1": "synced", "2": "synced"}, "sequences": {}, "with_heirs": false}	its changes are captured	0	\N	{}	{}	f	0	1	1	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "text", "name": "code", "family": "text"}, {"id": 2, "ty": "numeric", "name": "value", "family": "number"}], "last_id": 2}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+7	public.page	merge	0	0	0	85	00:00:00.00898	page	t	"design"."page"	{}	7	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "insert_only", "5": "insert_only"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "title", "family": "text"}, {"id": 3, "ty": "jsonb", "name": "body", "family": "jsonb"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+8	public.page	merge	1	0	0	130	00:00:00.00601	page	t	"design"."page"	{}	7	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "insert_only", "5": "insert_only"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	1	1	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "title", "family": "text"}, {"id": 3, "ty": "jsonb", "name": "body", "family": "jsonb"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+9	public.page	merge	0	1	1	103	00:00:00.01549	page	t	"design"."page"	{}	7	{"key": [1], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "insert_only", "5": "insert_only"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	1	1	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "title", "family": "text"}, {"id": 3, "ty": "jsonb", "name": "body", "family": "jsonb"}], "last_id": 3}, "origin": "[null,\\"design\\"]", "local_edits": "keep"}
+10	public.customer	merge	1	0	0	26	00:00:00.00195	customer	f	"public"."customer"	{}	9	{"key": [1], "roles": {"1": "synced", "2": "synced"}, "sequences": {}, "with_heirs": false}	asked for	0	\N	{}	{}	f	0	0	0	\N
 \.
 
 
@@ -2865,9 +2865,9 @@ COPY syncunit.run_table (run_id, table_name, method, inserts, updates, deletes, 
 --
 
 COPY syncunit.shown_run (run_id, shown_at) FROM stdin;
-8	2026-12-31 22:13:07.534644+00
-9	2026-12-31 22:13:07.74317+00
-9	2026-12-31 22:13:07.761587+00
+8	2027-01-01 00:16:52.090253+00
+9	2027-01-01 00:16:52.371908+00
+9	2027-01-01 00:16:52.402539+00
 \.
 
 
@@ -2876,9 +2876,9 @@ COPY syncunit.shown_run (run_id, shown_at) FROM stdin;
 --
 
 COPY syncunit.stored_approval (run_id, unit_id, approved_by, approved_at, comment, changes, choices) FROM stdin;
-8	14	postgres	2026-12-31 22:13:07.545105+00	Read	\N	\\xe3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855
-9	15	postgres	2026-12-31 22:13:07.759865+00	\N	\N	\\x317ceb75606a1ea06928685ec488cd603bfc17d5506cf01fa84d83192041c8e6
-9	15	postgres	2026-12-31 22:13:07.778617+00	\N	\N	\\x317ceb75606a1ea06928685ec488cd603bfc17d5506cf01fa84d83192041c8e6
+8	14	postgres	2027-01-01 00:16:52.10191+00	Read	\N	\\xe3b0c44298fc1c149afbf4c8996fb92427ae41e4649b934ca495991b7852b855
+9	15	postgres	2027-01-01 00:16:52.40055+00	\N	\N	\\x317ceb75606a1ea06928685ec488cd603bfc17d5506cf01fa84d83192041c8e6
+9	15	postgres	2027-01-01 00:16:52.422153+00	\N	\N	\\x317ceb75606a1ea06928685ec488cd603bfc17d5506cf01fa84d83192041c8e6
 \.
 
 
@@ -2902,7 +2902,7 @@ COPY syncunit.stored_change (change_id, run_id, unit_id, table_name, op, key, st
 13	3	9	public.totals	insert	{"region": "north"}	ready	\N	\N	3	\N	t	0	\N
 14	4	10	public.rate	insert	{"code": "EUR"}	ready	\N	\N	0	unknown	t	0	\N
 15	4	11	public.rate	insert	{"code": "NOK"}	ready	\N	\N	0	unknown	t	0	\N
-16	6	12	public.rate	update	{"code": "NOK"}	kept	rate (NOK) was changed here by postgres as kept at 2026-12-31 22:13:07+00	\N	0	here	f	0	\N
+16	6	12	public.rate	update	{"code": "NOK"}	kept	rate (NOK) was changed here by postgres as kept at 2027-01-01 00:16:51+00	\N	0	here	f	0	\N
 18	8	14	public.page	insert	{"id": 4}	ready	\N	\N	0	there	t	0	\N
 17	8	13	public.page	delete	{"id": 3}	kept	page (3) was inserted here	\N	0	here	f	0	\N
 19	9	15	public.page	update	{"id": 1}	ready	\N	\N	0	both	t	0	\N
@@ -2930,9 +2930,9 @@ COPY syncunit.stored_dependency (run_id, change_id, needs_change_id, kind, const
 --
 
 COPY syncunit.stored_file (run_id, unit_id, change_id, file) FROM stdin;
-1	1	1	{"old": null, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798755186456152}}
-2	4	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798755186456152}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798755186668168}}
-3	7	12	{"old": null, "place": {"path": "drone.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/drone.txt\\"]", "[\\"product\\",\\"\\",\\"drone.txt\\"]"], "table_id": 1, "reference": "drone.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "drone.txt"], "wanted": {"hash": "50858697797ba3d4afd580387304dca5", "mode": 384, "size": 5, "modified": 1798755186772152}}
+1	1	1	{"old": null, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798762610840051}}
+2	4	7	{"old": {"hash": "c9cbc8166703d7b011d9552b2b5188a5", "mode": 384, "size": 5, "modified": 1798762610840051}, "place": {"path": "car.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/car.txt\\"]", "[\\"product\\",\\"\\",\\"car.txt\\"]"], "table_id": 1, "reference": "car.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "car.txt"], "wanted": {"hash": "29498254fb9ea0830a9d0713a59fe788", "mode": 384, "size": 10, "modified": 1798762611013244}}
+3	7	12	{"old": null, "place": {"path": "drone.txt", "root": "/srv/kept/here", "origin": ["[null,\\"/srv/kept/there/drone.txt\\"]", "[\\"product\\",\\"\\",\\"drone.txt\\"]"], "table_id": 1, "reference": "drone.txt"}, "column": "picture", "source": [null, "/srv/kept/there", "drone.txt"], "wanted": {"hash": "50858697797ba3d4afd580387304dca5", "mode": 384, "size": 5, "modified": 1798762611092051}}
 \.
 
 
@@ -2952,7 +2952,7 @@ COPY syncunit.stored_unit (unit_id, run_id, entity, key, label, change, inserts,
 9	3	totals	{"region": "north"}	\N	insert	1	0	0	{}	ready	\N	\N	\N	\N	0	\N
 10	4	rate	{"code": "EUR"}	\N	insert	1	0	0	{}	ready	\N	\N	\N	unknown	0	\N
 11	4	rate	{"code": "NOK"}	\N	insert	1	0	0	{}	ready	\N	\N	\N	unknown	0	\N
-12	6	rate	{"code": "NOK"}	\N	update	0	0	0	{}	kept	rate (NOK) was changed here by postgres as kept at 2026-12-31 22:13:07+00	\N	\N	here	0	\N
+12	6	rate	{"code": "NOK"}	\N	update	0	0	0	{}	kept	rate (NOK) was changed here by postgres as kept at 2027-01-01 00:16:51+00	\N	\N	here	0	\N
 13	8	page	{"id": 3}	Ours	delete	0	0	0	{}	kept	page (3) was inserted here	\N	\N	here	0	\N
 14	8	page	{"id": 4}	Theirs	insert	1	0	0	{}	ready	\N	\N	\N	there	0	\N
 15	9	page	{"id": 1}	Welcome	update	0	1	0	{}	ready	\N	\N	\N	both	0	\N
@@ -2967,7 +2967,7 @@ COPY syncunit.stored_unit (unit_id, run_id, entity, key, label, change, inserts,
 --
 
 COPY syncunit.tree (is_one, owner, node, nodes_seen, identity) FROM stdin;
-t	kept	shop	-688409468989962425	3411e42d8218229b3cebb4b27a77b44274472bab8e4c00a10c7bfd6e7c494f9b
+t	kept	shop	-688409468989962425	df01e241ead9856cdbc5814b06715c5d421144e3db11ec58f79f682e307b6aa2
 \.
 
 
@@ -2984,8 +2984,8 @@ COPY syncunit.unchanged_value (run_id, unit_id, change_id, columns) FROM stdin;
 --
 
 COPY syncunit.watch (entity, table_id, owner, own_tap, source_taps, is_history, feed, seen, basis) FROM stdin;
-tariff	6	kept	{"id": 294204688054624, "key": ["code"], "old": [], "table": "\\"public\\".\\"tariff\\"", "unread": [], "condition": null}	[{"id": 1013165201964309, "key": ["code"], "old": null, "table": "\\"design\\".\\"tariff\\"", "unread": [], "condition": null}]	f	syncunit_7befae74f04e8983	{"own": [804, 35178935], "xip": [], "xmax": 804, "xmin": 804, "system": "7725594693443239327"}	{"here": {"log": "53cb838a72897c5ea29345cb5bb034b0", "leaves": [17655], "system": "7725594693443239327", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "857b366cd59138e5fd20304d5ff2921f", "recorder": "e92f19eedc76f4a9aff34430102fbb0b"}, "rows": 0, "bytes": 8192, "there": [{"log": "7444490e13f16bba66d5dd1a365e3b96", "leaves": [17699], "system": "7725594693443239327", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "9256ef99a3c8464091dea36c340af0a6", "recorder": "e2ca7f2b81249a03871e160629c27d2b"}], "set_up": 17702123032396755787}
-rate	5	kept	{"id": 977824160992025, "key": ["code"], "old": [], "table": "\\"public\\".\\"rate\\"", "unread": [], "condition": null}	[{"id": 752634066932506, "key": ["code"], "old": null, "table": "\\"design\\".\\"rate\\"", "unread": [], "condition": null}]	f	\N	{"own": [818, 35182943], "xip": [], "xmax": 818, "xmin": 818, "system": "7725594693443239327"}	{"here": {"log": "53cb838a72897c5ea29345cb5bb034b0", "leaves": [17648], "system": "7725594693443239327", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "55d797ebfca2925e488b9e324f325859", "recorder": "77e0c273fcaecc08ae790f4e6c1113ae"}, "rows": 102, "bytes": 16384, "there": [{"log": "53cb838a72897c5ea29345cb5bb034b0", "leaves": [17692], "system": "7725594693443239327", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "4b7fff935a935797f24ced33b3056ef2", "recorder": "96627c5a2f87b69a1314130862fd2e06"}], "set_up": 11917883093105382145}
+tariff	6	kept	{"id": 294204688054624, "key": ["code"], "old": [], "table": "\\"public\\".\\"tariff\\"", "unread": [], "condition": null}	[{"id": 1013165201964309, "key": ["code"], "old": null, "table": "\\"design\\".\\"tariff\\"", "unread": [], "condition": null}]	f	syncunit_1a087d8a2b0807ec	{"own": [804, 35197095], "xip": [], "xmax": 804, "xmin": 804, "system": "7725626580758694318"}	{"here": {"log": "53cb838a72897c5ea29345cb5bb034b0", "leaves": [17655], "system": "7725626580758694318", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "857b366cd59138e5fd20304d5ff2921f", "recorder": "e92f19eedc76f4a9aff34430102fbb0b"}, "rows": 0, "bytes": 8192, "there": [{"log": "7444490e13f16bba66d5dd1a365e3b96", "leaves": [17699], "system": "7725626580758694318", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "9256ef99a3c8464091dea36c340af0a6", "recorder": "e2ca7f2b81249a03871e160629c27d2b"}], "set_up": 6898978456858630765}
+rate	5	kept	{"id": 977824160992025, "key": ["code"], "old": [], "table": "\\"public\\".\\"rate\\"", "unread": [], "condition": null}	[{"id": 752634066932506, "key": ["code"], "old": null, "table": "\\"design\\".\\"rate\\"", "unread": [], "condition": null}]	f	\N	{"own": [818, 35201127], "xip": [], "xmax": 818, "xmin": 818, "system": "7725626580758694318"}	{"here": {"log": "53cb838a72897c5ea29345cb5bb034b0", "leaves": [17648], "system": "7725626580758694318", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "55d797ebfca2925e488b9e324f325859", "recorder": "77e0c273fcaecc08ae790f4e6c1113ae"}, "rows": 102, "bytes": 16384, "there": [{"log": "53cb838a72897c5ea29345cb5bb034b0", "leaves": [17692], "system": "7725626580758694318", "columns": "0e7363162d4e9cc0fa62155886b1d863", "storage": "4b7fff935a935797f24ced33b3056ef2", "recorder": "96627c5a2f87b69a1314130862fd2e06"}], "set_up": 11917883093105382145}
 \.
 
 
@@ -3079,7 +3079,7 @@ COPY syncunit_capture.log (tap, txid, at, op, key, old, by) FROM stdin;
 --
 
 COPY syncunit_capture.reader (name, tap, role, since, horizon, pruned, tokens, read_at) FROM stdin;
-syncunit_7befae74f04e8983	1013165201964309	kept	800	800	800	{4723014991686932570}	2026-12-31 22:13:07.296882+00
+syncunit_1a087d8a2b0807ec	1013165201964309	kept	800	800	800	{9101989981369570932}	2027-01-01 00:16:51.746539+00
 \.
 
 
@@ -3226,7 +3226,7 @@ COPY witness.rows_before (t) FROM stdin;
 --
 
 COPY witness.saved (config, release, bundle) FROM stdin;
-{"version": 1, "entities": [{"entity": "customer", "tables": [{"table_name": "public.customer"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}}, {"scope": {"dealer": 17}, "entity": "dealer", "tables": [{"local_id": "id", "mappings": {"colour": {"dictionary": "colours", "expression": "paint"}}, "table_name": "public.car", "translated": ["twin"], "source_table": "stock"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}, "source_schema": "design"}, {"label": "title", "entity": "page", "tables": [{"fill": {"path": "('/'::text || id)"}, "stamps": ["version"], "local_id": "id", "table_name": "public.page", "translated": ["body"]}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}, "approvals": 1, "source_schema": "design"}, {"label": "name", "entity": "product", "ignore": ["hits"], "tables": [{"files": {"picture": "block"}, "filter": "(id < 100)", "table_name": "public.product"}, {"table_name": "public.price"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}, "file_mappings": [{"root": "/srv/kept/here", "prefix": "", "source_root": "/srv/kept/there", "source_prefix": ""}], "source_schema": "design"}, {"entity": "rate", "tables": [{"table_name": "public.rate"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}, "source_schema": "design"}, {"entity": "rule", "tables": [{"table_name": "public.rule"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}}, {"entity": "tariff", "source": "self", "tables": [{"table_name": "public.tariff"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}, "source_schema": "design"}, {"entity": "totals", "tables": [{"key": ["region"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1", "sequences": false, "table_name": "public.totals", "search_path": ["public"]}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}}], "references": [{"path": "$.link", "to_table": "public.page", "from_table": "public.page", "to_columns": ["id"], "from_columns": ["body"]}, {"to_table": "public.product", "from_table": "public.review", "to_columns": ["id"], "from_columns": ["product_id"]}], "dictionaries": {"colours": {"Navy": "Blue"}}}	\\x53594e43554e49540001000000e20000016c28b52ffd606c00c50600124e281d70b5d501e66ae9ca26452416497e54216a3b4aff9ffb0df39c5755e104dda74f9f7edf20ac1698e2046c6ff04032f69b58de4202c70f7855e92a6fb1746ca5c74289ade3b9d267e1b0961ddcd26d36b6043d9ec2bc252f0530bc83d31d3b15b4c7275dc833dc1c299924b710c42ed32276abc79f2604e686d21b4b71f34dc792747caed76e7e580a7397caca9b47c27c5f3b3e20398218a92fe6e950ae6c5f0215203042e8983d6c78193813c2aa42fc39180b9f5a6ccf01d11c4e54323472745706b79558910408b36e98ce48ff540406fbc5ed0edc1120985bd179bf5c9b63723d6525	\\x53594e43554e4954000100000180000002f628b52ffd60f601b50b0066943d2240895607765805d92e23bb152d626c91d1647bb7b32b891336843e81fc640cc330203400330032004b790bc9ce82d0bd0944e2109000280e05a5902414c94db178299fa89cd71074a493e174303abc3e709cfcc7e928b97d4505390a5b2f9b7240771ae794acc5371c7dded6e84b9eef5141d192fc7e6920dfc0e7ad10f6f5e86516a11c146579b4f9a3794380ef09ca59f37d3ee6758d9c2c1937cc4b72e48fb73adec129e9726ab1d6a0909395bbb35a434def23748d822d3205258f84ec3104b556a632d5f57d60df1398099f5b5d93359c3605f13afef1f9220d7b8e36b8d68cba58141044664cf9076b98659905fa9ffde3053520304285d42a0fd087a613d40622351ab796effd9385b1e000adac430b3cebafcb5dba29a7cf022a9ae81659b2e91750b314d8fd504f1eb80d1cd01564277d5ca48947002d80764d24b633b008a700326258239411689701b20ce7e10e23cd8d906e2cc303b59070c044fb43e140f502b85d43894f91123a004e943c061271150bde32735231488205f1f081
+{"version": 1, "entities": [{"entity": "customer", "tables": [{"table_name": "public.customer"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}}, {"scope": {"dealer": 17}, "entity": "dealer", "tables": [{"local_id": "id", "mappings": {"colour": {"dictionary": "colours", "expression": "paint"}}, "table_name": "public.car", "translated": ["twin"], "source_table": "stock"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}, "source_schema": "design"}, {"label": "title", "entity": "page", "tables": [{"fill": {"path": "('/'::text || id)"}, "stamps": ["version"], "local_id": "id", "table_name": "public.page", "translated": ["body"]}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}, "approvals": 1, "source_schema": "design"}, {"label": "name", "entity": "product", "ignore": ["hits"], "tables": [{"files": {"picture": "block"}, "filter": "(id < 100)", "table_name": "public.product"}, {"table_name": "public.price"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}, "file_mappings": [{"root": "/srv/kept/here", "prefix": "", "source_root": "/srv/kept/there", "source_prefix": ""}], "source_schema": "design"}, {"entity": "rate", "tables": [{"table_name": "public.rate"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}, "source_schema": "design"}, {"entity": "rule", "tables": [{"table_name": "public.rule"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}}, {"entity": "tariff", "source": "self", "tables": [{"table_name": "public.tariff"}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}, "source_schema": "design"}, {"entity": "totals", "tables": [{"key": ["region"], "query": "SELECT region, sum(amount) FROM \\"design\\".\\"price\\" GROUP BY 1", "sequences": false, "table_name": "public.totals", "search_path": ["public"]}], "settings": {"lc_time": "C", "lc_numeric": "C", "default_text_search_config": "pg_catalog.english"}}], "references": [{"path": "$.link", "to_table": "public.page", "from_table": "public.page", "to_columns": ["id"], "from_columns": ["body"]}, {"to_table": "public.product", "from_table": "public.review", "to_columns": ["id"], "from_columns": ["product_id"]}], "dictionaries": {"colours": {"Navy": "Blue"}}}	\\x53594e43554e49540001000000e20000016c28b52ffd606c00c50600124e281d70b5d501e66ae9ca26452416497e54216a3b4aff9ffb0df39c5755e104dda74f9f7edf20ac1698e2046c6ff04032f69b58de4202c70f7855e92a6fb1746ca5c74289ade3b9d267e1b0961ddcd26d36b6043d9ec2bc252f0530bc83d31d3b15b4c7275dc833dc1c299924b710c42ed32276abc79f2604e686d21b4b71f34dc792747caed76e7e580a7397caca9b47c27c5f3b3e20398218a92fe6e950ae6c5f0215203042e8983d6c78193813c2aa42fc39180b9f5a6ccf01d11c4e54323472745706b79558910408b36e98ce48ff540406fbc5ed0edc1120985bd179bf5c9b63723d6525	\\x53594e43554e495400010000017e000002f628b52ffd60f601a50b0066143d2130895807402575c9d693fda6c5c5968b70e799d6c09c341453872f1e2b6828a8e03300330032004b7991646741e85e002439200c48e1a028481270486e8ac54bf944e5bc86a0239d0ca78391e1f581e3e43f4e47c9ed2b2ac8515b2f9b6240771ae794acc52f1c7dded6e84b9eef5141d192fc7e6920dfc0e7ad0ef6f5e865d68040146579b479a3794380ef09ca59f37d3ee6758d9c2c1937cc4bf2e38fb73adec129e9726ab1b6a0909395bbb3da424def23748d822d3205258f84ec2904b556a632d5f57d60df1398099f5b5d932d9c36e5f03abef1f91e0d7b8e36b8d68a9a48141044564cf9066b98659905fa9f7de3053520304285d42a0fd087a613d40622351ab796effd9385b1e000adac430b3cebafcb5dba29a7cf022a9ae81659b2e91750b314d8fd504f1eb80d1cd01564277d5ca48947002d80764d24b633b008a700326258239411689701b20ce7e10e23cd8d906e2cc303b59070c044fb43e140f502b85d43894f91123a004e943cb48ba906cc78e329d9e60f4da1210311
 \.
 
 

@@ -112,7 +112,8 @@ CREATE TABLE syncunit.reserved_id (
     key      text NOT NULL,
     id       text NOT NULL
 );
-CREATE INDEX ON syncunit.reserved_id (table_id, entity);
+-- Only one index starts with table_id. Under outdated statistics, the planner might otherwise look for an id through the wrong one.
+CREATE INDEX ON syncunit.reserved_id (entity, table_id);
 CREATE INDEX ON syncunit.reserved_id (table_id, id);
 
 -- Which id here stands for which id at a source.
@@ -1175,37 +1176,68 @@ AS 'MODULE_PATHNAME', 'syncunit_drop_with_extension' LANGUAGE c;
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/lib.rs:23
+-- src/lib.rs:21
 -- requires:
 --   functions
 
-CREATE FUNCTION syncunit_link_files(
-    entity text, table_name regclass, column_name text, on_collision text DEFAULT NULL)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
+CREATE FUNCTION syncunit.spell_access(access text)
+RETURNS text
+AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
 
-CREATE FUNCTION syncunit_unlink_files(entity text, table_name regclass, column_name text)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
+-- Each access has all that the one before it has, except that a source does not approve. What is not listed here is the extension's owner's alone.
+CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
+    accesses  text[] := '{none, read, approve, source, operate}';
+    tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
+                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
+                      'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
+                      'syncunit.waiting_here, syncunit.conflict, syncunit.file, syncunit.base_version, syncunit.approval';
+    deltas    text := 'syncunit_delta, syncunit_before';
+    needs     text;
+    prefix    text;
+    privilege text;
+BEGIN
+    IF role IS NULL OR access IS NULL THEN
+        RAISE null_value_not_allowed USING
+            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
+            HINT = 'Pass a role, and read, approve, source, operate or none.';
+    END IF;
+    IF NOT pg_has_role(keeper, 'USAGE') THEN
+        RAISE insufficient_privilege USING
+            MESSAGE = 'permission denied to grant access to syncunit',
+            HINT = format('Ask %s, who owns the extension.', keeper);
+    END IF;
 
-CREATE FUNCTION syncunit_map_files(
-    entity text, source_prefix text DEFAULT NULL, prefix text DEFAULT NULL,
-    source_root text DEFAULT NULL, root text DEFAULT NULL)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-
-CREATE FUNCTION syncunit_unmap_files(entity text, source_prefix text DEFAULT NULL)
-RETURNS void
-AS 'MODULE_PATHNAME' LANGUAGE c;
-
--- The two that a destination calls at its source.
-CREATE FUNCTION syncunit.file_stats(root text, paths text[], with_hashes boolean)
-RETURNS jsonb
-AS 'MODULE_PATHNAME', 'syncunit_file_stats' LANGUAGE c;
-
-CREATE FUNCTION syncunit.file_chunk(root text, path text, start bigint)
-RETURNS bytea
-AS 'MODULE_PATHNAME', 'syncunit_file_chunk' LANGUAGE c;
+    access := syncunit.spell_access(access);
+    FOR needs, prefix, privilege IN
+        VALUES ('read', '', 'USAGE ON SCHEMA syncunit, ' || deltas),
+               ('read', '', 'SELECT ON ' || tables),
+               ('read', '', 'SELECT ON ALL TABLES IN SCHEMA ' || deltas),
+               ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
+               ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
+        UNION ALL
+        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph', 'syncunit_screen',
+                                     'syncunit_last_run', 'can_select', 'is_member', 'calls',
+                                     'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
+                    WHEN proname = 'syncunit_approve' THEN CASE access WHEN 'source' THEN 'operate' ELSE 'approve' END
+                    WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
+                    WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
+                                     'require_dictionaries', 'move_base', 'count_row', 'large_object', 'stamp')
+                      OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
+               '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
+        FROM pg_proc p
+        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
+        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
+    LOOP
+        CONTINUE WHEN needs IS NULL;
+        EXECUTE format(CASE WHEN array_position(accesses, access) >= array_position(accesses, needs)
+                            THEN '%s GRANT %s TO %s' ELSE '%s REVOKE %s FROM %s' END,
+                       prefix, privilege, role);
+    END LOOP;
+END
+$$;
 /* </end connected objects> */
 
 /* <begin connected objects> */
@@ -1351,68 +1383,37 @@ $$;
 /* </end connected objects> */
 
 /* <begin connected objects> */
--- src/lib.rs:21
+-- src/lib.rs:23
 -- requires:
 --   functions
 
-CREATE FUNCTION syncunit.spell_access(access text)
-RETURNS text
-AS 'MODULE_PATHNAME', 'syncunit_spell_access' LANGUAGE c;
+CREATE FUNCTION syncunit_link_files(
+    entity text, table_name regclass, column_name text, on_collision text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
 
--- Each access has all that the one before it has, except that a source does not approve. What is not listed here is the extension's owner's alone.
-CREATE FUNCTION syncunit_grant(role regrole, access text DEFAULT 'operate') RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    keeper    regrole := (SELECT extowner FROM pg_extension WHERE extname = 'syncunit');
-    accesses  text[] := '{none, read, approve, source, operate}';
-    tables    text := 'syncunit.entity, syncunit.entity_table, syncunit.reference, syncunit.run, '
-                      'syncunit.run_table, syncunit.unit, syncunit.change, syncunit.dependency, syncunit.apply, '
-                      'syncunit.entity_status, syncunit.progress, syncunit.node, syncunit.route, syncunit.neighbour, '
-                      'syncunit.waiting_here, syncunit.conflict, syncunit.file, syncunit.base_version, syncunit.approval';
-    deltas    text := 'syncunit_delta, syncunit_before';
-    needs     text;
-    prefix    text;
-    privilege text;
-BEGIN
-    IF role IS NULL OR access IS NULL THEN
-        RAISE null_value_not_allowed USING
-            MESSAGE = CASE WHEN role IS NULL THEN 'role' ELSE 'access' END || ' must not be NULL',
-            HINT = 'Pass a role, and read, approve, source, operate or none.';
-    END IF;
-    IF NOT pg_has_role(keeper, 'USAGE') THEN
-        RAISE insufficient_privilege USING
-            MESSAGE = 'permission denied to grant access to syncunit',
-            HINT = format('Ask %s, who owns the extension.', keeper);
-    END IF;
+CREATE FUNCTION syncunit_unlink_files(entity text, table_name regclass, column_name text)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
 
-    access := syncunit.spell_access(access);
-    FOR needs, prefix, privilege IN
-        VALUES ('read', '', 'USAGE ON SCHEMA syncunit, ' || deltas),
-               ('read', '', 'SELECT ON ' || tables),
-               ('read', '', 'SELECT ON ALL TABLES IN SCHEMA ' || deltas),
-               ('read', format('ALTER DEFAULT PRIVILEGES FOR ROLE %s IN SCHEMA %s', keeper, deltas), 'SELECT ON TABLES'),
-               ('operate', '', 'SELECT, INSERT, UPDATE, DELETE ON syncunit.dictionary')
-        UNION ALL
-        SELECT CASE WHEN proname IN ('syncunit_diff', 'syncunit_plan', 'syncunit_report', 'syncunit_graph', 'syncunit_screen',
-                                     'syncunit_last_run', 'can_select', 'is_member', 'calls',
-                                     'sketch', 'keep_sketch', 'kept_sketch', 'row_hash') THEN 'read'
-                    WHEN proname = 'syncunit_approve' THEN CASE access WHEN 'source' THEN 'operate' ELSE 'approve' END
-                    WHEN proname IN ('file_stats', 'file_chunk') THEN 'source'
-                    WHEN proname IN ('batches', 'sync_batch', 'answer', 'exchange_round', 'start_repair',
-                                     'require_dictionaries', 'move_base', 'count_row', 'large_object', 'stamp')
-                      OR starts_with(proname, 'syncunit_') AND proname <> 'syncunit_grant' THEN 'operate' END,
-               '', 'EXECUTE ON ROUTINE ' || p.oid::regprocedure
-        FROM pg_proc p
-        JOIN pg_depend d ON (d.classid, d.objid, d.deptype) = (p.tableoid, p.oid, 'e')
-        JOIN pg_extension e ON e.oid = d.refobjid AND e.extname = 'syncunit'
-    LOOP
-        CONTINUE WHEN needs IS NULL;
-        EXECUTE format(CASE WHEN array_position(accesses, access) >= array_position(accesses, needs)
-                            THEN '%s GRANT %s TO %s' ELSE '%s REVOKE %s FROM %s' END,
-                       prefix, privilege, role);
-    END LOOP;
-END
-$$;
+CREATE FUNCTION syncunit_map_files(
+    entity text, source_prefix text DEFAULT NULL, prefix text DEFAULT NULL,
+    source_root text DEFAULT NULL, root text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+CREATE FUNCTION syncunit_unmap_files(entity text, source_prefix text DEFAULT NULL)
+RETURNS void
+AS 'MODULE_PATHNAME' LANGUAGE c;
+
+-- The two that a destination calls at its source.
+CREATE FUNCTION syncunit.file_stats(root text, paths text[], with_hashes boolean)
+RETURNS jsonb
+AS 'MODULE_PATHNAME', 'syncunit_file_stats' LANGUAGE c;
+
+CREATE FUNCTION syncunit.file_chunk(root text, path text, start bigint)
+RETURNS bytea
+AS 'MODULE_PATHNAME', 'syncunit_file_chunk' LANGUAGE c;
 /* </end connected objects> */
 
 /* <begin connected objects> */
@@ -1580,6 +1581,103 @@ WHERE syncunit.can_select(t.table_name);
 /* </end connected objects> */
 
 /* <begin connected objects> */
+-- src/lib.rs:25
+-- requires:
+--   views
+
+-- The functions that the engine's statements call.
+
+-- It is STABLE although lo_get is not, so that a query computes it only for the rows that it returns.
+CREATE FUNCTION syncunit.large_object(number oid) RETURNS text LANGUAGE plpgsql STABLE STRICT
+SET search_path = pg_catalog, pg_temp AS $$
+BEGIN
+    RETURN coalesce((SELECT E'\\x' || encode(lo_get(oid), 'hex') FROM pg_largeobject_metadata WHERE oid = number),
+                    number::text);
+END
+$$;
+
+CREATE FUNCTION syncunit.comment_on_delta(delta regclass) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    is_before boolean := (SELECT relnamespace FROM pg_class WHERE oid = delta) = 'syncunit_before'::regnamespace;
+BEGIN
+    EXECUTE format('COMMENT ON TABLE %s IS %L;', delta, CASE WHEN is_before
+        THEN 'The rows that runs would update, as they were here'
+        ELSE 'The rows that runs would insert, update or delete' END)
+    || (SELECT string_agg(format('COMMENT ON COLUMN %s.%I IS %L', delta, attname, CASE
+                   WHEN attname = '_run_id' THEN 'The run that found the change'
+                   WHEN attname = '_unit_id' THEN 'The unit that holds the change'
+                   WHEN attname = '_change_id' THEN 'The change, as in syncunit.change'
+                   WHEN attname = '_op' THEN 'insert, update or delete'
+                   WHEN is_before THEN 'The value before the update'
+                   ELSE 'The new value, or the old one of a delete' END), ';')
+        FROM pg_attribute WHERE attrelid = delta AND attnum > 0 AND NOT attisdropped);
+END
+$$;
+
+-- On a condensed table. Its readers find what is new by the transaction, and would not notice a row that has gone.
+CREATE FUNCTION syncunit.stamp() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
+DECLARE
+    stays boolean := TG_OP <> 'DELETE';
+BEGIN
+    IF TG_OP = 'UPDATE' AND coalesce(current_setting('syncunit.applying', true), '') = '' THEN
+        EXECUTE (SELECT format('SELECT record_image_eq(ROW(%s), ROW(%s))',
+                               string_agg(format('($1).%I', attname), ', '), string_agg(format('($2).%I', attname), ', '))
+                 FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
+                 WHERE indrelid = TG_RELID AND indisprimary)
+        INTO stays USING OLD, NEW;
+    END IF;
+    IF NOT stays THEN
+        RAISE restrict_violation USING
+            MESSAGE = format('rows of the condensed table %I are never deleted, nor given another key', TG_TABLE_NAME),
+            HINT = 'To purge old marks, disable trigger syncunit_stamp meanwhile, and then ENABLE ALWAYS.';
+    END IF;
+    NEW.sync_txid := txid_current();
+    RETURN NEW;
+END
+$$;
+/* </end connected objects> */
+
+/* <begin connected objects> */
+-- src/lib.rs:26
+-- requires:
+--   helpers
+
+-- What a compare calls for each row, here and at a source that has the extension.
+
+CREATE FUNCTION syncunit.sketch_add(internal, bigint, int, int, int, VARIADIC "any") RETURNS internal
+AS 'MODULE_PATHNAME', 'syncunit_sketch_add' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+
+CREATE FUNCTION syncunit.sketch_combine(internal, internal) RETURNS internal
+AS 'MODULE_PATHNAME', 'syncunit_sketch_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+
+CREATE FUNCTION syncunit.sketch_write(internal) RETURNS bytea
+AS 'MODULE_PATHNAME', 'syncunit_sketch_write' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+CREATE FUNCTION syncunit.sketch_read(bytea, internal) RETURNS internal
+AS 'MODULE_PATHNAME', 'syncunit_sketch_read' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
+
+-- The first key_columns values are the key, which the cells carry in key_words times eight bytes.
+CREATE AGGREGATE syncunit.sketch(seed bigint, size int, key_columns int, key_words int, VARIADIC "any") (
+    SFUNC = syncunit.sketch_add, STYPE = internal, FINALFUNC = syncunit.sketch_write,
+    COMBINEFUNC = syncunit.sketch_combine, SERIALFUNC = syncunit.sketch_write, DESERIALFUNC = syncunit.sketch_read,
+    PARALLEL = SAFE);
+
+-- Both return the sketch folded to that size. It is kept until the transaction ends.
+CREATE FUNCTION syncunit.keep_sketch(sketch bytea, size int) RETURNS bytea
+AS 'MODULE_PATHNAME', 'syncunit_keep_sketch' LANGUAGE c PARALLEL RESTRICTED;
+
+CREATE FUNCTION syncunit.kept_sketch(size int) RETURNS bytea
+AS 'MODULE_PATHNAME', 'syncunit_kept_sketch' LANGUAGE c PARALLEL RESTRICTED;
+
+CREATE FUNCTION syncunit.row_hash(seed bigint, VARIADIC "any") RETURNS bigint
+AS 'MODULE_PATHNAME', 'syncunit_row_hash' LANGUAGE c IMMUTABLE PARALLEL SAFE;
+
+CREATE FUNCTION syncunit.count_row() RETURNS boolean
+AS 'MODULE_PATHNAME', 'syncunit_count_row' LANGUAGE c PARALLEL SAFE;
+/* </end connected objects> */
+
+/* <begin connected objects> */
 -- src/lib.rs:27
 -- requires:
 --   views
@@ -1684,103 +1782,6 @@ END
 $$;
 
 CREATE TRIGGER restore INSTEAD OF INSERT ON syncunit.dependency FOR EACH ROW EXECUTE FUNCTION syncunit.restore_dependency();
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/lib.rs:25
--- requires:
---   views
-
--- The functions that the engine's statements call.
-
--- It is STABLE although lo_get is not, so that a query computes it only for the rows that it returns.
-CREATE FUNCTION syncunit.large_object(number oid) RETURNS text LANGUAGE plpgsql STABLE STRICT
-SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    RETURN coalesce((SELECT E'\\x' || encode(lo_get(oid), 'hex') FROM pg_largeobject_metadata WHERE oid = number),
-                    number::text);
-END
-$$;
-
-CREATE FUNCTION syncunit.comment_on_delta(delta regclass) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    is_before boolean := (SELECT relnamespace FROM pg_class WHERE oid = delta) = 'syncunit_before'::regnamespace;
-BEGIN
-    EXECUTE format('COMMENT ON TABLE %s IS %L;', delta, CASE WHEN is_before
-        THEN 'The rows that runs would update, as they were here'
-        ELSE 'The rows that runs would insert, update or delete' END)
-    || (SELECT string_agg(format('COMMENT ON COLUMN %s.%I IS %L', delta, attname, CASE
-                   WHEN attname = '_run_id' THEN 'The run that found the change'
-                   WHEN attname = '_unit_id' THEN 'The unit that holds the change'
-                   WHEN attname = '_change_id' THEN 'The change, as in syncunit.change'
-                   WHEN attname = '_op' THEN 'insert, update or delete'
-                   WHEN is_before THEN 'The value before the update'
-                   ELSE 'The new value, or the old one of a delete' END), ';')
-        FROM pg_attribute WHERE attrelid = delta AND attnum > 0 AND NOT attisdropped);
-END
-$$;
-
--- On a condensed table. Its readers find what is new by the transaction, and would not notice a row that has gone.
-CREATE FUNCTION syncunit.stamp() RETURNS trigger LANGUAGE plpgsql SET search_path = pg_catalog, pg_temp AS $$
-DECLARE
-    stays boolean := TG_OP <> 'DELETE';
-BEGIN
-    IF TG_OP = 'UPDATE' AND coalesce(current_setting('syncunit.applying', true), '') = '' THEN
-        EXECUTE (SELECT format('SELECT record_image_eq(ROW(%s), ROW(%s))',
-                               string_agg(format('($1).%I', attname), ', '), string_agg(format('($2).%I', attname), ', '))
-                 FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey)
-                 WHERE indrelid = TG_RELID AND indisprimary)
-        INTO stays USING OLD, NEW;
-    END IF;
-    IF NOT stays THEN
-        RAISE restrict_violation USING
-            MESSAGE = format('rows of the condensed table %I are never deleted, nor given another key', TG_TABLE_NAME),
-            HINT = 'To purge old marks, disable trigger syncunit_stamp meanwhile, and then ENABLE ALWAYS.';
-    END IF;
-    NEW.sync_txid := txid_current();
-    RETURN NEW;
-END
-$$;
-/* </end connected objects> */
-
-/* <begin connected objects> */
--- src/lib.rs:26
--- requires:
---   helpers
-
--- What a compare calls for each row, here and at a source that has the extension.
-
-CREATE FUNCTION syncunit.sketch_add(internal, bigint, int, int, int, VARIADIC "any") RETURNS internal
-AS 'MODULE_PATHNAME', 'syncunit_sketch_add' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-
-CREATE FUNCTION syncunit.sketch_combine(internal, internal) RETURNS internal
-AS 'MODULE_PATHNAME', 'syncunit_sketch_combine' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-
-CREATE FUNCTION syncunit.sketch_write(internal) RETURNS bytea
-AS 'MODULE_PATHNAME', 'syncunit_sketch_write' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-
-CREATE FUNCTION syncunit.sketch_read(bytea, internal) RETURNS internal
-AS 'MODULE_PATHNAME', 'syncunit_sketch_read' LANGUAGE c IMMUTABLE STRICT PARALLEL SAFE;
-
--- The first key_columns values are the key, which the cells carry in key_words times eight bytes.
-CREATE AGGREGATE syncunit.sketch(seed bigint, size int, key_columns int, key_words int, VARIADIC "any") (
-    SFUNC = syncunit.sketch_add, STYPE = internal, FINALFUNC = syncunit.sketch_write,
-    COMBINEFUNC = syncunit.sketch_combine, SERIALFUNC = syncunit.sketch_write, DESERIALFUNC = syncunit.sketch_read,
-    PARALLEL = SAFE);
-
--- Both return the sketch folded to that size. It is kept until the transaction ends.
-CREATE FUNCTION syncunit.keep_sketch(sketch bytea, size int) RETURNS bytea
-AS 'MODULE_PATHNAME', 'syncunit_keep_sketch' LANGUAGE c PARALLEL RESTRICTED;
-
-CREATE FUNCTION syncunit.kept_sketch(size int) RETURNS bytea
-AS 'MODULE_PATHNAME', 'syncunit_kept_sketch' LANGUAGE c PARALLEL RESTRICTED;
-
-CREATE FUNCTION syncunit.row_hash(seed bigint, VARIADIC "any") RETURNS bigint
-AS 'MODULE_PATHNAME', 'syncunit_row_hash' LANGUAGE c IMMUTABLE PARALLEL SAFE;
-
-CREATE FUNCTION syncunit.count_row() RETURNS boolean
-AS 'MODULE_PATHNAME', 'syncunit_count_row' LANGUAGE c PARALLEL SAFE;
 /* </end connected objects> */
 
 /* <begin connected objects> */

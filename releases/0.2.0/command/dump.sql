@@ -1895,7 +1895,7 @@ COPY syncunit.applied_value (run_id, apply_id, change_id, "position", side, text
 --
 
 COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, entities, owner, on_blocked, on_stale, inserts, updates, deletes, cascaded, can_undo, reverts, side_writes, comment, approvals) FROM stdin;
-1	2	kept	2026-12-31 22:13:08.975046+00	{1}	\N	{product}	kept	skip	skip	0	1	0	0	t	f	[]	\N	[]
+1	2	kept	2027-01-01 00:16:53.808215+00	{1}	\N	{product}	kept	skip	skip	0	1	0	0	t	f	[]	\N	[]
 \.
 
 
@@ -1904,7 +1904,7 @@ COPY syncunit.apply (apply_id, run_id, applied_by, applied_at, units, undoes, en
 --
 
 COPY syncunit.base (base_id, table_id, entity, origin, token, version, head) FROM stdin;
-1	1	product	folder "data"	8680156424323503171	3	{"files": 17948, "census": {"here": 2, "open": 2, "entries": 2}, "layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "integer", "name": "price", "family": "number"}, {"id": 4, "ty": "integer", "name": "stock", "family": "number"}], "last_id": 4}, "filters": 9444422325801888874, "horizon": {"xid": 888, "footing": 2525056097422436694}, "missing": "absent", "identity": null}
+1	1	product	folder "data"	-2409439977310043596	3	{"files": 17948, "census": {"here": 2, "open": 2, "entries": 2}, "layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "integer", "name": "price", "family": "number"}, {"id": 4, "ty": "integer", "name": "stock", "family": "number"}], "last_id": 4}, "filters": 9444422325801888874, "horizon": {"xid": 888, "footing": 1839830535755172005}, "missing": "absent", "identity": null}
 \.
 
 
@@ -2169,9 +2169,9 @@ COPY syncunit.routed_table (table_id, entity, tap, basis) FROM stdin;
 --
 
 COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session, pinned) FROM stdin;
-1	{product}	kept	kept	2026-12-31 22:13:08.715053+00	{"folder \\"data\\""}	command.c1ec74ce9ad0dfaa	f
-2	{product}	kept	kept	2026-12-31 22:13:08.901061+00	{"folder \\"data\\""}	command.609467f093aaceae	f
-3	{product}	kept	kept	2026-12-31 22:13:09.163117+00	{"folder \\"data\\""}	command.605af41ad8a9fd9c	f
+1	{product}	kept	kept	2027-01-01 00:16:53.466974+00	{"folder \\"data\\""}	command.6e9c691f24dd5015	f
+2	{product}	kept	kept	2027-01-01 00:16:53.736413+00	{"folder \\"data\\""}	command.329d561955740053	f
+3	{product}	kept	kept	2027-01-01 00:16:53.961704+00	{"folder \\"data\\""}	command.fb0d041f37b7b863	f
 \.
 
 
@@ -2180,9 +2180,9 @@ COPY syncunit.run (run_id, entities, owner, run_by, started_at, sources, session
 --
 
 COPY syncunit.run_table (run_id, table_name, method, inserts, updates, deletes, bytes_received, elapsed, entity, whole, source_table, notes, table_id, columns, why, kept, filter, ignore, insert_only, is_mapped, pool, rows_kept, units_kept, base) FROM stdin;
-1	public.product	merge	0	0	0	86	00:00:00.004863	product	t	"public"."product"	{}	1	{"key": [2], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "integer", "name": "price", "family": "number"}, {"id": 4, "ty": "integer", "name": "stock", "family": "number"}], "last_id": 4}, "origin": "folder \\"data\\"", "local_edits": "keep"}
-2	public.product	merge	0	1	0	86	00:00:00.007085	product	t	"public"."product"	{}	1	{"key": [2], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	1	1	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "integer", "name": "price", "family": "number"}, {"id": 4, "ty": "integer", "name": "stock", "family": "number"}], "last_id": 4}, "origin": "folder \\"data\\"", "local_edits": "keep"}
-3	public.product	merge	0	1	0	86	00:00:00.007344	product	t	"public"."product"	{}	1	{"key": [2], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	1	1	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "integer", "name": "price", "family": "number"}, {"id": 4, "ty": "integer", "name": "stock", "family": "number"}], "last_id": 4}, "origin": "folder \\"data\\"", "local_edits": "keep"}
+1	public.product	merge	0	0	0	86	00:00:00.003745	product	t	"public"."product"	{}	1	{"key": [2], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	0	0	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "integer", "name": "price", "family": "number"}, {"id": 4, "ty": "integer", "name": "stock", "family": "number"}], "last_id": 4}, "origin": "folder \\"data\\"", "local_edits": "keep"}
+2	public.product	merge	0	1	0	86	00:00:00.008124	product	t	"public"."product"	{}	1	{"key": [2], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	1	1	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "integer", "name": "price", "family": "number"}, {"id": 4, "ty": "integer", "name": "stock", "family": "number"}], "last_id": 4}, "origin": "folder \\"data\\"", "local_edits": "keep"}
+3	public.product	merge	0	1	0	86	00:00:00.006666	product	t	"public"."product"	{}	1	{"key": [2], "roles": {"1": "synced", "2": "synced", "3": "synced", "4": "synced"}, "sequences": {}, "with_heirs": false}	the table is small here	0	\N	{}	{}	t	0	1	1	{"layout": {"key": [0], "awaited": [], "columns": [{"id": 1, "ty": "integer", "name": "id", "family": "number"}, {"id": 2, "ty": "text", "name": "name", "family": "text"}, {"id": 3, "ty": "integer", "name": "price", "family": "number"}, {"id": 4, "ty": "integer", "name": "stock", "family": "number"}], "last_id": 4}, "origin": "folder \\"data\\"", "local_edits": "keep"}
 \.
 
 
@@ -2795,10 +2795,10 @@ CREATE INDEX pending_entity_table_id_idx ON syncunit.pending USING btree (entity
 
 
 --
--- Name: reserved_id_table_id_entity_idx; Type: INDEX; Schema: syncunit; Owner: kept
+-- Name: reserved_id_entity_table_id_idx; Type: INDEX; Schema: syncunit; Owner: kept
 --
 
-CREATE INDEX reserved_id_table_id_entity_idx ON syncunit.reserved_id USING btree (table_id, entity);
+CREATE INDEX reserved_id_entity_table_id_idx ON syncunit.reserved_id USING btree (entity, table_id);
 
 
 --

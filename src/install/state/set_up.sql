@@ -78,7 +78,8 @@ CREATE TABLE syncunit.reserved_id (
     key      text NOT NULL,
     id       text NOT NULL
 );
-CREATE INDEX ON syncunit.reserved_id (table_id, entity);
+-- Only one index starts with table_id. Under outdated statistics, the planner might otherwise look for an id through the wrong one.
+CREATE INDEX ON syncunit.reserved_id (entity, table_id);
 CREATE INDEX ON syncunit.reserved_id (table_id, id);
 
 -- Which id here stands for which id at a source.
