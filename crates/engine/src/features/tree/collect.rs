@@ -88,11 +88,7 @@ impl Station {
                     {
                         others.push(&[Value::Text(&key)])?;
                     }
-                    if after == before {
-                        Ok(())
-                    } else {
-                        amendments.set(&key, before.is_none(), after.as_ref())
-                    }
+                    if after == before { Ok(()) } else { amendments.set(&key, after.as_ref()) }
                 },
             )?;
             amendments.save()?;

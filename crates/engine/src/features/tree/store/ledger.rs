@@ -22,9 +22,7 @@ pub struct LedgerEntry {
 /// The changes to one table's ledger.
 pub struct Amendments {
     table_id: i32,
-    /// New rows are kept apart, since an insert that may meet a row takes half as long again.
-    added: Spool,
-    changed: Spool,
+    rows: Spool,
     gone: Spool,
 }
 
@@ -165,16 +163,16 @@ impl Amendments {
             key: TEXT, digest: INT8, size: INT8, address: TEXT, holders: TEXT,
             keepers: TEXT, cells: BYTEA
         ))?;
-        Ok(Self { table_id, added: rows.empty_copy(), changed: rows, gone: Spool::of(columns!(key: TEXT))? })
+        Ok(Self { table_id, rows, gone: Spool::of(columns!(key: TEXT))? })
     }
 
-    pub fn set(&self, key: &str, is_new: bool, row: Option<&Agreed>) -> Result<()> {
+    pub fn set(&self, key: &str, row: Option<&Agreed>) -> Result<()> {
         let Some(row) = row else { return self.gone.push(&[Value::Text(key)]) };
         let holders = format!("{{{}}}", row.holders.iter().join(","));
         let retainers = serde_json::json!(row.retainers).to_string();
         let address = row.address.as_deref().map_or(Value::Null, Value::Text);
         let (digest, size) = (Value::Int(row.digest), Value::Int(row.size));
-        (if is_new { &self.added } else { &self.changed }).push(&[
+        self.rows.push(&[
             Value::Text(key),
             digest,
             size,
@@ -186,25 +184,18 @@ impl Amendments {
     }
 
     pub fn save(self) -> Result<()> {
-        let Self { table_id, added, changed, gone } = self;
-        let insert = |rows: &Spool| {
-            sql!(
-                "INSERT INTO syncunit.routed_row SELECT {table_id}, key, digest, size, address, holders::int[], keepers, cells FROM {rows}",
-                table_id,
-                rows
-            )
-        };
+        let Self { table_id, rows, gone } = self;
         let save = sql!(
-            "{add};
-             {change} ON CONFLICT (table_id, key) DO UPDATE
+            "INSERT INTO syncunit.routed_row SELECT {table_id}, key, digest, size, address, holders::int[], keepers, cells FROM {rows}
+             ON CONFLICT (table_id, key) DO UPDATE
              SET (digest, size, address, holders, keepers, cells)
                = (excluded.digest, excluded.size, excluded.address, excluded.holders, excluded.keepers, excluded.cells);
              DELETE FROM syncunit.routed_row WHERE ctid = ANY (ARRAY(SELECT r.ctid FROM {gone} k {row}))",
-            add = insert(&added),
-            change = insert(&changed),
+            table_id,
+            rows,
             row = row_of("r", table_id, "k.key"),
             gone
         );
-        if [added, changed, gone].iter().all(Spool::is_empty) { Ok(()) } else { by_index(|| save.run()) }
+        if rows.is_empty() && gone.is_empty() { Ok(()) } else { by_index(|| save.run()) }
     }
 }
