@@ -14,7 +14,7 @@ pub struct Problem {
     state: String,
     message: String,
     detail: Option<String>,
-    /// It is worded for an administrator.
+    /// It is worded for an administrator. It is boxed to keep a `Problem` small enough to return as an error.
     hint: Option<Box<str>>,
     /// PostgreSQL has refused a row, in words that name a constraint.
     is_of_a_constraint: bool,

@@ -134,21 +134,17 @@ fn reverse_script(OpenRun { run, catalog, tables }: &OpenRun, pick: &Pick) -> Re
     let nodes = stored.graph.nodes.iter().map(|node| Node { op: node.op.inverse(), ..*node }).collect();
     Snapshot::pin(|| {
         let (Edges { rows }, graph) = Edges::with_graph(catalog, &all, nodes, Checks::None)?;
-        let choice = plan::choose(
-            &graph,
-            &vec![false; graph.nodes.len()],
-            &Pick { on_blocked: OnBlocked::Error, ..pick.clone() },
-        );
+        let written = plan::with_pulled(&graph, &Pick { on_blocked: OnBlocked::Error, ..pick.clone() });
         let (mut changes, mut names) = (ChangeSet::new(), BTreeMap::new());
-        let by_table = graph.picked(&choice.written).into_group_map_by(|node| node.table as usize);
+        let by_table = graph.picked(&written).into_group_map_by(|node| node.table as usize);
         for (index, nodes) in BTreeMap::from_iter(by_table) {
             let ids = Spool::of_ids(nodes.iter().map(|node| node.id))?;
             changes.insert(index, all[&index].with_rows(all[&index].among(&ids))?);
             names.insert(index, source_table(run, &tables[&index].table, nodes[0].unit)?);
         }
-        let schedule = plan::schedule(catalog, &all, &graph, &choice.written)?;
+        let schedule = plan::schedule(catalog, &all, &graph, &written)?;
         let blocks =
-            graph.edges.iter().filter(|edge| edge.kind == Kind::Blocks && choice.written[edge.from as usize]);
+            graph.edges.iter().filter(|edge| edge.kind == Kind::Blocks && written[edge.from as usize]);
         if let Some(edge) = schedule.stuck.iter().map(|&edge| &graph.edges[edge]).chain(blocks).next() {
             return Err(no_order(&graph, edge.from, &rows)?);
         }

@@ -92,9 +92,7 @@ impl Station {
         let read: Vec<_> = Snapshot::pin(|| tables.iter().map(read).collect())?;
         let mut load = Load { more, tables: Vec::new(), large: packed.values };
         for (routed, mut entries) in tables.into_iter().zip(read) {
-            let text = |name: &str| {
-                sql!("e.v{n}", n = routed.columns().position(|it| it.name == name).map(|n| n + 1))
-            };
+            let text = |column: &str| sql!("e.{name}", name = routed.text_name(column));
             if let Some(behind) =
                 contested.behind(routed, &entries, sql!("{link}", link = to.link_id), text)?
             {

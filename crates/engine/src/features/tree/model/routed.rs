@@ -162,6 +162,20 @@ impl Routed {
         self.by_size(column, stand_in, to_text(&column.value(), &column.ty))
     }
 
+    /// The name under which a query keeps a column's text: `v1` for the first column that travels, and so on.
+    pub fn text_name(&self, column: &str) -> Sql {
+        let place = self.columns().position(|it| it.name == column).expect("the column travels");
+        sql!("v{n}", n = place + 1)
+    }
+
+    /// `, text AS v1, ...` for all columns that travel, to go at the end of a select list.
+    pub fn named_texts(&self) -> Sql {
+        let named = |column: &Column| {
+            sql!("{text} AS {name}", text = self.text(column), name = self.text_name(&column.name))
+        };
+        Sql::more(self.columns().map(named))
+    }
+
     /// The row as a JSON object of texts.
     pub fn json_row(&self) -> Sql {
         let names = Sql::texts(self.columns().map(|column| &column.name));

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::rows::{has_stand_in, sent_text, typed, with_keys};
 use crate::error::Result;
 use crate::features::tree::model::Routed;
-use crate::model::{Column, numbered};
+use crate::model::Column;
 use crate::session::Spool;
 use crate::sql::Sql;
 
@@ -24,8 +24,8 @@ pub fn each_value(
     entries: &Spool,
     mut each: impl FnMut(String, &[u8], bool) -> Result<()>,
 ) -> Result<()> {
-    let columns = routed.columns().zip(numbered("", "v", routed.sent.len()));
-    let columns = columns.filter(|(column, _)| routed.can_be_large(column)).collect_vec();
+    let columns = routed.columns().filter(|column| routed.can_be_large(column));
+    let columns = columns.map(|column| (column, routed.text_name(&column.name))).collect_vec();
     let any = Sql::any(columns.iter().map(|(_, text)| Routed::is_stand_in(text)));
     let rows = sql!("SELECT * FROM {entries} WHERE {any}", entries, any).to_spool()?;
     for (column, text) in columns.iter().filter(|_| !rows.is_empty()) {

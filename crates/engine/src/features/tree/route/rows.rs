@@ -49,10 +49,7 @@ pub fn look(routed: &Routed, keys: Option<&Spool>) -> Result<Spool> {
     let from = keys.map(|keys| with_keys(routed, keys)).transpose()?;
     let is_addressed = routed.route.node_column.is_some();
     let (parent, join) = if is_addressed { parent_key(routed) } else { (sql!("NULL::text"), Sql::default()) };
-    let name = |column: &Column| sql!("v{number}", number = i32::from(column.number));
-    let texts = routed
-        .columns()
-        .map(|column| sql!("{text} AS {name}", text = routed.text(column), name = name(column)));
+    let name = |column: &Column| routed.text_name(&column.name);
     // The subqueries keep each text, and their size, from being made more than once.
     sql!(
         "SELECT turn, key, digest, greatest(text_size + large_size, (text_size > {most_text})::int * ({most} + 1)) AS size, address, parent, cells
@@ -63,7 +60,7 @@ pub fn look(routed: &Routed, keys: Option<&Spool>) -> Result<Spool> {
                      FROM {from}{join}) r OFFSET 0) r",
         cells = routed.cells(name),
         names = Sql::list(routed.columns().map(name)),
-        texts = Sql::more(texts),
+        texts = routed.named_texts(),
         most_text = MAX_TEXT_BYTES,
         most = MAX_ROW_BYTES,
         order = Sql::list(routed.values(&routed.table().key)),

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::rows::{stored_key, with_keys};
 use crate::error::{Code, Error, Result};
 use crate::features::tree::model::{MAX_PARCEL_ROWS, ParcelTable, Routed};
-use crate::model::{Column, FrozenColumn, numbered};
+use crate::model::{Column, FrozenColumn};
 use crate::session::Spool;
 use crate::sql::Sql;
 use crate::words::Intent;
@@ -28,16 +28,12 @@ fn family(column: &Column) -> String {
 /// Adds the rows' values, `v1, v2, ...`, and their `actual` digest to the `entries` that say `has_values`.
 pub fn with_values(routed: &Routed, entries: &Spool) -> Result<Spool> {
     let wanted = sql!("SELECT key FROM {entries} WHERE has_values", entries).to_spool()?;
-    let named = routed.columns().zip(numbered("", "v", routed.sent.len())).collect_vec();
-    let values =
-        named.iter().map(|(column, name)| sql!("{text} AS {name}", text = routed.text(column), name));
-    let compared = named.iter().filter(|(column, _)| routed.compared().any(|it| it.name == column.name));
     // OFFSET keeps each text from being made twice.
     let rows = sql!(
         "SELECT *, {digest} AS actual FROM (SELECT {key} AS key{values} FROM {from} OFFSET 0) r",
         key = routed.key(),
-        digest = Routed::digest_of(compared.map(|(_, name)| name.clone())),
-        values = Sql::more(values),
+        digest = Routed::digest_of(routed.compared().map(|column| routed.text_name(&column.name))),
+        values = routed.named_texts(),
         from = with_keys(routed, &wanted)?
     )
     .to_spool()?;
@@ -55,10 +51,11 @@ pub fn pack(routed: &Routed, entries: &Spool) -> Result<ParcelTable> {
             .first_text()
             .map(Option::unwrap_or_default)
     };
-    let column = |(&place, value): (&usize, Sql)| {
+    let column = |&place: &usize| {
         let in_key = routed.table().key.iter().position(|&column| column == place);
         let column = routed.treatments.column(place);
-        let values = array(in_key.map_or(value, |n| sql!("(key::text[])[{n}]", n = n + 1)))?;
+        let values =
+            array(in_key.map_or(routed.text_name(&column.name), |n| sql!("(key::text[])[{n}]", n = n + 1)))?;
         Ok(FrozenColumn { name: column.name.clone(), ty: family(column) + &column.ty.fields(), values })
     };
     Ok(ParcelTable {
@@ -68,12 +65,7 @@ pub fn pack(routed: &Routed, entries: &Spool) -> Result<ParcelTable> {
         intents: array(sql!("intent"))?,
         keepers: array(sql!("keepers"))?,
         digests: array(sql!("digests::text"))?,
-        columns: routed
-            .sent
-            .iter()
-            .zip(numbered("", "v", routed.sent.len()))
-            .map(column)
-            .collect::<Result<_>>()?,
+        columns: routed.sent.iter().map(column).collect::<Result<_>>()?,
     })
 }
 
@@ -109,9 +101,8 @@ pub fn unpack(routed: &Routed, table: &ParcelTable, received: i64) -> Result<Spo
     if table.columns.len() != routed.sent.len() || !is_even.exists()? {
         return Err(malformed("Its columns do not make rows, or make too many."));
     }
-    let names = numbered("", "v", routed.sent.len()).collect_vec();
-    let text =
-        |place: usize| names[routed.sent.iter().position(|&it| it == place).expect("keys travel")].clone();
+    let names = routed.columns().map(|column| routed.text_name(&column.name)).collect_vec();
+    let text = |place: usize| routed.text_name(&routed.treatments.column(place).name);
     let entries = sql!(
         "SELECT {key} AS key, intent, CASE WHEN keepers IS NOT NULL THEN jsonb_object({columns}, ARRAY[{names}]) END AS version,
                 keepers, digests::int8[],
