@@ -80,8 +80,8 @@ fn an_undo_checks_the_references_that_no_compare_saw() {
     }
 }
 
-#[test]
-fn an_id_is_followed_through_the_keys_that_hold_it() {
+/// A van references a model, whose key holds the id of its make.
+fn vans() -> Sides {
     let mut sides = makes();
     sides.both(
         "CREATE TABLE model (id int PRIMARY KEY, make int NOT NULL REFERENCES make, name text NOT NULL, UNIQUE (make, name));
@@ -91,6 +91,12 @@ fn an_id_is_followed_through_the_keys_that_hold_it() {
         "SELECT syncunit_add_entity('van', 'design'); SELECT syncunit_add_entity('model', 'design', children => '{}');
          SELECT syncunit_set_table('model', 'model', key => '{make, name}', local_id => 'id')",
     );
+    sides
+}
+
+#[test]
+fn an_id_is_followed_through_the_keys_that_hold_it() {
+    let mut sides = vans();
     sides
         .source
         .run("INSERT INTO model VALUES (6, 10, 'Base'), (7, 20, 'Base'); INSERT INTO van VALUES ('v', 7), ('w', NULL)");
@@ -104,6 +110,31 @@ fn an_id_is_followed_through_the_keys_that_hold_it() {
     assert_firmly_stale(&mut sides, &undo);
     sides.here.run("ALTER TABLE model DROP CONSTRAINT model_make_fkey");
     sides.here.fails(&format!("{undo})"), "55000", "may be another");
+}
+
+#[test]
+fn a_row_that_the_run_renames_keeps_its_id_in_the_keys_that_hold_it() {
+    let seen = "SELECT vin, name, code FROM van JOIN model ON model.id = model JOIN make ON make.id = make";
+    let mut sides = vans();
+    sides
+        .source
+        .run("INSERT INTO model VALUES (7, 20, 'Base'); INSERT INTO van VALUES ('u', NULL), ('v', 7)");
+    sides.sync();
+
+    // The undo brings back a van whose make has its new name.
+    sides.source.run("UPDATE make SET code = 'D' WHERE id = 20; DELETE FROM van WHERE model = 7");
+    sides.sync();
+    let undo = undo_call(&mut sides);
+    sides.here.run(&format!("BEGIN; {undo})"));
+    assert_eq!(sides.here.rows(seen), ["v|Base|B"]);
+    sides.here.run("ROLLBACK");
+
+    // The rename is applied before the van of the same run.
+    sides.source.run("UPDATE make SET code = 'E' WHERE id = 20; INSERT INTO van VALUES ('w', 7)");
+    for unit in sides.here.rows("SELECT unit_id FROM syncunit_compare() ORDER BY entity") {
+        sides.here.run(&format!("SELECT syncunit_apply('{{{unit}}}')"));
+    }
+    assert_eq!(sides.here.rows(seen), ["w|Base|E"]);
 }
 
 #[test]

@@ -59,11 +59,11 @@ fn id_in(table: &Table, column: usize) -> Sql {
     to_text(&sql!("s.c{n}", n = column + 1), &table.columns()[column].ty)
 }
 
-/// Calls `each` with the rows that have the `ids` now, and then with those whose local ids are in their keys.
+/// Calls `each` with the `ids` and the rows that have them now, and then likewise for the local ids in the keys of those rows.
 fn follow(
     catalog: &Catalog,
     (id_table, ids): (usize, Spool),
-    mut each: impl FnMut(&Treatments, &Spool) -> Result<()>,
+    mut each: impl FnMut(&Treatments, &Spool, &Spool) -> Result<()>,
 ) -> Result<()> {
     let (mut due, seen) = (vec![(id_table, ids)], Spool::of(columns!(id_table: INT4, root: TEXT, id: TEXT))?);
     while let Some((id_table, ids)) = due.pop() {
@@ -81,7 +81,7 @@ fn follow(
             from = table.relation.own_rows()
         );
         let rows = named(&treatments, &new, &here).to_spool()?;
-        each(&treatments, &rows)?;
+        each(&treatments, &new, &rows)?;
         for (&column, &id_table) in
             table.id_tables.iter().filter(|(column, _)| table.natural_key.contains(column))
         {
@@ -113,16 +113,13 @@ pub fn find(catalog: &Catalog, all: &ChangeSet) -> Result<Spool> {
         ))
     };
     for (id_table, ids) in wanted.into_iter().into_group_map() {
-        let (treatments, ids) =
-            (Treatments::whole(&catalog.tables[id_table]), Sql::join(" UNION ", ids).to_spool()?);
-        // A row that the run renames is the same under both keys.
-        let has_them = |it: &&Changes| {
-            it.table().oid() == treatments.table.oid() && !treatments.table.natural_key.is_empty()
-        };
-        for changes in all.values().filter(has_them) {
-            add(&treatments, &named(&treatments, &ids, &sql!("{new}", new = changes.new)).join_spools()?)?;
-        }
-        follow(catalog, (id_table, ids), add)?;
+        follow(catalog, (id_table, Sql::join(" UNION ", ids).to_spool()?), |treatments, ids, rows| {
+            // A row that the run renames is the same under both keys.
+            for changes in all.values().filter(|changes| changes.table().oid() == treatments.table.oid()) {
+                add(treatments, &named(treatments, ids, &sql!("{new}", new = changes.new)).join_spools()?)?;
+            }
+            add(treatments, rows)
+        })?;
     }
     Ok(found)
 }
@@ -147,7 +144,7 @@ pub fn each_referenced(
     for (id_table, ids) in wanted {
         let ids = sql!("SELECT DISTINCT * FROM ({ids}) i", ids = Sql::join(" UNION ALL ", ids)).to_spool()?;
         each(&catalog.tables[id_table], &ids)?;
-        follow(catalog, (id_table, ids), |treatments, rows| {
+        follow(catalog, (id_table, ids), |treatments, _, rows| {
             let id = id_in(&treatments.table, id_of(&treatments.table).0);
             each(&treatments.table, &sql!("SELECT {id} AS id FROM {rows} s", id, rows).to_spool()?)
         })?;
@@ -186,7 +183,7 @@ pub fn lost(moment: Moment, catalog: &Catalog, changes: &Changes) -> Result<Spoo
                     rows
                 ))
             };
-            let each = |treatments: &Treatments, rows: &Spool| {
+            let each = |treatments: &Treatments, _: &Spool, rows: &Spool| {
                 let is_cut =
                     treatments.table.natural_key.iter().any(|&column| is_cut_off(&treatments.table, column));
                 if is_cut { unknown(rows) } else { verdicts.append(&judge(moment, treatments, rows)?) }
