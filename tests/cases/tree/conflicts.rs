@@ -113,6 +113,28 @@ fn a_held_row_awaits_the_dba_and_holds_up_no_other() {
 }
 
 #[test]
+fn a_resolved_conflict_has_the_row_that_was_really_replaced() {
+    for has_to_wait in [false, true] {
+        let mut nodes = with_customer(pair(), "hold");
+        rename(&mut nodes, &["shop", "hq"]);
+        nodes.settle();
+        let (edit, resolve) = ("UPDATE customer SET name = 'later'", "SELECT syncunit_resolve(1, 'there')");
+        if has_to_wait {
+            nodes["hq"].run("ALTER TABLE customer ADD CONSTRAINT no_shop CHECK (name <> 'shop')");
+            nodes["hq"].run(resolve);
+            assert_eq!(nodes["hq"].value("SELECT count(*) FROM syncunit.waiting_here"), "1");
+            nodes["hq"].run(&format!("ALTER TABLE customer DROP CONSTRAINT no_shop; {edit}"));
+        } else {
+            nodes["hq"].run(edit);
+            nodes["hq"].run(resolve);
+        }
+        nodes.settle();
+        assert_everywhere(&mut nodes, "SELECT name FROM customer", "shop");
+        assert_eq!(nodes.all(CONFLICTS), ["hq: customer|shop|later|shop|there"]);
+    }
+}
+
+#[test]
 fn an_edit_against_the_route_stays_until_its_column_comes_again() {
     let mut nodes = company();
     nodes["hq"].run("INSERT INTO product (name) VALUES ('tea')");

@@ -71,7 +71,8 @@ pub fn screen(route: &Route, case: &Case) -> Verdict {
             return Verdict::Take(has_conflict.then_some(BOTH_CHANGED));
         }
         _ if changed.is_none() => return Verdict::Same,
-        Intent::Resolved => return Verdict::Take(None),
+        // It is recorded once more, since our row may have changed since the conflict was last seen.
+        Intent::Resolved => return Verdict::Take(Some("that node's row was chosen")),
         Intent::Overruled => return Verdict::Keep(None),
         Intent::Implied => return Verdict::Take(Some("its parent row was deleted")),
         _ if case.is_foreign => return Verdict::Hold("it is not routed from that node"),

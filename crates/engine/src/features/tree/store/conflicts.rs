@@ -41,7 +41,8 @@ pub fn outcome(id: i64) -> Result<Option<String>> {
     as_keeper(|| sql!("SELECT outcome FROM syncunit.conflict WHERE conflict_id = {id}", id).first_text())
 }
 
-/// Records the DBA's decision on a conflict, and offers the neighbour's version again with it.
+/// Records the DBA's decision on a conflict, and offers the neighbour's version again with it. The entry of a single row
+/// stays in its conflict, which thus gets the row that is replaced in the end.
 ///
 /// A mass loss that is let through keeps its intent, since each of its rows may still meet a change made here. Its
 /// reason tells the guard that it was judged already.
@@ -51,7 +52,8 @@ pub fn resolve(id: i64, keep: Keep, by: RoleOid) -> Result<()> {
          WHERE conflict_id = {id};
          UPDATE syncunit.incoming
          SET intent = CASE WHEN is_aside AND {keep} = 'there' THEN intent ELSE {intent} END,
-             reason = CASE WHEN is_aside THEN 'it was let through' END, is_held = false, is_aside = false, conflict_id = NULL
+             reason = CASE WHEN is_aside THEN 'it was let through' END, is_held = false, is_aside = false,
+             conflict_id = CASE WHEN NOT is_aside THEN conflict_id END
          WHERE conflict_id = {id}",
         intent = if keep == Keep::Here { Intent::Overruled } else { Intent::Resolved },
         keep,
