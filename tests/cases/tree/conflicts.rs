@@ -182,6 +182,30 @@ fn a_new_child_row_under_a_deleted_one_is_a_conflict() {
 }
 
 #[test]
+fn an_edit_of_a_child_row_is_not_forgotten_while_its_parents_delete_is_held() {
+    let mut nodes = with_customer(pair(), "hold");
+    nodes["hq"].run("INSERT INTO line VALUES (1, 2)");
+    nodes.settle();
+    nodes["hq"].run("UPDATE transfer SET note = 'hq'; UPDATE line SET note = 'hq' WHERE n = 1");
+    nodes["shop"].run("DELETE FROM line; DELETE FROM transfer");
+    let (up, down) = (nodes.export("shop", "hq"), nodes.export("hq", "shop"));
+    nodes.import("hq", &up);
+    nodes.import("shop", &down);
+    // This bundle acknowledges the edits, and has no room to say that they have crossed the deletes.
+    let small = nodes["shop"].value("SELECT quote_literal(syncunit_export('hq', 1))");
+    nodes.import("hq", &small);
+    nodes["hq"].run("SELECT syncunit_resolve(1, 'there')");
+    nodes.settle();
+    // The transfer's delete has had to wait for its line, so the shop's word that it has crossed an edit holds it anew.
+    let held = "SELECT table_name, here ->> 'note' FROM syncunit.conflict WHERE outcome = 'held' ORDER BY table_name::text";
+    assert_eq!(nodes.all(held), ["hq: line|hq transfer|hq"]);
+    nodes["hq"]
+        .run("SELECT syncunit_resolve(conflict_id, 'there') FROM syncunit.conflict WHERE outcome = 'held'");
+    nodes.settle();
+    assert_everywhere(&mut nodes, "SELECT count(*) FROM transfer", "0");
+}
+
+#[test]
 fn an_edit_made_during_an_import_is_not_overwritten() {
     let mut nodes = with_customer(pair(), "root");
     rename(&mut nodes, &["shop"]);

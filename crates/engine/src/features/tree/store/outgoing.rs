@@ -184,17 +184,17 @@ pub fn rebase(table_id: i32, merged: &Spool) -> Result<()> {
     if merged.is_empty() { Ok(()) } else { by_index(|| update.run()) }
 }
 
-/// Keeps the entries `link_id, key` from being acknowledged while the versions that they were merged with wait.
+/// Keeps the entries `link_id, key` from being acknowledged while the versions that have crossed them wait.
 /// Without its entry, such a version would pass for a plain change and overwrite this node's edit. `cells` is the base
-/// of that merge, which later acknowledgements must not move.
-pub fn hold_back(table_id: i32, merged: &Spool) -> Result<()> {
+/// of a merge, which later acknowledgements must not move.
+pub fn hold_back(table_id: i32, crossed: &Spool) -> Result<()> {
     let update = sql!(
-        "INSERT INTO syncunit.outgoing SELECT link_id, {table_id}, key, 0, '', NULL, '{}', NULL, cells FROM {merged}
+        "INSERT INTO syncunit.outgoing SELECT link_id, {table_id}, key, 0, '', NULL, '{}', NULL, cells FROM {crossed}
          ON CONFLICT (link_id, table_id, key) DO UPDATE SET number = NULL, cells = excluded.cells, sent = NULL",
         table_id,
-        merged
+        crossed
     );
-    if merged.is_empty() { Ok(()) } else { by_index(|| update.run()) }
+    if crossed.is_empty() { Ok(()) } else { by_index(|| update.run()) }
 }
 
 /// Selects the entries for a parcel: those that have a number, and then as many others as fit, which get `number`. An

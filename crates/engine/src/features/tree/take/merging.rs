@@ -38,14 +38,15 @@ impl Station {
         (!(merge.has_conflict && is_held)).then_some(merge)
     }
 
-    /// For offers that have to wait: keeps what the next try needs to merge them again.
+    /// For offers that have crossed an edit of this node's and have to wait: keeps what the next try needs to see that,
+    /// and to merge them again.
     pub(super) fn hold_back<'a>(
         &self,
         routed: &Routed,
         waiting: impl IntoIterator<Item = &'a Offer>,
     ) -> Result<()> {
         let bases = Spool::of(columns!(link_id: INT8, key: TEXT, cells: BYTEA))?;
-        for offer in waiting.into_iter().filter(|offer| offer.merged.is_some()) {
+        for offer in waiting {
             let base = offer.base(self.neighbour(offer.link).state.marks.acknowledged);
             bases.push(&[Value::Int(offer.link.into()), Value::Text(&offer.key), Value::Bytes(base)])?;
         }

@@ -148,7 +148,8 @@ impl Station {
             pass.conflicts += pass.judgement.hold()?;
             let contested = Contested::load(self)?;
             for taken in &mut taken {
-                self.hold_back(taken.routed, &withhold(taken, &contested)?)?;
+                let (routed, withheld) = (taken.routed, withhold(taken, &contested)?);
+                self.hold_back(routed, withheld.iter().filter(|offer| offer.merged.is_some()))?;
             }
             let fates = self.write_what_can_be(&taken, &mut tally.written)?;
             taken.iter().zip(fates).try_for_each(|(taken, fates)| pass.close(taken, fates))?;
@@ -196,6 +197,7 @@ impl<'a> Pass<'a> {
         let (mut occupied, mut implied) = (HashSet::new(), HashMap::<_, Vec<_>>::new());
         let (mut stays, reasons) =
             (HashMap::new(), Spool::of(columns!(link_id: INT8, key: TEXT, reason: TEXT))?);
+        let mut crossed = Vec::new();
         for offer in offers {
             let case = self.case(routed, &offer, orphans.contains_key(&offer.key));
             let (verdict, awaits_parent) =
@@ -209,6 +211,7 @@ impl<'a> Pass<'a> {
             if awaits_parent && matches!(verdict, Verdict::Keep(_)) {
                 let [link, key] = entry(&offer);
                 reasons.push(&[link, key, Value::Text("its parent row is held in a conflict")])?;
+                crossed.extend(offer.unacknowledged.is_some_and(Intent::is_change).then_some(offer));
                 continue;
             }
             if matches!(verdict, Verdict::Take(_)) && self.judgement.stops(routed, &offer) {
@@ -230,6 +233,7 @@ impl<'a> Pass<'a> {
         if !stays.is_empty() {
             self.spare_children(routed, &stays)?;
         }
+        self.station.hold_back(routed, &crossed)?;
         incoming::explain(routed.id(), &reasons)?;
         self.record(routed, decisions)
     }
@@ -310,6 +314,7 @@ impl<'a> Pass<'a> {
         };
         let winner = if case.from_parent { "there" } else { "here" };
         let is_told = match verdict {
+            _ if matches!(offer.intent, Intent::Resolved | Intent::Overruled) => false,
             Verdict::Same => !case.from_parent && !offer.is_ours_ruling,
             Verdict::Take(None) => true,
             _ => false,
@@ -397,7 +402,10 @@ impl<'a> Pass<'a> {
             Spool::of(columns!(link_id: INT8, key: TEXT, cells: BYTEA, acknowledged: INT8))?,
             Outbox::new()?,
         );
-        let waiting = offers.iter().zip(&fates).filter(|(_, fate)| matches!(fate, Fate::Waits(_)));
+        let waiting = offers
+            .iter()
+            .zip(&fates)
+            .filter(|(offer, fate)| offer.merged.is_some() && matches!(fate, Fate::Waits(_)));
         self.station.hold_back(routed, waiting.map(|(offer, _)| offer))?;
         for (offer, fate) in offers.iter().zip(fates) {
             let [link, key] = entry(offer);
